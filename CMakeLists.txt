@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(Reins VERSION 0.1.0 LANGUAGES CXX)
+
+option(REINS_GUI "Build the window (needs Qt 6 and QCustomPlot)" ON)
+option(REINS_RANK "Build reins-rank (needs LibTorch)" ON)
+option(REINS_TESTS "Build the tests (needs Qt Test)" ON)
+option(REINS_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${REINS_WERROR}>:-Werror>)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(training)
+if(REINS_GUI)
+    add_subdirectory(app)
+    add_subdirectory(ui)
+endif()
+if(REINS_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

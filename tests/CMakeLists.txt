@@ -1,0 +1,7 @@
+foreach(folder hub text data)
+    add_subdirectory(${folder})
+endforeach()
+if(REINS_GUI)
+    add_subdirectory(app)
+    add_subdirectory(ui)
+endif()

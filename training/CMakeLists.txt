@@ -1,0 +1,3 @@
+foreach(folder contract hub text data)
+    add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,40 @@
+// What is wrong with the user's input: the setting, the cause and the fix.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reins {
+
+struct Problem {
+    enum class Level { Error, Warning };
+
+    std::string key;      // the dotted setting, such as "rewards[0].model"; empty if none is at fault
+    std::string message;  // a whole sentence
+    std::string fix;      // a whole sentence
+    Level level = Level::Error;
+};
+
+// "key: message fix"
+std::string describe(const Problem& problem);
+bool has_errors(const std::vector<Problem>& problems);
+
+// Refused input. The programs exit with status 2 on it.
+class InputError : public std::runtime_error {
+public:
+    explicit InputError(std::vector<Problem> problems);
+    // Readers leave `key` empty; the caller that knows the setting fills it in.
+    InputError(std::string key, std::string message, std::string fix);
+
+    const std::vector<Problem>& problems() const { return problems_; }
+
+private:
+    std::vector<Problem> problems_;
+};
+
+// The candidate that `word` is most likely a misspelling of, or "" if none is close.
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace reins

@@ -1,0 +1,12 @@
+// Checksums of files, in lower-case hexadecimal.
+#pragma once
+
+#include <string>
+
+#include "contract/files.h"
+
+namespace reins {
+
+std::string sha256_of_file(const fs::path& file);
+
+}  // namespace reins

@@ -1,0 +1,40 @@
+// Finds a model's files by folder, hub name or built-in name, downloading what is missing.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "contract/files.h"
+
+namespace reins {
+
+// A small random GPT-2 with a byte tokenizer, made on the spot. It is the same on every machine.
+inline constexpr std::string_view kTinyModel = "builtin:tiny";
+
+struct ModelFiles {
+    fs::path folder;
+    std::string revision;  // the hub's commit; empty for a folder or a built-in model
+    bool has_weights = false;  // the weights are in `folder` already
+};
+
+enum class Fetch {
+    Tokenizer,    // the tokenizer's files; config.json only if there is one
+    Description,  // also config.json and generation_config.json; checks that safetensors weights exist
+    Everything,   // also the weights
+};
+
+// Called during a download. Returning false cancels it with DownloadCancelled; the part is kept.
+using DownloadProgress = std::function<bool(const std::string& file, int64_t done, int64_t total)>;
+
+struct DownloadCancelled : std::runtime_error {
+    DownloadCancelled() : std::runtime_error("The download was cancelled.") {}
+};
+
+// `revision` is a branch, tag or commit. Throws InputError when the model cannot be had.
+ModelFiles fetch_model(const std::string& model, const std::string& revision, Fetch what,
+                       const DownloadProgress& progress = {});
+
+}  // namespace reins

@@ -1,0 +1,41 @@
+// Reads and writes safetensors files, as bytes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "contract/files.h"
+
+namespace reins {
+
+struct StoredTensor {
+    std::string dtype;  // as the format names it: "F32", "BF16", "F16", ...
+    std::vector<int64_t> shape;
+    std::span<const std::byte> bytes;  // not always aligned to the element size
+};
+
+using StoredTensors = std::map<std::string, StoredTensor>;
+
+// The tensors of one or more files, memory-mapped. The bytes live as long as any copy of this object.
+// Damaged or missing files throw InputError.
+class TensorFiles {
+public:
+    explicit TensorFiles(const std::vector<fs::path>& files);
+    // model.safetensors, or the shards that model.safetensors.index.json lists.
+    static TensorFiles of_model(const fs::path& folder);
+
+    const StoredTensors& tensors() const { return tensors_; }
+
+private:
+    std::vector<std::shared_ptr<const void>> mappings_;
+    StoredTensors tensors_;
+};
+
+// Writes the file, with the metadata that transformers asks for, and flushes it to disk.
+void write_safetensors(const fs::path& file, const StoredTensors& tensors);
+
+}  // namespace reins
