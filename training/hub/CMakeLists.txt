@@ -1,0 +1,4 @@
+reins_library(hub
+    SOURCES digest.cpp http_request.cpp hub_cache.cpp hub_client.cpp model_files.cpp safetensors.cpp tiny_model.cpp
+    LINK reins_contract
+    PRIVATE_LINK fmt::fmt CURL::libcurl OpenSSL::Crypto)

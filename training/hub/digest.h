@@ -8,5 +8,7 @@
 namespace reins {
 
 std::string sha256_of_file(const fs::path& file);
+// The id that git gives the content. The hub names small files by it.
+std::string git_sha1_of_file(const fs::path& file);
 
 }  // namespace reins

@@ -16,7 +16,7 @@ inline constexpr std::string_view kTinyModel = "builtin:tiny";
 
 struct ModelFiles {
     fs::path folder;
-    std::string revision;  // the hub's commit; empty for a folder or a built-in model
+    std::string revision;      // the hub's commit; empty for a folder or a built-in model
     bool has_weights = false;  // the weights are in `folder` already
 };
 

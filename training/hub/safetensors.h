@@ -35,6 +35,12 @@ private:
     StoredTensors tensors_;
 };
 
+inline constexpr const char* kWeightsFile = "model.safetensors";
+inline constexpr const char* kWeightsIndex = "model.safetensors.index.json";
+
+// The files that an index lists, each once. Throws InputError on a name that leads out of its folder.
+std::vector<std::string> shard_names(const fs::path& index);
+
 // Writes the file, with the metadata that transformers asks for, and flushes it to disk.
 void write_safetensors(const fs::path& file, const StoredTensors& tensors);
 

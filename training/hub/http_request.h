@@ -1,0 +1,39 @@
+// One HTTP exchange with the hub, through its redirects.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace reins {
+
+struct HubRequest {
+    std::string url;
+    std::string token;  // sent only to the scheme, host and port of `url`
+    bool head = false;
+    int64_t from_byte = 0;
+    std::chrono::seconds patience{10};  // the longest silence
+    // Gets the body of a 200 or 206 reply in pieces. May throw.
+    std::function<void(long status, std::string_view bytes)> receive;
+    // Called at least once a second, also while nothing arrives. May throw.
+    std::function<void()> tick;
+};
+
+struct HubReply {
+    long status = 0;
+    std::string failure;  // why no whole reply came; never holds the token or a signed address
+    std::map<std::string, std::string> headers;  // names in lower case
+
+    std::string header(const std::string& name) const;  // "" if there is none
+};
+
+// A HEAD request ends at a redirect that already describes the file it leads to.
+HubReply send_to_hub(const HubRequest& request);
+
+// Escapes one segment of a URL's path.
+std::string percent_encode(std::string_view segment);
+
+}  // namespace reins

@@ -1,0 +1,49 @@
+// Asks the hub about one model, and downloads its files into the cache.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "contract/problem.h"
+#include "hub/http_request.h"
+#include "hub/hub_cache.h"
+#include "hub/model_files.h"
+
+namespace reins {
+
+// The hub gave no answer, as opposed to a refusal.
+struct HubUnreachable : InputError {
+    using InputError::InputError;
+};
+
+struct HubListing {
+    std::string commit;
+    std::set<std::string> files;
+};
+
+// Every call throws InputError when it fails.
+class HubClient {
+public:
+    HubClient(std::string model, DownloadProgress progress);
+
+    // Without `retry` it asks once, for a caller that has a cached copy to turn to.
+    HubListing list(const std::string& revision, bool retry) const;
+    // Leaves the file, checked, in the commit's snapshot. Goes on from an earlier part.
+    void download(const std::string& commit, const std::string& file, const HubCache& cache) const;
+
+private:
+    struct RemoteFile;
+
+    HubRequest request_for(const std::string& path, const char* timeout_variable) const;
+    RemoteFile look_up(const std::string& commit, const std::string& file) const;
+    void complete_part(const RemoteFile& remote, const fs::path& part) const;
+    void report(const std::string& file, int64_t done, int64_t total) const;
+    void require_success(const HubReply& reply, const std::string& subject) const;
+
+    std::string model_;
+    DownloadProgress progress_;
+    std::string endpoint_;
+    std::string token_;
+};
+
+}  // namespace reins
