@@ -1,0 +1,64 @@
+#include "text/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <fmt/format.h>
+#include <pcre2.h>
+
+#include <array>
+
+#include "contract/problem.h"
+
+namespace reins {
+namespace {
+
+std::string pcre2_cause(int error) {
+    std::array<PCRE2_UCHAR, 256> text{};
+    pcre2_get_error_message(error, text.data(), text.size());
+    return reinterpret_cast<const char*>(text.data());
+}
+
+}  // namespace
+
+Regex::Regex(const std::string& pattern) {
+    int error = 0;
+    PCRE2_SIZE place = 0;
+    pcre2_code* code =
+        pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(),
+                      PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error, &place, nullptr);
+    if (code == nullptr) {
+        throw InputError(
+            "", fmt::format("The pattern {} is wrong at offset {}: {}.", pattern, place, pcre2_cause(error)),
+            "Mend it there. A backslash makes a sign such as ( or * stand for itself.");
+    }
+    code_ = std::shared_ptr<pcre2_code>(code, pcre2_code_free);
+    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // where this fails, the interpreter runs
+}
+
+std::vector<std::string_view> Regex::find_all(std::string_view text) const {
+    const auto* code = static_cast<const pcre2_code*>(code_.get());
+    const auto* subject = reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
+    const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
+        pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+    std::vector<std::string_view> found;
+    size_t from = 0;
+    uint32_t options = 0;
+    while (true) {
+        int result = pcre2_match(code, subject, text.size(), from, options, match.get(), nullptr);
+        if (result == PCRE2_ERROR_JIT_STACKLIMIT) {
+            result =
+                pcre2_match(code, subject, text.size(), from, options | PCRE2_NO_JIT, match.get(), nullptr);
+        }
+        if (result == PCRE2_ERROR_NOMATCH) return found;
+        if (result < 0) {
+            throw InputError("", fmt::format("A pattern could not be matched: {}.", pcre2_cause(result)),
+                             "Give it valid UTF-8, and avoid repeats inside repeats such as (a+)+.");
+        }
+        const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
+        found.push_back(text.substr(bounds[0], bounds[1] - bounds[0]));
+        from = bounds[1];
+        // Checking the UTF-8 again at every match would be quadratic.
+        options = PCRE2_NO_UTF_CHECK | (found.back().empty() ? PCRE2_NOTEMPTY_ATSTART : 0);
+    }
+}
+
+}  // namespace reins

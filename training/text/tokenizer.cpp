@@ -1,0 +1,160 @@
+#include "text/tokenizer.h"
+
+#include <fmt/format.h>
+
+#include <unordered_set>
+
+#include "contract/json.h"
+#include "contract/problem.h"
+#include "text/added_tokens.h"
+#include "text/stages.h"
+#include "text/tokenizer_files.h"
+#include "text/utf8.h"
+
+namespace reins {
+namespace {
+
+// Far above any real vocabulary, and low enough that a damaged id cannot exhaust memory.
+constexpr int64_t kLargestTokenId = 10'000'000;
+
+TokenId checked_id(const StageSpec& id, const std::string& token) {
+    if (!id.is_number_integer() || id.get<int64_t>() < 0 || id.get<int64_t>() > kLargestTokenId) {
+        throw DamagedTokenizer(
+            fmt::format("the id of \"{}\" is no whole number from 0 to {}", token, kLargestTokenId));
+    }
+    return id.get<TokenId>();
+}
+
+// Old files do not name the type.
+std::string model_type_of(const StageSpec& model) {
+    if (model.contains("type")) return model["type"].get<std::string>();
+    if (model.contains("merges")) return "BPE";
+    if (model.at("vocab").is_array()) return "Unigram";
+    return model.contains("continuing_subword_prefix") ? "WordPiece" : "WordLevel";
+}
+
+}  // namespace
+
+struct Tokenizer::Parts {
+    AddedTokens raw_tokens;
+    Normalizer normalize;
+    AddedTokens normalized_tokens;
+    PreTokenizer split_words;
+    WordEncoder encode_word;
+    PostProcessor post_process;
+    Decoder decode;
+
+    std::shared_ptr<Vocabulary> vocabulary = std::make_shared<Vocabulary>();
+    Vocabulary added;
+    std::vector<std::optional<std::string>> spellings;  // by id
+    std::unordered_set<TokenId> special;
+    std::string end_token;
+
+    explicit Parts(const TokenizerFiles& files) : end_token(files.end_token) {
+        read_model(files.spec.at("model"));
+        normalize = make_normalizer(spec_entry(files.spec, "normalizer"));
+        split_words = make_pre_tokenizer(spec_entry(files.spec, "pre_tokenizer"));
+        post_process = make_post_processor(spec_entry(files.spec, "post_processor"));
+        decode = make_decoder(spec_entry(files.spec, "decoder"));
+        for (const StageSpec& token : spec_entry(files.spec, "added_tokens")) read_added_token(token);
+    }
+
+    void read_model(const StageSpec& model) {
+        static const std::map<std::string, decltype(&make_bpe)> table = {
+            {"BPE", make_bpe},
+            {"WordPiece", make_wordpiece},
+        };
+        const auto row = table.find(model_type_of(model));
+        if (row == table.end()) throw UnsupportedTokenizer("the model " + model_type_of(model));
+        for (const auto& [token, id] : model.at("vocab").items())
+            enter(*vocabulary, token, checked_id(id, token));
+        encode_word = row->second(model, vocabulary);
+    }
+
+    void read_added_token(const StageSpec& spec) {
+        const auto content = spec.at("content").get<std::string>();
+        const TokenId id = checked_id(spec.at("id"), content);
+        const bool is_special = spec_option(spec, "special", false);
+        const bool normalized = spec_option(spec, "normalized", !is_special);
+        AddedToken token{id, normalized ? normalize(content) : content,
+                         spec_option(spec, "single_word", false), spec_option(spec, "lstrip", false),
+                         spec_option(spec, "rstrip", false)};
+        enter(added, content, id);
+        spellings[id] = token.content;
+        if (is_special) special.insert(id);
+        (normalized ? normalized_tokens : raw_tokens).add(std::move(token));
+    }
+
+    void enter(Vocabulary& into, const std::string& token, TokenId id) {
+        into[token] = id;
+        if (id >= std::ssize(spellings)) spellings.resize(id + 1);
+        spellings[id] = token;
+    }
+};
+
+Tokenizer::Tokenizer(const fs::path& folder) {
+    const auto damaged = [&](const std::string& cause) {
+        return InputError("", fmt::format("The tokenizer in {} is damaged: {}.", folder.string(), cause),
+                          "Copy or download its files again.");
+    };
+    try {
+        parts_ = std::make_shared<const Parts>(read_tokenizer_files(folder));
+    } catch (const UnsupportedTokenizer& part) {
+        throw InputError(
+            "",
+            fmt::format("The tokenizer in {} uses {}, which Reins does not support.", folder.string(),
+                        part.what()),
+            "Choose a model whose tokenizer.json is byte-level BPE like GPT-2's, or WordPiece like BERT's.");
+    } catch (const DamagedTokenizer& error) {
+        throw damaged(error.what());
+    } catch (const StageSpec::exception& error) {
+        throw damaged(parse_failure(error));
+    }
+    if (!parts_->end_token.empty() && !end_token()) {
+        throw damaged(fmt::format("its vocabulary lacks the eos_token \"{}\"", parts_->end_token));
+    }
+}
+
+Tokens Tokenizer::encode_plain(std::string_view text) const {
+    Tokens ids;
+    parts_->raw_tokens.split(repair_utf8(text), ids, [&](std::string_view raw) {
+        parts_->normalized_tokens.split(
+            parts_->normalize(std::string(raw)), ids, [&](std::string_view plain) {
+                for (const std::string& word : parts_->split_words({std::string(plain)}))
+                    parts_->encode_word(word, ids);
+            });
+    });
+    return ids;
+}
+
+Tokens Tokenizer::add_special_tokens(const Tokens& plain) const {
+    return parts_->post_process(plain);
+}
+
+std::string Tokenizer::decode(std::span<const TokenId> ids, bool skip_special) const {
+    Pieces tokens;
+    for (const TokenId id : ids) {
+        if (id < 0 || id >= size() || (skip_special && parts_->special.contains(id))) continue;
+        if (const auto& spelling = parts_->spellings[id]) tokens.push_back(*spelling);
+    }
+    std::string text;
+    for (const std::string& piece : parts_->decode(std::move(tokens))) text += piece;
+    return repair_utf8(text);
+}
+
+std::optional<TokenId> Tokenizer::find(std::string_view token) const {
+    const std::string spelling(token);
+    if (parts_->added.contains(spelling)) return parts_->added.at(spelling);
+    if (parts_->vocabulary->contains(spelling)) return parts_->vocabulary->at(spelling);
+    return std::nullopt;
+}
+
+std::optional<TokenId> Tokenizer::end_token() const {
+    return parts_->end_token.empty() ? std::nullopt : find(parts_->end_token);
+}
+
+TokenId Tokenizer::size() const {
+    return static_cast<TokenId>(parts_->spellings.size());
+}
+
+}  // namespace reins

@@ -1,0 +1,23 @@
+// Between UTF-8 and code points.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace reins {
+
+inline constexpr char32_t kReplacementCharacter = 0xFFFD;
+
+// Reads the character at `at` and moves past it. The longest start of a broken one reads as one U+FFFD.
+char32_t next_character(std::string_view text, size_t& at);
+// Reads the character that ends at `at` in valid UTF-8, and moves to its start.
+char32_t previous_character(std::string_view text, size_t& at);
+void append_character(std::string& text, char32_t character);
+
+std::u32string to_code_points(std::string_view text);
+std::string to_utf8(std::u32string_view characters);
+inline std::string repair_utf8(std::string_view bytes) {
+    return to_utf8(to_code_points(bytes));
+}
+
+}  // namespace reins
