@@ -21,6 +21,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+add_subdirectory(resources)
 add_subdirectory(training)
 if(REINS_GUI)
     add_subdirectory(app)

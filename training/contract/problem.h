@@ -34,6 +34,20 @@ private:
     std::vector<Problem> problems_;
 };
 
+// Runs `work`, and puts `key` on the problems it throws that name no setting yet.
+template <typename Work>
+auto blaming(const std::string& key, Work work) {
+    try {
+        return work();
+    } catch (const InputError& error) {
+        std::vector<Problem> problems = error.problems();
+        for (Problem& problem : problems) {
+            if (problem.key.empty()) problem.key = key;
+        }
+        throw InputError(std::move(problems));
+    }
+}
+
 // The candidate that `word` is most likely a misspelling of, or "" if none is close.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 

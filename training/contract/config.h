@@ -1,0 +1,132 @@
+// A resolved configuration as typed values. The settings table has each one's meaning.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/files.h"
+#include "contract/json.h"
+
+namespace reins {
+
+struct PolicyConfig {
+    std::string model;
+    std::string revision;
+    std::string precision;
+    std::optional<int> trainable_layers;
+};
+
+struct DataConfig {
+    fs::path train;
+    std::optional<fs::path> eval;
+    std::optional<std::string> prompt_column;
+    int max_prompt_tokens = 0;
+    int first_tokens_min = 1;
+    std::optional<int> first_tokens_max;
+    bool shuffle = true;
+};
+
+struct GenerationConfig {
+    int max_new_tokens = 0;
+    std::optional<int> random_limit_from;
+    int min_new_tokens = 0;
+    double temperature = 1;
+    double top_p = 1;
+    int top_k = 0;
+    std::vector<std::string> stop_tokens;
+    std::vector<std::string> stop_strings;
+};
+
+struct RewardConfig {
+    std::string key;  // "rewards[0]", for messages
+    std::string name;
+    std::string type;
+    double weight = 1;
+    bool sees_prompt = false;
+    Json fields;  // all of them; each type of reward reads its own
+};
+
+struct KlConfig {
+    double coef = 0;
+    std::optional<double> target;
+    int horizon = 1;
+};
+
+struct ScoreConfig {
+    bool scale = false;
+    bool center = false;
+    std::optional<double> clip;
+};
+
+struct AlgorithmConfig {
+    std::string name;
+    KlConfig kl;
+    double clip = 0;
+    std::optional<double> dual_clip;
+    double value_clip = 0;
+    double value_weight = 0;
+    double gamma = 1;
+    double lambda = 1;
+    ScoreConfig score;
+    double missing_end_penalty = 0;
+};
+
+// What `batch.micro: auto` puts in one forward pass, and generates at once.
+inline constexpr int kAutoPassTokens = 4096;
+inline constexpr int kAutoGenerationRows = 256;
+
+struct BatchConfig {
+    int prompts = 0;
+    int samples_per_prompt = 1;
+    int mini = 0;
+    std::optional<int> micro;  // empty for auto
+    int epochs = 1;
+};
+
+struct OptimizerConfig {
+    double lr = 0;
+    std::string schedule;
+    int warmup_steps = 0;
+    std::optional<double> max_grad_norm;
+    double weight_decay = 0;
+    double beta1 = 0;
+    double beta2 = 0;
+    double eps = 0;
+};
+
+struct DevicesConfig {
+    std::string type;
+    std::optional<int> ranks;  // empty for auto, until preflight settles it
+    std::optional<std::vector<int>> ids;
+    std::optional<int> threads;  // empty for auto
+};
+
+struct HealthConfig {
+    double stall_seconds = 0;
+    double abort_seconds = 0;
+};
+
+struct Config {
+    std::string name;
+    uint64_t seed = 0;
+    int steps = 0;
+    PolicyConfig policy;
+    DataConfig data;
+    GenerationConfig generation;
+    std::vector<RewardConfig> rewards;
+    AlgorithmConfig algorithm;
+    BatchConfig batch;
+    OptimizerConfig optimizer;
+    DevicesConfig devices;
+    int eval_every = 0;
+    int eval_samples_per_prompt = 1;
+    int checkpoint_every = 0;
+    HealthConfig health;
+};
+
+// Takes resolve_config()'s document. A missing required setting reads as empty.
+Config typed_config(const Json& resolved);
+
+}  // namespace reins

@@ -1,0 +1,217 @@
+#include "contract/config_file.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "contract/settings.h"
+
+namespace reins {
+namespace {
+
+constexpr int kDeepestConfig = 32;
+
+[[noreturn]] void refuse_repeated_key(const std::string& key, const fs::path& file) {
+    throw InputError("", fmt::format("{} gives \"{}\" twice in one section.", file.string(), key),
+                     "Keep one of the two.");
+}
+
+void limit_depth(int depth, const fs::path& file) {
+    if (depth <= kDeepestConfig) return;
+    throw InputError("", fmt::format("{} nests more than {} levels deep.", file.string(), kDeepestConfig),
+                     "Check that it is a Reins configuration.");
+}
+
+Json from_yaml_scalar(const YAML::Node& node) {
+    const std::string& text = node.Scalar();
+    if (node.Tag() != "?") return text;  // quoted
+    if (text == "true" || text == "True" || text == "TRUE") return true;
+    if (text == "false" || text == "False" || text == "FALSE") return false;
+    const char* end = text.data() + text.size();
+    const auto reads_as = [&](auto& number) {
+        const auto [stop, error] = std::from_chars(text.data(), end, number);
+        return stop == end && error == std::errc();
+    };
+    if (int64_t whole = 0; reads_as(whole)) return whole;
+    if (double number = 0; reads_as(number) && std::isfinite(number)) return number;
+    return text;
+}
+
+Json from_yaml(const YAML::Node& node, const fs::path& file, int depth) {
+    limit_depth(depth, file);
+    if (node.IsScalar()) return from_yaml_scalar(node);
+    Json value;
+    if (node.IsSequence()) {
+        value = Json::array();
+        for (const YAML::Node& item : node) value.push_back(from_yaml(item, file, depth + 1));
+    } else if (node.IsMap()) {
+        value = Json::object();
+        for (const auto& item : node) {
+            const auto key = item.first.as<std::string>();
+            if (value.contains(key)) refuse_repeated_key(key, file);
+            value[key] = from_yaml(item.second, file, depth + 1);
+        }
+    }
+    return value;
+}
+
+Json parse_json_config(const std::string& text, const fs::path& file) {
+    std::vector<std::set<std::string>> open_objects;
+    return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
+        limit_depth(depth, file);
+        if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
+        if (event == Json::parse_event_t::object_end) open_objects.pop_back();
+        if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed.get<std::string>()).second) {
+            refuse_repeated_key(parsed.get<std::string>(), file);
+        }
+        return true;
+    });
+}
+
+Json parse_config(const fs::path& file) {
+    const std::string text = read_file(file);
+    const bool yaml = file.extension() == ".yaml" || file.extension() == ".yml";
+    if (!yaml && (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))) {
+        throw InputError("", file.string() + " is saved as UTF-16.", "Save it as UTF-8.");
+    }
+    try {
+        return yaml ? from_yaml(YAML::Load(text), file, 0) : parse_json_config(text, file);
+    } catch (const YAML::Exception& error) {
+        throw InputError("", fmt::format("{} is not valid YAML at line {}: {}.", file.string(),
+                                         error.mark.line + 1, error.msg),
+                         "Mend that line.");
+    } catch (const Json::exception& error) {
+        throw InputError("", fmt::format("{} is not valid JSON: {}.", file.string(), parse_failure(error)),
+                         "Mend that place. A YAML file's name must end in .yaml or .yml.");
+    }
+}
+
+// Makes the paths at and below `key` absolute. A model's name counts as a path where it looks like one.
+void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
+    if (value.is_object()) {
+        for (auto& [name, item] : value.items()) anchor_paths(item, key.empty() ? name : key + "." += name, base);
+    } else if (value.is_array()) {
+        for (Json& item : value) anchor_paths(item, key + "[]", base);
+    } else if (const Setting* setting = find_setting(key); setting != nullptr && value.is_string()) {
+        const auto text = value.get<std::string>();
+        const fs::path path = text.starts_with("~/") ? fs::path(environment("HOME")) / text.substr(2) : base / text;
+        std::error_code ignored;
+        const bool is_folder = text.starts_with('.') || text.starts_with("~/") || fs::is_directory(path, ignored);
+        if (!text.empty() &&
+            (setting->type == SettingType::File || (setting->type == SettingType::Model && is_folder))) {
+            value = path.lexically_normal().string();
+        }
+    }
+}
+
+std::vector<std::string> key_parts(const std::string& key) {
+    std::vector<std::string> parts(1);
+    for (const char c : key) {
+        if (c == '.' || c == '[') {
+            parts.emplace_back();
+        } else if (c != ']') {
+            parts.back() += c;
+        }
+    }
+    return parts;
+}
+
+std::optional<size_t> as_index(const std::string& part) {
+    size_t index = 0;
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), index);
+    return error == std::errc() && end == part.data() + part.size() ? std::optional(index) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Preset> presets() {
+    std::vector<Preset> all;
+    for (const Json& entry : read_json_file(resource_folder() / "presets.json")) {
+        all.push_back({entry.at("name"), entry.at("title"), entry.at("teaches"), entry.at("downloads")});
+    }
+    return all;
+}
+
+Json load_config(const std::string& file_or_preset) {
+    fs::path file = file_or_preset;
+    std::error_code ignored;
+    if (!fs::exists(file, ignored) || fs::is_directory(file, ignored)) {
+        std::vector<std::string> names;
+        for (const Preset& preset : presets()) names.push_back(preset.name);
+        if (std::ranges::find(names, file_or_preset) == names.end()) {
+            const std::string close = nearest(file_or_preset, names);
+            throw InputError("", fmt::format("\"{}\" is neither a configuration file nor a preset.", file_or_preset),
+                             close.empty() ? fmt::format("The presets are: {}.", fmt::join(names, ", "))
+                                           : fmt::format("Did you mean {}?", close));
+        }
+        file = resource_folder() / "presets" / (file_or_preset + ".json");
+    }
+    Json document = parse_config(file);
+    if (!document.is_object()) {
+        throw InputError("", file.string() + " holds no settings.",
+                         "Write an object with at least policy.model, data.train and rewards.");
+    }
+    anchor_paths(document, "", fs::absolute(file).parent_path());
+    return document;
+}
+
+const Json* find_value(const Json& document, const std::string& key) {
+    const Json* at = &document;
+    for (const std::string& part : key_parts(key)) {
+        const auto index = as_index(part);
+        if (at->is_array() && index && *index < at->size()) {
+            at = &(*at)[*index];
+        } else if (at->is_object() && at->contains(part)) {
+            at = &(*at)[part];
+        } else {
+            return nullptr;
+        }
+    }
+    return at;
+}
+
+void set_value(Json& document, const std::string& key, Json value) {
+    Json* at = &document;
+    for (const std::string& part : key_parts(key)) {
+        const auto index = as_index(part);
+        if (index && at->is_null()) *at = Json::array();
+        if (at->is_array()) {
+            if (!index || *index > at->size()) {
+                throw InputError(key, fmt::format("\"{}\" is no place in a list of {}.", part, at->size()),
+                                 "Give the item's number, counted from 0, as in rewards.0.weight.");
+            }
+            at = &(*at)[*index];
+        } else if (at->is_object() || at->is_null()) {
+            at = &(*at)[part];
+        } else {
+            throw InputError(key, fmt::format("A single value stands where \"{}\" would go.", part),
+                             "Check the key.");
+        }
+    }
+    *at = std::move(value);
+}
+
+void apply_assignment(Json& document, const std::string& assignment) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos || equals == 0) {
+        throw InputError("", fmt::format("--set {} is not of the form KEY=VALUE.", assignment),
+                         "Write it as in --set batch.prompts=32.");
+    }
+    const std::string key = assignment.substr(0, equals);
+    const std::string text = assignment.substr(equals + 1);
+    Json value = Json::parse(text, nullptr, false);
+    if (value.is_discarded()) value = text;
+
+    std::string general;
+    for (const std::string& part : key_parts(key)) {
+        general += as_index(part) ? "[]" : general.empty() ? part : "." + part;
+    }
+    anchor_paths(value, general, fs::current_path());
+    set_value(document, key, std::move(value));
+}
+
+}  // namespace reins

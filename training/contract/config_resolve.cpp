@@ -1,0 +1,210 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "contract/config_file.h"
+#include "contract/metrics.h"
+#include "contract/settings.h"
+
+namespace reins {
+namespace {
+
+std::string shown(const Json& value) {
+    std::string text = to_line(value);
+    text.pop_back();
+    return text.size() > 80 ? text.substr(0, 77) + "..." : text;
+}
+
+bool is_section(const std::string& key) {
+    return std::ranges::any_of(settings(), [&](const Setting& s) { return s.key.starts_with(key + "."); });
+}
+
+// The names directly inside a section, given with its dot.
+std::vector<std::string> keys_in(const std::string& section) {
+    const std::string prefix = section.starts_with("rewards[") ? std::string(kRewardPrefix) : section;
+    std::vector<std::string> names;
+    for (const Setting& setting : settings()) {
+        if (!setting.key.starts_with(prefix)) continue;
+        const std::string rest = setting.key.substr(prefix.size());
+        const std::string name = rest.substr(0, rest.find_first_of(".["));
+        if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+    }
+    return names;
+}
+
+// The nearest name in its own section, unless another section has that very name, or the only near one.
+std::string suggestion(const std::string& section, const std::string& name) {
+    std::vector<std::string> leaves;
+    for (const Setting& setting : settings()) leaves.push_back(setting.key.substr(setting.key.rfind('.') + 1));
+    const std::string here = nearest(name, keys_in(section));
+    const std::string anywhere = nearest(name, leaves);
+    if (!here.empty() && anywhere != name) return fmt::format("Did you mean {}{}?", section, here);
+    if (anywhere.empty()) return fmt::format("The keys here are: {}.", fmt::join(keys_in(section), ", "));
+    return fmt::format("Did you mean {}?", settings()[std::ranges::find(leaves, anywhere) - leaves.begin()].key);
+}
+
+void find_unknown_keys(const Json& object, const std::string& prefix, std::vector<Problem>& problems) {
+    for (const auto& [name, value] : object.items()) {
+        const std::string key = prefix + name;
+        if (name.find_first_of(".[") != std::string::npos) {
+            problems.push_back({key, "A key in a file cannot be dotted.",
+                                R"(Nest it, as in {"batch": {"prompts": 32}}.)"});
+        } else if (key == "rewards" || find_setting(key) != nullptr) {
+            continue;
+        } else if (!is_section(key)) {
+            problems.push_back({key, "There is no such setting.", suggestion(prefix, name)});
+        } else if (value.is_object()) {
+            find_unknown_keys(value, key + ".", problems);
+        } else if (!value.is_null()) {
+            problems.push_back({key, fmt::format("This is a section, but it holds {}.", shown(value)),
+                                fmt::format("Put its settings inside it: {}.", fmt::join(keys_in(key + "."), ", "))});
+        }
+    }
+}
+
+Json whole_numbers(const Json& value) {
+    if (value.is_number()) return value.get<int64_t>();
+    Json copy = value;
+    if (copy.is_array()) std::transform(copy.begin(), copy.end(), copy.begin(), whole_numbers);
+    return copy;
+}
+
+Json checked_value(const Setting& setting, const std::string& key, const Json* given,
+                   std::vector<Problem>& problems) {
+    if (setting.is(kRequired) && (given == nullptr || given->is_null())) {
+        problems.push_back({key, "This setting is missing, and has no default.",
+                            fmt::format("Give {}.", setting.expectation())});
+    } else if (given != nullptr && setting.accepts(*given)) {
+        const bool whole = setting.type == SettingType::Integer || setting.type == SettingType::IntegerList;
+        return whole ? whole_numbers(*given) : *given;
+    } else if (given != nullptr && setting.type == SettingType::Reserved) {
+        problems.push_back({key, setting.help, "Remove this setting."});
+    } else if (given != nullptr) {
+        const std::string close = given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
+        const bool wants_text = setting.type == SettingType::Text && (given->is_number() || given->is_boolean());
+        problems.push_back({key, fmt::format("{} is not allowed here.", shown(*given)),
+                            wants_text       ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
+                            : !close.empty() ? fmt::format("Did you mean {}?", close)
+                                             : fmt::format("Give {}.", setting.expectation())});
+    }
+    return setting.fallback;
+}
+
+Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Problem>& problems) {
+    find_unknown_keys(given, prefix, problems);
+    const Json* typed = find_value(given, "type");
+    const bool known = typed != nullptr && find_setting("rewards[].type")->accepts(*typed);
+    const std::string type = known ? typed->get<std::string>() : "";
+    Json reward = Json::object();
+    for (const Setting& setting : settings()) {
+        if (!setting.key.starts_with(kRewardPrefix)) continue;
+        const std::string field = setting.key.substr(kRewardPrefix.size());
+        if (setting.applies_to(type)) {
+            reward[field] = checked_value(setting, prefix + field, find_value(given, field), problems);
+        } else if (known && given.contains(field)) {
+            problems.push_back({prefix + field, fmt::format("A {} reward has no use for this.", type),
+                                fmt::format("Remove it, or set the type to {}.", setting.only_for.front())});
+        }
+    }
+    if (reward["name"].is_null()) reward["name"] = type;
+    if (reward["input"].is_null()) reward["input"] = type == "classifier" ? "prompt+response" : "response";
+    return reward;
+}
+
+Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
+    Json rewards = Json::array();
+    const auto is_object = [](const Json& item) { return item.is_object(); };
+    if (given == nullptr || !given->is_array() || given->empty() ||
+        !std::all_of(given->begin(), given->end(), is_object)) {
+        problems.push_back({"rewards", "The run needs a list of at least one reward.",
+                            R"(Add one, as in [{"type": "regex", "pattern": "good"}].)"});
+        return rewards;
+    }
+    std::set<std::string> names;
+    for (const Json& item : *given) {
+        const std::string prefix = fmt::format("rewards[{}].", rewards.size());
+        rewards.push_back(resolve_reward(item, prefix, problems));
+        const auto name = rewards.back()["name"].get<std::string>();
+        const bool taken = std::ranges::find(metrics(), "reward/" + name, &Metric::name) != metrics().end();
+        if (!name.empty() && (taken || !names.insert(name).second)) {
+            problems.push_back({prefix + "name", fmt::format("The metric reward/{} exists already.", name),
+                                "Give this reward another name."});
+        }
+    }
+    return rewards;
+}
+
+void check_batch(Json& batch, std::vector<Problem>& problems) {
+    const auto prompts = batch["prompts"].get<int64_t>();
+    const auto each = batch["samples_per_prompt"].get<int64_t>();
+    if (batch["mini"] == "auto") batch["mini"] = std::min<int64_t>(16, prompts * each);
+    if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * each) {
+        problems.push_back(
+            {"batch.mini",
+             fmt::format("An update takes {} samples, but a step has only {} ({} prompts × {} per prompt).", mini,
+                         prompts * each, prompts, each),
+             fmt::format("Set batch.mini to {} or less, or raise batch.prompts to {}.", prompts * each,
+                         (mini + each - 1) / each)});
+    }
+}
+
+void check_orderings(const Json& document, std::vector<Problem>& problems) {
+    for (const auto& [lower, upper] : {std::pair{"generation.min_new_tokens", "generation.max_new_tokens"},
+                                       {"generation.random_limit_from", "generation.max_new_tokens"},
+                                       {"generation.min_new_tokens", "generation.random_limit_from"},
+                                       {"data.first_tokens.min", "data.first_tokens.max"},
+                                       {"data.first_tokens.max", "data.max_prompt_tokens"}}) {
+        const Json& low = *find_value(document, lower);
+        const Json& high = *find_value(document, upper);
+        if (low.is_number() && high.is_number() && low > high) {
+            problems.push_back({lower, fmt::format("{} is above {}, which is {}.", shown(low), upper, shown(high)),
+                                fmt::format("Lower it to {}, or raise {}.", shown(high), upper)});
+        }
+    }
+}
+
+void check_combinations(Json& document, std::vector<Problem>& problems) {
+    check_batch(document["batch"], problems);
+    check_orderings(document, problems);
+    const Json& first_tokens = document["data"]["first_tokens"];
+    if (first_tokens["max"].is_null() && first_tokens["min"] != 1) {
+        problems.push_back({"data.first_tokens.min", "Prompts are cut only when data.first_tokens.max is set.",
+                            "Set data.first_tokens.max too."});
+    }
+    const Json& kl = document["algorithm"]["kl"];
+    const int64_t samples =
+        document["batch"]["prompts"].get<int64_t>() * document["batch"]["samples_per_prompt"].get<int64_t>();
+    if (!kl["target"].is_null() && kl["horizon"].get<int64_t>() * 5 <= samples) {
+        problems.push_back({"algorithm.kl.horizon",
+                            fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
+                            fmt::format("Raise it to {} or more.", samples)});
+    }
+}
+
+}  // namespace
+
+ResolvedConfig resolve_config(const Json& document) {
+    ResolvedConfig result{Json::object(), {}};
+    const Json* version = find_value(document, "version");
+    if (version != nullptr && version->is_number() && *version > kConfigVersion) {
+        result.problems.push_back({"version",
+                                   fmt::format("This configuration has format {}, and this Reins reads up to {}.",
+                                               shown(*version), kConfigVersion),
+                                   "Upgrade Reins."});
+    }
+    find_unknown_keys(document, "", result.problems);
+    for (const Setting& setting : settings()) {
+        if (!setting.key.starts_with(kRewardPrefix)) {
+            set_value(result.document, setting.key,
+                      checked_value(setting, setting.key, find_value(document, setting.key), result.problems));
+        } else if (!result.document.contains("rewards")) {
+            result.document["rewards"] = resolve_rewards(find_value(document, "rewards"), result.problems);
+        }
+    }
+    check_combinations(result.document, result.problems);
+    return result;
+}
+
+}  // namespace reins

@@ -1,0 +1,23 @@
+// What this process is doing, as its heartbeat reports it. Any thread may use these.
+#pragma once
+
+#include <string>
+
+#include "contract/status.h"
+
+namespace reins::pulse {
+
+// Real work was done: a token, a model unit, a file. A heartbeat alone is no sign of progress.
+void tick();
+void enter_phase(const std::string& phase);
+void set_speed(double tokens_per_second);
+
+// While a rank is in a collective it waits for others, which is no stall of its own.
+void enter_collective(const std::string& description);
+void collective_enqueued();
+void collective_completed();
+
+// Without the memory figures, which depend on the device.
+Heartbeat read();
+
+}  // namespace reins::pulse

@@ -1,0 +1,67 @@
+// What the supervisor and a rank say to each other. Both come from one build, so this is no public format.
+//
+// The supervisor sends a Launch and then one Order at a time; every rank answers each with a Report. So
+// between orders no collective is open, and a pause is just an order that is not sent yet.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "contract/files.h"
+#include "contract/json.h"
+
+namespace reins {
+
+inline constexpr int kRankChannel = 3;  // the descriptor that a rank inherits
+
+struct Launch {
+    Json config;  // resolved, with device, ranks and precision settled
+    std::string run;
+    std::map<std::string, std::string> model_folders;  // by setting: "policy", "rewards[0]"
+    std::string checkpoint;                            // to resume from; else empty
+    std::string rendezvous;                            // a file that the ranks meet at
+    int rank = 0;
+    int ranks = 1;
+    int threads = 1;
+    std::string device = "cpu";
+};
+
+struct Order {
+    enum class Action { Train, Evaluate, Save, Exit };
+    Action action = Action::Exit;
+    int step = 0;
+    std::string folder;  // to save into
+};
+
+struct Report {
+    Json metrics = Json::object();       // the same on every rank
+    std::vector<std::string> samples;    // this rank's, as record lines
+    std::vector<std::string> warnings;   // the same on every rank
+    Json details = Json::object();       // after a Launch, library versions; after a Save, a CheckpointPart
+};
+
+struct RankFailure {
+    enum class Kind {
+        Own,
+        Refused,   // the user's input is at fault
+        PeerLost,  // only the echo of another rank's failure
+    };
+    Kind kind = Kind::Own;
+    std::string phase;
+    std::string text;
+};
+
+// {"type": "heartbeat" | "report" | "failure", "body"} comes from a rank.
+Json rank_message(const char* type, Json body);
+
+void to_json(Json& json, const Launch& value);
+void from_json(const Json& json, Launch& value);
+void to_json(Json& json, const Order& value);
+void from_json(const Json& json, Order& value);
+void to_json(Json& json, const Report& value);
+void from_json(const Json& json, Report& value);
+void to_json(Json& json, const RankFailure& value);
+void from_json(const Json& json, RankFailure& value);
+
+}  // namespace reins

@@ -1,0 +1,47 @@
+// The records of a run: its three streams, and the shape of samples and events.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/json.h"
+
+namespace reins {
+
+// Each is NAME.jsonl in the run folder.
+enum class Stream { Metrics, Samples, Events };
+inline constexpr std::array kStreams = {Stream::Metrics, Stream::Samples, Stream::Events};
+
+std::string to_string(Stream stream);
+
+struct SampleRecord {
+    std::string id;  // "train-12-3": split, step and index in the step
+    int step = 0;
+    std::string split;  // "train" or "eval"
+    int rank = 0;       // that generated it
+    int64_t row = 0;    // of the data file's rows, from 0
+    int group = 0;      // the samples of one prompt in one step share it
+    int pass = 0;
+    Json columns = Json::object();
+    std::string prompt;
+    std::string response;
+    std::string finish;            // "end" (a stop token), "stop" (a stop string) or "length"
+    std::optional<double> reward;  // the weighted sum, before scaling and penalties
+    std::vector<std::pair<std::string, std::optional<double>>> rewards;
+    std::optional<double> advantage;  // the mean over its tokens
+    std::optional<double> kl;
+    // Lists over the response's tokens: ids, logprob, ref_logprob, entropy, value, advantage; and prompt_ids.
+    Json tokens = Json::object();
+};
+
+Json to_json(const SampleRecord& sample);
+// Throws Json::exception on a wrong type.
+SampleRecord sample_from_json(const Json& json);
+
+// {"time", "step", "type", "text", ...details}. The types: state, info, warning, checkpoint, diagnosis.
+Json make_event(int step, const std::string& type, const std::string& text, const Json& details = Json::object());
+
+}  // namespace reins

@@ -1,0 +1,136 @@
+#include "contract/run_folder.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "contract/problem.h"
+
+namespace reins {
+namespace {
+
+struct flock whole_file_lock() {
+    struct flock lock {};
+    lock.l_type = F_WRLCK;
+    lock.l_whence = SEEK_SET;
+    return lock;
+}
+
+Status stored_status(const RunFolder& run) {
+    try {
+        return status_from_json(read_json_file(run.status()));
+    } catch (const Json::exception& error) {
+        throw InputError("", fmt::format("{} is damaged: {}.", run.status().string(), parse_failure(error)),
+                         "Delete that file; `reins resume` writes it anew.");
+    }
+}
+
+Status without_supervisor(Status status) {
+    status.state = RunState::Failed;
+    status.socket.clear();
+    status.pending.clear();
+    status.download.reset();
+    status.seconds_left.reset();
+    for (RankStatus& rank : status.ranks) rank.state = RankState::Dead;
+    status.diagnosis = {std::nullopt,
+                        fmt::format("The supervisor (process {}) was killed after step {}, and the ranks ended "
+                                    "with it. Resume the run to go on from its last checkpoint.",
+                                    status.pid, status.step)};
+    return status;
+}
+
+fs::path remembered_folder() {
+    return data_folder() / "elsewhere";
+}
+
+}  // namespace
+
+RunFolder::RunFolder(const fs::path& root) : root_(fs::weakly_canonical(fs::absolute(root))) {
+    if (!root_.has_filename()) root_ = root_.parent_path();
+}
+
+RunFolder RunFolder::open(const std::string& folder_or_name) {
+    for (const fs::path& candidate : {fs::path(folder_or_name), runs_folder() / folder_or_name}) {
+        if (candidate.empty() || !RunFolder(candidate).holds_run()) continue;
+        RunFolder run(candidate);
+        const Json manifest = read_json_file(run.manifest());
+        const Json format = manifest.is_object() ? manifest.value("format", Json()) : Json();
+        if (format.is_number_integer() && format <= kRunFormat) return run;
+        throw InputError("", fmt::format("{} has run format {}, and this Reins reads up to {}.", run.root().string(),
+                                         format.dump(), kRunFormat),
+                         "Upgrade Reins.");
+    }
+    throw InputError("", fmt::format("There is no run at \"{}\".", folder_or_name),
+                     "Give a run's folder; `reins list` shows them.");
+}
+
+bool RunFolder::holds_run() const {
+    std::error_code ignored;
+    return fs::exists(manifest(), ignored) && fs::exists(config(), ignored);
+}
+
+// An open-file lock can be tested without being taken, goes with its holder's death, and works on NFS.
+Descriptor RunFolder::try_lock() const {
+    Descriptor file = open_file(root_ / "lock", O_RDWR | O_CREAT);
+    struct flock lock = whole_file_lock();
+    if (::fcntl(file.get(), F_OFD_SETLK, &lock) == 0) return file;
+    if (errno == EAGAIN || errno == EACCES) return {};
+    throw std::system_error(errno, std::generic_category(), "Cannot lock " + root_.string());
+}
+
+bool RunFolder::is_locked() const {
+    const Descriptor file(::open((root_ / "lock").c_str(), O_RDONLY | O_CLOEXEC));
+    struct flock lock = whole_file_lock();
+    return file && ::fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+Status RunFolder::read_status() const {
+    if (!fs::exists(status())) {
+        return {.name = root_.filename(), .state = is_locked() ? RunState::Starting : RunState::Stopped};
+    }
+    Status stored = stored_status(*this);
+    if (has_ended(stored.state) || is_locked()) return stored;
+    stored = stored_status(*this);  // it may have ended between the two looks
+    return has_ended(stored.state) ? stored : without_supervisor(std::move(stored));
+}
+
+void RunFolder::record_lost_supervisor() const {
+    const Descriptor lock = try_lock();
+    if (!lock || !fs::exists(status())) return;
+    const Status stored = stored_status(*this);
+    if (has_ended(stored.state)) return;
+    const Status failed = without_supervisor(stored);
+    const fs::path events = stream(Stream::Events);
+    const std::string written = fs::exists(events) ? read_file(events) : "";
+    write_all(open_file(events, O_WRONLY | O_APPEND | O_CREAT),
+              (written.empty() || written.ends_with('\n') ? "" : "\n") +
+                  to_line(make_event(failed.step, "diagnosis", failed.diagnosis->text, {{"rank", nullptr}})) +
+                  to_line(make_event(failed.step, "state", "The run failed.", {{"state", "failed"}})),
+              events);
+    write_file_atomically(status(), to_pretty(to_json(failed)));
+}
+
+void remember_run(const RunFolder& run) {
+    if (run.root().parent_path() == RunFolder(runs_folder()).root()) return;
+    // Being listed is a convenience: a read-only home folder must not stop a run.
+    std::error_code ignored;
+    fs::create_directories(remembered_folder(), ignored);
+    const std::string name = fmt::format("{:016x}", std::hash<std::string>()(run.root().string()));
+    fs::create_directory_symlink(run.root(), remembered_folder() / name, ignored);
+}
+
+std::vector<RunFolder> known_runs() {
+    std::set<fs::path> roots;
+    for (const fs::path& folder : {runs_folder(), remembered_folder()}) {
+        std::error_code ignored;
+        for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+            if (!entry.is_directory(ignored)) continue;
+            if (const RunFolder run(entry.path()); run.holds_run()) roots.insert(run.root());
+        }
+    }
+    return {roots.begin(), roots.end()};
+}
+
+}  // namespace reins

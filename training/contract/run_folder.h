@@ -1,0 +1,50 @@
+// The files of a run, its lock, and the list of the user's runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "contract/files.h"
+#include "contract/records.h"
+#include "contract/status.h"
+
+namespace reins {
+
+inline constexpr int kRunFormat = 1;
+
+class RunFolder {
+public:
+    explicit RunFolder(const fs::path& root);
+    // A folder, or the name of one in runs_folder(). Throws InputError if it holds no run that can be read.
+    static RunFolder open(const std::string& folder_or_name);
+
+    const fs::path& root() const { return root_; }
+    fs::path config() const { return root_ / "config.json"; }
+    fs::path manifest() const { return root_ / "manifest.json"; }
+    fs::path status() const { return root_ / "status.json"; }
+    fs::path stream(Stream stream) const { return root_ / (to_string(stream) + ".jsonl"); }
+    fs::path logs() const { return root_ / "logs"; }
+    fs::path rank_log(int rank) const { return logs() / ("rank-" + std::to_string(rank) + ".log"); }
+    fs::path checkpoints() const { return root_ / "checkpoints"; }
+
+    bool holds_run() const;
+
+    // The supervisor holds the lock for as long as it lives. The descriptor is empty if another has it.
+    Descriptor try_lock() const;
+    bool is_locked() const;
+
+    // From status.json. A run that should be live but whose supervisor is gone reads as failed.
+    Status read_status() const;
+    // Writes that failure down, unless it is on record or the run is supervised again.
+    void record_lost_supervisor() const;
+
+private:
+    fs::path root_;
+};
+
+// Remembers a run that lies outside runs_folder(), so that lists show it.
+void remember_run(const RunFolder& run);
+// The runs in runs_folder(), and the remembered ones that still exist.
+std::vector<RunFolder> known_runs();
+
+}  // namespace reins

@@ -1,0 +1,67 @@
+// The one table of settings. It drives parsing, validation, --set, the form and the reference page.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "contract/json.h"
+
+namespace reins {
+
+enum class SettingType {
+    Flag,
+    Integer,
+    Number,
+    Text,
+    Choice,
+    File,   // a path; a relative one starts at the configuration's folder
+    Model,  // a hub name or a folder
+    TextList,
+    IntegerList,
+    Reserved,  // part of the format, but only null is supported
+};
+
+enum SettingTrait : unsigned {
+    kRequired = 1U << 0,
+    kNullable = 1U << 1,  // null turns it off
+    kAuto = 1U << 2,      // a number that may also be "auto"
+    kAdvanced = 1U << 3,  // folded away in the form
+    kHidden = 1U << 4,    // not in the form
+    kAboveMin = 1U << 5,  // `min` itself is out of range
+    kFixed = 1U << 6,     // cannot change when a run resumes
+};
+
+struct Setting {
+    std::string key;  // dotted; the fields of a reward are "rewards[].name" and so on
+    std::string label;
+    SettingType type = SettingType::Text;
+    Json fallback;  // the default
+    std::string help;
+    unsigned traits = 0;
+    std::optional<double> min;
+    std::optional<double> max;
+    std::string unit;
+    std::vector<std::string> choices;
+    // The reward types, or for other keys the algorithms, that it applies to. Empty means all.
+    std::vector<std::string> only_for;
+
+    bool is(SettingTrait trait) const { return (traits & trait) != 0; }
+    bool applies_to(std::string_view kind) const;
+    // The form's section: Run, Model, Data, Generation, Rewards, Algorithm, Batch, Optimizer, Devices, ...
+    std::string section() const;
+    // "a whole number of at least 1, or null"
+    std::string expectation() const;
+    bool accepts(const Json& value) const;
+};
+
+inline constexpr std::string_view kRewardPrefix = "rewards[].";
+inline constexpr int kConfigVersion = 1;
+
+// In the order of the form and of config.json.
+const std::vector<Setting>& settings();
+// Takes "rewards[2].type" as well as "rewards[].type". Null if there is none.
+const Setting* find_setting(std::string_view key);
+
+}  // namespace reins

@@ -1,0 +1,165 @@
+#include "contract/status.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+
+namespace reins {
+namespace {
+
+constexpr std::array<std::string_view, 6> kRunStates = {"starting", "running", "paused",
+                                                        "finished", "stopped", "failed"};
+constexpr std::array<std::string_view, 6> kRankStates = {"ok", "slow", "waiting", "stalled", "silent", "dead"};
+
+template <typename State>
+State state_named(const std::array<std::string_view, 6>& names, const Json& json, State otherwise) {
+    const auto found = std::ranges::find(names, json.value("state", ""));
+    return found != names.end() ? static_cast<State>(found - names.begin()) : otherwise;
+}
+
+Json or_null(const std::optional<int>& value) {
+    return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::optional<double>& value) {
+    return value ? number_to_json(*value) : Json();
+}
+
+Json or_null(const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+}
+
+const Json& field(const Json& json, const char* key) {
+    static const Json null;
+    return json.contains(key) ? json[key] : null;
+}
+
+std::string text_field(const Json& json, const char* key) {
+    return field(json, key).is_null() ? "" : json[key].get<std::string>();
+}
+
+std::optional<int> int_field(const Json& json, const char* key) {
+    return field(json, key).is_null() ? std::nullopt : std::optional(json[key].get<int>());
+}
+
+}  // namespace
+
+std::string to_string(RunState state) {
+    return std::string(kRunStates.at(static_cast<size_t>(state)));
+}
+
+std::string to_string(RankState state) {
+    return std::string(kRankStates.at(static_cast<size_t>(state)));
+}
+
+bool has_ended(RunState state) {
+    return state == RunState::Finished || state == RunState::Stopped || state == RunState::Failed;
+}
+
+Json to_json(const Heartbeat& beat) {
+    return {{"phase", beat.phase},
+            {"collective", or_null(beat.collective)},
+            {"collectives_enqueued", beat.collectives_enqueued},
+            {"collectives_completed", beat.collectives_completed},
+            {"progress", beat.progress},
+            {"tokens_per_second", beat.tokens_per_second},
+            {"memory_bytes", beat.memory_bytes},
+            {"peak_memory_bytes", beat.peak_memory_bytes}};
+}
+
+Heartbeat heartbeat_from_json(const Json& json) {
+    return {.phase = text_field(json, "phase"),
+            .collective = text_field(json, "collective"),
+            .collectives_enqueued = json.value("collectives_enqueued", int64_t{0}),
+            .collectives_completed = json.value("collectives_completed", int64_t{0}),
+            .progress = json.value("progress", int64_t{0}),
+            .tokens_per_second = json.value("tokens_per_second", 0.0),
+            .memory_bytes = json.value("memory_bytes", int64_t{0}),
+            .peak_memory_bytes = json.value("peak_memory_bytes", int64_t{0})};
+}
+
+Json to_json(const Status& status) {
+    Json json = {{"name", status.name},
+                 {"state", to_string(status.state)},
+                 {"step", status.step},
+                 {"steps", status.steps},
+                 {"pid", status.pid},
+                 {"socket", or_null(status.socket)},
+                 {"pending", or_null(status.pending)},
+                 {"download", nullptr},
+                 {"reward", or_null(status.reward)},
+                 {"kl", or_null(status.kl)},
+                 {"seconds_left", or_null(status.seconds_left)},
+                 {"checkpoint_step", or_null(status.checkpoint_step)},
+                 {"started", status.started},
+                 {"ranks", Json::array()},
+                 {"diagnosis", nullptr}};
+    if (const auto& download = status.download) {
+        json["download"] = {
+            {"file", download->file}, {"done_bytes", download->done_bytes}, {"total_bytes", download->total_bytes}};
+    }
+    for (const RankStatus& rank : status.ranks) {
+        Json entry = {{"rank", rank.rank},
+                      {"pid", rank.pid},
+                      {"state", to_string(rank.state)},
+                      {"device", rank.device},
+                      {"threads", rank.threads}};
+        entry.update(to_json(rank.beat));
+        json["ranks"].push_back(std::move(entry));
+    }
+    if (const auto& diagnosis = status.diagnosis) {
+        json["diagnosis"] = {{"rank", or_null(diagnosis->rank)}, {"text", diagnosis->text}, {"log", diagnosis->log}};
+    }
+    return json;
+}
+
+Status status_from_json(const Json& json) {
+    Status status{.name = text_field(json, "name"),
+                  .state = state_named(kRunStates, json, RunState::Running),
+                  .step = json.value("step", 0),
+                  .steps = json.value("steps", 0),
+                  .pid = json.value("pid", 0),
+                  .socket = text_field(json, "socket"),
+                  .pending = text_field(json, "pending"),
+                  .reward = number_from_json(field(json, "reward")),
+                  .kl = number_from_json(field(json, "kl")),
+                  .seconds_left = number_from_json(field(json, "seconds_left")),
+                  .checkpoint_step = int_field(json, "checkpoint_step"),
+                  .started = json.value("started", 0.0)};
+    if (const Json& download = field(json, "download"); download.is_object()) {
+        status.download = {text_field(download, "file"), download.value("done_bytes", int64_t{0}),
+                           download.value("total_bytes", int64_t{0})};
+    }
+    for (const Json& rank : field(json, "ranks")) {
+        status.ranks.push_back({rank.value("rank", 0), rank.value("pid", 0),
+                                state_named(kRankStates, rank, RankState::Ok), text_field(rank, "device"),
+                                rank.value("threads", 0), heartbeat_from_json(rank)});
+    }
+    if (const Json& diagnosis = field(json, "diagnosis"); diagnosis.is_object()) {
+        status.diagnosis = {int_field(diagnosis, "rank"), text_field(diagnosis, "text"), text_field(diagnosis, "log")};
+    }
+    return status;
+}
+
+double seconds_since_1970() {
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    return static_cast<double>(std::chrono::duration_cast<std::chrono::milliseconds>(now).count()) / 1000;
+}
+
+std::string format_duration(double seconds) {
+    const int64_t minutes = std::llround(seconds / 60);
+    if (seconds < 90) return fmt::format("{:.0f} s", seconds);
+    if (minutes < 90) return fmt::format("{} min", minutes);
+    return fmt::format("{} h {} min", minutes / 60, minutes % 60);
+}
+
+std::string format_bytes(int64_t bytes) {
+    const auto size = static_cast<double>(bytes);
+    if (size < 999'500) return fmt::format("{:.0f} kB", size / 1e3);
+    return size < 999'500'000 ? fmt::format("{:.0f} MB", size / 1e6) : fmt::format("{:.1f} GB", size / 1e9);
+}
+
+}  // namespace reins
