@@ -18,7 +18,7 @@ fs::path folder_from_environment(const char* variable) {
 
 fs::path hub_cache_root() {
     for (const char* variable : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
-        const fs::path chosen = folder_from_environment(variable);
+        fs::path chosen = folder_from_environment(variable);
         if (!chosen.empty()) return chosen;
     }
     return hugging_face_home() / "hub";

@@ -33,7 +33,11 @@ Decoder wordpiece_decoder(const StageSpec& spec) {
     return [=](Pieces tokens) {
         for (size_t index = 0; index < tokens.size(); ++index) {
             std::string& token = tokens[index];
-            if (index > 0) token = token.starts_with(prefix) ? token.substr(prefix.size()) : ' ' + token;
+            if (index > 0 && token.starts_with(prefix)) {
+                token.erase(0, prefix.size());
+            } else if (index > 0) {
+                token.insert(0, 1, ' ');
+            }
             if (cleanup) close_up_punctuation(token);
         }
         return tokens;
