@@ -1,0 +1,1 @@
+reins_test(hub SOURCES local_hub.cpp test_hub.cpp LINK reins_hub fmt::fmt PkgConfig::HTTPLIB)

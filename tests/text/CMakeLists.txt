@@ -1,0 +1,1 @@
+reins_test(text SOURCES test_text.cpp LINK reins_text)

@@ -1,0 +1,129 @@
+// Prompt files as people save them are read rightly, or refused with a place and a fix.
+#include <QTemporaryDir>
+#include <QTest>
+
+#include "data/rows.h"
+#include "tests/hub/refusal.h"
+
+using namespace reins;
+using namespace std::string_literals;
+
+class RowsTest : public QObject {
+    Q_OBJECT
+
+    QTemporaryDir folder_;
+
+    std::vector<Row> read(const std::string& name, const std::string& content,
+                          const std::optional<std::string>& column = {}) {
+        const fs::path file = fs::path(folder_.path().toStdString()) / name;
+        write_file_atomically(file, content);
+        return read_rows(file, column);
+    }
+
+    // "line:prompt|" for each row.
+    std::string prompts(const std::string& name, const std::string& content,
+                        const std::optional<std::string>& column = {}) {
+        std::string all;
+        for (const Row& row : read(name, content, column))
+            all += std::to_string(row.line) + ":" + row.prompt + "|";
+        return all;
+    }
+
+private slots:
+    void text_keeps_spaces_and_skips_blank_lines() {
+        QCOMPARE(prompts("a.txt", " one \n\n \t\xC2\xA0\ntwo"), "1: one |4:two|"s);
+    }
+
+    void every_line_end_gives_the_same_rows() {
+        for (const char* content : {"a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r"})
+            QCOMPARE(prompts("a.TXT", content), "1:a|3:b|"s);
+    }
+
+    void byte_order_marks_are_not_text() {
+        const std::string mark = "\xEF\xBB\xBF";
+        QCOMPARE(prompts("a.txt", mark + "a\n" + mark + "b"), "1:a|2:b|"s);
+        QCOMPARE(prompts("a.ndjson", mark + R"({"prompt": "a"})"), "1:a|"s);
+    }
+
+    void utf16_is_read_in_both_byte_orders() {
+        QCOMPARE(prompts("a.txt", "\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\x00\xDE"s), "1:é|2:😀|"s);
+        QCOMPARE(prompts("a.txt", "\xFE\xFF\0\xE9\0\n\xD8\x3D\xDE\x00"s), "1:é|2:😀|"s);
+    }
+
+    void other_encodings_are_refused_with_the_line() {
+        VERIFY_REFUSED(read("a.txt", "fine\ncaf\xE9\n"), "line 2: character 4");
+        VERIFY_REFUSED(read("a.txt", "x\0y\0"s), "Save the file as UTF-8");
+        VERIFY_REFUSED(read("a.txt", "\xFF\xFEx\0\n\0\x3D\xD8"s), "line 2");
+        VERIFY_REFUSED(read("a.txt", "\xFF\xFEx\0y"s), "line 1");
+    }
+
+    void other_fields_stay_as_columns() {
+        const auto rows = read("a.jsonl", R"({"z": 1, "prompt": "", "tags": [null]})");
+        QCOMPARE(rows.at(0).prompt, ""s);
+        QCOMPARE(rows.at(0).columns.dump(), R"({"z":1,"tags":[null]})"s);
+    }
+
+    void the_prompt_is_the_chosen_or_usual_or_only_text_field() {
+        const std::string row = R"({"question": "q", "text": "t", "mine": "m"})";
+        QCOMPARE(prompts("a.jsonl", row, "mine"), "1:m|"s);
+        QCOMPARE(prompts("a.jsonl", row), "1:t|"s);
+        QCOMPARE(prompts("a.jsonl", R"({"id": 7, "review": "r"})"), "1:r|"s);
+    }
+
+    void an_unclear_column_names_the_setting_and_the_nearest() {
+        const std::string row = R"({"Prompts": "p", "answer": "a"})";
+        VERIFY_REFUSED(read("a.jsonl", row), "Did you mean \"Prompts\"? Set data.prompt_column");
+        VERIFY_REFUSED(read("a.jsonl", row, "anwser"), "Did you mean \"answer\"? Set data.prompt_column");
+    }
+
+    void an_id_beside_a_chat_is_not_taken_for_the_prompt() {
+        VERIFY_REFUSED(read("a.jsonl", R"({"id": "x1", "messages": [{"role": "user"}]})"),
+                       "data.prompt_column");
+    }
+
+    void rows_do_not_switch_between_fields() {
+        VERIFY_REFUSED(read("a.jsonl", "{\"text\": \"a\"}\n{\"prompt\": \"b\"}"),
+                       "line 1: it has no field \"prompt\"");
+    }
+
+    void a_prompt_that_is_no_text_is_found_deep_in_the_file() {
+        std::string good;
+        for (int row = 0; row < 500; ++row) good += "{\"prompt\": \"a\"}\n";
+        const auto with = [&](const std::string& value) {
+            return read("a.jsonl", good + "{\"prompt\": " + value + "}");
+        };
+        VERIFY_REFUSED(with("null"), "line 501: the field \"prompt\" is null");
+        VERIFY_REFUSED(with("true"), "line 501: the field \"prompt\" is the boolean true");
+        VERIFY_REFUSED(with("12"), "line 501: the field \"prompt\" is the number 12");
+        VERIFY_REFUSED(with(R"([{"role": "user", "content": "a"}])"), "is a list of chat messages");
+    }
+
+    void a_line_that_is_not_one_sound_object_is_refused() {
+        VERIFY_REFUSED(read("a.jsonl", "{\"prompt\": \"a\"}\n{\"prompt\": \"b"),
+                       "line 2: it is not valid JSON");
+        VERIFY_REFUSED(read("a.jsonl", R"({"prompt": "\ud83d"})"), "line 1: it is not valid JSON");
+        VERIFY_REFUSED(read("a.jsonl", R"([{"prompt": "a"}])"), "a JSON array, not an object");
+        VERIFY_REFUSED(read("a.jsonl", R"({"prompt": "a", "prompt": "b"})"), "\"prompt\" is there twice");
+        VERIFY_REFUSED(read("a.jsonl", "{\"x\": " + std::string(100000, '[')), "nested more than 64");
+    }
+
+    void unusable_files_are_refused() {
+        VERIFY_REFUSED(read("a.txt", "\n \n"), "has no rows");
+        VERIFY_REFUSED(read("a.jsonl", ""), "has no rows");
+        VERIFY_REFUSED(read("a.csv", "prompt\na"), ".csv files are not supported");
+        VERIFY_REFUSED(read("a.txt", R"({"prompt": "a"})"), "Rename it to end in .jsonl");
+        VERIFY_REFUSED(read_rows("/no/such.txt", {}), "Cannot read /no/such.txt");
+    }
+
+    void gsm8k_is_read_whole() {
+        const fs::path file = REINS_SOURCE_DIR "/../shared/data/gsm8k/test.jsonl";
+        if (!fs::exists(file)) QSKIP("GSM8K is not in ../shared/data");
+        const auto rows = read_rows(file, {});
+        QCOMPARE(rows.size(), size_t{1319});
+        QVERIFY(rows[0].prompt.starts_with("Janet’s ducks lay 16 eggs"));
+        QVERIFY(rows[0].columns["answer"].get<std::string>().ends_with("#### 18"));
+    }
+};
+
+QTEST_APPLESS_MAIN(RowsTest)
+#include "test_rows.moc"

@@ -1,0 +1,45 @@
+// A hub on loopback with one model, "org/model", whose weights lie behind a redirect to a second server.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+inline const std::string kLocalCommit(40, 'c');
+
+// Change it only while no request is under way.
+struct HubState {
+    std::map<std::string, std::string> files;
+    std::string commit = kLocalCommit;
+    std::string etag;  // in place of the true checksums
+    int listing_status = 200;
+    int outages = 0;  // how many of the next requests get a 503
+
+    // Of the storage server.
+    int cuts = 0;  // how many of the next replies break off after 1,000 bytes
+    bool stall_once = false;
+    bool corrupt = false;
+    bool ignore_range = false;
+
+    std::vector<std::string> hub_tokens;  // a request's Authorization header
+    std::vector<std::string> storage_tokens;
+    std::vector<std::string> ranges;
+};
+
+class LocalHub : public HubState {
+public:
+    LocalHub();
+    ~LocalHub();
+
+    std::string endpoint() const;
+    // Waits for the requests under way.
+    void stop();
+
+private:
+    struct Servers;
+    std::unique_ptr<Servers> servers_;
+};
+
+// The name of a file's blob, worked out by Qt.
+std::string blob_name(const std::string& file, const std::string& content);
