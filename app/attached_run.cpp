@@ -1,0 +1,68 @@
+#include "app/attached_run.h"
+
+#include "app/backend_call.h"
+#include "app/background.h"
+#include "app/run_reader.h"
+#include "contract/config_file.h"
+
+namespace reins::app {
+
+AttachedRun::AttachedRun(const QString& folder, QObject* parent)
+    : QObject(parent), folder_(folder), reader_(new RunReader(folder)) {
+    reader_->moveToThread(reader_thread());
+    connect(reader_, &RunReader::rewound, this, &AttachedRun::rewind);
+    connect(reader_, &RunReader::refused, this, &AttachedRun::refused);
+    connect(reader_, &RunReader::unreadable, this, [this](const QString& message) {
+        status_.reset();
+        emit status_changed();
+        emit unreadable(message);
+    });
+    connect(reader_, &RunReader::status_read, this, [this](const Status& status) {
+        status_ = status;
+        emit status_changed();
+    });
+    connect(reader_, &RunReader::caught_up, this, [this] {
+        if (std::exchange(loading_, false)) emit status_changed();
+    });
+    connect(reader_, &RunReader::records_read, this, [this](const std::shared_ptr<RecordBatch>& batch) {
+        for (const StepMetrics& record : batch->metrics) history_.add(record);
+        samples_.append(std::move(batch->samples));
+        events_.append(batch->events);
+        emit records_added();
+    });
+    QMetaObject::invokeMethod(reader_, &RunReader::start);
+}
+
+AttachedRun::~AttachedRun() {
+    reader_->deleteLater();
+}
+
+void AttachedRun::rewind(const QString& config_text) {
+    config_text_ = config_text;
+    const Json config = Json::parse(config_text.toStdString(), nullptr, false);
+    const Json* target = find_value(config, "algorithm.kl.target");
+    kl_target_ = target != nullptr ? number_from_json(*target) : std::nullopt;
+    loading_ = true;
+    history_ = {};
+    samples_.clear();
+    events_.clear();
+    emit rewound();
+}
+
+void AttachedRun::resume() {
+    if (is_live()) return send("resume");
+    if (std::exchange(restarting_, true)) return;
+    emit status_changed();
+    new BackendCall(this, {"resume", folder_, "--detach"}, [this](const BackendReply& reply) {
+        restarting_ = false;
+        if (reply.status != 0) emit refused(reply.errors);
+        QMetaObject::invokeMethod(reader_, &RunReader::poll);
+        emit status_changed();
+    });
+}
+
+void AttachedRun::send(const QString& command) {
+    QMetaObject::invokeMethod(reader_, [reader = reader_, command] { reader->send_command(command); });
+}
+
+}  // namespace reins::app

@@ -1,0 +1,67 @@
+// The run that the window shows: its status and whole history, kept current, and the commands it takes.
+#pragma once
+
+#include <QObject>
+
+#include "app/event_table.h"
+#include "app/metric_history.h"
+#include "app/sample_table.h"
+#include "contract/status.h"
+
+namespace reins::app {
+
+class RunReader;
+
+// Deleting it leaves the run going.
+class AttachedRun : public QObject {
+    Q_OBJECT
+
+public:
+    explicit AttachedRun(const QString& folder, QObject* parent = nullptr);
+    ~AttachedRun() override;
+
+    const QString& folder() const { return folder_; }
+    QString name() const { return folder_.section('/', -1); }
+    // Empty until it has been read, and while the run is unreadable.
+    const std::optional<Status>& status() const { return status_; }
+    bool is_live() const { return status_ && !has_ended(status_->state); }
+    bool is_loading() const { return loading_; }
+    bool is_restarting() const { return restarting_; }
+    const QString& config_text() const { return config_text_; }
+    std::optional<double> kl_target() const { return kl_target_; }
+
+    const MetricHistory& history() const { return history_; }
+    SampleTable& samples() { return samples_; }
+    EventTable& events() { return events_; }
+
+    void pause() { send("pause"); }
+    // Continues a paused run, or an ended one from its last checkpoint.
+    void resume();
+    void checkpoint() { send("checkpoint"); }
+    void stop() { send("stop"); }
+
+signals:
+    void status_changed();
+    // The history is empty again, and the configuration may be another.
+    void rewound();
+    void records_added();
+    void unreadable(const QString& message);
+    void refused(const QString& message);
+
+private:
+    void send(const QString& command);
+    void rewind(const QString& config_text);
+
+    QString folder_;
+    RunReader* reader_;
+    std::optional<Status> status_;
+    bool loading_ = true;
+    bool restarting_ = false;
+    QString config_text_;
+    std::optional<double> kl_target_;
+    MetricHistory history_;
+    SampleTable samples_;
+    EventTable events_;
+};
+
+}  // namespace reins::app

@@ -1,0 +1,48 @@
+#include "app/backend_call.h"
+
+#include <QCoreApplication>
+
+#include "app/wording.h"
+#include "contract/files.h"
+
+namespace reins::app {
+
+BackendCall::BackendCall(QObject* parent, const QStringList& arguments,
+                         std::function<void(const BackendReply&)> done)
+    : QObject(parent), process_(new QProcess(this)), done_(std::move(done)) {
+    connect(process_, &QProcess::finished, this, [this](int status, QProcess::ExitStatus exit) {
+        finish({exit == QProcess::NormalExit ? status : -1,
+                QString::fromUtf8(process_->readAllStandardOutput()).trimmed(),
+                QString::fromUtf8(process_->readAllStandardError()).trimmed()});
+    });
+    connect(
+        process_, &QProcess::errorOccurred, this,
+        [this](QProcess::ProcessError error) {
+            if (error != QProcess::FailedToStart) return;
+            finish({.errors = QString("%1 could not be started. Build it with packaging/build.sh.")
+                                  .arg(process_->program())});
+        },
+        Qt::QueuedConnection);
+    process_->setStandardInputFile(QProcess::nullDevice());
+    process_->start(qt(program_path("reins").string()), arguments);
+}
+
+BackendCall::~BackendCall() {
+    process_->disconnect(this);
+    if (process_->state() == QProcess::NotRunning) return;
+    // Deleting a running QProcess would wait for it.
+    process_->setParent(QCoreApplication::instance());
+    connect(process_, &QProcess::finished, process_, &QObject::deleteLater);
+    process_->kill();
+}
+
+void BackendCall::finish(BackendReply reply) {
+    if (reply.status != 0 && reply.errors.isEmpty()) {
+        reply.errors = QString("`reins %1` ended without saying why. Try it in a terminal.")
+                           .arg(process_->arguments().value(0));
+    }
+    deleteLater();
+    std::exchange(done_, nullptr)(reply);
+}
+
+}  // namespace reins::app

@@ -1,0 +1,112 @@
+#include "app/config_draft.h"
+
+namespace reins::app {
+namespace {
+
+constexpr std::string_view kAlgorithmKey = "algorithm.name";
+
+// "rewards[1]." for a reward's field, else empty.
+std::string reward_prefix(const std::string& key) {
+    return key.starts_with("rewards[") ? key.substr(0, key.find('.') + 1) : "";
+}
+
+}  // namespace
+
+ConfigDraft::ConfigDraft(QObject* parent) : QObject(parent) {
+    replace({{"version", kConfigVersion}});
+    add_reward();
+}
+
+Json ConfigDraft::value(const std::string& key) const {
+    if (const Json* given = find_value(document_, key)) return *given;
+    const Setting* setting = find_setting(key);
+    return setting != nullptr ? setting->fallback : Json();
+}
+
+bool ConfigDraft::applies(const std::string& key) const {
+    const Setting* setting = find_setting(key);
+    const std::string prefix = reward_prefix(key);
+    const Json kind = value(prefix.empty() ? std::string(kAlgorithmKey) : prefix + "type");
+    return setting != nullptr && setting->applies_to(kind.is_string() ? kind.get<std::string>() : "");
+}
+
+int ConfigDraft::reward_count() const {
+    const Json* rewards = find_value(document_, "rewards");
+    return rewards != nullptr && rewards->is_array() ? static_cast<int>(rewards->size()) : 0;
+}
+
+void ConfigDraft::replace(Json document) {
+    document_ = std::move(document);
+    settle(true);
+}
+
+void ConfigDraft::set(const std::string& key, const std::optional<Json>& value) {
+    if (value) {
+        // An opened file may have a single value where this key's section belongs.
+        for (size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
+            const Json* section = find_value(document_, key.substr(0, dot));
+            if (section != nullptr && !section->is_object())
+                set_value(document_, key.substr(0, dot), nullptr);
+        }
+        set_value(document_, key, *value);
+    } else {
+        erase(key);
+    }
+    const bool is_kind = key == kAlgorithmKey || (key != "type" && key == reward_prefix(key) + "type");
+    if (is_kind) drop_inapplicable(key);
+    settle(is_kind);
+}
+
+// Tries each dot as the border between section and name, since an unknown name may itself hold dots.
+void ConfigDraft::erase(const std::string& key) {
+    if (document_.erase(key) > 0) return;
+    for (size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
+        const Json* section = find_value(document_, key.substr(0, dot));
+        if (section == nullptr || !section->contains(key.substr(dot + 1))) continue;
+        Json rest = *section;
+        rest.erase(key.substr(dot + 1));
+        return set_value(document_, key.substr(0, dot), std::move(rest));
+    }
+}
+
+void ConfigDraft::drop_inapplicable(const std::string& changed_key) {
+    const std::string prefix = reward_prefix(changed_key);
+    for (const Setting& setting : settings()) {
+        if (setting.key.starts_with(kRewardPrefix) == prefix.empty()) continue;
+        const std::string key =
+            prefix.empty() ? setting.key : prefix + setting.key.substr(kRewardPrefix.size());
+        if (!applies(key)) erase(key);
+    }
+}
+
+void ConfigDraft::add_reward() {
+    if (reward_count() == 0) document_["rewards"] = Json::array();
+    document_["rewards"].push_back({{"type", find_setting("rewards[].type")->choices.front()}});
+    settle(true);
+}
+
+void ConfigDraft::remove_reward(int index) {
+    if (index >= reward_count()) return;
+    document_["rewards"].erase(static_cast<size_t>(index));
+    settle(true);
+}
+
+void ConfigDraft::settle(bool reshape) {
+    resolved_ = resolve_config(document_);
+    if (reshape) emit reshaped();
+    emit changed();
+}
+
+std::string reward_key(const Setting& setting, int index) {
+    return "rewards[" + std::to_string(index) + "]." + setting.key.substr(kRewardPrefix.size());
+}
+
+void save_config(Json document, const fs::path& file) {
+    for (const std::string section : {"policy", "data", "rewards"}) {
+        if (document.contains(section))
+            apply_assignment(document, section + "=" += to_line(document[section]));
+    }
+    write_file_atomically(file, to_pretty(document));
+}
+
+}  // namespace reins::app

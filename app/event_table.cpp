@@ -1,0 +1,58 @@
+#include "app/event_table.h"
+
+#include <QDateTime>
+#include <array>
+
+#include "app/wording.h"
+
+namespace reins::app {
+
+void EventTable::append(const std::vector<RunEvent>& events) {
+    if (events.empty()) return;
+    beginInsertRows({}, rowCount(), rowCount() + static_cast<int>(events.size()) - 1);
+    for (const RunEvent& event : events) {
+        events_.push_back(event);
+        if (event.type == "checkpoint") checkpoint_steps_ << event.step;
+    }
+    endInsertRows();
+}
+
+void EventTable::clear() {
+    beginResetModel();
+    events_.clear();
+    checkpoint_steps_.clear();
+    endResetModel();
+}
+
+int EventTable::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(events_.size());
+}
+
+int EventTable::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : kColumns;
+}
+
+QVariant EventTable::data(const QModelIndex& index, int role) const {
+    if (!index.isValid()) return {};
+    const RunEvent& event = at(index.row());
+    if (role == Qt::ToolTipRole) return QString("<p>%1</p>").arg(event.text.toHtmlEscaped());
+    if (role != Qt::DisplayRole) return {};
+    switch (index.column()) {
+        case Time:
+            return QDateTime::fromSecsSinceEpoch(static_cast<qint64>(event.time)).toString("d MMM HH:mm:ss");
+        case Step:
+            return event.step;
+        case Type:
+            return event.type;
+        default:
+            return one_line(event.text);
+    }
+}
+
+QVariant EventTable::headerData(int section, Qt::Orientation orientation, int role) const {
+    constexpr std::array titles = {"Time", "Step", "Type", "Event"};
+    if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
+    return role == Qt::DisplayRole ? titles.at(section) : QVariant();
+}
+
+}  // namespace reins::app

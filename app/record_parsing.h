@@ -1,0 +1,18 @@
+// From a line of JSON to the window's records.
+#pragma once
+
+#include <string>
+
+#include "app/run_records.h"
+#include "contract/records.h"
+
+namespace reins::app {
+
+// Parses a record, or a socket message that ends with one, and skips a sample's per-token lists unread.
+// The result is not an object if the line is damaged.
+Json parse_without_tokens(const std::string& line);
+
+// False if the record is not of the stream's shape.
+bool add_record(RecordBatch& batch, Stream stream, const Json& record);
+
+}  // namespace reins::app

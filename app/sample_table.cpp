@@ -1,0 +1,196 @@
+#include "app/sample_table.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "app/background.h"
+#include "app/wording.h"
+
+namespace reins::app {
+namespace {
+
+bool has_figure(const std::optional<double>& value) {
+    return value && !std::isnan(*value);
+}
+
+// Samples with no figure go last in either order.
+bool sorts_before(const Sample& a, const Sample& b, int column, bool rising) {
+    const auto ordered = [rising](const auto& x, const auto& y) { return rising ? x < y : y < x; };
+    const auto by_figure = [&](const std::optional<double>& x, const std::optional<double>& y) {
+        return has_figure(x) && (!has_figure(y) || ordered(*x, *y));
+    };
+    switch (column) {
+        case SampleTable::Split:
+            return ordered(a.held_out, b.held_out);
+        case SampleTable::Reward:
+            return by_figure(a.reward, b.reward);
+        case SampleTable::Kl:
+            return by_figure(a.kl, b.kl);
+        case SampleTable::Prompt:
+            return ordered(a.prompt, b.prompt);
+        case SampleTable::Response:
+            return ordered(a.response, b.response);
+        case SampleTable::Finish:
+            return ordered(a.finish, b.finish);
+        case SampleTable::Rank:
+            return ordered(a.rank, b.rank);
+        default:
+            return ordered(a.step, b.step);
+    }
+}
+
+QVariant sample_cell(const Sample& sample, int column) {
+    switch (column) {
+        case SampleTable::Split:
+            return sample.held_out ? "held out" : "train";
+        case SampleTable::Reward:
+            return column_figure(sample.reward);
+        case SampleTable::Kl:
+            return column_figure(sample.kl);
+        case SampleTable::Prompt:
+            return one_line(sample.prompt);
+        case SampleTable::Response:
+            return one_line(sample.response);
+        case SampleTable::Finish:
+            return finish_in_words(sample);
+        case SampleTable::Rank:
+            return sample.rank;
+        default:
+            return sample.step;
+    }
+}
+
+QVariant sample_alignment(int column) {
+    const bool is_number = column == SampleTable::Step || column == SampleTable::Reward ||
+                           column == SampleTable::Kl || column == SampleTable::Rank;
+    return static_cast<int>(Qt::AlignVCenter | (is_number ? Qt::AlignRight : Qt::AlignLeft));
+}
+
+}  // namespace
+
+QString finish_in_words(const Sample& sample) {
+    if (sample.finish == "length") return "cut off";
+    if (sample.finish == "end") return "end token";
+    return sample.finish == "stop" ? "stop string" : sample.finish;
+}
+
+bool SampleFilter::accepts(const Sample& sample) const {
+    if ((held_out && *held_out != sample.held_out) || (step && *step != sample.step)) return false;
+    return sample.response.contains(text, Qt::CaseInsensitive) ||
+           sample.prompt.contains(text, Qt::CaseInsensitive);
+}
+
+void SampleTable::append(std::vector<Sample> samples) {
+    if (samples.empty()) return;
+    chunks_.push_back(std::make_shared<const std::vector<Sample>>(std::move(samples)));
+    for (const Sample& sample : *chunks_.back()) {
+        ++total_;
+        if (!has_figure(sample.reward) || (sample.held_out && sample.step > 0)) continue;
+        StepExtremes& step = extremes_[sample.step];
+        if (step.best == nullptr || sample.reward > step.best->reward) step.best = &sample;
+        if (step.worst == nullptr || sample.reward < step.worst->reward) step.worst = &sample;
+    }
+    arrange();
+}
+
+void SampleTable::clear() {
+    beginResetModel();
+    rows_.clear();
+    extremes_.clear();
+    chunks_.clear();
+    total_ = 0;
+    shown_generation_ = ++generation_;
+    endResetModel();
+    emit arranged();
+}
+
+void SampleTable::set_filter(const SampleFilter& filter) {
+    if (filter == filter_) return;
+    filter_ = filter;
+    ++generation_;
+    arrange();
+}
+
+void SampleTable::sort(int column, Qt::SortOrder order) {
+    sort_column_ = column;
+    sort_order_ = order;
+    arrange();
+}
+
+void SampleTable::arrange() {
+    stale_ = arranging_;
+    if (arranging_) return;
+    arranging_ = true;
+    in_background(
+        this,
+        [chunks = chunks_, filter = filter_, column = sort_column_, order = sort_order_] {
+            Rows rows;
+            for (const auto& chunk : chunks) {
+                for (const Sample& sample : *chunk) {
+                    if (filter.accepts(sample)) rows.push_back(&sample);
+                }
+            }
+            std::ranges::stable_sort(rows, [&](const Sample* a, const Sample* b) {
+                return sorts_before(*a, *b, column, order == Qt::AscendingOrder);
+            });
+            return rows;
+        },
+        [this, generation = generation_](Rows rows) {
+            if (generation == generation_) show_rows(std::move(rows));
+            arranging_ = false;
+            if (stale_) arrange();
+        });
+}
+
+void SampleTable::show_rows(Rows rows) {
+    if (shown_generation_ != generation_) {
+        beginResetModel();
+        shown_generation_ = generation_;
+        rows_ = std::move(rows);
+        endResetModel();
+    } else {
+        // Growing and then reordering, unlike a reset, keeps the selection on its sample.
+        if (rows.size() > rows_.size()) {
+            beginInsertRows({}, rowCount(), static_cast<int>(rows.size()) - 1);
+            rows_.resize(rows.size(), rows.back());
+            endInsertRows();
+        }
+        emit layoutAboutToBeChanged({}, VerticalSortHint);
+        for (const QModelIndex& old : persistentIndexList()) {
+            const auto row = std::ranges::find(rows, rows_[old.row()]) - rows.begin();
+            changePersistentIndex(old, index(static_cast<int>(row), old.column()));
+        }
+        rows_ = std::move(rows);
+        emit layoutChanged({}, VerticalSortHint);
+    }
+    emit arranged();
+}
+
+StepExtremes SampleTable::extremes(int step) const {
+    const auto found = extremes_.find(step);
+    return found != extremes_.end() ? found->second : StepExtremes{};
+}
+
+int SampleTable::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+}
+
+int SampleTable::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : kColumns;
+}
+
+QVariant SampleTable::data(const QModelIndex& index, int role) const {
+    if (!index.isValid()) return {};
+    if (role == Qt::TextAlignmentRole) return sample_alignment(index.column());
+    return role == Qt::DisplayRole ? sample_cell(at(index.row()), index.column()) : QVariant();
+}
+
+QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int role) const {
+    constexpr std::array titles = {"Step", "Split", "Reward", "KL", "Prompt", "Response", "Finish", "Rank"};
+    if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
+    if (role == Qt::TextAlignmentRole) return sample_alignment(section);
+    return role == Qt::DisplayRole ? titles.at(section) : QVariant();
+}
+
+}  // namespace reins::app

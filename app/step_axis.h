@@ -1,0 +1,47 @@
+// The range of steps and the cursor that all of a run's plots share.
+#pragma once
+
+#include <QObject>
+#include <optional>
+
+namespace reins::app {
+
+class StepAxis : public QObject {
+    Q_OBJECT
+
+public:
+    using QObject::QObject;
+
+    double lower() const { return zoom_ ? zoom_->first : 0; }
+    double upper() const { return zoom_ ? zoom_->second : extent(); }
+    // The step under the mouse, else the pinned one, else the latest.
+    int cursor() const { return hovered_.value_or(pinned_.value_or(last_step_)); }
+    bool has_cursor() const { return hovered_ || pinned_; }
+    bool follows_run() const { return !zoom_ && !pinned_; }
+
+    void set_last_step(int step);
+    void hover(std::optional<double> step);
+    // Also brings the step into view.
+    void pin(double step);
+    // A factor under 1 zooms in. `around` keeps its place on the screen.
+    void zoom(double factor, double around);
+    void pan(double steps);
+    // Back to the whole run and its latest step.
+    void follow_run();
+
+signals:
+    void range_changed();
+    void cursor_changed();
+
+private:
+    double extent() const;
+    int nearest_step(double step) const;
+    void show_range(double from, double width);
+
+    int last_step_ = 0;
+    std::optional<std::pair<double, double>> zoom_;
+    std::optional<int> hovered_;
+    std::optional<int> pinned_;
+};
+
+}  // namespace reins::app

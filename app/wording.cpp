@@ -1,0 +1,106 @@
+#include "app/wording.h"
+
+#include <QLocale>
+#include <QStringList>
+#include <cmath>
+
+#include "contract/config.h"
+#include "contract/status.h"
+
+namespace reins::app {
+namespace {
+
+QString with_minus(QString text) {
+    return text.startsWith('-') ? text.replace(0, 1, u'−') : text;
+}
+
+int64_t rounded_up(int64_t total, int64_t parts) {
+    return (total + parts - 1) / parts;
+}
+
+QString share_of(int64_t samples, int ranks) {
+    return (samples % ranks == 0 ? "" : "up to ") + QString::number(rounded_up(samples, ranks));
+}
+
+}  // namespace
+
+QString figure(std::optional<double> value) {
+    if (!value) return "–";
+    if (std::isnan(*value)) return "NaN";
+    if (std::isinf(*value)) return *value > 0 ? "∞" : "−∞";
+    const double size = std::abs(*value);
+    if (size == 0) return "0";
+    if (size >= 100 && size < 1e7) return with_minus(QLocale(QLocale::English).toString(*value, 'f', 0));
+    return with_minus(QString::number(*value, 'g', 3));
+}
+
+QString column_figure(std::optional<double> value) {
+    const bool plain = value && std::abs(*value) < 1e5;
+    return plain ? with_minus(QString::number(*value, 'f', 2)) : figure(value);
+}
+
+QString counted(int64_t count, const QString& noun) {
+    return QLocale(QLocale::English).toString(qlonglong{count}) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+QString one_line(const QString& text) {
+    constexpr char16_t control_pictures = 0x2400;
+    QString line = text.left(400);
+    for (QChar& c : line) {
+        if (c == '\n' || c == QChar::LineSeparator || c == QChar::ParagraphSeparator) {
+            c = u'↵';
+        } else if (c < u' ') {
+            c = QChar(control_pictures + c.unicode());
+        }
+    }
+    return line;
+}
+
+QString progress_in_words(const Status& status) {
+    if (status.download) {
+        return QString("downloading %1 · %2 of %3")
+            .arg(qt(status.download->file), qt(format_bytes(status.download->done_bytes)),
+                 qt(format_bytes(status.download->total_bytes)));
+    }
+    QStringList parts{QString("step %1 of %2").arg(status.step).arg(status.steps)};
+    if (!status.pending.empty()) {
+        parts << qt(status.pending) + " at the end of this step";
+    } else if (status.state == RunState::Starting) {
+        parts << "loading the models";
+    } else if (status.state == RunState::Running && status.seconds_left) {
+        parts << qt(format_duration(*status.seconds_left)) + " left";
+    } else if (status.state != RunState::Running && status.checkpoint_step) {
+        parts << QString("saved at step %1").arg(*status.checkpoint_step);
+    }
+    return parts.join(" · ");
+}
+
+QString batch_in_words(const Config& config) {
+    const BatchConfig& batch = config.batch;
+    const int64_t samples = int64_t{batch.prompts} * batch.samples_per_prompt;
+    const int64_t mini = std::min<int64_t>(batch.mini, samples);
+    QStringList lines{QString("A step draws %1: %2 × %3 each.")
+                          .arg(counted(samples, "sample"), counted(batch.prompts, "prompt"))
+                          .arg(batch.samples_per_prompt),
+                      QString("It trains on them for %1, %2 at a time: %3 a step.")
+                          .arg(counted(batch.epochs, "epoch"), counted(mini, "sample"),
+                               counted(rounded_up(samples, mini) * batch.epochs, "update"))};
+    if (const std::optional<int> ranks = config.devices.ranks) {
+        QString line =
+            QString("%1 %2 of a step's samples, and %3 of an update's")
+                .arg(*ranks == 1 ? "The one rank takes" : QString("Each of %1 ranks takes").arg(*ranks),
+                     share_of(samples, *ranks), share_of(mini, *ranks));
+        if (batch.micro) {
+            const int64_t passes = rounded_up(rounded_up(mini, *ranks), *batch.micro);
+            line += passes == 1 ? ", in one pass" : QString(", accumulated over %1 passes").arg(passes);
+        }
+        lines << line + '.';
+    } else {
+        lines << "The ranks share these out evenly.";
+    }
+    lines << QString("The run draws %1 in %2.")
+                 .arg(counted(samples * config.steps, "sample"), counted(config.steps, "step"));
+    return lines.join('\n');
+}
+
+}  // namespace reins::app

@@ -1,0 +1,59 @@
+// The Curves tab: reward, KL and loss, the step's best and worst sample, then every other metric by group.
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+#include <map>
+
+class QGridLayout;
+class QPushButton;
+class QSlider;
+class QVBoxLayout;
+
+namespace reins::app {
+class AttachedRun;
+class StepAxis;
+}  // namespace reins::app
+
+namespace reins::ui {
+
+class ExtremesCard;
+class MetricCard;
+class NoticeOr;
+
+class CurvesPage : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit CurvesPage(app::AttachedRun& run);
+
+signals:
+    void samples_wanted(int step);
+
+private:
+    struct Group {
+        QWidget* box;
+        QGridLayout* grid;
+    };
+
+    QLayout* make_tool_row();
+    void add_missing_cards();
+    void refresh();
+    void show_emptiness();
+    void show_cursor();
+    void apply_smoothing();
+    double smoothing() const;
+
+    app::AttachedRun& run_;
+    app::StepAxis* axis_;
+    QWidget* content_;
+    NoticeOr* notice_;
+    QSlider* smoothing_;
+    QPushButton* follow_;
+    ExtremesCard* extremes_;
+    std::map<QString, Group> groups_;
+    std::map<QString, MetricCard*> cards_;
+    QTimer repaint_;
+};
+
+}  // namespace reins::ui

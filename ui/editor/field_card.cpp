@@ -1,0 +1,68 @@
+#include "ui/editor/field_card.h"
+
+#include "app/config_draft.h"
+#include "app/wording.h"
+#include "ui/editor/setting_field.h"
+#include "ui/parts/basics.h"
+#include "ui/theme/glyph.h"
+
+namespace reins::ui {
+
+FieldCard::FieldCard(const QString& title, const std::vector<std::string>& keys, app::ConfigDraft& draft,
+                     QWidget* corner)
+    : draft_(draft), fold_(make_button({}, "quiet")) {
+    setProperty("role", "card");
+    fold_->setObjectName("advanced " + title);
+    connect(fold_, &QPushButton::clicked, this, [this] { unfold(!unfolded_); });
+    QHBoxLayout* heading = make_row();
+    heading->addWidget(make_label(title, "heading"), 1);
+    if (corner != nullptr) heading->addWidget(corner);
+
+    QVBoxLayout* column = make_column(this, {18, 14, 18, 14});
+    column->addLayout(heading);
+    for (const std::string& key : keys) fields_ << new SettingField(key, draft);
+    for (SettingField* field : fields_) {
+        if (!field->is_advanced()) column->addWidget(field);
+    }
+    column->addWidget(fold_, 0, Qt::AlignLeft);
+    for (SettingField* field : fields_) {
+        if (field->is_advanced()) column->addWidget(field);
+    }
+    unfold(false);
+}
+
+void FieldCard::load() {
+    for (SettingField* field : fields_) field->load();
+    unfold(unfolded_);
+}
+
+void FieldCard::unfold(bool unfolded) {
+    unfolded_ = unfolded;
+    int advanced = 0;
+    for (SettingField* field : fields_) {
+        const bool applies = draft_.applies(field->key());
+        if (applies && field->is_advanced()) ++advanced;
+        field->setVisible(applies && (unfolded || !field->is_advanced()));
+    }
+    fold_->setText(app::counted(advanced, "advanced setting"));
+    fold_->setIcon(glyph_icon(unfolded ? Glyph::Down : Glyph::Right, Tone::Accent));
+    fold_->setVisible(advanced > 0);
+}
+
+void FieldCard::show_problems(const std::vector<Problem>& problems) {
+    bool folded_problem = false;
+    for (SettingField* field : fields_) {
+        if (field->show_problems(problems) && field->is_advanced()) folded_problem = true;
+    }
+    if (folded_problem && !had_folded_problem_) unfold(true);
+    had_folded_problem_ = folded_problem;
+}
+
+SettingField* FieldCard::find(const std::string& key) const {
+    for (SettingField* field : fields_) {
+        if (field->key() == key && draft_.applies(key)) return field;
+    }
+    return nullptr;
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,100 @@
+#include "ui/editor/settings_form.h"
+
+#include <QTimer>
+
+#include "app/config_draft.h"
+#include "app/wording.h"
+#include "ui/editor/field_card.h"
+#include "ui/editor/setting_field.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/tab_order.h"
+#include "ui/theme/glyph.h"
+
+namespace reins::ui {
+
+SettingsForm::SettingsForm(app::ConfigDraft& draft)
+    : draft_(draft), reward_column_(make_column(nullptr)), add_reward_(make_button("Add a reward")) {
+    add_reward_->setObjectName("add reward");
+    add_reward_->setIcon(glyph_icon(Glyph::Plus));
+    connect(add_reward_, &QPushButton::clicked, this, [this] {
+        draft_.add_reward();
+        reveal(app::reward_key(*find_setting("rewards[].type"), draft_.reward_count() - 1));
+    });
+
+    std::vector<std::pair<std::string, std::vector<std::string>>> sections;
+    for (const Setting& setting : settings()) {
+        if (setting.is(kHidden)) continue;
+        if (sections.empty() || sections.back().first != setting.section())
+            sections.push_back({setting.section(), {}});
+        sections.back().second.push_back(setting.key);
+    }
+    auto* content = new QWidget;
+    QVBoxLayout* column = make_column(content, {0, 0, 2, kPageMargin});
+    for (const auto& [title, keys] : sections) {
+        if (keys.front().starts_with(kRewardPrefix)) {
+            column->addLayout(reward_column_);
+            column->addWidget(add_reward_, 0, Qt::AlignLeft);
+        } else {
+            sections_ << new FieldCard(app::qt(title), keys, draft);
+            column->addWidget(sections_.back());
+        }
+    }
+    column->addStretch();
+    setWidget(content);
+    setWidgetResizable(true);
+    setFocusPolicy(Qt::NoFocus);
+    connect(&draft, &app::ConfigDraft::reshaped, this, &SettingsForm::reshape);
+    reshape();
+}
+
+FieldCard* SettingsForm::make_reward_card(int index) {
+    std::vector<std::string> keys;
+    for (const Setting& setting : settings()) {
+        if (setting.key.starts_with(kRewardPrefix) && !setting.is(kHidden))
+            keys.push_back(app::reward_key(setting, index));
+    }
+    QPushButton* remove = make_button("Remove", "quiet");
+    remove->setObjectName(QString("remove reward %1").arg(index));
+    // Queued, since the button goes with its card.
+    connect(
+        remove, &QPushButton::clicked, this, [this, index] { draft_.remove_reward(index); },
+        Qt::QueuedConnection);
+    return new FieldCard(QString("Reward %1").arg(index + 1), keys, draft_, remove);
+}
+
+void SettingsForm::reshape() {
+    while (rewards_.size() > draft_.reward_count()) delete rewards_.takeLast();
+    while (rewards_.size() < draft_.reward_count()) {
+        rewards_ << make_reward_card(static_cast<int>(rewards_.size()));
+        reward_column_->addWidget(rewards_.back());
+        rewards_.back()->show();
+    }
+    for (FieldCard* card : sections_ + rewards_) card->load();
+    chain_tab_order(widget()->layout(), sections_.front()->findChild<SettingField*>()->focusProxy());
+}
+
+void SettingsForm::show_problems(const std::vector<Problem>& problems) {
+    for (FieldCard* card : sections_ + rewards_) card->show_problems(problems);
+}
+
+bool SettingsForm::has_field(const std::string& key) const {
+    return key == "rewards" || std::ranges::any_of(sections_ + rewards_, [&](const FieldCard* card) {
+               return card->find(key) != nullptr;
+           });
+}
+
+void SettingsForm::reveal(const std::string& key) {
+    QWidget* target = key == "rewards" ? add_reward_ : nullptr;
+    for (FieldCard* card : sections_ + rewards_) {
+        SettingField* field = card->find(key);
+        if (field == nullptr) continue;
+        if (field->is_advanced()) card->unfold(true);
+        target = field;
+    }
+    if (target == nullptr) return;
+    target->setFocus(Qt::ShortcutFocusReason);
+    // Its place is known only once the layouts have caught up.
+    QTimer::singleShot(30, target, [this, target] { ensureWidgetVisible(target, 0, 140); });
+}
+
+}  // namespace reins::ui

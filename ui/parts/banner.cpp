@@ -1,0 +1,39 @@
+#include "ui/parts/banner.h"
+
+#include "ui/parts/basics.h"
+#include "ui/parts/mark.h"
+
+namespace reins::ui {
+
+Banner::Banner(const QString& action) : mark_(new MarkLabel), text_(make_paragraph({})) {
+    QHBoxLayout* row = make_row(this, {12, 8, 8, 8}, 10);
+    row->addWidget(mark_);
+    row->addWidget(text_, 1);
+    if (!action.isEmpty()) {
+        QPushButton* button = make_button(action, "quiet");
+        row->addWidget(button);
+        connect(button, &QPushButton::clicked, this, &Banner::action_chosen);
+    }
+    hide();
+}
+
+Banner* Banner::dismissable() {
+    auto* banner = new Banner("Dismiss");
+    connect(banner, &Banner::action_chosen, banner, [banner] { banner->say({}); });
+    return banner;
+}
+
+void Banner::say(const QString& text, Level level) {
+    constexpr int longest = 900;  // it must leave room for the page under it
+    const bool error = level == Level::Error;
+    restyle(this, "role", error ? "error" : "warning");
+    mark_->set_mark({Glyph::Alert, error ? Tone::Danger : Tone::Warning});
+    text_->setText(text.size() > longest ? text.left(longest) + "…" : text);
+    setVisible(!text.isEmpty());
+}
+
+QString Banner::text() const {
+    return text_->text();
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,34 @@
+// A strip that says what went wrong. It is hidden while it has nothing to say.
+#pragma once
+
+#include <QFrame>
+
+class QLabel;
+class QPushButton;
+
+namespace reins::ui {
+
+class MarkLabel;
+
+class Banner : public QFrame {
+    Q_OBJECT
+
+public:
+    enum class Level { Error, Warning };
+
+    // With an `action`, a button of that name.
+    explicit Banner(const QString& action = {});
+    static Banner* dismissable();
+
+    void say(const QString& text, Level level = Level::Error);
+    QString text() const;
+
+signals:
+    void action_chosen();
+
+private:
+    MarkLabel* mark_;
+    QLabel* text_;
+};
+
+}  // namespace reins::ui

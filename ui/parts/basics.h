@@ -1,0 +1,36 @@
+// The standard widgets, set up as every screen wants them. Roles are the style sheet's.
+#pragma once
+
+#include <QBoxLayout>
+#include <QFrame>
+#include <QLabel>
+#include <QPushButton>
+
+class QAbstractItemModel;
+class QPlainTextEdit;
+class QScrollArea;
+class QTableView;
+
+namespace reins::ui {
+
+inline constexpr int kPageMargin = 20;
+inline constexpr int kGap = 12;
+
+// Labels never read their text as markup.
+QLabel* make_label(const QString& text, const char* role = "");
+QLabel* make_paragraph(const QString& text, const char* role = "");
+QPushButton* make_button(const QString& text, const char* role = "");
+QFrame* make_frame(const char* role);
+QPlainTextEdit* make_text_view(const QString& name);
+QTableView* make_table(const QString& name, QAbstractItemModel* model);
+QScrollArea* make_scroller(QWidget* content);
+
+QVBoxLayout* make_column(QWidget* owner, const QMargins& margins = {}, int spacing = kGap);
+QHBoxLayout* make_row(QWidget* owner = nullptr, const QMargins& margins = {}, int spacing = 8);
+
+// For a property that the style sheet selects on.
+void restyle(QWidget* widget, const char* property, const QVariant& value);
+// A tool tip that wraps, and shows `text` as it is.
+QString plain_tip(const QString& text);
+
+}  // namespace reins::ui

@@ -1,0 +1,73 @@
+#include "ui/ranks/ranks_page.h"
+
+#include <QGridLayout>
+#include <QPlainTextEdit>
+#include <QScrollArea>
+
+#include "app/attached_run.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/notice.h"
+#include "ui/ranks/rank_card.h"
+#include "ui/theme/theme.h"
+
+namespace reins::ui {
+
+RanksPage::RanksPage(app::AttachedRun& run)
+    : run_(run),
+      log_title_(make_label({}, "strong")),
+      log_(make_text_view("End of the rank's output")),
+      grid_(new QGridLayout) {
+    log_->setFont(fixed_font());
+    log_->setFixedHeight(130);
+    grid_->setSpacing(kGap);
+    grid_->setColumnStretch(0, 1);
+    grid_->setColumnStretch(1, 1);
+
+    auto* content = new QWidget;
+    QVBoxLayout* column = make_column(content, {kPageMargin, 16, kPageMargin, kPageMargin});
+    column->addWidget(log_title_);
+    column->addWidget(log_);
+    column->addLayout(grid_);
+    column->addStretch();
+    QScrollArea* scroller = make_scroller(content);
+    make_column(this)->addWidget(notice_ = new NoticeOr(scroller));
+    setFocusProxy(scroller);
+    connect(&run, &app::AttachedRun::status_changed, this, &RanksPage::show_status);
+    show_status();
+}
+
+void RanksPage::show_status() {
+    const Status status = run_.status().value_or(Status{});
+    const Diagnosis diagnosis = status.diagnosis.value_or(Diagnosis{});
+    log_title_->setText(diagnosis.rank ? QString("The end of rank %1's output").arg(*diagnosis.rank)
+                                       : "The end of the output");
+    log_title_->setVisible(!diagnosis.log.empty());
+    log_->setVisible(!diagnosis.log.empty());
+    if (const QString log = app::qt(diagnosis.log); log != log_->toPlainText()) {
+        log_->setPlainText(log);
+        log_->moveCursor(QTextCursor::End);
+    }
+
+    const auto count = static_cast<int>(status.ranks.size());
+    while (cards_.size() > count) delete cards_.takeLast();
+    for (int rank = 0; rank < count; ++rank) {
+        if (rank == cards_.size()) {
+            cards_ << new RankCard(rank);
+            grid_->addWidget(cards_.back(), rank / 2, rank % 2);
+            connect(cards_.back(), &RankCard::output_wanted, this,
+                    [this, rank] { emit output_wanted(rank); });
+        }
+        cards_[rank]->show_rank(status.ranks[rank]);
+    }
+
+    if (count > 0 || !diagnosis.log.empty()) {
+        notice_->show_content();
+    } else if (has_ended(status.state)) {
+        notice_->show_notice("No rank was started", "The Log tab says why.");
+    } else {
+        notice_->show_notice("The ranks have not started yet", "They start once the models' files are here.");
+    }
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,60 @@
+#include "ui/run/run_actions.h"
+
+#include "app/attached_run.h"
+#include "ui/theme/glyph.h"
+
+namespace reins::ui {
+
+RunActions::RunActions(QObject* parent)
+    : QObject(parent),
+      pause_(new QAction(this)),
+      checkpoint_(new QAction(glyph_icon(Glyph::Flag), "Checkpoint", this)),
+      stop_(new QAction(glyph_icon(Glyph::Square), "Stop", this)) {
+    pause_->setObjectName("pause");
+    pause_->setShortcut(QKeySequence("Ctrl+P"));
+    checkpoint_->setObjectName("checkpoint");
+    checkpoint_->setShortcut(QKeySequence("Ctrl+K"));
+    checkpoint_->setToolTip("Save at the end of this step (Ctrl+K)");
+    stop_->setObjectName("stop");
+    stop_->setShortcut(QKeySequence("Ctrl+."));
+    stop_->setToolTip("Save at the end of this step, and stop. It can be resumed. (Ctrl+.)");
+    connect(pause_, &QAction::triggered, this, [this] { offers_resume() ? run_->resume() : run_->pause(); });
+    connect(checkpoint_, &QAction::triggered, this, [this] { run_->checkpoint(); });
+    connect(stop_, &QAction::triggered, this, [this] { run_->stop(); });
+    show_status();
+}
+
+void RunActions::attach(app::AttachedRun* run) {
+    if (run_ != nullptr) run_->disconnect(this);
+    run_ = run;
+    if (run != nullptr) connect(run, &app::AttachedRun::status_changed, this, &RunActions::show_status);
+    show_status();
+}
+
+bool RunActions::offers_resume() const {
+    if (run_ == nullptr || !run_->status()) return false;
+    const Status& status = *run_->status();
+    return has_ended(status.state) || status.state == RunState::Paused;
+}
+
+void RunActions::show_status() {
+    const bool known = run_ != nullptr && run_->status();
+    const Status status = known ? *run_->status() : Status{.state = RunState::Finished};
+    const bool steerable = !has_ended(status.state) && status.pending != "stop";
+    const bool restartable = status.state == RunState::Stopped || status.state == RunState::Failed;
+    if (const QString text = offers_resume() ? "Resume" : "Pause"; text != pause_->text()) {
+        pause_->setText(text);
+        pause_->setIcon(glyph_icon(offers_resume() ? Glyph::Play : Glyph::Pause));
+    }
+    pause_->setToolTip(restartable       ? "Go on from the last checkpoint (Ctrl+P)"
+                       : offers_resume() ? "Go on training (Ctrl+P)"
+                                         : "Pause at the end of this step (Ctrl+P)");
+    pause_->setEnabled(restartable
+                           ? !run_->is_restarting()
+                           : steerable && status.state != RunState::Starting && status.pending != "pause");
+    checkpoint_->setEnabled(steerable && status.state != RunState::Starting &&
+                            status.pending != "checkpoint");
+    stop_->setEnabled(steerable);
+}
+
+}  // namespace reins::ui

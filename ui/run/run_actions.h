@@ -1,0 +1,32 @@
+// Pause, resume, checkpoint and stop, shared by the menu and the run's header.
+#pragma once
+
+#include <QAction>
+
+namespace reins::app {
+class AttachedRun;
+}
+
+namespace reins::ui {
+
+class RunActions : public QObject {
+    Q_OBJECT
+
+public:
+    explicit RunActions(QObject* parent);
+
+    // Null while no run is shown.
+    void attach(app::AttachedRun* run);
+    QList<QAction*> all() const { return {pause_, checkpoint_, stop_}; }
+
+private:
+    bool offers_resume() const;
+    void show_status();
+
+    app::AttachedRun* run_ = nullptr;
+    QAction* pause_;  // also resumes
+    QAction* checkpoint_;
+    QAction* stop_;
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,65 @@
+#include "ui/run/run_header.h"
+
+#include <QAction>
+#include <QProgressBar>
+#include <QToolButton>
+
+#include "app/attached_run.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/mark.h"
+#include "ui/parts/text_line.h"
+
+namespace reins::ui {
+namespace {
+
+constexpr int kProgressParts = 1000;
+
+}  // namespace
+
+RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions)
+    : run_(run),
+      state_(new MarkLabel({}, MarkLabel::Look::Pill)),
+      words_(new TextLine),
+      progress_(new QProgressBar) {
+    QLabel* name = make_label(fontMetrics().elidedText(run.name(), Qt::ElideMiddle, 220), "title");
+    name->setToolTip(plain_tip(run.folder()));
+    state_->setObjectName("run state");
+    progress_->setRange(0, kProgressParts);
+    progress_->setTextVisible(false);
+    progress_->setAccessibleName("Progress");
+
+    QHBoxLayout* row = make_row();
+    row->addWidget(name);
+    row->addSpacing(4);
+    row->addWidget(state_);
+    row->addSpacing(4);
+    row->addWidget(words_, 1);
+    for (QAction* action : actions) {
+        auto* button = new QToolButton;
+        button->setObjectName(action->objectName());
+        button->setDefaultAction(action);
+        button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+        button->setIconSize({14, 14});
+        row->addWidget(button);
+    }
+    QVBoxLayout* column = make_column(this, {}, 10);
+    column->addLayout(row);
+    column->addWidget(progress_);
+    connect(&run, &app::AttachedRun::status_changed, this, &RunHeader::show_status);
+    show_status();
+}
+
+void RunHeader::show_status() {
+    const std::optional<Status>& status = run_.status();
+    if (!status) return state_->set_mark({Glyph::Ring, Tone::Muted, "reading"});
+    state_->set_mark(run_.is_restarting() ? Mark{Glyph::Ring, Tone::Accent, "resuming"}
+                                          : run_mark(status->state));
+    words_->set_text(app::progress_in_words(*status));
+    const int64_t done = status->download ? status->download->done_bytes : status->step;
+    const int64_t total = status->download ? status->download->total_bytes : status->steps;
+    progress_->setValue(total > 0 ? static_cast<int>(done * kProgressParts / total) : 0);
+    restyle(progress_, "idle", has_ended(status->state));
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,87 @@
+#include "ui/run/run_view.h"
+
+#include <QTabBar>
+#include <QTabWidget>
+
+#include "app/attached_run.h"
+#include "app/wording.h"
+#include "ui/curves/curves_page.h"
+#include "ui/log/log_page.h"
+#include "ui/parts/banner.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/notice.h"
+#include "ui/ranks/ranks_page.h"
+#include "ui/run/config_page.h"
+#include "ui/run/run_header.h"
+#include "ui/samples/samples_page.h"
+
+namespace reins::ui {
+
+RunView::RunView(app::AttachedRun& run, const QList<QAction*>& actions)
+    : run_(run),
+      diagnosis_(new Banner("Show the ranks")),
+      tabs_(new QTabWidget),
+      samples_(new SamplesPage(run)) {
+    auto* curves = new CurvesPage(run);
+    auto* ranks = new RanksPage(run);
+    auto* config = new ConfigPage(run);
+    auto* log = new LogPage(run);
+    for (QWidget* page : std::initializer_list<QWidget*>{curves, samples_, ranks, config, log}) {
+        tabs_->addTab(page, kTabTitles.at(tabs_->count()));
+    }
+    tabs_->tabBar()->setDrawBase(false);
+    diagnosis_->setObjectName("diagnosis");
+    Banner* refusal = Banner::dismissable();
+
+    auto* content = new QWidget;
+    QVBoxLayout* top = make_column(nullptr, {kPageMargin, 14, kPageMargin, 0}, 10);
+    top->addWidget(new RunHeader(run, actions));
+    top->addWidget(refusal);
+    top->addWidget(diagnosis_);
+    QVBoxLayout* column = make_column(content, {}, 4);
+    column->addLayout(top);
+    column->addWidget(tabs_, 1);
+    auto* notice = new NoticeOr(content);
+    notice->show_content();
+    make_column(this)->addWidget(notice);
+
+    connect(curves, &CurvesPage::samples_wanted, this, [this](int step) {
+        samples_->show_step(step);
+        show_tab(Samples);
+    });
+    connect(ranks, &RanksPage::output_wanted, this, [this, log](int rank) {
+        log->show_rank(rank);
+        show_tab(Log);
+    });
+    connect(config, &ConfigPage::copy_wanted, this, &RunView::copy_wanted);
+    connect(diagnosis_, &Banner::action_chosen, this, [this] { show_tab(Ranks); });
+    connect(&run, &app::AttachedRun::refused, refusal,
+            [refusal](const QString& message) { refusal->say(message); });
+    connect(&run, &app::AttachedRun::unreadable, notice, [notice](const QString& message) {
+        notice->show_notice("This run cannot be read",
+                            message + "\nChoose another run on the left, or start a new one.");
+    });
+    connect(&run, &app::AttachedRun::status_changed, this, [this, notice] {
+        if (run_.status()) notice->show_content();
+        show_diagnosis();
+    });
+}
+
+void RunView::show_tab(int tab) {
+    tabs_->setCurrentIndex(tab);
+    tabs_->currentWidget()->setFocus(Qt::ShortcutFocusReason);
+}
+
+void RunView::find_samples() {
+    tabs_->setCurrentIndex(Samples);
+    samples_->focus_filter();
+}
+
+void RunView::show_diagnosis() {
+    const std::optional<Status>& status = run_.status();
+    if (!status || !status->diagnosis) return diagnosis_->say({});
+    diagnosis_->say(app::qt(status->diagnosis->text),
+                    status->state == RunState::Failed ? Banner::Level::Error : Banner::Level::Warning);
+}
+
+}  // namespace reins::ui

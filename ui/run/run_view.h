@@ -1,0 +1,43 @@
+// One run: its header over its five tabs.
+#pragma once
+
+#include <QWidget>
+#include <array>
+
+class QTabWidget;
+
+namespace reins::app {
+class AttachedRun;
+}
+
+namespace reins::ui {
+
+class Banner;
+class SamplesPage;
+
+class RunView : public QWidget {
+    Q_OBJECT
+
+public:
+    enum Tab { Curves, Samples, Ranks, Configuration, Log };
+    static constexpr std::array kTabTitles = {"Curves", "Samples", "Ranks", "Configuration", "Log"};
+
+    // `run` must outlive the view.
+    RunView(app::AttachedRun& run, const QList<QAction*>& actions);
+
+    void show_tab(int tab);
+    void find_samples();
+
+signals:
+    void copy_wanted();
+
+private:
+    void show_diagnosis();
+
+    app::AttachedRun& run_;
+    Banner* diagnosis_;
+    QTabWidget* tabs_;
+    SamplesPage* samples_;
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,103 @@
+#include "ui/theme/glyph.h"
+
+#include <QIconEngine>
+#include <QPainter>
+
+namespace reins::ui {
+namespace {
+
+class GlyphEngine : public QIconEngine {
+public:
+    GlyphEngine(Glyph glyph, Tone tone) : glyph_(glyph), tone_(tone) {}
+
+    void paint(QPainter* painter, const QRect& box, QIcon::Mode mode, QIcon::State /*state*/) override {
+        paint_glyph(*painter, box, glyph_,
+                    mode == QIcon::Disabled ? blend(colors().muted, colors().window, 0.6) : color(tone_));
+    }
+
+    QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State state) override {
+        QPixmap image(size);
+        image.fill(Qt::transparent);
+        QPainter painter(&image);
+        paint(&painter, image.rect(), mode, state);
+        return image;
+    }
+
+    QIconEngine* clone() const override { return new GlyphEngine(glyph_, tone_); }
+
+private:
+    Glyph glyph_;
+    Tone tone_;
+};
+
+// On a grid of 16 by 16.
+void draw_shape(QPainter& painter, Glyph glyph, const QColor& ink) {
+    const auto line = [&](const QList<QPointF>& points) { painter.drawPolyline(QPolygonF(points)); };
+    const auto solid = [&](const QList<QPointF>& points) {
+        painter.setBrush(ink);
+        painter.drawPolygon(QPolygonF(points));
+    };
+    switch (glyph) {
+        case Glyph::Dot:
+            painter.setBrush(ink);
+            return painter.drawEllipse(QPointF(8, 8), 3.5, 3.5);
+        case Glyph::Diamond:
+            return solid({{8, 3.8}, {12.2, 8}, {8, 12.2}, {3.8, 8}});
+        case Glyph::Ring:
+            return painter.drawArc(QRectF(3.5, 3.5, 9, 9), 90 * 16, 280 * 16);
+        case Glyph::Play:
+            return solid({{5, 3.8}, {12, 8}, {5, 12.2}});
+        case Glyph::Pause:
+            solid({{4.8, 4}, {5.8, 4}, {5.8, 12}, {4.8, 12}});
+            return solid({{10.2, 4}, {11.2, 4}, {11.2, 12}, {10.2, 12}});
+        case Glyph::Square:
+            return solid({{4.5, 4.5}, {11.5, 4.5}, {11.5, 11.5}, {4.5, 11.5}});
+        case Glyph::Check:
+            return line({{3, 8.5}, {6.5, 12}, {13, 4.5}});
+        case Glyph::Cross:
+            line({{4, 4}, {12, 12}});
+            return line({{12, 4}, {4, 12}});
+        case Glyph::Alert:
+            line({{8, 1.8}, {14.8, 13.8}, {1.2, 13.8}, {8, 1.8}});
+            line({{8, 6.5}, {8, 9}});
+            return painter.drawPoint(QPointF(8, 11.4));
+        case Glyph::Clock:
+            painter.drawEllipse(QPointF(8, 8), 5.8, 5.8);
+            return line({{8, 5}, {8, 8.3}, {10.3, 9.5}});
+        case Glyph::Plus:
+            line({{8, 3}, {8, 13}});
+            return line({{3, 8}, {13, 8}});
+        case Glyph::Flag:
+            line({{4, 14}, {4, 3}});
+            return solid({{4, 3}, {12, 6}, {4, 9}});
+        case Glyph::Down:
+            return line({{4.5, 6.5}, {8, 10}, {11.5, 6.5}});
+        case Glyph::Right:
+            return line({{6.5, 4.5}, {10, 8}, {6.5, 11.5}});
+        case Glyph::Folder:
+            return line({{2, 3.5}, {6, 3.5}, {7.5, 5.5}, {14, 5.5}, {14, 13}, {2, 13}, {2, 3.5}});
+        case Glyph::Curve:
+            return line({{1.5, 13}, {5.5, 7.5}, {8.5, 10}, {14.5, 3}});
+    }
+}
+
+}  // namespace
+
+void paint_glyph(QPainter& painter, const QRectF& box, Glyph glyph, const QColor& ink) {
+    const double scale = std::min(box.width(), box.height()) / 16;
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.translate(box.center());
+    painter.scale(scale, scale);
+    painter.translate(-8, -8);
+    painter.setPen(QPen(ink, 1.7, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    painter.setBrush(Qt::NoBrush);
+    draw_shape(painter, glyph, ink);
+    painter.restore();
+}
+
+QIcon glyph_icon(Glyph glyph, Tone tone) {
+    return QIcon(new GlyphEngine(glyph, tone));
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,208 @@
+#include "ui/window/main_window.h"
+
+#include <QActionGroup>
+#include <QFileDialog>
+#include <QMenuBar>
+#include <QScreen>
+#include <QStatusBar>
+
+#include "app/attached_run.h"
+#include "app/backend_call.h"
+#include "app/background.h"
+#include "app/opening.h"
+#include "app/run_list.h"
+#include "ui/editor/run_editor.h"
+#include "ui/parts/banner.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/notice.h"
+#include "ui/run/run_actions.h"
+#include "ui/run/run_view.h"
+#include "ui/start/first_start.h"
+#include "ui/theme/glyph.h"
+#include "ui/window/rank_bar.h"
+#include "ui/window/run_sidebar.h"
+
+namespace reins::ui {
+
+MainWindow::MainWindow()
+    : runs_(new app::RunList(this)),
+      run_actions_(new RunActions(this)),
+      sidebar_(new RunSidebar(*runs_)),
+      rank_bar_(new RankBar),
+      banner_(Banner::dismissable()),
+      screens_(new QStackedWidget) {
+    auto* presets = new FirstStart;
+    screens_->addWidget(first_start_ = new NoticeOr(presets));
+    banner_->setObjectName("window banner");
+
+    auto* central = new QWidget;
+    QVBoxLayout* right = make_column(nullptr, {}, 0);
+    QVBoxLayout* banner_place = make_column(nullptr, {kPageMargin, 14, kPageMargin, 0});
+    banner_place->addWidget(banner_);
+    right->addLayout(banner_place);
+    right->addWidget(screens_, 1);
+    QHBoxLayout* row = make_row(central, {}, 0);
+    row->addWidget(sidebar_);
+    row->addLayout(right, 1);
+    setCentralWidget(central);
+    statusBar()->setSizeGripEnabled(false);
+    statusBar()->addWidget(rank_bar_, 1);
+    add_file_menu();
+    menuBar()->addMenu("&Run")->addActions(run_actions_->all());
+    add_view_menu();
+    setWindowIcon(glyph_icon(Glyph::Curve, Tone::Accent));
+    resize(QSize(1360, 840).boundedTo(screen()->availableSize()));
+    screens_->setFocus();
+
+    connect(sidebar_, &RunSidebar::new_run_wanted, this, &MainWindow::show_editor);
+    connect(sidebar_, &RunSidebar::run_chosen, this, &MainWindow::show_run);
+    connect(presets, &FirstStart::start_wanted, this, &MainWindow::launch);
+    connect(presets, &FirstStart::edit_wanted, this,
+            [this](const QString& name) { show_editor()->open(name); });
+    connect(presets, &FirstStart::form_wanted, this, &MainWindow::show_editor);
+    show_first_start();
+}
+
+MainWindow::~MainWindow() {
+    detach();
+}
+
+void MainWindow::add_file_menu() {
+    QMenu* menu = menuBar()->addMenu("&File");
+    menu->addAction("&New run", QKeySequence("Ctrl+N"), this, &MainWindow::show_editor);
+    menu->addAction("&Presets", QKeySequence("Ctrl+Shift+N"), this, &MainWindow::show_first_start);
+    menu->addAction("&Open a configuration…", QKeySequence("Ctrl+O"), this,
+                    [this] { show_editor()->ask_to_open(); });
+    menu->addAction("Open a &run…", QKeySequence("Ctrl+Shift+O"), this, [this] {
+        const QString folder = QFileDialog::getExistingDirectory(this, "Open a run's folder");
+        if (!folder.isEmpty()) open(folder);
+    });
+    menu->addSeparator();
+    editor_actions_ << menu->addAction("&Save the configuration…", QKeySequence("Ctrl+S"), this,
+                                       [this] { editor_->ask_to_save(); });
+    editor_actions_ << menu->addAction("S&tart the run", this, [this] { editor_->start(); });
+    editor_actions_.back()->setShortcuts({QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")});
+    menu->addSeparator();
+    menu->addAction("&Close, and leave runs going", QKeySequence("Ctrl+Q"), this, &QWidget::close);
+}
+
+void MainWindow::add_view_menu() {
+    QMenu* menu = menuBar()->addMenu("&View");
+    for (int tab = 0; tab < static_cast<int>(RunView::kTabTitles.size()); ++tab) {
+        view_actions_ << menu->addAction(RunView::kTabTitles.at(tab),
+                                         QKeySequence(QString("Ctrl+%1").arg(tab + 1)), this,
+                                         [this, tab] { view_->show_tab(tab); });
+    }
+    view_actions_ << menu->addAction("&Filter the samples", QKeySequence("Ctrl+F"), this,
+                                     [this] { view_->find_samples(); });
+    menu->addAction("Go to the run &list", QKeySequence("Ctrl+L"), this, [this] { sidebar_->setFocus(); });
+    menu->addSeparator();
+    auto* themes = new QActionGroup(this);
+    for (const auto& [title, mode] : {std::pair{"&System theme", Theme::Mode::System},
+                                      {"L&ight theme", Theme::Mode::Light},
+                                      {"&Dark theme", Theme::Mode::Dark}}) {
+        QAction* action =
+            menu->addAction(title, this, [chosen = mode] { Theme::instance().set_mode(chosen); });
+        action->setCheckable(true);
+        action->setChecked(Theme::instance().mode() == mode);
+        themes->addAction(action);
+    }
+}
+
+void MainWindow::open(const QString& target, bool start) {
+    using Screen = app::Opening::Screen;
+    show_wait("Opening…", {});
+    app::in_background(
+        this, [target, start] { return app::choose_opening(target, start); },
+        [this, shown = screens_shown_](const app::Opening& opening) {
+            if (shown != screens_shown_) return;
+            switch (opening.screen) {
+                case Screen::FirstStart:
+                    return show_first_start();
+                case Screen::Run:
+                    return show_run(opening.target);
+                case Screen::Form:
+                    return show_editor()->open(opening.target);
+                case Screen::Launch:
+                    return launch(opening.target);
+            }
+        },
+        [this, shown = screens_shown_](const QString& message) {
+            if (shown == screens_shown_) show_first_start();
+            banner_->say(message);
+        });
+}
+
+void MainWindow::launch(const QString& config) {
+    show_wait("Starting " + config.section('/', -1) + "…",
+              "Reins checks the models, the data and the devices first. It takes a few seconds.");
+    new app::BackendCall(this, {"train", config, "--detach"},
+                         [this, config, shown = screens_shown_](const app::BackendReply& reply) {
+                             const QString complaint = "The run was not started. " + reply.errors;
+                             if (shown != screens_shown_) {
+                                 if (reply.status != 0) banner_->say(complaint);
+                             } else if (reply.status == 0) {
+                                 show_run(reply.output.section('\n', -1));
+                             } else {
+                                 show_editor()->open(config, complaint);
+                             }
+                         });
+}
+
+void MainWindow::detach() {
+    run_actions_->attach(nullptr);
+    runs_->follow({}, std::nullopt);
+    rank_bar_->show_ranks({});
+    delete std::exchange(view_, nullptr);
+    run_.reset();
+}
+
+void MainWindow::show_screen(QWidget* screen, const QString& title) {
+    if (screen != view_) detach();
+    ++screens_shown_;
+    screens_->setCurrentWidget(screen);
+    banner_->say({});
+    sidebar_->mark_shown(run_ ? run_->folder() : QString());
+    statusBar()->setVisible(run_ != nullptr);
+    for (QAction* action : editor_actions_) action->setEnabled(screen == editor_);
+    for (QAction* action : view_actions_) action->setEnabled(screen == view_);
+    setWindowTitle(title.isEmpty() ? "Reins" : title + " – Reins");
+}
+
+void MainWindow::show_wait(const QString& title, const QString& advice) {
+    first_start_->show_notice(title, advice);
+    show_screen(first_start_, {});
+}
+
+void MainWindow::show_first_start() {
+    first_start_->show_content();
+    show_screen(first_start_, {});
+}
+
+RunEditor* MainWindow::show_editor() {
+    if (editor_ == nullptr) {
+        screens_->addWidget(editor_ = new RunEditor);
+        connect(editor_, &RunEditor::started, this, &MainWindow::show_run);
+    }
+    show_screen(editor_, "New run");
+    return editor_;
+}
+
+void MainWindow::show_run(const QString& folder) {
+    detach();
+    run_ = std::make_unique<app::AttachedRun>(folder);
+    run_actions_->attach(run_.get());
+    screens_->addWidget(view_ = new RunView(*run_, run_actions_->all()));
+    connect(run_.get(), &app::AttachedRun::status_changed, this, [this] {
+        runs_->follow(run_->folder(), run_->status());
+        rank_bar_->show_ranks(run_->status().value_or(Status{}).ranks);
+    });
+    // Queued, since leaving the run deletes the button that asked.
+    connect(
+        view_, &RunView::copy_wanted, this, [this, folder] { show_editor()->open(folder + "/config.json"); },
+        Qt::QueuedConnection);
+    show_screen(view_, run_->name());
+    if (!runs_->find(folder).isValid()) runs_->refresh();
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,62 @@
+// The window: the run list beside one screen at a time, with the menus and the bar of ranks.
+#pragma once
+
+#include <QMainWindow>
+#include <memory>
+
+class QStackedWidget;
+
+namespace reins::app {
+class AttachedRun;
+class RunList;
+}  // namespace reins::app
+
+namespace reins::ui {
+
+class Banner;
+class NoticeOr;
+class RankBar;
+class RunActions;
+class RunEditor;
+class RunSidebar;
+class RunView;
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    MainWindow();
+    ~MainWindow() override;
+
+    // As the command line does: see app::choose_opening().
+    void open(const QString& target = {}, bool start = false);
+    // Null while another screen is shown.
+    app::AttachedRun* run() const { return run_.get(); }
+
+private:
+    void add_file_menu();
+    void add_view_menu();
+    void show_screen(QWidget* screen, const QString& title);
+    void show_wait(const QString& title, const QString& advice);
+    void show_first_start();
+    void show_run(const QString& folder);
+    RunEditor* show_editor();
+    void launch(const QString& config);
+    void detach();
+
+    app::RunList* runs_;
+    RunActions* run_actions_;
+    RunSidebar* sidebar_;
+    RankBar* rank_bar_;
+    Banner* banner_;
+    QStackedWidget* screens_;
+    NoticeOr* first_start_;  // its notice is the window's own waiting screen
+    RunEditor* editor_ = nullptr;
+    RunView* view_ = nullptr;
+    std::unique_ptr<app::AttachedRun> run_;
+    QList<QAction*> editor_actions_;
+    QList<QAction*> view_actions_;
+    int screens_shown_ = 0;  // an answer that arrives after the user has moved on is dropped
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,31 @@
+// The status bar's content: every rank at a glance, and their speed and memory together.
+#pragma once
+
+#include <QWidget>
+
+class QHBoxLayout;
+class QLabel;
+
+namespace reins {
+struct RankStatus;
+}
+
+namespace reins::ui {
+
+class MarkLabel;
+
+class RankBar : public QWidget {
+    Q_OBJECT
+
+public:
+    RankBar();
+
+    void show_ranks(const std::vector<RankStatus>& ranks);
+
+private:
+    QHBoxLayout* row_;
+    QList<MarkLabel*> labels_;
+    QLabel* totals_;
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,33 @@
+// The list of runs at the window's left, under the New run button.
+#pragma once
+
+#include <QFrame>
+
+class QListView;
+
+namespace reins::app {
+class RunList;
+}
+
+namespace reins::ui {
+
+class RunSidebar : public QFrame {
+    Q_OBJECT
+
+public:
+    explicit RunSidebar(app::RunList& runs);
+
+    // Marks the run that the window shows, or with an empty folder none. It need not be listed yet.
+    void mark_shown(const QString& folder);
+
+signals:
+    void new_run_wanted();
+    void run_chosen(const QString& folder);
+
+private:
+    app::RunList& runs_;
+    QListView* list_;
+    QString shown_;
+};
+
+}  // namespace reins::ui
