@@ -9,6 +9,13 @@ function(reins_library name)
     target_link_libraries(reins_${name} PUBLIC ${ARG_LINK} PRIVATE ${ARG_PRIVATE_LINK})
 endfunction()
 
+# The same with LibTorch. Its headers take most of the compile time, so the folder's files compile as one unit.
+function(reins_torch_library name)
+    reins_library(${name} ${ARGN})
+    target_link_libraries(reins_${name} PUBLIC reins::torch)
+    set_target_properties(reins_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # reins_program(NAME SOURCES ... LINK ...) makes bin/NAME.
 function(reins_program name)
     cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})

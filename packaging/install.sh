@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what is missing, and says so first.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+environment=${XDG_CACHE_HOME:-$HOME/.cache}/reins/$(sed -n 's/^torch==/torch-/p' "$root/packaging/requirements-build.txt")
+
+say() { printf 'reins: %s\n' "$*" >&2; }
+
+# install_debian PACKAGE...
+install_debian() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian, so nothing is installed. The build needs the likes of: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            say "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}"
+            exit 1
+        fi
+        as_root=(sudo)
+    fi
+    say "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# install_python NAME DESCRIPTION installs requirements-NAME.txt into the private environment.
+install_python() {
+    local wanted=$root/packaging/requirements-$1.txt installed=$environment/installed-$1.txt python=python3
+    cmp -s "$wanted" "$installed" && return
+    say "Installing $2 into $environment"
+    [[ -x /usr/bin/python3 ]] && python=/usr/bin/python3
+    [[ -x $environment/bin/pip ]] || "$python" -m venv "$environment"
+    "$environment/bin/pip" install --disable-pip-version-check --no-compile -r "$wanted" >&2
+    cp "$wanted" "$installed"
+}
+
+# install_for_build PRESET
+install_for_build() {
+    local packages=(ca-certificates ccache cmake g++ ninja-build pkg-config python3-venv libcli11-dev
+        libcurl4-openssl-dev libfmt-dev libgloo-dev libpcre2-dev libssl-dev libutf8proc-dev libyaml-cpp-dev
+        nlohmann-json3-dev)
+    [[ $1 == backend ]] || packages+=(fonts-inter libcpp-httplib-dev libgl-dev libqcustomplot-dev qt6-base-dev
+        qt6-qpa-plugins)
+    install_debian "${packages[@]}"
+    [[ -n ${REINS_LIBTORCH:-} ]] || install_python build "LibTorch with its CUDA libraries (about 5 GB)"
+}
+
+# A compiler that reads LibTorch's headers takes up to 2 GB.
+build_jobs() {
+    local by_memory
+    by_memory=$(awk '/^MemAvailable:/ { print int($2 / 2000000) }' /proc/meminfo)
+    echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((by_memory < 1 ? 1 : by_memory < $(nproc) ? by_memory : $(nproc)))}"
+}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Builds Reins, opens the window and starts the sentiment preset. With no display it runs in the terminal.
+# Usage: run.sh [CONFIG]
+set -euo pipefail
+here=$(dirname "$0")
+config=${1:-sentiment}
+
+"$here/build.sh"
+if [[ -n ${DISPLAY:-}${WAYLAND_DISPLAY:-} ]]; then
+    exec "$here/../build/bin/reins-gui" --start "$config"
+fi
+echo "reins: There is no display, so the run shows here. Ctrl-C saves and stops it." >&2
+exec "$here/../build/bin/reins" train "$config"

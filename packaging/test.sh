@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds and runs the tests. Arguments go to ctest, as in: test.sh -R parity
+set -euo pipefail
+# shellcheck source=packaging/install.sh
+source "$(dirname "$0")/install.sh"
+
+preset=${REINS_PRESET:-default}
+"$root/packaging/build.sh" "$preset"
+# The references need the torch package even where REINS_LIBTORCH names another LibTorch.
+install_python build "PyTorch (about 5 GB)"
+install_python test "transformers and pytest"
+cd "$root"
+cmake --build --preset "$preset" --parallel "$(build_jobs)"
+ctest --preset "$preset" "$@"
