@@ -23,7 +23,8 @@ public:
 private:
     const Json& at(const char* key) const {
         const Json* value = find_value(document_, key);
-        if (value == nullptr) throw std::logic_error(std::string("The configuration is not resolved: ") + key);
+        if (value == nullptr)
+            throw std::logic_error(std::string("The configuration is not resolved: ") + key);
         return *value;
     }
 

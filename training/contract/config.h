@@ -76,6 +76,8 @@ struct AlgorithmConfig {
 // What `batch.micro: auto` puts in one forward pass, and generates at once.
 inline constexpr int kAutoPassTokens = 4096;
 inline constexpr int kAutoGenerationRows = 256;
+// The most logits that the output head makes at once.
+inline constexpr int64_t kChunkLogits = int64_t{1} << 25;
 
 struct BatchConfig {
     int prompts = 0;

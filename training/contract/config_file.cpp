@@ -65,7 +65,8 @@ Json parse_json_config(const std::string& text, const fs::path& file) {
         limit_depth(depth, file);
         if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
         if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-        if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed.get<std::string>()).second) {
+        if (event == Json::parse_event_t::key &&
+            !open_objects.back().insert(parsed.get<std::string>()).second) {
             refuse_repeated_key(parsed.get<std::string>(), file);
         }
         return true;
@@ -81,8 +82,9 @@ Json parse_config(const fs::path& file) {
     try {
         return yaml ? from_yaml(YAML::Load(text), file, 0) : parse_json_config(text, file);
     } catch (const YAML::Exception& error) {
-        throw InputError("", fmt::format("{} is not valid YAML at line {}: {}.", file.string(),
-                                         error.mark.line + 1, error.msg),
+        throw InputError("",
+                         fmt::format("{} is not valid YAML at line {}: {}.", file.string(),
+                                     error.mark.line + 1, error.msg),
                          "Mend that line.");
     } catch (const Json::exception& error) {
         throw InputError("", fmt::format("{} is not valid JSON: {}.", file.string(), parse_failure(error)),
@@ -93,14 +95,17 @@ Json parse_config(const fs::path& file) {
 // Makes the paths at and below `key` absolute. A model's name counts as a path where it looks like one.
 void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
     if (value.is_object()) {
-        for (auto& [name, item] : value.items()) anchor_paths(item, key.empty() ? name : key + "." += name, base);
+        for (auto& [name, item] : value.items())
+            anchor_paths(item, key.empty() ? name : key + "." += name, base);
     } else if (value.is_array()) {
         for (Json& item : value) anchor_paths(item, key + "[]", base);
     } else if (const Setting* setting = find_setting(key); setting != nullptr && value.is_string()) {
         const auto text = value.get<std::string>();
-        const fs::path path = text.starts_with("~/") ? fs::path(environment("HOME")) / text.substr(2) : base / text;
+        const fs::path path =
+            text.starts_with("~/") ? fs::path(environment("HOME")) / text.substr(2) : base / text;
         std::error_code ignored;
-        const bool is_folder = text.starts_with('.') || text.starts_with("~/") || fs::is_directory(path, ignored);
+        const bool is_folder =
+            text.starts_with('.') || text.starts_with("~/") || fs::is_directory(path, ignored);
         if (!text.empty() &&
             (setting->type == SettingType::File || (setting->type == SettingType::Model && is_folder))) {
             value = path.lexically_normal().string();
@@ -144,9 +149,10 @@ Json load_config(const std::string& file_or_preset) {
         for (const Preset& preset : presets()) names.push_back(preset.name);
         if (std::ranges::find(names, file_or_preset) == names.end()) {
             const std::string close = nearest(file_or_preset, names);
-            throw InputError("", fmt::format("\"{}\" is neither a configuration file nor a preset.", file_or_preset),
-                             close.empty() ? fmt::format("The presets are: {}.", fmt::join(names, ", "))
-                                           : fmt::format("Did you mean {}?", close));
+            throw InputError(
+                "", fmt::format("\"{}\" is neither a configuration file nor a preset.", file_or_preset),
+                close.empty() ? fmt::format("The presets are: {}.", fmt::join(names, ", "))
+                              : fmt::format("Did you mean {}?", close));
         }
         file = resource_folder() / "presets" / (file_or_preset + ".json");
     }

@@ -37,20 +37,22 @@ std::vector<std::string> keys_in(const std::string& section) {
 // The nearest name in its own section, unless another section has that very name, or the only near one.
 std::string suggestion(const std::string& section, const std::string& name) {
     std::vector<std::string> leaves;
-    for (const Setting& setting : settings()) leaves.push_back(setting.key.substr(setting.key.rfind('.') + 1));
+    for (const Setting& setting : settings())
+        leaves.push_back(setting.key.substr(setting.key.rfind('.') + 1));
     const std::string here = nearest(name, keys_in(section));
     const std::string anywhere = nearest(name, leaves);
     if (!here.empty() && anywhere != name) return fmt::format("Did you mean {}{}?", section, here);
     if (anywhere.empty()) return fmt::format("The keys here are: {}.", fmt::join(keys_in(section), ", "));
-    return fmt::format("Did you mean {}?", settings()[std::ranges::find(leaves, anywhere) - leaves.begin()].key);
+    return fmt::format("Did you mean {}?",
+                       settings()[std::ranges::find(leaves, anywhere) - leaves.begin()].key);
 }
 
 void find_unknown_keys(const Json& object, const std::string& prefix, std::vector<Problem>& problems) {
     for (const auto& [name, value] : object.items()) {
         const std::string key = prefix + name;
         if (name.find_first_of(".[") != std::string::npos) {
-            problems.push_back({key, "A key in a file cannot be dotted.",
-                                R"(Nest it, as in {"batch": {"prompts": 32}}.)"});
+            problems.push_back(
+                {key, "A key in a file cannot be dotted.", R"(Nest it, as in {"batch": {"prompts": 32}}.)"});
         } else if (key == "rewards" || find_setting(key) != nullptr) {
             continue;
         } else if (!is_section(key)) {
@@ -58,8 +60,9 @@ void find_unknown_keys(const Json& object, const std::string& prefix, std::vecto
         } else if (value.is_object()) {
             find_unknown_keys(value, key + ".", problems);
         } else if (!value.is_null()) {
-            problems.push_back({key, fmt::format("This is a section, but it holds {}.", shown(value)),
-                                fmt::format("Put its settings inside it: {}.", fmt::join(keys_in(key + "."), ", "))});
+            problems.push_back(
+                {key, fmt::format("This is a section, but it holds {}.", shown(value)),
+                 fmt::format("Put its settings inside it: {}.", fmt::join(keys_in(key + "."), ", "))});
         }
     }
 }
@@ -82,8 +85,10 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
     } else if (given != nullptr && setting.type == SettingType::Reserved) {
         problems.push_back({key, setting.help, "Remove this setting."});
     } else if (given != nullptr) {
-        const std::string close = given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
-        const bool wants_text = setting.type == SettingType::Text && (given->is_number() || given->is_boolean());
+        const std::string close =
+            given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
+        const bool wants_text =
+            setting.type == SettingType::Text && (given->is_number() || given->is_boolean());
         problems.push_back({key, fmt::format("{} is not allowed here.", shown(*given)),
                             wants_text       ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
                             : !close.empty() ? fmt::format("Did you mean {}?", close)
@@ -143,8 +148,8 @@ void check_batch(Json& batch, std::vector<Problem>& problems) {
     if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * each) {
         problems.push_back(
             {"batch.mini",
-             fmt::format("An update takes {} samples, but a step has only {} ({} prompts × {} per prompt).", mini,
-                         prompts * each, prompts, each),
+             fmt::format("An update takes {} samples, but a step has only {} ({} prompts × {} per prompt).",
+                         mini, prompts * each, prompts, each),
              fmt::format("Set batch.mini to {} or less, or raise batch.prompts to {}.", prompts * each,
                          (mini + each - 1) / each)});
     }
@@ -159,7 +164,8 @@ void check_orderings(const Json& document, std::vector<Problem>& problems) {
         const Json& low = *find_value(document, lower);
         const Json& high = *find_value(document, upper);
         if (low.is_number() && high.is_number() && low > high) {
-            problems.push_back({lower, fmt::format("{} is above {}, which is {}.", shown(low), upper, shown(high)),
+            problems.push_back({lower,
+                                fmt::format("{} is above {}, which is {}.", shown(low), upper, shown(high)),
                                 fmt::format("Lower it to {}, or raise {}.", shown(high), upper)});
         }
     }
@@ -170,16 +176,18 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
     check_orderings(document, problems);
     const Json& first_tokens = document["data"]["first_tokens"];
     if (first_tokens["max"].is_null() && first_tokens["min"] != 1) {
-        problems.push_back({"data.first_tokens.min", "Prompts are cut only when data.first_tokens.max is set.",
+        problems.push_back({"data.first_tokens.min",
+                            "Prompts are cut only when data.first_tokens.max is set.",
                             "Set data.first_tokens.max too."});
     }
     const Json& kl = document["algorithm"]["kl"];
     const int64_t samples =
         document["batch"]["prompts"].get<int64_t>() * document["batch"]["samples_per_prompt"].get<int64_t>();
     if (!kl["target"].is_null() && kl["horizon"].get<int64_t>() * 5 <= samples) {
-        problems.push_back({"algorithm.kl.horizon",
-                            fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
-                            fmt::format("Raise it to {} or more.", samples)});
+        problems.push_back(
+            {"algorithm.kl.horizon",
+             fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
+             fmt::format("Raise it to {} or more.", samples)});
     }
 }
 
@@ -189,16 +197,18 @@ ResolvedConfig resolve_config(const Json& document) {
     ResolvedConfig result{Json::object(), {}};
     const Json* version = find_value(document, "version");
     if (version != nullptr && version->is_number() && *version > kConfigVersion) {
-        result.problems.push_back({"version",
-                                   fmt::format("This configuration has format {}, and this Reins reads up to {}.",
-                                               shown(*version), kConfigVersion),
-                                   "Upgrade Reins."});
+        result.problems.push_back(
+            {"version",
+             fmt::format("This configuration has format {}, and this Reins reads up to {}.", shown(*version),
+                         kConfigVersion),
+             "Upgrade Reins."});
     }
     find_unknown_keys(document, "", result.problems);
     for (const Setting& setting : settings()) {
         if (!setting.key.starts_with(kRewardPrefix)) {
-            set_value(result.document, setting.key,
-                      checked_value(setting, setting.key, find_value(document, setting.key), result.problems));
+            set_value(
+                result.document, setting.key,
+                checked_value(setting, setting.key, find_value(document, setting.key), result.problems));
         } else if (!result.document.contains("rewards")) {
             result.document["rewards"] = resolve_rewards(find_value(document, "rewards"), result.problems);
         }

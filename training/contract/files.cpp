@@ -16,7 +16,8 @@ namespace {
 
 [[noreturn]] void fail_on(std::string_view action, const fs::path& file) {
     const int cause = errno;
-    throw std::system_error(cause, std::generic_category(), fmt::format("Cannot {} {}", action, file.string()));
+    throw std::system_error(cause, std::generic_category(),
+                            fmt::format("Cannot {} {}", action, file.string()));
 }
 
 fs::path user_folder(const char* variable, const char* under_home) {

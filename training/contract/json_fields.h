@@ -1,4 +1,5 @@
-// Defines to_json() and from_json() for a struct from its field names. nlohmann's own macro does not take Json.
+// Defines to_json() and from_json() for a struct from its field names. nlohmann's own macro does not take
+// Json.
 #pragma once
 
 #include "contract/json.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iostream>
 #include <numeric>
 
 namespace reins {
@@ -35,6 +36,10 @@ std::string describe(const Problem& problem) {
            (problem.fix.empty() ? "" : " " + problem.fix);
 }
 
+std::string labelled(const Problem& problem) {
+    return (problem.level == Problem::Level::Error ? "error: " : "warning: ") + describe(problem);
+}
+
 bool has_errors(const std::vector<Problem>& problems) {
     return std::ranges::any_of(problems, [](const Problem& p) { return p.level == Problem::Level::Error; });
 }
@@ -44,6 +49,18 @@ InputError::InputError(std::vector<Problem> problems)
 
 InputError::InputError(std::string key, std::string message, std::string fix)
     : InputError(std::vector<Problem>{{std::move(key), std::move(message), std::move(fix)}}) {}
+
+int exit_status_of(const std::function<int()>& program) {
+    try {
+        return program();
+    } catch (const InputError& error) {
+        for (const Problem& problem : error.problems()) std::cerr << labelled(problem) << '\n';
+        return 2;
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << error.what() << '\n';
+        return 1;
+    }
+}
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
     std::string best;

@@ -1,6 +1,7 @@
 // What is wrong with the user's input: the setting, the cause and the fix.
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ struct Problem {
 
 // "key: message fix"
 std::string describe(const Problem& problem);
+// The same after "error: " or "warning: ".
+std::string labelled(const Problem& problem);
 bool has_errors(const std::vector<Problem>& problems);
 
 // Refused input. The programs exit with status 2 on it.
@@ -47,6 +50,10 @@ auto blaming(const std::string& key, Work work) {
         throw InputError(std::move(problems));
     }
 }
+
+// For main(): runs `program`, prints what it throws, and gives 2 for refused input and 1 for any other
+// failure.
+int exit_status_of(const std::function<int()>& program);
 
 // The candidate that `word` is most likely a misspelling of, or "" if none is close.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);

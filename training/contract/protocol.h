@@ -24,7 +24,7 @@ std::string record_line(Stream stream, const FileLine& line);
 Json reply(const std::string& error);  // {"type": "reply", "ok", "error"}; one for each request
 
 // From a client.
-Json subscribe(const Offsets& from);     // {"type": "subscribe", "from": {"metrics", "samples", "events"}}
+Json subscribe(const Offsets& from);    // {"type": "subscribe", "from": {"metrics", "samples", "events"}}
 Json command(const std::string& name);  // {"type": "command", "command": pause, resume, checkpoint or stop}
 
 }  // namespace reins::protocol

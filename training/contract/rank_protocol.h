@@ -35,10 +35,10 @@ struct Order {
 };
 
 struct Report {
-    Json metrics = Json::object();       // the same on every rank
-    std::vector<std::string> samples;    // this rank's, as record lines
-    std::vector<std::string> warnings;   // the same on every rank
-    Json details = Json::object();       // after a Launch, library versions; after a Save, a CheckpointPart
+    Json metrics = Json::object();      // the same on every rank
+    std::vector<std::string> samples;   // this rank's, as record lines
+    std::vector<std::string> warnings;  // the same on every rank
+    Json details = Json::object();      // after a Launch, library versions; after a Save, a CheckpointPart
 };
 
 struct RankFailure {

@@ -10,26 +10,20 @@ std::string to_string(Stream stream) {
 }
 
 Json to_json(const SampleRecord& sample) {
-    const auto figure = [](const std::optional<double>& value) { return value ? number_to_json(*value) : Json(); };
+    const auto figure = [](const std::optional<double>& value) {
+        return value ? number_to_json(*value) : Json();
+    };
     Json rewards = Json::object();
     for (const auto& [name, value] : sample.rewards) rewards[name] = figure(value);
     // `tokens` is most of the record. It stands last, so that a reader can stop before it.
-    return {{"id", sample.id},
-            {"step", sample.step},
-            {"split", sample.split},
-            {"rank", sample.rank},
-            {"row", sample.row},
-            {"group", sample.group},
-            {"pass", sample.pass},
-            {"columns", sample.columns},
-            {"prompt", sample.prompt},
-            {"response", sample.response},
-            {"finish", sample.finish},
-            {"reward", figure(sample.reward)},
-            {"rewards", rewards},
-            {"advantage", figure(sample.advantage)},
-            {"kl", figure(sample.kl)},
-            {"tokens", sample.tokens}};
+    return {{"id", sample.id},         {"step", sample.step},
+            {"split", sample.split},   {"rank", sample.rank},
+            {"row", sample.row},       {"group", sample.group},
+            {"pass", sample.pass},     {"columns", sample.columns},
+            {"prompt", sample.prompt}, {"response", sample.response},
+            {"finish", sample.finish}, {"reward", figure(sample.reward)},
+            {"rewards", rewards},      {"advantage", figure(sample.advantage)},
+            {"kl", figure(sample.kl)}, {"tokens", sample.tokens}};
 }
 
 SampleRecord sample_from_json(const Json& json) {
@@ -50,7 +44,8 @@ SampleRecord sample_from_json(const Json& json) {
                         .kl = figure("kl"),
                         .tokens = json.value("tokens", Json::object())};
     const Json rewards = json.value("rewards", Json::object());
-    for (const auto& [name, value] : rewards.items()) sample.rewards.emplace_back(name, number_from_json(value));
+    for (const auto& [name, value] : rewards.items())
+        sample.rewards.emplace_back(name, number_from_json(value));
     return sample;
 }
 

@@ -42,6 +42,7 @@ Json to_json(const SampleRecord& sample);
 SampleRecord sample_from_json(const Json& json);
 
 // {"time", "step", "type", "text", ...details}. The types: state, info, warning, checkpoint, diagnosis.
-Json make_event(int step, const std::string& type, const std::string& text, const Json& details = Json::object());
+Json make_event(int step, const std::string& type, const std::string& text,
+                const Json& details = Json::object());
 
 }  // namespace reins

@@ -34,10 +34,10 @@ Status without_supervisor(Status status) {
     status.download.reset();
     status.seconds_left.reset();
     for (RankStatus& rank : status.ranks) rank.state = RankState::Dead;
-    status.diagnosis = {std::nullopt,
-                        fmt::format("The supervisor (process {}) was killed after step {}, and the ranks ended "
-                                    "with it. Resume the run to go on from its last checkpoint.",
-                                    status.pid, status.step)};
+    status.diagnosis = {
+        std::nullopt, fmt::format("The supervisor (process {}) was killed after step {}, and the ranks ended "
+                                  "with it. Resume the run to go on from its last checkpoint.",
+                                  status.pid, status.step)};
     return status;
 }
 
@@ -58,8 +58,9 @@ RunFolder RunFolder::open(const std::string& folder_or_name) {
         const Json manifest = read_json_file(run.manifest());
         const Json format = manifest.is_object() ? manifest.value("format", Json()) : Json();
         if (format.is_number_integer() && format <= kRunFormat) return run;
-        throw InputError("", fmt::format("{} has run format {}, and this Reins reads up to {}.", run.root().string(),
-                                         format.dump(), kRunFormat),
+        throw InputError("",
+                         fmt::format("{} has run format {}, and this Reins reads up to {}.",
+                                     run.root().string(), format.dump(), kRunFormat),
                          "Upgrade Reins.");
     }
     throw InputError("", fmt::format("There is no run at \"{}\".", folder_or_name),

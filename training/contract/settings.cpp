@@ -72,11 +72,17 @@ bool Setting::applies_to(std::string_view kind) const {
 }
 
 std::string Setting::section() const {
-    static const std::map<std::string, std::string> titles = {
-        {"policy", "Model"},         {"data", "Data"},           {"generation", "Generation"},
-        {"rewards[]", "Rewards"},    {"algorithm", "Algorithm"}, {"batch", "Batch"},
-        {"optimizer", "Optimizer"},  {"devices", "Devices"},     {"checkpoint", "Checkpoints and health"},
-        {"eval", "Evaluation"},      {"health", "Checkpoints and health"}};
+    static const std::map<std::string, std::string> titles = {{"policy", "Model"},
+                                                              {"data", "Data"},
+                                                              {"generation", "Generation"},
+                                                              {"rewards[]", "Rewards"},
+                                                              {"algorithm", "Algorithm"},
+                                                              {"batch", "Batch"},
+                                                              {"optimizer", "Optimizer"},
+                                                              {"devices", "Devices"},
+                                                              {"checkpoint", "Checkpoints and health"},
+                                                              {"eval", "Evaluation"},
+                                                              {"health", "Checkpoints and health"}};
     const auto found = titles.find(key.substr(0, key.find('.')));
     return found != titles.end() ? found->second : "Run";
 }

@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::array<std::string_view, 6> kRunStates = {"starting", "running", "paused",
                                                         "finished", "stopped", "failed"};
-constexpr std::array<std::string_view, 6> kRankStates = {"ok", "slow", "waiting", "stalled", "silent", "dead"};
+constexpr std::array<std::string_view, 6> kRankStates = {"ok",      "slow",   "waiting",
+                                                         "stalled", "silent", "dead"};
 
 template <typename State>
 State state_named(const std::array<std::string_view, 6>& names, const Json& json, State otherwise) {
@@ -98,8 +99,9 @@ Json to_json(const Status& status) {
                  {"ranks", Json::array()},
                  {"diagnosis", nullptr}};
     if (const auto& download = status.download) {
-        json["download"] = {
-            {"file", download->file}, {"done_bytes", download->done_bytes}, {"total_bytes", download->total_bytes}};
+        json["download"] = {{"file", download->file},
+                            {"done_bytes", download->done_bytes},
+                            {"total_bytes", download->total_bytes}};
     }
     for (const RankStatus& rank : status.ranks) {
         Json entry = {{"rank", rank.rank},
@@ -111,7 +113,8 @@ Json to_json(const Status& status) {
         json["ranks"].push_back(std::move(entry));
     }
     if (const auto& diagnosis = status.diagnosis) {
-        json["diagnosis"] = {{"rank", or_null(diagnosis->rank)}, {"text", diagnosis->text}, {"log", diagnosis->log}};
+        json["diagnosis"] = {
+            {"rank", or_null(diagnosis->rank)}, {"text", diagnosis->text}, {"log", diagnosis->log}};
     }
     return json;
 }
@@ -139,7 +142,8 @@ Status status_from_json(const Json& json) {
                                 rank.value("threads", 0), heartbeat_from_json(rank)});
     }
     if (const Json& diagnosis = field(json, "diagnosis"); diagnosis.is_object()) {
-        status.diagnosis = {int_field(diagnosis, "rank"), text_field(diagnosis, "text"), text_field(diagnosis, "log")};
+        status.diagnosis = {int_field(diagnosis, "rank"), text_field(diagnosis, "text"),
+                            text_field(diagnosis, "log")};
     }
     return status;
 }

@@ -17,14 +17,15 @@ std::string to_string(RunState state);
 std::string to_string(RankState state);
 bool has_ended(RunState state);
 
-// What a rank says of itself, twice a second, from a thread of its own.
+// What a rank says of itself, four times a second, from a thread of its own.
 struct Heartbeat {
-    // load, generate, reward, reference, update, evaluate, checkpoint, idle; "ended" once it has gone in order
+    // load, generate, reward, reference, update, evaluate, checkpoint, idle; "ended" once it has gone in
+    // order
     std::string phase = "load";
     std::string collective;  // the one it is in, as "#12 all_reduce of 4096 Float at gradients"; else empty
     int64_t collectives_enqueued = 0;
     int64_t collectives_completed = 0;
-    int64_t progress = 0;  // ticks per token, model unit and file
+    int64_t progress = 0;          // ticks per token, model unit and file
     double tokens_per_second = 0;  // response tokens of its last step, over that step's time
     int64_t memory_bytes = 0;      // of its GPU, or resident on the CPU
     int64_t peak_memory_bytes = 0;
@@ -57,8 +58,8 @@ struct Status {
     RunState state = RunState::Starting;
     int step = 0;  // the last whole one
     int steps = 0;
-    int pid = 0;         // the supervisor's
-    std::string socket;  // empty once the run has ended
+    int pid = 0;          // the supervisor's
+    std::string socket;   // empty once the run has ended
     std::string pending;  // "pause", "stop" or "checkpoint" while it waits for the step's end; else empty
     std::optional<Download> download;
     std::optional<double> reward;  // of the last step

@@ -1,4 +1,5 @@
 reins_library(hub
-    SOURCES digest.cpp http_request.cpp hub_cache.cpp hub_client.cpp model_files.cpp safetensors.cpp tiny_model.cpp
+    SOURCES digest.cpp http_request.cpp hub_cache.cpp hub_client.cpp model_files.cpp model_info.cpp
+            planned_model.cpp safetensors.cpp tiny_model.cpp
     LINK reins_contract
     PRIVATE_LINK fmt::fmt CURL::libcurl OpenSSL::Crypto)

@@ -13,8 +13,9 @@ namespace {
 
 void require_option(const Json& config, const char* option, const Json& supported) {
     if (config.value(option, supported) == supported) return;
-    throw InputError("", fmt::format("The model sets {} to {}, which is not supported.", option, config[option].dump()),
-                     "Choose another model.");
+    throw InputError(
+        "", fmt::format("The model sets {} to {}, which is not supported.", option, config[option].dump()),
+        "Choose another model.");
 }
 
 ModelInfo gpt2_info(const Json& config) {
@@ -67,10 +68,13 @@ const KnownFamily& family_of(const Json& config, ModelRole role) {
         supported.push_back(family.type);
         if (family.type != type) continue;
         const Json saved_as = config.value("architectures", Json());
-        if (saved_as.empty() || saved_as[0].get<std::string>().ends_with(family.architecture_suffix)) return family;
-        throw InputError("", fmt::format("The model is a {}, which has no head to serve as {}.",
-                                         saved_as[0].get<std::string>(), as),
-                         fmt::format("Choose a model whose architecture ends in {}.", family.architecture_suffix));
+        if (saved_as.empty() || saved_as[0].get<std::string>().ends_with(family.architecture_suffix))
+            return family;
+        throw InputError(
+            "",
+            fmt::format("The model is a {}, which has no head to serve as {}.",
+                        saved_as[0].get<std::string>(), as),
+            fmt::format("Choose a model whose architecture ends in {}.", family.architecture_suffix));
     }
     throw InputError("", fmt::format("A model of type \"{}\" is not supported as {}.", type, as),
                      fmt::format("Choose one of type {}.", fmt::join(supported, " or ")));
@@ -86,7 +90,8 @@ void add_end_tokens(const Json& config, std::vector<int32_t>& tokens) {
 std::vector<std::string> labels_of(const Json& config) {
     const Json names = config.value("id2label", Json::object());
     std::vector<std::string> labels(names.empty() ? config.value("num_labels", size_t{2}) : names.size());
-    for (size_t i = 0; i < labels.size(); ++i) labels[i] = names.value(std::to_string(i), fmt::format("LABEL_{}", i));
+    for (size_t i = 0; i < labels.size(); ++i)
+        labels[i] = names.value(std::to_string(i), fmt::format("LABEL_{}", i));
     return labels;
 }
 
@@ -114,10 +119,12 @@ ModelInfo read_model_info(const fs::path& folder, ModelRole role) {
             add_end_tokens(read_json_file(more), info.end_tokens);
         }
     } catch (const Json::exception& error) {
-        throw InputError("", fmt::format("{} has a value of the wrong type: {}.", file.string(), parse_failure(error)),
-                         "Restore the file as transformers saved it.");
+        throw InputError(
+            "", fmt::format("{} has a value of the wrong type: {}.", file.string(), parse_failure(error)),
+            "Restore the file as transformers saved it.");
     }
-    if (std::min({info.layers, info.width, info.heads, info.inner_width, info.vocabulary, info.context}) < 1 ||
+    if (std::min({info.layers, info.width, info.heads, info.inner_width, info.vocabulary, info.context}) <
+            1 ||
         info.width % info.heads != 0) {
         throw InputError("", file.string() + " gives sizes that no model can have.",
                          "Restore the file as transformers saved it.");

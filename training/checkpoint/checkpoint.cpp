@@ -1,0 +1,137 @@
+#include "checkpoint/checkpoint.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "contract/json_fields.h"
+#include "contract/problem.h"
+#include "contract/pulse.h"
+#include "hub/digest.h"
+
+namespace reins {
+namespace {
+
+[[noreturn]] void refuse_damaged(const fs::path& folder, const std::string& cause) {
+    throw InputError("", fmt::format("The checkpoint {} is damaged: {}.", folder.string(), cause),
+                     "Restore it, or move that folder away to use an earlier checkpoint.");
+}
+
+fs::path unfinished_folder(const RunFolder& run) {
+    return run.checkpoints() / "unfinished";
+}
+
+}  // namespace
+
+REINS_JSON_FIELDS(CheckpointPart, file, bytes, sha256, shapes, state)
+
+CheckpointPart write_checkpoint_part(const fs::path& folder, int rank, const std::vector<Slice>& slices) {
+    StoredTensors tensors;
+    for (const Slice& slice : slices) {
+        tensors[fmt::format("{}@{}", slice.tensor, slice.offset)] = {
+            "F32", {static_cast<int64_t>(slice.values.size())}, std::as_bytes(slice.values)};
+    }
+    const fs::path file = folder / fmt::format("part-{}.safetensors", rank);
+    write_safetensors(file, tensors);
+    pulse::tick();
+    return {file.filename(), static_cast<int64_t>(fs::file_size(file)), sha256_of_file(file)};
+}
+
+fs::path checkpoint_folder(const RunFolder& run, int step) {
+    return run.checkpoints() / fmt::format("step-{:06}", step);
+}
+
+fs::path begin_checkpoint(const RunFolder& run) {
+    fs::remove_all(unfinished_folder(run));
+    fs::create_directories(unfinished_folder(run));
+    return unfinished_folder(run);
+}
+
+fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<CheckpointPart>& parts,
+                           const std::map<std::string, int64_t>& record_bytes) {
+    Json files = Json::array();
+    for (const CheckpointPart& part : parts) {
+        files.push_back({{"name", part.file}, {"bytes", part.bytes}, {"sha256", part.sha256}});
+    }
+    const fs::path manifest = unfinished_folder(run) / "manifest.json";
+    write_file_atomically(manifest, to_pretty({{"format", kCheckpointFormat},
+                                               {"step", step},
+                                               {"state", parts.front().state},
+                                               {"record_bytes", record_bytes},
+                                               {"files", files},
+                                               {"shapes", parts.front().shapes}}));
+    sync_to_disk(manifest);
+    sync_to_disk(unfinished_folder(run));
+    fs::rename(unfinished_folder(run), checkpoint_folder(run, step));
+    sync_to_disk(run.checkpoints());
+    return checkpoint_folder(run, step);
+}
+
+std::vector<int> checkpoint_steps(const RunFolder& run) {
+    std::vector<int> steps;
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(run.checkpoints(), ignored)) {
+        const std::string name = entry.path().filename();
+        const int step = name.starts_with("step-") ? std::atoi(name.c_str() + std::strlen("step-")) : -1;
+        if (step >= 0 && entry.path() == checkpoint_folder(run, step)) steps.push_back(step);
+    }
+    std::ranges::sort(steps);
+    return steps;
+}
+
+Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
+    std::vector<fs::path> paths;
+    int format = 0;
+    try {
+        const Json manifest = read_json_file(folder_ / "manifest.json");
+        format = manifest.at("format");
+        if (format <= kCheckpointFormat) {
+            manifest.at("step").get_to(step_);
+            manifest.at("shapes").get_to(shapes_);
+            manifest.at("record_bytes").get_to(record_bytes_);
+            state_ = manifest.at("state");
+            for (const Json& file : manifest.at("files")) {
+                paths.push_back(folder_ / fs::path(file.at("name").get<std::string>()).filename());
+                checksums_[paths.back()] = file.at("sha256");
+            }
+            files_.emplace(paths);
+        }
+    } catch (const Json::exception& error) {
+        refuse_damaged(folder_, "in its manifest, " + parse_failure(error));
+    } catch (const InputError& error) {
+        const std::string& cause = error.problems().front().message;
+        refuse_damaged(folder_, cause.substr(0, cause.size() - 1));
+    }
+    if (format > kCheckpointFormat) {
+        throw InputError("",
+                         fmt::format("{} has checkpoint format {}, and this Reins reads up to {}.",
+                                     folder_.string(), format, kCheckpointFormat),
+                         "Upgrade Reins.");
+    }
+}
+
+void Checkpoint::verify_checksums() const {
+    for (const auto& [file, checksum] : checksums_) {
+        if (sha256_of_file(file) != checksum) {
+            refuse_damaged(folder_, file.filename().string() + " does not match its checksum");
+        }
+    }
+}
+
+void Checkpoint::read(const std::string& tensor, std::span<float> into) const {
+    size_t filled = 0;
+    while (filled < into.size()) {
+        const auto found = files_->tensors().find(fmt::format("{}@{}", tensor, filled));
+        const auto bytes =
+            found != files_->tensors().end() ? found->second.bytes : std::span<const std::byte>();
+        if (bytes.size() < sizeof(float) || bytes.size() > into.subspan(filled).size_bytes()) {
+            refuse_damaged(folder_, fmt::format("{} has no slice that fits at element {}", tensor, filled));
+        }
+        std::memcpy(into.data() + filled, bytes.data(), bytes.size());
+        filled += bytes.size() / sizeof(float);
+    }
+    pulse::tick();
+}
+
+}  // namespace reins

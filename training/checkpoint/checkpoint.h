@@ -1,0 +1,78 @@
+// Checkpoints on disk. They hold float32 slices by tensor name and offset, so any number of ranks can read
+// one.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "contract/run_folder.h"
+#include "hub/safetensors.h"
+
+namespace reins {
+
+inline constexpr int kCheckpointFormat = 1;
+inline constexpr std::string_view kWeightsGroup = "weights/";
+inline constexpr std::string_view kValueHeadPrefix = "v_head.";
+
+// Elements `offset` and on of a flattened tensor, such as "weights/h.0.ln_1.bias".
+struct Slice {
+    std::string tensor;
+    int64_t offset = 0;
+    std::span<const float> values;
+};
+
+// What one rank wrote.
+struct CheckpointPart {
+    std::string file;
+    int64_t bytes = 0;
+    std::string sha256;
+    // The same from every rank.
+    std::map<std::string, std::vector<int64_t>> shapes;  // of the trained weights
+    Json state;                                          // all that a resume needs besides tensors
+};
+
+void to_json(Json& json, const CheckpointPart& value);
+void from_json(const Json& json, CheckpointPart& value);
+
+CheckpointPart write_checkpoint_part(const fs::path& folder, int rank, const std::vector<Slice>& slices);
+
+// An empty folder for the ranks to write into. It is no checkpoint until it is committed.
+fs::path begin_checkpoint(const RunFolder& run);
+// Writes the manifest and renames the folder. `record_bytes` has the record files' sizes after `step`.
+fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<CheckpointPart>& parts,
+                           const std::map<std::string, int64_t>& record_bytes);
+
+// In rising order.
+std::vector<int> checkpoint_steps(const RunFolder& run);
+fs::path checkpoint_folder(const RunFolder& run, int step);
+
+// Damage throws InputError.
+class Checkpoint {
+public:
+    explicit Checkpoint(fs::path folder);
+
+    void verify_checksums() const;
+    // Fills `into` with a whole tensor.
+    void read(const std::string& tensor, std::span<float> into) const;
+
+    const fs::path& folder() const { return folder_; }
+    int step() const { return step_; }
+    const Json& state() const { return state_; }
+    const std::map<std::string, std::vector<int64_t>>& shapes() const { return shapes_; }
+    const std::map<std::string, int64_t>& record_bytes() const { return record_bytes_; }
+
+private:
+    fs::path folder_;
+    int step_ = 0;
+    Json state_;
+    std::map<std::string, std::vector<int64_t>> shapes_;
+    std::map<std::string, int64_t> record_bytes_;
+    std::map<fs::path, std::string> checksums_;
+    std::optional<TensorFiles> files_;
+};
+
+}  // namespace reins

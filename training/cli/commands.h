@@ -1,0 +1,40 @@
+// The commands of `reins`, apart from the parsing of their flags. Each returns the exit status or throws.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/json.h"
+
+namespace reins {
+
+struct ConfigSource {
+    std::string file_or_preset;
+    std::vector<std::string> assignments;
+
+    Json load() const;
+};
+
+// start.cpp
+int check_command(const ConfigSource& source, bool as_json);
+int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach);
+int resume_command(const std::string& run, const std::vector<std::string>& assignments, bool detach);
+
+// runs.cpp
+int status_command(const std::string& run, bool as_json);
+int list_command(bool as_json);
+int pause_command(const std::string& run);
+int checkpoint_command(const std::string& run);
+int stop_command(const std::string& run);
+int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step);
+
+// probes.cpp
+int tokenize_command(const std::string& model);
+int logprobs_command(const std::string& model, const std::string& device);
+int score_command(const ConfigSource& source);
+
+// reference.cpp: prints the page on "settings" or "metrics", as Markdown.
+int reference_command(const std::string& page);
+
+}  // namespace reins

@@ -1,0 +1,18 @@
+// Commands to a live run, over its socket.
+#pragma once
+
+#include <functional>
+
+#include "contract/run_folder.h"
+
+namespace reins {
+
+// Sends the command, and returns the first status after it that `done` accepts, or the run's last.
+// Throws InputError if the run is not live or refuses.
+Status command_run(const RunFolder& run, const std::string& command,
+                   const std::function<bool(const Status&)>& done);
+
+// Returns when the process has ended.
+void wait_for_exit(int pid);
+
+}  // namespace reins

@@ -1,0 +1,108 @@
+// reins: the command line, and the supervisor of the runs that it starts.
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "contract/problem.h"
+
+namespace reins {
+namespace {
+
+int run_command_line(int argc, char** argv) {
+    CLI::App app("Reins runs and inspects RLHF jobs.", "reins");
+    app.set_version_flag("--version", "reins " REINS_VERSION);
+    app.footer(
+        "CONFIG is a JSON or YAML file, or a preset: sentiment, offline.\n"
+        "Exit status: 0 done, 1 the run failed, 2 the input was refused.");
+    app.require_subcommand(0, 1);
+
+    ConfigSource source;
+    std::string run;
+    std::string model;
+    std::string page;
+    std::string device = "cpu";
+    std::optional<std::string> out;
+    std::optional<std::string> step;
+    bool detach = false;
+    bool json = false;
+
+    std::function<int()> chosen;
+    const auto command = [&](const char* name, const char* help, const std::function<int()>& action) {
+        return app.add_subcommand(name, help)->callback([&chosen, action] { chosen = action; });
+    };
+    const auto with_set = [&](CLI::App* to) {
+        to->add_option("--set", source.assignments,
+                       "Replace a setting: KEY=VALUE, with a dotted key. Repeats")
+            ->allow_extra_args(false);
+        return to;
+    };
+    const auto with_config = [&](CLI::App* to) {
+        to->add_option("CONFIG", source.file_or_preset, "A configuration file or a preset")->required();
+        return with_set(to);
+    };
+    const auto with_run = [&](CLI::App* to) {
+        to->add_option("RUN", run, "A run's folder, or its name in the runs folder")->required();
+        return to;
+    };
+    const auto with_model = [&](CLI::App* to) {
+        to->add_option("--model", model, "A hub name or a folder")->required();
+        return to;
+    };
+    const auto with_json = [&](CLI::App* to) { to->add_flag("--json", json, "Print JSON"); };
+    const auto with_detach = [&](CLI::App* to) {
+        to->add_flag("--detach", detach, "Return once the run has started, and leave it going");
+        return to;
+    };
+
+    with_detach(with_config(command("train", "Run a job", [&] {
+        return train_command(source, out, detach);
+    })))->add_option("--out", out, "The run folder; by default a new one in the runs folder");
+    with_json(with_config(command("check", "Find what is wrong with a configuration",
+                                  [&] { return check_command(source, json); })));
+    with_json(
+        with_run(command("status", "Show a run and its ranks", [&] { return status_command(run, json); })));
+    with_json(command("list", "List your runs", [&] { return list_command(json); }));
+    with_run(command("pause", "Pause a run at the end of its step", [&] { return pause_command(run); }));
+    with_run(command("checkpoint", "Save a checkpoint at the end of the step",
+                     [&] { return checkpoint_command(run); }));
+    with_run(command("stop", "Save a checkpoint and end a run", [&] { return stop_command(run); }));
+    with_detach(with_set(
+        with_run(command("resume", "Go on with a paused run, or an ended one from its last checkpoint",
+                         [&] { return resume_command(run, source.assignments, detach); }))));
+
+    CLI::App* exporting = with_run(command("export", "Write a checkpoint as a Hugging Face model folder",
+                                           [&] { return export_command(run, *out, step); }));
+    exporting->add_option("--out", out, "A new or empty folder")->required();
+    exporting->add_option(
+        "--step", step, "A checkpoint's step, or best for the highest held-out reward; by default the last");
+    exporting->add_flag("--merge")->description("Write a whole model, as every export is");
+
+    with_model(command("tokenize", R"(Turn lines of {"text"} into lines of {"ids"})",
+                       [&] { return tokenize_command(model); }));
+    with_model(command("logprobs", R"(Turn lines of {"text"} or {"ids"} into lines of {"ids", "logprobs"})",
+                       [&] { return logprobs_command(model, device); }))
+        ->add_option("--device", device, "Where to compute; by default the CPU")
+        ->check(CLI::IsMember({"cpu", "cuda"}));
+    with_config(command("score",
+                        R"(Turn lines of {"prompt", "response"} into lines of {"reward", "rewards"})",
+                        [&] { return score_command(source); }));
+    command("reference", "Print every setting or metric", [&] { return reference_command(page); })
+        ->add_option("PAGE", page)
+        ->required()
+        ->check(CLI::IsMember({"settings", "metrics"}));
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : 2;
+    }
+    if (chosen) return chosen();
+    std::cerr << app.help();
+    return 2;
+}
+
+}  // namespace
+}  // namespace reins
+
+int main(int argc, char** argv) {
+    return reins::exit_status_of([&] { return reins::run_command_line(argc, argv); });
+}

@@ -1,0 +1,74 @@
+// tokenize, logprobs and score. What needs a model is handed over to reins-rank.
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "contract/rank_protocol.h"
+#include "contract/requests.h"
+#include "hub/model_info.h"
+#include "hub/planned_model.h"
+#include "preflight/machine.h"
+#include "preflight/preflight.h"
+#include "text/tokenizer.h"
+
+namespace reins {
+namespace {
+
+fs::path fetch_with_progress(const std::string& key, const std::string& model, const std::string& revision) {
+    Terminal terminal;
+    return blaming(key, [&] {
+        return fetch_model(model, revision, Fetch::Everything,
+                           [&](const std::string& file, int64_t done, int64_t total) {
+                               terminal.show(Download{file, done, total});
+                               return true;
+                           })
+            .folder;
+    });
+}
+
+[[noreturn]] void become_server(const char* what, const Launch& launch) {
+    const fs::path program = program_path("reins-rank");
+    ::execl(program.c_str(), program.c_str(), what, to_line(launch).c_str(), nullptr);
+    throw std::system_error(errno, std::generic_category(), "Cannot start " + program.string());
+}
+
+}  // namespace
+
+int tokenize_command(const std::string& model) {
+    const Tokenizer tokenizer =
+        blaming("--model", [&] { return Tokenizer(fetch_model(model, "main", Fetch::Tokenizer).folder); });
+    answer_requests([&](const Json& request) {
+        if (request.contains("messages") && !request.contains("text")) {
+            throw InputError("", "Chat messages are not supported.",
+                             R"(Give the rendered chat as {"text": "..."}.)");
+        }
+        return Json{{"ids", tokenizer.encode(required_text(request, "text"))}};
+    });
+    return 0;
+}
+
+int logprobs_command(const std::string& model, const std::string& device) {
+    const Machine machine = probe_machine(device == "cuda");
+    if (device == "cuda" && machine.gpus.empty())
+        throw InputError("--device", machine.why_no_gpus, "Use --device cpu.");
+    // An unsupported model is refused before its weights are downloaded.
+    blaming("--model", [&] {
+        read_model_info(fetch_model(model, "main", Fetch::Description).folder, ModelRole::Policy);
+    });
+    become_server("logprobs", {.model_folders = {{"policy", fetch_with_progress("--model", model, "main")}},
+                               .threads = machine.cores,
+                               .device = device == "cuda" ? "cuda:0" : "cpu"});
+}
+
+int score_command(const ConfigSource& source) {
+    const RunPlan plan = preflight_rewards(source.load());
+    if (has_errors(plan.problems)) throw InputError(plan.problems);
+    Launch launch{.config = plan.config, .threads = plan.threads, .device = plan.devices.front()};
+    for (const auto& [key, model] : plan.models) {
+        launch.model_folders[key] = fetch_with_progress(key + ".model", model.model,
+                                                        model.commit.empty() ? model.revision : model.commit);
+    }
+    become_server("score", launch);
+}
+
+}  // namespace reins

@@ -1,0 +1,57 @@
+// The reference pages, written from the tables of settings and metrics.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <iostream>
+
+#include "cli/commands.h"
+#include "contract/metrics.h"
+#include "contract/settings.h"
+
+namespace reins {
+namespace {
+
+std::string table_cell(std::string_view text) {
+    std::string cell;
+    for (const char c : text) cell += c == '|' ? "\\|" : std::string(1, c);
+    return cell;
+}
+
+void print_settings() {
+    std::cout << "# Settings\n\nThis page is the output of `reins reference settings`. "
+                 "[Training](training.md) shows how to write a configuration.\n";
+    std::string section;
+    for (const Setting& setting : settings()) {
+        if (std::exchange(section, setting.section()) != setting.section()) {
+            std::cout << fmt::format(
+                "\n## {}\n\n| key | default | takes | meaning |\n| --- | --- | --- | --- |\n", section);
+        }
+        std::cout << fmt::format(
+            "| `{}` | {} | {}{} | {}{}{} |\n", setting.key,
+            setting.is(kRequired) ? "required" : "`" + setting.fallback.dump() + "`", setting.expectation(),
+            setting.unit.empty() ? "" : " (" + setting.unit + ")",
+            setting.only_for.empty() ? "" : fmt::format("For `{}`. ", fmt::join(setting.only_for, "`, `")),
+            table_cell(setting.help), setting.is(kFixed) ? " Cannot change on resume." : "");
+    }
+}
+
+void print_metrics() {
+    std::cout << "# Metrics\n\nThis page is the output of `reins reference metrics`. Each reward also has "
+                 "its own mean, "
+                 "`reward/<name>`. On held-out prompts the reward, KL, entropy and response metrics appear "
+                 "again with "
+                 "`eval/` in front.\n\n| name | unit | meaning | healthy |\n| --- | --- | --- | --- |\n";
+    for (const Metric& metric : metrics()) {
+        std::cout << fmt::format("| `{}` | {} | {} | {} |\n", metric.name, metric.unit,
+                                 table_cell(metric.meaning), metric.healthy);
+    }
+}
+
+}  // namespace
+
+int reference_command(const std::string& page) {
+    (page == "settings" ? print_settings : print_metrics)();
+    return 0;
+}
+
+}  // namespace reins

@@ -1,0 +1,153 @@
+// The commands on a run that exists: status, list, pause, checkpoint, stop and export.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "checkpoint/export.h"
+#include "cli/commands.h"
+#include "cli/control.h"
+#include "cli/terminal.h"
+#include "contract/lines.h"
+#include "hub/planned_model.h"
+#include "supervisor/run_setup.h"
+
+namespace reins {
+namespace {
+
+// A run that fails while a command waits for it makes the command fail.
+int outcome(const Status& status, const std::string& success) {
+    if (status.state == RunState::Failed)
+        throw std::runtime_error(status.diagnosis ? status.diagnosis->text : "The run failed.");
+    std::cerr << success << '\n';
+    return 0;
+}
+
+int best_step(const RunFolder& run, const std::vector<int>& saved) {
+    std::optional<std::pair<double, int>> best;
+    for (const FileLine& line : read_lines(run.stream(Stream::Metrics), 0, INT64_MAX)) {
+        const Json record = Json::parse(line.text);
+        const Json reward = record.value("eval/reward/mean", Json());
+        const int step = record.at("step");
+        if (reward.is_number() && std::ranges::binary_search(saved, step) &&
+            (!best || reward > best->first)) {
+            best = {reward.get<double>(), step};
+        }
+    }
+    if (best) return best->second;
+    throw InputError("--step", "No checkpoint of this run has a held-out reward.",
+                     fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
+}
+
+int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) {
+    const std::vector<int> saved = checkpoint_steps(run);
+    if (saved.empty()) {
+        throw InputError("", run.root().string() + " has no checkpoint.",
+                         "While it is live, `reins checkpoint` saves one.");
+    }
+    if (!wanted) return saved.back();
+    if (*wanted == "best") return best_step(run, saved);
+    const auto found = std::ranges::find(saved, *wanted, [](int step) { return std::to_string(step); });
+    if (found != saved.end()) return *found;
+    throw InputError("--step", fmt::format("There is no checkpoint of step {}.", *wanted),
+                     fmt::format("Give best, or one of {}.", fmt::join(saved, ", ")));
+}
+
+}  // namespace
+
+int status_command(const std::string& name, bool as_json) {
+    const Status status = RunFolder::open(name).read_status();
+    if (as_json) {
+        std::cout << to_line(to_json(status));
+        return 0;
+    }
+    std::cout << fmt::format("{}  {}{}  step {}/{}  {}\n", status.name, to_string(status.state),
+                             status.pending.empty() ? "" : " (" + status.pending + " at the step's end)",
+                             status.step, status.steps, figures(status));
+    if (const auto& download = status.download) {
+        std::cout << fmt::format("downloading {}: {} of {}\n", download->file,
+                                 format_bytes(download->done_bytes), format_bytes(download->total_bytes));
+    }
+    for (const RankStatus& rank : status.ranks) {
+        std::cout << fmt::format("rank {:<3}{:<9}{:<12}{:<8}pid {:<9}peak {}  {}\n", rank.rank,
+                                 to_string(rank.state), rank.beat.phase, rank.device, rank.pid,
+                                 format_bytes(rank.beat.peak_memory_bytes), rank.beat.collective);
+    }
+    if (status.diagnosis) std::cout << status.diagnosis->text << '\n';
+    return 0;
+}
+
+int list_command(bool as_json) {
+    std::vector<std::pair<Status, fs::path>> runs;
+    for (const RunFolder& run : known_runs()) {
+        try {
+            runs.emplace_back(RunFolder::open(run.root()).read_status(), run.root());
+        } catch (const InputError& error) {
+            std::cerr << "warning: " << error.what() << '\n';
+        }
+    }
+    std::ranges::stable_sort(runs, {}, [](const auto& run) { return run.first.started; });
+    if (as_json) {
+        Json list = Json::array();
+        for (const auto& [status, folder] : runs)
+            list.emplace_back(Json{{"run", folder.string()}}).update(to_json(status));
+        std::cout << to_line(list);
+    } else if (runs.empty()) {
+        std::cerr << "There are no runs yet. Try `reins train offline`.\n";
+    } else {
+        constexpr std::string_view row = "{:<10}{:<12}{:>8}  {:<16} {}\n";
+        std::cout << fmt::format(row, "STATE", "STEP", "REWARD", "NAME", "FOLDER");
+        for (const auto& [status, folder] : runs) {
+            std::cout << fmt::format(
+                row, to_string(status.state), fmt::format("{}/{}", status.step, status.steps),
+                status.reward ? fmt::format("{:.3f}", *status.reward) : "-", status.name, folder.string());
+        }
+    }
+    return 0;
+}
+
+int pause_command(const std::string& name) {
+    const Status status =
+        command_run(RunFolder::open(name), "pause", [](const Status& now) { return now.pending != "pause"; });
+    return outcome(status, fmt::format("The run is {} after step {}.", to_string(status.state), status.step));
+}
+
+int checkpoint_command(const std::string& name) {
+    const RunFolder run = RunFolder::open(name);
+    const int from = run.read_status().step;
+    const Status status = command_run(run, "checkpoint", [&](const Status& now) {
+        return now.checkpoint_step >= from && now.pending != "checkpoint";
+    });
+    if (!status.checkpoint_step) throw std::runtime_error("The run ended with no checkpoint.");
+    return outcome(status, fmt::format("Saved the checkpoint of step {}.", *status.checkpoint_step));
+}
+
+int stop_command(const std::string& name) {
+    const RunFolder run = RunFolder::open(name);
+    if (const Status status = run.read_status(); has_ended(status.state)) {
+        std::cerr << fmt::format("The run has {} already.\n", to_string(status.state));
+        return 0;
+    }
+    std::cerr << "Saving and stopping at the end of this step.\n";
+    const Status status = command_run(run, "stop", [](const Status&) { return false; });
+    wait_for_exit(status.pid);
+    return outcome(
+        status, fmt::format("The run {} after step {}. {}", to_string(status.state), status.step,
+                            status.checkpoint_step
+                                ? fmt::format("Its last checkpoint is of step {}.", *status.checkpoint_step)
+                                : "It has no checkpoint."));
+}
+
+int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step) {
+    const RunFolder run = RunFolder::open(name);
+    const Checkpoint checkpoint(checkpoint_folder(run, chosen_step(run, step)));
+    const ModelFiles base = blaming(
+        "policy.model", [&] { return fetch_pinned(pinned_models(run).at("policy"), Fetch::Everything); });
+    export_model(checkpoint, base.folder, out);
+    std::cerr << fmt::format("Exported step {}.\n", checkpoint.step());
+    std::cout << fs::absolute(out).string() << '\n';
+    return 0;
+}
+
+}  // namespace reins

@@ -1,0 +1,165 @@
+// check, train and resume: from a configuration to a supervised run.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/control.h"
+#include "cli/terminal.h"
+#include "contract/config_file.h"
+#include "preflight/preflight.h"
+#include "supervisor/supervisor.h"
+
+namespace reins {
+namespace {
+
+RunPlan accepted(RunPlan plan) {
+    if (!fs::exists(program_path("reins-rank"))) {
+        throw std::runtime_error(program_path("reins-rank").string() +
+                                 " is missing. Run packaging/build.sh.");
+    }
+    if (has_errors(plan.problems)) throw InputError(plan.problems);
+    return plan;
+}
+
+int supervise(PreparedRun prepared, const std::function<void()>& once_reachable) {
+    Terminal terminal;
+    const auto on_event = [&](const Json& event) {
+        const bool labelled = event["type"] == "warning" || event["type"] == "diagnosis";
+        terminal.say((labelled ? event["type"].get<std::string>() + ": " : "") +
+                     event["text"].get<std::string>());
+    };
+    Supervisor supervisor(std::move(prepared),
+                          {[&](const Status& status) { terminal.show(status); }, on_event});
+    once_reachable();
+    return supervisor.run();
+}
+
+// The child supervises in a session of its own, and tells the parent through a pipe once it can be reached.
+int supervise_detached(PreparedRun prepared) {
+    const RunFolder run = prepared.run;
+    const fs::path log = run.logs() / "supervisor.log";
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+        throw std::system_error(errno, std::generic_category(), "Cannot detach");
+    const Descriptor listening(ends[0]);
+    Descriptor telling(ends[1]);
+    for (const Problem& problem : prepared.plan.problems) std::cerr << labelled(problem) << '\n';
+
+    const int child = ::fork();
+    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot detach");
+    if (child == 0) {
+        ::setsid();
+        ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
+        ::dup2(open_file(log, O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
+        ::dup2(STDOUT_FILENO, STDERR_FILENO);
+        return supervise(std::move(prepared),
+                         [&] { write_all(std::exchange(telling, {}), "+", "the pipe to reins"); });
+    }
+    telling = {};
+    if (char ready = 0; ::read(listening.get(), &ready, 1) != 1) {
+        throw std::runtime_error("The run did not start. " + last_lines(log, 3));
+    }
+    std::cout << run.root().string() << '\n';
+    return 0;
+}
+
+int start(PreparedRun prepared, bool detach) {
+    if (detach) return supervise_detached(std::move(prepared));
+    std::cout << prepared.run.root().string() << std::endl;
+    return supervise(std::move(prepared), [] {});
+}
+
+int resume_live(const RunFolder& run, const Status& status, const std::vector<std::string>& assignments) {
+    if (!assignments.empty()) {
+        throw InputError("--set", "The settings of a live run cannot change.",
+                         "Run `reins stop` first, and then resume.");
+    }
+    if (status.state != RunState::Paused && status.pending != "pause") {
+        throw InputError(
+            "", fmt::format("The run is {} already, as process {}.", to_string(status.state), status.pid),
+            "See `reins status`.");
+    }
+    command_run(run, "resume",
+                [](const Status& now) { return now.state != RunState::Paused || now.pending == "stop"; });
+    std::cerr << "The run goes on.\n";
+    return 0;
+}
+
+}  // namespace
+
+Json ConfigSource::load() const {
+    Json document = load_config(file_or_preset);
+    for (const std::string& assignment : assignments) apply_assignment(document, assignment);
+    return document;
+}
+
+int check_command(const ConfigSource& source, bool as_json) {
+    Preflight result;
+    try {
+        result = preflight(source.load());
+    } catch (const InputError& error) {
+        result.plan.problems = error.problems();
+    }
+    const RunPlan& plan = result.plan;
+    const bool ok = !has_errors(plan.problems);
+    if (as_json) {
+        Json problems = Json::array();
+        for (const Problem& problem : plan.problems) {
+            problems.push_back({{"level", problem.level == Problem::Level::Error ? "error" : "warning"},
+                                {"key", problem.key},
+                                {"message", problem.message},
+                                {"fix", problem.fix}});
+        }
+        std::cout << to_line(
+            {{"ok", ok}, {"problems", problems}, {"memory", {{"per_rank_bytes", result.memory_per_rank}}}});
+        return ok ? 0 : 2;
+    }
+    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
+    if (!ok) return 2;
+    const Config config = typed_config(plan.config);
+    const int samples = config.batch.prompts * config.batch.samples_per_prompt;
+    std::cout << fmt::format(
+        "Ready to train: {} steps of {} samples, each with {} updates of up to {} samples.\n"
+        "Ranks: {} ({}, {}), each with about {} of memory.\n",
+        config.steps, samples,
+        int64_t{config.batch.epochs} * ((samples + config.batch.mini - 1) / config.batch.mini),
+        config.batch.mini, plan.devices.size(), config.devices.type, config.policy.precision,
+        format_bytes(result.memory_per_rank));
+    return 0;
+}
+
+int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach) {
+    if (out && out->empty())
+        throw InputError("--out", "The folder's name is empty.", "Give a folder, or leave --out away.");
+    RunPlan plan = preflight(source.load()).plan;
+    if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
+        plan.problems.push_back(*obstacle);
+    return start(create_run(out, accepted(std::move(plan))), detach);
+}
+
+int resume_command(const std::string& name, const std::vector<std::string>& assignments, bool detach) {
+    const RunFolder run = RunFolder::open(name);
+    const Status status = run.read_status();
+    if (!has_ended(status.state)) return resume_live(run, status, assignments);
+
+    const Json document = ConfigSource{run.config(), assignments}.load();
+    if (status.state == RunState::Finished && document.value("steps", Json()) == status.step) {
+        std::cerr << fmt::format(
+            "The run has finished its {0} steps. To train further, add --set steps=N, with N above {0}.\n",
+            status.step);
+        return 0;
+    }
+    Descriptor lock = lock_for_resume(run);
+    std::vector<std::string> assigned(assignments.size());
+    std::ranges::transform(assignments, assigned.begin(),
+                           [](const std::string& text) { return text.substr(0, text.find('=')); });
+    return start(
+        reopen_run(run, std::move(lock), accepted(preflight(document, pinned_models(run)).plan), assigned),
+        detach);
+}
+
+}  // namespace reins

@@ -1,0 +1,84 @@
+#include "cli/terminal.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "contract/files.h"
+
+namespace reins {
+namespace {
+
+constexpr std::string_view kClearLine = "\r\033[K";
+
+int terminal_columns() {
+    winsize size{};
+    return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+std::string figures(const Status& status) {
+    std::vector<std::string> parts;
+    if (status.reward) parts.push_back(fmt::format("reward {:.3f}", *status.reward));
+    if (status.kl) parts.push_back(fmt::format("KL {:.2f}", *status.kl));
+    if (status.seconds_left) parts.push_back(format_duration(*status.seconds_left) + " left");
+    return fmt::format("{}", fmt::join(parts, "  "));
+}
+
+Terminal::Terminal() : interactive_(::isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {}
+
+Terminal::~Terminal() {
+    if (bar_drawn_) std::cerr << kClearLine;
+}
+
+void Terminal::say(const std::string& text) {
+    std::cerr << fmt::format("{}{}\n", std::exchange(bar_drawn_, false) ? kClearLine : "", text);
+}
+
+void Terminal::draw(double fraction, const std::string& before, const std::string& after) {
+    // One column stays free, since a full line would wrap and could not be drawn over.
+    const int room = terminal_columns() - 1 - static_cast<int>(before.size());
+    const int width = std::clamp(room - 2 - 52, std::min(10, std::max(0, room - 2)), 30);
+    const int filled = static_cast<int>(std::clamp(fraction, 0.0, 1.0) * width);
+    std::string bar;
+    for (int i = 0; i < width; ++i) bar += i < filled ? "█" : "░";
+    std::cerr << fmt::format("{}{} {} {}", kClearLine, before, bar,
+                             after.substr(0, std::max(0, room - 2 - width)));
+    bar_drawn_ = true;
+}
+
+void Terminal::show(const Download& download) {
+    const std::string what = fmt::format("{} ({})", download.file, format_bytes(download.total_bytes));
+    if (interactive_) {
+        const double fraction = static_cast<double>(download.done_bytes) /
+                                static_cast<double>(std::max<int64_t>(1, download.total_bytes));
+        draw(fraction, fmt::format("download {:3.0f}%", 100 * fraction), what);
+    } else if (std::exchange(download_, what) != what) {
+        say("Downloading " + what);
+    }
+}
+
+void Terminal::show(const Status& status) {
+    if (std::exchange(pending_, status.pending) != "stop" && status.pending == "stop") {
+        say("Saving and stopping at the end of this step. A second Ctrl-C stops at once, without saving.");
+    }
+    if (status.download) return show(*status.download);
+    const std::string step = fmt::format("step {}/{}", status.step, status.steps);
+    if (!interactive_) {
+        if (status.state != RunState::Running || !status.reward) step_ = status.step;
+        if (std::exchange(step_, status.step) != status.step) say(step + "  " + figures(status));
+    } else if (!has_ended(status.state)) {
+        const bool in_phase = status.state == RunState::Running && !status.ranks.empty();
+        draw(static_cast<double>(status.step) / status.steps, step,
+             figures(status) + "  " + (in_phase ? status.ranks.front().beat.phase : to_string(status.state)));
+    } else if (status.reward) {
+        say(step + "  " + figures(status));
+    }
+}
+
+}  // namespace reins

@@ -1,0 +1,33 @@
+// What preflight has settled about a run, and the supervisor needs to start it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "contract/json.h"
+#include "contract/problem.h"
+
+namespace reins {
+
+struct PlannedModel {
+    std::string model;
+    std::string revision;  // as configured
+    std::string commit;    // empty unless it is a hub model
+    // For any other, a hash over samples of its tensors, to notice that a folder has changed.
+    std::string fingerprint;
+};
+
+void to_json(Json& json, const PlannedModel& value);
+void from_json(const Json& json, PlannedModel& value);
+
+struct RunPlan {
+    Json config;  // resolved, with device type, ranks and precision in place of "auto"
+    std::vector<Problem> problems;
+    std::map<std::string, PlannedModel> models;  // by setting: "policy", "rewards[0]"
+    Json data = Json::object();        // by "train" and "eval": file, sha256, rows and those left out
+    std::vector<std::string> devices;  // one for each rank
+    int threads = 1;                   // for each rank
+};
+
+}  // namespace reins

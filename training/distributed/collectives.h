@@ -1,0 +1,58 @@
+// The one door to the other ranks. Each collective is numbered, agreed on before any data moves, and shown in
+// the heartbeat. Tensors go over NCCL or Gloo by their device; nothing above this class knows which.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <chrono>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "contract/files.h"
+
+namespace reins {
+
+// The connection to another rank broke, most likely because that rank failed.
+struct PeerLost : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+// The items [begin, end) that fall to one rank. Shares follow each other, and differ in size by one at most.
+struct Share {
+    int64_t begin = 0;
+    int64_t end = 0;
+
+    int64_t size() const { return end - begin; }
+};
+
+class Collectives {
+public:
+    // Returns when all ranks have met at `rendezvous`. Nothing listens beyond loopback.
+    Collectives(const fs::path& rendezvous, int rank, int ranks, at::Device device,
+                std::chrono::seconds timeout);
+    ~Collectives();
+
+    int rank() const { return rank_; }
+    Share share_of(int64_t items) const { return {items * rank_ / ranks_, items * (rank_ + 1) / ranks_}; }
+
+    // `site` names the caller, as in "gradients". Ranks that differ in it, or in operation, type or size,
+    // throw. Sums in place. It returns when the sum is there, also on CUDA.
+    void all_reduce(const at::Tensor& tensor, const std::string& site);
+    // Every rank's bytes, in rank order. Their lengths may differ.
+    std::vector<std::string> all_gather(const std::string& bytes, const std::string& site);
+
+private:
+    struct Groups;
+
+    // Returns each rank's `extra`, which need not agree.
+    std::vector<int64_t> agree(const std::string& call, int64_t extra);
+
+    int rank_;
+    int ranks_;
+    int64_t sequence_ = 0;
+    std::unique_ptr<Groups> groups_;
+};
+
+}  // namespace reins

@@ -1,0 +1,38 @@
+// Attention apart from any model: over packed sequences here, and over a cache in generation.
+#pragma once
+
+#include "models/packing.h"
+
+namespace reins {
+
+class Attention {
+public:
+    virtual ~Attention() = default;
+    // All three, and the result, are [tokens, heads, head_width].
+    virtual at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key,
+                              const at::Tensor& value) = 0;
+};
+
+// Each token attends within its own segment.
+class PackedAttention : public Attention {
+public:
+    enum class Sees { Past, All };
+
+    PackedAttention(const std::vector<Segment>& segments, Sees sees, at::Device device);
+    at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key,
+                      const at::Tensor& value) override;
+
+private:
+    // Segments of like length, padded to a rectangle for the fused kernel.
+    struct Bucket {
+        int64_t rows = 0;
+        at::Tensor sources;  // [rows * length]: the packed token in each place
+        at::Tensor real;     // [rows, 1, 1, length]: false for padding
+    };
+
+    Sees sees_;
+    std::vector<Bucket> buckets_;
+    at::Tensor places_;  // [tokens]: each one's place in the buckets laid end to end
+};
+
+}  // namespace reins

@@ -1,0 +1,37 @@
+// The language-model head. It works in chunks, so a batch's logits never exist at once.
+#pragma once
+
+#include "contract/config.h"
+#include "models/weights.h"
+
+namespace reins {
+
+struct TokenScores {
+    at::Tensor logprobs;  // [tokens]
+    at::Tensor entropy;   // [tokens]; has no gradient, and is computed only where none is being recorded
+};
+
+class OutputHead {
+public:
+    // `weight` is float32 [vocabulary, width], and may be the input embedding.
+    OutputHead(std::shared_ptr<Parameter> weight, at::ScalarType matrix_type,
+               int64_t chunk_logits = kChunkLogits);
+
+    // [rows, width] to float32 [rows, vocabulary], over the whole vocabulary. No gradient.
+    at::Tensor logprobs(const at::Tensor& hidden, double temperature) const;
+    // `hidden` is [tokens, width] and `targets` [tokens].
+    TokenScores score(const at::Tensor& hidden, const at::Tensor& targets, double temperature) const;
+
+    // Call it after the weights have changed.
+    void refresh();
+
+private:
+    at::Tensor working_copy() const;
+
+    std::shared_ptr<Parameter> weight_;
+    at::ScalarType matrix_type_;
+    int64_t chunk_rows_;
+    at::Tensor matrix_;
+};
+
+}  // namespace reins

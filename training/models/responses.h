@@ -1,0 +1,43 @@
+// A policy's figures for each token of given responses.
+#pragma once
+
+#include "models/model.h"
+
+namespace reins {
+
+struct Exchange {
+    Tokens prompt;    // at least one token
+    Tokens response;  // at least one token, with its end token if it has one
+
+    int64_t length() const { return std::ssize(prompt) + std::ssize(response); }
+};
+
+// A linear estimate of the return from the policy's last hidden state. It starts at 0 on every rank.
+class ValueHead {
+public:
+    ValueHead(int64_t width, at::Device device);
+
+    // [tokens, width] to [tokens]
+    at::Tensor operator()(const at::Tensor& hidden) const;
+    Parameters parameters() const { return {weight_, bias_}; }
+
+private:
+    std::shared_ptr<Parameter> weight_;
+    std::shared_ptr<Parameter> bias_;
+};
+
+// Each is [response tokens], the responses end to end, from the state in which that token was chosen.
+struct ResponseScores {
+    at::Tensor logprobs;
+    at::Tensor entropy;  // undefined while a gradient is recorded
+    at::Tensor values;   // undefined without a value head
+};
+
+// One forward pass. The head runs on response positions only.
+ResponseScores score_responses(const Model& model, const ValueHead* value_head,
+                               std::span<const Exchange> exchanges, double temperature);
+
+// The passes that `batch.micro` divides the exchanges into.
+std::vector<Segment> forward_passes(std::span<const Exchange> exchanges, std::optional<int> micro);
+
+}  // namespace reins

@@ -1,0 +1,8 @@
+reins_library(preflight
+    SOURCES machine.cpp memory.cpp preflight.cpp
+    LINK reins_contract reins_hub
+    PRIVATE_LINK reins_data reins_rewards reins_text fmt::fmt ${CMAKE_DL_LIBS})
+if(NOT REINS_CUDA_VERSION)
+    set(REINS_CUDA_VERSION 0)
+endif()
+target_compile_definitions(reins_preflight PRIVATE REINS_CUDA_VERSION=${REINS_CUDA_VERSION})

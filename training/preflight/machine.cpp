@@ -1,0 +1,159 @@
+#include "preflight/machine.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <numeric>
+#include <set>
+
+namespace reins {
+namespace {
+
+int usable_cores() {
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    // A container's quota is often far below the cores that it sees.
+    std::ifstream limit("/sys/fs/cgroup/cpu.max");
+    int64_t quota = 0;
+    int64_t period = 0;
+    if (limit >> quota >> period && period > 0)
+        cores = static_cast<int>(std::clamp<int64_t>(quota / period, 1, cores));
+    return cores;
+}
+
+bool cpu_multiplies_bfloat16() {
+    std::ifstream info("/proc/cpuinfo");
+    for (std::string word; info >> word;) {
+        if (word == "avx512_bf16" || word == "amx_bf16") return true;
+    }
+    return false;
+}
+
+// Calls a function of the CUDA driver API, where 0 is success.
+template <typename... Arguments>
+int call_driver(void* driver, const char* name, Arguments... arguments) {
+    const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, name));
+    return function != nullptr ? function(arguments...) : -1;
+}
+
+void find_gpus(Machine& machine) {
+    void* driver = dlopen("libcuda.so.1", RTLD_NOW);  // never closed: it starts threads
+    int count = 0;
+    if (driver == nullptr) {
+        machine.why_no_gpus = "No NVIDIA driver is installed.";
+        return;
+    }
+    if (call_driver(driver, "cuInit", 0U) != 0 || call_driver(driver, "cuDeviceGetCount", &count) != 0 ||
+        count == 0) {
+        machine.why_no_gpus = "The NVIDIA driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES.";
+        return;
+    }
+    int version = 0;
+    call_driver(driver, "cuDriverGetVersion", &version);
+    constexpr int needed = REINS_CUDA_VERSION / 1000;
+    if (needed == 0 || version / 1000 < needed) {
+        machine.gpus_unusable = true;
+        machine.why_no_gpus =
+            needed == 0 ? "Reins was built with a LibTorch that has no CUDA."
+                        : fmt::format(
+                              "The NVIDIA driver supports CUDA {}, and this build needs CUDA {}; update the "
+                              "driver, or build with REINS_LIBTORCH set to a matching LibTorch.",
+                              version / 1000, needed);
+        return;
+    }
+    constexpr int compute_capability_major = 75;
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+        int device = 0;
+        int major = 0;
+        size_t bytes = 0;
+        call_driver(driver, "cuDeviceGet", &device, ordinal);
+        call_driver(driver, "cuDeviceGetAttribute", &major, compute_capability_major, device);
+        call_driver(driver, "cuDeviceTotalMem_v2", &bytes, device);
+        machine.gpus.push_back({static_cast<int64_t>(bytes), major >= 8});
+    }
+}
+
+// The GPU of each rank; empty after a problem.
+std::vector<int> choose_gpus(const DevicesConfig& devices, const Machine& machine,
+                             std::vector<Problem>& problems) {
+    const auto visible = static_cast<int>(machine.gpus.size());
+    std::vector<int> ids(visible);
+    std::iota(ids.begin(), ids.end(), 0);
+    if (devices.ids) ids = *devices.ids;
+    const int ranks = devices.ranks.value_or(static_cast<int>(ids.size()));
+
+    if (visible == 0) {
+        problems.push_back(
+            {devices.type == "cuda" ? "devices.type" : "devices.ids",
+             fmt::format("devices.ranks needs one GPU for each rank, and there is none. {}",
+                         machine.why_no_gpus),
+             devices.ids ? "Set devices.type to cpu and remove devices.ids." : "Set devices.type to cpu."});
+    } else if (ids.empty() || std::ranges::max(ids) >= visible ||
+               std::set(ids.begin(), ids.end()).size() < ids.size()) {
+        problems.push_back({"devices.ids", "The list is empty, repeats a GPU, or names one that is not here.",
+                            fmt::format("List different numbers from 0 to {}.", visible - 1)});
+    } else if (ranks > std::ssize(ids) || (devices.ids && ranks != std::ssize(ids))) {
+        problems.push_back({"devices.ranks",
+                            fmt::format("{} ranks need {} GPUs, and {} {}.", ranks, ranks,
+                                        devices.ids ? "devices.ids lists" : "this machine shows", ids.size()),
+                            fmt::format("Set devices.ranks to {}, or devices.type to cpu.", ids.size())});
+    } else {
+        ids.resize(ranks);
+        return ids;
+    }
+    return {};
+}
+
+}  // namespace
+
+Machine probe_machine(bool look_for_gpus) {
+    Machine machine{usable_cores(), cpu_multiplies_bfloat16(),
+                    sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+    if (look_for_gpus) find_gpus(machine);
+    return machine;
+}
+
+Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem>& problems) {
+    const DevicesConfig& devices = config.devices;
+    const bool on_gpus =
+        devices.type == "cuda" || (devices.type == "auto" && (devices.ids || !machine.gpus.empty()));
+    Layout layout{.type = on_gpus ? "cuda" : "cpu"};
+    bool fast_bfloat16 = on_gpus || machine.cpu_has_bfloat16;
+    if (on_gpus) {
+        for (const int id : choose_gpus(devices, machine, problems)) {
+            const Gpu& gpu = machine.gpus[id];
+            layout.memory_bytes =
+                layout.devices.empty() ? gpu.memory_bytes : std::min(layout.memory_bytes, gpu.memory_bytes);
+            layout.devices.push_back(fmt::format("cuda:{}", id));
+            fast_bfloat16 = fast_bfloat16 && gpu.has_bfloat16;
+        }
+    } else {
+        layout.devices.assign(devices.ranks.value_or(2), "cpu");
+        layout.memory_bytes = machine.memory_bytes / std::ssize(layout.devices);
+        if (devices.ids) {
+            problems.push_back(
+                {"devices.ids", "It picks GPUs, and devices.type is cpu.", "Remove one of the two."});
+        }
+        if (machine.gpus_unusable) {
+            problems.push_back({"devices.type", "This run uses the CPU. " + machine.why_no_gpus,
+                                "Set devices.type to cpu if that is meant.", Problem::Level::Warning});
+        }
+    }
+    // Equal shares: another thread count would round sums differently, and the ranks' weights would part.
+    layout.threads = std::max<int>(
+        1, devices.threads.value_or(machine.cores) / std::max<int>(1, std::ssize(layout.devices)));
+
+    const std::string& precision = config.policy.precision;
+    layout.precision = precision != "auto" ? precision : fast_bfloat16 ? "bfloat16" : "float32";
+    if (precision == "bfloat16" && !fast_bfloat16) {
+        problems.push_back({"policy.precision", "This hardware emulates bfloat16, which is slow.",
+                            "Set policy.precision to auto or float32.", Problem::Level::Warning});
+    }
+    return layout;
+}
+
+}  // namespace reins

@@ -1,0 +1,72 @@
+#include "rank/serve.h"
+
+#include <c10/core/GradMode.h>
+
+#include "contract/problem.h"
+#include "contract/requests.h"
+#include "rank/actors.h"
+
+namespace reins {
+namespace {
+
+Tokens requested_ids(const Json& request, const Tokenizer& tokenizer, const ModelInfo& info) {
+    Tokens ids;
+    if (request.contains("ids")) {
+        const Json& given = request["ids"];
+        const auto is_id = [&](const Json& id) {
+            return id.is_number_integer() && id >= 0 && id < info.vocabulary;
+        };
+        if (!given.is_array() || !std::all_of(given.begin(), given.end(), is_id)) {
+            throw InputError("", "\"ids\" is not a list of this model's token ids.",
+                             c10::str("Give whole numbers from 0 to ", info.vocabulary - 1, "."));
+        }
+        given.get_to(ids);
+    } else {
+        ids = tokenizer.encode(required_text(request, "text"));
+    }
+    if (std::ssize(ids) > info.context) {
+        throw InputError("",
+                         c10::str("It has ", ids.size(), " tokens, and the model reads ", info.context, "."),
+                         "Shorten it.");
+    }
+    return ids;
+}
+
+}  // namespace
+
+void serve_logprobs(const Launch& launch) {
+    const fs::path folder = launch.model_folders.at("policy");
+    const Tokenizer tokenizer(folder);
+    const Model model =
+        load_model(folder, read_model_info(folder, ModelRole::Policy), {at::Device(launch.device)});
+    const c10::NoGradGuard no_gradient;
+    answer_requests([&](const Json& request) {
+        const Tokens ids = requested_ids(request, tokenizer, model.info);
+        Json answer = {{"ids", ids}, {"logprobs", Json::array()}};
+        if (ids.size() < 2) return answer;
+        const Exchange exchange{{ids.front()}, {ids.begin() + 1, ids.end()}};
+        for (const float logprob : to_floats(score_responses(model, nullptr, {&exchange, 1}, 1.0).logprobs)) {
+            answer["logprobs"].push_back(number_to_json(logprob));
+        }
+        return answer;
+    });
+}
+
+void serve_scores(const Launch& launch) {
+    const Config config = typed_config(launch.config);
+    RewardSet rewards = load_rewards(launch, config);
+    answer_requests([&](const Json& request) {
+        RewardInput input{required_text(request, "prompt"), required_text(request, "response"), request};
+        input.columns.erase("prompt");
+        input.columns.erase("response");
+        const Scores scores = rewards.score({&input, 1}).front();
+        const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
+        Json answer = {{"reward", or_null(scores.total)}, {"rewards", Json::object()}};
+        for (size_t r = 0; r < scores.each.size(); ++r)
+            answer["rewards"][config.rewards[r].name] = or_null(scores.each[r]);
+        if (scores.texts_cut > 0) answer["cut"] = scores.texts_cut;
+        return answer;
+    });
+}
+
+}  // namespace reins

@@ -1,0 +1,45 @@
+// A rank's line to the supervisor, with the heartbeat. The process ends when the supervisor is gone.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <thread>
+
+#include "contract/lines.h"
+#include "contract/rank_protocol.h"
+#include "distributed/accelerator.h"
+
+namespace reins {
+
+class SupervisorLink {
+public:
+    // Waits for the Launch.
+    explicit SupervisorLink(Descriptor channel);
+    ~SupervisorLink();
+
+    const Launch& launch() const { return launch_; }
+    Order next_order();
+    void report(const Report& report);
+    void fail(const RankFailure& failure);
+
+    // From now on the heartbeat has this GPU's memory, not the process's.
+    void watch_gpu(c10::Device device) { gpu_ = device.index(); }
+
+private:
+    void listen();
+    void beat(const std::stop_token& stop);
+    void send_heartbeat();
+
+    LineConnection connection_;
+    Launch launch_;
+    std::atomic<c10::DeviceIndex> gpu_ = -1;
+    std::atomic<bool> closing_ = false;
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    std::deque<Order> orders_;
+    std::jthread listener_;
+    std::jthread heart_;
+};
+
+}  // namespace reins

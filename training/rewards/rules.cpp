@@ -1,0 +1,69 @@
+#include "rewards/rules.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "contract/problem.h"
+#include "contract/pulse.h"
+#include "text/regex.h"
+
+namespace reins {
+namespace {
+
+using Rule = std::function<double(const std::string& text)>;
+
+class RuleReward : public Reward {
+public:
+    RuleReward(RewardConfig config, Rule rule) : config_(std::move(config)), rule_(std::move(rule)) {}
+
+    std::vector<Score> score(std::span<const RewardInput> inputs) override {
+        std::vector<Score> scores;
+        for (const RewardInput& input : inputs) {
+            scores.push_back({rule_(reward_text(config_, input))});
+            pulse::tick();
+        }
+        return scores;
+    }
+
+private:
+    RewardConfig config_;
+    Rule rule_;
+};
+
+double count_characters(std::string_view utf8) {
+    return static_cast<double>(std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
+Rule regex_rule(const RewardConfig& config) {
+    const Regex pattern = blaming(config.key + ".pattern",
+                                  [&] { return Regex(config.fields.at("pattern").get<std::string>()); });
+    return [pattern, measure = config.fields.at("measure").get<std::string>()](const std::string& text) {
+        const std::vector<std::string_view> matches = pattern.find_all(text);
+        if (measure == "match") return matches.empty() ? 0.0 : 1.0;
+        if (measure == "count") return static_cast<double>(matches.size());
+        double matched = 0;
+        for (const std::string_view match : matches) matched += count_characters(match);
+        return text.empty() ? 0.0 : matched / count_characters(text);
+    };
+}
+
+Rule length_rule(const RewardConfig& config) {
+    return [word = Regex(R"(\S+)"), in_words = config.fields.at("unit") == "words",
+            target = number_from_json(config.fields.at("target"))](const std::string& text) {
+        const double length =
+            in_words ? static_cast<double>(word.find_all(text).size()) : count_characters(text);
+        return target ? -std::abs(length - *target) : length;
+    };
+}
+
+}  // namespace
+
+std::unique_ptr<Reward> make_rule_reward(const RewardConfig& config) {
+    static const std::map<std::string, Rule (*)(const RewardConfig&)> rules = {{"regex", regex_rule},
+                                                                               {"length", length_rule}};
+    const auto found = rules.find(config.type);
+    return found != rules.end() ? std::make_unique<RuleReward>(config, found->second(config)) : nullptr;
+}
+
+}  // namespace reins

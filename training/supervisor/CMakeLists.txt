@@ -1,0 +1,6 @@
+reins_library(supervisor
+    SOURCES health.cpp rank_group.cpp rank_process.cpp record_log.cpp run_setup.cpp signals.cpp socket_server.cpp
+            supervisor.cpp
+    LINK reins_contract
+    PRIVATE_LINK reins_checkpoint reins_hub fmt::fmt)
+target_compile_definitions(reins_supervisor PRIVATE REINS_VERSION="${PROJECT_VERSION}")

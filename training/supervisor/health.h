@@ -1,0 +1,35 @@
+// Judges the ranks from what has been heard of them. It has no clock and no process, so tests can drive it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "contract/config.h"
+#include "contract/rank_protocol.h"
+#include "contract/status.h"
+
+namespace reins {
+
+struct RankSigns {
+    Heartbeat beat;
+    bool has_spoken = false;
+    bool has_reported = false;  // on the current order
+    // In seconds on a steady clock.
+    double heard = 0;
+    double progressed = 0;
+    std::optional<double> ended;
+
+    std::optional<RankFailure> failure;
+    std::optional<int> exit_status;  // as waitpid() gives it
+};
+
+struct Verdict {
+    std::vector<RankState> states;
+    std::optional<Diagnosis> diagnosis;  // without the log
+    bool fatal = false;
+    bool refused = false;  // fatal, and the user's input is at fault
+};
+
+Verdict judge_ranks(const std::vector<RankSigns>& ranks, const HealthConfig& config, double now);
+
+}  // namespace reins

@@ -1,0 +1,79 @@
+#include "supervisor/rank_group.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+namespace reins {
+
+double steady_seconds() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void RankGroup::start(const RunFolder& run, Launch launch, const std::vector<std::string>& devices) {
+    launch.ranks = static_cast<int>(devices.size());
+    for (launch.rank = 0; launch.rank < launch.ranks; ++launch.rank) {
+        launch.device = devices[launch.rank];
+        processes_.emplace_back(run.rank_log(launch.rank)).send(launch);
+        signs_.push_back({.heard = steady_seconds(), .progressed = steady_seconds()});
+        reports_.emplace_back();
+    }
+}
+
+void RankGroup::order(const Order& order) {
+    for (RankProcess& process : processes_) process.send(order);
+    for (RankSigns& signs : signs_) {
+        signs.has_reported = false;
+        signs.progressed = steady_seconds();
+    }
+}
+
+void RankGroup::add_descriptors(std::vector<pollfd>& descriptors) const {
+    for (const RankProcess& process : processes_) descriptors.push_back({process.descriptor(), POLLIN, 0});
+}
+
+void RankGroup::listen() {
+    for (size_t rank = 0; rank < processes_.size(); ++rank) {
+        RankSigns& signs = signs_[rank];
+        // The exit is looked at first, so that a rank's last words are read before it is judged.
+        signs.exit_status = processes_[rank].exit_status();
+        for (const Json& message : processes_[rank].receive()) {
+            signs.has_spoken = true;
+            signs.heard = steady_seconds();
+            const Json& body = message.at("body");
+            if (message.at("type") == "heartbeat") {
+                const Heartbeat beat = heartbeat_from_json(body);
+                if (beat.progress != signs.beat.progress) signs.progressed = signs.heard;
+                signs.beat = beat;
+            } else if (message.at("type") == "report") {
+                body.get_to(reports_[rank]);
+                signs.has_reported = true;
+            } else {
+                signs.failure = body.get<RankFailure>();
+            }
+        }
+        if (!signs.ended && (signs.exit_status || signs.failure)) signs.ended = steady_seconds();
+    }
+}
+
+bool RankGroup::all_reported() const {
+    return std::ranges::all_of(signs_, &RankSigns::has_reported);
+}
+
+std::vector<Report> RankGroup::take_reports() {
+    return std::exchange(reports_, std::vector<Report>(reports_.size()));
+}
+
+void RankGroup::end(bool in_order) {
+    if (in_order) {
+        order({Order::Action::Exit});
+        const double deadline = steady_seconds() + 10;
+        const auto is_gone = [](RankProcess& process) { return process.exit_status().has_value(); };
+        while (!std::ranges::all_of(processes_, is_gone) && steady_seconds() < deadline) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(10));
+        }
+    }
+    for (RankProcess& process : processes_) process.kill();
+}
+
+}  // namespace reins

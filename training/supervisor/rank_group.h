@@ -1,0 +1,42 @@
+// The rank processes of a run: orders out, reports and signs of life in.
+#pragma once
+
+#include <poll.h>
+
+#include <deque>
+
+#include "contract/run_folder.h"
+#include "supervisor/health.h"
+#include "supervisor/rank_process.h"
+
+namespace reins {
+
+double steady_seconds();
+
+class RankGroup {
+public:
+    // `launch` is completed for each rank.
+    void start(const RunFolder& run, Launch launch, const std::vector<std::string>& devices);
+    void order(const Order& order);
+
+    void add_descriptors(std::vector<pollfd>& descriptors) const;
+    // Takes in what has arrived, without waiting.
+    void listen();
+
+    bool all_reported() const;
+    // In rank order.
+    std::vector<Report> take_reports();
+
+    const std::vector<RankSigns>& signs() const { return signs_; }
+    int pid(int rank) const { return processes_[rank].pid(); }
+
+    // Lets idle ranks exit by themselves for a while, if `in_order`, and kills what is left.
+    void end(bool in_order);
+
+private:
+    std::deque<RankProcess> processes_;
+    std::vector<RankSigns> signs_;
+    std::vector<Report> reports_;
+};
+
+}  // namespace reins

@@ -1,0 +1,314 @@
+#include "supervisor/supervisor.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <numeric>
+
+#include "checkpoint/checkpoint.h"
+#include "hub/planned_model.h"
+
+namespace reins {
+namespace {
+
+// These unwind the step loop. The diagnosis is in the status by then.
+struct RanksFailed {
+    bool refused;
+};
+struct Abandoned {};
+
+bool is_due(int step, int every) {
+    return every > 0 && step % every == 0;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(PreparedRun prepared, RunObserver observer)
+    : prepared_(std::move(prepared)),
+      config_(typed_config(prepared_.plan.config)),
+      observer_(std::move(observer)),
+      log_(folder_),
+      server_(runtime_.path() / "socket", folder_,
+              [this](const std::string& name) { return on_command(name); }),
+      status_{.name = config_.name,
+              .step = prepared_.checkpoint_step.value_or(0),
+              .steps = config_.steps,
+              .pid = ::getpid(),
+              .socket = runtime_.path() / "socket",
+              .checkpoint_step = prepared_.checkpoint_step,
+              .started = seconds_since_1970()} {
+    if (const Json last = Json::parse(last_lines(folder_.stream(Stream::Metrics), 1), nullptr, false);
+        last.is_object()) {
+        status_.reward = number_from_json(last.value("reward/mean", Json()));
+        status_.kl = number_from_json(last.value("kl/sequence", Json()));
+    }
+    const RunPlan& plan = prepared_.plan;
+    set_state(RunState::Starting,
+              fmt::format("Starting {} rank{} on {} in {}.", plan.devices.size(),
+                          plan.devices.size() == 1 ? "" : "s",
+                          config_.devices.type == "cpu" ? "the CPU" : "CUDA", config_.policy.precision));
+    for (const std::string& note : prepared_.notes) record_event("info", note);
+    for (const Problem& problem : plan.problems)
+        record_event("warning", describe(problem), {{"key", problem.key}});
+}
+
+int Supervisor::run() {
+    std::optional<Diagnosis> own_failure;
+    int exit_status = 1;
+    try {
+        start_ranks();
+        train();
+        ranks_.end(true);
+        end_run(status_.step == config_.steps ? RunState::Finished : RunState::Stopped);
+        return 0;
+    } catch (const Abandoned&) {
+        ranks_.end(false);
+        end_run(RunState::Stopped);
+        return 0;
+    } catch (const RanksFailed& failure) {
+        exit_status = failure.refused ? 2 : 1;
+    } catch (const InputError& error) {
+        own_failure = {std::nullopt, error.what()};
+        exit_status = 2;
+    } catch (const std::exception& error) {
+        own_failure = {std::nullopt, error.what()};
+    }
+    ranks_.end(false);
+    // With a full disk this may fail too. The status is then put right by whoever reads it next.
+    try {
+        if (own_failure) set_diagnosis(own_failure);
+        end_run(RunState::Failed);
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << status_.diagnosis->text << "\nThat could not be recorded. " << error.what()
+                  << '\n';
+    }
+    return exit_status;
+}
+
+void Supervisor::start_ranks() {
+    Launch launch{.config = prepared_.plan.config,
+                  .run = folder_.root(),
+                  .rendezvous = runtime_.path() / "rendezvous",
+                  .threads = prepared_.plan.threads};
+    if (status_.checkpoint_step) launch.checkpoint = checkpoint_folder(folder_, *status_.checkpoint_step);
+
+    // This is called from inside libcurl, which an exception must not cross.
+    std::exception_ptr interruption;
+    const auto on_progress = [&](const std::string& file, int64_t done, int64_t total) {
+        status_.download = {file, done, total};
+        try {
+            attend(0);
+        } catch (...) {
+            interruption = std::current_exception();
+        }
+        return !interruption;
+    };
+    try {
+        for (const auto& entry : prepared_.plan.models) {
+            launch.model_folders[entry.first] = blaming(entry.first + ".model", [&] {
+                return fetch_pinned(entry.second, Fetch::Everything, on_progress).folder;
+            });
+        }
+    } catch (const DownloadCancelled&) {
+        std::rethrow_exception(interruption);
+    }
+    status_.download.reset();
+
+    ranks_.start(folder_, launch, prepared_.plan.devices);
+    for (const std::string& device : prepared_.plan.devices) {
+        const auto rank = static_cast<int>(status_.ranks.size());
+        status_.ranks.push_back(
+            {.rank = rank, .pid = ranks_.pid(rank), .device = device, .threads = launch.threads});
+    }
+    publish();
+    record_libraries(folder_, await_reports().front().details);
+}
+
+void Supervisor::train() {
+    set_state(RunState::Running, "Training.");
+    if (!status_.checkpoint_step && config_.data.eval) do_step(0);
+    for (wait_between_steps(); status_.step < config_.steps && !wants_stop_; wait_between_steps()) {
+        const double began = steady_seconds();
+        do_step(status_.step + 1);
+        if (is_due(status_.step, config_.checkpoint_every)) save_checkpoint();
+
+        constexpr size_t remembered_steps = 20;
+        step_seconds_.push_back(steady_seconds() - began);
+        if (step_seconds_.size() > remembered_steps) step_seconds_.pop_front();
+        status_.seconds_left = std::reduce(step_seconds_.begin(), step_seconds_.end()) /
+                               static_cast<double>(step_seconds_.size()) * (config_.steps - status_.step);
+    }
+    save_checkpoint();
+}
+
+// Step 0 is the evaluation before the first update.
+void Supervisor::do_step(int step) {
+    std::vector<Order> orders;
+    if (step > 0) orders.push_back({Order::Action::Train, step});
+    if (config_.data.eval && (step == 0 || step == config_.steps || is_due(step, config_.eval_every))) {
+        orders.push_back({Order::Action::Evaluate, step});
+    }
+    Json metrics = {{"step", step}};
+    std::string samples;
+    std::vector<std::string> warnings;
+    for (const Order& order : orders) {
+        const std::vector<Report> reports = carry_out(order);
+        metrics.update(reports.front().metrics);
+        std::ranges::copy(reports.front().warnings, std::back_inserter(warnings));
+        for (const Report& report : reports) {
+            for (const std::string& line : report.samples) samples += line;
+        }
+    }
+    // Whoever sees a step's metrics can read its samples.
+    log_.append(Stream::Samples, samples);
+    log_.append(Stream::Metrics, to_line(metrics));
+    status_.step = step;
+    status_.reward = number_from_json(metrics.value("reward/mean", Json()));
+    status_.kl = number_from_json(metrics.value("kl/sequence", Json()));
+    for (const std::string& warning : warnings) {
+        if (warned_.insert(warning).second) record_event("warning", warning);
+    }
+    publish();
+}
+
+void Supervisor::save_checkpoint() {
+    if (status_.checkpoint_step != status_.step) {
+        std::vector<CheckpointPart> parts;
+        for (const Report& report :
+             carry_out({Order::Action::Save, status_.step, begin_checkpoint(folder_)})) {
+            parts.push_back(report.details.get<CheckpointPart>());
+        }
+        const fs::path saved = commit_checkpoint(folder_, status_.step, parts, log_.sync());
+        status_.checkpoint_step = status_.step;
+        record_event("checkpoint", fmt::format("Saved the checkpoint of step {}.", status_.step),
+                     {{"path", saved.lexically_relative(folder_.root()).string()}});
+    }
+    wants_checkpoint_ = false;
+    publish();
+}
+
+void Supervisor::wait_between_steps() {
+    while (true) {
+        if (wants_checkpoint_) save_checkpoint();
+        if (!wants_pause_ || wants_stop_ || status_.step == config_.steps) break;
+        if (status_.state != RunState::Paused)
+            set_state(RunState::Paused, fmt::format("Paused after step {}.", status_.step));
+        attend(100);
+    }
+    if (status_.state == RunState::Paused && !wants_stop_) set_state(RunState::Running, "Training again.");
+}
+
+void Supervisor::end_run(RunState state) {
+    const int culprit = status_.diagnosis ? status_.diagnosis->rank.value_or(-1) : -1;
+    for (RankStatus& rank : status_.ranks) {
+        const bool is_culprit = state == RunState::Failed && rank.rank == culprit;
+        rank.state = is_culprit ? RankState::Dead : RankState::Ok;
+        if (!is_culprit) rank.beat.phase = "ended";
+        rank.beat.collective.clear();
+        rank.beat.memory_bytes = 0;
+    }
+    if (state != RunState::Failed) status_.diagnosis.reset();
+    status_.socket.clear();
+    status_.download.reset();
+    status_.seconds_left.reset();
+    const std::string kept = status_.checkpoint_step
+                                 ? fmt::format("Its last checkpoint is of step {}.", *status_.checkpoint_step)
+                                 : "It has no checkpoint.";
+    set_state(state, fmt::format("The run {} after step {}. {}", to_string(state), status_.step, kept));
+    server_.drain();
+}
+
+std::vector<Report> Supervisor::carry_out(const Order& order) {
+    ranks_.order(order);
+    return await_reports();
+}
+
+std::vector<Report> Supervisor::await_reports() {
+    while (!ranks_.all_reported()) attend(100);
+    return ranks_.take_reports();
+}
+
+void Supervisor::attend(int wait_ms) {
+    std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}};
+    ranks_.add_descriptors(descriptors);
+    server_.add_descriptors(descriptors);
+    ::poll(descriptors.data(), descriptors.size(), wait_ms);
+
+    while (const int signal = signals_.take()) {
+        if (signal == SIGINT && std::exchange(interrupted_, true)) throw Abandoned();
+        on_command("stop");
+    }
+    attend_ranks();
+    server_.serve();
+    // While starting there is nothing to save, and with a rank that hangs no way to.
+    if (wants_stop_ && (status_.state == RunState::Starting || status_.diagnosis)) throw Abandoned();
+    if (steady_seconds() - published_ > 0.5) publish();
+}
+
+void Supervisor::attend_ranks() {
+    ranks_.listen();
+    const Verdict verdict = judge_ranks(ranks_.signs(), config_.health, steady_seconds());
+    for (RankStatus& rank : status_.ranks) {
+        rank.state = verdict.states[rank.rank];
+        rank.beat = ranks_.signs()[rank.rank].beat;
+    }
+    set_diagnosis(verdict.diagnosis);
+    if (verdict.fatal) throw RanksFailed{verdict.refused};
+}
+
+std::string Supervisor::on_command(const std::string& command) {
+    if (has_ended(status_.state)) return "The run has ended.";
+    if (command == "stop") {
+        wants_stop_ = true;
+    } else if (command == "checkpoint") {
+        wants_checkpoint_ = true;
+    } else if (command == "pause" || command == "resume") {
+        if (wants_stop_) return "The run is stopping.";
+        wants_pause_ = command == "pause";
+    } else {
+        return "The commands are pause, resume, checkpoint and stop.";
+    }
+    publish();
+    return "";
+}
+
+void Supervisor::set_state(RunState state, const std::string& text) {
+    status_.state = state;
+    record_event("state", text, {{"state", to_string(state)}});
+    publish();
+}
+
+void Supervisor::record_event(const std::string& type, const std::string& text, const Json& details) {
+    const Json event = make_event(status_.step, type, text, details);
+    log_.append(Stream::Events, to_line(event));
+    observer_.on_event(event);
+}
+
+void Supervisor::set_diagnosis(std::optional<Diagnosis> diagnosis) {
+    const auto text_of = [](const std::optional<Diagnosis>& some) { return some ? some->text : ""; };
+    if (text_of(diagnosis) == text_of(status_.diagnosis)) return;
+    status_.diagnosis = std::move(diagnosis);
+    if (!status_.diagnosis) return record_event("info", "The ranks are making progress again.");
+    const std::optional<int> rank = status_.diagnosis->rank;
+    if (rank) status_.diagnosis->log = last_lines(folder_.rank_log(*rank), 10);
+    record_event("diagnosis", status_.diagnosis->text, {{"rank", rank ? Json(*rank) : Json()}});
+}
+
+void Supervisor::publish() {
+    const bool pausing = wants_pause_ && status_.state != RunState::Paused;
+    status_.pending = has_ended(status_.state) ? ""
+                      : wants_stop_            ? "stop"
+                      : pausing                ? "pause"
+                      : wants_checkpoint_      ? "checkpoint"
+                                               : "";
+    published_ = steady_seconds();
+    if (std::string text = to_pretty(to_json(status_)); text != stored_status_) {
+        write_file_atomically(folder_.status(), text);
+        stored_status_ = std::move(text);
+        server_.publish(status_);
+    }
+    observer_.on_status(status_);
+}
+
+}  // namespace reins

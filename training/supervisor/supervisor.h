@@ -1,0 +1,70 @@
+// Runs a job from its first download to its last checkpoint, and is the one writer of its records.
+#pragma once
+
+#include <set>
+
+#include "supervisor/rank_group.h"
+#include "supervisor/record_log.h"
+#include "supervisor/run_setup.h"
+#include "supervisor/signals.h"
+#include "supervisor/socket_server.h"
+
+namespace reins {
+
+// For a terminal.
+struct RunObserver {
+    std::function<void(const Status&)> on_status = [](const Status&) {};
+    std::function<void(const Json& event)> on_event = [](const Json&) {};
+};
+
+class Supervisor {
+public:
+    // Once it is made, the run is `starting` and can be reached.
+    Supervisor(PreparedRun prepared, RunObserver observer);
+
+    // Returns the exit status, when every rank is gone.
+    int run();
+
+private:
+    void start_ranks();
+    void train();
+    void do_step(int step);
+    void save_checkpoint();
+    void wait_between_steps();
+    void end_run(RunState state);
+
+    std::vector<Report> carry_out(const Order& order);
+    std::vector<Report> await_reports();
+    // One round of signals, ranks, clients and status. Throws if the run cannot go on.
+    void attend(int wait_ms);
+    void attend_ranks();
+    std::string on_command(const std::string& command);
+
+    void set_state(RunState state, const std::string& text);
+    void record_event(const std::string& type, const std::string& text, const Json& details = Json::object());
+    void set_diagnosis(std::optional<Diagnosis> diagnosis);
+    void publish();
+
+    // The lock is first here, so that it is the last to go.
+    PreparedRun prepared_;
+    const RunFolder& folder_ = prepared_.run;
+    Config config_;
+    RunObserver observer_;
+    StopSignals signals_;
+    RecordLog log_;
+    RuntimeFolder runtime_;
+    SocketServer server_;
+    RankGroup ranks_;
+
+    Status status_;
+    double published_ = 0;
+    std::string stored_status_;
+    std::deque<double> step_seconds_;
+    std::set<std::string> warned_;
+    bool wants_pause_ = false;
+    bool wants_checkpoint_ = false;
+    bool wants_stop_ = false;
+    bool interrupted_ = false;
+};
+
+}  // namespace reins
