@@ -115,6 +115,7 @@ void SampleTable::set_filter(const SampleFilter& filter) {
 void SampleTable::sort(int column, Qt::SortOrder order) {
     sort_column_ = column;
     sort_order_ = order;
+    emit headerDataChanged(Qt::Horizontal, 0, kColumns - 1);
     arrange();
 }
 
@@ -190,7 +191,9 @@ QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int r
     constexpr std::array titles = {"Step", "Split", "Reward", "KL", "Prompt", "Response", "Finish", "Rank"};
     if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(section);
-    return role == Qt::DisplayRole ? titles.at(section) : QVariant();
+    if (role != Qt::DisplayRole) return {};
+    const QString arrow = sort_order_ == Qt::AscendingOrder ? " ↑" : " ↓";
+    return titles.at(section) + (section == sort_column_ ? arrow : QString());
 }
 
 }  // namespace reins::app

@@ -103,7 +103,7 @@ QLayout* CurvesPage::make_tool_row() {
     follow_->setSizePolicy(policy);
 
     QHBoxLayout* row = make_row(nullptr, {2, 0, 2, 0}, 14);
-    for (const Mark& mark : {Mark{Glyph::Curve, Tone::Accent, "training"},
+    for (const Mark& mark : {Mark{Glyph::Curve, Tone::Accent, "training, by step"},
                              {Glyph::Diamond, Tone::HeldOut, "held out"},
                              {Glyph::Flag, Tone::Muted, "checkpoint"},
                              {Glyph::Cross, Tone::Danger, "not finite"}}) {

@@ -45,6 +45,7 @@ PlotCanvas::PlotCanvas(QString metric, app::AttachedRun& run, app::StepAxis& axi
     setPlottingHint(QCP::phFastPolylines);
     setPlottingHint(QCP::phCacheLabels, false);  // cached labels are blurred at fractional places
     setFocusPolicy(Qt::NoFocus);
+    setAttribute(Qt::WA_NoMousePropagation, false);  // the wheel scrolls the page
     xAxis->setTicker(QSharedPointer<RoundTicker>::create(1));
     yAxis->setTicker(QSharedPointer<RoundTicker>::create(0));
     xAxis->grid()->setVisible(false);

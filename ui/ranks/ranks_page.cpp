@@ -19,7 +19,6 @@ RanksPage::RanksPage(app::AttachedRun& run)
       log_(make_text_view("End of the rank's output")),
       grid_(new QGridLayout) {
     log_->setFont(fixed_font());
-    log_->setFixedHeight(130);
     grid_->setSpacing(kGap);
     grid_->setColumnStretch(0, 1);
     grid_->setColumnStretch(1, 1);
@@ -46,6 +45,7 @@ void RanksPage::show_status() {
     log_->setVisible(!diagnosis.log.empty());
     if (const QString log = app::qt(diagnosis.log); log != log_->toPlainText()) {
         log_->setPlainText(log);
+        log_->setFixedHeight(std::clamp(log_->blockCount(), 3, 12) * log_->fontMetrics().lineSpacing() + 28);
         log_->moveCursor(QTextCursor::End);
     }
 

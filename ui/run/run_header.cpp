@@ -38,9 +38,9 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions)
     for (QAction* action : actions) {
         auto* button = new QToolButton;
         button->setObjectName(action->objectName());
+        button->setProperty("role", "labelled");
         button->setDefaultAction(action);
         button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-        button->setIconSize({14, 14});
         row->addWidget(button);
     }
     QVBoxLayout* column = make_column(this, {}, 10);

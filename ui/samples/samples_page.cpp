@@ -32,6 +32,7 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
     splitter->setChildrenCollapsible(false);
     splitter->addWidget(notice_);
     splitter->addWidget(detail_);
+    detail_->setMinimumHeight(150);
     splitter->setSizes({6800, 3200});
     QVBoxLayout* column = make_column(this, {kPageMargin, kGap, kPageMargin, 16});
     column->addLayout(make_filter_row());
@@ -83,6 +84,7 @@ void SamplesPage::set_up_table() {
     header->setSectionResizeMode(SampleTable::Response, QHeaderView::Stretch);
     header->setSortIndicator(SampleTable::Step, Qt::DescendingOrder);
     table_->setSortingEnabled(true);
+    header->setSortIndicatorShown(false);  // it would cover a right-aligned title; the titles carry an arrow
 
     // A header cannot take the keyboard's focus.
     auto* sort = new QAction("Sort by this column", table_);

@@ -57,11 +57,13 @@ QFrame[role=rule] { background: $border; min-height: 1px; max-height: 1px; }
 QFrame[role=sidebar] { background: $sidebar; border-right: 1px solid $border; }
 QFrame[role=error] { background: $errorfill; border: 1px solid $erroredge; border-radius: 8px; }
 QFrame[role=warning] { background: $warnfill; border: 1px solid $warnedge; border-radius: 8px; }
+QFrame[inset=true] { margin: 14px 20px 0 20px; }
 QLabel[role=error], QLabel[role=warning] { background: none; border: none; }
 
 QPushButton, QToolButton { background: $surface; border: 1px solid $edge; border-radius: 6px; font-weight: 500; }
 QPushButton { padding: 6px 14px; }
 QToolButton { padding: 5px 8px; }
+QToolButton[role=labelled] { padding: 5px 3px 5px 10px; }
 QPushButton:hover, QToolButton:hover { background: $hover; }
 QPushButton:pressed, QToolButton:pressed { background: $border; }
 QPushButton:focus, QToolButton:focus { border-color: $accent; }

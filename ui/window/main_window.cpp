@@ -33,13 +33,11 @@ MainWindow::MainWindow()
       screens_(new QStackedWidget) {
     auto* presets = new FirstStart;
     screens_->addWidget(first_start_ = new NoticeOr(presets));
-    banner_->setObjectName("window banner");
+    banner_->setProperty("inset", true);
 
     auto* central = new QWidget;
     QVBoxLayout* right = make_column(nullptr, {}, 0);
-    QVBoxLayout* banner_place = make_column(nullptr, {kPageMargin, 14, kPageMargin, 0});
-    banner_place->addWidget(banner_);
-    right->addLayout(banner_place);
+    right->addWidget(banner_);
     right->addWidget(screens_, 1);
     QHBoxLayout* row = make_row(central, {}, 0);
     row->addWidget(sidebar_);

@@ -1,0 +1,100 @@
+// The configuration behind the form, and its checks.
+#include <QTest>
+
+#include "app/config_draft.h"
+#include "app/field_text.h"
+#include "app/preflight.h"
+#include "app/wording.h"
+#include "contract/config.h"
+#include "tests/app/private_home.h"
+
+using namespace reins;
+using namespace reins::app;
+using namespace reins::test;
+
+class DraftTest : public QObject {
+    Q_OBJECT
+
+    static QString typed(const char* key, const QString& text) {
+        const std::optional<Json> value = field_value(*find_setting(key), text);
+        return value ? qt(value->dump()) : "default";
+    }
+
+private slots:
+    void typed_text_becomes_a_value_of_the_settings_type() {
+        QCOMPARE(typed("optimizer.lr", " 1e-5 "), "1e-05");
+        QCOMPARE(typed("name", "42"), "\"42\"");
+        QCOMPARE(typed("steps", "many"), "\"many\"");
+        QCOMPARE(typed("batch.mini", "auto"), "\"auto\"");
+        QCOMPARE(typed("devices.ids", "0, 2"), "[0,2]");
+        QCOMPARE(typed("generation.stop_strings", "END, 12"), "[\"END\",\"12\"]");
+    }
+
+    void an_empty_field_is_null_where_allowed_and_else_the_default() {
+        QCOMPARE(typed("algorithm.kl.target", ""), "null");
+        QCOMPARE(typed("steps", ""), "default");
+    }
+
+    void a_list_with_commas_and_line_breaks_survives_its_field() {
+        const Setting& setting = *find_setting("generation.stop_strings");
+        const Json list = Json::array({"a, b", "\n\n", "\""});
+        QVERIFY(*field_value(setting, field_text(setting, list)) == list);
+    }
+
+    void changing_a_rewards_type_drops_only_its_fields_that_no_longer_apply() {
+        ConfigDraft draft;
+        draft.replace(Json::parse(R"({"rewards": [{"type": "regex", "pattern": "a"},
+                                                  {"type": "regex", "pattern": "b", "weight": 2}]})"));
+        draft.set("rewards[1].type", Json("length"));
+        QCOMPARE(qt(draft.document()["rewards"].dump()),
+                 "[{\"type\":\"regex\",\"pattern\":\"a\"},{\"type\":\"length\",\"weight\":2}]");
+    }
+
+    void a_malformed_section_can_be_mended_from_the_form() {
+        ConfigDraft draft;
+        draft.replace(Json::parse(R"({"batch": 5, "policy.model": "x", "algorithm": {"kl.coef": 1}})"));
+        draft.set("batch.prompts", Json(8));
+        draft.set("policy.model", std::nullopt);
+        draft.set("algorithm.kl.coef", std::nullopt);
+        QCOMPARE(qt(draft.document().dump()), "{\"batch\":{\"prompts\":8},\"algorithm\":{}}");
+    }
+
+    void a_typed_relative_path_is_saved_absolute() {
+        const PrivateHome home;
+        const std::string file = home.path("saved.json").toStdString();
+        save_config({{"data", {{"train", "prompts.txt"}}}}, file);
+        QCOMPARE(qt(load_config(file)["data"]["train"]), qt(fs::current_path() / "prompts.txt"));
+    }
+
+    void the_batch_in_words_counts_a_short_last_update_and_accumulation() {
+        const QString words = batch_in_words(
+            {.steps = 10,
+             .batch = {.prompts = 25, .samples_per_prompt = 2, .mini = 16, .micro = 4, .epochs = 2},
+             .devices = {.ranks = 3}});
+        for (const char* part :
+             {"50 samples", "8 updates", "up to 17", "up to 6", "over 2 passes", "500 samples"}) {
+            QVERIFY2(words.contains(part), part);
+        }
+    }
+
+    void the_check_estimates_memory_and_finds_a_missing_file() {
+        const PrivateHome home;
+        ConfigDraft draft;
+        draft.replace(load_config("offline"));
+        const Preflight preflight(draft, nullptr);
+        QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kPatienceMs);
+        QCOMPARE(preflight.state(), Preflight::State::Passed);
+        QVERIFY(preflight.bytes_per_rank() > 0);
+
+        draft.set("data.train", Json(home.path("absent.txt").toStdString()));
+        QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kPatienceMs);
+        QCOMPARE(preflight.state(), Preflight::State::Refused);
+        QCOMPARE(qt(preflight.problems().at(0).key), "data.train");
+    }
+};
+
+std::unique_ptr<QObject> draft_suite() {
+    return std::make_unique<DraftTest>();
+}
+
+#include "draft_test.moc"

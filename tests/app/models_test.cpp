@@ -1,0 +1,162 @@
+// The tables, the series and the shared axis.
+#include <QAbstractItemModelTester>
+#include <QTest>
+#include <cmath>
+
+#include "app/metric_history.h"
+#include "app/opening.h"
+#include "app/sample_table.h"
+#include "app/step_axis.h"
+#include "contract/problem.h"
+#include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
+
+using namespace reins;
+using namespace reins::app;
+using namespace reins::test;
+
+class ModelsTest : public QObject {
+    Q_OBJECT
+
+    static QString responses(const SampleTable& table) {
+        QString all;
+        for (int row = 0; row < table.rowCount(); ++row) all += table.at(row).response;
+        return all;
+    }
+
+private slots:
+    void unscored_samples_sort_last_in_either_order() {
+        SampleTable table;
+        const QAbstractItemModelTester tester(&table);
+        table.append({{.response = "a", .reward = 1},
+                      {.response = "-"},
+                      {.response = "b", .reward = 3},
+                      {.response = "?", .reward = NAN},
+                      {.response = "c", .reward = -2}});
+        table.sort(SampleTable::Reward, Qt::DescendingOrder);
+        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "bac-?", kPatienceMs);
+        table.sort(SampleTable::Reward, Qt::AscendingOrder);
+        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "cab-?", kPatienceMs);
+    }
+
+    void the_filter_also_holds_for_samples_that_arrive_later() {
+        SampleTable table;
+        const QAbstractItemModelTester tester(&table);
+        table.append({{.step = 1, .response = "Good"}, {.step = 1, .response = "bad"}});
+        table.set_filter({.text = "good", .held_out = false});
+        table.append({{.step = 2, .prompt = "good", .response = "!"},
+                      {.step = 2, .held_out = true, .response = "good"}});
+        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "!Good", kPatienceMs);
+        table.set_filter({.step = 1});
+        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "Goodbad", kPatienceMs);
+    }
+
+    void a_selected_sample_stays_selected_as_others_arrive() {
+        SampleTable table;
+        const QAbstractItemModelTester tester(&table);
+        table.append({{.step = 1, .response = "a"}, {.step = 1, .response = "b"}});
+        QTRY_COMPARE_WITH_TIMEOUT(table.rowCount(), 2, kPatienceMs);
+        const QPersistentModelIndex selected = table.index(1, SampleTable::Response);
+        table.append({{.step = 2, .response = "c"}});
+        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "cab", kPatienceMs);
+        QCOMPARE(selected.data().toString(), "b");
+    }
+
+    void clearing_drops_an_arrangement_in_flight() {
+        SampleTable table;
+        const QAbstractItemModelTester tester(&table);
+        table.append({{.response = "old"}, {.response = "old"}});
+        table.clear();
+        table.append({{.response = "new"}});
+        QTRY_VERIFY_WITH_TIMEOUT(table.rowCount() > 0, kPatienceMs);
+        QCOMPARE(responses(table), "new");
+    }
+
+    void best_and_worst_leave_out_held_out_and_unscored_samples() {
+        SampleTable table;
+        table.append({{.step = 5, .reward = NAN},
+                      {.step = 5, .response = "low", .reward = -1},
+                      {.step = 5, .held_out = true, .reward = 9},
+                      {.step = 5, .response = "high", .reward = 2}});
+        QCOMPARE(table.extremes(5).best->response, "high");
+        QCOMPARE(table.extremes(5).worst->response, "low");
+        QCOMPARE(table.extremes(6).best, nullptr);
+    }
+
+    void smoothing_starts_at_the_first_value_and_survives_nan() {
+        Smoother smoother(0.5);
+        QCOMPARE(smoother.next(10), 10.0);
+        QVERIFY(std::isnan(smoother.next(INFINITY)));
+        QCOMPARE(smoother.next(4), 6.0);
+    }
+
+    void a_zoomed_axis_stays_put_until_it_follows_the_run_again() {
+        StepAxis axis;
+        axis.set_last_step(100);
+        axis.zoom(0.5, 40);
+        axis.set_last_step(200);
+        QCOMPARE(axis.lower(), 20.0);
+        QCOMPARE(axis.upper(), 70.0);
+        axis.pin(500);
+        QCOMPARE(axis.cursor(), 200);
+        QCOMPARE(axis.lower(), 150.0);
+        axis.follow_run();
+        axis.set_last_step(201);
+        QCOMPARE(axis.cursor(), 201);
+        QCOMPARE(axis.lower(), 0.0);
+    }
+
+    void the_run_list_is_newest_first_and_notices_changes() {
+        const PrivateHome home;
+        WrittenRun older("a", RunState::Running, 1);
+        const WrittenRun newer("b", RunState::Finished, 2);
+        RunList list;
+        const QAbstractItemModelTester tester(&list);
+        QTRY_COMPARE_WITH_TIMEOUT(list.rowCount(), 2, kPatienceMs);
+        QCOMPARE(list.index(0).data().toString(), "b");
+        older.publish(RunState::Stopped);
+        QTRY_COMPARE_WITH_TIMEOUT(list.at(1).status.state, RunState::Stopped, kPatienceMs);
+    }
+
+    void a_damaged_run_is_listed_as_failed_with_the_reason() {
+        const PrivateHome home;
+        write_file_atomically(WrittenRun("torn").folder.status(), "{");
+        const Status status = list_runs().at(0).status;
+        QCOMPARE(status.state, RunState::Failed);
+        QVERIFY(status.diagnosis->text.find("status.json") != std::string::npos);
+    }
+
+    void with_no_argument_a_live_run_comes_before_a_newer_ended_one() {
+        const PrivateHome home;
+        QCOMPARE(choose_opening({}, false).screen, Opening::Screen::FirstStart);
+        WrittenRun live("live", RunState::Running, 1);
+        const WrittenRun ended("ended", RunState::Finished, 2);
+        QCOMPARE(choose_opening({}, false).target, live.path());
+        live.publish(RunState::Stopped);
+        QCOMPARE(choose_opening({}, false).target, ended.path());
+    }
+
+    void starting_again_attaches_to_the_live_run_of_that_name() {
+        const PrivateHome home;
+        WrittenRun run("offline", RunState::Running);
+        QCOMPARE(choose_opening("offline", true).target, run.path());
+        run.publish(RunState::Finished);
+        QCOMPARE(choose_opening("offline", true).screen, Opening::Screen::Launch);
+    }
+
+    void a_bare_name_is_a_preset_first_and_a_run_second() {
+        const PrivateHome home;
+        const WrittenRun same("offline");
+        const WrittenRun other("offline-2");
+        QCOMPARE(choose_opening("offline", false).screen, Opening::Screen::Form);
+        QCOMPARE(choose_opening(same.path(), false).screen, Opening::Screen::Run);
+        QCOMPARE(choose_opening("offline-2", false).target, other.path());
+        QVERIFY_THROWS_EXCEPTION(InputError, choose_opening("ofline", false));
+    }
+};
+
+std::unique_ptr<QObject> models_suite() {
+    return std::make_unique<ModelsTest>();
+}
+
+#include "models_test.moc"

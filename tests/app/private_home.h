@@ -1,0 +1,42 @@
+// Folders of its own for each test, so that it never sees or touches the user's runs.
+#pragma once
+
+#include <unistd.h>
+
+#include <QTemporaryDir>
+#include <csignal>
+
+#include "app/run_list.h"
+#include "contract/run_folder.h"
+
+namespace reins::test {
+
+// Long enough for a busy two-core machine. A test that passes never waits it out.
+inline constexpr int kPatienceMs = 120000;
+
+class PrivateHome {
+public:
+    PrivateHome() {
+        for (const char* name :
+             {"REINS_RUNS", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HUB_CACHE"}) {
+            qputenv(name, path(name).toUtf8());
+        }
+        qputenv("HF_HUB_OFFLINE", "1");
+        qputenv("REINS_THEME", "light");
+    }
+
+    // The ranks end with their supervisor.
+    ~PrivateHome() {
+        for (const app::ListedRun& run : app::list_runs()) {
+            const int pid = run.status.pid;
+            if (!has_ended(run.status.state) && pid > 0 && pid != ::getpid()) ::kill(pid, SIGKILL);
+        }
+    }
+
+    QString path(const QString& name) const { return folder_.filePath(name); }
+
+private:
+    QTemporaryDir folder_;
+};
+
+}  // namespace reins::test

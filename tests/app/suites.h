@@ -1,0 +1,22 @@
+// Runs several Qt Test classes from one binary.
+#pragma once
+
+#include <QTest>
+#include <memory>
+
+namespace reins::test {
+
+// With test functions named on the command line, only the classes that have the first one run.
+inline int run_suites(std::initializer_list<std::unique_ptr<QObject>> suites, int argc, char** argv) {
+    const bool named = argc > 1 && argv[1][0] != '-';
+    int ran = 0;
+    int failed = 0;
+    for (const std::unique_ptr<QObject>& suite : suites) {
+        if (named && suite->metaObject()->indexOfMethod(QByteArray(argv[1]) + "()") < 0) continue;
+        ++ran;
+        failed += QTest::qExec(suite.get(), argc, argv);
+    }
+    return ran > 0 && failed == 0 ? 0 : 1;
+}
+
+}  // namespace reins::test

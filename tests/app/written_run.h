@@ -1,0 +1,59 @@
+// A run folder that a test writes itself, record by record.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <QString>
+
+#include "contract/run_folder.h"
+
+namespace reins::test {
+
+class WrittenRun {
+public:
+    explicit WrittenRun(const std::string& name, RunState state = RunState::Finished, double started = 1)
+        : status{.name = name, .steps = 100, .pid = ::getpid(), .started = started},
+          folder(runs_folder() / name) {
+        fs::create_directories(folder.logs());
+        write_file_atomically(folder.config(), R"({"algorithm": {"kl": {"target": 6.0}}})");
+        publish(state);
+        write_file_atomically(folder.manifest(), R"({"format": 1})");
+    }
+
+    QString path() const { return QString::fromStdString(folder.root()); }
+
+    // Holds the lock while the state is a live one, as a supervisor does.
+    void publish(RunState state) {
+        status.state = state;
+        if (!has_ended(state) && !lock_) lock_ = folder.try_lock();
+        write_file_atomically(folder.status(), to_pretty(to_json(status)));
+        if (has_ended(state)) lock_ = {};
+    }
+
+    void append(Stream stream, const std::string& bytes) const {
+        write_all(open_file(folder.stream(stream), O_WRONLY | O_APPEND | O_CREAT), bytes, folder.root());
+    }
+
+    void add_step(int step, double reward) const {
+        append(Stream::Metrics, to_line({{"step", step}, {"reward/mean", number_to_json(reward)}}));
+    }
+
+    void add_sample(int step, const std::string& response, double reward) const {
+        append(Stream::Samples, to_line(to_json(SampleRecord{.id = "train-" + std::to_string(step),
+                                                             .step = step,
+                                                             .split = "train",
+                                                             .prompt = "The film",
+                                                             .response = response,
+                                                             .reward = reward,
+                                                             .tokens = {{"ids", {1, 2, 3}}}})));
+    }
+
+    Status status;
+    RunFolder folder;
+
+private:
+    Descriptor lock_;
+};
+
+}  // namespace reins::test

@@ -1,0 +1,74 @@
+// The real window, used as a person uses it: by keys and clicks on widgets that can be seen.
+#pragma once
+
+#include <QAbstractButton>
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QTest>
+
+#include "ui/parts/mark.h"
+#include "ui/window/main_window.h"
+
+namespace reins::test {
+
+class DrivenWindow : public ui::MainWindow {
+public:
+    explicit DrivenWindow(const QString& target = {}, bool start = false) {
+        open(target, start);
+        resize(1280, 720);
+        show();
+        activateWindow();
+        if (!QTest::qWaitForWindowActive(this, 60000))
+            QTest::qFail("The window did not open.", __FILE__, __LINE__);
+    }
+
+    // Null unless it is shown.
+    template <typename Widget = QWidget>
+    Widget* seen(const QString& name) const {
+        for (Widget* widget : findChildren<Widget*>(name)) {
+            if (widget->isVisible()) return widget;
+        }
+        return nullptr;
+    }
+
+    bool says(const QString& part) const {
+        return std::ranges::any_of(findChildren<QLabel*>(), [&](const QLabel* label) {
+            return label->isVisible() && label->text().contains(part);
+        });
+    }
+
+    QString mark(const QString& name) const {
+        const auto* label = seen<ui::MarkLabel>(name);
+        return label != nullptr ? label->mark().word : QString();
+    }
+
+    // These are false if there is no such widget to use.
+    [[nodiscard]] bool click(const QString& name) const {
+        auto* button = seen<QAbstractButton>(name);
+        if (button == nullptr || !button->isEnabled()) return false;
+        QTest::mouseClick(button, Qt::LeftButton);
+        return true;
+    }
+
+    [[nodiscard]] bool type(const QString& name, const QString& text) const {
+        auto* line = seen<QLineEdit>(name);
+        if (line == nullptr) return false;
+        line->selectAll();
+        QTest::keyClick(line, Qt::Key_Delete);
+        QTest::keyClicks(line, text);
+        return true;
+    }
+
+    [[nodiscard]] bool choose(const QString& name, const QString& text) const {
+        auto* choice = seen<QComboBox>(name);
+        if (choice == nullptr) return false;
+        QTest::keyClick(choice, Qt::Key_Home);
+        for (int i = 0; i < choice->findText(text); ++i) QTest::keyClick(choice, Qt::Key_Down);
+        return choice->currentText() == text;
+    }
+
+    void press(Qt::Key key) { QTest::keyClick(this, key, Qt::ControlModifier); }
+};
+
+}  // namespace reins::test

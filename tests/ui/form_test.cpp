@@ -1,0 +1,126 @@
+// The New run screen.
+#include <QApplication>
+#include <QSignalSpy>
+
+#include "contract/config_file.h"
+#include "contract/settings.h"
+#include "tests/app/private_home.h"
+#include "tests/ui/driven_window.h"
+#include "ui/editor/run_editor.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class FormTest : public QObject {
+    Q_OBJECT
+
+    static Json saved(const DrivenWindow& window, const PrivateHome& home) {
+        auto* editor = window.findChild<ui::RunEditor*>();
+        QSignalSpy done(editor, &ui::RunEditor::saved);
+        editor->save(home.path("saved.json"));
+        return done.wait(kPatienceMs) ? read_json_file(home.path("saved.json").toStdString()) : Json();
+    }
+
+private slots:
+    void every_setting_that_is_not_hidden_has_a_field() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run"));
+        for (const Setting& setting : settings()) {
+            const QString name = QString::fromStdString(setting.key).replace("[]", "[0]");
+            QVERIFY2((window.findChild<QWidget*>(name) != nullptr) != setting.is(kHidden), qPrintable(name));
+        }
+    }
+
+    void only_what_applies_is_shown_and_advanced_settings_unfold() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run"));
+        QVERIFY(window.seen("rewards[0].model") && !window.seen("rewards[0].pattern"));
+        QVERIFY(window.choose("rewards[0].type", "regex"));
+        QVERIFY(!window.seen("rewards[0].model") && window.seen("rewards[0].pattern"));
+        QVERIFY(!window.seen("batch.micro"));
+        QVERIFY(window.click("advanced Batch"));
+        QVERIFY(window.seen("batch.micro"));
+    }
+
+    void an_error_stands_at_its_field_with_the_fix_and_blocks_the_start() {
+        const PrivateHome home;
+        DrivenWindow window("offline");
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("32 prompts"), kPatienceMs);
+        QVERIFY(window.type("batch.mini", "33"));
+        QVERIFY(window.seen("batch.mini problem"));
+        QVERIFY(window.seen<QLabel>("batch.mini problem")->text().contains("Set batch.mini to 32 or less"));
+        window.press(Qt::Key_Return);
+        QVERIFY(window.says("was not started"));
+        QCOMPARE(QApplication::focusWidget(), window.seen("batch.mini"));
+        QVERIFY(window.type("batch.mini", "8"));
+        QVERIFY(!window.seen("batch.mini problem"));
+        QVERIFY(window.says("8 updates a step"));
+    }
+
+    void opening_then_saving_loses_nothing_and_reports_what_is_unknown() {
+        const PrivateHome home;
+        const Json original = Json::parse(R"({
+            "stepz": 7, "policy": {"model": "builtin:tiny", "lora": null, "precision": "float8"},
+            "generation": {"stop_strings": ["a, b", "\n"], "top_p": 2}, "algorithm": {"kl": {"target": null}},
+            "optimizer": {"lr": 1.2345678901234e-5}, "batch": {"micro": "auto"},
+            "rewards": [{"type": "length", "pattern": " x "}, {"type": "regex", "pattern": "\n"}]})");
+        write_file_atomically(home.path("odd.json").toStdString(), to_pretty(original));
+        const DrivenWindow window(home.path("odd.json"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("Did you mean steps?"), kPatienceMs);
+        QVERIFY(window.seen("generation.top_p problem"));
+        QCOMPARE(to_line(saved(window, home)), to_line(original));
+
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("remove stepz"), kPatienceMs);
+        QVERIFY(window.click("remove stepz"));
+        QVERIFY(!saved(window, home).contains("stepz"));
+    }
+
+    void removing_a_reward_moves_the_later_ones_up() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run"));
+        QVERIFY(window.click("add reward"));
+        QVERIFY(window.choose("rewards[1].type", "length"));
+        QVERIFY(window.type("rewards[1].target", "12"));
+        QVERIFY(window.click("remove reward 0"));
+        QTRY_VERIFY_WITH_TIMEOUT(!window.seen("rewards[1].type"), kPatienceMs);
+        QCOMPARE(window.seen<QLineEdit>("rewards[0].target")->text(), "12");
+        QCOMPARE(saved(window, home)["rewards"].dump(), "[{\"type\":\"length\",\"target\":12}]");
+    }
+
+    void the_tab_key_goes_through_the_form_in_reading_order() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run"));
+        QVERIFY(window.click("add reward"));
+        window.seen("name")->setFocus();
+        QStringList visited;
+        for (int i = 0; i < 100 && !visited.contains("checkpoint.every"); ++i) {
+            QTest::keyClick(QApplication::focusWidget(), Qt::Key_Tab);
+            visited << QApplication::focusWidget()->objectName();
+        }
+        const QStringList order{"seed",       "data.train",     "rewards[0].type", "rewards[1].type",
+                                "add reward", "algorithm.name", "checkpoint.every"};
+        visited.removeIf([&](const QString& name) { return !order.contains(name); });
+        QCOMPARE(visited, order);
+    }
+
+    void a_refused_start_opens_the_form_with_the_reason() {
+        const PrivateHome home;
+        Json config = load_config("offline");
+        config["data"]["train"] = home.path("absent.txt").toStdString();
+        write_file_atomically(home.path("bad.json").toStdString(), to_pretty(config));
+        const DrivenWindow window(home.path("bad.json"), true);
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("was not started"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("data.train problem"), kPatienceMs);
+        QVERIFY(known_runs().empty());
+    }
+};
+
+std::unique_ptr<QObject> form_suite() {
+    return std::make_unique<FormTest>();
+}
+
+#include "form_test.moc"

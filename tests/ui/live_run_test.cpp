@@ -1,0 +1,130 @@
+// The window with the real backend: two ranks training a tiny model.
+#include <numeric>
+
+#include "app/attached_run.h"
+#include "contract/config_file.h"
+#include "contract/lines.h"
+#include "tests/app/private_home.h"
+#include "tests/ui/driven_window.h"
+#include "ui/curves/metric_card.h"
+#include "ui/ranks/rank_card.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class LiveRunTest : public QObject {
+    Q_OBJECT
+
+    static QList<int> drawn(const DrivenWindow& window) {
+        const auto* card = window.seen<ui::MetricCard>("reward/mean");
+        return card != nullptr ? card->drawn_steps() : QList<int>();
+    }
+
+    static QList<int> steps_up_to(int last) {
+        QList<int> steps(last);
+        std::iota(steps.begin(), steps.end(), 1);
+        return steps;
+    }
+
+    static int lines_in(const RunFolder& run, Stream stream) {
+        return static_cast<int>(read_lines(run.stream(stream), 0, int64_t{1} << 40).size());
+    }
+
+    // For a run that stands still: the window holds every record of its files, each once.
+    static void expect_whole_history(const DrivenWindow& window, const RunFolder& run) {
+        QTRY_COMPARE_WITH_TIMEOUT(drawn(window), steps_up_to(window.run()->status()->step), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), lines_in(run, Stream::Samples),
+                                  kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->events().rowCount(), lines_in(run, Stream::Events),
+                                  kPatienceMs);
+    }
+
+    static bool fill_in(const DrivenWindow& window, const QString& prompts) {
+        return window.click("new run") && window.type("name", "letters") && window.type("steps", "20000") &&
+               window.type("policy.model", "builtin:tiny") && window.type("data.train", prompts) &&
+               window.type("data.eval", prompts) && window.type("generation.max_new_tokens", "8") &&
+               window.choose("rewards[0].type", "regex") && window.type("rewards[0].pattern", "[a-z]") &&
+               window.choose("rewards[0].measure", "count") && window.type("batch.prompts", "8") &&
+               window.type("batch.epochs", "1") && window.choose("devices.type", "cpu") &&
+               window.type("devices.ranks", "2") && window.type("checkpoint.every", "0");
+    }
+
+private slots:
+    void a_run_is_started_from_the_form_watched_reopened_and_stopped() {
+        const PrivateHome home;
+        write_file_atomically(home.path("prompts.txt").toStdString(),
+                              "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\n");
+        auto window = std::make_unique<DrivenWindow>();
+        QVERIFY(fill_in(*window, home.path("prompts.txt")));
+        QTRY_COMPARE_WITH_TIMEOUT(window->mark("verdict"), "ready to start", kPatienceMs);
+        QVERIFY(window->click("start"));
+
+        QTRY_VERIFY_WITH_TIMEOUT(drawn(*window).size() >= 3, kPatienceMs);
+        const RunFolder run(window->run()->folder().toStdString());
+        window->press(Qt::Key_2);
+        QTRY_VERIFY_WITH_TIMEOUT(window->seen("Samples") && window->run()->samples().rowCount() >= 24,
+                                 kPatienceMs);
+        window->press(Qt::Key_3);
+        QCOMPARE(window->findChildren<ui::RankCard*>().size(), 2);
+        QTRY_VERIFY_WITH_TIMEOUT(window->mark("rank 0") == "ok" && window->mark("rank 1") == "ok",
+                                 kPatienceMs);
+        window->press(Qt::Key_1);
+
+        QTRY_COMPARE_WITH_TIMEOUT(window->mark("run state"), "running", kPatienceMs);
+        QVERIFY(window->click("pause"));
+        QTRY_COMPARE_WITH_TIMEOUT(window->mark("run state"), "paused", kPatienceMs);
+        expect_whole_history(*window, run);
+        const int paused_at = window->run()->status()->step;
+        QVERIFY(window->click("checkpoint"));
+        QTRY_VERIFY_WITH_TIMEOUT(window->run()->events().checkpoint_steps().contains(paused_at), kPatienceMs);
+        QVERIFY(window->click("pause"));
+        QTRY_VERIFY_WITH_TIMEOUT(drawn(*window).size() > paused_at, kPatienceMs);
+
+        window->close();
+        window.reset();
+        const int closed_at = lines_in(run, Stream::Metrics);
+        QTRY_VERIFY_WITH_TIMEOUT(lines_in(run, Stream::Metrics) > closed_at + 2, kPatienceMs);
+        window = std::make_unique<DrivenWindow>();
+        QTRY_VERIFY_WITH_TIMEOUT(drawn(*window).size() > closed_at, kPatienceMs);
+        QCOMPARE(window->mark("run state"), "running");
+
+        QVERIFY(window->click("stop"));
+        QTRY_COMPARE_WITH_TIMEOUT(window->mark("run state"), "stopped", kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_locked(), kPatienceMs);
+        expect_whole_history(*window, run);
+    }
+
+    void a_killed_rank_is_named_and_the_run_resumes_with_no_step_twice() {
+        const PrivateHome home;
+        const std::string config = home.path("long.json").toStdString();
+        Json document = load_config("offline");
+        for (const char* change : {"steps=20000", "batch.prompts=8", "checkpoint.every=4"}) {
+            apply_assignment(document, change);
+        }
+        write_file_atomically(config, to_pretty(document));
+        const DrivenWindow window(QString::fromStdString(config), true);
+        QTRY_VERIFY_WITH_TIMEOUT(drawn(window).size() >= 5, kPatienceMs);
+        const RunFolder run(window.run()->folder().toStdString());
+        QTRY_VERIFY_WITH_TIMEOUT(window.run()->status()->state == RunState::Running, kPatienceMs);
+        const int rank = window.run()->status()->ranks.at(1).pid;
+        QVERIFY(rank > 0 && ::kill(rank, SIGKILL) == 0);
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "failed", kPatienceMs);
+        QVERIFY(window.says("Rank 1"));
+
+        const int failed_at = window.run()->status()->step;
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_locked(), kPatienceMs);
+        QVERIFY(window.click("pause"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.mark("run state") == "running" && drawn(window).size() > failed_at,
+                                 kPatienceMs);
+        QVERIFY(!window.seen("diagnosis"));
+        QVERIFY(window.click("stop"));
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "stopped", kPatienceMs);
+        expect_whole_history(window, run);
+    }
+};
+
+std::unique_ptr<QObject> live_run_suite() {
+    return std::make_unique<LiveRunTest>();
+}
+
+#include "live_run_test.moc"

@@ -1,0 +1,18 @@
+#include <QApplication>
+
+#include "tests/app/private_home.h"
+#include "tests/app/suites.h"
+#include "ui/theme/theme.h"
+
+std::unique_ptr<QObject> form_suite();
+std::unique_ptr<QObject> live_run_suite();
+std::unique_ptr<QObject> run_view_suite();
+
+int main(int argc, char** argv) {
+    const QApplication application(argc, argv);
+    {
+        const reins::test::PrivateHome home;
+        reins::ui::Theme::instance();
+    }
+    return reins::test::run_suites({form_suite(), run_view_suite(), live_run_suite()}, argc, argv);
+}
