@@ -1,5 +1,6 @@
 #include "app/sample_table.h"
 
+#include <QThreadPool>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -81,6 +82,15 @@ bool SampleFilter::accepts(const Sample& sample) const {
            sample.prompt.contains(text, Qt::CaseInsensitive);
 }
 
+SampleTable::~SampleTable() {
+    release_chunks();
+}
+
+// Freeing a long run's texts takes long enough to be felt.
+void SampleTable::release_chunks() {
+    QThreadPool::globalInstance()->start([chunks = std::exchange(chunks_, {})] {});
+}
+
 void SampleTable::append(std::vector<Sample> samples) {
     if (samples.empty()) return;
     chunks_.push_back(std::make_shared<const std::vector<Sample>>(std::move(samples)));
@@ -89,7 +99,7 @@ void SampleTable::append(std::vector<Sample> samples) {
         if (!has_figure(sample.reward) || (sample.held_out && sample.step > 0)) continue;
         StepExtremes& step = extremes_[sample.step];
         if (step.best == nullptr || sample.reward > step.best->reward) step.best = &sample;
-        if (step.worst == nullptr || sample.reward < step.worst->reward) step.worst = &sample;
+        if (step.worst == nullptr || sample.reward <= step.worst->reward) step.worst = &sample;
     }
     arrange();
 }
@@ -98,7 +108,7 @@ void SampleTable::clear() {
     beginResetModel();
     rows_.clear();
     extremes_.clear();
-    chunks_.clear();
+    release_chunks();
     total_ = 0;
     shown_generation_ = ++generation_;
     endResetModel();

@@ -30,6 +30,7 @@ public:
     enum Column { Step, Split, Reward, Kl, Prompt, Response, Finish, Rank, kColumns };
 
     using QAbstractTableModel::QAbstractTableModel;
+    ~SampleTable() override;
 
     void append(std::vector<Sample> samples);
     void clear();
@@ -54,6 +55,7 @@ signals:
 private:
     using Rows = std::vector<const Sample*>;
 
+    void release_chunks();
     void arrange();
     void show_rows(Rows rows);
 

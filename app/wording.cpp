@@ -44,13 +44,16 @@ QString counted(int64_t count, const QString& noun) {
 }
 
 QString one_line(const QString& text) {
-    constexpr char16_t control_pictures = 0x2400;
-    QString line = text.left(400);
-    for (QChar& c : line) {
+    QString line;
+    for (const QChar c : QStringView(text).left(400)) {
         if (c == '\n' || c == QChar::LineSeparator || c == QChar::ParagraphSeparator) {
-            c = u'↵';
-        } else if (c < u' ') {
-            c = QChar(control_pictures + c.unicode());
+            line += u'↵';
+        } else if (c == '\t') {
+            line += u'⇥';
+        } else if (c.category() == QChar::Other_Control) {
+            line += QString("\\x%1").arg(static_cast<int>(c.unicode()), 2, 16, QChar('0'));
+        } else {
+            line += c;
         }
     }
     return line;

@@ -55,7 +55,7 @@ private slots:
         QVERIFY(window.says("was not started"));
         QCOMPARE(QApplication::focusWidget(), window.seen("batch.mini"));
         QVERIFY(window.type("batch.mini", "8"));
-        QVERIFY(!window.seen("batch.mini problem"));
+        QVERIFY(!window.seen("batch.mini problem") && !window.says("was not started"));
         QVERIFY(window.says("8 updates a step"));
     }
 

@@ -5,6 +5,7 @@
 #include <QSlider>
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "app/attached_run.h"
 #include "app/step_axis.h"
@@ -92,8 +93,8 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
 }
 
 QLayout* CurvesPage::make_tool_row() {
-    smoothing_->setRange(0, 19);
-    smoothing_->setValue(12);
+    smoothing_->setRange(0, 30);
+    smoothing_->setValue(4);
     smoothing_->setFixedWidth(110);
     smoothing_->setAccessibleName("Smoothing");
     connect(smoothing_, &QSlider::valueChanged, this, &CurvesPage::apply_smoothing);
@@ -118,8 +119,9 @@ QLayout* CurvesPage::make_tool_row() {
     return row;
 }
 
+// From no smoothing to an average over about a thousand steps.
 double CurvesPage::smoothing() const {
-    return smoothing_->value() / 20.0;
+    return 1 - std::pow(10, -smoothing_->value() / 10.0);
 }
 
 void CurvesPage::apply_smoothing() {

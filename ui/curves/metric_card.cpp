@@ -50,6 +50,7 @@ MetricCard::MetricCard(const QString& metric, Size size, app::AttachedRun& run, 
         figures->addWidget(held_out_);
     } else {
         figures->addWidget(held_out_);
+        figures->addSpacing(6);
         figures->addWidget(value_);
     }
     column->addWidget(canvas_, 1);

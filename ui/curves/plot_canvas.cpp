@@ -66,7 +66,8 @@ PlotCanvas::PlotCanvas(QString metric, app::AttachedRun& run, app::StepAxis& axi
 void PlotCanvas::apply_theme() {
     const Colors& c = colors();
     setBackground(c.surface);
-    raw_->setPen(QPen(blend(c.accent, c.surface, 0.35), 1));
+    // QCustomPlot turns a width of exactly 1 into one device pixel, which all but vanishes at 2×.
+    raw_->setPen(QPen(blend(c.accent, c.surface, 0.35), 1.1));
     smoothed_->setPen(QPen(c.accent, 2, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
     held_out_->setLineStyle(QCPGraph::lsNone);
     held_out_->setScatterStyle({QCPScatterStyle::ssDiamond, c.held_out, c.held_out, 8});
@@ -117,10 +118,10 @@ void PlotCanvas::fit_ranges() {
         const QCPRange own = line->getValueRange(found, QCP::sdBoth, xAxis->range());
         if (found) values = values ? values->expanded(own) : own;
     }
-    const QCPRange shown = values.value_or(QCPRange(0, 1));
+    const QCPRange shown = values && *values != QCPRange(0, 0) ? *values : QCPRange(0, 1);
     const double size = std::abs(shown.center());
     // A constant still differs from its smoothed self by rounding.
-    const double room = shown.size() > size * 1e-9 ? shown.size() * 0.1 : size > 0 ? size * 0.5 : 1;
+    const double room = shown.size() > size * 1e-9 ? shown.size() * 0.1 : size * 0.5;
     yAxis->setRange(shown.lower - room, shown.upper + room);
     yAxis->ticker()->setTickCount(height() > 160 ? 5 : 3);
 }

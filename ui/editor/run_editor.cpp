@@ -32,6 +32,7 @@ RunEditor::RunEditor()
     column->addLayout(body, 1);
     body->addWidget(form_, 1);
     body->addWidget(new PreflightPanel(*draft_, *preflight_, *form_));
+    connect(draft_, &app::ConfigDraft::changed, this, [this] { banner_->say({}); });
     connect(preflight_, &app::Preflight::changed, this,
             [this] { form_->show_problems(preflight_->problems()); });
 }

@@ -105,8 +105,9 @@ void SamplesPage::set_up_table() {
             });
     connect(samples, &SampleTable::modelReset, this, [this] { detail_->show_sample(nullptr); });
     // New rows arrive above the one being read, and must not push it away. Without one, the top stays live.
-    connect(samples, &SampleTable::rowsInserted, this,
-            [this] { row_before_layout_ = table_->currentIndex().row(); });
+    connect(samples, &SampleTable::rowsInserted, this, [this] {
+        row_before_layout_ = table_->selectionModel()->hasSelection() ? table_->currentIndex().row() : -1;
+    });
     connect(samples, &SampleTable::layoutChanged, this, [this] {
         const int before = std::exchange(row_before_layout_, -1);
         if (before < 0) return;

@@ -150,7 +150,7 @@ void MainWindow::launch(const QString& config) {
 void MainWindow::detach() {
     run_actions_->attach(nullptr);
     runs_->follow({}, std::nullopt);
-    rank_bar_->show_ranks({});
+    rank_bar_->show_status({});
     delete std::exchange(view_, nullptr);
     run_.reset();
 }
@@ -193,7 +193,7 @@ void MainWindow::show_run(const QString& folder) {
     screens_->addWidget(view_ = new RunView(*run_, run_actions_->all()));
     connect(run_.get(), &app::AttachedRun::status_changed, this, [this] {
         runs_->follow(run_->folder(), run_->status());
-        rank_bar_->show_ranks(run_->status().value_or(Status{}).ranks);
+        rank_bar_->show_status(run_->status().value_or(Status{}));
     });
     // Queued, since leaving the run deletes the button that asked.
     connect(

@@ -39,8 +39,8 @@ RankBar::RankBar() : row_(make_row(this, {10, 2, 14, 2})), totals_(make_label({}
     row_->addWidget(totals_);
 }
 
-void RankBar::show_ranks(const std::vector<RankStatus>& ranks) {
-    const QList<Mark> marks = bar_marks(ranks);
+void RankBar::show_status(const Status& status) {
+    const QList<Mark> marks = bar_marks(status.ranks);
     while (labels_.size() > marks.size()) delete labels_.takeLast();
     for (int i = 0; i < marks.size(); ++i) {
         if (i == labels_.size()) {
@@ -55,9 +55,9 @@ void RankBar::show_ranks(const std::vector<RankStatus>& ranks) {
     }
     double speed = 0;
     int64_t memory = 0;
-    for (const RankStatus& rank : ranks) {
+    for (const RankStatus& rank : status.ranks) {
         if (rank.state == RankState::Dead || rank.beat.phase == "ended") continue;
-        if (rank.beat.phase != "idle") speed += rank.beat.tokens_per_second;
+        if (status.state == RunState::Running) speed += rank.beat.tokens_per_second;
         memory += rank.beat.memory_bytes;
     }
     QStringList totals;

@@ -7,7 +7,7 @@ class QHBoxLayout;
 class QLabel;
 
 namespace reins {
-struct RankStatus;
+struct Status;
 }
 
 namespace reins::ui {
@@ -20,7 +20,7 @@ class RankBar : public QWidget {
 public:
     RankBar();
 
-    void show_ranks(const std::vector<RankStatus>& ranks);
+    void show_status(const Status& status);
 
 private:
     QHBoxLayout* row_;
