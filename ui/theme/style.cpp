@@ -36,7 +36,8 @@ public:
 
     int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
                   QStyleHintReturn* extra) const override {
-        if (hint == SH_ComboBox_Popup || hint == SH_UnderlineShortcut || hint == SH_EtchDisabledText)
+        if (hint == SH_ComboBox_Popup || hint == SH_UnderlineShortcut || hint == SH_EtchDisabledText ||
+            hint == SH_DialogButtonBox_ButtonsHaveIcons)
             return 0;
         return QProxyStyle::styleHint(hint, option, widget, extra);
     }
@@ -83,6 +84,7 @@ QLineEdit { padding: 5px 6px; }
 QComboBox { padding: 5px 26px 5px 8px; }
 QLineEdit:focus, QComboBox:focus { border-color: $accent; }
 QLineEdit[refused=true], QComboBox[refused=true] { border-color: $danger; }
+QComboBox QAbstractItemView::item { padding: 4px 6px; }
 QComboBox::drop-down { border: none; width: 0; }
 QComboBox QAbstractItemView { background: $surface; border: 1px solid $edge; selection-background-color: $picked; }
 QPlainTextEdit, QTableView { background: $surface; border: 1px solid $border; border-radius: 8px; padding: 3px; }
