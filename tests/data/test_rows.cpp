@@ -3,7 +3,7 @@
 #include <QTest>
 
 #include "data/rows.h"
-#include "tests/hub/refusal.h"
+#include "tests/refusal.h"
 
 using namespace reins;
 using namespace std::string_literals;

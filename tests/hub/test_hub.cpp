@@ -13,7 +13,7 @@
 #include "hub/model_files.h"
 #include "hub/safetensors.h"
 #include "tests/hub/local_hub.h"
-#include "tests/hub/refusal.h"
+#include "tests/refusal.h"
 
 using namespace reins;
 using namespace std::string_literals;

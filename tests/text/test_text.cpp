@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "contract/json.h"
-#include "tests/hub/refusal.h"
+#include "tests/refusal.h"
 #include "text/regex.h"
 #include "text/tokenizer.h"
 

@@ -115,6 +115,8 @@ std::string SocketServer::handle(Client& client, const Json& request) {
         return on_command_(request["command"]);
     }
     if (request["type"] != "subscribe") return "A request is a subscribe, or a command with its name.";
+    if (request.contains("from") && !request["from"].is_object())
+        return "\"from\" holds an offset by stream.";
     protocol::Offsets offsets{};
     for (const Stream stream : kStreams) {
         const std::string name = to_string(stream);

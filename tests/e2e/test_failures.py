@@ -1,0 +1,108 @@
+"""A run ends as one and says why, and trouble short of death is named."""
+
+import os
+import signal
+
+import pytest
+from programs import Run, is_alive, reins, wait_until
+
+
+def pids(status):
+    return [status["pid"], *(rank["pid"] for rank in status["ranks"])]
+
+
+def diagnoses(run):
+    return [event for event in run.records("events") if event["type"] == "diagnosis"]
+
+
+@pytest.mark.parametrize(
+    "ranks, victim, cause",
+    [(1, 0, signal.SIGKILL), (2, 0, signal.SIGSEGV), (2, 1, signal.SIGKILL), (3, 1, signal.SIGTERM)],
+)
+def test_a_dead_rank_fails_the_run_is_named_and_leaves_nothing(live, ranks, victim, cause):
+    run = live(**{"devices.ranks": ranks})
+    before = run.status()
+    os.kill(before["ranks"][victim]["pid"], cause)
+    wait_until(lambda: not any(map(is_alive, pids(before))), seconds=5)
+
+    status = run.status()
+    assert status["state"] == "failed"
+    assert status["diagnosis"]["rank"] == victim
+    assert f"Rank {victim} was killed by {cause.name}" in status["diagnosis"]["text"]
+    assert [rank["rank"] for rank in status["ranks"] if rank["state"] == "dead"] == [victim]
+    assert [event["text"] for event in diagnoses(run)] == [status["diagnosis"]["text"]]
+    assert not os.path.exists(before["socket"])
+
+
+def test_a_rank_that_dies_in_a_pause_fails_the_run(live):
+    run = live()
+    reins("pause", run.folder)
+    os.kill(run.status()["ranks"][1]["pid"], signal.SIGKILL)
+    assert run.wait_for(lambda status: status["state"] == "failed", seconds=5)["diagnosis"]["rank"] == 1
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_a_killed_supervisor_takes_the_ranks_along_and_the_run_resumes(live, ranks):
+    run = live(**{"devices.ranks": ranks, "checkpoint.every": 2})
+    before = run.wait_for(lambda status: status["checkpoint_step"])
+    os.kill(before["ranks"][0]["pid"], signal.SIGSTOP)
+    os.kill(before["pid"], signal.SIGKILL)
+    wait_until(lambda: not any(map(is_alive, pids(before))), seconds=5)
+
+    assert "supervisor" in diagnoses(run)[-1]["text"]
+    assert run.status()["state"] == "failed"
+    steps = run.records("metrics")[-1]["step"] + 1
+    run.resume({"steps": steps})
+    assert [record["step"] for record in run.records("metrics")] == list(range(steps + 1))
+
+
+def test_a_frozen_rank_is_named_and_the_alarm_clears(live):
+    run = live()
+    frozen = run.status()["ranks"][1]["pid"]
+    os.kill(frozen, signal.SIGSTOP)
+    status = run.wait_for(lambda status: status["diagnosis"])
+    assert [rank["state"] for rank in status["ranks"]] == ["waiting", "silent"]
+    assert status["diagnosis"]["rank"] == 1
+    os.kill(frozen, signal.SIGCONT)
+    run.wait_for(
+        lambda now: not now["diagnosis"] and now["step"] > status["step"] and now["state"] == "running"
+    )
+
+
+def test_a_rank_that_stays_frozen_ends_the_run(live):
+    run = live(**{"health.abort_seconds": 6})
+    before = run.status()
+    os.kill(before["ranks"][0]["pid"], signal.SIGSTOP)
+    status = run.wait_for(lambda status: status["state"] == "failed")
+    assert "health.abort_seconds" in status["diagnosis"]["text"]
+    wait_until(lambda: not any(map(is_alive, pids(before))), seconds=5)
+
+
+def test_gradients_that_are_not_finite_are_skipped_and_then_fail_the_run(tmp_path):
+    # The returns overflow float32.
+    run = Run(tmp_path).train({"rewards.0.weight": 1e300, "checkpoint.every": 1}, expect=1)
+    assert run.metrics(1)["grad/skipped"] == 4
+    assert run.metrics(1)["grad/norm"] in ("nan", "inf")
+    assert run.metrics(2)["kl/sequence"] == 0
+    assert "gradient was not finite" in run.status()["diagnosis"]["text"]
+
+
+def test_samples_with_no_finite_reward_are_left_out_and_counted(tmp_path):
+    # Two letters overflow the sum. Scaling keeps what is left trainable.
+    rewards = [{"type": "regex", "pattern": "[a-z]", "measure": "count", "weight": 1e308}]
+    run = Run(tmp_path).train({"steps": 1, "rewards": rewards, "algorithm.score.clip": 1})
+    unscored = [sample for sample in run.samples(1) if sample["reward"] is None]
+    assert 0 < len(unscored) == run.metrics(1)["reward/unscored"] < 32
+    assert all(sample["advantage"] is None and sample["rewards"]["regex"] > 1 for sample in unscored)
+    assert run.metrics(1)["grad/skipped"] == 0
+
+
+def test_a_damaged_checkpoint_is_refused_and_nothing_is_moved(tmp_path):
+    run = Run(tmp_path).train({"steps": 2, "checkpoint.every": 1})
+    part = run.checkpoint(2) / "part-1.safetensors"
+    part.write_bytes(part.read_bytes()[:-4] + b"oops")
+    assert "part-1.safetensors does not match its checksum" in run.resume({"steps": 3}, expect=2).stderr
+    assert len(run.records("metrics")) == 3
+    run.checkpoint(2).rename(tmp_path / "damaged")
+    run.resume({"steps": 3})
+    assert [record["step"] for record in run.records("metrics")] == [0, 1, 2, 3]

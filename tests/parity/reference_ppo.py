@@ -1,0 +1,149 @@
+"""PPO written plainly from its formulas, one sample at a time in float64, on transformers' GPT-2."""
+
+import pytest
+import torch
+from programs import relative_difference
+from transformers import GPT2LMHeadModel
+
+
+class ReferencePpo:
+    """Follows a run whose updates take the whole step's samples. It reads only their tokens and rewards."""
+
+    def __init__(self, config):
+        self.config = config
+        self.policy = GPT2LMHeadModel.from_pretrained(config["policy"]["model"]).double().eval()
+        self.reference = GPT2LMHeadModel.from_pretrained(config["policy"]["model"]).double().eval()
+        self.head = torch.nn.Linear(self.policy.config.n_embd, 1).double()
+        torch.nn.init.zeros_(self.head.weight)
+        torch.nn.init.zeros_(self.head.bias)
+
+        self.trained = dict(self.policy.named_parameters())
+        if top := config["policy"]["trainable_layers"]:
+            layers = range(self.policy.config.n_layer)[-top:]
+            kept = ("transformer.ln_f.", *(f"transformer.h.{layer}." for layer in layers))
+            self.trained = {name: value for name, value in self.trained.items() if name.startswith(kept)}
+        self.trained |= {f"v_head.summary.{name}": value for name, value in self.head.named_parameters()}
+
+        options = config["optimizer"]
+        self.optimizer = torch.optim.AdamW(
+            [
+                {
+                    "params": [p for p in self.trained.values() if p.dim() > 1],
+                    "weight_decay": options["weight_decay"],
+                },
+                {"params": [p for p in self.trained.values() if p.dim() == 1], "weight_decay": 0},
+            ],
+            lr=options["lr"],
+            betas=(options["beta1"], options["beta2"]),
+            eps=options["eps"],
+        )
+        self.kl_coef = config["algorithm"]["kl"]["coef"]
+        self.scores_seen = []
+
+    def evaluate(self, model, sample):
+        """The log-probability, value and entropy at each response token."""
+        prompt, response = sample["tokens"]["prompt_ids"], sample["tokens"]["ids"]
+        hidden = model.transformer(torch.tensor([prompt + response])).last_hidden_state[
+            0, len(prompt) - 1 : -1
+        ]
+        logprobs = (model.lm_head(hidden) / self.config["generation"]["temperature"]).log_softmax(-1)
+        return (
+            logprobs[range(len(response)), response],
+            self.head(hidden)[:, 0],
+            -(logprobs.exp() * logprobs).sum(-1),
+        )
+
+    def scores(self, samples):
+        options = self.config["algorithm"]
+        scores = [s["reward"] - options["missing_end_penalty"] * (s["finish"] == "length") for s in samples]
+        self.scores_seen += scores
+        scores, seen = (
+            torch.tensor(scores, dtype=torch.double),
+            torch.tensor(self.scores_seen, dtype=torch.double),
+        )
+        if options["score"]["center"]:
+            scores = scores - seen.mean()
+        if options["score"]["scale"]:
+            scores = scores / seen.std()
+        limit = options["score"]["clip"]
+        return scores.clamp(-limit, limit) if limit else scores
+
+    def gae(self, rewards, values):
+        """As the discounted sum of later errors, not by the recursion that Reins uses."""
+        gamma, lam = self.config["algorithm"]["gamma"], self.config["algorithm"]["lambda"]
+        errors = rewards + gamma * torch.cat([values[1:], values.new_zeros(1)]) - values
+        size = len(errors)
+        return torch.stack(
+            [sum((gamma * lam) ** (k - t) * errors[k] for k in range(t, size)) for t in range(size)]
+        )
+
+    def step(self, samples):
+        options = self.config["algorithm"]
+        with torch.no_grad():
+            before = [self.evaluate(self.policy, sample) for sample in samples]
+            kls = [b[0] - self.evaluate(self.reference, s)[0] for b, s in zip(before, samples, strict=True)]
+            advantages = []
+            for kl, (_, values, _), score in zip(kls, before, self.scores(samples), strict=True):
+                rewards = -self.kl_coef * kl
+                rewards[-1] += score
+                advantages.append(self.gae(rewards, values))
+            old_logprobs, old_values, entropy = (torch.cat(column) for column in zip(*before, strict=True))
+            advantages = torch.cat(advantages)
+            returns = advantages + old_values
+            advantages = (advantages - advantages.mean()) / (advantages.var() + 1e-8).sqrt()
+
+        updates = []
+        for _ in range(self.config["batch"]["epochs"]):
+            now = [self.evaluate(self.policy, sample) for sample in samples]
+            logprobs, values, _ = (torch.cat(column) for column in zip(*now, strict=True))
+            ratio = (logprobs - old_logprobs).exp()
+            gain = torch.min(
+                ratio * advantages, ratio.clamp(1 - options["clip"], 1 + options["clip"]) * advantages
+            )
+            clip_fraction = (gain < ratio * advantages).double().mean()
+            if cap := options["dual_clip"]:
+                gain = torch.where(advantages < 0, torch.max(gain, cap * advantages), gain)
+            near = old_values + (values - old_values).clamp(-options["value_clip"], options["value_clip"])
+            value_loss = 0.5 * torch.max((values - returns) ** 2, (near - returns) ** 2).mean()
+            loss = -gain.mean() + options["value_weight"] * value_loss
+
+            self.optimizer.zero_grad()
+            loss.backward()
+            limit = self.config["optimizer"]["max_grad_norm"] or torch.inf
+            norm = torch.nn.utils.clip_grad_norm_(self.trained.values(), limit)
+            self.optimizer.step()
+            updates.append(torch.stack([loss, -gain.mean(), value_loss, clip_fraction, norm]).detach())
+
+        names = ["loss/total", "loss/policy", "loss/value", "policy/clip_fraction", "grad/norm"]
+        metrics = dict(zip(names, torch.stack(updates).mean(0).tolist(), strict=True))
+        kl = sum(kl.sum().item() for kl in kls) / len(samples)
+        metrics |= {"kl/sequence": kl, "kl/coef": self.kl_coef, "policy/entropy": entropy.mean().item()}
+        if target := options["kl"]["target"]:
+            self.kl_coef *= 1 + min(max(kl / target - 1, -0.2), 0.2) * len(samples) / options["kl"]["horizon"]
+        return metrics, advantages.tolist()
+
+    def weights(self):
+        return {name: value.detach().numpy().copy() for name, value in self.trained.items()}
+
+    def moments(self, kind):
+        return {name: self.optimizer.state[value][kind].numpy() for name, value in self.trained.items()}
+
+
+def assert_run_follows_reference(run):
+    """Every step's metrics, advantages, weight changes and both of Adam's moments."""
+    config = run.json("config.json")
+    reference = ReferencePpo(config)
+    start = reference.weights()
+    for step in range(1, config["steps"] + 1):
+        samples = run.samples(step)
+        metrics, advantages = reference.step(samples)
+        assert {name: run.metrics(step)[name] for name in metrics} == pytest.approx(
+            metrics, rel=1e-4, abs=1e-4
+        )
+        assert [a for s in samples for a in s["tokens"]["advantage"]] == pytest.approx(advantages, abs=1e-4)
+        assert relative_difference(run.tensors(step, "first_moment"), reference.moments("exp_avg")) < 1e-4
+        assert relative_difference(run.tensors(step, "second_moment"), reference.moments("exp_avg_sq")) < 1e-4
+        ours, theirs = (
+            {n: w[n] - start[n] for n in w} for w in (run.tensors(step, "weights"), reference.weights())
+        )
+        assert relative_difference(ours, theirs) < 1e-3

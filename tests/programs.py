@@ -1,0 +1,112 @@
+"""Drives the built programs, and reads what they leave behind as docs/formats.md describes it."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+ROOT = Path(__file__).resolve().parent.parent
+REINS = Path(os.environ.get("REINS_BIN", ROOT / "build" / "bin")) / "reins"
+DATA = ROOT.parent / "shared" / "data"
+GPT2 = "distilbert/distilgpt2"
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def reins(*arguments, lines=(), expect=0, env=None):
+    done = subprocess.run(
+        [REINS, *map(str, arguments)],
+        input="".join(json.dumps(line) + "\n" for line in lines),
+        capture_output=True,
+        text=True,
+        timeout=900,
+        env=os.environ | (env or {}),
+        check=False,
+    )
+    assert done.returncode == expect, done.stderr
+    return done
+
+
+def answers(*arguments, lines):
+    return [json.loads(line) for line in reins(*arguments, lines=lines).stdout.split("\n")[:-1]]
+
+
+def set_flags(settings):
+    return [
+        part
+        for key, value in settings.items()
+        for part in ("--set", f"{key}={json.dumps(value, default=str)}")
+    ]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"not within {seconds} s"
+        time.sleep(0.02)
+    return result
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def relative_difference(ours, theirs):
+    """The norm of the difference over the norm, for two dictionaries of arrays."""
+    assert ours.keys() == theirs.keys()
+    difference = sum(np.sum((np.float64(ours[name]) - theirs[name]) ** 2) for name in ours)
+    return np.sqrt(difference / sum(np.sum(np.float64(value) ** 2) for value in theirs.values()))
+
+
+class Run:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def train(self, settings, *flags, config="offline", expect=0):
+        reins("train", config, "--out", self.folder, *set_flags(settings), *flags, expect=expect)
+        return self
+
+    def resume(self, settings=None, *flags, expect=0):
+        return reins("resume", self.folder, *set_flags(settings or {}), *flags, expect=expect)
+
+    def status(self):
+        return json.loads(reins("status", self.folder, "--json").stdout)
+
+    def wait_for(self, condition, seconds=120):
+        return wait_until(lambda: condition(status := self.status()) and status, seconds)
+
+    def json(self, name):
+        return json.loads((self.folder / name).read_text())
+
+    def records(self, stream):
+        return [json.loads(line) for line in (self.folder / f"{stream}.jsonl").read_bytes().split(b"\n")[:-1]]
+
+    def metrics(self, step):
+        (record,) = [record for record in self.records("metrics") if record["step"] == step]
+        return record
+
+    def samples(self, step=None, split="train"):
+        return [s for s in self.records("samples") if s["split"] == split and step in (None, s["step"])]
+
+    def checkpoint(self, step):
+        return self.folder / "checkpoints" / f"step-{step:06}"
+
+    def state(self, step):
+        return json.loads((self.checkpoint(step) / "manifest.json").read_text())["state"]
+
+    def tensors(self, step, group):
+        """One group of a checkpoint: weights, first_moment or second_moment."""
+        manifest = json.loads((self.checkpoint(step) / "manifest.json").read_text())
+        whole = {name: np.full(shape, np.nan, np.float32) for name, shape in manifest["shapes"].items()}
+        for file in manifest["files"]:
+            for key, values in load_file(self.checkpoint(step) / file["name"]).items():
+                name, offset = key.rsplit("@", 1)
+                if name.startswith(f"{group}/"):
+                    whole[name.split("/", 1)[1]].reshape(-1)[int(offset) : int(offset) + len(values)] = values
+        return whole

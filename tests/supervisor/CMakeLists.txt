@@ -1,0 +1,1 @@
+reins_test(health SOURCES test_health.cpp LINK reins_supervisor)

@@ -1,0 +1,204 @@
+// Hand-worked cases for the parts that use LibTorch. They share one binary, since its headers are slow to
+// compile.
+#include <ATen/ATen.h>
+
+#include <QTemporaryDir>
+#include <QTest>
+#include <future>
+
+#include "algorithms/controls.h"
+#include "algorithms/ppo.h"
+#include "distributed/collectives.h"
+#include "generation/sampling.h"
+#include "models/output_head.h"
+#include "models/packing.h"
+
+using namespace reins;
+
+#define VERIFY_NEAR(tensor, ...)                                                                 \
+    do {                                                                                         \
+        const at::Tensor actual = (tensor).to(at::kDouble).flatten();                            \
+        QVERIFY2(at::allclose(actual, numbers(__VA_ARGS__), 0, 1e-4), c10::str(actual).c_str()); \
+    } while (false)
+
+class TensorsTest : public QObject {
+    Q_OBJECT
+
+    static at::Tensor numbers(const std::vector<double>& values) { return at::tensor(values, at::kDouble); }
+
+    static AlgorithmConfig ppo() {
+        return {.clip = 0.2, .value_clip = 0.2, .value_weight = 0.1, .gamma = 1, .lambda = 0.5};
+    }
+
+    static LossInput tokens(const std::vector<double>& log_ratios, const std::vector<double>& advantages,
+                            int64_t in_update) {
+        const at::Tensor zeros = at::zeros_like(numbers(log_ratios));
+        return {
+            numbers(log_ratios).requires_grad_(), zeros, zeros, zeros, numbers(advantages), zeros, in_update};
+    }
+
+    // Runs `work` on each of three ranks, in threads, and gives what each returns or throws.
+    static std::vector<std::string> on_three_ranks(const std::function<std::string(Collectives&)>& work) {
+        const QTemporaryDir folder;
+        std::vector<std::unique_ptr<Collectives>> groups(3);
+        std::vector<std::future<std::string>> futures(3);
+        for (int rank = 0; rank < 3; ++rank) {
+            futures[rank] = std::async(std::launch::async, [&, rank]() -> std::string {
+                groups[rank] = std::make_unique<Collectives>(folder.filePath("store").toStdString(), rank, 3,
+                                                             at::kCPU, std::chrono::seconds(60));
+                try {
+                    return work(*groups[rank]);
+                } catch (const std::runtime_error& error) {
+                    return error.what();
+                }
+            });
+        }
+        return {futures[0].get(), futures[1].get(), futures[2].get()};
+    }
+
+private Q_SLOTS:
+    void logprobs_use_the_temperature() {
+        const OutputHead head(
+            make_parameter("head", at::tensor({1.0F, 0.0F}).view({2, 1}), at::kFloat, false), at::kFloat);
+        VERIFY_NEAR(head.logprobs(at::ones({1, 1}), 0.5), {-0.1269, -2.1269});
+        VERIFY_NEAR(head.score(at::ones({1, 1}), at::zeros({1}, at::kLong), 0.5).logprobs, {-0.1269});
+    }
+
+    void the_chunked_head_has_the_gradient_of_whole_logits() {
+        at::manual_seed(0);
+        const auto weight = make_parameter("head", at::randn({11, 4}), at::kFloat, true);
+        const at::Tensor hidden = at::randn({8, 4}).requires_grad_();
+        const at::Tensor targets = at::randint(11, {8}, at::kLong);
+        const at::Tensor factors = at::randn({8});
+        const at::Tensor whole =
+            (hidden.mm(weight->value.t()) / 0.7).log_softmax(1).gather(1, targets.unsqueeze(1)).squeeze(1);
+        (whole * factors).sum().backward();
+        const at::Tensor by_hidden = std::exchange(hidden.mutable_grad(), {});
+        const at::Tensor by_weight = std::exchange(weight->value.mutable_grad(), {});
+
+        const at::Tensor chunked = OutputHead(weight, at::kFloat, 33).score(hidden, targets, 0.7).logprobs;
+        (chunked * factors).sum().backward();
+        QVERIFY(at::allclose(chunked, whole, 0, 1e-5));
+        QVERIFY(at::allclose(hidden.grad(), by_hidden, 0, 1e-5));
+        QVERIFY(at::allclose(weight->value.grad(), by_weight, 0, 1e-5));
+    }
+
+    void gae_ends_at_each_responses_own_last_token() {
+        // Rewards [-0.1, 0.8] and [2]. The errors are [-0.1 + 0.2 - 0.5, 0.8 - 0.2] and [2 - 1].
+        const Rollout rollout{.mask = numbers({1, 1, 1, 0}).view({2, 2}),
+                              .logprobs = numbers({-1, -1, -3, 9}).view({2, 2}),
+                              .reference_logprobs = numbers({-2, -3, -3, 0}).view({2, 2}),
+                              .values = numbers({0.5, 0.2, 1, 9}).view({2, 2}),
+                              .scores = numbers({1, 2}),
+                              .kl_coef = 0.1};
+        const Advantages result = ppo_advantages(rollout, ppo());
+        VERIFY_NEAR(result.returns, {0.4, 0.8, 2, 0});
+        // [-0.1, 0.6, 1] has mean 0.5 and deviation 0.55678.
+        VERIFY_NEAR(result.advantages, {-1.07763, 0.17961, 0.89803, 0});
+    }
+
+    void one_token_in_all_is_not_whitened() { VERIFY_NEAR(whiten(numbers({3, 7}), numbers({1, 0})), {3, 0}); }
+
+    void the_clip_stops_gains_but_not_losses() {
+        const LossInput input =
+            tokens({std::log(2), std::log(2), std::log(0.5), std::log(0.5)}, {1, -1, 1, -1}, 4);
+        const Loss loss = ppo_loss(input, ppo());
+        VERIFY_NEAR(loss.total, {(-1.2 + 2 - 0.5 + 0.8) / 4});
+        VERIFY_NEAR(loss.metrics.at("policy/clip_fraction"), {0.5});
+        loss.total.backward();
+        VERIFY_NEAR(input.logprobs.grad(), {0, 0.5, -0.125, 0});
+    }
+
+    void the_dual_clip_bounds_a_runaway_token_and_counts_it() {
+        AlgorithmConfig config = ppo();
+        config.dual_clip = 3;
+        const Loss loss = ppo_loss(tokens({20}, {-1}, 1), config);
+        VERIFY_NEAR(loss.total, {3});
+        VERIFY_NEAR(loss.metrics.at("policy/dual_clip_fraction"), {1});
+    }
+
+    void the_value_loss_takes_the_worse_of_clipped_and_unclipped() {
+        LossInput input = tokens({0, 0}, {0, 0}, 2);
+        input.values = numbers({1, -1});
+        input.returns = numbers({1, 1});
+        VERIFY_NEAR(ppo_loss(input, ppo()).metrics.at("loss/value"), {0.5 * (0.64 + 4) / 2});
+    }
+
+    void passes_add_up_to_the_mean_over_all_tokens() {
+        const at::Tensor sum = ppo_loss(tokens({0}, {-1}, 4), ppo()).total +
+                               ppo_loss(tokens({0, 0, 0}, {0, 0, 0}, 4), ppo()).total;
+        VERIFY_NEAR(sum, {0.25});
+    }
+
+    void scores_use_the_running_statistics_of_all_steps() {
+        Moments running;
+        const ScoreConfig config{.scale = true, .center = true, .clip = 1.1};
+        VERIFY_NEAR(numbers(shape_scores({1, 3}, config, running)), {-0.7071, 0.7071});
+        // [1, 3, 2, 6] has mean 3 and deviation 2.1602.
+        VERIFY_NEAR(numbers(shape_scores({2, 6}, config, running)), {-0.4629, 1.1});
+        Moments equal;
+        VERIFY_NEAR(numbers(shape_scores({0.1, 0.1, 0.1}, {.scale = true}, equal)), {0.1, 0.1, 0.1});
+    }
+
+    void the_kl_coefficient_moves_by_a_bounded_error() {
+        const KlConfig config{0.2, 6, 10000};
+        QCOMPARE(next_kl_coef(0.2, 6.6, 1000, config), 0.202);
+        QCOMPARE(next_kl_coef(0.2, 60, 1000, config), 0.204);
+        QCOMPARE(next_kl_coef(0.2, 0, 1000, config), 0.196);
+        QCOMPARE(next_kl_coef(0.2, 60, 1000, {0.2, std::nullopt, 10000}), 0.2);
+    }
+
+    void the_rate_warms_up_and_then_follows_its_schedule() {
+        const auto rates = [](const std::string& schedule) {
+            std::vector<double> all(6);
+            for (int step = 1; step <= 6; ++step) all[step - 1] = learning_rate(step, 6, {1, schedule, 2});
+            return numbers(all);
+        };
+        VERIFY_NEAR(rates("constant"), {0.5, 1, 1, 1, 1, 1});
+        VERIFY_NEAR(rates("linear"), {0.5, 1, 1, 0.75, 0.5, 0.25});
+        VERIFY_NEAR(rates("cosine"), {0.5, 1, 1, 0.85355, 0.5, 0.14645});
+    }
+
+    void top_p_counts_within_what_top_k_leaves() {
+        const auto weights = [] { return numbers({0.1, 0.4, 0.2, 0.3}).view({1, 4}); };
+        VERIFY_NEAR(keep_likeliest(weights(), 3, 1), {0, 0.4, 0.2, 0.3});
+        VERIFY_NEAR(keep_likeliest(weights(), 0, 0.75), {0, 0.4, 0.2, 0.3});
+        VERIFY_NEAR(keep_likeliest(weights(), 3, 0.75), {0, 0.4, 0, 0.3});
+        VERIFY_NEAR(keep_likeliest(weights(), 9, 0.01), {0, 0.4, 0, 0});
+    }
+
+    void an_automatic_pass_is_bounded_in_tokens_but_never_empty() {
+        std::vector<int64_t> counts;
+        for (const Segment& pass : forward_passes({5000, 2048, 2048, 1, 1}, std::nullopt))
+            counts.push_back(pass.length);
+        QVERIFY((counts == std::vector<int64_t>{1, 2, 2}));
+    }
+
+    void collectives_sum_and_gather_uneven_bytes() {
+        const auto results = on_three_ranks([](Collectives& collectives) {
+            const at::Tensor sum = at::full({2}, collectives.rank() + 1, at::kFloat);
+            collectives.all_reduce(sum, "here");
+            return c10::str(
+                sum[1].item<float>(), ": ",
+                c10::Join("|", collectives.all_gather(std::string(collectives.rank(), 'x'), "there")));
+        });
+        for (const std::string& result : results) QCOMPARE(result, "6: |x|xx");
+    }
+
+    void ranks_in_different_collectives_all_say_so_instead_of_hanging() {
+        const auto results = on_three_ranks([](Collectives& collectives) {
+            collectives.all_reduce(at::ones({collectives.rank() == 1 ? 5 : 4}), "gradients");
+            return "it was reduced";
+        });
+        for (const std::string& result : results) {
+            QVERIFY2(
+                result.find(
+                    "rank 1 is in #1 all_reduce of 5 Float at gradients; rank 2 is in #1 all_reduce of 4") !=
+                    std::string::npos,
+                result.c_str());
+        }
+    }
+};
+
+QTEST_GUILESS_MAIN(TensorsTest)
+#include "test_tensors.moc"
