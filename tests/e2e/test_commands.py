@@ -107,8 +107,9 @@ def test_a_folder_that_holds_a_run_is_refused_and_left_alone(tmp_path):
 
 def test_pause_holds_resume_goes_on_and_stop_saves(live):
     run = live()
+    run.wait_for(lambda status: status["ranks"][1]["phase"] == "update")
     reins("pause", run.folder)
-    paused = run.status()
+    paused = run.wait_for(lambda status: {rank["phase"] for rank in status["ranks"]} == {"idle"})
     assert paused["state"] == "paused"
     assert stat.S_IMODE(os.stat(paused["socket"]).st_mode) == 0o600
     time.sleep(1)

@@ -1,11 +1,13 @@
 #include "contract/pulse.h"
 
+#include <condition_variable>
 #include <mutex>
 
 namespace reins::pulse {
 namespace {
 
 std::mutex beat_mutex;
+std::condition_variable_any phase_changed;
 Heartbeat beat;
 
 }  // namespace
@@ -19,6 +21,7 @@ void enter_phase(const std::string& phase) {
     const std::lock_guard lock(beat_mutex);
     beat.phase = phase;
     ++beat.progress;
+    phase_changed.notify_all();
 }
 
 void set_speed(double tokens_per_second) {
@@ -46,6 +49,12 @@ void collective_completed() {
 Heartbeat read() {
     const std::lock_guard lock(beat_mutex);
     return beat;
+}
+
+void wait_for_next_phase(const std::string& phase, std::chrono::milliseconds patience,
+                         const std::stop_token& stop) {
+    std::unique_lock lock(beat_mutex);
+    phase_changed.wait_for(lock, stop, patience, [&] { return beat.phase != phase; });
 }
 
 }  // namespace reins::pulse

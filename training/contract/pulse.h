@@ -1,6 +1,8 @@
 // What this process is doing, as its heartbeat reports it. Any thread may use these.
 #pragma once
 
+#include <chrono>
+#include <stop_token>
 #include <string>
 
 #include "contract/status.h"
@@ -19,5 +21,8 @@ void collective_completed();
 
 // Without the memory figures, which depend on the device.
 Heartbeat read();
+// Returns when the phase is no longer `phase`, or after `patience`.
+void wait_for_next_phase(const std::string& phase, std::chrono::milliseconds patience,
+                         const std::stop_token& stop);
 
 }  // namespace reins::pulse

@@ -17,7 +17,7 @@ std::string to_string(RunState state);
 std::string to_string(RankState state);
 bool has_ended(RunState state);
 
-// What a rank says of itself, four times a second, from a thread of its own.
+// What a rank says of itself, four times a second and at each new phase, from a thread of its own.
 struct Heartbeat {
     // load, generate, reward, reference, update, evaluate, checkpoint, idle; "ended" once it has gone in
     // order

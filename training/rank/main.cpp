@@ -38,6 +38,8 @@ void follow_orders(SupervisorLink& link, std::optional<Collectives>& collectives
         if (order.action == Order::Action::Train) link.report(trainer.train(order.step));
         if (order.action == Order::Action::Evaluate) link.report(trainer.evaluate(order.step));
         if (order.action == Order::Action::Save) link.report(trainer.save(order.folder));
+        // Without this, the holes that the heap keeps would add up from step to step.
+        malloc_trim(0);
     }
 }
 
@@ -58,7 +60,7 @@ RankFailure failure_of(const std::exception& error) {
 }
 
 int train() {
-    // Each step allocates the same large tensors. Keeping freed pages saves faulting them in again.
+    // Each update allocates the same large tensors. Keeping freed pages saves faulting them in again.
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, INT32_MAX);
 

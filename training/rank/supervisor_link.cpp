@@ -58,32 +58,32 @@ void SupervisorLink::listen() {
     if (!closing_) end_as_orphan(RunFolder(launch_.run));
 }
 
+// A new phase is told at once, so that a death is put in the right one.
 void SupervisorLink::beat(const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-        send_heartbeat();
-        std::unique_lock lock(mutex_);
-        changed_.wait_for(lock, stop, 250ms, [] { return false; });
-    }
+    while (!stop.stop_requested()) pulse::wait_for_next_phase(send_heartbeat().phase, 250ms, stop);
 }
 
-void SupervisorLink::send_heartbeat() {
+Heartbeat SupervisorLink::send_heartbeat() {
     const MemoryUse memory = gpu_ >= 0 ? gpu_memory({c10::kCUDA, gpu_}) : resident_memory();
     Heartbeat heartbeat = pulse::read();
     heartbeat.memory_bytes = memory.bytes;
     heartbeat.peak_memory_bytes = memory.peak_bytes;
     connection_.send(rank_message("heartbeat", to_json(heartbeat)));
+    return heartbeat;
 }
 
 Order SupervisorLink::next_order() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return !orders_.empty(); });
+    const auto has_order = [this] { return !orders_.empty(); };
+    // The moment between two steps is no phase of its own.
+    if (!changed_.wait_for(lock, 50ms, has_order)) pulse::enter_phase("idle");
+    changed_.wait(lock, has_order);
     Order order = std::move(orders_.front());
     orders_.pop_front();
     return order;
 }
 
 void SupervisorLink::report(const Report& report) {
-    pulse::enter_phase("idle");
     send_heartbeat();
     connection_.send(rank_message("report", report));
 }

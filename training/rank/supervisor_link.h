@@ -29,14 +29,14 @@ public:
 private:
     void listen();
     void beat(const std::stop_token& stop);
-    void send_heartbeat();
+    Heartbeat send_heartbeat();
 
     LineConnection connection_;
     Launch launch_;
     std::atomic<c10::DeviceIndex> gpu_ = -1;
     std::atomic<bool> closing_ = false;
     std::mutex mutex_;
-    std::condition_variable_any changed_;
+    std::condition_variable changed_;
     std::deque<Order> orders_;
     std::jthread listener_;
     std::jthread heart_;
