@@ -7,9 +7,12 @@
 
 namespace reins::app {
 
-BackendCall::BackendCall(QObject* parent, const QStringList& arguments,
+BackendCall::BackendCall(QObject* context, const QStringList& arguments,
                          std::function<void(const BackendReply&)> done)
-    : QObject(parent), process_(new QProcess(this)), done_(std::move(done)) {
+    : QObject(QCoreApplication::instance()),
+      context_(context),
+      process_(new QProcess(this)),
+      done_(std::move(done)) {
     connect(process_, &QProcess::finished, this, [this](int status, QProcess::ExitStatus exit) {
         finish({exit == QProcess::NormalExit ? status : -1,
                 QString::fromUtf8(process_->readAllStandardOutput()).trimmed(),
@@ -23,17 +26,9 @@ BackendCall::BackendCall(QObject* parent, const QStringList& arguments,
                                   .arg(process_->program())});
         },
         Qt::QueuedConnection);
+    if (arguments.front() == "check") connect(context, &QObject::destroyed, process_, &QProcess::kill);
     process_->setStandardInputFile(QProcess::nullDevice());
     process_->start(qt(program_path("reins").string()), arguments);
-}
-
-BackendCall::~BackendCall() {
-    process_->disconnect(this);
-    if (process_->state() == QProcess::NotRunning) return;
-    // Deleting a running QProcess would wait for it.
-    process_->setParent(QCoreApplication::instance());
-    connect(process_, &QProcess::finished, process_, &QObject::deleteLater);
-    process_->kill();
 }
 
 void BackendCall::finish(BackendReply reply) {
@@ -42,7 +37,7 @@ void BackendCall::finish(BackendReply reply) {
                            .arg(process_->arguments().value(0));
     }
     deleteLater();
-    std::exchange(done_, nullptr)(reply);
+    if (context_) done_(reply);
 }
 
 }  // namespace reins::app

@@ -1,6 +1,8 @@
 // One run of the `reins` program, which is the window's only door to the backend.
 #pragma once
 
+#include <QEventLoopLocker>
+#include <QPointer>
 #include <QProcess>
 #include <functional>
 
@@ -12,17 +14,20 @@ struct BackendReply {
     QString errors;  // never empty after a failure
 };
 
-// Deletes itself after the reply. Deleted before, it ends the program and gives no reply.
+// Deletes itself when the program has ended, and replies if `context` still exists. A `check` ends with its
+// context. Any other command changes a run, so it is seen through, also after the last window has closed.
 class BackendCall : public QObject {
     Q_OBJECT
 
 public:
-    BackendCall(QObject* parent, const QStringList& arguments, std::function<void(const BackendReply&)> done);
-    ~BackendCall() override;
+    BackendCall(QObject* context, const QStringList& arguments,
+                std::function<void(const BackendReply&)> done);
 
 private:
     void finish(BackendReply reply);
 
+    QPointer<QObject> context_;
+    QEventLoopLocker keeps_running_;
     QProcess* process_;
     std::function<void(const BackendReply&)> done_;
 };

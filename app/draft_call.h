@@ -6,7 +6,7 @@
 
 namespace reins::app {
 
-// Runs `reins COMMAND FILE OPTION` on a temporary copy of the document. Deleting `context` cancels it.
+// Runs `reins COMMAND FILE OPTION` on a temporary copy of the document. See BackendCall for `context`.
 void call_with_document(QObject* context, const QString& command, const Json& document, const QString& option,
                         const std::function<void(const BackendReply&)>& done);
 

@@ -4,7 +4,7 @@
 set(REINS_LIBTORCH "$ENV{REINS_LIBTORCH}" CACHE PATH "A LibTorch folder with include/ and lib/; empty takes the pinned one")
 file(STRINGS ${PROJECT_SOURCE_DIR}/packaging/requirements-build.txt torch_pin REGEX "^torch==")
 string(REPLACE "==" "-" torch_environment "${torch_pin}")
-if(DEFINED ENV{XDG_CACHE_HOME})
+if(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
     set(REINS_PYTHON_ENVIRONMENT "$ENV{XDG_CACHE_HOME}/reins/${torch_environment}")
 else()
     set(REINS_PYTHON_ENVIRONMENT "$ENV{HOME}/.cache/reins/${torch_environment}")

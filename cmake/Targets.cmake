@@ -7,13 +7,8 @@ function(reins_library name)
     cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH include_root)
     target_include_directories(reins_${name} PUBLIC ${include_root})
     target_link_libraries(reins_${name} PUBLIC ${ARG_LINK} PRIVATE ${ARG_PRIVATE_LINK})
-endfunction()
-
-# The same with LibTorch. Its headers take most of the compile time, so the folder's files compile as one unit.
-function(reins_torch_library name)
-    reins_library(${name} ${ARGN})
-    target_link_libraries(reins_${name} PUBLIC reins::torch)
-    set_target_properties(reins_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # Library headers take most of the compile time, so a folder's files compile several at once.
+    set_target_properties(reins_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 endfunction()
 
 # reins_program(NAME SOURCES ... LINK ...) makes bin/NAME.

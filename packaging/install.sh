@@ -17,16 +17,15 @@ install_debian() {
         [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
-    if ((EUID != 0)); then
-        if ! command -v sudo >/dev/null; then
-            say "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}"
-            exit 1
-        fi
-        as_root=(sudo)
-    fi
+    ((EUID == 0)) || as_root=(sudo)
     say "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
-    "${as_root[@]}" apt-get update -qq >&2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    # One broken package source fails the update, and need not fail the install.
+    "${as_root[@]}" apt-get update -qq >&2 || true
+    if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2; then
+        say "That failed. As root, run: apt-get update && apt-get install ${missing[*]}"
+        exit 1
+    fi
 }
 
 # install_python NAME DESCRIPTION installs requirements-NAME.txt into the private environment.

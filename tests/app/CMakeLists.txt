@@ -1,4 +1,4 @@
 reins_test(app SOURCES attach_test.cpp draft_test.cpp main.cpp models_test.cpp LINK reins_app Qt6::Network)
-if(TARGET reins)
-    add_dependencies(test_app reins)
+if(TARGET reins-rank)
+    add_dependencies(test_app reins reins-rank)
 endif()

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "app/attached_run.h"
+#include "app/backend_call.h"
 #include "contract/protocol.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
@@ -42,6 +43,19 @@ private slots:
         QVERIFY(std::isnan(rewards(run).at(0)));
         QCOMPARE(run.events().checkpoint_steps(), QList{1});
         QCOMPARE(run.kl_target().value_or(0), 6.0);
+    }
+
+    void a_start_is_seen_through_when_its_caller_goes() {
+        const PrivateHome home;
+        bool replied = false;
+        {
+            QObject caller;
+            new BackendCall(&caller, {"train", "offline", "--set", "steps=1", "--detach"},
+                            [&](const BackendReply&) { replied = true; });
+        }
+        QTRY_VERIFY_WITH_TIMEOUT(
+            !list_runs().empty() && list_runs().front().status.state == RunState::Finished, kPatienceMs);
+        QVERIFY(!replied);
     }
 
     void a_damaged_line_is_reported_and_a_torn_one_awaited() {

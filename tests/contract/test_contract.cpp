@@ -75,7 +75,8 @@ private slots:
         VERIFY_REFUSED(accept(least({"generation.top_p=0"})), "above 0 and at most 1");
         VERIFY_REFUSED(accept(least({"batch=4"})), "This is a section");
         VERIFY_REFUSED(accept(least({"rewards.0.pattern=x"})), "A length reward has no use for this");
-        VERIFY_REFUSED(accept(least({"rewards.0.name=mean"})), "reward/mean exists already");
+        VERIFY_REFUSED(accept(least({"rewards.0.name=mean"})), "reward/mean is taken");
+        VERIFY_REFUSED(accept(least({"rewards.0.name=a/b"})), "Use only letters");
         VERIFY_REFUSED(accept(least({"generation.min_new_tokens=65"})), "above generation.max_new_tokens");
         QCOMPARE(accept(least({"generation.top_k=0.0"}))["generation"]["top_k"].dump(), "0");
     }

@@ -137,6 +137,7 @@ def test_resume_applies_and_records_changes_and_refuses_impossible_ones(tmp_path
     assert "has changed" in run.resume({"steps": 3}, expect=2).stderr
 
     run.resume({"steps": 3, "data.train": prompts, "algorithm.kl.coef": 0.5, "optimizer.lr": 0.25})
+    assert run.json("checkpoints/step-000002/manifest.json")["config"]["optimizer"]["lr"] == 0.003
     assert (run.metrics(3)["kl/coef"], run.metrics(3)["optimizer/lr"]) == (0.5, 0.25)
     assert {sample["prompt"] for sample in run.samples(3)} == {"three"}
     assert any(
@@ -190,6 +191,22 @@ def test_export_picks_the_best_step_and_never_writes_over_files(tmp_path):
     reins("export", run.folder, "--out", tmp_path / "last")
     (tmp_path / "last" / "model.safetensors").replace(tmp_path / "best" / "model.safetensors")
     assert "have changed" in chained.resume({"steps": 2}, expect=2).stderr
+
+
+def test_a_model_path_starts_at_the_configuration_or_for_a_flag_at_the_working_folder(
+    job, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(job["policy.model"].parent)
+    config = {
+        "policy": {"model": "policy"},
+        "data": {"train": str(job["data.train"])},
+        "rewards": [{"type": "length"}],
+    }
+    (tmp_path / "job.json").write_text(json.dumps(config))
+    offline = {"HF_HUB_OFFLINE": "1"}
+    assert "policy.model" in reins("check", tmp_path / "job.json", expect=2, env=offline).stderr
+    reins("check", tmp_path / "job.json", "--set", "policy.model=policy", env=offline)
+    reins("tokenize", "--model", "policy", env=offline)
 
 
 def test_rule_rewards_have_their_hand_worked_values():

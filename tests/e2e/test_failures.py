@@ -69,6 +69,23 @@ def test_a_frozen_rank_is_named_and_the_alarm_clears(live):
     )
 
 
+@pytest.mark.parametrize("thaws", [True, False])
+def test_an_alarm_after_a_stop_costs_nothing_until_a_second_stop(live, thaws):
+    run = live()
+    before = run.status()
+    os.kill(before["ranks"][1]["pid"], signal.SIGSTOP)
+    os.kill(before["pid"], signal.SIGTERM)
+    assert (
+        run.wait_for(lambda status: status["diagnosis"] or status["state"] != "running")["pending"] == "stop"
+    )
+    if thaws:
+        os.kill(before["ranks"][1]["pid"], signal.SIGCONT)
+    else:
+        reins("stop", run.folder)
+    status = run.wait_for(lambda status: status["state"] == "stopped")
+    assert status["checkpoint_step"] == (status["step"] if thaws else None)
+
+
 def test_a_rank_that_stays_frozen_ends_the_run(live):
     run = live(**{"health.abort_seconds": 6})
     before = run.status()

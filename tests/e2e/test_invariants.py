@@ -38,10 +38,10 @@ def token_ids(run):
 
 
 def rewind(run, step):
-    """As if the run had been killed before its later checkpoints were saved."""
+    """As if the run had lost power before its later checkpoints were saved."""
     for later in range(step + 1, 5):
         run.checkpoint(later).rename(run.folder / f"lost-{later}")
-    (run.folder / "status.json").unlink()
+    (run.folder / "status.json").write_text("")
 
 
 @pytest.mark.parametrize("ranks", RANKS)

@@ -8,7 +8,7 @@ from programs import Run
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM, TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
-ONCE = {"steps": 1, "data.eval": None, "devices.ranks": 1, "rewards": [{"type": "length"}]}
+ONCE = {"steps": 1, "algorithm": {}, "data.eval": None, "devices.ranks": 1, "rewards": [{"type": "length"}]}
 
 
 def sample(job, folder, samples_per_prompt, **generation):
@@ -38,7 +38,7 @@ def test_tokens_follow_the_filtered_distribution(job, tmp_path, top_k, top_p):
         logits = TemperatureLogitsWarper(0.5)(None, logits)
         # The recorded log-probability is from before the filters.
         assert members[0]["logprob"][0] == pytest.approx(
-            logits.log_softmax(1)[0, members[0]["ids"][0]], abs=1e-4
+            logits.log_softmax(1)[0, members[0]["ids"][0]].item(), abs=1e-4
         )
         logits = TopKLogitsWarper(top_k)(None, logits) if top_k else logits
         expected = TopPLogitsWarper(top_p)(None, logits).softmax(1)[0] * draws

@@ -1,3 +1,3 @@
-reins_torch_library(algorithms
+reins_library(algorithms
     SOURCES adamw.cpp algorithm.cpp controls.cpp ppo.cpp
-    LINK reins_contract)
+    LINK reins_contract reins::torch)

@@ -34,7 +34,6 @@ CheckpointPart write_checkpoint_part(const fs::path& folder, int rank, const std
     }
     const fs::path file = folder / fmt::format("part-{}.safetensors", rank);
     write_safetensors(file, tensors);
-    pulse::tick();
     return {file.filename(), static_cast<int64_t>(fs::file_size(file)), sha256_of_file(file)};
 }
 
@@ -49,7 +48,7 @@ fs::path begin_checkpoint(const RunFolder& run) {
 }
 
 fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<CheckpointPart>& parts,
-                           const std::map<std::string, int64_t>& record_bytes) {
+                           const std::map<std::string, int64_t>& record_bytes, const RunPlan& plan) {
     Json files = Json::array();
     for (const CheckpointPart& part : parts) {
         files.push_back({{"name", part.file}, {"bytes", part.bytes}, {"sha256", part.sha256}});
@@ -59,6 +58,9 @@ fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<Che
                                                {"step", step},
                                                {"state", parts.front().state},
                                                {"record_bytes", record_bytes},
+                                               {"config", plan.config},
+                                               {"models", plan.models},
+                                               {"data", plan.data},
                                                {"files", files},
                                                {"shapes", parts.front().shapes}}));
     sync_to_disk(manifest);

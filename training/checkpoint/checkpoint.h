@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "contract/run_folder.h"
+#include "contract/run_plan.h"
 #include "hub/safetensors.h"
 
 namespace reins {
@@ -43,8 +44,9 @@ CheckpointPart write_checkpoint_part(const fs::path& folder, int rank, const std
 // An empty folder for the ranks to write into. It is no checkpoint until it is committed.
 fs::path begin_checkpoint(const RunFolder& run);
 // Writes the manifest and renames the folder. `record_bytes` has the record files' sizes after `step`.
+// The plan's settings and models are kept too, since a resume may change the run's own.
 fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<CheckpointPart>& parts,
-                           const std::map<std::string, int64_t>& record_bytes);
+                           const std::map<std::string, int64_t>& record_bytes, const RunPlan& plan);
 
 // In rising order.
 std::vector<int> checkpoint_steps(const RunFolder& run);

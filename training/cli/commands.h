@@ -30,8 +30,8 @@ int stop_command(const std::string& run);
 int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step);
 
 // probes.cpp
-int tokenize_command(const std::string& model);
-int logprobs_command(const std::string& model, const std::string& device);
+int tokenize_command(const std::string& given);
+int logprobs_command(const std::string& given, const std::string& device);
 int score_command(const ConfigSource& source);
 
 // reference.cpp: prints the page on "settings" or "metrics", as Markdown.

@@ -9,6 +9,7 @@
 #include "hub/planned_model.h"
 #include "preflight/machine.h"
 #include "preflight/preflight.h"
+#include "supervisor/run_setup.h"
 #include "text/tokenizer.h"
 
 namespace reins {
@@ -26,6 +27,11 @@ fs::path fetch_with_progress(const std::string& key, const std::string& model, c
     });
 }
 
+std::string folder_or_name(const std::string& model) {
+    std::error_code ignored;
+    return fs::exists(model, ignored) ? fs::absolute(model).string() : model;
+}
+
 [[noreturn]] void become_server(const char* what, const Launch& launch) {
     const fs::path program = program_path("reins-rank");
     ::execl(program.c_str(), program.c_str(), what, to_line(launch).c_str(), nullptr);
@@ -34,7 +40,8 @@ fs::path fetch_with_progress(const std::string& key, const std::string& model, c
 
 }  // namespace
 
-int tokenize_command(const std::string& model) {
+int tokenize_command(const std::string& given) {
+    const std::string model = folder_or_name(given);
     const Tokenizer tokenizer =
         blaming("--model", [&] { return Tokenizer(fetch_model(model, "main", Fetch::Tokenizer).folder); });
     answer_requests([&](const Json& request) {
@@ -47,7 +54,8 @@ int tokenize_command(const std::string& model) {
     return 0;
 }
 
-int logprobs_command(const std::string& model, const std::string& device) {
+int logprobs_command(const std::string& given, const std::string& device) {
+    const std::string model = folder_or_name(given);
     const Machine machine = probe_machine(device == "cuda");
     if (device == "cuda" && machine.gpus.empty())
         throw InputError("--device", machine.why_no_gpus, "Use --device cpu.");
@@ -61,7 +69,12 @@ int logprobs_command(const std::string& model, const std::string& device) {
 }
 
 int score_command(const ConfigSource& source) {
-    const RunPlan plan = preflight_rewards(source.load());
+    // A run's own configuration scores with the very models that the run used.
+    const RunFolder beside(fs::absolute(source.file_or_preset).parent_path());
+    const bool is_a_runs =
+        beside.holds_run() && fs::path(source.file_or_preset).filename() == beside.config().filename();
+    const RunPlan plan =
+        preflight_rewards(source.load(), is_a_runs ? pinned_models(beside) : PlannedModels());
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     Launch launch{.config = plan.config, .threads = plan.threads, .device = plan.devices.front()};
     for (const auto& [key, model] : plan.models) {

@@ -127,14 +127,21 @@ Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
                             R"(Add one, as in [{"type": "regex", "pattern": "good"}].)"});
         return rewards;
     }
-    std::set<std::string> names;
+    // Kept free for statistics of the total reward.
+    std::set<std::string> names = {"min", "max", "median"};
     for (const Json& item : *given) {
         const std::string prefix = fmt::format("rewards[{}].", rewards.size());
         rewards.push_back(resolve_reward(item, prefix, problems));
         const auto name = rewards.back()["name"].get<std::string>();
         const bool taken = std::ranges::find(metrics(), "reward/" + name, &Metric::name) != metrics().end();
-        if (!name.empty() && (taken || !names.insert(name).second)) {
-            problems.push_back({prefix + "name", fmt::format("The metric reward/{} exists already.", name),
+        const auto fits_a_metric = [](unsigned char c) {
+            return c >= 0x80 || std::isalnum(c) != 0 || c == '_' || c == '-';
+        };
+        if (!std::ranges::all_of(name, fits_a_metric)) {
+            problems.push_back({prefix + "name", "A reward's name becomes part of a metric's.",
+                                "Use only letters, digits, - and _."});
+        } else if (!name.empty() && (taken || !names.insert(name).second)) {
+            problems.push_back({prefix + "name", fmt::format("The metric name reward/{} is taken.", name),
                                 "Give this reward another name."});
         }
     }

@@ -18,13 +18,21 @@ struct flock whole_file_lock() {
     return lock;
 }
 
+// The file is rewritten too often to be flushed, so a power cut can leave it empty. Nothing else depends on
+// it.
 Status stored_status(const RunFolder& run) {
+    Status unknown{.name = run.root().filename(), .state = RunState::Starting};
     try {
         return status_from_json(read_json_file(run.status()));
-    } catch (const Json::exception& error) {
-        throw InputError("", fmt::format("{} is damaged: {}.", run.status().string(), parse_failure(error)),
-                         "Delete that file; `reins resume` writes it anew.");
+    } catch (const Json::exception&) {
+    } catch (const InputError&) {
     }
+    if (run.is_locked()) return unknown;
+    unknown.state = RunState::Failed;
+    unknown.diagnosis = {std::nullopt,
+                         "status.json is missing or damaged, as after a power cut. Resume the run to go on "
+                         "from its last checkpoint."};
+    return unknown;
 }
 
 Status without_supervisor(Status status) {
@@ -88,9 +96,6 @@ bool RunFolder::is_locked() const {
 }
 
 Status RunFolder::read_status() const {
-    if (!fs::exists(status())) {
-        return {.name = root_.filename(), .state = is_locked() ? RunState::Starting : RunState::Stopped};
-    }
     Status stored = stored_status(*this);
     if (has_ended(stored.state) || is_locked()) return stored;
     stored = stored_status(*this);  // it may have ended between the two looks
@@ -99,9 +104,9 @@ Status RunFolder::read_status() const {
 
 void RunFolder::record_lost_supervisor() const {
     const Descriptor lock = try_lock();
-    if (!lock || !fs::exists(status())) return;
+    if (!lock) return;
     const Status stored = stored_status(*this);
-    if (has_ended(stored.state)) return;
+    if (has_ended(stored.state) || stored.pid == 0) return;
     const Status failed = without_supervisor(stored);
     const fs::path events = stream(Stream::Events);
     const std::string written = fs::exists(events) ? read_file(events) : "";

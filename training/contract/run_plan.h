@@ -21,10 +21,13 @@ struct PlannedModel {
 void to_json(Json& json, const PlannedModel& value);
 void from_json(const Json& json, PlannedModel& value);
 
+// By setting: "policy", "rewards[0]".
+using PlannedModels = std::map<std::string, PlannedModel>;
+
 struct RunPlan {
     Json config;  // resolved, with device type, ranks and precision in place of "auto"
     std::vector<Problem> problems;
-    std::map<std::string, PlannedModel> models;  // by setting: "policy", "rewards[0]"
+    PlannedModels models;
     Json data = Json::object();        // by "train" and "eval": file, sha256, rows and those left out
     std::vector<std::string> devices;  // one for each rank
     int threads = 1;                   // for each rank

@@ -1,3 +1,3 @@
-reins_torch_library(generation
+reins_library(generation
     SOURCES generate.cpp kv_cache.cpp sampling.cpp
     LINK reins_models)

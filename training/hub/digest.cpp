@@ -10,6 +10,8 @@
 #include <system_error>
 #include <vector>
 
+#include "contract/pulse.h"
+
 namespace reins {
 namespace {
 
@@ -27,6 +29,7 @@ std::string digest_of(const EVP_MD* algorithm, std::string_view prefix, const fs
         const int cause = errno;
         if (got > 0) {
             require(EVP_DigestUpdate(state.get(), block.data(), got) == 1);
+            pulse::tick();
         } else if (cause != EINTR) {
             throw std::system_error(cause, std::generic_category(), "Cannot read " + file.string());
         }

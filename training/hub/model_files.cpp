@@ -177,8 +177,10 @@ ModelFiles fetch_model(const std::string& model, const std::string& revision, Fe
                        const DownloadProgress& progress) {
     try {
         if (model == kTinyModel) return {tiny_model_folder(), "", true};
-        if (fs::is_directory(model)) return model_in_folder(model, what);
-        if (fs::exists(model)) {
+        // A relative path would make a stored run depend on the working folder.
+        const bool is_path = fs::path(model).is_absolute();
+        if (is_path && fs::is_directory(model)) return model_in_folder(model, what);
+        if (is_path && fs::exists(model)) {
             throw InputError("", model + " is a file, not a folder.",
                              "Give the folder that holds config.json.");
         }

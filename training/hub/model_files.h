@@ -33,7 +33,8 @@ struct DownloadCancelled : std::runtime_error {
     DownloadCancelled() : std::runtime_error("The download was cancelled.") {}
 };
 
-// `revision` is a branch, tag or commit. Throws InputError when the model cannot be had.
+// A folder is given by its absolute path. `revision` is a branch, tag or commit. Throws InputError when the
+// model cannot be had.
 ModelFiles fetch_model(const std::string& model, const std::string& revision, Fetch what,
                        const DownloadProgress& progress = {});
 

@@ -13,6 +13,7 @@
 
 #include "contract/json.h"
 #include "contract/problem.h"
+#include "contract/pulse.h"
 #include "hub/hub_cache.h"
 
 namespace reins {
@@ -218,6 +219,7 @@ void write_safetensors(const fs::path& file, const StoredTensors& tensors) {
         for (const auto* entry : order) {
             const auto bytes = entry->second.bytes;
             write_all(to, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, file);
+            pulse::tick();
         }
         sync_to_disk(temporary);
         fs::rename(temporary, file);

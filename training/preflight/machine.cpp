@@ -66,13 +66,26 @@ void find_gpus(Machine& machine) {
         return;
     }
     constexpr int compute_capability_major = 75;
+    constexpr int compute_capability_minor = 76;
     for (int ordinal = 0; ordinal < count; ++ordinal) {
         int device = 0;
         int major = 0;
+        int minor = 0;
         size_t bytes = 0;
         call_driver(driver, "cuDeviceGet", &device, ordinal);
         call_driver(driver, "cuDeviceGetAttribute", &major, compute_capability_major, device);
+        call_driver(driver, "cuDeviceGetAttribute", &minor, compute_capability_minor, device);
         call_driver(driver, "cuDeviceTotalMem_v2", &bytes, device);
+        // CUDA 13 dropped every GPU before Turing.
+        if (needed >= 13 && std::pair(major, minor) < std::pair(7, 5)) {
+            machine.gpus.clear();
+            machine.gpus_unusable = true;
+            machine.why_no_gpus = fmt::format(
+                "GPU {} has compute capability {}.{}, and this build needs 7.5; hide it with "
+                "CUDA_VISIBLE_DEVICES, or build with REINS_LIBTORCH set to a LibTorch for CUDA 12.",
+                ordinal, major, minor);
+            return;
+        }
         machine.gpus.push_back({static_cast<int64_t>(bytes), major >= 8});
     }
 }

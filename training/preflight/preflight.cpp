@@ -36,8 +36,7 @@ std::string some_lines(const std::vector<int64_t>& lines) {
 // Each check runs even if others have failed, so that the user hears of all problems at once.
 class Inspection {
 public:
-    Inspection(const Json& document, std::map<std::string, PlannedModel> pinned)
-        : pinned_(std::move(pinned)) {
+    Inspection(const Json& document, PlannedModels pinned) : pinned_(std::move(pinned)) {
         ResolvedConfig resolved = resolve_config(document);
         config_ = typed_config(resolved.document);
         plan_ = {.config = std::move(resolved.document), .problems = std::move(resolved.problems)};
@@ -150,9 +149,11 @@ private:
 
     InspectedModel inspect(const std::string& key, const std::string& name, const std::string& revision,
                            ModelRole role) {
-        const auto pin = pinned_.find(key);
-        const bool is_pinned =
-            pin != pinned_.end() && pin->second.model == name && pin->second.revision == revision;
+        // Not by `key`: a reward keeps its pin when the list is reordered.
+        const auto pin = std::ranges::find_if(pinned_, [&](const auto& entry) {
+            return entry.second.model == name && entry.second.revision == revision;
+        });
+        const bool is_pinned = pin != pinned_.end();
         const ModelFiles files = is_pinned ? fetch_pinned(pin->second, Fetch::Description)
                                            : fetch_model(name, revision, Fetch::Description);
         InspectedModel model{read_model_info(files.folder, role), Tokenizer(files.folder)};
@@ -209,7 +210,7 @@ private:
                              {"left_out", rows - set.prompts.size()}};
     }
 
-    std::map<std::string, PlannedModel> pinned_;
+    PlannedModels pinned_;
     Config config_;
     RunPlan plan_;
     Layout layout_;
@@ -220,7 +221,7 @@ private:
 
 }  // namespace
 
-Preflight preflight(const Json& document, const std::map<std::string, PlannedModel>& pinned) {
+Preflight preflight(const Json& document, const PlannedModels& pinned) {
     Inspection inspection(document, pinned);
     inspection.check_devices();
     inspection.check_policy();
@@ -231,8 +232,8 @@ Preflight preflight(const Json& document, const std::map<std::string, PlannedMod
     return {inspection.plan(), memory};
 }
 
-RunPlan preflight_rewards(const Json& document) {
-    Inspection inspection(document, {});
+RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
+    Inspection inspection(document, pinned);
     inspection.check_rewards();
     RunPlan plan = inspection.plan();
     plan.devices = {"cpu"};

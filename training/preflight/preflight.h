@@ -16,9 +16,9 @@ struct Preflight {
 
 // Fetches models' descriptions and tokenizers, but no weights. `pinned` holds a resumed run's models, whose
 // revisions stand while their settings do.
-Preflight preflight(const Json& document, const std::map<std::string, PlannedModel>& pinned = {});
+Preflight preflight(const Json& document, const PlannedModels& pinned = {});
 
 // The same for the rewards alone, as `reins score` needs them: on the CPU, with no look at policy or data.
-RunPlan preflight_rewards(const Json& document);
+RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-reins_torch_library(rank
+reins_library(rank
     SOURCES actors.cpp experience.cpp optimizer.cpp rollout.cpp serve.cpp supervisor_link.cpp trainer.cpp update.cpp
     LINK reins_algorithms reins_checkpoint reins_data reins_distributed reins_generation Threads::Threads)
 

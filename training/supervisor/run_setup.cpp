@@ -113,8 +113,8 @@ Descriptor lock_for_resume(const RunFolder& run) {
     return lock;
 }
 
-std::map<std::string, PlannedModel> pinned_models(const RunFolder& run) {
-    return read_json_file(run.manifest()).at("models").get<std::map<std::string, PlannedModel>>();
+PlannedModels pinned_models(const RunFolder& run) {
+    return read_json_file(run.manifest()).at("models").get<PlannedModels>();
 }
 
 PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,

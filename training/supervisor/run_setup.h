@@ -25,7 +25,7 @@ PreparedRun create_run(const std::optional<fs::path>& folder, RunPlan plan);
 // Throws InputError if another process has the run.
 Descriptor lock_for_resume(const RunFolder& run);
 // The models that the run began with.
-std::map<std::string, PlannedModel> pinned_models(const RunFolder& run);
+PlannedModels pinned_models(const RunFolder& run);
 // Checks the newest checkpoint and the changes in `plan`, and then moves overtaken records aside.
 // Data that has changed is refused, unless its setting is among `assigned`.
 PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,

@@ -179,7 +179,7 @@ void Supervisor::save_checkpoint() {
              carry_out({Order::Action::Save, status_.step, begin_checkpoint(folder_)})) {
             parts.push_back(report.details.get<CheckpointPart>());
         }
-        const fs::path saved = commit_checkpoint(folder_, status_.step, parts, log_.sync());
+        const fs::path saved = commit_checkpoint(folder_, status_.step, parts, log_.sync(), prepared_.plan);
         status_.checkpoint_step = status_.step;
         record_event("checkpoint", fmt::format("Saved the checkpoint of step {}.", status_.step),
                      {{"path", saved.lexically_relative(folder_.root()).string()}});
@@ -236,13 +236,12 @@ void Supervisor::attend(int wait_ms) {
     ::poll(descriptors.data(), descriptors.size(), wait_ms);
 
     while (const int signal = signals_.take()) {
-        if (signal == SIGINT && std::exchange(interrupted_, true)) throw Abandoned();
+        if (signal == SIGINT && std::exchange(interrupted_, true)) gives_up_ = true;
         on_command("stop");
     }
     attend_ranks();
     server_.serve();
-    // While starting there is nothing to save, and with a rank that hangs no way to.
-    if (wants_stop_ && (status_.state == RunState::Starting || status_.diagnosis)) throw Abandoned();
+    if (gives_up_) throw Abandoned();
     if (steady_seconds() - published_ > 0.5) publish();
 }
 
@@ -261,6 +260,9 @@ std::string Supervisor::on_command(const std::string& command) {
     if (has_ended(status_.state)) return "The run has ended.";
     if (command == "stop") {
         wants_stop_ = true;
+        // While starting there is nothing to save, and with a rank that hangs no way to. An alarm that comes
+        // after the stop may clear, so it does not cost the run its progress.
+        gives_up_ = gives_up_ || status_.state == RunState::Starting || status_.diagnosis.has_value();
     } else if (command == "checkpoint") {
         wants_checkpoint_ = true;
     } else if (command == "pause" || command == "resume") {

@@ -65,6 +65,7 @@ private:
     bool wants_checkpoint_ = false;
     bool wants_stop_ = false;
     bool interrupted_ = false;
+    bool gives_up_ = false;  // ends at once, with no checkpoint
 };
 
 }  // namespace reins
