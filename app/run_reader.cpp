@@ -32,8 +32,12 @@ void RunReader::start() {
 
 void RunReader::poll() {
     poll_timer_->start(kRunPollMs);
-    if (socket_->state() != QLocalSocket::UnconnectedState) return;
     try {
+        if (socket_->state() != QLocalSocket::UnconnectedState) {
+            // A suspended supervisor keeps its socket open and says nothing.
+            if (!std::exchange(heard_, false)) report(run_->read_status());
+            return;
+        }
         if (!run_) run_ = RunFolder::open(folder_.toStdString());
         if (!run_->holds_run()) throw std::runtime_error("Its folder was moved or deleted.");
         follow(run_->read_status());
@@ -90,6 +94,7 @@ bool RunReader::read_files() {
 }
 
 void RunReader::read_socket() {
+    heard_ = true;
     const QByteArray bytes = socket_->readAll();
     incoming_.append({bytes.constData(), static_cast<size_t>(bytes.size())});
     try {

@@ -54,6 +54,7 @@ private:
     protocol::Offsets offsets_{};
     std::optional<int> supervisor_;  // whose records these are
     bool ended_ = false;
+    bool heard_ = false;  // on the socket, since the last poll
     bool speaks_protocol_ = true;
     std::string reported_;
     std::shared_ptr<RecordBatch> batch_;

@@ -62,6 +62,8 @@ private slots:
     void an_unknown_key_gets_the_nearest() {
         VERIFY_REFUSED(accept(least({"optimiser.lr=1"})), "Did you mean optimizer?");
         VERIFY_REFUSED(accept(least({"generation.temprature=1"})), "Did you mean generation.temperature?");
+        VERIFY_REFUSED(accept(least({"ppo_epochs=1"})), "Did you mean batch.epochs?");
+        VERIFY_REFUSED(accept(least({"algorithm.name=grpo"})), "Give ppo.");
         VERIFY_REFUSED(accept(least({"lr=1"})), "Did you mean optimizer.lr?");
         VERIFY_REFUSED(accept(least({"rewards.0.wieght=1"})), "Did you mean rewards[0].weight?");
         VERIFY_REFUSED(accept(least({"batch.zzzzzzzzzz=1"})), "prompts, samples_per_prompt");
@@ -73,6 +75,7 @@ private slots:
                        "steps: 2.5 is not allowed here. Give a whole number of at least 1.");
         VERIFY_REFUSED(accept(least({"steps=1e10"})), "steps:");
         VERIFY_REFUSED(accept(least({"generation.top_p=0"})), "above 0 and at most 1");
+        VERIFY_REFUSED(accept(least({"algorithm.kl=null"})), "coef, target, horizon");
         VERIFY_REFUSED(accept(least({"batch=4"})), "This is a section");
         VERIFY_REFUSED(accept(least({"rewards.0.pattern=x"})), "A length reward has no use for this");
         VERIFY_REFUSED(accept(least({"rewards.0.name=mean"})), "reward/mean is taken");
@@ -97,6 +100,8 @@ private slots:
         QVERIFY(document["rewards"][0]["weight"] == Json(2));
         QVERIFY(least({"data.eval=e.txt"})["data"]["eval"] == Json((fs::current_path() / "e.txt").string()));
         VERIFY_REFUSED(least({"rewards.5.weight=1"}), "no place in a list of 1");
+        QCOMPARE(least({"name=123"})["name"].dump(), "\"123\"");
+        QCOMPARE(least({"optimizer.lr=.5"})["optimizer"]["lr"].dump(), "0.5");
         VERIFY_REFUSED(least({"steps"}), "KEY=VALUE");
     }
 
@@ -128,6 +133,7 @@ private slots:
         VERIFY_REFUSED(load_config(write("b.json", R"({"steps": 1, "steps": 2})")), "\"steps\" twice");
         VERIFY_REFUSED(load_config(write("b.yaml", "steps: 1\nsteps: 2")), "\"steps\" twice");
         VERIFY_REFUSED(load_config(write("b.json", std::string(100000, '['))), "levels deep");
+        VERIFY_REFUSED(load_config(write("b.YML", "seed: 1\n---\nsteps: 2")), "several YAML documents");
         VERIFY_REFUSED(load_config("sentimnet"), "Did you mean sentiment?");
     }
 

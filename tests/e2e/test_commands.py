@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import shutil
 import signal
 import stat
 import subprocess
@@ -191,6 +192,24 @@ def test_export_picks_the_best_step_and_never_writes_over_files(tmp_path):
     reins("export", run.folder, "--out", tmp_path / "last")
     (tmp_path / "last" / "model.safetensors").replace(tmp_path / "best" / "model.safetensors")
     assert "have changed" in chained.resume({"steps": 2}, expect=2).stderr
+
+
+def test_a_run_outlives_a_move_of_its_model_but_not_an_edit_of_its_seed(job, tmp_path):
+    model = shutil.copytree(job["policy.model"], tmp_path / "model")
+    run = Run(tmp_path / "run").train({"steps": 1, "policy.model": model})
+    moved = model.rename(tmp_path / "moved")
+    (tmp_path / "empty").mkdir()
+    folder = (tmp_path / "empty").stat().st_ino
+    assert "--model" in reins("export", run.folder, "--out", tmp_path / "empty", expect=2).stderr
+    reins("export", run.folder, "--out", tmp_path / "empty", "--model", moved)
+    assert (tmp_path / "empty" / "model.safetensors").exists() and (
+        tmp_path / "empty"
+    ).stat().st_ino == folder
+
+    assert "cannot change" in run.resume({"steps": 2, "policy.model": tmp_path / "empty"}, expect=2).stderr
+    run.resume({"steps": 2, "policy.model": moved})
+    (run.folder / "config.json").write_text(json.dumps(run.json("config.json") | {"seed": 5}))
+    assert "error: seed" in run.resume({"steps": 3}, expect=2).stderr
 
 
 def test_a_model_path_starts_at_the_configuration_or_for_a_flag_at_the_working_folder(

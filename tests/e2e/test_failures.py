@@ -50,6 +50,7 @@ def test_a_killed_supervisor_takes_the_ranks_along_and_the_run_resumes(live, ran
     wait_until(lambda: not any(map(is_alive, pids(before))), seconds=5)
 
     assert "supervisor" in diagnoses(run)[-1]["text"]
+    assert not os.path.exists(before["socket"])
     assert run.status()["state"] == "failed"
     steps = run.records("metrics")[-1]["step"] + 1
     run.resume({"steps": steps})
@@ -93,6 +94,31 @@ def test_a_rank_that_stays_frozen_ends_the_run(live):
     status = run.wait_for(lambda status: status["state"] == "failed")
     assert "health.abort_seconds" in status["diagnosis"]["text"]
     wait_until(lambda: not any(map(is_alive, pids(before))), seconds=5)
+
+
+def test_a_suspended_supervisor_is_reported_and_not_waited_for(live):
+    run = live()
+    supervisor = run.status()["pid"]
+    os.kill(supervisor, signal.SIGSTOP)
+    assert f"kill -CONT {supervisor}" in run.wait_for(lambda status: status["diagnosis"])["diagnosis"]["text"]
+    assert "suspended" in reins("stop", run.folder, expect=1).stderr
+    os.kill(supervisor, signal.SIGCONT)
+    reins("stop", run.folder)
+
+
+def test_a_live_run_follows_its_folder(live):
+    run = live()
+    reins("pause", run.folder)
+    run.folder = run.folder.rename(run.folder.with_name("moved"))
+    run.resume()
+    reins("stop", run.folder)
+    assert run.checkpoint(run.status()["step"]).is_dir()
+    assert str(run.folder) in reins("list").stdout
+
+
+def test_a_reward_that_breaks_during_training_is_a_failure_and_is_named(tmp_path):
+    run = Run(tmp_path).train({"rewards.0.pattern": r"(*LIMIT_MATCH=1)(.*)*\d\d\d"}, expect=1)
+    assert "rewards[0]" in run.status()["diagnosis"]["text"]
 
 
 def test_gradients_that_are_not_finite_are_skipped_and_then_fail_the_run(tmp_path):

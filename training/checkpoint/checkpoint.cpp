@@ -93,6 +93,7 @@ Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
             manifest.at("shapes").get_to(shapes_);
             manifest.at("record_bytes").get_to(record_bytes_);
             state_ = manifest.at("state");
+            config_ = manifest.at("config");
             for (const Json& file : manifest.at("files")) {
                 paths.push_back(folder_ / fs::path(file.at("name").get<std::string>()).filename());
                 checksums_[paths.back()] = file.at("sha256");

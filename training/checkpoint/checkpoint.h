@@ -64,6 +64,7 @@ public:
     const fs::path& folder() const { return folder_; }
     int step() const { return step_; }
     const Json& state() const { return state_; }
+    const Json& config() const { return config_; }
     const std::map<std::string, std::vector<int64_t>>& shapes() const { return shapes_; }
     const std::map<std::string, int64_t>& record_bytes() const { return record_bytes_; }
 
@@ -71,6 +72,7 @@ private:
     fs::path folder_;
     int step_ = 0;
     Json state_;
+    Json config_;
     std::map<std::string, std::vector<int64_t>> shapes_;
     std::map<std::string, int64_t> record_bytes_;
     std::map<fs::path, std::string> checksums_;

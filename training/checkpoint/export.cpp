@@ -58,7 +58,11 @@ void export_model(const Checkpoint& checkpoint, const fs::path& base_model, cons
     fs::create_directories(unfinished);
     try {
         write_exported_model(checkpoint, base_model, unfinished);
-        fs::rename(unfinished, target);
+        if (!fs::exists(target)) return fs::rename(unfinished, target);
+        // An empty folder stays itself: it may be someone's working folder.
+        for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(unfinished), {}))
+            fs::rename(file, target / file.filename());
+        fs::remove(unfinished);
     } catch (...) {
         fs::remove_all(unfinished);
         throw;

@@ -27,7 +27,8 @@ int list_command(bool as_json);
 int pause_command(const std::string& run);
 int checkpoint_command(const std::string& run);
 int stop_command(const std::string& run);
-int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step);
+int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step,
+                   const std::string& moved_model);
 
 // probes.cpp
 int tokenize_command(const std::string& given);

@@ -5,10 +5,11 @@
 #include <sys/un.h>
 
 #include <cstring>
-#include <fstream>
+
 #include <thread>
 
 #include "contract/problem.h"
+#include "contract/process.h"
 #include "contract/protocol.h"
 
 namespace reins {
@@ -25,6 +26,8 @@ Status command_run(const RunFolder& run, const std::string& command,
         throw InputError("", fmt::format("The run is not live; it has {}.", to_string(status.state)),
                          "`reins resume` starts it again.");
     }
+    if (status.diagnosis && process_state(status.pid) == ProcessState::Suspended)
+        throw std::runtime_error(status.diagnosis->text);
     Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     sockaddr_un address{.sun_family = AF_UNIX};
     status.socket.copy(address.sun_path, sizeof address.sun_path - 1);
@@ -52,13 +55,7 @@ Status command_run(const RunFolder& run, const std::string& command,
 }
 
 void wait_for_exit(int pid) {
-    while (true) {
-        std::string stat;
-        std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat);
-        // One that has ended but waits for its parent shows as Z after its name.
-        if (stat.empty() || stat.substr(stat.rfind(')')).starts_with(") Z")) return;
-        std::this_thread::sleep_for(kLookAgain);
-    }
+    while (process_state(pid) != ProcessState::Gone) std::this_thread::sleep_for(kLookAgain);
 }
 
 }  // namespace reins

@@ -70,10 +70,11 @@ int run_command_line(int argc, char** argv) {
                          [&] { return resume_command(run, source.assignments, detach); }))));
 
     CLI::App* exporting = with_run(command("export", "Write a checkpoint as a Hugging Face model folder",
-                                           [&] { return export_command(run, *out, step); }));
+                                           [&] { return export_command(run, *out, step, model); }));
     exporting->add_option("--out", out, "A new or empty folder")->required();
     exporting->add_option(
         "--step", step, "A checkpoint's step, or best for the highest held-out reward; by default the last");
+    exporting->add_option("--model", model, "The folder of the run's starting model, if it has moved");
     exporting->add_flag("--merge")->description("Write a whole model, as every export is");
 
     with_model(command("tokenize", R"(Turn lines of {"text"} into lines of {"ids"})",
@@ -90,6 +91,13 @@ int run_command_line(int argc, char** argv) {
         ->required()
         ->check(CLI::IsMember({"settings", "metrics"}));
 
+    std::vector<std::string> names;
+    for (const CLI::App* known : app.get_subcommands({})) names.push_back(known->get_name());
+    if (argc > 1 && argv[1][0] != '-' && std::ranges::find(names, argv[1]) == names.end()) {
+        const std::string close = nearest(argv[1], names);
+        throw InputError("", "There is no command " + std::string(argv[1]) + ".",
+                         close.empty() ? "See `reins --help`." : "Did you mean " + close + "?");
+    }
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {

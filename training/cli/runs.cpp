@@ -96,12 +96,12 @@ int list_command(bool as_json) {
     } else if (runs.empty()) {
         std::cerr << "There are no runs yet. Try `reins train offline`.\n";
     } else {
-        constexpr std::string_view row = "{:<10}{:<12}{:>8}  {:<16} {}\n";
-        std::cout << fmt::format(row, "STATE", "STEP", "REWARD", "NAME", "FOLDER");
+        constexpr std::string_view row = "{:<10}{:<14}{:>8}  {}\n";
+        std::cout << fmt::format(row, "STATE", "STEP", "REWARD", "RUN");
         for (const auto& [status, folder] : runs) {
             std::cout << fmt::format(
                 row, to_string(status.state), fmt::format("{}/{}", status.step, status.steps),
-                status.reward ? fmt::format("{:.3f}", *status.reward) : "-", status.name, folder.string());
+                status.reward ? fmt::format("{:.3f}", *status.reward) : "-", folder.string());
         }
     }
     return 0;
@@ -117,7 +117,7 @@ int checkpoint_command(const std::string& name) {
     const RunFolder run = RunFolder::open(name);
     const int from = run.read_status().step;
     const Status status = command_run(run, "checkpoint", [&](const Status& now) {
-        return now.checkpoint_step >= from && now.pending != "checkpoint";
+        return now.checkpoint_step >= from && now.pending.empty();
     });
     if (!status.checkpoint_step) throw std::runtime_error("The run ended with no checkpoint.");
     return outcome(status, fmt::format("Saved the checkpoint of step {}.", *status.checkpoint_step));
@@ -139,11 +139,13 @@ int stop_command(const std::string& name) {
                                 : "It has no checkpoint."));
 }
 
-int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step) {
+int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step,
+                   const std::string& moved_model) {
     const RunFolder run = RunFolder::open(name);
     const Checkpoint checkpoint(checkpoint_folder(run, chosen_step(run, step)));
-    const ModelFiles base = blaming(
-        "policy.model", [&] { return fetch_pinned(pinned_models(run).at("policy"), Fetch::Everything); });
+    PlannedModel policy = pinned_models(run).at("policy");
+    if (!moved_model.empty()) policy.model = fs::absolute(moved_model);
+    const ModelFiles base = blaming("--model", [&] { return fetch_pinned(policy, Fetch::Everything); });
     export_model(checkpoint, base.folder, out);
     std::cerr << fmt::format("Exported step {}.\n", checkpoint.step());
     std::cout << fs::absolute(out).string() << '\n';

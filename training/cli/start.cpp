@@ -147,7 +147,8 @@ int resume_command(const std::string& name, const std::vector<std::string>& assi
     if (!has_ended(status.state)) return resume_live(run, status, assignments);
 
     const Json document = ConfigSource{run.config(), assignments}.load();
-    if (status.state == RunState::Finished && document.value("steps", Json()) == status.step) {
+    if (status.state == RunState::Finished && assignments.empty() &&
+        document.value("steps", Json()) == status.step) {
         std::cerr << fmt::format(
             "The run has finished its {0} steps. To train further, add --set steps=N, with N above {0}.\n",
             status.step);

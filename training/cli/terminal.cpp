@@ -43,7 +43,8 @@ void Terminal::say(const std::string& text) {
 void Terminal::draw(double fraction, const std::string& before, const std::string& after) {
     // One column stays free, since a full line would wrap and could not be drawn over.
     const int room = terminal_columns() - 1 - static_cast<int>(before.size());
-    const int width = std::clamp(room - 2 - 52, std::min(10, std::max(0, room - 2)), 30);
+    constexpr int for_figures = 54;  // they matter more than the bar
+    const int width = std::clamp(room - for_figures, 0, 30);
     const int filled = static_cast<int>(std::clamp(fraction, 0.0, 1.0) * width);
     std::string bar;
     for (int i = 0; i < width; ++i) bar += i < filled ? "█" : "░";

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <strings.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -26,11 +27,7 @@ void limit_depth(int depth, const fs::path& file) {
                      "Check that it is a Reins configuration.");
 }
 
-Json from_yaml_scalar(const YAML::Node& node) {
-    const std::string& text = node.Scalar();
-    if (node.Tag() != "?") return text;  // quoted
-    if (text == "true" || text == "True" || text == "TRUE") return true;
-    if (text == "false" || text == "False" || text == "FALSE") return false;
+Json number_or_text(const std::string& text) {
     const char* end = text.data() + text.size();
     const auto reads_as = [&](auto& number) {
         const auto [stop, error] = std::from_chars(text.data(), end, number);
@@ -39,6 +36,14 @@ Json from_yaml_scalar(const YAML::Node& node) {
     if (int64_t whole = 0; reads_as(whole)) return whole;
     if (double number = 0; reads_as(number) && std::isfinite(number)) return number;
     return text;
+}
+
+Json from_yaml_scalar(const YAML::Node& node) {
+    const std::string& text = node.Scalar();
+    if (node.Tag() != "?") return text;  // quoted
+    if (text == "true" || text == "True" || text == "TRUE") return true;
+    if (text == "false" || text == "False" || text == "FALSE") return false;
+    return number_or_text(text);
 }
 
 Json from_yaml(const YAML::Node& node, const fs::path& file, int depth) {
@@ -59,6 +64,16 @@ Json from_yaml(const YAML::Node& node, const fs::path& file, int depth) {
     return value;
 }
 
+Json parse_yaml_config(const std::string& text, const fs::path& file) {
+    std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
+    if (documents.size() > 1) {
+        throw InputError("", file.string() + " holds several YAML documents.",
+                         "Remove the --- between them.");
+    }
+    return documents.empty() ? Json() : from_yaml(documents.front(), file, 0);
+}
+
 Json parse_json_config(const std::string& text, const fs::path& file) {
     std::vector<std::set<std::string>> open_objects;
     return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
@@ -75,12 +90,13 @@ Json parse_json_config(const std::string& text, const fs::path& file) {
 
 Json parse_config(const fs::path& file) {
     const std::string text = read_file(file);
-    const bool yaml = file.extension() == ".yaml" || file.extension() == ".yml";
+    const bool yaml = strcasecmp(file.extension().c_str(), ".yaml") == 0 ||
+                      strcasecmp(file.extension().c_str(), ".yml") == 0;
     if (!yaml && (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))) {
         throw InputError("", file.string() + " is saved as UTF-16.", "Save it as UTF-8.");
     }
     try {
-        return yaml ? from_yaml(YAML::Load(text), file, 0) : parse_json_config(text, file);
+        return yaml ? parse_yaml_config(text, file) : parse_json_config(text, file);
     } catch (const YAML::Exception& error) {
         throw InputError("",
                          fmt::format("{} is not valid YAML at line {}: {}.", file.string(),
@@ -129,6 +145,14 @@ std::optional<size_t> as_index(const std::string& part) {
     size_t index = 0;
     const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), index);
     return error == std::errc() && end == part.data() + part.size() ? std::optional(index) : std::nullopt;
+}
+
+// "rewards.0.model" as the table has it: "rewards[].model".
+std::string general_key(const std::string& key) {
+    std::string general;
+    for (const std::string& part : key_parts(key))
+        general += as_index(part) ? "[]" : general.empty() ? part : "." + part;
+    return general;
 }
 
 }  // namespace
@@ -210,13 +234,12 @@ void apply_assignment(Json& document, const std::string& assignment) {
     const std::string key = assignment.substr(0, equals);
     const std::string text = assignment.substr(equals + 1);
     Json value = Json::parse(text, nullptr, false);
-    if (value.is_discarded()) value = text;
-
-    std::string general;
-    for (const std::string& part : key_parts(key)) {
-        general += as_index(part) ? "[]" : general.empty() ? part : "." + part;
-    }
-    anchor_paths(value, general, fs::current_path());
+    const Setting* setting = find_setting(general_key(key));
+    const auto takes = [&](SettingType type) { return setting != nullptr && setting->type == type; };
+    // A shell strips the quotes from name="123", and JSON has no ".5".
+    if (takes(SettingType::Text) && value.is_number()) value = text;
+    if (value.is_discarded()) value = takes(SettingType::Number) ? number_or_text(text) : Json(text);
+    anchor_paths(value, general_key(key), fs::current_path());
     set_value(document, key, std::move(value));
 }
 

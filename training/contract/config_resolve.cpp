@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "contract/config_file.h"
@@ -36,6 +37,23 @@ std::vector<std::string> keys_in(const std::string& section) {
 
 // The nearest name in its own section, unless another section has that very name, or the only near one.
 std::string suggestion(const std::string& section, const std::string& name) {
+    // What TRL and trlX call them.
+    static const std::map<std::string, std::string> elsewhere = {
+        {"batch_size", "batch.prompts"},
+        {"cliprange", "algorithm.clip"},
+        {"cliprange_value", "algorithm.value_clip"},
+        {"gradient_accumulation_steps", "batch.micro"},
+        {"init_kl_coef", "algorithm.kl.coef"},
+        {"lam", "algorithm.lambda"},
+        {"learning_rate", "optimizer.lr"},
+        {"mini_batch_size", "batch.mini"},
+        {"model_name", "policy.model"},
+        {"num_layers_unfrozen", "policy.trainable_layers"},
+        {"ppo_epochs", "batch.epochs"},
+        {"use_score_scaling", "algorithm.score.scale"},
+        {"vf_coef", "algorithm.value_weight"}};
+    if (elsewhere.contains(name)) return fmt::format("Did you mean {}?", elsewhere.at(name));
+
     std::vector<std::string> leaves;
     for (const Setting& setting : settings())
         leaves.push_back(setting.key.substr(setting.key.rfind('.') + 1));
@@ -59,7 +77,7 @@ void find_unknown_keys(const Json& object, const std::string& prefix, std::vecto
             problems.push_back({key, "There is no such setting.", suggestion(prefix, name)});
         } else if (value.is_object()) {
             find_unknown_keys(value, key + ".", problems);
-        } else if (!value.is_null()) {
+        } else {
             problems.push_back(
                 {key, fmt::format("This is a section, but it holds {}.", shown(value)),
                  fmt::format("Put its settings inside it: {}.", fmt::join(keys_in(key + "."), ", "))});

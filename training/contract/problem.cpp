@@ -64,7 +64,7 @@ int exit_status_of(const std::function<int()>& program) {
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
     std::string best;
-    size_t least = std::max<size_t>(2, word.size() / 3) + 1;
+    size_t least = (word.size() < 5 ? 1 : std::max<size_t>(2, word.size() / 3)) + 1;
     for (const std::string& candidate : candidates) {
         const size_t distance = edit_distance(word, candidate);
         if (distance < least) {

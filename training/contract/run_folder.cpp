@@ -7,6 +7,7 @@
 #include <set>
 
 #include "contract/problem.h"
+#include "contract/process.h"
 
 namespace reins {
 namespace {
@@ -46,6 +47,15 @@ Status without_supervisor(Status status) {
         std::nullopt, fmt::format("The supervisor (process {}) was killed after step {}, and the ranks ended "
                                   "with it. Resume the run to go on from its last checkpoint.",
                                   status.pid, status.step)};
+    return status;
+}
+
+Status while_suspended(Status status) {
+    status.seconds_left.reset();
+    for (RankStatus& rank : status.ranks) rank.state = RankState::Waiting;
+    status.diagnosis = {std::nullopt, fmt::format("The supervisor is suspended, as by Ctrl-Z, so the run "
+                                                  "stands still. Continue it with `fg` or `kill -CONT {}`.",
+                                                  status.pid)};
     return status;
 }
 
@@ -97,7 +107,10 @@ bool RunFolder::is_locked() const {
 
 Status RunFolder::read_status() const {
     Status stored = stored_status(*this);
-    if (has_ended(stored.state) || is_locked()) return stored;
+    if (has_ended(stored.state)) return stored;
+    if (is_locked())
+        return process_state(stored.pid) == ProcessState::Suspended ? while_suspended(std::move(stored))
+                                                                    : stored;
     stored = stored_status(*this);  // it may have ended between the two looks
     return has_ended(stored.state) ? stored : without_supervisor(std::move(stored));
 }
@@ -116,6 +129,11 @@ void RunFolder::record_lost_supervisor() const {
                   to_line(make_event(failed.step, "state", "The run failed.", {{"state", "failed"}})),
               events);
     write_file_atomically(status(), to_pretty(to_json(failed)));
+    std::error_code ignored;
+    if (const fs::path socket = stored.socket; fs::is_socket(socket, ignored)) {
+        for (const fs::path& left : {socket, socket.parent_path() / kRendezvousFile, socket.parent_path()})
+            fs::remove(left, ignored);
+    }
 }
 
 void remember_run(const RunFolder& run) {

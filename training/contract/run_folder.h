@@ -11,6 +11,8 @@
 namespace reins {
 
 inline constexpr int kRunFormat = 1;
+// Where the ranks meet. It lies beside the socket, in a folder that goes with the supervisor.
+inline constexpr const char* kRendezvousFile = "rendezvous";
 
 class RunFolder {
 public:

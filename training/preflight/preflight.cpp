@@ -76,6 +76,17 @@ public:
         if (!config_.data.train.empty())
             attempt("data.train", [&] { check_prompts("train", config_.data.train); });
         if (config_.data.eval) attempt("data.eval", [&] { check_prompts("eval", *config_.data.eval); });
+
+        if (plan_.data.size() == 2 && plan_.data["train"]["sha256"] == plan_.data["eval"]["sha256"]) {
+            report({"data.eval", "These are the training prompts, so nothing is held out.",
+                    "Give other prompts.", kWarning});
+        }
+        const auto is_plain = [](const fs::path& file) { return file.extension() == ".txt"; };
+        if (config_.data.prompt_column && is_plain(config_.data.train) &&
+            is_plain(config_.data.eval.value_or(config_.data.train))) {
+            report({"data.prompt_column", "A text file has no columns, so each whole line is a prompt.",
+                    "Remove this setting, or use JSON Lines.", kWarning});
+        }
     }
 
     void check_rewards() {

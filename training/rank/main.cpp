@@ -47,7 +47,8 @@ RankFailure failure_of(const std::exception& error) {
     RankFailure failure{.phase = pulse::read().phase, .text = error.what()};
     if (const auto* torch_error = dynamic_cast<const c10::Error*>(&error))
         failure.text = torch_error->what_without_backtrace();
-    if (dynamic_cast<const InputError*>(&error) != nullptr) failure.kind = RankFailure::Kind::Refused;
+    if (dynamic_cast<const InputError*>(&error) != nullptr && failure.phase == "load")
+        failure.kind = RankFailure::Kind::Refused;
     if (dynamic_cast<const PeerLost*>(&error) != nullptr) failure.kind = RankFailure::Kind::PeerLost;
     if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
         dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||

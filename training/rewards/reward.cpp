@@ -46,7 +46,8 @@ RewardSet::RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& m
 std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
     std::vector<Scores> all(inputs.size());
     for (size_t r = 0; r < rewards_.size(); ++r) {
-        const std::vector<Score> scores = rewards_[r]->score(inputs);
+        const std::vector<Score> scores =
+            blaming(configs_[r].key, [&] { return rewards_[r]->score(inputs); });
         for (size_t i = 0; i < inputs.size(); ++i) {
             const Score& score = scores.at(i);
             all[i].each.push_back(score.value);

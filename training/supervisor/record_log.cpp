@@ -27,7 +27,7 @@ void move_tail(const fs::path& file, int64_t from, const fs::path& to) {
 
 }  // namespace
 
-RecordLog::RecordLog(RunFolder run) : run_(std::move(run)) {
+RecordLog::RecordLog(const RunFolder& run) : run_(run) {
     for (const Stream stream : kStreams) {
         files_.at(static_cast<size_t>(stream)) =
             open_file(run_.stream(stream), O_WRONLY | O_CREAT | O_APPEND);

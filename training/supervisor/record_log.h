@@ -10,7 +10,7 @@ namespace reins {
 
 class RecordLog {
 public:
-    explicit RecordLog(RunFolder run);
+    explicit RecordLog(const RunFolder& run);
 
     // Whole lines. If the write fails, none of them stays.
     void append(Stream stream, std::string_view lines);
@@ -18,7 +18,7 @@ public:
     std::map<std::string, int64_t> sync();
 
 private:
-    RunFolder run_;
+    const RunFolder& run_;
     std::array<Descriptor, kStreams.size()> files_;
 };
 

@@ -14,8 +14,11 @@ namespace reins {
 namespace {
 
 fs::path make_numbered_folder(std::string name) {
-    constexpr size_t longest = 64;
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
+    size_t longest = 64;
+    while (longest < name.size() && (name[longest] & 0xC0) == 0x80) --longest;  // not inside a character
+    const auto is_plain = [](unsigned char c) {
+        return c >= 0x80 || std::isalnum(c) != 0 || c == '-' || c == '_';
+    };
     std::ranges::replace_if(name, std::not_fn(is_plain), '_');
     fs::create_directories(runs_folder());
     for (int number = 1;; ++number) {
@@ -62,6 +65,10 @@ std::vector<std::string> check_changes(const Json& before, const Json& after,
 
 std::optional<Problem> obstacle_to_new_run(const fs::path& folder) {
     const RunFolder run(folder);
+    if (const std::string path = run.root(); Json::parse(to_line(path)) != path) {
+        return Problem{"--out", "The folder's path is not UTF-8, so it cannot be recorded.",
+                       "Choose another name."};
+    }
     if (run.holds_run()) {
         return Problem{"--out", fmt::format("{} already holds a run.", run.root().string()),
                        "Choose another folder, or go on with that run by `reins resume`."};
@@ -121,7 +128,18 @@ PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
                        const std::vector<std::string>& assigned) {
     const Json manifest = read_json_file(run.manifest());
     std::vector<Problem> problems;
-    std::vector<std::string> notes = check_changes(read_json_file(run.config()), plan.config, problems);
+    std::optional<Checkpoint> checkpoint;
+    if (const std::vector<int> steps = checkpoint_steps(run); !steps.empty())
+        checkpoint.emplace(checkpoint_folder(run, steps.back()));
+
+    // Against the checkpoint's own settings, since config.json may have been edited.
+    std::vector<std::string> notes = check_changes(
+        checkpoint ? checkpoint->config() : read_json_file(run.config()), plan.config, problems);
+    if (const std::string& fingerprint = plan.models.at("policy").fingerprint;
+        !fingerprint.empty() && fingerprint == pinned_models(run).at("policy").fingerprint) {
+        // The same weights in another place.
+        std::erase_if(problems, [](const Problem& problem) { return problem.key == "policy.model"; });
+    }
     for (const auto& [split, data] : plan.data.items()) {
         const Json* before = find_value(manifest, fmt::format("data.{}.sha256", split));
         if (before == nullptr || *before == data.at("sha256")) continue;
@@ -135,14 +153,9 @@ PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
         }
     }
 
-    std::optional<Checkpoint> checkpoint;
-    if (const std::vector<int> steps = checkpoint_steps(run); !steps.empty()) {
-        checkpoint.emplace(checkpoint_folder(run, steps.back()));
-        if (plan.config.at("steps") < checkpoint->step()) {
-            problems.push_back({"steps",
-                                fmt::format("The run has made {} steps already.", checkpoint->step()),
-                                "Give a larger number."});
-        }
+    if (checkpoint && plan.config.at("steps") < checkpoint->step()) {
+        problems.push_back({"steps", fmt::format("The run has made {} steps already.", checkpoint->step()),
+                            "Give a larger number."});
     }
     if (!problems.empty()) throw InputError(problems);
     if (checkpoint) checkpoint->verify_checksums();

@@ -42,8 +42,8 @@ RuntimeFolder::~RuntimeFolder() {
     fs::remove_all(path_, ignored);
 }
 
-SocketServer::SocketServer(const fs::path& socket, RunFolder run, OnCommand on_command)
-    : run_(std::move(run)),
+SocketServer::SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command)
+    : run_(run),
       on_command_(std::move(on_command)),
       listener_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
     sockaddr_un address{.sun_family = AF_UNIX};

@@ -31,7 +31,7 @@ public:
     // Returns why the command is refused, or "".
     using OnCommand = std::function<std::string(const std::string& command)>;
 
-    SocketServer(const fs::path& socket, RunFolder run, OnCommand on_command);
+    SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command);
 
     void publish(const Status& status);
 
@@ -56,7 +56,7 @@ private:
     std::string handle(Client& client, const Json& request);
     void fill(Client& client) const;
 
-    RunFolder run_;
+    const RunFolder& run_;
     OnCommand on_command_;
     Descriptor listener_;
     std::string status_line_;

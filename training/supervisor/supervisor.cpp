@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <iostream>
 #include <numeric>
 
@@ -89,7 +90,7 @@ int Supervisor::run() {
 void Supervisor::start_ranks() {
     Launch launch{.config = prepared_.plan.config,
                   .run = folder_.root(),
-                  .rendezvous = runtime_.path() / "rendezvous",
+                  .rendezvous = runtime_.path() / kRendezvousFile,
                   .threads = prepared_.plan.threads};
     if (status_.checkpoint_step) launch.checkpoint = checkpoint_folder(folder_, *status_.checkpoint_step);
 
@@ -235,14 +236,24 @@ void Supervisor::attend(int wait_ms) {
     server_.add_descriptors(descriptors);
     ::poll(descriptors.data(), descriptors.size(), wait_ms);
 
+    follow_moved_folder();
     while (const int signal = signals_.take()) {
         if (signal == SIGINT && std::exchange(interrupted_, true)) gives_up_ = true;
-        on_command("stop");
+        request_stop(fmt::format("SIG{}", sigabbrev_np(signal)));
     }
     attend_ranks();
     server_.serve();
     if (gives_up_) throw Abandoned();
     if (steady_seconds() - published_ > 0.5) publish();
+}
+
+// The open lock file knows where the folder is now.
+void Supervisor::follow_moved_folder() {
+    const fs::path lock = fs::read_symlink(fmt::format("/proc/self/fd/{}", prepared_.lock.get()));
+    if (lock.parent_path() == folder_.root() || !RunFolder(lock.parent_path()).holds_run()) return;
+    folder_ = RunFolder(lock.parent_path());
+    remember_run(folder_);
+    record_event("info", fmt::format("The run's folder was moved to {}.", folder_.root().string()));
 }
 
 void Supervisor::attend_ranks() {
@@ -256,13 +267,19 @@ void Supervisor::attend_ranks() {
     if (verdict.fatal) throw RanksFailed{verdict.refused};
 }
 
+void Supervisor::request_stop(const std::string& source) {
+    if (!std::exchange(wants_stop_, true))
+        record_event("info", fmt::format("A stop was asked for by {}.", source));
+    // While starting there is nothing to save, and with a rank that hangs no way to. An alarm that comes
+    // after the stop may clear, so it does not cost the run its progress.
+    gives_up_ = gives_up_ || status_.state == RunState::Starting || status_.diagnosis.has_value();
+    published_ = 0;
+}
+
 std::string Supervisor::on_command(const std::string& command) {
     if (has_ended(status_.state)) return "The run has ended.";
     if (command == "stop") {
-        wants_stop_ = true;
-        // While starting there is nothing to save, and with a rank that hangs no way to. An alarm that comes
-        // after the stop may clear, so it does not cost the run its progress.
-        gives_up_ = gives_up_ || status_.state == RunState::Starting || status_.diagnosis.has_value();
+        request_stop("a command");
     } else if (command == "checkpoint") {
         wants_checkpoint_ = true;
     } else if (command == "pause" || command == "resume") {
@@ -298,6 +315,7 @@ void Supervisor::set_diagnosis(std::optional<Diagnosis> diagnosis) {
 }
 
 void Supervisor::publish() {
+    follow_moved_folder();
     const bool pausing = wants_pause_ && status_.state != RunState::Paused;
     status_.pending = has_ended(status_.state) ? ""
                       : wants_stop_            ? "stop"

@@ -39,6 +39,8 @@ private:
     void attend(int wait_ms);
     void attend_ranks();
     std::string on_command(const std::string& command);
+    void request_stop(const std::string& source);
+    void follow_moved_folder();
 
     void set_state(RunState state, const std::string& text);
     void record_event(const std::string& type, const std::string& text, const Json& details = Json::object());
@@ -47,7 +49,7 @@ private:
 
     // The lock is first here, so that it is the last to go.
     PreparedRun prepared_;
-    const RunFolder& folder_ = prepared_.run;
+    RunFolder& folder_ = prepared_.run;
     Config config_;
     RunObserver observer_;
     StopSignals signals_;

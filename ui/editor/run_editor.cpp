@@ -32,7 +32,10 @@ RunEditor::RunEditor()
     column->addLayout(body, 1);
     body->addWidget(form_, 1);
     body->addWidget(new PreflightPanel(*draft_, *preflight_, *form_));
-    connect(draft_, &app::ConfigDraft::changed, this, [this] { banner_->say({}); });
+    connect(draft_, &app::ConfigDraft::changed, this, [this] {
+        banner_->say({});
+        unsaved_ = true;
+    });
     connect(preflight_, &app::Preflight::changed, this,
             [this] { form_->show_problems(preflight_->problems()); });
 }
@@ -80,6 +83,7 @@ void RunEditor::open(const QString& file_or_preset, const QString& complaint) {
             if (opening != openings_) return;
             draft_->replace(std::move(document));
             file_.clear();
+            unsaved_ = false;
             origin_->set_text("from " + file_or_preset.section('/', -2));
             banner_->say(complaint);
             emit opened();
@@ -96,6 +100,7 @@ void RunEditor::save(const QString& file) {
         },
         [this](const QString& written) {
             file_ = written;
+            unsaved_ = false;
             origin_->set_text("saved as " + written.section('/', -2));
             banner_->say({});
             emit saved();
@@ -112,9 +117,10 @@ void RunEditor::ask_to_open() {
 void RunEditor::ask_to_save() {
     const QString offered =
         file_.isEmpty() ? app::qt(draft_->resolved().document.at("name")) + ".json" : file_;
-    const QString file =
-        QFileDialog::getSaveFileName(this, "Save the configuration", offered, "JSON (*.json)");
-    if (!file.isEmpty()) save(file);
+    QFileDialog dialog(this, "Save the configuration", offered, "JSON (*.json)");
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    dialog.setDefaultSuffix("json");
+    if (dialog.exec() == QDialog::Accepted) save(dialog.selectedFiles().front());
 }
 
 void RunEditor::start() {
@@ -131,7 +137,10 @@ void RunEditor::start() {
                             [this](const app::BackendReply& reply) {
                                 start_->setEnabled(true);
                                 start_->setText("Start");
-                                if (reply.status == 0) return emit started(reply.output.section('\n', -1));
+                                if (reply.status == 0) {
+                                    unsaved_ = false;  // the run has it
+                                    return emit started(reply.output.section('\n', -1));
+                                }
                                 banner_->say("The run was not started. " + reply.errors);
                                 preflight_->restart();
                             });

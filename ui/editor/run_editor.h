@@ -28,6 +28,7 @@ public:
     void ask_to_open();
     void ask_to_save();
     void start();
+    bool has_unsaved_changes() const { return unsaved_; }
 
 signals:
     void opened();
@@ -46,6 +47,7 @@ private:
     QPushButton* start_;
     QString file_;  // where it was last saved
     int openings_ = 0;
+    bool unsaved_ = false;
 };
 
 }  // namespace reins::ui

@@ -1,5 +1,7 @@
 #include "ui/run/run_actions.h"
 
+#include <QApplication>
+
 #include "app/attached_run.h"
 #include "ui/theme/glyph.h"
 
@@ -21,12 +23,15 @@ RunActions::RunActions(QObject* parent)
     connect(pause_, &QAction::triggered, this, [this] { offers_resume() ? run_->resume() : run_->pause(); });
     connect(checkpoint_, &QAction::triggered, this, [this] { run_->checkpoint(); });
     connect(stop_, &QAction::triggered, this, [this] { run_->stop(); });
+    just_attached_.setSingleShot(true);
+    connect(&just_attached_, &QTimer::timeout, this, &RunActions::show_status);
     show_status();
 }
 
 void RunActions::attach(app::AttachedRun* run) {
     if (run_ != nullptr) run_->disconnect(this);
     run_ = run;
+    just_attached_.start(QApplication::doubleClickInterval());
     if (run != nullptr) connect(run, &app::AttachedRun::status_changed, this, &RunActions::show_status);
     show_status();
 }
@@ -54,7 +59,7 @@ void RunActions::show_status() {
                            : steerable && status.state != RunState::Starting && status.pending != "pause");
     checkpoint_->setEnabled(steerable && status.state != RunState::Starting &&
                             status.pending != "checkpoint");
-    stop_->setEnabled(steerable);
+    stop_->setEnabled(steerable && !just_attached_.isActive());
 }
 
 }  // namespace reins::ui

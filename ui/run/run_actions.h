@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QAction>
+#include <QTimer>
 
 namespace reins::app {
 class AttachedRun;
@@ -27,6 +28,8 @@ private:
     QAction* pause_;  // also resumes
     QAction* checkpoint_;
     QAction* stop_;
+    // Stop appears where Start was, and must not take the second click of a double click.
+    QTimer just_attached_;
 };
 
 }  // namespace reins::ui

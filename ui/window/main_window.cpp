@@ -1,8 +1,11 @@
 #include "ui/window/main_window.h"
 
 #include <QActionGroup>
+#include <QCloseEvent>
 #include <QFileDialog>
 #include <QMenuBar>
+#include <QMessageBox>
+#include <QPushButton>
 #include <QScreen>
 #include <QStatusBar>
 
@@ -49,6 +52,7 @@ MainWindow::MainWindow()
     menuBar()->addMenu("&Run")->addActions(run_actions_->all());
     add_view_menu();
     setWindowIcon(glyph_icon(Glyph::Curve, Tone::Accent));
+    setMinimumSize(QSize(1100, 600).boundedTo(screen()->availableSize()));
     resize(QSize(1360, 840).boundedTo(screen()->availableSize()));
     screens_->setFocus();
 
@@ -63,6 +67,18 @@ MainWindow::MainWindow()
 
 MainWindow::~MainWindow() {
     detach();
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    if (editor_ == nullptr || !editor_->has_unsaved_changes()) return;
+    show_editor();
+    QMessageBox question(QMessageBox::NoIcon, "Reins",
+                         "The form has changes that are neither saved nor started.", QMessageBox::NoButton,
+                         this);
+    const QAbstractButton* discard = question.addButton("Discard and close", QMessageBox::DestructiveRole);
+    question.setDefaultButton(question.addButton("Keep editing", QMessageBox::RejectRole));
+    question.exec();
+    event->setAccepted(question.clickedButton() == discard);
 }
 
 void MainWindow::add_file_menu() {

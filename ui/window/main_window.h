@@ -33,6 +33,9 @@ public:
     // Null while another screen is shown.
     app::AttachedRun* run() const { return run_.get(); }
 
+protected:
+    void closeEvent(QCloseEvent* event) override;
+
 private:
     void add_file_menu();
     void add_view_menu();
