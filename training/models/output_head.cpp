@@ -12,7 +12,7 @@ at::Tensor all_logprobs(const at::Tensor& hidden, const at::Tensor& matrix, doub
     at::Tensor logits = at::mm(hidden.to(matrix.scalar_type()), matrix.t()).to(at::kFloat);
     if (temperature != 1) logits.div_(temperature);
     pulse::tick();
-    return at::log_softmax_out(logits, logits, -1);
+    return logits.log_softmax(-1);
 }
 
 // The gradient of the targets' log-probabilities by the scaled logits: one-hot less softmax. It uses up
