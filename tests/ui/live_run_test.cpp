@@ -88,6 +88,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(drawn(*window).size() > closed_at, kPatienceMs);
         QCOMPARE(window->mark("run state"), "running");
 
+        QTRY_VERIFY_WITH_TIMEOUT(window->seen("stop")->isEnabled(), kPatienceMs);
         QVERIFY(window->click("stop"));
         QTRY_COMPARE_WITH_TIMEOUT(window->mark("run state"), "stopped", kPatienceMs);
         QTRY_VERIFY_WITH_TIMEOUT(!run.is_locked(), kPatienceMs);
@@ -117,6 +118,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(window.mark("run state") == "running" && drawn(window).size() > failed_at,
                                  kPatienceMs);
         QVERIFY(!window.seen("diagnosis"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("stop")->isEnabled(), kPatienceMs);
         QVERIFY(window.click("stop"));
         QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "stopped", kPatienceMs);
         expect_whole_history(window, run);

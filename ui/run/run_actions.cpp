@@ -31,7 +31,7 @@ RunActions::RunActions(QObject* parent)
 void RunActions::attach(app::AttachedRun* run) {
     if (run_ != nullptr) run_->disconnect(this);
     run_ = run;
-    just_attached_.start(QApplication::doubleClickInterval());
+    has_seen_status_ = false;
     if (run != nullptr) connect(run, &app::AttachedRun::status_changed, this, &RunActions::show_status);
     show_status();
 }
@@ -45,6 +45,9 @@ bool RunActions::offers_resume() const {
 void RunActions::show_status() {
     const bool known = run_ != nullptr && run_->status();
     const Status status = known ? *run_->status() : Status{.state = RunState::Finished};
+    // From the first status on, since a click waits while the view is being built.
+    if (known && !std::exchange(has_seen_status_, true))
+        just_attached_.start(2 * QApplication::doubleClickInterval());
     const bool steerable = !has_ended(status.state) && status.pending != "stop";
     const bool restartable = status.state == RunState::Stopped || status.state == RunState::Failed;
     if (const QString text = offers_resume() ? "Resume" : "Pause"; text != pause_->text()) {

@@ -30,6 +30,7 @@ private:
     QAction* stop_;
     // Stop appears where Start was, and must not take the second click of a double click.
     QTimer just_attached_;
+    bool has_seen_status_ = false;
 };
 
 }  // namespace reins::ui
