@@ -1,19 +1,15 @@
 """`reins tokenize` gives the ids that the Python libraries give."""
 
 import json
-import os
 import random
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from programs import DATA, GPT2, SST2, answers
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
-DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
-GPT2 = "distilbert/distilgpt2"
-SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 FOLDERS = ["phi-2", "roberta-base", "bert-base-uncased", "all-minilm-l6-v2"]
 
 # fmt: off
@@ -28,16 +24,8 @@ AWKWARD = [
 
 
 def reins_ids(model: str, texts: list[str]) -> list[list[int]]:
-    done = subprocess.run(
-        [Path(os.environ["REINS_BIN"]) / "reins", "tokenize", "--model", model],
-        input="".join(json.dumps({"text": text}) + "\n" for text in texts),
-        capture_output=True,
-        text=True,
-        timeout=600,
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr
-    return [json.loads(line)["ids"] for line in done.stdout.splitlines()]
+    lines = [{"text": text} for text in texts]
+    return [answer["ids"] for answer in answers("tokenize", "--model", model, lines=lines)]
 
 
 def reference_for(model: str) -> Tokenizer:

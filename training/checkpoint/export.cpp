@@ -25,7 +25,7 @@ void write_exported_weights(const Checkpoint& checkpoint, const fs::path& base_m
         (name.starts_with(kValueHeadPrefix) ? value_head : model)[name] = {"F32", shape,
                                                                            std::as_bytes(std::span(values))};
     }
-    write_safetensors(out / "model.safetensors", model);
+    write_safetensors(out / kWeightsFile, model);
     if (!value_head.empty()) write_safetensors(out / "value_head.safetensors", value_head);
 }
 

@@ -15,14 +15,14 @@
 namespace reins {
 namespace {
 
-fs::path fetch_with_progress(const std::string& key, const std::string& model, const std::string& revision) {
+fs::path fetch_with_progress(const std::string& key, const PlannedModel& model) {
     Terminal terminal;
     return blaming(key, [&] {
-        return fetch_model(model, revision, Fetch::Everything,
-                           [&](const std::string& file, int64_t done, int64_t total) {
-                               terminal.show(Download{file, done, total});
-                               return true;
-                           })
+        return fetch_pinned(model, Fetch::Everything,
+                            [&](const std::string& file, int64_t done, int64_t total) {
+                                terminal.show(Download{file, done, total});
+                                return true;
+                            })
             .folder;
     });
 }
@@ -60,10 +60,12 @@ int logprobs_command(const std::string& given, const std::string& device) {
     if (device == "cuda" && machine.gpus.empty())
         throw InputError("--device", machine.why_no_gpus, "Use --device cpu.");
     // An unsupported model is refused before its weights are downloaded.
-    blaming("--model", [&] {
-        read_model_info(fetch_model(model, "main", Fetch::Description).folder, ModelRole::Policy);
+    const PlannedModel pinned = blaming("--model", [&] {
+        const ModelFiles files = fetch_model(model, "main", Fetch::Description);
+        read_model_info(files.folder, ModelRole::Policy);
+        return pin_model(model, "main", files);
     });
-    become_server("logprobs", {.model_folders = {{"policy", fetch_with_progress("--model", model, "main")}},
+    become_server("logprobs", {.model_folders = {{"policy", fetch_with_progress("--model", pinned)}},
                                .threads = machine.cores,
                                .device = device == "cuda" ? "cuda:0" : "cpu"});
 }
@@ -78,8 +80,7 @@ int score_command(const ConfigSource& source) {
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     Launch launch{.config = plan.config, .threads = plan.threads, .device = plan.devices.front()};
     for (const auto& [key, model] : plan.models) {
-        launch.model_folders[key] = fetch_with_progress(key + ".model", model.model,
-                                                        model.commit.empty() ? model.revision : model.commit);
+        launch.model_folders[key] = fetch_with_progress(key + ".model", model);
     }
     become_server("score", launch);
 }

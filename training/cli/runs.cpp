@@ -11,7 +11,7 @@
 #include "cli/terminal.h"
 #include "contract/lines.h"
 #include "hub/planned_model.h"
-#include "supervisor/run_setup.h"
+#include "supervisor/supervisor.h"
 
 namespace reins {
 namespace {
@@ -132,11 +132,7 @@ int stop_command(const std::string& name) {
     std::cerr << "Saving and stopping at the end of this step.\n";
     const Status status = command_run(run, "stop", [](const Status&) { return false; });
     wait_for_exit(status.pid);
-    return outcome(
-        status, fmt::format("The run {} after step {}. {}", to_string(status.state), status.step,
-                            status.checkpoint_step
-                                ? fmt::format("Its last checkpoint is of step {}.", *status.checkpoint_step)
-                                : "It has no checkpoint."));
+    return outcome(status, describe_ending(status));
 }
 
 int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step,

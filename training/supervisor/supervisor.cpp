@@ -25,6 +25,13 @@ bool is_due(int step, int every) {
 
 }  // namespace
 
+std::string describe_ending(const Status& ended) {
+    const std::string kept = ended.checkpoint_step
+                                 ? fmt::format("Its last checkpoint is of step {}.", *ended.checkpoint_step)
+                                 : "It has no checkpoint.";
+    return fmt::format("The run {} after step {}. {}", to_string(ended.state), ended.step, kept);
+}
+
 Supervisor::Supervisor(PreparedRun prepared, RunObserver observer)
     : prepared_(std::move(prepared)),
       config_(typed_config(prepared_.plan.config)),
@@ -213,10 +220,8 @@ void Supervisor::end_run(RunState state) {
     status_.socket.clear();
     status_.download.reset();
     status_.seconds_left.reset();
-    const std::string kept = status_.checkpoint_step
-                                 ? fmt::format("Its last checkpoint is of step {}.", *status_.checkpoint_step)
-                                 : "It has no checkpoint.";
-    set_state(state, fmt::format("The run {} after step {}. {}", to_string(state), status_.step, kept));
+    status_.state = state;
+    set_state(state, describe_ending(status_));
     server_.drain();
 }
 

@@ -17,6 +17,9 @@ struct RunObserver {
     std::function<void(const Json& event)> on_event = [](const Json&) {};
 };
 
+// "The run stopped after step 9. Its last checkpoint is of step 9."
+std::string describe_ending(const Status& ended);
+
 class Supervisor {
 public:
     // Once it is made, the run is `starting` and can be reached.
