@@ -30,8 +30,10 @@ int stop_command(const std::string& run);
 int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step,
                    const std::string& moved_model);
 
+// tokenize.cpp
+int tokenize_command(const std::string& model, const std::optional<std::string>& template_file);
+
 // probes.cpp
-int tokenize_command(const std::string& given);
 int logprobs_command(const std::string& given, const std::string& device);
 int score_command(const ConfigSource& source);
 

@@ -22,6 +22,7 @@ int run_command_line(int argc, char** argv) {
     std::string device = "cpu";
     std::optional<std::string> out;
     std::optional<std::string> step;
+    std::optional<std::string> chat_template;
     bool detach = false;
     bool json = false;
 
@@ -77,8 +78,9 @@ int run_command_line(int argc, char** argv) {
     exporting->add_option("--model", model, "The folder of the run's starting model, if it has moved");
     exporting->add_flag("--merge")->description("Write a whole model, as every export is");
 
-    with_model(command("tokenize", R"(Turn lines of {"text"} into lines of {"ids"})",
-                       [&] { return tokenize_command(model); }));
+    with_model(command("tokenize", R"(Turn lines of {"text"} or {"messages"} into lines of {"ids"})", [&] {
+        return tokenize_command(model, chat_template);
+    }))->add_option("--template", chat_template, "A file with a chat template, in place of the model's own");
     with_model(command("logprobs", R"(Turn lines of {"text"} or {"ids"} into lines of {"ids", "logprobs"})",
                        [&] { return logprobs_command(model, device); }))
         ->add_option("--device", device, "Where to compute; by default the CPU")

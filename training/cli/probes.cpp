@@ -1,16 +1,14 @@
-// tokenize, logprobs and score. What needs a model is handed over to reins-rank.
+// logprobs and score. What needs a model is handed over to reins-rank.
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "contract/rank_protocol.h"
-#include "contract/requests.h"
 #include "hub/model_info.h"
 #include "hub/planned_model.h"
 #include "preflight/machine.h"
 #include "preflight/preflight.h"
 #include "supervisor/run_setup.h"
-#include "text/tokenizer.h"
 
 namespace reins {
 namespace {
@@ -39,20 +37,6 @@ std::string folder_or_name(const std::string& model) {
 }
 
 }  // namespace
-
-int tokenize_command(const std::string& given) {
-    const std::string model = folder_or_name(given);
-    const Tokenizer tokenizer =
-        blaming("--model", [&] { return Tokenizer(fetch_model(model, "main", Fetch::Tokenizer).folder); });
-    answer_requests([&](const Json& request) {
-        if (request.contains("messages") && !request.contains("text")) {
-            throw InputError("", "Chat messages are not supported.",
-                             R"(Give the rendered chat as {"text": "..."}.)");
-        }
-        return Json{{"ids", tokenizer.encode(required_text(request, "text"))}};
-    });
-    return 0;
-}
 
 int logprobs_command(const std::string& given, const std::string& device) {
     const std::string model = folder_or_name(given);

@@ -30,6 +30,10 @@ public:
 
     // Always valid UTF-8: broken sequences become U+FFFD. Ids outside the vocabulary give no text.
     std::string decode(std::span<const TokenId> ids, bool skip_special = true) const;
+    // The text that `ids` add when they follow other text. SentencePiece's first space is kept, so that
+    // prompt
+    // + response does not glue two words together. The same as decode() for byte-level BPE.
+    std::string decode_continuation(std::span<const TokenId> ids, bool skip_special = true) const;
 
     // By the token's spelling in the vocabulary, such as "<|endoftext|>".
     std::optional<TokenId> find(std::string_view token) const;

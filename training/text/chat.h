@@ -1,0 +1,35 @@
+// From a list of messages to the tokens that a model sees.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "contract/json.h"
+#include "text/chat_template.h"
+#include "text/tokenizer.h"
+
+namespace reins {
+
+// Checks a list of {"role", "content"}, and keeps their other keys. ShareGPT's {"from", "value"}, and content
+// given as a list of text parts, are turned into that form. Throws InputError, naming the message at fault.
+Json normalized_chat(const Json& messages);
+
+struct RenderedChat {
+    Json messages;
+    std::string text;
+    Tokens tokens;
+    bool cut = false;
+};
+
+// The tokenizer adds no special tokens, so a template's own start or end token stands exactly once.
+RenderedChat render_chat(const ChatTemplate& chat_template, const Tokenizer& tokenizer, Json messages,
+                         bool add_generation_prompt, const Json& arguments);
+
+// The same within `limit` tokens, for normalized messages. Text goes from the start of contents, never from
+// the template: earlier turns first, then the last user message, then the system prompt, and a final
+// assistant message last of all. Empty if the template cannot fit even with a little content in each message.
+std::optional<RenderedChat> fit_chat(const ChatTemplate& chat_template, const Tokenizer& tokenizer,
+                                     Json messages, bool add_generation_prompt, const Json& arguments,
+                                     int64_t limit);
+
+}  // namespace reins

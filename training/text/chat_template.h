@@ -1,0 +1,36 @@
+// A model's chat template, which writes a list of messages as the text that the model was trained on.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "contract/files.h"
+#include "contract/json.h"
+
+namespace reins {
+
+// Cheap to copy, and safe to use from several threads. Everything here throws InputError.
+class ChatTemplate {
+public:
+    // From chat_template.jinja, or else from chat_template in tokenizer_config.json. Empty if there is none.
+    static std::optional<ChatTemplate> of_model(const fs::path& folder);
+    // Another template than the model's own. bos_token, eos_token and the like still come from `folder`.
+    ChatTemplate(const std::string& source, const fs::path& folder);
+
+    // `arguments` are further variables, such as enable_thinking or tools. The template's date stays that of
+    // its making.
+    std::string render(const Json& messages, bool add_generation_prompt,
+                       const Json& arguments = Json::object()) const;
+
+    // Whether the template names it anywhere, so that a misspelt argument can be reported.
+    bool reads(const std::string& variable) const;
+
+private:
+    struct Parts;
+    explicit ChatTemplate(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
+
+    std::shared_ptr<const Parts> parts_;
+};
+
+}  // namespace reins
