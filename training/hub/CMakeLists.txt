@@ -1,5 +1,5 @@
 reins_library(hub
-    SOURCES digest.cpp http_request.cpp hub_cache.cpp hub_client.cpp model_files.cpp model_info.cpp
-            planned_model.cpp safetensors.cpp tiny_model.cpp
+    SOURCES adapter_files.cpp digest.cpp http_request.cpp hub_cache.cpp hub_client.cpp model_files.cpp
+            model_info.cpp nf4.cpp planned_model.cpp safetensors.cpp tiny_model.cpp
     LINK reins_contract
-    PRIVATE_LINK fmt::fmt CURL::libcurl OpenSSL::Crypto)
+    PRIVATE_LINK fmt::fmt CURL::libcurl OpenSSL::Crypto PkgConfig::PCRE2)

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "contract/problem.h"
+#include "hub/adapter_files.h"
 #include "hub/hub_cache.h"
 #include "hub/hub_client.h"
 #include "hub/safetensors.h"
@@ -17,19 +18,11 @@ namespace {
 
 using HasFile = std::function<bool(const std::string&)>;
 
-// In download order. The files that make a snapshot usable come last, so that an interrupted download is not
-// later taken for a model that has no optional files.
+// In download order.
 std::vector<std::string> small_files(Fetch what) {
-    std::vector<std::string> names = {"tokenizer_config.json",
-                                      "special_tokens_map.json",
-                                      "added_tokens.json",
-                                      "chat_template.jinja",
-                                      "config.json",
-                                      "tokenizer.json",
-                                      "merges.txt",
-                                      "vocab.json",
-                                      "vocab.txt"};
+    std::vector<std::string> names = {"config.json"};
     if (what != Fetch::Tokenizer) names.insert(names.begin(), "generation_config.json");
+    names.insert(names.end(), kTokenizerFiles.begin(), kTokenizerFiles.end());
     return names;
 }
 
@@ -41,10 +34,23 @@ bool holds_tokenizer(const HasFile& has) {
     return has("tokenizer.json") || has("vocab.txt") || (has("vocab.json") && has("merges.txt"));
 }
 
+// The file that holds or lists a whole model's weights, or "".
+std::string weights_entry(const HasFile& has) {
+    const auto found = std::ranges::find_if(kWeightsEntries, has);
+    return found == kWeightsEntries.end() ? "" : *found;
+}
+
+bool lists_adapter(const HasFile& has) {
+    return has(kAdapterConfigFile) && weights_entry(has).empty();
+}
+
 // The index, if the weights are in shards, must be in `folder`.
 std::vector<std::string> weight_files(const fs::path& folder, const HasFile& has) {
-    if (has(kWeightsFile) || !has(kWeightsIndex)) return {kWeightsFile};
-    return shard_names(folder / kWeightsIndex);
+    if (lists_adapter(has))
+        return {has(kAdapterWeightsFile) ? kAdapterWeightsFile : kOlderAdapterWeightsFile};
+    const std::string entry = weights_entry(has);
+    if (is_shard_index(entry)) return shard_names(folder / entry);
+    return {entry.empty() ? kWeightsFile : entry};
 }
 
 bool holds_weights(const fs::path& folder) {
@@ -53,28 +59,35 @@ bool holds_weights(const fs::path& folder) {
 }
 
 void require_model_files(const std::string& model, const HasFile& has, Fetch what) {
-    if (what != Fetch::Tokenizer && !has("config.json")) {
-        throw InputError("", model + " has no config.json.", "Choose a model that transformers has saved.");
+    if (what != Fetch::Tokenizer && lists_adapter(has)) {
+        if (has(kAdapterWeightsFile) || has(kOlderAdapterWeightsFile)) return;
+        throw InputError("",
+                         fmt::format("The adapter {} has no {} or {}.", model, kAdapterWeightsFile,
+                                     kOlderAdapterWeightsFile),
+                         "Use a complete copy of the adapter.");
     }
-    if (what != Fetch::Tokenizer && !has(kWeightsFile) && !has(kWeightsIndex)) {
-        if (has("pytorch_model.bin") || has("pytorch_model.bin.index.json")) {
-            throw InputError("", model + " has only .bin weights, and Reins reads safetensors.",
-                             "Load it in transformers, call save_pretrained(FOLDER) and give that folder.");
-        }
-        throw InputError("", fmt::format("{} has no {}.", model, kWeightsFile),
-                         "Choose a model with safetensors weights.");
+    if (what != Fetch::Tokenizer && !has("config.json")) {
+        throw InputError("", fmt::format("{} has no config.json, and no {}.", model, kAdapterConfigFile),
+                         "Choose a model that transformers has saved, or an adapter that peft has.");
+    }
+    if (what != Fetch::Tokenizer && weights_entry(has).empty()) {
+        throw InputError("", fmt::format("{} has no {} or pytorch_model.bin.", model, kWeightsFile),
+                         "Choose a model with weights for PyTorch.");
     }
     if (!holds_tokenizer(has)) {
         throw InputError(
             "", model + " has no tokenizer.json, vocab.txt, or vocab.json with merges.txt.",
-            "Save its tokenizer beside the weights with save_pretrained(FOLDER) in transformers.");
+            lists_adapter(has)
+                ? "It is an adapter: give its base model."
+                : "Save its tokenizer beside the weights with save_pretrained(FOLDER) in transformers.");
     }
 }
 
 void require_shards(const std::string& model, const fs::path& folder, const HasFile& has) {
     for (const std::string& shard : weight_files(folder, has)) {
         if (!has(shard)) {
-            throw InputError("", fmt::format("{} lacks {}, which {} lists.", model, shard, kWeightsIndex),
+            throw InputError("",
+                             fmt::format("{} lacks {}, which {} lists.", model, shard, weights_entry(has)),
                              "Use a complete copy of the model.");
         }
     }
@@ -106,14 +119,17 @@ std::optional<ModelFiles> cached_model(const HubCache& cache, const std::string&
     const fs::path folder = cache.snapshot(*commit);
     const HasFile has = files_in(folder);
     const bool weights = holds_weights(folder);
-    if (!holds_tokenizer(has) || (what != Fetch::Tokenizer && !(has("config.json") && weights)))
-        return std::nullopt;
+    const bool described = lists_adapter(has) || (has("config.json") && holds_tokenizer(has));
+    if (what == Fetch::Tokenizer ? !holds_tokenizer(has) : !(described && weights)) return std::nullopt;
     return ModelFiles{folder, *commit, weights};
 }
 
 // Whether the hub could add nothing to the snapshot.
 bool is_settled(const HubCache& cache, const std::string& commit, Fetch what) {
-    return std::ranges::all_of(small_files(what), [&](const std::string& name) {
+    std::vector<std::string> names = small_files(what);
+    if (what != Fetch::Tokenizer && is_adapter(cache.snapshot(commit)))
+        names.insert(names.end(), kWeightsEntries.begin(), kWeightsEntries.end());
+    return std::ranges::all_of(names, [&](const std::string& name) {
         return fs::exists(cache.snapshot(commit) / name) || cache.is_absent(commit, name);
     });
 }
@@ -131,11 +147,15 @@ ModelFiles download_model(const std::string& model, const HubClient& hub, const 
     };
     require_model_files(model, listed, what);
     for (const std::string& name : small_files(what)) provide(name);
-    if (what != Fetch::Tokenizer) {
-        if (!listed(kWeightsFile)) provide(kWeightsIndex);
-        require_shards(model, folder, listed);
+    if (what == Fetch::Tokenizer) return {folder, listing.commit, holds_weights(folder)};
+    if (lists_adapter(listed)) {
+        for (const char* name : kWeightsEntries) cache.record_absent(listing.commit, name);
+        provide(kAdapterConfigFile);
     }
-    if (what == Fetch::Everything) {
+    if (const std::string entry = weights_entry(listed); is_shard_index(entry)) provide(entry);
+    require_shards(model, folder, listed);
+    // This also serves a whole model that looks like an adapter, because another program fetched only that.
+    if (what == Fetch::Everything || is_adapter(folder)) {
         for (const std::string& name : weight_files(folder, listed)) provide(name);
     }
     return {folder, listing.commit, holds_weights(folder)};

@@ -1,6 +1,7 @@
 // Finds a model's files by folder, hub name or built-in name, downloading what is missing.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <stdexcept>
@@ -14,6 +15,17 @@ namespace reins {
 // A small random GPT-2 with a byte tokenizer, made on the spot. It is the same on every machine.
 inline constexpr std::string_view kTinyModel = "builtin:tiny";
 
+// In download order: those that make a tokenizer usable come last, so that an interrupted download is not
+// later taken for a model that has no optional files.
+inline constexpr std::array kTokenizerFiles = {"tokenizer_config.json",
+                                               "special_tokens_map.json",
+                                               "added_tokens.json",
+                                               "chat_template.jinja",
+                                               "tokenizer.json",
+                                               "merges.txt",
+                                               "vocab.json",
+                                               "vocab.txt"};
+
 struct ModelFiles {
     fs::path folder;
     std::string revision;      // the hub's commit; empty for a folder or a built-in model
@@ -22,7 +34,7 @@ struct ModelFiles {
 
 enum class Fetch {
     Tokenizer,    // the tokenizer's files; config.json only if there is one
-    Description,  // also config.json and generation_config.json; checks that safetensors weights exist
+    Description,  // also config.json and generation_config.json; checks that weights exist
     Everything,   // also the weights
 };
 
@@ -34,7 +46,7 @@ struct DownloadCancelled : std::runtime_error {
 };
 
 // A folder is given by its absolute path. `revision` is a branch, tag or commit. Throws InputError when the
-// model cannot be had.
+// model cannot be had. A LoRA adapter needs no config.json or tokenizer, and its description has its weights.
 ModelFiles fetch_model(const std::string& model, const std::string& revision, Fetch what,
                        const DownloadProgress& progress = {});
 

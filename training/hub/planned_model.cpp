@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "hub/adapter_files.h"
 #include "hub/safetensors.h"
 
 namespace reins {
@@ -12,11 +13,20 @@ namespace {
 std::string weights_fingerprint(const fs::path& folder) {
     constexpr size_t sampled = 4096;
     uint64_t hash = 0xCBF29CE484222325;
-    const TensorFiles files = TensorFiles::of_model(folder);
-    for (const auto& [name, tensor] : files.tensors()) {
-        for (const std::byte byte : tensor.bytes.first(std::min(sampled, tensor.bytes.size()))) {
+    const auto mix = [&](std::span<const std::byte> bytes) {
+        for (const std::byte byte : bytes.first(std::min(sampled, bytes.size())))
             hash = (hash ^ std::to_integer<uint64_t>(byte)) * 0x100000001B3;
-        }
+    };
+    const bool adapts = is_adapter(folder);
+    const TensorFiles files = adapts ? TensorFiles::of_adapter(folder) : TensorFiles::of_model(folder);
+    const AdapterConfig config = adapts ? read_adapter_config(folder) : AdapterConfig();
+    for (const auto& [name, tensor] : files.tensors()) {
+        mix(tensor.bytes);
+        if (!adapts || !name.ends_with(kLoraDownSuffix)) continue;
+        // An edited alpha changes an adapter as much as other weights would.
+        const size_t length = name.size() - kAdapterPrefix.size() - kLoraDownSuffix.size();
+        const double scale = config.scale(name.substr(kAdapterPrefix.size(), length), tensor.shape[0]);
+        mix(std::as_bytes(std::span(&scale, 1)));
     }
     return fmt::format("{:016x}", hash);
 }

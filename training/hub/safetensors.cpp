@@ -163,12 +163,11 @@ TensorFiles::TensorFiles(const std::vector<fs::path>& files) {
 }
 
 TensorFiles TensorFiles::of_model(const fs::path& folder) {
-    const fs::path index = folder / kWeightsIndex;
+    const auto entry =
+        std::ranges::find_if(kWeightsEntries, [&](const char* name) { return fs::exists(folder / name); });
+    const fs::path index = folder / (entry == kWeightsEntries.end() ? kWeightsFile : *entry);
+    if (!is_shard_index(index.string())) return TensorFiles(std::vector{index});
     std::vector<fs::path> files;
-    if (fs::exists(folder / kWeightsFile) || !fs::exists(index)) {
-        files.push_back(folder / kWeightsFile);
-        return TensorFiles(files);
-    }
     for (const std::string& name : shard_names(index)) files.push_back(folder / name);
     TensorFiles shards(files);
     for (const auto& [tensor, shard] : read_weight_map(index)) {

@@ -1,6 +1,7 @@
 // Reads and writes safetensors files, as bytes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -25,8 +26,11 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 class TensorFiles {
 public:
     explicit TensorFiles(const std::vector<fs::path>& files);
-    // model.safetensors, or the shards that model.safetensors.index.json lists.
+    // The first of kWeightsEntries that the folder has, or the shards that it lists.
     static TensorFiles of_model(const fs::path& folder);
+    // A LoRA adapter's: after kAdapterPrefix, MODULE.lora_A.weight and MODULE.lora_B.weight in pairs of one
+    // rank, and the model's own names for the tensors that it replaces.
+    static TensorFiles of_adapter(const fs::path& folder);
 
     const StoredTensors& tensors() const { return tensors_; }
 
@@ -37,6 +41,13 @@ private:
 
 inline constexpr const char* kWeightsFile = "model.safetensors";
 inline constexpr const char* kWeightsIndex = "model.safetensors.index.json";
+// A whole model's weights, or the index of their shards, in order of preference.
+inline constexpr std::array kWeightsEntries = {kWeightsFile, kWeightsIndex, "pytorch_model.bin",
+                                               "pytorch_model.bin.index.json"};
+
+inline bool is_shard_index(std::string_view name) {
+    return name.ends_with(".index.json");
+}
 
 // The files that an index lists, each once. Throws InputError on a name that leads out of its folder.
 std::vector<std::string> shard_names(const fs::path& index);

@@ -1,0 +1,43 @@
+// LoRA adapters as PEFT stores them: adapter_config.json, and the names of the tensors beside it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "contract/files.h"
+#include "contract/json.h"
+
+namespace reins {
+
+inline constexpr std::string_view kAdapterPrefix = "base_model.model.";
+inline constexpr std::string_view kLoraDownSuffix = ".lora_A.weight";  // [rank, in]
+inline constexpr std::string_view kLoraUpSuffix = ".lora_B.weight";    // [out, rank]
+
+inline constexpr const char* kAdapterConfigFile = "adapter_config.json";
+inline constexpr const char* kAdapterWeightsFile = "adapter_model.safetensors";
+inline constexpr const char* kOlderAdapterWeightsFile = "adapter_model.bin";
+
+// Whether the folder has adapter_config.json and no whole model's weights.
+bool is_adapter(const fs::path& folder);
+
+struct AdapterConfig {
+    Json json;
+    std::string base_model;   // a hub name or a folder; may be empty
+    bool classifies = false;  // the task is sequence classification
+
+    // The factor on B·A for a module such as "transformer.h.0.attn.c_attn".
+    double scale(const std::string& module, int64_t rank) const;
+};
+
+// These throw InputError on anything but plain LoRA, naming the option.
+AdapterConfig parse_adapter_config(const Json& json);
+AdapterConfig read_adapter_config(const fs::path& folder);
+
+// For a policy. `fan_in_fan_out` is for GPT-2, which stores its matrices as [in, out].
+Json new_adapter_config(const std::string& base_model, int rank, double alpha,
+                        const std::vector<std::string>& targets,
+                        const std::vector<std::string>& modules_to_save, bool fan_in_fan_out);
+
+}  // namespace reins
