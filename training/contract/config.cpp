@@ -20,7 +20,6 @@ public:
         if (!value.is_null() && !(std::is_arithmetic_v<T> && value == "auto")) into = value.get<T>();
     }
 
-private:
     const Json& at(const char* key) const {
         const Json* value = find_value(document_, key);
         if (value == nullptr)
@@ -28,8 +27,70 @@ private:
         return *value;
     }
 
+private:
     const Json& document_;
 };
+
+void read_policy(const SettingReader& read, PolicyConfig& policy) {
+    read("policy.model", policy.model);
+    read("policy.revision", policy.revision);
+    read("policy.precision", policy.precision);
+    read("policy.trainable_layers", policy.trainable_layers);
+    read("policy.adapter", policy.adapter);
+    read("policy.gradient_checkpointing", policy.gradient_checkpointing);
+    policy.nf4 = read.at("policy.quantization") == "nf4";
+    if (read.at("policy.lora").is_null()) return;
+    LoraConfig& lora = policy.lora.emplace();
+    read("policy.lora.rank", lora.rank);
+    read("policy.lora.alpha", lora.alpha);
+    read("policy.lora.modules_to_save", lora.modules_to_save);
+    if (read.at("policy.lora.targets").is_array()) read("policy.lora.targets", lora.targets);
+}
+
+void read_data(const SettingReader& read, DataConfig& data) {
+    read("data.train", data.train);
+    read("data.eval", data.eval);
+    read("data.prompt_column", data.prompt_column);
+    read("data.max_prompt_tokens", data.max_prompt_tokens);
+    read("data.first_tokens.min", data.first_tokens_min);
+    read("data.first_tokens.max", data.first_tokens_max);
+    read("data.shuffle", data.shuffle);
+    data.cut_long = read.at("data.too_long") == "cut";
+    read("data.draw", data.draw);
+    read("data.template", data.prompt_template);
+    ChatConfig& chat = data.chat;
+    read("data.chat.system", chat.system);
+    read("data.chat.arguments", chat.arguments);
+    read("data.chat.template", chat.own_template);
+    chat.wraps_text =
+        read.at("data.chat.apply") == "always" || chat.system || chat.own_template || !chat.arguments.empty();
+}
+
+SecondPassConfig read_second_pass(const SettingReader& read) {
+    const auto passes = [&](const char* key) {
+        return std::array{read.at(key) != "second", read.at(key) != "first"};
+    };
+    SecondPassConfig pass{.scored = passes("score"), .trained = passes("train")};
+    read("template", pass.prompt_template);
+    read("follow_up", pass.follow_up);
+    read("max_new_tokens", pass.max_new_tokens);
+    return pass;
+}
+
+RewardConfig read_reward(const Json& fields, size_t index) {
+    RewardConfig reward{.key = "rewards[" + std::to_string(index) + "]", .fields = fields};
+    const SettingReader read(fields);
+    read("name", reward.name);
+    read("type", reward.type);
+    read("weight", reward.weight);
+    read("input", reward.input);
+    read("when", reward.when);
+    read("fallback", reward.fallback);
+    read("max_failures", reward.max_failures);
+    if (fields.contains("target")) read("target", reward.target);
+    reward.sees_prompt = reward.input == "prompt+response";
+    return reward;
+}
 
 }  // namespace
 
@@ -40,18 +101,8 @@ Config typed_config(const Json& resolved) {
     read("seed", c.seed);
     read("steps", c.steps);
 
-    read("policy.model", c.policy.model);
-    read("policy.revision", c.policy.revision);
-    read("policy.precision", c.policy.precision);
-    read("policy.trainable_layers", c.policy.trainable_layers);
-
-    read("data.train", c.data.train);
-    read("data.eval", c.data.eval);
-    read("data.prompt_column", c.data.prompt_column);
-    read("data.max_prompt_tokens", c.data.max_prompt_tokens);
-    read("data.first_tokens.min", c.data.first_tokens_min);
-    read("data.first_tokens.max", c.data.first_tokens_max);
-    read("data.shuffle", c.data.shuffle);
+    read_policy(read, c.policy);
+    read_data(read, c.data);
 
     read("generation.max_new_tokens", c.generation.max_new_tokens);
     read("generation.random_limit_from", c.generation.random_limit_from);
@@ -61,16 +112,11 @@ Config typed_config(const Json& resolved) {
     read("generation.top_k", c.generation.top_k);
     read("generation.stop_tokens", c.generation.stop_tokens);
     read("generation.stop_strings", c.generation.stop_strings);
+    if (const Json& pass = read.at("generation.second_pass"); !pass.is_null())
+        c.generation.second_pass = read_second_pass(SettingReader(pass));
 
-    for (const Json& fields : resolved.at("rewards")) {
-        RewardConfig reward{.key = "rewards[" + std::to_string(c.rewards.size()) + "]", .fields = fields};
-        const SettingReader read_field(fields);
-        read_field("name", reward.name);
-        read_field("type", reward.type);
-        read_field("weight", reward.weight);
-        reward.sees_prompt = fields.at("input") == "prompt+response";
-        c.rewards.push_back(std::move(reward));
-    }
+    for (const Json& fields : resolved.at("rewards"))
+        c.rewards.push_back(read_reward(fields, c.rewards.size()));
 
     read("algorithm.name", c.algorithm.name);
     read("algorithm.kl.coef", c.algorithm.kl.coef);

@@ -1,6 +1,7 @@
 // A resolved configuration as typed values. The settings table has each one's meaning.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,11 +12,31 @@
 
 namespace reins {
 
+struct LoraConfig {
+    int rank = 0;
+    double alpha = 0;
+    std::optional<std::vector<std::string>> targets;  // empty for all linear layers
+    std::vector<std::string> modules_to_save;
+};
+
 struct PolicyConfig {
     std::string model;
     std::string revision;
     std::string precision;
     std::optional<int> trainable_layers;
+    std::optional<LoraConfig> lora;
+    std::optional<std::string> adapter;
+    bool nf4 = false;
+    bool gradient_checkpointing = false;
+
+    bool trains_adapter() const { return lora || adapter; }
+};
+
+struct ChatConfig {
+    bool wraps_text = false;  // a plain prompt becomes a user's message
+    std::optional<std::string> system;
+    Json arguments = Json::object();
+    std::optional<std::string> own_template;  // Jinja text once preflight has read its file
 };
 
 struct DataConfig {
@@ -26,6 +47,19 @@ struct DataConfig {
     int first_tokens_min = 1;
     std::optional<int> first_tokens_max;
     bool shuffle = true;
+    bool cut_long = false;
+    Json draw = Json::object();  // a list of values for each column
+    std::optional<std::string> prompt_template;
+    ChatConfig chat;
+};
+
+struct SecondPassConfig {
+    std::string prompt_template;
+    bool follow_up = false;
+    std::optional<int> max_new_tokens;
+    // By pass.
+    std::array<bool, 2> scored{};
+    std::array<bool, 2> trained{};
 };
 
 struct GenerationConfig {
@@ -37,6 +71,15 @@ struct GenerationConfig {
     int top_k = 0;
     std::vector<std::string> stop_tokens;
     std::vector<std::string> stop_strings;
+    std::optional<SecondPassConfig> second_pass;
+
+    int passes() const { return second_pass ? 2 : 1; }
+    bool scores(int pass) const { return !second_pass || second_pass->scored.at(pass); }
+    bool trains(int pass) const { return !second_pass || second_pass->trained.at(pass); }
+    int longest_response(int pass) const {
+        return pass > 0 && second_pass ? second_pass->max_new_tokens.value_or(max_new_tokens)
+                                       : max_new_tokens;
+    }
 };
 
 struct RewardConfig {
@@ -44,7 +87,12 @@ struct RewardConfig {
     std::string name;
     std::string type;
     double weight = 1;
-    bool sees_prompt = false;
+    std::string input;         // "prompt+response", "response" or a template
+    bool sees_prompt = false;  // the input is "prompt+response"
+    Json when = Json::object();
+    std::optional<double> target;
+    std::optional<double> fallback;
+    double max_failures = 0;
     Json fields;  // all of them; each type of reward reads its own
 };
 
@@ -126,6 +174,12 @@ struct Config {
     int eval_samples_per_prompt = 1;
     int checkpoint_every = 0;
     HealthConfig health;
+
+    // Each pass that is trained counts.
+    int trained_samples() const {
+        const bool both = generation.second_pass && generation.trains(0) && generation.trains(1);
+        return batch.prompts * batch.samples_per_prompt * (both ? 2 : 1);
+    }
 };
 
 // Takes resolve_config()'s document. A missing required setting reads as empty.

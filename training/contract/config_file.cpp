@@ -111,8 +111,11 @@ Json parse_config(const fs::path& file) {
 // Makes the paths at and below `key` absolute. A model's name counts as a path where it looks like one.
 void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
     if (value.is_object()) {
-        for (auto& [name, item] : value.items())
-            anchor_paths(item, key.empty() ? name : key + "." += name, base);
+        // A judge's model is a name on its server.
+        const bool is_judge = value.value("type", Json()) == "judge";
+        for (auto& [name, item] : value.items()) {
+            if (!is_judge) anchor_paths(item, key.empty() ? name : key + "." += name, base);
+        }
     } else if (value.is_array()) {
         for (Json& item : value) anchor_paths(item, key + "[]", base);
     } else if (const Setting* setting = find_setting(key); setting != nullptr && value.is_string()) {
@@ -122,8 +125,11 @@ void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
         std::error_code ignored;
         const bool is_folder =
             text.starts_with('.') || text.starts_with("~/") || fs::is_directory(path, ignored);
-        if (!text.empty() &&
-            (setting->type == SettingType::File || (setting->type == SettingType::Model && is_folder))) {
+        const bool is_file = !setting->is(kOrText) ||
+                             (text.find('{') == std::string::npos &&
+                              (text.find('/') != std::string::npos || fs::is_regular_file(path, ignored)));
+        if (!text.empty() && ((setting->type == SettingType::File && is_file) ||
+                              (setting->type == SettingType::Model && is_folder))) {
             value = path.lexically_normal().string();
         }
     }
@@ -237,7 +243,7 @@ void apply_assignment(Json& document, const std::string& assignment) {
     const Setting* setting = find_setting(general_key(key));
     const auto takes = [&](SettingType type) { return setting != nullptr && setting->type == type; };
     // A shell strips the quotes from name="123", and JSON has no ".5".
-    if (takes(SettingType::Text) && value.is_number()) value = text;
+    if (takes(SettingType::Text) && (value.is_number() || value.is_object())) value = text;
     if (value.is_discarded()) value = takes(SettingType::Number) ? number_or_text(text) : Json(text);
     anchor_paths(value, general_key(key), fs::current_path());
     set_value(document, key, std::move(value));

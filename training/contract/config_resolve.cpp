@@ -8,6 +8,7 @@
 #include "contract/config_file.h"
 #include "contract/metrics.h"
 #include "contract/settings.h"
+#include "contract/text_template.h"
 
 namespace reins {
 namespace {
@@ -44,6 +45,13 @@ std::string suggestion(const std::string& section, const std::string& name) {
         {"cliprange_value", "algorithm.value_clip"},
         {"gradient_accumulation_steps", "batch.micro"},
         {"init_kl_coef", "algorithm.kl.coef"},
+        {"chat_template_kwargs", "data.chat.arguments"},
+        {"load_in_4bit", "policy.quantization"},
+        {"lora_alpha", "policy.lora.alpha"},
+        {"lora_r", "policy.lora.rank"},
+        {"r", "policy.lora.rank"},
+        {"system_prompt", "data.chat.system"},
+        {"target_modules", "policy.lora.targets"},
         {"lam", "algorithm.lambda"},
         {"learning_rate", "optimizer.lr"},
         {"mini_batch_size", "batch.mini"},
@@ -71,8 +79,9 @@ void find_unknown_keys(const Json& object, const std::string& prefix, std::vecto
         if (name.find_first_of(".[") != std::string::npos) {
             problems.push_back(
                 {key, "A key in a file cannot be dotted.", R"(Nest it, as in {"batch": {"prompts": 32}}.)"});
-        } else if (key == "rewards" || find_setting(key) != nullptr) {
-            continue;
+        } else if (const Setting* setting = find_setting(key); setting != nullptr || key == "rewards") {
+            if (setting != nullptr && setting->type == SettingType::Group && value.is_object())
+                find_unknown_keys(value, key + ".", problems);
         } else if (!is_section(key)) {
             problems.push_back({key, "There is no such setting.", suggestion(prefix, name)});
         } else if (value.is_object()) {
@@ -98,10 +107,9 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
         problems.push_back({key, "This setting is missing, and has no default.",
                             fmt::format("Give {}.", setting.expectation())});
     } else if (given != nullptr && setting.accepts(*given)) {
+        if (setting.type == SettingType::Group && given->is_object()) return Json::object();
         const bool whole = setting.type == SettingType::Integer || setting.type == SettingType::IntegerList;
         return whole ? whole_numbers(*given) : *given;
-    } else if (given != nullptr && setting.type == SettingType::Reserved) {
-        problems.push_back({key, setting.help, "Remove this setting."});
     } else if (given != nullptr) {
         const std::string close =
             given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
@@ -113,6 +121,21 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
                                              : fmt::format("Give {}.", setting.expectation())});
     }
     return setting.fallback;
+}
+
+void check_template(const std::string& key, const Json& text, const char* fix,
+                    std::vector<Problem>& problems) {
+    if (!text.is_string()) return;
+    try {
+        if (blaming(key, [&] { return TextTemplate(text.get<std::string>()); }).names().empty()) {
+            problems.push_back(
+                {key,
+                 fmt::format("{} names nothing in braces, so it is the same for every sample.", shown(text)),
+                 fix});
+        }
+    } catch (const InputError& error) {
+        problems.push_back(error.problems().front());
+    }
 }
 
 Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Problem>& problems) {
@@ -132,7 +155,17 @@ Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Pr
         }
     }
     if (reward["name"].is_null()) reward["name"] = type;
-    if (reward["input"].is_null()) reward["input"] = type == "classifier" ? "prompt+response" : "response";
+    const bool reads_prompt = type == "classifier" || type == "adapter" || type == "http";
+    if (reward["input"].is_null()) reward["input"] = reads_prompt ? "prompt+response" : "response";
+    const auto input = reward["input"].get<std::string>();
+    if (const auto& words = find_setting("rewards[].input")->choices;
+        std::ranges::find(words, input) == words.end()) {
+        check_template(prefix + "input", reward["input"],
+                       "Give prompt+response, response, or a template such as {question} {response}.",
+                       problems);
+    }
+    if (reward.contains("template"))
+        check_template(prefix + "template", reward["template"], "Put {response} in it.", problems);
     return reward;
 }
 
@@ -166,9 +199,9 @@ Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
     return rewards;
 }
 
-void check_batch(Json& batch, std::vector<Problem>& problems) {
+void check_batch(Json& batch, int64_t trained_passes, std::vector<Problem>& problems) {
     const auto prompts = batch["prompts"].get<int64_t>();
-    const auto each = batch["samples_per_prompt"].get<int64_t>();
+    const auto each = batch["samples_per_prompt"].get<int64_t>() * trained_passes;
     if (batch["mini"] == "auto") batch["mini"] = std::min<int64_t>(16, prompts * each);
     if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * each) {
         problems.push_back(
@@ -184,9 +217,11 @@ void check_orderings(const Json& document, std::vector<Problem>& problems) {
     for (const auto& [lower, upper] : {std::pair{"generation.min_new_tokens", "generation.max_new_tokens"},
                                        {"generation.random_limit_from", "generation.max_new_tokens"},
                                        {"generation.min_new_tokens", "generation.random_limit_from"},
+                                       {"generation.min_new_tokens", "generation.second_pass.max_new_tokens"},
                                        {"data.first_tokens.min", "data.first_tokens.max"},
                                        {"data.first_tokens.max", "data.max_prompt_tokens"}}) {
         const Json& low = *find_value(document, lower);
+        if (find_value(document, upper) == nullptr) continue;
         const Json& high = *find_value(document, upper);
         if (low.is_number() && high.is_number() && low > high) {
             problems.push_back({lower,
@@ -196,8 +231,46 @@ void check_orderings(const Json& document, std::vector<Problem>& problems) {
     }
 }
 
+void check_adapter_settings(const Json& policy, std::vector<Problem>& problems) {
+    const bool has_lora = !policy["lora"].is_null();
+    const bool has_adapter = !policy["adapter"].is_null();
+    if (has_lora && has_adapter) {
+        problems.push_back({"policy.lora",
+                            "The adapter that the run starts from has its own rank and layers.",
+                            "Set policy.lora to null, or remove policy.adapter."});
+    }
+    if ((has_lora || has_adapter) && !policy["trainable_layers"].is_null()) {
+        problems.push_back({"policy.trainable_layers", "With an adapter the model's own layers are frozen.",
+                            "Set it to null."});
+    }
+    if (has_lora && policy["lora"]["targets"].empty()) {
+        problems.push_back(
+            {"policy.lora.targets", "The list is empty.", "Name some layers, or give all-linear."});
+    }
+}
+
+void check_prompt_settings(const Json& document, std::vector<Problem>& problems) {
+    check_template("data.template", document["data"]["template"], "Put {prompt} in it.", problems);
+    for (const auto& [column, values] : document["data"]["draw"].items()) {
+        if (values.is_array() && !values.empty() && column != "prompt" && column != "response") continue;
+        problems.push_back(
+            {"data.draw", fmt::format("\"{}\" cannot be drawn from {}.", column, shown(values)),
+             "Give a list of at least one value, under a name other than prompt or response."});
+    }
+    // After a first exchange that is kept, a fixed question makes sense.
+    if (const Json& pass = document["generation"]["second_pass"];
+        !pass.is_null() && pass["follow_up"] == false) {
+        check_template("generation.second_pass.template", pass["template"],
+                       "Put {prompt} and {response} in it.", problems);
+    }
+}
+
 void check_combinations(Json& document, std::vector<Problem>& problems) {
-    check_batch(document["batch"], problems);
+    const Json* trained = find_value(document, "generation.second_pass.train");
+    const int64_t trained_passes = trained != nullptr && *trained == "both" ? 2 : 1;
+    check_batch(document["batch"], trained_passes, problems);
+    check_adapter_settings(document["policy"], problems);
+    check_prompt_settings(document, problems);
     check_orderings(document, problems);
     const Json& first_tokens = document["data"]["first_tokens"];
     if (first_tokens["max"].is_null() && first_tokens["min"] != 1) {
@@ -206,8 +279,8 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
                             "Set data.first_tokens.max too."});
     }
     const Json& kl = document["algorithm"]["kl"];
-    const int64_t samples =
-        document["batch"]["prompts"].get<int64_t>() * document["batch"]["samples_per_prompt"].get<int64_t>();
+    const int64_t samples = document["batch"]["prompts"].get<int64_t>() *
+                            document["batch"]["samples_per_prompt"].get<int64_t>() * trained_passes;
     if (!kl["target"].is_null() && kl["horizon"].get<int64_t>() * 5 <= samples) {
         problems.push_back(
             {"algorithm.kl.horizon",
@@ -230,6 +303,9 @@ ResolvedConfig resolve_config(const Json& document) {
     }
     find_unknown_keys(document, "", result.problems);
     for (const Setting& setting : settings()) {
+        if (const Setting* group = setting.group();
+            group != nullptr && find_value(result.document, group->key)->is_null())
+            continue;
         if (!setting.key.starts_with(kRewardPrefix)) {
             set_value(
                 result.document, setting.key,

@@ -12,8 +12,10 @@ const std::vector<Metric>& metrics() {
         {"reward/std", "Reward spread", "", "The reward's standard deviation over the step's samples.", "above 0"},
         {"reward/cut", "Reward texts cut", "texts",
          "Texts past a reward model's limit. Each lost tokens from its start.", "0"},
+        {"reward/failed", "Failed scores", "scores",
+         "Times that a reward ran out of time or gave no score. The reward's fallback says what follows.", "0"},
         {"reward/unscored", "Unscored samples", "samples",
-         "Samples whose reward was not finite. They are left out of training.", "0"},
+         "Samples that ended up with no reward. They are left out of training.", "0"},
         {"kl/sequence", "KL", "nats/sequence",
          "Log-probability under the policy less that under the starting model, summed over a response.",
          "0 at first, then positive and near its target"},
@@ -34,6 +36,7 @@ const std::vector<Metric>& metrics() {
         {"grad/norm", "Gradient norm", "", "Before clipping, as a mean over the step's updates.", "steady"},
         {"grad/skipped", "Skipped updates", "updates", "Updates left out because the gradient was not finite.", "0"},
         {"optimizer/lr", "Learning rate", "", "The rate used in this step.", ""},
+        {"prompt/cut", "Prompts cut", "prompts", "Prompts, of either pass, that lost text to fit their limit.", "0"},
         {"response/length", "Response length", "tokens", "The mean, with the end token.", "steady"},
         {"response/truncated", "Cut off", "of responses", "Responses that reached the length limit.",
          "low, where the task expects an end"},
@@ -61,8 +64,12 @@ std::optional<Metric> describe_metric(std::string_view name) {
     const auto found = std::ranges::find(metrics(), name, &Metric::name);
     if (found != metrics().end()) return *found;
     if (!name.starts_with("reward/")) return std::nullopt;
-    return Metric{std::string(name), "Reward: " + std::string(name.substr(name.find('/') + 1)), "",
-                  "The mean of this reward alone, before its weight.", ""};
+    const std::string rest(name.substr(name.find('/') + 1));
+    return Metric{std::string(name), "Reward: " + rest, "",
+                  rest.find('/') == std::string::npos
+                      ? "The mean of this reward alone, before its weight."
+                      : "The mean of a field that this reward gives besides its score.",
+                  ""};
 }
 
 }  // namespace reins

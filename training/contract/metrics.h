@@ -19,7 +19,8 @@ struct Metric {
 inline constexpr std::string_view kEvalPrefix = "eval/";
 
 const std::vector<Metric>& metrics();
-// Also describes "eval/..." and a named reward's "reward/<name>". Empty for a name that Reins does not write.
+// Also describes "eval/..." and a named reward's "reward/<name>" and "reward/<name>/<field>". Empty for a
+// name that Reins does not write.
 std::optional<Metric> describe_metric(std::string_view name);
 
 }  // namespace reins

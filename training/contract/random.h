@@ -10,7 +10,15 @@
 namespace reins {
 
 // What a stream is for. The values are part of what a seed means: add, never renumber.
-enum class Draw : uint64_t { DataOrder = 1, PromptCut = 2, LengthLimit = 3, Token = 4, MiniBatches = 5 };
+enum class Draw : uint64_t {
+    DataOrder = 1,
+    PromptCut = 2,
+    LengthLimit = 3,
+    Token = 4,
+    MiniBatches = 5,
+    Adapter = 6,
+    Column = 7
+};
 
 // SplitMix64, started from a hash of the key.
 class Random {

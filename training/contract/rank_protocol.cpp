@@ -10,7 +10,7 @@ Json rank_message(const char* type, Json body) {
 
 REINS_JSON_FIELDS(Launch, config, run, model_folders, checkpoint, rendezvous, rank, ranks, threads, device)
 REINS_JSON_FIELDS(Order, action, step, folder)
-REINS_JSON_FIELDS(Report, metrics, samples, warnings, details)
+REINS_JSON_FIELDS(Report, metrics, samples, warnings, details, broken_reward)
 REINS_JSON_FIELDS(RankFailure, kind, phase, text)
 
 }  // namespace reins

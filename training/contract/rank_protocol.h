@@ -18,7 +18,7 @@ inline constexpr int kRankChannel = 3;  // the descriptor that a rank inherits
 struct Launch {
     Json config;  // resolved, with device, ranks and precision settled
     std::string run;
-    std::map<std::string, std::string> model_folders;  // by setting: "policy", "rewards[0]"
+    std::map<std::string, std::string> model_folders;  // by the keys of PlannedModels
     std::string checkpoint;                            // to resume from; else empty
     std::string rendezvous;                            // a file that the ranks meet at
     int rank = 0;
@@ -39,6 +39,8 @@ struct Report {
     std::vector<std::string> samples;   // this rank's, as record lines
     std::vector<std::string> warnings;  // the same on every rank
     Json details = Json::object();      // after a Launch, library versions; after a Save, a CheckpointPart
+    // Why the order was given up on all ranks, with nothing changed. The last step can still be saved.
+    std::string broken_reward;
 };
 
 struct RankFailure {

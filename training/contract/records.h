@@ -17,14 +17,22 @@ inline constexpr std::array kStreams = {Stream::Metrics, Stream::Samples, Stream
 
 std::string to_string(Stream stream);
 
+// Columns that Reins adds to a row's own.
+inline constexpr const char* kChatColumn = "messages";         // the chat that the prompt was rendered from
+inline constexpr const char* kRawPromptColumn = "raw_prompt";  // before data.template
+// With two passes, each one's record has the other's text.
+inline constexpr std::array kPassPromptColumns = {"first_prompt", "second_prompt"};
+inline constexpr std::array kPassResponseColumns = {"first_response", "second_response"};
+
 struct SampleRecord {
-    std::string id;  // "train-12-3": split, step and index in the step
+    std::string id;  // "train-12-3": split, step and index in the step; "-2" ends a second pass's
     int step = 0;
     std::string split;  // "train" or "eval"
     int rank = 0;       // that generated it
     int64_t row = 0;    // of the data file's rows, from 0
     int group = 0;      // the samples of one prompt in one step share it
-    int pass = 0;
+    int pass = 0;       // 1 for a second pass
+    // The row's, those above, and what rewards add as "<reward>/<field>".
     Json columns = Json::object();
     std::string prompt;
     std::string response;

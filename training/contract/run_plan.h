@@ -21,8 +21,10 @@ struct PlannedModel {
 void to_json(Json& json, const PlannedModel& value);
 void from_json(const Json& json, PlannedModel& value);
 
-// By setting: "policy", "rewards[0]".
+// By setting: "policy", "policy.adapter", "rewards[0]", "rewards[1].path".
 using PlannedModels = std::map<std::string, PlannedModel>;
+// The setting to name when the model under this key cannot be had.
+std::string model_setting(const std::string& key);
 
 struct RunPlan {
     Json config;  // resolved, with device type, ranks and precision in place of "auto"

@@ -52,23 +52,30 @@ std::string type_in_words(const Setting& setting) {
             return fmt::format("{}{}", setting.choices.size() > 1 ? "one of " : "",
                                fmt::join(setting.choices, ", "));
         case SettingType::File:
-            return "a file's path";
+            return setting.is(kOrText) ? "text or a file's path" : "a file's path";
         case SettingType::Model:
             return "a hub name or a folder";
         case SettingType::TextList:
-            return "a list of texts";
+            return "a list of texts" + (setting.choices.empty() ? "" : ", or " + setting.choices.front());
         case SettingType::IntegerList:
             return "a list of whole numbers" + range_in_words(setting);
-        case SettingType::Reserved:
+        case SettingType::Object:
+            return "an object";
+        case SettingType::Group:
             break;
     }
-    return "null";
+    return "an object of its settings";
 }
 
 }  // namespace
 
 bool Setting::applies_to(std::string_view kind) const {
     return only_for.empty() || std::ranges::find(only_for, kind) != only_for.end();
+}
+
+const Setting* Setting::group() const {
+    const Setting* parent = find_setting(key.substr(0, key.rfind('.')));
+    return parent != nullptr && parent != this && parent->type == SettingType::Group ? parent : nullptr;
 }
 
 std::string Setting::section() const {
@@ -92,8 +99,10 @@ std::string Setting::expectation() const {
 }
 
 bool Setting::accepts(const Json& value) const {
-    if (value.is_null()) return is(kNullable) || type == SettingType::Reserved;
+    if (value.is_null()) return is(kNullable);
     if (is(kAuto) && value == "auto") return true;
+    const bool is_a_choice =
+        value.is_string() && std::ranges::find(choices, value.get<std::string>()) != choices.end();
     switch (type) {
         case SettingType::Flag:
             return value.is_boolean();
@@ -106,17 +115,18 @@ bool Setting::accepts(const Json& value) const {
         case SettingType::Model:
             return is_text(value);
         case SettingType::Choice:
-            return value.is_string() && std::ranges::find(choices, value.get<std::string>()) != choices.end();
+            return is_a_choice;
         case SettingType::TextList:
-            return value.is_array() && std::all_of(value.begin(), value.end(), is_text);
+            return is_a_choice || (value.is_array() && std::all_of(value.begin(), value.end(), is_text));
         case SettingType::IntegerList:
             return value.is_array() && std::all_of(value.begin(), value.end(), [&](const Json& item) {
                        return is_whole_in_range(*this, item);
                    });
-        case SettingType::Reserved:
+        case SettingType::Object:
+        case SettingType::Group:
             break;
     }
-    return false;
+    return value.is_object();
 }
 
 const Setting* find_setting(std::string_view key) {

@@ -20,7 +20,8 @@ enum class SettingType {
     Model,  // a hub name or a folder
     TextList,
     IntegerList,
-    Reserved,  // part of the format, but only null is supported
+    Object,  // any JSON object; its keys are the user's
+    Group,   // null, or an object of the settings whose keys start with its own
 };
 
 enum SettingTrait : unsigned {
@@ -31,6 +32,8 @@ enum SettingTrait : unsigned {
     kHidden = 1U << 4,    // not in the form
     kAboveMin = 1U << 5,  // `min` itself is out of range
     kFixed = 1U << 6,     // cannot change when a run resumes
+    kOrText = 1U << 7,    // a file that may also be a program's name, or the text itself
+    kLong = 1U << 8,      // text that can have several lines
 };
 
 struct Setting {
@@ -43,12 +46,15 @@ struct Setting {
     std::optional<double> min;
     std::optional<double> max;
     std::string unit;
+    // Of a Choice, all that it takes. Of a text or a list of texts, the words with a meaning of their own.
     std::vector<std::string> choices;
     // The reward types, or for other keys the algorithms, that it applies to. Empty means all.
     std::vector<std::string> only_for;
 
     bool is(SettingTrait trait) const { return (traits & trait) != 0; }
     bool applies_to(std::string_view kind) const;
+    // The Group that it belongs to, and that must not be null for it to apply. Null if there is none.
+    const Setting* group() const;
     // The form's section: Run, Model, Data, Generation, Rewards, Algorithm, Batch, Optimizer, Devices, ...
     std::string section() const;
     // "a whole number of at least 1, or null"

@@ -3,7 +3,7 @@
 
 #include "contract/rank_protocol.h"
 #include "models/responses.h"
-#include "rewards/reward.h"
+#include "rewards/reward_set.h"
 
 namespace reins {
 

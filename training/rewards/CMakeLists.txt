@@ -1,4 +1,4 @@
 reins_library(rewards
-    SOURCES reward.cpp rules.cpp
+    SOURCES kinds.cpp reward.cpp reward_set.cpp rules.cpp
     LINK reins_contract
     PRIVATE_LINK reins_text fmt::fmt)

@@ -4,16 +4,64 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "contract/problem.h"
-#include "contract/pulse.h"
-#include "rewards/rules.h"
+#include "contract/records.h"
+#include "contract/text_template.h"
 
 namespace reins {
 
+const Json* prompt_chat(const RewardInput& input) {
+    const Json* chat = find_column(input.columns, kChatColumn);
+    const auto is_message = [](const Json& message) {
+        return message.is_object() && message.contains("role") &&
+               message.value("content", Json()).is_string();
+    };
+    return chat != nullptr && chat->is_array() && !chat->empty() &&
+                   std::all_of(chat->begin(), chat->end(), is_message)
+               ? chat
+               : nullptr;
+}
+
+std::string plain_prompt(const RewardInput& input) {
+    const Json* chat = prompt_chat(input);
+    if (chat == nullptr) return input.prompt;
+    std::string text;
+    for (const Json& message : *chat) text += message.at("content").get<std::string>() + "\n";
+    return text;
+}
+
+Json template_values(const RewardInput& input) {
+    std::string prompt = plain_prompt(input);
+    if (prompt_chat(input) != nullptr) prompt.pop_back();
+    Json values = input.columns;
+    for (const size_t pass : {0, 1}) {
+        if (!input.columns.contains(kPassResponseColumns.at(1 - pass))) continue;
+        values.emplace(kPassPromptColumns.at(pass), prompt);
+        values.emplace(kPassResponseColumns.at(pass), input.response);
+    }
+    values["prompt"] = prompt;
+    values["response"] = input.response;
+    return values;
+}
+
 std::string reward_text(const RewardConfig& reward, const RewardInput& input) {
-    return reward.sees_prompt ? input.prompt + input.response : input.response;
+    if (reward.sees_prompt) return plain_prompt(input) + input.response;
+    if (reward.input == "response") return input.response;
+    return blaming(reward.key + ".input",
+                   [&] { return TextTemplate(reward.input).fill(template_values(input)); });
+}
+
+const Json* find_answer(const RewardConfig& reward, const Json& columns) {
+    std::vector<std::string> names = {"answer", "solution", "label", "ground_truth",
+                                      "reward_model.ground_truth"};
+    if (const Json& chosen = reward.fields.at("answer_column"); !chosen.is_null())
+        names = {chosen.get<std::string>()};
+    for (const std::string& name : names) {
+        if (const Json* value = find_column(columns, name); value != nullptr && !value->is_null())
+            return value;
+    }
+    return nullptr;
 }
 
 size_t chosen_label(const RewardConfig& reward, const std::vector<std::string>& labels) {
@@ -33,34 +81,6 @@ size_t chosen_label(const RewardConfig& reward, const std::vector<std::string>& 
                          choose);
     }
     return found - labels.begin();
-}
-
-RewardSet::RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& make_model_reward)
-    : configs_(std::move(configs)) {
-    for (const RewardConfig& config : configs_) {
-        std::unique_ptr<Reward> rule = make_rule_reward(config);
-        rewards_.push_back(rule ? std::move(rule) : make_model_reward(config));
-    }
-}
-
-std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
-    std::vector<Scores> all(inputs.size());
-    for (size_t r = 0; r < rewards_.size(); ++r) {
-        const std::vector<Score> scores =
-            blaming(configs_[r].key, [&] { return rewards_[r]->score(inputs); });
-        for (size_t i = 0; i < inputs.size(); ++i) {
-            const Score& score = scores.at(i);
-            all[i].each.push_back(score.value);
-            all[i].texts_cut += score.cut ? 1 : 0;
-            // A reward that is only watched must not spoil the sum with 0 × NaN.
-            if (configs_[r].weight != 0) all[i].total += configs_[r].weight * score.value;
-        }
-        pulse::tick();
-    }
-    for (Scores& scores : all) {
-        if (!std::isfinite(scores.total)) scores.total = std::nan("");
-    }
-    return all;
 }
 
 }  // namespace reins

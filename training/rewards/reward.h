@@ -1,9 +1,10 @@
-// What a reward is, and the weighted set of them that scores a run's samples.
+// What a reward is, what it sees of a sample, and how it fails.
 #pragma once
 
-#include <functional>
+#include <cmath>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -11,49 +12,60 @@
 
 namespace reins {
 
-// A reward gets text, never the policy's tokens.
+// A sample as it is recorded. A reward model tokenizes the text anew.
 struct RewardInput {
-    std::string prompt;
+    std::string prompt;  // as the policy saw it, with any chat template
     std::string response;
-    Json columns;
+    Json columns = Json::object();      // with those that contract/records.h names
+    std::vector<int32_t> response_ids;  // the policy's, for Python functions that ask for them
+    int64_t group = 0;                  // a group's samples stand together, and are all given to one rank
+    int step = 0;
 };
 
 struct Score {
-    double value = 0;
-    bool cut = false;  // the text was longer than the reward can read
+    double value = 0;               // not finite if there is none
+    bool cut = false;               // the text was longer than the reward can read
+    bool applies = true;            // false where the reward says that the sample is not its business
+    std::string failure;            // why there is no value, as in "it took over 60 s"
+    Json fields = Json::object();   // become sample columns, and the numbers and flags among them metrics
+    Json metrics = Json::object();  // numbers that become metrics alone
+
+    static Score failed(std::string why) { return {.value = NAN, .failure = std::move(why)}; }
+    static Score passed_over() { return {.value = NAN, .applies = false}; }
+};
+
+// The reward cannot work, whatever the sample. The text has the cause, any traceback, and the fix.
+struct RewardBroken : std::runtime_error {
+    using std::runtime_error::runtime_error;
 };
 
 class Reward {
 public:
     virtual ~Reward() = default;
-    // One score for each input.
+    // One score for each input. Throws RewardBroken or InputError.
     virtual std::vector<Score> score(std::span<const RewardInput> inputs) = 0;
 };
 
-// The part of an input that `input` selects.
+// What a reward may need to know of the run.
+struct RewardPlace {
+    int rank = 0;
+    int ranks = 1;
+    int steps = 0;
+};
+
+// The messages of a chat prompt, or null for plain text.
+const Json* prompt_chat(const RewardInput& input);
+// The prompt with no chat template in it: a chat's contents, each ending its line.
+std::string plain_prompt(const RewardInput& input);
+// What a template can name: the columns, the plain prompt, the response, and both passes' texts.
+Json template_values(const RewardInput& input);
+// The text that the reward's `input` selects.
 std::string reward_text(const RewardConfig& reward, const RewardInput& input);
+
+// The value of the reward's `answer_column`, or of a usual one if that is null. Null if there is none.
+const Json* find_answer(const RewardConfig& reward, const Json& columns);
 
 // The index of the class that a classifier rewards. Throws InputError where that is unknown or ambiguous.
 size_t chosen_label(const RewardConfig& reward, const std::vector<std::string>& labels);
-
-struct Scores {
-    double total = 0;          // NaN if a reward with a weight gave no finite score
-    std::vector<double> each;  // in the configuration's order
-    int texts_cut = 0;
-};
-
-class RewardSet {
-public:
-    // Rewards that need LibTorch are made by the program that links it.
-    using MakeModelReward = std::function<std::unique_ptr<Reward>(const RewardConfig&)>;
-
-    RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& make_model_reward);
-
-    std::vector<Scores> score(std::span<const RewardInput> inputs);
-
-private:
-    std::vector<RewardConfig> configs_;
-    std::vector<std::unique_ptr<Reward>> rewards_;
-};
 
 }  // namespace reins

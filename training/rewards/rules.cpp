@@ -49,11 +49,8 @@ Rule regex_rule(const RewardConfig& config) {
 }
 
 Rule length_rule(const RewardConfig& config) {
-    return [word = Regex(R"(\S+)"), in_words = config.fields.at("unit") == "words",
-            target = number_from_json(config.fields.at("target"))](const std::string& text) {
-        const double length =
-            in_words ? static_cast<double>(word.find_all(text).size()) : count_characters(text);
-        return target ? -std::abs(length - *target) : length;
+    return [word = Regex(R"(\S+)"), in_words = config.fields.at("unit") == "words"](const std::string& text) {
+        return in_words ? static_cast<double>(word.find_all(text).size()) : count_characters(text);
     };
 }
 

@@ -1,0 +1,150 @@
+#include "rewards/reward_set.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "contract/problem.h"
+#include "contract/pulse.h"
+#include "contract/text_template.h"
+#include "rewards/kinds.h"
+
+namespace reins {
+namespace {
+
+void add_reward_fields(const std::string& reward, const Score& score, Scores& to) {
+    for (const Json* part : {&score.fields, &score.metrics}) {
+        for (const auto& [field, value] : part->items()) {
+            const std::string name = fmt::format("{}/{}", reward, field);
+            if (part == &score.fields) to.columns[name] = value;
+            if (value.is_boolean()) to.metrics[name] = value == true ? 1 : 0;
+            if (value.is_number()) to.metrics[name] = value.get<double>();
+        }
+    }
+}
+
+// A reward that passes a sample over adds nothing to it, as in TRL. That is a failure only where it leaves
+// the sample with no score at all.
+Scores combine_scores(const std::vector<RewardConfig>& rewards, const std::vector<Score>& scores,
+                      const Json& columns) {
+    bool has_weights = false;
+    bool is_claimed = false;
+    for (size_t r = 0; r < rewards.size(); ++r) {
+        has_weights = has_weights || rewards[r].weight != 0;
+        is_claimed = is_claimed || (rewards[r].weight != 0 && scores[r].applies);
+    }
+    Scores all{.total = 0};
+    bool counts = !has_weights;
+    for (size_t r = 0; r < rewards.size(); ++r) {
+        const RewardConfig& reward = rewards[r];
+        const Score& score = scores[r];
+        const bool is_due =
+            score.applies || (!is_claimed && reward.weight != 0 && reward_applies(reward, columns));
+        double value = reward.target ? -std::abs(score.value - *reward.target) : score.value;
+        std::string failure;
+        if (is_due && !std::isfinite(value)) {
+            failure = !score.failure.empty() ? score.failure
+                      : score.applies        ? "its score is not a finite number"
+                                             : "it gave None, and no other reward gave a score";
+            value = reward.fallback.value_or(NAN);
+            all.columns[reward.name + "/failure"] = failure;
+        }
+        // A reward that is only watched must not spoil the sum with 0 × NaN.
+        if (is_due && reward.weight != 0) {
+            all.total += reward.weight * value;
+            counts = true;
+        }
+        all.each.push_back(value);
+        all.failures.push_back(std::move(failure));
+        all.texts_cut += score.cut ? 1 : 0;
+        add_reward_fields(reward.name, score, all);
+    }
+    if (!counts || !std::isfinite(all.total)) all.total = NAN;
+    return all;
+}
+
+}  // namespace
+
+bool reward_applies(const RewardConfig& reward, const Json& columns) {
+    for (const auto& [name, wanted] : reward.when.items()) {
+        const Json* value = find_column(columns, name);
+        if (value == nullptr) return false;
+        if (*value != wanted &&
+            !(wanted.is_array() && std::find(wanted.begin(), wanted.end(), *value) != wanted.end()))
+            return false;
+    }
+    return true;
+}
+
+RewardSet::RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& make_model_reward,
+                     const RewardPlace& place)
+    : configs_(std::move(configs)) {
+    for (const RewardConfig& config : configs_) {
+        std::unique_ptr<Reward> reward = blaming(config.key, [&] { return make_reward(config, place); });
+        rewards_.push_back(reward ? std::move(reward) : make_model_reward(config));
+    }
+}
+
+std::vector<Score> RewardSet::scores_of(size_t reward, std::span<const RewardInput> inputs) {
+    const RewardConfig& config = configs_[reward];
+    std::vector<size_t> places;
+    std::vector<RewardInput> chosen;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        if (!reward_applies(config, inputs[i].columns)) continue;
+        places.push_back(i);
+        chosen.push_back(inputs[i]);
+    }
+    std::vector<Score> all(inputs.size(), Score::passed_over());
+    if (chosen.empty()) return all;
+    try {
+        std::vector<Score> scores = blaming(config.key, [&] { return rewards_[reward]->score(chosen); });
+        for (size_t i = 0; i < places.size(); ++i) all[places[i]] = std::move(scores.at(i));
+    } catch (const RewardBroken& broken) {
+        throw RewardBroken(fmt::format("The reward \"{}\" is broken. {}", config.name, broken.what()));
+    }
+    pulse::tick();
+    return all;
+}
+
+std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
+    std::vector<std::vector<Score>> by_sample(inputs.size());
+    for (size_t r = 0; r < rewards_.size(); ++r) {
+        std::vector<Score> scores = scores_of(r, inputs);
+        for (size_t i = 0; i < inputs.size(); ++i) by_sample[i].push_back(std::move(scores[i]));
+    }
+    std::vector<Scores> all;
+    all.reserve(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i)
+        all.push_back(combine_scores(configs_, by_sample[i], inputs[i].columns));
+    return all;
+}
+
+std::vector<std::string> judge_failures(const std::vector<RewardConfig>& rewards,
+                                        std::span<const Scores> step) {
+    std::vector<std::string> warnings;
+    for (size_t r = 0; r < rewards.size(); ++r) {
+        const RewardConfig& reward = rewards[r];
+        const auto has_failed = [&](const Scores& scores) { return !scores.failures[r].empty(); };
+        const int64_t failed = std::ranges::count_if(step, has_failed);
+        if (failed == 0) continue;
+        const double allowed = reward.max_failures == 0
+                                   ? 0
+                                   : std::max(1.0, reward.max_failures * static_cast<double>(step.size()));
+        if (static_cast<double>(failed) > allowed) {
+            throw RewardBroken(
+                fmt::format("The reward \"{}\" gave no score for {} of {} samples, and {}.max_failures "
+                            "allows {}. For the first, {}. Mend the reward, or raise that share.",
+                            reward.name, failed, step.size(), reward.key, std::floor(allowed),
+                            std::ranges::find_if(step, has_failed)->failures[r]));
+        }
+        const std::string rule = reward.fallback ? fmt::format("They get its fallback, {}.", *reward.fallback)
+                                 : reward.weight == 0 ? "It is only watched, so training is not touched."
+                                                      : "They are left out of training.";
+        warnings.push_back(fmt::format(
+            R"(The reward "{0}" gave no score for some samples. {1} reward/failed counts them, and their column "{0}/failure" has the cause.)",
+            reward.name, rule));
+    }
+    return warnings;
+}
+
+}  // namespace reins
