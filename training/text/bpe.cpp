@@ -1,4 +1,7 @@
 // Byte-pair encoding: joins neighbours, always the pair that was learned first.
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <queue>
 
 #include "text/stages.h"
@@ -15,6 +18,12 @@ public:
           whole_words_first_(spec_option(spec, "ignore_merges", false)) {
         const auto unknown = spec_option<std::string>(spec, "unk_token", "");
         if (!unknown.empty()) unknown_ = required_id(*vocabulary_, unknown);
+        if (spec_option(spec, "byte_fallback", false)) {
+            for (int byte = 0; byte < 256; ++byte) {
+                const auto found = vocabulary_->find(fmt::format("<0x{:02X}>", byte));
+                if (found != vocabulary_->end()) byte_tokens_[static_cast<char>(byte)] = found->second;
+            }
+        }
         int rank = 0;
         for (const StageSpec& merge : spec.at("merges")) {
             const auto [left, right] = halves_of(merge);
@@ -58,15 +67,23 @@ private:
         for (size_t at = 0; at < word.size();) {
             const size_t begin = at;
             next_character(word, at);
-            const auto found = vocabulary_->find(word.substr(begin, at - begin));
-            if (found != vocabulary_->end()) {
-                ids.push_back(found->second);
-            } else if (unknown_ && !(fuse_unknown_ && after_unknown)) {
-                ids.push_back(*unknown_);
-            }
-            after_unknown = found == vocabulary_->end();
+            const bool known = append_known(word.substr(begin, at - begin), ids);
+            if (!known && unknown_ && !(fuse_unknown_ && after_unknown)) ids.push_back(*unknown_);
+            after_unknown = !known;
         }
         return ids;
+    }
+
+    // By its own token, or else by those of its bytes.
+    bool append_known(const std::string& character, Tokens& ids) const {
+        if (const auto found = vocabulary_->find(character); found != vocabulary_->end()) {
+            ids.push_back(found->second);
+            return true;
+        }
+        if (!std::ranges::all_of(character, [&](char byte) { return byte_tokens_.contains(byte); }))
+            return false;
+        for (const char byte : character) ids.push_back(byte_tokens_.at(byte));
+        return true;
     }
 
     // A linked list and a heap of (rank, place) keep a long word at n log n.
@@ -107,6 +124,7 @@ private:
 
     std::shared_ptr<const Vocabulary> vocabulary_;
     std::unordered_map<uint64_t, Merge> merges_;
+    std::unordered_map<char, TokenId> byte_tokens_;  // empty without byte_fallback
     std::optional<TokenId> unknown_;
     bool fuse_unknown_;
     bool whole_words_first_;
@@ -115,7 +133,6 @@ private:
 }  // namespace
 
 WordEncoder make_bpe(const StageSpec& spec, const std::shared_ptr<const Vocabulary>& vocabulary) {
-    if (spec_option(spec, "byte_fallback", false)) throw UnsupportedTokenizer("BPE with byte_fallback");
     if (spec_option(spec, "dropout", 0.0) != 0) throw UnsupportedTokenizer("BPE with dropout");
     for (const std::string affix : {"continuing_subword_prefix", "end_of_word_suffix"}) {
         if (!spec_option<std::string>(spec, affix, "").empty())

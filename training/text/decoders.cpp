@@ -1,6 +1,9 @@
 // Turns the spellings of tokens into pieces of text that only need joining.
+#include <charconv>
+
 #include "text/byte_level.h"
 #include "text/stages.h"
+#include "text/token_pattern.h"
 #include "text/utf8.h"
 
 namespace reins {
@@ -44,6 +47,84 @@ Decoder wordpiece_decoder(const StageSpec& spec) {
     };
 }
 
+// From a spelling such as <0x0A>.
+std::optional<char> byte_named(std::string_view token) {
+    if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return std::nullopt;
+    uint8_t byte = 0;
+    if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return std::nullopt;
+    return static_cast<char>(byte);
+}
+
+Decoder byte_fallback_decoder(const StageSpec& /*spec*/) {
+    return [](const Pieces& tokens) {
+        Pieces pieces;
+        std::string bytes;
+        // As in the library, one fault spoils every byte of the run.
+        const auto end_run = [&] {
+            if (repair_utf8(bytes) != bytes) {
+                pieces.insert(pieces.end(), bytes.size(), to_utf8({&kReplacementCharacter, 1}));
+            } else if (!bytes.empty()) {
+                pieces.push_back(bytes);
+            }
+            bytes.clear();
+        };
+        for (const std::string& token : tokens) {
+            if (const auto byte = byte_named(token)) {
+                bytes += *byte;
+            } else {
+                end_run();
+                pieces.push_back(token);
+            }
+        }
+        end_run();
+        return pieces;
+    };
+}
+
+Decoder fuse_decoder(const StageSpec& /*spec*/) {
+    return [](const Pieces& tokens) {
+        Pieces whole(1);
+        for (const std::string& token : tokens) whole.front() += token;
+        return whole;
+    };
+}
+
+Decoder metaspace_decoder(const StageSpec& spec) {
+    const TokenPattern sign(StageSpec{{"String", spec.at("replacement")}});
+    const bool prepended = prepend_scheme(spec) != "never";
+    return [=](Pieces tokens) {
+        for (std::string& token : tokens)
+            token = sign.replace_all(token, prepended && &token == &tokens.front() ? "" : " ");
+        return tokens;
+    };
+}
+
+Decoder replace_decoder(const StageSpec& spec) {
+    return [pattern = TokenPattern(spec.at("pattern")),
+            with = spec.at("content").get<std::string>()](Pieces tokens) {
+        for (std::string& token : tokens) token = pattern.replace_all(token, with);
+        return tokens;
+    };
+}
+
+Decoder strip_decoder(const StageSpec& spec) {
+    const auto sign = spec.at("content").get<std::string>();
+    const auto at_start = spec.at("start").get<size_t>();
+    const auto at_end = spec.at("stop").get<size_t>();
+    if (sign.empty()) throw DamagedTokenizer("its Strip decoder names no character");
+    return [=](Pieces tokens) {
+        for (std::string& token : tokens) {
+            std::string_view kept = token;
+            for (size_t count = 0; count < at_start && kept.starts_with(sign); ++count)
+                kept.remove_prefix(sign.size());
+            for (size_t count = 0; count < at_end && kept.ends_with(sign); ++count)
+                kept.remove_suffix(sign.size());
+            token = std::string(kept);
+        }
+        return tokens;
+    };
+}
+
 Pieces separate_with_spaces(Pieces tokens) {
     for (size_t index = 1; index < tokens.size(); ++index) tokens[index].insert(0, 1, ' ');
     return tokens;
@@ -53,7 +134,8 @@ Pieces separate_with_spaces(Pieces tokens) {
 
 Decoder make_decoder(const StageSpec& spec) {
     static const StageTable<Decoder> table = {
-        {"ByteLevel", byte_level_decoder},
+        {"ByteFallback", byte_fallback_decoder}, {"ByteLevel", byte_level_decoder}, {"Fuse", fuse_decoder},
+        {"Metaspace", metaspace_decoder},        {"Replace", replace_decoder},      {"Strip", strip_decoder},
         {"WordPiece", wordpiece_decoder},
     };
     if (spec.is_null()) return separate_with_spaces;

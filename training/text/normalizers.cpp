@@ -1,5 +1,6 @@
 // Rewrites text before it is split.
 #include "text/stages.h"
+#include "text/token_pattern.h"
 #include "text/unicode.h"
 #include "text/utf8.h"
 
@@ -48,12 +49,27 @@ Normalizer lowercase_normalizer(const StageSpec& /*spec*/) {
     return [](const std::string& text) { return to_utf8(to_lowercase(to_code_points(text))); };
 }
 
+Normalizer nfc_normalizer(const StageSpec& /*spec*/) {
+    return [](const std::string& text) { return to_utf8(to_nfc(to_code_points(text))); };
+}
+
+Normalizer prepend_normalizer(const StageSpec& spec) {
+    return [prefix = spec.at("prepend").get<std::string>()](const std::string& text) {
+        return text.empty() ? text : prefix + text;
+    };
+}
+
+Normalizer replace_normalizer(const StageSpec& spec) {
+    return [pattern = TokenPattern(spec.at("pattern")), with = spec.at("content").get<std::string>()](
+               const std::string& text) { return pattern.replace_all(text, with); };
+}
+
 }  // namespace
 
 Normalizer make_normalizer(const StageSpec& spec) {
     static const StageTable<Normalizer> table = {
-        {"BertNormalizer", bert_normalizer},
-        {"Lowercase", lowercase_normalizer},
+        {"BertNormalizer", bert_normalizer}, {"Lowercase", lowercase_normalizer}, {"NFC", nfc_normalizer},
+        {"Prepend", prepend_normalizer},     {"Replace", replace_normalizer},
     };
     return make_stage(table, "normalizer", "normalizers", spec);
 }

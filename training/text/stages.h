@@ -18,9 +18,14 @@ using StageSpec = nlohmann::json;
 using Pieces = std::vector<std::string>;
 using Vocabulary = std::unordered_map<std::string, TokenId>;
 
+struct Words {
+    Pieces pieces;
+    bool opens_text = false;  // the first piece starts where the whole text does
+};
+
 // In the order that text meets them. All text is valid UTF-8.
 using Normalizer = std::function<std::string(std::string)>;
-using PreTokenizer = std::function<Pieces(Pieces)>;
+using PreTokenizer = std::function<Words(Words)>;
 using WordEncoder = std::function<void(const std::string& word, Tokens& append_to)>;
 using PostProcessor = std::function<Tokens(Tokens)>;
 using Decoder = std::function<Pieces(Pieces)>;
@@ -57,6 +62,15 @@ inline TokenId required_id(const Vocabulary& vocabulary, const std::string& toke
     const auto found = vocabulary.find(token);
     if (found == vocabulary.end()) throw DamagedTokenizer("its vocabulary lacks the token \"" + token + "\"");
     return found->second;
+}
+
+// Where a Metaspace stage puts a space before a piece: "always", "first" or "never".
+inline std::string prepend_scheme(const StageSpec& spec) {
+    if (!spec_option(spec, "add_prefix_space", true)) return "never";
+    auto scheme = spec_option<std::string>(spec, "prepend_scheme", "always");
+    if (scheme != "always" && scheme != "first" && scheme != "never")
+        throw UnsupportedTokenizer("the prepend_scheme " + scheme);
+    return scheme;
 }
 
 template <class Stage>

@@ -4,8 +4,6 @@
 
 #include <unordered_set>
 
-#include "contract/json.h"
-#include "contract/problem.h"
 #include "text/added_tokens.h"
 #include "text/stages.h"
 #include "text/tokenizer_files.h"
@@ -59,6 +57,16 @@ struct Tokenizer::Parts {
         for (const StageSpec& token : spec_entry(files.spec, "added_tokens")) read_added_token(token);
     }
 
+    std::string text_of(Pieces tokens, std::span<const TokenId> ids, bool skip_special) const {
+        for (const TokenId id : ids) {
+            if (id < 0 || id >= std::ssize(spellings) || (skip_special && special.contains(id))) continue;
+            if (const auto& spelling = spellings[id]) tokens.push_back(*spelling);
+        }
+        std::string text;
+        for (const std::string& piece : decode(std::move(tokens))) text += piece;
+        return repair_utf8(text);
+    }
+
     void read_model(const StageSpec& model) {
         static const std::map<std::string, decltype(&make_bpe)> table = {
             {"BPE", make_bpe},
@@ -93,26 +101,12 @@ struct Tokenizer::Parts {
 };
 
 Tokenizer::Tokenizer(const fs::path& folder) {
-    const auto damaged = [&](const std::string& cause) {
-        return InputError("", fmt::format("The tokenizer in {} is damaged: {}.", folder.string(), cause),
-                          "Copy or download its files again.");
-    };
-    try {
+    explaining_tokenizer_faults(folder, [&] {
         parts_ = std::make_shared<const Parts>(read_tokenizer_files(folder));
-    } catch (const UnsupportedTokenizer& part) {
-        throw InputError(
-            "",
-            fmt::format("The tokenizer in {} uses {}, which Reins does not support.", folder.string(),
-                        part.what()),
-            "Choose a model whose tokenizer.json is byte-level BPE like GPT-2's, or WordPiece like BERT's.");
-    } catch (const DamagedTokenizer& error) {
-        throw damaged(error.what());
-    } catch (const StageSpec::exception& error) {
-        throw damaged(parse_failure(error));
-    }
-    if (!parts_->end_token.empty() && !end_token()) {
-        throw damaged(fmt::format("its vocabulary lacks the eos_token \"{}\"", parts_->end_token));
-    }
+        if (!parts_->end_token.empty() && !end_token())
+            throw DamagedTokenizer(
+                fmt::format("its vocabulary lacks the eos_token \"{}\"", parts_->end_token));
+    });
 }
 
 Tokens Tokenizer::encode_plain(std::string_view text) const {
@@ -120,8 +114,8 @@ Tokens Tokenizer::encode_plain(std::string_view text) const {
     parts_->raw_tokens.split(repair_utf8(text), ids, [&](std::string_view raw) {
         parts_->normalized_tokens.split(
             parts_->normalize(std::string(raw)), ids, [&](std::string_view plain) {
-                for (const std::string& word : parts_->split_words({std::string(plain)}))
-                    parts_->encode_word(word, ids);
+                const Words words = parts_->split_words({{std::string(plain)}, ids.empty()});
+                for (const std::string& word : words.pieces) parts_->encode_word(word, ids);
             });
     });
     return ids;
@@ -132,14 +126,12 @@ Tokens Tokenizer::add_special_tokens(const Tokens& plain) const {
 }
 
 std::string Tokenizer::decode(std::span<const TokenId> ids, bool skip_special) const {
-    Pieces tokens;
-    for (const TokenId id : ids) {
-        if (id < 0 || id >= size() || (skip_special && parts_->special.contains(id))) continue;
-        if (const auto& spelling = parts_->spellings[id]) tokens.push_back(*spelling);
-    }
-    std::string text;
-    for (const std::string& piece : parts_->decode(std::move(tokens))) text += piece;
-    return repair_utf8(text);
+    return parts_->text_of({}, ids, skip_special);
+}
+
+// A letter goes first, takes whatever a decoder does to the start of a text, and is taken off again.
+std::string Tokenizer::decode_continuation(std::span<const TokenId> ids, bool skip_special) const {
+    return parts_->text_of({"a"}, ids, skip_special).erase(0, parts_->text_of({"a"}, {}, true).size());
 }
 
 std::optional<TokenId> Tokenizer::find(std::string_view token) const {

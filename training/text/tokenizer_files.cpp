@@ -1,5 +1,7 @@
 #include "text/tokenizer_files.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <sstream>
 
@@ -86,10 +88,22 @@ StageSpec roberta_spec(const fs::path& folder, const StageSpec& settings) {
     return spec;
 }
 
+StageSpec qwen2_spec(const fs::path& folder, const StageSpec& settings) {
+    const char* words =
+        R"((?i:'(?:[stmd]|re|ve|ll))|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+    StageSpec spec = gpt2_spec(folder, settings);
+    StageSpec bytes = spec["pre_tokenizer"];
+    bytes["use_regex"] = false;
+    const StageSpec split = {{"type", "Split"}, {"pattern", {{"Regex", words}}}, {"behavior", "Isolated"}};
+    spec["normalizer"]["type"] = "NFC";
+    spec["pre_tokenizer"] = {{"type", "Sequence"}, {"pretokenizers", {split, bytes}}};
+    return spec;
+}
+
 // What transformers keeps in a tokenizer's class, and so in no file.
 struct TokenizerFamily {
     Pieces names;  // classes and model types
-    StageSpec (*from_old_files)(const fs::path& folder, const StageSpec& settings);
+    StageSpec (*from_old_files)(const fs::path& folder, const StageSpec& settings);  // may be null
     const char* special_tokens;
 };
 
@@ -102,6 +116,10 @@ const TokenizerFamily* family_named(const std::string& name) {
         {{"GPT2Tokenizer", "gpt2"},
          gpt2_spec,
          R"({"unk_token": "<|endoftext|>", "bos_token": "<|endoftext|>", "eos_token": "<|endoftext|>"})"},
+        {{"LlamaTokenizer"}, nullptr, R"({"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"})"},
+        {{"Qwen2Tokenizer", "qwen2", "qwen3"},
+         qwen2_spec,
+         R"({"unk_token": "<|endoftext|>", "eos_token": "<|endoftext|>", "pad_token": "<|endoftext|>"})"},
         {{"RobertaTokenizer", "roberta"},
          roberta_spec,
          R"({"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>", "cls_token": "<s>",
@@ -113,15 +131,34 @@ const TokenizerFamily* family_named(const std::string& name) {
     return nullptr;
 }
 
+// Empty if the files do not tell.
 std::string family_name(const fs::path& folder, const StageSpec& settings) {
+    const bool old_files = !fs::exists(folder / "tokenizer.json");
     auto name = spec_option<std::string>(settings, "tokenizer_class", "");
-    if (name.empty()) {
+    if (name.empty() || old_files) {
         const StageSpec model = read_spec(folder / "config.json");
-        name = spec_option(model, "tokenizer_class", spec_option<std::string>(model, "model_type", ""));
+        const auto type = spec_option<std::string>(model, "model_type", "");
+        if (type == "qwen2") return type;  // transformers distrusts the class that these models name
+        if (name.empty()) name = spec_option(model, "tokenizer_class", type);
     }
     if (name.ends_with("Fast")) name.resize(name.size() - 4);
-    if (!name.empty() || fs::exists(folder / "tokenizer.json")) return name;
-    return fs::exists(folder / "vocab.txt") ? "bert" : "gpt2";
+    if (!name.empty() || !old_files) return name;
+    if (fs::exists(folder / "vocab.txt")) return "bert";
+    // Other families keep the same two files but split words differently, so only GPT-2's own will do.
+    constexpr TokenId gpt2_end = 50256;
+    return spec_entry(read_spec(folder / "vocab.json"), "<|endoftext|>") == gpt2_end ? "gpt2" : "";
+}
+
+// The family's special tokens, and over them what the small files say.
+StageSpec settings_of(const fs::path& folder, const StageSpec& config, const TokenizerFamily* family) {
+    StageSpec settings = family != nullptr ? StageSpec::parse(family->special_tokens) : StageSpec::object();
+    const StageSpec older = read_spec(folder / "special_tokens_map.json");
+    // As in transformers, the older file has the last word unless the config is of the newer kind.
+    const bool newer = config.contains("added_tokens_decoder");
+    for (const StageSpec* layer : {newer ? &older : &config, newer ? &config : &older}) {
+        if (!layer->is_null()) settings.update(*layer);
+    }
+    return settings;
 }
 
 StageSpec added_tokens_of_old_files(const fs::path& folder, const StageSpec& settings,
@@ -166,22 +203,55 @@ TokenizerFiles read_tokenizer_files(const fs::path& folder) {
     const StageSpec config = read_spec(folder / "tokenizer_config.json");
     const std::string name = family_name(folder, config);
     const TokenizerFamily* family = family_named(name);
-
-    StageSpec settings = family != nullptr ? StageSpec::parse(family->special_tokens) : StageSpec::object();
-    const StageSpec older = read_spec(folder / "special_tokens_map.json");
-    // As in transformers, the older file has the last word unless the config is of the newer kind.
-    const bool newer = config.contains("added_tokens_decoder");
-    for (const StageSpec* layer : {newer ? &older : &config, newer ? &config : &older}) {
-        if (!layer->is_null()) settings.update(*layer);
-    }
+    const StageSpec settings = settings_of(folder, config, family);
 
     TokenizerFiles files{read_spec(folder / "tokenizer.json"), content_of(spec_entry(settings, "eos_token"))};
     if (has("tokenizer.json")) return files;
-    if (family == nullptr)
+    if (name.empty()) {
+        throw InputError(
+            "", folder.string() + " does not say which tokenizer its vocab.json belongs to.",
+            "Add the model's tokenizer.json, or a tokenizer_config.json with its tokenizer_class.");
+    }
+    if (family == nullptr || family->from_old_files == nullptr)
         throw UnsupportedTokenizer("the tokenizer of " + name + " without a tokenizer.json");
     files.spec = family->from_old_files(folder, settings);
     files.spec["added_tokens"] = added_tokens_of_old_files(folder, settings, files.spec["model"]["vocab"]);
     return files;
+}
+
+void explaining_tokenizer_faults(const fs::path& folder, const std::function<void()>& reading) {
+    const auto damaged = [&](const std::string& cause) {
+        return InputError("", fmt::format("The tokenizer in {} is damaged: {}.", folder.string(), cause),
+                          "Copy or download its files again.");
+    };
+    try {
+        reading();
+    } catch (const UnsupportedTokenizer& part) {
+        throw InputError("",
+                         fmt::format("The tokenizer in {} uses {}, which Reins does not support.",
+                                     folder.string(), part.what()),
+                         "Choose a model whose tokenizer.json is BPE like GPT-2's, Llama's or Qwen's, or "
+                         "WordPiece like BERT's.");
+    } catch (const DamagedTokenizer& error) {
+        throw damaged(error.what());
+    } catch (const StageSpec::exception& error) {
+        throw damaged(parse_failure(error));
+    }
+}
+
+std::map<std::string, std::string> read_special_tokens(const fs::path& folder) {
+    std::map<std::string, std::string> tokens;
+    explaining_tokenizer_faults(folder, [&] {
+        const StageSpec config = read_spec(folder / "tokenizer_config.json");
+        StageSpec settings = settings_of(folder, config, family_named(family_name(folder, config)));
+        const StageSpec extra = spec_entry(settings, "extra_special_tokens");
+        if (extra.is_object()) settings.update(extra);
+        for (const auto& [role, token] : settings.items()) {
+            if (role.ends_with("_token") && (token.is_string() || token.is_object()))
+                tokens[role] = content_of(token);
+        }
+    });
+    return tokens;
 }
 
 }  // namespace reins

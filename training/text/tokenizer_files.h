@@ -1,6 +1,8 @@
 // Reads a model's tokenizer files, new or old, into the form of tokenizer.json.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <string>
 
 #include "contract/files.h"
@@ -14,5 +16,11 @@ struct TokenizerFiles {
 };
 
 TokenizerFiles read_tokenizer_files(const fs::path& folder);
+
+// Runs `reading`, and turns what it throws about the tokenizer in `folder` into an InputError.
+void explaining_tokenizer_faults(const fs::path& folder, const std::function<void()>& reading);
+
+// By their roles, such as "bos_token". Reads only the small files, and throws InputError.
+std::map<std::string, std::string> read_special_tokens(const fs::path& folder);
 
 }  // namespace reins

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 
 #include "text/unicode_versions.h"
@@ -38,6 +39,16 @@ int combining_class(char32_t character) {
     return known == 0 || is_among(kNotYetNormalized, character) ? 0 : known;
 }
 
+std::optional<char32_t> composed(char32_t base, char32_t next) {
+    // Nothing below the first accent joins what precedes it. utf8proc takes U+11A7 for a Hangul final.
+    if (next < 0x300 || next == 0x11A7) return std::nullopt;
+    std::array pair = {static_cast<utf8proc_int32_t>(base), static_cast<utf8proc_int32_t>(next)};
+    const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+    if (utf8proc_normalize_utf32(pair.data(), 2, options) != 1 || is_among(kNotYetNormalized, pair[0]))
+        return std::nullopt;
+    return pair[0];
+}
+
 // A character of the same class and UTF-8 length that every PCRE2 classifies rightly.
 char32_t stand_in(char32_t character) {
     if (character == 0x180E) return 0x200B;  // no longer a space, but still one to PCRE2
@@ -68,6 +79,11 @@ bool is_punctuation(char32_t character) {
 bool is_nonspacing_mark(char32_t character) {
     if (properties_of(character).category != UTF8PROC_CATEGORY_MN) return is_among(kFormerMarks, character);
     return !is_among(kNotYetMarks, character);
+}
+
+bool is_numeral(char32_t character) {
+    return has_category(character, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO) ||
+           is_among(kNewNumbers, character) || is_among(kNewestNumbers, character);
 }
 
 bool is_word_character(char32_t character) {
@@ -111,6 +127,24 @@ std::u32string to_nfd(std::u32string_view text) {
                          [](char32_t a, char32_t b) { return combining_class(a) < combining_class(b); });
     }
     return parts;
+}
+
+std::u32string to_nfc(std::u32string_view text) {
+    std::u32string result;
+    size_t base = 0;  // the place of the last character that is no mark
+    for (const char32_t character : to_nfd(text)) {
+        const int rank = combining_class(character);
+        // A mark in between keeps two characters apart unless its class is lower.
+        const bool reaches =
+            !result.empty() && (base + 1 == result.size() || combining_class(result.back()) < rank);
+        if (const auto joined = reaches ? composed(result[base], character) : std::nullopt) {
+            result[base] = *joined;
+            continue;
+        }
+        if (rank == 0) base = result.size();
+        result += character;
+    }
+    return result;
 }
 
 std::vector<std::string_view> find_words(const Regex& pattern, std::string_view text) {

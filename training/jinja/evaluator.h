@@ -1,0 +1,12 @@
+// Runs a parsed template, within limits on its depth, its steps and its time.
+#pragma once
+
+#include <string>
+
+#include "jinja/syntax.h"
+
+namespace reins::jinja {
+
+std::string run(const Body& body, Variables variables);
+
+}  // namespace reins::jinja

@@ -1,0 +1,36 @@
+// What Python does with a str, over UTF-8.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reins::jinja {
+
+std::vector<std::string_view> characters(std::string_view text);
+int64_t count_characters(std::string_view text);
+char32_t code_point(std::string_view character);
+std::string character_of(char32_t point);
+bool is_space(std::string_view character);
+bool is_printable(char32_t point);
+
+// These take off the characters of `among`, or else white space.
+std::string_view strip_left(std::string_view text, std::optional<std::string_view> among = {});
+std::string_view strip_right(std::string_view text, std::optional<std::string_view> among = {});
+
+// A negative `most` sets no limit. Without a separator, runs of white space separate.
+std::vector<std::string_view> split_left(std::string_view text, std::optional<std::string_view> separator,
+                                         int64_t most);
+std::vector<std::string_view> split_right(std::string_view text, std::optional<std::string_view> separator,
+                                          int64_t most);
+std::vector<std::string_view> split_lines(std::string_view text);
+std::string replaced(std::string_view text, std::string_view old, std::string_view with, int64_t most = -1);
+
+bool is_cased(std::string_view character);
+std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+std::string capitalized(std::string_view text);
+
+}  // namespace reins::jinja
