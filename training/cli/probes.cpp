@@ -4,7 +4,8 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "contract/rank_protocol.h"
-#include "hub/model_info.h"
+#include "hub/adapter_files.h"
+#include "hub/adapter_plan.h"
 #include "hub/planned_model.h"
 #include "preflight/machine.h"
 #include "preflight/preflight.h"
@@ -13,10 +14,11 @@
 namespace reins {
 namespace {
 
-fs::path fetch_with_progress(const std::string& key, const PlannedModel& model) {
+fs::path fetch_with_progress(const std::string& key, const PlannedModel& model,
+                             Fetch what = Fetch::Everything) {
     Terminal terminal;
     return blaming(key, [&] {
-        return fetch_pinned(model, Fetch::Everything,
+        return fetch_pinned(model, what,
                             [&](const std::string& file, int64_t done, int64_t total) {
                                 terminal.show(Download{file, done, total});
                                 return true;
@@ -39,19 +41,24 @@ std::string folder_or_name(const std::string& model) {
 }  // namespace
 
 int logprobs_command(const std::string& given, const std::string& device) {
-    const std::string model = folder_or_name(given);
+    std::string model = folder_or_name(given);
     const Machine machine = probe_machine(device == "cuda");
     if (device == "cuda" && machine.gpus.empty())
         throw InputError("--device", machine.why_no_gpus, "Use --device cpu.");
+    Launch launch{.threads = machine.cores, .device = device == "cuda" ? "cuda:0" : "cpu"};
     // An unsupported model is refused before its weights are downloaded.
     const PlannedModel pinned = blaming("--model", [&] {
-        const ModelFiles files = fetch_model(model, "main", Fetch::Description);
+        ModelFiles files = fetch_model(model, "main", Fetch::Description);
+        if (is_adapter(files.folder)) {
+            launch.model_folders["policy.adapter"] = files.folder;
+            model = base_of_adapter(files.folder);
+            files = fetch_model(model, "main", Fetch::Description);
+        }
         read_model_info(files.folder, ModelRole::Policy);
         return pin_model(model, "main", files);
     });
-    become_server("logprobs", {.model_folders = {{"policy", fetch_with_progress("--model", pinned)}},
-                               .threads = machine.cores,
-                               .device = device == "cuda" ? "cuda:0" : "cpu"});
+    launch.model_folders["policy"] = fetch_with_progress("--model", pinned);
+    become_server("logprobs", launch);
 }
 
 int score_command(const ConfigSource& source) {
@@ -63,8 +70,12 @@ int score_command(const ConfigSource& source) {
         preflight_rewards(source.load(), is_a_runs ? pinned_models(beside) : PlannedModels());
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     Launch launch{.config = plan.config, .threads = plan.threads, .device = plan.devices.front()};
+    const bool needs_base =
+        std::ranges::any_of(plan.models, [](const auto& entry) { return entry.first.ends_with(".path"); });
     for (const auto& [key, model] : plan.models) {
-        launch.model_folders[key] = fetch_with_progress(key + ".model", model);
+        launch.model_folders[key] =
+            fetch_with_progress(model_setting(key), model,
+                                key == "policy" && !needs_base ? Fetch::Description : Fetch::Everything);
     }
     become_server("score", launch);
 }

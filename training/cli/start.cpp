@@ -121,7 +121,7 @@ int check_command(const ConfigSource& source, bool as_json) {
     for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
     if (!ok) return 2;
     const Config config = typed_config(plan.config);
-    const int samples = config.batch.prompts * config.batch.samples_per_prompt;
+    const int samples = config.trained_samples();
     std::cout << fmt::format(
         "Ready to train: {} steps of {} samples, each with {} updates of up to {} samples.\n"
         "Ranks: {} ({}, {}), each with about {} of memory.\n",

@@ -18,7 +18,7 @@ inline constexpr std::array kStreams = {Stream::Metrics, Stream::Samples, Stream
 std::string to_string(Stream stream);
 
 // Columns that Reins adds to a row's own.
-inline constexpr const char* kChatColumn = "messages";         // the chat that the prompt was rendered from
+inline constexpr const char* kChatColumn = "prompt_messages";  // the chat that the prompt was rendered from
 inline constexpr const char* kRawPromptColumn = "raw_prompt";  // before data.template
 // With two passes, each one's record has the other's text.
 inline constexpr std::array kPassPromptColumns = {"first_prompt", "second_prompt"};

@@ -7,6 +7,7 @@
 
 #include "contract/problem.h"
 #include "data/text_lines.h"
+#include "text/chat.h"
 
 namespace reins {
 namespace {
@@ -43,7 +44,7 @@ std::string prompt_column_of(const fs::path& file, const std::vector<Row>& rows,
             if (value.is_string() || is_chat(value)) candidates.insert(name);
         }
     }
-    std::vector<std::string> wanted = {"prompt", "text", "query", "question"};
+    std::vector<std::string> wanted = {"prompt", "text", "query", "question", "messages"};
     if (chosen) wanted = {*chosen};
     for (const std::string& name : wanted) {
         if (all.contains(name)) return name;
@@ -57,10 +58,25 @@ std::string prompt_column_of(const fs::path& file, const std::vector<Row>& rows,
 }
 
 std::string kind_of_value(const Json& value) {
-    if (is_chat(value)) return "a list of chat messages";
     if (value.is_array()) return "a list";
     if (value.is_object()) return "an object";
     return value.is_null() ? "null" : fmt::format("the {} {}", value.type_name(), value.dump());
+}
+
+Json chat_prompt(const fs::path& file, int64_t line, const Json& messages) {
+    Json chat;
+    try {
+        chat = normalized_chat(messages);
+    } catch (const InputError& error) {
+        const Problem& problem = error.problems().front();
+        throw InputError("", fmt::format("{}, line {}: {}", file.string(), line, problem.message),
+                         problem.fix);
+    }
+    if (chat.back()["role"] == "assistant") {
+        refuse_line(file, line, "its chat ends with the assistant's message, so there is nothing to answer",
+                    "Remove that message, or move it to a column of its own.");
+    }
+    return chat;
 }
 
 }  // namespace
@@ -77,12 +93,13 @@ void take_prompts(const fs::path& file, std::vector<Row>& rows,
                         fmt::format("it has no field \"{}\" (its fields: {})", column, listed_fields(names)),
                         "Add the field to this row, or set data.prompt_column to one that every row has.");
         }
-        const Json& prompt = row.columns[column];
+        if (is_chat(row.columns[column])) row.chat = chat_prompt(file, row.line, row.columns[column]);
+        const Json& prompt = row.chat.is_null() ? row.columns[column] : row.chat.back()["content"];
         if (!prompt.is_string()) {
             refuse_line(file, row.line,
                         fmt::format("the field \"{}\" is {}, not text", column, kind_of_value(prompt)),
-                        "Write the prompt as one JSON string, remove the row, or set data.prompt_column to "
-                        "another field.");
+                        "Write the prompt as one JSON string or a list of messages, remove the row, or set "
+                        "data.prompt_column to another field.");
         }
         row.prompt = prompt.get<std::string>();
         row.columns.erase(column);

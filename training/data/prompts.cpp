@@ -1,42 +1,58 @@
 #include "data/prompts.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "contract/problem.h"
 #include "contract/pulse.h"
-#include "data/rows.h"
 
 namespace reins {
 
-PromptSet load_prompts(const fs::path& file, const Config& config, const Tokenizer& tokenizer, int context) {
-    PromptSet set{.limit =
-                      std::min(config.data.max_prompt_tokens, context - config.generation.max_new_tokens)};
+PromptSet load_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
+                       const std::function<void(const Prompt&)>& inspect) {
+    PromptSet set;
+    const PromptChoices longest = maker.longest_choices();
     int64_t index = -1;
-    for (Row& row : read_rows(file, config.data.prompt_column)) {
+    for (Row& row : read_rows(file, data.prompt_column)) {
         ++index;
         pulse::tick();
-        const Tokens plain = tokenizer.encode_plain(row.prompt);
-        Tokens tokens = tokenizer.add_special_tokens(plain);
-        const size_t kept = std::min<size_t>(plain.size(), config.data.first_tokens_max.value_or(INT32_MAX));
-        const auto length = static_cast<int>(tokens.size() - plain.size() + kept);
-        if (plain.empty()) {
+        if (maker.tokenizer().encode_plain(row.prompt).empty()) {
             set.empty_lines.push_back(row.line);
-        } else if (length > set.limit) {
-            set.long_lines.push_back(row.line);
-        } else {
-            set.longest = std::max(set.longest, length);
-            set.prompts.push_back({index, std::move(row.prompt), std::move(tokens), std::move(row.columns)});
+            continue;
         }
+        try {
+            const std::optional<Prompt> prompt = maker.first_pass(row, longest);
+            if (!prompt || (prompt->cut && !data.cut_long)) {
+                set.long_lines.push_back(row.line);
+                continue;
+            }
+            if (inspect) inspect(*prompt);
+            if (prompt->cut) set.cut_lines.push_back(row.line);
+            set.longest = std::max(set.longest, static_cast<int>(prompt->tokens.size()));
+        } catch (const InputError& error) {
+            const Problem& problem = error.problems().front();
+            throw InputError(problem.key,
+                             fmt::format("{}, line {}: {}", file.string(), row.line, problem.message),
+                             problem.fix);
+        }
+        set.rows.push_back({index, std::move(row)});
     }
     return set;
 }
 
-Prompt cut_prompt(const Prompt& prompt, const DataConfig& data, const Tokenizer& tokenizer, Random random) {
-    if (!data.first_tokens_max) return prompt;
-    Tokens plain = tokenizer.encode_plain(prompt.text);
-    const auto kept = static_cast<size_t>(random.between(data.first_tokens_min, *data.first_tokens_max));
-    if (plain.size() <= kept) return prompt;
-    plain.resize(kept);
-    return {prompt.row, tokenizer.decode(plain, false), tokenizer.add_special_tokens(plain), prompt.columns};
+PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_t> key,
+                           std::optional<uint64_t> turn) {
+    PromptChoices choices;
+    if (data.first_tokens_max)
+        choices.first_tokens =
+            Random(Draw::PromptCut, key).between(data.first_tokens_min, *data.first_tokens_max);
+    Random random(Draw::Column, key);
+    for (const auto& [column, values] : data.draw.items()) {
+        choices.drawn[column] = values[turn.value_or(random.next()) % values.size()];
+        if (turn) *turn /= values.size();
+    }
+    return choices;
 }
 
 int64_t PromptOrder::at(int64_t position) {

@@ -1,36 +1,37 @@
-// Prompts as the policy sees them: tokenized, within its limits, in the order and cut that the seed gives.
+// The rows that a run can use, in the order and with the choices that the seed gives.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
-#include "contract/config.h"
 #include "contract/random.h"
-#include "text/tokenizer.h"
+#include "data/prompt_maker.h"
 
 namespace reins {
 
-struct Prompt {
-    int64_t row = 0;  // among the file's rows, from 0
-    std::string text;
-    Tokens tokens;  // with the tokenizer's special tokens
-    Json columns;
+struct UsableRow {
+    int64_t index = 0;  // among the file's rows, from 0
+    Row row;
 };
 
 struct PromptSet {
-    std::vector<Prompt> prompts;  // not cut yet
-    int limit = 0;                // tokens
-    int longest = 0;              // tokens, after the longest possible cut
-    // The file's lines that were left out.
-    std::vector<int64_t> empty_lines;
-    std::vector<int64_t> long_lines;
+    std::vector<UsableRow> rows;
+    int longest = 0;  // tokens
+    // Lines of the file.
+    std::vector<int64_t> empty_lines;  // left out
+    std::vector<int64_t> long_lines;   // left out
+    std::vector<int64_t> cut_lines;
 };
 
-// Leaves out prompts that are empty, or that leave the response no room in the model's `context`.
-PromptSet load_prompts(const fs::path& file, const Config& config, const Tokenizer& tokenizer, int context);
+// Leaves out prompts that are empty, or too long and not to be cut. `inspect` gets each usable row's prompt
+// at its longest. An InputError from it or from a template gets the file and line.
+PromptSet load_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
+                       const std::function<void(const Prompt&)>& inspect = {});
 
-// Applies data.first_tokens.
-Prompt cut_prompt(const Prompt& prompt, const DataConfig& data, const Tokenizer& tokenizer, Random random);
+// `key` names the prompt's place in the run. With a `turn`, drawn columns take their values in order.
+PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_t> key,
+                           std::optional<uint64_t> turn);
 
 // An endless order over `size` prompts, each once per round.
 class PromptOrder {

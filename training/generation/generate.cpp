@@ -67,17 +67,16 @@ std::vector<Generation> generate(const Model& model, const Tokenizer& tokenizer,
     const Stopping stopping(model, tokenizer, config);
 
     std::vector<Tokens> prompts;
-    std::vector<int64_t> prompt_ends;
+
     int64_t capacity = 0;
     for (const GenerationRequest& request : requests) {
         prompts.push_back(request.prompt);
-        prompt_ends.push_back((prompt_ends.empty() ? -1 : prompt_ends.back()) + std::ssize(request.prompt));
         capacity = std::max(capacity, std::ssize(request.prompt) + request.limit);
     }
     const Packed packed = pack(prompts, device);
-    KvCache cache(packed, model.info.layers, capacity);
-    at::Tensor hidden = model.hidden_states({packed.tokens, packed.positions, cache})
-                            .index_select(0, index_tensor(prompt_ends, device));
+    const auto cache = std::make_shared<KvCache>(packed, model.info.layers, capacity);
+    at::Tensor hidden =
+        last_tokens(model.hidden_states({packed.tokens, packed.positions, cache}), packed.segments);
 
     std::vector<Generation> results(requests.size());
     std::vector<int64_t> active(requests.size());  // the request in each row of the cache
@@ -111,13 +110,13 @@ std::vector<Generation> generate(const Model& model, const Tokenizer& tokenizer,
 
         std::vector<int64_t> remaining;
         std::vector<int64_t> next_tokens;
-        for (const int64_t row : cache.drop(finished)) {
+        for (const int64_t row : cache->drop(finished)) {
             remaining.push_back(active[row]);
             next_tokens.push_back(results[active[row]].tokens.back());
         }
         if (remaining.empty()) return results;
         active = std::move(remaining);
-        hidden = model.hidden_states({index_tensor(next_tokens, device), cache.advance(), cache});
+        hidden = model.hidden_states({index_tensor(next_tokens, device), cache->advance(), cache});
     }
 }
 

@@ -17,8 +17,8 @@ KvCache::KvCache(const Packed& prompts, int layers, int64_t capacity)
     prompts_.emplace(prompts.segments, PackedAttention::Sees::Past, positions_.device());
 }
 
-at::Tensor KvCache::attend(int layer, const at::Tensor& query, const at::Tensor& key,
-                           const at::Tensor& value) {
+at::Tensor KvCache::attend(int layer, const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                           int64_t window) {
     const auto store = [&](at::Tensor& cache, const at::Tensor& fresh) {
         // Zeros, since a masked NaN would still spoil the sum.
         if (!cache.defined())
@@ -27,12 +27,19 @@ at::Tensor KvCache::attend(int layer, const at::Tensor& query, const at::Tensor&
     };
     store(keys_[layer], key);
     store(values_[layer], value);
-    if (prompts_) return prompts_->attend(layer, query, key, value);
+    if (prompts_) return prompts_->attend(layer, query, key, value, window);
 
     const int64_t longest = visible_.size(-1);
-    return at::scaled_dot_product_attention(query.unsqueeze(2), keys_[layer].narrow(2, 0, longest),
-                                            values_[layer].narrow(2, 0, longest), visible_)
-        .squeeze(2);
+    at::Tensor visible = visible_;
+    if (window > 0 && window < longest) {
+        visible =
+            visible & (at::arange(longest, positions_.options()) > positions_.view({-1, 1, 1, 1}) - window);
+    }
+    // The query heads that share a key head stand where a sequence would, so the cache is never repeated.
+    return at::scaled_dot_product_attention(query.unflatten(1, {key.size(1), -1}),
+                                            keys_[layer].narrow(2, 0, longest),
+                                            values_[layer].narrow(2, 0, longest), visible)
+        .flatten(1, 2);
 }
 
 at::Tensor KvCache::advance() {

@@ -11,8 +11,8 @@ public:
     // `capacity` is the most tokens that a row will hold.
     KvCache(const Packed& prompts, int layers, int64_t capacity);
 
-    at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key,
-                      const at::Tensor& value) override;
+    at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                      int64_t window) override;
 
     // Makes room for one more token in every row, and returns its positions: [rows].
     at::Tensor advance();
@@ -28,7 +28,7 @@ private:
     at::Tensor rows_;
     at::Tensor positions_;
     at::Tensor visible_;  // [rows, 1, 1, longest]
-    // For each layer, [rows, heads, capacity, head_width].
+    // For each layer, [rows, key heads, capacity, head_width].
     std::vector<at::Tensor> keys_;
     std::vector<at::Tensor> values_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,11 +13,25 @@ namespace reins {
 
 enum class ModelRole { Policy, Classifier };
 
+// A module of a decoder that has weights, under the name that transformers and PEFT know it by.
+struct ModuleShape {
+    enum class Kind { Linear, Other };  // only the blocks' linear layers count as Linear
+
+    std::string name;
+    Kind kind = Kind::Other;
+    int64_t out = 0;
+    int64_t in = 0;  // 0 for a norm
+    bool has_bias = false;
+};
+
 struct ModelInfo {
     std::string type;  // model_type
+    ModelRole role = ModelRole::Policy;
     int layers = 0;
     int width = 0;
     int heads = 0;
+    int key_value_heads = 0;
+    int head_width = 0;
     int inner_width = 0;  // of the feed-forward layers
     int vocabulary = 0;
     int context = 0;  // positions
@@ -24,9 +39,25 @@ struct ModelInfo {
     double norm_epsilon = 0;
     bool tied_embeddings = false;
     std::vector<int32_t> end_tokens;
+    std::optional<int32_t> pad_token;
     std::vector<std::string> labels;        // of a classifier, by index
     std::vector<std::string> head_tensors;  // that a checkpoint saved for another task would lack
 
+    // Of the Llama family.
+    std::vector<float> rope_frequencies;  // radians a position, for each pair of a head's width
+    std::vector<int> windows;             // how many tokens each layer sees; 0 for all
+    bool query_key_norms = false;
+    bool query_key_value_bias = false;
+    bool attention_out_bias = false;
+    bool feed_bias = false;
+
+    // Of BERT and RoBERTa.
+    int token_types = 0;
+    int first_position = 0;
+
+    std::vector<ModuleShape> modules;  // empty for an encoder
+
+    bool is_decoder() const { return !modules.empty(); }
     // Without biases and norms, which are under a thousandth.
     int64_t layer_parameters() const;
     int64_t embedding_parameters() const;
@@ -34,5 +65,8 @@ struct ModelInfo {
 
 // Throws InputError for a family, or an option of it, that Reins cannot run in this role.
 ModelInfo read_model_info(const fs::path& folder, ModelRole role);
+
+// A classifier's labels by index, as its config.json names them.
+std::vector<std::string> labels_of(const Json& config);
 
 }  // namespace reins

@@ -36,17 +36,25 @@ PackedAttention::PackedAttention(const std::vector<Segment>& segments, Sees sees
 }
 
 at::Tensor PackedAttention::attend(int /*layer*/, const at::Tensor& query, const at::Tensor& key,
-                                   const at::Tensor& value) {
-    // Padding stands on the right, where a causal mask hides it already.
-    const bool causal = sees_ == Sees::Past;
+                                   const at::Tensor& value, int64_t window) {
     std::vector<at::Tensor> outputs;
     for (const Bucket& bucket : buckets_) {
+        // Shared heads are repeated, since not every fused kernel takes them.
         const auto padded = [&](const at::Tensor& packed) {
-            return packed.index_select(0, bucket.sources).unflatten(0, {bucket.rows, -1}).transpose(1, 2);
+            const at::Tensor rows =
+                packed.index_select(0, bucket.sources).unflatten(0, {bucket.rows, -1}).transpose(1, 2);
+            return rows.size(1) == query.size(1) ? rows
+                                                 : rows.repeat_interleave(query.size(1) / rows.size(1), 1);
         };
+        // Padding stands on the right, where a causal mask hides it already.
+        std::optional<at::Tensor> mask;
+        if (const int64_t length = bucket.real.size(-1); sees_ == Sees::All) {
+            mask = bucket.real;
+        } else if (window > 0 && window < length) {
+            mask = bucket.real.new_ones({length, length}).tril().triu(1 - window);
+        }
         const at::Tensor output =
-            at::scaled_dot_product_attention(padded(query), padded(key), padded(value),
-                                             causal ? std::nullopt : std::optional(bucket.real), 0.0, causal);
+            at::scaled_dot_product_attention(padded(query), padded(key), padded(value), mask, 0.0, !mask);
         outputs.push_back(output.transpose(1, 2).flatten(0, 1));
     }
     return (outputs.size() == 1 ? outputs.front() : at::cat(outputs)).index_select(0, places_);

@@ -8,9 +8,11 @@ namespace reins {
 class Attention {
 public:
     virtual ~Attention() = default;
-    // All three, and the result, are [tokens, heads, head_width].
+    // All three, and the result, are [tokens, heads, head_width]. Neighbouring query heads may share a key
+    // and
+    // value head. With a `window`, a token sees only that many, itself included.
     virtual at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key,
-                              const at::Tensor& value) = 0;
+                              const at::Tensor& value, int64_t window) = 0;
 };
 
 // Each token attends within its own segment.
@@ -19,8 +21,8 @@ public:
     enum class Sees { Past, All };
 
     PackedAttention(const std::vector<Segment>& segments, Sees sees, at::Device device);
-    at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key,
-                      const at::Tensor& value) override;
+    at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                      int64_t window) override;
 
 private:
     // Segments of like length, padded to a rectangle for the fused kernel.

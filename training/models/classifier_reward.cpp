@@ -3,21 +3,17 @@
 #include <ATen/ATen.h>
 #include <c10/core/GradMode.h>
 
-#include "contract/problem.h"
-#include "models/model.h"
-
 namespace reins {
 namespace {
 
 class ClassifierReward : public Reward {
 public:
-    ClassifierReward(RewardConfig config, const fs::path& folder, c10::Device device,
+    ClassifierReward(RewardConfig config, std::shared_ptr<const Model> model, ClassifierText text,
                      std::optional<int> micro)
         : config_(std::move(config)),
-          tokenizer_(folder),
-          model_(load_model(folder, read_model_info(folder, ModelRole::Classifier), {device})),
-          label_(static_cast<int64_t>(chosen_label(config_, model_.info.labels))),
-          room_(model_.info.context - std::ssize(tokenizer_.add_special_tokens({}))),
+          model_(std::move(model)),
+          text_(std::move(text)),
+          label_(static_cast<int64_t>(chosen_label(config_, model_->info.labels))),
           micro_(micro) {}
 
     std::vector<Score> score(std::span<const RewardInput> inputs) override {
@@ -25,20 +21,16 @@ public:
         std::vector<Tokens> sequences;
         std::vector<int64_t> lengths;
         for (const RewardInput& input : inputs) {
-            Tokens plain = tokenizer_.encode_plain(reward_text(config_, input));
-            // The response is what is judged, so the prompt's start goes first.
-            const int64_t excess = std::max<int64_t>(0, std::ssize(plain) - room_);
-            plain.erase(plain.begin(), plain.begin() + excess);
-            scores.push_back({.cut = excess > 0});
-            lengths.push_back(std::ssize(sequences.emplace_back(tokenizer_.add_special_tokens(plain))));
+            ClassifierText::Encoded encoded = text_.encode(input);
+            scores.push_back({.cut = encoded.cut});
+            lengths.push_back(std::ssize(sequences.emplace_back(std::move(encoded.tokens))));
         }
 
         const c10::NoGradGuard no_gradient;
         for (const auto& [start, count] : forward_passes(lengths, micro_)) {
-            const Packed packed = pack(std::span(sequences).subspan(start, count), model_.placement.device);
-            PackedAttention attention(packed.segments, PackedAttention::Sees::All, model_.placement.device);
-            const at::Tensor hidden = model_.hidden_states({packed.tokens, packed.positions, attention});
-            const std::vector<float> values = to_floats(output(model_.classify(hidden, packed.segments)));
+            const Packed packed = pack(std::span(sequences).subspan(start, count), model_->placement.device);
+            const std::vector<float> values =
+                to_floats(output(model_->classify(model_->hidden_states(packed), packed.segments)));
             for (int64_t i = 0; i < count; ++i) scores[start + i].value = values[i];
         }
         return scores;
@@ -57,19 +49,17 @@ private:
     }
 
     RewardConfig config_;
-    Tokenizer tokenizer_;
-    Model model_;
+    std::shared_ptr<const Model> model_;
+    ClassifierText text_;
     int64_t label_;
-    int64_t room_;
     std::optional<int> micro_;
 };
 
 }  // namespace
 
-std::unique_ptr<Reward> make_classifier_reward(const RewardConfig& config, const fs::path& folder,
-                                               c10::Device device, std::optional<int> micro) {
-    return blaming(config.key + ".model",
-                   [&] { return std::make_unique<ClassifierReward>(config, folder, device, micro); });
+std::unique_ptr<Reward> make_classifier_reward(const RewardConfig& config, std::shared_ptr<const Model> model,
+                                               ClassifierText text, std::optional<int> micro) {
+    return std::make_unique<ClassifierReward>(config, std::move(model), std::move(text), micro);
 }
 
 }  // namespace reins

@@ -1,14 +1,13 @@
-// A sequence classifier as a reward.
+// A sequence classifier as a reward, be it a model of its own or an adapter on the policy's base.
 #pragma once
 
-#include <c10/core/Device.h>
-
-#include "rewards/reward.h"
+#include "models/model.h"
+#include "rewards/classifier_text.h"
 
 namespace reins {
 
-// It always runs in float32, so that a text's reward does not depend on the batch around it.
-std::unique_ptr<Reward> make_classifier_reward(const RewardConfig& config, const fs::path& folder,
-                                               c10::Device device, std::optional<int> micro);
+// Several rewards may share one model.
+std::unique_ptr<Reward> make_classifier_reward(const RewardConfig& config, std::shared_ptr<const Model> model,
+                                               ClassifierText text, std::optional<int> micro);
 
 }  // namespace reins

@@ -8,21 +8,21 @@ namespace reins {
 namespace {
 
 Unit gpt2_block(const ModelInfo& info, WeightLoader& weights, int layer) {
-    constexpr auto layout = Linear::Layout::InOut;
-    const std::string name = "h." + std::to_string(layer);
+    constexpr auto layout = Layout::InOut;
+    const std::string name = "transformer.h." + std::to_string(layer);
     const int64_t width = info.width;
     const LayerNorm attention_norm(weights, name + ".ln_1", width, info.norm_epsilon);
-    const Linear query_key_value(weights, name + ".attn.c_attn", width, 3 * width, layout);
-    const Linear attention_out(weights, name + ".attn.c_proj", width, width, layout);
+    const Linear query_key_value(weights, name + ".attn.c_attn", width, 3 * width, true, layout);
+    const Linear attention_out(weights, name + ".attn.c_proj", width, width, true, layout);
     const LayerNorm feed_norm(weights, name + ".ln_2", width, info.norm_epsilon);
-    const Linear up(weights, name + ".mlp.c_fc", width, info.inner_width, layout);
-    const Linear down(weights, name + ".mlp.c_proj", info.inner_width, width, layout);
+    const Linear up(weights, name + ".mlp.c_fc", width, info.inner_width, true, layout);
+    const Linear down(weights, name + ".mlp.c_proj", info.inner_width, width, true, layout);
     const Activation activation = activation_named(info.activation);
 
     return {
         [=, heads = info.heads](const at::Tensor& input, const Pass& pass) {
             const auto qkv = query_key_value(attention_norm(input)).unflatten(1, {3, heads, -1}).unbind(1);
-            const at::Tensor attended = pass.attention.attend(layer, qkv[0], qkv[1], qkv[2]);
+            const at::Tensor attended = pass.attention->attend(layer, qkv[0], qkv[1], qkv[2], 0);
             const at::Tensor hidden = input + attention_out(attended.flatten(1));
             return hidden + down(activation(up(feed_norm(hidden))));
         },
@@ -36,11 +36,10 @@ void build_gpt2(Model& model, WeightLoader& weights, Trained trained) {
     weights.allow_prefix("transformer.");
 
     weights.set_trained(trained.embeddings);
-    const auto words = weights.float32("wte.weight", {info.vocabulary, info.width});
-    const auto places = weights.float32("wpe.weight", {info.context, info.width});
+    const Embedding words(weights, "transformer.wte", info.vocabulary, info.width);
+    const Embedding places(weights, "transformer.wpe", info.context, info.width);
     model.units.push_back({[=](const at::Tensor& /*hidden*/, const Pass& pass) {
-                               return at::embedding(words->value, pass.tokens) +
-                                      at::embedding(places->value, pass.positions);
+                               return words(pass.tokens) + places(pass.positions);
                            },
                            weights.take_loaded()});
 
@@ -50,14 +49,12 @@ void build_gpt2(Model& model, WeightLoader& weights, Trained trained) {
     }
 
     weights.set_trained(trained.top_layers > 0);
-    const LayerNorm final_norm(weights, "ln_f", info.width, info.norm_epsilon);
+    const LayerNorm final_norm(weights, "transformer.ln_f", info.width, info.norm_epsilon);
     model.units.push_back({[=](const at::Tensor& hidden, const Pass& /*pass*/) { return final_norm(hidden); },
                            weights.take_loaded()});
 
     weights.set_trained(trained.embeddings);
-    model.output_head.emplace(
-        info.tied_embeddings ? words : weights.float32("lm_head.weight", {info.vocabulary, info.width}),
-        weights.placement().matrix_type);
+    add_decoder_head(model, weights, "transformer.wte", OutputHead::Centre::Yes);
 }
 
 }  // namespace reins

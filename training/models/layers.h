@@ -6,19 +6,33 @@
 
 namespace reins {
 
+// Plain or NF4, with the low-rank pair that the loader's adapter has for it.
 class Linear {
 public:
-    enum class Layout { OutIn, InOut };  // GPT-2 stores its matrices as [in, out]
-
-    Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out,
+    Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out, bool has_bias = true,
            Layout layout = Layout::OutIn);
     // [tokens, in] to [tokens, out]
     at::Tensor operator()(const at::Tensor& input) const;
 
 private:
+    at::Tensor base_product(const at::Tensor& input) const;
+
+    at::ScalarType type_;
     Layout layout_;
+    int64_t out_;
     std::shared_ptr<Parameter> weight_;
-    std::shared_ptr<Parameter> bias_;
+    std::shared_ptr<Parameter> bias_;  // may be null
+    std::optional<LowRank> low_rank_;
+};
+
+class Embedding {
+public:
+    Embedding(WeightLoader& weights, const std::string& name, int64_t rows, int64_t width);
+    // [tokens] to float32 [tokens, width]
+    at::Tensor operator()(const at::Tensor& indices) const;
+
+private:
+    std::shared_ptr<Parameter> weight_;
 };
 
 class LayerNorm {
@@ -29,6 +43,16 @@ public:
 private:
     std::shared_ptr<Parameter> weight_;
     std::shared_ptr<Parameter> bias_;
+    double epsilon_;
+};
+
+class RmsNorm {
+public:
+    RmsNorm(WeightLoader& weights, const std::string& name, int64_t width, double epsilon);
+    at::Tensor operator()(const at::Tensor& input) const;
+
+private:
+    std::shared_ptr<Parameter> weight_;
     double epsilon_;
 };
 

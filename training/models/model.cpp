@@ -1,14 +1,29 @@
 #include "models/model.h"
 
+#include <c10/core/GradMode.h>
+
 #include "contract/pulse.h"
 #include "models/families.h"
+#include "models/recompute.h"
 
 namespace reins {
 
-at::Tensor Model::hidden_states(const Pass& pass) const {
+at::Tensor Model::hidden_states(const Packed& packed) const {
+    const auto sees = info.is_decoder() ? PackedAttention::Sees::Past : PackedAttention::Sees::All;
+    return hidden_states({packed.tokens, packed.positions,
+                          std::make_shared<PackedAttention>(packed.segments, sees, placement.device)});
+}
+
+at::Tensor Model::hidden_states(Pass pass) const {
+    if (rope_frequencies.defined()) {
+        const at::Tensor angles = pass.positions.view({-1, 1, 1}).to(at::kFloat).mul(rope_frequencies);
+        pass.cosines = angles.cos();
+        pass.sines = angles.sin();
+    }
     at::Tensor hidden;
     for (const Unit& unit : units) {
-        hidden = unit.forward(hidden, pass);
+        const bool recomputed = recomputes && hidden.defined() && c10::GradMode::is_enabled();
+        hidden = recomputed ? forward_for_recompute(unit, hidden, pass) : unit.forward(hidden, pass);
         pulse::tick();
         if (hidden.requires_grad())
             hidden.register_hook([](const at::Tensor& /*gradient*/) { pulse::tick(); });
@@ -24,11 +39,18 @@ Parameters Model::parameters() const {
 }
 
 Model load_model(const fs::path& folder, const ModelInfo& info, Placement placement, Trained trained,
-                 const Parameters& shared) {
+                 const Parameters& shared, const std::optional<AdapterPlan>& adapter) {
     static const std::map<std::string, decltype(&build_gpt2)> builders = {{"gpt2", build_gpt2},
-                                                                          {"distilbert", build_distilbert}};
+                                                                          {"llama", build_llama},
+                                                                          {"mistral", build_llama},
+                                                                          {"qwen2", build_llama},
+                                                                          {"qwen3", build_llama},
+                                                                          {"bert", build_bert},
+                                                                          {"distilbert", build_distilbert},
+                                                                          {"roberta", build_bert}};
     Model model{info, placement};
     WeightLoader weights(folder, placement, shared);
+    if (adapter) weights.use_adapter(*adapter, trained.adapter);
     builders.at(info.type)(model, weights, trained);
     model.head_parameters = weights.take_loaded();
     return model;

@@ -1,4 +1,5 @@
-// A model is a list of units and a head. The same object generates, scores and trains.
+// A model is a list of units and a head. The same object generates, scores and trains. Each adapter makes a
+// Model of its own over the same frozen tensors, so none is ever switched on or off.
 #pragma once
 
 #include <functional>
@@ -10,11 +11,14 @@
 
 namespace reins {
 
-// All that a forward pass depends on besides the weights.
+// All that a forward pass depends on besides the weights. A backward pass that recomputes keeps a copy.
 struct Pass {
     at::Tensor tokens;     // [tokens]
     at::Tensor positions;  // [tokens]
-    Attention& attention;
+    std::shared_ptr<Attention> attention;
+    // Of the positions' rotary angles, where the model has them: [tokens, 1, head_width].
+    at::Tensor cosines;
+    at::Tensor sines;
 };
 
 // The embedding, a block, or the final norm: what is run, and can be gathered or recomputed, as one.
@@ -28,6 +32,8 @@ struct Model {
     ModelInfo info;
     Placement placement;
     std::vector<Unit> units;
+    at::Tensor rope_frequencies;  // [head_width]; undefined where positions are learned
+    bool recomputes = false;  // gradient checkpointing: only each unit's input is kept for the backward pass
 
     std::optional<OutputHead> output_head;  // of a policy
     // Of a classifier: [tokens, width] to [segments, labels].
@@ -35,7 +41,8 @@ struct Model {
     Parameters head_parameters;  // those that no unit holds
 
     // Float32 [tokens, width]
-    at::Tensor hidden_states(const Pass& pass) const;
+    at::Tensor hidden_states(Pass pass) const;
+    at::Tensor hidden_states(const Packed& packed) const;
     Parameters parameters() const;
 };
 
@@ -43,14 +50,15 @@ struct Model {
 struct Trained {
     bool embeddings = false;
     int top_layers = 0;  // with the final norm
+    bool adapter = false;
 
     static Trained all_or_top(const ModelInfo& info, std::optional<int> top_layers) {
         return {!top_layers, top_layers.value_or(info.layers)};
     }
 };
 
-// Frozen tensors among `shared` are used in place of new copies.
+// Frozen base tensors among `shared` are used in place of new copies.
 Model load_model(const fs::path& folder, const ModelInfo& info, Placement placement, Trained trained = {},
-                 const Parameters& shared = {});
+                 const Parameters& shared = {}, const std::optional<AdapterPlan>& adapter = std::nullopt);
 
 }  // namespace reins

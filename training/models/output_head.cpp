@@ -74,31 +74,33 @@ struct TargetLogprobs : torch::autograd::Function<TargetLogprobs> {
 
 }  // namespace
 
-OutputHead::OutputHead(std::shared_ptr<Parameter> weight, at::ScalarType matrix_type, int64_t chunk_logits)
+OutputHead::OutputHead(std::shared_ptr<Parameter> weight, at::ScalarType matrix_type, int64_t chunk_logits,
+                       Centre centre)
     : weight_(std::move(weight)),
       matrix_type_(matrix_type),
       chunk_rows_(std::max<int64_t>(1, chunk_logits / weight_->value.size(0))),
-      matrix_(working_copy()) {}
+      centre_(centre) {
+    if (!weight_->head_matrix.defined()) weight_->head_matrix = working_copy();
+}
 
-// GPT-2's logits share an offset of about -100, where bfloat16 steps by 0.5. Taking the mean row out of the
-// matrix removes the offset, and changes neither the softmax nor its gradient.
 at::Tensor OutputHead::working_copy() const {
     const at::Tensor weight = weight_->value.detach();
-    return matrix_type_ == at::kFloat ? weight : (weight - weight.mean(0)).to(matrix_type_);
+    if (matrix_type_ == at::kFloat || centre_ == Centre::No) return weight.to(matrix_type_);
+    return (weight - weight.mean(0, false, at::kFloat)).to(matrix_type_);
 }
 
 void OutputHead::refresh() {
-    if (weight_->trained()) matrix_ = working_copy();
+    if (weight_->trained()) weight_->head_matrix = working_copy();
 }
 
 at::Tensor OutputHead::logprobs(const at::Tensor& hidden, double temperature) const {
-    return all_logprobs(hidden.detach(), matrix_, temperature);
+    return all_logprobs(hidden.detach(), weight_->head_matrix, temperature);
 }
 
 TokenScores OutputHead::score(const at::Tensor& hidden, const at::Tensor& targets, double temperature) const {
     if (at::GradMode::is_enabled()) {
         return {TargetLogprobs::apply(hidden, weight_->value,
-                                      HeadCall{matrix_, targets, temperature, chunk_rows_})};
+                                      HeadCall{weight_->head_matrix, targets, temperature, chunk_rows_})};
     }
     const auto hiddens = hidden.split(chunk_rows_);
     const auto chunk_targets = targets.split(chunk_rows_);

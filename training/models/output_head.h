@@ -13,9 +13,14 @@ struct TokenScores {
 
 class OutputHead {
 public:
-    // `weight` is float32 [vocabulary, width], and may be the input embedding.
+    // GPT-2's logits share an offset of about -100, where bfloat16 steps by 0.5. Taking the mean row out of
+    // the
+    // matrix removes the offset, and changes neither the softmax nor its gradient.
+    enum class Centre { Yes, No };
+
+    // `weight` is [vocabulary, width], float32 if trained, and may be the input embedding.
     OutputHead(std::shared_ptr<Parameter> weight, at::ScalarType matrix_type,
-               int64_t chunk_logits = kChunkLogits);
+               int64_t chunk_logits = kChunkLogits, Centre centre = Centre::Yes);
 
     // [rows, width] to float32 [rows, vocabulary], over the whole vocabulary. No gradient.
     at::Tensor logprobs(const at::Tensor& hidden, double temperature) const;
@@ -31,7 +36,7 @@ private:
     std::shared_ptr<Parameter> weight_;
     at::ScalarType matrix_type_;
     int64_t chunk_rows_;
-    at::Tensor matrix_;
+    Centre centre_;
 };
 
 }  // namespace reins

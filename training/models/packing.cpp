@@ -32,6 +32,18 @@ std::vector<Segment> forward_passes(const std::vector<int64_t>& lengths, std::op
     return passes;
 }
 
+at::Tensor first_tokens(const at::Tensor& hidden, const std::vector<Segment>& segments) {
+    std::vector<int64_t> places(segments.size());
+    std::ranges::transform(segments, places.begin(), &Segment::start);
+    return hidden.index_select(0, index_tensor(places, hidden.device()));
+}
+
+at::Tensor last_tokens(const at::Tensor& hidden, const std::vector<Segment>& segments) {
+    std::vector<int64_t> places(segments.size());
+    std::ranges::transform(segments, places.begin(), [](Segment s) { return s.start + s.length - 1; });
+    return hidden.index_select(0, index_tensor(places, hidden.device()));
+}
+
 at::Tensor index_tensor(const std::vector<int64_t>& values, at::Device device) {
     return at::tensor(values, at::kLong).to(device);
 }

@@ -28,6 +28,10 @@ Packed pack(std::span<const Tokens> sequences, at::Device device);
 // of as many as a fixed number of tokens holds. Here a segment counts sequences.
 std::vector<Segment> forward_passes(const std::vector<int64_t>& lengths, std::optional<int> samples);
 
+// [tokens, width] to [segments, width]
+at::Tensor first_tokens(const at::Tensor& hidden, const std::vector<Segment>& segments);
+at::Tensor last_tokens(const at::Tensor& hidden, const std::vector<Segment>& segments);
+
 at::Tensor index_tensor(const std::vector<int64_t>& values, at::Device device);
 std::vector<float> to_floats(const at::Tensor& tensor);
 

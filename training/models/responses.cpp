@@ -28,9 +28,7 @@ ResponseScores score_responses(const Model& model, const ValueHead* value_head,
 
     const at::Device device = model.placement.device;
     const Packed packed = pack(sequences, device);
-    PackedAttention attention(packed.segments, PackedAttention::Sees::Past, device);
-    const at::Tensor hidden = model.hidden_states({packed.tokens, packed.positions, attention})
-                                  .index_select(0, index_tensor(choosing, device));
+    const at::Tensor hidden = model.hidden_states(packed).index_select(0, index_tensor(choosing, device));
     const TokenScores scores = model.output_head->score(hidden, index_tensor(targets, device), temperature);
     return {scores.logprobs, scores.entropy, value_head != nullptr ? (*value_head)(hidden) : at::Tensor()};
 }

@@ -1,12 +1,22 @@
 // A rough figure for one rank's peak memory, from the models' sizes and the batch.
 #pragma once
 
+#include <map>
+
 #include "hub/model_info.h"
 #include "preflight/machine.h"
 
 namespace reins {
 
+// What preflight has learned beyond the configuration and the policy's shape.
+struct MemoryNeeds {
+    std::map<fs::path, ModelInfo> reward_models;  // by folder, since rewards share one
+    int64_t adapter_parameters = 0;
+    int64_t reward_adapter_parameters = 0;
+    int longest_prompt = 0;
+};
+
 int64_t estimate_rank_memory(const Config& config, const Layout& layout, const ModelInfo& policy,
-                             const std::vector<ModelInfo>& reward_models, int longest_prompt);
+                             const MemoryNeeds& needs);
 
 }  // namespace reins

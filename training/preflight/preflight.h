@@ -18,7 +18,7 @@ struct Preflight {
 // revisions stand while their settings do.
 Preflight preflight(const Json& document, const PlannedModels& pinned = {});
 
-// The same for the rewards alone, as `reins score` needs them: on the CPU, with no look at policy or data.
+// The same for the rewards alone, as `reins score` needs them: on the CPU, with no look at the data.
 RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned);
 
 }  // namespace reins

@@ -1,5 +1,6 @@
 reins_library(rank
-    SOURCES actors.cpp experience.cpp optimizer.cpp rollout.cpp serve.cpp supervisor_link.cpp trainer.cpp update.cpp
+    SOURCES actors.cpp experience.cpp optimizer.cpp rollout.cpp scoring.cpp serve.cpp
+            supervisor_link.cpp trainer.cpp update.cpp
     LINK reins_algorithms reins_checkpoint reins_data reins_distributed reins_generation Threads::Threads)
 
 reins_program(reins-rank SOURCES main.cpp LINK reins_rank)

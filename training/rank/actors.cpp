@@ -2,37 +2,134 @@
 
 #include "algorithms/algorithm.h"
 #include "contract/problem.h"
+#include "contract/run_plan.h"
 #include "models/classifier_reward.h"
 
 namespace reins {
+namespace {
+
+at::ScalarType matrix_type_named(const std::string& precision) {
+    return precision == "bfloat16" ? at::kBFloat16 : at::kFloat;
+}
+
+void append_parameters(Parameters& to, const Parameters& more) {
+    to.insert(to.end(), more.begin(), more.end());
+}
+
+// Loads a run's models so that each frozen tensor, and each reward model, is in memory once.
+class ModelPool {
+public:
+    ModelPool(const Launch& launch, const Config& config)
+        : launch_(launch),
+          config_(config),
+          placement_{at::Device(launch.device), matrix_type_named(config.policy.precision),
+                     config.policy.nf4} {}
+
+    fs::path base_folder() const { return launch_.model_folders.at("policy"); }
+    ModelInfo base_info() const { return read_model_info(base_folder(), ModelRole::Policy); }
+    const Parameters& reward_parameters() const { return reward_parameters_; }
+
+    Model policy(Trained trained, const std::optional<AdapterPlan>& adapter) {
+        Model model = blaming("policy.model", [&] {
+            return load_model(base_folder(), base_info(), placement_, trained, base_, adapter);
+        });
+        append_parameters(base_, model.parameters());
+        return model;
+    }
+
+    RewardSet rewards() {
+        return {config_.rewards,
+                [&](const RewardConfig& reward) { return model_reward(reward); },
+                {launch_.rank, launch_.ranks, config_.steps}};
+    }
+
+private:
+    std::unique_ptr<Reward> model_reward(const RewardConfig& reward) {
+        const bool is_adapter = reward.type == "adapter";
+        const std::string key = is_adapter ? reward.key + ".path" : reward.key;
+        const fs::path folder = launch_.model_folders.at(key);
+        const Placement placement{placement_.device, matrix_type_named(reward.fields.at("precision")),
+                                  is_adapter && placement_.nf4, true};
+        return blaming(model_setting(key), [&] {
+            std::shared_ptr<const Model>& model = classifiers_[{folder, placement.matrix_type}];
+            if (!model) {
+                model = std::make_shared<Model>(
+                    is_adapter
+                        ? reward_adapter(folder, placement)
+                        : load_model(folder, read_model_info(folder, ModelRole::Classifier), placement));
+                append_parameters(reward_parameters_, model->parameters());
+            }
+            return make_classifier_reward(reward, model,
+                                          is_adapter
+                                              ? ClassifierText(reward, model->info, base_folder(), folder)
+                                              : ClassifierText(reward, model->info, folder),
+                                          config_.batch.micro);
+        });
+    }
+
+    Model reward_adapter(const fs::path& folder, Placement placement) {
+        const AdapterPlan adapter = plan_stored_adapter(base_info(), folder, ModelRole::Classifier);
+        // The base is held as the policy wants it.
+        policy({}, std::nullopt);
+        return load_model(base_folder(), as_classifier(base_info(), adapter), placement, {}, base_, adapter);
+    }
+
+    const Launch& launch_;
+    const Config& config_;
+    Placement placement_;
+    Parameters base_;
+    Parameters reward_parameters_;
+    std::map<std::pair<fs::path, at::ScalarType>, std::shared_ptr<const Model>> classifiers_;
+};
+
+}  // namespace
 
 Parameters Actors::trained_parameters() const {
     Parameters trained = policy.parameters();
     std::erase_if(trained, [](const auto& parameter) { return !parameter->trained(); });
-    if (value_head) std::ranges::copy(value_head->parameters(), std::back_inserter(trained));
+    if (value_head) append_parameters(trained, value_head->parameters());
     return trained;
 }
 
+Json Actors::weight_figures() const {
+    Parameters all = reward_parameters;
+    for (const Parameters& more : {policy.parameters(), reference.parameters(), trained_parameters()})
+        append_parameters(all, more);
+    Parameters quantized = all;
+    std::erase_if(quantized, [](const auto& parameter) { return !parameter->nf4_scales.defined(); });
+    int64_t trained = 0;
+    for (const auto& parameter : trained_parameters()) trained += parameter->master.numel();
+    return {{"weight_bytes", bytes_held(all)},
+            {"nf4_bytes", bytes_held(quantized)},
+            {"trained_parameters", trained}};
+}
+
 RewardSet load_rewards(const Launch& launch, const Config& config) {
-    return {config.rewards, [&](const RewardConfig& reward) {
-                return make_classifier_reward(reward, launch.model_folders.at(reward.key),
-                                              at::Device(launch.device), config.batch.micro);
-            }};
+    return ModelPool(launch, config).rewards();
 }
 
 Actors load_actors(const Launch& launch, const Config& config) {
-    const fs::path folder = launch.model_folders.at("policy");
-    const Placement placement{at::Device(launch.device),
-                              config.policy.precision == "bfloat16" ? at::kBFloat16 : at::kFloat};
-    const ModelInfo info = read_model_info(folder, ModelRole::Policy);
-    Model policy = blaming("policy.model", [&] {
-        return load_model(folder, info, placement, Trained::all_or_top(info, config.policy.trainable_layers));
-    });
-    Model reference = load_model(folder, info, placement, {}, policy.parameters());
+    ModelPool pool(launch, config);
+    // First, so that a reward that cannot start is told of before a long load.
+    RewardSet rewards = pool.rewards();
+
+    const ModelInfo info = pool.base_info();
+    std::optional<AdapterPlan> start;
+    if (config.policy.adapter)
+        start = plan_stored_adapter(info, launch.model_folders.at("policy.adapter"), ModelRole::Policy);
+    const std::optional<AdapterPlan> adapter = config.policy.lora ? plan_new_adapter(info, config) : start;
+    Model policy = pool.policy(
+        adapter ? Trained{.adapter = true} : Trained::all_or_top(info, config.policy.trainable_layers),
+        adapter);
+    policy.recomputes = config.policy.gradient_checkpointing;
+    Model reference = pool.policy({}, start);
+
     std::optional<ValueHead> value_head;
-    if (online_algorithm(config.algorithm.name).uses_values) value_head.emplace(info.width, placement.device);
-    return {Tokenizer(folder), std::move(policy), std::move(reference), std::move(value_head),
-            load_rewards(launch, config)};
+    if (online_algorithm(config.algorithm.name).uses_values)
+        value_head.emplace(info.width, policy.placement.device);
+    return {Tokenizer(pool.base_folder()), std::move(policy),  std::move(reference),
+            std::move(value_head),         std::move(rewards), adapter ? adapter->config : Json(),
+            pool.reward_parameters()};
 }
 
 }  // namespace reins

@@ -13,10 +13,14 @@ struct Actors {
     Model reference;  // the policy as it started; frozen tensors are shared with it
     std::optional<ValueHead> value_head;
     RewardSet rewards;
+    Json adapter_config;  // of the policy's adapter; null if it has none
+    Parameters reward_parameters;
 
     const ValueHead* values() const { return value_head ? &*value_head : nullptr; }
     // A fixed list, the same on every rank.
     Parameters trained_parameters() const;
+    // The bytes of all weights and of those in NF4, and the number that is trained.
+    Json weight_figures() const;
 };
 
 Actors load_actors(const Launch& launch, const Config& config);

@@ -8,9 +8,51 @@
 
 namespace reins {
 
-REINS_JSON_FIELDS(Experience, prompt, response, cut_off, reward, rewards, texts_cut, sampler_logprobs,
-                  logprobs, reference_logprobs, entropy, values)
-REINS_JSON_FIELDS(Experiences, samples, seconds)
+REINS_JSON_FIELDS(Experience, prompt, response, cut_off, prompt_cut, trained, sampler_logprobs, logprobs,
+                  reference_logprobs, entropy, values)
+REINS_JSON_FIELDS(Scores, total, each, failures, texts_cut, columns, metrics)
+REINS_JSON_FIELDS(Experiences, samples, scores, broken_reward, seconds)
+
+namespace {
+
+Json reward_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards) {
+    const auto add_finite = [](Moments& moments, double value) {
+        if (std::isfinite(value)) moments.add(value);
+    };
+    Moments total;
+    std::vector<Moments> each(rewards.size());
+    std::map<std::string, Moments> fields;
+    int64_t scored = 0;
+    int64_t failed = 0;
+    int texts_cut = 0;
+    for (const Experience& sample : samples) {
+        if (!sample.scores) continue;
+        const Scores& scores = *sample.scores;
+        ++scored;
+        add_finite(total, scores.total);
+        for (size_t r = 0; r < each.size(); ++r) {
+            add_finite(each[r], scores.each[r]);
+            failed += scores.failures[r].empty() ? 0 : 1;
+        }
+        for (const auto& [name, value] : scores.metrics) add_finite(fields[name], value);
+        texts_cut += scores.texts_cut;
+    }
+
+    const auto mean = [](const Moments& moments) {
+        return number_to_json(moments.count > 0 ? moments.mean : NAN);
+    };
+    Json metrics = {{"reward/mean", mean(total)}, {"reward/std", number_to_json(total.deviation())}};
+    for (size_t r = 0; r < each.size(); ++r) {
+        if (each[r].count > 0) metrics["reward/" + rewards[r].name] = mean(each[r]);
+    }
+    for (const auto& [name, moments] : fields) metrics["reward/" + name] = mean(moments);
+    metrics["reward/cut"] = texts_cut;
+    metrics["reward/failed"] = failed;
+    metrics["reward/unscored"] = scored - total.count;
+    return metrics;
+}
+
+}  // namespace
 
 double Experience::kl() const {
     double sum = 0;
@@ -31,6 +73,9 @@ Experiences merge_serialized(const std::vector<std::string>& from_each_rank) {
     for (const std::string& bytes : from_each_rank) {
         auto part = Json::from_cbor(bytes).get<Experiences>();
         std::ranges::move(part.samples, std::back_inserter(all.samples));
+        for (const size_t pass : {0, 1})
+            std::ranges::move(part.scores.at(pass), std::back_inserter(all.scores.at(pass)));
+        if (all.broken_reward.empty()) all.broken_reward = part.broken_reward;
         for (const auto& [name, seconds] : part.seconds)
             all.seconds[name] = std::max(all.seconds[name], seconds);
     }
@@ -38,36 +83,24 @@ Experiences merge_serialized(const std::vector<std::string>& from_each_rank) {
 }
 
 Json sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards) {
-    Moments total;
-    std::vector<Moments> each(rewards.size());
     double kl = 0;
     double entropy = 0;
     double tokens = 0;
+    double count = 0;
     int cut_off = 0;
-    int texts_cut = 0;
     for (const Experience& sample : samples) {
-        if (std::isfinite(sample.reward)) total.add(sample.reward);
-        for (size_t r = 0; r < each.size(); ++r) {
-            if (std::isfinite(sample.rewards[r])) each[r].add(sample.rewards[r]);
-        }
+        if (!sample.trained) continue;
+        ++count;
         kl += sample.kl();
         entropy = std::accumulate(sample.entropy.begin(), sample.entropy.end(), entropy);
         tokens += static_cast<double>(sample.response.size());
         cut_off += sample.cut_off ? 1 : 0;
-        texts_cut += sample.texts_cut;
     }
-
-    const auto mean = [](const Moments& moments) {
-        return number_to_json(moments.count > 0 ? moments.mean : NAN);
-    };
-    const auto count = static_cast<double>(samples.size());
-    Json metrics = {{"reward/mean", mean(total)}, {"reward/std", number_to_json(total.deviation())}};
-    for (size_t r = 0; r < each.size(); ++r) metrics["reward/" + rewards[r].name] = mean(each[r]);
-    metrics["reward/cut"] = texts_cut;
-    metrics["reward/unscored"] = std::ssize(samples) - total.count;
+    Json metrics = reward_metrics(samples, rewards);
     metrics["kl/sequence"] = number_to_json(kl / count);
     metrics["kl/token"] = number_to_json(kl / tokens);
     metrics["policy/entropy"] = number_to_json(entropy / tokens);
+    metrics["prompt/cut"] = std::ranges::count_if(samples, &Experience::prompt_cut);
     metrics["response/length"] = tokens / count;
     metrics["response/truncated"] = cut_off / count;
     return metrics;

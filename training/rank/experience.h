@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "contract/config.h"
+#include "rewards/reward_set.h"
 #include "text/tokenizer.h"
 
 namespace reins {
@@ -15,9 +15,8 @@ struct Experience {
     Tokens prompt;
     Tokens response;
     bool cut_off = false;
-    double reward = 0;  // NaN if it could not be scored
-    std::vector<double> rewards;
-    int texts_cut = 0;
+    bool prompt_cut = false;
+    bool trained = true;  // false for a pass that is not
 
     // One for each token of the response.
     std::vector<float> sampler_logprobs;
@@ -25,7 +24,11 @@ struct Experience {
     std::vector<float> reference_logprobs;
     std::vector<float> entropy;
     std::vector<float> values;
-    // Filled in after the exchange, and empty for a sample that is not trained on.
+
+    // Filled in after the exchange.
+    std::optional<Scores> scores;  // empty for a pass that is not scored
+    double reward = NAN;           // that it learns from; NaN if there is none
+    // Empty for a sample that is not trained on.
     std::vector<float> advantages;
     std::vector<float> returns;
 
@@ -34,14 +37,16 @@ struct Experience {
 
 // What one rank contributes, or all of them together.
 struct Experiences {
-    std::vector<Experience> samples;
-    std::map<std::string, double> seconds;  // by metric; together, the slowest rank's
+    std::vector<Experience> samples;            // a prompt's passes follow each other
+    std::array<std::vector<Scores>, 2> scores;  // by pass; a rank scores other samples than it generates
+    std::string broken_reward;                  // together, the first rank's that has one
+    std::map<std::string, double> seconds;      // by metric; together, the slowest rank's
 };
 
 std::string serialize(const Experiences& experiences);
 Experiences merge_serialized(const std::vector<std::string>& from_each_rank);
 
-// The reward, KL, entropy and response metrics.
+// The reward metrics over the passes that are scored; KL, entropy and lengths over those that are trained.
 Json sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards);
 // The `tokens` of a sample's record.
 Json token_record(const Experience& sample);

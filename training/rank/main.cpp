@@ -32,11 +32,16 @@ void follow_orders(SupervisorLink& link, std::optional<Collectives>& collectives
     // The supervisor judges hangs. A healthy wait for a slower rank can be long, and must not time out.
     collectives.emplace(launch.rendezvous, launch.rank, launch.ranks, device, std::chrono::days(14));
     Trainer trainer(launch, config, *collectives);
-    link.report({.details = {{"libtorch", TORCH_VERSION}, {"nccl", nccl_version()}}});
+    link.report({.details = {{"versions", {{"libtorch", TORCH_VERSION}, {"nccl", nccl_version()}}},
+                             {"weights", trainer.actors().weight_figures()}}});
 
     for (Order order = link.next_order(); order.action != Order::Action::Exit; order = link.next_order()) {
-        if (order.action == Order::Action::Train) link.report(trainer.train(order.step));
-        if (order.action == Order::Action::Evaluate) link.report(trainer.evaluate(order.step));
+        try {
+            if (order.action == Order::Action::Train) link.report(trainer.train(order.step));
+            if (order.action == Order::Action::Evaluate) link.report(trainer.evaluate(order.step));
+        } catch (const RewardBroken& broken) {
+            link.report({.broken_reward = broken.what()});
+        }
         if (order.action == Order::Action::Save) link.report(trainer.save(order.folder));
         // Without this, the holes that the heap keeps would add up from step to step.
         malloc_trim(0);
@@ -53,9 +58,10 @@ RankFailure failure_of(const std::exception& error) {
     if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
         dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
         failure.text.find("can't allocate memory") != std::string::npos) {
-        failure.text = failure.phase == "load"
-                           ? "It ran out of memory. Set policy.trainable_layers, or choose a smaller model."
-                           : "It ran out of memory. Lower batch.micro.";
+        failure.text =
+            failure.phase == "load"
+                ? "It ran out of memory. Set policy.lora and policy.quantization, or choose a smaller model."
+                : "It ran out of memory. Lower batch.micro, or set policy.gradient_checkpointing.";
     }
     return failure;
 }

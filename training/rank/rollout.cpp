@@ -6,84 +6,121 @@
 
 #include "contract/pulse.h"
 #include "generation/generate.h"
+#include "rank/scoring.h"
 #include "rank/stopwatch.h"
 
 namespace reins {
 namespace {
 
-// Fills in the records' identity and prompt, and returns what to generate.
-std::vector<GenerationRequest> plan_requests(const RolloutPlan& plan, const Config& config,
-                                             const Tokenizer& tokenizer, int rank, RolloutResult& result) {
-    const std::string split_name = plan.split == Split::Train ? "train" : "eval";
-    const auto split = static_cast<uint64_t>(plan.split);
-    const auto step = static_cast<uint64_t>(plan.step);
-    // A held-out prompt keeps its cut and its limit, so that evaluations can be compared.
-    const uint64_t shape_step = plan.split == Split::Train ? step : 0;
-    const GenerationConfig& generation = config.generation;
+// One pass over this rank's share.
+struct PassResult {
+    std::vector<Prompt> prompts;
+    std::vector<Generation> generations;
+    std::vector<std::string> responses;
+};
 
-    std::vector<GenerationRequest> requests;
-    for (uint64_t index = result.mine.begin; index < static_cast<uint64_t>(result.mine.end); ++index) {
-        const uint64_t group = index / plan.samples_per_prompt;
-        Prompt prompt = cut_prompt(plan.prompts[group], config.data, tokenizer,
-                                   Random(Draw::PromptCut, {config.seed, split, shape_step, group}));
-        const SampleRecord& record =
-            result.records.emplace_back(SampleRecord{.id = c10::str(split_name, "-", step, "-", index),
-                                                     .step = plan.step,
-                                                     .split = split_name,
-                                                     .rank = rank,
-                                                     .row = prompt.row,
-                                                     .group = static_cast<int>(group),
-                                                     .columns = std::move(prompt.columns),
-                                                     .prompt = std::move(prompt.text)});
-        const int64_t limit = Random(Draw::LengthLimit, {config.seed, split, shape_step, index})
-                                  .between(generation.random_limit_from.value_or(generation.max_new_tokens),
-                                           generation.max_new_tokens);
-        requests.push_back(
-            {std::move(prompt.tokens), static_cast<int>(limit),
-             Random(Draw::Token, {config.seed, split, step, index, static_cast<uint64_t>(record.pass)})
-                 .next()});
-    }
-    return requests;
+// A held-out prompt keeps its choices and its limit, so that evaluations can be compared.
+uint64_t shape_step(const RolloutPlan& plan) {
+    return plan.split == Split::Train ? plan.step : 0;
 }
 
-std::vector<Experience> generate_samples(std::span<const GenerationRequest> requests, const Config& config,
-                                         const Actors& actors, std::vector<SampleRecord>& records) {
-    constexpr std::array finishes = {"end", "stop", "length"};
+Prompt must_fit(std::optional<Prompt> prompt, const UsableRow& row) {
+    if (prompt) return std::move(*prompt);
+    throw std::runtime_error(c10::str("The templates leave the prompt of line ", row.row.line,
+                                      " no room. Shorten them, or raise data.max_prompt_tokens."));
+}
+
+std::vector<Prompt> first_prompts(const RolloutPlan& plan, Share share, const Config& config,
+                                  const PromptMaker& maker) {
+    std::vector<Prompt> prompts;
+    for (int64_t index = share.begin; index < share.end; ++index) {
+        const uint64_t group = index / plan.samples_per_prompt;
+        const PromptChoices choices = draw_choices(
+            config.data, {config.seed, static_cast<uint64_t>(plan.split), shape_step(plan), group},
+            plan.split == Split::Eval ? std::optional(group) : std::nullopt);
+        prompts.push_back(must_fit(maker.first_pass(plan.rows[group]->row, choices), *plan.rows[group]));
+    }
+    return prompts;
+}
+
+PassResult generate_pass(std::vector<Prompt> prompts, int pass, const RolloutPlan& plan, Share share,
+                         const Config& config, const Actors& actors) {
+    const auto split = static_cast<uint64_t>(plan.split);
+    const int longest = config.generation.longest_response(pass);
+    const int shortest = std::min(longest, config.generation.random_limit_from.value_or(longest));
+    std::vector<GenerationRequest> requests;
+    for (const Prompt& prompt : prompts) {
+        const uint64_t index = share.begin + requests.size();
+        const int64_t limit = Random(Draw::LengthLimit, {config.seed, split, shape_step(plan), index})
+                                  .between(shortest, longest);
+        requests.push_back({prompt.tokens, static_cast<int>(limit),
+                            Random(Draw::Token, {config.seed, split, static_cast<uint64_t>(plan.step), index,
+                                                 static_cast<uint64_t>(pass)})
+                                .next()});
+    }
+
+    PassResult result{std::move(prompts)};
     const size_t rows = config.batch.micro.value_or(kAutoGenerationRows);
-    std::vector<Experience> samples;
-    while (samples.size() < requests.size()) {
-        const auto batch = requests.subspan(samples.size(), std::min(rows, requests.size() - samples.size()));
+    for (size_t start = 0; start < requests.size(); start += rows) {
+        const auto batch = std::span(requests).subspan(start, std::min(rows, requests.size() - start));
         for (Generation& generation : generate(actors.policy, actors.tokenizer, config.generation, batch)) {
-            const size_t index = samples.size();
-            records[index].response = actors.tokenizer.decode(generation.tokens);
-            records[index].finish = finishes.at(static_cast<size_t>(generation.finish));
-            samples.push_back({.prompt = requests[index].prompt,
-                               .response = std::move(generation.tokens),
-                               .cut_off = generation.finish == Finish::Length,
-                               .sampler_logprobs = std::move(generation.logprobs)});
+            // A chat's response is a text of its own. A plain prompt's goes on from it, space and all.
+            const bool is_chat = result.prompts[result.responses.size()].is_chat;
+            result.responses.push_back(is_chat ? actors.tokenizer.decode(generation.tokens)
+                                               : actors.tokenizer.decode_continuation(generation.tokens));
+            result.generations.push_back(std::move(generation));
         }
     }
-    return samples;
+    return result;
 }
 
-// The rewards see exactly the text that is recorded.
-void add_rewards(std::vector<Experience>& samples, const Config& config, RewardSet& rewards,
-                 std::vector<SampleRecord>& records) {
-    std::vector<RewardInput> inputs;
-    inputs.reserve(records.size());
-    for (const SampleRecord& record : records)
-        inputs.push_back({record.prompt, record.response, record.columns});
-    const auto if_finite = [](double value) {
-        return std::isfinite(value) ? std::optional(value) : std::nullopt;
-    };
-    const std::vector<Scores> scores = rewards.score(inputs);
-    for (size_t i = 0; i < samples.size(); ++i) {
-        samples[i].reward = scores[i].total;
-        samples[i].rewards = scores[i].each;
-        samples[i].texts_cut = scores[i].texts_cut;
-        records[i].reward = if_finite(scores[i].total);
-        for (size_t r = 0; r < config.rewards.size(); ++r) {
-            records[i].rewards.emplace_back(config.rewards[r].name, if_finite(scores[i].each[r]));
+std::vector<PassResult> generate_passes(const RolloutPlan& plan, Share share, const Config& config,
+                                        const PromptMaker& maker, const Actors& actors) {
+    std::vector<PassResult> passes = {
+        generate_pass(first_prompts(plan, share, config, maker), 0, plan, share, config, actors)};
+    if (!config.generation.second_pass) return passes;
+
+    std::vector<Prompt> prompts;
+    for (int64_t i = 0; i < share.size(); ++i) {
+        prompts.push_back(must_fit(maker.second_pass(passes[0].prompts[i], passes[0].responses[i]),
+                                   *plan.rows[(share.begin + i) / plan.samples_per_prompt]));
+    }
+    passes.push_back(generate_pass(std::move(prompts), 1, plan, share, config, actors));
+    for (int64_t i = 0; i < share.size(); ++i) {
+        Json& columns = passes[0].prompts[i].columns;
+        columns[kPassPromptColumns[1]] = passes[1].prompts[i].own_words();
+        columns[kPassResponseColumns[1]] = passes[1].responses[i];
+    }
+    return passes;
+}
+
+void add_samples(std::vector<PassResult> passes, const RolloutPlan& plan, Share share, const Config& config,
+                 int rank, std::vector<Experience>& samples, std::vector<SampleRecord>& records) {
+    constexpr std::array finishes = {"end", "stop", "length"};
+    const std::string split = plan.split == Split::Train ? "train" : "eval";
+    for (int64_t i = 0; i < share.size(); ++i) {
+        const int64_t group = (share.begin + i) / plan.samples_per_prompt;
+        for (int pass = 0; pass < std::ssize(passes); ++pass) {
+            Prompt& prompt = passes[pass].prompts[i];
+            Generation& generation = passes[pass].generations[i];
+            records.push_back(
+                {.id = c10::str(split, "-", plan.step, "-", share.begin + i, pass > 0 ? "-2" : ""),
+                 .step = plan.step,
+                 .split = split,
+                 .rank = rank,
+                 .row = plan.rows[group]->index,
+                 .group = static_cast<int>(group),
+                 .pass = pass,
+                 .columns = std::move(prompt.columns),
+                 .prompt = std::move(prompt.text),
+                 .response = std::move(passes[pass].responses[i]),
+                 .finish = finishes.at(static_cast<size_t>(generation.finish))});
+            samples.push_back({.prompt = std::move(prompt.tokens),
+                               .response = std::move(generation.tokens),
+                               .cut_off = generation.finish == Finish::Length,
+                               .prompt_cut = prompt.cut,
+                               .trained = config.generation.trains(pass),
+                               .sampler_logprobs = std::move(generation.logprobs)});
         }
     }
 }
@@ -117,11 +154,20 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
 
 }  // namespace
 
-std::vector<std::string> RolloutResult::record_lines() const {
+std::vector<std::string> RolloutResult::record_lines(const std::vector<RewardConfig>& rewards) const {
+    const auto if_finite = [](double value) {
+        return std::isfinite(value) ? std::optional(value) : std::nullopt;
+    };
     std::vector<std::string> lines;
     for (int64_t i = 0; i < mine.size(); ++i) {
         const Experience& sample = all.samples[mine.begin + i];
         SampleRecord record = records[i];
+        const Scores scores =
+            sample.scores.value_or(Scores{.each = std::vector<double>(rewards.size(), NAN)});
+        record.reward = if_finite(scores.total);
+        for (size_t r = 0; r < rewards.size(); ++r)
+            record.rewards.emplace_back(rewards[r].name, if_finite(scores.each[r]));
+        record.columns.update(scores.columns);
         record.kl = sample.kl();
         if (!sample.advantages.empty()) {
             record.advantage = std::accumulate(sample.advantages.begin(), sample.advantages.end(), 0.0) /
@@ -133,22 +179,25 @@ std::vector<std::string> RolloutResult::record_lines() const {
     return lines;
 }
 
-RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& actors,
-                       Collectives& collectives) {
+RolloutResult roll_out(const RolloutPlan& plan, const Config& config, const PromptMaker& maker,
+                       Actors& actors, Collectives& collectives) {
     const auto enter = [&](const char* phase) {
         pulse::enter_phase(plan.split == Split::Train ? phase : "evaluate");
     };
-    RolloutResult result{.mine = collectives.share_of(std::ssize(plan.prompts) * plan.samples_per_prompt)};
+    const Share share = collectives.share_of(std::ssize(plan.rows) * plan.samples_per_prompt);
+    const int passes = config.generation.passes();
+    RolloutResult result{.mine = {share.begin * passes, share.end * passes}};
     Experiences own;
     Stopwatch stopwatch;
 
     enter("generate");
-    const auto requests = plan_requests(plan, config, actors.tokenizer, collectives.rank(), result);
-    own.samples = generate_samples(requests, config, actors, result.records);
+    add_samples(generate_passes(plan, share, config, maker, actors), plan, share, config, collectives.rank(),
+                own.samples, result.records);
     own.seconds["time/generate"] = stopwatch.lap();
 
     enter("reward");
-    add_rewards(own.samples, config, actors.rewards, result.records);
+    score_share(result.records, std::ssize(plan.rows), plan.samples_per_prompt, config.generation,
+                actors.rewards, collectives, own);
     own.seconds["time/reward"] = stopwatch.lap();
 
     enter("reference");
@@ -156,6 +205,7 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& ac
     own.seconds["time/reference"] = stopwatch.lap();
 
     result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));
+    result.warnings = hand_out_scores(result.all, config);
     return result;
 }
 

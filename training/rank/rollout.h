@@ -15,20 +15,22 @@ enum class Split : uint64_t { Train = 0, Eval = 1 };
 struct RolloutPlan {
     Split split = Split::Train;
     int step = 0;
-    std::vector<Prompt> prompts;  // of all ranks, not cut yet
+    std::vector<const UsableRow*> rows;  // of all ranks
     int samples_per_prompt = 1;
 };
 
 struct RolloutResult {
     Experiences all;
     Share mine;
-    std::vector<SampleRecord> records;  // of `mine`, without what training adds
+    std::vector<SampleRecord> records;  // of `mine`, without what scoring and training add
+    std::vector<std::string> warnings;
 
-    // The records as lines, with the advantages that the samples have by now.
-    std::vector<std::string> record_lines() const;
+    // The records as lines, with the scores and the advantages that the samples have by now.
+    std::vector<std::string> record_lines(const std::vector<RewardConfig>& rewards) const;
 };
 
-RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& actors,
-                       Collectives& collectives);
+// Throws RewardBroken on all ranks alike.
+RolloutResult roll_out(const RolloutPlan& plan, const Config& config, const PromptMaker& maker,
+                       Actors& actors, Collectives& collectives);
 
 }  // namespace reins

@@ -3,8 +3,10 @@
 #include <c10/core/GradMode.h>
 
 #include "contract/problem.h"
+#include "contract/records.h"
 #include "contract/requests.h"
 #include "rank/actors.h"
+#include "text/chat.h"
 
 namespace reins {
 namespace {
@@ -32,13 +34,39 @@ Tokens requested_ids(const Json& request, const Tokenizer& tokenizer, const Mode
     return ids;
 }
 
+RewardInput requested_sample(const Json& request, const std::optional<Tokenizer>& policy_tokenizer) {
+    RewardInput input{.response = required_text(request, "response"), .columns = request};
+    if (request.value("prompt", Json()).is_array()) {
+        input.columns[kChatColumn] = normalized_chat(request["prompt"]);
+        input.prompt = plain_prompt(input);
+    } else {
+        input.prompt = required_text(request, "prompt");
+    }
+    const Json ids = request.value("completion_ids", Json());
+    if (ids.is_array() &&
+        std::all_of(ids.begin(), ids.end(), [](const Json& id) { return id.is_number_integer(); })) {
+        ids.get_to(input.response_ids);
+    } else if (!ids.is_null()) {
+        throw InputError("", "\"completion_ids\" is not a list of token ids.",
+                         "Give whole numbers, or leave it out.");
+    } else if (policy_tokenizer) {
+        input.response_ids = policy_tokenizer->encode_plain(input.response);
+    }
+    for (const char* field : {"prompt", "response", "completion_ids"}) input.columns.erase(field);
+    return input;
+}
+
 }  // namespace
 
 void serve_logprobs(const Launch& launch) {
     const fs::path folder = launch.model_folders.at("policy");
     const Tokenizer tokenizer(folder);
-    const Model model =
-        load_model(folder, read_model_info(folder, ModelRole::Policy), {at::Device(launch.device)});
+    const ModelInfo info = read_model_info(folder, ModelRole::Policy);
+    std::optional<AdapterPlan> adapter;
+    if (launch.model_folders.contains("policy.adapter"))
+        adapter = plan_stored_adapter(info, launch.model_folders.at("policy.adapter"), ModelRole::Policy);
+    const Model model = load_model(folder, info, {.device = at::Device(launch.device), .keeps_narrow = true},
+                                   {}, {}, adapter);
     const c10::NoGradGuard no_gradient;
     answer_requests([&](const Json& request) {
         const Tokens ids = requested_ids(request, tokenizer, model.info);
@@ -55,16 +83,17 @@ void serve_logprobs(const Launch& launch) {
 void serve_scores(const Launch& launch) {
     const Config config = typed_config(launch.config);
     RewardSet rewards = load_rewards(launch, config);
+    std::optional<Tokenizer> tokenizer;
+    if (launch.model_folders.contains("policy")) tokenizer.emplace(launch.model_folders.at("policy"));
     answer_requests([&](const Json& request) {
-        RewardInput input{required_text(request, "prompt"), required_text(request, "response"), request};
-        input.columns.erase("prompt");
-        input.columns.erase("response");
+        const RewardInput input = requested_sample(request, tokenizer);
         const Scores scores = rewards.score({&input, 1}).front();
         const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
         Json answer = {{"reward", or_null(scores.total)}, {"rewards", Json::object()}};
         for (size_t r = 0; r < scores.each.size(); ++r)
             answer["rewards"][config.rewards[r].name] = or_null(scores.each[r]);
         if (scores.texts_cut > 0) answer["cut"] = scores.texts_cut;
+        if (!scores.columns.empty()) answer["columns"] = scores.columns;
         return answer;
     });
 }

@@ -15,15 +15,18 @@ namespace {
 
 constexpr int kMostIdleSteps = 3;
 
-std::vector<Prompt> prompts_in(const std::optional<fs::path>& file, const Config& config,
-                               const Actors& actors) {
+std::vector<UsableRow> rows_in(const std::optional<fs::path>& file, const Config& config,
+                               const PromptMaker& maker) {
     if (!file) return {};
-    return load_prompts(*file, config, actors.tokenizer, actors.policy.info.context).prompts;
+    return load_prompts(*file, config.data, maker).rows;
 }
 
 // The texts have no figures, so that the supervisor can say each once. The metrics have the counts.
-std::vector<std::string> sample_warnings(const Json& metrics) {
-    std::vector<std::string> warnings;
+std::vector<std::string> sample_warnings(const Json& metrics, std::vector<std::string> warnings) {
+    if (metrics["prompt/cut"] != 0) {
+        warnings.emplace_back(
+            "Some prompts lose text from their start to fit their limit. prompt/cut counts them.");
+    }
     if (metrics["reward/cut"] != 0) {
         warnings.emplace_back(
             "Some texts are longer than a reward model can read, and lose tokens from their start. "
@@ -32,7 +35,7 @@ std::vector<std::string> sample_warnings(const Json& metrics) {
     }
     if (metrics["reward/unscored"] != 0) {
         warnings.emplace_back(
-            "Some samples got no finite reward, and are left out of training. reward/unscored counts them.");
+            "Some samples got no reward, and are left out of training. reward/unscored counts them.");
     }
     return warnings;
 }
@@ -44,9 +47,10 @@ Trainer::Trainer(const Launch& launch, Config config, Collectives& collectives)
       collectives_(collectives),
       actors_(load_actors(launch, config_)),
       optimizer_(actors_.trained_parameters(), config_.optimizer),
-      train_prompts_(prompts_in(config_.data.train, config_, actors_)),
-      eval_prompts_(prompts_in(config_.data.eval, config_, actors_)),
-      order_(std::ssize(train_prompts_), config_.seed, config_.data.shuffle) {
+      maker_(config_, launch.model_folders.at("policy"), actors_.tokenizer, actors_.policy.info.context),
+      train_rows_(rows_in(config_.data.train, config_, maker_)),
+      eval_rows_(rows_in(config_.data.eval, config_, maker_)),
+      order_(std::ssize(train_rows_), config_.seed, config_.data.shuffle) {
     if (!launch.checkpoint.empty()) {
         const Checkpoint checkpoint(launch.checkpoint);
         checkpoint.state().get_to(state_);
@@ -62,8 +66,9 @@ Report Trainer::train(int step) {
     Stopwatch whole_step;
     RolloutPlan plan{Split::Train, step, {}, config_.batch.samples_per_prompt};
     for (int i = 0; i < config_.batch.prompts; ++i)
-        plan.prompts.push_back(train_prompts_[order_.at(state_.prompts_used++)]);
-    RolloutResult rollout = roll_out(plan, config_, actors_, collectives_);
+        plan.rows.push_back(&train_rows_[order_.at(state_.prompts_used + i)]);
+    RolloutResult rollout = roll_out(plan, config_, maker_, actors_, collectives_);
+    state_.prompts_used += config_.batch.prompts;
     std::vector<Experience>& samples = rollout.all.samples;
 
     pulse::enter_phase("update");
@@ -79,8 +84,8 @@ Report Trainer::train(int step) {
     report.metrics["optimizer/lr"] = lr;
     report.metrics.update(Json(rollout.all.seconds));
     report.metrics["time/update"] = updating.lap();
-    report.samples = rollout.record_lines();
-    report.warnings = sample_warnings(report.metrics);
+    report.samples = rollout.record_lines(config_.rewards);
+    report.warnings = sample_warnings(report.metrics, rollout.warnings);
     if (update.skipped > 0) {
         report.warnings.push_back(
             c10::str("Step ", step, " skipped ", update.skipped, " updates whose gradient was not finite."));
@@ -96,7 +101,7 @@ Report Trainer::train(int step) {
                          : "no sample got a finite reward. Try the rewards with `reins score`."));
     }
     if (const double kl = *number_from_json(report.metrics["kl/sequence"]); std::isfinite(kl)) {
-        state_.kl_coef = next_kl_coef(state_.kl_coef, kl, std::ssize(samples), config_.algorithm.kl);
+        state_.kl_coef = next_kl_coef(state_.kl_coef, kl, config_.trained_samples(), config_.algorithm.kl);
     }
 
     const double seconds = whole_step.lap();
@@ -112,10 +117,12 @@ Report Trainer::train(int step) {
 }
 
 Report Trainer::evaluate(int step) {
-    const RolloutResult rollout = roll_out(
-        {Split::Eval, step, eval_prompts_, config_.eval_samples_per_prompt}, config_, actors_, collectives_);
+    RolloutPlan plan{Split::Eval, step, {}, config_.eval_samples_per_prompt};
+    for (const UsableRow& row : eval_rows_) plan.rows.push_back(&row);
+    const RolloutResult rollout = roll_out(plan, config_, maker_, actors_, collectives_);
     const Json metrics = sample_metrics(rollout.all.samples, config_.rewards);
-    Report report{.samples = rollout.record_lines(), .warnings = sample_warnings(metrics)};
+    Report report{.samples = rollout.record_lines(config_.rewards),
+                  .warnings = sample_warnings(metrics, rollout.warnings)};
     for (const auto& [name, value] : metrics.items()) report.metrics[std::string(kEvalPrefix) + name] = value;
     return report;
 }
@@ -124,6 +131,7 @@ Report Trainer::save(const fs::path& folder) const {
     pulse::enter_phase("checkpoint");
     CheckpointPart part = optimizer_.save(folder, collectives_);
     part.state = state_;
+    if (!actors_.adapter_config.is_null()) part.state["adapter"] = actors_.adapter_config;
     return {.details = part};
 }
 

@@ -21,6 +21,9 @@ class Trainer {
 public:
     Trainer(const Launch& launch, Config config, Collectives& collectives);
 
+    const Actors& actors() const { return actors_; }
+
+    // After RewardBroken, which all ranks get alike, the state is still that of the last step.
     Report train(int step);
     Report evaluate(int step);
     Report save(const fs::path& folder) const;
@@ -30,8 +33,9 @@ private:
     Collectives& collectives_;
     Actors actors_;
     Optimizer optimizer_;
-    std::vector<Prompt> train_prompts_;
-    std::vector<Prompt> eval_prompts_;
+    PromptMaker maker_;
+    std::vector<UsableRow> train_rows_;
+    std::vector<UsableRow> eval_rows_;
     PromptOrder order_;
     TrainerState state_;
 };

@@ -1,4 +1,4 @@
 reins_library(rewards
-    SOURCES kinds.cpp reward.cpp reward_set.cpp rules.cpp
-    LINK reins_contract
-    PRIVATE_LINK reins_text fmt::fmt)
+    SOURCES classifier_text.cpp kinds.cpp reward.cpp reward_set.cpp rules.cpp
+    LINK reins_contract reins_hub reins_text
+    PRIVATE_LINK fmt::fmt)

@@ -1,5 +1,5 @@
 reins_library(supervisor
-    SOURCES health.cpp rank_group.cpp rank_process.cpp record_log.cpp run_setup.cpp signals.cpp socket_server.cpp
+    SOURCES health.cpp rank_group.cpp rank_process.cpp record_log.cpp reward_sources.cpp run_setup.cpp signals.cpp socket_server.cpp
             supervisor.cpp
     LINK reins_contract
     PRIVATE_LINK reins_checkpoint reins_hub fmt::fmt)

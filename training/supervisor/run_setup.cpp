@@ -9,6 +9,7 @@
 #include "contract/config_file.h"
 #include "contract/settings.h"
 #include "supervisor/record_log.h"
+#include "supervisor/reward_sources.h"
 
 namespace reins {
 namespace {
@@ -27,7 +28,12 @@ fs::path make_numbered_folder(std::string name) {
     }
 }
 
-void write_settings(const RunFolder& run, const RunPlan& plan, Json manifest) {
+void write_settings(const RunFolder& run, RunPlan& plan, Json manifest) {
+    for (std::string& change : keep_reward_sources(run, plan.config, manifest)) {
+        plan.problems.push_back({"rewards", std::move(change),
+                                 "Rewards before and after this step may not compare.",
+                                 Problem::Level::Warning});
+    }
     manifest["models"] = plan.models;
     manifest["data"] = plan.data;
     write_file_atomically(run.config(), to_pretty(plan.config));
@@ -54,7 +60,9 @@ std::vector<std::string> check_changes(const Json& before, const Json& after,
                  "Resume without changing it, or start a new run."});
         }
     }
-    if (const Json old_rewards = before.value("rewards", Json()); old_rewards != after.at("rewards")) {
+    // Resolved again, so that fields which an earlier version lacked are no change.
+    if (const Json old_rewards = resolve_config(before).document.at("rewards");
+        old_rewards != after.at("rewards")) {
         changes.push_back(
             fmt::format("rewards changed from {} to {}.", old_rewards.dump(), after.at("rewards").dump()));
     }
@@ -135,10 +143,14 @@ PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
     // Against the checkpoint's own settings, since config.json may have been edited.
     std::vector<std::string> notes = check_changes(
         checkpoint ? checkpoint->config() : read_json_file(run.config()), plan.config, problems);
-    if (const std::string& fingerprint = plan.models.at("policy").fingerprint;
-        !fingerprint.empty() && fingerprint == pinned_models(run).at("policy").fingerprint) {
+    for (const auto& entry : pinned_models(run)) {
+        const auto now = plan.models.find(entry.first);
+        if (now == plan.models.end() || now->second.fingerprint.empty() ||
+            now->second.fingerprint != entry.second.fingerprint)
+            continue;
         // The same weights in another place.
-        std::erase_if(problems, [](const Problem& problem) { return problem.key == "policy.model"; });
+        std::erase_if(problems,
+                      [&](const Problem& problem) { return problem.key == model_setting(entry.first); });
     }
     for (const auto& [split, data] : plan.data.items()) {
         const Json* before = find_value(manifest, fmt::format("data.{}.sha256", split));

@@ -114,7 +114,7 @@ void Supervisor::start_ranks() {
     };
     try {
         for (const auto& entry : prepared_.plan.models) {
-            launch.model_folders[entry.first] = blaming(entry.first + ".model", [&] {
+            launch.model_folders[entry.first] = blaming(model_setting(entry.first), [&] {
                 return fetch_pinned(entry.second, Fetch::Everything, on_progress).folder;
             });
         }
@@ -130,7 +130,14 @@ void Supervisor::start_ranks() {
             {.rank = rank, .pid = ranks_.pid(rank), .device = device, .threads = launch.threads});
     }
     publish();
-    record_libraries(folder_, await_reports().front().details);
+    const Json details = await_reports().front().details;
+    record_libraries(folder_, details.at("versions"));
+    const Json& weights = details.at("weights");
+    record_event("info",
+                 fmt::format("Each rank holds {} of weights. {} parameters are trained.",
+                             format_bytes(weights.at("weight_bytes")),
+                             fmt::group_digits(weights.at("trained_parameters").get<int64_t>())),
+                 weights);
 }
 
 void Supervisor::train() {
@@ -160,8 +167,11 @@ void Supervisor::do_step(int step) {
     Json metrics = {{"step", step}};
     std::string samples;
     std::vector<std::string> warnings;
+    std::string broken_reward;
     for (const Order& order : orders) {
         const std::vector<Report> reports = carry_out(order);
+        broken_reward = reports.front().broken_reward;
+        if (!broken_reward.empty() && &order == &orders.front()) fail_for_reward(broken_reward);
         metrics.update(reports.front().metrics);
         std::ranges::copy(reports.front().warnings, std::back_inserter(warnings));
         for (const Report& report : reports) {
@@ -177,7 +187,19 @@ void Supervisor::do_step(int step) {
     for (const std::string& warning : warnings) {
         if (warned_.insert(warning).second) record_event("warning", warning);
     }
+    if (!broken_reward.empty()) {
+        record_event(
+            "warning",
+            fmt::format("Step {} has no held-out figures, since a reward broke in its evaluation.", step));
+        fail_for_reward(broken_reward);
+    }
     publish();
+}
+
+// The ranks are well, and have not changed since the last whole step.
+void Supervisor::fail_for_reward(const std::string& cause) {
+    if (status_.step > 0) save_checkpoint();
+    throw std::runtime_error(cause);
 }
 
 void Supervisor::save_checkpoint() {

@@ -32,6 +32,7 @@ private:
     void start_ranks();
     void train();
     void do_step(int step);
+    [[noreturn]] void fail_for_reward(const std::string& cause);
     void save_checkpoint();
     void wait_between_steps();
     void end_run(RunState state);

@@ -1,0 +1,65 @@
+// From a row to the prompt that the policy sees: drawn columns, templates, the chat template and cuts.
+#pragma once
+
+#include "contract/config.h"
+#include "contract/text_template.h"
+#include "data/rows.h"
+#include "text/chat_template.h"
+#include "text/tokenizer.h"
+
+namespace reins {
+
+struct Prompt {
+    std::string text;  // with all that templates add
+    Tokens tokens;     // at least one, with the tokenizer's or the chat template's special tokens
+    Json columns;      // the row's, with those that contract/records.h names
+    bool is_chat = false;
+    bool cut = false;  // it lost text to fit its limit
+
+    // The text, or of a chat its last message.
+    std::string own_words() const;
+};
+
+// What chance decides about a prompt.
+struct PromptChoices {
+    Json drawn = Json::object();  // a value for each column of data.draw
+    std::optional<int> first_tokens;
+};
+
+// Templates that cannot be filled or rendered throw InputError.
+class PromptMaker {
+public:
+    // `context` is the most tokens that the model reads.
+    PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer, int context);
+
+    int limit(int pass) const { return limits_.at(pass); }
+    const std::optional<ChatTemplate>& chat_template() const { return chat_template_; }
+    const Tokenizer& tokenizer() const { return tokenizer_; }
+
+    // Both are cut to their limit. Empty if what templates add is too long by itself.
+    std::optional<Prompt> first_pass(const Row& row, const PromptChoices& choices) const;
+    std::optional<Prompt> second_pass(const Prompt& first, const std::string& response) const;
+
+    // The choices that make a prompt longest.
+    PromptChoices longest_choices() const;
+
+private:
+    // `chat` is null for plain text, and else has a last message whose content is to be replaced.
+    Prompt with_content(const std::string& content, Json chat) const;
+    std::optional<Prompt> fitted(const TextTemplate& text_template, Json values, const Json& chat,
+                                 int limit) const;
+    // Takes about `tokens` from the start of the longest value that the template names. False if none is
+    // left.
+    bool shorten_longest(const TextTemplate& text_template, Json& values, int64_t tokens) const;
+    const ChatTemplate& required_chat_template() const;
+
+    DataConfig data_;
+    std::optional<SecondPassConfig> second_;
+    Tokenizer tokenizer_;
+    std::optional<ChatTemplate> chat_template_;
+    // A template that cannot be read stops only the runs that need it.
+    std::exception_ptr template_fault_;
+    std::array<int, 2> limits_;
+};
+
+}  // namespace reins

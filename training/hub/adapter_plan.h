@@ -1,0 +1,42 @@
+// An adapter fitted to a base model: which layers get a low-rank pair, and which tensors it has its own of.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "contract/config.h"
+#include "hub/model_info.h"
+#include "hub/safetensors.h"
+
+namespace reins {
+
+struct LowRankPlan {
+    int64_t rank = 0;
+    double scale = 0;
+};
+
+// Names are those of the base model, such as "model.layers.0.mlp.up_proj" and "lm_head.weight".
+struct AdapterPlan {
+    Json config;                                  // as adapter_config.json
+    std::map<std::string, LowRankPlan> low_rank;  // by module
+    std::set<std::string> saved;                  // the tensors of modules_to_save
+    int64_t parameters = 0;
+    std::optional<TensorFiles> files;  // empty for a new adapter
+    uint64_t seed = 0;                 // of a new one's first values
+    std::vector<std::string> labels;   // of a reward adapter
+};
+
+// These throw InputError, naming the layer or tensor that does not fit the base.
+AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config);
+// A classifier's labels are named by a config.json beside it, if there is one.
+AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, ModelRole role);
+
+// The hub name or absolute folder that a stored adapter names as its base. Throws InputError if it names
+// none.
+std::string base_of_adapter(const fs::path& folder);
+
+// The base as a reward adapter turns it into a classifier.
+ModelInfo as_classifier(ModelInfo base, const AdapterPlan& adapter);
+
+}  // namespace reins

@@ -1,0 +1,13 @@
+// One reader of config.json for each family. An option that Reins cannot compute throws InputError.
+#pragma once
+
+#include "hub/model_info.h"
+
+namespace reins {
+
+ModelInfo gpt2_info(const Json& config);
+ModelInfo llama_info(const Json& config);  // also Mistral, Qwen2 and Qwen3
+ModelInfo bert_info(const Json& config);   // also RoBERTa
+ModelInfo distilbert_info(const Json& config);
+
+}  // namespace reins

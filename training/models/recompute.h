@@ -1,0 +1,12 @@
+// Gradient checkpointing.
+#pragma once
+
+#include "models/model.h"
+
+namespace reins {
+
+// Runs the unit and keeps only `hidden`, from which the backward pass runs it again. The unit must live
+// until then.
+at::Tensor forward_for_recompute(const Unit& unit, const at::Tensor& hidden, const Pass& pass);
+
+}  // namespace reins

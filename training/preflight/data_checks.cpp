@@ -1,0 +1,218 @@
+// Builds every row's prompts as a run would, and shows each to the rewards that will see it.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "contract/records.h"
+#include "data/prompts.h"
+#include "hub/digest.h"
+#include "preflight/inspection.h"
+#include "rewards/kinds.h"
+#include "rewards/reward_set.h"
+#include "text/utf8.h"
+
+namespace reins {
+namespace {
+
+std::string some_lines(const std::vector<int64_t>& lines) {
+    constexpr size_t shown = 5;
+    return fmt::format("line{} {}{}", lines.size() > 1 ? "s" : "",
+                       fmt::join(std::span(lines).first(std::min(shown, lines.size())), ", "),
+                       lines.size() > shown ? ", ..." : "");
+}
+
+// What the rows of both files have shown.
+struct RowFindings {
+    int64_t chats = 0;
+    int64_t rows = 0;
+    int64_t unrewarded = 0;
+    std::set<size_t> used_rewards;
+    std::set<std::string> chat_shapes;  // the roles in each, which is all that a template may refuse
+};
+
+void show_to_rewards(const Inspection& inspection, RewardInput input, RowFindings& findings) {
+    const Config& config = inspection.config;
+    std::string shape;
+    if (const Json* chat = prompt_chat(input)) {
+        for (const Json& message : *chat) shape += message["role"].dump();
+    }
+    bool is_rewarded = false;
+    for (const auto& [index, text] : inspection.sound_rewards) {
+        const RewardConfig& reward = config.rewards[index];
+        // A drawn column can take the value that this reward waits for.
+        Json columns = input.columns;
+        for (const auto& [column, values] : config.data.draw.items()) {
+            for (const Json& value : values) {
+                if (reward.when.contains(column) &&
+                    reward_applies({.when = {{column, reward.when[column]}}}, {{column, value}}))
+                    columns[column] = value;
+            }
+        }
+        if (!reward_applies(reward, columns)) continue;
+        findings.used_rewards.insert(index);
+        is_rewarded = is_rewarded || reward.weight != 0;
+        blaming(reward.key, [&] { check_reward_input(reward, input); });
+        if (text && findings.chat_shapes.insert(reward.key + shape).second) text->encode(input);
+    }
+    findings.unrewarded += is_rewarded ? 0 : 1;
+}
+
+void inspect_prompt(const Inspection& inspection, const PromptMaker& maker, const Prompt& first,
+                    RowFindings& findings) {
+    const GenerationConfig& generation = inspection.config.generation;
+    ++findings.rows;
+    findings.chats += first.is_chat ? 1 : 0;
+    RewardInput input{first.text, "", first.columns};
+    if (generation.second_pass) {
+        const std::optional<Prompt> second = maker.second_pass(first, "...");
+        if (!second) {
+            throw InputError("generation.second_pass.template",
+                             fmt::format("The second prompt cannot fit in {} tokens.", maker.limit(1)),
+                             "Shorten the template, or the second response.");
+        }
+        if (generation.scores(1)) show_to_rewards(inspection, {second->text, "", second->columns}, findings);
+        input.columns[kPassPromptColumns[1]] = second->own_words();
+        input.columns[kPassResponseColumns[1]] = "";
+    }
+    if (generation.scores(0)) show_to_rewards(inspection, std::move(input), findings);
+}
+
+void check_prompts(Inspection& inspection, const std::string& split, const fs::path& file,
+                   const PromptMaker& maker, RowFindings& findings) {
+    const DataConfig& data = inspection.config.data;
+    const PromptSet set = load_prompts(file, data, maker, [&](const Prompt& prompt) {
+        inspect_prompt(inspection, maker, prompt, findings);
+    });
+    const size_t rows = set.rows.size() + set.empty_lines.size() + set.long_lines.size();
+    const auto level = set.rows.empty() ? Problem::Level::Error : kWarning;
+    const auto tell = [&](const std::string& key, const std::vector<int64_t>& lines, const std::string& fate,
+                          const std::string& fix) {
+        if (lines.empty()) return;
+        inspection.report({key,
+                           fmt::format("{} of {} prompts in {} are {} ({}).", lines.size(), rows,
+                                       file.string(), fate, some_lines(lines)),
+                           fix, level});
+    };
+    tell("data." + split, set.empty_lines, "empty, and are left out", "Fill them in or remove them.");
+    const bool by_context = maker.limit(0) < data.max_prompt_tokens;
+    const std::string key = by_context ? "generation.max_new_tokens" : "data.max_prompt_tokens";
+    const std::string fix =
+        by_context ? fmt::format("Prompt and response must fit the model's {} tokens: lower this",
+                                 maker.limit(0) + inspection.config.generation.max_new_tokens)
+                   : "Raise this";
+    tell(key, set.long_lines, fmt::format("longer than {} tokens, and are left out", maker.limit(0)),
+         fix + (data.cut_long ? ", since the templates alone leave no room."
+                              : ", or set data.too_long to cut."));
+    tell(key, set.cut_lines,
+         fmt::format("longer than {} tokens, and lose text from their start", maker.limit(0)),
+         fix + " to keep them whole.");
+
+    inspection.needs.longest_prompt = std::max(inspection.needs.longest_prompt, set.longest);
+    inspection.plan.data[split] = {{"file", file.string()},
+                                   {"sha256", sha256_of_file(file)},
+                                   {"rows", rows},
+                                   {"left_out", rows - set.rows.size()}};
+}
+
+void report_findings(Inspection& inspection, const PromptMaker& maker, const RowFindings& findings) {
+    const Config& config = inspection.config;
+    if (findings.rows == 0 || inspection.is_refused("data.") || inspection.is_refused("rewards") ||
+        inspection.is_refused("generation."))
+        return;
+    if (const auto& chat_template = maker.chat_template()) {
+        if (findings.chats < findings.rows) {
+            inspection.report({"data.chat.apply",
+                               "The model has a chat template, and plain prompts reach it without one.",
+                               "For a chat model, set this to always.", kWarning});
+        }
+        for (const auto& argument : config.data.chat.arguments.items()) {
+            if (chat_template->reads(argument.key())) continue;
+            inspection.report({"data.chat.arguments",
+                               fmt::format("The chat template never reads \"{}\".", argument.key()),
+                               "Check its spelling, or remove it.", kWarning});
+        }
+    }
+    for (const auto& entry : inspection.sound_rewards) {
+        const RewardConfig& reward = config.rewards[entry.first];
+        if (findings.used_rewards.contains(entry.first)) continue;
+        inspection.report({reward.key + ".when",
+                           fmt::format("No prompt has the columns {}.", reward.when.dump()),
+                           "Check the names and values against the data."});
+    }
+    const bool has_weights =
+        std::ranges::any_of(config.rewards, [](const RewardConfig& reward) { return reward.weight != 0; });
+    if (findings.unrewarded > 0 && has_weights) {
+        inspection.report(
+            {"rewards",
+             fmt::format("No reward with a weight applies to {} prompts, which then teach nothing.",
+                         findings.unrewarded),
+             "Widen a reward's `when`.", kWarning});
+    }
+}
+
+// The run's configuration gets the text, so that it does not depend on the file.
+void read_own_chat_template(Inspection& inspection) {
+    std::optional<std::string>& own = inspection.config.data.chat.own_template;
+    if (!own || own->find('{') != std::string::npos) return;
+    const std::string file = *std::exchange(own, std::nullopt);
+    const std::string text = read_file(file);
+    if (text.find('{') == std::string::npos || repair_utf8(text) != text) {
+        throw InputError("", file + " holds no Jinja template in UTF-8.",
+                         "Give a file such as a model's chat_template.jinja.");
+    }
+    own = text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+    inspection.plan.config["data"]["chat"]["template"] = *own;
+}
+
+bool responses_leave_room(Inspection& inspection, int context) {
+    const GenerationConfig& generation = inspection.config.generation;
+    if (std::max(generation.longest_response(0), generation.longest_response(1)) < context) return true;
+    inspection.report(
+        {generation.max_new_tokens >= context ? "generation.max_new_tokens"
+                                              : "generation.second_pass.max_new_tokens",
+         fmt::format("The model reads {} tokens in all, which leaves no room for a prompt.", context),
+         fmt::format("Set it well below {}.", context)});
+    return false;
+}
+
+}  // namespace
+
+void check_data(Inspection& inspection) {
+    const DataConfig& data = inspection.config.data;
+    inspection.attempt("data.chat.template", [&] { read_own_chat_template(inspection); });
+    std::optional<PromptMaker> maker;
+    const bool can_build = !inspection.is_refused("data.chat") && !inspection.is_refused("data.draw") &&
+                           !inspection.is_refused("data.template") &&
+                           !inspection.is_refused("generation.second_pass");
+    if (const auto& policy = inspection.policy;
+        policy && responses_leave_room(inspection, policy->info.context) && can_build) {
+        maker.emplace(inspection.config, policy->folder, policy->tokenizer, policy->info.context);
+    }
+    RowFindings findings;
+    const auto check_file = [&](const std::string& split, const fs::path& file) {
+        if (file.empty()) return;
+        inspection.attempt("data." + split, [&] {
+            if (maker) return check_prompts(inspection, split, file, *maker, findings);
+            read_rows(file, data.prompt_column);
+        });
+    };
+    check_file("train", data.train);
+    check_file("eval", data.eval.value_or(""));
+    if (maker) report_findings(inspection, *maker, findings);
+
+    if (Json& files = inspection.plan.data;
+        files.size() == 2 && files["train"]["sha256"] == files["eval"]["sha256"]) {
+        inspection.report({"data.eval", "These are the training prompts, so nothing is held out.",
+                           "Give other prompts.", kWarning});
+    }
+    const auto is_plain = [](const fs::path& file) { return file.extension() == ".txt"; };
+    if (data.prompt_column && is_plain(data.train) && is_plain(data.eval.value_or(data.train))) {
+        inspection.report({"data.prompt_column",
+                           "A text file has no columns, so each whole line is a prompt.",
+                           "Remove this setting, or use JSON Lines.", kWarning});
+    }
+}
+
+}  // namespace reins

@@ -1,0 +1,177 @@
+// Checks the policy, its adapter and the rewards, from their descriptions alone.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "contract/config_file.h"
+#include "hub/adapter_files.h"
+#include "hub/planned_model.h"
+#include "preflight/inspection.h"
+#include "rewards/kinds.h"
+#include "text/stops.h"
+
+namespace reins {
+namespace {
+
+ModelFiles fetch_and_pin(Inspection& inspection, const std::string& key, const std::string& name,
+                         const std::string& revision) {
+    // Not by `key`: a reward keeps its pin when the list is reordered.
+    const auto pin = std::ranges::find_if(inspection.pinned, [&](const auto& entry) {
+        return entry.second.model == name && entry.second.revision == revision;
+    });
+    ModelFiles files = pin != inspection.pinned.end() ? fetch_pinned(pin->second, Fetch::Description)
+                                                      : fetch_model(name, revision, Fetch::Description);
+    inspection.plan.models[key] = pin_model(name, revision, files);
+    return files;
+}
+
+InspectedModel inspect_model(const std::string& name, const ModelFiles& files, ModelRole role) {
+    InspectedModel model{files.folder, read_model_info(files.folder, role), Tokenizer(files.folder)};
+    if (model.tokenizer.size() > model.info.vocabulary) {
+        throw InputError("",
+                         fmt::format("The tokenizer has {} tokens, and the model only {}.",
+                                     model.tokenizer.size(), model.info.vocabulary),
+                         "Use the tokenizer that the model was trained with.");
+    }
+    if (!files.has_weights) return model;
+    const TensorFiles weights = TensorFiles::of_model(files.folder);
+    for (const std::string& tensor : model.info.head_tensors) {
+        if (weights.tensors().contains(tensor)) continue;
+        throw InputError("", fmt::format("The weights of {} have no tensor {}.", name, tensor),
+                         "Use a checkpoint that was trained as a classifier and saved with its head.");
+    }
+    return model;
+}
+
+// Another base of the same shape would load, and give nonsense.
+void compare_bases(Inspection& inspection, const std::string& key, const fs::path& adapter) {
+    const auto last_part = [](const std::string& name) {
+        return (fs::path(name) / "x").parent_path().filename();
+    };
+    const std::string theirs = read_adapter_config(adapter).base_model;
+    const std::string& ours = inspection.config.policy.model;
+    if (theirs.empty() || last_part(theirs) == last_part(ours)) return;
+    inspection.report(
+        {key, fmt::format("The adapter was trained on {}, and the policy's base is {}.", theirs, ours),
+         "Unless these are the same weights, set policy.model to the adapter's base.", kWarning});
+}
+
+void move_adapter_off_model(Inspection& inspection, const fs::path& adapter) {
+    const PolicyConfig& policy = inspection.config.policy;
+    const std::string base = base_of_adapter(adapter);
+    if (policy.adapter || policy.revision != "main") {
+        throw InputError("", policy.model + " is an adapter.",
+                         fmt::format("Give it as policy.adapter, and {} as policy.model.", base));
+    }
+    Json& document = inspection.plan.config;
+    document["policy"]["adapter"] = policy.model;
+    document["policy"]["model"] = base;
+    for (Problem& problem : resolve_config(document).problems) {
+        if (problem.key.starts_with("policy.")) inspection.report(std::move(problem));
+    }
+    inspection.config = typed_config(document);
+}
+
+void check_policy_adapter(Inspection& inspection, const ModelInfo& base) {
+    const PolicyConfig& policy = inspection.config.policy;
+    if (policy.adapter) {
+        const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
+        inspection.needs.adapter_parameters = plan_stored_adapter(base, folder, ModelRole::Policy).parameters;
+        compare_bases(inspection, "policy.adapter", folder);
+    } else if (policy.lora && !inspection.is_refused("policy.lora")) {
+        inspection.needs.adapter_parameters = plan_new_adapter(base, inspection.config).parameters;
+    } else if (policy.nf4 && !policy.lora) {
+        throw InputError("policy.quantization", "NF4 weights cannot be trained.",
+                         "Set policy.lora, which trains an adapter beside them.");
+    }
+}
+
+// Transformers reads a decoder's score before trailing pad tokens, so it may have been trained elsewhere than
+// at the last token.
+void check_scored_position(Inspection& inspection, const RewardConfig& reward, const ModelInfo& info,
+                           const ClassifierText& text) {
+    const Tokens tokens = text.encode({"Is it so?", "It is."}).tokens;
+    if (!info.is_decoder() || tokens.back() != info.pad_token) return;
+    inspection.report({reward.key + ".chat",
+                       "The reward model's texts end with its pad token. Reins reads the score at that "
+                       "token, and transformers at the one before.",
+                       "Compare a few texts by `reins score`, or use a copy of the model whose chat template "
+                       "leaves that token out.",
+                       kWarning});
+}
+
+ClassifierText check_classifier(Inspection& inspection, const RewardConfig& reward) {
+    const std::string name = reward.fields.at("model");
+    const ModelFiles files = fetch_and_pin(inspection, reward.key, name, reward.fields.at("revision"));
+    if (is_adapter(files.folder)) {
+        throw InputError(
+            "", name + " is an adapter.",
+            "If the policy has its base, give it as the path of an adapter reward. Else merge it with peft.");
+    }
+    const InspectedModel model = inspect_model(name, files, ModelRole::Classifier);
+    chosen_label(reward, model.info.labels);
+    inspection.needs.reward_models[files.folder] = model.info;
+    ClassifierText text(reward, model.info, files.folder);
+    if (reward.sees_prompt) check_scored_position(inspection, reward, model.info, text);
+    return text;
+}
+
+ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& reward,
+                                    const InspectedModel& base) {
+    const std::string key = reward.key + ".path";
+    const fs::path folder =
+        fetch_and_pin(inspection, key, reward.fields.at("path"), reward.fields.at("revision")).folder;
+    const AdapterPlan adapter = plan_stored_adapter(base.info, folder, ModelRole::Classifier);
+    chosen_label(reward, adapter.labels);
+    compare_bases(inspection, key, folder);
+    inspection.needs.reward_adapter_parameters += adapter.parameters;
+    ClassifierText text(reward, base.info, base.folder, folder);
+    if (reward.sees_prompt) check_scored_position(inspection, reward, base.info, text);
+    return text;
+}
+
+}  // namespace
+
+void check_policy(Inspection& inspection) {
+    const Config& config = inspection.config;
+    if (config.policy.model.empty()) return;
+    inspection.attempt("policy.model", [&] {
+        ModelFiles files = fetch_and_pin(inspection, "policy", config.policy.model, config.policy.revision);
+        if (is_adapter(files.folder)) {
+            move_adapter_off_model(inspection, files.folder);
+            files = fetch_and_pin(inspection, "policy", config.policy.model, config.policy.revision);
+        }
+        const InspectedModel& policy =
+            inspection.policy.emplace(inspect_model(config.policy.model, files, ModelRole::Policy));
+        if (const int layers = policy.info.layers; config.policy.trainable_layers > layers) {
+            inspection.report({"policy.trainable_layers",
+                               fmt::format("The model has only {} layers.", layers),
+                               fmt::format("Set it to {} or less, or to null for the whole model.", layers)});
+        }
+        inspection.attempt("policy.adapter", [&] { check_policy_adapter(inspection, policy.info); });
+        stop_token_set(policy.info.end_tokens, policy.tokenizer, config.generation.stop_tokens);
+    });
+}
+
+void check_rewards(Inspection& inspection) {
+    for (size_t index = 0; index < inspection.config.rewards.size(); ++index) {
+        const RewardConfig& reward = inspection.config.rewards[index];
+        if (inspection.is_refused(reward.key + ".")) continue;
+        if (reward.type == "classifier") {
+            inspection.attempt(reward.key + ".model", [&] {
+                inspection.sound_rewards[index] = check_classifier(inspection, reward);
+            });
+        } else if (reward.type != "adapter") {
+            inspection.attempt(reward.key, [&] {
+                check_reward(reward);
+                inspection.sound_rewards[index] = std::nullopt;
+            });
+        } else if (const auto& base = inspection.policy) {
+            inspection.attempt(reward.key + ".path", [&] {
+                inspection.sound_rewards[index] = check_reward_adapter(inspection, reward, *base);
+            });
+        }
+    }
+}
+
+}  // namespace reins

@@ -1,0 +1,74 @@
+#include "rank/scoring.h"
+
+#include <iostream>
+
+#include "contract/json_fields.h"
+#include "contract/problem.h"
+
+namespace reins {
+
+REINS_JSON_FIELDS(RewardInput, prompt, response, columns, response_ids, group, step)
+
+namespace {
+
+std::vector<RewardInput> whole_groups(const std::vector<RewardInput>& own, Share groups,
+                                      Collectives& collectives) {
+    std::string bytes;
+    Json::to_cbor(Json(own), bytes);
+    std::vector<RewardInput> inputs;
+    for (const std::string& theirs : collectives.all_gather(bytes, "texts")) {
+        for (const Json& input : Json::from_cbor(theirs)) {
+            if (input["group"] >= groups.begin && input["group"] < groups.end)
+                inputs.push_back(input.get<RewardInput>());
+        }
+    }
+    return inputs;
+}
+
+}  // namespace
+
+void score_share(const std::vector<SampleRecord>& records, int64_t groups, int group_size,
+                 const GenerationConfig& generation, RewardSet& rewards, Collectives& collectives,
+                 Experiences& own) {
+    std::array<std::vector<RewardInput>, 2> inputs;
+    for (size_t i = 0; i < records.size(); ++i) {
+        const SampleRecord& record = records[i];
+        if (!generation.scores(record.pass)) continue;
+        inputs.at(record.pass)
+            .push_back({record.prompt, record.response, record.columns, own.samples[i].response, record.group,
+                        record.step});
+    }
+    for (int pass = 0; pass < generation.passes() && group_size > 1; ++pass) {
+        if (generation.scores(pass))
+            inputs.at(pass) = whole_groups(inputs.at(pass), collectives.share_of(groups), collectives);
+    }
+    // The other ranks must hear of it, so that all can still save.
+    const auto give_up = [&](const std::exception& error) {
+        own.broken_reward = error.what();
+        std::cerr << own.broken_reward << '\n';
+    };
+    try {
+        for (const size_t pass : {0, 1}) own.scores.at(pass) = rewards.score(inputs.at(pass));
+    } catch (const RewardBroken& error) {
+        give_up(error);
+    } catch (const InputError& error) {
+        give_up(error);
+    }
+}
+
+std::vector<std::string> hand_out_scores(Experiences& all, const Config& config) {
+    if (!all.broken_reward.empty()) throw RewardBroken(all.broken_reward);
+    const GenerationConfig& generation = config.generation;
+    for (size_t i = 0; i < all.samples.size(); ++i) {
+        const auto pass = static_cast<int>(i % generation.passes());
+        const Scores& scores =
+            all.scores.at(generation.scores(pass) ? pass : 1 - pass).at(i / generation.passes());
+        if (generation.scores(pass)) all.samples[i].scores = scores;
+        if (generation.trains(pass)) all.samples[i].reward = scores.total;
+    }
+    std::vector<Scores> step = std::move(all.scores[0]);
+    std::ranges::move(all.scores[1], std::back_inserter(step));
+    return judge_failures(config.rewards, step);
+}
+
+}  // namespace reins

@@ -1,0 +1,20 @@
+// The reward phase of a rollout. A rank scores whole groups, whichever ranks generated them.
+#pragma once
+
+#include "contract/records.h"
+#include "distributed/collectives.h"
+#include "rank/experience.h"
+
+namespace reins {
+
+// Adds to `own` the scores of this rank's share of the groups, or else why a reward is broken. `records` are
+// those of `own.samples`; the rewards see exactly their text.
+void score_share(const std::vector<SampleRecord>& records, int64_t groups, int group_size,
+                 const GenerationConfig& generation, RewardSet& rewards, Collectives& collectives,
+                 Experiences& own);
+
+// After the exchange, gives each sample its scores and the reward that it learns from, and returns warnings.
+// It throws RewardBroken on all ranks alike.
+std::vector<std::string> hand_out_scores(Experiences& all, const Config& config);
+
+}  // namespace reins

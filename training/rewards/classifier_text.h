@@ -1,0 +1,34 @@
+// From a sample to the tokens that a reward model reads, by that model's own tokenizer and chat template.
+#pragma once
+
+#include "hub/model_info.h"
+#include "rewards/reward.h"
+#include "text/chat_template.h"
+#include "text/tokenizer.h"
+
+namespace reins {
+
+class ClassifierText {
+public:
+    // For an adapter, `folder` is its base's. An adapter that was saved with a chat template uses that one.
+    ClassifierText(RewardConfig config, const ModelInfo& info, const fs::path& folder,
+                   const std::optional<fs::path>& adapter = std::nullopt);
+
+    struct Encoded {
+        Tokens tokens;  // at least one, and within the model's limit
+        bool cut = false;
+    };
+    // Throws InputError where a template refuses the sample.
+    Encoded encode(const RewardInput& input) const;
+
+private:
+    Encoded encode_chat(const ChatTemplate& chat_template, const RewardInput& input) const;
+
+    RewardConfig config_;
+    Tokenizer tokenizer_;
+    std::optional<ChatTemplate> chat_template_;
+    int64_t context_;
+    TokenId stand_in_;  // for an empty text, where the tokenizer adds nothing to it
+};
+
+}  // namespace reins

@@ -1,0 +1,31 @@
+#include "supervisor/reward_sources.h"
+
+#include <fmt/format.h>
+
+#include "hub/digest.h"
+
+namespace reins {
+
+std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest) {
+    std::vector<std::string> changes;
+    for (const Json& reward : config.at("rewards")) {
+        if (reward.at("type") != "python") continue;
+        const std::string name = reward.at("name");
+        const fs::path file = reward.at("file").get<std::string>();
+        const std::string sha256 = sha256_of_file(file);
+        const std::string copy = fmt::format("rewards/{}/{}", sha256.substr(0, 12), file.filename().string());
+        fs::create_directories((run.root() / copy).parent_path());
+        write_file_atomically(run.root() / copy, read_file(file));
+
+        Json& listed = manifest["reward_sources"][name];
+        if (!listed.is_null() && listed["sha256"] != sha256) {
+            changes.push_back(fmt::format(
+                R"(The source of the reward "{}" has changed since the run last started. It was {}, and is now {}.)",
+                name, listed.value("copy", ""), copy));
+        }
+        listed = {{"file", file.string()}, {"sha256", sha256}, {"copy", copy}};
+    }
+    return changes;
+}
+
+}  // namespace reins

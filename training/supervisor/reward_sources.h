@@ -1,0 +1,12 @@
+// Keeps the source of each Python reward in the run folder, so that a run can be understood later.
+#pragma once
+
+#include "contract/run_folder.h"
+
+namespace reins {
+
+// Copies each file to rewards/, in a folder named by its hash, and lists it in the manifest. Earlier copies
+// stay. Returns a sentence for each reward whose source differs from the one that the manifest listed.
+std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest);
+
+}  // namespace reins
