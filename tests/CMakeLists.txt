@@ -1,4 +1,4 @@
-foreach(folder contract hub text data supervisor)
+foreach(folder contract hub text data rewards supervisor)
     add_subdirectory(${folder})
 endforeach()
 if(REINS_GUI)

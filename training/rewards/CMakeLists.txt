@@ -1,4 +1,5 @@
 reins_library(rewards
-    SOURCES classifier_text.cpp kinds.cpp reward.cpp reward_set.cpp rules.cpp
+    SOURCES answer_column.cpp captures.cpp classifier_text.cpp final_answer.cpp kinds.cpp math_answer.cpp
+            math_reward.cpp python_reward.cpp python_worker.cpp reward.cpp reward_set.cpp rules.cpp
     LINK reins_contract reins_hub reins_text
-    PRIVATE_LINK fmt::fmt)
+    PRIVATE_LINK fmt::fmt PkgConfig::PCRE2)

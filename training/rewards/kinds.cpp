@@ -1,19 +1,54 @@
 #include "rewards/kinds.h"
 
+#include <map>
+
+#include "rewards/math_reward.h"
+#include "rewards/python_reward.h"
 #include "rewards/rules.h"
 
 namespace reins {
+namespace {
 
-std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardPlace& /*place*/) {
+struct RewardKind {
+    std::unique_ptr<Reward> (*make)(const RewardConfig&, const RewardPlace&);
+    // Null where making the reward is itself quick and harmless.
+    void (*check)(const RewardConfig&) = nullptr;
+    // Null where it needs nothing but its text.
+    void (*check_input)(const RewardConfig&, const RewardInput&) = nullptr;
+};
+
+std::unique_ptr<Reward> make_rule(const RewardConfig& config, const RewardPlace& /*place*/) {
     return make_rule_reward(config);
 }
 
+const RewardKind* find_kind(const RewardConfig& config) {
+    static const std::map<std::string, RewardKind> kinds = {
+        {"python", {make_python_reward, check_python_reward, check_python_input}},
+        {"math", {make_math_reward, nullptr, check_math_input}},
+        {"regex", {make_rule}},
+        {"length", {make_rule}},
+    };
+    const auto found = kinds.find(config.type);
+    return found != kinds.end() ? &found->second : nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardPlace& place) {
+    const RewardKind* kind = find_kind(config);
+    return kind != nullptr ? kind->make(config, place) : nullptr;
+}
+
 void check_reward(const RewardConfig& config) {
-    make_rule_reward(config);
+    const RewardKind* kind = find_kind(config);
+    if (kind != nullptr && kind->check != nullptr) return kind->check(config);
+    make_reward(config, {});
 }
 
 void check_reward_input(const RewardConfig& config, const RewardInput& input) {
     reward_text(config, input);
+    const RewardKind* kind = find_kind(config);
+    if (kind != nullptr && kind->check_input != nullptr) kind->check_input(config, input);
 }
 
 }  // namespace reins

@@ -1,0 +1,131 @@
+"""The user's file: what its syntax tree says of its reward function, and how it is imported."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import importlib.util
+import inspect
+import sys
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any, Callable, Iterator
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+TELLING_PARAMETERS = {"completions", "completion_ids", "solution_str", "solution_strs"}
+
+
+class Fault(Exception):
+    """What is wrong with one of the reward's settings."""
+
+    def __init__(self, setting: str, message: str, fix: str) -> None:
+        self.setting = setting
+        self.message = message
+        self.fix = fix
+
+
+def top_level(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that are in no function or class."""
+    for child in ast.iter_child_nodes(node):
+        yield child
+        if not isinstance(child, (*FUNCTIONS, ast.ClassDef)):
+            yield from top_level(child)
+
+
+def written_parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[inspect.Parameter]:
+    args, Parameter = function.args, inspect.Parameter
+    positional = args.posonlyargs + args.args
+    defaults = [None] * (len(positional) - len(args.defaults)) + [*args.defaults, *args.kw_defaults]
+    named = [
+        Parameter(arg.arg, Parameter.KEYWORD_ONLY, default=default or Parameter.empty)
+        for arg, default in zip(positional + args.kwonlyargs, defaults)
+    ]
+    return named + ([Parameter(args.kwarg.arg, Parameter.VAR_KEYWORD)] if args.kwarg else [])
+
+
+class RewardFile:
+    def __init__(self, path: str, source: str | None) -> None:
+        """Runs nothing. `source` stands in for what the file holds now."""
+        self.path = Path(path).absolute()
+        try:
+            self.source = importlib.util.decode_source(self.path.read_bytes()) if source is None else source
+            self.code = compile(self.source, str(self.path), "exec", dont_inherit=True)
+        except OSError as error:
+            raise Fault("file", f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
+        except (SyntaxError, ValueError) as error:
+            line = getattr(error, "lineno", None)
+            place = f"{path}, line {line}" if line else path
+            fix = "Mend it, and save it as UTF-8. It was read by Python {}.{}.".format(*sys.version_info)
+            raise Fault("file", f"{place} is not Python: {getattr(error, 'msg', error)}.", fix) from None
+        self.tree = ast.parse(self.source)
+        self.bindings: dict[str, list[ast.AST]] = {}
+        for node in top_level(self.tree):
+            if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+                self.bindings.setdefault(node.name, []).append(node)
+            elif isinstance(node, ast.alias):
+                self.bindings.setdefault(node.asname or node.name.partition(".")[0], []).append(node)
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                self.bindings.setdefault(node.id, []).append(node)
+
+    def choose_function(self, name: str | None) -> str:
+        functions = {key: node[-1] for key, node in self.bindings.items() if isinstance(node[-1], FUNCTIONS)}
+        public = [key for key in functions if not key.startswith("_")]
+        rewards = [
+            key for key in public if TELLING_PARAMETERS & {p.name for p in written_parameters(functions[key])}
+        ]
+        choices = rewards or public
+        fix = f"Set it to one of {', '.join(choices)}." if choices else "Name a function that it defines."
+        if name is not None:
+            if name.partition(".")[0] in self.bindings or "*" in self.bindings:
+                return name
+            raise Fault("function", f"{self.path} has no function {name}.", fix)
+        if "compute_score" in self.bindings:
+            return "compute_score"
+        if len(choices) == 1:
+            return choices[0]
+        count = "several functions, and none is chosen" if choices else "no reward function"
+        raise Fault("function", f"{self.path} has {count}.", fix)
+
+    def parameters_of(self, name: str) -> list[inspect.Parameter] | None:
+        """None where only running the file would tell."""
+        nodes = self.bindings.get(name, [])
+        if len(nodes) == 1 and isinstance(nodes[0], FUNCTIONS) and not nodes[0].decorator_list:
+            return written_parameters(nodes[0])
+        return None
+
+    def enter_search_path(self) -> str:
+        """Makes the file's neighbours importable, and gives its module's name."""
+        folder, name = self.path.parent, self.path.stem.replace(".", "_")
+        if any(isinstance(node, ast.ImportFrom) and node.level > 0 for node in ast.walk(self.tree)):
+            package = [folder]
+            while (package[0].parent / "__init__.py").exists():
+                package.insert(0, package[0].parent)
+            sys.path.insert(0, str(package[0].parent))
+            sys.path.append(str(folder))
+            return ".".join([*(part.name for part in package), name])
+        # A file called math_verify.py must still be able to import the library of that name.
+        other = None if name in sys.modules else importlib.util.find_spec(name)
+        if name in sys.modules or (other and other.origin and other.origin != str(self.path)):
+            sys.path.append(str(folder))
+            return f"{name}_reward"
+        sys.path.insert(0, str(folder))
+        return name
+
+    def load(self, name: str) -> Callable[..., Any]:
+        sys.argv = [str(self.path)]
+        module_name = self.enter_search_path()
+        if "." in module_name:
+            importlib.import_module(module_name.rpartition(".")[0])
+        loader = SourceFileLoader(module_name, str(self.path))
+        spec = importlib.util.spec_from_loader(module_name, loader)
+        assert spec is not None
+        found: Any = importlib.util.module_from_spec(spec)
+        sys.modules[module_name] = found
+        exec(self.code, vars(found))
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        if inspect.isclass(found) or not callable(found):
+            fix = "Name a function, or an object that can be called."
+            raise Fault("function", f"Once imported, {self.path} has no function {name}.", fix)
+        function: Callable[..., Any] = found
+        return function

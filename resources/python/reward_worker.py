@@ -1,0 +1,123 @@
+"""Serves one reward function to a rank: a JSON object a line, over the socket on descriptor 3.
+
+The first message has the reward's settings, and is answered when the function is loaded. Each later one
+has the samples of a call. Any answer may be {"fault": {"setting", "message", "fix"}}.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import signal
+import sys
+import traceback
+from typing import Any, Callable, NoReturn
+
+from reins_forms import Caller
+from reins_source import Fault, RewardFile
+
+CHANNEL = 3
+PR_SET_CHILD_SUBREAPER = 36
+OWN_FOLDER = os.path.dirname(os.path.abspath(__file__))
+
+
+def users_traceback(error: BaseException) -> str:
+    frames = error.__traceback__
+    while frames and os.path.dirname(os.path.abspath(frames.tb_frame.f_code.co_filename)) == OWN_FOLDER:
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
+
+
+def answer(work: Callable[[Any], Any], line: bytes, doing: str) -> None:
+    try:
+        reply = work(json.loads(line))
+    except Fault as fault:
+        reply = {"fault": vars(fault)}
+    except BaseException as error:
+        fault_of = {"setting": "file", "fix": "Mend the code there."}
+        if isinstance(error, ImportError):
+            fix = f"Install what is missing for {sys.executable}, or choose the interpreter that has it."
+            fault_of = {"setting": "interpreter", "fix": fix}
+        reply = {"fault": {"message": f"{doing} raised an exception:\n{users_traceback(error)}", **fault_of}}
+    with open(CHANNEL, "wb", closefd=False) as channel:
+        channel.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
+
+
+def serve() -> None:
+    callers: list[Caller] = []
+
+    def start(settings: dict[str, Any]) -> Any:
+        file = RewardFile(settings["file"], settings.get("source"))
+        name = file.choose_function(settings["function"])
+        if settings["only_parse"]:
+            return {"function": name, "columns": Caller.foresee(file, name, settings["arguments"])}
+        callers.append(Caller(file.load(name), name, settings["arguments"], settings["steps"]))
+        return {"source": file.source, "takes_groups": callers[0].form.takes_groups}
+
+    with open(CHANNEL, "rb", closefd=False) as channel:
+        answer(start, channel.readline(), "Importing the file")
+        for line in channel:
+            answer(callers[0].score, line, f"{callers[0].name}()")
+
+
+def children() -> list[int]:
+    found = []
+    for entry in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{entry}/stat", "rb") as stat:
+            if int(stat.read().rpartition(b") ")[2].split()[1]) == os.getpid():
+                found.append(int(entry))
+    return found
+
+
+def keep(worker: int) -> NoReturn:
+    """Waits until the worker ends or the rank hangs up, and then ends all that the worker started.
+
+    This is a process of its own, because a function that spins in C code stops every thread of the worker.
+    """
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    events = select.poll()
+    events.register(CHANNEL, select.POLLHUP)
+    events.register(woken, select.POLLIN)
+    hung_up = False
+    while not hung_up:
+        ended, status = os.waitpid(-1, os.WNOHANG)
+        if ended == worker:
+            break
+        if ended == 0:
+            hung_up = CHANNEL in dict(events.poll())
+            if not hung_up:
+                os.read(woken, 4096)
+    # Each one's death makes its children ours.
+    for generation in iter(children, []):
+        for child in generation:
+            os.kill(child, signal.SIGKILL)
+        for child in generation:
+            os.waitpid(child, 0)
+    if hung_up:
+        os.killpg(0, signal.SIGKILL)
+    os._exit(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+
+
+def main() -> None:
+    os.set_inheritable(CHANNEL, False)
+    # Orphans come to this process, also those that left its group. Without ctypes the group has to do.
+    with contextlib.suppress(ImportError, OSError):
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    worker = os.fork()
+    if worker != 0:
+        keep(worker)
+    # Printing a sample must not fail on the locale's encoding.
+    sys.stdout = sys.stderr
+    with contextlib.suppress(ConnectionError):
+        serve()
+
+
+if __name__ == "__main__":
+    main()

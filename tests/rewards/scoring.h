@@ -1,0 +1,69 @@
+// Rewards as a configuration describes them, and samples for them.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "contract/config_file.h"
+#include "rewards/kinds.h"
+#include "rewards/reward_set.h"
+#include "tests/refusal.h"
+
+namespace reins::test {
+
+// `more` is laid over `reward`.
+inline RewardConfig reward_config(Json reward, const Json& more = Json::object()) {
+    reward.update(more);
+    const ResolvedConfig resolved = resolve_config(
+        {{"policy", {{"model", "m"}}}, {"data", {{"train", "t.txt"}}}, {"rewards", Json::array({reward})}});
+    if (has_errors(resolved.problems)) throw InputError(resolved.problems);
+    return typed_config(resolved.document).rewards.at(0);
+}
+
+inline RewardSet reward_set(const RewardConfig& config, const RewardPlace& place = {}) {
+    return {{config}, nullptr, place};
+}
+
+inline std::vector<RewardInput> samples(const std::vector<std::string>& responses, size_t group_size = 1,
+                                        const Json& columns = Json::object()) {
+    std::vector<RewardInput> inputs(responses.size());
+    for (size_t i = 0; i < responses.size(); ++i)
+        inputs[i] = {"Q:", responses[i], columns, {}, static_cast<int64_t>(i / group_size)};
+    return inputs;
+}
+
+// As in "1 nan 0.5".
+inline QString totals(const std::vector<Scores>& all) {
+    QStringList each;
+    for (const Scores& scores : all) each << QString::number(scores.total);
+    return each.join(' ');
+}
+
+inline QString json_text(const Json& value) {
+    return QString::fromStdString(value.dump());
+}
+
+template <class Action>
+std::string breakage_of(const Action& action) {
+    try {
+        action();
+    } catch (const RewardBroken& broken) {
+        return broken.what();
+    }
+    return "(it worked)";
+}
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace reins::test
+
+#define VERIFY_SAYS(text, words)                                       \
+    do {                                                               \
+        const std::string said = (text);                               \
+        QVERIFY2(said.find(words) != std::string::npos, said.c_str()); \
+    } while (false)
+
+#define VERIFY_BROKEN(expression, words) VERIFY_SAYS(breakage_of([&] { (void)(expression); }), words)

@@ -1,0 +1,11 @@
+// 1 if a response's final answer is the row's, and else 0.
+#pragma once
+
+#include "rewards/reward.h"
+
+namespace reins {
+
+std::unique_ptr<Reward> make_math_reward(const RewardConfig& config, const RewardPlace& place);
+void check_math_input(const RewardConfig& config, const RewardInput& input);
+
+}  // namespace reins
