@@ -1,5 +1,6 @@
 reins_library(rewards
-    SOURCES answer_column.cpp captures.cpp classifier_text.cpp final_answer.cpp kinds.cpp math_answer.cpp
-            math_reward.cpp python_reward.cpp python_worker.cpp reward.cpp reward_set.cpp rules.cpp
+    SOURCES answer_column.cpp captures.cpp classifier_text.cpp endpoint.cpp final_answer.cpp http_reward.cpp
+            judge_reward.cpp kinds.cpp math_answer.cpp math_reward.cpp post_pool.cpp python_reward.cpp
+            python_worker.cpp reward.cpp reward_set.cpp rules.cpp server_reward.cpp
     LINK reins_contract reins_hub reins_text
-    PRIVATE_LINK fmt::fmt PkgConfig::PCRE2)
+    PRIVATE_LINK fmt::fmt CURL::libcurl PkgConfig::PCRE2)

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "rewards/http_reward.h"
+#include "rewards/judge_reward.h"
 #include "rewards/math_reward.h"
 #include "rewards/python_reward.h"
 #include "rewards/rules.h"
@@ -24,6 +26,8 @@ std::unique_ptr<Reward> make_rule(const RewardConfig& config, const RewardPlace&
 const RewardKind* find_kind(const RewardConfig& config) {
     static const std::map<std::string, RewardKind> kinds = {
         {"python", {make_python_reward, check_python_reward, check_python_input}},
+        {"http", {make_http_reward, nullptr, check_http_input}},
+        {"judge", {make_judge_reward, nullptr, check_judge_input}},
         {"math", {make_math_reward, nullptr, check_math_input}},
         {"regex", {make_rule}},
         {"length", {make_rule}},
