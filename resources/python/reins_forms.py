@@ -7,6 +7,7 @@ import enum
 import inspect
 import math
 import reprlib
+import sys
 from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any, Callable
@@ -181,7 +182,8 @@ class Caller:
         if self.loop is None:
             import asyncio
 
-            self.loop = asyncio.new_event_loop()
+            # Before Python 3.10, a lock that the file made is already bound to the default loop.
+            self.loop = asyncio.get_event_loop() if sys.version_info < (3, 10) else asyncio.new_event_loop()
             asyncio.set_event_loop(self.loop)
         return self.loop.run_until_complete(result)
 

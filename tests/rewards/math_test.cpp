@@ -95,6 +95,7 @@ private slots:
                                             {R"(\boxed{2 \cdot \sqrt{5}})", R"(2\sqrt5)"},
                                             {R"(\boxed{1} and \boxed{2})", "1, 2"},
                                             {R"(\boxed{\{1, 2\}})", R"(\{1,2\})"},
+                                            {"#### 30", "She needs 30 minutes."},
                                             {"#### 8", Json::array({"7", "8"})},
                                             {"#### 8", R"(We add 3 and 5 to get $\boxed{8}$, in 1 step.)"}});
         QVERIFY2(wrong.isEmpty(), qPrintable(wrong));
@@ -109,6 +110,7 @@ private slots:
                                             {"#### 0.33", "1/3"},
                                             {"#### 50%", "0.5%"},
                                             {"#### 1/0", 1},
+                                            {"#### 30", "2 hours and 30 minutes"},
                                             {R"(\boxed{18x})", 18},
                                             {R"(\boxed{18\pi})", 18},
                                             {R"(\boxed{2\sqrt{18}})", 18},

@@ -165,7 +165,10 @@ std::optional<MathAnswer> reference_answer(std::string_view column) {
     }
     if (text.size() > kLongestAnswer) return unmarked_number(text);
     const MathAnswer whole = read_answer(text);
-    if (!whole.number && is_prose(whole.text) && has_digit(text)) return unmarked_number(text);
+    // "2 hours and 30 minutes" is an answer as it stands, and "She needs 30 minutes." holds one.
+    static const Captures quantities(R"(^[0-9][^=.\n]*+\s*$)");
+    if (!whole.number && is_prose(whole.text) && has_digit(text) && !quantities.found_in(text))
+        return unmarked_number(text);
     return whole.text.empty() ? Found() : whole;
 }
 
