@@ -9,6 +9,7 @@
 #include <cstring>
 #include <future>
 
+#include "hub/adapter_files.h"
 #include "hub/digest.h"
 #include "hub/model_files.h"
 #include "hub/safetensors.h"
@@ -245,6 +246,44 @@ private slots:
         QCOMPARE(text_of(shards.tensors().at("a")) + text_of(shards.tensors().at("b")), "firstsecond"s);
     }
 
+    void bin_weights_are_fetched_only_where_there_are_no_safetensors() {
+        hub_->files["pytorch_model.bin.index.json"] = R"({"weight_map": {"a": "1.bin"}})";
+        hub_->files["1.bin"] = read_file(REINS_SOURCE_DIR "/tests/hub/weights/zipped.bin");
+        QVERIFY(!fs::exists(fetch().folder / "1.bin"));
+        hub_->commit = std::string(40, 'd');
+        hub_->files.erase(kWeightsFile);
+        QVERIFY(!fetch(Fetch::Description).has_weights);
+        QVERIFY(TensorFiles::of_model(fetch().folder).tensors().contains("a"));
+        qputenv("HF_HUB_OFFLINE", "1");
+        QCOMPARE(fetch().revision, hub_->commit);
+    }
+
+    void an_adapter_is_fetched_whole_and_then_needs_no_request() {
+        hub_->files = {
+            {kAdapterConfigFile, "{}"}, {kAdapterWeightsFile, weights_}, {kOlderAdapterWeightsFile, "x"}};
+        const ModelFiles files = fetch(Fetch::Description);
+        QVERIFY(files.has_weights && is_adapter(files.folder));
+        QCOMPARE(read_file(files.folder / kAdapterWeightsFile), weights_);
+        QVERIFY(!fs::exists(files.folder / kOlderAdapterWeightsFile));
+        VERIFY_REFUSED(fetch(Fetch::Tokenizer), "give its base model");
+        hub_->hub_tokens.clear();
+        QCOMPARE(fetch_model("org/model", kLocalCommit, Fetch::Everything).folder, files.folder);
+        qputenv("HF_HUB_OFFLINE", "1");
+        QCOMPARE(fetch().folder, files.folder);
+        QVERIFY(hub_->hub_tokens.empty());
+    }
+
+    void a_whole_model_with_an_adapter_beside_it_is_a_whole_model() {
+        hub_->files[kAdapterConfigFile] = "{}";
+        hub_->files[kAdapterWeightsFile] = "x";
+        const fs::path folder = fetch(Fetch::Description).folder;
+        QVERIFY(!is_adapter(folder));
+        // As peft would leave the cache.
+        for (const char* name : {kAdapterConfigFile, kAdapterWeightsFile})
+            put(folder / name, hub_->files[name]);
+        QVERIFY(!is_adapter(fetch_model("org/model", kLocalCommit, Fetch::Description).folder));
+    }
+
     void names_from_outside_cannot_leave_the_cache() {
         VERIFY_REFUSED(fetch_model("org/model", "../../x", Fetch::Everything), "is no revision");
         hub_->commit = "../../x";
@@ -262,8 +301,8 @@ private slots:
     void a_model_that_cannot_be_had_is_refused_with_the_fix() {
         VERIFY_REFUSED(fetch_model("org/other", "main", Fetch::Tokenizer), "Check the spelling");
         hub_->files.erase(kWeightsFile);
-        hub_->files["pytorch_model.bin"] = "x";
-        VERIFY_REFUSED(fetch(Fetch::Description), "only .bin weights");
+        hub_->files["tf_model.h5"] = "x";
+        VERIFY_REFUSED(fetch(Fetch::Description), "no model.safetensors or pytorch_model.bin");
         hub_->listing_status = 403;
         VERIFY_REFUSED(fetch(), "set HF_TOKEN");
     }

@@ -2,51 +2,33 @@
 
 #include <unistd.h>
 
-#include <list>
-#include <numeric>
-
+#include "checkpoint/export_weights.h"
+#include "contract/config_file.h"
 #include "contract/problem.h"
+#include "hub/adapter_files.h"
 
 namespace reins {
 namespace {
 
-void write_exported_weights(const Checkpoint& checkpoint, const fs::path& base_model, bool tied,
-                            const fs::path& out) {
-    const TensorFiles base = TensorFiles::of_model(base_model);
-    StoredTensors model = base.tensors();
-    // A stored copy of the tied head would be the untrained one.
-    if (tied) model.erase("lm_head.weight");
-    StoredTensors value_head;
-    std::list<std::vector<float>> trained;
-    for (const auto& [name, shape] : checkpoint.shapes()) {
-        auto& values =
-            trained.emplace_back(std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies()));
-        checkpoint.read(std::string(kWeightsGroup) + name, values);
-        (name.starts_with(kValueHeadPrefix) ? value_head : model)[name] = {"F32", shape,
-                                                                           std::as_bytes(std::span(values))};
-    }
-    write_safetensors(out / kWeightsFile, model);
-    if (!value_head.empty()) write_safetensors(out / "value_head.safetensors", value_head);
+void copy_if_there(const fs::path& from, const char* file, const fs::path& out) {
+    if (fs::exists(from / file)) write_file_atomically(out / file, read_file(from / file));
 }
 
-void write_exported_model(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& out) {
-    Json config = read_json_file(base_model / "config.json");
-    // Loading in a narrower type would round small updates away.
-    for (const char* key : {"torch_dtype", "dtype"}) {
-        if (config.contains(key)) config[key] = "float32";
-    }
-    write_file_atomically(out / "config.json", to_pretty(config));
-    write_exported_weights(checkpoint, base_model, config.value("tie_word_embeddings", true), out);
-    for (const char* file :
-         {"generation_config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
-          "added_tokens.json", "vocab.json", "vocab.txt", "merges.txt", "chat_template.jinja"}) {
-        if (fs::exists(base_model / file)) write_file_atomically(out / file, read_file(base_model / file));
+void write_exported_tokenizer(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& out) {
+    for (const char* file : kTokenizerFiles) copy_if_there(base_model, file, out);
+    const Json* chat_template = find_value(checkpoint.config(), "data.chat.template");
+    if (chat_template == nullptr || !chat_template->is_string()) return;
+    write_file_atomically(out / "chat_template.jinja", chat_template->get<std::string>());
+    // Older versions of transformers look only here.
+    if (const fs::path file = out / "tokenizer_config.json"; fs::exists(file)) {
+        Json settings = read_json_file(file);
+        settings["chat_template"] = *chat_template;
+        write_file_atomically(file, to_pretty(settings));
     }
 }
 
-}  // namespace
-
-void export_model(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& out) {
+void write_export(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& out,
+                  const std::function<void(const fs::path&)>& write_policy) {
     if (fs::exists(out) && !(fs::is_directory(out) && fs::is_empty(out))) {
         throw InputError("--out", out.string() + " exists and is not an empty folder.",
                          "Choose a new folder.");
@@ -57,7 +39,10 @@ void export_model(const Checkpoint& checkpoint, const fs::path& base_model, cons
     const fs::path unfinished = target.string() + ".unfinished-" + std::to_string(::getpid());
     fs::create_directories(unfinished);
     try {
-        write_exported_model(checkpoint, base_model, unfinished);
+        write_policy(unfinished);
+        write_exported_tokenizer(checkpoint, base_model, unfinished);
+        if (const StreamedTensors head = value_head_tensors(checkpoint); !head.empty())
+            stream_safetensors(unfinished / "value_head.safetensors", head);
         if (!fs::exists(target)) return fs::rename(unfinished, target);
         // An empty folder stays itself: it may be someone's working folder.
         for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(unfinished), {}))
@@ -67,6 +52,47 @@ void export_model(const Checkpoint& checkpoint, const fs::path& base_model, cons
         fs::remove_all(unfinished);
         throw;
     }
+}
+
+}  // namespace
+
+bool trains_adapter(const Checkpoint& checkpoint) {
+    return checkpoint.state().contains("adapter") && !checkpoint.state().at("adapter").is_null();
+}
+
+bool trains_on_nf4(const Checkpoint& checkpoint) {
+    const Json* quantization = find_value(checkpoint.config(), "policy.quantization");
+    return quantization != nullptr && *quantization == "nf4";
+}
+
+void export_model(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& out) {
+    write_export(checkpoint, base_model, out, [&](const fs::path& folder) {
+        Json config = read_json_file(base_model / "config.json");
+        const TensorFiles base = TensorFiles::of_model(base_model);
+        const WholeModel model = whole_model(checkpoint, base, config);
+        config["tie_word_embeddings"] = model.tied;
+        // Loading in a narrower type would round small updates away.
+        for (const char* key : {"torch_dtype", "dtype"}) {
+            if (config.contains(key)) config[key] = "float32";
+        }
+        if (!config.contains("dtype")) config["torch_dtype"] = "float32";
+        write_file_atomically(folder / "config.json", to_pretty(config));
+        copy_if_there(base_model, "generation_config.json", folder);
+        stream_safetensors(folder / kWeightsFile, model.tensors);
+    });
+}
+
+void export_adapter(const Checkpoint& checkpoint, const std::string& base_name, const ModelFiles& base,
+                    const fs::path& out) {
+    write_export(checkpoint, base.folder, out, [&](const fs::path& folder) {
+        Json config = parse_adapter_config(checkpoint.state().at("adapter")).json;
+        // Where PEFT finds the very model that was trained on, also if it is built in or has moved.
+        const bool on_hub = !base.revision.empty();
+        config["base_model_name_or_path"] = on_hub ? base_name : base.folder.string();
+        config["revision"] = on_hub ? Json(base.revision) : Json();
+        write_file_atomically(folder / kAdapterConfigFile, to_pretty(config));
+        stream_safetensors(folder / kAdapterWeightsFile, trained_policy_tensors(checkpoint));
+    });
 }
 
 }  // namespace reins

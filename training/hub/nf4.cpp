@@ -61,11 +61,16 @@ float largest_magnitude(const Nf4Block& block) {
 
 // A value exactly on a threshold takes the lower level.
 void encode_block(const Nf4Block& scaled, std::span<uint8_t> codes) {
-    std::array<int32_t, kNf4Block> levels{};
-    for (const float threshold : kNf4Thresholds) {
-        for (size_t i = 0; i < kNf4Block; ++i) levels[i] += scaled[i] > threshold ? 1 : 0;
+    std::array<int32_t, kNf4Block> levels;
+    for (size_t i = 0; i < kNf4Block; ++i) {
+        int32_t level = 0;
+#pragma GCC unroll 15
+        for (const float threshold : kNf4Thresholds) level += static_cast<int32_t>(scaled[i] > threshold);
+        levels[i] = level;
     }
-    for (size_t i = 0; i < codes.size(); ++i) codes[i] = levels[2 * i] << 4 | levels[2 * i + 1];
+    std::array<uint8_t, kNf4Block / 2> packed;
+    for (size_t i = 0; i < packed.size(); ++i) packed[i] = levels[2 * i] << 4 | levels[2 * i + 1];
+    std::copy_n(packed.begin(), codes.size(), codes.begin());
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
-// Reads and writes safetensors files, as bytes.
+// Reads and writes safetensors files, as bytes, and reads PyTorch's older .bin files the same way.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -21,6 +22,12 @@ struct StoredTensor {
 
 using StoredTensors = std::map<std::string, StoredTensor>;
 
+// In bytes; 0 for an unknown type.
+uint64_t element_size(const std::string& dtype);
+
+// Views of a whole file's bytes. Throws WeightsFault.
+StoredTensors parse_safetensors(std::string_view text);
+
 // The tensors of one or more files, memory-mapped. The bytes live as long as any copy of this object.
 // Damaged or missing files throw InputError.
 class TensorFiles {
@@ -35,7 +42,7 @@ public:
     const StoredTensors& tensors() const { return tensors_; }
 
 private:
-    std::vector<std::shared_ptr<const void>> mappings_;
+    std::vector<std::shared_ptr<const void>> memory_;
     StoredTensors tensors_;
 };
 
@@ -52,7 +59,24 @@ inline bool is_shard_index(std::string_view name) {
 // The files that an index lists, each once. Throws InputError on a name that leads out of its folder.
 std::vector<std::string> shard_names(const fs::path& index);
 
-// Writes the file, with the metadata that transformers asks for, and flushes it to disk.
+using ByteSink = std::function<void(std::span<const std::byte>)>;
+
+// A tensor whose bytes are made only when its turn to be written comes.
+struct StreamedTensor {
+    std::string dtype;
+    std::vector<int64_t> shape;
+    std::function<void(const ByteSink&)> produce;
+};
+
+using StreamedTensors = std::map<std::string, StreamedTensor>;
+
+StreamedTensor streamed(const StoredTensor& tensor);
+StreamedTensors streamed(const StoredTensors& tensors);
+
+// A file's bytes, with the metadata that transformers asks for.
+void encode_safetensors(const StreamedTensors& tensors, const ByteSink& sink);
+// These write the file in place and flush it to disk. To have it appear whole, rename its folder afterwards.
+void stream_safetensors(const fs::path& file, const StreamedTensors& tensors);
 void write_safetensors(const fs::path& file, const StoredTensors& tensors);
 
 }  // namespace reins

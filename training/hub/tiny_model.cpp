@@ -59,7 +59,12 @@ void write_tiny_weights(const fs::path& file) {
         linear(block + "mlp.c_proj", 4 * kTinyWidth, kTinyWidth);
     }
     layer_norm("ln_f");
-    write_safetensors(file, tensors);
+    std::string content;
+    encode_safetensors(streamed(tensors), [&](std::span<const std::byte> bytes) {
+        content.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    });
+    write_file_atomically(file, content);
+    sync_to_disk(file);
 }
 
 Json tiny_config() {
