@@ -1,12 +1,15 @@
 """Exports of LoRA runs against peft, and NF4 against bitsandbytes."""
 
 import json
+import os
+import subprocess
 import warnings
 
 import pytest
 import torch
 from bitsandbytes.functional import dequantize_4bit, quantize_4bit
 from peft import LoraConfig, PeftModel, get_peft_model
+from programs import REINS
 from safetensors.torch import load_file, save_file
 from small_models import END, roughen, save_policy
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
@@ -173,6 +176,30 @@ def test_nf4_values_equal_those_of_bitsandbytes(tmp_path):
     save_file(tensors, run.base / "model.safetensors")
     ours = load_file(run.save(VALUE_HEAD, config=NF4).export("--merge") / "model.safetensors")
     torch.testing.assert_close(ours, {name: through_nf4(m) for name, m in tensors.items()}, atol=0, rtol=0)
+
+
+def test_a_merged_export_needs_less_memory_than_the_model(tmp_path):
+    run = base_run(tmp_path, "llama")
+    modules = [f"model.layers.{n}.mlp.up_proj" for n in range(32)]
+    matrices = {f"{module}.weight": torch.ones(1024, 1024, dtype=torch.bfloat16) for module in modules}
+    save_file(matrices, run.base / "model.safetensors")
+    pair = {"lora_A": torch.ones(1, 1024), "lora_B": torch.ones(1024, 1)}
+    trained = {f"base_model.model.{m}.{name}.weight": value for m in modules for name, value in pair.items()}
+    run.save(trained, {"adapter": {"peft_type": "LORA", "lora_alpha": 2}})
+    # The limit leaves out mapped files. The merged model has 128 MiB.
+    command = [
+        "prlimit",
+        f"--data={48 << 20}",
+        REINS,
+        "export",
+        tmp_path / "run",
+        "--out",
+        tmp_path / "out",
+        "--merge",
+    ]
+    subprocess.run(command, env=os.environ | run.env, check=True)
+    merged = load_file(tmp_path / "out" / "model.safetensors")
+    assert all((merged[name] == 3).all() for name in matrices)
 
 
 @pytest.mark.parametrize("flags", [[], ["--merge"]])

@@ -18,6 +18,7 @@ class WrittenRun:
         self.folder = folder
         self.base = folder / "cache" / "models--org--base" / "snapshots" / COMMIT
         self.base.mkdir(parents=True)
+        self.env = {"HF_HUB_CACHE": str(folder / "cache"), "HF_HUB_OFFLINE": "1"}
 
     def save(self, tensors, state=None, config=None):
         models = {"policy": {"model": BASE, "revision": "main", "commit": COMMIT, "fingerprint": ""}}
@@ -46,7 +47,6 @@ class WrittenRun:
     def export(self, *flags, expect=0):
         """Gives the exported folder, or what a refusal said."""
         out = self.folder / "out"
-        env = {"HF_HUB_CACHE": str(self.folder / "cache"), "HF_HUB_OFFLINE": "1"}
-        done = reins("export", self.folder / "run", "--out", out, *flags, env=env, expect=expect)
+        done = reins("export", self.folder / "run", "--out", out, *flags, env=self.env, expect=expect)
         assert out.exists() == (expect == 0)
         return done.stderr if expect else out
