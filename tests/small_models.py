@@ -5,7 +5,15 @@ import string
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-from transformers import DistilBertConfig, DistilBertForSequenceClassification, GPT2Config, GPT2LMHeadModel
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSequenceClassification,
+    DistilBertConfig,
+    DistilBertForSequenceClassification,
+    GPT2Config,
+    GPT2LMHeadModel,
+)
 
 END = 256
 
@@ -26,13 +34,95 @@ def save_policy(folder, dtype=torch.float32, shard_size="1GB", **options):
     ends = {"bos_token_id": END, "eos_token_id": [END, *range(5, END, 16)], "initializer_range": 0.15}
     model = roughen(GPT2LMHeadModel(GPT2Config(**sizes | ends | options)))
     model.to(dtype).save_pretrained(folder, max_shard_size=shard_size)
+    return save_byte_tokenizer(folder)
 
+
+def save_byte_tokenizer(folder, chat_template=None):
     vocabulary = {symbol: index for index, symbol in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
     tokenizer = Tokenizer(models.BPE(vocabulary, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     tokenizer.add_special_tokens(["<|endoftext|>"])
     tokenizer.save(str(folder / "tokenizer.json"))
+    if chat_template:
+        (folder / "chat_template.jinja").write_text(chat_template)
+    return folder
+
+
+# Each family with the options that set it apart. The windows are shorter than the tests' texts.
+LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 500.0,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 32,
+}
+DECODERS = {
+    "gpt2": ("gpt2", {}),
+    "llama": ("llama", {"rope_parameters": LLAMA3_ROPE, "tie_word_embeddings": True}),
+    "llama-biases": (
+        "llama",
+        {
+            "attention_bias": True,
+            "mlp_bias": True,
+            "num_key_value_heads": 4,
+            "rope_parameters": {"rope_type": "linear", "factor": 2.0, "rope_theta": 1e4},
+        },
+    ),
+    "mistral": ("mistral", {"sliding_window": 7}),
+    "qwen2": ("qwen2", {"use_sliding_window": True, "sliding_window": 5, "max_window_layers": 1}),
+    "qwen3": ("qwen3", {"head_dim": 12, "num_key_value_heads": 1, "tie_word_embeddings": True}),
+}
+
+
+def save_family(folder, family, labels=None, dtype=torch.float32, chat_template=None, **options):
+    """A model over bytes: a policy, or with `labels` a classifier."""
+    torch.manual_seed(2)
+    model_type, own = DECODERS.get(family, (family, {}))
+    sizes = {
+        "vocab_size": END + 1,
+        "hidden_size": 32,
+        "num_hidden_layers": 3,
+        "num_attention_heads": 4,
+        "max_position_embeddings": 128,
+        "initializer_range": 0.15,
+    }
+    if family != "gpt2":
+        sizes |= {"intermediate_size": 40, "num_key_value_heads": 2}
+    if family in DECODERS:
+        sizes |= {"bos_token_id": END, "eos_token_id": [END, *range(5, END, 16)]}
+    if labels:
+        sizes["id2label"] = dict(enumerate(labels))
+    maker = AutoModelForSequenceClassification if labels else AutoModelForCausalLM
+    model = maker.from_config(AutoConfig.for_model(model_type, **sizes | own | options))
+    roughen(model).to(dtype).save_pretrained(folder)
+    return save_byte_tokenizer(folder, chat_template)
+
+
+def save_adapter(folder, base, labels=None, **options):
+    """A LoRA adapter from peft, with every tensor moved off its first value."""
+    from peft import LoraConfig, get_peft_model
+
+    torch.manual_seed(3)
+    model = (
+        AutoModelForSequenceClassification.from_pretrained(base, num_labels=labels)
+        if labels
+        else AutoModelForCausalLM.from_pretrained(base)
+    )
+    config = {
+        "r": 4,
+        "lora_alpha": 6,
+        "target_modules": "all-linear",
+        "task_type": "SEQ_CLS" if labels else "CAUSAL_LM",
+        "fan_in_fan_out": model.config.model_type == "gpt2",
+    }
+    model = get_peft_model(model, LoraConfig(**config | options))
+    with torch.no_grad():
+        for parameter in model.parameters():
+            if parameter.requires_grad:
+                parameter.add_(0.1 * torch.randn_like(parameter))
+    model.save_pretrained(folder, save_embedding_layers=False)
     return folder
 
 

@@ -77,8 +77,9 @@ private slots:
     }
 
     void an_id_beside_a_chat_is_not_taken_for_the_prompt() {
-        VERIFY_REFUSED(read("a.jsonl", R"({"id": "x1", "messages": [{"role": "user"}]})"),
-                       "data.prompt_column");
+        VERIFY_REFUSED(read("a.jsonl", R"({"id": "x1", "turns": [{"role": "user"}]})"), "data.prompt_column");
+        const auto rows = read("a.jsonl", R"({"id": "x1", "messages": [{"from": "human", "value": "Hi"}]})");
+        QVERIFY(rows[0].chat == Json::parse(R"([{"role": "user", "content": "Hi"}])"));
     }
 
     void rows_do_not_switch_between_fields() {
@@ -95,7 +96,9 @@ private slots:
         VERIFY_REFUSED(with("null"), "line 501: the field \"prompt\" is null");
         VERIFY_REFUSED(with("true"), "line 501: the field \"prompt\" is the boolean true");
         VERIFY_REFUSED(with("12"), "line 501: the field \"prompt\" is the number 12");
-        VERIFY_REFUSED(with(R"([{"role": "user", "content": "a"}])"), "is a list of chat messages");
+        VERIFY_REFUSED(with(R"([{"role": "user", "content": null}])"), "line 501: ");
+        VERIFY_REFUSED(with(R"([{"role": "assistant", "content": "a"}])"),
+                       "line 501: its chat ends with the assistant");
     }
 
     void a_line_that_is_not_one_sound_object_is_refused() {

@@ -51,7 +51,7 @@ def test_a_runs_own_configuration_repeats_it(tmp_path):
         ({"policy.model": "/no/such/model"}, "policy.model", "folder"),
         ({"policy.model": "nobody/nothing"}, "policy.model", "HF_HUB_OFFLINE"),
         ({"policy.trainable_layers": 3}, "policy.trainable_layers", "2 or less"),
-        ({"policy.lora": {"rank": 8}}, "policy.lora", "Remove"),
+        ({"policy.lora": {"rank": 0}}, "policy.lora.rank", "from 1"),
         ({"generation.max_new_tokens": 1024}, "generation.max_new_tokens", "below 1024"),
         ({"generation.stop_tokens": ["ab"]}, "generation.stop_tokens", "generation.stop_strings"),
         ({"data.max_prompt_tokens": 2}, "data.max_prompt_tokens", "data.first_tokens.max"),

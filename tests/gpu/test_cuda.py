@@ -6,7 +6,7 @@ import pytest
 import torch
 from parity.reference_ppo import assert_run_follows_reference
 from programs import Run, answers, reins, relative_difference, set_flags
-from small_models import save_policy
+from small_models import save_adapter, save_family, save_policy
 
 GPUS = torch.cuda.device_count()
 pytestmark = pytest.mark.skipif(GPUS == 0, reason="there is no GPU")
@@ -51,6 +51,37 @@ def test_the_offline_preset_learns(cuda, tmp_path, precision):
     run = Run(tmp_path).train(cuda | {"policy.precision": precision})
     assert run.metrics(1)["kl/sequence"] == 0
     assert run.metrics(30)["eval/reward/mean"] > 14
+
+
+@pytest.mark.parametrize("family", ["llama", "mistral", "qwen2", "qwen3"])
+def test_a_decoder_trains_as_in_pytorch(job, cuda, tmp_path, family):
+    settings = {"policy.model": save_family(tmp_path / "model", family), "steps": 2, "optimizer.eps": 1e-5}
+    run = Run(tmp_path / "run").train(job | cuda | settings | {"policy.gradient_checkpointing": True})
+    assert_run_follows_reference(run)
+    assert run.metrics(2)["policy/first_ratio_error"] < 1e-3
+
+
+@pytest.mark.parametrize("family", ["gpt2", "qwen2"])
+def test_adapters_on_an_nf4_base_equal_the_cpus(job, cuda, tmp_path, family):
+    base = save_family(tmp_path / "base", family)
+    reward = {"type": "adapter", "path": save_adapter(tmp_path / "reward", base, labels=1)}
+    policy = {
+        "model": base,
+        "lora": {"rank": 4},
+        "quantization": "nf4",
+        "gradient_checkpointing": True,
+        "precision": "float32",
+    }
+    settings = job | {"policy": policy, "rewards": [reward], "steps": 2}
+    cpu, gpu = Run(tmp_path / "cpu").train(settings), Run(tmp_path / "gpu").train(settings | cuda)
+    assert [s["reward"] for s in gpu.samples()] == pytest.approx(
+        [s["reward"] for s in cpu.samples()], abs=1e-3
+    )
+    assert relative_difference(gpu.tensors(2, "first_moment"), cpu.tensors(2, "first_moment")) < 1e-4
+
+    narrow = Run(tmp_path / "narrow").train(settings | cuda | {"policy.precision": "bfloat16"})
+    assert narrow.metrics(1)["kl/sequence"] == 0
+    assert narrow.metrics(2)["policy/first_ratio_error"] < 0.5
 
 
 def test_logprobs_equal_the_cpus(tmp_path):

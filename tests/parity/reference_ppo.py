@@ -1,9 +1,9 @@
-"""PPO written plainly from its formulas, one sample at a time in float64, on transformers' GPT-2."""
+"""PPO written plainly from its formulas, one sample at a time in float64, on transformers' models."""
 
 import pytest
 import torch
 from programs import relative_difference
-from transformers import GPT2LMHeadModel
+from references import load_policy
 
 
 class ReferencePpo:
@@ -11,13 +11,20 @@ class ReferencePpo:
 
     def __init__(self, config):
         self.config = config
-        self.policy = GPT2LMHeadModel.from_pretrained(config["policy"]["model"]).double().eval()
-        self.reference = GPT2LMHeadModel.from_pretrained(config["policy"]["model"]).double().eval()
-        self.head = torch.nn.Linear(self.policy.config.n_embd, 1).double()
+        policy = config["policy"]
+        self.policy, self.reference = (
+            load_policy(policy["model"], policy["adapter"], policy["quantization"] == "nf4", torch.double)
+            for _ in range(2)
+        )
+        self.head = torch.nn.Linear(self.policy.config.hidden_size, 1).double()
         torch.nn.init.zeros_(self.head.weight)
         torch.nn.init.zeros_(self.head.bias)
 
-        self.trained = dict(self.policy.named_parameters())
+        self.trained = {
+            name.replace(".modules_to_save", "").replace(".default", ""): value
+            for name, value in self.policy.named_parameters()
+            if value.requires_grad
+        }
         if top := config["policy"]["trainable_layers"]:
             layers = range(self.policy.config.n_layer)[-top:]
             kept = ("transformer.ln_f.", *(f"transformer.h.{layer}." for layer in layers))
@@ -43,10 +50,11 @@ class ReferencePpo:
     def evaluate(self, model, sample):
         """The log-probability, value and entropy at each response token."""
         prompt, response = sample["tokens"]["prompt_ids"], sample["tokens"]["ids"]
-        hidden = model.transformer(torch.tensor([prompt + response])).last_hidden_state[
-            0, len(prompt) - 1 : -1
-        ]
-        logprobs = (model.lm_head(hidden) / self.config["generation"]["temperature"]).log_softmax(-1)
+        output = model(torch.tensor([prompt + response]), output_hidden_states=True)
+        hidden, logits = (
+            all_places[0, len(prompt) - 1 : -1] for all_places in (output.hidden_states[-1], output.logits)
+        )
+        logprobs = (logits / self.config["generation"]["temperature"]).log_softmax(-1)
         return (
             logprobs[range(len(response)), response],
             self.head(hidden)[:, 0],

@@ -5,6 +5,7 @@ import json
 import pytest
 import torch
 from programs import GPT2, SST2, Run, answers, reins, set_flags
+from references import expected_logprobs
 from safetensors.torch import load_file, save_file
 from small_models import save_classifier, save_policy
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
@@ -15,12 +16,6 @@ TEXTS = [
     "naïve café, 日本語 and 🎬\n\ttabs",
     "a",
 ]
-
-
-@torch.no_grad()
-def expected_logprobs(model, ids, temperature=1.0):
-    logits = model(torch.tensor([ids])).logits[0, :-1] / temperature
-    return logits.log_softmax(-1)[range(len(ids) - 1), ids[1:]].tolist()
 
 
 def assert_logprobs_match(name, texts):

@@ -1,0 +1,192 @@
+"""Users' own rewards in real runs on several ranks: functions, servers, and what happens when they fail."""
+
+import json
+import os
+import signal
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from programs import Run, answers, is_alive, wait_until
+
+
+@pytest.fixture
+def python_job(tmp_path):
+    """The offline preset over numbered rows, with the given source as its reward."""
+    rows = tmp_path / "rows.jsonl"
+    rows.write_text(
+        "".join(json.dumps({"prompt": f"row {n}", "n": n, "answer": str(n)}) + "\n" for n in range(40))
+    )
+
+    def settings(source, **reward):
+        (tmp_path / "reward.py").write_text(source)
+        return {
+            "steps": 2,
+            "data": {"train": rows, "shuffle": False},
+            "batch": {"prompts": 8, "epochs": 1},
+            "checkpoint.every": 0,
+            "rewards": [{"name": "mine", "type": "python", "file": tmp_path / "reward.py"} | reward],
+        }
+
+    return settings
+
+
+def test_a_trl_function_gets_whole_groups_that_span_ranks(python_job, tmp_path):
+    source = """
+def reward(prompts, completions, completion_ids, n, **kwargs):
+    print("seen", len(prompts))
+    return [100 * prompts.count(p) + len(ids) + k / 100 for p, ids, k in zip(prompts, completion_ids, n)]
+"""
+    settings = python_job(source) | {"batch": {"prompts": 2, "samples_per_prompt": 4}, "devices.ranks": 3}
+    run = Run(tmp_path / "run").train(settings)
+    assert {s["rank"] for s in run.samples(1) if s["group"] == 0} == {0, 1}
+    for s in run.samples():
+        assert s["reward"] == pytest.approx(400 + len(s["tokens"]["ids"]) + s["columns"]["n"] / 100)
+    assert "seen 4" in "".join(log.read_text() for log in (run.folder / "logs").glob("rank-*.log"))
+
+
+def test_a_verl_functions_fields_become_metrics_and_columns(python_job, tmp_path):
+    source = """
+def compute_score(data_source, solution_str, ground_truth, extra_info=None):
+    return {"score": len(solution_str), "even": int(ground_truth) % 2 == 0, "note": "n" + ground_truth}
+"""
+    run = Run(tmp_path / "run").train(python_job(source))
+    samples = run.samples(1)
+    assert [s["columns"]["mine/note"] for s in samples] == [f"n{n}" for n in range(8)]
+    assert run.metrics(1)["reward/mine/even"] == 0.5
+    lines = [s["columns"] | {"prompt": s["prompt"], "response": s["response"]} for s in samples]
+    again = answers("score", run.folder / "config.json", lines=lines)
+    assert (
+        [a["reward"] for a in again]
+        == [s["reward"] for s in samples]
+        == [len(s["response"]) for s in samples]
+    )
+
+
+BREAKS_ON_ROW_20 = """
+def reward(completions, n, **kwargs):
+    return [len(text) * (k - 20) / (k - 20) for text, k in zip(completions, n)]
+"""
+
+
+def test_a_broken_reward_saves_the_last_whole_step_and_a_mended_one_goes_on(python_job, tmp_path):
+    settings = python_job(BREAKS_ON_ROW_20) | {"steps": 4}
+    run = Run(tmp_path / "run").train(settings, expect=1)
+    status = run.status()
+    assert (status["state"], status["step"]) == ("failed", 2)
+    for part in ('"mine"', "Traceback", 'reward.py", line 3', "ZeroDivisionError"):
+        assert part in status["diagnosis"]["text"]
+    assert not any(is_alive(rank["pid"]) for rank in status["ranks"])
+    assert run.state(2)["prompts_used"] == 16
+
+    mended = BREAKS_ON_ROW_20.replace(" * (k - 20) / (k - 20)", "")
+    (tmp_path / "reward.py").write_text(mended)
+    assert 'source of the reward "mine" has changed' in run.resume().stderr
+    assert {file.read_text() for file in run.folder.glob("rewards/*/reward.py")} == {BREAKS_ON_ROW_20, mended}
+    whole = Run(tmp_path / "whole").train(settings)
+    np.testing.assert_equal(run.tensors(4, "weights"), whole.tensors(4, "weights"))
+
+
+def test_a_reward_that_breaks_in_evaluation_keeps_that_step(python_job, tmp_path):
+    source = "def reward(n, trainer_state, **kwargs):\n    return [1 / (k != 39 or trainer_state.global_step == 0) for k in n]\n"
+    settings = python_job(source)
+    run = Run(tmp_path / "run").train(
+        settings | {"data.eval": settings["data"]["train"], "eval.every": 2, "steps": 3}, expect=1
+    )
+    assert run.checkpoint(2).exists()
+    assert "reward/mean" in run.metrics(2) and "eval/reward/mean" not in run.metrics(2)
+
+
+SLOW_AND_NAN = """
+import time
+def compute_score(data_source, solution_str, ground_truth, extra_info=None):
+    time.sleep(600 * (ground_truth == "1"))
+    return float("nan") if ground_truth == "6" else float(ground_truth)
+"""
+
+
+@pytest.mark.parametrize("fallback", [None, -1])
+def test_single_failures_are_counted_and_follow_the_rule(python_job, tmp_path, fallback):
+    run = Run(tmp_path / "run").train(python_job(SLOW_AND_NAN, timeout_seconds=3, fallback=fallback))
+    samples = run.samples(1)
+    assert [s["reward"] for s in samples] == [0, fallback, 2, 3, 4, 5, fallback, 7]
+    assert [s["advantage"] is None for s in samples] == [s["reward"] is None for s in samples]
+    assert [n for n, s in enumerate(samples) if "mine/failure" in s["columns"]] == [1, 6]
+    assert (run.metrics(1)["reward/failed"], run.metrics(1)["reward/unscored"]) == (2, 0 if fallback else 2)
+    assert run.metrics(2)["reward/failed"] == 0
+    assert any("reward/failed" in event["text"] for event in run.records("events"))
+
+
+def test_failures_above_the_share_stop_the_run(python_job, tmp_path):
+    source = "def reward(n, **kwargs):\n    return [None if k in (8, 9, 15) else k for k in n]\n"
+    run = Run(tmp_path / "run").train(python_job(source), expect=1)
+    assert "3 of 8 samples" in run.status()["diagnosis"]["text"]
+    assert run.checkpoint(1).exists()
+
+
+def test_none_beside_another_reward_means_that_it_does_not_apply(python_job, tmp_path):
+    settings = python_job("def reward(n, **kwargs):\n    return [100 if k % 2 else None for k in n]\n")
+    settings["rewards"].append({"type": "length"})
+    run = Run(tmp_path / "run").train(settings)
+    assert [s["reward"] - len(s["response"]) for s in run.samples(1)] == [0, 100] * 4
+    assert run.metrics(1)["reward/failed"] == 0
+
+
+def test_a_sample_with_no_score_is_left_out_of_the_others_advantages(python_job, tmp_path):
+    settings = python_job("def reward(n, **kwargs):\n    return [(2, float('nan'), 4)[k] for k in n]\n")
+    settings |= {"steps": 1, "batch": {"prompts": 3}, "generation.max_new_tokens": 1}
+    advantages = [s["advantage"] for s in Run(tmp_path / "run").train(settings).samples(1)]
+    assert advantages == [pytest.approx(-0.70711, abs=1e-4), None, pytest.approx(0.70711, abs=1e-4)]
+
+
+def test_no_worker_outlives_a_killed_rank(python_job, live, tmp_path):
+    source = (
+        f"import os\nopen('{tmp_path}/pid-%d' % os.getpid(), 'w')\ndef reward(n, **kwargs):\n    return n\n"
+    )
+    run = live(**{key: value for key, value in python_job(source).items() if key != "steps"})
+    workers = [int(file.name[4:]) for file in tmp_path.glob("pid-*")]
+    assert len(workers) >= 2 and all(map(is_alive, workers))
+    os.kill(run.status()["ranks"][0]["pid"], signal.SIGKILL)
+    wait_until(lambda: not any(map(is_alive, workers)), 10)
+
+
+def test_math_shows_the_answer_that_it_found(python_job, tmp_path):
+    settings = python_job("") | {"rewards": [{"type": "math", "input": "So the answer is {n}."}], "steps": 1}
+    samples = Run(tmp_path / "run").train(settings).samples(1)
+    assert [(s["reward"], s["columns"]["math/answer"]) for s in samples] == [(1, str(n)) for n in range(8)]
+
+
+def test_a_server_that_is_slow_fails_and_recovers_costs_no_sample(python_job, tmp_path, monkeypatch):
+    troubles = ["slow", 503, "hang up", 429]
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            trouble = troubles.pop() if troubles else None
+            if trouble in ("slow", "hang up"):
+                time.sleep(4 * (trouble == "slow"))
+                return
+            body = json.dumps({"rewards": [len(query) for query in request["query"]]}).encode()
+            self.send_response(trouble or (200 if self.headers["Authorization"] == "Bearer s3cret" else 401))
+            self.send_header("Retry-After", "1")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    monkeypatch.setenv("SCORER_TOKEN", "s3cret")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        reward = {
+            "type": "http",
+            "url": f"http://127.0.0.1:{server.server_port}/get_reward",
+            "batch": 2,
+            "timeout_seconds": 2,
+            "token_variable": "SCORER_TOKEN",
+        }
+        run = Run(tmp_path / "run").train(python_job("") | {"rewards": [reward]})
+        server.shutdown()
+    assert not troubles
+    assert [s["reward"] for s in run.samples()] == [len(s["prompt"] + s["response"]) for s in run.samples()]
+    assert not any(b"s3cret" in file.read_bytes() for file in run.folder.rglob("*") if file.is_file())

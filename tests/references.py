@@ -1,0 +1,41 @@
+"""What transformers, peft and bitsandbytes compute, for tests to compare with."""
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM
+from transformers.pytorch_utils import Conv1D
+
+
+def load_policy(folder, adapter=None, nf4=False, dtype=torch.float32):
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    if nf4:
+        round_to_nf4(model)
+    if adapter:
+        from peft import PeftModel
+
+        model = PeftModel.from_pretrained(model, adapter, is_trainable=True, torch_device="cpu")
+    return model.to(dtype).eval()
+
+
+@torch.no_grad()
+def round_to_nf4(model):
+    from bitsandbytes.functional import dequantize_4bit, quantize_4bit
+
+    for module in model.base_model.modules():
+        if isinstance(module, torch.nn.Linear | Conv1D):
+            weight = module.weight.T if isinstance(module, Conv1D) else module.weight
+            weight.copy_(dequantize_4bit(*quantize_4bit(weight.contiguous(), blocksize=64, quant_type="nf4")))
+
+
+@torch.no_grad()
+def expected_logprobs(model, ids, temperature=1.0):
+    logits = model(torch.tensor([ids])).logits[0, :-1] / temperature
+    return logits.log_softmax(-1)[range(len(ids) - 1), ids[1:]].tolist()
+
+
+def assert_samples_come_from(model, samples, field="logprob", temperature=1.0):
+    assert samples
+    for sample in samples:
+        tokens = sample["tokens"]
+        expected = expected_logprobs(model, tokens["prompt_ids"] + tokens["ids"], temperature)
+        assert tokens[field] == pytest.approx(expected[-len(tokens["ids"]) :], abs=1e-3)
