@@ -2,10 +2,26 @@
 
 #include "app/backend_call.h"
 #include "app/background.h"
+#include "app/record_parsing.h"
 #include "app/run_reader.h"
+#include "app/wording.h"
 #include "contract/config_file.h"
 
 namespace reins::app {
+namespace {
+
+SampleSplits::Drawn drawn_columns(const Json& config) {
+    SampleSplits::Drawn drawn;
+    const Json* draw = find_value(config, "data.draw");
+    if (draw == nullptr || !draw->is_object()) return drawn;
+    for (const auto& [name, values] : draw->items()) {
+        drawn.emplace_back(qt(name), QStringList());
+        for (const Json& value : values) drawn.back().second << column_text(value);
+    }
+    return drawn;
+}
+
+}  // namespace
 
 AttachedRun::AttachedRun(const QString& folder, QObject* parent)
     : QObject(parent), folder_(folder), reader_(new RunReader(folder)) {
@@ -26,10 +42,13 @@ AttachedRun::AttachedRun(const QString& folder, QObject* parent)
     });
     connect(reader_, &RunReader::records_read, this, [this](const std::shared_ptr<RecordBatch>& batch) {
         for (const StepMetrics& record : batch->metrics) history_.add(record);
+        splits_.add(batch->samples);
         samples_.append(std::move(batch->samples));
         events_.append(batch->events);
         emit records_added();
     });
+    connect(&splits_, &SampleSplits::changed, this,
+            [this] { samples_.show_data_column(splits_.telling_column()); });
     QMetaObject::invokeMethod(reader_, &RunReader::start);
 }
 
@@ -45,6 +64,7 @@ void AttachedRun::rewind(const QString& config_text) {
     loading_ = true;
     history_ = {};
     samples_.clear();
+    splits_.reset(drawn_columns(config));
     events_.clear();
     emit rewound();
 }

@@ -5,6 +5,7 @@
 
 #include "app/event_table.h"
 #include "app/metric_history.h"
+#include "app/sample_splits.h"
 #include "app/sample_table.h"
 #include "contract/status.h"
 
@@ -32,6 +33,7 @@ public:
 
     const MetricHistory& history() const { return history_; }
     SampleTable& samples() { return samples_; }
+    SampleSplits& splits() { return splits_; }
     EventTable& events() { return events_; }
 
     void pause() { send("pause"); }
@@ -61,6 +63,7 @@ private:
     std::optional<double> kl_target_;
     MetricHistory history_;
     SampleTable samples_;
+    SampleSplits splits_;
     EventTable events_;
 };
 

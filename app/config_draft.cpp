@@ -1,5 +1,7 @@
 #include "app/config_draft.h"
 
+#include "app/field_text.h"
+
 namespace reins::app {
 namespace {
 
@@ -25,9 +27,12 @@ Json ConfigDraft::value(const std::string& key) const {
 
 bool ConfigDraft::applies(const std::string& key) const {
     const Setting* setting = find_setting(key);
+    if (setting == nullptr) return false;
+    if (const Setting* group = setting->group(); group != nullptr && !value(group->key).is_object())
+        return false;
     const std::string prefix = reward_prefix(key);
     const Json kind = value(prefix.empty() ? std::string(kAlgorithmKey) : prefix + "type");
-    return setting != nullptr && setting->applies_to(kind.is_string() ? kind.get<std::string>() : "");
+    return setting->applies_to(kind.is_string() ? kind.get<std::string>() : "");
 }
 
 int ConfigDraft::reward_count() const {
@@ -37,10 +42,15 @@ int ConfigDraft::reward_count() const {
 
 void ConfigDraft::replace(Json document) {
     document_ = std::move(document);
+    switched_off_.clear();
     settle(true);
 }
 
 void ConfigDraft::set(const std::string& key, const std::optional<Json>& value) {
+    const bool is_type = key != "type" && key == reward_prefix(key) + "type";
+    // Mending a misspelt type is no change of type.
+    const bool is_new_type =
+        is_type && find_setting(key)->accepts(this->value(key)) && value.value_or(Json()) != this->value(key);
     if (value) {
         // An opened file may have a single value where this key's section belongs.
         for (size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
@@ -52,9 +62,15 @@ void ConfigDraft::set(const std::string& key, const std::optional<Json>& value) 
     } else {
         erase(key);
     }
-    const bool is_kind = key == kAlgorithmKey || (key != "type" && key == reward_prefix(key) + "type");
-    if (is_kind) drop_inapplicable(key);
-    settle(is_kind);
+    const bool is_kind = key == kAlgorithmKey || is_type;
+    if (is_kind) drop_inapplicable(key, is_new_type);
+    const Setting* setting = find_setting(key);
+    settle(is_kind || (setting != nullptr && setting->type == SettingType::Group));
+}
+
+void ConfigDraft::switch_group(const std::string& key, bool on) {
+    if (const Json held = value(key); held.is_object()) switched_off_[key] = held;
+    set(key, on ? switched_off_.try_emplace(key, Json::object()).first->second : Json());
 }
 
 // Tries each dot as the border between section and name, since an unknown name may itself hold dots.
@@ -69,13 +85,14 @@ void ConfigDraft::erase(const std::string& key) {
     }
 }
 
-void ConfigDraft::drop_inapplicable(const std::string& changed_key) {
+// Types share keys but not their meaning: a length's target is no classifier's, nor its model a judge's.
+void ConfigDraft::drop_inapplicable(const std::string& changed_key, bool is_new_type) {
     const std::string prefix = reward_prefix(changed_key);
     for (const Setting& setting : settings()) {
         if (setting.key.starts_with(kRewardPrefix) == prefix.empty()) continue;
         const std::string key =
             prefix.empty() ? setting.key : prefix + setting.key.substr(kRewardPrefix.size());
-        if (!applies(key)) erase(key);
+        if (!setting.only_for.empty() && (is_new_type || !applies(key))) erase(key);
     }
 }
 
@@ -93,6 +110,14 @@ void ConfigDraft::remove_reward(int index) {
 
 void ConfigDraft::settle(bool reshape) {
     resolved_ = resolve_config(document_);
+    for (Problem& problem : resolved_.problems) {
+        const Setting* setting = find_setting(problem.key);
+        if (setting == nullptr || setting->type != SettingType::Object) continue;
+        const Json typed = value(problem.key);
+        const std::string flaw = typed.is_string() ? flaw_in_object(typed.get<std::string>()) : "";
+        if (!flaw.empty())
+            problem = {problem.key, flaw, R"(Write it as in {"name": "text", "list": [1, 2]}.)"};
+    }
     if (reshape) emit reshaped();
     emit changed();
 }
@@ -102,7 +127,7 @@ std::string reward_key(const Setting& setting, int index) {
 }
 
 void save_config(Json document, const fs::path& file) {
-    for (const std::string section : {"policy", "data", "rewards"}) {
+    for (const std::string section : {"policy", "data", "generation", "rewards"}) {
         if (document.contains(section))
             apply_assignment(document, section + "=" += to_line(document[section]));
     }

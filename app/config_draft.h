@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QObject>
+#include <map>
 #include <optional>
 
 #include "contract/config_file.h"
@@ -20,13 +21,15 @@ public:
     const ResolvedConfig& resolved() const { return resolved_; }
     // What stands at a key such as "rewards[1].weight", else its default.
     Json value(const std::string& key) const;
-    // To the chosen algorithm, or for a reward's field to that reward's type.
+    // To the chosen algorithm, or for a reward's field to that reward's type; and its group is on.
     bool applies(const std::string& key) const;
     int reward_count() const;
 
     void replace(Json document);
     // With no value the key is taken out.
     void set(const std::string& key, const std::optional<Json>& value);
+    // A group comes back on with what it held, until the document is replaced.
+    void switch_group(const std::string& key, bool on);
     void add_reward();
     void remove_reward(int index);
 
@@ -37,10 +40,11 @@ signals:
 
 private:
     void erase(const std::string& key);
-    void drop_inapplicable(const std::string& changed_key);
+    void drop_inapplicable(const std::string& changed_key, bool is_new_type);
     void settle(bool reshape);
 
     Json document_;
+    std::map<std::string, Json> switched_off_;
     ResolvedConfig resolved_;
 };
 

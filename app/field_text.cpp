@@ -1,7 +1,10 @@
 #include "app/field_text.h"
 
+#include <QRegularExpression>
 #include <QStringList>
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "app/wording.h"
 
@@ -16,6 +19,12 @@ QString json_text(const Json& value) {
     return qt(to_line(value)).trimmed();
 }
 
+// On one line, spaced as a person writes it. Line breaks inside texts are escaped, so they stay.
+QString object_text(const Json& object) {
+    if (object.empty()) return {};
+    return qt(object.dump(0, ' ', false, Json::error_handler_t::replace)).replace(",\n", ", ").remove('\n');
+}
+
 Json number_or_text(const QString& text) {
     bool ok = false;
     if (const qlonglong whole = text.toLongLong(&ok); ok) return static_cast<int64_t>(whole);
@@ -25,6 +34,7 @@ Json number_or_text(const QString& text) {
 
 // Quoted items may hold commas and escapes. Bare ones are split at commas.
 Json list_from_text(const Setting& setting, const QString& text) {
+    if (std::ranges::count(setting.choices, text.toStdString()) > 0) return text.toStdString();
     Json items = Json::parse(('[' + text + ']').toStdString(), nullptr, false);
     if (items.size() == 1 && items.is_array() && items[0].is_array()) return items[0];
     if (items.is_array() && setting.accepts(items)) return items;
@@ -43,6 +53,7 @@ Json list_from_text(const Setting& setting, const QString& text) {
 QString field_text(const Setting& setting, const Json& value) {
     if (value.is_null()) return {};
     if (value.is_string()) return qt(value);
+    if (value.is_object() && setting.type == SettingType::Object) return object_text(value);
     if (!value.is_array() || !is_list(setting)) return json_text(value);
     QStringList items;
     for (const Json& item : value) items << json_text(item);
@@ -50,19 +61,48 @@ QString field_text(const Setting& setting, const Json& value) {
 }
 
 std::optional<Json> field_value(const Setting& setting, const QString& text) {
-    // Spaces can matter in a pattern, but not around a number or a path.
-    const QString given = setting.type == SettingType::Text ? text : text.trimmed();
+    // Spaces can matter in a pattern or a template, but not around a number or a path.
+    const bool is_text = setting.type == SettingType::Text || (setting.is(kOrText) && text.contains('{'));
+    const QString given = is_text ? text : text.trimmed();
     if (given.isEmpty()) return setting.is(kNullable) ? std::make_optional<Json>(nullptr) : std::nullopt;
     if (is_list(setting)) return std::make_optional<Json>(list_from_text(setting, given));
+    if (setting.type == SettingType::Object && flaw_in_object(text.toStdString()).empty())
+        return std::make_optional<Json>(Json::parse(text.toStdString()));
     if (setting.type != SettingType::Integer && setting.type != SettingType::Number) {
         return std::make_optional<Json>(given.toStdString());
     }
     return std::make_optional<Json>(given == "null" ? Json() : number_or_text(given));
 }
 
+std::string flaw_in_object(const std::string& text) {
+    constexpr int deepest = 24;  // so that the configuration around it can still be read
+    std::vector<std::set<std::string>> open_objects;
+    const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+        if (depth > deepest) throw std::invalid_argument("This nests too deeply.");
+        if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
+        if (event == Json::parse_event_t::object_end) open_objects.pop_back();
+        if (event == Json::parse_event_t::key &&
+            !open_objects.back().insert(parsed.get<std::string>()).second)
+            throw std::invalid_argument("This gives " + parsed.dump() + " twice.");
+        return true;
+    };
+    try {
+        return Json::parse(text, watch).is_object() ? "" : "This is not an object in braces.";
+    } catch (const Json::exception& error) {
+        const QString cause = qt(parse_failure(error))
+                                  .remove("parse error ")
+                                  .remove(QRegularExpression("syntax error while parsing [a-z ]+ - "));
+        return "This is not valid JSON, " + cause.toStdString() + ".";
+    } catch (const std::invalid_argument& error) {
+        return error.what();
+    }
+}
+
 QString field_placeholder(const Setting& setting) {
     if (setting.is(kRequired)) return "required";
-    if (setting.type == SettingType::TextList) return R"(none, or as in "###", "\n")";
+    if (setting.type == SettingType::Object) return "none, or a JSON object";
+    if (setting.type == SettingType::TextList && setting.fallback.empty())
+        return setting.key.starts_with("generation.") ? R"(none, or as in "###", "\n")" : "none";
     return setting.is(kNullable) ? "not set" : field_text(setting, setting.fallback);
 }
 

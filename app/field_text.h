@@ -8,10 +8,12 @@
 
 namespace reins::app {
 
-// Null, and an empty list, are an empty field.
+// Null, and an empty list or object, are an empty field.
 QString field_text(const Setting& setting, const Json& value);
 // Empty where the setting goes back to its default. Text of the wrong kind stays text, to be reported.
 std::optional<Json> field_value(const Setting& setting, const QString& text);
+// Why the text is not a JSON object, as a sentence. Empty if it is one.
+std::string flaw_in_object(const std::string& text);
 // What an empty field means.
 QString field_placeholder(const Setting& setting);
 // The help, with null in the form's terms.

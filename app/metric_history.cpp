@@ -13,6 +13,11 @@ std::optional<qsizetype> Series::index_at(int step) const {
     return after > 0 ? std::optional(after - 1) : std::nullopt;
 }
 
+std::optional<double> Series::value_at(int step) const {
+    const std::optional<qsizetype> at = index_at(step);
+    return at ? std::optional(values[*at]) : std::nullopt;
+}
+
 void MetricHistory::add(const StepMetrics& record) {
     const QLatin1String held_out(kEvalPrefix.data(), kEvalPrefix.size());
     for (const auto& [name, value] : record.values) {

@@ -16,6 +16,7 @@ struct Series {
 
     // The index of the last point at or before `step`.
     std::optional<qsizetype> index_at(int step) const;
+    std::optional<double> value_at(int step) const;
 };
 
 class MetricHistory {

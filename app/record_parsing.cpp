@@ -1,5 +1,8 @@
 #include "app/record_parsing.h"
 
+#include <QStringList>
+#include <algorithm>
+
 #include "app/wording.h"
 
 namespace reins::app {
@@ -14,6 +17,64 @@ StepMetrics to_step_metrics(const Json& record) {
     return metrics;
 }
 
+// A message's content is a text, or a list of parts.
+QString content_text(const Json& content) {
+    if (!content.is_array()) return column_text(content);
+    QString text;
+    for (const Json& part : content) text += column_text(part.contains("text") ? part["text"] : part);
+    return text;
+}
+
+bool is_chat(const Json& value) {
+    return value.is_array() && std::all_of(value.begin(), value.end(), [](const Json& message) {
+               return message.contains("role") && message.contains("content");
+           });
+}
+
+void add_column(Sample& sample, const QString& name, const Json& value) {
+    SampleColumn column{.name = name, .is_scalar = value.is_primitive()};
+    if (name == kChatColumn && is_chat(value)) {
+        QStringList turns;
+        for (const Json& message : value) {
+            const QString content = content_text(message["content"]);
+            turns << column_text(message["role"]) + ": " + content;
+            if (message["role"] == "user") sample.user_message = content;
+        }
+        column.text = turns.join('\n');
+    } else {
+        column.text = column_text(value);
+    }
+    if (value.is_number() || value.is_boolean())
+        column.number = value.is_number() ? value.get<double>() : static_cast<double>(value.get<bool>());
+    for (const auto& [reward, score] : sample.rewards) {
+        if (name.startsWith(reward + '/')) column.reward = reward;
+    }
+    sample.columns.push_back(std::move(column));
+}
+
+void add_columns(Sample& sample, const Json& columns) {
+    const size_t other = sample.pass == 0 ? 1 : 0;
+    const char* prompt = kPassPromptColumns.at(other);
+    const char* response = kPassResponseColumns.at(other);
+    if (columns.contains(prompt) && columns.contains(response))
+        sample.other_pass = {column_text(columns[prompt]), column_text(columns[response])};
+    for (const auto& [name, value] : columns.items()) {
+        const bool is_pass_text =
+            std::ranges::count(kPassPromptColumns, name) + std::ranges::count(kPassResponseColumns, name) > 0;
+        if (!sample.other_pass || !is_pass_text) add_column(sample, qt(name), value);
+    }
+}
+
+// The length of the list of ids in the text of a sample's "tokens".
+std::optional<int64_t> count_ids(std::string_view tokens) {
+    constexpr std::string_view opening = R"("ids":[)";
+    const size_t start = tokens.find(opening);
+    if (start == std::string_view::npos) return std::nullopt;
+    tokens.remove_prefix(start + opening.size());
+    const std::string_view ids = tokens.substr(0, tokens.find(']'));
+    return ids.empty() ? 0 : std::ranges::count(ids, ',') + 1;
+}
+
 Sample to_sample(const SampleRecord& record) {
     Sample sample{.id = qt(record.id),
                   .step = record.step,
@@ -24,8 +85,12 @@ Sample to_sample(const SampleRecord& record) {
                   .finish = qt(record.finish),
                   .reward = record.reward,
                   .kl = record.kl,
-                  .advantage = record.advantage};
+                  .advantage = record.advantage,
+                  .pass = record.pass};
     for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
+    if (record.tokens.contains("count")) sample.length = record.tokens["count"].get<int>();
+    if (record.tokens.contains("ids")) sample.length = static_cast<int>(record.tokens["ids"].size());
+    add_columns(sample, record.columns);
     return sample;
 }
 
@@ -36,9 +101,16 @@ Json parse_without_tokens(const std::string& line) {
     if (const size_t tokens = line.rfind(R"(,"tokens":{)"); tokens != std::string::npos) {
         const bool is_message = line.starts_with(R"({"type":"record")");
         Json head = Json::parse(line.substr(0, tokens) + (is_message ? "}}" : "}"), nullptr, false);
+        Json& record = is_message && head.contains("record") ? head["record"] : head;
+        if (const auto count = count_ids(std::string_view(line).substr(tokens)); count && record.is_object())
+            record["tokens"] = {{"count", *count}};
         if (head.is_object()) return head;
     }
     return Json::parse(line, nullptr, false);
+}
+
+QString column_text(const Json& value) {
+    return value.is_string() ? qt(value) : qt(to_line(value)).trimmed();
 }
 
 bool add_record(RecordBatch& batch, Stream stream, const Json& record) {

@@ -80,7 +80,7 @@ QVariant RunList::data(const QModelIndex& index, int role) const {
             return qt(to_string(status.state)) + ", " + progress_in_words(status);
         case Qt::ToolTipRole:
             return QString("<p>%1</p>")
-                .arg((status.diagnosis ? qt(status.diagnosis->text) : folder).toHtmlEscaped());
+                .arg((status.diagnosis ? in_brief(qt(status.diagnosis->text)) : folder).toHtmlEscaped());
         default:
             return {};
     }

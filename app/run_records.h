@@ -13,6 +13,20 @@ struct StepMetrics {
     std::vector<std::pair<QString, double>> values;
 };
 
+// A column of a sample's row, or a field that a reward added.
+struct SampleColumn {
+    QString name;
+    QString text;  // a chat by its turns, and any other list or object as JSON
+    bool is_scalar = true;
+    std::optional<double> number;
+    QString reward;  // that added it, as "<reward>/<field>"
+};
+
+struct PassText {
+    QString prompt;
+    QString response;
+};
+
 // A sample without its per-token lists, which are most of its record.
 struct Sample {
     QString id;
@@ -26,6 +40,14 @@ struct Sample {
     std::optional<double> kl;
     std::optional<double> advantage;
     std::vector<std::pair<QString, std::optional<double>>> rewards;
+    int pass = 0;
+    std::optional<int> length;  // of the response, in tokens
+    QString user_message;       // a chat's last
+    std::optional<PassText> other_pass;
+    std::vector<SampleColumn> columns;  // without the passes' texts
+
+    // What tells its prompt from others: every chat begins with the same template.
+    const QString& prompt_gist() const { return user_message.isEmpty() ? prompt : user_message; }
 };
 
 struct RunEvent {

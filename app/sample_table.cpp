@@ -15,8 +15,14 @@ bool has_figure(const std::optional<double>& value) {
     return value && !std::isnan(*value);
 }
 
+const SampleColumn& column_named(const Sample& sample, const QString& name) {
+    static const SampleColumn none;
+    const auto found = std::ranges::find(sample.columns, name, &SampleColumn::name);
+    return found != sample.columns.end() ? *found : none;
+}
+
 // Samples with no figure go last in either order.
-bool sorts_before(const Sample& a, const Sample& b, int column, bool rising) {
+bool sorts_before(const Sample& a, const Sample& b, int column, const QString& data_column, bool rising) {
     const auto ordered = [rising](const auto& x, const auto& y) { return rising ? x < y : y < x; };
     const auto by_figure = [&](const std::optional<double>& x, const std::optional<double>& y) {
         return has_figure(x) && (!has_figure(y) || ordered(*x, *y));
@@ -24,12 +30,19 @@ bool sorts_before(const Sample& a, const Sample& b, int column, bool rising) {
     switch (column) {
         case SampleTable::Split:
             return ordered(a.held_out, b.held_out);
+        case SampleTable::Pass:
+            return ordered(a.pass, b.pass);
+        case SampleTable::Data: {
+            const SampleColumn& x = column_named(a, data_column);
+            const SampleColumn& y = column_named(b, data_column);
+            return ordered(std::tie(x.number, x.text), std::tie(y.number, y.text));
+        }
         case SampleTable::Reward:
             return by_figure(a.reward, b.reward);
         case SampleTable::Kl:
             return by_figure(a.kl, b.kl);
         case SampleTable::Prompt:
-            return ordered(a.prompt, b.prompt);
+            return ordered(a.prompt_gist(), b.prompt_gist());
         case SampleTable::Response:
             return ordered(a.response, b.response);
         case SampleTable::Finish:
@@ -41,16 +54,20 @@ bool sorts_before(const Sample& a, const Sample& b, int column, bool rising) {
     }
 }
 
-QVariant sample_cell(const Sample& sample, int column) {
+QVariant sample_cell(const Sample& sample, int column, const QString& data_column) {
     switch (column) {
         case SampleTable::Split:
             return sample.held_out ? "held out" : "train";
+        case SampleTable::Pass:
+            return pass_in_words(sample.pass);
+        case SampleTable::Data:
+            return one_line(column_named(sample, data_column).text);
         case SampleTable::Reward:
             return column_figure(sample.reward);
         case SampleTable::Kl:
             return column_figure(sample.kl);
         case SampleTable::Prompt:
-            return one_line(sample.prompt);
+            return one_line(sample.prompt_gist());
         case SampleTable::Response:
             return one_line(sample.response);
         case SampleTable::Finish:
@@ -78,8 +95,9 @@ QString finish_in_words(const Sample& sample) {
 
 bool SampleFilter::accepts(const Sample& sample) const {
     if ((held_out && *held_out != sample.held_out) || (step && *step != sample.step)) return false;
-    return sample.response.contains(text, Qt::CaseInsensitive) ||
-           sample.prompt.contains(text, Qt::CaseInsensitive);
+    const auto has_text = [this](const QString& whole) { return whole.contains(text, Qt::CaseInsensitive); };
+    return has_text(sample.response) || has_text(sample.prompt) ||
+           std::ranges::any_of(sample.columns, has_text, &SampleColumn::text);
 }
 
 SampleTable::~SampleTable() {
@@ -88,7 +106,8 @@ SampleTable::~SampleTable() {
 
 // Freeing a long run's texts takes long enough to be felt.
 void SampleTable::release_chunks() {
-    QThreadPool::globalInstance()->start([chunks = std::exchange(chunks_, {})] {});
+    QThreadPool::globalInstance()->start(
+        [chunks = std::exchange(chunks_, {}), passes = std::exchange(passes_, {})] {});
 }
 
 void SampleTable::append(std::vector<Sample> samples) {
@@ -96,6 +115,7 @@ void SampleTable::append(std::vector<Sample> samples) {
     chunks_.push_back(std::make_shared<const std::vector<Sample>>(std::move(samples)));
     for (const Sample& sample : *chunks_.back()) {
         ++total_;
+        if (sample.other_pass) passes_.insert(sample.id, &sample);
         if (!has_figure(sample.reward) || (sample.held_out && sample.step > 0)) continue;
         StepExtremes& step = extremes_[sample.step];
         if (step.best == nullptr || sample.reward > step.best->reward) step.best = &sample;
@@ -122,6 +142,22 @@ void SampleTable::set_filter(const SampleFilter& filter) {
     arrange();
 }
 
+void SampleTable::show_data_column(const QString& name) {
+    if (std::exchange(data_column_, name) == name) return;
+    emit headerDataChanged(Qt::Horizontal, Data, Data);
+    arrange();
+}
+
+bool SampleTable::has_use_for(int column) const {
+    return !(column == Pass && passes_.isEmpty()) && !(column == Data && data_column_.isEmpty());
+}
+
+const Sample* SampleTable::other_pass(const Sample& sample) const {
+    const QString ending = "-2";
+    return passes_.value(sample.pass == 0 ? sample.id + ending
+                                          : sample.id.left(sample.id.size() - ending.size()));
+}
+
 void SampleTable::sort(int column, Qt::SortOrder order) {
     sort_column_ = column;
     sort_order_ = order;
@@ -135,7 +171,8 @@ void SampleTable::arrange() {
     arranging_ = true;
     in_background(
         this,
-        [chunks = chunks_, filter = filter_, column = sort_column_, order = sort_order_] {
+        [chunks = chunks_, filter = filter_, column = sort_column_, order = sort_order_,
+         data_column = data_column_] {
             Rows rows;
             for (const auto& chunk : chunks) {
                 for (const Sample& sample : *chunk) {
@@ -143,7 +180,7 @@ void SampleTable::arrange() {
                 }
             }
             std::ranges::stable_sort(rows, [&](const Sample* a, const Sample* b) {
-                return sorts_before(*a, *b, column, order == Qt::AscendingOrder);
+                return sorts_before(*a, *b, column, data_column, order == Qt::AscendingOrder);
             });
             return rows;
         },
@@ -194,16 +231,18 @@ int SampleTable::columnCount(const QModelIndex& parent) const {
 QVariant SampleTable::data(const QModelIndex& index, int role) const {
     if (!index.isValid()) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(index.column());
-    return role == Qt::DisplayRole ? sample_cell(at(index.row()), index.column()) : QVariant();
+    return role == Qt::DisplayRole ? sample_cell(at(index.row()), index.column(), data_column_) : QVariant();
 }
 
 QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int role) const {
-    constexpr std::array titles = {"Step", "Split", "Reward", "KL", "Prompt", "Response", "Finish", "Rank"};
+    constexpr std::array titles = {"Step", "Split",  "Pass",     "",       "Reward",
+                                   "KL",   "Prompt", "Response", "Finish", "Rank"};
     if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(section);
     if (role != Qt::DisplayRole) return {};
     const QString arrow = sort_order_ == Qt::AscendingOrder ? " ↑" : " ↓";
-    return titles.at(section) + (section == sort_column_ ? arrow : QString());
+    return (section == Data ? data_column_ : titles.at(section)) +
+           (section == sort_column_ ? arrow : QString());
 }
 
 }  // namespace reins::app

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QAbstractTableModel>
+#include <QHash>
 #include <map>
 #include <memory>
 
@@ -10,7 +11,7 @@
 namespace reins::app {
 
 struct SampleFilter {
-    QString text;  // in the prompt or the response, in any letter case
+    QString text;  // in the prompt, the response or a column, in any letter case
     std::optional<bool> held_out;
     std::optional<int> step;
 
@@ -27,7 +28,7 @@ class SampleTable : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column { Step, Split, Reward, Kl, Prompt, Response, Finish, Rank, kColumns };
+    enum Column { Step, Split, Pass, Data, Reward, Kl, Prompt, Response, Finish, Rank, kColumns };
 
     using QAbstractTableModel::QAbstractTableModel;
     ~SampleTable() override;
@@ -35,11 +36,17 @@ public:
     void append(std::vector<Sample> samples);
     void clear();
     void set_filter(const SampleFilter& filter);
+    // Fills the Data column from the samples' column of this name.
+    void show_data_column(const QString& name);
 
+    // Pass and Data are of no use to most runs.
+    bool has_use_for(int column) const;
+    // The record of the sample's other pass. Null if there is none, or none yet.
+    const Sample* other_pass(const Sample& sample) const;
     // Whether shown or not. A sample stays where it is until clear().
     int64_t total() const { return total_; }
     const Sample& at(int row) const { return *rows_.at(row); }
-    // Of the training samples; of the held-out ones at step 0, which has no others.
+    // Of the scored training samples; of the held-out ones at step 0, which has no others.
     StepExtremes extremes(int step) const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
@@ -62,6 +69,8 @@ private:
     // Never changed once added, so that a background sort can share them.
     std::vector<std::shared_ptr<const std::vector<Sample>>> chunks_;
     std::map<int, StepExtremes> extremes_;
+    QHash<QString, const Sample*> passes_;  // by id, with two passes
+    QString data_column_;
     int64_t total_ = 0;
     Rows rows_;
     SampleFilter filter_;

@@ -59,6 +59,25 @@ QString one_line(const QString& text) {
     return line;
 }
 
+QString pass_in_words(int pass) {
+    return pass == 0 ? "first" : "second";
+}
+
+QString in_brief(const QString& text) {
+    constexpr int longest = 300;
+    QStringList lines = text.trimmed().split('\n', Qt::SkipEmptyParts);
+    if (lines.size() > 2) {
+        lines.removeIf(
+            [](const QString& line) { return line.front().isSpace() || line.startsWith("Traceback (most"); });
+        if (lines.size() > 3) lines.remove(1, lines.size() - 3);
+        if (lines.isEmpty()) return text.trimmed().left(longest);
+    }
+    for (QString& line : lines) {
+        if (line.size() > longest) line = line.left(longest) + "…";
+    }
+    return lines.join('\n');
+}
+
 QString progress_in_words(const Status& status) {
     if (status.download) {
         return QString("downloading %1 · %2 of %3")
@@ -80,13 +99,18 @@ QString progress_in_words(const Status& status) {
 
 QString batch_in_words(const Config& config) {
     const BatchConfig& batch = config.batch;
-    const int64_t samples = int64_t{batch.prompts} * batch.samples_per_prompt;
+    const GenerationConfig& generation = config.generation;
+    const int64_t each_pass = int64_t{batch.prompts} * batch.samples_per_prompt;
+    const int64_t drawn = each_pass * generation.passes();
+    const int64_t samples = generation.trains(0) && generation.trains(1) ? drawn : each_pass;
     const int64_t mini = std::min<int64_t>(batch.mini, samples);
-    QStringList lines{QString("A step draws %1: %2 × %3 each.")
-                          .arg(counted(samples, "sample"), counted(batch.prompts, "prompt"))
-                          .arg(batch.samples_per_prompt),
-                      QString("It trains on them for %1, %2 at a time: %3 a step.")
-                          .arg(counted(batch.epochs, "epoch"), counted(mini, "sample"),
+    QStringList lines{QString("A step draws %1: %2 × %3 each%4.")
+                          .arg(counted(drawn, "sample"), counted(batch.prompts, "prompt"))
+                          .arg(batch.samples_per_prompt)
+                          .arg(generation.second_pass ? " × 2 passes" : ""),
+                      QString("It trains on %1 for %2, %3 at a time: %4 a step.")
+                          .arg(samples == drawn ? "them" : QString("%1 of them").arg(samples),
+                               counted(batch.epochs, "epoch"), counted(mini, "sample"),
                                counted(rounded_up(samples, mini) * batch.epochs, "update"))};
     if (const std::optional<int> ranks = config.devices.ranks) {
         QString line =
@@ -102,7 +126,7 @@ QString batch_in_words(const Config& config) {
         lines << "The ranks share these out evenly.";
     }
     lines << QString("The run draws %1 in %2.")
-                 .arg(counted(samples * config.steps, "sample"), counted(config.steps, "step"));
+                 .arg(counted(drawn * config.steps, "sample"), counted(config.steps, "step"));
     return lines.join('\n');
 }
 

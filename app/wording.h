@@ -25,6 +25,10 @@ QString column_figure(std::optional<double> value);
 QString counted(int64_t count, const QString& noun);
 // Line breaks and other control characters as visible signs, cut to what a table cell could show.
 QString one_line(const QString& text);
+// "first" or "second"
+QString pass_in_words(int pass);
+// At most three short lines: the first and the last two, leaving out the frames of a traceback.
+QString in_brief(const QString& text);
 
 // "step 12 of 40 · 4 min left", or what the run does instead of stepping.
 QString progress_in_words(const Status& status);

@@ -1,12 +1,14 @@
 reins_library(ui
-    SOURCES curves/curves_page.cpp curves/extremes_card.cpp curves/metric_card.cpp curves/plot_canvas.cpp
+    SOURCES curves/curve.cpp curves/curves_page.cpp curves/extremes_card.cpp curves/metric_card.cpp
+            curves/plot_canvas.cpp curves/split_choice.cpp curves/split_legend.cpp curves/value_style.cpp
             editor/field_card.cpp editor/preflight_panel.cpp editor/run_editor.cpp editor/setting_field.cpp
             editor/settings_form.cpp
             log/log_page.cpp
-            parts/banner.cpp parts/basics.cpp parts/choice.cpp parts/mark.cpp parts/notice.cpp parts/text_line.cpp
+            parts/banner.cpp parts/basics.cpp parts/choice.cpp parts/growing_text.cpp parts/mark.cpp
+            parts/notice.cpp parts/text_line.cpp
             ranks/rank_card.cpp ranks/ranks_page.cpp
             run/config_page.cpp run/run_actions.cpp run/run_header.cpp run/run_view.cpp
-            samples/sample_detail.cpp samples/samples_page.cpp
+            samples/sample_detail.cpp samples/sample_facts.cpp samples/samples_page.cpp
             start/first_start.cpp
             theme/glyph.cpp theme/style.cpp theme/theme.cpp
             window/main_window.cpp window/rank_bar.cpp window/run_sidebar.cpp

@@ -12,6 +12,8 @@
 #include "contract/metrics.h"
 #include "ui/curves/extremes_card.h"
 #include "ui/curves/metric_card.h"
+#include "ui/curves/split_choice.h"
+#include "ui/curves/split_legend.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/mark.h"
 #include "ui/parts/notice.h"
@@ -22,13 +24,20 @@ namespace {
 
 constexpr int kPlotColumns = 3;
 constexpr std::array kHeadlineMetrics = {"reward/mean", "kl/sequence", "loss/total"};
-constexpr std::array kGroupTitles = {"Rewards", "Policy", "Optimization", "Responses", "Speed", "Other"};
+constexpr std::array kGroupTitles = {
+    "Rewards", "Reward fields", "Policy", "Optimization", "Prompts and responses", "Speed", "Other"};
 
 QString group_title(const QString& metric) {
-    static const std::map<QString, QString> titles = {
-        {"reward", "Rewards"},     {"kl", "Policy"},         {"policy", "Policy"},
-        {"loss", "Optimization"},  {"grad", "Optimization"}, {"optimizer", "Optimization"},
-        {"response", "Responses"}, {"time", "Speed"}};
+    static const std::map<QString, QString> titles = {{"reward", "Rewards"},
+                                                      {"kl", "Policy"},
+                                                      {"policy", "Policy"},
+                                                      {"loss", "Optimization"},
+                                                      {"grad", "Optimization"},
+                                                      {"optimizer", "Optimization"},
+                                                      {"prompt", "Prompts and responses"},
+                                                      {"response", "Prompts and responses"},
+                                                      {"time", "Speed"}};
+    if (is_reward_field(metric)) return "Reward fields";
     const auto found = titles.find(metric.section('/', 0, 0));
     return found != titles.end() ? found->second : "Other";
 }
@@ -46,10 +55,12 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
       axis_(new app::StepAxis(this)),
       content_(new QWidget),
       smoothing_(new QSlider(Qt::Horizontal)),
-      follow_(make_button("Back to the latest step", "quiet")),
+      follow_(make_button("Back to the latest", "quiet")),
+      legend_(new SplitLegend(run.splits())),
       extremes_(new ExtremesCard) {
     QVBoxLayout* column = make_column(content_, {kPageMargin, 8, kPageMargin - 12, kPageMargin});
     column->addLayout(make_tool_row());
+    column->addWidget(legend_);
     QHBoxLayout* headline = make_row(nullptr, {}, kGap);
     column->addLayout(headline);
     for (const char* metric : kHeadlineMetrics) {
@@ -84,6 +95,7 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
         apply_smoothing();
         refresh();
     });
+    connect(&run.splits(), &app::SampleSplits::changed, &repaint_, qOverload<>(&QTimer::start));
     connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::show_emptiness);
     connect(axis_, &app::StepAxis::cursor_changed, this, &CurvesPage::show_cursor);
     connect(axis_, &app::StepAxis::range_changed, this, &CurvesPage::show_cursor);
@@ -104,16 +116,28 @@ QLayout* CurvesPage::make_tool_row() {
     follow_->setSizePolicy(policy);
 
     QHBoxLayout* row = make_row(nullptr, {2, 0, 2, 0}, 14);
-    for (const Mark& mark : {Mark{Glyph::Curve, Tone::Accent, "training, by step"},
-                             {Glyph::Diamond, Tone::HeldOut, "held out"},
-                             {Glyph::Flag, Tone::Muted, "checkpoint"},
-                             {Glyph::Cross, Tone::Danger, "not finite"}}) {
+    const auto add_key = [row](const Mark& mark) {
         auto* key = new MarkLabel(mark);
         key->setFont(scaled_font(0.92));
         row->addWidget(key);
-    }
+        return key;
+    };
+    MarkLabel* training = add_key({});
+    MarkLabel* held_out = add_key({});
+    add_key({Glyph::Flag, Tone::Muted, "checkpoint"});
+    add_key({Glyph::Cross, Tone::Danger, "not finite"});
+    const auto show_keys = [this, training, held_out] {
+        const bool split = !run_.splits().column().isEmpty();
+        training->set_mark({Glyph::Curve, split ? Tone::Muted : Tone::Accent, "training, by step"});
+        held_out->set_mark(split ? Mark{Glyph::Ring, Tone::Muted, "held out (hollow)"}
+                                 : Mark{Glyph::Diamond, Tone::HeldOut, "held out"});
+    };
+    connect(&run_.splits(), &app::SampleSplits::changed, this, show_keys);
+    show_keys();
     row->addStretch();
     row->addWidget(follow_);
+    row->addWidget(make_label("Split by", "note"));
+    row->addWidget(new SplitChoice(run_.splits()));
     row->addWidget(make_label("Smoothing", "note"));
     row->addWidget(smoothing_);
     return row;
@@ -176,6 +200,7 @@ void CurvesPage::show_emptiness() {
 
 void CurvesPage::show_cursor() {
     extremes_->show_step(axis_->cursor(), run_.samples());
+    legend_->show_step(axis_->cursor());
     follow_->setVisible(!axis_->follows_run());
 }
 

@@ -20,6 +20,7 @@ namespace reins::ui {
 class ExtremesCard;
 class MetricCard;
 class NoticeOr;
+class SplitLegend;
 
 class CurvesPage : public QWidget {
     Q_OBJECT
@@ -50,6 +51,7 @@ private:
     NoticeOr* notice_;
     QSlider* smoothing_;
     QPushButton* follow_;
+    SplitLegend* legend_;
     ExtremesCard* extremes_;
     std::map<QString, Group> groups_;
     std::map<QString, MetricCard*> cards_;

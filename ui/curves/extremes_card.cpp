@@ -40,7 +40,8 @@ void ExtremesCard::show_step(int step, const app::SampleTable& samples) {
         const app::Sample* sample = i == 0 ? extremes.best : extremes.worst;
         rewards_.at(i)->setText(app::column_figure(sample != nullptr ? sample->reward : std::nullopt));
         if (sample != nullptr) {
-            texts_.at(i)->set_text(sample->prompt.right(200), sample->response);
+            const QString turn = sample->user_message.isEmpty() ? "" : " → ";
+            texts_.at(i)->set_text(sample->prompt_gist().right(200) + turn, sample->response);
         } else {
             texts_.at(i)->set_text("No scored sample.");
         }

@@ -1,15 +1,22 @@
 #include "ui/curves/metric_card.h"
 
+#include <QToolTip>
+
 #include "app/attached_run.h"
 #include "app/step_axis.h"
 #include "app/wording.h"
 #include "contract/metrics.h"
 #include "ui/curves/plot_canvas.h"
+#include "ui/curves/split_legend.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/mark.h"
 #include "ui/parts/text_line.h"
 
 namespace reins::ui {
+
+bool is_reward_field(const QString& metric) {
+    return metric.startsWith("reward/") && metric.count('/') > 1;
+}
 
 MetricCard::MetricCard(const QString& metric, Size size, app::AttachedRun& run, app::StepAxis& axis)
     : metric_(metric),
@@ -28,7 +35,11 @@ MetricCard::MetricCard(const QString& metric, Size size, app::AttachedRun& run, 
     setFixedHeight(size == Size::Large ? 300 : 184);
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
 
-    QLabel* title = make_label(app::qt(about.label), "strong");
+    // A reward's field stands under a heading that says so, and needs the room for its own name.
+    const QString label = is_reward_field(metric) ? metric.section('/', 1, 1) + ": " + metric.section('/', 2)
+                                                  : app::qt(about.label);
+    QLabel* title = make_label(
+        QFontMetrics(scaled_font(1, QFont::DemiBold)).elidedText(label, Qt::ElideMiddle, 175), "strong");
     title->setToolTip(plain_tip(metric + '\n' + app::qt(about.meaning) +
                                 (about.healthy.empty() ? "" : "\nHealthy: " + app::qt(about.healthy) + '.')));
     auto* unit = new TextLine;
@@ -69,19 +80,40 @@ void MetricCard::set_smoothing(double keep) {
 
 QList<int> MetricCard::drawn_steps() const {
     QList<int> steps;
-    for (const QCPGraphData& point : *canvas_->graph(0)->data()) steps << static_cast<int>(point.key);
+    if (canvas_->curves().empty()) return steps;
+    for (const QCPGraphData& point : *canvas_->curves().front().raw().data())
+        steps << static_cast<int>(point.key);
     return steps;
 }
 
+QList<QList<double>> MetricCard::drawn_values() const {
+    QList<QList<double>> curves;
+    for (const Curve& curve : canvas_->curves()) {
+        curves.emplace_back();
+        for (const QCPGraphData& point : *curve.raw().data()) curves.back() << point.value;
+    }
+    return curves;
+}
+
+// The figures over a split plot are of all samples. Those of each value are in its tool tip.
+bool MetricCard::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip || !run_.splits().splits(metric_)) return QFrame::event(event);
+    QStringList lines{QString("Step %1").arg(axis_.cursor())};
+    for (const QString& value : run_.splits().values()) {
+        lines << app::one_line(value.left(60)) + ": " +
+                     value_figures(run_.splits(), value, metric_, axis_.cursor());
+    }
+    QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plain_tip(lines.join('\n')), this);
+    return true;
+}
+
 void MetricCard::show_values() {
-    const auto at_cursor = [this](const QString& name) -> std::optional<double> {
-        const app::Series& series = run_.history().series(name);
-        const std::optional<qsizetype> at = series.index_at(axis_.cursor());
-        return at ? std::optional(series.values[*at]) : std::nullopt;
-    };
-    value_->setText(app::figure(at_cursor(metric_)));
-    const std::optional<double> held_out = at_cursor("eval/" + metric_);
-    held_out_->set_mark({Glyph::Diamond, Tone::HeldOut, held_out_prefix_ + app::figure(held_out)});
+    value_->setText(app::figure(run_.history().series(metric_).value_at(axis_.cursor())));
+    const std::optional<double> held_out = run_.history().series("eval/" + metric_).value_at(axis_.cursor());
+    // In a split, the orange diamond would be taken for one of the values.
+    const bool split = run_.splits().splits(metric_);
+    held_out_->set_mark({split ? Glyph::Ring : Glyph::Diamond, split ? Tone::Muted : Tone::HeldOut,
+                         held_out_prefix_ + app::figure(held_out)});
     held_out_->setVisible(held_out.has_value());
 }
 

@@ -15,6 +15,9 @@ namespace reins::ui {
 class MarkLabel;
 class PlotCanvas;
 
+// "reward/<name>/<field>"
+bool is_reward_field(const QString& metric);
+
 class MetricCard : public QFrame {
     Q_OBJECT
 
@@ -29,8 +32,11 @@ public:
     void set_smoothing(double keep);
     // The training steps in the plot as last painted.
     QList<int> drawn_steps() const;
+    // The raw training values of each of its curves, likewise.
+    QList<QList<double>> drawn_values() const;
 
 protected:
+    bool event(QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:

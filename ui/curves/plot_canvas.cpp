@@ -5,6 +5,7 @@
 #include "app/attached_run.h"
 #include "app/step_axis.h"
 #include "app/wording.h"
+#include "contract/metrics.h"
 #include "ui/theme/glyph.h"
 
 namespace reins::ui {
@@ -38,16 +39,14 @@ PlotCanvas::PlotCanvas(QString metric, app::AttachedRun& run, app::StepAxis& axi
     : metric_(std::move(metric)),
       run_(run),
       axis_(axis),
-      raw_(addGraph()),
-      smoothed_(addGraph()),
-      held_out_(addGraph()) {
+      is_count_(describe_metric(metric_.toStdString()).value_or(Metric{}).healthy == "0") {
     // Without it a pen wider than a pixel takes half a second a frame on a noisy curve.
     setPlottingHint(QCP::phFastPolylines);
     setPlottingHint(QCP::phCacheLabels, false);  // cached labels are blurred at fractional places
     setFocusPolicy(Qt::NoFocus);
     setAttribute(Qt::WA_NoMousePropagation, false);  // the wheel scrolls the page
     xAxis->setTicker(QSharedPointer<RoundTicker>::create(1));
-    yAxis->setTicker(QSharedPointer<RoundTicker>::create(0));
+    yAxis->setTicker(QSharedPointer<RoundTicker>::create(is_count_ ? 1 : 0));
     xAxis->grid()->setVisible(false);
     for (QCPAxis* side : {xAxis, yAxis}) {
         side->setTickPen(Qt::NoPen);
@@ -59,6 +58,7 @@ PlotCanvas::PlotCanvas(QString metric, app::AttachedRun& run, app::StepAxis& axi
     axisRect()->setMinimumMargins({30, 6, 10, 0});
     apply_theme();
     connect(&Theme::instance(), &Theme::changed, this, &PlotCanvas::apply_theme);
+    connect(&run.splits(), &app::SampleSplits::changed, this, &PlotCanvas::start_again);
     connect(&axis, &app::StepAxis::range_changed, this, &PlotCanvas::invalidate);
     connect(&axis, &app::StepAxis::cursor_changed, this, qOverload<>(&QWidget::update));
 }
@@ -66,11 +66,7 @@ PlotCanvas::PlotCanvas(QString metric, app::AttachedRun& run, app::StepAxis& axi
 void PlotCanvas::apply_theme() {
     const Colors& c = colors();
     setBackground(c.surface);
-    // QCustomPlot turns a width of exactly 1 into one device pixel, which all but vanishes at 2×.
-    raw_->setPen(QPen(blend(c.accent, c.surface, 0.35), 1.1));
-    smoothed_->setPen(QPen(c.accent, 2, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
-    held_out_->setLineStyle(QCPGraph::lsNone);
-    held_out_->setScatterStyle({QCPScatterStyle::ssDiamond, c.held_out, c.held_out, 8});
+    for (Curve& curve : curves_) curve.apply_theme();
     const QPen grid(blend(c.border, c.surface, 0.6), 1);
     yAxis->grid()->setPen(grid);
     yAxis->grid()->setZeroLinePen(QPen(c.border, 1));
@@ -85,23 +81,32 @@ void PlotCanvas::invalidate() {
 }
 
 void PlotCanvas::set_smoothing(double keep) {
-    smoother_ = app::Smoother(keep);
-    for (QCPGraph* line : {raw_, smoothed_, held_out_}) line->data()->clear();
-    not_finite_steps_.clear();
+    smoothing_ = is_count_ ? 0 : keep;
+    start_again();
+}
+
+void PlotCanvas::start_again() {
+    curves_.clear();
+    clearGraphs();
     invalidate();
 }
 
 void PlotCanvas::take_new_points() {
-    const auto extend = [this](QCPGraph* line, const app::Series& series) {
-        for (qsizetype i = line->dataCount(); i < series.steps.size(); ++i) {
-            const bool finite = std::isfinite(series.values[i]);
-            if (!finite) not_finite_steps_ << series.steps[i];
-            line->addData(series.steps[i], finite ? series.values[i] : qQNaN());
-            if (line == raw_) smoothed_->addData(series.steps[i], smoother_.next(series.values[i]));
-        }
-    };
-    extend(raw_, run_.history().series(metric_));
-    extend(held_out_, run_.history().series("eval/" + metric_));
+    const app::SampleSplits& splits = run_.splits();
+    const QStringList values = splits.splits(metric_) ? splits.values() : QStringList();
+    if (curves_.empty() || values != values_) {
+        curves_.clear();
+        clearGraphs();
+        values_ = values;
+        for (qsizetype i = 0; i < values.size(); ++i) curves_.emplace_back(*this, i, smoothing_);
+        if (values.isEmpty()) curves_.emplace_back(*this, std::nullopt, smoothing_);
+    }
+    const QString held_out = "eval/" + metric_;
+    if (values.isEmpty())
+        curves_.front().extend(run_.history().series(metric_), run_.history().series(held_out));
+    for (qsizetype i = 0; i < values.size(); ++i) {
+        curves_.at(i).extend(splits.series(values[i], metric_), splits.series(values[i], held_out));
+    }
 }
 
 std::optional<double> PlotCanvas::target() const {
@@ -113,10 +118,14 @@ void PlotCanvas::fit_ranges() {
     xAxis->setRange(steps.lower - steps.size() * 0.025, steps.upper + steps.size() * 0.025);
     std::optional<QCPRange> values;
     if (target()) values = QCPRange(*target(), *target());
-    for (const QCPGraph* line : {raw_, smoothed_, held_out_}) {
-        bool found = false;
-        const QCPRange own = line->getValueRange(found, QCP::sdBoth, xAxis->range());
-        if (found) values = values ? values->expanded(own) : own;
+    if (is_count_) values = QCPRange(0, 1);
+    for (Curve& curve : curves_) {
+        curve.space_shapes(steps);
+        for (const QCPGraph* line : curve.graphs()) {
+            bool found = false;
+            const QCPRange own = line->getValueRange(found, QCP::sdBoth, xAxis->range());
+            if (found) values = values ? values->expanded(own) : own;
+        }
     }
     const QCPRange shown = values && *values != QCPRange(0, 0) ? *values : QCPRange(0, 1);
     const double size = std::abs(shown.center());
@@ -161,11 +170,13 @@ void PlotCanvas::paint_marks(QPainter& painter) const {
     each_place(run_.events().checkpoint_steps(), [&](double x) {
         paint_glyph(painter, QRectF(x - 2.5, area.bottom() - 9, 10, 10), Glyph::Flag, colors().muted);
     });
-    each_place(not_finite_steps_, [&](double x) {
-        painter.setPen(QPen(colors().danger, 1, Qt::DotLine));
-        painter.drawLine(QLineF(x, area.top() + 10, x, area.bottom()));
-        paint_glyph(painter, QRectF(x - 6, area.top() - 2, 12, 12), Glyph::Cross, colors().danger);
-    });
+    for (const Curve& curve : curves_) {
+        each_place(curve.not_finite_steps(), [&](double x) {
+            painter.setPen(QPen(colors().danger, 1, Qt::DotLine));
+            painter.drawLine(QLineF(x, area.top() + 10, x, area.bottom()));
+            paint_glyph(painter, QRectF(x - 6, area.top() - 2, 12, 12), Glyph::Cross, colors().danger);
+        });
+    }
 }
 
 void PlotCanvas::paint_cursor(QPainter& painter) const {
@@ -178,11 +189,12 @@ void PlotCanvas::paint_cursor(QPainter& painter) const {
     // The dot is on the raw value, which is the figure over the plot.
     const app::Series& series = run_.history().series(metric_);
     const std::optional<qsizetype> at = series.index_at(axis_.cursor());
-    if (!at || !std::isfinite(series.values[*at])) return;
+    if (!values_.isEmpty() || !at || !std::isfinite(series.values[*at])) return;
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(QPen(colors().surface, 1.5));
     painter.setBrush(colors().accent);
-    painter.drawEllipse(raw_->coordsToPixels(series.steps[*at], series.values[*at]), 3.75, 3.75);
+    painter.drawEllipse(curves_.front().raw().coordsToPixels(series.steps[*at], series.values[*at]), 3.75,
+                        3.75);
 }
 
 void PlotCanvas::mousePressEvent(QMouseEvent* event) {

@@ -1,9 +1,9 @@
-// The drawing of one metric: raw and smoothed lines, held-out points, and the marks over them.
+// The drawing of one metric: its curve, or one for each value of a split, and the marks over them.
 #pragma once
 
 #include <qcustomplot.h>
 
-#include "app/metric_history.h"
+#include "ui/curves/curve.h"
 
 namespace reins::app {
 class AttachedRun;
@@ -19,6 +19,7 @@ public:
     // Draws again at the next paint, so a plot that is out of view costs nothing.
     void invalidate();
     void set_smoothing(double keep);
+    const std::vector<Curve>& curves() const { return curves_; }
 
 protected:
     void paintEvent(QPaintEvent* event) override;
@@ -31,6 +32,7 @@ protected:
 
 private:
     void apply_theme();
+    void start_again();
     void take_new_points();
     void fit_ranges();
     std::optional<double> target() const;
@@ -40,11 +42,10 @@ private:
     QString metric_;
     app::AttachedRun& run_;
     app::StepAxis& axis_;
-    QCPGraph* raw_;
-    QCPGraph* smoothed_;
-    QCPGraph* held_out_;
-    app::Smoother smoother_;
-    QList<double> not_finite_steps_;
+    bool is_count_;  // of mishaps, which smoothing would turn into fractions
+    double smoothing_ = 0;
+    std::vector<Curve> curves_;
+    QStringList values_;  // of the split, one for each curve; empty if the metric is drawn whole
     bool stale_ = true;
     double drag_x_ = 0;
     bool dragged_ = false;

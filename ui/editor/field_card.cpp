@@ -33,7 +33,11 @@ FieldCard::FieldCard(const QString& title, const std::vector<std::string>& keys,
 
 void FieldCard::load() {
     for (SettingField* field : fields_) field->load();
-    unfold(unfolded_);
+    const bool shaped = std::ranges::any_of(fields_, [this](const SettingField* field) {
+        return field->is_advanced() && draft_.applies(field->key()) && field->shapes_the_run();
+    });
+    unfold(unfolded_ || (shaped && !had_shaping_setting_));
+    had_shaping_setting_ = shaped;
 }
 
 void FieldCard::unfold(bool unfolded) {

@@ -26,6 +26,7 @@ public:
     FieldCard(const QString& title, const std::vector<std::string>& keys, app::ConfigDraft& draft,
               QWidget* corner = nullptr);
 
+    // Unfolds for an advanced template, object or group that is in use.
     void load();
     // Unfolds if an advanced field has one.
     void show_problems(const std::vector<Problem>& problems);
@@ -38,6 +39,7 @@ private:
     QList<SettingField*> fields_;
     QPushButton* fold_;
     bool unfolded_ = false;
+    bool had_shaping_setting_ = false;
     bool had_folded_problem_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <QCheckBox>
 #include <QFileDialog>
 #include <QLineEdit>
+#include <QMenu>
 #include <QToolButton>
 
 #include "app/config_draft.h"
@@ -10,6 +11,7 @@
 #include "app/wording.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/choice.h"
+#include "ui/parts/growing_text.h"
 #include "ui/theme/glyph.h"
 
 namespace reins::ui {
@@ -33,17 +35,27 @@ SettingField::SettingField(std::string key, app::ConfigDraft& draft)
     words->addWidget(make_paragraph(app::field_help(setting_), "note"));
 
     auto* slot = new QWidget;
-    slot->setFixedWidth(280);
     QHBoxLayout* editors = make_row(slot, {}, 6);
     editors->addWidget(editor, 1);
-    if (setting_.type == SettingType::File || setting_.type == SettingType::Model) {
-        editors->addWidget(make_browse_button());
+    if (setting_.type == SettingType::File || setting_.type == SettingType::Model)
+        editors->addWidget(browse_ = make_browse_button(), 0, Qt::AlignTop);
+    if (choice_ == nullptr && !setting_.choices.empty())
+        editors->addWidget(make_word_button(), 0, Qt::AlignTop);
+
+    const bool is_member = setting_.group() != nullptr;
+    if (is_member) setProperty("role", "member");
+    QVBoxLayout* column = make_column(this, {is_member ? 12 : 0, 0, 0, 0}, 4);
+    // Long text gets the card's whole width, unless it is mostly one of a few words.
+    if (long_ != nullptr && setting_.choices.empty()) {
+        column->addLayout(words);
+        column->addWidget(slot);
+    } else {
+        slot->setFixedWidth(280);
+        QHBoxLayout* row = make_row(nullptr, {}, 20);
+        row->addLayout(words, 1);
+        row->addWidget(slot, 0, Qt::AlignTop);
+        column->addLayout(row);
     }
-    QHBoxLayout* row = make_row(nullptr, {}, 20);
-    row->addLayout(words, 1);
-    row->addWidget(slot, 0, Qt::AlignTop);
-    QVBoxLayout* column = make_column(this, {}, 4);
-    column->addLayout(row);
     column->addWidget(problem_);
     problem_->hide();
     load();
@@ -53,7 +65,17 @@ bool SettingField::is_advanced() const {
     return setting_.is(kAdvanced);
 }
 
+bool SettingField::shapes_the_run() const {
+    return setting_.type == SettingType::Group ? flag_->isChecked() : long_ != nullptr && !text().isEmpty();
+}
+
 QWidget* SettingField::make_editor() {
+    if (setting_.type == SettingType::Group) {
+        flag_ = new QCheckBox;
+        connect(flag_, &QCheckBox::clicked, this, [this](bool on) { draft_.switch_group(key_, on); });
+        return flag_;
+    }
+    if (setting_.is(kLong) || setting_.type == SettingType::Object) return make_long_editor();
     if (setting_.type == SettingType::Flag) {
         flag_ = new QCheckBox;
         connect(flag_, &QCheckBox::clicked, this, [this](bool on) { draft_.set(key_, Json(on)); });
@@ -82,6 +104,32 @@ QWidget* SettingField::make_line_editor() {
     return line_;
 }
 
+QWidget* SettingField::make_long_editor() {
+    long_ = new GrowingText(14);
+    if (setting_.type == SettingType::Object) long_->setFont(fixed_font());
+    long_->setPlaceholderText(app::field_placeholder(setting_));
+    connect(long_, &QPlainTextEdit::textChanged, this, &SettingField::store_text);
+    return long_;
+}
+
+QWidget* SettingField::make_word_button() {
+    auto* button = new QToolButton;
+    button->setObjectName(app::qt(key_) + " words");
+    button->setIcon(glyph_icon(Glyph::Down, Tone::Muted));
+    button->setToolTip("Choose a usual value");
+    button->setAccessibleName(button->toolTip());
+    button->setPopupMode(QToolButton::InstantPopup);
+    auto* menu = new QMenu(button);
+    button->setMenu(menu);
+    for (const std::string& word : setting_.choices) {
+        menu->addAction(app::qt(word), this, [this, word] {
+            show_text(app::qt(word));
+            store_text();
+        });
+    }
+    return button;
+}
+
 QWidget* SettingField::make_browse_button() {
     const bool is_file = setting_.type == SettingType::File;
     const QString purpose = is_file ? "Choose a file" : "Choose a model's folder";
@@ -90,31 +138,48 @@ QWidget* SettingField::make_browse_button() {
     button->setToolTip(purpose);
     button->setAccessibleName(purpose);
     connect(button, &QToolButton::clicked, this, [this, is_file, purpose] {
-        const QString path = is_file ? QFileDialog::getOpenFileName(this, purpose, line_->text())
+        const QString path = is_file ? QFileDialog::getOpenFileName(this, purpose, text())
                                      : QFileDialog::getExistingDirectory(this, purpose);
         if (path.isEmpty()) return;
-        line_->setText(path);
+        show_text(path);
         store_text();
     });
     return button;
 }
 
+QString SettingField::text() const {
+    return long_ != nullptr ? long_->text() : line_->text();
+}
+
+void SettingField::show_text(const QString& text) {
+    if (line_ != nullptr) {
+        line_->setText(text);
+        if (setting_.type != SettingType::File) line_->setCursorPosition(0);  // a path's end says the most
+    } else if (text != long_->text()) {
+        const QSignalBlocker not_typed(long_);
+        long_->setPlainText(text);
+        long_->updateGeometry();
+    }
+}
+
 void SettingField::store_text() {
-    draft_.set(key_, app::field_value(setting_, line_->text()));
+    draft_.set(key_, app::field_value(setting_, text()));
 }
 
 void SettingField::load() {
     const Json value = draft_.value(key_);
     const QString text = app::field_text(setting_, value);
     if (flag_ != nullptr) {
-        flag_->setChecked(value == true);
+        flag_->setChecked(setting_.type == SettingType::Group ? value.is_object() : value == true);
     } else if (choice_ != nullptr) {
         choice_->setPlaceholderText(text.isEmpty() ? "choose" : text);  // a value that is none of the choices
         choice_->setCurrentIndex(choice_->findData(text));
     } else {
-        line_->setText(text);
-        if (setting_.type != SettingType::File) line_->setCursorPosition(0);  // a path's end says the most
+        show_text(text);
     }
+    // A judge's model is a name on its server.
+    if (setting_.key == "rewards[].model")
+        browse_->setHidden(draft_.value(key_.substr(0, key_.find('.')) + ".type") == "judge");
 }
 
 bool SettingField::show_problems(const std::vector<Problem>& problems) {
@@ -127,7 +192,7 @@ bool SettingField::show_problems(const std::vector<Problem>& problems) {
         lines << (error ? "Error: " : "Warning: ") + app::qt(problem.message + " " + problem.fix).trimmed();
     }
     // A blank that says "required" needs no scolding; the side panel lists it.
-    if (line_ != nullptr && line_->text().isEmpty() && setting_.is(kRequired)) lines.clear();
+    if (setting_.is(kRequired) && choice_ == nullptr && text().isEmpty()) lines.clear();
     problem_->setText(lines.join('\n'));
     problem_->setVisible(!lines.isEmpty());
     restyle(problem_, "role", refused ? "error" : "warning");

@@ -1,7 +1,7 @@
 // One setting in the form: its label and help, the editor that fits its type, and what is wrong with it.
 #pragma once
 
-#include <QWidget>
+#include <QFrame>
 #include <string>
 
 class QCheckBox;
@@ -19,7 +19,9 @@ class ConfigDraft;
 
 namespace reins::ui {
 
-class SettingField : public QWidget {
+class GrowingText;
+
+class SettingField : public QFrame {
     Q_OBJECT
 
 public:
@@ -28,6 +30,8 @@ public:
 
     const std::string& key() const { return key_; }
     bool is_advanced() const;
+    // A group that is on, or a template or object that is given: too much to leave folded away.
+    bool shapes_the_run() const;
     // Shows the draft's value, and changes nothing in the draft.
     void load();
     // Shows those of `problems` that are this setting's. True if there is one.
@@ -36,15 +40,21 @@ public:
 private:
     QWidget* make_editor();
     QWidget* make_line_editor();
+    QWidget* make_long_editor();
     QWidget* make_browse_button();
+    QWidget* make_word_button();
+    QString text() const;
+    void show_text(const QString& text);
     void store_text();
 
     std::string key_;
     const Setting& setting_;
     app::ConfigDraft& draft_;
-    QLineEdit* line_ = nullptr;  // one of these three is set
+    QLineEdit* line_ = nullptr;  // one of these four is set
+    GrowingText* long_ = nullptr;
     QComboBox* choice_ = nullptr;
     QCheckBox* flag_ = nullptr;
+    QWidget* browse_ = nullptr;
     QLabel* problem_;
 };
 

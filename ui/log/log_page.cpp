@@ -11,6 +11,7 @@
 #include "app/log_tail.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/choice.h"
+#include "ui/parts/growing_text.h"
 #include "ui/theme/glyph.h"
 
 namespace reins::ui {
@@ -63,10 +64,11 @@ LogPage::LogPage(app::AttachedRun& run)
         if (at_last_event_) bar->setValue(bar->maximum());
     });
     // A long event is cut in its cell, and a tool tip is out of the keyboard's reach.
-    QLabel* selected = make_paragraph({});
+    auto* selected = new GrowingText(10);
+    make_read_only(selected, "Selected event");
     connect(events_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
             [this, selected](const QModelIndex& row) {
-                selected->setText(row.isValid() ? run_.events().at(row.row()).text.left(900) : "");
+                selected->setPlainText(row.isValid() ? run_.events().at(row.row()).text : "");
                 selected->setVisible(row.isValid());
             });
     connect(&run, &app::AttachedRun::rewound, selected, &QWidget::hide);

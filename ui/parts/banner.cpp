@@ -24,11 +24,13 @@ Banner* Banner::dismissable() {
 }
 
 void Banner::say(const QString& text, Level level) {
-    constexpr int longest = 900;  // it must leave room for the page under it
+    // It must leave room for the page under it.
+    const QString shown = text.left(920).section('\n', 0, 5);
     const bool error = level == Level::Error;
     restyle(this, "role", error ? "error" : "warning");
     mark_->set_mark({Glyph::Alert, error ? Tone::Danger : Tone::Warning});
-    text_->setText(text.size() > longest ? text.left(longest) + "…" : text);
+    text_->setText(shown == text ? text : shown + "…");
+    setToolTip(shown == text ? QString() : plain_tip(text));
     setVisible(!text.isEmpty());
 }
 

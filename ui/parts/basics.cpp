@@ -40,13 +40,17 @@ QFrame* make_frame(const char* role) {
 
 QPlainTextEdit* make_text_view(const QString& name) {
     auto* view = new QPlainTextEdit;
+    make_read_only(view, name);
+    return view;
+}
+
+void make_read_only(QPlainTextEdit* view, const QString& name) {
     view->setObjectName(name);
     view->setAccessibleName(name);
     view->setReadOnly(true);
     view->setTabChangesFocus(true);
     view->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
     view->document()->setDocumentMargin(7);
-    return view;
 }
 
 QTableView* make_table(const QString& name, QAbstractItemModel* model) {

@@ -22,6 +22,7 @@ QLabel* make_paragraph(const QString& text, const char* role = "");
 QPushButton* make_button(const QString& text, const char* role = "");
 QFrame* make_frame(const char* role);
 QPlainTextEdit* make_text_view(const QString& name);
+void make_read_only(QPlainTextEdit* view, const QString& name);
 QTableView* make_table(const QString& name, QAbstractItemModel* model);
 QScrollArea* make_scroller(QWidget* content);
 

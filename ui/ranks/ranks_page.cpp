@@ -7,6 +7,7 @@
 #include "app/attached_run.h"
 #include "app/wording.h"
 #include "ui/parts/basics.h"
+#include "ui/parts/growing_text.h"
 #include "ui/parts/notice.h"
 #include "ui/ranks/rank_card.h"
 #include "ui/theme/theme.h"
@@ -15,9 +16,13 @@ namespace reins::ui {
 
 RanksPage::RanksPage(app::AttachedRun& run)
     : run_(run),
+      diagnosis_title_(make_label("The whole diagnosis", "strong")),
+      diagnosis_(new GrowingText(18)),
       log_title_(make_label({}, "strong")),
       log_(make_text_view("End of the rank's output")),
       grid_(new QGridLayout) {
+    make_read_only(diagnosis_, "Whole diagnosis");
+    diagnosis_->setFont(fixed_font());
     log_->setFont(fixed_font());
     grid_->setSpacing(kGap);
     grid_->setColumnStretch(0, 1);
@@ -25,6 +30,8 @@ RanksPage::RanksPage(app::AttachedRun& run)
 
     auto* content = new QWidget;
     QVBoxLayout* column = make_column(content, {kPageMargin, 16, kPageMargin, kPageMargin});
+    column->addWidget(diagnosis_title_);
+    column->addWidget(diagnosis_);
     column->addWidget(log_title_);
     column->addWidget(log_);
     column->addLayout(grid_);
@@ -39,6 +46,12 @@ RanksPage::RanksPage(app::AttachedRun& run)
 void RanksPage::show_status() {
     const Status status = run_.status().value_or(Status{});
     const Diagnosis diagnosis = status.diagnosis.value_or(Diagnosis{});
+    // The banner over the tabs has it in brief.
+    const QString whole = app::qt(diagnosis.text).trimmed();
+    const bool is_long = app::in_brief(whole) != whole;
+    diagnosis_title_->setVisible(is_long);
+    diagnosis_->setVisible(is_long);
+    if (std::exchange(diagnosis_text_, whole) != whole) diagnosis_->setPlainText(whole);
     log_title_->setText(diagnosis.rank ? QString("The end of rank %1's output").arg(*diagnosis.rank)
                                        : "The end of the output");
     log_title_->setVisible(!diagnosis.log.empty());
@@ -61,7 +74,7 @@ void RanksPage::show_status() {
         cards_[rank]->show_rank(status.ranks[rank]);
     }
 
-    if (count > 0 || !diagnosis.log.empty()) {
+    if (count > 0 || is_long || !diagnosis.log.empty()) {
         notice_->show_content();
     } else if (has_ended(status.state)) {
         notice_->show_notice("No rank was started", "The Log tab says why.");

@@ -1,4 +1,4 @@
-// The Ranks tab: the last output of a diagnosed rank, over a card for each rank.
+// The Ranks tab: a long diagnosis in full and the last output of its rank, over a card for each rank.
 #pragma once
 
 #include <QWidget>
@@ -29,6 +29,9 @@ private:
     void show_status();
 
     app::AttachedRun& run_;
+    QLabel* diagnosis_title_;
+    QPlainTextEdit* diagnosis_;
+    QString diagnosis_text_;
     QLabel* log_title_;
     QPlainTextEdit* log_;
     QGridLayout* grid_;

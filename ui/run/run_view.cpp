@@ -80,7 +80,7 @@ void RunView::find_samples() {
 void RunView::show_diagnosis() {
     const std::optional<Status>& status = run_.status();
     if (!status || !status->diagnosis) return diagnosis_->say({});
-    diagnosis_->say(app::qt(status->diagnosis->text),
+    diagnosis_->say(app::in_brief(app::qt(status->diagnosis->text)),
                     status->state == RunState::Failed ? Banner::Level::Error : Banner::Level::Warning);
 }
 

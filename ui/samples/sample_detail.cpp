@@ -1,63 +1,118 @@
 #include "ui/samples/sample_detail.h"
 
-#include <QFormLayout>
 #include <QGridLayout>
 #include <QPlainTextEdit>
-#include <QScrollArea>
 
 #include "app/sample_table.h"
 #include "app/wording.h"
 #include "ui/parts/basics.h"
+#include "ui/parts/mark.h"
+#include "ui/samples/sample_facts.h"
 
 namespace reins::ui {
+namespace {
 
-SampleDetail::SampleDetail()
-    : title_(make_label({}, "strong")),
-      figures_(new QFormLayout),
-      prompt_(make_text_view("Prompt")),
-      response_(make_text_view("Response")) {
-    QFrame* card = make_frame("card");
-    card->setLayout(figures_);
-    figures_->setContentsMargins(12, 10, 12, 10);
-    figures_->setVerticalSpacing(4);
-    QScrollArea* scroller = make_scroller(card);
-    scroller->setFixedWidth(230);
-    scroller->setFocusPolicy(Qt::NoFocus);
+constexpr int kPassHeading = 24;
 
-    auto* grid = new QGridLayout(this);
-    grid->setContentsMargins({});
-    grid->setHorizontalSpacing(kGap);
-    grid->setVerticalSpacing(6);
-    grid->addWidget(make_label("Prompt", "strong"), 0, 0);
-    grid->addWidget(prompt_, 1, 0);
-    grid->addWidget(make_label("Response", "strong"), 0, 1);
-    grid->addWidget(response_, 1, 1);
-    grid->addWidget(title_, 0, 2);
-    grid->addWidget(scroller, 1, 2);
-    grid->setColumnStretch(0, 2);
-    grid->setColumnStretch(1, 3);
+}  // namespace
+
+SampleDetail::SampleDetail(const app::SampleTable& samples)
+    : samples_(samples),
+      passes_{make_pass(0), make_pass(1)},
+      title_(make_label({}, "strong")),
+      facts_(new SampleFacts) {
+    title_->setFixedHeight(kPassHeading);
+    QVBoxLayout* texts = make_column(nullptr, {}, 6);
+    for (const Pass& pass : passes_) texts->addWidget(pass.box, 1);
+    QVBoxLayout* facts = make_column(nullptr, {}, 4);
+    facts->addWidget(title_);
+    facts->addWidget(facts_);
+    QHBoxLayout* row = make_row(this, {}, kGap);
+    row->addLayout(texts, 1);
+    row->addLayout(facts);
+    // The other pass's record may arrive after the selected one.
+    connect(&samples, &app::SampleTable::arranged, this, &SampleDetail::show_marks);
     show_sample(nullptr);
 }
 
-void SampleDetail::show_sample(const app::Sample* sample) {
-    while (figures_->rowCount() > 0) figures_->removeRow(0);
-    const app::Sample shown = sample != nullptr ? *sample : app::Sample{};
-    title_->setText(sample != nullptr ? "Sample " + shown.id : "Sample");
-    prompt_->setPlainText(shown.prompt);
-    response_->setPlainText(shown.response);
-    response_->setPlaceholderText(sample != nullptr ? "The response is empty."
-                                                    : "Select a row to read it in full.");
-
-    const auto add = [this](const QString& name, const QString& text, const char* role = "") {
-        QLabel* value = make_label(text, role);
-        value->setAlignment(Qt::AlignRight);
-        figures_->addRow(make_label(name, "muted"), value);
+SampleDetail::Pass SampleDetail::make_pass(int pass) {
+    const auto make_mark = [pass](const QString& name) {
+        auto* mark = new MarkLabel({Glyph::Dot, Tone::Accent, name}, MarkLabel::Look::Pill);
+        mark->setObjectName(app::pass_in_words(pass) + ' ' + name);
+        mark->setFont(scaled_font(0.92));
+        return mark;
     };
-    add("Reward", app::figure(shown.reward), "strong");
-    for (const auto& [name, value] : shown.rewards) add("   " + name, app::figure(value));
-    add("KL, nats", app::figure(shown.kl));
-    add("Advantage", app::figure(shown.advantage));
-    add("Finish", sample != nullptr ? app::finish_in_words(shown) : "–");
+    const Pass parts{.box = new QWidget,
+                     .title = make_label({}, "strong"),
+                     .selected = make_mark("selected"),
+                     .scored = make_mark("scored"),
+                     .trained = make_mark("trained"),
+                     .prompt = make_text_view(pass == 0 ? "Prompt" : "Second prompt"),
+                     .response = make_text_view(pass == 0 ? "Response" : "Second response")};
+    parts.title->setFixedHeight(kPassHeading);
+    QHBoxLayout* left = make_row();
+    left->addWidget(parts.title);
+    left->addWidget(parts.selected);
+    left->addStretch();
+    QHBoxLayout* right = make_row(nullptr, {}, 6);
+    right->addWidget(make_label("Response", "strong"), 1);
+    right->addWidget(parts.scored);
+    right->addWidget(parts.trained);
+
+    auto* grid = new QGridLayout(parts.box);
+    grid->setContentsMargins({});
+    grid->setHorizontalSpacing(kGap);
+    grid->setVerticalSpacing(4);
+    grid->addLayout(left, 0, 0);
+    grid->addLayout(right, 0, 1);
+    for (QPlainTextEdit* text : {parts.prompt, parts.response}) {
+        const int column = text == parts.prompt ? 0 : 1;
+        text->setMinimumHeight(44);
+        grid->addWidget(text, 1, column);
+        grid->setColumnStretch(column, 1);
+    }
+    return parts;
+}
+
+void SampleDetail::show_sample(const app::Sample* sample) {
+    sample_ = sample;
+    const app::Sample none;
+    const app::Sample& shown = sample != nullptr ? *sample : none;
+    std::array texts = {app::PassText{shown.prompt, shown.response},
+                        shown.other_pass.value_or(app::PassText{})};
+    if (shown.other_pass && shown.pass != 0) std::swap(texts[0], texts[1]);
+    for (size_t i = 0; i < passes_.size(); ++i) {
+        const Pass& pass = passes_.at(i);
+        pass.title->setText(!shown.other_pass ? "Prompt" : i == 0 ? "First prompt" : "Second prompt");
+        pass.prompt->setPlainText(texts.at(i).prompt);
+        pass.response->setPlainText(texts.at(i).response);
+        pass.response->setPlaceholderText(sample != nullptr ? "The response is empty."
+                                                            : "Select a row to read it in full.");
+    }
+    passes_[1].box->setVisible(shown.other_pass.has_value());
+    title_->setText(sample != nullptr ? "Sample " + shown.id : "Sample");
+    facts_->show_sample(sample);
+    show_marks();
+}
+
+void SampleDetail::show_marks() {
+    const bool two_passes = sample_ != nullptr && sample_->other_pass;
+    for (size_t i = 0; i < passes_.size(); ++i) {
+        const Pass& pass = passes_.at(i);
+        const bool selected = two_passes && (sample_->pass == 0) == (i == 0);
+        const app::Sample* record = !two_passes ? nullptr
+                                    : selected  ? sample_
+                                                : samples_.other_pass(*sample_);
+        pass.selected->setVisible(selected);
+        pass.scored->setVisible(record != nullptr);
+        pass.trained->setVisible(record != nullptr);
+        if (record == nullptr) continue;
+        pass.scored->set_mark(record->reward
+                                  ? Mark{Glyph::Check, Tone::Good, "scored " + app::figure(record->reward)}
+                                  : Mark{Glyph::Ring, Tone::Muted, "not scored"});
+        pass.trained->set_mark(record->advantage ? Mark{Glyph::Check, Tone::Good, "trained"}
+                                                 : Mark{Glyph::Ring, Tone::Muted, "not trained"});
+    }
 }
 
 }  // namespace reins::ui

@@ -1,32 +1,50 @@
-// One sample in full: its figures, its prompt and its response.
+// One sample in full: the prompt and response of each pass, and beside them its figures and columns.
 #pragma once
 
 #include <QWidget>
+#include <array>
 
-class QFormLayout;
 class QLabel;
 class QPlainTextEdit;
 
 namespace reins::app {
 struct Sample;
-}
+class SampleTable;
+}  // namespace reins::app
 
 namespace reins::ui {
+
+class MarkLabel;
+class SampleFacts;
 
 class SampleDetail : public QWidget {
     Q_OBJECT
 
 public:
-    SampleDetail();
+    explicit SampleDetail(const app::SampleTable& samples);
 
-    // Null for none.
+    // Null for none. It must be one of the table's.
     void show_sample(const app::Sample* sample);
 
 private:
+    struct Pass {
+        QWidget* box;
+        QLabel* title;
+        MarkLabel* selected;
+        MarkLabel* scored;
+        MarkLabel* trained;
+        QPlainTextEdit* prompt;
+        QPlainTextEdit* response;
+    };
+
+    static Pass make_pass(int pass);
+    void show_marks();
+
+    const app::SampleTable& samples_;
+    const app::Sample* sample_ = nullptr;
+    std::array<Pass, 2> passes_;
     QLabel* title_;
-    QFormLayout* figures_;
-    QPlainTextEdit* prompt_;
-    QPlainTextEdit* response_;
+    SampleFacts* facts_;
 };
 
 }  // namespace reins::ui

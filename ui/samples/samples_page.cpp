@@ -26,14 +26,13 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
       count_(make_label({}, "muted")),
       table_(make_table("Samples", &run.samples())),
       notice_(new NoticeOr(table_)),
-      detail_(new SampleDetail) {
+      detail_(new SampleDetail(run.samples())) {
     auto* splitter = new QSplitter(Qt::Vertical);
     splitter->setHandleWidth(kGap);
     splitter->setChildrenCollapsible(false);
     splitter->addWidget(notice_);
     splitter->addWidget(detail_);
-    detail_->setMinimumHeight(150);
-    splitter->setSizes({6800, 3200});
+    splitter->setSizes({5000, 5000});
     QVBoxLayout* column = make_column(this, {kPageMargin, kGap, kPageMargin, 16});
     column->addLayout(make_filter_row());
     column->addWidget(splitter, 1);
@@ -46,7 +45,7 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
 
 QLayout* SamplesPage::make_filter_row() {
     text_->setObjectName("sample filter");
-    text_->setPlaceholderText("Filter by text in the prompt or response");
+    text_->setPlaceholderText("Filter by text in the prompt, response or columns");
     text_->setAccessibleName("Filter by text");
     text_->setMaximumWidth(380);
     step_->setPlaceholderText("Any step");
@@ -74,6 +73,8 @@ void SamplesPage::set_up_table() {
     const int digit = fontMetrics().horizontalAdvance('0');
     for (const auto& [column, digits] : {std::pair{SampleTable::Step, 9},
                                          {SampleTable::Split, 10},
+                                         {SampleTable::Pass, 9},
+                                         {SampleTable::Data, 13},
                                          {SampleTable::Reward, 11},
                                          {SampleTable::Kl, 9},
                                          {SampleTable::Prompt, 24},
@@ -138,6 +139,9 @@ void SamplesPage::apply_filter() {
 }
 
 void SamplesPage::show_count() {
+    for (const int column : {SampleTable::Pass, SampleTable::Data}) {
+        table_->setColumnHidden(column, !run_.samples().has_use_for(column));
+    }
     const int shown = run_.samples().rowCount();
     const int64_t total = run_.samples().total();
     const bool filtered = !text_->text().isEmpty() || !step_->text().isEmpty() || split_->currentIndex() > 0;

@@ -12,47 +12,64 @@
 #include "ui/theme/glyph.h"
 
 namespace reins::ui {
+namespace {
+
+constexpr int kPresetColumns = 3;
+
+}  // namespace
 
 FirstStart::FirstStart() {
     auto* failure = new Banner;
     auto* cards = new QGridLayout;
-    cards->setSpacing(16);
-    cards->setColumnStretch(0, 1);
-    cards->setColumnStretch(1, 1);
-    QPushButton* form = make_button("Set up a run of your own", "quiet");
-    connect(form, &QPushButton::clicked, this, &FirstStart::form_wanted);
+    cards->setSpacing(14);
+    for (int i = 0; i < kPresetColumns; ++i) cards->setColumnStretch(i, 1);
 
     auto* body = new QWidget;
-    body->setMaximumWidth(780);
+    body->setMaximumWidth(1120);
     QVBoxLayout* column = make_column(body, {}, 8);
     column->addStretch(2);
     column->addWidget(make_label("Train a model from a reward", "hero"));
     column->addWidget(make_paragraph(
         "Start a preset and watch it learn. A run goes on when you close this window.", "muted"));
-    column->addSpacing(16);
+    column->addSpacing(8);
     column->addWidget(failure);
     column->addLayout(cards);
-    column->addSpacing(8);
-    column->addWidget(form, 0, Qt::AlignLeft);
     column->addStretch(3);
     auto* page = new QWidget;
-    QHBoxLayout* centred = make_row(page, {32, 24, 32, 24});
+    QHBoxLayout* centred = make_row(page, {28, 16, 28, 16}, 0);
     centred->addStretch();
     centred->addWidget(body, 1);
     centred->addStretch();
     QScrollArea* scroller = make_scroller(page);
     make_column(this)->addWidget(scroller);
 
-    app::in_background(
-        this, presets,
-        [this, cards, column, scroller](const std::vector<Preset>& all) {
-            for (const Preset& preset : all) {
-                const int place = cards->count();
-                cards->addWidget(make_card(preset), place / 2, place % 2);
-            }
-            chain_tab_order(column, scroller);
-        },
-        [failure](const QString& message) { failure->say("The presets cannot be read. " + message); });
+    const auto show_cards = [this, cards, column, scroller](const std::vector<Preset>& all) {
+        const auto add = [cards](QWidget* card) {
+            cards->addWidget(card, cards->count() / kPresetColumns, cards->count() % kPresetColumns);
+        };
+        for (const Preset& preset : all) add(make_card(preset));
+        add(make_own_card());
+        chain_tab_order(column, scroller);
+    };
+    app::in_background(this, presets, show_cards, [failure, show_cards](const QString& message) {
+        failure->say("The presets cannot be read. " + message);
+        show_cards({});
+    });
+}
+
+QWidget* FirstStart::make_own_card() {
+    QPushButton* form = make_button("Open the form");
+    form->setIcon(glyph_icon(Glyph::Plus));
+    connect(form, &QPushButton::clicked, this, &FirstStart::form_wanted);
+    QFrame* card = make_frame("outline");
+    QVBoxLayout* column = make_column(card, {18, 14, 18, 16}, 6);
+    column->addWidget(make_label("no preset", "note"));
+    column->addWidget(make_paragraph("A run of your own", "heading"));
+    column->addWidget(
+        make_paragraph("Bring a model, prompts and rewards. The form checks them as you type."));
+    column->addStretch();
+    column->addWidget(form, 0, Qt::AlignLeft);
+    return card;
 }
 
 QWidget* FirstStart::make_card(const Preset& preset) {
@@ -69,16 +86,16 @@ QWidget* FirstStart::make_card(const Preset& preset) {
     buttons->addWidget(start);
     buttons->addWidget(edit);
     buttons->addStretch();
-    buttons->addWidget(make_label(name, "note"));
 
     QFrame* card = make_frame("card");
-    QVBoxLayout* column = make_column(card, {20, 18, 20, 18}, 8);
+    QVBoxLayout* column = make_column(card, {18, 14, 18, 16}, 6);
+    column->addWidget(make_label(name, "note"));
     column->addWidget(make_paragraph(app::qt(preset.title), "heading"));
     QLabel* teaches = make_paragraph(app::qt(preset.teaches));
     teaches->setAlignment(Qt::AlignTop);
     column->addWidget(teaches, 1);
     column->addWidget(make_paragraph(app::qt(preset.downloads), "note"));
-    column->addSpacing(8);
+    column->addSpacing(4);
     column->addLayout(buttons);
     return card;
 }

@@ -22,6 +22,7 @@ signals:
 
 private:
     QWidget* make_card(const Preset& preset);
+    QWidget* make_own_card();
 };
 
 }  // namespace reins::ui

@@ -54,7 +54,9 @@ QLabel[role=error] { color: $danger; font-size: $small; }
 QLabel[role=warning] { color: $warning; font-size: $small; }
 QFrame[role=card] { background: $surface; border: 1px solid $border; border-radius: 8px; }
 QFrame[role=card]:focus { border-color: $accent; }
+QFrame[role=outline] { border: 1px dashed $faint; border-radius: 8px; }
 QFrame[role=rule] { background: $border; min-height: 1px; max-height: 1px; }
+QFrame[role=member] { border: none; border-left: 2px solid $border; }
 QFrame[role=sidebar] { background: $sidebar; border-right: 1px solid $border; }
 QFrame[role=error] { background: $errorfill; border: 1px solid $erroredge; border-radius: 8px; }
 QFrame[role=warning] { background: $warnfill; border: 1px solid $warnedge; border-radius: 8px; }
@@ -69,7 +71,7 @@ QPushButton:hover, QToolButton:hover { background: $hover; }
 QPushButton:pressed, QToolButton:pressed { background: $border; }
 QPushButton:focus, QToolButton:focus { border-color: $accent; }
 QPushButton:disabled, QToolButton:disabled { color: $faint; background: transparent; border-color: $border; }
-QPushButton::menu-indicator { width: 0; }
+QPushButton::menu-indicator, QToolButton::menu-indicator { width: 0; }
 QPushButton[role=primary] { background: $accent; border-color: $accent; color: $onaccent; font-weight: 600; }
 QPushButton[role=primary]:hover { background: $lit; }
 QPushButton[role=primary]:focus { border: 2px solid $text; padding: 5px 13px; }
@@ -85,10 +87,13 @@ QComboBox { padding: 5px 26px 5px 8px; }
 QLineEdit:focus, QComboBox:focus { border-color: $accent; }
 QLineEdit[refused=true], QComboBox[refused=true] { border-color: $danger; }
 QComboBox QAbstractItemView::item { padding: 4px 6px; }
+QComboBox QAbstractItemView::item:disabled { color: $muted; }
 QComboBox::drop-down { border: none; width: 0; }
 QComboBox QAbstractItemView { background: $surface; border: 1px solid $edge; selection-background-color: $picked; }
-QPlainTextEdit, QTableView { background: $surface; border: 1px solid $border; border-radius: 8px; padding: 3px; }
-QPlainTextEdit:focus, QTableView:focus { border-color: $accent; }
+QPlainTextEdit, QTextEdit, QTableView { background: $surface; border: 1px solid $border; border-radius: 8px; padding: 3px; }
+QPlainTextEdit[role=field] { border-color: $edge; border-radius: 6px; padding: 1px 4px; }
+QPlainTextEdit:focus, QTextEdit:focus, QTableView:focus { border-color: $accent; }
+QPlainTextEdit[refused=true] { border-color: $danger; }
 QTableView { selection-background-color: $picked; selection-color: $text; }
 QTableView::item { padding: 0 6px; border: none; }
 QTableView::item:selected { background: $picked; }

@@ -1,0 +1,97 @@
+#include "ui/curves/split_legend.h"
+
+#include <QGridLayout>
+#include <QPainter>
+
+#include "app/sample_splits.h"
+#include "app/wording.h"
+#include "ui/curves/value_style.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/text_line.h"
+#include "ui/theme/theme.h"
+
+namespace reins::ui {
+namespace {
+
+constexpr int kLegendColumns = 3;
+
+class ValueSwatch : public QWidget {
+public:
+    explicit ValueSwatch(qsizetype place) : place_(place) { setFixedSize(26, 16); }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.translate(QRectF(rect()).center());
+        painter.setPen(QPen(value_color(place_), 2, Qt::SolidLine, Qt::RoundCap));
+        painter.drawLine(-11, 0, 11, 0);
+        painter.scale(1.6, 1.6);
+        painter.fillPath(value_shape(place_), value_color(place_));
+    }
+
+private:
+    qsizetype place_;
+};
+
+QString value_name(const QString& value) {
+    return value.trimmed().isEmpty() ? '"' + app::one_line(value) + '"' : app::one_line(value);
+}
+
+}  // namespace
+
+QString value_figures(const app::SampleSplits& splits, const QString& value, const QString& metric,
+                      int step) {
+    const std::optional<double> held_out = splits.series(value, "eval/" + metric).value_at(step);
+    return app::figure(splits.series(value, metric).value_at(step)) +
+           (held_out ? " · held out " + app::figure(held_out) : "");
+}
+
+SplitLegend::SplitLegend(const app::SampleSplits& splits)
+    : splits_(splits), title_(new TextLine), grid_(new QGridLayout) {
+    setObjectName("split legend");
+    setProperty("role", "card");
+    title_->setFont(scaled_font(0.92));
+    grid_->setHorizontalSpacing(40);
+    grid_->setVerticalSpacing(4);
+    for (int i = 0; i < kLegendColumns; ++i) grid_->setColumnStretch(i, 1);
+    QVBoxLayout* column = make_column(this, {14, 8, 14, 9}, 4);
+    column->addWidget(title_);
+    column->addLayout(grid_);
+    connect(&splits, &app::SampleSplits::changed, this, &SplitLegend::list_values);
+    list_values();
+}
+
+void SplitLegend::list_values() {
+    for (QLabel* figure : std::exchange(figures_, {})) delete figure->parentWidget();
+    for (const QString& value : splits_.values()) {
+        const int place = static_cast<int>(figures_.size());
+        auto* entry = new QWidget;
+        entry->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+        entry->setToolTip(plain_tip(value.left(1000)));
+        auto* name = new TextLine;
+        name->set_text({}, value_name(value));
+        figures_ << make_label({}, "muted");
+        figures_.back()->setObjectName("reward of " + value);
+        QHBoxLayout* row = make_row(entry, {}, 6);
+        row->addWidget(new ValueSwatch(place));
+        row->addWidget(name, 1);
+        row->addWidget(figures_.back());
+        grid_->addWidget(entry, place / kLegendColumns, place % kLegendColumns);
+    }
+    show_step(step_);
+    setHidden(figures_.isEmpty());
+}
+
+void SplitLegend::show_step(int step) {
+    step_ = step;
+    QString title = QString("Reward by %1 at step %2").arg(splits_.column(), QString::number(step));
+    if (const int64_t left = splits_.samples_without_value(); left > 0)
+        title += QString(" · on no line: %1 without this column").arg(app::counted(left, "sample"));
+    title_->set_text(title);
+    for (qsizetype i = 0; i < figures_.size(); ++i) {
+        figures_[i]->setText(value_figures(splits_, splits_.values()[i], "reward/mean", step));
+    }
+}
+
+}  // namespace reins::ui

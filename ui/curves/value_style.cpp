@@ -1,0 +1,52 @@
+#include "ui/curves/value_style.h"
+
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "app/sample_splits.h"
+#include "ui/theme/theme.h"
+
+namespace reins::ui {
+namespace {
+
+// Its corners lie at the radii in turn, the first one `turn` degrees from straight up.
+QPolygonF ring_of(int corners, const QList<double>& radii, double turn) {
+    QPolygonF polygon;
+    for (int i = 0; i < corners; ++i) {
+        const double angle = (turn / 180 + 2.0 * i / corners) * std::numbers::pi;
+        polygon << radii[i % radii.size()] * QPointF(std::sin(angle), -std::cos(angle));
+    }
+    return polygon;
+}
+
+}  // namespace
+
+QColor value_color(qsizetype place) {
+    // After Okabe and Ito's palette, with the pale ones darkened on white.
+    constexpr std::array<QRgb, 6> light = {0x0072b2, 0xd55e00, 0x009e73, 0xb8589a, 0x333333, 0xb08a00};
+    constexpr std::array<QRgb, 6> dark = {0x56b4e9, 0xf08a3c, 0x2fc79b, 0xdd93bd, 0xd8d8d8, 0xf0e442};
+    return (colors().surface.lightness() < 128 ? dark : light).at(place % light.size());
+}
+
+QPainterPath value_shape(qsizetype place) {
+    static const std::array<QPolygonF, app::kMostSplitValues> shapes = {
+        ring_of(24, {2.9}, 0),
+        ring_of(4, {3.7}, 45),
+        ring_of(3, {3.8}, 0),
+        ring_of(4, {3.6}, 0),
+        ring_of(3, {3.8}, 180),
+        ring_of(10, {4.2, 1.9}, 0),
+        ring_of(12, {3.7, 3.7, 1.6}, -18),
+        ring_of(3, {3.8}, 90),
+        ring_of(12, {3.9, 3.9, 1.6}, 27),
+        ring_of(3, {3.8}, 270),
+        QPolygonF({{-2.8, -3}, {2.8, -3}, {-2.8, 3}, {2.8, 3}}),
+        QPolygonF({{-3, -2.8}, {-3, 2.8}, {3, -2.8}, {3, 2.8}})};
+    QPainterPath path;
+    path.addPolygon(shapes.at(place));
+    path.closeSubpath();
+    return path;
+}
+
+}  // namespace reins::ui

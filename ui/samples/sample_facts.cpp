@@ -1,0 +1,93 @@
+#include "ui/samples/sample_facts.h"
+
+#include "app/sample_table.h"
+#include "app/wording.h"
+#include "ui/theme/theme.h"
+
+namespace reins::ui {
+namespace {
+
+constexpr int kFactsWidth = 300;
+constexpr int kFactsLine = kFactsWidth - 42;  // inside the frame, the margins and a scroll bar
+constexpr int kFieldIndent = 12;
+
+}  // namespace
+
+SampleFacts::SampleFacts() {
+    setObjectName("Rewards and columns");
+    setAccessibleName(objectName());
+    setReadOnly(true);
+    setUndoRedoEnabled(false);
+    setTabChangesFocus(true);
+    setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+    setFixedWidth(kFactsWidth);
+    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    document()->setDocumentMargin(9);
+    connect(&Theme::instance(), &Theme::changed, this, &SampleFacts::write);
+}
+
+void SampleFacts::show_sample(const app::Sample* sample) {
+    sample_ = sample != nullptr ? std::optional(*sample) : std::nullopt;
+    write();
+}
+
+void SampleFacts::write() {
+    clear();
+    if (!sample_) return;
+    const app::Sample& sample = *sample_;
+    add("Reward", sample.reward ? app::figure(sample.reward) : "not scored", Look::Total);
+    for (const auto& [name, value] : sample.rewards) {
+        add(name, app::figure(value));
+        for (const app::SampleColumn& column : sample.columns) {
+            if (column.reward == name) add(column.name.mid(name.size() + 1), column.text, Look::Field);
+        }
+    }
+    add("Response", {}, Look::Heading);
+    add("KL, nats", app::figure(sample.kl));
+    add("Advantage", app::figure(sample.advantage));
+    add("Length",
+        (sample.length ? app::counted(*sample.length, "token") + ", " : "") + app::finish_in_words(sample));
+    bool first = true;
+    for (const app::SampleColumn& column : sample.columns) {
+        if (!column.reward.isEmpty()) continue;
+        if (std::exchange(first, false)) add("Columns", {}, Look::Heading);
+        add(column.name, column.text);
+    }
+    moveCursor(QTextCursor::Start);
+}
+
+// A short value stands at the right of its name, and a long one under it.
+void SampleFacts::add(const QString& name, const QString& value, Look look) {
+    const bool strong = look == Look::Heading || look == Look::Total;
+    const int indent = look == Look::Field ? kFieldIndent : 0;
+    QTextBlockFormat block;
+    block.setLeftMargin(indent);
+    block.setTopMargin(look == Look::Heading ? 10 : 3);
+    block.setTabPositions({QTextOption::Tab(kFactsLine, QTextOption::RightTab)});
+    QTextCharFormat name_format;
+    name_format.setFontWeight(strong ? QFont::DemiBold : QFont::Normal);
+    QTextCharFormat value_format = name_format;
+    if (!strong) name_format.setForeground(colors().muted);
+    if (look == Look::Field && name == "failure") value_format.setForeground(colors().danger);
+
+    QTextCursor cursor(document());
+    cursor.movePosition(QTextCursor::End);
+    if (!document()->isEmpty()) {
+        cursor.insertBlock();
+    } else {
+        block.setTopMargin(0);
+    }
+    cursor.setBlockFormat(block);
+    cursor.insertText(name, name_format);
+    if (value.isEmpty()) return;
+    if (value == app::one_line(value) &&
+        fontMetrics().horizontalAdvance(name + value) < kFactsLine - indent - 24) {
+        return cursor.insertText('\t' + value, value_format);
+    }
+    block = {};
+    block.setLeftMargin(indent);
+    cursor.insertBlock(block);
+    cursor.insertText(value, value_format);
+}
+
+}  // namespace reins::ui
