@@ -50,6 +50,62 @@ private slots:
                  "[{\"type\":\"regex\",\"pattern\":\"a\"},{\"type\":\"length\",\"weight\":2}]");
     }
 
+    void a_new_type_keeps_no_field_whose_meaning_was_the_old_types() {
+        ConfigDraft draft;
+        draft.replace(Json::parse(R"({"rewards": [{"type": "clasifier", "model": "bert", "name": "n"}]})"));
+        for (const char* same : {"classifier", "classifier"}) {
+            draft.set("rewards[0].type", Json(same));
+            QCOMPARE(qt(draft.value("rewards[0].model").dump()), "\"bert\"");
+        }
+        draft.set("rewards[0].type", Json("judge"));
+        QCOMPARE(qt(draft.document()["rewards"].dump()), "[{\"type\":\"judge\",\"name\":\"n\"}]");
+    }
+
+    void a_lists_special_word_is_stored_alone_unless_quoted() {
+        QCOMPARE(typed("policy.lora.targets", " all-linear "), "\"all-linear\"");
+        QCOMPARE(typed("policy.lora.targets", "\"all\""), "[\"all\"]");
+        QCOMPARE(typed("policy.lora.targets", "q_proj"), "[\"q_proj\"]");
+    }
+
+    void an_object_survives_its_field_and_a_flawed_one_is_explained() {
+        const Setting& setting = *find_setting("data.draw");
+        const Json object = Json::parse(R"({"a": ["x,\ny", {"b": null}], "c": [1.5]})");
+        QVERIFY(*field_value(setting, field_text(setting, object)) == object);
+        for (const auto& [text, flaw] : {std::pair<QString, QString>{"{\n\"a\" 1}", "line 2"},
+                                         {"[1]", "not an object"},
+                                         {"{\"a\": 1, \"a\": 2}", "twice"},
+                                         {"{\"a\": 1e999}", "overflow"},
+                                         {QString(100000, '['), "too deeply"}}) {
+            ConfigDraft draft;
+            draft.set("data.draw", field_value(setting, text));
+            const auto problem = std::ranges::find(draft.resolved().problems, "data.draw", &Problem::key);
+            QVERIFY2(problem != draft.resolved().problems.end() && qt(problem->message).contains(flaw),
+                     qPrintable(flaw));
+        }
+    }
+
+    void paths_are_anchored_but_programs_templates_and_a_judges_model_are_not() {
+        const PrivateHome home;
+        const std::string file = home.path("saved.json").toStdString();
+        Json document = Json::parse(R"({"data": {"chat": {"template": "{{ a }}/b\n"}}, "rewards": [
+            {"type": "python", "file": "r.py", "interpreter": "env/bin/python", "arguments": {"file": "f"}},
+            {"type": "python", "interpreter": "python3"}, {"type": "adapter", "path": "./adapter"},
+            {"type": "judge", "model": "./served"}]})");
+        save_config(document, file);
+        document["rewards"][0]["file"] = (fs::current_path() / "r.py").string();
+        document["rewards"][0]["interpreter"] = (fs::current_path() / "env/bin/python").string();
+        document["rewards"][2]["path"] = (fs::current_path() / "adapter").string();
+        QCOMPARE(qt(load_config(file).dump()), qt(document.dump()));
+    }
+
+    void the_batch_in_words_counts_both_passes_but_trains_the_chosen_ones() {
+        Config config{.steps = 10, .batch = {.prompts = 8, .samples_per_prompt = 1, .mini = 4, .epochs = 1}};
+        config.generation.second_pass = SecondPassConfig{.trained = {false, true}};
+        for (const char* part : {"draws 16 samples", "8 of them", "2 updates", "160 samples"}) {
+            QVERIFY2(batch_in_words(config).contains(part), part);
+        }
+    }
+
     void a_malformed_section_can_be_mended_from_the_form() {
         ConfigDraft draft;
         draft.replace(Json::parse(R"({"batch": 5, "policy.model": "x", "algorithm": {"kl.coef": 1}})"));

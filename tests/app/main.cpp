@@ -5,8 +5,10 @@
 std::unique_ptr<QObject> attach_suite();
 std::unique_ptr<QObject> draft_suite();
 std::unique_ptr<QObject> models_suite();
+std::unique_ptr<QObject> splits_suite();
 
 int main(int argc, char** argv) {
     const QCoreApplication application(argc, argv);
-    return reins::test::run_suites({models_suite(), draft_suite(), attach_suite()}, argc, argv);
+    return reins::test::run_suites({models_suite(), splits_suite(), draft_suite(), attach_suite()}, argc,
+                                   argv);
 }

@@ -49,6 +49,8 @@ public:
                                                              .tokens = {{"ids", {1, 2, 3}}}})));
     }
 
+    void add(const SampleRecord& sample) const { append(Stream::Samples, to_line(to_json(sample))); }
+
     Status status;
     RunFolder folder;
 

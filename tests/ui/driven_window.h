@@ -5,6 +5,7 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
+#include <QPlainTextEdit>
 #include <QTest>
 
 #include "ui/parts/mark.h"
@@ -47,16 +48,17 @@ public:
     [[nodiscard]] bool click(const QString& name) const {
         auto* button = seen<QAbstractButton>(name);
         if (button == nullptr || !button->isEnabled()) return false;
-        QTest::mouseClick(button, Qt::LeftButton);
+        QTest::mouseClick(button, Qt::LeftButton, {}, {8, button->height() / 2});
         return true;
     }
 
     [[nodiscard]] bool type(const QString& name, const QString& text) const {
-        auto* line = seen<QLineEdit>(name);
-        if (line == nullptr) return false;
-        line->selectAll();
-        QTest::keyClick(line, Qt::Key_Delete);
-        QTest::keyClicks(line, text);
+        QWidget* editor = seen<QLineEdit>(name);
+        if (editor == nullptr) editor = seen<QPlainTextEdit>(name);
+        if (editor == nullptr) return false;
+        QTest::keyClick(editor, Qt::Key_A, Qt::ControlModifier);
+        QTest::keyClick(editor, Qt::Key_Delete);
+        for (const QChar c : text) QTest::keyClick(editor, c == '\n' ? '\r' : c.toLatin1());
         return true;
     }
 

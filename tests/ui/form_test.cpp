@@ -1,6 +1,8 @@
 // The New run screen.
 #include <QApplication>
+#include <QMenu>
 #include <QSignalSpy>
+#include <QToolButton>
 
 #include "contract/config_file.h"
 #include "contract/settings.h"
@@ -75,6 +77,86 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(window.seen("remove stepz"), kPatienceMs);
         QVERIFY(window.click("remove stepz"));
         QVERIFY(!saved(window, home).contains("stepz"));
+    }
+
+    void a_group_shows_its_settings_while_on_and_remembers_them_while_off() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run"));
+        QVERIFY(!window.seen("policy.lora.rank"));
+        QVERIFY(window.click("policy.lora"));
+        QCOMPARE(saved(window, home)["policy"].dump(), "{\"lora\":{}}");
+        QVERIFY(window.type("policy.lora.rank", "4") && window.click("policy.lora"));
+        QVERIFY(!window.seen("policy.lora.rank"));
+        QCOMPARE(saved(window, home)["policy"].dump(), "{\"lora\":null}");
+        QVERIFY(window.click("policy.lora"));
+        QCOMPARE(window.seen<QLineEdit>("policy.lora.rank")->text(), "4");
+        QVERIFY(window.type("policy.lora.targets", "q_proj"));
+        window.seen<QToolButton>("policy.lora.targets words")->menu()->actions().front()->trigger();
+        QCOMPARE(saved(window, home)["policy"]["lora"].dump(), "{\"rank\":4,\"targets\":\"all-linear\"}");
+    }
+
+    void a_long_text_grows_keeps_its_line_breaks_and_lets_tab_leave() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run"));
+        QCoreApplication::processEvents();
+        QWidget* editor = window.seen("data.chat.system");
+        const int one_line = editor->height();
+        editor->setFocus();
+        QVERIFY(window.type("data.chat.system", " Be brief.\n\nVery.\n"));
+        QTRY_VERIFY_WITH_TIMEOUT(editor->height() > 2 * one_line, kPatienceMs);
+        QTest::keyClick(editor, Qt::Key_Tab);
+        QVERIFY(!editor->hasFocus());
+        QCOMPARE(saved(window, home)["data"]["chat"]["system"].get<std::string>(), " Be brief.\n\nVery.\n");
+    }
+
+    void broken_json_is_an_error_at_its_field_until_it_is_mended() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run") && window.click("advanced Data"));
+        QVERIFY(window.type("data.draw", "{\"mood\": [1, 2]"));
+        QVERIFY(window.seen<QLabel>("data.draw problem")->text().contains("not valid JSON"));
+        QVERIFY(window.click("add reward"));
+        QCOMPARE(window.seen<QPlainTextEdit>("data.draw")->toPlainText(), "{\"mood\": [1, 2]");
+        QVERIFY(window.type("data.draw", "{\"mood\": [1, 2]}"));
+        QVERIFY(!window.seen("data.draw problem"));
+        QCOMPARE(saved(window, home)["data"]["draw"].dump(), "{\"mood\":[1,2]}");
+    }
+
+    void each_type_of_reward_shows_its_own_fields_and_a_judge_no_folder_button() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run"));
+        const QStringList fields{"url",      "model",         "path",    "file",
+                                 "template", "answer_column", "pattern", "unit"};
+        for (const auto& [type, wanted] : {std::pair{"classifier", "model"},
+                                           {"adapter", "path"},
+                                           {"python", "file answer_column"},
+                                           {"http", "url answer_column"},
+                                           {"judge", "url model template"},
+                                           {"math", "answer_column"},
+                                           {"regex", "pattern"},
+                                           {"length", "unit"}}) {
+            QVERIFY(window.choose("rewards[0].type", type));
+            QStringList shown = fields;
+            shown.removeIf([&](const QString& field) { return !window.seen("rewards[0]." + field); });
+            QCOMPARE(shown.join(' '), wanted);
+            QCOMPARE(window.seen("rewards[0].model browse") != nullptr, QString(type) == "classifier");
+        }
+    }
+
+    void an_opened_second_pass_is_unfolded_and_saved_as_it_was() {
+        const PrivateHome home;
+        const Json original =
+            Json::parse(R"({"data": {"draw": {"c": ["a"]}, "chat": {"system": "a\r\n\u00a0b"}},
+            "generation": {"second_pass": {"template": "{prompt}\n{response}\n"}},
+            "rewards": [{"type": "math", "when": {"task": "sums"}}]})");
+        write_file_atomically(home.path("two.json").toStdString(), to_pretty(original));
+        const DrivenWindow window(home.path("two.json"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("generation.second_pass.template"), kPatienceMs);
+        QCOMPARE(window.seen<QPlainTextEdit>("rewards[0].when")->toPlainText(), "{\"task\": \"sums\"}");
+        QCOMPARE(to_line(saved(window, home)), to_line(original));
     }
 
     void removing_a_reward_moves_the_later_ones_up() {

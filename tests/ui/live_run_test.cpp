@@ -1,4 +1,6 @@
 // The window with the real backend: two ranks training a tiny model.
+#include <QTableView>
+#include <QTextEdit>
 #include <numeric>
 
 #include "app/attached_run.h"
@@ -93,6 +95,40 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(window->mark("run state"), "stopped", kPatienceMs);
         QTRY_VERIFY_WITH_TIMEOUT(!run.is_locked(), kPatienceMs);
         expect_whole_history(*window, run);
+    }
+
+    void lora_a_drawn_column_and_math_and_python_rewards_train_from_the_form() {
+        const PrivateHome home;
+        std::string rows;
+        for (int i = 0; i < 8; ++i)
+            rows += to_line({{"prompt", "1 + " + std::to_string(i)}, {"answer", std::to_string(i + 1)}});
+        write_file_atomically(home.path("sums.jsonl").toStdString(), rows);
+        write_file_atomically(home.path("mood.py").toStdString(),
+                              "def cheer(completions, mood, **rest):\n"
+                              "    return [5.0 if each == 'up' else 2.0 for each in mood]\n");
+        DrivenWindow window;
+        QVERIFY(fill_in(window, home.path("sums.jsonl")) && window.type("steps", "2"));
+        QVERIFY(window.click("policy.lora") && window.type("policy.lora.rank", "2"));
+        QVERIFY(window.click("advanced Data") && window.type("data.draw", "{\"mood\": [\"up\", \"down\"]}") &&
+                window.type("data.template", "{mood}\n{prompt}"));
+        QVERIFY(window.choose("rewards[0].type", "math") && window.click("add reward"));
+        QVERIFY(window.choose("rewards[1].type", "python") &&
+                window.type("rewards[1].file", home.path("mood.py")));
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("verdict"), "ready to start", kPatienceMs);
+        QVERIFY(window.click("start"));
+
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "finished", kPatienceMs);
+        const RunFolder run(window.run()->folder().toStdString());
+        QCOMPARE(read_json_file(run.config())["policy"]["lora"]["rank"].get<int>(), 2);
+        QCOMPARE(window.run()->status()->ranks.size(), 2U);
+        // Two steps and two evaluations, of eight prompts each.
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 32, kPatienceMs);
+        QCOMPARE(window.run()->splits().series("up", "eval/reward/python").values, QList<double>({5, 5}));
+        QCOMPARE(window.run()->splits().series("down", "eval/reward/python").values, QList<double>({2, 2}));
+        window.press(Qt::Key_2);
+        window.seen<QTableView>("Samples")->selectRow(0);
+        QVERIFY(window.seen<QPlainTextEdit>("Prompt")->toPlainText().contains("\n1 + "));
+        QVERIFY(window.seen<QTextEdit>("Rewards and columns")->toPlainText().contains("\nmath\t"));
     }
 
     void a_killed_rank_is_named_and_the_run_resumes_with_no_step_twice() {

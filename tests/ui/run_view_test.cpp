@@ -3,11 +3,13 @@
 #include <QListView>
 #include <QPlainTextEdit>
 #include <QTableView>
+#include <QTextEdit>
 
 #include "app/attached_run.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
+#include "ui/curves/metric_card.h"
 
 using namespace reins;
 using namespace reins::test;
@@ -66,6 +68,94 @@ private slots:
         QVERIFY(window.click("output 1"));
         QTRY_COMPARE_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Rank output")->toPlainText(),
                                   "first words\nlast words\n", kPatienceMs);
+    }
+
+    void a_traceback_is_brief_in_the_banner_and_whole_on_the_ranks_page() {
+        const PrivateHome home;
+        WrittenRun written("broken");
+        std::string text = "The reward \"mine\" failed.\nTraceback (most recent call last):\n";
+        for (int i = 0; i < 200; ++i) text += "  File \"<b>r</b>.py\", line 3, in f\n";
+        text += "KeyError: 'answer'";
+        written.status.diagnosis = Diagnosis{.text = text};
+        written.publish(RunState::Failed);
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("failed.\nKeyError: 'answer'"), kPatienceMs);
+        window.press(Qt::Key_3);
+        QCOMPARE(window.seen<QPlainTextEdit>("Whole diagnosis")->toPlainText().toStdString(), text);
+        QCoreApplication::processEvents();
+        QVERIFY(window.minimumSizeHint().height() <= 720);
+    }
+
+    void curves_split_by_the_drawn_column_follow_the_run_and_can_be_joined() {
+        const PrivateHome home;
+        const WrittenRun written("controls", RunState::Running);
+        write_file_atomically(written.folder.config(), R"({"data": {"draw": {"mood": ["up", "down"]}}})");
+        const auto add = [&](int step, const char* mood, double reward) {
+            written.add({.step = step, .split = "train", .columns = {{"mood", mood}}, .reward = reward});
+        };
+        add(1, "down", -1);
+        add(1, "up", 2);
+        written.add_step(1, 1);
+        DrivenWindow window;
+        using Lines = QList<QList<double>>;
+        const auto lines = [&] {
+            const auto* card = window.seen<ui::MetricCard>("reward/mean");
+            return card != nullptr ? card->drawn_values() : Lines();
+        };
+        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{2}, {-1}}), kPatienceMs);
+        add(1, "up", 4);
+        add(2, "up", 8);
+        written.add_step(2, 7);
+        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{3, 8}, {-1}}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.seen<QLabel>("reward of up")->text(), "8", kPatienceMs);
+        QCOMPARE(window.run()->samples().index(0, app::SampleTable::Data).data(), "up");
+
+        QVERIFY(window.choose("split by", "nothing"));
+        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{1, 7}}), kPatienceMs);
+        QVERIFY(!window.seen("split legend"));
+    }
+
+    void a_sample_shows_both_passes_in_order_and_each_rewards_fields() {
+        const PrivateHome home;
+        const WrittenRun written("passes");
+        written.add({.id = "train-1-0",
+                     .step = 1,
+                     .columns = {{"second_prompt", "Sure?"}, {"second_response", "4"}},
+                     .prompt = "2 + 2?",
+                     .response = "5",
+                     .advantage = 1});
+        written.add({.id = "train-1-0-2",
+                     .step = 1,
+                     .pass = 1,
+                     .columns = {{"first_prompt", "2 + 2?"},
+                                 {"first_response", "5"},
+                                 {"topic", "<b>sums</b>"},
+                                 {"judge/failure", "timed out"},
+                                 {"math/answer", "4"}},
+                     .prompt = "Sure?",
+                     .response = "4",
+                     .reward = 3,
+                     .rewards = {{"math", 3}, {"judge", std::nullopt}}});
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.run()->samples().rowCount() == 2, kPatienceMs);
+        window.press(Qt::Key_2);
+        auto* table = window.seen<QTableView>("Samples");
+        QVERIFY(!table->isColumnHidden(app::SampleTable::Pass) &&
+                table->isColumnHidden(app::SampleTable::Data));
+        for (const int row : {0, 1}) {
+            table->selectRow(row);
+            QStringList shown;
+            for (const char* name : {"Prompt", "Response", "Second prompt", "Second response"})
+                shown << window.seen<QPlainTextEdit>(name)->toPlainText();
+            for (const char* name : {"first scored", "first trained", "second scored", "second trained"})
+                shown << window.mark(name);
+            QCOMPARE(shown.join('|'), "2 + 2?|5|Sure?|4|not scored|trained|scored 3|not trained");
+            QCOMPARE(window.seen("first selected") != nullptr, row == 0);
+            QCOMPARE(window.seen("second selected") != nullptr, row == 1);
+        }
+        const QString facts = window.seen<QTextEdit>("Rewards and columns")->toPlainText().simplified();
+        QVERIFY2(facts.startsWith("Reward 3 math 3 answer 4 judge – failure timed out"), qPrintable(facts));
+        QVERIFY2(facts.endsWith("Columns topic <b>sums</b>"), qPrintable(facts));
     }
 
     void the_run_list_switches_runs_by_keyboard() {

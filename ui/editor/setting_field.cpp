@@ -134,6 +134,7 @@ QWidget* SettingField::make_browse_button() {
     const bool is_file = setting_.type == SettingType::File;
     const QString purpose = is_file ? "Choose a file" : "Choose a model's folder";
     auto* button = new QToolButton;
+    button->setObjectName(app::qt(key_) + " browse");
     button->setIcon(glyph_icon(Glyph::Folder, Tone::Muted));
     button->setToolTip(purpose);
     button->setAccessibleName(purpose);
