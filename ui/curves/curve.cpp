@@ -25,18 +25,19 @@ Curve::Curve(QCustomPlot& plot, std::optional<qsizetype> place, double smoothing
     raw_->setLayer("grid");  // under every other curve's strong line
     held_out_->setLayer("axes");
     held_out_->setLineStyle(QCPGraph::lsNone);
-    apply_theme();
 }
 
-void Curve::apply_theme() {
+void Curve::apply_theme(bool in_split) {
     const Colors& c = colors();
-    const QColor ink = place_ ? value_color(*place_) : c.accent;
+    const QColor ink = place_ ? value_color(*place_) : in_split ? c.muted : c.accent;
     // QCustomPlot turns a width of exactly 1 into one device pixel, which all but vanishes at 2×.
     raw_->setPen(QPen(blend(ink, c.surface, place_ ? 0.25 : 0.35), 1.1));
     smoothed_->setPen(QPen(ink, 2, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
     if (place_) {
         smoothed_->setScatterStyle({value_shape(*place_), QPen(ink, 0.4), ink, 7});
         held_out_->setScatterStyle({value_shape(*place_), QPen(ink, 1.05), c.surface, 8.5});
+    } else if (in_split) {
+        held_out_->setScatterStyle({QCPScatterStyle::ssCircle, QPen(ink, 1.5), c.surface, 8});
     } else {
         held_out_->setScatterStyle({QCPScatterStyle::ssDiamond, c.held_out, c.held_out, 8});
     }

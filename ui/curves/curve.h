@@ -16,7 +16,8 @@ public:
     // `place` is that of a split's value in the legend. Without one it is the metric over all samples.
     Curve(QCustomPlot& plot, std::optional<qsizetype> place, double smoothing);
 
-    void apply_theme();
+    // Beside the curves of a split, one over all samples is grey, or it would be taken for a value's.
+    void apply_theme(bool in_split);
     // Adds the new points, and takes the last known one again, since it may have moved.
     void extend(const app::Series& training, const app::Series& held_out);
     // Keeps a value's shapes apart, however many steps are in view.

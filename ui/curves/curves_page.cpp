@@ -129,7 +129,7 @@ QLayout* CurvesPage::make_tool_row() {
     const auto show_keys = [this, training, held_out] {
         const bool split = !run_.splits().column().isEmpty();
         training->set_mark({Glyph::Curve, split ? Tone::Muted : Tone::Accent, "training, by step"});
-        held_out->set_mark(split ? Mark{Glyph::Ring, Tone::Muted, "held out (hollow)"}
+        held_out->set_mark(split ? Mark{Glyph::Hollow, Tone::Muted, "held out"}
                                  : Mark{Glyph::Diamond, Tone::HeldOut, "held out"});
     };
     connect(&run_.splits(), &app::SampleSplits::changed, this, show_keys);

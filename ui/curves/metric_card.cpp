@@ -111,8 +111,8 @@ void MetricCard::show_values() {
     value_->setText(app::figure(run_.history().series(metric_).value_at(axis_.cursor())));
     const std::optional<double> held_out = run_.history().series("eval/" + metric_).value_at(axis_.cursor());
     // In a split, the orange diamond would be taken for one of the values.
-    const bool split = run_.splits().splits(metric_);
-    held_out_->set_mark({split ? Glyph::Ring : Glyph::Diamond, split ? Tone::Muted : Tone::HeldOut,
+    const bool split = !run_.splits().column().isEmpty();
+    held_out_->set_mark({split ? Glyph::Hollow : Glyph::Diamond, split ? Tone::Muted : Tone::HeldOut,
                          held_out_prefix_ + app::figure(held_out)});
     held_out_->setVisible(held_out.has_value());
 }

@@ -66,7 +66,7 @@ PlotCanvas::PlotCanvas(QString metric, app::AttachedRun& run, app::StepAxis& axi
 void PlotCanvas::apply_theme() {
     const Colors& c = colors();
     setBackground(c.surface);
-    for (Curve& curve : curves_) curve.apply_theme();
+    for (Curve& curve : curves_) curve.apply_theme(is_in_split());
     const QPen grid(blend(c.border, c.surface, 0.6), 1);
     yAxis->grid()->setPen(grid);
     yAxis->grid()->setZeroLinePen(QPen(c.border, 1));
@@ -100,6 +100,7 @@ void PlotCanvas::take_new_points() {
         values_ = values;
         for (qsizetype i = 0; i < values.size(); ++i) curves_.emplace_back(*this, i, smoothing_);
         if (values.isEmpty()) curves_.emplace_back(*this, std::nullopt, smoothing_);
+        for (Curve& curve : curves_) curve.apply_theme(is_in_split());
     }
     const QString held_out = "eval/" + metric_;
     if (values.isEmpty())
@@ -107,6 +108,10 @@ void PlotCanvas::take_new_points() {
     for (qsizetype i = 0; i < values.size(); ++i) {
         curves_.at(i).extend(splits.series(values[i], metric_), splits.series(values[i], held_out));
     }
+}
+
+bool PlotCanvas::is_in_split() const {
+    return !run_.splits().column().isEmpty();
 }
 
 std::optional<double> PlotCanvas::target() const {
@@ -192,7 +197,7 @@ void PlotCanvas::paint_cursor(QPainter& painter) const {
     if (!values_.isEmpty() || !at || !std::isfinite(series.values[*at])) return;
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(QPen(colors().surface, 1.5));
-    painter.setBrush(colors().accent);
+    painter.setBrush(is_in_split() ? colors().muted : colors().accent);
     painter.drawEllipse(curves_.front().raw().coordsToPixels(series.steps[*at], series.values[*at]), 3.75,
                         3.75);
 }

@@ -35,6 +35,7 @@ private:
     void start_again();
     void take_new_points();
     void fit_ranges();
+    bool is_in_split() const;
     std::optional<double> target() const;
     void paint_marks(QPainter& painter) const;
     void paint_cursor(QPainter& painter) const;

@@ -52,7 +52,7 @@ SplitLegend::SplitLegend(const app::SampleSplits& splits)
     setObjectName("split legend");
     setProperty("role", "card");
     title_->setFont(scaled_font(0.92));
-    grid_->setHorizontalSpacing(40);
+    grid_->setHorizontalSpacing(16);
     grid_->setVerticalSpacing(4);
     for (int i = 0; i < kLegendColumns; ++i) grid_->setColumnStretch(i, 1);
     QVBoxLayout* column = make_column(this, {14, 8, 14, 9}, 4);
@@ -69,14 +69,14 @@ void SplitLegend::list_values() {
         auto* entry = new QWidget;
         entry->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
         entry->setToolTip(plain_tip(value.left(1000)));
-        auto* name = new TextLine;
-        name->set_text({}, value_name(value));
+        QLabel* name = make_label(fontMetrics().elidedText(value_name(value), Qt::ElideMiddle, 130));
         figures_ << make_label({}, "muted");
         figures_.back()->setObjectName("reward of " + value);
         QHBoxLayout* row = make_row(entry, {}, 6);
         row->addWidget(new ValueSwatch(place));
-        row->addWidget(name, 1);
-        row->addWidget(figures_.back());
+        row->addWidget(name);
+        row->addSpacing(4);
+        row->addWidget(figures_.back(), 1);
         grid_->addWidget(entry, place / kLegendColumns, place % kLegendColumns);
     }
     show_step(step_);

@@ -24,8 +24,8 @@ QPolygonF ring_of(int corners, const QList<double>& radii, double turn) {
 
 QColor value_color(qsizetype place) {
     // After Okabe and Ito's palette, with the pale ones darkened on white.
-    constexpr std::array<QRgb, 6> light = {0x0072b2, 0xd55e00, 0x009e73, 0xb8589a, 0x333333, 0xb08a00};
-    constexpr std::array<QRgb, 6> dark = {0x56b4e9, 0xf08a3c, 0x2fc79b, 0xdd93bd, 0xd8d8d8, 0xf0e442};
+    constexpr std::array<QRgb, 6> light = {0x0072b2, 0xd55e00, 0x009e73, 0xb8589a, 0x1b1f27, 0xb08a00};
+    constexpr std::array<QRgb, 6> dark = {0x56b4e9, 0xf08a3c, 0x2fc79b, 0xdd93bd, 0xf4f4f4, 0xf0e442};
     return (colors().surface.lightness() < 128 ? dark : light).at(place % light.size());
 }
 

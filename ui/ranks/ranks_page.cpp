@@ -51,7 +51,10 @@ void RanksPage::show_status() {
     const bool is_long = app::in_brief(whole) != whole;
     diagnosis_title_->setVisible(is_long);
     diagnosis_->setVisible(is_long);
-    if (std::exchange(diagnosis_text_, whole) != whole) diagnosis_->setPlainText(whole);
+    if (std::exchange(diagnosis_text_, whole) != whole) {
+        diagnosis_->setPlainText(whole);
+        diagnosis_->moveCursor(QTextCursor::End);  // a traceback ends where it failed
+    }
     log_title_->setText(diagnosis.rank ? QString("The end of rank %1's output").arg(*diagnosis.rank)
                                        : "The end of the output");
     log_title_->setVisible(!diagnosis.log.empty());

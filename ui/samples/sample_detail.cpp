@@ -81,15 +81,18 @@ void SampleDetail::show_sample(const app::Sample* sample) {
     std::array texts = {app::PassText{shown.prompt, shown.response},
                         shown.other_pass.value_or(app::PassText{})};
     if (shown.other_pass && shown.pass != 0) std::swap(texts[0], texts[1]);
+    passes_[1].box->setVisible(shown.other_pass.has_value());
+    layout()->activate();  // so that the texts scroll at their final height
     for (size_t i = 0; i < passes_.size(); ++i) {
         const Pass& pass = passes_.at(i);
         pass.title->setText(!shown.other_pass ? "Prompt" : i == 0 ? "First prompt" : "Second prompt");
         pass.prompt->setPlainText(texts.at(i).prompt);
+        // A chat opens with its template, and asks its question at the end.
+        if (!shown.user_message.isEmpty()) pass.prompt->moveCursor(QTextCursor::End);
         pass.response->setPlainText(texts.at(i).response);
         pass.response->setPlaceholderText(sample != nullptr ? "The response is empty."
                                                             : "Select a row to read it in full.");
     }
-    passes_[1].box->setVisible(shown.other_pass.has_value());
     title_->setText(sample != nullptr ? "Sample " + shown.id : "Sample");
     facts_->show_sample(sample);
     show_marks();
@@ -109,9 +112,9 @@ void SampleDetail::show_marks() {
         if (record == nullptr) continue;
         pass.scored->set_mark(record->reward
                                   ? Mark{Glyph::Check, Tone::Good, "scored " + app::figure(record->reward)}
-                                  : Mark{Glyph::Ring, Tone::Muted, "not scored"});
+                                  : Mark{Glyph::Hollow, Tone::Muted, "not scored"});
         pass.trained->set_mark(record->advantage ? Mark{Glyph::Check, Tone::Good, "trained"}
-                                                 : Mark{Glyph::Ring, Tone::Muted, "not trained"});
+                                                 : Mark{Glyph::Hollow, Tone::Muted, "not trained"});
     }
 }
 

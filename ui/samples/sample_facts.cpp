@@ -63,7 +63,7 @@ void SampleFacts::add(const QString& name, const QString& value, Look look) {
     QTextBlockFormat block;
     block.setLeftMargin(indent);
     block.setTopMargin(look == Look::Heading ? 10 : 3);
-    block.setTabPositions({QTextOption::Tab(kFactsLine, QTextOption::RightTab)});
+    block.setTabPositions({QTextOption::Tab(kFactsLine - indent, QTextOption::RightTab)});
     QTextCharFormat name_format;
     name_format.setFontWeight(strong ? QFont::DemiBold : QFont::Normal);
     QTextCharFormat value_format = name_format;

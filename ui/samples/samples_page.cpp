@@ -32,7 +32,12 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
     splitter->setChildrenCollapsible(false);
     splitter->addWidget(notice_);
     splitter->addWidget(detail_);
-    splitter->setSizes({5000, 5000});
+    splitter->setSizes({5500, 4500});
+    // Two passes need more room. After this once, the splitter is the user's.
+    connect(&run.samples(), &SampleTable::arranged, this, [this, splitter] {
+        if (run_.samples().has_use_for(SampleTable::Pass) && !std::exchange(made_room_, true))
+            splitter->setSizes({3700, 6300});
+    });
     QVBoxLayout* column = make_column(this, {kPageMargin, kGap, kPageMargin, 16});
     column->addLayout(make_filter_row());
     column->addWidget(splitter, 1);
@@ -72,14 +77,14 @@ void SamplesPage::set_up_table() {
     QHeaderView* header = table_->horizontalHeader();
     const int digit = fontMetrics().horizontalAdvance('0');
     for (const auto& [column, digits] : {std::pair{SampleTable::Step, 9},
-                                         {SampleTable::Split, 10},
+                                         {SampleTable::Split, 9},
                                          {SampleTable::Pass, 9},
-                                         {SampleTable::Data, 13},
+                                         {SampleTable::Data, 12},
                                          {SampleTable::Reward, 11},
-                                         {SampleTable::Kl, 9},
-                                         {SampleTable::Prompt, 24},
+                                         {SampleTable::Kl, 8},
+                                         {SampleTable::Prompt, 27},
                                          {SampleTable::Finish, 12},
-                                         {SampleTable::Rank, 9}}) {
+                                         {SampleTable::Rank, 8}}) {
         header->resizeSection(column, digits * digit);
     }
     header->setSectionResizeMode(SampleTable::Response, QHeaderView::Stretch);

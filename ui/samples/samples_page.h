@@ -42,6 +42,7 @@ private:
     NoticeOr* notice_;
     SampleDetail* detail_;
     int row_before_layout_ = -1;
+    bool made_room_ = false;
 };
 
 }  // namespace reins::ui

@@ -43,6 +43,8 @@ void draw_shape(QPainter& painter, Glyph glyph, const QColor& ink) {
             return painter.drawEllipse(QPointF(8, 8), 3.5, 3.5);
         case Glyph::Diamond:
             return solid({{8, 3.8}, {12.2, 8}, {8, 12.2}, {3.8, 8}});
+        case Glyph::Hollow:
+            return painter.drawEllipse(QPointF(8, 8), 4, 4);
         case Glyph::Ring:
             return painter.drawArc(QRectF(3.5, 3.5, 9, 9), 90 * 16, 280 * 16);
         case Glyph::Play:

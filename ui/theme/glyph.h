@@ -13,6 +13,7 @@ enum class Glyph {
     Dot,
     Diamond,
     Ring,
+    Hollow,
     Play,
     Pause,
     Square,
