@@ -117,12 +117,12 @@ private slots:
     }
 
     void a_chat_is_listed_by_its_last_user_message() {
-        const Json columns = Json::parse(R"({"messages": [
+        const Json columns = Json::parse(R"({"prompt_messages": [
             {"role": "user", "content": "Hello"}, {"role": "assistant", "content": null},
             {"role": "user", "content": [{"type": "text", "text": "2 + 2?"}]}]})");
         SampleTable table;
         table.append(read({{.columns = columns, .prompt = "<|im_start|>user"},
-                           {.columns = {{"messages", Json::array({1, "odd"})}}, .prompt = "plain"}}));
+                           {.columns = {{kChatColumn, Json::array({1, "odd"})}}, .prompt = "plain"}}));
         QTRY_COMPARE_WITH_TIMEOUT(table.rowCount(), 2, kPatienceMs);
         QCOMPARE(table.index(0, SampleTable::Prompt).data(), "2 + 2?");
         QCOMPARE(table.index(1, SampleTable::Prompt).data(), "plain");

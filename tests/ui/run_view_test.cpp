@@ -120,7 +120,7 @@ private slots:
         const WrittenRun written("passes");
         written.add({.id = "train-1-0",
                      .step = 1,
-                     .columns = {{"second_prompt", "Sure?"}, {"second_response", "4"}},
+                     .columns = {{"second_prompt", "bare"}, {"second_response", "4"}},
                      .prompt = "2 + 2?",
                      .response = "5",
                      .advantage = 1});

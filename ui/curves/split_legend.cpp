@@ -69,7 +69,8 @@ void SplitLegend::list_values() {
         auto* entry = new QWidget;
         entry->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
         entry->setToolTip(plain_tip(value.left(1000)));
-        QLabel* name = make_label(fontMetrics().elidedText(value_name(value), Qt::ElideMiddle, 130));
+        QLabel* name =
+            make_label(fontMetrics().elidedText(value_name(value), Qt::ElideMiddle, 125), "strong");
         figures_ << make_label({}, "muted");
         figures_.back()->setObjectName("reward of " + value);
         QHBoxLayout* row = make_row(entry, {}, 6);

@@ -80,6 +80,8 @@ void SampleDetail::show_sample(const app::Sample* sample) {
     const app::Sample& shown = sample != nullptr ? *sample : none;
     std::array texts = {app::PassText{shown.prompt, shown.response},
                         shown.other_pass.value_or(app::PassText{})};
+    // The columns have the other prompt without its chat template.
+    if (const app::Sample* other = samples_.other_pass(shown)) texts[1] = {other->prompt, other->response};
     if (shown.other_pass && shown.pass != 0) std::swap(texts[0], texts[1]);
     passes_[1].box->setVisible(shown.other_pass.has_value());
     layout()->activate();  // so that the texts scroll at their final height
