@@ -28,7 +28,7 @@ int pause_command(const std::string& run);
 int checkpoint_command(const std::string& run);
 int stop_command(const std::string& run);
 int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step,
-                   const std::string& moved_model);
+                   const std::string& moved_model, bool merge);
 
 // tokenize.cpp
 int tokenize_command(const std::string& model, const std::optional<std::string>& template_file);

@@ -26,6 +26,7 @@ int run_command_line(int argc, char** argv) {
     std::optional<std::string> chat_template;
     bool detach = false;
     bool json = false;
+    bool merge = false;
 
     std::function<int()> chosen;
     const auto command = [&](const char* name, const char* help, const std::function<int()>& action) {
@@ -71,13 +72,14 @@ int run_command_line(int argc, char** argv) {
         with_run(command("resume", "Go on with a paused run, or an ended one from its last checkpoint",
                          [&] { return resume_command(run, source.assignments, detach); }))));
 
-    CLI::App* exporting = with_run(command("export", "Write a checkpoint as a Hugging Face model folder",
-                                           [&] { return export_command(run, *out, step, model); }));
+    CLI::App* exporting =
+        with_run(command("export", "Write a checkpoint as a Hugging Face model or a PEFT adapter",
+                         [&] { return export_command(run, *out, step, model, merge); }));
     exporting->add_option("--out", out, "A new or empty folder")->required();
     exporting->add_option(
         "--step", step, "A checkpoint's step, or best for the highest held-out reward; by default the last");
     exporting->add_option("--model", model, "The folder of the run's starting model, if it has moved");
-    exporting->add_flag("--merge")->description("Write a whole model, as every export is");
+    exporting->add_flag("--merge", merge, "For a LoRA run, write a whole model with the adapter merged in");
 
     with_model(command("tokenize", R"(Turn lines of {"text"} or {"messages"} into lines of {"ids"})", [&] {
         return tokenize_command(model, chat_template);

@@ -136,14 +136,22 @@ int stop_command(const std::string& name) {
 }
 
 int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step,
-                   const std::string& moved_model) {
+                   const std::string& moved_model, bool merge) {
     const RunFolder run = RunFolder::open(name);
     const Checkpoint checkpoint(checkpoint_folder(run, chosen_step(run, step)));
     PlannedModel policy = pinned_models(run).at("policy");
     if (!moved_model.empty()) policy.model = fs::absolute(moved_model);
-    const ModelFiles base = blaming("--model", [&] { return fetch_pinned(policy, Fetch::Everything); });
-    export_model(checkpoint, base.folder, out);
-    std::cerr << fmt::format("Exported step {}.\n", checkpoint.step());
+    const bool as_adapter = trains_adapter(checkpoint) && !merge;
+    const ModelFiles base = blaming(
+        "--model", [&] { return fetch_pinned(policy, as_adapter ? Fetch::Tokenizer : Fetch::Everything); });
+    if (as_adapter) {
+        export_adapter(checkpoint, policy.model, base, out);
+    } else {
+        export_model(checkpoint, base.folder, out);
+    }
+    std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(), as_adapter ? " as an adapter" : "");
+    if (as_adapter && trains_on_nf4(checkpoint))
+        std::cerr << "It was trained on a base in NF4: load the base that way too, or export with --merge.\n";
     std::cout << fs::absolute(out).string() << '\n';
     return 0;
 }
