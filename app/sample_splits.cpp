@@ -99,7 +99,8 @@ void SampleSplits::settle() {
         columns.push_back({name, tally.by_value.size() == 1 ? "only one value" : tally.refusal});
         if (name == wanted && columns.back().refusal.isEmpty()) column = name;
     }
-    std::ranges::stable_partition(columns, [](const SplitColumn& each) { return each.refusal.isEmpty(); });
+    std::stable_partition(columns.begin(), columns.end(),
+                          [](const SplitColumn& each) { return each.refusal.isEmpty(); });
     const QStringList values = column.isEmpty() ? QStringList() : ordered_values(column);
     if (columns == columns_ && column == column_ && values == values_) return;
     columns_ = std::move(columns);

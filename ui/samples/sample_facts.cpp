@@ -21,7 +21,6 @@ SampleFacts::SampleFacts() {
     setTabChangesFocus(true);
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
     setFixedWidth(kFactsWidth);
-    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     document()->setDocumentMargin(9);
     connect(&Theme::instance(), &Theme::changed, this, &SampleFacts::write);
 }
