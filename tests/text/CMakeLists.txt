@@ -1,1 +1,2 @@
 reins_test(text SOURCES test_text.cpp LINK reins_text)
+reins_test(chat SOURCES test_chat.cpp LINK reins_text)

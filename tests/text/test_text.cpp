@@ -36,6 +36,21 @@ Tokenizer small_bpe(const std::string& patch = "{}") {
                          {"tokenizer_config.json", R"({"eos_token": {"content": "<end>"}})"}});
 }
 
+// The stages of Llama 2, where ▁ spells a space.
+Tokenizer small_llama(const std::string& patch = "{}") {
+    Json spec = Json::parse(R"({
+        "added_tokens": [{"id": 1, "content": "<s>", "special": true}],
+        "normalizer": {"type": "Sequence", "normalizers": [{"type": "Prepend", "prepend": "▁"},
+            {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]},
+        "decoder": {"type": "Sequence", "decoders": [
+            {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"},
+            {"type": "Fuse"}, {"type": "Strip", "content": " ", "start": 1, "stop": 0}]},
+        "model": {"type": "BPE", "byte_fallback": true, "unk_token": "<unk>", "fuse_unk": true, "merges": ["▁ a"],
+                  "vocab": {"<unk>": 0, "<s>": 1, "▁": 2, "a": 3, "▁a": 4, "<0xC3>": 5, "<0xA9>": 6}}})");
+    spec.merge_patch(Json::parse(patch));
+    return tokenizer_of({{"tokenizer.json", spec.dump()}});
+}
+
 Tokenizer small_bert(const std::string& config = "{}") {
     return tokenizer_of(
         {{"vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nplay\n##ing\n##in\n!\ncafe\n語\r\n"},
@@ -50,6 +65,21 @@ std::string matches(const std::string& pattern, std::string_view text) {
 
 fs::path public_tokenizers() {
     return REINS_SOURCE_DIR "/../shared/data/tokenizers";
+}
+
+Tokenizer public_gpt2() {
+    auto spec = nlohmann::json::parse(read_file(public_tokenizers() / "phi-2/tokenizer.json"));
+    spec["added_tokens"] = {spec["added_tokens"][0]};  // phi-2's runs of spaces are not GPT-2's
+    return tokenizer_of({{"tokenizer.json", spec.dump()}});
+}
+
+// Phi-3 has Llama 2's vocabulary, but adds no start token.
+Tokenizer public_llama() {
+    auto spec = nlohmann::json::parse(read_file(public_tokenizers() / "phi-3-mini/tokenizer.json"));
+    spec["post_processor"]["single"] =
+        nlohmann::json::parse(R"([{"SpecialToken": {"id": "s"}}, {"Sequence": {}}])");
+    spec["post_processor"]["special_tokens"]["s"]["ids"] = {1};
+    return tokenizer_of({{"tokenizer.json", spec.dump()}});
 }
 
 }  // namespace
@@ -115,6 +145,29 @@ private slots:
         QCOMPARE(tokenizer.decode(Tokens{9, 0, 8, 10}, false), "\uFFFDa\uFFFD<end>"s);
     }
 
+    void unknown_characters_fall_back_to_bytes_where_all_have_tokens() {
+        QCOMPARE(small_llama().encode("aé üü a"), (Tokens{4, 5, 6, 2, 0, 4}));
+        QCOMPARE(small_llama().decode(Tokens{4, 5, 6, 4, 5, 6, 5}), "aé a\uFFFD\uFFFD\uFFFD"s);
+    }
+
+    void a_continuation_keeps_its_first_space() {
+        const Tokenizer metaspace = small_llama(R"({"decoder": {"type": "Metaspace", "replacement": "▁"}})");
+        for (const Tokenizer& tokenizer : {small_llama(), metaspace}) {
+            QCOMPARE(tokenizer.decode(Tokens{1, 4, 4}), "a a"s);
+            QCOMPARE(tokenizer.decode_continuation(Tokens{1, 4, 4}), " a a"s);
+            QCOMPARE(tokenizer.decode_continuation(Tokens{3, 1}, false), "a<s>"s);
+            QCOMPARE(tokenizer.decode_continuation(Tokens{}), ""s);
+        }
+        QCOMPARE(small_bpe().decode_continuation(Tokens{9, 7, 10}), "\uFFFD a"s);
+    }
+
+    void vocab_and_merges_of_no_known_family_are_refused() {
+        Files files = {{"vocab.json", R"({"a": 0, "<|endoftext|>": 1})"}, {"merges.txt", ""}};
+        VERIFY_REFUSED(tokenizer_of(files), "does not say which tokenizer");
+        files["config.json"] = R"({"model_type": "llama"})";
+        VERIFY_REFUSED(tokenizer_of(files), "llama without a tokenizer.json");
+    }
+
     void tokens_are_found_by_spelling() {
         const Tokenizer tokenizer = small_bpe();
         QCOMPARE(tokenizer.end_token().value_or(-1), 10);
@@ -166,6 +219,7 @@ private slots:
         clock.start();
         QCOMPARE(small_bpe().encode(std::string(200000, 'a')), Tokens(100000, 6));
         QCOMPARE(small_bpe().encode(std::string(200000, ' ')), Tokens(200000, 3));
+        QCOMPARE(small_llama().encode(std::string(200000, ' ')), Tokens(200001, 2));
         QCOMPARE(small_bert().encode_plain(std::string(200000, 'a')), Tokens{1});
         QCOMPARE(small_bert().encode_plain(marks), Tokens{5});
         QVERIFY(clock.elapsed() < 15000);
@@ -173,10 +227,11 @@ private slots:
 
     void published_vectors_pass() {
         if (!fs::exists(public_tokenizers())) QSKIP("The tokenizers are not in ../shared/data");
-        auto gpt2 = nlohmann::json::parse(read_file(public_tokenizers() / "phi-2/tokenizer.json"));
-        gpt2.erase("added_tokens");  // phi-2's runs of spaces are not GPT-2's
+        const Tokenizer phi_3(public_tokenizers() / "phi-3-mini");
         const std::map<std::string, Tokenizer> tokenizers = {
-            {"gpt-2", tokenizer_of({{"tokenizer.json", gpt2.dump()}})},
+            {"gpt-2", public_gpt2()},
+            {"phi-3", phi_3},
+            {"llama-spm", phi_3},
             {"bert-bge", Tokenizer(public_tokenizers() / "bert-base-uncased")}};
         for (const auto& [name, tokenizer] : tokenizers) {
             const std::string stem = (public_tokenizers() / "vectors/ggml-vocab-").string() + name;
@@ -191,10 +246,37 @@ private slots:
                 std::istringstream numbers(line);
                 const Tokens ids(std::istream_iterator<TokenId>(numbers), {});
                 QVERIFY2(tokenizer.encode_plain(text) == ids, text.c_str());
-                if (name == "gpt-2") QCOMPARE(tokenizer.decode(ids), text);
+                if (name != "bert-bge") QCOMPARE(tokenizer.decode(ids), text);
             }
             QCOMPARE(cases, 46);
         }
+    }
+
+    void published_ids_and_texts_pass() {
+        if (!fs::exists(public_tokenizers())) QSKIP("The tokenizers are not in ../shared/data");
+        const auto vectors = [](const char* name) {
+            return read_json_file(public_tokenizers() / "vectors" / name);
+        };
+        const Json by_model = vectors("tokenizer_tests.json");
+        const auto check = [&](const Tokenizer& tokenizer, const char* model, const char* long_text) {
+            QCOMPARE(by_model.at(model).size(), 18U);
+            for (const Json& vector : by_model.at(model)) {
+                const auto ids = vector.at("encoded").at("input_ids").get<Tokens>();
+                QCOMPARE(tokenizer.encode(vector.at("input").get<std::string>()), ids);
+                if (long_text == nullptr) continue;
+                QCOMPARE(tokenizer.decode(ids), vector.at("decoded_without_special").get<std::string>());
+            }
+            if (long_text == nullptr) return;
+            const Json vector = vectors(long_text);
+            const auto ids = vector.at("token_ids").get<Tokens>();
+            QCOMPARE(tokenizer.encode(vector.at("text").get<std::string>()), ids);
+            QCOMPARE(tokenizer.decode(ids, false), vector.at("decoded_text").get<std::string>());
+        };
+        check(public_gpt2(), "distilgpt2", "gpt2_encoded_tokens.json");
+        check(public_llama(), "coreml-projects/Llama-2-7b-chat-coreml", "llama_encoded.json");
+        // BERT's texts have been through transformers' own closing up of spaces.
+        check(Tokenizer(public_tokenizers() / "bert-base-uncased"), "bert-base-uncased", nullptr);
+        VERIFY_REFUSED(Tokenizer(public_tokenizers() / "t5-small"), "the model Unigram");
     }
 
     void bert_decodes_as_published() {
