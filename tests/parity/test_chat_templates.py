@@ -30,7 +30,7 @@ def calling(*arguments: object, call_id: str = "abcdef123") -> dict:
     return {"role": "assistant", "content": "", "tool_calls": calls}
 
 
-ODD = " \u3000Ça 語 👩\u200d👧 \"it's\" <b>&\\n {{ x }}\x00\r\n\tend\x1c\xa0\n"
+ODD = ' \u3000Ça 語 👩\u200d👧 "it\'s" <b>&\\n {{ x }}\x00\r\n\tend\x1c\xa0\n'
 THOUGHT = "<think>\nTwo and two.\n</think>\n\nFour."
 CITY = {"city": "Zürich <'\">", "days": 2, "exact": True, "near": None, "at": [1.5, 1e-07, 1e16, 2.0, {}]}
 RESULT = {"role": "tool", "content": '{"sky": "klar ☀"}', "tool_call_id": "abcdef123"}
@@ -49,12 +49,19 @@ CHATS = [
     [*chat(("user", "2+2?")), {"role": "assistant", "content": "\n4", "reasoning_content": "\nAdd.\n"}],
     chat(("user", "One"), ("user", "<tool_response>Two</tool_response>")),
     chat(("assistant", "Hello"), ("system", "Late"), ("user", "Hi")),
-    [*chat(("system", "Use tools."), ("user", "Sky?")), calling(CITY), RESULT, *chat(("assistant", "Clear."))],
+    [
+        *chat(("system", "Use tools."), ("user", "Sky?")),
+        calling(CITY),
+        RESULT,
+        *chat(("assistant", "Clear.")),
+    ],
     [*chat(("user", "Sky?")), calling(CITY, '{"city": "Bern"}'), RESULT, RESULT],
     [*chat(("user", "Sky?")), calling({}, call_id="short")],
 ]
 ARGUMENTS = [{}, {"enable_thinking": True}, {"enable_thinking": False}, {"tools": TOOLS}]
-ARGUMENTS += [{"tools": TOOLS, "tools_in_user_message": False, "builtin_tools": ["weather", "code_interpreter"]}]
+ARGUMENTS += [
+    {"tools": TOOLS, "tools_in_user_message": False, "builtin_tools": ["weather", "code_interpreter"]}
+]
 
 # fmt: off
 EXPRESSIONS = [
@@ -62,7 +69,7 @@ EXPRESSIONS = [
     "7 // 2, -7 // 2, 7 % -3, -7 % 3, 7.5 // -2, -7.5 % 2, true + 1, -3 | abs, 1 == 1.0, 1 < 2 < 2, 2 >= 2",
     "'a' ~ 1 ~ none ~ missing ~ [1], 'ab' * 2, 2 * [0], 'a' * -1, [1] + [2], (1,), (), 'a' 'b', [1, 2] < [1, 3]",
     "0 or 'x', 'y' and [], not 1 == 2, 1 if false, 1 if 0 else 2 if 0 else 3, 'b' not in 'abc', 1 in missing",
-    r"'\x41\u00e9\U0001F600\101\q\n\'', odd, ['it\'s', '\"', '\'\"'], {'a': {'b': none}}, {1: 2, 1.0: 3}",
+    r"'\x41\u00e9\U0001F600\101\\\n\'', odd, ['it\'s', '\"', '\'\"'], {'a': {'b': none}}, {1: 2, 1.0: 3}",
     "odd[2], odd[-1], odd[2:6], odd[::-1], odd[99], odd[-99:99:3], odd | length, [1, 2, 3][2:0:-1], [[4]].0.0",
     "city.city, city['days'], city.nope, city.near.x, city.get('x'), city.get('x', 1), 'days' in city",
     "city.keys() | list, city.values() | list, city.items() | list, city | items | list, city | first",
@@ -137,7 +144,9 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
     tokenizer = Tokenizer(models.BPE({letter: index for index, letter in enumerate(letters)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     made = tmp_path_factory.mktemp("bytes")
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>").save_pretrained(made)
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>").save_pretrained(
+        made
+    )
     return made
 
 
@@ -148,9 +157,11 @@ def varied_requests() -> list[dict]:
     ]
 
 
-def assert_same(model: str | Path, requests: list[dict], template: Path | None = None) -> int:
+def assert_same(
+    model: str | Path, requests: list[dict], template: Path | None = None, loader: type = AutoTokenizer
+) -> int:
     """Returns how many of the requests both sides render; both refuse the others."""
-    reference = AutoTokenizer.from_pretrained(model)
+    reference = loader.from_pretrained(model)
     command = ["tokenize", "--model", model]
     if template:
         reference.chat_template = template.read_bytes().decode()
@@ -189,7 +200,8 @@ def test_published_templates_render_the_same(file: Path, folder: Path, tmp_path:
 
 
 def test_smollm2_gets_the_same_ids_for_chats() -> None:
-    assert assert_same(SMOLLM2, varied_requests()) == len(varied_requests())
+    # AutoTokenizer would put GPT-2's pre-tokenizer in place of the file's, which also splits off digits.
+    assert assert_same(SMOLLM2, varied_requests(), loader=PreTrainedTokenizerFast) == len(varied_requests())
 
 
 def test_phi_3_gets_the_same_ids_for_chats(tmp_path: Path) -> None:
@@ -224,6 +236,8 @@ def test_messages_get_the_generation_prompt_unless_they_decline(folder: Path, tm
 
 
 def test_messages_without_a_template_are_refused_with_the_fix(folder: Path) -> None:
-    said = reins("tokenize", "--model", folder, lines=[{"text": "a"}, {"messages": CHATS[0]}], expect=2).stderr
+    said = reins(
+        "tokenize", "--model", folder, lines=[{"text": "a"}, {"messages": CHATS[0]}], expect=2
+    ).stderr
     assert "input line 2" in said
     assert "--template" in said

@@ -28,7 +28,8 @@ AWKWARD = [
     "Café", "e\u0301", "\u0345\u0334", "\U0001d16d\U0001d165", "İstanbul", "ΟΔΟΣ", "STRAẞE", "ǅ", "ﬁ",
     "한국어", "日本語のガ", "ภาษาไทย", "हिन्दी", "مرحبا", "👩\u200d👩\u200d👧", "🇫🇷", "❤\ufe0f", "\U00031350",
     "<|endoftext|>", "<|endoftext", "<s>", "</s>", "<mask>", "[CLS]", "[MASK]", "[mask]", "x" * 99,
-    "▁", "<0x0A>", "<|end|>", "<|user|>", "<|im_end|>", "\u1112\u1161\u11ab", "\u11a7", "\u212b", "\u0323", "'ſ",
+    "▁", "<0x0A>", "<|end|>", "<|user|>", "<|im_end|>", "\u1112\u1161\u11ab", "\u11a7", "\u212b",
+    "\u0323", "'ſ",
 ]
 # fmt: on
 
@@ -42,6 +43,8 @@ def reference_for(model: str) -> Tokenizer:
     file = Path(model) / "tokenizer.json"
     if file.exists():
         tokenizer = Tokenizer.from_file(str(file))
+    elif model == SMOLLM2:
+        tokenizer = Tokenizer.from_pretrained(model)  # AutoTokenizer would drop the file's Digits stage
     else:
         tokenizer = AutoTokenizer.from_pretrained(model).backend_tokenizer
     tokenizer.no_truncation()

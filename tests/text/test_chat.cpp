@@ -23,7 +23,8 @@ class ModelFolder {
 public:
     explicit ModelFolder(const Json& config = {{"bos_token", "<s>"}, {"eos_token", {{"content", "</s>"}}}}) {
         Json spec = Json::parse(R"({
-            "added_tokens": [{"id": 256, "content": "<s>", "special": true}, {"id": 257, "content": "</s>", "special": true}],
+            "added_tokens": [{"id": 256, "content": "<s>", "special": true},
+                             {"id": 257, "content": "</s>", "special": true}],
             "post_processor": {"type": "TemplateProcessing", "special_tokens": {"s": {"ids": [256]}},
                                "single": [{"SpecialToken": {"id": "s"}}, {"Sequence": {"id": "A"}}]},
             "model": {"type": "BPE", "byte_fallback": true, "merges": []}})");
@@ -135,10 +136,10 @@ private slots:
         QCOMPARE(
             normalized(R"([{"from": "human", "value": "a"}, {"weight": 1, "from": "gpt", "value": "b"}])"),
             R"([{"role":"user","content":"a"},{"role":"assistant","content":"b","weight":1}])"s);
-        QCOMPARE(
-            normalized(
-                R"([{"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "text", "value": "b"}]}])"),
-            R"([{"role":"user","content":"ab"}])"s);
+        QCOMPARE(normalized(
+                     R"([{"role": "user", "content": [{"type": "text", "text": "a"},
+                    {"type": "text", "value": "b"}]}])"),
+                 R"([{"role":"user","content":"ab"}])"s);
     }
 
     void faulty_messages_are_refused_by_number() {

@@ -45,7 +45,8 @@ Tokenizer small_llama(const std::string& patch = "{}") {
         "decoder": {"type": "Sequence", "decoders": [
             {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"},
             {"type": "Fuse"}, {"type": "Strip", "content": " ", "start": 1, "stop": 0}]},
-        "model": {"type": "BPE", "byte_fallback": true, "unk_token": "<unk>", "fuse_unk": true, "merges": ["▁ a"],
+        "model": {"type": "BPE", "byte_fallback": true, "unk_token": "<unk>", "fuse_unk": true,
+                  "merges": ["▁ a"],
                   "vocab": {"<unk>": 0, "<s>": 1, "▁": 2, "a": 3, "▁a": 4, "<0xC3>": 5, "<0xA9>": 6}}})");
     spec.merge_patch(Json::parse(patch));
     return tokenizer_of({{"tokenizer.json", spec.dump()}});
@@ -263,8 +264,12 @@ private slots:
             for (const Json& vector : by_model.at(model)) {
                 const auto ids = vector.at("encoded").at("input_ids").get<Tokens>();
                 QCOMPARE(tokenizer.encode(vector.at("input").get<std::string>()), ids);
+                // These texts have been through transformers, which for some models closes up " !".
+                const auto closed_up = [](const std::string& text) {
+                    return QString::fromStdString(text).replace(" !", "!");
+                };
                 if (long_text == nullptr) continue;
-                QCOMPARE(tokenizer.decode(ids), vector.at("decoded_without_special").get<std::string>());
+                QCOMPARE(closed_up(tokenizer.decode(ids)), closed_up(vector.at("decoded_without_special")));
             }
             if (long_text == nullptr) return;
             const Json vector = vectors(long_text);
@@ -274,7 +279,7 @@ private slots:
         };
         check(public_gpt2(), "distilgpt2", "gpt2_encoded_tokens.json");
         check(public_llama(), "coreml-projects/Llama-2-7b-chat-coreml", "llama_encoded.json");
-        // BERT's texts have been through transformers' own closing up of spaces.
+        // BERT's decoding has its own test.
         check(Tokenizer(public_tokenizers() / "bert-base-uncased"), "bert-base-uncased", nullptr);
         VERIFY_REFUSED(Tokenizer(public_tokenizers() / "t5-small"), "the model Unigram");
     }

@@ -66,6 +66,7 @@ std::string json_quoted(const std::string& text, bool ascii_only) {
 // Python's repr.
 std::string represented(const Value& value) {
     if (value.is(Type::Undefined)) return "Undefined";
+    if (value.is_markup()) return "Markup(" + python_quoted(value.text()) + ")";
     return value.is(Type::Text) ? python_quoted(value.text()) : to_text(value);
 }
 

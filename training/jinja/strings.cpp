@@ -91,7 +91,7 @@ std::vector<std::string_view> split_left(std::string_view text, std::optional<st
                                          int64_t most) {
     std::vector<std::string_view> parts;
     if (!separator) text = strip_left(text);
-    for (; most != 0; --most) {
+    for (; most != 0; most -= most > 0 ? 1 : 0) {
         check_split(separator, parts.size());
         size_t end = separator ? text.find(*separator) : 0;
         while (!separator && end < text.size() && !is_space(first_character(text.substr(end))))
@@ -108,7 +108,7 @@ std::vector<std::string_view> split_right(std::string_view text, std::optional<s
                                           int64_t most) {
     std::vector<std::string_view> parts;
     if (!separator) text = strip_right(text);
-    for (; most != 0; --most) {
+    for (; most != 0; most -= most > 0 ? 1 : 0) {
         check_split(separator, parts.size());
         size_t end = separator ? text.rfind(*separator) : text.size();
         while (!separator && end > 0 && !is_space(last_character(text.substr(0, end))))
@@ -141,7 +141,8 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 
 std::string replaced(std::string_view text, std::string_view old, std::string_view with, int64_t most) {
     std::string result;
-    for (size_t found = text.find(old); most != 0 && found != std::string_view::npos; --most) {
+    for (size_t found = text.find(old); most != 0 && found != std::string_view::npos;
+         most -= most > 0 ? 1 : 0) {
         append_checked(result, text.substr(0, found));
         append_checked(result, with);
         text.remove_prefix(found + old.size());

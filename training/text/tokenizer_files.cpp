@@ -89,8 +89,8 @@ StageSpec roberta_spec(const fs::path& folder, const StageSpec& settings) {
 }
 
 StageSpec qwen2_spec(const fs::path& folder, const StageSpec& settings) {
-    const char* words =
-        R"((?i:'(?:[stmd]|re|ve|ll))|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+    const char* words = R"((?i:'(?:[stmd]|re|ve|ll))|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}|)"
+                        R"( ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
     StageSpec spec = gpt2_spec(folder, settings);
     StageSpec bytes = spec["pre_tokenizer"];
     bytes["use_regex"] = false;
@@ -137,7 +137,7 @@ std::string family_name(const fs::path& folder, const StageSpec& settings) {
     auto name = spec_option<std::string>(settings, "tokenizer_class", "");
     if (name.empty() || old_files) {
         const StageSpec model = read_spec(folder / "config.json");
-        const auto type = spec_option<std::string>(model, "model_type", "");
+        auto type = spec_option<std::string>(model, "model_type", "");
         if (type == "qwen2") return type;  // transformers distrusts the class that these models name
         if (name.empty()) name = spec_option(model, "tokenizer_class", type);
     }
