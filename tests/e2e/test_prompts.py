@@ -94,6 +94,16 @@ def test_a_template_from_a_file_is_kept_in_the_run_and_its_export(chat_job, tmp_
     )
 
 
+def test_a_resumed_run_keeps_its_date(chat_job, tmp_path):
+    run = Run(tmp_path).train(
+        chat_job | {"data.chat.template": "{{ strftime_now('%Y') }}{{ messages[-1].content }}"}
+    )
+    in_june_2001 = 992_000_000
+    (tmp_path / "manifest.json").write_text(json.dumps(run.json("manifest.json") | {"created": in_june_2001}))
+    run.resume({"steps": 2})
+    assert all(s["prompt"].startswith("2001") for s in run.samples(2))
+
+
 def test_a_chat_reward_model_applies_its_own_template_and_a_plain_one_none(chat_job, tmp_path):
     own = "{% for m in messages %}{{ m.role }}:{{ m.content }};{% endfor %}"
     judge = save_family(tmp_path / "judge", "qwen2", labels=("score",), chat_template=own)

@@ -95,6 +95,7 @@ def test_a_reward_model_matches_alone_and_in_a_batch(job, tmp_path, family):
     # RoBERTa gives its pad id no position, so that must be one which no text has.
     options = {"pad_token_id": END, "max_position_embeddings": END + 130} if family == "roberta" else {}
     folder = save_family(tmp_path / "judge", family, labels=("bad", "good"), dtype=torch.bfloat16, **options)
+    (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "PreTrainedTokenizerFast"}))
     reward = {"type": "classifier", "model": folder, "label": "good"}
     samples = Run(tmp_path / "run").train(job | {"steps": 1, "rewards": [reward]}).samples(1)
     texts = [sample["prompt"] + sample["response"] for sample in samples]

@@ -70,6 +70,7 @@ int score_command(const ConfigSource& source) {
         preflight_rewards(source.load(), is_a_runs ? pinned_models(beside) : PlannedModels());
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     Launch launch{.config = plan.config, .threads = plan.threads, .device = plan.devices.front()};
+    if (is_a_runs) launch.created = creation_time(beside);
     const bool needs_base =
         std::ranges::any_of(plan.models, [](const auto& entry) { return entry.first.ends_with(".path"); });
     for (const auto& [key, model] : plan.models) {

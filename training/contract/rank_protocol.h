@@ -4,6 +4,7 @@
 // between orders no collective is open, and a pause is just an order that is not sent yet.
 #pragma once
 
+#include <ctime>
 #include <map>
 #include <string>
 #include <vector>
@@ -25,6 +26,8 @@ struct Launch {
     int ranks = 1;
     int threads = 1;
     std::string device = "cpu";
+    // When the run was made. Chat templates get it as today, so that a resume sees the same prompts.
+    std::time_t created = std::time(nullptr);
 };
 
 struct Order {

@@ -36,7 +36,8 @@ std::string Prompt::own_words() const {
     return is_chat ? columns[kChatColumn].back()["content"].get<std::string>() : text;
 }
 
-PromptMaker::PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer, int context)
+PromptMaker::PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer, int context,
+                         std::time_t today)
     : data_(config.data),
       second_(config.generation.second_pass),
       tokenizer_(std::move(tokenizer)),
@@ -45,6 +46,7 @@ PromptMaker::PromptMaker(const Config& config, const fs::path& model_folder, Tok
     try {
         chat_template_ = data_.chat.own_template ? ChatTemplate(*data_.chat.own_template, model_folder)
                                                  : ChatTemplate::of_model(model_folder);
+        if (chat_template_) chat_template_ = chat_template_->dated(today);
     } catch (const InputError&) {
         template_fault_ = std::current_exception();
     }

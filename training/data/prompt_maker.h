@@ -30,7 +30,8 @@ struct PromptChoices {
 class PromptMaker {
 public:
     // `context` is the most tokens that the model reads.
-    PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer, int context);
+    PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer, int context,
+                std::time_t today = std::time(nullptr));
 
     int limit(int pass) const { return limits_.at(pass); }
     const std::optional<ChatTemplate>& chat_template() const { return chat_template_; }

@@ -59,11 +59,9 @@ private:
                         : load_model(folder, read_model_info(folder, ModelRole::Classifier), placement));
                 append_parameters(reward_parameters_, model->parameters());
             }
-            return make_classifier_reward(reward, model,
-                                          is_adapter
-                                              ? ClassifierText(reward, model->info, base_folder(), folder)
-                                              : ClassifierText(reward, model->info, folder),
-                                          config_.batch.micro);
+            const ClassifierText text(reward, model->info, is_adapter ? base_folder() : folder,
+                                      is_adapter ? std::optional(folder) : std::nullopt, launch_.created);
+            return make_classifier_reward(reward, model, text, config_.batch.micro);
         });
     }
 

@@ -47,7 +47,8 @@ Trainer::Trainer(const Launch& launch, Config config, Collectives& collectives)
       collectives_(collectives),
       actors_(load_actors(launch, config_)),
       optimizer_(actors_.trained_parameters(), config_.optimizer),
-      maker_(config_, launch.model_folders.at("policy"), actors_.tokenizer, actors_.policy.info.context),
+      maker_(config_, launch.model_folders.at("policy"), actors_.tokenizer, actors_.policy.info.context,
+             launch.created),
       train_rows_(rows_in(config_.data.train, config_, maker_)),
       eval_rows_(rows_in(config_.data.eval, config_, maker_)),
       order_(std::ssize(train_rows_), config_.seed, config_.data.shuffle) {

@@ -8,7 +8,7 @@
 namespace reins {
 
 ClassifierText::ClassifierText(RewardConfig config, const ModelInfo& info, const fs::path& folder,
-                               const std::optional<fs::path>& adapter)
+                               const std::optional<fs::path>& adapter, std::time_t today)
     : config_(std::move(config)),
       tokenizer_(folder),
       context_(info.context),
@@ -16,6 +16,7 @@ ClassifierText::ClassifierText(RewardConfig config, const ModelInfo& info, const
     if (!config_.sees_prompt || config_.fields.at("chat") == false) return;
     if (adapter) chat_template_ = ChatTemplate::of_model(*adapter);
     if (!chat_template_) chat_template_ = ChatTemplate::of_model(folder);
+    if (chat_template_) chat_template_ = chat_template_->dated(today);
 }
 
 ClassifierText::Encoded ClassifierText::encode(const RewardInput& input) const {

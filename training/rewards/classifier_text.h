@@ -12,7 +12,8 @@ class ClassifierText {
 public:
     // For an adapter, `folder` is its base's. An adapter that was saved with a chat template uses that one.
     ClassifierText(RewardConfig config, const ModelInfo& info, const fs::path& folder,
-                   const std::optional<fs::path>& adapter = std::nullopt);
+                   const std::optional<fs::path>& adapter = std::nullopt,
+                   std::time_t today = std::time(nullptr));
 
     struct Encoded {
         Tokens tokens;  // at least one, and within the model's limit

@@ -128,6 +128,10 @@ Descriptor lock_for_resume(const RunFolder& run) {
     return lock;
 }
 
+std::time_t creation_time(const RunFolder& run) {
+    return read_json_file(run.manifest()).at("created").get<std::time_t>();
+}
+
 PlannedModels pinned_models(const RunFolder& run) {
     return read_json_file(run.manifest()).at("models").get<PlannedModels>();
 }

@@ -24,6 +24,7 @@ PreparedRun create_run(const std::optional<fs::path>& folder, RunPlan plan);
 
 // Throws InputError if another process has the run.
 Descriptor lock_for_resume(const RunFolder& run);
+std::time_t creation_time(const RunFolder& run);
 // The models that the run began with.
 PlannedModels pinned_models(const RunFolder& run);
 // Checks the newest checkpoint and the changes in `plan`, and then moves overtaken records aside.

@@ -98,7 +98,8 @@ void Supervisor::start_ranks() {
     Launch launch{.config = prepared_.plan.config,
                   .run = folder_.root(),
                   .rendezvous = runtime_.path() / kRendezvousFile,
-                  .threads = prepared_.plan.threads};
+                  .threads = prepared_.plan.threads,
+                  .created = creation_time(folder_)};
     if (status_.checkpoint_step) launch.checkpoint = checkpoint_folder(folder_, *status_.checkpoint_step);
 
     // This is called from inside libcurl, which an exception must not cross.

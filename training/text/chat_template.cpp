@@ -63,13 +63,10 @@ struct ChatTemplate::Parts {
     std::string title;  // opens a sentence
     jinja::Template program;
     Json variables = {{"tools", nullptr}, {"documents", nullptr}};
-    std::tm made{};
 
     Parts(const std::string& source, const fs::path& folder, const std::string& name)
         : title(name), program(parsed_template(source, name)) {
         for (const auto& [role, token] : read_special_tokens(folder)) variables[role] = token;
-        const std::time_t now = std::time(nullptr);
-        ::localtime_r(&now, &made);
     }
 };
 
@@ -87,6 +84,12 @@ ChatTemplate::ChatTemplate(const std::string& source, const fs::path& folder)
     : parts_(std::make_shared<const Parts>(source.substr(source.starts_with("\xEF\xBB\xBF") ? 3 : 0), folder,
                                            "The chat template")) {}
 
+ChatTemplate ChatTemplate::dated(std::time_t moment) const {
+    ChatTemplate copy = *this;
+    copy.moment_ = moment;
+    return copy;
+}
+
 std::string ChatTemplate::render(const Json& messages, bool add_generation_prompt,
                                  const Json& arguments) const {
     if (!arguments.is_object() && !arguments.is_null()) {
@@ -102,8 +105,10 @@ std::string ChatTemplate::render(const Json& messages, bool add_generation_promp
     }
     variables["add_generation_prompt"] = add_generation_prompt;
     variables["messages"] = messages;
+    std::tm now{};
+    ::localtime_r(&moment_, &now);
     try {
-        return parts_->program.render(variables, parts_->made);
+        return parts_->program.render(variables, now);
     } catch (const jinja::TemplateError& error) {
         throw template_refusal(error, parts_->title);
     }

@@ -1,6 +1,7 @@
 // A model's chat template, which writes a list of messages as the text that the model was trained on.
 #pragma once
 
+#include <ctime>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,8 +19,10 @@ public:
     // Another template than the model's own. bos_token, eos_token and the like still come from `folder`.
     ChatTemplate(const std::string& source, const fs::path& folder);
 
-    // `arguments` are further variables, such as enable_thinking or tools. The template's date stays that of
-    // its making.
+    // The same with another moment for strftime_now, which else gives that of its making.
+    ChatTemplate dated(std::time_t moment) const;
+
+    // `arguments` are further variables, such as enable_thinking or tools.
     std::string render(const Json& messages, bool add_generation_prompt,
                        const Json& arguments = Json::object()) const;
 
@@ -31,6 +34,7 @@ private:
     explicit ChatTemplate(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
 
     std::shared_ptr<const Parts> parts_;
+    std::time_t moment_ = std::time(nullptr);
 };
 
 }  // namespace reins
