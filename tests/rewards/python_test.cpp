@@ -128,7 +128,7 @@ private slots:
         const std::vector<RewardInput> inputs = {
             {"p", "a", {{"level", 1}}, {5, 6}, 0, 3},
             {"p", "b", {{"level", 1}}, {7}, 0, 3},
-            {"<s>Hi", "c", {{"level", 2}, {"messages", chat}}, {}, 1, 3}};
+            {"<s>Hi", "c", {{"level", 2}, {kChatColumn, chat}}, {}, 1, 3}};
         const std::vector<Scores> scores =
             reward_set(python(python_sources::kEcho), {.steps = 8}).score(inputs);
         QCOMPARE(totals(scores), "0.25 0.25 0.25");

@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "contract/config_file.h"
+#include "contract/records.h"
 #include "rewards/kinds.h"
 #include "rewards/reward_set.h"
 #include "tests/refusal.h"
@@ -62,7 +63,7 @@ inline double seconds_since(std::chrono::steady_clock::time_point start) {
 
 #define VERIFY_SAYS(text, words)                                       \
     do {                                                               \
-        const std::string said = (text);                               \
+        const std::string said{std::string_view(text)};                \
         QVERIFY2(said.find(words) != std::string::npos, said.c_str()); \
     } while (false)
 

@@ -60,7 +60,7 @@ private slots:
                 R"({"rewards": [0.5, -2], "scores": [1, 0], "extra_logs": {"n": [3, 4], "all": 9}})";
         });
         const Json chat = Json::array({{{"role", "user"}, {"content", "Hi"}}});
-        const std::vector<RewardInput> inputs = {{"<s>Hi<a>", "Yo", {{"messages", chat}, {"answer", 4}}},
+        const std::vector<RewardInput> inputs = {{"<s>Hi<a>", "Yo", {{kChatColumn, chat}, {"answer", 4}}},
                                                  {"Q:", "b"}};
         const std::vector<Scores> scores =
             reward_set(http(server.url(), {{"input", nullptr}, {"arguments", {{"k", 1}}}})).score(inputs);
