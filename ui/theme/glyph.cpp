@@ -16,6 +16,7 @@ public:
     }
 
     QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State state) override {
+        if (size.isEmpty()) return {};  // a button that is not laid out yet
         QPixmap image(size);
         image.fill(Qt::transparent);
         QPainter painter(&image);
