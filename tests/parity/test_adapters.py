@@ -217,4 +217,4 @@ def test_adapters_that_do_not_fit_are_refused_before_launch(tmp_path):
         {k: v for k, v in tensors.items() if "0.mlp.up_proj.lora_B" not in k},
         halved / "adapter_model.safetensors",
     )
-    assert "lacks the tensor model.layers.0.mlp.up_proj.lora_B.weight" in refusal({"policy.adapter": halved})
+    assert "model.layers.0.mlp.up_proj. Save the adapter again" in refusal({"policy.adapter": halved})

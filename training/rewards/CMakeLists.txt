@@ -4,7 +4,3 @@ reins_library(rewards
             python_worker.cpp reward.cpp reward_set.cpp rules.cpp server_reward.cpp
     LINK reins_contract reins_hub reins_text
     PRIVATE_LINK fmt::fmt CURL::libcurl PkgConfig::PCRE2)
-
-foreach(script reins_forms.py reins_source.py reward_worker.py)
-    configure_file(${PROJECT_SOURCE_DIR}/resources/python/${script} ${CMAKE_BINARY_DIR}/share/reins/python/${script} COPYONLY)
-endforeach()
