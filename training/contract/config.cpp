@@ -156,8 +156,10 @@ Config typed_config(const Json& resolved) {
     read("eval.every", c.eval_every);
     read("eval.samples_per_prompt", c.eval_samples_per_prompt);
     read("checkpoint.every", c.checkpoint_every);
+    read("checkpoint.keep", c.checkpoint_keep);
     read("health.stall_seconds", c.health.stall_seconds);
     read("health.abort_seconds", c.health.abort_seconds);
+    read("health.restarts", c.health.restarts);
     return c;
 }
 

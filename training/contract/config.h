@@ -156,6 +156,7 @@ struct DevicesConfig {
 struct HealthConfig {
     double stall_seconds = 0;
     double abort_seconds = 0;
+    int restarts = 0;
 };
 
 struct Config {
@@ -173,6 +174,7 @@ struct Config {
     int eval_every = 0;
     int eval_samples_per_prompt = 1;
     int checkpoint_every = 0;
+    std::optional<int> checkpoint_keep;  // empty keeps all
     HealthConfig health;
 
     // Each pass that is trained counts.

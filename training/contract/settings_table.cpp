@@ -336,12 +336,18 @@ const std::vector<Setting>& settings() {
         {.key = "checkpoint.every", .label = "Save every", .type = Integer, .fallback = 10,
          .help = "A run also saves when it finishes or is stopped. 0 leaves only those.", .min = 0,
          .unit = "steps"},
+        {.key = "checkpoint.keep", .label = "Checkpoints to keep", .type = Integer, .fallback = none,
+         .help = "Older ones are deleted, except the best on held-out reward and the pinned. Null keeps all.",
+         .traits = kNullable | kAdvanced, .min = 1, .unit = "checkpoints"},
         {.key = "health.stall_seconds", .label = "Warn of a stall after", .type = Number, .fallback = 30.0,
          .help = "A rank that makes no progress for this long is reported.", .traits = kAdvanced | kAboveMin,
          .min = 0, .unit = "s"},
         {.key = "health.abort_seconds", .label = "Give up after", .type = Number, .fallback = 600.0,
          .help = "The run fails when a rank is stalled or silent for this long.",
          .traits = kAdvanced | kAboveMin, .min = 0, .max = 1000000, .unit = "s"},
+        {.key = "health.restarts", .label = "Automatic restarts", .type = Integer, .fallback = 0,
+         .help = "How often the run goes back to its last checkpoint by itself, when a rank dies or is given up on.",
+         .traits = kAdvanced, .min = 0, .max = 1000, .unit = "restarts"},
     };
     // clang-format on
     return table;
