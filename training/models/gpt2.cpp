@@ -8,7 +8,7 @@ namespace reins {
 namespace {
 
 Unit gpt2_block(const ModelInfo& info, WeightLoader& weights, int layer) {
-    constexpr auto layout = Layout::InOut;
+    constexpr auto layout = MatrixLayout::InOut;
     const std::string name = "transformer.h." + std::to_string(layer);
     const int64_t width = info.width;
     const LayerNorm attention_norm(weights, name + ".ln_1", width, info.norm_epsilon);

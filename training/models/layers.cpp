@@ -7,7 +7,7 @@
 namespace reins {
 
 Linear::Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out, bool has_bias,
-               Layout layout)
+               MatrixLayout layout)
     : type_(weights.placement().matrix_type),
       layout_(layout),
       out_(out),
@@ -21,7 +21,7 @@ at::Tensor Linear::base_product(const at::Tensor& input) const {
         return bias_ ? product + bias_->value.to(type_) : product;
     }
     const at::Tensor stored = weight_->value.to(type_);
-    const at::Tensor weight = layout_ == Layout::OutIn ? stored.t() : stored;
+    const at::Tensor weight = layout_ == MatrixLayout::OutIn ? stored.t() : stored;
     return bias_ ? at::addmm(bias_->value.to(type_), input, weight) : at::mm(input, weight);
 }
 

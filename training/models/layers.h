@@ -10,7 +10,7 @@ namespace reins {
 class Linear {
 public:
     Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out, bool has_bias = true,
-           Layout layout = Layout::OutIn);
+           MatrixLayout layout = MatrixLayout::OutIn);
     // [tokens, in] to [tokens, out]
     at::Tensor operator()(const at::Tensor& input) const;
 
@@ -18,7 +18,7 @@ private:
     at::Tensor base_product(const at::Tensor& input) const;
 
     at::ScalarType type_;
-    Layout layout_;
+    MatrixLayout layout_;
     int64_t out_;
     std::shared_ptr<Parameter> weight_;
     std::shared_ptr<Parameter> bias_;  // may be null

@@ -88,9 +88,9 @@ std::shared_ptr<Parameter> WeightLoader::float32(const std::string& name, at::In
 }
 
 std::shared_ptr<Parameter> WeightLoader::linear(const std::string& name, int64_t in, int64_t out,
-                                                Layout layout) {
-    return layout == Layout::OutIn ? load(name, name, {out, in}, Use::LinearOutIn)
-                                   : load(name, name, {in, out}, Use::LinearInOut);
+                                                MatrixLayout layout) {
+    return layout == MatrixLayout::OutIn ? load(name, name, {out, in}, Use::LinearOutIn)
+                                         : load(name, name, {in, out}, Use::LinearInOut);
 }
 
 std::shared_ptr<Parameter> WeightLoader::table(const std::string& name, at::IntArrayRef shape,

@@ -40,7 +40,7 @@ struct Placement {
     bool keeps_narrow = false;
 };
 
-enum class Layout { OutIn, InOut };  // GPT-2 stores its matrices as [in, out]
+enum class MatrixLayout { OutIn, InOut };  // GPT-2 stores its matrices as [in, out]
 
 struct LowRank {
     std::shared_ptr<Parameter> down;  // [rank, in]
@@ -66,7 +66,7 @@ public:
     std::shared_ptr<Parameter> matrix(const std::string& name, at::IntArrayRef shape);
     std::shared_ptr<Parameter> float32(const std::string& name, at::IntArrayRef shape);
     // A block's linear layer, which may come as NF4.
-    std::shared_ptr<Parameter> linear(const std::string& name, int64_t in, int64_t out, Layout layout);
+    std::shared_ptr<Parameter> linear(const std::string& name, int64_t in, int64_t out, MatrixLayout layout);
     // An embedding or the output head: float32, unless it is frozen and fewer bits lose nothing. A head that
     // is tied gives the embedding's name as `stored_as`.
     std::shared_ptr<Parameter> table(const std::string& name, at::IntArrayRef shape,

@@ -3,4 +3,4 @@ reins_library(rewards
             judge_reward.cpp kinds.cpp math_answer.cpp math_reward.cpp post_pool.cpp python_reward.cpp
             python_worker.cpp reward.cpp reward_set.cpp rules.cpp server_reward.cpp
     LINK reins_contract reins_hub reins_text
-    PRIVATE_LINK fmt::fmt CURL::libcurl PkgConfig::PCRE2)
+    PRIVATE_LINK fmt::fmt CURL::libcurl)

@@ -1,10 +1,11 @@
 // A PCRE2 pattern whose groups can be read, for taking answers and scores out of what a model wrote.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "text/regex.h"
 
 namespace reins {
 
@@ -15,9 +16,9 @@ public:
     using Match = std::vector<std::string_view>;
 
     // Throws InputError, naming the place in the pattern.
-    explicit Captures(const std::string& pattern);
+    explicit Captures(const std::string& pattern) : regex_(pattern) {}
 
-    size_t groups() const { return groups_; }
+    size_t groups() const { return regex_.groups(); }
     std::vector<Match> all(std::string_view text) const { return search(text, text.size() + 1); }
     // Empty if there is none.
     Match first(std::string_view text) const;
@@ -28,8 +29,7 @@ public:
 private:
     std::vector<Match> search(std::string_view text, size_t most) const;
 
-    std::shared_ptr<void> code_;
-    uint32_t groups_ = 0;
+    Regex regex_;
 };
 
 }  // namespace reins

@@ -32,14 +32,16 @@ Regex::Regex(const std::string& pattern) {
     }
     code_ = std::shared_ptr<pcre2_code>(code, pcre2_code_free);
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // where this fails, the interpreter runs
+    pcre2_pattern_info(code, PCRE2_INFO_CAPTURECOUNT, &groups_);
 }
 
-std::vector<std::string_view> Regex::find_all(std::string_view text) const {
+std::string Regex::scan(std::string_view text,
+                        const std::function<bool(std::span<const std::string_view>)>& take) const {
     const auto* code = static_cast<const pcre2_code*>(code_.get());
     const auto* subject = reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
     const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
-        pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-    std::vector<std::string_view> found;
+        pcre2_match_data_create(groups_ + 1, nullptr), pcre2_match_data_free);
+    std::vector<std::string_view> found(groups_ + 1);
     size_t from = 0;
     uint32_t options = 0;
     while (true) {
@@ -48,17 +50,29 @@ std::vector<std::string_view> Regex::find_all(std::string_view text) const {
             result =
                 pcre2_match(code, subject, text.size(), from, options | PCRE2_NO_JIT, match.get(), nullptr);
         }
-        if (result == PCRE2_ERROR_NOMATCH) return found;
-        if (result < 0) {
-            throw InputError("", fmt::format("A pattern could not be matched: {}.", pcre2_cause(result)),
-                             "Give it valid UTF-8, and avoid repeats inside repeats such as (a+)+.");
-        }
+        if (result < 0) return result == PCRE2_ERROR_NOMATCH ? "" : pcre2_cause(result);
         const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
-        found.push_back(text.substr(bounds[0], bounds[1] - bounds[0]));
+        for (size_t i = 0; i < found.size(); ++i) {
+            found[i] = bounds[2 * i] == PCRE2_UNSET
+                           ? std::string_view()
+                           : text.substr(bounds[2 * i], bounds[2 * i + 1] - bounds[2 * i]);
+        }
+        if (!take(found)) return "";
         from = bounds[1];
         // Checking the UTF-8 again at every match would be quadratic.
-        options = PCRE2_NO_UTF_CHECK | (found.back().empty() ? PCRE2_NOTEMPTY_ATSTART : 0);
+        options = PCRE2_NO_UTF_CHECK | (found[0].empty() ? PCRE2_NOTEMPTY_ATSTART : 0);
     }
+}
+
+std::vector<std::string_view> Regex::find_all(std::string_view text) const {
+    std::vector<std::string_view> found;
+    const std::string failure = scan(text, [&](std::span<const std::string_view> match) {
+        found.push_back(match[0]);
+        return true;
+    });
+    if (failure.empty()) return found;
+    throw InputError("", fmt::format("A pattern could not be matched: {}.", failure),
+                     "Give it valid UTF-8, and avoid repeats inside repeats such as (a+)+.");
 }
 
 }  // namespace reins
