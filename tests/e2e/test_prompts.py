@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from programs import DATA, Run, answers, reins, relative_difference, set_flags
-from small_models import END, save_byte_tokenizer, save_family
+from small_models import END, save_adapter, save_byte_tokenizer, save_family
 
 # It writes its own start token, and its own end token after an answer.
 TEMPLATE = (
@@ -230,6 +230,43 @@ def test_a_cut_spares_the_templates_own_words(job, tmp_path):
     assert Run(tmp_path / "run").train(job | settings).samples(1)[0]["prompt"] == "Q:789é?"
 
 
+def test_a_cut_drops_earlier_exchanges_and_spares_control_and_system_prompt(chat_job, tmp_path):
+    earlier = [user("old"), {"role": "assistant", "content": "older"}]
+    rows = [
+        {"prompt": [*earlier, user("0123456789" * 2)]},
+        {"prompt": [{"role": "system", "content": "s" * 30}, user("Why?")]},
+    ]
+    settings = {
+        "data.train": write_rows(tmp_path / "rows.jsonl", rows),
+        "data.too_long": "cut",
+        "data.draw": {"c": ["[up]"]},
+        "data.template": "{c} {prompt}",
+    }
+    run = Run(tmp_path / "run").train(chat_job | settings)
+    assert {s["prompt"] for s in run.samples(1)} == {"<|endoftext|>[s]S/[u][up] 0123456789/[a]"}
+    assert run.json("manifest.json")["data"]["train"]["left_out"] == 1
+
+
+def test_an_adapters_template_and_a_rows_tools_reach_the_prompt(job, tmp_path):
+    adapter = save_adapter(tmp_path / "adapter", job["policy.model"])
+    (adapter / "chat_template.jinja").write_text("{{ tools[0].name }}:{{ messages[0].content }}")
+    rows = write_rows(
+        tmp_path / "rows.jsonl", [{"prompt": [user("Hi")], "tools": [{"name": "add"}]}, {"prompt": "plain"}]
+    )
+    run = Run(tmp_path / "run").train(job | {"policy.adapter": adapter, "data": {"train": rows}, "steps": 1})
+    assert {s["prompt"] for s in run.samples(1)} == {"add:Hi", "plain"}
+
+
+def test_setups_that_teach_nothing_get_a_warning(job):
+    uncovered = {"data.draw.control": ["[up]", "[down]", "[even]", "[odd]"]}
+    assert '{"control":"[odd]"}' in problems(job | CONTROLLED | uncovered, 0)["rewards"]
+    assert "never sees" in problems(job | CONTROLLED | {"data.template": "{prompt}"}, 0)["data.template"]
+    assert "no response" in problems(job | {"rewards.1.input": "{prompt}"}, 0)["rewards[1].input"]
+    unread = {"generation.second_pass": {"template": "{response}", "score": "first"}}
+    assert "no reward reads it" in problems(job | unread, 0)["generation.second_pass.train"]
+    assert problems(job | CONTROLLED | {"data.eval": None}, 0) == {}
+
+
 def test_template_mistakes_are_found_before_launch(job):
     assert (
         "line 1: The template has {contrl}"
@@ -242,6 +279,7 @@ def test_template_mistakes_are_found_before_launch(job):
     )
     assert "{first_response}" in problems(job | {"rewards.1.input": "{first_response}"})["rewards[1].input"]
     assert "names nothing" in problems(job | {"rewards.1.input": "prompt"})["rewards[1].input"]
+    assert 'has a column "n"' in problems(job | {"data.draw": {"n": [1]}})["data.train"]
     assert "cannot be drawn" in problems(job | {"data.draw": {"control": []}})["data.draw"]
 
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from programs import Run, answers, is_alive, wait_until
+from programs import Run, answers, is_alive, set_flags, wait_until
 
 
 @pytest.fixture
@@ -124,6 +124,30 @@ def test_failures_above_the_share_stop_the_run(python_job, tmp_path):
     run = Run(tmp_path / "run").train(python_job(source), expect=1)
     assert "3 of 8 samples" in run.status()["diagnosis"]["text"]
     assert run.checkpoint(1).exists()
+
+
+def test_the_share_is_of_the_samples_that_a_reward_scores_and_one_group_may_fail(python_job, tmp_path):
+    settings = python_job(
+        "def reward(n, **kwargs):\n    return [float('nan') if k < 2 else k for k in n]\n", when={"n": [0, 1]}
+    )
+    assert "2 of 2 samples" in Run(tmp_path / "few").train(settings, expect=1).status()["diagnosis"]["text"]
+    settings["rewards"][0]["when"] = {"n": [0, 2, 3]}
+    run = Run(tmp_path / "group").train(
+        settings | {"steps": 1, "batch": {"prompts": 3, "samples_per_prompt": 4}}
+    )
+    assert run.metrics(1)["reward/failed"] == 4
+
+
+def test_a_pattern_that_backtracks_for_ever_fails_only_its_sample():
+    flags = set_flags({"rewards": [{"type": "regex", "pattern": "^(a+)+$"}]})
+    stuck, fine = answers(
+        "score",
+        "offline",
+        *flags,
+        lines=[{"prompt": "", "response": text} for text in ("a" * 40 + "b", "aa")],
+    )
+    assert (stuck["reward"], fine["reward"]) == (None, 1)
+    assert "backtracked" in stuck["columns"]["regex/failure"]
 
 
 def test_none_beside_another_reward_means_that_it_does_not_apply(python_job, tmp_path):

@@ -130,6 +130,23 @@ def test_a_decoder_is_read_at_its_last_token_whatever_pads_the_prompt_holds(tmp_
     assert at_each_token[1] != pytest.approx(at_each_token[-1], abs=1e-2)
 
 
+def test_a_chat_reward_model_matches_apply_chat_template(tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(SMOL)
+    folder = save_family(tmp_path, "llama", labels=("score",), vocab_size=len(tokenizer), pad_token_id=0)
+    tokenizer.save_pretrained(folder)
+    chat = [{"role": "user", "content": "W"}, {"role": "assistant", "content": "hy not?"}]
+    expected = logits_alone(folder, [tokenizer.apply_chat_template(chat)["input_ids"]]).item()
+    assert scored(folder, ["Why not?"])[0]["reward"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_relative_folder_is_not_taken_for_a_hub_name(tmp_path, monkeypatch):
+    save_family(tmp_path / "org/name", "llama")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    for command in ("tokenize", "logprobs"):
+        assert len(answers(command, "--model", "org/name", lines=[{"text": "abc"}])[0]["ids"]) == 3
+
+
 def refusal(settings):
     return reins("check", "offline", *set_flags(settings), expect=2).stderr
 

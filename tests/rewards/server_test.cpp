@@ -110,7 +110,7 @@ private slots:
         VERIFY_BROKEN(classify("positive", {good}), "named no class \"positive\"");
         VERIFY_BROKEN(classify("happy", {bad, good}), "\"0\" or NEGATIVE, \"1\" or POSITIVE");
         VERIFY_BROKEN(classify("c", {R"({"data": [{"label": "first", "probs": [0.5, 0.3, 0.2]}]})"}),
-                      "no class");
+                      "to an index");
         const std::string reversed = R"({"data": [{"index": 1, "probs": [1]}, {"index": 0, "probs": [2]}]})";
         QCOMPARE(
             totals(reward_set(http(server.url(), {{"protocol", "vllm"}})).score(samples({reversed, "b"}))),

@@ -27,11 +27,6 @@ fs::path fetch_with_progress(const std::string& key, const PlannedModel& model,
     });
 }
 
-std::string folder_or_name(const std::string& model) {
-    std::error_code ignored;
-    return fs::exists(model, ignored) ? fs::absolute(model).string() : model;
-}
-
 [[noreturn]] void become_server(const char* what, const Launch& launch) {
     const fs::path program = program_path("reins-rank");
     ::execl(program.c_str(), program.c_str(), what, to_line(launch).c_str(), nullptr);

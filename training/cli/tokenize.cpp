@@ -18,8 +18,8 @@ bool wants_generation_prompt(const Json& request) {
 }  // namespace
 
 int tokenize_command(const std::string& model, const std::optional<std::string>& template_file) {
-    const fs::path folder =
-        blaming("--model", [&] { return fetch_model(model, "main", Fetch::Tokenizer).folder; });
+    const fs::path folder = blaming(
+        "--model", [&] { return fetch_model(folder_or_name(model), "main", Fetch::Tokenizer).folder; });
     const Tokenizer tokenizer = blaming("--model", [&] { return Tokenizer(folder); });
     std::optional<ChatTemplate> chat_template;
     if (template_file)

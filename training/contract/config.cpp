@@ -62,8 +62,9 @@ void read_data(const SettingReader& read, DataConfig& data) {
     read("data.chat.system", chat.system);
     read("data.chat.arguments", chat.arguments);
     read("data.chat.template", chat.own_template);
-    chat.wraps_text =
-        read.at("data.chat.apply") == "always" || chat.system || chat.own_template || !chat.arguments.empty();
+    const Json& apply = read.at("data.chat.apply");
+    chat.wraps_text = apply == "always" ||
+                      (apply == "auto" && (chat.system || chat.own_template || !chat.arguments.empty()));
 }
 
 SecondPassConfig read_second_pass(const SettingReader& read) {

@@ -86,7 +86,7 @@ const std::vector<Setting>& settings() {
         {.key = "data.chat.apply", .label = "Chat template", .type = Choice, .fallback = "auto",
          .help = "Always makes a plain prompt a user's message. Auto does so only if another chat setting is "
                  "given. Rows that are chats always get the template.",
-         .choices = {"auto", "always"}},
+         .choices = {"auto", "always", "never"}},
         {.key = "data.chat.system", .label = "System prompt", .type = Text, .fallback = none,
          .help = "Opens every chat that has no system message of its own.", .traits = kNullable | kLong},
         {.key = "data.chat.arguments", .label = "Template arguments", .type = Object, .fallback = nothing,
@@ -237,8 +237,8 @@ const std::vector<Setting>& settings() {
          .help = "For a sample that times out or gets no score. Null leaves that sample out of training.",
          .traits = kNullable | kAdvanced},
         {.key = "rewards[].max_failures", .label = "Failures allowed", .type = Number, .fallback = 0.25,
-         .help = "The share of a step's samples that may time out or get no score. More stop the run. Above 0, "
-                 "one always may.",
+         .help = "The share of its samples in a step that may time out or get no score. More stop the run. "
+                 "Above 0, as many as one prompt has always may.",
          .traits = kAdvanced, .min = 0, .max = 1},
 
         {.key = "algorithm.name", .label = "Algorithm", .type = Choice, .fallback = "ppo",

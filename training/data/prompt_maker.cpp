@@ -13,18 +13,6 @@ Json chat_message(const char* role, const std::string& content) {
     return {{"role", role}, {"content", content}};
 }
 
-// Until its columns are set, a prompt's hold its chat alone.
-Prompt prompt_of(RenderedChat chat) {
-    if (chat.tokens.empty())
-        throw InputError("data.chat.template", "The chat template writes nothing.",
-                         "Give one that writes the messages.");
-    return {std::move(chat.text),
-            std::move(chat.tokens),
-            {{kChatColumn, std::move(chat.messages)}},
-            true,
-            chat.cut};
-}
-
 void add_columns(Prompt& prompt, Json columns) {
     columns.update(prompt.columns);
     prompt.columns = std::move(columns);
@@ -61,66 +49,104 @@ const ChatTemplate& PromptMaker::required_chat_template() const {
     });
 }
 
-Prompt PromptMaker::with_content(const std::string& content, Json chat) const {
-    if (chat.is_null()) {
+// Until add_columns(), a prompt's columns hold its chat alone.
+Prompt PromptMaker::written(const Draft& draft) const {
+    std::string content = draft.text_template.fill(draft.values);
+    if (draft.chat.is_null()) {
         Tokens tokens = tokenizer_.encode(content);
         if (tokens.empty()) tokens.push_back(tokenizer_.end_token().value_or(0));
-        return {content, std::move(tokens), Json::object()};
+        return {std::move(content), std::move(tokens), Json::object()};
     }
-    chat.back()["content"] = content;
-    return prompt_of(
-        render_chat(required_chat_template(), tokenizer_, std::move(chat), true, data_.chat.arguments));
+    Json messages = draft.chat;
+    messages.back()["content"] = std::move(content);
+    Json arguments = data_.chat.arguments;
+    // As in TRL, where the list may also be stored as JSON text.
+    Json tools = draft.values.value("tools", Json());
+    if (tools.is_string()) tools = Json::parse(tools.get<std::string>(), nullptr, false);
+    if (tools.is_array()) arguments["tools"] = std::move(tools);
+
+    RenderedChat chat =
+        render_chat(required_chat_template(), tokenizer_, std::move(messages), true, arguments);
+    if (chat.tokens.empty())
+        throw InputError("data.chat.template", "The chat template writes nothing.",
+                         "Give one that writes the messages.");
+    return {std::move(chat.text), std::move(chat.tokens), {{kChatColumn, std::move(chat.messages)}}, true};
 }
 
-bool PromptMaker::shorten_longest(const TextTemplate& text_template, Json& values, int64_t tokens) const {
-    std::string name;
-    std::string text;
-    for (const std::string& candidate : text_template.names()) {
-        const Json* value = find_column(values, candidate);
-        if (value->is_string() && !data_.draw.contains(candidate) &&
-            value->get_ref<const std::string&>().size() > text.size()) {
-            name = candidate;
-            text = *value;
-        }
-    }
-    if (text.empty()) return false;
-    // By the length of what stays, since decoding could change the text.
+// By the length of what stays, since decoding could change the text.
+std::string PromptMaker::without_start(const std::string& text, int64_t tokens) const {
+    if (text.empty()) return text;
     const Tokens ids = tokenizer_.encode_plain(text);
     const size_t kept =
         tokenizer_.decode_continuation(std::span(ids).subspan(std::min<size_t>(tokens, ids.size())), false)
             .size();
     size_t start = text.size() - std::min(kept, text.size() - 1);
     while (start < text.size() && (text[start] & 0xC0) == 0x80) ++start;
-    values[name] = text.substr(start);
+    return text.substr(start);
+}
+
+// An exchange whose first message would be emptied goes whole, so that the turns still alternate.
+bool PromptMaker::shorten_history(Json& chat, int64_t tokens) const {
+    if (chat.is_null()) return false;
+    const auto last = chat.end() - 1;
+    const auto oldest =
+        std::find_if(chat.begin(), last, [](const Json& message) { return message["role"] != "system"; });
+    const auto next =
+        oldest == last ? chat.end() : std::find_if(oldest + 1, chat.end(), [](const Json& message) {
+            return message["role"] == "user";
+        });
+    if (next == chat.end()) return false;
+    if (std::string rest = without_start((*oldest)["content"], tokens); !rest.empty()) {
+        (*oldest)["content"] = std::move(rest);
+    } else {
+        chat.erase(oldest, next);
+    }
     return true;
 }
 
-// What a template fills in is cut, so that its own words stay. Earlier turns of a chat go before that.
-std::optional<Prompt> PromptMaker::fitted(const TextTemplate& text_template, Json values, const Json& chat,
-                                          int limit) const {
-    const bool has_history = std::count_if(chat.begin(), chat.end(), [](const Json& message) {
-                                 return message["role"] != "system";
-                             }) > 1;
-    const Prompt whole = with_content(text_template.fill(values), chat);
-    Prompt prompt = whole;
-    while (std::ssize(prompt.tokens) > limit && !has_history &&
-           shorten_longest(text_template, values, std::ssize(prompt.tokens) - limit)) {
-        prompt = with_content(text_template.fill(values), chat);
-        prompt.cut = true;
+bool PromptMaker::shorten_longest_value(Draft& draft, int64_t tokens) const {
+    std::string name;
+    std::string text;
+    for (const std::string& candidate : draft.text_template.names()) {
+        const Json* value = find_column(draft.values, candidate);
+        if (value->is_string() && !data_.draw.contains(candidate) &&
+            value->get_ref<const std::string&>().size() > text.size()) {
+            name = candidate;
+            text = *value;
+        }
     }
-    const auto is_left = [&](const std::string& name) {
-        return !data_.draw.contains(name) && *find_column(values, name) != "";
-    };
-    if (std::ssize(prompt.tokens) <= limit &&
-        (!prompt.cut || std::ranges::any_of(text_template.names(), is_left)))
-        return prompt;
-    if (chat.is_null()) return std::nullopt;
-    auto shortened = fit_chat(required_chat_template(), tokenizer_, whole.columns[kChatColumn], true,
-                              data_.chat.arguments, limit);
-    return shortened ? std::optional(prompt_of(std::move(*shortened))) : std::nullopt;
+    if (!text.empty()) draft.values[name] = without_start(text, tokens);
+    return !text.empty();
+}
+
+// Earlier turns go first, and then what the template fills in. Its own words and the system prompt stay.
+std::optional<Prompt> PromptMaker::fitted(Draft& draft, int limit) const {
+    for (bool cut = false;; cut = true) {
+        Prompt prompt = written(draft);
+        prompt.cut = cut;
+        const int64_t excess = std::ssize(prompt.tokens) - limit;
+        if (excess <= 0) return prompt;
+        if (!shorten_history(draft.chat, excess) && !shorten_longest_value(draft, excess))
+            return std::nullopt;
+    }
+}
+
+void PromptMaker::refuse_taken_columns(const Json& columns) const {
+    std::vector<std::string> taken = {kChatColumn};
+    for (const auto& drawn : data_.draw.items()) taken.push_back(drawn.key());
+    if (data_.prompt_template) taken.emplace_back(kRawPromptColumn);
+    if (second_)
+        taken.insert(taken.end(), {kPassPromptColumns[0], kPassPromptColumns[1], kPassResponseColumns[0],
+                                   kPassResponseColumns[1]});
+    for (const std::string& name : taken) {
+        if (columns.contains(name))
+            throw InputError("", "The row has a column \"" + name + "\", and this run adds one of that name.",
+                             "Rename the column.");
+    }
 }
 
 std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoices& choices) const {
+    refuse_taken_columns(row.columns);
     Json chat = row.chat;
     if (chat.is_null() && data_.chat.wraps_text) chat = Json::array({chat_message("user", "")});
     if (!chat.is_null() && data_.chat.system && chat.front()["role"] != "system") {
@@ -141,12 +167,13 @@ std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoice
         }
     }
     if (data_.prompt_template) columns[kRawPromptColumn] = text;
-    Json values = columns;
-    values["prompt"] = std::move(text);
-    const TextTemplate text_template(data_.prompt_template.value_or("{prompt}"));
-    blaming("data.template", [&] { return text_template.fill(values); });
-    std::optional<Prompt> prompt = fitted(text_template, std::move(values), chat, limit(0));
-    if (prompt) add_columns(*prompt, std::move(columns));
+    Draft draft{TextTemplate(data_.prompt_template.value_or("{prompt}")), columns, std::move(chat)};
+    draft.values["prompt"] = std::move(text);
+    blaming("data.template", [&] { return draft.text_template.fill(draft.values); });
+    std::optional<Prompt> prompt = fitted(draft, limit(0));
+    if (!prompt || (prompt->cut && draft.values["prompt"].get_ref<const std::string&>().empty()))
+        return std::nullopt;
+    add_columns(*prompt, std::move(columns));
     return prompt;
 }
 
@@ -169,7 +196,8 @@ std::optional<Prompt> PromptMaker::second_pass(const Prompt& first, const std::s
         chat.push_back(chat_message("user", ""));
     }
     std::optional<Prompt> prompt = blaming("generation.second_pass.template", [&] {
-        return fitted(TextTemplate(config.prompt_template), std::move(values), chat, limit(1));
+        Draft draft{TextTemplate(config.prompt_template), std::move(values), std::move(chat)};
+        return fitted(draft, limit(1));
     });
     if (prompt) add_columns(*prompt, std::move(columns));
     return prompt;

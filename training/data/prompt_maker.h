@@ -37,7 +37,7 @@ public:
     const std::optional<ChatTemplate>& chat_template() const { return chat_template_; }
     const Tokenizer& tokenizer() const { return tokenizer_; }
 
-    // Both are cut to their limit. Empty if what templates add is too long by itself.
+    // Both are cut to their limit. Empty if templates and system prompt leave the row's own text no room.
     std::optional<Prompt> first_pass(const Row& row, const PromptChoices& choices) const;
     std::optional<Prompt> second_pass(const Prompt& first, const std::string& response) const;
 
@@ -45,13 +45,20 @@ public:
     PromptChoices longest_choices() const;
 
 private:
-    // `chat` is null for plain text, and else has a last message whose content is to be replaced.
-    Prompt with_content(const std::string& content, Json chat) const;
-    std::optional<Prompt> fitted(const TextTemplate& text_template, Json values, const Json& chat,
-                                 int limit) const;
-    // Takes about `tokens` from the start of the longest value that the template names. False if none is
-    // left.
-    bool shorten_longest(const TextTemplate& text_template, Json& values, int64_t tokens) const;
+    // What a prompt is made of, and can lose.
+    struct Draft {
+        TextTemplate text_template;
+        Json values;
+        Json chat;  // null for plain text; else the filled template is the content of its last message
+    };
+
+    Prompt written(const Draft& draft) const;
+    std::optional<Prompt> fitted(Draft& draft, int limit) const;
+    // These two take about `tokens` away, and return false if there is nothing left to take.
+    bool shorten_history(Json& chat, int64_t tokens) const;
+    bool shorten_longest_value(Draft& draft, int64_t tokens) const;
+    std::string without_start(const std::string& text, int64_t tokens) const;
+    void refuse_taken_columns(const Json& columns) const;
     const ChatTemplate& required_chat_template() const;
 
     DataConfig data_;

@@ -8,6 +8,7 @@
 
 #include "contract/problem.h"
 #include "hub/adapter_files.h"
+#include "hub/model_files.h"
 
 namespace reins {
 namespace {
@@ -209,8 +210,7 @@ std::string base_of_adapter(const fs::path& folder) {
         throw InputError("", fmt::format("The adapter in {} does not name its base model.", folder.string()),
                          "Set base_model_name_or_path in its adapter_config.json.");
     }
-    std::error_code ignored;
-    return fs::is_directory(base, ignored) ? fs::absolute(base).lexically_normal().string() : base;
+    return folder_or_name(base);
 }
 
 ModelInfo as_classifier(ModelInfo base, const AdapterPlan& adapter) {

@@ -66,7 +66,7 @@ std::vector<int> windows_of(const Json& config, const std::string& type, int lay
     const int window = !slides                             ? 0
                        : config.contains("sliding_window") ? option_or(config, "sliding_window", 0)
                                                            : 4096;
-    const Json kinds = type.starts_with("qwen") ? config.value("layer_types", Json()) : Json();
+    const Json kinds = type != "llama" ? config.value("layer_types", Json()) : Json();
     const int first = type == "mistral" ? 0 : option_or(config, "max_window_layers", 28);
     std::vector<int> windows;
     for (int layer = 0; layer < std::min(layers, kLargestCount); ++layer) {

@@ -193,6 +193,11 @@ ModelFiles model_from_hub(const std::string& model, const std::string& revision,
 
 }  // namespace
 
+std::string folder_or_name(const std::string& model) {
+    std::error_code ignored;
+    return fs::exists(model, ignored) ? fs::absolute(model).string() : model;
+}
+
 ModelFiles fetch_model(const std::string& model, const std::string& revision, Fetch what,
                        const DownloadProgress& progress) {
     try {

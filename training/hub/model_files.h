@@ -45,6 +45,9 @@ struct DownloadCancelled : std::runtime_error {
     DownloadCancelled() : std::runtime_error("The download was cancelled.") {}
 };
 
+// What the user typed, made absolute if it is a path that exists.
+std::string folder_or_name(const std::string& model);
+
 // A folder is given by its absolute path. `revision` is a branch, tag or commit. Throws InputError when the
 // model cannot be had. A LoRA adapter needs no config.json or tokenizer, and its description has its weights.
 ModelFiles fetch_model(const std::string& model, const std::string& revision, Fetch what,

@@ -3,6 +3,7 @@
 #include <c10/core/GradMode.h>
 
 #include "contract/pulse.h"
+#include "hub/adapter_files.h"
 #include "models/families.h"
 #include "models/recompute.h"
 
@@ -53,6 +54,10 @@ Model load_model(const fs::path& folder, const ModelInfo& info, Placement placem
     if (adapter) weights.use_adapter(*adapter, trained.adapter);
     builders.at(info.type)(model, weights, trained);
     model.head_parameters = weights.take_loaded();
+    const auto pairs = std::ranges::count_if(
+        model.parameters(), [](const auto& parameter) { return parameter->name.ends_with(kLoraUpSuffix); });
+    TORCH_CHECK(!adapter || pairs == std::ssize(adapter->low_rank), "The builder of ", info.type,
+                " skipped a layer of the adapter.");
     return model;
 }
 

@@ -28,9 +28,36 @@ struct RowFindings {
     int64_t chats = 0;
     int64_t rows = 0;
     int64_t unrewarded = 0;
+    std::string unrewarded_example;
     std::set<size_t> used_rewards;
     std::set<std::string> chat_shapes;  // the roles in each, which is all that a template may refuse
 };
+
+// The columns with each combination of the drawn values that some reward's `when` looks at.
+std::vector<Json> drawn_variants(const Config& config, const Json& columns) {
+    std::vector<Json> variants(1, columns);
+    for (const auto& drawn : config.data.draw.items()) {
+        if (std::ranges::none_of(config.rewards, [&](const RewardConfig& reward) {
+                return reward.when.contains(drawn.key());
+            }))
+            continue;
+        for (const Json& variant : std::exchange(variants, {})) {
+            for (const Json& value : drawn.value()) variants.emplace_back(variant)[drawn.key()] = value;
+        }
+    }
+    return variants;
+}
+
+Json decisive_columns(const Config& config, const Json& columns) {
+    Json shown = Json::object();
+    for (const RewardConfig& reward : config.rewards) {
+        for (const auto& wanted : reward.when.items()) {
+            const Json* value = find_column(columns, wanted.key());
+            shown[wanted.key()] = value != nullptr ? *value : Json();
+        }
+    }
+    return shown;
+}
 
 void show_to_rewards(const Inspection& inspection, RewardInput input, RowFindings& findings) {
     const Config& config = inspection.config;
@@ -38,25 +65,23 @@ void show_to_rewards(const Inspection& inspection, RewardInput input, RowFinding
     if (const Json* chat = prompt_chat(input)) {
         for (const Json& message : *chat) shape += message["role"].dump();
     }
-    bool is_rewarded = false;
-    for (const auto& [index, text] : inspection.sound_rewards) {
-        const RewardConfig& reward = config.rewards[index];
-        // A drawn column can take the value that this reward waits for.
-        Json columns = input.columns;
-        for (const auto& [column, values] : config.data.draw.items()) {
-            for (const Json& value : values) {
-                if (reward.when.contains(column) &&
-                    reward_applies({.when = {{column, reward.when[column]}}}, {{column, value}}))
-                    columns[column] = value;
-            }
+    bool is_always_rewarded = true;
+    for (Json& columns : drawn_variants(config, input.columns)) {
+        input.columns = std::move(columns);
+        bool is_rewarded = false;
+        for (const auto& [index, text] : inspection.sound_rewards) {
+            const RewardConfig& reward = config.rewards[index];
+            if (!reward_applies(reward, input.columns)) continue;
+            findings.used_rewards.insert(index);
+            is_rewarded = is_rewarded || reward.weight != 0;
+            blaming(reward.key, [&] { check_reward_input(reward, input); });
+            if (text && findings.chat_shapes.insert(reward.key + shape).second) text->encode(input);
         }
-        if (!reward_applies(reward, columns)) continue;
-        findings.used_rewards.insert(index);
-        is_rewarded = is_rewarded || reward.weight != 0;
-        blaming(reward.key, [&] { check_reward_input(reward, input); });
-        if (text && findings.chat_shapes.insert(reward.key + shape).second) text->encode(input);
+        if (!is_rewarded && findings.unrewarded_example.empty())
+            findings.unrewarded_example = decisive_columns(config, input.columns).dump();
+        is_always_rewarded = is_always_rewarded && is_rewarded;
     }
-    findings.unrewarded += is_rewarded ? 0 : 1;
+    findings.unrewarded += is_always_rewarded ? 0 : 1;
 }
 
 void inspect_prompt(const Inspection& inspection, const PromptMaker& maker, const Prompt& first,
@@ -103,7 +128,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
                                  maker.limit(0) + inspection.config.generation.max_new_tokens)
                    : "Raise this";
     tell(key, set.long_lines, fmt::format("longer than {} tokens, and are left out", maker.limit(0)),
-         fix + (data.cut_long ? ", since the templates alone leave no room."
+         fix + (data.cut_long ? ", since the templates and system prompt leave them no room."
                               : ", or set data.too_long to cut."));
     tell(key, set.cut_lines,
          fmt::format("longer than {} tokens, and lose text from their start", maker.limit(0)),
@@ -122,10 +147,10 @@ void report_findings(Inspection& inspection, const PromptMaker& maker, const Row
         inspection.is_refused("generation."))
         return;
     if (const auto& chat_template = maker.chat_template()) {
-        if (findings.chats < findings.rows) {
+        if (findings.chats < findings.rows && inspection.plan.config["data"]["chat"]["apply"] == "auto") {
             inspection.report({"data.chat.apply",
                                "The model has a chat template, and plain prompts reach it without one.",
-                               "For a chat model, set this to always.", kWarning});
+                               "For a chat model set this to always, and else to never.", kWarning});
         }
         for (const auto& argument : config.data.chat.arguments.items()) {
             if (chat_template->reads(argument.key())) continue;
@@ -144,11 +169,11 @@ void report_findings(Inspection& inspection, const PromptMaker& maker, const Row
     const bool has_weights =
         std::ranges::any_of(config.rewards, [](const RewardConfig& reward) { return reward.weight != 0; });
     if (findings.unrewarded > 0 && has_weights) {
-        inspection.report(
-            {"rewards",
-             fmt::format("No reward with a weight applies to {} prompts, which then teach nothing.",
-                         findings.unrewarded),
-             "Widen a reward's `when`.", kWarning});
+        inspection.report({"rewards",
+                           fmt::format("No reward with a weight applies to columns such as {}, which {} "
+                                       "prompts have or can draw. Their samples teach nothing.",
+                                       findings.unrewarded_example, findings.unrewarded),
+                           "Widen a reward's `when`.", kWarning});
     }
 }
 

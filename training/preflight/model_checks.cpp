@@ -72,14 +72,28 @@ void move_adapter_off_model(Inspection& inspection, const fs::path& adapter) {
     inspection.config = typed_config(document);
 }
 
-void check_policy_adapter(Inspection& inspection, const ModelInfo& base) {
+// It goes into the run's configuration, from where the ranks and an export take it.
+void take_adapters_template(Inspection& inspection, const fs::path& adapter, const fs::path& base) {
+    ChatConfig& chat = inspection.config.data.chat;
+    const std::optional<ChatTemplate> own =
+        chat.own_template ? std::nullopt : ChatTemplate::of_model(adapter);
+    if (!own) return;
+    if (const auto bases = ChatTemplate::of_model(base); bases && bases->source() == own->source()) return;
+    chat.own_template = own->source();
+    inspection.plan.config["data"]["chat"].update(
+        {{"template", own->source()}, {"apply", chat.wraps_text ? "always" : "never"}});
+}
+
+void check_policy_adapter(Inspection& inspection, const InspectedModel& base) {
     const PolicyConfig& policy = inspection.config.policy;
     if (policy.adapter) {
         const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
-        inspection.needs.adapter_parameters = plan_stored_adapter(base, folder, ModelRole::Policy).parameters;
+        inspection.needs.adapter_parameters =
+            plan_stored_adapter(base.info, folder, ModelRole::Policy).parameters;
         compare_bases(inspection, "policy.adapter", folder);
+        take_adapters_template(inspection, folder, base.folder);
     } else if (policy.lora && !inspection.is_refused("policy.lora")) {
-        inspection.needs.adapter_parameters = plan_new_adapter(base, inspection.config).parameters;
+        inspection.needs.adapter_parameters = plan_new_adapter(base.info, inspection.config).parameters;
     } else if (policy.nf4 && !policy.lora) {
         throw InputError("policy.quantization", "NF4 weights cannot be trained.",
                          "Set policy.lora, which trains an adapter beside them.");
@@ -148,7 +162,7 @@ void check_policy(Inspection& inspection) {
                                fmt::format("The model has only {} layers.", layers),
                                fmt::format("Set it to {} or less, or to null for the whole model.", layers)});
         }
-        inspection.attempt("policy.adapter", [&] { check_policy_adapter(inspection, policy.info); });
+        inspection.attempt("policy.adapter", [&] { check_policy_adapter(inspection, policy); });
         stop_token_set(policy.info.end_tokens, policy.tokenizer, config.generation.stop_tokens);
     });
 }

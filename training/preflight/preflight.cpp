@@ -6,6 +6,7 @@
 
 #include "contract/config_file.h"
 #include "contract/status.h"
+#include "contract/text_template.h"
 #include "preflight/inspection.h"
 
 namespace reins {
@@ -48,6 +49,52 @@ void check_learning(Inspection& inspection) {
     }
 }
 
+bool names_any(const std::string& source, const std::vector<std::string>& wanted) {
+    const std::vector<std::string> names = TextTemplate(source).names();
+    return std::ranges::find_first_of(names, wanted) != names.end();
+}
+
+// Rewards that the policy cannot move, or that outlast the run's patience.
+void check_reward_setup(Inspection& inspection) {
+    const Config& config = inspection.config;
+    const auto& second_pass = config.generation.second_pass;
+    if (has_errors(inspection.plan.problems)) return;
+    bool reads_second = config.generation.scores(1);
+    for (const RewardConfig& reward : config.rewards) {
+        const std::string judge = reward.fields.value("template", "{response}");
+        reads_second =
+            reads_second || reward.type == "python" || names_any(reward.input + judge, {"second_response"});
+        const std::vector<std::string> responses = {"response", "first_response", "second_response"};
+        const bool is_template = !reward.sees_prompt && reward.input != "response";
+        if (reward.weight != 0 &&
+            (!names_any(judge, responses) || (is_template && !names_any(reward.input, responses)))) {
+            inspection.report({reward.key + (names_any(judge, responses) ? ".input" : ".template"),
+                               "It names no response, so the policy cannot change this reward.",
+                               "Put {response} in it.", kWarning});
+        }
+        for (const auto& wanted : reward.when.items()) {
+            const std::string templates =
+                config.data.prompt_template.value_or("") + (second_pass ? second_pass->prompt_template : "");
+            if (!config.data.draw.contains(wanted.key()) || names_any(templates, {wanted.key()})) continue;
+            inspection.report(
+                {"data.template",
+                 fmt::format("The reward {} depends on the drawn \"{}\", which the policy never sees.",
+                             reward.name, wanted.key()),
+                 fmt::format("Put {{{}}} in this template.", wanted.key()), kWarning});
+        }
+        if (reward.fields.value("timeout_seconds", 0.0) >= config.health.abort_seconds) {
+            inspection.report({reward.key + ".timeout_seconds",
+                               "A call that hangs would end the run as a stall before it times out.",
+                               "Raise health.abort_seconds above it.", kWarning});
+        }
+    }
+    if (second_pass && second_pass->trained[1] && !reads_second) {
+        inspection.report({"generation.second_pass.train",
+                           "The second pass is trained, but no reward reads it.",
+                           "Score it too, or train only the first.", kWarning});
+    }
+}
+
 int64_t check_memory(Inspection& inspection, const Layout& layout) {
     if (!inspection.policy || layout.devices.empty()) return 0;
     const int64_t needed =
@@ -84,6 +131,7 @@ Preflight preflight(const Json& document, const PlannedModels& pinned) {
     check_rewards(inspection);
     check_data(inspection);
     check_learning(inspection);
+    check_reward_setup(inspection);
     const int64_t memory = check_memory(inspection, layout);
     return {inspection.plan, memory};
 }
@@ -95,6 +143,11 @@ RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
             return reward.type == "adapter" || reward.type == "python";
         })) {
         check_policy(inspection);
+        // The base is held in the precision that a run here would take. Its devices need not be here.
+        std::vector<Problem> ignored;
+        inspection.plan.config["policy"]["precision"] =
+            lay_out(inspection.config, probe_machine(inspection.config.devices.type != "cpu"), ignored)
+                .precision;
     }
     check_rewards(inspection);
     inspection.plan.devices = {"cpu"};

@@ -205,7 +205,7 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, const Prom
     own.seconds["time/reference"] = stopwatch.lap();
 
     result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));
-    result.warnings = hand_out_scores(result.all, config);
+    result.warnings = hand_out_scores(result.all, config, plan.samples_per_prompt);
     return result;
 }
 

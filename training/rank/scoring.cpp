@@ -3,7 +3,6 @@
 #include <iostream>
 
 #include "contract/json_fields.h"
-#include "contract/problem.h"
 
 namespace reins {
 
@@ -42,21 +41,16 @@ void score_share(const std::vector<SampleRecord>& records, int64_t groups, int g
         if (generation.scores(pass))
             inputs.at(pass) = whole_groups(inputs.at(pass), collectives.share_of(groups), collectives);
     }
-    // The other ranks must hear of it, so that all can still save.
-    const auto give_up = [&](const std::exception& error) {
-        own.broken_reward = error.what();
-        std::cerr << own.broken_reward << '\n';
-    };
     try {
         for (const size_t pass : {0, 1}) own.scores.at(pass) = rewards.score(inputs.at(pass));
     } catch (const RewardBroken& error) {
-        give_up(error);
-    } catch (const InputError& error) {
-        give_up(error);
+        // The other ranks must hear of it, so that all can still save.
+        own.broken_reward = error.what();
+        std::cerr << own.broken_reward << '\n';
     }
 }
 
-std::vector<std::string> hand_out_scores(Experiences& all, const Config& config) {
+std::vector<std::string> hand_out_scores(Experiences& all, const Config& config, int group_size) {
     if (!all.broken_reward.empty()) throw RewardBroken(all.broken_reward);
     const GenerationConfig& generation = config.generation;
     for (size_t i = 0; i < all.samples.size(); ++i) {
@@ -68,7 +62,7 @@ std::vector<std::string> hand_out_scores(Experiences& all, const Config& config)
     }
     std::vector<Scores> step = std::move(all.scores[0]);
     std::ranges::move(all.scores[1], std::back_inserter(step));
-    return judge_failures(config.rewards, step);
+    return judge_failures(config.rewards, step, group_size);
 }
 
 }  // namespace reins

@@ -15,6 +15,6 @@ void score_share(const std::vector<SampleRecord>& records, int64_t groups, int g
 
 // After the exchange, gives each sample its scores and the reward that it learns from, and returns warnings.
 // It throws RewardBroken on all ranks alike.
-std::vector<std::string> hand_out_scores(Experiences& all, const Config& config);
+std::vector<std::string> hand_out_scores(Experiences& all, const Config& config, int group_size);
 
 }  // namespace reins

@@ -6,6 +6,7 @@
 #include "contract/records.h"
 #include "contract/requests.h"
 #include "rank/actors.h"
+#include "rewards/kinds.h"
 #include "text/chat.h"
 
 namespace reins {
@@ -87,6 +88,11 @@ void serve_scores(const Launch& launch) {
     if (launch.model_folders.contains("policy")) tokenizer.emplace(launch.model_folders.at("policy"));
     answer_requests([&](const Json& request) {
         const RewardInput input = requested_sample(request, tokenizer);
+        // A line that lacks a column is refused input, not a broken reward.
+        for (const RewardConfig& reward : config.rewards) {
+            if (reward_applies(reward, input.columns))
+                blaming(reward.key, [&] { check_reward_input(reward, input); });
+        }
         const Scores scores = rewards.score({&input, 1}).front();
         const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
         Json answer = {{"reward", or_null(scores.total)}, {"rewards", Json::object()}};

@@ -123,6 +123,13 @@ private:
         if (setting.is_null() && names_.size() == 1) return 0;
         if (setting.is_string()) {
             const std::string label = setting;
+            // With more classes, whether a name is known would depend on the texts that a rank happens to
+            // get.
+            if (names_.size() > 2 && !is_numbered(label)) {
+                throw RewardBroken(fmt::format(
+                    R"(The server names only the likeliest of its {} classes. Set {}.label to an index, such as "0".)",
+                    names_.size(), config().key));
+            }
             if (const auto named = std::ranges::find(names_, label); named != names_.end())
                 return named - names_.begin();
             if (const Captures::Match number = numbered.first(label); !number.empty()) {

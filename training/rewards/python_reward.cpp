@@ -122,7 +122,8 @@ public:
             for (Slot& slot : slots_) {
                 if (!slot.is_idle()) slot = {};
             }
-            throw RewardBroken(fault.problems().front().message + " " + fault.problems().front().fix);
+            const Problem& problem = fault.problems().front();
+            throw RewardBroken(problem.message + (problem.message.ends_with('\n') ? "" : " ") + problem.fix);
         }
         return scores;
     }

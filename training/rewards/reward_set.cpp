@@ -96,11 +96,22 @@ std::vector<Score> RewardSet::scores_of(size_t reward, std::span<const RewardInp
     }
     std::vector<Score> all(inputs.size(), Score::passed_over());
     if (chosen.empty()) return all;
+    // Not every exception: a device's or a collective's is no fault of the reward, and nothing can be saved
+    // after it.
+    const auto broken = [&](const std::exception& error) {
+        return RewardBroken(fmt::format("The reward \"{}\" is broken. {}", config.name, error.what()));
+    };
     try {
         std::vector<Score> scores = blaming(config.key, [&] { return rewards_[reward]->score(chosen); });
         for (size_t i = 0; i < places.size(); ++i) all[places[i]] = std::move(scores.at(i));
-    } catch (const RewardBroken& broken) {
-        throw RewardBroken(fmt::format("The reward \"{}\" is broken. {}", config.name, broken.what()));
+    } catch (const RewardBroken& error) {
+        throw broken(error);
+    } catch (const InputError& error) {
+        throw broken(error);
+    } catch (const Json::exception& error) {
+        throw broken(error);
+    } catch (const std::logic_error& error) {
+        throw broken(error);
     }
     pulse::tick();
     return all;
@@ -120,21 +131,25 @@ std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
 }
 
 std::vector<std::string> judge_failures(const std::vector<RewardConfig>& rewards,
-                                        std::span<const Scores> step) {
+                                        std::span<const Scores> step, int group_size) {
     std::vector<std::string> warnings;
     for (size_t r = 0; r < rewards.size(); ++r) {
         const RewardConfig& reward = rewards[r];
         const auto has_failed = [&](const Scores& scores) { return !scores.failures[r].empty(); };
         const int64_t failed = std::ranges::count_if(step, has_failed);
         if (failed == 0) continue;
-        const double allowed = reward.max_failures == 0
-                                   ? 0
-                                   : std::max(1.0, reward.max_failures * static_cast<double>(step.size()));
+        const int64_t due = std::ranges::count_if(
+            step, [&](const Scores& scores) { return has_failed(scores) || std::isfinite(scores.each[r]); });
+        // One call that times out can fail a whole group.
+        const double allowed =
+            reward.max_failures == 0
+                ? 0
+                : std::max<double>(group_size, reward.max_failures * static_cast<double>(due));
         if (static_cast<double>(failed) > allowed) {
             throw RewardBroken(
                 fmt::format("The reward \"{}\" gave no score for {} of {} samples, and {}.max_failures "
                             "allows {}. For the first, {}. Mend the reward, or raise that share.",
-                            reward.name, failed, step.size(), reward.key, std::floor(allowed),
+                            reward.name, failed, due, reward.key, std::floor(allowed),
                             std::ranges::find_if(step, has_failed)->failures[r]));
         }
         const std::string rule = reward.fallback ? fmt::format("They get its fallback, {}.", *reward.fallback)

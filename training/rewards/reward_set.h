@@ -30,7 +30,7 @@ public:
     RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& make_model_reward,
               const RewardPlace& place = {});
 
-    // Throws RewardBroken, with the reward's name, or InputError.
+    // Throws RewardBroken, with the reward's name.
     std::vector<Scores> score(std::span<const RewardInput> inputs);
 
 private:
@@ -44,6 +44,6 @@ private:
 // Takes a whole step's scores. Throws RewardBroken if a reward failed on more of them than it may, and else
 // gives a warning for each reward that failed at all.
 std::vector<std::string> judge_failures(const std::vector<RewardConfig>& rewards,
-                                        std::span<const Scores> step);
+                                        std::span<const Scores> step, int group_size);
 
 }  // namespace reins

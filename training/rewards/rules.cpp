@@ -20,7 +20,13 @@ public:
     std::vector<Score> score(std::span<const RewardInput> inputs) override {
         std::vector<Score> scores;
         for (const RewardInput& input : inputs) {
-            scores.push_back({rule_(reward_text(config_, input))});
+            const std::string text = reward_text(config_, input);
+            try {
+                scores.push_back({rule_(text)});
+            } catch (const InputError&) {
+                scores.push_back(Score::failed(
+                    "the pattern backtracked past its limit; avoid repeats inside repeats, such as (a+)+"));
+            }
             pulse::tick();
         }
         return scores;

@@ -61,11 +61,12 @@ std::optional<std::string> template_in_config(const fs::path& file) {
 
 struct ChatTemplate::Parts {
     std::string title;  // opens a sentence
+    std::string text;
     jinja::Template program;
     Json variables = {{"tools", nullptr}, {"documents", nullptr}};
 
     Parts(const std::string& source, const fs::path& folder, const std::string& name)
-        : title(name), program(parsed_template(source, name)) {
+        : title(name), text(source), program(parsed_template(source, name)) {
         for (const auto& [role, token] : read_special_tokens(folder)) variables[role] = token;
     }
 };
@@ -112,6 +113,10 @@ std::string ChatTemplate::render(const Json& messages, bool add_generation_promp
     } catch (const jinja::TemplateError& error) {
         throw template_refusal(error, parts_->title);
     }
+}
+
+const std::string& ChatTemplate::source() const {
+    return parts_->text;
 }
 
 bool ChatTemplate::reads(const std::string& variable) const {

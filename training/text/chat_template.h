@@ -26,6 +26,7 @@ public:
     std::string render(const Json& messages, bool add_generation_prompt,
                        const Json& arguments = Json::object()) const;
 
+    const std::string& source() const;
     // Whether the template names it anywhere, so that a misspelt argument can be reported.
     bool reads(const std::string& variable) const;
 
