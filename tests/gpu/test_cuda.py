@@ -84,6 +84,18 @@ def test_adapters_on_an_nf4_base_equal_the_cpus(job, cuda, tmp_path, family):
     assert narrow.metrics(2)["policy/first_ratio_error"] < 0.5
 
 
+@pytest.mark.parametrize("sharding, gather", [("optimizer", "auto"), ("full", "rollout"), ("full", "layer")])
+def test_sharded_updates_match_pytorch(job, cuda, tmp_path, sharding, gather):
+    settings = {
+        "steps": 2,
+        "batch.micro": 2,
+        "optimizer.eps": 1e-5,
+        "devices.sharding": sharding,
+        "devices.gather": gather,
+    }
+    assert_run_follows_reference(Run(tmp_path).train(job | cuda | settings))
+
+
 def test_logprobs_equal_the_cpus(tmp_path):
     command = ["logprobs", "--model", save_policy(tmp_path)]
     lines = [{"text": "A sentence that is long enough for two sizes of bucket."}]

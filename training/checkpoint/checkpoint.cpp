@@ -122,17 +122,19 @@ void Checkpoint::verify_checksums() const {
     }
 }
 
-void Checkpoint::read(const std::string& tensor, std::span<float> into) const {
-    size_t filled = 0;
-    while (filled < into.size()) {
-        const auto found = files_->tensors().find(fmt::format("{}@{}", tensor, filled));
+void Checkpoint::read(const std::string& tensor, std::span<float> into, int64_t offset) const {
+    for (size_t start = 0; !into.empty();) {
+        const auto found = files_->tensors().find(fmt::format("{}@{}", tensor, start));
         const auto bytes =
             found != files_->tensors().end() ? found->second.bytes : std::span<const std::byte>();
-        if (bytes.size() < sizeof(float) || bytes.size() > into.subspan(filled).size_bytes()) {
-            refuse_damaged(folder_, fmt::format("{} has no slice that fits at element {}", tensor, filled));
-        }
-        std::memcpy(into.data() + filled, bytes.data(), bytes.size());
-        filled += bytes.size() / sizeof(float);
+        const size_t size = bytes.size() / sizeof(float);
+        if (size == 0)
+            refuse_damaged(folder_, fmt::format("{} has no slice that fits at element {}", tensor, start));
+        const size_t skipped = std::min(size, std::max<size_t>(offset, start) - start);
+        const size_t taken = std::min(size - skipped, into.size());
+        std::memcpy(into.data(), bytes.data() + skipped * sizeof(float), taken * sizeof(float));
+        into = into.subspan(taken);
+        start += size;
     }
     pulse::tick();
 }

@@ -58,8 +58,8 @@ public:
     explicit Checkpoint(fs::path folder);
 
     void verify_checksums() const;
-    // Fills `into` with a whole tensor.
-    void read(const std::string& tensor, std::span<float> into) const;
+    // Fills `into` with a flattened tensor's elements from `offset` on.
+    void read(const std::string& tensor, std::span<float> into, int64_t offset = 0) const;
 
     const fs::path& folder() const { return folder_; }
     int step() const { return step_; }

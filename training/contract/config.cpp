@@ -153,6 +153,11 @@ Config typed_config(const Json& resolved) {
     read("devices.ranks", c.devices.ranks);
     read("devices.ids", c.devices.ids);
     read("devices.threads", c.devices.threads);
+    const Json& sharding = read.at("devices.sharding");
+    c.devices.sharding = sharding == "full"        ? Sharding::Full
+                         : sharding == "optimizer" ? Sharding::Optimizer
+                                                   : Sharding::None;
+    c.devices.gathers_by_layer = read.at("devices.gather") == "layer";
 
     read("eval.every", c.eval_every);
     read("eval.samples_per_prompt", c.eval_samples_per_prompt);

@@ -146,11 +146,15 @@ struct OptimizerConfig {
     double eps = 0;
 };
 
+enum class Sharding { None, Optimizer, Full };
+
 struct DevicesConfig {
     std::string type;
     std::optional<int> ranks;  // empty for auto, until preflight settles it
     std::optional<std::vector<int>> ids;
     std::optional<int> threads;  // empty for auto
+    Sharding sharding = Sharding::None;
+    bool gathers_by_layer = false;  // in generation
 };
 
 struct HealthConfig {

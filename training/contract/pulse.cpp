@@ -39,6 +39,11 @@ void collective_enqueued() {
     ++beat.collectives_enqueued;
 }
 
+void leave_collective() {
+    const std::lock_guard lock(beat_mutex);
+    beat.collective.clear();
+}
+
 void collective_completed() {
     const std::lock_guard lock(beat_mutex);
     beat.collective.clear();

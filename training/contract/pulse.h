@@ -17,6 +17,8 @@ void set_speed(double tokens_per_second);
 // While a rank is in a collective it waits for others, which is no stall of its own.
 void enter_collective(const std::string& description);
 void collective_enqueued();
+// It goes on in the background, and this rank works again.
+void leave_collective();
 void collective_completed();
 
 // Without the memory figures, which depend on the device.

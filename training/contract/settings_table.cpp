@@ -324,7 +324,13 @@ const std::vector<Setting>& settings() {
          .help = "Shared out among the ranks, at least one each. Auto takes the cores that Reins may use.",
          .traits = kAuto | kAdvanced, .min = 1, .max = 4096, .unit = "threads"},
         {.key = "devices.sharding", .label = "Sharding", .type = Choice, .fallback = "none",
-         .help = "Every rank holds the whole model.", .traits = kHidden, .choices = {"none"}},
+         .help = "What the ranks divide among them: nothing, the optimizer's state (ZeRO-1), or also gradients "
+                 "and every model's weights (ZeRO-3). The result is the same.",
+         .choices = {"none", "optimizer", "full"}},
+        {.key = "devices.gather", .label = "Gather to generate", .type = Choice, .fallback = "auto",
+         .help = "With full sharding: the whole policy once a rollout, or each layer for each token, which is far "
+                 "slower. Auto takes rollout where that fits.",
+         .traits = kAdvanced, .choices = {"auto", "rollout", "layer"}},
 
         {.key = "eval.every", .label = "Evaluate every", .type = Integer, .fallback = 10,
          .help = "Held-out prompts are also scored before the first step and after the last. 0 leaves only those.",

@@ -103,17 +103,52 @@ std::vector<int64_t> Collectives::agree(const std::string& call, int64_t extra) 
     return extras;
 }
 
-void Collectives::all_reduce(const at::Tensor& tensor, const std::string& site) {
-    agree(c10::str("all_reduce of ", tensor.numel(), " ", tensor.scalar_type(), " at ", site), 0);
+struct Collectives::Pending::Work {
+    c10::intrusive_ptr<c10d::Work> work;
+    std::string description;
+    bool on_gpu = false;
+};
+
+void Collectives::Pending::wait() const {
+    pulse::enter_collective(work_->description);
     with_peers([&] {
-        std::vector<at::Tensor> tensors = {tensor};
-        const auto work = groups_->data->allreduce(tensors);
-        pulse::collective_enqueued();
-        work->wait();
+        work_->work->wait();
         // NCCL's wait() only orders the stream.
-        while (!work->isCompleted()) std::this_thread::yield();
+        while (work_->on_gpu && !work_->work->isCompleted()) std::this_thread::yield();
     });
     pulse::collective_completed();
+}
+
+template <typename Enqueue>
+Collectives::Pending Collectives::start(const char* operation, const at::Tensor& tensor,
+                                        const std::string& site, Enqueue enqueue) {
+    const std::string call =
+        c10::str(operation, " of ", tensor.numel(), " ", tensor.scalar_type(), " at ", site);
+    agree(call, 0);
+    Pending pending;
+    pending.work_ = std::make_shared<Pending::Work>(
+        Pending::Work{with_peers(enqueue), c10::str("#", sequence_, " ", call), tensor.is_cuda()});
+    pulse::collective_enqueued();
+    pulse::leave_collective();
+    return pending;
+}
+
+Collectives::Pending Collectives::start_all_reduce(const at::Tensor& tensor, const std::string& site) {
+    std::vector<at::Tensor> tensors = {tensor};
+    return start("all_reduce", tensor, site, [&] { return groups_->data->allreduce(tensors); });
+}
+
+Collectives::Pending Collectives::start_reduce_scatter(at::Tensor own, const at::Tensor& pieces,
+                                                       const std::string& site) {
+    at::Tensor flat = pieces.view(-1);
+    return start("reduce_scatter", flat, site,
+                 [&] { return groups_->data->_reduce_scatter_base(own, flat); });
+}
+
+at::Tensor Collectives::gather_pieces(at::Tensor own, const std::string& site) {
+    at::Tensor all = own.new_empty({ranks_ * own.numel()});
+    start("all_gather", own, site, [&] { return groups_->data->_allgather_base(all, own); }).wait();
+    return all.view({ranks_, -1});
 }
 
 std::vector<std::string> Collectives::all_gather(const std::string& bytes, const std::string& site) {

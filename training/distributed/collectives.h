@@ -29,17 +29,37 @@ struct Share {
 
 class Collectives {
 public:
+    // A collective that runs in the background. Its tensors must be left alone until wait() has returned.
+    class Pending {
+    public:
+        // Returns when the result is there, also on CUDA.
+        void wait() const;
+
+    private:
+        friend class Collectives;
+        struct Work;
+        std::shared_ptr<Work> work_;
+    };
+
     // Returns when all ranks have met at `rendezvous`. Nothing listens beyond loopback.
     Collectives(const fs::path& rendezvous, int rank, int ranks, at::Device device,
                 std::chrono::seconds timeout);
     ~Collectives();
 
     int rank() const { return rank_; }
+    int ranks() const { return ranks_; }
     Share share_of(int64_t items) const { return {items * rank_ / ranks_, items * (rank_ + 1) / ranks_}; }
 
     // `site` names the caller, as in "gradients". Ranks that differ in it, or in operation, type or size,
     // throw. Sums in place. It returns when the sum is there, also on CUDA.
-    void all_reduce(const at::Tensor& tensor, const std::string& site);
+    void all_reduce(const at::Tensor& tensor, const std::string& site) {
+        start_all_reduce(tensor, site).wait();
+    }
+    Pending start_all_reduce(const at::Tensor& tensor, const std::string& site);
+    // Sums `pieces`, which is [ranks, size], over the ranks, and leaves this rank's row in `own`.
+    Pending start_reduce_scatter(at::Tensor own, const at::Tensor& pieces, const std::string& site);
+    // [size] from every rank, as [ranks, size].
+    at::Tensor gather_pieces(at::Tensor own, const std::string& site);
     // Every rank's bytes, in rank order. Their lengths may differ.
     std::vector<std::string> all_gather(const std::string& bytes, const std::string& site);
 
@@ -48,6 +68,8 @@ private:
 
     // Returns each rank's `extra`, which need not agree.
     std::vector<int64_t> agree(const std::string& call, int64_t extra);
+    template <typename Enqueue>
+    Pending start(const char* operation, const at::Tensor& tensor, const std::string& site, Enqueue enqueue);
 
     int rank_;
     int ranks_;

@@ -1,42 +1,117 @@
 #include "distributed/gradients.h"
 
 #include <ATen/ATen.h>
+#include <torch/csrc/autograd/function_hook.h>
+#include <torch/csrc/autograd/variable.h>
+
+#include "distributed/pieces.h"
 
 namespace reins {
+namespace {
 
-Gradients::Gradients(Parameters parameters) : parameters_(std::move(parameters)) {
-    std::vector<int64_t> sizes;
-    for (const auto& parameter : parameters_) sizes.push_back(parameter->master.numel());
-    flat_ = parameters_.front()->master.new_zeros({c10::sum_integers(sizes)});
-    views_ = flat_.split_with_sizes(sizes);
-    for (size_t i = 0; i < views_.size(); ++i) views_[i] = views_[i].view_as(parameters_[i]->master);
-}
+class AfterGradient : public torch::autograd::PostAccumulateGradHook {
+public:
+    explicit AfterGradient(std::function<void()> action) : action_(std::move(action)) {}
+    void operator()(const torch::autograd::Variable& /*tensor*/) override { action_(); }
 
-void Gradients::clear() {
-    flat_.zero_();
-}
+private:
+    std::function<void()> action_;
+};
 
-void Gradients::accumulate() {
-    for (size_t i = 0; i < parameters_.size(); ++i) {
-        at::Tensor& gradient = parameters_[i]->value.mutable_grad();
-        if (gradient.defined()) views_[i].add_(gradient);
-        gradient.reset();
+}  // namespace
+
+Gradients::Gradients(Parameters parameters, Partition partition, Collectives& collectives)
+    : parameters_(std::move(parameters)), partition_(partition), collectives_(collectives) {
+    std::ranges::reverse(parameters_);
+    std::vector<int64_t> elements;
+    std::vector<int64_t> starts = {0};
+    for (const auto& parameter : parameters_) {
+        elements.push_back(parameter->elements());
+        starts.push_back(starts.back() + parameter->master.numel());
+    }
+    sums_ = parameters_.front()->master.new_zeros({starts.back()});
+    for (const Share& members : buckets_of(elements)) {
+        Bucket& bucket = buckets_.emplace_back(Bucket{
+            .sum = sums_.slice(0, starts[members.begin], starts[members.end]), .members = members.size()});
+        if (partition_.sharding == Sharding::None) bucket.rows = bucket.sum.unsqueeze(0);
+        if (partition_.sharding == Sharding::Optimizer)
+            bucket.rows = sums_.new_zeros({partition_.ranks, bucket.sum.numel()});
+        for (int64_t i = members.begin; i < members.end; ++i) {
+            const Parameter* parameter = parameters_[i].get();
+            Entry& entry = entries_[parameter];
+            entry.sum = sums_.slice(0, starts[i], starts[i + 1]).view_as(parameter->master);
+            if (partition_.sharding == Sharding::Full) continue;
+            entry.rows = bucket.rows.narrow(1, starts[i] - starts[members.begin], entry.sum.numel());
+            entry.bucket = buckets_.size() - 1;
+            torch::autograd::impl::set_post_acc_grad_hooks(
+                parameter->value,
+                std::make_unique<AfterGradient>([this, parameter] { take_gradient(*parameter); }));
+        }
     }
 }
 
-double Gradients::sum_over_ranks(Collectives& collectives) {
-    constexpr int64_t bucket = int64_t{1} << 24;
-    for (const at::Tensor& part : flat_.split(bucket)) collectives.all_reduce(part, "gradients");
+void Gradients::clear() {
+    sums_.zero_();
+    if (partition_.sharding != Sharding::Optimizer) return;
+    for (const Bucket& bucket : buckets_) bucket.rows.zero_();
+}
+
+void Gradients::expect_last_pass() {
+    in_last_pass_ = true;
+    for (Bucket& bucket : buckets_) bucket.awaited = bucket.members;
+}
+
+// Buckets go in one order on every rank. One that waits for a parameter with no gradient goes at the end.
+void Gradients::take_gradient(const Parameter& parameter) {
+    const Entry& entry = entries_.at(&parameter);
+    add_by_piece(entry.rows, std::exchange(parameter.value.mutable_grad(), {}));
+    if (!in_last_pass_) return;
+    --buckets_[entry.bucket].awaited;
+    while (sent_.size() < buckets_.size() && buckets_[sent_.size()].awaited == 0) send_next_bucket();
+}
+
+void Gradients::send_next_bucket() {
+    const Bucket& bucket = buckets_[sent_.size()];
+    sent_.push_back(partition_.sharding == Sharding::None
+                        ? collectives_.start_all_reduce(bucket.sum, "gradients")
+                        : collectives_.start_reduce_scatter(bucket.sum, bucket.rows, "gradients"));
+}
+
+void Gradients::add_whole(const Parameters& parameters, const std::vector<at::Tensor>& gradients) {
+    std::vector<int64_t> elements(parameters.size());
+    std::ranges::transform(parameters, elements.begin(), &Parameter::elements);
+    for (const Share& members : buckets_of(elements)) {
+        std::vector<int64_t> sizes;
+        for (int64_t i = members.begin; i < members.end; ++i) sizes.push_back(parameters[i]->master.numel());
+        const at::Tensor own = sums_.new_empty({c10::sum_integers(sizes)});
+        const at::Tensor rows = sums_.new_zeros({partition_.ranks, own.numel()});
+        const auto columns = rows.split_with_sizes(sizes, 1);
+        for (int64_t i = members.begin; i < members.end; ++i) {
+            if (gradients[i].defined()) add_by_piece(columns[i - members.begin], gradients[i]);
+        }
+        collectives_.start_reduce_scatter(own, rows, "a unit's gradients").wait();
+        const auto pieces = own.split_with_sizes(sizes);
+        for (int64_t i = members.begin; i < members.end; ++i)
+            of(*parameters[i]).add_(pieces[i - members.begin]);
+    }
+}
+
+double Gradients::sum_over_ranks() {
+    in_last_pass_ = false;
+    while (partition_.sharding != Sharding::Full && sent_.size() < buckets_.size()) send_next_bucket();
+    for (const Collectives::Pending& pending : std::exchange(sent_, {})) pending.wait();
 
     // One float32 sum over millions of squares would lose digits.
     constexpr int64_t piece = int64_t{1} << 20;
     std::vector<at::Tensor> squares;
-    for (const at::Tensor& part : flat_.split(piece)) squares.push_back(part.square().sum());
-    return std::sqrt(at::stack(squares).sum(at::kDouble).item<double>());
+    for (const at::Tensor& part : sums_.split(piece)) squares.push_back(part.square().sum());
+    const at::Tensor total = at::stack(squares).sum(at::kDouble).view({1});
+    if (partition_.sharding != Sharding::None) collectives_.all_reduce(total, "the gradient's norm");
+    return std::sqrt(total.item<double>());
 }
 
 void Gradients::scale(double factor) {
-    flat_.mul_(factor);
+    sums_.mul_(factor);
 }
 
 }  // namespace reins

@@ -1,29 +1,57 @@
-// The float32 gradient of a fixed list of parameters, summed over passes and ranks.
+// The float32 gradient of a fixed list of parameters, summed over passes and ranks. It leaves in buckets
+// while the backward pass still runs. With sharding a rank ends up with its own pieces alone.
 #pragma once
 
+#include <map>
+
 #include "distributed/collectives.h"
-#include "models/weights.h"
+#include "models/parameter.h"
 
 namespace reins {
 
 class Gradients {
 public:
-    explicit Gradients(Parameters parameters);
+    // Unless they are fully sharded, it takes the parameters' gradients as a backward pass leaves them.
+    Gradients(Parameters parameters, Partition partition, Collectives& collectives);
+    Gradients(const Gradients&) = delete;
+    Gradients& operator=(const Gradients&) = delete;
 
-    // In the shape of the parameter with this index.
-    const at::Tensor& of(size_t parameter) const { return views_[parameter]; }
+    // In the shape of its master.
+    const at::Tensor& of(const Parameter& parameter) const { return entries_.at(&parameter).sum; }
 
     void clear();
-    // Takes what a backward pass left on the parameters. One that got nothing adds zeros.
-    void accumulate();
+    // The next backward pass is this rank's last of the update, so a bucket can go as soon as it is whole.
+    void expect_last_pass();
+    // With full sharding, all ranks together add whole gradients. An undefined one adds zeros.
+    void add_whole(const Parameters& parameters, const std::vector<at::Tensor>& gradients);
     // Every rank calls it once an update, whether or not it had a sample. Returns the sum's norm.
-    double sum_over_ranks(Collectives& collectives);
+    double sum_over_ranks();
     void scale(double factor);
 
 private:
+    struct Entry {
+        at::Tensor sum;
+        at::Tensor rows;  // its columns of its bucket's
+        size_t bucket = 0;
+    };
+    struct Bucket {
+        at::Tensor sum;   // this rank's part of the result
+        at::Tensor rows;  // [pieces, size] of this rank's own passes; with no sharding, the one row is `sum`
+        int64_t members = 0;
+        int64_t awaited = 0;  // of them, in the last pass
+    };
+
+    void take_gradient(const Parameter& parameter);
+    void send_next_bucket();
+
     Parameters parameters_;
-    at::Tensor flat_;
-    std::vector<at::Tensor> views_;
+    Partition partition_;
+    Collectives& collectives_;
+    at::Tensor sums_;
+    std::map<const Parameter*, Entry> entries_;
+    std::vector<Bucket> buckets_;  // from the last parameter to the first, as the backward pass goes
+    std::vector<Collectives::Pending> sent_;
+    bool in_last_pass_ = false;
 };
 
 }  // namespace reins

@@ -21,10 +21,12 @@ at::Tensor Model::hidden_states(Pass pass) const {
         pass.cosines = angles.cos();
         pass.sines = angles.sin();
     }
+    if (gatherer) gatherer->begin_pass(c10::GradMode::is_enabled());
     at::Tensor hidden;
     for (const Unit& unit : units) {
-        const bool recomputed = recomputes && hidden.defined() && c10::GradMode::is_enabled();
-        hidden = recomputed ? forward_for_recompute(unit, hidden, pass) : unit.forward(hidden, pass);
+        const bool recomputed = hidden.defined() && (gatherer || (recomputes && c10::GradMode::is_enabled()));
+        hidden = recomputed ? forward_for_recompute(unit, hidden, pass, gatherer.get())
+                            : unit.forward(hidden, pass);
         pulse::tick();
         if (hidden.requires_grad())
             hidden.register_hook([](const at::Tensor& /*gradient*/) { pulse::tick(); });

@@ -28,12 +28,26 @@ struct Unit {
     Parameters parameters;
 };
 
+// Brings together the weights of a model that is divided among the ranks. Its units after the first are
+// gathered one at a time; the first and the head stay from one pass to the next.
+class Gatherer {
+public:
+    virtual ~Gatherer() = default;
+    // Returns when the other ranks will follow this pass, and its backward pass if it has one.
+    virtual void begin_pass(bool has_backward) = 0;
+    virtual void gather(const Parameters& unit) = 0;
+    virtual void release(const Parameters& unit) = 0;
+    // Takes the gradients of a unit's trained parameters.
+    virtual void reduce(const Parameters& trained, const std::vector<at::Tensor>& gradients) = 0;
+};
+
 struct Model {
     ModelInfo info;
     Placement placement;
     std::vector<Unit> units;
     at::Tensor rope_frequencies;  // [head_width]; undefined where positions are learned
     bool recomputes = false;  // gradient checkpointing: only each unit's input is kept for the backward pass
+    std::shared_ptr<Gatherer> gatherer;  // with full sharding, which always recomputes
 
     std::optional<OutputHead> output_head;  // of a policy
     // Of a classifier: [tokens, width] to [segments, labels].

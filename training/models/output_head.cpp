@@ -78,29 +78,29 @@ OutputHead::OutputHead(std::shared_ptr<Parameter> weight, at::ScalarType matrix_
                        Centre centre)
     : weight_(std::move(weight)),
       matrix_type_(matrix_type),
-      chunk_rows_(std::max<int64_t>(1, chunk_logits / weight_->value.size(0))),
-      centre_(centre) {
-    if (!weight_->head_matrix.defined()) weight_->head_matrix = working_copy();
-}
+      chunk_rows_(std::max<int64_t>(1, chunk_logits / weight_->shape.front())),
+      centre_(centre) {}
 
-at::Tensor OutputHead::working_copy() const {
+const at::Tensor& OutputHead::matrix() const {
+    if (weight_->head_matrix.defined()) return weight_->head_matrix;
     const at::Tensor weight = weight_->value.detach();
-    if (matrix_type_ == at::kFloat || centre_ == Centre::No) return weight.to(matrix_type_);
-    return (weight - weight.mean(0, false, at::kFloat)).to(matrix_type_);
+    const bool centres = matrix_type_ != at::kFloat && centre_ == Centre::Yes;
+    return weight_->head_matrix =
+               (centres ? weight - weight.mean(0, false, at::kFloat) : weight).to(matrix_type_);
 }
 
 void OutputHead::refresh() {
-    if (weight_->trained()) weight_->head_matrix = working_copy();
+    if (weight_->trained()) weight_->head_matrix.reset();
 }
 
 at::Tensor OutputHead::logprobs(const at::Tensor& hidden, double temperature) const {
-    return all_logprobs(hidden.detach(), weight_->head_matrix, temperature);
+    return all_logprobs(hidden.detach(), matrix(), temperature);
 }
 
 TokenScores OutputHead::score(const at::Tensor& hidden, const at::Tensor& targets, double temperature) const {
     if (at::GradMode::is_enabled()) {
         return {TargetLogprobs::apply(hidden, weight_->value,
-                                      HeadCall{weight_->head_matrix, targets, temperature, chunk_rows_})};
+                                      HeadCall{matrix(), targets, temperature, chunk_rows_})};
     }
     const auto hiddens = hidden.split(chunk_rows_);
     const auto chunk_targets = targets.split(chunk_rows_);

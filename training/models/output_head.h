@@ -31,7 +31,8 @@ public:
     void refresh();
 
 private:
-    at::Tensor working_copy() const;
+    // Made when it is first needed, and kept with the weight.
+    const at::Tensor& matrix() const;
 
     std::shared_ptr<Parameter> weight_;
     at::ScalarType matrix_type_;

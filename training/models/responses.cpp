@@ -4,9 +4,10 @@
 
 namespace reins {
 
-ValueHead::ValueHead(int64_t width, at::Device device)
-    : weight_(make_parameter("v_head.summary.weight", at::zeros({1, width}, device), at::kFloat, true)),
-      bias_(make_parameter("v_head.summary.bias", at::zeros({1}, device), at::kFloat, true)) {}
+ValueHead::ValueHead(int64_t width, at::Device device, const Partition& partition)
+    : weight_(make_parameter("v_head.summary.weight", at::zeros({1, width}, device), at::kFloat, true,
+                             partition)),
+      bias_(make_parameter("v_head.summary.bias", at::zeros({1}, device), at::kFloat, true, partition)) {}
 
 at::Tensor ValueHead::operator()(const at::Tensor& hidden) const {
     return at::linear(hidden, weight_->value, bias_->value).squeeze(1);

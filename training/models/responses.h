@@ -15,7 +15,7 @@ struct Exchange {
 // A linear estimate of the return from the policy's last hidden state. It starts at 0 on every rank.
 class ValueHead {
 public:
-    ValueHead(int64_t width, at::Device device);
+    ValueHead(int64_t width, at::Device device, const Partition& partition = {});
 
     // [tokens, width] to [tokens]
     at::Tensor operator()(const at::Tensor& hidden) const;

@@ -42,27 +42,6 @@ at::Tensor first_down_matrix(const std::string& module, int64_t rank, int64_t in
 
 }  // namespace
 
-std::shared_ptr<Parameter> make_parameter(std::string name, const at::Tensor& float32, at::ScalarType type,
-                                          bool trained) {
-    return std::make_shared<Parameter>(Parameter{std::move(name),
-                                                 float32.to(type).detach().requires_grad_(trained),
-                                                 trained ? float32 : at::Tensor()});
-}
-
-int64_t bytes_held(const Parameters& parameters) {
-    std::map<const void*, int64_t> blocks;
-    for (const auto& parameter : parameters) {
-        for (const at::Tensor& tensor :
-             {parameter->value, parameter->master, parameter->nf4_scales, parameter->head_matrix}) {
-            if (tensor.defined())
-                blocks[tensor.storage().data()] = static_cast<int64_t>(tensor.storage().nbytes());
-        }
-    }
-    int64_t sum = 0;
-    for (const auto& block : blocks) sum += block.second;
-    return sum;
-}
-
 WeightLoader::WeightLoader(const fs::path& folder, Placement placement, const Parameters& shared)
     : folder_(folder), files_(TensorFiles::of_model(folder)), placement_(placement) {
     for (const auto& parameter : shared) {
@@ -134,20 +113,22 @@ std::shared_ptr<Parameter> WeightLoader::from_base(const StoredTensors::value_ty
     const at::Tensor tensor = to_tensor(name, stored.second);
     if (!trained_ && placement_.nf4 && (use == Use::LinearOutIn || use == Use::LinearInOut)) {
         const auto [codes, scales] = to_nf4(use == Use::LinearOutIn ? tensor : tensor.t());
-        return std::make_shared<Parameter>(Parameter{
-            .name = name, .value = codes.to(placement_.device), .nf4_scales = scales.to(placement_.device)});
+        return make_nf4_parameter(name, codes.to(placement_.device), scales.to(placement_.device),
+                                  placement_.partition);
     }
     const bool stays_narrow = !trained_ && use != Use::Float32 && tensor.element_size() == 2 &&
                               (placement_.keeps_narrow || tensor.scalar_type() == placement_.matrix_type);
-    if (stays_narrow) return std::make_shared<Parameter>(Parameter{name, tensor.to(placement_.device)});
-    return make_parameter(name, tensor.to(placement_.device).to(at::kFloat), type_for(use), trained_);
+    const at::Tensor placed = tensor.to(placement_.device);
+    return make_parameter(name, trained_ ? placed.to(at::kFloat) : placed,
+                          stays_narrow ? tensor.scalar_type() : type_for(use), trained_,
+                          placement_.partition);
 }
 
 std::shared_ptr<Parameter> WeightLoader::for_adapter(const std::string& name, const at::Tensor& values,
                                                      Use use) {
     return loaded_.emplace_back(make_parameter(std::string(kAdapterPrefix) + name,
                                                values.to(placement_.device, at::kFloat), type_for(use),
-                                               adapter_trained_));
+                                               adapter_trained_, placement_.partition));
 }
 
 at::ScalarType WeightLoader::type_for(Use use) const {

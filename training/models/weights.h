@@ -1,7 +1,5 @@
-// A model's tensors, and the loader that brings them to a device from its files and its adapter's.
+// The loader that brings a model's tensors to a device, one at a time, from its files and its adapter's.
 #pragma once
-
-#include <ATen/core/Tensor.h>
 
 #include <map>
 #include <memory>
@@ -9,27 +7,9 @@
 #include <vector>
 
 #include "hub/adapter_plan.h"
+#include "models/parameter.h"
 
 namespace reins {
-
-struct Parameter {
-    std::string name;  // as in the model's files, or for an adapter's own as in PEFT's
-    at::Tensor value;  // what the model computes with; a leaf of the graph if it is trained
-    // The float32 copy that the optimizer changes; undefined if frozen. A float32 value shares its memory.
-    at::Tensor master;
-    at::Tensor nf4_scales;   // if defined, `value` holds the NF4 codes of an [out, in] matrix
-    at::Tensor head_matrix;  // what the output head multiplies by, if this is its weight
-
-    bool trained() const { return master.defined(); }
-};
-
-using Parameters = std::vector<std::shared_ptr<Parameter>>;
-
-std::shared_ptr<Parameter> make_parameter(std::string name, const at::Tensor& float32, at::ScalarType type,
-                                          bool trained);
-
-// The memory that they take, counting what is shared once.
-int64_t bytes_held(const Parameters& parameters);
 
 struct Placement {
     at::Device device = at::kCPU;
@@ -38,6 +18,7 @@ struct Placement {
     // Frozen weights that are stored in 16 bits stay so, and are widened at each use. It halves the memory
     // of a float32 model, changes no result, and costs little unless the model generates.
     bool keeps_narrow = false;
+    Partition partition;
 };
 
 enum class MatrixLayout { OutIn, InOut };  // GPT-2 stores its matrices as [in, out]

@@ -21,8 +21,9 @@ int64_t estimate_rank_memory(const Config& config, const Layout& layout, const M
     const int64_t trained_embeddings =
         adapts || config.policy.trainable_layers ? 0 : policy.embedding_parameters();
     const int64_t base_matrices = policy.layers * policy.layer_parameters();
+    const int64_t base_bytes = config.policy.nf4 ? base_matrices * 9 / 16 : base_matrices * matrix;
     int64_t weights =
-        (config.policy.nf4 ? base_matrices * 9 / 16 : base_matrices * matrix) + trained_matrices * matrix +
+        base_bytes + trained_matrices * matrix +
         (policy.embedding_parameters() + trained_embeddings + needs.reward_adapter_parameters) * float32;
     if (matrix != float32)
         weights += (trained_embeddings > 0 ? 2 : 1) * matrix * policy.vocabulary * policy.width +
@@ -30,8 +31,24 @@ int64_t estimate_rank_memory(const Config& config, const Layout& layout, const M
     for (const auto& [folder, model] : needs.reward_models) {
         weights += (model.layers * model.layer_parameters() + model.embedding_parameters()) * float32;
     }
-    // Two moments, the summed gradient and one pass's gradient.
-    const int64_t optimizer = (trained_matrices + trained_embeddings) * 4 * float32;
+    // Two moments and the summed gradient.
+    const int64_t trained = (trained_matrices + trained_embeddings) * float32;
+    const Sharding sharding = config.devices.sharding;
+    int64_t optimizer = sharding == Sharding::None ? 3 * trained : 3 * trained / ranks;
+    if (sharding == Sharding::Optimizer) {
+        // The gradient of a rank's own passes is whole, and the masters are pieces.
+        optimizer += trained + trained / ranks - (matrix != float32 ? trained_matrices * float32 : 0);
+    }
+    // A block's or an embedding's gradient, before it is added up.
+    int64_t in_passing =
+        std::max(adapts ? 0 : policy.layer_parameters() * matrix, 2 * trained_embeddings * float32);
+    int64_t gathered_policy = 0;
+    if (sharding == Sharding::Full) {
+        weights /= ranks;
+        in_passing = 2 * in_passing + 2 * policy.layer_parameters() * matrix +
+                     policy.embedding_parameters() * (float32 + matrix);
+        if (!config.devices.gathers_by_layer) gathered_policy = base_bytes;
+    }
 
     const GenerationConfig& generation = config.generation;
     const int64_t response = std::max(generation.longest_response(0), generation.longest_response(1));
@@ -42,10 +59,10 @@ int64_t estimate_rank_memory(const Config& config, const Layout& layout, const M
     const int64_t inner_tensors = policy.rope_frequencies.empty() ? 2 : 4;
     const int64_t in_a_block =
         policy.width * (2 * float32 + 10 * matrix) + inner_tensors * matrix * policy.inner_width;
-    const int64_t activations =
-        pass_samples * length *
-        (config.policy.gradient_checkpointing ? top_layers * policy.width * float32 + in_a_block
-                                              : top_layers * in_a_block);
+    const int64_t activations = pass_samples * length *
+                                (config.policy.gradient_checkpointing || sharding == Sharding::Full
+                                     ? top_layers * policy.width * float32 + in_a_block
+                                     : top_layers * in_a_block);
 
     const int64_t rows =
         std::min<int64_t>(per_rank(int64_t{config.batch.prompts} * config.batch.samples_per_prompt),
@@ -55,7 +72,8 @@ int64_t estimate_rank_memory(const Config& config, const Layout& layout, const M
     const int64_t logits = std::min(rows * response * policy.vocabulary, kChunkLogits) * 3 * float32;
 
     constexpr int64_t libraries = 400'000'000;
-    return libraries + weights + optimizer + std::max(activations, cache) + logits;
+    return libraries + weights + optimizer + in_passing + std::max(activations, cache + gathered_policy) +
+           logits;
 }
 
 }  // namespace reins

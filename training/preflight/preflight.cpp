@@ -97,15 +97,23 @@ void check_reward_setup(Inspection& inspection) {
 
 int64_t check_memory(Inspection& inspection, const Layout& layout) {
     if (!inspection.policy || layout.devices.empty()) return 0;
-    const int64_t needed =
-        estimate_rank_memory(inspection.config, layout, inspection.policy->info, inspection.needs);
+    const ModelInfo& policy = inspection.policy->info;
+    DevicesConfig& devices = inspection.config.devices;
+    int64_t needed = estimate_rank_memory(inspection.config, layout, policy, inspection.needs);
+    if (Json& gather = inspection.plan.config["devices"]["gather"];
+        gather == "auto" && devices.sharding == Sharding::Full) {
+        devices.gathers_by_layer = needed > layout.memory_bytes;
+        gather = devices.gathers_by_layer ? "layer" : "rollout";
+        needed = estimate_rank_memory(inspection.config, layout, policy, inspection.needs);
+    }
     if (needed > layout.memory_bytes) {
-        inspection.report({"batch.micro",
-                           fmt::format("A rank needs about {}, and can have {}.", format_bytes(needed),
-                                       format_bytes(layout.memory_bytes)),
-                           "Lower batch.micro, or on the CPU devices.ranks. Or set policy.lora, "
-                           "policy.gradient_checkpointing or policy.quantization.",
-                           kWarning});
+        inspection.report(
+            {"batch.micro",
+             fmt::format("A rank needs about {}, and can have {}.", format_bytes(needed),
+                         format_bytes(layout.memory_bytes)),
+             "Lower batch.micro, or on the CPU devices.ranks. Or set devices.sharding, policy.lora, "
+             "policy.gradient_checkpointing or policy.quantization.",
+             kWarning});
     }
     return needed;
 }

@@ -19,11 +19,15 @@ void append_parameters(Parameters& to, const Parameters& more) {
 // Loads a run's models so that each frozen tensor, and each reward model, is in memory once.
 class ModelPool {
 public:
-    ModelPool(const Launch& launch, const Config& config)
+    // With no `lockstep`, nothing is sharded.
+    ModelPool(const Launch& launch, const Config& config, Lockstep* lockstep)
         : launch_(launch),
           config_(config),
+          lockstep_(lockstep),
           placement_{at::Device(launch.device), matrix_type_named(config.policy.precision),
-                     config.policy.nf4} {}
+                     config.policy.nf4} {
+        if (lockstep != nullptr) placement_.partition = {config.devices.sharding, launch.rank, launch.ranks};
+    }
 
     fs::path base_folder() const { return launch_.model_folders.at("policy"); }
     ModelInfo base_info() const { return read_model_info(base_folder(), ModelRole::Policy); }
@@ -49,14 +53,15 @@ private:
         const std::string key = is_adapter ? reward.key + ".path" : reward.key;
         const fs::path folder = launch_.model_folders.at(key);
         const Placement placement{placement_.device, matrix_type_named(reward.fields.at("precision")),
-                                  is_adapter && placement_.nf4, true};
+                                  is_adapter && placement_.nf4, true, placement_.partition};
         return blaming(model_setting(key), [&] {
             std::shared_ptr<const Model>& model = classifiers_[{folder, placement.matrix_type}];
             if (!model) {
-                model = std::make_shared<Model>(
-                    is_adapter
-                        ? reward_adapter(folder, placement)
-                        : load_model(folder, read_model_info(folder, ModelRole::Classifier), placement));
+                Model loaded = is_adapter ? reward_adapter(folder, placement)
+                                          : load_model(folder, read_model_info(folder, ModelRole::Classifier),
+                                                       placement);
+                if (lockstep_ != nullptr) lockstep_->enrol(loaded);
+                model = std::make_shared<Model>(std::move(loaded));
                 append_parameters(reward_parameters_, model->parameters());
             }
             const ClassifierText text(reward, model->info, is_adapter ? base_folder() : folder,
@@ -74,6 +79,7 @@ private:
 
     const Launch& launch_;
     const Config& config_;
+    Lockstep* lockstep_;
     Placement placement_;
     Parameters base_;
     Parameters reward_parameters_;
@@ -83,8 +89,7 @@ private:
 }  // namespace
 
 Parameters Actors::trained_parameters() const {
-    Parameters trained = policy.parameters();
-    std::erase_if(trained, [](const auto& parameter) { return !parameter->trained(); });
+    Parameters trained = trained_among(policy.parameters());
     if (value_head) append_parameters(trained, value_head->parameters());
     return trained;
 }
@@ -94,20 +99,23 @@ Json Actors::weight_figures() const {
     for (const Parameters& more : {policy.parameters(), reference.parameters(), trained_parameters()})
         append_parameters(all, more);
     Parameters quantized = all;
-    std::erase_if(quantized, [](const auto& parameter) { return !parameter->nf4_scales.defined(); });
+    std::erase_if(quantized, [](const auto& parameter) {
+        return !parameter->nf4_scales.defined() && !parameter->scales_piece.defined();
+    });
     int64_t trained = 0;
-    for (const auto& parameter : trained_parameters()) trained += parameter->master.numel();
+    for (const auto& parameter : trained_parameters()) trained += parameter->elements();
     return {{"weight_bytes", bytes_held(all)},
             {"nf4_bytes", bytes_held(quantized)},
             {"trained_parameters", trained}};
 }
 
 RewardSet load_rewards(const Launch& launch, const Config& config) {
-    return ModelPool(launch, config).rewards();
+    return ModelPool(launch, config, nullptr).rewards();
 }
 
-Actors load_actors(const Launch& launch, const Config& config) {
-    ModelPool pool(launch, config);
+Actors load_actors(const Launch& launch, const Config& config, Collectives& collectives) {
+    auto lockstep = std::make_unique<Lockstep>(collectives);
+    ModelPool pool(launch, config, lockstep.get());
     // First, so that a reward that cannot start is told of before a long load.
     RewardSet rewards = pool.rewards();
 
@@ -124,9 +132,16 @@ Actors load_actors(const Launch& launch, const Config& config) {
 
     std::optional<ValueHead> value_head;
     if (online_algorithm(config.algorithm.name).uses_values)
-        value_head.emplace(info.width, policy.placement.device);
-    return {Tokenizer(pool.base_folder()), std::move(policy),  std::move(reference),
-            std::move(value_head),         std::move(rewards), adapter ? adapter->config : Json(),
+        value_head.emplace(info.width, policy.placement.device, policy.placement.partition);
+    lockstep->enrol(policy, value_head ? value_head->parameters() : Parameters());
+    lockstep->enrol(reference);
+    return {std::move(lockstep),
+            Tokenizer(pool.base_folder()),
+            std::move(policy),
+            std::move(reference),
+            std::move(value_head),
+            std::move(rewards),
+            adapter ? adapter->config : Json(),
             pool.reward_parameters()};
 }
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "contract/rank_protocol.h"
+#include "distributed/lockstep.h"
 #include "models/responses.h"
 #include "rewards/reward_set.h"
 
 namespace reins {
 
 struct Actors {
+    std::unique_ptr<Lockstep> lockstep;
     Tokenizer tokenizer;
     Model policy;
     Model reference;  // the policy as it started; frozen tensors are shared with it
@@ -23,7 +25,8 @@ struct Actors {
     Json weight_figures() const;
 };
 
-Actors load_actors(const Launch& launch, const Config& config);
+Actors load_actors(const Launch& launch, const Config& config, Collectives& collectives);
+// Whole, in this process alone.
 RewardSet load_rewards(const Launch& launch, const Config& config);
 
 }  // namespace reins

@@ -58,10 +58,10 @@ RankFailure failure_of(const std::exception& error) {
     if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
         dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
         failure.text.find("can't allocate memory") != std::string::npos) {
-        failure.text =
-            failure.phase == "load"
-                ? "It ran out of memory. Set policy.lora and policy.quantization, or choose a smaller model."
-                : "It ran out of memory. Lower batch.micro, or set policy.gradient_checkpointing.";
+        failure.text = failure.phase == "load"
+                           ? "It ran out of memory. Set devices.sharding to full, or policy.lora and "
+                             "policy.quantization."
+                           : "It ran out of memory. Lower batch.micro, or set policy.gradient_checkpointing.";
     }
     return failure;
 }

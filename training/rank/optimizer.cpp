@@ -2,14 +2,21 @@
 
 #include <ATen/ATen.h>
 
+#include "distributed/pieces.h"
+
 namespace reins {
 
-Optimizer::Optimizer(Parameters parameters, OptimizerConfig config)
-    : parameters_(std::move(parameters)), config_(std::move(config)), gradients_(parameters_) {
+Optimizer::Optimizer(Parameters parameters, OptimizerConfig config, Partition partition,
+                     Collectives& collectives)
+    : parameters_(std::move(parameters)),
+      config_(std::move(config)),
+      partition_(partition),
+      collectives_(collectives),
+      gradients_(parameters_, partition, collectives) {
     for (const auto& parameter : parameters_) {
         const at::Tensor& master = parameter->master;
-        slots_.push_back({master, gradients_.of(slots_.size()), at::zeros_like(master),
-                          at::zeros_like(master), master.dim() > 1});
+        slots_.push_back({master, gradients_.of(*parameter), at::zeros_like(master), at::zeros_like(master),
+                          parameter->shape.size() > 1});
     }
 }
 
@@ -21,42 +28,67 @@ void Optimizer::apply(double norm, int64_t update, double lr) {
 }
 
 void Optimizer::publish_weights() {
-    for (const auto& parameter : parameters_) {
-        if (parameter->value.scalar_type() != at::kFloat) parameter->value.detach().copy_(parameter->master);
+    if (partition_.sharding != Sharding::Optimizer) {
+        for (const auto& parameter : parameters_) {
+            const at::Tensor& used =
+                partition_.sharding == Sharding::Full ? parameter->value_piece : parameter->value;
+            if (used.scalar_type() != at::kFloat) used.detach().copy_(parameter->master);
+        }
+        return;
+    }
+    std::vector<int64_t> elements(parameters_.size());
+    std::ranges::transform(parameters_, elements.begin(), &Parameter::elements);
+    for (const Share& bucket : buckets_of(elements)) {
+        std::vector<at::Tensor> pieces;
+        for (int64_t i = bucket.begin; i < bucket.end; ++i)
+            pieces.push_back(parameters_[i]->master.to(parameters_[i]->value.scalar_type()));
+        const std::vector<at::Tensor> wholes = gather_whole(pieces, collectives_, "the updated weights");
+        for (int64_t i = bucket.begin; i < bucket.end; ++i) {
+            parameters_[i]->value.detach().view(-1).copy_(wholes[i - bucket.begin].narrow(0, 0, elements[i]));
+        }
     }
 }
 
-std::map<std::string, at::Tensor> Optimizer::stored_tensors() const {
-    std::map<std::string, at::Tensor> tensors;
+std::map<std::string, Optimizer::Held> Optimizer::stored_tensors() const {
+    std::map<std::string, Held> tensors;
     for (size_t i = 0; i < slots_.size(); ++i) {
-        const std::string& name = parameters_[i]->name;
-        tensors[std::string(kWeightsGroup) + name] = slots_[i].weight.view(-1);
-        tensors["first_moment/" + name] = slots_[i].first_moment.view(-1);
-        tensors["second_moment/" + name] = slots_[i].second_moment.view(-1);
+        const Parameter& parameter = *parameters_[i];
+        const int64_t offset =
+            partition_.sharding == Sharding::None ? 0 : partition_.rank * parameter.master.numel();
+        const auto held = [&](const at::Tensor& tensor) {
+            return Held{tensor.view(-1).slice(0, 0, std::max<int64_t>(0, parameter.elements() - offset)),
+                        offset};
+        };
+        tensors[std::string(kWeightsGroup) + parameter.name] = held(slots_[i].weight);
+        tensors["first_moment/" + parameter.name] = held(slots_[i].first_moment);
+        tensors["second_moment/" + parameter.name] = held(slots_[i].second_moment);
     }
     return tensors;
 }
 
-CheckpointPart Optimizer::save(const fs::path& folder, const Collectives& collectives) const {
+CheckpointPart Optimizer::save(const fs::path& folder) const {
     std::vector<at::Tensor> on_host;
     std::vector<Slice> slices;
-    for (const auto& [name, tensor] : stored_tensors()) {
-        const Share share = collectives.share_of(tensor.numel());
+    for (const auto& [name, held] : stored_tensors()) {
+        const int64_t count = held.values.numel();
+        const Share share =
+            partition_.sharding == Sharding::None ? collectives_.share_of(count) : Share{0, count};
         if (share.size() == 0) continue;
-        const at::Tensor& part = on_host.emplace_back(tensor.narrow(0, share.begin, share.size()).cpu());
-        slices.push_back(
-            {name, share.begin, {part.const_data_ptr<float>(), static_cast<size_t>(part.numel())}});
+        const at::Tensor& part = on_host.emplace_back(held.values.narrow(0, share.begin, share.size()).cpu());
+        slices.push_back({name,
+                          held.offset + share.begin,
+                          {part.const_data_ptr<float>(), static_cast<size_t>(part.numel())}});
     }
-    CheckpointPart part = write_checkpoint_part(folder, collectives.rank(), slices);
-    for (const auto& parameter : parameters_) part.shapes[parameter->name] = parameter->master.sizes().vec();
+    CheckpointPart part = write_checkpoint_part(folder, collectives_.rank(), slices);
+    for (const auto& parameter : parameters_) part.shapes[parameter->name] = parameter->shape;
     return part;
 }
 
 void Optimizer::restore(const Checkpoint& checkpoint) {
-    for (const auto& [name, tensor] : stored_tensors()) {
-        const at::Tensor host = at::empty({tensor.numel()}, at::kFloat);
-        checkpoint.read(name, {host.data_ptr<float>(), static_cast<size_t>(host.numel())});
-        tensor.copy_(host);
+    for (const auto& [name, held] : stored_tensors()) {
+        const at::Tensor host = at::empty({held.values.numel()}, at::kFloat);
+        checkpoint.read(name, {host.data_ptr<float>(), static_cast<size_t>(host.numel())}, held.offset);
+        held.values.copy_(host);
     }
     publish_weights();
 }

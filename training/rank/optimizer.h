@@ -1,4 +1,5 @@
-// The trained parameters with their gradient and AdamW state: updating, saving and restoring them.
+// The trained parameters with their gradient and AdamW state: updating, saving and restoring them. With
+// sharding a rank does each for its own pieces.
 #pragma once
 
 #include "algorithms/adamw.h"
@@ -9,23 +10,30 @@ namespace reins {
 
 class Optimizer {
 public:
-    Optimizer(Parameters parameters, OptimizerConfig config);
+    Optimizer(Parameters parameters, OptimizerConfig config, Partition partition, Collectives& collectives);
 
     Gradients& gradients() { return gradients_; }
     // Clips the summed gradient, whose norm is given, and changes the weights. `update` counts from 1.
     void apply(double norm, int64_t update, double lr);
 
     // Each rank writes its share of every tensor.
-    CheckpointPart save(const fs::path& folder, const Collectives& collectives) const;
+    CheckpointPart save(const fs::path& folder) const;
     void restore(const Checkpoint& checkpoint);
 
 private:
-    // The tensors of a checkpoint, by their names there.
-    std::map<std::string, at::Tensor> stored_tensors() const;
+    // The elements of a checkpoint's tensor that this rank has.
+    struct Held {
+        at::Tensor values;
+        int64_t offset = 0;
+    };
+
+    std::map<std::string, Held> stored_tensors() const;
     void publish_weights();
 
     Parameters parameters_;
     OptimizerConfig config_;
+    Partition partition_;
+    Collectives& collectives_;
     Gradients gradients_;
     std::vector<AdamSlot> slots_;
 };

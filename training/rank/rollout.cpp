@@ -191,17 +191,21 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, const Prom
     Stopwatch stopwatch;
 
     enter("generate");
+    if (!config.devices.gathers_by_layer) actors.lockstep->hold(actors.policy);
     add_samples(generate_passes(plan, share, config, maker, actors), plan, share, config, collectives.rank(),
                 own.samples, result.records);
+    actors.lockstep->finish();
     own.seconds["time/generate"] = stopwatch.lap();
 
     enter("reward");
     score_share(result.records, std::ssize(plan.rows), plan.samples_per_prompt, config.generation,
                 actors.rewards, collectives, own);
+    actors.lockstep->finish();
     own.seconds["time/reward"] = stopwatch.lap();
 
     enter("reference");
     add_logprobs(own.samples, config, actors);
+    actors.lockstep->finish();
     own.seconds["time/reference"] = stopwatch.lap();
 
     result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));

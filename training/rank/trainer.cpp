@@ -45,13 +45,15 @@ std::vector<std::string> sample_warnings(const Json& metrics, std::vector<std::s
 Trainer::Trainer(const Launch& launch, Config config, Collectives& collectives)
     : config_(std::move(config)),
       collectives_(collectives),
-      actors_(load_actors(launch, config_)),
-      optimizer_(actors_.trained_parameters(), config_.optimizer),
+      actors_(load_actors(launch, config_, collectives)),
+      optimizer_(actors_.trained_parameters(), config_.optimizer, actors_.policy.placement.partition,
+                 collectives),
       maker_(config_, launch.model_folders.at("policy"), actors_.tokenizer, actors_.policy.info.context,
              launch.created),
       train_rows_(rows_in(config_.data.train, config_, maker_)),
       eval_rows_(rows_in(config_.data.eval, config_, maker_)),
       order_(std::ssize(train_rows_), config_.seed, config_.data.shuffle) {
+    actors_.lockstep->send_gradients_to(optimizer_.gradients());
     if (!launch.checkpoint.empty()) {
         const Checkpoint checkpoint(launch.checkpoint);
         checkpoint.state().get_to(state_);
@@ -130,7 +132,7 @@ Report Trainer::evaluate(int step) {
 
 Report Trainer::save(const fs::path& folder) const {
     pulse::enter_phase("checkpoint");
-    CheckpointPart part = optimizer_.save(folder, collectives_);
+    CheckpointPart part = optimizer_.save(folder);
     part.state = state_;
     if (!actors_.adapter_config.is_null()) part.state["adapter"] = actors_.adapter_config;
     return {.details = part};

@@ -54,8 +54,8 @@ void accumulate_gradient(std::span<const Experience* const> mini_batch, Share sh
                 .loss({now.logprobs, now.values, column(&Experience::logprobs), column(&Experience::values),
                        column(&Experience::advantages), column(&Experience::returns), update_tokens},
                       config.algorithm);
+        if (pass.start + pass.length == std::ssize(mine)) gradients.expect_last_pass();
         loss.total.backward();
-        gradients.accumulate();
 
         for (const auto& [name, value] : loss.metrics) {
             at::Tensor& sum = tally.sums[name];
@@ -135,8 +135,9 @@ UpdateResult update_policy(const std::vector<Experience>& samples, const UpdateP
             optimizer.gradients().clear();
             accumulate_gradient(mini_batch, collectives.share_of(std::ssize(mini_batch)),
                                 epoch == 0 && start == 0, config, actors, optimizer.gradients(), tally);
+            actors.lockstep->finish();
             // Every rank has the same sum, and so makes the same choice.
-            const double norm = optimizer.gradients().sum_over_ranks(collectives);
+            const double norm = optimizer.gradients().sum_over_ranks();
             norms += norm;
             if (std::isfinite(norm)) {
                 optimizer.apply(norm, plan.updates_before + ++result.applied, plan.lr);
