@@ -122,6 +122,19 @@ def test_a_chat_reward_model_applies_its_own_template_and_a_plain_one_none(chat_
     assert rescored(run, run.samples(1)) == pytest.approx([s["reward"] for s in run.samples(1)], abs=1e-4)
 
 
+def test_score_makes_a_plain_prompt_a_chat_as_a_run_does(chat_job):
+    flags = set_flags(chat_job | {"rewards": [{"type": "length", "input": "prompt+response"}]})
+    lines = [{"prompt": prompt, "response": "r"} for prompt in ("Hi", [user("Hi")])]
+    assert [a["reward"] for a in answers("score", "offline", *flags, lines=lines)] == [len("S\nHi\nr")] * 2
+
+
+def test_a_changed_chat_template_is_refused_on_resume(chat_job, tmp_path):
+    policy = save_family(tmp_path / "policy", "llama", chat_template=TEMPLATE)
+    run = Run(tmp_path / "run").train(chat_job | {"policy.model": policy})
+    (policy / "chat_template.jinja").write_text("X" + TEMPLATE)
+    assert "chat_template.jinja in" in run.resume({"steps": 2}, expect=2).stderr
+
+
 def test_a_templates_start_token_stands_once_in_training_and_in_scoring(chat_job, tmp_path):
     """With a tokenizer that would add one itself."""
     from tokenizers import Tokenizer, processors
@@ -179,6 +192,10 @@ def test_chat_mistakes_are_found_before_launch(chat_job, job):
     assert (
         "enable_think"
         in problems(chat_job | {"data.chat.arguments": {"enable_think": False}}, 0)["data.chat.arguments"]
+    )
+    assert (
+        "takes for true"
+        in problems(chat_job | {"data.chat.arguments.enable_thinking": "False"})["data.chat.arguments"]
     )
     assert "plain prompts" in problems(chat_job | {"data.chat": {}}, 0)["data.chat.apply"]
 
@@ -264,6 +281,10 @@ def test_setups_that_teach_nothing_get_a_warning(job):
     assert "no response" in problems(job | {"rewards.1.input": "{prompt}"}, 0)["rewards[1].input"]
     unread = {"generation.second_pass": {"template": "{response}", "score": "first"}}
     assert "no reward reads it" in problems(job | unread, 0)["generation.second_pass.train"]
+    assert "column's value" in problems(job | {"data.template": "{prompt} \\boxed{n}"}, 0)["data.template"]
+    assert (
+        "{n:.2f} is not filled" in problems(job | {"data.template": "{prompt} {n:.2f}"}, 0)["data.template"]
+    )
     assert problems(job | CONTROLLED | {"data.eval": None}, 0) == {}
 
 

@@ -158,6 +158,28 @@ def test_none_beside_another_reward_means_that_it_does_not_apply(python_job, tmp
     assert run.metrics(1)["reward/failed"] == 0
 
 
+def test_a_function_that_never_returns_a_score_is_pointed_out(python_job, tmp_path):
+    settings = python_job("def compute_score(solution_str, ground_truth):\n    pass\n") | {"steps": 1}
+    settings["rewards"].append({"type": "length"})
+    assert any(
+        "None for every sample" in e["text"] for e in Run(tmp_path / "run").train(settings).records("events")
+    )
+
+
+def test_verls_ground_truth_comes_before_other_answer_columns():
+    line = {
+        "prompt": "",
+        "response": "6",
+        "label": "easy",
+        "solution": "7",
+        "reward_model": {"ground_truth": "6"},
+    }
+    assert (
+        answers("score", "offline", *set_flags({"rewards": [{"type": "math"}]}), lines=[line])[0]["reward"]
+        == 1
+    )
+
+
 def test_a_sample_with_no_score_is_left_out_of_the_others_advantages(python_job, tmp_path):
     settings = python_job("def reward(n, **kwargs):\n    return [(2, float('nan'), 4)[k] for k in n]\n")
     settings |= {"steps": 1, "batch": {"prompts": 3}, "generation.max_new_tokens": 1}

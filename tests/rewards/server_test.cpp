@@ -108,6 +108,7 @@ private slots:
         QCOMPARE(classify(nullptr, {R"({"data": [{"index": 0, "label": null, "probs": [-3.5]}]})"}), "-3.5");
         VERIFY_BROKEN(classify(nullptr, {good}), "none is chosen");
         VERIFY_BROKEN(classify("positive", {good}), "named no class \"positive\"");
+        VERIFY_BROKEN(classify("POS", {good}), "named no class \"POS\"");
         VERIFY_BROKEN(classify("happy", {bad, good}), "\"0\" or NEGATIVE, \"1\" or POSITIVE");
         VERIFY_BROKEN(classify("c", {R"({"data": [{"label": "first", "probs": [0.5, 0.3, 0.2]}]})"}),
                       "to an index");

@@ -101,7 +101,7 @@ Json parse_config(const fs::path& file) {
         throw InputError("",
                          fmt::format("{} is not valid YAML at line {}: {}.", file.string(),
                                      error.mark.line + 1, error.msg),
-                         "Mend that line.");
+                         "Mend that line. A text that starts with a brace or a bracket needs quotes.");
     } catch (const Json::exception& error) {
         throw InputError("", fmt::format("{} is not valid JSON: {}.", file.string(), parse_failure(error)),
                          "Mend that place. A YAML file's name must end in .yaml or .yml.");

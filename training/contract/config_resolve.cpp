@@ -113,12 +113,14 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
     } else if (given != nullptr) {
         const std::string close =
             given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
+        const bool lost_its_quotes = setting.type == SettingType::Text && given->is_object();
         const bool wants_text =
             setting.type == SettingType::Text && (given->is_number() || given->is_boolean());
         problems.push_back({key, fmt::format("{} is not allowed here.", shown(*given)),
-                            wants_text       ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
-                            : !close.empty() ? fmt::format("Did you mean {}?", close)
-                                             : fmt::format("Give {}.", setting.expectation())});
+                            wants_text        ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
+                            : lost_its_quotes ? "In YAML, put a text that starts with a brace in quotes."
+                            : !close.empty()  ? fmt::format("Did you mean {}?", close)
+                                              : fmt::format("Give {}.", setting.expectation())});
     }
     return setting.fallback;
 }
@@ -252,10 +254,23 @@ void check_adapter_settings(const Json& policy, std::vector<Problem>& problems) 
 void check_prompt_settings(const Json& document, std::vector<Problem>& problems) {
     check_template("data.template", document["data"]["template"], "Put {prompt} in it.", problems);
     for (const auto& [column, values] : document["data"]["draw"].items()) {
-        if (values.is_array() && !values.empty() && column != "prompt" && column != "response") continue;
+        const bool is_list = values.is_array() && !values.empty() &&
+                             std::all_of(values.begin(), values.end(), [](const Json& value) {
+                                 return value.is_primitive() && !value.is_null();
+                             });
+        if (is_list && column != "prompt" && column != "response") continue;
         problems.push_back(
             {"data.draw", fmt::format("\"{}\" cannot be drawn from {}.", column, shown(values)),
-             "Give a list of at least one value, under a name other than prompt or response."});
+             "Give a list of quoted texts or of numbers, under a name other than prompt or response."});
+    }
+    // Python's spellings, as texts, would all count as true.
+    for (const auto& [name, value] : document["data"]["chat"]["arguments"].items()) {
+        static const std::set<Json> spellings = {"True", "False", "None", "true", "false", "yes", "no"};
+        if (!spellings.contains(value)) continue;
+        problems.push_back(
+            {"data.chat.arguments",
+             fmt::format("{} is the text {}, which a template takes for true.", name, shown(value)),
+             "Write true, false or null, in lower case and with no quotes."});
     }
     // After a first exchange that is kept, a fixed question makes sense.
     if (const Json& pass = document["generation"]["second_pass"];

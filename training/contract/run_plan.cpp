@@ -1,10 +1,19 @@
 #include "contract/run_plan.h"
 
-#include "contract/json_fields.h"
-
 namespace reins {
 
-REINS_JSON_FIELDS(PlannedModel, model, revision, commit, fingerprint)
+void to_json(Json& json, const PlannedModel& value) {
+    json = {{"model", value.model},
+            {"revision", value.revision},
+            {"commit", value.commit},
+            {"fingerprint", value.fingerprint},
+            {"files", value.files}};
+}
+
+void from_json(const Json& json, PlannedModel& value) {
+    value = {json.at("model"), json.at("revision"), json.at("commit"), json.at("fingerprint"),
+             json.value("files", std::map<std::string, std::string>())};
+}
 
 std::string model_setting(const std::string& key) {
     return key.find('.') == std::string::npos ? key + ".model" : key;

@@ -16,6 +16,8 @@ struct PlannedModel {
     std::string commit;    // empty unless it is a hub model
     // For any other, a hash over samples of its tensors, to notice that a folder has changed.
     std::string fingerprint;
+    // Likewise for its configuration and tokenizer, by file; "" for one that it lacks.
+    std::map<std::string, std::string> files;
 };
 
 void to_json(Json& json, const PlannedModel& value);

@@ -60,7 +60,7 @@ const std::vector<Setting>& settings() {
         {.key = "data.eval", .label = "Held-out prompts", .type = File, .fallback = none,
          .help = "Prompts that are scored but never trained on.", .traits = kNullable},
         {.key = "data.prompt_column", .label = "Prompt column", .type = Text, .fallback = none,
-         .help = "The JSON field with the prompt. Null takes prompt, text, query, question or messages.",
+         .help = "The JSON field with the prompt. Null takes prompt, text, query, question, messages or conversations.",
          .traits = kNullable | kAdvanced},
         {.key = "data.max_prompt_tokens", .label = "Longest prompt", .type = Integer, .fallback = 512,
          .help = "With all that templates add.", .min = 1, .unit = "tokens"},
@@ -213,8 +213,8 @@ const std::vector<Setting>& settings() {
          .help = "For one call or request.", .traits = kAdvanced | kAboveMin, .min = 0, .max = 1000000, .unit = "s",
          .only_for = {"python", "http", "judge"}},
         {.key = "rewards[].answer_column", .label = "Answer column", .type = Text, .fallback = none,
-         .help = "The column with the right answer; a dot reaches inside one. Null takes answer, solution, label, "
-                 "ground_truth or reward_model.ground_truth.",
+         .help = "The column with the right answer; a dot reaches inside one. Null takes the first of "
+                 "reward_model.ground_truth, ground_truth, answer, solution and label.",
          .traits = kNullable, .only_for = {"math", "python", "http"}},
         {.key = "rewards[].pattern", .label = "Pattern", .type = Text, .fallback = none,
          .help = "A Perl-compatible regular expression.", .traits = kRequired, .only_for = {"regex"}},

@@ -44,7 +44,7 @@ std::string prompt_column_of(const fs::path& file, const std::vector<Row>& rows,
             if (value.is_string() || is_chat(value)) candidates.insert(name);
         }
     }
-    std::vector<std::string> wanted = {"prompt", "text", "query", "question", "messages"};
+    std::vector<std::string> wanted = {"prompt", "text", "query", "question", "messages", "conversations"};
     if (chosen) wanted = {*chosen};
     for (const std::string& name : wanted) {
         if (all.contains(name)) return name;

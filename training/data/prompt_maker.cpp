@@ -20,6 +20,13 @@ void add_columns(Prompt& prompt, Json columns) {
 
 }  // namespace
 
+Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& config) {
+    if (chat.is_null() && config.wraps_text) chat = Json::array({chat_message("user", text)});
+    if (!chat.is_null() && config.system && chat.front()["role"] != "system")
+        chat.insert(chat.begin(), chat_message("system", *config.system));
+    return chat;
+}
+
 std::string Prompt::own_words() const {
     return is_chat ? columns[kChatColumn].back()["content"].get<std::string>() : text;
 }
@@ -147,11 +154,7 @@ void PromptMaker::refuse_taken_columns(const Json& columns) const {
 
 std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoices& choices) const {
     refuse_taken_columns(row.columns);
-    Json chat = row.chat;
-    if (chat.is_null() && data_.chat.wraps_text) chat = Json::array({chat_message("user", "")});
-    if (!chat.is_null() && data_.chat.system && chat.front()["role"] != "system") {
-        chat.insert(chat.begin(), chat_message("system", *data_.chat.system));
-    }
+    Json chat = as_configured_chat(row.chat, row.prompt, data_.chat);
     Json columns = row.columns;
     columns.update(choices.drawn);
 

@@ -26,6 +26,10 @@ struct PromptChoices {
     std::optional<int> first_tokens;
 };
 
+// The chat with the system prompt. For a null one, `text` as a user's message if plain prompts become chats,
+// and else null.
+Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& config);
+
 // Templates that cannot be filled or rendered throw InputError.
 class PromptMaker {
 public:

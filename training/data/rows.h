@@ -19,8 +19,8 @@ struct Row {
 };
 
 // Text (one prompt a line) or JSON Lines. Blank lines are no rows. With no `prompt_column`, takes "prompt",
-// else "text", "query", "question" or "messages", else a row's only text field. Throws InputError with file,
-// line and field.
+// else "text", "query", "question", "messages" or "conversations", else a row's only text field. Throws
+// InputError with file, line and field.
 std::vector<Row> read_rows(const fs::path& file, const std::optional<std::string>& prompt_column);
 
 }  // namespace reins

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "hub/adapter_files.h"
+#include "hub/digest.h"
 #include "hub/safetensors.h"
 
 namespace reins {
@@ -31,17 +32,33 @@ std::string weights_fingerprint(const fs::path& folder) {
     return fmt::format("{:016x}", hash);
 }
 
+std::map<std::string, std::string> small_file_hashes(const fs::path& folder) {
+    std::vector<const char*> files = {"config.json", "generation_config.json"};
+    files.insert(files.end(), kTokenizerFiles.begin(), kTokenizerFiles.end());
+    std::map<std::string, std::string> hashes;
+    for (const char* file : files)
+        hashes[file] = fs::exists(folder / file) ? sha256_of_file(folder / file).substr(0, 16) : "";
+    return hashes;
+}
+
 }  // namespace
 
 PlannedModel pin_model(const std::string& model, const std::string& revision, const ModelFiles& files) {
-    return {model, revision, files.revision, files.revision.empty() ? weights_fingerprint(files.folder) : ""};
+    if (!files.revision.empty()) return {model, revision, files.revision};
+    return {model, revision, "", weights_fingerprint(files.folder), small_file_hashes(files.folder)};
 }
 
 ModelFiles fetch_pinned(const PlannedModel& pinned, Fetch what, const DownloadProgress& progress) {
     ModelFiles files =
         fetch_model(pinned.model, pinned.commit.empty() ? pinned.revision : pinned.commit, what, progress);
-    if (pin_model(pinned.model, pinned.revision, files).fingerprint != pinned.fingerprint) {
+    const PlannedModel now = pin_model(pinned.model, pinned.revision, files);
+    if (now.fingerprint != pinned.fingerprint) {
         throw InputError("", fmt::format("The weights in {} have changed since the run began.", pinned.model),
+                         "Put the original model back, or start a new run.");
+    }
+    for (const auto& [file, hash] : pinned.files) {
+        if (!now.files.contains(file) || now.files.at(file) == hash) continue;
+        throw InputError("", fmt::format("{} in {} has changed since the run began.", file, pinned.model),
                          "Put the original model back, or start a new run.");
     }
     return files;

@@ -8,7 +8,7 @@ namespace reins {
 
 PlannedModel pin_model(const std::string& model, const std::string& revision, const ModelFiles& files);
 
-// Throws InputError if a folder's weights are no longer those that were pinned.
+// Throws InputError if a folder's files are no longer those that were pinned.
 ModelFiles fetch_pinned(const PlannedModel& pinned, Fetch what, const DownloadProgress& progress = {});
 
 }  // namespace reins

@@ -48,5 +48,6 @@ struct Inspection {
 void check_policy(Inspection& inspection);
 void check_rewards(Inspection& inspection);
 void check_data(Inspection& inspection);
+void check_learning(Inspection& inspection);
 
 }  // namespace reins

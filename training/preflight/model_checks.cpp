@@ -72,6 +72,18 @@ void move_adapter_off_model(Inspection& inspection, const fs::path& adapter) {
     inspection.config = typed_config(document);
 }
 
+ModelFiles fetch_adapters_base(Inspection& inspection) {
+    const PolicyConfig& policy = inspection.config.policy;
+    try {
+        return fetch_and_pin(inspection, "policy", policy.model, policy.revision);
+    } catch (const InputError& error) {
+        throw InputError("",
+                         "The base that the adapter's adapter_config.json names cannot be had. " +
+                             error.problems().front().message,
+                         "Give the base as policy.model, and the adapter as policy.adapter.");
+    }
+}
+
 // It goes into the run's configuration, from where the ranks and an export take it.
 void take_adapters_template(Inspection& inspection, const fs::path& adapter, const fs::path& base) {
     ChatConfig& chat = inspection.config.data.chat;
@@ -153,7 +165,7 @@ void check_policy(Inspection& inspection) {
         ModelFiles files = fetch_and_pin(inspection, "policy", config.policy.model, config.policy.revision);
         if (is_adapter(files.folder)) {
             move_adapter_off_model(inspection, files.folder);
-            files = fetch_and_pin(inspection, "policy", config.policy.model, config.policy.revision);
+            files = fetch_adapters_base(inspection);
         }
         const InspectedModel& policy =
             inspection.policy.emplace(inspect_model(config.policy.model, files, ModelRole::Policy));

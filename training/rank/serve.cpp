@@ -5,6 +5,7 @@
 #include "contract/problem.h"
 #include "contract/records.h"
 #include "contract/requests.h"
+#include "data/prompt_maker.h"
 #include "rank/actors.h"
 #include "rewards/kinds.h"
 #include "text/chat.h"
@@ -35,13 +36,21 @@ Tokens requested_ids(const Json& request, const Tokenizer& tokenizer, const Mode
     return ids;
 }
 
-RewardInput requested_sample(const Json& request, const std::optional<Tokenizer>& policy_tokenizer) {
+RewardInput requested_sample(const Json& request, const ChatConfig& chat_config,
+                             const std::optional<Tokenizer>& policy_tokenizer) {
     RewardInput input{.response = required_text(request, "response"), .columns = request};
+    Json chat;
     if (request.value("prompt", Json()).is_array()) {
-        input.columns[kChatColumn] = normalized_chat(request["prompt"]);
-        input.prompt = plain_prompt(input);
+        chat = normalized_chat(request["prompt"]);
     } else {
         input.prompt = required_text(request, "prompt");
+    }
+    // A recorded sample brings its chat. Any other prompt becomes one as it would in a run.
+    if (!chat.is_null() || !request.contains(kChatColumn))
+        chat = as_configured_chat(std::move(chat), input.prompt, chat_config);
+    if (!chat.is_null()) {
+        input.columns[kChatColumn] = std::move(chat);
+        input.prompt = plain_prompt(input);
     }
     const Json ids = request.value("completion_ids", Json());
     if (ids.is_array() &&
@@ -87,7 +96,7 @@ void serve_scores(const Launch& launch) {
     std::optional<Tokenizer> tokenizer;
     if (launch.model_folders.contains("policy")) tokenizer.emplace(launch.model_folders.at("policy"));
     answer_requests([&](const Json& request) {
-        const RewardInput input = requested_sample(request, tokenizer);
+        const RewardInput input = requested_sample(request, config.data.chat, tokenizer);
         // A line that lacks a column is refused input, not a broken reward.
         for (const RewardConfig& reward : config.rewards) {
             if (reward_applies(reward, input.columns))

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <strings.h>
 
 #include <algorithm>
 
@@ -123,6 +124,10 @@ private:
         if (setting.is_null() && names_.size() == 1) return 0;
         if (setting.is_string()) {
             const std::string label = setting;
+            const auto starts_alike = [&](const std::string& name) {
+                return !name.empty() &&
+                       ::strncasecmp(name.c_str(), label.c_str(), std::min(name.size(), label.size())) == 0;
+            };
             // With more classes, whether a name is known would depend on the texts that a rank happens to
             // get.
             if (names_.size() > 2 && !is_numbered(label)) {
@@ -136,6 +141,7 @@ private:
                 if (const size_t index = std::stoul(std::string(number[1])); index < names_.size())
                     return index;
             } else if (std::ranges::count(names_, "") == 1 && nearest(label, names_).empty() &&
+                       std::ranges::none_of(names_, starts_alike) &&
                        std::ranges::none_of(names_, is_numbered)) {
                 // It can only be the one that has not been named yet. If it is not, a later reply tells.
                 return std::ranges::find(names_, "") - names_.begin();

@@ -53,8 +53,8 @@ std::string reward_text(const RewardConfig& reward, const RewardInput& input) {
 }
 
 const Json* find_answer(const RewardConfig& reward, const Json& columns) {
-    std::vector<std::string> names = {"answer", "solution", "label", "ground_truth",
-                                      "reward_model.ground_truth"};
+    std::vector<std::string> names = {"reward_model.ground_truth", "ground_truth", "answer", "solution",
+                                      "label"};
     if (const Json& chosen = reward.fields.at("answer_column"); !chosen.is_null())
         names = {chosen.get<std::string>()};
     for (const std::string& name : names) {

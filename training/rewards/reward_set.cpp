@@ -137,9 +137,13 @@ std::vector<std::string> judge_failures(const std::vector<RewardConfig>& rewards
         const RewardConfig& reward = rewards[r];
         const auto has_failed = [&](const Scores& scores) { return !scores.failures[r].empty(); };
         const int64_t failed = std::ranges::count_if(step, has_failed);
-        if (failed == 0) continue;
         const int64_t due = std::ranges::count_if(
             step, [&](const Scores& scores) { return has_failed(scores) || std::isfinite(scores.each[r]); });
+        if (due == 0 && reward.when.empty())
+            warnings.push_back(fmt::format(
+                R"(The reward "{}" gave None for every sample of a step. Check that it returns its scores.)",
+                reward.name));
+        if (failed == 0) continue;
         // One call that times out can fail a whole group.
         const double allowed =
             reward.max_failures == 0
