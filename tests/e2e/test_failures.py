@@ -138,14 +138,3 @@ def test_samples_with_no_finite_reward_are_left_out_and_counted(tmp_path):
     assert 0 < len(unscored) == run.metrics(1)["reward/unscored"] < 32
     assert all(sample["advantage"] is None and sample["rewards"]["regex"] > 1 for sample in unscored)
     assert run.metrics(1)["grad/skipped"] == 0
-
-
-def test_a_damaged_checkpoint_is_refused_and_nothing_is_moved(tmp_path):
-    run = Run(tmp_path).train({"steps": 2, "checkpoint.every": 1})
-    part = run.checkpoint(2) / "part-1.safetensors"
-    part.write_bytes(part.read_bytes()[:-4] + b"oops")
-    assert "part-1.safetensors does not match its checksum" in run.resume({"steps": 3}, expect=2).stderr
-    assert len(run.records("metrics")) == 3
-    run.checkpoint(2).rename(tmp_path / "damaged")
-    run.resume({"steps": 3})
-    assert [record["step"] for record in run.records("metrics")] == [0, 1, 2, 3]

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "checkpoint/file_copy.h"
 #include "contract/json_fields.h"
 #include "contract/problem.h"
 #include "contract/pulse.h"
@@ -13,16 +14,35 @@
 namespace reins {
 namespace {
 
+constexpr const char* kManifestFile = "manifest.json";
+// Early checkpoints have none.
+constexpr const char* kManifestChecksumFile = "manifest.sha256";
+
 [[noreturn]] void refuse_damaged(const fs::path& folder, const std::string& cause) {
-    throw InputError("", fmt::format("The checkpoint {} is damaged: {}.", folder.string(), cause),
-                     "Restore it, or move that folder away to use an earlier checkpoint.");
+    throw DamagedCheckpoint(folder, cause);
 }
 
 fs::path unfinished_folder(const RunFolder& run) {
     return run.checkpoints() / "unfinished";
 }
 
+fs::path pruned_folder(const RunFolder& run) {
+    return run.checkpoints() / "pruned";
+}
+
+fs::path name_unfinished(const RunFolder& run, int step) {
+    sync_to_disk(unfinished_folder(run));
+    fs::rename(unfinished_folder(run), checkpoint_folder(run, step));
+    sync_to_disk(run.checkpoints());
+    return checkpoint_folder(run, step);
+}
+
 }  // namespace
+
+DamagedCheckpoint::DamagedCheckpoint(const fs::path& folder, std::string cause)
+    : InputError("", fmt::format("The checkpoint {} is damaged: {}.", folder.string(), cause),
+                 "Restore it, or use an earlier checkpoint."),
+      cause_(std::move(cause)) {}
 
 REINS_JSON_FIELDS(CheckpointPart, file, bytes, sha256, shapes, state)
 
@@ -53,7 +73,7 @@ fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<Che
     for (const CheckpointPart& part : parts) {
         files.push_back({{"name", part.file}, {"bytes", part.bytes}, {"sha256", part.sha256}});
     }
-    const fs::path manifest = unfinished_folder(run) / "manifest.json";
+    const fs::path manifest = unfinished_folder(run) / kManifestFile;
     write_file_atomically(manifest, to_pretty({{"format", kCheckpointFormat},
                                                {"step", step},
                                                {"state", parts.front().state},
@@ -64,10 +84,35 @@ fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<Che
                                                {"files", files},
                                                {"shapes", parts.front().shapes}}));
     sync_to_disk(manifest);
-    sync_to_disk(unfinished_folder(run));
-    fs::rename(unfinished_folder(run), checkpoint_folder(run, step));
+    const fs::path checksum = unfinished_folder(run) / kManifestChecksumFile;
+    write_file_atomically(checksum, fmt::format("{}  {}\n", sha256_of_file(manifest), kManifestFile));
+    sync_to_disk(checksum);
+    return name_unfinished(run, step);
+}
+
+void delete_checkpoint(const RunFolder& run, int step) {
+    fs::remove_all(pruned_folder(run));
+    fs::rename(checkpoint_folder(run, step), pruned_folder(run));
     sync_to_disk(run.checkpoints());
-    return checkpoint_folder(run, step);
+    fs::remove_all(pruned_folder(run));
+}
+
+void discard_checkpoint_remains(const RunFolder& run) {
+    std::error_code ignored;
+    for (const fs::path& folder : {unfinished_folder(run), pruned_folder(run)})
+        fs::remove_all(folder, ignored);
+}
+
+fs::path set_aside_checkpoint(const RunFolder& run, int step) {
+    const fs::path folder = checkpoint_folder(run, step);
+    const fs::path first_choice = run.checkpoints() / "damaged" / folder.filename();
+    fs::create_directories(first_choice.parent_path());
+    fs::path aside = first_choice;
+    for (int number = 2; fs::exists(aside); ++number)
+        aside = fmt::format("{}-{}", first_choice.string(), number);
+    fs::rename(folder, aside);
+    sync_to_disk(run.checkpoints());
+    return aside;
 }
 
 std::vector<int> checkpoint_steps(const RunFolder& run) {
@@ -86,7 +131,7 @@ Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
     std::vector<fs::path> paths;
     int format = 0;
     try {
-        const Json manifest = read_json_file(folder_ / "manifest.json");
+        const Json manifest = read_json_file(folder_ / kManifestFile);
         format = manifest.at("format");
         if (format <= kCheckpointFormat) {
             manifest.at("step").get_to(step_);
@@ -114,7 +159,34 @@ Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
     }
 }
 
+Json Checkpoint::manifest() const {
+    return read_json_file(folder_ / kManifestFile);
+}
+
+void Checkpoint::copy_to(const RunFolder& run) const {
+    std::vector<fs::path> files = {folder_ / kManifestFile};
+    if (fs::exists(folder_ / kManifestChecksumFile)) files.push_back(folder_ / kManifestChecksumFile);
+    for (const auto& entry : checksums_) files.push_back(entry.first);
+    const fs::path copy = begin_checkpoint(run);
+    for (const fs::path& file : files)
+        copy_range(file, 0, static_cast<int64_t>(fs::file_size(file)), copy / file.filename());
+    name_unfinished(run, step_);
+}
+
+Checkpoint sound_checkpoint(const RunFolder& run, int step) {
+    Checkpoint checkpoint(checkpoint_folder(run, step));
+    checkpoint.verify_checksums();
+    if (checkpoint.step() != step)
+        refuse_damaged(checkpoint.folder(),
+                       fmt::format("its manifest is that of step {}", checkpoint.step()));
+    return checkpoint;
+}
+
 void Checkpoint::verify_checksums() const {
+    if (const fs::path file = folder_ / kManifestChecksumFile;
+        fs::exists(file) && !read_file(file).starts_with(sha256_of_file(folder_ / kManifestFile))) {
+        refuse_damaged(folder_, "its manifest does not match its checksum");
+    }
     for (const auto& [file, checksum] : checksums_) {
         if (sha256_of_file(file) != checksum) {
             refuse_damaged(folder_, file.filename().string() + " does not match its checksum");

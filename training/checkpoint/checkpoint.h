@@ -52,12 +52,31 @@ fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<Che
 std::vector<int> checkpoint_steps(const RunFolder& run);
 fs::path checkpoint_folder(const RunFolder& run, int step);
 
-// Damage throws InputError.
+// A crash leaves the checkpoint whole, or remains that are none.
+void delete_checkpoint(const RunFolder& run, int step);
+// Frees what a save or a deletion left when it was cut short.
+void discard_checkpoint_remains(const RunFolder& run);
+// Moves it under checkpoints/damaged/, and returns its new folder.
+fs::path set_aside_checkpoint(const RunFolder& run, int step);
+
+class DamagedCheckpoint : public InputError {
+public:
+    DamagedCheckpoint(const fs::path& folder, std::string cause);
+
+    const std::string& cause() const { return cause_; }
+
+private:
+    std::string cause_;
+};
+
+// Damage throws DamagedCheckpoint.
 class Checkpoint {
 public:
     explicit Checkpoint(fs::path folder);
 
     void verify_checksums() const;
+    // Into a run that has no checkpoint of this step.
+    void copy_to(const RunFolder& run) const;
     // Fills `into` with a flattened tensor's elements from `offset` on.
     void read(const std::string& tensor, std::span<float> into, int64_t offset = 0) const;
 
@@ -65,6 +84,7 @@ public:
     int step() const { return step_; }
     const Json& state() const { return state_; }
     const Json& config() const { return config_; }
+    Json manifest() const;
     const std::map<std::string, std::vector<int64_t>>& shapes() const { return shapes_; }
     const std::map<std::string, int64_t>& record_bytes() const { return record_bytes_; }
 
@@ -78,5 +98,8 @@ private:
     std::map<fs::path, std::string> checksums_;
     std::optional<TensorFiles> files_;
 };
+
+// Opens it and verifies its checksums.
+Checkpoint sound_checkpoint(const RunFolder& run, int step);
 
 }  // namespace reins

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "contract/json.h"
+#include "contract/run_folder.h"
 
 namespace reins {
 
@@ -16,10 +17,15 @@ struct ConfigSource {
     Json load() const;
 };
 
+// runs.cpp: the checkpoint that --step names; by default the last.
+int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted);
+
 // start.cpp
 int check_command(const ConfigSource& source, bool as_json);
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach);
 int resume_command(const std::string& run, const std::vector<std::string>& assignments, bool detach);
+int fork_command(const std::string& run, const std::optional<std::string>& step, const std::string& out,
+                 const std::vector<std::string>& assignments, bool detach);
 
 // runs.cpp
 int status_command(const std::string& run, bool as_json);
@@ -27,6 +33,7 @@ int list_command(bool as_json);
 int pause_command(const std::string& run);
 int checkpoint_command(const std::string& run);
 int stop_command(const std::string& run);
+int pin_command(const std::string& run, const std::optional<std::string>& step, bool pinned);
 int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step,
                    const std::string& moved_model, bool merge);
 

@@ -28,16 +28,23 @@ Status command_run(const RunFolder& run, const std::string& command,
     }
     if (status.diagnosis && process_state(status.pid) == ProcessState::Suspended)
         throw std::runtime_error(status.diagnosis->text);
-    Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    sockaddr_un address{.sun_family = AF_UNIX};
-    status.socket.copy(address.sun_path, sizeof address.sun_path - 1);
-    if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-        const std::string cause = std::strerror(errno);
-        if (Status now = run.read_status(); has_ended(now.state)) return now;
+    // A supervisor whose socket was removed makes another, and names it in its status.
+    constexpr int most_tries = 150;
+    Descriptor socket;
+    for (int tries = 1;; ++tries) {
+        socket = Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+        sockaddr_un address{.sun_family = AF_UNIX};
+        status.socket.copy(address.sun_path, sizeof address.sun_path - 1);
+        if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) break;
+        const int cause = errno;
+        std::this_thread::sleep_for(kLookAgain);
+        status = run.read_status();
+        if (has_ended(status.state)) return status;
+        if (cause == ENOENT && tries < most_tries) continue;
         throw std::runtime_error(
             fmt::format("Cannot reach the run at {}: {}. Run this on the machine and as the user that "
                         "started it; SIGTERM to process {} also saves and stops it.",
-                        status.socket, cause, status.pid));
+                        status.socket, std::strerror(cause), status.pid));
     }
 
     LineConnection connection(std::move(socket));

@@ -1,5 +1,6 @@
 // reins: the command line, and the supervisor of the runs that it starts.
 #include <CLI/CLI.hpp>
+#include <csignal>
 
 #include "cli/commands.h"
 #include "contract/problem.h"
@@ -50,6 +51,11 @@ int run_command_line(int argc, char** argv) {
         to->add_option("--model", model, "A hub name or a folder")->required();
         return to;
     };
+    const auto with_step = [&](CLI::App* to) {
+        to->add_option("--step", step,
+                       "A checkpoint's step, or best for the highest held-out reward; by default the last");
+        return to;
+    };
     const auto with_json = [&](CLI::App* to) { to->add_flag("--json", json, "Print JSON"); };
     const auto with_detach = [&](CLI::App* to) {
         to->add_flag("--detach", detach, "Return once the run has started, and leave it going");
@@ -71,13 +77,20 @@ int run_command_line(int argc, char** argv) {
     with_detach(with_set(
         with_run(command("resume", "Go on with a paused run, or an ended one from its last checkpoint",
                          [&] { return resume_command(run, source.assignments, detach); }))));
+    CLI::App* forking = command("fork", "Start a new run from a checkpoint of another",
+                                [&] { return fork_command(run, step, *out, source.assignments, detach); });
+    with_detach(with_set(with_step(with_run(forking))));
+    forking->add_option("--out", out, "The new run's folder")->required();
+    with_step(with_run(
+        command("pin", "Keep a checkpoint from being pruned", [&] { return pin_command(run, step, true); })));
+    with_step(with_run(
+        command("unpin", "Let a checkpoint be pruned again", [&] { return pin_command(run, step, false); })));
 
     CLI::App* exporting =
         with_run(command("export", "Write a checkpoint as a Hugging Face model or a PEFT adapter",
                          [&] { return export_command(run, *out, step, model, merge); }));
     exporting->add_option("--out", out, "A new or empty folder")->required();
-    exporting->add_option(
-        "--step", step, "A checkpoint's step, or best for the highest held-out reward; by default the last");
+    with_step(exporting);
     exporting->add_option("--model", model, "The folder of the run's starting model, if it has moved");
     exporting->add_flag("--merge", merge, "For a LoRA run, write a whole model with the adapter merged in");
 
@@ -117,5 +130,7 @@ int run_command_line(int argc, char** argv) {
 }  // namespace reins
 
 int main(int argc, char** argv) {
+    // A limit on file sizes then fails a write, as a full disk does. The ranks inherit this.
+    std::signal(SIGXFSZ, SIG_IGN);
     return reins::exit_status_of([&] { return reins::run_command_line(argc, argv); });
 }

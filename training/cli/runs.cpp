@@ -1,4 +1,4 @@
-// The commands on a run that exists: status, list, pause, checkpoint, stop and export.
+// The commands on a run that exists: status, list, pause, checkpoint, stop, pin and export.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -6,10 +6,10 @@
 #include <iostream>
 
 #include "checkpoint/export.h"
+#include "checkpoint/retention.h"
 #include "cli/commands.h"
 #include "cli/control.h"
 #include "cli/terminal.h"
-#include "contract/lines.h"
 #include "hub/planned_model.h"
 #include "supervisor/supervisor.h"
 
@@ -24,21 +24,20 @@ int outcome(const Status& status, const std::string& success) {
     return 0;
 }
 
-int best_step(const RunFolder& run, const std::vector<int>& saved) {
-    std::optional<std::pair<double, int>> best;
-    for (const FileLine& line : read_lines(run.stream(Stream::Metrics), 0, INT64_MAX)) {
-        const Json record = Json::parse(line.text);
-        const Json reward = record.value("eval/reward/mean", Json());
-        const int step = record.at("step");
-        if (reward.is_number() && std::ranges::binary_search(saved, step) &&
-            (!best || reward > best->first)) {
-            best = {reward.get<double>(), step};
-        }
-    }
-    if (best) return best->second;
-    throw InputError("--step", "No checkpoint of this run has a held-out reward.",
-                     fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
+std::string describe_checkpoints(const RunFolder& run) {
+    const std::vector<int> saved = checkpoint_steps(run);
+    if (saved.empty()) return "";
+    std::vector<int> pinned;
+    std::ranges::copy_if(saved, std::back_inserter(pinned), [&](int step) { return is_pinned(run, step); });
+    constexpr size_t most_listed = 12;
+    return fmt::format("checkpoints: {}{}\n",
+                       saved.size() <= most_listed
+                           ? fmt::format("{}", fmt::join(saved, ", "))
+                           : fmt::format("{} from step {} to {}", saved.size(), saved.front(), saved.back()),
+                       pinned.empty() ? "" : fmt::format("  pinned: {}", fmt::join(pinned, ", ")));
 }
+
+}  // namespace
 
 int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) {
     const std::vector<int> saved = checkpoint_steps(run);
@@ -47,17 +46,20 @@ int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) 
                          "While it is live, `reins checkpoint` saves one.");
     }
     if (!wanted) return saved.back();
-    if (*wanted == "best") return best_step(run, saved);
+    if (*wanted == "best") {
+        if (const std::optional<int> best = best_step(run, saved)) return *best;
+        throw InputError("--step", "No checkpoint of this run has a held-out reward.",
+                         fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
+    }
     const auto found = std::ranges::find(saved, *wanted, [](int step) { return std::to_string(step); });
     if (found != saved.end()) return *found;
     throw InputError("--step", fmt::format("There is no checkpoint of step {}.", *wanted),
                      fmt::format("Give best, or one of {}.", fmt::join(saved, ", ")));
 }
 
-}  // namespace
-
 int status_command(const std::string& name, bool as_json) {
-    const Status status = RunFolder::open(name).read_status();
+    const RunFolder run = RunFolder::open(name);
+    const Status status = run.read_status();
     if (as_json) {
         std::cout << to_line(to_json(status));
         return 0;
@@ -74,6 +76,7 @@ int status_command(const std::string& name, bool as_json) {
                                  to_string(rank.state), rank.beat.phase, rank.device, rank.pid,
                                  format_bytes(rank.beat.peak_memory_bytes), rank.beat.collective);
     }
+    std::cout << describe_checkpoints(run);
     if (status.diagnosis) std::cout << status.diagnosis->text << '\n';
     return 0;
 }
@@ -135,10 +138,20 @@ int stop_command(const std::string& name) {
     return outcome(status, describe_ending(status));
 }
 
+int pin_command(const std::string& name, const std::optional<std::string>& step, bool pinned) {
+    const RunFolder run = RunFolder::open(name);
+    const int chosen = chosen_step(run, step);
+    set_pinned(run, chosen, pinned);
+    std::cerr << fmt::format("The checkpoint of step {} is {}pinned.\n", chosen, pinned ? "" : "not ");
+    return 0;
+}
+
 int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step,
                    const std::string& moved_model, bool merge) {
     const RunFolder run = RunFolder::open(name);
-    const Checkpoint checkpoint(checkpoint_folder(run, chosen_step(run, step)));
+    const int chosen = chosen_step(run, step);
+    const Descriptor held = hold_checkpoint(run, chosen);
+    const Checkpoint checkpoint(checkpoint_folder(run, chosen));
     PlannedModel policy = pinned_models(run).at("policy");
     if (!moved_model.empty()) policy.model = fs::absolute(moved_model);
     const bool as_adapter = trains_adapter(checkpoint) && !merge;

@@ -1,4 +1,4 @@
-// check, train and resume: from a configuration to a supervised run.
+// check, train, resume and fork: from a configuration to a supervised run.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -6,11 +6,14 @@
 #include <algorithm>
 #include <iostream>
 
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/retention.h"
 #include "cli/commands.h"
 #include "cli/control.h"
 #include "cli/terminal.h"
 #include "contract/config_file.h"
 #include "preflight/preflight.h"
+#include "supervisor/full_disk.h"
 #include "supervisor/supervisor.h"
 
 namespace reins {
@@ -53,6 +56,7 @@ int supervise_detached(PreparedRun prepared) {
     if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot detach");
     if (child == 0) {
         ::setsid();
+        ::unsetenv("XDG_RUNTIME_DIR");  // it goes at logout, perhaps before the ranks have met there
         ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
         ::dup2(open_file(log, O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
         ::dup2(STDOUT_FILENO, STDERR_FILENO);
@@ -71,6 +75,44 @@ int start(PreparedRun prepared, bool detach) {
     if (detach) return supervise_detached(std::move(prepared));
     std::cout << prepared.run.root().string() << std::endl;
     return supervise(std::move(prepared), [] {});
+}
+
+std::vector<std::string> assigned_keys(const std::vector<std::string>& assignments) {
+    std::vector<std::string> keys(assignments.size());
+    std::ranges::transform(assignments, keys.begin(),
+                           [](const std::string& text) { return text.substr(0, text.find('=')); });
+    return keys;
+}
+
+PreparedRun prepare_resume(const RunFolder& run, const Json& document,
+                           const std::vector<std::string>& assignments) {
+    std::vector<Problem> warnings;
+    try {
+        Descriptor lock = lock_for_resume(run, warnings);
+        RunPlan plan = accepted(preflight(document, pinned_models(run)).plan);
+        plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
+        return reopen_run(run, std::move(lock), std::move(plan), assigned_keys(assignments));
+    } catch (const InputError& error) {
+        warnings.insert(warnings.end(), error.problems().begin(), error.problems().end());
+        throw InputError(warnings);
+    } catch (const std::system_error& error) {
+        throw std::runtime_error(with_disk_advice(error.what()));
+    }
+}
+
+PreparedRun prepare_fork(const RunFolder& parent, int step, const fs::path& out,
+                         const std::vector<std::string>& assignments) {
+    const Descriptor held = hold_checkpoint(parent, step);
+    const Checkpoint checkpoint = sound_checkpoint(parent, step);
+    Json document = checkpoint.config();
+    // The parent had finished there, and may have been extended since.
+    if (const Json now = read_json_file(parent.config());
+        document.at("steps") == step && now.value("steps", Json()) > step)
+        document["steps"] = now.at("steps");
+    for (const std::string& assignment : assignments) apply_assignment(document, assignment);
+    RunPlan plan = preflight(document, checkpoint.manifest().at("models").get<PlannedModels>()).plan;
+    if (const auto obstacle = obstacle_to_new_run(out)) plan.problems.push_back(*obstacle);
+    return fork_run(parent, checkpoint, out, accepted(std::move(plan)), assigned_keys(assignments));
 }
 
 int resume_live(const RunFolder& run, const Status& status, const std::vector<std::string>& assignments) {
@@ -154,13 +196,14 @@ int resume_command(const std::string& name, const std::vector<std::string>& assi
             status.step);
         return 0;
     }
-    Descriptor lock = lock_for_resume(run);
-    std::vector<std::string> assigned(assignments.size());
-    std::ranges::transform(assignments, assigned.begin(),
-                           [](const std::string& text) { return text.substr(0, text.find('=')); });
-    return start(
-        reopen_run(run, std::move(lock), accepted(preflight(document, pinned_models(run)).plan), assigned),
-        detach);
+    return start(prepare_resume(run, document, assignments), detach);
+}
+
+int fork_command(const std::string& name, const std::optional<std::string>& step, const std::string& out,
+                 const std::vector<std::string>& assignments, bool detach) {
+    if (out.empty()) throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
+    const RunFolder parent = RunFolder::open(name);
+    return start(prepare_fork(parent, chosen_step(parent, step), out, assignments), detach);
 }
 
 }  // namespace reins

@@ -1,6 +1,7 @@
 reins_library(supervisor
-    SOURCES health.cpp rank_group.cpp rank_process.cpp record_log.cpp reward_sources.cpp run_setup.cpp signals.cpp socket_server.cpp
-            supervisor.cpp
+    SOURCES full_disk.cpp health.cpp rank_group.cpp rank_process.cpp record_log.cpp reward_sources.cpp
+            rollback.cpp run_changes.cpp run_setup.cpp signals.cpp socket_server.cpp supervisor.cpp
+            supervisor_recovery.cpp
     LINK reins_contract
     PRIVATE_LINK reins_checkpoint reins_hub fmt::fmt)
 target_compile_definitions(reins_supervisor PRIVATE REINS_VERSION="${PROJECT_VERSION}")

@@ -76,4 +76,10 @@ void RankGroup::end(bool in_order) {
     for (RankProcess& process : processes_) process.kill();
 }
 
+void RankGroup::clear() {
+    processes_.clear();
+    signs_.clear();
+    reports_.clear();
+}
+
 }  // namespace reins

@@ -32,6 +32,8 @@ public:
 
     // Lets idle ranks exit by themselves for a while, if `in_order`, and kills what is left.
     void end(bool in_order);
+    // Kills and forgets them, so that others can start.
+    void clear();
 
 private:
     std::deque<RankProcess> processes_;

@@ -6,7 +6,8 @@
 
 #include <fstream>
 
-#include "contract/problem.h"
+#include "checkpoint/file_copy.h"
+#include "contract/lines.h"
 
 namespace reins {
 namespace {
@@ -15,14 +16,60 @@ int64_t size_or_zero(const fs::path& file) {
     return fs::exists(file) ? static_cast<int64_t>(fs::file_size(file)) : 0;
 }
 
-void move_tail(const fs::path& file, int64_t from, const fs::path& to) {
-    std::ifstream in(file, std::ios::binary);
-    std::ofstream out(to, std::ios::binary);
-    if (!in.seekg(from) || !(out << in.rdbuf()).flush()) {
-        throw std::runtime_error(fmt::format("Cannot copy the end of {} to {}.", file.string(), to.string()));
+fs::path new_overtaken_folder(const RunFolder& run) {
+    for (int number = 1;; ++number) {
+        fs::path folder = run.root() / "overtaken" / std::to_string(number);
+        if (fs::create_directories(folder)) return folder;
     }
-    sync_to_disk(to);
+}
+
+void move_tail(const RunFolder& run, Stream stream, int64_t from, const fs::path& folder,
+               std::vector<Problem>& warnings) {
+    const fs::path file = run.stream(stream);
+    const fs::path to = folder / file.filename();
+    const bool torn = std::ifstream(file, std::ios::binary).seekg(-1, std::ios::end).get() != '\n';
+    try {
+        copy_range(file, from, size_or_zero(file), to);
+    } catch (const std::exception&) {
+        std::error_code ignored;
+        for (const fs::path& made : {to, folder}) fs::remove(made, ignored);
+        throw;
+    }
     fs::resize_file(file, from);
+    if (!torn) return;
+    warnings.push_back({"",
+                        fmt::format("{} ended in a torn line, as after a crash.", file.filename().string()),
+                        fmt::format("It was moved to {}.", to.lexically_relative(run.root()).string()),
+                        Problem::Level::Warning});
+}
+
+// Throws InputError if a file is shorter than that.
+std::map<Stream, int64_t> checked_sizes(const RunFolder& run, const RecordSizes& sizes) {
+    std::map<Stream, int64_t> checked;
+    for (const Stream stream : {Stream::Metrics, Stream::Samples}) {
+        const auto found = sizes.find(to_string(stream));
+        checked[stream] = found != sizes.end() ? found->second : 0;
+        if (size_or_zero(run.stream(stream)) < checked[stream]) {
+            throw InputError(
+                "", fmt::format("{} is shorter than it was at the checkpoint.", run.stream(stream).string()),
+                "Restore the file, fork from an earlier checkpoint, or export this one and train from that "
+                "model.");
+        }
+    }
+    return checked;
+}
+
+// Where the events up to the checkpoint of `step` end. A kill can have kept the checkpoint's own from them.
+int64_t end_of_events(const RunFolder& run, int step) {
+    int64_t end = 0;
+    for (const FileLine& line : read_lines(run.stream(Stream::Events), 0, INT64_MAX)) {
+        const Json event = Json::parse(line.text, nullptr, false);
+        if (!event.is_object()) continue;
+        const Json its_step = event.value("step", Json());
+        if (its_step < step || (its_step == step && event.value("type", Json()) == "checkpoint"))
+            end = line.next;
+    }
+    return end;
 }
 
 }  // namespace
@@ -46,8 +93,8 @@ void RecordLog::append(Stream stream, std::string_view lines) {
     }
 }
 
-std::map<std::string, int64_t> RecordLog::sync() {
-    std::map<std::string, int64_t> sizes;
+RecordSizes RecordLog::sync() {
+    RecordSizes sizes;
     for (const Stream stream : {Stream::Metrics, Stream::Samples}) {
         sync_to_disk(run_.stream(stream));
         sizes[to_string(stream)] = size_or_zero(run_.stream(stream));
@@ -55,30 +102,27 @@ std::map<std::string, int64_t> RecordLog::sync() {
     return sizes;
 }
 
-fs::path set_aside_overtaken(const RunFolder& run, const std::map<std::string, int64_t>& kept_bytes) {
-    std::map<Stream, int64_t> kept;
-    for (const Stream stream : {Stream::Metrics, Stream::Samples}) {
-        const auto found = kept_bytes.find(to_string(stream));
-        kept[stream] = found != kept_bytes.end() ? found->second : 0;
-        if (size_or_zero(run.stream(stream)) < kept[stream]) {
-            throw InputError(
-                "", fmt::format("{} is shorter than it was at the checkpoint.", run.stream(stream).string()),
-                "Restore the file, or export the checkpoint and train from that model.");
-        }
-    }
-    const fs::path events = run.stream(Stream::Events);
-    kept[Stream::Events] = fs::exists(events) ? static_cast<int64_t>(read_file(events).rfind('\n') + 1) : 0;
-
+fs::path set_aside_overtaken(const RunFolder& run, const RecordSizes& kept, std::vector<Problem>& warnings) {
     fs::path folder;
-    for (const auto& [stream, bytes] : kept) {
+    for (const auto& [stream, bytes] : checked_sizes(run, kept)) {
         if (size_or_zero(run.stream(stream)) == bytes) continue;
-        for (int number = 1; folder.empty(); ++number) {
-            const fs::path candidate = run.root() / "overtaken" / std::to_string(number);
-            if (fs::create_directories(candidate)) folder = candidate;
-        }
-        move_tail(run.stream(stream), bytes, folder / run.stream(stream).filename());
+        if (folder.empty()) folder = new_overtaken_folder(run);
+        move_tail(run, stream, bytes, folder, warnings);
     }
     return folder;
+}
+
+void set_aside_torn_event(const RunFolder& run, std::vector<Problem>& warnings) {
+    const fs::path events = run.stream(Stream::Events);
+    const auto whole = fs::exists(events) ? static_cast<int64_t>(read_file(events).rfind('\n') + 1) : 0;
+    if (whole < size_or_zero(events))
+        move_tail(run, Stream::Events, whole, new_overtaken_folder(run), warnings);
+}
+
+void copy_records(const RunFolder& from, int step, const RecordSizes& sizes, const RunFolder& to) {
+    std::map<Stream, int64_t> ends = checked_sizes(from, sizes);
+    ends[Stream::Events] = end_of_events(from, step);
+    for (const auto& [stream, end] : ends) copy_range(from.stream(stream), 0, end, to.stream(stream));
 }
 
 }  // namespace reins

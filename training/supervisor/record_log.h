@@ -4,9 +4,13 @@
 #include <array>
 #include <map>
 
+#include "contract/problem.h"
 #include "contract/run_folder.h"
 
 namespace reins {
+
+// Of metrics and samples, in bytes, by stream name.
+using RecordSizes = std::map<std::string, int64_t>;
 
 class RecordLog {
 public:
@@ -14,16 +18,21 @@ public:
 
     // Whole lines. If the write fails, none of them stays.
     void append(Stream stream, std::string_view lines);
-    // Flushes metrics and samples to disk, and returns their sizes by stream name.
-    std::map<std::string, int64_t> sync();
+    // Flushes metrics and samples to disk.
+    RecordSizes sync();
 
 private:
     const RunFolder& run_;
     std::array<Descriptor, kStreams.size()> files_;
 };
 
-// Before a resume: moves metrics and samples past these sizes, and a torn last event, into a new folder under
-// overtaken/. Returns that folder, or an empty path if there was nothing to move.
-fs::path set_aside_overtaken(const RunFolder& run, const std::map<std::string, int64_t>& kept_bytes);
+// Moves metrics and samples past these sizes into a new folder under overtaken/, and warns of a torn line.
+// Returns that folder, or an empty path if there was nothing to move.
+fs::path set_aside_overtaken(const RunFolder& run, const RecordSizes& kept, std::vector<Problem>& warnings);
+// The same for a torn last event, so that the next does not join it.
+void set_aside_torn_event(const RunFolder& run, std::vector<Problem>& warnings);
+
+// Gives a new run the records that `from` had at its checkpoint of `step`.
+void copy_records(const RunFolder& from, int step, const RecordSizes& sizes, const RunFolder& to);
 
 }  // namespace reins

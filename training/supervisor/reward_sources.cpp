@@ -28,4 +28,13 @@ std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& c
     return changes;
 }
 
+void copy_reward_sources(const RunFolder& parent, const RunFolder& fork, Json& manifest) {
+    const Json theirs = read_json_file(parent.manifest());
+    if (!theirs.contains("reward_sources")) return;
+    manifest["reward_sources"] = theirs.at("reward_sources");
+    if (!fs::exists(parent.root() / "rewards")) return;
+    fs::copy(parent.root() / "rewards", fork.root() / "rewards",
+             fs::copy_options::recursive | fs::copy_options::skip_existing);
+}
+
 }  // namespace reins

@@ -8,5 +8,7 @@ namespace reins {
 // Copies each file to rewards/, in a folder named by its hash, and lists it in the manifest. Earlier copies
 // stay. Returns a sentence for each reward whose source differs from the one that the manifest listed.
 std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest);
+// Gives a fork its parent's copies, and their list in `manifest`.
+void copy_reward_sources(const RunFolder& parent, const RunFolder& fork, Json& manifest);
 
 }  // namespace reins

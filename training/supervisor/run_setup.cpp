@@ -7,9 +7,10 @@
 
 #include "checkpoint/checkpoint.h"
 #include "contract/config_file.h"
-#include "contract/settings.h"
 #include "supervisor/record_log.h"
 #include "supervisor/reward_sources.h"
+#include "supervisor/rollback.h"
+#include "supervisor/run_changes.h"
 
 namespace reins {
 namespace {
@@ -28,6 +29,29 @@ fs::path make_numbered_folder(std::string name) {
     }
 }
 
+std::vector<fs::path> own_files(const RunFolder& run) {
+    return {run.config(),
+            run.manifest(),
+            run.status(),
+            run.checkpoints(),
+            run.stream(Stream::Metrics),
+            run.stream(Stream::Samples),
+            run.stream(Stream::Events)};
+}
+
+Json new_manifest() {
+    return {{"format", kRunFormat},
+            {"created", seconds_since_1970()},
+            {"versions", {{"reins", REINS_VERSION}}},
+            {"parent", nullptr}};
+}
+
+// No checkpoint can be used without these files, so they are flushed too.
+void write_durably(const fs::path& file, const Json& content) {
+    write_file_atomically(file, to_pretty(content));
+    sync_to_disk(file);
+}
+
 void write_settings(const RunFolder& run, RunPlan& plan, Json manifest) {
     for (std::string& change : keep_reward_sources(run, plan.config, manifest)) {
         plan.problems.push_back({"rewards", std::move(change),
@@ -36,37 +60,43 @@ void write_settings(const RunFolder& run, RunPlan& plan, Json manifest) {
     }
     manifest["models"] = plan.models;
     manifest["data"] = plan.data;
-    write_file_atomically(run.config(), to_pretty(plan.config));
-    write_file_atomically(run.manifest(), to_pretty(manifest));
+    write_durably(run.config(), plan.config);
+    write_durably(run.manifest(), manifest);
     fs::create_directories(run.logs());
     fs::create_directories(run.checkpoints());
     remember_run(run);
 }
 
-// Returns each change in words.
-std::vector<std::string> check_changes(const Json& before, const Json& after,
-                                       std::vector<Problem>& problems) {
-    std::vector<std::string> changes;
-    for (const Setting& setting : settings()) {
-        const Json* old_value = find_value(before, setting.key);
-        const Json* new_value = find_value(after, setting.key);
-        if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
-        changes.push_back(
-            fmt::format("{} changed from {} to {}.", setting.key, old_value->dump(), new_value->dump()));
-        if (setting.is(kFixed)) {
-            problems.push_back(
-                {setting.key,
-                 fmt::format("The run began with {}, and this cannot change.", old_value->dump()),
-                 "Resume without changing it, or start a new run."});
+// Makes and locks the folder, and has `fill` write the run.
+PreparedRun in_new_folder(const std::optional<fs::path>& folder, RunPlan plan,
+                          const std::function<void(PreparedRun&)>& fill) {
+    try {
+        const RunFolder run(folder ? *folder : make_numbered_folder(plan.config.at("name")));
+        fs::create_directories(run.root());
+        PreparedRun prepared{run, run.try_lock(), std::move(plan)};
+        if (!prepared.lock)
+            throw InputError("--out", run.root().string() + " already holds a run.",
+                             "Choose another folder.");
+        if (const auto obstacle = obstacle_to_new_run(run.root())) throw InputError({*obstacle});
+        try {
+            fill(prepared);
+        } catch (const std::exception&) {
+            // None of these was there before, and any would block another try.
+            std::error_code ignored;
+            for (const fs::path& own : own_files(run)) fs::remove_all(own, ignored);
+            throw;
         }
+        return prepared;
+    } catch (const std::system_error& error) {
+        throw InputError("--out",
+                         fmt::format("Cannot write a run in {}: {}.", folder.value_or(runs_folder()).string(),
+                                     error.code().message()),
+                         "Give a folder that you can write to, on a disk with room.");
     }
-    // Resolved again, so that fields which an earlier version lacked are no change.
-    if (const Json old_rewards = resolve_config(before).document.at("rewards");
-        old_rewards != after.at("rewards")) {
-        changes.push_back(
-            fmt::format("rewards changed from {} to {}.", old_rewards.dump(), after.at("rewards").dump()));
-    }
-    return changes;
+}
+
+void allow_new_seed(std::vector<Problem>& problems) {
+    std::erase_if(problems, [](const Problem& problem) { return problem.key == "seed"; });
 }
 
 }  // namespace
@@ -84,9 +114,7 @@ std::optional<Problem> obstacle_to_new_run(const fs::path& folder) {
     if (fs::exists(folder) && !fs::is_directory(folder)) {
         return Problem{"--out", fmt::format("{} is a file.", folder.string()), "Give a new or empty folder."};
     }
-    for (const fs::path& own :
-         {run.config(), run.manifest(), run.status(), run.checkpoints(), run.stream(Stream::Metrics),
-          run.stream(Stream::Samples), run.stream(Stream::Events)}) {
+    for (const fs::path& own : own_files(run)) {
         if (!fs::exists(own)) continue;
         return Problem{"--out", fmt::format("The run would write over {}.", own.string()),
                        "Give a new or empty folder."};
@@ -95,41 +123,59 @@ std::optional<Problem> obstacle_to_new_run(const fs::path& folder) {
 }
 
 PreparedRun create_run(const std::optional<fs::path>& folder, RunPlan plan) {
-    try {
-        const RunFolder run(folder ? *folder : make_numbered_folder(plan.config.at("name")));
-        fs::create_directories(run.root());
-        Descriptor lock = run.try_lock();
-        if (!lock)
-            throw InputError("--out", run.root().string() + " already holds a run.",
-                             "Choose another folder.");
-        if (const auto obstacle = obstacle_to_new_run(run.root())) throw InputError({*obstacle});
-        write_settings(run, plan,
-                       {{"format", kRunFormat},
-                        {"created", seconds_since_1970()},
-                        {"versions", {{"reins", REINS_VERSION}}},
-                        {"parent", nullptr}});
-        return {run, std::move(lock), std::move(plan)};
-    } catch (const std::system_error& error) {
-        throw InputError("--out",
-                         fmt::format("Cannot write a run in {}: {}.", folder.value_or(runs_folder()).string(),
-                                     error.code().message()),
-                         "Give a folder that you can write to.");
-    }
+    return in_new_folder(folder, std::move(plan), [](PreparedRun& prepared) {
+        write_settings(prepared.run, prepared.plan, new_manifest());
+    });
 }
 
-Descriptor lock_for_resume(const RunFolder& run) {
+PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint, const fs::path& folder,
+                     RunPlan plan, const std::vector<std::string>& assigned) {
+    const int step = checkpoint.step();
+    RunChanges changes = find_changes(checkpoint.manifest(), step, plan, assigned);
+    allow_new_seed(changes.problems);
+    if (!changes.problems.empty()) throw InputError(changes.problems);
+    if (plan.config.at("steps") == step) {
+        plan.problems.push_back({"steps", fmt::format("The fork has made its {} steps already.", step),
+                                 "Resume it with a larger number to train it.", Problem::Level::Warning});
+    }
+
+    Json manifest = new_manifest();
+    manifest["parent"] = {{"run", parent.root().string()}, {"step", step}, {"began", creation_time(parent)}};
+    return in_new_folder(folder, std::move(plan), [&](PreparedRun& prepared) {
+        copy_records(parent, step, checkpoint.record_bytes(), prepared.run);
+        checkpoint.copy_to(prepared.run);
+        copy_reward_sources(parent, prepared.run, manifest);
+        // Last, since these make the folder a run.
+        write_settings(prepared.run, prepared.plan, manifest);
+        prepared.checkpoint_step = step;
+        prepared.notes = changes.notes;
+        prepared.notes.insert(prepared.notes.begin(),
+                              fmt::format("Forked from step {} of {}.", step, parent.root().string()));
+    });
+}
+
+Descriptor lock_for_resume(const RunFolder& run, std::vector<Problem>& warnings) {
     // A supervisor that has just ended, or a rank that records its death, holds the lock a moment longer.
-    for (int tries = 0; tries < 60 && run.is_locked(); ++tries)
-        std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    run.record_lost_supervisor();
-    Descriptor lock = run.try_lock();
-    if (!lock)
+    const auto take_lock = [&] {
+        for (int tries = 0; tries < 60; ++tries) {
+            if (Descriptor lock = run.try_lock()) return lock;
+            std::this_thread::sleep_for(std::chrono::milliseconds(50));
+        }
         throw InputError("", run.root().string() + " is in use by another process.", "See `reins status`.");
-    return lock;
+    };
+    {
+        const Descriptor lock = take_lock();
+        discard_checkpoint_remains(run);
+        set_aside_torn_event(run, warnings);
+    }
+    run.record_lost_supervisor();  // it takes the lock itself
+    return take_lock();
 }
 
 std::time_t creation_time(const RunFolder& run) {
-    return read_json_file(run.manifest()).at("created").get<std::time_t>();
+    const Json manifest = read_json_file(run.manifest());
+    const Json* inherited = find_value(manifest, "parent.began");
+    return (inherited != nullptr ? *inherited : manifest.at("created")).get<std::time_t>();
 }
 
 PlannedModels pinned_models(const RunFolder& run) {
@@ -139,60 +185,31 @@ PlannedModels pinned_models(const RunFolder& run) {
 PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
                        const std::vector<std::string>& assigned) {
     const Json manifest = read_json_file(run.manifest());
-    std::vector<Problem> problems;
-    std::optional<Checkpoint> checkpoint;
-    if (const std::vector<int> steps = checkpoint_steps(run); !steps.empty())
-        checkpoint.emplace(checkpoint_folder(run, steps.back()));
+    const ResumePoint point = find_resume_point(run);
+    const std::optional<int> step = point.step();
 
     // Against the checkpoint's own settings, since config.json may have been edited.
-    std::vector<std::string> notes = check_changes(
-        checkpoint ? checkpoint->config() : read_json_file(run.config()), plan.config, problems);
-    for (const auto& entry : pinned_models(run)) {
-        const auto now = plan.models.find(entry.first);
-        if (now == plan.models.end() || now->second.fingerprint.empty() ||
-            now->second.fingerprint != entry.second.fingerprint)
-            continue;
-        // The same weights in another place.
-        std::erase_if(problems,
-                      [&](const Problem& problem) { return problem.key == model_setting(entry.first); });
-    }
-    for (const auto& [split, data] : plan.data.items()) {
-        const Json* before = find_value(manifest, fmt::format("data.{}.sha256", split));
-        if (before == nullptr || *before == data.at("sha256")) continue;
-        const std::string key = "data." + split;
-        const auto file = data.at("file").get<std::string>();
-        notes.push_back(fmt::format("{} has other content than before.", key));
-        if (std::ranges::find(assigned, key) == assigned.end()) {
-            problems.push_back(
-                {key, file + " has changed since the run last started.",
-                 fmt::format("Restore it, or accept the change with --set {}={}.", key, file)});
-        }
-    }
+    Json before = manifest;
+    before["config"] = point.checkpoint ? point.checkpoint->config() : read_json_file(run.config());
+    RunChanges changes = find_changes(before, step.value_or(0), plan, assigned);
+    // A fork's first checkpoint has its parent's seed.
+    if (const Json* forked_at = find_value(manifest, "parent.step");
+        forked_at != nullptr && step && *forked_at == *step)
+        allow_new_seed(changes.problems);
+    if (!changes.problems.empty()) throw InputError(changes.problems);
 
-    if (checkpoint && plan.config.at("steps") < checkpoint->step()) {
-        problems.push_back({"steps", fmt::format("The run has made {} steps already.", checkpoint->step()),
-                            "Give a larger number."});
-    }
-    if (!problems.empty()) throw InputError(problems);
-    if (checkpoint) checkpoint->verify_checksums();
-
-    notes.insert(notes.begin(),
-                 checkpoint ? fmt::format("Resuming from the checkpoint of step {}.", checkpoint->step())
-                            : "There is no checkpoint, so the run starts again from its beginning.");
-    const fs::path aside =
-        set_aside_overtaken(run, checkpoint ? checkpoint->record_bytes() : std::map<std::string, int64_t>());
-    if (!aside.empty())
-        notes.push_back(
-            fmt::format("Later records were moved to {}.", aside.lexically_relative(run.root()).string()));
+    changes.notes.insert(changes.notes.begin(),
+                         step ? fmt::format("Resuming from the checkpoint of step {}.", *step)
+                              : "There is no checkpoint, so the run starts again from its beginning.");
+    roll_back(run, point, changes.notes, plan.problems);
     write_settings(run, plan, manifest);
-    return {run, std::move(lock), std::move(plan),
-            checkpoint ? std::optional(checkpoint->step()) : std::nullopt, notes};
+    return {run, std::move(lock), std::move(plan), step, changes.notes};
 }
 
 void record_libraries(const RunFolder& run, const Json& versions) {
     Json manifest = read_json_file(run.manifest());
     manifest["versions"].update(versions);
-    write_file_atomically(run.manifest(), to_pretty(manifest));
+    write_durably(run.manifest(), manifest);
 }
 
 }  // namespace reins

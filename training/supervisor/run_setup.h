@@ -1,4 +1,4 @@
-// Makes a run folder ready for a supervisor: a new one, or one to go on with.
+// Makes a run folder ready for a supervisor: a new one, a fork, or one to go on with.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,8 @@
 #include "contract/run_plan.h"
 
 namespace reins {
+
+class Checkpoint;
 
 struct PreparedRun {
     RunFolder run;
@@ -22,12 +24,18 @@ std::optional<Problem> obstacle_to_new_run(const fs::path& folder);
 // With no `folder`, makes one in runs_folder() from the run's name. Throws InputError.
 PreparedRun create_run(const std::optional<fs::path>& folder, RunPlan plan);
 
-// Throws InputError if another process has the run.
-Descriptor lock_for_resume(const RunFolder& run);
+// Copies the checkpoint and the records up to it. Changes are checked as on a resume, but the seed may
+// differ.
+PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint, const fs::path& folder,
+                     RunPlan plan, const std::vector<std::string>& assigned);
+
+// Also clears up after a crash, and adds to `warnings`. Throws InputError if another process has the run.
+Descriptor lock_for_resume(const RunFolder& run, std::vector<Problem>& warnings);
+// For a fork, that of the run which it goes back to.
 std::time_t creation_time(const RunFolder& run);
 // The models that the run began with.
 PlannedModels pinned_models(const RunFolder& run);
-// Checks the newest checkpoint and the changes in `plan`, and then moves overtaken records aside.
+// Checks the changes in `plan`, and then goes back to the newest sound checkpoint.
 // Data that has changed is refused, unless its setting is among `assigned`.
 PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
                        const std::vector<std::string>& assigned);

@@ -42,17 +42,31 @@ RuntimeFolder::~RuntimeFolder() {
     fs::remove_all(path_, ignored);
 }
 
+void RuntimeFolder::renew() {
+    RuntimeFolder other;
+    std::swap(path_, other.path_);
+}
+
 SocketServer::SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command)
-    : run_(run),
-      on_command_(std::move(on_command)),
-      listener_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+    : run_(run), on_command_(std::move(on_command)) {
+    listen_at(socket);
+}
+
+void SocketServer::listen_at(const fs::path& socket) {
+    Descriptor listener(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     sockaddr_un address{.sun_family = AF_UNIX};
     socket.string().copy(address.sun_path, sizeof address.sun_path - 1);
-    if (!listener_ ||
-        ::bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-        ::chmod(socket.c_str(), S_IRUSR | S_IWUSR) != 0 || ::listen(listener_.get(), SOMAXCONN) != 0) {
+    if (!listener ||
+        ::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+        ::chmod(socket.c_str(), S_IRUSR | S_IWUSR) != 0 || ::listen(listener.get(), SOMAXCONN) != 0) {
         throw std::system_error(errno, std::generic_category(), "Cannot listen at " + socket.string());
     }
+    if (listener_) serve();  // takes in those who still wait at the old one
+    listener_ = std::move(listener);
+}
+
+void SocketServer::drop_subscribers() {
+    clients_.remove_if([](const Client& client) { return client.offsets.has_value(); });
 }
 
 void SocketServer::publish(const Status& status) {

@@ -21,6 +21,9 @@ public:
     ~RuntimeFolder();
 
     const fs::path& path() const { return path_; }
+    fs::path socket() const { return path_ / "socket"; }
+    // Makes another in its place. If that throws, this one stays.
+    void renew();
 
 private:
     fs::path path_;
@@ -32,6 +35,11 @@ public:
     using OnCommand = std::function<std::string(const std::string& command)>;
 
     SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command);
+
+    // In place of the earlier address. Clients stay connected.
+    void listen_at(const fs::path& socket);
+    // Their offsets are void once the records have been cut back.
+    void drop_subscribers();
 
     void publish(const Status& status);
 

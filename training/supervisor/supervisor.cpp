@@ -9,15 +9,10 @@
 
 #include "checkpoint/checkpoint.h"
 #include "hub/planned_model.h"
+#include "supervisor/full_disk.h"
 
 namespace reins {
 namespace {
-
-// These unwind the step loop. The diagnosis is in the status by then.
-struct RanksFailed {
-    bool refused;
-};
-struct Abandoned {};
 
 bool is_due(int step, int every) {
     return every > 0 && step % every == 0;
@@ -37,20 +32,14 @@ Supervisor::Supervisor(PreparedRun prepared, RunObserver observer)
       config_(typed_config(prepared_.plan.config)),
       observer_(std::move(observer)),
       log_(folder_),
-      server_(runtime_.path() / "socket", folder_,
-              [this](const std::string& name) { return on_command(name); }),
+      reserve_(reserve_room(folder_.root())),
+      server_(runtime_.socket(), folder_, [this](const std::string& name) { return on_command(name); }),
       status_{.name = config_.name,
-              .step = prepared_.checkpoint_step.value_or(0),
               .steps = config_.steps,
               .pid = ::getpid(),
-              .socket = runtime_.path() / "socket",
-              .checkpoint_step = prepared_.checkpoint_step,
+              .socket = runtime_.socket(),
               .started = seconds_since_1970()} {
-    if (const Json last = Json::parse(last_lines(folder_.stream(Stream::Metrics), 1), nullptr, false);
-        last.is_object()) {
-        status_.reward = number_from_json(last.value("reward/mean", Json()));
-        status_.kl = number_from_json(last.value("kl/sequence", Json()));
-    }
+    go_on_from(prepared_.checkpoint_step);
     const RunPlan& plan = prepared_.plan;
     set_state(RunState::Starting,
               fmt::format("Starting {} rank{} on {} in {}.", plan.devices.size(),
@@ -65,8 +54,7 @@ int Supervisor::run() {
     std::optional<Diagnosis> own_failure;
     int exit_status = 1;
     try {
-        start_ranks();
-        train();
+        train_with_restarts();
         ranks_.end(true);
         end_run(status_.step == config_.steps ? RunState::Finished : RunState::Stopped);
         return 0;
@@ -80,10 +68,12 @@ int Supervisor::run() {
         own_failure = {std::nullopt, error.what()};
         exit_status = 2;
     } catch (const std::exception& error) {
-        own_failure = {std::nullopt, error.what()};
+        own_failure = {std::nullopt, with_disk_advice(error.what())};
     }
     ranks_.end(false);
-    // With a full disk this may fail too. The status is then put right by whoever reads it next.
+    discard_checkpoint_remains(folder_);
+    reserve_ = {};
+    // If others take that room first, the status is put right by whoever reads it next.
     try {
         if (own_failure) set_diagnosis(own_failure);
         end_run(RunState::Failed);
@@ -94,10 +84,17 @@ int Supervisor::run() {
     return exit_status;
 }
 
+void Supervisor::go_on_from(std::optional<int> checkpoint_step) {
+    status_.checkpoint_step = checkpoint_step;
+    status_.step = checkpoint_step.value_or(0);
+    const Json last = Json::parse(last_lines(folder_.stream(Stream::Metrics), 1), nullptr, false);
+    status_.reward = last.is_object() ? number_from_json(last.value("reward/mean", Json())) : std::nullopt;
+    status_.kl = last.is_object() ? number_from_json(last.value("kl/sequence", Json())) : std::nullopt;
+}
+
 void Supervisor::start_ranks() {
     Launch launch{.config = prepared_.plan.config,
                   .run = folder_.root(),
-                  .rendezvous = runtime_.path() / kRendezvousFile,
                   .threads = prepared_.plan.threads,
                   .created = creation_time(folder_)};
     if (status_.checkpoint_step) launch.checkpoint = checkpoint_folder(folder_, *status_.checkpoint_step);
@@ -124,6 +121,9 @@ void Supervisor::start_ranks() {
     }
     status_.download.reset();
 
+    keep_reachable();
+    launch.rendezvous = runtime_.path() / kRendezvousFile;
+    fs::remove(launch.rendezvous);  // earlier ranks' addresses
     ranks_.start(folder_, launch, prepared_.plan.devices);
     for (const std::string& device : prepared_.plan.devices) {
         const auto rank = static_cast<int>(status_.ranks.size());
@@ -185,9 +185,7 @@ void Supervisor::do_step(int step) {
     status_.step = step;
     status_.reward = number_from_json(metrics.value("reward/mean", Json()));
     status_.kl = number_from_json(metrics.value("kl/sequence", Json()));
-    for (const std::string& warning : warnings) {
-        if (warned_.insert(warning).second) record_event("warning", warning);
-    }
+    for (const std::string& warning : warnings) warn_once(warning);
     if (!broken_reward.empty()) {
         record_event(
             "warning",
@@ -215,6 +213,7 @@ void Supervisor::save_checkpoint() {
         record_event("checkpoint", fmt::format("Saved the checkpoint of step {}.", status_.step),
                      {{"path", saved.lexically_relative(folder_.root()).string()}});
     }
+    prune_checkpoints();
     wants_checkpoint_ = false;
     publish();
 }
@@ -265,6 +264,7 @@ void Supervisor::attend(int wait_ms) {
     ::poll(descriptors.data(), descriptors.size(), wait_ms);
 
     follow_moved_folder();
+    keep_reachable();
     while (const int signal = signals_.take()) {
         if (signal == SIGINT && std::exchange(interrupted_, true)) gives_up_ = true;
         request_stop(fmt::format("SIG{}", sigabbrev_np(signal)));
@@ -275,21 +275,17 @@ void Supervisor::attend(int wait_ms) {
     if (steady_seconds() - published_ > 0.5) publish();
 }
 
-// The open lock file knows where the folder is now.
-void Supervisor::follow_moved_folder() {
-    const fs::path lock = fs::read_symlink(fmt::format("/proc/self/fd/{}", prepared_.lock.get()));
-    if (lock.parent_path() == folder_.root() || !RunFolder(lock.parent_path()).holds_run()) return;
-    folder_ = RunFolder(lock.parent_path());
-    remember_run(folder_);
-    record_event("info", fmt::format("The run's folder was moved to {}.", folder_.root().string()));
-}
-
 void Supervisor::attend_ranks() {
     ranks_.listen();
-    const Verdict verdict = judge_ranks(ranks_.signs(), config_.health, steady_seconds());
+    Verdict verdict = judge_ranks(ranks_.signs(), config_.health, steady_seconds());
     for (RankStatus& rank : status_.ranks) {
         rank.state = verdict.states[rank.rank];
         rank.beat = ranks_.signs()[rank.rank].beat;
+    }
+    if (verdict.diagnosis && tells_of_full_disk(verdict.diagnosis->text)) {
+        verdict.diagnosis->text = with_disk_advice(verdict.diagnosis->text);
+        ranks_.end(false);  // or they would fill the reserve too
+        reserve_ = {};
     }
     set_diagnosis(verdict.diagnosis);
     if (verdict.fatal) throw RanksFailed{verdict.refused};
@@ -330,6 +326,10 @@ void Supervisor::record_event(const std::string& type, const std::string& text, 
     const Json event = make_event(status_.step, type, text, details);
     log_.append(Stream::Events, to_line(event));
     observer_.on_event(event);
+}
+
+void Supervisor::warn_once(const std::string& text) {
+    if (warned_.insert(text).second) record_event("warning", text);
 }
 
 void Supervisor::set_diagnosis(std::optional<Diagnosis> diagnosis) {

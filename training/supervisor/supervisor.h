@@ -29,6 +29,13 @@ public:
     int run();
 
 private:
+    // These unwind the step loop. The diagnosis is in the status by then.
+    struct RanksFailed {
+        bool refused;
+    };
+    struct Abandoned {};
+
+    void go_on_from(std::optional<int> checkpoint_step);
     void start_ranks();
     void train();
     void do_step(int step);
@@ -44,10 +51,17 @@ private:
     void attend_ranks();
     std::string on_command(const std::string& command);
     void request_stop(const std::string& source);
+
+    // supervisor_recovery.cpp
+    void train_with_restarts();
+    void prepare_restart(int number);
+    void prune_checkpoints();
     void follow_moved_folder();
+    void keep_reachable();
 
     void set_state(RunState state, const std::string& text);
     void record_event(const std::string& type, const std::string& text, const Json& details = Json::object());
+    void warn_once(const std::string& text);
     void set_diagnosis(std::optional<Diagnosis> diagnosis);
     void publish();
 
@@ -58,6 +72,7 @@ private:
     RunObserver observer_;
     StopSignals signals_;
     RecordLog log_;
+    Descriptor reserve_;  // room on the disk for the record of a failure
     RuntimeFolder runtime_;
     SocketServer server_;
     RankGroup ranks_;

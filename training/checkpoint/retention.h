@@ -1,0 +1,25 @@
+// Which checkpoints a run keeps: the newest, the best, the pinned, and any that is being read.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "contract/run_folder.h"
+
+namespace reins {
+
+// No prune takes the checkpoint while the result is open. Throws InputError if one just has.
+Descriptor hold_checkpoint(const RunFolder& run, int step);
+
+bool is_pinned(const RunFolder& run, int step);
+void set_pinned(const RunFolder& run, int step, bool pinned);
+
+// Of `steps`, in rising order, the first with the highest held-out reward. Empty if none was evaluated.
+std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps);
+
+// The checkpoints beyond the newest `keep` that are neither the best nor pinned.
+std::vector<int> surplus_steps(const RunFolder& run, int keep);
+// False if it is held, or has been pinned meanwhile.
+bool prune_checkpoint(const RunFolder& run, int step);
+
+}  // namespace reins

@@ -1,0 +1,34 @@
+#include "supervisor/full_disk.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+namespace reins {
+
+Descriptor reserve_room(const fs::path& folder) {
+    constexpr off_t bytes = 1 << 17;  // the status of 64 ranks takes a quarter
+    const fs::path file = folder / "reserve";
+    Descriptor reserve(::open(file.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!reserve) return {};
+    ::unlink(file.c_str());
+    return ::posix_fallocate(reserve.get(), 0, bytes) == 0 ? std::move(reserve) : Descriptor();
+}
+
+bool tells_of_full_disk(const std::string& failure) {
+    return std::ranges::any_of(std::array{ENOSPC, EDQUOT, EFBIG}, [&](int error) {
+        return failure.find(std::generic_category().message(error)) != std::string::npos;
+    });
+}
+
+std::string with_disk_advice(std::string failure) {
+    if (!tells_of_full_disk(failure)) return failure;
+    return failure + (failure.ends_with('.') ? "" : ".") +
+           " What was saved before is intact. Make room, and then resume; checkpoint.keep limits the "
+           "checkpoints.";
+}
+
+}  // namespace reins

@@ -1,0 +1,19 @@
+// Lets a run that has filled its disk still say so.
+#pragma once
+
+#include <string>
+
+#include "contract/files.h"
+
+namespace reins {
+
+// Takes up room in `folder` for a run's last event and status, until it is closed or the process ends.
+// Empty if there is no room.
+Descriptor reserve_room(const fs::path& folder);
+
+// Of an error's text, since a rank's errors arrive as nothing else.
+bool tells_of_full_disk(const std::string& failure);
+// Adds the way on to such a text, and leaves any other as it is.
+std::string with_disk_advice(std::string failure);
+
+}  // namespace reins

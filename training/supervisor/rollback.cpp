@@ -1,0 +1,63 @@
+#include "supervisor/rollback.h"
+
+#include <fmt/format.h>
+
+#include "hub/digest.h"
+#include "supervisor/record_log.h"
+
+namespace reins {
+
+ResumePoint find_resume_point(const RunFolder& run) {
+    ResumePoint point;
+    std::vector<Problem> problems;
+    for (std::vector<int> steps = checkpoint_steps(run); !steps.empty(); steps.pop_back()) {
+        try {
+            point.checkpoint = sound_checkpoint(run, steps.back());
+            return point;
+        } catch (const DamagedCheckpoint& damage) {
+            point.damaged[steps.back()] = damage.cause();
+            problems.push_back({"", damage.problems().front().message, ""});
+        }
+    }
+    if (problems.empty()) return point;
+    problems.push_back({"", "No checkpoint of this run is sound.",
+                        fmt::format("Restore one, or move them out of {} to start again from the beginning.",
+                                    run.checkpoints().string())});
+    throw InputError(problems);
+}
+
+void roll_back(const RunFolder& run, const ResumePoint& point, std::vector<std::string>& notes,
+               std::vector<Problem>& warnings) {
+    discard_checkpoint_remains(run);
+    const fs::path aside = set_aside_overtaken(
+        run, point.checkpoint ? point.checkpoint->record_bytes() : RecordSizes(), warnings);
+    if (!aside.empty()) {
+        notes.push_back(
+            fmt::format("Later records were moved to {}.", aside.lexically_relative(run.root()).string()));
+    }
+    for (const auto& [step, cause] : point.damaged) {
+        const fs::path moved = set_aside_checkpoint(run, step);
+        warnings.push_back(
+            {"", fmt::format("The checkpoint of step {} is damaged: {}.", step, cause),
+             fmt::format("It was moved to {}, and the run goes on from step {}.",
+                         moved.lexically_relative(run.root()).string(), point.step().value_or(0)),
+             Problem::Level::Warning});
+    }
+}
+
+void check_inputs_unchanged(const RunFolder& run) {
+    const Json manifest = read_json_file(run.manifest());
+    const Json config = read_json_file(run.config());
+    std::vector<Json> inputs(manifest.at("data").begin(), manifest.at("data").end());
+    for (const Json& reward : config.at("rewards")) {
+        if (reward.at("type") == "python")
+            inputs.push_back(manifest.at("reward_sources").at(reward.at("name").get<std::string>()));
+    }
+    for (const Json& input : inputs) {
+        const auto file = input.at("file").get<std::string>();
+        if (fs::exists(file) && sha256_of_file(file) == input.at("sha256")) continue;
+        throw InputError("", file + " has changed since the run last started.", "Use `reins resume`.");
+    }
+}
+
+}  // namespace reins

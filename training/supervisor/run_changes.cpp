@@ -1,0 +1,74 @@
+#include "supervisor/run_changes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "contract/config_file.h"
+#include "contract/settings.h"
+
+namespace reins {
+namespace {
+
+// Returns each change in words.
+std::vector<std::string> check_changes(const Json& before, const Json& after,
+                                       std::vector<Problem>& problems) {
+    std::vector<std::string> changes;
+    for (const Setting& setting : settings()) {
+        const Json* old_value = find_value(before, setting.key);
+        const Json* new_value = find_value(after, setting.key);
+        if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
+        changes.push_back(
+            fmt::format("{} changed from {} to {}.", setting.key, old_value->dump(), new_value->dump()));
+        if (setting.is(kFixed)) {
+            problems.push_back(
+                {setting.key,
+                 fmt::format("The run began with {}, and this cannot change.", old_value->dump()),
+                 setting.key == "seed" ? "Leave it as it is, or use `reins fork`."
+                                       : "Leave it as it is, or start a new run."});
+        }
+    }
+    // Resolved again, so that fields which an earlier version lacked are no change.
+    if (const Json old_rewards = resolve_config(before).document.at("rewards");
+        old_rewards != after.at("rewards")) {
+        changes.push_back(
+            fmt::format("rewards changed from {} to {}.", old_rewards.dump(), after.at("rewards").dump()));
+    }
+    return changes;
+}
+
+}  // namespace
+
+RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
+                        const std::vector<std::string>& assigned) {
+    std::vector<Problem> problems;
+    std::vector<std::string> notes = check_changes(before.at("config"), plan.config, problems);
+    for (const auto& entry : before.at("models").get<PlannedModels>()) {
+        const auto now = plan.models.find(entry.first);
+        if (now == plan.models.end() || now->second.fingerprint.empty() ||
+            now->second.fingerprint != entry.second.fingerprint)
+            continue;
+        // The same weights in another place.
+        std::erase_if(problems,
+                      [&](const Problem& problem) { return problem.key == model_setting(entry.first); });
+    }
+    for (const auto& [split, data] : plan.data.items()) {
+        const Json* checksum = find_value(before, fmt::format("data.{}.sha256", split));
+        if (checksum == nullptr || *checksum == data.at("sha256")) continue;
+        const std::string key = "data." + split;
+        const auto file = data.at("file").get<std::string>();
+        notes.push_back(fmt::format("{} has other content than before.", key));
+        if (std::ranges::find(assigned, key) == assigned.end()) {
+            problems.push_back(
+                {key, file + " has changed since the run last started.",
+                 fmt::format("Restore it, or accept the change with --set {}={}.", key, file)});
+        }
+    }
+    if (plan.config.at("steps") < step) {
+        problems.push_back(
+            {"steps", fmt::format("The run has made {} steps already.", step), "Give a larger number."});
+    }
+    return {notes, problems};
+}
+
+}  // namespace reins

@@ -1,0 +1,91 @@
+// How the supervisor keeps a run going: restarts, pruning, and folders that move or vanish under it.
+#include <fmt/format.h>
+
+#include "checkpoint/retention.h"
+#include "supervisor/full_disk.h"
+#include "supervisor/rollback.h"
+#include "supervisor/supervisor.h"
+
+namespace reins {
+
+void Supervisor::train_with_restarts() {
+    for (int restarts = 0;; prepare_restart(++restarts)) {
+        try {
+            start_ranks();
+            return train();
+        } catch (const RanksFailed& failure) {
+            const bool would_recur = failure.refused || tells_of_full_disk(status_.diagnosis.value().text);
+            if (would_recur || wants_stop_ || restarts == config_.health.restarts) throw;
+        }
+    }
+}
+
+void Supervisor::prepare_restart(int number) {
+    const Diagnosis cause = status_.diagnosis.value();
+    ranks_.clear();
+    std::vector<std::string> notes;
+    std::vector<Problem> warnings;
+    try {
+        // New ranks read the files again, and nobody is there to accept a change.
+        check_inputs_unchanged(folder_);
+        const ResumePoint point = find_resume_point(folder_);
+        server_.drop_subscribers();
+        roll_back(folder_, point, notes, warnings);
+        go_on_from(point.step());
+    } catch (const InputError& error) {
+        record_event("warning", fmt::format("The run cannot restart by itself. {}", error.what()));
+        throw RanksFailed{false};
+    }
+    status_.ranks.clear();
+    status_.diagnosis.reset();
+    status_.seconds_left.reset();
+    const std::string from = status_.checkpoint_step ? fmt::format("the checkpoint of step {}", status_.step)
+                                                     : "the beginning, as there is no checkpoint";
+    record_event(
+        "warning",
+        fmt::format("Restart {} of {}, from {}. {}", number, config_.health.restarts, from, cause.text),
+        {{"restart", number}, {"cause", cause.text}, {"rank", cause.rank ? Json(*cause.rank) : Json()}});
+    for (const std::string& note : notes) record_event("info", note);
+    for (const Problem& warning : warnings) record_event("warning", describe(warning));
+    set_state(RunState::Starting, "Starting the ranks again.");
+}
+
+void Supervisor::prune_checkpoints() {
+    if (!config_.checkpoint_keep) return;
+    // A checkpoint too many is no reason to end a run.
+    try {
+        for (const int step : surplus_steps(folder_, *config_.checkpoint_keep)) {
+            if (!prune_checkpoint(folder_, step)) continue;
+            record_event("info", fmt::format("Pruned the checkpoint of step {} (checkpoint.keep).", step),
+                         {{"pruned", step}});
+        }
+    } catch (const std::runtime_error& error) {
+        warn_once(fmt::format("Old checkpoints cannot be pruned. {}", error.what()));
+    }
+}
+
+// The open lock file knows where the folder is now.
+void Supervisor::follow_moved_folder() {
+    const fs::path lock = fs::read_symlink(fmt::format("/proc/self/fd/{}", prepared_.lock.get()));
+    if (lock.parent_path() == folder_.root() || !RunFolder(lock.parent_path()).holds_run()) return;
+    folder_ = RunFolder(lock.parent_path());
+    remember_run(folder_);
+    record_event("info", fmt::format("The run's folder was moved to {}.", folder_.root().string()));
+}
+
+// A logout or a cleaner of temporary files can take the socket away.
+void Supervisor::keep_reachable() {
+    if (std::error_code ignored; fs::exists(status_.socket, ignored)) return;
+    try {
+        runtime_.renew();
+        server_.listen_at(runtime_.socket());
+    } catch (const std::system_error& error) {
+        return warn_once(
+            fmt::format("The run's socket is gone, so only signals reach it. {}.", error.code().message()));
+    }
+    status_.socket = runtime_.socket();
+    record_event("info", fmt::format("The run's socket was removed. It now listens at {}.", status_.socket));
+    publish();
+}
+
+}  // namespace reins
