@@ -90,7 +90,10 @@ def test_a_broken_reward_saves_the_last_whole_step_and_a_mended_one_goes_on(pyth
 
 
 def test_a_reward_that_breaks_in_evaluation_keeps_that_step(python_job, tmp_path):
-    source = "def reward(n, trainer_state, **kwargs):\n    return [1 / (k != 39 or trainer_state.global_step == 0) for k in n]\n"
+    source = """
+def reward(n, trainer_state, **kwargs):
+    return [1 / (k != 39 or trainer_state.global_step == 0) for k in n]
+"""
     settings = python_job(source)
     run = Run(tmp_path / "run").train(
         settings | {"data.eval": settings["data"]["train"], "eval.every": 2, "steps": 3}, expect=1

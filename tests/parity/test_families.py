@@ -22,7 +22,7 @@ TEXTS = [
 
 
 def assert_policy_matches(name, settings, folder):
-    """The one test that every family passes: a full pass equals transformers', and cached decoding equals both."""
+    """Every family's test: a full pass equals transformers', and cached decoding equals both."""
     model = load_policy(name)
     results = answers("logprobs", "--model", name, lines=[{"text": text} for text in TEXTS])
     assert len(results) == len(TEXTS)
