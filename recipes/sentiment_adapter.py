@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from safetensors.torch import save_file
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_scheduler
 
 BASE = "distilbert/distilgpt2"
 LABELS = ("NEGATIVE", "POSITIVE")
@@ -72,7 +72,7 @@ def main(snippets: Path, out: Path) -> None:
     training = batches(examples[:TRAINED], tokenizer)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=1e-3, weight_decay=0)
-    schedule = get_linear_schedule_with_warmup(optimizer, 20, len(training))
+    schedule = get_scheduler("linear", optimizer, 20, len(training))
     for batch in training:
         model(**batch).loss.backward()
         torch.nn.utils.clip_grad_norm_(trained, 1.0)

@@ -1,7 +1,9 @@
 """Trains the presets sentiment-control, multi-adapter and two-pass, and judges their held-out responses."""
 
 import argparse
+import itertools
 import json
+import math
 import statistics
 import tempfile
 from pathlib import Path
@@ -49,6 +51,9 @@ def main():
             assert status["state"] == "finished"
             figures[preset] = {step: figures_at(run, step, judge) for step in (0, status["step"])}
             print(preset, json.dumps(figures[preset], indent=1))
+    _, last = figures["sentiment-control"].values()
+    for high, low in itertools.pairwise(last[f"[{name}]"] for name in ("positive", "neutral", "negative")):
+        assert high["logit"] - low["logit"] > 4 * math.hypot(high["logit_error"], low["logit_error"])
     print(json.dumps(figures))
 
 

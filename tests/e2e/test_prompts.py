@@ -254,7 +254,7 @@ def test_a_cut_drops_earlier_exchanges_and_spares_control_and_system_prompt(chat
         {"prompt": [{"role": "system", "content": "s" * 30}, user("Why?")]},
     ]
     settings = {
-        "data.train": write_rows(tmp_path / "rows.jsonl", rows),
+        "data": {"train": write_rows(tmp_path / "rows.jsonl", rows), "max_prompt_tokens": 28},
         "data.too_long": "cut",
         "data.draw": {"c": ["[up]"]},
         "data.template": "{c} {prompt}",

@@ -50,7 +50,8 @@ def test_samples_rewards_and_gradient_equal_the_cpus_also_across_a_resume(job, c
 def test_the_offline_preset_learns(cuda, tmp_path, precision):
     run = Run(tmp_path).train(cuda | {"policy.precision": precision})
     assert run.metrics(1)["kl/sequence"] == 0
-    assert run.metrics(30)["eval/reward/mean"] > 14
+    # Over five steps, since at this learning rate a single update can set the policy back.
+    assert sum(run.metrics(step)["reward/mean"] for step in range(26, 31)) / 5 > 15
 
 
 @pytest.mark.parametrize("family", ["llama", "mistral", "qwen2", "qwen3"])

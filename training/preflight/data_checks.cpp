@@ -129,7 +129,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
                    : "Raise this";
     tell(key, set.long_lines, fmt::format("longer than {} tokens, and are left out", maker.limit(0)),
          fix + (data.cut_long ? ", since the templates and system prompt leave them no room."
-                              : ", or set data.too_long to cut."));
+                              : ", or cut the prompts with data.too_long or data.first_tokens.max."));
     tell(key, set.cut_lines,
          fmt::format("longer than {} tokens, and lose text from their start", maker.limit(0)),
          fix + " to keep them whole.");
