@@ -114,7 +114,7 @@ void Lockstep::await_turn(Wish wish) {
         for (const std::string& text : collectives_.all_gather(
                  c10::str(wish.has_backward ? "+" : "-", wish.model), "the choice of a pass")) {
             const Wish theirs{std::stoi(text.substr(1)), text.starts_with('+')};
-            if (theirs.model >= 0 && (chosen.model < 0 || theirs < chosen)) chosen = theirs;
+            if (theirs.model >= 0 && (chosen.model < 0 || theirs.model < chosen.model)) chosen = theirs;
         }
         switch_to(chosen.model);
         outer_has_gradient_ = outer_has_gradient_ || chosen.has_backward;

@@ -40,7 +40,7 @@ private:
         int model = -1;  // none
         bool has_backward = false;
 
-        auto operator<=>(const Wish&) const = default;
+        bool operator==(const Wish&) const = default;
     };
 
     // Returns when it is this wish's turn, or for none when no rank has one left.

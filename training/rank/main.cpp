@@ -19,10 +19,22 @@ void claim_device(const Launch& launch) {
     if (const at::Device device(launch.device); device.is_cuda()) select_gpu(device);
 }
 
+void tune_allocator(Sharding sharding) {
+    if (sharding == Sharding::None) {
+        // Each update allocates the same large tensors. Keeping freed pages saves faulting them in again.
+        mallopt(M_MMAP_MAX, 0);
+        mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+    } else {
+        // Who shards is short of memory, and gathered tensors would leave the heap full of holes.
+        mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    }
+}
+
 void follow_orders(SupervisorLink& link, std::optional<Collectives>& collectives) {
     const Launch& launch = link.launch();
     const Config config = typed_config(launch.config);
     const at::Device device(launch.device);
+    tune_allocator(config.devices.sharding);
     claim_device(launch);
     if (device.is_cuda()) link.watch_gpu(device);
     std::cerr << c10::str("Rank ", launch.rank, " of ", launch.ranks, " on ", device,
@@ -67,10 +79,6 @@ RankFailure failure_of(const std::exception& error) {
 }
 
 int train() {
-    // Each update allocates the same large tensors. Keeping freed pages saves faulting them in again.
-    mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
-
     SupervisorLink link{Descriptor(kRankChannel)};
     // It outlives a failure: closing it could block, or make the others fail before the cause is told.
     std::optional<Collectives> collectives;
