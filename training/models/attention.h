@@ -9,8 +9,7 @@ class Attention {
 public:
     virtual ~Attention() = default;
     // All three, and the result, are [tokens, heads, head_width]. Neighbouring query heads may share a key
-    // and
-    // value head. With a `window`, a token sees only that many, itself included.
+    // and value head. With a `window`, a token sees only that many, itself included.
     virtual at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key,
                               const at::Tensor& value, int64_t window) = 0;
 };

@@ -14,8 +14,7 @@ struct TokenScores {
 class OutputHead {
 public:
     // GPT-2's logits share an offset of about -100, where bfloat16 steps by 0.5. Taking the mean row out of
-    // the
-    // matrix removes the offset, and changes neither the softmax nor its gradient.
+    // the matrix removes the offset, and changes neither the softmax nor its gradient.
     enum class Centre { Yes, No };
 
     // `weight` is [vocabulary, width], float32 if trained, and may be the input embedding.
