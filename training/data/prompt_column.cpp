@@ -68,9 +68,7 @@ Json chat_prompt(const fs::path& file, int64_t line, const Json& messages) {
     try {
         chat = normalized_chat(messages);
     } catch (const InputError& error) {
-        const Problem& problem = error.problems().front();
-        throw InputError("", fmt::format("{}, line {}: {}", file.string(), line, problem.message),
-                         problem.fix);
+        refuse_line(file, line, error);
     }
     if (chat.back()["role"] == "assistant") {
         refuse_line(file, line, "its chat ends with the assistant's message, so there is nothing to answer",

@@ -1,11 +1,10 @@
 #include "data/prompts.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "contract/problem.h"
 #include "contract/pulse.h"
+#include "data/text_lines.h"
 
 namespace reins {
 
@@ -31,10 +30,7 @@ PromptSet load_prompts(const fs::path& file, const DataConfig& data, const Promp
             if (prompt->cut) set.cut_lines.push_back(row.line);
             set.longest = std::max(set.longest, static_cast<int>(prompt->tokens.size()));
         } catch (const InputError& error) {
-            const Problem& problem = error.problems().front();
-            throw InputError(problem.key,
-                             fmt::format("{}, line {}: {}", file.string(), row.line, problem.message),
-                             problem.fix);
+            refuse_line(file, row.line, error);
         }
         set.rows.push_back({index, std::move(row)});
     }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "contract/files.h"
+#include "contract/problem.h"
 
 namespace reins {
 
@@ -20,5 +21,8 @@ std::vector<TextLine> read_text_lines(const fs::path& file);
 // Throws InputError: "FILE, line N: cause."
 [[noreturn]] void refuse_line(const fs::path& file, int64_t line, const std::string& cause,
                               const std::string& fix);
+
+// Throws `error` again, with the file and line before its message.
+[[noreturn]] void refuse_line(const fs::path& file, int64_t line, const InputError& error);
 
 }  // namespace reins
