@@ -22,6 +22,7 @@ reins_require(libfmt-dev fmt)
 reins_require(libcli11-dev CLI11)
 reins_require(libcurl4-openssl-dev CURL)
 reins_require(libssl-dev OpenSSL)
+reins_require_pkg(libdw-dev LIBDW libdw)
 reins_require_pkg(libpcre2-dev PCRE2 libpcre2-8)
 reins_require_pkg(libutf8proc-dev UTF8PROC libutf8proc)
 

@@ -7,6 +7,7 @@ has the samples of a call. Any answer may be {"fault": {"setting", "message", "f
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import json
 import os
 import select
@@ -41,14 +42,25 @@ def answer(work: Callable[[Any], Any], line: bytes, doing: str) -> None:
             fix = f"Install what is missing for {sys.executable}, or choose the interpreter that has it."
             fault_of = {"setting": "interpreter", "fix": fix}
         reply = {"fault": {"message": f"{doing} raised an exception:\n{users_traceback(error)}", **fault_of}}
+    faulthandler.cancel_dump_traceback_later()
     with open(CHANNEL, "wb", closefd=False) as channel:
         channel.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
 
 
+def watch(stall_seconds: float) -> None:
+    """A call that lasts puts its stack in the rank's log, just before the diagnosis quotes that."""
+    if stall_seconds > 0:
+        faulthandler.dump_traceback_later(min(0.8 * stall_seconds, 1e6))
+
+
 def serve() -> None:
     callers: list[Caller] = []
+    patience = 0.0
 
     def start(settings: dict[str, Any]) -> Any:
+        nonlocal patience
+        patience = settings.get("stall_seconds") or 0
+        watch(patience)
         file = RewardFile(settings["file"], settings.get("source"))
         name = file.choose_function(settings["function"])
         if settings["only_parse"]:
@@ -59,6 +71,7 @@ def serve() -> None:
     with open(CHANNEL, "rb", closefd=False) as channel:
         answer(start, channel.readline(), "Importing the file")
         for line in channel:
+            watch(patience)
             answer(callers[0].score, line, f"{callers[0].name}()")
 
 
@@ -105,6 +118,8 @@ def keep(worker: int) -> NoReturn:
 
 def main() -> None:
     os.set_inheritable(CHANNEL, False)
+    # A scheduler signals every process of a job, and the step must end before the run can save.
+    signal.signal(signal.SIGTERM, lambda *_: None)
     # Orphans come to this process, also those that left its group. Without ctypes the group has to do.
     with contextlib.suppress(ImportError, OSError):
         import ctypes
@@ -113,6 +128,8 @@ def main() -> None:
     worker = os.fork()
     if worker != 0:
         keep(worker)
+    # The function's own children can still be terminated.
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     # Printing a sample must not fail on the locale's encoding.
     sys.stdout = sys.stderr
     with contextlib.suppress(ConnectionError):

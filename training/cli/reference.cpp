@@ -17,6 +17,14 @@ std::string table_cell(std::string_view text) {
     return cell;
 }
 
+std::string defaults_of(const Setting& setting) {
+    if (setting.is(kRequired)) return "required";
+    std::string text = fmt::format("`{}`", setting.fallback.dump());
+    for (const auto& [algorithm, value] : setting.fallbacks.items())
+        text += fmt::format(", {} `{}`", algorithm, value.dump());
+    return text;
+}
+
 void print_settings() {
     std::cout << "# Settings\n\nThis page is the output of `reins reference settings`. "
                  "[Training](training.md) shows how to write a configuration.\n";
@@ -27,8 +35,7 @@ void print_settings() {
                 "\n## {}\n\n| key | default | takes | meaning |\n| --- | --- | --- | --- |\n", section);
         }
         std::cout << fmt::format(
-            "| `{}` | {} | {}{} | {}{}{} |\n", setting.key,
-            setting.is(kRequired) ? "required" : "`" + setting.fallback.dump() + "`", setting.expectation(),
+            "| `{}` | {} | {}{} | {}{}{} |\n", setting.key, defaults_of(setting), setting.expectation(),
             setting.unit.empty() ? "" : " (" + setting.unit + ")",
             setting.only_for.empty() ? "" : fmt::format("For `{}`. ", fmt::join(setting.only_for, "`, `")),
             table_cell(setting.help), setting.is(kFixed) ? " Cannot change on resume." : "");
@@ -40,7 +47,10 @@ void print_metrics() {
                  "its own mean, "
                  "`reward/<name>`. On held-out prompts the reward, KL, entropy and response metrics appear "
                  "again with "
-                 "`eval/` in front.\n\n| name | unit | meaning | healthy |\n| --- | --- | --- | --- |\n";
+                 "`eval/` in front, and so do an offline algorithm's loss and preference metrics. A named "
+                 "set's have "
+                 "`eval/<set>/`. With several samples a prompt there is also `eval/pass@k`.\n\n| name | unit "
+                 "| meaning | healthy |\n| --- | --- | --- | --- |\n";
     for (const Metric& metric : metrics()) {
         std::cout << fmt::format("| `{}` | {} | {} | {} |\n", metric.name, metric.unit,
                                  table_cell(metric.meaning), metric.healthy);

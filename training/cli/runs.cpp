@@ -77,7 +77,8 @@ int status_command(const std::string& name, bool as_json) {
                                  format_bytes(rank.beat.peak_memory_bytes), rank.beat.collective);
     }
     std::cout << describe_checkpoints(run);
-    if (status.diagnosis) std::cout << status.diagnosis->text << '\n';
+    if (const auto& diagnosis = status.diagnosis)
+        std::cout << diagnosis->text << evidence(diagnosis->stack, diagnosis->log) << '\n';
     return 0;
 }
 

@@ -33,7 +33,8 @@ int supervise(PreparedRun prepared, const std::function<void()>& once_reachable)
     const auto on_event = [&](const Json& event) {
         const bool labelled = event["type"] == "warning" || event["type"] == "diagnosis";
         terminal.say((labelled ? event["type"].get<std::string>() + ": " : "") +
-                     event["text"].get<std::string>());
+                     event["text"].get<std::string>() +
+                     evidence(event.value("stack", ""), event.value("log", "")));
     };
     Supervisor supervisor(std::move(prepared),
                           {[&](const Status& status) { terminal.show(status); }, on_event});

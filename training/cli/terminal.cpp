@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <sstream>
 
 #include "contract/files.h"
 
@@ -25,9 +26,21 @@ int terminal_columns() {
 std::string figures(const Status& status) {
     std::vector<std::string> parts;
     if (status.reward) parts.push_back(fmt::format("reward {:.3f}", *status.reward));
+    if (status.loss) parts.push_back(fmt::format("loss {:.4f}", *status.loss));
     if (status.kl) parts.push_back(fmt::format("KL {:.2f}", *status.kl));
     if (status.seconds_left) parts.push_back(format_duration(*status.seconds_left) + " left");
     return fmt::format("{}", fmt::join(parts, "  "));
+}
+
+std::string evidence(const std::string& stack, const std::string& log) {
+    std::string text;
+    for (const auto& [title, lines] : {std::pair{"Its stack", &stack}, {"The end of its log", &log}}) {
+        if (lines->empty()) continue;
+        text += fmt::format("\n  {}:", title);
+        std::istringstream stream(*lines);
+        for (std::string line; std::getline(stream, line);) text += "\n    " + line;
+    }
+    return text;
 }
 
 Terminal::Terminal() : interactive_(::isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {}
@@ -71,13 +84,13 @@ void Terminal::show(const Status& status) {
     if (status.download) return show(*status.download);
     const std::string step = fmt::format("step {}/{}", status.step, status.steps);
     if (!interactive_) {
-        if (status.state != RunState::Running || !status.reward) step_ = status.step;
+        if (status.state != RunState::Running || !(status.reward || status.loss)) step_ = status.step;
         if (std::exchange(step_, status.step) != status.step) say(step + "  " + figures(status));
     } else if (!has_ended(status.state)) {
         const bool in_phase = status.state == RunState::Running && !status.ranks.empty();
         draw(static_cast<double>(status.step) / status.steps, step,
              figures(status) + "  " + (in_phase ? status.ranks.front().beat.phase : to_string(status.state)));
-    } else if (status.reward) {
+    } else if (status.reward || status.loss) {
         say(step + "  " + figures(status));
     }
 }

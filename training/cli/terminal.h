@@ -30,5 +30,7 @@ private:
 
 // "reward 0.31  KL 4.20  3 min left"; empty before the first step.
 std::string figures(const Status& status);
+// What follows a diagnosis's sentence, indented, each line after a newline.
+std::string evidence(const std::string& stack, const std::string& log);
 
 }  // namespace reins

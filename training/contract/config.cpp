@@ -1,6 +1,7 @@
 #include "contract/config.h"
 
 #include "contract/config_file.h"
+#include "contract/settings.h"
 
 namespace reins {
 namespace {
@@ -22,9 +23,11 @@ public:
 
     const Json& at(const char* key) const {
         const Json* value = find_value(document_, key);
-        if (value == nullptr)
+        if (value != nullptr) return *value;
+        const Setting* setting = find_setting(key);
+        if (setting == nullptr || setting->only_for.empty())
             throw std::logic_error(std::string("The configuration is not resolved: ") + key);
-        return *value;
+        return setting->fallback;
     }
 
 private:
@@ -56,6 +59,9 @@ void read_data(const SettingReader& read, DataConfig& data) {
     read("data.first_tokens.max", data.first_tokens_max);
     read("data.shuffle", data.shuffle);
     data.cut_long = read.at("data.too_long") == "cut";
+    read("data.holdout", data.holdout);
+    read("data.max_tokens", data.max_tokens);
+    read("data.learn", data.learn);
     read("data.draw", data.draw);
     read("data.template", data.prompt_template);
     ChatConfig& chat = data.chat;
@@ -78,6 +84,42 @@ SecondPassConfig read_second_pass(const SettingReader& read) {
     return pass;
 }
 
+void read_algorithm(const SettingReader& read, AlgorithmConfig& algorithm) {
+    read("algorithm.name", algorithm.name);
+    read("algorithm.kl.coef", algorithm.kl.coef);
+    read("algorithm.kl.target", algorithm.kl.target);
+    read("algorithm.kl.horizon", algorithm.kl.horizon);
+    read("algorithm.clip", algorithm.clip);
+    read("algorithm.dual_clip", algorithm.dual_clip);
+    read("algorithm.value_clip", algorithm.value_clip);
+    read("algorithm.value_weight", algorithm.value_weight);
+    read("algorithm.gamma", algorithm.gamma);
+    read("algorithm.lambda", algorithm.lambda);
+    read("algorithm.score.scale", algorithm.score.scale);
+    read("algorithm.score.center", algorithm.score.center);
+    read("algorithm.score.clip", algorithm.score.clip);
+    read("algorithm.missing_end_penalty", algorithm.missing_end_penalty);
+    read("algorithm.clip_high", algorithm.clip_high);
+    read("algorithm.divide_by_std", algorithm.divide_by_std);
+    read("algorithm.resample", algorithm.resample);
+    read("algorithm.mask_truncated", algorithm.mask_truncated);
+    read("algorithm.beta", algorithm.beta);
+    read("algorithm.center_weight", algorithm.center_weight);
+    algorithm.sequence_ratio = read.at("algorithm.ratio") == "sequence";
+    if (read.at("algorithm.mean") == "sequence") algorithm.mean = LossMean::Sequence;
+    if (read.at("algorithm.mean") == "constant") algorithm.mean = LossMean::Constant;
+    if (!read.at("algorithm.length_penalty").is_null()) {
+        LengthPenalty& penalty = algorithm.length_penalty.emplace();
+        read("algorithm.length_penalty.tokens", penalty.tokens);
+        read("algorithm.length_penalty.weight", penalty.weight);
+    }
+    if (!read.at("algorithm.critic").is_null()) {
+        CriticConfig& critic = algorithm.critic.emplace();
+        read("algorithm.critic.model", critic.model);
+        read("algorithm.critic.lr", critic.lr);
+    }
+}
+
 RewardConfig read_reward(const Json& fields, size_t index) {
     RewardConfig reward{.key = "rewards[" + std::to_string(index) + "]", .fields = fields};
     const SettingReader read(fields);
@@ -94,6 +136,10 @@ RewardConfig read_reward(const Json& fields, size_t index) {
 }
 
 }  // namespace
+
+bool is_offline(const std::string& algorithm) {
+    return algorithm == "sft" || algorithm == "reward_model" || algorithm == "dpo";
+}
 
 Config typed_config(const Json& resolved) {
     const SettingReader read(resolved);
@@ -119,26 +165,12 @@ Config typed_config(const Json& resolved) {
     for (const Json& fields : resolved.at("rewards"))
         c.rewards.push_back(read_reward(fields, c.rewards.size()));
 
-    read("algorithm.name", c.algorithm.name);
-    read("algorithm.kl.coef", c.algorithm.kl.coef);
-    read("algorithm.kl.target", c.algorithm.kl.target);
-    read("algorithm.kl.horizon", c.algorithm.kl.horizon);
-    read("algorithm.clip", c.algorithm.clip);
-    read("algorithm.dual_clip", c.algorithm.dual_clip);
-    read("algorithm.value_clip", c.algorithm.value_clip);
-    read("algorithm.value_weight", c.algorithm.value_weight);
-    read("algorithm.gamma", c.algorithm.gamma);
-    read("algorithm.lambda", c.algorithm.lambda);
-    read("algorithm.score.scale", c.algorithm.score.scale);
-    read("algorithm.score.center", c.algorithm.score.center);
-    read("algorithm.score.clip", c.algorithm.score.clip);
-    read("algorithm.missing_end_penalty", c.algorithm.missing_end_penalty);
-
+    read_algorithm(read, c.algorithm);
     read("batch.prompts", c.batch.prompts);
     read("batch.samples_per_prompt", c.batch.samples_per_prompt);
     read("batch.mini", c.batch.mini);
     read("batch.micro", c.batch.micro);
-    read("batch.epochs", c.batch.epochs);
+    if (!is_offline(c.algorithm.name)) read("batch.epochs", c.batch.epochs);
 
     read("optimizer.lr", c.optimizer.lr);
     read("optimizer.schedule", c.optimizer.schedule);
@@ -159,7 +191,11 @@ Config typed_config(const Json& resolved) {
                                                    : Sharding::None;
     c.devices.gathers_by_layer = read.at("devices.gather") == "layer";
 
+    read("devices.offload", c.devices.offload);
+
     read("eval.every", c.eval_every);
+    read("eval.pass_reward", c.eval_pass_reward);
+    read("eval.generations", c.eval_generations);
     read("eval.samples_per_prompt", c.eval_samples_per_prompt);
     read("checkpoint.every", c.checkpoint_every);
     read("checkpoint.keep", c.checkpoint_keep);

@@ -51,6 +51,10 @@ struct DataConfig {
     Json draw = Json::object();  // a list of values for each column
     std::optional<std::string> prompt_template;
     ChatConfig chat;
+    // Of the offline algorithms.
+    double holdout = 0;
+    int max_tokens = 0;
+    std::string learn;
 };
 
 struct SecondPassConfig {
@@ -108,6 +112,21 @@ struct ScoreConfig {
     std::optional<double> clip;
 };
 
+struct CriticConfig {
+    std::optional<std::string> model;
+    std::optional<double> lr;
+};
+
+struct LengthPenalty {
+    int tokens = 0;
+    double weight = 0;
+};
+
+enum class LossMean { Token, Sequence, Constant };
+
+// Those that learn from a file's texts or pairs, and not from rewards.
+bool is_offline(const std::string& algorithm);
+
 struct AlgorithmConfig {
     std::string name;
     KlConfig kl;
@@ -119,6 +138,19 @@ struct AlgorithmConfig {
     double lambda = 1;
     ScoreConfig score;
     double missing_end_penalty = 0;
+    std::optional<double> clip_high;
+    bool sequence_ratio = false;
+    LossMean mean = LossMean::Token;
+    bool divide_by_std = true;
+    int resample = 0;
+    bool mask_truncated = false;
+    std::optional<LengthPenalty> length_penalty;
+    std::optional<CriticConfig> critic;
+    double beta = 0;
+    double center_weight = 0;
+
+    bool trains_reward_model() const { return name == "reward_model"; }
+    bool learns_from_pairs() const { return trains_reward_model() || name == "dpo"; }
 };
 
 // What `batch.micro: auto` puts in one forward pass, and generates at once.
@@ -155,6 +187,7 @@ struct DevicesConfig {
     std::optional<int> threads;  // empty for auto
     Sharding sharding = Sharding::None;
     bool gathers_by_layer = false;  // in generation
+    bool offload = false;
 };
 
 struct HealthConfig {
@@ -180,6 +213,14 @@ struct Config {
     int checkpoint_every = 0;
     std::optional<int> checkpoint_keep;  // empty keeps all
     HealthConfig health;
+    double eval_pass_reward = 1;
+    int eval_generations = 0;
+    // Each of eval.sets as the run's configuration with that set's settings in place: `name` is the set's,
+    // and data.eval its file. One with rewards holds prompts, and one with none the offline algorithm's
+    // examples. A reward that it takes over from the run keeps its key.
+    std::vector<Config> eval_sets;
+
+    bool evaluates() const { return data.eval || data.holdout > 0 || !eval_sets.empty(); }
 
     // Each pass that is trained counts.
     int trained_samples() const {
@@ -188,7 +229,8 @@ struct Config {
     }
 };
 
-// Takes resolve_config()'s document. A missing required setting reads as empty.
+// Takes resolve_config()'s document. A missing required setting reads as empty, and one that does not
+// apply to the algorithm as its default.
 Config typed_config(const Json& resolved);
 
 }  // namespace reins

@@ -102,7 +102,7 @@ Json whole_numbers(const Json& value) {
 }
 
 Json checked_value(const Setting& setting, const std::string& key, const Json* given,
-                   std::vector<Problem>& problems) {
+                   std::vector<Problem>& problems, const std::string& algorithm = "") {
     if (setting.is(kRequired) && (given == nullptr || given->is_null())) {
         problems.push_back({key, "This setting is missing, and has no default.",
                             fmt::format("Give {}.", setting.expectation())});
@@ -122,7 +122,7 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
                             : !close.empty()  ? fmt::format("Did you mean {}?", close)
                                               : fmt::format("Give {}.", setting.expectation())});
     }
-    return setting.fallback;
+    return setting.fallback_for(algorithm);
 }
 
 void check_template(const std::string& key, const Json& text, const char* fix,
@@ -201,10 +201,20 @@ Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
     return rewards;
 }
 
-void check_batch(Json& batch, int64_t trained_passes, std::vector<Problem>& problems) {
+void check_batch(Json& document, int64_t trained_passes, std::vector<Problem>& problems) {
+    Json& batch = document["batch"];
+    const auto algorithm = document["algorithm"]["name"].get<std::string>();
     const auto prompts = batch["prompts"].get<int64_t>();
     const auto each = batch["samples_per_prompt"].get<int64_t>() * trained_passes;
-    if (batch["mini"] == "auto") batch["mini"] = std::min<int64_t>(16, prompts * each);
+    if (batch["mini"] == "auto")
+        batch["mini"] = algorithm == "ppo" ? std::min<int64_t>(16, prompts * each) : prompts * each;
+    if ((algorithm == "grpo" || algorithm == "rloo") && batch["samples_per_prompt"] == 1) {
+        problems.push_back(
+            {"batch.samples_per_prompt",
+             fmt::format("{} compares a prompt's responses with each other, so one teaches nothing.",
+                         algorithm),
+             "Set it to 2 or more."});
+    }
     if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * each) {
         problems.push_back(
             {"batch.mini",
@@ -220,10 +230,11 @@ void check_orderings(const Json& document, std::vector<Problem>& problems) {
                                        {"generation.random_limit_from", "generation.max_new_tokens"},
                                        {"generation.min_new_tokens", "generation.random_limit_from"},
                                        {"generation.min_new_tokens", "generation.second_pass.max_new_tokens"},
+                                       {"algorithm.length_penalty.tokens", "generation.max_new_tokens"},
                                        {"data.first_tokens.min", "data.first_tokens.max"},
                                        {"data.first_tokens.max", "data.max_prompt_tokens"}}) {
+        if (find_value(document, lower) == nullptr || find_value(document, upper) == nullptr) continue;
         const Json& low = *find_value(document, lower);
-        if (find_value(document, upper) == nullptr) continue;
         const Json& high = *find_value(document, upper);
         if (low.is_number() && high.is_number() && low > high) {
             problems.push_back({lower,
@@ -283,7 +294,7 @@ void check_prompt_settings(const Json& document, std::vector<Problem>& problems)
 void check_combinations(Json& document, std::vector<Problem>& problems) {
     const Json* trained = find_value(document, "generation.second_pass.train");
     const int64_t trained_passes = trained != nullptr && *trained == "both" ? 2 : 1;
-    check_batch(document["batch"], trained_passes, problems);
+    check_batch(document, trained_passes, problems);
     check_adapter_settings(document["policy"], problems);
     check_prompt_settings(document, problems);
     check_orderings(document, problems);
@@ -293,15 +304,40 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
                             "Prompts are cut only when data.first_tokens.max is set.",
                             "Set data.first_tokens.max too."});
     }
+    if (document["data"]["holdout"] > 0 && !document["data"]["eval"].is_null()) {
+        problems.push_back(
+            {"data.holdout", "data.eval gives the held-out rows already.", "Remove one of the two."});
+    }
     const Json& kl = document["algorithm"]["kl"];
     const int64_t samples = document["batch"]["prompts"].get<int64_t>() *
                             document["batch"]["samples_per_prompt"].get<int64_t>() * trained_passes;
-    if (!kl["target"].is_null() && kl["horizon"].get<int64_t>() * 5 <= samples) {
+    if (!is_offline(document["algorithm"]["name"]) && !kl["target"].is_null() &&
+        kl["horizon"].get<int64_t>() * 5 <= samples) {
         problems.push_back(
             {"algorithm.kl.horizon",
              fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
              fmt::format("Raise it to {} or more.", samples)});
     }
+}
+
+// A warning and no error, so that one file can serve several algorithms.
+void report_unused(const std::string& key, const std::string& algorithm, std::vector<Problem>& problems) {
+    problems.push_back({key, fmt::format("{} has no use for this, so it is left out.", algorithm),
+                        "Remove it.", Problem::Level::Warning});
+}
+
+// With the sections that it leaves empty.
+void erase_setting(Json& section, const std::string& key) {
+    const size_t dot = key.find('.');
+    const std::string name = key.substr(0, dot);
+    if (dot != std::string::npos) erase_setting(section[name], key.substr(dot + 1));
+    if (dot == std::string::npos || section[name].empty()) section.erase(name);
+}
+
+Json resolve_run_rewards(const Json* given, const std::string& algorithm, std::vector<Problem>& problems) {
+    if (!is_offline(algorithm)) return resolve_rewards(given, problems);
+    if (given != nullptr && !given->empty()) report_unused("rewards", algorithm, problems);
+    return Json::array();
 }
 
 }  // namespace
@@ -317,19 +353,34 @@ ResolvedConfig resolve_config(const Json& document) {
              "Upgrade Reins."});
     }
     find_unknown_keys(document, "", result.problems);
+    const Setting& chooser = *find_setting("algorithm.name");
+    const Json* named = find_value(document, chooser.key);
+    const bool is_known = named == nullptr || chooser.accepts(*named);
+    const auto algorithm = (named != nullptr && is_known ? *named : chooser.fallback).get<std::string>();
+    // What does not apply holds its default until the checks are done.
+    std::vector<std::string> unused;
     for (const Setting& setting : settings()) {
         if (const Setting* group = setting.group();
             group != nullptr && find_value(result.document, group->key)->is_null())
             continue;
-        if (!setting.key.starts_with(kRewardPrefix)) {
-            set_value(
-                result.document, setting.key,
-                checked_value(setting, setting.key, find_value(document, setting.key), result.problems));
-        } else if (!result.document.contains("rewards")) {
-            result.document["rewards"] = resolve_rewards(find_value(document, "rewards"), result.problems);
+        if (setting.key.starts_with(kRewardPrefix)) {
+            if (!result.document.contains("rewards"))
+                result.document["rewards"] =
+                    resolve_run_rewards(find_value(document, "rewards"), algorithm, result.problems);
+            continue;
         }
+        const Json* given = find_value(document, setting.key);
+        if (!setting.applies_to(algorithm)) {
+            if (is_known && given != nullptr && *given != setting.fallback)
+                report_unused(setting.key, algorithm, result.problems);
+            unused.push_back(setting.key);
+            given = nullptr;
+        }
+        set_value(result.document, setting.key,
+                  checked_value(setting, setting.key, given, result.problems, algorithm));
     }
     check_combinations(result.document, result.problems);
+    for (const std::string& key : unused) erase_setting(result.document, key);
     return result;
 }
 

@@ -22,9 +22,20 @@ const std::vector<Metric>& metrics() {
         {"kl/token", "KL per token", "nats/token", "The same difference, as a mean over response tokens.",
          "positive"},
         {"kl/coef", "KL coefficient", "", "The price of a nat of KL in this step.", ""},
-        {"loss/total", "Loss", "", "The policy loss plus the weighted value loss, as a mean over updates.", ""},
-        {"loss/policy", "Policy loss", "", "The clipped surrogate, as a mean over tokens.", "slightly below 0"},
+        {"loss/total", "Loss", "", "What the optimizer lowers, with all its terms, as a mean over updates.", ""},
+        {"loss/policy", "Policy loss", "", "The clipped surrogate.", "slightly below 0"},
         {"loss/value", "Value loss", "", "Half the clipped squared error of the value head.", "falling"},
+        {"loss/kl", "KL in the loss", "nats/token", "GRPO's k3 estimate, before its coefficient.", "small"},
+        {"preference/accuracy", "Preference accuracy", "of pairs",
+         "Pairs whose chosen text has the higher reward. A tie counts half.", "rising, also when held out"},
+        {"preference/margin", "Preference margin", "", "The chosen text's reward less the rejected one's.", "rising"},
+        {"preference/chosen", "Chosen reward", "",
+         "The model's score, or in DPO beta times the log-ratio to the starting model.", "not far below 0 in DPO"},
+        {"preference/rejected", "Rejected reward", "", "The same for the rejected text.", "below the chosen"},
+        {"group/no_spread", "Groups with no spread", "of groups",
+         "Groups whose scores are all equal, and so teach nothing.", "under 0.5"},
+        {"group/resampled", "Groups replaced", "groups", "Groups with no spread that new prompts replaced.", ""},
+        {"data/epoch", "Epoch", "", "How often the training rows have been gone through.", ""},
         {"policy/entropy", "Entropy", "nats/token", "Of the policy's next-token distribution.", "falling slowly"},
         {"policy/clip_fraction", "Clip fraction", "of tokens", "Tokens whose gain the policy clip held back.",
          "under 0.3"},
@@ -40,6 +51,8 @@ const std::vector<Metric>& metrics() {
         {"response/length", "Response length", "tokens", "The mean, with the end token.", "steady"},
         {"response/truncated", "Cut off", "of responses", "Responses that reached the length limit.",
          "low, where the task expects an end"},
+        {"response/masked", "Left out as cut off", "responses", "Responses that algorithm.mask_truncated left out.",
+         "few"},
         {"time/step", "Step time", "s", "The whole step, without evaluation and saving.", "steady"},
         {"time/generate", "Generation time", "s", "Sampling the responses, on the slowest rank.", ""},
         {"time/reward", "Reward time", "s", "Scoring the responses, on the slowest rank.", ""},
@@ -52,14 +65,34 @@ const std::vector<Metric>& metrics() {
     return table;
 }
 
+bool is_metric_group(std::string_view word) {
+    return std::ranges::any_of(metrics(), [&](const Metric& metric) {
+        return metric.name.substr(0, metric.name.find('/')) == word;
+    });
+}
+
+MetricName parse_metric_name(std::string_view name) {
+    if (!name.starts_with(kEvalPrefix)) return {.measure = std::string(name)};
+    name.remove_prefix(kEvalPrefix.size());
+    const size_t slash = name.find('/');
+    if (slash == std::string_view::npos || is_metric_group(name.substr(0, slash)))
+        return {true, "", std::string(name)};
+    return {true, std::string(name.substr(0, slash)), std::string(name.substr(slash + 1))};
+}
+
 std::optional<Metric> describe_metric(std::string_view name) {
-    if (name.starts_with(kEvalPrefix)) {
-        std::optional<Metric> metric = describe_metric(name.substr(kEvalPrefix.size()));
+    if (const MetricName parts = parse_metric_name(name); parts.held_out) {
+        std::optional<Metric> metric = describe_metric(parts.measure);
         if (metric) {
             metric->name = name;
-            metric->label += ", held out";
+            metric->label += ", " + (parts.set.empty() ? "held out" : parts.set);
         }
         return metric;
+    }
+    if (name.starts_with(kPassPrefix)) {
+        const std::string k(name.substr(kPassPrefix.size()));
+        return Metric{std::string(name), "Pass@" + k, "of prompts",
+                      "The chance that the best of " + k + " samples reaches eval.pass_reward.", "rising"};
     }
     const auto found = std::ranges::find(metrics(), name, &Metric::name);
     if (found != metrics().end()) return *found;

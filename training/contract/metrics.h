@@ -17,8 +17,19 @@ struct Metric {
 };
 
 inline constexpr std::string_view kEvalPrefix = "eval/";
+inline constexpr std::string_view kPassPrefix = "pass@";
+
+// "eval/hard/reward/mean" in its parts.
+struct MetricName {
+    bool held_out = false;
+    std::string set;  // empty but for one of eval.sets
+    std::string measure;
+};
 
 const std::vector<Metric>& metrics();
+// "reward", "kl" and so on. No held-out set can have such a name.
+bool is_metric_group(std::string_view word);
+MetricName parse_metric_name(std::string_view name);
 // Also describes "eval/..." and a named reward's "reward/<name>" and "reward/<name>/<field>". Empty for a
 // name that Reins does not write.
 std::optional<Metric> describe_metric(std::string_view name);

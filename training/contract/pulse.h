@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "contract/rank_protocol.h"
 #include "contract/status.h"
 
 namespace reins::pulse {
@@ -12,6 +13,8 @@ namespace reins::pulse {
 // Real work was done: a token, a model unit, a file. A heartbeat alone is no sign of progress.
 void tick();
 void enter_phase(const std::string& phase);
+// Empty when it leaves the reward.
+void enter_reward(const std::string& name);
 void set_speed(double tokens_per_second);
 
 // While a rank is in a collective it waits for others, which is no stall of its own.
@@ -20,6 +23,11 @@ void collective_enqueued();
 // It goes on in the background, and this rank works again.
 void leave_collective();
 void collective_completed();
+
+// They go through a model.
+void count_tokens(int64_t tokens);
+// Since the process began, without the time that it was idle.
+Effort effort();
 
 // Without the memory figures, which depend on the device.
 Heartbeat read();

@@ -4,6 +4,14 @@
 
 namespace reins {
 
+std::string memory_advice(const std::string& phase) {
+    if (phase == "load" || phase == "checkpoint" || phase == "idle")
+        return "Set devices.sharding to full, or policy.lora and policy.quantization.";
+    if (phase == "update") return "Lower batch.micro, or set policy.gradient_checkpointing.";
+    if (phase == "generate") return "Lower batch.micro, or generation.max_new_tokens.";
+    return "Lower batch.micro.";
+}
+
 Json rank_message(const char* type, Json body) {
     return {{"type", type}, {"body", std::move(body)}};
 }
@@ -11,7 +19,8 @@ Json rank_message(const char* type, Json body) {
 REINS_JSON_FIELDS(Launch, config, run, model_folders, checkpoint, rendezvous, rank, ranks, threads, device,
                   created)
 REINS_JSON_FIELDS(Order, action, step, folder)
-REINS_JSON_FIELDS(Report, metrics, samples, warnings, details, broken_reward)
-REINS_JSON_FIELDS(RankFailure, kind, phase, text)
+REINS_JSON_FIELDS(Effort, seconds, tokens)
+REINS_JSON_FIELDS(Report, metrics, samples, warnings, details, broken_reward, effort)
+REINS_JSON_FIELDS(RankFailure, kind, phase, text, odd_rank)
 
 }  // namespace reins

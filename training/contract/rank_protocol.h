@@ -37,6 +37,12 @@ struct Order {
     std::string folder;  // to save into
 };
 
+// What a training step asked of a rank, and what that took it.
+struct Effort {
+    double seconds = 0;  // without its waits for other ranks
+    int64_t tokens = 0;  // that it put through a model
+};
+
 struct Report {
     Json metrics = Json::object();      // the same on every rank
     std::vector<std::string> samples;   // this rank's, as record lines
@@ -44,6 +50,7 @@ struct Report {
     Json details = Json::object();  // after a Launch, versions and weights; after a Save, a CheckpointPart
     // Why the order was given up on all ranks, with nothing changed. The last step can still be saved.
     std::string broken_reward;
+    Effort effort;
 };
 
 struct RankFailure {
@@ -51,13 +58,19 @@ struct RankFailure {
         Own,
         Refused,   // the user's input is at fault
         PeerLost,  // only the echo of another rank's failure
+        Mismatch,  // all ranks have it alike
     };
     Kind kind = Kind::Own;
     std::string phase;
     std::string text;
+    int odd_rank = -1;  // of a mismatch, the one that differs from most others, if one does
 };
 
-// {"type": "heartbeat" | "report" | "failure", "body"} comes from a rank.
+// What to change when a rank runs out of memory in this phase.
+std::string memory_advice(const std::string& phase);
+
+// {"type", "body"} comes from a rank. The types: heartbeat, report, failure; stack, with its text, when it
+// stalls or crashes; and terminated, when it is sent SIGTERM and goes on until the run has saved.
 Json rank_message(const char* type, Json body);
 
 void to_json(Json& json, const Launch& value);

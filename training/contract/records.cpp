@@ -16,14 +16,23 @@ Json to_json(const SampleRecord& sample) {
     Json rewards = Json::object();
     for (const auto& [name, value] : sample.rewards) rewards[name] = figure(value);
     // `tokens` is most of the record. It stands last, so that a reader can stop before it.
-    return {{"id", sample.id},         {"step", sample.step},
-            {"split", sample.split},   {"rank", sample.rank},
-            {"row", sample.row},       {"group", sample.group},
-            {"pass", sample.pass},     {"columns", sample.columns},
-            {"prompt", sample.prompt}, {"response", sample.response},
-            {"finish", sample.finish}, {"reward", figure(sample.reward)},
-            {"rewards", rewards},      {"advantage", figure(sample.advantage)},
-            {"kl", figure(sample.kl)}, {"tokens", sample.tokens}};
+    return {{"id", sample.id},
+            {"step", sample.step},
+            {"split", sample.split},
+            {"set", sample.set.empty() ? Json() : Json(sample.set)},
+            {"rank", sample.rank},
+            {"row", sample.row},
+            {"group", sample.group},
+            {"pass", sample.pass},
+            {"columns", sample.columns},
+            {"prompt", sample.prompt},
+            {"response", sample.response},
+            {"finish", sample.finish},
+            {"reward", figure(sample.reward)},
+            {"rewards", rewards},
+            {"advantage", figure(sample.advantage)},
+            {"kl", figure(sample.kl)},
+            {"tokens", sample.tokens}};
 }
 
 SampleRecord sample_from_json(const Json& json) {
@@ -43,6 +52,7 @@ SampleRecord sample_from_json(const Json& json) {
                         .advantage = figure("advantage"),
                         .kl = figure("kl"),
                         .tokens = json.value("tokens", Json::object())};
+    if (const Json set = json.value("set", Json()); !set.is_null()) sample.set = set;
     const Json rewards = json.value("rewards", Json::object());
     for (const auto& [name, value] : rewards.items())
         sample.rewards.emplace_back(name, number_from_json(value));

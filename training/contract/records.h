@@ -24,6 +24,11 @@ inline constexpr const char* kRawPromptColumn = "raw_prompt";  // before data.te
 inline constexpr std::array kPassPromptColumns = {"first_prompt", "second_prompt"};
 inline constexpr std::array kPassResponseColumns = {"first_response", "second_response"};
 
+// A preference pair is two records of one group. The first column is "chosen" or "rejected", and the second,
+// in both, the chosen one's reward less the rejected one's.
+inline constexpr const char* kPreferenceColumn = "preference";
+inline constexpr const char* kMarginColumn = "preference_margin";
+
 struct SampleRecord {
     std::string id;  // "train-12-3": split, step and index in the step; "-2" ends a second pass's
     int step = 0;
@@ -36,13 +41,15 @@ struct SampleRecord {
     Json columns = Json::object();
     std::string prompt;
     std::string response;
-    std::string finish;            // "end" (a stop token), "stop" (a stop string) or "length"
+    // "end" (a stop token), "stop" (a stop string), "length", or "given" for a text from the data
+    std::string finish;
     std::optional<double> reward;  // the weighted sum, before scaling and penalties
     std::vector<std::pair<std::string, std::optional<double>>> rewards;
     std::optional<double> advantage;  // the mean over its tokens
     std::optional<double> kl;
     // Lists over the response's tokens: ids, logprob, ref_logprob, entropy, value, advantage; and prompt_ids.
     Json tokens = Json::object();
+    std::string set;  // its name, if it is of one of eval.sets
 };
 
 Json to_json(const SampleRecord& sample);

@@ -73,6 +73,10 @@ bool Setting::applies_to(std::string_view kind) const {
     return only_for.empty() || std::ranges::find(only_for, kind) != only_for.end();
 }
 
+const Json& Setting::fallback_for(const std::string& algorithm) const {
+    return fallbacks.contains(algorithm) ? fallbacks[algorithm] : fallback;
+}
+
 const Setting* Setting::group() const {
     const Setting* parent = find_setting(key.substr(0, key.rfind('.')));
     return parent != nullptr && parent != this && parent->type == SettingType::Group ? parent : nullptr;

@@ -50,9 +50,11 @@ struct Setting {
     std::vector<std::string> choices;
     // The reward types, or for other keys the algorithms, that it applies to. Empty means all.
     std::vector<std::string> only_for;
+    Json fallbacks = Json::object();  // by algorithm, where the default is another
 
     bool is(SettingTrait trait) const { return (traits & trait) != 0; }
     bool applies_to(std::string_view kind) const;
+    const Json& fallback_for(const std::string& algorithm) const;
     // The Group that it belongs to, and that must not be null for it to apply. Null if there is none.
     const Setting* group() const;
     // The form's section: Run, Model, Data, Generation, Rewards, Algorithm, Batch, Optimizer, Devices, ...

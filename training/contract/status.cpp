@@ -61,6 +61,19 @@ bool has_ended(RunState state) {
 }
 
 Json to_json(const Heartbeat& beat) {
+    Json gpu;
+    if (beat.gpu) {
+        gpu = {{"use_percent", or_null(beat.gpu->use_percent)},
+               {"celsius", or_null(beat.gpu->celsius)},
+               {"watts", or_null(beat.gpu->watts)},
+               {"memory_total_bytes", or_null(beat.gpu->memory_total_bytes)}};
+    }
+    Json timeline = Json::array();
+    for (const PhaseSpan& span : beat.timeline)
+        timeline.push_back({{"phase", span.phase},
+                            {"start", span.start},
+                            {"seconds", span.seconds},
+                            {"waited", span.waited}});
     return {{"phase", beat.phase},
             {"collective", or_null(beat.collective)},
             {"collectives_enqueued", beat.collectives_enqueued},
@@ -68,18 +81,31 @@ Json to_json(const Heartbeat& beat) {
             {"progress", beat.progress},
             {"tokens_per_second", beat.tokens_per_second},
             {"memory_bytes", beat.memory_bytes},
-            {"peak_memory_bytes", beat.peak_memory_bytes}};
+            {"peak_memory_bytes", beat.peak_memory_bytes},
+            {"reward", or_null(beat.reward)},
+            {"gpu", gpu},
+            {"timeline", timeline}};
 }
 
 Heartbeat heartbeat_from_json(const Json& json) {
-    return {.phase = text_field(json, "phase"),
-            .collective = text_field(json, "collective"),
-            .collectives_enqueued = json.value("collectives_enqueued", int64_t{0}),
-            .collectives_completed = json.value("collectives_completed", int64_t{0}),
-            .progress = json.value("progress", int64_t{0}),
-            .tokens_per_second = json.value("tokens_per_second", 0.0),
-            .memory_bytes = json.value("memory_bytes", int64_t{0}),
-            .peak_memory_bytes = json.value("peak_memory_bytes", int64_t{0})};
+    Heartbeat beat{.phase = text_field(json, "phase"),
+                   .collective = text_field(json, "collective"),
+                   .collectives_enqueued = json.value("collectives_enqueued", int64_t{0}),
+                   .collectives_completed = json.value("collectives_completed", int64_t{0}),
+                   .progress = json.value("progress", int64_t{0}),
+                   .tokens_per_second = json.value("tokens_per_second", 0.0),
+                   .memory_bytes = json.value("memory_bytes", int64_t{0}),
+                   .peak_memory_bytes = json.value("peak_memory_bytes", int64_t{0}),
+                   .reward = text_field(json, "reward")};
+    if (const Json& gpu = field(json, "gpu"); gpu.is_object()) {
+        const auto figure = [&](const char* key) { return number_from_json(field(gpu, key)); };
+        beat.gpu = {figure("use_percent"), figure("celsius"), figure("watts"), figure("memory_total_bytes")};
+    }
+    for (const Json& span : field(json, "timeline")) {
+        beat.timeline.push_back({text_field(span, "phase"), span.value("start", 0.0),
+                                 span.value("seconds", 0.0), span.value("waited", 0.0)});
+    }
+    return beat;
 }
 
 Json to_json(const Status& status) {
@@ -93,6 +119,7 @@ Json to_json(const Status& status) {
                  {"download", nullptr},
                  {"reward", or_null(status.reward)},
                  {"kl", or_null(status.kl)},
+                 {"loss", or_null(status.loss)},
                  {"seconds_left", or_null(status.seconds_left)},
                  {"checkpoint_step", or_null(status.checkpoint_step)},
                  {"started", status.started},
@@ -104,17 +131,16 @@ Json to_json(const Status& status) {
                             {"total_bytes", download->total_bytes}};
     }
     for (const RankStatus& rank : status.ranks) {
-        Json entry = {{"rank", rank.rank},
-                      {"pid", rank.pid},
-                      {"state", to_string(rank.state)},
-                      {"device", rank.device},
-                      {"threads", rank.threads}};
+        Json entry = {{"rank", rank.rank},          {"pid", rank.pid},       {"state", to_string(rank.state)},
+                      {"host", or_null(rank.host)}, {"device", rank.device}, {"threads", rank.threads}};
         entry.update(to_json(rank.beat));
         json["ranks"].push_back(std::move(entry));
     }
     if (const auto& diagnosis = status.diagnosis) {
-        json["diagnosis"] = {
-            {"rank", or_null(diagnosis->rank)}, {"text", diagnosis->text}, {"log", diagnosis->log}};
+        json["diagnosis"] = {{"rank", or_null(diagnosis->rank)},
+                             {"text", diagnosis->text},
+                             {"log", diagnosis->log},
+                             {"stack", diagnosis->stack}};
     }
     return json;
 }
@@ -131,7 +157,8 @@ Status status_from_json(const Json& json) {
                   .kl = number_from_json(field(json, "kl")),
                   .seconds_left = number_from_json(field(json, "seconds_left")),
                   .checkpoint_step = int_field(json, "checkpoint_step"),
-                  .started = json.value("started", 0.0)};
+                  .started = json.value("started", 0.0),
+                  .loss = number_from_json(field(json, "loss"))};
     if (const Json& download = field(json, "download"); download.is_object()) {
         status.download = {text_field(download, "file"), download.value("done_bytes", int64_t{0}),
                            download.value("total_bytes", int64_t{0})};
@@ -139,11 +166,12 @@ Status status_from_json(const Json& json) {
     for (const Json& rank : field(json, "ranks")) {
         status.ranks.push_back({rank.value("rank", 0), rank.value("pid", 0),
                                 state_named(kRankStates, rank, RankState::Ok), text_field(rank, "device"),
-                                rank.value("threads", 0), heartbeat_from_json(rank)});
+                                rank.value("threads", 0), heartbeat_from_json(rank),
+                                text_field(rank, "host")});
     }
     if (const Json& diagnosis = field(json, "diagnosis"); diagnosis.is_object()) {
         status.diagnosis = {int_field(diagnosis, "rank"), text_field(diagnosis, "text"),
-                            text_field(diagnosis, "log")};
+                            text_field(diagnosis, "log"), text_field(diagnosis, "stack")};
     }
     return status;
 }

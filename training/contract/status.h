@@ -17,6 +17,22 @@ std::string to_string(RunState state);
 std::string to_string(RankState state);
 bool has_ended(RunState state);
 
+// A stretch of one phase on a rank.
+struct PhaseSpan {
+    std::string phase;
+    double start = 0;  // seconds since 1970
+    double seconds = 0;
+    double waited = 0;  // of those seconds, for other ranks
+};
+
+// From NVML. What the driver does not tell is empty.
+struct GpuHealth {
+    std::optional<double> use_percent;
+    std::optional<double> celsius;
+    std::optional<double> watts;
+    std::optional<double> memory_total_bytes;
+};
+
 // What a rank says of itself, four times a second and at each new phase, from a thread of its own.
 struct Heartbeat {
     // load, generate, reward, reference, update, evaluate, checkpoint, idle; "ended" once it has gone in
@@ -29,6 +45,9 @@ struct Heartbeat {
     double tokens_per_second = 0;  // response tokens of its last step, over that step's time
     int64_t memory_bytes = 0;      // of its GPU, or resident on the CPU
     int64_t peak_memory_bytes = 0;
+    std::string reward;  // the name of the one that it is in; else empty
+    std::optional<GpuHealth> gpu;
+    std::vector<PhaseSpan> timeline;  // its latest phases but idle, oldest first; the last may still grow
 };
 
 struct RankStatus {
@@ -37,13 +56,15 @@ struct RankStatus {
     RankState state = RankState::Ok;
     std::string device;  // "cpu" or "cuda:0"
     int threads = 0;
-    Heartbeat beat;  // its fields stand beside the others in JSON
+    Heartbeat beat;    // its fields stand beside the others in JSON
+    std::string host;  // of a job that a launcher started; else empty
 };
 
 struct Diagnosis {
     std::optional<int> rank;
-    std::string text;  // names who, what and the way on
-    std::string log;   // the end of that rank's log
+    std::string text;   // names who, what and the way on
+    std::string log;    // the end of that rank's log
+    std::string stack;  // of a rank that stalled or crashed, innermost call first
 };
 
 // Work with a known size before training starts.
@@ -69,6 +90,7 @@ struct Status {
     double started = 0;  // seconds since 1970, as all times are
     std::vector<RankStatus> ranks;
     std::optional<Diagnosis> diagnosis;
+    std::optional<double> loss;  // of the last step, where it has no reward
 };
 
 Json to_json(const Heartbeat& beat);

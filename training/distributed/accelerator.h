@@ -24,6 +24,8 @@ struct MemoryUse {
 void select_gpu(c10::Device device);
 // Held by LibTorch's allocator. Any thread may ask, once select_gpu() has returned.
 MemoryUse gpu_memory(c10::Device device);
+// Its PCI address, as NVML spells it.
+std::string gpu_bus_id(c10::Device device);
 // Empty without NCCL.
 std::string nccl_version();
 

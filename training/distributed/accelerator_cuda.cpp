@@ -1,3 +1,4 @@
+#include <ATen/cuda/CUDAContextLight.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 
@@ -18,6 +19,13 @@ MemoryUse gpu_memory(c10::Device device) {
     const auto reserved =
         c10::cuda::CUDACachingAllocator::getDeviceStats(device.index()).reserved_bytes.front();
     return {reserved.current, reserved.peak};
+}
+
+std::string gpu_bus_id(c10::Device device) {
+    const cudaDeviceProp& gpu = *at::cuda::getDeviceProperties(device.index());
+    std::array<char, 32> id{};
+    std::snprintf(id.data(), id.size(), "%08X:%02X:%02X.0", gpu.pciDomainID, gpu.pciBusID, gpu.pciDeviceID);
+    return id.data();
 }
 
 std::string nccl_version() {

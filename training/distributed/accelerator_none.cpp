@@ -21,6 +21,10 @@ MemoryUse gpu_memory(c10::Device /*device*/) {
     refuse_cuda();
 }
 
+std::string gpu_bus_id(c10::Device /*device*/) {
+    return "";
+}
+
 std::string nccl_version() {
     return {};
 }

@@ -1,15 +1,13 @@
 #include "distributed/collectives.h"
 
 #include <ATen/ATen.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 
 #include <cstring>
 #include <thread>
-#include <torch/csrc/distributed/c10d/FileStore.hpp>
-#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
-#include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "contract/pulse.h"
-#include "distributed/accelerator.h"
+#include "distributed/groups.h"
 
 namespace reins {
 namespace {
@@ -27,18 +25,13 @@ auto with_peers(Communicate communicate) {
         return communicate();
     } catch (const c10::OutOfMemoryError&) {
         throw;
+    } catch (const std::bad_alloc&) {
+        throw;
     } catch (const c10::Error& error) {
         throw PeerLost(error.what_without_backtrace());
     } catch (const std::exception& error) {
         throw PeerLost(error.what());
     }
-}
-
-Group make_gloo_group(const c10::intrusive_ptr<c10d::Store>& store, int rank, int ranks,
-                      std::chrono::milliseconds timeout) {
-    const auto options = c10d::ProcessGroupGloo::Options::create(timeout);
-    options->devices.push_back(c10d::ProcessGroupGloo::createDeviceForHostname("127.0.0.1"));
-    return c10::make_intrusive<c10d::ProcessGroupGloo>(store, rank, ranks, options);
 }
 
 // `size` bytes from each rank: [ranks, size]. Shorter input is padded.
@@ -53,27 +46,12 @@ at::Tensor gather_padded(const Group& group, const void* bytes, size_t length, i
 
 }  // namespace
 
-struct Collectives::Groups {
-    Group control;  // always Gloo
-    Group data;
-};
-
-Collectives::Collectives(const fs::path& rendezvous, int rank, int ranks, at::Device device,
-                         std::chrono::seconds timeout)
-    : rank_(rank), ranks_(ranks), groups_(std::make_unique<Groups>()) {
+Collectives::Collectives(const std::function<Groups()>& join) {
     pulse::enter_collective("the first meeting of the ranks");
     pulse::collective_enqueued();
-    with_peers([&] {
-        // TCPStore would listen on every interface.
-        const auto store = c10::make_intrusive<c10d::FileStore>(rendezvous.string(), ranks);
-        store->setTimeout(timeout);
-        const auto part = [&](const char* name) {
-            return c10::make_intrusive<c10d::PrefixStore>(name, store);
-        };
-        groups_->control = make_gloo_group(part("control"), rank, ranks, timeout);
-        groups_->data =
-            (device.is_cuda() ? make_nccl_group : make_gloo_group)(part("data"), rank, ranks, timeout);
-    });
+    groups_ = std::make_unique<Groups>(with_peers(join));
+    rank_ = groups_->control->getRank();
+    ranks_ = groups_->control->getSize();
     pulse::collective_completed();
 }
 
@@ -92,29 +70,41 @@ std::vector<int64_t> Collectives::agree(const std::string& call, int64_t extra) 
     std::memcpy(all.data(), gathered.const_data_ptr(), gathered.nbytes());
 
     std::vector<int64_t> extras;
-    std::string calls;
+    std::vector<std::string> calls;
     for (const Signature& theirs : all) {
-        calls += c10::str(extras.empty() ? "" : "; ", "rank ", extras.size(), " is in ", theirs.call.data());
+        calls.emplace_back(theirs.call.data());
         extras.push_back(theirs.extra);
     }
-    if (std::ranges::any_of(all, [&](const Signature& theirs) { return theirs.call != mine.call; })) {
-        throw std::runtime_error("The ranks entered different collectives: " + calls + ".");
-    }
+    if (std::ranges::count(calls, calls.front()) != ranks_) throw Mismatch(calls);
     return extras;
+}
+
+void Collectives::check_in(const std::string& site) {
+    agree("barrier at " + site, 0);
+    pulse::collective_enqueued();
+    pulse::collective_completed();
 }
 
 struct Collectives::Pending::Work {
     c10::intrusive_ptr<c10d::Work> work;
     std::string description;
-    bool on_gpu = false;
+    at::Device device;
+    bool returns_at_enqueue = false;
 };
 
 void Collectives::Pending::wait() const {
+    // Its own kernels are this rank's work, and no wait for others.
+    if (work_->device.is_cuda()) {
+        const c10::impl::VirtualGuardImpl gpu(c10::kCUDA);
+        gpu.synchronizeStream(gpu.getStream(work_->device));
+    }
     pulse::enter_collective(work_->description);
     with_peers([&] {
         work_->work->wait();
-        // NCCL's wait() only orders the stream.
-        while (work_->on_gpu && !work_->work->isCompleted()) std::this_thread::yield();
+        if (!work_->returns_at_enqueue) return;
+        while (!work_->work->isCompleted()) std::this_thread::yield();
+        // A collective that failed is completed too, and says so only now.
+        work_->work->wait();
     });
     pulse::collective_completed();
 }
@@ -127,7 +117,8 @@ Collectives::Pending Collectives::start(const char* operation, const at::Tensor&
     agree(call, 0);
     Pending pending;
     pending.work_ = std::make_shared<Pending::Work>(
-        Pending::Work{with_peers(enqueue), c10::str("#", sequence_, " ", call), tensor.is_cuda()});
+        Pending::Work{with_peers(enqueue), c10::str("#", sequence_, " ", call), tensor.device(),
+                      groups_->returns_at_enqueue});
     pulse::collective_enqueued();
     pulse::leave_collective();
     return pending;

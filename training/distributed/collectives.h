@@ -4,15 +4,17 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <chrono>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "contract/files.h"
+#include "contract/mismatch.h"
 
 namespace reins {
+
+struct Groups;
 
 // The connection to another rank broke, most likely because that rank failed.
 struct PeerLost : std::runtime_error {
@@ -41,9 +43,8 @@ public:
         std::shared_ptr<Work> work_;
     };
 
-    // Returns when all ranks have met at `rendezvous`. Nothing listens beyond loopback.
-    Collectives(const fs::path& rendezvous, int rank, int ranks, at::Device device,
-                std::chrono::seconds timeout);
+    // Returns when `join` has: all ranks have met.
+    explicit Collectives(const std::function<Groups()>& join);
     ~Collectives();
 
     int rank() const { return rank_; }
@@ -51,7 +52,7 @@ public:
     Share share_of(int64_t items) const { return {items * rank_ / ranks_, items * (rank_ + 1) / ranks_}; }
 
     // `site` names the caller, as in "gradients". Ranks that differ in it, or in operation, type or size,
-    // throw. Sums in place. It returns when the sum is there, also on CUDA.
+    // throw Mismatch. Sums in place. It returns when the sum is there, also on CUDA.
     void all_reduce(const at::Tensor& tensor, const std::string& site) {
         start_all_reduce(tensor, site).wait();
     }
@@ -62,17 +63,17 @@ public:
     at::Tensor gather_pieces(at::Tensor own, const std::string& site);
     // Every rank's bytes, in rank order. Their lengths may differ.
     std::vector<std::string> all_gather(const std::string& bytes, const std::string& site);
+    // Moves nothing. A rank that has left out a collective, or has one more, is found out here.
+    void check_in(const std::string& site);
 
 private:
-    struct Groups;
-
     // Returns each rank's `extra`, which need not agree.
     std::vector<int64_t> agree(const std::string& call, int64_t extra);
     template <typename Enqueue>
     Pending start(const char* operation, const at::Tensor& tensor, const std::string& site, Enqueue enqueue);
 
-    int rank_;
-    int ranks_;
+    int rank_ = 0;
+    int ranks_ = 1;
     int64_t sequence_ = 0;
     std::unique_ptr<Groups> groups_;
 };

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,9 @@ struct ModelInfo {
     std::vector<std::string> labels;        // of a classifier, by index
     std::vector<std::string> head_tensors;  // that a checkpoint saved for another task would lack
 
+    // The head's tensors that training starts anew, since the files lack them or have them in another shape.
+    std::set<std::string> new_tensors;
+
     // Of the Llama family.
     std::vector<float> rope_frequencies;  // radians a position, for each pair of a head's width
     std::vector<int> windows;             // how many tokens each layer sees; 0 for all
@@ -65,6 +69,10 @@ struct ModelInfo {
 
 // Throws InputError for a family, or an option of it, that Reins cannot run in this role.
 ModelInfo read_model_info(const fs::path& folder, ModelRole role);
+
+// The model as a classifier with one output, to be trained as a reward model or a critic. Its files may hold
+// a language model, a bare encoder or any classifier. With no weights in the folder, `new_tensors` is empty.
+ModelInfo read_scorer_info(const fs::path& folder);
 
 // A classifier's labels by index, as its config.json names them.
 std::vector<std::string> labels_of(const Json& config);

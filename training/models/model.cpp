@@ -21,6 +21,7 @@ at::Tensor Model::hidden_states(Pass pass) const {
         pass.cosines = angles.cos();
         pass.sines = angles.sin();
     }
+    pulse::count_tokens(pass.tokens.numel());
     if (gatherer) gatherer->begin_pass(c10::GradMode::is_enabled());
     at::Tensor hidden;
     for (const Unit& unit : units) {

@@ -31,6 +31,7 @@ public:
 
     fs::path base_folder() const { return launch_.model_folders.at("policy"); }
     ModelInfo base_info() const { return read_model_info(base_folder(), ModelRole::Policy); }
+    const Parameters& base_parameters() const { return base_; }
     const Parameters& reward_parameters() const { return reward_parameters_; }
 
     Model policy(Trained trained, const std::optional<AdapterPlan>& adapter) {
@@ -44,7 +45,8 @@ public:
     RewardSet rewards() {
         return {config_.rewards,
                 [&](const RewardConfig& reward) { return model_reward(reward); },
-                {launch_.rank, launch_.ranks, config_.steps}};
+                {launch_.rank, launch_.ranks, config_.steps,
+                 lockstep_ != nullptr ? config_.health.stall_seconds : 0}};
     }
 
 private:
@@ -106,6 +108,7 @@ Json Actors::weight_figures() const {
     for (const auto& parameter : trained_parameters()) trained += parameter->elements();
     return {{"weight_bytes", bytes_held(all)},
             {"nf4_bytes", bytes_held(quantized)},
+            {"offloaded_bytes", offloaded_rewards.bytes() + offloaded_reference.bytes()},
             {"trained_parameters", trained}};
 }
 
@@ -118,6 +121,10 @@ Actors load_actors(const Launch& launch, const Config& config, Collectives& coll
     ModelPool pool(launch, config, lockstep.get());
     // First, so that a reward that cannot start is told of before a long load.
     RewardSet rewards = pool.rewards();
+    const auto offload = [&](const Parameters& parameters, const Parameters& staying) {
+        return config.devices.offload ? Offload(parameters, staying) : Offload();
+    };
+    Offload offloaded_rewards = offload(pool.reward_parameters(), pool.base_parameters());
 
     const ModelInfo info = pool.base_info();
     std::optional<AdapterPlan> start;
@@ -135,6 +142,9 @@ Actors load_actors(const Launch& launch, const Config& config, Collectives& coll
         value_head.emplace(info.width, policy.placement.device, policy.placement.partition);
     lockstep->enrol(policy, value_head ? value_head->parameters() : Parameters());
     lockstep->enrol(reference);
+    Parameters busy = policy.parameters();
+    append_parameters(busy, pool.reward_parameters());
+    Offload offloaded_reference = offload(reference.parameters(), busy);
     return {std::move(lockstep),
             Tokenizer(pool.base_folder()),
             std::move(policy),
@@ -142,7 +152,9 @@ Actors load_actors(const Launch& launch, const Config& config, Collectives& coll
             std::move(value_head),
             std::move(rewards),
             adapter ? adapter->config : Json(),
-            pool.reward_parameters()};
+            pool.reward_parameters(),
+            std::move(offloaded_rewards),
+            std::move(offloaded_reference)};
 }
 
 }  // namespace reins

@@ -3,6 +3,7 @@
 
 #include "contract/rank_protocol.h"
 #include "distributed/lockstep.h"
+#include "distributed/offload.h"
 #include "models/responses.h"
 #include "rewards/reward_set.h"
 
@@ -17,11 +18,14 @@ struct Actors {
     RewardSet rewards;
     Json adapter_config;  // of the policy's adapter; null if it has none
     Parameters reward_parameters;
+    Offload offloaded_rewards;
+    Offload offloaded_reference;
 
     const ValueHead* values() const { return value_head ? &*value_head : nullptr; }
     // A fixed list, the same on every rank.
     Parameters trained_parameters() const;
-    // The bytes of all weights and of those in NF4, and the number that is trained.
+    // The bytes of the weights on the device, of those in NF4 and of those in host memory, and the number
+    // that is trained.
     Json weight_figures() const;
 };
 

@@ -198,14 +198,20 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, const Prom
     own.seconds["time/generate"] = stopwatch.lap();
 
     enter("reward");
-    score_share(result.records, std::ssize(plan.rows), plan.samples_per_prompt, config.generation,
-                actors.rewards, collectives, own);
-    actors.lockstep->finish();
+    {
+        const Offload::Visit visit(actors.offloaded_rewards);
+        score_share(result.records, std::ssize(plan.rows), plan.samples_per_prompt, config.generation,
+                    actors.rewards, collectives, own);
+        actors.lockstep->finish();
+    }
     own.seconds["time/reward"] = stopwatch.lap();
 
     enter("reference");
-    add_logprobs(own.samples, config, actors);
-    actors.lockstep->finish();
+    {
+        const Offload::Visit visit(actors.offloaded_reference);
+        add_logprobs(own.samples, config, actors);
+        actors.lockstep->finish();
+    }
     own.seconds["time/reference"] = stopwatch.lap();
 
     result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));

@@ -1,15 +1,20 @@
 #include "rank/supervisor_link.h"
 
+#include <csignal>
 #include <fstream>
 #include <iostream>
 
 #include "contract/pulse.h"
 #include "contract/run_folder.h"
+#include "rank/stopwatch.h"
+#include "vitals/main_stack.h"
 
 namespace reins {
 namespace {
 
 using namespace std::chrono_literals;
+
+std::atomic<bool> terminated = false;
 
 MemoryUse resident_memory() {
     MemoryUse use;
@@ -40,8 +45,12 @@ SupervisorLink::SupervisorLink(Descriptor channel) : connection_(std::move(chann
     const std::optional<Json> first = connection_.receive();
     if (!first) throw std::runtime_error("reins-rank is started by `reins`. See `reins --help`.");
     first->get_to(launch_);
+    watch_stacks();
+    // A scheduler signals every process of a job. The supervisor saves, and then ends the ranks.
+    std::signal(SIGTERM, [](int) { terminated = true; });
     listener_ = std::jthread([this] { listen(); });
     heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
+    vitals_ = std::jthread([this](const std::stop_token& stop) { watch_vitals(stop); });
 }
 
 SupervisorLink::~SupervisorLink() {
@@ -68,8 +77,50 @@ Heartbeat SupervisorLink::send_heartbeat() {
     Heartbeat heartbeat = pulse::read();
     heartbeat.memory_bytes = memory.bytes;
     heartbeat.peak_memory_bytes = memory.peak_bytes;
+    {
+        const std::lock_guard lock(mutex_);
+        heartbeat.gpu = gpu_health_;
+    }
     connection_.send(rank_message("heartbeat", to_json(heartbeat)));
     return heartbeat;
+}
+
+void SupervisorLink::watch_gpu(c10::Device device) {
+    bus_id_ = gpu_bus_id(device);
+    gpu_ = device.index();
+}
+
+// Naming a stack and asking NVML can take seconds, which must not make the rank seem silent.
+void SupervisorLink::watch_vitals(const std::stop_token& stop) {
+    // A little early, so that the stack is there when the supervisor calls it a stall.
+    const double patience = 0.8 * launch_.config.at("health").at("stall_seconds").get<double>();
+    // Progress that is told later would make the stack stale.
+    const auto tell = [&](const std::string& stack) {
+        send_heartbeat();
+        connection_.send(rank_message("stack", stack));
+    };
+    std::optional<GpuMonitor> monitor;
+    Stopwatch stopwatch;
+    int64_t progress = -1;
+    double still = 0;
+    for (int round = 0; !stop.stop_requested(); ++round, std::this_thread::sleep_for(50ms)) {
+        tell_of_crash(tell);
+        if (terminated.exchange(false)) connection_.send(rank_message("terminated", nullptr));
+
+        const Heartbeat now = pulse::read();
+        const bool is_stuck = std::exchange(progress, now.progress) == now.progress &&
+                              now.collective.empty() && now.phase != "idle";
+        const double before = still;
+        still += stopwatch.lap();
+        if (!is_stuck) still = 0;
+        if (before <= patience && still > patience) tell(main_stack());
+
+        if (gpu_ < 0 || round % 20 != 0) continue;
+        if (!monitor) monitor.emplace(bus_id_);
+        const std::optional<GpuHealth> health = monitor->read();
+        const std::lock_guard lock(mutex_);
+        gpu_health_ = health;
+    }
 }
 
 Order SupervisorLink::next_order() {

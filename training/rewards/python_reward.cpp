@@ -91,6 +91,7 @@ public:
           timeout_(config_.fields.at("timeout_seconds").get<double>()),
           slots_(config_.fields.at("workers").get<size_t>()) {
         settings_["steps"] = place.steps;
+        settings_["stall_seconds"] = place.stall_seconds;
         for (Slot& slot : slots_) slot.worker = start_worker(config_, settings_);
         for (Slot& slot : slots_) {
             const Json loaded = first_reply(config_, *slot.worker, WorkerClock::time_point::max());

@@ -51,6 +51,7 @@ struct RewardPlace {
     int rank = 0;
     int ranks = 1;
     int steps = 0;
+    double stall_seconds = 0;  // 0 outside a run
 };
 
 // The messages of a chat prompt, or null for plain text.

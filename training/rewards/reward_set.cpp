@@ -12,6 +12,14 @@
 namespace reins {
 namespace {
 
+// Names the reward in the heartbeat for as long as it lives.
+struct InReward {
+    explicit InReward(const std::string& name) { pulse::enter_reward(name); }
+    InReward(const InReward&) = delete;
+    InReward& operator=(const InReward&) = delete;
+    ~InReward() { pulse::enter_reward(""); }
+};
+
 void add_reward_fields(const std::string& reward, const Score& score, Scores& to) {
     for (const Json* part : {&score.fields, &score.metrics}) {
         for (const auto& [field, value] : part->items()) {
@@ -80,6 +88,7 @@ RewardSet::RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& m
                      const RewardPlace& place)
     : configs_(std::move(configs)) {
     for (const RewardConfig& config : configs_) {
+        const InReward shown(config.name);
         std::unique_ptr<Reward> reward = blaming(config.key, [&] { return make_reward(config, place); });
         rewards_.push_back(reward ? std::move(reward) : make_model_reward(config));
     }
@@ -120,6 +129,7 @@ std::vector<Score> RewardSet::scores_of(size_t reward, std::span<const RewardInp
 std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
     std::vector<std::vector<Score>> by_sample(inputs.size());
     for (size_t r = 0; r < rewards_.size(); ++r) {
+        const InReward shown(configs_[r].name);
         std::vector<Score> scores = scores_of(r, inputs);
         for (size_t i = 0; i < inputs.size(); ++i) by_sample[i].push_back(std::move(scores[i]));
     }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "contract/mismatch.h"
+
 namespace reins {
 namespace {
 
@@ -18,6 +20,12 @@ bool is_echo(const RankSigns& rank) {
     return rank.failure && rank.failure->kind == RankFailure::Kind::PeerLost;
 }
 
+// "the reward phase, in the reward \"judge\""
+std::string whereabouts(const Heartbeat& beat) {
+    return fmt::format("the {} phase{}", beat.phase,
+                       beat.reward.empty() ? "" : fmt::format(", in the reward \"{}\"", beat.reward));
+}
+
 std::string cause_of_death(int rank, const RankSigns& signs) {
     if (signs.failure) {
         return fmt::format("Rank {} failed in the {} phase: {}", rank, signs.failure->phase,
@@ -25,16 +33,26 @@ std::string cause_of_death(int rank, const RankSigns& signs) {
     }
     const int status = signs.exit_status.value_or(0);
     if (!WIFSIGNALED(status)) {
-        return fmt::format("Rank {} exited with status {} in the {} phase. See logs/rank-{}.log.", rank,
-                           WEXITSTATUS(status), signs.beat.phase, rank);
+        return fmt::format("Rank {} exited with status {} in {}. See logs/rank-{}.log.", rank,
+                           WEXITSTATUS(status), whereabouts(signs.beat), rank);
     }
     const int signal = WTERMSIG(status);
     const char* name = sigabbrev_np(signal);
-    return fmt::format("Rank {} was killed by SIG{} (signal {}) in the {} phase. {}", rank,
-                       name != nullptr ? name : "", signal, signs.beat.phase,
-                       signal == SIGKILL
-                           ? "If nobody killed it, the machine ran out of memory: lower batch.micro."
-                           : fmt::format("See logs/rank-{}.log.", rank));
+    return fmt::format("Rank {} was killed by SIG{} (signal {}) in {}. {}", rank, name != nullptr ? name : "",
+                       signal, whereabouts(signs.beat),
+                       signal == SIGKILL ? "If nobody killed it, the machine ran out of memory. " +
+                                               memory_advice(signs.beat.phase)
+                                         : fmt::format("See logs/rank-{}.log.", rank));
+}
+
+std::string describe_trouble(const std::vector<int>& ranks, bool silent, const Heartbeat& first,
+                             bool others_wait) {
+    const std::vector<int> rest(ranks.begin() + 1, ranks.end());
+    return fmt::format("Rank {} {} in {}.{}{}", ranks.front(),
+                       silent ? "has gone silent, frozen or suspended," : "lives but makes no progress",
+                       whereabouts(first),
+                       rest.empty() ? "" : fmt::format(" The same holds for {}.", name_ranks(rest)),
+                       others_wait ? " The other ranks wait for it." : "");
 }
 
 RankState state_of(const RankSigns& rank, const HealthConfig& config, double now, bool others_work) {
@@ -67,7 +85,10 @@ Verdict judge_ranks(const std::vector<RankSigns>& ranks, const HealthConfig& con
 
     if (const auto rank = first_cause(ranks, now)) {
         const RankSigns& signs = ranks[*rank];
-        verdict.diagnosis = {*rank, cause_of_death(*rank, signs)};
+        verdict.diagnosis = {.rank = *rank, .text = cause_of_death(*rank, signs), .stack = signs.stack};
+        if (const auto& failure = signs.failure; failure && failure->kind == RankFailure::Kind::Mismatch)
+            verdict.diagnosis = {failure->odd_rank >= 0 ? std::optional(failure->odd_rank) : std::nullopt,
+                                 failure->text};
         verdict.fatal = true;
         verdict.refused = signs.failure && signs.failure->kind == RankFailure::Kind::Refused;
         return verdict;
@@ -81,17 +102,19 @@ Verdict judge_ranks(const std::vector<RankSigns>& ranks, const HealthConfig& con
                                         : "")};
         return verdict;
     };
-    const std::string others = ranks.size() > 1 && work_is_open ? " The other ranks wait for it." : "";
     for (const RankState trouble : {RankState::Silent, RankState::Stalled}) {
-        const int rank =
-            static_cast<int>(std::ranges::find(verdict.states, trouble) - verdict.states.begin());
-        if (rank == std::ssize(ranks)) continue;
+        std::vector<int> troubled;
+        for (int rank = 0; rank < std::ssize(ranks); ++rank) {
+            if (verdict.states[rank] == trouble) troubled.push_back(rank);
+        }
+        if (troubled.empty()) continue;
+        const RankSigns& first = ranks[troubled.front()];
         const bool silent = trouble == RankState::Silent;
-        return conclude(
-            rank, silent ? ranks[rank].heard : ranks[rank].progressed,
-            fmt::format("Rank {} {} in the {} phase.{}", rank,
-                        silent ? "has gone silent, frozen or suspended," : "lives but makes no progress",
-                        ranks[rank].beat.phase, others));
+        conclude(
+            troubled.front(), silent ? first.heard : first.progressed,
+            describe_trouble(troubled, silent, first.beat, troubled.size() < ranks.size() && work_is_open));
+        if (!silent) verdict.diagnosis->stack = first.stack;
+        return verdict;
     }
     if (work_is_open && std::ranges::count(verdict.states, RankState::Waiting) == std::ssize(ranks)) {
         const double since = std::ranges::max(ranks, {}, &RankSigns::progressed).progressed;

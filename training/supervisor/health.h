@@ -21,6 +21,8 @@ struct RankSigns {
 
     std::optional<RankFailure> failure;
     std::optional<int> exit_status;  // as waitpid() gives it
+    std::string stack;               // where it last stood still, or crashed
+    bool terminated = false;         // it was sent SIGTERM
 };
 
 struct Verdict {

@@ -43,11 +43,18 @@ void RankGroup::listen() {
             const Json& body = message.at("body");
             if (message.at("type") == "heartbeat") {
                 const Heartbeat beat = heartbeat_from_json(body);
-                if (beat.progress != signs.beat.progress) signs.progressed = signs.heard;
+                if (beat.progress != signs.beat.progress) {
+                    signs.progressed = signs.heard;
+                    signs.stack.clear();
+                }
                 signs.beat = beat;
             } else if (message.at("type") == "report") {
                 body.get_to(reports_[rank]);
                 signs.has_reported = true;
+            } else if (message.at("type") == "stack") {
+                signs.stack = body;
+            } else if (message.at("type") == "terminated") {
+                signs.terminated = true;
             } else {
                 signs.failure = body.get<RankFailure>();
             }

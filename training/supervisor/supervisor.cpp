@@ -14,8 +14,17 @@
 namespace reins {
 namespace {
 
+constexpr int kLogLinesShown = 16;
+
 bool is_due(int step, int every) {
     return every > 0 && step % every == 0;
+}
+
+void show_figures(const Json& metrics, Status& status) {
+    const auto figure = [&](const char* name) { return number_from_json(metrics.value(name, Json())); };
+    status.reward = figure("reward/mean");
+    status.kl = figure("kl/sequence");
+    status.loss = status.reward ? std::nullopt : figure("loss/total");
 }
 
 }  // namespace
@@ -88,8 +97,7 @@ void Supervisor::go_on_from(std::optional<int> checkpoint_step) {
     status_.checkpoint_step = checkpoint_step;
     status_.step = checkpoint_step.value_or(0);
     const Json last = Json::parse(last_lines(folder_.stream(Stream::Metrics), 1), nullptr, false);
-    status_.reward = last.is_object() ? number_from_json(last.value("reward/mean", Json())) : std::nullopt;
-    status_.kl = last.is_object() ? number_from_json(last.value("kl/sequence", Json())) : std::nullopt;
+    show_figures(last.is_object() ? last : Json::object(), status_);
 }
 
 void Supervisor::start_ranks() {
@@ -124,6 +132,7 @@ void Supervisor::start_ranks() {
     keep_reachable();
     launch.rendezvous = runtime_.path() / kRendezvousFile;
     fs::remove(launch.rendezvous);  // earlier ranks' addresses
+    pace_ = {};
     ranks_.start(folder_, launch, prepared_.plan.devices);
     for (const std::string& device : prepared_.plan.devices) {
         const auto rank = static_cast<int>(status_.ranks.size());
@@ -143,7 +152,7 @@ void Supervisor::start_ranks() {
 
 void Supervisor::train() {
     set_state(RunState::Running, "Training.");
-    if (!status_.checkpoint_step && config_.data.eval) do_step(0);
+    if (!status_.checkpoint_step && config_.evaluates()) do_step(0);
     for (wait_between_steps(); status_.step < config_.steps && !wants_stop_; wait_between_steps()) {
         const double began = steady_seconds();
         do_step(status_.step + 1);
@@ -162,7 +171,7 @@ void Supervisor::train() {
 void Supervisor::do_step(int step) {
     std::vector<Order> orders;
     if (step > 0) orders.push_back({Order::Action::Train, step});
-    if (config_.data.eval && (step == 0 || step == config_.steps || is_due(step, config_.eval_every))) {
+    if (config_.evaluates() && (step == 0 || step == config_.steps || is_due(step, config_.eval_every))) {
         orders.push_back({Order::Action::Evaluate, step});
     }
     Json metrics = {{"step", step}};
@@ -173,6 +182,11 @@ void Supervisor::do_step(int step) {
         const std::vector<Report> reports = carry_out(order);
         broken_reward = reports.front().broken_reward;
         if (!broken_reward.empty() && &order == &orders.front()) fail_for_reward(broken_reward);
+        if (order.action == Order::Action::Train) {
+            std::vector<Effort> efforts(reports.size());
+            std::ranges::transform(reports, efforts.begin(), &Report::effort);
+            pace_.add_step(efforts);
+        }
         metrics.update(reports.front().metrics);
         std::ranges::copy(reports.front().warnings, std::back_inserter(warnings));
         for (const Report& report : reports) {
@@ -183,8 +197,7 @@ void Supervisor::do_step(int step) {
     log_.append(Stream::Samples, samples);
     log_.append(Stream::Metrics, to_line(metrics));
     status_.step = step;
-    status_.reward = number_from_json(metrics.value("reward/mean", Json()));
-    status_.kl = number_from_json(metrics.value("kl/sequence", Json()));
+    show_figures(metrics, status_);
     for (const std::string& warning : warnings) warn_once(warning);
     if (!broken_reward.empty()) {
         record_event(
@@ -236,6 +249,7 @@ void Supervisor::end_run(RunState state) {
         rank.state = is_culprit ? RankState::Dead : RankState::Ok;
         if (!is_culprit) rank.beat.phase = "ended";
         rank.beat.collective.clear();
+        rank.beat.gpu.reset();
         rank.beat.memory_bytes = 0;
     }
     if (state != RunState::Failed) status_.diagnosis.reset();
@@ -280,14 +294,18 @@ void Supervisor::attend_ranks() {
     Verdict verdict = judge_ranks(ranks_.signs(), config_.health, steady_seconds());
     for (RankStatus& rank : status_.ranks) {
         rank.state = verdict.states[rank.rank];
-        rank.beat = ranks_.signs()[rank.rank].beat;
+        if (rank.state == RankState::Ok && pace_.is_slow(rank.rank)) rank.state = RankState::Slow;
+        const RankSigns& signs = ranks_.signs()[rank.rank];
+        rank.beat = signs.beat;
+        if (signs.terminated && !wants_stop_) request_stop(fmt::format("SIGTERM to rank {}", rank.rank));
     }
+    hangs_ = verdict.diagnosis.has_value();
     if (verdict.diagnosis && tells_of_full_disk(verdict.diagnosis->text)) {
         verdict.diagnosis->text = with_disk_advice(verdict.diagnosis->text);
         ranks_.end(false);  // or they would fill the reserve too
         reserve_ = {};
     }
-    set_diagnosis(verdict.diagnosis);
+    set_diagnosis(verdict.diagnosis ? verdict.diagnosis : pace_.diagnosis());
     if (verdict.fatal) throw RanksFailed{verdict.refused};
 }
 
@@ -296,7 +314,7 @@ void Supervisor::request_stop(const std::string& source) {
         record_event("info", fmt::format("A stop was asked for by {}.", source));
     // While starting there is nothing to save, and with a rank that hangs no way to. An alarm that comes
     // after the stop may clear, so it does not cost the run its progress.
-    gives_up_ = gives_up_ || status_.state == RunState::Starting || status_.diagnosis.has_value();
+    gives_up_ = gives_up_ || status_.state == RunState::Starting || hangs_;
     published_ = 0;
 }
 
@@ -334,12 +352,16 @@ void Supervisor::warn_once(const std::string& text) {
 
 void Supervisor::set_diagnosis(std::optional<Diagnosis> diagnosis) {
     const auto text_of = [](const std::optional<Diagnosis>& some) { return some ? some->text : ""; };
-    if (text_of(diagnosis) == text_of(status_.diagnosis)) return;
+    const bool is_new = text_of(diagnosis) != text_of(status_.diagnosis);
+    // A stack can come after its diagnosis.
+    if (!is_new && (!diagnosis || diagnosis->stack == status_.diagnosis->stack)) return;
     status_.diagnosis = std::move(diagnosis);
-    if (!status_.diagnosis) return record_event("info", "The ranks are making progress again.");
-    const std::optional<int> rank = status_.diagnosis->rank;
-    if (rank) status_.diagnosis->log = last_lines(folder_.rank_log(*rank), 10);
-    record_event("diagnosis", status_.diagnosis->text, {{"rank", rank ? Json(*rank) : Json()}});
+    if (!status_.diagnosis) return record_event("info", "The alarm has cleared: all ranks keep up again.");
+    Diagnosis& now = *status_.diagnosis;
+    if (now.rank) now.log = last_lines(folder_.rank_log(*now.rank), kLogLinesShown);
+    if (is_new)
+        record_event("diagnosis", now.text,
+                     {{"rank", now.rank ? Json(*now.rank) : Json()}, {"log", now.log}, {"stack", now.stack}});
 }
 
 void Supervisor::publish() {
@@ -351,9 +373,15 @@ void Supervisor::publish() {
                       : wants_checkpoint_      ? "checkpoint"
                                                : "";
     published_ = steady_seconds();
-    if (std::string text = to_pretty(to_json(status_)); text != stored_status_) {
-        write_file_atomically(folder_.status(), text);
-        stored_status_ = std::move(text);
+    Json whole = to_json(status_);
+    if (std::string text = to_line(whole); text != sent_status_) {
+        // The timelines are most of it, and change all the time. While the run lives, the socket alone has
+        // them.
+        for (Json& rank : whole["ranks"]) {
+            if (!has_ended(status_.state)) rank["timeline"].clear();
+        }
+        write_file_atomically(folder_.status(), to_pretty(whole));
+        sent_status_ = std::move(text);
         server_.publish(status_);
     }
     observer_.on_status(status_);

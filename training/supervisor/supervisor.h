@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "supervisor/pace.h"
 #include "supervisor/rank_group.h"
 #include "supervisor/record_log.h"
 #include "supervisor/run_setup.h"
@@ -76,16 +77,18 @@ private:
     RuntimeFolder runtime_;
     SocketServer server_;
     RankGroup ranks_;
+    Pace pace_;
 
     Status status_;
     double published_ = 0;
-    std::string stored_status_;
+    std::string sent_status_;
     std::deque<double> step_seconds_;
     std::set<std::string> warned_;
     bool wants_pause_ = false;
     bool wants_checkpoint_ = false;
     bool wants_stop_ = false;
     bool interrupted_ = false;
+    bool hangs_ = false;     // a rank is silent or stalled
     bool gives_up_ = false;  // ends at once, with no checkpoint
 };
 

@@ -1,0 +1,23 @@
+// How the ranks find each other, and the c10d groups that they then share.
+#pragma once
+
+#include <c10/core/Device.h>
+#include <c10/util/intrusive_ptr.h>
+
+#include <torch/csrc/distributed/c10d/Backend.hpp>
+
+#include "contract/rank_protocol.h"
+
+namespace reins {
+
+struct Groups {
+    c10::intrusive_ptr<c10d::Backend> control;  // always Gloo
+    c10::intrusive_ptr<c10d::Backend> data;     // for tensors on the rank's device
+    // As with NCCL, waiting for the data group's work only orders it. It is done when it says so.
+    bool returns_at_enqueue = false;
+};
+
+// Returns when all ranks have met. Nothing listens beyond loopback.
+Groups join_groups(const Launch& launch);
+
+}  // namespace reins

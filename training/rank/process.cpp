@@ -1,0 +1,112 @@
+#include "rank/process.h"
+
+#include <ATen/Parallel.h>
+#include <malloc.h>
+#include <torch/version.h>
+
+#include <iostream>
+
+#include "contract/problem.h"
+#include "contract/pulse.h"
+#include "distributed/groups.h"
+#include "rank/supervisor_link.h"
+#include "rank/trainer.h"
+
+namespace reins {
+namespace {
+
+void tune_allocator(Sharding sharding) {
+    if (sharding == Sharding::None) {
+        // Each update allocates the same large tensors. Keeping freed pages saves faulting them in again.
+        mallopt(M_MMAP_MAX, 0);
+        mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+    } else {
+        // Who shards is short of memory, and gathered tensors would leave the heap full of holes.
+        mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    }
+}
+
+Report carry_out(const Order& order, Trainer& trainer) {
+    if (order.action == Order::Action::Save) return trainer.save(order.folder);
+    try {
+        return order.action == Order::Action::Train ? trainer.train(order.step)
+                                                    : trainer.evaluate(order.step);
+    } catch (const RewardBroken& broken) {
+        return {.broken_reward = broken.what()};
+    }
+}
+
+void follow_orders(SupervisorLink& link, std::optional<Collectives>& collectives,
+                   const std::function<void(Groups&)>& adapt) {
+    const Launch& launch = link.launch();
+    const Config config = typed_config(launch.config);
+    const at::Device device(launch.device);
+    tune_allocator(config.devices.sharding);
+    claim_device(launch);
+    if (device.is_cuda()) link.watch_gpu(device);
+    std::cerr << c10::str("Rank ", launch.rank, " of ", launch.ranks, " on ", device,
+                          ", CPU threads: ", launch.threads, ", ", config.policy.precision,
+                          ", LibTorch " TORCH_VERSION "\n");
+
+    collectives.emplace([&] {
+        Groups groups = join_groups(launch);
+        if (adapt) adapt(groups);
+        return groups;
+    });
+    Trainer trainer(launch, config, *collectives);
+    link.report({.details = {{"versions", {{"libtorch", TORCH_VERSION}, {"nccl", nccl_version()}}},
+                             {"weights", trainer.actors().weight_figures()}}});
+
+    for (Order order = link.next_order(); order.action != Order::Action::Exit; order = link.next_order()) {
+        const Effort before = pulse::effort();
+        Report report = carry_out(order, trainer);
+        collectives->check_in("the step's end");
+        const Effort after = pulse::effort();
+        report.effort = {after.seconds - before.seconds, after.tokens - before.tokens};
+        link.report(report);
+        // Without this, the holes that the heap keeps would add up from step to step.
+        malloc_trim(0);
+    }
+}
+
+RankFailure failure_of(const std::exception& error) {
+    RankFailure failure{.phase = pulse::read().phase, .text = error.what()};
+    if (const auto* torch_error = dynamic_cast<const c10::Error*>(&error))
+        failure.text = torch_error->what_without_backtrace();
+    if (dynamic_cast<const InputError*>(&error) != nullptr && failure.phase == "load")
+        failure.kind = RankFailure::Kind::Refused;
+    if (dynamic_cast<const PeerLost*>(&error) != nullptr) failure.kind = RankFailure::Kind::PeerLost;
+    if (const auto* mismatch = dynamic_cast<const Mismatch*>(&error)) {
+        failure.kind = RankFailure::Kind::Mismatch;
+        failure.odd_rank = mismatch->odd_rank();
+    }
+    if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+        dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+        failure.text.find("can't allocate memory") != std::string::npos) {
+        failure.kind = RankFailure::Kind::Own;
+        failure.text = "It ran out of memory. " + memory_advice(failure.phase);
+    }
+    return failure;
+}
+
+}  // namespace
+
+void claim_device(const Launch& launch) {
+    at::set_num_threads(launch.threads);
+    if (const at::Device device(launch.device); device.is_cuda()) select_gpu(device);
+}
+
+void work_as_rank(const std::function<void(Groups&)>& adapt) {
+    SupervisorLink link{Descriptor(kRankChannel)};
+    // It outlives a failure: closing it could block, or make the others fail before the cause is told.
+    std::optional<Collectives> collectives;
+    try {
+        follow_orders(link, collectives, adapt);
+    } catch (const std::exception& error) {
+        std::cerr << error.what() << '\n';
+        link.fail(failure_of(error));
+        std::_Exit(1);
+    }
+}
+
+}  // namespace reins

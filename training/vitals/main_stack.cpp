@@ -1,0 +1,121 @@
+#include "vitals/main_stack.h"
+
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+#include <execinfo.h>
+#include <fmt/format.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <memory>
+
+#include "contract/files.h"
+
+namespace reins {
+namespace {
+
+constexpr int kStackSignal = SIGURG;  // nothing else here uses it, and a stray one does no harm
+constexpr int kHandlerFrames = 2;     // the handler, and the kernel's way back from it
+constexpr int kWaits = 200;
+constexpr timespec kWait{0, 10'000'000};
+
+struct Frames {
+    std::array<void*, 64> addresses{};
+    std::atomic<int> count = 0;
+};
+
+pthread_t main_thread;
+Frames asked;
+Frames crashed;
+std::atomic<bool> crash_claimed = false;
+std::atomic<bool> crash_told = false;
+
+void on_request(int /*signal*/) {
+    const int saved = errno;
+    asked.count = ::backtrace(asked.addresses.data(), asked.addresses.size());
+    errno = saved;
+}
+
+// Naming the frames allocates, which a handler must not, so another thread does it.
+void on_crash(int signal) {
+    if (!crash_claimed.exchange(true))
+        crashed.count = ::backtrace(crashed.addresses.data(), crashed.addresses.size());
+    for (int i = 0; i < kWaits && !crash_told; ++i) ::nanosleep(&kWait, nullptr);
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+}
+
+// Without template arguments and parameters, which would fill the screen.
+std::string short_name(const char* symbol) {
+    const std::unique_ptr<char, decltype(&std::free)> full(
+        abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
+    if (!full) return symbol;
+    std::string name;
+    int depth = 0;
+    for (const char c : std::string_view(full.get())) {
+        if (c == '(' || c == '<') ++depth;
+        if (depth == 0 && !(c == ':' && name.ends_with("::"))) name += c;
+        if ((c == ')' || c == '>') && depth > 0) --depth;
+    }
+    return name;
+}
+
+std::string named(const Frames& frames) {
+    // No search for debug files, which could ask a debuginfod server.
+    static const Dwfl_Callbacks callbacks{
+        .find_elf = dwfl_linux_proc_find_elf,
+        .find_debuginfo = [](Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
+                             GElf_Word, char**) { return -1; }};
+    const std::unique_ptr<Dwfl, decltype(&dwfl_end)> session(dwfl_begin(&callbacks), dwfl_end);
+    dwfl_linux_proc_report(session.get(), ::getpid());
+    dwfl_report_end(session.get(), nullptr, nullptr);
+    std::string text;
+    for (int i = kHandlerFrames; i < frames.count; ++i) {
+        // A caller's address is that of the instruction after its call.
+        const auto address =
+            reinterpret_cast<Dwarf_Addr>(frames.addresses.at(i)) - (i > kHandlerFrames ? 1 : 0);
+        Dwfl_Module* module = dwfl_addrmodule(session.get(), address);
+        Dwarf_Addr base = 0;
+        const char* file =
+            dwfl_module_info(module, nullptr, &base, nullptr, nullptr, nullptr, nullptr, nullptr);
+        const char* symbol = dwfl_module_addrname(module, address);
+        text += fmt::format("{}  ({}+{:#x})\n", symbol != nullptr ? short_name(symbol) : "?",
+                            fs::path(file != nullptr ? file : "?").filename().string(), address - base);
+    }
+    return text;
+}
+
+}  // namespace
+
+void watch_stacks() {
+    main_thread = ::pthread_self();
+    on_request(0);  // the first backtrace() loads a library, which a handler must not
+    // So that a stack that has overflowed can be told of too.
+    static std::array<char, 1 << 16> spare;
+    const stack_t alternate{.ss_sp = spare.data(), .ss_size = spare.size()};
+    ::sigaltstack(&alternate, nullptr);
+    struct sigaction action {};
+    action.sa_flags = SA_RESTART | SA_ONSTACK;
+    action.sa_handler = on_request;
+    ::sigaction(kStackSignal, &action, nullptr);
+    action.sa_handler = on_crash;
+    for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) ::sigaction(signal, &action, nullptr);
+}
+
+std::string main_stack() {
+    asked.count = 0;
+    ::pthread_kill(main_thread, kStackSignal);
+    for (int i = 0; i < kWaits / 2 && asked.count == 0; ++i) ::nanosleep(&kWait, nullptr);
+    return named(asked);
+}
+
+void tell_of_crash(const std::function<void(const std::string& stack)>& tell) {
+    if (crashed.count == 0 || crash_told) return;
+    tell(named(crashed));
+    crash_told = true;
+}
+
+}  // namespace reins

@@ -1,0 +1,25 @@
+// A GPU's use, temperature and power, from the driver's NVML library, which is loaded at run time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "contract/status.h"
+
+namespace reins {
+
+class GpuMonitor {
+public:
+    // By PCI address, as "00000000:3B:00.0", since NVML numbers GPUs in another order than CUDA may.
+    explicit GpuMonitor(const std::string& bus_id, const char* library = "libnvidia-ml.so.1");
+
+    // Empty where there is no NVML, or it does not know the GPU.
+    std::optional<GpuHealth> read() const;
+
+private:
+    std::shared_ptr<void> library_;
+    void* device_ = nullptr;
+};
+
+}  // namespace reins
