@@ -18,6 +18,7 @@ namespace reins {
 inline constexpr int kCheckpointFormat = 1;
 inline constexpr std::string_view kWeightsGroup = "weights/";
 inline constexpr std::string_view kValueHeadPrefix = "v_head.";
+inline constexpr std::string_view kCriticPrefix = "critic.";
 
 // Elements `offset` and on of a flattened tensor, such as "weights/h.0.ln_1.bias".
 struct Slice {

@@ -52,7 +52,7 @@ FloatMatrix read_trained_matrix(const Checkpoint& checkpoint, const std::string&
 StreamedTensors trained_tensors(const Checkpoint& checkpoint, bool of_value_head) {
     StreamedTensors tensors;
     for (const auto& [name, shape] : checkpoint.shapes()) {
-        if (name.starts_with(kValueHeadPrefix) != of_value_head) continue;
+        if (name.starts_with(kCriticPrefix) || name.starts_with(kValueHeadPrefix) != of_value_head) continue;
         tensors[name] = {"F32", shape, [&checkpoint, name = name](const ByteSink& sink) {
                              const std::vector<float> values = read_trained(checkpoint, name);
                              sink(std::as_bytes(std::span(values)));

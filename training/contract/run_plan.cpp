@@ -16,7 +16,7 @@ void from_json(const Json& json, PlannedModel& value) {
 }
 
 std::string model_setting(const std::string& key) {
-    return key.find('.') == std::string::npos ? key + ".model" : key;
+    return key == "policy" || key.ends_with(']') ? key + ".model" : key;
 }
 
 }  // namespace reins

@@ -23,7 +23,8 @@ struct PlannedModel {
 void to_json(Json& json, const PlannedModel& value);
 void from_json(const Json& json, PlannedModel& value);
 
-// By setting: "policy", "policy.adapter", "rewards[0]", "rewards[1].path".
+// By setting: "policy", "policy.adapter", "algorithm.critic.model", "rewards[0]", "rewards[1].path",
+// "eval.sets.hard.rewards[0]".
 using PlannedModels = std::map<std::string, PlannedModel>;
 // The setting to name when the model under this key cannot be had.
 std::string model_setting(const std::string& key);

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "contract/problem.h"
+#include "contract/settings.h"
 #include "hub/adapter_files.h"
 #include "hub/model_files.h"
 
@@ -138,10 +139,53 @@ void take_score_head(const ModelInfo& base, const fs::path& folder, AdapterTenso
     plan.saved.insert("score.bias");
 }
 
+// PEFT saves a pooling layer only where it is asked to.
+void take_encoder_head(const ModelInfo& base, AdapterTensors& tensors, AdapterPlan& plan) {
+    plan.labels = base.labels;
+    for (const ModuleShape& layer : base.head) {
+        const std::string weight = layer.name + ".weight";
+        if (&layer != &base.head.back() && tensors.rows(weight) == 0 && !base.new_tensors.contains(weight))
+            continue;
+        for (const auto& [name, shape] : tensors_of(layer, base)) {
+            plan.parameters += tensors.take(name, shape);
+            plan.saved.insert(name);
+        }
+    }
+}
+
+// As modules_to_save has them.
+std::vector<std::string> head_module_names(const ModelInfo& base) {
+    if (base.head.empty()) return {};
+    if (base.is_decoder()) return {"score"};
+    if (base.type == "roberta") return {"classifier"};
+    return {base.type == "bert" ? "pooler" : "pre_classifier", "classifier"};
+}
+
+LoraConfig lora_settings(const ModelInfo& base, const Config& config) {
+    LoraConfig lora = config.policy.lora.value_or(
+        LoraConfig{find_setting("policy.lora.rank")->fallback, find_setting("policy.lora.alpha")->fallback});
+    for (const std::string& name : head_module_names(base)) std::erase(lora.modules_to_save, name);
+    // A critic shares the policy's settings, but not its output head.
+    if (!base.head.empty() && config.algorithm.critic) std::erase(lora.modules_to_save, "lm_head");
+    return lora;
+}
+
+void add_new_head(const ModelInfo& base, AdapterPlan& plan) {
+    plan.labels = base.labels;
+    plan.config["task_type"] = "SEQ_CLS";
+    for (const std::string& name : head_module_names(base)) plan.config["modules_to_save"].push_back(name);
+    for (const ModuleShape& layer : base.head) {
+        for (const auto& [name, shape] : tensors_of(layer, base)) {
+            plan.saved.insert(name);
+            plan.parameters += element_count(shape);
+        }
+    }
+}
+
 }  // namespace
 
 AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config) {
-    const LoraConfig& lora = config.policy.lora.value();
+    const LoraConfig lora = lora_settings(base, config);
     const std::vector<std::string> targets = lora.targets.value_or(short_module_names(base, true));
     require_modules(base, "policy.lora.targets", targets, true);
     require_modules(base, "policy.lora.modules_to_save", lora.modules_to_save, false);
@@ -165,6 +209,7 @@ AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config) {
                          "It takes every layer that policy.lora.targets names.",
                          "Name a layer in only one of the two.");
     }
+    if (!base.head.empty()) add_new_head(base, plan);
     return plan;
 }
 
@@ -177,7 +222,9 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
     const AdapterConfig config = read_adapter_config(folder);
     AdapterPlan plan{.config = config.json, .files = TensorFiles::of_adapter(folder)};
     AdapterTensors tensors(folder, *plan.files);
-    if (role == ModelRole::Classifier) {
+    if (base.is_encoder) {
+        take_encoder_head(base, tensors, plan);
+    } else if (role == ModelRole::Classifier) {
         take_score_head(base, folder, tensors, plan);
     } else if (tensors.rows("score.weight") > 0) {
         throw InputError(
@@ -216,6 +263,7 @@ std::string base_of_adapter(const fs::path& folder) {
 ModelInfo as_classifier(ModelInfo base, const AdapterPlan& adapter) {
     base.role = ModelRole::Classifier;
     base.labels = adapter.labels;
+    for (const std::string& name : adapter.saved) base.new_tensors.erase(name);
     return base;
 }
 

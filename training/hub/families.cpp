@@ -113,6 +113,19 @@ void add_llama_modules(ModelInfo& info) {
     add_block_modules(info, "model.layers", block);
 }
 
+void add_encoder_modules(ModelInfo& info, const std::string& type, const char* blocks,
+                         const std::vector<ModuleShape>& block) {
+    const std::string embeddings = type + ".embeddings.";
+    info.is_encoder = true;
+    info.modules = {
+        {embeddings + "word_embeddings", Other, info.vocabulary, info.width},
+        {embeddings + "position_embeddings", Other, info.first_position + info.context, info.width},
+        {embeddings + "LayerNorm", Other, info.width, 0, true}};
+    if (info.token_types > 0)
+        info.modules.push_back({embeddings + "token_type_embeddings", Other, info.token_types, info.width});
+    add_block_modules(info, (type + "." + blocks).c_str(), block);
+}
+
 }  // namespace
 
 ModelInfo gpt2_info(const Json& config) {
@@ -177,29 +190,62 @@ ModelInfo bert_info(const Json& config) {
     const bool is_roberta = config.at("model_type") == "roberta";
     // RoBERTa's positions count on from its pad token's id.
     const int first_position = is_roberta ? option_or(config, "pad_token_id", 1) + 1 : 0;
-    return {.layers = config.value("num_hidden_layers", 12),
-            .width = config.value("hidden_size", 768),
-            .heads = config.value("num_attention_heads", 12),
-            .inner_width = config.value("intermediate_size", 3072),
-            .vocabulary = config.value("vocab_size", is_roberta ? 50265 : 30522),
-            .context = config.value("max_position_embeddings", 512) - first_position,
-            .activation = config.value("hidden_act", "gelu"),
-            .norm_epsilon = config.value("layer_norm_eps", 1e-12),
-            .head_tensors = {is_roberta ? "classifier.out_proj.weight" : "classifier.weight"},
-            .token_types = config.value("type_vocab_size", 2),
-            .first_position = first_position};
+    ModelInfo info{.layers = config.value("num_hidden_layers", 12),
+                   .width = config.value("hidden_size", 768),
+                   .heads = config.value("num_attention_heads", 12),
+                   .inner_width = config.value("intermediate_size", 3072),
+                   .vocabulary = config.value("vocab_size", is_roberta ? 50265 : 30522),
+                   .context = config.value("max_position_embeddings", 512) - first_position,
+                   .activation = config.value("hidden_act", "gelu"),
+                   .norm_epsilon = config.value("layer_norm_eps", 1e-12),
+                   .head_tensors = {is_roberta ? "classifier.out_proj.weight" : "classifier.weight"},
+                   .token_types = config.value("type_vocab_size", 2),
+                   .first_position = first_position};
+    const int64_t width = info.width;
+    add_encoder_modules(info, config.at("model_type"), "encoder.layer",
+                        {{"attention.self.query", Linear, width, width, true},
+                         {"attention.self.key", Linear, width, width, true},
+                         {"attention.self.value", Linear, width, width, true},
+                         {"attention.output.dense", Linear, width, width, true},
+                         {"attention.output.LayerNorm", Other, width, 0, true},
+                         {"intermediate.dense", Linear, info.inner_width, width, true},
+                         {"output.dense", Linear, width, info.inner_width, true},
+                         {"output.LayerNorm", Other, width, 0, true}});
+    return info;
 }
 
 ModelInfo distilbert_info(const Json& config) {
-    return {.layers = config.value("n_layers", 6),
-            .width = config.value("dim", 768),
-            .heads = config.value("n_heads", 12),
-            .inner_width = config.value("hidden_dim", 3072),
-            .vocabulary = config.value("vocab_size", 30522),
-            .context = config.value("max_position_embeddings", 512),
-            .activation = config.value("activation", "gelu"),
-            .norm_epsilon = 1e-12,
-            .head_tensors = {"pre_classifier.weight", "classifier.weight"}};
+    ModelInfo info{.layers = config.value("n_layers", 6),
+                   .width = config.value("dim", 768),
+                   .heads = config.value("n_heads", 12),
+                   .inner_width = config.value("hidden_dim", 3072),
+                   .vocabulary = config.value("vocab_size", 30522),
+                   .context = config.value("max_position_embeddings", 512),
+                   .activation = config.value("activation", "gelu"),
+                   .norm_epsilon = 1e-12,
+                   .head_tensors = {"pre_classifier.weight", "classifier.weight"}};
+    const int64_t width = info.width;
+    add_encoder_modules(info, "distilbert", "transformer.layer",
+                        {{"attention.q_lin", Linear, width, width, true},
+                         {"attention.k_lin", Linear, width, width, true},
+                         {"attention.v_lin", Linear, width, width, true},
+                         {"attention.out_lin", Linear, width, width, true},
+                         {"sa_layer_norm", Other, width, 0, true},
+                         {"ffn.lin1", Linear, info.inner_width, width, true},
+                         {"ffn.lin2", Linear, width, info.inner_width, true},
+                         {"output_layer_norm", Other, width, 0, true}});
+    return info;
+}
+
+std::vector<ModuleShape> classifier_head(const ModelInfo& info) {
+    const int64_t labels = std::ssize(info.labels);
+    if (info.is_decoder()) return {{"score", Other, labels, info.width}};
+    const bool is_roberta = info.type == "roberta";
+    const char* pooling = is_roberta            ? "classifier.dense"
+                          : info.type == "bert" ? "bert.pooler.dense"
+                                                : "pre_classifier";
+    return {{pooling, Other, info.width, info.width, true},
+            {is_roberta ? "classifier.out_proj" : "classifier", Other, labels, info.width, true}};
 }
 
 }  // namespace reins

@@ -10,4 +10,7 @@ ModelInfo llama_info(const Json& config);  // also Mistral, Qwen2 and Qwen3
 ModelInfo bert_info(const Json& config);   // also RoBERTa
 ModelInfo distilbert_info(const Json& config);
 
+// The layers that turn the model into a classifier with its labels.
+std::vector<ModuleShape> classifier_head(const ModelInfo& info);
+
 }  // namespace reins

@@ -53,11 +53,6 @@ std::vector<std::string> weight_files(const fs::path& folder, const HasFile& has
     return {entry.empty() ? kWeightsFile : entry};
 }
 
-bool holds_weights(const fs::path& folder) {
-    const HasFile has = files_in(folder);
-    return std::ranges::all_of(weight_files(folder, has), has);
-}
-
 void require_model_files(const std::string& model, const HasFile& has, Fetch what) {
     if (what != Fetch::Tokenizer && lists_adapter(has)) {
         if (has(kAdapterWeightsFile) || has(kOlderAdapterWeightsFile)) return;
@@ -192,6 +187,11 @@ ModelFiles model_from_hub(const std::string& model, const std::string& revision,
 }
 
 }  // namespace
+
+bool holds_weights(const fs::path& folder) {
+    const HasFile has = files_in(folder);
+    return std::ranges::all_of(weight_files(folder, has), has);
+}
 
 std::string folder_or_name(const std::string& model) {
     std::error_code ignored;

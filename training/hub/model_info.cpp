@@ -8,6 +8,8 @@
 
 #include "contract/problem.h"
 #include "hub/families.h"
+#include "hub/model_files.h"
+#include "hub/safetensors.h"
 
 namespace reins {
 namespace {
@@ -25,10 +27,15 @@ constexpr std::array kKnownFamilies = {
     KnownFamily{"distilbert", "", distilbert_info},    KnownFamily{"roberta", "", bert_info},
 };
 
-const KnownFamily& family_of(const Json& config, ModelRole role) {
+bool is_saved_as(const Json& config, std::string_view suffix) {
+    const Json saved_as = config.value("architectures", Json());
+    return !saved_as.empty() && saved_as[0].get<std::string>().ends_with(suffix);
+}
+
+const KnownFamily& family_of(const Json& config, ModelRole role, bool needs_head) {
     const std::string type = config.value("model_type", "");
     const bool is_policy = role == ModelRole::Policy;
-    const char* as = is_policy ? "a policy" : "a classifier reward";
+    const char* as = is_policy ? "a policy" : needs_head ? "a classifier reward" : "a model to train";
     std::vector<std::string_view> supported;
     for (const KnownFamily& family : kKnownFamilies) {
         const std::string_view suffix = is_policy ? family.policy_suffix : "ForSequenceClassification";
@@ -36,7 +43,7 @@ const KnownFamily& family_of(const Json& config, ModelRole role) {
         supported.push_back(family.type);
         if (family.type != type) continue;
         const Json saved_as = config.value("architectures", Json());
-        if (saved_as.empty() || saved_as[0].get<std::string>().ends_with(suffix)) return family;
+        if (!needs_head || saved_as.empty() || is_saved_as(config, suffix)) return family;
         throw InputError("",
                          fmt::format("The model is a {}, which has no head to serve as {}.",
                                      saved_as[0].get<std::string>(), as),
@@ -44,7 +51,7 @@ const KnownFamily& family_of(const Json& config, ModelRole role) {
     }
     throw InputError("", fmt::format("A model of type \"{}\" is not supported as {}.", type, as),
                      fmt::format("Choose one of type {}{}.", fmt::join(supported, ", "),
-                                 is_policy ? "" : ", or serve it and use an http reward"));
+                                 is_policy || !needs_head ? "" : ", or serve it and use an http reward"));
 }
 
 void add_end_tokens(const Json& config, std::vector<int32_t>& tokens) {
@@ -71,6 +78,68 @@ void check_model_info(const ModelInfo& info, const fs::path& file) {
     }
 }
 
+ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
+    const fs::path file = folder / "config.json";
+    const Json config = read_json_file(file);
+    ModelInfo info;
+    try {
+        const KnownFamily& family = family_of(config, role, needs_head);
+        if (const Json stored = config.value("quantization_config", Json()); !stored.is_null()) {
+            throw InputError("",
+                             fmt::format("The model is stored quantized, by {}.",
+                                         stored.value("quant_method", "bitsandbytes")),
+                             "Use its unquantized version. policy.quantization holds that in NF4.");
+        }
+        info = family.read(config);
+        info.type = family.type;
+        info.role = role;
+        info.labels = labels_of(config);
+        if (!needs_head && info.labels.size() != 1 && is_saved_as(config, "ForSequenceClassification"))
+            info.replaced_outputs = std::ssize(info.labels);
+        if (const Json pad = config.value("pad_token_id", Json()); pad.is_number())
+            info.pad_token = pad.get<int32_t>();
+        add_end_tokens(config, info.end_tokens);
+        if (const fs::path more = folder / "generation_config.json"; fs::exists(more)) {
+            add_end_tokens(read_json_file(more), info.end_tokens);
+        }
+    } catch (const Json::exception& error) {
+        throw InputError("",
+                         fmt::format("{} lacks a value, or has one of the wrong type: {}.", file.string(),
+                                     parse_failure(error)),
+                         "Restore the file as transformers saved it.");
+    }
+    if (info.rope_frequencies.empty()) {
+        info.key_value_heads = info.heads;
+        info.head_width = info.width / std::max(1, info.heads);
+    }
+    if (role == ModelRole::Policy) info.head_tensors.clear();
+    check_model_info(info, file);
+    std::erase_if(info.end_tokens, [&](int32_t id) { return id < 0 || id >= info.vocabulary; });
+    return info;
+}
+
+// A layer is kept or started anew as a whole.
+void find_new_tensors(const StoredTensors& stored, ModelInfo& info) {
+    const std::string prefix = info.tensor_prefix();
+    const auto shape_of = [&](const std::string& name) {
+        auto found = stored.find(name);
+        if (found == stored.end() && name.starts_with(prefix))
+            found = stored.find(name.substr(prefix.size()));
+        return found != stored.end() ? found->second.shape : std::vector<int64_t>();
+    };
+    for (ModuleShape& layer : info.head) {
+        const std::vector<int64_t> weight = shape_of(layer.name + ".weight");
+        const std::vector<int64_t> bias = shape_of(layer.name + ".bias");
+        layer.has_bias = layer.has_bias || !bias.empty();
+        if (weight == std::vector{layer.out, layer.in} && (!layer.has_bias || bias == std::vector{layer.out}))
+            continue;
+        info.new_tensors.insert(layer.name + ".weight");
+        if (layer.has_bias) info.new_tensors.insert(layer.name + ".bias");
+    }
+    const std::vector<int64_t> last = shape_of(info.head.back().name + ".weight");
+    info.replaced_outputs = !last.empty() && last.front() > 1 ? last.front() : 0;
+}
+
 }  // namespace
 
 std::vector<std::string> labels_of(const Json& config) {
@@ -91,41 +160,23 @@ int64_t ModelInfo::embedding_parameters() const {
     return int64_t{width} * (tables * vocabulary + (rope_frequencies.empty() ? context : 0));
 }
 
+std::string ModelInfo::tensor_prefix() const {
+    return is_encoder ? type + "." : type == "gpt2" ? "transformer." : "model.";
+}
+
 ModelInfo read_model_info(const fs::path& folder, ModelRole role) {
-    const fs::path file = folder / "config.json";
-    const Json config = read_json_file(file);
-    ModelInfo info;
-    try {
-        const KnownFamily& family = family_of(config, role);
-        if (const Json stored = config.value("quantization_config", Json()); !stored.is_null()) {
-            throw InputError("",
-                             fmt::format("The model is stored quantized, by {}.",
-                                         stored.value("quant_method", "bitsandbytes")),
-                             "Use its unquantized version. policy.quantization holds that in NF4.");
-        }
-        info = family.read(config);
-        info.type = family.type;
-        info.role = role;
-        info.labels = labels_of(config);
-        if (const Json pad = config.value("pad_token_id", Json()); pad.is_number())
-            info.pad_token = pad.get<int32_t>();
-        add_end_tokens(config, info.end_tokens);
-        if (const fs::path more = folder / "generation_config.json"; fs::exists(more)) {
-            add_end_tokens(read_json_file(more), info.end_tokens);
-        }
-    } catch (const Json::exception& error) {
-        throw InputError("",
-                         fmt::format("{} lacks a value, or has one of the wrong type: {}.", file.string(),
-                                     parse_failure(error)),
-                         "Restore the file as transformers saved it.");
-    }
-    if (info.rope_frequencies.empty()) {
-        info.key_value_heads = info.heads;
-        info.head_width = info.width / std::max(1, info.heads);
-    }
-    if (role == ModelRole::Policy) info.head_tensors.clear();
-    check_model_info(info, file);
-    std::erase_if(info.end_tokens, [&](int32_t id) { return id < 0 || id >= info.vocabulary; });
+    ModelInfo info = read_info(folder, role, true);
+    if (role == ModelRole::Classifier) info.head = classifier_head(info);
+    return info;
+}
+
+ModelInfo read_scorer_info(const fs::path& folder) {
+    ModelInfo info = read_info(folder, ModelRole::Classifier, false);
+    if (info.labels.size() != 1) info.labels = {"LABEL_0"};
+    info.head = classifier_head(info);
+    info.head_tensors.clear();
+    std::erase_if(info.modules, [](const ModuleShape& module) { return module.name == "lm_head"; });
+    if (holds_weights(folder)) find_new_tensors(TensorFiles::of_model(folder).tensors(), info);
     return info;
 }
 

@@ -14,7 +14,7 @@ namespace reins {
 
 enum class ModelRole { Policy, Classifier };
 
-// A module of a decoder that has weights, under the name that transformers and PEFT know it by.
+// A module that has weights, under the name that transformers and PEFT know it by.
 struct ModuleShape {
     enum class Kind { Linear, Other };  // only the blocks' linear layers count as Linear
 
@@ -46,6 +46,7 @@ struct ModelInfo {
 
     // The head's tensors that training starts anew, since the files lack them or have them in another shape.
     std::set<std::string> new_tensors;
+    int64_t replaced_outputs = 0;  // of the stored head, if it is replaced for having several
 
     // Of the Llama family.
     std::vector<float> rope_frequencies;  // radians a position, for each pair of a head's width
@@ -59,9 +60,13 @@ struct ModelInfo {
     int token_types = 0;
     int first_position = 0;
 
-    std::vector<ModuleShape> modules;  // empty for an encoder
+    std::vector<ModuleShape> modules;  // without a classifier's head
+    std::vector<ModuleShape> head;     // of a classifier: an encoder's pooling layer, and the last layer
+    bool is_encoder = false;
 
-    bool is_decoder() const { return !modules.empty(); }
+    bool is_decoder() const { return !is_encoder; }
+    // Of the full names of all tensors but the head's. Files may leave it out.
+    std::string tensor_prefix() const;
     // Without biases and norms, which are under a thousandth.
     int64_t layer_parameters() const;
     int64_t embedding_parameters() const;

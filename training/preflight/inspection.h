@@ -46,6 +46,7 @@ struct Inspection {
 
 // In this order. The first turns an adapter that is given as policy.model into its base and policy.adapter.
 void check_policy(Inspection& inspection);
+void check_critic(Inspection& inspection);
 void check_rewards(Inspection& inspection);
 void check_data(Inspection& inspection);
 void check_learning(Inspection& inspection);

@@ -13,6 +13,9 @@ struct MemoryNeeds {
     std::map<fs::path, ModelInfo> reward_models;  // by folder, since rewards share one
     int64_t adapter_parameters = 0;
     int64_t reward_adapter_parameters = 0;
+    std::optional<ModelInfo> critic;
+    bool critic_shares_base = false;
+    int64_t critic_adapter_parameters = 0;
     int longest_prompt = 0;
 };
 

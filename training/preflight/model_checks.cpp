@@ -1,4 +1,4 @@
-// Checks the policy, its adapter and the rewards, from their descriptions alone.
+// Checks the policy, its adapter, the critic and the rewards, from their descriptions alone.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,6 +13,8 @@
 namespace reins {
 namespace {
 
+constexpr const char* kCriticKey = "algorithm.critic.model";
+
 ModelFiles fetch_and_pin(Inspection& inspection, const std::string& key, const std::string& name,
                          const std::string& revision) {
     // Not by `key`: a reward keeps its pin when the list is reordered.
@@ -25,8 +27,8 @@ ModelFiles fetch_and_pin(Inspection& inspection, const std::string& key, const s
     return files;
 }
 
-InspectedModel inspect_model(const std::string& name, const ModelFiles& files, ModelRole role) {
-    InspectedModel model{files.folder, read_model_info(files.folder, role), Tokenizer(files.folder)};
+InspectedModel inspect_model(const std::string& name, const ModelFiles& files, ModelInfo info) {
+    InspectedModel model{files.folder, std::move(info), Tokenizer(files.folder)};
     if (model.tokenizer.size() > model.info.vocabulary) {
         throw InputError("",
                          fmt::format("The tokenizer has {} tokens, and the model only {}.",
@@ -96,12 +98,37 @@ void take_adapters_template(Inspection& inspection, const fs::path& adapter, con
         {{"template", own->source()}, {"apply", chat.wraps_text ? "always" : "never"}});
 }
 
+void tell_of_replaced_head(Inspection& inspection, const std::string& key, const ModelInfo& scorer) {
+    if (scorer.replaced_outputs == 0) return;
+    inspection.report(
+        {key,
+         fmt::format("The model's head has {} outputs, so a new one with a single output replaces it.",
+                     scorer.replaced_outputs),
+         "To start from a trained head, choose a model with one output.", kWarning});
+}
+
+AdapterPlan plan_scoring_adapter(const ModelInfo& base, const fs::path& folder) {
+    if (!read_adapter_config(folder).classifies &&
+        !TensorFiles::of_adapter(folder).tensors().contains(std::string(kAdapterPrefix) + "score.weight")) {
+        throw InputError("", fmt::format("The adapter in {} has no score head.", folder.string()),
+                         "Merge it into its base, with `reins export --merge` or peft, and give that model.");
+    }
+    AdapterPlan adapter = plan_stored_adapter(base, folder, ModelRole::Classifier);
+    if (adapter.labels.size() == 1) return adapter;
+    throw InputError("",
+                     fmt::format("The head of the adapter in {} has {} outputs, and a score is one.",
+                                 folder.string(), adapter.labels.size()),
+                     "Choose an adapter with one output.");
+}
+
 void check_policy_adapter(Inspection& inspection, const InspectedModel& base) {
     const PolicyConfig& policy = inspection.config.policy;
     if (policy.adapter) {
         const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
         inspection.needs.adapter_parameters =
-            plan_stored_adapter(base.info, folder, ModelRole::Policy).parameters;
+            (base.info.role == ModelRole::Policy ? plan_stored_adapter(base.info, folder, ModelRole::Policy)
+                                                 : plan_scoring_adapter(base.info, folder))
+                .parameters;
         compare_bases(inspection, "policy.adapter", folder);
         take_adapters_template(inspection, folder, base.folder);
     } else if (policy.lora && !inspection.is_refused("policy.lora")) {
@@ -134,7 +161,8 @@ ClassifierText check_classifier(Inspection& inspection, const RewardConfig& rewa
             "", name + " is an adapter.",
             "If the policy has its base, give it as the path of an adapter reward. Else merge it with peft.");
     }
-    const InspectedModel model = inspect_model(name, files, ModelRole::Classifier);
+    const InspectedModel model =
+        inspect_model(name, files, read_model_info(files.folder, ModelRole::Classifier));
     chosen_label(reward, model.info.labels);
     inspection.needs.reward_models[files.folder] = model.info;
     ClassifierText text(reward, model.info, files.folder);
@@ -156,6 +184,87 @@ ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& 
     return text;
 }
 
+// The critic reads the policy's token ids as they are. It may know more, such as a pad token.
+void require_same_tokens(const InspectedModel& critic, const InspectedModel& policy) {
+    constexpr const char* fix = "Choose a model of the policy's family, or null for the policy's own.";
+    for (TokenId id = 0; id < policy.tokenizer.size(); ++id) {
+        const std::string ours = policy.tokenizer.decode({&id, 1}, false);
+        const std::string theirs = critic.tokenizer.decode({&id, 1}, false);
+        if (ours == theirs) continue;
+        throw InputError(
+            "",
+            fmt::format(
+                "The critic reads the policy's tokens, but token {} is {} to the policy and {} to it.", id,
+                Json(ours).dump(), Json(theirs).dump()),
+            fix);
+    }
+    if (critic.info.vocabulary >= policy.info.vocabulary) return;
+    throw InputError("",
+                     fmt::format("The policy can draw {} tokens, and the critic reads only {}.",
+                                 policy.info.vocabulary, critic.info.vocabulary),
+                     fix);
+}
+
+void require_critics_room(const Config& config, const ModelInfo& critic, const ModelInfo& policy) {
+    const GenerationConfig& generation = config.generation;
+    // A second prompt may fill the policy's context.
+    const int64_t longest = generation.second_pass
+                                ? policy.context
+                                : std::min<int64_t>(policy.context, int64_t{config.data.max_prompt_tokens} +
+                                                                        generation.max_new_tokens);
+    if (longest <= critic.context) return;
+    throw InputError(
+        "", fmt::format("The critic reads {} tokens, and a sample may have {}.", critic.context, longest),
+        generation.second_pass ? "Choose a critic that reads as many as the policy."
+                               : "Lower data.max_prompt_tokens or generation.max_new_tokens.");
+}
+
+void check_critic_adapter(Inspection& inspection, const fs::path& folder, const InspectedModel& base) {
+    if (!inspection.config.policy.trains_adapter()) {
+        throw InputError("", "A reward adapter needs the policy's base frozen, and this run trains the base.",
+                         "Set policy.lora, or merge the adapter into its base and give that model.");
+    }
+    const AdapterPlan adapter = plan_scoring_adapter(base.info, folder);
+    compare_bases(inspection, kCriticKey, folder);
+    inspection.needs.critic = as_classifier(base.info, adapter);
+    inspection.needs.critic_shares_base = true;
+    inspection.needs.critic_adapter_parameters = adapter.parameters;
+}
+
+void check_critic_model(Inspection& inspection, const std::optional<std::string>& name,
+                        const InspectedModel& policy) {
+    const Config& config = inspection.config;
+    const ModelFiles files =
+        name ? fetch_and_pin(inspection, kCriticKey, *name, "main") : ModelFiles{policy.folder};
+    if (is_adapter(files.folder)) return check_critic_adapter(inspection, files.folder, policy);
+    const ModelInfo info = read_scorer_info(files.folder);
+    if (!info.is_decoder()) {
+        throw InputError(
+            "", "The model is an encoder, which sees later tokens, so it cannot value a text's start.",
+            "Choose a decoder with the policy's tokens, or null for the policy's own model.");
+    }
+    if (name) {
+        require_same_tokens(inspect_model(*name, files, info), policy);
+        require_critics_room(config, info, policy.info);
+        tell_of_replaced_head(inspection, kCriticKey, info);
+        if (config.policy.trainable_layers > info.layers) {
+            throw InputError("", fmt::format("The critic has only {} layers.", info.layers),
+                             fmt::format("Set policy.trainable_layers to {} or less.", info.layers));
+        }
+    }
+    inspection.needs.critic = info;
+    inspection.needs.critic_shares_base = files.folder == policy.folder;
+    if (!config.policy.trains_adapter() || inspection.is_refused("policy.lora")) return;
+    try {
+        inspection.needs.critic_adapter_parameters = plan_new_adapter(info, config).parameters;
+    } catch (const InputError& error) {
+        const Problem& problem = error.problems().front();
+        throw InputError("",
+                         fmt::format("The critic is trained with {} too. {}", problem.key, problem.message),
+                         "Set policy.lora to what fits both models, such as all-linear.");
+    }
+}
+
 }  // namespace
 
 void check_policy(Inspection& inspection) {
@@ -167,8 +276,11 @@ void check_policy(Inspection& inspection) {
             move_adapter_off_model(inspection, files.folder);
             files = fetch_adapters_base(inspection);
         }
-        const InspectedModel& policy =
-            inspection.policy.emplace(inspect_model(config.policy.model, files, ModelRole::Policy));
+        const InspectedModel& policy = inspection.policy.emplace(inspect_model(
+            config.policy.model, files,
+            config.algorithm.trains_reward_model() ? read_scorer_info(files.folder)
+                                                   : read_model_info(files.folder, ModelRole::Policy)));
+        if (!config.policy.adapter) tell_of_replaced_head(inspection, "policy.model", policy.info);
         if (const int layers = policy.info.layers; config.policy.trainable_layers > layers) {
             inspection.report({"policy.trainable_layers",
                                fmt::format("The model has only {} layers.", layers),
@@ -177,6 +289,13 @@ void check_policy(Inspection& inspection) {
         inspection.attempt("policy.adapter", [&] { check_policy_adapter(inspection, policy); });
         stop_token_set(policy.info.end_tokens, policy.tokenizer, config.generation.stop_tokens);
     });
+}
+
+void check_critic(Inspection& inspection) {
+    const auto& critic = inspection.config.algorithm.critic;
+    const auto& policy = inspection.policy;
+    if (critic && policy)
+        inspection.attempt(kCriticKey, [&] { check_critic_model(inspection, critic->model, *policy); });
 }
 
 void check_rewards(Inspection& inspection) {

@@ -64,6 +64,7 @@ Preflight preflight(const Json& document, const PlannedModels& pinned) {
     Inspection inspection(document, pinned);
     const Layout layout = check_devices(inspection);
     check_policy(inspection);
+    check_critic(inspection);
     check_rewards(inspection);
     check_data(inspection);
     check_learning(inspection);
