@@ -89,6 +89,7 @@ void read_algorithm(const SettingReader& read, AlgorithmConfig& algorithm) {
     read("algorithm.kl.coef", algorithm.kl.coef);
     read("algorithm.kl.target", algorithm.kl.target);
     read("algorithm.kl.horizon", algorithm.kl.horizon);
+    read("algorithm.kl.weight_by_ratio", algorithm.kl.weighted);
     read("algorithm.clip", algorithm.clip);
     read("algorithm.dual_clip", algorithm.dual_clip);
     read("algorithm.value_clip", algorithm.value_clip);

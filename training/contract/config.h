@@ -104,6 +104,7 @@ struct KlConfig {
     double coef = 0;
     std::optional<double> target;
     int horizon = 1;
+    bool weighted = false;
 };
 
 struct ScoreConfig {

@@ -45,7 +45,7 @@ struct Effort {
 
 struct Report {
     Json metrics = Json::object();      // the same on every rank
-    std::vector<std::string> samples;   // this rank's, as record lines
+    std::vector<std::string> samples;   // this rank's record lines, a text for each rollout or batch
     std::vector<std::string> warnings;  // the same on every rank
     Json details = Json::object();  // after a Launch, versions and weights; after a Save, a CheckpointPart
     // Why the order was given up on all ranks, with nothing changed. The last step can still be saved.

@@ -280,6 +280,10 @@ const std::vector<Setting>& settings() {
         {.key = "algorithm.kl.horizon", .label = "KL horizon", .type = Integer, .fallback = 10000,
          .help = "The coefficient moves by at most 20% in this many samples.", .traits = kAdvanced, .min = 1,
          .unit = "samples", .only_for = online},
+        {.key = "algorithm.kl.weight_by_ratio", .label = "Weight KL by the ratio", .type = Flag, .fallback = false,
+         .help = "Multiplies each token's k3 by its probability ratio, which makes its gradient that of the true KL. "
+                 "TRL calls it use_bias_correction_kl.",
+         .traits = kAdvanced, .only_for = {"grpo"}},
         {.key = "algorithm.clip", .label = "Policy clip", .type = Number, .fallback = 0.2,
          .help = "How far a token's probability ratio may leave 1 and still earn.",
          .traits = kAdvanced | kAboveMin, .min = 0, .only_for = online},

@@ -154,11 +154,11 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
 
 }  // namespace
 
-std::vector<std::string> RolloutResult::record_lines(const std::vector<RewardConfig>& rewards) const {
+std::string RolloutResult::record_lines(const std::vector<RewardConfig>& rewards) const {
     const auto if_finite = [](double value) {
         return std::isfinite(value) ? std::optional(value) : std::nullopt;
     };
-    std::vector<std::string> lines;
+    std::string lines;
     for (int64_t i = 0; i < mine.size(); ++i) {
         const Experience& sample = all.samples[mine.begin + i];
         SampleRecord record = records[i];
@@ -174,7 +174,7 @@ std::vector<std::string> RolloutResult::record_lines(const std::vector<RewardCon
                                static_cast<double>(sample.advantages.size());
         }
         record.tokens = token_record(sample);
-        lines.push_back(to_line(to_json(record)));
+        lines += to_line(to_json(record));
     }
     return lines;
 }

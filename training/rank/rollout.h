@@ -26,7 +26,7 @@ struct RolloutResult {
     std::vector<std::string> warnings;
 
     // The records as lines, with the scores and the advantages that the samples have by now.
-    std::vector<std::string> record_lines(const std::vector<RewardConfig>& rewards) const;
+    std::string record_lines(const std::vector<RewardConfig>& rewards) const;
 };
 
 // Throws RewardBroken on all ranks alike.

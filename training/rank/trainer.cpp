@@ -87,7 +87,7 @@ Report Trainer::train(int step) {
     report.metrics["optimizer/lr"] = lr;
     report.metrics.update(Json(rollout.all.seconds));
     report.metrics["time/update"] = updating.lap();
-    report.samples = rollout.record_lines(config_.rewards);
+    report.samples = {rollout.record_lines(config_.rewards)};
     report.warnings = sample_warnings(report.metrics, rollout.warnings);
     if (update.skipped > 0) {
         report.warnings.push_back(
@@ -124,7 +124,7 @@ Report Trainer::evaluate(int step) {
     for (const UsableRow& row : eval_rows_) plan.rows.push_back(&row);
     const RolloutResult rollout = roll_out(plan, config_, maker_, actors_, collectives_);
     const Json metrics = sample_metrics(rollout.all.samples, config_.rewards);
-    Report report{.samples = rollout.record_lines(config_.rewards),
+    Report report{.samples = {rollout.record_lines(config_.rewards)},
                   .warnings = sample_warnings(metrics, rollout.warnings)};
     for (const auto& [name, value] : metrics.items()) report.metrics[std::string(kEvalPrefix) + name] = value;
     return report;

@@ -189,8 +189,8 @@ void Supervisor::do_step(int step) {
         }
         metrics.update(reports.front().metrics);
         std::ranges::copy(reports.front().warnings, std::back_inserter(warnings));
-        for (const Report& report : reports) {
-            for (const std::string& line : report.samples) samples += line;
+        for (size_t batch = 0; batch < reports.front().samples.size(); ++batch) {
+            for (const Report& report : reports) samples += report.samples.at(batch);
         }
     }
     // Whoever sees a step's metrics can read its samples.
