@@ -28,6 +28,17 @@ std::vector<double> shape_scores(std::vector<double> scores, const ScoreConfig& 
     return scores;
 }
 
+double length_penalty(int64_t length, int limit, const LengthPenalty& penalty) {
+    return penalty.weight * std::max(0.0, 1 - static_cast<double>(limit - length) / penalty.tokens);
+}
+
+double pass_at(int k, int samples, int passed) {
+    double all_fail = 1;
+    for (int drawn = 0; drawn < k; ++drawn)
+        all_fail *= std::max<double>(0, samples - passed - drawn) / (samples - drawn);
+    return 1 - all_fail;
+}
+
 double next_kl_coef(double coef, double kl, int64_t samples, const KlConfig& config) {
     if (!config.target) return coef;
     return coef * (1 + std::clamp(kl / *config.target - 1, -0.2, 0.2) * static_cast<double>(samples) /

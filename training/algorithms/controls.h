@@ -22,6 +22,13 @@ struct Moments {
 // scaled.
 std::vector<double> shape_scores(std::vector<double> scores, const ScoreConfig& config, Moments& running);
 
+// DAPO's: 0 until `penalty.tokens` before the limit, and from there rising evenly to its weight.
+double length_penalty(int64_t length, int limit, const LengthPenalty& penalty);
+
+// The chance that `k` of `samples`, drawn without putting back, include one of the `passed` (Chen et al.,
+// 2021).
+double pass_at(int k, int samples, int passed);
+
 // After a step of `samples` with this mean KL per sequence.
 double next_kl_coef(double coef, double kl, int64_t samples, const KlConfig& config);
 

@@ -2,14 +2,12 @@
 
 #include <ATen/ATen.h>
 
+#include "algorithms/surrogate.h"
+
 namespace reins {
 
 Advantages ppo_advantages(const Rollout& rollout, const AlgorithmConfig& config) {
-    // Every token pays for its KL, and the last one gets the score.
-    const at::Tensor last = rollout.mask.sum(1, true).to(at::kLong) - 1;
-    const at::Tensor rewards =
-        (-rollout.kl_coef * (rollout.logprobs - rollout.reference_logprobs) * rollout.mask)
-            .scatter_add(1, last, rollout.scores.unsqueeze(1));
+    const at::Tensor rewards = token_rewards(rollout);
 
     // Generalized advantage estimation. Past a response's end, rewards and values are 0.
     const at::Tensor values = rollout.values * rollout.mask;
@@ -27,32 +25,21 @@ Advantages ppo_advantages(const Rollout& rollout, const AlgorithmConfig& config)
 
 Loss ppo_loss(const LossInput& input, const AlgorithmConfig& config) {
     const auto mean = [&](const at::Tensor& per_token) { return per_token.sum() / input.update_tokens; };
-    Loss loss;
-
-    // The clipped surrogate. The clamp keeps the ratio, and so its gradient, finite.
-    const at::Tensor ratio = (input.logprobs - input.old_logprobs).clamp(-20, 20).exp();
-    const at::Tensor unclipped = -input.advantages * ratio;
-    const at::Tensor clipped = -input.advantages * ratio.clamp(1 - config.clip, 1 + config.clip);
-    at::Tensor surrogate = at::maximum(unclipped, clipped);
-    loss.metrics["policy/clip_fraction"] = mean(clipped > unclipped);
-    if (config.dual_clip) {
-        const at::Tensor cap = -*config.dual_clip * input.advantages;
-        const at::Tensor capped = (input.advantages < 0) & (surrogate > cap);
-        surrogate = at::where(capped, cap, surrogate);
-        loss.metrics["policy/dual_clip_fraction"] = mean(capped);
-    }
-    const at::Tensor policy_loss = mean(surrogate);
-
-    const at::Tensor clipped_values =
-        input.values.clamp(input.old_values - config.value_clip, input.old_values + config.value_clip);
-    const at::Tensor value_loss = 0.5 * mean(at::maximum((input.values - input.returns).square(),
-                                                         (clipped_values - input.returns).square()));
-
-    loss.total = policy_loss + config.value_weight * value_loss;
-    loss.metrics["loss/policy"] = policy_loss;
-    loss.metrics["loss/value"] = value_loss;
-    loss.metrics["loss/total"] = loss.total;
+    Loss loss = clipped_surrogate(input.logprobs - input.old_logprobs, input.advantages, config, mean, mean);
+    if (!input.values.defined()) return loss;
+    Loss value = value_loss(input, config);
+    loss.total = loss.total + value.total;
+    loss.metrics.merge(value.metrics);
     return loss;
+}
+
+Loss value_loss(const LossInput& input, const AlgorithmConfig& config) {
+    const at::Tensor clipped =
+        input.values.clamp(input.old_values - config.value_clip, input.old_values + config.value_clip);
+    const at::Tensor errors =
+        at::maximum((input.values - input.returns).square(), (clipped - input.returns).square());
+    const at::Tensor loss = 0.5 * (errors.sum() / input.update_tokens);
+    return {config.value_weight * loss, {{"loss/value", loss}}};
 }
 
 }  // namespace reins

@@ -7,6 +7,8 @@
 namespace reins {
 
 Advantages ppo_advantages(const Rollout& rollout, const AlgorithmConfig& config);
+// With the value loss, where the input has values.
 Loss ppo_loss(const LossInput& input, const AlgorithmConfig& config);
+Loss value_loss(const LossInput& input, const AlgorithmConfig& config);
 
 }  // namespace reins

@@ -16,8 +16,12 @@ void add_decoder_head(Model& model, WeightLoader& weights, const std::string& em
     const int64_t labels = std::ssize(info.labels);
     const auto weight = weights.float32("score.weight", {labels, info.width});
     const auto bias = weights.has("score.bias") ? weights.float32("score.bias", {labels}) : nullptr;
-    model.classify = [=](const at::Tensor& hidden, const std::vector<Segment>& segments) {
-        return at::linear(last_tokens(hidden, segments), weight->value, bias ? bias->value : at::Tensor());
+    model.score_tokens = [=](const at::Tensor& hidden) {
+        return at::linear(hidden, weight->value, bias ? bias->value : at::Tensor());
+    };
+    model.classify = [score = model.score_tokens](const at::Tensor& hidden,
+                                                  const std::vector<Segment>& segments) {
+        return score(last_tokens(hidden, segments));
     };
 }
 

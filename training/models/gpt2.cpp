@@ -53,7 +53,7 @@ void build_gpt2(Model& model, WeightLoader& weights, Trained trained) {
     model.units.push_back({[=](const at::Tensor& hidden, const Pass& /*pass*/) { return final_norm(hidden); },
                            weights.take_loaded()});
 
-    weights.set_trained(trained.embeddings);
+    if (info.role == ModelRole::Policy) weights.set_trained(trained.embeddings);
     add_decoder_head(model, weights, "transformer.wte", OutputHead::Centre::Yes);
 }
 

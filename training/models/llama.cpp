@@ -78,7 +78,7 @@ void build_llama(Model& model, WeightLoader& weights, Trained trained) {
     model.units.push_back({[=](const at::Tensor& hidden, const Pass& /*pass*/) { return final_norm(hidden); },
                            weights.take_loaded()});
 
-    weights.set_trained(trained.embeddings);
+    if (info.role == ModelRole::Policy) weights.set_trained(trained.embeddings);
     add_decoder_head(model, weights, "model.embed_tokens", OutputHead::Centre::No);
 }
 

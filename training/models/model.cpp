@@ -54,6 +54,7 @@ Model load_model(const fs::path& folder, const ModelInfo& info, Placement placem
                                                                           {"roberta", build_bert}};
     Model model{info, placement};
     WeightLoader weights(folder, placement, shared);
+    weights.start_anew(info.new_tensors);
     if (adapter) weights.use_adapter(*adapter, trained.adapter);
     builders.at(info.type)(model, weights, trained);
     model.head_parameters = weights.take_loaded();

@@ -52,6 +52,8 @@ struct Model {
     std::optional<OutputHead> output_head;  // of a policy
     // Of a classifier: [tokens, width] to [segments, labels].
     std::function<at::Tensor(const at::Tensor& hidden, const std::vector<Segment>&)> classify;
+    // Of a decoder that is a classifier: [tokens, width] to [tokens, labels].
+    std::function<at::Tensor(const at::Tensor& hidden)> score_tokens;
     Parameters head_parameters;  // those that no unit holds
 
     // Float32 [tokens, width]

@@ -13,25 +13,48 @@ at::Tensor ValueHead::operator()(const at::Tensor& hidden) const {
     return at::linear(hidden, weight_->value, bias_->value).squeeze(1);
 }
 
+Predictions::Predictions(std::span<const Exchange> exchanges) {
+    for (const auto& [prompt, response] : exchanges) {
+        Tokens tokens = prompt;
+        tokens.insert(tokens.end(), response.begin(), response.end());
+        std::vector<bool> asked(prompt.size(), false);
+        asked.resize(tokens.size(), true);
+        add(tokens, asked);
+    }
+}
+
+void Predictions::add(const Tokens& tokens, const std::vector<bool>& asked) {
+    int64_t last = 0;
+    for (int64_t at = 1; at < std::ssize(tokens); ++at) {
+        if (!asked[at]) continue;
+        places_.push_back(packed_ + at - 1);
+        targets_.push_back(tokens[at]);
+        last = at;
+    }
+    sequences_.emplace_back(tokens.begin(), tokens.begin() + last);
+    packed_ += last;
+}
+
+at::Tensor Predictions::hidden_states(const Model& model) const {
+    const at::Device device = model.placement.device;
+    return model.hidden_states(pack(sequences_, device)).index_select(0, index_tensor(places_, device));
+}
+
+ResponseScores score_responses(const Model& model, const ValueHead* value_head,
+                               const Predictions& predictions, double temperature) {
+    const at::Tensor hidden = predictions.hidden_states(model);
+    const TokenScores scores =
+        model.output_head->score(hidden, index_tensor(predictions.targets(), hidden.device()), temperature);
+    return {scores.logprobs, scores.entropy, value_head != nullptr ? (*value_head)(hidden) : at::Tensor()};
+}
+
 ResponseScores score_responses(const Model& model, const ValueHead* value_head,
                                std::span<const Exchange> exchanges, double temperature) {
-    std::vector<Tokens> sequences;
-    std::vector<int64_t> choosing;  // the packed positions that predict a response token
-    std::vector<int64_t> targets;
-    int64_t end = 0;
-    for (const auto& [prompt, response] : exchanges) {
-        Tokens& sequence = sequences.emplace_back(prompt);
-        sequence.insert(sequence.end(), response.begin(), response.end() - 1);
-        end += std::ssize(sequence);
-        for (int64_t at = end - std::ssize(response); at < end; ++at) choosing.push_back(at);
-        targets.insert(targets.end(), response.begin(), response.end());
-    }
+    return score_responses(model, value_head, Predictions(exchanges), temperature);
+}
 
-    const at::Device device = model.placement.device;
-    const Packed packed = pack(sequences, device);
-    const at::Tensor hidden = model.hidden_states(packed).index_select(0, index_tensor(choosing, device));
-    const TokenScores scores = model.output_head->score(hidden, index_tensor(targets, device), temperature);
-    return {scores.logprobs, scores.entropy, value_head != nullptr ? (*value_head)(hidden) : at::Tensor()};
+at::Tensor critic_values(const Model& critic, std::span<const Exchange> exchanges) {
+    return critic.score_tokens(Predictions(exchanges).hidden_states(critic)).squeeze(1);
 }
 
 std::vector<Segment> forward_passes(std::span<const Exchange> exchanges, std::optional<int> micro) {

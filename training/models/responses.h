@@ -12,6 +12,26 @@ struct Exchange {
     int64_t length() const { return std::ssize(prompt) + std::ssize(response); }
 };
 
+// Sequences, and the tokens in them that a model is asked about.
+class Predictions {
+public:
+    Predictions() = default;
+    // The responses' tokens.
+    explicit Predictions(std::span<const Exchange> exchanges);
+    // At least one token is asked about, and never the first.
+    void add(const Tokens& tokens, const std::vector<bool>& asked);
+
+    // One forward pass. [tokens asked about, width]: the state in which each was chosen.
+    at::Tensor hidden_states(const Model& model) const;
+    const std::vector<int64_t>& targets() const { return targets_; }
+
+private:
+    std::vector<Tokens> sequences_;
+    std::vector<int64_t> places_;  // among the packed tokens
+    std::vector<int64_t> targets_;
+    int64_t packed_ = 0;
+};
+
 // A linear estimate of the return from the policy's last hidden state. It starts at 0 on every rank.
 class ValueHead {
 public:
@@ -36,6 +56,10 @@ struct ResponseScores {
 // One forward pass. The head runs on response positions only.
 ResponseScores score_responses(const Model& model, const ValueHead* value_head,
                                std::span<const Exchange> exchanges, double temperature);
+ResponseScores score_responses(const Model& model, const ValueHead* value_head,
+                               const Predictions& predictions, double temperature);
+// [response tokens], from a decoder with a score head.
+at::Tensor critic_values(const Model& critic, std::span<const Exchange> exchanges);
 
 // The passes that `batch.micro` divides the exchanges into.
 std::vector<Segment> forward_passes(std::span<const Exchange> exchanges, std::optional<int> micro);

@@ -95,6 +95,14 @@ std::optional<LowRank> WeightLoader::low_rank(const std::string& module, int64_t
 std::shared_ptr<Parameter> WeightLoader::load(const std::string& name, const std::string& stored_as,
                                               at::IntArrayRef shape, Use use) {
     pulse::tick();
+    if (new_.contains(name) && !adapter_.files) {
+        const bool is_inner = shape.size() == 2 && shape[0] > 1;
+        const at::Tensor values =
+            is_inner ? first_down_matrix(name, shape[0], shape[1], 0) : at::zeros(shape);
+        if (adapter_.saved.contains(name)) return for_adapter(name, values, use);
+        return loaded_.emplace_back(make_parameter(name, values.to(placement_.device), type_for(use),
+                                                   trained_, placement_.partition));
+    }
     if (adapter_.saved.contains(name)) {
         return for_adapter(name,
                            adapter_.files ? adapter_tensor(adapter_, name)

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,7 @@ struct LowRank {
 };
 
 // Names are transformers' full ones. A missing tensor, or another shape, throws InputError: but for a new
-// adapter, nothing is ever initialised at random.
+// adapter and what start_anew() names, nothing is ever initialised at random.
 class WeightLoader {
 public:
     // The frozen base parameters among `shared` are used instead of loading them again.
@@ -38,6 +39,8 @@ public:
 
     // From now on the adapter's own tensors stand in for the model's.
     void use_adapter(const AdapterPlan& adapter, bool trained);
+    // These tensors of a head are made, not read: its last layer as zeros.
+    void start_anew(std::set<std::string> names) { new_ = std::move(names); }
     // Files differ in whether names start with the model's prefix, such as "transformer.".
     void allow_prefix(std::string prefix) { prefix_ = std::move(prefix); }
     // Whether what is loaded of the base from now on is trained.
@@ -74,6 +77,7 @@ private:
     Placement placement_;
     std::map<std::string, std::shared_ptr<Parameter>> shared_;
     std::map<std::string, std::shared_ptr<Parameter>> own_;
+    std::set<std::string> new_;
     AdapterPlan adapter_;
     bool adapter_trained_ = false;
     std::string prefix_;

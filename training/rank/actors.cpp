@@ -3,6 +3,7 @@
 #include "algorithms/algorithm.h"
 #include "contract/problem.h"
 #include "contract/run_plan.h"
+#include "hub/adapter_files.h"
 #include "models/classifier_reward.h"
 
 namespace reins {
@@ -14,6 +15,23 @@ at::ScalarType matrix_type_named(const std::string& precision) {
 
 void append_parameters(Parameters& to, const Parameters& more) {
     to.insert(to.end(), more.begin(), more.end());
+}
+
+Parameters parameters_of(const std::optional<Model>& model) {
+    return model ? model->parameters() : Parameters();
+}
+
+Trained what_is_trained(const ModelInfo& info, const Config& config) {
+    return config.policy.trains_adapter() ? Trained{.adapter = true}
+                                          : Trained::all_or_top(info, config.policy.trainable_layers);
+}
+
+// A run that starts from a stored adapter has no LoRA settings, so that adapter's size stands in for them.
+Config with_lora_like(const AdapterPlan& adapter, Config config) {
+    const LowRankPlan& first = adapter.low_rank.begin()->second;
+    if (!config.policy.lora)
+        config.policy.lora = {static_cast<int>(first.rank), first.scale * static_cast<double>(first.rank)};
+    return config;
 }
 
 // Loads a run's models so that each frozen tensor, and each reward model, is in memory once.
@@ -30,7 +48,14 @@ public:
     }
 
     fs::path base_folder() const { return launch_.model_folders.at("policy"); }
-    ModelInfo base_info() const { return read_model_info(base_folder(), ModelRole::Policy); }
+    const ModelInfo& base_info() {
+        if (!base_info_) {
+            base_info_ = config_.algorithm.trains_reward_model()
+                             ? read_scorer_info(base_folder())
+                             : read_model_info(base_folder(), ModelRole::Policy);
+        }
+        return *base_info_;
+    }
     const Parameters& base_parameters() const { return base_; }
     const Parameters& reward_parameters() const { return reward_parameters_; }
 
@@ -42,8 +67,24 @@ public:
         return model;
     }
 
-    RewardSet rewards() {
-        return {config_.rewards,
+    // It is trained as the policy is. `policys` is the policy's adapter.
+    Model critic(const std::optional<AdapterPlan>& policys) {
+        const auto given = launch_.model_folders.find("algorithm.critic.model");
+        const fs::path folder = given != launch_.model_folders.end() ? given->second : base_folder().string();
+        if (is_adapter(folder)) {
+            const AdapterPlan adapter = plan_stored_adapter(base_info(), folder, ModelRole::Classifier);
+            return load_model(base_folder(), as_classifier(base_info(), adapter), placement_,
+                              {.adapter = true}, base_, adapter);
+        }
+        const ModelInfo info = read_scorer_info(folder);
+        std::optional<AdapterPlan> adapter;
+        if (policys) adapter = plan_new_adapter(info, with_lora_like(*policys, config_));
+        return load_model(folder, info, placement_, what_is_trained(info, config_),
+                          folder == base_folder() ? base_ : Parameters(), adapter);
+    }
+
+    RewardSet rewards(const std::vector<RewardConfig>& configs) {
+        return {configs,
                 [&](const RewardConfig& reward) { return model_reward(reward); },
                 {launch_.rank, launch_.ranks, config_.steps,
                  lockstep_ != nullptr ? config_.health.stall_seconds : 0}};
@@ -83,22 +124,49 @@ private:
     const Config& config_;
     Lockstep* lockstep_;
     Placement placement_;
+    std::optional<ModelInfo> base_info_;
     Parameters base_;
     Parameters reward_parameters_;
     std::map<std::pair<fs::path, at::ScalarType>, std::shared_ptr<const Model>> classifiers_;
 };
 
+void add_policy(Actors& actors, ModelPool& pool, const Launch& launch, const Config& config) {
+    const ModelInfo& info = pool.base_info();
+    const AlgorithmConfig& algorithm = config.algorithm;
+    std::optional<AdapterPlan> start;
+    if (config.policy.adapter)
+        start = plan_stored_adapter(info, launch.model_folders.at("policy.adapter"), info.role);
+    const std::optional<AdapterPlan> adapter = config.policy.lora ? plan_new_adapter(info, config) : start;
+    if (adapter) actors.adapter_config = adapter->config;
+    actors.policy = pool.policy(what_is_trained(info, config), adapter);
+    actors.policy.recomputes = config.policy.gradient_checkpointing;
+    if (!is_offline(algorithm.name) || algorithm.name == "dpo") actors.reference = pool.policy({}, start);
+
+    if (algorithm.critic) {
+        actors.critic = blaming("algorithm.critic.model", [&] { return pool.critic(adapter); });
+        actors.critic->recomputes = config.policy.gradient_checkpointing;
+        for (const auto& parameter : trained_among(actors.critic->parameters()))
+            parameter->name.insert(0, kCriticNames);
+    } else if (!is_offline(algorithm.name) && online_algorithm(algorithm.name).uses_values) {
+        actors.value_head.emplace(info.width, actors.policy.placement.device,
+                                  actors.policy.placement.partition);
+    }
+}
+
 }  // namespace
 
 Parameters Actors::trained_parameters() const {
-    Parameters trained = trained_among(policy.parameters());
+    // The critic's backward pass follows the policy's, and gradients leave from the end of this list.
+    Parameters trained = critic ? trained_among(critic->parameters()) : Parameters();
+    append_parameters(trained, trained_among(policy.parameters()));
     if (value_head) append_parameters(trained, value_head->parameters());
     return trained;
 }
 
 Json Actors::weight_figures() const {
     Parameters all = reward_parameters;
-    for (const Parameters& more : {policy.parameters(), reference.parameters(), trained_parameters()})
+    for (const Parameters& more :
+         {policy.parameters(), parameters_of(reference), parameters_of(critic), trained_parameters()})
         append_parameters(all, more);
     Parameters quantized = all;
     std::erase_if(quantized, [](const auto& parameter) {
@@ -113,48 +181,32 @@ Json Actors::weight_figures() const {
 }
 
 RewardSet load_rewards(const Launch& launch, const Config& config) {
-    return ModelPool(launch, config, nullptr).rewards();
+    return ModelPool(launch, config, nullptr).rewards(config.rewards);
 }
 
 Actors load_actors(const Launch& launch, const Config& config, Collectives& collectives) {
-    auto lockstep = std::make_unique<Lockstep>(collectives);
-    ModelPool pool(launch, config, lockstep.get());
+    Actors actors{std::make_unique<Lockstep>(collectives), Tokenizer(launch.model_folders.at("policy"))};
+    ModelPool pool(launch, config, actors.lockstep.get());
     // First, so that a reward that cannot start is told of before a long load.
-    RewardSet rewards = pool.rewards();
-    const auto offload = [&](const Parameters& parameters, const Parameters& staying) {
-        return config.devices.offload ? Offload(parameters, staying) : Offload();
-    };
-    Offload offloaded_rewards = offload(pool.reward_parameters(), pool.base_parameters());
+    actors.rewards.emplace("", pool.rewards(config.rewards));
+    for (const Config& set : config.eval_sets) {
+        if (!set.rewards.empty() && set.rewards.front().key.starts_with("eval."))
+            actors.rewards.emplace(set.name, pool.rewards(set.rewards));
+    }
+    actors.reward_parameters = pool.reward_parameters();
+    if (config.devices.offload) actors.offloaded_rewards = {actors.reward_parameters, pool.base_parameters()};
 
-    const ModelInfo info = pool.base_info();
-    std::optional<AdapterPlan> start;
-    if (config.policy.adapter)
-        start = plan_stored_adapter(info, launch.model_folders.at("policy.adapter"), ModelRole::Policy);
-    const std::optional<AdapterPlan> adapter = config.policy.lora ? plan_new_adapter(info, config) : start;
-    Model policy = pool.policy(
-        adapter ? Trained{.adapter = true} : Trained::all_or_top(info, config.policy.trainable_layers),
-        adapter);
-    policy.recomputes = config.policy.gradient_checkpointing;
-    Model reference = pool.policy({}, start);
-
-    std::optional<ValueHead> value_head;
-    if (online_algorithm(config.algorithm.name).uses_values)
-        value_head.emplace(info.width, policy.placement.device, policy.placement.partition);
-    lockstep->enrol(policy, value_head ? value_head->parameters() : Parameters());
-    lockstep->enrol(reference);
-    Parameters busy = policy.parameters();
-    append_parameters(busy, pool.reward_parameters());
-    Offload offloaded_reference = offload(reference.parameters(), busy);
-    return {std::move(lockstep),
-            Tokenizer(pool.base_folder()),
-            std::move(policy),
-            std::move(reference),
-            std::move(value_head),
-            std::move(rewards),
-            adapter ? adapter->config : Json(),
-            pool.reward_parameters(),
-            std::move(offloaded_rewards),
-            std::move(offloaded_reference)};
+    add_policy(actors, pool, launch, config);
+    actors.lockstep->enrol(actors.policy, actors.value_head ? actors.value_head->parameters() : Parameters());
+    if (actors.reference) actors.lockstep->enrol(*actors.reference);
+    if (actors.critic) actors.lockstep->enrol(*actors.critic);
+    if (config.devices.offload) {
+        Parameters busy = actors.policy.parameters();
+        append_parameters(busy, parameters_of(actors.critic));
+        append_parameters(busy, actors.reward_parameters);
+        actors.offloaded_reference = {parameters_of(actors.reference), busy};
+    }
+    return actors;
 }
 
 }  // namespace reins

@@ -9,13 +9,19 @@
 
 namespace reins {
 
+// Before the names of the tensors that a critic trains.
+inline constexpr std::string_view kCriticNames = "critic.";
+
 struct Actors {
     std::unique_ptr<Lockstep> lockstep;
     Tokenizer tokenizer;
     Model policy;
-    Model reference;  // the policy as it started; frozen tensors are shared with it
+    // The policy as it started, where the algorithm has a use for it. Frozen tensors are shared with it.
+    std::optional<Model> reference;
     std::optional<ValueHead> value_head;
-    RewardSet rewards;
+    std::optional<Model> critic;  // in place of the value head
+    // The run's under "", and those of each held-out set that has its own under its name.
+    std::map<std::string, RewardSet> rewards;
     Json adapter_config;  // of the policy's adapter; null if it has none
     Parameters reward_parameters;
     Offload offloaded_rewards;

@@ -5,11 +5,12 @@
 
 #include "algorithms/controls.h"
 #include "contract/json_fields.h"
+#include "contract/metrics.h"
 
 namespace reins {
 
-REINS_JSON_FIELDS(Experience, prompt, response, cut_off, prompt_cut, trained, sampler_logprobs, logprobs,
-                  reference_logprobs, entropy, values)
+REINS_JSON_FIELDS(Experience, prompt, response, cut_off, prompt_cut, trained, group, pass, sampler_logprobs,
+                  logprobs, reference_logprobs, entropy, values)
 REINS_JSON_FIELDS(Scores, total, each, failures, texts_cut, columns, metrics)
 REINS_JSON_FIELDS(Experiences, samples, scores, broken_reward, seconds)
 
@@ -56,7 +57,7 @@ Json reward_metrics(const std::vector<Experience>& samples, const std::vector<Re
 
 double Experience::kl() const {
     double sum = 0;
-    for (size_t t = 0; t < logprobs.size(); ++t)
+    for (size_t t = 0; t < reference_logprobs.size(); ++t)
         sum += static_cast<double>(logprobs[t]) - reference_logprobs[t];
     return sum;
 }
@@ -96,9 +97,11 @@ Json sample_metrics(const std::vector<Experience>& samples, const std::vector<Re
         tokens += static_cast<double>(sample.response.size());
         cut_off += sample.cut_off ? 1 : 0;
     }
-    Json metrics = reward_metrics(samples, rewards);
-    metrics["kl/sequence"] = number_to_json(kl / count);
-    metrics["kl/token"] = number_to_json(kl / tokens);
+    Json metrics = rewards.empty() ? Json::object() : reward_metrics(samples, rewards);
+    if (!samples.front().reference_logprobs.empty()) {
+        metrics["kl/sequence"] = number_to_json(kl / count);
+        metrics["kl/token"] = number_to_json(kl / tokens);
+    }
     metrics["policy/entropy"] = number_to_json(entropy / tokens);
     metrics["prompt/cut"] = std::ranges::count_if(samples, &Experience::prompt_cut);
     metrics["response/length"] = tokens / count;
@@ -106,18 +109,62 @@ Json sample_metrics(const std::vector<Experience>& samples, const std::vector<Re
     return metrics;
 }
 
-Json token_record(const Experience& sample) {
-    const auto rounded = [](const std::vector<float>& values) {
-        Json list;  // stays null where there is none
-        for (const float value : values) list.push_back(number_to_json(std::round(value * 1e5) / 1e5));
-        return list;
+Json pass_metrics(const std::vector<Experience>& samples, double pass_reward) {
+    struct Tries {
+        int pass = 0;
+        int samples = 0;
+        int passed = 0;
     };
+    std::map<int, Tries> groups;
+    for (const Experience& sample : samples) {
+        if (!sample.scores) continue;
+        Tries& tries = groups[sample.group];
+        if (sample.pass > tries.pass) tries = {sample.pass};
+        if (sample.pass < tries.pass) continue;
+        ++tries.samples;
+        tries.passed += sample.scores->total >= pass_reward ? 1 : 0;
+    }
+    Json metrics = Json::object();
+    const int most = groups.empty() ? 0 : groups.begin()->second.samples;
+    for (int k = 1; most > 1 && k < 2 * most; k *= 2) {
+        Moments chance;
+        for (const auto& [group, tries] : groups) chance.add(pass_at(std::min(k, most), most, tries.passed));
+        metrics[std::string(kPassPrefix) + std::to_string(std::min(k, most))] = chance.mean;
+    }
+    return metrics;
+}
+
+std::vector<std::string> sample_warnings(const Json& metrics) {
+    std::vector<std::string> warnings;
+    if (metrics.value("prompt/cut", 0) != 0) {
+        warnings.emplace_back(
+            "Some prompts lose text from their start to fit their limit. prompt/cut counts them.");
+    }
+    if (metrics.value("reward/cut", 0) != 0) {
+        warnings.emplace_back(
+            "Some texts are longer than a reward model can read, and lose tokens from their start. "
+            "reward/cut counts them. Lower data.max_prompt_tokens or generation.max_new_tokens to avoid it.");
+    }
+    if (metrics.value("reward/unscored", 0) != 0) {
+        warnings.emplace_back(
+            "Some samples got no reward, and are left out of training. reward/unscored counts them.");
+    }
+    return warnings;
+}
+
+Json rounded_figures(std::span<const float> values) {
+    Json list;
+    for (const float value : values) list.push_back(number_to_json(std::round(value * 1e5) / 1e5));
+    return list;
+}
+
+Json token_record(const Experience& sample) {
     return {{"ids", sample.response},
-            {"logprob", rounded(sample.logprobs)},
-            {"ref_logprob", rounded(sample.reference_logprobs)},
-            {"entropy", rounded(sample.entropy)},
-            {"value", rounded(sample.values)},
-            {"advantage", rounded(sample.advantages)},
+            {"logprob", rounded_figures(sample.logprobs)},
+            {"ref_logprob", rounded_figures(sample.reference_logprobs)},
+            {"entropy", rounded_figures(sample.entropy)},
+            {"value", rounded_figures(sample.values)},
+            {"advantage", rounded_figures(sample.advantages)},
             {"prompt_ids", sample.prompt}};
 }
 

@@ -17,6 +17,8 @@ struct Experience {
     bool cut_off = false;
     bool prompt_cut = false;
     bool trained = true;  // false for a pass that is not
+    int group = 0;
+    int pass = 0;
 
     // One for each token of the response.
     std::vector<float> sampler_logprobs;
@@ -28,6 +30,7 @@ struct Experience {
     // Filled in after the exchange.
     std::optional<Scores> scores;  // empty for a pass that is not scored
     double reward = NAN;           // that it learns from; NaN if there is none
+    bool replaced = false;         // its group had no spread, and another took its place
     // Empty for a sample that is not trained on.
     std::vector<float> advantages;
     std::vector<float> returns;
@@ -48,6 +51,12 @@ Experiences merge_serialized(const std::vector<std::string>& from_each_rank);
 
 // The reward metrics over the passes that are scored; KL, entropy and lengths over those that are trained.
 Json sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards);
+// pass@1, pass@2, pass@4 and so on, up to the samples of a prompt. Of two scored passes the second counts.
+Json pass_metrics(const std::vector<Experience>& samples, double pass_reward);
+// They have no figures, so that the supervisor can say each once. The metrics have the counts.
+std::vector<std::string> sample_warnings(const Json& metrics);
+// To five decimals; null for none.
+Json rounded_figures(std::span<const float> values);
 // The `tokens` of a sample's record.
 Json token_record(const Experience& sample);
 

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "distributed/pieces.h"
+#include "rank/actors.h"
 
 namespace reins {
 
@@ -20,10 +21,15 @@ Optimizer::Optimizer(Parameters parameters, OptimizerConfig config, Partition pa
     }
 }
 
-void Optimizer::apply(double norm, int64_t update, double lr) {
+void Optimizer::apply(double norm, int64_t update, LearningRates rates) {
     if (config_.max_grad_norm && norm > *config_.max_grad_norm)
         gradients_.scale(*config_.max_grad_norm / norm);
-    adamw_update(slots_, update, lr, config_);
+    std::vector<AdamSlot> policys;
+    std::vector<AdamSlot> critics;
+    for (size_t i = 0; i < slots_.size(); ++i)
+        (parameters_[i]->name.starts_with(kCriticNames) ? critics : policys).push_back(slots_[i]);
+    adamw_update(policys, update, rates.policy, config_);
+    if (!critics.empty()) adamw_update(critics, update, rates.critic, config_);
     publish_weights();
 }
 

@@ -8,13 +8,18 @@
 
 namespace reins {
 
+struct LearningRates {
+    double policy = 0;
+    double critic = 0;
+};
+
 class Optimizer {
 public:
     Optimizer(Parameters parameters, OptimizerConfig config, Partition partition, Collectives& collectives);
 
     Gradients& gradients() { return gradients_; }
     // Clips the summed gradient, whose norm is given, and changes the weights. `update` counts from 1.
-    void apply(double norm, int64_t update, double lr);
+    void apply(double norm, int64_t update, LearningRates rates);
 
     // Each rank writes its share of every tensor.
     CheckpointPart save(const fs::path& folder) const;

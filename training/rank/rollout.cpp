@@ -19,44 +19,22 @@ struct PassResult {
     std::vector<std::string> responses;
 };
 
-// A held-out prompt keeps its choices and its limit, so that evaluations can be compared.
-uint64_t shape_step(const RolloutPlan& plan) {
-    return plan.split == Split::Train ? plan.step : 0;
-}
-
-Prompt must_fit(std::optional<Prompt> prompt, const UsableRow& row) {
-    if (prompt) return std::move(*prompt);
-    throw std::runtime_error(c10::str("The templates leave the prompt of line ", row.row.line,
-                                      " no room. Shorten them, or raise data.max_prompt_tokens."));
-}
-
-std::vector<Prompt> first_prompts(const RolloutPlan& plan, Share share, const Config& config,
-                                  const PromptMaker& maker) {
-    std::vector<Prompt> prompts;
-    for (int64_t index = share.begin; index < share.end; ++index) {
-        const uint64_t group = index / plan.samples_per_prompt;
-        const PromptChoices choices = draw_choices(
-            config.data, {config.seed, static_cast<uint64_t>(plan.split), shape_step(plan), group},
-            plan.split == Split::Eval ? std::optional(group) : std::nullopt);
-        prompts.push_back(must_fit(maker.first_pass(plan.rows[group]->row, choices), *plan.rows[group]));
-    }
-    return prompts;
-}
-
 PassResult generate_pass(std::vector<Prompt> prompts, int pass, const RolloutPlan& plan, Share share,
                          const Config& config, const Actors& actors) {
-    const auto split = static_cast<uint64_t>(plan.split);
+    const auto split = static_cast<uint64_t>(plan.occasion.split);
     const int longest = config.generation.longest_response(pass);
     const int shortest = std::min(longest, config.generation.random_limit_from.value_or(longest));
     std::vector<GenerationRequest> requests;
     for (const Prompt& prompt : prompts) {
-        const uint64_t index = share.begin + requests.size();
-        const int64_t limit = Random(Draw::LengthLimit, {config.seed, split, shape_step(plan), index})
-                                  .between(shortest, longest);
-        requests.push_back({prompt.tokens, static_cast<int>(limit),
-                            Random(Draw::Token, {config.seed, split, static_cast<uint64_t>(plan.step), index,
-                                                 static_cast<uint64_t>(pass)})
-                                .next()});
+        const uint64_t index = plan.index_of(share.begin + std::ssize(requests));
+        const int64_t limit =
+            Random(Draw::LengthLimit, {config.seed, split, plan.occasion.shape_step(), index})
+                .between(shortest, longest);
+        requests.push_back(
+            {prompt.tokens, static_cast<int>(limit),
+             Random(Draw::Token, {config.seed, split, static_cast<uint64_t>(plan.occasion.step), index,
+                                  static_cast<uint64_t>(pass)})
+                 .next()});
     }
 
     PassResult result{std::move(prompts)};
@@ -75,16 +53,18 @@ PassResult generate_pass(std::vector<Prompt> prompts, int pass, const RolloutPla
 }
 
 std::vector<PassResult> generate_passes(const RolloutPlan& plan, Share share, const Config& config,
-                                        const PromptMaker& maker, const Actors& actors) {
+                                        const Actors& actors) {
+    const auto place_of = [&](int64_t own) { return (share.begin + own) / plan.samples_per_prompt; };
+    std::vector<Prompt> prompts;
+    for (int64_t i = 0; i < share.size(); ++i)
+        prompts.push_back(i > 0 && place_of(i) == place_of(i - 1) ? prompts.back()
+                                                                  : plan.first_prompt(place_of(i)));
     std::vector<PassResult> passes = {
-        generate_pass(first_prompts(plan, share, config, maker), 0, plan, share, config, actors)};
+        generate_pass(std::exchange(prompts, {}), 0, plan, share, config, actors)};
     if (!config.generation.second_pass) return passes;
 
-    std::vector<Prompt> prompts;
-    for (int64_t i = 0; i < share.size(); ++i) {
-        prompts.push_back(must_fit(maker.second_pass(passes[0].prompts[i], passes[0].responses[i]),
-                                   *plan.rows[(share.begin + i) / plan.samples_per_prompt]));
-    }
+    for (int64_t i = 0; i < share.size(); ++i)
+        prompts.push_back(plan.second_prompt(place_of(i), passes[0].prompts[i], passes[0].responses[i]));
     passes.push_back(generate_pass(std::move(prompts), 1, plan, share, config, actors));
     for (int64_t i = 0; i < share.size(); ++i) {
         Json& columns = passes[0].prompts[i].columns;
@@ -97,29 +77,31 @@ std::vector<PassResult> generate_passes(const RolloutPlan& plan, Share share, co
 void add_samples(std::vector<PassResult> passes, const RolloutPlan& plan, Share share, const Config& config,
                  int rank, std::vector<Experience>& samples, std::vector<SampleRecord>& records) {
     constexpr std::array finishes = {"end", "stop", "length"};
-    const std::string split = plan.split == Split::Train ? "train" : "eval";
+    const Occasion& occasion = plan.occasion;
     for (int64_t i = 0; i < share.size(); ++i) {
-        const int64_t group = (share.begin + i) / plan.samples_per_prompt;
+        const RolloutPlan::Group& group = plan.groups[(share.begin + i) / plan.samples_per_prompt];
         for (int pass = 0; pass < std::ssize(passes); ++pass) {
             Prompt& prompt = passes[pass].prompts[i];
             Generation& generation = passes[pass].generations[i];
-            records.push_back(
-                {.id = c10::str(split, "-", plan.step, "-", share.begin + i, pass > 0 ? "-2" : ""),
-                 .step = plan.step,
-                 .split = split,
-                 .rank = rank,
-                 .row = plan.rows[group]->index,
-                 .group = static_cast<int>(group),
-                 .pass = pass,
-                 .columns = std::move(prompt.columns),
-                 .prompt = std::move(prompt.text),
-                 .response = std::move(passes[pass].responses[i]),
-                 .finish = finishes.at(static_cast<size_t>(generation.finish))});
+            records.push_back({.id = occasion.id(plan.index_of(share.begin + i)) + (pass > 0 ? "-2" : ""),
+                               .step = occasion.step,
+                               .split = occasion.split_name(),
+                               .rank = rank,
+                               .row = group.row,
+                               .group = group.number,
+                               .pass = pass,
+                               .columns = std::move(prompt.columns),
+                               .prompt = std::move(prompt.text),
+                               .response = std::move(passes[pass].responses[i]),
+                               .finish = finishes.at(static_cast<size_t>(generation.finish)),
+                               .set = occasion.set});
             samples.push_back({.prompt = std::move(prompt.tokens),
                                .response = std::move(generation.tokens),
                                .cut_off = generation.finish == Finish::Length,
                                .prompt_cut = prompt.cut,
                                .trained = config.generation.trains(pass),
+                               .group = group.number,
+                               .pass = pass,
                                .sampler_logprobs = std::move(generation.logprobs)});
         }
     }
@@ -147,20 +129,23 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
         hand_out(scores.logprobs, &Experience::logprobs);
         hand_out(scores.entropy, &Experience::entropy);
         hand_out(scores.values, &Experience::values);
-        hand_out(score_responses(actors.reference, nullptr, batch, temperature).logprobs,
-                 &Experience::reference_logprobs);
+        if (actors.reference)
+            hand_out(score_responses(*actors.reference, nullptr, batch, temperature).logprobs,
+                     &Experience::reference_logprobs);
+        if (actors.critic) hand_out(critic_values(*actors.critic, batch), &Experience::values);
     }
 }
 
 }  // namespace
 
-std::string RolloutResult::record_lines(const std::vector<RewardConfig>& rewards) const {
+std::string RolloutResult::record_lines(std::span<const Experience> samples,
+                                        const std::vector<RewardConfig>& rewards) const {
     const auto if_finite = [](double value) {
         return std::isfinite(value) ? std::optional(value) : std::nullopt;
     };
     std::string lines;
     for (int64_t i = 0; i < mine.size(); ++i) {
-        const Experience& sample = all.samples[mine.begin + i];
+        const Experience& sample = samples[mine.begin + i];
         SampleRecord record = records[i];
         const Scores scores =
             sample.scores.value_or(Scores{.each = std::vector<double>(rewards.size(), NAN)});
@@ -168,7 +153,7 @@ std::string RolloutResult::record_lines(const std::vector<RewardConfig>& rewards
         for (size_t r = 0; r < rewards.size(); ++r)
             record.rewards.emplace_back(rewards[r].name, if_finite(scores.each[r]));
         record.columns.update(scores.columns);
-        record.kl = sample.kl();
+        if (!sample.reference_logprobs.empty()) record.kl = sample.kl();
         if (!sample.advantages.empty()) {
             record.advantage = std::accumulate(sample.advantages.begin(), sample.advantages.end(), 0.0) /
                                static_cast<double>(sample.advantages.size());
@@ -179,12 +164,12 @@ std::string RolloutResult::record_lines(const std::vector<RewardConfig>& rewards
     return lines;
 }
 
-RolloutResult roll_out(const RolloutPlan& plan, const Config& config, const PromptMaker& maker,
-                       Actors& actors, Collectives& collectives) {
+RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& actors,
+                       Collectives& collectives) {
     const auto enter = [&](const char* phase) {
-        pulse::enter_phase(plan.split == Split::Train ? phase : "evaluate");
+        pulse::enter_phase(plan.occasion.split == Split::Train ? phase : "evaluate");
     };
-    const Share share = collectives.share_of(std::ssize(plan.rows) * plan.samples_per_prompt);
+    const Share share = collectives.share_of(plan.samples());
     const int passes = config.generation.passes();
     RolloutResult result{.mine = {share.begin * passes, share.end * passes}};
     Experiences own;
@@ -192,16 +177,17 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, const Prom
 
     enter("generate");
     if (!config.devices.gathers_by_layer) actors.lockstep->hold(actors.policy);
-    add_samples(generate_passes(plan, share, config, maker, actors), plan, share, config, collectives.rank(),
+    add_samples(generate_passes(plan, share, config, actors), plan, share, config, collectives.rank(),
                 own.samples, result.records);
     actors.lockstep->finish();
     own.seconds["time/generate"] = stopwatch.lap();
 
-    enter("reward");
-    {
+    if (!config.rewards.empty()) {
+        enter("reward");
         const Offload::Visit visit(actors.offloaded_rewards);
-        score_share(result.records, std::ssize(plan.rows), plan.samples_per_prompt, config.generation,
-                    actors.rewards, collectives, own);
+        const std::string& set = plan.occasion.set;
+        score_share(result.records, plan, config.generation,
+                    actors.rewards.at(actors.rewards.contains(set) ? set : ""), collectives, own);
         actors.lockstep->finish();
     }
     own.seconds["time/reward"] = stopwatch.lap();
@@ -215,7 +201,8 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, const Prom
     own.seconds["time/reference"] = stopwatch.lap();
 
     result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));
-    result.warnings = hand_out_scores(result.all, config, plan.samples_per_prompt);
+    if (!config.rewards.empty())
+        result.warnings = hand_out_scores(result.all, config, plan.samples_per_prompt);
     return result;
 }
 

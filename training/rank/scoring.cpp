@@ -26,7 +26,7 @@ std::vector<RewardInput> whole_groups(const std::vector<RewardInput>& own, Share
 
 }  // namespace
 
-void score_share(const std::vector<SampleRecord>& records, int64_t groups, int group_size,
+void score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
                  const GenerationConfig& generation, RewardSet& rewards, Collectives& collectives,
                  Experiences& own) {
     std::array<std::vector<RewardInput>, 2> inputs;
@@ -37,9 +37,11 @@ void score_share(const std::vector<SampleRecord>& records, int64_t groups, int g
             .push_back({record.prompt, record.response, record.columns, own.samples[i].response, record.group,
                         record.step});
     }
-    for (int pass = 0; pass < generation.passes() && group_size > 1; ++pass) {
-        if (generation.scores(pass))
-            inputs.at(pass) = whole_groups(inputs.at(pass), collectives.share_of(groups), collectives);
+    // The groups of a rollout that is scored have consecutive numbers.
+    const Share places = collectives.share_of(std::ssize(plan.groups));
+    const Share groups{plan.groups.front().number + places.begin, plan.groups.front().number + places.end};
+    for (int pass = 0; pass < generation.passes() && plan.samples_per_prompt > 1; ++pass) {
+        if (generation.scores(pass)) inputs.at(pass) = whole_groups(inputs.at(pass), groups, collectives);
     }
     try {
         for (const size_t pass : {0, 1}) own.scores.at(pass) = rewards.score(inputs.at(pass));

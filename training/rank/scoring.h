@@ -4,12 +4,13 @@
 #include "contract/records.h"
 #include "distributed/collectives.h"
 #include "rank/experience.h"
+#include "rank/rollout_plan.h"
 
 namespace reins {
 
 // Adds to `own` the scores of this rank's share of the groups, or else why a reward is broken. `records` are
 // those of `own.samples`; the rewards see exactly their text.
-void score_share(const std::vector<SampleRecord>& records, int64_t groups, int group_size,
+void score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
                  const GenerationConfig& generation, RewardSet& rewards, Collectives& collectives,
                  Experiences& own);
 

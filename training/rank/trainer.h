@@ -1,25 +1,16 @@
 // One rank's side of a run: it carries out the supervisor's orders.
 #pragma once
 
-#include "algorithms/controls.h"
-#include "rank/optimizer.h"
-#include "rank/rollout.h"
+#include "rank/evaluation.h"
+#include "rank/step.h"
 
 namespace reins {
-
-// All that a checkpoint holds besides tensors. It is the same on every rank.
-struct TrainerState {
-    int64_t prompts_used = 0;
-    int64_t updates = 0;
-    double kl_coef = 0;
-    double kl_coef_setting = 0;  // to see that a resume has changed it
-    Moments scores;
-    int idle_steps = 0;  // in a row, with no update
-};
 
 class Trainer {
 public:
     Trainer(const Launch& launch, Config config, Collectives& collectives);
+    Trainer(const Trainer&) = delete;
+    Trainer& operator=(const Trainer&) = delete;
 
     const Actors& actors() const { return actors_; }
 
@@ -29,14 +20,15 @@ public:
     Report save(const fs::path& folder) const;
 
 private:
+    void load_data(const Launch& launch);
+    void count_idle_step(const Updates& updates);
+
     Config config_;
     Collectives& collectives_;
     Actors actors_;
     Optimizer optimizer_;
-    PromptMaker maker_;
-    std::vector<UsableRow> train_rows_;
-    std::vector<UsableRow> eval_rows_;
-    PromptOrder order_;
+    Step step_;
+    std::vector<HeldOutSet> held_out_;
     TrainerState state_;
 };
 

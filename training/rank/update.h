@@ -1,31 +1,39 @@
-// The learning half of a step: advantages for the samples, and epochs of optimizer updates on them.
+// The optimizer updates of one step, whatever the algorithm.
 #pragma once
 
-#include "algorithms/controls.h"
 #include "rank/actors.h"
-#include "rank/experience.h"
 #include "rank/optimizer.h"
+#include "rank/tally.h"
 
 namespace reins {
 
-// Gives every scored sample its advantages and returns, and adds its score to `score_moments`.
-void add_advantages(std::vector<Experience>& samples, const AlgorithmConfig& config, double kl_coef,
-                    Moments& score_moments);
+class Updates {
+public:
+    // `before` is the number that earlier steps made.
+    Updates(int step, int64_t before, const Config& config, Actors& actors, Optimizer& optimizer,
+            Collectives& collectives);
 
-struct UpdatePlan {
-    int step = 0;
-    double lr = 0;
-    int64_t updates_before = 0;
+    // All ranks together. `passes` calls learn() for each of this rank's forward passes, which may be none.
+    void make(const std::function<void()>& passes);
+    // `begins_last` for the first loss of the rank's last samples in this update.
+    void learn(const Loss& loss, bool begins_last);
+
+    Tally& tally() { return tally_; }
+    int applied() const { return applied_; }
+    int skipped() const { return skipped_; }  // for a gradient that was not finite
+    // All ranks together.
+    Json metrics() const;
+
+private:
+    Actors& actors_;
+    Optimizer& optimizer_;
+    Collectives& collectives_;
+    LearningRates rates_;
+    int64_t before_;
+    Tally tally_;
+    int applied_ = 0;
+    int skipped_ = 0;
+    double norms_ = 0;
 };
-
-struct UpdateResult {
-    int applied = 0;
-    int skipped = 0;  // for a gradient that was not finite
-    Json metrics = Json::object();
-};
-
-UpdateResult update_policy(const std::vector<Experience>& samples, const UpdatePlan& plan,
-                           const Config& config, Actors& actors, Optimizer& optimizer,
-                           Collectives& collectives);
 
 }  // namespace reins
