@@ -17,7 +17,7 @@ def diagnoses(run):
 
 @pytest.mark.parametrize(
     "ranks, victim, cause",
-    [(1, 0, signal.SIGKILL), (2, 0, signal.SIGSEGV), (2, 1, signal.SIGKILL), (3, 1, signal.SIGTERM)],
+    [(1, 0, signal.SIGKILL), (2, 0, signal.SIGSEGV), (2, 1, signal.SIGKILL), (3, 1, signal.SIGUSR1)],
 )
 def test_a_dead_rank_fails_the_run_is_named_and_leaves_nothing(live, ranks, victim, cause):
     run = live(**{"devices.ranks": ranks})
@@ -55,19 +55,6 @@ def test_a_killed_supervisor_takes_the_ranks_along_and_the_run_resumes(live, ran
     steps = run.records("metrics")[-1]["step"] + 1
     run.resume({"steps": steps})
     assert [record["step"] for record in run.records("metrics")] == list(range(steps + 1))
-
-
-def test_a_frozen_rank_is_named_and_the_alarm_clears(live):
-    run = live()
-    frozen = run.status()["ranks"][1]["pid"]
-    os.kill(frozen, signal.SIGSTOP)
-    status = run.wait_for(lambda status: status["diagnosis"])
-    assert [rank["state"] for rank in status["ranks"]] == ["waiting", "silent"]
-    assert status["diagnosis"]["rank"] == 1
-    os.kill(frozen, signal.SIGCONT)
-    run.wait_for(
-        lambda now: not now["diagnosis"] and now["step"] > status["step"] and now["state"] == "running"
-    )
 
 
 @pytest.mark.parametrize("thaws", [True, False])

@@ -137,3 +137,15 @@ def test_a_broken_reward_still_saves_a_sharded_run(job, tmp_path):
     run = Run(tmp_path / "run").train(job | settings | layout(3, "full"), expect=1)
     assert "ZeroDivisionError" in run.status()["diagnosis"]["text"]
     assert not any(np.isnan(tensor).any() for tensor in run.tensors(1, "weights").values())
+
+
+@pytest.mark.parametrize("sharding", ["none", "full"])
+def test_offloaded_models_are_away_between_their_phases_and_change_nothing(job, whole, tmp_path, sharding):
+    run = Run(tmp_path).train(job | UNEVEN | layout(2, sharding) | {"devices.offload": True})
+    assert_same_run(run, whole)
+    held = next(event for event in run.records("events") if "weight_bytes" in event)
+    total = weight_bytes(whole) / (2 if sharding == "full" else 1)
+    assert held["weight_bytes"] + held["offloaded_bytes"] == pytest.approx(total, rel=0.01)
+    assert held["weight_bytes"] == pytest.approx(
+        4 * held["trained_parameters"] / (2 if sharding == "full" else 1), rel=0.01
+    )

@@ -4,6 +4,7 @@ import json
 
 import pytest
 import torch
+from algorithm_jobs import VARIANTS, settings_for
 from parity.reference_ppo import assert_run_follows_reference
 from programs import Run, answers, reins, relative_difference, set_flags
 from small_models import save_adapter, save_family, save_policy
@@ -116,3 +117,22 @@ def test_more_ranks_than_gpus_are_refused_and_hidden_gpus_do_not_count():
 def test_auto_takes_every_gpu(tmp_path):
     run = Run(tmp_path).train({"steps": 1, "devices": {}})
     assert [rank["device"] for rank in run.status()["ranks"]] == [f"cuda:{n}" for n in range(GPUS)]
+
+
+@pytest.mark.parametrize("sharding", ["none", "full"])
+def test_offloaded_models_give_pytorchs_updates(job, cuda, tmp_path, sharding):
+    settings = {"steps": 2, "optimizer.eps": 1e-5, "devices.sharding": sharding, "devices.offload": True}
+    assert_run_follows_reference(Run(tmp_path).train(job | cuda | settings))
+
+
+def test_a_rank_reports_its_gpus_health(cuda, live):
+    gpu = live(**cuda).wait_for(lambda status: status["ranks"][0]["gpu"], 10)["ranks"][0]["gpu"]
+    assert gpu["memory_total_bytes"] >= torch.cuda.get_device_properties(0).total_memory
+    assert 0 < gpu["celsius"] < 120
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_algorithm_has_the_cpus_gradient(job, cuda, tmp_path, variant):
+    settings = settings_for(variant, job, tmp_path) | {"steps": 2}
+    cpu, gpu = Run(tmp_path / "cpu").train(settings), Run(tmp_path / "gpu").train(settings | cuda)
+    assert relative_difference(gpu.tensors(2, "first_moment"), cpu.tensors(2, "first_moment")) < 1e-4

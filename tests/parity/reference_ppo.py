@@ -1,9 +1,13 @@
-"""PPO written plainly from its formulas, one sample at a time in float64, on transformers' models."""
+"""PPO written plainly from its formulas, one sample at a time in float64, on transformers' models.
+
+REINFORCE++ is the case with values of 0, no discount and no value loss.
+"""
 
 import pytest
 import torch
 from programs import relative_difference
 from references import load_policy
+from transformers import AutoModelForSequenceClassification
 
 
 class ReferencePpo:
@@ -11,6 +15,8 @@ class ReferencePpo:
 
     def __init__(self, config):
         self.config = config
+        if config["algorithm"]["name"] == "reinforce++":
+            config["algorithm"] |= {"gamma": 1, "lambda": 1, "value_weight": 0, "value_clip": 0}
         policy = config["policy"]
         self.policy, self.reference = (
             load_policy(policy["model"], policy["adapter"], policy["quantization"] == "nf4", torch.double)
@@ -29,7 +35,17 @@ class ReferencePpo:
             layers = range(self.policy.config.n_layer)[-top:]
             kept = ("transformer.ln_f.", *(f"transformer.h.{layer}." for layer in layers))
             self.trained = {name: value for name, value in self.trained.items() if name.startswith(kept)}
-        self.trained |= {f"v_head.summary.{name}": value for name, value in self.head.named_parameters()}
+        self.critic, critics = None, {}
+        if critic := config["algorithm"].get("critic"):
+            start = critic["model"] or policy["model"]
+            self.critic = (
+                AutoModelForSequenceClassification.from_pretrained(start, num_labels=1).double().eval()
+            )
+            if not critic["model"]:
+                torch.nn.init.zeros_(self.critic.score.weight)
+            critics = {f"critic.{name}": value for name, value in self.critic.named_parameters()}
+        elif config["algorithm"]["name"] == "ppo":
+            self.trained |= {f"v_head.summary.{name}": value for name, value in self.head.named_parameters()}
 
         options = config["optimizer"]
         self.optimizer = torch.optim.AdamW(
@@ -44,6 +60,11 @@ class ReferencePpo:
             betas=(options["beta1"], options["beta2"]),
             eps=options["eps"],
         )
+        if critics:
+            self.optimizer.add_param_group(
+                {"params": list(critics.values()), "lr": critic["lr"], "weight_decay": 0}
+            )
+            self.trained |= critics
         self.kl_coef = config["algorithm"]["kl"]["coef"]
         self.scores_seen = []
 
@@ -54,10 +75,14 @@ class ReferencePpo:
         hidden, logits = (
             all_places[0, len(prompt) - 1 : -1] for all_places in (output.hidden_states[-1], output.logits)
         )
+        head = self.head
+        if self.critic:
+            hidden = self.critic.base_model(torch.tensor([prompt + response]))[0][0, len(prompt) - 1 : -1]
+            head = self.critic.score
         logprobs = (logits / self.config["generation"]["temperature"]).log_softmax(-1)
         return (
             logprobs[range(len(response)), response],
-            self.head(hidden)[:, 0],
+            head(hidden)[:, 0],
             -(logprobs.exp() * logprobs).sum(-1),
         )
 
@@ -124,6 +149,8 @@ class ReferencePpo:
 
         names = ["loss/total", "loss/policy", "loss/value", "policy/clip_fraction", "grad/norm"]
         metrics = dict(zip(names, torch.stack(updates).mean(0).tolist(), strict=True))
+        if options["name"] != "ppo":
+            del metrics["loss/value"]
         kl = sum(kl.sum().item() for kl in kls) / len(samples)
         metrics |= {"kl/sequence": kl, "kl/coef": self.kl_coef, "policy/entropy": entropy.mean().item()}
         if target := options["kl"]["target"]:

@@ -2,7 +2,10 @@
 #include <QTest>
 #include <csignal>
 
+#include "contract/mismatch.h"
 #include "supervisor/health.h"
+#include "supervisor/pace.h"
+#include "vitals/nvml.h"
 
 using namespace reins;
 using enum RankState;
@@ -83,6 +86,60 @@ private slots:
             judge({failed(RankFailure::Kind::Own, 0), failed(RankFailure::Kind::Refused, 0.1)});
         QCOMPARE(*verdict.diagnosis->rank, 1);
         QVERIFY(verdict.refused);
+    }
+
+    void ranks_that_stall_together_are_all_named_with_the_reward() {
+        RankSigns stuck = rank(31);
+        stuck.beat = {.phase = "reward", .reward = "judge"};
+        stuck.stack = "poll";
+        const Verdict verdict = judge({rank(31, "#7"), stuck, stuck, stuck});
+        QCOMPARE(verdict.diagnosis->text,
+                 "Rank 1 lives but makes no progress in the reward phase, in the reward \"judge\". The same "
+                 "holds for "
+                 "ranks 2-3. The other ranks wait for it.");
+        QCOMPARE(verdict.diagnosis->stack, "poll");
+    }
+
+    void a_mismatch_among_many_ranks_is_one_sentence_and_blames_the_odd_one() {
+        std::vector<std::string> calls(64, "#9 a");
+        calls[17] = "#9 b";
+        const Mismatch mismatch(calls);
+        QVERIFY2(std::string(mismatch.what()).find(": ranks 0-16, 18-63 are in #9 a; rank 17 is in #9 b.") !=
+                     std::string::npos,
+                 mismatch.what());
+        QCOMPARE(mismatch.odd_rank(), 17);
+        QCOMPARE(Mismatch({"#9 a", "#9 b"}).odd_rank(), -1);
+    }
+
+    void a_rank_is_slow_after_four_steps_and_until_two_good_ones() {
+        const std::vector<Effort> even = {{2, 100}, {2, 100}, {2, 100}};
+        const std::vector<Effort> uneven = {{2, 100}, {2, 100}, {3.5, 100}};
+        Pace pace;
+        for (const auto* step : {&uneven, &uneven, &uneven, &even, &uneven, &uneven, &uneven}) {
+            pace.add_step(*step);
+            QVERIFY(!pace.diagnosis());
+        }
+        for (const auto* step : {&uneven, &even, &uneven, &even}) {
+            pace.add_step(*step);
+            QVERIFY(
+                pace.diagnosis()->text.starts_with("Rank 2 is steadily slower, which costs 1.5 s a step"));
+        }
+        pace.add_step(even);
+        QVERIFY(!pace.diagnosis() && !pace.is_slow(2));
+    }
+
+    void a_larger_share_of_the_batch_is_no_slowness() {
+        Pace pace;
+        for (int step = 0; step < 9; ++step) pace.add_step({{0.1, 0}, {2, 100}, {2, 100}, {4, 200}});
+        QVERIFY(!pace.diagnosis());
+    }
+
+    void nvml_gives_what_the_gpu_can_tell() {
+        const GpuHealth health = GpuMonitor("00000000:3B:00.0", STAND_IN_NVML).read().value();
+        QVERIFY(health.use_percent == 97 && health.celsius == 71 && health.memory_total_bytes == 80e9 &&
+                !health.watts);
+        QVERIFY(!GpuMonitor("00000000:01:00.0", STAND_IN_NVML).read());
+        QVERIFY(!GpuMonitor("00000000:3B:00.0", "libno-such-driver.so").read());
     }
 };
 

@@ -1,3 +1,9 @@
 reins_test(tensors SOURCES test_tensors.cpp LINK reins_algorithms reins_distributed reins_generation)
 # LibTorch has members named `slots`.
 target_compile_definitions(test_tensors PRIVATE QT_NO_KEYWORDS)
+
+# tests/e2e/test_diagnosis.py runs it in place of reins-rank.
+add_executable(enqueuing_rank enqueuing_rank.cpp)
+target_link_libraries(enqueuing_rank PRIVATE reins_rank)
+target_compile_options(enqueuing_rank PRIVATE -O0)
+set_target_properties(enqueuing_rank PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)

@@ -7,8 +7,12 @@
 #include <future>
 
 #include "algorithms/controls.h"
+#include "algorithms/grpo.h"
 #include "algorithms/ppo.h"
+#include "algorithms/reinforce.h"
+#include "algorithms/rloo.h"
 #include "distributed/collectives.h"
+#include "distributed/groups.h"
 #include "generation/sampling.h"
 #include "models/output_head.h"
 #include "models/packing.h"
@@ -37,6 +41,12 @@ class TensorsTest : public QObject {
             numbers(log_ratios).requires_grad_(), zeros, zeros, zeros, numbers(advantages), zeros, in_update};
     }
 
+    // Responses of one token, with no KL.
+    static Rollout scored(const std::vector<double>& scores, const std::vector<int64_t>& groups) {
+        const at::Tensor zeros = at::zeros_like(numbers(scores)).unsqueeze(1);
+        return {zeros + 1, zeros, zeros, zeros, numbers(scores), 0.1, at::tensor(groups)};
+    }
+
     // Runs `work` on each of three ranks, in threads, and gives what each returns or throws.
     static std::vector<std::string> on_three_ranks(const std::function<std::string(Collectives&)>& work) {
         const QTemporaryDir folder;
@@ -44,8 +54,10 @@ class TensorsTest : public QObject {
         std::vector<std::future<std::string>> futures(3);
         for (int rank = 0; rank < 3; ++rank) {
             futures[rank] = std::async(std::launch::async, [&, rank]() -> std::string {
-                groups[rank] = std::make_unique<Collectives>(folder.filePath("store").toStdString(), rank, 3,
-                                                             at::kCPU, std::chrono::seconds(60));
+                groups[rank] = std::make_unique<Collectives>([&] {
+                    return join_groups(
+                        {.rendezvous = folder.filePath("store").toStdString(), .rank = rank, .ranks = 3});
+                });
                 try {
                     return work(*groups[rank]);
                 } catch (const std::runtime_error& error) {
@@ -130,6 +142,59 @@ private Q_SLOTS:
         VERIFY_NEAR(sum, {0.25});
     }
 
+    void leave_one_out_compares_with_the_others_alone() {
+        VERIFY_NEAR(rloo_advantages(scored({1, 0, 0, 0, 5}, {0, 0, 0, 0, 1}), {}).advantages,
+                    {1, -1.0 / 3, -1.0 / 3, -1.0 / 3, 0});
+    }
+
+    void groups_are_by_prompt_and_equal_scores_give_exactly_zero() {
+        // Three times 0.1 sums to 0.30000000000000004.
+        const Rollout rollout = scored({0.1, 0, 0.1, 0, 0.1, 7}, {4, 2, 4, 2, 4, 9});
+        QVERIFY(!grpo_advantages(rollout, {}).advantages.any().item<bool>());
+        QVERIFY(!rloo_advantages(rollout, {}).advantages.any().item<bool>());
+        QVERIFY(!reinforce_advantages(scored({0.1, 0.1, 0.1}, {0, 1, 2}), {}).advantages.any().item<bool>());
+    }
+
+    void a_large_offset_costs_a_group_no_digits() {
+        VERIFY_NEAR(grpo_advantages(scored({1e9 + 2, 1e9 + 4}, {0, 0}), {}).advantages, {-0.70706, 0.70706});
+    }
+
+    void k3_and_its_gradient_stay_finite_far_from_the_reference() {
+        LossInput input = tokens({0, 0}, {0, 0}, 2);
+        input.logprobs = at::zeros({2}).requires_grad_();
+        input.reference_logprobs = at::tensor({100.0F, -100.0F});
+        input.kl_coef = 1;
+        const Loss loss = grpo_loss(input, ppo());
+        loss.total.backward();
+        QVERIFY(std::abs(loss.total.item<double>() / ((std::exp(20) - 21 + 19) / 2) - 1) < 1e-6);
+        QVERIFY(input.logprobs.grad().isfinite().all().item<bool>());
+    }
+
+    void grpos_three_means_weigh_short_responses_differently() {
+        // One token with loss 1 and three with loss 0.
+        LossInput input = tokens({0, 0, 0, 0}, {-1, 0, 0, 0}, 4);
+        input.update_samples = 2;
+        input.lengths = at::tensor({int64_t{1}, int64_t{3}});
+        input.longest_response = 5;
+        AlgorithmConfig config = ppo();
+        for (const auto& [mean, expected] :
+             {std::pair{LossMean::Token, 0.25}, {LossMean::Sequence, 0.5}, {LossMean::Constant, 0.1}}) {
+            config.mean = mean;
+            VERIFY_NEAR(grpo_loss(input, config).total, {expected});
+        }
+    }
+
+    void the_length_penalty_rises_over_the_last_tokens() {
+        const auto at_length = [](int length) { return length_penalty(length, 20, {4, 2}); };
+        VERIFY_NEAR(numbers({at_length(3), at_length(16), at_length(17), at_length(20)}), {0, 0, 0.5, 2});
+    }
+
+    void pass_at_k_draws_without_putting_back() {
+        // Of the 10 pairs among 5 samples, 3 have neither of the 2 that pass.
+        VERIFY_NEAR(numbers({pass_at(1, 5, 2), pass_at(2, 5, 2), pass_at(4, 5, 2), pass_at(5, 5, 0)}),
+                    {0.4, 0.7, 1, 0});
+    }
+
     void scores_use_the_running_statistics_of_all_steps() {
         Moments running;
         const ScoreConfig config{.scale = true, .center = true, .clip = 1.1};
@@ -191,11 +256,9 @@ private Q_SLOTS:
             return "it was reduced";
         });
         for (const std::string& result : results) {
-            QVERIFY2(
-                result.find(
-                    "rank 1 is in #1 all_reduce of 5 Float at gradients; rank 2 is in #1 all_reduce of 4") !=
-                    std::string::npos,
-                result.c_str());
+            QVERIFY2(result.find("ranks 0, 2 are in #1 all_reduce of 4 Float at gradients; rank 1 is in #1 "
+                                 "all_reduce of 5") != std::string::npos,
+                     result.c_str());
         }
     }
 };

@@ -1,0 +1,56 @@
+"""A small job for each algorithm, over the `job` fixture, with batches that divide badly."""
+
+import json
+
+PAIRS = [
+    ("a", " good one", " bad"),
+    ("The film", " is a joy from start to end", " drags"),
+    ("I saw it twice, and", " liked it", " slept through it both times"),
+    ("Why?", " Because.", " No"),
+    ("é", "tait beau", "tait long"),
+    ("One two three four", " five", " six seven eight"),
+    ("It is", " so", " not so"),
+]
+
+VARIANTS = {
+    "grpo": {"name": "grpo", "kl": {"coef": 0.1}},
+    "dapo": {
+        "name": "grpo",
+        "resample": 2,
+        "mask_truncated": True,
+        "clip_high": 0.28,
+        "ratio": "sequence",
+        "mean": "sequence",
+    },
+    "rloo": {"name": "rloo"},
+    "reinforce++": {"name": "reinforce++", "score": {"scale": True}},
+    "critic": {"name": "ppo", "critic": {"lr": 3e-3}},
+    "sft": {"name": "sft"},
+    "reward_model": {"name": "reward_model"},
+    "dpo": {"name": "dpo"},
+}
+OFFLINE = ("sft", "reward_model", "dpo")
+
+
+def write_rows(file, rows):
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return file
+
+
+def settings_for(variant, job, folder):
+    settings = {key: value for key, value in job.items() if not key.startswith(("algorithm", "batch"))}
+    # A key's bias has a gradient of rounding noise, which Adam's default epsilon would turn into whole steps.
+    settings |= {"algorithm": VARIANTS[variant], "optimizer.eps": 1e-5}
+    if variant == "dapo":
+        # Rare enough that some groups have no spread.
+        settings["rewards"] = [{"type": "regex", "pattern": "[a-h]"}]
+    if variant not in OFFLINE:
+        return settings | {"batch": {"prompts": 3, "samples_per_prompt": 3, "mini": 7, "epochs": 1}}
+    names = ("prompt", "completion") if variant == "sft" else ("prompt", "chosen", "rejected")
+    file = write_rows(folder / "examples.jsonl", [dict(zip(names, pair, strict=False)) for pair in PAIRS])
+    return settings | {
+        "rewards": [],
+        "data.train": file,
+        "data.eval": file,
+        "batch": {"prompts": 5, "mini": 3},
+    }

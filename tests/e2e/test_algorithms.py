@@ -1,0 +1,187 @@
+"""The invariants of docs/training.md for each algorithm, and batches that can teach little or nothing."""
+
+import math
+import os
+import signal
+
+import numpy as np
+import pytest
+from algorithm_jobs import OFFLINE, VARIANTS, settings_for, write_rows
+from programs import Run, answers, is_alive, relative_difference, wait_until
+from small_models import save_adapter, save_family
+
+
+@pytest.fixture(scope="module", params=VARIANTS)
+def variant(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def settings(variant, job, tmp_path_factory):
+    return settings_for(variant, job, tmp_path_factory.mktemp("data")) | {"steps": 3}
+
+
+@pytest.fixture(scope="module")
+def whole(settings, tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("whole")).train(settings | {"devices.ranks": 1})
+
+
+def figures(run):
+    return [
+        {k: v for k, v in record.items() if not k.startswith("time/")} for record in run.records("metrics")
+    ]
+
+
+def assert_same_training(run, whole):
+    for ours, theirs in zip(run.samples(), whole.samples(), strict=True):
+        assert (ours["id"], ours["tokens"]["ids"]) == (theirs["id"], theirs["tokens"]["ids"])
+        for field in ("reward", "advantage"):
+            assert ours[field] == pytest.approx(theirs[field], abs=1e-4)
+        assert ours["tokens"]["logprob"] == pytest.approx(theirs["tokens"]["logprob"], abs=1e-4)
+    assert relative_difference(run.tensors(3, "first_moment"), whole.tensors(3, "first_moment")) < 1e-4
+    assert figures(run)[-1] == pytest.approx(figures(whole)[-1], rel=1e-4, abs=1e-4)
+
+
+def test_the_start_is_neutral(variant, whole):
+    if variant == "sft":
+        assert whole.metrics(3)["eval/loss/total"] < whole.metrics(0)["eval/loss/total"]
+    elif variant in OFFLINE:
+        assert whole.metrics(0)["eval/loss/total"] == pytest.approx(math.log(2), abs=1e-6)
+        assert whole.metrics(0)["eval/preference/accuracy"] == pytest.approx(0.5)
+        assert [sample["reward"] for sample in whole.samples(1)[:6]] == [0] * 6
+        assert whole.metrics(3)["eval/preference/margin"] > 0
+    else:
+        assert whole.metrics(1)["kl/sequence"] == 0 != whole.metrics(3)["kl/sequence"]
+        assert all(whole.metrics(step)["policy/first_ratio_error"] < 1e-3 for step in (1, 2, 3))
+
+
+def test_padding_ranks_sharding_and_a_resume_on_others_change_nothing(settings, whole, tmp_path):
+    # The last update has two samples, so one of three ranks has none.
+    first = {
+        "steps": 2,
+        "batch.micro": 1,
+        "devices.ranks": 3,
+        "devices.sharding": "full",
+        "devices.offload": True,
+    }
+    run = Run(tmp_path).train(settings | first)
+    run.resume({"steps": 3, "batch.micro": 2, "devices.ranks": 2, "devices.sharding": "optimizer"})
+    assert_same_training(run, whole)
+
+
+def test_resuming_changes_nothing_bit_for_bit(settings, whole, tmp_path):
+    run = Run(tmp_path).train(settings | {"devices.ranks": 1, "steps": 2})
+    run.resume({"steps": 3})
+    assert (figures(run), run.records("samples"), run.state(3)) == (
+        figures(whole),
+        whole.records("samples"),
+        whole.state(3),
+    )
+    np.testing.assert_equal(run.tensors(3, "weights"), whole.tensors(3, "weights"))
+
+
+def test_with_lora_on_nf4_sharding_changes_nothing(settings, tmp_path):
+    policy = {"model": save_family(tmp_path / "base", "qwen2"), "lora": {"rank": 2}, "quantization": "nf4"}
+    adapted = settings | {"policy": policy | {"precision": "float32"}, "data.eval": None}
+    plain = Run(tmp_path / "plain").train(adapted | {"devices.ranks": 1})
+    assert all("base_model.model." in name for name in plain.tensors(3, "weights"))
+    assert_same_training(Run(tmp_path / "full").train(adapted | {"devices.sharding": "full"}), plain)
+
+
+def test_the_reward_is_the_texts(variant, whole):
+    if variant == "reward_model":
+        samples = whole.samples(3, "eval")
+        rewards = f'rewards=[{{"type": "classifier", "model": "{whole.folder}"}}]'
+        command = ["offline", "--set", rewards]
+    elif variant in OFFLINE:
+        pytest.skip("it has no reward")
+    else:
+        samples, command = whole.records("samples"), [whole.folder / "config.json"]
+    scored = answers(
+        "score", *command, lines=[{"prompt": s["prompt"], "response": s["response"]} for s in samples]
+    )
+    assert [s["reward"] for s in samples] == pytest.approx([s["reward"] for s in scored], abs=1e-4)
+
+
+def test_a_run_ends_as_one(settings, live):
+    run = live(**settings | {"steps": 100_000, "checkpoint.every": 0})
+    before = run.status()
+    os.kill(before["ranks"][1]["pid"], signal.SIGKILL)
+    wait_until(lambda: not is_alive(before["pid"]) and not is_alive(before["ranks"][0]["pid"]), seconds=5)
+    assert run.status()["diagnosis"]["text"].startswith("Rank 1 was killed")
+
+
+def scripted(folder, scores, **algorithm):
+    """One GRPO step. Row i's samples get scores[i], as Python source."""
+    (folder / "reward.py").write_text(
+        "import collections\nseen = collections.Counter()\n"
+        "def reward(scores, **kwargs):\n"
+        "    return [eval(text)[seen.update([text]) or seen[text] - 1] for text in scores]\n"
+    )
+    rows = write_rows(
+        folder / "rows.jsonl", [{"prompt": f"p{i}", "scores": text} for i, text in enumerate(scores)]
+    )
+    return {
+        "steps": 1,
+        "algorithm": {"name": "grpo"} | algorithm,
+        "data": {"train": rows, "shuffle": False},
+        "rewards": [{"type": "python", "file": folder / "reward.py", "workers": 1, "max_failures": 1}],
+        "batch": {"prompts": len(scores), "samples_per_prompt": 3},
+    }
+
+
+def test_missing_scores_and_rounding_make_no_advantage(tmp_path):
+    scores = ["[2, float('nan'), 4]", "[0.1 + 0.2, 0.3, 0.3]", "[None, None, 5]"]
+    # Of nine samples on two ranks, the second group spans both.
+    run = Run(tmp_path / "run").train(scripted(tmp_path, scores))
+    advantages = [sample["advantage"] for sample in run.samples(1)]
+    assert advantages[:3] == pytest.approx([-0.707, None, 0.707], abs=1e-3)
+    assert advantages[3:] == [0, 0, 0, None, None, 0]
+    assert (run.metrics(1)["reward/unscored"], run.metrics(1)["group/no_spread"]) == (3, pytest.approx(2 / 3))
+
+
+def test_flat_groups_are_replaced_by_the_next_prompts_and_still_recorded(tmp_path):
+    scores = ["[1, 1, 1]", "[0, 1, 2]", "[3, 3, 3]", "[2, 1, 0]", "[9, 9, 8]"]
+    settings = scripted(tmp_path, scores, resample=5, divide_by_std=False) | {"batch.prompts": 2}
+    run = Run(tmp_path / "run").train(settings)
+    assert [(s["row"], s["group"]) for s in run.samples(1)] == [
+        (row, row) for row in range(4) for _ in range(3)
+    ]
+    assert [s["advantage"] for s in run.samples(1)] == [None] * 3 + [-1, 0, 1] + [None] * 3 + [1, 0, -1]
+    assert (run.metrics(1)["group/resampled"], run.state(1)["prompts_used"]) == (2, 4)
+
+
+def test_steps_whose_responses_are_all_masked_make_no_update_and_say_so(tmp_path):
+    generation = {"max_new_tokens": 2, "min_new_tokens": 2}
+    run = Run(tmp_path).train(
+        {"steps": 4, "algorithm": {"name": "grpo", "mask_truncated": True}, "generation": generation}
+    )
+    assert run.state(4)["updates"] == 0
+    assert run.metrics(4)["response/masked"] == 32 * 8
+    assert any("all their responses are cut off" in event["text"] for event in run.records("events"))
+
+
+@pytest.mark.parametrize("name", ["ppo", "reinforce++"])
+def test_one_response_token_in_all_gives_a_finite_loss(tmp_path, name):
+    reward = {"type": "length", "target": 7}
+    settings = {"steps": 1, "algorithm": {"name": name}, "batch.prompts": 1, "generation.max_new_tokens": 1}
+    run = Run(tmp_path).train(settings | {"rewards": [reward], "batch.epochs": 1})
+    (sample,) = run.samples(1)
+    assert sample["advantage"] == sample["reward"] < 0
+    assert run.metrics(1)["loss/policy"] == pytest.approx(-sample["reward"])
+
+
+def test_a_critic_that_starts_from_the_reward_adapter_values_as_it_scores(job, tmp_path):
+    base = save_family(tmp_path / "base", "llama")
+    adapter = save_adapter(tmp_path / "reward", base, labels=1)
+    settings = job | {
+        "steps": 1,
+        "policy": {"model": base, "lora": {"rank": 2}, "precision": "float32"},
+        "rewards": [{"type": "adapter", "path": adapter}],
+        "algorithm.critic": {"model": adapter},
+    }
+    run = Run(tmp_path / "run").train(settings)
+    # The first value is that of the prompt alone.
+    lines = [{"prompt": sample["prompt"], "response": ""} for sample in run.samples(1)]
+    scores = [line["reward"] for line in answers("score", run.folder / "config.json", lines=lines)]
+    assert [sample["tokens"]["value"][0] for sample in run.samples(1)] == pytest.approx(scores, abs=1e-4)

@@ -1,0 +1,215 @@
+"""Each fault of docs/diagnosis.md on real processes, over Gloo and collectives that return at enqueue."""
+
+import os
+import re
+import resource
+import shlex
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import programs
+import pytest
+from programs import REINS, Run, is_alive, reins, relative_difference, wait_until
+
+RANKS = {"gloo": REINS.with_name("reins-rank"), "enqueue": REINS.parent.parent / "tests" / "enqueuing_rank"}
+
+# It dawdles on the rank whose process id is in the file beside it.
+REWARD = """
+import os, pathlib, time
+
+def dawdles():
+    file = pathlib.Path(__file__).with_name("dawdler")
+    rank = pathlib.Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(") ")[2].split()[1]
+    return file.exists() and file.read_text() == rank
+
+def reward(completions, hangs, **kwargs):
+    while dawdles():
+        time.sleep(0.05 if hangs else 0.6)
+        if not hangs:
+            break
+    return [len(text) for text in completions]
+"""
+
+
+def use_rank(kind, prefix, monkeypatch):
+    """The test then runs a private copy of the programs. Returns its reins-rank."""
+    (prefix / "bin").mkdir()
+    (prefix / "share").symlink_to(REINS.parent.parent / "share")
+    monkeypatch.setattr(programs, "REINS", Path(shutil.copy(REINS, prefix / "bin")))
+    (prefix / "bin" / "reins-rank").symlink_to(RANKS[kind])
+    return prefix / "bin" / "reins-rank"
+
+
+@pytest.fixture(params=RANKS)
+def rank_program(request, tmp_path, monkeypatch):
+    return use_rank(request.param, tmp_path, monkeypatch)
+
+
+def dawdling(folder, hangs):
+    (folder / "reward.py").write_text(REWARD)
+    reward = {"name": "lazy", "type": "python", "file": folder / "reward.py", "workers": 1}
+    return {"rewards": [reward | {"arguments": {"hangs": hangs}}], "batch.prompts": 8}
+
+
+def told(run, seconds):
+    """The diagnosis, once it is the same in the status, the events, the terminal's log and `reins status`."""
+    status = run.wait_for(lambda status: status["diagnosis"], seconds)
+    text = status["diagnosis"]["text"]
+    assert text in [event["text"] for event in run.records("events") if event["type"] == "diagnosis"]
+    assert f"diagnosis: {text}" in (run.folder / "logs" / "supervisor.log").read_text()
+    assert text in reins("status", run.folder).stdout
+    return status
+
+
+def test_a_crash_is_told_with_its_signal_phase_stack_and_log(rank_program, live):
+    run = live(**{"devices.ranks": 3, "devices.sharding": "full"})
+    ranks = [rank["pid"] for rank in run.status()["ranks"]]
+    os.kill(ranks[2], signal.SIGSEGV)
+    diagnosis = told(run, 5)["diagnosis"]
+    assert re.match(r"Rank 2 was killed by SIGSEGV \(signal 11\) in the \w+ phase", diagnosis["text"])
+    assert "reins::work_as_rank" in diagnosis["stack"]
+    assert "Rank 2 of 3" in diagnosis["log"]
+    wait_until(lambda: not any(map(is_alive, ranks)), 5)
+
+
+def test_out_of_memory_names_the_phase_and_the_setting(rank_program, live):
+    run = live(**{"batch": {"prompts": 256, "mini": 256, "epochs": 1}, "devices.sharding": "optimizer"})
+    reins("pause", run.folder)
+    pid = run.status()["ranks"][1]["pid"]
+    size = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.prlimit(pid, resource.RLIMIT_AS, (size + 1_000_000,) * 2)
+    run.resume()
+    text = told(run, 5)["diagnosis"]["text"]
+    assert re.match(r"Rank 1 failed in the \w+ phase: It ran out of memory. Lower batch.micro", text)
+
+
+def test_a_frozen_rank_is_named_and_the_alarm_clears(rank_program, live):
+    run = live()
+    frozen = run.status()["ranks"][1]["pid"]
+    os.kill(frozen, signal.SIGSTOP)
+    status = told(run, 10)
+    assert [rank["state"] for rank in status["ranks"]] == ["waiting", "silent"]
+    assert re.fullmatch(r"Rank 1 has gone silent.* The other ranks wait for it.", status["diagnosis"]["text"])
+    os.kill(frozen, signal.SIGCONT)
+    run.wait_for(
+        lambda now: not now["diagnosis"] and now["step"] > status["step"] and now["state"] == "running"
+    )
+
+
+def test_a_stall_names_the_reward_with_both_stacks_and_clears(rank_program, live, tmp_path):
+    run = live(**dawdling(tmp_path, hangs=True) | {"health.stall_seconds": 3})
+    (tmp_path / "dawdler").write_text(str(run.status()["ranks"][1]["pid"]))
+    run.wait_for(lambda status: status["diagnosis"] and "reward phase" in status["diagnosis"]["text"], 3 + 5)
+    status = told(run, 1)
+    assert status["diagnosis"]["text"] == (
+        'Rank 1 lives but makes no progress in the reward phase, in the reward "lazy". '
+        "The other ranks wait for it."
+    )
+    assert [rank["state"] for rank in status["ranks"]] == ["waiting", "stalled"]
+    assert "reins::RewardSet::score" in status["diagnosis"]["stack"]
+    assert re.search(r'reward.py", line \d+ in reward', status["diagnosis"]["log"])
+    (tmp_path / "dawdler").unlink()
+    run.wait_for(lambda now: not now["diagnosis"] and now["step"] > status["step"])
+
+
+def test_a_slow_rank_is_named_with_its_cost_and_a_stop_still_saves(rank_program, live, tmp_path):
+    run = live(**dawdling(tmp_path, hangs=False))
+    reins("pause", run.folder)
+    before = run.status()
+    (tmp_path / "dawdler").write_text(str(before["ranks"][0]["pid"]))
+    run.resume()
+    status = told(run, 60)
+    event = next(event for event in run.records("events") if event["type"] == "diagnosis")
+    assert event["step"] <= before["step"] + 5
+    cost = re.match(r"Rank 0 is steadily slower, which costs ([\d.]+) s a step", status["diagnosis"]["text"])
+    assert float(cost[1]) >= 0.3
+    run.wait_for(lambda now: now["ranks"][0]["state"] == "slow")
+    reins("stop", run.folder)
+    ended = run.status()
+    assert ended["checkpoint_step"] == ended["step"]
+    # The timelines show one at work, and the other waiting for it.
+    slow, other = (rank["timeline"] for rank in ended["ranks"])
+    assert [span for span in slow if span["phase"] == "reward"][-1]["seconds"] >= 0.6
+    assert sum(span["waited"] for span in other) > sum(span["waited"] for span in slow) + 1
+
+
+@pytest.mark.parametrize(
+    "alteration, calls",
+    [
+        (
+            ["batch", "epochs", "3"],
+            r"all_gather at losses; rank 1 is in #\1 all_reduce of \d+ Float at gradients",
+        ),
+        (
+            ["policy", "trainable_layers", "1"],
+            r"all_reduce of (\d+) Float at gradients; "
+            r"rank 1 is in #\1 all_reduce of (?!\2 )\d+ Float at gradients",
+        ),
+    ],
+    ids=["operation", "size"],
+)
+def test_different_collectives_are_named_and_nothing_is_saved(rank_program, tmp_path, alteration, calls):
+    command = [
+        sys.executable,
+        Path(__file__).with_name("altered_rank.py"),
+        rank_program.readlink(),
+        1,
+        *alteration,
+    ]
+    rank_program.unlink()
+    rank_program.write_text(f"#!/bin/sh\nexec {shlex.join(map(str, command))}\n")
+    rank_program.chmod(0o755)
+    run = Run(tmp_path / "run").train({"devices.ranks": 3, "checkpoint.every": 1}, "--detach")
+    run.wait_for(lambda status: status["state"] != "starting")
+    diagnosis = told(run, 10)["diagnosis"]
+    assert re.search(rf"ranks 0, 2 are in #(\d+) {calls}", diagnosis["text"]), diagnosis["text"]
+    assert diagnosis["rank"] == 1
+    assert run.wait_for(lambda status: status["state"] == "failed")["checkpoint_step"] is None
+
+
+@pytest.mark.parametrize("sharding", ["none", "optimizer", "full"])
+def test_collectives_that_return_at_enqueue_give_the_same_gradient(tmp_path, monkeypatch, sharding):
+    settings = {
+        "steps": 1,
+        "data.eval": None,
+        "batch": {"prompts": 5, "epochs": 1},
+        "devices.sharding": sharding,
+    }
+    expected = Run(tmp_path / "gloo").train(settings).tensors(1, "first_moment")
+    use_rank("enqueue", tmp_path, monkeypatch)
+    assert (
+        relative_difference(Run(tmp_path / "late").train(settings).tensors(1, "first_moment"), expected)
+        < 1e-6
+    )
+
+
+def test_a_long_phase_that_makes_progress_is_no_alarm(tmp_path):
+    (tmp_path / "reward.py").write_text(
+        "import time\ndef compute_score(data_source, solution_str, ground_truth, extra_info=None):\n"
+        "    time.sleep(0.25)\n    return len(solution_str)\n"
+    )
+    (tmp_path / "rows.jsonl").write_text('{"prompt": "a", "data_source": "x", "answer": "1"}\n')
+    reward = {"type": "python", "file": tmp_path / "reward.py", "workers": 1}
+    settings = {
+        "steps": 1,
+        "data": {"train": tmp_path / "rows.jsonl"},
+        "rewards": [reward],
+        "health.stall_seconds": 3,
+    }
+    run = Run(tmp_path / "run").train(settings | {"batch.prompts": 36})
+    assert run.metrics(1)["time/reward"] > 4
+    assert not [e for e in run.records("events") if e["type"] == "diagnosis" and "reward phase" in e["text"]]
+
+
+def test_sigterm_to_every_process_saves_and_stops(live, tmp_path):
+    run = live(**dawdling(tmp_path, hangs=False))
+    found = [rank["pid"] for rank in run.status()["ranks"]]
+    for pid in found:
+        found += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    assert len(found) == 6  # each rank, with its reward's two processes
+    for pid in found:
+        os.kill(pid, signal.SIGTERM)
+    status = run.wait_for(lambda status: status["state"] != "running")
+    assert (status["state"], status["checkpoint_step"]) == ("stopped", status["step"])
