@@ -1,4 +1,6 @@
 reins_library(data
-    SOURCES json_lines.cpp prompt_column.cpp prompt_maker.cpp prompts.cpp rows.cpp text_lines.cpp
+    SOURCES answer_spans.cpp example_maker.cpp example_rows.cpp examples.cpp holdout.cpp json_lines.cpp
+            prompt_column.cpp prompt_maker.cpp prompts.cpp row_fields.cpp rows.cpp shared_prompt.cpp
+            text_lines.cpp
     LINK reins_contract reins_text
-    PRIVATE_LINK fmt::fmt PkgConfig::UTF8PROC)
+    PRIVATE_LINK reins_hub reins_rewards fmt::fmt PkgConfig::UTF8PROC)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <ctime>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +35,32 @@ struct Examples {
     std::vector<Example> train;
     std::vector<Example> held_out;  // of data.eval or data.holdout
 };
+
+// Why a row is left out.
+enum class Unusable { TooLong, Empty, NoAnswer, NoPrompt, Same, SameOnceCut };
+
+// What became of a file's rows. They are named by line, or by item, as `unit` says.
+struct ExampleReport {
+    fs::path file;
+    std::string unit;
+    int64_t rows = 0;
+    int64_t plain_prompts = 0;
+    std::map<Unusable, std::vector<int64_t>> left_out;
+    std::vector<int64_t> cut;
+    std::vector<int64_t> trained_on;  // held-out rows whose prompt is also in training
+};
+
+struct ExampleSurvey {
+    Examples examples;
+    std::optional<ExampleReport> train;  // of data.train, with what data.holdout takes from it
+    std::optional<ExampleReport> eval;
+    int limit = 0;  // tokens
+    // The token with which the chat template ends an answer, if generation would not stop at it.
+    std::optional<std::string> unknown_stop;
+};
+
+// For preflight: either file may be unset, and may turn out to have no usable row.
+ExampleSurvey survey_examples(const Config& config, const fs::path& folder, int context, std::time_t today);
 
 // The model in `folder` reads `context` tokens. Rows that can teach nothing are left out; preflight has told
 // of them. Both throw InputError.

@@ -1,4 +1,4 @@
-// Reads JSON Lines: one object a line.
+// Reads rows that are JSON objects: one a line, or all in one array.
 #pragma once
 
 #include <vector>
@@ -9,5 +9,7 @@ namespace reins {
 
 // Every field is in `columns`; the prompt is not picked yet.
 std::vector<Row> read_json_lines(const fs::path& file);
+// The same for an array, or for JSON Lines, which the `datasets` library saves under the same ending.
+std::vector<Row> read_json_rows(const fs::path& file);
 
 }  // namespace reins

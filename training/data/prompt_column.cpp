@@ -3,28 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "contract/problem.h"
-#include "data/text_lines.h"
-#include "text/chat.h"
 
 namespace reins {
 namespace {
-
-using FieldNames = std::set<std::string>;
-
-bool is_chat(const Json& value) {
-    return value.is_array() && !value.empty() && (value[0].contains("role") || value[0].contains("from"));
-}
-
-std::string listed_fields(const FieldNames& names) {
-    constexpr size_t most = 12;
-    if (names.empty()) return "none";
-    std::vector<std::string> shown(names.begin(), names.end());
-    shown.resize(std::min(most, shown.size()));
-    return fmt::format("\"{}\"{}", fmt::join(shown, "\", \""), names.size() > most ? " and more" : "");
-}
 
 std::string choose_column_fix(const std::vector<std::string>& wanted, const FieldNames& names) {
     for (const std::string& name : wanted) {
@@ -34,74 +17,167 @@ std::string choose_column_fix(const std::vector<std::string>& wanted, const Fiel
     return "Set data.prompt_column to the field that holds the prompt.";
 }
 
-std::string prompt_column_of(const fs::path& file, const std::vector<Row>& rows,
-                             const std::optional<std::string>& chosen) {
-    FieldNames all;
-    FieldNames candidates;  // chats count, or an id beside a chat would pass for the only text
-    for (const Row& row : rows) {
-        for (const auto& [name, value] : row.columns.items()) {
-            all.insert(name);
-            if (value.is_string() || is_chat(value)) candidates.insert(name);
-        }
-    }
-    std::vector<std::string> wanted = {"prompt", "text", "query", "question", "messages", "conversations"};
-    if (chosen) wanted = {*chosen};
-    for (const std::string& name : wanted) {
-        if (all.contains(name)) return name;
-    }
-    if (!chosen && candidates.size() == 1) return *candidates.begin();
-    const std::string cause =
-        chosen ? fmt::format("No row of {} has the field \"{}\"", file.string(), *chosen)
-               : fmt::format("It is not clear which field of {} is the prompt", file.string());
-    throw InputError("", fmt::format("{}. Its fields: {}.", cause, listed_fields(all)),
-                     choose_column_fix(wanted, all));
+// A chat with its prompt, and not an answer alone.
+bool is_whole_chat(const Json& value) {
+    if (!is_chat(value)) return false;
+    const Json speaker = value[0].value("role", value[0].value("from", Json()));
+    return speaker == "system" || speaker == "developer" || speaker == "user" || speaker == "human";
 }
 
-std::string kind_of_value(const Json& value) {
-    if (value.is_array()) return "a list";
-    if (value.is_object()) return "an object";
-    return value.is_null() ? "null" : fmt::format("the {} {}", value.type_name(), value.dump());
+// Beside another text, pairs that mostly share no start are answers to it.
+bool pairs_hold_prompts(const std::vector<Row>& rows, const std::array<std::string, 2>& pair) {
+    const auto holds_prompt = [&](const Row& row) {
+        const Json chosen = row.columns.value(pair[0], Json());
+        const Json rejected = row.columns.value(pair[1], Json());
+        if (!chosen.is_string() || !rejected.is_string()) return is_whole_chat(chosen);
+        return split_shared_prompt(chosen, rejected).prompt.get<std::string>().find(' ') != std::string::npos;
+    };
+    return 10 * std::ranges::count_if(rows, holds_prompt) >= 9 * std::ssize(rows);
 }
 
-Json chat_prompt(const fs::path& file, int64_t line, const Json& messages) {
-    Json chat;
-    try {
-        chat = normalized_chat(messages);
-    } catch (const InputError& error) {
-        refuse_line(file, line, error);
+Json alpaca_chat(const Json& fields, std::string request) {
+    Json chat = Json::array();
+    if (const std::string system = optional_text(fields, "system"); !system.empty())
+        chat.push_back(chat_message("system", system));
+    const Json history = fields.value("history", Json());
+    const auto is_exchange = [](const Json& turn) {
+        return turn.is_array() && turn.size() == 2 && turn[0].is_string() && turn[1].is_string();
+    };
+    if (!history.is_null() &&
+        (!history.is_array() || !std::all_of(history.begin(), history.end(), is_exchange))) {
+        throw InputError("", R"(the field "history" is not a list of pairs of texts.)",
+                         R"(Write it as [["a request", "its answer"], ...].)");
     }
-    if (chat.back()["role"] == "assistant") {
-        refuse_line(file, line, "its chat ends with the assistant's message, so there is nothing to answer",
-                    "Remove that message, or move it to a column of its own.");
+    for (const Json& turn : history) {
+        chat.push_back(chat_message("user", turn[0]));
+        chat.push_back(chat_message("assistant", turn[1]));
     }
+    if (const std::string input = optional_text(fields, "input"); !input.empty())
+        request += (request.empty() ? "" : "\n\n") + input;
+    chat.push_back(chat_message("user", request));
     return chat;
+}
+
+void take_prompt_column(Row& row, const RowForm& form) {
+    const Json& value =
+        required_field(row.columns, form.column,
+                       "Add the field to this row, or set data.prompt_column to one that every row has.");
+    if (!value.is_string() && (form.is_alpaca || !is_chat(value))) {
+        refuse_field(form.column, value, "text",
+                     "Write the prompt as one JSON string or a list of messages, remove the row, or set "
+                     "data.prompt_column to another field.");
+    }
+    if (form.is_alpaca) {
+        row.is_instruction = true;
+        return set_prompt(row, alpaca_chat(row.columns, value));
+    }
+    set_prompt(row, value.is_string() ? value : chat_of_row(row, form.column));
+    if (!row.chat.is_null() && row.chat.back()["role"] == "assistant") {
+        throw InputError("", "its chat ends with the assistant's message, so there is nothing to answer.",
+                         "Remove that message, or move it to a column of its own.");
+    }
+    row.columns.erase(form.column);
 }
 
 }  // namespace
 
-void take_prompts(const fs::path& file, std::vector<Row>& rows,
-                  const std::optional<std::string>& prompt_column) {
-    if (rows.empty()) return;
-    const std::string column = prompt_column_of(file, rows, prompt_column);
-    for (Row& row : rows) {
-        if (!row.columns.contains(column)) {
-            FieldNames names;
-            for (const auto& field : row.columns.items()) names.insert(field.key());
-            refuse_line(file, row.line,
-                        fmt::format("it has no field \"{}\" (its fields: {})", column, listed_fields(names)),
-                        "Add the field to this row, or set data.prompt_column to one that every row has.");
-        }
-        if (is_chat(row.columns[column])) row.chat = chat_prompt(file, row.line, row.columns[column]);
-        const Json& prompt = row.chat.is_null() ? row.columns[column] : row.chat.back()["content"];
-        if (!prompt.is_string()) {
-            refuse_line(file, row.line,
-                        fmt::format("the field \"{}\" is {}, not text", column, kind_of_value(prompt)),
-                        "Write the prompt as one JSON string or a list of messages, remove the row, or set "
-                        "data.prompt_column to another field.");
-        }
-        row.prompt = prompt.get<std::string>();
-        row.columns.erase(column);
+std::optional<std::array<std::string, 2>> pair_fields(const FieldNames& fields) {
+    for (const std::string ending : {"", "_messages"}) {
+        if (fields.contains("chosen" + ending) && fields.contains("rejected" + ending))
+            return std::array{"chosen" + ending, "rejected" + ending};
     }
+    return std::nullopt;
+}
+
+RowForm form_of_rows(const fs::path& file, const std::vector<Row>& rows,
+                     const std::optional<std::string>& prompt_column) {
+    RowForm form{.is_named = prompt_column.has_value()};
+    FieldNames candidates;  // chats count, or an id beside a chat would pass for the only text
+    for (const Row& row : rows) {
+        for (const auto& [name, value] : row.columns.items()) {
+            form.fields.insert(name);
+            if (value.is_string() || is_chat(value)) candidates.insert(name);
+        }
+    }
+    const auto has = [&](const std::string& name) { return form.fields.contains(name); };
+    form.pair = pair_fields(form.fields);
+    std::vector<std::string> wanted = {"prompt", "text", "query", "question", "messages", "conversations"};
+    if (has("instruction") && (has("input") || has("output") || form.pair)) {
+        // Beside an output, the "text" of Alpaca's own file is all of the row written out.
+        if (has("output")) std::erase(wanted, "text");
+        wanted.emplace_back("instruction");
+    }
+    if (form.pair) wanted.emplace_back("input");
+    if (prompt_column) wanted = {*prompt_column};
+    if (const auto found = std::ranges::find_if(wanted, has); found != wanted.end()) {
+        form.column = *found;
+        form.is_alpaca = !prompt_column && form.column == "instruction";
+        return form;
+    }
+    if (!prompt_column && form.pair) {
+        for (const std::string& name : *form.pair) candidates.erase(name);
+        if (candidates.empty() || pairs_hold_prompts(rows, *form.pair)) return form;
+    } else if (!prompt_column && candidates.size() == 1) {
+        form.column = *candidates.begin();
+        return form;
+    }
+    const std::string cause =
+        prompt_column ? fmt::format("No row of {} has the field \"{}\"", file.string(), *prompt_column)
+                      : fmt::format("It is not clear which field of {} is the prompt", file.string());
+    throw InputError("", fmt::format("{}. Its fields: {}.", cause, listed_fields(form.fields)),
+                     choose_column_fix(wanted, form.fields));
+}
+
+void set_prompt(Row& row, Json prompt) {
+    if (prompt.is_string()) {
+        row.prompt = prompt;
+    } else if (!prompt.empty()) {
+        row.prompt = prompt.back()["content"];
+        row.chat = std::move(prompt);
+    }
+}
+
+void make_instruction(Row& row) {
+    if (!row.chat.is_null()) return;
+    row.chat = Json::array({chat_message("user", row.prompt)});
+    row.is_instruction = true;
+}
+
+Json chat_of_row(const Row& row, const std::string& column) {
+    Json chat = text_or_chat(row.columns, column);
+    if (!chat.is_array())
+        refuse_field(column, chat, "a list of messages", "Write every row in the same form.");
+    if (column != "conversations" || chat.front()["role"] == "system") return chat;
+    if (const std::string system = optional_text(row.columns, "system"); !system.empty())
+        chat.insert(chat.begin(), chat_message("system", system));
+    return chat;
+}
+
+SplitPair pair_of_row(const Row& row, const RowForm& form) {
+    const auto& [chosen_field, rejected_field] = form.pair.value();
+    Json chosen = text_or_chat(row.columns, chosen_field);
+    Json rejected = text_or_chat(row.columns, rejected_field);
+    if (chosen.is_string() != rejected.is_string()) {
+        throw InputError("",
+                         fmt::format(R"(one of "{}" and "{}" is text, and the other a chat.)", chosen_field,
+                                     rejected_field),
+                         "Write both in the same form.");
+    }
+    if (form.column.empty() || is_whole_chat(chosen)) return split_shared_prompt(chosen, rejected);
+    return {Json(), {std::move(chosen), std::move(rejected)}};
+}
+
+void take_prompt(Row& row, const RowForm& form) {
+    const Json chosen = form.pair && !form.is_named ? row.columns.value(form.pair->front(), Json()) : Json();
+    if (!form.column.empty() && !is_whole_chat(chosen)) {
+        take_prompt_column(row, form);
+        if (is_chat(chosen) || chosen.is_object()) make_instruction(row);
+        return;
+    }
+    // A prompt beside two whole chats only repeats them, as in UltraFeedback.
+    set_prompt(row, pair_of_row(row, form).prompt);
+    row.is_instruction = !form.column.empty() && row.columns.value(form.column, Json()).is_string();
+    row.columns.erase(form.column);
 }
 
 }  // namespace reins

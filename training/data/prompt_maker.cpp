@@ -4,13 +4,33 @@
 
 #include "contract/problem.h"
 #include "contract/records.h"
+#include "data/row_fields.h"
 #include "text/chat.h"
 
 namespace reins {
 namespace {
 
-Json chat_message(const char* role, const std::string& content) {
-    return {{"role", role}, {"content", content}};
+constexpr const char* kInstructionLayout =
+    "{% for message in messages %}"
+    "{% if message.role == 'assistant' %}"
+    "{{ 'Response:\\n' ~ message.content ~ eos_token ~ ('' if loop.last else '\\n\\n') }}"
+    "{% else %}"
+    "{{ ('' if message.role == 'system' else 'Instruction:\\n') ~ message.content ~ '\\n\\n' }}"
+    "{% endif %}"
+    "{% endfor %}"
+    "{{ 'Response:\\n' if add_generation_prompt else '' }}";
+
+// As in TRL, a value may also be stored as JSON text.
+Json stored_json(const Json& columns, const std::string& name, Json::value_t type,
+                 const std::string& wanted) {
+    const Json stored = columns.value(name, Json());
+    Json value = stored;
+    if (stored.is_string())
+        value = stored == "" ? Json() : Json::parse(stored.get<std::string>(), nullptr, false);
+    if (!value.is_null() && value.type() != type)
+        refuse_field(name, stored, wanted,
+                     "Mend it, or rename the column if it is not for the chat template.");
+    return value;
 }
 
 void add_columns(Prompt& prompt, Json columns) {
@@ -25,6 +45,26 @@ Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& co
     if (!chat.is_null() && config.system && chat.front()["role"] != "system")
         chat.insert(chat.begin(), chat_message("system", *config.system));
     return chat;
+}
+
+Json chat_arguments(const ChatConfig& config, const Json& columns) {
+    Json arguments = config.arguments;
+    if (Json tools = stored_json(columns, "tools", Json::value_t::array, "a JSON list"); !tools.empty())
+        arguments["tools"] = std::move(tools);
+    if (const Json own = stored_json(columns, "chat_template_kwargs", Json::value_t::object, "a JSON object");
+        !own.empty())
+        arguments.update(own);
+    return arguments;
+}
+
+Tokens encode_opening(const Tokenizer& tokenizer, std::string_view text) {
+    constexpr TokenId no_token = -1;
+    Tokens start = tokenizer.add_special_tokens({no_token});
+    start.erase(std::ranges::find(start, no_token), start.end());
+    Tokens tokens = tokenizer.encode_plain(text);
+    if (std::ranges::mismatch(start, tokens).in1 != start.end())
+        tokens.insert(tokens.begin(), start.begin(), start.end());
+    return tokens;
 }
 
 std::string Prompt::own_words() const {
@@ -42,18 +82,22 @@ PromptMaker::PromptMaker(const Config& config, const fs::path& model_folder, Tok
         chat_template_ = data_.chat.own_template ? ChatTemplate(*data_.chat.own_template, model_folder)
                                                  : ChatTemplate::of_model(model_folder);
         if (chat_template_) chat_template_ = chat_template_->dated(today);
+        if (!chat_template_) instruction_layout_.emplace(kInstructionLayout, model_folder);
     } catch (const InputError&) {
         template_fault_ = std::current_exception();
     }
 }
 
-const ChatTemplate& PromptMaker::required_chat_template() const {
-    return *blaming("data.chat.template", [&] {
-        if (template_fault_) std::rethrow_exception(template_fault_);
-        if (chat_template_) return &*chat_template_;
-        throw InputError("", "The prompts are chats, and the model has no chat template.",
-                         "Give one here, or choose a chat model.");
-    });
+const std::optional<ChatTemplate>& PromptMaker::readable_chat_template() const {
+    if (template_fault_) blaming("data.chat.template", [&] { std::rethrow_exception(template_fault_); });
+    return chat_template_;
+}
+
+const ChatTemplate& PromptMaker::template_for(bool is_instruction) const {
+    if (const auto& own = readable_chat_template()) return *own;
+    if (is_instruction && instruction_layout_) return *instruction_layout_;
+    throw InputError("data.chat.template", "The prompts are chats, and the model has no chat template.",
+                     "Give one here, or choose a chat model.");
 }
 
 // Until add_columns(), a prompt's columns hold its chat alone.
@@ -66,14 +110,9 @@ Prompt PromptMaker::written(const Draft& draft) const {
     }
     Json messages = draft.chat;
     messages.back()["content"] = std::move(content);
-    Json arguments = data_.chat.arguments;
-    // As in TRL, where the list may also be stored as JSON text.
-    Json tools = draft.values.value("tools", Json());
-    if (tools.is_string()) tools = Json::parse(tools.get<std::string>(), nullptr, false);
-    if (tools.is_array()) arguments["tools"] = std::move(tools);
-
-    RenderedChat chat =
-        render_chat(required_chat_template(), tokenizer_, std::move(messages), true, arguments);
+    RenderedChat chat = render_chat(template_for(draft.is_instruction), tokenizer_, std::move(messages), true,
+                                    chat_arguments(data_.chat, draft.values));
+    if (is_laid_out(draft.is_instruction)) chat.tokens = encode_opening(tokenizer_, chat.text);
     if (chat.tokens.empty())
         throw InputError("data.chat.template", "The chat template writes nothing.",
                          "Give one that writes the messages.");
@@ -131,6 +170,7 @@ std::optional<Prompt> PromptMaker::fitted(Draft& draft, int limit) const {
     for (bool cut = false;; cut = true) {
         Prompt prompt = written(draft);
         prompt.cut = cut;
+        prompt.is_instruction = draft.is_instruction;
         const int64_t excess = std::ssize(prompt.tokens) - limit;
         if (excess <= 0) return prompt;
         if (!shorten_history(draft.chat, excess) && !shorten_longest_value(draft, excess))
@@ -152,9 +192,30 @@ void PromptMaker::refuse_taken_columns(const Json& columns) const {
     }
 }
 
-std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoices& choices) const {
+PromptMaker::Draft PromptMaker::first_draft(const Row& row, std::string text, Json& columns) const {
+    if (data_.prompt_template) columns[kRawPromptColumn] = text;
+    Draft draft{TextTemplate(data_.prompt_template.value_or("{prompt}")), columns,
+                as_configured_chat(row.chat, row.prompt, data_.chat), row.is_instruction};
+    draft.values["prompt"] = std::move(text);
+    blaming("data.template", [&] { return draft.text_template.fill(draft.values); });
+    return draft;
+}
+
+Prompt PromptMaker::unrendered(const Row& row) const {
     refuse_taken_columns(row.columns);
-    Json chat = as_configured_chat(row.chat, row.prompt, data_.chat);
+    Prompt prompt{.columns = row.columns};
+    Draft draft = first_draft(row, row.prompt, prompt.columns);
+    prompt.text = draft.text_template.fill(draft.values);
+    prompt.is_chat = !draft.chat.is_null();
+    if (prompt.is_chat) {
+        draft.chat.back()["content"] = prompt.text;
+        prompt.columns[kChatColumn] = std::move(draft.chat);
+    }
+    return prompt;
+}
+
+std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoices& choices, int limit) const {
+    refuse_taken_columns(row.columns);
     Json columns = row.columns;
     columns.update(choices.drawn);
 
@@ -165,15 +226,13 @@ std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoice
         text = tokenizer_.decode(plain, false);
         // The very tokens, which may end inside a character.
         if (Tokens tokens = tokenizer_.add_special_tokens(plain);
-            chat.is_null() && !data_.prompt_template && std::ssize(tokens) <= limit(0)) {
+            row.chat.is_null() && !data_.chat.wraps_text && !data_.prompt_template &&
+            std::ssize(tokens) <= limit) {
             return Prompt{std::move(text), std::move(tokens), std::move(columns)};
         }
     }
-    if (data_.prompt_template) columns[kRawPromptColumn] = text;
-    Draft draft{TextTemplate(data_.prompt_template.value_or("{prompt}")), columns, std::move(chat)};
-    draft.values["prompt"] = std::move(text);
-    blaming("data.template", [&] { return draft.text_template.fill(draft.values); });
-    std::optional<Prompt> prompt = fitted(draft, limit(0));
+    Draft draft = first_draft(row, std::move(text), columns);
+    std::optional<Prompt> prompt = fitted(draft, limit);
     if (!prompt || (prompt->cut && draft.values["prompt"].get_ref<const std::string&>().empty()))
         return std::nullopt;
     add_columns(*prompt, std::move(columns));
@@ -199,7 +258,8 @@ std::optional<Prompt> PromptMaker::second_pass(const Prompt& first, const std::s
         chat.push_back(chat_message("user", ""));
     }
     std::optional<Prompt> prompt = blaming("generation.second_pass.template", [&] {
-        Draft draft{TextTemplate(config.prompt_template), std::move(values), std::move(chat)};
+        Draft draft{TextTemplate(config.prompt_template), std::move(values), std::move(chat),
+                    first.is_instruction};
         return fitted(draft, limit(1));
     });
     if (prompt) add_columns(*prompt, std::move(columns));

@@ -15,6 +15,7 @@ struct Prompt {
     Json columns;      // the row's, with those that contract/records.h names
     bool is_chat = false;
     bool cut = false;  // it lost text to fit its limit
+    bool is_instruction = false;
 
     // The text, or of a chat its last message.
     std::string own_words() const;
@@ -30,6 +31,12 @@ struct PromptChoices {
 // and else null.
 Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& config);
 
+// data.chat.arguments, with a row's "tools" and "chat_template_kwargs". Throws InputError.
+Json chat_arguments(const ChatConfig& config, const Json& columns);
+
+// With the tokens that the tokenizer puts before a text, unless it has them, and none after.
+Tokens encode_opening(const Tokenizer& tokenizer, std::string_view text);
+
 // Templates that cannot be filled or rendered throw InputError.
 class PromptMaker {
 public:
@@ -41,9 +48,22 @@ public:
     const std::optional<ChatTemplate>& chat_template() const { return chat_template_; }
     const Tokenizer& tokenizer() const { return tokenizer_; }
 
-    // Both are cut to their limit. Empty if templates and system prompt leave the row's own text no room.
-    std::optional<Prompt> first_pass(const Row& row, const PromptChoices& choices) const;
+    // Both throw if the template cannot be read. The second gives a row's chat its template: an instruction
+    // gets a plain layout where the model has none.
+    const std::optional<ChatTemplate>& readable_chat_template() const;
+    const ChatTemplate& template_for(bool is_instruction) const;
+    // That layout leaves the start token to the tokenizer.
+    bool is_laid_out(bool is_instruction) const { return is_instruction && !readable_chat_template(); }
+
+    // These are cut to their limit. Empty if templates and system prompt leave the row's own text no room.
+    std::optional<Prompt> first_pass(const Row& row, const PromptChoices& choices) const {
+        return first_pass(row, choices, limit(0));
+    }
+    std::optional<Prompt> first_pass(const Row& row, const PromptChoices& choices, int limit) const;
     std::optional<Prompt> second_pass(const Prompt& first, const std::string& response) const;
+
+    // What rewards are told of a row's prompt: it has no tokens, and a chat is in its columns alone.
+    Prompt unrendered(const Row& row) const;
 
     // The choices that make a prompt longest.
     PromptChoices longest_choices() const;
@@ -54,7 +74,11 @@ private:
         TextTemplate text_template;
         Json values;
         Json chat;  // null for plain text; else the filled template is the content of its last message
+        bool is_instruction = false;
     };
+
+    // Adds the raw prompt to `columns`.
+    Draft first_draft(const Row& row, std::string text, Json& columns) const;
 
     Prompt written(const Draft& draft) const;
     std::optional<Prompt> fitted(Draft& draft, int limit) const;
@@ -63,7 +87,6 @@ private:
     bool shorten_longest_value(Draft& draft, int64_t tokens) const;
     std::string without_start(const std::string& text, int64_t tokens) const;
     void refuse_taken_columns(const Json& columns) const;
-    const ChatTemplate& required_chat_template() const;
 
     DataConfig data_;
     std::optional<SecondPassConfig> second_;
@@ -71,6 +94,7 @@ private:
     std::optional<ChatTemplate> chat_template_;
     // A template that cannot be read stops only the runs that need it.
     std::exception_ptr template_fault_;
+    std::optional<ChatTemplate> instruction_layout_;
     std::array<int, 2> limits_;
 };
 

@@ -4,9 +4,16 @@
 
 #include "contract/problem.h"
 #include "contract/pulse.h"
-#include "data/text_lines.h"
 
 namespace reins {
+namespace {
+
+// Its start nearly always tells, which spares tokenizing all of it twice.
+bool has_tokens(const Tokenizer& tokenizer, std::string_view text) {
+    return !tokenizer.encode_plain(text.substr(0, 4)).empty() || !tokenizer.encode_plain(text).empty();
+}
+
+}  // namespace
 
 PromptSet load_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
                        const std::function<void(const Prompt&)>& inspect) {
@@ -16,7 +23,8 @@ PromptSet load_prompts(const fs::path& file, const DataConfig& data, const Promp
     for (Row& row : read_rows(file, data.prompt_column)) {
         ++index;
         pulse::tick();
-        if (maker.tokenizer().encode_plain(row.prompt).empty()) {
+        set.unit = row.unit();
+        if (!has_tokens(maker.tokenizer(), row.prompt)) {
             set.empty_lines.push_back(row.line);
             continue;
         }
@@ -30,7 +38,7 @@ PromptSet load_prompts(const fs::path& file, const DataConfig& data, const Promp
             if (prompt->cut) set.cut_lines.push_back(row.line);
             set.longest = std::max(set.longest, static_cast<int>(prompt->tokens.size()));
         } catch (const InputError& error) {
-            refuse_line(file, row.line, error);
+            refuse_row(file, row, error);
         }
         set.rows.push_back({index, std::move(row)});
     }

@@ -18,7 +18,8 @@ struct UsableRow {
 struct PromptSet {
     std::vector<UsableRow> rows;
     int longest = 0;  // tokens
-    // Lines of the file.
+    // Lines of the file, or items, as `unit` says.
+    std::string unit;
     std::vector<int64_t> empty_lines;  // left out
     std::vector<int64_t> long_lines;   // left out
     std::vector<int64_t> cut_lines;

@@ -34,6 +34,7 @@ struct RowFormat {
 
 RowFormat format_of(const fs::path& file) {
     static const std::map<std::string, RowFormat> formats = {
+        {".json", {read_json_rows, true}},
         {".jsonl", {read_json_lines, true}},
         {".ndjson", {read_json_lines, true}},
         {".txt", {read_plain_prompts, false}},
@@ -45,18 +46,42 @@ RowFormat format_of(const fs::path& file) {
                      ending.empty() ? file.string() + " has no ending that tells its format."
                                     : fmt::format("Cannot read prompts from {}: {} files are not supported.",
                                                   file.string(), ending),
-                     "Give a .txt file with one prompt a line, or a .jsonl file with one JSON object a line "
-                     "(in pandas: to_json(FILE, orient=\"records\", lines=True)).");
+                     "Give a .txt file with one prompt a line, a .jsonl file with one JSON object a line "
+                     "(in pandas: to_json(FILE, orient=\"records\", lines=True)), or a .json file with a "
+                     "list of objects.");
 }
 
 }  // namespace
 
-std::vector<Row> read_rows(const fs::path& file, const std::optional<std::string>& prompt_column) {
-    const RowFormat format = format_of(file);
-    std::vector<Row> rows = format.read(file);
+std::vector<Row> read_raw_rows(const fs::path& file) {
+    std::vector<Row> rows = format_of(file).read(file);
     if (rows.empty()) throw InputError("", file.string() + " has no rows.", "Put at least one prompt in it.");
-    if (format.has_columns) take_prompts(file, rows, prompt_column);
     return rows;
+}
+
+bool has_columns(const fs::path& file) {
+    return format_of(file).has_columns;
+}
+
+std::vector<Row> read_rows(const fs::path& file, const std::optional<std::string>& prompt_column) {
+    std::vector<Row> rows = read_raw_rows(file);
+    if (!has_columns(file)) return rows;
+    const RowForm form = form_of_rows(file, rows, prompt_column);
+    for (Row& row : rows) {
+        try {
+            take_prompt(row, form);
+        } catch (const InputError& error) {
+            refuse_row(file, row, error);
+        }
+    }
+    return rows;
+}
+
+void refuse_row(const fs::path& file, const Row& row, const InputError& error) {
+    const Problem& problem = error.problems().front();
+    throw InputError(problem.key,
+                     fmt::format("{}, {} {}: {}", file.string(), row.unit(), row.line, problem.message),
+                     problem.fix);
 }
 
 }  // namespace reins

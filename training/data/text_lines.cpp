@@ -83,10 +83,4 @@ void refuse_line(const fs::path& file, int64_t line, const std::string& cause, c
     throw InputError("", fmt::format("{}, line {}: {}.", file.string(), line, cause), fix);
 }
 
-void refuse_line(const fs::path& file, int64_t line, const InputError& error) {
-    const Problem& problem = error.problems().front();
-    throw InputError(problem.key, fmt::format("{}, line {}: {}", file.string(), line, problem.message),
-                     problem.fix);
-}
-
 }  // namespace reins

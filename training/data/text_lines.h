@@ -22,7 +22,4 @@ std::vector<TextLine> read_text_lines(const fs::path& file);
 [[noreturn]] void refuse_line(const fs::path& file, int64_t line, const std::string& cause,
                               const std::string& fix);
 
-// Throws `error` again, with the file and line before its message.
-[[noreturn]] void refuse_line(const fs::path& file, int64_t line, const InputError& error);
-
 }  // namespace reins

@@ -1,4 +1,6 @@
 // Builds every row's prompts as a run would, and shows each to the rewards that will see it.
+#include "preflight/data_checks.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,20 +10,12 @@
 #include "contract/records.h"
 #include "data/prompts.h"
 #include "hub/digest.h"
-#include "preflight/inspection.h"
 #include "rewards/kinds.h"
 #include "rewards/reward_set.h"
 #include "text/utf8.h"
 
 namespace reins {
 namespace {
-
-std::string some_lines(const std::vector<int64_t>& lines) {
-    constexpr size_t shown = 5;
-    return fmt::format("line{} {}{}", lines.size() > 1 ? "s" : "",
-                       fmt::join(std::span(lines).first(std::min(shown, lines.size())), ", "),
-                       lines.size() > shown ? ", ..." : "");
-}
 
 // What the rows of both files have shown.
 struct RowFindings {
@@ -117,7 +111,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
         if (lines.empty()) return;
         inspection.report({key,
                            fmt::format("{} of {} prompts in {} are {} ({}).", lines.size(), rows,
-                                       file.string(), fate, some_lines(lines)),
+                                       file.string(), fate, some_rows(set.unit, lines)),
                            fix, level});
     };
     tell("data." + split, set.empty_lines, "empty, and are left out", "Fill them in or remove them.");
@@ -135,10 +129,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
          fix + " to keep them whole.");
 
     inspection.needs.longest_prompt = std::max(inspection.needs.longest_prompt, set.longest);
-    inspection.plan.data[split] = {{"file", file.string()},
-                                   {"sha256", sha256_of_file(file)},
-                                   {"rows", rows},
-                                   {"left_out", rows - set.rows.size()}};
+    record_data(inspection, split, file, rows, rows - set.rows.size());
 }
 
 void report_findings(Inspection& inspection, const PromptMaker& maker, const RowFindings& findings) {
@@ -146,19 +137,8 @@ void report_findings(Inspection& inspection, const PromptMaker& maker, const Row
     if (findings.rows == 0 || inspection.is_refused("data.") || inspection.is_refused("rewards") ||
         inspection.is_refused("generation."))
         return;
-    if (const auto& chat_template = maker.chat_template()) {
-        if (findings.chats < findings.rows && inspection.plan.config["data"]["chat"]["apply"] == "auto") {
-            inspection.report({"data.chat.apply",
-                               "The model has a chat template, and plain prompts reach it without one.",
-                               "For a chat model set this to always, and else to never.", kWarning});
-        }
-        for (const auto& argument : config.data.chat.arguments.items()) {
-            if (chat_template->reads(argument.key())) continue;
-            inspection.report({"data.chat.arguments",
-                               fmt::format("The chat template never reads \"{}\".", argument.key()),
-                               "Check its spelling, or remove it.", kWarning});
-        }
-    }
+    if (const auto& chat_template = maker.chat_template())
+        check_chat_settings(inspection, *chat_template, findings.chats < findings.rows);
     for (const auto& entry : inspection.sound_rewards) {
         const RewardConfig& reward = config.rewards[entry.first];
         if (findings.used_rewards.contains(entry.first)) continue;
@@ -202,15 +182,9 @@ bool responses_leave_room(Inspection& inspection, int context) {
     return false;
 }
 
-}  // namespace
-
-void check_data(Inspection& inspection) {
+void check_prompt_files(Inspection& inspection, bool can_build) {
     const DataConfig& data = inspection.config.data;
-    inspection.attempt("data.chat.template", [&] { read_own_chat_template(inspection); });
     std::optional<PromptMaker> maker;
-    const bool can_build = !inspection.is_refused("data.chat") && !inspection.is_refused("data.draw") &&
-                           !inspection.is_refused("data.template") &&
-                           !inspection.is_refused("generation.second_pass");
     if (const auto& policy = inspection.policy;
         policy && responses_leave_room(inspection, policy->info.context) && can_build) {
         maker.emplace(inspection.config, policy->folder, policy->tokenizer, policy->info.context);
@@ -231,6 +205,49 @@ void check_data(Inspection& inspection) {
         files.size() == 2 && files["train"]["sha256"] == files["eval"]["sha256"]) {
         inspection.report({"data.eval", "These are the training prompts, so nothing is held out.",
                            "Give other prompts.", kWarning});
+    }
+}
+
+}  // namespace
+
+std::string some_rows(const std::string& unit, const std::vector<int64_t>& numbers) {
+    constexpr size_t shown = 5;
+    return fmt::format("{}{} {}{}", unit, numbers.size() > 1 ? "s" : "",
+                       fmt::join(std::span(numbers).first(std::min(shown, numbers.size())), ", "),
+                       numbers.size() > shown ? ", ..." : "");
+}
+
+void record_data(Inspection& inspection, const std::string& split, const fs::path& file, size_t rows,
+                 size_t left_out) {
+    inspection.plan.data[split] = {
+        {"file", file.string()}, {"sha256", sha256_of_file(file)}, {"rows", rows}, {"left_out", left_out}};
+}
+
+void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, bool has_plain_prompts) {
+    if (has_plain_prompts && inspection.plan.config["data"]["chat"]["apply"] == "auto") {
+        inspection.report({"data.chat.apply",
+                           "The model has a chat template, and plain prompts reach it without one.",
+                           "For a chat model set this to always, and else to never.", kWarning});
+    }
+    for (const auto& argument : inspection.config.data.chat.arguments.items()) {
+        if (chat_template.reads(argument.key())) continue;
+        inspection.report({"data.chat.arguments",
+                           fmt::format("The chat template never reads \"{}\".", argument.key()),
+                           "Check its spelling, or remove it.", kWarning});
+    }
+}
+
+void check_data(Inspection& inspection) {
+    const Config& config = inspection.config;
+    const DataConfig& data = config.data;
+    inspection.attempt("data.chat.template", [&] { read_own_chat_template(inspection); });
+    const bool can_build = !inspection.is_refused("data.chat") && !inspection.is_refused("data.draw") &&
+                           !inspection.is_refused("data.template") &&
+                           !inspection.is_refused("generation.second_pass");
+    if (is_offline(config.algorithm.name) && config.rewards.empty()) {
+        check_examples(inspection, can_build);
+    } else {
+        check_prompt_files(inspection, can_build);
     }
     const auto is_plain = [](const fs::path& file) { return file.extension() == ".txt"; };
     if (data.prompt_column && is_plain(data.train) && is_plain(data.eval.value_or(data.train))) {

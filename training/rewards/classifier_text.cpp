@@ -19,6 +19,13 @@ ClassifierText::ClassifierText(RewardConfig config, const ModelInfo& info, const
     if (chat_template_) chat_template_ = chat_template_->dated(today);
 }
 
+ClassifierText::ClassifierText(Tokenizer tokenizer, std::optional<ChatTemplate> chat_template, int context)
+    : config_{.key = "data", .sees_prompt = true},
+      tokenizer_(std::move(tokenizer)),
+      chat_template_(std::move(chat_template)),
+      context_(context),
+      stand_in_(tokenizer_.end_token().value_or(0)) {}
+
 ClassifierText::Encoded ClassifierText::encode(const RewardInput& input) const {
     if (chat_template_)
         return blaming(config_.key + ".chat", [&] { return encode_chat(*chat_template_, input); });
@@ -41,7 +48,8 @@ ClassifierText::Encoded ClassifierText::encode_chat(const ChatTemplate& chat_tem
     if (!fitted || fitted->tokens.empty()) {
         throw InputError(
             "", fmt::format("The reward model's chat template leaves no room in its {} tokens.", context_),
-            "Set this to false, so that the model reads plain text.");
+            config_.type.empty() ? "Raise data.max_tokens."
+                                 : "Set this to false, so that the model reads plain text.");
     }
     return {std::move(fitted->tokens), fitted->cut};
 }

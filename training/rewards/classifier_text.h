@@ -15,6 +15,9 @@ public:
                    const std::optional<fs::path>& adapter = std::nullopt,
                    std::time_t today = std::time(nullptr));
 
+    // For a model in training: it reads as it later will in a reward with the default settings.
+    ClassifierText(Tokenizer tokenizer, std::optional<ChatTemplate> chat_template, int context);
+
     struct Encoded {
         Tokens tokens;  // at least one, and within the model's limit
         bool cut = false;

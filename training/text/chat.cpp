@@ -11,27 +11,6 @@
 namespace reins {
 namespace {
 
-// Many templates skip a role that they do not know, so a misspelt one would lose its message unseen.
-void require_roles_shown(const ChatTemplate& chat_template, const Json& messages, bool add_generation_prompt,
-                         const Json& arguments) {
-    constexpr const char* marker = "[the content of this message]";
-    std::vector<Json> shown = {"system", "user", "assistant", "tool"};
-    for (size_t index = 0; index < messages.size(); ++index) {
-        const Json& role = messages[index].at("role");
-        if (std::find(shown.begin(), shown.end(), role) != shown.end()) continue;
-        Json marked = messages;
-        marked[index]["content"] = marker;
-        if (chat_template.render(marked, add_generation_prompt, arguments).find(marker) ==
-            std::string::npos) {
-            throw InputError("",
-                             fmt::format("The chat template leaves out message {}, whose role is {}.",
-                                         index + 1, role.dump()),
-                             R"(Use the roles "system", "user" and "assistant".)");
-        }
-        shown.push_back(role);
-    }
-}
-
 // The start of one message's content, which may be taken away.
 struct Cuttable {
     size_t message;
@@ -77,6 +56,26 @@ Json shortened_chat(Json messages, const std::vector<Cuttable>& order, int64_t b
 }
 
 }  // namespace
+
+void require_roles_shown(const ChatTemplate& chat_template, const Json& messages, bool add_generation_prompt,
+                         const Json& arguments) {
+    constexpr const char* marker = "[the content of this message]";
+    std::vector<Json> shown = {"system", "user", "assistant", "tool"};
+    for (size_t index = 0; index < messages.size(); ++index) {
+        const Json& role = messages[index].at("role");
+        if (std::find(shown.begin(), shown.end(), role) != shown.end()) continue;
+        Json marked = messages;
+        marked[index]["content"] = marker;
+        if (chat_template.render(marked, add_generation_prompt, arguments).find(marker) ==
+            std::string::npos) {
+            throw InputError("",
+                             fmt::format("The chat template leaves out message {}, whose role is {}.",
+                                         index + 1, role.dump()),
+                             R"(Use the roles "system", "user" and "assistant".)");
+        }
+        shown.push_back(role);
+    }
+}
 
 RenderedChat render_chat(const ChatTemplate& chat_template, const Tokenizer& tokenizer, Json messages,
                          bool add_generation_prompt, const Json& arguments) {

@@ -14,6 +14,11 @@ namespace reins {
 // given as a list of text parts, are turned into that form. Throws InputError, naming the message at fault.
 Json normalized_chat(const Json& messages);
 
+// Many templates skip a role that they do not know, so a misspelt one would lose its message unseen. Throws
+// InputError for that, as render_chat() does.
+void require_roles_shown(const ChatTemplate& chat_template, const Json& messages, bool add_generation_prompt,
+                         const Json& arguments);
+
 struct RenderedChat {
     Json messages;
     std::string text;

@@ -1,0 +1,126 @@
+#include "data/example_rows.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "data/prompt_column.h"
+
+namespace reins {
+namespace {
+
+using RowReader = std::function<void(ExampleRow&)>;
+
+void read_pair(ExampleRow& example, const RowForm& form) {
+    Row& row = example.row;
+    for (Json& response : pair_of_row(row, form).responses) example.responses.push_back(std::move(response));
+    take_prompt(row, form);
+    if (form.is_named && example.responses.front().is_array()) make_instruction(row);
+    for (const std::string& field : form.pair.value()) row.columns.erase(field);
+}
+
+void read_margin(ExampleRow& example) {
+    const Json margin = example.row.columns.value("margin", Json());
+    if (margin.is_null()) return;
+    if (!margin.is_number())
+        refuse_field("margin", margin, "a number", "Write it as a number, without quotes.");
+    example.margin = margin;
+}
+
+void read_completion(ExampleRow& example, const RowForm& form, const std::string& field) {
+    Row& row = example.row;
+    Json completion = text_or_chat(row.columns, field);
+    take_prompt(row, form);
+    row.columns.erase(field);
+    if (completion.is_array()) make_instruction(row);
+    example.responses.push_back(std::move(completion));
+}
+
+void read_conversation(ExampleRow& example, const std::string& field) {
+    Row& row = example.row;
+    const Json chat = chat_of_row(row, field);
+
+    const auto last = std::find_if(chat.rbegin(), chat.rend(), is_answer);
+    const auto start =
+        last == chat.rend() ? chat.end() : std::find_if_not(last, chat.rend(), is_answer).base();
+    set_prompt(row, Json(chat.begin(), start));
+    example.responses.emplace_back(start, chat.end());
+    example.is_conversation = true;
+    row.columns.erase(field);
+}
+
+RowReader pair_reader(const fs::path& file, const std::vector<Row>& rows,
+                      const std::optional<std::string>& prompt_column) {
+    FieldNames fields;
+    for (const Row& row : rows) {
+        for (const auto& field : row.columns.items()) fields.insert(field.key());
+    }
+    if (!pair_fields(fields)) {
+        throw InputError(
+            "", fmt::format("{} holds no pairs. Its fields: {}.", file.string(), listed_fields(fields)),
+            R"(Give a .jsonl or .json file whose rows have a "chosen" and a "rejected" response.)");
+    }
+    return [form = form_of_rows(file, rows, prompt_column)](ExampleRow& example) {
+        read_pair(example, form);
+        read_margin(example);
+    };
+}
+
+RowReader single_reader(const fs::path& file, const std::vector<Row>& rows,
+                        const std::optional<std::string>& prompt_column) {
+    if (!has_columns(file)) return [](ExampleRow&) {};
+    const RowForm form = form_of_rows(file, rows, prompt_column);
+    const auto holds_chats = [&](const std::string& field) {
+        return std::ranges::any_of(
+            rows, [&](const Row& row) { return row.columns.contains(field) && is_chat(row.columns[field]); });
+    };
+    // Beside a whole text or conversation, a field such as "answer" is a note on it.
+    const bool may_be_whole =
+        form.column == "text" || form.column == "messages" || form.column == "conversations";
+    std::vector<std::string> completions = {"completion"};
+    if (!may_be_whole) completions.insert(completions.end(), {"output", "response", "answer"});
+    for (const std::string& field : completions) {
+        if (!form.column.empty() && field != form.column && form.fields.contains(field))
+            return [form, field](ExampleRow& example) { read_completion(example, form, field); };
+    }
+    if (form.pair && form.column != form.pair->front()) {
+        return [form](ExampleRow& example) {
+            read_pair(example, form);
+            example.responses.pop_back();
+        };
+    }
+    std::vector<std::string> conversations = {form.column};
+    if (!form.is_named) conversations.insert(conversations.begin(), {"messages", "conversations"});
+    if (const auto field = std::ranges::find_if(conversations, holds_chats); field != conversations.end())
+        return [field = *field](ExampleRow& example) { read_conversation(example, field); };
+    if (!form.is_named && FieldNames{"prompt", "query", "question", "instruction"}.contains(form.column)) {
+        throw InputError(
+            "",
+            fmt::format("{} has prompts and no completions. Its fields: {}.", file.string(),
+                        listed_fields(form.fields)),
+            R"(Give each row a "completion", or set data.prompt_column to a field to learn it whole.)");
+    }
+    return [form](ExampleRow& example) { take_prompt(example.row, form); };
+}
+
+}  // namespace
+
+std::vector<ExampleRow> read_example_rows(const fs::path& file,
+                                          const std::optional<std::string>& prompt_column, bool pairs) {
+    std::vector<Row> rows = read_raw_rows(file);
+    const RowReader read = (pairs ? pair_reader : single_reader)(file, rows, prompt_column);
+    std::vector<ExampleRow> examples;
+    examples.reserve(rows.size());
+    for (Row& row : rows) {
+        examples.push_back({std::move(row)});
+        try {
+            read(examples.back());
+        } catch (const InputError& error) {
+            refuse_row(file, examples.back().row, error);
+        }
+    }
+    return examples;
+}
+
+}  // namespace reins

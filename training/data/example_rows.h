@@ -1,0 +1,23 @@
+// Reads the rows of the offline algorithms, in any of their forms, as a prompt and its responses.
+#pragma once
+
+#include <vector>
+
+#include "data/rows.h"
+
+namespace reins {
+
+struct ExampleRow {
+    Row row;  // the responses are not among its columns
+    // One, or the chosen and the rejected: each a text, or the messages that follow the prompt. A plain text
+    // has none, and stands in `row.prompt`.
+    std::vector<Json> responses;
+    bool is_conversation = false;  // the file has no prompt apart, so the last answer was taken as response
+    double margin = 0;
+};
+
+// Throws InputError with file, line and field.
+std::vector<ExampleRow> read_example_rows(const fs::path& file,
+                                          const std::optional<std::string>& prompt_column, bool pairs);
+
+}  // namespace reins

@@ -1,0 +1,93 @@
+#include "data/examples.h"
+
+#include <unordered_set>
+
+#include "contract/pulse.h"
+#include "data/example_maker.h"
+#include "data/holdout.h"
+
+namespace reins {
+namespace {
+
+// Makes the examples of the training file, and then those of the held-out one.
+class Surveyor {
+public:
+    Surveyor(const Config& config, const fs::path& folder, int context, std::time_t today)
+        : config_(config), maker_(config, folder, context, today) {}
+
+    ExampleSurvey survey() && {
+        const DataConfig& data = config_.data;
+        if (!data.train.empty())
+            survey_.train = blaming("data.train", [&] { return read(data.train, true); });
+        if (data.eval) survey_.eval = blaming("data.eval", [&] { return read(*data.eval, false); });
+        survey_.limit = maker_.limit();
+        survey_.unknown_stop = maker_.unknown_stop();
+        return std::move(survey_);
+    }
+
+private:
+    ExampleReport read(const fs::path& file, bool is_training) {
+        const DataConfig& data = config_.data;
+        const std::vector<ExampleRow> rows =
+            read_example_rows(file, data.prompt_column, config_.algorithm.learns_from_pairs());
+        // Before any row is left out, so that the split does not depend on the model.
+        const std::vector<bool> held_out = is_training && data.holdout > 0
+                                               ? held_out_rows(rows, data.holdout)
+                                               : std::vector<bool>(rows.size(), !is_training);
+        ExampleReport report{file, rows.front().row.unit(), std::ssize(rows)};
+        for (int64_t index = 0; index < report.rows; ++index) {
+            pulse::tick();
+            try {
+                add(rows[index], index, held_out[index], report);
+            } catch (const InputError& error) {
+                refuse_row(file, rows[index].row, error);
+            }
+        }
+        return report;
+    }
+
+    void add(const ExampleRow& row, int64_t index, bool is_held_out, ExampleReport& report) {
+        const int64_t line = row.row.line;
+        std::variant<MadeExample, Unusable> outcome = maker_.make(row);
+        if (const auto* why = std::get_if<Unusable>(&outcome)) return report.left_out[*why].push_back(line);
+        auto& [example, cut] = std::get<MadeExample>(outcome);
+        if (cut) report.cut.push_back(line);
+        if (!example.is_chat && !example.prompt.empty()) ++report.plain_prompts;
+        if (config_.data.eval && !is_held_out) trained_prompts_.insert(prompt_identity(row));
+        if (is_held_out && trained_prompts_.contains(prompt_identity(row))) report.trained_on.push_back(line);
+        example.index = index;
+        (is_held_out ? survey_.examples.held_out : survey_.examples.train).push_back(std::move(example));
+    }
+
+    const Config& config_;
+    ExampleMaker maker_;
+    ExampleSurvey survey_;
+    std::unordered_set<std::string> trained_prompts_;
+};
+
+void require_examples(const std::vector<Example>& examples, const std::string& key) {
+    if (examples.empty()) throw InputError(key, "It leaves no usable row.", "`reins check` tells why.");
+}
+
+}  // namespace
+
+ExampleSurvey survey_examples(const Config& config, const fs::path& folder, int context, std::time_t today) {
+    return Surveyor(config, folder, context, today).survey();
+}
+
+Examples load_examples(const Config& config, const fs::path& folder, int context, std::time_t today) {
+    ExampleSurvey survey = survey_examples(config, folder, context, today);
+    if (survey.train) require_examples(survey.examples.train, "data.train");
+    if (survey.eval) require_examples(survey.examples.held_out, "data.eval");
+    if (survey.train && config.data.holdout > 0) require_examples(survey.examples.held_out, "data.holdout");
+    return std::move(survey.examples);
+}
+
+std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder, int context,
+                                            std::time_t today) {
+    Config alone = config;
+    alone.data.train.clear();
+    return load_examples(alone, folder, context, today).held_out;
+}
+
+}  // namespace reins

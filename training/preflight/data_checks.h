@@ -1,0 +1,20 @@
+// What the checks of prompts and of examples share.
+#pragma once
+
+#include "preflight/inspection.h"
+
+namespace reins {
+
+// As in "lines 3, 7, ...", where `unit` is "line".
+std::string some_rows(const std::string& unit, const std::vector<int64_t>& numbers);
+
+// Enters the file in the plan.
+void record_data(Inspection& inspection, const std::string& split, const fs::path& file, size_t rows,
+                 size_t left_out);
+
+void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, bool has_plain_prompts);
+
+// With no `can_build`, or no policy, the files are only read.
+void check_examples(Inspection& inspection, bool can_build);
+
+}  // namespace reins

@@ -1,0 +1,139 @@
+// Makes every example as an offline run would, and tells of the rows that it would leave out or cut.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "data/example_rows.h"
+#include "data/examples.h"
+#include "preflight/data_checks.h"
+
+namespace reins {
+namespace {
+
+// The key and fix for rows that do not fit. The message is left to the caller.
+Problem length_problem(const DataConfig& data, int limit, bool is_left_out) {
+    const char* more = limit < data.max_tokens ? "Choose a model that reads more tokens" : "Raise this";
+    const char* rest = !is_left_out    ? " to keep them whole."
+                       : data.cut_long ? ": cutting their prompts does not make enough room."
+                                       : ", or set data.too_long to cut.";
+    return {"data.max_tokens", "", std::string(more) + rest};
+}
+
+Problem left_out_problem(Unusable why, const std::string& key, const DataConfig& data, int limit) {
+    Problem problem = length_problem(data, limit, why == Unusable::TooLong);
+    switch (why) {
+        case Unusable::TooLong:
+            problem.message = fmt::format("are longer than {} tokens", limit);
+            break;
+        case Unusable::SameOnceCut:
+            problem.message =
+                fmt::format("have the same chosen and rejected text once cut to {} tokens", limit);
+            break;
+        case Unusable::Same:
+            return {key, "have the same chosen and rejected response", "Mend or remove them."};
+        case Unusable::Empty:
+            return {key, "have an empty response or text", "Fill them in or remove them."};
+        case Unusable::NoAnswer:
+            return {key, "have no turn of the assistant",
+                    R"(Give them a message with the role "assistant".)"};
+        case Unusable::NoPrompt:
+            return {key, "have no prompt before the assistant's answer, or none that both chats share",
+                    "Mend or remove them."};
+    }
+    return problem;
+}
+
+void report_rows(Inspection& inspection, const std::string& split, const ExampleReport& report, int limit) {
+    const DataConfig& data = inspection.config.data;
+    int64_t left_out = 0;
+    for (const auto& entry : report.left_out) left_out += std::ssize(entry.second);
+    const auto tell = [&](const std::vector<int64_t>& rows, Problem problem, const char* fate) {
+        if (rows.empty()) return;
+        problem.message =
+            fmt::format("{} of {} rows in {} {}{} ({}).", rows.size(), report.rows, report.file.string(),
+                        problem.message, fate, some_rows(report.unit, rows));
+        problem.level = left_out == report.rows ? Problem::Level::Error : kWarning;
+        inspection.report(std::move(problem));
+    };
+    for (const auto& [why, rows] : report.left_out)
+        tell(rows, left_out_problem(why, "data." + split, data, limit), ", and are left out");
+    Problem cut = length_problem(data, limit, false);
+    cut.message = fmt::format("are longer than {} tokens", limit);
+    tell(report.cut, std::move(cut), ", and lose text from their start");
+    tell(report.trained_on,
+         {"data.eval", "have a prompt that is also trained on",
+          "Remove them from one file, or use data.holdout."},
+         ", so they are not truly held out");
+    record_data(inspection, split, report.file, report.rows, left_out);
+}
+
+void check_example_templates(Inspection& inspection, const ExampleSurvey& survey, const fs::path& folder) {
+    const Config& config = inspection.config;
+    const ChatConfig& chat = config.data.chat;
+    if (config.algorithm.trains_reward_model()) {
+        if (chat.arguments.empty()) return;
+        inspection.report({"data.chat.arguments", "A reward model's chat template gets no arguments.",
+                           "Remove them.", kWarning});
+        return;
+    }
+    if (survey.unknown_stop) {
+        inspection.report(
+            {"generation.stop_tokens",
+             fmt::format("The chat template ends an answer with {}, which is not an end token of the model.",
+                         *survey.unknown_stop),
+             "Add it here, and wherever the trained model generates.", kWarning});
+    }
+    std::optional<ChatTemplate> chat_template;
+    try {
+        chat_template =
+            chat.own_template ? ChatTemplate(*chat.own_template, folder) : ChatTemplate::of_model(folder);
+    } catch (const InputError&) {
+        return;  // no row has needed it
+    }
+    const auto has_plain = [](const std::optional<ExampleReport>& report) {
+        return report && report->plain_prompts > 0;
+    };
+    if (chat_template)
+        check_chat_settings(inspection, *chat_template, has_plain(survey.train) || has_plain(survey.eval));
+}
+
+void check_made_examples(Inspection& inspection, const InspectedModel& model) {
+    const Config& config = inspection.config;
+    const ExampleSurvey survey =
+        survey_examples(config, model.folder, model.info.context, std::time(nullptr));
+    if (survey.train) report_rows(inspection, "train", *survey.train, survey.limit);
+    if (survey.eval) report_rows(inspection, "eval", *survey.eval, survey.limit);
+    const Examples& examples = survey.examples;
+    if (survey.train && config.data.holdout > 0 && examples.train.empty() != examples.held_out.empty()) {
+        inspection.report(
+            {"data.holdout",
+             fmt::format("No usable row is left {}.", examples.train.empty() ? "to train on" : "to hold out"),
+             examples.train.empty() ? "Lower this, or add rows." : "Raise this, or add rows."});
+    }
+    int& longest = inspection.needs.longest_prompt;
+    for (const auto* split : {&examples.train, &examples.held_out}) {
+        for (const Example& example : *split) {
+            for (const ExampleText& text : example.texts)
+                longest = std::max(longest, static_cast<int>(text.tokens.size()));
+        }
+    }
+    check_example_templates(inspection, survey, model.folder);
+}
+
+}  // namespace
+
+void check_examples(Inspection& inspection, bool can_build) {
+    if (const auto& model = inspection.policy; model && can_build)
+        return inspection.attempt("policy.model", [&] { check_made_examples(inspection, *model); });
+    const Config& config = inspection.config;
+    const auto read = [&](const std::string& key, const fs::path& file) {
+        if (file.empty()) return;
+        inspection.attempt(key, [&] {
+            read_example_rows(file, config.data.prompt_column, config.algorithm.learns_from_pairs());
+        });
+    };
+    read("data.train", config.data.train);
+    read("data.eval", config.data.eval.value_or(""));
+}
+
+}  // namespace reins
