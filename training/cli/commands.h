@@ -37,6 +37,9 @@ int pin_command(const std::string& run, const std::optional<std::string>& step, 
 int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step,
                    const std::string& moved_model, bool merge);
 
+// data.cpp
+int data_command(const std::string& file, const std::vector<std::string>& assignments);
+
 // tokenize.cpp
 int tokenize_command(const std::string& model, const std::optional<std::string>& template_file);
 

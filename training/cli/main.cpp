@@ -94,6 +94,10 @@ int run_command_line(int argc, char** argv) {
     exporting->add_option("--model", model, "The folder of the run's starting model, if it has moved");
     exporting->add_flag("--merge", merge, "For a LoRA run, write a whole model with the adapter merged in");
 
+    with_set(command("data", "Print a file's rows as Reins reads them",
+                     [&] { return data_command(source.file_or_preset, source.assignments); }))
+        ->add_option("FILE", source.file_or_preset, "A file of prompts, examples or pairs")
+        ->required();
     with_model(command("tokenize", R"(Turn lines of {"text"} or {"messages"} into lines of {"ids"})", [&] {
         return tokenize_command(model, chat_template);
     }))->add_option("--template", chat_template, "A file with a chat template, in place of the model's own");

@@ -1,0 +1,120 @@
+// data: a file's rows as a run reads them, and with a model, as an offline algorithm learns them.
+#include <algorithm>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "contract/config_file.h"
+#include "contract/records.h"
+#include "data/example_rows.h"
+#include "data/examples.h"
+#include "hub/model_info.h"
+#include "hub/planned_model.h"
+#include "preflight/preflight.h"
+
+namespace reins {
+namespace {
+
+// An instruction shows as its text. With its chat beside that, `reins score` reads it as a run does.
+Json printed_row(const Row& row, const std::vector<Json>& responses = {}) {
+    Json printed = {{"prompt", row.chat.is_null() || row.is_instruction ? Json(row.prompt) : row.chat}};
+    if (responses.size() == 1) printed["completion"] = responses[0];
+    if (responses.size() == 2) printed.update({{"chosen", responses[0]}, {"rejected", responses[1]}});
+    for (const auto& [name, value] : row.columns.items()) printed.emplace(name, Json(value));
+    if (row.is_instruction) printed[kChatColumn] = row.chat;
+    return printed;
+}
+
+void print_example_rows(const std::vector<ExampleRow>& examples) {
+    for (const ExampleRow& example : examples)
+        std::cout << to_line(printed_row(example.row, example.responses));
+}
+
+// Chats that all have their answers are of use to sft alone.
+std::vector<ExampleRow> finished_conversations(const DataConfig& data) {
+    try {
+        std::vector<ExampleRow> examples = read_example_rows(data.train, data.prompt_column, false);
+        const auto is_finished = [](const ExampleRow& row) {
+            return row.is_conversation && !row.responses[0].empty();
+        };
+        if (std::ranges::all_of(examples, is_finished)) return examples;
+    } catch (const InputError&) {
+        return {};  // the fault as prompts is the one to tell
+    }
+    return {};
+}
+
+void print_prompt_rows(const DataConfig& data, bool may_be_examples) {
+    try {
+        for (const Row& row : read_rows(data.train, data.prompt_column))
+            std::cout << to_line(printed_row(row));
+    } catch (const InputError&) {
+        const std::vector<ExampleRow> examples =
+            may_be_examples ? finished_conversations(data) : std::vector<ExampleRow>();
+        if (examples.empty()) throw;
+        print_example_rows(examples);
+    }
+}
+
+Json printed_example(const Example& example, const char* split) {
+    Json printed = {{"prompt", example.prompt},
+                    {"split", split},
+                    {"row", example.index},
+                    {"prompt_ids", example.prompt_tokens},
+                    {"texts", Json::array()}};
+    for (const ExampleText& text : example.texts) {
+        Json shown = {{"response", text.response}, {"ids", text.tokens}};
+        if (!text.learned.empty())
+            shown["learned"] = std::vector<int>(text.learned.begin(), text.learned.end());
+        printed["texts"].push_back(std::move(shown));
+    }
+    if (example.margin != 0) printed["margin"] = example.margin;
+    printed["columns"] = example.columns;
+    return printed;
+}
+
+void print_examples(const Json& document) {
+    RunPlan plan = preflight(document).plan;
+    std::erase_if(plan.problems, [](const Problem& problem) {
+        return !problem.key.starts_with("data") && !problem.key.starts_with("policy") &&
+               problem.key != "generation.stop_tokens";
+    });
+    if (has_errors(plan.problems)) throw InputError(plan.problems);
+    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
+
+    const Config config = typed_config(plan.config);
+    const fs::path folder = fetch_pinned(plan.models.at("policy"), Fetch::Description).folder;
+    const ModelInfo info = config.algorithm.trains_reward_model()
+                               ? read_scorer_info(folder)
+                               : read_model_info(folder, ModelRole::Policy);
+    const Examples examples = load_examples(config, folder, info.context, std::time(nullptr));
+    for (const Example& example : examples.train) std::cout << to_line(printed_example(example, "train"));
+    for (const Example& example : examples.held_out) std::cout << to_line(printed_example(example, "eval"));
+}
+
+}  // namespace
+
+int data_command(const std::string& file, const std::vector<std::string>& assignments) {
+    Json document = Json::object();
+    for (const std::string& assignment : assignments) apply_assignment(document, assignment);
+    set_value(document, "data.train", fs::absolute(file).string());
+    ResolvedConfig resolved = resolve_config(document);
+    // Reading needs neither a model nor rewards.
+    std::erase_if(resolved.problems, [&](const Problem& problem) {
+        return (problem.key == "policy.model" || problem.key == "rewards") &&
+               find_value(document, problem.key) == nullptr;
+    });
+    if (has_errors(resolved.problems)) throw InputError(resolved.problems);
+
+    const Config config = typed_config(resolved.document);
+    if (!is_offline(config.algorithm.name)) {
+        print_prompt_rows(config.data, find_value(document, "algorithm.name") == nullptr);
+    } else if (config.policy.model.empty()) {
+        print_example_rows(read_example_rows(config.data.train, config.data.prompt_column,
+                                             config.algorithm.learns_from_pairs()));
+    } else {
+        print_examples(document);
+    }
+    return 0;
+}
+
+}  // namespace reins
