@@ -227,7 +227,8 @@ std::optional<MadeExample> ExampleMaker::whole_text(const Row& row) const {
     return MadeExample{{.columns = std::move(filled.columns), .texts = {std::move(text)}}, excess > 0};
 }
 
-std::optional<MadeExample> ExampleMaker::scored(const ExampleRow& row) const {
+std::optional<MadeExample> ExampleMaker::scored(const ExampleRow& row,
+                                                const ClassifierText& classifier) const {
     const Prompt prompt = prompts_.unrendered(row.row);
     MadeExample made{{.prompt = plain_prompt({prompt.text, "", prompt.columns}),
                       .is_chat = prompt.is_chat,
@@ -244,17 +245,17 @@ std::optional<MadeExample> ExampleMaker::scored(const ExampleRow& row) const {
         } else {
             for (Json& turn : turns) input.columns[kChatColumn].push_back(std::move(turn));
         }
-        ClassifierText::Encoded encoded = classifier_.value().encode(input);
-        if (encoded.cut && !config_.data.cut_long) return std::nullopt;
-        made.cut = made.cut || encoded.cut;
-        made.example.texts.push_back({shown_response(response), std::move(encoded.tokens)});
+        std::optional<ClassifierText::Encoded> encoded = classifier.encode_if_room(input);
+        if (!encoded || (encoded->cut && !config_.data.cut_long)) return std::nullopt;
+        made.cut = made.cut || encoded->cut;
+        made.example.texts.push_back({shown_response(response), std::move(encoded->tokens)});
     }
     return made;
 }
 
 std::variant<MadeExample, Unusable> ExampleMaker::make(const ExampleRow& row) {
     if (const auto fault = fault_of_row(row, !classifier_)) return *fault;
-    std::optional<MadeExample> made = classifier_             ? scored(row)
+    std::optional<MadeExample> made = classifier_             ? scored(row, *classifier_)
                                       : row.responses.empty() ? whole_text(row.row)
                                                               : answered(row);
     if (!made) return Unusable::TooLong;

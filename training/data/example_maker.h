@@ -29,7 +29,7 @@ public:
 
 private:
     // Each is empty for a row that is too long.
-    std::optional<MadeExample> scored(const ExampleRow& row) const;
+    std::optional<MadeExample> scored(const ExampleRow& row, const ClassifierText& classifier) const;
     std::optional<MadeExample> whole_text(const Row& row) const;
     std::optional<MadeExample> answered(const ExampleRow& row);
 

@@ -114,7 +114,7 @@ RowForm form_of_rows(const fs::path& file, const std::vector<Row>& rows,
         form.is_alpaca = !prompt_column && form.column == "instruction";
         return form;
     }
-    if (!prompt_column && form.pair) {
+    if (!prompt_column && form.pair && candidates.contains(form.pair->front())) {
         for (const std::string& name : *form.pair) candidates.erase(name);
         if (candidates.empty() || pairs_hold_prompts(rows, *form.pair)) return form;
     } else if (!prompt_column && candidates.size() == 1) {

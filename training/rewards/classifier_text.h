@@ -24,9 +24,11 @@ public:
     };
     // Throws InputError where a template refuses the sample.
     Encoded encode(const RewardInput& input) const;
+    // The same, but empty where the chat template alone takes all the room.
+    std::optional<Encoded> encode_if_room(const RewardInput& input) const;
 
 private:
-    Encoded encode_chat(const ChatTemplate& chat_template, const RewardInput& input) const;
+    std::optional<Encoded> encode_chat(const ChatTemplate& chat_template, const RewardInput& input) const;
 
     RewardConfig config_;
     Tokenizer tokenizer_;
