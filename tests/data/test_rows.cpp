@@ -110,6 +110,66 @@ private slots:
         VERIFY_REFUSED(read("a.jsonl", "{\"x\": " + std::string(100000, '[')), "nested more than 64");
     }
 
+    void a_json_file_is_an_array_or_json_lines() {
+        QCOMPARE(prompts("a.json", "\xEF\xBB\xBF\r\n [\r\n{\"prompt\": \"a\"},\r\n\r\n{\"prompt\": \"b\"}]"),
+                 "1:a|2:b|"s);
+        QCOMPARE(prompts("a.json", "{\"prompt\": \"a\"}\n\n{\"prompt\": \"b\"}"), "1:a|3:b|"s);
+        QCOMPARE(read("a.json", R"([{"prompt": "a", "x": [{"x": {}}, []]}])").at(0).columns.dump(),
+                 R"({"x":[{"x":{}},[]]})"s);
+    }
+
+    void faults_in_an_array_name_the_item() {
+        const auto with = [&](const std::string& item) {
+            return read("a.json", "[{\"prompt\": \"a\"},\n\n" + item + "]");
+        };
+        VERIFY_REFUSED(with(R"({"prompt": null})"), "item 2: the field \"prompt\" is null");
+        VERIFY_REFUSED(with(R"("b")"), "item 2: it is a JSON string, not an object");
+        VERIFY_REFUSED(with("[]"), "item 2: it is a JSON array, not an object");
+        VERIFY_REFUSED(with(R"({"prompt": "a", "prompt": "b"})"),
+                       "item 2: the field \"prompt\" is there twice");
+        VERIFY_REFUSED(with(R"({"prompt" "b"})"), "at line 3, column");
+        VERIFY_REFUSED(with("{\"x\": " + std::string(100000, '[')), "item 2: it is nested more than 64");
+        VERIFY_REFUSED(read("a.json", "{\n\"data\": []\n}"), "one JSON object, not a list");
+        VERIFY_REFUSED(read("a.json", "[]"), "has no rows");
+    }
+
+    void an_alpaca_row_is_a_chat() {
+        const std::string row =
+            R"({"system": "s", "history": [["q", "a"]], "instruction": "i", "input": "x", "output": "o", "text": "t"})";
+        std::string turns;
+        const auto rows = read("a.jsonl", row);
+        for (const Json& message : rows.at(0).chat)
+            turns += message["role"].get<std::string>() + ":" + message["content"].get<std::string>() + "|";
+        QCOMPARE(turns, "system:s|user:q|assistant:a|user:i\n\nx|"s);
+        QCOMPARE(prompts("a.jsonl", row, "instruction"), "1:i|"s);
+        QVERIFY(read("a.jsonl", R"({"instruction": "alone"})").at(0).chat.is_null());
+        VERIFY_REFUSED(read("a.jsonl", R"({"instruction": "i", "input": true})"),
+                       "\"input\" is the boolean true");
+        VERIFY_REFUSED(read("a.jsonl", R"({"instruction": "i", "input": "", "history": [["q", null]]})"),
+                       "\"history\" is not a list of pairs");
+    }
+
+    void a_pairs_prompt_is_the_start_that_it_shares() {
+        const auto shared = [&](const char* chosen, const char* rejected) {
+            return read("a.jsonl", Json{{"chosen", chosen}, {"rejected", rejected}}.dump()).at(0).prompt;
+        };
+        QCOMPARE(shared("The sky is blue.", "The sky is black."), "The sky is"s);
+        QCOMPARE(shared("It is so", "It is so bad"), "It is"s);
+        QCOMPARE(shared("空は青", "空は雨"), "空は"s);
+        QCOMPARE(shared("\n\nHuman: Hi\n\nAssistant: I am here", "\n\nHuman: Hi\n\nAssistant: I am not"),
+                 "\n\nHuman: Hi\n\nAssistant:"s);
+        QCOMPARE(shared("Yes", ""), ""s);
+    }
+
+    void answers_to_a_field_of_unknown_name_are_not_taken_for_whole_texts() {
+        VERIFY_REFUSED(read("a.jsonl", R"({"task": "2+2?", "chosen": "4", "rejected": "5"})"),
+                       "data.prompt_column");
+        QCOMPARE(prompts("a.jsonl",
+                         R"({"id": "x", "chosen": "Two and two is 4", "rejected": "Two and two is 5"})"),
+                 "1:Two and two is|"s);
+        QCOMPARE(prompts("a.jsonl", R"({"review": "r", "chosen": 1, "rejected": 0})"), "1:r|"s);
+    }
+
     void unusable_files_are_refused() {
         VERIFY_REFUSED(read("a.txt", "\n \n"), "has no rows");
         VERIFY_REFUSED(read("a.jsonl", ""), "has no rows");

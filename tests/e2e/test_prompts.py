@@ -274,6 +274,39 @@ def test_an_adapters_template_and_a_rows_tools_reach_the_prompt(job, tmp_path):
     assert {s["prompt"] for s in run.samples(1)} == {"add:Hi", "plain"}
 
 
+@pytest.mark.parametrize("template", [None, TEMPLATE], ids=["plain", "chat"])
+def test_alpaca_rows_and_pairs_give_the_prompts_of_offline_training(job, tmp_path, template):
+    model = save_family(tmp_path / "policy", "llama", chat_template=template)
+    rows = [
+        {"instruction": "Add", "input": "1 2", "system": "S", "chosen": "3", "rejected": "4"},
+        {"instruction": "Again", "input": "", "history": [["a", "b"]], "chosen": "c", "rejected": "d"},
+    ]
+    (tmp_path / "alpaca.json").write_text(json.dumps(rows, indent=1))
+    implicit = write_rows(tmp_path / "implicit.jsonl", [{"chosen": "It is good", "rejected": "It is bad"}])
+    files = {"data.train": tmp_path / "alpaca.json", "data.eval": implicit, "data.template": "{prompt}?"}
+    run = Run(tmp_path / "run").train(
+        job | files | {"policy.model": model, "steps": 1, "batch": {"prompts": 2}, "devices.ranks": 1}
+    )
+    offline = set_flags(files | {"algorithm.name": "dpo", "policy.model": model})
+    examples = answers("data", files["data.train"], *offline, lines=[])
+    prompts = {(sample["split"], sample["row"]): sample["prompt"] for sample in run.records("samples")}
+    assert prompts == {(example["split"], example["row"]): example["prompt"] for example in examples}
+    assert prompts["eval", 0] == "It is?"
+    assert prompts["train", 0] == (
+        "<|endoftext|>[s]S/[u]Add\n\n1 2?/[a]"
+        if template
+        else "S\n\nInstruction:\nAdd\n\n1 2?\n\nResponse:\n"
+    )
+
+
+def test_tools_that_are_no_list_are_refused(chat_job, tmp_path):
+    rows = write_rows(tmp_path / "rows.jsonl", [{"prompt": "a", "tools": ""}, {"prompt": "b", "tools": "[{"}])
+    assert (
+        'line 2: the field "tools" is text, not a JSON list'
+        in problems(chat_job | {"data": {"train": rows}})["data.train"]
+    )
+
+
 def test_setups_that_teach_nothing_get_a_warning(job):
     uncovered = {"data.draw.control": ["[up]", "[down]", "[even]", "[odd]"]}
     assert '{"control":"[odd]"}' in problems(job | CONTROLLED | uncovered, 0)["rewards"]
