@@ -1,4 +1,5 @@
 reins_library(checkpoint
-    SOURCES checkpoint.cpp export.cpp export_weights.cpp file_copy.cpp matrix_merge.cpp retention.cpp
+    SOURCES checkpoint.cpp export.cpp export_weights.cpp file_copy.cpp matrix_merge.cpp pad_token.cpp retention.cpp
+            run_export.cpp
     LINK reins_contract reins_hub
-    PRIVATE_LINK fmt::fmt)
+    PRIVATE_LINK reins_text fmt::fmt)

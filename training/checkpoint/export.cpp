@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "checkpoint/export_weights.h"
+#include "checkpoint/pad_token.h"
 #include "contract/config_file.h"
 #include "contract/problem.h"
 #include "hub/adapter_files.h"
@@ -39,8 +40,8 @@ void write_export(const Checkpoint& checkpoint, const fs::path& base_model, cons
     const fs::path unfinished = target.string() + ".unfinished-" + std::to_string(::getpid());
     fs::create_directories(unfinished);
     try {
-        write_policy(unfinished);
         write_exported_tokenizer(checkpoint, base_model, unfinished);
+        write_policy(unfinished);
         if (const StreamedTensors head = value_head_tensors(checkpoint); !head.empty())
             stream_safetensors(unfinished / "value_head.safetensors", head);
         if (!fs::exists(target)) return fs::rename(unfinished, target);
@@ -54,6 +55,38 @@ void write_export(const Checkpoint& checkpoint, const fs::path& base_model, cons
     }
 }
 
+// Loading in a narrower type would round small updates away.
+void write_float32_config(Json config, const fs::path& folder) {
+    for (const char* key : {"torch_dtype", "dtype"}) {
+        if (config.contains(key)) config[key] = "float32";
+    }
+    if (!config.contains("dtype")) config["torch_dtype"] = "float32";
+    write_file_atomically(folder / "config.json", to_pretty(config));
+}
+
+void write_whole_policy(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& folder) {
+    Json config = read_json_file(base_model / "config.json");
+    const TensorFiles base = TensorFiles::of_model(base_model);
+    const WholeModel model = whole_model(checkpoint, base, config);
+    config["tie_word_embeddings"] = model.tied;
+    write_float32_config(std::move(config), folder);
+    copy_if_there(base_model, "generation_config.json", folder);
+    stream_safetensors(folder / kWeightsFile, model.tensors);
+}
+
+void write_whole_scorer(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& folder) {
+    const ModelInfo scorer = read_scorer_info(base_model);
+    Json config = read_json_file(base_model / "config.json");
+    for (const char* key : {"num_labels", "_num_labels", "problem_type"}) config.erase(key);
+    config["architectures"] = Json::array({classifier_architecture(scorer)});
+    config["id2label"] = {{"0", scorer.labels.front()}};
+    config["label2id"] = {{scorer.labels.front(), 0}};
+    if (scorer.is_decoder()) config["pad_token_id"] = write_pad_token(base_model, folder);
+    write_float32_config(std::move(config), folder);
+    const TensorFiles base = TensorFiles::of_model(base_model);
+    stream_safetensors(folder / kWeightsFile, whole_scorer(checkpoint, base, scorer));
+}
+
 }  // namespace
 
 bool trains_adapter(const Checkpoint& checkpoint) {
@@ -65,21 +98,20 @@ bool trains_on_nf4(const Checkpoint& checkpoint) {
     return quantization != nullptr && *quantization == "nf4";
 }
 
+bool trains_reward_model(const Checkpoint& checkpoint) {
+    const Json* algorithm = find_value(checkpoint.config(), "algorithm.name");
+    return algorithm != nullptr && *algorithm == "reward_model";
+}
+
+bool trains_score_head(const Checkpoint& checkpoint) {
+    return checkpoint.shapes().contains(std::string(trains_adapter(checkpoint) ? kAdapterPrefix : "") +
+                                        "score.weight");
+}
+
 void export_model(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& out) {
-    write_export(checkpoint, base_model, out, [&](const fs::path& folder) {
-        Json config = read_json_file(base_model / "config.json");
-        const TensorFiles base = TensorFiles::of_model(base_model);
-        const WholeModel model = whole_model(checkpoint, base, config);
-        config["tie_word_embeddings"] = model.tied;
-        // Loading in a narrower type would round small updates away.
-        for (const char* key : {"torch_dtype", "dtype"}) {
-            if (config.contains(key)) config[key] = "float32";
-        }
-        if (!config.contains("dtype")) config["torch_dtype"] = "float32";
-        write_file_atomically(folder / "config.json", to_pretty(config));
-        copy_if_there(base_model, "generation_config.json", folder);
-        stream_safetensors(folder / kWeightsFile, model.tensors);
-    });
+    const auto write = trains_reward_model(checkpoint) ? write_whole_scorer : write_whole_policy;
+    write_export(checkpoint, base_model, out,
+                 [&](const fs::path& folder) { write(checkpoint, base_model, folder); });
 }
 
 void export_adapter(const Checkpoint& checkpoint, const std::string& base_name, const ModelFiles& base,
@@ -91,6 +123,7 @@ void export_adapter(const Checkpoint& checkpoint, const std::string& base_name, 
         config["base_model_name_or_path"] = on_hub ? base_name : base.folder.string();
         config["revision"] = on_hub ? Json(base.revision) : Json();
         write_file_atomically(folder / kAdapterConfigFile, to_pretty(config));
+        if (trains_score_head(checkpoint)) write_pad_token(base.folder, folder);
         stream_safetensors(folder / kAdapterWeightsFile, trained_policy_tensors(checkpoint));
     });
 }

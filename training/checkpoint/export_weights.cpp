@@ -30,6 +30,13 @@ TensorLayout layout_of(const Json& config) {
     return {"model.", "model.embed_tokens.weight", "model.layers.", false, false};
 }
 
+// Such as "bert.encoder.layer.".
+std::string blocks_of(const ModelInfo& info) {
+    const std::string& first =
+        std::ranges::find(info.modules, ModuleShape::Kind::Linear, &ModuleShape::kind)->name;
+    return first.substr(0, first.find(".0.") + 1);
+}
+
 [[noreturn]] void refuse_misfit(const Checkpoint& checkpoint, const std::string& tensor) {
     throw InputError(
         "",
@@ -84,6 +91,27 @@ StreamedTensor changed_matrix(const Checkpoint& checkpoint, const StoredTensor& 
             }};
 }
 
+// Under any name that the loader would find it by.
+const StoredTensor* find_stored(const StoredTensors& stored, const std::string& name,
+                                const std::string& prefix) {
+    std::vector<std::string> spellings = {name};
+    if (name.ends_with("LayerNorm.weight")) spellings.push_back(name.substr(0, name.rfind('.')) + ".gamma");
+    if (name.ends_with("LayerNorm.bias")) spellings.push_back(name.substr(0, name.rfind('.')) + ".beta");
+    for (const std::string& spelling : spellings) {
+        auto found = stored.find(spelling);
+        if (found == stored.end() && spelling.starts_with(prefix))
+            found = stored.find(spelling.substr(prefix.size()));
+        if (found != stored.end()) return &found->second;
+    }
+    return nullptr;
+}
+
+std::vector<std::string> tensor_names(const ModuleShape& module) {
+    std::vector<std::string> names = {module.name + ".weight"};
+    if (module.has_bias) names.push_back(module.name + ".bias");
+    return names;
+}
+
 class ModelAssembly {
 public:
     ModelAssembly(const Checkpoint& checkpoint, const TensorFiles& base, const Json& config)
@@ -98,6 +126,37 @@ public:
         // A file may have a tied pair under either name, or both.
         if (tied_ && base_.contains(kOutputHead)) base_.emplace(layout_.embedding, base_[kOutputHead]);
         if (tied_ && base_.contains(layout_.embedding)) base_[kOutputHead] = base_[layout_.embedding];
+    }
+
+    // Only the tensors that a classifier has: the files may hold the head of another task.
+    ModelAssembly(const Checkpoint& checkpoint, const TensorFiles& base, const ModelInfo& scorer)
+        : checkpoint_(checkpoint),
+          layout_{.blocks = blocks_of(scorer), .inputs_first = scorer.type == "gpt2"},
+          tied_(false),
+          lacks_prefix_(false),
+          trained_(trained_policy_tensors(checkpoint)) {
+        if (trains_adapter(checkpoint)) adapter_ = parse_adapter_config(checkpoint.state().at("adapter"));
+        const auto take_stored = [&](const std::string& name) {
+            const StoredTensor* stored = find_stored(base.tensors(), name, scorer.tensor_prefix());
+            if (stored == nullptr) refuse_misfit(checkpoint, name);
+            base_[name] = *stored;
+        };
+        for (const ModuleShape& module : scorer.modules)
+            std::ranges::for_each(tensor_names(module), take_stored);
+        for (ModuleShape layer : scorer.head) {
+            // A stored adapter may bring a bias that the base lacks.
+            layer.has_bias = layer.has_bias || is_trained(layer.name + ".bias");
+            for (const std::string& name : tensor_names(layer)) {
+                if (is_trained(name)) {
+                    base_[name].shape =
+                        name.ends_with(".bias") ? std::vector{layer.out} : std::vector{layer.out, layer.in};
+                } else if (scorer.new_tensors.contains(name)) {
+                    refuse_misfit(checkpoint, name);
+                } else {
+                    take_stored(name);
+                }
+            }
+        }
     }
 
     WholeModel assemble() {
@@ -128,6 +187,10 @@ public:
     }
 
 private:
+    bool is_trained(const std::string& name) const {
+        return trained_.contains(name) || trained_.contains(std::string(kAdapterPrefix) + name);
+    }
+
     std::string full_name(const std::string& name) const {
         const bool complete = !lacks_prefix_ || name.starts_with(layout_.prefix) || name == kOutputHead;
         return complete ? name : layout_.prefix + name;
@@ -173,6 +236,10 @@ StreamedTensors value_head_tensors(const Checkpoint& checkpoint) {
 
 WholeModel whole_model(const Checkpoint& checkpoint, const TensorFiles& base, const Json& config) {
     return ModelAssembly(checkpoint, base, config).assemble();
+}
+
+StreamedTensors whole_scorer(const Checkpoint& checkpoint, const TensorFiles& base, const ModelInfo& scorer) {
+    return ModelAssembly(checkpoint, base, scorer).assemble().tensors;
 }
 
 }  // namespace reins

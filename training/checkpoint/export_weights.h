@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checkpoint/checkpoint.h"
+#include "hub/model_info.h"
 
 namespace reins {
 
@@ -17,5 +18,7 @@ struct WholeModel {
 // The base, with what was trained put in or merged in. `config` is the base's config.json. Throws InputError
 // if the checkpoint does not fit the base.
 WholeModel whole_model(const Checkpoint& checkpoint, const TensorFiles& base, const Json& config);
+// The same for a reward model. `scorer` is the base as read_scorer_info() gives it.
+StreamedTensors whole_scorer(const Checkpoint& checkpoint, const TensorFiles& base, const ModelInfo& scorer);
 
 }  // namespace reins

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
 
 #include <algorithm>
 
 #include "checkpoint/checkpoint.h"
+#include "contract/config_file.h"
 #include "contract/lines.h"
 
 namespace reins {
@@ -14,6 +16,40 @@ namespace {
 
 fs::path pin_file(const RunFolder& run, int step) {
     return checkpoint_folder(run, step) / "pinned";
+}
+
+// The metrics that may say which step is best, the preferred first, each with the sign of "better".
+std::vector<std::pair<std::string, double>> ranking_metrics(const RunFolder& run) {
+    std::vector<std::string> prefixes = {"eval/"};
+    const Json config = read_json_file(run.config());
+    if (const Json* sets = find_value(config, "eval.sets");
+        sets != nullptr && sets->is_object() && !sets->empty())
+        prefixes.push_back(fmt::format("eval/{}/", sets->begin().key()));
+    std::vector<std::pair<std::string, double>> ranking;
+    for (const std::string& prefix : prefixes) {
+        ranking.emplace_back(prefix + "reward/mean", 1);
+        ranking.emplace_back(prefix + "loss/total", -1);
+    }
+    return ranking;
+}
+
+std::vector<Json> evaluations_at(const RunFolder& run, const std::vector<int>& steps) {
+    const fs::path file = run.stream(Stream::Metrics);
+    std::vector<Json> records;
+    for (const FileLine& line : read_lines(file, 0, INT64_MAX)) {
+        // This runs after every save, and most steps have no evaluation.
+        if (line.text.find("\"eval/") == std::string::npos) continue;
+        Json record = Json::parse(line.text, nullptr, false);
+        if (!record.is_object() || !record.value("step", Json()).is_number_integer()) {
+            throw InputError("",
+                             fmt::format("The line at byte {} of {} is damaged, so the best step is unknown.",
+                                         line.offset, file.string()),
+                             "Restore the file.");
+        }
+        if (std::ranges::binary_search(steps, record.at("step").get<int>()))
+            records.push_back(std::move(record));
+    }
+    return records;
 }
 
 }  // namespace
@@ -43,25 +79,35 @@ void set_pinned(const RunFolder& run, int step, bool pinned) {
 }
 
 std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps) {
-    constexpr const char* metric = "eval/reward/mean";
-    const fs::path file = run.stream(Stream::Metrics);
-    std::optional<std::pair<double, int>> best;
-    for (const FileLine& line : read_lines(file, 0, INT64_MAX)) {
-        // This runs after every save, and most steps have no evaluation.
-        if (line.text.find(metric) == std::string::npos) continue;
-        const Json record = Json::parse(line.text, nullptr, false);
-        if (!record.is_object() || !record.value("step", Json()).is_number_integer()) {
-            throw InputError("",
-                             fmt::format("The line at byte {} of {} is damaged, so the best step is unknown.",
-                                         line.offset, file.string()),
-                             "Restore the file.");
+    const std::vector<Json> records = evaluations_at(run, steps);
+    for (const auto& [metric, sign] : ranking_metrics(run)) {
+        std::optional<std::pair<double, int>> best;
+        for (const Json& record : records) {
+            const Json value = record.value(metric, Json());
+            if (value.is_number() && (!best || sign * value.get<double>() > best->first))
+                best = {sign * value.get<double>(), record.at("step").get<int>()};
         }
-        const Json reward = record.value(metric, Json());
-        const int step = record.at("step");
-        if (reward.is_number() && std::ranges::binary_search(steps, step) && (!best || reward > best->first))
-            best = {reward.get<double>(), step};
+        if (best) return best->second;
     }
-    return best ? std::optional(best->second) : std::nullopt;
+    return std::nullopt;
+}
+
+int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) {
+    const std::vector<int> saved = checkpoint_steps(run);
+    if (saved.empty()) {
+        throw InputError("", run.root().string() + " has no checkpoint.",
+                         "While it is live, `reins checkpoint` saves one.");
+    }
+    if (!wanted) return saved.back();
+    if (*wanted == "best") {
+        if (const std::optional<int> best = best_step(run, saved)) return *best;
+        throw InputError("--step", "No checkpoint of this run has a held-out reward or loss.",
+                         fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
+    }
+    const auto found = std::ranges::find(saved, *wanted, [](int step) { return std::to_string(step); });
+    if (found != saved.end()) return *found;
+    throw InputError("--step", fmt::format("There is no checkpoint of step {}.", *wanted),
+                     fmt::format("Give best, or one of {}.", fmt::join(saved, ", ")));
 }
 
 std::vector<int> surplus_steps(const RunFolder& run, int keep) {

@@ -17,9 +17,6 @@ struct ConfigSource {
     Json load() const;
 };
 
-// runs.cpp: the checkpoint that --step names; by default the last.
-int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted);
-
 // start.cpp
 int check_command(const ConfigSource& source, bool as_json);
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach);
@@ -39,6 +36,10 @@ int export_command(const std::string& run, const std::string& out, const std::op
 
 // data.cpp
 int data_command(const std::string& file, const std::vector<std::string>& assignments);
+
+// eval.cpp
+int eval_command(const std::string& run, const std::optional<std::string>& step,
+                 const std::vector<std::string>& assignments);
 
 // tokenize.cpp
 int tokenize_command(const std::string& model, const std::optional<std::string>& template_file);

@@ -48,12 +48,11 @@ int run_command_line(int argc, char** argv) {
         return to;
     };
     const auto with_model = [&](CLI::App* to) {
-        to->add_option("--model", model, "A hub name or a folder")->required();
+        to->add_option("--model", model, "A hub name, a folder or a run")->required();
         return to;
     };
     const auto with_step = [&](CLI::App* to) {
-        to->add_option("--step", step,
-                       "A checkpoint's step, or best for the highest held-out reward; by default the last");
+        to->add_option("--step", step, "A checkpoint's step, or best on held-out data; by default the last");
         return to;
     };
     const auto with_json = [&](CLI::App* to) { to->add_flag("--json", json, "Print JSON"); };
@@ -85,6 +84,9 @@ int run_command_line(int argc, char** argv) {
         command("pin", "Keep a checkpoint from being pruned", [&] { return pin_command(run, step, true); })));
     with_step(with_run(
         command("unpin", "Let a checkpoint be pruned again", [&] { return pin_command(run, step, false); })));
+
+    with_set(with_step(with_run(command("eval", "Print the held-out metrics of a checkpoint",
+                                        [&] { return eval_command(run, step, source.assignments); }))));
 
     CLI::App* exporting =
         with_run(command("export", "Write a checkpoint as a Hugging Face model or a PEFT adapter",

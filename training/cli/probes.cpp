@@ -1,8 +1,9 @@
 // logprobs and score. What needs a model is handed over to reins-rank.
 #include <unistd.h>
 
+#include "checkpoint/run_export.h"
 #include "cli/commands.h"
-#include "cli/terminal.h"
+#include "cli/fetch.h"
 #include "contract/rank_protocol.h"
 #include "hub/adapter_files.h"
 #include "hub/adapter_plan.h"
@@ -14,19 +15,6 @@
 namespace reins {
 namespace {
 
-fs::path fetch_with_progress(const std::string& key, const PlannedModel& model,
-                             Fetch what = Fetch::Everything) {
-    Terminal terminal;
-    return blaming(key, [&] {
-        return fetch_pinned(model, what,
-                            [&](const std::string& file, int64_t done, int64_t total) {
-                                terminal.show(Download{file, done, total});
-                                return true;
-                            })
-            .folder;
-    });
-}
-
 [[noreturn]] void become_server(const char* what, const Launch& launch) {
     const fs::path program = program_path("reins-rank");
     ::execl(program.c_str(), program.c_str(), what, to_line(launch).c_str(), nullptr);
@@ -36,7 +24,7 @@ fs::path fetch_with_progress(const std::string& key, const PlannedModel& model,
 }  // namespace
 
 int logprobs_command(const std::string& given, const std::string& device) {
-    std::string model = folder_or_name(given);
+    std::string model = blaming("--model", [&] { return model_from_argument(given, RunUse::Policy); });
     const Machine machine = probe_machine(device == "cuda");
     if (device == "cuda" && machine.gpus.empty())
         throw InputError("--device", machine.why_no_gpus, "Use --device cpu.");

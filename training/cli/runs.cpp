@@ -7,10 +7,10 @@
 
 #include "checkpoint/export.h"
 #include "checkpoint/retention.h"
+#include "checkpoint/run_export.h"
 #include "cli/commands.h"
 #include "cli/control.h"
 #include "cli/terminal.h"
-#include "hub/planned_model.h"
 #include "supervisor/supervisor.h"
 
 namespace reins {
@@ -38,24 +38,6 @@ std::string describe_checkpoints(const RunFolder& run) {
 }
 
 }  // namespace
-
-int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) {
-    const std::vector<int> saved = checkpoint_steps(run);
-    if (saved.empty()) {
-        throw InputError("", run.root().string() + " has no checkpoint.",
-                         "While it is live, `reins checkpoint` saves one.");
-    }
-    if (!wanted) return saved.back();
-    if (*wanted == "best") {
-        if (const std::optional<int> best = best_step(run, saved)) return *best;
-        throw InputError("--step", "No checkpoint of this run has a held-out reward.",
-                         fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
-    }
-    const auto found = std::ranges::find(saved, *wanted, [](int step) { return std::to_string(step); });
-    if (found != saved.end()) return *found;
-    throw InputError("--step", fmt::format("There is no checkpoint of step {}.", *wanted),
-                     fmt::format("Give best, or one of {}.", fmt::join(saved, ", ")));
-}
 
 int status_command(const std::string& name, bool as_json) {
     const RunFolder run = RunFolder::open(name);
@@ -153,16 +135,8 @@ int export_command(const std::string& name, const std::string& out, const std::o
     const int chosen = chosen_step(run, step);
     const Descriptor held = hold_checkpoint(run, chosen);
     const Checkpoint checkpoint(checkpoint_folder(run, chosen));
-    PlannedModel policy = pinned_models(run).at("policy");
-    if (!moved_model.empty()) policy.model = fs::absolute(moved_model);
+    export_checkpoint(run, checkpoint, out, merge, moved_model);
     const bool as_adapter = trains_adapter(checkpoint) && !merge;
-    const ModelFiles base = blaming(
-        "--model", [&] { return fetch_pinned(policy, as_adapter ? Fetch::Tokenizer : Fetch::Everything); });
-    if (as_adapter) {
-        export_adapter(checkpoint, policy.model, base, out);
-    } else {
-        export_model(checkpoint, base.folder, out);
-    }
     std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(), as_adapter ? " as an adapter" : "");
     if (as_adapter && trains_on_nf4(checkpoint))
         std::cerr << "It was trained on a base in NF4: load the base that way too, or export with --merge.\n";

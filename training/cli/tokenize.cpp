@@ -1,4 +1,5 @@
 // tokenize: the ids that a model gets for a text or a chat.
+#include "checkpoint/run_export.h"
 #include "cli/commands.h"
 #include "contract/problem.h"
 #include "contract/requests.h"
@@ -18,8 +19,9 @@ bool wants_generation_prompt(const Json& request) {
 }  // namespace
 
 int tokenize_command(const std::string& model, const std::optional<std::string>& template_file) {
-    const fs::path folder = blaming(
-        "--model", [&] { return fetch_model(folder_or_name(model), "main", Fetch::Tokenizer).folder; });
+    const fs::path folder = blaming("--model", [&] {
+        return fetch_model(model_from_argument(model, RunUse::Tokenizer), "main", Fetch::Tokenizer).folder;
+    });
     const Tokenizer tokenizer = blaming("--model", [&] { return Tokenizer(folder); });
     std::optional<ChatTemplate> chat_template;
     if (template_file)

@@ -1,6 +1,7 @@
 #include "contract/config.h"
 
 #include "contract/config_file.h"
+#include "contract/eval_sets.h"
 #include "contract/settings.h"
 
 namespace reins {
@@ -136,6 +137,16 @@ RewardConfig read_reward(const Json& fields, size_t index) {
     return reward;
 }
 
+Config read_eval_set(const Json& resolved, const std::string& name, const Json& own) {
+    Config set = typed_config(with_eval_set(resolved, own));
+    set.name = name;
+    if (!own.contains("rewards")) return set;
+    for (RewardConfig& reward : set.rewards) reward.key.insert(0, std::string(kEvalSetPrefix) + name + ".");
+    // The one limit that such a run can set.
+    if (is_offline(set.algorithm.name)) set.data.max_prompt_tokens = set.data.max_tokens;
+    return set;
+}
+
 }  // namespace
 
 bool is_offline(const std::string& algorithm) {
@@ -203,6 +214,10 @@ Config typed_config(const Json& resolved) {
     read("health.stall_seconds", c.health.stall_seconds);
     read("health.abort_seconds", c.health.abort_seconds);
     read("health.restarts", c.health.restarts);
+    if (const Json* sets = find_value(resolved, "eval.sets")) {
+        for (const auto& [name, own] : sets->items())
+            c.eval_sets.push_back(read_eval_set(resolved, name, own));
+    }
     return c;
 }
 

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <set>
 
+#include "contract/eval_sets.h"
 #include "contract/settings.h"
 
 namespace reins {
@@ -118,13 +119,17 @@ void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
         }
     } else if (value.is_array()) {
         for (Json& item : value) anchor_paths(item, key + "[]", base);
-    } else if (const Setting* setting = find_setting(key); setting != nullptr && value.is_string()) {
+    } else if (const Setting* setting = find_setting(run_setting_for(key));
+               setting != nullptr && value.is_string()) {
         const auto text = value.get<std::string>();
         const fs::path path =
             text.starts_with("~/") ? fs::path(environment("HOME")) / text.substr(2) : base / text;
         std::error_code ignored;
-        const bool is_folder =
-            text.starts_with('.') || text.starts_with("~/") || fs::is_directory(path, ignored);
+        // A run's folder may be followed by @STEP.
+        const bool is_folder = text.starts_with('.') || text.starts_with("~/") ||
+                               fs::is_directory(path, ignored) ||
+                               (text.find('@', 1) != std::string::npos &&
+                                fs::is_directory(base / text.substr(0, text.rfind('@')), ignored));
         const bool is_file = !setting->is(kOrText) ||
                              (text.find('{') == std::string::npos &&
                               (text.find('/') != std::string::npos || fs::is_regular_file(path, ignored)));
@@ -157,8 +162,18 @@ std::optional<size_t> as_index(const std::string& part) {
 std::string general_key(const std::string& key) {
     std::string general;
     for (const std::string& part : key_parts(key))
-        general += as_index(part) ? "[]" : general.empty() ? part : "." + part;
+        general += as_index(part) && general != "eval.sets" ? "[]" : general.empty() ? part : "." + part;
     return general;
+}
+
+// Lets --set reach into a set that is given as its file alone, or whose name is a number.
+void open_eval_set(Json& document, const std::string& key) {
+    if (!key.starts_with(kEvalSetPrefix)) return;
+    if (const Json* sets = find_value(document, "eval.sets"); sets == nullptr || sets->is_null())
+        set_value(document, "eval.sets", Json::object());
+    const std::string set_key = key.substr(0, key.find('.', kEvalSetPrefix.size()));
+    if (const Json* set = find_value(document, set_key); set != nullptr && set->is_string())
+        set_value(document, set_key, {{"data", *set}});
 }
 
 }  // namespace
@@ -240,12 +255,13 @@ void apply_assignment(Json& document, const std::string& assignment) {
     const std::string key = assignment.substr(0, equals);
     const std::string text = assignment.substr(equals + 1);
     Json value = Json::parse(text, nullptr, false);
-    const Setting* setting = find_setting(general_key(key));
+    const Setting* setting = find_setting(run_setting_for(general_key(key)));
     const auto takes = [&](SettingType type) { return setting != nullptr && setting->type == type; };
     // A shell strips the quotes from name="123", and JSON has no ".5".
     if (takes(SettingType::Text) && (value.is_number() || value.is_object())) value = text;
     if (value.is_discarded()) value = takes(SettingType::Number) ? number_or_text(text) : Json(text);
     anchor_paths(value, general_key(key), fs::current_path());
+    open_eval_set(document, key);
     set_value(document, key, std::move(value));
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "contract/config_file.h"
+#include "contract/eval_sets.h"
 #include "contract/metrics.h"
 #include "contract/settings.h"
 #include "contract/text_template.h"
@@ -381,6 +382,7 @@ ResolvedConfig resolve_config(const Json& document) {
     }
     check_combinations(result.document, result.problems);
     for (const std::string& key : unused) erase_setting(result.document, key);
+    result.document["eval"]["sets"] = resolve_eval_sets(result.document, result.problems);
     return result;
 }
 

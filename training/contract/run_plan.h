@@ -33,7 +33,8 @@ struct RunPlan {
     Json config;  // resolved, with device type, ranks and precision in place of "auto"
     std::vector<Problem> problems;
     PlannedModels models;
-    Json data = Json::object();        // by "train" and "eval": file, sha256, rows and those left out
+    // By "train", "eval" and "eval.sets.NAME": file, sha256, rows and those left out.
+    Json data = Json::object();
     std::vector<std::string> devices;  // one for each rank
     int threads = 1;                   // for each rank
 };

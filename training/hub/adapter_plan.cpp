@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "contract/problem.h"
-#include "contract/settings.h"
 #include "hub/adapter_files.h"
 #include "hub/model_files.h"
 
@@ -162,8 +161,7 @@ std::vector<std::string> head_module_names(const ModelInfo& base) {
 }
 
 LoraConfig lora_settings(const ModelInfo& base, const Config& config) {
-    LoraConfig lora = config.policy.lora.value_or(
-        LoraConfig{find_setting("policy.lora.rank")->fallback, find_setting("policy.lora.alpha")->fallback});
+    LoraConfig lora = config.policy.lora.value();
     for (const std::string& name : head_module_names(base)) std::erase(lora.modules_to_save, name);
     // A critic shares the policy's settings, but not its output head.
     if (!base.head.empty() && config.algorithm.critic) std::erase(lora.modules_to_save, "lm_head");

@@ -28,8 +28,7 @@ struct AdapterPlan {
 };
 
 // These throw InputError, naming the layer or tensor that does not fit the base.
-// On a classifier, a new adapter also has its own copy of the head. With no policy.lora it takes that
-// setting's defaults, as a critic does beside a policy that starts from an adapter.
+// On a classifier, a new adapter also has its own copy of the head.
 AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config);
 // A classifier's labels are named by a config.json beside it, if there is one.
 AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, ModelRole role);

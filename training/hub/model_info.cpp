@@ -16,15 +16,20 @@ namespace {
 
 struct KnownFamily {
     std::string_view type;
+    std::string_view class_prefix;
     std::string_view policy_suffix;  // of its architecture's name; empty if it cannot generate
     ModelInfo (*read)(const Json& config);
 };
 
 constexpr std::array kKnownFamilies = {
-    KnownFamily{"gpt2", "LMHeadModel", gpt2_info},     KnownFamily{"llama", "ForCausalLM", llama_info},
-    KnownFamily{"mistral", "ForCausalLM", llama_info}, KnownFamily{"qwen2", "ForCausalLM", llama_info},
-    KnownFamily{"qwen3", "ForCausalLM", llama_info},   KnownFamily{"bert", "", bert_info},
-    KnownFamily{"distilbert", "", distilbert_info},    KnownFamily{"roberta", "", bert_info},
+    KnownFamily{"gpt2", "GPT2", "LMHeadModel", gpt2_info},
+    KnownFamily{"llama", "Llama", "ForCausalLM", llama_info},
+    KnownFamily{"mistral", "Mistral", "ForCausalLM", llama_info},
+    KnownFamily{"qwen2", "Qwen2", "ForCausalLM", llama_info},
+    KnownFamily{"qwen3", "Qwen3", "ForCausalLM", llama_info},
+    KnownFamily{"bert", "Bert", "", bert_info},
+    KnownFamily{"distilbert", "DistilBert", "", distilbert_info},
+    KnownFamily{"roberta", "Roberta", "", bert_info},
 };
 
 bool is_saved_as(const Json& config, std::string_view suffix) {
@@ -141,6 +146,11 @@ void find_new_tensors(const StoredTensors& stored, ModelInfo& info) {
 }
 
 }  // namespace
+
+std::string classifier_architecture(const ModelInfo& info) {
+    return fmt::format("{}ForSequenceClassification",
+                       std::ranges::find(kKnownFamilies, info.type, &KnownFamily::type)->class_prefix);
+}
 
 std::vector<std::string> labels_of(const Json& config) {
     const Json names = config.value("id2label", Json::object());

@@ -79,6 +79,9 @@ ModelInfo read_model_info(const fs::path& folder, ModelRole role);
 // a language model, a bare encoder or any classifier. With no weights in the folder, `new_tensors` is empty.
 ModelInfo read_scorer_info(const fs::path& folder);
 
+// Its class in transformers, such as "GPT2ForSequenceClassification".
+std::string classifier_architecture(const ModelInfo& info);
+
 // A classifier's labels by index, as its config.json names them.
 std::vector<std::string> labels_of(const Json& config);
 

@@ -50,5 +50,9 @@ void check_critic(Inspection& inspection);
 void check_rewards(Inspection& inspection);
 void check_data(Inspection& inspection);
 void check_learning(Inspection& inspection);
+void check_eval_sets(Inspection& inspection);
+
+// The part of check_learning() that holds for a held-out set too.
+void check_templates(Inspection& inspection);
 
 }  // namespace reins

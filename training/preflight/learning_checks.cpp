@@ -22,7 +22,7 @@ void check_optimization(Inspection& inspection) {
     for (const auto& [key, is_on, off] : {std::tuple{"generation.top_k", generation.top_k > 0, 0},
                                           {"generation.top_p", generation.top_p < 1, 1},
                                           {"generation.min_new_tokens", generation.min_new_tokens > 0, 0}}) {
-        if (!is_on || config.algorithm.kl.coef == 0) continue;
+        if (!is_on || config.algorithm.kl.coef == 0 || is_offline(config.algorithm.name)) continue;
         inspection.report(
             {key,
              "Samples then do not follow the policy, so the KL estimate is biased and can turn negative.",
@@ -33,6 +33,42 @@ void check_optimization(Inspection& inspection) {
                            "The run ends before the learning rate reaches its peak.",
                            fmt::format("Set it below {}.", config.steps), kWarning});
     }
+}
+
+void check_algorithm(Inspection& inspection) {
+    const Config& config = inspection.config;
+    const AlgorithmConfig& algorithm = config.algorithm;
+    const GenerationConfig& generation = config.generation;
+    const auto warn = [&](const char* key, const char* message, const char* fix) {
+        inspection.report({key, message, fix, kWarning});
+    };
+    if ((algorithm.name == "grpo" || algorithm.name == "rloo") &&
+        (generation.top_k == 1 || generation.temperature < 0.1)) {
+        warn(generation.top_k == 1 ? "generation.top_k" : "generation.temperature",
+             "A prompt's responses will be alike, and only their differences teach.",
+             "Sample more freely, and set this for evaluation alone in eval.sets.");
+    }
+    const bool can_end = !inspection.policy || !inspection.policy->info.end_tokens.empty() ||
+                         inspection.policy->tokenizer.end_token() || !generation.stop_tokens.empty() ||
+                         !generation.stop_strings.empty();
+    if (algorithm.mask_truncated && (!can_end || generation.min_new_tokens >= generation.max_new_tokens)) {
+        warn("algorithm.mask_truncated", "No response can end before its limit, so all are left out.",
+             "Turn it off, or let responses end: see generation.stop_tokens and generation.min_new_tokens.");
+    }
+    if (algorithm.clip_high && config.batch.epochs == 1 && config.batch.mini >= config.trained_samples()) {
+        warn("algorithm.clip_high", "With one update a step, every ratio is 1 and no clip acts.",
+             "Lower batch.mini or raise batch.epochs, or remove this.");
+    }
+    if (algorithm.critic && algorithm.value_weight == 0)
+        warn("algorithm.value_weight", "With 0 the critic is never trained.",
+             "Raise it, or remove algorithm.critic.");
+}
+
+void check_offload(Inspection& inspection) {
+    if (!inspection.config.devices.offload || inspection.plan.config["devices"]["type"] != "cpu") return;
+    inspection.report({"devices.offload",
+                       "On the CPU the models are in host memory anyway, so this saves nothing.",
+                       "Set it to false.", kWarning});
 }
 
 bool names_any(const std::string& source, const std::vector<std::string>& wanted) {
@@ -97,6 +133,8 @@ void check_braces(Inspection& inspection, const std::string& key, const std::str
     }
 }
 
+}  // namespace
+
 void check_templates(Inspection& inspection) {
     const Config& config = inspection.config;
     check_braces(inspection, "data.template", config.data.prompt_template.value_or(""));
@@ -114,10 +152,10 @@ void check_templates(Inspection& inspection) {
     }
 }
 
-}  // namespace
-
 void check_learning(Inspection& inspection) {
     check_optimization(inspection);
+    check_algorithm(inspection);
+    check_offload(inspection);
     check_templates(inspection);
     check_reward_setup(inspection);
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "checkpoint/run_export.h"
 #include "contract/config_file.h"
 #include "hub/adapter_files.h"
 #include "hub/planned_model.h"
@@ -14,6 +15,19 @@ namespace reins {
 namespace {
 
 constexpr const char* kCriticKey = "algorithm.critic.model";
+
+// A run's export goes into the configuration, which then no longer depends on that run's checkpoints.
+std::string model_behind(Inspection& inspection, const std::string& key, const std::string& name,
+                         RunUse use) {
+    // A run that has since taken the name of a hub model does not replace it.
+    if (std::ranges::any_of(inspection.pinned, [&](const auto& entry) { return entry.second.model == name; }))
+        return name;
+    const PolicyConfig& policy = inspection.config.policy;
+    const bool may_share_base = key == kCriticKey && policy.trains_adapter();
+    std::string model = model_of_run(name, use, may_share_base ? policy.model : "");
+    set_value(inspection.plan.config, key, model);
+    return model;
+}
 
 ModelFiles fetch_and_pin(Inspection& inspection, const std::string& key, const std::string& name,
                          const std::string& revision) {
@@ -46,13 +60,14 @@ InspectedModel inspect_model(const std::string& name, const ModelFiles& files, M
 }
 
 // Another base of the same shape would load, and give nonsense.
-void compare_bases(Inspection& inspection, const std::string& key, const fs::path& adapter) {
+void compare_bases(Inspection& inspection, const std::string& key, const fs::path& adapter,
+                   const fs::path& base) {
     const auto last_part = [](const std::string& name) {
         return (fs::path(name) / "x").parent_path().filename();
     };
     const std::string theirs = read_adapter_config(adapter).base_model;
     const std::string& ours = inspection.config.policy.model;
-    if (theirs.empty() || last_part(theirs) == last_part(ours)) return;
+    if (theirs.empty() || theirs == base || last_part(theirs) == last_part(ours)) return;
     inspection.report(
         {key, fmt::format("The adapter was trained on {}, and the policy's base is {}.", theirs, ours),
          "Unless these are the same weights, set policy.model to the adapter's base.", kWarning});
@@ -122,14 +137,17 @@ AdapterPlan plan_scoring_adapter(const ModelInfo& base, const fs::path& folder) 
 }
 
 void check_policy_adapter(Inspection& inspection, const InspectedModel& base) {
-    const PolicyConfig& policy = inspection.config.policy;
+    PolicyConfig& policy = inspection.config.policy;
+    const bool generates = base.info.role == ModelRole::Policy;
     if (policy.adapter) {
+        policy.adapter = model_behind(inspection, "policy.adapter", *policy.adapter,
+                                      generates ? RunUse::PolicyAdapter : RunUse::ScorerAdapter);
         const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
         inspection.needs.adapter_parameters =
-            (base.info.role == ModelRole::Policy ? plan_stored_adapter(base.info, folder, ModelRole::Policy)
-                                                 : plan_scoring_adapter(base.info, folder))
+            (generates ? plan_stored_adapter(base.info, folder, ModelRole::Policy)
+                       : plan_scoring_adapter(base.info, folder))
                 .parameters;
-        compare_bases(inspection, "policy.adapter", folder);
+        compare_bases(inspection, "policy.adapter", folder, base.folder);
         take_adapters_template(inspection, folder, base.folder);
     } else if (policy.lora && !inspection.is_refused("policy.lora")) {
         inspection.needs.adapter_parameters = plan_new_adapter(base.info, inspection.config).parameters;
@@ -154,7 +172,8 @@ void check_scored_position(Inspection& inspection, const RewardConfig& reward, c
 }
 
 ClassifierText check_classifier(Inspection& inspection, const RewardConfig& reward) {
-    const std::string name = reward.fields.at("model");
+    const std::string name =
+        model_behind(inspection, reward.key + ".model", reward.fields.at("model"), RunUse::Reward);
     const ModelFiles files = fetch_and_pin(inspection, reward.key, name, reward.fields.at("revision"));
     if (is_adapter(files.folder)) {
         throw InputError(
@@ -173,11 +192,11 @@ ClassifierText check_classifier(Inspection& inspection, const RewardConfig& rewa
 ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& reward,
                                     const InspectedModel& base) {
     const std::string key = reward.key + ".path";
-    const fs::path folder =
-        fetch_and_pin(inspection, key, reward.fields.at("path"), reward.fields.at("revision")).folder;
+    const std::string name = model_behind(inspection, key, reward.fields.at("path"), RunUse::RewardAdapter);
+    const fs::path folder = fetch_and_pin(inspection, key, name, reward.fields.at("revision")).folder;
     const AdapterPlan adapter = plan_stored_adapter(base.info, folder, ModelRole::Classifier);
     chosen_label(reward, adapter.labels);
-    compare_bases(inspection, key, folder);
+    compare_bases(inspection, key, folder, base.folder);
     inspection.needs.reward_adapter_parameters += adapter.parameters;
     ClassifierText text(reward, base.info, base.folder, folder);
     if (reward.sees_prompt) check_scored_position(inspection, reward, base.info, text);
@@ -225,15 +244,16 @@ void check_critic_adapter(Inspection& inspection, const fs::path& folder, const 
                          "Set policy.lora, or merge the adapter into its base and give that model.");
     }
     const AdapterPlan adapter = plan_scoring_adapter(base.info, folder);
-    compare_bases(inspection, kCriticKey, folder);
+    compare_bases(inspection, kCriticKey, folder, base.folder);
     inspection.needs.critic = as_classifier(base.info, adapter);
     inspection.needs.critic_shares_base = true;
     inspection.needs.critic_adapter_parameters = adapter.parameters;
 }
 
-void check_critic_model(Inspection& inspection, const std::optional<std::string>& name,
+void check_critic_model(Inspection& inspection, std::optional<std::string> name,
                         const InspectedModel& policy) {
     const Config& config = inspection.config;
+    if (name) name = model_behind(inspection, kCriticKey, *name, RunUse::Scorer);
     const ModelFiles files =
         name ? fetch_and_pin(inspection, kCriticKey, *name, "main") : ModelFiles{policy.folder};
     if (is_adapter(files.folder)) return check_critic_adapter(inspection, files.folder, policy);
@@ -254,7 +274,9 @@ void check_critic_model(Inspection& inspection, const std::optional<std::string>
     }
     inspection.needs.critic = info;
     inspection.needs.critic_shares_base = files.folder == policy.folder;
-    if (!config.policy.trains_adapter() || inspection.is_refused("policy.lora")) return;
+    // Beside a stored adapter it gets one of that rank, and so of about that size.
+    inspection.needs.critic_adapter_parameters = inspection.needs.adapter_parameters;
+    if (!config.policy.lora || inspection.is_refused("policy.lora")) return;
     try {
         inspection.needs.critic_adapter_parameters = plan_new_adapter(info, config).parameters;
     } catch (const InputError& error) {
@@ -268,9 +290,12 @@ void check_critic_model(Inspection& inspection, const std::optional<std::string>
 }  // namespace
 
 void check_policy(Inspection& inspection) {
-    const Config& config = inspection.config;
+    Config& config = inspection.config;
     if (config.policy.model.empty()) return;
+    const bool scores = config.algorithm.trains_reward_model();
     inspection.attempt("policy.model", [&] {
+        config.policy.model = model_behind(inspection, "policy.model", config.policy.model,
+                                           scores ? RunUse::Scorer : RunUse::Policy);
         ModelFiles files = fetch_and_pin(inspection, "policy", config.policy.model, config.policy.revision);
         if (is_adapter(files.folder)) {
             move_adapter_off_model(inspection, files.folder);
@@ -278,8 +303,7 @@ void check_policy(Inspection& inspection) {
         }
         const InspectedModel& policy = inspection.policy.emplace(inspect_model(
             config.policy.model, files,
-            config.algorithm.trains_reward_model() ? read_scorer_info(files.folder)
-                                                   : read_model_info(files.folder, ModelRole::Policy)));
+            scores ? read_scorer_info(files.folder) : read_model_info(files.folder, ModelRole::Policy)));
         if (!config.policy.adapter) tell_of_replaced_head(inspection, "policy.model", policy.info);
         if (const int layers = policy.info.layers; config.policy.trainable_layers > layers) {
             inspection.report({"policy.trainable_layers",

@@ -68,6 +68,7 @@ Preflight preflight(const Json& document, const PlannedModels& pinned) {
     check_rewards(inspection);
     check_data(inspection);
     check_learning(inspection);
+    check_eval_sets(inspection);
     const int64_t memory = check_memory(inspection, layout);
     return {inspection.plan, memory};
 }

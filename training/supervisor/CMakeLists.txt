@@ -1,5 +1,5 @@
 reins_library(supervisor
-    SOURCES full_disk.cpp health.cpp pace.cpp rank_group.cpp rank_process.cpp record_log.cpp reward_sources.cpp
+    SOURCES evaluation.cpp full_disk.cpp health.cpp pace.cpp rank_group.cpp rank_process.cpp record_log.cpp reward_sources.cpp
             rollback.cpp run_changes.cpp run_setup.cpp signals.cpp socket_server.cpp supervisor.cpp
             supervisor_recovery.cpp
     LINK reins_contract

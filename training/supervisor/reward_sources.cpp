@@ -5,12 +5,26 @@
 #include "hub/digest.h"
 
 namespace reins {
+namespace {
+
+// By name, or for a held-out set's own by SET/NAME.
+Json rewards_by_name(const Json& config) {
+    Json rewards = Json::object();
+    for (const Json& reward : config.at("rewards")) rewards[reward.at("name").get<std::string>()] = reward;
+    for (const auto& [set, own] : config.at("eval").at("sets").items()) {
+        for (const Json& reward : own.value("rewards", Json()))
+            rewards[set + "/" + reward.at("name").get<std::string>()] = reward;
+    }
+    return rewards;
+}
+
+}  // namespace
 
 std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest) {
     std::vector<std::string> changes;
-    for (const Json& reward : config.at("rewards")) {
+    const Json rewards = rewards_by_name(config);
+    for (const auto& [name, reward] : rewards.items()) {
         if (reward.at("type") != "python") continue;
-        const std::string name = reward.at("name");
         const fs::path file = reward.at("file").get<std::string>();
         const std::string sha256 = sha256_of_file(file);
         const std::string copy = fmt::format("rewards/{}/{}", sha256.substr(0, 12), file.filename().string());

@@ -5,19 +5,29 @@
 #include <algorithm>
 
 #include "contract/config_file.h"
+#include "contract/eval_sets.h"
 #include "contract/settings.h"
 
 namespace reins {
 namespace {
 
+// A group that says which of its settings are fixed leaves the others free.
+bool is_judged_by_its_parts(const Setting& group) {
+    return std::ranges::any_of(
+        settings(), [&](const Setting& part) { return part.is(kFixed) && part.group() == &group; });
+}
+
 // Returns each change in words.
-std::vector<std::string> check_changes(const Json& before, const Json& after,
+std::vector<std::string> check_changes(const Json& stored, const Json& after,
                                        std::vector<Problem>& problems) {
+    // Resolved again, so that what an earlier version lacked has its default.
+    const Json before = resolve_config(stored).document;
     std::vector<std::string> changes;
     for (const Setting& setting : settings()) {
         const Json* old_value = find_value(before, setting.key);
         const Json* new_value = find_value(after, setting.key);
         if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
+        if (old_value->is_object() && new_value->is_object() && is_judged_by_its_parts(setting)) continue;
         changes.push_back(
             fmt::format("{} changed from {} to {}.", setting.key, old_value->dump(), new_value->dump()));
         if (setting.is(kFixed)) {
@@ -28,13 +38,17 @@ std::vector<std::string> check_changes(const Json& before, const Json& after,
                                        : "Leave it as it is, or start a new run."});
         }
     }
-    // Resolved again, so that fields which an earlier version lacked are no change.
-    if (const Json old_rewards = resolve_config(before).document.at("rewards");
-        old_rewards != after.at("rewards")) {
+    if (const Json& old_rewards = before.at("rewards"); old_rewards != after.at("rewards")) {
         changes.push_back(
             fmt::format("rewards changed from {} to {}.", old_rewards.dump(), after.at("rewards").dump()));
     }
     return changes;
+}
+
+bool is_assigned(const std::string& key, const std::vector<std::string>& assigned) {
+    return std::ranges::any_of(assigned, [&](const std::string& given) {
+        return key == given || (given.starts_with("eval.sets") && key.starts_with(given + "."));
+    });
 }
 
 }  // namespace
@@ -53,12 +67,12 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
                       [&](const Problem& problem) { return problem.key == model_setting(entry.first); });
     }
     for (const auto& [split, data] : plan.data.items()) {
-        const Json* checksum = find_value(before, fmt::format("data.{}.sha256", split));
-        if (checksum == nullptr || *checksum == data.at("sha256")) continue;
-        const std::string key = "data." + split;
+        const Json earlier = before.value("data", Json::object()).value(split, Json::object());
+        if (earlier.value("sha256", data.at("sha256")) == data.at("sha256")) continue;
+        const std::string key = split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split;
         const auto file = data.at("file").get<std::string>();
         notes.push_back(fmt::format("{} has other content than before.", key));
-        if (std::ranges::find(assigned, key) == assigned.end()) {
+        if (!is_assigned(key, assigned)) {
             problems.push_back(
                 {key, file + " has changed since the run last started.",
                  fmt::format("Restore it, or accept the change with --set {}={}.", key, file)});

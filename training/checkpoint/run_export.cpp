@@ -1,0 +1,177 @@
+#include "checkpoint/run_export.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "checkpoint/export.h"
+#include "checkpoint/retention.h"
+#include "hub/digest.h"
+#include "hub/planned_model.h"
+
+namespace reins {
+namespace {
+
+constexpr std::string_view kUnfinishedExport = ".unfinished-";
+
+PlannedModel starting_model(const RunFolder& run) {
+    return read_json_file(run.manifest()).at("models").at("policy").get<PlannedModel>();
+}
+
+// A model's folder may have a manifest.json too.
+bool is_run_name(const std::string& name) {
+    const fs::path folder = runs_folder() / name;
+    std::error_code ignored;
+    return !name.empty() && fs::exists(folder / "manifest.json", ignored) && RunFolder(folder).holds_run() &&
+           std::ranges::none_of(kWeightsEntries,
+                                [&](const char* file) { return fs::exists(folder / file, ignored); });
+}
+
+struct NamedRun {
+    RunFolder run;
+    std::optional<std::string> step;
+};
+
+std::optional<NamedRun> named_run(const std::string& name) {
+    if (is_run_name(name)) return NamedRun{RunFolder::open(runs_folder() / name)};
+    const size_t at = name.rfind('@');
+    std::error_code ignored;
+    if (at == std::string::npos || (name.starts_with('/') && fs::exists(name, ignored))) return std::nullopt;
+    const std::string run = name.substr(0, at);
+    const std::string step = name.substr(at + 1);
+    if (is_run_name(run)) return NamedRun{RunFolder::open(runs_folder() / run), step};
+    if (step != "best" && step.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
+    throw InputError("", fmt::format("There is no run at \"{}\".", run),
+                     "Give a run's folder; `reins list` shows them. Only a run's name takes an @.");
+}
+
+void require_kind(const RunFolder& run, const Checkpoint& checkpoint, RunUse use) {
+    using enum RunUse;
+    const auto refuse = [&](const char* trained, const char* fix) {
+        throw InputError("", fmt::format("The run {} trained {}.", run.root().string(), trained), fix);
+    };
+    const bool scores = trains_reward_model(checkpoint);
+    if (scores && (use == Policy || use == PolicyAdapter))
+        refuse("a reward model, which cannot generate", "Give it as the model of a classifier reward.");
+    if (!scores && (use == Reward || use == RewardAdapter))
+        refuse("a policy, which gives no score", "Name a run of the algorithm reward_model.");
+    if (!scores && use == ScorerAdapter) refuse("a policy, which gives no score", "Give it as policy.model.");
+    if (!trains_adapter(checkpoint) && (use == PolicyAdapter || use == ScorerAdapter))
+        refuse("a whole model, not an adapter", "Give it as policy.model.");
+    if (use == RewardAdapter && !(trains_adapter(checkpoint) && trains_score_head(checkpoint))) {
+        refuse(trains_adapter(checkpoint) ? "an encoder, which is no policy's base"
+                                          : "a whole model, not an adapter",
+               "Give it as the model of a classifier reward.");
+    }
+}
+
+bool wants_whole_model(const RunFolder& run, const Checkpoint& checkpoint, RunUse use,
+                       const std::string& frozen_base) {
+    if (use == RunUse::Scorer)
+        return !trains_score_head(checkpoint) || starting_model(run).model != frozen_base;
+    return use == RunUse::Policy || use == RunUse::Reward;
+}
+
+// Whoever comes second waits, and finds the work done. Empty where the file system has no locks.
+Descriptor lock_exports(const fs::path& exports) {
+    Descriptor file = open_file(exports / ".lock", O_RDWR | O_CREAT);
+    struct flock lock {};
+    lock.l_type = F_WRLCK;
+    return ::fcntl(file.get(), F_OFD_SETLKW, &lock) == 0 ? std::move(file) : Descriptor();
+}
+
+void write_kept_export(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& folder,
+                       bool merge) {
+    const fs::path exports = folder.parent_path();
+    fs::create_directories(exports);
+    const Descriptor lock = lock_exports(exports);
+    if (fs::exists(folder)) return;
+    std::error_code ignored;
+    for (const fs::path& left : std::vector<fs::path>(fs::directory_iterator(exports), {})) {
+        if (lock && left.filename().string().starts_with(kUnfinishedExport)) fs::remove_all(left, ignored);
+    }
+    // Named at random, since two machines may have the same process id.
+    std::string scratch = exports / fmt::format("{}XXXXXX", kUnfinishedExport);
+    if (::mkdtemp(scratch.data()) == nullptr) throw std::system_error(errno, std::generic_category());
+    std::exception_ptr failure;
+    try {
+        const fs::path written = fs::path(scratch) / "model";
+        export_checkpoint(run, checkpoint, written, merge);
+        for (const fs::directory_entry& file : fs::directory_iterator(written)) sync_to_disk(file.path());
+        sync_to_disk(written);
+        fs::rename(written, folder);
+        sync_to_disk(exports);
+    } catch (...) {
+        failure = std::current_exception();
+    }
+    fs::remove_all(scratch, ignored);
+    if (failure && !fs::exists(folder)) std::rethrow_exception(failure);
+}
+
+fs::path kept_export(const NamedRun& named, RunUse use, const std::string& frozen_base) {
+    const RunFolder& run = named.run;
+    if (!named.step && !has_ended(run.read_status().state)) {
+        throw InputError(
+            "",
+            fmt::format("The run {} is live, so its last checkpoint keeps changing.", run.root().string()),
+            "Wait for its end, or name a checkpoint as RUN@STEP.");
+    }
+    const int step = chosen_step(run, named.step);
+    const Descriptor held = hold_checkpoint(run, step);
+    const Checkpoint checkpoint(checkpoint_folder(run, step));
+    require_kind(run, checkpoint, use);
+    const bool merge = wants_whole_model(run, checkpoint, use, frozen_base);
+    // A run that goes back and makes a step again may get other weights, which the hash tells apart.
+    fs::path folder = run.root() / "exports" /
+                      fmt::format("{}-{}{}", checkpoint.folder().filename().string(),
+                                  trains_adapter(checkpoint) && !merge ? "adapter-" : "",
+                                  sha256_of_file(checkpoint.folder() / "manifest.json").substr(0, 8));
+    try {
+        if (!fs::exists(folder)) write_kept_export(run, checkpoint, folder, merge);
+    } catch (const std::system_error& error) {
+        throw InputError(
+            "", fmt::format("Cannot write {}: {}.", folder.string(), error.code().message()),
+            "Make room or allow it, or write the model elsewhere with `reins export` and give that.");
+    }
+    return folder;
+}
+
+}  // namespace
+
+void export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out, bool merge,
+                       const std::string& moved_base) {
+    PlannedModel policy = starting_model(run);
+    if (!moved_base.empty()) policy.model = fs::absolute(moved_base);
+    const bool as_adapter = trains_adapter(checkpoint) && !merge;
+    const ModelFiles base = blaming(
+        "--model", [&] { return fetch_pinned(policy, as_adapter ? Fetch::Tokenizer : Fetch::Everything); });
+    if (as_adapter) {
+        export_adapter(checkpoint, policy.model, base, out);
+    } else {
+        export_model(checkpoint, base.folder, out);
+    }
+}
+
+std::string model_of_run(const std::string& name, RunUse use, const std::string& frozen_base) {
+    try {
+        const std::optional<NamedRun> named = named_run(name);
+        return named ? kept_export(*named, use, frozen_base).string() : name;
+    } catch (const InputError& error) {
+        // Where there are no flags to blame.
+        Problem problem = error.problems().front();
+        if (problem.key == "--model") {
+            problem.message.insert(0, "The model that the run started from cannot be had. ");
+            problem.fix = "Put it back, or say where it is to `reins export --model`, and give that export.";
+        }
+        throw InputError("", problem.message, problem.fix);
+    }
+}
+
+std::string model_from_argument(const std::string& given, RunUse use) {
+    const std::string run = given.substr(0, given.rfind('@'));
+    return model_of_run(folder_or_name(run) == run ? folder_or_name(given) : fs::absolute(given).string(),
+                        use);
+}
+
+}  // namespace reins

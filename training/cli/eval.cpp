@@ -1,0 +1,105 @@
+// eval: the held-out metrics of a checkpoint. It only reads the run.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/retention.h"
+#include "cli/commands.h"
+#include "cli/fetch.h"
+#include "cli/terminal.h"
+#include "contract/config.h"
+#include "contract/config_file.h"
+#include "hub/digest.h"
+#include "preflight/preflight.h"
+#include "supervisor/evaluation.h"
+#include "supervisor/run_changes.h"
+#include "supervisor/run_setup.h"
+
+namespace reins {
+namespace {
+
+void report_changed_sources(const RunFolder& run, std::vector<Problem>& problems) {
+    const Json sources = read_json_file(run.manifest()).value("reward_sources", Json::object());
+    for (const auto& [name, source] : sources.items()) {
+        const auto file = source.at("file").get<std::string>();
+        if (!fs::exists(file) || sha256_of_file(file) == source.at("sha256")) continue;
+        problems.push_back(
+            {"",
+             fmt::format(R"(The source of the reward "{}" has changed since the run last started.)", name),
+             fmt::format("The run has its own copy as {}.", source.value("copy", "")),
+             Problem::Level::Warning});
+    }
+}
+
+RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint,
+                        const std::vector<std::string>& assignments) {
+    Json document = checkpoint.config();
+    std::vector<std::string> assigned;
+    for (const std::string& assignment : assignments) {
+        apply_assignment(document, assignment);
+        assigned.push_back(assignment.substr(0, assignment.find('=')));
+    }
+    // New held-out rows take the place of those that were split off.
+    if (const Json* rows = find_value(document, "data.eval");
+        rows != nullptr && !rows->is_null() && find_value(document, "data.holdout") != nullptr)
+        set_value(document, "data.holdout", 0.0);
+
+    const Json manifest = checkpoint.manifest();
+    RunPlan plan = preflight(document, manifest.at("models").get<PlannedModels>()).plan;
+    if (has_errors(plan.problems)) throw InputError(plan.problems);
+    const Config config = typed_config(plan.config);
+    if (!config.evaluates()) {
+        throw InputError("data.eval", "The run has no held-out data.",
+                         "Give some with --set data.eval=FILE.");
+    }
+    std::vector<Problem> refused = find_changes(manifest, checkpoint.step(), plan, assigned).problems;
+    // These matter only where they decide which rows are held out.
+    std::erase_if(refused, [&](const Problem& problem) {
+        return config.data.holdout == 0 &&
+               (problem.key == "seed" || problem.key == "data.train" || problem.key == "data.holdout");
+    });
+    if (!refused.empty()) throw InputError(refused);
+    report_changed_sources(run, plan.problems);
+    return plan;
+}
+
+std::string in_full(const Diagnosis& diagnosis) {
+    return diagnosis.text + evidence(diagnosis.stack, diagnosis.log);
+}
+
+}  // namespace
+
+int eval_command(const std::string& name, const std::optional<std::string>& step,
+                 const std::vector<std::string>& assignments) {
+    const RunFolder run = RunFolder::open(name);
+    const int chosen = chosen_step(run, step);
+    const Descriptor held = hold_checkpoint(run, chosen);
+    const Checkpoint checkpoint = sound_checkpoint(run, chosen);
+    const RunPlan plan = plan_evaluation(run, checkpoint, assignments);
+    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
+
+    Launch launch{.config = plan.config,
+                  .checkpoint = checkpoint.folder(),
+                  .threads = plan.threads,
+                  .created = creation_time(run)};
+    for (const auto& [key, model] : plan.models)
+        launch.model_folders[key] = fetch_with_progress(model_setting(key), model);
+    std::cerr << fmt::format("Evaluating step {} on {} rank{}.\n", chosen, plan.devices.size(),
+                             plan.devices.size() == 1 ? "" : "s");
+    const Evaluation evaluation = evaluate_checkpoint(
+        std::move(launch), plan.devices, chosen,
+        [](const Diagnosis& alarm) { std::cerr << "diagnosis: " << in_full(alarm) << '\n'; });
+    if (const auto& failure = evaluation.failure) {
+        std::cerr << "error: " << in_full(*failure) << '\n';
+        return evaluation.refused ? 2 : 1;
+    }
+    for (const std::string& warning : evaluation.report.warnings) std::cerr << "warning: " << warning << '\n';
+    Json metrics = {{"step", chosen}};
+    metrics.update(evaluation.report.metrics);
+    std::cout << to_line(metrics);
+    return 0;
+}
+
+}  // namespace reins
