@@ -25,8 +25,8 @@ Json stored_json(const Json& columns, const std::string& name, Json::value_t typ
                  const std::string& wanted) {
     const Json stored = columns.value(name, Json());
     Json value = stored;
-    if (stored.is_string())
-        value = stored == "" ? Json() : Json::parse(stored.get<std::string>(), nullptr, false);
+    if (const auto* text = stored.get_ptr<const std::string*>())
+        value = text->empty() ? Json() : Json::parse(*text, nullptr, false);
     if (!value.is_null() && value.type() != type)
         refuse_field(name, stored, wanted,
                      "Mend it, or rename the column if it is not for the chat template.");
