@@ -9,6 +9,7 @@ preset=${REINS_PRESET:-default}
 # The references need the torch package even where REINS_LIBTORCH names another LibTorch.
 install_python build "PyTorch (about 5 GB)"
 install_python test "transformers and pytest"
+install_debian iproute2 # for a job in two network namespaces
 cd "$root"
 cmake --build --preset "$preset" --parallel "$(build_jobs)"
 ctest --preset "$preset" "$@"

@@ -1,33 +1,26 @@
 #include "cli/control.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <cstring>
-
 #include <thread>
 
 #include "contract/problem.h"
 #include "contract/process.h"
 #include "contract/protocol.h"
+#include "contract/run_holder.h"
 
 namespace reins {
 namespace {
 
 constexpr std::chrono::milliseconds kLookAgain(20);
 
-}  // namespace
-
-Status command_run(const RunFolder& run, const std::string& command,
-                   const std::function<bool(const Status&)>& done) {
-    Status status = run.read_status();
-    if (has_ended(status.state)) {
-        throw InputError("", fmt::format("The run is not live; it has {}.", to_string(status.state)),
-                         "`reins resume` starts it again.");
-    }
-    if (status.diagnosis && process_state(status.pid) == ProcessState::Suspended)
-        throw std::runtime_error(status.diagnosis->text);
+// Both return when the supervisor has stored its status with the command in it, or has ended.
+void send_by_socket(const RunFolder& run, Status status, const std::string& command) {
     // A supervisor whose socket was removed makes another, and names it in its status.
     constexpr int most_tries = 150;
     Descriptor socket;
@@ -39,7 +32,7 @@ Status command_run(const RunFolder& run, const std::string& command,
         const int cause = errno;
         std::this_thread::sleep_for(kLookAgain);
         status = run.read_status();
-        if (has_ended(status.state)) return status;
+        if (has_ended(status.state)) return;
         if (cause == ENOENT && tries < most_tries) continue;
         throw std::runtime_error(
             fmt::format("Cannot reach the run at {}: {}. Run this on the machine and as the user that "
@@ -54,9 +47,50 @@ Status command_run(const RunFolder& run, const std::string& command,
         if (message->at("ok") == true || has_ended(run.read_status().state)) break;
         throw InputError("", message->at("error"), "");
     }
-    // The supervisor stores its status before it replies.
-    for (status = run.read_status(); !has_ended(status.state) && !done(status); status = run.read_status()) {
+}
+
+void send_by_file(const RunFolder& run, const Status& status, const std::string& command) {
+    if (status.pending == "stop" && (command == "pause" || command == "resume"))
+        throw InputError("", "The run is stopping.", "");
+    const fs::path file = command_file(run, command);
+    open_file(file, O_WRONLY | O_CREAT);
+    if (fs::exists(run.status()) && std::ranges::count(commands_on_file(run), command) == 0 &&
+        fs::remove(file))
+        throw InputError("", "The run is another user's.", "Run this as the user that started it.");
+    while (fs::exists(file) && !has_ended(run.read_status().state)) {
         std::this_thread::sleep_for(kLookAgain);
+        refresh_folder(run.root());
+    }
+    if (std::error_code ignored; !run.is_locked()) fs::remove(file, ignored);
+}
+
+}  // namespace
+
+Status command_run(const RunFolder& run, const std::string& command,
+                   const std::function<bool(const Status&)>& done) {
+    Status status = run.read_status();
+    if (has_ended(status.state)) {
+        throw InputError("", fmt::format("The run is not live; it has {}.", to_string(status.state)),
+                         "`reins resume` starts it again.");
+    }
+    if (status.socket.empty() || !is_supervised_here(run)) {
+        send_by_file(run, status, command);
+    } else if (status.diagnosis && process_state(status.pid) == ProcessState::Suspended) {
+        throw std::runtime_error(status.diagnosis->text);
+    } else {
+        send_by_socket(run, status, command);
+    }
+    // After a restart the checkpoint that was asked for is of an earlier step than the caller knew of.
+    const auto is_saved = [&] { return command == "checkpoint" && status.pending.empty(); };
+    for (status = run.read_status(); !has_ended(status.state) && !done(status) && !is_saved();
+         status = run.read_status()) {
+        std::this_thread::sleep_for(kLookAgain);
+        refresh_folder(run.root());
+    }
+    if (!is_supervised_here(run)) {
+        // The lock goes after the ranks.
+        while (has_ended(run.read_status().state) && run.is_locked()) std::this_thread::sleep_for(kLookAgain);
+        status.pid = 0;
     }
     return status;
 }

@@ -1,4 +1,4 @@
-// Commands to a live run, over its socket.
+// Commands to a live run, over its socket or, from another machine, through its folder.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 namespace reins {
 
 // Sends the command, and returns the first status after it that `done` accepts, or the run's last.
-// Throws InputError if the run is not live or refuses.
+// Its pid is 0 if the supervisor is on another machine. Throws InputError if the run is not live or refuses.
 Status command_run(const RunFolder& run, const std::string& command,
                    const std::function<bool(const Status&)>& done);
 

@@ -12,7 +12,9 @@
 #include "cli/control.h"
 #include "cli/terminal.h"
 #include "contract/config_file.h"
+#include "preflight/machine.h"
 #include "preflight/preflight.h"
+#include "supervisor/crew.h"
 #include "supervisor/full_disk.h"
 #include "supervisor/supervisor.h"
 
@@ -28,7 +30,7 @@ RunPlan accepted(RunPlan plan) {
     return plan;
 }
 
-int supervise(PreparedRun prepared, const std::function<void()>& once_reachable) {
+int supervise(PreparedRun prepared, Crew* crew, const std::function<void()>& once_reachable) {
     Terminal terminal;
     const auto on_event = [&](const Json& event) {
         const bool labelled = event["type"] == "warning" || event["type"] == "diagnosis";
@@ -37,7 +39,7 @@ int supervise(PreparedRun prepared, const std::function<void()>& once_reachable)
                      evidence(event.value("stack", ""), event.value("log", "")));
     };
     Supervisor supervisor(std::move(prepared),
-                          {[&](const Status& status) { terminal.show(status); }, on_event});
+                          {[&](const Status& status) { terminal.show(status); }, on_event}, crew);
     once_reachable();
     return supervisor.run();
 }
@@ -57,11 +59,11 @@ int supervise_detached(PreparedRun prepared) {
     if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot detach");
     if (child == 0) {
         ::setsid();
-        ::unsetenv("XDG_RUNTIME_DIR");  // it goes at logout, perhaps before the ranks have met there
+        ::unsetenv("XDG_RUNTIME_DIR");  // it goes at logout
         ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
         ::dup2(open_file(log, O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
         ::dup2(STDOUT_FILENO, STDERR_FILENO);
-        return supervise(std::move(prepared),
+        return supervise(std::move(prepared), nullptr,
                          [&] { write_all(std::exchange(telling, {}), "+", "the pipe to reins"); });
     }
     telling = {};
@@ -72,10 +74,48 @@ int supervise_detached(PreparedRun prepared) {
     return 0;
 }
 
-int start(PreparedRun prepared, bool detach) {
+int start(PreparedRun prepared, bool detach, Crew* crew) {
     if (detach) return supervise_detached(std::move(prepared));
     std::cout << prepared.run.root().string() << std::endl;
-    return supervise(std::move(prepared), [] {});
+    return supervise(std::move(prepared), crew, [] {});
+}
+
+Placement place_own_rank(const Json& settled) {
+    const Config config = typed_config(settled);
+    std::vector<Problem> problems;
+    const Layout layout = lay_out(config, probe_machine(config.devices.type != "cpu"), problems);
+    if (has_errors(problems)) throw InputError(problems);
+    return {layout.devices.front(), layout.threads, layout.gpu_uuid};
+}
+
+// Under a launcher only rank 0 goes on to `lead`. The others relay to it, and all exit with its status.
+int as_one_job(const std::optional<fs::path>& folder, bool detach, const std::function<int(Crew*)>& lead) {
+    const std::optional<Seat> seat = launched_seat();
+    if (!seat) return lead(nullptr);
+    if (detach) {
+        throw InputError("--detach", fmt::format("{} would take the job for ended.", seat->launcher),
+                         "Leave --detach away.");
+    }
+    if (!folder) {
+        throw InputError("--out",
+                         fmt::format("Under {}, the ranks meet in the run's folder.", seat->launcher),
+                         "Give a folder that all machines share.");
+    }
+    const RunFolder run(*folder);
+    if (seat->rank > 0) return work_as_relay(run, *seat, place_own_rank);
+    Crew crew(run, *seat, place_own_rank);
+    std::string cause;
+    const int status = exit_status_of([&] {
+        try {
+            return lead(&crew);
+        } catch (const std::exception& error) {
+            cause = error.what();
+            throw;
+        }
+    });
+    if (status != 0 && cause.empty()) cause = run.read_status().diagnosis.value_or(Diagnosis()).text;
+    crew.dismiss(status, cause);
+    return status;
 }
 
 std::vector<std::string> assigned_keys(const std::vector<std::string>& assignments) {
@@ -117,6 +157,8 @@ PreparedRun prepare_fork(const RunFolder& parent, int step, const fs::path& out,
 }
 
 int resume_live(const RunFolder& run, const Status& status, const std::vector<std::string>& assignments) {
+    if (status.pid == 0)
+        throw InputError("", run.root().string() + " is in use by another process.", "See `reins status`.");
     if (!assignments.empty()) {
         throw InputError("--set", "The settings of a live run cannot change.",
                          "Run `reins stop` first, and then resume.");
@@ -130,6 +172,21 @@ int resume_live(const RunFolder& run, const Status& status, const std::vector<st
                 [](const Status& now) { return now.state != RunState::Paused || now.pending == "stop"; });
     std::cerr << "The run goes on.\n";
     return 0;
+}
+
+int resume(const RunFolder& run, const std::vector<std::string>& assignments, bool detach, Crew* crew) {
+    const Status status = run.read_status();
+    if (!has_ended(status.state)) return resume_live(run, status, assignments);
+
+    const Json document = ConfigSource{run.config(), assignments}.load();
+    if (status.state == RunState::Finished && assignments.empty() &&
+        document.value("steps", Json()) == status.step) {
+        std::cerr << fmt::format(
+            "The run has finished its {0} steps. To train further, add --set steps=N, with N above {0}.\n",
+            status.step);
+        return 0;
+    }
+    return start(prepare_resume(run, document, assignments), detach, crew);
 }
 
 }  // namespace
@@ -178,33 +235,28 @@ int check_command(const ConfigSource& source, bool as_json) {
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach) {
     if (out && out->empty())
         throw InputError("--out", "The folder's name is empty.", "Give a folder, or leave --out away.");
-    RunPlan plan = preflight(source.load()).plan;
-    if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
-        plan.problems.push_back(*obstacle);
-    return start(create_run(out, accepted(std::move(plan))), detach);
+    return as_one_job(out, detach, [&](Crew* crew) {
+        if (crew != nullptr && crew->repeats_start()) return resume(RunFolder::open(*out), {}, detach, crew);
+        RunPlan plan = preflight(source.load()).plan;
+        if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
+            plan.problems.push_back(*obstacle);
+        return start(create_run(out, accepted(std::move(plan))), detach, crew);
+    });
 }
 
 int resume_command(const std::string& name, const std::vector<std::string>& assignments, bool detach) {
     const RunFolder run = RunFolder::open(name);
-    const Status status = run.read_status();
-    if (!has_ended(status.state)) return resume_live(run, status, assignments);
-
-    const Json document = ConfigSource{run.config(), assignments}.load();
-    if (status.state == RunState::Finished && assignments.empty() &&
-        document.value("steps", Json()) == status.step) {
-        std::cerr << fmt::format(
-            "The run has finished its {0} steps. To train further, add --set steps=N, with N above {0}.\n",
-            status.step);
-        return 0;
-    }
-    return start(prepare_resume(run, document, assignments), detach);
+    return as_one_job(run.root(), detach, [&](Crew* crew) { return resume(run, assignments, detach, crew); });
 }
 
 int fork_command(const std::string& name, const std::optional<std::string>& step, const std::string& out,
                  const std::vector<std::string>& assignments, bool detach) {
     if (out.empty()) throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
-    const RunFolder parent = RunFolder::open(name);
-    return start(prepare_fork(parent, chosen_step(parent, step), out, assignments), detach);
+    return as_one_job(out, detach, [&](Crew* crew) {
+        if (crew != nullptr && crew->repeats_start()) return resume(RunFolder::open(out), {}, detach, crew);
+        const RunFolder parent = RunFolder::open(name);
+        return start(prepare_fork(parent, chosen_step(parent, step), out, assignments), detach, crew);
+    });
 }
 
 }  // namespace reins

@@ -1,7 +1,9 @@
 #include "contract/process.h"
 
+#include <sys/utsname.h>
+
+#include <filesystem>
 #include <fstream>
-#include <string>
 
 namespace reins {
 
@@ -12,6 +14,17 @@ ProcessState process_state(int pid) {
     const size_t name_end = stat.rfind(") ");
     if (name_end == std::string::npos || stat[name_end + 2] == 'Z') return ProcessState::Gone;
     return stat[name_end + 2] == 'T' ? ProcessState::Suspended : ProcessState::Live;
+}
+
+std::string host_name() {
+    utsname system{};
+    ::uname(&system);
+    return system.nodename;
+}
+
+std::string process_realm() {
+    std::error_code ignored;
+    return host_name() + " " + std::filesystem::read_symlink("/proc/self/ns/pid", ignored).string();
 }
 
 }  // namespace reins

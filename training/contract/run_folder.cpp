@@ -8,6 +8,7 @@
 
 #include "contract/problem.h"
 #include "contract/process.h"
+#include "contract/run_holder.h"
 
 namespace reins {
 namespace {
@@ -59,6 +60,15 @@ Status while_suspended(Status status) {
     return status;
 }
 
+// There is no supervisor yet, and so no process, socket or rank to tell of.
+Status while_reopening(Status ended) {
+    ended.state = RunState::Starting;
+    ended.pid = 0;
+    ended.ranks.clear();
+    ended.diagnosis.reset();
+    return ended;
+}
+
 fs::path remembered_folder() {
     return data_folder() / "elsewhere";
 }
@@ -106,11 +116,14 @@ bool RunFolder::is_locked() const {
 }
 
 Status RunFolder::read_status() const {
+    const bool reopening = is_reopening(*this);  // first, since the new status is stored before that ends
     Status stored = stored_status(*this);
-    if (has_ended(stored.state)) return stored;
-    if (is_locked())
-        return process_state(stored.pid) == ProcessState::Suspended ? while_suspended(std::move(stored))
-                                                                    : stored;
+    if (has_ended(stored.state)) return reopening ? while_reopening(std::move(stored)) : stored;
+    if (is_locked()) {
+        const bool suspended =
+            process_state(stored.pid) == ProcessState::Suspended && is_supervised_here(*this);
+        return suspended ? while_suspended(std::move(stored)) : stored;
+    }
     stored = stored_status(*this);  // it may have ended between the two looks
     return has_ended(stored.state) ? stored : without_supervisor(std::move(stored));
 }
@@ -131,8 +144,7 @@ void RunFolder::record_lost_supervisor() const {
     write_file_atomically(status(), to_pretty(to_json(failed)));
     std::error_code ignored;
     if (const fs::path socket = stored.socket; fs::is_socket(socket, ignored)) {
-        for (const fs::path& left : {socket, socket.parent_path() / kRendezvousFile, socket.parent_path()})
-            fs::remove(left, ignored);
+        for (const fs::path& left : {socket, socket.parent_path()}) fs::remove(left, ignored);
     }
 }
 

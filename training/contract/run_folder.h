@@ -11,7 +11,7 @@
 namespace reins {
 
 inline constexpr int kRunFormat = 1;
-// Where the ranks meet. It lies beside the socket, in a folder that goes with the supervisor.
+// Where the ranks meet. On several machines, the name of a file in the run folder starts with this.
 inline constexpr const char* kRendezvousFile = "rendezvous";
 
 class RunFolder {

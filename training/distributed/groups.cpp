@@ -1,5 +1,6 @@
 #include "distributed/groups.h"
 
+#include <sstream>
 #include <torch/csrc/distributed/c10d/FileStore.hpp>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
@@ -15,7 +16,13 @@ constexpr std::chrono::days kPatience(14);
 c10::intrusive_ptr<c10d::Backend> make_gloo_group(const c10::intrusive_ptr<c10d::Store>& store,
                                                   const Launch& launch) {
     const auto options = c10d::ProcessGroupGloo::Options::create(kPatience);
-    options->devices.push_back(c10d::ProcessGroupGloo::createDeviceForHostname("127.0.0.1"));
+    std::istringstream interfaces(environment("GLOO_SOCKET_IFNAME"));
+    for (std::string name; std::getline(interfaces, name, ',');)
+        options->devices.push_back(c10d::ProcessGroupGloo::createDeviceForInterface(name));
+    if (options->devices.empty())
+        options->devices.push_back(c10d::ProcessGroupGloo::createDeviceForHostname("127.0.0.1"));
+    // Each device needs a thread, and LibTorch's default is two for one.
+    options->threads = 2 * static_cast<int>(options->devices.size());
     return c10::make_intrusive<c10d::ProcessGroupGloo>(store, launch.rank, launch.ranks, options);
 }
 

@@ -17,7 +17,8 @@ struct Groups {
     bool returns_at_enqueue = false;
 };
 
-// Returns when all ranks have met. Nothing listens beyond loopback.
+// Returns when all ranks have met. Gloo listens on loopback, or on GLOO_SOCKET_IFNAME, which `reins` gives a
+// rank only in a job on several machines.
 Groups join_groups(const Launch& launch);
 
 }  // namespace reins

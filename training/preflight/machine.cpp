@@ -6,9 +6,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <numeric>
 #include <set>
+
+#include "contract/files.h"
 
 namespace reins {
 namespace {
@@ -86,8 +89,35 @@ void find_gpus(Machine& machine) {
                 ordinal, major, minor);
             return;
         }
-        machine.gpus.push_back({static_cast<int64_t>(bytes), major >= 8});
+        std::array<unsigned char, 16> uuid{};
+        const bool is_named = call_driver(driver, "cuDeviceGetUuid_v2", uuid.data(), device) == 0;
+        machine.gpus.push_back({static_cast<int64_t>(bytes), major >= 8,
+                                is_named ? fmt::format("{:02x}", fmt::join(uuid, "")) : ""});
     }
+}
+
+// Where a rank sees one GPU, the launcher has chosen it. The supervisor refuses ranks that then share one.
+std::vector<int> choose_own_gpu(const std::vector<int>& ids, const Seat& seat,
+                                std::vector<Problem>& problems) {
+    const int index = ids.size() == 1 ? 0 : seat.local_rank.value_or(-1);
+    if (index >= 0 && index < std::ssize(ids)) return std::vector(seat.ranks, ids[index]);
+    problems.push_back(
+        {"devices.ranks",
+         seat.local_rank
+             ? fmt::format(
+                   "Rank {} is number {} on its machine, counted from 0, and has {} GPUs to choose from.",
+                   seat.rank, index, ids.size())
+             : fmt::format("Rank {} has {} GPUs to choose from, and no LOCAL_RANK or SLURM_LOCALID.",
+                           seat.rank, ids.size()),
+         fmt::format("Have {} start one process for each GPU of a machine.", seat.launcher)});
+    return {};
+}
+
+// Equal shares: another thread count would round sums differently, and the ranks' weights would part.
+int thread_share(const DevicesConfig& devices, const Machine& machine, int ranks_here) {
+    if (machine.seat && machine.seat->cores && !devices.threads)
+        return std::clamp(*machine.seat->cores, 1, machine.cores);
+    return std::max(1, devices.threads.value_or(machine.cores) / std::max(1, ranks_here));
 }
 
 // The GPU of each rank; empty after a problem.
@@ -109,6 +139,8 @@ std::vector<int> choose_gpus(const DevicesConfig& devices, const Machine& machin
                std::set(ids.begin(), ids.end()).size() < ids.size()) {
         problems.push_back({"devices.ids", "The list is empty, repeats a GPU, or names one that is not here.",
                             fmt::format("List different numbers from 0 to {}.", visible - 1)});
+    } else if (machine.seat) {
+        return choose_own_gpu(ids, *machine.seat, problems);
     } else if (ranks > std::ssize(ids) || (devices.ids && ranks != std::ssize(ids))) {
         problems.push_back({"devices.ranks",
                             fmt::format("{} ranks need {} GPUs, and {} {}.", ranks, ranks,
@@ -127,6 +159,7 @@ Machine probe_machine(bool look_for_gpus) {
     Machine machine{usable_cores(), cpu_multiplies_bfloat16(),
                     sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
     if (look_for_gpus) find_gpus(machine);
+    machine.seat = launched_seat();
     return machine;
 }
 
@@ -135,6 +168,13 @@ Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem
     const bool on_gpus =
         devices.type == "cuda" || (devices.type == "auto" && (devices.ids || !machine.gpus.empty()));
     Layout layout{.type = on_gpus ? "cuda" : "cpu"};
+    const std::optional<Seat>& seat = machine.seat;
+    if (seat && devices.ranks && *devices.ranks != seat->ranks) {
+        problems.push_back({"devices.ranks",
+                            fmt::format("It is {}, but {} has started {}, and the run takes that many.",
+                                        *devices.ranks, seat->launcher, seat->ranks),
+                            "Set devices.ranks to auto if that is meant.", Problem::Level::Warning});
+    }
     bool fast_bfloat16 = on_gpus || machine.cpu_has_bfloat16;
     if (on_gpus) {
         for (const int id : choose_gpus(devices, machine, problems)) {
@@ -143,10 +183,11 @@ Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem
                 layout.devices.empty() ? gpu.memory_bytes : std::min(layout.memory_bytes, gpu.memory_bytes);
             layout.devices.push_back(fmt::format("cuda:{}", id));
             fast_bfloat16 = fast_bfloat16 && gpu.has_bfloat16;
+            if (seat) layout.gpu_uuid = gpu.uuid;
         }
     } else {
-        layout.devices.assign(devices.ranks.value_or(2), "cpu");
-        layout.memory_bytes = machine.memory_bytes / std::ssize(layout.devices);
+        layout.devices.assign(seat ? seat->ranks : devices.ranks.value_or(2), "cpu");
+        layout.memory_bytes = machine.memory_bytes / (seat ? seat->local_ranks : std::ssize(layout.devices));
         if (devices.ids) {
             problems.push_back(
                 {"devices.ids", "It picks GPUs, and devices.type is cpu.", "Remove one of the two."});
@@ -156,9 +197,8 @@ Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem
                                 "Set devices.type to cpu if that is meant.", Problem::Level::Warning});
         }
     }
-    // Equal shares: another thread count would round sums differently, and the ranks' weights would part.
-    layout.threads = std::max<int>(
-        1, devices.threads.value_or(machine.cores) / std::max<int>(1, std::ssize(layout.devices)));
+    layout.threads =
+        thread_share(devices, machine, seat ? seat->local_ranks : static_cast<int>(layout.devices.size()));
 
     const std::string& precision = config.policy.precision;
     layout.precision = precision != "auto" ? precision : fast_bfloat16 ? "bfloat16" : "float32";

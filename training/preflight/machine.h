@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "contract/config.h"
+#include "contract/launcher.h"
 #include "contract/problem.h"
 
 namespace reins {
@@ -12,6 +13,7 @@ namespace reins {
 struct Gpu {
     int64_t memory_bytes = 0;
     bool has_bfloat16 = false;
+    std::string uuid;  // empty if the driver does not tell
 };
 
 struct Machine {
@@ -21,6 +23,7 @@ struct Machine {
     std::vector<Gpu> gpus;       // those that CUDA_VISIBLE_DEVICES leaves
     std::string why_no_gpus;     // a sentence, where there are none
     bool gpus_unusable = false;  // there are some, but the driver or the build rules them out
+    std::optional<Seat> seat;    // of this process, if a launcher has started it as one of the ranks
 };
 
 // Loading the CUDA driver takes a while, so a run that asks for the CPU leaves it out.
@@ -32,8 +35,10 @@ struct Layout {
     int threads = 1;                   // for each rank
     std::string precision;
     int64_t memory_bytes = 0;  // that each rank can have at most
+    std::string gpu_uuid;      // under a launcher, of this rank's GPU
 };
 
+// Under a launcher, only this rank's place is known here, and it stands in for the others.
 Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem>& problems);
 
 }  // namespace reins

@@ -1,5 +1,9 @@
 #include "supervisor/rank_group.h"
 
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -11,17 +15,27 @@ double steady_seconds() {
 }
 
 void RankGroup::start(const RunFolder& run, Launch launch, const std::vector<std::string>& devices) {
+    // The ranks meet at a file with no name, which no logout or cleaner can take away.
+    rendezvous_ = Descriptor(::memfd_create(kRendezvousFile, MFD_CLOEXEC));
+    if (!rendezvous_) throw std::system_error(errno, std::generic_category(), "Cannot make a file in memory");
+    launch.rendezvous =
+        fmt::format("/proc/{}/fd/{}", fs::read_symlink("/proc/self").string(), rendezvous_.get());
     launch.ranks = static_cast<int>(devices.size());
     for (launch.rank = 0; launch.rank < launch.ranks; ++launch.rank) {
         launch.device = devices[launch.rank];
-        processes_.emplace_back(run.rank_log(launch.rank)).send(launch);
-        signs_.push_back({.heard = steady_seconds(), .progressed = steady_seconds()});
-        reports_.emplace_back();
+        add(std::make_unique<RankProcess>(run.rank_log(launch.rank)));
+        processes_.back()->send(launch);
     }
 }
 
+void RankGroup::add(std::unique_ptr<RankHandle> rank) {
+    processes_.push_back(std::move(rank));
+    signs_.push_back({.heard = steady_seconds(), .progressed = steady_seconds()});
+    reports_.emplace_back();
+}
+
 void RankGroup::order(const Order& order) {
-    for (RankProcess& process : processes_) process.send(order);
+    for (const auto& process : processes_) process->send(order);
     for (RankSigns& signs : signs_) {
         signs.has_reported = false;
         signs.progressed = steady_seconds();
@@ -29,15 +43,15 @@ void RankGroup::order(const Order& order) {
 }
 
 void RankGroup::add_descriptors(std::vector<pollfd>& descriptors) const {
-    for (const RankProcess& process : processes_) descriptors.push_back({process.descriptor(), POLLIN, 0});
+    for (const auto& process : processes_) descriptors.push_back(process->watch());
 }
 
 void RankGroup::listen() {
     for (size_t rank = 0; rank < processes_.size(); ++rank) {
         RankSigns& signs = signs_[rank];
         // The exit is looked at first, so that a rank's last words are read before it is judged.
-        signs.exit_status = processes_[rank].exit_status();
-        for (const Json& message : processes_[rank].receive()) {
+        signs.exit_status = processes_[rank]->exit_status();
+        for (const Json& message : processes_[rank]->receive()) {
             signs.has_spoken = true;
             signs.heard = steady_seconds();
             const Json& body = message.at("body");
@@ -71,19 +85,24 @@ std::vector<Report> RankGroup::take_reports() {
     return std::exchange(reports_, std::vector<Report>(reports_.size()));
 }
 
+void RankGroup::await_exits(double seconds) {
+    const double deadline = steady_seconds() + seconds;
+    const auto is_left = [](const auto& process) { return !process->exit_status(); };
+    while (std::ranges::count_if(processes_, is_left) > 0 && steady_seconds() < deadline)
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
 void RankGroup::end(bool in_order) {
     if (in_order) {
         order({Order::Action::Exit});
-        const double deadline = steady_seconds() + 10;
-        const auto is_gone = [](RankProcess& process) { return process.exit_status().has_value(); };
-        while (!std::ranges::all_of(processes_, is_gone) && steady_seconds() < deadline) {
-            std::this_thread::sleep_for(std::chrono::milliseconds(10));
-        }
+        await_exits(10);
     }
-    for (RankProcess& process : processes_) process.kill();
+    for (const auto& process : processes_) process->kill();
+    await_exits(2);  // of those on other machines
 }
 
 void RankGroup::clear() {
+    end(false);
     processes_.clear();
     signs_.clear();
     reports_.clear();

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <deque>
+#include <memory>
 
 #include "contract/run_folder.h"
 #include "supervisor/health.h"
@@ -15,8 +16,10 @@ double steady_seconds();
 
 class RankGroup {
 public:
-    // `launch` is completed for each rank.
+    // All on this machine. `launch` is completed for each rank, also with a place to meet.
     void start(const RunFolder& run, Launch launch, const std::vector<std::string>& devices);
+    // Or one by one, in rank order, each having been sent its Launch.
+    void add(std::unique_ptr<RankHandle> rank);
     void order(const Order& order);
 
     void add_descriptors(std::vector<pollfd>& descriptors) const;
@@ -28,7 +31,7 @@ public:
     std::vector<Report> take_reports();
 
     const std::vector<RankSigns>& signs() const { return signs_; }
-    int pid(int rank) const { return processes_[rank].pid(); }
+    int pid(int rank) const { return processes_[rank]->pid(); }
 
     // Lets idle ranks exit by themselves for a while, if `in_order`, and kills what is left.
     void end(bool in_order);
@@ -36,7 +39,10 @@ public:
     void clear();
 
 private:
-    std::deque<RankProcess> processes_;
+    void await_exits(double seconds);
+
+    Descriptor rendezvous_;
+    std::vector<std::unique_ptr<RankHandle>> processes_;
     std::vector<RankSigns> signs_;
     std::vector<Report> reports_;
 };

@@ -29,20 +29,30 @@ namespace {
     ::_exit(127);
 }
 
+void choose_interface(const std::string& interface) {
+    if (interface.empty()) {
+        ::unsetenv("GLOO_SOCKET_IFNAME");
+        ::setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+    } else {
+        ::setenv("GLOO_SOCKET_IFNAME", interface.c_str(), environment("GLOO_SOCKET_IFNAME").empty() ? 1 : 0);
+        // Without the sign, NCCL takes the name as a prefix.
+        ::setenv("NCCL_SOCKET_IFNAME", ("=" + interface).c_str(), 0);
+    }
+}
+
 }  // namespace
 
-RankProcess::RankProcess(const fs::path& log) {
+RankProcess::RankProcess(const fs::path& log, const std::string& interface) {
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw std::system_error(errno, std::generic_category(), "Cannot make a channel to a rank");
     }
-    channel_ = Descriptor(ends[0]);
+    channel_ = Channel(Descriptor(ends[0]));
     const Descriptor theirs(ends[1]);
     const Descriptor output = open_file(log, O_WRONLY | O_CREAT | O_APPEND);
     const Descriptor nothing = open_file("/dev/null", O_RDONLY);
     const fs::path program = program_path("reins-rank");
-    // All ranks are on this machine, so NCCL has no need to listen on the network.
-    ::setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+    choose_interface(interface);
 
     pid_ = ::fork();
     if (pid_ == 0) become_rank(program.c_str(), theirs.get(), output.get(), nothing.get());
@@ -53,29 +63,9 @@ RankProcess::~RankProcess() {
     kill();
 }
 
-void RankProcess::send(const Json& message) {
-    outgoing_ += to_line(message);
-    flush();
-}
-
-void RankProcess::flush() {
-    if (outgoing_.empty()) return;
-    const ssize_t sent =
-        ::send(channel_.get(), outgoing_.data(), outgoing_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent > 0) outgoing_.erase(0, sent);
-}
-
 std::vector<Json> RankProcess::receive() {
-    flush();
-    std::array<char, 1 << 16> block;
-    while (!closed_) {
-        const ssize_t got = ::recv(channel_.get(), block.data(), block.size(), MSG_DONTWAIT);
-        if (got < 0 && (errno == EAGAIN || errno == EINTR)) break;
-        closed_ = got <= 0;
-        if (got > 0) incoming_.append({block.data(), static_cast<size_t>(got)});
-    }
     std::vector<Json> messages;
-    while (const auto line = incoming_.next()) messages.push_back(Json::parse(*line));
+    while (std::optional<Json> message = channel_.receive()) messages.push_back(std::move(*message));
     return messages;
 }
 

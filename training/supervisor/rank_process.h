@@ -1,41 +1,52 @@
-// One reins-rank process and the channel to it. Destroying this ends the process.
+// One reins-rank process and the channel to it.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "contract/lines.h"
+#include "supervisor/channel.h"
 
 namespace reins {
 
-class RankProcess {
+// A rank on this machine or another. Destroying this ends it.
+class RankHandle {
 public:
-    // Its output is appended to `log`.
-    explicit RankProcess(const fs::path& log);
-    RankProcess(const RankProcess&) = delete;
-    RankProcess& operator=(const RankProcess&) = delete;
-    ~RankProcess();
+    RankHandle() = default;
+    RankHandle(const RankHandle&) = delete;
+    RankHandle& operator=(const RankHandle&) = delete;
+    virtual ~RankHandle() = default;
 
-    int pid() const { return pid_; }
-    int descriptor() const { return closed_ ? -1 : channel_.get(); }
+    // On its own machine; 0 until that is known.
+    virtual int pid() const = 0;
+    virtual pollfd watch() const = 0;
 
-    // Neither waits. What the rank has not taken yet goes out with later calls.
-    void send(const Json& message);
-    std::vector<Json> receive();
+    // Neither waits.
+    virtual void send(const Json& message) = 0;
+    virtual std::vector<Json> receive() = 0;
 
     // As waitpid() gives it, once the process has ended.
-    std::optional<int> exit_status();
+    virtual std::optional<int> exit_status() = 0;
+    virtual void kill() = 0;
+};
+
+class RankProcess final : public RankHandle {
+public:
+    // Its output is appended to `log`. It reaches the other ranks through the network `interface`, unless the
+    // user's variables name one. With none, they are all on this machine.
+    explicit RankProcess(const fs::path& log, const std::string& interface = "");
+    ~RankProcess() override;
+
+    int pid() const override { return pid_; }
+    pollfd watch() const override { return channel_.watch(); }
+    void send(const Json& message) override { channel_.send(message); }
+    std::vector<Json> receive() override;
+    std::optional<int> exit_status() override;
     // Returns when it is gone.
-    void kill();
+    void kill() override;
 
 private:
-    void flush();
-
     int pid_ = 0;
-    Descriptor channel_;
-    bool closed_ = false;
-    std::string outgoing_;
-    LineSplitter incoming_;
+    Channel channel_;
     std::optional<int> exit_status_;
 };
 

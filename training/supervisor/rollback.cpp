@@ -45,7 +45,7 @@ void roll_back(const RunFolder& run, const ResumePoint& point, std::vector<std::
     }
 }
 
-void check_inputs_unchanged(const RunFolder& run) {
+std::optional<std::string> changed_input(const RunFolder& run) {
     const Json manifest = read_json_file(run.manifest());
     const Json config = read_json_file(run.config());
     std::vector<Json> inputs(manifest.at("data").begin(), manifest.at("data").end());
@@ -55,9 +55,9 @@ void check_inputs_unchanged(const RunFolder& run) {
     }
     for (const Json& input : inputs) {
         const auto file = input.at("file").get<std::string>();
-        if (fs::exists(file) && sha256_of_file(file) == input.at("sha256")) continue;
-        throw InputError("", file + " has changed since the run last started.", "Use `reins resume`.");
+        if (!fs::exists(file) || sha256_of_file(file) != input.at("sha256")) return file;
     }
+    return std::nullopt;
 }
 
 }  // namespace reins

@@ -23,7 +23,7 @@ ResumePoint find_resume_point(const RunFolder& run);
 void roll_back(const RunFolder& run, const ResumePoint& point, std::vector<std::string>& notes,
                std::vector<Problem>& warnings);
 
-// Throws InputError if a prompt file or a reward's source is no longer the one in the manifest.
-void check_inputs_unchanged(const RunFolder& run);
+// A prompt file or a reward's source that is not the one in the manifest, if there is any.
+std::optional<std::string> changed_input(const RunFolder& run);
 
 }  // namespace reins

@@ -7,6 +7,7 @@
 
 #include "checkpoint/checkpoint.h"
 #include "contract/config_file.h"
+#include "contract/run_holder.h"
 #include "supervisor/record_log.h"
 #include "supervisor/reward_sources.h"
 #include "supervisor/rollback.h"
@@ -169,7 +170,10 @@ Descriptor lock_for_resume(const RunFolder& run, std::vector<Problem>& warnings)
         set_aside_torn_event(run, warnings);
     }
     run.record_lost_supervisor();  // it takes the lock itself
-    return take_lock();
+    Descriptor lock = take_lock();
+    remove_command_files(run);  // meant for the last supervisor
+    mark_as_reopening(lock);
+    return lock;
 }
 
 std::time_t creation_time(const RunFolder& run) {

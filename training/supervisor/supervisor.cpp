@@ -8,7 +8,9 @@
 #include <numeric>
 
 #include "checkpoint/checkpoint.h"
+#include "contract/run_holder.h"
 #include "hub/planned_model.h"
+#include "supervisor/crew.h"
 #include "supervisor/full_disk.h"
 
 namespace reins {
@@ -36,10 +38,11 @@ std::string describe_ending(const Status& ended) {
     return fmt::format("The run {} after step {}. {}", to_string(ended.state), ended.step, kept);
 }
 
-Supervisor::Supervisor(PreparedRun prepared, RunObserver observer)
+Supervisor::Supervisor(PreparedRun prepared, RunObserver observer, Crew* crew)
     : prepared_(std::move(prepared)),
       config_(typed_config(prepared_.plan.config)),
       observer_(std::move(observer)),
+      crew_(crew),
       log_(folder_),
       reserve_(reserve_room(folder_.root())),
       server_(runtime_.socket(), folder_, [this](const std::string& name) { return on_command(name); }),
@@ -54,6 +57,8 @@ Supervisor::Supervisor(PreparedRun prepared, RunObserver observer)
               fmt::format("Starting {} rank{} on {} in {}.", plan.devices.size(),
                           plan.devices.size() == 1 ? "" : "s",
                           config_.devices.type == "cpu" ? "the CPU" : "CUDA", config_.policy.precision));
+    mark_as_supervised(prepared_.lock);
+    if (crew_ != nullptr) crew_->claim_run();
     for (const std::string& note : prepared_.notes) record_event("info", note);
     for (const Problem& problem : plan.problems)
         record_event("warning", describe(problem), {{"key", problem.key}});
@@ -130,14 +135,16 @@ void Supervisor::start_ranks() {
     status_.download.reset();
 
     keep_reachable();
-    launch.rendezvous = runtime_.path() / kRendezvousFile;
-    fs::remove(launch.rendezvous);  // earlier ranks' addresses
     pace_ = {};
-    ranks_.start(folder_, launch, prepared_.plan.devices);
-    for (const std::string& device : prepared_.plan.devices) {
-        const auto rank = static_cast<int>(status_.ranks.size());
-        status_.ranks.push_back(
-            {.rank = rank, .pid = ranks_.pid(rank), .device = device, .threads = launch.threads});
+    if (crew_ != nullptr) {
+        start_with_crew(launch);
+    } else {
+        ranks_.start(folder_, launch, prepared_.plan.devices);
+        for (const std::string& device : prepared_.plan.devices) {
+            const auto rank = static_cast<int>(status_.ranks.size());
+            status_.ranks.push_back(
+                {.rank = rank, .pid = ranks_.pid(rank), .device = device, .threads = launch.threads});
+        }
     }
     publish();
     const Json details = await_reports().front().details;
@@ -274,6 +281,7 @@ std::vector<Report> Supervisor::await_reports() {
 void Supervisor::attend(int wait_ms) {
     std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}};
     ranks_.add_descriptors(descriptors);
+    if (crew_ != nullptr) crew_->add_descriptors(descriptors);
     server_.add_descriptors(descriptors);
     ::poll(descriptors.data(), descriptors.size(), wait_ms);
 
@@ -285,6 +293,7 @@ void Supervisor::attend(int wait_ms) {
     }
     attend_ranks();
     server_.serve();
+    take_filed_commands();
     if (gives_up_) throw Abandoned();
     if (steady_seconds() - published_ > 0.5) publish();
 }
@@ -297,8 +306,10 @@ void Supervisor::attend_ranks() {
         if (rank.state == RankState::Ok && pace_.is_slow(rank.rank)) rank.state = RankState::Slow;
         const RankSigns& signs = ranks_.signs()[rank.rank];
         rank.beat = signs.beat;
+        rank.pid = ranks_.pid(rank.rank);
         if (signs.terminated && !wants_stop_) request_stop(fmt::format("SIGTERM to rank {}", rank.rank));
     }
+    if (crew_ != nullptr) verdict = attend_crew(std::move(verdict));
     hangs_ = verdict.diagnosis.has_value();
     if (verdict.diagnosis && tells_of_full_disk(verdict.diagnosis->text)) {
         verdict.diagnosis->text = with_disk_advice(verdict.diagnosis->text);

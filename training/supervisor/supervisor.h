@@ -12,6 +12,8 @@
 
 namespace reins {
 
+class Crew;
+
 // For a terminal.
 struct RunObserver {
     std::function<void(const Status&)> on_status = [](const Status&) {};
@@ -23,8 +25,8 @@ std::string describe_ending(const Status& ended);
 
 class Supervisor {
 public:
-    // Once it is made, the run is `starting` and can be reached.
-    Supervisor(PreparedRun prepared, RunObserver observer);
+    // Once it is made, the run is `starting` and can be reached. Under a launcher, `crew` starts the ranks.
+    Supervisor(PreparedRun prepared, RunObserver observer, Crew* crew = nullptr);
 
     // Returns the exit status, when every rank is gone.
     int run();
@@ -60,6 +62,11 @@ private:
     void follow_moved_folder();
     void keep_reachable();
 
+    // supervisor_machines.cpp
+    void start_with_crew(const Launch& launch);
+    Verdict attend_crew(Verdict on_ranks);
+    void take_filed_commands();
+
     void set_state(RunState state, const std::string& text);
     void record_event(const std::string& type, const std::string& text, const Json& details = Json::object());
     void warn_once(const std::string& text);
@@ -71,6 +78,7 @@ private:
     RunFolder& folder_ = prepared_.run;
     Config config_;
     RunObserver observer_;
+    Crew* crew_;
     StopSignals signals_;
     RecordLog log_;
     Descriptor reserve_;  // room on the disk for the record of a failure
@@ -81,6 +89,7 @@ private:
 
     Status status_;
     double published_ = 0;
+    double looked_for_commands_ = 0;
     std::string sent_status_;
     std::deque<double> step_seconds_;
     std::set<std::string> warned_;

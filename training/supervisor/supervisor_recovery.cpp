@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "checkpoint/retention.h"
+#include "supervisor/crew.h"
 #include "supervisor/full_disk.h"
 #include "supervisor/rollback.h"
 #include "supervisor/supervisor.h"
@@ -16,6 +17,11 @@ void Supervisor::train_with_restarts() {
         } catch (const RanksFailed& failure) {
             const bool would_recur = failure.refused || tells_of_full_disk(status_.diagnosis.value().text);
             if (would_recur || wants_stop_ || restarts == config_.health.restarts) throw;
+            if (crew_ == nullptr || crew_->is_whole()) continue;
+            record_event(
+                "warning",
+                "The run cannot restart by itself, since a rank has no `reins`. Launch `reins resume`.");
+            throw;
         }
     }
 }
@@ -27,7 +33,8 @@ void Supervisor::prepare_restart(int number) {
     std::vector<Problem> warnings;
     try {
         // New ranks read the files again, and nobody is there to accept a change.
-        check_inputs_unchanged(folder_);
+        if (const std::optional<std::string> file = changed_input(folder_))
+            throw InputError("", *file + " has changed since the run last started.", "Use `reins resume`.");
         const ResumePoint point = find_resume_point(folder_);
         server_.drop_subscribers();
         roll_back(folder_, point, notes, warnings);
