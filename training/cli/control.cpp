@@ -80,10 +80,7 @@ Status command_run(const RunFolder& run, const std::string& command,
     } else {
         send_by_socket(run, status, command);
     }
-    // After a restart the checkpoint that was asked for is of an earlier step than the caller knew of.
-    const auto is_saved = [&] { return command == "checkpoint" && status.pending.empty(); };
-    for (status = run.read_status(); !has_ended(status.state) && !done(status) && !is_saved();
-         status = run.read_status()) {
+    for (status = run.read_status(); !has_ended(status.state) && !done(status); status = run.read_status()) {
         std::this_thread::sleep_for(kLookAgain);
         refresh_folder(run.root());
     }

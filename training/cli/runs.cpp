@@ -54,8 +54,9 @@ int status_command(const std::string& name, bool as_json) {
                                  format_bytes(download->done_bytes), format_bytes(download->total_bytes));
     }
     for (const RankStatus& rank : status.ranks) {
-        std::cout << fmt::format("rank {:<3}{:<9}{:<12}{:<8}pid {:<9}peak {}  {}\n", rank.rank,
+        std::cout << fmt::format("rank {:<3}{:<9}{:<12}{:<8}pid {:<9}{}peak {}  {}\n", rank.rank,
                                  to_string(rank.state), rank.beat.phase, rank.device, rank.pid,
+                                 rank.host.empty() ? "" : "on " + rank.host + "  ",
                                  format_bytes(rank.beat.peak_memory_bytes), rank.beat.collective);
     }
     std::cout << describe_checkpoints(run);
@@ -101,10 +102,8 @@ int pause_command(const std::string& name) {
 
 int checkpoint_command(const std::string& name) {
     const RunFolder run = RunFolder::open(name);
-    const int from = run.read_status().step;
-    const Status status = command_run(run, "checkpoint", [&](const Status& now) {
-        return now.checkpoint_step >= from && now.pending.empty();
-    });
+    const Status status =
+        command_run(run, "checkpoint", [](const Status& now) { return now.pending.empty(); });
     if (!status.checkpoint_step) throw std::runtime_error("The run ended with no checkpoint.");
     return outcome(status, fmt::format("Saved the checkpoint of step {}.", *status.checkpoint_step));
 }

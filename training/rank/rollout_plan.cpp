@@ -5,7 +5,8 @@ namespace {
 
 Prompt must_fit(std::optional<Prompt> prompt, const UsableRow& row) {
     if (prompt) return std::move(*prompt);
-    throw std::runtime_error("The templates leave the prompt of line " + std::to_string(row.row.line) +
+    throw std::runtime_error(std::string("The templates leave the prompt of ") + row.row.unit() + " " +
+                             std::to_string(row.row.line) +
                              " no room. Shorten them, or raise data.max_prompt_tokens.");
 }
 

@@ -19,7 +19,7 @@ public:
     Evaluation run(Launch launch, const std::vector<std::string>& devices, int step) {
         fs::create_directories(scratch_.logs());
         launch.run = scratch_.root();
-        launch.rendezvous = scratch_.root() / kRendezvousFile;
+
         ranks_.start(scratch_, std::move(launch), devices);
         if (await_reports()) {
             ranks_.order({Order::Action::Evaluate, step});

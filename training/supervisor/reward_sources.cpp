@@ -5,20 +5,17 @@
 #include "hub/digest.h"
 
 namespace reins {
-namespace {
 
-// By name, or for a held-out set's own by SET/NAME.
 Json rewards_by_name(const Json& config) {
     Json rewards = Json::object();
     for (const Json& reward : config.at("rewards")) rewards[reward.at("name").get<std::string>()] = reward;
-    for (const auto& [set, own] : config.at("eval").at("sets").items()) {
+    const Json sets = config.at("eval").value("sets", Json::object());
+    for (const auto& [set, own] : sets.items()) {
         for (const Json& reward : own.value("rewards", Json()))
             rewards[set + "/" + reward.at("name").get<std::string>()] = reward;
     }
     return rewards;
 }
-
-}  // namespace
 
 std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest) {
     std::vector<std::string> changes;

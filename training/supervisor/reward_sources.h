@@ -5,6 +5,9 @@
 
 namespace reins {
 
+// A configuration's rewards by name, or for a held-out set's own by SET/NAME.
+Json rewards_by_name(const Json& config);
+
 // Copies each file to rewards/, in a folder named by its hash, and lists it in the manifest. Earlier copies
 // stay. Returns a sentence for each reward whose source differs from the one that the manifest listed.
 std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest);

@@ -4,6 +4,7 @@
 
 #include "hub/digest.h"
 #include "supervisor/record_log.h"
+#include "supervisor/reward_sources.h"
 
 namespace reins {
 
@@ -49,9 +50,9 @@ std::optional<std::string> changed_input(const RunFolder& run) {
     const Json manifest = read_json_file(run.manifest());
     const Json config = read_json_file(run.config());
     std::vector<Json> inputs(manifest.at("data").begin(), manifest.at("data").end());
-    for (const Json& reward : config.at("rewards")) {
-        if (reward.at("type") == "python")
-            inputs.push_back(manifest.at("reward_sources").at(reward.at("name").get<std::string>()));
+    const Json rewards = rewards_by_name(config);
+    for (const auto& [name, reward] : rewards.items()) {
+        if (reward.at("type") == "python") inputs.push_back(manifest.at("reward_sources").at(name));
     }
     for (const Json& input : inputs) {
         const auto file = input.at("file").get<std::string>();
