@@ -13,7 +13,10 @@ import os
 
 def reward(prompts, completions, **columns):
     if os.environ.get("REWARD_KILLS_RANK"):
-        os.kill(os.getppid(), 9)
+        # The worker's parent only watches over it, and is the rank's child.
+        rank = open(f"/proc/{os.getppid()}/stat").read().rpartition(") ")[2].split()[1]
+        assert open(f"/proc/{rank}/comm").read().strip() == "reins-rank"
+        os.kill(int(rank), 9)
     return [float(len(prompt)) for prompt in prompts]
 """
 
