@@ -40,7 +40,7 @@ def write_rows(file, rows):
 def settings_for(variant, job, folder):
     settings = {key: value for key, value in job.items() if not key.startswith(("algorithm", "batch"))}
     # A key's bias has a gradient of rounding noise, which Adam's default epsilon would turn into whole steps.
-    settings |= {"algorithm": VARIANTS[variant], "optimizer.eps": 1e-5}
+    settings |= {"algorithm": VARIANTS[variant], "optimizer.eps": 1e-5, "devices.threads": 1}
     if variant == "dapo":
         # Rare enough that some groups have no spread.
         settings["rewards"] = [{"type": "regex", "pattern": "[a-h]"}]
