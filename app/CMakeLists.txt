@@ -1,6 +1,7 @@
 reins_library(app
     SOURCES attached_run.cpp backend_call.cpp background.cpp config_draft.cpp draft_call.cpp event_table.cpp
-            field_text.cpp log_tail.cpp metric_history.cpp opening.cpp preflight.cpp record_parsing.cpp
+            field_text.cpp finished_runs.cpp log_tail.cpp metric_history.cpp opening.cpp phase_history.cpp
+            preflight.cpp record_parsing.cpp
             run_list.cpp run_reader.cpp sample_splits.cpp sample_table.cpp step_axis.cpp wording.cpp
     LINK reins_contract Qt6::Core
     PRIVATE_LINK Qt6::Network)

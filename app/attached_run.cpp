@@ -35,6 +35,7 @@ AttachedRun::AttachedRun(const QString& folder, QObject* parent)
     });
     connect(reader_, &RunReader::status_read, this, [this](const Status& status) {
         status_ = status;
+        phases_.add(status.ranks);
         emit status_changed();
     });
     connect(reader_, &RunReader::caught_up, this, [this] {
@@ -61,12 +62,19 @@ void AttachedRun::rewind(const QString& config_text) {
     const Json config = Json::parse(config_text.toStdString(), nullptr, false);
     const Json* target = find_value(config, "algorithm.kl.target");
     kl_target_ = target != nullptr ? number_from_json(*target) : std::nullopt;
+    const Json* algorithm = find_value(config, "algorithm.name");
+    if (algorithm != nullptr && algorithm->is_string()) algorithm_ = algorithm->get<std::string>();
     loading_ = true;
     history_ = {};
     samples_.clear();
     splits_.reset(drawn_columns(config));
     events_.clear();
     emit rewound();
+}
+
+const RunEvent* AttachedRun::last_restart() const {
+    const RunEvent* restart = events_.last_restart();
+    return restart != nullptr && status_ && restart->time >= status_->started ? restart : nullptr;
 }
 
 void AttachedRun::resume() {

@@ -5,6 +5,7 @@
 
 #include "app/event_table.h"
 #include "app/metric_history.h"
+#include "app/phase_history.h"
 #include "app/sample_splits.h"
 #include "app/sample_table.h"
 #include "contract/status.h"
@@ -30,8 +31,12 @@ public:
     bool is_restarting() const { return restarting_; }
     const QString& config_text() const { return config_text_; }
     std::optional<double> kl_target() const { return kl_target_; }
+    const std::string& algorithm() const { return algorithm_; }
+    // The latest automatic restart since the run was last started by hand. Null if there is none.
+    const RunEvent* last_restart() const;
 
     const MetricHistory& history() const { return history_; }
+    const PhaseHistory& phases() const { return phases_; }
     SampleTable& samples() { return samples_; }
     SampleSplits& splits() { return splits_; }
     EventTable& events() { return events_; }
@@ -61,7 +66,9 @@ private:
     bool restarting_ = false;
     QString config_text_;
     std::optional<double> kl_target_;
+    std::string algorithm_ = "ppo";
     MetricHistory history_;
+    PhaseHistory phases_;
     SampleTable samples_;
     SampleSplits splits_;
     EventTable events_;

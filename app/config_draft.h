@@ -23,10 +23,14 @@ public:
     Json value(const std::string& key) const;
     // To the chosen algorithm, or for a reward's field to that reward's type; and its group is on.
     bool applies(const std::string& key) const;
+    // The chosen one, or the default in place of one that does not exist.
+    std::string algorithm() const;
+    bool takes_rewards() const;
     int reward_count() const;
 
     void replace(Json document);
-    // With no value the key is taken out.
+    // With no value the key is taken out. What another algorithm has no use for is put aside, and comes back
+    // with one that has, until the document is replaced.
     void set(const std::string& key, const std::optional<Json>& value);
     // A group comes back on with what it held, until the document is replaced.
     void switch_group(const std::string& key, bool on);
@@ -40,11 +44,14 @@ signals:
 
 private:
     void erase(const std::string& key);
-    void drop_inapplicable(const std::string& changed_key, bool is_new_type);
+    void drop_inapplicable(const std::string& prefix, bool is_new_type);
+    void fit_to_algorithm();
+    void put(const std::string& key, const Json& value);
     void settle(bool reshape);
 
     Json document_;
     std::map<std::string, Json> switched_off_;
+    std::map<std::string, Json> put_aside_;
     ResolvedConfig resolved_;
 };
 

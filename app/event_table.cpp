@@ -13,6 +13,7 @@ void EventTable::append(const std::vector<RunEvent>& events) {
     for (const RunEvent& event : events) {
         events_.push_back(event);
         if (event.type == "checkpoint") checkpoint_steps_ << event.step;
+        if (event.restart > 0) last_restart_ = event;
     }
     endInsertRows();
 }
@@ -21,7 +22,18 @@ void EventTable::clear() {
     beginResetModel();
     events_.clear();
     checkpoint_steps_.clear();
+    last_restart_.reset();
     endResetModel();
+}
+
+bool EventTable::is_fatal(int row) const {
+    if (at(row).type != "diagnosis") return false;
+    for (int later = row + 1; later < rowCount() && at(later).type != "diagnosis"; ++later) {
+        const RunEvent& event = at(later);
+        if (event.restart > 0 || event.state == "failed") return true;
+        if (event.type != "warning") break;
+    }
+    return false;
 }
 
 int EventTable::rowCount(const QModelIndex& parent) const {

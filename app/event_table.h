@@ -20,6 +20,10 @@ public:
 
     const RunEvent& at(int row) const { return events_.at(row); }
     const QList<int>& checkpoint_steps() const { return checkpoint_steps_; }
+    // Null if there is none.
+    const RunEvent* last_restart() const { return last_restart_ ? &*last_restart_ : nullptr; }
+    // A diagnosis that ended the ranks. Any other is a warning, such as that of a slow rank.
+    bool is_fatal(int row) const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -29,6 +33,7 @@ public:
 private:
     std::vector<RunEvent> events_;
     QList<int> checkpoint_steps_;
+    std::optional<RunEvent> last_restart_;
 };
 
 }  // namespace reins::app

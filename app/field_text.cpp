@@ -98,12 +98,12 @@ std::string flaw_in_object(const std::string& text) {
     }
 }
 
-QString field_placeholder(const Setting& setting) {
+QString field_placeholder(const Setting& setting, const std::string& algorithm) {
     if (setting.is(kRequired)) return "required";
     if (setting.type == SettingType::Object) return "none, or a JSON object";
     if (setting.type == SettingType::TextList && setting.fallback.empty())
         return setting.key.starts_with("generation.") ? R"(none, or as in "###", "\n")" : "none";
-    return setting.is(kNullable) ? "not set" : field_text(setting, setting.fallback);
+    return setting.is(kNullable) ? "not set" : field_text(setting, setting.fallback_for(algorithm));
 }
 
 QString field_help(const Setting& setting) {

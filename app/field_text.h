@@ -15,7 +15,7 @@ std::optional<Json> field_value(const Setting& setting, const QString& text);
 // Why the text is not a JSON object, as a sentence. Empty if it is one.
 std::string flaw_in_object(const std::string& text);
 // What an empty field means.
-QString field_placeholder(const Setting& setting);
+QString field_placeholder(const Setting& setting, const std::string& algorithm = {});
 // The help, with null in the form's terms.
 QString field_help(const Setting& setting);
 

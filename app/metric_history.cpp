@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "app/wording.h"
+#include "contract/config.h"
 #include "contract/metrics.h"
 
 namespace reins::app {
@@ -19,12 +21,12 @@ std::optional<double> Series::value_at(int step) const {
 }
 
 void MetricHistory::add(const StepMetrics& record) {
-    const QLatin1String held_out(kEvalPrefix.data(), kEvalPrefix.size());
     for (const auto& [name, value] : record.values) {
         Series& series = series_[name];
         if (series.steps.isEmpty()) {
-            const QString plain = name.startsWith(held_out) ? name.mid(held_out.size()) : name;
-            if (!names_.contains(plain)) names_ << plain;
+            const MetricName parts = parse_metric_name(name.toStdString());
+            if (!names_.contains(qt(parts.measure))) names_ << qt(parts.measure);
+            if (!parts.set.empty() && !sets_.contains(qt(parts.set))) sets_ << qt(parts.set);
         }
         series.steps << record.step;
         series.values << value;
@@ -36,6 +38,20 @@ const Series& MetricHistory::series(const QString& name) const {
     static const Series none;
     const auto found = series_.find(name);
     return found != series_.end() ? found->second : none;
+}
+
+const Series& MetricHistory::held_out(const QString& measure, const QString& set) const {
+    return series(held_out_name(measure, set));
+}
+
+QString held_out_name(const QString& measure, const QString& set) {
+    return qt(std::string(kEvalPrefix)) + (set.isEmpty() ? "" : set + '/') + measure;
+}
+
+QStringList headline_metrics(const std::string& algorithm) {
+    if (!is_offline(algorithm)) return {"reward/mean", "kl/sequence", "loss/total"};
+    if (algorithm == "sft") return {"loss/total", "reward/mean", "grad/norm"};
+    return {"loss/total", "preference/accuracy", "preference/margin"};
 }
 
 double Smoother::next(double value) {

@@ -25,15 +25,24 @@ public:
 
     // Empty for a metric that has not been seen.
     const Series& series(const QString& name) const;
-    // Without "eval/", in order of first appearance.
+    // On one of the named sets, or with none on the run's own held-out data.
+    const Series& held_out(const QString& measure, const QString& set = {}) const;
+    // Without "eval/" and a set's name, in order of first appearance.
     const QStringList& names() const { return names_; }
+    const QStringList& sets() const { return sets_; }
     std::optional<int> last_step() const { return last_step_; }
 
 private:
     std::map<QString, Series> series_;
     QStringList names_;
+    QStringList sets_;
     std::optional<int> last_step_;
 };
+
+// "eval/reward/mean", or "eval/hard/reward/mean".
+QString held_out_name(const QString& measure, const QString& set = {});
+// Those that tell first whether a run of this algorithm learns.
+QStringList headline_metrics(const std::string& algorithm);
 
 // An exponential moving average that is not drawn towards zero at its start.
 class Smoother {

@@ -75,7 +75,23 @@ std::optional<int64_t> count_ids(std::string_view tokens) {
     return ids.empty() ? 0 : std::ranges::count(ids, ',') + 1;
 }
 
-Sample to_sample(const SampleRecord& record) {
+// Takes Reins's own columns out of those of a text from the data.
+void take_given_figures(Sample& sample, Json& columns) {
+    const auto take = [&](const char* name) {
+        Json value = columns.value(name, Json());
+        columns.erase(name);
+        return value;
+    };
+    if (sample.id.endsWith("-chosen") || sample.id.endsWith("-rejected")) {
+        sample.origin = take(kPreferenceColumn) == "chosen" ? Origin::Chosen : Origin::Rejected;
+        sample.margin = number_from_json(take(kMarginColumn));
+    } else {
+        sample.origin = Origin::Example;
+        sample.loss = number_from_json(take("loss"));
+    }
+}
+
+Sample to_sample(SampleRecord record) {
     Sample sample{.id = qt(record.id),
                   .step = record.step,
                   .held_out = record.split == "eval",
@@ -86,7 +102,10 @@ Sample to_sample(const SampleRecord& record) {
                   .reward = record.reward,
                   .kl = record.kl,
                   .advantage = record.advantage,
-                  .pass = record.pass};
+                  .pass = record.pass,
+                  .set = qt(record.set),
+                  .group = record.group};
+    if (record.finish == "given") take_given_figures(sample, record.columns);
     for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
     if (record.tokens.contains("count")) sample.length = record.tokens["count"].get<int>();
     if (record.tokens.contains("ids")) sample.length = static_cast<int>(record.tokens["ids"].size());
@@ -125,7 +144,8 @@ bool add_record(RecordBatch& batch, Stream stream, const Json& record) {
                 break;
             case Stream::Events:
                 batch.events.push_back({record.value("time", 0.0), record.value("step", 0),
-                                        qt(record.value("type", "")), qt(record.value("text", ""))});
+                                        qt(record.value("type", "")), qt(record.value("text", "")),
+                                        qt(record.value("state", "")), record.value("restart", 0)});
                 break;
         }
     } catch (const Json::exception&) {

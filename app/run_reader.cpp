@@ -48,8 +48,10 @@ void RunReader::poll() {
 }
 
 void RunReader::follow(const Status& status) {
-    // A resume starts a new supervisor, which moves overtaken records aside.
-    if (status.pid != supervisor_ || files_shrank()) rewind(status.pid);
+    // A resume starts a new supervisor, and a restart new ranks. Both move overtaken records aside, and the
+    // files may have grown back since.
+    const bool restarted = first_rank_ != 0 && !status.ranks.empty() && status.ranks[0].pid != first_rank_;
+    if (status.pid != supervisor_ || restarted || files_shrank()) rewind(status.pid);
     report(status);
     if (!ended_ && !status.socket.empty() && speaks_protocol_) {
         incoming_ = {};
@@ -66,6 +68,7 @@ void RunReader::follow(const Status& status) {
 void RunReader::rewind(int supervisor) {
     const QString config_text = qt(read_file(run_->config()));
     supervisor_ = supervisor;
+    first_rank_ = 0;
     offsets_ = {};
     ended_ = false;
     batch_.reset();
@@ -150,6 +153,7 @@ void RunReader::report(const Status& status) {
     // status.json may still be behind the socket's last word.
     if (ended_ && !has_ended(status.state)) return;
     ended_ = has_ended(status.state);
+    if (!status.ranks.empty()) first_rank_ = status.ranks[0].pid;
     if (std::string text = to_line(to_json(status)); text != reported_) {
         reported_ = std::move(text);
         emit status_read(status);

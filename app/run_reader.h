@@ -53,6 +53,7 @@ private:
     LineSplitter incoming_;
     protocol::Offsets offsets_{};
     std::optional<int> supervisor_;  // whose records these are
+    int first_rank_ = 0;             // the process of rank 0, which an automatic restart replaces
     bool ended_ = false;
     bool heard_ = false;  // on the socket, since the last poll
     bool speaks_protocol_ = true;

@@ -27,6 +27,9 @@ struct PassText {
     QString response;
 };
 
+// Where a sample's response comes from: the policy, or the data as an example or one side of a pair.
+enum class Origin { Generated, Example, Chosen, Rejected };
+
 // A sample without its per-token lists, which are most of its record.
 struct Sample {
     QString id;
@@ -45,6 +48,13 @@ struct Sample {
     QString user_message;       // a chat's last
     std::optional<PassText> other_pass;
     std::vector<SampleColumn> columns;  // without the passes' texts
+    QString set;                        // one of eval.sets; else empty
+    int group = 0;
+    Origin origin = Origin::Generated;
+    std::optional<double> margin;  // of its pair
+    std::optional<double> loss;    // of an example
+
+    bool is_of_pair() const { return origin == Origin::Chosen || origin == Origin::Rejected; }
 
     // What tells its prompt from others: every chat begins with the same template.
     const QString& prompt_gist() const { return user_message.isEmpty() ? prompt : user_message; }
@@ -55,6 +65,8 @@ struct RunEvent {
     int step = 0;
     QString type;
     QString text;
+    QString state;    // that the run entered
+    int restart = 0;  // its number, if it tells of an automatic one
 };
 
 struct RecordBatch {

@@ -3,23 +3,29 @@
 #include <algorithm>
 
 #include "app/wording.h"
-#include "contract/metrics.h"
+
 #include "contract/records.h"
 
 namespace reins::app {
 namespace {
 
-QString held_out_prefix() {
-    return qt(std::string(kEvalPrefix));
-}
-
 // Under the names of the metrics that are their means.
 std::vector<std::pair<QString, double>> figures_of(const Sample& sample) {
     std::vector<std::pair<QString, double>> figures;
-    const QString prefix = sample.held_out ? held_out_prefix() : QString();
+    const QString prefix = sample.held_out ? held_out_name({}, sample.set) : QString();
     const auto add = [&](const QString& metric, std::optional<double> value) {
         if (value) figures.emplace_back(prefix + metric, *value);
     };
+    if (sample.origin != Origin::Generated) {
+        add("loss/total", sample.loss);
+        if (sample.is_of_pair())
+            add(sample.origin == Origin::Chosen ? "preference/chosen" : "preference/rejected", sample.reward);
+        if (sample.origin == Origin::Chosen && sample.margin) {
+            add("preference/margin", sample.margin);
+            add("preference/accuracy", *sample.margin == 0 ? 0.5 : *sample.margin > 0 ? 1 : 0);
+        }
+        return figures;
+    }
     add("reward/mean", sample.reward);
     add("kl/sequence", sample.kl);
     add("response/length", sample.length);
@@ -121,7 +127,7 @@ int64_t SampleSplits::samples_without_value() const {
 bool SampleSplits::splits(const QString& metric) const {
     return std::ranges::any_of(values_, [&](const QString& value) {
         return !series(value, metric).steps.isEmpty() ||
-               !series(value, held_out_prefix() + metric).steps.isEmpty();
+               !series(value, held_out_name(metric)).steps.isEmpty();
     });
 }
 

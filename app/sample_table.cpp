@@ -21,6 +21,22 @@ const SampleColumn& column_named(const Sample& sample, const QString& name) {
     return found != sample.columns.end() ? *found : none;
 }
 
+QString pair_key(const Sample& sample, Origin side) {
+    return QString("%1 %2 %3 %4 ")
+               .arg(sample.step)
+               .arg(sample.held_out)
+               .arg(sample.group)
+               .arg(origin_in_words(side)) +
+           sample.set;
+}
+
+// Higher is better. A pair counts once.
+std::optional<double> merit(const Sample& sample) {
+    if (sample.origin == Origin::Generated) return sample.reward;
+    if (sample.origin == Origin::Chosen) return sample.margin;
+    return sample.loss ? std::optional(-*sample.loss) : std::nullopt;
+}
+
 // Samples with no figure go last in either order.
 bool sorts_before(const Sample& a, const Sample& b, int column, const QString& data_column, bool rising) {
     const auto ordered = [rising](const auto& x, const auto& y) { return rising ? x < y : y < x; };
@@ -29,7 +45,13 @@ bool sorts_before(const Sample& a, const Sample& b, int column, const QString& d
     };
     switch (column) {
         case SampleTable::Split:
-            return ordered(a.held_out, b.held_out);
+            return ordered(std::tie(a.held_out, a.set), std::tie(b.held_out, b.set));
+        case SampleTable::Text:
+            return ordered(a.origin, b.origin);
+        case SampleTable::Margin:
+            return by_figure(a.margin, b.margin);
+        case SampleTable::Loss:
+            return by_figure(a.loss, b.loss);
         case SampleTable::Pass:
             return ordered(a.pass, b.pass);
         case SampleTable::Data: {
@@ -57,7 +79,13 @@ bool sorts_before(const Sample& a, const Sample& b, int column, const QString& d
 QVariant sample_cell(const Sample& sample, int column, const QString& data_column) {
     switch (column) {
         case SampleTable::Split:
-            return sample.held_out ? "held out" : "train";
+            return !sample.set.isEmpty() ? sample.set : sample.held_out ? "held out" : "train";
+        case SampleTable::Text:
+            return origin_in_words(sample.origin);
+        case SampleTable::Margin:
+            return column_figure(sample.margin);
+        case SampleTable::Loss:
+            return column_figure(sample.loss);
         case SampleTable::Pass:
             return pass_in_words(sample.pass);
         case SampleTable::Data:
@@ -71,7 +99,7 @@ QVariant sample_cell(const Sample& sample, int column, const QString& data_colum
         case SampleTable::Response:
             return one_line(sample.response);
         case SampleTable::Finish:
-            return finish_in_words(sample);
+            return sample.origin == Origin::Generated ? finish_in_words(sample) : QString();
         case SampleTable::Rank:
             return sample.rank;
         default:
@@ -81,11 +109,17 @@ QVariant sample_cell(const Sample& sample, int column, const QString& data_colum
 
 QVariant sample_alignment(int column) {
     const bool is_number = column == SampleTable::Step || column == SampleTable::Reward ||
+                           column == SampleTable::Margin || column == SampleTable::Loss ||
                            column == SampleTable::Kl || column == SampleTable::Rank;
     return static_cast<int>(Qt::AlignVCenter | (is_number ? Qt::AlignRight : Qt::AlignLeft));
 }
 
 }  // namespace
+
+QString origin_in_words(Origin origin) {
+    constexpr std::array words = {"generated", "given", "chosen", "rejected"};
+    return words.at(static_cast<size_t>(origin));
+}
 
 QString finish_in_words(const Sample& sample) {
     if (sample.finish == "length") return "cut off";
@@ -95,6 +129,7 @@ QString finish_in_words(const Sample& sample) {
 
 bool SampleFilter::accepts(const Sample& sample) const {
     if ((held_out && *held_out != sample.held_out) || (step && *step != sample.step)) return false;
+    if (set && *set != sample.set) return false;
     const auto has_text = [this](const QString& whole) { return whole.contains(text, Qt::CaseInsensitive); };
     return has_text(sample.response) || has_text(sample.prompt) ||
            std::ranges::any_of(sample.columns, has_text, &SampleColumn::text);
@@ -106,22 +141,33 @@ SampleTable::~SampleTable() {
 
 // Freeing a long run's texts takes long enough to be felt.
 void SampleTable::release_chunks() {
-    QThreadPool::globalInstance()->start(
-        [chunks = std::exchange(chunks_, {}), passes = std::exchange(passes_, {})] {});
+    QThreadPool::globalInstance()->start([chunks = std::exchange(chunks_, {}),
+                                          passes = std::exchange(passes_, {}),
+                                          pairs = std::exchange(pair_texts_, {})] {});
 }
 
 void SampleTable::append(std::vector<Sample> samples) {
     if (samples.empty()) return;
     chunks_.push_back(std::make_shared<const std::vector<Sample>>(std::move(samples)));
-    for (const Sample& sample : *chunks_.back()) {
-        ++total_;
-        if (sample.other_pass) passes_.insert(sample.id, &sample);
-        if (!has_figure(sample.reward) || (sample.held_out && sample.step > 0)) continue;
-        StepExtremes& step = extremes_[sample.step];
-        if (step.best == nullptr || sample.reward > step.best->reward) step.best = &sample;
-        if (step.worst == nullptr || sample.reward <= step.worst->reward) step.worst = &sample;
-    }
+    for (const Sample& sample : *chunks_.back()) take_note_of(sample);
     arrange();
+}
+
+void SampleTable::take_note_of(const Sample& sample) {
+    ++total_;
+    if (sample.other_pass) passes_.insert(sample.id, &sample);
+    if (sample.is_of_pair()) pair_texts_.insert(pair_key(sample, sample.origin), &sample);
+    (sample.is_of_pair()                ? seen_.pairs
+     : sample.origin == Origin::Example ? seen_.examples
+                                        : seen_.generations) = true;
+    seen_.rewards = seen_.rewards || sample.reward;
+    seen_.kl = seen_.kl || sample.kl;
+    if (!sample.set.isEmpty() && !seen_.sets.contains(sample.set)) seen_.sets << sample.set;
+
+    if (!has_figure(merit(sample)) || (sample.held_out && sample.step > 0) || !sample.set.isEmpty()) return;
+    StepExtremes& step = extremes_[sample.step];
+    if (step.best == nullptr || merit(sample) > merit(*step.best)) step.best = &sample;
+    if (step.worst == nullptr || merit(sample) <= merit(*step.worst)) step.worst = &sample;
 }
 
 void SampleTable::clear() {
@@ -130,6 +176,7 @@ void SampleTable::clear() {
     extremes_.clear();
     release_chunks();
     total_ = 0;
+    seen_ = {};
     shown_generation_ = ++generation_;
     endResetModel();
     emit arranged();
@@ -149,7 +196,35 @@ void SampleTable::show_data_column(const QString& name) {
 }
 
 bool SampleTable::has_use_for(int column) const {
-    return !(column == Pass && passes_.isEmpty()) && !(column == Data && data_column_.isEmpty());
+    const bool offline = seen_.pairs || seen_.examples;
+    switch (column) {
+        case Pass:
+            return !passes_.isEmpty();
+        case Text:
+            return offline;
+        case Data:
+            return !data_column_.isEmpty();
+        case Margin:
+            return seen_.pairs;
+        case Loss:
+            return seen_.examples;
+        case Reward:
+            return !offline || seen_.rewards;
+        case Kl:
+            return !offline || seen_.kl;
+        case Finish:
+            return !offline || seen_.generations;
+        case Rank:
+            return !seen_.pairs;  // the texts need the room
+        default:
+            return true;
+    }
+}
+
+const Sample* SampleTable::partner(const Sample& sample) const {
+    if (!sample.is_of_pair()) return nullptr;
+    return pair_texts_.value(
+        pair_key(sample, sample.origin == Origin::Chosen ? Origin::Rejected : Origin::Chosen));
 }
 
 const Sample* SampleTable::other_pass(const Sample& sample) const {
@@ -235,8 +310,8 @@ QVariant SampleTable::data(const QModelIndex& index, int role) const {
 }
 
 QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int role) const {
-    constexpr std::array titles = {"Step", "Split",  "Pass",     "",       "Reward",
-                                   "KL",   "Prompt", "Response", "Finish", "Rank"};
+    constexpr std::array titles = {"Step", "Split", "Pass",   "Text",     "",       "Margin", "Reward",
+                                   "Loss", "KL",    "Prompt", "Response", "Finish", "Rank"};
     if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(section);
     if (role != Qt::DisplayRole) return {};

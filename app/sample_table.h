@@ -14,6 +14,7 @@ struct SampleFilter {
     QString text;  // in the prompt, the response or a column, in any letter case
     std::optional<bool> held_out;
     std::optional<int> step;
+    std::optional<QString> set;  // empty for samples of no named set
 
     bool accepts(const Sample& sample) const;
     bool operator==(const SampleFilter&) const = default;
@@ -28,7 +29,22 @@ class SampleTable : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column { Step, Split, Pass, Data, Reward, Kl, Prompt, Response, Finish, Rank, kColumns };
+    enum Column {
+        Step,
+        Split,
+        Pass,
+        Text,
+        Data,
+        Margin,
+        Reward,
+        Loss,
+        Kl,
+        Prompt,
+        Response,
+        Finish,
+        Rank,
+        kColumns
+    };
 
     using QAbstractTableModel::QAbstractTableModel;
     ~SampleTable() override;
@@ -39,14 +55,20 @@ public:
     // Fills the Data column from the samples' column of this name.
     void show_data_column(const QString& name);
 
-    // Pass and Data are of no use to most runs.
+    // Most runs have no use for some.
     bool has_use_for(int column) const;
     // The record of the sample's other pass. Null if there is none, or none yet.
     const Sample* other_pass(const Sample& sample) const;
+    // The other text of its pair, likewise.
+    const Sample* partner(const Sample& sample) const;
+    // The named held-out sets, in order of first appearance.
+    const QStringList& sets() const { return seen_.sets; }
+    // What makes a sample good: a high Reward, a high Margin or a low Loss.
+    Column measure() const { return seen_.pairs ? Margin : seen_.examples ? Loss : Reward; }
     // Whether shown or not. A sample stays where it is until clear().
     int64_t total() const { return total_; }
     const Sample& at(int row) const { return *rows_.at(row); }
-    // Of the scored training samples; of the held-out ones at step 0, which has no others.
+    // By measure(), of the training samples; at step 0, which has none, of those held out in no named set.
     StepExtremes extremes(int step) const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
@@ -62,6 +84,16 @@ signals:
 private:
     using Rows = std::vector<const Sample*>;
 
+    struct Seen {
+        bool generations = false;
+        bool examples = false;
+        bool pairs = false;
+        bool rewards = false;
+        bool kl = false;
+        QStringList sets;
+    };
+
+    void take_note_of(const Sample& sample);
     void release_chunks();
     void arrange();
     void show_rows(Rows rows);
@@ -70,6 +102,8 @@ private:
     std::vector<std::shared_ptr<const std::vector<Sample>>> chunks_;
     std::map<int, StepExtremes> extremes_;
     QHash<QString, const Sample*> passes_;  // by id, with two passes
+    QHash<QString, const Sample*> pair_texts_;
+    Seen seen_;
     QString data_column_;
     int64_t total_ = 0;
     Rows rows_;
@@ -82,6 +116,8 @@ private:
     bool stale_ = false;
 };
 
+// "chosen", "rejected", "given" or "generated"
+QString origin_in_words(Origin origin);
 // "cut off" for "length", and so on.
 QString finish_in_words(const Sample& sample);
 

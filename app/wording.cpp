@@ -22,6 +22,37 @@ QString share_of(int64_t samples, int ranks) {
     return (samples % ranks == 0 ? "" : "up to ") + QString::number(rounded_up(samples, ranks));
 }
 
+// `noun` is what a step has `each_step` of, and an update `mini`.
+QString sharing_in_words(const Config& config, const QString& noun, int64_t each_step, int64_t mini) {
+    const std::optional<int> ranks = config.devices.ranks;
+    if (!ranks) return "The ranks share these out evenly.";
+    QString line =
+        QString("%1 %2 of a step's %3s, and %4 of an update's")
+            .arg(*ranks == 1 ? "The one rank takes" : QString("Each of %1 ranks takes").arg(*ranks),
+                 share_of(each_step, *ranks), noun, share_of(mini, *ranks));
+    if (config.batch.micro) {
+        const int64_t passes = rounded_up(rounded_up(mini, *ranks), *config.batch.micro);
+        line += passes == 1 ? ", in one pass" : QString(", accumulated over %1 passes").arg(passes);
+    }
+    return line + '.';
+}
+
+QString offline_batch_in_words(const Config& config) {
+    const bool pairs = config.algorithm.learns_from_pairs();
+    const QString noun = pairs ? "pair" : "example";
+    const int64_t rows = config.batch.prompts;
+    const int64_t mini = std::min<int64_t>(config.batch.mini, rows);
+    return QStringList{QString("A step takes %1 from the data%2.")
+                           .arg(counted(rows, noun),
+                                pairs ? ": " + counted(2 * rows, "text") + ", half of them chosen" : ""),
+                       QString("It trains on them once, %1 at a time: %2 a step.")
+                           .arg(counted(mini, noun), counted(rounded_up(rows, mini), "update")),
+                       sharing_in_words(config, noun, rows, mini),
+                       QString("The run takes %1 in %2.")
+                           .arg(counted(rows * config.steps, noun), counted(config.steps, "step"))}
+        .join('\n');
+}
+
 }  // namespace
 
 QString figure(std::optional<double> value) {
@@ -97,7 +128,19 @@ QString progress_in_words(const Status& status) {
     return parts.join(" · ");
 }
 
+QString outcome_in_words(const Status& status) {
+    if (status.reward) return "reward " + figure(status.reward);
+    return status.loss ? "loss " + figure(status.loss) : QString();
+}
+
+QString seconds_in_words(double seconds) {
+    if (seconds >= 90) return qt(format_duration(seconds));
+    return seconds > 0 && seconds < 0.9995 ? QString::number(std::round(seconds * 1000)) + " ms"
+                                           : figure(seconds) + " s";
+}
+
 QString batch_in_words(const Config& config) {
+    if (is_offline(config.algorithm.name)) return offline_batch_in_words(config);
     const BatchConfig& batch = config.batch;
     const GenerationConfig& generation = config.generation;
     const int64_t each_pass = int64_t{batch.prompts} * batch.samples_per_prompt;
@@ -112,21 +155,17 @@ QString batch_in_words(const Config& config) {
                           .arg(samples == drawn ? "them" : QString("%1 of them").arg(samples),
                                counted(batch.epochs, "epoch"), counted(mini, "sample"),
                                counted(rounded_up(samples, mini) * batch.epochs, "update"))};
-    if (const std::optional<int> ranks = config.devices.ranks) {
-        QString line =
-            QString("%1 %2 of a step's samples, and %3 of an update's")
-                .arg(*ranks == 1 ? "The one rank takes" : QString("Each of %1 ranks takes").arg(*ranks),
-                     share_of(samples, *ranks), share_of(mini, *ranks));
-        if (batch.micro) {
-            const int64_t passes = rounded_up(rounded_up(mini, *ranks), *batch.micro);
-            line += passes == 1 ? ", in one pass" : QString(", accumulated over %1 passes").arg(passes);
-        }
-        lines << line + '.';
-    } else {
-        lines << "The ranks share these out evenly.";
-    }
-    lines << QString("The run draws %1 in %2.")
-                 .arg(counted(drawn * config.steps, "sample"), counted(config.steps, "step"));
+    if (config.algorithm.name == "grpo" || config.algorithm.name == "rloo")
+        lines.front() +=
+            QString(" A prompt's %1 are compared with each other.").arg(batch.samples_per_prompt);
+    const int rounds = config.algorithm.resample;
+    if (rounds > 0)
+        lines.front() +=
+            QString(" Groups with no spread are replaced, in up to %1.").arg(counted(rounds, "more round"));
+    lines << sharing_in_words(config, "sample", samples, mini)
+          << QString("The run draws %1%2 in %3.")
+                 .arg(rounds > 0 ? "at least " : "", counted(drawn * config.steps, "sample"),
+                      counted(config.steps, "step"));
     return lines.join('\n');
 }
 

@@ -32,6 +32,10 @@ QString in_brief(const QString& text);
 
 // "step 12 of 40 · 4 min left", or what the run does instead of stepping.
 QString progress_in_words(const Status& status);
+// "reward 2.3", or where there is none "loss 0.69". Empty before the first step.
+QString outcome_in_words(const Status& status);
+// "12 ms", "1.25 s", "4 min"
+QString seconds_in_words(double seconds);
 // Samples per step, per rank and per update, and the passes that follow, a sentence a line.
 QString batch_in_words(const Config& config);
 

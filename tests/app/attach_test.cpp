@@ -121,6 +121,29 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 5.0, 6.0}), kPatienceMs);
     }
 
+    void an_automatic_restart_replaces_the_overtaken_steps() {
+        const PrivateHome home;
+        WrittenRun written("restarted");
+        written.status.ranks = {{.pid = 10}};
+        written.publish(RunState::Running);
+        written.add_step(1, 1);
+        written.append(Stream::Events, to_line(make_event(1, "diagnosis", "Rank 0 is steadily slower.")));
+        AttachedRun run(written.path());
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0}), kPatienceMs);
+        QVERIFY(!run.last_restart());
+
+        // The supervisor is the same and the file no shorter, so only the new rank's pid gives it away.
+        written.append(Stream::Events, to_line(make_event(1, "diagnosis", "Rank 0 was killed.")));
+        written.append(Stream::Events, to_line(make_event(0, "warning", "Restart 1.", {{"restart", 1}})));
+        write_file_atomically(written.folder.stream(Stream::Metrics), "{\"step\":1,\"reward/mean\":5.0}\n");
+        written.status.ranks = {{.pid = 11}};
+        written.publish(RunState::Running);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({5.0}), kPatienceMs);
+        QCOMPARE(run.events().rowCount(), 3);
+        QCOMPARE(run.last_restart()->restart, 1);
+        QVERIFY(!run.events().is_fatal(0) && run.events().is_fatal(1));
+    }
+
     void a_deleted_run_is_reported() {
         const PrivateHome home;
         const WrittenRun written("gone");

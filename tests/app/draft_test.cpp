@@ -61,6 +61,43 @@ private slots:
         QCOMPARE(qt(draft.document()["rewards"].dump()), "[{\"type\":\"judge\",\"name\":\"n\"}]");
     }
 
+    void switching_the_algorithm_and_back_loses_nothing() {
+        const Json typed =
+            Json::parse(R"({"policy": {"model": "m"}, "data": {"train": "t", "max_prompt_tokens": 9},
+            "generation": {"temperature": 0.5, "second_pass": {"template": "{response}"}},
+            "rewards": [{"type": "regex", "pattern": "a"}],
+            "algorithm": {"name": "ppo", "gamma": 0.5, "kl": {"target": null}, "critic": {"lr": 0.1}}})");
+        ConfigDraft draft;
+        draft.replace(typed);
+        for (const std::string& algorithm : find_setting("algorithm.name")->choices) {
+            draft.set("algorithm.name", Json(algorithm));
+            if (algorithm == "grpo") draft.set("algorithm.ratio", Json("sequence"));
+            QVERIFY2(draft.resolved().problems.empty(), algorithm.c_str());
+        }
+        draft.set("algorithm.name", Json("ppo"));
+        QCOMPARE(nlohmann::json(draft.document()).dump(), nlohmann::json(typed).dump());
+        draft.set("algorithm.name", Json("grpo"));
+        QCOMPARE(draft.value("algorithm.ratio").dump(), "\"sequence\"");
+        QCOMPARE(draft.value("batch.samples_per_prompt").dump(), "8");
+    }
+
+    void the_batch_in_words_counts_what_the_algorithm_takes() {
+        for (const auto& [algorithm, parts] :
+             {std::pair<std::string, QStringList>{"sft",
+                                                  {"takes 6 examples from", "2 updates", "60 examples"}},
+              {"dpo", {"6 pairs", "12 texts", "4 pairs at a time", "3 of a step's pairs"}},
+              {"reward_model", {"6 pairs", "60 pairs"}},
+              {"grpo", {"48 samples", "8 are compared", "12 updates", "2 more rounds", "at least 480"}},
+              {"reinforce++", {"draws 6 samples", "1 epoch", "draws 60 samples"}}}) {
+            const Json document = {{"steps", 10},
+                                   {"algorithm", {{"name", algorithm}, {"resample", 2}}},
+                                   {"batch", {{"prompts", 6}, {"mini", 4}}},
+                                   {"devices", {{"ranks", 2}}}};
+            const QString words = batch_in_words(typed_config(resolve_config(document).document));
+            for (const QString& part : parts) QVERIFY2(words.contains(part), qPrintable(part + ": " + words));
+        }
+    }
+
     void a_lists_special_word_is_stored_alone_unless_quoted() {
         QCOMPARE(typed("policy.lora.targets", " all-linear "), "\"all-linear\"");
         QCOMPARE(typed("policy.lora.targets", "\"all\""), "[\"all\"]");

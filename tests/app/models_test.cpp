@@ -3,10 +3,13 @@
 #include <QTest>
 #include <cmath>
 
+#include "app/finished_runs.h"
 #include "app/metric_history.h"
 #include "app/opening.h"
+#include "app/phase_history.h"
 #include "app/sample_table.h"
 #include "app/step_axis.h"
+#include "contract/config_file.h"
 #include "contract/problem.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
@@ -81,6 +84,62 @@ private slots:
         QCOMPARE(table.extremes(5).best->response, "high");
         QCOMPARE(table.extremes(5).worst->response, "low");
         QCOMPARE(table.extremes(6).best, nullptr);
+    }
+
+    void the_best_example_has_the_lowest_loss() {
+        SampleTable table;
+        table.append({{.step = 1, .response = "hard", .origin = Origin::Example, .loss = 4},
+                      {.step = 1, .response = "easy", .origin = Origin::Example, .loss = 0.5}});
+        QCOMPARE(table.extremes(1).best->response, "easy");
+        QCOMPARE(table.extremes(1).worst->response, "hard");
+        QVERIFY(table.has_use_for(SampleTable::Loss) && !table.has_use_for(SampleTable::Reward));
+    }
+
+    void phases_are_gathered_once_each_and_within_a_bound() {
+        PhaseHistory history;
+        const auto tell = [&](std::vector<PhaseSpan> spans) {
+            history.add({{.beat = {.timeline = std::move(spans)}}});
+        };
+        tell({{"load", 100, 2}, {"generate", 102, 1}});
+        tell({{"generate", 102, 4, 1}, {"update", 106, 4, 2}});
+        tell({});
+        QCOMPARE(history.spans(0).size(), 3U);
+        QCOMPARE(history.end(), 110.0);
+        QCOMPARE(history.start_of_last(2), 102.0);
+        QCOMPARE(history.waiting_share(0, 100, 110), 0.3);
+        QCOMPARE(history.waiting_share(0, 107, 109), 0.5);
+        for (int i = 0; i < 3000; ++i) tell({{"update", 200.0 + i, 1}});
+        QCOMPARE(history.spans(0).size(), kMostSpans);
+        QCOMPARE(history.end(), 3200.0);
+    }
+
+    void each_setting_is_offered_the_finished_runs_that_fit_it() {
+        const PrivateHome home;
+        WrittenRun("tuned", RunState::Finished, 5).describe("sft");
+        WrittenRun("whole", RunState::Finished, 4).describe("reward_model");
+        WrittenRun("adapter", RunState::Finished, 3).describe("reward_model", Json::object());
+        WrittenRun("bert", RunState::Finished, 2)
+            .describe("reward_model", Json::object(), "classifier.weight");
+        WrittenRun("stopped", RunState::Stopped).describe("sft");
+        const WrittenRun damaged("damaged");
+        for (const auto& [key, wanted] : {std::pair{"policy.model", "tuned"},
+                                          {"rewards[].model", "whole adapter bert"},
+                                          {"rewards[].path", "adapter"},
+                                          {"algorithm.critic.model", "tuned whole adapter"}}) {
+            QStringList names;
+            for (const FinishedRun& run : finished_runs_for(*find_setting(key))) names << run.name();
+            QCOMPARE(names.join(' '), wanted);
+        }
+    }
+
+    void a_follow_up_lacks_only_what_the_run_cannot_know() {
+        for (const char* algorithm : {"sft", "reward_model"}) {
+            for (const FollowUp& next : follow_ups({"/runs/a", algorithm, "base", true})) {
+                QVERIFY(next.document.dump().find("/runs/a") != std::string::npos);
+                for (const Problem& problem : resolve_config(next.document).problems)
+                    QVERIFY2(problem.message.starts_with("This setting is missing"), problem.key.c_str());
+            }
+        }
     }
 
     void smoothing_starts_at_the_first_value_and_survives_nan() {

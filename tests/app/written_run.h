@@ -51,6 +51,35 @@ public:
 
     void add(const SampleRecord& sample) const { append(Stream::Samples, to_line(to_json(sample))); }
 
+    // Two records, as the ranks write them.
+    void add_pair(int step, int group, double chosen, double rejected, const std::string& set = {}) const {
+        for (const std::string side : {"chosen", "rejected"}) {
+            const std::string name = std::to_string(group) + "-" + side;
+            add({.id = "any-" + name,
+                 .step = step,
+                 .split = set.empty() ? "train" : "eval",
+                 .group = group,
+                 .columns = {{"preference", side}, {"preference_margin", chosen - rejected}},
+                 .prompt = "Which?",
+                 .response = set + name,
+                 .finish = "given",
+                 .reward = side == "chosen" ? chosen : rejected,
+                 .set = set});
+        }
+    }
+
+    // As a finished run that trained this tensor, among others.
+    void describe(const std::string& algorithm, const Json& lora = {},
+                  const std::string& tensor = "score.weight") {
+        write_file_atomically(folder.config(), to_pretty({{"policy", {{"model", "base"}, {"lora", lora}}},
+                                                          {"algorithm", {{"name", algorithm}}}}));
+        fs::create_directories(folder.checkpoints() / "step-000100");
+        write_file_atomically(folder.checkpoints() / "step-000100" / "manifest.json",
+                              to_pretty({{"shapes", {{tensor, {1, 8}}}}}));
+        status.checkpoint_step = 100;
+        publish(status.state);
+    }
+
     Status status;
     RunFolder folder;
 

@@ -7,6 +7,7 @@
 #include "contract/config_file.h"
 #include "contract/settings.h"
 #include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
 #include "ui/editor/run_editor.h"
 
@@ -44,6 +45,50 @@ private slots:
         QVERIFY(!window.seen("batch.micro"));
         QVERIFY(window.click("advanced Batch"));
         QVERIFY(window.seen("batch.micro"));
+    }
+
+    void the_algorithm_decides_the_fields_and_their_defaults() {
+        const PrivateHome home;
+        DrivenWindow window;
+        QVERIFY(window.click("new run") && window.type("rewards[0].model", "mine") &&
+                window.click("advanced Generation") && window.click("generation.second_pass"));
+        QVERIFY(window.choose("algorithm.name", "reward_model"));
+        QVERIFY(window.seen("data.holdout") && window.says("16 pairs"));
+        for (const char* gone :
+             {"rewards[0].type", "add reward", "algorithm.kl.coef", "generation.second_pass.template"})
+            QVERIFY2(!window.seen(gone), gone);
+        QVERIFY(!window.says("Generation"));
+        QVERIFY(window.choose("algorithm.name", "grpo"));
+        QCOMPARE(window.seen<QLineEdit>("rewards[0].model")->text(), "mine");
+        QCOMPARE(window.seen<QLineEdit>("batch.samples_per_prompt")->text(), "8");
+        QCOMPARE(window.seen<QLineEdit>("batch.samples_per_prompt")->placeholderText(), "8");
+    }
+
+    void a_finished_run_leads_to_a_form_that_offers_the_others() {
+        const PrivateHome home;
+        WrittenRun policy("tuned", RunState::Finished, 1);
+        WrittenRun scorer("scorer", RunState::Finished, 2);
+        policy.describe("sft");
+        scorer.describe("reward_model");
+        const DrivenWindow window;
+        const auto pick = [&](const QString& button, const QString& text) {
+            auto* menu = window.seen(button)->findChild<QMenu*>();
+            if (!window.click(button) || !QTest::qWaitFor([menu] { return menu->isVisible(); }, kPatienceMs))
+                return false;
+            const QList<QAction*> actions = menu->actions();
+            const auto found = std::ranges::find_if(
+                actions, [&](const QAction* each) { return each->text().startsWith(text); });
+            menu->close();
+            if (found != actions.end()) (*found)->trigger();
+            return found != actions.end();
+        };
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("build on it"), kPatienceMs);
+        QVERIFY(pick("build on it", "Use it as a reward"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("rewards[0].model"), kPatienceMs);
+        QVERIFY(!pick("policy.model runs", "scorer") && pick("policy.model runs", "tuned"));
+        const Json document = saved(window, home);
+        QCOMPARE(document["policy"]["model"].get<std::string>(), policy.path().toStdString());
+        QCOMPARE(document["rewards"][0]["model"].get<std::string>(), scorer.path().toStdString());
     }
 
     void an_error_stands_at_its_field_with_the_fix_and_blocks_the_start() {
@@ -183,8 +228,8 @@ private slots:
             QTest::keyClick(QApplication::focusWidget(), Qt::Key_Tab);
             visited << QApplication::focusWidget()->objectName();
         }
-        const QStringList order{"seed",       "data.train",     "rewards[0].type", "rewards[1].type",
-                                "add reward", "algorithm.name", "checkpoint.every"};
+        const QStringList order{"algorithm.name",  "seed",       "data.train",        "rewards[0].type",
+                                "rewards[1].type", "add reward", "algorithm.kl.coef", "checkpoint.every"};
         visited.removeIf([&](const QString& name) { return !order.contains(name); });
         QCOMPARE(visited, order);
     }

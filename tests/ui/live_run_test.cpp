@@ -131,6 +131,36 @@ private slots:
         QVERIFY(window.seen<QTextEdit>("Rewards and columns")->toPlainText().contains("\nmath\t"));
     }
 
+    void an_automatic_restart_is_told_and_followed_with_no_step_twice() {
+        const PrivateHome home;
+        const std::string config = home.path("long.json").toStdString();
+        Json document = load_config("offline");
+        for (const char* change :
+             {"steps=20000", "batch.prompts=8", "checkpoint.every=4", "health.restarts=1"})
+            apply_assignment(document, change);
+        write_file_atomically(config, to_pretty(document));
+        DrivenWindow window(QString::fromStdString(config), true);
+        QTRY_VERIFY_WITH_TIMEOUT(drawn(window).size() >= 5 && window.run()->phases().end() > 0, kPatienceMs);
+        const RunFolder run(window.run()->folder().toStdString());
+        const int rank = window.run()->status()->ranks.at(1).pid;
+        const double killed = seconds_since_1970();
+        QVERIFY(rank > 0 && ::kill(rank, SIGKILL) == 0);
+        window.press(Qt::Key_3);
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("restart") && window.says("Rank 1 was killed"), kPatienceMs);
+        const auto& spans = window.run()->phases().spans(1);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            std::ranges::any_of(
+                spans, [&](const PhaseSpan& span) { return span.phase == "load" && span.start > killed; }) &&
+                window.mark("run state") == "running",
+            kPatienceMs);
+        QVERIFY(spans.front().start < killed);
+        window.press(Qt::Key_1);
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("stop")->isEnabled(), kPatienceMs);
+        QVERIFY(window.click("stop"));
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "stopped", kPatienceMs);
+        expect_whole_history(window, run);
+    }
+
     void a_killed_rank_is_named_and_the_run_resumes_with_no_step_twice() {
         const PrivateHome home;
         const std::string config = home.path("long.json").toStdString();

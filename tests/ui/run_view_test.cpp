@@ -158,6 +158,99 @@ private slots:
         QVERIFY2(facts.endsWith("Columns topic <b>sums</b>"), qPrintable(facts));
     }
 
+    void a_preference_run_leads_with_its_own_metrics_and_draws_each_named_set() {
+        const PrivateHome home;
+        WrittenRun written("dpo");
+        written.describe("dpo");
+        for (const int step : {1, 2}) {
+            written.append(Stream::Metrics, to_line({{"step", step},
+                                                     {"loss/total", 1.0 / step},
+                                                     {"preference/accuracy", 0.5},
+                                                     {"eval/hard/loss/total", step + 2},
+                                                     {"eval/easy/loss/total", step + 4},
+                                                     {"eval/easy/pass@4", 0.25}}));
+        }
+        const DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("loss/total"), kPatienceMs);
+        QStringList plots;
+        for (const auto* card : window.findChildren<ui::MetricCard*>()) plots << card->objectName();
+        QCOMPARE(plots.join(' '), "loss/total preference/accuracy pass@4");
+        QTRY_COMPARE_WITH_TIMEOUT(window.seen<ui::MetricCard>("loss/total")->drawn_sets(),
+                                  QList<QList<double>>({{3, 4}, {5, 6}}), kPatienceMs);
+        QCOMPARE(window.seen("sets of loss/total")->accessibleName(), "hard 4, easy 6");
+        QVERIFY(!window.seen("sets of preference/accuracy"));
+    }
+
+    void pairs_sort_by_margin_show_both_texts_and_filter_by_set() {
+        const PrivateHome home;
+        WrittenRun written("pairs");
+        written.describe("reward_model");
+        written.add_pair(1, 0, 9, 10);
+        written.add_pair(1, 1, 3, 1);
+        written.add_pair(1, 1, 7, 0, "hard");
+        written.append(Stream::Metrics, to_line({{"step", 1}, {"loss/total", 0.5}}));
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(
+            window.says("Step 1, pairs by margin") && window.says("−1.00") && window.says("2.00"),
+            kPatienceMs);
+        QVERIFY(window.click("step samples"));
+        const app::SampleTable& samples = window.run()->samples();
+        QTRY_VERIFY_WITH_TIMEOUT(samples.rowCount() == 6 && samples.at(0).margin == 7, kPatienceMs);
+        const auto shown = [&](int row) {
+            window.seen<QTableView>("Samples")->selectRow(row);
+            return window.seen<QPlainTextEdit>("Chosen")->toPlainText() + '|' +
+                   window.seen<QPlainTextEdit>("Rejected")->toPlainText() + '|' + window.mark("margin");
+        };
+        QCOMPARE(shown(1), "hard1-chosen|hard1-rejected|margin 7, ranked right");
+        QCOMPARE(shown(2), "1-chosen|1-rejected|margin 2, ranked right");
+        QCOMPARE(shown(5), "0-chosen|0-rejected|margin −1, ranked wrong");
+        QVERIFY(window.choose("split filter", "Held out: hard"));
+        QTRY_COMPARE_WITH_TIMEOUT(samples.rowCount(), 2, kPatienceMs);
+    }
+
+    void among_64_ranks_the_troubled_one_is_shown_with_its_stack_and_its_waiting() {
+        const PrivateHome home;
+        WrittenRun written("large");
+        for (int rank = 0; rank < 64; ++rank) {
+            written.status.ranks.push_back(
+                {.rank = rank,
+                 .state = RankState::Waiting,
+                 .beat = {.gpu = GpuHealth{.celsius = 20 + rank},
+                          .timeline = {{"generate", 1000, 6, 0.25}, {"reward", 1006, 4, 3}}}});
+        }
+        written.status.ranks[41].state = RankState::Stalled;
+        written.status.ranks[41].beat.reward = "judge";
+        written.status.diagnosis = {41, "Rank 41 makes no progress.", "", "<b>poll</b>\nmain"};
+        written.publish(RunState::Running);
+        DrivenWindow window;
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("bar 0") + ", " + window.mark("bar 1"),
+                                  "rank 41 stalled, 63 ranks waiting", kPatienceMs);
+        window.press(Qt::Key_3);
+        QCOMPARE(window.mark("rank 41"), "stalled");
+        QCOMPARE(window.seen("whereabouts")->accessibleName(), "In the reward judge");
+        QCOMPARE(window.seen<QPlainTextEdit>("Stack")->toPlainText(), "<b>poll</b>\nmain");
+        QVERIFY(window.seen<QAbstractButton>("stop")->toolTip().contains("nothing more can be saved"));
+        QTest::keyClick(window.seen("rank tiles"), Qt::Key_Down);
+        QCOMPARE(window.seen<QLabel>("Temperature")->text(), "69 °C");
+        QCOMPARE(window.seen<QLabel>("Power")->text(), "–");
+
+        QWidget* timeline = window.seen("timeline");
+        for (const Qt::Key key : {Qt::Key_Left, Qt::Key_Down}) QTest::keyClick(timeline, key);
+        QVERIFY(timeline->accessibleDescription().startsWith("Rank 1 · reward"));
+        QVERIFY(timeline->accessibleDescription().endsWith("4 s, of which it waited 3 s"));
+        QTest::keyClick(timeline, Qt::Key_Left);
+        QVERIFY(timeline->accessibleDescription().endsWith("6 s, of which it waited 250 ms"));
+
+        // A slow rank is a warning, and then all of the page is in view.
+        written.status.ranks[41].state = RankState::Slow;
+        written.status.diagnosis = {41, "Rank 41 is steadily slower."};
+        written.publish(RunState::Running);
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("bar 0"), "rank 41 slow", kPatienceMs);
+        QCOMPARE(window.seen("diagnosis")->property("role"), "warning");
+        QVERIFY(window.seen<QAbstractButton>("stop")->toolTip().startsWith("Save"));
+        QTRY_COMPARE(timeline->visibleRegion().boundingRect(), timeline->rect());
+    }
+
     void the_run_list_switches_runs_by_keyboard() {
         const PrivateHome home;
         const WrittenRun older("older", RunState::Stopped, 1);

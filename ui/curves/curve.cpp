@@ -24,15 +24,26 @@ Curve::Curve(QCustomPlot& plot, std::optional<qsizetype> place, double smoothing
       smoother_(smoothing) {
     raw_->setLayer("grid");  // under every other curve's strong line
     held_out_->setLayer("axes");
-    held_out_->setLineStyle(QCPGraph::lsNone);
+}
+
+Curve Curve::of_set(QCustomPlot& plot, qsizetype place) {
+    Curve curve(plot, place, 0);
+    curve.is_of_set_ = true;
+    return curve;
 }
 
 void Curve::apply_theme(bool in_split) {
+    if (is_of_set_) {
+        const QColor ink = set_color(*place_, in_split);
+        held_out_->setPen(QPen(ink, 1.2, Qt::DashLine));
+        return held_out_->setScatterStyle({set_shape(*place_), QPen(ink, 0.4), ink, 7});
+    }
     const Colors& c = colors();
     const QColor ink = place_ ? value_color(*place_) : in_split ? c.muted : c.accent;
     // QCustomPlot turns a width of exactly 1 into one device pixel, which all but vanishes at 2×.
     raw_->setPen(QPen(blend(ink, c.surface, place_ ? 0.25 : 0.35), 1.1));
     smoothed_->setPen(QPen(ink, 2, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    held_out_->setPen(QPen(place_ || in_split ? ink : c.held_out, 1.2, Qt::DashLine));
     if (place_) {
         smoothed_->setScatterStyle({value_shape(*place_), QPen(ink, 0.4), ink, 7});
         held_out_->setScatterStyle({value_shape(*place_), QPen(ink, 1.05), c.surface, 8.5});
@@ -48,6 +59,8 @@ void Curve::extend(const app::Series& training, const app::Series& held_out) {
         if (!std::isfinite(value)) not_finite_steps_.insert(step);
         line.addData(step, std::isfinite(value) ? value : qQNaN());
     };
+    // With no training line to follow, the eye needs the points joined.
+    held_out_->setLineStyle(training.steps.isEmpty() ? QCPGraph::lsLine : QCPGraph::lsNone);
     drop_last_point(*smoothed_);
     for (qsizetype i = drop_last_point(*raw_); i < training.steps.size(); ++i) {
         add(*raw_, training.steps[i], training.values[i]);

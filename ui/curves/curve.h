@@ -16,6 +16,9 @@ public:
     // `place` is that of a split's value in the legend. Without one it is the metric over all samples.
     Curve(QCustomPlot& plot, std::optional<qsizetype> place, double smoothing);
 
+    // Held-out points alone, joined by a dashed line. `place` is that of their named set.
+    static Curve of_set(QCustomPlot& plot, qsizetype place);
+
     // Beside the curves of a split, one over all samples is grey, or it would be taken for a value's.
     void apply_theme(bool in_split);
     // Adds the new points, and takes the last known one again, since it may have moved.
@@ -29,6 +32,7 @@ public:
 
 private:
     std::optional<qsizetype> place_;
+    bool is_of_set_ = false;
     QCPGraph* raw_;
     QCPGraph* smoothed_;
     QCPGraph* held_out_;

@@ -23,12 +23,16 @@ namespace reins::ui {
 namespace {
 
 constexpr int kPlotColumns = 3;
-constexpr std::array kHeadlineMetrics = {"reward/mean", "kl/sequence", "loss/total"};
-constexpr std::array kGroupTitles = {
-    "Rewards", "Reward fields", "Policy", "Optimization", "Prompts and responses", "Speed", "Other"};
+
+constexpr std::array kGroupTitles = {"Preferences", "Rewards",      "Reward fields",
+                                     "Policy",      "Optimization", "Prompts and responses",
+                                     "Speed",       "Other"};
 
 QString group_title(const QString& metric) {
     static const std::map<QString, QString> titles = {{"reward", "Rewards"},
+                                                      {"group", "Rewards"},
+                                                      {"preference", "Preferences"},
+                                                      {"data", "Optimization"},
                                                       {"kl", "Policy"},
                                                       {"policy", "Policy"},
                                                       {"loss", "Optimization"},
@@ -38,14 +42,17 @@ QString group_title(const QString& metric) {
                                                       {"response", "Prompts and responses"},
                                                       {"time", "Speed"}};
     if (is_reward_field(metric)) return "Reward fields";
+    if (metric.toStdString().starts_with(kPassPrefix)) return "Rewards";
     const auto found = titles.find(metric.section('/', 0, 0));
     return found != titles.end() ? found->second : "Other";
 }
 
-// The metrics table's order, after the named rewards, which are not in it.
-ptrdiff_t table_place(const QString& metric) {
-    const auto found = std::ranges::find(metrics(), metric.toStdString(), &Metric::name);
-    return found != metrics().end() ? found - metrics().begin() : -1;
+// The metrics table's order, after those that are not in it: pass@k by k, then the named rewards.
+std::pair<ptrdiff_t, int> table_place(const QString& metric) {
+    const std::string name = metric.toStdString();
+    if (name.starts_with(kPassPrefix)) return {-2, metric.mid(kPassPrefix.size()).toInt()};
+    const auto found = std::ranges::find(metrics(), name, &Metric::name);
+    return {found != metrics().end() ? found - metrics().begin() : -1, 0};
 }
 
 }  // namespace
@@ -54,6 +61,7 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
     : run_(run),
       axis_(new app::StepAxis(this)),
       content_(new QWidget),
+      headline_(make_row(nullptr, {}, kGap)),
       smoothing_(new QSlider(Qt::Horizontal)),
       follow_(make_button("Back to the latest", "quiet")),
       legend_(new SplitLegend(run.splits())),
@@ -61,11 +69,7 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
     QVBoxLayout* column = make_column(content_, {kPageMargin, 8, kPageMargin - 12, kPageMargin});
     column->addLayout(make_tool_row());
     column->addWidget(legend_);
-    QHBoxLayout* headline = make_row(nullptr, {}, kGap);
-    column->addLayout(headline);
-    for (const char* metric : kHeadlineMetrics) {
-        headline->addWidget(cards_[metric] = new MetricCard(metric, MetricCard::Size::Large, run, *axis_), 1);
-    }
+    column->addLayout(headline_);
     column->addWidget(extremes_);
     for (const char* title : kGroupTitles) {
         const Group group{new QWidget, new QGridLayout};
@@ -83,7 +87,6 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
     scroller->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     scroller->setFocusPolicy(Qt::NoFocus);
     make_column(this)->addWidget(notice_ = new NoticeOr(scroller));
-    setFocusProxy(cards_.at(kHeadlineMetrics[0]));
 
     repaint_.setSingleShot(true);
     repaint_.setInterval(40);
@@ -154,16 +157,26 @@ void CurvesPage::apply_smoothing() {
 
 void CurvesPage::add_missing_cards() {
     const size_t before = cards_.size();
+    const QStringList leading = app::headline_metrics(run_.algorithm());
     for (const QString& metric : run_.history().names()) {
         if (cards_.contains(metric)) continue;
-        cards_[metric] = new MetricCard(metric, MetricCard::Size::Small, run_, *axis_);
+        cards_[metric] = new MetricCard(
+            metric, leading.contains(metric) ? MetricCard::Size::Large : MetricCard::Size::Small, run_,
+            *axis_);
         cards_[metric]->set_smoothing(smoothing());
     }
     if (cards_.size() == before) return;
 
+    int shown = 0;
+    for (const QString& metric : leading) {
+        if (!cards_.contains(metric)) continue;
+        MetricCard* card = cards_.at(metric);
+        if (headline_->indexOf(card) < 0) headline_->insertWidget(shown, card, 1);
+        if (shown++ == 0) setFocusProxy(card);
+    }
     QStringList order;
     for (const auto& [metric, card] : cards_) {
-        if (std::ranges::find(kHeadlineMetrics, metric) == kHeadlineMetrics.end()) order << metric;
+        if (!leading.contains(metric)) order << metric;
     }
     std::ranges::stable_sort(order, {}, table_place);
     for (const QString& metric : order) groups_.at(group_title(metric)).grid->removeWidget(cards_.at(metric));
@@ -200,7 +213,10 @@ void CurvesPage::show_emptiness() {
 
 void CurvesPage::show_cursor() {
     extremes_->show_step(axis_->cursor(), run_.samples());
-    legend_->show_step(axis_->cursor());
+    // A pair's record has no loss, so there the legend tells the next metric.
+    const bool pairs = run_.samples().measure() == app::SampleTable::Margin;
+    legend_->show_step(axis_->cursor(),
+                       pairs ? "preference/accuracy" : app::headline_metrics(run_.algorithm()).front());
     follow_->setVisible(!axis_->follows_run());
 }
 

@@ -1,4 +1,5 @@
-// The Curves tab: reward, KL and loss, the step's best and worst sample, then every other metric by group.
+// The Curves tab: the algorithm's leading metrics, the step's best and worst sample, then every other metric
+// by group.
 #pragma once
 
 #include <QTimer>
@@ -6,6 +7,7 @@
 #include <map>
 
 class QGridLayout;
+class QHBoxLayout;
 class QPushButton;
 class QSlider;
 class QVBoxLayout;
@@ -48,6 +50,7 @@ private:
     app::AttachedRun& run_;
     app::StepAxis* axis_;
     QWidget* content_;
+    QHBoxLayout* headline_;
     NoticeOr* notice_;
     QSlider* smoothing_;
     QPushButton* follow_;

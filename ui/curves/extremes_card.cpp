@@ -19,8 +19,10 @@ ExtremesCard::ExtremesCard() : title_(make_label({}, "strong")) {
     grid->setContentsMargins(14, 8, 10, 12);
     grid->setHorizontalSpacing(14);
     grid->setVerticalSpacing(6);
-    grid->addWidget(title_, 0, 0, 1, 2);
-    grid->addWidget(all, 0, 2, Qt::AlignRight);
+    QHBoxLayout* heading = make_row();
+    heading->addWidget(title_, 1);
+    heading->addWidget(all);
+    grid->addLayout(heading, 0, 0, 1, 3);
     for (int i = 0; i < 2; ++i) {
         rewards_.at(i) = make_label({}, "strong");
         rewards_.at(i)->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
@@ -34,17 +36,32 @@ ExtremesCard::ExtremesCard() : title_(make_label({}, "strong")) {
 }
 
 void ExtremesCard::show_step(int step, const app::SampleTable& samples) {
-    title_->setText(QString("Step %1").arg(step));
+    const app::SampleTable::Column measure = samples.measure();
+    const bool by_reward = measure == app::SampleTable::Reward;
+    const bool by_margin = measure == app::SampleTable::Margin;
+    title_->setText(QString("Step %1").arg(step) + (by_reward   ? ""
+                                                    : by_margin ? ", pairs by margin"
+                                                                : ", examples by loss"));
     const app::StepExtremes extremes = samples.extremes(step);
     for (int i = 0; i < 2; ++i) {
         const app::Sample* sample = i == 0 ? extremes.best : extremes.worst;
-        rewards_.at(i)->setText(app::column_figure(sample != nullptr ? sample->reward : std::nullopt));
-        if (sample != nullptr) {
-            const QString turn = sample->user_message.isEmpty() ? "" : " → ";
-            texts_.at(i)->set_text(sample->prompt_gist().right(200) + turn, sample->response);
-        } else {
+        if (sample == nullptr) {
+            rewards_.at(i)->setText(app::column_figure(std::nullopt));
             texts_.at(i)->set_text("No scored sample.");
+            continue;
         }
+        rewards_.at(i)->setText(app::column_figure(by_reward   ? sample->reward
+                                                   : by_margin ? sample->margin
+                                                               : sample->loss));
+        const QString turn = sample->user_message.isEmpty() && !sample->is_of_pair() ? "" : " → ";
+        const app::Sample* rejected = samples.partner(*sample);
+        const auto clipped = [](const QString& text) {
+            return text.size() > 40 ? text.left(39) + "…" : text;
+        };
+        texts_.at(i)->set_text(sample->prompt_gist().right(200) + turn,
+                               rejected == nullptr
+                                   ? sample->response
+                                   : clipped(sample->response) + "   chosen over   " + rejected->response);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "app/wording.h"
 #include "contract/metrics.h"
 #include "ui/curves/plot_canvas.h"
+#include "ui/curves/set_figures.h"
 #include "ui/curves/split_legend.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/mark.h"
@@ -25,6 +26,7 @@ MetricCard::MetricCard(const QString& metric, Size size, app::AttachedRun& run, 
       axis_(axis),
       value_(make_label({}, size == Size::Large ? "title" : "strong")),
       held_out_(new MarkLabel),
+      sets_(new SetFigures),
       canvas_(new PlotCanvas(metric, run, axis)) {
     const std::string name = metric.toStdString();
     const Metric about = describe_metric(name).value_or(Metric{.name = name, .label = name});
@@ -64,6 +66,8 @@ MetricCard::MetricCard(const QString& metric, Size size, app::AttachedRun& run, 
         figures->addSpacing(6);
         figures->addWidget(value_);
     }
+    sets_->setObjectName("sets of " + metric);
+    column->addWidget(sets_);
     column->addWidget(canvas_, 1);
     connect(&axis, &app::StepAxis::cursor_changed, this, &MetricCard::show_values);
     show_values();
@@ -95,6 +99,15 @@ QList<QList<double>> MetricCard::drawn_values() const {
     return curves;
 }
 
+QList<QList<double>> MetricCard::drawn_sets() const {
+    QList<QList<double>> sets;
+    for (const Curve& curve : canvas_->set_curves()) {
+        sets.emplace_back();
+        for (const QCPGraphData& point : *curve.graphs().back()->data()) sets.back() << point.value;
+    }
+    return sets;
+}
+
 // The figures over a split plot are of all samples. Those of each value are in its tool tip.
 bool MetricCard::event(QEvent* event) {
     if (event->type() != QEvent::ToolTip || !run_.splits().splits(metric_)) return QFrame::event(event);
@@ -108,13 +121,17 @@ bool MetricCard::event(QEvent* event) {
 }
 
 void MetricCard::show_values() {
-    value_->setText(app::figure(run_.history().series(metric_).value_at(axis_.cursor())));
-    const std::optional<double> held_out = run_.history().series("eval/" + metric_).value_at(axis_.cursor());
+    const app::MetricHistory& history = run_.history();
+    const app::Series& training = history.series(metric_);
+    value_->setText(app::figure(training.value_at(axis_.cursor())));
+    value_->setHidden(training.steps.isEmpty());
+    const std::optional<double> held_out = history.held_out(metric_).value_at(axis_.cursor());
     // In a split, the orange diamond would be taken for one of the values.
     const bool split = !run_.splits().column().isEmpty();
     held_out_->set_mark({split ? Glyph::Hollow : Glyph::Diamond, split ? Tone::Muted : Tone::HeldOut,
                          held_out_prefix_ + app::figure(held_out)});
     held_out_->setVisible(held_out.has_value());
+    sets_->show_step(history, metric_, axis_.cursor(), split);
 }
 
 void MetricCard::keyPressEvent(QKeyEvent* event) {

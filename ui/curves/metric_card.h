@@ -14,6 +14,7 @@ namespace reins::ui {
 
 class MarkLabel;
 class PlotCanvas;
+class SetFigures;
 
 // "reward/<name>/<field>"
 bool is_reward_field(const QString& metric);
@@ -35,6 +36,9 @@ public:
     // The raw training values of each of its curves, likewise.
     QList<QList<double>> drawn_values() const;
 
+    // The values of each named held-out set, likewise.
+    QList<QList<double>> drawn_sets() const;
+
 protected:
     bool event(QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
@@ -48,6 +52,7 @@ private:
     app::StepAxis& axis_;
     QLabel* value_;
     MarkLabel* held_out_;
+    SetFigures* sets_;
     PlotCanvas* canvas_;
 };
 

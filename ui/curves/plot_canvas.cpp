@@ -43,6 +43,9 @@ PlotCanvas::PlotCanvas(QString metric, app::AttachedRun& run, app::StepAxis& axi
     // Without it a pen wider than a pixel takes half a second a frame on a noisy curve.
     setPlottingHint(QCP::phFastPolylines);
     setPlottingHint(QCP::phCacheLabels, false);  // cached labels are blurred at fractional places
+    // Else the library's own first replot paints from inside, where ours is ignored, and the plot stays
+    // blank.
+    setPlottingHint(QCP::phImmediateRefresh, false);
     setFocusPolicy(Qt::NoFocus);
     setAttribute(Qt::WA_NoMousePropagation, false);  // the wheel scrolls the page
     xAxis->setTicker(QSharedPointer<RoundTicker>::create(1));
@@ -67,6 +70,7 @@ void PlotCanvas::apply_theme() {
     const Colors& c = colors();
     setBackground(c.surface);
     for (Curve& curve : curves_) curve.apply_theme(is_in_split());
+    for (Curve& curve : set_curves_) curve.apply_theme(is_in_split());
     const QPen grid(blend(c.border, c.surface, 0.6), 1);
     yAxis->grid()->setPen(grid);
     yAxis->grid()->setZeroLinePen(QPen(c.border, 1));
@@ -86,27 +90,46 @@ void PlotCanvas::set_smoothing(double keep) {
 }
 
 void PlotCanvas::start_again() {
-    curves_.clear();
-    clearGraphs();
+    drop_curves();
     invalidate();
+}
+
+void PlotCanvas::drop_curves() {
+    curves_.clear();
+    set_curves_.clear();
+    clearGraphs();
+}
+
+std::vector<const Curve*> PlotCanvas::all_curves() const {
+    std::vector<const Curve*> all;
+    for (const Curve& curve : curves_) all.push_back(&curve);
+    for (const Curve& curve : set_curves_) all.push_back(&curve);
+    return all;
 }
 
 void PlotCanvas::take_new_points() {
     const app::SampleSplits& splits = run_.splits();
     const QStringList values = splits.splits(metric_) ? splits.values() : QStringList();
     if (curves_.empty() || values != values_) {
-        curves_.clear();
-        clearGraphs();
+        drop_curves();
         values_ = values;
         for (qsizetype i = 0; i < values.size(); ++i) curves_.emplace_back(*this, i, smoothing_);
         if (values.isEmpty()) curves_.emplace_back(*this, std::nullopt, smoothing_);
         for (Curve& curve : curves_) curve.apply_theme(is_in_split());
     }
-    const QString held_out = "eval/" + metric_;
+    const QString held_out = app::held_out_name(metric_);
     if (values.isEmpty())
         curves_.front().extend(run_.history().series(metric_), run_.history().series(held_out));
     for (qsizetype i = 0; i < values.size(); ++i) {
         curves_.at(i).extend(splits.series(values[i], metric_), splits.series(values[i], held_out));
+    }
+    const QStringList& sets = run_.history().sets();
+    for (qsizetype i = 0; i < sets.size(); ++i) {
+        if (i == std::ssize(set_curves_)) {
+            set_curves_.push_back(Curve::of_set(*this, i));
+            set_curves_.back().apply_theme(is_in_split());
+        }
+        set_curves_.at(i).extend({}, run_.history().held_out(metric_, sets[i]));
     }
 }
 
@@ -124,9 +147,9 @@ void PlotCanvas::fit_ranges() {
     std::optional<QCPRange> values;
     if (target()) values = QCPRange(*target(), *target());
     if (is_count_) values = QCPRange(0, 1);
-    for (Curve& curve : curves_) {
-        curve.space_shapes(steps);
-        for (const QCPGraph* line : curve.graphs()) {
+    for (Curve& curve : curves_) curve.space_shapes(steps);
+    for (const Curve* curve : all_curves()) {
+        for (const QCPGraph* line : curve->graphs()) {
             bool found = false;
             const QCPRange own = line->getValueRange(found, QCP::sdBoth, xAxis->range());
             if (found) values = values ? values->expanded(own) : own;
@@ -175,8 +198,8 @@ void PlotCanvas::paint_marks(QPainter& painter) const {
     each_place(run_.events().checkpoint_steps(), [&](double x) {
         paint_glyph(painter, QRectF(x - 2.5, area.bottom() - 9, 10, 10), Glyph::Flag, colors().muted);
     });
-    for (const Curve& curve : curves_) {
-        each_place(curve.not_finite_steps(), [&](double x) {
+    for (const Curve* curve : all_curves()) {
+        each_place(curve->not_finite_steps(), [&](double x) {
             painter.setPen(QPen(colors().danger, 1, Qt::DotLine));
             painter.drawLine(QLineF(x, area.top() + 10, x, area.bottom()));
             paint_glyph(painter, QRectF(x - 6, area.top() - 2, 12, 12), Glyph::Cross, colors().danger);

@@ -21,6 +21,8 @@ public:
     void set_smoothing(double keep);
     const std::vector<Curve>& curves() const { return curves_; }
 
+    const std::vector<Curve>& set_curves() const { return set_curves_; }
+
 protected:
     void paintEvent(QPaintEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
@@ -33,6 +35,8 @@ protected:
 private:
     void apply_theme();
     void start_again();
+    void drop_curves();
+    std::vector<const Curve*> all_curves() const;
     void take_new_points();
     void fit_ranges();
     bool is_in_split() const;
@@ -46,7 +50,8 @@ private:
     bool is_count_;  // of mishaps, which smoothing would turn into fractions
     double smoothing_ = 0;
     std::vector<Curve> curves_;
-    QStringList values_;  // of the split, one for each curve; empty if the metric is drawn whole
+    std::vector<Curve> set_curves_;  // one for each of the history's sets
+    QStringList values_;             // of the split, one for each curve; empty if the metric is drawn whole
     bool stale_ = true;
     double drag_x_ = 0;
     bool dragged_ = false;

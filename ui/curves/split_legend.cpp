@@ -5,6 +5,7 @@
 
 #include "app/sample_splits.h"
 #include "app/wording.h"
+#include "contract/metrics.h"
 #include "ui/curves/value_style.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/text_line.h"
@@ -42,7 +43,7 @@ QString value_name(const QString& value) {
 
 QString value_figures(const app::SampleSplits& splits, const QString& value, const QString& metric,
                       int step) {
-    const std::optional<double> held_out = splits.series(value, "eval/" + metric).value_at(step);
+    const std::optional<double> held_out = splits.series(value, app::held_out_name(metric)).value_at(step);
     return app::figure(splits.series(value, metric).value_at(step)) +
            (held_out ? " · held out " + app::figure(held_out) : "");
 }
@@ -80,18 +81,20 @@ void SplitLegend::list_values() {
         row->addWidget(figures_.back(), 1);
         grid_->addWidget(entry, place / kLegendColumns, place % kLegendColumns);
     }
-    show_step(step_);
+    show_step(step_, metric_);
     setHidden(figures_.isEmpty());
 }
 
-void SplitLegend::show_step(int step) {
+void SplitLegend::show_step(int step, const QString& metric) {
     step_ = step;
-    QString title = QString("Reward by %1 at step %2").arg(splits_.column(), QString::number(step));
+    metric_ = metric;
+    const QString label = app::qt(describe_metric(metric.toStdString()).value_or(Metric{}).label);
+    QString title = QString("%1 by %2 at step %3").arg(label, splits_.column(), QString::number(step));
     if (const int64_t left = splits_.samples_without_value(); left > 0)
         title += QString(" · on no line: %1 without this column").arg(app::counted(left, "sample"));
     title_->set_text(title);
     for (qsizetype i = 0; i < figures_.size(); ++i) {
-        figures_[i]->setText(value_figures(splits_, splits_.values()[i], "reward/mean", step));
+        figures_[i]->setText(value_figures(splits_, splits_.values()[i], metric, step));
     }
 }
 

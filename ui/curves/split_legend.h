@@ -1,4 +1,4 @@
-// The key to a split: each value's line and shape, and its reward at the cursor.
+// The key to a split: each value's line and shape, and its leading metric at the cursor.
 #pragma once
 
 #include <QFrame>
@@ -21,7 +21,7 @@ class SplitLegend : public QFrame {
 public:
     explicit SplitLegend(const app::SampleSplits& splits);
 
-    void show_step(int step);
+    void show_step(int step, const QString& metric);
 
 private:
     void list_values();
@@ -31,6 +31,7 @@ private:
     QGridLayout* grid_;
     QList<QLabel*> figures_;
     int step_ = 0;
+    QString metric_ = "reward/mean";
 };
 
 // "0.52 · held out 0.48", for one value of the split at a step.

@@ -49,4 +49,13 @@ QPainterPath value_shape(qsizetype place) {
     return path;
 }
 
+QColor set_color(qsizetype place, bool in_split) {
+    return in_split ? colors().muted : value_color(2 + place % 4);
+}
+
+QPainterPath set_shape(qsizetype place) {
+    constexpr std::array shapes = {1, 2, 5, 4, 6, 7, 8, 9, 10, 11};
+    return value_shape(shapes.at(place % shapes.size()));
+}
+
 }  // namespace reins::ui

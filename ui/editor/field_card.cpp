@@ -62,6 +62,11 @@ void FieldCard::show_problems(const std::vector<Problem>& problems) {
     had_folded_problem_ = folded_problem;
 }
 
+bool FieldCard::has_use() const {
+    return std::ranges::any_of(fields_,
+                               [this](const SettingField* field) { return draft_.applies(field->key()); });
+}
+
 SettingField* FieldCard::find(const std::string& key) const {
     for (SettingField* field : fields_) {
         if (field->key() == key && draft_.applies(key)) return field;

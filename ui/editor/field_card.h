@@ -30,6 +30,8 @@ public:
     void load();
     // Unfolds if an advanced field has one.
     void show_problems(const std::vector<Problem>& problems);
+    // Whether any of its fields applies.
+    bool has_use() const;
     // Null if the key has no field here that applies.
     SettingField* find(const std::string& key) const;
     void unfold(bool unfolded);

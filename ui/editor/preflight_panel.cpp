@@ -115,7 +115,7 @@ QWidget* PreflightPanel::make_entry(const Problem& problem) {
     // A key with no field came from a file. It stays in the draft until the user says otherwise.
     const bool has_field = form_.has_field(key);
     const bool is_stray =
-        !has_field && error && std::ranges::count(draft_.resolved().problems, key, &Problem::key) > 0;
+        !has_field && std::ranges::count(draft_.resolved().problems, key, &Problem::key) > 0;
     if (has_field || is_stray) {
         QPushButton* button = make_button(has_field ? "Show" : "Remove", "quiet");
         button->setObjectName(button->text().toLower() + ' ' + app::qt(key));

@@ -81,14 +81,19 @@ void RunEditor::open(const QString& file_or_preset, const QString& complaint) {
         this, [name = file_or_preset.toStdString()] { return load_config(name); },
         [this, file_or_preset, complaint, opening = ++openings_](Json document) {
             if (opening != openings_) return;
-            draft_->replace(std::move(document));
-            file_.clear();
-            unsaved_ = false;
-            origin_->set_text("from " + file_or_preset.section('/', -2));
+            begin(std::move(document), "from " + file_or_preset.section('/', -2));
             banner_->say(complaint);
             emit opened();
         },
         [this](const QString& message) { banner_->say(message); });
+}
+
+void RunEditor::begin(Json document, const QString& origin) {
+    ++openings_;
+    draft_->replace(std::move(document));
+    file_.clear();
+    unsaved_ = false;
+    origin_->set_text(origin);
 }
 
 void RunEditor::save(const QString& file) {

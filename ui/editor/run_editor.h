@@ -3,6 +3,8 @@
 
 #include <QWidget>
 
+#include "contract/json.h"
+
 class QPushButton;
 
 namespace reins::app {
@@ -24,6 +26,8 @@ public:
 
     // `complaint` is shown over the form once the configuration is in it.
     void open(const QString& file_or_preset, const QString& complaint = {});
+    // `origin` says in a few words where the document comes from.
+    void begin(Json document, const QString& origin);
     void save(const QString& file);
     void ask_to_open();
     void ask_to_save();

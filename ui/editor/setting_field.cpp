@@ -6,8 +6,10 @@
 #include <QMenu>
 #include <QToolButton>
 
+#include "app/background.h"
 #include "app/config_draft.h"
 #include "app/field_text.h"
+#include "app/finished_runs.h"
 #include "app/wording.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/choice.h"
@@ -38,7 +40,9 @@ SettingField::SettingField(std::string key, app::ConfigDraft& draft)
     QHBoxLayout* editors = make_row(slot, {}, 6);
     editors->addWidget(editor, 1);
     if (setting_.type == SettingType::File || setting_.type == SettingType::Model)
-        editors->addWidget(browse_ = make_browse_button(), 0, Qt::AlignTop);
+        pickers_ << make_browse_button();
+    if (app::takes_finished_run(setting_)) pickers_ << make_run_button();
+    for (QWidget* picker : pickers_) editors->addWidget(picker, 0, Qt::AlignTop);
     if (choice_ == nullptr && !setting_.choices.empty())
         editors->addWidget(make_word_button(), 0, Qt::AlignTop);
 
@@ -93,7 +97,7 @@ QWidget* SettingField::make_editor() {
 QWidget* SettingField::make_line_editor() {
     line_ = new QLineEdit;
     line_->setMaxLength(std::numeric_limits<int>::max());
-    line_->setPlaceholderText(app::field_placeholder(setting_));
+
     connect(line_, &QLineEdit::textEdited, this, &SettingField::store_text);
     if (!setting_.unit.empty()) {
         QLabel* unit = make_label(app::qt(setting_.unit), "note");
@@ -130,6 +134,35 @@ QWidget* SettingField::make_word_button() {
     return button;
 }
 
+QWidget* SettingField::make_run_button() {
+    auto* button = new QToolButton;
+    button->setObjectName(app::qt(key_) + " runs");
+    button->setIcon(glyph_icon(Glyph::Down, Tone::Muted));
+    button->setToolTip("Choose a finished run");
+    button->setAccessibleName(button->toolTip());
+    auto* menu = new QMenu(button);
+    const auto offer = [this, button, menu](const std::vector<app::FinishedRun>& runs) {
+        menu->clear();
+        menu->addAction(runs.empty() ? "No finished run fits here" : "Finished runs")->setEnabled(false);
+        for (const app::FinishedRun& run : runs) {
+            const QString about = app::qt(run.algorithm) + (run.has_adapter ? " with LoRA" : "") + " on " +
+                                  app::qt(run.model).section('/', -1);
+            menu->addAction(app::one_line(run.name() + "  ·  " + about).replace('&', "&&"), this,
+                            [this, run] {
+                                show_text(run.folder);
+                                store_text();
+                            });
+        }
+        pop_up_under(menu, button);
+    };
+    connect(button, &QToolButton::clicked, this, [this, offer] {
+        app::in_background(
+            this, [setting = &setting_] { return app::finished_runs_for(*setting); }, offer,
+            [offer](const QString&) { offer({}); });
+    });
+    return button;
+}
+
 QWidget* SettingField::make_browse_button() {
     const bool is_file = setting_.type == SettingType::File;
     const QString purpose = is_file ? "Choose a file" : "Choose a model's folder";
@@ -155,7 +188,9 @@ QString SettingField::text() const {
 void SettingField::show_text(const QString& text) {
     if (line_ != nullptr) {
         line_->setText(text);
-        if (setting_.type != SettingType::File) line_->setCursorPosition(0);  // a path's end says the most
+        // A path's end says the most.
+        const bool is_folder = setting_.type == SettingType::Model && text.startsWith('/');
+        if (setting_.type != SettingType::File && !is_folder) line_->setCursorPosition(0);
     } else if (text != long_->text()) {
         const QSignalBlocker not_typed(long_);
         long_->setPlainText(text);
@@ -178,9 +213,12 @@ void SettingField::load() {
     } else {
         show_text(text);
     }
+    if (line_ != nullptr) line_->setPlaceholderText(app::field_placeholder(setting_, draft_.algorithm()));
     // A judge's model is a name on its server.
-    if (setting_.key == "rewards[].model")
-        browse_->setHidden(draft_.value(key_.substr(0, key_.find('.')) + ".type") == "judge");
+    if (setting_.key == "rewards[].model") {
+        for (QWidget* picker : pickers_)
+            picker->setHidden(draft_.value(key_.substr(0, key_.find('.')) + ".type") == "judge");
+    }
 }
 
 bool SettingField::show_problems(const std::vector<Problem>& problems) {

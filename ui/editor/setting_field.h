@@ -43,6 +43,7 @@ private:
     QWidget* make_long_editor();
     QWidget* make_browse_button();
     QWidget* make_word_button();
+    QWidget* make_run_button();
     QString text() const;
     void show_text(const QString& text);
     void store_text();
@@ -54,7 +55,7 @@ private:
     GrowingText* long_ = nullptr;
     QComboBox* choice_ = nullptr;
     QCheckBox* flag_ = nullptr;
-    QWidget* browse_ = nullptr;
+    QList<QWidget*> pickers_;  // of a folder or a run
     QLabel* problem_;
 };
 

@@ -21,13 +21,17 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
         reveal(app::reward_key(*find_setting("rewards[].type"), draft_.reward_count() - 1));
     });
 
+    const std::string algorithm = "algorithm.name";
     std::vector<std::pair<std::string, std::vector<std::string>>> sections;
     for (const Setting& setting : settings()) {
-        if (setting.is(kHidden)) continue;
+        if (setting.is(kHidden) || setting.key == algorithm) continue;
         if (sections.empty() || sections.back().first != setting.section())
             sections.push_back({setting.section(), {}});
         sections.back().second.push_back(setting.key);
     }
+    // It decides which of the others apply, so it comes before them, right after the run's name.
+    std::vector<std::string>& first = sections.front().second;
+    first.insert(first.begin() + 1, algorithm);
     auto* content = new QWidget;
     QVBoxLayout* column = make_column(content, {0, 0, 2, kPageMargin});
     for (const auto& [title, keys] : sections) {
@@ -67,9 +71,12 @@ void SettingsForm::reshape() {
     while (rewards_.size() < draft_.reward_count()) {
         rewards_ << make_reward_card(static_cast<int>(rewards_.size()));
         reward_column_->addWidget(rewards_.back());
-        rewards_.back()->show();
     }
-    for (FieldCard* card : sections_ + rewards_) card->load();
+    for (FieldCard* card : sections_ + rewards_) {
+        card->load();
+        card->setVisible(card->has_use());
+    }
+    add_reward_->setVisible(draft_.takes_rewards());
     chain_tab_order(widget()->layout(), sections_.front()->findChild<SettingField*>()->focusProxy());
 }
 
@@ -78,9 +85,9 @@ void SettingsForm::show_problems(const std::vector<Problem>& problems) {
 }
 
 bool SettingsForm::has_field(const std::string& key) const {
-    return key == "rewards" || std::ranges::any_of(sections_ + rewards_, [&](const FieldCard* card) {
-               return card->find(key) != nullptr;
-           });
+    return (key == "rewards" && draft_.takes_rewards()) ||
+           std::ranges::any_of(sections_ + rewards_,
+                               [&](const FieldCard* card) { return card->find(key) != nullptr; });
 }
 
 void SettingsForm::reveal(const std::string& key) {

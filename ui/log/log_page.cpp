@@ -20,7 +20,8 @@ namespace {
 // Puts a sign before the types of event that a reader looks for.
 class EventTypeDelegate : public QStyledItemDelegate {
 public:
-    using QStyledItemDelegate::QStyledItemDelegate;
+    EventTypeDelegate(const app::EventTable& events, QObject* parent)
+        : QStyledItemDelegate(parent), events_(events) {}
 
 protected:
     void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
@@ -28,11 +29,14 @@ protected:
         const QString& type = option->text;
         option->features |= QStyleOptionViewItem::HasDecoration;
         option->decorationSize = {14, 14};
-        option->icon = type == "diagnosis"    ? glyph_icon(Glyph::Cross, Tone::Danger)
-                       : type == "warning"    ? glyph_icon(Glyph::Alert, Tone::Warning)
-                       : type == "checkpoint" ? glyph_icon(Glyph::Flag, Tone::Muted)
-                                              : glyph_icon(Glyph::Right, Tone::Muted);
+        option->icon = events_.is_fatal(index.row())              ? glyph_icon(Glyph::Cross, Tone::Danger)
+                       : type == "warning" || type == "diagnosis" ? glyph_icon(Glyph::Alert, Tone::Warning)
+                       : type == "checkpoint"                     ? glyph_icon(Glyph::Flag, Tone::Muted)
+                                                                  : glyph_icon(Glyph::Right, Tone::Muted);
     }
+
+private:
+    const app::EventTable& events_;
 };
 
 }  // namespace
@@ -55,7 +59,7 @@ LogPage::LogPage(app::AttachedRun& run)
     header->resizeSection(app::EventTable::Step, 9 * digit);
     header->resizeSection(app::EventTable::Type, 15 * digit);
     header->setStretchLastSection(true);
-    events_->setItemDelegateForColumn(app::EventTable::Type, new EventTypeDelegate(this));
+    events_->setItemDelegateForColumn(app::EventTable::Type, new EventTypeDelegate(run.events(), this));
     // The table follows new events, unless the reader has scrolled up.
     QScrollBar* bar = events_->verticalScrollBar();
     connect(bar, &QScrollBar::valueChanged, this,

@@ -34,6 +34,10 @@ void Banner::say(const QString& text, Level level) {
     setVisible(!text.isEmpty());
 }
 
+void Banner::offer_action(bool offered) {
+    findChild<QPushButton*>()->setVisible(offered);
+}
+
 QString Banner::text() const {
     return text_->text();
 }

@@ -22,6 +22,7 @@ public:
 
     void say(const QString& text, Level level = Level::Error);
     QString text() const;
+    void offer_action(bool offered);
 
 signals:
     void action_chosen();

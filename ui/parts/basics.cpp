@@ -1,6 +1,7 @@
 #include "ui/parts/basics.h"
 
 #include <QHeaderView>
+#include <QMenu>
 #include <QPlainTextEdit>
 #include <QScrollArea>
 #include <QStyle>
@@ -93,6 +94,11 @@ QHBoxLayout* make_row(QWidget* owner, const QMargins& margins, int spacing) {
     row->setContentsMargins(margins);
     row->setSpacing(spacing);
     return row;
+}
+
+void pop_up_under(QMenu* menu, const QWidget* button) {
+    menu->popup(
+        button->mapToGlobal(QPoint(button->width() - menu->sizeHint().width(), button->height() + 2)));
 }
 
 void restyle(QWidget* widget, const char* property, const QVariant& value) {

@@ -7,6 +7,7 @@
 #include <QPushButton>
 
 class QAbstractItemModel;
+class QMenu;
 class QPlainTextEdit;
 class QScrollArea;
 class QTableView;
@@ -29,6 +30,8 @@ QScrollArea* make_scroller(QWidget* content);
 QVBoxLayout* make_column(QWidget* owner, const QMargins& margins = {}, int spacing = kGap);
 QHBoxLayout* make_row(QWidget* owner = nullptr, const QMargins& margins = {}, int spacing = 8);
 
+// Their right edges meet, since such buttons stand at the right.
+void pop_up_under(QMenu* menu, const QWidget* button);
 // For a property that the style sheet selects on.
 void restyle(QWidget* widget, const char* property, const QVariant& value);
 // A tool tip that wraps, and shows `text` as it is.

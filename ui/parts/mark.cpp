@@ -1,8 +1,10 @@
 #include "ui/parts/mark.h"
 
 #include <QPainter>
+#include <map>
 
 #include "app/wording.h"
+#include "contract/mismatch.h"
 #include "contract/status.h"
 
 namespace reins::ui {
@@ -50,6 +52,30 @@ Mark rank_mark(const RankStatus& rank) {
             break;
     }
     return {Glyph::Cross, Tone::Danger, word};
+}
+
+bool is_troubled(const RankStatus& rank) {
+    return rank.state != RankState::Ok && rank.state != RankState::Waiting;
+}
+
+QList<Mark> rank_summary(const std::vector<RankStatus>& ranks) {
+    constexpr size_t most_named = 4;
+    std::map<std::tuple<bool, RankState, QString>, std::pair<Mark, std::vector<int>>, std::greater<>> groups;
+    for (const RankStatus& rank : ranks) {
+        const Mark mark = rank_mark(rank);
+        auto& group = groups[{is_troubled(rank), rank.state, mark.word}];
+        group.first = mark;
+        group.second.push_back(rank.rank);
+    }
+    QList<Mark> marks;
+    for (const auto& [order, group] : groups) {
+        const auto& [mark, members] = group;
+        const bool named = std::get<bool>(order) && members.size() <= most_named;
+        marks << Mark{mark.glyph, mark.tone,
+                      (named ? app::qt(name_ranks(members)) : app::counted(std::ssize(members), "rank")) +
+                          ' ' + mark.word};
+    }
+    return marks;
 }
 
 MarkLabel::MarkLabel(Mark mark, Look look) : mark_(std::move(mark)), look_(look) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QWidget>
+#include <vector>
 
 #include "ui/theme/glyph.h"
 
@@ -22,6 +23,10 @@ struct Mark {
 
 Mark run_mark(RunState state);
 Mark rank_mark(const RankStatus& rank);
+// Slow, stalled, silent or dead. One that waits is not the cause.
+bool is_troubled(const RankStatus& rank);
+// One for each state, the worst first: "rank 17 silent", "63 ranks waiting".
+QList<Mark> rank_summary(const std::vector<RankStatus>& ranks);
 
 class MarkLabel : public QWidget {
     Q_OBJECT

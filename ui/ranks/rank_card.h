@@ -1,9 +1,10 @@
-// One rank: its state, what it is doing, its speed and its memory.
+// One rank: its state, what it is doing, its speed, its memory and its GPU.
 #pragma once
 
 #include <QFrame>
 
 class QLabel;
+class QPushButton;
 
 namespace reins {
 struct RankStatus;
@@ -18,20 +19,30 @@ class RankCard : public QFrame {
     Q_OBJECT
 
 public:
-    explicit RankCard(int rank);
+    RankCard();
 
     void show_rank(const RankStatus& rank);
 
 signals:
-    void output_wanted();
+    void output_wanted(int rank);
 
 private:
+    void show_gpu(const RankStatus& rank);
+
+    int rank_ = 0;
+    QLabel* name_;
+    QPushButton* output_;
     MarkLabel* state_;
     TextLine* process_;
     QLabel* phase_;
     QLabel* speed_;
     QLabel* memory_;
     QLabel* peak_;
+    QWidget* gpu_;
+    QLabel* use_;
+    QLabel* heat_;
+    QLabel* power_;
+    QLabel* capacity_;
     TextLine* collective_;
 };
 

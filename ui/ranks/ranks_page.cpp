@@ -1,83 +1,117 @@
 #include "ui/ranks/ranks_page.h"
 
 #include <QGridLayout>
-#include <QPlainTextEdit>
 #include <QScrollArea>
 
 #include "app/attached_run.h"
 #include "app/wording.h"
+#include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
-#include "ui/parts/growing_text.h"
 #include "ui/parts/notice.h"
+#include "ui/parts/tab_order.h"
+#include "ui/ranks/diagnosis_panel.h"
+#include "ui/ranks/phase_timeline.h"
 #include "ui/ranks/rank_card.h"
-#include "ui/theme/theme.h"
+#include "ui/ranks/rank_tiles.h"
+#include "ui/ranks/timeline_card.h"
 
 namespace reins::ui {
+namespace {
+
+// With more, cards would push the timeline out of sight.
+constexpr size_t kMostRankCards = 4;
+
+}  // namespace
 
 RanksPage::RanksPage(app::AttachedRun& run)
     : run_(run),
-      diagnosis_title_(make_label("The whole diagnosis", "strong")),
-      diagnosis_(new GrowingText(18)),
-      log_title_(make_label({}, "strong")),
-      log_(make_text_view("End of the rank's output")),
-      grid_(new QGridLayout) {
-    make_read_only(diagnosis_, "Whole diagnosis");
-    diagnosis_->setFont(fixed_font());
-    log_->setFont(fixed_font());
+      content_(new QWidget),
+      restart_(new Banner),
+      diagnosis_(new DiagnosisPanel),
+      grid_(new QGridLayout),
+      tiles_(new RankTiles),
+      timeline_(new PhaseTimeline(run.phases())),
+      timeline_card_(new TimelineCard(timeline_, run.phases())),
+      no_timeline_(
+          make_paragraph("No timeline of phases has come from these ranks. A live run sends it only to "
+                         "a window on its own machine.",
+                         "note")) {
+    restart_->setObjectName("restart");
     grid_->setSpacing(kGap);
     grid_->setColumnStretch(0, 1);
     grid_->setColumnStretch(1, 1);
+    grid_->addWidget(tiles_, 0, 0);
 
-    auto* content = new QWidget;
-    QVBoxLayout* column = make_column(content, {kPageMargin, 16, kPageMargin, kPageMargin});
-    column->addWidget(diagnosis_title_);
+    QVBoxLayout* column = make_column(content_, {kPageMargin, kGap, kPageMargin - 12, kGap});
+    column->addWidget(restart_);
     column->addWidget(diagnosis_);
-    column->addWidget(log_title_);
-    column->addWidget(log_);
     column->addLayout(grid_);
-    column->addStretch();
-    QScrollArea* scroller = make_scroller(content);
+    column->addWidget(timeline_card_);
+    column->addWidget(no_timeline_);
+    column->addStretch(1);
+    QScrollArea* scroller = make_scroller(content_);
+    scroller->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     make_column(this)->addWidget(notice_ = new NoticeOr(scroller));
     setFocusProxy(scroller);
+
+    const auto choose = [this](int rank) {
+        chosen_ = rank;
+        show_status();
+    };
+    connect(tiles_, &RankTiles::rank_chosen, this, choose);
+    connect(timeline_, &PhaseTimeline::rank_chosen, this, choose);
     connect(&run, &app::AttachedRun::status_changed, this, &RanksPage::show_status);
+    connect(&run.events(), &app::EventTable::rowsInserted, this, &RanksPage::show_status);
+}
+
+void RanksPage::showEvent(QShowEvent* /*event*/) {
     show_status();
 }
 
-void RanksPage::show_status() {
-    const Status status = run_.status().value_or(Status{});
-    const Diagnosis diagnosis = status.diagnosis.value_or(Diagnosis{});
-    // The banner over the tabs has it in brief.
-    const QString whole = app::qt(diagnosis.text).trimmed();
-    const bool is_long = app::in_brief(whole) != whole;
-    diagnosis_title_->setVisible(is_long);
-    diagnosis_->setVisible(is_long);
-    if (std::exchange(diagnosis_text_, whole) != whole) {
-        diagnosis_->setPlainText(whole);
-        diagnosis_->moveCursor(QTextCursor::End);  // a traceback ends where it failed
-    }
-    log_title_->setText(diagnosis.rank ? QString("The end of rank %1's output").arg(*diagnosis.rank)
-                                       : "The end of the output");
-    log_title_->setVisible(!diagnosis.log.empty());
-    log_->setVisible(!diagnosis.log.empty());
-    if (const QString log = app::qt(diagnosis.log); log != log_->toPlainText()) {
-        log_->setPlainText(log);
-        log_->setFixedHeight(std::clamp(log_->blockCount(), 3, 12) * log_->fontMetrics().lineSpacing() + 28);
-        log_->moveCursor(QTextCursor::End);
-    }
+// A new diagnosis turns the page to its rank, and then leaves the choice to the user.
+int RanksPage::rank_to_show(const Status& status) {
+    const std::optional<int> blamed = status.diagnosis ? status.diagnosis->rank : std::nullopt;
+    if (std::exchange(blamed_, blamed) != blamed && blamed) chosen_ = blamed;
+    if (chosen_ >= 0 && *chosen_ < std::ssize(status.ranks)) return *chosen_;
+    const auto troubled = std::ranges::find_if(status.ranks, is_troubled);
+    return troubled != status.ranks.end() ? static_cast<int>(troubled - status.ranks.begin()) : 0;
+}
 
-    const auto count = static_cast<int>(status.ranks.size());
-    while (cards_.size() > count) delete cards_.takeLast();
-    for (int rank = 0; rank < count; ++rank) {
-        if (rank == cards_.size()) {
-            cards_ << new RankCard(rank);
-            grid_->addWidget(cards_.back(), rank / 2, rank % 2);
-            connect(cards_.back(), &RankCard::output_wanted, this,
-                    [this, rank] { emit output_wanted(rank); });
+void RanksPage::show_cards(const Status& status, std::optional<int> only) {
+    const int count = only ? 1 : static_cast<int>(status.ranks.size());
+    if (count != cards_.size() || tiles_->isHidden() == only.has_value()) {
+        qDeleteAll(std::exchange(cards_, {}));
+        for (int i = 0; i < count; ++i) {
+            cards_ << new RankCard;
+            grid_->addWidget(cards_.back(), i / 2, only ? 1 : i % 2, Qt::AlignTop);
+            cards_.back()->show();
+            connect(cards_.back(), &RankCard::output_wanted, this, &RanksPage::output_wanted);
         }
-        cards_[rank]->show_rank(status.ranks[rank]);
+        chain_tab_order(content_->layout(), focusProxy());
     }
+    tiles_->setVisible(only.has_value());
+    if (only) tiles_->show_ranks(status.ranks, *only);
+    for (int i = 0; i < count; ++i) cards_[i]->show_rank(status.ranks[only.value_or(i)]);
+}
 
-    if (count > 0 || is_long || !diagnosis.log.empty()) {
+void RanksPage::show_status() {
+    if (!isVisible()) return;
+    const Status none;
+    const Status& status = run_.status() ? *run_.status() : none;
+    const app::RunEvent* restart = run_.last_restart();
+    restart_->say(restart != nullptr && !status.diagnosis ? app::in_brief(restart->text) : "",
+                  Banner::Level::Warning);
+    diagnosis_->show_diagnosis(status.diagnosis.value_or(Diagnosis{}));
+
+    const std::optional<int> only =
+        status.ranks.size() > kMostRankCards ? std::optional(rank_to_show(status)) : std::nullopt;
+    show_cards(status, only);
+    timeline_->show_ranks(status.ranks, only);
+    const bool has_phases = run_.phases().end() > 0;
+    timeline_card_->setVisible(has_phases && !status.ranks.empty());
+    no_timeline_->setVisible(!has_phases && !status.ranks.empty() && status.state != RunState::Starting);
+
+    if (!status.ranks.empty() || !diagnosis_->isHidden() || !restart_->isHidden()) {
         notice_->show_content();
     } else if (has_ended(status.state)) {
         notice_->show_notice("No rank was started", "The Log tab says why.");

@@ -1,20 +1,28 @@
-// The Ranks tab: a long diagnosis in full and the last output of its rank, over a card for each rank.
+// The Ranks tab: what stands behind a diagnosis, the ranks as cards or tiles, and the timeline of their
+// phases.
 #pragma once
 
 #include <QWidget>
+#include <optional>
 
 class QGridLayout;
 class QLabel;
-class QPlainTextEdit;
 
-namespace reins::app {
+namespace reins {
+struct Status;
+namespace app {
 class AttachedRun;
 }
+}  // namespace reins
 
 namespace reins::ui {
 
+class Banner;
+class DiagnosisPanel;
 class NoticeOr;
+class PhaseTimeline;
 class RankCard;
+class RankTiles;
 
 class RanksPage : public QWidget {
     Q_OBJECT
@@ -25,18 +33,27 @@ public:
 signals:
     void output_wanted(int rank);
 
+protected:
+    void showEvent(QShowEvent* event) override;
+
 private:
     void show_status();
+    void show_cards(const Status& status, std::optional<int> only);
+    int rank_to_show(const Status& status);
 
     app::AttachedRun& run_;
-    QLabel* diagnosis_title_;
-    QPlainTextEdit* diagnosis_;
-    QString diagnosis_text_;
-    QLabel* log_title_;
-    QPlainTextEdit* log_;
+    QWidget* content_;
+    Banner* restart_;
+    DiagnosisPanel* diagnosis_;
     QGridLayout* grid_;
+    RankTiles* tiles_;
+    PhaseTimeline* timeline_;
+    QWidget* timeline_card_;
+    QLabel* no_timeline_;
     NoticeOr* notice_;
     QList<RankCard*> cards_;
+    std::optional<int> chosen_;
+    std::optional<int> blamed_;  // by the diagnosis, when it was last looked at
 };
 
 }  // namespace reins::ui

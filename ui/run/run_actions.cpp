@@ -1,6 +1,7 @@
 #include "ui/run/run_actions.h"
 
 #include <QApplication>
+#include <algorithm>
 
 #include "app/attached_run.h"
 #include "ui/theme/glyph.h"
@@ -19,7 +20,7 @@ RunActions::RunActions(QObject* parent)
     checkpoint_->setToolTip("Save at the end of this step (Ctrl+K)");
     stop_->setObjectName("stop");
     stop_->setShortcut(QKeySequence("Ctrl+."));
-    stop_->setToolTip("Save at the end of this step, and stop. It can be resumed. (Ctrl+.)");
+
     connect(pause_, &QAction::triggered, this, [this] { offers_resume() ? run_->resume() : run_->pause(); });
     connect(checkpoint_, &QAction::triggered, this, [this] { run_->checkpoint(); });
     connect(stop_, &QAction::triggered, this, [this] { run_->stop(); });
@@ -62,6 +63,11 @@ void RunActions::show_status() {
                            : steerable && status.state != RunState::Starting && status.pending != "pause");
     checkpoint_->setEnabled(steerable && status.state != RunState::Starting &&
                             status.pending != "checkpoint");
+    const bool hangs = std::ranges::any_of(status.ranks, [](const RankStatus& rank) {
+        return rank.state == RankState::Stalled || rank.state == RankState::Silent;
+    });
+    stop_->setToolTip(hangs ? "Stop now. With a rank that hangs, nothing more can be saved. (Ctrl+.)"
+                            : "Save at the end of this step, and stop. It can be resumed. (Ctrl+.)");
     stop_->setEnabled(steerable && !just_attached_.isActive());
 }
 

@@ -17,8 +17,9 @@ constexpr int kProgressParts = 1000;
 
 }  // namespace
 
-RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions)
+RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWidget* follow_up)
     : run_(run),
+      follow_up_(follow_up),
       state_(new MarkLabel({}, MarkLabel::Look::Pill)),
       words_(new TextLine),
       progress_(new QProgressBar) {
@@ -42,11 +43,14 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions)
         button->setDefaultAction(action);
         button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
         row->addWidget(button);
+        buttons_ << button;
     }
+    row->addWidget(follow_up);
     QVBoxLayout* column = make_column(this, {}, 10);
     column->addLayout(row);
     column->addWidget(progress_);
     connect(&run, &app::AttachedRun::status_changed, this, &RunHeader::show_status);
+    connect(&run, &app::AttachedRun::records_added, this, &RunHeader::show_status);
     show_status();
 }
 
@@ -55,7 +59,15 @@ void RunHeader::show_status() {
     if (!status) return state_->set_mark({Glyph::Ring, Tone::Muted, "reading"});
     state_->set_mark(run_.is_restarting() ? Mark{Glyph::Ring, Tone::Accent, "resuming"}
                                           : run_mark(status->state));
-    words_->set_text(app::progress_in_words(*status));
+    QStringList words{app::progress_in_words(*status), app::outcome_in_words(*status)};
+    if (const app::RunEvent* restart = run_.last_restart())
+        words << app::counted(restart->restart, "restart");
+    words.removeAll(QString());
+    words_->set_text(words.join(" · "));
+    // None of the others applies to a finished run.
+    const bool finished = status->state == RunState::Finished;
+    for (QWidget* button : buttons_) button->setVisible(!finished);
+    follow_up_->setVisible(finished);
     const int64_t done = status->download ? status->download->done_bytes : status->step;
     const int64_t total = status->download ? status->download->total_bytes : status->steps;
     progress_->setValue(total > 0 ? static_cast<int>(done * kProgressParts / total) : 0);

@@ -18,12 +18,15 @@ class RunHeader : public QWidget {
     Q_OBJECT
 
 public:
-    RunHeader(app::AttachedRun& run, const QList<QAction*>& actions);
+    // `follow_up` is shown once the run has finished.
+    RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWidget* follow_up);
 
 private:
     void show_status();
 
     app::AttachedRun& run_;
+    QWidget* follow_up_;
+    QList<QWidget*> buttons_;
     MarkLabel* state_;
     TextLine* words_;
     QProgressBar* progress_;

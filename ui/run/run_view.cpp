@@ -12,6 +12,7 @@
 #include "ui/parts/notice.h"
 #include "ui/ranks/ranks_page.h"
 #include "ui/run/config_page.h"
+#include "ui/run/follow_up_button.h"
 #include "ui/run/run_header.h"
 #include "ui/samples/samples_page.h"
 
@@ -35,7 +36,8 @@ RunView::RunView(app::AttachedRun& run, const QList<QAction*>& actions)
 
     auto* content = new QWidget;
     QVBoxLayout* top = make_column(nullptr, {kPageMargin, 14, kPageMargin, 0}, 10);
-    top->addWidget(new RunHeader(run, actions));
+    auto* follow_up = new FollowUpButton(run.folder());
+    top->addWidget(new RunHeader(run, actions, follow_up));
     top->addWidget(refusal);
     top->addWidget(diagnosis_);
     QVBoxLayout* column = make_column(content, {}, 4);
@@ -54,6 +56,9 @@ RunView::RunView(app::AttachedRun& run, const QList<QAction*>& actions)
         show_tab(Log);
     });
     connect(config, &ConfigPage::copy_wanted, this, &RunView::copy_wanted);
+    connect(follow_up, &FollowUpButton::chosen, this, &RunView::follow_up_wanted);
+    connect(tabs_, &QTabWidget::currentChanged, this,
+            [this](int tab) { diagnosis_->offer_action(tab != Ranks); });
     connect(diagnosis_, &Banner::action_chosen, this, [this] { show_tab(Ranks); });
     connect(&run, &app::AttachedRun::refused, refusal,
             [refusal](const QString& message) { refusal->say(message); });

@@ -4,10 +4,13 @@
 #include <QWidget>
 #include <array>
 
+#include "app/finished_runs.h"
+
 class QTabWidget;
 
 namespace reins::app {
 class AttachedRun;
+
 }
 
 namespace reins::ui {
@@ -30,6 +33,7 @@ public:
 
 signals:
     void copy_wanted();
+    void follow_up_wanted(const reins::app::FollowUp& follow_up);
 
 private:
     void show_diagnosis();

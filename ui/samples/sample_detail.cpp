@@ -7,6 +7,7 @@
 #include "app/wording.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/mark.h"
+#include "ui/samples/pair_texts.h"
 #include "ui/samples/sample_facts.h"
 
 namespace reins::ui {
@@ -19,18 +20,20 @@ constexpr int kPassHeading = 24;
 SampleDetail::SampleDetail(const app::SampleTable& samples)
     : samples_(samples),
       passes_{make_pass(0), make_pass(1)},
+      pair_(new PairTexts),
       title_(make_label({}, "strong")),
       facts_(new SampleFacts) {
     title_->setFixedHeight(kPassHeading);
     QVBoxLayout* texts = make_column(nullptr, {}, 6);
     for (const Pass& pass : passes_) texts->addWidget(pass.box, 1);
+    texts->addWidget(pair_, 1);
     QVBoxLayout* facts = make_column(nullptr, {}, 4);
     facts->addWidget(title_);
     facts->addWidget(facts_);
     QHBoxLayout* row = make_row(this, {}, kGap);
     row->addLayout(texts, 1);
     row->addLayout(facts);
-    // The other pass's record may arrive after the selected one.
+    // The record of the other pass, or of the pair's other text, may arrive after the selected one.
     connect(&samples, &app::SampleTable::arranged, this, &SampleDetail::show_marks);
     show_sample(nullptr);
 }
@@ -44,6 +47,7 @@ SampleDetail::Pass SampleDetail::make_pass(int pass) {
     };
     const Pass parts{.box = new QWidget,
                      .title = make_label({}, "strong"),
+                     .response_title = make_label({}, "strong"),
                      .selected = make_mark("selected"),
                      .scored = make_mark("scored"),
                      .trained = make_mark("trained"),
@@ -55,7 +59,7 @@ SampleDetail::Pass SampleDetail::make_pass(int pass) {
     left->addWidget(parts.selected);
     left->addStretch();
     QHBoxLayout* right = make_row(nullptr, {}, 6);
-    right->addWidget(make_label("Response", "strong"), 1);
+    right->addWidget(parts.response_title, 1);
     right->addWidget(parts.scored);
     right->addWidget(parts.trained);
 
@@ -83,11 +87,14 @@ void SampleDetail::show_sample(const app::Sample* sample) {
     // The columns have the other prompt without its chat template.
     if (const app::Sample* other = samples_.other_pass(shown)) texts[1] = {other->prompt, other->response};
     if (shown.other_pass && shown.pass != 0) std::swap(texts[0], texts[1]);
+    pair_->setVisible(shown.is_of_pair());
+    passes_[0].box->setVisible(!shown.is_of_pair());
     passes_[1].box->setVisible(shown.other_pass.has_value());
     layout()->activate();  // so that the texts scroll at their final height
     for (size_t i = 0; i < passes_.size(); ++i) {
         const Pass& pass = passes_.at(i);
         pass.title->setText(!shown.other_pass ? "Prompt" : i == 0 ? "First prompt" : "Second prompt");
+        pass.response_title->setText(shown.origin == app::Origin::Example ? "Given text" : "Response");
         pass.prompt->setPlainText(texts.at(i).prompt);
         // A chat opens with its template, and asks its question at the end.
         if (!shown.user_message.isEmpty()) pass.prompt->moveCursor(QTextCursor::End);
@@ -101,6 +108,7 @@ void SampleDetail::show_sample(const app::Sample* sample) {
 }
 
 void SampleDetail::show_marks() {
+    if (sample_ != nullptr && sample_->is_of_pair()) pair_->show_pair(*sample_, samples_.partner(*sample_));
     const bool two_passes = sample_ != nullptr && sample_->other_pass;
     for (size_t i = 0; i < passes_.size(); ++i) {
         const Pass& pass = passes_.at(i);

@@ -1,4 +1,4 @@
-// One sample in full: the prompt and response of each pass, and beside them its figures and columns.
+// One sample in full: the texts of each pass or of its pair, and beside them its figures and columns.
 #pragma once
 
 #include <QWidget>
@@ -15,6 +15,7 @@ class SampleTable;
 namespace reins::ui {
 
 class MarkLabel;
+class PairTexts;
 class SampleFacts;
 
 class SampleDetail : public QWidget {
@@ -30,6 +31,7 @@ private:
     struct Pass {
         QWidget* box;
         QLabel* title;
+        QLabel* response_title;
         MarkLabel* selected;
         MarkLabel* scored;
         MarkLabel* trained;
@@ -43,6 +45,7 @@ private:
     const app::SampleTable& samples_;
     const app::Sample* sample_ = nullptr;
     std::array<Pass, 2> passes_;
+    PairTexts* pair_;
     QLabel* title_;
     SampleFacts* facts_;
 };

@@ -34,18 +34,31 @@ void SampleFacts::write() {
     clear();
     if (!sample_) return;
     const app::Sample& sample = *sample_;
-    add("Reward", sample.reward ? app::figure(sample.reward) : "not scored", Look::Total);
+    const bool generated = sample.origin == app::Origin::Generated;
+    if (sample.origin == app::Origin::Example) {
+        add("Loss", app::figure(sample.loss), Look::Total);
+    } else {
+        add("Reward", sample.reward ? app::figure(sample.reward) : "not scored", Look::Total);
+    }
+    if (sample.is_of_pair()) add("Margin of its pair", app::figure(sample.margin));
+    if (!sample.set.isEmpty()) add("Held-out set", sample.set);
     for (const auto& [name, value] : sample.rewards) {
         add(name, app::figure(value));
         for (const app::SampleColumn& column : sample.columns) {
             if (column.reward == name) add(column.name.mid(name.size() + 1), column.text, Look::Field);
         }
     }
-    add("Response", {}, Look::Heading);
-    add("KL, nats", app::figure(sample.kl));
-    add("Advantage", app::figure(sample.advantage));
-    add("Length",
-        (sample.length ? app::counted(*sample.length, "token") + ", " : "") + app::finish_in_words(sample));
+    if (generated) {
+        add("Response", {}, Look::Heading);
+        add("KL, nats", app::figure(sample.kl));
+        add("Advantage", app::figure(sample.advantage));
+        add("Length", (sample.length ? app::counted(*sample.length, "token") + ", " : "") +
+                          app::finish_in_words(sample));
+    } else {
+        if (sample.kl) add("KL, nats", app::figure(sample.kl));
+        if (sample.length) add("Length", app::counted(*sample.length, "token"));
+        add("Rank", QString::number(sample.rank));
+    }
     bool first = true;
     for (const app::SampleColumn& column : sample.columns) {
         if (!column.reward.isEmpty()) continue;

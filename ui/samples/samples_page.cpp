@@ -33,9 +33,11 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
     splitter->addWidget(notice_);
     splitter->addWidget(detail_);
     splitter->setSizes({5500, 4500});
-    // Two passes need more room. After this once, the splitter is the user's.
+    // Two passes, or a pair, need more room. After this once, the splitter is the user's.
     connect(&run.samples(), &SampleTable::arranged, this, [this, splitter] {
-        if (run_.samples().has_use_for(SampleTable::Pass) && !std::exchange(made_room_, true))
+        const SampleTable& samples = run_.samples();
+        if ((samples.has_use_for(SampleTable::Pass) || samples.has_use_for(SampleTable::Margin)) &&
+            !std::exchange(made_room_, true))
             splitter->setSizes({3700, 6300});
     });
     QVBoxLayout* column = make_column(this, {kPageMargin, kGap, kPageMargin, 16});
@@ -58,6 +60,7 @@ QLayout* SamplesPage::make_filter_row() {
     step_->setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,9}"), step_));
     step_->setFixedWidth(90);
     split_->addItems({"All samples", "Training", "Held out"});
+    split_->setObjectName("split filter");
     split_->setAccessibleName("Filter by split");
     connect(text_, &QLineEdit::textChanged, this, &SamplesPage::apply_filter);
     connect(step_, &QLineEdit::textChanged, this, &SamplesPage::apply_filter);
@@ -79,7 +82,10 @@ void SamplesPage::set_up_table() {
     for (const auto& [column, digits] : {std::pair{SampleTable::Step, 9},
                                          {SampleTable::Split, 9},
                                          {SampleTable::Pass, 9},
+                                         {SampleTable::Text, 11},
                                          {SampleTable::Data, 12},
+                                         {SampleTable::Margin, 10},
+                                         {SampleTable::Loss, 9},
                                          {SampleTable::Reward, 11},
                                          {SampleTable::Kl, 8},
                                          {SampleTable::Prompt, 27},
@@ -128,7 +134,8 @@ void SamplesPage::show_step(int step) {
     text_->clear();
     split_->setCurrentIndex(0);
     step_->setText(QString::number(step));
-    table_->sortByColumn(SampleTable::Reward, Qt::DescendingOrder);
+    const SampleTable::Column measure = run_.samples().measure();
+    table_->sortByColumn(measure, measure == SampleTable::Loss ? Qt::AscendingOrder : Qt::DescendingOrder);
 }
 
 void SamplesPage::focus_filter() {
@@ -138,13 +145,22 @@ void SamplesPage::focus_filter() {
 
 void SamplesPage::apply_filter() {
     app::SampleFilter filter{.text = text_->text()};
-    if (split_->currentIndex() > 0) filter.held_out = split_->currentIndex() == 2;
+    if (split_->currentIndex() > 0) filter.held_out = split_->currentIndex() >= 2;
+    if (split_->currentData().isValid()) filter.set = split_->currentData().toString();
     if (!step_->text().isEmpty()) filter.step = step_->text().toInt();
     run_.samples().set_filter(filter);
 }
 
+void SamplesPage::list_sets() {
+    for (const QString& set : run_.samples().sets()) {
+        if (split_->count() == 3) split_->addItem("Held out, in no named set", QString(""));
+        if (split_->findData(set) < 0) split_->addItem("Held out: " + set, set);
+    }
+}
+
 void SamplesPage::show_count() {
-    for (const int column : {SampleTable::Pass, SampleTable::Data}) {
+    list_sets();
+    for (int column = 0; column < SampleTable::kColumns; ++column) {
         table_->setColumnHidden(column, !run_.samples().has_use_for(column));
     }
     const int shown = run_.samples().rowCount();

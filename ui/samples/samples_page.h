@@ -31,6 +31,7 @@ private:
     QLayout* make_filter_row();
     void set_up_table();
     void apply_filter();
+    void list_sets();
     void show_count();
 
     app::AttachedRun& run_;

@@ -21,17 +21,26 @@ constexpr int kPresetColumns = 3;
 FirstStart::FirstStart() {
     auto* failure = new Banner;
     auto* cards = new QGridLayout;
-    cards->setSpacing(14);
+    cards->setSpacing(kGap);
     for (int i = 0; i < kPresetColumns; ++i) cards->setColumnStretch(i, 1);
 
     auto* body = new QWidget;
     body->setMaximumWidth(1120);
     QVBoxLayout* column = make_column(body, {}, 8);
     column->addStretch(2);
-    column->addWidget(make_label("Train a model from a reward", "hero"));
-    column->addWidget(make_paragraph(
+    QPushButton* form = make_button("A run of your own");
+    form->setIcon(glyph_icon(Glyph::Plus));
+    form->setToolTip("Bring a model and data. The form checks them as you type.");
+    connect(form, &QPushButton::clicked, this, &FirstStart::form_wanted);
+    QVBoxLayout* words = make_column(nullptr, {}, 2);
+    words->addWidget(make_label("Train a language model", "hero"));
+    words->addWidget(make_paragraph(
         "Start a preset and watch it learn. A run goes on when you close this window.", "muted"));
-    column->addSpacing(8);
+    QHBoxLayout* heading = make_row();
+    heading->addLayout(words, 1);
+    heading->addWidget(form);
+    column->addLayout(heading);
+    column->addSpacing(4);
     column->addWidget(failure);
     column->addLayout(cards);
     column->addStretch(3);
@@ -48,28 +57,13 @@ FirstStart::FirstStart() {
             cards->addWidget(card, cards->count() / kPresetColumns, cards->count() % kPresetColumns);
         };
         for (const Preset& preset : all) add(make_card(preset));
-        add(make_own_card());
+
         chain_tab_order(column, scroller);
     };
     app::in_background(this, presets, show_cards, [failure, show_cards](const QString& message) {
         failure->say("The presets cannot be read. " + message);
         show_cards({});
     });
-}
-
-QWidget* FirstStart::make_own_card() {
-    QPushButton* form = make_button("Open the form");
-    form->setIcon(glyph_icon(Glyph::Plus));
-    connect(form, &QPushButton::clicked, this, &FirstStart::form_wanted);
-    QFrame* card = make_frame("outline");
-    QVBoxLayout* column = make_column(card, {18, 14, 18, 16}, 6);
-    column->addWidget(make_label("no preset", "note"));
-    column->addWidget(make_paragraph("A run of your own", "heading"));
-    column->addWidget(
-        make_paragraph("Bring a model, prompts and rewards. The form checks them as you type."));
-    column->addStretch();
-    column->addWidget(form, 0, Qt::AlignLeft);
-    return card;
 }
 
 QWidget* FirstStart::make_card(const Preset& preset) {
@@ -86,10 +80,10 @@ QWidget* FirstStart::make_card(const Preset& preset) {
     buttons->addWidget(start);
     buttons->addWidget(edit);
     buttons->addStretch();
+    buttons->addWidget(make_label(name, "note"));
 
     QFrame* card = make_frame("card");
-    QVBoxLayout* column = make_column(card, {18, 14, 18, 16}, 6);
-    column->addWidget(make_label(name, "note"));
+    QVBoxLayout* column = make_column(card, {16, 12, 16, 14}, 4);
     column->addWidget(make_paragraph(app::qt(preset.title), "heading"));
     QLabel* teaches = make_paragraph(app::qt(preset.teaches));
     teaches->setAlignment(Qt::AlignTop);

@@ -22,7 +22,6 @@ signals:
 
 private:
     QWidget* make_card(const Preset& preset);
-    QWidget* make_own_card();
 };
 
 }  // namespace reins::ui

@@ -215,6 +215,12 @@ void MainWindow::show_run(const QString& folder) {
     connect(
         view_, &RunView::copy_wanted, this, [this, folder] { show_editor()->open(folder + "/config.json"); },
         Qt::QueuedConnection);
+    connect(
+        view_, &RunView::follow_up_wanted, this,
+        [this, folder](const app::FollowUp& next) {
+            show_editor()->begin(next.document, "builds on " + folder.section('/', -1));
+        },
+        Qt::QueuedConnection);
     show_screen(view_, run_->name());
     if (!runs_->find(folder).isValid()) runs_->refresh();
 }

@@ -1,6 +1,6 @@
 #include "ui/window/rank_bar.h"
 
-#include <map>
+#include <algorithm>
 
 #include "app/wording.h"
 #include "contract/status.h"
@@ -10,23 +10,16 @@
 namespace reins::ui {
 namespace {
 
-// Each rank where they fit, else how many are in each state.
+// Each rank where they fit, else by state.
 QList<Mark> bar_marks(const std::vector<RankStatus>& ranks) {
-    constexpr size_t most_named = 6;
+    if (ranks.size() > 6) return rank_summary(ranks);
     QList<Mark> marks;
-    std::map<QString, std::pair<Mark, int>> by_state;
     for (const RankStatus& rank : ranks) {
         Mark mark = rank_mark(rank);
-        ++by_state.try_emplace(mark.word, mark, 0).first->second.second;
         mark.word = QString("rank %1  %2")
                         .arg(rank.rank)
                         .arg(rank.state == RankState::Ok ? app::qt(rank.beat.phase) : mark.word);
         marks << mark;
-    }
-    if (ranks.size() <= most_named) return marks;
-    marks.clear();
-    for (const auto& [word, group] : by_state) {
-        marks << Mark{group.first.glyph, group.first.tone, app::counted(group.second, "rank") + ' ' + word};
     }
     return marks;
 }
@@ -45,6 +38,7 @@ void RankBar::show_status(const Status& status) {
     for (int i = 0; i < marks.size(); ++i) {
         if (i == labels_.size()) {
             labels_ << new MarkLabel;
+            labels_[i]->setObjectName(QString("bar %1").arg(i));
             labels_[i]->setFont(scaled_font(0.92));
             // Wide enough for any phase, so that its neighbours keep still.
             labels_[i]->setMinimumWidth(labels_[i]->fontMetrics().horizontalAdvance("rank 0  checkpoint") +
@@ -61,6 +55,11 @@ void RankBar::show_status(const Status& status) {
         memory += rank.beat.memory_bytes;
     }
     QStringList totals;
+    // While a rank hangs, the last step's speed is not the run's.
+    if (std::ranges::count(status.ranks, RankState::Silent, &RankStatus::state) +
+            std::ranges::count(status.ranks, RankState::Stalled, &RankStatus::state) >
+        0)
+        speed = 0;
     if (speed > 0) totals << app::figure(speed) + " tokens/s";
     if (memory > 0) totals << app::qt(format_bytes(memory));
     totals_->setText(totals.join("  ·  "));

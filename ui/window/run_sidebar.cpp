@@ -12,7 +12,7 @@
 namespace reins::ui {
 namespace {
 
-// Two lines: the name and the last reward, over the state and the step.
+// Two lines: the name and the last reward or loss, over the state and the step.
 class RunDelegate : public QStyledItemDelegate {
 public:
     RunDelegate(const app::RunList& runs, QObject* parent) : QStyledItemDelegate(parent), runs_(runs) {}
@@ -25,7 +25,8 @@ public:
                const QModelIndex& index) const override {
         const Colors& c = colors();
         const Status& status = runs_.at(index.row()).status;
-        const Mark mark = run_mark(status.state);
+        Mark mark = run_mark(status.state);
+        if (status.diagnosis && !has_ended(status.state)) mark = {Glyph::Alert, Tone::Warning, mark.word};
         const bool selected = option.state.testFlag(QStyle::State_Selected);
         const bool focused = option.state.testFlag(QStyle::State_HasFocus);
         painter->save();
@@ -41,7 +42,7 @@ public:
         constexpr int left = Qt::AlignLeft | Qt::AlignVCenter;
         constexpr int right = Qt::AlignRight | Qt::AlignVCenter;
 
-        const QString reward = status.reward ? app::figure(status.reward) : "";
+        const QString reward = status.reward ? app::figure(status.reward) : app::outcome_in_words(status);
         painter->setPen(c.text);
         painter->drawText(upper, right, reward);
         const int room = upper.width() - painter->fontMetrics().horizontalAdvance(reward) - 8;

@@ -1,0 +1,106 @@
+#include "ui/ranks/rank_tiles.h"
+
+#include <QKeyEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include "app/wording.h"
+#include "contract/status.h"
+
+namespace reins::ui {
+namespace {
+
+constexpr int kLowestTile = 20;
+constexpr int kTallestTile = 44;
+
+}  // namespace
+
+RankTiles::RankTiles() {
+    setObjectName("rank tiles");
+    setAccessibleName("Ranks");
+    setFocusPolicy(Qt::StrongFocus);
+    setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+}
+
+void RankTiles::show_ranks(const std::vector<RankStatus>& ranks, int selected) {
+    selected_ = selected;
+    tiles_.clear();
+    for (const RankStatus& rank : ranks) {
+        tiles_ << Tile{rank_mark(rank), is_troubled(rank)};
+        if (rank.state == RankState::Ok) tiles_.back().mark.word = app::qt(rank.beat.phase);
+    }
+    setMinimumHeight(kLowestTile * static_cast<int>((tiles_.size() + columns() - 1) / columns()));
+    update();
+}
+
+// A row is mostly one machine's eight GPUs.
+int RankTiles::columns() const {
+    return tiles_.size() <= 8 ? 2 : tiles_.size() <= 24 ? 4 : 8;
+}
+
+QRectF RankTiles::box_of(int rank) const {
+    const int rows = static_cast<int>((tiles_.size() + columns() - 1) / columns());
+    const int row = rank / columns();
+    const QSizeF size(static_cast<double>(width()) / columns(), std::min(kTallestTile, height() / rows));
+    return {QPointF(rank % columns() * size.width(), row * size.height()), size};
+}
+
+int RankTiles::rank_at(const QPointF& point) const {
+    for (int rank = 0; rank < tiles_.size(); ++rank) {
+        if (box_of(rank).contains(point)) return rank;
+    }
+    return -1;
+}
+
+void RankTiles::paintEvent(QPaintEvent* /*event*/) {
+    const Colors& c = colors();
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    for (int rank = 0; rank < tiles_.size(); ++rank) {
+        const auto& [mark, troubled] = tiles_[rank];
+        const QColor ink = color(mark.tone);
+        const QRectF box = box_of(rank).adjusted(1.5, 1, -1.5, -1);
+        painter.setPen(rank == selected_ ? QPen(hasFocus() ? c.accent : c.text, 1.6)
+                                         : QPen(troubled ? ink : c.border, 1));
+        painter.setBrush(troubled ? ink : c.surface);
+        painter.drawRoundedRect(box, 4, 4);
+        paint_glyph(painter, QRectF(box.left() + 6, box.top(), 12, box.height()), mark.glyph,
+                    troubled ? c.surface : ink);
+        painter.setFont(scaled_font(0.92, troubled ? QFont::Bold : QFont::Normal));
+        painter.setPen(troubled ? c.surface : c.text);
+        painter.drawText(box.adjusted(22, 0, 0, 0), Qt::AlignVCenter,
+                         (columns() == 2 ? "rank " : "") + QString::number(rank));
+        if (columns() == 8) continue;
+        painter.setPen(troubled ? c.surface : c.muted);
+        painter.drawText(box.adjusted(0, 0, -7, 0), Qt::AlignVCenter | Qt::AlignRight, mark.word);
+    }
+}
+
+bool RankTiles::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip) return QWidget::event(event);
+    const auto* help = static_cast<QHelpEvent*>(event);
+    if (const int rank = rank_at(help->pos()); rank >= 0) {
+        QToolTip::showText(help->globalPos(),
+                           QString("Rank %1: %2").arg(rank).arg(tiles_[rank].mark.word.toHtmlEscaped()), this,
+                           box_of(rank).toRect());
+    }
+    return true;
+}
+
+void RankTiles::mousePressEvent(QMouseEvent* event) {
+    if (const int rank = rank_at(event->position()); rank >= 0) emit rank_chosen(rank);
+}
+
+void RankTiles::keyPressEvent(QKeyEvent* event) {
+    for (const auto& [key, stride] : {std::pair{Qt::Key_Left, -1},
+                                      {Qt::Key_Right, 1},
+                                      {Qt::Key_Up, -columns()},
+                                      {Qt::Key_Down, columns()}}) {
+        if (event->key() != key) continue;
+        if (const int rank = selected_ + stride; rank >= 0 && rank < tiles_.size()) emit rank_chosen(rank);
+        return;
+    }
+    QWidget::keyPressEvent(event);
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,40 @@
+#include "ui/run/follow_up_button.h"
+
+#include <QMenu>
+
+#include "app/background.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/theme/glyph.h"
+
+namespace reins::ui {
+
+FollowUpButton::FollowUpButton(QString folder)
+    : QPushButton(glyph_icon(Glyph::Plus), "Build on it"),
+      folder_(std::move(folder)),
+      menu_(new QMenu(this)) {
+    setObjectName("build on it");
+    setToolTip("Open the form for a new run that uses this run's model");
+    setFocusPolicy(Qt::TabFocus);
+    setAutoDefault(true);
+    connect(this, &QPushButton::clicked, this, &FollowUpButton::offer);
+    hide();
+}
+
+void FollowUpButton::offer() {
+    app::in_background(
+        this, [folder = folder_] { return app::follow_ups(app::read_finished_run(folder)); },
+        [this](const std::vector<app::FollowUp>& all) {
+            menu_->clear();
+            for (const app::FollowUp& each : all)
+                menu_->addAction(each.title, this, [this, each] { emit chosen(each); });
+            pop_up_under(menu_, this);
+        },
+        [this](const QString& message) {
+            menu_->clear();
+            menu_->addAction(app::one_line("This run's model cannot be read. " + message))->setEnabled(false);
+            pop_up_under(menu_, this);
+        });
+}
+
+}  // namespace reins::ui

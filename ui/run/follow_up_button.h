@@ -1,0 +1,26 @@
+// On a finished run: the menu of new runs that can start from it.
+#pragma once
+
+#include <QPushButton>
+
+#include "app/finished_runs.h"
+
+namespace reins::ui {
+
+class FollowUpButton : public QPushButton {
+    Q_OBJECT
+
+public:
+    explicit FollowUpButton(QString folder);
+
+signals:
+    void chosen(const reins::app::FollowUp& follow_up);
+
+private:
+    void offer();
+
+    QString folder_;
+    QMenu* menu_;
+};
+
+}  // namespace reins::ui
