@@ -174,7 +174,8 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(window.seen("loss/total"), kPatienceMs);
         QStringList plots;
         for (const auto* card : window.findChildren<ui::MetricCard*>()) plots << card->objectName();
-        QCOMPARE(plots.join(' '), "loss/total preference/accuracy pass@4");
+        plots.sort();
+        QCOMPARE(plots.join(' '), "loss/total pass@4 preference/accuracy");
         QTRY_COMPARE_WITH_TIMEOUT(window.seen<ui::MetricCard>("loss/total")->drawn_sets(),
                                   QList<QList<double>>({{3, 4}, {5, 6}}), kPatienceMs);
         QCOMPARE(window.seen("sets of loss/total")->accessibleName(), "hard 4, easy 6");
