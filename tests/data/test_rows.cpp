@@ -135,7 +135,7 @@ private slots:
 
     void an_alpaca_row_is_a_chat() {
         const std::string row =
-            R"({"system": "s", "history": [["q", "a"]], "instruction": "i", "input": "x", "output": "o", "text": "t"})";
+            R"({"system": "s", "history": [["q", "a"]], "instruction": "i", "input": "x", "output": "o", "text": "i x o"})";
         std::string turns;
         const auto rows = read("a.jsonl", row);
         for (const Json& message : rows.at(0).chat)
@@ -147,6 +147,16 @@ private slots:
                        "\"input\" is the boolean true");
         VERIFY_REFUSED(read("a.jsonl", R"({"instruction": "i", "input": "", "history": [["q", null]]})"),
                        "\"history\" is not a list of pairs");
+    }
+
+    void a_usual_prompt_field_stands_whatever_lies_beside_it() {
+        QCOMPARE(prompts("a.jsonl", R"({"text": "t", "instruction": "i", "output": "o"})"), "1:t|"s);
+        for (const char* start : {"", R"({"role": "user", "content": "other"},)"}) {
+            const Json chat = Json::parse("["s + start + R"({"role": "assistant", "content": "a"}])");
+            const auto rows =
+                read("a.jsonl", Json{{"prompt", "p"}, {"chosen", chat}, {"rejected", chat}}.dump());
+            QVERIFY(rows.at(0).prompt == "p" && rows.at(0).chat.is_null());
+        }
     }
 
     void a_pairs_prompt_is_the_start_that_it_shares() {

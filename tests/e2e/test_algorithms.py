@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from algorithm_jobs import OFFLINE, VARIANTS, settings_for, write_rows
 from programs import Run, answers, is_alive, relative_difference, wait_until
-from small_models import save_adapter, save_family
+from small_models import save_adapter, save_classifier, save_family
 
 
 @pytest.fixture(scope="module", params=VARIANTS)
@@ -51,6 +51,7 @@ def test_the_start_is_neutral(variant, whole):
         assert [sample["reward"] for sample in whole.samples(1)[:6]] == [0] * 6
         assert whole.metrics(3)["eval/preference/margin"] > 0
     else:
+        assert variant != "dapo" or sum(whole.metrics(step)["group/resampled"] for step in (1, 2, 3)) > 0
         assert whole.metrics(1)["kl/sequence"] == 0 != whole.metrics(3)["kl/sequence"]
         assert all(whole.metrics(step)["policy/first_ratio_error"] < 1e-3 for step in (1, 2, 3))
 
@@ -86,6 +87,24 @@ def test_with_lora_on_nf4_sharding_changes_nothing(settings, tmp_path):
     plain = Run(tmp_path / "plain").train(adapted | {"devices.ranks": 1})
     assert all("base_model.model." in name for name in plain.tensors(3, "weights"))
     assert_same_training(Run(tmp_path / "full").train(adapted | {"devices.sharding": "full"}), plain)
+
+
+def test_bfloat16_starts_neutral_and_trains(variant, settings, tmp_path):
+    narrow = {"steps": 1, "policy.precision": "bfloat16", "devices.ranks": 1, "data.eval": None}
+    run = Run(tmp_path).train(settings | narrow | {"batch.mini": "auto"})
+    metrics = run.metrics(1)
+    assert 0 < metrics["grad/norm"] < math.inf
+    if variant in ("dpo", "reward_model"):
+        assert metrics["loss/total"] == pytest.approx(math.log(2), abs=1e-6)
+    elif variant != "sft":
+        assert metrics["kl/sequence"] == 0 == metrics["policy/clip_fraction"]
+
+
+def test_a_sharded_encoder_learns_as_a_whole_one(job, tmp_path):
+    settings = settings_for("reward_model", job, tmp_path) | {"steps": 3}
+    settings["policy.model"] = save_classifier(tmp_path / "encoder")
+    plain = Run(tmp_path / "plain").train(settings | {"devices.ranks": 1})
+    assert_same_training(Run(tmp_path / "full").train(settings | {"devices.sharding": "full"}), plain)
 
 
 def test_the_reward_is_the_texts(variant, whole):
@@ -149,6 +168,49 @@ def test_flat_groups_are_replaced_by_the_next_prompts_and_still_recorded(tmp_pat
     ]
     assert [s["advantage"] for s in run.samples(1)] == [None] * 3 + [-1, 0, 1] + [None] * 3 + [1, 0, -1]
     assert (run.metrics(1)["group/resampled"], run.state(1)["prompts_used"]) == (2, 4)
+
+
+def test_failures_are_judged_over_all_of_a_steps_rounds(tmp_path):
+    # The second round fails whole, which is 6 samples of the step's 18, and then of 24.
+    scores = ["[1, 1, 1]"] * 2 + ["[0, 1, 2]"] * 2 + ["[None] * 3"] * 2 + ["[0, 1, 2]"] * 2
+    settings = scripted(tmp_path, scores, resample=2) | {"batch.prompts": 4, "rewards.0.max_failures": 0.4}
+    assert Run(tmp_path / "run").train(settings).metrics(1)["reward/failed"] == 6
+
+
+def test_each_pass_of_a_prompt_is_a_group_of_its_own(job, tmp_path):
+    second = {"template": "{prompt}{response}!", "score": "both"}
+    settings = settings_for("grpo", job, tmp_path) | {"steps": 1, "generation.second_pass": second}
+    samples = Run(tmp_path / "run").train(settings).samples(1)
+    for key in {(sample["group"], sample["pass"]) for sample in samples}:
+        group = [sample for sample in samples if (sample["group"], sample["pass"]) == key]
+        rewards = np.array([sample["reward"] for sample in group])
+        expected = (rewards - rewards.mean()) / (rewards.std(ddof=1) + 1e-4)
+        assert len(group) == 3 and [s["advantage"] for s in group] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_length_penalty_ends_at_each_samples_own_limit(tmp_path):
+    generation = {"max_new_tokens": 12, "random_limit_from": 3, "min_new_tokens": 3}
+    settings = scripted(tmp_path, ["[0, 0, 0]"] * 4, length_penalty={"tokens": 2}, divide_by_std=False)
+    samples = Run(tmp_path / "run").train(settings | {"generation": generation}).samples(1)
+    groups = [samples[start : start + 3] for start in range(0, 12, 3)]
+    cut_off = [group for group in groups if all(sample["finish"] == "length" for sample in group)]
+    assert any(len({len(sample["tokens"]["ids"]) for sample in group}) > 1 for group in cut_off)
+    assert all(sample["advantage"] == 0 for group in cut_off for sample in group)
+
+
+def test_a_resume_with_a_larger_batch_keeps_one_update_a_step(tmp_path):
+    settings = {"steps": 1, "algorithm": {"name": "grpo"}, "batch": {"prompts": 2}, "data.eval": None}
+    run = Run(tmp_path).train(settings)
+    run.resume({"steps": 2, "batch.prompts": 4})
+    assert run.state(2)["updates"] == 2
+
+
+def test_weights_that_add_up_to_one_pass(tmp_path):
+    rewards = [
+        {"name": f"r{n}", "type": "regex", "pattern": "^", "weight": w} for n, w in enumerate((0.7, 0.2, 0.1))
+    ]
+    run = Run(tmp_path).train({"steps": 1, "rewards": rewards, "eval.samples_per_prompt": 2})
+    assert run.metrics(0)["eval/pass@1"] == 1
 
 
 def test_steps_whose_responses_are_all_masked_make_no_update_and_say_so(tmp_path):

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import programs
@@ -200,7 +201,7 @@ def test_a_long_phase_that_makes_progress_is_no_alarm(tmp_path):
     }
     run = Run(tmp_path / "run").train(settings | {"batch.prompts": 36})
     assert run.metrics(1)["time/reward"] > 4
-    assert not [e for e in run.records("events") if e["type"] == "diagnosis" and "reward phase" in e["text"]]
+    assert not [e for e in run.records("events") if e["type"] == "diagnosis"]
 
 
 def test_sigterm_to_every_process_saves_and_stops(live, tmp_path):
@@ -209,7 +210,32 @@ def test_sigterm_to_every_process_saves_and_stops(live, tmp_path):
     for pid in found:
         found += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
     assert len(found) == 6  # each rank, with its reward's two processes
-    for pid in found:
+    for pid in [*found, run.status()["pid"]]:
         os.kill(pid, signal.SIGTERM)
     status = run.wait_for(lambda status: status["state"] != "running")
     assert (status["state"], status["checkpoint_step"]) == ("stopped", status["step"])
+
+
+def test_sigterm_during_a_stall_waits_for_the_step_and_saves(live, tmp_path):
+    run = live(**dawdling(tmp_path, hangs=True) | {"health.stall_seconds": 3})
+    (tmp_path / "dawdler").write_text(str(run.status()["ranks"][1]["pid"]))
+    stalled = run.wait_for(lambda status: status["diagnosis"] and "lazy" in status["diagnosis"]["text"])
+    os.kill(stalled["pid"], signal.SIGTERM)
+    run.wait_for(lambda status: status["pending"] == "stop", 5)
+    (tmp_path / "dawdler").unlink()
+    status = run.wait_for(lambda status: status["state"] != "running")
+    assert (status["state"], status["checkpoint_step"]) == ("stopped", stalled["step"] + 1)
+
+
+def test_a_job_that_is_suspended_whole_raises_no_alarm(live):
+    run = live(**{"health.abort_seconds": 5})
+    before = run.status()
+    ranks = [rank["pid"] for rank in before["ranks"]]
+    for pid in [before["pid"], *ranks]:
+        os.kill(pid, signal.SIGSTOP)
+    time.sleep(7)
+    for pid in [before["pid"], *ranks]:
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(0.3)
+    run.wait_for(lambda status: status["step"] > before["step"] + 2, 20)
+    assert not [event for event in run.records("events") if event["type"] == "diagnosis"]

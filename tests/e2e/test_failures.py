@@ -17,7 +17,7 @@ def diagnoses(run):
 
 @pytest.mark.parametrize(
     "ranks, victim, cause",
-    [(1, 0, signal.SIGKILL), (2, 0, signal.SIGSEGV), (2, 1, signal.SIGKILL), (3, 1, signal.SIGUSR1)],
+    [(1, 0, signal.SIGKILL), (2, 0, signal.SIGSEGV), (2, 1, signal.SIGKILL), (3, 1, signal.SIGTERM)],
 )
 def test_a_dead_rank_fails_the_run_is_named_and_leaves_nothing(live, ranks, victim, cause):
     run = live(**{"devices.ranks": ranks})

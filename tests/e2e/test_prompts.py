@@ -299,8 +299,10 @@ def test_alpaca_rows_and_pairs_give_the_prompts_of_offline_training(job, tmp_pat
     )
 
 
-def test_tools_that_are_no_list_are_refused(chat_job, tmp_path):
-    rows = write_rows(tmp_path / "rows.jsonl", [{"prompt": "a", "tools": ""}, {"prompt": "b", "tools": "[{"}])
+def test_broken_tools_are_refused_and_a_word_is_a_mere_column(chat_job, tmp_path):
+    rows = write_rows(
+        tmp_path / "rows.jsonl", [{"prompt": "a", "tools": "hammer"}, {"prompt": "b", "tools": "[{"}]
+    )
     assert (
         'line 2: the field "tools" is text, not a JSON list'
         in problems(chat_job | {"data": {"train": rows}})["data.train"]

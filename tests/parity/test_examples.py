@@ -365,7 +365,11 @@ def test_a_chat_whose_template_alone_is_too_long_does_not_stop_a_reward_model(ch
         ),
         ("sft", {"instruction": "p", "output": None}, 'line 1: the field "output" is null'),
         ("sft", {"prompt": "p", "reply": "a"}, "has prompts and no completions"),
-        ("sft", {"messages": TALK, "tools": "weather"}, 'line 1: the field "tools" is text, not a JSON list'),
+        (
+            "sft",
+            {"messages": TALK, "tools": "[weather"},
+            'line 1: the field "tools" is text, not a JSON list',
+        ),
         (
             "sft",
             {"prompt": [user("a")], "completion": [TALK[2] | {"role": "bot"}]},

@@ -76,6 +76,13 @@ private slots:
             "Rank 1 was killed by SIGKILL (signal 9) in the update phase."));
     }
 
+    void a_crash_is_told_while_its_core_is_still_being_written() {
+        RankSigns crashed = rank();
+        crashed.ended = kNow;
+        crashed.crash_signal = SIGSEGV;
+        QVERIFY(judge({rank(), crashed}).diagnosis->text.starts_with("Rank 1 was killed by SIGSEGV"));
+    }
+
     void a_broken_connection_with_no_other_cause_fails_the_run() {
         QCOMPARE(judge({rank(), failed(RankFailure::Kind::PeerLost, 3)}).diagnosis->text,
                  "Rank 1 failed in the reward phase: It broke.");
@@ -132,6 +139,9 @@ private slots:
         Pace pace;
         for (int step = 0; step < 9; ++step) pace.add_step({{0.1, 0}, {2, 100}, {2, 100}, {4, 200}});
         QVERIFY(!pace.diagnosis());
+        Pace scoring;
+        for (int step = 0; step < 9; ++step) scoring.add_step({{2, 100, 8}, {4, 100, 16}});
+        QVERIFY(!scoring.diagnosis());
     }
 
     void nvml_gives_what_the_gpu_can_tell() {

@@ -47,13 +47,12 @@ DamagedCheckpoint::DamagedCheckpoint(const fs::path& folder, std::string cause)
 REINS_JSON_FIELDS(CheckpointPart, file, bytes, sha256, shapes, state)
 
 CheckpointPart write_checkpoint_part(const fs::path& folder, int rank, const std::vector<Slice>& slices) {
-    StoredTensors tensors;
+    StreamedTensors tensors;
     for (const Slice& slice : slices) {
-        tensors[fmt::format("{}@{}", slice.tensor, slice.offset)] = {
-            "F32", {static_cast<int64_t>(slice.values.size())}, std::as_bytes(slice.values)};
+        tensors[fmt::format("{}@{}", slice.tensor, slice.offset)] = {"F32", {slice.elements}, slice.produce};
     }
     const fs::path file = folder / fmt::format("part-{}.safetensors", rank);
-    write_safetensors(file, tensors);
+    stream_safetensors(file, tensors);
     return {file.filename(), static_cast<int64_t>(fs::file_size(file)), sha256_of_file(file)};
 }
 

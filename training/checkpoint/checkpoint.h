@@ -24,7 +24,8 @@ inline constexpr std::string_view kCriticPrefix = "critic.";
 struct Slice {
     std::string tensor;
     int64_t offset = 0;
-    std::span<const float> values;
+    int64_t elements = 0;
+    std::function<void(const ByteSink&)> produce;  // their float32 bytes
 };
 
 // What one rank wrote.

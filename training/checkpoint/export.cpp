@@ -4,9 +4,11 @@
 
 #include "checkpoint/export_weights.h"
 #include "checkpoint/pad_token.h"
+#include "contract/config.h"
 #include "contract/config_file.h"
 #include "contract/problem.h"
 #include "hub/adapter_files.h"
+#include "text/stops.h"
 
 namespace reins {
 namespace {
@@ -64,13 +66,27 @@ void write_float32_config(Json config, const fs::path& folder) {
     write_file_atomically(folder / "config.json", to_pretty(config));
 }
 
+// A model that has learned to end its answers with the run's stop tokens should stop at them elsewhere too.
+void write_generation_config(const Checkpoint& checkpoint, const fs::path& base_model,
+                             const fs::path& folder) {
+    constexpr const char* file = "generation_config.json";
+    copy_if_there(base_model, file, folder);
+    const Json* algorithm = find_value(checkpoint.config(), "algorithm.name");
+    const Json* stops = find_value(checkpoint.config(), "generation.stop_tokens");
+    if (algorithm == nullptr || !is_offline(*algorithm) || stops == nullptr || stops->empty()) return;
+    Json settings = fs::exists(folder / file) ? read_json_file(folder / file) : Json::object();
+    settings["eos_token_id"] = stop_token_set(read_model_info(base_model, ModelRole::Policy).end_tokens,
+                                              Tokenizer(base_model), stops->get<std::vector<std::string>>());
+    write_file_atomically(folder / file, to_pretty(settings));
+}
+
 void write_whole_policy(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& folder) {
     Json config = read_json_file(base_model / "config.json");
     const TensorFiles base = TensorFiles::of_model(base_model);
     const WholeModel model = whole_model(checkpoint, base, config);
     config["tie_word_embeddings"] = model.tied;
     write_float32_config(std::move(config), folder);
-    copy_if_there(base_model, "generation_config.json", folder);
+    write_generation_config(checkpoint, base_model, folder);
     stream_safetensors(folder / kWeightsFile, model.tensors);
 }
 

@@ -11,6 +11,7 @@
 #include "cli/terminal.h"
 #include "contract/config.h"
 #include "contract/config_file.h"
+#include "contract/launcher.h"
 #include "hub/digest.h"
 #include "preflight/preflight.h"
 #include "supervisor/evaluation.h"
@@ -73,6 +74,10 @@ std::string in_full(const Diagnosis& diagnosis) {
 
 int eval_command(const std::string& name, const std::optional<std::string>& step,
                  const std::vector<std::string>& assignments) {
+    if (const std::optional<Seat> seat = launched_seat(); seat && seat->ranks > 1) {
+        throw InputError("", fmt::format("Under {}, each process would evaluate on its own.", seat->launcher),
+                         "Run it once, on one machine, with --set devices.ranks=auto.");
+    }
     const RunFolder run = RunFolder::open(name);
     const int chosen = chosen_step(run, step);
     const Descriptor held = hold_checkpoint(run, chosen);

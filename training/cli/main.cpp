@@ -12,8 +12,8 @@ int run_command_line(int argc, char** argv) {
     CLI::App app("Reins runs and inspects RLHF jobs.", "reins");
     app.set_version_flag("--version", "reins " REINS_VERSION);
     app.footer(
-        "CONFIG is a JSON or YAML file, or a preset: sentiment, offline, sentiment-control, multi-adapter, "
-        "two-pass.\n"
+        "CONFIG is a JSON or YAML file, or a preset: sentiment, offline, sentiment-control, multi-adapter,\n"
+        "two-pass, math-grpo, sft, reward-model, dpo.\n"
         "Exit status: 0 done, 1 the run failed, 2 the input was refused.");
     app.require_subcommand(0, 1);
 

@@ -125,6 +125,17 @@ std::vector<std::string> assigned_keys(const std::vector<std::string>& assignmen
     return keys;
 }
 
+// A run with one update a step keeps to that when its batch changes. PPO's updates keep their size.
+Json with_changes(Json stored, const std::vector<std::string>& assignments) {
+    const ResolvedConfig resolved = resolve_config(stored);
+    if (const Config config = typed_config(resolved.document); !has_errors(resolved.problems) &&
+                                                               config.algorithm.name != "ppo" &&
+                                                               config.batch.mini == config.trained_samples())
+        set_value(stored, "batch.mini", "auto");
+    for (const std::string& assignment : assignments) apply_assignment(stored, assignment);
+    return stored;
+}
+
 PreparedRun prepare_resume(const RunFolder& run, const Json& document,
                            const std::vector<std::string>& assignments) {
     std::vector<Problem> warnings;
@@ -150,8 +161,9 @@ PreparedRun prepare_fork(const RunFolder& parent, int step, const fs::path& out,
     if (const Json now = read_json_file(parent.config());
         document.at("steps") == step && now.value("steps", Json()) > step)
         document["steps"] = now.at("steps");
-    for (const std::string& assignment : assignments) apply_assignment(document, assignment);
-    RunPlan plan = preflight(document, checkpoint.manifest().at("models").get<PlannedModels>()).plan;
+    RunPlan plan = preflight(with_changes(document, assignments),
+                             checkpoint.manifest().at("models").get<PlannedModels>())
+                       .plan;
     if (const auto obstacle = obstacle_to_new_run(out)) plan.problems.push_back(*obstacle);
     return fork_run(parent, checkpoint, out, accepted(std::move(plan)), assigned_keys(assignments));
 }
@@ -178,7 +190,7 @@ int resume(const RunFolder& run, const std::vector<std::string>& assignments, bo
     const Status status = run.read_status();
     if (!has_ended(status.state)) return resume_live(run, status, assignments);
 
-    const Json document = ConfigSource{run.config(), assignments}.load();
+    const Json document = with_changes(load_config(run.config()), assignments);
     if (status.state == RunState::Finished && assignments.empty() &&
         document.value("steps", Json()) == status.step) {
         std::cerr << fmt::format(
@@ -222,12 +234,16 @@ int check_command(const ConfigSource& source, bool as_json) {
     if (!ok) return 2;
     const Config config = typed_config(plan.config);
     const int samples = config.trained_samples();
+    const int64_t updates =
+        int64_t{config.batch.epochs} * ((samples + config.batch.mini - 1) / config.batch.mini);
+    const char* unit = config.algorithm.learns_from_pairs() ? "pairs"
+                       : is_offline(config.algorithm.name)  ? "examples"
+                                                            : "samples";
     std::cout << fmt::format(
-        "Ready to train: {} steps of {} samples, each with {} updates of up to {} samples.\n"
+        "Ready to train: {} steps of {} {}, each with {} update{} of up to {} {}.\n"
         "Ranks: {} ({}, {}), each with about {} of memory.\n",
-        config.steps, samples,
-        int64_t{config.batch.epochs} * ((samples + config.batch.mini - 1) / config.batch.mini),
-        config.batch.mini, plan.devices.size(), config.devices.type, config.policy.precision,
+        config.steps, samples, unit, updates, updates == 1 ? "" : "s", config.batch.mini, unit,
+        plan.devices.size(), config.devices.type, config.policy.precision,
         format_bytes(result.memory_per_rank));
     return 0;
 }

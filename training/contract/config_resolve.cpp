@@ -227,13 +227,16 @@ void check_batch(Json& document, int64_t trained_passes, std::vector<Problem>& p
 }
 
 void check_orderings(const Json& document, std::vector<Problem>& problems) {
-    for (const auto& [lower, upper] : {std::pair{"generation.min_new_tokens", "generation.max_new_tokens"},
-                                       {"generation.random_limit_from", "generation.max_new_tokens"},
-                                       {"generation.min_new_tokens", "generation.random_limit_from"},
-                                       {"generation.min_new_tokens", "generation.second_pass.max_new_tokens"},
-                                       {"algorithm.length_penalty.tokens", "generation.max_new_tokens"},
-                                       {"data.first_tokens.min", "data.first_tokens.max"},
-                                       {"data.first_tokens.max", "data.max_prompt_tokens"}}) {
+    for (const auto& [lower, upper] :
+         {std::pair{"generation.min_new_tokens", "generation.max_new_tokens"},
+          {"generation.random_limit_from", "generation.max_new_tokens"},
+          {"generation.min_new_tokens", "generation.random_limit_from"},
+          {"generation.min_new_tokens", "generation.second_pass.max_new_tokens"},
+          {"algorithm.length_penalty.tokens", "generation.max_new_tokens"},
+          {"algorithm.length_penalty.tokens", "generation.random_limit_from"},
+          {"algorithm.length_penalty.tokens", "generation.second_pass.max_new_tokens"},
+          {"data.first_tokens.min", "data.first_tokens.max"},
+          {"data.first_tokens.max", "data.max_prompt_tokens"}}) {
         if (find_value(document, lower) == nullptr || find_value(document, upper) == nullptr) continue;
         const Json& low = *find_value(document, lower);
         const Json& high = *find_value(document, upper);

@@ -80,6 +80,11 @@ void count_tokens(int64_t tokens) {
     spent.tokens += tokens;
 }
 
+void count_scored(int64_t samples) {
+    const std::lock_guard lock(beat_mutex);
+    spent.scored += samples;
+}
+
 Effort effort() {
     const std::lock_guard lock(beat_mutex);
     book_time();

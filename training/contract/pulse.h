@@ -26,6 +26,7 @@ void collective_completed();
 
 // They go through a model.
 void count_tokens(int64_t tokens);
+void count_scored(int64_t samples);
 // Since the process began, without the time that it was idle.
 Effort effort();
 

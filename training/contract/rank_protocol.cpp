@@ -6,9 +6,11 @@ namespace reins {
 
 std::string memory_advice(const std::string& phase) {
     if (phase == "load" || phase == "checkpoint" || phase == "idle")
-        return "Set devices.sharding to full, or policy.lora and policy.quantization.";
+        return "Use more ranks with devices.sharding full, or set policy.lora and policy.quantization.";
     if (phase == "update") return "Lower batch.micro, or set policy.gradient_checkpointing.";
-    if (phase == "generate") return "Lower batch.micro, or generation.max_new_tokens.";
+    if (phase == "generate" || phase == "evaluate")
+        return "Lower batch.micro, or generation.max_new_tokens. With full sharding, set devices.gather to "
+               "layer.";
     return "Lower batch.micro.";
 }
 
@@ -19,7 +21,7 @@ Json rank_message(const char* type, Json body) {
 REINS_JSON_FIELDS(Launch, config, run, model_folders, checkpoint, rendezvous, rank, ranks, threads, device,
                   created)
 REINS_JSON_FIELDS(Order, action, step, folder)
-REINS_JSON_FIELDS(Effort, seconds, tokens)
+REINS_JSON_FIELDS(Effort, seconds, tokens, scored)
 REINS_JSON_FIELDS(Report, metrics, samples, warnings, details, broken_reward, effort)
 REINS_JSON_FIELDS(RankFailure, kind, phase, text, odd_rank)
 

@@ -31,7 +31,8 @@ struct Launch {
 };
 
 struct Order {
-    enum class Action { Train, Evaluate, Save, Exit };
+    // Terminate is obeyed at once, also in the middle of another order: the rank dies of its SIGTERM.
+    enum class Action { Train, Evaluate, Save, Exit, Terminate };
     Action action = Action::Exit;
     int step = 0;
     std::string folder;  // to save into
@@ -41,6 +42,7 @@ struct Order {
 struct Effort {
     double seconds = 0;  // without its waits for other ranks
     int64_t tokens = 0;  // that it put through a model
+    int64_t scored = 0;  // samples that it put through the rewards
 };
 
 struct Report {
@@ -70,7 +72,7 @@ struct RankFailure {
 std::string memory_advice(const std::string& phase);
 
 // {"type", "body"} comes from a rank. The types: heartbeat, report, failure; stack, with its text, when it
-// stalls or crashes; and terminated, when it is sent SIGTERM and goes on until the run has saved.
+// stalls or crashes; crashed, with the signal; and terminated, when it is sent SIGTERM and goes on for now.
 Json rank_message(const char* type, Json body);
 
 void to_json(Json& json, const Launch& value);

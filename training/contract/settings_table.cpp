@@ -4,13 +4,13 @@ namespace reins {
 
 const std::vector<Setting>& settings() {
     using enum SettingType;
-    const Json none = nullptr;
-    const Json empty = Json::array();
-    const Json nothing = Json::object();
+    static const Json none = nullptr;
+    static const Json empty = Json::array();
+    static const Json nothing = Json::object();
     using Names = std::vector<std::string>;
-    const Names online = {"ppo", "grpo", "rloo", "reinforce++"};
-    const Names offline = {"sft", "reward_model", "dpo"};
-    const Names generating = {"ppo", "grpo", "rloo", "reinforce++", "sft", "dpo"};
+    static const Names online = {"ppo", "grpo", "rloo", "reinforce++"};
+    static const Names offline = {"sft", "reward_model", "dpo"};
+    static const Names generating = {"ppo", "grpo", "rloo", "reinforce++", "sft", "dpo"};
     // clang-format off
     static const std::vector<Setting> table = {
         {.key = "version", .label = "Format version", .type = Integer, .fallback = kConfigVersion,
@@ -430,7 +430,7 @@ const std::vector<Setting>& settings() {
          .help = "A run also saves when it finishes or is stopped. 0 leaves only those.", .min = 0,
          .unit = "steps"},
         {.key = "checkpoint.keep", .label = "Checkpoints to keep", .type = Integer, .fallback = none,
-         .help = "Older ones are deleted, except the best on held-out reward and the pinned. Null keeps all.",
+         .help = "Older ones are deleted, except the best on held-out data and the pinned. Null keeps all.",
          .traits = kNullable | kAdvanced, .min = 1, .unit = "checkpoints"},
         {.key = "health.stall_seconds", .label = "Warn of a stall after", .type = Number, .fallback = 30.0,
          .help = "A rank that makes no progress for this long is reported.", .traits = kAdvanced | kAboveMin,

@@ -35,6 +35,16 @@ bool pairs_hold_prompts(const std::vector<Row>& rows, const std::array<std::stri
     return 10 * std::ranges::count_if(rows, holds_prompt) >= 9 * std::ssize(rows);
 }
 
+// Alpaca's own file has all of each row written out in "text", answer included.
+bool texts_hold_outputs(const std::vector<Row>& rows) {
+    return std::ranges::all_of(rows, [](const Row& row) {
+        const Json text = row.columns.value("text", Json());
+        const Json output = row.columns.value("output", Json());
+        return text.is_string() && output.is_string() &&
+               text.get_ref<const std::string&>().ends_with(output.get_ref<const std::string&>());
+    });
+}
+
 Json alpaca_chat(const Json& fields, std::string request) {
     Json chat = Json::array();
     if (const std::string system = optional_text(fields, "system"); !system.empty())
@@ -101,10 +111,9 @@ RowForm form_of_rows(const fs::path& file, const std::vector<Row>& rows,
     }
     const auto has = [&](const std::string& name) { return form.fields.contains(name); };
     form.pair = pair_fields(form.fields);
-    std::vector<std::string> wanted = {"prompt", "text", "query", "question", "messages", "conversations"};
+    std::vector<std::string> wanted(kPromptFields.begin(), kPromptFields.end());
     if (has("instruction") && (has("input") || has("output") || form.pair)) {
-        // Beside an output, the "text" of Alpaca's own file is all of the row written out.
-        if (has("output")) std::erase(wanted, "text");
+        if (texts_hold_outputs(rows)) std::erase(wanted, "text");
         wanted.emplace_back("instruction");
     }
     if (form.pair) wanted.emplace_back("input");

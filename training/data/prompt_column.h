@@ -1,5 +1,5 @@
 // Decides which fields of a file hold the prompts, and takes them out of the columns. Prompts and examples
-// both come through here, so a file gives every algorithm the same prompts.
+// both come through here.
 #pragma once
 
 #include <array>
@@ -12,6 +12,10 @@
 #include "data/shared_prompt.h"
 
 namespace reins {
+
+// In order of preference.
+inline constexpr std::array<std::string_view, 6> kPromptFields = {"prompt",   "text",     "query",
+                                                                  "question", "messages", "conversations"};
 
 // One form serves the whole file, so a row that lacks its field is refused and not read from another.
 struct RowForm {

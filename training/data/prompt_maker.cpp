@@ -20,14 +20,19 @@ constexpr const char* kInstructionLayout =
     "{% endfor %}"
     "{{ 'Response:\\n' if add_generation_prompt else '' }}";
 
-// As in TRL, a value may also be stored as JSON text.
+// As in TRL, a value may also be stored as JSON text. What does not set out to be JSON is a mere column.
 Json stored_json(const Json& columns, const std::string& name, Json::value_t type,
                  const std::string& wanted) {
     const Json stored = columns.value(name, Json());
     Json value = stored;
-    if (const auto* text = stored.get_ptr<const std::string*>())
-        value = text->empty() ? Json() : Json::parse(*text, nullptr, false);
-    if (!value.is_null() && value.type() != type)
+    if (const auto* text = stored.get_ptr<const std::string*>()) {
+        const size_t first = text->find_first_not_of(" \t\r\n");
+        if (first == std::string::npos || ((*text)[first] != '[' && (*text)[first] != '{')) return {};
+        value = Json::parse(*text, nullptr, false);
+    } else if (stored.is_primitive()) {
+        return {};
+    }
+    if (value.type() != type)
         refuse_field(name, stored, wanted,
                      "Mend it, or rename the column if it is not for the chat template.");
     return value;

@@ -66,7 +66,9 @@ bool has_columns(const fs::path& file) {
 std::vector<Row> read_rows(const fs::path& file, const std::optional<std::string>& prompt_column) {
     std::vector<Row> rows = read_raw_rows(file);
     if (!has_columns(file)) return rows;
-    const RowForm form = form_of_rows(file, rows, prompt_column);
+    RowForm form = form_of_rows(file, rows, prompt_column);
+    // Such a prompt is taken as it stands, whatever lies beside it.
+    if (std::ranges::count(kPromptFields, form.column) > 0) form.pair.reset();
     for (Row& row : rows) {
         try {
             take_prompt(row, form);

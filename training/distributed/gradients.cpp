@@ -78,6 +78,7 @@ void Gradients::send_next_bucket() {
 }
 
 void Gradients::add_whole(const Parameters& parameters, const std::vector<at::Tensor>& gradients) {
+    finish_whole();
     std::vector<int64_t> elements(parameters.size());
     std::ranges::transform(parameters, elements.begin(), &Parameter::elements);
     for (const Share& members : buckets_of(elements)) {
@@ -89,15 +90,33 @@ void Gradients::add_whole(const Parameters& parameters, const std::vector<at::Te
         for (int64_t i = members.begin; i < members.end; ++i) {
             if (gradients[i].defined()) add_by_piece(columns[i - members.begin], gradients[i]);
         }
-        collectives_.start_reduce_scatter(own, rows, "a unit's gradients").wait();
-        const auto pieces = own.split_with_sizes(sizes);
-        for (int64_t i = members.begin; i < members.end; ++i)
-            of(*parameters[i]).add_(pieces[i - members.begin]);
+        in_transit_.push_back(
+            {{parameters.begin() + members.begin, parameters.begin() + members.end}, own, rows});
+    }
+}
+
+void Gradients::send_whole() {
+    while (sent_.size() < in_transit_.size()) {
+        const InTransit& bucket = in_transit_[sent_.size()];
+        sent_.push_back(collectives_.start_reduce_scatter(bucket.own, bucket.rows, "a unit's gradients"));
+    }
+}
+
+void Gradients::finish_whole() {
+    send_whole();
+    for (const Collectives::Pending& pending : std::exchange(sent_, {})) pending.wait();
+    for (const InTransit& bucket : std::exchange(in_transit_, {})) {
+        int64_t start = 0;
+        for (const auto& parameter : bucket.members) {
+            of(*parameter).add_(bucket.own.narrow(0, start, parameter->master.numel()));
+            start += parameter->master.numel();
+        }
     }
 }
 
 double Gradients::sum_over_ranks() {
     in_last_pass_ = false;
+    if (partition_.sharding == Sharding::Full) finish_whole();
     while (partition_.sharding != Sharding::Full && sent_.size() < buckets_.size()) send_next_bucket();
     for (const Collectives::Pending& pending : std::exchange(sent_, {})) pending.wait();
 

@@ -23,7 +23,10 @@ public:
     // The next backward pass is this rank's last of the update, so a bucket can go as soon as it is whole.
     void expect_last_pass();
     // With full sharding, all ranks together add whole gradients. An undefined one adds zeros.
+    // They leave at send_whole(), and are in the sum after the next add_whole() or finish_whole().
     void add_whole(const Parameters& parameters, const std::vector<at::Tensor>& gradients);
+    void send_whole();
+    void finish_whole();
     // Every rank calls it once an update, whether or not it had a sample. Returns the sum's norm.
     double sum_over_ranks();
     void scale(double factor);
@@ -41,6 +44,13 @@ private:
         int64_t awaited = 0;  // of them, in the last pass
     };
 
+    // A bucket of add_whole().
+    struct InTransit {
+        Parameters members;
+        at::Tensor own;
+        at::Tensor rows;
+    };
+
     void take_gradient(const Parameter& parameter);
     void send_next_bucket();
 
@@ -50,7 +60,8 @@ private:
     at::Tensor sums_;
     std::map<const Parameter*, Entry> entries_;
     std::vector<Bucket> buckets_;  // from the last parameter to the first, as the backward pass goes
-    std::vector<Collectives::Pending> sent_;
+    std::vector<InTransit> in_transit_;
+    std::vector<Collectives::Pending> sent_;  // of either kind of bucket
     bool in_last_pass_ = false;
 };
 

@@ -64,6 +64,8 @@ void Lockstep::gather(const Parameters& parameters) {
         if (parameter->scales_piece.defined()) pieces.push_back(parameter->scales_piece);
     }
     const std::vector<at::Tensor> wholes = gather_whole(pieces, collectives_, "a unit's weights");
+    // Collectives run in order. Sent only now, the last unit's gradients travel while this one computes.
+    if (gradients_ != nullptr) gradients_->send_whole();
     auto whole = wholes.begin();
     for (const auto& parameter : parameters) {
         const int64_t elements = parameter->elements();
@@ -87,7 +89,10 @@ void Lockstep::switch_to(int model) {
         std::ranges::transform(trained, gradients.begin(),
                                [](const auto& parameter) { return parameter->value.grad(); });
         free_gathered(models_[current_].outer);
-        if (!trained.empty()) gradients_->add_whole(trained, gradients);
+        if (!trained.empty()) {
+            gradients_->add_whole(trained, gradients);
+            gradients_->finish_whole();  // too large to keep
+        }
     }
     current_ = model;
     if (model >= 0) gather(models_[model].outer);

@@ -156,8 +156,15 @@ void stream_safetensors(const fs::path& file, const StreamedTensors& tensors) {
     ::unlink(file.c_str());
     try {
         const Descriptor to = open_file(file, O_WRONLY | O_CREAT | O_TRUNC);
+        // One flush of many gigabytes at the end would look like a stall.
+        constexpr size_t flush_every = size_t{1} << 28;
+        size_t unflushed = 0;
         encode_safetensors(tensors, [&](std::span<const std::byte> bytes) {
             write_all(to, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, file);
+            if ((unflushed += bytes.size()) < flush_every) return;
+            sync_to_disk(file);
+            pulse::tick();
+            unflushed = 0;
         });
         sync_to_disk(file);
     } catch (...) {

@@ -15,6 +15,7 @@ Inspection inspect_set(const Inspection& run, const Config& config, const std::s
     set.config = config;
     set.config.data.train.clear();
     set.plan.data = Json::object();
+    set.needs.longest_prompt = 0;
     if (!config.rewards.empty() && config.rewards.front().key.starts_with(key)) {
         set.sound_rewards.clear();
         check_rewards(set);
@@ -57,9 +58,11 @@ void check_set(Inspection& run, const Config& config) {
     if (!set.plan.data.contains("eval")) return;
     run.plan.data[key] = set.plan.data["eval"];
     if (!config.rewards.empty()) {
-        run.needs.largest_scored_set =
-            std::max(run.needs.largest_scored_set,
-                     set.plan.data["eval"]["rows"].get<int64_t>() * config.eval_samples_per_prompt);
+        const GenerationConfig& generation = config.generation;
+        run.needs.scored_sets.push_back(
+            {set.plan.data["eval"]["rows"].get<int64_t>() * config.eval_samples_per_prompt,
+             int64_t{set.needs.longest_prompt} + generation.longest_response(0) +
+                 (generation.second_pass ? generation.longest_response(1) : 0)});
     }
     if (run.plan.data.contains("train") &&
         run.plan.data["train"]["sha256"] == set.plan.data["eval"]["sha256"]) {

@@ -81,7 +81,7 @@ void check_example_templates(Inspection& inspection, const ExampleSurvey& survey
             {"generation.stop_tokens",
              fmt::format("The chat template ends an answer with {}, which is not an end token of the model.",
                          *survey.unknown_stop),
-             "Add it here, and wherever the trained model generates.", kWarning});
+             "Add it here. The export of a whole model then has it as an end token.", kWarning});
     }
     std::optional<ChatTemplate> chat_template;
     try {

@@ -44,12 +44,13 @@ public:
 
         int64_t in_passing = std::max(policy.in_passing, critic.in_passing);
         if (shards_) {
-            in_passing = 2 * in_passing + 2 * policy_.layer_parameters() * matrix_ +
+            const int64_t in_transit = config_.policy.trains_adapter() ? 0 : kFloatBytes;
+            in_passing = 2 * in_passing + policy_.layer_parameters() * (2 * matrix_ + in_transit) +
                          policy_.embedding_parameters() * (kFloatBytes + matrix_);
         }
         const int64_t update = activations(policy_) + (needs_.critic ? activations(*needs_.critic) : 0);
         const int64_t gathered = shards_ && !config_.devices.gathers_by_layer ? policy.blocks : 0;
-        const int64_t generation = generated_rows() > 0 ? cache() + gathered : 0;
+        const int64_t generation = cache() > 0 ? cache() + gathered : 0;
         const int64_t visiting = offloads_ ? std::max(reference, rewards) : 0;
 
         constexpr int64_t libraries = 400'000'000;
@@ -130,15 +131,18 @@ private:
     // At once, on a rank. An offline run generates only to evaluate.
     int64_t generated_rows() const {
         if (config_.algorithm.trains_reward_model() || (offline_ && !config_.evaluates())) return 0;
-        int64_t samples = offline_ ? int64_t{config_.eval_generations} * config_.eval_samples_per_prompt
-                                   : int64_t{config_.batch.prompts} * config_.batch.samples_per_prompt;
-        if (offline_) samples = std::max(samples, needs_.largest_scored_set);
+        return at_once(offline_ ? int64_t{config_.eval_generations} * config_.eval_samples_per_prompt
+                                : int64_t{config_.batch.prompts} * config_.batch.samples_per_prompt);
+    }
+    int64_t at_once(int64_t samples) const {
         return std::min<int64_t>(per_rank(samples), config_.batch.micro.value_or(kAutoGenerationRows));
     }
 
     int64_t cache() const {
-        return generated_rows() * generated_length() * policy_.layers * 2 * policy_.key_value_heads *
-               policy_.head_width * matrix_;
+        int64_t tokens = generated_rows() * generated_length();
+        for (const MemoryNeeds::Generation& set : needs_.scored_sets)
+            tokens = std::max(tokens, at_once(set.samples) * set.tokens);
+        return tokens * policy_.layers * 2 * policy_.key_value_heads * policy_.head_width * matrix_;
     }
 
     int64_t logits() const {

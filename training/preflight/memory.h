@@ -16,8 +16,12 @@ struct MemoryNeeds {
     std::optional<ModelInfo> critic;
     bool critic_shares_base = false;
     int64_t critic_adapter_parameters = 0;
-    int longest_prompt = 0;          // or in an offline run, the longest example
-    int64_t largest_scored_set = 0;  // in samples, of eval.sets
+    int longest_prompt = 0;  // or in an offline run, the longest example
+    struct Generation {
+        int64_t samples = 0;
+        int64_t tokens = 0;  // of the longest, with its prompt
+    };
+    std::vector<Generation> scored_sets;  // of eval.sets
 };
 
 int64_t estimate_rank_memory(const Config& config, const Layout& layout, const ModelInfo& policy,

@@ -1,6 +1,7 @@
 #include "rank/actors.h"
 
 #include "algorithms/algorithm.h"
+#include "checkpoint/checkpoint.h"
 #include "contract/problem.h"
 #include "contract/run_plan.h"
 #include "hub/adapter_files.h"
@@ -28,9 +29,12 @@ Trained what_is_trained(const ModelInfo& info, const Config& config) {
 
 // A run that starts from a stored adapter has no LoRA settings, so that adapter's size stands in for them.
 Config with_lora_like(const AdapterPlan& adapter, Config config) {
+    if (config.policy.lora) return config;
+    if (adapter.low_rank.empty())
+        throw InputError("", "The policy's adapter has no LoRA layers to size the critic's by.",
+                         "Give an adapter here.");
     const LowRankPlan& first = adapter.low_rank.begin()->second;
-    if (!config.policy.lora)
-        config.policy.lora = {static_cast<int>(first.rank), first.scale * static_cast<double>(first.rank)};
+    config.policy.lora = {static_cast<int>(first.rank), first.scale * static_cast<double>(first.rank)};
     return config;
 }
 
@@ -146,7 +150,7 @@ void add_policy(Actors& actors, ModelPool& pool, const Launch& launch, const Con
         actors.critic = blaming("algorithm.critic.model", [&] { return pool.critic(adapter); });
         actors.critic->recomputes = config.policy.gradient_checkpointing;
         for (const auto& parameter : trained_among(actors.critic->parameters()))
-            parameter->name.insert(0, kCriticNames);
+            parameter->name.insert(0, kCriticPrefix);
     } else if (!is_offline(algorithm.name) && online_algorithm(algorithm.name).uses_values) {
         actors.value_head.emplace(info.width, actors.policy.placement.device,
                                   actors.policy.placement.partition);

@@ -9,9 +9,6 @@
 
 namespace reins {
 
-// Before the names of the tensors that a critic trains.
-inline constexpr std::string_view kCriticNames = "critic.";
-
 struct Actors {
     std::unique_ptr<Lockstep> lockstep;
     Tokenizer tokenizer;

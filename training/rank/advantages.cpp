@@ -13,24 +13,32 @@ struct Scored {
     std::vector<size_t> places;
     std::vector<double> scores;   // after penalties
     std::vector<int64_t> groups;  // each pass of a prompt is a group of its own
+    std::vector<size_t> twins;    // the place of its group's first sample with the very same tokens
 };
 
-// Sums of weighted rewards differ in their last digits, and a reward model's score for one text with the
-// batch around it. Dividing by the group's spread would turn that into an advantage.
-bool differs_by_rounding(double a, double b, bool same_text) {
-    return std::abs(a - b) <= (same_text ? 1e-4 : 1e-12) * std::max(1.0, std::abs(a));
+// By how much a reward model's score for one text can vary with the batch around it.
+double batch_rounding(const Config& config) {
+    const bool is_narrow = std::ranges::any_of(config.rewards, [](const RewardConfig& reward) {
+        return reward.weight != 0 && reward.fields.value("precision", "") == "bfloat16";
+    });
+    return is_narrow ? 0.05 : 1e-4;
 }
 
-void level_rounding(Scored& scored, const std::vector<Experience>& samples) {
+// Sums of weighted rewards differ in their last digits too. Dividing by the spread would turn either kind of
+// rounding into an advantage.
+void level_rounding(Scored& scored, const std::vector<Experience>& samples, double same_text_bound) {
     std::map<int64_t, std::vector<size_t>> members;
     for (size_t i = 0; i < scored.places.size(); ++i) {
+        const Experience& sample = samples[scored.places[i]];
         std::vector<size_t>& earlier = members[scored.groups[i]];
-        const auto twin = std::ranges::find_if(earlier, [&](size_t j) {
-            return differs_by_rounding(
-                scored.scores[i], scored.scores[j],
-                samples[scored.places[i]].response == samples[scored.places[j]].response);
-        });
-        if (twin != earlier.end()) scored.scores[i] = scored.scores[*twin];
+        for (const size_t j : earlier) {
+            const Experience& other = samples[scored.places[j]];
+            const bool same_text = other.response == sample.response && other.prompt == sample.prompt;
+            if (same_text) scored.twins[i] = scored.twins[j];
+            if (std::abs(scored.scores[i] - scored.scores[j]) <=
+                (same_text ? same_text_bound : 1e-12) * std::max(1.0, std::abs(scored.scores[i])))
+                scored.scores[i] = scored.scores[j];
+        }
         earlier.push_back(i);
     }
 }
@@ -43,14 +51,14 @@ Scored find_scored(const std::vector<Experience>& samples, const Config& config)
         if (!std::isfinite(sample.reward) || sample.replaced) continue;
         double score = sample.reward - (sample.cut_off ? algorithm.missing_end_penalty : 0);
         if (algorithm.length_penalty)
-            score -=
-                length_penalty(std::ssize(sample.response), config.generation.longest_response(sample.pass),
-                               *algorithm.length_penalty);
+            score -= length_penalty(std::ssize(sample.response), sample.limit, *algorithm.length_penalty);
         scored.places.push_back(i);
         scored.scores.push_back(score);
         scored.groups.push_back(int64_t{sample.group} * 2 + sample.pass);
     }
-    if (online_algorithm(algorithm.name).compares_groups) level_rounding(scored, samples);
+    scored.twins = scored.places;
+    if (!online_algorithm(algorithm.name).uses_values)
+        level_rounding(scored, samples, batch_rounding(config));
     return scored;
 }
 
@@ -82,7 +90,7 @@ int add_advantages(std::vector<Experience>& samples, const Config& config, doubl
     const auto padded = [&](std::vector<float> Experience::*field) {
         at::Tensor rows = at::zeros({count, longest}, at::kDouble);
         for (int64_t i = 0; i < count; ++i)
-            std::ranges::copy(samples[scored.places[i]].*field, rows.data_ptr<double>() + i * longest);
+            std::ranges::copy(samples[scored.twins[i]].*field, rows.data_ptr<double>() + i * longest);
         return rows;
     };
 

@@ -6,6 +6,7 @@
 #include "contract/pulse.h"
 #include "rank/example_batch.h"
 #include "rank/rollout.h"
+#include "rank/scoring.h"
 #include "rank/tally.h"
 
 namespace reins {
@@ -67,7 +68,8 @@ void HeldOutSet::evaluate(int step, Actors& actors, Collectives& collectives, Re
         metrics.update(sample_metrics(rollout.all.samples, config.rewards));
         metrics.update(pass_metrics(rollout.all.samples, config.eval_pass_reward));
         report.samples.push_back(rollout.record_lines(rollout.all.samples, config.rewards));
-        std::ranges::copy(rollout.warnings, std::back_inserter(report.warnings));
+        std::ranges::copy(judge_scores(rollout.all.samples, config, plan.samples_per_prompt),
+                          std::back_inserter(report.warnings));
         std::ranges::copy(sample_warnings(metrics), std::back_inserter(report.warnings));
     }
     const std::string prefix = std::string(kEvalPrefix) + (name_.empty() ? "" : name_ + "/");

@@ -9,8 +9,8 @@
 
 namespace reins {
 
-REINS_JSON_FIELDS(Experience, prompt, response, cut_off, prompt_cut, trained, group, pass, sampler_logprobs,
-                  logprobs, reference_logprobs, entropy, values)
+REINS_JSON_FIELDS(Experience, prompt, response, cut_off, prompt_cut, trained, group, pass, limit,
+                  sampler_logprobs, logprobs, reference_logprobs, entropy, values)
 REINS_JSON_FIELDS(Scores, total, each, failures, texts_cut, columns, metrics)
 REINS_JSON_FIELDS(Experiences, samples, scores, broken_reward, seconds)
 
@@ -122,7 +122,8 @@ Json pass_metrics(const std::vector<Experience>& samples, double pass_reward) {
         if (sample.pass > tries.pass) tries = {sample.pass};
         if (sample.pass < tries.pass) continue;
         ++tries.samples;
-        tries.passed += sample.scores->total >= pass_reward ? 1 : 0;
+        // Weights such as 0.7, 0.2 and 0.1 add up to just under 1.
+        tries.passed += sample.scores->total >= pass_reward - 1e-9 * std::abs(pass_reward) ? 1 : 0;
     }
     Json metrics = Json::object();
     const int most = groups.empty() ? 0 : groups.begin()->second.samples;

@@ -19,6 +19,7 @@ struct Experience {
     bool trained = true;  // false for a pass that is not
     int group = 0;
     int pass = 0;
+    int limit = 0;  // of its response
 
     // One for each token of the response.
     std::vector<float> sampler_logprobs;

@@ -5,6 +5,7 @@
 #include "contract/pulse.h"
 #include "rank/advantages.h"
 #include "rank/rollout.h"
+#include "rank/scoring.h"
 #include "rank/step.h"
 #include "rank/stopwatch.h"
 
@@ -56,6 +57,8 @@ public:
     StepResult operator()(int step, TrainerState& state, Updates& updates) {
         std::vector<Experience> samples;
         const std::vector<RolloutResult> rounds = roll_out_rounds(step, state.prompts_used, samples);
+        const std::vector<std::string> warnings =
+            judge_scores(samples, config_, config_.batch.samples_per_prompt);
         const int groups = samples.back().group + 1;
         state.prompts_used += groups;
 
@@ -65,6 +68,7 @@ public:
         train_epochs(samples, step, state.kl_coef, updates);
 
         StepResult result = describe(rounds, samples);
+        result.report.warnings.insert(result.report.warnings.begin(), warnings.begin(), warnings.end());
         Json& metrics = result.report.metrics;
         metrics["kl/coef"] = number_to_json(state.kl_coef);
         metrics["time/update"] = updating.lap();
@@ -98,6 +102,9 @@ private:
             groups += static_cast<int>(wanted);
             if (std::ssize(rounds) > config_.algorithm.resample) break;
 
+            // Groups with no score have no spread, and a broken reward should not be tried on round after
+            // round.
+            judge_scores(samples, config_, config_.batch.samples_per_prompt);
             const std::set<int> flat = groups_with_no_spread(samples, config_);
             for (Experience& sample : samples)
                 sample.replaced = sample.replaced || flat.contains(sample.group);
@@ -136,6 +143,10 @@ private:
             LossInput input = loss_input(mine.subspan(start, count), mini_batch, now.logprobs.device());
             input.logprobs = now.logprobs;
             input.values = now.values;
+            // Another batch around a sample rounds its figures otherwise, which in bfloat16 is more than
+            // GSPO's clip.
+            if (is_first && !online_algorithm(config_.algorithm.name).uses_values)
+                input.old_logprobs = now.logprobs.detach();
             input.kl_coef = kl_coef;
             input.longest_response =
                 std::max(config_.generation.longest_response(0), config_.generation.longest_response(1));
@@ -157,7 +168,6 @@ private:
         std::span<const Experience> rest = samples;
         for (const RolloutResult& round : rounds) {
             report.samples.push_back(round.record_lines(rest, config_.rewards));
-            std::ranges::copy(round.warnings, std::back_inserter(report.warnings));
             for (const auto& [name, seconds] : round.all.seconds)
                 report.metrics[name] = report.metrics.value(name, 0.0) + seconds;
             for (const Experience& sample : rest.subspan(round.mine.begin, round.mine.size()))

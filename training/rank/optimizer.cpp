@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include "distributed/pieces.h"
-#include "rank/actors.h"
 
 namespace reins {
 
@@ -27,7 +26,7 @@ void Optimizer::apply(double norm, int64_t update, LearningRates rates) {
     std::vector<AdamSlot> policys;
     std::vector<AdamSlot> critics;
     for (size_t i = 0; i < slots_.size(); ++i)
-        (parameters_[i]->name.starts_with(kCriticNames) ? critics : policys).push_back(slots_[i]);
+        (parameters_[i]->name.starts_with(kCriticPrefix) ? critics : policys).push_back(slots_[i]);
     adamw_update(policys, update, rates.policy, config_);
     if (!critics.empty()) adamw_update(critics, update, rates.critic, config_);
     publish_weights();
@@ -73,17 +72,21 @@ std::map<std::string, Optimizer::Held> Optimizer::stored_tensors() const {
 }
 
 CheckpointPart Optimizer::save(const fs::path& folder) const {
-    std::vector<at::Tensor> on_host;
     std::vector<Slice> slices;
     for (const auto& [name, held] : stored_tensors()) {
         const int64_t count = held.values.numel();
         const Share share =
             partition_.sharding == Sharding::None ? collectives_.share_of(count) : Share{0, count};
         if (share.size() == 0) continue;
-        const at::Tensor& part = on_host.emplace_back(held.values.narrow(0, share.begin, share.size()).cpu());
-        slices.push_back({name,
-                          held.offset + share.begin,
-                          {part.const_data_ptr<float>(), static_cast<size_t>(part.numel())}});
+        // From a GPU, a piece at a time passes through host memory.
+        const auto produce = [values =
+                                  held.values.narrow(0, share.begin, share.size())](const ByteSink& sink) {
+            for (const at::Tensor& piece : values.split(int64_t{1} << 24)) {
+                const at::Tensor host = piece.cpu();
+                sink({static_cast<const std::byte*>(host.const_data_ptr()), host.nbytes()});
+            }
+        };
+        slices.push_back({name, held.offset + share.begin, share.size(), produce});
     }
     CheckpointPart part = write_checkpoint_part(folder, collectives_.rank(), slices);
     for (const auto& parameter : parameters_) part.shapes[parameter->name] = parameter->shape;

@@ -1,6 +1,7 @@
 #include "rank/process.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/zeros.h>
 #include <malloc.h>
 #include <torch/version.h>
 
@@ -53,6 +54,8 @@ void follow_orders(SupervisorLink& link, std::optional<Collectives>& collectives
         if (adapt) adapt(groups);
         return groups;
     });
+    // NCCL takes its buffers at the first collective, and the models must not have taken their room by then.
+    collectives->all_reduce(at::zeros({1}, device), "the start");
     Trainer trainer(launch, config, *collectives);
     link.report({.details = {{"versions", {{"libtorch", TORCH_VERSION}, {"nccl", nccl_version()}}},
                              {"weights", trainer.actors().weight_figures()}}});
@@ -62,11 +65,23 @@ void follow_orders(SupervisorLink& link, std::optional<Collectives>& collectives
         Report report = carry_out(order, trainer);
         collectives->check_in("the step's end");
         const Effort after = pulse::effort();
-        report.effort = {after.seconds - before.seconds, after.tokens - before.tokens};
+        report.effort = {after.seconds - before.seconds, after.tokens - before.tokens,
+                         after.scored - before.scored};
         link.report(report);
         // Without this, the holes that the heap keeps would add up from step to step.
         malloc_trim(0);
     }
+}
+
+// The CPU's allocator, the driver, cuBLAS and NCCL say so only in their text.
+bool is_out_of_memory(const std::exception& error) {
+    const auto says = [text = std::string_view(error.what())](const char* words) {
+        return text.find(words) != std::string_view::npos;
+    };
+    return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+           dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+           (dynamic_cast<const InputError*>(&error) == nullptr &&
+            (says("can't allocate memory") || says("out of memory") || says("CUBLAS_STATUS_ALLOC_FAILED")));
 }
 
 RankFailure failure_of(const std::exception& error) {
@@ -80,9 +95,7 @@ RankFailure failure_of(const std::exception& error) {
         failure.kind = RankFailure::Kind::Mismatch;
         failure.odd_rank = mismatch->odd_rank();
     }
-    if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-        dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
-        failure.text.find("can't allocate memory") != std::string::npos) {
+    if (is_out_of_memory(error)) {
         failure.kind = RankFailure::Kind::Own;
         failure.text = "It ran out of memory. " + memory_advice(failure.phase);
     }

@@ -17,6 +17,7 @@ struct PassResult {
     std::vector<Prompt> prompts;
     std::vector<Generation> generations;
     std::vector<std::string> responses;
+    std::vector<int> limits;
 };
 
 PassResult generate_pass(std::vector<Prompt> prompts, int pass, const RolloutPlan& plan, Share share,
@@ -38,6 +39,7 @@ PassResult generate_pass(std::vector<Prompt> prompts, int pass, const RolloutPla
     }
 
     PassResult result{std::move(prompts)};
+    for (const GenerationRequest& request : requests) result.limits.push_back(request.limit);
     const size_t rows = config.batch.micro.value_or(kAutoGenerationRows);
     for (size_t start = 0; start < requests.size(); start += rows) {
         const auto batch = std::span(requests).subspan(start, std::min(rows, requests.size() - start));
@@ -102,13 +104,15 @@ void add_samples(std::vector<PassResult> passes, const RolloutPlan& plan, Share 
                                .trained = config.generation.trains(pass),
                                .group = group.number,
                                .pass = pass,
+                               .limit = passes[pass].limits[i],
                                .sampler_logprobs = std::move(generation.logprobs)});
         }
     }
 }
 
 // Policy and reference get the same passes, so equal weights give a KL of exactly 0 in any precision.
-void add_logprobs(std::vector<Experience>& samples, const Config& config, const Actors& actors) {
+void add_logprobs(std::vector<Experience>& samples, const Config& config, const Actors& actors,
+                  bool with_critic) {
     const c10::NoGradGuard no_gradient;
     std::vector<Exchange> exchanges;
     exchanges.reserve(samples.size());
@@ -132,7 +136,7 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
         if (actors.reference)
             hand_out(score_responses(*actors.reference, nullptr, batch, temperature).logprobs,
                      &Experience::reference_logprobs);
-        if (actors.critic) hand_out(critic_values(*actors.critic, batch), &Experience::values);
+        if (with_critic) hand_out(critic_values(*actors.critic, batch), &Experience::values);
     }
 }
 
@@ -195,14 +199,14 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& ac
     enter("reference");
     {
         const Offload::Visit visit(actors.offloaded_reference);
-        add_logprobs(own.samples, config, actors);
+        // A named set may have longer texts than the critic reads.
+        add_logprobs(own.samples, config, actors, actors.critic && plan.occasion.set.empty());
         actors.lockstep->finish();
     }
     own.seconds["time/reference"] = stopwatch.lap();
 
     result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));
-    if (!config.rewards.empty())
-        result.warnings = hand_out_scores(result.all, config, plan.samples_per_prompt);
+    if (!config.rewards.empty()) hand_out_scores(result.all, config.generation);
     return result;
 }
 

@@ -14,7 +14,6 @@ struct RolloutResult {
     Experiences all;
     Share mine;
     std::vector<SampleRecord> records;  // of `mine`, without what scoring and training add
-    std::vector<std::string> warnings;
 
     // The records as lines, with the scores and advantages that this rollout's `samples` have by now.
     std::string record_lines(std::span<const Experience> samples,

@@ -52,9 +52,8 @@ void score_share(const std::vector<SampleRecord>& records, const RolloutPlan& pl
     }
 }
 
-std::vector<std::string> hand_out_scores(Experiences& all, const Config& config, int group_size) {
+void hand_out_scores(Experiences& all, const GenerationConfig& generation) {
     if (!all.broken_reward.empty()) throw RewardBroken(all.broken_reward);
-    const GenerationConfig& generation = config.generation;
     for (size_t i = 0; i < all.samples.size(); ++i) {
         const auto pass = static_cast<int>(i % generation.passes());
         const Scores& scores =
@@ -62,8 +61,14 @@ std::vector<std::string> hand_out_scores(Experiences& all, const Config& config,
         if (generation.scores(pass)) all.samples[i].scores = scores;
         if (generation.trains(pass)) all.samples[i].reward = scores.total;
     }
-    std::vector<Scores> step = std::move(all.scores[0]);
-    std::ranges::move(all.scores[1], std::back_inserter(step));
+}
+
+std::vector<std::string> judge_scores(const std::vector<Experience>& samples, const Config& config,
+                                      int group_size) {
+    std::vector<Scores> step;
+    for (const Experience& sample : samples) {
+        if (sample.scores) step.push_back(*sample.scores);
+    }
     return judge_failures(config.rewards, step, group_size);
 }
 

@@ -14,8 +14,11 @@ void score_share(const std::vector<SampleRecord>& records, const RolloutPlan& pl
                  const GenerationConfig& generation, RewardSet& rewards, Collectives& collectives,
                  Experiences& own);
 
-// After the exchange, gives each sample its scores and the reward that it learns from, and returns warnings.
-// It throws RewardBroken on all ranks alike.
-std::vector<std::string> hand_out_scores(Experiences& all, const Config& config, int group_size);
+// After the exchange, gives each sample its scores and the reward that it learns from. This and the next
+// throw RewardBroken on all ranks alike.
+void hand_out_scores(Experiences& all, const GenerationConfig& generation);
+// judge_failures() over all that a step has scored so far.
+std::vector<std::string> judge_scores(const std::vector<Experience>& samples, const Config& config,
+                                      int group_size);
 
 }  // namespace reins

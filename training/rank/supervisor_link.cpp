@@ -46,7 +46,7 @@ SupervisorLink::SupervisorLink(Descriptor channel) : connection_(std::move(chann
     if (!first) throw std::runtime_error("reins-rank is started by `reins`. See `reins --help`.");
     first->get_to(launch_);
     watch_stacks();
-    // A scheduler signals every process of a job. The supervisor saves, and then ends the ranks.
+    // A scheduler signals every process of a job, and then the run should save. Only the supervisor can tell.
     std::signal(SIGTERM, [](int) { terminated = true; });
     listener_ = std::jthread([this] { listen(); });
     heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
@@ -60,8 +60,13 @@ SupervisorLink::~SupervisorLink() {
 
 void SupervisorLink::listen() {
     while (const std::optional<Json> message = connection_.receive()) {
+        auto order = message->get<Order>();
+        if (order.action == Order::Action::Terminate) {
+            std::signal(SIGTERM, SIG_DFL);
+            std::raise(SIGTERM);
+        }
         const std::lock_guard lock(mutex_);
-        orders_.push_back(message->get<Order>());
+        orders_.push_back(std::move(order));
         changed_.notify_all();
     }
     if (!closing_) end_as_orphan(RunFolder(launch_.run));
@@ -104,7 +109,11 @@ void SupervisorLink::watch_vitals(const std::stop_token& stop) {
     int64_t progress = -1;
     double still = 0;
     for (int round = 0; !stop.stop_requested(); ++round, std::this_thread::sleep_for(50ms)) {
-        tell_of_crash(tell);
+        // Writing a core dump can take minutes, so the crash is told before the process is gone.
+        tell_of_crash([&](int signal, const std::string& stack) {
+            tell(stack);
+            connection_.send(rank_message("crashed", signal));
+        });
         if (terminated.exchange(false)) connection_.send(rank_message("terminated", nullptr));
 
         const Heartbeat now = pulse::read();

@@ -127,6 +127,7 @@ std::vector<Score> RewardSet::scores_of(size_t reward, std::span<const RewardInp
 }
 
 std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
+    pulse::count_scored(std::ssize(inputs));
     std::vector<std::vector<Score>> by_sample(inputs.size());
     for (size_t r = 0; r < rewards_.size(); ++r) {
         const InReward shown(configs_[r].name);

@@ -49,6 +49,7 @@ private:
             return;
         }
         ranks_.listen();
+        ranks_.end_terminated();
         const Verdict verdict = judge_ranks(ranks_.signs(), health_, steady_seconds());
         const std::string alarm = verdict.diagnosis ? verdict.diagnosis->text : "";
         if (verdict.fatal) {

@@ -9,8 +9,9 @@
 
 namespace reins {
 
-Descriptor reserve_room(const fs::path& folder) {
-    constexpr off_t bytes = 1 << 17;  // the status of 64 ranks takes a quarter
+Descriptor reserve_room(const fs::path& folder, size_t ranks) {
+    // With its timeline, a rank takes 4 kB of the status, which is there twice while it is replaced.
+    const auto bytes = static_cast<off_t>(std::max<size_t>(128, 12 * ranks) << 10);
     const fs::path file = folder / "reserve";
     Descriptor reserve(::open(file.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!reserve) return {};

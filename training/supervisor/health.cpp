@@ -31,7 +31,7 @@ std::string cause_of_death(int rank, const RankSigns& signs) {
         return fmt::format("Rank {} failed in the {} phase: {}", rank, signs.failure->phase,
                            signs.failure->text);
     }
-    const int status = signs.exit_status.value_or(0);
+    const int status = signs.exit_status.value_or(signs.crash_signal);
     if (!WIFSIGNALED(status)) {
         return fmt::format("Rank {} exited with status {} in {}. See logs/rank-{}.log.", rank,
                            WEXITSTATUS(status), whereabouts(signs.beat), rank);

@@ -20,9 +20,10 @@ struct RankSigns {
     std::optional<double> ended;
 
     std::optional<RankFailure> failure;
-    std::optional<int> exit_status;  // as waitpid() gives it
-    std::string stack;               // where it last stood still, or crashed
-    bool terminated = false;         // it was sent SIGTERM
+    std::optional<int> exit_status;    // as waitpid() gives it
+    std::string stack;                 // where it last stood still, or crashed
+    int crash_signal = 0;              // told before it is gone
+    std::optional<double> terminated;  // when it was sent SIGTERM, which it has not obeyed yet
 };
 
 struct Verdict {

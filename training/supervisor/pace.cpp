@@ -18,11 +18,13 @@ Effort usual_effort(std::vector<Effort> ranks, size_t without) {
     return ranks[ranks.size() / 2];
 }
 
-// A rank that got more of the batch may take that much longer.
+// A rank that got more of the batch, or of the groups to score, may take that much longer.
 bool lags_behind(const Effort& own, const Effort& usual) {
-    const double share =
-        static_cast<double>(own.tokens) / static_cast<double>(std::max<int64_t>(1, usual.tokens));
-    return own.seconds > kSlowerBy * std::max(1.0, share) * usual.seconds &&
+    const auto share = [&](int64_t Effort::*amount) {
+        return static_cast<double>(own.*amount) / static_cast<double>(std::max<int64_t>(1, usual.*amount));
+    };
+    return own.seconds >
+               kSlowerBy * std::max({1.0, share(&Effort::tokens), share(&Effort::scored)}) * usual.seconds &&
            own.seconds - usual.seconds > kLeastLagSeconds;
 }
 

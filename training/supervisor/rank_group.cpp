@@ -46,7 +46,30 @@ void RankGroup::add_descriptors(std::vector<pollfd>& descriptors) const {
     for (const auto& process : processes_) descriptors.push_back(process->watch());
 }
 
+// A scheduler can suspend a whole job. Time that nobody watched counts against no rank.
+void RankGroup::forgive_own_absence() {
+    constexpr double longest_round = 2;
+    const double now = steady_seconds();
+    const double absence = now - std::exchange(listened_, now);
+    if (absence < longest_round) return;
+    for (RankSigns& signs : signs_) {
+        signs.heard = std::min(now, signs.heard + absence);
+        signs.progressed = std::min(now, signs.progressed + absence);
+    }
+}
+
+void RankGroup::end_terminated() {
+    constexpr double scheduler_spread = 2;  // seconds between its signals to the processes of one job
+    for (size_t rank = 0; rank < processes_.size(); ++rank) {
+        std::optional<double>& terminated = signs_[rank].terminated;
+        if (!terminated || steady_seconds() - *terminated < scheduler_spread) continue;
+        processes_[rank]->send(Order{Order::Action::Terminate});
+        terminated.reset();
+    }
+}
+
 void RankGroup::listen() {
+    forgive_own_absence();
     for (size_t rank = 0; rank < processes_.size(); ++rank) {
         RankSigns& signs = signs_[rank];
         // The exit is looked at first, so that a rank's last words are read before it is judged.
@@ -68,12 +91,15 @@ void RankGroup::listen() {
             } else if (message.at("type") == "stack") {
                 signs.stack = body;
             } else if (message.at("type") == "terminated") {
-                signs.terminated = true;
+                signs.terminated = signs.heard;
+            } else if (message.at("type") == "crashed") {
+                signs.crash_signal = body;
             } else {
                 signs.failure = body.get<RankFailure>();
             }
         }
-        if (!signs.ended && (signs.exit_status || signs.failure)) signs.ended = steady_seconds();
+        if (!signs.ended && (signs.exit_status || signs.failure || signs.crash_signal != 0))
+            signs.ended = steady_seconds();
     }
 }
 
@@ -97,8 +123,11 @@ void RankGroup::end(bool in_order) {
         order({Order::Action::Exit});
         await_exits(10);
     }
-    for (const auto& process : processes_) process->kill();
-    await_exits(2);  // of those on other machines
+    // One that has crashed gets that time for its core dump.
+    for (size_t rank = 0; rank < processes_.size(); ++rank) {
+        if (signs_[rank].crash_signal == 0) processes_[rank]->kill();
+    }
+    await_exits(2);
 }
 
 void RankGroup::clear() {

@@ -26,6 +26,9 @@ public:
     // Takes in what has arrived, without waiting.
     void listen();
 
+    // Lets a rank die of a SIGTERM that it got a while ago. Do not call it if the whole job was signalled.
+    void end_terminated();
+
     bool all_reported() const;
     // In rank order.
     std::vector<Report> take_reports();
@@ -33,18 +36,21 @@ public:
     const std::vector<RankSigns>& signs() const { return signs_; }
     int pid(int rank) const { return processes_[rank]->pid(); }
 
-    // Lets idle ranks exit by themselves for a while, if `in_order`, and kills what is left.
+    // Lets idle ranks exit by themselves for a while, if `in_order`, and kills what is left. One that is slow
+    // to die is waited for only when it is forgotten.
     void end(bool in_order);
     // Kills and forgets them, so that others can start.
     void clear();
 
 private:
     void await_exits(double seconds);
+    void forgive_own_absence();
 
     Descriptor rendezvous_;
     std::vector<std::unique_ptr<RankHandle>> processes_;
     std::vector<RankSigns> signs_;
     std::vector<Report> reports_;
+    double listened_ = steady_seconds();
 };
 
 }  // namespace reins

@@ -61,6 +61,7 @@ RankProcess::RankProcess(const fs::path& log, const std::string& interface) {
 
 RankProcess::~RankProcess() {
     kill();
+    while (!exit_status_ && ::waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) continue;
 }
 
 std::vector<Json> RankProcess::receive() {
@@ -75,12 +76,7 @@ std::optional<int> RankProcess::exit_status() {
 }
 
 void RankProcess::kill() {
-    if (exit_status_) return;
-    ::kill(pid_, SIGKILL);
-    int status = 0;
-    while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-    }
-    exit_status_ = status;
+    if (!exit_status_) ::kill(pid_, SIGKILL);
 }
 
 }  // namespace reins

@@ -26,6 +26,7 @@ public:
 
     // As waitpid() gives it, once the process has ended.
     virtual std::optional<int> exit_status() = 0;
+    // It does not wait either: a process can take long to let go of its GPU.
     virtual void kill() = 0;
 };
 
@@ -41,7 +42,6 @@ public:
     void send(const Json& message) override { channel_.send(message); }
     std::vector<Json> receive() override;
     std::optional<int> exit_status() override;
-    // Returns when it is gone.
     void kill() override;
 
 private:

@@ -86,7 +86,6 @@ private:
             rank_->send(body);
         } else if (type == "kill" && rank_) {
             rank_->kill();
-            attend_rank();
         }
     }
 

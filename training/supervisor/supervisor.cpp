@@ -44,7 +44,7 @@ Supervisor::Supervisor(PreparedRun prepared, RunObserver observer, Crew* crew)
       observer_(std::move(observer)),
       crew_(crew),
       log_(folder_),
-      reserve_(reserve_room(folder_.root())),
+      reserve_(reserve_room(folder_.root(), prepared_.plan.devices.size())),
       server_(runtime_.socket(), folder_, [this](const std::string& name) { return on_command(name); }),
       status_{.name = config_.name,
               .steps = config_.steps,
@@ -289,7 +289,7 @@ void Supervisor::attend(int wait_ms) {
     keep_reachable();
     while (const int signal = signals_.take()) {
         if (signal == SIGINT && std::exchange(interrupted_, true)) gives_up_ = true;
-        request_stop(fmt::format("SIG{}", sigabbrev_np(signal)));
+        request_stop(fmt::format("SIG{}", sigabbrev_np(signal)), signal);
     }
     attend_ranks();
     server_.serve();
@@ -304,28 +304,31 @@ void Supervisor::attend_ranks() {
     for (RankStatus& rank : status_.ranks) {
         rank.state = verdict.states[rank.rank];
         if (rank.state == RankState::Ok && pace_.is_slow(rank.rank)) rank.state = RankState::Slow;
-        const RankSigns& signs = ranks_.signs()[rank.rank];
-        rank.beat = signs.beat;
+        rank.beat = ranks_.signs()[rank.rank].beat;
         rank.pid = ranks_.pid(rank.rank);
-        if (signs.terminated && !wants_stop_) request_stop(fmt::format("SIGTERM to rank {}", rank.rank));
     }
-    if (crew_ != nullptr) verdict = attend_crew(std::move(verdict));
     hangs_ = verdict.diagnosis.has_value();
+    if (!hangs_) verdict.diagnosis = pace_.diagnosis();
+    if (crew_ != nullptr) verdict = attend_crew(std::move(verdict));
+    if (!wants_stop_) ranks_.end_terminated();
     if (verdict.diagnosis && tells_of_full_disk(verdict.diagnosis->text)) {
         verdict.diagnosis->text = with_disk_advice(verdict.diagnosis->text);
         ranks_.end(false);  // or they would fill the reserve too
         reserve_ = {};
     }
-    set_diagnosis(verdict.diagnosis ? verdict.diagnosis : pace_.diagnosis());
+    set_diagnosis(verdict.diagnosis);
     if (verdict.fatal) throw RanksFailed{verdict.refused};
 }
 
-void Supervisor::request_stop(const std::string& source) {
-    if (!std::exchange(wants_stop_, true))
-        record_event("info", fmt::format("A stop was asked for by {}.", source));
+void Supervisor::request_stop(const std::string& source, int signal) {
+    const bool is_first = !std::exchange(wants_stop_, true);
+    if (is_first) record_event("info", fmt::format("A stop was asked for by {}.", source));
+    // A scheduler or a closed terminal has not seen the alarm, and a stall may be one long call of a reward.
+    const bool can_wait = is_first && (signal == SIGTERM || signal == SIGHUP) &&
+                          std::ranges::count(status_.ranks, RankState::Silent, &RankStatus::state) == 0;
     // While starting there is nothing to save, and with a rank that hangs no way to. An alarm that comes
     // after the stop may clear, so it does not cost the run its progress.
-    gives_up_ = gives_up_ || status_.state == RunState::Starting || hangs_;
+    gives_up_ = gives_up_ || status_.state == RunState::Starting || (hangs_ && !can_wait);
     published_ = 0;
 }
 

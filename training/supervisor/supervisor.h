@@ -53,7 +53,7 @@ private:
     void attend(int wait_ms);
     void attend_ranks();
     std::string on_command(const std::string& command);
-    void request_stop(const std::string& source);
+    void request_stop(const std::string& source, int signal = 0);
 
     // supervisor_recovery.cpp
     void train_with_restarts();

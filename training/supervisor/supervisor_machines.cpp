@@ -28,7 +28,8 @@ Verdict Supervisor::attend_crew(Verdict on_ranks) {
         // A launcher signals all at once, which is one request.
         if (!wants_stop_)
             request_stop(
-                fmt::format("SIG{} to the `reins` of rank {}", sigabbrev_np(signal.number), signal.rank));
+                fmt::format("SIG{} to the `reins` of rank {}", sigabbrev_np(signal.number), signal.rank),
+                signal.number);
     }
     if (!has_ranks) return crew_->judge(config_.health);
     if (auto& diagnosis = on_ranks.diagnosis; diagnosis && diagnosis->rank) {

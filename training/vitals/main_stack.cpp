@@ -30,7 +30,7 @@ struct Frames {
 pthread_t main_thread;
 Frames asked;
 Frames crashed;
-std::atomic<bool> crash_claimed = false;
+std::atomic<int> crash_signal = 0;
 std::atomic<bool> crash_told = false;
 
 void on_request(int /*signal*/) {
@@ -41,7 +41,7 @@ void on_request(int /*signal*/) {
 
 // Naming the frames allocates, which a handler must not, so another thread does it.
 void on_crash(int signal) {
-    if (!crash_claimed.exchange(true))
+    if (int none = 0; crash_signal.compare_exchange_strong(none, signal))
         crashed.count = ::backtrace(crashed.addresses.data(), crashed.addresses.size());
     for (int i = 0; i < kWaits && !crash_told; ++i) ::nanosleep(&kWait, nullptr);
     std::signal(signal, SIG_DFL);
@@ -112,9 +112,9 @@ std::string main_stack() {
     return named(asked);
 }
 
-void tell_of_crash(const std::function<void(const std::string& stack)>& tell) {
+void tell_of_crash(const std::function<void(int signal, const std::string& stack)>& tell) {
     if (crashed.count == 0 || crash_told) return;
-    tell(named(crashed));
+    tell(crash_signal, named(crashed));
     crash_told = true;
 }
 

@@ -13,7 +13,7 @@ void watch_stacks();
 // A call a line, innermost first. Empty if the thread does not answer, as when it is deep in a driver.
 std::string main_stack();
 
-// If a thread has crashed, hands `tell` its stack and lets it die.
-void tell_of_crash(const std::function<void(const std::string& stack)>& tell);
+// If a thread has crashed, hands `tell` its signal and stack, and lets it die.
+void tell_of_crash(const std::function<void(int signal, const std::string& stack)>& tell);
 
 }  // namespace reins
