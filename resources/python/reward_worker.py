@@ -50,7 +50,7 @@ def answer(work: Callable[[Any], Any], line: bytes, doing: str) -> None:
 def watch(stall_seconds: float) -> None:
     """A call that lasts puts its stack in the rank's log, just before the diagnosis quotes that."""
     if stall_seconds > 0:
-        # By descriptor, since the function may have replaced sys.stderr. It needs a thread, if one can be had.
+        # By descriptor, since the function may have replaced sys.stderr. There may be no thread to spare.
         with contextlib.suppress(RuntimeError):
             faulthandler.dump_traceback_later(min(0.8 * stall_seconds, 1e6), file=2)
 
