@@ -16,6 +16,8 @@ struct Problem {
     std::string message;  // a whole sentence
     std::string fix;      // a whole sentence
     Level level = Level::Error;
+    // Where a change of settings mends it: each "KEY=JSON", as --set takes it.
+    std::vector<std::string> assignments = {};
 };
 
 // "key: message fix"
