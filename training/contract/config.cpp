@@ -211,6 +211,8 @@ Config typed_config(const Json& resolved) {
     read("eval.samples_per_prompt", c.eval_samples_per_prompt);
     read("checkpoint.every", c.checkpoint_every);
     read("checkpoint.keep", c.checkpoint_keep);
+    // Earlier versions stored configurations without it.
+    if (const Json* share = find_value(resolved, "samples.token_share")) c.token_share = *share;
     read("health.stall_seconds", c.health.stall_seconds);
     read("health.abort_seconds", c.health.abort_seconds);
     read("health.restarts", c.health.restarts);

@@ -213,6 +213,7 @@ struct Config {
     int eval_samples_per_prompt = 1;
     int checkpoint_every = 0;
     std::optional<int> checkpoint_keep;  // empty keeps all
+    double token_share = 1;              // of the training samples, that keep their per-token figures
     HealthConfig health;
     double eval_pass_reward = 1;
     int eval_generations = 0;

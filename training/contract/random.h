@@ -17,7 +17,8 @@ enum class Draw : uint64_t {
     Token = 4,
     MiniBatches = 5,
     Adapter = 6,
-    Column = 7
+    Column = 7,
+    KeptTokens = 8
 };
 
 // SplitMix64, started from a hash of the key.

@@ -92,6 +92,7 @@ std::string Setting::section() const {
                                                               {"optimizer", "Optimizer"},
                                                               {"devices", "Devices"},
                                                               {"checkpoint", "Checkpoints and health"},
+                                                              {"samples", "Checkpoints and health"},
                                                               {"eval", "Evaluation"},
                                                               {"health", "Checkpoints and health"}};
     const auto found = titles.find(key.substr(0, key.find('.')));

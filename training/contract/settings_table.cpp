@@ -432,6 +432,10 @@ const std::vector<Setting>& settings() {
         {.key = "checkpoint.keep", .label = "Checkpoints to keep", .type = Integer, .fallback = none,
          .help = "Older ones are deleted, except the best on held-out data and the pinned. Null keeps all.",
          .traits = kNullable | kAdvanced, .min = 1, .unit = "checkpoints"},
+        {.key = "samples.token_share", .label = "Share with token figures", .type = Number, .fallback = 1.0,
+         .help = "Per-token figures are most of samples.jsonl. This share of the training samples keeps them, "
+                 "and so does every held-out one.",
+         .traits = kAdvanced, .min = 0, .max = 1},
         {.key = "health.stall_seconds", .label = "Warn of a stall after", .type = Number, .fallback = 30.0,
          .help = "A rank that makes no progress for this long is reported.", .traits = kAdvanced | kAboveMin,
          .min = 0, .unit = "s"},
