@@ -17,8 +17,15 @@ struct ConfigSource {
     Json load() const;
 };
 
+// check.cpp
+struct CheckFlags {
+    std::optional<std::string> hardware;
+    std::optional<std::string> out;
+    bool quick = false;
+};
+int check_command(const ConfigSource& source, const CheckFlags& flags, bool in_json);
+
 // start.cpp
-int check_command(const ConfigSource& source, bool as_json);
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach);
 int resume_command(const std::string& run, const std::vector<std::string>& assignments, bool detach);
 int fork_command(const std::string& run, const std::optional<std::string>& step, const std::string& out,

@@ -64,8 +64,13 @@ int run_command_line(int argc, char** argv) {
     with_detach(with_config(command("train", "Run a job", [&] {
         return train_command(source, out, detach);
     })))->add_option("--out", out, "The run folder; by default a new one in the runs folder");
-    with_json(with_config(command("check", "Find what is wrong with a configuration",
-                                  [&] { return check_command(source, json); })));
+    CheckFlags check;
+    CLI::App* checking = command("check", "Find what is wrong with a configuration",
+                                 [&] { return check_command(source, check, json); });
+    with_json(with_config(checking));
+    checking->add_option("--for", check.hardware, "Plan for GPUs that are not here, as in 8x80GB");
+    checking->add_option("--out", check.out, "The folder that the run will go to");
+    checking->add_flag("--quick", check.quick, "Run no Python reward, and reach no reward server");
     with_json(
         with_run(command("status", "Show a run and its ranks", [&] { return status_command(run, json); })));
     with_json(command("list", "List your runs", [&] { return list_command(json); }));

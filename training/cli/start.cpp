@@ -1,4 +1,4 @@
-// check, train, resume and fork: from a configuration to a supervised run.
+// train, resume and fork: from a configuration to a supervised run.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -209,51 +209,12 @@ Json ConfigSource::load() const {
     return document;
 }
 
-int check_command(const ConfigSource& source, bool as_json) {
-    Preflight result;
-    try {
-        result = preflight(source.load());
-    } catch (const InputError& error) {
-        result.plan.problems = error.problems();
-    }
-    const RunPlan& plan = result.plan;
-    const bool ok = !has_errors(plan.problems);
-    if (as_json) {
-        Json problems = Json::array();
-        for (const Problem& problem : plan.problems) {
-            problems.push_back({{"level", problem.level == Problem::Level::Error ? "error" : "warning"},
-                                {"key", problem.key},
-                                {"message", problem.message},
-                                {"fix", problem.fix}});
-        }
-        std::cout << to_line(
-            {{"ok", ok}, {"problems", problems}, {"memory", {{"per_rank_bytes", result.memory_per_rank}}}});
-        return ok ? 0 : 2;
-    }
-    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
-    if (!ok) return 2;
-    const Config config = typed_config(plan.config);
-    const int samples = config.trained_samples();
-    const int64_t updates =
-        int64_t{config.batch.epochs} * ((samples + config.batch.mini - 1) / config.batch.mini);
-    const char* unit = config.algorithm.learns_from_pairs() ? "pairs"
-                       : is_offline(config.algorithm.name)  ? "examples"
-                                                            : "samples";
-    std::cout << fmt::format(
-        "Ready to train: {} steps of {} {}, each with {} update{} of up to {} {}.\n"
-        "Ranks: {} ({}, {}), each with about {} of memory.\n",
-        config.steps, samples, unit, updates, updates == 1 ? "" : "s", config.batch.mini, unit,
-        plan.devices.size(), config.devices.type, config.policy.precision,
-        format_bytes(result.memory_per_rank));
-    return 0;
-}
-
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach) {
     if (out && out->empty())
         throw InputError("--out", "The folder's name is empty.", "Give a folder, or leave --out away.");
     return as_one_job(out, detach, [&](Crew* crew) {
         if (crew != nullptr && crew->repeats_start()) return resume(RunFolder::open(*out), {}, detach, crew);
-        RunPlan plan = preflight(source.load()).plan;
+        RunPlan plan = preflight(source.load(), {}, {.folder = out ? fs::path(*out) : runs_folder()}).plan;
         if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
             plan.problems.push_back(*obstacle);
         return start(create_run(out, accepted(std::move(plan))), detach, crew);

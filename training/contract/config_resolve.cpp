@@ -7,6 +7,7 @@
 
 #include "contract/config_file.h"
 #include "contract/eval_sets.h"
+#include "contract/mend.h"
 #include "contract/metrics.h"
 #include "contract/settings.h"
 #include "contract/text_template.h"
@@ -117,11 +118,13 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
         const bool lost_its_quotes = setting.type == SettingType::Text && given->is_object();
         const bool wants_text =
             setting.type == SettingType::Text && (given->is_number() || given->is_boolean());
-        problems.push_back({key, fmt::format("{} is not allowed here.", shown(*given)),
-                            wants_text        ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
-                            : lost_its_quotes ? "In YAML, put a text that starts with a brace in quotes."
-                            : !close.empty()  ? fmt::format("Did you mean {}?", close)
-                                              : fmt::format("Give {}.", setting.expectation())});
+        Problem problem{key, fmt::format("{} is not allowed here.", shown(*given)),
+                        wants_text        ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
+                        : lost_its_quotes ? "In YAML, put a text that starts with a brace in quotes."
+                        : !close.empty()  ? fmt::format("Did you mean {}?", close)
+                                          : fmt::format("Give {}.", setting.expectation())};
+        const Json meant = wants_text ? Json(shown(*given)) : !close.empty() ? Json(close) : Json();
+        problems.push_back(!meant.is_null() && setting.accepts(meant) ? mended_by(meant, problem) : problem);
     }
     return setting.fallback_for(algorithm);
 }
@@ -210,19 +213,21 @@ void check_batch(Json& document, int64_t trained_passes, std::vector<Problem>& p
     if (batch["mini"] == "auto")
         batch["mini"] = algorithm == "ppo" ? std::min<int64_t>(16, prompts * each) : prompts * each;
     if ((algorithm == "grpo" || algorithm == "rloo") && batch["samples_per_prompt"] == 1) {
-        problems.push_back(
+        problems.push_back(mended_by(
+            find_setting("batch.samples_per_prompt")->fallback_for(algorithm),
             {"batch.samples_per_prompt",
              fmt::format("{} compares a prompt's responses with each other, so one teaches nothing.",
                          algorithm),
-             "Set it to 2 or more."});
+             "Set it to 2 or more."}));
     }
     if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * each) {
-        problems.push_back(
+        problems.push_back(mended_by(
+            prompts * each,
             {"batch.mini",
              fmt::format("An update takes {} samples, but a step has only {} ({} prompts × {} per prompt).",
                          mini, prompts * each, prompts, each),
              fmt::format("Set batch.mini to {} or less, or raise batch.prompts to {}.", prompts * each,
-                         (mini + each - 1) / each)});
+                         (mini + each - 1) / each)}));
     }
 }
 
@@ -241,9 +246,9 @@ void check_orderings(const Json& document, std::vector<Problem>& problems) {
         const Json& low = *find_value(document, lower);
         const Json& high = *find_value(document, upper);
         if (low.is_number() && high.is_number() && low > high) {
-            problems.push_back({lower,
-                                fmt::format("{} is above {}, which is {}.", shown(low), upper, shown(high)),
-                                fmt::format("Lower it to {}, or raise {}.", shown(high), upper)});
+            problems.push_back(mended_by(
+                high, {lower, fmt::format("{} is above {}, which is {}.", shown(low), upper, shown(high)),
+                       fmt::format("Lower it to {}, or raise {}.", shown(high), upper)}));
         }
     }
 }
@@ -252,17 +257,18 @@ void check_adapter_settings(const Json& policy, std::vector<Problem>& problems) 
     const bool has_lora = !policy["lora"].is_null();
     const bool has_adapter = !policy["adapter"].is_null();
     if (has_lora && has_adapter) {
-        problems.push_back({"policy.lora",
-                            "The adapter that the run starts from has its own rank and layers.",
-                            "Set policy.lora to null, or remove policy.adapter."});
+        problems.push_back(mended_by(
+            nullptr, {"policy.lora", "The adapter that the run starts from has its own rank and layers.",
+                      "Set policy.lora to null, or remove policy.adapter."}));
     }
     if ((has_lora || has_adapter) && !policy["trainable_layers"].is_null()) {
-        problems.push_back({"policy.trainable_layers", "With an adapter the model's own layers are frozen.",
-                            "Set it to null."});
+        problems.push_back(
+            mended_by(nullptr, {"policy.trainable_layers",
+                                "With an adapter the model's own layers are frozen.", "Set it to null."}));
     }
     if (has_lora && policy["lora"]["targets"].empty()) {
-        problems.push_back(
-            {"policy.lora.targets", "The list is empty.", "Name some layers, or give all-linear."});
+        problems.push_back(mended_by("all-linear", {"policy.lora.targets", "The list is empty.",
+                                                    "Name some layers, or give all-linear."}));
     }
 }
 
@@ -309,18 +315,18 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
                             "Set data.first_tokens.max too."});
     }
     if (document["data"]["holdout"] > 0 && !document["data"]["eval"].is_null()) {
-        problems.push_back(
-            {"data.holdout", "data.eval gives the held-out rows already.", "Remove one of the two."});
+        problems.push_back(mended_by(
+            0, {"data.holdout", "data.eval gives the held-out rows already.", "Remove one of the two."}));
     }
     const Json& kl = document["algorithm"]["kl"];
     const int64_t samples = document["batch"]["prompts"].get<int64_t>() *
                             document["batch"]["samples_per_prompt"].get<int64_t>() * trained_passes;
     if (!is_offline(document["algorithm"]["name"]) && !kl["target"].is_null() &&
         kl["horizon"].get<int64_t>() * 5 <= samples) {
-        problems.push_back(
-            {"algorithm.kl.horizon",
-             fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
-             fmt::format("Raise it to {} or more.", samples)});
+        problems.push_back(mended_by(
+            samples, {"algorithm.kl.horizon",
+                      fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
+                      fmt::format("Raise it to {} or more.", samples)}));
     }
 }
 

@@ -92,6 +92,7 @@ private:
                 (setting == "generation" && std::ranges::any_of(problems_, is_the_runs)))
                 continue;
             problem.key.replace(0, setting.size(), prefix_ + std::string(field.name));
+            problem.assignments.clear();  // they name the run's settings
             problems_.push_back(std::move(problem));
         }
         const Json* own = find_value(resolved.document, setting);

@@ -30,6 +30,8 @@ PromptSet load_prompts(const fs::path& file, const DataConfig& data, const Promp
         }
         try {
             const std::optional<Prompt> prompt = maker.first_pass(row, longest);
+            if (inspect && (!prompt || prompt->cut))
+                ++set.long_lengths[std::ssize(maker.first_pass(row, longest, INT32_MAX).value().tokens)];
             if (!prompt || (prompt->cut && !data.cut_long)) {
                 set.long_lines.push_back(row.line);
                 continue;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "contract/random.h"
@@ -23,6 +24,8 @@ struct PromptSet {
     std::vector<int64_t> empty_lines;  // left out
     std::vector<int64_t> long_lines;   // left out
     std::vector<int64_t> cut_lines;
+    // For preflight: how many of the long and the cut rows have each length in tokens.
+    std::map<int64_t, int64_t> long_lengths;
 };
 
 // Leaves out prompts that are empty, or too long and not to be cut. `inspect` gets each usable row's prompt

@@ -53,7 +53,13 @@ Json decisive_columns(const Config& config, const Json& columns) {
     return shown;
 }
 
-void show_to_rewards(const Inspection& inspection, RewardInput input, RowFindings& findings) {
+void keep_for_trials(ShownPrompts& shown, const RewardInput& input) {
+    constexpr size_t tried = 3;
+    if (shown.first.size() < tried) shown.first.push_back(input);
+    if (input.prompt.size() >= shown.longest.prompt.size()) shown.longest = input;
+}
+
+void show_to_rewards(Inspection& inspection, RewardInput input, RowFindings& findings) {
     const Config& config = inspection.config;
     std::string shape;
     if (const Json* chat = prompt_chat(input)) {
@@ -70,6 +76,7 @@ void show_to_rewards(const Inspection& inspection, RewardInput input, RowFinding
             is_rewarded = is_rewarded || reward.weight != 0;
             blaming(reward.key, [&] { check_reward_input(reward, input); });
             if (text && findings.chat_shapes.insert(reward.key + shape).second) text->encode(input);
+            keep_for_trials(inspection.shown[reward.key], input);
         }
         if (!is_rewarded && findings.unrewarded_example.empty())
             findings.unrewarded_example = decisive_columns(config, input.columns).dump();
@@ -78,7 +85,7 @@ void show_to_rewards(const Inspection& inspection, RewardInput input, RowFinding
     findings.unrewarded += is_always_rewarded ? 0 : 1;
 }
 
-void inspect_prompt(const Inspection& inspection, const PromptMaker& maker, const Prompt& first,
+void inspect_prompt(Inspection& inspection, const PromptMaker& maker, const Prompt& first,
                     RowFindings& findings) {
     const GenerationConfig& generation = inspection.config.generation;
     ++findings.rows;
@@ -101,18 +108,32 @@ void inspect_prompt(const Inspection& inspection, const PromptMaker& maker, cons
 void check_prompts(Inspection& inspection, const std::string& split, const fs::path& file,
                    const PromptMaker& maker, RowFindings& findings) {
     const DataConfig& data = inspection.config.data;
+    const bool trains = split == "train";
+    Workload& workload = inspection.workload;
+    Lengths lengths;
+    Overlap overlap;
+    Preview preview{.limit = maker.limit(0)};
     const PromptSet set = load_prompts(file, data, maker, [&](const Prompt& prompt) {
         inspect_prompt(inspection, maker, prompt, findings);
+        lengths.add(std::ssize(prompt.tokens));
+        if (!trains) return overlap.add(inspection, prompt.text);
+        note_trained_prompt(inspection, prompt.text);
+        workload.text_bytes += static_cast<double>(prompt.text.size());
+        workload.column_bytes += static_cast<double>(to_line(prompt.columns).size());
+        if (!prompt.cut) preview.uncut.add(std::ssize(prompt.tokens));
+        if (preview.rows.size() < Preview::kRows)
+            preview.rows.push_back({prompt.text, std::ssize(prompt.tokens)});
     });
     const size_t rows = set.rows.size() + set.empty_lines.size() + set.long_lines.size();
     const auto level = set.rows.empty() ? Problem::Level::Error : kWarning;
     const auto tell = [&](const std::string& key, const std::vector<int64_t>& lines, const std::string& fate,
-                          const std::string& fix) {
+                          const std::string& fix, const Json& mend = {}) {
         if (lines.empty()) return;
-        inspection.report({key,
-                           fmt::format("{} of {} prompts in {} are {} ({}).", lines.size(), rows,
-                                       file.string(), fate, some_rows(set.unit, lines)),
-                           fix, level});
+        inspection.report(with_mend({key,
+                                     fmt::format("{} of {} prompts in {} are {} ({}).", lines.size(), rows,
+                                                 file.string(), fate, some_rows(set.unit, lines)),
+                                     fix, level},
+                                    mend));
     };
     tell("data." + split, set.empty_lines, "empty, and are left out", "Fill them in or remove them.");
     const bool by_context = maker.limit(0) < data.max_prompt_tokens;
@@ -121,15 +142,31 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
         by_context ? fmt::format("Prompt and response must fit the model's {} tokens: lower this",
                                  maker.limit(0) + inspection.config.generation.max_new_tokens)
                    : "Raise this";
+    const int64_t longest = set.long_lengths.empty() ? 0 : set.long_lengths.rbegin()->first;
+    const bool has_room =
+        longest + inspection.config.generation.max_new_tokens <= inspection.policy->info.context;
+    const Json mend = has_room ? Json{{"data.max_prompt_tokens", longest}} : Json();
     tell(key, set.long_lines, fmt::format("longer than {} tokens, and are left out", maker.limit(0)),
          fix + (data.cut_long ? ", since the templates and system prompt leave them no room."
-                              : ", or cut the prompts with data.too_long or data.first_tokens.max."));
+                              : ", or cut the prompts with data.too_long or data.first_tokens.max."),
+         mend);
     tell(key, set.cut_lines,
          fmt::format("longer than {} tokens, and lose text from their start", maker.limit(0)),
-         fix + " to keep them whole.");
+         fix + " to keep them whole.", mend);
 
-    inspection.needs.longest_prompt = std::max(inspection.needs.longest_prompt, set.longest);
     record_data(inspection, split, file, rows, rows - set.rows.size());
+    if (!trains) {
+        const int each = inspection.config.eval_samples_per_prompt;
+        workload.held_out.push_back(
+            {lengths.count() * each, each, lengths, generated_tokens(inspection.config.generation)});
+        return overlap.report(inspection);
+    }
+    workload.rows = std::move(lengths);
+    for (const auto& [length, times] : set.long_lengths) preview.uncut.add(length, times);
+    preview.row_count = static_cast<int64_t>(rows);
+    preview.cut = std::ssize(set.cut_lines);
+    preview.left_out = static_cast<int64_t>(rows - set.rows.size());
+    inspection.preview = std::move(preview);
 }
 
 void report_findings(Inspection& inspection, const PromptMaker& maker, const RowFindings& findings) {
@@ -185,8 +222,9 @@ bool responses_leave_room(Inspection& inspection, int context) {
 void check_prompt_files(Inspection& inspection, bool can_build) {
     const DataConfig& data = inspection.config.data;
     std::optional<PromptMaker> maker;
+    const std::optional<ModelSize>& size = inspection.workload.policy;
     if (const auto& policy = inspection.policy;
-        policy && responses_leave_room(inspection, policy->info.context) && can_build) {
+        size && responses_leave_room(inspection, size->info.context) && policy && can_build) {
         maker.emplace(inspection.config, policy->folder, policy->tokenizer, policy->info.context);
     }
     RowFindings findings;
@@ -202,7 +240,7 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
     if (maker) report_findings(inspection, *maker, findings);
 
     if (Json& files = inspection.plan.data;
-        files.size() == 2 && files["train"]["sha256"] == files["eval"]["sha256"]) {
+        !data.train.empty() && files.size() == 2 && files["train"]["sha256"] == files["eval"]["sha256"]) {
         inspection.report({"data.eval", "These are the training prompts, so nothing is held out.",
                            "Give other prompts.", kWarning});
     }
@@ -221,6 +259,31 @@ void record_data(Inspection& inspection, const std::string& split, const fs::pat
                  size_t left_out) {
     inspection.plan.data[split] = {
         {"file", file.string()}, {"sha256", sha256_of_file(file)}, {"rows", rows}, {"left_out", left_out}};
+}
+
+void note_trained_prompt(Inspection& inspection, const std::string& prompt) {
+    if (inspection.config.evaluates()) inspection.trained_prompts->insert(std::hash<std::string>()(prompt));
+}
+
+void Overlap::add(const Inspection& inspection, const std::string& prompt) {
+    ++prompts_;
+    if (inspection.trained_prompts->contains(std::hash<std::string>()(prompt)) && trained_++ == 0)
+        first_ = prompt;
+}
+
+void Overlap::report(Inspection& inspection) const {
+    const Json& files = inspection.plan.data;
+    if (trained_ == 0 || (files.contains("train") && files["train"]["sha256"] == files["eval"]["sha256"]))
+        return;
+    constexpr size_t most_bytes = 80;
+    const std::string shown =
+        first_.size() > most_bytes ? "..." + first_.substr(first_.size() - most_bytes) : first_;
+    inspection.report(
+        {"data.eval",
+         fmt::format(
+             "{} of {} prompts in {} are also trained on, so they are not truly held out. The first is {}.",
+             trained_, prompts_, files["eval"]["file"].get<std::string>(), Json(repair_utf8(shown)).dump()),
+         "Remove them from one of the files.", kWarning});
 }
 
 void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, bool has_plain_prompts) {

@@ -12,6 +12,21 @@ std::string some_rows(const std::string& unit, const std::vector<int64_t>& numbe
 void record_data(Inspection& inspection, const std::string& split, const fs::path& file, size_t rows,
                  size_t left_out);
 
+// Counts the held-out prompts that are also trained on.
+class Overlap {
+public:
+    void add(const Inspection& inspection, const std::string& prompt);
+    // After record_data(). The very same file is told of elsewhere.
+    void report(Inspection& inspection) const;
+
+private:
+    int64_t prompts_ = 0;
+    int64_t trained_ = 0;
+    std::string first_;
+};
+
+void note_trained_prompt(Inspection& inspection, const std::string& prompt);
+
 void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, bool has_plain_prompts);
 
 // With no `can_build`, or no policy, the files are only read.

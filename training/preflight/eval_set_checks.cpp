@@ -14,9 +14,9 @@ Inspection inspect_set(const Inspection& run, const Config& config, const std::s
     Inspection set = run;
     set.config = config;
     set.config.data.train.clear();
-    set.plan.data = Json::object();
-    set.needs.longest_prompt = 0;
-    if (!config.rewards.empty() && config.rewards.front().key.starts_with(key)) {
+    set.plan.data.erase("eval");
+    const bool has_own_rewards = !config.rewards.empty() && config.rewards.front().key.starts_with(key);
+    if (has_own_rewards) {
         set.sound_rewards.clear();
         check_rewards(set);
     }
@@ -28,6 +28,7 @@ Inspection inspect_set(const Inspection& run, const Config& config, const std::s
     if (!set.is_refused(key + ".template") && !set.is_refused(key + ".generation.second_pass"))
         check_data(set);
     check_templates(set);
+    if (has_own_rewards) try_rewards(set);
     return set;
 }
 
@@ -40,6 +41,8 @@ void report_for_set(Inspection& run, const Config& set, Problem problem) {
     if (is_idle_reward || misses_a_refused_reward || std::ranges::any_of(run.plan.problems, is_known)) return;
     if (problem.key == "data.max_prompt_tokens" && is_offline(set.algorithm.name))
         problem.key = "data.max_tokens";
+    // A mend for one of the run's own settings would change its training too.
+    if (!problem.key.starts_with(kEvalSetPrefix)) problem.assignments.clear();
     problem.key = set_setting_for(run.plan.config, set.name, problem.key);
     if (!problem.key.starts_with(kEvalSetPrefix))
         problem.message.insert(0, fmt::format("In the held-out set {}: ", set.name));
@@ -53,17 +56,9 @@ void check_set(Inspection& run, const Config& config) {
         report_for_set(run, config, problem);
     run.plan.config["eval"] = set.plan.config["eval"];
     run.plan.models = set.plan.models;
-    run.needs.reward_models = set.needs.reward_models;
-    run.needs.reward_adapter_parameters = set.needs.reward_adapter_parameters;
+    run.workload = set.workload;
     if (!set.plan.data.contains("eval")) return;
     run.plan.data[key] = set.plan.data["eval"];
-    if (!config.rewards.empty()) {
-        const GenerationConfig& generation = config.generation;
-        run.needs.scored_sets.push_back(
-            {set.plan.data["eval"]["rows"].get<int64_t>() * config.eval_samples_per_prompt,
-             int64_t{set.needs.longest_prompt} + generation.longest_response(0) +
-                 (generation.second_pass ? generation.longest_response(1) : 0)});
-    }
     if (run.plan.data.contains("train") &&
         run.plan.data["train"]["sha256"] == set.plan.data["eval"]["sha256"]) {
         run.report({key + ".data", "These are the training rows, so nothing is held out.", "Give other rows.",

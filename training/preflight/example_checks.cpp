@@ -77,11 +77,14 @@ void check_example_templates(Inspection& inspection, const ExampleSurvey& survey
         return;
     }
     if (survey.unknown_stop) {
-        inspection.report(
+        std::vector<std::string> stops = config.generation.stop_tokens;
+        stops.push_back(*survey.unknown_stop);
+        inspection.report(mended_by(
+            stops,
             {"generation.stop_tokens",
              fmt::format("The chat template ends an answer with {}, which is not an end token of the model.",
                          *survey.unknown_stop),
-             "Add it here. The export of a whole model then has it as an end token.", kWarning});
+             "Add it here. The export of a whole model then has it as an end token.", kWarning}));
     }
     std::optional<ChatTemplate> chat_template;
     try {
@@ -97,6 +100,81 @@ void check_example_templates(Inspection& inspection, const ExampleSurvey& survey
         check_chat_settings(inspection, *chat_template, has_plain(survey.train) || has_plain(survey.eval));
 }
 
+int64_t longest_text(const Example& example) {
+    int64_t longest = 0;
+    for (const ExampleText& text : example.texts) longest = std::max(longest, std::ssize(text.tokens));
+    return longest;
+}
+
+// A plain text stands for itself.
+const std::string& asked_in(const Example& example) {
+    return example.prompt.empty() ? example.texts.front().response : example.prompt;
+}
+
+void measure_training(Inspection& inspection, const Examples& examples) {
+    Workload& workload = inspection.workload;
+    for (const Example& example : examples.train) {
+        int64_t tokens = 0;
+        for (const ExampleText& text : example.texts) {
+            tokens += std::ssize(text.tokens);
+            workload.learned_tokens += static_cast<double>(std::ranges::count(text.learned, true));
+            workload.text_bytes += static_cast<double>(example.prompt.size() + text.response.size());
+        }
+        workload.rows.add(tokens);
+        workload.column_bytes += static_cast<double>(to_line(example.columns).size());
+        if (!inspection.config.eval_sets.empty()) note_trained_prompt(inspection, asked_in(example));
+    }
+}
+
+void measure_held_out(Inspection& inspection, const ExampleSurvey& survey) {
+    const Config& config = inspection.config;
+    Workload::Rollout rollout{.samples_per_prompt = config.eval_samples_per_prompt,
+                              .response = generated_tokens(config.generation)};
+    Overlap overlap;
+    for (const Example& example : survey.examples.held_out) {
+        ++inspection.workload.held_out_examples;
+        overlap.add(inspection, asked_in(example));
+        if (example.prompt_tokens.empty() ||
+            rollout.samples >= config.eval_generations * rollout.samples_per_prompt)
+            continue;
+        rollout.samples += rollout.samples_per_prompt;
+        rollout.prompts.add(std::ssize(example.prompt_tokens));
+    }
+    if (rollout.samples > 0) inspection.workload.held_out.push_back(std::move(rollout));
+    // Beside the training file, the survey itself has found the rows.
+    if (survey.eval && !survey.train) overlap.report(inspection);
+}
+
+Lengths example_lengths(const ExampleSurvey& survey, bool with_held_out) {
+    Lengths lengths;
+    for (const Example& example : survey.examples.train) lengths.add(longest_text(example));
+    if (!with_held_out) return lengths;
+    for (const Example& example : survey.examples.held_out) lengths.add(longest_text(example));
+    return lengths;
+}
+
+Preview preview_examples(const Config& config, const fs::path& folder, const ExampleSurvey& survey) {
+    const ExampleReport& report = survey.train.value();
+    Preview preview{.row_count = report.rows, .limit = survey.limit, .cut = std::ssize(report.cut)};
+    for (const auto& entry : report.left_out) preview.left_out += std::ssize(entry.second);
+    for (const Example& example : survey.examples.train) {
+        if (preview.rows.size() == Preview::kRows) break;
+        preview.rows.push_back({example.prompt, longest_text(example)});
+        for (const ExampleText& text : example.texts) preview.rows.back().responses.push_back(text.response);
+    }
+    if (preview.cut == 0 && !report.left_out.contains(Unusable::TooLong) &&
+        !report.left_out.contains(Unusable::SameOnceCut)) {
+        preview.uncut = example_lengths(survey, !survey.eval);
+        return preview;
+    }
+    // Only making them again with no limit tells how long the long ones are.
+    Config unlimited = config;
+    unlimited.data.max_tokens = INT32_MAX;
+    unlimited.data.eval.reset();
+    preview.uncut = example_lengths(survey_examples(unlimited, folder, INT32_MAX, std::time(nullptr)), true);
+    return preview;
+}
+
 void check_made_examples(Inspection& inspection, const InspectedModel& model) {
     const Config& config = inspection.config;
     const ExampleSurvey survey =
@@ -110,13 +188,10 @@ void check_made_examples(Inspection& inspection, const InspectedModel& model) {
              fmt::format("No usable row is left {}.", examples.train.empty() ? "to train on" : "to hold out"),
              examples.train.empty() ? "Lower this, or add rows." : "Raise this, or add rows."});
     }
-    int& longest = inspection.needs.longest_prompt;
-    for (const auto* split : {&examples.train, &examples.held_out}) {
-        for (const Example& example : *split) {
-            for (const ExampleText& text : example.texts)
-                longest = std::max(longest, static_cast<int>(text.tokens.size()));
-        }
-    }
+    measure_training(inspection, examples);
+    measure_held_out(inspection, survey);
+    if (survey.train && inspection.options.explains)
+        inspection.preview = preview_examples(config, model.folder, survey);
     check_example_templates(inspection, survey, model.folder);
 }
 

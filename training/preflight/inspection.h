@@ -2,10 +2,12 @@
 // of all problems at once.
 #pragma once
 
-#include "contract/run_plan.h"
-#include "hub/adapter_plan.h"
+#include <unordered_set>
+
+#include "contract/mend.h"
 #include "hub/model_files.h"
-#include "preflight/memory.h"
+#include "preflight/preflight.h"
+#include "preflight/workload.h"
 #include "rewards/classifier_text.h"
 
 namespace reins {
@@ -18,8 +20,14 @@ struct InspectedModel {
     Tokenizer tokenizer;
 };
 
+// Of the prompts that one reward will see.
+struct ShownPrompts {
+    std::vector<RewardInput> first;
+    RewardInput longest;
+};
+
 struct Inspection {
-    Inspection(const Json& document, PlannedModels pinned_models);
+    Inspection(const Json& document, PlannedModels pinned_models, PreflightOptions chosen_options);
 
     void report(Problem problem) { plan.problems.push_back(std::move(problem)); }
     // Whether there is an error for a setting that starts with `prefix`.
@@ -36,12 +44,19 @@ struct Inspection {
     }
 
     PlannedModels pinned;
+    PreflightOptions options;
     Config config;
     RunPlan plan;
     std::optional<InspectedModel> policy;
+    fs::path policy_folder;  // also where it has only a config.json
     // By index, for the rewards that passed their own check. A model's has its way of reading text.
     std::map<size_t, std::optional<ClassifierText>> sound_rewards;
-    MemoryNeeds needs;
+    std::map<std::string, ShownPrompts> shown;  // by the reward's key
+    // Hashes, if any rows are held out. The inspections of the held-out sets share them.
+    std::shared_ptr<std::unordered_set<size_t>> trained_prompts =
+        std::make_shared<std::unordered_set<size_t>>();
+    Workload workload;
+    std::optional<Preview> preview;
 };
 
 // In this order. The first turns an adapter that is given as policy.model into its base and policy.adapter.
@@ -50,7 +65,11 @@ void check_critic(Inspection& inspection);
 void check_rewards(Inspection& inspection);
 void check_data(Inspection& inspection);
 void check_learning(Inspection& inspection);
+void try_rewards(Inspection& inspection);
 void check_eval_sets(Inspection& inspection);
+// These need the workload's policy and rows. The first settles devices.gather.
+MemoryFigures check_memory(Inspection& inspection, const Layout& layout);
+DiskFigures check_disk(Inspection& inspection);
 
 // The part of check_learning() that holds for a held-out set too.
 void check_templates(Inspection& inspection);

@@ -23,10 +23,11 @@ void check_optimization(Inspection& inspection) {
                                           {"generation.top_p", generation.top_p < 1, 1},
                                           {"generation.min_new_tokens", generation.min_new_tokens > 0, 0}}) {
         if (!is_on || config.algorithm.kl.coef == 0 || is_offline(config.algorithm.name)) continue;
-        inspection.report(
+        inspection.report(mended_by(
+            off,
             {key,
              "Samples then do not follow the policy, so the KL estimate is biased and can turn negative.",
-             fmt::format("Set it to {} if the KL stays below 0.", off), kWarning});
+             fmt::format("Set it to {} if the KL stays below 0.", off), kWarning}));
     }
     if (config.optimizer.warmup_steps > config.steps) {
         inspection.report({"optimizer.warmup_steps",
@@ -66,9 +67,9 @@ void check_algorithm(Inspection& inspection) {
 
 void check_offload(Inspection& inspection) {
     if (!inspection.config.devices.offload || inspection.plan.config["devices"]["type"] != "cpu") return;
-    inspection.report({"devices.offload",
-                       "On the CPU the models are in host memory anyway, so this saves nothing.",
-                       "Set it to false.", kWarning});
+    inspection.report(mended_by(
+        false, {"devices.offload", "On the CPU the models are in host memory anyway, so this saves nothing.",
+                "Set it to false.", kWarning}));
 }
 
 bool names_any(const std::string& source, const std::vector<std::string>& wanted) {

@@ -12,6 +12,9 @@
 #include <set>
 
 #include "contract/files.h"
+#include "contract/mend.h"
+#include "rewards/captures.h"
+#include "text/utf8.h"
 
 namespace reins {
 namespace {
@@ -26,6 +29,12 @@ int usable_cores() {
     if (limit >> quota >> period && period > 0)
         cores = static_cast<int>(std::clamp<int64_t>(quota / period, 1, cores));
     return cores;
+}
+
+int64_t usable_memory() {
+    const int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    int64_t limit = 0;
+    return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(limit, installed) : installed;
 }
 
 bool cpu_multiplies_bfloat16() {
@@ -130,11 +139,12 @@ std::vector<int> choose_gpus(const DevicesConfig& devices, const Machine& machin
     const int ranks = devices.ranks.value_or(static_cast<int>(ids.size()));
 
     if (visible == 0) {
-        problems.push_back(
+        problems.push_back(with_mend(
             {devices.type == "cuda" ? "devices.type" : "devices.ids",
              fmt::format("devices.ranks needs one GPU for each rank, and there is none. {}",
                          machine.why_no_gpus),
-             devices.ids ? "Set devices.type to cpu and remove devices.ids." : "Set devices.type to cpu."});
+             devices.ids ? "Set devices.type to cpu and remove devices.ids." : "Set devices.type to cpu."},
+            {{"devices.type", "cpu"}, {"devices.ids", nullptr}}));
     } else if (ids.empty() || std::ranges::max(ids) >= visible ||
                std::set(ids.begin(), ids.end()).size() < ids.size()) {
         problems.push_back({"devices.ids", "The list is empty, repeats a GPU, or names one that is not here.",
@@ -142,10 +152,11 @@ std::vector<int> choose_gpus(const DevicesConfig& devices, const Machine& machin
     } else if (machine.seat) {
         return choose_own_gpu(ids, *machine.seat, problems);
     } else if (ranks > std::ssize(ids) || (devices.ids && ranks != std::ssize(ids))) {
-        problems.push_back({"devices.ranks",
-                            fmt::format("{} ranks need {} GPUs, and {} {}.", ranks, ranks,
-                                        devices.ids ? "devices.ids lists" : "this machine shows", ids.size()),
-                            fmt::format("Set devices.ranks to {}, or devices.type to cpu.", ids.size())});
+        problems.push_back(mended_by(
+            ids.size(), {"devices.ranks",
+                         fmt::format("{} ranks need {} GPUs, and {} {}.", ranks, ranks,
+                                     devices.ids ? "devices.ids lists" : "this machine shows", ids.size()),
+                         fmt::format("Set devices.ranks to {}, or devices.type to cpu.", ids.size())}));
     } else {
         ids.resize(ranks);
         return ids;
@@ -156,11 +167,24 @@ std::vector<int> choose_gpus(const DevicesConfig& devices, const Machine& machin
 }  // namespace
 
 Machine probe_machine(bool look_for_gpus) {
-    Machine machine{usable_cores(), cpu_multiplies_bfloat16(),
-                    sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+    Machine machine{usable_cores(), cpu_multiplies_bfloat16(), usable_memory()};
     if (look_for_gpus) find_gpus(machine);
     machine.seat = launched_seat();
     return machine;
+}
+
+Machine described_machine(const std::string& words) {
+    static const Captures form(R"((?i)^(?:([0-9]{1,3}) ?(?:x|×) ?)?([0-9]{1,4}(?:\.[0-9]+)?) ?(GiB|GB|G)$)");
+    const std::string text = repair_utf8(words);
+    const Captures::Match match = form.first(text);
+    const int count = match.empty() ? 0 : match[1].empty() ? 1 : std::stoi(std::string(match[1]));
+    const double size = match.empty() ? 0 : std::stod(std::string(match[2]));
+    if (count < 1 || count > 256 || size <= 0) {
+        throw InputError("--for", fmt::format("\"{}\" describes no GPUs.", words),
+                         "Give their number, up to 256, and the memory of each, as in 8x80GB.");
+    }
+    const Gpu gpu{static_cast<int64_t>(size * (match[3].size() == 3 ? 1 << 30 : 1e9)), true};
+    return {.cores = count, .gpus = std::vector(count, gpu)};
 }
 
 Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem>& problems) {
@@ -170,10 +194,11 @@ Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem
     Layout layout{.type = on_gpus ? "cuda" : "cpu"};
     const std::optional<Seat>& seat = machine.seat;
     if (seat && devices.ranks && *devices.ranks != seat->ranks) {
-        problems.push_back({"devices.ranks",
-                            fmt::format("It is {}, but {} has started {}, and the run takes that many.",
-                                        *devices.ranks, seat->launcher, seat->ranks),
-                            "Set devices.ranks to auto if that is meant.", Problem::Level::Warning});
+        problems.push_back(
+            mended_by("auto", {"devices.ranks",
+                               fmt::format("It is {}, but {} has started {}, and the run takes that many.",
+                                           *devices.ranks, seat->launcher, seat->ranks),
+                               "Set devices.ranks to auto if that is meant.", Problem::Level::Warning}));
     }
     bool fast_bfloat16 = on_gpus || machine.cpu_has_bfloat16;
     if (on_gpus) {
@@ -189,22 +214,25 @@ Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem
         layout.devices.assign(seat ? seat->ranks : devices.ranks.value_or(2), "cpu");
         layout.memory_bytes = machine.memory_bytes / (seat ? seat->local_ranks : std::ssize(layout.devices));
         if (devices.ids) {
-            problems.push_back(
-                {"devices.ids", "It picks GPUs, and devices.type is cpu.", "Remove one of the two."});
+            problems.push_back(mended_by(nullptr, {"devices.ids", "It picks GPUs, and devices.type is cpu.",
+                                                   "Remove one of the two."}));
         }
         if (machine.gpus_unusable) {
-            problems.push_back({"devices.type", "This run uses the CPU. " + machine.why_no_gpus,
-                                "Set devices.type to cpu if that is meant.", Problem::Level::Warning});
+            problems.push_back(
+                mended_by("cpu", {"devices.type", "This run uses the CPU. " + machine.why_no_gpus,
+                                  "Set devices.type to cpu if that is meant.", Problem::Level::Warning}));
         }
     }
     layout.threads =
         thread_share(devices, machine, seat ? seat->local_ranks : static_cast<int>(layout.devices.size()));
 
+    layout.has_bfloat16 = fast_bfloat16;
     const std::string& precision = config.policy.precision;
     layout.precision = precision != "auto" ? precision : fast_bfloat16 ? "bfloat16" : "float32";
     if (precision == "bfloat16" && !fast_bfloat16) {
-        problems.push_back({"policy.precision", "This hardware emulates bfloat16, which is slow.",
-                            "Set policy.precision to auto or float32.", Problem::Level::Warning});
+        problems.push_back(
+            mended_by("auto", {"policy.precision", "This hardware emulates bfloat16, which is slow.",
+                               "Set policy.precision to auto or float32.", Problem::Level::Warning}));
     }
     return layout;
 }

@@ -28,6 +28,8 @@ struct Machine {
 
 // Loading the CUDA driver takes a while, so a run that asks for the CPU leaves it out.
 Machine probe_machine(bool look_for_gpus);
+// From words such as "8x80GB". Throws InputError.
+Machine described_machine(const std::string& words);
 
 struct Layout {
     std::string type;                  // "cpu" or "cuda"
@@ -36,6 +38,7 @@ struct Layout {
     std::string precision;
     int64_t memory_bytes = 0;  // that each rank can have at most
     std::string gpu_uuid;      // under a launcher, of this rank's GPU
+    bool has_bfloat16 = false;
 };
 
 // Under a launcher, only this rank's place is known here, and it stands in for the others.

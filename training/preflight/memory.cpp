@@ -1,171 +1,340 @@
 #include "preflight/memory.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace reins {
 namespace {
 
-constexpr int64_t kFloatBytes = 4;
+constexpr double kFloatBytes = 4;
+constexpr double kNf4Bytes = 9.0 / 16;
 
-// In bytes, before any sharding.
-struct TrainedModel {
-    int64_t blocks = 0;      // its matrices, frozen or not
-    int64_t frozen = 0;      // what another model on the same base need not hold again
-    int64_t own = 0;         // the trained tensors, with their float32 masters
-    int64_t reference = 0;   // the first values of those, for a reference
-    int64_t trained = 0;     // in float32
-    int64_t masters = 0;     // of `own`
-    int64_t in_passing = 0;  // a block's or an embedding's gradient, before it is added up
+// Measured: LibTorch's code and buffers in a rank with a tiny model, and what a GPU's libraries take.
+constexpr double kCpuRuntimeBytes = 380e6;
+constexpr double kGpuRuntimeBytes = 800e6;
+// An unsharded CPU rank keeps its freed blocks (see tune_allocator), and the next ones do not fit all of the
+// holes. This is their share of what a phase allocates.
+constexpr double kHeapHoles = 0.35;
+
+// What a phase holds for a while, in bytes.
+struct Phase {
+    double activations = 0;
+    double logits = 0;
+    double cache = 0;
+    double in_passing = 0;  // weights and gradients
+
+    double total() const { return activations + logits + cache + in_passing; }
+};
+
+// A model's sizes in elements.
+struct Shape {
+    explicit Shape(const ModelInfo& info)
+        : layers(info.layers),
+          width(info.width),
+          inner(info.inner_width),
+          queries(static_cast<double>(info.heads) * info.head_width),
+          keys(static_cast<double>(info.key_value_heads) * info.head_width),
+          block(static_cast<double>(info.layer_parameters())),
+          table(width * info.vocabulary),
+          tables(static_cast<double>(info.embedding_parameters())),
+          head(info.role == ModelRole::Policy ? table : 0),
+          is_gated(!info.rope_frequencies.empty()) {}
+
+    double layers, width, inner, queries, keys, block, table, tables, head;
+    bool is_gated;  // the Llama family
 };
 
 class MemoryEstimate {
 public:
-    MemoryEstimate(const Config& config, const Layout& layout, const ModelInfo& policy,
-                   const MemoryNeeds& needs)
+    MemoryEstimate(const Config& config, const Layout& layout, const Workload& work)
         : config_(config),
-          policy_(policy),
-          needs_(needs),
+          work_(work),
+          policy_(*work.policy),
           matrix_(layout.precision == "bfloat16" ? 2 : kFloatBytes),
-          ranks_(std::max<int64_t>(1, std::ssize(layout.devices))),
-          offloads_(config.devices.offload && layout.type == "cuda"),
+          ranks_(static_cast<double>(layout.devices.size())),
+          on_cpu_(layout.type == "cpu"),
+          offloads_(config.devices.offload && !on_cpu_),
           offline_(is_offline(config.algorithm.name)),
+          adapts_(config.policy.trains_adapter()),
           shards_(config.devices.sharding == Sharding::Full) {}
 
-    int64_t peak() const {
-        const TrainedModel policy = trained_model(policy_, needs_.adapter_parameters);
-        const TrainedModel critic =
-            needs_.critic ? trained_model(*needs_.critic, needs_.critic_adapter_parameters) : TrainedModel();
-        const bool has_reference = !offline_ || config_.algorithm.name == "dpo";
-        const int64_t reference = held(has_reference ? policy.reference : 0);
-        const int64_t rewards = held(reward_bytes());
-        const int64_t weights =
-            held(policy.frozen + policy.own + critic.own + (needs_.critic_shares_base ? 0 : critic.frozen)) +
-            (offloads_ ? 0 : reference + rewards);
+    MemoryParts peak() const {
+        const double runtime = on_cpu_ ? kCpuRuntimeBytes : kGpuRuntimeBytes;
+        const double held = weights();
+        const double state = optimizer();
+        std::vector<Phase> phases = {update(policy_, work_.adapter), scoring(), reward_scoring()};
+        if (work_.critic) phases.push_back(update(*work_.critic, work_.critic_adapter));
+        for (const Workload::Rollout& rollout : rollouts()) phases.push_back(generation(rollout));
+        const Phase top = std::ranges::max(phases, {}, &Phase::total);
+        const double holes = on_cpu_ && config_.devices.sharding == Sharding::None ? kHeapHoles : 0;
+        const double total = runtime + held + std::max(state + top.total() * (1 + holes), loading());
 
-        int64_t in_passing = std::max(policy.in_passing, critic.in_passing);
-        if (shards_) {
-            const int64_t in_transit = config_.policy.trains_adapter() ? 0 : kFloatBytes;
-            in_passing = 2 * in_passing + policy_.layer_parameters() * (2 * matrix_ + in_transit) +
-                         policy_.embedding_parameters() * (kFloatBytes + matrix_);
-        }
-        const int64_t update = activations(policy_) + (needs_.critic ? activations(*needs_.critic) : 0);
-        const int64_t gathered = shards_ && !config_.devices.gathers_by_layer ? policy.blocks : 0;
-        const int64_t generation = cache() > 0 ? cache() + gathered : 0;
-        const int64_t visiting = offloads_ ? std::max(reference, rewards) : 0;
-
-        constexpr int64_t libraries = 400'000'000;
-        return libraries + weights + optimizer(policy) + optimizer(critic) + in_passing +
-               std::max({update, generation, visiting}) + logits();
+        // The phases take turns in the same room. The cache is shown whole, and the others as they add to it.
+        const double cache = std::ranges::max(phases, {}, &Phase::cache).cache;
+        const double logits = std::min(top.logits, top.total() - cache);
+        const double activations =
+            std::clamp(top.activations + top.cache - cache, 0.0, std::max(0.0, top.total() - cache - logits));
+        const auto whole = [](double bytes) { return static_cast<int64_t>(std::clamp(bytes, 0.0, 1e18)); };
+        return {whole(held),  whole(state),  whole(activations),
+                whole(cache), whole(logits), whole(total - held - state - activations - cache - logits)};
     }
 
 private:
-    int64_t per_rank(int64_t samples) const { return (samples + ranks_ - 1) / ranks_; }
-    int64_t held(int64_t weights) const { return shards_ ? weights / ranks_ : weights; }
-    int64_t top_layers(const ModelInfo& model) const {
-        return std::min(config_.policy.trainable_layers.value_or(model.layers), model.layers);
+    double per_rank(double samples) const { return std::ceil(samples / ranks_); }
+    double piece(double bytes) const { return shards_ ? bytes / ranks_ : bytes; }
+    TrainedWeights trained(const ModelSize& model, const AdapterSize& adapter) const {
+        return {config_.policy, model.info, adapter};
     }
 
-    TrainedModel trained_model(const ModelInfo& model, int64_t adapter_parameters) const {
-        const bool adapts = config_.policy.trains_adapter();
-        const int64_t all_matrices = model.layers * model.layer_parameters();
-        const int64_t matrices = adapts ? adapter_parameters : top_layers(model) * model.layer_parameters();
-        const int64_t embeddings =
-            adapts || config_.policy.trainable_layers ? 0 : model.embedding_parameters();
-        const bool is_narrow = matrix_ != kFloatBytes;
-        // A bfloat16 output head has a working copy.
-        const int64_t head =
-            is_narrow && model.role == ModelRole::Policy ? matrix_ * model.vocabulary * model.width : 0;
-        const int64_t values = matrices * matrix_ + embeddings * kFloatBytes + (embeddings > 0 ? head : 0);
+    // Bytes a weight.
+    double frozen_matrix() const { return config_.policy.nf4 ? kNf4Bytes : matrix_; }
+    double frozen_table(const ModelSize& model) const { return model.is_bfloat16 ? matrix_ : kFloatBytes; }
 
-        TrainedModel bytes{.blocks = config_.policy.nf4 ? all_matrices * 9 / 16 : all_matrices * matrix_};
-        bytes.reference = adapts ? 0 : values;
-        bytes.frozen = bytes.blocks + model.embedding_parameters() * kFloatBytes + head - bytes.reference;
-        bytes.masters = is_narrow ? matrices * kFloatBytes : 0;
-        bytes.own = values + bytes.masters;
-        bytes.trained = (matrices + embeddings) * kFloatBytes;
-        bytes.in_passing =
-            std::max(adapts ? 0 : model.layer_parameters() * matrix_, 2 * embeddings * kFloatBytes);
-        return bytes;
+    // A bfloat16 output head works on a copy, unless it is stored so and needs no centring.
+    double head_copy(const ModelSize& model, bool is_trained) const {
+        const Shape shape(model.info);
+        const bool serves = matrix_ == kFloatBytes || (!is_trained && model.is_bfloat16 && shape.is_gated);
+        return serves ? 0 : shape.head * matrix_;
     }
 
-    int64_t reward_bytes() const {
-        int64_t parameters = needs_.reward_adapter_parameters;
-        for (const auto& [folder, model] : needs_.reward_models)
-            parameters += model.layers * model.layer_parameters() + model.embedding_parameters();
-        return parameters * kFloatBytes;
+    // So many of its blocks, and perhaps its tables.
+    double frozen_bytes(const ModelSize& model, double layers, bool with_tables) const {
+        const Shape shape(model.info);
+        const double tables =
+            piece(shape.tables * frozen_table(model)) + (shards_ ? 0 : head_copy(model, false));
+        return piece(layers * shape.block * frozen_matrix()) + (with_tables ? tables : 0);
     }
 
-    // Two moments and the summed gradient.
-    int64_t optimizer(const TrainedModel& model) const {
-        if (config_.devices.sharding == Sharding::None) return 3 * model.trained;
-        const int64_t pieces = 3 * model.trained / ranks_;
-        // Else the gradient of a rank's own passes is whole, and the masters are pieces.
-        return shards_ ? pieces : pieces + model.trained + model.trained / ranks_ - model.masters;
+    double trained_bytes(const ModelSize& model, const TrainedWeights& own) const {
+        return piece(own.matrices * matrix_ + own.tables * kFloatBytes) +
+               (own.tables > 0 && !shards_ ? head_copy(model, true) : 0);
     }
 
-    int64_t response() const {
-        return std::max(config_.generation.longest_response(0), config_.generation.longest_response(1));
-    }
-    int64_t generated_length() const {
-        return needs_.longest_prompt + config_.generation.passes() * response();
+    double untrained_bytes(const ModelSize& model, const TrainedWeights& own) const {
+        return frozen_bytes(model, model.info.layers - (adapts_ ? 0 : own.layers), own.tables == 0);
     }
 
-    int64_t pass_tokens() const {
-        const int64_t sample = offline_ ? std::max(1, needs_.longest_prompt) *
-                                              int64_t{config_.algorithm.learns_from_pairs() ? 2 : 1}
-                                        : generated_length();
-        return sample * std::min<int64_t>(
-                            per_rank(config_.batch.mini),
-                            config_.batch.micro.value_or(std::max<int64_t>(1, kAutoPassTokens / sample)));
+    // It shares whatever the policy does not train.
+    double reference_bytes() const {
+        if (offline_ && config_.algorithm.name != "dpo") return 0;
+        const TrainedWeights own = trained(policy_, work_.adapter);
+        if (adapts_) return config_.policy.adapter ? piece(own.matrices * matrix_) : 0;
+        return frozen_bytes(policy_, own.layers, own.tables > 0);
     }
 
-    int64_t activations(const ModelInfo& model) const {
-        const int64_t inner_tensors = model.rope_frequencies.empty() ? 2 : 4;
-        const int64_t in_a_block =
-            model.width * (2 * kFloatBytes + 10 * matrix_) + inner_tensors * matrix_ * model.inner_width;
-        return pass_tokens() * (config_.policy.gradient_checkpointing || shards_
-                                    ? top_layers(model) * model.width * kFloatBytes + in_a_block
-                                    : top_layers(model) * in_a_block);
+    double reward_bytes() const {
+        double bytes = static_cast<double>(work_.reward_adapter_parameters) * kFloatBytes;
+        for (const auto& [folder, model] : work_.reward_models) {
+            const Shape shape(model.size.info);
+            bytes += shape.layers * shape.block * (model.in_bfloat16 ? 2 : model.size.stored_bytes) +
+                     shape.tables * model.size.stored_bytes;
+        }
+        return piece(bytes);
     }
 
-    // At once, on a rank. An offline run generates only to evaluate.
-    int64_t generated_rows() const {
-        if (config_.algorithm.trains_reward_model() || (offline_ && !config_.evaluates())) return 0;
-        return at_once(offline_ ? int64_t{config_.eval_generations} * config_.eval_samples_per_prompt
-                                : int64_t{config_.batch.prompts} * config_.batch.samples_per_prompt);
-    }
-    int64_t at_once(int64_t samples) const {
-        return std::min<int64_t>(per_rank(samples), config_.batch.micro.value_or(kAutoGenerationRows));
-    }
-
-    int64_t cache() const {
-        int64_t tokens = generated_rows() * generated_length();
-        for (const MemoryNeeds::Generation& set : needs_.scored_sets)
-            tokens = std::max(tokens, at_once(set.samples) * set.tokens);
-        return tokens * policy_.layers * 2 * policy_.key_value_heads * policy_.head_width * matrix_;
+    double weights() const {
+        const TrainedWeights own = trained(policy_, work_.adapter);
+        double bytes = trained_bytes(policy_, own) + untrained_bytes(policy_, own);
+        if (const auto& critic = work_.critic) {
+            const TrainedWeights its = trained(*critic, work_.critic_adapter);
+            bytes +=
+                trained_bytes(*critic, its) + (work_.critic_shares_base ? 0 : untrained_bytes(*critic, its));
+        }
+        return bytes + (offloads_ ? 0 : reference_bytes() + reward_bytes());
     }
 
-    int64_t logits() const {
+    // A float32 weight is its own master, except where the master is a piece of a whole weight.
+    double masters(const TrainedWeights& own) const {
+        if (config_.devices.sharding == Sharding::Optimizer)
+            return (own.matrices + own.tables) * kFloatBytes / ranks_;
+        return matrix_ == kFloatBytes ? 0 : piece(own.matrices * kFloatBytes);
+    }
+
+    // The masters, the summed gradient and two moments. With ZeRO-1, also a rank's own whole gradient.
+    double optimizer() const {
+        const auto state = [&](const TrainedWeights& own) {
+            const double bytes = (own.matrices + own.tables) * kFloatBytes;
+            const bool is_zero1 = config_.devices.sharding == Sharding::Optimizer;
+            return masters(own) + (is_zero1 ? bytes + 3 * bytes / ranks_ : piece(3 * bytes));
+        };
+        return state(trained(policy_, work_.adapter)) +
+               (work_.critic ? state(trained(*work_.critic, work_.critic_adapter)) : 0);
+    }
+
+    // On the CPU the mapped file counts too, and each tensor is copied and converted before it is placed.
+    double loading() const {
+        const Shape shape(policy_.info);
+        const double file = (shape.layers * shape.block + shape.tables) * policy_.stored_bytes;
+        return masters(trained(policy_, work_.adapter)) + (on_cpu_ ? file : 0) +
+               (shards_ ? shape.table * policy_.stored_bytes : 0);
+    }
+
+    // With full sharding, the tables and a block. Gloo and a bucket of several tensors each make a copy.
+    double gathered(const ModelSize& model, bool trains_tables) const {
+        if (!shards_) return 0;
+        const Shape shape(model.info);
+        return shape.tables * (trains_tables ? kFloatBytes : frozen_table(model)) +
+               head_copy(model, trains_tables) + 2 * shape.block * frozen_matrix();
+    }
+
+    // A block's largest matrix is unpacked to float32 for each product.
+    double unpacked(const Shape& shape) const {
+        return config_.policy.nf4 ? shape.width * shape.inner * (kFloatBytes + matrix_) : 0;
+    }
+
+    double response() const {
+        return offline_ ? 0 : static_cast<double>(generated_tokens(config_.generation));
+    }
+
+    // Of one forward pass, where a rank has `samples` to get through.
+    double pass_tokens(double samples) const {
+        const double count = std::min<double>(samples, config_.batch.micro.value_or(INT32_MAX));
+        const double tokens =
+            work_.rows.unlucky_sum(count, config_.batch.samples_per_prompt) + count * response();
+        const double one = static_cast<double>(work_.rows.longest()) + response();
+        return config_.batch.micro ? tokens : std::min(tokens, std::max<double>(kAutoPassTokens, one));
+    }
+
+    // A chunk's logits and log-probabilities, beside another chunk's.
+    double logits(double tokens) const {
         if (config_.algorithm.trains_reward_model()) return 0;
-        const int64_t tokens = offline_ ? pass_tokens() : generated_rows() * response();
-        return std::min(tokens * policy_.vocabulary, kChunkLogits) * 3 * kFloatBytes;
+        const double row = work_.rows.mean();
+        const double learned = work_.learned_tokens / static_cast<double>(work_.rows.count());
+        const double share = !offline_ ? response() / (row + response()) : learned > 0 ? learned / row : 1;
+        const double all = tokens * share * policy_.info.vocabulary;
+        const double chunk = std::min<double>(all, kChunkLogits);
+        return chunk * (2 * kFloatBytes + (all > chunk ? matrix_ : 0));
+    }
+
+    // Bytes a token, while a block computes with no gradient.
+    static double working_bytes(const Shape& shape, double matrix) {
+        return 3 * shape.width * kFloatBytes +
+               matrix * (shape.width + shape.queries + (shape.is_gated ? 3 : 2) * shape.inner);
+    }
+
+    // Bytes a token that a block keeps for the backward pass.
+    double kept_bytes(const ModelSize& model, const AdapterSize& adapter) const {
+        const Shape shape(model.info);
+        // The CPU composes an RMS norm, which then also keeps the normed values for a weight's gradient.
+        const double norms =
+            (2 * shape.width + (model.info.query_key_norms ? shape.queries + shape.keys : 0)) *
+            (on_cpu_ && shape.is_gated && !adapts_ ? 2 : 1);
+        // Attention pads a sample to the longest of its class, which is under twice as long.
+        const double padding = std::min(4.0 / 3, (static_cast<double>(work_.rows.longest()) + response()) /
+                                                     (work_.rows.mean() + response()));
+        const double inputs = adapts_ ? static_cast<double>(adapter.input_width)
+                                      : 2 * shape.width + shape.queries + shape.inner;
+        return norms * kFloatBytes +
+               matrix_ * (4 * shape.queries * padding + (shape.is_gated ? 3 : 1) * shape.inner + inputs);
+    }
+
+    Phase update(const ModelSize& model, const AdapterSize& adapter) const {
+        const Shape shape(model.info);
+        const TrainedWeights own = trained(model, adapter);
+        const double tokens = pass_tokens(per_rank(config_.batch.mini));
+        const double kept = kept_bytes(model, adapter);
+        const bool recomputes = config_.policy.gradient_checkpointing || shards_;
+        const double stored = recomputes ? own.layers * shape.width * kFloatBytes + kept : own.layers * kept;
+        const double block_gradient = own.matrices / own.layers * (shards_ ? matrix_ + 2 * kFloatBytes : 0);
+        const double beside = gathered(model, own.tables > 0) + unpacked(shape);
+        // A table's gradient is dense. A tied head's waits for the embedding's, and a sharded one's stays.
+        const double table = own.tables > 0 ? shape.table * kFloatBytes : 0;
+        const double waiting = shards_ ? own.tables * kFloatBytes : 0;
+        const Phase start{.activations = tokens * (stored + working_bytes(shape, matrix_)),
+                          .logits = shape.head > 0 ? logits(tokens) : 0,
+                          .in_passing = beside + block_gradient + (shape.head > 0 ? table : 0)};
+        // Sharded, it is then copied to be sent, and Gloo copies that.
+        const Phase end{.in_passing = shards_
+                                          ? std::max(beside + waiting + table,
+                                                     waiting * (2 + 1 / ranks_) + (on_cpu_ ? table : 0))
+                                          : table * (shape.head > 0 && model.info.tied_embeddings ? 2 : 1)};
+        return std::max(start, end, [](const Phase& a, const Phase& b) { return a.total() < b.total(); });
+    }
+
+    // The most samples that a rank reads with no gradient, in a step or an evaluation.
+    double scored_tokens() const {
+        double samples = offline_ ? std::max<double>(config_.batch.mini, work_.held_out_examples) : 0;
+        for (const Workload::Rollout& rollout : rollouts())
+            samples = std::max(samples, static_cast<double>(rollout.samples * config_.generation.passes()));
+        return pass_tokens(per_rank(samples));
+    }
+
+    // The policy's and the reference's log-probabilities.
+    Phase scoring() const {
+        const Shape shape(policy_.info);
+        const double tokens = scored_tokens();
+        const double beside =
+            gathered(policy_, false) + unpacked(shape) + (offloads_ ? reference_bytes() : 0);
+        const double hidden = tokens * shape.width * kFloatBytes;
+        const double blocks = tokens * working_bytes(shape, matrix_);
+        const double head = logits(tokens);
+        return {.activations = blocks > head + hidden ? blocks : hidden,
+                .logits = blocks > head + hidden ? 0 : head,
+                .in_passing = beside};
+    }
+
+    Phase reward_scoring() const {
+        Phase most;
+        for (const auto& [folder, model] : work_.reward_models) {
+            const Shape shape(model.size.info);
+            const double matrix = model.in_bfloat16 ? 2 : kFloatBytes;
+            // A matrix that is stored narrow is widened for each product.
+            const double widened = matrix > model.size.stored_bytes ? shape.width * shape.inner * matrix : 0;
+            most.activations = std::max(most.activations, scored_tokens() * working_bytes(shape, matrix));
+            most.in_passing = std::max(
+                most.in_passing,
+                widened + (shards_ ? (shape.tables + 2 * shape.block) * model.size.stored_bytes : 0));
+        }
+        most.in_passing += offloads_ ? reward_bytes() : 0;
+        return most;
+    }
+
+    std::vector<Workload::Rollout> rollouts() const {
+        std::vector<Workload::Rollout> all = work_.held_out;
+        const BatchConfig& batch = config_.batch;
+        if (!offline_) {
+            all.push_back({int64_t{batch.prompts} * batch.samples_per_prompt, batch.samples_per_prompt,
+                           work_.rows, generated_tokens(config_.generation)});
+        }
+        return all;
+    }
+
+    // All prompts of a batch are read in one pass, and each row of the cache is as long as the longest.
+    Phase generation(const Workload::Rollout& rollout) const {
+        const Shape shape(policy_.info);
+        const double rows = std::min<double>(per_rank(static_cast<double>(rollout.samples)),
+                                             config_.batch.micro.value_or(kAutoGenerationRows));
+        const auto length = static_cast<double>(rollout.prompts.longest() + rollout.response);
+        const double prompts =
+            rollout.prompts.unlucky_sum(rows, static_cast<double>(rollout.samples_per_prompt)) *
+            working_bytes(shape, matrix_);
+        const bool sorts = config_.generation.top_p < 1 && config_.generation.top_k == 0;
+        const double draws = rows * policy_.info.vocabulary * kFloatBytes * (sorts ? 6 : 3);
+        const bool holds_all = shards_ && !config_.devices.gathers_by_layer;
+        return {.activations = prompts > draws ? prompts : 0,
+                .logits = prompts > draws ? 0 : draws,
+                .cache = rows * length * shape.layers * 2 * shape.keys * matrix_,
+                .in_passing = gathered(policy_, trained(policy_, work_.adapter).tables > 0) +
+                              unpacked(shape) +
+                              (holds_all ? shape.layers * shape.block * frozen_matrix() : 0)};
     }
 
     const Config& config_;
-    const ModelInfo& policy_;
-    const MemoryNeeds& needs_;
-    int64_t matrix_;  // bytes a weight
-    int64_t ranks_;
+    const Workload& work_;
+    const ModelSize& policy_;
+    double matrix_;  // bytes a weight
+    double ranks_;
+    bool on_cpu_;
     bool offloads_;
     bool offline_;
+    bool adapts_;
     bool shards_;
 };
 
 }  // namespace
 
-int64_t estimate_rank_memory(const Config& config, const Layout& layout, const ModelInfo& policy,
-                             const MemoryNeeds& needs) {
-    return MemoryEstimate(config, layout, policy, needs).peak();
+MemoryParts estimate_rank_memory(const Config& config, const Layout& layout, const Workload& workload) {
+    return MemoryEstimate(config, layout, workload).peak();
 }
 
 }  // namespace reins

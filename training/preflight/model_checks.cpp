@@ -1,5 +1,6 @@
 // Checks the policy, its adapter, the critic and the rewards, from their descriptions alone.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -41,6 +42,36 @@ ModelFiles fetch_and_pin(Inspection& inspection, const std::string& key, const s
     return files;
 }
 
+// A folder with a config.json and no weights is enough to plan with.
+bool is_bare(const std::string& model) {
+    const fs::path folder = model;
+    std::error_code unreadable;
+    return folder.is_absolute() && fs::exists(folder / "config.json", unreadable) && !is_adapter(folder) &&
+           !holds_weights(folder);
+}
+
+// The blocks' matrices tell whether config.json belongs to the weights.
+void require_matrices(const std::string& name, const ModelInfo& info, const StoredTensors& stored) {
+    const std::string prefix = info.tensor_prefix();
+    for (const ModuleShape& module : info.modules) {
+        if (module.kind != ModuleShape::Kind::Linear) continue;
+        const std::string tensor = module.name + ".weight";
+        auto found = stored.find(tensor);
+        if (found == stored.end() && tensor.starts_with(prefix))
+            found = stored.find(tensor.substr(prefix.size()));
+        const auto wanted =
+            info.type == "gpt2" ? std::vector{module.in, module.out} : std::vector{module.out, module.in};
+        if (found != stored.end() && found->second.shape == wanted) continue;
+        throw InputError(
+            "",
+            found == stored.end()
+                ? fmt::format("The weights of {} have no tensor {}.", name, tensor)
+                : fmt::format("The tensor {} of {} has the shape [{}], and config.json calls for [{}].",
+                              tensor, name, fmt::join(found->second.shape, ", "), fmt::join(wanted, ", ")),
+            "Use the config.json that was saved with these weights.");
+    }
+}
+
 InspectedModel inspect_model(const std::string& name, const ModelFiles& files, ModelInfo info) {
     InspectedModel model{files.folder, std::move(info), Tokenizer(files.folder)};
     if (model.tokenizer.size() > model.info.vocabulary) {
@@ -56,6 +87,7 @@ InspectedModel inspect_model(const std::string& name, const ModelFiles& files, M
         throw InputError("", fmt::format("The weights of {} have no tensor {}.", name, tensor),
                          "Use a checkpoint that was trained as a classifier and saved with its head.");
     }
+    require_matrices(name, model.info, weights.tensors());
     return model;
 }
 
@@ -136,25 +168,44 @@ AdapterPlan plan_scoring_adapter(const ModelInfo& base, const fs::path& folder) 
                      "Choose an adapter with one output.");
 }
 
-void check_policy_adapter(Inspection& inspection, const InspectedModel& base) {
+void check_policy_adapter(Inspection& inspection, const ModelInfo& base, const fs::path& base_folder) {
     PolicyConfig& policy = inspection.config.policy;
-    const bool generates = base.info.role == ModelRole::Policy;
+    const bool generates = base.role == ModelRole::Policy;
     if (policy.adapter) {
         policy.adapter = model_behind(inspection, "policy.adapter", *policy.adapter,
                                       generates ? RunUse::PolicyAdapter : RunUse::ScorerAdapter);
         const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
-        inspection.needs.adapter_parameters =
-            (generates ? plan_stored_adapter(base.info, folder, ModelRole::Policy)
-                       : plan_scoring_adapter(base.info, folder))
-                .parameters;
-        compare_bases(inspection, "policy.adapter", folder, base.folder);
-        take_adapters_template(inspection, folder, base.folder);
+        inspection.workload.adapter = {base, generates ? plan_stored_adapter(base, folder, ModelRole::Policy)
+                                                       : plan_scoring_adapter(base, folder)};
+        compare_bases(inspection, "policy.adapter", folder, base_folder);
+        take_adapters_template(inspection, folder, base_folder);
     } else if (policy.lora && !inspection.is_refused("policy.lora")) {
-        inspection.needs.adapter_parameters = plan_new_adapter(base.info, inspection.config).parameters;
+        inspection.workload.adapter = {base, plan_new_adapter(base, inspection.config)};
     } else if (policy.nf4 && !policy.lora) {
-        throw InputError("policy.quantization", "NF4 weights cannot be trained.",
-                         "Set policy.lora, which trains an adapter beside them.");
+        inspection.report(with_mend({"policy.quantization", "NF4 weights cannot be trained.",
+                                     "Set policy.lora, which trains an adapter beside them."},
+                                    {{"policy.lora", {{"rank", 16}}}, {"policy.trainable_layers", nullptr}}));
     }
+}
+
+// What its config.json alone can tell.
+void check_policy_shape(Inspection& inspection, const ModelInfo& info, const fs::path& folder) {
+    inspection.workload.policy.emplace(folder, info);
+    inspection.policy_folder = folder;
+    if (inspection.config.policy.trainable_layers > info.layers) {
+        inspection.report(
+            mended_by(info.layers,
+                      {"policy.trainable_layers", fmt::format("The model has only {} layers.", info.layers),
+                       fmt::format("Set it to {} or less, or to null for the whole model.", info.layers)}));
+    }
+    inspection.attempt("policy.adapter", [&] { check_policy_adapter(inspection, info, folder); });
+}
+
+void size_reward_model(Inspection& inspection, const RewardConfig& reward, const fs::path& folder,
+                       const ModelInfo& info) {
+    chosen_label(reward, info.labels);
+    inspection.workload.reward_models.insert_or_assign(
+        folder, Workload::RewardModel{{folder, info}, reward.fields.at("precision") == "bfloat16"});
 }
 
 // Transformers reads a decoder's score before trailing pad tokens, so it may have been trained elsewhere than
@@ -182,8 +233,7 @@ ClassifierText check_classifier(Inspection& inspection, const RewardConfig& rewa
     }
     const InspectedModel model =
         inspect_model(name, files, read_model_info(files.folder, ModelRole::Classifier));
-    chosen_label(reward, model.info.labels);
-    inspection.needs.reward_models[files.folder] = model.info;
+    size_reward_model(inspection, reward, files.folder, model.info);
     ClassifierText text(reward, model.info, files.folder);
     if (reward.sees_prompt) check_scored_position(inspection, reward, model.info, text);
     return text;
@@ -197,7 +247,7 @@ ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& 
     const AdapterPlan adapter = plan_stored_adapter(base.info, folder, ModelRole::Classifier);
     chosen_label(reward, adapter.labels);
     compare_bases(inspection, key, folder, base.folder);
-    inspection.needs.reward_adapter_parameters += adapter.parameters;
+    inspection.workload.reward_adapter_parameters += adapter.parameters;
     ClassifierText text(reward, base.info, base.folder, folder);
     if (reward.sees_prompt) check_scored_position(inspection, reward, base.info, text);
     return text;
@@ -245,9 +295,34 @@ void check_critic_adapter(Inspection& inspection, const fs::path& folder, const 
     }
     const AdapterPlan adapter = plan_scoring_adapter(base.info, folder);
     compare_bases(inspection, kCriticKey, folder, base.folder);
-    inspection.needs.critic = as_classifier(base.info, adapter);
-    inspection.needs.critic_shares_base = true;
-    inspection.needs.critic_adapter_parameters = adapter.parameters;
+    inspection.workload.critic.emplace(base.folder, as_classifier(base.info, adapter));
+    inspection.workload.critic_shares_base = true;
+    inspection.workload.critic_adapter = {base.info, adapter};
+}
+
+void size_critic(Inspection& inspection, const fs::path& folder, const ModelInfo& info, bool shares_base) {
+    Workload& workload = inspection.workload;
+    workload.critic.emplace(folder, info);
+    workload.critic_shares_base = shares_base;
+    // Beside a stored adapter it gets one of that rank, and so of about that size.
+    workload.critic_adapter = workload.adapter;
+    if (!inspection.config.policy.lora || inspection.is_refused("policy.lora")) return;
+    try {
+        workload.critic_adapter = {info, plan_new_adapter(info, inspection.config)};
+    } catch (const InputError& error) {
+        const Problem& problem = error.problems().front();
+        throw InputError("",
+                         fmt::format("The critic is trained with {} too. {}", problem.key, problem.message),
+                         "Set policy.lora to what fits both models, such as all-linear.");
+    }
+}
+
+void plan_critic(Inspection& inspection, const std::string& name) {
+    const fs::path folder =
+        is_bare(name) ? fs::path(name) : fetch_model(name, "main", Fetch::Description).folder;
+    // An adapter is sized as the policy's own.
+    const fs::path& base = is_adapter(folder) ? inspection.policy_folder : folder;
+    size_critic(inspection, base, read_scorer_info(base), base == inspection.policy_folder);
 }
 
 void check_critic_model(Inspection& inspection, std::optional<std::string> name,
@@ -272,19 +347,7 @@ void check_critic_model(Inspection& inspection, std::optional<std::string> name,
                              fmt::format("Set policy.trainable_layers to {} or less.", info.layers));
         }
     }
-    inspection.needs.critic = info;
-    inspection.needs.critic_shares_base = files.folder == policy.folder;
-    // Beside a stored adapter it gets one of that rank, and so of about that size.
-    inspection.needs.critic_adapter_parameters = inspection.needs.adapter_parameters;
-    if (!config.policy.lora || inspection.is_refused("policy.lora")) return;
-    try {
-        inspection.needs.critic_adapter_parameters = plan_new_adapter(info, config).parameters;
-    } catch (const InputError& error) {
-        const Problem& problem = error.problems().front();
-        throw InputError("",
-                         fmt::format("The critic is trained with {} too. {}", problem.key, problem.message),
-                         "Set policy.lora to what fits both models, such as all-linear.");
-    }
+    size_critic(inspection, files.folder, info, files.folder == policy.folder);
 }
 
 }  // namespace
@@ -293,24 +356,25 @@ void check_policy(Inspection& inspection) {
     Config& config = inspection.config;
     if (config.policy.model.empty()) return;
     const bool scores = config.algorithm.trains_reward_model();
+    const auto info_in = [&](const fs::path& folder) {
+        return scores ? read_scorer_info(folder) : read_model_info(folder, ModelRole::Policy);
+    };
     inspection.attempt("policy.model", [&] {
         config.policy.model = model_behind(inspection, "policy.model", config.policy.model,
                                            scores ? RunUse::Scorer : RunUse::Policy);
+        if (is_bare(config.policy.model)) {
+            check_policy_shape(inspection, info_in(config.policy.model), config.policy.model);
+            if (inspection.options.elsewhere) return;
+        }
         ModelFiles files = fetch_and_pin(inspection, "policy", config.policy.model, config.policy.revision);
         if (is_adapter(files.folder)) {
             move_adapter_off_model(inspection, files.folder);
             files = fetch_adapters_base(inspection);
         }
-        const InspectedModel& policy = inspection.policy.emplace(inspect_model(
-            config.policy.model, files,
-            scores ? read_scorer_info(files.folder) : read_model_info(files.folder, ModelRole::Policy)));
+        const InspectedModel& policy =
+            inspection.policy.emplace(inspect_model(config.policy.model, files, info_in(files.folder)));
         if (!config.policy.adapter) tell_of_replaced_head(inspection, "policy.model", policy.info);
-        if (const int layers = policy.info.layers; config.policy.trainable_layers > layers) {
-            inspection.report({"policy.trainable_layers",
-                               fmt::format("The model has only {} layers.", layers),
-                               fmt::format("Set it to {} or less, or to null for the whole model.", layers)});
-        }
-        inspection.attempt("policy.adapter", [&] { check_policy_adapter(inspection, policy); });
+        check_policy_shape(inspection, policy.info, policy.folder);
         stop_token_set(policy.info.end_tokens, policy.tokenizer, config.generation.stop_tokens);
     });
 }
@@ -318,8 +382,12 @@ void check_policy(Inspection& inspection) {
 void check_critic(Inspection& inspection) {
     const auto& critic = inspection.config.algorithm.critic;
     const auto& policy = inspection.policy;
-    if (critic && policy)
-        inspection.attempt(kCriticKey, [&] { check_critic_model(inspection, critic->model, *policy); });
+    if (!critic || !inspection.workload.policy) return;
+    inspection.attempt(kCriticKey, [&] {
+        if (inspection.options.elsewhere && (!policy || is_bare(critic->model.value_or(""))))
+            return plan_critic(inspection, critic->model.value_or(inspection.policy_folder));
+        if (policy) check_critic_model(inspection, critic->model, *policy);
+    });
 }
 
 void check_rewards(Inspection& inspection) {
@@ -328,6 +396,10 @@ void check_rewards(Inspection& inspection) {
         if (inspection.is_refused(reward.key + ".")) continue;
         if (reward.type == "classifier") {
             inspection.attempt(reward.key + ".model", [&] {
+                if (const std::string name = reward.fields.at("model");
+                    inspection.options.elsewhere && is_bare(name))
+                    return size_reward_model(inspection, reward, name,
+                                             read_model_info(name, ModelRole::Classifier));
                 inspection.sound_rewards[index] = check_classifier(inspection, reward);
             });
         } else if (reward.type != "adapter") {

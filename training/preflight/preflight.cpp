@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "contract/config_file.h"
-#include "contract/status.h"
 #include "preflight/inspection.h"
 
 namespace reins {
@@ -13,8 +12,10 @@ namespace {
 
 Layout check_devices(Inspection& inspection) {
     RunPlan& plan = inspection.plan;
-    Layout layout =
-        lay_out(inspection.config, probe_machine(inspection.config.devices.type != "cpu"), plan.problems);
+    const std::optional<Machine>& elsewhere = inspection.options.elsewhere;
+    Layout layout = lay_out(inspection.config,
+                            elsewhere ? *elsewhere : probe_machine(inspection.config.devices.type != "cpu"),
+                            plan.problems);
     plan.devices = layout.devices;
     plan.threads = layout.threads;
     plan.config["devices"]["type"] = layout.type;
@@ -23,32 +24,50 @@ Layout check_devices(Inspection& inspection) {
     return layout;
 }
 
-int64_t check_memory(Inspection& inspection, const Layout& layout) {
-    if (!inspection.policy || layout.devices.empty()) return 0;
-    const ModelInfo& policy = inspection.policy->info;
-    DevicesConfig& devices = inspection.config.devices;
-    int64_t needed = estimate_rank_memory(inspection.config, layout, policy, inspection.needs);
-    if (Json& gather = inspection.plan.config["devices"]["gather"];
-        gather == "auto" && devices.sharding == Sharding::Full) {
-        devices.gathers_by_layer = needed > layout.memory_bytes;
-        gather = devices.gathers_by_layer ? "layer" : "rollout";
-        needed = estimate_rank_memory(inspection.config, layout, policy, inspection.needs);
-    }
-    if (needed > layout.memory_bytes) {
+// The described GPUs stand in for the configuration's own. Data that is not here is planned at its limits.
+void move_elsewhere(Inspection& inspection, const Json& document) {
+    RunPlan& plan = inspection.plan;
+    plan.config["devices"].update({{"type", "cuda"}, {"ranks", "auto"}, {"ids", nullptr}});
+    std::erase_if(plan.problems, [&](const Problem& problem) {
+        if (problem.key != "data.train" && problem.key != "rewards") return false;
+        const Json* given = find_value(document, problem.key);
+        return given == nullptr || given->empty();
+    });
+    for (const char* name : {"train", "eval"}) {
+        Json& file = plan.config["data"][name];
+        std::error_code unreadable;
+        if (!file.is_string() || !file.get<std::string>().starts_with('/') ||
+            fs::exists(file.get<std::string>(), unreadable))
+            continue;
         inspection.report(
-            {"batch.micro",
-             fmt::format("A rank needs about {}, and can have {}.", format_bytes(needed),
-                         format_bytes(layout.memory_bytes)),
-             "Lower batch.micro, or on the CPU devices.ranks. Or set devices.sharding, policy.lora, "
-             "policy.gradient_checkpointing or policy.quantization.",
-             kWarning});
+            {fmt::format("data.{}", name),
+             fmt::format("{} is not here, so its rows were not checked.", file.get<std::string>()),
+             "Check again where the run will be.", kWarning});
+        file = nullptr;
     }
-    return needed;
+    inspection.config = typed_config(plan.config);
+}
+
+void add_figures(Inspection& inspection, const Layout& layout, Preflight& result) {
+    Workload& workload = inspection.workload;
+    const bool assumes_limits = workload.rows.empty();
+    if (workload.policy && assumes_limits)
+        workload.rows = lengths_at_limit(inspection.config, workload.policy->info);
+    if (!layout.devices.empty() && !inspection.is_refused("batch"))
+        result.batch = batch_figures(inspection.config, std::ssize(layout.devices), workload.rows);
+    if (!workload.policy) return;
+    if (!layout.devices.empty()) {
+        result.memory = check_memory(inspection, layout);
+        result.memory->assumes_limits = assumes_limits;
+        result.memory_per_rank = result.memory->parts.total();
+    }
+    result.disk = check_disk(inspection);
 }
 
 }  // namespace
 
-Inspection::Inspection(const Json& document, PlannedModels pinned_models) : pinned(std::move(pinned_models)) {
+Inspection::Inspection(const Json& document, PlannedModels pinned_models, PreflightOptions chosen_options)
+    : pinned(std::move(pinned_models)), options(std::move(chosen_options)) {
     ResolvedConfig resolved = resolve_config(document);
     config = typed_config(resolved.document);
     plan = {.config = std::move(resolved.document), .problems = std::move(resolved.problems)};
@@ -60,21 +79,25 @@ bool Inspection::is_refused(const std::string& prefix) const {
     });
 }
 
-Preflight preflight(const Json& document, const PlannedModels& pinned) {
-    Inspection inspection(document, pinned);
+Preflight preflight(const Json& document, const PlannedModels& pinned, const PreflightOptions& options) {
+    Inspection inspection(document, pinned, options);
+    if (options.elsewhere) move_elsewhere(inspection, document);
     const Layout layout = check_devices(inspection);
     check_policy(inspection);
     check_critic(inspection);
     check_rewards(inspection);
     check_data(inspection);
     check_learning(inspection);
+    try_rewards(inspection);
     check_eval_sets(inspection);
-    const int64_t memory = check_memory(inspection, layout);
-    return {inspection.plan, memory};
+    Preflight result{.preview = std::move(inspection.preview)};
+    add_figures(inspection, layout, result);
+    result.plan = std::move(inspection.plan);
+    return result;
 }
 
 RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
-    Inspection inspection(document, pinned);
+    Inspection inspection(document, pinned, {});
     // An adapter needs the policy's base, and a Python function its tokenizer.
     if (std::ranges::any_of(inspection.config.rewards, [](const RewardConfig& reward) {
             return reward.type == "adapter" || reward.type == "python";

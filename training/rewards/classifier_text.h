@@ -27,6 +27,8 @@ public:
     // The same, but empty where the chat template alone takes all the room.
     std::optional<Encoded> encode_if_room(const RewardInput& input) const;
 
+    int64_t context() const { return context_; }
+
 private:
     std::optional<Encoded> encode_chat(const ChatTemplate& chat_template, const RewardInput& input) const;
 

@@ -93,8 +93,12 @@ public:
         settings_["steps"] = place.steps;
         settings_["stall_seconds"] = place.stall_seconds;
         for (Slot& slot : slots_) slot.worker = start_worker(config_, settings_);
+        const auto patience =
+            std::chrono::ceil<WorkerClock::duration>(std::chrono::duration<double>(place.import_seconds));
+        const auto deadline =
+            place.import_seconds > 0 ? WorkerClock::now() + patience : WorkerClock::time_point::max();
         for (Slot& slot : slots_) {
-            const Json loaded = first_reply(config_, *slot.worker, WorkerClock::time_point::max());
+            const Json loaded = first_reply(config_, *slot.worker, deadline);
             takes_groups_ = loaded.at("takes_groups");
             // A worker that starts later runs the same code, even if the file is edited meanwhile.
             settings_["source"] = loaded.at("source");

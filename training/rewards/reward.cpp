@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "contract/problem.h"
+#include "contract/mend.h"
 #include "contract/records.h"
 #include "contract/text_template.h"
 
@@ -68,8 +68,9 @@ size_t chosen_label(const RewardConfig& reward, const std::vector<std::string>& 
     const Json& label = reward.fields.at("label");
     const std::string choose = fmt::format("Set it to one of {}.", fmt::join(labels, ", "));
     if (labels.size() == 1 && reward.fields.at("output") == "margin") {
-        throw InputError(reward.key + ".output", "A margin needs two labels, and the model has one.",
-                         "Use logit.");
+        throw InputError(
+            {mended_by("logit", {reward.key + ".output", "A margin needs two labels, and the model has one.",
+                                 "Use logit."})});
     }
     if (label.is_null()) {
         if (labels.size() == 1) return 0;
@@ -77,8 +78,12 @@ size_t chosen_label(const RewardConfig& reward, const std::vector<std::string>& 
     }
     const auto found = std::ranges::find(labels, label.get<std::string>());
     if (found == labels.end()) {
-        throw InputError(reward.key + ".label", fmt::format("The model has no label {}.", label.dump()),
-                         choose);
+        const Problem problem{reward.key + ".label", fmt::format("The model has no label {}.", label.dump()),
+                              choose};
+        const std::string close = nearest(label.get<std::string>(), labels);
+        // LABEL_2 is as near to LABEL_0 as to LABEL_1.
+        const bool is_clear = !close.empty() && !close.starts_with("LABEL_");
+        throw InputError({is_clear ? mended_by(close, problem) : problem});
     }
     return found - labels.begin();
 }

@@ -29,6 +29,7 @@ struct Score {
     std::string failure;            // why there is no value, as in "it took over 60 s"
     Json fields = Json::object();   // become sample columns, and the numbers and flags among them metrics
     Json metrics = Json::object();  // numbers that become metrics alone
+    bool is_unreached = false;      // it failed for want of a connection to its server
 
     static Score failed(std::string why) { return {.value = NAN, .failure = std::move(why)}; }
     static Score passed_over() { return {.value = NAN, .applies = false}; }
@@ -51,7 +52,8 @@ struct RewardPlace {
     int rank = 0;
     int ranks = 1;
     int steps = 0;
-    double stall_seconds = 0;  // 0 outside a run
+    double stall_seconds = 0;   // 0 outside a run
+    double import_seconds = 0;  // that a Python file may take; 0 for no limit
 };
 
 // The messages of a chat prompt, or null for plain text.

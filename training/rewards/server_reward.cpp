@@ -176,6 +176,8 @@ void ServerReward::take_failure(Round& round, Request request, const PostReply& 
         round.fail(request, retries_ == 0
                                 ? failure_of(reply)
                                 : fmt::format("{} on the last of {} tries", failure_of(reply), retries_ + 1));
+        for (Score& score : std::span(round.scores).subspan(request.first, request.count))
+            score.is_unreached = reply.loss == PostReply::Loss::Connection;
     } else {
         request.not_before = now + back_off(request.failures++);
         // One sample may be what is slow, or what crashes the server's handler. Sent alone, it fails alone.

@@ -1,0 +1,31 @@
+// How many rows have each length in tokens.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+namespace reins {
+
+struct Histogram {
+    int64_t width = 1;  // bin i has the lengths from i × width
+    std::vector<int64_t> counts;
+};
+
+class Lengths {
+public:
+    void add(int64_t length, int64_t times = 1) { counts_[length] += times; }
+
+    bool empty() const { return counts_.empty(); }
+    int64_t count() const;
+    int64_t longest() const { return empty() ? 0 : counts_.rbegin()->first; }
+    double mean() const;
+    // The tokens of an unlucky draw of `samples`, where up to `repeats` of them are of the same row.
+    double unlucky_sum(double samples, double repeats) const;
+    Histogram histogram() const;
+
+private:
+    std::map<int64_t, int64_t> counts_;
+};
+
+}  // namespace reins
