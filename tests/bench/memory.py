@@ -28,7 +28,7 @@ def sharded(mode, ranks=2):
     return {"devices.sharding": mode, "devices.ranks": ranks, "devices.threads": ranks}
 
 
-# Model, algorithm, rows a step, the least and most tokens of a prompt, those of a response, and more settings.
+# Model, algorithm, rows a step, the range of prompt tokens, response tokens, and more settings.
 CASES = {
     "ppo": ("gpt2", "ppo", 8, (10, 40), 16, {"batch.epochs": 1}),
     "ppo_top_layers": (
