@@ -58,8 +58,8 @@ def test_an_sft_export_stops_where_it_was_taught_to(sft, folder, tmp_path):
     settings = offline("sft", folder) | {"policy.model": folder / "base", "generation.stop_tokens": ["#"]}
     reins("export", Run(tmp_path / "run").train(settings).folder, "--out", tmp_path / "out")
     (stop,) = answers("tokenize", "--model", tmp_path / "out", lines=[{"text": "#"}])[0]["ids"]
-    end = json.loads((folder / "base" / "config.json").read_text())["eos_token_id"]
-    assert set(load_policy(tmp_path / "out").generation_config.eos_token_id) == {end, stop}
+    ends = json.loads((folder / "base" / "config.json").read_text())["eos_token_id"]
+    assert set(load_policy(tmp_path / "out").generation_config.eos_token_id) == {*ends, stop}
 
 
 def test_sft_and_a_reward_model_lead_into_ppo(sft, scorer, tmp_path):
