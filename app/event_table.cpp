@@ -13,6 +13,7 @@ void EventTable::append(const std::vector<RunEvent>& events) {
     for (const RunEvent& event : events) {
         events_.push_back(event);
         if (event.type == "checkpoint") checkpoint_steps_ << event.step;
+        checkpoint_steps_.removeAll(event.pruned);
         if (event.restart > 0) last_restart_ = event;
     }
     endInsertRows();

@@ -145,7 +145,8 @@ bool add_record(RecordBatch& batch, Stream stream, const Json& record) {
             case Stream::Events:
                 batch.events.push_back({record.value("time", 0.0), record.value("step", 0),
                                         qt(record.value("type", "")), qt(record.value("text", "")),
-                                        qt(record.value("state", "")), record.value("restart", 0)});
+                                        qt(record.value("state", "")), record.value("restart", 0),
+                                        record.value("pruned", -1)});
                 break;
         }
     } catch (const Json::exception&) {

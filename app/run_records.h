@@ -67,6 +67,7 @@ struct RunEvent {
     QString text;
     QString state;    // that the run entered
     int restart = 0;  // its number, if it tells of an automatic one
+    int pruned = -1;  // the step of the checkpoint that was deleted
 };
 
 struct RecordBatch {

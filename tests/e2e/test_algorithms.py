@@ -134,8 +134,8 @@ def scripted(folder, scores, **algorithm):
     """One GRPO step. Row i's samples get scores[i], as Python source."""
     (folder / "reward.py").write_text(
         "import collections\nseen = collections.Counter()\n"
-        "def reward(scores, **kwargs):\n"
-        "    return [eval(text)[seen.update([text]) or seen[text] - 1] for text in scores]\n"
+        "def reward(prompts, scores, **kwargs):\n"
+        "    return [eval(text)[seen.update([p]) or seen[p] - 1] for p, text in zip(prompts, scores)]\n"
     )
     rows = write_rows(
         folder / "rows.jsonl", [{"prompt": f"p{i}", "scores": text} for i, text in enumerate(scores)]

@@ -381,6 +381,15 @@ def test_bad_rows_are_refused_with_their_field(algorithm, row, said, chat_model,
     assert said in read([row], algorithm, chat_model, expect=2)[1]
 
 
+def test_a_system_field_is_used_and_an_undesired_completion_is_not(chat_model, read):
+    pair = {"system": "Be terse", "question": "q", "chosen": "a", "rejected": "b"}
+    (example,), _ = read([pair], "dpo", chat_model)
+    assert "Be terse" in example["prompt"]
+    rows = [{"prompt": "p", "completion": text, "label": text == "good"} for text in ("good", "bad")]
+    (example,), _ = read(rows, "sft", chat_model)
+    assert example["texts"][0]["response"] == "good"
+
+
 def test_a_holdout_goes_by_prompt_whatever_the_order_seed_or_algorithm(model, read):
     rows = [{"prompt": f"p{n % 20}", "chosen": f"a{n}", "rejected": "b"} for n in range(60)]
 

@@ -135,6 +135,12 @@ private slots:
         QVERIFY(!pace.diagnosis() && !pace.is_slow(2));
     }
 
+    void one_stall_is_not_part_of_a_slow_ranks_cost() {
+        Pace pace;
+        for (const double seconds : {15.0, 3.5, 3.5, 3.5}) pace.add_step({{2, 100}, {seconds, 100}});
+        QVERIFY(pace.diagnosis()->text.starts_with("Rank 1 is steadily slower, which costs 1.5 s a step"));
+    }
+
     void a_larger_share_of_the_batch_is_no_slowness() {
         Pace pace;
         for (int step = 0; step < 9; ++step) pace.add_step({{0.1, 0}, {2, 100}, {2, 100}, {4, 200}});

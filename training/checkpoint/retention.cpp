@@ -52,6 +52,40 @@ std::vector<Json> evaluations_at(const RunFolder& run, const std::vector<int>& s
     return records;
 }
 
+// What a checkpoint's held-out figures were measured with: the rewards that count, and the rows.
+Json yardstick(const RunFolder& run, int step) {
+    std::error_code ignored;
+    const fs::path file = checkpoint_folder(run, step) / "manifest.json";
+    const Json manifest = Json::parse(fs::exists(file, ignored) ? read_file(file) : "", nullptr, false);
+    if (!manifest.is_object() || find_value(manifest, "config.rewards") == nullptr) return {};
+    const Json* rows = find_value(manifest, "data.eval.sha256");
+    Json measure = Json::array({rows != nullptr ? *rows : Json()});
+    for (const Json& reward : manifest["config"]["rewards"]) {
+        if (reward.value("weight", 1.0) == 0) continue;
+        for (const char* field : {"type", "weight", "model", "path", "label", "output", "function",
+                                  "arguments", "template", "pattern", "measure", "unit", "target", "input"})
+            measure.push_back(reward.value(field, Json()));
+    }
+    return measure;
+}
+
+// The best of each stretch of steps with one yardstick, in rising order.
+std::vector<int> best_of_stretches(const RunFolder& run, const std::vector<int>& steps) {
+    std::vector<std::vector<int>> stretches;
+    Json last;
+    for (const int step : steps) {
+        const Json own = yardstick(run, step);
+        if (stretches.empty() || (!own.is_null() && own != last)) stretches.emplace_back();
+        if (!own.is_null()) last = own;
+        stretches.back().push_back(step);
+    }
+    std::vector<int> best;
+    for (const std::vector<int>& stretch : stretches) {
+        if (const std::optional<int> step = best_step(run, stretch)) best.push_back(*step);
+    }
+    return best;
+}
+
 }  // namespace
 
 // A file system that cannot lock a folder costs only this protection, so that is no error.
@@ -100,7 +134,7 @@ int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) 
     }
     if (!wanted) return saved.back();
     if (*wanted == "best") {
-        if (const std::optional<int> best = best_step(run, saved)) return *best;
+        if (const std::vector<int> best = best_of_stretches(run, saved); !best.empty()) return best.back();
         throw InputError("--step", "No checkpoint of this run has a held-out reward or loss.",
                          fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
     }
@@ -113,9 +147,10 @@ int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) 
 std::vector<int> surplus_steps(const RunFolder& run, int keep) {
     std::vector<int> steps = checkpoint_steps(run);
     if (std::ssize(steps) <= keep) return {};
-    const std::optional<int> best = best_step(run, steps);
+    const std::vector<int> best = best_of_stretches(run, steps);
     steps.resize(steps.size() - keep);
-    std::erase_if(steps, [&](int step) { return step == best || is_pinned(run, step); });
+    std::erase_if(steps,
+                  [&](int step) { return std::ranges::binary_search(best, step) || is_pinned(run, step); });
     return steps;
 }
 

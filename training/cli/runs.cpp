@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "checkpoint/export.h"
+#include "checkpoint/checkpoint.h"
 #include "checkpoint/retention.h"
 #include "checkpoint/run_export.h"
 #include "cli/commands.h"
@@ -123,6 +124,7 @@ int stop_command(const std::string& name) {
 int pin_command(const std::string& name, const std::optional<std::string>& step, bool pinned) {
     const RunFolder run = RunFolder::open(name);
     const int chosen = chosen_step(run, step);
+    if (pinned) sound_checkpoint(run, chosen);
     set_pinned(run, chosen, pinned);
     std::cerr << fmt::format("The checkpoint of step {} is {}pinned.\n", chosen, pinned ? "" : "not ");
     return 0;

@@ -186,13 +186,22 @@ int resume_live(const RunFolder& run, const Status& status, const std::vector<st
     return 0;
 }
 
+bool is_damaged(const RunFolder& run, int step) {
+    try {
+        if (fs::exists(checkpoint_folder(run, step))) sound_checkpoint(run, step);
+        return false;
+    } catch (const DamagedCheckpoint&) {
+        return true;
+    }
+}
+
 int resume(const RunFolder& run, const std::vector<std::string>& assignments, bool detach, Crew* crew) {
     const Status status = run.read_status();
     if (!has_ended(status.state)) return resume_live(run, status, assignments);
 
     const Json document = with_changes(load_config(run.config()), assignments);
     if (status.state == RunState::Finished && assignments.empty() &&
-        document.value("steps", Json()) == status.step) {
+        document.value("steps", Json()) == status.step && !is_damaged(run, status.step)) {
         std::cerr << fmt::format(
             "The run has finished its {0} steps. To train further, add --set steps=N, with N above {0}.\n",
             status.step);

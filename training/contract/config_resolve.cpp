@@ -57,6 +57,7 @@ std::string suggestion(const std::string& section, const std::string& name) {
         {"learning_rate", "optimizer.lr"},
         {"mini_batch_size", "batch.mini"},
         {"model_name", "policy.model"},
+        {"num_generations", "batch.samples_per_prompt"},
         {"num_layers_unfrozen", "policy.trainable_layers"},
         {"ppo_epochs", "batch.epochs"},
         {"use_score_scaling", "algorithm.score.scale"},
@@ -114,12 +115,15 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
     } else if (given != nullptr) {
         const std::string close =
             given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
+        const bool is_variant =
+            key == "algorithm.name" && (*given == "gspo" || *given == "dapo" || *given == "dr_grpo");
         const bool lost_its_quotes = setting.type == SettingType::Text && given->is_object();
         const bool wants_text =
             setting.type == SettingType::Text && (given->is_number() || given->is_boolean());
         problems.push_back({key, fmt::format("{} is not allowed here.", shown(*given)),
                             wants_text        ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
                             : lost_its_quotes ? "In YAML, put a text that starts with a brace in quotes."
+                            : is_variant      ? "That is grpo with options, which docs/algorithms.md lists."
                             : !close.empty()  ? fmt::format("Did you mean {}?", close)
                                               : fmt::format("Give {}.", setting.expectation())});
     }
@@ -327,7 +331,10 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
 // A warning and no error, so that one file can serve several algorithms.
 void report_unused(const std::string& key, const std::string& algorithm, std::vector<Problem>& problems) {
     problems.push_back({key, fmt::format("{} has no use for this, so it is left out.", algorithm),
-                        "Remove it.", Problem::Level::Warning});
+                        key == "algorithm.beta" && !is_offline(algorithm)
+                            ? "The KL coefficient is algorithm.kl.coef."
+                            : "Remove it.",
+                        Problem::Level::Warning});
 }
 
 // With the sections that it leaves empty.

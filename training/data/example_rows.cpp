@@ -12,11 +12,22 @@ namespace {
 
 using RowReader = std::function<void(ExampleRow&)>;
 
+// As in Orca's pairs.
+void add_system_prompt(Row& row, const RowForm& form) {
+    if (form.is_alpaca || form.column == "system" || row.prompt.empty()) return;
+    const std::string system = optional_text(row.columns, "system");
+    if (system.empty()) return;
+    make_instruction(row);
+    if (row.chat.front()["role"] != "system")
+        row.chat.insert(row.chat.begin(), chat_message("system", system));
+}
+
 void read_pair(ExampleRow& example, const RowForm& form) {
     Row& row = example.row;
     for (Json& response : pair_of_row(row, form).responses) example.responses.push_back(std::move(response));
     take_prompt(row, form);
     if (form.is_named && example.responses.front().is_array()) make_instruction(row);
+    add_system_prompt(row, form);
     for (const std::string& field : form.pair.value()) row.columns.erase(field);
 }
 
@@ -34,6 +45,8 @@ void read_completion(ExampleRow& example, const RowForm& form, const std::string
     take_prompt(row, form);
     row.columns.erase(field);
     if (completion.is_array()) make_instruction(row);
+    add_system_prompt(row, form);
+    example.is_undesired = field == "completion" && row.columns.value("label", Json()) == false;
     example.responses.push_back(std::move(completion));
 }
 

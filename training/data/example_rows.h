@@ -12,6 +12,7 @@ struct ExampleRow {
     // One, or the chosen and the rejected: each a text, or the messages that follow the prompt. A plain text
     // has none, and stands in `row.prompt`.
     std::vector<Json> responses;
+    bool is_undesired = false;     // by the "label" of TRL's unpaired form
     bool is_conversation = false;  // the file has no prompt apart, so the last answer was taken as response
     double margin = 0;
 };

@@ -48,6 +48,7 @@ private:
 
     void add(const ExampleRow& row, int64_t index, bool is_held_out, ExampleReport& report) {
         const int64_t line = row.row.line;
+        if (row.is_undesired) return report.left_out[Unusable::Undesired].push_back(line);
         std::variant<MadeExample, Unusable> outcome = maker_.make(row);
         if (const auto* why = std::get_if<Unusable>(&outcome)) return report.left_out[*why].push_back(line);
         auto& [example, cut] = std::get<MadeExample>(outcome);

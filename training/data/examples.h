@@ -37,7 +37,7 @@ struct Examples {
 };
 
 // Why a row is left out.
-enum class Unusable { TooLong, Empty, NoAnswer, NoPrompt, Same, SameOnceCut };
+enum class Unusable { TooLong, Empty, NoAnswer, NoPrompt, Same, SameOnceCut, Undesired };
 
 // What became of a file's rows. They are named by line, or by item, as `unit` says.
 struct ExampleReport {

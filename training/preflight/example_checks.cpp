@@ -33,6 +33,9 @@ Problem left_out_problem(Unusable why, const std::string& key, const DataConfig&
             return {key, "have the same chosen and rejected response", "Mend or remove them."};
         case Unusable::Empty:
             return {key, "have an empty response or text", "Fill them in or remove them."};
+        case Unusable::Undesired:
+            return {key, R"(have "label": false, which marks a bad completion)",
+                    "Remove them, or rename that column."};
         case Unusable::NoAnswer:
             return {key, "have no turn of the assistant",
                     R"(Give them a message with the role "assistant".)"};

@@ -143,7 +143,17 @@ std::optional<MathAnswer> last_number(std::string_view text) {
     static const Captures number(R"(\pL\^\{?[23]\b(*SKIP)(*FAIL)|)" + number_pattern());
     const std::string plain = without_markup(text);
     const std::vector<Captures::Match> matches = number.all(plain);
-    return matches.empty() ? std::nullopt : std::optional(number_answer(matches.back()));
+    if (matches.empty()) return std::nullopt;
+    // As in 2^18, sqrt(18), 18x and 18+x, which do not say 18.
+    static const Captures opens_formula(R"((?:\^|sqrt|sin|cos|tan|log|ln)[({]?$)");
+    static const Captures unit("^" + unit_pattern());
+    static const Captures goes_on(R"(^(?:[+*^]?[a-z]\b|\\(?:pi|sqrt)))");
+    const std::string_view found = matches.back()[0];
+    const std::string_view after(found.end(), std::string_view(plain).end());
+    if (opens_formula.found_in({plain.data(), found.data()}) ||
+        (goes_on.found_in(after) && !unit.found_in(after)))
+        return MathAnswer{.text = plain};
+    return number_answer(matches.back());
 }
 
 bool same_answer(const MathAnswer& a, const MathAnswer& b) {

@@ -43,7 +43,11 @@ void Pace::add_step(const std::vector<Effort>& ranks) {
         }
         lag.kept_up = false;
         const double weight = 1.0 / std::min(++lag.steps, kSteadySteps);
-        lag.seconds += weight * (ranks[rank].seconds - usual.seconds - lag.seconds);
+        if (lag.lately.size() == kSteadySteps) lag.lately.erase(lag.lately.begin());
+        lag.lately.push_back(ranks[rank].seconds - usual.seconds);
+        std::vector<double> sorted = lag.lately;
+        std::ranges::sort(sorted);
+        lag.seconds = sorted[(sorted.size() - 1) / 2];
         lag.usual += weight * (usual.seconds - lag.usual);
     }
 
@@ -58,7 +62,7 @@ void Pace::add_step(const std::vector<Effort>& ranks) {
     diagnosis_ = {
         rank, fmt::format(
                   "Rank {} is steadily slower, which costs {:.1f} s a step: its work takes {:.1f} s, and the "
-                  "others' {:.1f} s. Look for another load on its device, or for heat.",
+                  "others' {:.1f} s. Look for a slow reward, another load on its device, or heat.",
                   rank, worst->seconds, worst->usual + worst->seconds, worst->usual)};
 }
 

@@ -19,10 +19,11 @@ public:
 
 private:
     struct Lag {
-        int steps = 0;        // in which it lagged, since it last kept up twice in a row
-        double seconds = 0;   // by which it lagged, lately
-        double usual = 0;     // that the others' work took, lately
-        bool kept_up = true;  // in the last step
+        int steps = 0;               // in which it lagged, since it last kept up twice in a row
+        std::vector<double> lately;  // the seconds by which it lagged
+        double seconds = 0;          // the middle one of those, since one of them may have been a stall
+        double usual = 0;            // that the others' work took, lately
+        bool kept_up = true;         // in the last step
     };
 
     std::vector<Lag> lags_;

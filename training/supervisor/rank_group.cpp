@@ -9,6 +9,11 @@
 #include <thread>
 
 namespace reins {
+namespace {
+
+constexpr double kLongestRound = 2;  // seconds from one heartbeat, or one look at them, to the next
+
+}  // namespace
 
 double steady_seconds() {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -48,10 +53,9 @@ void RankGroup::add_descriptors(std::vector<pollfd>& descriptors) const {
 
 // A scheduler can suspend a whole job. Time that nobody watched counts against no rank.
 void RankGroup::forgive_own_absence() {
-    constexpr double longest_round = 2;
     const double now = steady_seconds();
     const double absence = now - std::exchange(listened_, now);
-    if (absence < longest_round) return;
+    if (absence < kLongestRound) return;
     for (RankSigns& signs : signs_) {
         signs.heard = std::min(now, signs.heard + absence);
         signs.progressed = std::min(now, signs.progressed + absence);
@@ -75,6 +79,9 @@ void RankGroup::listen() {
         // The exit is looked at first, so that a rank's last words are read before it is judged.
         signs.exit_status = processes_[rank]->exit_status();
         for (const Json& message : processes_[rank]->receive()) {
+            // The time that it was frozen, or loading, is no stall on top.
+            if (const double silence = steady_seconds() - signs.heard; silence > kLongestRound)
+                signs.progressed = std::min(steady_seconds(), signs.progressed + silence);
             signs.has_spoken = true;
             signs.heard = steady_seconds();
             const Json& body = message.at("body");

@@ -56,7 +56,10 @@ Json normalized_message(const Json& message, size_t number) {
     const bool share_gpt = !message.contains("role") && message.contains("from");
     const std::string role_key = share_gpt ? "from" : "role";
     const std::string content_key = share_gpt && !message.contains("content") ? "value" : "content";
-    for (const std::string& key : {role_key, content_key}) {
+    // OpenAI's form of a message that only calls tools.
+    const bool only_calls =
+        message.value(content_key, Json()).is_null() && !message.value("tool_calls", Json()).empty();
+    for (const std::string& key : {role_key, only_calls ? role_key : content_key}) {
         if (!message.contains(key)) throw message_fault(number, fmt::format("has no \"{}\"", key));
     }
     const std::string role = message[role_key].is_string() ? message[role_key].get<std::string>() : "";
@@ -64,7 +67,7 @@ Json normalized_message(const Json& message, size_t number) {
         throw message_fault(number, fmt::format("has a \"{}\" that is empty or not text", role_key));
 
     Json normal = {{"role", share_gpt ? role_of_speaker(role, number) : role},
-                   {"content", text_of_content(message[content_key], number)}};
+                   {"content", only_calls ? "" : text_of_content(message[content_key], number)}};
     for (const auto& [key, value] : message.items()) {
         if (key != role_key && key != content_key) normal[key] = value;
     }
