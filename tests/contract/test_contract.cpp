@@ -117,6 +117,52 @@ private slots:
         QCOMPARE(yaml.dump(), json.dump());
     }
 
+    void encodings_and_line_ends_change_nothing() {
+        const auto wide = [](std::u16string_view text, bool big_endian) {
+            std::string bytes;
+            for (const char16_t unit : text) {
+                for (const bool high : {big_endian, !big_endian})
+                    bytes += static_cast<char>(high ? unit >> 8 : unit);
+            }
+            return bytes;
+        };
+        for (const char* name : {"e.json", "e.yaml"}) {
+            for (const std::string& bytes :
+                 {std::string("{\"name\":\t\"caf\xE9 \x80\"}\r"),
+                  wide(u"\uFEFF{\"name\":\r\n \"café €\"}", false),
+                  wide(u"\uFEFF{\"name\": \"café €\"}", true), wide(u"{\"name\": \"café €\"}", false)})
+                QCOMPARE(load_config(write(name, bytes)).dump(), R"({"name":"café €"})");
+        }
+        QCOMPARE(load_config(write("e.yaml", "name: |\r  a\r\n  b\rseed: 1")).dump(),
+                 R"({"name":"a\nb\n","seed":1})");
+        VERIFY_REFUSED(load_config(write("e.json", std::string("PK\3\4\0\0", 6))),
+                       "Save the configuration as UTF-8");
+        VERIFY_REFUSED(load_config(write("e.yaml", "batch:\n\tprompts: 1\n")),
+                       "line 2: it is indented with a tab");
+    }
+
+    void yaml_anchors_and_merges_are_written_out() {
+        const Json document = load_config(write(
+            "m.yaml",
+            "rewards:\n- &r {type: regex, weight: &w !!float 2e-1}\n- {type: length, <<: *r, target: *w}"));
+        QCOMPARE(document["rewards"][1].dump(), R"({"type":"length","target":0.2,"weight":0.2})");
+        VERIFY_REFUSED(load_config(write("m.yaml", "a: &a [*a]")), "inside its own anchor");
+        VERIFY_REFUSED(load_config(write("m.yaml", "a: {<<: 3}")), "no section");
+    }
+
+    void a_configuration_past_a_limit_is_refused() {
+        std::string bomb = "a0: &a0 [x, x]\n";
+        std::string keys;
+        for (int i = 1; i <= 2001; ++i) keys += "k" + std::to_string(i) + ": 0\n";
+        for (int i = 1; i < 30; ++i)
+            bomb += QString("a%1: &a%1 [*a%2, *a%2]\n").arg(i).arg(i - 1).toStdString();
+        VERIFY_REFUSED(load_config(write("l.yaml", bomb)), "with its aliases written out");
+        VERIFY_REFUSED(load_config(write("l.yaml", keys)), "more than 2000 keys");
+        VERIFY_REFUSED(load_config(write("l.yaml", std::string(5000, '['))), "levels deep");
+        VERIFY_REFUSED(load_config(write("l.yaml", ",")), "not valid YAML at line 1");
+        VERIFY_REFUSED(load_config(write("l.json", std::string(5 << 20, ' '))), "larger than 4 MiB");
+    }
+
     void relative_paths_start_at_the_configurations_folder() {
         write("job/judge/config.json", "{}");
         const Json document = load_config(write("job/c.json", R"({"data": {"train": "../p.txt"},

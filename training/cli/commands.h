@@ -48,6 +48,10 @@ int data_command(const std::string& file, const std::vector<std::string>& assign
 int eval_command(const std::string& run, const std::optional<std::string>& step,
                  const std::vector<std::string>& assignments);
 
+// import.cpp
+int import_command(const std::vector<std::string>& files, const std::vector<std::string>& assignments,
+                   bool as_json);
+
 // tokenize.cpp
 int tokenize_command(const std::string& model, const std::optional<std::string>& template_file);
 

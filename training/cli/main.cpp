@@ -101,6 +101,13 @@ int run_command_line(int argc, char** argv) {
     exporting->add_option("--model", model, "The folder of the run's starting model, if it has moved");
     exporting->add_flag("--merge", merge, "For a LoRA run, write a whole model with the adapter merged in");
 
+    std::vector<std::string> foreign_files;
+    CLI::App* importing = command("import", "Convert a TRL, trlX or Accelerate configuration",
+                                  [&] { return import_command(foreign_files, source.assignments, json); });
+    importing->add_option("FILE", foreign_files, "JSON, YAML or a Python script; several are merged")
+        ->required();
+    with_json(with_set(importing));
+
     with_set(command("data", "Print a file's rows as Reins reads them",
                      [&] { return data_command(source.file_or_preset, source.assignments); }))
         ->add_option("FILE", source.file_or_preset, "A file of prompts, examples or pairs")

@@ -2,112 +2,16 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <strings.h>
-#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <charconv>
-#include <set>
 
+#include "contract/document_file.h"
 #include "contract/eval_sets.h"
 #include "contract/settings.h"
 
 namespace reins {
 namespace {
-
-constexpr int kDeepestConfig = 32;
-
-[[noreturn]] void refuse_repeated_key(const std::string& key, const fs::path& file) {
-    throw InputError("", fmt::format("{} gives \"{}\" twice in one section.", file.string(), key),
-                     "Keep one of the two.");
-}
-
-void limit_depth(int depth, const fs::path& file) {
-    if (depth <= kDeepestConfig) return;
-    throw InputError("", fmt::format("{} nests more than {} levels deep.", file.string(), kDeepestConfig),
-                     "Check that it is a Reins configuration.");
-}
-
-Json number_or_text(const std::string& text) {
-    const char* end = text.data() + text.size();
-    const auto reads_as = [&](auto& number) {
-        const auto [stop, error] = std::from_chars(text.data(), end, number);
-        return stop == end && error == std::errc();
-    };
-    if (int64_t whole = 0; reads_as(whole)) return whole;
-    if (double number = 0; reads_as(number) && std::isfinite(number)) return number;
-    return text;
-}
-
-Json from_yaml_scalar(const YAML::Node& node) {
-    const std::string& text = node.Scalar();
-    if (node.Tag() != "?") return text;  // quoted
-    if (text == "true" || text == "True" || text == "TRUE") return true;
-    if (text == "false" || text == "False" || text == "FALSE") return false;
-    return number_or_text(text);
-}
-
-Json from_yaml(const YAML::Node& node, const fs::path& file, int depth) {
-    limit_depth(depth, file);
-    if (node.IsScalar()) return from_yaml_scalar(node);
-    Json value;
-    if (node.IsSequence()) {
-        value = Json::array();
-        for (const YAML::Node& item : node) value.push_back(from_yaml(item, file, depth + 1));
-    } else if (node.IsMap()) {
-        value = Json::object();
-        for (const auto& item : node) {
-            const auto key = item.first.as<std::string>();
-            if (value.contains(key)) refuse_repeated_key(key, file);
-            value[key] = from_yaml(item.second, file, depth + 1);
-        }
-    }
-    return value;
-}
-
-Json parse_yaml_config(const std::string& text, const fs::path& file) {
-    std::vector<YAML::Node> documents = YAML::LoadAll(text);
-    while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
-    if (documents.size() > 1) {
-        throw InputError("", file.string() + " holds several YAML documents.",
-                         "Remove the --- between them.");
-    }
-    return documents.empty() ? Json() : from_yaml(documents.front(), file, 0);
-}
-
-Json parse_json_config(const std::string& text, const fs::path& file) {
-    std::vector<std::set<std::string>> open_objects;
-    return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
-        limit_depth(depth, file);
-        if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-        if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-        if (event == Json::parse_event_t::key &&
-            !open_objects.back().insert(parsed.get<std::string>()).second) {
-            refuse_repeated_key(parsed.get<std::string>(), file);
-        }
-        return true;
-    });
-}
-
-Json parse_config(const fs::path& file) {
-    const std::string text = read_file(file);
-    const bool yaml = strcasecmp(file.extension().c_str(), ".yaml") == 0 ||
-                      strcasecmp(file.extension().c_str(), ".yml") == 0;
-    if (!yaml && (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))) {
-        throw InputError("", file.string() + " is saved as UTF-16.", "Save it as UTF-8.");
-    }
-    try {
-        return yaml ? parse_yaml_config(text, file) : parse_json_config(text, file);
-    } catch (const YAML::Exception& error) {
-        throw InputError("",
-                         fmt::format("{} is not valid YAML at line {}: {}.", file.string(),
-                                     error.mark.line + 1, error.msg),
-                         "Mend that line. A text that starts with a brace or a bracket needs quotes.");
-    } catch (const Json::exception& error) {
-        throw InputError("", fmt::format("{} is not valid JSON: {}.", file.string(), parse_failure(error)),
-                         "Mend that place. A YAML file's name must end in .yaml or .yml.");
-    }
-}
 
 // Makes the paths at and below `key` absolute. A model's name counts as a path where it looks like one.
 void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
@@ -201,7 +105,7 @@ Json load_config(const std::string& file_or_preset) {
         }
         file = resource_folder() / "presets" / (file_or_preset + ".json");
     }
-    Json document = parse_config(file);
+    Json document = read_document(file);
     if (!document.is_object()) {
         throw InputError("", file.string() + " holds no settings.",
                          "Write an object with at least policy.model, data.train and rewards.");

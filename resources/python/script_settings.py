@@ -1,0 +1,319 @@
+"""Prints the settings of a TRL or trlX script as JSON, for `reins import`. The script is never run."""
+
+from __future__ import annotations
+
+import ast
+import json
+import math
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal  # noqa: E402
+
+TRAINER_CLASS = re.compile(r"(TRL|PPO|PPOv2|GRPO|RLOO|DPO|SFT|Reward|KTO|CPO|ORPO|OnlineDPO)Config")
+OTHER_ADAPTERS = (
+    "PrefixTuningConfig",
+    "PromptTuningConfig",
+    "PromptEncoderConfig",
+    "IA3Config",
+    "AdaLoraConfig",
+)
+PIPELINES = ("sentiment-analysis", "text-classification")
+LOADING = (
+    "peft_config",
+    "quantization_config",
+    "reward_adapter",
+    "load_in_4bit",
+    "load_in_8bit",
+    "torch_dtype",
+    "dtype",
+    "revision",
+)
+TRAINER_PARTS = (
+    "peft_config",
+    "reward_funcs",
+    "optimizer",
+    "optimizers",
+    "lr_scheduler",
+    "num_shared_layers",
+    "beta",
+    "loss_type",
+    "max_length",
+    "max_prompt_length",
+    "max_seq_length",
+    "packing",
+    "dataset_text_field",
+    "formatting_func",
+    "callbacks",
+)
+
+
+def trlx_defaults(method: str) -> Record:
+    """What trlX's default_…_config gives, where that is not what the importer takes for a missing key."""
+    is_ppo = method == "ppo"
+    rate = 3e-5 if is_ppo else 1e-4
+    optimizer = {"lr": rate, "betas": [0.9, 0.95], "eps": 1e-8, "weight_decay": 1e-6}
+    sampling = {"max_new_tokens": 40, "top_k": 0, "top_p": 1.0, "do_sample": True}
+    sections: dict[str, dict[str, Any]] = {
+        "train": {} if is_ppo else {"total_steps": 1000, "batch_size": 8},
+        "model": {"model_path": "lvwerra/gpt2-imdb", "num_layers_unfrozen": 2}
+        if is_ppo
+        else {"model_path": "gpt2"},
+        "tokenizer": {},
+        "optimizer": {"name": "adamw", "kwargs": optimizer},
+        "scheduler": {"name": "cosine_annealing", "kwargs": {"T_max": 1e12, "eta_min": rate}},
+        "method": {
+            "name": f"{method}config",
+            "gen_kwargs": sampling,
+            **({"chunk_size": 128} if is_ppo else {}),
+        },
+    }
+    return Record("TRLConfig", {name: Record("", fields) for name, fields in sections.items()})
+
+
+def merged(base: Any, changes: dict[str, Any]) -> Any:
+    """As trlX updates a configuration: section by section, and by dotted keys."""
+    result = Record(getattr(base, "kind", ""), base)
+    for dotted, value in changes.items():
+        key, _, rest = dotted.partition(".")
+        change = {rest: value} if rest else value
+        both = isinstance(change, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], change) if both else change
+    return result
+
+
+class Script(Reader):
+    def __init__(self, file: Path) -> None:
+        super().__init__()
+        self.file = file
+        self.configs: list[Record] = []
+        self.chosen: Record | None = None  # the one that a trainer was given
+        self.beside: dict[str, Any] = {}  # what the script sets outside the trainer's configuration
+        self.sampling: dict[str, Any] = {}
+        self.sampling_call: dict[str, Any] | None = None
+        self.options = Record("", {})
+        self.classifier: Any = None
+        self.trains_on_import = False
+        self.notes = {
+            "": "Only the script's settings are read, and not what its code does to data and rewards."
+        }
+
+    def assigned(self, name: str, value: Any) -> None:
+        if isinstance(value, Record) and value.kind == "LengthSampler":
+            if re.search("input|prompt|query", name):
+                self.beside["input_length"] = value["range"]
+            elif re.search("output|response|gen", name):
+                self.beside["output_length"] = value["range"]
+        elif isinstance(value, dict) and re.fullmatch(r"gen\w*_kwargs", name):
+            self.sampling = value
+        elif isinstance(value, dict) and "function_to_apply" in value:
+            self.beside["function_to_apply"] = value["function_to_apply"]
+
+    def library_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any], line: int) -> Any:
+        first = values[0] if values else None
+        if name == "dict":
+            return {**(first if isinstance(first, dict) else {}), **named}
+        if name == "field":
+            return named.get("default", Unknown(line))
+        if name == "LengthSampler" and len(values) == 2 and all(isinstance(value, int) for value in values):
+            return Record(name, {"range": [values[0], values[1] - 1]})
+        if name.endswith(("Config", "Arguments")):
+            return self.make(name, named)
+        for read in (self.command_line, self.trlx_call):
+            if (result := read(name, owner, values, named)) is not None:
+                return result
+        self.observe(name, owner, values, named)
+        return Unknown(line)
+
+    def make(self, kind: str, fields: dict[str, Any]) -> Record:
+        record = Record(kind, fields)
+        if TRAINER_CLASS.fullmatch(kind):
+            self.configs.append(record)
+        elif kind == "LoraConfig":
+            self.beside["peft_config"] = record
+        elif kind in OTHER_ADAPTERS:
+            record["peft_type"] = kind[: -len("Config")]
+        return record
+
+    def command_line(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
+        if name == "add_argument" and values and isinstance(values[-1], str):
+            switch = {"store_true": False, "store_false": True}.get(str(named.get("action")))
+            flag = max((value for value in values if isinstance(value, str)), key=len)
+            self.options[str(named.get("dest", flag.lstrip("-").replace("-", "_")))] = named.get(
+                "default", switch
+            )
+        elif name in ("HfArgumentParser", "TrlParser") and values:
+            return Record("parser", {"classes": values[0] if isinstance(values[0], list) else values[:1]})
+        elif name.startswith(("parse_args", "parse_known_args")):
+            self.notes["command line"] = (
+                "The script's options are taken at their defaults. Add what you pass it with --set."
+            )
+            if getattr(owner, "kind", "") != "parser":
+                return self.options if name == "parse_args" else [self.options, []]
+            return [
+                self.make(kind.kind, kind)
+                if isinstance(kind, Record)
+                else self.make(getattr(kind, "path", "").rpartition(".")[2], {})
+                for kind in owner["classes"]
+            ]
+        return None
+
+    def trlx_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
+        on_class = isinstance(owner, Imported) and owner.path.endswith("TRLConfig")
+        if match := re.fullmatch(r"default_(ppo|sft|ilql)_config", name):
+            return self.make("TRLConfig", trlx_defaults(match[1]))
+        if on_class and name == "load_yaml":
+            self.notes["load_yaml"] = "Give the YAML file that the script loads as a FILE before the script."
+            sections = {name: {} for name in ("train", "model", "tokenizer")}  # type: ignore[var-annotated]
+            kwargs = {"optimizer": "kwargs", "scheduler": "kwargs", "method": "gen_kwargs"}
+            return self.make(
+                "TRLConfig", {**sections, **{name: {inner: {}} for name, inner in kwargs.items()}}
+            )
+        if on_class and name in ("update", "from_dict") and values and isinstance(values[0], dict):
+            changes = values[1] if len(values) > 1 and isinstance(values[1], dict) else {}
+            return self.make("TRLConfig", merged(values[0], changes))
+        if isinstance(owner, Record) and name == "evolve":
+            return self.make(owner.kind, merged(owner, named))
+        if isinstance(owner, dict) and name in ("to_dict", "copy"):
+            return merged(owner, {})
+        if isinstance(owner, dict) and name == "update":
+            owner.update(values[0] if values and isinstance(values[0], dict) else {}, **named)
+        return None
+
+    def observe(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> None:
+        first = values[0] if values else None
+        path = owner.path if isinstance(owner, Imported) else ""
+        if name == "putenv" and first == "CUDA_VISIBLE_DEVICES" and len(values) == 2:
+            self.beside["env"] = {first: values[1]}
+        elif name == "load_dataset" and "dataset_name" not in self.beside:
+            files = named.get("data_files", first)
+            self.beside["dataset_name"] = files.get("train") if isinstance(files, dict) else files
+        elif name == "pipeline" and (task := named.get("task", first)) in PIPELINES:
+            model = named.get("model", values[1] if len(values) > 1 else None)
+            self.beside["reward_model"] = f"{task}:{model}" if isinstance(model, str) else model
+            self.beside["function_to_apply"] = named.get(
+                "function_to_apply", self.beside.get("function_to_apply", "softmax")
+            )
+        elif name == "from_pretrained" and "SequenceClassification" in path:
+            self.classifier = first
+        elif name == "from_pretrained" and re.search("CausalLM|LMHead|Seq2SeqLM", path):
+            self.beside.setdefault("model_name_or_path", first)
+            self.beside.update({key: named[key] for key in LOADING if key in named})
+            if "Seq2SeqLM" in path:
+                self.beside["is_encoder_decoder"] = True
+        elif name == "create_reference_model" and "num_shared_layers" in named:
+            self.beside["num_shared_layers"] = named["num_shared_layers"]
+        elif name == "generate" and self.sampling_call is None:
+            sampler = named.pop("length_sampler", None)
+            self.assigned("output", sampler)
+            self.sampling_call = {
+                key: value for key, value in named.items() if key not in ("input_ids", "attention_mask")
+            }
+        elif name.endswith("Trainer") or (name == "train" and path == "trlx"):
+            self.trainer(values, named)
+
+    def trainer(self, values: list[Any], named: dict[str, Any]) -> None:
+        self.trains_on_import |= not self.in_main_guard
+        for value in (*values, *named.values()):
+            if isinstance(value, Record) and value.kind == "TrainingArguments":
+                self.chosen = value
+            if any(value is config for config in self.configs):
+                self.chosen = value
+        self.beside.update({key: named[key] for key in (*TRAINER_PARTS, "stop_sequences") if key in named})
+        model = named.get("model", named.get("model_path", values[0] if values else None))
+        if isinstance(model, str):
+            self.beside["model_name_or_path"] = model
+
+    def reward_name(self, function: Any) -> Any:
+        if isinstance(function, Function) and self.trains_on_import:
+            self.notes[f"reward_funcs.{function.node.name}"] = (
+                "Not carried over: importing the script would start its training. Move the function to a "
+                'file of its own, or put the training under `if __name__ == "__main__"`.'
+            )
+            return None
+        if isinstance(function, Function):
+            return f"{self.file}:{function.node.name}"
+        return function.path if isinstance(function, Imported) else function
+
+    def plain(self, value: Any, key: str) -> Any:
+        """As JSON. What cannot be known is noted, and becomes null in a list and is left out elsewhere."""
+        self.count_step()
+        if isinstance(value, dict):
+            fields = {name: self.plain(item, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
+            return {name: item for name, item in fields.items() if item is not None or value[name] is None}
+        if isinstance(value, list):
+            return [self.plain(item, key) for item in value]
+        # Such as torch.bfloat16 and TaskType.CAUSAL_LM.
+        if isinstance(value, Imported) and re.search(r"^torch\.\w+$|Type\.\w+$", value.path):
+            return value.path.rpartition(".")[2]
+        if is_literal(value) and not (isinstance(value, float) and not math.isfinite(value)):
+            return value
+        if not key.endswith("pad_token_id"):
+            place = f" at line {value.line}" if isinstance(value, Unknown) else ""
+            self.notes[key] = (
+                f"Not carried over: the script works it out{place}, so a default stands in. "
+                "Give it in a YAML file after the script, or its counterpart with --set."
+            )
+        return None
+
+    def result(self) -> dict[str, Any]:
+        config = self.chosen if self.chosen is not None else self.configs[-1]
+        beside = dict(self.beside)
+        if config.kind == "TRLConfig":
+            beside.pop("peft_config", None)
+            if isinstance(model := config.get("model"), dict) and "model_name_or_path" in beside:
+                model["model_path"] = beside.pop("model_name_or_path")
+        elif config.kind == "PPOConfig" and (self.sampling or self.sampling_call):
+            beside["generation_kwargs"] = sampling = {**self.sampling, **(self.sampling_call or {})}
+            if "output_length" in beside:
+                sampling.pop("max_new_tokens", None)
+        if config.kind == "RewardConfig":
+            beside.setdefault("model_name_or_path", self.classifier)
+        elif self.classifier is not None and config.kind in ("PPOConfig", "TRLConfig"):
+            beside.setdefault("reward_model", self.classifier)
+        if "reward_model" not in beside and "reward_model" not in config:
+            beside.pop("function_to_apply", None)
+        if functions := beside.get("reward_funcs"):
+            listed = functions if isinstance(functions, list) else [functions]
+            beside["reward_funcs"] = [self.reward_name(function) for function in listed]
+        if len({each.kind for each in self.configs}) > 1 and config.kind != "TRLConfig":
+            self.notes[config.kind] = "The script configures several trainers. This one, the last, is taken."
+        settings = self.plain({**config, **beside}, "")
+        return {
+            "class": "" if config.kind == "TrainingArguments" else config.kind,
+            "settings": settings,
+            "notes": self.notes,
+        }
+
+
+def read(file: Path) -> dict[str, Any]:
+    script = Script(file)
+    try:
+        script.block(ast.parse(file.read_bytes()).body, script.globals)
+        # A launcher such as fire calls the function that holds the job.
+        script.in_main_guard = True
+        for name, function in list(script.globals.items()):
+            if isinstance(function, Function) and name not in script.followed and script.chosen is None:
+                script.follow(function, [], {})
+        if script.configs or script.chosen is not None:
+            return script.result()
+    except (SyntaxError, ValueError) as error:
+        cause = f" at line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else f": {error}"
+        return {"error": f"is not valid Python{cause}.", "fix": "Mend that line, and save the file as UTF-8."}
+    except (TooLarge, RecursionError, MemoryError):
+        return {
+            "error": "is too long or too deeply nested to follow.",
+            "fix": "Give the settings as JSON or YAML.",
+        }
+    return {
+        "error": "makes no PPOConfig, GRPOConfig, DPOConfig or other configuration of TRL or trlX.",
+        "fix": "Give the script that does, or the settings as JSON or YAML.",
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(read(Path(sys.argv[1]))))
