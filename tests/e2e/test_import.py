@@ -159,7 +159,7 @@ TRLX = """
       epochs: 100
       total_steps: 1_000
       batch_size: 2
-      checkpoint_interval: 10000
+      checkpoint_interval: 100000000
       eval_interval: 100
       pipeline: "PromptPipeline"
       trainer: "AcceleratePPOTrainer"
@@ -317,6 +317,7 @@ def test_all_of_a_class_written_out_imports_as_its_few_arguments_do(write, trl_c
     whole, notes = imported(write(f"{name[:-6]}.json", theirs.to_json_string()), launch)
     assert few["batch"]["prompts"] * few["batch"].get("samples_per_prompt", 1) == 2 * 3 * 4
     assert [key for key, message in notes.items() if "no counterpart" in message] == []
+    assert "stop_tokens" not in whole.get("generation", {})
     assert dict(leaves(few)).items() <= dict(leaves(whole)).items()
 
 
@@ -394,8 +395,8 @@ def test_a_script_is_read_but_not_run_and_its_reward_function_then_trains(write,
         ("python", 0.5),
         ("regex", 2),
     ]
-    assert "line 16" in notes["seed"]
-    assert "line 19" in notes["beta"]
+    assert "line 15" in notes["seed"]
+    assert "line 18" in notes["beta"]
     run = train("run", script, settings={"devices.ranks": 1})
     assert all(sample["rewards"]["short"] == -len(sample["response"]) for sample in run.samples())
 

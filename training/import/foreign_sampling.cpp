@@ -11,13 +11,14 @@ namespace {
 
 void import_response_lengths(Translation& to, const std::string& prefix) {
     const std::string whole = prefix + "max_length";
-    if (to.has(whole) && !to.has(prefix + "max_new_tokens")) {
+    if (to.has(prefix + "max_new_tokens") || to.has("max_completion_length")) {
+        to.lack({{"max_length", nullptr, "The limit on new tokens counts."}}, prefix);
+    } else if (to.has(whole)) {
         to.set("generation.max_new_tokens", to.count(whole, 1), whole);
         to.note(whole,
                 "It counts the prompt too, and generation.max_new_tokens does not. Lower that by a prompt's "
                 "length.");
     }
-    to.take(whole);
     to.carry(
         {{"max_new_tokens", "generation.max_new_tokens"}, {"min_new_tokens", "generation.min_new_tokens"}},
         prefix);

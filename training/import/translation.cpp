@@ -12,9 +12,6 @@
 namespace reins {
 namespace {
 
-// Keeps a product of three counts inside 64 bits.
-constexpr double kLargestForeignCount = 2e6;
-
 // Python reads "1e-5", 10_000 and +1 as numbers, and YAML's yes and no as flags.
 Json as_python_reads(const Json& value) {
     if (!value.is_string()) return value;
@@ -93,11 +90,10 @@ double Translation::number(const std::string& key, double fallback) {
     return fallback;
 }
 
-int64_t Translation::count(const std::string& key, int64_t fallback, int64_t least) {
+int64_t Translation::count(const std::string& key, int64_t fallback, int64_t least, int64_t most) {
     const Json value = as_python_reads(take(key));
-    if (is_whole(value) && value >= least && value <= kLargestForeignCount) return value.get<int64_t>();
-    if (!value.is_null())
-        refuse_kind(key, value, fmt::format("a whole number from {} to {}", least, kLargestForeignCount));
+    if (is_whole(value) && value >= least && value <= most) return value.get<int64_t>();
+    if (!value.is_null()) refuse_kind(key, value, fmt::format("a whole number from {} to {}", least, most));
     return fallback;
 }
 
@@ -163,7 +159,9 @@ void Translation::list_unread(const Json& section, const std::string& prefix,
             return pattern.ends_with('*') ? key.starts_with(pattern.substr(0, pattern.size() - 1))
                                           : key == pattern;
         });
-        if (is_dropped) {
+        const auto inner = taken_.lower_bound(key + ".");
+        const bool is_opened = value.is_object() && inner != taken_.end() && inner->starts_with(key + ".");
+        if (is_dropped && !is_opened) {
             notes.push_back({key, "Left out, with no effect on what is learned."});
         } else if (value.is_object()) {
             list_unread(value, key + ".", notes);

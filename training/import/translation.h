@@ -37,7 +37,8 @@ public:
     std::string text(const std::string& key, const std::string& fallback = "");
     bool flag(const std::string& key, bool fallback = false);
     double number(const std::string& key, double fallback);
-    int64_t count(const std::string& key, int64_t fallback, int64_t least = 1);
+    // The default limit keeps a product of three counts inside 64 bits.
+    int64_t count(const std::string& key, int64_t fallback, int64_t least = 1, int64_t most = 1000000);
 
     void carry(const std::vector<CarriedKey>& keys, const std::string& prefix = "");
     void lack(const std::vector<LackedKey>& keys, const std::string& prefix = "");

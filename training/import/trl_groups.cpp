@@ -19,8 +19,8 @@ int64_t import_group_batch(Translation& to, const ForeignLaunch& launch, int64_t
                       : to.has("steps_per_generation") ? "steps_per_generation"
                                                        : "per_device_train_batch_size";
     const std::string arithmetic =
-        fmt::format("per_device_train_batch_size {} × {} processes × gradient_accumulation_steps {}", each,
-                    launch.processes, accumulation);
+        fmt::format("per_device_train_batch_size {} × num_processes {} × gradient_accumulation_steps {}",
+                    each, launch.processes, accumulation);
     const int64_t prompts = divide_up(samples, group);
     const bool is_resized = to.is_overridden("batch.prompts");
     if (update > samples && !is_resized && !to.is_overridden("batch.mini")) {

@@ -6,6 +6,9 @@
 namespace reins {
 namespace {
 
+// What to_json_string writes, whatever the value: it takes every …_token for a secret.
+constexpr const char* kMaskedEndToken = "<EOS_TOKEN>";
+
 void import_offline(Translation& to, const ForeignLaunch& launch, double default_rate, bool cuts) {
     const int64_t each = to.count("per_device_train_batch_size", 8);
     const int64_t accumulation = take_accumulation(to, launch, "gradient_accumulation_steps");
@@ -14,7 +17,7 @@ void import_offline(Translation& to, const ForeignLaunch& launch, double default
     to.set("batch.prompts", rows, "per_device_train_batch_size");
     to.set("batch.micro", each);
     to.note("per_device_train_batch_size",
-            fmt::format("A step is one update of {} × {} processes × {} accumulated = {} rows.", each,
+            fmt::format("A step is one update of {} × num_processes {} × {} accumulated = {} rows.", each,
                         launch.processes, accumulation, rows));
     import_training_arguments(to, launch, default_rate, 1);
 
@@ -76,7 +79,7 @@ void import_trl_sft(Translation& to, const ForeignLaunch& launch) {
     }
     if (const std::string column = to.text("dataset_text_field", "text"); column != "text")
         to.set("data.prompt_column", column);
-    if (const std::string end = to.text("eos_token"); !end.empty())
+    if (const std::string end = to.text("eos_token", kMaskedEndToken); end != kMaskedEndToken)
         to.set("generation.stop_tokens", Json::array({end}));
     to.lack({{"packing", false,
               "A batch counts rows, and not packed sequences; Reins computes on no padding anyway."},
@@ -87,6 +90,7 @@ void import_trl_sft(Translation& to, const ForeignLaunch& launch) {
 void import_trl_reward(Translation& to, const ForeignLaunch& launch) {
     import_offline(to, launch, 1e-4, false);
     to.carry({{"center_rewards_coefficient", "algorithm.center_weight"}});
+    to.lack({{"eos_token", kMaskedEndToken, "A reward model's text gets no end token."}});
 }
 
 }  // namespace reins

@@ -38,10 +38,10 @@ void import_ppo_batch(Translation& to, const ForeignLaunch& launch) {
     to.set("batch.prompts", batch * processes, "batch_size");
     to.set("batch.mini", update * processes, "mini_batch_size");
     to.set("batch.micro", pass);
-    to.note(
-        "batch_size",
-        fmt::format("A step has {} × {} processes = {} samples, and an update {} × {} accumulated × {} = {}.",
-                    batch, processes, batch * processes, pass, accumulation, processes, update * processes));
+    to.note("batch_size",
+            fmt::format(
+                "A step has {} × num_processes {} = {} samples, and an update {} × {} accumulated × {} = {}.",
+                batch, processes, batch * processes, pass, accumulation, processes, update * processes));
 
     const double samples = to.number("steps", 20000);
     to.set("steps",

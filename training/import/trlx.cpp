@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "import/trainers.h"
 
@@ -51,9 +52,9 @@ int64_t import_trlx_rollouts(Translation& to, const ForeignLaunch& launch, const
     to.set("batch.mini", update.samples * processes, "train.batch_size");
     to.set("batch.epochs", epochs);
     to.note("method.num_rollouts",
-            fmt::format("A step has {}{} × {} processes = {} samples, and an update {} × {} = {}.", rollouts,
-                        rollouts == wanted ? "" : " (whole chunks)", processes, rollouts * processes,
-                        update.arithmetic, processes, update.samples * processes));
+            fmt::format("A step has {}{} × num_processes {} = {} samples, and an update {} × {} = {}.",
+                        rollouts, rollouts == wanted ? "" : " (whole chunks)", processes,
+                        rollouts * processes, update.arithmetic, processes, update.samples * processes));
     const int64_t batch = to.count("train.batch_size", 32);
     if (to.has("method.target") && epochs * batch != rollouts * processes) {
         to.note("method.horizon",
@@ -120,9 +121,9 @@ void import_trlx_optimizer(Translation& to, int64_t total) {
     const std::string name = to.text("optimizer.name", "adamw");
     if (name != "adamw" && (name != "adam" || to.number("optimizer.kwargs.weight_decay", 0) != 0))
         to.note("optimizer.name", "Not carried over. Reins uses AdamW, with its state in float32.");
-    // Arguments that are left away have PyTorch's defaults.
+    // Arguments that are left away have PyTorch's defaults, but for its rate, which would ruin a model.
     const bool is_given = to.has("optimizer");
-    to.carry({{"lr", "optimizer.lr", is_given ? 1e-3 : 3e-5},
+    to.carry({{"lr", "optimizer.lr", 3e-5},
               {"eps", "optimizer.eps"},
               {"betas.0", "optimizer.beta1", 0.9},
               {"betas.1", "optimizer.beta2", is_given ? 0.999 : 0.95},
@@ -140,12 +141,13 @@ void import_trlx_optimizer(Translation& to, int64_t total) {
                 "Not carried over. The rate is constant; see optimizer.schedule and optimizer.warmup_steps.");
         return;
     }
-    const double rate = to.number("optimizer.kwargs.lr", 1e-3);
+    const double rate = to.number("optimizer.kwargs.lr", 3e-5);
     const double floor = to.number("scheduler.kwargs.eta_min", 0);
     const double period = to.number("scheduler.kwargs.T_max", static_cast<double>(total));
-    // trlX's examples hold the rate still in this way.
+    // trlX's examples hold the rate still with a high floor or a long period.
     const double last =
-        floor + (rate - floor) * (1 + std::cos(M_PI * std::min(1.0, total / std::max(1.0, period)))) / 2;
+        floor +
+        (rate - floor) * (1 + std::cos(std::numbers::pi * std::min(1.0, total / std::max(1.0, period)))) / 2;
     const bool stays = last > rate / 2;
     to.set("optimizer.schedule", stays ? "constant" : "cosine");
     if (std::abs(last - (stays ? rate : 0)) > rate / 100 || (!stays && period < 0.99 * total)) {
@@ -195,8 +197,12 @@ void import_trlx(Translation& to, const ForeignLaunch& launch) {
     import_trlx_model(to);
     import_trlx_lengths(to, is_ppo);
     const TrlxUpdate update = import_trlx_update(to, launch);
-    const int64_t limit = to.count("train.total_steps", 10000);
-    const int64_t epochs = to.count("train.epochs", 100);
+    // People write a huge number for never.
+    const auto span = [&](const char* key, int64_t fallback) {
+        return to.count(key, fallback, 1, 1LL << 40);
+    };
+    const int64_t limit = span("train.total_steps", 10000);
+    const int64_t epochs = span("train.epochs", 100);
     int64_t per_step = std::max<int64_t>(1, update.samples / to.count("train.batch_size", 32));
     if (is_ppo) {
         import_trlx_ppo(to);
@@ -212,8 +218,11 @@ void import_trlx(Translation& to, const ForeignLaunch& launch) {
                       "trlX ends after {} batches, at {} a step, or after {} epochs of one step: {} steps.",
                       limit, per_step, epochs, steps)
                 : fmt::format("It gives {} steps. trlX would also end after {} epochs.", steps, epochs));
-    to.set("checkpoint.every", divide_up(to.count("train.checkpoint_interval", 10000), per_step));
-    to.set("eval.every", divide_up(to.count("train.eval_interval", 100), per_step));
+    const auto every = [&](int64_t batches) {
+        return std::min<int64_t>(INT32_MAX, divide_up(batches, per_step));
+    };
+    to.set("checkpoint.every", every(span("train.checkpoint_interval", 10000)));
+    to.set("eval.every", every(span("train.eval_interval", 100)));
     import_trlx_optimizer(to, std::min(limit, steps * per_step));
     import_clipping(to, launch, "train.max_grad_norm", nullptr);
     to.carry({{"train.seed", "seed", 1000}, {"train.run_name", "name"}});
