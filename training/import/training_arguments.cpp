@@ -39,7 +39,8 @@ void import_length(Translation& to, int64_t updates_per_step) {
                 epochs, each.dump()));
         return;
     }
-    const size_t rows = blaming("data.train", [&] { return read_raw_rows(file.get<std::string>()).size(); });
+    const size_t rows =
+        blaming("data.train", [&] { return read_rows(file.get<std::string>(), std::nullopt).size(); });
     to.set("steps", whole_steps(epochs * static_cast<double>(rows) / each.get<double>()), "num_train_epochs");
     to.note("num_train_epochs", fmt::format("{} epochs × {} rows / {} a step gives {} steps.", epochs, rows,
                                             each.dump(), to.setting("steps").dump()));
