@@ -139,6 +139,10 @@ private slots:
                        "Save the configuration as UTF-8");
         VERIFY_REFUSED(load_config(write("e.yaml", "batch:\n\tprompts: 1\n")),
                        "line 2: it is indented with a tab");
+        VERIFY_REFUSED(load_config(write("e.yaml",
+                                         "seed:\xC2\xA0"
+                                         "1\nsteps: 2\n")),
+                       "no-break space after a key at line 1");
     }
 
     void yaml_anchors_and_merges_are_written_out() {
@@ -158,7 +162,8 @@ private slots:
             bomb += QString("a%1: &a%1 [*a%2, *a%2]\n").arg(i).arg(i - 1).toStdString();
         VERIFY_REFUSED(load_config(write("l.yaml", bomb)), "with its aliases written out");
         VERIFY_REFUSED(load_config(write("l.yaml", keys)), "more than 2000 keys");
-        VERIFY_REFUSED(load_config(write("l.yaml", std::string(5000, '['))), "levels deep");
+        VERIFY_REFUSED(load_config(write("l.yaml", std::string(5000, '[') + std::string(5000, ']'))),
+                       "levels deep");
         VERIFY_REFUSED(load_config(write("l.yaml", ",")), "not valid YAML at line 1");
         VERIFY_REFUSED(load_config(write("l.json", std::string(5 << 20, ' '))), "larger than 4 MiB");
     }

@@ -305,6 +305,13 @@ void parse_yaml_document(const std::string& text, DocumentBuilder& builder) {
         for (YAML::Parser parser(in); parser.HandleNextDocument(events);) {
         }
     } catch (const YAML::Exception& error) {
+        // Text that is copied from a web page has them, and the parser fails only a line later.
+        if (const size_t at = text.find(":\xC2\xA0"); at != std::string::npos) {
+            const auto line = std::count(text.data(), text.data() + at, '\n');
+            if (line == error.mark.line || line + 1 == error.mark.line)
+                builder.refuse(fmt::format("has a no-break space after a key at line {}", line + 1),
+                               "Type a plain space there.");
+        }
         const bool tab = is_indented_with_tab(text, error.mark.line);
         builder.refuse(fmt::format("is not valid YAML at line {}: {}", error.mark.line + 1,
                                    tab ? "it is indented with a tab" : error.msg),
