@@ -2,13 +2,6 @@
 # TorchConfig.cmake is not used: it asks for a CUDA toolkit that the wheel does not need.
 
 set(REINS_LIBTORCH "$ENV{REINS_LIBTORCH}" CACHE PATH "A LibTorch folder with include/ and lib/; empty takes the pinned one")
-file(STRINGS ${PROJECT_SOURCE_DIR}/packaging/requirements-build.txt torch_pin REGEX "^torch==")
-string(REPLACE "==" "-" torch_environment "${torch_pin}")
-if(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
-    set(REINS_PYTHON_ENVIRONMENT "$ENV{XDG_CACHE_HOME}/reins/${torch_environment}")
-else()
-    set(REINS_PYTHON_ENVIRONMENT "$ENV{HOME}/.cache/reins/${torch_environment}")
-endif()
 set(torch_root "${REINS_LIBTORCH}")
 if(NOT torch_root)
     file(GLOB torch_root "${REINS_PYTHON_ENVIRONMENT}/lib/python3*/site-packages/torch")

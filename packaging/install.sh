@@ -41,12 +41,13 @@ install_python() {
 
 # install_for_build PRESET
 install_for_build() {
-    local packages=(ca-certificates ccache cmake g++ ninja-build pkg-config python3-venv libcli11-dev
+    local packages=(ca-certificates ccache cmake g++ ninja-build pkg-config python3-venv libcli11-dev libcsv-dev
         libcurl4-openssl-dev libdw-dev libfmt-dev libgloo-dev libpcre2-dev libssl-dev libutf8proc-dev
-        libyaml-cpp-dev nlohmann-json3-dev)
+        libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev)
     [[ $1 == backend ]] || packages+=(fonts-inter libcpp-httplib-dev libgl-dev libqcustomplot-dev qt6-base-dev
         qt6-qpa-plugins)
     install_debian "${packages[@]}"
+    install_python arrow "Arrow, for Parquet files (about 200 MB)"
     [[ -n ${REINS_LIBTORCH:-} ]] || install_python build "LibTorch with its CUDA libraries (about 5 GB)"
 }
 

@@ -1,4 +1,4 @@
-foreach(folder contract hub jinja text data rewards checkpoint vitals preflight import supervisor cli)
+foreach(folder contract hub jinja text parquet data rewards checkpoint vitals preflight import supervisor cli)
     add_subdirectory(${folder})
 endforeach()
 if(REINS_RANK)

@@ -2,6 +2,7 @@
 #include <QTemporaryDir>
 #include <QTest>
 
+#include "data/packed_rows.h"
 #include "data/rows.h"
 #include "tests/refusal.h"
 
@@ -50,9 +51,9 @@ private slots:
         QCOMPARE(prompts("a.txt", "\xFE\xFF\0\xE9\0\n\xD8\x3D\xDE\x00"s), "1:é|2:😀|"s);
     }
 
-    void other_encodings_are_refused_with_the_line() {
-        VERIFY_REFUSED(read("a.txt", "fine\ncaf\xE9\n"), "line 2: character 4");
-        VERIFY_REFUSED(read("a.txt", "x\0y\0"s), "Save the file as UTF-8");
+    void broken_characters_are_refused_with_the_line() {
+        VERIFY_REFUSED(read("a.txt", "naïve\ncaf\xE9\n"), "line 2: character 4");
+        VERIFY_REFUSED(read("a.txt", "xy\0z"s), "Save the file as UTF-8");
         VERIFY_REFUSED(read("a.txt", "\xFF\xFEx\0\n\0\x3D\xD8"s), "line 2");
         VERIFY_REFUSED(read("a.txt", "\xFF\xFEx\0y"s), "line 1");
     }
@@ -180,10 +181,33 @@ private slots:
         QCOMPARE(prompts("a.jsonl", R"({"review": "r", "chosen": 1, "rejected": 0})"), "1:r|"s);
     }
 
+    void a_line_end_or_character_may_straddle_any_block() {
+        for (const size_t block : {size_t{1} << 16, size_t{1} << 17}) {
+            for (size_t length = block - 8; length < block + 3; ++length) {
+                const std::string text = std::string(length, 'x') + "😀";
+                const auto rows = read("a.txt", text + "\r\nb");
+                QVERIFY(rows.size() == 2 && rows[0].prompt == text && rows[1].line == 2);
+            }
+        }
+    }
+
+    void a_packed_row_comes_back_as_it_was() {
+        const auto rows =
+            read("a.json", R"([{"instruction": "é", "input": "x", "n": [0.1, -1, 1.0, null]}])");
+        PackedRows packed;
+        packed.add(7, rows.at(0));
+        packed.add(9, {.line = 12, .prompt = "plain"});
+        const auto [index, row] = packed.at(0);
+        QVERIFY(index == 7 && row.line == 1 && row.unit() == "item"s && row.is_instruction);
+        QVERIFY(row.prompt == "é\n\nx" && row.chat == rows[0].chat);
+        QCOMPARE(row.columns.dump(), R"({"instruction":"é","input":"x","n":[0.1,-1,1.0,null]})"s);
+        QVERIFY(packed.at(1).row.prompt == "plain" && packed.at(1).row.chat.is_null());
+    }
+
     void unusable_files_are_refused() {
         VERIFY_REFUSED(read("a.txt", "\n \n"), "has no rows");
         VERIFY_REFUSED(read("a.jsonl", ""), "has no rows");
-        VERIFY_REFUSED(read("a.csv", "prompt\na"), ".csv files are not supported");
+        VERIFY_REFUSED(read("a.xml", "<prompt/>"), ".xml files are not supported");
         VERIFY_REFUSED(read("a.txt", R"({"prompt": "a"})"), "Rename it to end in .jsonl");
         VERIFY_REFUSED(read_rows("/no/such.txt", {}), "Cannot read /no/such.txt");
     }

@@ -101,6 +101,15 @@ LocalHub::LocalHub() : servers_(std::make_unique<Servers>()) {
                       [this](const Request& request, Response& response) {
                           serve_file(*this, request.matches[1], servers_->storage.url, response);
                       });
+    servers_->hub.Get("/api/datasets/org/rows/revision/(.+)",
+                      [this](const Request& request, Response& response) {
+                          dataset_revisions.push_back(request.matches[1]);
+                          serve_listing(*this, response);
+                      });
+    servers_->hub.Get("/datasets/org/rows/resolve/[0-9a-f]{40}/(.+)",
+                      [this](const Request& request, Response& response) {
+                          serve_file(*this, request.matches[1], servers_->storage.url, response);
+                      });
     servers_->hub.start();
 }
 

@@ -1,4 +1,5 @@
 // A hub on loopback with one model, "org/model", whose weights lie behind a redirect to a second server.
+// The dataset "org/rows" has the same files.
 #pragma once
 
 #include <map>
@@ -25,6 +26,7 @@ struct HubState {
     std::vector<std::string> hub_tokens;  // a request's Authorization header
     std::vector<std::string> storage_tokens;
     std::vector<std::string> ranges;
+    std::vector<std::string> dataset_revisions;  // that were asked for
 };
 
 class LocalHub : public HubState {

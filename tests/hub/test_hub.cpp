@@ -10,6 +10,7 @@
 #include <future>
 
 #include "hub/adapter_files.h"
+#include "hub/dataset_files.h"
 #include "hub/digest.h"
 #include "hub/model_files.h"
 #include "hub/safetensors.h"
@@ -393,6 +394,43 @@ private slots:
         put("m/model.safetensors.index.json",
             R"({"weight_map": {"a": "1.safetensors", "b": "1.safetensors"}})");
         VERIFY_REFUSED(TensorFiles::of_model(root_ / "m"), "lacks tensor b");
+    }
+
+    void a_datasets_file_is_pinned_to_its_commit() {
+        hub_->files["data/a b.csv"] = "old";
+        const DatasetFile first = fetch_dataset_file("hf://datasets/org/rows/data/a b.csv");
+        QCOMPARE(first.pinned, "hf://datasets/org/rows@" + kLocalCommit + "/data/a b.csv");
+        QCOMPARE(first.path,
+                 root_ / "huggingface/hub/datasets--org--rows/snapshots" / kLocalCommit / "data/a b.csv");
+
+        hub_->commit = std::string(40, 'd');
+        hub_->files["data/a b.csv"] = "new";
+        QCOMPARE(read_file(local_data_file("hf://datasets/org/rows/data/a b.csv")), "new"s);
+        const size_t requests = hub_->hub_tokens.size();
+        QCOMPARE(read_file(local_data_file(first.pinned)), "old"s);
+        QCOMPARE(hub_->hub_tokens.size(), requests);
+
+        hub_->stop();
+        QCOMPARE(read_file(local_data_file("hf://datasets/org/rows/data/a b.csv")), "new"s);
+    }
+
+    void a_datasets_revision_may_hold_slashes() {
+        for (const char* revision : {"v1", "refs/convert/parquet", "a%2Fb"})
+            QCOMPARE(read_file(local_data_file(fmt::format("hf://datasets/org/rows@{}/README.md", revision))),
+                     "hi"s);
+        QCOMPARE(hub_->dataset_revisions, (Strings{"v1", "refs/convert/parquet", "a/b"}));
+    }
+
+    void a_wrong_dataset_address_is_refused_with_the_fix() {
+        hub_->files = {{"train.csv", "a"}, {"README.md", "hi"}};
+        VERIFY_REFUSED(fetch_dataset_file("hf://datasets/org/rows/trian.csv"), "Did you mean train.csv?");
+        VERIFY_REFUSED(fetch_dataset_file("hf://datasets/org/rows"), "one of: train.csv.");
+        VERIFY_REFUSED(fetch_dataset_file("hf://datasets/org/none/a.csv"), "The hub has no org/none");
+        for (const char* address : {"hf://org/rows/a.csv", "hf://datasets/org/rows/../a.csv",
+                                    "hf://datasets/org", "hf://datasets/org/rows@../a.csv"})
+            VERIFY_REFUSED(fetch_dataset_file(address), "Write hf://datasets/OWNER/NAME/FILE");
+        qputenv("HF_HUB_OFFLINE", "1");
+        VERIFY_REFUSED(fetch_dataset_file("hf://datasets/org/rows/train.csv"), "HF_HUB_OFFLINE is set");
     }
 };
 

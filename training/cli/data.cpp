@@ -3,10 +3,13 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/terminal.h"
 #include "contract/config_file.h"
 #include "contract/records.h"
 #include "data/example_rows.h"
 #include "data/examples.h"
+#include "data/rows.h"
+#include "hub/dataset_files.h"
 #include "hub/model_info.h"
 #include "hub/planned_model.h"
 #include "preflight/preflight.h"
@@ -24,35 +27,52 @@ Json printed_row(const Row& row, const std::vector<Json>& responses = {}) {
     return printed;
 }
 
-void print_example_rows(const std::vector<ExampleRow>& examples) {
-    for (const ExampleRow& example : examples)
-        std::cout << to_line(printed_row(example.row, example.responses));
+void print_notes(const std::vector<Problem>& notes) {
+    for (const Problem& note : notes) std::cerr << labelled(note) << '\n';
 }
 
-// Chats that all have their answers are of use to sft alone.
-std::vector<ExampleRow> finished_conversations(const DataConfig& data) {
+void print_example_rows(ExampleRows& rows) {
+    print_notes(rows.notes());
+    rows.each(
+        [](const ExampleRow& example) { std::cout << to_line(printed_row(example.row, example.responses)); });
+}
+
+// Chats that all have their answers are of use to sft alone. Returns false for any other file.
+bool print_finished_conversations(const DataConfig& data) {
+    std::optional<ExampleRows> rows;
+    bool are_finished = true;
     try {
-        std::vector<ExampleRow> examples = read_example_rows(data.train, data.prompt_column, false);
-        const auto is_finished = [](const ExampleRow& row) {
-            return row.is_conversation && !row.responses[0].empty();
-        };
-        if (std::ranges::all_of(examples, is_finished)) return examples;
+        rows.emplace(data.train, data, false).each([&](const ExampleRow& row) {
+            are_finished = are_finished && row.is_conversation && !row.responses[0].empty();
+        });
     } catch (const InputError&) {
-        return {};  // the fault as prompts is the one to tell
+        return false;  // the fault as prompts is the one to tell
     }
-    return {};
+    if (are_finished) print_example_rows(*rows);
+    return are_finished;
 }
 
+// A first pass checks every row, so that a file that is refused prints none.
 void print_prompt_rows(const DataConfig& data, bool may_be_examples) {
+    PromptRows rows(data.train, data);
     try {
-        for (const Row& row : read_rows(data.train, data.prompt_column))
-            std::cout << to_line(printed_row(row));
+        rows.each();
     } catch (const InputError&) {
-        const std::vector<ExampleRow> examples =
-            may_be_examples ? finished_conversations(data) : std::vector<ExampleRow>();
-        if (examples.empty()) throw;
-        print_example_rows(examples);
+        if (may_be_examples && print_finished_conversations(data)) return;
+        throw;
     }
+    print_notes(rows.notes());
+    rows.each([](const Row& row) { std::cout << to_line(printed_row(row)); });
+}
+
+std::string data_source(const std::string& file) {
+    if (!is_hub_address(file)) return fs::absolute(file);
+    Terminal terminal;
+    const auto show = [&](const std::string& name, int64_t done, int64_t total) {
+        terminal.show(Download{name, done, total});
+        return true;
+    };
+    return fetch_dataset_file(file, show).pinned;
 }
 
 Json printed_example(const Example& example, const char* split) {
@@ -96,7 +116,7 @@ void print_examples(const Json& document) {
 int data_command(const std::string& file, const std::vector<std::string>& assignments) {
     Json document = Json::object();
     for (const std::string& assignment : assignments) apply_assignment(document, assignment);
-    set_value(document, "data.train", fs::absolute(file).string());
+    set_value(document, "data.train", data_source(file));
     ResolvedConfig resolved = resolve_config(document);
     // Reading needs neither a model nor rewards.
     std::erase_if(resolved.problems, [&](const Problem& problem) {
@@ -109,8 +129,9 @@ int data_command(const std::string& file, const std::vector<std::string>& assign
     if (!is_offline(config.algorithm.name)) {
         print_prompt_rows(config.data, find_value(document, "algorithm.name") == nullptr);
     } else if (config.policy.model.empty()) {
-        print_example_rows(read_example_rows(config.data.train, config.data.prompt_column,
-                                             config.algorithm.learns_from_pairs()));
+        ExampleRows rows(config.data.train, config.data, config.algorithm.learns_from_pairs());
+        rows.each();
+        print_example_rows(rows);
     } else {
         print_examples(document);
     }

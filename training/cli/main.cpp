@@ -110,7 +110,8 @@ int run_command_line(int argc, char** argv) {
 
     with_set(command("data", "Print a file's rows as Reins reads them",
                      [&] { return data_command(source.file_or_preset, source.assignments); }))
-        ->add_option("FILE", source.file_or_preset, "A file of prompts, examples or pairs")
+        ->add_option("FILE", source.file_or_preset,
+                     "A file of prompts, examples or pairs, or hf://datasets/OWNER/NAME/FILE")
         ->required();
     with_model(command("tokenize", R"(Turn lines of {"text"} or {"messages"} into lines of {"ids"})", [&] {
         return tokenize_command(model, chat_template);

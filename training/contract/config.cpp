@@ -55,6 +55,11 @@ void read_data(const SettingReader& read, DataConfig& data) {
     read("data.train", data.train);
     read("data.eval", data.eval);
     read("data.prompt_column", data.prompt_column);
+    read("data.format", data.file.format);
+    read("data.encoding", data.file.encoding);
+    read("data.delimiter", data.file.delimiter);
+    read("data.header", data.file.header);
+    read("data.quotes", data.file.quotes);
     read("data.max_prompt_tokens", data.max_prompt_tokens);
     read("data.first_tokens.min", data.first_tokens_min);
     read("data.first_tokens.max", data.first_tokens_max);

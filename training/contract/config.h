@@ -39,10 +39,20 @@ struct ChatConfig {
     std::optional<std::string> own_template;  // Jinja text once preflight has read its file
 };
 
+// How a data file is saved, where it does not tell by itself.
+struct DataFileConfig {
+    std::string format = "auto";
+    std::string encoding = "auto";
+    std::optional<std::string> delimiter;
+    std::optional<int> header;  // its line, or 0 for none; empty for auto
+    std::string quotes = "auto";
+};
+
 struct DataConfig {
     fs::path train;
     std::optional<fs::path> eval;
     std::optional<std::string> prompt_column;
+    DataFileConfig file;
     int max_prompt_tokens = 0;
     int first_tokens_min = 1;
     std::optional<int> first_tokens_max;

@@ -26,6 +26,7 @@ void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
     } else if (const Setting* setting = find_setting(run_setting_for(key));
                setting != nullptr && value.is_string()) {
         const auto text = value.get<std::string>();
+        if (text.starts_with("hf://")) return;
         const fs::path path =
             text.starts_with("~/") ? fs::path(environment("HOME")) / text.substr(2) : base / text;
         std::error_code ignored;

@@ -23,7 +23,12 @@ constexpr std::array kSetFields = {SetField{"data", "data.eval"},
                                    SetField{"samples_per_prompt", "eval.samples_per_prompt"},
                                    SetField{"pass_reward", "eval.pass_reward"},
                                    SetField{"prompt_column", "data.prompt_column"},
-                                   SetField{"template", "data.template"}};
+                                   SetField{"template", "data.template"},
+                                   SetField{"format", "data.format"},
+                                   SetField{"encoding", "data.encoding"},
+                                   SetField{"delimiter", "data.delimiter"},
+                                   SetField{"header", "data.header"},
+                                   SetField{"quotes", "data.quotes"}};
 
 bool is_within(std::string_view key, std::string_view section) {
     return key.starts_with(section) &&

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <strings.h>
 
 #include <algorithm>
 
@@ -62,7 +63,13 @@ std::string TextTemplate::fill(const Json& values) const {
 }
 
 const Json* find_column(const Json& columns, const std::string& name) {
-    return columns.contains(name) ? &columns[name] : find_value(columns, name);
+    if (columns.contains(name)) return &columns[name];
+    if (const Json* inner = find_value(columns, name)) return inner;
+    if (!columns.is_object()) return nullptr;
+    for (const auto& [own, value] : columns.get_ref<const Json::object_t&>()) {
+        if (strcasecmp(own.c_str(), name.c_str()) == 0) return &value;
+    }
+    return nullptr;
 }
 
 }  // namespace reins

@@ -24,7 +24,7 @@ private:
     std::vector<std::string> names_;
 };
 
-// By its whole name, or else by the dots in it. Null if there is none.
+// By its whole name, else by the dots in it, else in another letter case. Null if there is none.
 const Json* find_column(const Json& columns, const std::string& name);
 
 }  // namespace reins

@@ -10,7 +10,7 @@
 namespace reins {
 namespace {
 
-using RowReader = std::function<void(ExampleRow&)>;
+using RowReader = ExampleRows::Visitor;
 
 // As in Orca's pairs.
 void add_system_prompt(Row& row, const RowForm& form) {
@@ -63,31 +63,22 @@ void read_conversation(ExampleRow& example, const std::string& field) {
     row.columns.erase(field);
 }
 
-RowReader pair_reader(const fs::path& file, const std::vector<Row>& rows,
-                      const std::optional<std::string>& prompt_column) {
-    FieldNames fields;
-    for (const Row& row : rows) {
-        for (const auto& field : row.columns.items()) fields.insert(field.key());
-    }
+RowReader pair_reader(const fs::path& file, const FieldSurvey& survey, const DataConfig& data) {
+    const FieldNames& fields = survey.fields;
     if (!pair_fields(fields)) {
         throw InputError(
             "", fmt::format("{} holds no pairs. Its fields: {}.", file.string(), listed_fields(fields)),
-            R"(Give a .jsonl or .json file whose rows have a "chosen" and a "rejected" response.)");
+            R"(Give a file whose rows have a "chosen" and a "rejected" response.)");
     }
-    return [form = form_of_rows(file, rows, prompt_column)](ExampleRow& example) {
+    return [form = form_of_rows(file, survey, data)](ExampleRow& example) {
         read_pair(example, form);
         read_margin(example);
     };
 }
 
-RowReader single_reader(const fs::path& file, const std::vector<Row>& rows,
-                        const std::optional<std::string>& prompt_column) {
-    if (!has_columns(file)) return [](ExampleRow&) {};
-    const RowForm form = form_of_rows(file, rows, prompt_column);
-    const auto holds_chats = [&](const std::string& field) {
-        return std::ranges::any_of(
-            rows, [&](const Row& row) { return row.columns.contains(field) && is_chat(row.columns[field]); });
-    };
+RowReader single_reader(const fs::path& file, const FieldSurvey& survey, const DataConfig& data) {
+    const RowForm form = form_of_rows(file, survey, data);
+    const auto holds_chats = [&](const std::string& field) { return survey.chats.contains(field); };
     // Beside a whole text or conversation, a field such as "answer" is a note on it.
     const bool may_be_whole =
         form.column == "text" || form.column == "messages" || form.column == "conversations";
@@ -119,20 +110,30 @@ RowReader single_reader(const fs::path& file, const std::vector<Row>& rows,
 
 }  // namespace
 
+ExampleRows::ExampleRows(const fs::path& file, const DataConfig& data, bool pairs) : file_(file, data) {
+    if (!pairs && !file_.has_columns()) return;
+    take_apart_ = file_.settle(
+        [&](const FieldSurvey& survey) { return (pairs ? pair_reader : single_reader)(file, survey, data); });
+}
+
+void ExampleRows::each(const Visitor& visit) {
+    file_.each([&](Row& row) {
+        ExampleRow example{std::move(row)};
+        try {
+            if (take_apart_) take_apart_(example);
+        } catch (const InputError& error) {
+            refuse_row(file_.name(), example.row, error);
+        }
+        if (visit) visit(example);
+    });
+}
+
 std::vector<ExampleRow> read_example_rows(const fs::path& file,
                                           const std::optional<std::string>& prompt_column, bool pairs) {
-    std::vector<Row> rows = read_raw_rows(file);
-    const RowReader read = (pairs ? pair_reader : single_reader)(file, rows, prompt_column);
     std::vector<ExampleRow> examples;
-    examples.reserve(rows.size());
-    for (Row& row : rows) {
-        examples.push_back({std::move(row)});
-        try {
-            read(examples.back());
-        } catch (const InputError& error) {
-            refuse_row(file, examples.back().row, error);
-        }
-    }
+    ExampleRows(file, {.prompt_column = prompt_column}, pairs).each([&](ExampleRow& example) {
+        examples.push_back(std::move(example));
+    });
     return examples;
 }
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "data/rows.h"
+#include "data/row_file.h"
 
 namespace reins {
 
@@ -18,6 +18,23 @@ struct ExampleRow {
 };
 
 // Throws InputError with file, line and field.
+class ExampleRows {
+public:
+    using Visitor = std::function<void(ExampleRow&)>;
+
+    ExampleRows(const fs::path& file, const DataConfig& data, bool pairs);
+
+    // With no `visit`, it only checks them.
+    void each(const Visitor& visit = {});
+    // Warnings about what was guessed. They are complete after a pass.
+    const std::vector<Problem>& notes() const { return file_.notes(); }
+
+private:
+    RowFile file_;
+    Visitor take_apart_;
+};
+
+// All at once, of a small file, with the default settings.
 std::vector<ExampleRow> read_example_rows(const fs::path& file,
                                           const std::optional<std::string>& prompt_column, bool pairs);
 

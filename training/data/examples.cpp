@@ -28,21 +28,22 @@ public:
 private:
     ExampleReport read(const fs::path& file, bool is_training) {
         const DataConfig& data = config_.data;
-        const std::vector<ExampleRow> rows =
-            read_example_rows(file, data.prompt_column, config_.algorithm.learns_from_pairs());
+        ExampleRows rows(file, data, config_.algorithm.learns_from_pairs());
         // Before any row is left out, so that the split does not depend on the model.
-        const std::vector<bool> held_out = is_training && data.holdout > 0
-                                               ? held_out_rows(rows, data.holdout)
-                                               : std::vector<bool>(rows.size(), !is_training);
-        ExampleReport report{file, rows.front().row.unit(), std::ssize(rows)};
-        for (int64_t index = 0; index < report.rows; ++index) {
+        const bool is_split = is_training && data.holdout > 0;
+        const std::vector<bool> held_out = is_split ? held_out_rows(rows, data.holdout) : std::vector<bool>();
+        ExampleReport report{file};
+        rows.each([&](const ExampleRow& row) {
             pulse::tick();
+            report.unit = row.row.unit();
+            const int64_t index = report.rows++;
             try {
-                add(rows[index], index, held_out[index], report);
+                add(row, index, is_split ? held_out.at(index) : !is_training, report);
             } catch (const InputError& error) {
-                refuse_row(file, rows[index].row, error);
+                refuse_row(file, row.row, error);
             }
-        }
+        });
+        report.notes = rows.notes();
         return report;
     }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "contract/config.h"
+#include "contract/problem.h"
 #include "text/tokenizer.h"
 
 namespace reins {
@@ -48,6 +49,7 @@ struct ExampleReport {
     std::map<Unusable, std::vector<int64_t>> left_out;
     std::vector<int64_t> cut;
     std::vector<int64_t> trained_on;  // held-out rows whose prompt is also in training
+    std::vector<Problem> notes;       // warnings about what was guessed in reading it
 };
 
 struct ExampleSurvey {

@@ -27,10 +27,9 @@ std::string prompt_identity(const ExampleRow& example) {
     return identity.empty() && !example.responses.empty() ? example.responses.front().dump() : identity;
 }
 
-std::vector<bool> held_out_rows(const std::vector<ExampleRow>& rows, double share) {
+std::vector<bool> held_out_rows(ExampleRows& rows, double share) {
     std::vector<uint64_t> hashes;
-    hashes.reserve(rows.size());
-    for (const ExampleRow& row : rows) hashes.push_back(stable_hash(prompt_identity(row)));
+    rows.each([&](const ExampleRow& row) { hashes.push_back(stable_hash(prompt_identity(row))); });
     std::vector<uint64_t> prompts = hashes;
     std::ranges::sort(prompts);
     prompts.erase(std::unique(prompts.begin(), prompts.end()), prompts.end());
@@ -41,7 +40,7 @@ std::vector<bool> held_out_rows(const std::vector<ExampleRow>& rows, double shar
     const auto count = std::clamp<int64_t>(std::llround(share * static_cast<double>(prompts.size())), 1,
                                            std::ssize(prompts) - 1);
     std::vector<bool> held_out;
-    held_out.reserve(rows.size());
+    held_out.reserve(hashes.size());
     for (const uint64_t hash : hashes) held_out.push_back(hash < prompts[count]);
     return held_out;
 }

@@ -13,6 +13,6 @@ std::string prompt_identity(const ExampleRow& example);
 
 // For each row, whether it is held out: those of `share` of the prompts, and of at least one and not all.
 // Throws InputError if there is only one prompt.
-std::vector<bool> held_out_rows(const std::vector<ExampleRow>& rows, double share);
+std::vector<bool> held_out_rows(ExampleRows& rows, double share);
 
 }  // namespace reins

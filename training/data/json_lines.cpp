@@ -2,133 +2,131 @@
 
 #include <fmt/format.h>
 
-#include <set>
-#include <tuple>
+#include <istream>
 
+#include "data/json_builder.h"
+#include "data/size_limits.h"
 #include "data/text_lines.h"
 
 namespace reins {
 namespace {
 
-// Copying and printing JSON recurse, so deep nesting would overflow the stack.
-constexpr int kDeepestNesting = 64;
-constexpr const char* kOneObjectALine =
-    R"(Write one whole JSON object on each line, such as {"prompt": "Once upon"}.)";
-
-// The parser counts lines within the one line it is given, and quotes input of any length.
-std::string syntax_fault(const Json::exception& error) {
-    std::string cause = parse_failure(error);
-    const size_t column = cause.find("column ");
-    if (column != std::string::npos) cause.replace(0, column, "at ");
-    return cause.substr(0, cause.find("; last read"));
-}
-
-// Looks at each step of the parser within one row, whose own fields are at depth 1.
-class RowWatch {
+// A file's text for the JSON parser, with every line end, so that it counts as an editor does.
+class JsonText : public std::streambuf {
 public:
-    void see(int depth, Json::parse_event_t event, const Json& parsed) {
-        if (depth > kDeepestNesting) {
-            throw InputError("", fmt::format("it is nested more than {} deep.", kDeepestNesting),
-                             "Flatten that field, or remove it.");
-        }
-        if (depth == 1 && event == Json::parse_event_t::key &&
-            !fields_.insert(parsed.get<std::string>()).second) {
-            throw InputError("", fmt::format("the field {} is there twice.", parsed.dump()),
-                             "Keep one of them.");
-        }
-    }
+    struct TooLong : std::exception {};
+
+    explicit JsonText(DataFile& file) : lines_(file) {}
+
+    void start_item() { item_bytes_ = 0; }
 
 private:
-    std::set<std::string> fields_;
+    int_type underflow() override {
+        if (item_bytes_ > kLongestRow) throw TooLong();
+        const bool starts_line = piece_.ends_line;
+        if (!lines_.next_piece(piece_)) return traits_type::eof();
+        std::string& text = piece_.text;
+        if (starts_line && piece_.ends_line && piece_.is_blank) text.clear();
+        if (piece_.ends_line || text.empty()) text += piece_.ends_line ? '\n' : ' ';
+        item_bytes_ += text.size();
+        setg(text.data(), text.data(), text.data() + text.size());
+        return traits_type::to_int_type(text.front());
+    }
+
+    TextLines lines_;
+    TextLine piece_;
+    size_t item_bytes_ = 0;
 };
 
-Row parse_row(const fs::path& file, const TextLine& line) {
-    Row row{.line = line.number};
-    RowWatch watch;
-    try {
-        row.columns = Json::parse(line.text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
-            watch.see(depth, event, parsed);
-            return true;
-        });
-    } catch (const Json::exception& error) {
-        refuse_line(file, line.number, fmt::format("it is not valid JSON ({})", syntax_fault(error)),
-                    kOneObjectALine);
-    } catch (const InputError& error) {
-        refuse_row(file, row, error);
-    }
-    if (!row.columns.is_object()) {
-        refuse_line(file, line.number, fmt::format("it is a JSON {}, not an object", row.columns.type_name()),
-                    kOneObjectALine);
-    }
-    return row;
-}
-
-std::vector<Row> parse_rows(const fs::path& file, const std::vector<TextLine>& lines) {
-    std::vector<Row> rows;
-    rows.reserve(lines.size());
-    for (const TextLine& line : lines) rows.push_back(parse_row(file, line));
-    return rows;
-}
-
-// With the blank lines put back, so that the parser counts as an editor does.
-std::string joined_lines(const std::vector<TextLine>& lines) {
-    std::string text;
-    int64_t number = 1;
-    for (const TextLine& line : lines) {
-        text.append(line.number - number, '\n').append(line.text);
-        number = line.number;
-    }
-    return text;
-}
-
-std::vector<Row> parse_items(const fs::path& file, const std::string& text) {
-    using Event = Json::parse_event_t;
-    std::vector<Row> rows;
-    RowWatch watch;
-    const auto next_row = [&] { return Row{.line = std::ssize(rows) + 1, .is_item = true}; };
-    // Each item is taken out of the array, which the parser would else search after every one.
-    const auto take = [&](int depth, Event event, const Json& parsed) {
-        watch.see(depth - 1, event, parsed);
-        if (depth != 1 || event == Event::object_start) return true;
-        if (event != Event::object_end) {
-            throw InputError("",
-                             fmt::format("it is a JSON {}, not an object.",
-                                         event == Event::value ? parsed.type_name() : "array"),
-                             R"(Write each item as an object, such as {"prompt": "Once upon"}.)");
-        }
-        rows.emplace_back(next_row()).columns = parsed;
-        watch = {};
-        return false;
+void read_items(DataFile& file, const RowVisitor& visit) {
+    JsonText text(file);
+    std::istream stream(&text);
+    int64_t items = 0;
+    const auto next_row = [&] { return Row{.line = items + 1, .counted = RowUnit::Item}; };
+    const auto refuse = [&](const std::string& message, const std::string& fix) {
+        refuse_row(file.name(), next_row(), {"", message, fix});
     };
+    JsonBuilder builder([&](Json& item) {
+        if (!item.is_object()) {
+            refuse(fmt::format("it is a JSON {}, not an object.", item.type_name()),
+                   R"(Write each item as an object, such as {"prompt": "Once upon"}.)");
+        }
+        Row row = next_row();
+        row.columns = std::move(item);
+        visit(row);
+        ++items;
+        text.start_item();
+    });
     try {
-        std::ignore = Json::parse(text, take);
-    } catch (const Json::exception& error) {
-        const std::string cause = parse_failure(error);
-        refuse_row(file, next_row(),
-                   {"", fmt::format("it is not valid JSON ({}).", cause.substr(0, cause.find("; last read"))),
-                    "Mend the file there: it must be one list of objects."});
-    } catch (const InputError& error) {
-        refuse_row(file, next_row(), error);
+        if (Json::sax_parse(stream, &builder)) return;
+    } catch (const JsonText::TooLong&) {
+        refuse(fmt::format("it is longer than {} MiB.", kLongestRow >> 20), "Shorten it, or remove it.");
     }
-    return rows;
+    if (!builder.broken_rule().empty()) refuse(builder.broken_rule(), builder.fix());
+    refuse(fmt::format("it is not valid JSON ({}).", builder.syntax_fault()),
+           "Mend the file there: it must be one list of objects.");
+}
+
+bool starts_with_array(DataFile& file) {
+    TextLines lines(file);
+    for (TextLine piece; lines.next_piece(piece);) {
+        if (!piece.is_blank) return piece.text[piece.text.find_first_not_of(" \t")] == '[';
+    }
+    return false;
+}
+
+bool is_one_object_on_many_lines(DataFile& file) {
+    if (TextLine first; !TextLines(file).next_filled(first) || Json::accept(first.text)) return false;
+    JsonText text(file);
+    std::istream stream(&text);
+    try {
+        return Json::accept(stream);
+    } catch (const JsonText::TooLong&) {
+        return true;
+    }
 }
 
 }  // namespace
 
-std::vector<Row> read_json_lines(const fs::path& file) {
-    return parse_rows(file, read_text_lines(file));
+void parse_json_row(const fs::path& file, const std::string& text, Row& row) {
+    JsonBuilder builder;
+    const bool is_json = Json::sax_parse(text, &builder);
+    if (is_json && builder.result().is_object()) {
+        row.columns = std::move(builder.result());
+        return;
+    }
+    if (!builder.broken_rule().empty()) refuse_row(file, row, {"", builder.broken_rule(), builder.fix()});
+    // The parser counts lines within the one line it is given.
+    std::string cause = builder.syntax_fault();
+    if (const size_t column = cause.find("column "); column != std::string::npos)
+        cause.replace(0, column, "at ");
+    refuse_row(file, row,
+               {"",
+                is_json ? fmt::format("it is a JSON {}, not an object.", builder.result().type_name())
+                        : fmt::format("it is not valid JSON ({}).", cause),
+                text.starts_with('[')
+                    ? "If the file is one list of objects, set data.format to json."
+                    : R"(Write one whole JSON object on each line, such as {"prompt": "Once upon"}.)"});
 }
 
-std::vector<Row> read_json_rows(const fs::path& file) {
-    const std::vector<TextLine> lines = read_text_lines(file);
-    if (lines.empty()) return {};
-    const std::string& first = lines.front().text;
-    if (first[first.find_first_not_of(" \t")] == '[') return parse_items(file, joined_lines(lines));
-    if (!Json::accept(first) && Json::accept(joined_lines(lines))) {
-        throw InputError("", file.string() + " holds one JSON object, not a list of rows.",
+RowPass open_json_lines(DataFile& file) {
+    return [&file](const RowVisitor& visit) {
+        TextLines lines(file);
+        for (TextLine line; lines.next_filled(line);) {
+            Row row{.line = line.number};
+            parse_json_row(file.name(), line.text, row);
+            visit(row);
+        }
+    };
+}
+
+RowPass open_json(DataFile& file) {
+    if (starts_with_array(file)) return [&file](const RowVisitor& visit) { read_items(file, visit); };
+    if (is_one_object_on_many_lines(file)) {
+        throw InputError("", file.name().string() + " holds one JSON object, not a list of rows.",
                          R"(Save the rows alone, as in [{"prompt": "Once upon"}, ...].)");
     }
-    return parse_rows(file, lines);
+    return open_json_lines(file);
 }
 
 }  // namespace reins

@@ -1,15 +1,17 @@
 // Reads rows that are JSON objects: one a line, or all in one array.
 #pragma once
 
-#include <vector>
-
-#include "data/rows.h"
+#include "data/data_file.h"
+#include "data/row.h"
 
 namespace reins {
 
 // Every field is in `columns`; the prompt is not picked yet.
-std::vector<Row> read_json_lines(const fs::path& file);
+RowPass open_json_lines(DataFile& file);
 // The same for an array, or for JSON Lines, which the `datasets` library saves under the same ending.
-std::vector<Row> read_json_rows(const fs::path& file);
+RowPass open_json(DataFile& file);
+
+// Fills the columns of a row that has its place already.
+void parse_json_row(const fs::path& file, const std::string& text, Row& row);
 
 }  // namespace reins

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
-#include "contract/problem.h"
+#include "contract/records.h"
+#include "contract/text_template.h"
+#include "data/field_names.h"
 
 namespace reins {
 namespace {
@@ -17,31 +19,43 @@ std::string choose_column_fix(const std::vector<std::string>& wanted, const Fiel
     return "Set data.prompt_column to the field that holds the prompt.";
 }
 
-// A chat with its prompt, and not an answer alone.
-bool is_whole_chat(const Json& value) {
-    if (!is_chat(value)) return false;
-    const Json speaker = value[0].value("role", value[0].value("from", Json()));
-    return speaker == "system" || speaker == "developer" || speaker == "user" || speaker == "human";
-}
-
 // Beside another text, pairs that mostly share no start are answers to it.
-bool pairs_hold_prompts(const std::vector<Row>& rows, const std::array<std::string, 2>& pair) {
-    const auto holds_prompt = [&](const Row& row) {
-        const Json chosen = row.columns.value(pair[0], Json());
-        const Json rejected = row.columns.value(pair[1], Json());
-        if (!chosen.is_string() || !rejected.is_string()) return is_whole_chat(chosen);
-        return split_shared_prompt(chosen, rejected).prompt.get<std::string>().find(' ') != std::string::npos;
-    };
-    return 10 * std::ranges::count_if(rows, holds_prompt) >= 9 * std::ssize(rows);
+bool pairs_hold_prompts(const FieldSurvey& survey, const std::string& chosen) {
+    return 10 * survey.pairs_with_prompts.at(chosen) >= 9 * survey.rows;
 }
 
-// Alpaca's own file has all of each row written out in "text", answer included.
-bool texts_hold_outputs(const std::vector<Row>& rows) {
-    return std::ranges::all_of(rows, [](const Row& row) {
-        const Json text = row.columns.value("text", Json());
-        const Json output = row.columns.value("output", Json());
-        return text.is_string() && output.is_string() &&
-               text.get_ref<const std::string&>().ends_with(output.get_ref<const std::string&>());
+// As it is spelled there, or "".
+std::string field_named(const std::string& name, const FieldNames& fields) {
+    if (fields.contains(name)) return name;
+    const auto found = std::ranges::find(fields, lower_case(name), lower_case);
+    return found == fields.end() ? "" : *found;
+}
+
+std::vector<std::string> template_names(const DataConfig& data) {
+    try {
+        return TextTemplate(data.prompt_template.value_or("{prompt}")).names();
+    } catch (const InputError&) {
+        return {};  // it is refused as a setting
+    }
+}
+
+// The fields with text that data.template names, the one with the most of it first.
+std::vector<std::string> template_fields(const FieldSurvey& survey, const DataConfig& data) {
+    std::vector<std::string> fields;
+    for (const std::string& name : template_names(data)) {
+        const std::string field = field_named(name, survey.fields);
+        if (name != "prompt" && !data.draw.contains(name) && survey.text_bytes.contains(field))
+            fields.push_back(field);
+    }
+    std::stable_sort(fields.begin(), fields.end(), [&](const std::string& one, const std::string& other) {
+        return survey.text_bytes.at(one) > survey.text_bytes.at(other);
+    });
+    return fields;
+}
+
+bool template_wants_prompt(const DataConfig& data) {
+    return std::ranges::any_of(template_names(data), [](const std::string& name) {
+        return name == "prompt" || name == kRawPromptColumn;
     });
 }
 
@@ -86,7 +100,7 @@ void take_prompt_column(Row& row, const RowForm& form) {
         throw InputError("", "its chat ends with the assistant's message, so there is nothing to answer.",
                          "Remove that message, or move it to a column of its own.");
     }
-    row.columns.erase(form.column);
+    if (!form.keeps_column) row.columns.erase(form.column);
 }
 
 }  // namespace
@@ -99,37 +113,41 @@ std::optional<std::array<std::string, 2>> pair_fields(const FieldNames& fields) 
     return std::nullopt;
 }
 
-RowForm form_of_rows(const fs::path& file, const std::vector<Row>& rows,
-                     const std::optional<std::string>& prompt_column) {
-    RowForm form{.is_named = prompt_column.has_value()};
-    FieldNames candidates;  // chats count, or an id beside a chat would pass for the only text
-    for (const Row& row : rows) {
-        for (const auto& [name, value] : row.columns.items()) {
-            form.fields.insert(name);
-            if (value.is_string() || is_chat(value)) candidates.insert(name);
-        }
-    }
+RowForm form_of_rows(const fs::path& file, const FieldSurvey& survey, const DataConfig& data) {
+    const std::optional<std::string>& prompt_column = data.prompt_column;
+    RowForm form{
+        .fields = survey.fields, .is_named = prompt_column.has_value(), .pair = pair_fields(survey.fields)};
+    const std::vector<std::string> in_template = template_fields(survey, data);
+    const auto with_column = [&](const std::string& column) {
+        form.column = column;
+        form.keeps_column = std::ranges::count(in_template, column) > 0;
+        return form;
+    };
     const auto has = [&](const std::string& name) { return form.fields.contains(name); };
-    form.pair = pair_fields(form.fields);
     std::vector<std::string> wanted(kPromptFields.begin(), kPromptFields.end());
     if (has("instruction") && (has("input") || has("output") || form.pair)) {
-        if (texts_hold_outputs(rows)) std::erase(wanted, "text");
+        if (survey.texts_hold_outputs) std::erase(wanted, "text");
         wanted.emplace_back("instruction");
     }
     if (form.pair) wanted.emplace_back("input");
-    if (prompt_column) wanted = {*prompt_column};
-    if (const auto found = std::ranges::find_if(wanted, has); found != wanted.end()) {
-        form.column = *found;
-        form.is_alpaca = !prompt_column && form.column == "instruction";
-        return form;
+    if (prompt_column) {
+        const std::string field = field_named(*prompt_column, form.fields);
+        wanted = {field.empty() ? *prompt_column : field};
     }
+    if (const auto found = std::ranges::find_if(wanted, has); found != wanted.end()) {
+        form.is_alpaca = !prompt_column && *found == "instruction";
+        return with_column(*found);
+    }
+    FieldNames candidates = survey.chats;  // they count, or an id beside a chat would pass for the only text
+    for (const auto& text : survey.text_bytes) candidates.insert(text.first);
     if (!prompt_column && form.pair && candidates.contains(form.pair->front())) {
         for (const std::string& name : *form.pair) candidates.erase(name);
-        if (candidates.empty() || pairs_hold_prompts(rows, *form.pair)) return form;
+        if (candidates.empty() || pairs_hold_prompts(survey, form.pair->front())) return form;
     } else if (!prompt_column && candidates.size() == 1) {
-        form.column = *candidates.begin();
-        return form;
+        return with_column(*candidates.begin());
     }
+    if (!prompt_column && !in_template.empty() && !template_wants_prompt(data))
+        return with_column(in_template.front());
     const std::string cause =
         prompt_column ? fmt::format("No row of {} has the field \"{}\"", file.string(), *prompt_column)
                       : fmt::format("It is not clear which field of {} is the prompt", file.string());

@@ -7,15 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "data/row_fields.h"
-#include "data/rows.h"
+#include "contract/config.h"
+#include "data/field_survey.h"
 #include "data/shared_prompt.h"
 
 namespace reins {
-
-// In order of preference.
-inline constexpr std::array<std::string_view, 6> kPromptFields = {"prompt",   "text",     "query",
-                                                                  "question", "messages", "conversations"};
 
 // One form serves the whole file, so a row that lacks its field is refused and not read from another.
 struct RowForm {
@@ -23,12 +19,12 @@ struct RowForm {
     std::string column;                              // empty where the prompt is implicit in a pair
     bool is_named = false;                           // by data.prompt_column
     bool is_alpaca = false;                          // `column` is "instruction", and other fields add to it
+    bool keeps_column = false;                       // among the others, since data.template names it
     std::optional<std::array<std::string, 2>> pair;  // the fields of the chosen and the rejected
 };
 
 std::optional<std::array<std::string, 2>> pair_fields(const FieldNames& fields);
-RowForm form_of_rows(const fs::path& file, const std::vector<Row>& rows,
-                     const std::optional<std::string>& prompt_column);
+RowForm form_of_rows(const fs::path& file, const FieldSurvey& survey, const DataConfig& data);
 
 // These throw InputError with a message that goes after the row's place.
 void take_prompt(Row& row, const RowForm& form);

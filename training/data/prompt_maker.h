@@ -3,7 +3,7 @@
 
 #include "contract/config.h"
 #include "contract/text_template.h"
-#include "data/rows.h"
+#include "data/row.h"
 #include "text/chat_template.h"
 #include "text/tokenizer.h"
 

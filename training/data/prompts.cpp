@@ -4,6 +4,7 @@
 
 #include "contract/problem.h"
 #include "contract/pulse.h"
+#include "data/rows.h"
 
 namespace reins {
 namespace {
@@ -13,20 +14,20 @@ bool has_tokens(const Tokenizer& tokenizer, std::string_view text) {
     return !tokenizer.encode_plain(text.substr(0, 4)).empty() || !tokenizer.encode_plain(text).empty();
 }
 
-}  // namespace
-
-PromptSet load_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
-                       const std::function<void(const Prompt&)>& inspect) {
+// Fills `kept`, unless it is null.
+PromptSet sift_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
+                       const std::function<void(const Prompt&)>& inspect, PackedRows* kept) {
     PromptSet set;
     const PromptChoices longest = maker.longest_choices();
     int64_t index = -1;
-    for (Row& row : read_rows(file, data.prompt_column)) {
+    PromptRows rows(file, data);
+    rows.each([&](const Row& row) {
         ++index;
         pulse::tick();
         set.unit = row.unit();
         if (!has_tokens(maker.tokenizer(), row.prompt)) {
             set.empty_lines.push_back(row.line);
-            continue;
+            return;
         }
         try {
             const std::optional<Prompt> prompt = maker.first_pass(row, longest);
@@ -34,7 +35,7 @@ PromptSet load_prompts(const fs::path& file, const DataConfig& data, const Promp
                 ++set.long_lengths[std::ssize(maker.first_pass(row, longest, INT32_MAX).value().tokens)];
             if (!prompt || (prompt->cut && !data.cut_long)) {
                 set.long_lines.push_back(row.line);
-                continue;
+                return;
             }
             if (inspect) inspect(*prompt);
             if (prompt->cut) set.cut_lines.push_back(row.line);
@@ -42,9 +43,24 @@ PromptSet load_prompts(const fs::path& file, const DataConfig& data, const Promp
         } catch (const InputError& error) {
             refuse_row(file, row, error);
         }
-        set.rows.push_back({index, std::move(row)});
-    }
+        ++set.usable;
+        if (kept != nullptr) kept->add(index, row);
+    });
+    set.notes = rows.notes();
     return set;
+}
+
+}  // namespace
+
+PromptSet load_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
+                       const std::function<void(const Prompt&)>& inspect) {
+    return sift_prompts(file, data, maker, inspect, nullptr);
+}
+
+PackedRows usable_rows(const fs::path& file, const DataConfig& data, const PromptMaker& maker) {
+    PackedRows rows;
+    sift_prompts(file, data, maker, {}, &rows);
+    return rows;
 }
 
 PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_t> key,

@@ -7,17 +7,14 @@
 #include <vector>
 
 #include "contract/random.h"
+#include "data/packed_rows.h"
 #include "data/prompt_maker.h"
 
 namespace reins {
 
-struct UsableRow {
-    int64_t index = 0;  // among the file's rows, from 0
-    Row row;
-};
-
+// What became of a file's rows.
 struct PromptSet {
-    std::vector<UsableRow> rows;
+    size_t usable = 0;
     int longest = 0;  // tokens
     // Lines of the file, or items, as `unit` says.
     std::string unit;
@@ -26,12 +23,15 @@ struct PromptSet {
     std::vector<int64_t> cut_lines;
     // For preflight: how many of the long and the cut rows have each length in tokens.
     std::map<int64_t, int64_t> long_lengths;
+    std::vector<Problem> notes;  // warnings about what was guessed in reading it
 };
 
-// Leaves out prompts that are empty, or too long and not to be cut. `inspect` gets each usable row's prompt
-// at its longest. An InputError from it or from a template gets the file and line.
+// Keeps no row. Leaves out prompts that are empty, or too long and not to be cut. `inspect` gets each usable
+// row's prompt at its longest. An InputError from it or from a template gets the file and line.
 PromptSet load_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
                        const std::function<void(const Prompt&)>& inspect = {});
+// The rows that it finds usable.
+PackedRows usable_rows(const fs::path& file, const DataConfig& data, const PromptMaker& maker);
 
 // `key` names the prompt's place in the run. With a `turn`, drawn columns take their values in order.
 PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_t> key,

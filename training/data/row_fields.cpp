@@ -40,6 +40,12 @@ bool is_chat(const Json& value) {
     return value.is_array() && !value.empty() && is_message(value[0]);
 }
 
+bool is_whole_chat(const Json& value) {
+    if (!is_chat(value)) return false;
+    const Json speaker = value[0].value("role", value[0].value("from", Json()));
+    return speaker == "system" || speaker == "developer" || speaker == "user" || speaker == "human";
+}
+
 bool is_answer(const Json& message) {
     return message["role"] == "assistant";
 }

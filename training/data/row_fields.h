@@ -16,6 +16,8 @@ std::string listed_fields(const FieldNames& names);
 Json chat_message(const char* role, const std::string& content);
 // Whether it looks like a list of messages.
 bool is_chat(const Json& value);
+// A chat with its prompt, and not an answer alone.
+bool is_whole_chat(const Json& value);
 // Whether a normalized message is the assistant's.
 bool is_answer(const Json& message);
 

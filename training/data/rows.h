@@ -1,40 +1,33 @@
-// Reads a data file into rows. The file's ending picks the format.
+// Reads a data file as a stream of prompts with their columns.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "contract/files.h"
-#include "contract/json.h"
-#include "contract/problem.h"
+#include "data/prompt_column.h"
+#include "data/row_file.h"
 
 namespace reins {
 
-struct Row {
-    int64_t line = 0;               // in the file, from 1; in a JSON array, the item's number
-    std::string prompt;             // valid UTF-8; may be empty where a JSON row says so
-    Json columns = Json::object();  // every field but the prompt's
-    Json chat;  // the messages, where the prompt is a chat; `prompt` is then the last one's content
-    bool is_item = false;
-    // The chat was made from texts, as Alpaca's is, so a model with no chat template can read it too.
-    bool is_instruction = false;
+// With no data.prompt_column, takes "prompt", else "text", "query", "question", "messages" or
+// "conversations", else Alpaca's fields, the start that a pair shares, or a row's only text field. Blank
+// lines are no rows. Throws InputError with file, line and field.
+class PromptRows {
+public:
+    PromptRows(const fs::path& file, const DataConfig& data);
 
-    // What `line` counts.
-    const char* unit() const { return is_item ? "item" : "line"; }
+    // With no `visit`, it only checks them.
+    void each(const RowVisitor& visit = {});
+    // Warnings about what was guessed. They are complete after a pass.
+    const std::vector<Problem>& notes() const { return file_.notes(); }
+
+private:
+    RowFile file_;
+    std::optional<RowForm> form_;  // empty for plain text
 };
 
-// Text (one prompt a line), JSON Lines or a JSON array. Blank lines are no rows. With no `prompt_column`,
-// takes "prompt", else "text", "query", "question", "messages" or "conversations", else Alpaca's fields, the
-// start that a pair shares, or a row's only text field. Throws InputError with file, line and field.
+// All at once, of a small file, with the default settings.
 std::vector<Row> read_rows(const fs::path& file, const std::optional<std::string>& prompt_column);
-
-// The first half of that: a text file's lines are in `prompt`, and all of any other row in `columns`.
-std::vector<Row> read_raw_rows(const fs::path& file);
-bool has_columns(const fs::path& file);
-
-// Throws `error` again, with the file and the row's place before its message.
-[[noreturn]] void refuse_row(const fs::path& file, const Row& row, const InputError& error);
 
 }  // namespace reins

@@ -3,84 +3,156 @@
 #include <fmt/format.h>
 #include <utf8proc.h>
 
-#include <array>
+#include <cstring>
 
-#include "contract/problem.h"
+#include "data/row.h"
+#include "data/size_limits.h"
 
 namespace reins {
 namespace {
 
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
-constexpr const char* kSaveAsUtf8 = "Save the file as UTF-8 text.";
+constexpr size_t kLongestPiece = size_t{1} << 17;
 
-// A broken character becomes a byte that is no UTF-8, for the check of its line to find.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-    const auto unit_at = [&](size_t at) {
-        if (at + 1 >= bytes.size()) return -1;
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        return big_endian ? first << 8 | second : second << 8 | first;
-    };
-    std::string text;
-    for (size_t at = 0; at < bytes.size(); at += 2) {
-        int character = unit_at(at);
-        if ((character & 0xFC00) == 0xD800 && (unit_at(at + 2) & 0xFC00) == 0xDC00) {
-            at += 2;
-            character = 0x10000 + ((character & 0x3FF) << 10 | (unit_at(at) & 0x3FF));
+// Of a text, up to its first broken character.
+struct TextScan {
+    int64_t characters = 0;
+    bool is_broken = false;
+    bool is_ascii = true;
+    bool has_content = false;
+};
+
+TextScan scan_text(const std::string& text) {
+    TextScan scan;
+    const auto* at = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+    for (const auto* end = at + text.size(); at < end; ++scan.characters) {
+        if (*at < 0x80) {
+            scan.has_content |= *at++ > ' ';
+            continue;
         }
-        std::array<utf8proc_uint8_t, 4> encoded{0xFF};
-        const auto length =
-            utf8proc_codepoint_valid(character) ? utf8proc_encode_char(character, encoded.data()) : 1;
-        text.append(reinterpret_cast<const char*>(encoded.data()), length);
-    }
-    return text;
-}
-
-// Checks the line, and says whether it holds more than white space.
-bool has_content(const fs::path& file, int64_t number, std::string_view line) {
-    bool content = false;
-    for (int64_t column = 1; !line.empty(); ++column) {
         utf8proc_int32_t character = 0;
-        const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(line.data()),
-                                             std::ssize(line), &character);
-        if (length < 0) {
-            refuse_line(file, number,
-                        fmt::format("character {} is broken, or in another encoding than UTF-8", column),
-                        kSaveAsUtf8);
-        }
-        if (character == 0) {
-            refuse_line(file, number,
-                        "it holds a zero byte, so the file is binary, UTF-32 or unmarked UTF-16",
-                        kSaveAsUtf8);
-        }
-        content = content || (character > ' ' && utf8proc_category(character) != UTF8PROC_CATEGORY_ZS);
-        line.remove_prefix(length);
+        const auto length = utf8proc_iterate(at, end - at, &character);
+        scan.is_ascii = false;
+        scan.is_broken = length < 0;
+        if (scan.is_broken) break;
+        scan.has_content = scan.has_content || utf8proc_category(character) != UTF8PROC_CATEGORY_ZS;
+        at += length;
     }
-    return content;
+    return scan;
 }
 
 }  // namespace
 
-std::vector<TextLine> read_text_lines(const fs::path& file) {
-    std::string content = read_file(file);
-    const bool big_endian = content.starts_with("\xFE\xFF");
-    if (big_endian || content.starts_with("\xFF\xFE")) content = from_utf16(content, big_endian);
-
-    std::vector<TextLine> lines;
-    std::string_view rest = content;
-    for (int64_t number = 1; !rest.empty(); ++number) {
-        std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-        rest.remove_prefix(line.size());
-        if (!rest.empty()) rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
-        // Joining files leaves marks on later lines too.
-        while (line.starts_with(kUtf8Mark)) line.remove_prefix(kUtf8Mark.size());
-        if (has_content(file, number, line)) lines.push_back({number, std::string(line)});
+TextLines::TextLines(DataFile& file) : file_(file), bytes_(file.from_start(), file.name()) {
+    bytes_.read(buffer_);
+    if (const std::string& chosen = file.settings().file.encoding; chosen != "auto") {
+        converter_.emplace(chosen);
+        encoding_ = chosen;
     }
-    return lines;
+    // One setting serves several files, and a mark leaves no doubt.
+    if (std::string evident = evident_encoding(buffer_); !evident.empty()) {
+        encoding_ = std::move(evident);
+        converter_.reset();
+        if (encoding_ != "UTF-8") converter_.emplace(encoding_);
+    }
+    if (!converter_) return;
+    unconverted_.swap(buffer_);
+    converter_->convert(unconverted_, false, buffer_);
 }
 
-void refuse_line(const fs::path& file, int64_t line, const std::string& cause, const std::string& fix) {
-    throw InputError("", fmt::format("{}, line {}: {}.", file.string(), line, cause), fix);
+TextLines::TextLines(DataFile& file, const Descriptor& from)
+    : file_(file), bytes_(from, file.name()), encoding_("UTF-8") {}
+
+bool TextLines::fill() {
+    if (has_ended_) return false;
+    buffer_.erase(0, std::exchange(at_, 0));
+    has_ended_ = !bytes_.read(converter_ ? unconverted_ : buffer_);
+    if (converter_) converter_->convert(unconverted_, has_ended_, buffer_);
+    return true;
+}
+
+bool TextLines::next_piece(TextLine& piece) {
+    size_t length = 0;
+    // A line end needs the byte after it too, which may be the rest of a CRLF.
+    do {
+        length += std::strcspn(buffer_.c_str() + at_ + length, "\r\n");
+    } while (at_ + length + 1 >= buffer_.size() && length <= kLongestPiece && fill());
+    if (at_ == buffer_.size()) return false;
+
+    piece.number = number_;
+    piece.ends_line = length <= kLongestPiece;
+    if (!piece.ends_line) {
+        length = kLongestPiece;
+        while (length > kLongestPiece - 3 && (buffer_[at_ + length] & 0xC0) == 0x80) --length;
+    }
+    std::string_view text(buffer_.data() + at_, length);
+    at_ += length;
+    if (piece.ends_line && at_ < buffer_.size()) {
+        if (buffer_[at_] == 0) refuse_encoding("it holds a zero byte, so the file is binary or UTF-16");
+        at_ += buffer_[at_] == '\r' && buffer_[at_ + 1] == '\n' ? 2 : 1;
+    }
+    // Joining files leaves marks on later lines too.
+    while (column_ == 1 && text.starts_with(kUtf8Mark)) text.remove_prefix(kUtf8Mark.size());
+    piece.text = text;
+    check(piece);
+    if (piece.ends_line) {
+        ++number_;
+        column_ = 1;
+    }
+    return true;
+}
+
+void TextLines::check(TextLine& piece) {
+    TextScan scan = scan_text(piece.text);
+    if (encoding_.empty() && !scan.is_ascii) {
+        const bool is_western = scan.is_broken && looks_western(piece.text);
+        encoding_ = is_western ? "Windows-1252" : "UTF-8";
+        if (is_western) {
+            western_.emplace(encoding_);
+            file_.note("data.encoding",
+                       fmt::format("{} is not UTF-8 at line {}, and is read as Windows-1252.",
+                                   file_.name().string(), number_),
+                       "Set this to windows-1252 if that is right, and else to the file's encoding.");
+        }
+    }
+    if (western_ && !scan.is_ascii) {
+        if (!looks_western(piece.text))
+            refuse_encoding("it does not look like Windows-1252, as the lines before it do");
+        std::string bytes = std::exchange(piece.text, {});
+        western_->convert(bytes, true, piece.text);
+        scan = scan_text(piece.text);
+    }
+    column_ += scan.characters;
+    if (scan.is_broken)
+        refuse_encoding(
+            fmt::format("character {} is broken, or in another encoding than {}", column_, encoding_));
+    piece.is_blank = !scan.has_content;
+}
+
+void TextLines::refuse_encoding(const std::string& cause) const {
+    refuse_line(file_.name(), number_, cause,
+                "Save the file as UTF-8 text, or set data.encoding to the one that it has.");
+}
+
+bool TextLines::next(TextLine& line) {
+    if (!next_piece(line)) return false;
+    for (TextLine piece; !line.ends_line && next_piece(piece);) {
+        line.text += piece.text;
+        line.is_blank = line.is_blank && piece.is_blank;
+        line.ends_line = piece.ends_line;
+        if (line.text.size() > kLongestRow) {
+            refuse_line(file_.name(), line.number, fmt::format("it is longer than {} MiB", kLongestRow >> 20),
+                        "Put each row on a line of its own. For one JSON array, set data.format to json.");
+        }
+    }
+    return true;
+}
+
+bool TextLines::next_filled(TextLine& line) {
+    while (next(line)) {
+        if (!line.is_blank) return true;
+    }
+    return false;
 }
 
 }  // namespace reins

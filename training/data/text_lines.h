@@ -1,25 +1,51 @@
-// Reads a text file as numbered lines of UTF-8, whichever system saved it.
+// Reads a text file as a stream of numbered lines of UTF-8, whichever system saved it.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "contract/files.h"
-#include "contract/problem.h"
+#include "data/data_file.h"
+#include "data/encoding.h"
 
 namespace reins {
 
 struct TextLine {
-    int64_t number = 0;  // from 1
-    std::string text;    // without its line end
+    int64_t number = 0;     // from 1
+    std::string text;       // without its line end, and with no zero byte
+    bool is_blank = true;   // it holds only white space
+    bool ends_line = true;  // false for a piece that more of its line follows
 };
 
-// The lines that are not blank. Takes UTF-8, or UTF-16 with a byte-order mark, and LF, CRLF or CR.
-std::vector<TextLine> read_text_lines(const fs::path& file);
+// Takes LF, CRLF and CR. The reading functions return false at the end, and throw InputError with the line.
+class TextLines {
+public:
+    explicit TextLines(DataFile& file);
+    // For UTF-8 that another program makes of the file.
+    TextLines(DataFile& file, const Descriptor& from);
 
-// Throws InputError: "FILE, line N: cause."
-[[noreturn]] void refuse_line(const fs::path& file, int64_t line, const std::string& cause,
-                              const std::string& fix);
+    bool next(TextLine& line);
+    bool next_filled(TextLine& line);  // passes over blank lines
+    // A line, or of a long one the next whole characters. So a line may have any length.
+    bool next_piece(TextLine& piece);
+
+private:
+    bool fill();
+    void check(TextLine& piece);
+    [[noreturn]] void refuse_encoding(const std::string& cause) const;
+
+    DataFile& file_;
+    ByteStream bytes_;
+    // Empty until a mark, the setting or the first character beyond ASCII settles it.
+    std::string encoding_;
+    std::optional<Converter> converter_;  // for all bytes as they come
+    std::optional<Converter> western_;    // for each line, where Windows-1252 is a guess
+    std::string unconverted_;
+    std::string buffer_;
+    size_t at_ = 0;
+    bool has_ended_ = false;
+    int64_t number_ = 1;
+    int64_t column_ = 1;
+};
 
 }  // namespace reins

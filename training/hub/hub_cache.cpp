@@ -1,10 +1,12 @@
 #include "hub/hub_cache.h"
 
 #include <fcntl.h>
+#include <strings.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <system_error>
 
 namespace reins {
@@ -37,13 +39,25 @@ bool is_hexadecimal(std::string_view text, size_t digits) {
     return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
+bool is_hub_name(const std::string& name) {
+    constexpr const char* allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
+    return stays_inside(name) && !name.starts_with('.') && std::ranges::count(name, '/') <= 1 &&
+           name.find_first_not_of(allowed) == std::string::npos && name.find("--") == std::string::npos;
+}
+
+bool hub_is_switched_off() {
+    const std::string value = environment("HF_HUB_OFFLINE");
+    return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
+                               [&](const char* yes) { return ::strcasecmp(value.c_str(), yes) == 0; });
+}
+
 fs::path hugging_face_home() {
     const fs::path chosen = folder_from_environment("HF_HOME");
     return chosen.empty() ? cache_folder().parent_path() / "huggingface" : chosen;
 }
 
-HubCache::HubCache(const std::string& model) {
-    std::string name = "models";
+HubCache::HubCache(const std::string& model, Repository kind) {
+    std::string name = kind == Repository::Model ? "models" : "datasets";
     for (const fs::path& part : fs::path(model)) name.append("--").append(part.string());
     folder_ = fs::absolute(hub_cache_root() / name);
 }

@@ -1,4 +1,4 @@
-// One model's place in the Hugging Face cache, in the layout that the Python tools use.
+// One model's or dataset's place in the Hugging Face cache, in the layout that the Python tools use.
 #pragma once
 
 #include <optional>
@@ -16,11 +16,16 @@ inline bool is_commit(std::string_view revision) {
     return is_hexadecimal(revision, 40);
 }
 
+bool is_hub_name(const std::string& name);  // "name" or "owner/name"
+bool hub_is_switched_off();                 // by HF_HUB_OFFLINE
+
+enum class Repository { Model, Dataset };
+
 fs::path hugging_face_home();  // $HF_HOME, else huggingface in the user's cache folder
 
 class HubCache {
 public:
-    explicit HubCache(const std::string& model);
+    explicit HubCache(const std::string& model, Repository kind = Repository::Model);
 
     // The commit that `revision` stood for when it was last fetched.
     std::optional<std::string> commit_of(const std::string& revision) const;

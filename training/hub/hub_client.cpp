@@ -82,8 +82,9 @@ struct HubClient::RemoteFile {
     }
 };
 
-HubClient::HubClient(std::string model, DownloadProgress progress)
+HubClient::HubClient(std::string model, DownloadProgress progress, Repository kind)
     : model_(std::move(model)),
+      kind_(kind),
       progress_(std::move(progress)),
       endpoint_(environment("HF_ENDPOINT")),
       token_(hub_token()) {
@@ -93,12 +94,13 @@ HubClient::HubClient(std::string model, DownloadProgress progress)
 
 HubListing HubClient::list(const std::string& revision, bool retry) const {
     std::string body;
-    HubRequest request = request_for(
-        fmt::format("/api/models/{}/revision/{}", model_, percent_encode(revision)), "HF_HUB_ETAG_TIMEOUT");
+    HubRequest request =
+        request_for(fmt::format("/api/{}s/{}/revision/{}", noun(), model_, percent_encode(revision)),
+                    "HF_HUB_ETAG_TIMEOUT");
     const auto nonsense = [&] {
         return HubUnreachable("",
-                              fmt::format("The answer of {} about {} is no list of a model's files.",
-                                          printable_endpoint(endpoint_), model_),
+                              fmt::format("The answer of {} about {} is no list of a {}'s files.",
+                                          printable_endpoint(endpoint_), model_, noun()),
                               "Check HF_ENDPOINT, and whether the network wants you to sign in.");
     };
     request.receive = [&](long /*status*/, std::string_view bytes) {
@@ -166,7 +168,8 @@ HubRequest HubClient::request_for(const std::string& path, const char* timeout_v
 }
 
 HubClient::RemoteFile HubClient::look_up(const std::string& commit, const std::string& file) const {
-    std::string path = fmt::format("/{}/resolve/{}", model_, commit);
+    std::string path =
+        fmt::format("{}/{}/resolve/{}", kind_ == Repository::Model ? "" : "/datasets", model_, commit);
     for (const fs::path& segment : fs::path(file)) path.append("/").append(percent_encode(segment.string()));
     HubRequest request = request_for(path, "HF_HUB_ETAG_TIMEOUT");
     request.head = true;
@@ -239,22 +242,23 @@ void HubClient::require_success(const HubReply& reply, const std::string& subjec
             reply.failure.empty() ? fmt::format("HTTP {}", reply.status) : reply.failure;
         throw HubUnreachable(
             "", fmt::format("Cannot get {} from {}: {}.", subject, printable_endpoint(endpoint_), cause),
-            "Check the network, proxy and HF_ENDPOINT and try again, or give a folder that holds the model.");
+            std::string("Check the network, proxy and HF_ENDPOINT and try again, or give ") +
+                (kind_ == Repository::Model ? "a folder that holds the model." : "the path of a copy."));
     }
     if (reply.status < 400) return;
+    const char* no_folder = kind_ == Repository::Model ? ", and there is no such folder" : "";
     if (reply.status == 404) {
-        throw InputError("",
-                         fmt::format("The hub has no {} (HTTP 404), and there is no such folder.", subject),
+        throw InputError("", fmt::format("The hub has no {} (HTTP 404){}.", subject, no_folder),
                          "Check the spelling of the name and the revision.");
     }
     throw InputError(
         "",
-        fmt::format(
-            "The hub refused {} (HTTP {}): the model is gated, private or does not exist, and there is no "
-            "such folder.",
-            subject, reply.status),
+        fmt::format("The hub refused {} (HTTP {}): the {} is gated, private or does not exist{}.", subject,
+                    reply.status, noun(), no_folder),
         token_.empty()
-            ? "Check the name. For a gated or private model, ask for access on its page and set HF_TOKEN."
+            ? fmt::format(
+                  "Check the name. For a gated or private {}, ask for access on its page and set HF_TOKEN.",
+                  noun())
             : "Check the name, and that your token (HF_TOKEN or the token file) is valid and has access.");
 }
 

@@ -1,4 +1,4 @@
-// Asks the hub about one model, and downloads its files into the cache.
+// Asks the hub about one model or dataset, and downloads its files into the cache.
 #pragma once
 
 #include <set>
@@ -24,7 +24,7 @@ struct HubListing {
 // Every call throws InputError when it fails.
 class HubClient {
 public:
-    HubClient(std::string model, DownloadProgress progress);
+    HubClient(std::string model, DownloadProgress progress, Repository kind = Repository::Model);
 
     // Without `retry` it asks once, for a caller that has a cached copy to turn to.
     HubListing list(const std::string& revision, bool retry) const;
@@ -40,7 +40,10 @@ private:
     void report(const std::string& file, int64_t done, int64_t total) const;
     void require_success(const HubReply& reply, const std::string& subject) const;
 
+    const char* noun() const { return kind_ == Repository::Model ? "model" : "dataset"; }
+
     std::string model_;
+    Repository kind_;
     DownloadProgress progress_;
     std::string endpoint_;
     std::string token_;

@@ -1,7 +1,6 @@
 #include "hub/model_files.h"
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <array>
@@ -93,19 +92,6 @@ ModelFiles model_in_folder(const std::string& model, Fetch what) {
     require_model_files(model, files_in(folder), what);
     if (what != Fetch::Tokenizer) require_shards(model, folder, files_in(folder));
     return {folder, "", holds_weights(folder)};
-}
-
-// "name" or "owner/name".
-bool is_hub_name(const std::string& model) {
-    constexpr const char* allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
-    return stays_inside(model) && !model.starts_with('.') && std::ranges::count(model, '/') <= 1 &&
-           model.find_first_not_of(allowed) == std::string::npos && model.find("--") == std::string::npos;
-}
-
-bool hub_is_switched_off() {
-    const std::string value = environment("HF_HUB_OFFLINE");
-    return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
-                               [&](const char* yes) { return ::strcasecmp(value.c_str(), yes) == 0; });
 }
 
 std::optional<ModelFiles> cached_model(const HubCache& cache, const std::string& revision, Fetch what) {

@@ -9,6 +9,8 @@
 
 #include "contract/records.h"
 #include "data/prompts.h"
+#include "data/rows.h"
+#include "hub/dataset_files.h"
 #include "hub/digest.h"
 #include "rewards/kinds.h"
 #include "rewards/reward_set.h"
@@ -124,8 +126,9 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
         if (preview.rows.size() < Preview::kRows)
             preview.rows.push_back({prompt.text, std::ssize(prompt.tokens)});
     });
-    const size_t rows = set.rows.size() + set.empty_lines.size() + set.long_lines.size();
-    const auto level = set.rows.empty() ? Problem::Level::Error : kWarning;
+    report_notes(inspection, "data." + split, set.notes);
+    const size_t rows = set.usable + set.empty_lines.size() + set.long_lines.size();
+    const auto level = set.usable == 0 ? Problem::Level::Error : kWarning;
     const auto tell = [&](const std::string& key, const std::vector<int64_t>& lines, const std::string& fate,
                           const std::string& fix, const Json& mend = {}) {
         if (lines.empty()) return;
@@ -154,7 +157,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
          fmt::format("longer than {} tokens, and lose text from their start", maker.limit(0)),
          fix + " to keep them whole.", mend);
 
-    record_data(inspection, split, file, rows, rows - set.rows.size());
+    record_data(inspection, split, file, rows, rows - set.usable);
     if (!trains) {
         const int each = inspection.config.eval_samples_per_prompt;
         workload.held_out.push_back(
@@ -165,7 +168,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
     for (const auto& [length, times] : set.long_lengths) preview.uncut.add(length, times);
     preview.row_count = static_cast<int64_t>(rows);
     preview.cut = std::ssize(set.cut_lines);
-    preview.left_out = static_cast<int64_t>(rows - set.rows.size());
+    preview.left_out = static_cast<int64_t>(rows - set.usable);
     inspection.preview = std::move(preview);
 }
 
@@ -232,7 +235,7 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
         if (file.empty()) return;
         inspection.attempt("data." + split, [&] {
             if (maker) return check_prompts(inspection, split, file, *maker, findings);
-            read_rows(file, data.prompt_column);
+            PromptRows(file, data).each();
         });
     };
     check_file("train", data.train);
@@ -255,10 +258,19 @@ std::string some_rows(const std::string& unit, const std::vector<int64_t>& numbe
                        numbers.size() > shown ? ", ..." : "");
 }
 
+void report_notes(Inspection& inspection, const std::string& key, const std::vector<Problem>& notes) {
+    for (Problem note : notes) {
+        if (note.key.empty()) note.key = key;
+        inspection.report(std::move(note));
+    }
+}
+
 void record_data(Inspection& inspection, const std::string& split, const fs::path& file, size_t rows,
                  size_t left_out) {
-    inspection.plan.data[split] = {
-        {"file", file.string()}, {"sha256", sha256_of_file(file)}, {"rows", rows}, {"left_out", left_out}};
+    inspection.plan.data[split] = {{"file", file.string()},
+                                   {"sha256", sha256_of_file(local_data_file(file))},
+                                   {"rows", rows},
+                                   {"left_out", left_out}};
 }
 
 void note_trained_prompt(Inspection& inspection, const std::string& prompt) {
@@ -312,11 +324,11 @@ void check_data(Inspection& inspection) {
     } else {
         check_prompt_files(inspection, can_build);
     }
-    const auto is_plain = [](const fs::path& file) { return file.extension() == ".txt"; };
+    const auto is_plain = [&](const fs::path& file) { return is_plain_text(file, data); };
     if (data.prompt_column && is_plain(data.train) && is_plain(data.eval.value_or(data.train))) {
-        inspection.report({"data.prompt_column",
-                           "A text file has no columns, so each whole line is a prompt.",
-                           "Remove this setting, or use JSON Lines.", kWarning});
+        inspection.report(
+            {"data.prompt_column", "A text file has no columns, so each whole line is a prompt.",
+             "Remove this setting, or set data.format to the kind of table that it is.", kWarning});
     }
 }
 

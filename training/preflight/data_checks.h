@@ -32,4 +32,7 @@ void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_templa
 // With no `can_build`, or no policy, the files are only read.
 void check_examples(Inspection& inspection, bool can_build);
 
+// A reader's warnings, against `key` where they name no setting.
+void report_notes(Inspection& inspection, const std::string& key, const std::vector<Problem>& notes);
+
 }  // namespace reins

@@ -67,6 +67,7 @@ void report_rows(Inspection& inspection, const std::string& split, const Example
          {"data.eval", "have a prompt that is also trained on",
           "Remove them from one file, or use data.holdout."},
          ", so they are not truly held out");
+    report_notes(inspection, "data." + split, report.notes);
     record_data(inspection, split, report.file, report.rows, left_out);
 }
 
@@ -206,9 +207,8 @@ void check_examples(Inspection& inspection, bool can_build) {
     const Config& config = inspection.config;
     const auto read = [&](const std::string& key, const fs::path& file) {
         if (file.empty()) return;
-        inspection.attempt(key, [&] {
-            read_example_rows(file, config.data.prompt_column, config.algorithm.learns_from_pairs());
-        });
+        inspection.attempt(
+            key, [&] { ExampleRows(file, config.data, config.algorithm.learns_from_pairs()).each(); });
     };
     read("data.train", config.data.train);
     read("data.eval", config.data.eval.value_or(""));

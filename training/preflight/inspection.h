@@ -59,6 +59,8 @@ struct Inspection {
     std::optional<Preview> preview;
 };
 
+// Before all checks.
+void pin_datasets(Inspection& inspection);
 // In this order. The first turns an adapter that is given as policy.model into its base and policy.adapter.
 void check_policy(Inspection& inspection);
 void check_critic(Inspection& inspection);

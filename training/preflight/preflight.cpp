@@ -82,6 +82,7 @@ bool Inspection::is_refused(const std::string& prefix) const {
 Preflight preflight(const Json& document, const PlannedModels& pinned, const PreflightOptions& options) {
     Inspection inspection(document, pinned, options);
     if (options.elsewhere) move_elsewhere(inspection, document);
+    pin_datasets(inspection);
     const Layout layout = check_devices(inspection);
     check_policy(inspection);
     check_critic(inspection);

@@ -40,7 +40,7 @@ HeldOutSet::HeldOutSet(std::string name, const Config& config, PromptMaker maker
     : name_(std::move(name)),
       config_(&config),
       maker_(std::move(maker)),
-      rows_(load_prompts(config.data.eval.value(), config.data, maker_.value()).rows) {}
+      rows_(usable_rows(config.data.eval.value(), config.data, maker_.value())) {}
 
 HeldOutSet::HeldOutSet(std::string name, const Config& config, std::vector<Example> examples)
     : name_(std::move(name)), config_(&config), examples_(std::move(examples)) {}
@@ -61,7 +61,7 @@ void HeldOutSet::evaluate(int step, Actors& actors, Collectives& collectives, Re
         metrics = tally.merge(1, collectives);
     }
 
-    const RolloutPlan plan = maker_ ? plan_rollout(occasion, pointers_to(rows_), 0, config, *maker_)
+    const RolloutPlan plan = maker_ ? plan_rollout(occasion, rows_.all(), 0, config, *maker_)
                                     : plan_for_examples(occasion, examples_, config);
     if (!plan.groups.empty()) {
         const RolloutResult rollout = roll_out(plan, config, actors, collectives);

@@ -20,7 +20,7 @@ private:
     std::string name_;
     const Config* config_;
     std::optional<PromptMaker> maker_;
-    std::vector<UsableRow> rows_;
+    PackedRows rows_;
     std::vector<Example> examples_;
 };
 

@@ -51,8 +51,8 @@ public:
           collectives_(collectives),
           maker_(config, launch.model_folders.at("policy"), actors.tokenizer, actors.policy.info.context,
                  launch.created),
-          rows_(load_prompts(config.data.train, config.data, maker_).rows),
-          order_(std::ssize(rows_), config.seed, config.data.shuffle) {}
+          rows_(usable_rows(config.data.train, config.data, maker_)),
+          order_(rows_.size(), config.seed, config.data.shuffle) {}
 
     StepResult operator()(int step, TrainerState& state, Updates& updates) {
         std::vector<Experience> samples;
@@ -92,10 +92,11 @@ private:
         std::vector<RolloutResult> rounds;
         int groups = 0;
         for (size_t wanted = config_.batch.prompts; wanted > 0;) {
-            std::vector<const UsableRow*> rows;
+            std::vector<UsableRow> rows;
             while (rows.size() < wanted)
-                rows.push_back(&rows_[order_.at(position + groups + std::ssize(rows))]);
-            const RolloutPlan plan = plan_rollout({Split::Train, step}, rows, groups, config_, maker_);
+                rows.push_back(rows_.at(order_.at(position + groups + std::ssize(rows))));
+            const RolloutPlan plan =
+                plan_rollout({Split::Train, step}, std::move(rows), groups, config_, maker_);
             RolloutResult& round = rounds.emplace_back(roll_out(plan, config_, actors_, collectives_));
             // The round keeps their number.
             std::ranges::move(round.all.samples, std::back_inserter(samples));
@@ -197,7 +198,7 @@ private:
     Actors& actors_;
     Collectives& collectives_;
     PromptMaker maker_;
-    std::vector<UsableRow> rows_;
+    PackedRows rows_;
     PromptOrder order_;
 };
 

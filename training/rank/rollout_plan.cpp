@@ -1,5 +1,7 @@
 #include "rank/rollout_plan.h"
 
+#include <memory>
+
 namespace reins {
 namespace {
 
@@ -17,21 +19,22 @@ std::string Occasion::id(int64_t index) const {
            std::to_string(index);
 }
 
-RolloutPlan plan_rollout(const Occasion& occasion, const std::vector<const UsableRow*>& rows, int first_group,
+RolloutPlan plan_rollout(const Occasion& occasion, std::vector<UsableRow> drawn, int first_group,
                          const Config& config, const PromptMaker& maker) {
     const bool held_out = occasion.split == Split::Eval;
     RolloutPlan plan{occasion, held_out ? config.eval_samples_per_prompt : config.batch.samples_per_prompt};
-    for (const UsableRow* row : rows)
-        plan.groups.push_back({row->index, first_group + static_cast<int>(plan.groups.size())});
+    const auto rows = std::make_shared<const std::vector<UsableRow>>(std::move(drawn));
+    for (const UsableRow& row : *rows)
+        plan.groups.push_back({row.index, first_group + static_cast<int>(plan.groups.size())});
     plan.first_prompt = [=, &config, &maker](size_t place) {
         const uint64_t group = first_group + place;
         const PromptChoices choices = draw_choices(
             config.data, {config.seed, static_cast<uint64_t>(occasion.split), occasion.shape_step(), group},
             held_out ? std::optional(group) : std::nullopt);
-        return must_fit(maker.first_pass(rows[place]->row, choices), *rows[place]);
+        return must_fit(maker.first_pass(rows->at(place).row, choices), rows->at(place));
     };
     plan.second_prompt = [rows, &maker](size_t place, const Prompt& first, const std::string& response) {
-        return must_fit(maker.second_pass(first, response), *rows[place]);
+        return must_fit(maker.second_pass(first, response), rows->at(place));
     };
     return plan;
 }

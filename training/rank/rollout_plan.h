@@ -44,8 +44,8 @@ struct RolloutPlan {
     }
 };
 
-// The groups are numbered from `first_group`. The plan refers to the rows, `config` and `maker`.
-RolloutPlan plan_rollout(const Occasion& occasion, const std::vector<const UsableRow*>& rows, int first_group,
+// The groups are numbered from `first_group`. The plan refers to `config` and `maker`.
+RolloutPlan plan_rollout(const Occasion& occasion, std::vector<UsableRow> drawn, int first_group,
                          const Config& config, const PromptMaker& maker);
 
 }  // namespace reins

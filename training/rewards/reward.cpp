@@ -57,6 +57,10 @@ const Json* find_answer(const RewardConfig& reward, const Json& columns) {
                                       "label"};
     if (const Json& chosen = reward.fields.at("answer_column"); !chosen.is_null())
         names = {chosen.get<std::string>()};
+    // A name in another letter case comes last.
+    std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
+        return columns.contains(name) || name.find('.') != std::string::npos;
+    });
     for (const std::string& name : names) {
         if (const Json* value = find_column(columns, name); value != nullptr && !value->is_null())
             return value;

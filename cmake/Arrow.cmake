@@ -1,0 +1,11 @@
+# Imports Arrow C++ with its Parquet reader as reins::arrow. The wheel has no CMake package.
+
+file(GLOB arrow_root "${REINS_PYTHON_ENVIRONMENT}/lib/python3*/site-packages/pyarrow")
+file(GLOB arrow_libraries "${arrow_root}/libarrow.so.*" "${arrow_root}/libparquet.so.*")
+if(NOT arrow_libraries OR NOT EXISTS "${arrow_root}/include/parquet/arrow/reader.h")
+    message(FATAL_ERROR "Arrow was not found in ${REINS_PYTHON_ENVIRONMENT}. Run packaging/build.sh.")
+endif()
+
+add_library(reins::arrow INTERFACE IMPORTED)
+target_include_directories(reins::arrow INTERFACE ${arrow_root}/include)
+target_link_libraries(reins::arrow INTERFACE ${arrow_libraries})

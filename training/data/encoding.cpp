@@ -1,0 +1,85 @@
+#include "data/encoding.h"
+
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <utility>
+
+#include "contract/problem.h"
+#include "data/field_names.h"
+#include "text/utf8.h"
+
+namespace reins {
+namespace {
+
+iconv_t open_converter(const std::string& encoding) {
+    std::string bare = lower_case(encoding);
+    std::erase_if(bare, [](char letter) { return letter == '-' || letter == '_'; });
+    if (bare == "utf8sig") bare = "utf8";
+    // After a slash, iconv takes orders to drop or replace characters.
+    if (!bare.empty() && encoding.find('/') == std::string::npos) {
+        for (const std::string& name : {encoding, bare}) {
+            iconv_t state = iconv_open("UTF-8", name.c_str());
+            if (reinterpret_cast<intptr_t>(state) != -1) return state;
+        }
+    }
+    throw InputError("data.encoding", "There is no encoding \"" + encoding + "\".",
+                     "Give auto, or a name that `iconv -l` lists, such as utf-8, windows-1252 or gbk.");
+}
+
+}  // namespace
+
+std::string evident_encoding(std::string_view start) {
+    using namespace std::string_view_literals;
+    for (const auto& [mark, name] : {std::pair{"\xEF\xBB\xBF"sv, "UTF-8"},
+                                     {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+                                     {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+                                     {"\xFF\xFE"sv, "UTF-16LE"},
+                                     {"\xFE\xFF"sv, "UTF-16BE"}}) {
+        if (start.starts_with(mark)) return name;
+    }
+    std::string zeros;
+    for (const char byte : start.substr(0, 4)) zeros += byte == 0 ? '0' : 'x';
+    return zeros == "x0x0" ? "UTF-16LE" : zeros == "0x0x" ? "UTF-16BE" : "";
+}
+
+bool looks_western(std::string_view line) {
+    constexpr int longest_run = 3;
+    int run = 0;
+    for (size_t at = 0; at < line.size(); ++at) {
+        if (static_cast<unsigned char>(line[at]) < 0x80) {
+            run = 0;
+            continue;
+        }
+        if (size_t after = at; next_character(line, after) != kReplacementCharacter) return false;
+        // A rule of dashes counts as one.
+        if ((run == 0 || line[at] != line[at - 1]) && ++run > longest_run) return false;
+    }
+    return true;
+}
+
+Converter::Converter(const std::string& encoding) : state_(open_converter(encoding)) {}
+
+Converter::~Converter() {
+    iconv_close(state_);
+}
+
+void Converter::convert(std::string& bytes, bool is_last, std::string& onto) {
+    char* from = bytes.data();
+    size_t left = bytes.size();
+    std::array<char, 1 << 14> block;
+    while (left > 0) {
+        char* to = block.data();
+        size_t room = block.size();
+        const int fault = iconv(state_, &from, &left, &to, &room) == SIZE_MAX ? errno : 0;
+        onto.append(block.data(), to);
+        if (fault == EINVAL && !is_last) break;
+        if (fault != 0 && fault != E2BIG) {
+            onto += '\xFF';
+            left = 0;
+        }
+    }
+    bytes.erase(0, bytes.size() - left);
+}
+
+}  // namespace reins

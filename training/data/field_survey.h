@@ -1,0 +1,25 @@
+// What the choice of a file's form needs to know of all its rows, gathered without keeping any.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "data/row.h"
+#include "data/row_fields.h"
+
+namespace reins {
+
+struct FieldSurvey {
+    void see(const Json& columns);
+
+    int64_t rows = 0;
+    FieldNames fields;
+    std::map<std::string, int64_t> text_bytes;  // of the fields that are text in some row
+    FieldNames chats;                           // those that are a chat in some row
+    // By the field of the chosen response: rows whose pair opens with its prompt.
+    std::map<std::string, int64_t> pairs_with_prompts;
+    // Alpaca's own file has all of each row written out in "text", answer included.
+    bool texts_hold_outputs = true;
+};
+
+}  // namespace reins

@@ -1,0 +1,92 @@
+#include "data/parquet_rows.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <system_error>
+
+#include "data/json_lines.h"
+#include "data/text_lines.h"
+
+namespace reins {
+namespace {
+
+// Owns one run of reins-parquet.
+class ParquetProcess {
+public:
+    explicit ParquetProcess(const Descriptor& file) {
+        std::array<int, 2> ends{};
+        if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+            throw std::system_error(errno, std::generic_category(), "Cannot make a pipe");
+        output_ = Descriptor(ends[0]);
+        const Descriptor written(ends[1]);
+
+        posix_spawn_file_actions_t actions;
+        posix_spawn_file_actions_init(&actions);
+        posix_spawn_file_actions_adddup2(&actions, file.get(), STDIN_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, written.get(), STDOUT_FILENO);
+        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+        std::string program = program_path("reins-parquet");
+        const std::array<char*, 2> arguments = {program.data(), nullptr};
+        const int error = posix_spawn(&pid_, program.c_str(), &actions, nullptr, arguments.data(), environ);
+        posix_spawn_file_actions_destroy(&actions);
+        if (error != 0) {
+            throw InputError("", fmt::format("{} cannot be started: {}.", program, std::strerror(error)),
+                             "It reads Parquet files. Run packaging/build.sh.");
+        }
+    }
+    ParquetProcess(const ParquetProcess&) = delete;
+    ParquetProcess& operator=(const ParquetProcess&) = delete;
+    ~ParquetProcess() {
+        // Where SIGCHLD is ignored, a child that has ended is gone at once, and its number is free.
+        if (::waitpid(pid_, nullptr, WNOHANG) != 0) return;
+        ::kill(pid_, SIGKILL);
+        ::waitpid(pid_, nullptr, 0);
+    }
+
+    const Descriptor& output() const { return output_; }
+
+private:
+    Descriptor output_;
+    pid_t pid_ = 0;
+};
+
+// training/parquet/main.cpp describes the lines.
+void read_parquet_rows(DataFile& file, const RowVisitor& visit) {
+    constexpr const char* get_again =
+        "Download or write the file again. If it is no Parquet, set data.format.";
+    const ParquetProcess process(file.from_start());
+    TextLines lines(file, process.output());
+    for (TextLine line; lines.next(line);) {
+        Row row{.line = line.number, .counted = RowUnit::Row};
+        if (line.text.starts_with('{') && line.text.ends_with('}')) {
+            parse_json_row(file.name(), line.text, row);
+            visit(row);
+            continue;
+        }
+        const Json end = Json::parse(line.text, nullptr, false);
+        if (!end.is_array()) break;
+        if (end.empty()) return;
+        if (end.size() > 1) refuse_row(file.name(), row, {"", end[0], end[1]});
+        throw InputError(
+            "", fmt::format("Cannot read {} as Parquet: {}", file.name().string(), end[0].get<std::string>()),
+            get_again);
+    }
+    throw InputError("", fmt::format("reins-parquet ended before the last row of {}.", file.name().string()),
+                     get_again);
+}
+
+}  // namespace
+
+RowPass open_parquet(DataFile& file) {
+    file.unpack();
+    return [&file](const RowVisitor& visit) { read_parquet_rows(file, visit); };
+}
+
+}  // namespace reins

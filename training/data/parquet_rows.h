@@ -1,0 +1,13 @@
+// Reads the rows of a Parquet file through reins-parquet, which keeps Arrow and its faults out of this
+// process.
+#pragma once
+
+#include "data/data_file.h"
+#include "data/row.h"
+
+namespace reins {
+
+// Every field is in `columns`.
+RowPass open_parquet(DataFile& file);
+
+}  // namespace reins

@@ -1,0 +1,42 @@
+// One row of a data file, and its place there.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "contract/files.h"
+#include "contract/json.h"
+#include "contract/problem.h"
+
+namespace reins {
+
+enum class RowUnit { Line, Item, Row };
+
+struct Row {
+    int64_t line = 0;               // from 1: where it starts, or its number in a JSON array or in Parquet
+    std::string prompt;             // valid UTF-8; may be empty
+    Json columns = Json::object();  // every field but the prompt's
+    Json chat;  // the messages, where the prompt is a chat; `prompt` is then the last one's content
+    RowUnit counted = RowUnit::Line;
+    // The chat was made from texts, as Alpaca's is, so a model with no chat template can read it too.
+    bool is_instruction = false;
+
+    // What `line` counts.
+    const char* unit() const {
+        return counted == RowUnit::Line ? "line" : counted == RowUnit::Item ? "item" : "row";
+    }
+};
+
+// It may take the row's content.
+using RowVisitor = std::function<void(Row&)>;
+// Reads a file once more from its start.
+using RowPass = std::function<void(const RowVisitor&)>;
+
+// Throws `error` again, with the file and the row's place before its message.
+[[noreturn]] void refuse_row(const fs::path& file, const Row& row, const InputError& error);
+// Throws InputError: "FILE, line N: cause."
+[[noreturn]] void refuse_line(const fs::path& file, int64_t line, const std::string& cause,
+                              const std::string& fix);
+
+}  // namespace reins
