@@ -1,0 +1,91 @@
+"""Time and peak memory of `reins data` and `reins check` on a million prompts, and on a quarter of them."""
+
+import argparse
+import csv
+import gzip
+import json
+import multiprocessing
+import os
+import random
+import subprocess
+import tempfile
+from pathlib import Path
+
+from programs import REINS, set_flags
+
+FORMATS = ["jsonl", "json", "csv", "jsonl.gz", "parquet"]
+
+
+def prompts(count):
+    chance = random.Random(0)
+    words = [
+        "".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=chance.randint(2, 9))) for _ in range(5000)
+    ]
+    for number in range(count):
+        yield {"id": number, "prompt": " ".join(chance.choices(words, k=32)), "answer": str(number % 997)}
+
+
+def write(file, count):
+    if file.suffix == ".parquet":
+        import pyarrow
+        import pyarrow.parquet
+
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(list(prompts(count))), file)
+        return
+    with gzip.open(file, "wt", 1) if file.suffix == ".gz" else open(file, "w", newline="") as out:
+        if file.suffix == ".csv":
+            writer = csv.DictWriter(out, ["id", "prompt", "answer"])
+            writer.writeheader()
+            writer.writerows(prompts(count))
+        elif file.suffix == ".json":
+            out.write(json.dumps(list(prompts(count))))  # all on one line
+        else:
+            out.writelines(json.dumps(row) + "\n" for row in prompts(count))
+
+
+def measure(*arguments):
+    """Lines printed, processor seconds and peak megabytes. A child adds its time, or has the peak."""
+    with subprocess.Popen([REINS, *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        lines = sum(block.count(b"\n") for block in iter(lambda: process.stdout.read(1 << 16), b""))
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"reins {arguments[0]} failed"
+    return lines, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def read(folder, ending, count):
+    file = folder / f"prompts.{ending}"
+    # In a process of its own, since a child's peak starts at its parent's size.
+    writer = multiprocessing.Process(target=write, args=(file, count))
+    writer.start()
+    writer.join()
+    rows, data_s, data_mb = measure("data", file)
+    assert rows == count
+    settings = {"data.train": file, "data.eval": None, "data.too_long": "cut"}
+    _, check_s, check_mb = measure("check", "offline", "--json", *set_flags(settings))
+    size = file.stat().st_size / 1e6
+    file.unlink()
+    return {"file_mb": size, "data_s": data_s, "data_mb": data_mb, "check_s": check_s, "check_mb": check_mb}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
+    options = parser.parse_args()
+    figures = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for ending in options.formats:
+            quarter, whole = (
+                read(Path(scratch), ending, count) for count in (options.rows // 4, options.rows)
+            )
+            # 1 is in proportion, and 4 quadratic.
+            whole["time_growth"] = max(whole[key] / quarter[key] / 4 for key in ("data_s", "check_s"))
+            whole["memory_over_file"] = max(whole["data_mb"], whole["check_mb"]) / whole["file_mb"]
+            figures[ending] = {key: round(value, 2) for key, value in whole.items()}
+            print(ending, figures[ending], flush=True)
+    worst = {key: max(each[key] for each in figures.values()) for key in ("time_growth", "memory_over_file")}
+    print(json.dumps(figures | worst))
+
+
+if __name__ == "__main__":
+    main()
