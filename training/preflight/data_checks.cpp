@@ -274,12 +274,15 @@ void record_data(Inspection& inspection, const std::string& split, const fs::pat
 }
 
 void note_trained_prompt(Inspection& inspection, const std::string& prompt) {
-    if (inspection.config.evaluates()) inspection.trained_prompts->insert(std::hash<std::string>()(prompt));
+    if (inspection.config.evaluates())
+        inspection.trained_prompts->push_back(std::hash<std::string>()(prompt));
 }
 
 void Overlap::add(const Inspection& inspection, const std::string& prompt) {
-    ++prompts_;
-    if (inspection.trained_prompts->contains(std::hash<std::string>()(prompt)) && trained_++ == 0)
+    std::deque<size_t>& trained = *inspection.trained_prompts;
+    if (prompts_++ == 0) std::sort(trained.begin(), trained.end());
+    if (std::binary_search(trained.begin(), trained.end(), std::hash<std::string>()(prompt)) &&
+        trained_++ == 0)
         first_ = prompt;
 }
 

@@ -2,7 +2,7 @@
 // of all problems at once.
 #pragma once
 
-#include <unordered_set>
+#include <deque>
 
 #include "contract/mend.h"
 #include "hub/model_files.h"
@@ -53,8 +53,7 @@ struct Inspection {
     std::map<size_t, std::optional<ClassifierText>> sound_rewards;
     std::map<std::string, ShownPrompts> shown;  // by the reward's key
     // Hashes, if any rows are held out. The inspections of the held-out sets share them.
-    std::shared_ptr<std::unordered_set<size_t>> trained_prompts =
-        std::make_shared<std::unordered_set<size_t>>();
+    std::shared_ptr<std::deque<size_t>> trained_prompts = std::make_shared<std::deque<size_t>>();
     Workload workload;
     std::optional<Preview> preview;
 };
