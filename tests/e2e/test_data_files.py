@@ -60,6 +60,7 @@ def data(tmp_path):
 SAME_ROWS = {
     "clean.csv": table(),
     "clean.TSV": table(delimiter="\t"),
+    "commas.tsv": table(),
     "clean.jsonl": json_lines(ROWS),
     "clean.json": json.dumps(ROWS),
     "clean.parquet": parquet(ROWS, row_group_size=2),
@@ -101,6 +102,7 @@ def test_a_file_as_people_save_it_gives_the_rows_of_a_clean_one(data, name):
         ("My list\nPrompt\n12\n13\n", ["12", "13"]),
         ("review\nIt was a fine film\nNot for me, thanks\n", ["It was a fine film", "Not for me, thanks"]),
         ("It was a fine film\nNot for me, thanks\n", ["It was a fine film", "Not for me, thanks"]),
+        ("1, Tell me\n2, Why not\n", ["Tell me", "Why not"]),
         ("1;Tell me, please;0,5\n2;Why not;1\n", ["Tell me, please", "Why not"]),
         ("Films of 2024\n\nReview Text,Stars\nGood,5\nBad,1\n", ["Good", "Bad"]),
         (",review\n0,Good\n1,Bad\n", ["Good", "Bad"]),
@@ -141,6 +143,7 @@ def test_an_unclear_file_names_the_setting_that_settles_it(data, name, content, 
         ("a.txt", "1\tGood\n2\tBad\n", "format", "text"),
         ("a.csv", "Title\nprompt,n\nHi,1\n", "header", 2),
         ("a.csv", "Hi,1\nHo,2\n", "header", 0),
+        ("a.csv", "id,answer\n1,12\n", "prompt_column", "answer"),
     ],
 )
 def test_a_guess_is_told_until_its_setting_is_given(data, tmp_path, name, content, setting, value):
@@ -156,6 +159,7 @@ FAULTS = [
     ("a.csv", "prompt,n\nHi,1\nWell, then,2\n", "line 3: it has 3 cells, and the table has 2"),
     ("a.csv", 'prompt,n\nHi,1\n"Open,2\nHo,3\n', "line 3: cell 1 opens with a quote that is not closed"),
     ("a.csv", "prompt,n,n\nHi,1,2\n", 'line 1: the column "n" is there twice'),
+    ("a.csv", "review,n\nGood,1\nBad,2\nSo-so,#REF!\n", "since line 4 has no plain number"),
     ("a.csv", "prompt,n\n", "has no rows"),
     ("a.csv", "", "has no rows"),
     ("a.csv", table(["prompt"], [{"": [{"role": "user", "content": "Hi"}]}]), "as Python prints them"),
@@ -183,6 +187,12 @@ def test_files_past_the_limits_are_refused(data, tmp_path):
     with open(tmp_path / "sparse.txt", "wb") as sparse:
         sparse.truncate(2**36 + 1)
     assert "more than 64 GiB" in reins("data", tmp_path / "sparse.txt", expect=2).stderr
+
+
+def test_odd_rows_are_kept_and_told(data):
+    done = data("a.csv", "prompt,n\nHi\nHo,2\nTotal,2\n")
+    assert [list(row.values()) for row in printed(done)] == [["Hi", None], ["Ho", 2], ["Total", 2]]
+    assert "Line 2" in done.stderr and "too few cells" in done.stderr and "like a total" in done.stderr
 
 
 def test_a_pipe_is_read_like_a_file():

@@ -119,6 +119,12 @@ bool RowFile::respell(const FieldNames& fields) {
     return lowers_names_ || lifts_instance_;
 }
 
+void RowFile::refuse_with_notes(const InputError& error) const {
+    std::vector<Problem> problems = error.problems();
+    problems.insert(problems.end(), notes().begin(), notes().end());
+    throw InputError(std::move(problems));
+}
+
 bool is_plain_text(const fs::path& file, const DataConfig& data) {
     const RowFormat* format = find_format(file, data);
     return format != nullptr && format->name == "text";

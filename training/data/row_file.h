@@ -14,8 +14,8 @@ public:
     RowFile& operator=(const RowFile&) = delete;
 
     const fs::path& name() const { return file_.name(); }
-    const DataConfig& settings() const { return file_.settings(); }
     const std::vector<Problem>& notes() const { return file_.notes(); }
+    DataFile& file() { return file_; }
     bool has_columns() const { return has_columns_; }
 
     // A text file's lines are in `prompt`, and all of any other row in `columns`. Refuses a file with no row.
@@ -28,8 +28,8 @@ public:
         const FieldSurvey as_written = survey();
         try {
             return choose(as_written);
-        } catch (const InputError&) {
-            if (!respell(as_written.fields)) throw;
+        } catch (const InputError& error) {
+            if (!respell(as_written.fields)) refuse_with_notes(error);
         }
         return choose(survey());
     }
@@ -37,6 +37,8 @@ public:
 private:
     FieldSurvey survey();
     bool respell(const FieldNames& fields);
+    // A wrong guess is often the cause.
+    [[noreturn]] void refuse_with_notes(const InputError& error) const;
 
     DataFile file_;
     RowPass pass_;

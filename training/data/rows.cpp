@@ -1,5 +1,7 @@
 #include "data/rows.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "data/field_names.h"
@@ -9,6 +11,12 @@ namespace reins {
 PromptRows::PromptRows(const fs::path& file, const DataConfig& data) : file_(file, data) {
     if (!file_.has_columns()) return;
     form_ = file_.settle([&](const FieldSurvey& survey) { return form_of_rows(file, survey, data); });
+    if (!form_->is_named && (form_->column == "answer" || form_->column == "solution")) {
+        file_.file().note("data.prompt_column",
+                          fmt::format("The only text in {} is in \"{}\", so that is taken for the prompt.",
+                                      file.string(), form_->column),
+                          "Add a column with the prompts, or set this to that name.");
+    }
     // Such a prompt is taken as it stands, whatever lies beside it.
     if (std::ranges::count(kPromptFields, form_->column) > 0) form_->pair.reset();
 }

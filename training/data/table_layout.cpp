@@ -91,7 +91,7 @@ FirstRecord judge_first_record(Records records) {
     bool is_over_numbers = false;
     bool is_over_sentences = false;
     for (size_t column = 0; column < cells.size(); ++column) {
-        if (trimmed_cell(cells[column]).empty()) continue;
+        if (column > 0 && trimmed_cell(cells[column]).empty()) continue;  // pandas' index has no name
         is_over_numbers |= column_is(records.subspan(1), column, 0.7, is_number_cell);
         is_over_sentences |= column_is(records.subspan(1), column, 0.7,
                                        [](const std::string& cell) { return word_count(cell) > 2; });
@@ -130,6 +130,8 @@ public:
         }
         if (records.empty()) return layout;
         const std::optional<size_t> header = find_header(records);
+        layout.dialect.is_padded =
+            (header || delimiter != '\t') && has_padded_cells(records[header.value_or(0)], delimiter);
         if (!header) {
             layout.header.resize(usual_count(records, cell_count));
             return layout;
@@ -137,14 +139,6 @@ public:
         const CsvRecord& names = records[*header];
         for (const std::string& cell : names.cells) layout.header.emplace_back(trimmed_cell(cell));
         layout.first_line = names.last_line + 1;
-        layout.dialect.is_padded = names.cells.size() > 1 &&
-                                   std::all_of(names.cells.begin() + 1, names.cells.end(),
-                                               [](const std::string& cell) { return cell.starts_with(' '); });
-        if (layout.dialect.is_padded) {
-            CsvParser parser(layout.dialect);  // it finds the quotes after the spaces
-            const auto line = std::ranges::find(lines_, names.line, &TextLine::number);
-            if (parser.feed(*line) == CsvParser::Outcome::Record) layout.header = parser.record().cells;
-        }
         if (*header > 0) {
             file_.note(
                 "data.header",
@@ -179,12 +173,12 @@ private:
         }
     }
 
-    // Those that are not blank. A line whose quotes do not fit this delimiter is split without them.
+    // Those that are not blank, trimmed. A line whose quotes do not fit this delimiter is split without them.
     std::vector<CsvRecord> sample(char delimiter) const {
         using Outcome = CsvParser::Outcome;
         std::vector<CsvRecord> records;
         for (size_t start = 0; start < lines_.size() && records.size() < kSampledRecords;) {
-            CsvParser parser({delimiter, settings_.quotes != "never"});
+            CsvParser parser({delimiter, settings_.quotes != "never", true});
             size_t end = start;
             Outcome outcome = Outcome::Unfinished;
             while (outcome == Outcome::Unfinished && end < lines_.size())
@@ -201,6 +195,14 @@ private:
             start = end;
         }
         return records;
+    }
+
+    bool has_padded_cells(const CsvRecord& record, char delimiter) const {
+        CsvParser parser({delimiter, settings_.quotes != "never"});
+        parser.feed(*std::ranges::find(lines_, record.line, &TextLine::number));
+        const std::vector<std::string>& cells = parser.record().cells;
+        return cells.size() > 1 && std::all_of(cells.begin() + 1, cells.end(),
+                                               [](const std::string& cell) { return cell.starts_with(' '); });
     }
 
     bool is_known_name(const std::string& cell) const {
@@ -259,7 +261,6 @@ private:
         const auto has_tab = [](const TextLine& line) { return line.text.find('\t') != std::string::npos; };
         if (is_tsv && std::ranges::any_of(lines_, has_tab)) return '\t';
         if (const std::optional<char> named = delimiter_by_names()) return *named;
-        if (is_tsv) return '\t';
 
         std::string likeliest;
         size_t most_rows = 0;
@@ -271,6 +272,7 @@ private:
             const size_t rows = count_of_width(records, width);
             const std::vector<std::string>& first = records.front().cells;
             const bool is_prose = is_always_before_space(delimiter);
+            if (is_tsv && is_prose) continue;
             if ((width > 1 && (rows == records.size() || (!is_prose && 3 * rows >= 2 * records.size()))) ||
                 (first.size() > 1 && !is_prose && std::ranges::all_of(first, is_one_word_name))) {
                 if (rows > most_rows) likeliest.clear();
@@ -281,7 +283,7 @@ private:
             }
         }
         if (likeliest.size() == 1 || likeliest.starts_with('\t')) return likeliest.front();
-        if (likeliest.empty() && uneven.empty()) return kNoDelimiter;
+        if (likeliest.empty() && (is_tsv || uneven.empty())) return kNoDelimiter;
         const auto shown = [](char delimiter) { return Json(std::string(1, delimiter)).dump(); };
         throw InputError("data.delimiter",
                          likeliest.empty() ? fmt::format("Most lines of {} hold {}, but not equally often.",

@@ -23,6 +23,7 @@ struct TableSurvey {
     std::optional<int64_t> short_line;
     std::optional<int64_t> repeated_header;
     std::optional<int64_t> opening_quote;  // that is kept in its cell
+    std::optional<int64_t> total_line;     // the last
     bool doubts_quotes = false;
 };
 
@@ -94,6 +95,11 @@ bool may_have_swallowed_rows(const CsvRecord& record) {
     return tabs == breaks * (std::ssize(record.cells) - 1);
 }
 
+bool is_total(const std::string& cell) {
+    const std::string word = lower_case(cell.substr(0, 8));
+    return word == "total" || word == "totals" || word == "total:" || word == "sum";
+}
+
 TableSurvey survey_table(DataFile& file, const TableLayout& layout) {
     TableSurvey survey{std::vector<ColumnTally>(layout.header.size())};
     // An empty name at the end is a delimiter too many, which the rows need not have.
@@ -103,6 +109,7 @@ TableSurvey survey_table(DataFile& file, const TableLayout& layout) {
         const auto mark = [&](std::optional<int64_t>& first) { first = first.value_or(record.line); };
         if (repeats_header(record, layout)) return mark(survey.repeated_header);
         if (record.cells.size() < named) mark(survey.short_line);
+        survey.total_line = is_total(record.cells.front()) ? std::optional(record.line) : std::nullopt;
         survey.doubts_quotes |= record.has_bare_quote || may_have_swallowed_rows(record);
         for (size_t place = 0; place < std::min(record.cells.size(), survey.columns.size()); ++place) {
             survey.columns[place].see(record.cells[place], record.line);
@@ -190,7 +197,7 @@ std::vector<TableColumn> settle_columns(DataFile& file, const TableLayout& layou
     return columns;
 }
 
-void note_uneven_rows(DataFile& file, const TableSurvey& survey) {
+void note_odd_rows(DataFile& file, const TableSurvey& survey) {
     const std::string name = file.name().string();
     if (survey.short_line) {
         file.note(
@@ -198,6 +205,12 @@ void note_uneven_rows(DataFile& file, const TableSurvey& survey) {
             fmt::format("Line {} of {} is the first with too few cells. The missing ones count as blank.",
                         *survey.short_line, name),
             "If a line break divides a cell there, put the cell in quotes.");
+    }
+    if (survey.total_line) {
+        file.note(
+            "",
+            fmt::format("Line {} of {} looks like a total, and is read as a row.", *survey.total_line, name),
+            "Remove it if it is none of your rows.");
     }
     if (survey.repeated_header) {
         file.note(
@@ -215,7 +228,7 @@ RowPass open_table(DataFile& file, bool is_tsv) {
                          "Check data.delimiter, or remove columns.");
     }
     const TableSurvey survey = survey_and_settle_quotes(file, layout);
-    note_uneven_rows(file, survey);
+    note_odd_rows(file, survey);
     return [&file, layout, columns = settle_columns(file, layout, survey)](const RowVisitor& visit) {
         each_record(file, layout, [&](CsvRecord& record) {
             if (repeats_header(record, layout)) return;
