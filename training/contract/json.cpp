@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "contract/files.h"
+#include "contract/json_limits.h"
 #include "contract/problem.h"
 
 namespace reins {
@@ -36,9 +37,32 @@ std::string parse_failure(const nlohmann::json::exception& error) {
     return prefix == std::string::npos ? text : text.substr(prefix + 2);
 }
 
+bool nests_too_deeply(std::string_view text) {
+    int depth = 0;
+    bool quoted = false;
+    for (size_t at = 0; at < text.size() && depth <= kDeepestJson; ++at) {
+        const char sign = text[at];
+        if (sign == '\\') ++at;
+        if (sign == '"') quoted = !quoted;
+        if (!quoted && (sign == '[' || sign == '{')) ++depth;
+        if (!quoted && (sign == ']' || sign == '}') && depth > 0) --depth;
+    }
+    return depth > kDeepestJson;
+}
+
+Json json_or_discarded(std::string_view text) {
+    return nests_too_deeply(text) ? Json(Json::value_t::discarded) : Json::parse(text, nullptr, false);
+}
+
 Json read_json_file(const std::filesystem::path& file) {
+    const std::string text = read_file(file);
+    if (nests_too_deeply(text)) {
+        throw InputError("",
+                         file.string() + " nests more than " + std::to_string(kDeepestJson) + " levels deep.",
+                         "Restore the file.");
+    }
     try {
-        return Json::parse(read_file(file));
+        return Json::parse(text);
     } catch (const Json::exception& error) {
         throw InputError("", file.string() + " is not valid JSON: " + parse_failure(error) + ".",
                          "Mend the file at that place, or restore it.");

@@ -5,6 +5,8 @@
 #include <array>
 #include <fstream>
 
+#include "contract/json_limits.h"
+
 namespace reins {
 
 void LineSplitter::append(std::string_view bytes) {
@@ -52,7 +54,11 @@ bool LineConnection::send(const Json& message) {
 std::optional<Json> LineConnection::receive() {
     std::array<char, 1 << 16> block;
     while (true) {
-        if (const auto line = incoming_.next()) return Json::parse(*line);
+        if (const auto line = incoming_.next()) {
+            if (nests_too_deeply(*line))
+                throw std::runtime_error("A message on the socket nests too deeply.");
+            return Json::parse(*line);
+        }
         const ssize_t got = ::recv(socket_.get(), block.data(), block.size(), 0);
         if (got == 0 || (got < 0 && errno != EINTR)) return std::nullopt;
         if (got > 0) incoming_.append({block.data(), static_cast<size_t>(got)});

@@ -1,5 +1,6 @@
 #include "contract/records.h"
 
+#include "contract/json_limits.h"
 #include "contract/status.h"
 
 namespace reins {
@@ -38,12 +39,12 @@ Json to_json(const SampleRecord& sample) {
 SampleRecord sample_from_json(const Json& json) {
     const auto figure = [&](const char* key) { return number_from_json(json.value(key, Json())); };
     SampleRecord sample{.id = json.value("id", ""),
-                        .step = json.value("step", 0),
+                        .step = whole_field<int>(json, "step"),
                         .split = json.value("split", ""),
-                        .rank = json.value("rank", 0),
-                        .row = json.value("row", int64_t{0}),
-                        .group = json.value("group", 0),
-                        .pass = json.value("pass", 0),
+                        .rank = whole_field<int>(json, "rank"),
+                        .row = whole_field<int64_t>(json, "row"),
+                        .group = whole_field<int>(json, "group"),
+                        .pass = whole_field<int>(json, "pass"),
                         .columns = json.value("columns", Json::object()),
                         .prompt = json.value("prompt", ""),
                         .response = json.value("response", ""),

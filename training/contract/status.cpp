@@ -7,6 +7,8 @@
 #include <chrono>
 #include <cmath>
 
+#include "contract/json_limits.h"
+
 namespace reins {
 namespace {
 
@@ -43,7 +45,7 @@ std::string text_field(const Json& json, const char* key) {
 }
 
 std::optional<int> int_field(const Json& json, const char* key) {
-    return field(json, key).is_null() ? std::nullopt : std::optional(json[key].get<int>());
+    return field(json, key).is_null() ? std::nullopt : std::optional(whole_field<int>(json, key));
 }
 
 }  // namespace
@@ -90,12 +92,12 @@ Json to_json(const Heartbeat& beat) {
 Heartbeat heartbeat_from_json(const Json& json) {
     Heartbeat beat{.phase = text_field(json, "phase"),
                    .collective = text_field(json, "collective"),
-                   .collectives_enqueued = json.value("collectives_enqueued", int64_t{0}),
-                   .collectives_completed = json.value("collectives_completed", int64_t{0}),
-                   .progress = json.value("progress", int64_t{0}),
+                   .collectives_enqueued = whole_field<int64_t>(json, "collectives_enqueued"),
+                   .collectives_completed = whole_field<int64_t>(json, "collectives_completed"),
+                   .progress = whole_field<int64_t>(json, "progress"),
                    .tokens_per_second = json.value("tokens_per_second", 0.0),
-                   .memory_bytes = json.value("memory_bytes", int64_t{0}),
-                   .peak_memory_bytes = json.value("peak_memory_bytes", int64_t{0}),
+                   .memory_bytes = whole_field<int64_t>(json, "memory_bytes"),
+                   .peak_memory_bytes = whole_field<int64_t>(json, "peak_memory_bytes"),
                    .reward = text_field(json, "reward")};
     if (const Json& gpu = field(json, "gpu"); gpu.is_object()) {
         const auto figure = [&](const char* key) { return number_from_json(field(gpu, key)); };
@@ -148,9 +150,9 @@ Json to_json(const Status& status) {
 Status status_from_json(const Json& json) {
     Status status{.name = text_field(json, "name"),
                   .state = state_named(kRunStates, json, RunState::Running),
-                  .step = json.value("step", 0),
-                  .steps = json.value("steps", 0),
-                  .pid = json.value("pid", 0),
+                  .step = whole_field<int>(json, "step"),
+                  .steps = whole_field<int>(json, "steps"),
+                  .pid = whole_field<int>(json, "pid"),
                   .socket = text_field(json, "socket"),
                   .pending = text_field(json, "pending"),
                   .reward = number_from_json(field(json, "reward")),
@@ -160,13 +162,13 @@ Status status_from_json(const Json& json) {
                   .started = json.value("started", 0.0),
                   .loss = number_from_json(field(json, "loss"))};
     if (const Json& download = field(json, "download"); download.is_object()) {
-        status.download = {text_field(download, "file"), download.value("done_bytes", int64_t{0}),
-                           download.value("total_bytes", int64_t{0})};
+        status.download = {text_field(download, "file"), whole_field<int64_t>(download, "done_bytes"),
+                           whole_field<int64_t>(download, "total_bytes")};
     }
     for (const Json& rank : field(json, "ranks")) {
-        status.ranks.push_back({rank.value("rank", 0), rank.value("pid", 0),
+        status.ranks.push_back({whole_field<int>(rank, "rank"), whole_field<int>(rank, "pid"),
                                 state_named(kRankStates, rank, RankState::Ok), text_field(rank, "device"),
-                                rank.value("threads", 0), heartbeat_from_json(rank),
+                                whole_field<int>(rank, "threads"), heartbeat_from_json(rank),
                                 text_field(rank, "host")});
     }
     if (const Json& diagnosis = field(json, "diagnosis"); diagnosis.is_object()) {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "contract/json.h"
+#include "contract/json_limits.h"
 #include "contract/pulse.h"
 #include "hub/byte_reader.h"
 
@@ -93,7 +93,9 @@ StoredTensors parse_safetensors(std::string_view text) {
     if (length > kLargestHeader || length > content.size() - sizeof length) {
         throw WeightsFault("its header is too long for it, so it is cut or no safetensors file");
     }
-    const auto header = nlohmann::json::parse(text.substr(sizeof length, length), nullptr, false);
+    const std::string_view header_text = text.substr(sizeof length, length);
+    if (nests_too_deeply(header_text)) throw WeightsFault("its header nests too deeply");
+    const auto header = nlohmann::json::parse(header_text, nullptr, false);
     if (!header.is_object()) throw WeightsFault("its header is not a JSON object");
 
     const auto data = content.subspan(sizeof length + length);

@@ -51,6 +51,13 @@ const PickleValue& item_of(const PickleValue& value, size_t index, PickleKind ki
     return *value.items[index];
 }
 
+// A pickle can use one text a million times, so a long one would take hours to compare.
+const std::string& key_of(const PickleValue& value) {
+    constexpr size_t longest = 1000;
+    require_described(value.kind == PickleKind::Text && value.text.size() <= longest);
+    return value.text;
+}
+
 int64_t count_at(const PickleValue& value, size_t index) {
     const int64_t count = item_of(value, index, PickleKind::Integer).number;
     require_described(count >= 0);
@@ -80,7 +87,7 @@ const std::string& storage_dtype(const PickleValue& storage) {
 }
 
 std::string_view storage_bytes(const PickleValue& storage, const Storages& storages) {
-    const auto found = storages.find(item_of(storage, 2, PickleKind::Text).text);
+    const auto found = storages.find(key_of(item_of(storage, 2, PickleKind::Text)));
     const uint64_t size = element_size(storage_dtype(storage));
     if (found == storages.end() || found->second.size() != checked_product(count_at(storage, 4), size))
         throw WeightsFault("the data of a tensor is missing or has the wrong size");
@@ -147,7 +154,13 @@ char* gather_elements(const StridedTensor& tensor, size_t axis, const char* from
     return to;
 }
 
-std::shared_ptr<const std::string> row_major_copy(const StridedTensor& tensor) {
+std::shared_ptr<const std::string> row_major_copy(StridedTensor tensor) {
+    // An axis of one element orders nothing, and would cost a call for each element.
+    for (auto axis = std::ssize(tensor.shape); axis-- > 0;) {
+        if (tensor.shape[axis] != 1) continue;
+        tensor.shape.erase(tensor.shape.begin() + axis);
+        tensor.strides.erase(tensor.strides.begin() + axis);
+    }
     const uint64_t size = element_size(tensor.dtype);
     const auto gather = size == 8   ? gather_elements<8>
                         : size == 4 ? gather_elements<4>
@@ -169,13 +182,10 @@ std::map<std::string, const PickleValue*> state_dict_entries(const PickleValue& 
     if (!root.items.empty()) {
         for (const PickleValue* pair : item_of(root, 0, PickleKind::Sequence).items) {
             require_described(pair->items.size() == 2);
-            entries[item_of(*pair, 0, PickleKind::Text).text] = pair->items[1];
+            entries[key_of(*pair->items[0])] = pair->items[1];
         }
     }
-    for (const auto& [key, value] : root.entries) {
-        require_described(key->kind == PickleKind::Text);
-        entries[key->text] = value;
-    }
+    for (const auto& [key, value] : root.entries) entries[key_of(*key)] = value;
     return entries;
 }
 
@@ -217,11 +227,11 @@ TorchFile read_legacy_torch_file(std::string_view content) {
     std::map<std::string, uint64_t> element_sizes;
     for (const PickleValue& value : file.pickle.values) {
         if (value.kind == PickleKind::Persistent)
-            element_sizes[item_of(value, 2, PickleKind::Text).text] = element_size(storage_dtype(value));
+            element_sizes[key_of(item_of(value, 2, PickleKind::Text))] = element_size(storage_dtype(value));
     }
     const Pickle keys = read_tensor_pickle(in);
     for (const PickleValue* key : keys.root->items) {
-        require_described(element_sizes.contains(key->text));
+        require_described(element_sizes.contains(key_of(*key)));
         file.storages[key->text] = in.take(checked_product(in.number<uint64_t>(), element_sizes[key->text]));
     }
     return file;

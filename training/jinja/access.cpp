@@ -41,6 +41,7 @@ Value attribute_of(const Value& owner, const std::string& name) {
 }
 
 Value item_of(const Value& owner, const Value& key) {
+    spend(key.bytes());
     if (owner.is(Type::Undefined)) throw owner.is_not("a value with \"" + to_text(key) + "\" in it");
     if (owner.is(Type::Mapping)) {
         if (const Value* found = owner.find(key)) return *found;
@@ -59,6 +60,7 @@ Value item_of(const Value& owner, const Value& key) {
 
 Value item_at_path(const Value& owner, const Value& path) {
     if (!path.is(Type::Text)) return path.is(Type::None) ? owner : item_of(owner, path);
+    spend(path.bytes());
     Value found = owner;
     for (const std::string_view part : split_left(path.text(), ".", -1)) {
         int64_t index = -1;

@@ -44,6 +44,10 @@ Values bind_arguments(const std::string& callee, const std::vector<Parameter>& p
 
 Value call_builtin(const std::string& name, const Builtin& builtin, const Value& subject,
                    const Arguments& given) {
+    size_t bytes = subject.bytes();
+    for (const Value& value : given.positional) bytes += value.bytes();
+    for (const auto& [label, value] : given.named) bytes += value.bytes();
+    spend(bytes);
     if (builtin.variadic) return builtin.run(subject, given);
     return builtin.run(subject, {bind_arguments(name, builtin.parameters, given)});
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "jinja/access.h"
 #include "jinja/builtins.h"
@@ -16,15 +15,20 @@ namespace {
 
 // Real templates take about a hundred steps for a message.
 constexpr int64_t kMostSteps = 5'000'000;
-constexpr int kMostSeconds = 20;
 constexpr int kDeepestRun = 500;
 
-// Time that the thread has computed, so a busy or suspended machine does not count against a template.
-int64_t thread_seconds() {
-    timespec time{};
-    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec;
-}
+class Output {
+public:
+    void append(std::string_view more) {
+        append_checked(text_, more);
+        holding_.add(more.size());
+    }
+    std::string take() { return std::move(text_); }
+
+private:
+    std::string text_;
+    Holding holding_;
+};
 
 // Each pass of a loop and each call of a macro has its own, and assigns only to that.
 struct Scope {
@@ -71,9 +75,9 @@ void assign(const Expression& target, const Value& value, Scope& scope) {
 class Evaluator {
 public:
     std::string text_of(const Body& body, Scope scope) {
-        std::string out;
+        Output out;
         execute(body, scope, out);
-        return out;
+        return out.take();
     }
 
 private:
@@ -85,9 +89,8 @@ private:
         const Nesting nesting(depth_, kDeepestRun, line);
         if (++steps_ > kMostSteps)
             throw TemplateError(fmt::format("it takes more than {} steps", kMostSteps), line);
-        if (steps_ % 128 == 0 && thread_seconds() > deadline_)
-            throw TemplateError(fmt::format("it takes more than {} seconds", kMostSeconds), line);
         try {
+            spend(0);
             return work();
         } catch (TemplateError& error) {
             if (error.line == 0) error.line = line;
@@ -95,7 +98,7 @@ private:
         }
     }
 
-    Flow execute(const Body& body, Scope& scope, std::string& out) {
+    Flow execute(const Body& body, Scope& scope, Output& out) {
         for (const Statement& statement : body) {
             const Flow flow = step(statement.line, [&] { return execute(statement, scope, out); });
             if (flow != Flow::Onward) return flow;
@@ -103,12 +106,12 @@ private:
         return Flow::Onward;
     }
 
-    Flow execute(const Statement& statement, Scope& scope, std::string& out) {
+    Flow execute(const Statement& statement, Scope& scope, Output& out) {
         using enum Statement::Kind;
         const std::vector<Expression>& parts = statement.expressions;
         switch (statement.kind) {
             case Print:
-                append_checked(out, to_text(evaluate(parts[0], scope)));
+                out.append(to_text(evaluate(parts[0], scope)));
                 break;
             case Set:
                 assign(parts[0], evaluate(parts[1], scope), scope);
@@ -117,7 +120,7 @@ private:
                 assign(parts[0], text_of(statement.bodies[0], {&scope}), scope);
                 break;
             case Scoped:
-                append_checked(out, text_of(statement.bodies[0], {&scope}));
+                out.append(text_of(statement.bodies[0], {&scope}));
                 break;
             case Macro:
                 scope.variables[statement.names[0]] = macro(statement, scope);
@@ -137,13 +140,14 @@ private:
         return Flow::Onward;
     }
 
-    Flow loop(const Statement& statement, const Scope& outer, std::string& out) {
+    Flow loop(const Statement& statement, const Scope& outer, Output& out) {
         const auto scope_for = [&](const Value& item) {
             Scope scope{&outer};
             assign(statement.expressions[0], item, scope);
             return scope;
         };
         Values items = evaluate(statement.expressions[1], outer).elements();
+        const Holding holding(items.size() * sizeof(Value));
         std::erase_if(items, [&](const Value& item) {
             return !evaluate(statement.expressions[2], scope_for(item)).truth();
         });
@@ -251,7 +255,6 @@ private:
 
     int depth_ = 0;
     int64_t steps_ = 0;
-    int64_t deadline_ = thread_seconds() + kMostSeconds;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Runs a parsed template, within limits on its depth, its steps and its time.
+// Runs a parsed template, within limits on its depth and its steps.
 #pragma once
 
 #include <string>

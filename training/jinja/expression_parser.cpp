@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kDeepestBrackets = 100;
 constexpr int kTallestExpression = 300;  // a + b + c is as tall as it is long
+constexpr size_t kMostArguments = 255;   // map('map', 'map', ...) recurses once for each
 
 void add_operand(Expression& to, Expression operand) {
     to.height = std::max(to.height, operand.height + 1);
@@ -233,6 +234,8 @@ Expression ExpressionParser::test(Expression subject) {
 Expression ExpressionParser::with_arguments(Expression call) {
     input_.expect("(");
     while (!input_.accept(")")) {
+        if (call.operands.size() > kMostArguments)
+            throw TemplateError("a call has too many arguments", call.line);
         if (input_.sees("*") || input_.sees("**"))
             throw unsupported("arguments unpacked with *", input_.peek().line);
         if (input_.sees("=", 1) || !call.labels.empty()) {

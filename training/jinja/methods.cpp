@@ -53,7 +53,7 @@ Value remove_affix(const Value& self, const Arguments& given) {
 template <bool first>
 Value find_text(const Value& self, const Arguments& given) {
     const std::string_view text = self.text();
-    const size_t place = first ? text.find(given[0].text()) : text.rfind(given[0].text());
+    const size_t place = first ? find_first(text, given[0].text()) : find_last(text, given[0].text());
     return place == std::string_view::npos ? int64_t{-1} : count_characters(text.substr(0, place));
 }
 

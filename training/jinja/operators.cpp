@@ -89,7 +89,7 @@ Value repeated(const Value& unit, int64_t count) {
 }
 
 bool is_within(const Value& part, const Value& whole) {
-    if (whole.is(Type::Text)) return whole.text().find(part.text()) != std::string::npos;
+    if (whole.is(Type::Text)) return find_first(whole.text(), part.text()) != std::string::npos;
     if (whole.is(Type::Mapping)) return whole.find(part) != nullptr;
     return !whole.is(Type::Undefined) && std::ranges::count(whole.items(), part) > 0;
 }
@@ -97,6 +97,7 @@ bool is_within(const Value& part, const Value& whole) {
 }  // namespace
 
 bool is_less(const Value& left, const Value& right) {
+    spend(std::min(left.bytes(), right.bytes()));
     if (left.is_whole() && right.is_whole()) return left.integer() < right.integer();
     if (left.is_number() && right.is_number()) return left.number() < right.number();
     if (left.is(Type::Text) && right.is(Type::Text)) return left.text() < right.text();

@@ -109,6 +109,7 @@ void write_json(std::string& out, const Value& value, const JsonStyle& style, in
 }  // namespace
 
 std::string to_text(const Value& value) {
+    spend(value.bytes());
     if (value.is(Type::Text)) return value.text();
     if (value.is(Type::Undefined)) return "";
     if (value.is(Type::None)) return "None";

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "jinja/value.h"
 
@@ -31,7 +32,7 @@ utf8proc_category_t category_of(char32_t point) {
 }
 
 bool is_stripped(std::string_view character, std::optional<std::string_view> among) {
-    return among ? among->find(character) != std::string_view::npos : is_space(character);
+    return among ? find_first(*among, character) != std::string_view::npos : is_space(character);
 }
 
 void check_split(std::optional<std::string_view> separator, size_t parts) {
@@ -42,6 +43,7 @@ void check_split(std::optional<std::string_view> separator, size_t parts) {
 }  // namespace
 
 std::vector<std::string_view> characters(std::string_view text) {
+    const Holding room(count_characters(text) * sizeof(std::string_view));
     std::vector<std::string_view> all;
     for (; !text.empty(); text.remove_prefix(all.back().size())) all.push_back(first_character(text));
     return all;
@@ -75,6 +77,23 @@ bool is_printable(char32_t point) {
            (category_of(point) != UTF8PROC_CATEGORY_CN && category_of(point) < UTF8PROC_CATEGORY_ZS);
 }
 
+size_t find_first(std::string_view text, std::string_view part) {
+    if (part.empty()) return 0;
+    if (text.empty()) return std::string_view::npos;
+    const auto* found =
+        static_cast<const char*>(::memmem(text.data(), text.size(), part.data(), part.size()));
+    spend(part.size() + (found != nullptr ? found - text.data() : text.size()));
+    return found != nullptr ? found - text.data() : std::string_view::npos;
+}
+
+size_t find_last(std::string_view text, std::string_view part) {
+    for (; text.size() >= part.size(); text.remove_suffix(1)) {
+        spend(part.size());
+        if (text.ends_with(part)) return text.size() - part.size();
+    }
+    return std::string_view::npos;
+}
+
 std::string_view strip_left(std::string_view text, std::optional<std::string_view> among) {
     while (!text.empty() && is_stripped(first_character(text), among))
         text.remove_prefix(first_character(text).size());
@@ -93,7 +112,7 @@ std::vector<std::string_view> split_left(std::string_view text, std::optional<st
     if (!separator) text = strip_left(text);
     for (; most != 0; most -= most > 0 ? 1 : 0) {
         check_split(separator, parts.size());
-        size_t end = separator ? text.find(*separator) : 0;
+        size_t end = separator ? find_first(text, *separator) : 0;
         while (!separator && end < text.size() && !is_space(first_character(text.substr(end))))
             end += first_character(text.substr(end)).size();
         if (end >= text.size()) break;
@@ -110,7 +129,7 @@ std::vector<std::string_view> split_right(std::string_view text, std::optional<s
     if (!separator) text = strip_right(text);
     for (; most != 0; most -= most > 0 ? 1 : 0) {
         check_split(separator, parts.size());
-        size_t end = separator ? text.rfind(*separator) : text.size();
+        size_t end = separator ? find_last(text, *separator) : text.size();
         while (!separator && end > 0 && !is_space(last_character(text.substr(0, end))))
             end -= last_character(text.substr(0, end)).size();
         if (end == (separator ? std::string_view::npos : 0)) break;
@@ -141,14 +160,14 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 
 std::string replaced(std::string_view text, std::string_view old, std::string_view with, int64_t most) {
     std::string result;
-    for (size_t found = text.find(old); most != 0 && found != std::string_view::npos;
+    for (size_t found = find_first(text, old); most != 0 && found != std::string_view::npos;
          most -= most > 0 ? 1 : 0) {
         append_checked(result, text.substr(0, found));
         append_checked(result, with);
         text.remove_prefix(found + old.size());
         if (text.empty()) break;
         // Empty text is found between all characters.
-        found = old.empty() ? first_character(text).size() : text.find(old);
+        found = old.empty() ? first_character(text).size() : find_first(text, old);
     }
     return result.append(text);
 }

@@ -16,6 +16,10 @@ std::string character_of(char32_t point);
 bool is_space(std::string_view character);
 bool is_printable(char32_t point);
 
+// As string_view's find and rfind, whose time can be the product of the two lengths.
+size_t find_first(std::string_view text, std::string_view part);
+size_t find_last(std::string_view text, std::string_view part);
+
 // These take off the characters of `among`, or else white space.
 std::string_view strip_left(std::string_view text, std::optional<std::string_view> among = {});
 std::string_view strip_right(std::string_view text, std::optional<std::string_view> among = {});

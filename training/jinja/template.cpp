@@ -8,7 +8,8 @@ namespace reins::jinja {
 
 Template::Template(std::string_view source) : program_(std::make_shared<Program>(parse_program(source))) {}
 
-std::string Template::render(const Json& variables, const std::tm& now) const {
+std::string Template::render(const Json& variables, const std::tm& now, const Limits& limits) const {
+    const Allowance allowance(limits);
     Variables known = global_functions(now);
     for (const auto& [name, value] : variables.items()) {
         if (reads(name)) known[name] = from_json(value);

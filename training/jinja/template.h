@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "contract/json.h"
+#include "jinja/allowance.h"
 #include "jinja/error.h"
 
 namespace reins::jinja {
@@ -19,7 +20,7 @@ public:
     explicit Template(std::string_view source);
 
     // `variables` is an object. `now` is the time that strftime_now tells.
-    std::string render(const Json& variables, const std::tm& now) const;
+    std::string render(const Json& variables, const std::tm& now, const Limits& limits = {}) const;
     bool reads(const std::string& variable) const;
 
 private:

@@ -10,9 +10,19 @@
 namespace reins::jinja {
 namespace {
 
-// Many times the longest context of any model.
-constexpr size_t kLargestValue = size_t{64} << 20;
 constexpr int kDeepestValue = 100;
+
+// The bytes count for as long as any value shares the content.
+template <class Content>
+std::shared_ptr<Content> counted(std::remove_const_t<Content> content, size_t bytes) {
+    struct Block {
+        Block(std::remove_const_t<Content>&& given, size_t size) : holding(size), kept(std::move(given)) {}
+        Holding holding;
+        Content kept;
+    };
+    const auto block = std::make_shared<Block>(std::move(content), bytes + sizeof(Block));
+    return {block, &block->kept};
+}
 
 void check_value_depth(int depth) {
     if (depth > kDeepestValue)
@@ -40,14 +50,27 @@ Value converted(const Json& json, int depth) {
 
 }  // namespace
 
+// Each copy has the name anew, and a key of any length may have been looked for.
+Value::Value(const Undefined& undefined) {
+    constexpr size_t longest = 60;
+    std::string name;
+    for (const std::string_view character :
+         characters(std::string_view(undefined.name).substr(0, longest + 4))) {
+        if (name.size() + character.size() > longest) break;
+        name += character;
+    }
+    data_ = Undefined{std::move(name)};
+}
+
 Value::Value(std::string text) : bytes_(text.size()) {
     check_size(bytes_);
-    data_ = std::make_shared<const std::string>(std::move(text));
+    data_ = counted<const std::string>(std::move(text), bytes_);
 }
 
 Value::Value(Values items, Shape shape) : shape_(shape) {
     for (const Value& item : items) count_member(item);
-    data_ = std::make_shared<const Values>(std::move(items));
+    const size_t own_bytes = items.size() * sizeof(Value);
+    data_ = counted<const Values>(std::move(items), own_bytes);
 }
 
 Value::Value(Entries entries) {
@@ -55,10 +78,15 @@ Value::Value(Entries entries) {
         count_member(key);
         count_member(item);
     }
-    data_ = std::make_shared<const Entries>(std::move(entries));
+    const size_t own_bytes = entries.size() * 2 * sizeof(Value);
+    data_ = counted<const Entries>(std::move(entries), own_bytes);
 }
 
-Value::Value(Variables attributes) : data_(std::make_shared<Variables>(std::move(attributes))) {}
+Value::Value(Variables attributes) {
+    size_t own_bytes = 0;
+    for (const auto& [name, value] : attributes) own_bytes += name.size() + 2 * sizeof(Value);
+    data_ = counted<Variables>(std::move(attributes), own_bytes);
+}
 
 Value::Value(Function function) : data_(std::make_shared<const Function>(std::move(function))) {}
 
@@ -120,6 +148,7 @@ bool Value::truth() const {
 }
 
 int64_t Value::length() const {
+    spend(is(Type::Text) ? bytes_ : 0);
     if (is(Type::Undefined)) return 0;
     if (is(Type::Text)) return count_characters(text());
     if (is(Type::Mapping)) return std::ssize(entries());
@@ -128,6 +157,7 @@ int64_t Value::length() const {
 }
 
 Values Value::elements() const {
+    spend(bytes_);
     Values all;
     if (is(Type::Text)) {
         check_size(sizeof(Value), length());
@@ -148,6 +178,7 @@ const Value* Value::find(const Value& key) const {
 }
 
 bool Value::operator==(const Value& other) const {
+    spend(is(Type::Text) ? std::min(bytes_, other.bytes_) : 0);
     if (is_whole() && other.is_whole()) return integer() == other.integer();
     if (is_number() && other.is_number()) return number() == other.number();
     if (type() != other.type()) return false;
@@ -186,13 +217,9 @@ const Value& Arguments::operator[](size_t index) const {
     return positional[index];
 }
 
-void check_size(size_t bytes, size_t times) {
-    if (times > 0 && bytes > kLargestValue / times)
-        throw TemplateError(fmt::format("a text or list grows beyond {} MiB", kLargestValue >> 20));
-}
-
 void append_checked(std::string& text, std::string_view more) {
     check_size(text.size() + more.size());
+    spend(more.size());
     text += more;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "contract/json.h"
+#include "jinja/allowance.h"
 #include "jinja/error.h"
 
 namespace reins::jinja {
@@ -52,7 +53,7 @@ public:
     };
 
     Value() = default;
-    Value(Undefined undefined) : data_(std::move(undefined)) {}
+    Value(const Undefined& undefined);
     Value(None none) : data_(none) {}
     Value(bool truth) : data_(truth) {}
     Value(int number) : data_(int64_t{number}) {}
@@ -122,8 +123,6 @@ struct Arguments {
     const Value& operator[](size_t index) const;  // throws if there are too few
 };
 
-// Throws if a value of so many bytes, or so many times that, would be too large.
-void check_size(size_t bytes, size_t times = 1);
 void append_checked(std::string& text, std::string_view more);
 
 // A later entry with the same key replaces the earlier one's value.

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "contract/json_limits.h"
+
 namespace reins {
 
 pollfd Channel::watch() const {
@@ -28,7 +30,7 @@ std::optional<Json> Channel::receive(size_t longest) {
     std::array<char, 1 << 16> block;
     while (!closed_) {
         if (const auto line = incoming_.next()) {
-            Json message = line->size() <= longest ? Json::parse(*line, nullptr, false) : Json();
+            Json message = line->size() <= longest ? json_or_discarded(*line) : Json();
             if (message.is_object()) return message;
             closed_ = true;
             break;

@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <fstream>
 
-#include "supervisor/rank_group.h"
+#include "contract/json_limits.h"
 
 namespace reins {
 namespace {
@@ -113,7 +114,7 @@ void SocketServer::read_from(Client& client) {
     if (got <= 0) return;
     client.incoming.append({block.data(), static_cast<size_t>(got)});
     while (const auto line = client.incoming.next()) {
-        client.outgoing += to_line(protocol::reply(handle(client, Json::parse(*line, nullptr, false))));
+        client.outgoing += to_line(protocol::reply(handle(client, json_or_discarded(*line))));
     }
     if (client.incoming.pending_bytes() > kLongestRequest) {
         client.outgoing +=
@@ -161,8 +162,8 @@ void SocketServer::fill(Client& client) const {
 }
 
 void SocketServer::drain() {
-    const double deadline = steady_seconds() + 1;
-    for (serve(); steady_seconds() < deadline; serve()) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    for (serve(); std::chrono::steady_clock::now() < deadline; serve()) {
         if (std::ranges::all_of(clients_, [](const Client& client) { return client.outgoing.empty(); }))
             return;
         std::vector<pollfd> descriptors;

@@ -100,17 +100,17 @@ Decoder metaspace_decoder(const StageSpec& spec) {
 }
 
 Decoder replace_decoder(const StageSpec& spec) {
-    return [pattern = TokenPattern(spec.at("pattern")),
-            with = spec.at("content").get<std::string>()](Pieces tokens) {
-        for (std::string& token : tokens) token = pattern.replace_all(token, with);
-        return tokens;
-    };
+    return
+        [pattern = TokenPattern(spec.at("pattern")), with = inserted_text(spec, "content")](Pieces tokens) {
+            for (std::string& token : tokens) token = pattern.replace_all(token, with);
+            return tokens;
+        };
 }
 
 Decoder strip_decoder(const StageSpec& spec) {
     const auto sign = spec.at("content").get<std::string>();
-    const auto at_start = spec.at("start").get<size_t>();
-    const auto at_end = spec.at("stop").get<size_t>();
+    const auto at_start = checked_count(spec, "start");
+    const auto at_end = checked_count(spec, "stop");
     if (sign.empty()) throw DamagedTokenizer("its Strip decoder names no character");
     return [=](Pieces tokens) {
         for (std::string& token : tokens) {

@@ -54,13 +54,13 @@ Normalizer nfc_normalizer(const StageSpec& /*spec*/) {
 }
 
 Normalizer prepend_normalizer(const StageSpec& spec) {
-    return [prefix = spec.at("prepend").get<std::string>()](const std::string& text) {
+    return [prefix = inserted_text(spec, "prepend")](const std::string& text) {
         return text.empty() ? text : prefix + text;
     };
 }
 
 Normalizer replace_normalizer(const StageSpec& spec) {
-    return [pattern = TokenPattern(spec.at("pattern")), with = spec.at("content").get<std::string>()](
+    return [pattern = TokenPattern(spec.at("pattern")), with = inserted_text(spec, "content")](
                const std::string& text) { return pattern.replace_all(text, with); };
 }
 

@@ -13,7 +13,8 @@ PostProcessor surround_with(Tokens before, Tokens after) {
 }
 
 PostProcessor cls_sep_processor(const StageSpec& spec) {
-    return surround_with({spec.at("cls").at(1).get<TokenId>()}, {spec.at("sep").at(1).get<TokenId>()});
+    return surround_with({checked_id(spec.at("cls").at(1), "cls")},
+                         {checked_id(spec.at("sep").at(1), "sep")});
 }
 
 // It only moves offsets, which Reins does not use.
@@ -22,6 +23,7 @@ PostProcessor byte_level_processor(const StageSpec& /*spec*/) {
 }
 
 PostProcessor template_processor(const StageSpec& spec) {
+    constexpr size_t most_added = 1000;
     Tokens before;
     Tokens after;
     int texts = 0;
@@ -32,8 +34,11 @@ PostProcessor template_processor(const StageSpec& spec) {
         }
         const auto name = item.at("SpecialToken").at("id").get<std::string>();
         for (const StageSpec& id : spec.at("special_tokens").at(name).at("ids")) {
-            (texts == 0 ? before : after).push_back(id.get<TokenId>());
+            (texts == 0 ? before : after).push_back(checked_id(id, name));
         }
+        if (before.size() + after.size() > most_added)
+            throw UnsupportedTokenizer("a TemplateProcessing that adds more than " +
+                                       std::to_string(most_added) + " tokens");
     }
     if (texts != 1)
         throw UnsupportedTokenizer("a TemplateProcessing that does not hold the text exactly once");

@@ -140,7 +140,7 @@ PreTokenizer digits_pre_tokenizer(const StageSpec& spec) {
 
 // SentencePiece's way: a visible sign stands for the space, and opens a word.
 PreTokenizer metaspace_pre_tokenizer(const StageSpec& spec) {
-    const auto sign = spec.at("replacement").get<std::string>();
+    const auto sign = inserted_text(spec, "replacement");
     const std::string scheme = prepend_scheme(spec);
     const TokenPattern space(StageSpec{{"String", " "}});
     const PreTokenizer split =

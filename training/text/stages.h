@@ -58,6 +58,22 @@ Value spec_option(const StageSpec& spec, const std::string& key, const Value& ot
     return entry.is_null() ? otherwise : entry.get<Value>();
 }
 
+// These throw DamagedTokenizer on what is out of bounds.
+TokenId checked_id(const StageSpec& id, const std::string& token);
+size_t checked_count(const StageSpec& spec, const std::string& key);
+// Text that a stage puts in at every match or piece.
+std::string inserted_text(const StageSpec& spec, const std::string& key);
+
+// Each member of a Sequence may double what it gets, so this bounds them together. Throws InputError.
+void check_growth(size_t before, size_t after);
+size_t stage_bytes(const std::string& text);
+size_t stage_bytes(const Pieces& pieces);
+size_t stage_bytes(const Words& words);
+size_t stage_bytes(const Tokens& ids);
+
+// The members of a Sequence and of those within it, or else the stage itself.
+std::vector<const StageSpec*> sequence_members(const StageSpec& spec, const char* list_key);
+
 inline TokenId required_id(const Vocabulary& vocabulary, const std::string& token) {
     const auto found = vocabulary.find(token);
     if (found == vocabulary.end()) throw DamagedTokenizer("its vocabulary lacks the token \"" + token + "\"");
@@ -81,20 +97,23 @@ template <class Stage>
 Stage make_stage(const StageTable<Stage>& table, const std::string& kind, const char* list_key,
                  const StageSpec& spec) {
     using Value = typename Stage::result_type;
-    if (spec.is_null()) return [](Value value) { return value; };
-    const auto type = spec.at("type").get<std::string>();
-    if (type == "Sequence") {
-        std::vector<Stage> members;
-        for (const StageSpec& member : spec.at(list_key))
-            members.push_back(make_stage(table, kind, list_key, member));
-        return [members](Value value) {
-            for (const Stage& member : members) value = member(std::move(value));
-            return value;
-        };
+    std::vector<Stage> members;
+    for (const StageSpec* member : sequence_members(spec, list_key)) {
+        const auto type = member->at("type").get<std::string>();
+        const auto row = table.find(type);
+        if (row == table.end())
+            throw UnsupportedTokenizer(std::string("the ").append(kind).append(" ").append(type));
+        members.push_back(row->second(*member));
     }
-    const auto row = table.find(type);
-    if (row == table.end()) throw UnsupportedTokenizer("the " + kind + " " + type);
-    return row->second(spec);
+    if (members.size() == 1) return members.front();
+    return [members](Value value) {
+        const size_t before = stage_bytes(value);
+        for (const Stage& member : members) {
+            value = member(std::move(value));
+            check_growth(before, stage_bytes(value));
+        }
+        return value;
+    };
 }
 
 }  // namespace reins

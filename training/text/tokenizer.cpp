@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "text/added_tokens.h"
@@ -11,17 +12,6 @@
 
 namespace reins {
 namespace {
-
-// Far above any real vocabulary, and low enough that a damaged id cannot exhaust memory.
-constexpr int64_t kLargestTokenId = 10'000'000;
-
-TokenId checked_id(const StageSpec& id, const std::string& token) {
-    if (!id.is_number_integer() || id.get<int64_t>() < 0 || id.get<int64_t>() > kLargestTokenId) {
-        throw DamagedTokenizer(
-            fmt::format("the id of \"{}\" is no whole number from 0 to {}", token, kLargestTokenId));
-    }
-    return id.get<TokenId>();
-}
 
 // Old files do not name the type.
 std::string model_type_of(const StageSpec& model) {
@@ -44,7 +34,8 @@ struct Tokenizer::Parts {
 
     std::shared_ptr<Vocabulary> vocabulary = std::make_shared<Vocabulary>();
     Vocabulary added;
-    std::vector<std::optional<std::string>> spellings;  // by id
+    std::unordered_map<TokenId, std::string> spellings;
+    TokenId size = 0;
     std::unordered_set<TokenId> special;
     std::string end_token;
 
@@ -55,12 +46,18 @@ struct Tokenizer::Parts {
         post_process = make_post_processor(spec_entry(files.spec, "post_processor"));
         decode = make_decoder(spec_entry(files.spec, "decoder"));
         for (const StageSpec& token : spec_entry(files.spec, "added_tokens")) read_added_token(token);
+        for (const TokenId id : post_process({})) {
+            if (id >= size)
+                throw DamagedTokenizer(
+                    fmt::format("its post-processor adds the id {}, which its vocabulary lacks", id));
+        }
     }
 
     std::string text_of(Pieces tokens, std::span<const TokenId> ids, bool skip_special) const {
         for (const TokenId id : ids) {
-            if (id < 0 || id >= std::ssize(spellings) || (skip_special && special.contains(id))) continue;
-            if (const auto& spelling = spellings[id]) tokens.push_back(*spelling);
+            if (skip_special && special.contains(id)) continue;
+            if (const auto found = spellings.find(id); found != spellings.end())
+                tokens.push_back(found->second);
         }
         std::string text;
         for (const std::string& piece : decode(std::move(tokens))) text += piece;
@@ -74,6 +71,8 @@ struct Tokenizer::Parts {
         };
         const auto row = table.find(model_type_of(model));
         if (row == table.end()) throw UnsupportedTokenizer("the model " + model_type_of(model));
+        vocabulary->reserve(model.at("vocab").size());
+        spellings.reserve(model.at("vocab").size());
         for (const auto& [token, id] : model.at("vocab").items())
             enter(*vocabulary, token, checked_id(id, token));
         encode_word = row->second(model, vocabulary);
@@ -95,7 +94,7 @@ struct Tokenizer::Parts {
 
     void enter(Vocabulary& into, const std::string& token, TokenId id) {
         into[token] = id;
-        if (id >= std::ssize(spellings)) spellings.resize(id + 1);
+        size = std::max(size, id + 1);
         spellings[id] = token;
     }
 };
@@ -146,7 +145,7 @@ std::optional<TokenId> Tokenizer::end_token() const {
 }
 
 TokenId Tokenizer::size() const {
-    return static_cast<TokenId>(parts_->spellings.size());
+    return parts_->size;
 }
 
 }  // namespace reins

@@ -5,20 +5,25 @@
 #include <algorithm>
 #include <sstream>
 
-#include "contract/json.h"
+#include "contract/json_limits.h"
 #include "contract/problem.h"
 
 namespace reins {
 namespace {
 
+StageSpec parse_spec(const std::string& text, const std::string& name) {
+    if (nests_too_deeply(text))
+        throw DamagedTokenizer(fmt::format("{} nests more than {} levels deep", name, kDeepestJson));
+    try {
+        return StageSpec::parse(text);
+    } catch (const StageSpec::exception& error) {
+        throw DamagedTokenizer(name + " is not valid JSON: " + parse_failure(error));
+    }
+}
+
 // Null if there is no such file.
 StageSpec read_spec(const fs::path& file) {
-    if (!fs::exists(file)) return nullptr;
-    try {
-        return StageSpec::parse(read_file(file));
-    } catch (const StageSpec::exception& error) {
-        throw DamagedTokenizer(file.filename().string() + " is not valid JSON: " + parse_failure(error));
-    }
+    return fs::exists(file) ? parse_spec(read_file(file), file.filename()) : StageSpec();
 }
 
 Pieces read_entries(const fs::path& file) {
@@ -167,7 +172,7 @@ StageSpec added_tokens_of_old_files(const fs::path& folder, const StageSpec& set
     const StageSpec plain = read_spec(folder / "added_tokens.json");
     for (const auto& [content, id] : plain.items()) tokens[content] = {{"id", id}, {"content", content}};
     for (const auto& [id, token] : spec_entry(settings, "added_tokens_decoder").items()) {
-        (tokens[content_of(token)] = token)["id"] = StageSpec::parse(id);
+        (tokens[content_of(token)] = token)["id"] = parse_spec(id, "an id in added_tokens_decoder");
     }
 
     StageSpec special = spec_option(settings, "additional_special_tokens", StageSpec::array());

@@ -41,7 +41,8 @@ WordEncoder make_wordpiece(const StageSpec& spec, const std::shared_ptr<const Vo
     for (const auto& [token, id] : *vocabulary) longest = std::max(longest, token.size());
     const TokenId unknown = required_id(*vocabulary, spec_option<std::string>(spec, "unk_token", "[UNK]"));
     const auto prefix = spec_option<std::string>(spec, "continuing_subword_prefix", "##");
-    const auto most_characters = spec_option<size_t>(spec, "max_input_chars_per_word", 100);
+    const char* limit = "max_input_chars_per_word";
+    const size_t most_characters = spec_entry(spec, limit).is_null() ? 100 : checked_count(spec, limit);
     return WordPiece{vocabulary, prefix, unknown, most_characters, longest};
 }
 

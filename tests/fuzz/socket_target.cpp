@@ -1,0 +1,88 @@
+// The same bytes as requests to a run's socket, and as messages to its clients and from other machines.
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <array>
+
+#include "supervisor/channel.h"
+#include "supervisor/socket_server.h"
+#include "tests/fuzz/targets.h"
+
+namespace reins::fuzz {
+namespace {
+
+// What a socket holds before it must be read, and the longest request.
+constexpr size_t kLongestInput = 1 << 16;
+
+struct ServedRun {
+    RuntimeFolder folder;
+    RunFolder run{folder.path()};
+    SocketServer server{folder.socket(), run, [](const std::string& command) {
+                            return command == "pause" ? "" : "Not " + command;
+                        }};
+
+    ServedRun() {
+        for (const Stream stream : kStreams)
+            write_file_atomically(run.stream(stream), "{\"step\":1}\n{\"step\":2}\n");
+        server.publish({});
+    }
+};
+
+// True if every request was granted.
+bool serve_requests(std::string_view input) {
+    static ServedRun served;
+    const Descriptor client(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    sockaddr_un address{.sun_family = AF_UNIX};
+    served.folder.socket().string().copy(address.sun_path, sizeof address.sun_path - 1);
+    require(::connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
+            "the run takes another client");
+    LineSplitter incoming;
+    std::vector<char> block(kLongestInput);
+    const size_t half = input.size() / 2;
+    for (const std::string_view piece : {input.substr(0, half), input.substr(half)}) {
+        write_all(client, piece, "the socket");
+        for (ssize_t got = 1; got > 0;) {
+            served.server.serve();
+            got = ::recv(client.get(), block.data(), block.size(), MSG_DONTWAIT);
+            if (got > 0) incoming.append({block.data(), static_cast<size_t>(got)});
+        }
+    }
+    int64_t replies = 0;
+    int64_t granted = 0;
+    while (const auto line = incoming.next()) {
+        replies += line->starts_with(R"({"type":"reply")") ? 1 : 0;
+        granted += line->starts_with(R"({"type":"reply","ok":true)") ? 1 : 0;
+    }
+    require(replies == std::ranges::count(input, '\n'), "each request gets one reply");
+    return granted > 0 && granted == replies;
+}
+
+// True if a status or a sample could be read.
+bool read_messages(std::string_view input) {
+    std::array<int, 2> ends{};
+    require(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "no descriptor leaks");
+    Channel channel{Descriptor(ends[0])};
+    write_all(Descriptor(ends[1]), input, "the socket");
+    int64_t understood = 0;
+    while (const std::optional<Json> message = channel.receive()) {
+        try {
+            to_line(message->contains("status") ? to_json(status_from_json(message->at("status")))
+                                                : to_json(sample_from_json(message->at("record"))));
+            ++understood;
+        } catch (const Json::exception&) {
+            return false;
+        }
+    }
+    return understood > 0;
+}
+
+}  // namespace
+
+bool socket_messages(std::string_view input) {
+    input = input.substr(0, kLongestInput);
+    const bool granted = serve_requests(input);
+    return read_messages(input) || granted;
+}
+
+}  // namespace reins::fuzz

@@ -1,0 +1,99 @@
+// Tokenizers, both kinds of template, and the answers of the math reward.
+#include <algorithm>
+
+#include "contract/json_limits.h"
+#include "contract/problem.h"
+#include "contract/text_template.h"
+#include "jinja/template.h"
+#include "rewards/final_answer.h"
+#include "tests/fuzz/targets.h"
+#include "text/chat.h"
+#include "text/utf8.h"
+
+namespace reins::fuzz {
+namespace {
+
+bool is_utf8(const std::string& text) {
+    return repair_utf8(text) == text;
+}
+
+const Json& usual_variables() {
+    static const Json variables = Json::parse(R"({
+        "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": " ΟΔΟΣ, 語?\n"},
+                     {"role": "assistant", "content": "<think>a</think>b",
+                      "tool_calls": [{"function": {"name": "f", "arguments": {"x": [1, 2.5, null]}}}]},
+                     {"role": "tool", "content": "4"}, {"role": "user", "content": "Why?"}],
+        "tools": [{"type": "function", "function": {"name": "f", "parameters": {}}}],
+        "bos_token": "<s>", "eos_token": "</s>", "add_generation_prompt": true})");
+    return variables;
+}
+
+}  // namespace
+
+// The text to encode, and the model's files.
+bool tokenizer(std::string_view input) {
+    const Parts parts(input);
+    const fs::path folder =
+        folder_with(parts, {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
+                            "added_tokens.json", "config.json", "vocab.json", "vocab.txt", "merges.txt"});
+    try {
+        const Tokenizer read(folder);
+        Tokens ids = read.encode(parts.text);
+        require(std::ranges::all_of(ids, [&](TokenId id) { return id >= 0 && id < read.size(); }),
+                "ids are within the vocabulary");
+        for (TokenId id = -1; id < 16; ++id) ids.push_back(id);
+        require(is_utf8(read.decode(ids, false)), "decoded text is UTF-8");
+        read.decode_continuation(ids);
+        if (parts.named.contains("tokenizer_config.json")) ChatTemplate::of_model(folder);
+        return true;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+// The template, and perhaps "messages".
+bool chat_template(std::string_view input) {
+    // Small, so that a runaway costs little, and whatever escapes a limit stands out.
+    constexpr jinja::Limits limits = {.largest_value = 1 << 18, .held_bytes = 1 << 22, .seconds = 0.1};
+    const Parts parts(input);
+    try {
+        // ChatTemplate lets only UTF-8 through.
+        const jinja::Template parsed(repair_utf8(parts.text));
+        Json variables = usual_variables();
+        if (parts.named.contains("messages"))
+            variables["messages"] = normalized_chat(json_or_discarded(parts.named.at("messages")));
+        require(is_utf8(parsed.render(variables, {.tm_mday = 1}, limits)), "rendered text is UTF-8");
+        return true;
+    } catch (const jinja::TemplateError&) {
+        return false;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+// The template, and "columns".
+bool text_template(std::string_view input) {
+    Parts parts(input);
+    const Json columns = json_or_discarded(parts.named["columns"]);
+    try {
+        const std::string filled =
+            TextTemplate(parts.text).fill(columns.is_object() ? columns : Json::object());
+        require(filled == parts.text || parts.text.find('{') != std::string::npos, "plain text stays");
+        return true;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+// A response, and the "answer" of its row. Accepted means right.
+bool math_answer(std::string_view input) {
+    Parts parts(input);
+    const std::optional<MathAnswer> right = reference_answer(parts.named["answer"]);
+    const std::optional<MathAnswer> given = final_answer(parts.text, !right || right->number);
+    if (!given) return false;
+    require(is_utf8(given->text), "an answer is UTF-8");
+    require(same_answer(*given, *given), "an answer equals itself");
+    return right && same_answer(*given, *right);
+}
+
+}  // namespace reins::fuzz
