@@ -31,6 +31,20 @@ int resume_command(const std::string& run, const std::vector<std::string>& assig
 int fork_command(const std::string& run, const std::optional<std::string>& step, const std::string& out,
                  const std::vector<std::string>& assignments, bool detach);
 
+// dry_run.cpp
+int dry_run_command(const ConfigSource& source, bool as_json);
+
+// queue.cpp
+int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps);
+int queue_list_command(bool as_json);
+int queue_remove_command(const std::vector<std::string>& names);
+int queue_wait_command(int64_t batch);
+int queue_start_command(const std::string& id);
+
+// pickers.cpp
+int devices_command(bool as_json);
+int models_command(bool as_json);
+
 // runs.cpp
 int status_command(const std::string& run, bool as_json);
 int list_command(bool as_json);

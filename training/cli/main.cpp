@@ -93,6 +93,34 @@ int run_command_line(int argc, char** argv) {
     with_set(with_step(with_run(command("eval", "Print the held-out metrics of a checkpoint",
                                         [&] { return eval_command(run, step, source.assignments); }))));
 
+    with_json(with_config(command("dry-run", "Do one real step, and report its time and memory",
+                                  [&] { return dry_run_command(source, json); })));
+    std::vector<std::string> sweeps;
+    std::vector<std::string> entries;
+    int64_t batch = 0;
+    CLI::App* queue = app.add_subcommand("queue", "Have runs wait for free devices")->require_subcommand(1);
+    const auto queue_command = [&](const char* name, const char* help, const std::function<int()>& action) {
+        return queue->add_subcommand(name, help)->callback([&chosen, action] { chosen = action; });
+    };
+    with_config(
+        queue_command("add", "Check a run and queue it", [&] { return queue_add_command(source, sweeps); }))
+        ->add_option("--sweep", sweeps,
+                     "Queue a run for each value: 'KEY=[V1,V2]'. Repeats, for all combinations")
+        ->allow_extra_args(false);
+    with_json(queue_command("list", "Show the queue", [&] { return queue_list_command(json); }));
+    queue_command("remove", "Take entries out of the queue", [&] { return queue_remove_command(entries); })
+        ->add_option("NAME", entries, "As `reins queue list` shows it")
+        ->required();
+    // The queue's own processes run these two, which an empty group hides.
+    queue_command("wait", "", [&] { return queue_wait_command(batch); })
+        ->group("")
+        ->add_option("BATCH", batch);
+    queue_command("start", "", [&] { return queue_start_command(run); })->group("")->add_option("ENTRY", run);
+    with_json(command("devices", "Show the CPU and GPUs, and their free memory",
+                      [&] { return devices_command(json); }));
+    with_json(
+        command("models", "List the Hugging Face cache's models", [&] { return models_command(json); }));
+
     CLI::App* exporting =
         with_run(command("export", "Write a checkpoint as a Hugging Face model or a PEFT adapter",
                          [&] { return export_command(run, *out, step, model, merge); }));

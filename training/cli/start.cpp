@@ -10,25 +10,18 @@
 #include "checkpoint/retention.h"
 #include "cli/commands.h"
 #include "cli/control.h"
+#include "cli/start.h"
 #include "cli/terminal.h"
 #include "contract/config_file.h"
 #include "preflight/machine.h"
 #include "preflight/preflight.h"
+#include "queue/occupancy.h"
 #include "supervisor/crew.h"
 #include "supervisor/full_disk.h"
 #include "supervisor/supervisor.h"
 
 namespace reins {
 namespace {
-
-RunPlan accepted(RunPlan plan) {
-    if (!fs::exists(program_path("reins-rank"))) {
-        throw std::runtime_error(program_path("reins-rank").string() +
-                                 " is missing. Run packaging/build.sh.");
-    }
-    if (has_errors(plan.problems)) throw InputError(plan.problems);
-    return plan;
-}
 
 int supervise(PreparedRun prepared, Crew* crew, const std::function<void()>& once_reachable) {
     Terminal terminal;
@@ -44,37 +37,8 @@ int supervise(PreparedRun prepared, Crew* crew, const std::function<void()>& onc
     return supervisor.run();
 }
 
-// The child supervises in a session of its own, and tells the parent through a pipe once it can be reached.
-int supervise_detached(PreparedRun prepared) {
-    const RunFolder run = prepared.run;
-    const fs::path log = run.logs() / "supervisor.log";
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-        throw std::system_error(errno, std::generic_category(), "Cannot detach");
-    const Descriptor listening(ends[0]);
-    Descriptor telling(ends[1]);
-    for (const Problem& problem : prepared.plan.problems) std::cerr << labelled(problem) << '\n';
-
-    const int child = ::fork();
-    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot detach");
-    if (child == 0) {
-        ::setsid();
-        ::unsetenv("XDG_RUNTIME_DIR");  // it goes at logout
-        ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
-        ::dup2(open_file(log, O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
-        ::dup2(STDOUT_FILENO, STDERR_FILENO);
-        return supervise(std::move(prepared), nullptr,
-                         [&] { write_all(std::exchange(telling, {}), "+", "the pipe to reins"); });
-    }
-    telling = {};
-    if (char ready = 0; ::read(listening.get(), &ready, 1) != 1) {
-        throw std::runtime_error("The run did not start. " + last_lines(log, 3));
-    }
-    std::cout << run.root().string() << '\n';
-    return 0;
-}
-
 int start(PreparedRun prepared, bool detach, Crew* crew) {
+    record_visible_gpus(prepared.run, prepared.plan);
     if (detach) return supervise_detached(std::move(prepared));
     std::cout << prepared.run.root().string() << std::endl;
     return supervise(std::move(prepared), crew, [] {});
@@ -216,6 +180,45 @@ Json ConfigSource::load() const {
     Json document = load_config(file_or_preset);
     for (const std::string& assignment : assignments) apply_assignment(document, assignment);
     return document;
+}
+
+RunPlan accepted(RunPlan plan) {
+    if (!fs::exists(program_path("reins-rank"))) {
+        throw std::runtime_error(program_path("reins-rank").string() +
+                                 " is missing. Run packaging/build.sh.");
+    }
+    if (has_errors(plan.problems)) throw InputError(plan.problems);
+    return plan;
+}
+
+// The child supervises in a session of its own, and tells the parent through a pipe once it can be reached.
+int supervise_detached(PreparedRun prepared) {
+    const RunFolder run = prepared.run;
+    const fs::path log = run.logs() / "supervisor.log";
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+        throw std::system_error(errno, std::generic_category(), "Cannot detach");
+    const Descriptor listening(ends[0]);
+    Descriptor telling(ends[1]);
+    for (const Problem& problem : prepared.plan.problems) std::cerr << labelled(problem) << '\n';
+
+    const int child = ::fork();
+    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot detach");
+    if (child == 0) {
+        ::setsid();
+        ::unsetenv("XDG_RUNTIME_DIR");  // it goes at logout
+        ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
+        ::dup2(open_file(log, O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
+        ::dup2(STDOUT_FILENO, STDERR_FILENO);
+        return supervise(std::move(prepared), nullptr,
+                         [&] { write_all(std::exchange(telling, {}), "+", "the pipe to reins"); });
+    }
+    telling = {};
+    if (char ready = 0; ::read(listening.get(), &ready, 1) != 1) {
+        throw std::runtime_error("The run did not start. " + last_lines(log, 3));
+    }
+    std::cout << run.root().string() << '\n';
+    return 0;
 }
 
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach) {

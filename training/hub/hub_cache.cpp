@@ -18,6 +18,8 @@ fs::path folder_from_environment(const char* variable) {
     return value.starts_with("~/") ? environment("HOME") + value.substr(1) : value;
 }
 
+}  // namespace
+
 fs::path hub_cache_root() {
     for (const char* variable : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
         fs::path chosen = folder_from_environment(variable);
@@ -25,8 +27,6 @@ fs::path hub_cache_root() {
     }
     return hugging_face_home() / "hub";
 }
-
-}  // namespace
 
 bool stays_inside(std::string_view name) {
     const fs::path path(name);

@@ -22,6 +22,7 @@ bool hub_is_switched_off();                 // by HF_HUB_OFFLINE
 enum class Repository { Model, Dataset };
 
 fs::path hugging_face_home();  // $HF_HOME, else huggingface in the user's cache folder
+fs::path hub_cache_root();     // $HF_HUB_CACHE, else hub in that folder
 
 class HubCache {
 public:

@@ -67,7 +67,7 @@ void HeldOutSet::evaluate(int step, Actors& actors, Collectives& collectives, Re
         const RolloutResult rollout = roll_out(plan, config, actors, collectives);
         metrics.update(sample_metrics(rollout.all.samples, config.rewards));
         metrics.update(pass_metrics(rollout.all.samples, config.eval_pass_reward));
-        report.samples.push_back(rollout.record_lines(rollout.all.samples, config.rewards));
+        report.samples.push_back(rollout.record_lines(rollout.all.samples, config));
         std::ranges::copy(judge_scores(rollout.all.samples, config, plan.samples_per_prompt),
                           std::back_inserter(report.warnings));
         std::ranges::copy(sample_warnings(metrics), std::back_inserter(report.warnings));

@@ -6,6 +6,7 @@
 #include "algorithms/offline.h"
 #include "contract/records.h"
 #include "rank/experience.h"
+#include "rank/token_share.h"
 
 namespace reins {
 namespace {
@@ -70,7 +71,7 @@ Json example_tokens(const ExampleText& text, std::span<const float> logprobs,
 }
 
 std::string example_records(ExampleSpan examples, const Findings& found, const Occasion& occasion,
-                            int first_group, int rank) {
+                            int first_group, int rank, const Config& config) {
     const auto on_host = [](const at::Tensor& tensor) {
         return tensor.defined() ? to_floats(tensor.detach().flatten()) : std::vector<float>();
     };
@@ -100,8 +101,9 @@ std::string example_records(ExampleSpan examples, const Findings& found, const O
                                 .prompt = example.prompt,
                                 .response = text.response,
                                 .finish = "given",
-                                .tokens = example_tokens(text, own, reference),
                                 .set = occasion.set};
+            record.tokens =
+                keeps_token_figures(record, config) ? example_tokens(text, own, reference) : Json();
             if (rewards.empty()) {
                 record.columns["loss"] = number_to_json(-std::accumulate(own.begin(), own.end(), 0.0) /
                                                         static_cast<double>(count));
@@ -163,7 +165,8 @@ ExampleResult run_examples(const ExampleBatch& batch, const Config& config, Acto
             take(sft_loss(found.logprobs, batch_tokens), i + 1 == passes.size());
         }
         const auto first_group = static_cast<int>(batch.first_group + share.begin + passes[i].start);
-        result.records += example_records(examples, found, batch.occasion, first_group, collectives.rank());
+        result.records +=
+            example_records(examples, found, batch.occasion, first_group, collectives.rank(), config);
     }
     return result;
 }

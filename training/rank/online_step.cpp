@@ -168,7 +168,7 @@ private:
         Report& report = result.report;
         std::span<const Experience> rest = samples;
         for (const RolloutResult& round : rounds) {
-            report.samples.push_back(round.record_lines(rest, config_.rewards));
+            report.samples.push_back(round.record_lines(rest, config_));
             for (const auto& [name, seconds] : round.all.seconds)
                 report.metrics[name] = report.metrics.value(name, 0.0) + seconds;
             for (const Experience& sample : rest.subspan(round.mine.begin, round.mine.size()))

@@ -8,6 +8,7 @@
 #include "generation/generate.h"
 #include "rank/scoring.h"
 #include "rank/stopwatch.h"
+#include "rank/token_share.h"
 
 namespace reins {
 namespace {
@@ -142,8 +143,8 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
 
 }  // namespace
 
-std::string RolloutResult::record_lines(std::span<const Experience> samples,
-                                        const std::vector<RewardConfig>& rewards) const {
+std::string RolloutResult::record_lines(std::span<const Experience> samples, const Config& config) const {
+    const std::vector<RewardConfig>& rewards = config.rewards;
     const auto if_finite = [](double value) {
         return std::isfinite(value) ? std::optional(value) : std::nullopt;
     };
@@ -162,7 +163,7 @@ std::string RolloutResult::record_lines(std::span<const Experience> samples,
             record.advantage = std::accumulate(sample.advantages.begin(), sample.advantages.end(), 0.0) /
                                static_cast<double>(sample.advantages.size());
         }
-        record.tokens = token_record(sample);
+        record.tokens = keeps_token_figures(record, config) ? token_record(sample) : Json();
         lines += to_line(to_json(record));
     }
     return lines;

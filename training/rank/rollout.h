@@ -16,8 +16,7 @@ struct RolloutResult {
     std::vector<SampleRecord> records;  // of `mine`, without what scoring and training add
 
     // The records as lines, with the scores and advantages that this rollout's `samples` have by now.
-    std::string record_lines(std::span<const Experience> samples,
-                             const std::vector<RewardConfig>& rewards) const;
+    std::string record_lines(std::span<const Experience> samples, const Config& config) const;
 };
 
 // With no rewards in `config`, nothing is scored. Throws RewardBroken on all ranks alike.

@@ -40,4 +40,25 @@ std::optional<GpuHealth> GpuMonitor::read() const {
     return health;
 }
 
+std::optional<GpuStock> read_gpu_stock(const std::string& uuid) {
+    static void* const library = [] {
+        void* opened = ::dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_NODELETE);
+        return opened != nullptr && nvml_call(opened, "nvmlInit_v2") ? opened : nullptr;
+    }();
+    if (library == nullptr || uuid.size() != 32) return std::nullopt;
+    std::string dashed = uuid;
+    for (const size_t at : {20, 16, 12, 8}) dashed.insert(at, "-");
+    for (const std::string& id : {"GPU-" + dashed, "MIG-" + dashed}) {
+        void* device = nullptr;
+        std::array<uint64_t, 3> memory{};  // total, free and used
+        if (!nvml_call(library, "nvmlDeviceGetHandleByUUID", id.c_str(), &device) ||
+            !nvml_call(library, "nvmlDeviceGetMemoryInfo", device, memory.data()))
+            continue;
+        std::array<char, 96> name{};
+        nvml_call(library, "nvmlDeviceGetName", device, name.data(), static_cast<unsigned>(name.size() - 1));
+        return GpuStock{name.data(), static_cast<int64_t>(memory[1]), static_cast<int64_t>(memory[0])};
+    }
+    return std::nullopt;
+}
+
 }  // namespace reins

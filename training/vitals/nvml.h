@@ -22,4 +22,13 @@ private:
     void* device_ = nullptr;
 };
 
+struct GpuStock {
+    std::string name;
+    int64_t free_bytes = 0;
+    int64_t total_bytes = 0;
+};
+
+// By the 32 hexadecimal digits of its UUID. Empty where there is no NVML, or it does not know the GPU.
+std::optional<GpuStock> read_gpu_stock(const std::string& uuid);
+
 }  // namespace reins

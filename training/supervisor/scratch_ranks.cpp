@@ -1,0 +1,64 @@
+#include "supervisor/scratch_ranks.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+namespace reins {
+
+ScratchRanks::ScratchRanks(std::string work, const HealthConfig& health, OnAlarm on_alarm)
+    : work_(std::move(work)), health_(health), on_alarm_(std::move(on_alarm)) {}
+
+std::optional<Report> ScratchRanks::start(Launch launch, const std::vector<std::string>& devices) {
+    fs::create_directories(scratch_.logs());
+    launch.run = scratch_.root();
+    ranks_.start(scratch_, std::move(launch), devices);
+    return await_reports();
+}
+
+std::optional<Report> ScratchRanks::carry_out(const Order& order) {
+    if (failure_) return std::nullopt;
+    ranks_.order(order);
+    return await_reports();
+}
+
+void ScratchRanks::end() {
+    ranks_.end(!failure_);
+}
+
+std::optional<Report> ScratchRanks::await_reports() {
+    while (!failure_ && !ranks_.all_reported()) attend();
+    if (failure_) return std::nullopt;
+    return ranks_.take_reports().front();
+}
+
+void ScratchRanks::attend() {
+    std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}};
+    ranks_.add_descriptors(descriptors);
+    ::poll(descriptors.data(), descriptors.size(), 100);
+    if (const int signal = signals_.take()) {
+        failure_ = {std::nullopt, fmt::format("{} was ended by SIG{}.", work_, sigabbrev_np(signal))};
+        return;
+    }
+    ranks_.listen();
+    ranks_.end_terminated();
+    const Verdict verdict = judge_ranks(ranks_.signs(), health_, steady_seconds());
+    const std::string alarm = verdict.diagnosis ? verdict.diagnosis->text : "";
+    if (verdict.fatal) {
+        failure_ = with_log(*verdict.diagnosis);
+        refused_ = verdict.refused;
+    } else if (std::exchange(alarm_, alarm) != alarm && verdict.diagnosis) {
+        on_alarm_(with_log(*verdict.diagnosis));
+    }
+}
+
+// The log goes with the scratch folder, so its end is shown in place of its name.
+Diagnosis ScratchRanks::with_log(Diagnosis diagnosis) const {
+    if (!diagnosis.rank) return diagnosis;
+    constexpr int lines = 40;
+    diagnosis.log = last_lines(scratch_.rank_log(*diagnosis.rank), lines);
+    diagnosis.text = diagnosis.text.substr(0, diagnosis.text.find(" See logs/"));
+    return diagnosis;
+}
+
+}  // namespace reins
