@@ -30,9 +30,12 @@ void project_evaluation(const RunPlan& plan, const Config& config, const TrialSt
         std::max(0.0, step - trial_metric(trial, "time/update")) /
         ((config.batch.prompts + trial_metric(trial, "group/resampled")) * config.batch.samples_per_prompt);
     bool generates = false;
-    const auto add_set = [&](const std::string& split, const Config& set) {
-        if (!plan.data.contains(split)) return;
-        const auto rows = plan.data[split].at("rows").get<double>();
+    const auto rows_of = [&](const std::string& split) {
+        const Json file = plan.data.value(split, Json::object());
+        return file.value("rows", 0.0) - file.value("left_out", 0.0);
+    };
+    const auto add_set = [&](double rows, const Config& set) {
+        if (rows == 0) return;
         const double samples = rows * set.eval_samples_per_prompt;
         if (set.rewards.empty()) {
             into.evaluation_seconds += rows * row_seconds;
@@ -44,8 +47,8 @@ void project_evaluation(const RunPlan& plan, const Config& config, const TrialSt
                 samples * sample_seconds * set.generation.max_new_tokens / config.generation.max_new_tokens;
         }
     };
-    add_set("eval", config);
-    for (const Config& set : config.eval_sets) add_set(std::string(kEvalSetPrefix) + set.name, set);
+    add_set(rows_of("eval") + config.data.holdout * rows_of("train"), config);
+    for (const Config& set : config.eval_sets) add_set(rows_of(std::string(kEvalSetPrefix) + set.name), set);
     into.evaluations = 1 + steps_due(config.steps, config.eval_every);
     into.notes.push_back(fmt::format(
         "Evaluation was not run. Its time is scaled from this step's {} by the number of held-out rows{}.",
