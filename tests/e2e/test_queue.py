@@ -62,15 +62,14 @@ class Queue:
 
     def stored(self, name):
         """Read with no command, since a command would replace a lost waiter."""
-        (file,) = [
-            file for file in self.folder.glob("*.json") if json.loads(file.read_text())["name"] == name
-        ]
-        return file, json.loads(file.read_text())
+        texts = (file.read_text() for file in self.folder.glob("*.json"))
+        (text,) = [text for text in texts if f'"name": {json.dumps(name)},\n  "place"' in text]
+        return json.loads(text)
 
     def started(self, name):
-        wait_until(lambda: self.stored(name)[1]["state"] != "waiting")
-        assert self.stored(name)[1]["error"] == ""
-        run = Run(self.stored(name)[1]["run"])
+        wait_until(lambda: self.stored(name)["state"] != "waiting")
+        assert self.stored(name)["error"] == ""
+        run = Run(self.stored(name)["run"])
         run.wait_for(lambda status: status["ranks"])
         return run
 
@@ -122,7 +121,7 @@ def hold_cpu(tmp_path):
 
 
 def python_reward(folder, body):
-    (folder / "reward.py").write_text(f"import os, time\ndef reward(completions, **rest):\n    {body}\n")
+    (folder / "reward.py").write_text(f"import os\ndef reward(completions, **rest):\n    {body}\n")
     return {"rewards": [{"type": "python", "file": folder / "reward.py", "function": "reward"}]}
 
 
@@ -209,7 +208,9 @@ def test_a_dry_run_that_is_cut_short_says_why_and_clears_up(
 
 def test_a_sweep_trains_each_value_in_turn_with_the_environment_of_its_command(queue, tmp_path):
     settings = WHOLE_CPU | python_reward(tmp_path, "return [len(os.environ['MY_KEY'])] * len(completions)")
-    added = queue.add("s", settings, "--sweep", "optimizer.lr=[0.01,0.02]", env={"MY_KEY": "hush-hush"})
+    added = queue.add(
+        "s", settings, "--sweep", "optimizer.lr=[0.01,0.02]", "--quick", env={"MY_KEY": "hush-hush"}
+    )
     assert added.stdout.split() == ["s-lr=0.01", "s-lr=0.02"]
     waiter = queue.entries()["s-lr=0.02"]["waiter"]
     assert os.getsid(waiter) != os.getsid(0)
@@ -290,7 +291,7 @@ def test_entries_that_cannot_be_read_are_shown_and_left_alone(idle_ranks, queue)
     entries = queue.entries()
     assert "damaged" in entries["torn"]["error"] and "queue format 2" in entries["future"]["error"]
     assert all((queue.folder / name).read_text() == text for name, text in files.items())
-    assert queue.stored("sound")[1]["format"] == 1
+    assert queue.stored("sound")["format"] == 1
 
 
 def test_no_two_runs_take_one_gpu_whatever_its_number(idle_ranks, gpus, queue, tmp_path):
@@ -335,7 +336,7 @@ def test_a_sweep_is_the_product_of_its_lists(idle_ranks, queue, tmp_path):
         f"s-sharding={one}-stop_strings={two}" for one in ("none", "full") for two in ("[a]", "[a,b]")
     ]
     assert list(queue.entries()) == added
-    config = queue.stored(added[-1])[1]["config"]
+    config = queue.stored(added[-1])["config"]
     assert (config["devices"]["sharding"], config["generation"]["stop_strings"]) == ("full", ["a", "b"])
 
 
@@ -360,6 +361,11 @@ def test_a_sweep_with_a_fault_queues_nothing(queue, sweeps, told):
     errors = queue.add("s", {}, *(f"--sweep={sweep}" for sweep in sweeps), expect=2).stderr
     assert [words for words in told if words not in errors] == []
     assert queue.entries() == {}
+
+
+def test_rewards_are_tried_when_a_run_is_added(queue, tmp_path):
+    broken = python_reward(tmp_path, "raise KeyError('no such thing')")
+    assert "no such thing" in queue.add("s", broken, expect=2).stderr
 
 
 def test_devices_are_numbered_as_a_run_numbers_them(gpus):

@@ -35,7 +35,7 @@ int fork_command(const std::string& run, const std::optional<std::string>& step,
 int dry_run_command(const ConfigSource& source, bool as_json);
 
 // queue.cpp
-int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps);
+int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps, bool quick);
 int queue_list_command(bool as_json);
 int queue_remove_command(const std::vector<std::string>& names);
 int queue_wait_command(int64_t batch);

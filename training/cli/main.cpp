@@ -98,12 +98,15 @@ int run_command_line(int argc, char** argv) {
     std::vector<std::string> sweeps;
     std::vector<std::string> entries;
     int64_t batch = 0;
+    bool untried = false;
     CLI::App* queue = app.add_subcommand("queue", "Have runs wait for free devices")->require_subcommand(1);
     const auto queue_command = [&](const char* name, const char* help, const std::function<int()>& action) {
         return queue->add_subcommand(name, help)->callback([&chosen, action] { chosen = action; });
     };
-    with_config(
-        queue_command("add", "Check a run and queue it", [&] { return queue_add_command(source, sweeps); }))
+    CLI::App* adding = with_config(queue_command("add", "Check a run and queue it",
+                                                 [&] { return queue_add_command(source, sweeps, untried); }));
+    adding->add_flag("--quick", untried, "Do not try Python rewards and servers now");
+    adding
         ->add_option("--sweep", sweeps,
                      "Queue a run for each value: 'KEY=[V1,V2]'. Repeats, for all combinations")
         ->allow_extra_args(false);

@@ -54,12 +54,13 @@ private:
     std::vector<Found> found_;
 };
 
-std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs) {
+std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs, bool quick) {
     if (runs.size() > 1) std::cerr << fmt::format("Checking {} runs.\n", runs.size());
     std::vector<QueueEntry> entries;
     SweepProblems found;
     for (const SweptRun& run : runs) {
-        const Preflight checked = preflight(run.config);
+        const Preflight checked =
+            preflight(run.config, {}, {.folder = runs_folder(), .calls_rewards = !quick});
         found.add(run, checked.plan.problems);
         if (has_errors(checked.plan.problems)) continue;
         entries.push_back({.name = checked.plan.config.at("name"),
@@ -171,7 +172,7 @@ std::optional<PreparedRun> prepare_entry(const std::string& id) {
     const Turn turn = Turns(read_entries()).of(*entry);
     if (!turn.waits_for.empty()) return std::nullopt;
     lock = {};
-    RunPlan plan = accepted(preflight(placed_config(*entry, turn)).plan);
+    RunPlan plan = accepted(preflight(placed_config(*entry, turn), {}, {.folder = runs_folder()}).plan);
 
     lock = lock_queue();
     entry = waiting_entry(id);
@@ -191,13 +192,14 @@ std::optional<PreparedRun> prepare_entry(const std::string& id) {
 
 }  // namespace
 
-int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps) {
+int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps, bool quick) {
     if (const std::optional<Seat> seat = launched_seat()) {
         throw InputError("",
                          fmt::format("Under {}, each process would queue a run of its own.", seat->launcher),
                          "Use `reins train` there. The queue is for one machine.");
     }
-    std::vector<QueueEntry> added = checked_entries(expand_sweeps(source.load(), sweeps, source.assignments));
+    std::vector<QueueEntry> added =
+        checked_entries(expand_sweeps(source.load(), sweeps, source.assignments), quick);
     fs::create_directories(queue_folder());
     fs::permissions(queue_folder(), fs::perms::owner_all);
     const Descriptor lock = lock_queue();
