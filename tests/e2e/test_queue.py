@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -363,9 +364,11 @@ def test_a_sweep_with_a_fault_queues_nothing(queue, sweeps, told):
     assert queue.entries() == {}
 
 
-def test_rewards_are_tried_when_a_run_is_added(queue, tmp_path):
-    broken = python_reward(tmp_path, "raise KeyError('no such thing')")
-    assert "no such thing" in queue.add("s", broken, expect=2).stderr
+def test_a_reward_server_is_tried_when_a_run_is_added(queue):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        rewards = [{"type": "http", "url": f"http://127.0.0.1:{deaf.getsockname()[1]}/"}]
+        assert "cannot be reached" in queue.add("s", {"rewards": rewards}, expect=2).stderr
 
 
 def test_devices_are_numbered_as_a_run_numbers_them(gpus):
