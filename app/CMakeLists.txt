@@ -1,8 +1,9 @@
 reins_library(app
-    SOURCES attached_run.cpp backend_call.cpp background.cpp config_draft.cpp draft_call.cpp event_table.cpp
-            field_text.cpp finished_runs.cpp log_tail.cpp metric_history.cpp opening.cpp phase_history.cpp
-            preflight.cpp record_parsing.cpp
-            run_list.cpp run_reader.cpp sample_splits.cpp sample_table.cpp step_axis.cpp wording.cpp
+    SOURCES attached_run.cpp backend_call.cpp background.cpp check_report.cpp config_draft.cpp devices.cpp
+            draft_call.cpp dry_run.cpp event_table.cpp field_text.cpp finished_runs.cpp importing.cpp log_tail.cpp
+            metric_history.cpp model_choices.cpp opening.cpp phase_history.cpp preflight.cpp record_parsing.cpp
+            reward_probe.cpp run_list.cpp run_queue.cpp run_reader.cpp
+            sample_splits.cpp sample_table.cpp step_axis.cpp wording.cpp
     LINK reins_contract Qt6::Core
     PRIVATE_LINK Qt6::Network)
 set_target_properties(reins_app PROPERTIES AUTOMOC ON)

@@ -8,7 +8,7 @@
 namespace reins::app {
 
 BackendCall::BackendCall(QObject* context, const QStringList& arguments,
-                         std::function<void(const BackendReply&)> done)
+                         std::function<void(const BackendReply&)> done, const ProcessHook& hook)
     : QObject(QCoreApplication::instance()),
       context_(context),
       process_(new QProcess(this)),
@@ -26,8 +26,12 @@ BackendCall::BackendCall(QObject* context, const QStringList& arguments,
                                   .arg(process_->program())});
         },
         Qt::QueuedConnection);
-    if (arguments.front() == "check") connect(context, &QObject::destroyed, process_, &QProcess::kill);
-    process_->setStandardInputFile(QProcess::nullDevice());
+    static const QStringList questions{"check", "data", "devices", "import", "models", "score"};
+    if (questions.contains(arguments.front()))
+        connect(context, &QObject::destroyed, process_, &QProcess::kill);
+    // It has ranks to end and a folder to remove.
+    if (arguments.front() == "dry-run") connect(context, &QObject::destroyed, process_, &QProcess::terminate);
+    hook ? hook(*process_) : process_->setStandardInputFile(QProcess::nullDevice());
     process_->start(qt(program_path("reins").string()), arguments);
 }
 

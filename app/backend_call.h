@@ -14,14 +14,18 @@ struct BackendReply {
     QString errors;  // never empty after a failure
 };
 
-// Deletes itself when the program has ended, and replies if `context` still exists. A `check` ends with its
-// context. Any other command changes a run, so it is seen through, also after the last window has closed.
+// Sees the process before it starts, to read its lines as they come or to write to it.
+using ProcessHook = std::function<void(QProcess&)>;
+
+// Deletes itself when the program has ended, and replies if `context` still exists. A command that only asks
+// ends with its context. One that changes a run or the queue is seen through, also after the last window has
+// closed.
 class BackendCall : public QObject {
     Q_OBJECT
 
 public:
-    BackendCall(QObject* context, const QStringList& arguments,
-                std::function<void(const BackendReply&)> done);
+    BackendCall(QObject* context, const QStringList& arguments, std::function<void(const BackendReply&)> done,
+                const ProcessHook& hook = {});
 
 private:
     void finish(BackendReply reply);

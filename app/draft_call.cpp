@@ -5,11 +5,13 @@
 
 #include "app/background.h"
 #include "app/config_draft.h"
+#include "app/wording.h"
 
 namespace reins::app {
 
-void call_with_document(QObject* context, const QString& command, const Json& document, const QString& option,
-                        const std::function<void(const BackendReply&)>& done) {
+void call_with_document(QObject* context, const QStringList& command, const Json& document,
+                        const QStringList& options, const std::function<void(const BackendReply&)>& done,
+                        const ProcessHook& hook) {
     static const QString name = "config.json";
     in_background(
         context,
@@ -23,10 +25,18 @@ void call_with_document(QObject* context, const QString& command, const Json& do
         },
         [=](const std::shared_ptr<QTemporaryDir>& folder) {
             // The call holds the folder for as long as `reins` may read it.
-            new BackendCall(context, {command, folder->filePath(name), option},
-                            [folder, done](const BackendReply& reply) { done(reply); });
+            new BackendCall(
+                context, command + QStringList{folder->filePath(name)} + options,
+                [folder, done](const BackendReply& reply) { done(reply); }, hook);
         },
         [done](const QString& message) { done({.errors = message}); });
+}
+
+QStringList sweep_options(const Json& sweep) {
+    QStringList options;
+    for (const auto& [key, values] : sweep.items())
+        options << "--sweep" << qt(key) + '=' + qt(to_line(values)).trimmed();
+    return options;
 }
 
 }  // namespace reins::app

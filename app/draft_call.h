@@ -6,8 +6,12 @@
 
 namespace reins::app {
 
-// Runs `reins COMMAND FILE OPTION` on a temporary copy of the document. See BackendCall for `context`.
-void call_with_document(QObject* context, const QString& command, const Json& document, const QString& option,
-                        const std::function<void(const BackendReply&)>& done);
+// Runs `reins COMMAND FILE OPTIONS` on a temporary copy of the document. See BackendCall for `context`.
+void call_with_document(QObject* context, const QStringList& command, const Json& document,
+                        const QStringList& options, const std::function<void(const BackendReply&)>& done,
+                        const ProcessHook& hook = {});
+
+// The `--sweep` options for ConfigDraft::sweep().
+QStringList sweep_options(const Json& sweep);
 
 }  // namespace reins::app

@@ -98,6 +98,60 @@ std::string flaw_in_object(const std::string& text) {
     }
 }
 
+QString sweep_text(const Json& values) {
+    // What would be read back as something else keeps its quotes, and then all texts do.
+    static const QRegularExpression bare(R"(^(?!(null|true|false)$)[A-Za-z/~][\w/.:@+~-]*$)");
+    const bool quoted = std::any_of(values.begin(), values.end(), [](const Json& value) {
+        return value.is_string() && !bare.match(qt(value)).hasMatch();
+    });
+    QStringList items;
+    for (const Json& value : values) items << (value.is_string() && !quoted ? qt(value) : json_text(value));
+    return items.join(", ");
+}
+
+Json sweep_values(const Setting& setting, const QString& text) {
+    Json values = Json::parse(('[' + text + ']').toStdString(), nullptr, false);
+    if (values.is_array() && values.size() == 1 && values[0].is_array()) return values[0];
+    if (values.is_array() && (text.contains('"') || flaw_in_sweep(setting, values).empty())) return values;
+    values = Json::array();
+    for (const QString& part : text.split(',')) {
+        const QString item = part.trimmed();
+        if (item.isEmpty()) continue;
+        const bool is_word =
+            item == "null" || (setting.type == SettingType::Flag && (item == "true" || item == "false"));
+        values.push_back(is_word ? Json::parse(item.toStdString()) : *field_value(setting, item));
+    }
+    return values;
+}
+
+std::string flaw_in_sweep(const Setting& setting, const Json& values) {
+    if (values.empty()) return "The sweep has no value.";
+    for (auto value = values.begin(); value != values.end(); ++value) {
+        const std::string shown = one_line(json_text(*value)).toStdString();
+        if (!setting.accepts(*value)) return "The sweep cannot take " + shown + ".";
+        if (std::find(values.begin(), value, *value) != value) return "The sweep has " + shown + " twice.";
+    }
+    return "";
+}
+
+QString changes_in_words(const Json& changes) {
+    QStringList parts;
+    for (const auto& [key, value] : changes.items()) {
+        const QString text = value.is_string() && value != "" ? qt(value) : json_text(value);
+        parts << (value.is_null() ? "clear " + qt(key) : "set " + qt(key) + " to " + one_line(text));
+    }
+    QString words = parts.join(", ");
+    return words.isEmpty() ? words : words.replace(0, 1, words.front().toUpper());
+}
+
+bool matches_search(const Setting& setting, const QString& search) {
+    static const QRegularExpression separators(R"([\s_]+)");
+    QString text = qt(setting.key + ' ' + setting.label + ' ' + setting.help);
+    for (const std::string& choice : setting.choices) text += ' ' + qt(choice);
+    return std::ranges::all_of(search.split(separators, Qt::SkipEmptyParts),
+                               [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); });
+}
+
 QString field_placeholder(const Setting& setting, const std::string& algorithm) {
     if (setting.is(kRequired)) return "required";
     if (setting.type == SettingType::Object) return "none, or a JSON object";

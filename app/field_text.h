@@ -14,6 +14,15 @@ QString field_text(const Setting& setting, const Json& value);
 std::optional<Json> field_value(const Setting& setting, const QString& text);
 // Why the text is not a JSON object, as a sentence. Empty if it is one.
 std::string flaw_in_object(const std::string& text);
+// A sweep's values, separated by commas, and back.
+QString sweep_text(const Json& values);
+Json sweep_values(const Setting& setting, const QString& text);
+// Why the values are no sweep of the setting, as a sentence. Empty if they are one.
+std::string flaw_in_sweep(const Setting& setting, const Json& values);
+// "Set batch.mini to 32", for changes by dotted key.
+QString changes_in_words(const Json& changes);
+// Whether each word is in the setting's key, label, help or choices.
+bool matches_search(const Setting& setting, const QString& search);
 // What an empty field means.
 QString field_placeholder(const Setting& setting, const std::string& algorithm = {});
 // The help, with null in the form's terms.

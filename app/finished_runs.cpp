@@ -30,11 +30,6 @@ bool FinishedRun::fits(const Setting& setting) const {
     return setting.key == "algorithm.critic.model" && is_decoder;
 }
 
-bool takes_finished_run(const Setting& setting) {
-    return FinishedRun{}.fits(setting) ||
-           FinishedRun{.algorithm = "reward_model", .has_adapter = true}.fits(setting);
-}
-
 FinishedRun read_finished_run(const QString& folder) {
     const RunFolder files(folder.toStdString());
     const Json config = read_json_file(files.config());

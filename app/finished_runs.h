@@ -24,7 +24,6 @@ struct FollowUp {
     Json document;  // what is known of its configuration
 };
 
-bool takes_finished_run(const Setting& setting);
 // These two read files. The first throws.
 FinishedRun read_finished_run(const QString& folder);
 // Newest first.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "app/check_report.h"
 #include "contract/problem.h"
 
 namespace reins::app {
@@ -27,23 +28,33 @@ public:
 
     State state() const { return state_; }
     const std::vector<Problem>& problems() const { return problems_; }
-    std::optional<int64_t> bytes_per_rank() const { return bytes_per_rank_; }
+    // The last answer's figures. They stay through an edit, so that nothing jumps, but are then not current.
+    const CheckReport& report() const { return report_; }
+    bool is_current() const { return current_; }
+    // Whether the check also calls the rewards.
+    bool is_full() const { return full_; }
 
-    // Follows every change of the draft by itself. Call it when files may have changed instead.
-    void restart();
+    // After an edit the check is quick: it runs none of the user's code and sends no request to a reward.
+    void check_in_full() { restart(true); }
 
 signals:
     void changed();
 
 private:
+    void restart(bool full);
     void take_reply(const BackendReply& reply);
 
     const ConfigDraft& draft_;
     State state_ = State::Checking;
     std::vector<Problem> problems_;
-    std::optional<int64_t> bytes_per_rank_;
+    CheckReport report_;
+    bool current_ = false;
+    bool full_ = false;
     QTimer pause_;
     std::unique_ptr<QObject> check_;  // owns the call in flight, so a stale answer never arrives
 };
+
+// The changes, by dotted key, that mend a problem. Empty if it takes more than settings.
+Json mending_changes(const Problem& problem);
 
 }  // namespace reins::app

@@ -74,6 +74,17 @@ QString counted(int64_t count, const QString& noun) {
     return QLocale(QLocale::English).toString(qlonglong{count}) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
+QString size_in_words(int64_t bytes) {
+    return qt(format_bytes(bytes));
+}
+
+QString percent(int64_t part, int64_t whole) {
+    const double share = 100.0 * static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1));
+    if (part > 0 && share < 0.1) return "under 0.1%";
+    if (part < whole && share > 99) return "over 99%";
+    return QString::number(share, 'f', part > 0 && share < 1 ? 1 : 0) + '%';
+}
+
 QString one_line(const QString& text) {
     QString line;
     for (const QChar c : QStringView(text).left(400)) {

@@ -23,6 +23,10 @@ QString figure(std::optional<double> value);
 QString column_figure(std::optional<double> value);
 // "1 sample", "1,024 samples"
 QString counted(int64_t count, const QString& noun);
+// "407 MB"
+QString size_in_words(int64_t bytes);
+// "12%", "0.4%", and never 0% or 100% for what is not quite so.
+QString percent(int64_t part, int64_t whole);
 // Line breaks and other control characters as visible signs, cut to what a table cell could show.
 QString one_line(const QString& text);
 // "first" or "second"

@@ -2,18 +2,22 @@ reins_library(ui
     SOURCES curves/curve.cpp curves/curves_page.cpp curves/extremes_card.cpp curves/metric_card.cpp
             curves/plot_canvas.cpp curves/set_figures.cpp curves/split_choice.cpp curves/split_legend.cpp
             curves/value_style.cpp
-            editor/field_card.cpp editor/preflight_panel.cpp editor/run_editor.cpp editor/setting_field.cpp
-            editor/settings_form.cpp
+            editor/device_picker.cpp editor/draft_pane.cpp editor/field_caption.cpp editor/field_card.cpp
+            editor/json_view.cpp editor/model_picker.cpp editor/open_button.cpp editor/run_editor.cpp
+            editor/setting_field.cpp editor/settings_form.cpp
             log/log_page.cpp
-            parts/banner.cpp parts/basics.cpp parts/choice.cpp parts/growing_text.cpp parts/mark.cpp
-            parts/notice.cpp parts/text_line.cpp
+            parts/banner.cpp parts/basics.cpp parts/choice.cpp parts/growing_text.cpp
+            parts/json_highlighter.cpp parts/mark.cpp parts/notice.cpp parts/text_line.cpp
+            preflight/data_page.cpp preflight/dry_run_card.cpp preflight/figure_cards.cpp
+            preflight/length_histogram.cpp preflight/memory_card.cpp preflight/preflight_panel.cpp
+            preflight/problem_card.cpp preflight/probe_page.cpp preflight/side_card.cpp
             ranks/diagnosis_panel.cpp ranks/phase_style.cpp ranks/phase_timeline.cpp ranks/rank_card.cpp
             ranks/rank_tiles.cpp ranks/ranks_page.cpp ranks/timeline_card.cpp
             run/config_page.cpp run/follow_up_button.cpp run/run_actions.cpp run/run_header.cpp run/run_view.cpp
             samples/pair_texts.cpp samples/sample_detail.cpp samples/sample_facts.cpp samples/samples_page.cpp
             start/first_start.cpp
             theme/glyph.cpp theme/style.cpp theme/theme.cpp
-            window/main_window.cpp window/rank_bar.cpp window/run_sidebar.cpp
+            window/main_window.cpp window/queue_list.cpp window/rank_bar.cpp window/run_sidebar.cpp
     LINK reins_app Qt6::Widgets
     PRIVATE_LINK QCustomPlotQt6::QCustomPlotQt6)
 set_target_properties(reins_ui PROPERTIES AUTOMOC ON)

@@ -1,6 +1,9 @@
 #include "ui/editor/field_card.h"
 
+#include <QApplication>
+
 #include "app/config_draft.h"
+#include "app/field_text.h"
 #include "app/wording.h"
 #include "ui/editor/setting_field.h"
 #include "ui/parts/basics.h"
@@ -43,14 +46,37 @@ void FieldCard::load() {
 void FieldCard::unfold(bool unfolded) {
     unfolded_ = unfolded;
     int advanced = 0;
+    int changed = 0;
     for (SettingField* field : fields_) {
-        const bool applies = draft_.applies(field->key());
-        if (applies && field->is_advanced()) ++advanced;
-        field->setVisible(applies && (unfolded || !field->is_advanced()));
+        const bool offered = offers(field);
+        if (offered && field->is_advanced()) {
+            ++advanced;
+            if (draft_.differs_from_default(field->key())) ++changed;
+        }
+        field->setVisible(offered && (unfolded || filter_.narrows() || !field->is_advanced()));
     }
-    fold_->setText(app::counted(advanced, "advanced setting"));
+    fold_->setText(app::counted(advanced, "advanced setting") +
+                   (changed > 0 && !unfolded ? QString(", %1 changed").arg(changed) : ""));
     fold_->setIcon(glyph_icon(unfolded ? Glyph::Down : Glyph::Right, Tone::Accent));
-    fold_->setVisible(advanced > 0);
+    fold_->setVisible(advanced > 0 && !filter_.narrows());
+}
+
+bool FieldCard::offers(const SettingField* field) const {
+    const std::string& key = field->key();
+    if (!draft_.applies(key)) return false;
+    // One does not vanish under the hand that resets it.
+    if (!filter_.narrows() || field->isAncestorOf(QApplication::focusWidget())) return true;
+    return (!filter_.changed_only || draft_.differs_from_default(key)) &&
+           app::matches_search(*find_setting(key), filter_.search);
+}
+
+void FieldCard::set_filter(const FieldFilter& filter) {
+    filter_ = filter;
+    unfold(unfolded_);
+}
+
+void FieldCard::add_part(QWidget* part) {
+    static_cast<QVBoxLayout*>(layout())->insertWidget(layout()->indexOf(fold_), part);
 }
 
 void FieldCard::show_problems(const std::vector<Problem>& problems) {
@@ -63,8 +89,7 @@ void FieldCard::show_problems(const std::vector<Problem>& problems) {
 }
 
 bool FieldCard::has_use() const {
-    return std::ranges::any_of(fields_,
-                               [this](const SettingField* field) { return draft_.applies(field->key()); });
+    return std::ranges::any_of(fields_, [this](const SettingField* field) { return offers(field); });
 }
 
 SettingField* FieldCard::find(const std::string& key) const {

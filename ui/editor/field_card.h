@@ -18,6 +18,14 @@ namespace reins::ui {
 
 class SettingField;
 
+// What the form is narrowed to. While it narrows, no field is folded away.
+struct FieldFilter {
+    QString search;
+    bool changed_only = false;
+
+    bool narrows() const { return changed_only || !search.trimmed().isEmpty(); }
+};
+
 class FieldCard : public QFrame {
     Q_OBJECT
 
@@ -30,16 +38,22 @@ public:
     void load();
     // Unfolds if an advanced field has one.
     void show_problems(const std::vector<Problem>& problems);
-    // Whether any of its fields applies.
+    void set_filter(const FieldFilter& filter);
+    // Whether any of its fields applies and passes the filter.
     bool has_use() const;
+    // Under the fields that are never folded.
+    void add_part(QWidget* part);
     // Null if the key has no field here that applies.
     SettingField* find(const std::string& key) const;
     void unfold(bool unfolded);
 
 private:
+    bool offers(const SettingField* field) const;
+
     app::ConfigDraft& draft_;
     QList<SettingField*> fields_;
     QPushButton* fold_;
+    FieldFilter filter_;
     bool unfolded_ = false;
     bool had_shaping_setting_ = false;
     bool had_folded_problem_ = false;

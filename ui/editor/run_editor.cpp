@@ -1,18 +1,22 @@
 #include "ui/editor/run_editor.h"
 
 #include <QFileDialog>
-#include <QMenu>
 
 #include "app/background.h"
 #include "app/config_draft.h"
 #include "app/draft_call.h"
+#include "app/dry_run.h"
+#include "app/importing.h"
 #include "app/preflight.h"
 #include "app/wording.h"
-#include "ui/editor/preflight_panel.h"
+#include "ui/editor/draft_pane.h"
+#include "ui/editor/json_view.h"
+#include "ui/editor/open_button.h"
 #include "ui/editor/settings_form.h"
 #include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/text_line.h"
+#include "ui/preflight/preflight_panel.h"
 #include "ui/theme/glyph.h"
 
 namespace reins::ui {
@@ -20,80 +24,136 @@ namespace reins::ui {
 RunEditor::RunEditor()
     : draft_(new app::ConfigDraft(this)),
       preflight_(new app::Preflight(*draft_, this)),
-      form_(new SettingsForm(*draft_)),
+      dry_run_(new app::DryRun(*draft_, this)),
+      pane_(new DraftPane(*draft_)),
+      panel_(new PreflightPanel(*draft_, *preflight_, *dry_run_, *pane_)),
       banner_(Banner::dismissable()),
       origin_(new TextLine),
-      start_(make_button("Start", "primary")) {
+      try_(make_button("Dry run")),
+      queue_(make_button({})),
+      start_(make_button({}, "primary")),
+      kept_(draft_->document()) {
     banner_->setObjectName("editor banner");
-    QVBoxLayout* column = make_column(this, {kPageMargin, 14, kPageMargin, 0}, 14);
-    column->addLayout(make_header());
-    column->addWidget(banner_);
+    QVBoxLayout* column = make_column(this, {kPageMargin, 14, 6, 0}, 8);
+    QVBoxLayout* top = make_column(nullptr, {0, 0, 14, 0}, 10);
+    column->addLayout(top);
+    top->addLayout(make_header());
+    top->addWidget(banner_);
     QHBoxLayout* body = make_row(nullptr, {}, 4);
     column->addLayout(body, 1);
-    body->addWidget(form_, 1);
-    body->addWidget(new PreflightPanel(*draft_, *preflight_, *form_));
+    body->addWidget(pane_, 1);
+    body->addWidget(panel_);
     connect(draft_, &app::ConfigDraft::changed, this, [this] {
         banner_->say({});
-        unsaved_ = true;
+        show_buttons();
     });
     connect(preflight_, &app::Preflight::changed, this,
-            [this] { form_->show_problems(preflight_->problems()); });
+            [this] { pane_->form().show_problems(preflight_->problems()); });
+    connect(dry_run_, &app::DryRun::changed, this, [this] {
+        show_buttons();
+        if (dry_run_->state() == app::DryRun::State::Failed && dry_run_->is_current())
+            preflight_->check_in_full();
+    });
+    show_buttons();
 }
 
 QLayout* RunEditor::make_header() {
-    origin_->set_text("Fill in what is required, or begin from a preset.");
-    QPushButton* open = make_button("Open…");
+    auto* open = new OpenButton;
+    connect(open, &OpenButton::file_wanted, this, &RunEditor::ask_to_open);
+    connect(open, &OpenButton::import_wanted, this, &RunEditor::ask_to_import);
+    connect(open, &OpenButton::preset_chosen, this, [this](const QString& name) { this->open(name); });
+    connect(open, &OpenButton::run_chosen, this, &RunEditor::clone);
     QPushButton* save = make_button("Save…");
+    save->setToolTip("Ctrl+S");
+    try_->setObjectName("dry run");
+    try_->setToolTip("Do one real step, and measure its time and memory (F6)");
+    queue_->setObjectName("queue");
+    queue_->setToolTip("Start when the devices are free (Ctrl+Shift+Enter)");
     start_->setObjectName("start");
     start_->setIcon(glyph_icon(Glyph::Play, Tone::OnAccent));
     start_->setToolTip("Ctrl+Enter");
-    connect(open, &QPushButton::clicked, this, &RunEditor::ask_to_open);
     connect(save, &QPushButton::clicked, this, &RunEditor::ask_to_save);
+    connect(try_, &QPushButton::clicked, this, &RunEditor::dry_run);
+    connect(queue_, &QPushButton::clicked, this, &RunEditor::queue);
     connect(start_, &QPushButton::clicked, this, &RunEditor::start);
 
     QHBoxLayout* row = make_row();
     row->addWidget(make_label("New run", "title"));
     row->addSpacing(6);
     row->addWidget(origin_, 1);
-    for (QPushButton* button : {make_preset_button(), open, save, start_}) row->addWidget(button);
+    row->addWidget(open);
+    row->addWidget(save);
+    row->addSpacing(10);
+    for (QPushButton* button : {try_, queue_, start_}) row->addWidget(button);
     return row;
 }
 
-QPushButton* RunEditor::make_preset_button() {
-    QPushButton* button = make_button("Presets");
-    button->setIcon(glyph_icon(Glyph::Down, Tone::Muted));
-    auto* menu = new QMenu(button);
-    button->setMenu(menu);
-    app::in_background(
-        this, presets,
-        [this, menu](const std::vector<Preset>& all) {
-            for (const Preset& preset : all) {
-                menu->addAction(app::qt(preset.name + ": " + preset.title), this,
-                                [this, name = app::qt(preset.name)] { open(name); });
-            }
-        },
-        [button](const QString&) { button->setEnabled(false); });
-    return button;
+void RunEditor::show_buttons() {
+    const bool sweeps = !draft_->sweep().empty();
+    const bool is_saved = !file_.isEmpty() && !has_unsaved_changes();
+    origin_->set_text(is_saved                     ? "saved as " + file_.section('/', -2)
+                      : draft_->origin().isEmpty() ? "Fill in what is required, or open a preset."
+                                                   : draft_->origin());
+    try_->setEnabled(dry_run_->state() != app::DryRun::State::Running);
+    queue_->setText(busy_ == queue_ ? "Queueing…"
+                    : sweeps        ? "Queue " + app::counted(draft_->sweep_size(), "run")
+                                    : "Queue");
+    start_->setText(busy_ == start_ ? "Starting…" : "Start");
+    queue_->setEnabled(busy_ == nullptr);
+    start_->setEnabled(busy_ == nullptr);
+    // A sweep can only be queued.
+    restyle(queue_, "role", sweeps ? "primary" : "");
+    start_->setHidden(sweeps);
+}
+
+bool RunEditor::has_unsaved_changes() const {
+    return draft_->document() != kept_ || !pane_->json().flaw().isEmpty();
 }
 
 void RunEditor::open(const QString& file_or_preset, const QString& complaint) {
+    open_as(file_or_preset, "from " + file_or_preset.section('/', -2), complaint);
+}
+
+void RunEditor::clone(const QString& run_folder) {
+    open_as(run_folder + "/config.json", "a clone of " + run_folder.section('/', -1), {});
+}
+
+void RunEditor::open_as(const QString& file_or_preset, const QString& origin, const QString& complaint) {
     app::in_background(
         this, [name = file_or_preset.toStdString()] { return load_config(name); },
-        [this, file_or_preset, complaint, opening = ++openings_](Json document) {
+        [this, origin, complaint, opening = ++openings_](Json document) {
             if (opening != openings_) return;
-            begin(std::move(document), "from " + file_or_preset.section('/', -2));
+            begin(std::move(document), origin);
             banner_->say(complaint);
+            if (!complaint.isEmpty()) preflight_->check_in_full();
             emit opened();
         },
         [this](const QString& message) { banner_->say(message); });
 }
 
+void RunEditor::import_files(const QStringList& files) {
+    origin_->set_text("importing…");
+    app::import_files(
+        this, files,
+        [this, name = files.front().section('/', -1), opening = ++openings_](const app::Imported& imported) {
+            if (opening != openings_) return;
+            begin(imported.document, "imported from " + name);
+            panel_->show_import(imported);
+            emit opened();
+        },
+        [this](const QString& message) {
+            show_buttons();
+            banner_->say("Nothing was imported. " + message);
+        });
+}
+
 void RunEditor::begin(Json document, const QString& origin) {
     ++openings_;
-    draft_->replace(std::move(document));
     file_.clear();
-    unsaved_ = false;
-    origin_->set_text(origin);
+    kept_ = document;
+    pane_->clear_filter();
+    panel_->forget_import();
+    draft_->replace(std::move(document), origin);
 }
 
 void RunEditor::save(const QString& file) {
@@ -101,12 +161,12 @@ void RunEditor::save(const QString& file) {
         this,
         [document = draft_->document(), file] {
             app::save_config(document, file.toStdString());
-            return file;
+            return document;
         },
-        [this](const QString& written) {
-            file_ = written;
-            unsaved_ = false;
-            origin_->set_text("saved as " + written.section('/', -2));
+        [this, file](const Json& written) {
+            file_ = file;
+            kept_ = written;
+            show_buttons();
             banner_->say({});
             emit saved();
         },
@@ -120,6 +180,7 @@ void RunEditor::ask_to_open() {
 }
 
 void RunEditor::ask_to_save() {
+    if (!has_valid_json("Nothing was saved. ")) return;
     const QString offered =
         file_.isEmpty() ? app::qt(draft_->resolved().document.at("name")) + ".json" : file_;
     QFileDialog dialog(this, "Save the configuration", offered, "JSON (*.json)");
@@ -128,26 +189,86 @@ void RunEditor::ask_to_save() {
     if (dialog.exec() == QDialog::Accepted) save(dialog.selectedFiles().front());
 }
 
-void RunEditor::start() {
-    if (!start_->isEnabled()) return;
+void RunEditor::ask_to_import() {
+    const QStringList files =
+        QFileDialog::getOpenFileNames(this, "Import one job's TRL, trlX or Accelerate files", {},
+                                      "Configurations (*.json *.yaml *.yml);;All files (*)");
+    if (!files.isEmpty()) import_files(files);
+}
+
+bool RunEditor::has_valid_json(const QString& refusal) {
+    if (pane_->json().flaw().isEmpty()) return true;
+    banner_->say(refusal + "Mend the JSON, or revert it.");
+    pane_->show_json(true);
+    return false;
+}
+
+bool RunEditor::can_launch(const QString& refusal) {
+    if (busy_ != nullptr || !has_valid_json(refusal)) return false;
     for (const Problem& problem : draft_->resolved().problems) {
         if (problem.level != Problem::Level::Error) continue;
-        banner_->say("The run was not started. " + app::qt(describe(problem)));
-        return form_->reveal(problem.key);
+        banner_->say(refusal + app::qt(describe(problem)));
+        pane_->reveal(problem.key);
+        return false;
     }
     banner_->say({});
-    start_->setEnabled(false);
-    start_->setText("Starting…");
-    app::call_with_document(this, "train", draft_->document(), "--detach",
-                            [this](const app::BackendReply& reply) {
-                                start_->setEnabled(true);
-                                start_->setText("Start");
+    return true;
+}
+
+void RunEditor::check_in_full() {
+    panel_->show_page(PreflightPanel::Page::Plan);
+    preflight_->check_in_full();
+}
+
+void RunEditor::dry_run() {
+    if (!try_->isEnabled() || !can_launch("The dry run was not started. ")) return;
+    panel_->show_page(PreflightPanel::Page::Plan);
+    dry_run_->start();
+}
+
+void RunEditor::queue() {
+    const QString refusal = "Nothing was queued. ";
+    if (!can_launch(refusal)) return;
+    busy_ = queue_;
+    show_buttons();
+    app::call_with_document(this, {"queue", "add"}, draft_->first_run(), app::sweep_options(draft_->sweep()),
+                            [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
+                                busy_ = nullptr;
+                                show_buttons();
+                                emit queued();
+                                if (reply.status != 0) {
+                                    banner_->say(refusal + reply.errors);
+                                    return preflight_->check_in_full();
+                                }
+                                kept_ = document;
+                                const qsizetype count = reply.output.count('\n') + 1;
+                                banner_->say(
+                                    QString("Queued %1. The queue goes on when you close this window.")
+                                        .arg(count == 1 ? reply.output : app::counted(count, "run")),
+                                    Banner::Level::Done);
+                            });
+}
+
+void RunEditor::start() {
+    const QString refusal = "The run was not started. ";
+    if (!can_launch(refusal)) return;
+    if (!draft_->sweep().empty()) {
+        banner_->say(refusal + "A setting has a list of values. Queue the runs, or end the sweep.",
+                     Banner::Level::Warning);
+        return pane_->reveal(draft_->sweep().begin().key());
+    }
+    busy_ = start_;
+    dry_run_->clear();  // it would hold the devices
+    app::call_with_document(this, {"train"}, draft_->document(), {"--detach"},
+                            [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
+                                busy_ = nullptr;
+                                show_buttons();
                                 if (reply.status == 0) {
-                                    unsaved_ = false;  // the run has it
+                                    kept_ = document;
                                     return emit started(reply.output.section('\n', -1));
                                 }
-                                banner_->say("The run was not started. " + reply.errors);
-                                preflight_->restart();
+                                banner_->say(refusal + reply.errors);
+                                preflight_->check_in_full();
                             });
 }
 

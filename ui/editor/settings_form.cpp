@@ -1,10 +1,12 @@
 #include "ui/editor/settings_form.h"
 
+#include <QApplication>
+#include <QScrollBar>
 #include <QTimer>
 
 #include "app/config_draft.h"
 #include "app/wording.h"
-#include "ui/editor/field_card.h"
+#include "ui/editor/device_picker.h"
 #include "ui/editor/setting_field.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/tab_order.h"
@@ -13,7 +15,11 @@
 namespace reins::ui {
 
 SettingsForm::SettingsForm(app::ConfigDraft& draft)
-    : draft_(draft), reward_column_(make_column(nullptr)), add_reward_(make_button("Add a reward")) {
+    : draft_(draft),
+      reward_column_(make_column(nullptr)),
+      add_reward_(make_button("Add a reward")),
+      no_match_(make_paragraph({}, "muted")),
+      device_picker_(new DevicePicker(draft)) {
     add_reward_->setObjectName("add reward");
     add_reward_->setIcon(glyph_icon(Glyph::Plus));
     connect(add_reward_, &QPushButton::clicked, this, [this] {
@@ -41,8 +47,12 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
         } else {
             sections_ << new FieldCard(app::qt(title), keys, draft);
             column->addWidget(sections_.back());
+            if (keys.front().starts_with("devices.")) sections_.back()->add_part(device_picker_);
         }
     }
+    no_match_->setAlignment(Qt::AlignHCenter);
+    no_match_->setContentsMargins(60, 80, 60, 0);
+    column->addWidget(no_match_);
     column->addStretch();
     setWidget(content);
     setWidgetResizable(true);
@@ -72,12 +82,48 @@ void SettingsForm::reshape() {
         rewards_ << make_reward_card(static_cast<int>(rewards_.size()));
         reward_column_->addWidget(rewards_.back());
     }
+    for (FieldCard* card : sections_ + rewards_) card->load();
+    show_cards();
+    chain_tab_order(widget()->layout(), sections_.front()->find("name")->focusProxy());
+}
+
+void SettingsForm::show_cards() {
+    bool any = false;
     for (FieldCard* card : sections_ + rewards_) {
-        card->load();
+        card->set_filter(filter_);
         card->setVisible(card->has_use());
+        any = any || !card->isHidden();
     }
-    add_reward_->setVisible(draft_.takes_rewards());
-    chain_tab_order(widget()->layout(), sections_.front()->findChild<SettingField*>()->focusProxy());
+    add_reward_->setVisible(draft_.takes_rewards() && !filter_.narrows());
+    device_picker_->setVisible(!filter_.narrows() || filter_.search.contains("gpu", Qt::CaseInsensitive));
+    no_match_->setVisible(!any);
+    no_match_->setText(
+        filter_.search.trimmed().isEmpty()
+            ? "Every setting has its default."
+            : QString("No %1setting matches. Try fewer words. Some settings appear only with another "
+                      "algorithm or type of reward, or once their group is switched on.")
+                  .arg(filter_.changed_only ? "changed " : ""));
+}
+
+void SettingsForm::set_filter(const FieldFilter& filter) {
+    filter_ = filter;
+    show_cards();
+    verticalScrollBar()->setValue(0);
+}
+
+void SettingsForm::focus_first_field() {
+    for (QWidget* next = sections_.front()->find("name")->focusProxy(); isAncestorOf(next);
+         next = next->nextInFocusChain()) {
+        if (next->isVisible() && next->isEnabled() && (next->focusPolicy() & Qt::TabFocus) != 0)
+            return next->setFocus(Qt::TabFocusReason);
+    }
+}
+
+SettingField* SettingsForm::focused_field() const {
+    for (QWidget* widget = QApplication::focusWidget(); widget != nullptr; widget = widget->parentWidget()) {
+        if (auto* field = qobject_cast<SettingField*>(widget)) return field;
+    }
+    return nullptr;
 }
 
 void SettingsForm::show_problems(const std::vector<Problem>& problems) {

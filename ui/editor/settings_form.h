@@ -5,6 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "ui/editor/field_card.h"
+
+class QLabel;
 class QPushButton;
 class QVBoxLayout;
 
@@ -17,8 +20,6 @@ class ConfigDraft;
 
 namespace reins::ui {
 
-class FieldCard;
-
 class SettingsForm : public QScrollArea {
     Q_OBJECT
 
@@ -29,9 +30,14 @@ public:
     bool has_field(const std::string& key) const;
     // Unfolds the key's field, scrolls to it and gives it the focus.
     void reveal(const std::string& key);
+    void set_filter(const FieldFilter& filter);
+    void focus_first_field();
+    // Null if the focus is in none.
+    SettingField* focused_field() const;
 
 private:
     void reshape();
+    void show_cards();
     FieldCard* make_reward_card(int index);
 
     app::ConfigDraft& draft_;
@@ -39,6 +45,9 @@ private:
     QList<FieldCard*> rewards_;
     QVBoxLayout* reward_column_;
     QPushButton* add_reward_;
+    QLabel* no_match_;
+    QWidget* device_picker_;
+    FieldFilter filter_;
 };
 
 }  // namespace reins::ui

@@ -27,8 +27,10 @@ void Banner::say(const QString& text, Level level) {
     // It must leave room for the page under it.
     const QString shown = text.left(920).section('\n', 0, 5);
     const bool error = level == Level::Error;
-    restyle(this, "role", error ? "error" : "warning");
-    mark_->set_mark({Glyph::Alert, error ? Tone::Danger : Tone::Warning});
+    const bool done = level == Level::Done;
+    restyle(this, "role", done ? "card" : error ? "error" : "warning");
+    mark_->set_mark(done ? Mark{Glyph::Check, Tone::Good}
+                         : Mark{Glyph::Alert, error ? Tone::Danger : Tone::Warning});
     text_->setText(shown == text ? text : shown + "…");
     setToolTip(shown == text ? QString() : plain_tip(text));
     setVisible(!text.isEmpty());

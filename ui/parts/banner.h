@@ -1,4 +1,4 @@
-// A strip that says what went wrong. It is hidden while it has nothing to say.
+// A strip that says what went wrong, or what was done. It is hidden while it has nothing to say.
 #pragma once
 
 #include <QFrame>
@@ -14,7 +14,7 @@ class Banner : public QFrame {
     Q_OBJECT
 
 public:
-    enum class Level { Error, Warning };
+    enum class Level { Error, Warning, Done };
 
     // With an `action`, a button of that name.
     explicit Banner(const QString& action = {});

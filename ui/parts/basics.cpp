@@ -1,13 +1,31 @@
 #include "ui/parts/basics.h"
 
 #include <QHeaderView>
+#include <QKeyEvent>
 #include <QMenu>
 #include <QPlainTextEdit>
 #include <QScrollArea>
 #include <QStyle>
+#include <QTabBar>
 #include <QTableView>
+#include <QToolButton>
 
 namespace reins::ui {
+namespace {
+
+class UndoPasser : public QObject {
+public:
+    using QObject::QObject;
+
+protected:
+    bool eventFilter(QObject* /*editor*/, QEvent* event) override {
+        if (event->type() != QEvent::ShortcutOverride && event->type() != QEvent::KeyPress) return false;
+        const auto* key = static_cast<QKeyEvent*>(event);
+        return key->matches(QKeySequence::Undo) || key->matches(QKeySequence::Redo);
+    }
+};
+
+}  // namespace
 
 QLabel* make_label(const QString& text, const char* role) {
     auto* label = new QLabel;
@@ -30,6 +48,16 @@ QPushButton* make_button(const QString& text, const char* role) {
     button->setProperty("role", role);
     button->setFocusPolicy(Qt::TabFocus);
     button->setAutoDefault(true);  // so that Enter presses it
+    return button;
+}
+
+QToolButton* make_tool(const QString& name, const QIcon& icon, const QString& purpose, const char* role) {
+    auto* button = new QToolButton;
+    button->setObjectName(name);
+    button->setProperty("role", role);
+    button->setIcon(icon);
+    button->setToolTip(purpose);
+    button->setAccessibleName(purpose);
     return button;
 }
 
@@ -73,6 +101,16 @@ QTableView* make_table(const QString& name, QAbstractItemModel* model) {
     return table;
 }
 
+QTabBar* make_tab_bar(const QString& name, const QStringList& titles) {
+    auto* tabs = new QTabBar;
+    tabs->setObjectName(name);
+    tabs->setDrawBase(false);
+    tabs->setExpanding(false);
+    tabs->setUsesScrollButtons(false);
+    for (const QString& title : titles) tabs->addTab(title);
+    return tabs;
+}
+
 QScrollArea* make_scroller(QWidget* content) {
     auto* scroller = new QScrollArea;
     scroller->setWidget(content);
@@ -94,6 +132,21 @@ QHBoxLayout* make_row(QWidget* owner, const QMargins& margins, int spacing) {
     row->setContentsMargins(margins);
     row->setSpacing(spacing);
     return row;
+}
+
+void clear_layout(QLayout* layout) {
+    while (QLayoutItem* item = layout->takeAt(0)) {
+        if (QWidget* widget = item->widget()) {
+            widget->hide();
+            widget->deleteLater();
+        }
+        if (item->layout() != nullptr) clear_layout(item->layout());
+        delete item;
+    }
+}
+
+void leave_undo_to_window(QWidget* editor) {
+    editor->installEventFilter(new UndoPasser(editor));
 }
 
 void pop_up_under(QMenu* menu, const QWidget* button) {

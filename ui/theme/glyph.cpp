@@ -79,6 +79,17 @@ void draw_shape(QPainter& painter, Glyph glyph, const QColor& ink) {
             return line({{6.5, 4.5}, {10, 8}, {6.5, 11.5}});
         case Glyph::Folder:
             return line({{2, 3.5}, {6, 3.5}, {7.5, 5.5}, {14, 5.5}, {14, 13}, {2, 13}, {2, 3.5}});
+        case Glyph::Search:
+            painter.drawEllipse(QPointF(7, 7), 4, 4);
+            return line({{10.2, 10.2}, {13.5, 13.5}});
+        case Glyph::Redo:
+            painter.setTransform(QTransform(-1, 0, 0, 1, 16, 0), true);
+            [[fallthrough]];
+        case Glyph::Undo:
+            line({{5.5, 2.8}, {2.5, 5.8}, {5.5, 8.8}});
+            line({{2.5, 5.8}, {9.8, 5.8}});
+            painter.drawArc(QRectF(6.1, 5.8, 7.4, 7.4), 90 * 16, -180 * 16);
+            return line({{9.8, 13.2}, {6.5, 13.2}});
         case Glyph::Curve:
             return line({{1.5, 13}, {5.5, 7.5}, {8.5, 10}, {14.5, 3}});
     }

@@ -26,7 +26,10 @@ enum class Glyph {
     Down,
     Right,
     Folder,
-    Curve
+    Curve,
+    Search,
+    Undo,
+    Redo
 };
 
 void paint_glyph(QPainter& painter, const QRectF& box, Glyph glyph, const QColor& ink);

@@ -82,18 +82,29 @@ QPushButton[role=quiet] { background: transparent; border-color: transparent; co
 QPushButton[role=quiet]:hover { background: $hover; }
 QPushButton[role=quiet]:focus { border-color: $accent; }
 QPushButton[role=quiet]:disabled { color: $faint; }
+QPushButton[role=link] { background: transparent; border: none; color: $muted; font-size: $small; font-weight: 400;
+                         padding: 0 3px; }
+QPushButton[role=link]:hover { color: $accent; }
+QPushButton[role=small] { color: $accent; font-size: $small; padding: 3px 9px; }
+QPushButton[role=small]:disabled { color: $faint; }
+QToolButton[role=flat] { background: transparent; border-color: transparent; padding: 4px; }
+QToolButton[role=flat]:hover { background: $border; }
+QToolButton[role=flat]:focus { border-color: $accent; }
+QCheckBox { spacing: 6px; }
 
 QLineEdit, QComboBox { background: $surface; border: 1px solid $edge; border-radius: 6px; min-height: 18px; }
 QLineEdit { padding: 5px 6px; }
 QComboBox { padding: 5px 26px 5px 8px; }
 QLineEdit:focus, QComboBox:focus { border-color: $accent; }
 QLineEdit[refused=true], QComboBox[refused=true] { border-color: $danger; }
+QLineEdit:disabled, QComboBox:disabled { background: transparent; border-color: $border; }
 QComboBox QAbstractItemView::item { padding: 4px 6px; }
 QComboBox QAbstractItemView::item:disabled { color: $muted; }
 QComboBox::drop-down { border: none; width: 0; }
 QComboBox QAbstractItemView { background: $surface; border: 1px solid $edge; selection-background-color: $picked; }
 QPlainTextEdit, QTextEdit, QTableView { background: $surface; border: 1px solid $border; border-radius: 8px; padding: 3px; }
 QPlainTextEdit[role=field] { border-color: $edge; border-radius: 6px; padding: 1px 4px; }
+QPlainTextEdit[role=excerpt] { background: $hover; border-color: $hover; border-radius: 6px; padding: 1px 4px; }
 QPlainTextEdit:focus, QTextEdit:focus, QTableView:focus { border-color: $accent; }
 QPlainTextEdit[refused=true] { border-color: $danger; }
 QTableView { selection-background-color: $picked; selection-color: $text; }
@@ -134,7 +145,7 @@ QSlider::handle:focus { background: $text; }
 QMenuBar { background: $sidebar; border-bottom: 1px solid $border; padding: 2px 6px; }
 QMenuBar::item { padding: 3px 9px; border-radius: 4px; }
 QMenuBar::item:selected, QMenu::item:selected { background: $picked; }
-QMenu { background: $surface; border: 1px solid $edge; padding: 4px; }
+QMenu { background: $surface; border: 1px solid $edge; padding: 4px; menu-scrollable: 1; }
 QMenu::item { padding: 5px 18px 5px 10px; border-radius: 4px; }
 QMenu::item:disabled { color: $faint; }
 QMenu::separator { background: $border; height: 1px; margin: 4px 6px; }

@@ -12,12 +12,16 @@
 #include "app/attached_run.h"
 #include "app/backend_call.h"
 #include "app/background.h"
+#include "app/config_draft.h"
 #include "app/opening.h"
 #include "app/run_list.h"
+#include "app/run_queue.h"
+#include "ui/editor/draft_pane.h"
 #include "ui/editor/run_editor.h"
 #include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/notice.h"
+#include "ui/preflight/preflight_panel.h"
 #include "ui/run/run_actions.h"
 #include "ui/run/run_view.h"
 #include "ui/start/first_start.h"
@@ -29,8 +33,9 @@ namespace reins::ui {
 
 MainWindow::MainWindow()
     : runs_(new app::RunList(this)),
+      queue_(new app::RunQueue(this)),
       run_actions_(new RunActions(this)),
-      sidebar_(new RunSidebar(*runs_)),
+      sidebar_(new RunSidebar(*runs_, *queue_)),
       rank_bar_(new RankBar),
       banner_(Banner::dismissable()),
       screens_(new QStackedWidget) {
@@ -49,6 +54,7 @@ MainWindow::MainWindow()
     statusBar()->setSizeGripEnabled(false);
     statusBar()->addWidget(rank_bar_, 1);
     add_file_menu();
+    add_edit_menu();
     menuBar()->addMenu("&Run")->addActions(run_actions_->all());
     add_view_menu();
     setWindowIcon(glyph_icon(Glyph::Curve, Tone::Accent));
@@ -58,6 +64,8 @@ MainWindow::MainWindow()
 
     connect(sidebar_, &RunSidebar::new_run_wanted, this, &MainWindow::show_editor);
     connect(sidebar_, &RunSidebar::run_chosen, this, &MainWindow::show_run);
+    connect(queue_, &app::RunQueue::changed, runs_, &app::RunList::refresh);
+    connect(queue_, &app::RunQueue::refused, this, [this](const QString& message) { banner_->say(message); });
     connect(presets, &FirstStart::start_wanted, this, &MainWindow::launch);
     connect(presets, &FirstStart::edit_wanted, this,
             [this](const QString& name) { show_editor()->open(name); });
@@ -87,6 +95,8 @@ void MainWindow::add_file_menu() {
     menu->addAction("&Presets", QKeySequence("Ctrl+Shift+N"), this, &MainWindow::show_first_start);
     menu->addAction("&Open a configuration…", QKeySequence("Ctrl+O"), this,
                     [this] { show_editor()->ask_to_open(); });
+    menu->addAction("&Import from TRL, trlX or Accelerate…", QKeySequence("Ctrl+I"), this,
+                    [this] { show_editor()->ask_to_import(); });
     menu->addAction("Open a &run…", QKeySequence("Ctrl+Shift+O"), this, [this] {
         const QString folder = QFileDialog::getExistingDirectory(this, "Open a run's folder");
         if (!folder.isEmpty()) open(folder);
@@ -94,10 +104,38 @@ void MainWindow::add_file_menu() {
     menu->addSeparator();
     editor_actions_ << menu->addAction("&Save the configuration…", QKeySequence("Ctrl+S"), this,
                                        [this] { editor_->ask_to_save(); });
+    editor_actions_ << menu->addAction("Check in &full", QKeySequence("F5"), this,
+                                       [this] { editor_->check_in_full(); });
+    editor_actions_ << menu->addAction("&Dry run", QKeySequence("F6"), this, [this] { editor_->dry_run(); });
+    editor_actions_ << menu->addAction("&Queue", this, [this] { editor_->queue(); });
+    editor_actions_.back()->setShortcuts(
+        {QKeySequence("Ctrl+Shift+Return"), QKeySequence("Ctrl+Shift+Enter")});
     editor_actions_ << menu->addAction("S&tart the run", this, [this] { editor_->start(); });
     editor_actions_.back()->setShortcuts({QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")});
     menu->addSeparator();
     menu->addAction("&Close, and leave runs going", QKeySequence("Ctrl+Q"), this, &QWidget::close);
+}
+
+void MainWindow::add_edit_menu() {
+    QMenu* menu = menuBar()->addMenu("&Edit");
+    const auto add = [this, menu](const char* title, const char* keys, const std::function<void()>& act) {
+        editor_actions_ << menu->addAction(title, this, act);
+        editor_actions_.back()->setShortcuts(QKeySequence::listFromString(keys));
+    };
+    add("&Undo", "Ctrl+Z", [this] { editor_->draft().undo(); });
+    add("&Redo", "Ctrl+Shift+Z; Ctrl+Y", [this] { editor_->draft().redo(); });
+    menu->addSeparator();
+    add("Reset this setting to its &default", "Ctrl+R", [this] { editor_->pane().reset_field(); });
+    add("S&weep this setting", "Ctrl+M", [this] { editor_->pane().sweep_field(); });
+    menu->addSeparator();
+    add("&Search the settings", "Ctrl+F", [this] { editor_->pane().search(); });
+    add("&Changed settings only", "Ctrl+Shift+F", [this] { editor_->pane().toggle_changed_only(); });
+    add("Form or &JSON", "Ctrl+J", [this] { editor_->pane().toggle_json(); });
+    menu->addSeparator();
+    using Page = PreflightPanel::Page;
+    add("The &plan", "Ctrl+1", [this] { editor_->panel().go_to_page(Page::Plan); });
+    add("The &first rows", "Ctrl+2", [this] { editor_->panel().go_to_page(Page::Data); });
+    add("&Try the rewards", "Ctrl+3", [this] { editor_->panel().go_to_page(Page::Rewards); });
 }
 
 void MainWindow::add_view_menu() {
@@ -197,6 +235,8 @@ RunEditor* MainWindow::show_editor() {
     if (editor_ == nullptr) {
         screens_->addWidget(editor_ = new RunEditor);
         connect(editor_, &RunEditor::started, this, &MainWindow::show_run);
+        connect(editor_, &RunEditor::queued, queue_, &app::RunQueue::refresh);
+        connect(editor_, &RunEditor::queued, runs_, &app::RunList::refresh);
     }
     show_screen(editor_, "New run");
     return editor_;
@@ -213,7 +253,7 @@ void MainWindow::show_run(const QString& folder) {
     });
     // Queued, since leaving the run deletes the button that asked.
     connect(
-        view_, &RunView::copy_wanted, this, [this, folder] { show_editor()->open(folder + "/config.json"); },
+        view_, &RunView::copy_wanted, this, [this, folder] { show_editor()->clone(folder); },
         Qt::QueuedConnection);
     connect(
         view_, &RunView::follow_up_wanted, this,

@@ -9,6 +9,7 @@ class QStackedWidget;
 namespace reins::app {
 class AttachedRun;
 class RunList;
+class RunQueue;
 }  // namespace reins::app
 
 namespace reins::ui {
@@ -38,6 +39,7 @@ protected:
 
 private:
     void add_file_menu();
+    void add_edit_menu();
     void add_view_menu();
     void show_screen(QWidget* screen, const QString& title);
     void show_wait(const QString& title, const QString& advice);
@@ -48,6 +50,7 @@ private:
     void detach();
 
     app::RunList* runs_;
+    app::RunQueue* queue_;
     RunActions* run_actions_;
     RunSidebar* sidebar_;
     RankBar* rank_bar_;

@@ -8,6 +8,7 @@
 #include "app/wording.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/mark.h"
+#include "ui/window/queue_list.h"
 
 namespace reins::ui {
 namespace {
@@ -65,7 +66,7 @@ private:
 
 }  // namespace
 
-RunSidebar::RunSidebar(app::RunList& runs) : runs_(runs), list_(new QListView) {
+RunSidebar::RunSidebar(app::RunList& runs, app::RunQueue& queue) : runs_(runs), list_(new QListView) {
     setProperty("role", "sidebar");
     setFixedWidth(224);
     setFocusProxy(list_);
@@ -92,6 +93,7 @@ RunSidebar::RunSidebar(app::RunList& runs) : runs_(runs), list_(new QListView) {
     column->addLayout(titles);
     column->addWidget(empty);
     column->addWidget(list_, 1);
+    column->addWidget(new QueueList(queue));
     reward_title->hide();
 
     connect(new_run, &QPushButton::clicked, this, &RunSidebar::new_run_wanted);

@@ -1,4 +1,4 @@
-// The list of runs at the window's left, under the New run button.
+// The list of runs at the window's left, between the New run button and the queue.
 #pragma once
 
 #include <QFrame>
@@ -7,7 +7,8 @@ class QListView;
 
 namespace reins::app {
 class RunList;
-}
+class RunQueue;
+}  // namespace reins::app
 
 namespace reins::ui {
 
@@ -15,7 +16,7 @@ class RunSidebar : public QFrame {
     Q_OBJECT
 
 public:
-    explicit RunSidebar(app::RunList& runs);
+    RunSidebar(app::RunList& runs, app::RunQueue& queue);
 
     // Marks the run that the window shows, or with an empty folder none. It need not be listed yet.
     void mark_shown(const QString& folder);

@@ -1,0 +1,95 @@
+#include "ui/editor/device_picker.h"
+
+#include <QCheckBox>
+#include <QProgressBar>
+
+#include "app/backend_call.h"
+#include "app/config_draft.h"
+#include "app/reply_fields.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/tab_order.h"
+
+namespace reins::ui {
+
+DevicePicker::DevicePicker(app::ConfigDraft& draft)
+    : draft_(draft),
+      summary_(make_paragraph("Looking for GPUs…", "note")),
+      refresh_(make_button("Refresh", "quiet")),
+      rows_(make_column(nullptr, {}, 6)) {
+    refresh_->setObjectName("refresh devices");
+    QVBoxLayout* words = make_column(nullptr, {}, 1);
+    words->addWidget(make_label("This machine"));
+    words->addWidget(summary_);
+    QHBoxLayout* heading = make_row();
+    heading->addLayout(words, 1);
+    heading->addWidget(refresh_, 0, Qt::AlignTop);
+    QVBoxLayout* column = make_column(this, {}, 8);
+    column->addLayout(heading);
+    column->addLayout(rows_);
+    connect(refresh_, &QPushButton::clicked, this, &DevicePicker::ask);
+    connect(&draft, &app::ConfigDraft::changed, this, &DevicePicker::tick_those_in_use);
+}
+
+void DevicePicker::showEvent(QShowEvent* /*event*/) {
+    ask();
+}
+
+void DevicePicker::ask() {
+    if (std::exchange(asking_, true)) return;
+    new app::BackendCall(this, {"devices", "--json"}, [this](const app::BackendReply& reply) {
+        asking_ = false;
+        const Json answer = app::parse_reply(reply.output);
+        if (answer.is_object()) return show_devices(app::read_devices(answer));
+        summary_->setText("The devices cannot be listed. " + app::in_brief(reply.errors));
+    });
+}
+
+void DevicePicker::show_devices(const app::Devices& devices) {
+    devices_ = devices;
+    summary_->setText(QString("%1 with %2 free. %3")
+                          .arg(app::counted(devices.cores, "CPU core"),
+                               app::size_in_words(devices.free_bytes),
+                               devices.gpus.empty() ? "No GPU was found." : "Each ticked GPU gets a rank."));
+    clear_layout(rows_);
+    boxes_.clear();
+    for (const app::ListedGpu& gpu : devices.gpus) rows_->addLayout(make_gpu_row(gpu));
+    chain_tab_order(rows_, refresh_);
+    tick_those_in_use();
+}
+
+QLayout* DevicePicker::make_gpu_row(const app::ListedGpu& gpu) {
+    auto* box = new QCheckBox(QString("GPU %1  ·  %2").arg(gpu.id).arg(gpu.name));
+    box->setObjectName(QString("gpu %1").arg(gpu.id));
+    box->setMinimumWidth(1);
+    boxes_ << box;
+    connect(box, &QCheckBox::clicked, this, [this, id = gpu.id](bool on) {
+        std::set<int> ids = app::gpus_in_use(draft_, devices_);
+        ids.erase(id);
+        if (on) ids.insert(id);
+        draft_.apply(app::changes_for_gpus(draft_, ids));
+    });
+    auto* used = new QProgressBar;
+    used->setProperty("idle", true);
+    used->setTextVisible(false);
+    used->setFixedWidth(96);
+    used->setValue(static_cast<int>(100 - 100 * gpu.free_bytes / std::max<int64_t>(gpu.total_bytes, 1)));
+    used->setToolTip("Memory in use");
+    QLabel* free = make_label(
+        app::size_in_words(gpu.free_bytes) + " free of " + app::size_in_words(gpu.total_bytes), "note");
+    free->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    free->setMinimumWidth(160);
+    box->setAccessibleDescription(free->text());
+    QHBoxLayout* row = make_row();
+    row->addWidget(box, 1);
+    row->addWidget(used);
+    row->addWidget(free);
+    return row;
+}
+
+void DevicePicker::tick_those_in_use() {
+    const std::set<int> ids = app::gpus_in_use(draft_, devices_);
+    for (qsizetype i = 0; i < boxes_.size(); ++i) boxes_[i]->setChecked(ids.contains(devices_.gpus[i].id));
+}
+
+}  // namespace reins::ui

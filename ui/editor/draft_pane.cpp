@@ -1,0 +1,121 @@
+#include "ui/editor/draft_pane.h"
+
+#include <QCheckBox>
+#include <QKeyEvent>
+#include <QLineEdit>
+#include <QStackedWidget>
+#include <QTabBar>
+#include <QToolButton>
+
+#include "app/config_draft.h"
+#include "ui/editor/json_view.h"
+#include "ui/editor/setting_field.h"
+#include "ui/editor/settings_form.h"
+#include "ui/parts/basics.h"
+#include "ui/theme/glyph.h"
+
+namespace reins::ui {
+
+DraftPane::DraftPane(app::ConfigDraft& draft)
+    : views_(make_tab_bar("views", {"Form", "JSON"})),
+      search_(new QLineEdit),
+      changed_only_(new QCheckBox("Changed only")),
+      form_(new SettingsForm(draft)),
+      json_(new JsonView(draft)) {
+    QVBoxLayout* column = make_column(this, {}, 10);
+    column->addLayout(make_bar(draft));
+    auto* pages = new QStackedWidget;
+    column->addWidget(pages, 1);
+    pages->addWidget(form_);
+    pages->addWidget(json_);
+
+    connect(views_, &QTabBar::currentChanged, this, [this, pages](int view) {
+        pages->setCurrentIndex(view);
+        search_->setVisible(view == 0);
+        changed_only_->setVisible(view == 0);
+    });
+    connect(json_, &JsonView::flaw_changed, this, [this] {
+        views_->setTabIcon(1, json_->flaw().isEmpty() ? QIcon() : glyph_icon(Glyph::Alert, Tone::Danger));
+    });
+    const auto narrow = [this] { form_->set_filter({search_->text(), changed_only_->isChecked()}); };
+    connect(search_, &QLineEdit::textChanged, this, narrow);
+    connect(changed_only_, &QCheckBox::toggled, this, narrow);
+    connect(search_, &QLineEdit::returnPressed, form_, &SettingsForm::focus_first_field);
+}
+
+QLayout* DraftPane::make_bar(app::ConfigDraft& draft) {
+    search_->setObjectName("search settings");
+    search_->setAccessibleName("Search the settings");
+    search_->setPlaceholderText("Search settings");
+    search_->setToolTip("Ctrl+F. Enter goes to the first match, and Esc shows all again.");
+    search_->addAction(glyph_icon(Glyph::Search, Tone::Muted), QLineEdit::LeadingPosition);
+    search_->setMaximumWidth(260);
+    changed_only_->setObjectName("changed only");
+    changed_only_->setToolTip("Show only the settings that differ from their defaults (Ctrl+Shift+F)");
+    QToolButton* undo = make_tool("undo", glyph_icon(Glyph::Undo), "Undo (Ctrl+Z)", "flat");
+    QToolButton* redo = make_tool("redo", glyph_icon(Glyph::Redo), "Redo (Ctrl+Shift+Z)", "flat");
+    connect(undo, &QToolButton::clicked, &draft, &app::ConfigDraft::undo);
+    connect(redo, &QToolButton::clicked, &draft, &app::ConfigDraft::redo);
+    const auto offer = [undo, redo, &draft] {
+        undo->setEnabled(draft.can_undo());
+        redo->setEnabled(draft.can_redo());
+    };
+    connect(&draft, &app::ConfigDraft::changed, this, offer);
+    offer();
+
+    QHBoxLayout* row = make_row(nullptr, {0, 0, 14, 0}, 12);
+    row->addWidget(views_);
+    row->addStretch(1);
+    row->addWidget(search_, 20);
+    row->addWidget(changed_only_);
+    QHBoxLayout* history = make_row(nullptr, {}, 0);
+    history->addWidget(undo);
+    history->addWidget(redo);
+    row->addLayout(history);
+    return row;
+}
+
+void DraftPane::keyPressEvent(QKeyEvent* event) {
+    event->key() == Qt::Key_Escape ? search_->clear() : QWidget::keyPressEvent(event);
+}
+
+void DraftPane::reveal(const std::string& key) {
+    views_->setCurrentIndex(0);
+    clear_filter();
+    form_->reveal(key);
+}
+
+void DraftPane::clear_filter() {
+    search_->clear();
+    changed_only_->setChecked(false);
+}
+
+void DraftPane::show_json(bool shown) {
+    views_->setCurrentIndex(shown ? 1 : 0);
+    if (shown) json_->setFocus();
+}
+
+void DraftPane::toggle_json() {
+    show_json(views_->currentIndex() == 0);
+}
+
+void DraftPane::search() {
+    show_json(false);
+    search_->setFocus(Qt::ShortcutFocusReason);
+}
+
+void DraftPane::toggle_changed_only() {
+    show_json(false);
+    changed_only_->setFocus();
+    changed_only_->toggle();
+}
+
+void DraftPane::reset_field() {
+    if (SettingField* field = form_->focused_field()) field->reset();
+}
+
+void DraftPane::sweep_field() {
+    if (SettingField* field = form_->focused_field()) field->toggle_sweep();
+}
+
+}  // namespace reins::ui

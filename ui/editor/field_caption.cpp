@@ -1,0 +1,63 @@
+#include "ui/editor/field_caption.h"
+
+#include "app/config_draft.h"
+#include "app/field_text.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/mark.h"
+
+namespace reins::ui {
+
+FieldCaption::FieldCaption(std::string key, const app::ConfigDraft& draft)
+    : key_(std::move(key)),
+      setting_(*find_setting(key_)),
+      draft_(draft),
+      changed_(new MarkLabel({Glyph::Dot, Tone::Accent})),
+      reset_(make_button("Reset", "link")),
+      sweep_(make_button("Sweep", "link")) {
+    QLabel* label = make_label(app::qt(setting_.label));
+    label->setToolTip(plain_tip(app::qt(key_ + "\n" + setting_.expectation())));
+    changed_->setObjectName(app::qt(key_) + " changed");
+    changed_->setAccessibleName("Differs from the default");
+    changed_->setToolTip(changed_->accessibleName());
+    reset_->setObjectName("reset " + app::qt(key_));
+    sweep_->setObjectName("sweep " + app::qt(key_));
+    QHBoxLayout* row = make_row(this, {}, 3);
+    row->addWidget(label);
+    row->addWidget(changed_);
+    // They have shortcuts, which spares the Tab key two stops at every field.
+    for (QPushButton* link : {reset_, sweep_}) {
+        link->setFocusPolicy(Qt::NoFocus);
+        link->setCursor(Qt::PointingHandCursor);
+        link->setMinimumWidth(1);
+        link->setFixedHeight(fontMetrics().height());
+        row->addWidget(link);
+    }
+    row->addStretch();
+    connect(reset_, &QPushButton::clicked, this, &FieldCaption::reset_wanted);
+    connect(sweep_, &QPushButton::clicked, this, &FieldCaption::sweep_wanted);
+    connect(&draft, &app::ConfigDraft::changed, this, &FieldCaption::refresh);
+    refresh();
+}
+
+void FieldCaption::set_active(bool active) {
+    if (std::exchange(active_, active) != active) refresh();
+}
+
+void FieldCaption::refresh() {
+    const bool changed = !setting_.is(kRequired) && draft_.differs_from_default(key_);
+    const bool swept = draft_.sweep().contains(key_);
+    changed_->setVisible(changed);
+    reset_->setVisible(changed && active_);
+    sweep_->setVisible(swept || (active_ && app::can_be_swept(setting_)));
+    if (!active_ && !swept) return;
+    const QString fallback = app::field_text(setting_, setting_.fallback_for(draft_.algorithm()));
+    const bool is_brief = !fallback.isEmpty() && fallback.size() <= 10 && setting_.type != SettingType::Flag;
+    reset_->setText(is_brief ? "Reset to " + fallback : "Reset");
+    reset_->setToolTip("Go back to the default (Ctrl+R)");
+    sweep_->setText(swept ? "End the sweep" : "Sweep");
+    sweep_->setToolTip(swept ? "Keep only the first value (Ctrl+M)"
+                             : "Queue a run for each of several values (Ctrl+M)");
+}
+
+}  // namespace reins::ui

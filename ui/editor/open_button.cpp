@@ -1,0 +1,51 @@
+#include "ui/editor/open_button.h"
+
+#include <QMenu>
+
+#include "app/background.h"
+#include "app/run_list.h"
+#include "app/wording.h"
+#include "contract/config_file.h"
+#include "ui/theme/glyph.h"
+
+namespace reins::ui {
+
+OpenButton::OpenButton() : QPushButton(glyph_icon(Glyph::Down, Tone::Muted), "Open") {
+    setObjectName("open");
+    setFocusPolicy(Qt::TabFocus);
+    auto* menu = new QMenu(this);
+    setMenu(menu);
+    menu->addAction("A configuration file…", this, &OpenButton::file_wanted);
+    menu->addAction("Import from TRL, trlX or Accelerate…", this, &OpenButton::import_wanted);
+    QMenu* runs = menu->addMenu("Clone a run");
+    runs->setObjectName("runs to clone");
+    runs->addAction("Reading the runs…")->setEnabled(false);
+    connect(menu, &QMenu::aboutToShow, this, [this, runs] { list_runs_in(runs); });
+    menu->addSeparator();
+    QAction* title = menu->addAction("Presets");
+    title->setEnabled(false);
+    app::in_background(
+        this, presets,
+        [this, menu](const std::vector<Preset>& all) {
+            for (const Preset& preset : all) {
+                menu->addAction(app::qt(preset.name + "  ·  " + preset.title), this,
+                                [this, name = app::qt(preset.name)] { emit preset_chosen(name); });
+            }
+        },
+        [title](const QString&) { title->setText("The presets cannot be read"); });
+}
+
+void OpenButton::list_runs_in(QMenu* menu) {
+    app::in_background(this, app::list_runs, [this, menu](const std::vector<app::ListedRun>& runs) {
+        menu->clear();
+        if (runs.empty()) menu->addAction("There is no run yet")->setEnabled(false);
+        for (const app::ListedRun& run : runs) {
+            const QString title =
+                run.folder.section('/', -1) + "  ·  " + app::qt(to_string(run.status.state));
+            menu->addAction(app::one_line(title).replace('&', "&&"), this,
+                            [this, folder = run.folder] { emit run_chosen(folder); });
+        }
+    });
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,32 @@
+// The training rows' lengths, and the first rows as the model will see them.
+#pragma once
+
+#include <QWidget>
+
+#include "app/check_report.h"
+
+namespace reins::app {
+class Preflight;
+}
+
+namespace reins::ui {
+
+class SideCard;
+
+class DataPage : public QWidget {
+public:
+    explicit DataPage(const app::Preflight& preflight);
+
+private:
+    void follow_check();
+    void show_lengths();
+    void show_rows();
+
+    const app::Preflight& preflight_;
+    std::optional<app::DataPreview> preview_;
+    SideCard* notice_;
+    SideCard* lengths_;
+    SideCard* rows_;
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,59 @@
+#include "ui/preflight/dry_run_card.h"
+
+#include <QProgressBar>
+
+#include "app/config_draft.h"
+#include "app/dry_run.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+
+namespace reins::ui {
+
+DryRunCard::DryRunCard(const app::ConfigDraft& draft, app::DryRun& dry_run)
+    : SideCard("Dry run"),
+      dry_run_(dry_run),
+      close_(make_button({}, "quiet")),
+      outdated_(make_paragraph("The settings have changed since. F6 tries them anew.", "warning")) {
+    close_->setObjectName("close dry run");
+    add_to_heading(close_);
+    layout()->addWidget(outdated_);
+    connect(close_, &QPushButton::clicked, &dry_run, &app::DryRun::clear);
+    connect(&dry_run, &app::DryRun::changed, this, &DryRunCard::show_state);
+    connect(&draft, &app::ConfigDraft::changed, this,
+            [this] { outdated_->setHidden(dry_run_.is_current()); });
+    hide();
+}
+
+void DryRunCard::show_state() {
+    using State = app::DryRun::State;
+    const State state = dry_run_.state();
+    clear();
+    setVisible(state != State::None);
+    set_title(state == State::Failed ? "The dry run failed" : "Dry run");
+    restyle(this, "trouble", state == State::Failed ? "danger" : "");
+    close_->setText(state == State::Running ? "Cancel" : "Dismiss");
+    outdated_->setHidden(dry_run_.is_current());
+    if (state == State::Running) {
+        auto* busy = new QProgressBar;
+        busy->setRange(0, 0);
+        body()->addWidget(busy);
+        add_note("Loading the models and doing one real step. Nothing of it is kept.");
+    } else if (state == State::Failed) {
+        add_note(app::in_brief(dry_run_.result().error), "")->setToolTip(plain_tip(dry_run_.result().error));
+    } else if (state == State::Done) {
+        show_measures();
+    }
+}
+
+void DryRunCard::show_measures() {
+    const app::DryRun::Result& result = dry_run_.result();
+    for (const auto& [name, seconds] : {std::pair{"Loading", result.load_seconds},
+                                        {"One step", result.step_seconds},
+                                        {"The whole run, projected", result.projected_seconds}}) {
+        if (seconds) add_fact(name, app::seconds_in_words(*seconds));
+    }
+    if (result.peak_bytes) add_fact("Peak memory of a rank", app::size_in_words(*result.peak_bytes));
+    if (result.estimated_bytes) add_fact("Its estimate", app::size_in_words(*result.estimated_bytes));
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,66 @@
+#include "ui/preflight/length_histogram.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include "app/wording.h"
+#include "ui/theme/theme.h"
+
+namespace reins::ui {
+
+LengthHistogram::LengthHistogram(app::DataPreview preview) : preview_(std::move(preview)) {
+    setObjectName("lengths");
+    setAccessibleName("Histogram of the rows' lengths");
+    setFont(scaled_font(0.88));
+    setFixedHeight(100);
+}
+
+bool LengthHistogram::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip) return QWidget::event(event);
+    const auto* help = static_cast<QHelpEvent*>(event);
+    const int64_t bins = std::ssize(preview_.bins);
+    const int64_t bin = std::clamp<int64_t>(help->x() * bins / width(), 0, bins - 1);
+    const int64_t from = bin * preview_.bin_width;
+    const QString span = preview_.bin_width == 1
+                             ? app::counted(from, "token")
+                             : QString("%1 to %2 tokens").arg(from).arg(from + preview_.bin_width - 1);
+    QToolTip::showText(help->globalPos(), span + ": " + app::counted(preview_.bins.at(bin), "row"), this);
+    return true;
+}
+
+void LengthHistogram::paintEvent(QPaintEvent* /*event*/) {
+    const Colors& c = colors();
+    const int line = fontMetrics().height();
+    const int64_t end = std::ssize(preview_.bins) * preview_.bin_width;
+    // A row as long as the limit is whole, so the line stands after it.
+    const bool shows_limit = preview_.limit && *preview_.limit + 1 < end;
+    const QRectF plot(0, shows_limit ? line + 2 : 2, width(), height() - line - 5 - (shows_limit ? line : 0));
+    const double limit_x = shows_limit ? plot.width() * (*preview_.limit + 1) / end : plot.width();
+    const double step = plot.width() / static_cast<double>(preview_.bins.size());
+    const double tallest = static_cast<double>(std::max<int64_t>(1, std::ranges::max(preview_.bins)));
+    QPainter painter(this);
+    painter.setOpacity(isEnabled() ? 1 : 0.45);
+    for (size_t i = 0; i < preview_.bins.size(); ++i) {
+        if (preview_.bins[i] == 0) continue;
+        // A few long rows matter, so no bin that has one is too low to see.
+        const double tall = std::max(2.0, plot.height() * static_cast<double>(preview_.bins[i]) / tallest);
+        const QRectF bar(step * static_cast<double>(i), plot.bottom() - tall, std::max(1.0, step - 1.5),
+                         tall);
+        painter.fillRect(bar, c.accent);
+        painter.fillRect(bar.intersected(QRectF(limit_x, 0, width(), height())), c.held_out);
+    }
+    painter.fillRect(QRectF(0, plot.bottom(), plot.width(), 1), c.border);
+    painter.setPen(c.muted);
+    painter.drawText(rect(), Qt::AlignLeft | Qt::AlignBottom, "0");
+    painter.drawText(rect(), Qt::AlignRight | Qt::AlignBottom, app::counted(end - 1, "token"));
+    if (!shows_limit) return;
+    painter.setPen(QPen(c.text, 1, Qt::DashLine));
+    painter.drawLine(QPointF(limit_x, line), QPointF(limit_x, plot.bottom()));
+    const QString label = QString("limit %1").arg(*preview_.limit);
+    const double wide = fontMetrics().horizontalAdvance(label) + 2;
+    painter.drawText(QRectF(std::max(0.0, std::min(limit_x - wide / 2, plot.width() - wide)), 0, wide, line),
+                     Qt::AlignCenter, label);
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,117 @@
+#include "ui/preflight/preflight_panel.h"
+
+#include <QScrollArea>
+#include <QScrollBar>
+#include <QStackedWidget>
+#include <QTabBar>
+
+#include "app/importing.h"
+#include "app/preflight.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/mark.h"
+#include "ui/preflight/data_page.h"
+#include "ui/preflight/dry_run_card.h"
+#include "ui/preflight/figure_cards.h"
+#include "ui/preflight/memory_card.h"
+#include "ui/preflight/probe_page.h"
+#include "ui/preflight/problem_card.h"
+
+namespace reins::ui {
+namespace {
+
+using CheckState = app::Preflight::State;
+
+Mark verdict_mark(const app::Preflight& preflight) {
+    const std::vector<Problem>& problems = preflight.problems();
+    switch (preflight.state()) {
+        case CheckState::Refused:
+            return {Glyph::Cross, Tone::Danger,
+                    QString("%1 to fix")
+                        .arg(std::ranges::count(problems, Problem::Level::Error, &Problem::level))};
+        case CheckState::Checking:
+            return {Glyph::Ring, Tone::Muted, "checking…"};
+        case CheckState::Unknown:
+            return {Glyph::Alert, Tone::Warning, "not checked"};
+        case CheckState::Passed:
+            break;
+    }
+    return {Glyph::Check, Tone::Good, "ready to start"};
+}
+
+}  // namespace
+
+PreflightPanel::PreflightPanel(app::ConfigDraft& draft, app::Preflight& preflight, app::DryRun& dry_run,
+                               DraftPane& pane)
+    : tabs_(make_tab_bar("panel pages", {"Plan", "Data", "Rewards"})),
+      pages_(new QStackedWidget),
+      import_(new SideCard("Imported")),
+      probe_(new ProbePage(draft, preflight)) {
+    setFixedWidth(356);
+    auto* verdict = new MarkLabel(verdict_mark(preflight), MarkLabel::Look::Pill);
+    verdict->setObjectName("verdict");
+    connect(&preflight, &app::Preflight::changed, this,
+            [verdict, &preflight] { verdict->set_mark(verdict_mark(preflight)); });
+    QHBoxLayout* bar = make_row(nullptr, {0, 0, 14, 0}, 0);
+    bar->addWidget(tabs_, 1);
+    bar->addWidget(verdict);
+    QVBoxLayout* column = make_column(this, {}, 10);
+    column->addLayout(bar);
+    column->addWidget(pages_, 1);
+
+    QPushButton* dismiss = make_button("Dismiss", "quiet");
+    connect(dismiss, &QPushButton::clicked, this, &PreflightPanel::forget_import);
+    import_->add_to_heading(dismiss);
+    import_->setObjectName("import notes");
+    import_->hide();
+    auto* plan = new QWidget;
+    QVBoxLayout* cards = make_column(plan, {0, 0, 2, kPageMargin}, 10);
+    for (QWidget* card : std::initializer_list<QWidget*>{
+             new DryRunCard(draft, dry_run), new ProblemCard(draft, preflight, pane), import_,
+             make_sweep_card(draft), new MemoryCard(draft, preflight), make_batch_card(draft, preflight),
+             make_disk_card(preflight)}) {
+        cards->addWidget(card);
+    }
+    cards->addStretch();
+    for (QWidget* page : std::initializer_list<QWidget*>{plan, new DataPage(preflight), probe_}) {
+        QScrollArea* scroller = make_scroller(page);
+        scroller->setFocusPolicy(Qt::TabFocus);
+        scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+        // The cards keep their width whether or not a scroll bar stands beside them.
+        page->setFixedWidth(width() - 12);
+        pages_->addWidget(scroller);
+    }
+    connect(tabs_, &QTabBar::currentChanged, pages_, &QStackedWidget::setCurrentIndex);
+}
+
+void PreflightPanel::show_page(Page page) {
+    tabs_->setCurrentIndex(static_cast<int>(page));
+    static_cast<QScrollArea*>(pages_->currentWidget())->verticalScrollBar()->setValue(0);
+}
+
+void PreflightPanel::go_to_page(Page page) {
+    show_page(page);
+    (page == Page::Rewards ? probe_ : pages_->currentWidget())->setFocus();
+}
+
+void PreflightPanel::show_import(const app::Imported& imported) {
+    import_->clear();
+    import_->add_note(QString("Read as %1. %2")
+                          .arg(imported.source, imported.notes.empty()
+                                                    ? "All of it was carried over."
+                                                    : "These were translated, or not carried over:"));
+    for (const app::ImportNote& note : imported.notes) {
+        QVBoxLayout* entry = make_column(nullptr, {0, 2, 0, 0}, 0);
+        if (!note.key.isEmpty()) entry->addWidget(make_paragraph(note.key, "strong"));
+        entry->addWidget(make_paragraph(note.message, "note"));
+        import_->body()->addLayout(entry);
+    }
+    import_->show();
+    show_page(Page::Plan);
+}
+
+void PreflightPanel::forget_import() {
+    import_->hide();
+}
+
+}  // namespace reins::ui
