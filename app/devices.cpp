@@ -10,9 +10,9 @@ Devices read_devices(const Json& answer) {
                     number_at(answer, "cpu.free_bytes").value_or(0)};
     for (const Json& gpu : part_at(answer, "gpus")) {
         devices.gpus.push_back({number_at<int>(gpu, "id").value_or(0), text_at(gpu, "name"),
-                                number_at(gpu, "free_bytes").value_or(0),
-                                number_at(gpu, "total_bytes").value_or(0)});
+                                number_at(gpu, "free_bytes"), number_at(gpu, "total_bytes").value_or(0)});
     }
+    devices.why_no_gpus = text_at(answer, "why_no_gpus");
     return devices;
 }
 

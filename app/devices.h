@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QString>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -14,7 +15,7 @@ class ConfigDraft;
 struct ListedGpu {
     int id = 0;
     QString name;
-    int64_t free_bytes = 0;
+    std::optional<int64_t> free_bytes;
     int64_t total_bytes = 0;
 };
 
@@ -22,6 +23,7 @@ struct Devices {
     int cores = 0;
     int64_t free_bytes = 0;
     std::vector<ListedGpu> gpus;
+    QString why_no_gpus;
 };
 
 Devices read_devices(const Json& answer);

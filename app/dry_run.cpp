@@ -32,6 +32,9 @@ void DryRun::take_reply(const BackendReply& reply) {
     result_ = {number_at<double>(answer, "load_seconds"),      number_at<double>(answer, "step_seconds"),
                number_at<double>(answer, "projected_seconds"), number_at(answer, "peak_memory_bytes"),
                number_at(answer, "estimated_bytes"),           text_at(answer, "error")};
+    for (const Json& note : part_at(answer, "notes")) {
+        if (note.is_string()) result_.notes << QString::fromStdString(note);
+    }
     state_ = part_at(answer, "ok") == true ? State::Done : State::Failed;
     if (state_ == State::Failed && result_.error.isEmpty()) result_.error = reply.errors;
     emit changed();

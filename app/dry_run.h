@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QObject>
+#include <QStringList>
 #include <memory>
 #include <optional>
 
@@ -25,6 +26,7 @@ public:
         std::optional<int64_t> peak_bytes;
         std::optional<int64_t> estimated_bytes;
         QString error;
+        QStringList notes;  // what the projection assumes
     };
 
     DryRun(const ConfigDraft& draft, QObject* parent);

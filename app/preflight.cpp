@@ -35,9 +35,11 @@ void Preflight::take_reply(const BackendReply& reply) {
         problems_.clear();
         for (const Json& problem : answer.at("problems")) {
             const auto text = [&](const char* name) { return text_at(problem, name).toStdString(); };
-            problems_.push_back({text("key"), text("message"), text("fix"),
-                                 text("level") == "warning" ? Problem::Level::Warning : Problem::Level::Error,
-                                 part_at(problem, "set")});
+            problems_.push_back(
+                {text("key"), text("message"), text("fix"),
+                 text("level") == "warning" ? Problem::Level::Warning : Problem::Level::Error});
+            for (const auto& [key, value] : part_at(problem, "set").items())
+                problems_.back().assignments.push_back(key + "=" += to_line(value));
         }
         report_ = read_check_report(answer);
         current_ = true;
@@ -50,7 +52,13 @@ void Preflight::take_reply(const BackendReply& reply) {
 }
 
 Json mending_changes(const Problem& problem) {
-    return problem.set;
+    Json changes = Json::object();
+    for (const std::string& assignment : problem.assignments) {
+        const size_t equals = assignment.find('=');
+        const std::string text = assignment.substr(equals + 1);
+        changes[assignment.substr(0, equals)] = Json::accept(text) ? Json::parse(text) : Json(text);
+    }
+    return changes;
 }
 
 }  // namespace reins::app

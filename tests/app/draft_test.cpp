@@ -170,6 +170,77 @@ private slots:
         }
     }
 
+    void undo_takes_back_a_fields_typing_as_one_step_and_an_opened_file_too() {
+        ConfigDraft draft;
+        QVERIFY(!draft.can_undo());
+        draft.replace({{"steps", 5}}, "first");
+        for (const int typed : {1, 12, 123}) draft.set("steps", Json(typed));
+        draft.apply({{"seed", 7}, {"batch.prompts", 2}});
+        draft.apply({{"seed", 7}});
+        draft.replace({{"name", "other"}}, "second");
+        for (const char* earlier :
+             {"{\"steps\":123,\"seed\":7,\"batch\":{\"prompts\":2}}", "{\"steps\":123}", "{\"steps\":5}"}) {
+            draft.undo();
+            QCOMPARE(qt(draft.document().dump()), earlier);
+            QCOMPARE(draft.origin(), "first");
+        }
+        draft.redo();
+        QCOMPARE(qt(draft.document().dump()), "{\"steps\":123}");
+        draft.set("steps", Json(9));
+        QVERIFY(!draft.can_redo());
+        draft.undo();
+        QCOMPARE(qt(draft.document().dump()), "{\"steps\":123}");
+    }
+
+    void a_fix_reaches_into_rewards_and_held_out_sets_and_keeps_the_rest() {
+        ConfigDraft draft;
+        draft.replace({{"steps", 3},
+                       {"rewards", Json::array({{{"type", "length"}}})},
+                       {"eval", {{"sets", {{"a", "/a.txt"}}}}}});
+        draft.apply({{"steps", nullptr}, {"rewards.0.weight", 2}, {"eval.sets.a.samples_per_prompt", 4}});
+        QCOMPARE(qt(draft.document().dump()),
+                 "{\"rewards\":[{\"type\":\"length\",\"weight\":2}],"
+                 "\"eval\":{\"sets\":{\"a\":{\"data\":\"/a.txt\",\"samples_per_prompt\":4}}}}");
+    }
+
+    void a_list_in_a_single_setting_is_a_sweep_and_a_list_setting_is_not() {
+        ConfigDraft draft;
+        Json document = load_config("offline");
+        document["seed"] = {4, 5, 6};
+        document["algorithm"]["name"] = Json::array({"grpo", "ppo"});
+        document["generation"]["stop_strings"] = Json::array({"a", "b"});
+        draft.replace(document);
+        QCOMPARE(draft.sweep_size(), 6);
+        QVERIFY(!has_errors(draft.resolved().problems));
+        QCOMPARE(draft.first_run().at("seed").dump(), "4");
+        QCOMPARE(draft.value("batch.samples_per_prompt").dump(), "8");
+        for (const auto& [text, flaw] :
+             {std::pair{"1, x", "cannot take \"x\""}, {"1, 1", "1 twice"}, {"", "no value"}}) {
+            draft.set("seed", std::make_optional<Json>(sweep_values(*find_setting("seed"), text)));
+            const auto problem = std::ranges::find(draft.resolved().problems, "seed", &Problem::key);
+            QVERIFY2(problem != draft.resolved().problems.end() && qt(problem->message).contains(flaw), flaw);
+        }
+    }
+
+    void a_sweeps_values_survive_their_field() {
+        for (const auto& [key, list] : {std::pair{"optimizer.lr", "[1e-05,0.003]"},
+                                        {"batch.micro", "[\"auto\",4]"},
+                                        {"algorithm.kl.target", "[null,6]"},
+                                        {"devices.offload", "[true,false]"},
+                                        {"policy.model", "[\"a/b\",\"/c\"]"},
+                                        {"rewards[].pattern", "[\"a,b\",\"12\",\"null\"]"}}) {
+            QCOMPARE(qt(sweep_values(*find_setting(key), sweep_text(Json::parse(list))).dump()), list);
+        }
+    }
+
+    void a_hub_dataset_is_not_made_a_path() {
+        const PrivateHome home;
+        const std::string file = home.path("saved.json").toStdString();
+        const QString name = "hf://datasets/owner/name@v1/train.parquet";
+        save_config({{"data", {{"train", *field_value(*find_setting("data.train"), name)}}}}, file);
+        QCOMPARE(qt(read_json_file(file)["data"]["train"]), name);
+    }
+
     void the_check_estimates_memory_and_finds_a_missing_file() {
         const PrivateHome home;
         ConfigDraft draft;
@@ -177,7 +248,7 @@ private slots:
         const Preflight preflight(draft, nullptr);
         QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kPatienceMs);
         QCOMPARE(preflight.state(), Preflight::State::Passed);
-        QVERIFY(preflight.bytes_per_rank() > 0);
+        QVERIFY(preflight.report().memory && preflight.report().memory->bytes > 0);
 
         draft.set("data.train", Json(home.path("absent.txt").toStdString()));
         QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kPatienceMs);

@@ -1,4 +1,4 @@
-reins_test(ui SOURCES form_test.cpp live_run_test.cpp main.cpp run_view_test.cpp LINK reins_ui)
+reins_test(ui SOURCES editor_test.cpp form_test.cpp live_run_test.cpp main.cpp run_view_test.cpp LINK reins_ui)
 foreach(program reins reins-rank)
     if(TARGET ${program})
         add_dependencies(test_ui ${program})

@@ -4,6 +4,7 @@
 #include "tests/app/suites.h"
 #include "ui/theme/theme.h"
 
+std::unique_ptr<QObject> editor_suite();
 std::unique_ptr<QObject> form_suite();
 std::unique_ptr<QObject> live_run_suite();
 std::unique_ptr<QObject> run_view_suite();
@@ -14,5 +15,6 @@ int main(int argc, char** argv) {
         const reins::test::PrivateHome home;
         reins::ui::Theme::instance();
     }
-    return reins::test::run_suites({form_suite(), run_view_suite(), live_run_suite()}, argc, argv);
+    return reins::test::run_suites({form_suite(), editor_suite(), run_view_suite(), live_run_suite()}, argc,
+                                   argv);
 }

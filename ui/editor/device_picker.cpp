@@ -50,7 +50,8 @@ void DevicePicker::show_devices(const app::Devices& devices) {
     summary_->setText(QString("%1 with %2 free. %3")
                           .arg(app::counted(devices.cores, "CPU core"),
                                app::size_in_words(devices.free_bytes),
-                               devices.gpus.empty() ? "No GPU was found." : "Each ticked GPU gets a rank."));
+                               devices.gpus.empty() ? "No GPU was found. " + devices.why_no_gpus
+                                                    : "Each ticked GPU gets a rank."));
     clear_layout(rows_);
     boxes_.clear();
     for (const app::ListedGpu& gpu : devices.gpus) rows_->addLayout(make_gpu_row(gpu));
@@ -73,10 +74,13 @@ QLayout* DevicePicker::make_gpu_row(const app::ListedGpu& gpu) {
     used->setProperty("idle", true);
     used->setTextVisible(false);
     used->setFixedWidth(96);
-    used->setValue(static_cast<int>(100 - 100 * gpu.free_bytes / std::max<int64_t>(gpu.total_bytes, 1)));
+    used->setValue(static_cast<int>(100 - 100 * gpu.free_bytes.value_or(gpu.total_bytes) /
+                                              std::max<int64_t>(gpu.total_bytes, 1)));
     used->setToolTip("Memory in use");
+    const QString total = app::size_in_words(gpu.total_bytes);
     QLabel* free = make_label(
-        app::size_in_words(gpu.free_bytes) + " free of " + app::size_in_words(gpu.total_bytes), "note");
+        gpu.free_bytes ? app::size_in_words(*gpu.free_bytes) + " free of " + total : total + ", use unknown",
+        "note");
     free->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     free->setMinimumWidth(160);
     box->setAccessibleDescription(free->text());

@@ -54,6 +54,7 @@ void DryRunCard::show_measures() {
     }
     if (result.peak_bytes) add_fact("Peak memory of a rank", app::size_in_words(*result.peak_bytes));
     if (result.estimated_bytes) add_fact("Its estimate", app::size_in_words(*result.estimated_bytes));
+    if (!result.notes.isEmpty()) add_note(result.notes.join(' '));
 }
 
 }  // namespace reins::ui

@@ -52,13 +52,14 @@ void SampleFacts::write() {
         add("Response", {}, Look::Heading);
         add("KL, nats", app::figure(sample.kl));
         add("Advantage", app::figure(sample.advantage));
-        add("Length", (sample.length ? app::counted(*sample.length, "token") + ", " : "") +
+        add("Length", (sample.length ? app::counted(*sample.length, "token") : "not recorded") + ", " +
                           app::finish_in_words(sample));
     } else {
         if (sample.kl) add("KL, nats", app::figure(sample.kl));
-        if (sample.length) add("Length", app::counted(*sample.length, "token"));
+        add("Length", sample.length ? app::counted(*sample.length, "token") : "not recorded");
         add("Rank", QString::number(sample.rank));
     }
+    if (!sample.length) add("samples.token_share left out its tokens.", {}, Look::Field);
     bool first = true;
     for (const app::SampleColumn& column : sample.columns) {
         if (!column.reward.isEmpty()) continue;

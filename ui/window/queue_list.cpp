@@ -51,9 +51,11 @@ void QueueList::show_entries() {
 }
 
 QWidget* QueueList::make_entry(const app::QueuedRun& run) {
-    auto* name = new TextLine;
-    name->setFont(scaled_font(1, QFont::DemiBold));
-    name->set_text({}, run.name);
+    // A sweep's names differ at their ends.
+    constexpr int name_width = 156;
+    const QFontMetrics metrics(scaled_font(1, QFont::DemiBold));
+    QLabel* name = make_label(metrics.elidedText(run.name, Qt::ElideLeft, name_width), "strong");
+    name->setMinimumWidth(1);
     auto* reason = new TextLine;
     reason->setFont(scaled_font(0.92));
     const QString words = run.failed             ? "failed: " + run.reason
