@@ -23,6 +23,7 @@ void Preflight::restart(bool full) {
     pause_.stop();
     full_ = full;
     current_ = false;
+    if (std::exchange(origin_, draft_.origin()) != origin_) report_ = {};
     problems_ = draft_.resolved().problems;
     state_ = has_errors(problems_) ? State::Refused : State::Checking;
     if (state_ == State::Checking) pause_.start(full ? 0 : 500);

@@ -1,6 +1,7 @@
 // What is known about a draft before launch: at once from its settings, and after a pause from `reins check`.
 #pragma once
 
+#include <QString>
 #include <QTimer>
 #include <memory>
 #include <optional>
@@ -48,6 +49,7 @@ private:
     State state_ = State::Checking;
     std::vector<Problem> problems_;
     CheckReport report_;
+    QString origin_;  // of the draft that the report is of
     bool current_ = false;
     bool full_ = false;
     QTimer pause_;

@@ -7,6 +7,7 @@
 
 #include "app/attached_run.h"
 #include "app/config_draft.h"
+#include "app/preflight.h"
 #include "app/wording.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
@@ -149,10 +150,19 @@ private slots:
         QCOMPARE(window.mark("rows cut"), "1 row will be cut (25%)");
 
         window.press(Qt::Key_1);
-        const Json before = window.editor().draft().document();
-        QVERIFY(window.click("ways to fit") && window.click("fit 0"));
-        QVERIFY(window.editor().draft().document() != before);
-        SOON(window.is_ready());
+        window.editor().draft().apply({{"batch.prompts", 512},
+                                       {"batch.mini", 3072},
+                                       {"batch.micro", 2048},
+                                       {"generation.max_new_tokens", 200}});
+        const auto needed = [&] { return window.findChild<app::Preflight*>()->report().memory->bytes; };
+        SOON(window.mark("verdict") != "checking…");
+        const int64_t before = needed();
+        SOON(window.seen("ways to fit"));
+        QVERIFY(window.seen("fit 0") || window.click("ways to fit"));
+        SOON(window.seen("fit 0"));
+        QVERIFY(window.click("fit 0"));
+        SOON(window.mark("verdict") != "checking…");
+        QVERIFY(needed() < before);
     }
 
     void the_users_code_runs_only_when_asked_and_the_probe_shows_each_reward() {

@@ -61,6 +61,12 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
     reshape();
 }
 
+// The cards keep their width when a search leaves nothing to scroll.
+void SettingsForm::resizeEvent(QResizeEvent* event) {
+    widget()->setMaximumWidth(std::max(0, width() - verticalScrollBar()->sizeHint().width()));
+    QScrollArea::resizeEvent(event);
+}
+
 FieldCard* SettingsForm::make_reward_card(int index) {
     std::vector<std::string> keys;
     for (const Setting& setting : settings()) {

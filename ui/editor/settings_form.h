@@ -35,6 +35,9 @@ public:
     // Null if the focus is in none.
     SettingField* focused_field() const;
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     void reshape();
     void show_cards();

@@ -36,7 +36,8 @@ Mark verdict_mark(const app::Preflight& preflight) {
         case CheckState::Passed:
             break;
     }
-    return {Glyph::Check, Tone::Good, "ready to start"};
+    return problems.empty() ? Mark{Glyph::Check, Tone::Good, "ready to start"}
+                            : Mark{Glyph::Alert, Tone::Warning, "ready to start"};
 }
 
 }  // namespace
