@@ -192,7 +192,7 @@ void RunEditor::ask_to_save() {
 void RunEditor::ask_to_import() {
     const QStringList files =
         QFileDialog::getOpenFileNames(this, "Import one job's TRL, trlX or Accelerate files", {},
-                                      "Configurations (*.json *.yaml *.yml);;All files (*)");
+                                      "Jobs (*.json *.yaml *.yml *.py);;All files (*)");
     if (!files.isEmpty()) import_files(files);
 }
 

@@ -97,10 +97,11 @@ void PreflightPanel::go_to_page(Page page) {
 
 void PreflightPanel::show_import(const app::Imported& imported) {
     import_->clear();
-    import_->add_note(QString("Read as %1. %2")
-                          .arg(imported.source, imported.notes.empty()
-                                                    ? "All of it was carried over."
-                                                    : "These were translated, or not carried over:"));
+    import_->add_note(
+        QString("Read as %1. %2")
+            .arg(imported.source, imported.notes.empty()
+                                      ? "All of it was carried over."
+                                      : "What was translated or left out, or is still to add:"));
     for (const app::ImportNote& note : imported.notes) {
         QVBoxLayout* entry = make_column(nullptr, {0, 2, 0, 0}, 0);
         if (!note.key.isEmpty()) entry->addWidget(make_paragraph(note.key, "strong"));
