@@ -1,4 +1,4 @@
-"""The estimate of `reins check` against a rank's measured peak, on CPU ranks and random weights."""
+"""The estimate of `reins check` against a rank's measured peak, on CPU ranks and mostly random weights."""
 
 import argparse
 import json
@@ -41,6 +41,7 @@ CASES = {
     ),
     "grpo_lora": ("llama", "grpo", 1, (80, 80), 12, BF16 | LORA),
     "grpo_long_prompts": ("qwen3", "grpo", 2, (100, 250), 8, BF16 | LORA | RECOMPUTE),
+    "grpo_long_responses": ("qwen3", "grpo", 3, (10, 20), 160, BF16 | {"policy.trainable_layers": 2}),
     "sft_float32": ("qwen3", "sft", 8, (20, 100), 60, {}),
     "sft_nf4": ("llama", "sft", 4, (100, 200), 50, BF16 | LORA | NF4 | RECOMPUTE),
     "dpo_lora": ("qwen3", "dpo", 6, (50, 150), 40, BF16 | {"policy.lora": {"targets": ["q_proj", "v_proj"]}}),
@@ -49,6 +50,7 @@ CASES = {
     "sft_zero3": ("gpt2", "sft", 8, (20, 60), 30, BF16 | sharded("full")),
     "ppo_lora_zero3": ("llama", "ppo", 4, (30, 60), 8, BF16 | LORA | sharded("full") | {"batch.epochs": 1}),
 }
+PRESETS = {"sentiment": {"steps": 2, "devices.type": "cpu"} | BF16}
 # These were first measured once the estimate was finished.
 HELD_OUT = {
     "ppo_critic": ("mistral", "ppo", 8, (30, 90), 12, BF16 | {"algorithm.critic": {}, "batch.epochs": 1}),
@@ -104,13 +106,13 @@ def settings_of(folder, name):
 
 
 def compare(folder, name):
-    settings = settings_of(folder, name)
+    preset, settings = (name, PRESETS[name]) if name in PRESETS else ("offline", settings_of(folder, name))
     run = Run(folder / "runs" / name)
     if not run.folder.exists():
-        run.train(settings)
+        run.train(settings, config=preset)
         shutil.rmtree(run.folder / "checkpoints")
     peak = max(rank["peak_memory_bytes"] for rank in run.status()["ranks"])
-    planned = json.loads(reins("check", "offline", "--json", *set_flags(settings)).stdout)["memory"]
+    planned = json.loads(reins("check", preset, "--json", *set_flags(settings)).stdout)["memory"]
     error = planned["per_rank_bytes"] / peak - 1
     print(
         f"{name:20} peak {peak / 1e9:.2f} GB, estimate {planned['per_rank_bytes'] / 1e9:.2f} GB, {error:+.0%}"
@@ -120,7 +122,8 @@ def compare(folder, name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=CASES | HELD_OUT, default=list(CASES | HELD_OUT))
+    names = [*CASES, *PRESETS, *HELD_OUT]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--folder", type=Path, help="keeps models and runs here, and reuses those it finds")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "contract/config_file.h"
 #include "contract/status.h"
 #include "preflight/inspection.h"
 
@@ -18,8 +17,8 @@ constexpr double kFigureBytes = 8.5;
 constexpr double kUsualTokenBytes = 4;
 
 struct SampleBytes {
-    double texts = 0;
-    double figures = 0;  // for each token; samples.token_share thins these out
+    double fixed = 0;
+    double figures = 0;  // of the training samples' tokens, which samples.token_share thins out
 };
 
 int64_t as_bytes(double bytes) {
@@ -53,33 +52,30 @@ SampleBytes sample_bytes(const Config& config, const Workload& work) {
     const double id = std::log10(work.policy->info.vocabulary) + 1;
     const double frame = kRecordFrameBytes + kRewardBytes * static_cast<double>(config.rewards.size()) +
                          work.column_bytes / rows;
-    SampleBytes sum;
-    const auto add = [&](double count, double records, double tokens, double figures) {
-        sum.texts += count * (records * frame + tokens * token);
-        sum.figures += count * (tokens * id + figures * kFigureBytes);
-    };
-    const double evaluations = 1 + occasions(config.steps, config.eval_every);
-    const double drawn =
-        static_cast<double>(config.steps) * config.batch.prompts * config.batch.samples_per_prompt;
     const std::string& algorithm = config.algorithm.name;
-    const double passes = config.generation.passes();
-    const auto add_generated = [&](double count, double prompt, double response) {
-        add(count, passes, passes * prompt + response, response * (algorithm == "ppo" ? 5 : 4));
+    const auto sample = [&](double records, double tokens, double figures) {
+        return SampleBytes{records * frame + tokens * token, tokens * id + figures * kFigureBytes};
     };
-    if (is_offline(algorithm)) {
-        const double learned = work.learned_tokens > 0 ? work.learned_tokens / rows : work.rows.mean();
-        add(drawn + evaluations * static_cast<double>(work.held_out_examples),
-            config.algorithm.learns_from_pairs() ? 2 : 1, work.rows.mean(),
-            learned * (algorithm == "dpo"   ? 2
-                       : algorithm == "sft" ? 1
-                                            : 0));
-    } else {
-        add_generated(drawn, work.rows.mean(), static_cast<double>(generated_tokens(config.generation)));
+    const auto generated = [&](const Lengths& prompts, int64_t tokens) {
+        const double passes = config.generation.passes();
+        const auto response = static_cast<double>(tokens);
+        return sample(passes, passes * prompts.mean() + response, response * (algorithm == "ppo" ? 5 : 4));
+    };
+    const double learned = work.learned_tokens > 0 ? work.learned_tokens / rows : work.rows.mean();
+    const double texts = config.algorithm.learns_from_pairs() ? 2 : 1;
+    const SampleBytes trained =
+        is_offline(algorithm)
+            ? sample(texts, work.rows.mean(), config.algorithm.trains_reward_model() ? 0 : texts * learned)
+            : generated(work.rows, generated_tokens(config.generation));
+    double evaluation = static_cast<double>(work.held_out_examples) * (trained.fixed + trained.figures);
+    for (const Workload::Rollout& set : work.held_out) {
+        const SampleBytes one = generated(set.prompts, set.response);
+        evaluation += static_cast<double>(set.samples) * (one.fixed + one.figures);
     }
-    for (const Workload::Rollout& set : work.held_out)
-        add_generated(evaluations * static_cast<double>(set.samples), set.prompts.mean(),
-                      static_cast<double>(set.response));
-    return sum;
+    const double count =
+        static_cast<double>(config.steps) * config.batch.prompts * config.batch.samples_per_prompt;
+    return {count * trained.fixed + (1 + occasions(config.steps, config.eval_every)) * evaluation,
+            count * trained.figures};
 }
 
 // The folder itself need not exist yet.
@@ -99,9 +95,9 @@ DiskFigures check_disk(Inspection& inspection) {
     const Config& config = inspection.config;
     const double one = one_checkpoint(config, inspection.workload);
     const SampleBytes samples = sample_bytes(config, inspection.workload);
-    const double share = *find_value(inspection.plan.config, "samples.token_share");
+
     DiskFigures disk{as_bytes(one * checkpoints_at_once(config, config.checkpoint_keep)),
-                     as_bytes(samples.texts + share * samples.figures)};
+                     as_bytes(samples.fixed + config.token_share * samples.figures)};
     const std::optional<fs::path>& folder = inspection.options.folder;
     if (folder) disk.free_bytes = free_bytes_at(*folder);
     if (!disk.free_bytes || disk.checkpoints_bytes + disk.samples_bytes <= *disk.free_bytes) return disk;
@@ -124,7 +120,7 @@ DiskFigures check_disk(Inspection& inspection) {
     const double usable = 0.9 * free;
     const double keep = std::floor((usable - static_cast<double>(disk.samples_bytes)) / one) - 2;
     const double thinned =
-        std::floor(100 * (usable - static_cast<double>(disk.checkpoints_bytes) - samples.texts) /
+        std::floor(100 * (usable - static_cast<double>(disk.checkpoints_bytes) - samples.fixed) /
                    samples.figures) /
         100;
     if (keep >= 1) {

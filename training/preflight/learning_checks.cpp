@@ -29,6 +29,16 @@ void check_optimization(Inspection& inspection) {
              "Samples then do not follow the policy, so the KL estimate is biased and can turn negative.",
              fmt::format("Set it to {} if the KL stays below 0.", off), kWarning}));
     }
+    if (static_cast<float>(config.optimizer.eps) == 0) {
+        inspection.report(mended_by(
+            1e-8, {"optimizer.eps", "It is 0 in float32, so a weight with no gradient would become NaN.",
+                   "Raise it; 1e-8 is usual."}));
+    }
+    if (config.optimizer.lr > 1) {
+        inspection.report({"optimizer.lr",
+                           "Each update moves every weight by about this much, so the run will diverge.",
+                           "Check the exponent's sign: 1e-5 is usual.", kWarning});
+    }
     if (config.optimizer.warmup_steps > config.steps) {
         inspection.report({"optimizer.warmup_steps",
                            "The run ends before the learning rate reaches its peak.",

@@ -9,12 +9,13 @@ namespace {
 constexpr double kFloatBytes = 4;
 constexpr double kNf4Bytes = 9.0 / 16;
 
-// Measured: LibTorch's code and buffers in a rank with a tiny model, and what a GPU's libraries take.
-constexpr double kCpuRuntimeBytes = 380e6;
+// Measured on a tiny model: LibTorch's code and buffers, and what oneDNN adds once it multiplies bfloat16.
+constexpr double kCpuRuntimeBytes = 390e6;
+constexpr double kOneDnnBytes = 100e6;
 constexpr double kGpuRuntimeBytes = 800e6;
-// An unsharded CPU rank keeps its freed blocks (see tune_allocator), and the next ones do not fit all of the
-// holes. This is their share of what a phase allocates.
-constexpr double kHeapHoles = 0.35;
+// An unsharded CPU rank keeps the blocks that it frees (see tune_allocator), and an aligned block does not
+// fit the hole of an equal one. So a phase needs its largest tensor once more, and this share of the rest.
+constexpr double kHeapHoles = 0.15;
 
 // What a phase holds for a while, in bytes.
 struct Phase {
@@ -22,6 +23,7 @@ struct Phase {
     double logits = 0;
     double cache = 0;
     double in_passing = 0;  // weights and gradients
+    double largest = 0;     // of the tensors, where one stands out
 
     double total() const { return activations + logits + cache + in_passing; }
 };
@@ -66,8 +68,10 @@ public:
         if (work_.critic) phases.push_back(update(*work_.critic, work_.critic_adapter));
         for (const Workload::Rollout& rollout : rollouts()) phases.push_back(generation(rollout));
         const Phase top = std::ranges::max(phases, {}, &Phase::total);
-        const double holes = on_cpu_ && config_.devices.sharding == Sharding::None ? kHeapHoles : 0;
-        const double total = runtime + held + std::max(state + top.total() * (1 + holes), loading());
+        const double holes =
+            keeps_holes() ? std::max(top.largest, top.logits / 2) + kHeapHoles * top.total() : 0;
+        const double kernels = on_cpu_ && matrix_ != kFloatBytes ? kOneDnnBytes : 0;
+        const double total = runtime + held + std::max(state + kernels + top.total() + holes, loading());
 
         // The phases take turns in the same room. The cache is shown whole, and the others as they add to it.
         const double cache = std::ranges::max(phases, {}, &Phase::cache).cache;
@@ -80,6 +84,7 @@ public:
     }
 
 private:
+    bool keeps_holes() const { return on_cpu_ && config_.devices.sharding == Sharding::None; }
     double per_rank(double samples) const { return std::ceil(samples / ranks_); }
     double piece(double bytes) const { return shards_ ? bytes / ranks_ : bytes; }
     TrainedWeights trained(const ModelSize& model, const AdapterSize& adapter) const {
@@ -165,7 +170,10 @@ private:
     double loading() const {
         const Shape shape(policy_.info);
         const double file = (shape.layers * shape.block + shape.tables) * policy_.stored_bytes;
-        return masters(trained(policy_, work_.adapter)) + (on_cpu_ ? file : 0) +
+        // NF4's small pieces settle in the holes that those copies leave.
+        const double holes =
+            keeps_holes() && config_.policy.nf4 ? shape.layers * shape.block * policy_.stored_bytes : 0;
+        return masters(trained(policy_, work_.adapter)) + (on_cpu_ ? file : 0) + holes +
                (shards_ ? shape.table * policy_.stored_bytes : 0);
     }
 
@@ -242,12 +250,17 @@ private:
         const double waiting = shards_ ? own.tables * kFloatBytes : 0;
         const Phase start{.activations = tokens * (stored + working_bytes(shape, matrix_)),
                           .logits = shape.head > 0 ? logits(tokens) : 0,
-                          .in_passing = beside + block_gradient + (shape.head > 0 ? table : 0)};
-        // Sharded, it is then copied to be sent, and Gloo copies that.
-        const Phase end{.in_passing = shards_
-                                          ? std::max(beside + waiting + table,
-                                                     waiting * (2 + 1 / ranks_) + (on_cpu_ ? table : 0))
-                                          : table * (shape.head > 0 && model.info.tied_embeddings ? 2 : 1)};
+                          .in_passing = beside + block_gradient + (shape.head > 0 ? table : 0),
+                          .largest = table};
+        Phase end{.in_passing = table * (shape.head > 0 && model.info.tied_embeddings ? 2 : 1),
+                  .largest = table};
+        // Sharded, it is copied to be sent. Gloo copies what it scatters, and keeps that until it is awaited.
+        if (shards_) {
+            end.in_passing =
+                std::max(beside + waiting + table, waiting * (2 + 1 / ranks_) + (on_cpu_ ? table : 0));
+        } else if (on_cpu_ && config_.devices.sharding == Sharding::Optimizer) {
+            end.in_passing = std::max(end.in_passing, table + (own.matrices + own.tables) * kFloatBytes);
+        }
         return std::max(start, end, [](const Phase& a, const Phase& b) { return a.total() < b.total(); });
     }
 
