@@ -29,18 +29,26 @@ void import_length(Translation& to, int64_t updates_per_step) {
     const Json file = to.setting("data.train");
     const Json each = to.setting("batch.prompts");
     if (!each.is_number() || each < 1) return;
+    const std::string by_hand =
+        fmt::format("Reins counts steps, by default 100. Add --set steps=N, with N = {} epochs × rows / {}.",
+                    epochs, each.dump());
     std::error_code ignored;
     if (!file.is_string() || !fs::is_regular_file(file.get<std::string>(), ignored)) {
-        to.note(
-            "num_train_epochs",
-            fmt::format(
-                "Reins counts steps, by default 100. Add --set steps=N, with N = {} epochs × rows / {}, or "
-                "--set data.train=FILE to have the rows counted.",
-                epochs, each.dump()));
+        to.note("num_train_epochs", by_hand + " The rows of a local data.train are counted for you.");
         return;
     }
-    const size_t rows =
-        blaming("data.train", [&] { return read_rows(file.get<std::string>(), std::nullopt).size(); });
+    const Json column = to.setting("data.prompt_column");
+    size_t rows = 0;
+    try {
+        rows = read_rows(file.get<std::string>(),
+                         column.is_string() ? std::optional(column.get<std::string>()) : std::nullopt)
+                   .size();
+    } catch (const InputError& error) {
+        // Settings that are yet to be added may make the file readable.
+        to.note("num_train_epochs",
+                fmt::format("{} The rows could not be counted: {}", by_hand, error.what()));
+        return;
+    }
     to.set("steps", whole_steps(epochs * static_cast<double>(rows) / each.get<double>()), "num_train_epochs");
     to.note("num_train_epochs", fmt::format("{} epochs × {} rows / {} a step gives {} steps.", epochs, rows,
                                             each.dump(), to.setting("steps").dump()));

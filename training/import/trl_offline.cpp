@@ -68,6 +68,8 @@ void import_trl_dpo(Translation& to, const ForeignLaunch& launch) {
 }
 
 void import_trl_sft(Translation& to, const ForeignLaunch& launch) {
+    if (const std::string column = to.text("dataset_text_field", "text"); column != "text")
+        to.set("data.prompt_column", column);
     import_offline(to, launch, 2e-5, true);
     if (to.has("completion_only_loss"))
         to.set("data.learn", to.flag("completion_only_loss") ? "completion" : "all");
@@ -77,8 +79,6 @@ void import_trl_sft(Translation& to, const ForeignLaunch& launch) {
                 "Of a conversation Reins learns the assistant's turns. For all of it, as TRL does, set "
                 "data.learn to all.");
     }
-    if (const std::string column = to.text("dataset_text_field", "text"); column != "text")
-        to.set("data.prompt_column", column);
     if (const std::string end = to.text("eos_token", kMaskedEndToken); end != kMaskedEndToken)
         to.set("generation.stop_tokens", Json::array({end}));
     to.lack({{"packing", false,
