@@ -63,7 +63,7 @@ private slots:
         VERIFY_REFUSED(accept(least({"optimiser.lr=1"})), "Did you mean optimizer?");
         VERIFY_REFUSED(accept(least({"generation.temprature=1"})), "Did you mean generation.temperature?");
         VERIFY_REFUSED(accept(least({"ppo_epochs=1"})), "Did you mean batch.epochs?");
-        VERIFY_REFUSED(accept(least({"algorithm.name=grpo"})), "Give ppo.");
+        VERIFY_REFUSED(accept(least({"algorithm.name=gspo"})), "grpo with options");
         VERIFY_REFUSED(accept(least({"lr=1"})), "Did you mean optimizer.lr?");
         VERIFY_REFUSED(accept(least({"rewards.0.wieght=1"})), "Did you mean rewards[0].weight?");
         VERIFY_REFUSED(accept(least({"batch.zzzzzzzzzz=1"})), "prompts, samples_per_prompt");
@@ -135,6 +135,8 @@ private slots:
         }
         QCOMPARE(load_config(write("e.yaml", "name: |\r  a\r\n  b\rseed: 1")).dump(),
                  R"({"name":"a\nb\n","seed":1})");
+        QCOMPARE(load_config(write("e.yaml", "name: é\n# a \x96 b\n")).dump(), R"({"name":"é"})");
+        VERIFY_REFUSED(load_config(write("e.yaml", "name: \xC4\xE3\xCA\xC7\xCB\xAD")), "as UTF-8");
         VERIFY_REFUSED(load_config(write("e.json", std::string("PK\3\4\0\0", 6))),
                        "Save the configuration as UTF-8");
         VERIFY_REFUSED(load_config(write("e.yaml", "batch:\n\tprompts: 1\n")),

@@ -191,6 +191,10 @@ private slots:
         }
     }
 
+    void a_short_first_row_above_numbers_is_not_taken_for_a_header() {
+        VERIFY_REFUSED(read("a.csv", "Name a colour,N/A\nAdd 1 and 2,3\nAdd 2 and 2,4"), "data.header");
+    }
+
     void a_packed_row_comes_back_as_it_was() {
         const auto rows =
             read("a.json", R"([{"instruction": "é", "input": "x", "n": [0.1, -1, 1.0, null]}])");

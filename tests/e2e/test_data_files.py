@@ -6,6 +6,8 @@ import decimal
 import gzip
 import io
 import json
+import os
+import signal
 import subprocess
 
 import pyarrow as pa
@@ -241,7 +243,9 @@ def test_a_run_trains_from_a_template_over_a_tables_columns(tmp_path):
     ]
 
 
-def test_a_run_on_a_hub_file_in_verls_layout_resumes_on_the_same_commit(tmp_path, monkeypatch):
+def test_a_run_on_a_hub_file_in_verls_layout_resumes_and_restarts_on_the_same_commit(
+    tmp_path, monkeypatch, live
+):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     cached = tmp_path / "datasets--org--sums"
@@ -268,6 +272,12 @@ def test_a_run_on_a_hub_file_in_verls_layout_resumes_on_the_same_commit(tmp_path
     assert run.json("config.json")["data"]["train"] == f"hf://datasets/org/sums@{'a' * 40}/train.parquet"
     assert [sample["prompt"] for sample in run.samples()] == [f"Say {n}:" for n in range(8)]
     assert printed(reins("data", settings["data.train"]))[0]["prompt"][0]["content"] == "Write 0"
+
+    again = {"data.chat.template": "{{ messages[0].content }}:", "health.restarts": 1, "steps": 100_000}
+    run = live(**SMALL | settings | again)
+    victim = run.status()["ranks"][0]["pid"]
+    os.kill(victim, signal.SIGKILL)
+    run.wait_for(lambda now: now["state"] == "running" and now["ranks"][0]["pid"] != victim, 60)
 
 
 def public(name, settings=None, expect=0):

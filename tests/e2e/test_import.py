@@ -478,3 +478,11 @@ def test_a_launchers_file_alone_gives_the_devices(write, launch, sharding, noted
 )
 def test_what_cannot_be_imported_is_refused_by_name(write, name, content, words):
     assert words in refusal(write(name, content))
+
+
+def test_epochs_over_finished_conversations_become_steps(write, tmp_path):
+    chat = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]
+    (tmp_path / "chats.jsonl").write_text((json.dumps({"messages": chat}) + "\n") * 20)
+    script = write("train.py", "SFTConfig(per_device_train_batch_size=4, num_train_epochs=2)")
+    done = reins("import", script, "--set", f"data.train={tmp_path / 'chats.jsonl'}")
+    assert json.loads(done.stdout)["steps"] == 10

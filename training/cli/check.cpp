@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/fetch.h"
 #include "contract/mend.h"
 #include "contract/status.h"
 #include "preflight/preflight.h"
@@ -152,7 +153,7 @@ void print_figures(const Preflight& result, bool is_elsewhere) {
 }
 
 Preflight checked(const ConfigSource& source, const CheckFlags& flags) {
-    PreflightOptions options{.explains = true};
+    PreflightOptions options{.explains = true, .on_download = download_bar()};
     if (flags.hardware) {
         options.elsewhere = described_machine(*flags.hardware);
     } else {

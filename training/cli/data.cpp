@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/fetch.h"
 #include "cli/terminal.h"
 #include "contract/config_file.h"
 #include "contract/records.h"
@@ -67,12 +68,7 @@ void print_prompt_rows(const DataConfig& data, bool may_be_examples) {
 
 std::string data_source(const std::string& file) {
     if (!is_hub_address(file)) return fs::absolute(file);
-    Terminal terminal;
-    const auto show = [&](const std::string& name, int64_t done, int64_t total) {
-        terminal.show(Download{name, done, total});
-        return true;
-    };
-    return fetch_dataset_file(file, show).pinned;
+    return fetch_dataset_file(file, download_bar()).pinned;
 }
 
 Json printed_example(const Example& example, const char* split) {

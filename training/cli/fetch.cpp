@@ -4,16 +4,16 @@
 
 namespace reins {
 
+DownloadProgress download_bar() {
+    return [bar = std::make_shared<std::optional<Terminal>>()](const std::string& file, int64_t done,
+                                                               int64_t total) {
+        (*bar ? **bar : bar->emplace()).show(Download{file, done, total});
+        return true;
+    };
+}
+
 fs::path fetch_with_progress(const std::string& key, const PlannedModel& model, Fetch what) {
-    Terminal terminal;
-    return blaming(key, [&] {
-        return fetch_pinned(model, what,
-                            [&](const std::string& file, int64_t done, int64_t total) {
-                                terminal.show(Download{file, done, total});
-                                return true;
-                            })
-            .folder;
-    });
+    return blaming(key, [&] { return fetch_pinned(model, what, download_bar()).folder; });
 }
 
 }  // namespace reins

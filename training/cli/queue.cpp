@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "cli/commands.h"
+#include "cli/fetch.h"
 #include "cli/start.h"
 #include "contract/config_file.h"
 #include "contract/launcher.h"
@@ -60,7 +61,8 @@ std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs, bool 
     SweepProblems found;
     for (const SweptRun& run : runs) {
         const Preflight checked =
-            preflight(run.config, {}, {.folder = runs_folder(), .calls_rewards = !quick});
+            preflight(run.config, {},
+                      {.folder = runs_folder(), .calls_rewards = !quick, .on_download = download_bar()});
         found.add(run, checked.plan.problems);
         if (has_errors(checked.plan.problems)) continue;
         entries.push_back({.name = checked.plan.config.at("name"),

@@ -10,6 +10,7 @@
 #include "checkpoint/retention.h"
 #include "cli/commands.h"
 #include "cli/control.h"
+#include "cli/fetch.h"
 #include "cli/start.h"
 #include "cli/terminal.h"
 #include "contract/config_file.h"
@@ -226,7 +227,10 @@ int train_command(const ConfigSource& source, const std::optional<std::string>& 
         throw InputError("--out", "The folder's name is empty.", "Give a folder, or leave --out away.");
     return as_one_job(out, detach, [&](Crew* crew) {
         if (crew != nullptr && crew->repeats_start()) return resume(RunFolder::open(*out), {}, detach, crew);
-        RunPlan plan = preflight(source.load(), {}, {.folder = out ? fs::path(*out) : runs_folder()}).plan;
+        RunPlan plan =
+            preflight(source.load(), {},
+                      {.folder = out ? fs::path(*out) : runs_folder(), .on_download = download_bar()})
+                .plan;
         if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
             plan.problems.push_back(*obstacle);
         return start(create_run(out, accepted(std::move(plan))), detach, crew);

@@ -1,7 +1,6 @@
 #include "contract/document_file.h"
 
 #include <fmt/format.h>
-#include <iconv.h>
 #include <strings.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
@@ -13,6 +12,7 @@
 #include <map>
 #include <sstream>
 
+#include "contract/encoding.h"
 #include "contract/problem.h"
 
 namespace reins {
@@ -28,31 +28,33 @@ constexpr const char* kMendYaml =
     "Mend that line. A text that starts with a brace or a bracket needs quotes.";
 
 // Empty if the bytes are not in that encoding.
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-    iconv_t converter = ::iconv_open("UTF-8", encoding);
-    if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-    std::string text(3 * bytes.size(), '\0');
-    char* from = bytes.data();
-    char* to = text.data();
-    size_t unread = bytes.size();
-    size_t room = text.size();
-    ::iconv(converter, &from, &unread, &to, &room);
-    ::iconv_close(converter);
-    text.resize(text.size() - room);
-    return unread == 0 ? std::optional(text) : std::nullopt;
+std::optional<std::string> to_utf8(std::string bytes, const std::string& encoding) {
+    std::string text;
+    Converter(encoding).convert(bytes, true, text);
+    return text.find('\xFF') == std::string::npos ? std::optional(text) : std::nullopt;
+}
+
+// A line at a time, so that one stray byte in a comment does not change how the others are read.
+std::optional<std::string> decode_unmarked(const std::string& bytes) {
+    if (std::optional<std::string> whole = to_utf8(bytes, "UTF-8")) return whole;
+    std::string text;
+    std::istringstream in(bytes);
+    for (std::string line; std::getline(in, line);) {
+        std::optional<std::string> decoded = to_utf8(line, "UTF-8");
+        if (!decoded && looks_western(line)) decoded = to_utf8(line, "WINDOWS-1252");
+        if (!decoded && line.find_first_not_of(" \t") != line.find('#')) return std::nullopt;
+        text += decoded.value_or("#") + (in.eof() ? "" : "\n");
+    }
+    return text;
 }
 
 std::optional<std::string> decode_document(const std::string& bytes) {
-    using namespace std::string_view_literals;
-    if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv))
-        return to_utf8(bytes, "UTF-32");
-    if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return to_utf8(bytes, "UTF-16");
-    if (bytes.starts_with("\xEF\xBB\xBF")) return to_utf8(bytes.substr(3), "UTF-8");
-    // The first character is ASCII, so with no mark its zero byte tells the order.
-    if (const size_t zero = bytes.find('\0'); zero < 2)
-        return to_utf8(bytes, zero == 0 ? "UTF-16BE" : "UTF-16LE");
-    if (auto text = to_utf8(bytes, "UTF-8")) return text;
-    return to_utf8(bytes, "WINDOWS-1252");
+    const std::string encoding = evident_encoding(bytes);
+    std::optional<std::string> text =
+        encoding.empty() || encoding == "UTF-8" ? decode_unmarked(bytes) : to_utf8(bytes, encoding);
+    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text && text->starts_with(mark))
+        text->erase(0, mark.size());
+    return text;
 }
 
 // Builds the document from a parser's events, so that a limit is met before the rest is read.

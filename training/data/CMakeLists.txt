@@ -1,5 +1,5 @@
 reins_library(data
-    SOURCES answer_spans.cpp csv_records.cpp data_file.cpp encoding.cpp example_maker.cpp example_rows.cpp
+    SOURCES answer_spans.cpp csv_records.cpp data_file.cpp example_maker.cpp example_rows.cpp
             examples.cpp field_names.cpp field_survey.cpp holdout.cpp json_builder.cpp json_lines.cpp
             packed_rows.cpp parquet_rows.cpp plain_rows.cpp prompt_column.cpp prompt_maker.cpp prompts.cpp
             row.cpp row_fields.cpp row_file.cpp rows.cpp shared_prompt.cpp table_cells.cpp table_layout.cpp

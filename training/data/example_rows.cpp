@@ -128,13 +128,4 @@ void ExampleRows::each(const Visitor& visit) {
     });
 }
 
-std::vector<ExampleRow> read_example_rows(const fs::path& file,
-                                          const std::optional<std::string>& prompt_column, bool pairs) {
-    std::vector<ExampleRow> examples;
-    ExampleRows(file, {.prompt_column = prompt_column}, pairs).each([&](ExampleRow& example) {
-        examples.push_back(std::move(example));
-    });
-    return examples;
-}
-
 }  // namespace reins

@@ -34,8 +34,4 @@ private:
     Visitor take_apart_;
 };
 
-// All at once, of a small file, with the default settings.
-std::vector<ExampleRow> read_example_rows(const fs::path& file,
-                                          const std::optional<std::string>& prompt_column, bool pairs);
-
 }  // namespace reins

@@ -100,7 +100,7 @@ FirstRecord judge_first_record(Records records) {
     const bool are_short = are_names && std::ranges::all_of(cells, [](const std::string& cell) {
                                return word_count(cell) <= 2;
                            });
-    if (is_over_numbers) return are_names ? FirstRecord::Header : FirstRecord::Unclear;
+    if (is_over_numbers) return are_short ? FirstRecord::Header : FirstRecord::Unclear;
     if (!are_short) return FirstRecord::Data;
     // Alone on its line, "Hello" may be a prompt; "review" or "user_request" is not.
     const bool are_identifiers =

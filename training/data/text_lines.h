@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "contract/encoding.h"
 #include "data/data_file.h"
-#include "data/encoding.h"
 
 namespace reins {
 

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/rows.h"
+#include "contract/config_file.h"
+#include "data/row_file.h"
 #include "import/trainers.h"
 
 namespace reins {
@@ -37,12 +38,15 @@ void import_length(Translation& to, int64_t updates_per_step) {
         to.note("num_train_epochs", by_hand + " The rows of a local data.train are counted for you.");
         return;
     }
-    const Json column = to.setting("data.prompt_column");
+    Json reading = Json::object();
+    for (const char* key : {"data.format", "data.encoding", "data.delimiter", "data.header", "data.quotes",
+                            "data.prompt_column"}) {
+        if (const Json value = to.setting(key); !value.is_null()) set_value(reading, key, value);
+    }
     size_t rows = 0;
     try {
-        rows = read_rows(file.get<std::string>(),
-                         column.is_string() ? std::optional(column.get<std::string>()) : std::nullopt)
-                   .size();
+        RowFile(file.get<std::string>(), typed_config(resolve_config(reading).document).data)
+            .each([&](const Row&) { ++rows; });
     } catch (const InputError& error) {
         // Settings that are yet to be added may make the file readable.
         to.note("num_train_epochs",

@@ -34,7 +34,7 @@ int64_t import_group_batch(Translation& to, const ForeignLaunch& launch, int64_t
             fmt::format("A step's {} samples ({}) do not divide into groups of {}.", samples,
                         samples == update ? arithmetic : key, group),
             fmt::format("If the job had more processes, add Accelerate's file or --set devices.ranks=N. Else "
-                        "add --set batch.prompts={}.",
+                        "add --set batch.prompts={} --set batch.mini=auto.",
                         prompts));
     }
     const int64_t epochs = to.count("num_iterations", 1);
@@ -46,7 +46,12 @@ int64_t import_group_batch(Translation& to, const ForeignLaunch& launch, int64_t
     to.note("per_device_train_batch_size",
             fmt::format("A step has {} prompts × {} samples, and an update {} ({}).", prompts, group, update,
                         arithmetic));
-    return epochs * divide_up(samples, update);
+    const auto settled = [&](const char* name, int64_t fallback) {
+        const Json value = to.setting(name);
+        return value.is_number_integer() && value > 0 && value <= 1000000 ? value.get<int64_t>() : fallback;
+    };
+    const int64_t step = settled("batch.prompts", prompts) * settled("batch.samples_per_prompt", group);
+    return settled("batch.epochs", epochs) * divide_up(step, settled("batch.mini", step));
 }
 
 void import_groups(Translation& to, const ForeignLaunch& launch, int64_t default_group, double default_beta) {

@@ -15,7 +15,8 @@ bool pin_dataset(Inspection& inspection, const std::string& key) {
         return true;
     bool is_there = false;
     inspection.attempt(key, [&] {
-        set_value(inspection.plan.config, key, fetch_dataset_file(address->get<std::string>()).pinned);
+        set_value(inspection.plan.config, key,
+                  fetch_dataset_file(address->get<std::string>(), inspection.options.on_download).pinned);
         is_there = true;
     });
     return is_there;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contract/run_plan.h"
+#include "hub/model_files.h"
 #include "preflight/figures.h"
 #include "preflight/machine.h"
 
@@ -12,8 +13,9 @@ struct PreflightOptions {
     // Plans for this machine in place of the one here. Weights, tokenizer, data and rewards may then be
     // absent.
     std::optional<Machine> elsewhere;
-    bool explains = false;       // also finds the preview, and the ways to need less memory
-    bool calls_rewards = false;  // runs the user's Python, and sends each server one request
+    bool explains = false;         // also finds the preview, and the ways to need less memory
+    bool calls_rewards = false;    // runs the user's Python, and sends each server one request
+    DownloadProgress on_download;  // of a hub dataset
 };
 
 // Each figure is empty where it cannot be told.

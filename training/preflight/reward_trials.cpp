@@ -79,6 +79,7 @@ struct Trial {
     bool varies = false;  // among the responses to one prompt
     std::string failure;  // the first
     bool is_broken = false;
+    bool has_returned = false;  // from any call, if only with None
 };
 
 // Calls come in groups of the run's own size, on which a function may rely.
@@ -105,6 +106,7 @@ void try_prompt(const Inspection& inspection, const RewardConfig& config, Reward
         std::vector<Score> scores;
         try {
             scores = reward.score(group);
+            trial.has_returned = true;
         } catch (const RewardBroken& error) {
             if (!std::exchange(trial.is_broken, true)) trial.failure = error.what();
         }
@@ -124,8 +126,8 @@ void report_trial(Inspection& inspection, const RewardConfig& reward, const Tria
     if (trial.is_broken) {
         inspection.report({key,
                            fmt::format("It failed on {} made-up response, which would stop the run. {}",
-                                       trial.scores.empty() ? "every" : "a", trial.failure),
-                           "", trial.scores.empty() ? Problem::Level::Error : kWarning});
+                                       trial.has_returned ? "a" : "every", trial.failure),
+                           "", trial.has_returned ? kWarning : Problem::Level::Error});
     } else if (!trial.failure.empty()) {
         inspection.report({key, fmt::format("A made-up response got no score: {}.", trial.failure),
                            "Try your own texts with `reins score`.", kWarning});

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "hub/dataset_files.h"
 #include "hub/digest.h"
 #include "supervisor/record_log.h"
 #include "supervisor/reward_sources.h"
@@ -56,6 +57,7 @@ std::optional<std::string> changed_input(const RunFolder& run) {
     }
     for (const Json& input : inputs) {
         const auto file = input.at("file").get<std::string>();
+        if (is_hub_address(file)) continue;  // it is pinned to a commit
         if (!fs::exists(file) || sha256_of_file(file) != input.at("sha256")) return file;
     }
     return std::nullopt;

@@ -1,19 +1,28 @@
-#include "data/encoding.h"
+#include "contract/encoding.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <cctype>
 #include <cerrno>
 #include <cstdint>
 #include <utility>
 
 #include "contract/problem.h"
-#include "data/field_names.h"
-#include "text/utf8.h"
 
 namespace reins {
 namespace {
 
+bool opens_with_utf8_sequence(std::string_view bytes) {
+    const auto lead = static_cast<unsigned char>(bytes.front());
+    const size_t length = std::countl_one(lead);
+    return lead >= 0xC2 && lead <= 0xF4 && length <= bytes.size() &&
+           std::ranges::all_of(bytes.substr(1, length - 1), [](char byte) { return (byte & 0xC0) == 0x80; });
+}
+
 iconv_t open_converter(const std::string& encoding) {
-    std::string bare = lower_case(encoding);
+    std::string bare = encoding;
+    std::ranges::transform(bare, bare.begin(), [](unsigned char letter) { return std::tolower(letter); });
     std::erase_if(bare, [](char letter) { return letter == '-' || letter == '_'; });
     if (bare == "utf8sig") bare = "utf8";
     // After a slash, iconv takes orders to drop or replace characters.
@@ -51,7 +60,7 @@ bool looks_western(std::string_view line) {
             run = 0;
             continue;
         }
-        if (size_t after = at; next_character(line, after) != kReplacementCharacter) return false;
+        if (opens_with_utf8_sequence(line.substr(at))) return false;
         // A rule of dashes counts as one.
         if ((run == 0 || line[at] != line[at - 1]) && ++run > longest_run) return false;
     }
