@@ -159,7 +159,7 @@ FAULTS = [
     ("a.csv", "prompt,n\nHi,1\nWell, then,2\n", "line 3: it has 3 cells, and the table has 2"),
     ("a.csv", 'prompt,n\nHi,1\n"Open,2\nHo,3\n', "line 3: cell 1 opens with a quote that is not closed"),
     ("a.csv", "prompt,n,n\nHi,1,2\n", 'line 1: the column "n" is there twice'),
-    ("a.csv", "review,n\nGood,1\nBad,2\nSo-so,#REF!\n", "since line 4 has no plain number"),
+    ("a.csv", "review,n\nGood,1\nBad,2\nFine,3\nSo-so,#REF!\n", "since line 5 has no plain number"),
     ("a.csv", "prompt,n\n", "has no rows"),
     ("a.csv", "", "has no rows"),
     ("a.csv", table(["prompt"], [{"": [{"role": "user", "content": "Hi"}]}]), "as Python prints them"),
