@@ -144,10 +144,10 @@ private slots:
         for (const char* name : {"per step", "per rank", "per update", "accumulation"})
             batch << window.label(QString("batch ") + name);
         QCOMPARE(batch.join(' '), "24 12 12 × 2");
-        QVERIFY(window.seen("disk") && window.says("KV cache"));
+        SOON(window.seen("disk") && window.says("KV cache"));
         window.press(Qt::Key_2);
         SOON(window.box("Row 2") == "Q: cd");
-        QCOMPARE(window.mark("rows cut"), "1 row will be cut (25%)");
+        SOON(window.mark("rows left out") == "1 row will be left out (25%)");
 
         window.press(Qt::Key_1);
         window.editor().draft().apply({{"batch.prompts", 512},
@@ -252,7 +252,7 @@ private slots:
         QCOMPARE(window.given("name"), "\"offline\"");
         import("mini_batch_size: 4\n");
         SOON(window.seen("import notes"));
-        QVERIFY(window.says("log_with"));
+        SOON(window.says("log_with"));
         QCOMPARE(window.seen<QLineEdit>("optimizer.lr")->text(), "2e-05");
         QCOMPARE(window.seen<QLineEdit>("batch.epochs")->text(), "3");
     }

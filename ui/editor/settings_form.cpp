@@ -94,6 +94,8 @@ void SettingsForm::reshape() {
 }
 
 void SettingsForm::show_cards() {
+    // Else the whole form would be laid out anew for each field that appears.
+    widget()->layout()->setEnabled(false);
     bool any = false;
     for (FieldCard* card : sections_ + rewards_) {
         card->set_filter(filter_);
@@ -109,6 +111,8 @@ void SettingsForm::show_cards() {
             : QString("No %1setting matches. Try fewer words. Some settings appear only with another "
                       "algorithm or type of reward, or once their group is switched on.")
                   .arg(filter_.changed_only ? "changed " : ""));
+    widget()->layout()->setEnabled(true);
+    widget()->layout()->invalidate();
 }
 
 void SettingsForm::set_filter(const FieldFilter& filter) {

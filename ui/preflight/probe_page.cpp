@@ -76,11 +76,14 @@ bool ProbePage::eventFilter(QObject* /*watched*/, QEvent* event) {
 }
 
 void ProbePage::showEvent(QShowEvent* /*event*/) {
+    show_scores();
     follow_check();
 }
 
 void ProbePage::hideEvent(QHideEvent* /*event*/) {
     pause_.stop();
+    // The window may be in its destructor, where no widget can be made. showEvent() catches up.
+    const QSignalBlocker unseen(probe_);
     probe_->rest();
 }
 
