@@ -1,9 +1,7 @@
 // devices and models: what a run can choose from on this machine.
 #include <fmt/format.h>
 
-#include <fstream>
 #include <iostream>
-#include <limits>
 
 #include "cli/commands.h"
 #include "contract/status.h"
@@ -12,30 +10,10 @@
 #include "vitals/nvml.h"
 
 namespace reins {
-namespace {
-
-// What can be had without swapping, within a container's limit.
-int64_t free_host_memory(const Machine& machine) {
-    int64_t free = machine.memory_bytes;
-    std::ifstream info("/proc/meminfo");
-    for (std::string name; info >> name; info.ignore(std::numeric_limits<std::streamsize>::max(), '\n')) {
-        if (int64_t kilobytes = 0; name == "MemAvailable:" && info >> kilobytes) free = 1024 * kilobytes;
-    }
-    int64_t limit = 0;
-    int64_t used = 0;
-    std::string first;
-    // The first figure there is the memory that is no cache of files.
-    if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit &&
-        std::ifstream("/sys/fs/cgroup/memory.stat") >> first >> used)
-        free = std::min(free, std::max<int64_t>(0, limit - used));
-    return free;
-}
-
-}  // namespace
 
 int devices_command(bool as_json) {
     const Machine machine = probe_machine(true);
-    const int64_t free = free_host_memory(machine);
+    const int64_t free = machine.free_bytes.value();
     std::string text = fmt::format("CPU    {} core{}, {} free\n", machine.cores,
                                    machine.cores == 1 ? "" : "s", format_bytes(free));
     Json gpus = Json::array();

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <limits>
 #include <numeric>
 #include <set>
 
@@ -15,6 +16,8 @@
 #include "contract/mend.h"
 #include "rewards/captures.h"
 #include "text/utf8.h"
+
+#include "vitals/nvml.h"
 
 namespace reins {
 namespace {
@@ -35,6 +38,23 @@ int64_t usable_memory() {
     const int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     int64_t limit = 0;
     return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(limit, installed) : installed;
+}
+
+// What can be had without swapping, within a container's limit.
+int64_t free_host_memory(int64_t all) {
+    int64_t free = all;
+    std::ifstream info("/proc/meminfo");
+    for (std::string name; info >> name; info.ignore(std::numeric_limits<std::streamsize>::max(), '\n')) {
+        if (int64_t kilobytes = 0; name == "MemAvailable:" && info >> kilobytes) free = 1024 * kilobytes;
+    }
+    int64_t limit = 0;
+    int64_t used = 0;
+    std::string first;
+    // The first figure there is the memory that is no cache of files.
+    if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit &&
+        std::ifstream("/sys/fs/cgroup/memory.stat") >> first >> used)
+        free = std::min(free, std::max<int64_t>(0, limit - used));
+    return free;
 }
 
 bool cpu_multiplies_bfloat16() {
@@ -102,6 +122,9 @@ void find_gpus(Machine& machine) {
         const bool is_named = call_driver(driver, "cuDeviceGetUuid_v2", uuid.data(), device) == 0;
         machine.gpus.push_back({static_cast<int64_t>(bytes), major >= 8,
                                 is_named ? fmt::format("{:02x}", fmt::join(uuid, "")) : ""});
+        Gpu& gpu = machine.gpus.back();
+        if (const std::optional<GpuStock> stock = read_gpu_stock(gpu.uuid))
+            gpu.free_bytes = stock->free_bytes;
     }
 }
 
@@ -168,6 +191,7 @@ std::vector<int> choose_gpus(const DevicesConfig& devices, const Machine& machin
 
 Machine probe_machine(bool look_for_gpus) {
     Machine machine{usable_cores(), cpu_multiplies_bfloat16(), usable_memory()};
+    machine.free_bytes = free_host_memory(machine.memory_bytes);
     if (look_for_gpus) find_gpus(machine);
     machine.seat = launched_seat();
     return machine;
@@ -206,13 +230,17 @@ Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem
             const Gpu& gpu = machine.gpus[id];
             layout.memory_bytes =
                 layout.devices.empty() ? gpu.memory_bytes : std::min(layout.memory_bytes, gpu.memory_bytes);
+            const int64_t free = gpu.free_bytes.value_or(gpu.memory_bytes);
+            layout.free_bytes = layout.devices.empty() ? free : std::min(layout.free_bytes, free);
             layout.devices.push_back(fmt::format("cuda:{}", id));
             fast_bfloat16 = fast_bfloat16 && gpu.has_bfloat16;
             if (seat) layout.gpu_uuid = gpu.uuid;
         }
     } else {
         layout.devices.assign(seat ? seat->ranks : devices.ranks.value_or(2), "cpu");
-        layout.memory_bytes = machine.memory_bytes / (seat ? seat->local_ranks : std::ssize(layout.devices));
+        const int64_t ranks_here = seat ? seat->local_ranks : std::ssize(layout.devices);
+        layout.memory_bytes = machine.memory_bytes / ranks_here;
+        layout.free_bytes = machine.free_bytes.value_or(machine.memory_bytes) / ranks_here;
         if (devices.ids) {
             problems.push_back(mended_by(nullptr, {"devices.ids", "It picks GPUs, and devices.type is cpu.",
                                                    "Remove one of the two."}));

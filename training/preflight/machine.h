@@ -14,16 +14,18 @@ struct Gpu {
     int64_t memory_bytes = 0;
     bool has_bfloat16 = false;
     std::string uuid;  // empty if the driver does not tell
+    std::optional<int64_t> free_bytes;
 };
 
 struct Machine {
     int cores = 1;  // that this process may use
     bool cpu_has_bfloat16 = false;
     int64_t memory_bytes = 0;
-    std::vector<Gpu> gpus;       // those that CUDA_VISIBLE_DEVICES leaves
-    std::string why_no_gpus;     // a sentence, where there are none
-    bool gpus_unusable = false;  // there are some, but the driver or the build rules them out
-    std::optional<Seat> seat;    // of this process, if a launcher has started it as one of the ranks
+    std::vector<Gpu> gpus;              // those that CUDA_VISIBLE_DEVICES leaves
+    std::string why_no_gpus;            // a sentence, where there are none
+    bool gpus_unusable = false;         // there are some, but the driver or the build rules them out
+    std::optional<Seat> seat;           // of this process, if a launcher has started it as one of the ranks
+    std::optional<int64_t> free_bytes;  // empty for a machine that is not here
 };
 
 // Loading the CUDA driver takes a while, so a run that asks for the CPU leaves it out.
@@ -39,6 +41,7 @@ struct Layout {
     int64_t memory_bytes = 0;  // that each rank can have at most
     std::string gpu_uuid;      // under a launcher, of this rank's GPU
     bool has_bfloat16 = false;
+    int64_t free_bytes = 0;  // of memory_bytes, now
 };
 
 // Under a launcher, only this rank's place is known here, and it stands in for the others.

@@ -36,15 +36,15 @@ public:
         const int64_t now = joined({}).per_rank_bytes;
         std::vector<MemoryFit> found;
         const auto offer = [&](const MemoryFit& fit) {
-            if (fit.per_rank_bytes < now - now / 50 || (is_enough(fit) && now > layout_.memory_bytes))
+            if (fit.per_rank_bytes < now - now / 50 || (is_enough(fit) && now > layout_.free_bytes))
                 found.push_back(fit);
         };
         if (const int64_t micro = own_samples() / 2; micro > 0) {
-            offer(now > layout_.memory_bytes ? with_largest_micro({}, micro)
-                                             : joined({micro_change(std::max<int64_t>(1, pass() / 2))}));
+            offer(now > layout_.free_bytes ? with_largest_micro({}, micro)
+                                           : joined({micro_change(std::max<int64_t>(1, pass() / 2))}));
         }
         for (const MemoryFit& change : changes()) offer(joined({change}));
-        if (now > layout_.memory_bytes &&
+        if (now > layout_.free_bytes &&
             std::ranges::none_of(found, [&](const MemoryFit& fit) { return is_enough(fit); })) {
             if (const MemoryFit several = combination(); is_enough(several)) found.push_back(several);
         }
@@ -52,7 +52,7 @@ public:
     }
 
 private:
-    bool is_enough(const MemoryFit& fit) const { return fit.per_rank_bytes <= layout_.memory_bytes; }
+    bool is_enough(const MemoryFit& fit) const { return fit.per_rank_bytes <= layout_.free_bytes; }
     int64_t pass() const {
         return batch_figures(config_, std::ssize(layout_.devices), workload_.rows).samples_per_pass;
     }
@@ -159,7 +159,7 @@ private:
 
 Problem lack_of_memory(const MemoryFigures& memory) {
     Problem problem{"batch.micro",
-                    fmt::format("A rank needs about {}, and can have {}.", format_bytes(memory.parts.total()),
+                    fmt::format("A rank needs about {}, and has {} free.", format_bytes(memory.parts.total()),
                                 format_bytes(memory.available_bytes)),
                     "No setting saves enough. Use more or larger devices, on the CPU fewer devices.ranks, "
                     "shorter texts, or a smaller model.",
@@ -178,7 +178,7 @@ Problem lack_of_memory(const MemoryFigures& memory) {
 MemoryFigures check_memory(Inspection& inspection, const Layout& layout) {
     Json document = inspection.plan.config;
     MemoryFigures memory{settle_gather(document, inspection.config, layout, inspection.workload),
-                         layout.memory_bytes};
+                         layout.free_bytes};
     const bool lacks = memory.parts.total() > memory.available_bytes;
     if (lacks || inspection.options.explains)
         inspection.attempt("policy.lora", [&] { memory.fits = FitSearch(inspection, layout).fits(); });
