@@ -14,8 +14,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${REINS_WERROR}>:-Werror>)
 if(REINS_FUZZ)
-    add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function -fno-sanitize-recover=all
-        -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/library_checks.txt -D_GLIBCXX_ASSERTIONS)
+    set(REINS_SANITIZERS -fsanitize=address,undefined,fuzzer-no-link)
+    add_compile_options(${REINS_SANITIZERS} -fno-sanitize=vptr,function -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+        -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/library_checks.txt)
     add_link_options(-fsanitize=address,undefined)
 endif()
 

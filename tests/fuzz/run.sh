@@ -18,6 +18,7 @@ install_debian clang libclang-rt-dev llvm
 cmake --preset fuzz --log-level=WARNING
 cmake --build build-fuzz --target reins-fuzz --parallel "$(build_jobs)"
 
+export UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=malloc_context_size=6:quarantine_size_mb=32
 status=0
 for seeds in "${targets[@]}"; do
     target=${seeds##*/}
@@ -28,9 +29,9 @@ for seeds in "${targets[@]}"; do
     [[ $target != torch_weights ]] || arguments+=(tests/hub/weights)
     [[ $target != chat_template || ! -d ../shared/data/chat_templates ]] || arguments+=(../shared/data/chat_templates)
     [[ ! -f tests/fuzz/words/$target.dict ]] || arguments+=("-dict=tests/fuzz/words/$target.dict")
-    if REINS_FUZZ_TARGET=$target UBSAN_OPTIONS=print_stacktrace=1 build-fuzz/bin/reins-fuzz "${arguments[@]}" \
+    if REINS_FUZZ_TARGET=$target build-fuzz/bin/reins-fuzz "${arguments[@]}" \
         -max_total_time="$seconds" -max_len=8192 -timeout=10 -rss_limit_mb=2048 -malloc_limit_mb=256 \
-        -artifact_prefix="$work/" &>"$work/log"; then
+        -entropic_scale_per_exec_time=1 -artifact_prefix="$work/" &>"$work/log"; then
         say "$target: no finding. $(grep '^Done ' "$work/log")"
     else
         say "$target: a finding. $work/log has the report, and the name of the input."

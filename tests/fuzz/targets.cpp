@@ -9,9 +9,11 @@ namespace reins::fuzz {
 
 const std::map<std::string, Target>& targets() {
     static const std::map<std::string, Target> table = {
-        {"tokenizer", tokenizer},     {"chat_template", chat_template}, {"text_template", text_template},
-        {"safetensors", safetensors}, {"torch_weights", torch_weights}, {"socket_messages", socket_messages},
-        {"math_answer", math_answer},
+        {"tokenizer", tokenizer},         {"chat_template", chat_template},
+        {"text_template", text_template}, {"safetensors", safetensors},
+        {"torch_weights", torch_weights}, {"socket_messages", socket_messages},
+        {"math_answer", math_answer},     {"data_file", data_file},
+        {"configuration", configuration}, {"foreign_config", foreign_config},
     };
     return table;
 }
@@ -33,15 +35,18 @@ Parts::Parts(std::string_view input) {
 }
 
 fs::path folder_with(const Parts& parts, const std::vector<std::string>& files) {
-    static const RuntimeFolder folder;
+    static const RuntimeFolder outer;
+    // An import also looks in the folder above.
+    static const fs::path folder = outer.path() / "files";
+    fs::create_directory(folder);
     static std::vector<fs::path> written;
     for (const fs::path& file : std::exchange(written, {})) fs::remove(file);
     for (const std::string& name : files) {
         if (!parts.named.contains(name)) continue;
-        std::ofstream out(written.emplace_back(folder.path() / name), std::ios::binary);
+        std::ofstream out(written.emplace_back(folder / name), std::ios::binary);
         require(static_cast<bool>(out << parts.named.at(name) << std::flush), "the input can be written");
     }
-    return folder.path();
+    return folder;
 }
 
 }  // namespace reins::fuzz

@@ -20,6 +20,9 @@ bool safetensors(std::string_view input);
 bool torch_weights(std::string_view input);
 bool socket_messages(std::string_view input);
 bool math_answer(std::string_view input);
+bool data_file(std::string_view input);
+bool configuration(std::string_view input);
+bool foreign_config(std::string_view input);
 
 // By the name of each one's folder in seeds/.
 const std::map<std::string, Target>& targets();
