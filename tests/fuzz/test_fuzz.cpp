@@ -65,6 +65,7 @@ private slots:
         QVERIFY(fuzz::tokenizer("\n--- tokenizer.json\n{" + model));
         QVERIFY(!fuzz::tokenizer("\n--- tokenizer.json\n" + deep + model));
         QVERIFY(!fuzz::safetensors(R"({"__metadata__":)" + nested(30000) + "}\n--- data\n"));
+        QVERIFY(!fuzz::configuration("steps=" + deep + "\"b\":1}\n--- a.json\n{}"));
         const fs::path folder = fuzz::folder_with(fuzz::Parts("\n--- a\n" + deep + model), {"a"});
         VERIFY_REFUSED(read_json_file(folder / "a"), "nests more than 256 levels");
     }

@@ -8,6 +8,7 @@
 
 #include "contract/document_file.h"
 #include "contract/eval_sets.h"
+#include "contract/json_limits.h"
 #include "contract/settings.h"
 
 namespace reins {
@@ -159,7 +160,7 @@ void apply_assignment(Json& document, const std::string& assignment) {
     }
     const std::string key = assignment.substr(0, equals);
     const std::string text = assignment.substr(equals + 1);
-    Json value = Json::parse(text, nullptr, false);
+    Json value = json_or_discarded(text);
     const Setting* setting = find_setting(run_setting_for(general_key(key)));
     const auto takes = [&](SettingType type) { return setting != nullptr && setting->type == type; };
     // A shell strips the quotes from name="123", and JSON has no ".5".

@@ -6,6 +6,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstring>
 #include <fstream>
@@ -250,6 +251,19 @@ Json from_yaml_scalar(const std::string& tag, const std::string& text) {
     return number_or_text(text);
 }
 
+// yaml-cpp writes the escapes \N and \_ as one byte of Latin-1, among text that is else UTF-8.
+std::string with_whole_characters(const std::string& scalar) {
+    std::string text;
+    int awaited = 0;
+    for (const char byte : scalar) {
+        const int ones = std::countl_one(static_cast<unsigned char>(byte));
+        if (ones == 1 && awaited <= 0) text += '\xC2';
+        awaited = ones == 1 ? awaited - 1 : ones - 1;
+        text += byte;
+    }
+    return text;
+}
+
 class YamlEvents : public YAML::EventHandler {
 public:
     explicit YamlEvents(DocumentBuilder& builder) : builder_(builder) {}
@@ -265,7 +279,8 @@ public:
         at(mark).awaits_key() ? builder_.key("null") : builder_.scalar(nullptr, anchor);
     }
     void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                  const std::string& text) override {
+                  const std::string& scalar) override {
+        const std::string text = with_whole_characters(scalar);
         at(mark).awaits_key() ? builder_.key(text, text == "<<" && tag == "?")
                               : builder_.scalar(from_yaml_scalar(tag, text), anchor);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "contract/json_limits.h"
 #include "contract/problem.h"
 #include "contract/records.h"
 #include "data/row_fields.h"
@@ -28,7 +29,7 @@ Json stored_json(const Json& columns, const std::string& name, Json::value_t typ
     if (const auto* text = stored.get_ptr<const std::string*>()) {
         const size_t first = text->find_first_not_of(" \t\r\n");
         if (first == std::string::npos || ((*text)[first] != '[' && (*text)[first] != '{')) return {};
-        value = Json::parse(*text, nullptr, false);
+        value = json_or_discarded(*text);
     } else if (stored.is_primitive()) {
         return {};
     }
