@@ -6,6 +6,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cstring>
@@ -342,14 +343,15 @@ std::string read_document_text(const fs::path& file) {
     const auto refuse = [&](const std::string& cause, const char* fix) {
         throw InputError("", fmt::format("{} {}.", file.string(), cause), fix);
     };
-    std::string bytes(kLargestDocument + 1, '\0');
+    std::string bytes;
     std::ifstream in(file, std::ios::binary);
-    if (!in.read(bytes.data(), std::ssize(bytes)) && !in.eof()) {
+    for (std::array<char, 1 << 14> block; in && bytes.size() <= kLargestDocument;)
+        bytes.append(block.data(), in.read(block.data(), block.size()).gcount());
+    if (!in && !in.eof()) {
         const std::string cause = std::strerror(errno);
         throw InputError("", fmt::format("Cannot read {}: {}.", file.string(), cause),
                          "Check the path and its permissions.");
     }
-    bytes.resize(in.gcount());
     if (bytes.size() > kLargestDocument)
         refuse(fmt::format("is larger than {} MiB", kLargestDocument >> 20), kCheckItsKind);
 
