@@ -4,16 +4,21 @@ import argparse
 import csv
 import gzip
 import json
-import multiprocessing
-import os
 import random
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
+import pyarrow
+import pyarrow.parquet
 from programs import REINS, set_flags
 
 FORMATS = ["jsonl", "json", "csv", "jsonl.gz", "parquet"]
+# A child's peak memory starts at its parent's size, so a small process starts it.
+METER = """import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)"""
 
 
 def prompts(count):
@@ -27,9 +32,6 @@ def prompts(count):
 
 def write(file, count):
     if file.suffix == ".parquet":
-        import pyarrow
-        import pyarrow.parquet
-
         pyarrow.parquet.write_table(pyarrow.Table.from_pylist(list(prompts(count))), file)
         return
     with gzip.open(file, "wt", 1) if file.suffix == ".gz" else open(file, "w", newline="") as out:
@@ -45,19 +47,18 @@ def write(file, count):
 
 def measure(*arguments):
     """Lines printed, processor seconds and peak megabytes. A child adds its time, or has the peak."""
-    with subprocess.Popen([REINS, *map(str, arguments)], stdout=subprocess.PIPE) as process:
+    command = [sys.executable, "-S", "-c", METER, REINS, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         lines = sum(block.count(b"\n") for block in iter(lambda: process.stdout.read(1 << 16), b""))
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"reins {arguments[0]} failed"
-    return lines, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+        said = process.stderr.read().decode()
+    status, seconds, kibibytes = map(float, said.split()[-3:])
+    assert status == 0, said
+    return lines, seconds, kibibytes * 1024 / 1e6
 
 
 def read(folder, ending, count):
     file = folder / f"prompts.{ending}"
-    # In a process of its own, since a child's peak starts at its parent's size.
-    writer = multiprocessing.Process(target=write, args=(file, count))
-    writer.start()
-    writer.join()
+    write(file, count)
     rows, data_s, data_mb = measure("data", file)
     assert rows == count
     settings = {"data.train": file, "data.eval": None, "data.too_long": "cut"}
