@@ -197,9 +197,9 @@ def test_a_set_must_suit_the_rewards_that_it_takes_over(tmp_path):
         {"type": "math", "answer_column": "answer", "when": {"kind": "y"}},
     ]
     settings = {"data": {"train": rows}, "rewards": rewards}
-    one_kind = write_rows(tmp_path / "x.jsonl", [{"prompt": "a", "kind": "x"}])
+    one_kind = write_rows(tmp_path / "x.jsonl", [{"prompt": "b", "kind": "x"}])
     assert problems(settings | {"eval.sets.x": one_kind}, 0) == {}
-    unanswered = write_rows(tmp_path / "y.jsonl", [{"prompt": "a", "kind": "y"}])
+    unanswered = write_rows(tmp_path / "y.jsonl", [{"prompt": "b", "kind": "y"}])
     (said,) = problems(settings | {"eval.sets.y": unanswered}).values()
     assert "y.jsonl" in said
 
