@@ -47,7 +47,7 @@ std::optional<GpuStock> read_gpu_stock(const std::string& uuid) {
     }();
     if (library == nullptr || uuid.size() != 32) return std::nullopt;
     std::string dashed = uuid;
-    for (const size_t at : {20, 16, 12, 8}) dashed.insert(at, "-");
+    for (const size_t at : {20, 16, 12, 8}) dashed.insert(at, 1, '-');
     for (const std::string& id : {"GPU-" + dashed, "MIG-" + dashed}) {
         void* device = nullptr;
         std::array<uint64_t, 3> memory{};  // total, free and used
