@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "checkpoint/export.h"
 #include "checkpoint/checkpoint.h"
+#include "checkpoint/export.h"
 #include "checkpoint/retention.h"
 #include "checkpoint/run_export.h"
 #include "cli/commands.h"
