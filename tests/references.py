@@ -24,7 +24,9 @@ def round_to_nf4(model):
     for module in model.base_model.modules():
         if isinstance(module, torch.nn.Linear | Conv1D):
             weight = module.weight.T if isinstance(module, Conv1D) else module.weight
-            weight.copy_(dequantize_4bit(*quantize_4bit(weight.contiguous(), blocksize=64, quant_type="nf4")))
+            # As one row: with AVX-512, bitsandbytes takes the wrong scales where a block spans two rows.
+            packed = quantize_4bit(weight.reshape(1, -1), blocksize=64, quant_type="nf4")
+            weight.copy_(dequantize_4bit(*packed).view(weight.shape))
 
 
 @torch.no_grad()

@@ -192,6 +192,8 @@ class Script(Reader):
         elif name == "load_dataset" and "dataset_name" not in self.beside:
             files = named.get("data_files", first)
             self.beside["dataset_name"] = files.get("train") if isinstance(files, dict) else files
+            if isinstance(files, dict) and (other := [files[split] for split in files if split != "train"]):
+                self.beside["eval_dataset_name"] = other[0]
         elif name == "pipeline" and (task := named.get("task", first)) in PIPELINES:
             model = named.get("model", values[1] if len(values) > 1 else None)
             self.beside["reward_model"] = f"{task}:{model}" if isinstance(model, str) else model

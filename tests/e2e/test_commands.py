@@ -263,7 +263,20 @@ def test_the_reference_pages_are_current(page):
 
 
 def test_every_recorded_metric_is_in_the_reference(tmp_path):
-    record = Run(tmp_path).train({"steps": 1, "algorithm.dual_clip": 3}).metrics(1)
-    recorded = {name.removeprefix("eval/") for name in record} - {"step", "reward/letters"}
+    pairs = tmp_path / "pairs.jsonl"
+    pairs.write_text('{"prompt": "a", "chosen": "b", "rejected": "c"}\n')
+    grpo = {"name": "grpo", "kl": {"coef": 0.1}, "resample": 1, "mask_truncated": True}
+    jobs = [
+        {"algorithm.dual_clip": 3},
+        {"algorithm": grpo, "generation.stop_strings": ["e", "t", "a", " "]},
+        {"algorithm": {"name": "dpo"}, "rewards": [], "data": {"train": pairs}},
+    ]
+    runs = [
+        Run(tmp_path / str(n)).train({"steps": 1, "devices.ranks": 1} | job) for n, job in enumerate(jobs)
+    ]
+    recorded = {name.removeprefix("eval/") for run in runs for name in run.metrics(1)} - {
+        "step",
+        "reward/letters",
+    }
     rows = reins("reference", "metrics").stdout.split("\n| `")[1:]
     assert recorded == {row.split("`")[0] for row in rows}

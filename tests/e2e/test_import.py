@@ -486,3 +486,12 @@ def test_epochs_over_finished_conversations_become_steps(write, tmp_path):
     script = write("train.py", "SFTConfig(per_device_train_batch_size=4, num_train_epochs=2)")
     done = reins("import", script, "--set", f"data.train={tmp_path / 'chats.jsonl'}")
     assert json.loads(done.stdout)["steps"] == 10
+
+
+def test_a_scripts_held_out_file_is_carried_over(write):
+    files = [write(name, {"prompt": "a"}) for name in ("a.jsonl", "b.jsonl")]
+    script = (
+        'load_dataset("json", data_files={"train": "a.jsonl", "test": "b.jsonl"})\nGRPOConfig(max_steps=2)'
+    )
+    data = imported(write("train.py", script))[0]["data"]
+    assert [data["train"], data["eval"]] == list(map(str, files))

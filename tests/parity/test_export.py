@@ -48,7 +48,9 @@ def load(folder):
 
 
 def through_nf4(matrix):
-    return dequantize_4bit(*quantize_4bit(matrix.contiguous(), blocksize=64, quant_type="nf4"))
+    # As one row, for the reason that references.round_to_nf4 gives.
+    packed = quantize_4bit(matrix.reshape(1, -1), blocksize=64, quant_type="nf4")
+    return dequantize_4bit(*packed).view(matrix.shape)
 
 
 def quantized(model):

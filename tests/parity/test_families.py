@@ -187,4 +187,4 @@ def test_published_configurations_are_read_or_refused_by_name(tmp_path):
         if (model_type := json.loads(file.read_text())["model_type"]) in ("mixtral", "qwen3_moe"):
             assert f'"{model_type}" is not supported' in refusal({"policy.model": folder})
         else:
-            reins("check", "offline", *set_flags({"policy.model": folder}))
+            reins("check", "offline", "--for", "1x80GB", *set_flags({"policy.model": file.parent}))

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "checkpoint/checkpoint.h"
 #include "contract/config_file.h"
@@ -134,7 +135,16 @@ int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) 
     }
     if (!wanted) return saved.back();
     if (*wanted == "best") {
-        if (const std::vector<int> best = best_of_stretches(run, saved); !best.empty()) return best.back();
+        if (const std::optional<int> best = best_step(run, saved)) {
+            if (const int latest = best_of_stretches(run, saved).back(); latest != *best) {
+                std::cerr << fmt::format(
+                    "warning: Step {} has the best figure, but the rewards or held-out rows changed after "
+                    "it. "
+                    "The best since then is step {}.\n",
+                    *best, latest);
+            }
+            return *best;
+        }
         throw InputError("--step", "No checkpoint of this run has a held-out reward or loss.",
                          fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
     }

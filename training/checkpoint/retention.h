@@ -17,8 +17,8 @@ void set_pinned(const RunFolder& run, int step, bool pinned);
 // Of `steps`, in rising order, the first with the highest held-out reward, or with none the lowest held-out
 // loss. With neither, the first of eval.sets decides alike. Empty if none was evaluated.
 std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps);
-// The checkpoint that a number or "best" names; by default the last. Figures from before a change of
-// the rewards or the held-out rows are not compared with later ones. Throws InputError.
+// The checkpoint that a number or "best" names; by default the last. It warns of a best that was measured
+// otherwise than the later ones. Throws InputError.
 int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted);
 
 // The checkpoints beyond the newest `keep` that are neither the best nor pinned.

@@ -56,6 +56,7 @@ std::string suggestion(const std::string& section, const std::string& name) {
         {"target_modules", "policy.lora.targets"},
         {"lam", "algorithm.lambda"},
         {"learning_rate", "optimizer.lr"},
+        {"lr", "optimizer.lr"},
         {"mini_batch_size", "batch.mini"},
         {"model_name", "policy.model"},
         {"num_generations", "batch.samples_per_prompt"},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "data/field_names.h"
 #include "data/text_lines.h"
 
 namespace reins {
@@ -27,6 +28,12 @@ void note_likely_table(DataFile& file) {
     int64_t tabs = 0;
     for (TextLine line; count < sampled && lines.next_filled(line); ++count) {
         const int64_t own = std::ranges::count(line.text, '\t');
+        if (count == 0 && own > 0 && is_usual_field(lower_case(line.text.substr(0, line.text.find('\t'))))) {
+            // A header tells by itself, whatever line breaks the cells hold.
+            tabs = own;
+            count = 2;
+            break;
+        }
         if (own == 0 || (count > 0 && own != tabs)) return;
         tabs = own;
     }

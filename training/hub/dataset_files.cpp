@@ -21,7 +21,7 @@ struct DatasetAddress {
 
 // Takes the text up to the next slash, and that slash, off `rest`.
 std::string take_segment(std::string_view& rest) {
-    const std::string segment(rest.substr(0, rest.find('/')));
+    std::string segment(rest.substr(0, rest.find('/')));
     rest.remove_prefix(std::min(rest.size(), segment.size() + 1));
     return segment;
 }

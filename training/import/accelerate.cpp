@@ -77,7 +77,7 @@ void import_fsdp(Translation& to) {
     to.drop({section + "*", "fsdp_config"});
     // TrainingArguments has its options in one text or list, and false for none.
     const Json own = to.take("fsdp");
-    const bool is_own = !own.empty() && own != false && own != "";
+    const bool is_own = !own.empty() && own != false && own != Json("");
     if (!is_own && to.text("accelerate.distributed_type") != "FSDP") return;
 
     std::string key = section + "fsdp_sharding_strategy";

@@ -112,6 +112,14 @@ void import_dataset(Translation& to) {
                         name));
         }
     }
+    if (const std::string name = to.text("eval_dataset_name"); !name.empty()) {
+        if (const fs::path file = to.job().locate(name); fs::is_regular_file(file)) {
+            to.set("data.eval", file.string());
+        } else {
+            to.note("eval_dataset_name",
+                    fmt::format("{} was not found. Name the held-out rows as data.eval.", name));
+        }
+    }
     const char* by_file = "data.train and data.eval each name a file.";
     to.lack({{"dataset_config", nullptr, by_file},
              {"dataset_train_split", "train", by_file},

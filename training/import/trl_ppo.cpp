@@ -82,7 +82,7 @@ void import_trl_ppo(Translation& to, const ForeignLaunch& launch) {
               {"score_clip", "algorithm.score.clip"},
               {"ppo_epochs", "batch.epochs", 4},
               {"gradient_checkpointing", "policy.gradient_checkpointing"}});
-    if (to.setting("name") == "") to.set("name", "run");
+    if (to.setting("name") == Json("")) to.set("name", "run");
     if (!to.flag("adap_kl_ctrl", true)) to.set("algorithm.kl.target", nullptr);
     if (to.flag("use_score_norm")) {
         to.set("algorithm.score.center", to.flag("use_score_scaling"));

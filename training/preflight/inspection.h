@@ -29,7 +29,8 @@ struct ShownPrompts {
 struct Inspection {
     Inspection(const Json& document, PlannedModels pinned_models, PreflightOptions chosen_options);
 
-    void report(Problem problem) { plan.problems.push_back(std::move(problem)); }
+    // One that is there already, as from a file that serves twice, is left out.
+    void report(Problem problem);
     // Whether there is an error for a setting that starts with `prefix`.
     bool is_refused(const std::string& prefix) const;
 

@@ -73,6 +73,11 @@ Inspection::Inspection(const Json& document, PlannedModels pinned_models, Prefli
     plan = {.config = std::move(resolved.document), .problems = std::move(resolved.problems)};
 }
 
+void Inspection::report(Problem problem) {
+    const auto is_same = [&](const Problem& known) { return describe(known) == describe(problem); };
+    if (std::ranges::none_of(plan.problems, is_same)) plan.problems.push_back(std::move(problem));
+}
+
 bool Inspection::is_refused(const std::string& prefix) const {
     return std::ranges::any_of(plan.problems, [&](const Problem& problem) {
         return problem.level != kWarning && problem.key.starts_with(prefix);

@@ -92,7 +92,8 @@ std::vector<std::string> own_addresses() {
         const AddressList named = look_up(name, 0, 0);
         for (const addrinfo* entry = named.get(); entry != nullptr; entry = entry->ai_next) {
             const std::string address = endpoint_of(entry->ai_addr).address;
-            std::ranges::stable_partition(all, [&](const auto& own) { return own.address == address; });
+            std::stable_partition(all.begin(), all.end(),
+                                  [&](const auto& own) { return own.address == address; });
         }
     }
     const std::string chosen = "," + environment("GLOO_SOCKET_IFNAME") + ",";

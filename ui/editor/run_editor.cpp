@@ -150,7 +150,9 @@ void RunEditor::import_files(const QStringList& files) {
 void RunEditor::begin(Json document, const QString& origin) {
     ++openings_;
     file_.clear();
-    kept_ = document;
+    // Undo still leads back to unsaved changes, so closing must still ask.
+    if (!has_unsaved_changes()) kept_ = document;
+    dry_run_->clear();
     pane_->clear_filter();
     panel_->forget_import();
     draft_->replace(std::move(document), origin);
