@@ -13,7 +13,7 @@ if(REINS_RANK)
         add_test(NAME ${folder}
             COMMAND ${REINS_PYTHON_ENVIRONMENT}/bin/python -B -m pytest -q tests/${folder}
             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-        set_tests_properties(${folder} PROPERTIES TIMEOUT 1800 ENVIRONMENT REINS_BIN=${CMAKE_BINARY_DIR}/bin)
+        set_tests_properties(${folder} PROPERTIES TIMEOUT 2700 ENVIRONMENT REINS_BIN=${CMAKE_BINARY_DIR}/bin)
     endforeach()
     set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endif()

@@ -360,8 +360,9 @@ def test_a_file_for_trls_command_line_trains_dpo_for_its_epochs(write, train):
     assert "hf_secret" not in json.dumps([config, notes])
     assert imported(file, settings={"data.train": data})[0]["steps"] == 8 / 4
     unclear = {"data.train": write("odd.json", [{"a": "x", "b": "y"}] * 9)}
-    assert "could not be counted" in imported(file, settings=unclear)[1]["num_train_epochs"]
-    assert imported(file, settings=unclear | {"data.prompt_column": "a"})[0]["steps"] == 3
+    assert imported(file, settings=unclear)[0]["steps"] == 3
+    broken = {"data.train": write("broken.json", "[{")}
+    assert "could not be counted" in imported(file, settings=broken)[1]["num_train_epochs"]
     train("run", file, settings={"data.train": data, "devices.ranks": 1})
 
 
