@@ -137,7 +137,7 @@ std::string flaw_in_sweep(const Setting& setting, const Json& values) {
 QString changes_in_words(const Json& changes) {
     QStringList parts;
     for (const auto& [key, value] : changes.items()) {
-        const QString text = value.is_string() && value != "" ? qt(value) : json_text(value);
+        const QString text = value.is_string() && value != Json("") ? qt(value) : json_text(value);
         parts << (value.is_null() ? "clear " + qt(key) : "set " + qt(key) + " to " + one_line(text));
     }
     QString words = parts.join(", ");

@@ -14,7 +14,7 @@ namespace {
 
 // A chat asks its question at the end, so a long text loses its middle.
 QWidget* make_excerpt(const QString& name, const QString& text) {
-    constexpr int half = 2000;
+    constexpr qsizetype half = 2000;
     auto* view = new GrowingText(24);
     make_read_only(view, name);
     view->setProperty("role", "excerpt");
