@@ -76,11 +76,14 @@ def test_a_crash_is_told_with_its_signal_phase_stack_and_log(rank_program, live)
 
 
 def test_out_of_memory_names_the_phase_and_the_setting(rank_program, live):
-    run = live(**{"batch": {"prompts": 256, "mini": 256, "epochs": 1}, "devices.sharding": "optimizer"})
+    run = live(
+        **{"batch": {"prompts": 256, "mini": 256, "micro": 128, "epochs": 1}, "devices.sharding": "optimizer"}
+    )
     reins("pause", run.folder)
     pid = run.status()["ranks"][1]["pid"]
-    size = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.prlimit(pid, resource.RLIMIT_AS, (size + 1_000_000,) * 2)
+    # Not RLIMIT_AS, which malloc can get round in the address space that its threads' arenas have reserved.
+    size = 1024 * int(re.search(r"VmData:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+    resource.prlimit(pid, resource.RLIMIT_DATA, (size + 1_000_000,) * 2)
     run.resume()
     text = told(run, 5)["diagnosis"]["text"]
     assert re.match(r"Rank 1 failed in the \w+ phase: It ran out of memory. Lower batch.micro", text)
