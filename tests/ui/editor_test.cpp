@@ -150,19 +150,24 @@ private slots:
         SOON(window.mark("rows left out") == "1 row will be left out (25%)");
 
         window.press(Qt::Key_1);
+        const auto needed = [&] {
+            const auto& memory = window.findChild<app::Preflight*>()->report().memory;
+            return memory ? memory->bytes : 0;
+        };
+        const int64_t small = needed();
         window.editor().draft().apply({{"batch.prompts", 512},
                                        {"batch.mini", 3072},
                                        {"batch.micro", 2048},
                                        {"generation.max_new_tokens", 200}});
-        const auto needed = [&] { return window.findChild<app::Preflight*>()->report().memory->bytes; };
-        SOON(window.mark("verdict") != "checking…");
+        SOON(window.mark("verdict") != "checking…" && needed() > small);
         const int64_t before = needed();
         SOON(window.seen("ways to fit"));
         QVERIFY(window.seen("fit 0") || window.click("ways to fit"));
-        SOON(window.seen("fit 0"));
+        // Until the card has grown, its buttons are too flat to hit.
+        SOON(window.seen("fit 0") && window.seen("fit 0")->height() > 10 &&
+             window.seen("fit 0")->width() > 10);
         QVERIFY(window.click("fit 0"));
-        SOON(window.mark("verdict") != "checking…");
-        QVERIFY(needed() < before);
+        SOON(needed() > 0 && needed() < before);
     }
 
     void the_users_code_runs_only_when_asked_and_the_probe_shows_each_reward() {

@@ -97,8 +97,9 @@ std::vector<std::string> own_addresses() {
         }
     }
     const std::string chosen = "," + environment("GLOO_SOCKET_IFNAME") + ",";
-    std::ranges::stable_partition(
-        all, [&](const auto& own) { return chosen.find("," + own.interface + ",") != std::string::npos; });
+    std::stable_partition(all.begin(), all.end(), [&](const auto& own) {
+        return chosen.find("," + own.interface + ",") != std::string::npos;
+    });
     std::vector<std::string> addresses(all.size());
     std::ranges::transform(all, addresses.begin(), &InterfaceAddress::address);
     return addresses;
