@@ -35,7 +35,8 @@ struct Order {
     enum class Action { Train, Evaluate, Save, Exit, Terminate };
     Action action = Action::Exit;
     int step = 0;
-    std::string folder;  // to save into
+    std::string folder;                     // to save into
+    std::map<std::string, double> changes;  // live settings that have another value from this step on
 };
 
 // What a training step asked of a rank, and what that took it.

@@ -94,6 +94,7 @@ std::string Setting::section() const {
                                                               {"checkpoint", "Checkpoints and health"},
                                                               {"samples", "Checkpoints and health"},
                                                               {"eval", "Evaluation"},
+                                                              {"alerts", "Alerts"},
                                                               {"health", "Checkpoints and health"}};
     const auto found = titles.find(key.substr(0, key.find('.')));
     return found != titles.end() ? found->second : "Run";

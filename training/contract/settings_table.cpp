@@ -11,6 +11,7 @@ const std::vector<Setting>& settings() {
     static const Names online = {"ppo", "grpo", "rloo", "reinforce++"};
     static const Names offline = {"sft", "reward_model", "dpo"};
     static const Names generating = {"ppo", "grpo", "rloo", "reinforce++", "sft", "dpo"};
+    constexpr unsigned kAlert = kNullable | kAdvanced | kAboveMin;
     // clang-format off
     static const std::vector<Setting> table = {
         {.key = "version", .label = "Format version", .type = Integer, .fallback = kConfigVersion,
@@ -463,6 +464,45 @@ const std::vector<Setting>& settings() {
         {.key = "health.restarts", .label = "Automatic restarts", .type = Integer, .fallback = 0,
          .help = "How often the run goes back to its last checkpoint by itself, when a rank dies or is given up on.",
          .traits = kAdvanced, .min = 0, .max = 1000, .unit = "restarts"},
+
+        {.key = "alerts.patience", .label = "Steps in a row", .type = Integer, .fallback = 3,
+         .help = "A sign must last this long to raise an alert.", .min = 1, .max = 1000, .unit = "steps",
+         .only_for = online},
+        {.key = "alerts.kl_factor", .label = "KL over its target by", .type = Number, .fallback = 2.0,
+         .help = "KL runs away above this many times algorithm.kl.target. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .unit = "times", .only_for = online},
+        {.key = "alerts.kl_nats", .label = "KL with no target, over", .type = Number, .fallback = 10.0,
+         .help = "Where there is no target, KL per response runs away above this. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .unit = "nats", .only_for = online},
+        {.key = "alerts.kl_negative", .label = "KL below 0 by", .type = Number, .fallback = 1.0,
+         .help = "KL per response is negative by more than noise. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .unit = "nats", .only_for = online},
+        {.key = "alerts.first_ratio", .label = "First ratio off by", .type = Number, .fallback = "auto",
+         .help = "Of policy/first_ratio_error. Auto takes 0.001 in float32 and 0.5 in bfloat16. Null turns the "
+                 "alert off.",
+         .traits = kAlert | kAuto, .min = 0, .only_for = online},
+        {.key = "alerts.no_spread", .label = "Groups with no spread", .type = Number, .fallback = 0.5,
+         .help = "The share of groups whose scores are all equal, apart from solved ones. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .max = 1, .only_for = online},
+        {.key = "alerts.cut_off", .label = "Cut-off responses", .type = Number, .fallback = 0.25,
+         .help = "The share that reaches the length limit, where the task expects an end. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .max = 1, .only_for = online},
+        {.key = "alerts.length_drift", .label = "Length drift", .type = Number, .fallback = 3.0,
+         .help = "How far the mean length may move from the run's start. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .unit = "deviations", .only_for = online},
+        {.key = "alerts.entropy_collapse", .label = "Entropy collapse", .type = Number, .fallback = 3.0,
+         .help = "How far entropy may fall from the run's start. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .unit = "deviations", .only_for = online},
+        {.key = "alerts.repetition", .label = "Repetition", .type = Number, .fallback = 3.0,
+         .help = "How far repeated text may rise from the run's start. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .unit = "deviations", .only_for = online},
+        {.key = "alerts.dominant_reward", .label = "One reward's share", .type = Number, .fallback = 0.9,
+         .help = "Of the variance of several weighted rewards. Null turns the alert off.",
+         .traits = kAlert, .min = 0, .max = 1, .only_for = online},
+        {.key = "alerts.reward_hacking", .label = "Reward hacking", .type = Number, .fallback = 3.0,
+         .help = "How clearly the training reward must rise while a held-out or zero-weight reward falls. Null "
+                 "turns the alert off.",
+         .traits = kAlert, .min = 0, .unit = "standard errors", .only_for = online},
     };
     // clang-format on
     return table;

@@ -29,6 +29,7 @@ void tune_allocator(Sharding sharding) {
 
 Report carry_out(const Order& order, Trainer& trainer) {
     if (order.action == Order::Action::Save) return trainer.save(order.folder);
+    trainer.change_settings(order.changes);
     try {
         return order.action == Order::Action::Train ? trainer.train(order.step)
                                                     : trainer.evaluate(order.step);

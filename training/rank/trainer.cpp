@@ -53,6 +53,12 @@ void Trainer::load_data(const Launch& launch) {
     }
 }
 
+void Trainer::change_settings(const std::map<std::string, double>& changes) {
+    if (const auto lr = changes.find("optimizer.lr"); lr != changes.end()) config_.optimizer.lr = lr->second;
+    if (const auto kl = changes.find("algorithm.kl.coef"); kl != changes.end())
+        state_.kl_coef = state_.kl_coef_setting = config_.algorithm.kl.coef = kl->second;
+}
+
 Report Trainer::train(int step) {
     Stopwatch whole_step;
     Updates updates(step, state_.updates, config_, actors_, optimizer_, collectives_);

@@ -14,6 +14,7 @@ public:
 
     const Actors& actors() const { return actors_; }
 
+    void change_settings(const std::map<std::string, double>& changes);
     // After RewardBroken, which all ranks get alike, the state is still that of the last step.
     Report train(int step);
     Report evaluate(int step);
