@@ -23,8 +23,11 @@ SampleSplits::Drawn drawn_columns(const Json& config) {
 
 }  // namespace
 
-AttachedRun::AttachedRun(const QString& folder, QObject* parent)
-    : QObject(parent), folder_(folder), reader_(new RunReader(folder)) {
+AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
+    : QObject(parent),
+      host_(std::move(host)),
+      folder_(folder),
+      reader_(new RunReader(host_, folder, {Stream::Metrics, Stream::Events, Stream::Samples})) {
     reader_->moveToThread(reader_thread());
     connect(reader_, &RunReader::rewound, this, &AttachedRun::rewind);
     connect(reader_, &RunReader::refused, this, &AttachedRun::refused);
@@ -81,7 +84,7 @@ void AttachedRun::resume() {
     if (is_live()) return send("resume");
     if (std::exchange(restarting_, true)) return;
     emit status_changed();
-    new BackendCall(this, {"resume", folder_, "--detach"}, [this](const BackendReply& reply) {
+    new BackendCall(host_, this, {"resume", folder_, "--detach"}, [this](const BackendReply& reply) {
         restarting_ = false;
         if (reply.status != 0) emit refused(reply.errors);
         QMetaObject::invokeMethod(reader_, &RunReader::poll);

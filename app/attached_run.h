@@ -4,6 +4,7 @@
 #include <QObject>
 
 #include "app/event_table.h"
+#include "app/host.h"
 #include "app/metric_history.h"
 #include "app/phase_history.h"
 #include "app/sample_splits.h"
@@ -19,9 +20,13 @@ class AttachedRun : public QObject {
     Q_OBJECT
 
 public:
-    explicit AttachedRun(const QString& folder, QObject* parent = nullptr);
+    AttachedRun(Host host, const QString& folder, QObject* parent = nullptr);
+    explicit AttachedRun(const QString& folder, QObject* parent = nullptr)
+        : AttachedRun(Host(), folder, parent) {}
     ~AttachedRun() override;
 
+    const Host& host() const { return host_; }
+    // A path on its host.
     const QString& folder() const { return folder_; }
     QString name() const { return folder_.section('/', -1); }
     // Empty until it has been read, and while the run is unreadable.
@@ -59,6 +64,7 @@ private:
     void send(const QString& command);
     void rewind(const QString& config_text);
 
+    Host host_;
     QString folder_;
     RunReader* reader_;
     std::optional<Status> status_;

@@ -7,9 +7,15 @@
 
 namespace reins::app {
 
-BackendCall::BackendCall(QObject* context, const QStringList& arguments,
+void start_backend(QProcess& process, const Host& host, const QStringList& arguments) {
+    process.start(qt(program_path("reins").string()),
+                  host.is_local() ? arguments : QStringList{"--host", host.name} + arguments);
+}
+
+BackendCall::BackendCall(const Host& host, QObject* context, const QStringList& arguments,
                          std::function<void(const BackendReply&)> done, const ProcessHook& hook)
     : QObject(QCoreApplication::instance()),
+      command_(arguments.front()),
       context_(context),
       process_(new QProcess(this)),
       done_(std::move(done)) {
@@ -26,19 +32,28 @@ BackendCall::BackendCall(QObject* context, const QStringList& arguments,
                                   .arg(process_->program())});
         },
         Qt::QueuedConnection);
-    static const QStringList questions{"check", "data", "devices", "import", "models", "score"};
-    if (questions.contains(arguments.front()))
+    if (is_seen_through(command_.toStdString(), arguments.value(1).toStdString())) {
+        keeps_running_.emplace();
+    } else if (command_ == "dry-run") {
+        keeps_running_.emplace();  // it has ranks to end and a folder to remove
+        connect(context, &QObject::destroyed, process_, &QProcess::terminate);
+    } else {
         connect(context, &QObject::destroyed, process_, &QProcess::kill);
-    // It has ranks to end and a folder to remove.
-    if (arguments.front() == "dry-run") connect(context, &QObject::destroyed, process_, &QProcess::terminate);
+    }
     hook ? hook(*process_) : process_->setStandardInputFile(QProcess::nullDevice());
-    process_->start(qt(program_path("reins").string()), arguments);
+    start_backend(*process_, host, arguments);
+}
+
+BackendCall::~BackendCall() {
+    process_->disconnect(this);
+    process_->kill();
+    process_->waitForFinished();
 }
 
 void BackendCall::finish(BackendReply reply) {
     if (reply.status != 0 && reply.errors.isEmpty()) {
         reply.errors = QString("`reins %1` ended without saying why. Try it in a terminal.")
-                           .arg(process_->arguments().value(0));
+                           .arg(command_);
     }
     deleteLater();
     if (context_) done_(reply);

@@ -92,6 +92,10 @@ int ConfigDraft::reward_count() const {
     return rewards != nullptr && rewards->is_array() ? static_cast<int>(rewards->size()) : 0;
 }
 
+void ConfigDraft::set_host(const Host& host) {
+    if (std::exchange(host_, host) != host) emit changed();
+}
+
 void ConfigDraft::replace(Json document, const QString& origin) {
     now_ = {.document = std::move(document), .origin = origin};
     commit(true);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "app/host.h"
 #include "contract/config_file.h"
 #include "contract/settings.h"
 
@@ -35,6 +36,10 @@ public:
     std::string algorithm() const;
     bool takes_rewards() const;
     int reward_count() const;
+
+    // Where it is checked and would run. It is no part of the document.
+    const Host& host() const { return host_; }
+    void set_host(const Host& host);
 
     void replace(Json document, const QString& origin = {});
     // As replace(), for a document that is the same one, typed over.
@@ -81,6 +86,7 @@ private:
     void find_sweep();
     void settle(bool reshape);
 
+    Host host_;
     Version now_;
     Version committed_;
     std::vector<Version> past_;

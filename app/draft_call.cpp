@@ -9,7 +9,7 @@
 
 namespace reins::app {
 
-void call_with_document(QObject* context, const QStringList& command, const Json& document,
+void call_with_document(const Host& host, QObject* context, const QStringList& command, const Json& document,
                         const QStringList& options, const std::function<void(const BackendReply&)>& done,
                         const ProcessHook& hook) {
     static const QString name = "config.json";
@@ -26,7 +26,7 @@ void call_with_document(QObject* context, const QStringList& command, const Json
         [=](const std::shared_ptr<QTemporaryDir>& folder) {
             // The call holds the folder for as long as `reins` may read it.
             new BackendCall(
-                context, command + QStringList{folder->filePath(name)} + options,
+                host, context, command + QStringList{folder->filePath(name)} + options,
                 [folder, done](const BackendReply& reply) { done(reply); }, hook);
         },
         [done](const QString& message) { done({.errors = message}); });

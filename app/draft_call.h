@@ -7,7 +7,8 @@
 namespace reins::app {
 
 // Runs `reins COMMAND FILE OPTIONS` on a temporary copy of the document. See BackendCall for `context`.
-void call_with_document(QObject* context, const QStringList& command, const Json& document,
+// Another host gets the files that the document names.
+void call_with_document(const Host& host, QObject* context, const QStringList& command, const Json& document,
                         const QStringList& options, const std::function<void(const BackendReply&)>& done,
                         const ProcessHook& hook = {});
 

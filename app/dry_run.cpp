@@ -16,7 +16,7 @@ void DryRun::start() {
     call_ = std::make_unique<QObject>();
     tried_ = draft_.first_run();
     state_ = State::Running;
-    call_with_document(call_.get(), {"dry-run"}, tried_, {"--json"},
+    call_with_document(draft_.host(), call_.get(), {"dry-run"}, tried_, {"--json"},
                        [this](const BackendReply& reply) { take_reply(reply); });
     emit changed();
 }

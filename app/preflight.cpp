@@ -10,7 +10,7 @@ Preflight::Preflight(const ConfigDraft& draft, QObject* parent) : QObject(parent
     pause_.setSingleShot(true);
     connect(&pause_, &QTimer::timeout, this, [this] {
         check_ = std::make_unique<QObject>();
-        call_with_document(check_.get(), {"check"}, draft_.first_run(),
+        call_with_document(draft_.host(), check_.get(), {"check"}, draft_.first_run(),
                            full_ ? QStringList{"--json"} : QStringList{"--json", "--quick"},
                            [this](const BackendReply& reply) { take_reply(reply); });
     });

@@ -79,7 +79,7 @@ void RewardProbe::launch() {
         launch();
         emit changed();
     };
-    call_with_document(
+    call_with_document(draft_.host(), 
         scorer_call_.get(), {"score"}, draft_.first_run(), {}, ended, [this](QProcess& process) {
             connect(&process, &QProcess::started, scorer_call_.get(), [this, &process] {
                 scorer_ = &process;
@@ -160,7 +160,7 @@ void RewardProbe::read_first_row() {
                        field_text(*find_setting("data.draw"), row));
     };
     data_call_ = std::make_unique<QObject>();
-    new BackendCall(
+    new BackendCall(draft_.host(), 
         data_call_.get(), arguments, [](const BackendReply&) {},
         [&](QProcess& process) {
             connect(&process, &QProcess::readyReadStandardOutput, data_call_.get(),

@@ -86,7 +86,7 @@ bool RunReader::files_shrank() const {
 // A part at a time, so that the first curves of a long run show early. True if it read anything.
 bool RunReader::read_files() {
     const protocol::Offsets before = offsets_;
-    for (const Stream stream : kStreams) {
+    for (const Stream stream : streams_) {
         const int64_t from = offsets_.at(static_cast<size_t>(stream));
         for (const FileLine& line : read_lines(run_->stream(stream), from, kReadBytes)) {
             take_record(stream, parse_without_tokens(line.text), line.offset, line.next);
@@ -124,7 +124,7 @@ void RunReader::take_message(const Json& message) {
     } else if (type == "status") {
         report(status_from_json(message.at("status")));
     } else if (type == "record") {
-        for (const Stream stream : kStreams) {
+        for (const Stream stream : streams_) {
             if (message.at("stream") != to_string(stream)) continue;
             take_record(stream, message.at("record"), message.at("offset"), message.at("next"));
         }

@@ -4,6 +4,7 @@
 #include <QObject>
 #include <memory>
 
+#include "app/host.h"
 #include "app/run_records.h"
 #include "contract/protocol.h"
 #include "contract/run_folder.h"
@@ -17,7 +18,9 @@ class RunReader : public QObject {
     Q_OBJECT
 
 public:
-    explicit RunReader(QString folder) : folder_(std::move(folder)) {}
+    // A reader of the metrics alone is light: it takes no commands, and its status has no timelines.
+    RunReader(Host host, QString folder, std::vector<Stream> streams)
+        : host_(std::move(host)), folder_(std::move(folder)), streams_(std::move(streams)) {}
 
     void start();
     // Looks at the run folder now, rather than at the next poll.
@@ -45,7 +48,9 @@ private:
     void report(const Status& status);
     void flush();
 
+    Host host_;
     QString folder_;
+    std::vector<Stream> streams_;
     std::optional<RunFolder> run_;
     QLocalSocket* socket_ = nullptr;
     QTimer* poll_timer_ = nullptr;

@@ -233,7 +233,7 @@ void RunEditor::queue() {
     if (!can_launch(refusal)) return;
     busy_ = queue_;
     show_buttons();
-    app::call_with_document(this, {"queue", "add"}, draft_->first_run(), app::sweep_options(draft_->sweep()),
+    app::call_with_document(draft_->host(), this, {"queue", "add"}, draft_->first_run(), app::sweep_options(draft_->sweep()),
                             [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
                                 busy_ = nullptr;
                                 show_buttons();
@@ -261,7 +261,7 @@ void RunEditor::start() {
     }
     busy_ = start_;
     dry_run_->clear();  // it would hold the devices
-    app::call_with_document(this, {"train"}, draft_->document(), {"--detach"},
+    app::call_with_document(draft_->host(), this, {"train"}, draft_->document(), {"--detach"},
                             [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
                                 busy_ = nullptr;
                                 show_buttons();
