@@ -52,8 +52,7 @@ BackendCall::~BackendCall() {
 
 void BackendCall::finish(BackendReply reply) {
     if (reply.status != 0 && reply.errors.isEmpty()) {
-        reply.errors = QString("`reins %1` ended without saying why. Try it in a terminal.")
-                           .arg(command_);
+        reply.errors = QString("`reins %1` ended without saying why. Try it in a terminal.").arg(command_);
     }
     deleteLater();
     if (context_) done_(reply);

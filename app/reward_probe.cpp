@@ -79,16 +79,17 @@ void RewardProbe::launch() {
         launch();
         emit changed();
     };
-    call_with_document(draft_.host(), 
-        scorer_call_.get(), {"score"}, draft_.first_run(), {}, ended, [this](QProcess& process) {
-            connect(&process, &QProcess::started, scorer_call_.get(), [this, &process] {
-                scorer_ = &process;
-                send_next();
-            });
-            connect(&process, &QProcess::readyReadStandardOutput, scorer_call_.get(), [this, &process] {
-                while (process.canReadLine()) take_line(process.readLine());
-            });
-        });
+    call_with_document(draft_.host(), scorer_call_.get(), {"score"}, draft_.first_run(), {}, ended,
+                       [this](QProcess& process) {
+                           connect(&process, &QProcess::started, scorer_call_.get(), [this, &process] {
+                               scorer_ = &process;
+                               send_next();
+                           });
+                           connect(&process, &QProcess::readyReadStandardOutput, scorer_call_.get(),
+                                   [this, &process] {
+                                       while (process.canReadLine()) take_line(process.readLine());
+                                   });
+                       });
 }
 
 void RewardProbe::send_next() {
@@ -160,8 +161,8 @@ void RewardProbe::read_first_row() {
                        field_text(*find_setting("data.draw"), row));
     };
     data_call_ = std::make_unique<QObject>();
-    new BackendCall(draft_.host(), 
-        data_call_.get(), arguments, [](const BackendReply&) {},
+    new BackendCall(
+        draft_.host(), data_call_.get(), arguments, [](const BackendReply&) {},
         [&](QProcess& process) {
             connect(&process, &QProcess::readyReadStandardOutput, data_call_.get(),
                     [take_row, &process] { take_row(process); });

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "contract/config.h"
 #include "contract/config_file.h"
 #include "contract/eval_sets.h"
 #include "contract/mend.h"

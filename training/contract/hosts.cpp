@@ -60,12 +60,14 @@ void add_ssh_host_names(const fs::path& file, std::vector<fs::path>& read, std::
         std::istringstream words(line);
         std::string keyword;
         words >> keyword;
-        for (char& letter : keyword) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+        for (char& letter : keyword)
+            letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
         for (std::string word; words >> std::quoted(word) && !word.starts_with('#');) {
             if (keyword == "host" && is_plain_host_name(word) && std::ranges::count(names, word) == 0)
                 names.push_back(word);
             if (keyword != "include") continue;
-            for (const fs::path& included : included_ssh_files(word)) add_ssh_host_names(included, read, names);
+            for (const fs::path& included : included_ssh_files(word))
+                add_ssh_host_names(included, read, names);
         }
     }
 }
@@ -79,7 +81,8 @@ std::vector<SavedHost> saved_hosts() {
     try {
         if (stored.at("format").get<int>() > kHostsFormat)
             throw InputError("", hosts_file().string() + " is of a newer format.", "Upgrade Reins.");
-        for (const Json& host : stored.at("hosts")) hosts.push_back({host.at("name"), host.value("reins", "")});
+        for (const Json& host : stored.at("hosts"))
+            hosts.push_back({host.at("name"), host.value("reins", "")});
     } catch (const Json::exception& error) {
         throw InputError("", fmt::format("{} is damaged: {}.", hosts_file().string(), parse_failure(error)),
                          "Mend it, or delete it and add the hosts again.");
@@ -121,7 +124,8 @@ std::vector<std::string> ssh_host_names() {
     const fs::path chosen = chosen_ssh_config();
     std::vector<fs::path> read;
     std::vector<std::string> names;
-    add_ssh_host_names(chosen.empty() ? fs::path(environment("HOME")) / ".ssh" / "config" : chosen, read, names);
+    add_ssh_host_names(chosen.empty() ? fs::path(environment("HOME")) / ".ssh" / "config" : chosen, read,
+                       names);
     return names;
 }
 

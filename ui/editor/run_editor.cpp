@@ -233,22 +233,22 @@ void RunEditor::queue() {
     if (!can_launch(refusal)) return;
     busy_ = queue_;
     show_buttons();
-    app::call_with_document(draft_->host(), this, {"queue", "add"}, draft_->first_run(), app::sweep_options(draft_->sweep()),
-                            [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
-                                busy_ = nullptr;
-                                show_buttons();
-                                emit queued();
-                                if (reply.status != 0) {
-                                    banner_->say(refusal + reply.errors);
-                                    return preflight_->check_in_full();
-                                }
-                                kept_ = document;
-                                const qsizetype count = reply.output.count('\n') + 1;
-                                banner_->say(
-                                    QString("Queued %1. The queue goes on when you close this window.")
-                                        .arg(count == 1 ? reply.output : app::counted(count, "run")),
-                                    Banner::Level::Done);
-                            });
+    app::call_with_document(
+        draft_->host(), this, {"queue", "add"}, draft_->first_run(), app::sweep_options(draft_->sweep()),
+        [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
+            busy_ = nullptr;
+            show_buttons();
+            emit queued();
+            if (reply.status != 0) {
+                banner_->say(refusal + reply.errors);
+                return preflight_->check_in_full();
+            }
+            kept_ = document;
+            const qsizetype count = reply.output.count('\n') + 1;
+            banner_->say(QString("Queued %1. The queue goes on when you close this window.")
+                             .arg(count == 1 ? reply.output : app::counted(count, "run")),
+                         Banner::Level::Done);
+        });
 }
 
 void RunEditor::start() {
