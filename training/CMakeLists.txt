@@ -1,5 +1,5 @@
-foreach(folder contract hub jinja text parquet data rewards checkpoint vitals preflight import supervisor
-        queue cli)
+foreach(folder contract hub jinja text parquet data rewards checkpoint vitals preflight import alerts
+        supervisor queue cli)
     add_subdirectory(${folder})
 endforeach()
 if(REINS_RANK)

@@ -1,5 +1,5 @@
 reins_program(reins
-    SOURCES check.cpp import.cpp
+    SOURCES alerts.cpp check.cpp import.cpp set.cpp
             control.cpp data.cpp eval.cpp fetch.cpp main.cpp probes.cpp reference.cpp runs.cpp start.cpp
             terminal.cpp tokenize.cpp
             dry_run.cpp pickers.cpp queue.cpp

@@ -55,6 +55,12 @@ int pin_command(const std::string& run, const std::optional<std::string>& step, 
 int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step,
                    const std::string& moved_model, bool merge);
 
+// alerts.cpp
+int alerts_command(const std::string& run, const std::vector<std::string>& assignments, bool follow);
+
+// set.cpp
+int set_command(const std::string& run, const std::vector<std::string>& assignments);
+
 // data.cpp
 int data_command(const std::string& file, const std::vector<std::string>& assignments);
 

@@ -20,7 +20,7 @@ namespace {
 constexpr std::chrono::milliseconds kLookAgain(20);
 
 // Both return when the supervisor has stored its status with the command in it, or has ended.
-void send_by_socket(const RunFolder& run, Status status, const std::string& command) {
+void send_by_socket(const RunFolder& run, Status status, const std::string& command, const Json& settings) {
     // A supervisor whose socket was removed makes another, and names it in its status.
     constexpr int most_tries = 150;
     Descriptor socket;
@@ -41,7 +41,9 @@ void send_by_socket(const RunFolder& run, Status status, const std::string& comm
     }
 
     LineConnection connection(std::move(socket));
-    connection.send(protocol::command(command));
+    Json request = protocol::command(command);
+    if (!settings.is_null()) request["settings"] = settings;
+    connection.send(request);
     while (const std::optional<Json> message = connection.receive()) {
         if (message->at("type") != "reply") continue;
         if (message->at("ok") == true || has_ended(run.read_status().state)) break;
@@ -49,11 +51,16 @@ void send_by_socket(const RunFolder& run, Status status, const std::string& comm
     }
 }
 
-void send_by_file(const RunFolder& run, const Status& status, const std::string& command) {
+void send_by_file(const RunFolder& run, const Status& status, const std::string& command,
+                  const Json& settings) {
     if (status.pending == "stop" && (command == "pause" || command == "resume"))
         throw InputError("", "The run is stopping.", "");
     const fs::path file = command_file(run, command);
-    open_file(file, O_WRONLY | O_CREAT);
+    if (settings.is_null()) {
+        open_file(file, O_WRONLY | O_CREAT);
+    } else {
+        write_file_atomically(file, to_line(settings));
+    }
     if (fs::exists(run.status()) && std::ranges::count(commands_on_file(run), command) == 0 &&
         fs::remove(file))
         throw InputError("", "The run is another user's.", "Run this as the user that started it.");
@@ -67,18 +74,18 @@ void send_by_file(const RunFolder& run, const Status& status, const std::string&
 }  // namespace
 
 Status command_run(const RunFolder& run, const std::string& command,
-                   const std::function<bool(const Status&)>& done) {
+                   const std::function<bool(const Status&)>& done, const Json& settings) {
     Status status = run.read_status();
     if (has_ended(status.state)) {
         throw InputError("", fmt::format("The run is not live; it has {}.", to_string(status.state)),
                          "`reins resume` starts it again.");
     }
     if (status.socket.empty() || !is_supervised_here(run)) {
-        send_by_file(run, status, command);
+        send_by_file(run, status, command, settings);
     } else if (status.diagnosis && process_state(status.pid) == ProcessState::Suspended) {
         throw std::runtime_error(status.diagnosis->text);
     } else {
-        send_by_socket(run, status, command);
+        send_by_socket(run, status, command, settings);
     }
     for (status = run.read_status(); !has_ended(status.state) && !done(status); status = run.read_status()) {
         std::this_thread::sleep_for(kLookAgain);

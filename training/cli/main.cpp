@@ -13,7 +13,7 @@ int run_command_line(int argc, char** argv) {
     app.set_version_flag("--version", "reins " REINS_VERSION);
     app.footer(
         "CONFIG is a JSON or YAML file, or a preset: sentiment, offline, sentiment-control, multi-adapter,\n"
-        "two-pass, math-grpo, sft, reward-model, dpo.\n"
+        "two-pass, math-grpo, reward-hack, sft, reward-model, dpo.\n"
         "Exit status: 0 done, 1 the run failed, 2 the input was refused.");
     app.require_subcommand(0, 1);
 
@@ -81,6 +81,14 @@ int run_command_line(int argc, char** argv) {
     with_detach(with_set(
         with_run(command("resume", "Go on with a paused run, or an ended one from its last checkpoint",
                          [&] { return resume_command(run, source.assignments, detach); }))));
+    with_run(command("set", "Change a live run's learning rate or KL coefficient, from its next step",
+                     [&] { return set_command(run, source.assignments); }))
+        ->add_option("KEY=VALUE", source.assignments, "optimizer.lr or algorithm.kl.coef, and its new value")
+        ->required();
+    bool follow_alerts = false;
+    with_set(with_run(command("alerts", "Print a run's alerts as JSON Lines, computed from its records", [&] {
+        return alerts_command(run, source.assignments, follow_alerts);
+    })))->add_flag("--follow", follow_alerts, "Go on until the run ends");
     CLI::App* forking = command("fork", "Start a new run from a checkpoint of another",
                                 [&] { return fork_command(run, step, *out, source.assignments, detach); });
     with_detach(with_set(with_step(with_run(forking))));

@@ -45,7 +45,8 @@ void print_settings() {
 void print_metrics() {
     std::cout << "# Metrics\n\nThis page is the output of `reins reference metrics`. Each reward also has "
                  "its own mean, "
-                 "`reward/<name>`. On held-out prompts the reward, KL, entropy and response metrics appear "
+                 "`reward/<name>`, and with several its deviation, `spread/<name>`. On held-out prompts the "
+                 "reward, KL, entropy and response metrics appear "
                  "again with "
                  "`eval/` in front, and so do an offline algorithm's loss and preference metrics. A named "
                  "set's have "

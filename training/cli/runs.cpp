@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "alerts/alert.h"
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/export.h"
 #include "checkpoint/retention.h"
@@ -43,8 +44,13 @@ std::string describe_checkpoints(const RunFolder& run) {
 int status_command(const std::string& name, bool as_json) {
     const RunFolder run = RunFolder::open(name);
     const Status status = run.read_status();
+    // Without those of steps that a resume has gone back over.
+    std::vector<Json> alerts = events_of_type(run, "alert");
+    std::erase_if(alerts, [&](const Json& alert) { return alert["step"] > status.step; });
     if (as_json) {
-        std::cout << to_line(to_json(status));
+        Json whole = to_json(status);
+        whole["alerts"] = alerts;
+        std::cout << to_line(whole);
         return 0;
     }
     std::cout << fmt::format("{}  {}{}  step {}/{}  {}\n", status.name, to_string(status.state),
@@ -61,6 +67,10 @@ int status_command(const std::string& name, bool as_json) {
                                  format_bytes(rank.beat.peak_memory_bytes), rank.beat.collective);
     }
     std::cout << describe_checkpoints(run);
+    for (const Json& event : alerts) {
+        const Alert alert = alert_from_event(event);
+        std::cout << fmt::format("alert at step {}: {}\n", alert.step, alert.text);
+    }
     if (const auto& diagnosis = status.diagnosis)
         std::cout << diagnosis->text << evidence(diagnosis->stack, diagnosis->log) << '\n';
     return 0;

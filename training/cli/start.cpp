@@ -27,7 +27,8 @@ namespace {
 int supervise(PreparedRun prepared, Crew* crew, const std::function<void()>& once_reachable) {
     Terminal terminal;
     const auto on_event = [&](const Json& event) {
-        const bool labelled = event["type"] == "warning" || event["type"] == "diagnosis";
+        const bool labelled =
+            event["type"] == "warning" || event["type"] == "diagnosis" || event["type"] == "alert";
         terminal.say((labelled ? event["type"].get<std::string>() + ": " : "") +
                      event["text"].get<std::string>() +
                      evidence(event.value("stack", ""), event.value("log", "")));
@@ -137,8 +138,10 @@ int resume_live(const RunFolder& run, const Status& status, const std::vector<st
     if (status.pid == 0)
         throw InputError("", run.root().string() + " is in use by another process.", "See `reins status`.");
     if (!assignments.empty()) {
-        throw InputError("--set", "The settings of a live run cannot change.",
-                         "Run `reins stop` first, and then resume.");
+        throw InputError(
+            "--set", "The settings of a live run cannot change this way.",
+            "Run `reins stop` first, and then resume. `reins set` changes the learning rate or the "
+            "KL coefficient at once.");
     }
     if (status.state != RunState::Paused && status.pending != "pause") {
         throw InputError(

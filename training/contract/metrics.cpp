@@ -10,6 +10,8 @@ const std::vector<Metric>& metrics() {
         {"reward/mean", "Reward", "", "The mean of the weighted sum of rewards, before scaling and penalties.",
          "rising, with the held-out reward"},
         {"reward/std", "Reward spread", "", "The reward's standard deviation over the step's samples.", "above 0"},
+        {"reward/stderr", "Reward's standard error", "",
+         "Of the mean reward of a held-out set. A change of less than about three may be noise.", ""},
         {"reward/cut", "Reward texts cut", "texts",
          "Texts past a reward model's limit. Each lost tokens from its start.", "0"},
         {"reward/failed", "Failed scores", "scores",
@@ -34,6 +36,8 @@ const std::vector<Metric>& metrics() {
         {"preference/rejected", "Rejected reward", "", "The same for the rejected text.", "below the chosen"},
         {"group/no_spread", "Groups with no spread", "of groups",
          "Groups whose scores are all equal, and so teach nothing.", "under 0.5"},
+        {"group/solved", "Solved groups", "of groups",
+         "Groups with no spread because every sample has the step's best reward.", "rising"},
         {"group/resampled", "Groups replaced", "groups", "Groups with no spread that new prompts replaced.", ""},
         {"data/epoch", "Epoch", "", "How often the training rows have been gone through.", ""},
         {"policy/entropy", "Entropy", "nats/token", "Of the policy's next-token distribution.", "falling slowly"},
@@ -51,6 +55,8 @@ const std::vector<Metric>& metrics() {
         {"response/length", "Response length", "tokens", "The mean, with the end token.", "steady"},
         {"response/truncated", "Cut off", "of responses", "Responses that reached the length limit.",
          "low, where the task expects an end"},
+        {"response/repetition", "Repetition", "of text",
+         "Runs of 8 bytes that also stand in the 400 bytes before them, over up to 64 responses.", "steady"},
         {"response/masked", "Left out as cut off", "responses", "Responses that algorithm.mask_truncated left out.",
          "few"},
         {"time/step", "Step time", "s", "The whole step, without evaluation and saving.", "steady"},
@@ -93,6 +99,13 @@ std::optional<Metric> describe_metric(std::string_view name) {
         const std::string k(name.substr(kPassPrefix.size()));
         return Metric{std::string(name), "Pass@" + k, "of prompts",
                       "The chance that the best of " + k + " samples reaches eval.pass_reward.", "rising"};
+    }
+    if (name.starts_with(kSpreadPrefix)) {
+        return Metric{
+            std::string(name), "Spread: " + std::string(name.substr(kSpreadPrefix.size())), "",
+            "This reward's standard deviation before its weight; inside groups, where the algorithm "
+            "compares them.",
+            "times the weight, about that of the other rewards"};
     }
     const auto found = std::ranges::find(metrics(), name, &Metric::name);
     if (found != metrics().end()) return *found;

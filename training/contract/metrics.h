@@ -18,6 +18,7 @@ struct Metric {
 
 inline constexpr std::string_view kEvalPrefix = "eval/";
 inline constexpr std::string_view kPassPrefix = "pass@";
+inline constexpr std::string_view kSpreadPrefix = "spread/";  // before a reward's name
 
 // "eval/hard/reward/mean" in its parts.
 struct MetricName {

@@ -7,12 +7,13 @@
 #include <array>
 #include <fstream>
 
+#include "contract/json_limits.h"
 #include "contract/process.h"
 
 namespace reins {
 namespace {
 
-constexpr std::array kFiledCommands = {"checkpoint", "pause", "resume", "stop"};
+constexpr std::array kFiledCommands = {"checkpoint", "pause", "resume", "set", "stop"};
 
 // A reopening is a gap in the lock, at its second byte. So it needs no room on the disk, and goes with its
 // holder.
@@ -69,6 +70,12 @@ std::vector<std::string> commands_on_file(const RunFolder& run) {
             commands.emplace_back(command);
     }
     return commands;
+}
+
+Json filed_settings(const RunFolder& run) {
+    std::string line;
+    std::getline(std::ifstream(command_file(run, "set")), line);
+    return json_or_discarded(line);
 }
 
 void remove_command_files(const RunFolder& run) {

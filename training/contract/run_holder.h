@@ -17,6 +17,8 @@ bool is_supervised_here(const RunFolder& run);
 fs::path command_file(const RunFolder& run, const std::string& command);
 // Those that the supervisor's own user has asked for.
 std::vector<std::string> commands_on_file(const RunFolder& run);
+// The file of `set` is not empty: it holds the settings, on one line.
+Json filed_settings(const RunFolder& run);
 void remove_command_files(const RunFolder& run);
 
 // Makes NFS look again at what another machine has added to the folder.

@@ -6,6 +6,7 @@
 
 #include "contract/config_file.h"
 #include "contract/eval_sets.h"
+#include "contract/live_settings.h"
 #include "contract/settings.h"
 
 namespace reins {
@@ -57,6 +58,10 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
                         const std::vector<std::string>& assigned) {
     std::vector<Problem> problems;
     std::vector<std::string> notes = check_changes(before.at("config"), plan.config, problems);
+    // After a checkpoint, the supervisor tells of these as it does of a live change.
+    for (const std::string key : kLiveSettings)
+        std::erase_if(notes,
+                      [&](const std::string& note) { return step > 0 && note.starts_with(key + " "); });
     for (const auto& entry : before.at("models").get<PlannedModels>()) {
         const auto now = plan.models.find(entry.first);
         if (now == plan.models.end() || now->second.fingerprint.empty() ||

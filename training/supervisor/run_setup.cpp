@@ -210,6 +210,10 @@ PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
     return {run, std::move(lock), std::move(plan), step, changes.notes};
 }
 
+void store_config(const RunFolder& run, const Json& config) {
+    write_durably(run.config(), config);
+}
+
 void record_libraries(const RunFolder& run, const Json& versions) {
     Json manifest = read_json_file(run.manifest());
     manifest["versions"].update(versions);

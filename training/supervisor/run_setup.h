@@ -40,6 +40,9 @@ PlannedModels pinned_models(const RunFolder& run);
 PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
                        const std::vector<std::string>& assigned);
 
+// For a live run whose settings change.
+void store_config(const RunFolder& run, const Json& config);
+
 // Adds to the manifest what only the ranks know.
 void record_libraries(const RunFolder& run, const Json& versions);
 

@@ -48,8 +48,8 @@ void RuntimeFolder::renew() {
     std::swap(path_, other.path_);
 }
 
-SocketServer::SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command)
-    : run_(run), on_command_(std::move(on_command)) {
+SocketServer::SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command, OnSet on_set)
+    : run_(run), on_command_(std::move(on_command)), on_set_(std::move(on_set)) {
     listen_at(socket);
 }
 
@@ -127,6 +127,7 @@ std::string SocketServer::handle(Client& client, const Json& request) {
     if (!request.is_object() || !request.contains("type"))
         return "A request is one JSON object with a type, on one line.";
     if (request["type"] == "command" && request.contains("command") && request["command"].is_string()) {
+        if (on_set_ && request["command"] == Json("set")) return on_set_(request.value("settings", Json()));
         return on_command_(request["command"]);
     }
     if (request["type"] != "subscribe") return "A request is a subscribe, or a command with its name.";

@@ -33,8 +33,10 @@ class SocketServer {
 public:
     // Returns why the command is refused, or "".
     using OnCommand = std::function<std::string(const std::string& command)>;
+    using OnSet = std::function<std::string(const Json& settings)>;
 
-    SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command);
+    // With no `on_set`, set is a command like any other.
+    SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command, OnSet on_set = {});
 
     // In place of the earlier address. Clients stay connected.
     void listen_at(const fs::path& socket);
@@ -66,6 +68,7 @@ private:
 
     const RunFolder& run_;
     OnCommand on_command_;
+    OnSet on_set_;
     Descriptor listener_;
     std::string status_line_;
     std::list<Client> clients_;

@@ -7,6 +7,7 @@
 #include <iostream>
 #include <numeric>
 
+#include "alerts/sample_figures.h"
 #include "checkpoint/checkpoint.h"
 #include "contract/run_holder.h"
 #include "hub/planned_model.h"
@@ -45,7 +46,9 @@ Supervisor::Supervisor(PreparedRun prepared, RunObserver observer, Crew* crew)
       crew_(crew),
       log_(folder_),
       reserve_(reserve_room(folder_.root(), prepared_.plan.devices.size())),
-      server_(runtime_.socket(), folder_, [this](const std::string& name) { return on_command(name); }),
+      server_(
+          runtime_.socket(), folder_, [this](const std::string& name) { return on_command(name); },
+          [this](const Json& wanted) { return on_set(wanted); }),
       status_{.name = config_.name,
               .steps = config_.steps,
               .pid = ::getpid(),
@@ -158,6 +161,7 @@ void Supervisor::start_ranks() {
 }
 
 void Supervisor::train() {
+    recall_course();
     set_state(RunState::Running, "Training.");
     if (!status_.checkpoint_step && config_.evaluates()) do_step(0);
     for (wait_between_steps(); status_.step < config_.steps && !wants_stop_; wait_between_steps()) {
@@ -177,7 +181,8 @@ void Supervisor::train() {
 // Step 0 is the evaluation before the first update.
 void Supervisor::do_step(int step) {
     std::vector<Order> orders;
-    if (step > 0) orders.push_back({Order::Action::Train, step});
+    if (step > 0) orders.push_back({Order::Action::Train, step, "", std::exchange(changes_, {})});
+    next_step_ = step + 1;
     if (config_.evaluates() && (step == 0 || step == config_.steps || is_due(step, config_.eval_every))) {
         orders.push_back({Order::Action::Evaluate, step});
     }
@@ -200,12 +205,14 @@ void Supervisor::do_step(int step) {
             for (const Report& report : reports) samples += report.samples.at(batch);
         }
     }
+    if (watch_->applies()) add_sample_figures(samples, metrics);
     // Whoever sees a step's metrics can read its samples.
     log_.append(Stream::Samples, samples);
     log_.append(Stream::Metrics, to_line(metrics));
     status_.step = step;
     show_figures(metrics, status_);
     for (const std::string& warning : warnings) warn_once(warning);
+    raise_alerts(metrics);
     if (!broken_reward.empty()) {
         record_event(
             "warning",
@@ -342,7 +349,7 @@ std::string Supervisor::on_command(const std::string& command) {
         if (wants_stop_) return "The run is stopping.";
         wants_pause_ = command == "pause";
     } else {
-        return "The commands are pause, resume, checkpoint and stop.";
+        return "The commands are pause, resume, checkpoint, stop and set.";
     }
     publish();
     return "";
@@ -355,7 +362,10 @@ void Supervisor::set_state(RunState state, const std::string& text) {
 }
 
 void Supervisor::record_event(const std::string& type, const std::string& text, const Json& details) {
-    const Json event = make_event(status_.step, type, text, details);
+    record(make_event(status_.step, type, text, details));
+}
+
+void Supervisor::record(const Json& event) {
     log_.append(Stream::Events, to_line(event));
     observer_.on_event(event);
 }

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "alerts/watch.h"
 #include "supervisor/pace.h"
 #include "supervisor/rank_group.h"
 #include "supervisor/record_log.h"
@@ -62,6 +63,14 @@ private:
     void follow_moved_folder();
     void keep_reachable();
 
+    // supervisor_steering.cpp
+    // Takes up the alerts and the changed settings where the checkpoint left them.
+    void recall_course();
+    void raise_alerts(const Json& metrics);
+    // Returns why the change is refused, or "".
+    std::string on_set(const Json& wanted);
+    void record_change(const std::string& key, const Json& was, const Json& value);
+
     // supervisor_machines.cpp
     void start_with_crew(const Launch& launch);
     Verdict attend_crew(Verdict on_ranks);
@@ -69,6 +78,7 @@ private:
 
     void set_state(RunState state, const std::string& text);
     void record_event(const std::string& type, const std::string& text, const Json& details = Json::object());
+    void record(const Json& event);
     void warn_once(const std::string& text);
     void set_diagnosis(std::optional<Diagnosis> diagnosis);
     void publish();
@@ -86,6 +96,10 @@ private:
     SocketServer server_;
     RankGroup ranks_;
     Pace pace_;
+    std::optional<AlertWatch> watch_;
+    std::vector<Alert> said_;                // before the ranks were last started
+    std::map<std::string, double> changes_;  // for the next training order
+    int next_step_ = 1;                      // the first that has not been ordered
 
     Status status_;
     double published_ = 0;

@@ -43,7 +43,11 @@ void Supervisor::take_filed_commands() {
     if (steady_seconds() - looked_for_commands_ < 0.25) return;
     looked_for_commands_ = steady_seconds();
     for (const std::string& command : commands_on_file(folder_)) {
-        on_command(command);
+        if (command != "set") {
+            on_command(command);
+        } else if (const std::string refusal = on_set(filed_settings(folder_)); !refusal.empty()) {
+            record_event("warning", "A change of settings was refused. " + refusal);
+        }
         std::error_code ignored;
         fs::remove(command_file(folder_, command), ignored);
     }
