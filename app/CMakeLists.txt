@@ -3,6 +3,7 @@ reins_library(app
             draft_call.cpp dry_run.cpp event_table.cpp field_text.cpp finished_runs.cpp importing.cpp log_tail.cpp
             metric_history.cpp model_choices.cpp opening.cpp phase_history.cpp preflight.cpp record_parsing.cpp
             reward_probe.cpp run_list.cpp run_queue.cpp run_reader.cpp
+            sample_service.cpp sample_summary.cpp standing_question.cpp
             sample_splits.cpp sample_table.cpp step_axis.cpp wording.cpp
     LINK reins_contract Qt6::Core
     PRIVATE_LINK Qt6::Network)

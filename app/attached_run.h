@@ -7,6 +7,7 @@
 #include "app/host.h"
 #include "app/metric_history.h"
 #include "app/phase_history.h"
+#include "app/sample_service.h"
 #include "app/sample_splits.h"
 #include "app/sample_table.h"
 #include "contract/status.h"
@@ -42,6 +43,7 @@ public:
 
     const MetricHistory& history() const { return history_; }
     const PhaseHistory& phases() const { return phases_; }
+    SampleService& sample_service() { return sample_service_; }
     SampleTable& samples() { return samples_; }
     SampleSplits& splits() { return splits_; }
     EventTable& events() { return events_; }
@@ -75,6 +77,7 @@ private:
     std::string algorithm_ = "ppo";
     MetricHistory history_;
     PhaseHistory phases_;
+    SampleService sample_service_{host_, folder_};
     SampleTable samples_;
     SampleSplits splits_;
     EventTable events_;

@@ -3,6 +3,7 @@
 #include <QStringList>
 #include <algorithm>
 
+#include "app/reply_fields.h"
 #include "app/wording.h"
 
 namespace reins::app {
@@ -91,7 +92,7 @@ void take_given_figures(Sample& sample, Json& columns) {
     }
 }
 
-Sample to_sample(SampleRecord record) {
+Sample from_record(SampleRecord record) {
     Sample sample{.id = qt(record.id),
                   .step = record.step,
                   .held_out = record.split == "eval",
@@ -104,7 +105,8 @@ Sample to_sample(SampleRecord record) {
                   .advantage = record.advantage,
                   .pass = record.pass,
                   .set = qt(record.set),
-                  .group = record.group};
+                  .group = record.group,
+                  .row = record.row};
     if (record.finish == "given") take_given_figures(sample, record.columns);
     for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
     if (record.tokens.contains("count")) sample.length = record.tokens["count"].get<int>();
@@ -128,6 +130,16 @@ Json parse_without_tokens(const std::string& line) {
     return Json::parse(line, nullptr, false);
 }
 
+Sample to_sample(const Json& record) {
+    Sample sample = from_record(sample_from_json(record));
+    if (const auto length = number_at<int>(record, "length")) sample.length = length;
+    sample.place = number_at(record, "n").value_or(-1);
+    // A row's chat may be cut before its last message.
+    if (const QString gist = text_at(record, "gist"); !gist.isEmpty() && gist != sample.prompt)
+        sample.user_message = gist;
+    return sample;
+}
+
 QString column_text(const Json& value) {
     return value.is_string() ? qt(value) : qt(to_line(value)).trimmed();
 }
@@ -140,7 +152,7 @@ bool add_record(RecordBatch& batch, Stream stream, const Json& record) {
                 batch.metrics.push_back(to_step_metrics(record));
                 break;
             case Stream::Samples:
-                batch.samples.push_back(to_sample(sample_from_json(record)));
+                batch.samples.push_back(to_sample(record));
                 break;
             case Stream::Events:
                 batch.events.push_back({record.value("time", 0.0), record.value("step", 0),

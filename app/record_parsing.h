@@ -15,6 +15,9 @@ Json parse_without_tokens(const std::string& line);
 // False if the record is not of the stream's shape.
 bool add_record(RecordBatch& batch, Stream stream, const Json& record);
 
+// From a sample's record, or a row of the sample service. Throws Json::exception on a wrong type.
+Sample to_sample(const Json& record);
+
 // A text as itself, and any other value as JSON.
 QString column_text(const Json& value);
 

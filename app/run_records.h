@@ -50,6 +50,8 @@ struct Sample {
     std::vector<SampleColumn> columns;  // without the passes' texts
     QString set;                        // one of eval.sets; else empty
     int group = 0;
+    int64_t row = 0;     // of the data
+    int64_t place = -1;  // among the run's samples, if the sample service told it
     Origin origin = Origin::Generated;
     std::optional<double> margin;  // of its pair
     std::optional<double> loss;    // of an example
