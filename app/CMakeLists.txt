@@ -5,8 +5,9 @@ reins_library(app
             reward_probe.cpp run_list.cpp run_queue.cpp run_reader.cpp
             sample_service.cpp sample_summary.cpp standing_question.cpp
             sample_splits.cpp sample_table.cpp step_axis.cpp wording.cpp
+            metric_parsing.cpp
     LINK reins_contract Qt6::Core
-    PRIVATE_LINK Qt6::Network)
+    PRIVATE_LINK Qt6::Network simdjson::simdjson)
 set_target_properties(reins_app PROPERTIES AUTOMOC ON)
 
 reins_program(reins-gui SOURCES main.cpp LINK reins_ui)

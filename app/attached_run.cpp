@@ -45,7 +45,7 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
         if (std::exchange(loading_, false)) emit status_changed();
     });
     connect(reader_, &RunReader::records_read, this, [this](const std::shared_ptr<RecordBatch>& batch) {
-        for (const StepMetrics& record : batch->metrics) history_.add(record);
+        history_.add(batch->metrics);
         splits_.add(batch->samples);
         samples_.append(std::move(batch->samples));
         events_.append(batch->events);

@@ -3,35 +3,80 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
+#include <vector>
 
 #include "app/wording.h"
 #include "contract/config.h"
 #include "contract/metrics.h"
 
 namespace reins::app {
+namespace {
 
-std::optional<qsizetype> Series::index_at(int step) const {
-    const qsizetype after = std::upper_bound(steps.begin(), steps.end(), step) - steps.begin();
-    return after > 0 ? std::optional(after - 1) : std::nullopt;
-}
+// Series that have had the same steps so far, and now get the same ones again.
+struct SharedSteps {
+    const double* held;
+    const QList<double>* added;
+    std::vector<Series*> members;
+};
 
-std::optional<double> Series::value_at(int step) const {
-    const std::optional<qsizetype> at = index_at(step);
-    return at ? std::optional(values[*at]) : std::nullopt;
-}
-
-void MetricHistory::add(const StepMetrics& record) {
-    for (const auto& [name, value] : record.values) {
-        Series& series = series_[name];
-        if (series.steps.isEmpty()) {
-            const MetricName parts = parse_metric_name(name.toStdString());
-            if (!names_.contains(qt(parts.measure))) names_ << qt(parts.measure);
-            if (!parts.set.empty() && !sets_.contains(qt(parts.set))) sets_ << qt(parts.set);
-        }
-        series.steps << record.step;
-        series.values << value;
+// `each_step` gives the amount of one step from a point of `rates`. It also counts for the steps before it
+// that have no record.
+template <typename Amount>
+void extend_sum(Series& sums, const Series& rates, const Amount& each_step) {
+    for (qsizetype i = sums.values.size(); i < rates.steps.size(); ++i) {
+        const double amount = each_step(i) * (rates.steps[i] - (i > 0 ? rates.steps[i - 1] : 0));
+        sums.values << (i > 0 ? sums.values.constLast() : 0) +
+                           (std::isfinite(amount) && amount > 0 ? amount : 0);
     }
-    last_step_ = record.step;
+    sums.steps = rates.steps;
+}
+
+}  // namespace
+
+// Most metrics are written at the same steps. They share one list of them, which halves a run's memory.
+void MetricHistory::add(const MetricBatch& batch) {
+    if (!batch.last_step) return;
+    std::vector<SharedSteps> groups;
+    for (const MetricColumn& column : batch.columns) {
+        Series& series = find_or_start(column.name);
+        series.values += column.series.values;
+        auto group = std::ranges::find_if(groups, [&](const SharedSteps& other) {
+            return other.held == series.steps.constData() && *other.added == column.series.steps;
+        });
+        if (group == groups.end())
+            group = groups.insert(group, {series.steps.constData(), &column.series.steps});
+        group->members.push_back(&series);
+    }
+    // A list is copied when it grows, unless nothing else holds it.
+    seconds_.steps = tokens_.steps = QList<double>();
+    for (const SharedSteps& group : groups) {
+        QList<double> steps;
+        for (Series* member : group.members) steps = std::exchange(member->steps, {});
+        steps += *group.added;
+        for (Series* member : group.members) member->steps = steps;
+    }
+    extend_sums();
+    last_step_ = batch.last_step;
+}
+
+Series& MetricHistory::find_or_start(const std::string& name) {
+    const auto [place, is_new] = series_.try_emplace(qt(name));
+    if (is_new) {
+        const MetricName parts = parse_metric_name(name);
+        if (!names_.contains(qt(parts.measure))) names_ << qt(parts.measure);
+        if (!parts.set.empty() && !sets_.contains(qt(parts.set))) sets_ << qt(parts.set);
+    }
+    return place->second;
+}
+
+void MetricHistory::extend_sums() {
+    const Series& times = series("time/step");
+    const Series& speeds = series("time/tokens_per_second");
+    extend_sum(seconds_, times, [&](qsizetype i) { return times.values[i]; });
+    extend_sum(tokens_, speeds, [&](qsizetype i) {
+        return std::round(speeds.values[i] * times.value_at(static_cast<int>(speeds.steps[i])).value_or(0));
+    });
 }
 
 const Series& MetricHistory::series(const QString& name) const {

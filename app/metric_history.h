@@ -7,21 +7,13 @@
 #include <optional>
 
 #include "app/run_records.h"
+#include "app/series.h"
 
 namespace reins::app {
 
-struct Series {
-    QList<double> steps;  // rising
-    QList<double> values;
-
-    // The index of the last point at or before `step`.
-    std::optional<qsizetype> index_at(int step) const;
-    std::optional<double> value_at(int step) const;
-};
-
 class MetricHistory {
 public:
-    void add(const StepMetrics& record);
+    void add(const MetricBatch& batch);
 
     // Empty for a metric that has not been seen.
     const Series& series(const QString& name) const;
@@ -31,9 +23,17 @@ public:
     const QStringList& names() const { return names_; }
     const QStringList& sets() const { return sets_; }
     std::optional<int> last_step() const { return last_step_; }
+    // The sums up to each step of the steps' times, and of their tokens. Empty where the run records none.
+    const Series& seconds() const { return seconds_; }
+    const Series& tokens() const { return tokens_; }
 
 private:
+    Series& find_or_start(const std::string& name);
+    void extend_sums();
+
     std::map<QString, Series> series_;
+    Series seconds_;
+    Series tokens_;
     QStringList names_;
     QStringList sets_;
     std::optional<int> last_step_;

@@ -3,20 +3,12 @@
 #include <QStringList>
 #include <algorithm>
 
+#include "app/metric_parsing.h"
 #include "app/reply_fields.h"
 #include "app/wording.h"
 
 namespace reins::app {
 namespace {
-
-StepMetrics to_step_metrics(const Json& record) {
-    StepMetrics metrics{.step = record.at("step").get<int>()};
-    for (const auto& [name, value] : record.items()) {
-        const std::optional<double> number = number_from_json(value);
-        if (number && name != "step") metrics.values.emplace_back(qt(name), *number);
-    }
-    return metrics;
-}
 
 // A message's content is a text, or a list of parts.
 QString content_text(const Json& content) {
@@ -149,8 +141,7 @@ bool add_record(RecordBatch& batch, Stream stream, const Json& record) {
     try {
         switch (stream) {
             case Stream::Metrics:
-                batch.metrics.push_back(to_step_metrics(record));
-                break;
+                return add_metrics_line(batch, to_line(record));
             case Stream::Samples:
                 batch.samples.push_back(to_sample(record));
                 break;

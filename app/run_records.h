@@ -3,14 +3,23 @@
 
 #include <QString>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "app/series.h"
+
 namespace reins::app {
 
-struct StepMetrics {
-    int step = 0;
-    std::vector<std::pair<QString, double>> values;
+struct MetricColumn {
+    std::string name;
+    Series series;
+};
+
+// Records of metrics, by column.
+struct MetricBatch {
+    std::vector<MetricColumn> columns;
+    std::optional<int> last_step;  // empty if there is no record
 };
 
 // A column of a sample's row, or a field that a reward added.
@@ -73,7 +82,7 @@ struct RunEvent {
 };
 
 struct RecordBatch {
-    std::vector<StepMetrics> metrics;
+    MetricBatch metrics;
     std::vector<Sample> samples;
     std::vector<RunEvent> events;
 };

@@ -16,6 +16,7 @@ public:
     double upper() const { return zoom_ ? zoom_->second : extent(); }
     // The step under the mouse, else the pinned one, else the latest.
     int cursor() const { return hovered_.value_or(pinned_.value_or(last_step_)); }
+    std::optional<int> pinned() const { return pinned_; }
     bool has_cursor() const { return hovered_ || pinned_; }
     bool follows_run() const { return !zoom_ && !pinned_; }
 

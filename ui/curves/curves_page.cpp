@@ -107,6 +107,15 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
     refresh();
 }
 
+void CurvesPage::show_step(int step, const QString& /*metric*/) {
+    refresh();
+    axis_->pin(step);
+}
+
+std::optional<int> CurvesPage::pinned_step() const {
+    return axis_->pinned();
+}
+
 QLayout* CurvesPage::make_tool_row() {
     smoothing_->setRange(0, 30);
     smoothing_->setValue(4);

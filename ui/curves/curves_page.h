@@ -5,6 +5,7 @@
 #include <QTimer>
 #include <QWidget>
 #include <map>
+#include <optional>
 
 class QGridLayout;
 class QHBoxLayout;
@@ -29,6 +30,11 @@ class CurvesPage : public QWidget {
 
 public:
     explicit CurvesPage(app::AttachedRun& run);
+
+    // Pins the cursor there. With a metric, also goes to its plot.
+    void show_step(int step, const QString& metric = {});
+    // The shown run's step at the cursor, if the cursor is pinned.
+    std::optional<int> pinned_step() const;
 
 signals:
     void samples_wanted(int step);

@@ -77,6 +77,11 @@ void RunView::show_tab(int tab) {
     tabs_->currentWidget()->setFocus(Qt::ShortcutFocusReason);
 }
 
+void RunView::show_step_on_curves(int step, const QString& metric) {
+    show_tab(Curves);
+    findChild<CurvesPage*>()->show_step(step, metric);
+}
+
 void RunView::find_samples() {
     tabs_->setCurrentIndex(Samples);
     samples_->focus_filter();

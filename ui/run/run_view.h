@@ -30,6 +30,8 @@ public:
 
     void show_tab(int tab);
     void find_samples();
+    // Goes to the curves and pins the cursor at the step. With a metric, also goes to its plot.
+    void show_step_on_curves(int step, const QString& metric = {});
 
 signals:
     void copy_wanted();
