@@ -11,6 +11,10 @@ if(NOT arrow_libraries OR NOT EXISTS "${arrow_root}/include/parquet/arrow/reader
         "or set REINS_ARROW to the folder of a pyarrow package.")
 endif()
 
+file(STRINGS ${arrow_root}/include/arrow/util/config.h arrow_version REGEX "^#define ARROW_VERSION_STRING")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" REINS_ARROW_VERSION "${arrow_version}")
+list(APPEND REINS_WHEEL_FOLDERS ${arrow_root})
+
 add_library(reins::arrow INTERFACE IMPORTED)
 target_include_directories(reins::arrow INTERFACE ${arrow_root}/include)
 target_link_libraries(reins::arrow INTERFACE ${arrow_libraries})

@@ -45,7 +45,15 @@ if(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
 else()
     set(REINS_PYTHON_ENVIRONMENT "$ENV{HOME}/.cache/reins/${torch_environment}")
 endif()
-include(${CMAKE_CURRENT_LIST_DIR}/Arrow.cmake)
+
+# The versions that the programs ask for at run time: the pinned ones, unless the build finds others.
+string(REPLACE "torch==" "" REINS_TORCH_VERSION "${torch_pin}")
+file(STRINGS ${PROJECT_SOURCE_DIR}/packaging/requirements-arrow.txt arrow_pin REGEX "^pyarrow==")
+string(REPLACE "pyarrow==" "" REINS_ARROW_VERSION "${arrow_pin}")
+set(REINS_CUDA_VERSION 0)
+if(REINS_PARQUET)
+    include(${CMAKE_CURRENT_LIST_DIR}/Arrow.cmake)
+endif()
 
 if(REINS_GUI)
     reins_require(qt6-base-dev Qt6 6.4 COMPONENTS Widgets Network PrintSupport)

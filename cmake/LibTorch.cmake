@@ -10,6 +10,15 @@ if(NOT EXISTS "${torch_root}/lib/libtorch_cpu.so")
     message(FATAL_ERROR "LibTorch was not found. Run packaging/build.sh, or set REINS_LIBTORCH to its folder.")
 endif()
 
+set(torch_version_header ${torch_root}/include/torch/headeronly/version.h)
+if(NOT EXISTS ${torch_version_header})
+    set(torch_version_header ${torch_root}/include/torch/csrc/api/include/torch/version.h)
+endif()
+file(STRINGS ${torch_version_header} torch_version REGEX "^#define TORCH_VERSION_(MAJOR|MINOR|PATCH) ")
+string(REGEX MATCHALL "[0-9]+" torch_version "${torch_version}")
+list(JOIN torch_version . REINS_TORCH_VERSION)
+list(APPEND REINS_WHEEL_FOLDERS ${torch_root}/lib)
+
 # LibTorch's Gloo header includes Gloo's own, which it does not ship. They are included, never linked.
 find_path(GLOO_INCLUDE_DIR gloo/algorithm.h HINTS ${torch_root}/include)
 if(NOT GLOO_INCLUDE_DIR)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing and builds the programs into build/bin.
-# Usage: build.sh [PRESET]. `backend` builds into build-backend/bin, with no Qt.
+# Usage: build.sh [PRESET]. `backend` builds into build-backend/bin, with no Qt, and `window` into
+# build-window/bin, with no LibTorch.
 set -euo pipefail
 # shellcheck source=packaging/install.sh
 source "$(dirname "$0")/install.sh"
@@ -10,8 +11,9 @@ targets=(reins reins-rank reins-gui)
 case $preset in
     default | ci) ;;
     backend) targets=(reins reins-rank) ;;
+    window) targets=(reins reins-gui) ;;
     *)
-        say "Usage: $0 [default | ci | backend]"
+        say "Usage: $0 [default | ci | backend | window]"
         exit 2
         ;;
 esac

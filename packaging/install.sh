@@ -47,6 +47,7 @@ install_for_build() {
     [[ $1 == backend ]] || packages+=(fonts-inter libcpp-httplib-dev libgl-dev libqcustomplot-dev qt6-base-dev
         qt6-qpa-plugins)
     install_debian "${packages[@]}"
+    [[ $1 != window ]] || return 0
     install_python arrow "Arrow, for Parquet files (about 200 MB)"
     [[ -n ${REINS_LIBTORCH:-} ]] || install_python build "LibTorch with its CUDA libraries (about 5 GB)"
 }

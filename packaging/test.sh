@@ -10,6 +10,7 @@ preset=${REINS_PRESET:-default}
 install_python build "PyTorch (about 5 GB)"
 install_python test "transformers and pytest"
 install_debian iproute2 # for a job in two network namespaces
+install_debian appstream desktop-file-utils man-db zsh # to check what the packages hold
 cd "$root"
 cmake --build --preset "$preset" --parallel "$(build_jobs)"
 ctest --preset "$preset" "$@"

@@ -1,7 +1,10 @@
-foreach(folder contract hub jinja text parquet data rewards checkpoint vitals preflight import alerts
-        supervisor queue cli)
+foreach(folder contract libraries hub jinja text data rewards checkpoint vitals preflight import alerts
+        supervisor queue doctor cli)
     add_subdirectory(${folder})
 endforeach()
+if(REINS_PARQUET)
+    add_subdirectory(parquet)
+endif()
 if(REINS_RANK)
     foreach(folder models generation algorithms distributed rank)
         add_subdirectory(${folder})

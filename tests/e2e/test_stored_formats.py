@@ -21,3 +21,36 @@ def test_a_stored_run_opens_exports_and_resumes(tmp_path, fixture):
     # From an unbroken run of the release that wrote the fixture.
     expected = json.loads((stored / "step-4.json").read_text())
     assert {name: run.metrics(4)[name] for name in expected} == pytest.approx(expected, rel=1e-3, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("file", "field", "kind", "commands"),
+    [
+        ("manifest.json", "format", "run format 2", ["status", "resume", "export", "fork", "eval"]),
+        (
+            "checkpoints/step-000002/manifest.json",
+            "format",
+            "checkpoint format 2",
+            ["resume", "export", "fork", "eval"],
+        ),
+        ("config.json", "version", "configuration has format 2", ["resume", "check", "train"]),
+    ],
+)
+def test_a_newer_format_is_refused_and_left_as_it_is(tmp_path, file, field, kind, commands):
+    run = shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path / "stored") / "run"
+    newer = json.loads((run / file).read_text()) | {field: 2, "of_the_future": True}
+    (run / file).write_text(json.dumps(newer))
+    before = {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
+    arguments = {
+        "resume": [run, "--set", "steps=4"],
+        "export": [run, "--out", tmp_path / "new"],
+        "fork": [run, "--out", tmp_path / "new"],
+        "check": [run / file],
+        "train": [run / file, "--out", tmp_path / "new"],
+    }
+    for command in commands:
+        refusal = reins(command, *arguments.get(command, [run]), expect=2).stderr
+        assert f"{kind}, and this Reins reads up to 1. Upgrade Reins." in refusal, command
+        assert "of_the_future" not in refusal, command
+    assert {path: path.read_bytes() for path in before} == before
+    assert not (tmp_path / "new").exists()

@@ -7,6 +7,7 @@
 
 #include "checkpoint/export.h"
 #include "checkpoint/retention.h"
+#include "contract/file_lock.h"
 #include "hub/digest.h"
 #include "hub/planned_model.h"
 
@@ -73,19 +74,12 @@ bool wants_whole_model(const RunFolder& run, const Checkpoint& checkpoint, RunUs
     return use == RunUse::Policy || use == RunUse::Reward;
 }
 
-// Whoever comes second waits, and finds the work done. Empty where the file system has no locks.
-Descriptor lock_exports(const fs::path& exports) {
-    Descriptor file = open_file(exports / ".lock", O_RDWR | O_CREAT);
-    struct flock lock {};
-    lock.l_type = F_WRLCK;
-    return ::fcntl(file.get(), F_OFD_SETLKW, &lock) == 0 ? std::move(file) : Descriptor();
-}
-
 void write_kept_export(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& folder,
                        bool merge) {
     const fs::path exports = folder.parent_path();
     fs::create_directories(exports);
-    const Descriptor lock = lock_exports(exports);
+    // Whoever comes second waits, and finds the work done.
+    const Descriptor lock = wait_for_lock(exports / ".lock");
     if (fs::exists(folder)) return;
     std::error_code ignored;
     for (const fs::path& left : std::vector<fs::path>(fs::directory_iterator(exports), {})) {

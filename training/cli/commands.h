@@ -79,7 +79,8 @@ int tokenize_command(const std::string& model, const std::optional<std::string>&
 int logprobs_command(const std::string& given, const std::string& device);
 int score_command(const ConfigSource& source);
 
-// reference.cpp: prints the page on "settings" or "metrics", as Markdown.
-int reference_command(const std::string& page);
+// reference.cpp
+struct CommandSpec;
+int reference_command(const std::string& page, const CommandSpec& program);
 
 }  // namespace reins

@@ -8,6 +8,7 @@
 #include "cli/fetch.h"
 #include "cli/start.h"
 #include "cli/terminal.h"
+#include "contract/counting.h"
 #include "contract/launcher.h"
 #include "preflight/preflight.h"
 #include "queue/occupancy.h"
@@ -22,14 +23,6 @@ struct DryRun {
     TrialStep trial;
     std::optional<Projection> projection;
 };
-
-std::string with_evidence(const Diagnosis& diagnosis) {
-    return diagnosis.text + evidence(diagnosis.stack, diagnosis.log);
-}
-
-std::string counted(int64_t count, const char* noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string fine_duration(double seconds) {
     return seconds < 10 ? fmt::format("{:.2f} s", seconds) : format_duration(seconds);

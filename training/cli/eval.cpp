@@ -66,10 +66,6 @@ RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint,
     return plan;
 }
 
-std::string in_full(const Diagnosis& diagnosis) {
-    return diagnosis.text + evidence(diagnosis.stack, diagnosis.log);
-}
-
 }  // namespace
 
 int eval_command(const std::string& name, const std::optional<std::string>& step,
@@ -95,9 +91,9 @@ int eval_command(const std::string& name, const std::optional<std::string>& step
                              plan.devices.size() == 1 ? "" : "s");
     const Evaluation evaluation = evaluate_checkpoint(
         std::move(launch), plan.devices, chosen,
-        [](const Diagnosis& alarm) { std::cerr << "diagnosis: " << in_full(alarm) << '\n'; });
+        [](const Diagnosis& alarm) { std::cerr << "diagnosis: " << with_evidence(alarm) << '\n'; });
     if (const auto& failure = evaluation.failure) {
-        std::cerr << "error: " << in_full(*failure) << '\n';
+        std::cerr << "error: " << with_evidence(*failure) << '\n';
         return evaluation.refused ? 2 : 1;
     }
     for (const std::string& warning : evaluation.report.warnings) std::cerr << "warning: " << warning << '\n';

@@ -3,10 +3,31 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "cli/installation.h"
 #include "contract/problem.h"
 
 namespace reins {
 namespace {
+
+CommandSpec described(const CLI::App& app) {
+    CommandSpec command{app.get_name(), app.get_description()};
+    for (const CLI::Option* option : app.get_options()) {
+        if (option == app.get_help_ptr() || option->get_group().empty()) continue;
+        // CLI11 shows an option's choices only in its type, as "TEXT:{cpu,cuda}".
+        const std::string type = option->get_type_name();
+        const size_t open = type.find('{');
+        command.arguments.push_back(
+            {option->get_name(), option->get_description(), option->get_items_expected_max() > 0,
+             option->get_required(),
+             open == std::string::npos
+                 ? std::vector<std::string>()
+                 : CLI::detail::split(type.substr(open + 1, type.find('}') - open - 1), ',')});
+    }
+    for (const CLI::App* inner : app.get_subcommands({})) {
+        if (!inner->get_group().empty()) command.commands.push_back(described(*inner));
+    }
+    return command;
+}
 
 int run_command_line(int argc, char** argv) {
     CLI::App app("Reins runs and inspects RLHF jobs.", "reins");
@@ -162,10 +183,23 @@ int run_command_line(int argc, char** argv) {
     with_config(command("score",
                         R"(Turn lines of {"prompt", "response"} into lines of {"reward", "rewards"})",
                         [&] { return score_command(source); }));
-    command("reference", "Print every setting or metric", [&] { return reference_command(page); })
+    DoctorFlags doctor;
+    CLI::App* examining = command("doctor", "Check this machine and installation, and say how to mend them",
+                                  [&] { return doctor_command(doctor, json); });
+    with_json(examining);
+    examining->add_flag("--quick", doctor.quick, "Start no ranks, and so try no all-reduce");
+    examining->add_option("--timeout", doctor.seconds, "Seconds that the all-reduce may take; by default 180")
+        ->check(CLI::PositiveNumber);
+    SetupFlags setup;
+    CLI::App* fetching =
+        command("setup", "Find or fetch LibTorch and Arrow", [&] { return setup_command(setup); });
+    fetching->add_option("--only", setup.only, "One of the two")->check(CLI::IsMember({"torch", "pyarrow"}));
+    fetching->add_option("--python", setup.python, "The Python that fetches them; by default python3");
+    command("reference", "Print the settings, metrics, JSON Schema, man page or a shell's completion",
+            [&] { return reference_command(page, described(app)); })
         ->add_option("PAGE", page)
         ->required()
-        ->check(CLI::IsMember({"settings", "metrics"}));
+        ->check(CLI::IsMember({"settings", "metrics", "schema", "man", "bash", "zsh"}));
 
     std::vector<std::string> names;
     for (const CLI::App* known : app.get_subcommands({})) names.push_back(known->get_name());

@@ -8,6 +8,8 @@
 #include "hub/adapter_files.h"
 #include "hub/adapter_plan.h"
 #include "hub/planned_model.h"
+#include "libraries/child_process.h"
+#include "libraries/libraries.h"
 #include "preflight/machine.h"
 #include "preflight/preflight.h"
 #include "supervisor/run_setup.h"
@@ -17,7 +19,9 @@ namespace {
 
 [[noreturn]] void become_server(const char* what, const Launch& launch) {
     const fs::path program = program_path("reins-rank");
-    ::execl(program.c_str(), program.c_str(), what, to_line(launch).c_str(), nullptr);
+    std::vector<std::string> variables = environment_for(libtorch_library());
+    ::execle(program.c_str(), program.c_str(), what, to_line(launch).c_str(), nullptr,
+             exec_words(variables).data());
     throw std::system_error(errno, std::generic_category(), "Cannot start " + program.string());
 }
 

@@ -1,10 +1,12 @@
-// The reference pages, written from the tables of settings and metrics.
+// The reference pages, written from the tables of settings, metrics and commands.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/installation.h"
+#include "contract/config_schema.h"
 #include "contract/metrics.h"
 #include "contract/settings.h"
 
@@ -60,8 +62,13 @@ void print_metrics() {
 
 }  // namespace
 
-int reference_command(const std::string& page) {
-    (page == "settings" ? print_settings : print_metrics)();
+int reference_command(const std::string& page, const CommandSpec& program) {
+    if (page == "settings") print_settings();
+    if (page == "metrics") print_metrics();
+    if (page == "schema") std::cout << to_pretty(config_schema());
+    if (page == "man") std::cout << man_page(program);
+    if (page == "bash") std::cout << bash_completion(program);
+    if (page == "zsh") std::cout << zsh_completion(program);
     return 0;
 }
 

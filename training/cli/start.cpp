@@ -187,10 +187,6 @@ Json ConfigSource::load() const {
 }
 
 RunPlan accepted(RunPlan plan) {
-    if (!fs::exists(program_path("reins-rank"))) {
-        throw std::runtime_error(program_path("reins-rank").string() +
-                                 " is missing. Run packaging/build.sh.");
-    }
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     return plan;
 }

@@ -32,5 +32,8 @@ private:
 std::string figures(const Status& status);
 // What follows a diagnosis's sentence, indented, each line after a newline.
 std::string evidence(const std::string& stack, const std::string& log);
+inline std::string with_evidence(const Diagnosis& diagnosis) {
+    return diagnosis.text + evidence(diagnosis.stack, diagnosis.log);
+}
 
 }  // namespace reins

@@ -81,6 +81,7 @@ std::string suggestion(const std::string& section, const std::string& name) {
 void find_unknown_keys(const Json& object, const std::string& prefix, std::vector<Problem>& problems) {
     for (const auto& [name, value] : object.items()) {
         const std::string key = prefix + name;
+        if (key == "$schema" && value.is_string()) continue;  // for editors
         if (name.find_first_of(".[") != std::string::npos) {
             problems.push_back(
                 {key, "A key in a file cannot be dotted.", R"(Nest it, as in {"batch": {"prompts": 32}}.)"});
@@ -372,8 +373,10 @@ ResolvedConfig resolve_config(const Json& document) {
              fmt::format("This configuration has format {}, and this Reins reads up to {}.", shown(*version),
                          kConfigVersion),
              "Upgrade Reins."});
+    } else {
+        // A newer format's own keys would only bury that message.
+        find_unknown_keys(document, "", result.problems);
     }
-    find_unknown_keys(document, "", result.problems);
     const Setting& chooser = *find_setting("algorithm.name");
     const Json* named = find_value(document, chooser.key);
     const bool is_known = named == nullptr || chooser.accepts(*named);

@@ -73,8 +73,7 @@ private:
     const Json& algorithm() const { return document_.at("algorithm").at("name"); }
 
     void refuse_unknown(const std::string& name) {
-        std::vector<std::string> names(kSetFields.size());
-        std::ranges::transform(kSetFields, names.begin(), &SetField::name);
+        const std::vector<std::string> names = eval_set_fields();
         const std::string close = nearest(name, names);
         problems_.push_back({prefix_ + name, "A held-out set has no such setting.",
                              document_.value("generation", Json()).contains(name)
@@ -140,6 +139,12 @@ bool is_set_name(const std::string& name) {
 }
 
 }  // namespace
+
+std::vector<std::string> eval_set_fields() {
+    std::vector<std::string> names(kSetFields.size());
+    std::ranges::transform(kSetFields, names.begin(), &SetField::name);
+    return names;
+}
 
 std::string run_setting_for(const std::string& key) {
     if (!key.starts_with(kEvalSetPrefix)) return key;

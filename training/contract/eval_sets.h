@@ -11,6 +11,8 @@ namespace reins {
 
 inline constexpr std::string_view kEvalSetPrefix = "eval.sets.";
 
+// The settings that a set can have.
+std::vector<std::string> eval_set_fields();
 // The run's setting that a set's stands in for: "data.eval" for "eval.sets.hard.data". Any other key stays.
 std::string run_setting_for(const std::string& key);
 // The reverse, where the set `name` of the resolved `document` has its own of that setting.

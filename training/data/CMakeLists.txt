@@ -5,5 +5,7 @@ reins_library(data
             row.cpp row_fields.cpp row_file.cpp rows.cpp shared_prompt.cpp table_cells.cpp table_layout.cpp
             table_rows.cpp text_lines.cpp
     LINK reins_contract reins_text
-    PRIVATE_LINK reins_hub reins_rewards fmt::fmt PkgConfig::UTF8PROC reins::csv ZLIB::ZLIB)
-add_dependencies(reins_data reins-parquet)
+    PRIVATE_LINK reins_hub reins_libraries reins_rewards fmt::fmt PkgConfig::UTF8PROC reins::csv ZLIB::ZLIB)
+if(REINS_PARQUET)
+    add_dependencies(reins_data reins-parquet)
+endif()

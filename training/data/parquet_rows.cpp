@@ -13,6 +13,8 @@
 
 #include "data/json_lines.h"
 #include "data/text_lines.h"
+#include "libraries/child_process.h"
+#include "libraries/libraries.h"
 
 namespace reins {
 namespace {
@@ -21,6 +23,7 @@ namespace {
 class ParquetProcess {
 public:
     explicit ParquetProcess(const Descriptor& file) {
+        std::vector<std::string> variables = environment_for(arrow_library());
         std::array<int, 2> ends{};
         if (::pipe2(ends.data(), O_CLOEXEC) != 0)
             throw std::system_error(errno, std::generic_category(), "Cannot make a pipe");
@@ -34,11 +37,12 @@ public:
         posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
         std::string program = program_path("reins-parquet");
         const std::array<char*, 2> arguments = {program.data(), nullptr};
-        const int error = posix_spawn(&pid_, program.c_str(), &actions, nullptr, arguments.data(), environ);
+        const int error = posix_spawn(&pid_, program.c_str(), &actions, nullptr, arguments.data(),
+                                      exec_words(variables).data());
         posix_spawn_file_actions_destroy(&actions);
         if (error != 0) {
             throw InputError("", fmt::format("{} cannot be started: {}.", program, std::strerror(error)),
-                             "It reads Parquet files. Run packaging/build.sh.");
+                             "It reads Parquet files. See `reins doctor`.");
         }
     }
     ParquetProcess(const ParquetProcess&) = delete;

@@ -8,7 +8,7 @@
 #include <exception>
 #include <memory>
 
-#include "contract/files.h"
+#include "hub/certificates.h"
 
 namespace reins {
 namespace {
@@ -78,19 +78,6 @@ std::string origin_of(const std::string& url) {
     return origin;
 }
 
-// libcurl reads the proxy variables itself, but not these.
-void trust_chosen_certificates(CURL* curl) {
-    for (const char* variable : {"SSL_CERT_DIR", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-        const std::string path = environment(variable);
-        if (path.empty()) continue;
-        std::error_code unreadable;
-        const bool folder =
-            variable == std::string_view("SSL_CERT_DIR") || fs::is_directory(path, unreadable);
-        curl_easy_setopt(curl, folder ? CURLOPT_CAPATH : CURLOPT_CAINFO, path.c_str());
-        curl_easy_setopt(curl, folder ? CURLOPT_PROXY_CAPATH : CURLOPT_PROXY_CAINFO, path.c_str());
-    }
-}
-
 HubReply send_once(CURL* curl, const HubRequest& request, const std::string& url) {
     Transfer transfer{request, curl};
     curl_easy_reset(curl);
@@ -109,7 +96,7 @@ HubReply send_once(CURL* curl, const HubRequest& request, const std::string& url
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    trust_chosen_certificates(curl);
+    trust_certificates(curl);
     if (request.from_byte > 0)
         curl_easy_setopt(curl, CURLOPT_RANGE, fmt::format("{}-", request.from_byte).c_str());
     if (!request.token.empty() && origin_of(url) == origin_of(request.url)) {

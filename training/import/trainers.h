@@ -1,13 +1,10 @@
 // Each trainer's conversion, and the parts that several of them share.
 #pragma once
 
+#include "contract/counting.h"
 #include "import/translation.h"
 
 namespace reins {
-
-inline int64_t divide_up(int64_t whole, int64_t part) {
-    return (whole + part - 1) / part;
-}
 
 // accelerate.cpp
 // How Accelerate and DeepSpeed start the job.

@@ -78,17 +78,6 @@ SampleBytes sample_bytes(const Config& config, const Workload& work) {
             count * trained.figures};
 }
 
-// The folder itself need not exist yet.
-std::optional<int64_t> free_bytes_at(const fs::path& given) {
-    std::error_code error;
-    for (fs::path folder = fs::absolute(given, error); !folder.empty(); folder = folder.parent_path()) {
-        if (const fs::space_info space = fs::space(folder, error); !error)
-            return space.capacity > 0 ? std::optional(static_cast<int64_t>(space.available)) : std::nullopt;
-        if (folder == folder.root_path()) break;
-    }
-    return std::nullopt;
-}
-
 }  // namespace
 
 DiskFigures check_disk(Inspection& inspection) {
@@ -99,7 +88,7 @@ DiskFigures check_disk(Inspection& inspection) {
     DiskFigures disk{as_bytes(one * checkpoints_at_once(config, config.checkpoint_keep)),
                      as_bytes(samples.fixed + config.token_share * samples.figures)};
     const std::optional<fs::path>& folder = inspection.options.folder;
-    if (folder) disk.free_bytes = free_bytes_at(*folder);
+    if (folder) disk.free_bytes = free_disk_bytes(*folder);
     if (!disk.free_bytes || disk.checkpoints_bytes + disk.samples_bytes <= *disk.free_bytes) return disk;
 
     const auto free = static_cast<double>(*disk.free_bytes);

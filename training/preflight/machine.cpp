@@ -79,13 +79,13 @@ void find_gpus(Machine& machine) {
         machine.why_no_gpus = "No NVIDIA driver is installed.";
         return;
     }
+    call_driver(driver, "cuDriverGetVersion", &machine.driver_cuda);
     if (call_driver(driver, "cuInit", 0U) != 0 || call_driver(driver, "cuDeviceGetCount", &count) != 0 ||
         count == 0) {
         machine.why_no_gpus = "The NVIDIA driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES.";
         return;
     }
-    int version = 0;
-    call_driver(driver, "cuDriverGetVersion", &version);
+    const int version = machine.driver_cuda;
     constexpr int needed = REINS_CUDA_VERSION / 1000;
     if (needed == 0 || version / 1000 < needed) {
         machine.gpus_unusable = true;
@@ -209,6 +209,16 @@ Machine described_machine(const std::string& words) {
     }
     const Gpu gpu{static_cast<int64_t>(size * (match[3].size() == 3 ? 1 << 30 : 1e9)), true};
     return {.cores = count, .gpus = std::vector(count, gpu)};
+}
+
+std::optional<int64_t> free_disk_bytes(const fs::path& given) {
+    std::error_code error;
+    for (fs::path folder = fs::absolute(given, error); !folder.empty(); folder = folder.parent_path()) {
+        if (const fs::space_info space = fs::space(folder, error); !error)
+            return space.capacity > 0 ? std::optional(static_cast<int64_t>(space.available)) : std::nullopt;
+        if (folder == folder.root_path()) break;
+    }
+    return std::nullopt;
 }
 
 Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem>& problems) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "contract/config.h"
+#include "contract/files.h"
 #include "contract/launcher.h"
 #include "contract/problem.h"
 
@@ -26,12 +27,16 @@ struct Machine {
     bool gpus_unusable = false;         // there are some, but the driver or the build rules them out
     std::optional<Seat> seat;           // of this process, if a launcher has started it as one of the ranks
     std::optional<int64_t> free_bytes;  // empty for a machine that is not here
+    int driver_cuda = 0;  // the newest CUDA that the driver supports, as 13000; 0 with no driver
 };
 
 // Loading the CUDA driver takes a while, so a run that asks for the CPU leaves it out.
 Machine probe_machine(bool look_for_gpus);
 // From words such as "8x80GB". Throws InputError.
 Machine described_machine(const std::string& words);
+
+// On the disk of a folder, which need not exist yet. Empty if it does not tell.
+std::optional<int64_t> free_disk_bytes(const fs::path& given);
 
 struct Layout {
     std::string type;                  // "cpu" or "cuda"

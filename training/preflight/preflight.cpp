@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "contract/config_file.h"
+#include "libraries/libraries.h"
 #include "preflight/inspection.h"
 
 namespace reins {
@@ -87,6 +88,7 @@ bool Inspection::is_refused(const std::string& prefix) const {
 Preflight preflight(const Json& document, const PlannedModels& pinned, const PreflightOptions& options) {
     Inspection inspection(document, pinned, options);
     if (options.elsewhere) move_elsewhere(inspection, document);
+    if (!options.elsewhere) inspection.attempt("", [] { environment_for(libtorch_library()); });
     pin_datasets(inspection);
     const Layout layout = check_devices(inspection);
     check_policy(inspection);

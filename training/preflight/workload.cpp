@@ -4,16 +4,10 @@
 
 #include <algorithm>
 
+#include "contract/counting.h"
+
 namespace reins {
 namespace {
-
-int64_t rounded_up(int64_t count, int64_t each) {
-    return (count + each - 1) / each;
-}
-
-std::string counted(int64_t count, const std::string& noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
-}
 
 std::string batch_in_words(const Config& config, int64_t ranks, const BatchFigures& batch) {
     const BatchConfig& given = config.batch;
@@ -34,7 +28,7 @@ std::string batch_in_words(const Config& config, int64_t ranks, const BatchFigur
         text += fmt::format(", {} in each of {} epochs", batch.updates_per_step / given.epochs, given.epochs);
     if (const int64_t rest = batch.samples_per_step % given.mini; rest > 0)
         text += fmt::format("; the last{} has {}", given.epochs > 1 ? " of an epoch" : "", rest);
-    text += fmt::format(". For an update, a rank takes {} in {}", rounded_up(given.mini, ranks),
+    text += fmt::format(". For an update, a rank takes {} in {}", divide_up(given.mini, ranks),
                         batch.accumulation == 1 ? "one pass, with no accumulation"
                                                 : fmt::format("{} accumulated passes of {}",
                                                               batch.accumulation, batch.samples_per_pass));
@@ -96,12 +90,12 @@ TrainedWeights::TrainedWeights(const PolicyConfig& policy, const ModelInfo& mode
 BatchFigures batch_figures(const Config& config, int64_t ranks, const Lengths& rows) {
     const int64_t response = is_offline(config.algorithm.name) ? 0 : generated_tokens(config.generation);
     const int64_t fitting = kAutoPassTokens / std::max<int64_t>(1, rows.longest() + response);
-    const int64_t own = rounded_up(config.batch.mini, ranks);
+    const int64_t own = divide_up(config.batch.mini, ranks);
     BatchFigures batch{.samples_per_step = config.trained_samples(), .samples_per_update = config.batch.mini};
-    batch.samples_per_rank = rounded_up(batch.samples_per_step, ranks);
-    batch.updates_per_step = config.batch.epochs * rounded_up(batch.samples_per_step, config.batch.mini);
+    batch.samples_per_rank = divide_up(batch.samples_per_step, ranks);
+    batch.updates_per_step = config.batch.epochs * divide_up(batch.samples_per_step, config.batch.mini);
     batch.samples_per_pass = std::clamp<int64_t>(config.batch.micro.value_or(fitting), 1, own);
-    batch.accumulation = rounded_up(own, batch.samples_per_pass);
+    batch.accumulation = divide_up(own, batch.samples_per_pass);
     batch.text = batch_in_words(config, ranks, batch);
     return batch;
 }

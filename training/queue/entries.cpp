@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "contract/file_lock.h"
 #include "contract/json_fields.h"
 #include "contract/problem.h"
 #include "contract/process.h"
@@ -72,14 +73,9 @@ fs::path queue_folder() {
 }
 
 Descriptor lock_queue() {
-    Descriptor file = open_file(queue_folder() / "lock", O_RDWR | O_CREAT);
-    struct flock lock {};
-    lock.l_type = F_WRLCK;
-    lock.l_whence = SEEK_SET;
-    while (::fcntl(file.get(), F_OFD_SETLKW, &lock) != 0) {
-        if (errno != EINTR)
-            throw std::system_error(errno, std::generic_category(), "Cannot lock " + queue_folder().string());
-    }
+    Descriptor file = wait_for_lock(queue_folder() / "lock");
+    if (!file)
+        throw std::system_error(errno, std::generic_category(), "Cannot lock " + queue_folder().string());
     return file;
 }
 

@@ -5,4 +5,4 @@ reins_library(rank
     LINK reins_algorithms reins_checkpoint reins_data reins_distributed reins_generation reins_vitals
          Threads::Threads)
 
-reins_program(reins-rank SOURCES main.cpp LINK reins_rank)
+reins_program(reins-rank SOURCES main.cpp LINK reins_libraries reins_rank)

@@ -1,12 +1,14 @@
 // reins-rank: one training process, or a server of log-probabilities or rewards. `reins` starts it.
 #include "contract/problem.h"
 
+#include "libraries/libraries.h"
 #include "rank/process.h"
 #include "rank/serve.h"
 
 int main(int argc, char** argv) {
     using namespace reins;
     const std::vector<std::string_view> arguments(argv + 1, argv + argc);
+    restore_library_path();
     return exit_status_of([&] {
         if (arguments.size() == 1 && arguments[0] == "train") {
             work_as_rank();

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "contract/files.h"
+#include "hub/certificates.h"
 
 namespace reins {
 namespace {
@@ -74,12 +75,7 @@ void PostPool::start(size_t id, std::string body) {
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &post->reply);
     // A proxy cannot reach this machine's own ports.
     if (endpoint_.is_local) curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    for (const char* variable : {"SSL_CERT_DIR", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-        std::error_code unreadable;
-        if (const std::string path = environment(variable); !path.empty())
-            curl_easy_setopt(curl, fs::is_directory(path, unreadable) ? CURLOPT_CAPATH : CURLOPT_CAINFO,
-                             path.c_str());
-    }
+    trust_certificates(curl);
     if (const CURLMcode error = curl_multi_add_handle(multi_.get(), curl); error != CURLM_OK)
         throw std::runtime_error(fmt::format("libcurl took no request: {}.", curl_multi_strerror(error)));
     posts_[curl] = std::move(post);

@@ -5,5 +5,5 @@ reins_library(supervisor
             supervisor.cpp supervisor_machines.cpp supervisor_recovery.cpp supervisor_steering.cpp
             trial_step.cpp
     LINK reins_alerts reins_contract
-    PRIVATE_LINK reins_checkpoint reins_hub fmt::fmt OpenSSL::Crypto Threads::Threads)
+    PRIVATE_LINK reins_checkpoint reins_hub reins_libraries fmt::fmt OpenSSL::Crypto Threads::Threads)
 target_compile_definitions(reins_supervisor PRIVATE REINS_VERSION="${PROJECT_VERSION}")

@@ -10,12 +10,15 @@
 #include <csignal>
 
 #include "contract/rank_protocol.h"
+#include "libraries/child_process.h"
+#include "libraries/libraries.h"
 
 namespace reins {
 namespace {
 
 // Between fork and exec only system calls are safe.
-[[noreturn]] void become_rank(const char* program, int channel, int log, int nothing) {
+[[noreturn]] void become_rank(const char* program, char* const* variables, int channel, int log,
+                              int nothing) {
     // A group of its own keeps the terminal's Ctrl-C away: the supervisor saves first.
     ::setpgid(0, 0);
     // A rank ends itself when its channel closes. This wakes one that is suspended, so that it can.
@@ -25,7 +28,7 @@ namespace {
     ::dup2(log, STDERR_FILENO);
     ::dup2(channel, kRankChannel);
     ::fcntl(kRankChannel, F_SETFD, 0);
-    ::execl(program, program, "train", nullptr);
+    ::execle(program, program, "train", nullptr, variables);
     ::_exit(127);
 }
 
@@ -53,9 +56,11 @@ RankProcess::RankProcess(const fs::path& log, const std::string& interface) {
     const Descriptor nothing = open_file("/dev/null", O_RDONLY);
     const fs::path program = program_path("reins-rank");
     choose_interface(interface);
+    std::vector<std::string> variables = environment_for(libtorch_library());
+    const std::vector<char*> for_exec = exec_words(variables);
 
     pid_ = ::fork();
-    if (pid_ == 0) become_rank(program.c_str(), theirs.get(), output.get(), nothing.get());
+    if (pid_ == 0) become_rank(program.c_str(), for_exec.data(), theirs.get(), output.get(), nothing.get());
     if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "Cannot start a rank");
 }
 

@@ -47,6 +47,11 @@ void ScratchRanks::attend() {
     if (verdict.fatal) {
         failure_ = with_log(*verdict.diagnosis);
         refused_ = verdict.refused;
+    } else if (deadline_ && steady_seconds() > *deadline_) {
+        const Diagnosis cause = verdict.diagnosis.value_or(Diagnosis{0, ""});
+        failure_ = with_log(cause);
+        failure_->text =
+            fmt::format("{} did not end in time.{}{}", work_, alarm.empty() ? "" : " ", failure_->text);
     } else if (std::exchange(alarm_, alarm) != alarm && verdict.diagnosis) {
         on_alarm_(with_log(*verdict.diagnosis));
     }

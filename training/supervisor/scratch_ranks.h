@@ -16,6 +16,9 @@ public:
     // `work` names it in messages: "The evaluation". `on_alarm` hears of ranks that stand still.
     ScratchRanks(std::string work, const HealthConfig& health, OnAlarm on_alarm);
 
+    // Work that is not done by then, on steady_seconds(), is a failure.
+    void give_up_at(double deadline) { deadline_ = deadline; }
+
     // Both return rank 0's report, or nothing once there is a failure.
     std::optional<Report> start(Launch launch, const std::vector<std::string>& devices);
     std::optional<Report> carry_out(const Order& order);
@@ -40,6 +43,7 @@ private:
     RankGroup ranks_;
     std::string alarm_;
     std::optional<Diagnosis> failure_;
+    std::optional<double> deadline_;
     bool refused_ = false;
 };
 

@@ -14,6 +14,15 @@ bool nvml_call(void* library, const char* name, Arguments... arguments) {
     return function != nullptr && function(arguments...) == 0;
 }
 
+// Null if there is none. It is never shut down.
+void* started_nvml() {
+    static void* const library = [] {
+        void* opened = ::dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_NODELETE);
+        return opened != nullptr && nvml_call(opened, "nvmlInit_v2") ? opened : nullptr;
+    }();
+    return library;
+}
+
 }  // namespace
 
 GpuMonitor::GpuMonitor(const std::string& bus_id, const char* library) {
@@ -41,10 +50,7 @@ std::optional<GpuHealth> GpuMonitor::read() const {
 }
 
 std::optional<GpuStock> read_gpu_stock(const std::string& uuid) {
-    static void* const library = [] {
-        void* opened = ::dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_NODELETE);
-        return opened != nullptr && nvml_call(opened, "nvmlInit_v2") ? opened : nullptr;
-    }();
+    void* library = started_nvml();
     if (library == nullptr || uuid.size() != 32) return std::nullopt;
     std::string dashed = uuid;
     for (const size_t at : {20, 16, 12, 8}) dashed.insert(at, 1, '-');
@@ -59,6 +65,14 @@ std::optional<GpuStock> read_gpu_stock(const std::string& uuid) {
         return GpuStock{name.data(), static_cast<int64_t>(memory[1]), static_cast<int64_t>(memory[0])};
     }
     return std::nullopt;
+}
+
+std::string nvidia_driver_version() {
+    std::array<char, 96> version{};
+    if (void* library = started_nvml())
+        nvml_call(library, "nvmlSystemGetDriverVersion", version.data(),
+                  static_cast<unsigned>(version.size() - 1));
+    return version.data();
 }
 
 }  // namespace reins

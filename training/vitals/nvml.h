@@ -30,5 +30,7 @@ struct GpuStock {
 
 // By the 32 hexadecimal digits of its UUID. Empty where there is no NVML, or it does not know the GPU.
 std::optional<GpuStock> read_gpu_stock(const std::string& uuid);
+// As "580.65.06". Empty where there is no NVML.
+std::string nvidia_driver_version();
 
 }  // namespace reins

@@ -1,0 +1,11 @@
+# CPack runs this on the .deb's files, before it packs them: what Debian wants otherwise than other systems.
+set(share ${CPACK_TEMPORARY_DIRECTORY}/usr/share)
+execute_process(COMMAND gzip -9n ${share}/man/man1/reins.1 COMMAND_ERROR_IS_FATAL ANY)
+foreach(program reins-gui reins-parquet reins-rank)
+    if(EXISTS ${CPACK_TEMPORARY_DIRECTORY}/usr/bin/${program})
+        file(CREATE_LINK reins.1.gz ${share}/man/man1/${program}.1.gz SYMBOLIC)
+    endif()
+endforeach()
+file(REMOVE ${share}/doc/reins/LICENSE)
+file(CREATE_LINK ../../common-licenses/GPL-3 ${share}/doc/reins/LICENSE SYMBOLIC)
+file(INSTALL ${CMAKE_CURRENT_LIST_DIR}/lintian-overrides DESTINATION ${share}/lintian/overrides RENAME reins)
