@@ -11,6 +11,7 @@
 #include "checkpoint/checkpoint.h"
 #include "contract/config_file.h"
 #include "contract/lines.h"
+#include "contract/watched_run.h"
 
 namespace reins {
 namespace {
@@ -130,6 +131,7 @@ std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps
 int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) {
     const std::vector<int> saved = checkpoint_steps(run);
     if (saved.empty()) {
+        refuse_if_watched(run);
         throw InputError("", run.root().string() + " has no checkpoint.",
                          "While it is live, `reins checkpoint` saves one.");
     }

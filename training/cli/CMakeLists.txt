@@ -1,5 +1,6 @@
 reins_program(reins
     SOURCES alerts.cpp check.cpp doctor.cpp manual.cpp import.cpp set.cpp
+            listing.cpp trash.cpp
             control.cpp data.cpp eval.cpp fetch.cpp main.cpp probes.cpp reference.cpp runs.cpp start.cpp
             terminal.cpp tokenize.cpp
             dry_run.cpp pickers.cpp queue.cpp

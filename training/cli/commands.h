@@ -28,8 +28,14 @@ int check_command(const ConfigSource& source, const CheckFlags& flags, bool in_j
 // start.cpp
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach);
 int resume_command(const std::string& run, const std::vector<std::string>& assignments, bool detach);
-int fork_command(const std::string& run, const std::optional<std::string>& step, const std::string& out,
-                 const std::vector<std::string>& assignments, bool detach);
+struct ForkFlags {
+    std::optional<std::string> step;
+    std::optional<int> before;
+    std::optional<std::string> out;
+    bool plan_only = false;
+};
+int fork_command(const std::string& run, const ForkFlags& flags, const std::vector<std::string>& assignments,
+                 bool detach);
 
 // dry_run.cpp
 int dry_run_command(const ConfigSource& source, bool as_json);
@@ -45,9 +51,16 @@ int queue_start_command(const std::string& id);
 int devices_command(bool as_json);
 int models_command(bool as_json);
 
+// listing.cpp
+int list_command(bool as_json);
+int rename_command(const std::string& run, const std::string& title);
+int note_command(const std::string& run, const std::optional<std::string>& notes);
+int remember_command(const std::string& run);
+int forget_command(const std::string& run);
+int trash_command(const std::string& run, bool check_only, bool force);
+
 // runs.cpp
 int status_command(const std::string& run, bool as_json);
-int list_command(bool as_json);
 int pause_command(const std::string& run);
 int checkpoint_command(const std::string& run);
 int stop_command(const std::string& run);

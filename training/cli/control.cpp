@@ -13,6 +13,7 @@
 #include "contract/process.h"
 #include "contract/protocol.h"
 #include "contract/run_holder.h"
+#include "contract/watched_run.h"
 
 namespace reins {
 namespace {
@@ -75,6 +76,7 @@ void send_by_file(const RunFolder& run, const Status& status, const std::string&
 
 Status command_run(const RunFolder& run, const std::string& command,
                    const std::function<bool(const Status&)>& done, const Json& settings) {
+    refuse_if_watched(run);
     Status status = run.read_status();
     if (has_ended(status.state)) {
         throw InputError("", fmt::format("The run is not live; it has {}.", to_string(status.state)),

@@ -95,6 +95,23 @@ int run_command_line(int argc, char** argv) {
     with_json(
         with_run(command("status", "Show a run and its ranks", [&] { return status_command(run, json); })));
     with_json(command("list", "List your runs", [&] { return list_command(json); }));
+    std::string label;
+    with_run(command("rename", "Give a run another name in lists", [&] { return rename_command(run, label); }))
+        ->add_option("NAME", label, "An empty one brings back the folder's name")
+        ->required();
+    with_run(command("note", "Show a run's notes, or replace them", [&] {
+        const bool given = app.get_subcommand("note")->count("TEXT") > 0;
+        return note_command(run, given ? std::optional(label) : std::nullopt);
+    }))
+        ->add_option("TEXT", label, "The new notes");
+    with_run(command("remember", "List a run that lies outside the runs folder", [&] { return remember_command(run); }));
+    with_run(command("forget", "List such a run no longer", [&] { return forget_command(run); }));
+    bool only_uses = false;
+    bool despite_uses = false;
+    CLI::App* trashing = with_run(command("trash", "Move an ended run to the desktop's trash",
+                                          [&] { return trash_command(run, only_uses, despite_uses); }));
+    trashing->add_flag("--check", only_uses, "Move nothing; print which other runs name this one");
+    trashing->add_flag("--force", despite_uses, "Move it even if other runs name it");
     with_run(command("pause", "Pause a run at the end of its step", [&] { return pause_command(run); }));
     with_run(command("checkpoint", "Save a checkpoint at the end of the step",
                      [&] { return checkpoint_command(run); }));
@@ -110,10 +127,15 @@ int run_command_line(int argc, char** argv) {
     with_set(with_run(command("alerts", "Print a run's alerts as JSON Lines, computed from its records", [&] {
         return alerts_command(run, source.assignments, follow_alerts);
     })))->add_flag("--follow", follow_alerts, "Go on until the run ends");
-    CLI::App* forking = command("fork", "Start a new run from a checkpoint of another",
-                                [&] { return fork_command(run, step, *out, source.assignments, detach); });
+    ForkFlags fork;
+    CLI::App* forking = command("fork", "Start a new run from a checkpoint of another", [&] {
+        fork.step = step;
+        return fork_command(run, fork, source.assignments, detach);
+    });
     with_detach(with_set(with_step(with_run(forking))));
-    forking->add_option("--out", out, "The new run's folder")->required();
+    forking->add_option("--before", fork.before, "Take the last checkpoint before this step")->excludes("--step");
+    forking->add_option("--out", fork.out, "The new run's folder; by default a new one in the runs folder");
+    forking->add_flag("--plan", fork.plan_only, "Start nothing; print the checkpoint and settings as JSON");
     with_step(with_run(
         command("pin", "Keep a checkpoint from being pruned", [&] { return pin_command(run, step, true); })));
     with_step(with_run(

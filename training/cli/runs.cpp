@@ -1,4 +1,4 @@
-// The commands on a run that exists: status, list, pause, checkpoint, stop, pin and export.
+// The commands on a run that exists: status, pause, checkpoint, stop, pin and export.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -13,6 +13,7 @@
 #include "cli/commands.h"
 #include "cli/control.h"
 #include "cli/terminal.h"
+#include "contract/watched_run.h"
 #include "supervisor/supervisor.h"
 
 namespace reins {
@@ -66,42 +67,13 @@ int status_command(const std::string& name, bool as_json) {
                                  rank.host.empty() ? "" : "on " + rank.host + "  ",
                                  format_bytes(rank.beat.peak_memory_bytes), rank.beat.collective);
     }
-    std::cout << describe_checkpoints(run);
+    std::cout << (status.watched.empty() ? describe_checkpoints(run) : why_only_watched(status) + "\n");
     for (const Json& event : alerts) {
         const Alert alert = alert_from_event(event);
         std::cout << fmt::format("alert at step {}: {}\n", alert.step, alert.text);
     }
     if (const auto& diagnosis = status.diagnosis)
         std::cout << diagnosis->text << evidence(diagnosis->stack, diagnosis->log) << '\n';
-    return 0;
-}
-
-int list_command(bool as_json) {
-    std::vector<std::pair<Status, fs::path>> runs;
-    for (const RunFolder& run : known_runs()) {
-        try {
-            runs.emplace_back(RunFolder::open(run.root()).read_status(), run.root());
-        } catch (const InputError& error) {
-            std::cerr << "warning: " << error.what() << '\n';
-        }
-    }
-    std::ranges::stable_sort(runs, {}, [](const auto& run) { return run.first.started; });
-    if (as_json) {
-        Json list = Json::array();
-        for (const auto& [status, folder] : runs)
-            list.emplace_back(Json{{"run", folder.string()}}).update(to_json(status));
-        std::cout << to_line(list);
-    } else if (runs.empty()) {
-        std::cerr << "There are no runs yet. Try `reins train offline`.\n";
-    } else {
-        constexpr std::string_view row = "{:<10}{:<14}{:>8}  {}\n";
-        std::cout << fmt::format(row, "STATE", "STEP", "REWARD", "RUN");
-        for (const auto& [status, folder] : runs) {
-            std::cout << fmt::format(
-                row, to_string(status.state), fmt::format("{}/{}", status.step, status.steps),
-                status.reward ? fmt::format("{:.3f}", *status.reward) : "-", folder.string());
-        }
-    }
     return 0;
 }
 
@@ -125,6 +97,7 @@ int stop_command(const std::string& name) {
         std::cerr << fmt::format("The run has {} already.\n", to_string(status.state));
         return 0;
     }
+    refuse_if_watched(run);
     std::cerr << "Saving and stopping at the end of this step.\n";
     const Status status = command_run(run, "stop", [](const Status&) { return false; });
     wait_for_exit(status.pid);

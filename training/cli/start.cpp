@@ -14,6 +14,7 @@
 #include "cli/start.h"
 #include "cli/terminal.h"
 #include "contract/config_file.h"
+#include "contract/watched_run.h"
 #include "preflight/machine.h"
 #include "preflight/preflight.h"
 #include "queue/occupancy.h"
@@ -118,20 +119,48 @@ PreparedRun prepare_resume(const RunFolder& run, const Json& document,
     }
 }
 
-PreparedRun prepare_fork(const RunFolder& parent, int step, const fs::path& out,
-                         const std::vector<std::string>& assignments) {
-    const Descriptor held = hold_checkpoint(parent, step);
-    const Checkpoint checkpoint = sound_checkpoint(parent, step);
+int step_to_fork_from(const RunFolder& parent, const ForkFlags& flags) {
+    if (!flags.before) return chosen_step(parent, flags.step);
+    refuse_if_watched(parent);
+    const std::vector<int> saved = checkpoint_steps(parent);
+    const auto later = std::ranges::lower_bound(saved, *flags.before);
+    if (later != saved.begin()) return *std::prev(later);
+    const std::string other_way =
+        !saved.empty() ? fmt::format("Its first is of step {}, so fork from a later step, or start", saved.front())
+        : has_ended(parent.read_status().state) ? "Start"
+                                                : "Save one now and fork from that, or start";
+    throw InputError("", fmt::format("The run has no checkpoint before step {}.", *flags.before),
+                     other_way + " a new run with its settings.");
+}
+
+Json settings_of_fork(const RunFolder& parent, const Checkpoint& checkpoint,
+                      const std::vector<std::string>& assignments) {
     Json document = checkpoint.config();
     // The parent had finished there, and may have been extended since.
     if (const Json now = read_json_file(parent.config());
-        document.at("steps") == step && now.value("steps", Json()) > step)
+        document.at("steps") == checkpoint.step() && now.value("steps", Json()) > checkpoint.step())
         document["steps"] = now.at("steps");
-    RunPlan plan = preflight(with_changes(document, assignments),
+    return with_changes(document, assignments);
+}
+
+PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<fs::path>& out,
+                         const std::vector<std::string>& assignments) {
+    const Descriptor held = hold_checkpoint(parent, step);
+    const Checkpoint checkpoint = sound_checkpoint(parent, step);
+    RunPlan plan = preflight(settings_of_fork(parent, checkpoint, assignments),
                              checkpoint.manifest().at("models").get<PlannedModels>())
                        .plan;
-    if (const auto obstacle = obstacle_to_new_run(out)) plan.problems.push_back(*obstacle);
+    if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt) plan.problems.push_back(*obstacle);
     return fork_run(parent, checkpoint, out, accepted(std::move(plan)), assigned_keys(assignments));
+}
+
+int print_fork_plan(const RunFolder& parent, int step, const std::vector<std::string>& assignments) {
+    const Descriptor held = hold_checkpoint(parent, step);
+    const Checkpoint checkpoint(checkpoint_folder(parent, step));
+    std::cout << to_line({{"step", step},
+                          {"checkpoints", checkpoint_steps(parent)},
+                          {"config", settings_of_fork(parent, checkpoint, assignments)}});
+    return 0;
 }
 
 int resume_live(const RunFolder& run, const Status& status, const std::vector<std::string>& assignments) {
@@ -238,16 +267,22 @@ int train_command(const ConfigSource& source, const std::optional<std::string>& 
 
 int resume_command(const std::string& name, const std::vector<std::string>& assignments, bool detach) {
     const RunFolder run = RunFolder::open(name);
+    refuse_if_watched(run);
     return as_one_job(run.root(), detach, [&](Crew* crew) { return resume(run, assignments, detach, crew); });
 }
 
-int fork_command(const std::string& name, const std::optional<std::string>& step, const std::string& out,
-                 const std::vector<std::string>& assignments, bool detach) {
-    if (out.empty()) throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
-    return as_one_job(out, detach, [&](Crew* crew) {
-        if (crew != nullptr && crew->repeats_start()) return resume(RunFolder::open(out), {}, detach, crew);
+int fork_command(const std::string& name, const ForkFlags& flags, const std::vector<std::string>& assignments,
+                 bool detach) {
+    const std::optional<std::string>& out = flags.out;
+    if (out && out->empty()) throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
+    if (flags.plan_only) {
         const RunFolder parent = RunFolder::open(name);
-        return start(prepare_fork(parent, chosen_step(parent, step), out, assignments), detach, crew);
+        return print_fork_plan(parent, step_to_fork_from(parent, flags), assignments);
+    }
+    return as_one_job(out, detach, [&](Crew* crew) {
+        if (crew != nullptr && crew->repeats_start()) return resume(RunFolder::open(*out), {}, detach, crew);
+        const RunFolder parent = RunFolder::open(name);
+        return start(prepare_fork(parent, step_to_fork_from(parent, flags), out, assignments), detach, crew);
     });
 }
 

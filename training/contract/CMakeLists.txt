@@ -4,5 +4,6 @@ reins_library(contract
             rank_protocol.cpp records.cpp requests.cpp run_folder.cpp run_holder.cpp run_plan.cpp settings.cpp
             settings_table.cpp status.cpp text_template.cpp document_file.cpp encoding.cpp
             hosts.cpp
+            run_summary.cpp watched_run.cpp
     LINK nlohmann_json::nlohmann_json
     PRIVATE_LINK fmt::fmt yaml-cpp)

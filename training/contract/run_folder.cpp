@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -9,6 +10,8 @@
 #include "contract/problem.h"
 #include "contract/process.h"
 #include "contract/run_holder.h"
+#include "contract/run_summary.h"
+#include "contract/watched_run.h"
 
 namespace reins {
 namespace {
@@ -73,6 +76,18 @@ fs::path remembered_folder() {
     return data_folder() / "elsewhere";
 }
 
+std::vector<std::string> folders_titled(const std::string& title) {
+    std::vector<std::string> folders;
+    for (const RunFolder& run : known_runs()) {
+        try {
+            if (!title.empty() && read_label(run).title == title) folders.push_back(run.root());
+        } catch (const InputError&) {
+            // The list shows that damage.
+        }
+    }
+    return folders;
+}
+
 }  // namespace
 
 RunFolder::RunFolder(const fs::path& root) : root_(fs::weakly_canonical(fs::absolute(root))) {
@@ -90,6 +105,12 @@ RunFolder RunFolder::open(const std::string& folder_or_name) {
                          fmt::format("{} has run format {}, and this Reins reads up to {}.",
                                      run.root().string(), format.dump(), kRunFormat),
                          "Upgrade Reins.");
+    }
+    const std::vector<std::string> titled = folders_titled(folder_or_name);
+    if (titled.size() == 1) return open(titled.front());
+    if (titled.size() > 1) {
+        throw InputError("", fmt::format("{} runs are named \"{}\".", titled.size(), folder_or_name),
+                         fmt::format("Give one of their folders: {}.", fmt::join(titled, ", ")));
     }
     throw InputError("", fmt::format("There is no run at \"{}\".", folder_or_name),
                      "Give a run's folder; `reins list` shows them.");
@@ -118,6 +139,7 @@ bool RunFolder::is_locked() const {
 Status RunFolder::read_status() const {
     const bool reopening = is_reopening(*this);  // first, since the new status is stored before that ends
     Status stored = stored_status(*this);
+    if (!stored.watched.empty()) return with_heartbeats(*this, std::move(stored));
     if (has_ended(stored.state)) return reopening ? while_reopening(std::move(stored)) : stored;
     if (is_locked()) {
         const bool suspended =
@@ -155,6 +177,13 @@ void remember_run(const RunFolder& run) {
     fs::create_directories(remembered_folder(), ignored);
     const std::string name = fmt::format("{:016x}", std::hash<std::string>()(run.root().string()));
     fs::create_directory_symlink(run.root(), remembered_folder() / name, ignored);
+}
+
+void forget_run(const RunFolder& run) {
+    std::error_code ignored;
+    for (const fs::directory_entry& link : fs::directory_iterator(remembered_folder(), ignored)) {
+        if (link.is_symlink() && fs::equivalent(link, run.root(), ignored)) fs::remove(link);
+    }
 }
 
 std::vector<RunFolder> known_runs() {

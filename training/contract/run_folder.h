@@ -17,7 +17,7 @@ inline constexpr const char* kRendezvousFile = "rendezvous";
 class RunFolder {
 public:
     explicit RunFolder(const fs::path& root);
-    // A folder, or the name of one in runs_folder(). Throws InputError if it holds no run that can be read.
+    // A folder, the name of one in runs_folder(), or a known run's title. Throws InputError if it holds no run that can be read.
     static RunFolder open(const std::string& folder_or_name);
 
     const fs::path& root() const { return root_; }
@@ -46,6 +46,7 @@ private:
 
 // Remembers a run that lies outside runs_folder(), so that lists show it.
 void remember_run(const RunFolder& run);
+void forget_run(const RunFolder& run);
 // The runs in runs_folder(), and the remembered ones that still exist.
 std::vector<RunFolder> known_runs();
 

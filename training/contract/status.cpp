@@ -125,6 +125,7 @@ Json to_json(const Status& status) {
                  {"seconds_left", or_null(status.seconds_left)},
                  {"checkpoint_step", or_null(status.checkpoint_step)},
                  {"started", status.started},
+                 {"watched", or_null(status.watched)},
                  {"ranks", Json::array()},
                  {"diagnosis", nullptr}};
     if (const auto& download = status.download) {
@@ -160,7 +161,8 @@ Status status_from_json(const Json& json) {
                   .seconds_left = number_from_json(field(json, "seconds_left")),
                   .checkpoint_step = int_field(json, "checkpoint_step"),
                   .started = json.value("started", 0.0),
-                  .loss = number_from_json(field(json, "loss"))};
+                  .loss = number_from_json(field(json, "loss")),
+.watched = text_field(json, "watched")};
     if (const Json& download = field(json, "download"); download.is_object()) {
         status.download = {text_field(download, "file"), whole_field<int64_t>(download, "done_bytes"),
                            whole_field<int64_t>(download, "total_bytes")};

@@ -91,6 +91,7 @@ struct Status {
     std::vector<RankStatus> ranks;
     std::optional<Diagnosis> diagnosis;
     std::optional<double> loss;  // of the last step, where it has no reward
+    std::string watched;  // the trainer of a run that Reins only watches, as "TRL's GRPOTrainer"; else empty
 };
 
 Json to_json(const Heartbeat& beat);

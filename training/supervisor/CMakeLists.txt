@@ -3,7 +3,7 @@ reins_library(supervisor
             rank_group.cpp rank_process.cpp record_log.cpp relay.cpp relay_link.cpp reward_sources.cpp
             rollback.cpp run_changes.cpp run_setup.cpp scratch_ranks.cpp signals.cpp socket_server.cpp
             supervisor.cpp supervisor_machines.cpp supervisor_recovery.cpp supervisor_steering.cpp
-            trial_step.cpp
+            tensorboard_log.cpp tfevents.cpp trial_step.cpp
     LINK reins_alerts reins_contract
     PRIVATE_LINK reins_checkpoint reins_hub reins_libraries fmt::fmt OpenSSL::Crypto Threads::Threads)
 target_compile_definitions(reins_supervisor PRIVATE REINS_VERSION="${PROJECT_VERSION}")

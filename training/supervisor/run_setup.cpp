@@ -129,7 +129,7 @@ PreparedRun create_run(const std::optional<fs::path>& folder, RunPlan plan) {
     });
 }
 
-PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint, const fs::path& folder,
+PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint, const std::optional<fs::path>& folder,
                      RunPlan plan, const std::vector<std::string>& assigned) {
     const int step = checkpoint.step();
     RunChanges changes = find_changes(checkpoint.manifest(), step, plan, assigned);

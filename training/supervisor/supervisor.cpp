@@ -109,6 +109,7 @@ void Supervisor::go_on_from(std::optional<int> checkpoint_step) {
 }
 
 void Supervisor::start_ranks() {
+    if (const auto failure = tensorboard_.match_metrics()) warn_once(*failure);
     Launch launch{.config = prepared_.plan.config,
                   .run = folder_.root(),
                   .threads = prepared_.plan.threads,
@@ -211,6 +212,7 @@ void Supervisor::do_step(int step) {
     log_.append(Stream::Metrics, to_line(metrics));
     status_.step = step;
     show_figures(metrics, status_);
+    if (const auto failure = tensorboard_.add(metrics)) warnings.push_back(*failure);
     for (const std::string& warning : warnings) warn_once(warning);
     raise_alerts(metrics);
     if (!broken_reward.empty()) {

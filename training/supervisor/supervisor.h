@@ -10,6 +10,7 @@
 #include "supervisor/run_setup.h"
 #include "supervisor/signals.h"
 #include "supervisor/socket_server.h"
+#include "supervisor/tensorboard_log.h"
 
 namespace reins {
 
@@ -91,6 +92,7 @@ private:
     Crew* crew_;
     StopSignals signals_;
     RecordLog log_;
+    TensorBoardLog tensorboard_{folder_};
     Descriptor reserve_;  // room on the disk for the record of a failure
     RuntimeFolder runtime_;
     SocketServer server_;

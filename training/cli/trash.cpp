@@ -1,0 +1,100 @@
+#include "cli/trash.h"
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <ctime>
+
+#include "contract/problem.h"
+
+namespace reins {
+namespace {
+
+dev_t device_of(const fs::path& path) {
+    struct stat facts {};
+    return ::stat(path.c_str(), &facts) == 0 ? facts.st_dev : 0;
+}
+
+fs::path top_of_file_system(fs::path folder) {
+    while (folder.has_relative_path() && device_of(folder.parent_path()) == device_of(folder))
+        folder = folder.parent_path();
+    return folder;
+}
+
+// In the order in which they are tried.
+std::vector<fs::path> trashes_for(const fs::path& folder) {
+    const fs::path top = top_of_file_system(folder.parent_path());
+    const std::string user = std::to_string(::getuid());
+    std::error_code ignored;
+    fs::create_directories(data_folder(), ignored);
+    std::vector<fs::path> trashes{data_folder().parent_path() / "Trash"};
+    const fs::file_status shared = fs::symlink_status(top / ".Trash", ignored);
+    if (fs::is_directory(shared) && (shared.permissions() & fs::perms::sticky_bit) != fs::perms::none)
+        trashes.push_back(top / ".Trash" / user);
+    trashes.push_back(top / (".Trash-" + user));
+    return trashes;
+}
+
+std::string percent_encoded(const std::string& path) {
+    std::string encoded;
+    for (const unsigned char c : path) {
+        const bool plain = c < 0x80 && (std::isalnum(c) != 0 || std::string_view("/-_.~").find(
+                                                                    static_cast<char>(c)) != std::string::npos);
+        encoded += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+    }
+    return encoded;
+}
+
+// Throws std::system_error, and then leaves no entry.
+fs::path move_into(const fs::path& trash, const fs::path& folder) {
+    for (const fs::path& part : {trash, trash / "files", trash / "info"}) {
+        if (::mkdir(part.c_str(), 0700) != 0 && errno != EEXIST)
+            throw std::system_error(errno, std::generic_category());
+    }
+    if (struct stat facts{}; ::stat(trash.c_str(), &facts) != 0 || facts.st_uid != ::getuid())
+        throw std::system_error(EPERM, std::generic_category());
+    constexpr size_t longest_name = 200;
+    for (int number = 1;; ++number) {
+        const std::string name = folder.filename().string().substr(0, longest_name) +
+                                 (number == 1 ? "" : fmt::format(".{}", number));
+        const fs::path info = trash / "info" / (name + ".trashinfo");
+        fs::path place = trash / "files" / name;
+        if (fs::exists(fs::symlink_status(place)) || fs::exists(fs::symlink_status(info))) continue;
+        // Making this file claims the name.
+        const Descriptor claim = open_file(info, O_WRONLY | O_CREAT | O_EXCL);
+        try {
+            write_all(claim,
+                      fmt::format("[Trash Info]\nPath={}\nDeletionDate={:%Y-%m-%dT%H:%M:%S}\n",
+                                  percent_encoded(folder), fmt::localtime(std::time(nullptr))),
+                      info);
+            fs::rename(folder, place);
+            return place;
+        } catch (const std::system_error&) {
+            ::unlink(info.c_str());
+            throw;
+        }
+    }
+}
+
+}  // namespace
+
+fs::path move_to_trash(const fs::path& folder) {
+    std::string failures;
+    for (const fs::path& trash : trashes_for(folder)) {
+        try {
+            return move_into(trash, folder);
+        } catch (const std::system_error& error) {
+            failures += fmt::format(" {}: {}.", trash.string(), error.code().message());
+            // Only a folder on another file system belongs in another trash.
+            if (device_of(trash) == device_of(folder) && error.code() != std::errc::cross_device_link) break;
+        }
+    }
+    throw InputError("", fmt::format("{} cannot be moved to a trash.{}", folder.string(), failures),
+                     "Reins deletes no run outright, so remove the folder yourself.");
+}
+
+}  // namespace reins
