@@ -31,10 +31,13 @@ WatchedRank judge_heartbeat(const Json& beat, double now) {
                      .error = beat.value("error", ""),
                      .lost_a_peer = beat.value("lost_a_peer", false),
                      .stack = beat.value("stack", "")};
-    if (rank.error.empty() && rank.status.beat.phase == "ended") return rank;
+    const double silence = now - rank.time;
+    // Rank 0 stores the run's end before its own, unless it cannot write.
+    if (rank.error.empty() && rank.status.beat.phase == "ended" &&
+        (rank.status.rank != 0 || silence < kTogetherSeconds))
+        return rank;
     const ProcessState process =
         beat.value("realm", "") == process_realm() ? process_state(rank.status.pid) : ProcessState::Live;
-    const double silence = now - rank.time;
     if (!rank.error.empty() || process == ProcessState::Gone ||
         (silence > kGoneAfterSeconds && process != ProcessState::Suspended)) {
         rank.status.state = RankState::Dead;

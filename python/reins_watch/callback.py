@@ -1,0 +1,87 @@
+"""The callback, as transformers' Trainer calls it."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .folder import Record, RunFolder
+from .guard import guarded
+from .heartbeat import frames_from
+from .watch import Watch
+
+
+class ReinsCallback:
+    """Writes a run folder that `reins` and its window follow live. Nothing in it can fail the training.
+
+    folder: by default `reins` in the trainer's `output_dir`. All ranks should see the same one.
+    name: in the list of runs; by default the trainer's `run_name`, or else the last part of `output_dir`.
+    silent_seconds: how long a rank's heartbeat may be missing before it is named as silent.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        name: str | None = None,
+        silent_seconds: float = 30,
+    ) -> None:
+        if not silent_seconds >= 2:
+            raise ValueError(f"silent_seconds is {silent_seconds}, and beats come each second. Give 2 or more.")
+        self._folder = folder
+        self._name = name
+        self._silent_seconds = silent_seconds
+        self._watch: Watch | None = None
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        """Takes every other event, in place of a base class that would need transformers."""
+        if name.startswith("on_"):
+            return lambda *arguments, **named: None
+        raise AttributeError(name)
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **others: Any) -> None:
+        earlier, self._watch = self._watch, None
+        with guarded("This job is not watched"):
+            if earlier and not earlier.is_over:
+                earlier.end("failed")
+            # Callbacks are not given the trainer, but it is calling this one.
+            owners = ((frame.f_locals.get("self"), frame.f_code) for frame in frames_from(sys._getframe()))
+            trainer, loop = next(owner for owner in owners if hasattr(owner[0], "callback_handler"))
+            output = Path(args.output_dir).resolve()
+            folder = RunFolder(Path(self._folder or output / "reins").expanduser().resolve())
+            has_name = args.run_name and args.run_name != args.output_dir
+            name = self._name or (args.run_name if has_name else output.name)
+            self._watch = Watch(trainer, loop, folder, name, self._silent_seconds)
+            if self._watch.records:
+                print(f"reins-watch: follow this job with `reins-gui {folder.root}`", file=sys.stderr)
+
+    def on_step_begin(self, *arguments: Any, **others: Any) -> None:
+        self._tell("Some metrics are not recorded", Watch.begin_step)
+
+    def on_substep_end(self, *arguments: Any, **others: Any) -> None:
+        self._tell("Some samples are not recorded", lambda w: w.records and w.records.add_samples(w.completions))
+
+    on_prediction_step = on_substep_end
+
+    def on_step_end(self, *arguments: Any, **others: Any) -> None:
+        self.on_substep_end()
+        self._tell("The run's status is behind", Watch.end_step)
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Record | None = None, **others: Any) -> None:
+        self._tell(
+            "Some metrics are not recorded", lambda w: w.records and w.records.add_log(logs or {}, w.completions)
+        )
+
+    def on_save(self, *arguments: Any, **others: Any) -> None:
+        self._tell("A checkpoint is not marked", lambda w: w.records and w.records.add_checkpoint())
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **others: Any) -> None:
+        ending = "finished" if state.global_step >= state.max_steps else "stopped"
+        self._tell("The run's end is not recorded", lambda watch: watch.end(ending))
+        self._watch = None
+
+    def _tell(self, consequence: str, action: Callable[[Watch], object]) -> None:
+        if self._watch and not self._watch.is_over:
+            with guarded(consequence):
+                action(self._watch)

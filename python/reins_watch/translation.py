@@ -1,0 +1,109 @@
+"""TRL's settings and logged values under the names that Reins has for them."""
+
+import re
+from typing import Any
+
+from .folder import Record
+
+ALGORITHMS = {
+    "GRPOTrainer": "grpo",
+    "RLOOTrainer": "rloo",
+    "DPOTrainer": "dpo",
+    "RewardTrainer": "reward_model",
+}
+
+METRICS = {
+    "reward": "reward/mean",
+    "reward_std": "reward/std",
+    "kl": "kl/token",
+    "loss": "loss/total",
+    "entropy": "policy/entropy",
+    "clip_ratio/region_mean": "policy/clip_fraction",
+    "frac_reward_zero_std": "group/no_spread",
+    "completions/mean_length": "response/length",
+    "completions/clipped_ratio": "response/truncated",
+    "grad_norm": "grad/norm",
+    "learning_rate": "optimizer/lr",
+    "epoch": "data/epoch",
+    "rewards/accuracies": "preference/accuracy",
+    "rewards/margins": "preference/margin",
+    "rewards/chosen": "preference/chosen",
+    "rewards/rejected": "preference/rejected",
+}
+REWARD_MODEL_METRICS = {"accuracy": "preference/accuracy", "margin": "preference/margin"}
+
+
+def algorithm_of(trainer: Any) -> str:
+    """Any other trainer has a loss and no reward, as SFT does."""
+    known = (ALGORITHMS[kind.__name__] for kind in type(trainer).__mro__ if kind.__name__ in ALGORITHMS)
+    return next(known, "sft")
+
+
+def trainer_in_words(trainer: Any) -> str:
+    own = next((kind for kind in type(trainer).__mro__ if kind.__module__.startswith("trl.")), None)
+    return f"TRL's {own.__name__}" if own else f"a {type(trainer).__name__}"
+
+
+def reward_weights(trainer: Any) -> dict[str, float]:
+    """Functions of one name share a list in TRL's log, so each gets a number here."""
+    names: list[str] = getattr(trainer, "reward_func_names", [])
+    return {
+        f"{name}-{names[: place + 1].count(name)}" if names.count(name) > 1 else name: float(weight)
+        for place, (name, weight) in enumerate(zip(names, getattr(trainer, "reward_weights", []), strict=False))
+    }
+
+
+def config_of(trainer: Any, name: str) -> Record:
+    """The settings that have a counterpart. It describes the job, and is too little to train from."""
+    args = trainer.args
+    config: Record = {
+        "version": 1,
+        "name": name,
+        "seed": args.seed,
+        "steps": trainer.state.max_steps,
+        "algorithm": {"name": algorithm_of(trainer)},
+        "policy": {"model": getattr(getattr(trainer.model, "config", None), "name_or_path", "")},
+        "optimizer": {"lr": args.learning_rate},
+        "devices": {"ranks": args.world_size},
+    }
+    if weights := reward_weights(trainer):
+        config["algorithm"]["kl"] = {"coef": args.beta}
+        config["generation"] = {"max_new_tokens": args.max_completion_length, "temperature": args.temperature}
+        config["rewards"] = [{"name": reward, "weight": weight} for reward, weight in weights.items()]
+        config["batch"] = {
+            "prompts": args.generation_batch_size // args.num_generations,
+            "samples_per_prompt": args.num_generations,
+        }
+    return config
+
+
+def held_out_set(logs: Record) -> str | None:
+    """None for a training log, and "" for the one set that has no name."""
+    for key in logs:
+        if found := re.fullmatch(r"eval_(?:(.+)_)?runtime", key):
+            return found[1] or ""
+    return None
+
+
+def metrics_of(logs: Record, algorithm: str) -> Record:
+    """What has no counterpart keeps its name after `trl/`."""
+    held_out = held_out_set(logs)
+    names = METRICS | (REWARD_MODEL_METRICS if algorithm == "reward_model" else {})
+    metrics: Record = {}
+    for logged, value in logs.items():
+        if not isinstance(value, int | float) or logged == "step":
+            continue
+        key = logged
+        if held_out is not None:
+            if not key.startswith("eval_"):
+                continue
+            key = key.removeprefix(f"eval_{held_out}_" if key.startswith(f"eval_{held_out}_") else "eval_")
+        own = re.fullmatch(r"rewards/(.+)/(mean|std)", key)
+        if own and f"reward/{own[1]}" not in names.values():
+            metrics[f"{'reward' if own[2] == 'mean' else 'spread'}/{own[1]}"] = value
+        else:
+            metrics[names.get(key, f"trl/{key}")] = value
+    if "kl/token" in metrics and "response/length" in metrics:
+        metrics["kl/sequence"] = metrics["kl/token"] * metrics["response/length"]
+    prefix = "" if held_out is None else f"eval/{held_out}/" if held_out else "eval/"
+    return {prefix + name: value for name, value in metrics.items()}

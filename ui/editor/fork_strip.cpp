@@ -1,0 +1,50 @@
+#include "ui/editor/fork_strip.h"
+
+#include "ui/parts/basics.h"
+#include "ui/parts/choice.h"
+
+namespace reins::ui {
+
+ForkStrip::ForkStrip() : steps_(new Choice), onward_(make_paragraph({})), fixed_(make_paragraph({}, "note")) {
+    setProperty("role", "card");
+    steps_->setObjectName("fork checkpoint");
+    steps_->setAccessibleName("Checkpoint to start from");
+    steps_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    QPushButton* scratch = make_button("Start from the beginning instead", "quiet");
+    scratch->setObjectName("no fork");
+    QHBoxLayout* row = make_row();
+    row->addWidget(make_label("Starts from the checkpoint of", "strong"));
+    row->addWidget(steps_);
+    row->addWidget(onward_, 1);
+    row->addWidget(scratch);
+    QVBoxLayout* column = make_column(this, {12, 8, 8, 8}, 4);
+    column->addLayout(row);
+    column->addWidget(fixed_);
+    hide();
+
+    connect(scratch, &QPushButton::clicked, this, &ForkStrip::scratch_wanted);
+    connect(steps_, &QComboBox::activated, this, [this](int place) {
+        const int step = plan_.checkpoints.at(place);
+        plan_.step = step;  // at once, since Start may come before the answer
+        app::ask_for_fork_plan(
+            this, plan_.parent, plan_.parent_name, step + 1,
+            [this, step](const app::ForkPlan& plan) {
+                if (plan_.step == step && plan_.parent == plan.parent) emit plan_changed(plan);
+            },
+            [this](const QString& message) { emit refused(message); });
+    });
+}
+
+void ForkStrip::show_plan(const app::ForkPlan& plan) {
+    plan_ = plan;
+    steps_->clear();
+    for (const int step : plan.checkpoints) steps_->addItem(QString("step %1").arg(step), step);
+    steps_->setCurrentIndex(steps_->findData(plan.step));
+    const int steps = plan.config.value("steps", 0);
+    onward_->setText(plan.step < steps ? QString("and trains from step %1 on.").arg(plan.step + 1)
+                                       : QString("which ended the run. Raise Steps to train on."));
+    fixed_->setText("It keeps that step's weights, optimizer and history. These cannot change: " +
+                    plan.fixed_settings() + '.');
+}
+
+}  // namespace reins::ui

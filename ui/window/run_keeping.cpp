@@ -1,0 +1,137 @@
+#include "ui/window/run_keeping.h"
+
+#include <QDialog>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QShortcut>
+
+#include "app/backend_call.h"
+#include "app/wording.h"
+#include "ui/parts/banner.h"
+#include "ui/parts/basics.h"
+
+namespace reins::ui {
+namespace {
+
+struct KeepingDialog {
+    QDialog* dialog;
+    QVBoxLayout* body;
+    QPushButton* cancel;
+    QPushButton* confirm;
+};
+
+KeepingDialog make_keeping_dialog(QWidget* parent, const QString& title, const QString& confirmation) {
+    KeepingDialog made{new QDialog(parent), make_column(nullptr, {}, 6), make_button("Cancel"),
+                       make_button(confirmation, "primary")};
+    made.dialog->setAttribute(Qt::WA_DeleteOnClose);
+    made.dialog->setWindowTitle(title);
+    made.dialog->setMinimumWidth(460);
+    made.cancel->setObjectName("cancel");
+    made.confirm->setObjectName("confirm");
+    QHBoxLayout* buttons = make_row();
+    buttons->addStretch();
+    buttons->addWidget(made.cancel);
+    buttons->addWidget(made.confirm);
+    QVBoxLayout* column = make_column(made.dialog, {kPageMargin, 16, kPageMargin, 16}, 16);
+    column->addLayout(made.body, 1);
+    column->addLayout(buttons);
+    QObject::connect(made.cancel, &QPushButton::clicked, made.dialog, &QDialog::reject);
+    return made;
+}
+
+}  // namespace
+
+RunKeeping::RunKeeping(app::RunList& runs, QWidget* parent) : QObject(parent), runs_(runs), parent_(parent) {}
+
+void RunKeeping::call(const app::Host& host, const QStringList& arguments, const QString& failure,
+                      const std::function<void(const QString&)>& done) {
+    new app::BackendCall(host, this, arguments, [this, host, failure, done](const app::BackendReply& reply) {
+        runs_.refresh_host(host);
+        reply.status == 0 ? done(reply.output) : emit refused(failure + ' ' + reply.errors);
+    });
+}
+
+void RunKeeping::ask_for_label(const app::ListedRun& run) {
+    const KeepingDialog made = make_keeping_dialog(parent_, "Name and notes", "Save");
+    const QString folder_name = run.folder.section('/', -1);
+    auto* name = new QLineEdit(run.name());
+    name->setObjectName("run name");
+    name->setAccessibleName("Name");
+    name->setPlaceholderText(folder_name);
+    name->selectAll();
+    auto* notes = new QPlainTextEdit(run.notes);
+    notes->setObjectName("run notes");
+    notes->setAccessibleName("Notes");
+    notes->setProperty("role", "field");
+    notes->setPlaceholderText("What this run tries, and what came of it");
+    notes->setTabChangesFocus(true);
+    auto* refusal = new Banner;
+    made.body->addWidget(make_label("Name", "strong"));
+    made.body->addWidget(name);
+    made.body->addWidget(make_paragraph("The folder keeps its own name.", "note"));
+    made.body->addSpacing(6);
+    made.body->addWidget(make_label("Notes", "strong"));
+    made.body->addWidget(notes, 1);
+    made.body->addWidget(refusal);
+    made.confirm->setDefault(true);
+    made.confirm->setToolTip("Ctrl+Enter");
+    connect(new QShortcut(QKeySequence("Ctrl+Return"), made.dialog), &QShortcut::activated, made.confirm,
+            &QPushButton::click);
+
+    // The dialog stays until both are stored, so that a refusal loses no text.
+    const auto store = [this, made, refusal, host = run.host](const QStringList& arguments,
+                                                              const std::function<void()>& then) {
+        new app::BackendCall(host, made.dialog, arguments,
+                             [this, made, refusal, host, then](const app::BackendReply& reply) {
+                                 runs_.refresh_host(host);
+                                 if (reply.status == 0) return then();
+                                 refusal->say(reply.errors);
+                                 made.confirm->setEnabled(true);
+                             });
+    };
+    connect(made.confirm, &QPushButton::clicked, made.dialog, [=, folder = run.folder] {
+        const QString title = name->text().trimmed();
+        made.confirm->setEnabled(false);
+        store({"rename", "--", folder, title == folder_name ? QString() : title}, [=] {
+            store({"note", "--", folder, notes->toPlainText()}, [made] { made.dialog->accept(); });
+        });
+    });
+    made.dialog->open();
+    name->setFocus();
+}
+
+void RunKeeping::ask_to_trash(const app::ListedRun& run) {
+    call(run.host, {"trash", run.folder, "--check"}, "Nothing was moved to the trash.",
+         [this, run](const QString& uses) { confirm_trash(run, uses); });
+}
+
+void RunKeeping::confirm_trash(const app::ListedRun& run, const QString& uses) {
+    const KeepingDialog made = make_keeping_dialog(parent_, "Move to the trash", "Move to the trash");
+    made.body->addWidget(
+        make_paragraph(QString("Move %1 to the trash?").arg(app::one_line(run.name())), "heading"));
+    made.body->addWidget(make_paragraph(
+        QString("The whole folder goes, with its checkpoints. It can be restored from the trash%1, and takes "
+                "up its room until that is emptied.")
+            .arg(run.host.is_local() ? QString() : " on " + run.host.name)));
+    made.body->addWidget(make_paragraph(run.folder, "note"));
+    auto* warning = new Banner;
+    made.body->addWidget(warning);
+    warning->say(uses, Banner::Level::Warning);
+    connect(made.confirm, &QPushButton::clicked, made.dialog, &QDialog::accept);
+    connect(made.dialog, &QDialog::accepted, this, [this, run, warned = !uses.isEmpty()] {
+        QStringList arguments{"trash", run.folder};
+        if (warned) arguments << "--force";
+        call(run.host, arguments, "Nothing was moved to the trash.",
+             [this, run](const QString&) { emit removed(run.address()); });
+    });
+    made.cancel->setDefault(true);
+    made.dialog->open();
+    made.cancel->setFocus();
+}
+
+void RunKeeping::forget(const app::ListedRun& run) {
+    call(run.host, {"forget", run.folder}, "The run stays in the list.",
+         [this, run](const QString&) { emit removed(run.address()); });
+}
+
+}  // namespace reins::ui
