@@ -6,6 +6,7 @@ reins_library(app
             sample_service.cpp sample_summary.cpp standing_question.cpp
             sample_splits.cpp sample_table.cpp step_axis.cpp wording.cpp
             metric_parsing.cpp
+            fork_plan.cpp
     LINK reins_contract Qt6::Core
     PRIVATE_LINK Qt6::Network simdjson::simdjson)
 set_target_properties(reins_app PROPERTIES AUTOMOC ON)

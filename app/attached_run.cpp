@@ -75,6 +75,10 @@ void AttachedRun::rewind(const QString& config_text) {
     emit rewound();
 }
 
+void AttachedRun::set_title(const QString& title) {
+    if (std::exchange(title_, title) != title) emit status_changed();
+}
+
 const RunEvent* AttachedRun::last_restart() const {
     const RunEvent* restart = events_.last_restart();
     return restart != nullptr && status_ && restart->time >= status_->started ? restart : nullptr;

@@ -29,7 +29,9 @@ public:
     const Host& host() const { return host_; }
     // A path on its host.
     const QString& folder() const { return folder_; }
-    QString name() const { return folder_.section('/', -1); }
+    QString name() const { return title_.isEmpty() ? folder_.section('/', -1) : title_; }
+    // The name that the user has given it, which the run list knows.
+    void set_title(const QString& title);
     // Empty until it has been read, and while the run is unreadable.
     const std::optional<Status>& status() const { return status_; }
     bool is_live() const { return status_ && !has_ended(status_->state); }
@@ -68,6 +70,7 @@ private:
 
     Host host_;
     QString folder_;
+    QString title_;
     RunReader* reader_;
     std::optional<Status> status_;
     bool loading_ = true;

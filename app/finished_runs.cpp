@@ -46,7 +46,7 @@ FinishedRun read_finished_run(const QString& folder) {
 std::vector<FinishedRun> finished_runs_for(const Setting& setting) {
     std::vector<FinishedRun> runs;
     for (const ListedRun& listed : list_runs()) {
-        if (listed.status.state != RunState::Finished) continue;
+        if (listed.status.state != RunState::Finished || !listed.status.watched.empty()) continue;
         try {
             if (FinishedRun run = read_finished_run(listed.folder); run.fits(setting))
                 runs.push_back(std::move(run));

@@ -1,6 +1,7 @@
 #include "app/fork_plan.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "app/backend_call.h"
 #include "app/wording.h"
@@ -52,8 +53,10 @@ std::vector<Problem> ForkPlan::problems(const Json& resolved) const {
     for (const Setting* setting : changed_settings(config, resolved)) {
         if (!is_fixed_in_fork(*setting)) continue;
         const std::string was = qt(to_line(*find_value(config, setting->key))).trimmed().toStdString();
-        found.push_back({setting->key, "The run began with " + was + ", and a fork cannot change that.",
-                         "Set it back, or start from the beginning.", Problem::Level::Error,
+        found.push_back({setting->key,
+                         "The run began with " + was + ", and a fork cannot change that.",
+                         "Set it back, or start from the beginning.",
+                         Problem::Level::Error,
                          {setting->key + "=" += was}});
     }
     return found;
@@ -73,7 +76,7 @@ void ask_for_fork_plan(QObject* context, const RunAddress& parent, const QString
                        std::optional<int> before, const std::function<void(const ForkPlan&)>& done,
                        const std::function<void(const QString&)>& failed) {
     QStringList arguments{"fork", parent.folder, "--plan"};
-    if (before) arguments << "--before" << QString::number(*before);
+    arguments << "--before" << QString::number(before.value_or(std::numeric_limits<int>::max()));
     new BackendCall(parent.host, context, arguments, [=](const BackendReply& reply) {
         if (reply.status != 0) return failed(QString(reply.errors).remove("error: "));
         ForkPlan plan{parent, parent_name};

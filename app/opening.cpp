@@ -36,10 +36,17 @@ Opening choose_opening(const QString& target, bool start) {
     // A preset's first run has the preset's name. The bare name still means the preset.
     const std::vector<Preset> all = presets();
     const bool is_preset = std::ranges::find(all, name, &Preset::name) != all.end();
+    const auto is_title = [&] {
+        return !fs::exists(name) && std::ranges::count(list_runs(), target, &ListedRun::title) > 0;
+    };
     const bool is_run =
         RunFolder(name).holds_run() ||
-        (!is_preset && (fs::is_directory(name) || RunFolder(runs_folder() / name).holds_run()));
-    if (is_run) return {Opening::Screen::Run, qt(RunFolder::open(name).root().string())};
+        (!is_preset && (fs::is_directory(name) || RunFolder(runs_folder() / name).holds_run() || is_title()));
+    if (is_run) {
+        const RunFolder run = RunFolder::open(name);
+        remember_run(run);
+        return {Opening::Screen::Run, qt(run.root().string())};
+    }
     load_config(name);
     return {Opening::Screen::Form, target};
 }

@@ -155,7 +155,8 @@ std::vector<ListedRun> RunList::ticked() const {
 void RunList::set_ticked(const RunAddress& address, bool ticked) {
     if (known(address) == nullptr || (std::ranges::count(ticked_, address) > 0) == ticked) return;
     if (std::erase(ticked_, address) == 0) ticked_.push_back(address);
-    if (const QModelIndex row = find(address); row.isValid()) emit dataChanged(row, row, {Qt::CheckStateRole});
+    if (const QModelIndex row = find(address); row.isValid())
+        emit dataChanged(row, row, {Qt::CheckStateRole});
     emit ticks_changed();
 }
 

@@ -28,7 +28,9 @@ class ReinsCallback:
         silent_seconds: float = 30,
     ) -> None:
         if not silent_seconds >= 2:
-            raise ValueError(f"silent_seconds is {silent_seconds}, and beats come each second. Give 2 or more.")
+            raise ValueError(
+                f"silent_seconds is {silent_seconds}, and beats come each second. Give 2 or more."
+            )
         self._folder = folder
         self._name = name
         self._silent_seconds = silent_seconds
@@ -60,7 +62,9 @@ class ReinsCallback:
         self._tell("Some metrics are not recorded", Watch.begin_step)
 
     def on_substep_end(self, *arguments: Any, **others: Any) -> None:
-        self._tell("Some samples are not recorded", lambda w: w.records and w.records.add_samples(w.completions))
+        self._tell(
+            "Some samples are not recorded", lambda w: w.records and w.records.add_samples(w.completions)
+        )
 
     on_prediction_step = on_substep_end
 
@@ -70,7 +74,8 @@ class ReinsCallback:
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Record | None = None, **others: Any) -> None:
         self._tell(
-            "Some metrics are not recorded", lambda w: w.records and w.records.add_log(logs or {}, w.completions)
+            "Some metrics are not recorded",
+            lambda w: w.records and w.records.add_log(logs or {}, w.completions),
         )
 
     def on_save(self, *arguments: Any, **others: Any) -> None:

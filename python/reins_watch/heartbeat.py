@@ -116,7 +116,9 @@ class Heartbeat:
     def fail(self, error: BaseException | None) -> None:
         self._ended.set()
         if error is None:
-            self.write(error="The training ended early, by an exception that the script caught, or by its exit.")
+            self.write(
+                error="The training ended early, by an exception that the script caught, or by its exit."
+            )
             return
         text = f"{type(error).__name__}: {error}".strip()
         frames = reversed(traceback.extract_tb(error.__traceback__))

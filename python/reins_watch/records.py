@@ -18,7 +18,9 @@ FORMAT = 1
 
 def launch_address() -> str:
     """The same on all ranks of one job, and another for a job beside it."""
-    return ":".join(os.environ.get(name, "") for name in ("MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID"))
+    return ":".join(
+        os.environ.get(name, "") for name in ("MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID")
+    )
 
 
 def claim(folder: RunFolder, step: int) -> list[str]:
@@ -26,7 +28,9 @@ def claim(folder: RunFolder, step: int) -> list[str]:
     notes = []
     if not folder.is_free():
         if not folder.holds_watched_run():
-            raise FileExistsError(f"{folder.root} holds other files. Give ReinsCallback a new or empty folder")
+            raise FileExistsError(
+                f"{folder.root} holds other files. Give ReinsCallback a new or empty folder"
+            )
         if read_json(folder.manifest).get("format") != FORMAT:
             raise FileExistsError(f"{folder.root} has a newer format. Upgrade reins-watch")
         if is_beating(folder):
@@ -145,7 +149,9 @@ class Records:
     def end(self, state: str) -> None:
         with guarded("The last step's metrics are not recorded"):
             self.close_line()
-            self._folder.add_event(self._step, "state", f"The run {state} after step {self._step}.", state=state)
+            self._folder.add_event(
+                self._step, "state", f"The run {state} after step {self._step}.", state=state
+            )
         self._status |= {"state": state, "seconds_left": None}
         self._publish()
 

@@ -49,7 +49,9 @@ def reward_weights(trainer: Any) -> dict[str, float]:
     names: list[str] = getattr(trainer, "reward_func_names", [])
     return {
         f"{name}-{names[: place + 1].count(name)}" if names.count(name) > 1 else name: float(weight)
-        for place, (name, weight) in enumerate(zip(names, getattr(trainer, "reward_weights", []), strict=False))
+        for place, (name, weight) in enumerate(
+            zip(names, getattr(trainer, "reward_weights", []), strict=False)
+        )
     }
 
 

@@ -31,7 +31,9 @@ class Watch:
         self._failed = False
         self.is_over = False
         self.records: Records | None = None
-        self._heartbeat = Heartbeat(folder, trainer.args, silent_seconds, self._launch, loop, self._left_early)
+        self._heartbeat = Heartbeat(
+            folder, trainer.args, silent_seconds, self._launch, loop, self._left_early
+        )
         if trainer.args.process_index == 0:
             notes = claim(folder, trainer.state.global_step)
             self._started = round(time.time(), 3)
@@ -93,7 +95,9 @@ class Watch:
     def _end_by(self, error: BaseException | None) -> None:
         self.end("stopped" if isinstance(error, KeyboardInterrupt) else "failed", error)
 
-    def _on_exception(self, kind: type[BaseException], error: BaseException, at: TracebackType | None) -> None:
+    def _on_exception(
+        self, kind: type[BaseException], error: BaseException, at: TracebackType | None
+    ) -> None:
         self._end_by(error)
         self._next_hook(kind, error, at)
 

@@ -67,7 +67,8 @@ std::vector<std::string> uses_of(const RunFolder& run) {
     }
     for (const QueueEntry& entry : read_entries()) {
         if (entry.state == EntryState::Waiting && names_run(entry.config, run))
-            uses.push_back(fmt::format("The queued run {} uses it, and cannot start without it.", entry.name));
+            uses.push_back(
+                fmt::format("The queued run {} uses it, and cannot start without it.", entry.name));
     }
     return uses;
 }

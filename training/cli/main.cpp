@@ -96,15 +96,16 @@ int run_command_line(int argc, char** argv) {
         with_run(command("status", "Show a run and its ranks", [&] { return status_command(run, json); })));
     with_json(command("list", "List your runs", [&] { return list_command(json); }));
     std::string label;
-    with_run(command("rename", "Give a run another name in lists", [&] { return rename_command(run, label); }))
+    with_run(
+        command("rename", "Give a run another name in lists", [&] { return rename_command(run, label); }))
         ->add_option("NAME", label, "An empty one brings back the folder's name")
         ->required();
     with_run(command("note", "Show a run's notes, or replace them", [&] {
         const bool given = app.get_subcommand("note")->count("TEXT") > 0;
         return note_command(run, given ? std::optional(label) : std::nullopt);
-    }))
-        ->add_option("TEXT", label, "The new notes");
-    with_run(command("remember", "List a run that lies outside the runs folder", [&] { return remember_command(run); }));
+    }))->add_option("TEXT", label, "The new notes");
+    with_run(command("remember", "List a run that lies outside the runs folder",
+                     [&] { return remember_command(run); }));
     with_run(command("forget", "List such a run no longer", [&] { return forget_command(run); }));
     bool only_uses = false;
     bool despite_uses = false;
@@ -133,7 +134,8 @@ int run_command_line(int argc, char** argv) {
         return fork_command(run, fork, source.assignments, detach);
     });
     with_detach(with_set(with_step(with_run(forking))));
-    forking->add_option("--before", fork.before, "Take the last checkpoint before this step")->excludes("--step");
+    forking->add_option("--before", fork.before, "Take the last checkpoint before this step")
+        ->excludes("--step");
     forking->add_option("--out", fork.out, "The new run's folder; by default a new one in the runs folder");
     forking->add_flag("--plan", fork.plan_only, "Start nothing; print the checkpoint and settings as JSON");
     with_step(with_run(

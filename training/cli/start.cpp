@@ -126,10 +126,13 @@ int step_to_fork_from(const RunFolder& parent, const ForkFlags& flags) {
     const auto later = std::ranges::lower_bound(saved, *flags.before);
     if (later != saved.begin()) return *std::prev(later);
     const std::string other_way =
-        !saved.empty() ? fmt::format("Its first is of step {}, so fork from a later step, or start", saved.front())
+        !saved.empty()
+            ? fmt::format("Its first is of step {}, so fork from a later step, or start", saved.front())
         : has_ended(parent.read_status().state) ? "Start"
                                                 : "Save one now and fork from that, or start";
-    throw InputError("", fmt::format("The run has no checkpoint before step {}.", *flags.before),
+    throw InputError("",
+                     saved.empty() ? "The run has no checkpoint."
+                                   : fmt::format("The run has no checkpoint before step {}.", *flags.before),
                      other_way + " a new run with its settings.");
 }
 
@@ -150,7 +153,8 @@ PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<
     RunPlan plan = preflight(settings_of_fork(parent, checkpoint, assignments),
                              checkpoint.manifest().at("models").get<PlannedModels>())
                        .plan;
-    if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt) plan.problems.push_back(*obstacle);
+    if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
+        plan.problems.push_back(*obstacle);
     return fork_run(parent, checkpoint, out, accepted(std::move(plan)), assigned_keys(assignments));
 }
 
@@ -274,7 +278,8 @@ int resume_command(const std::string& name, const std::vector<std::string>& assi
 int fork_command(const std::string& name, const ForkFlags& flags, const std::vector<std::string>& assignments,
                  bool detach) {
     const std::optional<std::string>& out = flags.out;
-    if (out && out->empty()) throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
+    if (out && out->empty())
+        throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
     if (flags.plan_only) {
         const RunFolder parent = RunFolder::open(name);
         return print_fork_plan(parent, step_to_fork_from(parent, flags), assignments);

@@ -42,8 +42,9 @@ std::vector<fs::path> trashes_for(const fs::path& folder) {
 std::string percent_encoded(const std::string& path) {
     std::string encoded;
     for (const unsigned char c : path) {
-        const bool plain = c < 0x80 && (std::isalnum(c) != 0 || std::string_view("/-_.~").find(
-                                                                    static_cast<char>(c)) != std::string::npos);
+        const bool plain =
+            c < 0x80 && (std::isalnum(c) != 0 ||
+                         std::string_view("/-_.~").find(static_cast<char>(c)) != std::string::npos);
         encoded += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
     }
     return encoded;

@@ -17,7 +17,8 @@ inline constexpr const char* kRendezvousFile = "rendezvous";
 class RunFolder {
 public:
     explicit RunFolder(const fs::path& root);
-    // A folder, the name of one in runs_folder(), or a known run's title. Throws InputError if it holds no run that can be read.
+    // A folder, the name of one in runs_folder(), or a known run's title. Throws InputError if it holds no
+    // run that can be read.
     static RunFolder open(const std::string& folder_or_name);
 
     const fs::path& root() const { return root_; }

@@ -70,8 +70,9 @@ RunLabel read_label(const RunFolder& run) {
         const Json label = read_json_file(label_file(run));
         return {label.value("title", ""), label.value("notes", "")};
     } catch (const Json::exception&) {
-        throw InputError("", label_file(run).string() + R"( is not an object with the texts "title" and "notes".)",
-                         "Mend it, or remove it.");
+        throw InputError(
+            "", label_file(run).string() + R"( is not an object with the texts "title" and "notes".)",
+            "Mend it, or remove it.");
     }
 }
 

@@ -162,7 +162,7 @@ Status status_from_json(const Json& json) {
                   .checkpoint_step = int_field(json, "checkpoint_step"),
                   .started = json.value("started", 0.0),
                   .loss = number_from_json(field(json, "loss")),
-.watched = text_field(json, "watched")};
+                  .watched = text_field(json, "watched")};
     if (const Json& download = field(json, "download"); download.is_object()) {
         status.download = {text_field(download, "file"), whole_field<int64_t>(download, "done_bytes"),
                            whole_field<int64_t>(download, "total_bytes")};

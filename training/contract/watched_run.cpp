@@ -78,13 +78,13 @@ std::vector<WatchedRank> earliest_first(std::vector<WatchedRank> ranks, Test tes
 std::optional<Diagnosis> first_cause(const std::vector<WatchedRank>& ranks, int step) {
     constexpr const char* way_on = "Launch the job again with resume_from_checkpoint, and this run goes on.";
     const auto raised = [&](const WatchedRank& rank) {
-        return Diagnosis{rank.status.rank,
-                         fmt::format("Rank {} failed after step {}. {}\n{}", rank.status.rank, step,
-                                     rank.error, way_on),
-                         "", rank.stack};
+        return Diagnosis{
+            rank.status.rank,
+            fmt::format("Rank {} failed after step {}. {}\n{}", rank.status.rank, step, rank.error, way_on),
+            "", rank.stack};
     };
-    const auto own_errors =
-        earliest_first(ranks, [](const WatchedRank& rank) { return !rank.error.empty() && !rank.lost_a_peer; });
+    const auto own_errors = earliest_first(
+        ranks, [](const WatchedRank& rank) { return !rank.error.empty() && !rank.lost_a_peer; });
     if (!own_errors.empty()) return raised(own_errors.front());
 
     const auto killed =
@@ -97,11 +97,12 @@ std::optional<Diagnosis> first_cause(const std::vector<WatchedRank>& ranks, int 
     }
     if (!killed.empty()) {
         const RankStatus& rank = killed.front().status;
-        return Diagnosis{rank.rank,
-                         fmt::format("Rank {} (process {}) ended in its {} phase after step {}, with no error "
-                                     "of its own, as when it is killed or runs out of memory. {}",
-                                     rank.rank, rank.pid, rank.beat.phase, step, way_on),
-                         "", killed.front().stack};
+        return Diagnosis{
+            rank.rank,
+            fmt::format("Rank {} (process {}) ended in its {} phase after step {}, with no error "
+                        "of its own, as when it is killed or runs out of memory. {}",
+                        rank.rank, rank.pid, rank.beat.phase, step, way_on),
+            "", killed.front().stack};
     }
     const auto silent =
         earliest_first(ranks, [](const WatchedRank& rank) { return rank.status.state == RankState::Silent; });
@@ -141,7 +142,8 @@ Status with_heartbeats(const RunFolder& run, Status stored) {
 }
 
 std::string why_only_watched(const Status& status) {
-    return fmt::format("Reins only watches this run: {} trains it and keeps its checkpoints.", status.watched);
+    return fmt::format("Reins only watches this run: {} trains it and keeps its checkpoints.",
+                       status.watched);
 }
 
 void refuse_if_watched(const RunFolder& run) {

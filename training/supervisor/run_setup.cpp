@@ -129,8 +129,9 @@ PreparedRun create_run(const std::optional<fs::path>& folder, RunPlan plan) {
     });
 }
 
-PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint, const std::optional<fs::path>& folder,
-                     RunPlan plan, const std::vector<std::string>& assigned) {
+PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint,
+                     const std::optional<fs::path>& folder, RunPlan plan,
+                     const std::vector<std::string>& assigned) {
     const int step = checkpoint.step();
     RunChanges changes = find_changes(checkpoint.manifest(), step, plan, assigned);
     allow_new_seed(changes.problems);

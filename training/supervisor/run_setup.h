@@ -26,8 +26,9 @@ PreparedRun create_run(const std::optional<fs::path>& folder, RunPlan plan);
 
 // Copies the checkpoint and the records up to it. Changes are checked as on a resume, but the seed may
 // differ.
-PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint, const std::optional<fs::path>& folder,
-                     RunPlan plan, const std::vector<std::string>& assigned);
+PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint,
+                     const std::optional<fs::path>& folder, RunPlan plan,
+                     const std::vector<std::string>& assigned);
 
 // Also clears up after a crash, and adds to `warnings`. Throws InputError if another process has the run.
 Descriptor lock_for_resume(const RunFolder& run, std::vector<Problem>& warnings);

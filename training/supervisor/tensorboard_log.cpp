@@ -24,7 +24,8 @@ std::set<fs::path> own_event_files(const fs::path& folder) {
     std::set<fs::path> files;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
         const std::string name = entry.path().filename();
-        if (name.starts_with(kEventFilePrefix) && name.ends_with(kEventFileEnding)) files.insert(entry.path());
+        if (name.starts_with(kEventFilePrefix) && name.ends_with(kEventFileEnding))
+            files.insert(entry.path());
     }
     return files;
 }

@@ -93,7 +93,8 @@ std::optional<Record> read_record(std::istream& file) {
     const std::optional<std::string> length = read_checked(file, kLengthBytes);
     if (!length) return std::nullopt;
     uint64_t bytes = 0;
-    for (size_t i = 0; i < kLengthBytes; ++i) bytes |= uint64_t{static_cast<uint8_t>((*length)[i])} << (8 * i);
+    for (size_t i = 0; i < kLengthBytes; ++i)
+        bytes |= uint64_t{static_cast<uint8_t>((*length)[i])} << (8 * i);
     constexpr uint64_t longest = 1 << 26;
     const std::optional<std::string> event = bytes <= longest ? read_checked(file, bytes) : std::nullopt;
     size_t at = 1 + sizeof(double);

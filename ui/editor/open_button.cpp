@@ -40,8 +40,7 @@ void OpenButton::list_runs_in(QMenu* menu) {
         menu->clear();
         if (runs.empty()) menu->addAction("There is no run yet")->setEnabled(false);
         for (const app::ListedRun& run : runs) {
-            const QString title =
-                run.folder.section('/', -1) + "  ·  " + app::qt(to_string(run.status.state));
+            const QString title = run.name() + "  ·  " + app::qt(to_string(run.status.state));
             menu->addAction(app::one_line(title).replace('&', "&&"), this,
                             [this, folder = run.folder] { emit run_chosen(folder); });
         }

@@ -10,6 +10,7 @@
 #include "app/preflight.h"
 #include "app/wording.h"
 #include "ui/editor/draft_pane.h"
+#include "ui/editor/fork_strip.h"
 #include "ui/editor/json_view.h"
 #include "ui/editor/open_button.h"
 #include "ui/editor/settings_form.h"
@@ -28,6 +29,8 @@ RunEditor::RunEditor()
       pane_(new DraftPane(*draft_)),
       panel_(new PreflightPanel(*draft_, *preflight_, *dry_run_, *pane_)),
       banner_(Banner::dismissable()),
+      fork_(new ForkStrip),
+      title_(make_label({}, "title")),
       origin_(new TextLine),
       try_(make_button("Dry run")),
       queue_(make_button({})),
@@ -38,6 +41,7 @@ RunEditor::RunEditor()
     QVBoxLayout* top = make_column(nullptr, {0, 0, 14, 0}, 10);
     column->addLayout(top);
     top->addLayout(make_header());
+    top->addWidget(fork_);
     top->addWidget(banner_);
     QHBoxLayout* body = make_row(nullptr, {}, 4);
     column->addLayout(body, 1);
@@ -47,8 +51,17 @@ RunEditor::RunEditor()
         banner_->say({});
         show_buttons();
     });
-    connect(preflight_, &app::Preflight::changed, this,
-            [this] { pane_->form().show_problems(preflight_->problems()); });
+    connect(preflight_, &app::Preflight::changed, this, &RunEditor::show_problems);
+    connect(fork_, &ForkStrip::refused, this, [this](const QString& message) { banner_->say(message); });
+    connect(fork_, &ForkStrip::scratch_wanted, this,
+            [this] { draft_->replace(draft_->document(), "a clone of " + fork_->plan().parent_name); });
+    connect(fork_, &ForkStrip::plan_changed, this, [this](const app::ForkPlan& plan) {
+        // Settings may differ between checkpoints. An untouched form follows them.
+        if (!is_fork()) return;
+        if (draft_->document() == fork_->plan().config) return fork(plan);
+        fork_->show_plan(plan);
+        show_problems();
+    });
     connect(dry_run_, &app::DryRun::changed, this, [this] {
         show_buttons();
         if (dry_run_->state() == app::DryRun::State::Failed && dry_run_->is_current())
@@ -78,7 +91,7 @@ QLayout* RunEditor::make_header() {
     connect(start_, &QPushButton::clicked, this, &RunEditor::start);
 
     QHBoxLayout* row = make_row();
-    row->addWidget(make_label("New run", "title"));
+    row->addWidget(title_);
     row->addSpacing(6);
     row->addWidget(origin_, 1);
     row->addWidget(open);
@@ -94,7 +107,12 @@ void RunEditor::show_buttons() {
     origin_->set_text(is_saved                     ? "saved as " + file_.section('/', -2)
                       : draft_->origin().isEmpty() ? "Fill in what is required, or open a preset."
                                                    : draft_->origin());
-    try_->setEnabled(dry_run_->state() != app::DryRun::State::Running);
+    title_->setText(is_fork() ? "Fork" : "New run");
+    fork_->setVisible(is_fork());
+    // Both would begin at step 0.
+    try_->setHidden(is_fork());
+    queue_->setHidden(is_fork());
+    try_->setEnabled(!is_fork() && dry_run_->state() != app::DryRun::State::Running);
     queue_->setText(busy_ == queue_ ? "Queueing…"
                     : sweeps        ? "Queue " + app::counted(draft_->sweep_size(), "run")
                                     : "Queue");
@@ -103,7 +121,25 @@ void RunEditor::show_buttons() {
     start_->setEnabled(busy_ == nullptr);
     // A sweep can only be queued.
     restyle(queue_, "role", sweeps ? "primary" : "");
-    start_->setHidden(sweeps);
+    start_->setHidden(sweeps && !is_fork());
+}
+
+void RunEditor::show_problems() {
+    std::vector<Problem> problems =
+        is_fork() ? fork_->plan().problems(draft_->resolved().document) : std::vector<Problem>();
+    problems.insert(problems.end(), preflight_->problems().begin(), preflight_->problems().end());
+    pane_->form().show_problems(problems);
+}
+
+bool RunEditor::is_fork() const {
+    return !fork_origin_.isEmpty() && draft_->origin() == fork_origin_;
+}
+
+void RunEditor::fork(const app::ForkPlan& plan) {
+    fork_->show_plan(plan);
+    fork_origin_ = "of " + app::one_line(plan.parent_name);
+    draft_->set_host(plan.parent.host);
+    begin(plan.config, fork_origin_);
 }
 
 bool RunEditor::has_unsaved_changes() const {
@@ -230,6 +266,8 @@ void RunEditor::dry_run() {
 
 void RunEditor::queue() {
     const QString refusal = "Nothing was queued. ";
+    if (is_fork())
+        return banner_->say(refusal + "A fork starts at once, so press Start.", Banner::Level::Warning);
     if (!can_launch(refusal)) return;
     busy_ = queue_;
     show_buttons();
@@ -255,23 +293,30 @@ void RunEditor::start() {
     const QString refusal = "The run was not started. ";
     if (!can_launch(refusal)) return;
     if (!draft_->sweep().empty()) {
-        banner_->say(refusal + "A setting has a list of values. Queue the runs, or end the sweep.",
+        banner_->say(refusal + "A setting has a list of values. " +
+                         (is_fork() ? "A fork takes one." : "Queue the runs, or end the sweep."),
                      Banner::Level::Warning);
         return pane_->reveal(draft_->sweep().begin().key());
     }
     busy_ = start_;
     dry_run_->clear();  // it would hold the devices
-    app::call_with_document(draft_->host(), this, {"train"}, draft_->document(), {"--detach"},
-                            [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
-                                busy_ = nullptr;
-                                show_buttons();
-                                if (reply.status == 0) {
-                                    kept_ = document;
-                                    return emit started(reply.output.section('\n', -1));
-                                }
-                                banner_->say(refusal + reply.errors);
-                                preflight_->check_in_full();
-                            });
+    const auto done = [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
+        busy_ = nullptr;
+        show_buttons();
+        if (reply.status == 0) {
+            kept_ = document;
+            return emit started(reply.output.section('\n', -1));
+        }
+        banner_->say(refusal + reply.errors);
+        preflight_->check_in_full();
+    };
+    show_buttons();
+    if (is_fork()) {
+        new app::BackendCall(fork_->plan().parent.host, this,
+                             fork_->plan().command(draft_->resolved().document), done);
+    } else {
+        app::call_with_document(draft_->host(), this, {"train"}, draft_->document(), {"--detach"}, done);
+    }
 }
 
 }  // namespace reins::ui

@@ -5,11 +5,13 @@
 
 #include "contract/json.h"
 
+class QLabel;
 class QPushButton;
 
 namespace reins::app {
 class ConfigDraft;
 class DryRun;
+struct ForkPlan;
 class Preflight;
 }  // namespace reins::app
 
@@ -17,6 +19,7 @@ namespace reins::ui {
 
 class Banner;
 class DraftPane;
+class ForkStrip;
 class PreflightPanel;
 class TextLine;
 
@@ -31,6 +34,8 @@ public:
     // `origin` says in a few words where the document comes from.
     void begin(Json document, const QString& origin);
     void clone(const QString& run_folder);
+    // Start then forks, until another configuration is opened.
+    void fork(const app::ForkPlan& plan);
     void import_files(const QStringList& files);
     void save(const QString& file);
     void ask_to_open();
@@ -56,6 +61,8 @@ private:
     QLayout* make_header();
     void open_as(const QString& file_or_preset, const QString& origin, const QString& complaint);
     void show_buttons();
+    void show_problems();
+    bool is_fork() const;
     // If not, these say why after `refusal`, and go to the place.
     bool has_valid_json(const QString& refusal);
     bool can_launch(const QString& refusal);
@@ -66,12 +73,15 @@ private:
     DraftPane* pane_;
     PreflightPanel* panel_;
     Banner* banner_;
+    ForkStrip* fork_;
+    QLabel* title_;
     TextLine* origin_;
     QPushButton* try_;
     QPushButton* queue_;
     QPushButton* start_;
     QPushButton* busy_ = nullptr;  // the one of the last two whose command is under way
     QString file_;                 // where it was last saved
+    QString fork_origin_;          // the draft is a fork while it has this origin, so Undo leaves and returns
     Json kept_;                    // the document as it was opened, or last saved, queued or started
     int openings_ = 0;
 };

@@ -49,8 +49,10 @@ void RunActions::show_status() {
     // From the first status on, since a click waits while the view is being built.
     if (known && !std::exchange(has_seen_status_, true))
         just_attached_.start(2 * QApplication::doubleClickInterval());
-    const bool steerable = !has_ended(status.state) && status.pending != "stop";
-    const bool restartable = status.state == RunState::Stopped || status.state == RunState::Failed;
+    const bool is_ours = status.watched.empty();
+    const bool steerable = is_ours && !has_ended(status.state) && status.pending != "stop";
+    const bool restartable =
+        is_ours && (status.state == RunState::Stopped || status.state == RunState::Failed);
     if (const QString text = offers_resume() ? "Resume" : "Pause"; text != pause_->text()) {
         pause_->setText(text);
         pause_->setIcon(glyph_icon(offers_resume() ? Glyph::Play : Glyph::Pause));

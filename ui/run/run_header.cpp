@@ -20,18 +20,21 @@ constexpr int kProgressParts = 1000;
 RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWidget* follow_up)
     : run_(run),
       follow_up_(follow_up),
+      name_(make_label({}, "title")),
+      watched_(make_label({}, "note")),
       state_(new MarkLabel({}, MarkLabel::Look::Pill)),
       words_(new TextLine),
       progress_(new QProgressBar) {
-    QLabel* name = make_label(fontMetrics().elidedText(run.name(), Qt::ElideMiddle, 220), "title");
-    name->setToolTip(plain_tip(run.folder()));
+    name_->setToolTip(plain_tip(run.folder()));
+    watched_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    watched_->hide();
     state_->setObjectName("run state");
     progress_->setRange(0, kProgressParts);
     progress_->setTextVisible(false);
     progress_->setAccessibleName("Progress");
 
     QHBoxLayout* row = make_row();
-    row->addWidget(name);
+    row->addWidget(name_);
     row->addSpacing(4);
     row->addWidget(state_);
     row->addSpacing(4);
@@ -46,6 +49,7 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
         buttons_ << button;
     }
     row->addWidget(follow_up);
+    row->addWidget(watched_);
     QVBoxLayout* column = make_column(this, {}, 10);
     column->addLayout(row);
     column->addWidget(progress_);
@@ -56,6 +60,7 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
 
 void RunHeader::show_status() {
     const std::optional<Status>& status = run_.status();
+    name_->setText(fontMetrics().elidedText(app::one_line(run_.name()), Qt::ElideMiddle, 220));
     if (!status) return state_->set_mark({Glyph::Ring, Tone::Muted, "reading"});
     state_->set_mark(run_.is_restarting() ? Mark{Glyph::Ring, Tone::Accent, "resuming"}
                                           : run_mark(status->state));
@@ -66,8 +71,13 @@ void RunHeader::show_status() {
     words_->set_text(words.join(" · "));
     // None of the others applies to a finished run.
     const bool finished = status->state == RunState::Finished;
-    for (QWidget* button : buttons_) button->setVisible(!finished);
-    follow_up_->setVisible(finished);
+    const bool watched = !status->watched.empty();
+    for (QWidget* button : buttons_) button->setVisible(!finished && !watched);
+    follow_up_->setVisible(finished && !watched);
+    watched_->setVisible(watched);
+    watched_->setText(
+        QString("Reins only watches: %1 trains this run.\nStop or resume it where you launched it.")
+            .arg(app::one_line(app::qt(status->watched))));
     const int64_t done = status->download ? status->download->done_bytes : status->step;
     const int64_t total = status->download ? status->download->total_bytes : status->steps;
     progress_->setValue(total > 0 ? static_cast<int>(done * kProgressParts / total) : 0);

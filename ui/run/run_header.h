@@ -3,6 +3,7 @@
 
 #include <QWidget>
 
+class QLabel;
 class QProgressBar;
 
 namespace reins::app {
@@ -27,6 +28,8 @@ private:
     app::AttachedRun& run_;
     QWidget* follow_up_;
     QList<QWidget*> buttons_;
+    QLabel* name_;
+    QLabel* watched_;  // in the place of the buttons
     MarkLabel* state_;
     TextLine* words_;
     QProgressBar* progress_;

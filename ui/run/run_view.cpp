@@ -59,6 +59,7 @@ RunView::RunView(app::AttachedRun& run, const QList<QAction*>& actions)
     connect(follow_up, &FollowUpButton::chosen, this, &RunView::follow_up_wanted);
     connect(tabs_, &QTabWidget::currentChanged, this,
             [this](int tab) { diagnosis_->offer_action(tab != Ranks); });
+    connect(tabs_, &QTabWidget::currentChanged, this, &RunView::tab_shown);
     connect(diagnosis_, &Banner::action_chosen, this, [this] { show_tab(Ranks); });
     connect(&run, &app::AttachedRun::refused, refusal,
             [refusal](const QString& message) { refusal->say(message); });
@@ -80,6 +81,10 @@ void RunView::show_tab(int tab) {
 void RunView::show_step_on_curves(int step, const QString& metric) {
     show_tab(Curves);
     findChild<CurvesPage*>()->show_step(step, metric);
+}
+
+void RunView::restore_tab(int tab) {
+    tabs_->setCurrentIndex(tab);
 }
 
 void RunView::find_samples() {

@@ -32,9 +32,14 @@ public:
     void find_samples();
     // Goes to the curves and pins the cursor at the step. With a metric, also goes to its plot.
     void show_step_on_curves(int step, const QString& metric = {});
+    // As show_tab(), but the focus stays where it is.
+    void restore_tab(int tab);
 
 signals:
     void copy_wanted();
+    // From the last checkpoint before that step.
+    void fork_wanted(int step);
+    void tab_shown(int tab);
     void follow_up_wanted(const reins::app::FollowUp& follow_up);
 
 private:

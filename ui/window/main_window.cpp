@@ -7,12 +7,14 @@
 #include <QMessageBox>
 #include <QPushButton>
 #include <QScreen>
+#include <QSplitter>
 #include <QStatusBar>
 
 #include "app/attached_run.h"
 #include "app/backend_call.h"
 #include "app/background.h"
 #include "app/config_draft.h"
+#include "app/fork_plan.h"
 #include "app/opening.h"
 #include "app/run_list.h"
 #include "app/run_queue.h"
@@ -28,6 +30,7 @@
 #include "ui/theme/glyph.h"
 #include "ui/window/rank_bar.h"
 #include "ui/window/run_sidebar.h"
+#include "ui/window/window_layout.h"
 
 namespace reins::ui {
 
@@ -43,27 +46,39 @@ MainWindow::MainWindow()
     screens_->addWidget(first_start_ = new NoticeOr(presets));
     banner_->setProperty("inset", true);
 
-    auto* central = new QWidget;
-    QVBoxLayout* right = make_column(nullptr, {}, 0);
+    QVBoxLayout* right = make_column(new QWidget, {}, 0);
     right->addWidget(banner_);
     right->addWidget(screens_, 1);
-    QHBoxLayout* row = make_row(central, {}, 0);
-    row->addWidget(sidebar_);
-    row->addLayout(right, 1);
+    auto* central = new QSplitter;
+    central->setObjectName("sidebar");
+    central->setHandleWidth(0);
+    central->setChildrenCollapsible(false);
+    central->addWidget(sidebar_);
+    central->addWidget(right->parentWidget());
+    central->setStretchFactor(1, 1);
+    central->setSizes({224, 1000});
     setCentralWidget(central);
     statusBar()->setSizeGripEnabled(false);
     statusBar()->addWidget(rank_bar_, 1);
     add_file_menu();
     add_edit_menu();
-    menuBar()->addMenu("&Run")->addActions(run_actions_->all());
+    add_run_menu();
     add_view_menu();
     setWindowIcon(glyph_icon(Glyph::Curve, Tone::Accent));
     setMinimumSize(QSize(1100, 600).boundedTo(screen()->availableSize()));
     resize(QSize(1360, 840).boundedTo(screen()->availableSize()));
+    layout_ = new WindowLayout(this);
+    layout_->keep_splitters(this);
     screens_->setFocus();
 
     connect(sidebar_, &RunSidebar::new_run_wanted, this, &MainWindow::show_editor);
     connect(sidebar_, &RunSidebar::run_chosen, this, &MainWindow::show_run);
+    connect(sidebar_, &RunSidebar::folder_wanted, this, &MainWindow::ask_for_run_folder);
+    connect(sidebar_, &RunSidebar::refused, this, [this](const QString& message) { banner_->say(message); });
+    connect(sidebar_, &RunSidebar::run_removed, this, [this](const app::RunAddress& address) {
+        if (run_ && address == app::RunAddress{run_->host(), run_->folder()}) open();
+    });
+    connect(runs_, &app::RunList::updated, this, &MainWindow::show_run_name);
     connect(queue_, &app::RunQueue::changed, runs_, &app::RunList::refresh);
     connect(queue_, &app::RunQueue::refused, this, [this](const QString& message) { banner_->say(message); });
     connect(presets, &FirstStart::start_wanted, this, &MainWindow::launch);
@@ -78,6 +93,7 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+    layout_->save();
     if (editor_ == nullptr || !editor_->has_unsaved_changes()) return;
     show_editor();
     QMessageBox question(QMessageBox::NoIcon, "Reins",
@@ -97,10 +113,7 @@ void MainWindow::add_file_menu() {
                     [this] { show_editor()->ask_to_open(); });
     menu->addAction("&Import from TRL, trlX or Accelerate…", QKeySequence("Ctrl+I"), this,
                     [this] { show_editor()->ask_to_import(); });
-    menu->addAction("Open a &run…", QKeySequence("Ctrl+Shift+O"), this, [this] {
-        const QString folder = QFileDialog::getExistingDirectory(this, "Open a run's folder");
-        if (!folder.isEmpty()) open(folder);
-    });
+    menu->addAction("Open a &run…", QKeySequence("Ctrl+Shift+O"), this, &MainWindow::ask_for_run_folder);
     menu->addSeparator();
     editor_actions_ << menu->addAction("&Save the configuration…", QKeySequence("Ctrl+S"), this,
                                        [this] { editor_->ask_to_save(); });
@@ -138,6 +151,17 @@ void MainWindow::add_edit_menu() {
     add("&Try the rewards", "Ctrl+3", [this] { editor_->panel().go_to_page(Page::Rewards); });
 }
 
+void MainWindow::add_run_menu() {
+    QMenu* menu = menuBar()->addMenu("&Run");
+    menu->addActions(run_actions_->all());
+    menu->addSeparator();
+    fork_action_ =
+        menu->addAction("&Fork…", QKeySequence("Ctrl+Shift+K"), this, [this] { fork(std::nullopt); });
+    fork_action_->setEnabled(false);
+    menu->addSeparator();
+    menu->addActions(sidebar_->run_actions());
+}
+
 void MainWindow::add_view_menu() {
     QMenu* menu = menuBar()->addMenu("&View");
     for (int tab = 0; tab < static_cast<int>(RunView::kTabTitles.size()); ++tab) {
@@ -148,6 +172,7 @@ void MainWindow::add_view_menu() {
     view_actions_ << menu->addAction("&Filter the samples", QKeySequence("Ctrl+F"), this,
                                      [this] { view_->find_samples(); });
     menu->addAction("Go to the run &list", QKeySequence("Ctrl+L"), this, [this] { sidebar_->setFocus(); });
+    menu->addAction("Filter the &runs", QKeySequence("Ctrl+Shift+L"), sidebar_, &RunSidebar::focus_filter);
     menu->addSeparator();
     auto* themes = new QActionGroup(this);
     for (const auto& [title, mode] : {std::pair{"&System theme", Theme::Mode::System},
@@ -172,7 +197,7 @@ void MainWindow::open(const QString& target, bool start) {
                 case Screen::FirstStart:
                     return show_first_start();
                 case Screen::Run:
-                    return show_run(opening.target);
+                    return show_run({{}, opening.target});
                 case Screen::Form:
                     return show_editor()->open(opening.target);
                 case Screen::Launch:
@@ -194,7 +219,7 @@ void MainWindow::launch(const QString& config) {
                              if (shown != screens_shown_) {
                                  if (reply.status != 0) banner_->say(complaint);
                              } else if (reply.status == 0) {
-                                 show_run(reply.output.section('\n', -1));
+                                 show_new_run({{}, reply.output.section('\n', -1)});
                              } else {
                                  show_editor()->open(config, complaint);
                              }
@@ -203,6 +228,7 @@ void MainWindow::launch(const QString& config) {
 
 void MainWindow::detach() {
     run_actions_->attach(nullptr);
+    fork_action_->setEnabled(false);
     runs_->follow({}, std::nullopt);
     rank_bar_->show_status({});
     delete std::exchange(view_, nullptr);
@@ -214,7 +240,7 @@ void MainWindow::show_screen(QWidget* screen, const QString& title) {
     ++screens_shown_;
     screens_->setCurrentWidget(screen);
     banner_->say({});
-    sidebar_->mark_shown(run_ ? run_->folder() : QString());
+    sidebar_->mark_shown(run_ ? app::RunAddress{run_->host(), run_->folder()} : app::RunAddress());
     statusBar()->setVisible(run_ != nullptr);
     for (QAction* action : editor_actions_) action->setEnabled(screen == editor_);
     for (QAction* action : view_actions_) action->setEnabled(screen == view_);
@@ -234,7 +260,9 @@ void MainWindow::show_first_start() {
 RunEditor* MainWindow::show_editor() {
     if (editor_ == nullptr) {
         screens_->addWidget(editor_ = new RunEditor);
-        connect(editor_, &RunEditor::started, this, &MainWindow::show_run);
+        connect(editor_, &RunEditor::started, this, [this](const QString& folder) {
+            show_new_run({editor_->draft().host(), folder});
+        });
         connect(editor_, &RunEditor::queued, queue_, &app::RunQueue::refresh);
         connect(editor_, &RunEditor::queued, runs_, &app::RunList::refresh);
     }
@@ -242,13 +270,43 @@ RunEditor* MainWindow::show_editor() {
     return editor_;
 }
 
-void MainWindow::show_run(const QString& folder) {
+void MainWindow::ask_for_run_folder() {
+    const QString folder = QFileDialog::getExistingDirectory(this, "Open a run's folder");
+    if (!folder.isEmpty()) open(folder);
+}
+
+void MainWindow::fork(std::optional<int> before) {
+    app::ask_for_fork_plan(
+        view_, {run_->host(), run_->folder()}, run_->name(), before,
+        [this](const app::ForkPlan& plan) { show_editor()->fork(plan); },
+        [this](const QString& message) {
+            const bool can_copy = message.endsWith("with its settings.");
+            banner_->say(message + (can_copy ? " The Configuration tab has a button for that." : ""),
+                         Banner::Level::Warning);
+        });
+}
+
+void MainWindow::show_run_name() {
+    const app::ListedRun* listed = run_ ? runs_->known({run_->host(), run_->folder()}) : nullptr;
+    if (listed == nullptr) return;
+    run_->set_title(listed->title);
+    setWindowTitle(run_->name() + " – Reins");
+}
+
+void MainWindow::show_new_run(const app::RunAddress& address) {
+    layout_->set_tab(RunView::Curves);
+    show_run(address);
+}
+
+void MainWindow::show_run(const app::RunAddress& address) {
+    const QString folder = address.folder;
     detach();
-    run_ = std::make_unique<app::AttachedRun>(folder);
+    run_ = std::make_unique<app::AttachedRun>(address.host, folder);
     run_actions_->attach(run_.get());
     screens_->addWidget(view_ = new RunView(*run_, run_actions_->all()));
     connect(run_.get(), &app::AttachedRun::status_changed, this, [this] {
-        runs_->follow(run_->folder(), run_->status());
+        runs_->follow({run_->host(), run_->folder()}, run_->status());
+        fork_action_->setEnabled(run_->status() && run_->status()->watched.empty());
         rank_bar_->show_status(run_->status().value_or(Status{}));
     });
     // Queued, since leaving the run deletes the button that asked.
@@ -261,8 +319,13 @@ void MainWindow::show_run(const QString& folder) {
             show_editor()->begin(next.document, "builds on " + folder.section('/', -1));
         },
         Qt::QueuedConnection);
+    connect(view_, &RunView::fork_wanted, this, &MainWindow::fork);
+    view_->restore_tab(layout_->tab());
+    connect(view_, &RunView::tab_shown, this, [this](int tab) { layout_->set_tab(tab); });
+    layout_->keep_splitters(view_);
     show_screen(view_, run_->name());
-    if (!runs_->find(folder).isValid()) runs_->refresh();
+    show_run_name();
+    if (runs_->known(address) == nullptr) runs_->refresh_host(address.host);
 }
 
 }  // namespace reins::ui

@@ -3,11 +3,13 @@
 
 #include <QMainWindow>
 #include <memory>
+#include <optional>
 
 class QStackedWidget;
 
 namespace reins::app {
 class AttachedRun;
+struct RunAddress;
 class RunList;
 class RunQueue;
 }  // namespace reins::app
@@ -21,6 +23,7 @@ class RunActions;
 class RunEditor;
 class RunSidebar;
 class RunView;
+class WindowLayout;
 
 class MainWindow : public QMainWindow {
     Q_OBJECT
@@ -40,11 +43,17 @@ protected:
 private:
     void add_file_menu();
     void add_edit_menu();
+    void add_run_menu();
     void add_view_menu();
     void show_screen(QWidget* screen, const QString& title);
     void show_wait(const QString& title, const QString& advice);
     void show_first_start();
-    void show_run(const QString& folder);
+    void show_run(const app::RunAddress& address);
+    void show_new_run(const app::RunAddress& address);
+    void show_run_name();
+    void ask_for_run_folder();
+    // From the last checkpoint before that step, or with none the last of all.
+    void fork(std::optional<int> before);
     RunEditor* show_editor();
     void launch(const QString& config);
     void detach();
@@ -57,6 +66,8 @@ private:
     Banner* banner_;
     QStackedWidget* screens_;
     NoticeOr* first_start_;  // its notice is the window's own waiting screen
+    WindowLayout* layout_ = nullptr;
+    QAction* fork_action_ = nullptr;
     RunEditor* editor_ = nullptr;
     RunView* view_ = nullptr;
     std::unique_ptr<app::AttachedRun> run_;

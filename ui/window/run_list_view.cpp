@@ -39,13 +39,15 @@ void paint_sparkline(QPainter& painter, const QRectF& box, const std::vector<dou
     QPainterPath line;
     bool joined = false;
     for (size_t i = 0; i < means.size(); ++i) {
-        const double x = box.left() + box.width() * static_cast<double>(i) / static_cast<double>(means.size() - 1);
+        const double x =
+            box.left() + box.width() * static_cast<double>(i) / static_cast<double>(means.size() - 1);
         if (!std::isfinite(means[i])) {
             if (std::exchange(joined, false) || i == 0)
                 paint_glyph(painter, {x - 4, box.center().y() - 4, 8, 8}, Glyph::Cross, colors().danger);
             continue;
         }
-        const QPointF point(x, box.bottom() - box.height() * (high > low ? (means[i] - low) / (high - low) : 0.5));
+        const QPointF point(
+            x, box.bottom() - box.height() * (high > low ? (means[i] - low) / (high - low) : 0.5));
         std::exchange(joined, true) ? line.lineTo(point) : line.moveTo(point);
     }
     painter.strokePath(line, QPen(colors().accent, 1.25, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
@@ -95,8 +97,8 @@ public:
         painter->drawText(line, Qt::AlignRight | Qt::AlignVCenter, reward);
         const int room = line.width() - painter->fontMetrics().horizontalAdvance(reward) - 8;
         painter->setFont(scaled_font(1, QFont::DemiBold));
-        painter->drawText(line, left,
-                          painter->fontMetrics().elidedText(app::one_line(run.name()), Qt::ElideMiddle, room));
+        painter->drawText(
+            line, left, painter->fontMetrics().elidedText(app::one_line(run.name()), Qt::ElideMiddle, room));
 
         line.translate(0, line.height());
         paint_glyph(*painter, QRectF(line.left() - 1, line.top(), 12, line.height()), mark.glyph,

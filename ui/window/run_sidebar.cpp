@@ -44,7 +44,8 @@ RunSidebar::RunSidebar(app::RunList& runs, app::RunQueue& queue)
     new_run->setObjectName("new run");
     new_run->setIcon(glyph_icon(Glyph::Plus));
     new_run->setToolTip("Ctrl+N");
-    QToolButton* open = make_tool("open a run", glyph_icon(Glyph::Folder), "Open a run's folder (Ctrl+Shift+O)");
+    QToolButton* open =
+        make_tool("open a run", glyph_icon(Glyph::Folder), "Open a run's folder (Ctrl+Shift+O)");
     open->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Minimum);
     filter_->setObjectName("run filter");
     filter_->setAccessibleName("Filter the runs");
@@ -103,7 +104,8 @@ RunSidebar::RunSidebar(app::RunList& runs, app::RunQueue& queue)
 
 QList<QAction*> RunSidebar::make_actions(QObject* owner, const Subject& subject) {
     QList<QAction*> actions;
-    const auto add = [&](const char* name, const char* title, void (RunKeeping::*act)(const app::ListedRun&)) {
+    const auto add = [&](const char* name, const char* title,
+                         void (RunKeeping::*act)(const app::ListedRun&)) {
         actions << new QAction(title, owner);
         actions.back()->setObjectName(name);
         connect(actions.back(), &QAction::triggered, this, [this, subject, act] {
