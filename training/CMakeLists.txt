@@ -1,4 +1,4 @@
-foreach(folder contract libraries hub jinja text data rewards checkpoint vitals preflight import alerts
+foreach(folder contract libraries hub jinja text data rewards checkpoint vitals kernels preflight import alerts
         supervisor queue doctor cli)
     add_subdirectory(${folder})
 endforeach()
@@ -6,7 +6,7 @@ if(REINS_PARQUET)
     add_subdirectory(parquet)
 endif()
 if(REINS_RANK)
-    foreach(folder models generation algorithms distributed rank)
+    foreach(folder ops models generation algorithms distributed rank)
         add_subdirectory(${folder})
     endforeach()
 endif()

@@ -5,8 +5,9 @@ set -euo pipefail
 source "$(dirname "$0")/../../packaging/install.sh"
 
 benchmark=$root/tests/bench/${1:-}.py
+[[ -f $benchmark ]] || benchmark=${benchmark%.py}/main.py
 if [[ ! -f $benchmark ]]; then
-    say "Usage: $0 NAME, where NAME is one of: $(basename -s .py -a "$root"/tests/bench/*.py | xargs)"
+    say "Usage: $0 NAME, where NAME is one of: $(basename -s .py -a "$root"/tests/bench/*.py | xargs) trl"
     exit 2
 fi
 "$root/packaging/build.sh"

@@ -16,6 +16,7 @@
 #include "generation/sampling.h"
 #include "models/output_head.h"
 #include "models/packing.h"
+#include "tests/tensors/ops_test.h"
 
 using namespace reins;
 
@@ -239,6 +240,28 @@ private Q_SLOTS:
         QVERIFY((counts == std::vector<int64_t>{1, 2, 2}));
     }
 
+    void a_shared_prompt_counts_once_and_its_group_stays_whole() {
+        // Two groups of three: a prompt of 40 and responses of 10 make 70 tokens.
+        const auto counts = [](int64_t most) {
+            std::vector<int64_t> sizes;
+            for (const Segment& pass : forward_passes(std::vector<int64_t>(6, 50), std::nullopt, most,
+                                                      std::array<int64_t, 6>{0, 40, 40, 0, 40, 40}))
+                sizes.push_back(pass.length);
+            return sizes;
+        };
+        QVERIFY((counts(140) == std::vector<int64_t>{6}));
+        QVERIFY((counts(139) == std::vector<int64_t>{3, 3}));
+        QVERIFY((counts(60) == std::vector<int64_t>{2, 1, 2, 1}));
+    }
+
+    void ranks_share_the_tokens_and_not_the_samples() {
+        const auto shares = on_three_ranks([](Collectives& collectives) {
+            const Share share = collectives.balanced_share({90, 40, 50, 30, 30, 20, 10});
+            return c10::str(share.begin, "-", share.end);
+        });
+        QVERIFY((shares == std::vector<std::string>{"0-1", "1-3", "3-7"}));
+    }
+
     void collectives_sum_and_gather_uneven_bytes() {
         const auto results = on_three_ranks([](Collectives& collectives) {
             const at::Tensor sum = at::full({2}, collectives.rank() + 1, at::kFloat);
@@ -263,5 +286,11 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(TensorsTest)
+int main(int argc, char** argv) {
+    TensorsTest tensors;
+    OpsTest ops;
+    return QTest::qExec(&tensors, argc, argv) + QTest::qExec(&ops, argc, argv);
+}
+
+#include "moc_ops_test.cpp"
 #include "test_tensors.moc"

@@ -29,6 +29,7 @@ Json to_json(const SampleRecord& sample) {
             {"prompt", sample.prompt},
             {"response", sample.response},
             {"finish", sample.finish},
+            {"length", sample.length ? Json(*sample.length) : Json()},
             {"reward", figure(sample.reward)},
             {"rewards", rewards},
             {"advantage", figure(sample.advantage)},

@@ -50,6 +50,7 @@ struct SampleRecord {
     // Lists over the response's tokens: ids, logprob, ref_logprob, entropy, value, advantage; and prompt_ids.
     Json tokens = Json::object();
     std::string set;  // its name, if it is of one of eval.sets
+    std::optional<int64_t> length;  // the response's tokens; older runs lack it
 };
 
 Json to_json(const SampleRecord& sample);

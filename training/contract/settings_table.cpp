@@ -377,8 +377,8 @@ const std::vector<Setting>& settings() {
          .help = "Over all ranks together; a pair counts as one. Auto takes the whole step, but for ppo at most 16.",
          .traits = kAuto, .min = 1, .unit = "samples"},
         {.key = "batch.micro", .label = "Samples per pass", .type = Integer, .fallback = "auto",
-         .help = "On one rank. It changes memory and nothing else. Auto fills a pass with up to 4,096 tokens, "
-                 "and generates 256 samples at once.",
+         .help = "On one rank. It changes memory and nothing else. Auto fills a pass with up to 4,096 tokens "
+                 "on a GPU and 1,024 on the CPU, and generates 256 samples at once.",
          .traits = kAuto | kAdvanced, .min = 1, .unit = "samples"},
         {.key = "batch.epochs", .label = "Epochs", .type = Integer, .fallback = 4,
          .help = "How often a step trains on its samples.", .min = 1,

@@ -59,6 +59,20 @@ Collectives::~Collectives() {
     groups_->data->shutdown();
 }
 
+// An item goes to the rank in whose part of the whole cost its middle lies.
+Share Collectives::balanced_share(const std::vector<int64_t>& costs) const {
+    const int64_t total = c10::sum_integers(costs);
+    Share share;
+    int64_t before = 0;
+    for (const int64_t cost : costs) {
+        const int64_t owner = (2 * before + cost) * ranks_ / (2 * total);
+        share.begin += owner < rank_ ? 1 : 0;
+        share.end += owner <= rank_ ? 1 : 0;
+        before += cost;
+    }
+    return share;
+}
+
 // Gloo answers a mismatch with a hang or with wrong sums, so the ranks compare first.
 std::vector<int64_t> Collectives::agree(const std::string& call, int64_t extra) {
     const std::string numbered = c10::str("#", ++sequence_, " ", call);

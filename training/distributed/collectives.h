@@ -21,7 +21,7 @@ struct PeerLost : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-// The items [begin, end) that fall to one rank. Shares follow each other, and differ in size by one at most.
+// The items [begin, end) that fall to one rank. Shares follow each other.
 struct Share {
     int64_t begin = 0;
     int64_t end = 0;
@@ -49,7 +49,10 @@ public:
 
     int rank() const { return rank_; }
     int ranks() const { return ranks_; }
+    // Sizes differ by one at most.
     Share share_of(int64_t items) const { return {items * rank_ / ranks_, items * (rank_ + 1) / ranks_}; }
+    // Of items that cost this much each, so that the ranks have about the same work.
+    Share balanced_share(const std::vector<int64_t>& costs) const;
 
     // `site` names the caller, as in "gradients". Ranks that differ in it, or in operation, type or size,
     // throw Mismatch. Sums in place. It returns when the sum is there, also on CUDA.

@@ -1,18 +1,24 @@
 #include "distributed/gradients.h"
 
 #include <ATen/ATen.h>
-#include <torch/csrc/autograd/function_hook.h>
+#include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/variable.h>
 
 #include "distributed/pieces.h"
+#include "ops/elementwise.h"
 
 namespace reins {
 namespace {
 
-class AfterGradient : public torch::autograd::PostAccumulateGradHook {
+// It also runs where the layers have added their gradients to the sum themselves, and autograd has none.
+class AfterGradient : public torch::autograd::FunctionPostHook {
 public:
     explicit AfterGradient(std::function<void()> action) : action_(std::move(action)) {}
-    void operator()(const torch::autograd::Variable& /*tensor*/) override { action_(); }
+    torch::autograd::variable_list operator()(const torch::autograd::variable_list& outputs,
+                                              const torch::autograd::variable_list& /*inputs*/) override {
+        action_();
+        return outputs;
+    }
 
 private:
     std::function<void()> action_;
@@ -37,14 +43,15 @@ Gradients::Gradients(Parameters parameters, Partition partition, Collectives& co
         if (partition_.sharding == Sharding::Optimizer)
             bucket.rows = sums_.new_zeros({partition_.ranks, bucket.sum.numel()});
         for (int64_t i = members.begin; i < members.end; ++i) {
-            const Parameter* parameter = parameters_[i].get();
+            Parameter* parameter = parameters_[i].get();
             Entry& entry = entries_[parameter];
             entry.sum = sums_.slice(0, starts[i], starts[i + 1]).view_as(parameter->master);
             if (partition_.sharding == Sharding::Full) continue;
             entry.rows = bucket.rows.narrow(1, starts[i] - starts[members.begin], entry.sum.numel());
             entry.bucket = buckets_.size() - 1;
-            torch::autograd::impl::set_post_acc_grad_hooks(
-                parameter->value,
+            if (partition_.sharding == Sharding::None) parameter->gradient = entry.sum;
+            entry.accumulator = torch::autograd::impl::grad_accumulator(parameter->value);
+            entry.accumulator->add_post_hook(
                 std::make_unique<AfterGradient>([this, parameter] { take_gradient(*parameter); }));
         }
     }
@@ -52,8 +59,6 @@ Gradients::Gradients(Parameters parameters, Partition partition, Collectives& co
 
 void Gradients::clear() {
     sums_.zero_();
-    if (partition_.sharding != Sharding::Optimizer) return;
-    for (const Bucket& bucket : buckets_) bucket.rows.zero_();
 }
 
 void Gradients::expect_last_pass() {
@@ -64,7 +69,8 @@ void Gradients::expect_last_pass() {
 // Buckets go in one order on every rank. One that waits for a parameter with no gradient goes at the end.
 void Gradients::take_gradient(const Parameter& parameter) {
     const Entry& entry = entries_.at(&parameter);
-    add_by_piece(entry.rows, std::exchange(parameter.value.mutable_grad(), {}));
+    if (const at::Tensor whole = std::exchange(parameter.value.mutable_grad(), {}); whole.defined())
+        add_by_piece(entry.rows, whole);
     if (!in_last_pass_) return;
     --buckets_[entry.bucket].awaited;
     while (sent_.size() < buckets_.size() && buckets_[sent_.size()].awaited == 0) send_next_bucket();
@@ -120,17 +126,13 @@ double Gradients::sum_over_ranks() {
     while (partition_.sharding != Sharding::Full && sent_.size() < buckets_.size()) send_next_bucket();
     for (const Collectives::Pending& pending : std::exchange(sent_, {})) pending.wait();
 
-    // One float32 sum over millions of squares would lose digits.
-    constexpr int64_t piece = int64_t{1} << 20;
-    std::vector<at::Tensor> squares;
-    for (const at::Tensor& part : sums_.split(piece)) squares.push_back(part.square().sum());
-    const at::Tensor total = at::stack(squares).sum(at::kDouble).view({1});
+    if (partition_.sharding == Sharding::Optimizer) {
+        for (const Bucket& bucket : buckets_) bucket.rows.zero_();
+    }
+
+    const at::Tensor total = sum_of_squares(sums_);
     if (partition_.sharding != Sharding::None) collectives_.all_reduce(total, "the gradient's norm");
     return std::sqrt(total.item<double>());
-}
-
-void Gradients::scale(double factor) {
-    sums_.mul_(factor);
 }
 
 }  // namespace reins

@@ -19,6 +19,7 @@ public:
     // In the shape of its master.
     const at::Tensor& of(const Parameter& parameter) const { return entries_.at(&parameter).sum; }
 
+    // The sum must be 0 when an update begins.
     void clear();
     // The next backward pass is this rank's last of the update, so a bucket can go as soon as it is whole.
     void expect_last_pass();
@@ -29,13 +30,13 @@ public:
     void finish_whole();
     // Every rank calls it once an update, whether or not it had a sample. Returns the sum's norm.
     double sum_over_ranks();
-    void scale(double factor);
 
 private:
     struct Entry {
         at::Tensor sum;
         at::Tensor rows;  // its columns of its bucket's
         size_t bucket = 0;
+        std::shared_ptr<torch::autograd::Node> accumulator;  // its hook lives as long as it
     };
     struct Bucket {
         at::Tensor sum;   // this rank's part of the result

@@ -3,10 +3,9 @@
 #include <ATen/ATen.h>
 #include <c10/core/GradMode.h>
 
-#include <numeric>
-
 #include "generation/kv_cache.h"
 #include "generation/sampling.h"
+#include "ops/softmax.h"
 #include "text/stops.h"
 
 namespace reins {
@@ -20,11 +19,10 @@ public:
           tokens_(stop_token_set(model.info.end_tokens, tokenizer, config.stop_tokens)),
           token_tensor_(index_tensor({tokens_.begin(), tokens_.end()}, model.placement.device)) {}
 
-    // [rows, vocabulary] probabilities to weights for the token at `position`.
-    at::Tensor weights(const at::Tensor& logprobs, int position) const {
-        if (position >= config_.min_new_tokens) return logprobs.exp();
-        // Normalised again, since a near-certain stop token leaves the others nothing in float32.
-        return logprobs.index_fill(1, token_tensor_, -INFINITY).softmax(1);
+    // Takes the stop tokens out of the logits of rows that have [rows] too few tokens.
+    void bar_early_end(const at::Tensor& logits, const at::Tensor& generated) const {
+        const at::Tensor is_early = (generated < config_.min_new_tokens).unsqueeze(1);
+        logits.index_copy_(1, token_tensor_, logits.index_select(1, token_tensor_).masked_fill_(is_early, -INFINITY));
     }
 
     std::optional<Finish> finish(const Tokens& response, int limit) const {
@@ -56,68 +54,158 @@ private:
     at::Tensor token_tensor_;
 };
 
+class Generator {
+public:
+    Generator(const Model& model, const Tokenizer& tokenizer, const GenerationConfig& config,
+              std::span<const GenerationRequest> requests, const GenerationOptions& options)
+        : model_(model),
+          config_(config),
+          requests_(requests),
+          options_(options),
+          device_(model.placement.device),
+          stopping_(model, tokenizer, config),
+          results_(requests.size()) {
+        int64_t most = 0;
+        for (const GenerationRequest& request : requests)
+            most = std::max(most, std::ssize(request.prompt) + request.limit);
+        cache_ = std::make_shared<KvCache>(model.info.layers, most, device_);
+    }
+
+    std::vector<Generation> run() && {
+        for (admit(); !active_.empty(); admit()) {
+            const std::vector<bool> finished = draw_burst();
+            std::vector<int64_t> remaining;
+            std::vector<int64_t> next_tokens;
+            for (const int64_t row : cache_->drop(finished)) {
+                remaining.push_back(active_[row]);
+                next_tokens.push_back(results_[active_[row]].tokens.back());
+            }
+            active_ = std::move(remaining);
+            if (!active_.empty()) read(index_tensor(next_tokens, device_));
+        }
+        return std::move(results_);
+    }
+
+private:
+    void read(const at::Tensor& tokens) { hidden_ = model_.hidden_states({tokens, cache_->advance(), cache_}); }
+
+    // Not for every free row, since each pass goes through all the weights.
+    void admit() {
+        const int64_t waiting = std::ssize(requests_) - admitted_;
+        const int64_t count = std::min(waiting, options_.rows - std::ssize(active_));
+        if (count == 0 || count < std::min(waiting, options_.rows / 4)) return;
+        std::vector<at::Tensor> states;
+        if (!active_.empty()) states.push_back(hidden_);
+
+        std::vector<Tokens> prompts;
+        std::vector<int64_t> lengths;
+        std::vector<int64_t> copies;
+        for (const GenerationRequest& request : requests_.subspan(admitted_, count)) {
+            if (prompts.empty() || prompts.back() != request.prompt) {
+                lengths.push_back(std::ssize(prompts.emplace_back(request.prompt)));
+                copies.push_back(0);
+            }
+            ++copies.back();
+            active_.push_back(admitted_++);
+        }
+        cache_->reserve(std::ssize(active_), std::ranges::max(lengths));
+        for (const auto& [start, size] : forward_passes(lengths, std::nullopt, model_.placement.pass_tokens())) {
+            const Packed packed = pack(std::span(prompts).subspan(start, size), device_);
+            cache_->admit(packed, {copies.begin() + start, copies.begin() + start + size});
+            std::vector<Segment> of_rows;
+            for (int64_t i = 0; i < size; ++i) of_rows.insert(of_rows.end(), copies[start + i], packed.segments[i]);
+            states.push_back(last_tokens(model_.hidden_states({packed.tokens, packed.positions, cache_}), of_rows));
+        }
+        hidden_ = at::cat(states);
+    }
+
+    // Returns the [rows] tokens, and their log-probability, entropy and value as [3, rows]. `generated` counts
+    // each row's tokens, and is undefined where every row may end.
+    std::pair<at::Tensor, at::Tensor> draw(const at::Tensor& noise, const at::Tensor& generated) const {
+        const at::Tensor logits = model_.output_head->logits(hidden_);
+        const at::Tensor weights = at::empty_like(logits);
+        const Softmax whole = softmax_of(logits, config_.temperature, generated.defined() ? at::Tensor() : weights);
+        if (generated.defined()) {
+            // Normalised again, since a near-certain stop token leaves the others nothing in float32.
+            stopping_.bar_early_end(logits, generated);
+            softmax_of(logits, config_.temperature, weights);
+        }
+        const at::Tensor tokens = draw_tokens(keep_likeliest(weights, config_.top_k, config_.top_p), noise);
+        const at::Tensor logprobs = whole.logprobs_of(logits.gather(1, tokens.unsqueeze(1)).squeeze(1));
+        const ValueHead* value_head = options_.value_head;
+        return {tokens, at::stack({logprobs, whole.entropy,
+                                   value_head != nullptr ? (*value_head)(hidden_) : at::zeros_like(logprobs)})};
+    }
+
+    // Nothing passes between host and device from its first token to its last. Returns which rows finished.
+    std::vector<bool> draw_burst() {
+        int64_t burst = options_.burst.value_or(device_.is_cpu() ? 1 : 8);
+        std::vector<int64_t> generated;
+        for (const int64_t i : active_) {
+            generated.push_back(std::ssize(results_[i].tokens));
+            burst = std::clamp<int64_t>(requests_[i].limit - generated.back(), 1, burst);
+        }
+        std::vector<Random> streams;
+        for (int64_t ahead = 0; ahead < burst; ++ahead) {
+            for (size_t row = 0; row < active_.size(); ++row) {
+                streams.push_back(Random(Draw::Token, {requests_[active_[row]].stream,
+                                                       static_cast<uint64_t>(generated[row] + ahead)}));
+            }
+        }
+        const auto noise = race_noise(std::move(streams), model_.info.vocabulary).to(device_).chunk(burst);
+        const at::Tensor counts = index_tensor(generated, device_);
+
+        std::vector<at::Tensor> tokens(burst);
+        std::vector<at::Tensor> figures(burst);
+        for (int64_t ahead = 0; ahead < burst; ++ahead) {
+            if (ahead > 0) read(tokens[ahead - 1]);
+            const bool is_early = std::ranges::min(generated) + ahead < config_.min_new_tokens;
+            std::tie(tokens[ahead], figures[ahead]) = draw(noise[ahead], is_early ? counts + ahead : at::Tensor());
+        }
+        return record(at::stack(tokens).cpu(), at::stack(figures).cpu());
+    }
+
+    // [burst, rows] and [burst, 3, rows]
+    std::vector<bool> record(const at::Tensor& drawn, const at::Tensor& their_figures) {
+        const auto tokens = drawn.accessor<int64_t, 2>();
+        const auto figures = their_figures.accessor<float, 3>();
+        std::vector<bool> finished(active_.size());
+        for (int64_t row = 0; row < tokens.size(1); ++row) {
+            Generation& result = results_[active_[row]];
+            for (int64_t i = 0; i < tokens.size(0) && !finished[row]; ++i) {
+                if (!std::isfinite(figures[i][0][row]))
+                    throw std::runtime_error("The policy's probabilities are no longer finite. Lower optimizer.lr.");
+                result.tokens.push_back(static_cast<TokenId>(tokens[i][row]));
+                result.logprobs.push_back(figures[i][0][row]);
+                result.entropy.push_back(figures[i][1][row]);
+                if (options_.value_head != nullptr) result.values.push_back(figures[i][2][row]);
+                const std::optional<Finish> finish = stopping_.finish(result.tokens, requests_[active_[row]].limit);
+                if (finish) result.finish = *finish;
+                finished[row] = finish.has_value();
+            }
+        }
+        return finished;
+    }
+
+    const Model& model_;
+    const GenerationConfig& config_;
+    std::span<const GenerationRequest> requests_;
+    const GenerationOptions& options_;
+    at::Device device_;
+    Stopping stopping_;
+    std::shared_ptr<KvCache> cache_;
+    std::vector<Generation> results_;
+    int64_t admitted_ = 0;
+    std::vector<int64_t> active_;  // the request in each row of the cache
+    at::Tensor hidden_;            // [rows, width]
+};
+
 }  // namespace
 
-std::vector<Generation> generate(const Model& model, const Tokenizer& tokenizer,
-                                 const GenerationConfig& config,
-                                 std::span<const GenerationRequest> requests) {
-    if (requests.empty()) return {};
+std::vector<Generation> generate(const Model& model, const Tokenizer& tokenizer, const GenerationConfig& config,
+                                 std::span<const GenerationRequest> requests, const GenerationOptions& options) {
     const c10::NoGradGuard no_gradient;
-    const at::Device device = model.placement.device;
-    const Stopping stopping(model, tokenizer, config);
-
-    std::vector<Tokens> prompts;
-
-    int64_t capacity = 0;
-    for (const GenerationRequest& request : requests) {
-        prompts.push_back(request.prompt);
-        capacity = std::max(capacity, std::ssize(request.prompt) + request.limit);
-    }
-    const Packed packed = pack(prompts, device);
-    const auto cache = std::make_shared<KvCache>(packed, model.info.layers, capacity);
-    at::Tensor hidden =
-        last_tokens(model.hidden_states({packed.tokens, packed.positions, cache}), packed.segments);
-
-    std::vector<Generation> results(requests.size());
-    std::vector<int64_t> active(requests.size());  // the request in each row of the cache
-    std::iota(active.begin(), active.end(), 0);
-    for (int position = 0;; ++position) {
-        std::vector<Random> streams;
-        streams.reserve(active.size());
-        for (const int64_t i : active) {
-            streams.push_back(Random(Draw::Token, {requests[i].stream, static_cast<uint64_t>(position)}));
-        }
-        const at::Tensor logprobs = model.output_head->logprobs(hidden, config.temperature);
-        const at::Tensor drawn =
-            draw_tokens(keep_likeliest(stopping.weights(logprobs, position), config.top_k, config.top_p),
-                        std::move(streams));
-        const std::vector<float> drawn_logprobs = to_floats(logprobs.gather(1, drawn.unsqueeze(1)));
-        const at::Tensor tokens = drawn.cpu();
-
-        std::vector<bool> finished;
-        for (size_t row = 0; row < active.size(); ++row) {
-            if (!std::isfinite(drawn_logprobs[row])) {
-                throw std::runtime_error(
-                    "The policy's probabilities are no longer finite. Lower optimizer.lr.");
-            }
-            Generation& result = results[active[row]];
-            result.tokens.push_back(static_cast<TokenId>(tokens.const_data_ptr<int64_t>()[row]));
-            result.logprobs.push_back(drawn_logprobs[row]);
-            const std::optional<Finish> finish = stopping.finish(result.tokens, requests[active[row]].limit);
-            if (finish) result.finish = *finish;
-            finished.push_back(finish.has_value());
-        }
-
-        std::vector<int64_t> remaining;
-        std::vector<int64_t> next_tokens;
-        for (const int64_t row : cache->drop(finished)) {
-            remaining.push_back(active[row]);
-            next_tokens.push_back(results[active[row]].tokens.back());
-        }
-        if (remaining.empty()) return results;
-        active = std::move(remaining);
-        hidden = model.hidden_states({index_tensor(next_tokens, device), cache->advance(), cache});
-    }
+    return Generator(model, tokenizer, config, requests, options).run();
 }
 
 }  // namespace reins

@@ -1,33 +1,79 @@
 #include "generation/kv_cache.h"
 
 #include <ATen/ATen.h>
+#include <c10/util/accumulate.h>
 
 #include <numeric>
 
+#include "ops/own_kernels.h"
+
 namespace reins {
 
-KvCache::KvCache(const Packed& prompts, int layers, int64_t capacity)
-    : capacity_(capacity), positions_(prompts.positions), keys_(layers), values_(layers) {
-    std::vector<int64_t> rows;
-    for (const Segment& segment : prompts.segments) {
-        rows.insert(rows.end(), segment.length, std::ssize(lengths_));
-        lengths_.push_back(segment.length);
+KvCache::KvCache(int layers, int64_t most_tokens, at::Device device)
+    : most_tokens_(most_tokens), device_(device), keys_(layers), values_(layers) {}
+
+void KvCache::reserve(int64_t rows, int64_t tokens) {
+    if (rows <= room_rows_ && tokens <= room_tokens_) return;
+    for (const int64_t length : lengths_) tokens = std::max(tokens, length);
+    // By a share of its size, so that all the copying stays in proportion to the tokens.
+    room_rows_ = rows;
+    room_tokens_ = std::min(most_tokens_, tokens + std::max<int64_t>(64, tokens / 4));
+}
+
+void KvCache::admit(const Packed& prompts, std::vector<int64_t> copies) {
+    prompts_.emplace(prompts, PackedAttention::Sees::Past);
+    segments_ = prompts.segments;
+    copies_ = std::move(copies);
+    for (size_t i = 0; i < segments_.size(); ++i) lengths_.insert(lengths_.end(), copies_[i], segments_[i].length);
+    reserve(std::ssize(lengths_), std::ranges::max(lengths_));
+    positions_.reset();
+}
+
+// A layer moves into its new room when its turn comes, so only one is ever there twice.
+void KvCache::store(at::Tensor& cache, const at::Tensor& fresh) const {
+    if (!cache.defined() || cache.size(0) != room_rows_ || cache.size(2) != room_tokens_) {
+        // Zeros, since a masked NaN would still spoil the sum.
+        const at::Tensor old =
+            std::exchange(cache, fresh.new_zeros({room_rows_, fresh.size(1), room_tokens_, fresh.size(2)}));
+        if (old.defined()) {
+            const at::Tensor kept = old.slice(0, 0, room_rows_).slice(2, 0, room_tokens_);
+            cache.narrow(0, 0, kept.size(0)).narrow(2, 0, kept.size(2)).copy_(kept);
+        }
     }
-    rows_ = index_tensor(rows, positions_.device());
-    prompts_.emplace(prompts.segments, PackedAttention::Sees::Past, positions_.device());
+    if (!prompts_) {
+        cache.transpose(1, 2).index_put_({rows_, positions_}, fresh);
+        return;
+    }
+    int64_t row = std::ssize(lengths_) - c10::sum_integers(copies_);
+    for (size_t i = 0; i < segments_.size(); row += copies_[i++]) {
+        const auto [start, length] = segments_[i];
+        cache.narrow(0, row, copies_[i]).narrow(2, 0, length).copy_(fresh.narrow(0, start, length).transpose(0, 1));
+    }
+}
+
+at::Tensor KvCache::attend_by_own_kernel(int layer, const at::Tensor& query, int64_t window) const {
+    const int64_t key_heads = keys_[layer].size(1);
+    const at::Tensor queries = query.contiguous().view({query.size(0) * key_heads, -1});
+    const at::Tensor keys = keys_[layer].flatten(0, 2);
+    const at::Tensor values = values_[layer].flatten(0, 2);
+    const at::Tensor out = at::empty_like(queries);
+    in_parallel(query.size(0), [&](int64_t row) {
+        for (int64_t head = row * key_heads; head < (row + 1) * key_heads; ++head) {
+            const Rows own{head, 1};
+            const Rows tokens{head * room_tokens_, lengths_[row]};
+            kernels::attend(own.of(queries), {.own = tokens.of(keys)}, {.own = tokens.of(values)},
+                            {.window = window}, own.of(out));
+        }
+    });
+    return out.view(query.sizes());
 }
 
 at::Tensor KvCache::attend(int layer, const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                            int64_t window) {
-    const auto store = [&](at::Tensor& cache, const at::Tensor& fresh) {
-        // Zeros, since a masked NaN would still spoil the sum.
-        if (!cache.defined())
-            cache = fresh.new_zeros({std::ssize(lengths_), fresh.size(1), capacity_, fresh.size(2)});
-        cache.transpose(1, 2).index_put_({rows_, positions_}, fresh);
-    };
     store(keys_[layer], key);
     store(values_[layer], value);
     if (prompts_) return prompts_->attend(layer, query, key, value, window);
+    if (has_own_kernels(query)) return attend_by_own_kernel(layer, query, window);
 
     const int64_t longest = visible_.size(-1);
     at::Tensor visible = visible_;
@@ -36,18 +82,20 @@ at::Tensor KvCache::attend(int layer, const at::Tensor& query, const at::Tensor&
             visible & (at::arange(longest, positions_.options()) > positions_.view({-1, 1, 1, 1}) - window);
     }
     // The query heads that share a key head stand where a sequence would, so the cache is never repeated.
-    return at::scaled_dot_product_attention(query.unflatten(1, {key.size(1), -1}),
-                                            keys_[layer].narrow(2, 0, longest),
-                                            values_[layer].narrow(2, 0, longest), visible)
+    const auto in_use = [&](const at::Tensor& cache) { return cache.narrow(0, 0, query.size(0)).narrow(2, 0, longest); };
+    return at::scaled_dot_product_attention(query.unflatten(1, {key.size(1), -1}), in_use(keys_[layer]),
+                                            in_use(values_[layer]), visible)
         .flatten(1, 2);
 }
 
 at::Tensor KvCache::advance() {
     prompts_.reset();
-    positions_ = index_tensor(lengths_, positions_.device());
+    positions_ = positions_.defined() ? positions_ + 1 : index_tensor(lengths_, device_);
     rows_ = at::arange(std::ssize(lengths_), positions_.options());
     for (int64_t& length : lengths_) ++length;
-    visible_ = at::arange(std::ranges::max(lengths_), positions_.options()) <= positions_.view({-1, 1, 1, 1});
+    const int64_t longest = std::ranges::max(lengths_);
+    reserve(std::ssize(lengths_), longest);
+    visible_ = at::arange(longest, positions_.options()) <= positions_.view({-1, 1, 1, 1});
     return positions_;
 }
 
@@ -68,13 +116,13 @@ std::vector<int64_t> KvCache::drop(const std::vector<bool>& finished) {
         former[row] = tail++;
     }
     lengths_.resize(former.size());
+    positions_.reset();
+    if (holes.empty()) return former;
 
-    const at::Tensor to = index_tensor(holes, positions_.device());
-    const at::Tensor from = index_tensor(movers, positions_.device());
-    for (std::vector<at::Tensor>* caches : {&keys_, &values_}) {
-        for (at::Tensor& cache : *caches) {
-            cache = cache.index_copy_(0, to, cache.index_select(0, from)).narrow(0, 0, std::ssize(former));
-        }
+    const at::Tensor to = index_tensor(holes, device_);
+    const at::Tensor from = index_tensor(movers, device_);
+    for (const std::vector<at::Tensor>* caches : {&keys_, &values_}) {
+        for (const at::Tensor& cache : *caches) cache.index_copy_(0, to, cache.index_select(0, from));
     }
     return former;
 }

@@ -14,24 +14,29 @@ public:
                               const at::Tensor& value, int64_t window) = 0;
 };
 
-// Each token attends within its own segment.
+// Each token attends within its own segment, and to its prefix.
 class PackedAttention : public Attention {
 public:
     enum class Sees { Past, All };
 
-    PackedAttention(const std::vector<Segment>& segments, Sees sees, at::Device device);
+    PackedAttention(const Packed& packed, Sees sees);
     at::Tensor attend(int layer, const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                       int64_t window) override;
 
 private:
-    // Segments of like length, padded to a rectangle for the fused kernel.
+    // Sequences of like length, with their prefixes, padded to a rectangle for the fused kernel.
     struct Bucket {
         int64_t rows = 0;
         at::Tensor sources;  // [rows * length]: the packed token in each place
         at::Tensor real;     // [rows, 1, 1, length]: false for padding
     };
 
+    void fill_buckets(at::Device device);
+    at::Tensor attend_in_buckets(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                                 int64_t window);
+
     Sees sees_;
+    std::shared_ptr<const Packed> packed_;
     std::vector<Bucket> buckets_;
     at::Tensor places_;  // [tokens]: each one's place in the buckets laid end to end
 };

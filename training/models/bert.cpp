@@ -40,7 +40,7 @@ Unit encoder_block(const ModelInfo& info, WeightLoader& weights, const EncoderNa
                 const at::Tensor attended =
                     pass.attention->attend(layer, by_head(query), by_head(key), by_head(value), 0);
                 const at::Tensor hidden = attention_norm(input + attention_out(attended.flatten(1)));
-                return feed_norm(hidden + down(activation(up(hidden))));
+                return feed_norm(hidden + down(activated(activation, up(hidden))));
             },
             weights.take_loaded()};
 }
@@ -70,7 +70,7 @@ void add_encoder(Model& model, WeightLoader& weights, Trained trained, const Enc
     }
 }
 
-void add_encoder_head(Model& model, WeightLoader& weights, const char* pool_name, Activation activation,
+void add_encoder_head(Model& model, WeightLoader& weights, const char* pool_name, at::Tensor (*activation)(const at::Tensor&),
                       const char* labels_name) {
     const ModelInfo& info = model.info;
     const Linear pool(weights, pool_name, info.width, info.width);

@@ -27,7 +27,7 @@ public:
         }
 
         const c10::NoGradGuard no_gradient;
-        for (const auto& [start, count] : forward_passes(lengths, micro_)) {
+        for (const auto& [start, count] : forward_passes(lengths, micro_, model_->placement.pass_tokens())) {
             const Packed packed = pack(std::span(sequences).subspan(start, count), model_->placement.device);
             const std::vector<float> values =
                 to_floats(output(model_->classify(model_->hidden_states(packed), packed.segments)));

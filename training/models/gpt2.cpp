@@ -24,7 +24,7 @@ Unit gpt2_block(const ModelInfo& info, WeightLoader& weights, int layer) {
             const auto qkv = query_key_value(attention_norm(input)).unflatten(1, {3, heads, -1}).unbind(1);
             const at::Tensor attended = pass.attention->attend(layer, qkv[0], qkv[1], qkv[2], 0);
             const at::Tensor hidden = input + attention_out(attended.flatten(1));
-            return hidden + down(activation(up(feed_norm(hidden))));
+            return hidden + down(activated(activation, up(feed_norm(hidden))));
         },
         weights.take_loaded()};
 }

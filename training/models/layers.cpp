@@ -1,42 +1,37 @@
 #include "models/layers.h"
 
 #include <ATen/ATen.h>
-
-#include "models/quantized.h"
+#include <torch/csrc/autograd/custom_function.h>
 
 namespace reins {
+namespace {
 
-Linear::Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out, bool has_bias,
-               MatrixLayout layout)
-    : type_(weights.placement().matrix_type),
-      layout_(layout),
-      out_(out),
-      weight_(weights.linear(name + ".weight", in, out, layout)),
-      bias_(has_bias ? weights.matrix(name + ".bias", {out}) : nullptr),
-      low_rank_(weights.low_rank(name, in, out)) {}
-
-at::Tensor Linear::base_product(const at::Tensor& input) const {
-    if (weight_->nf4_scales.defined()) {
-        const at::Tensor product = nf4_product(input, {weight_->value, weight_->nf4_scales}, out_);
-        return bias_ ? product + bias_->value.to(type_) : product;
+// It adds to the rows that it read, where autograd would make a gradient as large as the table.
+struct LookUp : torch::autograd::Function<LookUp> {
+    static at::Tensor forward(torch::autograd::AutogradContext* context, const at::Tensor& table,
+                              const at::Tensor& indices, const Parameter& parameter) {
+        context->save_for_backward({indices});
+        context->saved_data["sum"] = parameter.gradient;
+        return at::embedding(table, indices);
     }
-    const at::Tensor stored = weight_->value.to(type_);
-    const at::Tensor weight = layout_ == MatrixLayout::OutIn ? stored.t() : stored;
-    return bias_ ? at::addmm(bias_->value.to(type_), input, weight) : at::mm(input, weight);
-}
 
-at::Tensor Linear::operator()(const at::Tensor& input) const {
-    const at::Tensor narrowed = input.to(type_);
-    at::Tensor output = base_product(narrowed);
-    if (!low_rank_) return output;
-    return at::addmm(output, at::mm(narrowed, low_rank_->down->value.t()), low_rank_->up->value.t(), 1,
-                     low_rank_->scale);
-}
+    static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
+                                                   const torch::autograd::variable_list& incoming) {
+        const at::Tensor indices = context->get_saved_variables()[0];
+        const at::Tensor& sum = context->saved_data["sum"].toTensor();
+        // Each device's way that adds in a fixed order.
+        sum.is_cpu() ? sum.index_add_(0, indices, incoming[0]) : sum.index_put_({indices}, incoming[0], true);
+        return torch::autograd::variable_list(3);
+    }
+};
+
+}  // namespace
 
 Embedding::Embedding(WeightLoader& weights, const std::string& name, int64_t rows, int64_t width)
     : weight_(weights.table(name + ".weight", {rows, width})) {}
 
 at::Tensor Embedding::operator()(const at::Tensor& indices) const {
+    if (weight_->gradient.defined()) return LookUp::apply(weight_->value, indices, *weight_);
     return at::embedding(weight_->value, indices).to(at::kFloat);
 }
 
@@ -52,16 +47,8 @@ at::Tensor LayerNorm::operator()(const at::Tensor& input) const {
 RmsNorm::RmsNorm(WeightLoader& weights, const std::string& name, int64_t width, double epsilon)
     : weight_(weights.float32(name + ".weight", {width})), epsilon_(epsilon) {}
 
-at::Tensor RmsNorm::operator()(const at::Tensor& input) const {
-    return at::rms_norm(input.to(at::kFloat), {input.size(-1)}, weight_->value, epsilon_);
-}
-
-Activation activation_named(const std::string& name) {
-    if (name == "silu") return [](const at::Tensor& x) { return at::silu(x); };
-    if (name == "relu") return [](const at::Tensor& x) { return at::relu(x); };
-    if (name == "gelu") return [](const at::Tensor& x) { return at::gelu(x); };
-    TORCH_CHECK(name == "gelu_new" || name == "gelu_pytorch_tanh", "No activation is named ", name);
-    return [](const at::Tensor& x) { return at::gelu(x, "tanh"); };
+at::Tensor RmsNorm::operator()(const at::Tensor& input, at::ScalarType type) const {
+    return rms_normed(input, weight_->value, epsilon_, type);
 }
 
 }  // namespace reins

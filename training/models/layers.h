@@ -2,28 +2,10 @@
 // norms stay in float32.
 #pragma once
 
-#include "models/weights.h"
+#include "models/linear.h"
+#include "ops/elementwise.h"
 
 namespace reins {
-
-// Plain or NF4, with the low-rank pair that the loader's adapter has for it.
-class Linear {
-public:
-    Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out, bool has_bias = true,
-           MatrixLayout layout = MatrixLayout::OutIn);
-    // [tokens, in] to [tokens, out]
-    at::Tensor operator()(const at::Tensor& input) const;
-
-private:
-    at::Tensor base_product(const at::Tensor& input) const;
-
-    at::ScalarType type_;
-    MatrixLayout layout_;
-    int64_t out_;
-    std::shared_ptr<Parameter> weight_;
-    std::shared_ptr<Parameter> bias_;  // may be null
-    std::optional<LowRank> low_rank_;
-};
 
 class Embedding {
 public:
@@ -49,15 +31,11 @@ private:
 class RmsNorm {
 public:
     RmsNorm(WeightLoader& weights, const std::string& name, int64_t width, double epsilon);
-    at::Tensor operator()(const at::Tensor& input) const;
+    at::Tensor operator()(const at::Tensor& input, at::ScalarType type = at::kFloat) const;
 
 private:
     std::shared_ptr<Parameter> weight_;
     double epsilon_;
 };
-
-// By the name that config.json gives it.
-using Activation = at::Tensor (*)(const at::Tensor&);
-Activation activation_named(const std::string& name);
 
 }  // namespace reins

@@ -7,12 +7,6 @@
 namespace reins {
 namespace {
 
-// Turns each pair (i, i + half) of [tokens, heads, head_width]. The first half's frequencies are negative,
-// which gives its sines their sign.
-at::Tensor rotated(const at::Tensor& heads, const Pass& pass) {
-    return at::addcmul(heads * pass.cosines, heads.roll(heads.size(2) / 2, 2), pass.sines);
-}
-
 Unit llama_block(const ModelInfo& info, WeightLoader& weights, int layer) {
     const std::string name = "model.layers." + std::to_string(layer);
     const int64_t width = info.width;
@@ -39,18 +33,18 @@ Unit llama_block(const ModelInfo& info, WeightLoader& weights, int layer) {
     const at::ScalarType type = weights.placement().matrix_type;
 
     return {[=, window = info.windows.at(layer)](const at::Tensor& input, const Pass& pass) {
-                const at::Tensor normed = attention_norm(input).to(type);
+                const at::Tensor normed = attention_norm(input, type);
                 const auto by_head = [&](const Linear& project) {
                     return project(normed).unflatten(1, {-1, head_width});
                 };
                 const auto placed = [&](const Linear& project, const std::optional<RmsNorm>& norm) {
-                    return rotated(norm ? (*norm)(by_head(project)) : by_head(project), pass).to(type);
+                    return rotated(norm ? (*norm)(by_head(project)) : by_head(project), pass.cosines, pass.sines, type);
                 };
                 const at::Tensor attended = pass.attention->attend(
                     layer, placed(query, query_norm), placed(key, key_norm), by_head(value), window);
                 const at::Tensor hidden = input + attention_out(attended.flatten(1));
-                const at::Tensor fed = feed_norm(hidden).to(type);
-                return hidden + down(activation(gate(fed)) * up(fed));
+                const at::Tensor fed = feed_norm(hidden, type);
+                return hidden + down(activated(activation, gate(fed), up(fed)));
             },
             weights.take_loaded()};
 }

@@ -4,21 +4,35 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "contract/pulse.h"
+#include "ops/elementwise.h"
+#include "ops/product.h"
+#include "ops/softmax.h"
 
 namespace reins {
 namespace {
 
-at::Tensor all_logprobs(const at::Tensor& hidden, const at::Tensor& matrix, double temperature) {
-    at::Tensor logits = at::mm(hidden.to(matrix.scalar_type()), matrix.t()).to(at::kFloat);
-    if (temperature != 1) logits.div_(temperature);
+at::Tensor all_logits(const at::Tensor& hidden, const at::Tensor& matrix) {
     pulse::tick();
-    return logits.log_softmax(-1);
+    return product({Factors{hidden.to(matrix.scalar_type()), matrix.t()}}, {}, at::kFloat);
 }
 
-// The gradient of the targets' log-probabilities by the scaled logits: one-hot less softmax. It uses up
-// `logprobs`.
-at::Tensor logit_slopes(const at::Tensor& logprobs, const at::Tensor& targets, at::ScalarType type) {
-    return logprobs.exp_().neg_().scatter_(1, targets.unsqueeze(1), 1.0, "add").to(type);
+struct Chunk {
+    at::Tensor logprobs;  // of the targets
+    at::Tensor entropy;
+    // The softmax less one-hot, which is the gradient of -logprobs by the scaled logits.
+    at::Tensor slopes;
+};
+
+Chunk score_chunk(const at::Tensor& hidden, const at::Tensor& matrix, const at::Tensor& targets,
+                  double temperature, bool with_slopes) {
+    const at::Tensor logits = all_logits(hidden, matrix);
+    const at::Tensor picked = logits.gather(1, targets.unsqueeze(1)).squeeze(1);
+    at::Tensor slopes;
+    if (with_slopes) slopes = matrix.scalar_type() == at::kFloat ? logits : matrix.new_empty(logits.sizes());
+    const Softmax softmax = softmax_of(logits, temperature, slopes);
+    const at::Tensor logprobs = softmax.logprobs_of(picked);
+    if (with_slopes) slopes.scatter_(1, targets.unsqueeze(1), logprobs.expm1().to(slopes.scalar_type()).unsqueeze(1));
+    return {logprobs, softmax.entropy, slopes};
 }
 
 struct HeadCall {
@@ -26,49 +40,53 @@ struct HeadCall {
     at::Tensor targets;
     double temperature;
     int64_t chunk_rows;
+    const Parameter* weight;
 };
 
-// Keeps the first chunk's slopes for the backward pass, and computes the others again there.
+// A token's gradient by its hidden state is known but for a factor, so the forward pass computes it, and a
+// frozen head needs no logits again. A trained one keeps the last chunk's slopes and recomputes the others.
 struct TargetLogprobs : torch::autograd::Function<TargetLogprobs> {
     static at::Tensor forward(torch::autograd::AutogradContext* context, const at::Tensor& hidden,
                               const at::Tensor& /*weight*/, const HeadCall& call) {
         const auto hiddens = hidden.split(call.chunk_rows);
         const auto targets = call.targets.split(call.chunk_rows);
-        std::vector<at::Tensor> picked;
-        at::Tensor first_slopes;
+        std::vector<at::Tensor> logprobs;
+        std::vector<at::Tensor> directions;
+        at::Tensor last_slopes;
         for (size_t i = 0; i < hiddens.size(); ++i) {
-            const at::Tensor logprobs = all_logprobs(hiddens[i], call.matrix, call.temperature);
-            picked.push_back(logprobs.gather(1, targets[i].unsqueeze(1)).squeeze(1));
-            if (i == 0) first_slopes = logit_slopes(logprobs, targets[i], call.matrix.scalar_type());
+            const Chunk chunk = score_chunk(hiddens[i], call.matrix, targets[i], call.temperature, true);
+            logprobs.push_back(chunk.logprobs);
+            directions.push_back(product({Factors{chunk.slopes, call.matrix}}, {}, at::kFloat));
+            if (i + 1 == hiddens.size() && call.weight->trained()) last_slopes = chunk.slopes;
         }
-        context->save_for_backward({hidden, call.matrix, call.targets, first_slopes});
+        context->save_for_backward({at::cat(directions), hidden, call.matrix, call.targets, last_slopes});
         context->saved_data["temperature"] = call.temperature;
         context->saved_data["chunk_rows"] = call.chunk_rows;
-        return at::cat(picked);
+        context->saved_data["sum"] = call.weight->gradient;
+        return at::cat(logprobs);
     }
 
     static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
                                                    const torch::autograd::variable_list& incoming) {
         const auto saved = context->get_saved_variables();
         const double temperature = context->saved_data["temperature"].toDouble();
-        const int64_t chunk_rows = context->saved_data["chunk_rows"].toInt();
-        const at::Tensor& matrix = saved[1];
-        const auto hiddens = saved[0].split(chunk_rows);
-        const auto targets = saved[2].split(chunk_rows);
-        const auto factors = (incoming[0] / temperature).unsqueeze(1).split(chunk_rows);
+        const at::Tensor factors = (incoming[0] / -temperature).unsqueeze(1);
+        if (!saved[4].defined()) return {saved[0] * factors, at::Tensor(), at::Tensor()};
 
-        std::vector<at::Tensor> by_hidden;
-        at::Tensor by_weight;
+        const int64_t chunk_rows = context->saved_data["chunk_rows"].toInt();
+        const at::Tensor& matrix = saved[2];
+        const auto hiddens = saved[1].split(chunk_rows);
+        const auto weighted = (saved[1] * factors).to(matrix.scalar_type()).split(chunk_rows);
+        const auto targets = saved[3].split(chunk_rows);
+        const at::Tensor& sum = context->saved_data["sum"].toTensor();
+        const at::Tensor by_weight = sum.defined() ? at::Tensor() : matrix.new_zeros(matrix.sizes(), at::kFloat);
         for (size_t i = 0; i < hiddens.size(); ++i) {
-            const at::Tensor slopes = i == 0 ? saved[3]
-                                             : logit_slopes(all_logprobs(hiddens[i], matrix, temperature),
-                                                            targets[i], matrix.scalar_type());
-            by_hidden.push_back(at::mm(slopes, matrix).to(at::kFloat) * factors[i]);
-            if (!context->needs_input_grad(1)) continue;
-            const at::Tensor part = at::mm(slopes.t(), (hiddens[i] * factors[i]).to(matrix.scalar_type()));
-            by_weight = i == 0 ? part.to(at::kFloat) : by_weight.add_(part);
+            const at::Tensor slopes = i + 1 == hiddens.size()
+                                          ? saved[4]
+                                          : score_chunk(hiddens[i], matrix, targets[i], temperature, true).slopes;
+            add_product(sum.defined() ? sum : by_weight, slopes.t(), weighted[i]);
         }
-        return {at::cat(by_hidden), by_weight, at::Tensor()};
+        return {saved[0] * factors, by_weight, at::Tensor()};
     }
 };
 
@@ -84,32 +102,37 @@ OutputHead::OutputHead(std::shared_ptr<Parameter> weight, at::ScalarType matrix_
 const at::Tensor& OutputHead::matrix() const {
     if (weight_->head_matrix.defined()) return weight_->head_matrix;
     const at::Tensor weight = weight_->value.detach();
-    const bool centres = matrix_type_ != at::kFloat && centre_ == Centre::Yes;
-    return weight_->head_matrix =
-               (centres ? weight - weight.mean(0, false, at::kFloat) : weight).to(matrix_type_);
+    if (matrix_type_ == at::kFloat || centre_ == Centre::No) return weight_->head_matrix = weight.to(matrix_type_);
+    // Any row near the mean will do, so a thousand of them stand for all.
+    const at::Tensor some = weight.slice(0, 0, std::nullopt, std::max<int64_t>(1, weight.size(0) / 1024));
+    return weight_->head_matrix = less_row(weight, some.mean(0, false, at::kFloat), matrix_type_);
 }
 
 void OutputHead::refresh() {
     if (weight_->trained()) weight_->head_matrix.reset();
 }
 
+at::Tensor OutputHead::logits(const at::Tensor& hidden) const {
+    return all_logits(hidden.detach(), matrix());
+}
+
 at::Tensor OutputHead::logprobs(const at::Tensor& hidden, double temperature) const {
-    return all_logprobs(hidden.detach(), matrix(), temperature);
+    return logits(hidden).div_(temperature).log_softmax(1);
 }
 
 TokenScores OutputHead::score(const at::Tensor& hidden, const at::Tensor& targets, double temperature) const {
     if (at::GradMode::is_enabled()) {
         return {TargetLogprobs::apply(hidden, weight_->value,
-                                      HeadCall{matrix(), targets, temperature, chunk_rows_})};
+                                      HeadCall{matrix(), targets, temperature, chunk_rows_, weight_.get()})};
     }
     const auto hiddens = hidden.split(chunk_rows_);
     const auto chunk_targets = targets.split(chunk_rows_);
     std::vector<at::Tensor> picked;
     std::vector<at::Tensor> entropy;
     for (size_t i = 0; i < hiddens.size(); ++i) {
-        const at::Tensor all = logprobs(hiddens[i], temperature);
-        picked.push_back(all.gather(1, chunk_targets[i].unsqueeze(1)).squeeze(1));
-        entropy.push_back(-all.exp().mul_(all).sum(1));
+        const Chunk chunk = score_chunk(hiddens[i], matrix(), chunk_targets[i], temperature, false);
+        picked.push_back(chunk.logprobs);
+        entropy.push_back(chunk.entropy);
     }
     return {at::cat(picked), at::cat(entropy)};
 }

@@ -13,7 +13,7 @@ struct TokenScores {
 
 class OutputHead {
 public:
-    // GPT-2's logits share an offset of about -100, where bfloat16 steps by 0.5. Taking the mean row out of
+    // GPT-2's logits share an offset of about -100, where bfloat16 steps by 0.5. Taking a mean row out of
     // the matrix removes the offset, and changes neither the softmax nor its gradient.
     enum class Centre { Yes, No };
 
@@ -21,7 +21,8 @@ public:
     OutputHead(std::shared_ptr<Parameter> weight, at::ScalarType matrix_type,
                int64_t chunk_logits = kChunkLogits, Centre centre = Centre::Yes);
 
-    // [rows, width] to float32 [rows, vocabulary], over the whole vocabulary. No gradient.
+    // Both take [rows, width] to float32 [rows, vocabulary], with no gradient.
+    at::Tensor logits(const at::Tensor& hidden) const;
     at::Tensor logprobs(const at::Tensor& hidden, double temperature) const;
     // `hidden` is [tokens, width] and `targets` [tokens].
     TokenScores score(const at::Tensor& hidden, const at::Tensor& targets, double temperature) const;

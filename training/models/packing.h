@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "contract/config.h"
 #include "text/tokenizer.h"
 
 namespace reins {
@@ -18,15 +19,20 @@ struct Segment {
 
 struct Packed {
     at::Tensor tokens;     // [tokens]
-    at::Tensor positions;  // [tokens], from 0 in each segment
+    at::Tensor positions;  // [tokens], from 0 in each sequence
     std::vector<Segment> segments;
+    // For each segment, the tokens that come before it: the start of an earlier one, or none.
+    std::vector<Segment> prefixes;
 };
 
-Packed pack(std::span<const Tokens> sequences, at::Device device);
+// Sequence i takes its first `shared[i]` tokens, which are not all, from the last sequence that shares none.
+Packed pack(std::span<const Tokens> sequences, at::Device device, std::span<const int64_t> shared = {});
 
 // Divides sequences of these lengths, in order, into forward passes: of `samples` each, or with none given,
-// of as many as a fixed number of tokens holds. Here a segment counts sequences.
-std::vector<Segment> forward_passes(const std::vector<int64_t>& lengths, std::optional<int> samples);
+// of as many as `most_tokens` holds. Here a segment counts sequences. The `shared[i]` tokens that a sequence
+// has in common with the one before it count once in a pass, so such a group stays whole where it can.
+std::vector<Segment> forward_passes(const std::vector<int64_t>& lengths, std::optional<int> samples,
+                                    int64_t most_tokens = kAutoPassTokens, std::span<const int64_t> shared = {});
 
 // [tokens, width] to [segments, width]
 at::Tensor first_tokens(const at::Tensor& hidden, const std::vector<Segment>& segments);

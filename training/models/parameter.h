@@ -31,6 +31,8 @@ struct Parameter {
     // The float32 copy that the optimizer changes: undefined if frozen, and with sharding this rank's piece.
     // Where it can, it shares its memory with the value or the value's piece.
     at::Tensor master;
+    // Where nothing is sharded, the float32 sum of its gradients. A layer may add its own there directly.
+    at::Tensor gradient;
     std::vector<int64_t> shape;  // of `value`
     at::Tensor nf4_scales;       // if defined, `value` holds the NF4 codes of an [out, in] matrix
     at::Tensor head_matrix;      // what the output head multiplies by, if this is its weight

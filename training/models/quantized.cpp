@@ -1,10 +1,9 @@
 #include "models/quantized.h"
 
 #include <ATen/ATen.h>
-#include <ATen/Parallel.h>
-#include <torch/csrc/autograd/custom_function.h>
 
 #include "hub/nf4.h"
+#include "ops/own_kernels.h"
 
 namespace reins {
 namespace {
@@ -13,7 +12,9 @@ namespace {
 template <typename Work>
 void for_nf4_blocks(const at::Tensor& values, const Nf4Matrix& matrix, Work work) {
     constexpr int64_t grain = 1024;
-    at::parallel_for(0, matrix.scales.numel(), grain, [&](int64_t begin, int64_t end) {
+    in_parallel((matrix.scales.numel() + grain - 1) / grain, [&](int64_t task) {
+        const int64_t begin = task * grain;
+        const int64_t end = std::min(begin + grain, matrix.scales.numel());
         const int64_t first = begin * kNf4Block;
         const int64_t count = std::min(end * kNf4Block, values.numel()) - first;
         work(std::span(values.data_ptr<float>() + first, count),
@@ -30,6 +31,8 @@ const at::Tensor& level_pairs(at::Device device) {
     }();
     return *pairs;
 }
+
+}  // namespace
 
 at::Tensor from_nf4(const Nf4Matrix& matrix, int64_t out, int64_t in, at::ScalarType type) {
     if (matrix.codes.is_cpu()) {
@@ -49,26 +52,6 @@ at::Tensor from_nf4(const Nf4Matrix& matrix, int64_t out, int64_t in, at::Scalar
         .to(type);
 }
 
-struct Nf4Product : torch::autograd::Function<Nf4Product> {
-    static at::Tensor forward(torch::autograd::AutogradContext* context, const at::Tensor& input,
-                              const Nf4Matrix& matrix, int64_t out) {
-        context->save_for_backward({matrix.codes, matrix.scales});
-        context->saved_data["in"] = input.size(1);
-        return at::mm(input, from_nf4(matrix, out, input.size(1), input.scalar_type()).t());
-    }
-
-    static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
-                                                   const torch::autograd::variable_list& incoming) {
-        const auto saved = context->get_saved_variables();
-        const at::Tensor& gradient = incoming[0];
-        const at::Tensor matrix = from_nf4({saved[0], saved[1]}, gradient.size(1),
-                                           context->saved_data["in"].toInt(), gradient.scalar_type());
-        return {at::mm(gradient, matrix), at::Tensor(), at::Tensor()};
-    }
-};
-
-}  // namespace
-
 Nf4Matrix to_nf4(const at::Tensor& matrix) {
     const at::Tensor values = matrix.to(at::kFloat).contiguous();
     const int64_t count = values.numel();
@@ -77,10 +60,6 @@ Nf4Matrix to_nf4(const at::Tensor& matrix) {
     for_nf4_blocks(values, result,
                    [](auto some, auto codes, auto scales) { quantize_nf4(some, codes, scales); });
     return result;
-}
-
-at::Tensor nf4_product(const at::Tensor& input, const Nf4Matrix& matrix, int64_t out) {
-    return Nf4Product::apply(input, matrix, out);
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Frozen matrices in NF4. The full matrix exists only during a product, in the backward pass too.
+// Frozen matrices in NF4.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -13,7 +13,6 @@ struct Nf4Matrix {
 // Takes [out, in] on the CPU.
 Nf4Matrix to_nf4(const at::Tensor& matrix);
 
-// [tokens, in] to [tokens, out], in the type of `input`.
-at::Tensor nf4_product(const at::Tensor& input, const Nf4Matrix& matrix, int64_t out);
+at::Tensor from_nf4(const Nf4Matrix& matrix, int64_t out, int64_t in, at::ScalarType type);
 
 }  // namespace reins

@@ -48,7 +48,8 @@ struct Recompute : torch::autograd::Function<Recompute> {
             std::vector<at::Tensor> inputs = trained_values(call->unit);
             inputs.insert(inputs.begin(), context->get_saved_variables()[0].detach().requires_grad_());
             gradients =
-                torch::autograd::grad({call->unit.forward(inputs.front(), call->pass)}, inputs, incoming);
+                torch::autograd::grad({call->unit.forward(inputs.front(), call->pass)}, inputs, incoming, std::nullopt,
+/*create_graph=*/false, /*allow_unused=*/true);
         }
         if (call->gatherer != nullptr) {
             call->gatherer->release(parameters);

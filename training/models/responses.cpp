@@ -24,20 +24,29 @@ Predictions::Predictions(std::span<const Exchange> exchanges) {
 }
 
 void Predictions::add(const Tokens& tokens, const std::vector<bool>& asked) {
+    const int64_t prompt = std::find(asked.begin() + 1, asked.end(), true) - asked.begin();
+    const bool shares = std::ranges::equal(prompt_, std::span(tokens).first(prompt));
+    if (!shares) {
+        prompt_.assign(tokens.begin(), tokens.begin() + prompt);
+        prompt_start_ = packed_;
+    }
+    const int64_t shared = shares ? prompt : 0;
     int64_t last = 0;
-    for (int64_t at = 1; at < std::ssize(tokens); ++at) {
+    for (int64_t at = prompt; at < std::ssize(tokens); ++at) {
         if (!asked[at]) continue;
-        places_.push_back(packed_ + at - 1);
+        places_.push_back((at == prompt ? prompt_start_ : packed_ - shared) + at - 1);
         targets_.push_back(tokens[at]);
         last = at;
     }
+    if (last == shared) return;
     sequences_.emplace_back(tokens.begin(), tokens.begin() + last);
-    packed_ += last;
+    shared_.push_back(shared);
+    packed_ += last - shared;
 }
 
 at::Tensor Predictions::hidden_states(const Model& model) const {
     const at::Device device = model.placement.device;
-    return model.hidden_states(pack(sequences_, device)).index_select(0, index_tensor(places_, device));
+    return model.hidden_states(pack(sequences_, device, shared_)).index_select(0, index_tensor(places_, device));
 }
 
 ResponseScores score_responses(const Model& model, const ValueHead* value_head,
@@ -57,10 +66,18 @@ at::Tensor critic_values(const Model& critic, std::span<const Exchange> exchange
     return critic.score_tokens(Predictions(exchanges).hidden_states(critic)).squeeze(1);
 }
 
-std::vector<Segment> forward_passes(std::span<const Exchange> exchanges, std::optional<int> micro) {
+std::vector<Segment> forward_passes(const Model& model, std::span<const Exchange> exchanges,
+                                    std::optional<int> micro) {
     std::vector<int64_t> lengths(exchanges.size());
     std::ranges::transform(exchanges, lengths.begin(), &Exchange::length);
-    return forward_passes(lengths, micro);
+    return forward_passes(lengths, micro, model.placement.pass_tokens(), shared_tokens(exchanges));
+}
+
+std::vector<int64_t> shared_tokens(std::span<const Exchange> exchanges) {
+    std::vector<int64_t> shared(exchanges.size());
+    for (size_t i = 1; i < exchanges.size(); ++i)
+        shared[i] = exchanges[i].prompt == exchanges[i - 1].prompt ? std::ssize(exchanges[i].prompt) : 0;
+    return shared;
 }
 
 }  // namespace reins

@@ -18,7 +18,8 @@ public:
     Predictions() = default;
     // The responses' tokens.
     explicit Predictions(std::span<const Exchange> exchanges);
-    // At least one token is asked about, and never the first.
+    // At least one token is asked about, and never the first. What comes before that one is the prompt, and
+    // neighbours with the same prompt have it computed once.
     void add(const Tokens& tokens, const std::vector<bool>& asked);
 
     // One forward pass. [tokens asked about, width]: the state in which each was chosen.
@@ -27,6 +28,9 @@ public:
 
 private:
     std::vector<Tokens> sequences_;
+    std::vector<int64_t> shared_;
+    Tokens prompt_;  // the latest
+    int64_t prompt_start_ = 0;
     std::vector<int64_t> places_;  // among the packed tokens
     std::vector<int64_t> targets_;
     int64_t packed_ = 0;
@@ -62,6 +66,8 @@ ResponseScores score_responses(const Model& model, const ValueHead* value_head,
 at::Tensor critic_values(const Model& critic, std::span<const Exchange> exchanges);
 
 // The passes that `batch.micro` divides the exchanges into.
-std::vector<Segment> forward_passes(std::span<const Exchange> exchanges, std::optional<int> micro);
+std::vector<Segment> forward_passes(const Model& model, std::span<const Exchange> exchanges, std::optional<int> micro);
+// For each, the length of its prompt if the one before has the same, and else 0.
+std::vector<int64_t> shared_tokens(std::span<const Exchange> exchanges);
 
 }  // namespace reins

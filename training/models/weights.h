@@ -20,6 +20,8 @@ struct Placement {
     // of a float32 model, changes no result, and costs little unless the model generates.
     bool keeps_narrow = false;
     Partition partition;
+
+    int64_t pass_tokens() const { return auto_pass_tokens(device.is_cpu()); }
 };
 
 enum class MatrixLayout { OutIn, InOut };  // GPT-2 stores its matrices as [in, out]

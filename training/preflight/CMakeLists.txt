@@ -3,5 +3,5 @@ reins_library(preflight
             lengths.cpp machine.cpp memory_checks.cpp model_checks.cpp preflight.cpp memory.cpp
             dataset_pins.cpp reward_trials.cpp workload.cpp
     LINK reins_contract reins_hub
-    PRIVATE_LINK reins_checkpoint reins_data reins_libraries reins_rewards reins_text reins_vitals fmt::fmt ${CMAKE_DL_LIBS})
+    PRIVATE_LINK reins_checkpoint reins_data reins_kernels reins_libraries reins_rewards reins_text reins_vitals fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(reins_preflight PRIVATE REINS_CUDA_VERSION=${REINS_CUDA_VERSION})

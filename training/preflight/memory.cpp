@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/kernels.h"
+
 namespace reins {
 namespace {
 
@@ -13,7 +15,7 @@ constexpr double kNf4Bytes = 9.0 / 16;
 constexpr double kCpuRuntimeBytes = 390e6;
 constexpr double kOneDnnBytes = 100e6;
 constexpr double kGpuRuntimeBytes = 800e6;
-// An unsharded CPU rank keeps the blocks that it frees (see tune_allocator), and an aligned block does not
+// An unsharded CPU rank keeps the blocks that it frees (see rank/heap.h), and an aligned block does not
 // fit the hole of an equal one. So a phase needs its largest tensor once more, and this share of the rest.
 constexpr double kHeapHoles = 0.15;
 
@@ -55,6 +57,8 @@ public:
           matrix_(layout.precision == "bfloat16" ? 2 : kFloatBytes),
           ranks_(static_cast<double>(layout.devices.size())),
           on_cpu_(layout.type == "cpu"),
+          own_kernels_(on_cpu_ &&
+                       kernels::available(matrix_ == 2 ? kernels::Type::Bfloat16 : kernels::Type::Float32)),
           offloads_(config.devices.offload && !on_cpu_),
           offline_(is_offline(config.algorithm.name)),
           adapts_(config.policy.trains_adapter()),
@@ -70,7 +74,7 @@ public:
         const Phase top = std::ranges::max(phases, {}, &Phase::total);
         const double holes =
             keeps_holes() ? std::max(top.largest, top.logits / 2) + kHeapHoles * top.total() : 0;
-        const double kernels = on_cpu_ && matrix_ != kFloatBytes ? kOneDnnBytes : 0;
+        const double kernels = on_cpu_ && !own_kernels_ && matrix_ != kFloatBytes ? kOneDnnBytes : 0;
         const double total = runtime + held + std::max(state + kernels + top.total() + holes, loading());
 
         // The phases take turns in the same room. The cache is shown whole, and the others as they add to it.
@@ -194,24 +198,46 @@ private:
         return offline_ ? 0 : static_cast<double>(generated_tokens(config_.generation));
     }
 
-    // Of one forward pass, where a rank has `samples` to get through.
-    double pass_tokens(double samples) const {
-        const double count = std::min<double>(samples, config_.batch.micro.value_or(INT32_MAX));
-        const double tokens =
-            work_.rows.unlucky_sum(count, config_.batch.samples_per_prompt) + count * response();
-        const double one = static_cast<double>(work_.rows.longest()) + response();
-        return config_.batch.micro ? tokens : std::min(tokens, std::max<double>(kAutoPassTokens, one));
+    // Of one forward pass.
+    struct PassTokens {
+        double computed = 0;  // with a shared prompt once
+        double whole = 0;     // with it for every sample
+        double predicted = 0;
+    };
+
+    // Where a rank has `samples` to get through, of which `together` have one prompt.
+    PassTokens pass_tokens(double samples, double together) const {
+        const auto of = [&](double count) {
+            const double prompts = work_.rows.unlucky_sum(count, config_.batch.samples_per_prompt);
+            const double groups = std::ceil(count / together) + (count < samples && together > 1 ? 0.5 : 0);
+            if (!offline_) {
+                const double predicted = count * response();
+                return PassTokens{prompts * std::min(1.0, groups / count) + predicted, prompts + predicted,
+                                  predicted};
+            }
+            const double learned = work_.learned_tokens / static_cast<double>(work_.rows.count());
+            const double predicted = prompts * (learned > 0 ? learned / work_.rows.mean() : 1);
+            return PassTokens{config_.algorithm.name == "dpo" ? (prompts + predicted) / 2 : prompts, prompts,
+                              predicted};
+        };
+        const PassTokens all = of(std::min<double>(samples, config_.batch.micro.value_or(INT32_MAX)));
+        if (config_.batch.micro) return all;
+        const double most = std::max<double>(auto_pass_tokens(on_cpu_),
+                                             static_cast<double>(work_.rows.longest()) + response());
+        const double share = std::min(1.0, most / std::max(1.0, offline_ ? all.whole : all.computed));
+        return {all.computed * share, all.whole * share, all.predicted * share};
     }
 
-    // A chunk's logits and log-probabilities, beside another chunk's.
-    double logits(double tokens) const {
+    // A chunk's logits and slopes. LibTorch's operators need a copy, and a trained head keeps a chunk's
+    // slopes.
+    double logits(const PassTokens& tokens, bool with_slopes, bool is_trained = false) const {
         if (config_.algorithm.trains_reward_model()) return 0;
-        const double row = work_.rows.mean();
-        const double learned = work_.learned_tokens / static_cast<double>(work_.rows.count());
-        const double share = !offline_ ? response() / (row + response()) : learned > 0 ? learned / row : 1;
-        const double all = tokens * share * policy_.info.vocabulary;
-        const double chunk = std::min<double>(all, kChunkLogits);
-        return chunk * (2 * kFloatBytes + (all > chunk ? matrix_ : 0));
+        const double all = tokens.predicted * policy_.info.vocabulary;
+        const double slopes = with_slopes && matrix_ != kFloatBytes ? matrix_ : 0;
+        const double copies = own_kernels_ ? 0 : with_slopes && slopes == 0 ? kFloatBytes : 2 * kFloatBytes;
+        const double kept =
+            is_trained ? std::fmod(std::max(0.0, all - kChunkLogits), kChunkLogits) * matrix_ : 0;
+        return std::min<double>(all, kChunkLogits) * (kFloatBytes + slopes + copies) + kept;
     }
 
     // Bytes a token, while a block computes with no gradient.
@@ -221,35 +247,46 @@ private:
     }
 
     // Bytes a token that a block keeps for the backward pass.
-    double kept_bytes(const ModelSize& model, const AdapterSize& adapter) const {
+    double kept_bytes(const ModelSize& model, const AdapterSize& adapter, const PassTokens& tokens) const {
         const Shape shape(model.info);
         // The CPU composes an RMS norm, which then also keeps the normed values for a weight's gradient.
         const double norms =
             (2 * shape.width + (model.info.query_key_norms ? shape.queries + shape.keys : 0)) *
-            (on_cpu_ && shape.is_gated && !adapts_ ? 2 : 1);
+            (on_cpu_ && !own_kernels_ && shape.is_gated && !adapts_ ? 2 : 1);
         // Attention pads a sample to the longest of its class, which is under twice as long.
         const double padding = std::min(4.0 / 3, (static_cast<double>(work_.rows.longest()) + response()) /
                                                      (work_.rows.mean() + response()));
         const double inputs = adapts_ ? static_cast<double>(adapter.input_width)
                                       : 2 * shape.width + shape.queries + shape.inner;
-        return norms * kFloatBytes +
-               matrix_ * (4 * shape.queries * padding + (shape.is_gated ? 3 : 1) * shape.inner + inputs);
+        const double attention =
+            own_kernels_ ? shape.queries + 2 * shape.keys
+                         : 4 * shape.queries * padding * tokens.whole / std::max(1.0, tokens.computed);
+        const double inner = (!shape.is_gated ? 1 : own_kernels_ ? 2 : 3) * shape.inner;
+        return norms * kFloatBytes + matrix_ * (attention + inner + inputs);
     }
 
     Phase update(const ModelSize& model, const AdapterSize& adapter) const {
         const Shape shape(model.info);
         const TrainedWeights own = trained(model, adapter);
-        const double tokens = pass_tokens(per_rank(config_.batch.mini));
-        const double kept = kept_bytes(model, adapter);
+        // A mini-batch has only some of a group's samples.
+        const double drawn =
+            static_cast<double>(config_.batch.mini) / static_cast<double>(config_.trained_samples());
+        const PassTokens tokens =
+            pass_tokens(per_rank(config_.batch.mini),
+                        std::max(1.0, config_.batch.samples_per_prompt * std::min(1.0, drawn)));
+        const double kept = kept_bytes(model, adapter, tokens);
         const bool recomputes = config_.policy.gradient_checkpointing || shards_;
         const double stored = recomputes ? own.layers * shape.width * kFloatBytes + kept : own.layers * kept;
         const double block_gradient = own.matrices / own.layers * (shards_ ? matrix_ + 2 * kFloatBytes : 0);
         const double beside = gathered(model, own.tables > 0) + unpacked(shape);
         // A table's gradient is dense. A tied head's waits for the embedding's, and a sharded one's stays.
-        const double table = own.tables > 0 ? shape.table * kFloatBytes : 0;
+        // With no sharding it goes straight into the sum, but for LibTorch's product in bfloat16.
+        const bool adds_directly =
+            config_.devices.sharding == Sharding::None && (own_kernels_ || matrix_ == kFloatBytes);
+        const double table = own.tables > 0 && !adds_directly ? shape.table * kFloatBytes : 0;
         const double waiting = shards_ ? own.tables * kFloatBytes : 0;
-        const Phase start{.activations = tokens * (stored + working_bytes(shape, matrix_)),
-                          .logits = shape.head > 0 ? logits(tokens) : 0,
+        const Phase start{.activations = tokens.computed * (stored + working_bytes(shape, matrix_)),
+                          .logits = shape.head > 0 ? logits(tokens, true, own.tables > 0) : 0,
                           .in_passing = beside + block_gradient + (shape.head > 0 ? table : 0),
                           .largest = table};
         Phase end{.in_passing = table * (shape.head > 0 && model.info.tied_embeddings ? 2 : 1),
@@ -265,22 +302,22 @@ private:
     }
 
     // The most samples that a rank reads with no gradient, in a step or an evaluation.
-    double scored_tokens() const {
+    PassTokens scored_tokens(double together) const {
         double samples = offline_ ? std::max<double>(config_.batch.mini, work_.held_out_examples) : 0;
         for (const Workload::Rollout& rollout : rollouts())
             samples = std::max(samples, static_cast<double>(rollout.samples * config_.generation.passes()));
-        return pass_tokens(per_rank(samples));
+        return pass_tokens(per_rank(samples), together);
     }
 
     // The policy's and the reference's log-probabilities.
     Phase scoring() const {
         const Shape shape(policy_.info);
-        const double tokens = scored_tokens();
+        const PassTokens tokens = scored_tokens(config_.batch.samples_per_prompt);
         const double beside =
             gathered(policy_, false) + unpacked(shape) + (offloads_ ? reference_bytes() : 0);
-        const double hidden = tokens * shape.width * kFloatBytes;
-        const double blocks = tokens * working_bytes(shape, matrix_);
-        const double head = logits(tokens);
+        const double hidden = tokens.computed * shape.width * kFloatBytes;
+        const double blocks = tokens.computed * working_bytes(shape, matrix_);
+        const double head = logits(tokens, false);
         return {.activations = blocks > head + hidden ? blocks : hidden,
                 .logits = blocks > head + hidden ? 0 : head,
                 .in_passing = beside};
@@ -293,7 +330,8 @@ private:
             const double matrix = model.in_bfloat16 ? 2 : kFloatBytes;
             // A matrix that is stored narrow is widened for each product.
             const double widened = matrix > model.size.stored_bytes ? shape.width * shape.inner * matrix : 0;
-            most.activations = std::max(most.activations, scored_tokens() * working_bytes(shape, matrix));
+            most.activations =
+                std::max(most.activations, scored_tokens(1).whole * working_bytes(shape, matrix));
             most.in_passing = std::max(
                 most.in_passing,
                 widened + (shards_ ? (shape.tables + 2 * shape.block) * model.size.stored_bytes : 0));
@@ -312,17 +350,21 @@ private:
         return all;
     }
 
-    // All prompts of a batch are read in one pass, and each row of the cache is as long as the longest.
+    // Each row of the cache is as long as the longest, which may reach the limit.
     Phase generation(const Workload::Rollout& rollout) const {
         const Shape shape(policy_.info);
         const double rows = std::min<double>(per_rank(static_cast<double>(rollout.samples)),
                                              config_.batch.micro.value_or(kAutoGenerationRows));
         const auto length = static_cast<double>(rollout.prompts.longest() + rollout.response);
-        const double prompts =
-            rollout.prompts.unlucky_sum(rows, static_cast<double>(rollout.samples_per_prompt)) *
-            working_bytes(shape, matrix_);
-        const bool sorts = config_.generation.top_p < 1 && config_.generation.top_k == 0;
-        const double draws = rows * policy_.info.vocabulary * kFloatBytes * (sorts ? 6 : 3);
+        const double prompts = std::max<double>(std::min<double>(auto_pass_tokens(on_cpu_),
+                                                                 rollout.prompts.unlucky_sum(rows, 1)),
+                                                static_cast<double>(rollout.prompts.longest())) *
+                               working_bytes(shape, matrix_);
+        const bool sorts = !on_cpu_ && config_.generation.top_p < 1 && config_.generation.top_k == 0;
+        const double draws = rows * policy_.info.vocabulary * kFloatBytes *
+                             (sorts          ? 6
+                              : own_kernels_ ? 2
+                                             : 4);
         const bool holds_all = shards_ && !config_.devices.gathers_by_layer;
         return {.activations = prompts > draws ? prompts : 0,
                 .logits = prompts > draws ? 0 : draws,
@@ -338,6 +380,7 @@ private:
     double matrix_;  // bytes a weight
     double ranks_;
     bool on_cpu_;
+    bool own_kernels_;
     bool offloads_;
     bool offline_;
     bool adapts_;

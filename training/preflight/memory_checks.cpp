@@ -23,6 +23,26 @@ MemoryParts settle_gather(Json& document, Config& config, const Layout& layout, 
     return estimate_rank_memory(config, layout, workload);
 }
 
+// Auto takes the largest pass that fits, where its usual one does not and a smaller one does.
+void settle_micro(Inspection& inspection, Json& document, const Layout& layout) {
+    Config config = inspection.config;
+    const auto fits = [&] {
+        return estimate_rank_memory(config, layout, inspection.workload).total() <= layout.memory_bytes;
+    };
+    if (config.batch.micro || fits()) return;
+    const int64_t own = batch_figures(config, layout, inspection.workload.rows).samples_per_rank;
+    for (auto micro = static_cast<int>(std::min<int64_t>(own, kAutoGenerationRows) / 2); micro > 0;
+         micro /= 2) {
+        config.batch.micro = micro;
+        if (!fits()) continue;
+        document["batch"]["micro"] = inspection.config.batch.micro.emplace(micro);
+        inspection.report(
+            {"batch.micro", fmt::format("Auto takes {} here, since more would not fit in memory.", micro),
+             "Other ways to need less, such as gradient checkpointing, may be faster.", kWarning});
+        return;
+    }
+}
+
 class FitSearch {
 public:
     FitSearch(const Inspection& inspection, const Layout& layout)
@@ -53,14 +73,11 @@ public:
 
 private:
     bool is_enough(const MemoryFit& fit) const { return fit.per_rank_bytes <= layout_.free_bytes; }
-    int64_t pass() const {
-        return batch_figures(config_, std::ssize(layout_.devices), workload_.rows).samples_per_pass;
-    }
+    int64_t pass() const { return batch_figures(config_, layout_, workload_.rows).samples_per_pass; }
     // That batch.micro now lets a rank take at once.
     int64_t own_samples() const {
-        return std::min<int64_t>(
-            config_.batch.micro.value_or(kAutoGenerationRows),
-            batch_figures(config_, std::ssize(layout_.devices), workload_.rows).samples_per_rank);
+        return std::min<int64_t>(config_.batch.micro.value_or(kAutoGenerationRows),
+                                 batch_figures(config_, layout_, workload_.rows).samples_per_rank);
     }
     static MemoryFit micro_change(int64_t samples) {
         return {fmt::format("{} sample{} a pass", samples, samples == 1 ? "" : "s"),
@@ -177,7 +194,9 @@ Problem lack_of_memory(const MemoryFigures& memory) {
 
 MemoryFigures check_memory(Inspection& inspection, const Layout& layout) {
     Json document = inspection.plan.config;
-    MemoryFigures memory{settle_gather(document, inspection.config, layout, inspection.workload),
+    settle_gather(document, inspection.config, layout, inspection.workload);
+    settle_micro(inspection, document, layout);
+    MemoryFigures memory{estimate_rank_memory(inspection.config, layout, inspection.workload),
                          layout.free_bytes};
     const bool lacks = memory.parts.total() > memory.available_bytes;
     if (lacks || inspection.options.explains)

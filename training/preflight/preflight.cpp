@@ -54,15 +54,14 @@ void add_figures(Inspection& inspection, const Layout& layout, Preflight& result
     const bool assumes_limits = workload.rows.empty();
     if (workload.policy && assumes_limits)
         workload.rows = lengths_at_limit(inspection.config, workload.policy->info);
-    if (!layout.devices.empty() && !inspection.is_refused("batch"))
-        result.batch = batch_figures(inspection.config, std::ssize(layout.devices), workload.rows);
-    if (!workload.policy) return;
-    if (!layout.devices.empty()) {
+    if (workload.policy && !layout.devices.empty()) {
         result.memory = check_memory(inspection, layout);
         result.memory->assumes_limits = assumes_limits;
         result.memory_per_rank = result.memory->parts.total();
     }
-    result.disk = check_disk(inspection);
+    if (!layout.devices.empty() && !inspection.is_refused("batch"))
+        result.batch = batch_figures(inspection.config, layout, workload.rows);
+    if (workload.policy) result.disk = check_disk(inspection);
 }
 
 }  // namespace

@@ -32,7 +32,9 @@ std::string batch_in_words(const Config& config, int64_t ranks, const BatchFigur
                         batch.accumulation == 1 ? "one pass, with no accumulation"
                                                 : fmt::format("{} accumulated passes of {}",
                                                               batch.accumulation, batch.samples_per_pass));
-    if (!given.micro && batch.accumulation > 1) text += ", or in fewer where they are short";
+    if (!given.micro && batch.accumulation > 1)
+        text += given.samples_per_prompt > 1 ? ", or in fewer where they are short or share a prompt"
+                                             : ", or in fewer where they are short";
     return text + ".";
 }
 
@@ -87,9 +89,11 @@ TrainedWeights::TrainedWeights(const PolicyConfig& policy, const ModelInfo& mode
                  ? 0
                  : static_cast<double>(model.embedding_parameters())) {}
 
-BatchFigures batch_figures(const Config& config, int64_t ranks, const Lengths& rows) {
+BatchFigures batch_figures(const Config& config, const Layout& layout, const Lengths& rows) {
+    const int64_t ranks = std::ssize(layout.devices);
     const int64_t response = is_offline(config.algorithm.name) ? 0 : generated_tokens(config.generation);
-    const int64_t fitting = kAutoPassTokens / std::max<int64_t>(1, rows.longest() + response);
+    const int64_t fitting =
+        auto_pass_tokens(layout.type == "cpu") / std::max<int64_t>(1, rows.longest() + response);
     const int64_t own = divide_up(config.batch.mini, ranks);
     BatchFigures batch{.samples_per_step = config.trained_samples(), .samples_per_update = config.batch.mini};
     batch.samples_per_rank = divide_up(batch.samples_per_step, ranks);

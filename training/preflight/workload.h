@@ -5,6 +5,7 @@
 
 #include "hub/adapter_plan.h"
 #include "preflight/figures.h"
+#include "preflight/machine.h"
 
 namespace reins {
 
@@ -70,6 +71,6 @@ struct TrainedWeights {
     double tables;  // embeddings and the output head
 };
 
-BatchFigures batch_figures(const Config& config, int64_t ranks, const Lengths& rows);
+BatchFigures batch_figures(const Config& config, const Layout& layout, const Lengths& rows);
 
 }  // namespace reins

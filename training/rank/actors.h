@@ -23,6 +23,7 @@ struct Actors {
     Parameters reward_parameters;
     Offload offloaded_rewards;
     Offload offloaded_reference;
+    bool has_learned = false;  // the policy has had an update
 
     const ValueHead* values() const { return value_head ? &*value_head : nullptr; }
     // A fixed list, the same on every rank.

@@ -102,6 +102,7 @@ std::string example_records(ExampleSpan examples, const Findings& found, const O
                                 .response = text.response,
                                 .finish = "given",
                                 .set = occasion.set};
+            record.length = text.learned.empty() ? text.tokens.size() : count;
             record.tokens =
                 keeps_token_figures(record, config) ? example_tokens(text, own, reference) : Json();
             if (rewards.empty()) {
@@ -130,18 +131,19 @@ int64_t counted_tokens(const Example& example) {
 ExampleResult run_examples(const ExampleBatch& batch, const Config& config, Actors& actors,
                            Collectives& collectives,
                            const std::function<void(const Loss&, bool is_last)>& take) {
-    const Share share = collectives.share_of(std::ssize(batch.examples));
-    const ExampleSpan mine = batch.examples.subspan(share.begin, share.size());
-    ExampleResult result;
-    std::vector<int64_t> lengths;
-    for (const Example* example : mine) {
-        result.own_tokens += counted_tokens(*example);
-        int64_t& length = lengths.emplace_back();
+    std::vector<int64_t> all_lengths;
+    for (const Example* example : batch.examples) {
+        int64_t& length = all_lengths.emplace_back();
         for (const ExampleText& text : example->texts) length += std::ssize(text.tokens);
     }
+    const Share share = collectives.balanced_share(all_lengths);
+    const ExampleSpan mine = batch.examples.subspan(share.begin, share.size());
+    const std::vector lengths(all_lengths.begin() + share.begin, all_lengths.begin() + share.end);
+    ExampleResult result;
+    for (const Example* example : mine) result.own_tokens += counted_tokens(*example);
     int64_t batch_tokens = 0;
     for (const Example* example : batch.examples) batch_tokens += counted_tokens(*example);
-    const std::vector<Segment> passes = forward_passes(lengths, config.batch.micro);
+    const std::vector<Segment> passes = forward_passes(lengths, config.batch.micro, actors.policy.placement.pass_tokens());
 
     // The reference gets the policy's passes, so equal weights give margins of exactly 0 in any precision.
     std::vector<at::Tensor> references(passes.size());

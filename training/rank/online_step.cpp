@@ -130,15 +130,35 @@ private:
         }
     }
 
+    // With no value and no KL in the loss, an advantage of 0 adds nothing to it or its gradient. One sample
+    // always stays, for the figures. Those of one prompt stand together.
+    std::vector<const Experience*> worth_computing(MiniBatch mini_batch, double kl_coef) const {
+        std::vector<const Experience*> wanted(mini_batch.begin(), mini_batch.end());
+        if (kl_coef == 0 && !online_algorithm(config_.algorithm.name).uses_values) {
+            std::erase_if(wanted, [](const Experience* sample) {
+                return std::ranges::all_of(sample->advantages, [](float value) { return value == 0; });
+            });
+            if (wanted.empty()) wanted.push_back(mini_batch.front());
+        }
+        std::ranges::sort(wanted, {},
+                          [](const Experience* sample) { return std::tuple(sample->group, sample->pass, sample); });
+        return wanted;
+    }
+
     // Forward and backward over this rank's share of one mini-batch, which may be empty.
     void run_passes(MiniBatch mini_batch, bool is_first, double kl_coef, Updates& updates) const {
-        const Share share = collectives_.share_of(std::ssize(mini_batch));
-        const MiniBatch mine = mini_batch.subspan(share.begin, share.size());
-        std::vector<Exchange> exchanges;
-        for (const Experience* sample : mine) exchanges.push_back({sample->prompt, sample->response});
+        std::vector<const Experience*> wanted = worth_computing(mini_batch, kl_coef);
+        std::vector<Exchange> all;
+        all.reserve(wanted.size());
+        for (const Experience* sample : wanted) all.push_back({sample->prompt, sample->response});
+        std::vector<int64_t> costs = shared_tokens(all);
+        for (size_t i = 0; i < all.size(); ++i) costs[i] = all[i].length() - costs[i];
+        const Share share = collectives_.balanced_share(costs);
+        const MiniBatch mine = std::span(wanted).subspan(share.begin, share.size());
+        const auto exchanges = std::span(all).subspan(share.begin, share.size());
 
-        for (const auto& [start, count] : forward_passes(exchanges, config_.batch.micro)) {
-            const auto batch = std::span(exchanges).subspan(start, count);
+        for (const auto& [start, count] : forward_passes(actors_.policy, exchanges, config_.batch.micro)) {
+            const auto batch = exchanges.subspan(start, count);
             const ResponseScores now =
                 score_responses(actors_.policy, actors_.values(), batch, config_.generation.temperature);
             LossInput input = loss_input(mine.subspan(start, count), mini_batch, now.logprobs.device());

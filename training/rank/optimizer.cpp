@@ -15,32 +15,26 @@ Optimizer::Optimizer(Parameters parameters, OptimizerConfig config, Partition pa
       gradients_(parameters_, partition, collectives) {
     for (const auto& parameter : parameters_) {
         const at::Tensor& master = parameter->master;
+        const at::Tensor& used = partition_.sharding == Sharding::Full ? parameter->value_piece : parameter->value;
+        const bool is_copy = partition_.sharding != Sharding::Optimizer && used.scalar_type() != at::kFloat;
         slots_.push_back({master, gradients_.of(*parameter), at::zeros_like(master), at::zeros_like(master),
-                          parameter->shape.size() > 1});
+                          parameter->shape.size() > 1, is_copy ? used.detach() : at::Tensor()});
     }
 }
 
 void Optimizer::apply(double norm, int64_t update, LearningRates rates) {
-    if (config_.max_grad_norm && norm > *config_.max_grad_norm)
-        gradients_.scale(*config_.max_grad_norm / norm);
+    const double scale = config_.max_grad_norm && norm > *config_.max_grad_norm ? *config_.max_grad_norm / norm : 1;
     std::vector<AdamSlot> policys;
     std::vector<AdamSlot> critics;
     for (size_t i = 0; i < slots_.size(); ++i)
         (parameters_[i]->name.starts_with(kCriticPrefix) ? critics : policys).push_back(slots_[i]);
-    adamw_update(policys, update, rates.policy, config_);
-    if (!critics.empty()) adamw_update(critics, update, rates.critic, config_);
-    publish_weights();
+    adamw_update(policys, update, rates.policy, config_, scale);
+    if (!critics.empty()) adamw_update(critics, update, rates.critic, config_, scale);
+    gather_weights();
 }
 
-void Optimizer::publish_weights() {
-    if (partition_.sharding != Sharding::Optimizer) {
-        for (const auto& parameter : parameters_) {
-            const at::Tensor& used =
-                partition_.sharding == Sharding::Full ? parameter->value_piece : parameter->value;
-            if (used.scalar_type() != at::kFloat) used.detach().copy_(parameter->master);
-        }
-        return;
-    }
+void Optimizer::gather_weights() {
+    if (partition_.sharding != Sharding::Optimizer) return;
     std::vector<int64_t> elements(parameters_.size());
     std::ranges::transform(parameters_, elements.begin(), &Parameter::elements);
     for (const Share& bucket : buckets_of(elements)) {
@@ -99,7 +93,10 @@ void Optimizer::restore(const Checkpoint& checkpoint) {
         checkpoint.read(name, {host.data_ptr<float>(), static_cast<size_t>(host.numel())}, held.offset);
         held.values.copy_(host);
     }
-    publish_weights();
+    for (const AdamSlot& slot : slots_) {
+        if (slot.narrow.defined()) slot.narrow.copy_(slot.weight);
+    }
+    gather_weights();
 }
 
 }  // namespace reins

@@ -18,7 +18,7 @@ public:
     Optimizer(Parameters parameters, OptimizerConfig config, Partition partition, Collectives& collectives);
 
     Gradients& gradients() { return gradients_; }
-    // Clips the summed gradient, whose norm is given, and changes the weights. `update` counts from 1.
+    // Clips the summed gradient, whose norm is given, changes the weights, and leaves the sum 0. `update` counts from 1.
     void apply(double norm, int64_t update, LearningRates rates);
 
     // Each rank writes its share of every tensor.
@@ -33,7 +33,8 @@ private:
     };
 
     std::map<std::string, Held> stored_tensors() const;
-    void publish_weights();
+    // With ZeRO-1, whole weights from every rank's piece.
+    void gather_weights();
 
     Parameters parameters_;
     OptimizerConfig config_;

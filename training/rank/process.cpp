@@ -2,7 +2,6 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/zeros.h>
-#include <malloc.h>
 #include <torch/version.h>
 
 #include <iostream>
@@ -10,22 +9,12 @@
 #include "contract/problem.h"
 #include "contract/pulse.h"
 #include "distributed/groups.h"
+#include "rank/heap.h"
 #include "rank/supervisor_link.h"
 #include "rank/trainer.h"
 
 namespace reins {
 namespace {
-
-void tune_allocator(Sharding sharding) {
-    if (sharding == Sharding::None) {
-        // Each update allocates the same large tensors. Keeping freed pages saves faulting them in again.
-        mallopt(M_MMAP_MAX, 0);
-        mallopt(M_TRIM_THRESHOLD, INT32_MAX);
-    } else {
-        // Who shards is short of memory, and gathered tensors would leave the heap full of holes.
-        mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    }
-}
 
 Report carry_out(const Order& order, Trainer& trainer) {
     if (order.action == Order::Action::Save) return trainer.save(order.folder);
@@ -43,7 +32,7 @@ void follow_orders(SupervisorLink& link, std::optional<Collectives>& collectives
     const Launch& launch = link.launch();
     const Config config = typed_config(launch.config);
     const at::Device device(launch.device);
-    tune_allocator(config.devices.sharding);
+    Heap heap(config.devices.sharding == Sharding::None && device.is_cpu());
     claim_device(launch);
     if (device.is_cuda()) link.watch_gpu(device);
     std::cerr << c10::str("Rank ", launch.rank, " of ", launch.ranks, " on ", device,
@@ -69,8 +58,7 @@ void follow_orders(SupervisorLink& link, std::optional<Collectives>& collectives
         report.effort = {after.seconds - before.seconds, after.tokens - before.tokens,
                          after.scored - before.scored};
         link.report(report);
-        // Without this, the holes that the heap keeps would add up from step to step.
-        malloc_trim(0);
+        heap.after_order();
     }
 }
 

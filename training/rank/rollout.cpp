@@ -6,6 +6,7 @@
 
 #include "contract/pulse.h"
 #include "generation/generate.h"
+#include "ops/own_kernels.h"
 #include "rank/scoring.h"
 #include "rank/stopwatch.h"
 #include "rank/token_share.h"
@@ -41,16 +42,14 @@ PassResult generate_pass(std::vector<Prompt> prompts, int pass, const RolloutPla
 
     PassResult result{std::move(prompts)};
     for (const GenerationRequest& request : requests) result.limits.push_back(request.limit);
-    const size_t rows = config.batch.micro.value_or(kAutoGenerationRows);
-    for (size_t start = 0; start < requests.size(); start += rows) {
-        const auto batch = std::span(requests).subspan(start, std::min(rows, requests.size() - start));
-        for (Generation& generation : generate(actors.policy, actors.tokenizer, config.generation, batch)) {
-            // A chat's response is a text of its own. A plain prompt's goes on from it, space and all.
-            const bool is_chat = result.prompts[result.responses.size()].is_chat;
-            result.responses.push_back(is_chat ? actors.tokenizer.decode(generation.tokens)
-                                               : actors.tokenizer.decode_continuation(generation.tokens));
-            result.generations.push_back(std::move(generation));
-        }
+    result.generations =
+        generate(actors.policy, actors.tokenizer, config.generation, requests,
+                 {.rows = config.batch.micro.value_or(kAutoGenerationRows), .value_head = actors.values()});
+    for (size_t i = 0; i < requests.size(); ++i) {
+        // A chat's response is a text of its own. A plain prompt's goes on from it, space and all.
+        const Tokens& tokens = result.generations[i].tokens;
+        result.responses.push_back(result.prompts[i].is_chat ? actors.tokenizer.decode(tokens)
+                                                             : actors.tokenizer.decode_continuation(tokens));
     }
     return result;
 }
@@ -106,19 +105,29 @@ void add_samples(std::vector<PassResult> passes, const RolloutPlan& plan, Share 
                                .group = group.number,
                                .pass = pass,
                                .limit = passes[pass].limits[i],
-                               .sampler_logprobs = std::move(generation.logprobs)});
+                               .sampler_logprobs = generation.logprobs,
+.logprobs = std::move(generation.logprobs),
+.entropy = std::move(generation.entropy),
+.values = std::move(generation.values)});
         }
     }
 }
 
-// Policy and reference get the same passes, so equal weights give a KL of exactly 0 in any precision.
+// In bfloat16, LibTorch's kernels round a token's figures otherwise in a whole pass than in the sampler.
+// And until the first update, policy and reference get the same passes, so that the KL is exactly 0.
+bool sampler_figures_serve(const Actors& actors) {
+    const Placement& placement = actors.policy.placement;
+    return actors.has_learned &&
+           (placement.matrix_type == at::kFloat || has_own_kernels(placement.device, placement.matrix_type));
+}
+
 void add_logprobs(std::vector<Experience>& samples, const Config& config, const Actors& actors,
                   bool with_critic) {
     const c10::NoGradGuard no_gradient;
     std::vector<Exchange> exchanges;
     exchanges.reserve(samples.size());
     for (const Experience& sample : samples) exchanges.push_back({sample.prompt, sample.response});
-    for (const Segment& pass : forward_passes(exchanges, config.batch.micro)) {
+    for (const Segment& pass : forward_passes(actors.policy, exchanges, config.batch.micro)) {
         const auto hand_out = [&](const at::Tensor& per_token, std::vector<float> Experience::*field) {
             if (!per_token.defined()) return;
             const std::vector<float> values = to_floats(per_token);
@@ -130,10 +139,12 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
         };
         const auto batch = std::span(exchanges).subspan(pass.start, pass.length);
         const double temperature = config.generation.temperature;
-        const ResponseScores scores = score_responses(actors.policy, actors.values(), batch, temperature);
-        hand_out(scores.logprobs, &Experience::logprobs);
-        hand_out(scores.entropy, &Experience::entropy);
-        hand_out(scores.values, &Experience::values);
+        if (!sampler_figures_serve(actors)) {
+            const ResponseScores scores = score_responses(actors.policy, actors.values(), batch, temperature);
+            hand_out(scores.logprobs, &Experience::logprobs);
+            hand_out(scores.entropy, &Experience::entropy);
+            hand_out(scores.values, &Experience::values);
+        }
         if (actors.reference)
             hand_out(score_responses(*actors.reference, nullptr, batch, temperature).logprobs,
                      &Experience::reference_logprobs);
@@ -163,6 +174,7 @@ std::string RolloutResult::record_lines(std::span<const Experience> samples, con
             record.advantage = std::accumulate(sample.advantages.begin(), sample.advantages.end(), 0.0) /
                                static_cast<double>(sample.advantages.size());
         }
+        record.length = sample.response.size();
         record.tokens = keeps_token_figures(record, config) ? token_record(sample) : Json();
         lines += to_line(to_json(record));
     }
@@ -187,11 +199,12 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& ac
     actors.lockstep->finish();
     own.seconds["time/generate"] = stopwatch.lap();
 
+    std::future<void> remote_scores;
     if (!config.rewards.empty()) {
         enter("reward");
         const Offload::Visit visit(actors.offloaded_rewards);
         const std::string& set = plan.occasion.set;
-        score_share(result.records, plan, config.generation,
+        remote_scores = score_share(result.records, plan, config.generation,
                     actors.rewards.at(actors.rewards.contains(set) ? set : ""), collectives, own);
         actors.lockstep->finish();
     }
@@ -205,6 +218,11 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& ac
         actors.lockstep->finish();
     }
     own.seconds["time/reference"] = stopwatch.lap();
+    if (remote_scores.valid()) {
+        enter("reward");
+        remote_scores.get();
+        own.seconds["time/reward"] += stopwatch.lap();
+    }
 
     result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));
     if (!config.rewards.empty()) hand_out_scores(result.all, config.generation);

@@ -26,7 +26,7 @@ std::vector<RewardInput> whole_groups(const std::vector<RewardInput>& own, Share
 
 }  // namespace
 
-void score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
+std::future<void> score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
                  const GenerationConfig& generation, RewardSet& rewards, Collectives& collectives,
                  Experiences& own) {
     std::array<std::vector<RewardInput>, 2> inputs;
@@ -43,6 +43,7 @@ void score_share(const std::vector<SampleRecord>& records, const RolloutPlan& pl
     for (int pass = 0; pass < generation.passes() && plan.samples_per_prompt > 1; ++pass) {
         if (generation.scores(pass)) inputs.at(pass) = whole_groups(inputs.at(pass), groups, collectives);
     }
+    auto score = [inputs = std::move(inputs), &rewards, &own] {
     try {
         for (const size_t pass : {0, 1}) own.scores.at(pass) = rewards.score(inputs.at(pass));
     } catch (const RewardBroken& error) {
@@ -50,6 +51,10 @@ void score_share(const std::vector<SampleRecord>& records, const RolloutPlan& pl
         own.broken_reward = error.what();
         std::cerr << own.broken_reward << '\n';
     }
+    };
+    if (rewards.waits_for_servers()) return std::async(std::launch::async, std::move(score));
+    score();
+    return {};
 }
 
 void hand_out_scores(Experiences& all, const GenerationConfig& generation) {

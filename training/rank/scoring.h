@@ -1,6 +1,8 @@
 // The reward phase of a rollout. A rank scores whole groups, whichever ranks generated them.
 #pragma once
 
+#include <future>
+
 #include "contract/records.h"
 #include "distributed/collectives.h"
 #include "rank/experience.h"
@@ -9,8 +11,9 @@
 namespace reins {
 
 // Adds to `own` the scores of this rank's share of the groups, or else why a reward is broken. `records` are
-// those of `own.samples`; the rewards see exactly their text.
-void score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
+// those of `own.samples`; the rewards see exactly their text. Where the work is a server's, it goes on in
+// the background until the returned future is ready.
+[[nodiscard]] std::future<void> score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
                  const GenerationConfig& generation, RewardSet& rewards, Collectives& collectives,
                  Experiences& own);
 

@@ -22,6 +22,7 @@ Trainer::Trainer(const Launch& launch, Config config, Collectives& collectives)
         const Checkpoint checkpoint(launch.checkpoint);
         checkpoint.state().get_to(state_);
         optimizer_.restore(checkpoint);
+        actors_.has_learned = state_.updates > 0;
     }
     if (state_.kl_coef_setting != config_.algorithm.kl.coef) {
         state_.kl_coef = state_.kl_coef_setting = config_.algorithm.kl.coef;

@@ -14,7 +14,6 @@ Updates::Updates(int step, int64_t before, const Config& config, Actors& actors,
 }
 
 void Updates::make(const std::function<void()>& passes) {
-    optimizer_.gradients().clear();
     passes();
     actors_.lockstep->finish();
     // Every rank has the same sum, and so makes the same choice.
@@ -22,9 +21,11 @@ void Updates::make(const std::function<void()>& passes) {
     norms_ += norm;
     if (!std::isfinite(norm)) {
         ++skipped_;
+        optimizer_.gradients().clear();
         return;
     }
     optimizer_.apply(norm, before_ + ++applied_, rates_);
+    actors_.has_learned = true;
     if (actors_.policy.output_head) actors_.policy.output_head->refresh();
 }
 

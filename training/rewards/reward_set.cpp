@@ -141,6 +141,11 @@ std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
     return all;
 }
 
+bool RewardSet::waits_for_servers() const {
+    const auto has = [&](const char* type) { return std::ranges::count(configs_, type, &RewardConfig::type) > 0; };
+    return (has("http") || has("judge")) && !has("classifier") && !has("adapter") && !has("python");
+}
+
 std::vector<std::string> judge_failures(const std::vector<RewardConfig>& rewards,
                                         std::span<const Scores> step, int group_size) {
     std::vector<std::string> warnings;

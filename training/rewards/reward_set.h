@@ -32,6 +32,8 @@ public:
 
     // Throws RewardBroken, with the reward's name.
     std::vector<Scores> score(std::span<const RewardInput> inputs);
+    // Some of them ask a server, and none needs a model or a worker of this rank.
+    bool waits_for_servers() const;
 
 private:
     // One for each input, also where `when` keeps it from the reward.

@@ -5,6 +5,7 @@
 #include <execinfo.h>
 #include <fmt/format.h>
 #include <pthread.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <array>
@@ -13,6 +14,10 @@
 #include <memory>
 
 #include "contract/files.h"
+
+// The linker's and the loader's.
+extern "C" const unsigned char __executable_start[], etext[];
+extern "C" void* __libc_stack_end;
 
 namespace reins {
 namespace {
@@ -23,26 +28,54 @@ constexpr int kWaits = 200;
 constexpr timespec kWait{0, 10'000'000};
 
 struct Frames {
-    std::array<void*, 64> addresses{};
+    std::array<void*, 256> addresses{};
+    int unwound = 0;  // the rest are guesses
     std::atomic<int> count = 0;
 };
 
 pthread_t main_thread;
+void* outermost_frame = nullptr;
 Frames asked;
 Frames crashed;
 std::atomic<int> crash_signal = 0;
 std::atomic<bool> crash_told = false;
 
-void on_request(int /*signal*/) {
+// Hand-written kernels such as MKL's have no unwind tables, so a backtrace ends in them. The stack still
+// holds this program's return addresses, among some of calls that are over.
+int add_guesses([[maybe_unused]] Frames& frames, int count, [[maybe_unused]] const ucontext_t& context) {
+#ifdef __x86_64__
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a register holds it
+    auto* const* word = reinterpret_cast<unsigned char**>(context.uc_mcontext.gregs[REG_RSP] & ~7);
+    for (; word < __libc_stack_end && count < std::ssize(frames.addresses); ++word) {
+        const bool is_ours = *word > __executable_start + 6 && *word < etext;
+        const auto is_indirect = [&](int size) {
+            return (*word)[-size] == 0xFF && ((*word)[1 - size] & 0x38) == 0x10;
+        };
+        if (is_ours && ((*word)[-5] == 0xE8 || is_indirect(2) || is_indirect(3) || is_indirect(6)))
+            frames.addresses.at(count++) = *word;
+    }
+#endif
+    return count;
+}
+
+[[gnu::always_inline]] inline void take_frames(Frames& frames, const void* context) {
+    constexpr int most_unwound = 64;
+    const int count = frames.unwound = ::backtrace(frames.addresses.data(), most_unwound);
+    const bool ends_early = count > 0 && count < most_unwound &&
+                            frames.addresses.at(count - 1) != outermost_frame &&
+                            ::pthread_equal(::pthread_self(), main_thread) != 0;
+    frames.count = ends_early ? add_guesses(frames, count, *static_cast<const ucontext_t*>(context)) : count;
+}
+
+void on_request(int /*signal*/, siginfo_t* /*info*/, void* context) {
     const int saved = errno;
-    asked.count = ::backtrace(asked.addresses.data(), asked.addresses.size());
+    take_frames(asked, context);
     errno = saved;
 }
 
 // Naming the frames allocates, which a handler must not, so another thread does it.
-void on_crash(int signal) {
-    if (int none = 0; crash_signal.compare_exchange_strong(none, signal))
-        crashed.count = ::backtrace(crashed.addresses.data(), crashed.addresses.size());
+void on_crash(int signal, siginfo_t* /*info*/, void* context) {
+    if (int none = 0; crash_signal.compare_exchange_strong(none, signal)) take_frames(crashed, context);
     for (int i = 0; i < kWaits && !crash_told; ++i) ::nanosleep(&kWait, nullptr);
     std::signal(signal, SIG_DFL);
     std::raise(signal);
@@ -74,6 +107,7 @@ std::string named(const Frames& frames) {
     dwfl_report_end(session.get(), nullptr, nullptr);
     std::string text;
     for (int i = kHandlerFrames; i < frames.count; ++i) {
+        if (i == frames.unwound) text += "Its callers are among these, which were found on the stack:\n";
         // A caller's address is that of the instruction after its call.
         const auto address =
             reinterpret_cast<Dwarf_Addr>(frames.addresses.at(i)) - (i > kHandlerFrames ? 1 : 0);
@@ -92,16 +126,17 @@ std::string named(const Frames& frames) {
 
 void watch_stacks() {
     main_thread = ::pthread_self();
-    on_request(0);  // the first backtrace() loads a library, which a handler must not
+    // The first backtrace() also loads a library, which a handler must not.
+    outermost_frame = asked.addresses.at(::backtrace(asked.addresses.data(), asked.addresses.size()) - 1);
     // So that a stack that has overflowed can be told of too.
     static std::array<char, 1 << 16> spare;
     const stack_t alternate{.ss_sp = spare.data(), .ss_size = spare.size()};
     ::sigaltstack(&alternate, nullptr);
     struct sigaction action {};
-    action.sa_flags = SA_RESTART | SA_ONSTACK;
-    action.sa_handler = on_request;
+    action.sa_flags = SA_RESTART | SA_ONSTACK | SA_SIGINFO;
+    action.sa_sigaction = on_request;
     ::sigaction(kStackSignal, &action, nullptr);
-    action.sa_handler = on_crash;
+    action.sa_sigaction = on_crash;
     for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) ::sigaction(signal, &action, nullptr);
 }
 
