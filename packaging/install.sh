@@ -43,7 +43,7 @@ install_python() {
 install_for_build() {
     local packages=(ca-certificates ccache cmake g++ ninja-build pkg-config python3-venv libcli11-dev libcsv-dev
         libcurl4-openssl-dev libdw-dev libfmt-dev libgloo-dev libpcre2-dev libssl-dev libutf8proc-dev
-        libsimdjson-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev)
+        libsimdjson-dev libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev)
     [[ $1 == backend ]] || packages+=(fonts-inter libcpp-httplib-dev libgl-dev libqcustomplot-dev qt6-base-dev
         qt6-qpa-plugins)
     install_debian "${packages[@]}"

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/installation.h"
+#include "cli/samples.h"
 #include "contract/problem.h"
 
 namespace reins {
@@ -145,6 +146,9 @@ int run_command_line(int argc, char** argv) {
 
     with_set(with_step(with_run(command("eval", "Print the held-out metrics of a checkpoint",
                                         [&] { return eval_command(run, step, source.assignments); }))));
+
+    add_samples_command(app, chosen);
+    add_rescore_command(app, chosen);
 
     with_json(with_config(command("dry-run", "Do one real step, and report its time and memory",
                                   [&] { return dry_run_command(source, json); })));
