@@ -342,7 +342,10 @@ def test_a_damaged_index_is_built_again(run, cache, damage):
 
 def test_search_writes_nothing_to_the_run_and_needs_no_cache(run, records, tmp_path):
     (tmp_path / "cache").write_text("a file, so no folder can be made here")
-    (scratch := tmp_path / "scratch").mkdir()
+    scratch = tmp_path / "scratch"
+    (abandoned := scratch / "reins-index-killed").mkdir(parents=True)
+    (abandoned / "owner").touch()
+    os.utime(abandoned, (0, 0))
     before = {path: path.stat().st_mtime_ns for path in (run, *run.iterdir())}
     done = reins("samples", run, "--limit", 1, env={"TMPDIR": str(scratch)})
     assert json.loads(done.stdout) == records[0]
@@ -569,3 +572,12 @@ def test_rescoring_gives_the_new_reward_and_changes_nothing(tmp_path):
         "rewards[0]" in reins("rescore", *chosen, *set_flags({"rewards": [{"type": "no"}]}), expect=2).stderr
     )
     assert (run.folder / "samples.jsonl").read_bytes() == stored
+
+
+def test_rescoring_gives_an_unscored_pass_the_others_reward_as_the_run_does(tmp_path):
+    settings = {"steps": 1, "devices.ranks": 1, "devices.threads": 1, "eval.every": 0}
+    run = Run(tmp_path / "run").train(settings | {"generation.second_pass": {"template": "{response} So:"}})
+    stored = run.samples(1)
+    assert {r["pass"] for r in stored} == {0, 1} and len({r["reward"] for r in stored}) > 1
+    rescored = answers("rescore", run.folder, "--split", "train", lines=())
+    assert [r["reward"] for r in rescored] == pytest.approx([r["reward"] for r in stored])

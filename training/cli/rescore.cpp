@@ -17,6 +17,7 @@
 #include "index/record_reader.h"
 #include "index/relatives.h"
 #include "index/request_fields.h"
+#include "libraries/child_process.h"
 
 namespace reins {
 namespace {
@@ -34,8 +35,7 @@ public:
     ScoringProcess(const std::string& config, const std::vector<std::string>& assignments) {
         std::vector<std::string> words = {program_path("reins").string(), "score", config};
         for (const std::string& assignment : assignments) words.insert(words.end(), {"--set", assignment});
-        std::vector<char*> arguments(words.size() + 1);
-        for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+        const std::vector<char*> arguments = exec_words(words);
 
         std::array<int, 2> ends{};
         if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)

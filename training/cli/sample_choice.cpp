@@ -9,6 +9,7 @@
 #include <chrono>
 #include <iostream>
 
+#include "contract/counting.h"
 #include "contract/json_limits.h"
 #include "contract/problem.h"
 #include "index/indexer.h"
@@ -42,8 +43,8 @@ private:
 void warn_of_damage(const index::SampleIndex& samples) {
     const auto warn = [&](const index::LineCount& lines, const char* fault) {
         if (lines.count == 0) return;
-        std::cerr << fmt::format("warning: {} has {} {} {}: {} {}{}.\n", samples.samples_file().string(),
-                                 lines.count, lines.count == 1 ? "line" : "lines", fault,
+        std::cerr << fmt::format("warning: {} has {} {}: {} {}{}.\n", samples.samples_file().string(),
+                                 counted(lines.count, "line"), fault,
                                  lines.count == 1 ? "line" : "lines", fmt::join(lines.first, ", "),
                                  lines.count > std::ssize(lines.first) ? " and more" : "");
     };

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <vector>
 
@@ -24,6 +25,7 @@ constexpr uintmax_t kMostCacheBytes = 20'000'000'000;
 constexpr std::chrono::days kLongestUnused(30);
 // It holds the machine's name and the run's path. Its lock marks use, and its time the last use.
 constexpr const char* kOwnerFile = "owner";
+constexpr const char* kTemporaryPrefix = "reins-index-";
 
 void delete_unless_used(const fs::path& folder) {
     const Descriptor owner(::open((folder / kOwnerFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
@@ -78,6 +80,19 @@ void prune_indexes(const fs::path& cache) {
     }
 }
 
+// The temporary indexes of this user's programs that were killed. A new one may not be locked yet.
+void delete_abandoned(const fs::path& parent) {
+    constexpr int least_age_seconds = 60;
+    std::error_code ignored;
+    for (const auto& folder : fs::directory_iterator(parent, ignored)) {
+        struct stat facts {};
+        if (folder.path().filename().string().starts_with(kTemporaryPrefix) &&
+            ::lstat(folder.path().c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_uid == ::getuid() &&
+            std::time(nullptr) - facts.st_mtime > least_age_seconds && fs::exists(folder.path() / kOwnerFile, ignored))
+            delete_unless_used(folder);
+    }
+}
+
 // Another program can delete the folder between any two of these calls.
 Descriptor share_folder(const fs::path& folder, const std::string& owner_text) {
     for (int tries = 0; tries < 10; ++tries) {
@@ -108,22 +123,25 @@ std::unique_ptr<IndexFolder> IndexFolder::in_cache(const fs::path& run, bool afr
     Descriptor lock = share_folder(folder, owner_text);
     if (!lock) return nullptr;
     prune_indexes(cache);
-    return std::make_unique<IndexFolder>(folder, std::move(lock));
+    return std::make_unique<IndexFolder>(folder, std::move(lock), false);
 }
 
 std::unique_ptr<IndexFolder> IndexFolder::temporary() {
-    std::string name = (fs::temp_directory_path() / "reins-index-XXXXXX").string();
-    if (::mkdtemp(name.data()) == nullptr) {
-        throw std::system_error(errno, std::generic_category(),
-                                fmt::format("Cannot keep the sample index in {} or {}",
-                                            cache_folder().string(), fs::temp_directory_path().string()));
+    const fs::path parent = fs::temp_directory_path();
+    delete_abandoned(parent);
+    std::string name = (parent / kTemporaryPrefix).string() + "XXXXXX";
+    Descriptor lock = ::mkdtemp(name.data()) != nullptr ? share_folder(name, host_name()) : Descriptor();
+    if (!lock) {
+        throw std::system_error(
+            errno, std::generic_category(),
+            fmt::format("Cannot keep the sample index in {} or {}", cache_folder().string(), parent.string()));
     }
-    return std::make_unique<IndexFolder>(name, Descriptor());
+    return std::make_unique<IndexFolder>(name, std::move(lock), true);
 }
 
 IndexFolder::~IndexFolder() {
     std::error_code ignored;
-    if (is_temporary()) fs::remove_all(folder_, ignored);
+    if (is_temporary_) fs::remove_all(folder_, ignored);
 }
 
 }  // namespace reins::index

@@ -16,17 +16,18 @@ public:
     // For this program alone, and deleted with this.
     static std::unique_ptr<IndexFolder> temporary();
 
-    IndexFolder(fs::path folder, Descriptor lock) : folder_(std::move(folder)), lock_(std::move(lock)) {}
+    IndexFolder(fs::path folder, Descriptor lock, bool is_temporary) : folder_(std::move(folder)), lock_(std::move(lock)), is_temporary_(is_temporary) {}
     IndexFolder(const IndexFolder&) = delete;
     IndexFolder& operator=(const IndexFolder&) = delete;
     ~IndexFolder();
 
     fs::path database() const { return folder_ / "index.sqlite"; }
-    bool is_temporary() const { return !lock_; }
+    bool is_temporary() const { return is_temporary_; }
 
 private:
     fs::path folder_;
     Descriptor lock_;
+    bool is_temporary_;
 };
 
 }  // namespace reins::index

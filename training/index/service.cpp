@@ -131,6 +131,8 @@ private:
             return {{"error", describe(error.problems().front())}};
         } catch (const SamplesChanged& error) {
             return {{"error", error.what()}};
+        } catch (const Json::exception& error) {
+            return {{"error", "A sample's record cannot be read: " + parse_failure(error) + "."}};
         }
     }
 
