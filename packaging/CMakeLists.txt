@@ -26,6 +26,15 @@ install_reference(man man/man1/reins.1)
 install_reference(bash bash-completion/completions/reins)
 install_reference(zsh zsh/vendor-completions/_reins)
 
+# The TRL callback. As an archive, since pip writes into a folder that it installs from.
+file(GLOB callback_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/python/*.toml
+    ${PROJECT_SOURCE_DIR}/python/reins_watch/*.py ${PROJECT_SOURCE_DIR}/python/reins_watch/py.typed)
+list(JOIN callback_files " " callback_files)
+set(callback_archive ${CMAKE_CURRENT_BINARY_DIR}/reins-watch.tar.gz)
+install(CODE "execute_process(COMMAND [[${CMAKE_COMMAND}]] -E tar czf [[${callback_archive}]] ${callback_files}
+    WORKING_DIRECTORY [[${PROJECT_SOURCE_DIR}]] COMMAND_ERROR_IS_FATAL ANY)" COMPONENT backend)
+install(FILES ${callback_archive} DESTINATION share/reins COMPONENT backend)
+
 if(REINS_GUI)
     install(TARGETS reins-gui DESTINATION bin COMPONENT window)
     install(FILES desktop/reins-gui.desktop DESTINATION share/applications COMPONENT window)

@@ -229,6 +229,14 @@ def test_a_shell_completes_commands_flags_presets_settings_and_runs(prefix, tmp_
     assert offers("reins status m") == {"monday"}
 
 
+def test_pip_installs_the_trl_callback_from_there(prefix, tmp_path):
+    archive = prefix / "share" / "reins" / "reins-watch.tar.gz"
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-compile"]
+    subprocess.run([*pip, "--target", tmp_path, archive], check=True, timeout=120)
+    sources = {file.name for file in (programs.ROOT / "python" / "reins_watch").glob("*.py")}
+    assert {file.name for file in (tmp_path / "reins_watch").glob("*.py")} == sources
+
+
 def test_the_desktop_files_are_valid(prefix):
     entry = prefix / "share" / "applications" / "reins-gui.desktop"
     if not (prefix / "bin" / "reins-gui").exists():
