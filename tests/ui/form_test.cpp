@@ -3,6 +3,7 @@
 #include <QMenu>
 #include <QSignalSpy>
 #include <QToolButton>
+#include <QScopeGuard>
 
 #include "contract/config_file.h"
 #include "contract/settings.h"
@@ -242,6 +243,15 @@ private slots:
         const DrivenWindow window(home.path("bad.json"), true);
         QTRY_VERIFY_WITH_TIMEOUT(window.says("was not started"), kPatienceMs);
         QTRY_VERIFY_WITH_TIMEOUT(window.seen("data.train problem"), kPatienceMs);
+        QVERIFY(known_runs().empty());
+    }
+
+    void without_libtorch_the_window_opens_and_says_how_to_get_it() {
+        const PrivateHome home;
+        const auto restore = qScopeGuard([was = qgetenv("REINS_LIBTORCH")] { qputenv("REINS_LIBTORCH", was); });
+        qputenv("REINS_LIBTORCH", home.path("absent").toUtf8());
+        const DrivenWindow window("offline", true);
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("needs LibTorch") && window.says("reins setup"), kPatienceMs);
         QVERIFY(known_runs().empty());
     }
 };

@@ -19,7 +19,7 @@ const char* level_word(Finding::Level level) {
 }
 
 void print_finding(const Finding& finding) {
-    const std::string indent = "\n" + std::string(23, ' ');
+    const std::string indent = fmt::format("\n{:23}", "");
     std::string text;
     for (const char letter : finding.text + (finding.fix.empty() ? "" : "\nTo mend it: " + finding.fix))
         text += letter == '\n' ? indent : std::string(1, letter);

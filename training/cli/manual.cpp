@@ -50,9 +50,10 @@ std::string man_entry(const std::string& path, const CommandSpec& command) {
     std::string usage = fmt::format("\\fB{}\\fR", roff(path));
     std::string details;
     for (const Argument& argument : command.arguments) {
-        usage += argument.required ? " " + man_usage(argument) : " [" + man_usage(argument) + "]";
+        const std::string own = man_usage(argument);
+        usage += argument.required ? " " + own : fmt::format(" [{}]", own);
         if (!argument.help.empty())
-            details += fmt::format(".TP\n{}\n{}.\n", man_usage(argument), roff(argument.help));
+            details += fmt::format(".TP\n{}\n{}.\n", own, roff(argument.help));
     }
     return fmt::format(".TP\n{}\n{}.\n{}", usage, roff(command.help),
                        details.empty() ? "" : ".RS\n" + details + ".RE\n");
