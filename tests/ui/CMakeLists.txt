@@ -1,4 +1,6 @@
 reins_test(ui SOURCES editor_test.cpp form_test.cpp live_run_test.cpp main.cpp run_view_test.cpp LINK reins_ui)
+target_sources(test_ui PRIVATE run_list_test.cpp)
+target_compile_definitions(test_ui PRIVATE REINS_TEST_PYTHON="${REINS_PYTHON_ENVIRONMENT}/bin/python")
 foreach(program reins reins-rank)
     if(TARGET ${program})
         add_dependencies(test_ui ${program})

@@ -7,6 +7,7 @@
 std::unique_ptr<QObject> editor_suite();
 std::unique_ptr<QObject> form_suite();
 std::unique_ptr<QObject> live_run_suite();
+std::unique_ptr<QObject> run_list_suite();
 std::unique_ptr<QObject> run_view_suite();
 
 int main(int argc, char** argv) {
@@ -15,6 +16,6 @@ int main(int argc, char** argv) {
         const reins::test::PrivateHome home;
         reins::ui::Theme::instance();
     }
-    return reins::test::run_suites({form_suite(), editor_suite(), run_view_suite(), live_run_suite()}, argc,
+    return reins::test::run_suites({form_suite(), editor_suite(), run_view_suite(), live_run_suite(), run_list_suite()}, argc,
                                    argv);
 }

@@ -18,6 +18,7 @@
 #include "app/opening.h"
 #include "app/run_list.h"
 #include "app/run_queue.h"
+#include "ui/curves/curves_page.h"
 #include "ui/editor/draft_pane.h"
 #include "ui/editor/run_editor.h"
 #include "ui/parts/banner.h"
@@ -156,7 +157,8 @@ void MainWindow::add_run_menu() {
     menu->addActions(run_actions_->all());
     menu->addSeparator();
     fork_action_ =
-        menu->addAction("&Fork…", QKeySequence("Ctrl+Shift+K"), this, [this] { fork(std::nullopt); });
+        menu->addAction("&Fork…", QKeySequence("Ctrl+Shift+K"), this, [this] { fork(view_->findChild<CurvesPage*>()->pinned_step()); });
+    fork_action_->setObjectName("fork");
     fork_action_->setEnabled(false);
     menu->addSeparator();
     menu->addActions(sidebar_->run_actions());

@@ -1,0 +1,102 @@
+"""The list of runs from a terminal: sparklines, names, notes, folders elsewhere, and the trash."""
+
+import json
+import os
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+from programs import reins
+
+
+@pytest.fixture
+def write_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("REINS_RUNS", str(tmp_path / "runs"))
+
+    def write(name, rewards=(), config=None, parent=None):
+        folder = tmp_path / "runs" / name
+        folder.mkdir(parents=True)
+        (folder / "config.json").write_text(json.dumps(config or {}))
+        (folder / "manifest.json").write_text(json.dumps({"format": 1, "parent": parent}))
+        (folder / "status.json").write_text(json.dumps({"name": "any", "state": "finished"}))
+        lines = ({"step": i + 1, "eval/reward/mean": -9, "reward/mean": r} for i, r in enumerate(rewards))
+        (folder / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+        return folder.resolve()
+
+    return write
+
+
+def listed():
+    return {Path(run["run"]).name: run for run in json.loads(reins("list", "--json").stdout)}
+
+
+def test_a_sparkline_has_the_training_rewards_course_however_long_the_run(write_run):
+    write_run("short", [1, "nan", 3])
+    write_run("pairs", range(48))
+    write_run("long", range(40_000))
+    runs = listed()
+    assert runs["short"]["sparkline"] == [1, "nan", 3]
+    assert runs["pairs"]["sparkline"] == [2 * i + 0.5 for i in range(24)]
+    assert runs["long"]["sparkline"] == pytest.approx([40_000 * i / 23 for i in range(24)], abs=800)
+
+
+def test_a_name_and_notes_are_kept_and_the_name_finds_the_run(write_run):
+    first, second = write_run("first"), write_run("second")
+    reins("rename", "first", "the good one ✓")
+    reins("note", "--", "the good one ✓", "--lr\nhalved")
+    assert reins("note", first).stdout == "--lr\nhalved\n"
+    assert (listed()["first"]["title"], listed()["first"]["notes"]) == ("the good one ✓", "--lr\nhalved")
+    reins("rename", second, "the good one ✓")
+    assert f"{first}, {second}" in reins("status", "the good one ✓", expect=2).stderr
+    assert "one line" in reins("rename", first, "a\nb", expect=2).stderr
+    reins("rename", first, "")
+    reins("note", first, "")
+    assert (listed()["first"]["title"], listed()["first"]["notes"]) == ("", "")
+
+
+def test_a_folder_elsewhere_is_listed_until_it_is_forgotten(write_run, tmp_path):
+    far = write_run("../far")
+    write_run("near")
+    reins("remember", far)
+    assert {name: run["elsewhere"] for name, run in listed().items()} == {"far": True, "near": False}
+    reins("forget", far)
+    assert "stays in the list" in reins("forget", "near", expect=2).stderr
+    assert list(listed()) == ["near"]
+    assert (far / "config.json").exists()
+
+
+def test_the_trash_keeps_each_run_whole_and_says_where_it_was(write_run, tmp_path):
+    places = []
+    for reward in (1, 2):
+        folder = write_run("50% é", [reward])
+        places.append(Path(reins("trash", folder).stdout.strip()))
+    assert listed() == {}
+    for reward, place in enumerate(places, 1):
+        assert place.parent == tmp_path / "data/Trash/files"
+        assert json.loads((place / "metrics.jsonl").read_text())["reward/mean"] == reward
+        info = (tmp_path / "data/Trash/info" / f"{place.name}.trashinfo").read_text(encoding="ascii")
+        assert unquote(info.split("\n")[1]) == f"Path={folder}"
+
+
+def test_a_run_that_others_name_is_trashed_only_by_force(write_run):
+    model = write_run("sft")
+    write_run("by-name", config={"policy": {"model": "sft@best"}})
+    write_run("by-file", config={"data": {"train": str(model / "samples.jsonl")}})
+    write_run("child", parent={"run": str(model)})
+    write_run("stranger", config={"name": "sft", "policy": {"model": f"{model}-2"}})
+    uses = reins("trash", model, "--check").stdout.splitlines()
+    assert [use.split()[2] for use in uses] == ["by-file", "by-name", "child"]
+    assert "--force" in reins("trash", model, expect=2).stderr
+    assert model.exists()
+    reins("trash", model, "--force")
+    assert not model.exists()
+
+
+def test_a_run_stays_where_it_is_if_no_trash_takes_it(write_run):
+    folder = write_run("kept")
+    trash = Path(os.environ["XDG_DATA_HOME"]) / "Trash"
+    trash.mkdir(parents=True)
+    (trash / "info").touch()
+    assert "deletes no run outright" in reins("trash", folder, expect=2).stderr
+    assert list(listed()) == ["kept"]
