@@ -6,9 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .completions import Completions
 from .folder import Record, RunFolder
 from .guard import guarded
 from .heartbeat import frames_from
+from .records import Records
 from .watch import Watch
 
 
@@ -62,9 +64,7 @@ class ReinsCallback:
         self._tell("Some metrics are not recorded", Watch.begin_step)
 
     def on_substep_end(self, *arguments: Any, **others: Any) -> None:
-        self._tell(
-            "Some samples are not recorded", lambda w: w.records and w.records.add_samples(w.completions)
-        )
+        self._record("Some samples are not recorded", Records.add_samples)
 
     on_prediction_step = on_substep_end
 
@@ -73,13 +73,10 @@ class ReinsCallback:
         self._tell("The run's status is behind", Watch.end_step)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Record | None = None, **others: Any) -> None:
-        self._tell(
-            "Some metrics are not recorded",
-            lambda w: w.records and w.records.add_log(logs or {}, w.completions),
-        )
+        self._record("Some metrics are not recorded", lambda records, made: records.add_log(logs or {}, made))
 
     def on_save(self, *arguments: Any, **others: Any) -> None:
-        self._tell("A checkpoint is not marked", lambda w: w.records and w.records.add_checkpoint())
+        self._record("A checkpoint is not marked", lambda records, _: records.add_checkpoint())
 
     def on_train_end(self, args: Any, state: Any, control: Any, **others: Any) -> None:
         ending = "finished" if state.global_step >= state.max_steps else "stopped"
@@ -90,3 +87,6 @@ class ReinsCallback:
         if self._watch and not self._watch.is_over:
             with guarded(consequence):
                 action(self._watch)
+
+    def _record(self, consequence: str, action: Callable[[Records, Completions], object]) -> None:
+        self._tell(consequence, lambda watch: watch.records and action(watch.records, watch.completions))

@@ -83,7 +83,7 @@ class Records:
         libraries = (name for name in ("trl", "transformers", "torch") if name in sys.modules)
         versions = {"reins-watch": VERSION} | {name: str(sys.modules[name].__version__) for name in libraries}
         self._publish()
-        first = {"format": FORMAT, "created": time.time(), "parent": None, "models": {}, "data": {}}
+        first: Record = {"format": FORMAT, "created": time.time(), "parent": None, "models": {}, "data": {}}
         now = {"versions": versions, "watched": self._status["watched"]}
         write_json(folder.manifest, first | read_json(folder.manifest) | now)
         for note in notes:

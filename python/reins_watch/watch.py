@@ -85,7 +85,7 @@ class Watch:
             atexit.unregister(self._left_early)
 
     def _launch(self) -> float | None:
-        """When rank 0 began this launch. The others learn it from the status, and until then write nothing."""
+        """When rank 0 began this launch. The others write nothing until the status tells them."""
         if self._trainer.args.process_index > 0:
             status = read_json(self._folder.status)
             if status.get("launch") == launch_address() and status.get("state") == "running":
