@@ -3,6 +3,7 @@ reins_library(app
             draft_call.cpp dry_run.cpp event_table.cpp field_text.cpp finished_runs.cpp importing.cpp log_tail.cpp
             metric_history.cpp model_choices.cpp opening.cpp phase_history.cpp preflight.cpp record_parsing.cpp
             reward_probe.cpp run_list.cpp run_queue.cpp run_reader.cpp
+            rising_phrases.cpp sample_export.cpp sample_search.cpp
             sample_service.cpp sample_summary.cpp standing_question.cpp
             sample_splits.cpp sample_table.cpp step_axis.cpp wording.cpp
             metric_parsing.cpp

@@ -27,7 +27,7 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
     : QObject(parent),
       host_(std::move(host)),
       folder_(folder),
-      reader_(new RunReader(host_, folder, {Stream::Metrics, Stream::Events, Stream::Samples})) {
+      reader_(new RunReader(host_, folder, {Stream::Metrics, Stream::Events})) {
     reader_->moveToThread(reader_thread());
     connect(reader_, &RunReader::rewound, this, &AttachedRun::rewind);
     connect(reader_, &RunReader::refused, this, &AttachedRun::refused);
@@ -46,13 +46,12 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
     });
     connect(reader_, &RunReader::records_read, this, [this](const std::shared_ptr<RecordBatch>& batch) {
         history_.add(batch->metrics);
-        splits_.add(batch->samples);
-        samples_.append(std::move(batch->samples));
         events_.append(batch->events);
         emit records_added();
     });
     connect(&splits_, &SampleSplits::changed, this,
             [this] { samples_.show_data_column(splits_.telling_column()); });
+    connect(&splits_, &SampleSplits::extended, this, &AttachedRun::records_added);
     QMetaObject::invokeMethod(reader_, &RunReader::start);
 }
 
@@ -69,8 +68,8 @@ void AttachedRun::rewind(const QString& config_text) {
     if (algorithm != nullptr && algorithm->is_string()) algorithm_ = algorithm->get<std::string>();
     loading_ = true;
     history_ = {};
-    samples_.clear();
-    splits_.reset(drawn_columns(config));
+    splits_.set_drawn(drawn_columns(config));
+    samples_.show_data_column(splits_.telling_column());
     events_.clear();
     emit rewound();
 }

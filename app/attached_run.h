@@ -81,8 +81,8 @@ private:
     MetricHistory history_;
     PhaseHistory phases_;
     SampleService sample_service_{host_, folder_};
-    SampleTable samples_;
-    SampleSplits splits_;
+    SampleTable samples_{sample_service_};
+    SampleSplits splits_{sample_service_};
     EventTable events_;
 };
 

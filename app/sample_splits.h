@@ -4,7 +4,8 @@
 #include <QObject>
 #include <map>
 
-#include "app/metric_history.h"
+#include "app/series.h"
+#include "app/standing_question.h"
 
 namespace reins::app {
 
@@ -19,18 +20,17 @@ struct SplitColumn {
     bool operator==(const SplitColumn&) const = default;
 };
 
-// Every column that could be chosen is summed as the samples arrive, so a choice costs nothing.
+// The sample service has the means. A choice takes effect when it has answered.
 class SampleSplits : public QObject {
     Q_OBJECT
 
 public:
     using Drawn = std::vector<std::pair<QString, QStringList>>;
 
-    using QObject::QObject;
+    explicit SampleSplits(SampleService& service);
 
-    // Starts again for a run with these drawn columns. The first is the choice until another is made.
-    void reset(Drawn drawn);
-    void add(const std::vector<Sample>& samples);
+    // The run's drawn columns. The first is the choice until another is made.
+    void set_drawn(Drawn drawn);
     // Empty for none.
     void choose(const QString& column);
 
@@ -41,7 +41,9 @@ public:
     QString telling_column() const;
     // In the order of the draw, else sorted.
     const QStringList& values() const { return values_; }
-    int64_t samples_without_value() const;
+    int64_t samples_without_value() const { return means_.without; }
+    // A point is the mean over so many steps: 1, unless the run is long.
+    int steps_in_a_point() const { return means_.width; }
 
     // Whether the samples have the figure behind this metric.
     bool splits(const QString& metric) const;
@@ -49,32 +51,33 @@ public:
     const Series& series(const QString& value, const QString& metric) const;
 
 signals:
-    // Another column, or other values or columns to choose from. New points alone do not count.
+    // Another column, other values or columns to choose from, or other points than before.
     void changed();
+    // Series have grown, or moved their last point.
+    void extended();
 
 private:
     struct Means {
-        Series series;
-        int count = 0;  // in the last point
-    };
-    using Figures = std::vector<std::pair<QString, double>>;
-    struct Tally {
-        std::map<QString, std::map<QString, Means>> by_value;
-        int64_t samples = 0;
-        QString refusal;
+        std::map<QString, std::map<QString, Series>> by_value;
+        int64_t without = 0;
+        int width = 1;
     };
 
-    void count(const SampleColumn& column, int step, const Figures& figures);
-    QStringList ordered_values(const QString& column) const;
+    static Means to_means(const Json& reply, bool by_pass);
+    QString refusal(const ColumnSummary& column) const;
     void settle();
+    void take(const QString& column, Means means);
 
+    SampleService& service_;
+    StandingQuestion question_;
     Drawn drawn_;
-    std::map<QString, Tally> tallies_;
-    int64_t samples_ = 0;
     std::optional<QString> chosen_;
     std::vector<SplitColumn> columns_;
+    std::map<QString, QString> refused_;  // by the service, with its reason
+    QString asked_;
     QString column_;
     QStringList values_;
+    Means means_;
 };
 
 }  // namespace reins::app

@@ -1,18 +1,31 @@
 #include "app/sample_table.h"
 
-#include <QThreadPool>
 #include <algorithm>
 #include <array>
-#include <cmath>
 
-#include "app/background.h"
+#include "app/record_parsing.h"
+#include "app/reply_fields.h"
 #include "app/wording.h"
 
 namespace reins::app {
 namespace {
 
-bool has_figure(const std::optional<double>& value) {
-    return value && !std::isnan(*value);
+constexpr int kBlockRows = 100;
+constexpr int kMostMissingBlocks = 3;
+constexpr int kCutChars = 300;
+constexpr int kCutCharsInSearch = 2000;  // to find the match in
+constexpr int kCharsBeforeMatch = 14;
+constexpr StandingQuestion::Pace kWatchedPace{250, 5};
+constexpr StandingQuestion::Pace kUnwatchedPace{500, 50};
+
+Json page_request(const SampleSearch& search, int offset, int limit) {
+    return {{"ask", "page"},
+            {"filter", filter_json(search.filter, search.upto)},
+            {"sort", search.sort_key.toStdString()},
+            {"descending", search.descending},
+            {"cut", search.filter.text.isEmpty() ? kCutChars : kCutCharsInSearch},
+            {"offset", offset},
+            {"limit", limit}};
 }
 
 const SampleColumn& column_named(const Sample& sample, const QString& name) {
@@ -21,65 +34,18 @@ const SampleColumn& column_named(const Sample& sample, const QString& name) {
     return found != sample.columns.end() ? *found : none;
 }
 
-QString pair_key(const Sample& sample, Origin side) {
-    return QString("%1 %2 %3 %4 ")
-               .arg(sample.step)
-               .arg(sample.held_out)
-               .arg(sample.group)
-               .arg(origin_in_words(side)) +
-           sample.set;
+// A cell is too narrow for most texts, so it starts shortly before what was searched for.
+QString text_cell(const QString& text, const SampleFilter& filter, TextPlace place) {
+    const auto found = filter.find_in(text, place);
+    if (!found || found->first <= kCharsBeforeMatch + 1) return one_line(text);
+    const qsizetype start = found->first - kCharsBeforeMatch;
+    return "…" + one_line(text.mid(text[start].isLowSurrogate() ? start + 1 : start));
 }
 
-// Higher is better. A pair counts once.
-std::optional<double> merit(const Sample& sample) {
-    if (sample.origin == Origin::Generated) return sample.reward;
-    if (sample.origin == Origin::Chosen) return sample.margin;
-    return sample.loss ? std::optional(-*sample.loss) : std::nullopt;
-}
-
-// Samples with no figure go last in either order.
-bool sorts_before(const Sample& a, const Sample& b, int column, const QString& data_column, bool rising) {
-    const auto ordered = [rising](const auto& x, const auto& y) { return rising ? x < y : y < x; };
-    const auto by_figure = [&](const std::optional<double>& x, const std::optional<double>& y) {
-        return has_figure(x) && (!has_figure(y) || ordered(*x, *y));
-    };
+QVariant sample_cell(const Sample& sample, int column, const QString& data_column, const SampleFilter& filter) {
     switch (column) {
         case SampleTable::Split:
-            return ordered(std::tie(a.held_out, a.set), std::tie(b.held_out, b.set));
-        case SampleTable::Text:
-            return ordered(a.origin, b.origin);
-        case SampleTable::Margin:
-            return by_figure(a.margin, b.margin);
-        case SampleTable::Loss:
-            return by_figure(a.loss, b.loss);
-        case SampleTable::Pass:
-            return ordered(a.pass, b.pass);
-        case SampleTable::Data: {
-            const SampleColumn& x = column_named(a, data_column);
-            const SampleColumn& y = column_named(b, data_column);
-            return ordered(std::tie(x.number, x.text), std::tie(y.number, y.text));
-        }
-        case SampleTable::Reward:
-            return by_figure(a.reward, b.reward);
-        case SampleTable::Kl:
-            return by_figure(a.kl, b.kl);
-        case SampleTable::Prompt:
-            return ordered(a.prompt_gist(), b.prompt_gist());
-        case SampleTable::Response:
-            return ordered(a.response, b.response);
-        case SampleTable::Finish:
-            return ordered(a.finish, b.finish);
-        case SampleTable::Rank:
-            return ordered(a.rank, b.rank);
-        default:
-            return ordered(a.step, b.step);
-    }
-}
-
-QVariant sample_cell(const Sample& sample, int column, const QString& data_column) {
-    switch (column) {
-        case SampleTable::Split:
-            return !sample.set.isEmpty() ? sample.set : sample.held_out ? "held out" : "train";
+            return !sample.set.isEmpty() ? one_line(sample.set) : sample.held_out ? "held out" : "train";
         case SampleTable::Text:
             return origin_in_words(sample.origin);
         case SampleTable::Margin:
@@ -94,12 +60,14 @@ QVariant sample_cell(const Sample& sample, int column, const QString& data_colum
             return column_figure(sample.reward);
         case SampleTable::Kl:
             return column_figure(sample.kl);
+        case SampleTable::Length:
+            return sample.length ? QString::number(*sample.length) : column_figure(std::nullopt);
         case SampleTable::Prompt:
-            return one_line(sample.prompt_gist());
+            return text_cell(sample.prompt_gist(), filter, TextPlace::Prompt);
         case SampleTable::Response:
-            return one_line(sample.response);
+            return text_cell(sample.response, filter, TextPlace::Response);
         case SampleTable::Finish:
-            return sample.origin == Origin::Generated ? finish_in_words(sample) : QString();
+            return sample.origin == Origin::Generated ? one_line(finish_in_words(sample)) : QString();
         case SampleTable::Rank:
             return sample.rank;
         default:
@@ -110,7 +78,7 @@ QVariant sample_cell(const Sample& sample, int column, const QString& data_colum
 QVariant sample_alignment(int column) {
     const bool is_number = column == SampleTable::Step || column == SampleTable::Reward ||
                            column == SampleTable::Margin || column == SampleTable::Loss ||
-                           column == SampleTable::Kl || column == SampleTable::Rank;
+                           column == SampleTable::Kl || column == SampleTable::Length || column == SampleTable::Rank;
     return static_cast<int>(Qt::AlignVCenter | (is_number ? Qt::AlignRight : Qt::AlignLeft));
 }
 
@@ -121,182 +89,304 @@ QString origin_in_words(Origin origin) {
     return words.at(static_cast<size_t>(origin));
 }
 
+QString finish_in_words(const QString& finish) {
+    if (finish == "length") return "cut off";
+    if (finish == "end") return "end token";
+    return finish == "stop" ? "stop string" : finish;
+}
+
 QString finish_in_words(const Sample& sample) {
-    if (sample.finish == "length") return "cut off";
-    if (sample.finish == "end") return "end token";
-    return sample.finish == "stop" ? "stop string" : sample.finish;
+    return finish_in_words(sample.finish);
 }
 
-bool SampleFilter::accepts(const Sample& sample) const {
-    if ((held_out && *held_out != sample.held_out) || (step && *step != sample.step)) return false;
-    if (set && *set != sample.set) return false;
-    const auto has_text = [this](const QString& whole) { return whole.contains(text, Qt::CaseInsensitive); };
-    return has_text(sample.response) || has_text(sample.prompt) ||
-           std::ranges::any_of(sample.columns, has_text, &SampleColumn::text);
+struct SampleTable::Page {
+    int64_t samples = 0;
+    int total = 0;
+    int offset = 0;
+    std::vector<Sample> rows;
+    std::vector<int> located;  // -1 for a sample that does not match
+};
+
+SampleTable::Page SampleTable::to_page(const Json& reply) {
+    Page page{.samples = reply.at("samples").get<int64_t>(),
+              .total = reply.at("total").get<int>(),
+              .offset = reply.at("offset").get<int>()};
+    for (const Json& row : reply.at("rows")) page.rows.push_back(to_sample(row));
+    for (const Json& row : part_at(reply, "located")) page.located.push_back(row.is_null() ? -1 : row.get<int>());
+    return page;
 }
 
-SampleTable::~SampleTable() {
-    release_chunks();
-}
-
-// Freeing a long run's texts takes long enough to be felt.
-void SampleTable::release_chunks() {
-    QThreadPool::globalInstance()->start([chunks = std::exchange(chunks_, {}),
-                                          passes = std::exchange(passes_, {}),
-                                          pairs = std::exchange(pair_texts_, {})] {});
-}
-
-void SampleTable::append(std::vector<Sample> samples) {
-    if (samples.empty()) return;
-    chunks_.push_back(std::make_shared<const std::vector<Sample>>(std::move(samples)));
-    for (const Sample& sample : *chunks_.back()) take_note_of(sample);
-    arrange();
-}
-
-void SampleTable::take_note_of(const Sample& sample) {
-    ++total_;
-    if (sample.other_pass) passes_.insert(sample.id, &sample);
-    if (sample.is_of_pair()) pair_texts_.insert(pair_key(sample, sample.origin), &sample);
-    (sample.is_of_pair()                ? seen_.pairs
-     : sample.origin == Origin::Example ? seen_.examples
-                                        : seen_.generations) = true;
-    seen_.rewards = seen_.rewards || sample.reward;
-    seen_.kl = seen_.kl || sample.kl;
-    if (!sample.set.isEmpty() && !seen_.sets.contains(sample.set)) seen_.sets << sample.set;
-
-    if (!has_figure(merit(sample)) || (sample.held_out && sample.step > 0) || !sample.set.isEmpty()) return;
-    StepExtremes& step = extremes_[sample.step];
-    if (step.best == nullptr || merit(sample) > merit(*step.best)) step.best = &sample;
-    if (step.worst == nullptr || merit(sample) <= merit(*step.worst)) step.worst = &sample;
-}
-
-void SampleTable::clear() {
-    beginResetModel();
-    rows_.clear();
-    extremes_.clear();
-    release_chunks();
-    total_ = 0;
-    seen_ = {};
-    shown_generation_ = ++generation_;
-    endResetModel();
-    emit arranged();
+SampleTable::SampleTable(SampleService& service) : service_(service), arrangement_(service, kUnwatchedPace) {
+    fetch_timer_.setSingleShot(true);
+    connect(&fetch_timer_, &QTimer::timeout, this, &SampleTable::fetch_missing);
+    connect(&arrangement_, &StandingQuestion::failed, this, [this] { fail(arrangement_.failure()); });
+    connect(&service, &SampleService::rewound, this, &SampleTable::search_afresh);
+    arrangement_.pose([this] { return next_request(); }, to_page,
+                      [this](Page page) { take_arrangement(std::move(page)); });
 }
 
 void SampleTable::set_filter(const SampleFilter& filter) {
-    if (filter == filter_) return;
+    const bool same = filter_json(filter) == filter_json(filter_);
     filter_ = filter;
-    ++generation_;
-    arrange();
+    if (same) return;
+    sought_.reset();
+    first_in_view_ = 0;
+    search_afresh();
+}
+
+void SampleTable::sort(int column, Qt::SortOrder order) {
+    if (column < 0 || column >= kColumns || (column == sort_column_ && order == sort_order_)) return;
+    sort_column_ = column;
+    sort_order_ = order;
+    first_in_view_ = 0;
+    emit headerDataChanged(Qt::Horizontal, 0, kColumns - 1);
+    search_afresh();
 }
 
 void SampleTable::show_data_column(const QString& name) {
     if (std::exchange(data_column_, name) == name) return;
     emit headerDataChanged(Qt::Horizontal, Data, Data);
-    arrange();
+    if (!rows_.empty()) emit dataChanged(index(rows_.begin()->first, Data), index(rows_.rbegin()->first, Data));
+    if (sort_column_ == Data) search_afresh();
+    emit arranged();
 }
 
 bool SampleTable::has_use_for(int column) const {
-    const bool offline = seen_.pairs || seen_.examples;
+    const SampleSummary& run = service_.summary();
+    const bool offline = run.has_pairs || run.has_examples;
     switch (column) {
         case Pass:
-            return !passes_.isEmpty();
+            return run.has_passes;
         case Text:
             return offline;
         case Data:
             return !data_column_.isEmpty();
         case Margin:
-            return seen_.pairs;
+            return run.has_pairs;
         case Loss:
-            return seen_.examples;
+            return run.has_examples;
         case Reward:
-            return !offline || seen_.rewards;
+            return !offline || run.has_rewards;
         case Kl:
-            return !offline || seen_.kl;
+            return run.has_kl;
+        case Length:
+            return run.has_lengths;
         case Finish:
-            return !offline || seen_.generations;
+            return !offline || run.has_generations;
         case Rank:
-            return !seen_.pairs;  // the texts need the room
+            return run.ranks > 1 && !run.has_pairs;  // a pair's texts need the room
         default:
             return true;
     }
 }
 
-const Sample* SampleTable::partner(const Sample& sample) const {
-    if (!sample.is_of_pair()) return nullptr;
-    return pair_texts_.value(
-        pair_key(sample, sample.origin == Origin::Chosen ? Origin::Rejected : Origin::Chosen));
+SampleTable::Column SampleTable::measure() const {
+    const SampleMeasure measure = service_.summary().measure;
+    return measure == SampleMeasure::Margin ? Margin : measure == SampleMeasure::Loss ? Loss : Reward;
 }
 
-const Sample* SampleTable::other_pass(const Sample& sample) const {
-    const QString ending = "-2";
-    return passes_.value(sample.pass == 0 ? sample.id + ending
-                                          : sample.id.left(sample.id.size() - ending.size()));
+void SampleTable::retry() {
+    service_.retry();
+    search_afresh();
 }
 
-void SampleTable::sort(int column, Qt::SortOrder order) {
-    sort_column_ = column;
-    sort_order_ = order;
-    emit headerDataChanged(Qt::Horizontal, 0, kColumns - 1);
-    arrange();
+const Sample* SampleTable::at(int row) const {
+    if (const auto found = rows_.find(row); found != rows_.end()) return &found->second;
+    if (row < 0 || row >= row_count_) return nullptr;
+    // What a drag of the scroll bar went past is not fetched.
+    missing_.removeOne(row / kBlockRows);
+    missing_ << row / kBlockRows;
+    if (missing_.size() > kMostMissingBlocks) missing_.removeFirst();
+    if (!fetch_timer_.isActive()) fetch_timer_.start(0);
+    return nullptr;
 }
 
-void SampleTable::arrange() {
-    stale_ = arranging_;
-    if (arranging_) return;
-    arranging_ = true;
-    in_background(
-        this,
-        [chunks = chunks_, filter = filter_, column = sort_column_, order = sort_order_,
-         data_column = data_column_] {
-            Rows rows;
-            for (const auto& chunk : chunks) {
-                for (const Sample& sample : *chunk) {
-                    if (filter.accepts(sample)) rows.push_back(&sample);
-                }
-            }
-            std::ranges::stable_sort(rows, [&](const Sample* a, const Sample* b) {
-                return sorts_before(*a, *b, column, data_column, order == Qt::AscendingOrder);
-            });
-            return rows;
-        },
-        [this, generation = generation_](Rows rows) {
-            if (generation == generation_) show_rows(std::move(rows));
-            arranging_ = false;
-            if (stale_) arrange();
-        });
+void SampleTable::set_rows_in_view(int first, int last) {
+    if (is_fresh_) return;
+    first_in_view_ = first;
+    last_in_view_ = last;
 }
 
-void SampleTable::show_rows(Rows rows) {
-    if (shown_generation_ != generation_) {
-        beginResetModel();
-        shown_generation_ = generation_;
-        rows_ = std::move(rows);
-        endResetModel();
+void SampleTable::select(int row) {
+    if (std::exchange(selected_row_, row) == row) return;
+    const Sample* sample = at(row);
+    selected_ = sample != nullptr ? std::optional(*sample) : std::nullopt;
+    if (sample != nullptr || row < 0) emit selected_changed();
+}
+
+void SampleTable::seek(int64_t place) {
+    sought_ = place;
+    search_afresh();
+}
+
+void SampleTable::set_held(bool held) {
+    held_ = held;
+    arrangement_.set_paused(held_ && !is_fresh_);
+}
+
+void SampleTable::set_watched(bool watched) {
+    arrangement_.set_pace(watched ? kWatchedPace : kUnwatchedPace);
+}
+
+SampleSearch SampleTable::wanted() const {
+    constexpr std::array<const char*, kColumns> keys = {"step", "split",  "pass",   "kind",     "step",   "margin", "reward",
+                                                        "loss", "kl", "length", "prompt", "response", "finish", "rank"};
+    const bool by_data = sort_column_ == Data && !data_column_.isEmpty();
+    return {filter_, by_data ? "column:" + data_column_ : keys.at(sort_column_),
+            sort_order_ == Qt::DescendingOrder};
+}
+
+void SampleTable::search_afresh() {
+    is_fresh_ = true;
+    failure_.clear();
+    drop_fetches();
+    arrangement_.ask_afresh();
+    arrangement_.set_paused(false);
+    emit arranged();
+}
+
+// The selected row if it is in view, else the first one. At the very top there is none: new samples show.
+SampleTable::Anchor SampleTable::view_anchor() const {
+    if (selected_ && selected_row_ >= first_in_view_ && selected_row_ <= last_in_view_)
+        return {selected_row_, selected_->place};
+    const Sample* first = first_in_view_ > 0 ? at(first_in_view_) : nullptr;
+    return first != nullptr ? Anchor{first_in_view_, first->place} : Anchor{};
+}
+
+Json SampleTable::next_request() {
+    asked_selection_ = {selected_row_, sought_.value_or(selected_ ? selected_->place : -1)};
+    asked_view_ = sought_ ? Anchor{-1, *sought_} : is_fresh_ ? Anchor{} : view_anchor();
+    const bool anchored = asked_view_.place >= 0;
+    Json request = page_request(wanted(), anchored ? -kBlockRows : first_in_view_, (anchored ? 2 : 1) * kBlockRows);
+    if (anchored) request["around"] = asked_view_.place;
+    for (const Anchor& anchor : {asked_selection_, asked_view_}) {
+        if (anchor.place >= 0) request["locate"].push_back(anchor.place);
+    }
+    return request;
+}
+
+void SampleTable::take_arrangement(Page page) {
+    if (asked_selection_.place < 0) page.located.insert(page.located.begin(), -1);
+    page.located.resize(2, -1);
+    failure_.clear();
+    if (is_fresh_) {
+        start_over(std::move(page));
+    } else if (page.samples < total() || page.total < row_count_) {
+        search_afresh();
     } else {
-        // Growing and then reordering, unlike a reset, keeps the selection on its sample.
-        if (rows.size() > rows_.size()) {
-            beginInsertRows({}, rowCount(), static_cast<int>(rows.size()) - 1);
-            rows_.resize(rows.size(), rows.back());
-            endInsertRows();
-        }
-        emit layoutAboutToBeChanged({}, VerticalSortHint);
-        for (const QModelIndex& old : persistentIndexList()) {
-            const auto row = std::ranges::find(rows, rows_[old.row()]) - rows.begin();
-            changePersistentIndex(old, index(static_cast<int>(row), old.column()));
-        }
-        rows_ = std::move(rows);
-        emit layoutChanged({}, VerticalSortHint);
+        grow(std::move(page));
     }
     emit arranged();
 }
 
-StepExtremes SampleTable::extremes(int step) const {
-    const auto found = extremes_.find(step);
-    return found != extremes_.end() ? found->second : StepExtremes{};
+void SampleTable::start_over(Page page) {
+    const int found = page.located[0];
+    const int top = std::max(0, sought_ && found >= 0 ? found - 1 : std::min(first_in_view_, page.total - 1));
+    const std::optional<Sample> before = std::exchange(selected_, std::nullopt);
+    beginResetModel();
+    rows_.clear();
+    shown_ = wanted();
+    shown_.upto = page.samples;
+    row_count_ = page.total;
+    selected_row_ = found;
+    for (int row = page.offset; Sample& sample : page.rows) rows_[row++] = std::move(sample);
+    is_fresh_ = false;
+    first_in_view_ = top;
+    if (const Sample* sample = at(found)) selected_ = *sample;
+    const bool kept = before && found >= 0 && before->place == asked_selection_.place;
+    if (kept && !selected_) selected_ = before;
+    sought_.reset();
+    endResetModel();
+    // After a resume, that place may hold another sample.
+    if (!kept || selected_->id != before->id || selected_->response != before->response) emit selected_changed();
+    emit top_moved(top);
+}
+
+// Where the new rows lie between the anchors is of no account, since all the others are fetched again.
+void SampleTable::grow(Page page) {
+    const Anchor view = view_anchor();
+    const bool has_moved = selected_row_ != asked_selection_.row || view.row != asked_view_.row;
+    const bool is_adrift = (selected_row_ >= 0 && asked_selection_.place < 0) || (first_in_view_ > 0 && view.row < 0);
+    if (held_ || (page.total > row_count_ && (has_moved || is_adrift))) return arrangement_.ask_soon();
+    if (page.total == row_count_) {
+        shown_.upto = page.samples;
+        return;
+    }
+    std::map<int, int> moves;
+    if (selected_row_ >= 0) moves[selected_row_] = page.located[0];
+    if (view.row >= 0) moves[view.row] = page.located[1];
+    int shift = 0;
+    for (const auto& [from, to] : moves) {
+        if (to - from < shift || to - from > page.total - row_count_) return search_afresh();
+        shift = to - from;
+    }
+
+    const int top = view.row >= 0 ? first_in_view_ + page.located[1] - view.row : 0;
+    drop_fetches();
+    shown_.upto = page.samples;
+    shift = 0;
+    for (const auto& [from, to] : moves) {
+        insert_rows(from + shift, to - from - shift);
+        shift = to - from;
+    }
+    insert_rows(row_count_, page.total - row_count_);
+    rows_.clear();
+    keep_rows(page);
+    emit top_moved(top);
+}
+
+void SampleTable::insert_rows(int before, int count) {
+    if (count == 0) return;
+    beginInsertRows({}, before, before + count - 1);
+    std::map<int, Sample> moved;
+    for (auto& [row, sample] : rows_) moved[row < before ? row : row + count] = std::move(sample);
+    rows_ = std::move(moved);
+    row_count_ += count;
+    if (selected_row_ >= before) selected_row_ += count;
+    endInsertRows();
+}
+
+void SampleTable::fetch_missing() {
+    if (fetch_ticket_ != 0 || is_fresh_ || missing_.isEmpty() || !failure_.isEmpty()) return;
+    const int block = missing_.takeLast();
+    const auto take = [this, block](Page page) {
+        fetch_ticket_ = 0;
+        missing_.removeOne(block);
+        if (page.total != row_count_) return search_afresh();
+        keep_rows(page);
+        fetch_missing();
+    };
+    fetch_ticket_ = service_.ask(this, page_request(shown_, block * kBlockRows, kBlockRows), to_page, take,
+                                     [this](const QString& why) { fail(why); });
+}
+
+void SampleTable::keep_rows(Page& page) {
+    if (page.rows.empty()) return;
+    int row = page.offset;
+    for (Sample& sample : page.rows) rows_[row++] = std::move(sample);
+    while (std::ssize(rows_) > kMostHeldRows) {
+        const bool first_is_farther = page.offset - rows_.begin()->first > rows_.rbegin()->first - page.offset;
+        rows_.erase(first_is_farther ? rows_.begin() : std::prev(rows_.end()));
+    }
+    emit dataChanged(index(page.offset, 0), index(row - 1, kColumns - 1));
+    if (selected_ || at(selected_row_) == nullptr) return;
+    selected_ = *at(selected_row_);
+    emit selected_changed();
+}
+
+void SampleTable::drop_fetches() {
+    service_.forget(std::exchange(fetch_ticket_, 0));
+    missing_.clear();
+}
+
+void SampleTable::fail(const QString& why) {
+    drop_fetches();
+    failure_ = why;
+    emit arranged();
 }
 
 int SampleTable::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+    return parent.isValid() ? 0 : row_count_;
 }
 
 int SampleTable::columnCount(const QModelIndex& parent) const {
@@ -306,17 +396,19 @@ int SampleTable::columnCount(const QModelIndex& parent) const {
 QVariant SampleTable::data(const QModelIndex& index, int role) const {
     if (!index.isValid()) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(index.column());
-    return role == Qt::DisplayRole ? sample_cell(at(index.row()), index.column(), data_column_) : QVariant();
+    if (role != Qt::DisplayRole) return {};
+    if (const Sample* sample = at(index.row())) return sample_cell(*sample, index.column(), data_column_, shown_.filter);
+    return index.column() == Response ? QString("…") : QString();
 }
 
 QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int role) const {
     constexpr std::array titles = {"Step", "Split", "Pass",   "Text",     "",       "Margin", "Reward",
-                                   "Loss", "KL",    "Prompt", "Response", "Finish", "Rank"};
+                                   "Loss", "KL", "Length", "Prompt", "Response", "Finish", "Rank"};
     if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(section);
     if (role != Qt::DisplayRole) return {};
     const QString arrow = sort_order_ == Qt::AscendingOrder ? " ↑" : " ↓";
-    return (section == Data ? data_column_ : titles.at(section)) +
+    return (section == Data ? one_line(data_column_) : titles.at(section)) +
            (section == sort_column_ ? arrow : QString());
 }
 

@@ -94,6 +94,9 @@ QString one_line(const QString& text) {
             line += u'⇥';
         } else if (c.category() == QChar::Other_Control) {
             line += QString("\\x%1").arg(static_cast<int>(c.unicode()), 2, 16, QChar('0'));
+        } else if ((c >= u'\u202a' && c <= u'\u202e') || (c >= u'\u2066' && c <= u'\u2069')) {
+            // It would turn round whatever follows it in the line.
+            line += QString("\\u%1").arg(static_cast<int>(c.unicode()), 4, 16, QChar('0'));
         } else {
             line += c;
         }

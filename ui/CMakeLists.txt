@@ -14,6 +14,8 @@ reins_library(ui
             ranks/diagnosis_panel.cpp ranks/phase_style.cpp ranks/phase_timeline.cpp ranks/rank_card.cpp
             ranks/rank_tiles.cpp ranks/ranks_page.cpp ranks/timeline_card.cpp
             run/config_page.cpp run/follow_up_button.cpp run/run_actions.cpp run/run_header.cpp run/run_view.cpp
+            samples/bounds_field.cpp samples/export_button.cpp samples/filter_panel.cpp samples/phrases_card.cpp
+            samples/sample_rows.cpp samples/search_bar.cpp samples/share_plot.cpp
             samples/pair_texts.cpp samples/sample_detail.cpp samples/sample_facts.cpp samples/samples_page.cpp
             start/first_start.cpp
             theme/glyph.cpp theme/style.cpp theme/theme.cpp

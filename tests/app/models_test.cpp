@@ -7,7 +7,6 @@
 #include "app/metric_history.h"
 #include "app/opening.h"
 #include "app/phase_history.h"
-#include "app/sample_table.h"
 #include "app/step_axis.h"
 #include "contract/config_file.h"
 #include "contract/problem.h"
@@ -21,80 +20,7 @@ using namespace reins::test;
 class ModelsTest : public QObject {
     Q_OBJECT
 
-    static QString responses(const SampleTable& table) {
-        QString all;
-        for (int row = 0; row < table.rowCount(); ++row) all += table.at(row).response;
-        return all;
-    }
-
 private slots:
-    void unscored_samples_sort_last_in_either_order() {
-        SampleTable table;
-        const QAbstractItemModelTester tester(&table);
-        table.append({{.response = "a", .reward = 1},
-                      {.response = "-"},
-                      {.response = "b", .reward = 3},
-                      {.response = "?", .reward = NAN},
-                      {.response = "c", .reward = -2}});
-        table.sort(SampleTable::Reward, Qt::DescendingOrder);
-        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "bac-?", kPatienceMs);
-        table.sort(SampleTable::Reward, Qt::AscendingOrder);
-        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "cab-?", kPatienceMs);
-    }
-
-    void the_filter_also_holds_for_samples_that_arrive_later() {
-        SampleTable table;
-        const QAbstractItemModelTester tester(&table);
-        table.append({{.step = 1, .response = "Good"}, {.step = 1, .response = "bad"}});
-        table.set_filter({.text = "good", .held_out = false});
-        table.append({{.step = 2, .prompt = "good", .response = "!"},
-                      {.step = 2, .held_out = true, .response = "good"}});
-        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "!Good", kPatienceMs);
-        table.set_filter({.step = 1});
-        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "Goodbad", kPatienceMs);
-    }
-
-    void a_selected_sample_stays_selected_as_others_arrive() {
-        SampleTable table;
-        const QAbstractItemModelTester tester(&table);
-        table.append({{.step = 1, .response = "a"}, {.step = 1, .response = "b"}});
-        QTRY_COMPARE_WITH_TIMEOUT(table.rowCount(), 2, kPatienceMs);
-        const QPersistentModelIndex selected = table.index(1, SampleTable::Response);
-        table.append({{.step = 2, .response = "c"}});
-        QTRY_COMPARE_WITH_TIMEOUT(responses(table), "cab", kPatienceMs);
-        QCOMPARE(selected.data().toString(), "b");
-    }
-
-    void clearing_drops_an_arrangement_in_flight() {
-        SampleTable table;
-        const QAbstractItemModelTester tester(&table);
-        table.append({{.response = "old"}, {.response = "old"}});
-        table.clear();
-        table.append({{.response = "new"}});
-        QTRY_VERIFY_WITH_TIMEOUT(table.rowCount() > 0, kPatienceMs);
-        QCOMPARE(responses(table), "new");
-    }
-
-    void best_and_worst_leave_out_held_out_and_unscored_samples() {
-        SampleTable table;
-        table.append({{.step = 5, .reward = NAN},
-                      {.step = 5, .response = "low", .reward = -1},
-                      {.step = 5, .held_out = true, .reward = 9},
-                      {.step = 5, .response = "high", .reward = 2}});
-        QCOMPARE(table.extremes(5).best->response, "high");
-        QCOMPARE(table.extremes(5).worst->response, "low");
-        QCOMPARE(table.extremes(6).best, nullptr);
-    }
-
-    void the_best_example_has_the_lowest_loss() {
-        SampleTable table;
-        table.append({{.step = 1, .response = "hard", .origin = Origin::Example, .loss = 4},
-                      {.step = 1, .response = "easy", .origin = Origin::Example, .loss = 0.5}});
-        QCOMPARE(table.extremes(1).best->response, "easy");
-        QCOMPARE(table.extremes(1).worst->response, "hard");
-        QVERIFY(table.has_use_for(SampleTable::Loss) && !table.has_use_for(SampleTable::Reward));
-    }
-
     void phases_are_gathered_once_each_and_within_a_bound() {
         PhaseHistory history;
         const auto tell = [&](std::vector<PhaseSpan> spans) {

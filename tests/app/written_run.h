@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <QString>
+#include <map>
 
 #include "contract/run_folder.h"
 
@@ -40,7 +41,7 @@ public:
     }
 
     void add_sample(int step, const std::string& response, double reward) const {
-        append(Stream::Samples, to_line(to_json(SampleRecord{.id = "train-" + std::to_string(step),
+        append(Stream::Samples, to_line(to_json(SampleRecord{.id = next_id(step),
                                                              .step = step,
                                                              .split = "train",
                                                              .prompt = "The film",
@@ -49,13 +50,17 @@ public:
                                                              .tokens = {{"ids", {1, 2, 3}}}})));
     }
 
-    void add(const SampleRecord& sample) const { append(Stream::Samples, to_line(to_json(sample))); }
+    // One that has no id gets its own.
+    void add(SampleRecord sample) const {
+        if (sample.id.empty()) sample.id = next_id(sample.step);
+        append(Stream::Samples, to_line(to_json(sample)));
+    }
 
     // Two records, as the ranks write them.
     void add_pair(int step, int group, double chosen, double rejected, const std::string& set = {}) const {
         for (const std::string side : {"chosen", "rejected"}) {
             const std::string name = std::to_string(group) + "-" + side;
-            add({.id = "any-" + name,
+            add({.id = (set.empty() ? "train-" : "eval-" + set + '-') + std::to_string(step) + '-' + name,
                  .step = step,
                  .split = set.empty() ? "train" : "eval",
                  .group = group,
@@ -84,7 +89,12 @@ public:
     RunFolder folder;
 
 private:
+    std::string next_id(int step) const {
+        return "train-" + std::to_string(step) + '-' + std::to_string(samples_in_step_[step]++);
+    }
+
     Descriptor lock_;
+    mutable std::map<int, int> samples_in_step_;
 };
 
 }  // namespace reins::test

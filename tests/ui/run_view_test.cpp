@@ -41,7 +41,7 @@ private slots:
 
         QVERIFY(window.click("step samples"));
         const QAbstractItemModel& samples = window.run()->samples();
-        QTRY_VERIFY_WITH_TIMEOUT(samples.rowCount() == 2 && window.run()->samples().at(0).reward == 1,
+        QTRY_VERIFY_WITH_TIMEOUT(samples.rowCount() == 2 && window.run()->samples().at(0)->reward == 1,
                                  kPatienceMs);
         window.seen<QTableView>("Samples")->setFocus(Qt::TabFocusReason);
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Home, Qt::ControlModifier);
@@ -108,7 +108,7 @@ private slots:
         written.add_step(2, 7);
         QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{3, 8}, {-1}}), kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(window.seen<QLabel>("reward of up")->text(), "8", kPatienceMs);
-        QCOMPARE(window.run()->samples().index(0, app::SampleTable::Data).data(), "up");
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().index(0, app::SampleTable::Data).data(), "up", kPatienceMs);
 
         QVERIFY(window.choose("split by", "nothing"));
         QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{1, 7}}), kPatienceMs);
@@ -196,7 +196,7 @@ private slots:
             kPatienceMs);
         QVERIFY(window.click("step samples"));
         const app::SampleTable& samples = window.run()->samples();
-        QTRY_VERIFY_WITH_TIMEOUT(samples.rowCount() == 6 && samples.at(0).margin == 7, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(samples.rowCount() == 6 && samples.at(0)->margin == 7, kPatienceMs);
         const auto shown = [&](int row) {
             window.seen<QTableView>("Samples")->selectRow(row);
             return window.seen<QPlainTextEdit>("Chosen")->toPlainText() + '|' +

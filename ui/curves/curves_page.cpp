@@ -65,7 +65,7 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
       smoothing_(new QSlider(Qt::Horizontal)),
       follow_(make_button("Back to the latest", "quiet")),
       legend_(new SplitLegend(run.splits())),
-      extremes_(new ExtremesCard) {
+      extremes_(new ExtremesCard(run.sample_service())) {
     QVBoxLayout* column = make_column(content_, {kPageMargin, 8, kPageMargin - 12, kPageMargin});
     column->addLayout(make_tool_row());
     column->addWidget(legend_);
@@ -102,6 +102,7 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
     connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::show_emptiness);
     connect(axis_, &app::StepAxis::cursor_changed, this, &CurvesPage::show_cursor);
     connect(axis_, &app::StepAxis::range_changed, this, &CurvesPage::show_cursor);
+    connect(extremes_, &ExtremesCard::sample_wanted, this, &CurvesPage::sample_wanted);
     connect(extremes_, &ExtremesCard::samples_wanted, this, [this] { emit samples_wanted(axis_->cursor()); });
     apply_smoothing();
     refresh();
@@ -221,7 +222,7 @@ void CurvesPage::show_emptiness() {
 }
 
 void CurvesPage::show_cursor() {
-    extremes_->show_step(axis_->cursor(), run_.samples());
+    extremes_->show_step(axis_->cursor());
     // A pair's record has no loss, so there the legend tells the next metric.
     const bool pairs = run_.samples().measure() == app::SampleTable::Margin;
     legend_->show_step(axis_->cursor(),

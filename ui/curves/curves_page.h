@@ -38,6 +38,7 @@ public:
 
 signals:
     void samples_wanted(int step);
+    void sample_wanted(int step, int64_t place);
 
 private:
     struct Group {

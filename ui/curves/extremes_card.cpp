@@ -1,68 +1,124 @@
 #include "ui/curves/extremes_card.h"
 
-#include <QGridLayout>
-
-#include "app/sample_table.h"
+#include "app/record_parsing.h"
+#include "app/reply_fields.h"
 #include "app/wording.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/text_line.h"
 
 namespace reins::ui {
+namespace {
 
-ExtremesCard::ExtremesCard() : title_(make_label({}, "strong")) {
+// Until then the previous step's samples stay, so that a moving cursor does not flicker.
+constexpr int kExtremesOverdueMs = 250;
+
+}  // namespace
+
+ExtremesCard::ExtremesCard(app::SampleService& service)
+    : service_(service),
+      question_(service, {30, 1}),
+      title_(make_label({}, "strong")),
+      rows_{make_extreme_row(0), make_extreme_row(1)} {
     setProperty("role", "card");
     QPushButton* all = make_button("Show this step's samples", "quiet");
     all->setObjectName("step samples");
     connect(all, &QPushButton::clicked, this, &ExtremesCard::samples_wanted);
-
-    auto* grid = new QGridLayout(this);
-    grid->setContentsMargins(14, 8, 10, 12);
-    grid->setHorizontalSpacing(14);
-    grid->setVerticalSpacing(6);
-    QHBoxLayout* heading = make_row();
+    QHBoxLayout* heading = make_row(nullptr, {7, 0, 2, 2});
     heading->addWidget(title_, 1);
     heading->addWidget(all);
-    grid->addLayout(heading, 0, 0, 1, 3);
-    for (int i = 0; i < 2; ++i) {
-        rewards_.at(i) = make_label({}, "strong");
-        rewards_.at(i)->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-        texts_.at(i) = new TextLine;
-        grid->addWidget(make_label(i == 0 ? "Best" : "Worst", "muted"), i + 1, 0);
-        grid->addWidget(rewards_.at(i), i + 1, 1);
-        grid->addWidget(texts_.at(i), i + 1, 2);
-    }
-    grid->setColumnMinimumWidth(1, 46);
-    grid->setColumnStretch(2, 1);
+    QVBoxLayout* column = make_column(this, {7, 8, 8, 7}, 0);
+    column->addLayout(heading);
+    for (const Row& row : rows_) column->addWidget(row.button);
+
+    overdue_.setSingleShot(true);
+    connect(&overdue_, &QTimer::timeout, this, [this] {
+        extremes_.reset();
+        show_extremes();
+    });
+    connect(&service, &app::SampleService::progressed, this, &ExtremesCard::show_extremes);
+    connect(&question_, &app::StandingQuestion::failed, this, [this] { overdue_.start(0); });
+    question_.set_paused(true);
+    question_.pose([this] { return Json{{"ask", "extremes"}, {"step", asked_step_ = step_}, {"cut", 4000}}; }, to_extremes,
+                   [this](Extremes extremes) {
+                       extremes_ = std::move(extremes);
+                       asked_step_ == step_ ? overdue_.stop() : overdue_.start(kExtremesOverdueMs);
+                       show_extremes();
+                   });
+    show_extremes();
 }
 
-void ExtremesCard::show_step(int step, const app::SampleTable& samples) {
-    const app::SampleTable::Column measure = samples.measure();
-    const bool by_reward = measure == app::SampleTable::Reward;
-    const bool by_margin = measure == app::SampleTable::Margin;
-    title_->setText(QString("Step %1").arg(step) + (by_reward   ? ""
-                                                    : by_margin ? ", pairs by margin"
-                                                                : ", examples by loss"));
-    const app::StepExtremes extremes = samples.extremes(step);
-    for (int i = 0; i < 2; ++i) {
-        const app::Sample* sample = i == 0 ? extremes.best : extremes.worst;
-        if (sample == nullptr) {
-            rewards_.at(i)->setText(app::column_figure(std::nullopt));
-            texts_.at(i)->set_text("No scored sample.");
+ExtremesCard::Row ExtremesCard::make_extreme_row(size_t side) {
+    const Row row{make_button({}, "quiet"), make_label({}, "strong"), new TextLine};
+    row.button->setObjectName(side == 0 ? "best sample" : "worst sample");
+    row.button->setAccessibleName("Open the " + row.button->objectName());
+    row.button->setToolTip(row.button->accessibleName());
+    row.button->setCursor(Qt::PointingHandCursor);
+    row.text->setObjectName(row.button->objectName() + " text");
+    QLabel* name = make_label(side == 0 ? "Best" : "Worst", "muted");
+    name->setFixedWidth(fontMetrics().horizontalAdvance("Worst") + 4);
+    row.figure->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    row.figure->setMinimumWidth(46);
+    QHBoxLayout* cells = make_row(row.button, {7, 0, 7, 0}, 14);
+    cells->addWidget(name);
+    cells->addWidget(row.figure);
+    cells->addWidget(row.text, 1);
+    connect(row.button, &QPushButton::clicked, this, [this, side] {
+        if (!extremes_ || !extremes_->at(side).sample) return;
+        emit sample_wanted(extremes_->at(side).sample->step, extremes_->at(side).sample->place);
+    });
+    return row;
+}
+
+ExtremesCard::Extremes ExtremesCard::to_extremes(const Json& reply) {
+    const auto sample = [&](const char* key) {
+        const Json& row = app::part_at(reply, key);
+        return row.is_object() ? std::optional(app::to_sample(row)) : std::nullopt;
+    };
+    return {Extreme{sample("best"), sample("best.partner")}, Extreme{sample("worst"), sample("worst.partner")}};
+}
+
+void ExtremesCard::show_step(int step) {
+    if (std::exchange(step_, step) == step) return;
+    question_.ask_soon();
+    if (!overdue_.isActive()) overdue_.start(kExtremesOverdueMs);
+    show_extremes();
+}
+
+void ExtremesCard::show_extremes() {
+    const app::SampleSummary& summary = service_.summary();
+    const bool by_reward = summary.measure == app::SampleMeasure::Reward;
+    const bool by_margin = summary.measure == app::SampleMeasure::Margin;
+    title_->setText(QString("Step %1").arg(step_) + (by_reward   ? ""
+                                                     : by_margin ? ", pairs by margin"
+                                                                 : ", examples by loss"));
+    const QString absence = !question_.failure().isEmpty() ? "The samples cannot be read: " + question_.failure()
+                            : summary.is_known && summary.indexing
+                                ? QString("Indexing the samples, %1%…").arg(summary.percent_indexed)
+                            : extremes_ ? "No scored sample."
+                                        : "…";
+    for (size_t side = 0; side < rows_.size(); ++side) {
+        const Row& row = rows_.at(side);
+        if (!extremes_ || !extremes_->at(side).sample) {
+            row.figure->setText(app::column_figure(std::nullopt));
+            row.text->set_text(absence);
             continue;
         }
-        rewards_.at(i)->setText(app::column_figure(by_reward   ? sample->reward
-                                                   : by_margin ? sample->margin
-                                                               : sample->loss));
+        const auto& [sample, rejected] = extremes_->at(side);
+        row.figure->setText(app::column_figure(by_reward ? sample->reward : by_margin ? sample->margin : sample->loss));
         const QString turn = sample->user_message.isEmpty() && !sample->is_of_pair() ? "" : " → ";
-        const app::Sample* rejected = samples.partner(*sample);
-        const auto clipped = [](const QString& text) {
-            return text.size() > 40 ? text.left(39) + "…" : text;
-        };
-        texts_.at(i)->set_text(sample->prompt_gist().right(200) + turn,
-                               rejected == nullptr
-                                   ? sample->response
-                                   : clipped(sample->response) + "   chosen over   " + rejected->response);
+        const auto clipped = [](const QString& text) { return text.size() > 40 ? text.left(39) + "…" : text; };
+        row.text->set_text(sample->prompt_gist().right(200) + turn,
+                           rejected ? clipped(sample->response) + "   chosen over   " + rejected->response
+                                    : sample->response);
     }
+}
+
+void ExtremesCard::showEvent(QShowEvent* /*event*/) {
+    question_.set_paused(false);
+}
+
+void ExtremesCard::hideEvent(QHideEvent* /*event*/) {
+    question_.set_paused(true);
 }
 
 }  // namespace reins::ui

@@ -1,14 +1,15 @@
-// The best and the worst sample of the step at the cursor.
+// The best and the worst sample of the step at the cursor. Each is a button that opens it.
 #pragma once
 
 #include <QFrame>
+#include <QTimer>
 #include <array>
 
-class QLabel;
+#include "app/run_records.h"
+#include "app/standing_question.h"
 
-namespace reins::app {
-class SampleTable;
-}
+class QLabel;
+class QPushButton;
 
 namespace reins::ui {
 
@@ -18,17 +19,43 @@ class ExtremesCard : public QFrame {
     Q_OBJECT
 
 public:
-    ExtremesCard();
+    explicit ExtremesCard(app::SampleService& service);
 
-    void show_step(int step, const app::SampleTable& samples);
+    void show_step(int step);
 
 signals:
     void samples_wanted();
+    // `place` is the sample's Sample::place.
+    void sample_wanted(int step, int64_t place);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
 
 private:
+    struct Extreme {
+        std::optional<app::Sample> sample;
+        std::optional<app::Sample> partner;
+    };
+    using Extremes = std::array<Extreme, 2>;  // the best, the worst
+    struct Row {
+        QPushButton* button;
+        QLabel* figure;
+        TextLine* text;
+    };
+
+    static Extremes to_extremes(const Json& reply);
+    Row make_extreme_row(size_t side);
+    void show_extremes();
+
+    app::SampleService& service_;
+    app::StandingQuestion question_;
     QLabel* title_;
-    std::array<QLabel*, 2> rewards_{};
-    std::array<TextLine*, 2> texts_{};
+    std::array<Row, 2> rows_;
+    int step_ = 0;
+    int asked_step_ = 0;
+    std::optional<Extremes> extremes_;  // empty while the answer is awaited
+    QTimer overdue_;
 };
 
 }  // namespace reins::ui

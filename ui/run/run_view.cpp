@@ -51,6 +51,10 @@ RunView::RunView(app::AttachedRun& run, const QList<QAction*>& actions)
         samples_->show_step(step);
         show_tab(Samples);
     });
+    connect(curves, &CurvesPage::sample_wanted, this, [this](int step, int64_t place) {
+        samples_->show_sample(step, place);
+        show_tab(Samples);
+    });
     connect(ranks, &RanksPage::output_wanted, this, [this, log](int rank) {
         log->show_rank(rank);
         show_tab(Log);
@@ -90,6 +94,11 @@ void RunView::restore_tab(int tab) {
 void RunView::find_samples() {
     tabs_->setCurrentIndex(Samples);
     samples_->focus_filter();
+}
+
+void RunView::show_rising_phrases() {
+    tabs_->setCurrentIndex(Samples);
+    samples_->show_rising_phrases();
 }
 
 void RunView::show_diagnosis() {

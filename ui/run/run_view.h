@@ -34,6 +34,7 @@ public:
     void show_step_on_curves(int step, const QString& metric = {});
     // As show_tab(), but the focus stays where it is.
     void restore_tab(int tab);
+    void show_rising_phrases();
 
 signals:
     void copy_wanted();

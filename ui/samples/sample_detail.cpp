@@ -3,7 +3,8 @@
 #include <QGridLayout>
 #include <QPlainTextEdit>
 
-#include "app/sample_table.h"
+#include "app/attached_run.h"
+#include "app/record_parsing.h"
 #include "app/wording.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/mark.h"
@@ -17,8 +18,8 @@ constexpr int kPassHeading = 24;
 
 }  // namespace
 
-SampleDetail::SampleDetail(const app::SampleTable& samples)
-    : samples_(samples),
+SampleDetail::SampleDetail(app::AttachedRun& run)
+    : service_(run.sample_service()),
       passes_{make_pass(0), make_pass(1)},
       pair_(new PairTexts),
       title_(make_label({}, "strong")),
@@ -33,8 +34,6 @@ SampleDetail::SampleDetail(const app::SampleTable& samples)
     QHBoxLayout* row = make_row(this, {}, kGap);
     row->addLayout(texts, 1);
     row->addLayout(facts);
-    // The record of the other pass, or of the pair's other text, may arrive after the selected one.
-    connect(&samples, &app::SampleTable::arranged, this, &SampleDetail::show_marks);
     show_sample(nullptr);
 }
 
@@ -79,13 +78,27 @@ SampleDetail::Pass SampleDetail::make_pass(int pass) {
 }
 
 void SampleDetail::show_sample(const app::Sample* sample) {
-    sample_ = sample;
+    sample_ = sample != nullptr ? std::optional(*sample) : std::nullopt;
+    other_.reset();
+    service_.forget(ticket_);
+    show_texts();
+    if (sample == nullptr) return;
+    ticket_ = service_.ask(this, {{"ask", "sample"}, {"sample", sample->id.toStdString()}}, [this](const Json& reply) {
+        sample_ = app::to_sample(reply.at("record"));
+        const Json other = reply.value(sample_->is_of_pair() ? "partner" : "other_pass", Json());
+        if (other.is_object()) other_ = app::to_sample(other);
+        show_texts();
+    });
+}
+
+void SampleDetail::show_texts() {
+    const app::Sample* sample = sample_ ? &*sample_ : nullptr;
     const app::Sample none;
     const app::Sample& shown = sample != nullptr ? *sample : none;
     std::array texts = {app::PassText{shown.prompt, shown.response},
                         shown.other_pass.value_or(app::PassText{})};
     // The columns have the other prompt without its chat template.
-    if (const app::Sample* other = samples_.other_pass(shown)) texts[1] = {other->prompt, other->response};
+    if (other_) texts[1] = {other_->prompt, other_->response};
     if (shown.other_pass && shown.pass != 0) std::swap(texts[0], texts[1]);
     pair_->setVisible(shown.is_of_pair());
     passes_[0].box->setVisible(!shown.is_of_pair());
@@ -108,14 +121,14 @@ void SampleDetail::show_sample(const app::Sample* sample) {
 }
 
 void SampleDetail::show_marks() {
-    if (sample_ != nullptr && sample_->is_of_pair()) pair_->show_pair(*sample_, samples_.partner(*sample_));
-    const bool two_passes = sample_ != nullptr && sample_->other_pass;
+    const app::Sample* other = other_ ? &*other_ : nullptr;
+    if (sample_ && sample_->is_of_pair()) pair_->show_pair(*sample_, other);
+    const bool two_passes = sample_ && sample_->other_pass;
     for (size_t i = 0; i < passes_.size(); ++i) {
         const Pass& pass = passes_.at(i);
         const bool selected = two_passes && (sample_->pass == 0) == (i == 0);
         const app::Sample* record = !two_passes ? nullptr
-                                    : selected  ? sample_
-                                                : samples_.other_pass(*sample_);
+                                    : selected  ? &*sample_ : other;
         pass.selected->setVisible(selected);
         pass.scored->setVisible(record != nullptr);
         pass.trained->setVisible(record != nullptr);

@@ -4,12 +4,14 @@
 #include <QWidget>
 #include <array>
 
+#include "app/run_records.h"
+
 class QLabel;
 class QPlainTextEdit;
 
 namespace reins::app {
-struct Sample;
-class SampleTable;
+class AttachedRun;
+class SampleService;
 }  // namespace reins::app
 
 namespace reins::ui {
@@ -22,9 +24,9 @@ class SampleDetail : public QWidget {
     Q_OBJECT
 
 public:
-    explicit SampleDetail(const app::SampleTable& samples);
+    explicit SampleDetail(app::AttachedRun& run);
 
-    // Null for none. It must be one of the table's.
+    // Null for none.
     void show_sample(const app::Sample* sample);
 
 private:
@@ -40,10 +42,13 @@ private:
     };
 
     static Pass make_pass(int pass);
+    void show_texts();
     void show_marks();
 
-    const app::SampleTable& samples_;
-    const app::Sample* sample_ = nullptr;
+    app::SampleService& service_;
+    int64_t ticket_ = 0;
+    std::optional<app::Sample> sample_;
+    std::optional<app::Sample> other_;  // its other pass, or its pair's other text
     std::array<Pass, 2> passes_;
     PairTexts* pair_;
     QLabel* title_;

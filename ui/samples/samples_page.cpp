@@ -1,184 +1,201 @@
 #include "ui/samples/samples_page.h"
 
-#include <QHeaderView>
-#include <QLineEdit>
-#include <QRegularExpressionValidator>
-#include <QScrollBar>
+#include <QLocale>
 #include <QSplitter>
-#include <QTableView>
+#include <algorithm>
 
 #include "app/attached_run.h"
 #include "app/wording.h"
+#include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
 #include "ui/parts/notice.h"
+#include "ui/samples/export_button.h"
+#include "ui/samples/phrases_card.h"
 #include "ui/samples/sample_detail.h"
+#include "ui/samples/sample_rows.h"
+#include "ui/samples/search_bar.h"
+#include "ui/samples/share_plot.h"
 
 namespace reins::ui {
 
-using app::SampleTable;
-
 SamplesPage::SamplesPage(app::AttachedRun& run)
     : run_(run),
-      text_(new QLineEdit),
-      step_(new QLineEdit),
-      split_(new Choice),
+      search_(new SearchBar(run.sample_service())),
       count_(make_label({}, "muted")),
-      table_(make_table("Samples", &run.samples())),
-      notice_(new NoticeOr(table_)),
-      detail_(new SampleDetail(run.samples())) {
-    auto* splitter = new QSplitter(Qt::Vertical);
-    splitter->setHandleWidth(kGap);
-    splitter->setChildrenCollapsible(false);
-    splitter->addWidget(notice_);
-    splitter->addWidget(detail_);
-    splitter->setSizes({5500, 4500});
-    // Two passes, or a pair, need more room. After this once, the splitter is the user's.
-    connect(&run.samples(), &SampleTable::arranged, this, [this, splitter] {
-        const SampleTable& samples = run_.samples();
-        if ((samples.has_use_for(SampleTable::Pass) || samples.has_use_for(SampleTable::Margin)) &&
-            !std::exchange(made_room_, true))
-            splitter->setSizes({3700, 6300});
-    });
-    QVBoxLayout* column = make_column(this, {kPageMargin, kGap, kPageMargin, 16});
-    column->addLayout(make_filter_row());
-    column->addWidget(splitter, 1);
-    set_up_table();
-    setFocusProxy(table_);
-    connect(&run.samples(), &SampleTable::arranged, this, &SamplesPage::show_count);
-    connect(&run, &app::AttachedRun::status_changed, this, &SamplesPage::show_count);
-    show_count();
+      activity_(make_label({}, "note")),
+      failure_(new Banner("Try again")),
+      damage_(Banner::dismissable()),
+      phrases_(new PhrasesCard(run.sample_service())),
+      share_(new SharePlot(run.sample_service())),
+      rows_(new SampleRows(run.samples())),
+      notice_(new NoticeOr(rows_)),
+      detail_(new SampleDetail(run)),
+      splitter_(new QSplitter(Qt::Vertical)) {
+    Banner* exported = Banner::dismissable();
+    exported->setObjectName("exported");
+    failure_->setObjectName("samples failure");
+    search_->add_widget(make_count());
+    search_->add_widget(new ExportButton(run, *rows_, *exported));
+    QHBoxLayout* cards = make_row(nullptr, {}, 8);
+    cards->addWidget(phrases_, 4);
+    cards->addWidget(share_, 3);
+    for (QWidget* card : std::initializer_list<QWidget*>{phrases_, share_})
+        card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    splitter_->setObjectName("samples and detail");
+    splitter_->setHandleWidth(8);
+    splitter_->setChildrenCollapsible(false);
+    splitter_->addWidget(notice_);
+    splitter_->addWidget(detail_);
+    splitter_->setSizes({4200, 5800});
+    QVBoxLayout* column = make_column(this, {kPageMargin, 10, kPageMargin, kGap}, 8);
+    for (QWidget* widget : std::initializer_list<QWidget*>{search_, failure_, damage_, exported})
+        column->addWidget(widget);
+    column->addLayout(cards);
+    column->addWidget(splitter_, 1);
+    setFocusProxy(rows_);
+
+    connect_search();
+    connect(failure_, &Banner::action_chosen, &run.samples(), &app::SampleTable::retry);
+    connect(phrases_, &PhrasesCard::reshaped, this, &SamplesPage::shape_cards);
+    connect(rows_, &SampleRows::selection_changed, this, &SamplesPage::show_count);
+    connect(&run.samples(), &app::SampleTable::selected_changed, this, &SamplesPage::show_selected);
+    connect(&run.samples(), &app::SampleTable::arranged, this, &SamplesPage::show_state);
+    connect(&run.sample_service(), &app::SampleService::progressed, this, &SamplesPage::show_state);
+    connect(&run, &app::AttachedRun::status_changed, this, &SamplesPage::show_state);
+    show_selected();
+    show_state();
 }
 
-QLayout* SamplesPage::make_filter_row() {
-    text_->setObjectName("sample filter");
-    text_->setPlaceholderText("Filter by text in the prompt, response or columns");
-    text_->setAccessibleName("Filter by text");
-    text_->setMaximumWidth(380);
-    step_->setPlaceholderText("Any step");
-    step_->setAccessibleName("Filter by step");
-    step_->setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,9}"), step_));
-    step_->setFixedWidth(90);
-    split_->addItems({"All samples", "Training", "Held out"});
-    split_->setObjectName("split filter");
-    split_->setAccessibleName("Filter by split");
-    connect(text_, &QLineEdit::textChanged, this, &SamplesPage::apply_filter);
-    connect(step_, &QLineEdit::textChanged, this, &SamplesPage::apply_filter);
-    connect(split_, &QComboBox::currentIndexChanged, this, &SamplesPage::apply_filter);
-    connect(text_, &QLineEdit::returnPressed, table_, qOverload<>(&QWidget::setFocus));
-
-    QHBoxLayout* row = make_row();
-    row->addWidget(text_, 3);
-    row->addWidget(step_);
-    row->addWidget(split_);
-    row->addStretch(1);
-    row->addWidget(count_);
-    return row;
-}
-
-void SamplesPage::set_up_table() {
-    QHeaderView* header = table_->horizontalHeader();
-    const int digit = fontMetrics().horizontalAdvance('0');
-    for (const auto& [column, digits] : {std::pair{SampleTable::Step, 9},
-                                         {SampleTable::Split, 9},
-                                         {SampleTable::Pass, 9},
-                                         {SampleTable::Text, 11},
-                                         {SampleTable::Data, 12},
-                                         {SampleTable::Margin, 10},
-                                         {SampleTable::Loss, 9},
-                                         {SampleTable::Reward, 11},
-                                         {SampleTable::Kl, 8},
-                                         {SampleTable::Prompt, 27},
-                                         {SampleTable::Finish, 12},
-                                         {SampleTable::Rank, 8}}) {
-        header->resizeSection(column, digits * digit);
+// Of a fixed height, so that its second line moves nothing.
+QWidget* SamplesPage::make_count() {
+    auto* box = new QWidget;
+    box->setFixedHeight(32);
+    box->setMinimumWidth(130);
+    count_->setObjectName("sample count");
+    activity_->setObjectName("sample activity");
+    QVBoxLayout* column = make_column(box, {0, 0, 4, 0}, 0);
+    for (QLabel* label : {count_, activity_}) {
+        label->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+        column->addWidget(label);
     }
-    header->setSectionResizeMode(SampleTable::Response, QHeaderView::Stretch);
-    header->setSortIndicator(SampleTable::Step, Qt::DescendingOrder);
-    table_->setSortingEnabled(true);
-    header->setSortIndicatorShown(false);  // it would cover a right-aligned title; the titles carry an arrow
+    return box;
+}
 
-    // A header cannot take the keyboard's focus.
-    auto* sort = new QAction("Sort by this column", table_);
-    sort->setShortcut(Qt::Key_S);
-    sort->setShortcutContext(Qt::WidgetShortcut);
-    table_->addAction(sort);
-    connect(sort, &QAction::triggered, this, [this, header] {
-        const int column = std::max(0, table_->currentIndex().column());
-        const bool flip =
-            header->sortIndicatorSection() == column && header->sortIndicatorOrder() == Qt::DescendingOrder;
-        table_->sortByColumn(column, flip ? Qt::AscendingOrder : Qt::DescendingOrder);
+void SamplesPage::connect_search() {
+    connect(search_, &SearchBar::changed, this, [this] {
+        run_.samples().set_filter(search_->filter());
+        share_->show_filter(search_->filter());
+        phrases_->mark(search_->filter().text);
+        shape_cards();
     });
-
-    SampleTable* samples = &run_.samples();
-    connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
-            [this, samples](const QModelIndex& row) {
-                detail_->show_sample(row.isValid() ? &samples->at(row.row()) : nullptr);
-            });
-    connect(samples, &SampleTable::modelReset, this, [this] { detail_->show_sample(nullptr); });
-    // New rows arrive above the one being read, and must not push it away. Without one, the top stays live.
-    connect(samples, &SampleTable::rowsInserted, this, [this] {
-        row_before_layout_ = table_->selectionModel()->hasSelection() ? table_->currentIndex().row() : -1;
+    connect(search_, &SearchBar::finished, rows_, qOverload<>(&QWidget::setFocus));
+    // Other filters could hide the very samples that the phrase stands for.
+    connect(phrases_, &PhrasesCard::phrase_chosen, this, [this](const QString& phrase) {
+        search_->set_filter({.text = phrase, .match = app::TextMatch::Phrase, .place = app::TextPlace::Response});
     });
-    connect(samples, &SampleTable::layoutChanged, this, [this] {
-        const int before = std::exchange(row_before_layout_, -1);
-        if (before < 0) return;
-        QScrollBar* bar = table_->verticalScrollBar();
-        const int place = bar->value() + table_->currentIndex().row() - before;
-        table_->doItemsLayout();
-        bar->setValue(place);
+    connect(share_, &SharePlot::steps_chosen, this, [this](const app::Bounds& steps) {
+        app::SampleFilter filter = search_->filter();
+        filter.step = steps;
+        search_->set_filter(filter);
     });
 }
 
 void SamplesPage::show_step(int step) {
-    text_->clear();
-    split_->setCurrentIndex(0);
-    step_->setText(QString::number(step));
-    const SampleTable::Column measure = run_.samples().measure();
-    table_->sortByColumn(measure, measure == SampleTable::Loss ? Qt::AscendingOrder : Qt::DescendingOrder);
+    search_->set_filter({.step = {step, step}});
+    rows_->sort_best_first();
+}
+
+void SamplesPage::show_sample(int step, int64_t place) {
+    show_step(step);
+    run_.samples().seek(place);
+}
+
+void SamplesPage::show_rising_phrases() {
+    phrases_->unfold();
 }
 
 void SamplesPage::focus_filter() {
-    text_->setFocus();
-    text_->selectAll();
+    search_->focus_search();
 }
 
-void SamplesPage::apply_filter() {
-    app::SampleFilter filter{.text = text_->text()};
-    if (split_->currentIndex() > 0) filter.held_out = split_->currentIndex() >= 2;
-    if (split_->currentData().isValid()) filter.set = split_->currentData().toString();
-    if (!step_->text().isEmpty()) filter.step = step_->text().toInt();
-    run_.samples().set_filter(filter);
+void SamplesPage::showEvent(QShowEvent* /*event*/) {
+    run_.samples().set_watched(true);
 }
 
-void SamplesPage::list_sets() {
-    for (const QString& set : run_.samples().sets()) {
-        if (split_->count() == 3) split_->addItem("Held out, in no named set", QString(""));
-        if (split_->findData(set) < 0) split_->addItem("Held out: " + set, set);
+void SamplesPage::hideEvent(QHideEvent* /*event*/) {
+    run_.samples().set_watched(false);
+}
+
+void SamplesPage::resizeEvent(QResizeEvent* /*event*/) {
+    phrases_->set_rows(std::clamp(height() / 130, 3, 8));
+}
+
+void SamplesPage::shape_cards() {
+    const bool generates = run_.sample_service().summary().has_generations;
+    phrases_->setVisible(generates);
+    share_->setVisible(!run_.samples().filter().text.isEmpty() || (generates && phrases_->shows_list()));
+}
+
+void SamplesPage::show_selected() {
+    const app::Sample* sample = run_.samples().selected();
+    detail_->setVisible(sample != nullptr);
+    detail_->show_sample(sample);
+    // Two passes, or a pair, need more room. After this once, the splitter is the user's.
+    if (sample != nullptr && (sample->other_pass || sample->is_of_pair()) && !std::exchange(made_room_, true))
+        splitter_->setSizes({3300, 6700});
+}
+
+void SamplesPage::show_state() {
+    shape_cards();
+    show_count();
+    show_trouble();
+    const app::SampleTable& samples = run_.samples();
+    const app::SampleSummary& summary = run_.sample_service().summary();
+    if (samples.rowCount() > 0) {
+        notice_->show_content();
+    } else if (!failure_->text().isEmpty()) {
+        notice_->show_notice("The samples cannot be read", "Mend the cause above, and try again.");
+    } else if (summary.indexing) {
+        notice_->show_notice("Reading the samples…", "They appear as they are indexed. A run is indexed only once.");
+    } else if (samples.is_searching() || samples.total() < summary.samples) {
+        notice_->show_notice(samples.filter().keeps_all() ? "Reading the samples…" : "Searching…", {});
+    } else if (samples.total() > 0) {
+        notice_->show_notice("No sample matches", "Shorten the text, or press Clear to drop it and every filter.");
+    } else {
+        notice_->show_notice("No samples", run_.is_live() || run_.is_loading()
+                                               ? "They appear when the first batch has been scored."
+                                               : "The run ended before it drew any. The Log tab says why.");
     }
 }
 
 void SamplesPage::show_count() {
-    list_sets();
-    for (int column = 0; column < SampleTable::kColumns; ++column) {
-        table_->setColumnHidden(column, !run_.samples().has_use_for(column));
+    const app::SampleTable& samples = run_.samples();
+    const app::SampleSummary& summary = run_.sample_service().summary();
+    const QLocale english(QLocale::English);
+    count_->setText((samples.shown().filter.keeps_all() ? QString() : english.toString(samples.rowCount()) + " of ") +
+                    app::counted(samples.total(), "sample"));
+    QString activity;
+    if (const int64_t selected = rows_->selected_count(); selected > 1) {
+        activity = english.toString(qlonglong{selected}) + " selected" +
+                   (summary.samples > samples.total() ? "; new ones wait" : "");
+    } else if (summary.is_known && summary.indexing) {
+        activity = QString("indexing, %1%").arg(summary.percent_indexed);
+    } else if (samples.is_searching() && summary.is_known) {
+        activity = "searching…";
     }
-    const int shown = run_.samples().rowCount();
-    const int64_t total = run_.samples().total();
-    const bool filtered = !text_->text().isEmpty() || !step_->text().isEmpty() || split_->currentIndex() > 0;
-    count_->setText((filtered ? QLocale(QLocale::English).toString(shown) + " of " : "") +
-                    app::counted(total, "sample"));
-    if (shown > 0) {
-        notice_->show_content();
-    } else if (total > 0 && filtered) {
-        notice_->show_notice("No sample matches", "Shorten the text, or clear the step and the split.");
-    } else if (total > 0 || run_.is_loading()) {
-        notice_->show_notice("Reading the samples…", "They appear in a moment.");
-    } else {
-        notice_->show_notice("No samples", run_.is_live()
-                                               ? "They appear when the first batch has been scored."
-                                               : "The run ended before it drew any. The Log tab says why.");
-    }
+    activity_->setText(activity);
+    activity_->setHidden(activity.isEmpty());
+}
+
+void SamplesPage::show_trouble() {
+    const app::SampleService& service = run_.sample_service();
+    const QString failure = app::in_brief(service.failure().isEmpty() ? run_.samples().failure() : service.failure());
+    if (failure != failure_->text()) failure_->say(failure);
+    const int64_t lines = service.summary().damaged_lines;
+    if (std::exchange(damaged_lines_, lines) == lines) return;
+    const QString text = lines == 1 ? QString("Line %1 of samples.jsonl is damaged, and is left out.")
+                                    : app::counted(lines, "line") + " of samples.jsonl are damaged, and are left out. The first is line %1.";
+    damage_->say(lines == 0 ? QString() : text.arg(service.summary().first_damaged_line), Banner::Level::Warning);
 }
 
 }  // namespace reins::ui

@@ -82,6 +82,9 @@ QPushButton[role=quiet] { background: transparent; border-color: transparent; co
 QPushButton[role=quiet]:hover { background: $hover; }
 QPushButton[role=quiet]:focus { border-color: $accent; }
 QPushButton[role=quiet]:disabled { color: $faint; }
+QPushButton[role=fold] { background: transparent; border-color: transparent; font-weight: 600; padding: 3px 5px; }
+QPushButton[role=fold]:hover { background: $hover; }
+QPushButton[role=fold]:focus { border-color: $accent; }
 QPushButton[role=link] { background: transparent; border: none; color: $muted; font-size: $small; font-weight: 400;
                          padding: 0 3px; }
 QPushButton[role=link]:hover { color: $accent; }
@@ -108,6 +111,8 @@ QPlainTextEdit[role=excerpt] { background: $hover; border-color: $hover; border-
 QPlainTextEdit:focus, QTextEdit:focus, QTableView:focus { border-color: $accent; }
 QPlainTextEdit[refused=true] { border-color: $danger; }
 QTableView { selection-background-color: $picked; selection-color: $text; }
+QTableView[role=bare] { border-color: transparent; border-radius: 4px; padding: 0; }
+QTableView[role=bare]:focus { border-color: $accent; }
 QTableView::item { padding: 0 6px; border: none; }
 QTableView::item:selected { background: $picked; }
 QHeaderView { background: transparent; }

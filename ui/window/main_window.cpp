@@ -171,8 +171,10 @@ void MainWindow::add_view_menu() {
                                          QKeySequence(QString("Ctrl+%1").arg(tab + 1)), this,
                                          [this, tab] { view_->show_tab(tab); });
     }
-    view_actions_ << menu->addAction("&Filter the samples", QKeySequence("Ctrl+F"), this,
+    view_actions_ << menu->addAction("&Search the samples", QKeySequence("Ctrl+F"), this,
                                      [this] { view_->find_samples(); });
+    view_actions_ << menu->addAction("Rising &phrases", QKeySequence("Ctrl+Shift+P"), this,
+                                     [this] { view_->show_rising_phrases(); });
     menu->addAction("Go to the run &list", QKeySequence("Ctrl+L"), this, [this] { sidebar_->setFocus(); });
     menu->addAction("Filter the &runs", QKeySequence("Ctrl+Shift+L"), sidebar_, &RunSidebar::focus_filter);
     menu->addSeparator();

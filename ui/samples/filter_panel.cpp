@@ -1,0 +1,119 @@
+#include "ui/samples/filter_panel.h"
+
+#include <QFormLayout>
+#include <QKeyEvent>
+#include <QScrollArea>
+#include <algorithm>
+
+#include "app/sample_table.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/choice.h"
+#include "ui/samples/bounds_field.h"
+
+namespace reins::ui {
+namespace {
+
+constexpr int kFilterFieldWidth = 200;
+constexpr int kFilterPanelHeight = 480;
+
+}  // namespace
+
+FilterPanel::FilterPanel(app::SampleFilter filter, const app::SampleSummary& run, QWidget* parent)
+    : QFrame(parent, Qt::Popup), filter_(std::move(filter)), form_(new QFormLayout(new QWidget)) {
+    setObjectName("filters");
+    setProperty("role", "card");
+    setAttribute(Qt::WA_DeleteOnClose);
+    setAttribute(Qt::WA_NoMouseReplay);  // else a click on its button would open it again
+    form_->setContentsMargins(14, 12, 14, 12);
+    form_->setHorizontalSpacing(kGap);
+    form_->setVerticalSpacing(8);
+    add_range("Reward", &app::SampleFilter::reward, true);
+    add_range("Length", &app::SampleFilter::length, false);
+    add_range("Rank", &app::SampleFilter::rank, false);
+    add_finish(run.finishes);
+    form_->addRow(make_label("Ranges: 10..20, >= 0.5 or <= 0. Length is in tokens.", "note"));
+    if (std::ranges::any_of(run.columns, &app::ColumnSummary::is_scalar))
+        form_->addRow(make_label("Data columns", "strong"));
+    for (const app::ColumnSummary& column : run.columns) {
+        if (column.is_scalar) add_column(column);
+    }
+    QScrollArea* scroller = make_scroller(form_->parentWidget());
+    scroller->setFocusPolicy(Qt::NoFocus);
+    scroller->viewport()->setAutoFillBackground(false);
+    make_column(this)->addWidget(scroller);
+}
+
+void FilterPanel::pop_up_under(const QWidget* button) {
+    ensurePolished();
+    const QSize wanted = form_->parentWidget()->sizeHint() + QSize(2, 2);
+    const bool scrolls = wanted.height() > kFilterPanelHeight;
+    resize(wanted.width() + (scrolls ? 12 : 0), std::min(wanted.height(), kFilterPanelHeight));
+    move(button->mapToGlobal(QPoint(button->width() - width(), button->height() + 2)));
+    show();
+    findChild<QLineEdit*>()->setFocus();
+}
+
+void FilterPanel::keyPressEvent(QKeyEvent* event) {
+    if (event->key() != Qt::Key_Return && event->key() != Qt::Key_Enter) return QFrame::keyPressEvent(event);
+    close();
+}
+
+void FilterPanel::add_range(const QString& label, app::Bounds app::SampleFilter::*bounds, bool is_signed) {
+    auto* field = new BoundsField(label.toLower(), is_signed);
+    field->set_bounds(filter_.*bounds);
+    field->setMinimumWidth(kFilterFieldWidth);
+    connect(field, &BoundsField::bounds_edited, this, [this, field, bounds] {
+        filter_.*bounds = field->bounds();
+        emit edited(filter_);
+    });
+    form_->addRow(make_label(label), field);
+}
+
+void FilterPanel::add_finish(const QStringList& finishes) {
+    auto* choice = new Choice;
+    choice->setObjectName("finish filter");
+    choice->setAccessibleName("Filter by finish reason");
+    choice->addItem("Any reason", QString());
+    for (const QString& finish : finishes) {
+        if (!finish.isEmpty()) choice->addItem(app::one_line(app::finish_in_words(finish)), finish);
+    }
+    choice->setCurrentIndex(std::max(0, choice->findData(filter_.finish)));
+    connect(choice, &QComboBox::activated, this, [this, choice] {
+        filter_.finish = choice->currentData().toString();
+        emit edited(filter_);
+    });
+    form_->addRow(make_label("Finish"), choice);
+}
+
+// A list where the values are few, and else a field.
+void FilterPanel::add_column(const app::ColumnSummary& column) {
+    const auto set = [this, name = column.name](const QVariant& value) {
+        filter_.columns.erase(name);
+        if (value.isValid()) filter_.columns[name] = value.toString();
+        emit edited(filter_);
+    };
+    const auto chosen = filter_.columns.find(column.name);
+    QWidget* field = nullptr;
+    if (column.values) {
+        auto* choice = new Choice;
+        choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+        choice->addItem("Any value");
+        for (const QString& value : *column.values)
+            choice->addItem(value.trimmed().isEmpty() ? '"' + app::one_line(value) + '"' : app::one_line(value), value);
+        if (chosen != filter_.columns.end()) choice->setCurrentIndex(choice->findData(chosen->second));
+        connect(choice, &QComboBox::activated, this, [set, choice] { set(choice->currentData()); });
+        field = choice;
+    } else {
+        auto* line = new QLineEdit(chosen != filter_.columns.end() ? chosen->second : QString());
+        line->setPlaceholderText("Any value; type a whole one");
+        connect(line, &QLineEdit::textEdited, this,
+                [set](const QString& text) { set(text.isEmpty() ? QVariant() : text); });
+        field = line;
+    }
+    field->setObjectName("column " + column.name);
+    field->setAccessibleName("Filter by " + column.name);
+    form_->addRow(make_label(fontMetrics().elidedText(app::one_line(column.name), Qt::ElideMiddle, 150)), field);
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,37 @@
+// The pop-up with the filters that have no room in the search bar: reward, length, rank, finish and data columns.
+#pragma once
+
+#include <QFrame>
+
+#include "app/sample_search.h"
+#include "app/sample_summary.h"
+
+class QFormLayout;
+
+namespace reins::ui {
+
+// It deletes itself when it closes.
+class FilterPanel : public QFrame {
+    Q_OBJECT
+
+public:
+    FilterPanel(app::SampleFilter filter, const app::SampleSummary& run, QWidget* parent);
+
+    void pop_up_under(const QWidget* button);
+
+signals:
+    void edited(const reins::app::SampleFilter& filter);
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    void add_range(const QString& label, app::Bounds app::SampleFilter::*bounds, bool is_signed);
+    void add_finish(const QStringList& finishes);
+    void add_column(const app::ColumnSummary& column);
+
+    app::SampleFilter filter_;
+    QFormLayout* form_;
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,62 @@
+// The search box and the filters. Under them, a chip for each filter that is set in the pop-up.
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+
+#include "app/sample_search.h"
+
+class QComboBox;
+class QHBoxLayout;
+class QLineEdit;
+class QMenu;
+class QPushButton;
+
+namespace reins::app {
+class SampleService;
+}
+
+namespace reins::ui {
+
+class BoundsField;
+
+class SearchBar : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit SearchBar(const app::SampleService& service);
+
+    const app::SampleFilter& filter() const { return filter_; }
+    void set_filter(const app::SampleFilter& filter);
+    void focus_search();
+    // At the right end of the first row.
+    void add_widget(QWidget* widget);
+
+signals:
+    // After typing, once the keys rest.
+    void changed();
+    // Enter was pressed in a field.
+    void finished();
+
+private:
+    QMenu* make_scope_menu();
+    void set_up_split();
+    void list_sets();
+    void take_typed(const app::SampleFilter& filter);
+    void show_filter();
+    void show_chips();
+
+    const app::SampleService& service_;
+    app::SampleFilter filter_;
+    QLineEdit* text_;
+    QPushButton* scope_;
+    BoundsField* step_;
+    QComboBox* split_;
+    QPushButton* more_;
+    QPushButton* clear_;
+    QHBoxLayout* row_;
+    QWidget* chips_;
+    QTimer typing_;
+};
+
+}  // namespace reins::ui
