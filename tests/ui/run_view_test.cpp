@@ -45,7 +45,7 @@ private slots:
                                  kPatienceMs);
         window.seen<QTableView>("Samples")->setFocus(Qt::TabFocusReason);
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Home, Qt::ControlModifier);
-        QCOMPARE(window.seen<QPlainTextEdit>("Response")->toPlainText().toStdString(), markup);
+        QTRY_COMPARE_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Response")->toPlainText().toStdString(), markup, kPatienceMs);
 
         QVERIFY(window.type("sample filter", "no such words"));
         QTRY_VERIFY_WITH_TIMEOUT(window.says("No sample matches"), kPatienceMs);
@@ -144,6 +144,7 @@ private slots:
                 table->isColumnHidden(app::SampleTable::Data));
         for (const int row : {0, 1}) {
             table->selectRow(row);
+            QTRY_VERIFY_WITH_TIMEOUT(window.seen("first scored") && window.seen("second scored"), kPatienceMs);
             QStringList shown;
             for (const char* name : {"Prompt", "Response", "Second prompt", "Second response"})
                 shown << window.seen<QPlainTextEdit>(name)->toPlainText();
@@ -202,9 +203,9 @@ private slots:
             return window.seen<QPlainTextEdit>("Chosen")->toPlainText() + '|' +
                    window.seen<QPlainTextEdit>("Rejected")->toPlainText() + '|' + window.mark("margin");
         };
-        QCOMPARE(shown(1), "hard1-chosen|hard1-rejected|margin 7, ranked right");
-        QCOMPARE(shown(2), "1-chosen|1-rejected|margin 2, ranked right");
-        QCOMPARE(shown(5), "0-chosen|0-rejected|margin −1, ranked wrong");
+        QTRY_COMPARE_WITH_TIMEOUT(shown(1), "hard1-chosen|hard1-rejected|margin 7, ranked right", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(2), "1-chosen|1-rejected|margin 2, ranked right", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(5), "0-chosen|0-rejected|margin −1, ranked wrong", kPatienceMs);
         QVERIFY(window.choose("split filter", "Held out: hard"));
         QTRY_COMPARE_WITH_TIMEOUT(samples.rowCount(), 2, kPatienceMs);
     }

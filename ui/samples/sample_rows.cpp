@@ -1,8 +1,8 @@
 #include "ui/samples/sample_rows.h"
 
 #include <QAction>
-#include <QEvent>
 #include <QHeaderView>
+#include <QKeyEvent>
 #include <QPainter>
 #include <QScrollBar>
 #include <QStyledItemDelegate>
@@ -60,6 +60,7 @@ SampleRows::SampleRows(SampleTable& samples) : samples_(samples), table_(make_ta
     table_->setSelectionMode(QAbstractItemView::ExtendedSelection);
     table_->setVerticalScrollMode(QAbstractItemView::ScrollPerItem);
     table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 9);
+    table_->installEventFilter(this);
     table_->viewport()->installEventFilter(this);
     table_->setItemDelegateForColumn(SampleTable::Prompt, new MatchMarker(samples, app::TextPlace::Prompt, this));
     table_->setItemDelegateForColumn(SampleTable::Response, new MatchMarker(samples, app::TextPlace::Response, this));
@@ -148,7 +149,25 @@ int64_t SampleRows::selected_count() const {
     return count;
 }
 
-bool SampleRows::eventFilter(QObject* /*viewport*/, QEvent* event) {
+// Home and End go to the first and last row, and a first arrow starts at the rows in view.
+bool SampleRows::take_key(const QKeyEvent& key) {
+    if (key.modifiers().testFlag(Qt::ShiftModifier) || samples_.rowCount() == 0) return false;
+    const bool starts = !table_->selectionModel()->hasSelection() &&
+                        (key.key() == Qt::Key_Down || key.key() == Qt::Key_Up || key.key() == Qt::Key_Return);
+    if (!starts && key.key() != Qt::Key_Home && key.key() != Qt::Key_End) return false;
+    select_row(starts ? table_->verticalScrollBar()->value() : key.key() == Qt::Key_Home ? 0 : samples_.rowCount() - 1,
+               std::max(0, table_->currentIndex().column()));
+    table_->scrollTo(table_->currentIndex());
+    return true;
+}
+
+void SampleRows::select_row(int row, int column) {
+    table_->selectionModel()->setCurrentIndex(samples_.index(row, column),
+                                              QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+}
+
+bool SampleRows::eventFilter(QObject* watched, QEvent* event) {
+    if (watched == table_) return event->type() == QEvent::KeyPress && take_key(*static_cast<QKeyEvent*>(event));
     if (event->type() != QEvent::Resize) return false;
     // The detail pane opens when a row is selected, and must not cover that row.
     const int row = samples_.selected_row();
@@ -178,11 +197,7 @@ void SampleRows::tell_selection() {
 
 void SampleRows::restore_place(int top) {
     table_->setAutoScroll(false);
-    if (const int row = samples_.selected_row(); row >= 0 && !table_->selectionModel()->hasSelection()) {
-        QItemSelectionModel* selection = table_->selectionModel();
-        selection->setCurrentIndex(samples_.index(row, column_),
-                                   QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
-    }
+    if (samples_.selected_row() >= 0 && !table_->selectionModel()->hasSelection()) select_row(samples_.selected_row(), column_);
     table_->doItemsLayout();
     table_->verticalScrollBar()->setValue(top);
     table_->setAutoScroll(true);

@@ -27,11 +27,13 @@ signals:
     void selection_changed();
 
 protected:
-    bool eventFilter(QObject* viewport, QEvent* event) override;
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     void set_up_header();
     void fit_columns();
+    bool take_key(const QKeyEvent& key);
+    void select_row(int row, int column);
     void tell_rows_in_view();
     void tell_selection();
     void restore_place(int top);
