@@ -91,6 +91,8 @@ int tokenize_command(const std::string& model, const std::optional<std::string>&
 // probes.cpp
 int logprobs_command(const std::string& given, const std::string& device);
 int score_command(const ConfigSource& source);
+int generate_command(const std::string& run, const std::optional<std::string>& step,
+                     const std::vector<std::string>& assignments, const std::string& device);
 
 // reference.cpp
 struct CommandSpec;

@@ -211,6 +211,11 @@ int run_command_line(int argc, char** argv) {
     with_config(command("score",
                         R"(Turn lines of {"prompt", "response"} into lines of {"reward", "rewards"})",
                         [&] { return score_command(source); }));
+    with_set(with_step(with_run(
+                 command("generate", R"(Answer lines of {"prompt"} or {"messages"} with a checkpoint and the reference)",
+                         [&] { return generate_command(run, step, source.assignments, device); }))))
+        ->add_option("--device", device, "Where to compute; by default the CPU")
+        ->check(CLI::IsMember({"cpu", "cuda"}));
     DoctorFlags doctor;
     CLI::App* examining = command("doctor", "Check this machine and installation, and say how to mend them",
                                   [&] { return doctor_command(doctor, json); });

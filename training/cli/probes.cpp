@@ -1,9 +1,12 @@
-// logprobs and score. What needs a model is handed over to reins-rank.
+// logprobs, score and generate. What needs a model is handed over to reins-rank.
 #include <unistd.h>
 
+#include "checkpoint/retention.h"
 #include "checkpoint/run_export.h"
 #include "cli/commands.h"
 #include "cli/fetch.h"
+#include "contract/config.h"
+#include "contract/config_file.h"
 #include "contract/rank_protocol.h"
 #include "hub/adapter_files.h"
 #include "hub/adapter_plan.h"
@@ -25,14 +28,32 @@ namespace {
     throw std::system_error(errno, std::generic_category(), "Cannot start " + program.string());
 }
 
+Launch launch_on(const std::string& device) {
+    const Machine machine = probe_machine(device == "cuda");
+    if (device == "cuda" && machine.gpus.empty())
+        throw InputError("--device", machine.why_no_gpus, "Use --device cpu.");
+    return {.threads = machine.cores, .device = device == "cuda" ? "cuda:0" : "cpu"};
+}
+
+Json with_sampling_changes(Json document, const std::vector<std::string>& assignments) {
+    for (const std::string& assignment : assignments) {
+        const std::string key = assignment.substr(0, assignment.find('='));
+        if (!key.starts_with("generation.") && key != "seed" && key != "devices.threads") {
+            throw InputError(key, "It cannot be changed for `reins generate`.",
+                             "Change only seed, devices.threads and the settings under generation.");
+        }
+        apply_assignment(document, assignment);
+    }
+    ResolvedConfig resolved = resolve_config(document);
+    if (has_errors(resolved.problems)) throw InputError(resolved.problems);
+    return std::move(resolved.document);
+}
+
 }  // namespace
 
 int logprobs_command(const std::string& given, const std::string& device) {
     std::string model = blaming("--model", [&] { return model_from_argument(given, RunUse::Policy); });
-    const Machine machine = probe_machine(device == "cuda");
-    if (device == "cuda" && machine.gpus.empty())
-        throw InputError("--device", machine.why_no_gpus, "Use --device cpu.");
-    Launch launch{.threads = machine.cores, .device = device == "cuda" ? "cuda:0" : "cpu"};
+    Launch launch = launch_on(device);
     // An unsupported model is refused before its weights are downloaded.
     const PlannedModel pinned = blaming("--model", [&] {
         ModelFiles files = fetch_model(model, "main", Fetch::Description);
@@ -66,6 +87,29 @@ int score_command(const ConfigSource& source) {
                                 key == "policy" && !needs_base ? Fetch::Description : Fetch::Everything);
     }
     become_server("score", launch);
+}
+
+int generate_command(const std::string& name, const std::optional<std::string>& step,
+                     const std::vector<std::string>& assignments, const std::string& device) {
+    const RunFolder run = RunFolder::open(name);
+    const int chosen = chosen_step(run, step);
+    const Descriptor held = hold_checkpoint(run, chosen);
+    const Checkpoint checkpoint(checkpoint_folder(run, chosen));
+    Launch launch = launch_on(device);
+    launch.config = with_sampling_changes(checkpoint.config(), assignments);
+    const Config config = typed_config(launch.config);
+    if (config.algorithm.trains_reward_model()) {
+        throw InputError("", run.root().string() + " trains a reward model, which writes no text.",
+                         "Name it as a reward, and try it with `reins score`.");
+    }
+    launch.run = run.root();
+    launch.checkpoint = checkpoint.folder();
+    launch.threads = config.devices.threads.value_or(launch.threads);
+    launch.created = creation_time(run);
+    for (const auto& [key, model] : checkpoint.manifest().at("models").get<PlannedModels>()) {
+        if (key.starts_with("policy")) launch.model_folders[key] = fetch_with_progress(model_setting(key), model);
+    }
+    become_server("generate", launch);
 }
 
 }  // namespace reins

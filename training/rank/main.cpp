@@ -1,9 +1,10 @@
-// reins-rank: one training process, or a server of log-probabilities or rewards. `reins` starts it.
+// reins-rank: one training process, or a server of log-probabilities, rewards or responses. `reins` starts it.
 #include "contract/problem.h"
 
 #include "libraries/libraries.h"
 #include "rank/process.h"
 #include "rank/serve.h"
+#include "rank/tried_checkpoint.h"
 
 int main(int argc, char** argv) {
     using namespace reins;
@@ -16,6 +17,10 @@ int main(int argc, char** argv) {
             const auto launch = Json::parse(arguments[1]).get<Launch>();
             claim_device(launch);
             (arguments[0] == "logprobs" ? serve_logprobs : serve_scores)(launch);
+        } else if (arguments.size() == 2 && arguments[0] == "generate") {
+            const auto launch = Json::parse(arguments[1]).get<Launch>();
+            claim_device(launch);
+            serve_generations(launch);
         } else {
             throw InputError("", "reins-rank is started by `reins`.", "See `reins --help`.");
         }

@@ -1,0 +1,64 @@
+"""`reins generate`: a checkpoint and the reference answer typed prompts as the run's own ranks did."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pytest
+from programs import Run, answers, reins
+
+GREEDY = {
+    "steps": 2,
+    "devices.ranks": 1,
+    "devices.threads": 1,
+    "batch.prompts": 4,
+    "generation.top_k": 1,
+    "generation.max_new_tokens": 6,
+    "optimizer.lr": 0.03,
+    "checkpoint.every": 1,
+    "eval.every": 1,
+}
+RECIPE = {
+    "policy.lora": {"rank": 2},
+    "data.draw": {"mood": ["up", "down"]},
+    "data.template": "{mood}: {prompt}",
+    "generation.second_pass": {"template": "{prompt}{response} So"},
+}
+
+
+@pytest.mark.parametrize("settings", [{}, RECIPE], ids=["whole", "lora-template-two-passes"])
+def test_it_repeats_the_runs_own_evaluations(tmp_path: Path, settings: dict[str, Any]) -> None:
+    run = Run(tmp_path / "run").train(GREEDY | settings)
+    passes = 2 if settings else 1
+    before, after = (run.samples(step, "eval")[passes : 2 * passes] for step in (0, 1))
+    columns = after[0]["columns"]
+    row = {"prompt": columns["raw_prompt"], "mood": columns["mood"]} if settings else {"prompt": after[0]["prompt"]}
+    (answer,) = answers("generate", run.folder, "--step", 1, lines=[row])
+
+    assert answer["step"] == 1
+    assert abs(after[0]["kl"]) > 0.01
+    for speaker, records, field in (("policy", after, "logprob"), ("reference", before, "ref_logprob")):
+        said = [answer[speaker], answer[speaker].get("second_pass")][:passes]
+        for ours, record in zip(said, records, strict=True):
+            assert [ours[key] for key in ("prompt", "response", "finish")] == [
+                record[key] for key in ("prompt", "response", "finish")
+            ]
+            assert ours["tokens"][field] == pytest.approx(record["tokens"][field], abs=1e-3)
+            assert len(ours["token_texts"]) == len(ours["tokens"]["ids"])
+    assert answer["policy"]["kl"] == pytest.approx(after[0]["kl"], abs=1e-3)
+
+
+def test_it_works_on_a_live_run_and_refuses_bad_input(live: Any) -> None:
+    run = live(**{"devices.ranks": 1, "devices.threads": 1, "batch.prompts": 4})
+    assert "has no checkpoint" in reins("generate", run.folder, expect=2).stderr
+    reins("checkpoint", run.folder)
+    step = run.wait_for(lambda status: status["checkpoint_step"])["checkpoint_step"]
+    assert "policy.model: It cannot" in reins("generate", run.folder, "--set", "policy.model=x", expect=2).stderr
+
+    chat = {"messages": [{"role": "user", "content": "Hi"}]}
+    done = reins("generate", run.folder, lines=[chat, chat, {"prompt": "x" * 2000}], expect=2)
+    first, second = (json.loads(line) for line in done.stdout.split("\n")[:-1])
+    assert (first["step"], first["policy"]["prompt"]) == (step, "Instruction:\nHi\n\nResponse:\n")
+    assert first["reference"]["tokens"]["ids"] != second["reference"]["tokens"]["ids"]
+    assert "input line 3: The prompt has more than the 512 tokens" in done.stderr
+    assert run.status()["state"] == "running"
