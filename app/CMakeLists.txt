@@ -1,6 +1,8 @@
 reins_library(app
     SOURCES attached_run.cpp backend_call.cpp background.cpp check_report.cpp config_draft.cpp devices.cpp
             draft_call.cpp dry_run.cpp event_table.cpp field_text.cpp finished_runs.cpp importing.cpp log_tail.cpp
+            cell_table.cpp comparison_sources.cpp full_sample.cpp held_out_prompts.cpp judging.cpp preference_file.cpp
+            prompt_trail.cpp prompt_trial.cpp rescoring.cpp shown_text.cpp token_figures.cpp
             metric_history.cpp model_choices.cpp opening.cpp phase_history.cpp preflight.cpp record_parsing.cpp
             reward_probe.cpp run_list.cpp run_queue.cpp run_reader.cpp
             rising_phrases.cpp sample_export.cpp sample_search.cpp

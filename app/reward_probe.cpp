@@ -5,22 +5,11 @@
 #include "app/config_draft.h"
 #include "app/draft_call.h"
 #include "app/field_text.h"
+#include "app/prompt_or_chat.h"
 #include "app/reply_fields.h"
 #include "app/wording.h"
 
 namespace reins::app {
-namespace {
-
-// A text that merely starts with a bracket stays a text.
-Json prompt_or_chat(const QString& text) {
-    const std::string wrapped = "{\"chat\": " + text.toStdString() + "}";
-    if (text.trimmed().startsWith('[') && flaw_in_object(wrapped).empty()) {
-        if (Json chat = Json::parse(wrapped)["chat"]; !chat.empty() && chat.front().is_object()) return chat;
-    }
-    return text.toStdString();
-}
-
-}  // namespace
 
 RewardProbe::RewardProbe(const ConfigDraft& draft, QObject* parent)
     : QObject(parent), draft_(draft), settings_(scoring_settings()) {

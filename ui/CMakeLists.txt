@@ -5,6 +5,9 @@ reins_library(ui
             editor/device_picker.cpp editor/draft_pane.cpp editor/field_caption.cpp editor/field_card.cpp
             editor/json_view.cpp editor/model_picker.cpp editor/open_button.cpp editor/run_editor.cpp
             editor/setting_field.cpp editor/settings_form.cpp
+            inspect/blind_window.cpp inspect/follow_window.cpp inspect/inspect_menu.cpp inspect/inspect_window.cpp
+            inspect/rescore_window.cpp inspect/reward_form.cpp inspect/step_chart.cpp inspect/trial_window.cpp
+            editor/reward_card.cpp samples/sample_side.cpp tokens/long_text.cpp tokens/token_bar.cpp tokens/token_text.cpp
             log/log_page.cpp
             parts/banner.cpp parts/basics.cpp parts/choice.cpp parts/growing_text.cpp
             parts/json_highlighter.cpp parts/mark.cpp parts/notice.cpp parts/text_line.cpp

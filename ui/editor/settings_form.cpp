@@ -7,6 +7,7 @@
 #include "app/config_draft.h"
 #include "app/wording.h"
 #include "ui/editor/device_picker.h"
+#include "ui/editor/reward_card.h"
 #include "ui/editor/setting_field.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/tab_order.h"
@@ -67,25 +68,10 @@ void SettingsForm::resizeEvent(QResizeEvent* event) {
     QScrollArea::resizeEvent(event);
 }
 
-FieldCard* SettingsForm::make_reward_card(int index) {
-    std::vector<std::string> keys;
-    for (const Setting& setting : settings()) {
-        if (setting.key.starts_with(kRewardPrefix) && !setting.is(kHidden))
-            keys.push_back(app::reward_key(setting, index));
-    }
-    QPushButton* remove = make_button("Remove", "quiet");
-    remove->setObjectName(QString("remove reward %1").arg(index));
-    // Queued, since the button goes with its card.
-    connect(
-        remove, &QPushButton::clicked, this, [this, index] { draft_.remove_reward(index); },
-        Qt::QueuedConnection);
-    return new FieldCard(QString("Reward %1").arg(index + 1), keys, draft_, remove);
-}
-
 void SettingsForm::reshape() {
     while (rewards_.size() > draft_.reward_count()) delete rewards_.takeLast();
     while (rewards_.size() < draft_.reward_count()) {
-        rewards_ << make_reward_card(static_cast<int>(rewards_.size()));
+        rewards_ << make_reward_card(draft_, static_cast<int>(rewards_.size()));
         reward_column_->addWidget(rewards_.back());
     }
     for (FieldCard* card : sections_ + rewards_) card->load();

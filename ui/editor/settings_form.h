@@ -41,7 +41,6 @@ protected:
 private:
     void reshape();
     void show_cards();
-    FieldCard* make_reward_card(int index);
 
     app::ConfigDraft& draft_;
     QList<FieldCard*> sections_;

@@ -5,27 +5,28 @@
 #include <array>
 
 class QLabel;
-class QPlainTextEdit;
 
 namespace reins::app {
-struct Sample;
+struct FullSample;
 }
 
 namespace reins::ui {
 
+class LongText;
 class MarkLabel;
+class TokenText;
 
 class PairTexts : public QWidget {
 public:
     PairTexts();
 
-    // `other` is null until its record has arrived.
-    void show_pair(const app::Sample& selected, const app::Sample* other);
+    void show_pair(const app::FullSample& selected);
+    QList<TokenText*> texts() const { return {texts_[0], texts_[1]}; }
 
 private:
-    QPlainTextEdit* prompt_;
+    LongText* prompt_;
     MarkLabel* margin_;
-    std::array<QPlainTextEdit*, 2> texts_;  // chosen, rejected
+    std::array<TokenText*, 2> texts_;  // chosen, rejected
     std::array<QLabel*, 2> rewards_{};
 };
 

@@ -1,24 +1,28 @@
-// One sample in full: the texts of each pass or of its pair, and beside them its figures and columns.
+// One sample in full: the texts of each pass or of its pair, token by token, and beside them its figures.
 #pragma once
 
+#include <QTimer>
 #include <QWidget>
 #include <array>
+#include <memory>
 
-#include "app/run_records.h"
+#include "app/full_sample.h"
 
 class QLabel;
-class QPlainTextEdit;
+class QPushButton;
 
 namespace reins::app {
 class AttachedRun;
-class SampleService;
-}  // namespace reins::app
+}
 
 namespace reins::ui {
 
+class LongText;
 class MarkLabel;
 class PairTexts;
-class SampleFacts;
+class SampleSide;
+class TokenBar;
+class TokenText;
 
 class SampleDetail : public QWidget {
     Q_OBJECT
@@ -26,8 +30,10 @@ class SampleDetail : public QWidget {
 public:
     explicit SampleDetail(app::AttachedRun& run);
 
-    // Null for none.
+    // Null for none. It asks for the whole record itself.
     void show_sample(const app::Sample* sample);
+    // Null while none is shown.
+    const app::SharedSample& shown() const { return shown_; }
 
 private:
     struct Pass {
@@ -37,22 +43,26 @@ private:
         MarkLabel* selected;
         MarkLabel* scored;
         MarkLabel* trained;
-        QPlainTextEdit* prompt;
-        QPlainTextEdit* response;
+        LongText* prompt;
+        TokenText* response;
     };
 
-    static Pass make_pass(int pass);
-    void show_texts();
-    void show_marks();
+    Pass make_pass(int pass);
+    void open(const QString& id);
+    void show_full(const app::SharedSample& full, const QString& in_its_place = {});
+    void show_pass(const Pass& pass, const app::FullSample* record, bool of_two);
 
-    app::SampleService& service_;
-    int64_t ticket_ = 0;
-    std::optional<app::Sample> sample_;
-    std::optional<app::Sample> other_;  // its other pass, or its pair's other text
+    app::AttachedRun& run_;
+    QString wanted_;
+    app::SharedSample shown_;
+    std::unique_ptr<QObject> asking_;
+    QTimer slow_;
+    QPushButton* follow_;
+    QPushButton* try_;
     std::array<Pass, 2> passes_;
     PairTexts* pair_;
-    QLabel* title_;
-    SampleFacts* facts_;
+    SampleSide* side_;
+    TokenBar* bar_;
 };
 
 }  // namespace reins::ui

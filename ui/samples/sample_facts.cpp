@@ -1,15 +1,22 @@
 #include "ui/samples/sample_facts.h"
 
 #include "app/sample_table.h"
+#include "app/shown_text.h"
 #include "app/wording.h"
 #include "ui/theme/theme.h"
 
 namespace reins::ui {
 namespace {
 
-constexpr int kFactsWidth = 300;
-constexpr int kFactsLine = kFactsWidth - 42;  // inside the frame, the margins and a scroll bar
+constexpr int kFactsLine = SampleFacts::kWidth - 42;  // inside the frame, the margins and a scroll bar
 constexpr int kFieldIndent = 12;
+
+QString shown_fact(const QString& text) {
+    constexpr qsizetype longest = 2000;
+    const QString start = app::ShownText({text.left(longest)}).text;
+    if (text.size() <= longest) return start;
+    return start + "… and " + app::counted(text.size() - longest, "more character") + ", which an export has.";
+}
 
 }  // namespace
 
@@ -20,7 +27,7 @@ SampleFacts::SampleFacts() {
     setUndoRedoEnabled(false);
     setTabChangesFocus(true);
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-    setFixedWidth(kFactsWidth);
+    setFixedWidth(kWidth);
     document()->setDocumentMargin(9);
     connect(&Theme::instance(), &Theme::changed, this, &SampleFacts::write);
 }
@@ -59,7 +66,6 @@ void SampleFacts::write() {
         add("Length", sample.length ? app::counted(*sample.length, "token") : "not recorded");
         add("Rank", QString::number(sample.rank));
     }
-    if (!sample.length) add("samples.token_share left out its tokens.", {}, Look::Field);
     bool first = true;
     for (const app::SampleColumn& column : sample.columns) {
         if (!column.reward.isEmpty()) continue;
@@ -91,16 +97,16 @@ void SampleFacts::add(const QString& name, const QString& value, Look look) {
         block.setTopMargin(0);
     }
     cursor.setBlockFormat(block);
-    cursor.insertText(name, name_format);
+    cursor.insertText(shown_fact(name), name_format);
     if (value.isEmpty()) return;
     if (value == app::one_line(value) &&
         fontMetrics().horizontalAdvance(name + value) < kFactsLine - indent - 24) {
-        return cursor.insertText('\t' + value, value_format);
+        return cursor.insertText('\t' + shown_fact(value), value_format);
     }
     block = {};
     block.setLeftMargin(indent);
     cursor.insertBlock(block);
-    cursor.insertText(value, value_format);
+    cursor.insertText(shown_fact(value), value_format);
 }
 
 }  // namespace reins::ui

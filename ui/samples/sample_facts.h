@@ -10,6 +10,8 @@ namespace reins::ui {
 
 class SampleFacts : public QTextEdit {
 public:
+    static constexpr int kWidth = 300;
+
     SampleFacts();
 
     // Null for none.

@@ -21,6 +21,7 @@
 #include "ui/curves/curves_page.h"
 #include "ui/editor/draft_pane.h"
 #include "ui/editor/run_editor.h"
+#include "ui/inspect/inspect_menu.h"
 #include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/notice.h"
@@ -64,6 +65,7 @@ MainWindow::MainWindow()
     add_file_menu();
     add_edit_menu();
     add_run_menu();
+    view_actions_ << fill_inspect_menu(menuBar()->addMenu("&Inspect"), [this] { return InspectedRun{*run_, *view_}; });
     add_view_menu();
     setWindowIcon(glyph_icon(Glyph::Curve, Tone::Accent));
     setMinimumSize(QSize(1100, 600).boundedTo(screen()->availableSize()));

@@ -1,0 +1,23 @@
+#include "ui/editor/reward_card.h"
+
+#include "app/config_draft.h"
+#include "ui/parts/basics.h"
+
+namespace reins::ui {
+
+FieldCard* make_reward_card(app::ConfigDraft& draft, int index) {
+    std::vector<std::string> keys;
+    for (const Setting& setting : settings()) {
+        if (setting.key.starts_with(kRewardPrefix) && !setting.is(kHidden))
+            keys.push_back(app::reward_key(setting, index));
+    }
+    QPushButton* remove = make_button("Remove", "quiet");
+    remove->setObjectName(QString("remove reward %1").arg(index));
+    // Queued, since the button goes with its card.
+    QObject::connect(
+        remove, &QPushButton::clicked, &draft, [&draft, index] { draft.remove_reward(index); },
+        Qt::QueuedConnection);
+    return new FieldCard(QString("Reward %1").arg(index + 1), keys, draft, remove);
+}
+
+}  // namespace reins::ui

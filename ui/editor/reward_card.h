@@ -1,0 +1,10 @@
+// The card of one reward, with its Remove button.
+#pragma once
+
+#include "ui/editor/field_card.h"
+
+namespace reins::ui {
+
+FieldCard* make_reward_card(app::ConfigDraft& draft, int index);
+
+}  // namespace reins::ui

@@ -1,0 +1,186 @@
+#include "ui/inspect/blind_window.h"
+
+#include <QDir>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QShortcut>
+#include <QToolButton>
+
+#include "app/attached_run.h"
+#include "app/record_parsing.h"
+#include "app/reply_fields.h"
+#include "app/wording.h"
+#include "ui/inspect/response_pane.h"
+#include "ui/parts/banner.h"
+#include "ui/parts/choice.h"
+#include "ui/parts/notice.h"
+#include "ui/theme/glyph.h"
+
+namespace reins::ui {
+namespace {
+
+QString question_in_words(const Json& prompt) {
+    if (!prompt.is_array()) return app::column_text(prompt);
+    QStringList turns;
+    for (const Json& message : prompt) turns << app::text_at(message, "role") + ": " + app::text_at(message, "content");
+    return turns.join('\n');
+}
+
+}  // namespace
+
+void BlindWindow::open(app::AttachedRun& run, QWidget* owner) {
+    auto* window = new BlindWindow(run, owner);
+    window->present(window->notice_);
+}
+
+BlindWindow::BlindWindow(app::AttachedRun& run, QWidget* owner)
+    : InspectWindow("Blind A/B", "Which response is better? Each choice is saved at once, for reward_model and dpo.", owner),
+      run_(run),
+      source_(new Choice),
+      file_(new QLineEdit(app::qt((data_folder() / "preferences").string()) + '/' + run.folder().section('/', -1) + ".jsonl")),
+      banner_(new Banner),
+      prompt_(new LongText("Compared prompt")),
+      panes_{new ResponsePane("Response A"), new ResponsePane("Response B")},
+      notice_(new NoticeOr(make_texts())),
+      count_(make_label({}, "muted")) {
+    column()->addLayout(make_top_row());
+    column()->addWidget(banner_);
+    column()->addWidget(notice_, 1);
+    column()->addLayout(make_verdict_row());
+    notice_->setFocusPolicy(Qt::ClickFocus);
+    connect(&judging_, &app::Judging::changed, this, &BlindWindow::show_state);
+    use_file();
+}
+
+QLayout* BlindWindow::make_top_row() {
+    source_->setObjectName("pairs from");
+    source_->setAccessibleName("Where the pairs come from");
+    source_->addItems({"From two steps", "From one group"});
+    const Json config = app::parse_reply(run_.config_text());
+    source_->setCurrentIndex(app::number_at(config, "batch.samples_per_prompt") > 1 ? 1 : 0);
+    offer_other_runs(run_, source_, "This run against ");
+    file_->setObjectName("preference file");
+    file_->setAccessibleName("The file of choices, on this machine");
+    QToolButton* browse = make_tool("choose file", glyph_icon(Glyph::Folder), "Choose the file of choices");
+    connect(source_, &QComboBox::activated, this, &BlindWindow::use_source);
+    connect(file_, &QLineEdit::returnPressed, this, [this] {
+        use_file();
+        notice_->setFocus();
+    });
+    connect(file_, &QLineEdit::editingFinished, this, [this] {
+        if (isVisible() && file_->text() != file_in_use_) use_file();
+    });
+    connect(browse, &QToolButton::clicked, this, [this] {
+        auto* dialog = new QFileDialog(this, "Add choices to", file_->text(), "JSON Lines (*.jsonl)");
+        dialog->setAttribute(Qt::WA_DeleteOnClose);
+        dialog->setAcceptMode(QFileDialog::AcceptSave);
+        dialog->setOption(QFileDialog::DontConfirmOverwrite);
+        dialog->setDefaultSuffix("jsonl");
+        connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& file) {
+            file_->setText(file);
+            use_file();
+        });
+        dialog->open();
+    });
+    QHBoxLayout* row = make_row();
+    row->addWidget(make_label("Pairs", "muted"));
+    row->addWidget(source_);
+    row->addSpacing(kGap);
+    row->addWidget(make_label("Add choices to", "muted"));
+    row->addWidget(file_, 1);
+    row->addWidget(browse);
+    return row;
+}
+
+QWidget* BlindWindow::make_texts() {
+    prompt_->setPlaceholderText("The prompt is empty.");
+    panes_[0]->title->setText("A");
+    panes_[1]->title->setText("B");
+    QHBoxLayout* sides = make_row(nullptr, {0, 6, 0, 0}, kGap);
+    for (ResponsePane* pane : panes_) sides->addWidget(pane, 1);
+    auto* texts = new QWidget;
+    QVBoxLayout* whole = make_column(texts, {}, 4);
+    whole->addWidget(make_label("Prompt", "strong"));
+    whole->addWidget(prompt_, 1);
+    whole->addLayout(sides, 3);
+    for (LongText* text : std::initializer_list<LongText*>{prompt_, panes_[0]->text, panes_[1]->text})
+        text->setFont(scaled_font(1.1));
+    return texts;
+}
+
+QPushButton* BlindWindow::make_key_button(const QString& name, const QString& text, const QString& keys,
+                                          const std::function<void()>& act) {
+    QPushButton* button = make_button(text);
+    button->setObjectName(name);
+    button->setToolTip(QString(keys).replace("; ", " or "));
+    auto* shortcut = new QShortcut(this);
+    shortcut->setKeys(QKeySequence::listFromString(keys));
+    shortcut->setAutoRepeat(false);
+    connect(shortcut, &QShortcut::activated, this, act);
+    connect(button, &QPushButton::clicked, this, act);
+    return button;
+}
+
+QLayout* BlindWindow::make_verdict_row() {
+    using app::Verdict;
+    answers_ = {make_key_button("a is better", "←  A is better", "Left; A", [this] { judging_.choose(Verdict::Left); }),
+                make_key_button("tie", "Tie (T)", "T", [this] { judging_.choose(Verdict::Tie); }),
+                make_key_button("b is better", "B is better  →", "Right; B", [this] { judging_.choose(Verdict::Right); }),
+                make_key_button("skip", "Skip (S)", "S", [this] { judging_.skip(); })};
+    undo_ = make_key_button("undo", "Undo (U)", "U; Ctrl+Z", [this] { judging_.undo(); });
+    for (const int side : {0, 2}) {
+        answers_[side]->setProperty("role", "primary");
+        answers_[side]->setFixedWidth(150);
+    }
+    count_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    QHBoxLayout* right = make_row();
+    right->addStretch();
+    right->addWidget(answers_[3]);
+    right->addWidget(undo_);
+    QHBoxLayout* row = make_row();
+    row->addWidget(count_, 1);
+    for (int i = 0; i < 3; ++i) row->addWidget(answers_[i]);
+    row->addLayout(right, 1);
+    return row;
+}
+
+void BlindWindow::use_file() {
+    file_in_use_ = file_->text();
+    judging_.set_file(file_in_use_.startsWith("~/") ? QDir::homePath() + file_in_use_.mid(1) : file_in_use_);
+    use_source();
+}
+
+void BlindWindow::use_source() {
+    const QString other = source_->currentData().toString();
+    const app::Pairing pairing = source_->currentIndex() == 0 ? app::Pairing::AcrossSteps : app::Pairing::WithinGroups;
+    judging_.set_source(other.isEmpty() ? app::pairs_of_run(run_, pairing) : app::pairs_of_two_runs(run_, other));
+}
+
+void BlindWindow::show_state() {
+    using State = app::Judging::State;
+    const State state = judging_.state();
+    const bool has_pair = state == State::Asking || state == State::Saving;
+    for (QPushButton* button : answers_) button->setEnabled(has_pair);
+    undo_->setEnabled(judging_.can_undo());
+    count_->setText(app::counted(judging_.preferences(), "preference") + " and " + app::counted(judging_.ties(), "tie") +
+                    " saved");
+    banner_->say(has_pair ? judging_.failure() : QString());
+    if (has_pair) {
+        const app::Comparison& pair = judging_.comparison();
+        const Json& prompt = pair.question.at("prompt");
+        notice_->show_content();
+        prompt_->set_prompt(question_in_words(prompt), prompt.is_array());
+        panes_[0]->show_response({}, app::qt(pair.left.response));
+        panes_[1]->show_response({}, app::qt(pair.right.response));
+    } else if (state == State::Looking) {
+        notice_->show_notice("Looking for a pair…", "A large run is indexed first.");
+    } else if (state == State::Failed) {
+        notice_->show_notice("Nothing can be compared", judging_.failure() + "\nEnter in the file's box tries again.");
+    } else {
+        notice_->show_notice("No pair is left",
+                             "A pair is two different responses to one prompt that you have not judged yet. Choose other "
+                             "pairs above, or train on the file: give it as data.train to reward_model or dpo.");
+    }
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,32 @@
+#include "ui/inspect/inspect_menu.h"
+
+#include <QMenu>
+
+#include "ui/inspect/blind_window.h"
+#include "ui/inspect/follow_window.h"
+#include "ui/inspect/rescore_window.h"
+#include "ui/inspect/trial_window.h"
+#include "ui/samples/sample_detail.h"
+
+namespace reins::ui {
+namespace {
+
+app::SharedSample sample_in_view(const QWidget& view) {
+    const auto* detail = view.findChild<SampleDetail*>();
+    return detail != nullptr && detail->isVisible() ? detail->shown() : nullptr;
+}
+
+}  // namespace
+
+QList<QAction*> fill_inspect_menu(QMenu* menu, const std::function<InspectedRun()>& shown) {
+    const auto add = [&](const char* title, const char* keys, void (*open)(InspectedRun)) {
+        menu->addAction(title, QKeySequence(keys), menu, [shown, open] { open(shown()); });
+    };
+    add("&Follow a held-out prompt…", "Ctrl+H", [](InspectedRun it) { FollowWindow::open(it.run, &it.view, sample_in_view(it.view)); });
+    add("&Try a prompt on a checkpoint…", "Ctrl+T", [](InspectedRun it) { TrialWindow::open(it.run, &it.view, sample_in_view(it.view)); });
+    add("&Rescore with other rewards…", "Ctrl+Shift+R", [](InspectedRun it) { RescoreWindow::open(it.run, &it.view); });
+    add("&Blind A/B comparison…", "Ctrl+B", [](InspectedRun it) { BlindWindow::open(it.run, &it.view); });
+    return menu->actions();
+}
+
+}  // namespace reins::ui

@@ -1,0 +1,25 @@
+// The Inspect menu: what can be done with the shown run's samples and checkpoints.
+#pragma once
+
+#include <QList>
+#include <functional>
+
+class QAction;
+class QMenu;
+class QWidget;
+
+namespace reins::app {
+class AttachedRun;
+}
+
+namespace reins::ui {
+
+struct InspectedRun {
+    app::AttachedRun& run;
+    QWidget& view;
+};
+
+// Returns the actions, which must be enabled only while a run is shown.
+QList<QAction*> fill_inspect_menu(QMenu* menu, const std::function<InspectedRun()>& shown);
+
+}  // namespace reins::ui

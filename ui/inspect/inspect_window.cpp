@@ -1,0 +1,69 @@
+#include "ui/inspect/inspect_window.h"
+
+#include <QComboBox>
+#include <QHeaderView>
+#include <QScreen>
+#include <QShortcut>
+#include <QTableView>
+
+#include "app/attached_run.h"
+#include "app/backend_call.h"
+#include "app/cell_table.h"
+#include "app/reply_fields.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/tab_order.h"
+#include "ui/parts/text_line.h"
+
+namespace reins::ui {
+
+InspectWindow::InspectWindow(const QString& title, const QString& purpose, QWidget* owner)
+    : QWidget(owner, Qt::Dialog), column_(make_column(this, {kPageMargin, 14, kPageMargin, 16}, 10)) {
+    setObjectName(title);
+    setWindowTitle(title + " – Reins");
+    setAttribute(Qt::WA_DeleteOnClose);
+    auto* words = new TextLine;
+    words->set_text(purpose);
+    QHBoxLayout* heading = make_row(nullptr, {}, kGap);
+    heading->addWidget(make_label(title, "title"));
+    heading->addWidget(words, 1, Qt::AlignVCenter);
+    column_->addLayout(heading);
+    connect(new QShortcut(Qt::Key_Escape, this), &QShortcut::activated, this, &QWidget::close);
+}
+
+void InspectWindow::present(QWidget* focus) {
+    chain_tab_order(column_, focus);
+    resize(QSize(1160, 660).boundedTo(screen()->availableSize()));
+    show();
+    activateWindow();
+    focus->setFocus();
+}
+
+void InspectWindow::offer_other_runs(const app::AttachedRun& run, QComboBox* choice, const QString& lead) {
+    choice->setMaximumWidth(360);
+    new app::BackendCall(run.host(), this, {"list", "--json"}, [choice, lead, own = run.folder()](const app::BackendReply& reply) {
+        if (reply.status != 0) return choice->setToolTip(plain_tip("The other runs cannot be listed. " + reply.errors));
+        const int place = choice->count();
+        for (const Json& each : app::parse_reply(reply.output)) {
+            const QString folder = app::text_at(each, "run");
+            if (folder.isEmpty() || folder == own) continue;
+            choice->insertItem(place, lead + app::one_line(folder.section('/', -1)), folder);
+            choice->setItemData(place, plain_tip(folder), Qt::ToolTipRole);
+        }
+    });
+}
+
+QTableView* InspectWindow::make_cell_view(const QString& name, app::CellTable* model, const QList<int>& widths) {
+    QTableView* view = make_table(name, model);
+    view->setMinimumHeight(90);
+    for (int column = 0; column < widths.size(); ++column) {
+        if (widths[column] > 0) {
+            view->horizontalHeader()->resizeSection(column, widths[column]);
+        } else {
+            view->horizontalHeader()->setSectionResizeMode(column, QHeaderView::Stretch);
+        }
+    }
+    return view;
+}
+
+}  // namespace reins::ui

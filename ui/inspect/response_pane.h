@@ -1,0 +1,43 @@
+// A response under its title and a note.
+#pragma once
+
+#include <QWidget>
+
+#include "ui/parts/basics.h"
+#include "ui/tokens/token_text.h"
+
+namespace reins::ui {
+
+class ResponsePane : public QWidget {
+public:
+    explicit ResponsePane(const QString& name)
+        : title(make_label({}, "strong")), note(make_label({}, "muted")), text(new TokenText(name)) {
+        title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+        QHBoxLayout* heading = make_row(nullptr, {0, 0, 2, 0});
+        heading->addWidget(title, 1);
+        heading->addWidget(note);
+        QVBoxLayout* column = make_column(this, {}, 4);
+        column->addLayout(heading);
+        column->addWidget(text, 1);
+    }
+
+    // `reason` stands in place of the text.
+    void clear(const QString& reason) const {
+        note->clear();
+        text->set_response({});
+        text->setPlaceholderText(reason);
+    }
+
+    void show_response(const QString& words, const QString& response, const app::TokenFigures& tokens = {}) const {
+        note->setText(words);
+        text->set_response(response, tokens);
+        text->setPlaceholderText("The response is empty.");
+    }
+
+    QLabel* const title;
+    QLabel* const note;
+    TokenText* const text;
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,193 @@
+#include "ui/inspect/trial_window.h"
+
+#include <QCheckBox>
+#include <QGridLayout>
+#include <QLineEdit>
+#include <QShortcut>
+
+#include "app/attached_run.h"
+#include "app/record_parsing.h"
+#include "app/reply_fields.h"
+#include "app/sample_service.h"
+#include "app/sample_table.h"
+#include "app/wording.h"
+#include "contract/records.h"
+#include "contract/watched_run.h"
+#include "ui/inspect/response_pane.h"
+#include "ui/parts/banner.h"
+#include "ui/parts/choice.h"
+#include "ui/parts/growing_text.h"
+#include "ui/parts/notice.h"
+#include "ui/parts/text_line.h"
+#include "ui/tokens/token_bar.h"
+
+namespace reins::ui {
+
+void TrialWindow::open(app::AttachedRun& run, QWidget* owner, const app::SharedSample& start) {
+    auto* window = new TrialWindow(run, owner);
+    if (start && start->sample.origin == app::Origin::Generated) {
+        window->take_row((start->sample.pass != 0 && start->counterpart ? start->counterpart : start)->row);
+    } else {
+        // The run's data may hold chats, which its settings do not tell.
+        run.sample_service().ask(window, {{"ask", "page"}, {"limit", 1}}, [window](const Json& reply) {
+            if (app::part_at(reply, "rows[0].columns").contains(kChatColumn)) window->as_message_->setChecked(true);
+        });
+    }
+    window->present(window->prompt_);
+}
+
+TrialWindow::TrialWindow(app::AttachedRun& run, QWidget* owner)
+    : InspectWindow("Try a prompt", "A checkpoint beside the reference, with the run's templates and sampling settings.", owner),
+      run_(run),
+      config_(app::parse_reply(run.config_text())),
+      trial_(new app::PromptTrial(run, this)),
+      prompt_(new GrowingText(6)),
+      columns_(new QLineEdit),
+      as_message_(new QCheckBox("As a user's message")),
+      checkpoint_(new Choice),
+      device_(new Choice),
+      generate_(make_button("Generate", "primary")),
+      state_(new TextLine),
+      banner_(new Banner),
+      seen_(new LongText("Prompt as seen")),
+      panes_{new ResponsePane("Checkpoint's response"), new ResponsePane("Reference's response"),
+             new ResponsePane("Checkpoint's second response"), new ResponsePane("Reference's second response")},
+      bar_(new TokenBar),
+      notice_(new NoticeOr(make_content())) {
+    column()->addWidget(notice_, 1);
+    auto* shortcut = new QShortcut(this);
+    shortcut->setKeys({QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")});
+    connect(shortcut, &QShortcut::activated, this, &TrialWindow::ask);
+    connect(generate_, &QPushButton::clicked, this, [this] { trial_->is_busy() ? trial_->stop() : ask(); });
+    connect(trial_, &app::PromptTrial::changed, this, &TrialWindow::show_state);
+    connect(trial_, &app::PromptTrial::answered, this, &TrialWindow::show_answer);
+    connect(&run, &app::AttachedRun::records_added, this, &TrialWindow::list_checkpoints);
+    connect(&run, &app::AttachedRun::status_changed, this, &TrialWindow::list_checkpoints);
+    list_checkpoints();
+    show_answer({});
+    show_state();
+}
+
+QLayout* TrialWindow::make_controls() {
+    checkpoint_->setObjectName("tried checkpoint");
+    checkpoint_->setAccessibleName("The checkpoint");
+    device_->setAccessibleName("Where to compute");
+    device_->addItems({"On the CPU", "On the first GPU"});
+    device_->setToolTip("A live run may have left the GPU no room.");
+    as_message_->setObjectName("as message");
+    as_message_->setToolTip("Give it the model's chat template.");
+    generate_->setObjectName("generate");
+    generate_->setToolTip("Ctrl+Enter. Each time draws anew.");
+    generate_->setMinimumWidth(100);
+    QHBoxLayout* row = make_row();
+    for (QWidget* part : std::initializer_list<QWidget*>{generate_, checkpoint_, device_, as_message_}) row->addWidget(part);
+    row->addSpacing(kGap);
+    row->addWidget(state_, 1);
+    return row;
+}
+
+QWidget* TrialWindow::make_content() {
+    prompt_->setObjectName("tried prompt");
+    prompt_->setAccessibleName("The prompt");
+    prompt_->setPlaceholderText("Type a prompt, or a chat as a JSON list of messages");
+    columns_->setObjectName("tried columns");
+    columns_->setAccessibleName("The row's other columns");
+    columns_->setPlaceholderText(R"(Columns for the template, as in {"topic": "films"})");
+    seen_->setProperty("role", "excerpt");
+    seen_->setPlaceholderText("The prompt as the models saw it appears here.");
+    seen_->setFixedHeight(72);
+    auto* responses = new QGridLayout;
+    responses->setSpacing(kGap);
+    for (int i = 0; i < std::ssize(panes_); ++i) {
+        responses->addWidget(panes_.at(i), i / 2, i % 2);
+        responses->setColumnStretch(i % 2, 1);
+    }
+    auto* content = new QWidget;
+    QVBoxLayout* whole = make_column(content, {}, 10);
+    whole->addWidget(prompt_);
+    whole->addWidget(columns_);
+    whole->addLayout(make_controls());
+    whole->addWidget(banner_);
+    whole->addWidget(seen_);
+    whole->addLayout(responses, 1);
+    whole->addWidget(bar_);
+    columns_->setVisible(!app::text_at(config_, "data.template").isEmpty() || !app::part_at(config_, "data.draw").empty() ||
+                         !app::part_at(config_, "generation.second_pass").empty());
+    device_->setVisible(app::text_at(config_, "devices.type") == "cuda");
+    return content;
+}
+
+void TrialWindow::take_row(Json row) {
+    Json prompt = row["prompt"];
+    row.erase("prompt");
+    as_message_->setChecked(prompt.is_array());
+    if (prompt.is_array() && prompt.size() == 1) prompt = Json(app::part_at(prompt, "0.content"));
+    prompt_->setPlainText(app::column_text(prompt));
+    prompt_->moveCursor(QTextCursor::End);
+    if (row.contains("tools") || row.contains("chat_template_kwargs")) columns_->show();
+    columns_->setMaxLength(INT32_MAX);
+    if (!row.empty() && !columns_->isHidden()) columns_->setText(app::column_text(row));
+}
+
+void TrialWindow::list_checkpoints() {
+    const QList<int>& steps = run_.events().checkpoint_steps();
+    if (std::exchange(listed_steps_, steps) == steps) return;
+    const QVariant chosen = checkpoint_->currentData();
+    checkpoint_->clear();
+    for (auto step = steps.rbegin(); step != steps.rend(); ++step)
+        checkpoint_->addItem(QString("Checkpoint of step %1").arg(*step), *step);
+    checkpoint_->setCurrentIndex(std::max(0, checkpoint_->findData(chosen)));
+    if (run_.status() && !run_.status()->watched.empty()) {
+        notice_->show_notice("This run has no checkpoints of Reins's", app::qt(why_only_watched(*run_.status())));
+    } else if (run_.algorithm() == "reward_model") {
+        notice_->show_notice("A reward model writes no text",
+                             "To try it on a text, make it a reward of a new run, and use the form's Rewards tab.");
+    } else if (steps.isEmpty()) {
+        notice_->show_notice("This run has no checkpoint",
+                             "While it is live, its Checkpoint button saves one at the end of the step.");
+    } else if (notice_->currentIndex() == 0) {
+        notice_->show_content();
+        prompt_->setFocus();
+    }
+}
+
+void TrialWindow::ask() {
+    if (!prompt_->isVisible()) return;
+    trial_->ask({prompt_->text(), as_message_->isChecked(), columns_->text(), checkpoint_->currentData().toInt(),
+                 device_->currentIndex() == 1});
+}
+
+void TrialWindow::show_state() {
+    using State = app::PromptTrial::State;
+    generate_->setText(trial_->is_busy() ? "Stop" : "Generate");
+    state_->set_text(trial_->state() == State::Loading      ? "Loading the two models, and generating…"
+                     : trial_->state() == State::Generating ? "Generating…"
+                                                            : "");
+    banner_->say(trial_->failure());
+}
+
+void TrialWindow::show_answer(const app::TrialAnswer& answer) {
+    QList<TokenText*> texts;
+    for (size_t i = 0; i < panes_.size(); ++i) {
+        const std::vector<app::TriedResponse>& passes = answer.passes.at(i % 2);
+        ResponsePane& pane = *panes_.at(i);
+        const QString speaker = i % 2 == 1       ? "Reference"
+                                : passes.empty() ? "Checkpoint"
+                                                 : QString("Checkpoint of step %1").arg(answer.step);
+        pane.title->setText(i < 2 ? speaker : "Second pass");
+        pane.setVisible(i < 2 || passes.size() > 1);
+        if (i / 2 >= passes.size()) {
+            pane.clear(i == 0 ? "What the trained policy writes." : "What the model wrote before this run.");
+            continue;
+        }
+        const app::TriedResponse& tried = passes.at(i / 2);
+        if (i == 0) seen_->set_prompt(tried.prompt, true);
+        pane.show_response(app::counted(tried.tokens.size(), "token") + ", " + app::finish_in_words(tried.finish) +
+                               " · KL " + app::figure(tried.kl),
+                           tried.response, tried.tokens);
+        texts << pane.text;
+    }
+    bar_->take_charge_of(texts);
+}
+
+}  // namespace reins::ui
