@@ -8,7 +8,8 @@ reins_library(app
             rising_phrases.cpp sample_export.cpp sample_search.cpp
             sample_service.cpp sample_summary.cpp standing_question.cpp
             sample_splits.cpp sample_table.cpp step_axis.cpp wording.cpp
-            metric_parsing.cpp
+            axis_marks.cpp curve_csv.cpp curve_view.cpp distribution.cpp metric_parsing.cpp outline.cpp
+            overlaid_runs.cpp ruler.cpp run_comparison.cpp
             fork_plan.cpp
     LINK reins_contract Qt6::Core
     PRIVATE_LINK Qt6::Network simdjson::simdjson)

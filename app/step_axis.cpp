@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace reins::app {
 namespace {
@@ -11,11 +12,11 @@ constexpr double kNarrowestRange = 4;
 }  // namespace
 
 double StepAxis::extent() const {
-    return std::max<double>(last_step_, kNarrowestRange);
+    return std::max<double>(std::max(last_step_, reach_), kNarrowestRange);
 }
 
 int StepAxis::nearest_step(double step) const {
-    return static_cast<int>(std::clamp<double>(std::round(step), 0, last_step_));
+    return static_cast<int>(std::clamp<double>(std::round(step), 0, std::max(last_step_, reach_)));
 }
 
 void StepAxis::set_last_step(int step) {
@@ -25,6 +26,12 @@ void StepAxis::set_last_step(int step) {
     if (rewound) return follow_run();
     emit range_changed();
     emit cursor_changed();
+}
+
+void StepAxis::set_reach(int step) {
+    if (std::exchange(reach_, step) == step) return;
+    if (pinned_) pinned_ = nearest_step(*pinned_);
+    show_range(lower(), zoom_ ? upper() - lower() : extent());
 }
 
 void StepAxis::hover(std::optional<double> step) {

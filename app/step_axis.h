@@ -18,9 +18,12 @@ public:
     int cursor() const { return hovered_.value_or(pinned_.value_or(last_step_)); }
     std::optional<int> pinned() const { return pinned_; }
     bool has_cursor() const { return hovered_ || pinned_; }
+    bool is_zoomed() const { return zoom_.has_value(); }
     bool follows_run() const { return !zoom_ && !pinned_; }
 
     void set_last_step(int step);
+    // The axis goes on to here, for an overlaid run that is longer.
+    void set_reach(int step);
     void hover(std::optional<double> step);
     // Also brings the step into view.
     void pin(double step);
@@ -40,6 +43,7 @@ private:
     void show_range(double from, double width);
 
     int last_step_ = 0;
+    int reach_ = 0;
     std::optional<std::pair<double, double>> zoom_;
     std::optional<int> hovered_;
     std::optional<int> pinned_;

@@ -3,6 +3,7 @@ foreach(folder contract hub text data rewards supervisor)
 endforeach()
 if(REINS_GUI)
     add_subdirectory(app)
+    add_subdirectory(bench)
     add_subdirectory(ui)
 endif()
 

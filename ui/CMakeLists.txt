@@ -1,7 +1,9 @@
 reins_library(ui
-    SOURCES curves/curve.cpp curves/curves_page.cpp curves/extremes_card.cpp curves/metric_card.cpp
+    SOURCES curves/curves_page.cpp curves/extremes_card.cpp curves/metric_card.cpp
             curves/plot_canvas.cpp curves/set_figures.cpp curves/split_choice.cpp curves/split_legend.cpp
-            curves/value_style.cpp
+            curves/value_style.cpp curves/curve_tools.cpp curves/distribution_card.cpp curves/frontier_card.cpp
+            curves/line_style.cpp curves/metric_canvas.cpp curves/plot_card.cpp curves/plot_export.cpp
+            curves/runs_legend.cpp curves/step_canvas.cpp curves/strokes.cpp curves/tickers.cpp
             editor/device_picker.cpp editor/draft_pane.cpp editor/field_caption.cpp editor/field_card.cpp
             editor/json_view.cpp editor/model_picker.cpp editor/open_button.cpp editor/run_editor.cpp
             editor/setting_field.cpp editor/settings_form.cpp

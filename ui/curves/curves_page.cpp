@@ -1,21 +1,26 @@
 #include "ui/curves/curves_page.h"
 
+#include <QCoreApplication>
+#include <QFileDialog>
 #include <QGridLayout>
+#include <QRegularExpression>
 #include <QScrollArea>
-#include <QSlider>
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "app/attached_run.h"
-#include "app/step_axis.h"
+#include "app/curve_view.h"
 #include "contract/metrics.h"
+#include "ui/curves/curve_tools.h"
+#include "ui/curves/distribution_card.h"
 #include "ui/curves/extremes_card.h"
+#include "ui/curves/frontier_card.h"
 #include "ui/curves/metric_card.h"
-#include "ui/curves/split_choice.h"
+#include "ui/curves/plot_export.h"
+#include "ui/curves/runs_legend.h"
 #include "ui/curves/split_legend.h"
+#include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
 #include "ui/parts/notice.h"
 #include "ui/parts/tab_order.h"
 
@@ -23,6 +28,7 @@ namespace reins::ui {
 namespace {
 
 constexpr int kPlotColumns = 3;
+constexpr int kCardsAtOnce = 6;  // so that the window answers while a run opens
 
 constexpr std::array kGroupTitles = {"Preferences", "Rewards",      "Reward fields",
                                      "Policy",      "Optimization", "Prompts and responses",
@@ -31,6 +37,7 @@ constexpr std::array kGroupTitles = {"Preferences", "Rewards",      "Reward fiel
 QString group_title(const QString& metric) {
     static const std::map<QString, QString> titles = {{"reward", "Rewards"},
                                                       {"group", "Rewards"},
+{"spread", "Rewards"},
                                                       {"preference", "Preferences"},
                                                       {"data", "Optimization"},
                                                       {"kl", "Policy"},
@@ -57,20 +64,30 @@ std::pair<ptrdiff_t, int> table_place(const QString& metric) {
 
 }  // namespace
 
-CurvesPage::CurvesPage(app::AttachedRun& run)
+CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveChoices& choices)
     : run_(run),
-      axis_(new app::StepAxis(this)),
+      view_(new app::CurveView(run, choices, this)),
       content_(new QWidget),
       headline_(make_row(nullptr, {}, kGap)),
-      smoothing_(new QSlider(Qt::Horizontal)),
+      reward_row_(make_row(nullptr, {}, kGap)),
+      exported_(Banner::dismissable()),
+      keys_(new CurveKeys(*view_)),
       follow_(make_button("Back to the latest", "quiet")),
+      fork_(make_button("Fork from here", "quiet")),
+      export_(make_button("Export…", "quiet")),
+      split_box_(new QWidget),
       legend_(new SplitLegend(run.splits())),
       extremes_(new ExtremesCard(run.sample_service())) {
-    QVBoxLayout* column = make_column(content_, {kPageMargin, 8, kPageMargin - 12, kPageMargin});
-    column->addLayout(make_tool_row());
-    column->addWidget(legend_);
-    column->addLayout(headline_);
+    make_column(split_box_)->addWidget(legend_);
+    QVBoxLayout* column = make_column(content_, {kPageMargin, 0, kPageMargin - 12, kPageMargin});
+    QVBoxLayout* top = make_column(nullptr, {}, 4);
+    column->addLayout(top);
+    top->addLayout(make_key_row());
+    top->addWidget(split_box_);
+    top->addLayout(headline_);
+    column->addWidget(new RunsLegend(*view_));
     column->addWidget(extremes_);
+    column->addLayout(reward_row_);
     for (const char* title : kGroupTitles) {
         const Group group{new QWidget, new QGridLayout};
         QVBoxLayout* box = make_column(group.box, {0, 8, 0, 0}, 8);
@@ -83,126 +100,146 @@ CurvesPage::CurvesPage(app::AttachedRun& run)
         groups_[title] = group;
     }
     column->addStretch();
-    QScrollArea* scroller = make_scroller(content_);
-    scroller->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
-    scroller->setFocusPolicy(Qt::NoFocus);
-    make_column(this)->addWidget(notice_ = new NoticeOr(scroller));
+    scroller_ = make_scroller(content_);
+    scroller_->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    scroller_->setFocusPolicy(Qt::NoFocus);
+    auto* whole = new QWidget;
+    QVBoxLayout* fixed = make_column(nullptr, {kPageMargin, 8, kPageMargin, 4}, 8);
+    fixed->addLayout(make_tool_row());
+    fixed->addWidget(exported_);
+    QVBoxLayout* page = make_column(whole, {}, 0);
+    page->addLayout(fixed);
+    page->addWidget(scroller_, 1);
+    make_column(this)->addWidget(notice_ = new NoticeOr(whole));
 
-    repaint_.setSingleShot(true);
-    repaint_.setInterval(40);
-    connect(&repaint_, &QTimer::timeout, this, &CurvesPage::refresh);
-    connect(&run, &app::AttachedRun::records_added, this, [this] {
-        if (!repaint_.isActive()) repaint_.start();
-    });
-    connect(&run, &app::AttachedRun::rewound, this, [this] {
-        apply_smoothing();
-        refresh();
-    });
-    connect(&run.splits(), &app::SampleSplits::changed, &repaint_, qOverload<>(&QTimer::start));
+    connect(view_, &app::CurveView::changed, this, &CurvesPage::refresh);
     connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::show_emptiness);
-    connect(axis_, &app::StepAxis::cursor_changed, this, &CurvesPage::show_cursor);
-    connect(axis_, &app::StepAxis::range_changed, this, &CurvesPage::show_cursor);
+    connect(&view_->axis(), &app::StepAxis::cursor_changed, this, &CurvesPage::show_cursor);
+    connect(&view_->axis(), &app::StepAxis::range_changed, this,
+            [this] { follow_->setVisible(!view_->axis().follows_run()); });
     connect(extremes_, &ExtremesCard::sample_wanted, this, &CurvesPage::sample_wanted);
-    connect(extremes_, &ExtremesCard::samples_wanted, this, [this] { emit samples_wanted(axis_->cursor()); });
-    apply_smoothing();
-    refresh();
-}
-
-void CurvesPage::show_step(int step, const QString& /*metric*/) {
-    refresh();
-    axis_->pin(step);
-}
-
-std::optional<int> CurvesPage::pinned_step() const {
-    return axis_->pinned();
+    connect(extremes_, &ExtremesCard::samples_wanted, this, [this] { emit samples_wanted(view_->own_step()); });
+    view_->catch_up();
 }
 
 QLayout* CurvesPage::make_tool_row() {
-    smoothing_->setRange(0, 30);
-    smoothing_->setValue(4);
-    smoothing_->setFixedWidth(110);
-    smoothing_->setAccessibleName("Smoothing");
-    connect(smoothing_, &QSlider::valueChanged, this, &CurvesPage::apply_smoothing);
-    connect(follow_, &QPushButton::clicked, axis_, &app::StepAxis::follow_run);
-    QSizePolicy policy = follow_->sizePolicy();
-    policy.setRetainSizeWhenHidden(true);
-    follow_->setSizePolicy(policy);
-
-    QHBoxLayout* row = make_row(nullptr, {2, 0, 2, 0}, 14);
-    const auto add_key = [row](const Mark& mark) {
-        auto* key = new MarkLabel(mark);
-        key->setFont(scaled_font(0.92));
-        row->addWidget(key);
-        return key;
-    };
-    MarkLabel* training = add_key({});
-    MarkLabel* held_out = add_key({});
-    add_key({Glyph::Flag, Tone::Muted, "checkpoint"});
-    add_key({Glyph::Cross, Tone::Danger, "not finite"});
-    const auto show_keys = [this, training, held_out] {
-        const bool split = !run_.splits().column().isEmpty();
-        training->set_mark({Glyph::Curve, split ? Tone::Muted : Tone::Accent, "training, by step"});
-        held_out->set_mark(split ? Mark{Glyph::Hollow, Tone::Muted, "held out"}
-                                 : Mark{Glyph::Diamond, Tone::HeldOut, "held out"});
-    };
-    connect(&run_.splits(), &app::SampleSplits::changed, this, show_keys);
-    show_keys();
+    fork_->setObjectName("fork from here");
+    export_->setObjectName("export curves");
+    export_->setShortcut(QKeySequence("Ctrl+Shift+E"));
+    export_->setToolTip("All plots as PNG or PDF, or all metrics as CSV (Ctrl+Shift+E)");
+    exported_->setObjectName("exported");
+    connect(fork_, &QPushButton::clicked, this, [this] { emit fork_wanted(view_->own_step()); });
+    connect(export_, &QPushButton::clicked, this, &CurvesPage::ask_to_export_all);
+    QHBoxLayout* row = make_row(nullptr, {}, 4);
+    row->addWidget(new CurveTools(*view_));
     row->addStretch();
-    row->addWidget(follow_);
-    row->addWidget(make_label("Split by", "note"));
-    row->addWidget(new SplitChoice(run_.splits()));
-    row->addWidget(make_label("Smoothing", "note"));
-    row->addWidget(smoothing_);
+    row->addWidget(fork_);
+    row->addWidget(export_);
     return row;
 }
 
-// From no smoothing to an average over about a thousand steps.
-double CurvesPage::smoothing() const {
-    return 1 - std::pow(10, -smoothing_->value() / 10.0);
+QLayout* CurvesPage::make_key_row() {
+    follow_->setObjectName("follow the run");
+    connect(follow_, &QPushButton::clicked, &view_->axis(), &app::StepAxis::follow_run);
+    QSizePolicy policy = follow_->sizePolicy();
+    policy.setRetainSizeWhenHidden(true);
+    follow_->setSizePolicy(policy);
+    QHBoxLayout* row = make_row();
+    row->addWidget(keys_, 1);
+    row->addWidget(follow_);
+    return row;
 }
 
-void CurvesPage::apply_smoothing() {
-    for (const auto& [metric, card] : cards_) card->set_smoothing(smoothing());
+void CurvesPage::show_step(int step, const QString& metric) {
+    const QString measure = QString::fromStdString(parse_metric_name(metric.toStdString()).measure);
+    if (run_.history().names().contains(measure) && !cards_.contains(measure)) add_card(measure);
+    view_->catch_up();
+    view_->axis().pin(step);
+    if (!arranged_.contains(measure)) return;
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+    cards_.at(measure)->setFocus(Qt::OtherFocusReason);
+    scroller_->ensureWidgetVisible(cards_.at(measure), 0, 40);
+}
+
+std::optional<int> CurvesPage::pinned_step() const {
+    const std::optional<int> pinned = view_->axis().pinned();
+    return pinned ? std::optional(std::min(*pinned, run_.history().last_step().value_or(0))) : std::nullopt;
+}
+
+void CurvesPage::take_commands_of(PlotCard* card) {
+    connect(card, &PlotCard::samples_wanted, this, [this] { emit samples_wanted(view_->own_step()); });
+    connect(card, &PlotCard::fork_wanted, fork_, &QPushButton::click);
+    connect(card, &PlotCard::export_wanted, this,
+            [this, card] { ask_to_export({card}, card->objectName(), card->csv()); });
+}
+
+void CurvesPage::add_card(const QString& metric) {
+    const bool leads = app::headline_metrics(run_.algorithm()).contains(metric);
+    cards_[metric] = new MetricCard(metric, leads ? MetricCard::Size::Large : MetricCard::Size::Small, *view_);
+    cards_[metric]->setParent(content_);
+    take_commands_of(cards_[metric]);
 }
 
 void CurvesPage::add_missing_cards() {
-    const size_t before = cards_.size();
+    if (!run_.history().last_step()) return;
+    add_reward_cards();
     const QStringList leading = app::headline_metrics(run_.algorithm());
-    for (const QString& metric : run_.history().names()) {
-        if (cards_.contains(metric)) continue;
-        cards_[metric] = new MetricCard(
-            metric, leading.contains(metric) ? MetricCard::Size::Large : MetricCard::Size::Small, run_,
-            *axis_);
-        cards_[metric]->set_smoothing(smoothing());
-    }
-    if (cards_.size() == before) return;
+    QStringList metrics = view_->metrics();
+    const auto has_no_card = [this](const QString& metric) { return !cards_.contains(metric); };
+    if (metrics.size() == arranged_.size() &&
+        std::ranges::all_of(metrics, [this](const QString& metric) { return arranged_.contains(metric); }))
+        return;
 
-    int shown = 0;
-    for (const QString& metric : leading) {
-        if (!cards_.contains(metric)) continue;
-        MetricCard* card = cards_.at(metric);
-        if (headline_->indexOf(card) < 0) headline_->insertWidget(shown, card, 1);
-        if (shown++ == 0) setFocusProxy(card);
+    metrics.sort();
+    std::ranges::stable_sort(metrics, {}, [&](const QString& metric) {
+        return std::pair(leading.contains(metric) ? leading.indexOf(metric) : leading.size(), table_place(metric));
+    });
+    int added = 0;
+    for (const QString& metric : std::as_const(metrics)) {
+        if (has_no_card(metric) && added++ < kCardsAtOnce) add_card(metric);
     }
-    QStringList order;
-    for (const auto& [metric, card] : cards_) {
-        if (!leading.contains(metric)) order << metric;
+    if (metrics.removeIf(has_no_card) > 0) view_->catch_up_soon();
+    arrange_cards(metrics);
+}
+
+void CurvesPage::add_reward_cards() {
+    const bool has_frontier = FrontierCard::applies_to(*view_);
+    const auto add = [this](PlotCard* card) {
+        reward_row_->addWidget(card, 1);
+        take_commands_of(card);
+        chain_tab_order(content_->layout(), export_);
+        return card;
+    };
+    if (distribution_ == nullptr) distribution_ = add(new DistributionCard(*view_));
+    if (frontier_ == nullptr && has_frontier) frontier_ = add(new FrontierCard(*view_));
+    if (frontier_ != nullptr) frontier_->setVisible(has_frontier);
+}
+
+// The plot of a metric that only an overlaid run had goes with that run.
+void CurvesPage::arrange_cards(const QStringList& metrics) {
+    const QStringList leading = app::headline_metrics(run_.algorithm());
+    for (const QString& metric : std::exchange(arranged_, metrics)) {
+        headline_->removeWidget(cards_.at(metric));
+        groups_.at(group_title(metric)).grid->removeWidget(cards_.at(metric));
+        if (!metrics.contains(metric)) cards_.at(metric)->hide();
     }
-    std::ranges::stable_sort(order, {}, table_place);
-    for (const QString& metric : order) groups_.at(group_title(metric)).grid->removeWidget(cards_.at(metric));
-    for (const QString& metric : order) {
-        const Group& group = groups_.at(group_title(metric));
-        const int place = group.grid->count();
-        group.grid->addWidget(cards_.at(metric), place / kPlotColumns, place % kPlotColumns);
-        group.box->show();
+    for (const QString& metric : metrics) {
+        QGridLayout* grid = groups_.at(group_title(metric)).grid;
+        if (leading.contains(metric)) {
+            headline_->addWidget(cards_.at(metric), 1);
+        } else {
+            grid->addWidget(cards_.at(metric), grid->count() / kPlotColumns, grid->count() % kPlotColumns);
+        }
+        cards_.at(metric)->show();
     }
-    chain_tab_order(content_->layout(), follow_);
+    for (const auto& [title, group] : groups_) group.box->setVisible(group.grid->count() > 0);
+    setFocusProxy(metrics.isEmpty() ? nullptr : cards_.at(metrics.front()));
+    chain_tab_order(content_->layout(), export_);
 }
 
 void CurvesPage::refresh() {
     add_missing_cards();
-    axis_->set_last_step(run_.history().last_step().value_or(0));
-    for (const auto& [metric, card] : cards_) card->refresh();
+    split_box_->setVisible(view_->is_split());
     show_cursor();
     show_emptiness();
 }
@@ -222,12 +259,42 @@ void CurvesPage::show_emptiness() {
 }
 
 void CurvesPage::show_cursor() {
-    extremes_->show_step(axis_->cursor());
+    const int step = view_->own_step();
+    extremes_->show_step(step);
     // A pair's record has no loss, so there the legend tells the next metric.
     const bool pairs = run_.samples().measure() == app::SampleTable::Margin;
-    legend_->show_step(axis_->cursor(),
-                       pairs ? "preference/accuracy" : app::headline_metrics(run_.algorithm()).front());
-    follow_->setVisible(!axis_->follows_run());
+    legend_->show_step(step, pairs ? "preference/accuracy" : app::headline_metrics(run_.algorithm()).front());
+    follow_->setVisible(!view_->axis().follows_run());
+    fork_->setToolTip(QString("A new run from the last checkpoint before step %1 (F on a plot)").arg(step));
+}
+
+void CurvesPage::ask_to_export_all() {
+    QList<PlotCard*> cards;
+    for (const QString& metric : std::as_const(arranged_)) cards << cards_.at(metric);
+    for (PlotCard* card : {frontier_, distribution_}) {
+        if (card != nullptr && !card->isHidden()) cards.insert(headline_->count(), card);
+    }
+    ask_to_export(cards, "curves", app::metrics_as_csv(*view_, arranged_));
+}
+
+void CurvesPage::ask_to_export(const QList<PlotCard*>& cards, const QString& name, const app::CsvWriter& csv) {
+    static const QRegularExpression separators("[ /.]");
+    auto* dialog = new QFileDialog(this, cards.size() == 1 ? "Export this plot" : "Export the curves",
+                                   QString(run_.name() + '-' + name).replace(separators, "-"),
+                                   "Picture (*.png);;Document (*.pdf);;Figures (*.csv)");
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setDefaultSuffix("png");
+    connect(dialog, &QFileDialog::filterSelected, dialog,
+            [dialog](const QString& filter) { dialog->setDefaultSuffix(filter.right(4).left(3)); });
+    connect(dialog, &QFileDialog::fileSelected, this, [this, cards, csv](const QString& file) {
+        const auto* job = new PlotExport(*view_, cards, keys_->keys(), csv, file, this);
+        connect(job, &PlotExport::finished, this, [this, file](const QString& failure) {
+            if (failure.isEmpty()) return exported_->say("Wrote " + file + '.', Banner::Level::Done);
+            exported_->say(file + " was not written. " + failure);
+        });
+    });
+    dialog->open();
 }
 
 }  // namespace reins::ui

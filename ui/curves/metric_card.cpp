@@ -3,157 +3,149 @@
 #include <QToolTip>
 
 #include "app/attached_run.h"
-#include "app/step_axis.h"
 #include "app/wording.h"
 #include "contract/metrics.h"
-#include "ui/curves/plot_canvas.h"
+#include "ui/curves/metric_canvas.h"
 #include "ui/curves/set_figures.h"
 #include "ui/curves/split_legend.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/mark.h"
-#include "ui/parts/text_line.h"
 
 namespace reins::ui {
+namespace {
+
+Caption metric_caption(const QString& metric) {
+    const std::string name = metric.toStdString();
+    const Metric about = describe_metric(name).value_or(
+        Metric{.name = name, .label = name, .meaning = "Not one of Reins's metrics: it is shown as it was recorded."});
+    // A reward's field stands under a heading that says so, and needs the room for its own name.
+    return {is_reward_field(metric) ? metric.section('/', 1, 1) + ": " + metric.section('/', 2) : app::qt(about.label),
+            app::qt(about.unit),
+            metric + (about.unit.empty() ? "" : " (" + app::qt(about.unit) + ')') + '\n' + app::qt(about.meaning) +
+                (about.healthy.empty() ? "" : "\nHealthy: " + app::qt(about.healthy) + '.')};
+}
+
+}  // namespace
 
 bool is_reward_field(const QString& metric) {
     return metric.startsWith("reward/") && metric.count('/') > 1;
 }
 
-MetricCard::MetricCard(const QString& metric, Size size, app::AttachedRun& run, app::StepAxis& axis)
-    : metric_(metric),
+MetricCard::MetricCard(const QString& metric, Size size, app::CurveView& view)
+    : PlotCard(metric, metric_caption(metric), size == Size::Large ? 280 : 184, view, new MetricCanvas(metric, view)),
+      metric_(metric),
       held_out_prefix_(size == Size::Large ? "held out " : ""),
-      run_(run),
-      axis_(axis),
       value_(make_label({}, size == Size::Large ? "title" : "strong")),
       held_out_(new MarkLabel),
-      sets_(new SetFigures),
-      canvas_(new PlotCanvas(metric, run, axis)) {
-    const std::string name = metric.toStdString();
-    const Metric about = describe_metric(name).value_or(Metric{.name = name, .label = name});
-    setObjectName(metric);
-    setAccessibleName(app::qt(about.label));
-    setProperty("role", "card");
-    setFocusPolicy(Qt::StrongFocus);
-    setFixedHeight(size == Size::Large ? 300 : 184);
-    setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-
-    // A reward's field stands under a heading that says so, and needs the room for its own name.
-    const QString label = is_reward_field(metric) ? metric.section('/', 1, 1) + ": " + metric.section('/', 2)
-                                                  : app::qt(about.label);
-    QLabel* title = make_label(
-        QFontMetrics(scaled_font(1, QFont::DemiBold)).elidedText(label, Qt::ElideMiddle, 175), "strong");
-    title->setToolTip(plain_tip(metric + '\n' + app::qt(about.meaning) +
-                                (about.healthy.empty() ? "" : "\nHealthy: " + app::qt(about.healthy) + '.')));
-    auto* unit = new TextLine;
-    unit->setFont(scaled_font(0.92));
-    unit->set_text(app::qt(about.unit));
+      sets_(new SetFigures) {
     held_out_->setFont(scaled_font(0.92));
     held_out_->setToolTip("The latest held-out value up to the cursor");
-
-    QVBoxLayout* column = make_column(this, {10, 10, 8, 6}, 2);
-    QHBoxLayout* heading = make_row(nullptr, {4, 0, 6, 0}, 6);
-    column->addLayout(heading);
-    heading->addWidget(title);
-    heading->addWidget(unit, 1);
-    QHBoxLayout* figures = heading;
     if (size == Size::Large) {
-        figures = make_row(nullptr, {4, 0, 6, 0});
-        column->addLayout(figures);
+        QHBoxLayout* figures = make_row(nullptr, {4, 0, 6, 0});
+        add_over_plot(figures);
         figures->addWidget(value_, 1);
         figures->addWidget(held_out_);
     } else {
-        figures->addWidget(held_out_);
-        figures->addSpacing(6);
-        figures->addWidget(value_);
+        add_beside_title(held_out_);
+        add_beside_title(value_);
     }
+    QHBoxLayout* sets = make_row();
+    add_over_plot(sets);
+    sets->addWidget(sets_);
     sets_->setObjectName("sets of " + metric);
-    column->addWidget(sets_);
-    column->addWidget(canvas_, 1);
-    connect(&axis, &app::StepAxis::cursor_changed, this, &MetricCard::show_values);
+    add_commands();
+    connect(&view.axis(), &app::StepAxis::cursor_changed, this, &MetricCard::show_values);
+    connect(&view, &app::CurveView::changed, this, &MetricCard::show_values);
     show_values();
 }
 
-void MetricCard::refresh() {
-    canvas_->invalidate();
-    show_values();
+MetricCanvas& MetricCard::plot() const {
+    return static_cast<MetricCanvas&>(canvas());
 }
 
-void MetricCard::set_smoothing(double keep) {
-    canvas_->set_smoothing(keep);
+void MetricCard::add_commands() {
+    QAction* log = add_command("Log scale", "L", [this] { view_.set_log_scale(metric_, !plot().is_log()); });
+    log->setCheckable(true);
+    log->setChecked(plot().is_log());
+    for (const bool highest : {true, false}) {
+        add_command(highest ? "Go to the highest in view" : "Go to the lowest in view",
+                    highest ? "Shift+Up" : "Shift+Down", [this, highest] {
+                        if (const std::optional<int> step = plot().extreme_step(highest)) view_.axis().pin(*step);
+                    });
+    }
+}
+
+app::CsvWriter MetricCard::csv() const {
+    return app::metrics_as_csv(view_, {metric_, app::spread_metric(metric_)});
 }
 
 QList<int> MetricCard::drawn_steps() const {
-    QList<int> steps;
-    if (canvas_->curves().empty()) return steps;
-    for (const QCPGraphData& point : *canvas_->curves().front().raw().data())
-        steps << static_cast<int>(point.key);
-    return steps;
+    const app::Series* series = plot().lines().front().training;
+    return series != nullptr ? QList<int>(series->steps.begin(), series->steps.begin() + plot().drawn_points(series)) : QList<int>();
+}
+
+int MetricCard::last_drawn_step() const {
+    const app::Series* series = plot().lines().front().training;
+    const qsizetype points = plot().drawn_points(series);
+    return points > 0 ? static_cast<int>(series->steps[points - 1]) : 0;
+}
+
+QList<double> MetricCard::drawn_part(const app::Series* series) const {
+    return series != nullptr ? series->values.first(plot().drawn_points(series)) : QList<double>();
 }
 
 QList<QList<double>> MetricCard::drawn_values() const {
     QList<QList<double>> curves;
-    for (const Curve& curve : canvas_->curves()) {
-        curves.emplace_back();
-        for (const QCPGraphData& point : *curve.raw().data()) curves.back() << point.value;
+    for (const app::Line& line : plot().lines()) {
+        if (line.kind != app::Line::Kind::Set) curves << drawn_part(line.training);
     }
     return curves;
 }
 
 QList<QList<double>> MetricCard::drawn_sets() const {
     QList<QList<double>> sets;
-    for (const Curve& curve : canvas_->set_curves()) {
-        sets.emplace_back();
-        for (const QCPGraphData& point : *curve.graphs().back()->data()) sets.back() << point.value;
+    for (const app::Line& line : plot().lines()) {
+        if (line.kind == app::Line::Kind::Set) sets << drawn_part(line.held_out);
     }
     return sets;
 }
 
-// The figures over a split plot are of all samples. Those of each value are in its tool tip.
+// The figures over a plot are of all of the shown run's samples. Those of its other lines are in its tool tip.
 bool MetricCard::event(QEvent* event) {
-    if (event->type() != QEvent::ToolTip || !run_.splits().splits(metric_)) return QFrame::event(event);
-    QStringList lines{QString("Step %1").arg(axis_.cursor())};
-    for (const QString& value : run_.splits().values()) {
-        lines << app::one_line(value.left(60)) + ": " +
-                     value_figures(run_.splits(), value, metric_, axis_.cursor());
+    constexpr int most_lines = 12;
+    if (event->type() != QEvent::ToolTip) return QFrame::event(event);
+    const int step = view_.axis().cursor();
+    const app::SampleSplits& splits = view_.run().splits();
+    QStringList lines;
+    for (const QString& value : view_.is_split() && splits.splits(metric_) ? splits.values() : QStringList())
+        lines << app::one_line(value.left(60)) + ": " + value_figures(splits, value, metric_, step);
+    for (const auto& other : view_.choices().overlay.runs()) {
+        const std::optional<int> its_step = view_.step_in(other->history);
+        const QString line = app::one_line(other->source.name) + ": " +
+                             app::figure(its_step ? other->history.series(metric_).value_at(*its_step) : std::nullopt);
+        lines.insert(view_.highlighted() == other->place ? 0 : lines.size(), line);
     }
-    QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plain_tip(lines.join('\n')), this);
+    if (lines.isEmpty()) return QFrame::event(event);
+    if (lines.size() > most_lines)
+        lines = lines.mid(0, most_lines) << QString("and %1 more").arg(lines.size() - most_lines);
+    QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(),
+                       plain_tip(QString("Step %1\n").arg(step) + lines.join('\n')), this);
     return true;
 }
 
 void MetricCard::show_values() {
-    const app::MetricHistory& history = run_.history();
+    const app::MetricHistory& history = view_.run().history();
+    const int step = view_.axis().cursor();
+    const bool has_step = step == view_.own_step();
     const app::Series& training = history.series(metric_);
-    value_->setText(app::figure(training.value_at(axis_.cursor())));
+    value_->setText(app::figure(has_step ? training.value_at(step) : std::nullopt));
     value_->setHidden(training.steps.isEmpty());
-    const std::optional<double> held_out = history.held_out(metric_).value_at(axis_.cursor());
-    // In a split, the orange diamond would be taken for one of the values.
-    const bool split = !run_.splits().column().isEmpty();
-    held_out_->set_mark({split ? Glyph::Hollow : Glyph::Diamond, split ? Tone::Muted : Tone::HeldOut,
-                         held_out_prefix_ + app::figure(held_out)});
+    const std::optional<double> held_out = history.held_out(metric_).value_at(step);
+    // Among coloured lines, the orange diamond would be taken for one of them.
+    const Tone tone = view_.is_split() ? Tone::Muted : view_.is_overlaid() ? Tone::Accent : Tone::HeldOut;
+    held_out_->set_mark({view_.is_split() ? Glyph::Hollow : Glyph::Diamond, tone, held_out_prefix_ + app::figure(held_out)});
     held_out_->setVisible(held_out.has_value());
-    sets_->show_step(history, metric_, axis_.cursor(), split);
-}
-
-void MetricCard::keyPressEvent(QKeyEvent* event) {
-    const int stride = event->modifiers().testFlag(Qt::ShiftModifier) ? 10 : 1;
-    switch (event->key()) {
-        case Qt::Key_Left:
-            return axis_.pin(axis_.cursor() - stride);
-        case Qt::Key_Right:
-            return axis_.pin(axis_.cursor() + stride);
-        case Qt::Key_Home:
-            return axis_.pin(0);
-        case Qt::Key_Plus:
-        case Qt::Key_Equal:
-            return axis_.zoom(0.5, axis_.cursor());
-        case Qt::Key_Minus:
-            return axis_.zoom(2, axis_.cursor());
-        case Qt::Key_End:
-        case Qt::Key_Escape:
-            return axis_.follow_run();
-        default:
-            QFrame::keyPressEvent(event);
-    }
+    sets_->show_step(history, metric_, step, tone != Tone::HeldOut);
 }
 
 }  // namespace reins::ui

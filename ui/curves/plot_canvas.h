@@ -1,60 +1,55 @@
-// The drawing of one metric: its curve, or one for each value of a split, and the marks over them.
+// What every plot has: themed axes, a drawing that is made only when it is seen, and a cursor over that.
 #pragma once
 
 #include <qcustomplot.h>
 
-#include "ui/curves/curve.h"
+#include <utility>
+#include <vector>
 
-namespace reins::app {
-class AttachedRun;
-class StepAxis;
-}  // namespace reins::app
+#include "app/curve_view.h"
 
 namespace reins::ui {
 
 class PlotCanvas : public QCustomPlot {
 public:
-    PlotCanvas(QString metric, app::AttachedRun& run, app::StepAxis& axis);
-
     // Draws again at the next paint, so a plot that is out of view costs nothing.
     void invalidate();
-    void set_smoothing(double keep);
-    const std::vector<Curve>& curves() const { return curves_; }
-
-    const std::vector<Curve>& set_curves() const { return set_curves_; }
+    // At the painter's origin, without the cursor.
+    void draw_for_export(QCPPainter& painter, QSize size);
+    // Asks for what it lacks, as if it were in view. True if it lacks nothing.
+    virtual bool fetch() { return true; }
+    // For a legend.
+    virtual std::vector<app::Line> lines() const { return {}; }
 
 protected:
+    explicit PlotCanvas(app::CurveView& view);
+
+    // Sets the axes' ranges, for a plot of this size.
+    virtual void prepare(QSize size) = 0;
+    virtual void draw_data(QPainter& painter) const = 0;
+    // Over the buffered drawing, so that moving the cursor draws no curve again.
+    virtual void draw_cursor(QPainter& painter) const = 0;
+
+    // With some room at both ends. An empty range, with `low` over `high`, becomes 0 to 1.
+    static void fit_range(QCPAxis& axis, double low, double high);
+    // In pixels, held to what a painter can take. NaN for a value that the axis has no place for.
+    static double place_on(const QCPAxis& axis, double value);
+    void draw_notice(QPainter& painter, const QString& text) const;
+
     void paintEvent(QPaintEvent* event) override;
-    void mousePressEvent(QMouseEvent* event) override;
-    void mouseMoveEvent(QMouseEvent* event) override;
-    void mouseReleaseEvent(QMouseEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
     void mouseDoubleClickEvent(QMouseEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
     void leaveEvent(QEvent* event) override;
 
-private:
-    void apply_theme();
-    void start_again();
-    void drop_curves();
-    std::vector<const Curve*> all_curves() const;
-    void take_new_points();
-    void fit_ranges();
-    bool is_in_split() const;
-    std::optional<double> target() const;
-    void paint_marks(QPainter& painter) const;
-    void paint_cursor(QPainter& painter) const;
+    app::CurveView& view_;
 
-    QString metric_;
-    app::AttachedRun& run_;
-    app::StepAxis& axis_;
-    bool is_count_;  // of mishaps, which smoothing would turn into fractions
-    double smoothing_ = 0;
-    std::vector<Curve> curves_;
-    std::vector<Curve> set_curves_;  // one for each of the history's sets
-    QStringList values_;             // of the split, one for each curve; empty if the metric is drawn whole
+private:
+    class DataLayer;
+
+    void apply_theme();
+
     bool stale_ = true;
-    double drag_x_ = 0;
-    bool dragged_ = false;
 };
 
 }  // namespace reins::ui

@@ -18,12 +18,12 @@
 
 namespace reins::ui {
 
-RunView::RunView(app::AttachedRun& run, const QList<QAction*>& actions)
+RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<QAction*>& actions)
     : run_(run),
       diagnosis_(new Banner("Show the ranks")),
       tabs_(new QTabWidget),
       samples_(new SamplesPage(run)) {
-    auto* curves = new CurvesPage(run);
+    auto* curves = new CurvesPage(run, choices);
     auto* ranks = new RanksPage(run);
     auto* config = new ConfigPage(run);
     auto* log = new LogPage(run);
@@ -55,6 +55,7 @@ RunView::RunView(app::AttachedRun& run, const QList<QAction*>& actions)
         samples_->show_sample(step, place);
         show_tab(Samples);
     });
+    connect(curves, &CurvesPage::fork_wanted, this, &RunView::fork_wanted);
     connect(ranks, &RanksPage::output_wanted, this, [this, log](int rank) {
         log->show_rank(rank);
         show_tab(Log);

@@ -10,7 +10,7 @@ class QTabWidget;
 
 namespace reins::app {
 class AttachedRun;
-
+struct CurveChoices;
 }
 
 namespace reins::ui {
@@ -25,8 +25,8 @@ public:
     enum Tab { Curves, Samples, Ranks, Configuration, Log };
     static constexpr std::array kTabTitles = {"Curves", "Samples", "Ranks", "Configuration", "Log"};
 
-    // `run` must outlive the view.
-    RunView(app::AttachedRun& run, const QList<QAction*>& actions);
+    // `run` and `choices` must outlive the view.
+    RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<QAction*>& actions);
 
     void show_tab(int tab);
     void find_samples();

@@ -14,6 +14,7 @@
 #include "app/backend_call.h"
 #include "app/background.h"
 #include "app/config_draft.h"
+#include "app/curve_view.h"
 #include "app/fork_plan.h"
 #include "app/opening.h"
 #include "app/run_list.h"
@@ -43,7 +44,8 @@ MainWindow::MainWindow()
       sidebar_(new RunSidebar(*runs_, *queue_)),
       rank_bar_(new RankBar),
       banner_(Banner::dismissable()),
-      screens_(new QStackedWidget) {
+      screens_(new QStackedWidget),
+      curve_choices_(std::make_unique<app::CurveChoices>()) {
     auto* presets = new FirstStart;
     screens_->addWidget(first_start_ = new NoticeOr(presets));
     banner_->setProperty("inset", true);
@@ -82,6 +84,7 @@ MainWindow::MainWindow()
         if (run_ && address == app::RunAddress{run_->host(), run_->folder()}) open();
     });
     connect(runs_, &app::RunList::updated, this, &MainWindow::show_run_name);
+    connect(runs_, &app::RunList::ticks_changed, this, &MainWindow::overlay_ticked_runs);
     connect(queue_, &app::RunQueue::changed, runs_, &app::RunList::refresh);
     connect(queue_, &app::RunQueue::refused, this, [this](const QString& message) { banner_->say(message); });
     connect(presets, &FirstStart::start_wanted, this, &MainWindow::launch);
@@ -292,6 +295,15 @@ void MainWindow::fork(std::optional<int> before) {
         });
 }
 
+void MainWindow::overlay_ticked_runs() {
+    if (!run_) return;
+    std::vector<app::RunToOverlay> others;
+    for (const app::ListedRun& run : runs_->ticked()) {
+        if (run.host != run_->host() || run.folder != run_->folder()) others.push_back({run.host, run.folder, run.name()});
+    }
+    curve_choices_->overlay.show(others);
+}
+
 void MainWindow::show_run_name() {
     const app::ListedRun* listed = run_ ? runs_->known({run_->host(), run_->folder()}) : nullptr;
     if (listed == nullptr) return;
@@ -309,7 +321,8 @@ void MainWindow::show_run(const app::RunAddress& address) {
     detach();
     run_ = std::make_unique<app::AttachedRun>(address.host, folder);
     run_actions_->attach(run_.get());
-    screens_->addWidget(view_ = new RunView(*run_, run_actions_->all()));
+    overlay_ticked_runs();
+    screens_->addWidget(view_ = new RunView(*run_, *curve_choices_, run_actions_->all()));
     connect(run_.get(), &app::AttachedRun::status_changed, this, [this] {
         runs_->follow({run_->host(), run_->folder()}, run_->status());
         fork_action_->setEnabled(run_->status() && run_->status()->watched.empty());

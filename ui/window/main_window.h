@@ -9,6 +9,7 @@ class QStackedWidget;
 
 namespace reins::app {
 class AttachedRun;
+struct CurveChoices;
 struct RunAddress;
 class RunList;
 class RunQueue;
@@ -51,6 +52,7 @@ private:
     void show_run(const app::RunAddress& address);
     void show_new_run(const app::RunAddress& address);
     void show_run_name();
+    void overlay_ticked_runs();
     void ask_for_run_folder();
     // From the last checkpoint before that step, or with none the last of all.
     void fork(std::optional<int> before);
@@ -71,6 +73,7 @@ private:
     RunEditor* editor_ = nullptr;
     RunView* view_ = nullptr;
     std::unique_ptr<app::AttachedRun> run_;
+    std::unique_ptr<app::CurveChoices> curve_choices_;
     QList<QAction*> editor_actions_;
     QList<QAction*> view_actions_;
     int screens_shown_ = 0;  // an answer that arrives after the user has moved on is dropped

@@ -1,0 +1,244 @@
+// The real window with a stopwatch inside, for window.py. It prints one JSON object.
+//   window-probe open RUN STEPS [WORD...]   opens a run, waits for its index, and searches for each word
+//   window-probe frames RUN STEPS SPIKE_STEP SPIKE_KL   overlays every listed run, then pans and zooms
+//   window-probe live RUN   says "attached", and notes when each step is on the screen, until its input ends
+// Times are seconds on the monotonic clock, which window.py shares.
+#include <unistd.h>
+
+#include <QApplication>
+#include <QLineEdit>
+#include <QListView>
+#include <QScreen>
+#include <QScrollArea>
+#include <QScrollBar>
+#include <QSocketNotifier>
+#include <QTimer>
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <fstream>
+#include <functional>
+#include <iostream>
+
+#include "app/attached_run.h"
+#include "app/sample_service.h"
+#include "tests/ui/plot_pixels.h"
+#include "ui/curves/metric_card.h"
+#include "ui/run/run_view.h"
+#include "ui/window/main_window.h"
+
+namespace {
+
+using namespace reins;
+
+double now() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+double peak_megabytes(const std::string& process) {
+    std::ifstream status("/proc/" + process + "/status");
+    for (std::string line; std::getline(status, line);) {
+        if (line.starts_with("VmHWM:")) return std::stod(line.substr(6)) * 1024 / 1e6;
+    }
+    return 0;
+}
+
+// Of the `reins` that the window started with this command. 0 if there is none.
+double peak_megabytes_of_child(const std::string& command) {
+    double peak = 0;
+    for (const auto& thread : fs::directory_iterator("/proc/self/task")) {
+        std::ifstream children(thread.path() / "children");
+        for (std::string child; children >> child;) {
+            std::ifstream arguments("/proc/" + child + "/cmdline");
+            for (std::string word; std::getline(arguments, word, '\0');) {
+                if (word == command) peak = std::max(peak, peak_megabytes(child));
+            }
+        }
+    }
+    return peak;
+}
+
+class Probe : public ui::MainWindow {
+public:
+    explicit Probe(const QString& folder) {
+        open(folder);
+        setGeometry(40, 40, 1280, 720);
+        QCursor::setPos(0, 0);
+        show();
+        pulse_.setTimerType(Qt::PreciseTimer);
+        connect(&pulse_, &QTimer::timeout, this, [this] {
+            if (last_pulse_ > 0) stall_ = std::max(stall_, now() - last_pulse_);
+            last_pulse_ = now();
+        });
+    }
+
+    Json opening(int steps, const QStringList& words) {
+        pulse_.start(2);
+        Json figures;
+        wait_for_paint("the first curves", [&] { return drawn_step() > 0; });
+        figures["first_curves_at"] = painted_;
+        wait_for_paint("the whole curves", [&] { return drawn_step() == steps; });
+        figures["whole_curves_at"] = painted_;
+        const app::SampleService& service = run()->sample_service();
+        wait_for("the index", [&] { return service.summary().is_known && !service.summary().indexing; });
+        figures["indexed_at"] = now();
+        figures["samples"] = service.summary().samples;
+        scroll_through_plots();
+        for (const QString& word : words) figures["searches"][word.toStdString()] = search(word);
+        return with_totals(figures);
+    }
+
+    Json frames(int steps, int spike_step, double spike) {
+        pulse_.start(2);
+        QAbstractItemModel* runs = findChild<QListView*>("runs")->model();
+        wait_for_paint("the curves", [&] { return drawn_step() == steps && runs->rowCount() > 0; });
+        for (int row = 0; row < runs->rowCount(); ++row) runs->setData(runs->index(row, 0), Qt::Checked, Qt::CheckStateRole);
+        ui::PlotCanvas& plot = findChild<ui::MetricCard*>("kl/sequence")->canvas();
+        wait_for("the overlaid runs", [&] {
+            const std::vector<app::Line> lines = plot.lines();
+            return std::ssize(lines) == runs->rowCount() && std::ranges::all_of(lines, [&](const app::Line& line) {
+                       return line.training != nullptr && line.training->steps.back() == steps;
+                   });
+        });
+        rest(0.5);
+
+        Json figures = {{"runs", runs->rowCount()}};
+        int unseen = 0;
+        const auto frame = [&](QEvent&& input) {
+            const double began = now();
+            QApplication::sendEvent(&plot, &input);
+            wait_for("a frame", [&] { return painted_ > began; });
+            figures["frames_s"].push_back(painted_ - began);
+            // From the screen: near its top the spike is there, and a fifth of the plot further left nothing is.
+            const QPoint corner = plot.mapTo(this, QPoint());
+            const QImage picture = screen()->grabWindow(winId(), corner.x(), corner.y(), plot.width(), plot.height()).toImage();
+            const double aside = spike_step - plot.xAxis->range().size() / 5;
+            if (!test::has_ink(plot, picture, spike_step, spike * 0.93) || test::has_ink(plot, picture, aside, spike * 0.93))
+                ++unseen;
+        };
+        const auto mouse = [](QEvent::Type type, QPointF place) {
+            return QMouseEvent(type, place, place, type == QEvent::MouseMove ? Qt::NoButton : Qt::LeftButton, Qt::LeftButton, {});
+        };
+        // In until 60 steps are left, and out again. At every fourth notch of the wheel, a drag there and back.
+        const int notches = static_cast<int>(std::log(steps / 60.0) / std::log(1.25));
+        for (int notch = 0; notch < 2 * notches; ++notch) {
+            const QPointF place = test::place_in(plot, spike_step, spike * 0.93);
+            frame(QWheelEvent(place, place, {}, {0, notch < notches ? 120 : -120}, {}, Qt::ControlModifier, Qt::NoScrollPhase, false));
+            if (notch % 4 != 1 || notch > 2 * notches - 3) continue;
+            QMouseEvent press = mouse(QEvent::MouseButtonPress, place);
+            QApplication::sendEvent(&plot, &press);
+            for (const int moved : {6, 12, 18, 12, 6, 0}) frame(mouse(QEvent::MouseMove, place + QPointF(moved, 0)));
+            QMouseEvent release = mouse(QEvent::MouseButtonRelease, place);
+            QApplication::sendEvent(&plot, &release);
+        }
+        figures["frames_without_spike"] = unseen;
+        return with_totals(figures);
+    }
+
+    // Without the pulse, which would cost training more than the window does.
+    Json live() {
+        wait_for_paint("the first curves", [&] { return drawn_step() > 0; });
+        Json figures = {{"first_curves_at", painted_}, {"painted", Json::array()}};
+        std::cout << "attached" << std::endl;
+        int shown = drawn_step();
+        on_paint_ = [&] {
+            for (const int step = drawn_step(); shown < step;) figures["painted"].push_back({++shown, painted_});
+        };
+        QEventLoop loop;
+        const QSocketNotifier input(STDIN_FILENO, QSocketNotifier::Read);
+        connect(&input, &QSocketNotifier::activated, &loop, &QEventLoop::quit);
+        loop.exec();
+        on_paint_ = {};
+        return with_totals(figures);
+    }
+
+protected:
+    bool event(QEvent* event) override {
+        const bool handled = ui::MainWindow::event(event);
+        if (event->type() != QEvent::UpdateRequest) return handled;
+        QCursor::pos();  // a round trip, after which the X server has the pixels
+        painted_ = now();
+        if (on_paint_) on_paint_();
+        return handled;
+    }
+
+private:
+    int drawn_step() const {
+        const auto* card = findChild<ui::MetricCard*>("reward/mean");
+        return card != nullptr ? card->last_drawn_step() : 0;
+    }
+
+    static void wait_for(const char* what, const std::function<bool()>& condition) {
+        for (const double deadline = now() + 900; !condition();) {
+            if (now() > deadline) throw std::runtime_error(std::string("The window never showed ") + what + '.');
+            QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+            QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+        }
+    }
+
+    void wait_for_paint(const char* what, const std::function<bool()>& condition) {
+        double looked = 0;
+        wait_for(what, [&] { return std::exchange(looked, painted_) != painted_ && condition(); });
+    }
+
+    static void rest(double seconds) {
+        wait_for("a rest", [until = now() + seconds] { return now() > until; });
+    }
+
+    void scroll_through_plots() {
+        QWidget* area = findChild<ui::MetricCard*>("reward/mean");
+        while (qobject_cast<QScrollArea*>(area) == nullptr) area = area->parentWidget();
+        QScrollBar* bar = qobject_cast<QScrollArea*>(area)->verticalScrollBar();
+        while (bar->value() < bar->maximum()) {
+            bar->triggerAction(QAbstractSlider::SliderPageStepAdd);
+            rest(0.2);
+        }
+    }
+
+    // From the last key to the first rows on the screen, with the search box's own wait for more typing.
+    Json search(const QString& word) {
+        findChild<ui::RunView*>()->find_samples();
+        rest(0.5);
+        auto* box = findChild<QLineEdit*>("sample filter");
+        const app::SampleTable& table = run()->samples();
+        box->selectAll();
+        const double began = now();
+        box->insert(word);
+        wait_for("the matches", [&] { return table.shown().filter.text == word && table.rowCount() > 0 && table.at(0) != nullptr; });
+        update();
+        wait_for("the matches", [&, found = now()] { return painted_ > found; });
+        return {{"seconds", painted_ - began}, {"matches", table.rowCount()}};
+    }
+
+    Json with_totals(Json figures) const {
+        figures["stall_s"] = stall_;
+        figures["memory_mb"] = peak_megabytes("self");
+        figures["service_mb"] = peak_megabytes_of_child("samples");
+        figures["reader_mb"] = peak_megabytes_of_child("follow");
+        return figures;
+    }
+
+    QTimer pulse_;
+    double last_pulse_ = 0;
+    double stall_ = 0;  // the longest time between two pulses
+    double painted_ = 0;
+    std::function<void()> on_paint_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const QApplication application(argc, argv);
+    ui::Theme::instance();
+    const QStringList words = QApplication::arguments();
+    try {
+        Probe probe(words.value(2));
+        const int steps = words.value(3).toInt();
+        std::cout << to_line(words.value(1) == "open"     ? probe.opening(steps, words.mid(4))
+                             : words.value(1) == "frames" ? probe.frames(steps, words.value(4).toInt(), words.value(5).toDouble())
+                                                          : probe.live());
+    } catch (const std::exception& error) {
+        std::cerr << error.what() << '\n';
+        return 1;
+    }
+}

@@ -1,0 +1,24 @@
+// The samples' rewards at each step as a heat map, which shows what a mean hides: two modes, or a thin tail.
+#pragma once
+
+#include "app/distribution.h"
+#include "ui/curves/plot_card.h"
+
+namespace reins::ui {
+
+class DistributionCard : public PlotCard {
+    Q_OBJECT
+
+public:
+    explicit DistributionCard(app::CurveView& view);
+
+    app::CsvWriter csv() const override;
+
+private:
+    const app::Distribution& distribution() const;
+    void show_values();
+
+    QLabel* figures_;
+};
+
+}  // namespace reins::ui

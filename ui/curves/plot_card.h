@@ -1,0 +1,66 @@
+// A plot under its title, with the keys and the menu that every plot has.
+#pragma once
+
+#include <QFrame>
+#include <functional>
+
+#include "app/curve_csv.h"
+
+class QHBoxLayout;
+class QLabel;
+class QMenu;
+class QVBoxLayout;
+
+namespace reins::app {
+class CurveView;
+}
+
+namespace reins::ui {
+
+class PlotCanvas;
+
+struct Caption {
+    QString title;
+    QString unit;
+    QString explanation;
+};
+
+class PlotCard : public QFrame {
+    Q_OBJECT
+
+public:
+    const Caption& caption() const { return caption_; }
+    PlotCanvas& canvas() const { return *canvas_; }
+    virtual app::CsvWriter csv() const = 0;
+
+signals:
+    void samples_wanted();
+    void fork_wanted();
+    void export_wanted();
+
+protected:
+    PlotCard(const QString& name, Caption caption, int height, app::CurveView& view, PlotCanvas* canvas);
+
+    // At the right of the title, and between the title and the plot.
+    void add_beside_title(QWidget* widget);
+    void add_over_plot(QLayout* row);
+    // Its key works while the card has the focus.
+    QAction* add_command(const QString& title, const QString& key, const std::function<void()>& act);
+
+    void keyPressEvent(QKeyEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
+
+    app::CurveView& view_;
+
+private:
+    QMenu* make_menu();
+    void show_tip(const QString& text);
+    void go_to_mark(bool forwards);
+
+    Caption caption_;
+    PlotCanvas* canvas_;
+    QVBoxLayout* column_;
+    QHBoxLayout* heading_;
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,30 @@
+// The key to overlaid runs: each one's line, its leading metrics at the cursor, and the settings that differ.
+#pragma once
+
+#include <QWidget>
+
+class QLabel;
+class QTableView;
+
+namespace reins::app {
+class CurveView;
+class RunComparison;
+}  // namespace reins::app
+
+namespace reins::ui {
+
+// Hidden while no run is overlaid.
+class RunsLegend : public QWidget {
+public:
+    explicit RunsLegend(app::CurveView& view);
+
+private:
+    void fit_to_runs();
+
+    app::CurveView& view_;
+    app::RunComparison* runs_;
+    QLabel* summary_;
+    QTableView* table_;
+};
+
+}  // namespace reins::ui

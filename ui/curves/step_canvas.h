@@ -1,0 +1,34 @@
+// A plot along the shared x axis: its zoom, its cursor, and the marks of the run's events.
+#pragma once
+
+#include "ui/curves/plot_canvas.h"
+#include "ui/parts/mark.h"
+
+namespace reins::ui {
+
+Mark event_mark(app::AxisMarks::Kind kind);
+
+class StepCanvas : public PlotCanvas {
+protected:
+    using PlotCanvas::PlotCanvas;
+
+    void fit_x_range(int width);
+    double pixel_of(double step) const;
+    double step_at(double pixel) const;
+    // The step that someone who points there means.
+    virtual double step_meant(QPointF place) const { return step_at(place.x()); }
+    void draw_marks(QPainter& painter) const;
+
+    void draw_cursor(QPainter& painter) const override;
+    bool event(QEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+
+private:
+    std::optional<double> pressed_at_;
+    bool dragged_ = false;
+};
+
+}  // namespace reins::ui
