@@ -1,0 +1,121 @@
+#include "ui/alerts/alert_banner.h"
+
+#include <QMenu>
+#include <algorithm>
+
+#include "app/attached_run.h"
+#include "app/run_alerts.h"
+#include "app/wording.h"
+#include "contract/live_settings.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/mark.h"
+
+namespace reins::ui {
+
+AlertBanner::AlertBanner(app::AttachedRun& run)
+    : run_(run),
+      alerts_(new app::RunAlerts(run, this)),
+      text_(make_paragraph({})),
+      list_(make_button({}, "quiet")),
+      menu_(new QMenu(list_)) {
+    setObjectName("alert");
+    setProperty("role", "warning");
+    text_->setObjectName("alert text");
+    list_->setObjectName("alerts");
+    list_->setIcon(glyph_icon(Glyph::Alert, Tone::Warning));
+    list_->setToolTip("List this run's alerts (Ctrl+Shift+A)");
+    menu_->setObjectName("alert list");
+
+    QHBoxLayout* buttons = make_row(nullptr, {}, 6);
+    const auto add = [&](const char* name, const QString& title, const QString& tip, auto act) {
+        QPushButton* button = make_button(title, "small");
+        button->setObjectName(name);
+        button->setToolTip(tip);
+        connect(button, &QPushButton::clicked, this, act);
+        buttons->addWidget(button);
+        return button;
+    };
+    step_ = add("alert step", {}, "Go to this step on the curve that shows it",
+                [this] { emit curve_wanted(shown_.step, shown_.metric); });
+    add("alert samples", "Show samples", "The samples of this step, the best first",
+        [this] { emit samples_wanted(shown_.step); });
+    add("alert phrases", "Rising phrases", "What the policy has begun to say", [this] { emit phrases_wanted(); });
+    fork_ = add("alert fork", "Fork before it…", "Begin a new run from the last checkpoint before this step",
+                [this] { emit fork_wanted(shown_.step); });
+    change_ = add("alert change", {}, "From the next step of this run on (Ctrl+E)",
+                  [this] { emit change_wanted(shown_.setting); });
+    buttons->addStretch();
+    add("alert dismiss", "Dismiss", "It stays in the list of alerts", [this] { hide(); });
+
+    QVBoxLayout* column = make_column(nullptr, {}, 6);
+    column->addWidget(text_);
+    column->addLayout(buttons);
+    QHBoxLayout* row = make_row(this, {12, 8, 8, 8}, 10);
+    row->addWidget(new MarkLabel({Glyph::Alert, Tone::Warning}), 0, Qt::AlignTop);
+    row->addLayout(column, 1);
+    hide();
+
+    connect(list_, &QPushButton::clicked, this, &AlertBanner::show_list);
+    connect(alerts_, &app::RunAlerts::changed, this, &AlertBanner::take_alerts);
+    connect(&run, &app::AttachedRun::status_changed, this, &AlertBanner::offer_actions);
+    take_alerts();
+}
+
+QWidget* AlertBanner::list_button() const {
+    return list_;
+}
+
+void AlertBanner::take_alerts() {
+    const std::vector<app::RunEvent>& all = alerts_->all();
+    list_->setText(app::counted(std::ssize(all), "alert"));
+    // Showing it before it has a place would open a window.
+    if (all.empty() || list_->parentWidget() != nullptr) list_->setVisible(!all.empty());
+    if (all.empty()) return;
+    const std::pair newest(all.back().step, all.back().text);
+    if (std::exchange(newest_, newest) != newest) show_alert(all.back());
+}
+
+void AlertBanner::show_alert(const app::RunEvent& alert) {
+    shown_ = alert;
+    // It must leave room for the page under it.
+    constexpr int longest = 600;
+    const QString text = alert.text.simplified();
+    text_->setText(text.size() > longest ? text.left(longest) + "…" : text);
+    step_->setText(QString("Go to step %1").arg(alert.step));
+    change_->setText(QString("Change %1…").arg(alert.setting));
+    offer_actions();
+    if (parentWidget() != nullptr) show();
+}
+
+void AlertBanner::offer_actions() {
+    fork_->setVisible(run_.status() && run_.status()->checkpoint_step.has_value());
+    change_->setVisible(run_.takes_changes() && std::ranges::any_of(kLiveSettings, [this](const char* key) {
+                            return shown_.setting == key;
+                        }));
+}
+
+void AlertBanner::fill_list() {
+    constexpr int most_listed = 30;
+    menu_->clear();
+    const std::vector<app::RunEvent>& all = alerts_->all();
+    if (all.empty()) menu_->addAction("This run has raised no alert")->setEnabled(false);
+    const int first = std::max(0, static_cast<int>(all.size()) - most_listed);
+    if (first > 0) menu_->addAction(QString("%1 earlier ones are in the Log tab").arg(first))->setEnabled(false);
+    for (auto alert = all.begin() + first; alert != all.end(); ++alert) {
+        const QString headline = app::one_line(app::alert_headline(*alert)).replace("&", "&&");
+        QAction* action = menu_->addAction(QString("Step %1: ").arg(alert->step) + headline, this, [this, chosen = *alert] {
+            show_alert(chosen);
+            step_->setFocus(Qt::TabFocusReason);
+        });
+        menu_->setActiveAction(action);
+    }
+}
+
+void AlertBanner::show_list() {
+    fill_list();
+    QAction* newest = menu_->activeAction();
+    pop_up_under(menu_, list_);
+    menu_->setActiveAction(newest);
+}
+
+}  // namespace reins::ui
