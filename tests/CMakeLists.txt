@@ -1,4 +1,4 @@
-foreach(folder contract hub text data rewards supervisor)
+foreach(folder contract hub text data rewards alerts supervisor)
     add_subdirectory(${folder})
 endforeach()
 if(REINS_GUI)

@@ -1,0 +1,1 @@
+reins_test(alerts SOURCES test_alerts.cpp LINK reins_alerts)
