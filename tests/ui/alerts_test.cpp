@@ -1,0 +1,121 @@
+// The alert banner on run folders that the test writes, and a change to a real live run.
+#include <QApplication>
+#include <QMenu>
+#include <QProcess>
+#include <QSignalSpy>
+
+#include "app/attached_run.h"
+#include "contract/lines.h"
+#include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
+#include "tests/ui/driven_window.h"
+#include "ui/curves/curves_page.h"
+#include "ui/run/run_view.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class AlertsUiTest : public QObject {
+    Q_OBJECT
+
+    static void add_alert(const WrittenRun& written, int step, const std::string& text) {
+        written.append(Stream::Events,
+                       to_line(make_event(step, "alert", text,
+                                          {{"alert", "any"}, {"setting", "rewards"}, {"metric", "reward/mean"}})));
+    }
+
+    static QString banner_text(const DrivenWindow& window) {
+        const auto* text = window.seen<QLabel>("alert text");
+        return text != nullptr ? text->text() : QString();
+    }
+
+private slots:
+    void an_alert_leads_to_its_step_its_samples_the_phrases_and_a_fork() {
+        const PrivateHome home;
+        WrittenRun written("hacked");
+        written.status.checkpoint_step = 2;
+        written.publish(RunState::Finished);
+        for (int step = 1; step <= 6; ++step) {
+            written.add_step(step, step);
+            written.add_sample(step, "said at " + std::to_string(step), step);
+        }
+        add_alert(written, 3, "The <b>first</b> & worst: so it was.");
+        add_alert(written, 5, "The second. Mend it.");
+        DrivenWindow window;
+        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "The second. Mend it.", kPatienceMs);
+        QVERIFY(!window.seen("alert change"));
+        QVERIFY(window.click("alert dismiss") && !window.seen("alert"));
+        QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "2 alerts");
+
+        QTest::keyClick(&window, Qt::Key_A, Qt::ControlModifier | Qt::ShiftModifier);
+        auto* list = window.seen<QMenu>("alert list");
+        QVERIFY(list != nullptr);
+        QCOMPARE(list->actions().front()->text(), "Step 3: The <b>first</b> && worst");
+        QTest::keyClick(list, Qt::Key_Up);
+        QTest::keyClick(list, Qt::Key_Return);
+        QCOMPARE(banner_text(window), "The <b>first</b> & worst: so it was.");
+        QCOMPARE(window.seen<QLabel>("alert text")->textFormat(), Qt::PlainText);
+
+        QVERIFY(window.click("alert samples"));
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 1, kPatienceMs);
+        QVERIFY(window.click("alert phrases"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("PHRASES"), kPatienceMs);
+        QVERIFY(window.click("alert step"));
+        const auto* curves = window.findChild<ui::CurvesPage*>();
+        QVERIFY(curves->isVisible() && curves->pinned_step() == 3);
+        const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_wanted);
+        QVERIFY(window.click("alert fork"));
+        QCOMPARE(forks.at(0).at(0).toInt(), 3);
+    }
+
+    void a_watched_job_gets_its_alerts_from_the_backend() {
+        const PrivateHome home;
+        WrittenRun written("watched");
+        written.status.watched = "TRL's GRPOTrainer";
+        written.publish(RunState::Finished);
+        for (const int step : {10, 20, 30})
+            written.append(Stream::Metrics, to_line({{"step", step}, {"kl/sequence", step + 5}}));
+        const DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away: 35.0"), kPatienceMs);
+        QVERIFY(!window.seen("alert fork") && !window.seen("alert change"));
+    }
+
+    void a_live_runs_alert_leads_to_a_change_that_shows_in_its_metrics() {
+        const PrivateHome home;
+        QStringList start{"train", "offline", "--detach"};
+        for (const char* setting : {"steps=20000", "devices.ranks=1", "devices.threads=1", "batch.prompts=8",
+                                    "data.eval=null", "checkpoint.every=0", "alerts.kl_nats=0.01"})
+            start << "--set" << setting;
+        QCOMPARE(QProcess::execute(QString::fromStdString(program_path("reins")), start), 0);
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.click("alert change"), kPatienceMs);
+        QCOMPARE(window.seen<QLineEdit>("algorithm.kl.coef")->text(), "0.02");
+        QVERIFY(window.type("algorithm.kl.coef", "-1") && window.click("apply change"));
+        QVERIFY(window.says("KL coefficient: -1.0 is not allowed here"));
+        QVERIFY(window.type("algorithm.kl.coef", ".5"));
+        QTest::keyClick(window.seen("algorithm.kl.coef"), Qt::Key_Return);
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("algorithm.kl.coef changed from 0.02 to 0.5"), kPatienceMs);
+        QVERIFY(!window.seen("live change"));
+
+        const RunFolder run(window.run()->folder().toStdString());
+        const auto latest = [&](const char* metric) {
+            const Json line = Json::parse(last_lines(run.stream(Stream::Metrics), 1), nullptr, false);
+            return line.is_object() ? line.value(metric, 0.0) : 0.0;
+        };
+        QTRY_COMPARE_WITH_TIMEOUT(latest("kl/coef"), 0.5, kPatienceMs);
+        QCOMPARE(latest("optimizer/lr"), 0.003);
+        QTRY_VERIFY_WITH_TIMEOUT(window.run()->config_text().contains("\"coef\": 0.5"), kPatienceMs);
+        window.activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(&window, kPatienceMs));
+        window.press(Qt::Key_E);
+        QVERIFY(window.seen("live change"));
+        QCOMPARE(window.seen<QLineEdit>("algorithm.kl.coef")->text(), "0.5");
+    }
+};
+
+std::unique_ptr<QObject> alerts_suite() {
+    return std::make_unique<AlertsUiTest>();
+}
+
+#include "alerts_test.moc"
