@@ -11,8 +11,9 @@ reins_library(app
             axis_marks.cpp curve_csv.cpp curve_view.cpp distribution.cpp metric_parsing.cpp outline.cpp
             overlaid_runs.cpp ruler.cpp run_comparison.cpp
             fork_plan.cpp
+            end_notices.cpp run_alerts.cpp
     LINK reins_contract Qt6::Core
-    PRIVATE_LINK Qt6::Network simdjson::simdjson)
+    PRIVATE_LINK Qt6::DBus Qt6::Network simdjson::simdjson)
 set_target_properties(reins_app PROPERTIES AUTOMOC ON)
 
 reins_program(reins-gui SOURCES main.cpp LINK reins_ui)

@@ -46,6 +46,7 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
     });
     connect(reader_, &RunReader::records_read, this, [this](const std::shared_ptr<RecordBatch>& batch) {
         history_.add(batch->metrics);
+        for (const RunEvent& event : batch->events) take_change(event);
         events_.append(batch->events);
         emit records_added();
     });
@@ -76,6 +77,20 @@ void AttachedRun::rewind(const QString& config_text) {
 
 void AttachedRun::set_title(const QString& title) {
     if (std::exchange(title_, title) != title) emit status_changed();
+}
+
+bool AttachedRun::takes_changes() const {
+    return is_live() && status_->state != RunState::Starting && status_->pending != "stop" &&
+           status_->watched.empty();
+}
+
+void AttachedRun::take_change(const RunEvent& event) {
+    if (event.type != "change" || !event.value) return;
+    Json config = Json::parse(config_text_.toStdString(), nullptr, false);
+    if (find_value(config, event.setting.toStdString()) == nullptr) return;
+    set_value(config, event.setting.toStdString(), number_to_json(*event.value));
+    config_text_ = qt(to_pretty(config));
+    emit setting_changed();
 }
 
 const RunEvent* AttachedRun::last_restart() const {

@@ -35,6 +35,8 @@ public:
     // Empty until it has been read, and while the run is unreadable.
     const std::optional<Status>& status() const { return status_; }
     bool is_live() const { return status_ && !has_ended(status_->state); }
+    // Whether `reins set` would reach it.
+    bool takes_changes() const;
     bool is_loading() const { return loading_; }
     bool is_restarting() const { return restarting_; }
     const QString& config_text() const { return config_text_; }
@@ -61,11 +63,14 @@ signals:
     // The history is empty again, and the configuration may be another.
     void rewound();
     void records_added();
+    // A live change is now in config_text().
+    void setting_changed();
     void unreadable(const QString& message);
     void refused(const QString& message);
 
 private:
     void send(const QString& command);
+    void take_change(const RunEvent& event);
     void rewind(const QString& config_text);
 
     Host host_;

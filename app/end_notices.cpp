@@ -23,7 +23,7 @@ EndNotice end_notice(const ListedRun& run) {
     words.removeAll(QString());
     QString body = words.join(", ") + ".";
     if (failed && status.diagnosis) body += "\n" + in_brief(qt(status.diagnosis->text));
-    return {run.name() + (run.host.is_local() ? "" : " on " + run.host.name()) + " " + qt(to_string(status.state)),
+    return {run.name() + (run.host.is_local() ? "" : " on " + run.host.name) + " " + qt(to_string(status.state)),
             body, failed};
 }
 
@@ -62,7 +62,7 @@ void EndNotices::look() {
         // A resume is still being checked, and may be refused.
         if (status.state == RunState::Starting && status.pid == 0) continue;
         const double ended_start = has_ended(status.state) ? status.started : -1;
-        const auto [entry, is_new] = ended_starts_.try_emplace({run.host.name(), run.folder}, ended_start);
+        const auto [entry, is_new] = ended_starts_.try_emplace({run.host.name, run.folder}, ended_start);
         // A short run can begin and end between two looks.
         const bool is_news = is_new ? status.started > since_ : std::exchange(entry->second, ended_start) != ended_start;
         if (!is_news || !has_ended(status.state)) continue;

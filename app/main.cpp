@@ -3,6 +3,7 @@
 #include <QCommandLineParser>
 #include <cstdio>
 
+#include "app/end_notices.h"
 #include "ui/theme/theme.h"
 #include "ui/window/main_window.h"
 
@@ -54,6 +55,8 @@ int main(int argc, char** argv) {
     const QApplication application(argc, argv);
     reins::ui::Theme::instance();
     reins::ui::MainWindow window;
+    reins::app::EndNotices notices(window.runs(), {});
+    QObject::connect(&notices, &reins::app::EndNotices::run_ended, &window, [&] { QApplication::alert(&window); });
     window.open(request.target, request.start);
     window.show();
     return QApplication::exec();

@@ -107,6 +107,16 @@ Sample from_record(SampleRecord record) {
     return sample;
 }
 
+void add_steering(RunEvent& event, const Json& record) {
+    const auto text = [&](const char* key) {
+        const Json value = record.value(key, Json());
+        return value.is_string() ? qt(value.get<std::string>()) : QString();
+    };
+    event.setting = text(event.type == "change" ? "key" : "setting");
+    event.metric = text("metric");
+    event.value = number_from_json(record.value("value", Json()));
+}
+
 }  // namespace
 
 Json parse_without_tokens(const std::string& line) {
@@ -150,6 +160,7 @@ bool add_record(RecordBatch& batch, Stream stream, const Json& record) {
                                         qt(record.value("type", "")), qt(record.value("text", "")),
                                         qt(record.value("state", "")), record.value("restart", 0),
                                         record.value("pruned", -1)});
+                add_steering(batch.events.back(), record);
                 break;
         }
     } catch (const Json::exception&) {

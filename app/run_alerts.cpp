@@ -19,7 +19,6 @@ RunAlerts::RunAlerts(AttachedRun& run, QObject* parent) : QObject(parent), run_(
             [this](const QModelIndex&, int first, int last) { take_events(first, last); });
     connect(&run, &AttachedRun::rewound, this, &RunAlerts::start_over);
     connect(&run, &AttachedRun::status_changed, this, &RunAlerts::follow_watched_job);
-    take_events(0, run.events().rowCount() - 1);
 }
 
 void RunAlerts::take_events(int first_row, int last_row) {

@@ -19,6 +19,7 @@ class RunAlerts : public QObject {
     Q_OBJECT
 
 public:
+    // Before the run has read its first record.
     RunAlerts(AttachedRun& run, QObject* parent);
 
     const std::vector<RunEvent>& all() const { return alerts_; }

@@ -145,6 +145,12 @@ int RunList::known_count() const {
     return static_cast<int>(count);
 }
 
+std::vector<ListedRun> RunList::known_runs() const {
+    std::vector<ListedRun> all;
+    for (const auto& [host, runs] : by_host_) all.insert(all.end(), runs.begin(), runs.end());
+    return all;
+}
+
 std::vector<ListedRun> RunList::ticked() const {
     std::vector<ListedRun> runs;
     runs.reserve(ticked_.size());

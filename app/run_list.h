@@ -47,6 +47,7 @@ public:
     // Whatever the filter. Null if there is none; it lasts until the list changes.
     const ListedRun* known(const RunAddress& address) const;
     int known_count() const;
+    std::vector<ListedRun> known_runs() const;
 
     void refresh();
     // Looks once at that host, as after a change made there.

@@ -57,7 +57,7 @@ if(REINS_PARQUET)
 endif()
 
 if(REINS_GUI)
-    reins_require(qt6-base-dev Qt6 6.4 COMPONENTS Widgets Network PrintSupport)
+    reins_require(qt6-base-dev Qt6 6.4 COMPONENTS Widgets DBus Network PrintSupport)
     reins_require(libqcustomplot-dev QCustomPlotQt6)
 endif()
 if(REINS_TESTS)

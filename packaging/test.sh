@@ -9,6 +9,7 @@ preset=${REINS_PRESET:-default}
 # The references need the torch package even where REINS_LIBTORCH names another LibTorch.
 install_python build "PyTorch (about 5 GB)"
 install_python test "transformers and pytest"
+install_debian dbus-daemon # for desktop notifications on a private bus
 install_debian iproute2 # for a job in two network namespaces
 install_debian appstream desktop-file-utils man-db zsh # to check what the packages hold
 cd "$root"

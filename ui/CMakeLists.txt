@@ -7,6 +7,7 @@ reins_library(ui
             editor/device_picker.cpp editor/draft_pane.cpp editor/field_caption.cpp editor/field_card.cpp
             editor/json_view.cpp editor/model_picker.cpp editor/open_button.cpp editor/run_editor.cpp
             editor/setting_field.cpp editor/settings_form.cpp
+            alerts/alert_banner.cpp alerts/live_change_dialog.cpp
             inspect/blind_window.cpp inspect/follow_window.cpp inspect/inspect_menu.cpp inspect/inspect_window.cpp
             inspect/rescore_window.cpp inspect/reward_form.cpp inspect/step_chart.cpp inspect/trial_window.cpp
             editor/reward_card.cpp samples/sample_side.cpp tokens/long_text.cpp tokens/token_bar.cpp tokens/token_text.cpp

@@ -21,6 +21,7 @@ public:
              {"REINS_RUNS", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HUB_CACHE"}) {
             qputenv(name, path(name).toUtf8());
         }
+        qputenv("DBUS_SESSION_BUS_ADDRESS", "disabled:");
         qputenv("HF_HUB_OFFLINE", "1");
         qputenv("REINS_THEME", "light");
     }

@@ -59,7 +59,7 @@ private slots:
         QVERIFY(window.click("alert samples"));
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 1, kPatienceMs);
         QVERIFY(window.click("alert phrases"));
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("PHRASES"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("sample filter"), kPatienceMs);
         QVERIFY(window.click("alert step"));
         const auto* curves = window.findChild<ui::CurvesPage*>();
         QVERIFY(curves->isVisible() && curves->pinned_step() == 3);

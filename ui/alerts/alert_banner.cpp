@@ -16,14 +16,16 @@ AlertBanner::AlertBanner(app::AttachedRun& run)
     : run_(run),
       alerts_(new app::RunAlerts(run, this)),
       text_(make_paragraph({})),
+      corner_(new QWidget),
       list_(make_button({}, "quiet")),
-      menu_(new QMenu(list_)) {
+      menu_(new QMenu(this)) {
     setObjectName("alert");
     setProperty("role", "warning");
     text_->setObjectName("alert text");
     list_->setObjectName("alerts");
     list_->setIcon(glyph_icon(Glyph::Alert, Tone::Warning));
     list_->setToolTip("List this run's alerts (Ctrl+Shift+A)");
+    make_row(corner_, {0, 0, kPageMargin - 6, 4})->addWidget(list_);
     menu_->setObjectName("alert list");
 
     QHBoxLayout* buttons = make_row(nullptr, {}, 6);
@@ -58,18 +60,13 @@ AlertBanner::AlertBanner(app::AttachedRun& run)
     connect(list_, &QPushButton::clicked, this, &AlertBanner::show_list);
     connect(alerts_, &app::RunAlerts::changed, this, &AlertBanner::take_alerts);
     connect(&run, &app::AttachedRun::status_changed, this, &AlertBanner::offer_actions);
-    take_alerts();
-}
-
-QWidget* AlertBanner::list_button() const {
-    return list_;
+    list_->hide();
 }
 
 void AlertBanner::take_alerts() {
     const std::vector<app::RunEvent>& all = alerts_->all();
     list_->setText(app::counted(std::ssize(all), "alert"));
-    // Showing it before it has a place would open a window.
-    if (all.empty() || list_->parentWidget() != nullptr) list_->setVisible(!all.empty());
+    list_->setVisible(!all.empty());
     if (all.empty()) return;
     const std::pair newest(all.back().step, all.back().text);
     if (std::exchange(newest_, newest) != newest) show_alert(all.back());
@@ -84,7 +81,7 @@ void AlertBanner::show_alert(const app::RunEvent& alert) {
     step_->setText(QString("Go to step %1").arg(alert.step));
     change_->setText(QString("Change %1…").arg(alert.setting));
     offer_actions();
-    if (parentWidget() != nullptr) show();
+    show();
 }
 
 void AlertBanner::offer_actions() {
@@ -114,7 +111,7 @@ void AlertBanner::fill_list() {
 void AlertBanner::show_list() {
     fill_list();
     QAction* newest = menu_->activeAction();
-    pop_up_under(menu_, list_);
+    pop_up_under(menu_, corner_);
     menu_->setActiveAction(newest);
 }
 

@@ -24,7 +24,7 @@ public:
     explicit AlertBanner(app::AttachedRun& run);
 
     // Counts the alerts and lists them, also after the banner is dismissed. The caller gives it a place.
-    QWidget* list_button() const;
+    QWidget* list_corner() const { return corner_; }
     void show_list();
 
 signals:
@@ -49,6 +49,7 @@ private:
     QPushButton* step_;
     QPushButton* fork_;
     QPushButton* change_;
+    QWidget* corner_;
     QPushButton* list_;
     QMenu* menu_;
 };

@@ -11,7 +11,8 @@ namespace reins::ui {
 ConfigPage::ConfigPage(app::AttachedRun& run) {
     QPlainTextEdit* text = make_text_view("Configuration");
     highlight_json(text);
-    connect(&run, &app::AttachedRun::rewound, text, [text, &run] { text->setPlainText(run.config_text()); });
+    for (const auto signal : {&app::AttachedRun::rewound, &app::AttachedRun::setting_changed})
+        connect(&run, signal, text, [text, &run] { text->setPlainText(run.config_text()); });
     QPushButton* copy = make_button("New run from this");
     connect(copy, &QPushButton::clicked, this, &ConfigPage::copy_wanted);
 

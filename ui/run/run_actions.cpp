@@ -11,10 +11,14 @@ namespace reins::ui {
 RunActions::RunActions(QObject* parent)
     : QObject(parent),
       pause_(new QAction(this)),
+      adjust_(new QAction(glyph_icon(Glyph::Curve), "Adjust…", this)),
       checkpoint_(new QAction(glyph_icon(Glyph::Flag), "Checkpoint", this)),
       stop_(new QAction(glyph_icon(Glyph::Square), "Stop", this)) {
     pause_->setObjectName("pause");
     pause_->setShortcut(QKeySequence("Ctrl+P"));
+    adjust_->setObjectName("adjust");
+    adjust_->setShortcut(QKeySequence("Ctrl+E"));
+    adjust_->setToolTip("Change the learning rate or the KL coefficient (Ctrl+E)");
     checkpoint_->setObjectName("checkpoint");
     checkpoint_->setShortcut(QKeySequence("Ctrl+K"));
     checkpoint_->setToolTip("Save at the end of this step (Ctrl+K)");
@@ -22,6 +26,7 @@ RunActions::RunActions(QObject* parent)
     stop_->setShortcut(QKeySequence("Ctrl+."));
 
     connect(pause_, &QAction::triggered, this, [this] { offers_resume() ? run_->resume() : run_->pause(); });
+    connect(adjust_, &QAction::triggered, this, &RunActions::adjust_wanted);
     connect(checkpoint_, &QAction::triggered, this, [this] { run_->checkpoint(); });
     connect(stop_, &QAction::triggered, this, [this] { run_->stop(); });
     just_attached_.setSingleShot(true);
@@ -63,6 +68,7 @@ void RunActions::show_status() {
     pause_->setEnabled(restartable
                            ? !run_->is_restarting()
                            : steerable && status.state != RunState::Starting && status.pending != "pause");
+    adjust_->setEnabled(known && run_->takes_changes());
     checkpoint_->setEnabled(steerable && status.state != RunState::Starting &&
                             status.pending != "checkpoint");
     const bool hangs = std::ranges::any_of(status.ranks, [](const RankStatus& rank) {

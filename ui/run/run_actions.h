@@ -1,4 +1,4 @@
-// Pause, resume, checkpoint and stop, shared by the menu and the run's header.
+// Pause, resume, adjust, checkpoint and stop, shared by the menu and the run's header.
 #pragma once
 
 #include <QAction>
@@ -18,7 +18,10 @@ public:
 
     // Null while no run is shown.
     void attach(app::AttachedRun* run);
-    QList<QAction*> all() const { return {pause_, checkpoint_, stop_}; }
+    QList<QAction*> all() const { return {pause_, adjust_, checkpoint_, stop_}; }
+
+signals:
+    void adjust_wanted();
 
 private:
     bool offers_resume() const;
@@ -26,6 +29,7 @@ private:
 
     app::AttachedRun* run_ = nullptr;
     QAction* pause_;  // also resumes
+    QAction* adjust_;
     QAction* checkpoint_;
     QAction* stop_;
     // Stop appears where Start was, and must not take the second click of a double click.

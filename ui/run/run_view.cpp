@@ -5,6 +5,8 @@
 
 #include "app/attached_run.h"
 #include "app/wording.h"
+#include "ui/alerts/alert_banner.h"
+#include "ui/alerts/live_change_dialog.h"
 #include "ui/curves/curves_page.h"
 #include "ui/log/log_page.h"
 #include "ui/parts/banner.h"
@@ -21,6 +23,8 @@ namespace reins::ui {
 RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<QAction*>& actions)
     : run_(run),
       diagnosis_(new Banner("Show the ranks")),
+      alerts_(new AlertBanner(run)),
+      outcome_(Banner::dismissable()),
       tabs_(new QTabWidget),
       samples_(new SamplesPage(run)) {
     auto* curves = new CurvesPage(run, choices);
@@ -32,14 +36,14 @@ RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<
     }
     tabs_->tabBar()->setDrawBase(false);
     diagnosis_->setObjectName("diagnosis");
-    Banner* refusal = Banner::dismissable();
 
     auto* content = new QWidget;
     QVBoxLayout* top = make_column(nullptr, {kPageMargin, 14, kPageMargin, 0}, 10);
     auto* follow_up = new FollowUpButton(run.folder());
     top->addWidget(new RunHeader(run, actions, follow_up));
-    top->addWidget(refusal);
+    top->addWidget(outcome_);
     top->addWidget(diagnosis_);
+    top->addWidget(alerts_);
     QVBoxLayout* column = make_column(content, {}, 4);
     column->addLayout(top);
     column->addWidget(tabs_, 1);
@@ -66,8 +70,9 @@ RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<
             [this](int tab) { diagnosis_->offer_action(tab != Ranks); });
     connect(tabs_, &QTabWidget::currentChanged, this, &RunView::tab_shown);
     connect(diagnosis_, &Banner::action_chosen, this, [this] { show_tab(Ranks); });
-    connect(&run, &app::AttachedRun::refused, refusal,
-            [refusal](const QString& message) { refusal->say(message); });
+    connect(&run, &app::AttachedRun::refused, this,
+            [this](const QString& message) { outcome_->say(message); });
+    connect_alerts();
     connect(&run, &app::AttachedRun::unreadable, notice, [notice](const QString& message) {
         notice->show_notice("This run cannot be read",
                             message + "\nChoose another run on the left, or start a new one.");
@@ -76,6 +81,29 @@ RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<
         if (run_.status()) notice->show_content();
         show_diagnosis();
     });
+}
+
+void RunView::connect_alerts() {
+    tabs_->setCornerWidget(alerts_->list_corner());
+    connect(alerts_, &AlertBanner::curve_wanted, this, &RunView::show_step_on_curves);
+    connect(alerts_, &AlertBanner::samples_wanted, this, [this](int step) {
+        samples_->show_step(step);
+        show_tab(Samples);
+    });
+    connect(alerts_, &AlertBanner::phrases_wanted, this, &RunView::find_samples);
+    connect(alerts_, &AlertBanner::fork_wanted, this, &RunView::fork_wanted);
+    connect(alerts_, &AlertBanner::change_wanted, this, &RunView::adjust);
+}
+
+void RunView::list_alerts() {
+    alerts_->show_list();
+}
+
+void RunView::adjust(const QString& setting) {
+    auto* dialog = new LiveChangeDialog(run_, setting, this);
+    connect(dialog, &LiveChangeDialog::changed, this,
+            [this](const QString& in_words) { outcome_->say(in_words, Banner::Level::Done); });
+    dialog->open();
 }
 
 void RunView::show_tab(int tab) {

@@ -15,6 +15,7 @@ struct CurveChoices;
 
 namespace reins::ui {
 
+class AlertBanner;
 class Banner;
 class SamplesPage;
 
@@ -30,6 +31,9 @@ public:
 
     void show_tab(int tab);
     void find_samples();
+    void list_alerts();
+    // Asks for a live change, beginning at that setting.
+    void adjust(const QString& setting = {});
     // Goes to the curves and pins the cursor at the step. With a metric, also goes to its plot.
     void show_step_on_curves(int step, const QString& metric = {});
     // As show_tab(), but the focus stays where it is.
@@ -44,10 +48,13 @@ signals:
     void follow_up_wanted(const reins::app::FollowUp& follow_up);
 
 private:
+    void connect_alerts();
     void show_diagnosis();
 
     app::AttachedRun& run_;
     Banner* diagnosis_;
+    AlertBanner* alerts_;
+    Banner* outcome_;  // of a command
     QTabWidget* tabs_;
     SamplesPage* samples_;
 };

@@ -180,6 +180,7 @@ void MainWindow::add_view_menu() {
                                      [this] { view_->find_samples(); });
     view_actions_ << menu->addAction("Rising &phrases", QKeySequence("Ctrl+Shift+P"), this,
                                      [this] { view_->show_rising_phrases(); });
+    view_actions_ << menu->addAction("&Alerts", QKeySequence("Ctrl+Shift+A"), this, [this] { view_->list_alerts(); });
     menu->addAction("Go to the run &list", QKeySequence("Ctrl+L"), this, [this] { sidebar_->setFocus(); });
     menu->addAction("Filter the &runs", QKeySequence("Ctrl+Shift+L"), sidebar_, &RunSidebar::focus_filter);
     menu->addSeparator();
@@ -338,6 +339,7 @@ void MainWindow::show_run(const app::RunAddress& address) {
             show_editor()->begin(next.document, "builds on " + folder.section('/', -1));
         },
         Qt::QueuedConnection);
+    connect(run_actions_, &RunActions::adjust_wanted, view_, [this] { view_->adjust(); });
     connect(view_, &RunView::fork_wanted, this, &MainWindow::fork);
     view_->restore_tab(layout_->tab());
     connect(view_, &RunView::tab_shown, this, [this](int tab) { layout_->set_tab(tab); });

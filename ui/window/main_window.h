@@ -37,6 +37,7 @@ public:
     void open(const QString& target = {}, bool start = false);
     // Null while another screen is shown.
     app::AttachedRun* run() const { return run_.get(); }
+    app::RunList& runs() const { return *runs_; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
