@@ -39,6 +39,23 @@ install_python() {
     cp "$wanted" "$installed"
 }
 
+# For the tests of remote runs. Installing openssh-server would start a service that listens on the network,
+# so where there is no sshd the package is only unpacked.
+install_sshd() {
+    local unpacked=${XDG_CACHE_HOME:-$HOME/.cache}/reins/sshd
+    install_debian openssh-client libnss-wrapper libwrap0
+    [[ -x /usr/sbin/sshd || -x $unpacked/usr/sbin/sshd ]] && return
+    command -v dpkg-deb >/dev/null || return 0
+    say "Unpacking openssh-server into $unpacked"
+    mkdir -p "$unpacked"
+    if ! (cd "$unpacked" && apt-get download -qq openssh-server >&2); then
+        say "That failed. As root, run: apt-get update"
+        exit 1
+    fi
+    dpkg-deb -x "$unpacked"/openssh-server_*.deb "$unpacked"
+    rm "$unpacked"/openssh-server_*.deb
+}
+
 # install_for_build PRESET
 install_for_build() {
     local packages=(ca-certificates ccache cmake g++ ninja-build pkg-config python3-venv libcli11-dev libcsv-dev

@@ -1,5 +1,5 @@
 foreach(folder contract libraries hub jinja text data rewards checkpoint vitals kernels preflight import alerts
-        index supervisor queue doctor cli)
+        index supervisor queue doctor follow remote cli)
     add_subdirectory(${folder})
 endforeach()
 if(REINS_PARQUET)

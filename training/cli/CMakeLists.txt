@@ -5,6 +5,6 @@ reins_program(reins
             terminal.cpp tokenize.cpp
             dry_run.cpp pickers.cpp queue.cpp
             rescore.cpp sample_choice.cpp samples.cpp
-    LINK reins_checkpoint reins_data reins_doctor reins_import reins_index
+    LINK reins_checkpoint reins_data reins_doctor reins_import reins_index reins_follow reins_remote
          reins_preflight reins_queue reins_supervisor reins_text reins_vitals CLI11::CLI11 fmt::fmt)
 target_compile_definitions(reins PRIVATE REINS_VERSION="${PROJECT_VERSION}")

@@ -50,6 +50,7 @@ int queue_start_command(const std::string& id);
 // pickers.cpp
 int devices_command(bool as_json);
 int models_command(bool as_json);
+int finished_command(const std::string& run);
 
 // listing.cpp
 int list_command(bool as_json);

@@ -6,6 +6,9 @@
 #include "cli/installation.h"
 #include "cli/samples.h"
 #include "contract/problem.h"
+#include "follow/follow_service.h"
+#include "remote/far_end.h"
+#include "remote/host_call.h"
 
 namespace reins {
 namespace {
@@ -31,12 +34,15 @@ CommandSpec described(const CLI::App& app) {
 }
 
 int run_command_line(int argc, char** argv) {
+    if (argc > 1 && std::string_view(argv[1]).starts_with("--host")) return call_host({argv + 1, argv + argc});
     CLI::App app("Reins runs and inspects RLHF jobs.", "reins");
     app.set_version_flag("--version", "reins " REINS_VERSION);
+    app.add_option("--host", "Run the command on this machine, over SSH. It must come first")->type_name("NAME");
     app.footer(
         "CONFIG is a JSON or YAML file, or a preset: sentiment, offline, sentiment-control, multi-adapter,\n"
         "two-pass, math-grpo, reward-hack, sft, reward-model, dpo.\n"
-        "Exit status: 0 done, 1 the run failed, 2 the input was refused.");
+        "Exit status: 0 done, 1 the run failed, 2 the input was refused; with --host, 3 no link,\n"
+        "4 the host cannot be used.");
     app.require_subcommand(0, 1);
 
     ConfigSource source;
@@ -180,6 +186,12 @@ int run_command_line(int argc, char** argv) {
                       [&] { return devices_command(json); }));
     with_json(
         command("models", "List the Hugging Face cache's models", [&] { return models_command(json); }));
+
+    command("follow", "Print a run's records and status as they come", [&] { return follow_runs(run); })
+        ->add_option("RUN", run, "Without it, requests on standard input name the runs");
+    // The window and `reins --host` run these two.
+    command("finished", "", [&] { return finished_command(run); })->group("")->add_option("RUN", run);
+    command("remote", "", serve_far_end)->group("");
 
     CLI::App* exporting =
         with_run(command("export", "Write a checkpoint as a Hugging Face model or a PEFT adapter",

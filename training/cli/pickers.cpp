@@ -1,9 +1,10 @@
-// devices and models: what a run can choose from on this machine.
+// devices, models and finished: what a run can choose from on this machine.
 #include <fmt/format.h>
 
 #include <iostream>
 
 #include "cli/commands.h"
+#include "contract/finished_run.h"
 #include "contract/status.h"
 #include "hub/cached_models.h"
 #include "preflight/machine.h"
@@ -47,6 +48,11 @@ int models_command(bool as_json) {
     }
     if (as_json) std::cout << to_line(list);
     if (!as_json && list.empty()) std::cerr << "The Hugging Face cache has no models yet.\n";
+    return 0;
+}
+
+int finished_command(const std::string& run) {
+    std::cout << to_line(run.empty() ? describe_finished_runs() : describe_finished_run(RunFolder::open(run)));
     return 0;
 }
 

@@ -3,7 +3,7 @@ reins_library(contract
             lines.cpp live_settings.cpp metrics.cpp mismatch.cpp problem.cpp process.cpp protocol.cpp pulse.cpp
             rank_protocol.cpp records.cpp requests.cpp run_folder.cpp run_holder.cpp run_plan.cpp settings.cpp
             settings_table.cpp status.cpp text_template.cpp document_file.cpp encoding.cpp
-            hosts.cpp
+            finished_run.cpp host_paths.cpp hosts.cpp
             run_summary.cpp watched_run.cpp
     LINK nlohmann_json::nlohmann_json
     PRIVATE_LINK fmt::fmt yaml-cpp)

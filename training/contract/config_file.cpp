@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "contract/assignment.h"
 #include "contract/document_file.h"
 #include "contract/eval_sets.h"
+#include "contract/host_paths.h"
 #include "contract/json_limits.h"
 #include "contract/settings.h"
 
@@ -27,7 +29,7 @@ void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
     } else if (const Setting* setting = find_setting(run_setting_for(key));
                setting != nullptr && value.is_string()) {
         const auto text = value.get<std::string>();
-        if (text.starts_with("hf://")) return;
+        if (text.starts_with("hf://") || text.starts_with(kHostPrefix)) return;
         const fs::path path =
             text.starts_with("~/") ? fs::path(environment("HOME")) / text.substr(2) : base / text;
         std::error_code ignored;
@@ -152,7 +154,7 @@ void set_value(Json& document, const std::string& key, Json value) {
     *at = std::move(value);
 }
 
-void apply_assignment(Json& document, const std::string& assignment) {
+Assignment parse_assignment(const std::string& assignment) {
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos || equals == 0) {
         throw InputError("", fmt::format("--set {} is not of the form KEY=VALUE.", assignment),
@@ -167,8 +169,13 @@ void apply_assignment(Json& document, const std::string& assignment) {
     if (takes(SettingType::Text) && (value.is_number() || value.is_object())) value = text;
     if (value.is_discarded()) value = takes(SettingType::Number) ? number_or_text(text) : Json(text);
     anchor_paths(value, general_key(key), fs::current_path());
-    open_eval_set(document, key);
-    set_value(document, key, std::move(value));
+    return {key, general_key(key), std::move(value)};
+}
+
+void apply_assignment(Json& document, const std::string& assignment) {
+    Assignment parsed = parse_assignment(assignment);
+    open_eval_set(document, parsed.key);
+    set_value(document, parsed.key, std::move(parsed.value));
 }
 
 }  // namespace reins

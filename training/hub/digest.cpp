@@ -46,6 +46,10 @@ std::string sha256_of_file(const fs::path& file) {
     return digest_of(EVP_sha256(), "", file);
 }
 
+std::string sha256_of_text(std::string_view text) {
+    return digest_of(EVP_sha256(), text, "/dev/null");
+}
+
 std::string git_sha1_of_file(const fs::path& file) {
     return digest_of(EVP_sha1(), fmt::format("blob {}", fs::file_size(file)) + '\0', file);
 }

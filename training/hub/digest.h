@@ -8,6 +8,7 @@
 namespace reins {
 
 std::string sha256_of_file(const fs::path& file);
+std::string sha256_of_text(std::string_view text);
 // The id that git gives the content. The hub names small files by it.
 std::string git_sha1_of_file(const fs::path& file);
 
