@@ -30,6 +30,13 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
       reader_(new RunReader(host_, folder, {Stream::Metrics, Stream::Events})) {
     reader_->moveToThread(reader_thread());
     connect(reader_, &RunReader::rewound, this, &AttachedRun::rewind);
+    connect(reader_, &RunReader::link_changed, this, &AttachedRun::take_link);
+    connect(reader_, &RunReader::config_read, this, [this](const QString& text) {
+        if (std::exchange(config_text_, text) != text) emit config_changed();
+    });
+    connect(reader_, &RunReader::log_read, this, [this](int rank, const QString& text) {
+        if (rank == log_rank_) emit log_read(text);
+    });
     connect(reader_, &RunReader::refused, this, &AttachedRun::refused);
     connect(reader_, &RunReader::unreadable, this, [this](const QString& message) {
         status_.reset();
@@ -73,6 +80,23 @@ void AttachedRun::rewind(const QString& config_text) {
     samples_.show_data_column(splits_.telling_column());
     events_.clear();
     emit rewound();
+    emit config_changed();
+}
+
+void AttachedRun::take_link(const LinkState& link) {
+    const bool was_down = !std::exchange(link_, link).trouble.isEmpty();
+    emit link_changed();
+    emit status_changed();
+    if (was_down && link.is_up()) emit relinked();
+}
+
+void AttachedRun::try_link_now() {
+    QMetaObject::invokeMethod(reader_, &RunReader::poll);
+}
+
+void AttachedRun::follow_log(std::optional<int> rank) {
+    if (std::exchange(log_rank_, rank) == rank) return;
+    QMetaObject::invokeMethod(reader_, [reader = reader_, rank] { reader->follow_log(rank); });
 }
 
 void AttachedRun::set_title(const QString& title) {
@@ -90,7 +114,7 @@ void AttachedRun::take_change(const RunEvent& event) {
     if (find_value(config, event.setting.toStdString()) == nullptr) return;
     set_value(config, event.setting.toStdString(), number_to_json(*event.value));
     config_text_ = qt(to_pretty(config));
-    emit setting_changed();
+    emit config_changed();
 }
 
 const RunEvent* AttachedRun::last_restart() const {

@@ -5,6 +5,7 @@
 
 #include "app/event_table.h"
 #include "app/host.h"
+#include "app/link_state.h"
 #include "app/metric_history.h"
 #include "app/phase_history.h"
 #include "app/sample_service.h"
@@ -27,6 +28,9 @@ public:
     ~AttachedRun() override;
 
     const Host& host() const { return host_; }
+    // While it is not up, the status and the history are as they were last heard.
+    const LinkState& link() const { return link_; }
+    void try_link_now();
     // A path on its host.
     const QString& folder() const { return folder_; }
     QString name() const { return title_.isEmpty() ? folder_.section('/', -1) : title_; }
@@ -57,14 +61,21 @@ public:
     void resume();
     void checkpoint() { send("checkpoint"); }
     void stop() { send("stop"); }
+    // Has log_read() tell the end of that rank's output whenever it changes. With no rank it rests.
+    void follow_log(std::optional<int> rank);
 
 signals:
     void status_changed();
     // The history is empty again, and the configuration may be another.
     void rewound();
+    // Also after rewound().
+    void config_changed();
     void records_added();
-    // A live change is now in config_text().
-    void setting_changed();
+    void log_read(const QString& text);
+    // status_changed() follows.
+    void link_changed();
+    // The link is up again after it was down.
+    void relinked();
     void unreadable(const QString& message);
     void refused(const QString& message);
 
@@ -72,11 +83,14 @@ private:
     void send(const QString& command);
     void take_change(const RunEvent& event);
     void rewind(const QString& config_text);
+    void take_link(const LinkState& link);
 
     Host host_;
     QString folder_;
     QString title_;
     RunReader* reader_;
+    LinkState link_;
+    std::optional<int> log_rank_;
     std::optional<Status> status_;
     bool loading_ = true;
     bool restarting_ = false;

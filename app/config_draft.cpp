@@ -276,12 +276,16 @@ std::string reward_key(const Setting& setting, int index) {
     return "rewards[" + std::to_string(index) + "]." + setting.key.substr(kRewardPrefix.size());
 }
 
-void save_config(Json document, const fs::path& file) {
+Json with_absolute_paths(Json document) {
     for (const std::string section : {"policy", "data", "generation", "rewards", "algorithm", "eval"}) {
         if (document.contains(section))
             apply_assignment(document, section + "=" += to_line(document[section]));
     }
-    write_file_atomically(file, to_pretty(document));
+    return document;
+}
+
+void save_config(Json document, const fs::path& file) {
+    write_file_atomically(file, to_pretty(with_absolute_paths(std::move(document))));
 }
 
 }  // namespace reins::app

@@ -102,8 +102,9 @@ bool can_be_swept(const Setting& setting);
 // "rewards[2].weight" for "rewards[].weight" and 2.
 std::string reward_key(const Setting& setting, int index);
 
-// Writes a document as JSON, which a YAML reader takes too. Typed paths start at the working folder, so they
-// are written absolute. Throws.
+// Typed paths start at the working folder. Looks at files, and throws.
+Json with_absolute_paths(Json document);
+// Writes that as JSON, which a YAML reader takes too. Throws.
 void save_config(Json document, const fs::path& file);
 
 }  // namespace reins::app

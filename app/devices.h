@@ -1,4 +1,4 @@
-// This machine's GPUs as `reins devices` tells them, and the settings that choose among them.
+// A host's GPUs as `reins devices` tells them, and the settings that choose among them.
 #pragma once
 
 #include <QString>

@@ -9,12 +9,13 @@ namespace reins::app {
 DryRun::DryRun(const ConfigDraft& draft, QObject* parent) : QObject(parent), draft_(draft) {}
 
 bool DryRun::is_current() const {
-    return tried_ == draft_.first_run();
+    return tried_ == draft_.first_run() && tried_on_ == draft_.host();
 }
 
 void DryRun::start() {
     call_ = std::make_unique<QObject>();
     tried_ = draft_.first_run();
+    tried_on_ = draft_.host();
     state_ = State::Running;
     call_with_document(draft_.host(), call_.get(), {"dry-run"}, tried_, {"--json"},
                        [this](const BackendReply& reply) { take_reply(reply); });

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "app/host.h"
 #include "contract/json.h"
 
 namespace reins::app {
@@ -49,6 +50,7 @@ private:
     const ConfigDraft& draft_;
     State state_ = State::None;
     Result result_;
+    Host tried_on_;
     Json tried_;
     std::unique_ptr<QObject> call_;
 };

@@ -1,23 +1,25 @@
 #include "app/finished_runs.h"
 
-#include "app/run_list.h"
+#include "app/backend_call.h"
+#include "app/reply_fields.h"
 #include "app/wording.h"
 #include "contract/config.h"
 #include "contract/config_file.h"
-#include "contract/run_folder.h"
+#include "contract/host_paths.h"
 
 namespace reins::app {
 namespace {
 
-// An encoder's head is named classifier, and a decoder's score.
-bool trained_an_encoder(const RunFolder& run) {
-    const QString step =
-        QString("step-%1").arg(run.read_status().checkpoint_step.value_or(0), 6, 10, QChar('0'));
-    const Json manifest = read_json_file(run.checkpoints() / step.toStdString() / "manifest.json");
-    for (const auto& [tensor, shape] : manifest.at("shapes").items()) {
-        if (tensor.find("classifier.") != std::string::npos) return true;
-    }
-    return false;
+FinishedRun finished_run_on(const Host& host, const Json& described) {
+    const auto there = [&](const char* key) {
+        const QString text = text_at(described, key);
+        return !host.is_local() && text.startsWith('/') ? qt(std::string(kHostPrefix)) + text : text;
+    };
+    return {.folder = there("run"),
+            .algorithm = text_at(described, "algorithm").toStdString(),
+            .model = there("model").toStdString(),
+            .has_adapter = part_at(described, "has_adapter") == true,
+            .is_decoder = part_at(described, "is_decoder") == true};
 }
 
 }  // namespace
@@ -30,31 +32,22 @@ bool FinishedRun::fits(const Setting& setting) const {
     return setting.key == "algorithm.critic.model" && is_decoder;
 }
 
-FinishedRun read_finished_run(const QString& folder) {
-    const RunFolder files(folder.toStdString());
-    const Json config = read_json_file(files.config());
-    const Json& policy = config.at("policy");
-    FinishedRun run{
-        .folder = folder,
-        .algorithm = config.at("algorithm").at("name"),
-        .model = policy.at("model"),
-        .has_adapter = !policy.value("lora", Json()).is_null() || !policy.value("adapter", Json()).is_null()};
-    run.is_decoder = run.algorithm != "reward_model" || !trained_an_encoder(files);
-    return run;
+void ask_finished_run(const Host& host, QObject* context, const QString& folder,
+                      const std::function<void(const FinishedRun&)>& done, const OnFailure& failed) {
+    new BackendCall(host, context, {"finished", folder}, [=](const BackendReply& reply) {
+        reply.status == 0 ? done(finished_run_on(host, parse_reply(reply.output))) : failed(reply.errors);
+    });
 }
 
-std::vector<FinishedRun> finished_runs_for(const Setting& setting) {
-    std::vector<FinishedRun> runs;
-    for (const ListedRun& listed : list_runs()) {
-        if (listed.status.state != RunState::Finished || !listed.status.watched.empty()) continue;
-        try {
-            if (FinishedRun run = read_finished_run(listed.folder); run.fits(setting))
-                runs.push_back(std::move(run));
-        } catch (const std::exception&) {
-            // A run that cannot be read cannot be trained from either. Typing its folder says why.
+void ask_finished_runs(const Host& host, QObject* context, const Setting& setting,
+                       const std::function<void(const std::vector<FinishedRun>&)>& done) {
+    new BackendCall(host, context, {"finished"}, [host, &setting, done](const BackendReply& reply) {
+        std::vector<FinishedRun> runs;
+        for (const Json& described : reply.status == 0 ? parse_reply(reply.output) : Json()) {
+            if (FinishedRun run = finished_run_on(host, described); run.fits(setting)) runs.push_back(std::move(run));
         }
-    }
-    return runs;
+        done(runs);
+    });
 }
 
 std::vector<FollowUp> follow_ups(const FinishedRun& run) {

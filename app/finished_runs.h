@@ -4,12 +4,14 @@
 #include <QString>
 #include <vector>
 
+#include "app/background.h"
+#include "app/host.h"
 #include "contract/settings.h"
 
 namespace reins::app {
 
 struct FinishedRun {
-    QString folder;
+    QString folder;  // as a configuration names it: on another host, with "host:"
     std::string algorithm;
     std::string model;  // that it started from
     bool has_adapter = false;
@@ -24,10 +26,12 @@ struct FollowUp {
     Json document;  // what is known of its configuration
 };
 
-// These two read files. The first throws.
-FinishedRun read_finished_run(const QString& folder);
-// Newest first.
-std::vector<FinishedRun> finished_runs_for(const Setting& setting);
+// These two answer later, if `context` still exists.
+void ask_finished_run(const Host& host, QObject* context, const QString& folder,
+                      const std::function<void(const FinishedRun&)>& done, const OnFailure& failed);
+// Those that fit the setting, newest first.
+void ask_finished_runs(const Host& host, QObject* context, const Setting& setting,
+                       const std::function<void(const std::vector<FinishedRun>&)>& done);
 std::vector<FollowUp> follow_ups(const FinishedRun& run);
 
 }  // namespace reins::app

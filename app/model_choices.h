@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "app/host.h"
 #include "contract/settings.h"
 
 namespace reins::app {
@@ -22,7 +23,7 @@ struct ModelChoices {
 };
 
 // Only those of a kind that fits the setting. It answers later, if `context` still exists.
-void list_model_choices(QObject* context, const Setting& setting, const std::string& algorithm,
+void list_model_choices(const Host& host, QObject* context, const Setting& setting, const std::string& algorithm,
                         const std::function<void(const ModelChoices&)>& done);
 
 }  // namespace reins::app

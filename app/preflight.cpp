@@ -2,6 +2,7 @@
 
 #include "app/config_draft.h"
 #include "app/draft_call.h"
+#include "app/link_state.h"
 #include "app/reply_fields.h"
 
 namespace reins::app {
@@ -47,7 +48,9 @@ void Preflight::take_reply(const BackendReply& reply) {
         state_ = answer.at("ok").get<bool>() ? State::Passed : State::Refused;
     } catch (const Json::exception&) {
         state_ = State::Unknown;
-        problems_ = {{"", "The check gave no answer.", reply.errors.toStdString(), Problem::Level::Warning}};
+        const bool host_failed = reply.is_unreachable() || reply.is_shut_out();
+        const QString why = host_failed ? link_after_failure(reply.status, reply.errors).trouble : reply.errors;
+        problems_ = {{"", "The check gave no answer.", why.toStdString(), Problem::Level::Warning}};
     }
     emit changed();
 }

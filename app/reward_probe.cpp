@@ -22,7 +22,7 @@ RewardProbe::RewardProbe(const ConfigDraft& draft, QObject* parent)
 }
 
 Json RewardProbe::scoring_settings() const {
-    Json parts = Json::array();
+    Json parts = Json::array({draft_.host().name.toStdString()});
     for (const char* key : {"rewards", "policy", "data.chat"})
         parts.push_back(part_at(draft_.resolved().document, key));
     return parts;

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <QTimer>
+#include <map>
 #include <vector>
+
+#include "app/host.h"
 
 namespace reins::app {
 
@@ -10,6 +13,7 @@ struct QueuedRun {
     QString name;
     bool failed = false;
     QString reason;  // what it waits for, or why it failed
+    Host host;
 
     bool operator==(const QueuedRun&) const = default;
 };
@@ -23,16 +27,26 @@ public:
     // In their order. One that has started is in the list of runs instead.
     const std::vector<QueuedRun>& entries() const { return entries_; }
     void refresh();
-    void remove(const QString& name);
+    void remove(const QString& name, const Host& host = {});
+    // Whether to show that host's queue too.
+    void follow_host(const Host& host, bool followed);
 
 signals:
     void changed();
     void refused(const QString& message);
 
 private:
+    struct HostQueue {
+        std::vector<QueuedRun> entries;
+        QTimer timer;  // also owns the calls
+        int polls = 0;
+    };
+
+    void poll(const Host& host);
+    void gather();
+
+    std::map<QString, HostQueue> by_host_;
     std::vector<QueuedRun> entries_;
-    QTimer timer_;
-    int polls_ = 0;
 };
 
 }  // namespace reins::app

@@ -1,179 +1,98 @@
 #include "app/run_reader.h"
 
-#include <QLocalSocket>
-#include <QTimer>
 #include <algorithm>
 
+#include "app/follow_link.h"
+#include "app/metric_parsing.h"
 #include "app/record_parsing.h"
+#include "app/reply_fields.h"
 #include "app/wording.h"
 
 namespace reins::app {
-namespace {
 
-constexpr int kRunPollMs = 1000;
-constexpr int kFlushMs = 40;
-constexpr int64_t kReadBytes = 1 << 20;
-
-}  // namespace
+RunReader::~RunReader() {
+    if (link_) link_->remove(id_);
+}
 
 void RunReader::start() {
-    socket_ = new QLocalSocket(this);
-    socket_->setReadBufferSize(kReadBytes);
-    poll_timer_ = new QTimer(this);
-    poll_timer_->setSingleShot(true);
-    flush_timer_ = new QTimer(this);
-    flush_timer_->setSingleShot(true);
-    connect(poll_timer_, &QTimer::timeout, this, &RunReader::poll);
-    connect(flush_timer_, &QTimer::timeout, this, &RunReader::flush);
-    connect(socket_, &QLocalSocket::readyRead, this, &RunReader::read_socket);
-    connect(socket_, &QLocalSocket::disconnected, poll_timer_, [this] { poll_timer_->start(kFlushMs); });
-    poll();
+    link_ = FollowLink::to(host_);
+    id_ = link_->add(this);
+    ask_to_follow();
+    emit link_changed(link_->state());
+}
+
+void RunReader::ask_to_follow() {
+    Json streams = Json::array();
+    for (const Stream stream : streams_) streams.push_back(to_string(stream));
+    link_->send({{"type", "follow"},
+                 {"id", id_},
+                 {"run", folder_.toStdString()},
+                 {"streams", streams},
+                 {"light", streams_ == std::vector{Stream::Metrics}},
+                 {"from", place_}});
+    if (log_rank_) follow_log(log_rank_);
 }
 
 void RunReader::poll() {
-    poll_timer_->start(kRunPollMs);
-    try {
-        if (socket_->state() != QLocalSocket::UnconnectedState) {
-            // A suspended supervisor keeps its socket open and says nothing.
-            if (!std::exchange(heard_, false)) report(run_->read_status());
-            return;
-        }
-        if (!run_) run_ = RunFolder::open(folder_.toStdString());
-        if (!run_->holds_run()) throw std::runtime_error("Its folder was moved or deleted.");
-        follow(run_->read_status());
-    } catch (const std::exception& error) {
-        reported_.clear();
-        emit unreadable(QString::fromUtf8(error.what()));
-    }
-}
-
-void RunReader::follow(const Status& status) {
-    // A resume starts a new supervisor, and a restart new ranks. Both move overtaken records aside, and the
-    // files may have grown back since.
-    const bool restarted = first_rank_ != 0 && !status.ranks.empty() && status.ranks[0].pid != first_rank_;
-    if (status.pid != supervisor_ || restarted || files_shrank()) rewind(status.pid);
-    report(status);
-    if (!ended_ && !status.socket.empty() && speaks_protocol_) {
-        incoming_ = {};
-        socket_->connectToServer(qt(status.socket));
-        if (socket_->state() != QLocalSocket::UnconnectedState) return;
-    }
-    if (read_files()) {
-        poll_timer_->start(0);
-    } else {
-        emit caught_up();
-    }
-}
-
-void RunReader::rewind(int supervisor) {
-    const QString config_text = qt(read_file(run_->config()));
-    supervisor_ = supervisor;
-    first_rank_ = 0;
-    offsets_ = {};
-    ended_ = false;
-    batch_.reset();
-    emit rewound(config_text);
-}
-
-bool RunReader::files_shrank() const {
-    return std::ranges::any_of(kStreams, [&](Stream stream) {
-        std::error_code error;
-        const auto size = static_cast<int64_t>(fs::file_size(run_->stream(stream), error));
-        return !error && size < offsets_.at(static_cast<size_t>(stream));
-    });
-}
-
-// A part at a time, so that the first curves of a long run show early. True if it read anything.
-bool RunReader::read_files() {
-    const protocol::Offsets before = offsets_;
-    for (const Stream stream : streams_) {
-        const int64_t from = offsets_.at(static_cast<size_t>(stream));
-        for (const FileLine& line : read_lines(run_->stream(stream), from, kReadBytes)) {
-            take_record(stream, parse_without_tokens(line.text), line.offset, line.next);
-        }
-    }
-    flush();
-    return offsets_ != before;
-}
-
-void RunReader::read_socket() {
-    heard_ = true;
-    const QByteArray bytes = socket_->readAll();
-    incoming_.append({bytes.constData(), static_cast<size_t>(bytes.size())});
-    try {
-        while (const std::optional<std::string> line = incoming_.next()) {
-            // A damaged record makes a damaged message. The next one carries its own offset.
-            if (const Json message = parse_without_tokens(*line); message.is_object()) take_message(message);
-        }
-    } catch (const std::exception& error) {
-        speaks_protocol_ = false;
-        socket_->abort();
-        emit refused(QString("This run can be watched, but not controlled from here. %1").arg(error.what()));
-    }
-}
-
-void RunReader::take_message(const Json& message) {
-    const std::string type = message.value("type", "");
-    if (type == "hello") {
-        if (message.value("protocol", 0) != protocol::kVersion) {
-            throw std::runtime_error("Another version of Reins started it.");
-        }
-        if (const int pid = message.value("pid", 0); pid != supervisor_ || files_shrank()) rewind(pid);
-        socket_->write(to_line(protocol::subscribe(offsets_)).c_str());
-        emit caught_up();
-    } else if (type == "status") {
-        report(status_from_json(message.at("status")));
-    } else if (type == "record") {
-        for (const Stream stream : streams_) {
-            if (message.at("stream") != to_string(stream)) continue;
-            take_record(stream, message.at("record"), message.at("offset"), message.at("next"));
-        }
-    } else if (type == "reply" && !message.value("ok", true)) {
-        emit refused(qt(message.at("error")));
-    }
-}
-
-void RunReader::take_record(Stream stream, const Json& record, int64_t offset, int64_t next) {
-    int64_t& reached = offsets_.at(static_cast<size_t>(stream));
-    if (offset < reached) return;
-    reached = next;
-    if (!batch_) {
-        batch_ = std::make_shared<RecordBatch>();
-        flush_timer_->start(kFlushMs);
-    }
-    if (!add_record(*batch_, stream, record)) {
-        batch_->events.push_back({seconds_since_1970(), 0, "warning",
-                                  QString("The line at byte %1 of %2.jsonl is damaged, and is not shown.")
-                                      .arg(offset)
-                                      .arg(qt(to_string(stream)))});
-    }
-}
-
-void RunReader::report(const Status& status) {
-    // status.json may still be behind the socket's last word.
-    if (ended_ && !has_ended(status.state)) return;
-    ended_ = has_ended(status.state);
-    if (!status.ranks.empty()) first_rank_ = status.ranks[0].pid;
-    if (std::string text = to_line(to_json(status)); text != reported_) {
-        reported_ = std::move(text);
-        emit status_read(status);
-    }
-}
-
-void RunReader::flush() {
-    if (batch_) emit records_read(std::exchange(batch_, nullptr));
+    link_->retry_now();
+    link_->send({{"type", "look"}, {"id", id_}});
 }
 
 void RunReader::send_command(const QString& name) {
-    if (socket_->state() != QLocalSocket::ConnectedState) poll();
-    if (socket_->state() == QLocalSocket::ConnectedState) {
-        socket_->write(to_line(protocol::command(name.toStdString())).c_str());
-        socket_->flush();
-    } else if (!ended_) {
-        emit refused(
-            QString("The run cannot be reached from here. Use `reins %1` on the machine that it runs on.")
-                .arg(name));
+    if (!link_->state().is_up()) return emit refused(QString("The run cannot be reached, so %1 was not sent.").arg(name));
+    link_->send({{"type", "command"}, {"id", id_}, {"command", name.toStdString()}});
+}
+
+void RunReader::follow_log(std::optional<int> rank) {
+    log_rank_ = rank;
+    link_->send({{"type", "log"}, {"id", id_}, {"rank", rank ? Json(*rank) : Json()}});
+}
+
+void RunReader::take(const Json& message, std::string_view records) {
+    const QString type = text_at(message, "type");
+    if (message.contains("place")) place_ = message["place"];
+    if (type == "records") {
+        for (const Stream stream : streams_) {
+            if (text_at(message, "stream") == qt(to_string(stream)))
+                take_records(stream, number_at(message, "offset").value_or(0), records);
+        }
+    } else if (type == "status") {
+        try {
+            emit status_read(status_from_json(message.at("status")));
+        } catch (const Json::exception& error) {
+            emit unreadable("Its status is of another version of Reins: " + qt(parse_failure(error)));
+        }
+    } else if (type == "rewound") {
+        emit rewound(text_at(message, "config"));
+    } else if (type == "config") {
+        emit config_read(text_at(message, "config"));
+    } else if (type == "caught_up") {
+        emit caught_up();
+    } else if (type == "log") {
+        emit log_read(number_at<int>(message, "rank").value_or(0), text_at(message, "text"));
+    } else if (type == "unreadable") {
+        emit unreadable(text_at(message, "text"));
+    } else if (type == "refused") {
+        emit refused(text_at(message, "text"));
     }
+}
+
+void RunReader::take_records(Stream stream, int64_t offset, std::string_view lines) {
+    const auto batch = std::make_shared<RecordBatch>();
+    for (size_t start = 0; start < lines.size();) {
+        const std::string_view line = lines.substr(start, lines.find('\n', start) - start);
+        const bool is_sound = stream == Stream::Metrics
+                                  ? add_metrics_line(*batch, line)
+                                  : add_record(*batch, stream, parse_without_tokens(std::string(line)));
+        if (!is_sound) {
+            batch->events.push_back({seconds_since_1970(), 0, "warning",
+                                     QString("The line at byte %1 of %2.jsonl is damaged, and is not shown.")
+                                         .arg(offset + static_cast<int64_t>(start))
+                                         .arg(qt(to_string(stream)))});
+        }
+        start += line.size() + 1;
+    }
+    emit records_read(batch);
 }
 
 }  // namespace reins::app

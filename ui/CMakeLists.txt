@@ -11,6 +11,7 @@ reins_library(ui
             inspect/blind_window.cpp inspect/follow_window.cpp inspect/inspect_menu.cpp inspect/inspect_window.cpp
             inspect/rescore_window.cpp inspect/reward_form.cpp inspect/step_chart.cpp inspect/trial_window.cpp
             editor/reward_card.cpp samples/sample_side.cpp tokens/long_text.cpp tokens/token_bar.cpp tokens/token_text.cpp
+            hosts/host_bar.cpp hosts/host_choice.cpp hosts/hosts_dialog.cpp hosts/link_banner.cpp
             log/log_page.cpp
             parts/banner.cpp parts/basics.cpp parts/choice.cpp parts/growing_text.cpp
             parts/json_highlighter.cpp parts/mark.cpp parts/notice.cpp parts/text_line.cpp

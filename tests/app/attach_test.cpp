@@ -71,12 +71,12 @@ private slots:
         QVERIFY(run.events().at(0).text.contains("metrics.jsonl"));
     }
 
-    void what_the_socket_left_out_comes_from_the_files_and_nothing_twice() {
+    void the_socket_gives_the_status_and_takes_commands_and_the_files_give_the_records() {
         const PrivateHome home;
         QLocalServer server;
         QVERIFY(server.listen(home.path("socket")));
         WrittenRun written("live");
-        for (const int step : {1, 2, 3}) written.add_step(step, step);
+        for (const int step : {1, 2}) written.add_step(step, step);
         written.status.socket = server.fullServerName().toStdString();
         written.publish(RunState::Running);
 
@@ -84,11 +84,12 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(server.hasPendingConnections(), kPatienceMs);
         QLocalSocket* client = server.nextPendingConnection();
         client->write(to_line(protocol::hello(written.folder.root(), written.status.pid)).c_str());
-        QTRY_VERIFY_WITH_TIMEOUT(client->canReadLine(), kPatienceMs);
-        QCOMPARE(client->readLine().toStdString(), to_line(protocol::subscribe({})));
-        const std::vector<FileLine> lines = read_lines(written.folder.stream(Stream::Metrics), 0, 1000);
-        for (const int line : {0, 0, 1})
-            client->write(protocol::record_line(Stream::Metrics, lines[line]).c_str());
+        Status newer = written.status;
+        newer.step = 2;
+        bool heard = false;
+        connect(&run, &AttachedRun::status_changed, [&] { heard = heard || (run.status() && run.status()->step == 2); });
+        client->write(to_line(protocol::status(newer)).c_str());
+        QTRY_VERIFY_WITH_TIMEOUT(heard, kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0}), kPatienceMs);
 
         QSignalSpy refusals(&run, &AttachedRun::refused);
@@ -98,10 +99,28 @@ private slots:
         client->write(to_line(protocol::reply("Not now.")).c_str());
         QTRY_COMPARE_WITH_TIMEOUT(refusals.size(), 1, kPatienceMs);
 
+        written.add_step(3, 3);
         written.publish(RunState::Finished);
         client->disconnectFromServer();
         QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0, 3.0}), kPatienceMs);
-        QCOMPARE(run.status()->state, RunState::Finished);
+        QTRY_COMPARE_WITH_TIMEOUT(run.status()->state, RunState::Finished, kPatienceMs);
+    }
+
+    void a_history_beyond_what_may_be_under_way_arrives_whole_and_in_parts() {
+        const PrivateHome home;
+        const WrittenRun written("long");
+        QList<double> expected;
+        std::string lines;
+        for (int step = 1; step <= 3000; ++step) {
+            lines += to_line({{"step", step}, {"reward/mean", step}, {"padding", std::string(1000, 'x')}});
+            expected << step;
+        }
+        written.append(Stream::Metrics, lines);
+        const AttachedRun run(written.path());
+        const QSignalSpy parts(&run, &AttachedRun::records_added);
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kPatienceMs);
+        QCOMPARE(rewards(run), expected);
+        QVERIFY(parts.size() > 10);
     }
 
     void a_resume_replaces_the_overtaken_steps() {
@@ -111,7 +130,7 @@ private slots:
         const AttachedRun run(written.path());
         QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 1.0}), kPatienceMs);
 
-        // The file ends up longer than it was, so only the new supervisor's pid gives the resume away.
+        // The file ends up longer than it was, so its size does not give the resume away.
         write_file_atomically(written.folder.stream(Stream::Metrics),
                               "{\"step\":1,\"reward/mean\":1.0}\n{\"step\":2,\"reward/mean\":5.0}\n"
                               "{\"step\":3,\"reward/mean\":6.0}\n");
@@ -131,7 +150,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0}), kPatienceMs);
         QVERIFY(!run.last_restart());
 
-        // The supervisor is the same and the file no shorter, so only the new rank's pid gives it away.
+        // The supervisor is the same, and the file no shorter.
         written.append(Stream::Events, to_line(make_event(1, "diagnosis", "Rank 0 was killed.")));
         written.append(Stream::Events, to_line(make_event(0, "warning", "Restart 1.", {{"restart", 1}})));
         write_file_atomically(written.folder.stream(Stream::Metrics), "{\"step\":1,\"reward/mean\":5.0}\n");

@@ -52,9 +52,14 @@ private slots:
                                           {"rewards[].model", "whole adapter bert"},
                                           {"rewards[].path", "adapter"},
                                           {"algorithm.critic.model", "tuned whole adapter"}}) {
-            QStringList names;
-            for (const FinishedRun& run : finished_runs_for(*find_setting(key))) names << run.name();
-            QCOMPARE(names.join(' '), wanted);
+            std::optional<QStringList> names;
+            QObject caller;
+            ask_finished_runs({}, &caller, *find_setting(key), [&](const std::vector<FinishedRun>& runs) {
+                names.emplace();
+                for (const FinishedRun& run : runs) *names << run.name();
+            });
+            QTRY_VERIFY_WITH_TIMEOUT(names.has_value(), kPatienceMs);
+            QCOMPARE(names->join(' '), wanted);
         }
     }
 

@@ -35,7 +35,7 @@ Json describe_finished_runs() {
     std::multimap<double, Json, std::greater<>> by_start;
     for (const RunFolder& run : known_runs()) {
         try {
-            if (const Status status = run.read_status(); status.state == RunState::Finished)
+            if (const Status status = run.read_status(); status.state == RunState::Finished && status.watched.empty())
                 by_start.emplace(status.started, describe_finished_run(run));
         } catch (const std::exception&) {
             // A run that cannot be read cannot be trained from either. Typing its folder says why.

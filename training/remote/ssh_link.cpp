@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "contract/json_limits.h"
+#include "hub/digest.h"
 #include "remote/ssh_failures.h"
 
 namespace reins {
@@ -69,7 +70,7 @@ bool append_from(int descriptor, std::string& text) {
     return got > 0 || (got < 0 && errno == EINTR);
 }
 
-bool shares_connections_already(const std::string& name) {
+std::string ssh_settings_for(const std::string& name) {
     const Descriptor nothing = open_file("/dev/null", O_RDWR);
     PipeEnds answer = make_pipe();
     const int child = spawn_ssh({"-G", "--", name}, {nothing.get(), answer.writing.get(), nothing.get()});
@@ -77,21 +78,24 @@ bool shares_connections_already(const std::string& name) {
     std::string settings;
     while (append_from(answer.reading.get(), settings)) continue;
     ::waitpid(child, nullptr, 0);
-    return settings.find("\ncontrolpath ") != std::string::npos;
+    return settings;
 }
 
 // One login serves all calls to a host. The user's own sharing goes first: it may have passed a second factor.
 std::vector<std::string> sharing_options(const std::string& name) {
     const std::string runtime = environment("XDG_RUNTIME_DIR");
     const std::string folder = fmt::format("{}/reins-ssh-{}", runtime.empty() ? "/tmp" : runtime, ::getuid());
-    constexpr size_t longest = 48;  // a socket's path has 107 bytes, of which ssh takes 58
+    constexpr size_t longest = 64;  // a socket's path has 107 bytes, and ssh adds to it
     if (folder.size() > longest || folder.find_first_of("%$\"'\\ \t#") != std::string::npos) return {};
     ::mkdir(folder.c_str(), S_IRWXU);
     struct stat found {};
     const bool is_private = ::lstat(folder.c_str(), &found) == 0 && found.st_uid == ::getuid() &&
                             found.st_mode == (S_IFDIR | S_IRWXU);
-    if (!is_private || shares_connections_already(name)) return {};
-    return {"-oControlMaster=auto", "-oControlPersist=30", "-oControlPath=" + folder + "/%C"};
+    const std::string settings = ssh_settings_for(name);
+    if (!is_private || settings.find("\ncontrolpath ") != std::string::npos) return {};
+    // Not ssh's own %C, which is the same for two machines of one address behind different jump hosts.
+    const std::string socket = folder + '/' + sha256_of_text(settings).substr(0, 24);
+    return {"-oControlMaster=auto", "-oControlPersist=30", "-oControlPath=" + socket};
 }
 
 }  // namespace

@@ -14,12 +14,13 @@ namespace reins::ui {
 
 DevicePicker::DevicePicker(app::ConfigDraft& draft)
     : draft_(draft),
+      machine_(make_label({})),
       summary_(make_paragraph("Looking for GPUs…", "note")),
       refresh_(make_button("Refresh", "quiet")),
       rows_(make_column(nullptr, {}, 6)) {
     refresh_->setObjectName("refresh devices");
     QVBoxLayout* words = make_column(nullptr, {}, 1);
-    words->addWidget(make_label("This machine"));
+    words->addWidget(machine_);
     words->addWidget(summary_);
     QHBoxLayout* heading = make_row();
     heading->addLayout(words, 1);
@@ -28,7 +29,10 @@ DevicePicker::DevicePicker(app::ConfigDraft& draft)
     column->addLayout(heading);
     column->addLayout(rows_);
     connect(refresh_, &QPushButton::clicked, this, &DevicePicker::ask);
-    connect(&draft, &app::ConfigDraft::changed, this, &DevicePicker::tick_those_in_use);
+    connect(&draft, &app::ConfigDraft::changed, this, [this] {
+        if (host_ != draft_.host() && isVisible()) ask();
+        tick_those_in_use();
+    });
 }
 
 void DevicePicker::showEvent(QShowEvent* /*event*/) {
@@ -36,8 +40,15 @@ void DevicePicker::showEvent(QShowEvent* /*event*/) {
 }
 
 void DevicePicker::ask() {
+    if (std::exchange(host_, draft_.host()) != host_) {
+        asking_ = false;
+        show_devices({});
+        summary_->setText("Looking for GPUs…");
+    }
+    machine_->setText(host_.is_local() ? "This machine" : host_.name);
     if (std::exchange(asking_, true)) return;
-    new app::BackendCall(this, {"devices", "--json"}, [this](const app::BackendReply& reply) {
+    new app::BackendCall(host_, this, {"devices", "--json"}, [this, asked = host_](const app::BackendReply& reply) {
+        if (asked != host_) return;
         asking_ = false;
         const Json answer = app::parse_reply(reply.output);
         if (answer.is_object()) return show_devices(app::read_devices(answer));

@@ -4,6 +4,7 @@
 #include <QWidget>
 
 #include "app/devices.h"
+#include "app/host.h"
 
 class QCheckBox;
 class QLabel;
@@ -31,6 +32,8 @@ private:
 
     app::ConfigDraft& draft_;
     app::Devices devices_;
+    app::Host host_;  // whose devices these are
+    QLabel* machine_;
     QLabel* summary_;
     QPushButton* refresh_;
     QVBoxLayout* rows_;

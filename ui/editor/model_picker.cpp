@@ -36,7 +36,7 @@ QWidget* make_model_picker(const QString& name, const Setting& setting, const ap
     };
     QObject::connect(button, &QToolButton::clicked, button, [button, offer, &setting, &draft] {
         button->setIcon(glyph_icon(Glyph::Ring, Tone::Muted));
-        app::list_model_choices(button, setting, draft.algorithm(), offer);
+        app::list_model_choices(draft.host(), button, setting, draft.algorithm(), offer);
     });
     return button;
 }

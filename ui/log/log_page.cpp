@@ -8,7 +8,6 @@
 #include <QTableView>
 
 #include "app/attached_run.h"
-#include "app/log_tail.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/choice.h"
 #include "ui/parts/growing_text.h"
@@ -43,7 +42,6 @@ private:
 
 LogPage::LogPage(app::AttachedRun& run)
     : run_(run),
-      tail_(new app::LogTail(run.folder(), this)),
       source_(new Choice),
       views_(new QStackedWidget),
       events_(make_table("Events", &run.events())),
@@ -93,7 +91,7 @@ LogPage::LogPage(app::AttachedRun& run)
         output_->clear();
         show_source();
     });
-    connect(tail_, &app::LogTail::changed, this, &LogPage::show_output);
+    connect(&run, &app::AttachedRun::log_read, this, &LogPage::show_output);
     connect(&run, &app::AttachedRun::status_changed, this, &LogPage::list_ranks);
 }
 
@@ -111,7 +109,7 @@ void LogPage::show_rank(int rank) {
 void LogPage::show_source() {
     const int rank = source_->currentIndex() - 1;
     views_->setCurrentIndex(rank < 0 ? 0 : 1);
-    tail_->follow(rank >= 0 && isVisible() ? std::optional(rank) : std::nullopt);
+    run_.follow_log(rank >= 0 && isVisible() ? std::optional(rank) : std::nullopt);
 }
 
 void LogPage::show_output(const QString& text) {
@@ -127,7 +125,7 @@ void LogPage::showEvent(QShowEvent* /*event*/) {
 }
 
 void LogPage::hideEvent(QHideEvent* /*event*/) {
-    tail_->follow(std::nullopt);
+    run_.follow_log(std::nullopt);
 }
 
 }  // namespace reins::ui

@@ -10,7 +10,6 @@ class QTableView;
 
 namespace reins::app {
 class AttachedRun;
-class LogTail;
 }  // namespace reins::app
 
 namespace reins::ui {
@@ -33,7 +32,6 @@ private:
     void show_output(const QString& text);
 
     app::AttachedRun& run_;
-    app::LogTail* tail_;
     QComboBox* source_;
     QStackedWidget* views_;
     QTableView* events_;

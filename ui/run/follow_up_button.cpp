@@ -2,15 +2,15 @@
 
 #include <QMenu>
 
-#include "app/background.h"
 #include "app/wording.h"
 #include "ui/parts/basics.h"
 #include "ui/theme/glyph.h"
 
 namespace reins::ui {
 
-FollowUpButton::FollowUpButton(QString folder)
+FollowUpButton::FollowUpButton(app::Host host, QString folder)
     : QPushButton(glyph_icon(Glyph::Plus), "Build on it"),
+      host_(std::move(host)),
       folder_(std::move(folder)),
       menu_(new QMenu(this)) {
     setObjectName("build on it");
@@ -22,11 +22,11 @@ FollowUpButton::FollowUpButton(QString folder)
 }
 
 void FollowUpButton::offer() {
-    app::in_background(
-        this, [folder = folder_] { return app::follow_ups(app::read_finished_run(folder)); },
-        [this](const std::vector<app::FollowUp>& all) {
+    app::ask_finished_run(
+        host_, this, folder_,
+        [this](const app::FinishedRun& run) {
             menu_->clear();
-            for (const app::FollowUp& each : all)
+            for (const app::FollowUp& each : app::follow_ups(run))
                 menu_->addAction(each.title, this, [this, each] { emit chosen(each); });
             pop_up_under(menu_, this);
         },

@@ -11,7 +11,7 @@ class FollowUpButton : public QPushButton {
     Q_OBJECT
 
 public:
-    explicit FollowUpButton(QString folder);
+    FollowUpButton(app::Host host, QString folder);
 
 signals:
     void chosen(const reins::app::FollowUp& follow_up);
@@ -19,6 +19,7 @@ signals:
 private:
     void offer();
 
+    app::Host host_;
     QString folder_;
     QMenu* menu_;
 };

@@ -49,7 +49,7 @@ bool RunActions::offers_resume() const {
 }
 
 void RunActions::show_status() {
-    const bool known = run_ != nullptr && run_->status();
+    const bool known = run_ != nullptr && run_->status() && run_->link().is_up();
     const Status status = known ? *run_->status() : Status{.state = RunState::Finished};
     // From the first status on, since a click waits while the view is being built.
     if (known && !std::exchange(has_seen_status_, true))

@@ -35,6 +35,8 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
 
     QHBoxLayout* row = make_row();
     row->addWidget(name_);
+    if (!run.host().is_local())
+        row->addWidget(make_label("on " + fontMetrics().elidedText(run.host().name, Qt::ElideRight, 120), "muted"));
     row->addSpacing(4);
     row->addWidget(state_);
     row->addSpacing(4);
@@ -61,6 +63,7 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
 void RunHeader::show_status() {
     const std::optional<Status>& status = run_.status();
     name_->setText(fontMetrics().elidedText(app::one_line(run_.name()), Qt::ElideMiddle, 220));
+    if (!run_.link().trouble.isEmpty()) return state_->set_mark({Glyph::Alert, Tone::Warning, "no link"});
     if (!status) return state_->set_mark({Glyph::Ring, Tone::Muted, "reading"});
     state_->set_mark(run_.is_restarting() ? Mark{Glyph::Ring, Tone::Accent, "resuming"}
                                           : run_mark(status->state));

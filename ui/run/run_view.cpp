@@ -8,6 +8,7 @@
 #include "ui/alerts/alert_banner.h"
 #include "ui/alerts/live_change_dialog.h"
 #include "ui/curves/curves_page.h"
+#include "ui/hosts/link_banner.h"
 #include "ui/log/log_page.h"
 #include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
@@ -39,8 +40,9 @@ RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<
 
     auto* content = new QWidget;
     QVBoxLayout* top = make_column(nullptr, {kPageMargin, 14, kPageMargin, 0}, 10);
-    auto* follow_up = new FollowUpButton(run.folder());
+    auto* follow_up = new FollowUpButton(run.host(), run.folder());
     top->addWidget(new RunHeader(run, actions, follow_up));
+    top->addWidget(make_link_banner(run));
     top->addWidget(outcome_);
     top->addWidget(diagnosis_);
     top->addWidget(alerts_);

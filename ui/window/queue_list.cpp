@@ -61,7 +61,7 @@ QWidget* QueueList::make_entry(const app::QueuedRun& run) {
     const QString words = run.failed             ? "failed: " + run.reason
                           : run.reason.isEmpty() ? "waiting"
                                                  : "waits for " + run.reason;
-    reason->set_text(words);
+    reason->set_text(run.host.is_local() ? words : run.host.name + " · " + words);
     QHBoxLayout* state = make_row(nullptr, {}, 3);
     state->addWidget(
         new MarkLabel(run.failed ? Mark{Glyph::Cross, Tone::Danger} : Mark{Glyph::Clock, Tone::Muted}));
@@ -72,10 +72,10 @@ QWidget* QueueList::make_entry(const app::QueuedRun& run) {
     QToolButton* remove = make_tool("unqueue " + run.name, glyph_icon(Glyph::Cross, Tone::Muted),
                                     "Remove from the queue", "flat");
     remove->setIconSize({12, 12});
-    connect(remove, &QToolButton::clicked, this, [this, name = run.name] { queue_.remove(name); });
+    connect(remove, &QToolButton::clicked, this, [this, run] { queue_.remove(run.name, run.host); });
 
     auto* entry = new QWidget;
-    entry->setToolTip(plain_tip(run.name + '\n' + words));
+    entry->setToolTip(plain_tip(run.name + (run.host.is_local() ? "" : " on " + run.host.name) + '\n' + words));
     QHBoxLayout* row = make_row(entry, {10, 7, 0, 7}, 2);
     row->addLayout(lines, 1);
     row->addWidget(remove);

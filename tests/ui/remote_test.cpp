@@ -1,0 +1,247 @@
+// Runs on another host: the real window, `reins` and ssh, and a real sshd.
+#include <QCryptographicHash>
+#include <QSignalSpy>
+
+#include "app/attached_run.h"
+#include "app/backend_call.h"
+#include "contract/lines.h"
+#include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
+#include "tests/ui/driven_window.h"
+#include "tests/ui/loopback_host.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class RemoteTest : public QObject {
+    Q_OBJECT
+
+    // A shell that read it would leave a file.
+    static QString odd_name(const QString& ending) { return "a b'\"$(touch ran)`touch ran`;&|*>ran \\" + ending; }
+
+    static app::BackendReply call(const QString& host, const QStringList& arguments) {
+        std::optional<app::BackendReply> reply;
+        QObject caller;
+        new app::BackendCall({host}, &caller, arguments, [&](const app::BackendReply& given) { reply = given; });
+        return QTest::qWaitFor([&] { return reply.has_value(); }, kPatienceMs) ? *reply : app::BackendReply();
+    }
+
+    static std::vector<Json> records(const RunFolder& run, Stream stream) {
+        std::vector<Json> all;
+        for (const FileLine& line : read_lines(run.stream(stream), 0, int64_t{1} << 40))
+            all.push_back(Json::parse(line.text));
+        return all;
+    }
+
+    static QList<double> in_file(const RunFolder& run, const char* metric) {
+        QList<double> values;
+        for (const Json& record : records(run, Stream::Metrics)) {
+            if (record.contains(metric)) values << record[metric].get<double>();
+        }
+        return values;
+    }
+
+    static QList<double> shown(const app::AttachedRun& run, const char* metric = "reward/mean") {
+        return run.history().series(metric).values;
+    }
+
+    // For a run that stands still. No two steps take the same time, so a step from before a rollback shows.
+    static void expect_whole_history(app::AttachedRun& attached, const RunFolder& run) {
+        QTRY_COMPARE_WITH_TIMEOUT(shown(attached, "time/step"), in_file(run, "time/step"), kPatienceMs);
+        QCOMPARE(shown(attached), in_file(run, "reward/mean"));
+        QTRY_COMPARE_WITH_TIMEOUT(attached.events().rowCount(), std::ssize(records(run, Stream::Events)), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(attached.samples().rowCount(), std::ssize(records(run, Stream::Samples)),
+                                  kPatienceMs);
+    }
+
+    static std::vector<fs::path> copies_on(const LoopbackHost& host) {
+        std::vector<fs::path> files;
+        for (const fs::directory_entry& entry : fs::recursive_directory_iterator(host.data() / "copies")) {
+            if (entry.is_regular_file()) files.push_back(entry.path());
+        }
+        return files;
+    }
+
+private slots:
+    void a_run_on_a_host_is_started_from_the_form_and_outlasts_a_cut_link() {
+        const PrivateHome home;
+        LoopbackHost host;
+        fs::create_symlink(program_path("reins"), (host.home() + '/' + odd_name("reins")).toStdString());
+        const QString prompts = home.path(odd_name(".txt"));
+        const QString reward = home.path(odd_name(".py"));
+        write_file_atomically(prompts.toStdString(), "one\ntwo\nthree\nfour\n");
+        write_file_atomically(home.path("beside.py").toStdString(), "def size(text):\n    return len(text)\n");
+        write_file_atomically(reward.toStdString(),
+                              "import time, beside\n"
+                              "def length(completions, **rest):\n"
+                              "    time.sleep(0.1)\n"
+                              "    print('scored on the host', flush=True)\n"
+                              "    return [beside.size(each) for each in completions]\n");
+
+        DrivenWindow window;
+        QVERIFY(window.click("hosts"));
+        auto* names = window.seen<QComboBox>("host name");
+        QTRY_COMPARE_WITH_TIMEOUT(names->count(), 3, kPatienceMs);
+        QCOMPARE(names->itemText(1), "keyless");
+        QVERIFY(window.choose("host name", "box") && window.type("host program", "~/" + odd_name("reins")));
+        QVERIFY(window.click("add host"));
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("host box"), "connected", kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("CPU core"), kPatienceMs);
+        QVERIFY(window.click("close hosts") && window.click("new run"));
+        window.activateWindow();
+
+        QTRY_VERIFY_WITH_TIMEOUT(window.choose("run on", "box"), kPatienceMs);
+        QVERIFY(window.type("steps", "20000") && window.type("policy.model", "builtin:tiny") &&
+                window.type("data.train", prompts) && window.type("generation.max_new_tokens", "4") &&
+                window.choose("rewards[0].type", "python") && window.type("rewards[0].file", reward) &&
+                window.type("batch.prompts", "4") && window.type("batch.epochs", "1") &&
+                window.choose("devices.type", "cpu") && window.type("devices.ranks", "1") &&
+                window.type("checkpoint.every", "0"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("beside.py"), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("verdict"), "ready to start", kPatienceMs);
+        QVERIFY(window.click("start"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.run() && shown(*window.run()).size() >= 2, kPatienceMs);
+        app::AttachedRun& attached = *window.run();
+        const RunFolder run(attached.folder().toStdString());
+        QCOMPARE(run.root().parent_path(), fs::canonical(host.data() / "runs"));
+        QVERIFY(QFile::remove(prompts) && QFile::remove(reward) && QFile::remove(home.path("beside.py")));
+        window.press(Qt::Key_2);
+        QTRY_VERIFY_WITH_TIMEOUT(attached.samples().rowCount() >= 8, kPatienceMs);
+        window.press(Qt::Key_3);
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("rank 0"), "ok", kPatienceMs);
+
+        const QSignalSpy rewinds(&attached, &app::AttachedRun::rewound);
+        host.cut();
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "no link", kPatienceMs);
+        QVERIFY(window.seen("link") && !window.seen("pause")->isEnabled());
+        const qsizetype seen = shown(attached).size();
+        QTRY_VERIFY_WITH_TIMEOUT(in_file(run, "reward/mean").size() > seen + 2, kPatienceMs);
+        QCOMPARE(shown(attached).size(), seen);
+        host.mend();
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "running", kPatienceMs);
+        QVERIFY(!window.seen("link") && window.click("pause"));
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "paused", kPatienceMs);
+        window.press(Qt::Key_2);
+        expect_whole_history(attached, run);
+        QCOMPARE(rewinds.size(), 0);
+
+        // With no checkpoint the resume takes back every step, and this machine no longer has the files.
+        ::kill(run.read_status().pid, SIGKILL);
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "failed", kPatienceMs);
+        QVERIFY(window.click("pause"));
+        QTRY_VERIFY_WITH_TIMEOUT(!rewinds.isEmpty() && !shown(attached).isEmpty() &&
+                                     window.mark("run state") == "running" && window.click("stop"),
+                                 kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.mark("run state") == "stopped" && !run.is_locked(), kPatienceMs);
+        expect_whole_history(attached, run);
+
+        window.press(Qt::Key_5);
+        QVERIFY(window.choose("log source", "Rank 0's output"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Rank output")->toPlainText().contains("scored on the host"),
+                                 kPatienceMs);
+        QVERIFY(!QFile::exists(host.home() + "/ran") && !QFile::exists("ran"));
+
+        const auto* runs = window.findChild<app::RunList*>();
+        QTRY_COMPARE_WITH_TIMEOUT(runs->rowCount(), 1, kPatienceMs);
+        QCOMPARE(runs->at(0).host.name, "box");
+        QVERIFY(window.click("hosts"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.click("remove box"), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(runs->rowCount(), 0, kPatienceMs);
+        QVERIFY(saved_hosts().empty());
+    }
+
+    void a_rollback_while_the_link_is_down_leaves_no_old_step() {
+        const PrivateHome home;
+        LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const WrittenRun written("far", RunState::Running);
+        for (const int step : {1, 2}) written.add_step(step, 1);
+        app::AttachedRun run({"box"}, written.path());
+        QTRY_COMPARE_WITH_TIMEOUT(shown(run), QList({1.0, 1.0}), kPatienceMs);
+
+        host.cut();
+        QTRY_VERIFY_WITH_TIMEOUT(!run.link().is_up(), kPatienceMs);
+        // The status is the same, and a line starts where the reader left off.
+        fs::resize_file(written.folder.stream(Stream::Metrics), 0);
+        for (const int step : {1, 2, 3}) written.add_step(step, 2 * step - 1);
+        host.mend();
+        QTRY_COMPARE_WITH_TIMEOUT(shown(run), QList({1.0, 3.0, 5.0}), kPatienceMs);
+    }
+
+    void a_file_is_copied_once_and_whole() {
+        const PrivateHome home;
+        const LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const QString file = home.path(odd_name("\nü.txt"));
+        const std::string rows = "first\n" + std::string(300000, 'x') + "\nlast\n";
+        write_file_atomically(file.toStdString(), rows);
+        const app::BackendReply here = call({}, {"data", file});
+        const app::BackendReply there = call("box", {"data", file});
+        QCOMPARE(there.status, 0);
+        QCOMPARE(there.output, here.output);
+        QCOMPARE(there.errors, here.errors);
+        QCOMPARE(copies_on(host).size(), 1U);
+        const fs::path copy = copies_on(host).front();
+        const auto written = fs::last_write_time(copy) - std::chrono::hours(1);
+        fs::last_write_time(copy, written);
+        QCOMPARE(call("box", {"data", file}).output, here.output);
+        QVERIFY(fs::last_write_time(copy) == written);
+
+        // As a cut link leaves it. If the part is wrong, it is never taken for the file.
+        const QByteArray sha256 = QCryptographicHash::hash(rows.c_str(), QCryptographicHash::Sha256).toHex();
+        const fs::path part = copy.parent_path() / ("." + sha256.toStdString() + ".part");
+        fs::remove(copy);
+        write_file_atomically(part, "wrong");
+        QCOMPARE(call("box", {"data", file}).status, 1);
+        QVERIFY(!fs::exists(copy));
+        write_file_atomically(part, rows.substr(0, 1000));
+        QCOMPARE(call("box", {"data", file}).output, here.output);
+        QCOMPARE(copies_on(host), std::vector{copy});
+
+        // A run that was started from the old content keeps it.
+        write_file_atomically(file.toStdString(), "new\n");
+        QCOMPARE(call("box", {"data", file}).output, R"({"prompt":"new"})");
+        QCOMPARE(read_file(copy), rows);
+        host.write("home/own.txt", "theirs\n");
+        QCOMPARE(call("box", {"data", "host:~/own.txt"}).output, R"({"prompt":"theirs"})");
+        QVERIFY(call("box", {"check", "offline", "--set", "policy.model=" + host.home()})
+                    .errors.contains("Not copied, so box must have the same path: " + host.home()));
+    }
+
+    void a_host_that_cannot_be_used_says_what_to_do() {
+        const PrivateHome home;
+        LoopbackHost host;
+        const auto refusal = [](const QString& name) {
+            const app::BackendReply reply = call(name, {"list"});
+            return QString::number(reply.status) + ' ' + reply.errors;
+        };
+        const auto refusal_of_backend = [&](const QString& script) {
+            host.write("stand-in", "#!/bin/sh\n" + script + '\n');
+            fs::permissions(host.path("stand-in").toStdString(), fs::perms::owner_all);
+            save_host({"box", host.path("stand-in").toStdString()});
+            return refusal("box");
+        };
+        const std::string known = read_file(host.path("known_hosts").toStdString());
+        QVERIFY(refusal("stranger").startsWith("4 error: ssh does not know the key of stranger"));
+        QCOMPARE(read_file(host.path("known_hosts").toStdString()), known);
+        QVERIFY(refusal("keyless").startsWith("4 error: keyless accepted none of your keys"));
+        for (const char* name : {"-V", "box;true", "a b"}) QVERIFY(refusal(name).contains("is no host name"));
+        host.write("known_hosts", "box " + QString::fromStdString(read_file(host.path("other_key.pub").toStdString())));
+        QVERIFY(refusal("box").startsWith("4 error: The key of box is not the one that ssh trusts"));
+        host.write("known_hosts", QString::fromStdString(known));
+
+        save_host({"box", "~/nothing"});
+        QVERIFY(refusal("box").startsWith("4 error: box has no `reins` at ~/nothing"));
+        QVERIFY(refusal_of_backend("echo 'error: There is no command remote.' >&2; exit 2").contains("too old"));
+        QVERIFY(refusal_of_backend(R"(echo '{"type": "reins-remote", "protocol": 99, "version": "9.0"}')")
+                    .contains("box has Reins 9.0, which is too new"));
+        host.cut();
+        QTRY_VERIFY_WITH_TIMEOUT(refusal("box").startsWith("3 error: box cannot be reached"), kPatienceMs);
+    }
+};
+
+std::unique_ptr<QObject> remote_suite() {
+    return std::make_unique<RemoteTest>();
+}
+
+#include "remote_test.moc"

@@ -1,0 +1,68 @@
+#include "ui/hosts/host_bar.h"
+
+#include <algorithm>
+
+#include "ui/hosts/hosts_dialog.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/text_line.h"
+
+namespace reins::ui {
+
+Mark link_mark(const app::LinkState& link) {
+    using enum app::LinkState::Kind;
+    if (link.kind == Up) return {Glyph::Check, Tone::Good, "connected"};
+    if (link.kind == Down) return {Glyph::Alert, Tone::Warning, "no link"};
+    if (link.kind == ShutOut) return {Glyph::Cross, Tone::Danger, "needs you"};
+    return {Glyph::Ring, Tone::Muted, "connecting"};
+}
+
+HostBar::HostBar(app::HostList& hosts) : hosts_(hosts), rows_(make_column(nullptr, {10, 0, 10, 2}, 6)) {
+    QPushButton* edit = make_button("Add…", "quiet");
+    edit->setObjectName("hosts");
+    edit->setAccessibleName("Hosts");
+    edit->setToolTip("Run on other machines, over SSH (Ctrl+Shift+H)");
+    QHBoxLayout* titles = make_row(nullptr, {10, 0, 0, 0});
+    titles->addWidget(make_label("Hosts", "note"), 1);
+    titles->addWidget(edit);
+    QVBoxLayout* column = make_column(this, {}, 2);
+    column->addWidget(make_frame("rule"));
+    column->addLayout(titles);
+    column->addLayout(rows_);
+    connect(edit, &QPushButton::clicked, this, &HostBar::open_dialog);
+    connect(&hosts, &app::HostList::changed, this, [this, edit] {
+        edit->setText(hosts_.hosts().empty() ? "Add…" : "Edit…");
+        show_hosts();
+    });
+}
+
+void HostBar::open_dialog() {
+    (new HostsDialog(hosts_, window()))->open();
+}
+
+void HostBar::show_hosts() {
+    clear_layout(rows_);
+    std::vector<app::ListedHost> hosts = hosts_.hosts();
+    // The runs need the room. Those in trouble stay in sight.
+    constexpr size_t most_rows = 5;
+    if (hosts.size() > most_rows)
+        std::ranges::stable_sort(hosts, {}, [](const app::ListedHost& listed) { return listed.link.is_up(); });
+    for (size_t i = 0; i < std::min(hosts.size(), most_rows); ++i) {
+        const app::ListedHost& listed = hosts[i];
+        auto* name = new TextLine;
+        name->set_text({}, listed.host.name);
+        auto* state = new MarkLabel(link_mark(listed.link));
+        state->setObjectName("host " + listed.host.name);
+        auto* entry = new QWidget;
+        const QString about = listed.link.is_up() && listed.devices ? app::devices_in_words(*listed.devices)
+                                                                    : listed.link.trouble;
+        entry->setToolTip(plain_tip((listed.host.name + '\n' + about).trimmed()));
+        QHBoxLayout* row = make_row(entry);
+        row->addWidget(name, 1);
+        row->addWidget(state);
+        rows_->addWidget(entry);
+    }
+    if (hosts.size() > most_rows)
+        rows_->addWidget(make_label(QString("and %1 more").arg(hosts.size() - most_rows), "note"));
+}
+
+}  // namespace reins::ui

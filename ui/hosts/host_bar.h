@@ -1,0 +1,28 @@
+// The foot of the sidebar: each host with its state, and the way to add one.
+#pragma once
+
+#include <QWidget>
+
+#include "app/host_list.h"
+#include "ui/parts/mark.h"
+
+class QVBoxLayout;
+
+namespace reins::ui {
+
+Mark link_mark(const app::LinkState& link);
+
+class HostBar : public QWidget {
+public:
+    explicit HostBar(app::HostList& hosts);
+
+    void open_dialog();
+
+private:
+    void show_hosts();
+
+    app::HostList& hosts_;
+    QVBoxLayout* rows_;
+};
+
+}  // namespace reins::ui

@@ -1,0 +1,150 @@
+#include "ui/hosts/hosts_dialog.h"
+
+#include <QApplication>
+#include <QGridLayout>
+#include <QLineEdit>
+#include <QScrollArea>
+#include <algorithm>
+
+#include "app/wording.h"
+#include "ui/hosts/host_bar.h"
+#include "ui/parts/banner.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/choice.h"
+#include "ui/parts/tab_order.h"
+#include "ui/parts/text_line.h"
+
+namespace reins::ui {
+
+HostsDialog::HostsDialog(app::HostList& hosts, QWidget* parent)
+    : QDialog(parent),
+      hosts_(hosts),
+      name_(new Choice),
+      program_(new QLineEdit),
+      add_(make_button("Add", "primary")),
+      refusal_(new Banner),
+      cards_(make_column(new QWidget, {}, 8)) {
+    setObjectName("hosts dialog");
+    setWindowTitle("Hosts");
+    setAttribute(Qt::WA_DeleteOnClose);
+    resize(660, 480);
+    QPushButton* close = make_button("Close");
+    close->setObjectName("close hosts");
+    close->setAutoDefault(false);
+    QScrollArea* scroller = make_scroller(cards_->parentWidget());
+    scroller->setFocusPolicy(Qt::NoFocus);
+    QVBoxLayout* column = make_column(this, {kPageMargin, 16, kPageMargin, 16});
+    column->addWidget(make_label("Hosts", "title"));
+    column->addWidget(make_paragraph("Machines to run on, through your own ssh, keys and configuration. Each "
+                                     "needs the Reins backend, and a login that asks no question.",
+                                     "muted"));
+    column->addLayout(make_form());
+    column->addWidget(refusal_);
+    column->addWidget(scroller, 1);
+    column->addWidget(close, 0, Qt::AlignRight);
+
+    connect(close, &QPushButton::clicked, this, &QDialog::accept);
+    connect(add_, &QPushButton::clicked, this, &HostsDialog::add);
+    connect(name_, &QComboBox::editTextChanged, this, &HostsDialog::show_add_button);
+    connect(&hosts, &app::HostList::changed, this, &HostsDialog::show_hosts);
+    connect(&hosts, &app::HostList::refused, this, [this](const QString& message) { refusal_->say(message); });
+    show_hosts();
+    name_->setFocus();
+    hosts.reload();
+}
+
+QLayout* HostsDialog::make_form() {
+    name_->setObjectName("host name");
+    name_->setAccessibleName("Name of the host");
+    name_->setEditable(true);
+    name_->setInsertPolicy(QComboBox::NoInsert);
+    name_->lineEdit()->setPlaceholderText("From ~/.ssh/config, or user@address");
+    program_->setObjectName("host program");
+    program_->setAccessibleName("Path of reins on the host");
+    program_->setPlaceholderText("If it is not on the PATH");
+    add_->setObjectName("add host");
+    add_->setDefault(true);
+    auto* form = new QGridLayout;
+    form->setHorizontalSpacing(8);
+    form->setVerticalSpacing(4);
+    form->addWidget(make_label("Name", "note"), 0, 0);
+    form->addWidget(make_label("Path of reins there", "note"), 0, 1);
+    form->addWidget(name_, 1, 0);
+    form->addWidget(program_, 1, 1);
+    form->addWidget(add_, 1, 2);
+    form->setColumnStretch(0, 6);
+    form->setColumnStretch(1, 5);
+    return form;
+}
+
+void HostsDialog::add() {
+    refusal_->say({});
+    const QString name = name_->currentText().trimmed();
+    hosts_.add(name, program_->text().trimmed());
+    name_->clearEditText();
+    program_->clear();
+    name_->setFocus();
+}
+
+void HostsDialog::show_add_button() {
+    const app::Host typed{name_->currentText().trimmed()};
+    add_->setEnabled(!typed.is_local());
+    add_->setText(std::ranges::count(hosts_.hosts(), typed, &app::ListedHost::host) > 0 ? "Save" : "Add");
+}
+
+void HostsDialog::show_hosts() {
+    const std::vector<app::ListedHost> hosts = hosts_.hosts();
+    QStringList names = hosts_.offered_names();
+    for (const app::ListedHost& listed : hosts) names.removeAll(listed.host.name);
+    if (names != std::exchange(offered_, names)) {
+        const QString typed = name_->currentText();
+        name_->clear();
+        name_->addItems(names);
+        name_->setCurrentIndex(-1);
+        name_->setEditText(typed);
+    }
+    show_add_button();
+
+    // Else the focus could pass to another host's Remove button, unseen.
+    if (cards_->parentWidget()->isAncestorOf(QApplication::focusWidget())) name_->setFocus();
+    clear_layout(cards_);
+    for (const app::ListedHost& listed : hosts) cards_->addWidget(make_card(listed));
+    if (hosts.empty()) cards_->addWidget(make_paragraph("There is none yet. Choose or type a name above.", "note"));
+    cards_->addStretch(1);
+    chain_tab_order(cards_, add_);
+}
+
+QWidget* HostsDialog::make_card(const app::ListedHost& listed) {
+    auto* name = new TextLine;
+    name->setFont(scaled_font(1, QFont::DemiBold));
+    name->set_text({}, listed.host.name);
+    QHBoxLayout* heading = make_row();
+    heading->addWidget(name, 1);
+    heading->addWidget(new MarkLabel(link_mark(listed.link), MarkLabel::Look::Pill));
+    const auto add_button = [&](const QString& title, const std::function<void()>& act) {
+        QPushButton* button = make_button(title, "quiet");
+        button->setObjectName(title.toLower() + ' ' + listed.host.name);
+        button->setAutoDefault(true);
+        connect(button, &QPushButton::clicked, this, act);
+        heading->addWidget(button);
+    };
+    if (!listed.link.trouble.isEmpty()) add_button("Try again", [this, listed] { hosts_.try_now(listed.host); });
+    add_button("Change path", [this, listed] {
+        name_->setEditText(listed.host.name);
+        program_->setText(listed.program);
+        program_->setFocus();
+    });
+    add_button("Remove", [this, listed] { hosts_.remove(listed.host); });
+
+    QStringList facts;
+    if (listed.devices) facts << app::devices_in_words(*listed.devices);
+    if (!listed.program.isEmpty()) facts << listed.program;
+    QFrame* card = make_frame("card");
+    QVBoxLayout* column = make_column(card, {14, 10, 10, 12}, 4);
+    column->addLayout(heading);
+    if (!facts.isEmpty()) column->addWidget(make_paragraph(facts.join("  ·  "), "note"));
+    if (!listed.link.trouble.isEmpty()) column->addWidget(make_paragraph(listed.link.trouble));
+    return card;
+}
+
+}  // namespace reins::ui
