@@ -28,7 +28,7 @@ BackendCall::BackendCall(const Host& host, QObject* context, const QStringList& 
         process_, &QProcess::errorOccurred, this,
         [this](QProcess::ProcessError error) {
             if (error != QProcess::FailedToStart) return;
-            finish({.errors = QString("%1 could not be started. Build it with packaging/build.sh.")
+            finish({.errors = QString("%1 could not be started. Install or build Reins again.")
                                   .arg(process_->program())});
         },
         Qt::QueuedConnection);

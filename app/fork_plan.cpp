@@ -6,6 +6,7 @@
 #include "app/backend_call.h"
 #include "app/wording.h"
 #include "contract/config_file.h"
+#include "contract/host_paths.h"
 #include "contract/settings.h"
 
 namespace reins::app {
@@ -85,6 +86,7 @@ void ask_for_fork_plan(QObject* context, const RunAddress& parent, const QString
             answer.at("step").get_to(plan.step);
             answer.at("checkpoints").get_to(plan.checkpoints);
             plan.config = resolve_config(answer.at("config")).document;
+            if (!parent.host.is_local()) plan.config = with_host_paths(plan.config);
         } catch (const Json::exception& error) {
             return failed(QString("`reins fork --plan` gave no plan: %1").arg(error.what()));
         }

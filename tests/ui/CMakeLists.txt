@@ -6,3 +6,9 @@ foreach(program reins reins-rank)
         add_dependencies(test_ui ${program})
     endif()
 endforeach()
+
+# packaging/test.sh unpacks an sshd beside the Python environment where the machine has none.
+reins_test(remote SOURCES remote_test.cpp LINK reins_ui Qt6::Network)
+cmake_path(GET REINS_PYTHON_ENVIRONMENT PARENT_PATH reins_cache)
+target_compile_definitions(test_remote PRIVATE REINS_UNPACKED_SSHD="${reins_cache}/sshd/usr/sbin/sshd")
+add_dependencies(test_remote reins)

@@ -63,6 +63,11 @@ class RemoteTest : public QObject {
     }
 
 private slots:
+    void initTestCase() {
+        const PrivateHome home;
+        ui::Theme::instance();
+    }
+
     void a_run_on_a_host_is_started_from_the_form_and_outlasts_a_cut_link() {
         const PrivateHome home;
         LoopbackHost host;
@@ -136,7 +141,7 @@ private slots:
         expect_whole_history(attached, run);
 
         window.press(Qt::Key_5);
-        QVERIFY(window.choose("log source", "Rank 0's output"));
+        QVERIFY(window.choose("log source", "Output of rank 0"));
         QTRY_VERIFY_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Rank output")->toPlainText().contains("scored on the host"),
                                  kPatienceMs);
         QVERIFY(!QFile::exists(host.home() + "/ran") && !QFile::exists("ran"));
@@ -240,8 +245,6 @@ private slots:
     }
 };
 
-std::unique_ptr<QObject> remote_suite() {
-    return std::make_unique<RemoteTest>();
-}
+QTEST_MAIN(RemoteTest)
 
 #include "remote_test.moc"

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
+#include "contract/file_lock.h"
 #include "contract/problem.h"
 #include "hub/digest.h"
 
@@ -71,13 +71,13 @@ void keep_copy(const FileCopy& copy,
     if (fs::create_directories(copies_folder())) fs::permissions(copies_folder(), fs::perms::owner_all);
     fs::create_directories(file.parent_path());
     const fs::path part = file.parent_path() / ("." + copy.sha256 + ".part");
-    const Descriptor into = open_file(part, O_WRONLY | O_CREAT | O_APPEND);
     // Another call may be copying the same file.
-    ::flock(into.get(), LOCK_EX);
+    const Descriptor lock = wait_for_lock(part);
     if (std::error_code ignored; is_there()) {
         fs::remove(part, ignored);
         return;
     }
+    const Descriptor into = open_file(part, O_WRONLY | O_CREAT | O_APPEND);
     fetch(std::min(static_cast<int64_t>(fs::file_size(part)), copy.size), into, file);
     if (sha256_of_file(part) != copy.sha256) {
         fs::resize_file(part, 0);

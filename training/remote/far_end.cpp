@@ -11,6 +11,7 @@
 
 #include "contract/json_limits.h"
 #include "contract/problem.h"
+#include "libraries/child_process.h"
 #include "remote/copies.h"
 #include "remote/ssh_link.h"
 
@@ -67,10 +68,7 @@ private:
 int run_for_caller(std::vector<std::string> arguments) {
     const bool goes_on = is_seen_through(arguments.at(0), arguments.size() > 1 ? arguments[1] : "");
     arguments.insert(arguments.begin(), program_path("reins").string());
-    std::vector<char*> pointers;
-    pointers.reserve(arguments.size() + 1);
-    for (std::string& argument : arguments) pointers.push_back(argument.data());
-    pointers.push_back(nullptr);
+    const std::vector<char*> pointers = exec_words(arguments);
     std::signal(SIGCHLD, [](int) {});  // wakes the poll
     const int child = ::fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start reins");

@@ -15,6 +15,7 @@
 
 #include "contract/json_limits.h"
 #include "hub/digest.h"
+#include "libraries/child_process.h"
 #include "remote/ssh_failures.h"
 
 namespace reins {
@@ -45,10 +46,7 @@ int spawn_ssh(std::vector<std::string> arguments, const std::array<int, 3>& stre
     arguments.insert(arguments.begin(), "ssh");
     if (const fs::path config = chosen_ssh_config(); !config.empty())
         arguments.insert(arguments.begin() + 1, {"-F", config.string()});
-    std::vector<char*> pointers;
-    pointers.reserve(arguments.size() + 1);
-    for (std::string& argument : arguments) pointers.push_back(argument.data());
-    pointers.push_back(nullptr);
+    const std::vector<char*> pointers = exec_words(arguments);
     const int parent = ::getpid();
     const int child = ::fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start ssh");

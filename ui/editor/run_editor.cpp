@@ -14,6 +14,7 @@
 #include "ui/editor/json_view.h"
 #include "ui/editor/open_button.h"
 #include "ui/editor/settings_form.h"
+#include "ui/hosts/host_choice.h"
 #include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
 #include "ui/parts/text_line.h"
@@ -22,13 +23,14 @@
 
 namespace reins::ui {
 
-RunEditor::RunEditor()
+RunEditor::RunEditor(const app::HostList& hosts)
     : draft_(new app::ConfigDraft(this)),
       preflight_(new app::Preflight(*draft_, this)),
       dry_run_(new app::DryRun(*draft_, this)),
       pane_(new DraftPane(*draft_)),
       panel_(new PreflightPanel(*draft_, *preflight_, *dry_run_, *pane_)),
       banner_(Banner::dismissable()),
+      host_choice_(new HostChoice(*draft_, hosts)),
       fork_(new ForkStrip),
       title_(make_label({}, "title")),
       origin_(new TextLine),
@@ -41,6 +43,7 @@ RunEditor::RunEditor()
     QVBoxLayout* top = make_column(nullptr, {0, 0, 14, 0}, 10);
     column->addLayout(top);
     top->addLayout(make_header());
+    top->addWidget(host_choice_);
     top->addWidget(fork_);
     top->addWidget(banner_);
     QHBoxLayout* body = make_row(nullptr, {}, 4);
@@ -109,6 +112,7 @@ void RunEditor::show_buttons() {
                                                    : draft_->origin());
     title_->setText(is_fork() ? "Fork" : "New run");
     fork_->setVisible(is_fork());
+    host_choice_->setEnabled(busy_ == nullptr && !is_fork());
     // Both would begin at step 0.
     try_->setHidden(is_fork());
     queue_->setHidden(is_fork());
@@ -132,7 +136,7 @@ void RunEditor::show_problems() {
 }
 
 bool RunEditor::is_fork() const {
-    return !fork_origin_.isEmpty() && draft_->origin() == fork_origin_;
+    return !fork_origin_.isEmpty() && draft_->origin() == fork_origin_ && draft_->host() == fork_->plan().parent.host;
 }
 
 void RunEditor::fork(const app::ForkPlan& plan) {

@@ -12,6 +12,7 @@ namespace reins::app {
 class ConfigDraft;
 class DryRun;
 struct ForkPlan;
+class HostList;
 class Preflight;
 }  // namespace reins::app
 
@@ -27,7 +28,7 @@ class RunEditor : public QWidget {
     Q_OBJECT
 
 public:
-    RunEditor();
+    explicit RunEditor(const app::HostList& hosts);
 
     // `complaint` is shown over the form once the configuration is in it.
     void open(const QString& file_or_preset, const QString& complaint = {});
@@ -73,6 +74,7 @@ private:
     DraftPane* pane_;
     PreflightPanel* panel_;
     Banner* banner_;
+    QWidget* host_choice_;
     ForkStrip* fork_;
     QLabel* title_;
     TextLine* origin_;

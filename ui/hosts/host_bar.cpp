@@ -28,15 +28,11 @@ HostBar::HostBar(app::HostList& hosts) : hosts_(hosts), rows_(make_column(nullpt
     column->addWidget(make_frame("rule"));
     column->addLayout(titles);
     column->addLayout(rows_);
-    connect(edit, &QPushButton::clicked, this, &HostBar::open_dialog);
+    connect(edit, &QPushButton::clicked, this, [this] { (new HostsDialog(hosts_, window()))->open(); });
     connect(&hosts, &app::HostList::changed, this, [this, edit] {
         edit->setText(hosts_.hosts().empty() ? "Add…" : "Edit…");
         show_hosts();
     });
-}
-
-void HostBar::open_dialog() {
-    (new HostsDialog(hosts_, window()))->open();
 }
 
 void HostBar::show_hosts() {

@@ -16,8 +16,6 @@ class HostBar : public QWidget {
 public:
     explicit HostBar(app::HostList& hosts);
 
-    void open_dialog();
-
 private:
     void show_hosts();
 

@@ -13,7 +13,7 @@ HostChoice::HostChoice(app::ConfigDraft& draft, const app::HostList& hosts)
     : draft_(draft), hosts_(hosts), choice_(new Choice), copies_(make_paragraph({}, "note")) {
     choice_->setObjectName("run on");
     choice_->setFixedWidth(200);
-    QLabel* title = make_label("Run &on");
+    QLabel* title = make_label("Run o&n");
     title->setBuddy(choice_);
     QHBoxLayout* row = make_row(this, {}, 10);
     row->addWidget(title);

@@ -47,6 +47,7 @@ LogPage::LogPage(app::AttachedRun& run)
       events_(make_table("Events", &run.events())),
       output_(make_text_view("Rank output")) {
     source_->addItem("Events");
+    source_->setObjectName("log source");
     source_->setAccessibleName("Which log");
     output_->setFont(fixed_font());
     output_->setPlaceholderText("This rank has written nothing. Its warnings and errors would appear here.");

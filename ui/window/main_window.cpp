@@ -16,12 +16,17 @@
 #include "app/config_draft.h"
 #include "app/curve_view.h"
 #include "app/fork_plan.h"
+#include "app/host_list.h"
 #include "app/opening.h"
+#include "app/reply_fields.h"
 #include "app/run_list.h"
 #include "app/run_queue.h"
+#include "contract/host_paths.h"
 #include "ui/curves/curves_page.h"
 #include "ui/editor/draft_pane.h"
 #include "ui/editor/run_editor.h"
+#include "ui/hosts/host_bar.h"
+#include "ui/hosts/hosts_dialog.h"
 #include "ui/inspect/inspect_menu.h"
 #include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
@@ -40,6 +45,7 @@ namespace reins::ui {
 MainWindow::MainWindow()
     : runs_(new app::RunList(this)),
       queue_(new app::RunQueue(this)),
+      hosts_(new app::HostList(*runs_, *queue_, this)),
       run_actions_(new RunActions(this)),
       sidebar_(new RunSidebar(*runs_, *queue_)),
       rank_bar_(new RankBar),
@@ -49,6 +55,7 @@ MainWindow::MainWindow()
     auto* presets = new FirstStart;
     screens_->addWidget(first_start_ = new NoticeOr(presets));
     banner_->setProperty("inset", true);
+    sidebar_->layout()->addWidget(new HostBar(*hosts_));
 
     QVBoxLayout* right = make_column(new QWidget, {}, 0);
     right->addWidget(banner_);
@@ -87,6 +94,9 @@ MainWindow::MainWindow()
     connect(runs_, &app::RunList::ticks_changed, this, &MainWindow::overlay_ticked_runs);
     connect(queue_, &app::RunQueue::changed, runs_, &app::RunList::refresh);
     connect(queue_, &app::RunQueue::refused, this, [this](const QString& message) { banner_->say(message); });
+    connect(hosts_, &app::HostList::refused, this, [this](const QString& message) {
+        if (findChild<QDialog*>("hosts dialog") == nullptr) banner_->say(message);
+    });
     connect(presets, &FirstStart::start_wanted, this, &MainWindow::launch);
     connect(presets, &FirstStart::edit_wanted, this,
             [this](const QString& name) { show_editor()->open(name); });
@@ -120,6 +130,7 @@ void MainWindow::add_file_menu() {
     menu->addAction("&Import from TRL, trlX or Accelerate…", QKeySequence("Ctrl+I"), this,
                     [this] { show_editor()->ask_to_import(); });
     menu->addAction("Open a &run…", QKeySequence("Ctrl+Shift+O"), this, &MainWindow::ask_for_run_folder);
+    menu->addAction("&Hosts…", QKeySequence("Ctrl+Shift+H"), this, [this] { (new HostsDialog(*hosts_, this))->open(); });
     menu->addSeparator();
     editor_actions_ << menu->addAction("&Save the configuration…", QKeySequence("Ctrl+S"), this,
                                        [this] { editor_->ask_to_save(); });
@@ -221,6 +232,10 @@ void MainWindow::open(const QString& target, bool start) {
 }
 
 void MainWindow::launch(const QString& config) {
+    if (!hosts_->trains_here()) {
+        return show_editor()->open(
+            config, hosts_->hosts().empty() ? "This machine has the window alone. Add a host to run on, with Ctrl+Shift+H." : "");
+    }
     show_wait("Starting " + config.section('/', -1) + "…",
               "Reins checks the models, the data and the devices first. It takes a few seconds.");
     new app::BackendCall(this, {"train", config, "--detach"},
@@ -269,7 +284,7 @@ void MainWindow::show_first_start() {
 
 RunEditor* MainWindow::show_editor() {
     if (editor_ == nullptr) {
-        screens_->addWidget(editor_ = new RunEditor);
+        screens_->addWidget(editor_ = new RunEditor(*hosts_));
         connect(editor_, &RunEditor::started, this, [this](const QString& folder) {
             show_new_run({editor_->draft().host(), folder});
         });
@@ -278,6 +293,16 @@ RunEditor* MainWindow::show_editor() {
     }
     show_screen(editor_, "New run");
     return editor_;
+}
+
+void MainWindow::copy_run() {
+    if (!run_) return;
+    const app::RunAddress address{run_->host(), run_->folder()};
+    const Json config = app::parse_reply(run_->config_text());
+    show_editor()->draft().set_host(address.host);
+    if (address.host.is_local()) return editor_->clone(address.folder);
+    if (!config.is_object()) return banner_->say("The run's config.json is damaged.");
+    editor_->begin(with_host_paths(config), "a clone of " + address.folder.section('/', -1));
 }
 
 void MainWindow::ask_for_run_folder() {
@@ -331,12 +356,13 @@ void MainWindow::show_run(const app::RunAddress& address) {
     });
     // Queued, since leaving the run deletes the button that asked.
     connect(
-        view_, &RunView::copy_wanted, this, [this, folder] { show_editor()->clone(folder); },
+        view_, &RunView::copy_wanted, this, &MainWindow::copy_run,
         Qt::QueuedConnection);
     connect(
         view_, &RunView::follow_up_wanted, this,
-        [this, folder](const app::FollowUp& next) {
-            show_editor()->begin(next.document, "builds on " + folder.section('/', -1));
+        [this, folder, host = address.host](const app::FollowUp& next) {
+            show_editor()->draft().set_host(host);
+            editor_->begin(next.document, "builds on " + folder.section('/', -1));
         },
         Qt::QueuedConnection);
     connect(run_actions_, &RunActions::adjust_wanted, view_, [this] { view_->adjust(); });

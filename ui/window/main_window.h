@@ -11,6 +11,7 @@ namespace reins::app {
 class AttachedRun;
 struct CurveChoices;
 struct RunAddress;
+class HostList;
 class RunList;
 class RunQueue;
 }  // namespace reins::app
@@ -58,11 +59,13 @@ private:
     // From the last checkpoint before that step, or with none the last of all.
     void fork(std::optional<int> before);
     RunEditor* show_editor();
+    void copy_run();
     void launch(const QString& config);
     void detach();
 
     app::RunList* runs_;
     app::RunQueue* queue_;
+    app::HostList* hosts_;
     RunActions* run_actions_;
     RunSidebar* sidebar_;
     RankBar* rank_bar_;
