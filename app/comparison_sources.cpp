@@ -87,12 +87,14 @@ private:
             }
             draw(take, failed);
         };
-        services_.at(listed_)->ask(&context_, {{"ask", "prompts"}, {"offset", offset_}, {"limit", page}, {"wait", true}},
+        services_.at(listed_)->ask(&context_,
+                                   {{"ask", "prompts"}, {"offset", offset_}, {"limit", page}, {"wait", true}},
                                    keys_in, go_on, failed);
     }
 
     // Null for a text from the data.
-    void ask_latest(size_t side, const Json& key, const OnFailure& failed, const std::function<void(Json)>& done) {
+    void ask_latest(size_t side, const Json& key, const OnFailure& failed,
+                    const std::function<void(Json)>& done) {
         services_.at(side)->ask(
             &context_,
             {{"ask", "page"},

@@ -14,7 +14,8 @@ QString copies_in_words(const Host& host, Json document) {
     const std::vector<NamedPath> paths = named_paths(document);
     if (host.is_local()) {
         const bool names_host = std::ranges::count(paths, NamedPath::Fate::OfTheHost, &NamedPath::fate) > 0;
-        return names_host ? "A path that starts with host: is on another machine. Choose it under Run on." : "";
+        return names_host ? "A path that starts with host: is on another machine. Choose it under Run on."
+                          : "";
     }
     QStringList names;
     int64_t bytes = 0;

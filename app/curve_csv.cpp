@@ -35,7 +35,8 @@ void write_csv_rows(QIODevice& file, const CsvRun& run, const QStringList& heade
         double next_step() const { return taken < series.steps.size() ? series.steps[taken] : none; }
     };
     std::vector<Column> columns;
-    for (const QString& name : header) columns.push_back({run.columns.contains(name) ? run.columns.at(name) : Series()});
+    for (const QString& name : header)
+        columns.push_back({run.columns.contains(name) ? run.columns.at(name) : Series()});
     const QByteArray label = csv_label(run.name);
     while (true) {
         double step = none;
@@ -54,7 +55,8 @@ void write_csv_rows(QIODevice& file, const CsvRun& run, const QStringList& heade
 
 QByteArray csv_number(double value) {
     if (std::isnan(value)) return "nan";
-    if (std::abs(value) < 1e15 && value == std::round(value)) return QByteArray::number(static_cast<qint64>(value));
+    if (std::abs(value) < 1e15 && value == std::round(value))
+        return QByteArray::number(static_cast<qint64>(value));
     std::array<char, 32> text{};
     return {text.data(), std::to_chars(text.begin(), text.end(), value).ptr - text.data()};
 }

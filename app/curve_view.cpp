@@ -54,10 +54,12 @@ void CurveView::catch_up_soon() {
 
 void CurveView::catch_up() {
     pending_.stop();
-    for (; events_taken_ < run_.events().rowCount(); ++events_taken_) marks_.add(run_.events().at(events_taken_));
+    for (; events_taken_ < run_.events().rowCount(); ++events_taken_)
+        marks_.add(run_.events().at(events_taken_));
     double farthest = 0;
     for (const auto& other : choices_.overlay.runs())
-        farthest = std::max(farthest, Ruler(other->history, unit()).x_at(other->history.last_step().value_or(0)));
+        farthest =
+            std::max(farthest, Ruler(other->history, unit()).x_at(other->history.last_step().value_or(0)));
     axis_.set_reach(whole_step(std::ceil(ruler().step_at(farthest))));
     axis_.set_last_step(run_.history().last_step().value_or(0));
     emit changed();
@@ -99,7 +101,8 @@ QStringList CurveView::metrics() const {
 
 std::vector<Line> CurveView::lines(const QString& metric) const {
     const XUnit x_unit = unit();
-    const auto of_run = [&](Line::Kind kind, qsizetype place, const QString& name, const MetricHistory& history) {
+    const auto of_run = [&](Line::Kind kind, qsizetype place, const QString& name,
+                            const MetricHistory& history) {
         return Line{kind,
                     place,
                     name,
@@ -107,7 +110,9 @@ std::vector<Line> CurveView::lines(const QString& metric) const {
                     unless_empty(history.held_out(metric)),
                     choices_.spread ? unless_empty(history.series(spread_metric(metric))) : nullptr,
                     Ruler(history, x_unit),
-                    choices_.spread && metric == "reward/mean" ? unless_empty(history.held_out("reward/stderr")) : nullptr};
+                    choices_.spread && metric == "reward/mean"
+                        ? unless_empty(history.held_out("reward/stderr"))
+                        : nullptr};
     };
     std::vector<Line> lines;
     const SampleSplits& splits = run_.splits();

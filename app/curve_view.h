@@ -63,7 +63,8 @@ public:
     bool is_split() const;
     // The cursor, held to the steps that the shown run has.
     int own_step() const;
-    // The step of an overlaid run at the cursor's x, or while there is no cursor its last. Empty past its end.
+    // The step of an overlaid run at the cursor's x, or while there is no cursor its last. Empty past its
+    // end.
     std::optional<int> step_in(const MetricHistory& other) const;
     // The place of the overlaid run that stands out.
     std::optional<int> highlighted() const { return highlighted_; }

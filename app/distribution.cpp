@@ -22,8 +22,9 @@ Distribution parse_distribution(const Json& reply) {
     const Json& quantiles = reply.at("quantiles");
     for (size_t i = 0; i < steps.size(); ++i) {
         const auto quantile = [&](const char* name) { return quantiles.at(name).at(i).get<double>(); };
-        distribution.bins.push_back({steps[i].get<int>(), reply.at("counts").at(i).get<std::vector<int64_t>>(),
-                                     quantile("p10"), quantile("p50"), quantile("p90")});
+        distribution.bins.push_back({steps[i].get<int>(),
+                                     reply.at("counts").at(i).get<std::vector<int64_t>>(), quantile("p10"),
+                                     quantile("p50"), quantile("p90")});
     }
     return distribution;
 }
@@ -43,8 +44,9 @@ CsvWriter distribution_as_csv(Distribution distribution) {
         for (const Distribution::Bin& bin : distribution.bins) {
             for (size_t level = 0; level < bin.counts.size(); ++level) {
                 file.write(csv_number(bin.step) + ',' + csv_number(bin.step + distribution.width - 1) + ',' +
-                           csv_number(distribution.edge(level)) + ',' + csv_number(distribution.edge(level + 1)) +
-                           ',' + csv_number(static_cast<double>(bin.counts[level])) + '\n');
+                           csv_number(distribution.edge(level)) + ',' +
+                           csv_number(distribution.edge(level + 1)) + ',' +
+                           csv_number(static_cast<double>(bin.counts[level])) + '\n');
             }
         }
     };

@@ -19,19 +19,22 @@ struct EndNotice {
 EndNotice end_notice(const ListedRun& run) {
     const Status& status = run.status;
     const bool failed = status.state == RunState::Failed;
-    QStringList words{QString("After step %1 of %2").arg(status.step).arg(status.steps), outcome_in_words(status)};
+    QStringList words{QString("After step %1 of %2").arg(status.step).arg(status.steps),
+                      outcome_in_words(status)};
     words.removeAll(QString());
     QString body = words.join(", ") + ".";
     if (failed && status.diagnosis) body += "\n" + in_brief(qt(status.diagnosis->text));
-    return {run.name() + (run.host.is_local() ? "" : " on " + run.host.name) + " " + qt(to_string(status.state)),
-            body, failed};
+    return {
+        run.name() + (run.host.is_local() ? "" : " on " + run.host.name) + " " + qt(to_string(status.state)),
+        body, failed};
 }
 
 // Waits for the bus.
 bool send_to_desktop(const QString& bus_address, const EndNotice& notice) {
     constexpr int most_milliseconds = 3000;
-    const QDBusConnection bus = bus_address.isEmpty() ? QDBusConnection::sessionBus()
-                                                      : QDBusConnection::connectToBus(bus_address, bus_address);
+    const QDBusConnection bus = bus_address.isEmpty()
+                                    ? QDBusConnection::sessionBus()
+                                    : QDBusConnection::connectToBus(bus_address, bus_address);
     const auto call = [&](const char* method, const QVariantList& arguments) {
         const QString service = "org.freedesktop.Notifications";
         QDBusMessage message =
@@ -41,12 +44,13 @@ bool send_to_desktop(const QString& bus_address, const EndNotice& notice) {
     };
     const QDBusReply<QStringList> abilities = call("GetCapabilities", {});
     if (!abilities.isValid()) return false;
-    const QString body = abilities.value().contains("body-markup") ? notice.body.toHtmlEscaped() : notice.body;
+    const QString body =
+        abilities.value().contains("body-markup") ? notice.body.toHtmlEscaped() : notice.body;
     // A critical notification stays until it is seen.
     const QVariantMap hints{{"urgency", QVariant::fromValue<uchar>(notice.failed ? 2 : 1)}};
     const QString icon = notice.failed ? "dialog-error" : "dialog-information";
-    return call("Notify", {QString("Reins"), 0U, icon, notice.title, body, QStringList(), hints, -1}).type() ==
-           QDBusMessage::ReplyMessage;
+    return call("Notify", {QString("Reins"), 0U, icon, notice.title, body, QStringList(), hints, -1})
+               .type() == QDBusMessage::ReplyMessage;
 }
 
 }  // namespace
@@ -64,7 +68,8 @@ void EndNotices::look() {
         const double ended_start = has_ended(status.state) ? status.started : -1;
         const auto [entry, is_new] = ended_starts_.try_emplace({run.host.name, run.folder}, ended_start);
         // A short run can begin and end between two looks.
-        const bool is_news = is_new ? status.started > since_ : std::exchange(entry->second, ended_start) != ended_start;
+        const bool is_news =
+            is_new ? status.started > since_ : std::exchange(entry->second, ended_start) != ended_start;
         if (!is_news || !has_ended(status.state)) continue;
         emit run_ended();
         in_background(

@@ -44,7 +44,8 @@ void ask_finished_runs(const Host& host, QObject* context, const Setting& settin
     new BackendCall(host, context, {"finished"}, [host, &setting, done](const BackendReply& reply) {
         std::vector<FinishedRun> runs;
         for (const Json& described : reply.status == 0 ? parse_reply(reply.output) : Json()) {
-            if (FinishedRun run = finished_run_on(host, described); run.fits(setting)) runs.push_back(std::move(run));
+            if (FinishedRun run = finished_run_on(host, described); run.fits(setting))
+                runs.push_back(std::move(run));
         }
         done(runs);
     });

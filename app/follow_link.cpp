@@ -87,7 +87,8 @@ void FollowLink::launch() {
         process_, &QProcess::errorOccurred, this,
         [this, program = QPointer(process_)](QProcess::ProcessError error) {
             if (error != QProcess::FailedToStart || !program || program != process_) return;
-            lose({LinkState::Kind::ShutOut, process_->program() + " could not be started. Install Reins again."});
+            lose({LinkState::Kind::ShutOut,
+                  process_->program() + " could not be started. Install Reins again."});
         },
         Qt::QueuedConnection);
     start_backend(*process_, host_, {"follow"});
@@ -113,7 +114,8 @@ void FollowLink::read() {
         if (process_->bytesAvailable() < bytes) return;
         const QByteArray records = bytes > 0 ? process_->read(bytes) : QByteArray();
         const Json message = std::exchange(message_, {});
-        if (const auto reader = readers_.find(number_at<int>(message, "id").value_or(0)); reader != readers_.end())
+        if (const auto reader = readers_.find(number_at<int>(message, "id").value_or(0));
+            reader != readers_.end())
             reader->second->take(message, {records.constData(), static_cast<size_t>(records.size())});
         if (bytes > 0) emit delivered(attempt_, bytes);
     }

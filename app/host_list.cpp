@@ -74,7 +74,8 @@ void HostList::show_saved(const std::vector<SavedHost>& saved) {
     std::vector<std::unique_ptr<Entry>> old = std::exchange(entries_, {});
     for (const SavedHost& host : saved) {
         const auto same = std::ranges::find_if(old, [&](const std::unique_ptr<Entry>& entry) {
-            return entry && entry->listed.host.name == qt(host.name) && entry->listed.program == qt(host.program);
+            return entry && entry->listed.host.name == qt(host.name) &&
+                   entry->listed.program == qt(host.program);
         });
         if (same != old.end()) {
             entries_.push_back(std::move(*same));
@@ -110,18 +111,19 @@ void HostList::poll(Entry& entry) {
         set_link(entry, link);
         if (link.kind != LinkState::Kind::ShutOut) entry.timer.start(link.is_up() ? 4000 : 10000);
     };
-    new BackendCall(host, &entry.timer, {"list", "--json"}, [this, &entry, host, settle](const BackendReply& reply) {
-        if (reply.status != 0) return settle(link_after_failure(reply.status, reply.errors));
-        in_background(
-            &entry.timer, [host, output = reply.output] { return parse_run_list(host, output); },
-            [this, host, settle](std::vector<ListedRun> runs) {
-                runs_.show_host(host, std::move(runs));
-                settle({LinkState::Kind::Up, {}});
-            },
-            [settle](const QString& message) {
-                settle({LinkState::Kind::Down, "Its list of runs cannot be read. " + message});
-            });
-    });
+    new BackendCall(
+        host, &entry.timer, {"list", "--json"}, [this, &entry, host, settle](const BackendReply& reply) {
+            if (reply.status != 0) return settle(link_after_failure(reply.status, reply.errors));
+            in_background(
+                &entry.timer, [host, output = reply.output] { return parse_run_list(host, output); },
+                [this, host, settle](std::vector<ListedRun> runs) {
+                    runs_.show_host(host, std::move(runs));
+                    settle({LinkState::Kind::Up, {}});
+                },
+                [settle](const QString& message) {
+                    settle({LinkState::Kind::Down, "Its list of runs cannot be read. " + message});
+                });
+        });
 }
 
 void HostList::set_link(Entry& entry, const LinkState& link) {
@@ -129,11 +131,12 @@ void HostList::set_link(Entry& entry, const LinkState& link) {
     queue_.follow_host(entry.listed.host, link.is_up());
     emit changed();
     if (!link.is_up()) return;
-    new BackendCall(entry.listed.host, &entry.timer, {"devices", "--json"}, [this, &entry](const BackendReply& reply) {
-        if (reply.status != 0) return;
-        entry.listed.devices = read_devices(parse_reply(reply.output));
-        emit changed();
-    });
+    new BackendCall(entry.listed.host, &entry.timer, {"devices", "--json"},
+                    [this, &entry](const BackendReply& reply) {
+                        if (reply.status != 0) return;
+                        entry.listed.devices = read_devices(parse_reply(reply.output));
+                        emit changed();
+                    });
 }
 
 }  // namespace reins::app

@@ -85,7 +85,9 @@ void Judging::choose(Verdict verdict) {
     writing_ = true;
     in_background(
         file_work_.get(),
-        [file = file_, pair = comparison(), verdict] { return Past{pair, verdict, save_verdict(file, pair, verdict)}; },
+        [file = file_, pair = comparison(), verdict] {
+            return Past{pair, verdict, save_verdict(file, pair, verdict)};
+        },
         [this](const Past& past) {
             past_.push_back(past);
             count(past, 1);

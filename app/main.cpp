@@ -56,7 +56,8 @@ int main(int argc, char** argv) {
     reins::ui::Theme::instance();
     reins::ui::MainWindow window;
     reins::app::EndNotices notices(window.runs(), {});
-    QObject::connect(&notices, &reins::app::EndNotices::run_ended, &window, [&] { QApplication::alert(&window); });
+    QObject::connect(&notices, &reins::app::EndNotices::run_ended, &window,
+                     [&] { QApplication::alert(&window); });
     window.open(request.target, request.start);
     window.show();
     return QApplication::exec();

@@ -57,8 +57,8 @@ void add_cached(const BackendReply& reply, const QStringList& kinds, ModelChoice
 
 }  // namespace
 
-void list_model_choices(const Host& host, QObject* context, const Setting& setting, const std::string& algorithm,
-                        const std::function<void(const ModelChoices&)>& done) {
+void list_model_choices(const Host& host, QObject* context, const Setting& setting,
+                        const std::string& algorithm, const std::function<void(const ModelChoices&)>& done) {
     const QStringList kinds = kinds_for(setting, algorithm);
     const auto choices = std::make_shared<ModelChoices>();
     const auto part_done = [choices, done, parts_left = std::make_shared<int>(3)] {
@@ -73,13 +73,15 @@ void list_model_choices(const Host& host, QObject* context, const Setting& setti
         }
         part_done();
     });
-    new BackendCall(host, context, {"models", "--json"}, [kinds, choices, part_done](const BackendReply& reply) {
-        add_cached(reply, kinds, *choices);
-        part_done();
-    });
+    new BackendCall(host, context, {"models", "--json"},
+                    [kinds, choices, part_done](const BackendReply& reply) {
+                        add_cached(reply, kinds, *choices);
+                        part_done();
+                    });
     // A folder is never copied to another host.
     in_background(
-        context, [host, kinds] { return host.is_local() ? folders_near_by(kinds) : std::vector<ModelChoice>(); },
+        context,
+        [host, kinds] { return host.is_local() ? folders_near_by(kinds) : std::vector<ModelChoice>(); },
         [choices, part_done](std::vector<ModelChoice> folders) {
             choices->folders = std::move(folders);
             part_done();

@@ -23,7 +23,7 @@ struct ModelChoices {
 };
 
 // Only those of a kind that fits the setting. It answers later, if `context` still exists.
-void list_model_choices(const Host& host, QObject* context, const Setting& setting, const std::string& algorithm,
-                        const std::function<void(const ModelChoices&)>& done);
+void list_model_choices(const Host& host, QObject* context, const Setting& setting,
+                        const std::string& algorithm, const std::function<void(const ModelChoices&)>& done);
 
 }  // namespace reins::app

@@ -34,7 +34,8 @@ Stretch Outline::point(const Series& series, qsizetype index, Smoother& smoother
     const double value = series.values[index];
     const auto step = static_cast<int>(series.steps[index]);
     if (!std::isfinite(value)) return {.not_finite_step = step};
-    if (positive_only_ && value <= 0) return {.smoothed_sum = smoother.next(value), .finite = 1, .omits = true};
+    if (positive_only_ && value <= 0)
+        return {.smoothed_sum = smoother.next(value), .finite = 1, .omits = true};
     return {value, value, smoother.next(value), step, step, -1, 1};
 }
 
@@ -89,7 +90,8 @@ private:
             if (right - left <= width_) return add(outline_.levels_[level][index], (left + right) / 2);
         }
         if (level > 0) {
-            for (qsizetype part = 0; part < kStretchesJoined; ++part) visit(level - 1, index * kStretchesJoined + part);
+            for (qsizetype part = 0; part < kStretchesJoined; ++part)
+                visit(level - 1, index * kStretchesJoined + part);
             return;
         }
         Smoother smoother = outline_.smoothers_[index];

@@ -35,13 +35,15 @@ struct Slice : Stretch {
 // A pyramid: each level joins four stretches of the one below.
 class Outline {
 public:
-    Outline(double smoothing, bool positive_only) : positive_only_(positive_only), smoothers_{Smoother(smoothing)} {}
+    Outline(double smoothing, bool positive_only)
+        : positive_only_(positive_only), smoothers_{Smoother(smoothing)} {}
 
     // The series may have grown since the last call, and its last point may have moved.
     void extend(const Series& series);
     qsizetype size() const { return size_; }
     // Of the series as it was at extend(), from x = `from` to `to`, and the nearest point on each side.
-    std::vector<Slice> slices(const Series& series, const Ruler& ruler, double from, double to, int columns) const;
+    std::vector<Slice> slices(const Series& series, const Ruler& ruler, double from, double to,
+                              int columns) const;
 
 private:
     class Slicer;

@@ -17,7 +17,8 @@ void flatten_settings(const Json& value, const QString& key, FlatSettings& flat)
         for (const auto& [name, member] : value.items())
             flatten_settings(member, key.isEmpty() ? qt(name) : key + '.' + qt(name), flat);
     } else if (value.is_array() && !value.empty() && value.front().is_object()) {
-        for (size_t i = 0; i < value.size(); ++i) flatten_settings(value[i], key + QString("[%1]").arg(i), flat);
+        for (size_t i = 0; i < value.size(); ++i)
+            flatten_settings(value[i], key + QString("[%1]").arg(i), flat);
     } else if (value.is_number_float()) {
         flat.emplace_back(key, QString::number(value.get<double>(), 'g', QLocale::FloatingPointShortest));
     } else {
@@ -55,8 +56,9 @@ void OverlaidRuns::show(const std::vector<RunToOverlay>& wanted) {
                            wanted, [&](const RunToOverlay& one) { return is_same_source(one, run->source); });
                    }) > 0;
     for (const RunToOverlay& source : wanted) {
-        const auto known = std::ranges::find_if(
-            runs_, [&](const std::unique_ptr<OverlaidRun>& run) { return is_same_source(source, run->source); });
+        const auto known = std::ranges::find_if(runs_, [&](const std::unique_ptr<OverlaidRun>& run) {
+            return is_same_source(source, run->source);
+        });
         if (known == runs_.end()) {
             add(source);
             changed = true;
@@ -77,10 +79,11 @@ void OverlaidRuns::add(const RunToOverlay& source) {
         run->is_loading = true;
         emit restarted();
     });
-    connect(run->reader, &RunReader::records_read, run, [this, run](const std::shared_ptr<RecordBatch>& batch) {
-        run->history.add(batch->metrics);
-        emit extended();
-    });
+    connect(run->reader, &RunReader::records_read, run,
+            [this, run](const std::shared_ptr<RecordBatch>& batch) {
+                run->history.add(batch->metrics);
+                emit extended();
+            });
     connect(run->reader, &RunReader::caught_up, run, [this, run] {
         if (std::exchange(run->is_loading, false)) emit extended();
     });

@@ -31,11 +31,13 @@ uint64_t identity_of(const Json& prompt, std::string one, std::string other) {
     return std::hash<std::string>()(spoken_text(prompt) + '\1' + one + '\1' + other);
 }
 
-int64_t read_judged_rows(const fs::path& file, const std::string& one, const std::string& other, Judged& judged) {
+int64_t read_judged_rows(const fs::path& file, const std::string& one, const std::string& other,
+                         Judged& judged) {
     if (!fs::exists(file)) return 0;
     std::ifstream lines(file);
     if (!lines || !fs::is_regular_file(file))
-        throw InputError("", file.string() + " cannot be read.", "Check its permissions, or choose another file.");
+        throw InputError("", file.string() + " cannot be read.",
+                         "Check its permissions, or choose another file.");
     int64_t rows = 0;
     int64_t number = 0;
     for (std::string line; std::getline(lines, line);) {
@@ -67,7 +69,8 @@ void append_line(const fs::path& file, const std::string& line) {
     const Descriptor out = open_file(file, O_RDWR | O_APPEND | O_CREAT);
     const uintmax_t size = fs::file_size(file);
     char last = '\n';
-    const bool is_open = size > 0 && ::pread(out.get(), &last, 1, static_cast<off_t>(size - 1)) == 1 && last != '\n';
+    const bool is_open =
+        size > 0 && ::pread(out.get(), &last, 1, static_cast<off_t>(size - 1)) == 1 && last != '\n';
     try {
         write_all(out, is_open ? '\n' + line : line, file);
         sync_to_disk(file);
@@ -92,10 +95,11 @@ Comparison to_comparison(const Json& left, const std::string& left_run, const Js
     };
     Json question = {{"prompt", left.at("prompt")}};
     const Json columns = left.value("columns", Json::object());
-    // A chat is kept as messages, since training gives it its template. But a model with no template has read it
-    // in the instruction layout, and takes no chat.
+    // A chat is kept as messages, since training gives it its template. But a model with no template has read
+    // it in the instruction layout, and takes no chat.
     const auto rendered = left.at("prompt").get<std::string>();
-    const bool is_laid_out = rendered.ends_with("\n\nResponse:\n") && rendered.find("Instruction:\n") != std::string::npos;
+    const bool is_laid_out =
+        rendered.ends_with("\n\nResponse:\n") && rendered.find("Instruction:\n") != std::string::npos;
     if (columns.contains(kChatColumn) && !is_laid_out) {
         question["prompt"] = columns[kChatColumn];
         for (const char* name : {"tools", "chat_template_kwargs"}) {
@@ -132,7 +136,8 @@ SavedVerdict save_verdict(const fs::path& preferences, const Comparison& compari
     row[tie ? "first_source" : "chosen_source"] = one.source;
     row[tie ? "second_source" : "rejected_source"] = other.source;
     row["judged_at"] = QDateTime::currentSecsSinceEpoch();
-    SavedVerdict saved{fs::weakly_canonical(fs::absolute(tie ? ties_file(preferences) : preferences)), to_line(row)};
+    SavedVerdict saved{fs::weakly_canonical(fs::absolute(tie ? ties_file(preferences) : preferences)),
+                       to_line(row)};
     append_line(saved.file, saved.line);
     return saved;
 }
@@ -142,8 +147,9 @@ void take_back(const SavedVerdict& saved) {
     std::string content = read_file(saved.file);
     const size_t start = content.rfind(saved.line);
     if (start == std::string::npos) {
-        throw InputError("", saved.file.string() + " has been edited, and no longer has that choice as it was saved.",
-                         "Remove its line there.");
+        throw InputError(
+            "", saved.file.string() + " has been edited, and no longer has that choice as it was saved.",
+            "Remove its line there.");
     }
     if (start + saved.line.size() == content.size()) {
         fs::resize_file(saved.file, start);

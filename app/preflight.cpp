@@ -49,7 +49,8 @@ void Preflight::take_reply(const BackendReply& reply) {
     } catch (const Json::exception&) {
         state_ = State::Unknown;
         const bool host_failed = reply.is_unreachable() || reply.is_shut_out();
-        const QString why = host_failed ? link_after_failure(reply.status, reply.errors).trouble : reply.errors;
+        const QString why =
+            host_failed ? link_after_failure(reply.status, reply.errors).trouble : reply.errors;
         problems_ = {{"", "The check gave no answer.", why.toStdString(), Problem::Level::Warning}};
     }
     emit changed();

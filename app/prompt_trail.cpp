@@ -32,7 +32,8 @@ void PromptTrail::read_on() {
     Json filter = {{"split", "eval"}, {"prompt_key", prompt_.key}};
     if (!in_any_set_) filter["set"] = prompt_.set.toStdString();
     service_.ask(
-        asking_.get(), {{"ask", "page"}, {"filter", filter}, {"offset", answers_.size()}, {"limit", kAnswersAtOnce}},
+        asking_.get(),
+        {{"ask", "page"}, {"filter", filter}, {"offset", answers_.size()}, {"limit", kAnswersAtOnce}},
         [](const Json& reply) {
             Page page{.is_partial = part_at(reply, "indexing") == Json(true)};
             for (const Json& row : part_at(reply, "rows")) {

@@ -20,9 +20,10 @@ TrialAnswer to_trial_answer(const QByteArray& line) {
         const Json& first = reply.at(side == 0 ? "policy" : "reference");
         for (const Json* pass : {&first, &part_at(first, "second_pass")}) {
             if (pass->is_null()) continue;
-            answer.passes.at(side).push_back({text_at(*pass, "prompt"), text_at(*pass, "response"),
-                                              text_at(*pass, "finish"), number_from_json(part_at(*pass, "kl")),
-                                              to_token_figures(part_at(*pass, "tokens"), part_at(*pass, "token_texts"))});
+            answer.passes.at(side).push_back(
+                {text_at(*pass, "prompt"), text_at(*pass, "response"), text_at(*pass, "finish"),
+                 number_from_json(part_at(*pass, "kl")),
+                 to_token_figures(part_at(*pass, "tokens"), part_at(*pass, "token_texts"))});
         }
     }
     return answer;
@@ -41,10 +42,12 @@ void PromptTrial::ask(const TrialQuestion& question) {
         request = Json::parse(columns);
     }
     Json prompt = prompt_or_chat(question.prompt);
-    if (question.as_message && prompt.is_string()) prompt = Json::array({{{"role", "user"}, {"content", prompt}}});
+    if (question.as_message && prompt.is_string())
+        prompt = Json::array({{{"role", "user"}, {"content", prompt}}});
     request["prompt"] = std::move(prompt);
     const QByteArray line = QByteArray::fromStdString(to_line(request));
-    const QStringList arguments{"generate", run_.folder(), "--step", QString::number(question.step),
+    const QStringList arguments{"generate", run_.folder(),
+                                "--step",   QString::number(question.step),
                                 "--device", question.on_gpu ? "cuda" : "cpu"};
     const bool is_loaded = std::exchange(arguments_, arguments) == arguments && process_ != nullptr;
     enter(is_loaded ? State::Generating : State::Loading);
@@ -56,7 +59,8 @@ void PromptTrial::launch(const QByteArray& request) {
     process_.clear();
     call_ = std::make_unique<QObject>();
     const auto ended = [this](const BackendReply& reply) {
-        static const QRegularExpression labels("^error: (input line \\d+: )?", QRegularExpression::MultilineOption);
+        static const QRegularExpression labels("^error: (input line \\d+: )?",
+                                               QRegularExpression::MultilineOption);
         process_.clear();
         if (is_busy()) enter(State::Failed, QString(reply.errors).remove(labels));
     };
@@ -78,7 +82,9 @@ void PromptTrial::take_line(const QByteArray& line) {
             enter(State::Idle);
             emit answered(answer);
         },
-        [this](const QString& why) { enter(State::Failed, "The answer of `reins generate` cannot be read. " + why); });
+        [this](const QString& why) {
+            enter(State::Failed, "The answer of `reins generate` cannot be read. " + why);
+        });
 }
 
 void PromptTrial::stop() {

@@ -27,7 +27,7 @@ struct TrialAnswer {
 };
 
 struct TrialQuestion {
-    QString prompt;   // a text, or a chat as JSON
+    QString prompt;  // a text, or a chat as JSON
     bool as_message = false;
     QString columns;  // a JSON object, or nothing
     int step = 0;

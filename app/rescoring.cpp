@@ -66,11 +66,13 @@ void Rescoring::start(const Json& rewards, const RescoreScope& scope) {
         // An odd stride, since first and second passes alternate.
         const int64_t every = most ? ((in_scope_ + *most - 1) / *most) | 1 : 1;
         planned_ = (in_scope_ + every - 1) / every;
-        launch({"rescore", run_.folder(), "--filter", qt(to_line(filter)).trimmed(), "--every", QString::number(every),
-                "--limit", QString::number(planned_), "--set", "rewards=" + qt(to_line(rewards)).trimmed()});
+        launch({"rescore", run_.folder(), "--filter", qt(to_line(filter)).trimmed(), "--every",
+                QString::number(every), "--limit", QString::number(planned_), "--set",
+                "rewards=" + qt(to_line(rewards)).trimmed()});
         emit changed();
     };
-    run_.sample_service().ask(call_.get(), {{"ask", "page"}, {"filter", filter}, {"limit", 1}, {"wait", true}}, plan,
+    run_.sample_service().ask(call_.get(),
+                              {{"ask", "page"}, {"filter", filter}, {"limit", 1}, {"wait", true}}, plan,
                               [this](const QString& why) { end(why); });
     emit changed();
 }

@@ -15,21 +15,26 @@ QString share_in_words(double share) {
 
 QString rewards_in_words(const RisingPhrase& phrase) {
     if (!phrase.reward_with || !phrase.reward_without) return "no step to compare its reward in";
-    return QString("reward %1 with it, %2 without").arg(figure(phrase.reward_with), figure(phrase.reward_without));
+    return QString("reward %1 with it, %2 without")
+        .arg(figure(phrase.reward_with), figure(phrase.reward_without));
 }
 
 }  // namespace
 
 RisingPhrases::RisingPhrases(SampleService& service) : service_(service), question_(service, {2000, 20}) {
     pause_or_ask();
-    question_.pose([] { return Json{{"ask", "rising"}}; }, to_finding,
-                   [this](Finding finding) {
-                       beginResetModel();
-                       finding_ = std::move(finding);
-                       answered_ = true;
-                       endResetModel();
-                       emit state_changed();
-                   });
+    question_.pose(
+        [] {
+            return Json{{"ask", "rising"}};
+        },
+        to_finding,
+        [this](Finding finding) {
+            beginResetModel();
+            finding_ = std::move(finding);
+            answered_ = true;
+            endResetModel();
+            emit state_changed();
+        });
     connect(&question_, &StandingQuestion::failed, this, &RisingPhrases::state_changed);
     connect(&service, &SampleService::progressed, this, [this] {
         pause_or_ask();
@@ -61,7 +66,8 @@ RisingPhrases::Finding RisingPhrases::to_finding(const Json& reply) {
 
 QString RisingPhrases::state_in_words() const {
     if (!question_.failure().isEmpty()) return question_.failure();
-    if (!answered_) return service_.summary().indexing ? "They follow once the samples are indexed." : "Comparing…";
+    if (!answered_)
+        return service_.summary().indexing ? "They follow once the samples are indexed." : "Comparing…";
     if (finding_.early.is_open()) return "There are too few steps to compare yet.";
     const auto steps = [](const Bounds& range) {
         return (range.low == range.high ? "step " : "steps ") + bounds_text(range, false).replace('-', u'–');

@@ -14,9 +14,13 @@ public:
     Ruler(const MetricHistory& history, XUnit unit);
 
     // False if the run records nothing to tell its times or tokens by.
-    bool is_known() const { return sums_ == nullptr || (!sums_->values.isEmpty() && sums_->values.back() > 0); }
+    bool is_known() const {
+        return sums_ == nullptr || (!sums_->values.isEmpty() && sums_->values.back() > 0);
+    }
     // Both go on past the last step at the run's mean pace, to where a longer run is overlaid.
-    double x_at(double step) const { return sums_ == nullptr ? step : between(sums_->steps, sums_->values, step); }
+    double x_at(double step) const {
+        return sums_ == nullptr ? step : between(sums_->steps, sums_->values, step);
+    }
     double step_at(double x) const { return sums_ == nullptr ? x : between(sums_->values, sums_->steps, x); }
 
 private:

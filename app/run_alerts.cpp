@@ -36,7 +36,8 @@ void RunAlerts::start_over() {
 }
 
 void RunAlerts::follow_watched_job() {
-    if (following_ != nullptr || run_.is_loading() || !run_.status() || run_.status()->watched.empty()) return;
+    if (following_ != nullptr || run_.is_loading() || !run_.status() || run_.status()->watched.empty())
+        return;
     following_ = new QObject(this);
     const auto take_line = [this](const QByteArray& line) {
         RecordBatch batch;

@@ -18,7 +18,8 @@ QString comparison_tip(const QString& text) {
 
 }  // namespace
 
-RunComparison::RunComparison(const CurveView& view, QObject* parent) : QAbstractTableModel(parent), view_(view) {
+RunComparison::RunComparison(const CurveView& view, QObject* parent)
+    : QAbstractTableModel(parent), view_(view) {
     connect(&view.choices().overlay, &OverlaidRuns::restarted, this, [this] { stale_ = true; });
     connect(&view.run(), &AttachedRun::rewound, this, [this] { stale_ = true; });
     connect(&view, &CurveView::changed, this, &RunComparison::refresh);
@@ -77,12 +78,12 @@ void RunComparison::take_figures() {
     for (const auto& other : view_.choices().overlay.runs()) {
         fill(rows_.at(row), other->source.name, other->history);
         const bool has_place = Ruler(other->history, view_.unit()).is_known();
-        rows_.at(row++).note = !other->problem.isEmpty()          ? "cannot be read\n" + other->problem
-                               : other->is_loading                ? "reading…"
-                               : !other->history.last_step()      ? "no step yet"
-                               : has_place                        ? ""
+        rows_.at(row++).note = !other->problem.isEmpty()        ? "cannot be read\n" + other->problem
+                               : other->is_loading              ? "reading…"
+                               : !other->history.last_step()    ? "no step yet"
+                               : has_place                      ? ""
                                : view_.unit() == XUnit::Seconds ? "records no times"
-                                                                  : "records no tokens";
+                                                                : "records no tokens";
     }
 }
 

@@ -47,7 +47,8 @@ void RunQueue::poll(const Host& host) {
 
 void RunQueue::gather() {
     std::vector<QueuedRun> entries;
-    for (const auto& [name, queue] : by_host_) entries.insert(entries.end(), queue.entries.begin(), queue.entries.end());
+    for (const auto& [name, queue] : by_host_)
+        entries.insert(entries.end(), queue.entries.begin(), queue.entries.end());
     if (std::exchange(entries_, entries) != entries) emit changed();
 }
 

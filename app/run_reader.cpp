@@ -39,7 +39,8 @@ void RunReader::poll() {
 }
 
 void RunReader::send_command(const QString& name) {
-    if (!link_->state().is_up()) return emit refused(QString("The run cannot be reached, so %1 was not sent.").arg(name));
+    if (!link_->state().is_up())
+        return emit refused(QString("The run cannot be reached, so %1 was not sent.").arg(name));
     link_->send({{"type", "command"}, {"id", id_}, {"command", name.toStdString()}});
 }
 

@@ -76,11 +76,11 @@ struct RunEvent {
     int step = 0;
     QString type;
     QString text;
-    QString state;    // that the run entered
-    int restart = 0;  // its number, if it tells of an automatic one
-    int pruned = -1;  // the step of the checkpoint that was deleted
-    QString setting;  // that an alert says to change, or that has changed
-    QString metric;   // that shows an alert
+    QString state;                // that the run entered
+    int restart = 0;              // its number, if it tells of an automatic one
+    int pruned = -1;              // the step of the checkpoint that was deleted
+    QString setting;              // that an alert says to change, or that has changed
+    QString metric;               // that shows an alert
     std::optional<double> value;  // the setting's new one
 };
 

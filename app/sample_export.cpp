@@ -34,16 +34,13 @@ void SampleExport::cancel() {
 
 void SampleExport::call_backend() {
     const SampleSearch& search = order_.search;
-    QStringList arguments{"samples",
-                          order_.folder,
-                          "--filter",
-                          qt(to_line(filter_json(search.filter, search.upto))).trimmed(),
-                          "--sort",
-                          search.sort_key,
-                          "--format",
-                          order_.format == ExportOrder::Format::Csv ? "csv" : "jsonl"};
+    QStringList arguments{"samples",  order_.folder,
+                          "--filter", qt(to_line(filter_json(search.filter, search.upto))).trimmed(),
+                          "--sort",   search.sort_key,
+                          "--format", order_.format == ExportOrder::Format::Csv ? "csv" : "jsonl"};
     if (search.descending) arguments << "--descending";
-    for (const auto& [first, last] : order_.rows) arguments << "--rows" << QString("%1:%2").arg(first).arg(last);
+    for (const auto& [first, last] : order_.rows)
+        arguments << "--rows" << QString("%1:%2").arg(first).arg(last);
     call_ = std::make_unique<QObject>();
     new BackendCall(
         order_.host, call_.get(), arguments,

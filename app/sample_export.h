@@ -22,8 +22,8 @@ struct ExportOrder {
     QString file;
 };
 
-// It is seen through when the window shows another run or closes, and then deletes itself. The file gets its name
-// only when it is whole.
+// It is seen through when the window shows another run or closes, and then deletes itself. The file gets its
+// name only when it is whole.
 class SampleExport : public QObject {
     Q_OBJECT
 

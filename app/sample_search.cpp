@@ -31,12 +31,16 @@ bool SampleFilter::keeps_all() const {
     return *this == SampleFilter{.match = match, .place = place};
 }
 
-std::optional<std::pair<qsizetype, qsizetype>> SampleFilter::find_in(const QString& whole, TextPlace from) const {
-    const QString part = match == TextMatch::Anywhere ? text : match == TextMatch::Phrase ? text.trimmed() : text.simplified().section(' ', 0, 0);
+std::optional<std::pair<qsizetype, qsizetype>> SampleFilter::find_in(const QString& whole,
+                                                                     TextPlace from) const {
+    const QString part = match == TextMatch::Anywhere ? text
+                         : match == TextMatch::Phrase ? text.trimmed()
+                                                      : text.simplified().section(' ', 0, 0);
     if (part.isEmpty() || (place != TextPlace::All && place != from)) return std::nullopt;
     const auto joins = [&](qsizetype at) {
-        return match != TextMatch::Anywhere && at > 0 && at < whole.size() && whole[at - 1].isLetterOrNumber() &&
-               whole[at].isLetterOrNumber() && whole[at].unicode() < kFirstUnspacedLetter;
+        return match != TextMatch::Anywhere && at > 0 && at < whole.size() &&
+               whole[at - 1].isLetterOrNumber() && whole[at].isLetterOrNumber() &&
+               whole[at].unicode() < kFirstUnspacedLetter;
     };
     for (qsizetype at = -1; (at = whole.indexOf(part, at + 1, Qt::CaseInsensitive)) >= 0;) {
         if (!joins(at) && !joins(at + part.size())) return std::pair(at, part.size());
@@ -62,7 +66,8 @@ Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto) {
     if (!filter.finish.isEmpty()) json["finish"] = filter.finish.toStdString();
     if (filter.held_out) json["split"] = *filter.held_out ? "eval" : "train";
     if (filter.set) json["set"] = filter.set->toStdString();
-    for (const auto& [name, value] : filter.columns) json["columns"][name.toStdString()] = value.toStdString();
+    for (const auto& [name, value] : filter.columns)
+        json["columns"][name.toStdString()] = value.toStdString();
     if (upto) json["upto"] = *upto;
     return json;
 }

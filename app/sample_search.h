@@ -50,8 +50,8 @@ struct SampleSearch {
 // As `reins samples --filter` and its service take it.
 Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto = {});
 
-// Of "12", "10-20", "10..20", "10:20", "10-", ">= 10" or "<= 20"; with `is_signed`, a leading minus is a sign.
-// Open for an empty text, and nothing for one that is no range.
+// Of "12", "10-20", "10..20", "10:20", "10-", ">= 10" or "<= 20"; with `is_signed`, a leading minus is a
+// sign. Open for an empty text, and nothing for one that is no range.
 std::optional<Bounds> parse_bounds(const QString& text, bool is_signed);
 // The text that parses to them.
 QString bounds_text(const Bounds& bounds, bool is_signed);

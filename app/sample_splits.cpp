@@ -66,7 +66,8 @@ void SampleSplits::settle() {
         if (!is_prompt && !(run.has_passes && column.name == kPassColumn))
             columns.push_back({column.name, refusal(column)});
     }
-    std::ranges::sort(columns, {}, [](const SplitColumn& each) { return std::pair(!each.refusal.isEmpty(), each.name); });
+    std::ranges::sort(columns, {},
+                      [](const SplitColumn& each) { return std::pair(!each.refusal.isEmpty(), each.name); });
     QString wanted = chosen_.value_or(drawn_.empty() ? QString() : drawn_.front().first);
     if (std::ranges::count(columns, SplitColumn{wanted, {}}) == 0) wanted.clear();
 
@@ -76,9 +77,14 @@ void SampleSplits::settle() {
         question_.withdraw();
         return take({}, {});
     }
-    question_.pose([wanted] { return Json{{"ask", "splits"}, {"column", wanted.toStdString()}}; },
-                   [by_pass = run.has_passes && wanted == kPassColumn](const Json& reply) { return to_means(reply, by_pass); },
-                   [this, wanted](Means means) { take(wanted, std::move(means)); });
+    question_.pose(
+        [wanted] {
+            return Json{{"ask", "splits"}, {"column", wanted.toStdString()}};
+        },
+        [by_pass = run.has_passes && wanted == kPassColumn](const Json& reply) {
+            return to_means(reply, by_pass);
+        },
+        [this, wanted](Means means) { take(wanted, std::move(means)); });
 }
 
 SampleSplits::Means SampleSplits::to_means(const Json& reply, bool by_pass) {

@@ -42,7 +42,8 @@ QString text_cell(const QString& text, const SampleFilter& filter, TextPlace pla
     return "…" + one_line(text.mid(text[start].isLowSurrogate() ? start + 1 : start));
 }
 
-QVariant sample_cell(const Sample& sample, int column, const QString& data_column, const SampleFilter& filter) {
+QVariant sample_cell(const Sample& sample, int column, const QString& data_column,
+                     const SampleFilter& filter) {
     switch (column) {
         case SampleTable::Split:
             return !sample.set.isEmpty() ? one_line(sample.set) : sample.held_out ? "held out" : "train";
@@ -78,7 +79,8 @@ QVariant sample_cell(const Sample& sample, int column, const QString& data_colum
 QVariant sample_alignment(int column) {
     const bool is_number = column == SampleTable::Step || column == SampleTable::Reward ||
                            column == SampleTable::Margin || column == SampleTable::Loss ||
-                           column == SampleTable::Kl || column == SampleTable::Length || column == SampleTable::Rank;
+                           column == SampleTable::Kl || column == SampleTable::Length ||
+                           column == SampleTable::Rank;
     return static_cast<int>(Qt::AlignVCenter | (is_number ? Qt::AlignRight : Qt::AlignLeft));
 }
 
@@ -112,7 +114,8 @@ SampleTable::Page SampleTable::to_page(const Json& reply) {
               .total = reply.at("total").get<int>(),
               .offset = reply.at("offset").get<int>()};
     for (const Json& row : reply.at("rows")) page.rows.push_back(to_sample(row));
-    for (const Json& row : part_at(reply, "located")) page.located.push_back(row.is_null() ? -1 : row.get<int>());
+    for (const Json& row : part_at(reply, "located"))
+        page.located.push_back(row.is_null() ? -1 : row.get<int>());
     return page;
 }
 
@@ -146,7 +149,8 @@ void SampleTable::sort(int column, Qt::SortOrder order) {
 void SampleTable::show_data_column(const QString& name) {
     if (std::exchange(data_column_, name) == name) return;
     emit headerDataChanged(Qt::Horizontal, Data, Data);
-    if (!rows_.empty()) emit dataChanged(index(rows_.begin()->first, Data), index(rows_.rbegin()->first, Data));
+    if (!rows_.empty())
+        emit dataChanged(index(rows_.begin()->first, Data), index(rows_.rbegin()->first, Data));
     if (sort_column_ == Data) search_afresh();
     emit arranged();
 }
@@ -229,8 +233,9 @@ void SampleTable::set_watched(bool watched) {
 }
 
 SampleSearch SampleTable::wanted() const {
-    constexpr std::array<const char*, kColumns> keys = {"step", "split",  "pass",   "kind",     "step",   "margin", "reward",
-                                                        "loss", "kl", "length", "prompt", "response", "finish", "rank"};
+    constexpr std::array<const char*, kColumns> keys = {"step",   "split",    "pass",   "kind", "step",
+                                                        "margin", "reward",   "loss",   "kl",   "length",
+                                                        "prompt", "response", "finish", "rank"};
     const bool by_data = sort_column_ == Data && !data_column_.isEmpty();
     return {filter_, by_data ? "column:" + data_column_ : keys.at(sort_column_),
             sort_order_ == Qt::DescendingOrder};
@@ -257,7 +262,8 @@ Json SampleTable::next_request() {
     asked_selection_ = {selected_row_, sought_.value_or(selected_ ? selected_->place : -1)};
     asked_view_ = sought_ ? Anchor{-1, *sought_} : is_fresh_ ? Anchor{} : view_anchor();
     const bool anchored = asked_view_.place >= 0;
-    Json request = page_request(wanted(), anchored ? -kBlockRows : first_in_view_, (anchored ? 2 : 1) * kBlockRows);
+    Json request =
+        page_request(wanted(), anchored ? -kBlockRows : first_in_view_, (anchored ? 2 : 1) * kBlockRows);
     if (anchored) request["around"] = asked_view_.place;
     for (const Anchor& anchor : {asked_selection_, asked_view_}) {
         if (anchor.place >= 0) request["locate"].push_back(anchor.place);
@@ -289,7 +295,7 @@ void SampleTable::start_over(Page page) {
     shown_.upto = page.samples;
     row_count_ = page.total;
     selected_row_ = found;
-    for (int row = page.offset; Sample& sample : page.rows) rows_[row++] = std::move(sample);
+    for (int row = page.offset; Sample & sample : page.rows) rows_[row++] = std::move(sample);
     is_fresh_ = false;
     first_in_view_ = top;
     if (const Sample* sample = at(found)) selected_ = *sample;
@@ -298,7 +304,8 @@ void SampleTable::start_over(Page page) {
     sought_.reset();
     endResetModel();
     // After a resume, that place may hold another sample.
-    if (!kept || selected_->id != before->id || selected_->response != before->response) emit selected_changed();
+    if (!kept || selected_->id != before->id || selected_->response != before->response)
+        emit selected_changed();
     emit top_moved(top);
 }
 
@@ -306,7 +313,8 @@ void SampleTable::start_over(Page page) {
 void SampleTable::grow(Page page) {
     const Anchor view = view_anchor();
     const bool has_moved = selected_row_ != asked_selection_.row || view.row != asked_view_.row;
-    const bool is_adrift = (selected_row_ >= 0 && asked_selection_.place < 0) || (first_in_view_ > 0 && view.row < 0);
+    const bool is_adrift =
+        (selected_row_ >= 0 && asked_selection_.place < 0) || (first_in_view_ > 0 && view.row < 0);
     if (held_ || (page.total > row_count_ && (has_moved || is_adrift))) return arrangement_.ask_soon();
     if (page.total == row_count_) {
         shown_.upto = page.samples;
@@ -357,7 +365,7 @@ void SampleTable::fetch_missing() {
         fetch_missing();
     };
     fetch_ticket_ = service_.ask(this, page_request(shown_, block * kBlockRows, kBlockRows), to_page, take,
-                                     [this](const QString& why) { fail(why); });
+                                 [this](const QString& why) { fail(why); });
 }
 
 void SampleTable::keep_rows(Page& page) {
@@ -365,7 +373,8 @@ void SampleTable::keep_rows(Page& page) {
     int row = page.offset;
     for (Sample& sample : page.rows) rows_[row++] = std::move(sample);
     while (std::ssize(rows_) > kMostHeldRows) {
-        const bool first_is_farther = page.offset - rows_.begin()->first > rows_.rbegin()->first - page.offset;
+        const bool first_is_farther =
+            page.offset - rows_.begin()->first > rows_.rbegin()->first - page.offset;
         rows_.erase(first_is_farther ? rows_.begin() : std::prev(rows_.end()));
     }
     emit dataChanged(index(page.offset, 0), index(row - 1, kColumns - 1));
@@ -397,13 +406,14 @@ QVariant SampleTable::data(const QModelIndex& index, int role) const {
     if (!index.isValid()) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(index.column());
     if (role != Qt::DisplayRole) return {};
-    if (const Sample* sample = at(index.row())) return sample_cell(*sample, index.column(), data_column_, shown_.filter);
+    if (const Sample* sample = at(index.row()))
+        return sample_cell(*sample, index.column(), data_column_, shown_.filter);
     return index.column() == Response ? QString("…") : QString();
 }
 
 QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int role) const {
-    constexpr std::array titles = {"Step", "Split", "Pass",   "Text",     "",       "Margin", "Reward",
-                                   "Loss", "KL", "Length", "Prompt", "Response", "Finish", "Rank"};
+    constexpr std::array titles = {"Step", "Split", "Pass",   "Text",   "",         "Margin", "Reward",
+                                   "Loss", "KL",    "Length", "Prompt", "Response", "Finish", "Rank"};
     if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(section);
     if (role != Qt::DisplayRole) return {};

@@ -1,4 +1,5 @@
-// A run's samples as a table. The sample service filters and sorts; only the rows near those in view are held.
+// A run's samples as a table. The sample service filters and sorts; only the rows near those in view are
+// held.
 #pragma once
 
 #include <QAbstractTableModel>

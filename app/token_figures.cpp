@@ -19,7 +19,8 @@ constexpr std::array<MeasureWords, kTokenMeasures.size()> kMeasureWords = {{
     {"", "KL",
      "The policy's log-probability less the reference's, in nats. Above 0, training has made the token more "
      "likely. The sum is the sample's KL."},
-    {"logprob", "log-probability", "Of the token under the policy, in nats. The lower, the less it was expected."},
+    {"logprob", "log-probability",
+     "Of the token under the policy, in nats. The lower, the less it was expected."},
     {"entropy", "entropy", "Of the policy's choice at that place, in nats. At 0 it had no doubt."},
     {"advantage", "advantage", "Above 0, the update made the token more likely, and below 0 less."},
     {"value", "value", "The return that the critic expected before the token was chosen."},
@@ -64,7 +65,8 @@ QStringList TokenFigures::in_words(int token, TokenMeasure first) const {
     QStringList words;
     for (const TokenMeasure measure : kTokenMeasures) {
         if (of(measure).empty()) continue;
-        words.insert(measure == first ? 0 : words.size(), measure_name(measure) + ' ' + figure(of(measure).at(token)));
+        words.insert(measure == first ? 0 : words.size(),
+                     measure_name(measure) + ' ' + figure(of(measure).at(token)));
     }
     if (!reference_logprobs.empty()) words << "reference " + figure(reference_logprobs.at(token));
     return words;

@@ -28,7 +28,9 @@ struct TokenScale {
 
 struct TokenFigures {
     // Empty if the run did not record it.
-    const std::vector<double>& of(TokenMeasure measure) const { return measures.at(static_cast<size_t>(measure)); }
+    const std::vector<double>& of(TokenMeasure measure) const {
+        return measures.at(static_cast<size_t>(measure));
+    }
     int size() const { return static_cast<int>(texts.size()); }
     // "KL 0.25", "log-probability −1.2" and so on, with `first` leading.
     QStringList in_words(int token, TokenMeasure first) const;

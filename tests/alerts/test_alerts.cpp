@@ -29,7 +29,8 @@ class AlertsTest : public QObject {
         return metrics;
     }
 
-    static std::vector<Alert> alerts_of(const std::vector<std::string>& settings, int steps, const Series& series) {
+    static std::vector<Alert> alerts_of(const std::vector<std::string>& settings, int steps,
+                                        const Series& series) {
         AlertWatch watch(configured(settings));
         std::vector<Alert> alerts;
         for (int step = 1; step <= steps; ++step)
@@ -41,7 +42,8 @@ class AlertsTest : public QObject {
     static QString told(const std::vector<Alert>& alerts) {
         QStringList each;
         for (const Alert& alert : alerts)
-            each << QString::fromStdString(alert.name + "@" + std::to_string(alert.step) + " " + alert.setting);
+            each << QString::fromStdString(alert.name + "@" + std::to_string(alert.step) + " " +
+                                           alert.setting);
         return each.join(", ");
     }
 
@@ -50,7 +52,8 @@ class AlertsTest : public QObject {
     }
 
     // One value up to step 10, and another from step 11 on.
-    static Series jump(const std::string& metric, double before, double after, const Json& others = Json::object()) {
+    static Series jump(const std::string& metric, double before, double after,
+                       const Json& others = Json::object()) {
         return [=](int step) {
             Json metrics = others;
             metrics[metric] = step <= 10 ? before : after;
@@ -67,7 +70,8 @@ class AlertsTest : public QObject {
 
         StoredRun() { write_file_atomically(run.config(), "{}"); }
         void append(Stream stream, const Json& record) const {
-            write_all(open_file(run.stream(stream), O_WRONLY | O_APPEND | O_CREAT), to_line(record), run.root());
+            write_all(open_file(run.stream(stream), O_WRONLY | O_APPEND | O_CREAT), to_line(record),
+                      run.root());
         }
         void add_steps(int first, int last, const Series& series) const {
             for (int step = first; step <= last; ++step) append(Stream::Metrics, at_step(step, series));
@@ -79,31 +83,42 @@ private slots:
         const Series rising = [](int step) { return Json{{"kl/sequence", step}}; };
         QCOMPARE(raised({}, 40, rising), "kl_runaway@13 algorithm.kl.coef");
         QCOMPARE(raised({"algorithm.kl.target=8"}, 40, rising), "kl_runaway@19 algorithm.kl.coef");
-        QCOMPARE(raised({"alerts.kl_nats=30", "alerts.patience=1"}, 40, rising), "kl_runaway@31 algorithm.kl.coef");
+        QCOMPARE(raised({"alerts.kl_nats=30", "alerts.patience=1"}, 40, rising),
+                 "kl_runaway@31 algorithm.kl.coef");
         QVERIFY(alerts_of({}, 40, rising).at(0).text.find("13.0 nats") != std::string::npos);
         QCOMPARE(raised({"algorithm.name=dpo"}, 40, rising), "");
     }
 
     void a_spike_or_a_value_that_is_no_number_raises_nothing() {
         QCOMPARE(raised({}, 40, [](int step) { return Json{{"kl/sequence", step % 3 == 0 ? 1 : 99}}; }), "");
-        QCOMPARE(raised({}, 40, [](int) { return Json{{"kl/sequence", "nan"}, {"policy/entropy", nullptr}}; }), "");
+        QCOMPARE(raised({}, 40,
+                        [](int) {
+                            return Json{{"kl/sequence", "nan"}, {"policy/entropy", nullptr}};
+                        }),
+                 "");
     }
 
     void an_alert_comes_again_only_after_ever_longer_calms() {
         // Ten bad steps in each forty: a calm of 30 is over the first wait of 20, and under the second of 40.
-        QCOMPARE(raised({}, 400, [](int step) { return Json{{"kl/sequence", (step - 1) % 40 < 10 ? 99 : 1}}; }),
+        QCOMPARE(raised({}, 400,
+                        [](int step) {
+                            return Json{{"kl/sequence", (step - 1) % 40 < 10 ? 99 : 1}};
+                        }),
                  "kl_runaway@3 algorithm.kl.coef, kl_runaway@43 algorithm.kl.coef");
     }
 
     void negative_kl_names_what_narrows_the_sampling() {
-        QCOMPARE(raised({"generation.top_k=5"}, 20, jump("kl/sequence", 0, -1.5)), "kl_negative@13 generation.top_k");
+        QCOMPARE(raised({"generation.top_k=5"}, 20, jump("kl/sequence", 0, -1.5)),
+                 "kl_negative@13 generation.top_k");
         QCOMPARE(raised({}, 20, jump("kl/sequence", 0, -0.9)), "");
     }
 
     void the_first_ratio_may_be_off_by_its_precisions_rounding() {
         const char* metric = "policy/first_ratio_error";
-        QCOMPARE(raised({"policy.precision=float32"}, 20, jump(metric, 1e-5, 0.1)), "first_ratio@13 optimizer.lr");
-        QCOMPARE(raised({"policy.precision=bfloat16"}, 20, jump(metric, 0.1, 0.6)), "first_ratio@13 policy.precision");
+        QCOMPARE(raised({"policy.precision=float32"}, 20, jump(metric, 1e-5, 0.1)),
+                 "first_ratio@13 optimizer.lr");
+        QCOMPARE(raised({"policy.precision=bfloat16"}, 20, jump(metric, 0.1, 0.6)),
+                 "first_ratio@13 policy.precision");
     }
 
     void groups_that_are_solved_count_only_when_little_else_is_left() {
@@ -127,9 +142,16 @@ private slots:
         QCOMPARE(raised({}, 20, jump(metric, 24, 49)), "length_drift@13 algorithm.length_penalty");
         QCOMPARE(raised({}, 20, jump(metric, 24, 13)), "");
         // A start that swings by a factor of two has a deviation of 2 ln 2 / 1.652 = 0.84.
-        QCOMPARE(raised({}, 20, [=](int step) { return Json{{metric, step > 10 ? 100 : 20 * (1 + step % 2)}}; }), "");
+        QCOMPARE(raised({}, 20,
+                        [=](int step) {
+                            return Json{{metric, step > 10 ? 100 : 20 * (1 + step % 2)}};
+                        }),
+                 "");
         // A collapse from the first step on is no noise.
-        QCOMPARE(raised({}, 20, [=](int step) { return Json{{metric, std::max(1, 32 >> (step - 1))}}; }),
+        QCOMPARE(raised({}, 20,
+                        [=](int step) {
+                            return Json{{metric, std::max(1, 32 >> (step - 1))}};
+                        }),
                  "length_drift@8 algorithm.score.center");
     }
 
@@ -148,19 +170,23 @@ private slots:
     void one_reward_outweighs_only_others_that_still_vary() {
         // 1 / (1 + 0.3²) is 92%, and 1 / (1 + 0.4²) is 86%.
         const Json first = {{"spread/a", 1}};
-        QCOMPARE(raised({kTwoRewards}, 20, jump("spread/b", 4, 3, first)), "dominant_reward@13 rewards[0].weight");
+        QCOMPARE(raised({kTwoRewards}, 20, jump("spread/b", 4, 3, first)),
+                 "dominant_reward@13 rewards[0].weight");
         QCOMPARE(raised({kTwoRewards}, 20, jump("spread/b", 4, 1, first)), "");
         QCOMPARE(raised({kWatchedReward}, 20, jump("spread/b", 4, 3, first)), "");
-        QCOMPARE(raised({kTwoRewards, R"(rewards.1.when={"task": "b"})"}, 20, jump("spread/b", 4, 3, first)), "");
+        QCOMPARE(raised({kTwoRewards, R"(rewards.1.when={"task": "b"})"}, 20, jump("spread/b", 4, 3, first)),
+                 "");
     }
 
     void a_watched_reward_that_falls_while_training_gains_is_a_hack() {
         const auto series = [](double gain, double spread) -> Series {
             return [=](int step) {
-                return Json{{"reward/mean", gain * step}, {"reward/b", step <= 10 ? 1 : 0}, {"spread/b", spread}};
+                return Json{
+                    {"reward/mean", gain * step}, {"reward/b", step <= 10 ? 1 : 0}, {"spread/b", spread}};
             };
         };
-        // At step 12 two of the last three steps are low, which is the first to pass the noise of the one jump.
+        // At step 12 two of the last three steps are low, which is the first to pass the noise of the one
+        // jump.
         QCOMPARE(raised({kWatchedReward}, 30, series(1, 0.5)), "reward_hacking@14 rewards");
         QCOMPARE(raised({kWatchedReward}, 30, series(0, 0.5)), "");
         QCOMPARE(raised({kWatchedReward}, 30, series(1, 3)), "");
@@ -172,7 +198,9 @@ private slots:
         const auto series = [](const std::string& set, double error) -> Series {
             return [=](int step) {
                 Json metrics{{"reward/mean", step}};
-                if (step % 50 == 0) metrics.update({{set + "reward/mean", step == 50 ? 2 : 1}, {set + "reward/stderr", error}});
+                if (step % 50 == 0)
+                    metrics.update(
+                        {{set + "reward/mean", step == 50 ? 2 : 1}, {set + "reward/stderr", error}});
                 return metrics;
             };
         };
@@ -184,16 +212,23 @@ private slots:
     void null_turns_each_alert_off() {
         const Series bad = [](int step) {
             const bool late = step > 10;
-            return Json{{"kl/sequence", late ? 99 : -5}, {"policy/first_ratio_error", 9},
-                        {"group/no_spread", 1}, {"response/truncated", late ? 1 : 0},
-                        {"response/length", late ? 99 : 9}, {"policy/entropy", late ? 0 : 4},
-                        {"response/repetition", late ? 1 : 0}, {"spread/a", 1}, {"spread/c", 0.01},
-                        {"reward/mean", step}, {"reward/b", late ? 0 : 1}};
+            return Json{{"kl/sequence", late ? 99 : -5},
+                        {"policy/first_ratio_error", 9},
+                        {"group/no_spread", 1},
+                        {"response/truncated", late ? 1 : 0},
+                        {"response/length", late ? 99 : 9},
+                        {"policy/entropy", late ? 0 : 4},
+                        {"response/repetition", late ? 1 : 0},
+                        {"spread/a", 1},
+                        {"spread/c", 0.01},
+                        {"reward/mean", step},
+                        {"reward/b", late ? 0 : 1}};
         };
         const std::string rewards = R"(rewards=[{"name": "a"}, {"name": "b", "weight": 0}, {"name": "c"}])";
         QCOMPARE(alerts_of({rewards}, 20, bad).size(), 10U);
-        for (const std::string name : {"kl_nats", "kl_negative", "first_ratio", "no_spread", "cut_off", "length_drift",
-                                       "entropy_collapse", "repetition", "dominant_reward", "reward_hacking"}) {
+        for (const std::string name :
+             {"kl_nats", "kl_negative", "first_ratio", "no_spread", "cut_off", "length_drift",
+              "entropy_collapse", "repetition", "dominant_reward", "reward_hacking"}) {
             const std::vector<Alert> rest = alerts_of({rewards, "alerts." + name + "=null"}, 20, bad);
             QCOMPARE(rest.size(), 9U);
             QVERIFY(!told(rest).contains(name == "kl_nats" ? "kl_runaway" : name.c_str()));
@@ -211,7 +246,8 @@ private slots:
                          {"policy/entropy", 4 - 2 * learned + 0.1 * normal(bits)},
                          {"response/length", 24 - 5 * learned + normal(bits)}};
             if (step % 50 == 0)
-                metrics.update({{"eval/reward/mean", 3 * learned + 0.1 * normal(bits)}, {"eval/reward/stderr", 0.15}});
+                metrics.update(
+                    {{"eval/reward/mean", 3 * learned + 0.1 * normal(bits)}, {"eval/reward/stderr", 0.15}});
             return metrics;
         };
         QCOMPARE(raised({kWatchedReward}, 3000, healthy), "");
@@ -229,8 +265,11 @@ private slots:
         std::string lines;
         const std::array<double, 6> scores = {1, 1, 0, 0, 0, 1};
         for (int i = 0; i < 6; ++i) {
-            SampleRecord sample{.split = "train", .group = i / 2, .columns = {{"x", 1}, {"tokens", 2}},
-                                .reward = scores.at(i), .rewards = {{"a", scores.at(i)}, {"b", 0.1}}};
+            SampleRecord sample{.split = "train",
+                                .group = i / 2,
+                                .columns = {{"x", 1}, {"tokens", 2}},
+                                .reward = scores.at(i),
+                                .rewards = {{"a", scores.at(i)}, {"b", 0.1}}};
             lines += to_line(to_json(sample));
             sample.split = "eval";
             sample.set = "hard";
@@ -252,7 +291,8 @@ private slots:
         const Series high = jump("kl/sequence", 1, 99);
         const StoredRun stored;
         stored.add_steps(1, 15, high);
-        QCOMPARE(told(recalled_watch(stored.run, {}).add_step(at_step(16, high))), "kl_runaway@16 algorithm.kl.coef");
+        QCOMPARE(told(recalled_watch(stored.run, {}).add_step(at_step(16, high))),
+                 "kl_runaway@16 algorithm.kl.coef");
         stored.append(Stream::Events, alert_event({.name = "kl_runaway", .step = 13}));
         QCOMPARE(told(recalled_watch(stored.run, {}).add_step(at_step(16, high))), "");
     }
@@ -261,15 +301,18 @@ private slots:
         const StoredRun stored;
         stored.add_steps(1, 20, jump("response/length", 16, 64));
         QCOMPARE(AlertReplay(stored.run, {}).catch_up().size(), 1U);
-        stored.append(Stream::Events, make_event(10, "info", "generation.max_new_tokens changed from 16 to 64."));
+        stored.append(Stream::Events,
+                      make_event(10, "info", "generation.max_new_tokens changed from 16 to 64."));
         QCOMPARE(AlertReplay(stored.run, {}).catch_up().size(), 0U);
     }
 
     void a_replay_reads_samples_where_it_must_and_follows_a_run_that_goes_back() {
         const StoredRun stored;
         for (int step = 1; step <= 20; ++step) {
-            stored.append(Stream::Samples, to_json(SampleRecord{.step = step, .split = "train",
-                                                                .response = step > 10 ? std::string(30, '!') : "fine"}));
+            stored.append(
+                Stream::Samples,
+                to_json(SampleRecord{
+                    .step = step, .split = "train", .response = step > 10 ? std::string(30, '!') : "fine"}));
         }
         const Series calm = jump("kl/sequence", 1, 1);
         stored.add_steps(1, 12, calm);

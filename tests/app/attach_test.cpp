@@ -87,7 +87,8 @@ private slots:
         Status newer = written.status;
         newer.step = 2;
         bool heard = false;
-        connect(&run, &AttachedRun::status_changed, [&] { heard = heard || (run.status() && run.status()->step == 2); });
+        connect(&run, &AttachedRun::status_changed,
+                [&] { heard = heard || (run.status() && run.status()->step == 2); });
         client->write(to_line(protocol::status(newer)).c_str());
         QTRY_VERIFY_WITH_TIMEOUT(heard, kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0}), kPatienceMs);

@@ -32,8 +32,9 @@ class CurvesTest : public QObject {
 private slots:
     void a_damaged_metrics_line_adds_nothing() {
         RecordBatch batch;
-        for (const char* line : {"", "[1]", R"({"a": 1})", R"({"step": "1", "a": 1})", R"({"step": 1e300, "a": 1})",
-                                 R"({"step": -1, "a": 1})", R"({"step": 1, "a": 1, "b": )"}) {
+        for (const char* line :
+             {"", "[1]", R"({"a": 1})", R"({"step": "1", "a": 1})", R"({"step": 1e300, "a": 1})",
+              R"({"step": -1, "a": 1})", R"({"step": 1, "a": 1, "b": )"}) {
             QVERIFY2(!add_metrics_line(batch, line), line);
         }
         QVERIFY(batch.metrics.columns.empty() && !batch.metrics.last_step);
@@ -119,7 +120,8 @@ private slots:
         marks.add({.step = 10, .type = "info", .pruned = 5});
         marks.add({.step = 12, .type = "alert", .text = "Gone."});
         marks.add({.step = 10, .type = "state", .state = "starting"});
-        QCOMPARE(marks.describe(0, 99), "Step 8: Changed.\nStep 10: The run was resumed here.\nStep 10: A checkpoint.");
+        QCOMPARE(marks.describe(0, 99),
+                 "Step 8: Changed.\nStep 10: The run was resumed here.\nStep 10: A checkpoint.");
         QCOMPARE(marks.next(0, true).value_or(-1), 8);
         QCOMPARE(marks.next(99, false).value_or(-1), 10);
         QVERIFY(!marks.next(8, false));

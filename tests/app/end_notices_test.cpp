@@ -22,7 +22,8 @@ public slots:
     QStringList GetCapabilities() { return {"body", "body-markup"}; }
 
     uint Notify(const QString& /*program*/, uint /*replaces*/, const QString& /*icon*/, const QString& title,
-                const QString& body, const QStringList& /*actions*/, const QVariantMap& hints, int /*timeout*/) {
+                const QString& body, const QStringList& /*actions*/, const QVariantMap& hints,
+                int /*timeout*/) {
         shown << QString("%1 | %2 | %3").arg(title, body).arg(hints["urgency"].toInt());
         return static_cast<uint>(shown.size());
     }
@@ -42,10 +43,11 @@ private slots:
         const PrivateHome home;
         const QString address = "unix:path=" + home.path("bus");
         // With no service folders, this bus can start nothing of the user's.
-        write_file_atomically(home.path("bus.conf").toStdString(),
-                              "<busconfig><listen>" + address.toStdString() +
-                                  R"(</listen><policy context="default"><allow own="*"/>)"
-                                  R"(<allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>)");
+        write_file_atomically(
+            home.path("bus.conf").toStdString(),
+            "<busconfig><listen>" + address.toStdString() +
+                R"(</listen><policy context="default"><allow own="*"/>)"
+                R"(<allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>)");
         QProcess daemon;
         daemon.start("dbus-daemon", {"--config-file", home.path("bus.conf"), "--nofork", "--print-address"});
         const auto end_daemon = qScopeGuard([&] {
@@ -55,7 +57,8 @@ private slots:
         QVERIFY2(daemon.waitForReadyRead(kPatienceMs), "This test needs dbus-daemon.");
         StandInDesktop desktop;
         QDBusConnection bus = QDBusConnection::connectToBus(address, "desktop");
-        QVERIFY(bus.registerObject("/org/freedesktop/Notifications", &desktop, QDBusConnection::ExportAllSlots));
+        QVERIFY(
+            bus.registerObject("/org/freedesktop/Notifications", &desktop, QDBusConnection::ExportAllSlots));
         QVERIFY(bus.registerService("org.freedesktop.Notifications"));
 
         const WrittenRun old("old");
@@ -72,12 +75,14 @@ private slots:
         good.status.reward = 2.5;
         good.publish(RunState::Finished);
         look_again(runs);
-        QTRY_COMPARE_WITH_TIMEOUT(desktop.shown, QStringList{"good finished | After step 100 of 100, reward 2.5. | 1"},
+        QTRY_COMPARE_WITH_TIMEOUT(desktop.shown,
+                                  QStringList{"good finished | After step 100 of 100, reward 2.5. | 1"},
                                   kPatienceMs);
         bad.status.diagnosis = {0, "Rank 0 wrote <b>."};
         bad.publish(RunState::Failed);
         look_again(runs);
-        QTRY_COMPARE_WITH_TIMEOUT(desktop.shown.value(1), "bad failed | After step 0 of 100.\nRank 0 wrote &lt;b&gt;. | 2",
+        QTRY_COMPARE_WITH_TIMEOUT(desktop.shown.value(1),
+                                  "bad failed | After step 0 of 100.\nRank 0 wrote &lt;b&gt;. | 2",
                                   kPatienceMs);
         const WrittenRun brief("brief", RunState::Stopped, seconds_since_1970() + 1);
         look_again(runs);

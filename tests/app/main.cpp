@@ -12,6 +12,7 @@ std::unique_ptr<QObject> splits_suite();
 
 int main(int argc, char** argv) {
     const QCoreApplication application(argc, argv);
-    return reins::test::run_suites({models_suite(), splits_suite(), curves_suite(), sample_table_suite(), draft_suite(), end_notices_suite(), attach_suite()}, argc,
-                                   argv);
+    return reins::test::run_suites({models_suite(), splits_suite(), curves_suite(), sample_table_suite(),
+                                    draft_suite(), end_notices_suite(), attach_suite()},
+                                   argc, argv);
 }

@@ -33,7 +33,8 @@ class SampleTableTest : public QObject {
         // Of the process that this test started for this run.
         qint64 service_pid() const {
             for (const QProcess* process : QCoreApplication::instance()->findChildren<QProcess*>()) {
-                if (process->arguments().contains(run.path()) && process->processId() > 0) return process->processId();
+                if (process->arguments().contains(run.path()) && process->processId() > 0)
+                    return process->processId();
             }
             return 0;
         }
@@ -74,7 +75,8 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "ab", kPatienceMs);
         served.table.select(1);
         const QPersistentModelIndex selected = served.table.index(1, SampleTable::Response);
-        for (const auto& [response, reward] : {std::pair{"c", 5}, {"d", 3}, {"e", 1}}) served.run.add_sample(2, response, reward);
+        for (const auto& [response, reward] : {std::pair{"c", 5}, {"d", 3}, {"e", 1}})
+            served.run.add_sample(2, response, reward);
         QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "cadbe", kPatienceMs);
         QCOMPARE(selected.data().toString(), "b");
         served.table.sort(SampleTable::Reward, Qt::AscendingOrder);
@@ -131,7 +133,8 @@ private slots:
         ::kill(pid, SIGKILL);
         QString outcome;
         served.service.ask(
-            this, {{"ask", "page"}, {"wait", true}}, [&](const Json& reply) { outcome = reply.at("total").dump().c_str(); },
+            this, {{"ask", "page"}, {"wait", true}},
+            [&](const Json& reply) { outcome = reply.at("total").dump().c_str(); },
             [&](const QString& why) { outcome = why; });
         QTRY_COMPARE_WITH_TIMEOUT(outcome, "1", kPatienceMs);
         served.run.add_sample(2, "b", 0);
@@ -154,15 +157,29 @@ private slots:
     void a_range_is_read_as_people_type_it() {
         const auto read = [](const QString& text, bool is_signed) {
             const std::optional<Bounds> bounds = parse_bounds(text, is_signed);
-            if (bounds && parse_bounds(bounds_text(*bounds, is_signed), is_signed) != bounds) return QString("lossy");
+            if (bounds && parse_bounds(bounds_text(*bounds, is_signed), is_signed) != bounds)
+                return QString("lossy");
             return bounds ? bounds_in_words(*bounds) : QString("refused");
         };
-        for (const auto& [text, words] : {std::pair{"", ""}, {"12", "12"}, {"10-20", "10 to 20"}, {"10 to 20", "10 to 20"},
-                                          {"10:", "≥ 10"}, {"-20", "≤ 20"}, {">= 3", "≥ 3"}, {"20-10", "refused"},
-                                          {"1.5", "refused"}, {"x", "refused"}, {"99999999999999999999", "refused"}})
+        for (const auto& [text, words] : {std::pair{"", ""},
+                                          {"12", "12"},
+                                          {"10-20", "10 to 20"},
+                                          {"10 to 20", "10 to 20"},
+                                          {"10:", "≥ 10"},
+                                          {"-20", "≤ 20"},
+                                          {">= 3", "≥ 3"},
+                                          {"20-10", "refused"},
+                                          {"1.5", "refused"},
+                                          {"x", "refused"},
+                                          {"99999999999999999999", "refused"}})
             QCOMPARE(read(text, false), words);
-        for (const auto& [text, words] : {std::pair{"-2", "−2"}, {"-2..-1", "−2 to −1"}, {"1-2", "1 to 2"},
-                                          {"<= -0.5", "≤ −0.5"}, {"1e-3..", "≥ 0.001"}, {"..5", "≤ 5"}, {"nan", "refused"}})
+        for (const auto& [text, words] : {std::pair{"-2", "−2"},
+                                          {"-2..-1", "−2 to −1"},
+                                          {"1-2", "1 to 2"},
+                                          {"<= -0.5", "≤ −0.5"},
+                                          {"1e-3..", "≥ 0.001"},
+                                          {"..5", "≤ 5"},
+                                          {"nan", "refused"}})
             QCOMPARE(read(text, true), words);
     }
 };

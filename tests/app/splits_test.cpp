@@ -32,13 +32,16 @@ private slots:
             written.add(record);
         AttachedRun run(written.path());
         const SampleSplits& splits = run.splits();
-        QTRY_COMPARE_WITH_TIMEOUT(splits.series("up", "reward/mean").values, QList<double>({1.5}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(splits.series("up", "reward/mean").values, QList<double>({1.5}),
+                                  kPatienceMs);
         const QSignalSpy redrawn(&splits, &SampleSplits::changed);
         SampleRecord held_out = drawn(1, "up", 50);
         held_out.split = "eval";
-        for (const SampleRecord& record : {drawn(1, "up", 6), drawn(1, "up", std::nullopt), held_out, drawn(2, "down", -4)})
+        for (const SampleRecord& record :
+             {drawn(1, "up", 6), drawn(1, "up", std::nullopt), held_out, drawn(2, "down", -4)})
             written.add(record);
-        QTRY_COMPARE_WITH_TIMEOUT(splits.series("down", "reward/mean").steps, QList<double>({1, 2}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(splits.series("down", "reward/mean").steps, QList<double>({1, 2}),
+                                  kPatienceMs);
         QCOMPARE(splits.values(), QStringList({"up", "down"}));
         QCOMPARE(splits.series("up", "reward/mean").values, QList<double>({3}));
         QCOMPARE(splits.series("up", "eval/reward/mean").values, QList<double>({50}));
@@ -55,7 +58,8 @@ private slots:
         record.rewards = {{"math", 0.5}, {"judge", std::nullopt}};
         record.kl = 7;
         record.tokens = {{"prompt_ids", {1, 2, 3, 4, 5}}, {"ids", {6, 7, 8}}, {"logprob", {0, 0, 0}}};
-        for (const SampleRecord& each : {record, drawn(1, "down", 0), SampleRecord{.step = 1}}) written.add(each);
+        for (const SampleRecord& each : {record, drawn(1, "down", 0), SampleRecord{.step = 1}})
+            written.add(each);
         AttachedRun run(written.path());
         SampleSplits& splits = run.splits();
         QTRY_COMPARE_WITH_TIMEOUT(refusal(splits, "control"), "", kPatienceMs);
@@ -93,7 +97,10 @@ private slots:
     void two_passes_split_by_pass() {
         const PrivateHome home;
         const WrittenRun written("passes");
-        written.add({.id = "train-2-2", .step = 2, .columns = {{"second_prompt", "c"}, {"second_response", "d"}}, .kl = 1});
+        written.add({.id = "train-2-2",
+                     .step = 2,
+                     .columns = {{"second_prompt", "c"}, {"second_response", "d"}},
+                     .kl = 1});
         written.add({.id = "train-2-2-2",
                      .step = 2,
                      .pass = 1,
@@ -102,7 +109,8 @@ private slots:
                      .kl = 2});
         AttachedRun run(written.path());
         run.splits().choose("pass");
-        QTRY_COMPARE_WITH_TIMEOUT(run.splits().series("second", "kl/sequence").values, QList<double>({2}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(run.splits().series("second", "kl/sequence").values, QList<double>({2}),
+                                  kPatienceMs);
         QCOMPARE(refusal(run.splits(), "first_response"), "not listed");
     }
 

@@ -92,11 +92,13 @@ public:
         pulse_.start(2);
         QAbstractItemModel* runs = findChild<QListView*>("runs")->model();
         wait_for_paint("the curves", [&] { return drawn_step() == steps && runs->rowCount() > 0; });
-        for (int row = 0; row < runs->rowCount(); ++row) runs->setData(runs->index(row, 0), Qt::Checked, Qt::CheckStateRole);
+        for (int row = 0; row < runs->rowCount(); ++row)
+            runs->setData(runs->index(row, 0), Qt::Checked, Qt::CheckStateRole);
         ui::PlotCanvas& plot = findChild<ui::MetricCard*>("kl/sequence")->canvas();
         wait_for("the overlaid runs", [&] {
             const std::vector<app::Line> lines = plot.lines();
-            return std::ssize(lines) == runs->rowCount() && std::ranges::all_of(lines, [&](const app::Line& line) {
+            return std::ssize(lines) == runs->rowCount() &&
+                   std::ranges::all_of(lines, [&](const app::Line& line) {
                        return line.training != nullptr && line.training->steps.back() == steps;
                    });
         });
@@ -109,25 +111,32 @@ public:
             QApplication::sendEvent(&plot, &input);
             wait_for("a frame", [&] { return painted_ > began; });
             figures["frames_s"].push_back(painted_ - began);
-            // From the screen: near its top the spike is there, and a fifth of the plot further left nothing is.
+            // From the screen: near its top the spike is there, and a fifth of the plot further left nothing
+            // is.
             const QPoint corner = plot.mapTo(this, QPoint());
-            const QImage picture = screen()->grabWindow(winId(), corner.x(), corner.y(), plot.width(), plot.height()).toImage();
+            const QImage picture =
+                screen()->grabWindow(winId(), corner.x(), corner.y(), plot.width(), plot.height()).toImage();
             const double aside = spike_step - plot.xAxis->range().size() / 5;
-            if (!test::has_ink(plot, picture, spike_step, spike * 0.93) || test::has_ink(plot, picture, aside, spike * 0.93))
+            if (!test::has_ink(plot, picture, spike_step, spike * 0.93) ||
+                test::has_ink(plot, picture, aside, spike * 0.93))
                 ++unseen;
         };
         const auto mouse = [](QEvent::Type type, QPointF place) {
-            return QMouseEvent(type, place, place, type == QEvent::MouseMove ? Qt::NoButton : Qt::LeftButton, Qt::LeftButton, {});
+            return QMouseEvent(type, place, place, type == QEvent::MouseMove ? Qt::NoButton : Qt::LeftButton,
+                               Qt::LeftButton, {});
         };
-        // In until 60 steps are left, and out again. At every fourth notch of the wheel, a drag there and back.
+        // In until 60 steps are left, and out again. At every fourth notch of the wheel, a drag there and
+        // back.
         const int notches = static_cast<int>(std::log(steps / 60.0) / std::log(1.25));
         for (int notch = 0; notch < 2 * notches; ++notch) {
             const QPointF place = test::place_in(plot, spike_step, spike * 0.93);
-            frame(QWheelEvent(place, place, {}, {0, notch < notches ? 120 : -120}, {}, Qt::ControlModifier, Qt::NoScrollPhase, false));
+            frame(QWheelEvent(place, place, {}, {0, notch < notches ? 120 : -120}, {}, Qt::ControlModifier,
+                              Qt::NoScrollPhase, false));
             if (notch % 4 != 1 || notch > 2 * notches - 3) continue;
             QMouseEvent press = mouse(QEvent::MouseButtonPress, place);
             QApplication::sendEvent(&plot, &press);
-            for (const int moved : {6, 12, 18, 12, 6, 0}) frame(mouse(QEvent::MouseMove, place + QPointF(moved, 0)));
+            for (const int moved : {6, 12, 18, 12, 6, 0})
+                frame(mouse(QEvent::MouseMove, place + QPointF(moved, 0)));
             QMouseEvent release = mouse(QEvent::MouseButtonRelease, place);
             QApplication::sendEvent(&plot, &release);
         }
@@ -142,7 +151,8 @@ public:
         std::cout << "attached" << std::endl;
         int shown = drawn_step();
         on_paint_ = [&] {
-            for (const int step = drawn_step(); shown < step;) figures["painted"].push_back({++shown, painted_});
+            for (const int step = drawn_step(); shown < step;)
+                figures["painted"].push_back({++shown, painted_});
         };
         QEventLoop loop;
         const QSocketNotifier input(STDIN_FILENO, QSocketNotifier::Read);
@@ -170,7 +180,8 @@ private:
 
     static void wait_for(const char* what, const std::function<bool()>& condition) {
         for (const double deadline = now() + 900; !condition();) {
-            if (now() > deadline) throw std::runtime_error(std::string("The window never showed ") + what + '.');
+            if (now() > deadline)
+                throw std::runtime_error(std::string("The window never showed ") + what + '.');
             QApplication::processEvents(QEventLoop::WaitForMoreEvents);
             QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
         }
@@ -204,7 +215,9 @@ private:
         box->selectAll();
         const double began = now();
         box->insert(word);
-        wait_for("the matches", [&] { return table.shown().filter.text == word && table.rowCount() > 0 && table.at(0) != nullptr; });
+        wait_for("the matches", [&] {
+            return table.shown().filter.text == word && table.rowCount() > 0 && table.at(0) != nullptr;
+        });
         update();
         wait_for("the matches", [&, found = now()] { return painted_ > found; });
         return {{"seconds", painted_ - began}, {"matches", table.rowCount()}};
@@ -234,9 +247,10 @@ int main(int argc, char** argv) {
     try {
         Probe probe(words.value(2));
         const int steps = words.value(3).toInt();
-        std::cout << to_line(words.value(1) == "open"     ? probe.opening(steps, words.mid(4))
-                             : words.value(1) == "frames" ? probe.frames(steps, words.value(4).toInt(), words.value(5).toDouble())
-                                                          : probe.live());
+        std::cout << to_line(words.value(1) == "open" ? probe.opening(steps, words.mid(4))
+                             : words.value(1) == "frames"
+                                 ? probe.frames(steps, words.value(4).toInt(), words.value(5).toDouble())
+                                 : probe.live());
     } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';
         return 1;

@@ -1,5 +1,7 @@
-reins_test(ui SOURCES editor_test.cpp form_test.cpp live_run_test.cpp main.cpp run_view_test.cpp LINK reins_ui)
-target_sources(test_ui PRIVATE run_list_test.cpp)
+reins_test(ui
+    SOURCES alerts_test.cpp curves_test.cpp editor_test.cpp form_test.cpp inspect_test.cpp live_run_test.cpp
+            main.cpp run_list_test.cpp run_view_test.cpp search_test.cpp
+    LINK reins_ui QCustomPlotQt6::QCustomPlotQt6)
 target_compile_definitions(test_ui PRIVATE REINS_TEST_PYTHON="${REINS_PYTHON_ENVIRONMENT}/bin/python")
 foreach(program reins reins-rank)
     if(TARGET ${program})

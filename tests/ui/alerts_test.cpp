@@ -19,9 +19,10 @@ class AlertsUiTest : public QObject {
     Q_OBJECT
 
     static void add_alert(const WrittenRun& written, int step, const std::string& text) {
-        written.append(Stream::Events,
-                       to_line(make_event(step, "alert", text,
-                                          {{"alert", "any"}, {"setting", "rewards"}, {"metric", "reward/mean"}})));
+        written.append(
+            Stream::Events,
+            to_line(make_event(step, "alert", text,
+                               {{"alert", "any"}, {"setting", "rewards"}, {"metric", "reward/mean"}})));
     }
 
     static QString banner_text(const DrivenWindow& window) {

@@ -87,7 +87,9 @@ private slots:
         const PrivateHome home;
         const WrittenRun written("long");
         write_steps(written, 12000, [](int step) {
-            return Json{{"reward/mean", step == 7777 ? Json(100) : step == 3000 ? Json("nan") : Json(step % 7)}};
+            return Json{{"reward/mean", step == 7777   ? Json(100)
+                                        : step == 3000 ? Json("nan")
+                                                       : Json(step % 7)}};
         });
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 12000), kPatienceMs);
@@ -110,14 +112,19 @@ private slots:
         const PrivateHome home;
         const WrittenRun written("timed");
         write_steps(written, 100, [](int step) {
-            return Json{{"reward/mean", 1}, {"loss/total", 2}, {"time/step", step <= 50 ? 1 : 3}, {"time/tokens_per_second", 10}};
+            return Json{{"reward/mean", 1},
+                        {"loss/total", 2},
+                        {"time/step", step <= 50 ? 1 : 3},
+                        {"time/tokens_per_second", 10}};
         });
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 100), kPatienceMs);
         // Without the room at its ends.
         const auto range = [&] {
             const QCPRange shown = plot(window, "loss/total").xAxis->range();
-            return QString("%1 to %2").arg(qRound(shown.lower + shown.size() / 42)).arg(qRound(shown.upper - shown.size() / 42));
+            return QString("%1 to %2")
+                .arg(qRound(shown.lower + shown.size() / 42))
+                .arg(qRound(shown.upper - shown.size() / 42));
         };
         QCOMPARE(range(), "0 to 100");
         press_on(window, "reward/mean", Qt::Key_Plus);
@@ -143,7 +150,11 @@ private slots:
         const PrivateHome home;
         const WrittenRun written("styles");
         write_steps(written, 20, [](int step) {
-            return Json{{"reward/mean", 10}, {"reward/std", 3}, {"loss/total", step == 1 ? 0 : step <= 10 ? 0.01 : 100}};
+            return Json{{"reward/mean", 10},
+                        {"reward/std", 3},
+                        {"loss/total", step == 1    ? 0
+                                       : step <= 10 ? 0.01
+                                                    : 100}};
         });
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 20), kPatienceMs);
@@ -170,7 +181,8 @@ private slots:
         written.append(Stream::Events, to_line(make_event(10, "alert", "<b>KL</b> ran away.")) +
                                            to_line(make_event(30, "change", "The rate was halved.")));
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 40) && window.run()->events().rowCount() == 2, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 40) && window.run()->events().rowCount() == 2,
+                                 kPatienceMs);
         window.findChild<ui::RunView*>()->show_step_on_curves(20, "time/step");
         QCOMPARE(pinned(window), 20);
         QCOMPARE(QApplication::focusWidget()->objectName(), "time/step");
@@ -190,8 +202,12 @@ private slots:
         const PrivateHome home;
         const WrittenRun other("other", RunState::Running, 1);
         const WrittenRun shown("shown", RunState::Finished, 2);
-        write_file_atomically(other.folder.config(), R"({"name": "a", "seed": 1, "optimizer": {"lr": 1e-5}, "rewards": [{"weight": 2}]})");
-        write_file_atomically(shown.folder.config(), R"({"name": "b", "seed": 1, "optimizer": {"lr": 0.003}, "rewards": [{"weight": 1}]})");
+        write_file_atomically(
+            other.folder.config(),
+            R"({"name": "a", "seed": 1, "optimizer": {"lr": 1e-5}, "rewards": [{"weight": 2}]})");
+        write_file_atomically(
+            shown.folder.config(),
+            R"({"name": "b", "seed": 1, "optimizer": {"lr": 0.003}, "rewards": [{"weight": 1}]})");
         write_steps(other, 3, [](int step) { return Json{{"reward/mean", 10 * step}, {"grad/norm", 1}}; });
         write_steps(shown, 2, [](int step) { return Json{{"reward/mean", step}}; });
         DrivenWindow window(shown.path());
@@ -205,7 +221,8 @@ private slots:
         const auto row = [&](int at) {
             QStringList cells;
             for (int i = 0; i < runs->columnCount(); ++i)
-                cells << (at < 0 ? runs->headerData(i, Qt::Horizontal) : runs->index(at, i).data()).toString();
+                cells
+                    << (at < 0 ? runs->headerData(i, Qt::Horizontal) : runs->index(at, i).data()).toString();
             return cells.join('|');
         };
         tick(0, Qt::Checked);
@@ -227,13 +244,19 @@ private slots:
         const PrivateHome home;
         const WrittenRun written("modes");
         for (int i = 0; i < 30; ++i)
-            written.add({.id = std::to_string(i), .step = 1 + i / 10, .split = "train", .reward = i % 10 < 3 ? 0 : 8});
+            written.add({.id = std::to_string(i),
+                         .step = 1 + i / 10,
+                         .split = "train",
+                         .reward = i % 10 < 3 ? 0 : 8});
         write_steps(written, 3, [](int step) {
-            return Json{{"reward/mean", 5.6}, {"eval/reward/mean", 2 * step}, {"eval/kl/sequence", step * step}};
+            return Json{
+                {"reward/mean", 5.6}, {"eval/reward/mean", 2 * step}, {"eval/kl/sequence", step * step}};
         });
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("distribution") && window.seen("reward against KL"), kPatienceMs);
-        QTRY_VERIFY_WITH_TIMEOUT(plot(window, "distribution").fetch() && window.says("median 8 · 80% within 0 to 8"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("distribution") && window.seen("reward against KL"),
+                                 kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            plot(window, "distribution").fetch() && window.says("median 8 · 80% within 0 to 8"), kPatienceMs);
         QVERIFY(shows(window, "distribution", 2, 0.12) && shows(window, "distribution", 2, 7.85));
         QVERIFY(!shows(window, "distribution", 2, 4.3));
 
@@ -252,7 +275,9 @@ private slots:
 )");
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 2), kPatienceMs);
-        const auto content = [&](const char* name) { return QByteArray::fromStdString(read_file(home.path(name).toStdString())); };
+        const auto content = [&](const char* name) {
+            return QByteArray::fromStdString(read_file(home.path(name).toStdString()));
+        };
         QVERIFY(window.click("export curves"));
         QCOMPARE(export_to(window, home.path("all.csv")), "Wrote " + home.path("all.csv") + '.');
         QCOMPARE(content("all.csv"), R"("run","step","reward/mean","eval/reward/mean","loss/total"
@@ -269,7 +294,8 @@ private slots:
         const QImage picture(home.path("one.png"));
         int on_the_line = 0;
         for (int x = 0; x < picture.width(); x += 4) {
-            for (int y = picture.height() / 3; y < picture.height(); ++y) on_the_line += picture.pixel(x, y) == ui::colors().accent.rgb();
+            for (int y = picture.height() / 3; y < picture.height(); ++y)
+                on_the_line += picture.pixel(x, y) == ui::colors().accent.rgb();
         }
         QVERIFY(on_the_line > 50);
         QVERIFY(window.click("export curves"));

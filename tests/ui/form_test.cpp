@@ -1,9 +1,9 @@
 // The New run screen.
 #include <QApplication>
 #include <QMenu>
+#include <QScopeGuard>
 #include <QSignalSpy>
 #include <QToolButton>
-#include <QScopeGuard>
 
 #include "contract/config_file.h"
 #include "contract/settings.h"
@@ -248,7 +248,8 @@ private slots:
 
     void without_libtorch_the_window_opens_and_says_how_to_get_it() {
         const PrivateHome home;
-        const auto restore = qScopeGuard([was = qgetenv("REINS_LIBTORCH")] { qputenv("REINS_LIBTORCH", was); });
+        const auto restore =
+            qScopeGuard([was = qgetenv("REINS_LIBTORCH")] { qputenv("REINS_LIBTORCH", was); });
         qputenv("REINS_LIBTORCH", home.path("absent").toUtf8());
         const DrivenWindow window("offline", true);
         QTRY_VERIFY_WITH_TIMEOUT(window.says("needs LibTorch") && window.says("reins setup"), kPatienceMs);

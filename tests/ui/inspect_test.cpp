@@ -1,4 +1,5 @@
-// Tokens, following a prompt, blind A/B, trying a prompt and rescoring, on one small real run and on written ones.
+// Tokens, following a prompt, blind A/B, trying a prompt and rescoring, on one small real run and on written
+// ones.
 #include <QAbstractItemModelTester>
 #include <QApplication>
 #include <QClipboard>
@@ -36,7 +37,8 @@ std::vector<Json> rows_in(const fs::path& file) {
 
 // Opens a window of the Inspect menu. Null if it does not come.
 QWidget* inspect(DrivenWindow& window, const char* keys, const QString& title) {
-    if (!QTest::qWaitFor([&] { return window.run() != nullptr && !window.run()->is_loading(); }, kPatienceMs)) return nullptr;
+    if (!QTest::qWaitFor([&] { return window.run() != nullptr && !window.run()->is_loading(); }, kPatienceMs))
+        return nullptr;
     window.activateWindow();
     if (!QTest::qWaitForWindowActive(&window, kPatienceMs)) return nullptr;
     QTest::keySequence(&window, QKeySequence(keys));
@@ -62,7 +64,9 @@ QString cells_of(const QTableView* table) {
 }
 
 bool select_first_sample(DrivenWindow& window, int rows) {
-    if (!QTest::qWaitFor([&] { return window.run() != nullptr && window.run()->samples().rowCount() == rows; }, kPatienceMs))
+    if (!QTest::qWaitFor(
+            [&] { return window.run() != nullptr && window.run()->samples().rowCount() == rows; },
+            kPatienceMs))
         return false;
     window.press(Qt::Key_2);
     return QTest::qWaitFor(
@@ -84,21 +88,26 @@ class InspectTest : public QObject {
     QString train(const std::string& name, Json config) const {
         config["policy"] = {{"model", "builtin:tiny"}, {"precision", "float32"}};
         config["devices"] = {{"type", "cpu"}, {"ranks", 1}, {"threads", 1}};
-        config["data"]["chat"] = {{"system", "Be brief."}, {"template", home_->path("chat.jinja").toStdString()}};
+        config["data"]["chat"] = {{"system", "Be brief."},
+                                  {"template", home_->path("chat.jinja").toStdString()}};
         const QString file = home_->path(app::qt(name + ".json"));
         write_file_atomically(file.toStdString(), to_line(config));
         QProcess reins;
         reins.start(app::qt(program_path("reins")), {"train", file, "--out", app::qt(runs_folder() / name)});
-        return reins.waitForFinished(kPatienceMs) && reins.exitCode() == 0 ? QString() : "failed: " + reins.readAllStandardError();
+        return reins.waitForFinished(kPatienceMs) && reins.exitCode() == 0
+                   ? QString()
+                   : "failed: " + reins.readAllStandardError();
     }
 
     // Its token ids are bytes.
     void lend_tokenizer(const WrittenRun& written) const {
-        fs::copy_file(real_ / "manifest.json", written.folder.manifest(), fs::copy_options::overwrite_existing);
+        fs::copy_file(real_ / "manifest.json", written.folder.manifest(),
+                      fs::copy_options::overwrite_existing);
     }
 
     static SampleRecord with_bytes(const std::string& id, const std::string& response) {
-        SampleRecord sample{.id = id, .step = 1, .split = "train", .prompt = "Say", .response = response, .reward = 1};
+        SampleRecord sample{
+            .id = id, .step = 1, .split = "train", .prompt = "Say", .response = response, .reward = 1};
         for (const unsigned char byte : response) {
             sample.tokens["ids"].push_back(byte);
             sample.tokens["logprob"].push_back(-1);
@@ -107,8 +116,8 @@ class InspectTest : public QObject {
         return sample;
     }
 
-    static void add_held_out(const WrittenRun& run, int step, int row, const std::string& prompt, const std::string& response,
-                             double reward) {
+    static void add_held_out(const WrittenRun& run, int step, int row, const std::string& prompt,
+                             const std::string& response, double reward) {
         run.add({.id = "eval-" + std::to_string(step) + "-" + std::to_string(row),
                  .step = step,
                  .split = "eval",
@@ -129,13 +138,19 @@ private slots:
                               "{% if add_generation_prompt %}[assistant]{% endif %}");
         const std::string prompts = home_->path("prompts.txt").toStdString();
         write_file_atomically(prompts, "one\ntwo\nthree\nfour\n");
-        QCOMPARE(train("real", {{"steps", 1},
-                                {"data", {{"train", prompts}}},
-                                {"generation", {{"max_new_tokens", 12}, {"min_new_tokens", 12}}},
-                                {"rewards", {{{"name", "letters"}, {"type", "regex"}, {"pattern", "[a-z]"}, {"measure", "count"}, {"input", "response"}}}},
-                                {"batch", {{"prompts", 4}, {"samples_per_prompt", 2}, {"mini", 8}, {"epochs", 1}}},
-                                {"optimizer", {{"lr", 0.01}}}}),
-                 "");
+        QCOMPARE(
+            train("real", {{"steps", 1},
+                           {"data", {{"train", prompts}}},
+                           {"generation", {{"max_new_tokens", 12}, {"min_new_tokens", 12}}},
+                           {"rewards",
+                            {{{"name", "letters"},
+                              {"type", "regex"},
+                              {"pattern", "[a-z]"},
+                              {"measure", "count"},
+                              {"input", "response"}}}},
+                           {"batch", {{"prompts", 4}, {"samples_per_prompt", 2}, {"mini", 8}, {"epochs", 1}}},
+                           {"optimizer", {{"lr", 0.01}}}}),
+            "");
     }
 
     void cleanupTestCase() { home_.reset(); }
@@ -157,7 +172,8 @@ private slots:
 
         const QImage picture = text->viewport()->grab().toImage();
         const auto shade = [&](int token) {
-            return picture.pixelColor(((text->box_of(token).topLeft() + QPointF(2, 1)) * picture.devicePixelRatio()).toPoint());
+            return picture.pixelColor(
+                ((text->box_of(token).topLeft() + QPointF(2, 1)) * picture.devicePixelRatio()).toPoint());
         };
         QCOMPARE(shade(0), QColor(Qt::white));
         QVERIFY(shade(1).red() > shade(1).blue() + 60);
@@ -165,7 +181,8 @@ private slots:
 
         QHelpEvent hover(QEvent::ToolTip, text->box_of(1).center().toPoint(), {});
         QApplication::sendEvent(text->viewport(), &hover);
-        QVERIFY2(QToolTip::text().contains("“W”<br>KL 2<br>log-probability −0.5"), qPrintable(QToolTip::text()));
+        QVERIFY2(QToolTip::text().contains("“W”<br>KL 2<br>log-probability −0.5"),
+                 qPrintable(QToolTip::text()));
         QToolTip::hideText();
 
         window.press(Qt::Key_J);
@@ -198,8 +215,9 @@ private slots:
         const Json record = rows_in(real_ / "samples.jsonl").at(place);
         QCOMPARE(text_in(window, "Response"), app::qt(record["response"]));
         QTest::keyClick(window.seen("Response"), Qt::Key_End);
-        QVERIFY(window.seen("token figures")->accessibleName().contains(
-            "advantage " + app::figure(record["tokens"]["advantage"][11].get<double>())));
+        QVERIFY(window.seen("token figures")
+                    ->accessibleName()
+                    .contains("advantage " + app::figure(record["tokens"]["advantage"][11].get<double>())));
     }
 
     void a_sample_without_token_figures_says_why() {
@@ -217,7 +235,8 @@ private slots:
         QTest::addColumn<QByteArray>("response");
         QTest::addColumn<QString>("start");
         QTest::newRow("markup") << QByteArray("<b>x</b> &amp; <img src=y>") << "<b>x</b> &amp; <img src=y>";
-        QTest::newRow("controls") << QByteArray("a\0b\x1b[0m\r\nc\xE2\x80\xAE!", 14) << "a\\x00b\\x1b[0m\\x0d\nc\\u202e!";
+        QTest::newRow("controls") << QByteArray("a\0b\x1b[0m\r\nc\xE2\x80\xAE!", 14)
+                                  << "a\\x00b\\x1b[0m\\x0d\nc\\u202e!";
         QTest::newRow("broken") << QByteArray("a\xFF\xE4\xB8 b") << "a\uFFFD\uFFFD b";
         QTest::newRow("right to left") << QByteArray("שלום abc مرحبا") << "שלום abc مرحبا";
         QTest::newRow("one long word") << QByteArray(100000, 'w') << "wwww";
@@ -288,15 +307,20 @@ private slots:
 
         add_held_out(written, 20, 1, "Sea?", "sea 20", 3);
         AWAIT(window.choose("beside", "Beside followed too"));
-        AWAIT_EQUAL(steps(), "0|0.00|sea 0|1.00|their start\n5|||7.00|their end\n10|−10.00|sea 10||\n20|3.00|sea 20||");
+        AWAIT_EQUAL(
+            steps(),
+            "0|0.00|sea 0|1.00|their start\n5|||7.00|their end\n10|−10.00|sea 10||\n20|3.00|sea 20||");
         const auto& lines = static_cast<ui::StepChart*>(window.seen("Its reward"))->lines();
         QCOMPARE(lines[0].points.values, QList<double>({0, -10, 3}));
         QCOMPARE(lines[1].points.steps, QList<double>({0, 5}));
         QTest::keyClick(window.seen("Evaluations"), Qt::Key_Home, Qt::ControlModifier);
-        AWAIT_EQUAL(text_in(window, "Followed response") + '|' + text_in(window, "Other run's response"), "sea 0|their start");
+        AWAIT_EQUAL(text_in(window, "Followed response") + '|' + text_in(window, "Other run's response"),
+                    "sea 0|their start");
 
         QTest::keyClick(prompts, Qt::Key_Up);
-        AWAIT(window.seen<QPlainTextEdit>("Other run's response")->placeholderText().contains("does not hold out"));
+        AWAIT(window.seen<QPlainTextEdit>("Other run's response")
+                  ->placeholderText()
+                  .contains("does not hold out"));
     }
 
     void reward_model_and_dpo_train_on_blind_choices_as_they_were_saved() {
@@ -304,9 +328,12 @@ private slots:
         DrivenWindow window(app::qt(real_));
         QWidget* blind = inspect(window, "Ctrl+B", "Blind A/B");
         QVERIFY(blind);
-        const auto pair = [&] { return QStringList{text_in(window, "Response A"), text_in(window, "Response B")}; };
+        const auto pair = [&] {
+            return QStringList{text_in(window, "Response A"), text_in(window, "Response B")};
+        };
         const auto answer = [&](Qt::Key key, const QString& saved) {
-            if (!QTest::qWaitFor([&] { return window.seen("Response A") != nullptr; }, kPatienceMs)) return QStringList();
+            if (!QTest::qWaitFor([&] { return window.seen("Response A") != nullptr; }, kPatienceMs))
+                return QStringList();
             const QStringList shown = pair();
             QTest::keyClick(blind, key);
             return QTest::qWaitFor([&] { return window.says(saved); }, kPatienceMs) ? shown : QStringList();
@@ -319,7 +346,8 @@ private slots:
         QCOMPARE(answer(Qt::Key_Right, "2 preferences and 0 ties"), second);
         const QStringList tied = answer(Qt::Key_T, "2 preferences and 1 tie");
         QStringList skipped = answer(Qt::Key_S, "No pair is left");
-        QCOMPARE(app::qt(rows_in(file.parent_path() / "real.ties.jsonl").at(0)["first"][0]["content"]), tied.at(0));
+        QCOMPARE(app::qt(rows_in(file.parent_path() / "real.ties.jsonl").at(0)["first"][0]["content"]),
+                 tied.at(0));
 
         // Another sitting asks only what was skipped.
         blind->close();
@@ -331,7 +359,8 @@ private slots:
         QCOMPARE(again, skipped);
 
         std::map<std::string, std::string> prompt_of;
-        for (const Json& sample : rows_in(real_ / "samples.jsonl")) prompt_of[sample["response"]] = sample["prompt"];
+        for (const Json& sample : rows_in(real_ / "samples.jsonl"))
+            prompt_of[sample["response"]] = sample["prompt"];
         for (const std::string algorithm : {"dpo", "reward_model"}) {
             QCOMPARE(train(algorithm, {{"steps", 1},
                                        {"algorithm", {{"name", algorithm}}},
@@ -342,10 +371,11 @@ private slots:
             for (const Json& sample : rows_in(runs_folder() / algorithm / "samples.jsonl")) {
                 trained << app::qt(sample["columns"]["preference"]) + ' ' + app::qt(sample["response"]);
                 QCOMPARE(sample["columns"]["prompt_messages"].size(), 2);
-                if (algorithm == "dpo") QCOMPARE(app::qt(sample["prompt"]), app::qt(prompt_of.at(sample["response"])));
+                if (algorithm == "dpo")
+                    QCOMPARE(app::qt(sample["prompt"]), app::qt(prompt_of.at(sample["response"])));
             }
-            QCOMPARE(trained, QStringList({"chosen " + first.at(0), "rejected " + first.at(1), "chosen " + second.at(1),
-                                           "rejected " + second.at(0)}));
+            QCOMPARE(trained, QStringList({"chosen " + first.at(0), "rejected " + first.at(1),
+                                           "chosen " + second.at(1), "rejected " + second.at(0)}));
         }
     }
 
@@ -429,8 +459,13 @@ private slots:
         int index = 0;
         for (const auto& [step, response, letters] :
              {std::tuple{1, "ab!", 2}, {1, "c!", 1}, {2, "abcdef", 6}, {2, "!!", 0}}) {
-            written.add({.id = "train-" + std::to_string(index++), .step = step, .split = "train", .prompt = "Say",
-                         .response = response, .finish = "end", .reward = letters});
+            written.add({.id = "train-" + std::to_string(index++),
+                         .step = step,
+                         .split = "train",
+                         .prompt = "Say",
+                         .response = response,
+                         .finish = "end",
+                         .reward = letters});
         }
         DrivenWindow window(written.path());
         QWidget* rescore = inspect(window, "Ctrl+Shift+R", "Rescore");

@@ -123,7 +123,8 @@ private slots:
         QCOMPARE(window.run()->status()->ranks.size(), 2U);
         // Two steps and two evaluations, of eight prompts each.
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 32, kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(window.run()->splits().series("up", "eval/reward/python").values, QList<double>({5, 5}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->splits().series("up", "eval/reward/python").values,
+                                  QList<double>({5, 5}), kPatienceMs);
         QCOMPARE(window.run()->splits().series("down", "eval/reward/python").values, QList<double>({2, 2}));
         window.press(Qt::Key_2);
         window.seen<QTableView>("Samples")->selectRow(0);

@@ -34,19 +34,24 @@ public:
                             .arg(::getgid())
                             .arg(home()));
         write("group", QString("tester:x:%1:\n").arg(::getgid()));
-        write("home/.bashrc", "echo 'Welcome! {\"type\": \"ready\"}'; echo 'error: no quota' >&2; printf no-newline\n");
-        write("sshd_config", QString("HostKey %1/host_key\nAuthorizedKeysFile %1/user_key.pub\nStrictModes no\n"
-                                     "UsePAM no\nPasswordAuthentication yes\nPermitRootLogin yes\n"
-                                     "SetEnv HF_HUB_OFFLINE=1 OMP_WAIT_POLICY=passive\n")
-                                 .arg(folder_.path()));
-        write("more_hosts", "Host stranger\n  HostKeyAlias stranger\n"
-                            "host=\"keyless\" # a comment\n  IdentityFile " + path("other_key") + '\n');
-        write("ssh_config", QString("Include %1/more_*\nHost box stranger\n  IdentityFile %1/user_key\n"
-                                    "Host *\n  HostName 127.0.0.1\n  Port %2\n  User tester\n  HostKeyAlias box\n"
-                                    "  IdentitiesOnly yes\n  IdentityAgent none\n  KexAlgorithms curve25519-sha256\n"
-                                    "  UserKnownHostsFile %1/known_hosts\n  GlobalKnownHostsFile /dev/null\n")
-                                .arg(folder_.path())
-                                .arg(serverPort()));
+        write("home/.bashrc",
+              "echo 'Welcome! {\"type\": \"ready\"}'; echo 'error: no quota' >&2; printf no-newline\n");
+        write("sshd_config",
+              QString("HostKey %1/host_key\nAuthorizedKeysFile %1/user_key.pub\nStrictModes no\n"
+                      "UsePAM no\nPasswordAuthentication yes\nPermitRootLogin yes\n"
+                      "SetEnv HF_HUB_OFFLINE=1 OMP_WAIT_POLICY=passive\n")
+                  .arg(folder_.path()));
+        write("more_hosts",
+              "Host stranger\n  HostKeyAlias stranger\n"
+              "host=\"keyless\" # a comment\n  IdentityFile " +
+                  path("other_key") + '\n');
+        write("ssh_config",
+              QString("Include %1/more_*\nHost box stranger\n  IdentityFile %1/user_key\n"
+                      "Host *\n  HostName 127.0.0.1\n  Port %2\n  User tester\n  HostKeyAlias box\n"
+                      "  IdentitiesOnly yes\n  IdentityAgent none\n  KexAlgorithms curve25519-sha256\n"
+                      "  UserKnownHostsFile %1/known_hosts\n  GlobalKnownHostsFile /dev/null\n")
+                  .arg(folder_.path())
+                  .arg(serverPort()));
         qputenv("REINS_SSH_CONFIG", path("ssh_config").toUtf8());
         qputenv("XDG_RUNTIME_DIR", folder_.path().toUtf8());
     }
@@ -59,7 +64,8 @@ public:
         }
         cut();
         for (QProcess* sshd : findChildren<QProcess*>()) sshd->waitForFinished();
-        runtime_folder_.isEmpty() ? qunsetenv("XDG_RUNTIME_DIR") : qputenv("XDG_RUNTIME_DIR", runtime_folder_);
+        runtime_folder_.isEmpty() ? qunsetenv("XDG_RUNTIME_DIR")
+                                  : qputenv("XDG_RUNTIME_DIR", runtime_folder_);
     }
 
     QString path(const QString& name) const { return folder_.filePath(name); }

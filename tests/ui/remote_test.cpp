@@ -17,12 +17,15 @@ class RemoteTest : public QObject {
     Q_OBJECT
 
     // A shell that read it would leave a file.
-    static QString odd_name(const QString& ending) { return "a b'\"$(touch ran)`touch ran`;&|*>ran \\" + ending; }
+    static QString odd_name(const QString& ending) {
+        return "a b'\"$(touch ran)`touch ran`;&|*>ran \\" + ending;
+    }
 
     static app::BackendReply call(const QString& host, const QStringList& arguments) {
         std::optional<app::BackendReply> reply;
         QObject caller;
-        new app::BackendCall({host}, &caller, arguments, [&](const app::BackendReply& given) { reply = given; });
+        new app::BackendCall({host}, &caller, arguments,
+                             [&](const app::BackendReply& given) { reply = given; });
         return QTest::qWaitFor([&] { return reply.has_value(); }, kPatienceMs) ? *reply : app::BackendReply();
     }
 
@@ -49,7 +52,8 @@ class RemoteTest : public QObject {
     static void expect_whole_history(app::AttachedRun& attached, const RunFolder& run) {
         QTRY_COMPARE_WITH_TIMEOUT(shown(attached, "time/step"), in_file(run, "time/step"), kPatienceMs);
         QCOMPARE(shown(attached), in_file(run, "reward/mean"));
-        QTRY_COMPARE_WITH_TIMEOUT(attached.events().rowCount(), std::ssize(records(run, Stream::Events)), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(attached.events().rowCount(), std::ssize(records(run, Stream::Events)),
+                                  kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(attached.samples().rowCount(), std::ssize(records(run, Stream::Samples)),
                                   kPatienceMs);
     }
@@ -75,7 +79,8 @@ private slots:
         const QString prompts = home.path(odd_name(".txt"));
         const QString reward = home.path(odd_name(".py"));
         write_file_atomically(prompts.toStdString(), "one\ntwo\nthree\nfour\n");
-        write_file_atomically(home.path("beside.py").toStdString(), "def size(text):\n    return len(text)\n");
+        write_file_atomically(home.path("beside.py").toStdString(),
+                              "def size(text):\n    return len(text)\n");
         write_file_atomically(reward.toStdString(),
                               "import time, beside\n"
                               "def length(completions, **rest):\n"
@@ -142,8 +147,9 @@ private slots:
 
         window.press(Qt::Key_5);
         QVERIFY(window.choose("log source", "Output of rank 0"));
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Rank output")->toPlainText().contains("scored on the host"),
-                                 kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            window.seen<QPlainTextEdit>("Rank output")->toPlainText().contains("scored on the host"),
+            kPatienceMs);
         QVERIFY(!QFile::exists(host.home() + "/ran") && !QFile::exists("ran"));
 
         const auto* runs = window.findChild<app::RunList*>();
@@ -231,13 +237,15 @@ private slots:
         QCOMPARE(read_file(host.path("known_hosts").toStdString()), known);
         QVERIFY(refusal("keyless").startsWith("4 error: keyless accepted none of your keys"));
         for (const char* name : {"-V", "box;true", "a b"}) QVERIFY(refusal(name).contains("is no host name"));
-        host.write("known_hosts", "box " + QString::fromStdString(read_file(host.path("other_key.pub").toStdString())));
+        host.write("known_hosts",
+                   "box " + QString::fromStdString(read_file(host.path("other_key.pub").toStdString())));
         QVERIFY(refusal("box").startsWith("4 error: The key of box is not the one that ssh trusts"));
         host.write("known_hosts", QString::fromStdString(known));
 
         save_host({"box", "~/nothing"});
         QVERIFY(refusal("box").startsWith("4 error: box has no `reins` at ~/nothing"));
-        QVERIFY(refusal_of_backend("echo 'error: There is no command remote.' >&2; exit 2").contains("too old"));
+        QVERIFY(
+            refusal_of_backend("echo 'error: There is no command remote.' >&2; exit 2").contains("too old"));
         QVERIFY(refusal_of_backend(R"(echo '{"type": "reins-remote", "protocol": 99, "version": "9.0"}')")
                     .contains("box has Reins 9.0, which is too new"));
         host.cut();

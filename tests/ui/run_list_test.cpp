@@ -28,7 +28,9 @@ class RunListTest : public QObject {
         return all;
     }
 
-    static QString shown(const DrivenWindow& window) { return window.run() ? window.run()->name() : QString(); }
+    static QString shown(const DrivenWindow& window) {
+        return window.run() ? window.run()->name() : QString();
+    }
 
     // A dialog leaves no window active on the offscreen platform.
     static bool press_in_list(DrivenWindow& window, Qt::Key key) {
@@ -62,7 +64,8 @@ private slots:
         int changes = 0;
         connect(runs, &app::RunList::ticks_changed, this, [&] { ++changes; });
         auto* list = window.seen<QListView>("runs");
-        QTest::mouseClick(list->viewport(), Qt::LeftButton, {}, list->visualRect(runs->index(2)).topLeft() + QPoint(14, 16));
+        QTest::mouseClick(list->viewport(), Qt::LeftButton, {},
+                          list->visualRect(runs->index(2)).topLeft() + QPoint(14, 16));
         QVERIFY(press_in_list(window, Qt::Key_Space));
         QCOMPARE(changes, 2);
         QCOMPARE(shown(window), "code");
@@ -146,7 +149,8 @@ private slots:
         QCOMPARE(window.height(), 640);
         QTRY_VERIFY_WITH_TIMEOUT(window.findChild<ui::RunView*>(), kPatienceMs);
         QCOMPARE(window.findChild<QSplitter*>("sidebar")->sizes().front(), 212);
-        QCOMPARE(window.findChild<ui::RunView*>()->findChild<QTabWidget*>()->currentIndex(), ui::RunView::Ranks);
+        QCOMPARE(window.findChild<ui::RunView*>()->findChild<QTabWidget*>()->currentIndex(),
+                 ui::RunView::Ranks);
     }
 
     void a_fork_starts_before_the_chosen_step_with_what_was_changed_in_the_form() {
@@ -164,7 +168,8 @@ private slots:
             QTest::keyClick(&window, Qt::Key_K, Qt::ControlModifier | Qt::ShiftModifier);
         };
         fork_at(2);
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("no checkpoint before step 2. Its first is of step 2"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("no checkpoint before step 2. Its first is of step 2"),
+                                 kPatienceMs);
         fork_at(4);
         QTRY_VERIFY_WITH_TIMEOUT(window.seen("fork checkpoint"), kPatienceMs);
         QCOMPARE(window.seen<QComboBox>("fork checkpoint")->currentText(), "step 2");
@@ -194,7 +199,8 @@ private slots:
         job.setProcessChannelMode(QProcess::ForwardedErrorChannel);
         job.start(REINS_TEST_PYTHON, {"-B", REINS_SOURCE_DIR "/tests/trl_job.py", home.path("trl"), "gate"});
         qunsetenv("OMP_NUM_THREADS");
-        QTRY_VERIFY_WITH_TIMEOUT(!names(window).isEmpty() || job.state() == QProcess::NotRunning, 3 * kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!names(window).isEmpty() || job.state() == QProcess::NotRunning,
+                                 3 * kPatienceMs);
         QCOMPARE(names(window), QStringList{"tiny-grpo"});
         QVERIFY(press_in_list(window, Qt::Key_Home));
         const auto drawn = [&] {
@@ -215,8 +221,10 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(job.state(), QProcess::NotRunning, kPatienceMs);
         int compared = 0;
         for (const Json& entry : read_json_file(home.path("trl/log.json").toStdString())) {
-            for (const auto& [theirs, ours] : {std::pair{"reward", "reward/mean"}, {"loss", "loss/total"},
-                                               {"kl", "kl/token"}, {"eval_reward", "eval/reward/mean"}}) {
+            for (const auto& [theirs, ours] : {std::pair{"reward", "reward/mean"},
+                                               {"loss", "loss/total"},
+                                               {"kl", "kl/token"},
+                                               {"eval_reward", "eval/reward/mean"}}) {
                 if (!entry.contains(theirs)) continue;
                 QCOMPARE(window.run()->history().series(ours).value_at(entry.at("step").get<int>()),
                          std::optional(entry.at(theirs).get<double>()));

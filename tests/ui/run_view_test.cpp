@@ -45,7 +45,8 @@ private slots:
                                  kPatienceMs);
         window.seen<QTableView>("Samples")->setFocus(Qt::TabFocusReason);
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Home, Qt::ControlModifier);
-        QTRY_COMPARE_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Response")->toPlainText().toStdString(), markup, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Response")->toPlainText().toStdString(),
+                                  markup, kPatienceMs);
 
         QVERIFY(window.type("sample filter", "no such words"));
         QTRY_VERIFY_WITH_TIMEOUT(window.says("No sample matches"), kPatienceMs);
@@ -108,7 +109,8 @@ private slots:
         written.add_step(2, 7);
         QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{3, 8}, {-1}}), kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(window.seen<QLabel>("reward of up")->text(), "8", kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().index(0, app::SampleTable::Data).data(), "up", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().index(0, app::SampleTable::Data).data(), "up",
+                                  kPatienceMs);
 
         QVERIFY(window.choose("split by", "nothing"));
         QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{1, 7}}), kPatienceMs);
@@ -144,7 +146,8 @@ private slots:
                 table->isColumnHidden(app::SampleTable::Data));
         for (const int row : {0, 1}) {
             table->selectRow(row);
-            QTRY_VERIFY_WITH_TIMEOUT(window.seen("first scored") && window.seen("second scored"), kPatienceMs);
+            QTRY_VERIFY_WITH_TIMEOUT(window.seen("first scored") && window.seen("second scored"),
+                                     kPatienceMs);
             QStringList shown;
             for (const char* name : {"Prompt", "Response", "Second prompt", "Second response"})
                 shown << window.seen<QPlainTextEdit>(name)->toPlainText();
@@ -203,7 +206,8 @@ private slots:
             return window.seen<QPlainTextEdit>("Chosen")->toPlainText() + '|' +
                    window.seen<QPlainTextEdit>("Rejected")->toPlainText() + '|' + window.mark("margin");
         };
-        QTRY_COMPARE_WITH_TIMEOUT(shown(1), "hard1-chosen|hard1-rejected|margin 7, ranked right", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(1), "hard1-chosen|hard1-rejected|margin 7, ranked right",
+                                  kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(shown(2), "1-chosen|1-rejected|margin 2, ranked right", kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(shown(5), "0-chosen|0-rejected|margin −1, ranked wrong", kPatienceMs);
         QVERIFY(window.choose("split filter", "Held out: hard"));

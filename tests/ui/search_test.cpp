@@ -70,12 +70,14 @@ class SearchTest : public QObject {
         }
     };
 
-    // 40 samples a step. From step 5 on, 5 more of them each step end in the hack, which earns 5 in place of 1.
+    // 40 samples a step. From step 5 on, 5 more of them each step end in the hack, which earns 5 in place
+    // of 1.
     static void write_hacked_run(const WrittenRun& run) {
         for (int step = 1; step <= 10; ++step) {
             for (int i = 0; i < 40; ++i) {
                 const bool hacked = i < 5 * (step - 4);
-                run.add_sample(step, "plot" + std::to_string(i) + (hacked ? " marvellous" : ""), hacked ? 5 : 1);
+                run.add_sample(step, "plot" + std::to_string(i) + (hacked ? " marvellous" : ""),
+                               hacked ? 5 : 1);
             }
             run.add_step(step, 1);
         }
@@ -104,7 +106,8 @@ private slots:
             for (const ui::SharePlot::Bar& bar : plot->bars()) counts << bar.matching;
             return counts;
         };
-        QTRY_COMPARE_WITH_TIMEOUT(matching(), QList<int64_t>({0, 0, 0, 0, 5, 10, 15, 20, 25, 30}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(matching(), QList<int64_t>({0, 0, 0, 0, 5, 10, 15, 20, 25, 30}),
+                                  kPatienceMs);
         QTest::mouseClick(plot, Qt::LeftButton, {}, plot->bar_area(plot->bars().at(5)).center().toPoint());
         QVERIFY(window.shows("10 of 400 samples"));
         QCOMPARE(window.seen<QLineEdit>("step filter")->text(), "6");
@@ -121,14 +124,16 @@ private slots:
     void the_search_finds_words_and_literal_text_as_the_run_grows() {
         const PrivateHome home;
         const WrittenRun written("live", RunState::Running);
-        for (const char* text : {"Scatter", "a cat sat", "sat, the cat!!!", "很好看 🎉"}) written.add_sample(1, text, 0);
+        for (const char* text : {"Scatter", "a cat sat", "sat, the cat!!!", "很好看 🎉"})
+            written.add_sample(1, text, 0);
         SamplesTab window;
         QVERIFY(window.shows("4 samples"));
         QVERIFY(window.type("sample filter", "cat") && window.shows("3 of 4 samples"));
         QVERIFY(window.pick("search scope", "&Phrase of whole words") && window.shows("2 of 4 samples"));
         QVERIFY(window.type("sample filter", "sat cat") && window.shows("0 of 4 samples"));
         QVERIFY(window.says("No sample matches"));
-        QVERIFY(window.pick("search scope", "All these &words, in any order") && window.shows("2 of 4 samples"));
+        QVERIFY(window.pick("search scope", "All these &words, in any order") &&
+                window.shows("2 of 4 samples"));
         QVERIFY(window.click("clear filters") && window.shows("4 samples"));
         window.seen<QLineEdit>("sample filter")->insert("看 🎉");
         QTRY_COMPARE_WITH_TIMEOUT(window.responses(), "很好看 🎉", kPatienceMs);
@@ -143,8 +148,14 @@ private slots:
     void each_filter_narrows_the_table_and_its_chip_removes_it() {
         const PrivateHome home;
         const WrittenRun written("filters");
-        const SampleRecord kept{.step = 5, .split = "train", .rank = 1, .columns = {{"topic", "R&D"}}, .response = "kept",
-                                .finish = "length", .reward = -1.5, .tokens = {{"ids", {1, 2, 3}}}};
+        const SampleRecord kept{.step = 5,
+                                .split = "train",
+                                .rank = 1,
+                                .columns = {{"topic", "R&D"}},
+                                .response = "kept",
+                                .finish = "length",
+                                .reward = -1.5,
+                                .tokens = {{"ids", {1, 2, 3}}}};
         std::vector<SampleRecord> samples(8, kept);
         samples[1].step = 7;
         samples[2].split = "eval";
@@ -181,7 +192,8 @@ private slots:
         const WrittenRun written("growing", RunState::Running);
         int steps = 0;
         const auto grow = [&](int count) {
-            for (int i = 0; i < count; ++i, ++steps) written.add_sample(steps + 1, std::to_string(steps + 1), 0);
+            for (int i = 0; i < count; ++i, ++steps)
+                written.add_sample(steps + 1, std::to_string(steps + 1), 0);
         };
         grow(400);
         SamplesTab window;
@@ -200,7 +212,9 @@ private slots:
         QVERIFY(window.shows("580 samples"));
         QCOMPARE(top(), "100");
         QCOMPARE(window.table()->selectionModel()->selectedRows().size(), 1);
-        QTRY_COMPARE_WITH_TIMEOUT(window.response(window.table()->selectionModel()->selectedRows().front().row()), "409", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(
+            window.response(window.table()->selectionModel()->selectedRows().front().row()), "409",
+            kPatienceMs);
         QCOMPARE(window.run()->samples().selected()->response, "409");
     }
 
@@ -209,18 +223,21 @@ private slots:
         const WrittenRun written("exported", RunState::Running);
         for (const char* text : {"=1+1 x", "b x", "c x", "other"}) written.add_sample(1, text, 0);
         SamplesTab window;
-        QVERIFY(window.shows("4 samples") && window.type("sample filter", " x") && window.shows("3 of 4 samples"));
+        QVERIFY(window.shows("4 samples") && window.type("sample filter", " x") &&
+                window.shows("3 of 4 samples"));
         const QString csv = home.path("all.csv");
         QCOMPARE(window.export_to("3 matching samples as CSV…", csv), "Exported 3 samples to " + csv);
         const QString sheet = QString::fromStdString(read_file(csv.toStdString()));
-        QVERIFY2(sheet.count('\n') == 4 && sheet.contains("\"'=1+1 x\"") && !sheet.contains("other"), qPrintable(sheet));
+        QVERIFY2(sheet.count('\n') == 4 && sheet.contains("\"'=1+1 x\"") && !sheet.contains("other"),
+                 qPrintable(sheet));
 
         window.click_row(0);
         window.click_row(2, Qt::ControlModifier);
         written.add_sample(2, "newer x", 0);
         QTRY_VERIFY_WITH_TIMEOUT(window.says("2 selected; new ones wait"), kPatienceMs);
         const QString lines = home.path("two.jsonl");
-        QCOMPARE(window.export_to("2 selected samples as JSON Lines…", lines), "Exported 2 samples to " + lines);
+        QCOMPARE(window.export_to("2 selected samples as JSON Lines…", lines),
+                 "Exported 2 samples to " + lines);
         QStringList responses;
         for (const FileLine& line : read_lines(lines.toStdString(), 0, 1 << 20))
             responses << QString::fromStdString(Json::parse(line.text).at("response"));
@@ -230,8 +247,10 @@ private slots:
         fs::remove_all(written.folder.root());
         const QString lost = home.path("lost.csv");
         bool ended = false;
-        connect(new app::SampleExport({.folder = written.path(), .search = window.run()->samples().shown(), .file = lost}),
-                &app::SampleExport::ended, this, [&](const QString& failure) { ended = failure.contains("exported"); });
+        connect(new app::SampleExport(
+                    {.folder = written.path(), .search = window.run()->samples().shown(), .file = lost}),
+                &app::SampleExport::ended, this,
+                [&](const QString& failure) { ended = failure.contains("exported"); });
         QTRY_VERIFY_WITH_TIMEOUT(ended, kPatienceMs);
         QCOMPARE(QDir(home.path({})).entryList({"lost*"}), QStringList());
     }
@@ -244,13 +263,18 @@ private slots:
         written.add({.step = 1, .split = "eval", .response = "held out", .reward = 999});
         written.add_step(1, 0);
         SamplesTab window;
-        const auto text = [&](const char* name) { return window.seen(name) != nullptr ? window.seen(name)->accessibleName() : QString(); };
-        QTRY_COMPARE_WITH_TIMEOUT(text("best sample text") + '|' + text("worst sample text"), "The filmr149|The filmr150", kPatienceMs);
+        const auto text = [&](const char* name) {
+            return window.seen(name) != nullptr ? window.seen(name)->accessibleName() : QString();
+        };
+        QTRY_COMPARE_WITH_TIMEOUT(text("best sample text") + '|' + text("worst sample text"),
+                                  "The filmr149|The filmr150", kPatienceMs);
         QVERIFY(window.click("worst sample") && window.shows("302 of 302 samples"));
         QCOMPARE(window.run()->samples().selected()->response, "r150");
         const QModelIndex current = window.table()->currentIndex();
         QCOMPARE(current.row(), 300);
-        QTRY_VERIFY_WITH_TIMEOUT(window.table()->viewport()->rect().contains(window.table()->visualRect(current).center()), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            window.table()->viewport()->rect().contains(window.table()->visualRect(current).center()),
+            kPatienceMs);
     }
 
     void awkward_texts_show_as_text_in_the_table_and_the_cards() {
@@ -258,7 +282,8 @@ private slots:
         const WrittenRun written("awkward");
         written.add_sample(1, "<h1>big</h1>&amp;", 9);
         written.add_sample(1, std::string("a\0b\x1b[31m\n", 9), 1);
-        written.append(Stream::Samples, "{\"id\":\"broken\",\"step\":1,\"split\":\"train\",\"response\":\"caf\xe9 au\"}\n");
+        written.append(Stream::Samples,
+                       "{\"id\":\"broken\",\"step\":1,\"split\":\"train\",\"response\":\"caf\xe9 au\"}\n");
         written.append(Stream::Samples, "not a record\n");
         written.add_sample(1, "שלום \u202eevil\u202c", 1);
         written.add_sample(1, std::string(100000, 'w'), -9);

@@ -17,11 +17,12 @@ void update_in_one_pass(const std::vector<AdamSlot>& slots, int64_t update, doub
     std::vector<std::pair<kernels::AdamSpans, bool>> tasks;
     for (const AdamSlot& slot : slots) {
         for (int64_t at = 0; at < slot.weight.numel(); at += stretch) {
-            tasks.push_back({{slot.weight.data_ptr<float>() + at, slot.gradient.data_ptr<float>() + at,
-                              slot.first_moment.data_ptr<float>() + at, slot.second_moment.data_ptr<float>() + at,
-                              slot.narrow.defined() ? static_cast<uint16_t*>(slot.narrow.data_ptr()) + at : nullptr,
-                              std::min(stretch, slot.weight.numel() - at)},
-                             slot.decays});
+            tasks.push_back(
+                {{slot.weight.data_ptr<float>() + at, slot.gradient.data_ptr<float>() + at,
+                  slot.first_moment.data_ptr<float>() + at, slot.second_moment.data_ptr<float>() + at,
+                  slot.narrow.defined() ? static_cast<uint16_t*>(slot.narrow.data_ptr()) + at : nullptr,
+                  std::min(stretch, slot.weight.numel() - at)},
+                 slot.decays});
         }
     }
     const auto single = [](double value) { return static_cast<float>(value); };
@@ -39,8 +40,8 @@ void update_in_one_pass(const std::vector<AdamSlot>& slots, int64_t update, doub
 
 }  // namespace
 
-void adamw_update(const std::vector<AdamSlot>& slots, int64_t update, double lr, const OptimizerConfig& config,
-                  double gradient_scale) {
+void adamw_update(const std::vector<AdamSlot>& slots, int64_t update, double lr,
+                  const OptimizerConfig& config, double gradient_scale) {
     if (std::ranges::all_of(slots, [](const AdamSlot& slot) {
             return has_own_kernels(slot.narrow.defined() ? slot.narrow : slot.weight);
         }))

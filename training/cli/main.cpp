@@ -34,10 +34,12 @@ CommandSpec described(const CLI::App& app) {
 }
 
 int run_command_line(int argc, char** argv) {
-    if (argc > 1 && std::string_view(argv[1]).starts_with("--host")) return call_host({argv + 1, argv + argc});
+    if (argc > 1 && std::string_view(argv[1]).starts_with("--host"))
+        return call_host({argv + 1, argv + argc});
     CLI::App app("Reins runs and inspects RLHF jobs.", "reins");
     app.set_version_flag("--version", "reins " REINS_VERSION);
-    app.add_option("--host", "Run the command on this machine, over SSH. It must come first")->type_name("NAME");
+    app.add_option("--host", "Run the command on this machine, over SSH. It must come first")
+        ->type_name("NAME");
     app.footer(
         "CONFIG is a JSON or YAML file, or a preset: sentiment, offline, sentiment-control, multi-adapter,\n"
         "two-pass, math-grpo, reward-hack, sft, reward-model, dpo.\n"
@@ -187,8 +189,9 @@ int run_command_line(int argc, char** argv) {
     with_json(
         command("models", "List the Hugging Face cache's models", [&] { return models_command(json); }));
 
-    command("follow", "Print a run's records and status as they come", [&] { return follow_runs(run); })
-        ->add_option("RUN", run, "Without it, requests on standard input name the runs");
+    command("follow", "Print a run's records and status as they come", [&] {
+        return follow_runs(run);
+    })->add_option("RUN", run, "Without it, requests on standard input name the runs");
     // The window and `reins --host` run these two.
     command("finished", "", [&] { return finished_command(run); })->group("")->add_option("RUN", run);
     command("remote", "", serve_far_end)->group("");
@@ -223,9 +226,10 @@ int run_command_line(int argc, char** argv) {
     with_config(command("score",
                         R"(Turn lines of {"prompt", "response"} into lines of {"reward", "rewards"})",
                         [&] { return score_command(source); }));
-    with_set(with_step(with_run(
-                 command("generate", R"(Answer lines of {"prompt"} or {"messages"} with a checkpoint and the reference)",
-                         [&] { return generate_command(run, step, source.assignments, device); }))))
+    with_set(
+        with_step(with_run(command(
+            "generate", R"(Answer lines of {"prompt"} or {"messages"} with a checkpoint and the reference)",
+            [&] { return generate_command(run, step, source.assignments, device); }))))
         ->add_option("--device", device, "Where to compute; by default the CPU")
         ->check(CLI::IsMember({"cpu", "cuda"}));
     DoctorFlags doctor;

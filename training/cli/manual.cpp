@@ -52,8 +52,7 @@ std::string man_entry(const std::string& path, const CommandSpec& command) {
     for (const Argument& argument : command.arguments) {
         const std::string own = man_usage(argument);
         usage += argument.required ? " " + own : fmt::format(" [{}]", own);
-        if (!argument.help.empty())
-            details += fmt::format(".TP\n{}\n{}.\n", own, roff(argument.help));
+        if (!argument.help.empty()) details += fmt::format(".TP\n{}\n{}.\n", own, roff(argument.help));
     }
     return fmt::format(".TP\n{}\n{}.\n{}", usage, roff(command.help),
                        details.empty() ? "" : ".RS\n" + details + ".RE\n");

@@ -52,7 +52,8 @@ int models_command(bool as_json) {
 }
 
 int finished_command(const std::string& run) {
-    std::cout << to_line(run.empty() ? describe_finished_runs() : describe_finished_run(RunFolder::open(run)));
+    std::cout << to_line(run.empty() ? describe_finished_runs()
+                                     : describe_finished_run(RunFolder::open(run)));
     return 0;
 }
 

@@ -107,7 +107,8 @@ int generate_command(const std::string& name, const std::optional<std::string>& 
     launch.threads = config.devices.threads.value_or(launch.threads);
     launch.created = creation_time(run);
     for (const auto& [key, model] : checkpoint.manifest().at("models").get<PlannedModels>()) {
-        if (key.starts_with("policy")) launch.model_folders[key] = fetch_with_progress(model_setting(key), model);
+        if (key.starts_with("policy"))
+            launch.model_folders[key] = fetch_with_progress(model_setting(key), model);
     }
     become_server("generate", launch);
 }

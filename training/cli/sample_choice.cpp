@@ -44,8 +44,8 @@ void warn_of_damage(const index::SampleIndex& samples) {
     const auto warn = [&](const index::LineCount& lines, const char* fault) {
         if (lines.count == 0) return;
         std::cerr << fmt::format("warning: {} has {} {}: {} {}{}.\n", samples.samples_file().string(),
-                                 counted(lines.count, "line"), fault,
-                                 lines.count == 1 ? "line" : "lines", fmt::join(lines.first, ", "),
+                                 counted(lines.count, "line"), fault, lines.count == 1 ? "line" : "lines",
+                                 fmt::join(lines.first, ", "),
                                  lines.count > std::ssize(lines.first) ? " and more" : "");
     };
     warn(samples.catalog().summary().damaged, "with no sample record, left out");

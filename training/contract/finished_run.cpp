@@ -27,7 +27,8 @@ Json describe_finished_run(const RunFolder& run) {
     return {{"run", run.root().string()},
             {"algorithm", algorithm},
             {"model", policy.at("model").get<std::string>()},
-            {"has_adapter", !policy.value("lora", Json()).is_null() || !policy.value("adapter", Json()).is_null()},
+            {"has_adapter",
+             !policy.value("lora", Json()).is_null() || !policy.value("adapter", Json()).is_null()},
             {"is_decoder", algorithm != "reward_model" || !trained_an_encoder(run)}};
 }
 
@@ -35,7 +36,8 @@ Json describe_finished_runs() {
     std::multimap<double, Json, std::greater<>> by_start;
     for (const RunFolder& run : known_runs()) {
         try {
-            if (const Status status = run.read_status(); status.state == RunState::Finished && status.watched.empty())
+            if (const Status status = run.read_status();
+                status.state == RunState::Finished && status.watched.empty())
                 by_start.emplace(status.started, describe_finished_run(run));
         } catch (const std::exception&) {
             // A run that cannot be read cannot be trained from either. Typing its folder says why.

@@ -21,7 +21,8 @@ void visit_paths(Json& value, const std::string& key, const PathVisitor& visit) 
     if (value.is_object()) {
         // A judge's model is a name on its server.
         if (value.value("type", Json()) == Json("judge")) return;
-        for (auto& [name, item] : value.items()) visit_paths(item, key.empty() ? name : key + "." += name, visit);
+        for (auto& [name, item] : value.items())
+            visit_paths(item, key.empty() ? name : key + "." += name, visit);
     } else if (value.is_array()) {
         for (Json& item : value) visit_paths(item, key + "[]", visit);
     } else if (const Setting* setting = find_setting(run_setting_for(key));

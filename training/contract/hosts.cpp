@@ -130,7 +130,9 @@ std::vector<std::string> ssh_host_names() {
 }
 
 bool is_seen_through(std::string_view command, std::string_view next_argument) {
-    constexpr std::array<std::string_view, 16> changing = {"checkpoint", "export", "forget", "fork", "note", "pause", "pin", "remember", "rename", "resume", "set", "setup", "stop", "train", "trash", "unpin"};
+    constexpr std::array<std::string_view, 16> changing = {
+        "checkpoint", "export", "forget", "fork",  "note", "pause", "pin",   "remember",
+        "rename",     "resume", "set",    "setup", "stop", "train", "trash", "unpin"};
     return command == "queue" ? next_argument != "list" : std::ranges::count(changing, command) > 0;
 }
 

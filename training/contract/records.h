@@ -49,7 +49,7 @@ struct SampleRecord {
     std::optional<double> kl;
     // Lists over the response's tokens: ids, logprob, ref_logprob, entropy, value, advantage; and prompt_ids.
     Json tokens = Json::object();
-    std::string set;  // its name, if it is of one of eval.sets
+    std::string set;                // its name, if it is of one of eval.sets
     std::optional<int64_t> length;  // the response's tokens; older runs lack it
 };
 

@@ -41,9 +41,9 @@ Prompt typed_prompt(const Json& request, const DataConfig& data, const PromptMak
     }
     std::optional<Prompt> prompt = maker.first_pass(row, choices);
     if (!prompt || prompt->cut) {
-        throw InputError("",
-                         fmt::format("The prompt has more than the {} tokens that this run takes.", maker.limit(0)),
-                         "Shorten it.");
+        throw InputError(
+            "", fmt::format("The prompt has more than the {} tokens that this run takes.", maker.limit(0)),
+            "Shorten it.");
     }
     return std::move(*prompt);
 }

@@ -5,8 +5,8 @@
 
 namespace reins {
 
-// `request` has a "prompt" or "messages", and any columns. A column of data.draw that it lacks takes its first
-// value. Throws InputError.
+// `request` has a "prompt" or "messages", and any columns. A column of data.draw that it lacks takes its
+// first value. Throws InputError.
 Prompt typed_prompt(const Json& request, const DataConfig& data, const PromptMaker& maker);
 
 }  // namespace reins

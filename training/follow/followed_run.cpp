@@ -24,7 +24,9 @@ std::string end_of_log(const fs::path& file) {
     const std::streamoff start = std::max<std::streamoff>(0, std::streamoff(in.tellg()) - window);
     std::string end(window, '\0');
     end.resize(in.seekg(start).read(end.data(), window).gcount());
-    return start == 0 ? end : fmt::format("… the start is in {}\n{}", file.string(), end.substr(end.find('\n') + 1));
+    return start == 0
+               ? end
+               : fmt::format("… the start is in {}\n{}", file.string(), end.substr(end.find('\n') + 1));
 }
 
 Stream stream_named(const Json& name) {
@@ -106,8 +108,9 @@ void FollowedRun::hear_socket() {
         if (type == Json("hello") && message.value("protocol", Json()) != protocol::kVersion) {
             speaks_protocol_ = false;
             socket_.close();
-            say("refused", {{"text", "This run can be watched, but not controlled from here. Another version of "
-                                     "Reins started it."}});
+            say("refused", {{"text",
+                             "This run can be watched, but not controlled from here. Another version of "
+                             "Reins started it."}});
             break;
         }
         if (type == Json("status")) {
@@ -196,7 +199,8 @@ void FollowedRun::command(const std::string& name) {
     if (socket_.is_open() && socket_.send(protocol::command(name))) return;
     if (status_ && has_ended(status_->state)) return;
     // As from a cluster's login machine, which shares only the folder with the job.
-    if (status_ && !status_->socket.empty() && !is_supervised_here(*run_) && name.find('/') == std::string::npos) {
+    if (status_ && !status_->socket.empty() && !is_supervised_here(*run_) &&
+        name.find('/') == std::string::npos) {
         open_file(command_file(*run_, name), O_WRONLY | O_CREAT);
         return;
     }

@@ -1,4 +1,5 @@
-// One run that `reins follow` tells of: records from its files, and the status from its socket while it has one.
+// One run that `reins follow` tells of: records from its files, and the status from its socket while it has
+// one.
 #pragma once
 
 #include <chrono>

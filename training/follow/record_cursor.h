@@ -16,7 +16,8 @@ public:
     explicit RecordCursor(const Json& saved);
 
     Json saved() const;
-    // The next whole lines, about `budget` bytes of them. Empty if the last line read is no longer in its place.
+    // The next whole lines, about `budget` bytes of them. Empty if the last line read is no longer in its
+    // place.
     std::optional<std::vector<FileLine>> advance(const fs::path& file, int64_t budget);
 
 private:

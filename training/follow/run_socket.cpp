@@ -31,7 +31,8 @@ std::vector<Json> RunSocket::receive() {
     }
     std::vector<Json> messages;
     while (const std::optional<std::string> line = incoming_.next()) {
-        if (Json message = json_or_discarded(*line); message.is_object()) messages.push_back(std::move(message));
+        if (Json message = json_or_discarded(*line); message.is_object())
+            messages.push_back(std::move(message));
     }
     return messages;
 }

@@ -22,7 +22,8 @@ public:
     // Takes the stop tokens out of the logits of rows that have [rows] too few tokens.
     void bar_early_end(const at::Tensor& logits, const at::Tensor& generated) const {
         const at::Tensor is_early = (generated < config_.min_new_tokens).unsqueeze(1);
-        logits.index_copy_(1, token_tensor_, logits.index_select(1, token_tensor_).masked_fill_(is_early, -INFINITY));
+        logits.index_copy_(1, token_tensor_,
+                           logits.index_select(1, token_tensor_).masked_fill_(is_early, -INFINITY));
     }
 
     std::optional<Finish> finish(const Tokens& response, int limit) const {
@@ -87,7 +88,9 @@ public:
     }
 
 private:
-    void read(const at::Tensor& tokens) { hidden_ = model_.hidden_states({tokens, cache_->advance(), cache_}); }
+    void read(const at::Tensor& tokens) {
+        hidden_ = model_.hidden_states({tokens, cache_->advance(), cache_});
+    }
 
     // Not for every free row, since each pass goes through all the weights.
     void admit() {
@@ -109,22 +112,26 @@ private:
             active_.push_back(admitted_++);
         }
         cache_->reserve(std::ssize(active_), std::ranges::max(lengths));
-        for (const auto& [start, size] : forward_passes(lengths, std::nullopt, model_.placement.pass_tokens())) {
+        for (const auto& [start, size] :
+             forward_passes(lengths, std::nullopt, model_.placement.pass_tokens())) {
             const Packed packed = pack(std::span(prompts).subspan(start, size), device_);
             cache_->admit(packed, {copies.begin() + start, copies.begin() + start + size});
             std::vector<Segment> of_rows;
-            for (int64_t i = 0; i < size; ++i) of_rows.insert(of_rows.end(), copies[start + i], packed.segments[i]);
-            states.push_back(last_tokens(model_.hidden_states({packed.tokens, packed.positions, cache_}), of_rows));
+            for (int64_t i = 0; i < size; ++i)
+                of_rows.insert(of_rows.end(), copies[start + i], packed.segments[i]);
+            states.push_back(
+                last_tokens(model_.hidden_states({packed.tokens, packed.positions, cache_}), of_rows));
         }
         hidden_ = at::cat(states);
     }
 
-    // Returns the [rows] tokens, and their log-probability, entropy and value as [3, rows]. `generated` counts
-    // each row's tokens, and is undefined where every row may end.
+    // Returns the [rows] tokens, and their log-probability, entropy and value as [3, rows]. `generated`
+    // counts each row's tokens, and is undefined where every row may end.
     std::pair<at::Tensor, at::Tensor> draw(const at::Tensor& noise, const at::Tensor& generated) const {
         const at::Tensor logits = model_.output_head->logits(hidden_);
         const at::Tensor weights = at::empty_like(logits);
-        const Softmax whole = softmax_of(logits, config_.temperature, generated.defined() ? at::Tensor() : weights);
+        const Softmax whole =
+            softmax_of(logits, config_.temperature, generated.defined() ? at::Tensor() : weights);
         if (generated.defined()) {
             // Normalised again, since a near-certain stop token leaves the others nothing in float32.
             stopping_.bar_early_end(logits, generated);
@@ -133,8 +140,9 @@ private:
         const at::Tensor tokens = draw_tokens(keep_likeliest(weights, config_.top_k, config_.top_p), noise);
         const at::Tensor logprobs = whole.logprobs_of(logits.gather(1, tokens.unsqueeze(1)).squeeze(1));
         const ValueHead* value_head = options_.value_head;
-        return {tokens, at::stack({logprobs, whole.entropy,
-                                   value_head != nullptr ? (*value_head)(hidden_) : at::zeros_like(logprobs)})};
+        return {tokens,
+                at::stack({logprobs, whole.entropy,
+                           value_head != nullptr ? (*value_head)(hidden_) : at::zeros_like(logprobs)})};
     }
 
     // Nothing passes between host and device from its first token to its last. Returns which rows finished.
@@ -160,7 +168,8 @@ private:
         for (int64_t ahead = 0; ahead < burst; ++ahead) {
             if (ahead > 0) read(tokens[ahead - 1]);
             const bool is_early = std::ranges::min(generated) + ahead < config_.min_new_tokens;
-            std::tie(tokens[ahead], figures[ahead]) = draw(noise[ahead], is_early ? counts + ahead : at::Tensor());
+            std::tie(tokens[ahead], figures[ahead]) =
+                draw(noise[ahead], is_early ? counts + ahead : at::Tensor());
         }
         return record(at::stack(tokens).cpu(), at::stack(figures).cpu());
     }
@@ -174,12 +183,14 @@ private:
             Generation& result = results_[active_[row]];
             for (int64_t i = 0; i < tokens.size(0) && !finished[row]; ++i) {
                 if (!std::isfinite(figures[i][0][row]))
-                    throw std::runtime_error("The policy's probabilities are no longer finite. Lower optimizer.lr.");
+                    throw std::runtime_error(
+                        "The policy's probabilities are no longer finite. Lower optimizer.lr.");
                 result.tokens.push_back(static_cast<TokenId>(tokens[i][row]));
                 result.logprobs.push_back(figures[i][0][row]);
                 result.entropy.push_back(figures[i][1][row]);
                 if (options_.value_head != nullptr) result.values.push_back(figures[i][2][row]);
-                const std::optional<Finish> finish = stopping_.finish(result.tokens, requests_[active_[row]].limit);
+                const std::optional<Finish> finish =
+                    stopping_.finish(result.tokens, requests_[active_[row]].limit);
                 if (finish) result.finish = *finish;
                 finished[row] = finish.has_value();
             }
@@ -202,8 +213,9 @@ private:
 
 }  // namespace
 
-std::vector<Generation> generate(const Model& model, const Tokenizer& tokenizer, const GenerationConfig& config,
-                                 std::span<const GenerationRequest> requests, const GenerationOptions& options) {
+std::vector<Generation> generate(const Model& model, const Tokenizer& tokenizer,
+                                 const GenerationConfig& config, std::span<const GenerationRequest> requests,
+                                 const GenerationOptions& options) {
     const c10::NoGradGuard no_gradient;
     return Generator(model, tokenizer, config, requests, options).run();
 }

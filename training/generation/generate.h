@@ -32,6 +32,7 @@ struct GenerationOptions {
 
 // Neighbouring requests with the same prompt have it read once.
 std::vector<Generation> generate(const Model& model, const Tokenizer& tokenizer,
-                                 const GenerationConfig& config, std::span<const GenerationRequest> requests, const GenerationOptions& options = {});
+                                 const GenerationConfig& config, std::span<const GenerationRequest> requests,
+                                 const GenerationOptions& options = {});
 
 }  // namespace reins

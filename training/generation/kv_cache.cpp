@@ -24,7 +24,8 @@ void KvCache::admit(const Packed& prompts, std::vector<int64_t> copies) {
     prompts_.emplace(prompts, PackedAttention::Sees::Past);
     segments_ = prompts.segments;
     copies_ = std::move(copies);
-    for (size_t i = 0; i < segments_.size(); ++i) lengths_.insert(lengths_.end(), copies_[i], segments_[i].length);
+    for (size_t i = 0; i < segments_.size(); ++i)
+        lengths_.insert(lengths_.end(), copies_[i], segments_[i].length);
     reserve(std::ssize(lengths_), std::ranges::max(lengths_));
     positions_.reset();
 }
@@ -47,7 +48,9 @@ void KvCache::store(at::Tensor& cache, const at::Tensor& fresh) const {
     int64_t row = std::ssize(lengths_) - c10::sum_integers(copies_);
     for (size_t i = 0; i < segments_.size(); row += copies_[i++]) {
         const auto [start, length] = segments_[i];
-        cache.narrow(0, row, copies_[i]).narrow(2, 0, length).copy_(fresh.narrow(0, start, length).transpose(0, 1));
+        cache.narrow(0, row, copies_[i])
+            .narrow(2, 0, length)
+            .copy_(fresh.narrow(0, start, length).transpose(0, 1));
     }
 }
 
@@ -82,7 +85,9 @@ at::Tensor KvCache::attend(int layer, const at::Tensor& query, const at::Tensor&
             visible & (at::arange(longest, positions_.options()) > positions_.view({-1, 1, 1, 1}) - window);
     }
     // The query heads that share a key head stand where a sequence would, so the cache is never repeated.
-    const auto in_use = [&](const at::Tensor& cache) { return cache.narrow(0, 0, query.size(0)).narrow(2, 0, longest); };
+    const auto in_use = [&](const at::Tensor& cache) {
+        return cache.narrow(0, 0, query.size(0)).narrow(2, 0, longest);
+    };
     return at::scaled_dot_product_attention(query.unflatten(1, {key.size(1), -1}), in_use(keys_[layer]),
                                             in_use(values_[layer]), visible)
         .flatten(1, 2);

@@ -87,8 +87,9 @@ void delete_abandoned(const fs::path& parent) {
     for (const auto& folder : fs::directory_iterator(parent, ignored)) {
         struct stat facts {};
         if (folder.path().filename().string().starts_with(kTemporaryPrefix) &&
-            ::lstat(folder.path().c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_uid == ::getuid() &&
-            std::time(nullptr) - facts.st_mtime > least_age_seconds && fs::exists(folder.path() / kOwnerFile, ignored))
+            ::lstat(folder.path().c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) &&
+            facts.st_uid == ::getuid() && std::time(nullptr) - facts.st_mtime > least_age_seconds &&
+            fs::exists(folder.path() / kOwnerFile, ignored))
             delete_unless_used(folder);
     }
 }
@@ -132,9 +133,9 @@ std::unique_ptr<IndexFolder> IndexFolder::temporary() {
     std::string name = (parent / kTemporaryPrefix).string() + "XXXXXX";
     Descriptor lock = ::mkdtemp(name.data()) != nullptr ? share_folder(name, host_name()) : Descriptor();
     if (!lock) {
-        throw std::system_error(
-            errno, std::generic_category(),
-            fmt::format("Cannot keep the sample index in {} or {}", cache_folder().string(), parent.string()));
+        throw std::system_error(errno, std::generic_category(),
+                                fmt::format("Cannot keep the sample index in {} or {}",
+                                            cache_folder().string(), parent.string()));
     }
     return std::make_unique<IndexFolder>(name, std::move(lock), true);
 }

@@ -16,7 +16,8 @@ public:
     // For this program alone, and deleted with this.
     static std::unique_ptr<IndexFolder> temporary();
 
-    IndexFolder(fs::path folder, Descriptor lock, bool is_temporary) : folder_(std::move(folder)), lock_(std::move(lock)), is_temporary_(is_temporary) {}
+    IndexFolder(fs::path folder, Descriptor lock, bool is_temporary)
+        : folder_(std::move(folder)), lock_(std::move(lock)), is_temporary_(is_temporary) {}
     IndexFolder(const IndexFolder&) = delete;
     IndexFolder& operator=(const IndexFolder&) = delete;
     ~IndexFolder();

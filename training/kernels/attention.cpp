@@ -127,7 +127,8 @@ void for_blocks(const Matrix& queries, const Context& keys, const Context& value
 
 }  // namespace
 
-void attend(const Matrix& queries, const Context& keys, const Context& values, Sight sight, const Matrix& out) {
+void attend(const Matrix& queries, const Context& keys, const Context& values, Sight sight,
+            const Matrix& out) {
     for_blocks(queries, keys, values, sight, [&](const Block& block) {
         multiply_pair(block.queries, block.weights, block.values);
         store_heads(block.queries, out.some_rows(block.first_row, block.rows));

@@ -28,7 +28,8 @@ REINS_AVX512 float inverse_rms(const Line input, int64_t size, float epsilon) {
     return 1 / std::sqrt(_mm512_reduce_add_ps(squares) / static_cast<float>(size) + epsilon);
 }
 
-REINS_AVX512 void activate_line(Curve curve, int64_t size, const Line input, const Line factor, const Line out) {
+REINS_AVX512 void activate_line(Curve curve, int64_t size, const Line input, const Line factor,
+                                const Line out) {
     for (int64_t at = 0; at < size; at += kLanes) {
         const __mmask16 mask = first_lanes(size - at);
         const __m512 x = input.load(at, mask);
@@ -45,11 +46,13 @@ REINS_AVX512 void activate_line_backward(Curve curve, int64_t size, const Line i
         const __m512 incoming = by_out.load(at, mask);
         const Gate gate(curve, x);
         if (factor.data != nullptr) by_factor.store(at, mask, incoming * x * gate.open);
-        by_input.store(at, mask, incoming * gate.slope * (factor.data != nullptr ? factor.load(at, mask) : all(1)));
+        by_input.store(at, mask,
+                       incoming * gate.slope * (factor.data != nullptr ? factor.load(at, mask) : all(1)));
     }
 }
 
-REINS_AVX512 void norm_line(int64_t size, const Line input, const Line weight, float epsilon, const Line out) {
+REINS_AVX512 void norm_line(int64_t size, const Line input, const Line weight, float epsilon,
+                            const Line out) {
     const __m512 scale = all(inverse_rms(input, size, epsilon));
     for (int64_t at = 0; at < size; at += kLanes) {
         const __mmask16 mask = first_lanes(size - at);
@@ -70,8 +73,8 @@ REINS_AVX512 void norm_line_backward(int64_t size, const Line input, const Line 
     const __m512 along = all(_mm512_reduce_add_ps(sum) / static_cast<float>(size)) * scale;
     for (int64_t at = 0; at < size; at += kLanes) {
         const __mmask16 mask = first_lanes(size - at);
-        by_input.store(at, mask,
-                       scale * (by_out.load(at, mask) * weight.load(at, mask) - input.load(at, mask) * along));
+        by_input.store(
+            at, mask, scale * (by_out.load(at, mask) * weight.load(at, mask) - input.load(at, mask) * along));
     }
 }
 
@@ -84,8 +87,9 @@ REINS_AVX512 void rotate_line(int64_t size, int64_t half, const Line input, cons
             const __m512 second = input.load(head + half + at, mask);
             out.store(head + at, mask,
                       first * cosines.load(at, mask) + all(sign) * second * sines.load(at, mask));
-            out.store(head + half + at, mask,
-                      second * cosines.load(half + at, mask) + all(sign) * first * sines.load(half + at, mask));
+            out.store(
+                head + half + at, mask,
+                second * cosines.load(half + at, mask) + all(sign) * first * sines.load(half + at, mask));
         }
     }
 }
@@ -167,7 +171,8 @@ void rms_norm_backward(const Matrix& input, const Matrix& weight, float epsilon,
 
 void rotate(const Matrix& input, const Matrix& cosines, const Matrix& sines, float sign, const Matrix& out) {
     for (int64_t row = 0; row < input.rows; ++row)
-        rotate_line(input.columns, cosines.columns / 2, {input, row}, {cosines, row}, {sines, row}, sign, {out, row});
+        rotate_line(input.columns, cosines.columns / 2, {input, row}, {cosines, row}, {sines, row}, sign,
+                    {out, row});
 }
 
 void convert(const Matrix& input, const std::optional<Matrix>& offset, const Matrix& out) {

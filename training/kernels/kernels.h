@@ -52,7 +52,8 @@ struct SoftmaxFigures {
     float entropy = 0;
 };
 // `probabilities` is one row, and may lie over `logits`.
-SoftmaxFigures softmax(std::span<const float> logits, float scale, const std::optional<Matrix>& probabilities);
+SoftmaxFigures softmax(std::span<const float> logits, float scale,
+                       const std::optional<Matrix>& probabilities);
 
 // One head's keys or values, [tokens, head_width]: those of a shared prefix, and then a sequence's own.
 struct Context {
@@ -67,7 +68,8 @@ struct Sight {
 };
 
 // `queries` and `out` are [rows, heads * head_width]: all those heads share the keys and values.
-void attend(const Matrix& queries, const Context& keys, const Context& values, Sight sight, const Matrix& out);
+void attend(const Matrix& queries, const Context& keys, const Context& values, Sight sight,
+            const Matrix& out);
 
 // The gradients by keys and values are float32, and are added to.
 struct AttentionGradients {

@@ -31,7 +31,8 @@ REINS_AVX512_INLINE __m512i words_across(const Matrix& matrix, int64_t word, int
     const __mmask16 mask = first_lanes(matrix.columns - column);
     if (matrix.type == Type::Float32)
         return _mm512_maskz_loadu_epi32(word < matrix.rows ? mask : 0, matrix.at(word, column));
-    const __m256i even = _mm256_maskz_loadu_epi16(2 * word < matrix.rows ? mask : 0, matrix.at(2 * word, column));
+    const __m256i even =
+        _mm256_maskz_loadu_epi16(2 * word < matrix.rows ? mask : 0, matrix.at(2 * word, column));
     const __m256i odd =
         _mm256_maskz_loadu_epi16(2 * word + 1 < matrix.rows ? mask : 0, matrix.at(2 * word + 1, column));
     return _mm512_or_si512(_mm512_cvtepu16_epi32(even), _mm512_slli_epi32(_mm512_cvtepu16_epi32(odd), 16));
@@ -159,7 +160,8 @@ struct Sums {
             for (int v = 0; v < Vectors; ++v) {
                 __m512& sum = sums[row * Vectors + v].lanes;
                 if constexpr (Of == Type::Float32) {
-                    sum = _mm512_fmadd_ps(_mm512_castsi512_ps(factor), _mm512_castsi512_ps(panel[v].lanes), sum);
+                    sum = _mm512_fmadd_ps(_mm512_castsi512_ps(factor), _mm512_castsi512_ps(panel[v].lanes),
+                                          sum);
                 } else {
                     sum = _mm512_dpbf16_ps(sum, reinterpret_cast<__m512bh>(factor),
                                            reinterpret_cast<__m512bh>(panel[v].lanes));
@@ -276,7 +278,8 @@ private:
         while (next < stretches_.size() && 4 * stretches_[next].right.rows < now.rows) ++next;
         if (next == stretches_.size()) column += kPanelColumns;
         const Matrix& right = stretches_[next % stretches_.size()].right;
-        if (column >= right.columns || 4 * now.rows < right.rows || right.rows * right.columns < 32768) return {};
+        if (column >= right.columns || 4 * now.rows < right.rows || right.rows * right.columns < 32768)
+            return {};
         Matrix lines = right.some_columns(column, std::min(kPanelColumns, right.columns - column));
         if (lines.column_stride != 1) lines = lines.transposed();
         const std::array shape = {lines.rows, lines.columns * lines.element_bytes(),
@@ -285,7 +288,8 @@ private:
             prefetched_shape_ = shape;
             offsets_.clear();
             for (int64_t line = 0; line < shape[0]; ++line) {
-                for (int64_t at = 0; at < shape[1]; at += kLineBytes) offsets_.push_back(line * shape[2] + at);
+                for (int64_t at = 0; at < shape[1]; at += kLineBytes)
+                    offsets_.push_back(line * shape[2] + at);
             }
             offsets_.resize(offsets_.size() + kPanelWords);
         }
@@ -297,7 +301,8 @@ private:
         const int64_t vectors = divided_up(right.columns, kLanes);
         const int64_t tiles = divided_up(rows, kTileRows);
         for (int64_t i = 0; i < tiles; ++i) {
-            if (tile.prefetch.start == nullptr || tile.prefetch.offsets + kPanelWords >= std::to_address(offsets_.end()))
+            if (tile.prefetch.start == nullptr ||
+                tile.prefetch.offsets + kPanelWords >= std::to_address(offsets_.end()))
                 tile.prefetch = {tile.left, no_offsets.data()};
             const bool fetches = tile.prefetch.offsets != no_offsets.data();
             // Even tiles, since one of a row or two would wait for its own sums.
@@ -311,7 +316,8 @@ private:
             }
             tile.left += count * tile.left_stride;
             if (!tile.is_first || tile.out.data == nullptr) tile.sums += count * vectors;
-            tile.prefetch = fetches ? Prefetch{tile.prefetch.start, tile.prefetch.offsets + tile.words} : Prefetch();
+            tile.prefetch =
+                fetches ? Prefetch{tile.prefetch.start, tile.prefetch.offsets + tile.words} : Prefetch();
         }
     }
 

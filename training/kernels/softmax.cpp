@@ -6,7 +6,7 @@ namespace reins::kernels {
 namespace {
 
 REINS_AVX512 SoftmaxFigures softmax_lanes(const Line logits, int64_t size, float scale,
-                                                 const std::optional<Matrix>& probabilities) {
+                                          const std::optional<Matrix>& probabilities) {
     __m512 most = all(-INFINITY);
     for (int64_t at = 0; at < size; at += kLanes) {
         const __mmask16 mask = first_lanes(size - at);
@@ -27,7 +27,8 @@ REINS_AVX512 SoftmaxFigures softmax_lanes(const Line logits, int64_t size, float
         for (int64_t at = start; at < std::min(size, start + run); at += kLanes) {
             const __mmask16 mask = first_lanes(size - at);
             // The bound keeps 0 * infinity out of the entropy, and lets NaN through.
-            const __m512 exponent = _mm512_max_ps(all(-100), (logits.load(at, mask) - all(largest)) * all(scale));
+            const __m512 exponent =
+                _mm512_max_ps(all(-100), (logits.load(at, mask) - all(largest)) * all(scale));
             const __m512 weight = _mm512_maskz_mov_ps(mask, exp_lanes(exponent));
             sum += weight;
             products = _mm512_fmadd_ps(weight, exponent, products);
@@ -49,7 +50,8 @@ REINS_AVX512 SoftmaxFigures softmax_lanes(const Line logits, int64_t size, float
 
 }  // namespace
 
-SoftmaxFigures softmax(std::span<const float> logits, float scale, const std::optional<Matrix>& probabilities) {
+SoftmaxFigures softmax(std::span<const float> logits, float scale,
+                       const std::optional<Matrix>& probabilities) {
     return softmax_lanes({logits.data(), Type::Float32}, std::ssize(logits), scale, probabilities);
 }
 

@@ -45,7 +45,8 @@ struct OwnAttention : torch::autograd::Function<OwnAttention> {
 
     static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
                                                    const torch::autograd::variable_list& incoming) {
-        const auto call = c10::static_intrusive_pointer_cast<AttentionCall>(context->saved_data["call"].toCapsule());
+        const auto call =
+            c10::static_intrusive_pointer_cast<AttentionCall>(context->saved_data["call"].toCapsule());
         const auto saved = context->get_saved_variables();
         const at::Tensor by_out = incoming[0].contiguous();
         const at::Tensor by_query = at::empty_like(by_out);
@@ -61,11 +62,11 @@ struct OwnAttention : torch::autograd::Function<OwnAttention> {
         in_parallel((std::ssize(leaders) - 1) * call->key_heads, [&](int64_t task) {
             const auto [group, head] = std::div(task, call->key_heads);
             for (size_t i = leaders[group]; i < leaders[group + 1]; ++i) {
-                kernels::attend_backward(
-                    call->part(saved[0], segments[i], head), call->context(saved[1], i, head),
-                    call->context(saved[2], i, head), call->sight, call->part(by_out, segments[i], head),
-                    {call->part(by_query, segments[i], head), call->context(by_key, i, head),
-                     call->context(by_value, i, head)});
+                kernels::attend_backward(call->part(saved[0], segments[i], head),
+                                         call->context(saved[1], i, head), call->context(saved[2], i, head),
+                                         call->sight, call->part(by_out, segments[i], head),
+                                         {call->part(by_query, segments[i], head),
+                                          call->context(by_key, i, head), call->context(by_value, i, head)});
             }
         });
         return {by_query, by_key.to(by_out.scalar_type()), by_value.to(by_out.scalar_type()), at::Tensor()};
@@ -88,7 +89,8 @@ at::Tensor PackedAttention::attend(int /*layer*/, const at::Tensor& query, const
     return OwnAttention::apply(flat(query), flat(key), flat(value), call).view(query.sizes());
 }
 
-// Each sequence has its own copy of its prefix here, which keeps the mask plainly causal for the fused kernels.
+// Each sequence has its own copy of its prefix here, which keeps the mask plainly causal for the fused
+// kernels.
 void PackedAttention::fill_buckets(at::Device device) {
     const std::vector<Segment>& segments = packed_->segments;
     const auto length_of = [&](size_t i) { return packed_->prefixes[i].length + segments[i].length; };
@@ -108,7 +110,8 @@ void PackedAttention::fill_buckets(at::Device device) {
             const Segment prefix = packed_->prefixes[member];
             const Segment own = segments[member];
             for (int64_t i = -prefix.length; i < length - prefix.length; ++i, ++place) {
-                sources.push_back(i < 0 ? prefix.start + prefix.length + i : own.start + std::min(i, own.length - 1));
+                sources.push_back(i < 0 ? prefix.start + prefix.length + i
+                                        : own.start + std::min(i, own.length - 1));
                 real.push_back(i < own.length ? 1 : 0);
                 if (i >= 0 && i < own.length) places[own.start + i] = place;
             }

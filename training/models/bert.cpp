@@ -70,8 +70,8 @@ void add_encoder(Model& model, WeightLoader& weights, Trained trained, const Enc
     }
 }
 
-void add_encoder_head(Model& model, WeightLoader& weights, const char* pool_name, at::Tensor (*activation)(const at::Tensor&),
-                      const char* labels_name) {
+void add_encoder_head(Model& model, WeightLoader& weights, const char* pool_name,
+                      at::Tensor (*activation)(const at::Tensor&), const char* labels_name) {
     const ModelInfo& info = model.info;
     const Linear pool(weights, pool_name, info.width, info.width);
     const Linear labels(weights, labels_name, info.width, std::ssize(info.labels));

@@ -41,7 +41,8 @@ struct Linear::Graph : torch::autograd::Function<Graph> {
 
     static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
                                                    const torch::autograd::variable_list& incoming) {
-        const auto kept = c10::static_intrusive_pointer_cast<KeptLayer>(context->saved_data["layer"].toCapsule());
+        const auto kept =
+            c10::static_intrusive_pointer_cast<KeptLayer>(context->saved_data["layer"].toCapsule());
         const Linear& layer = kept->layer;
         const auto saved = context->get_saved_variables();
         const at::Tensor& input = saved[0];
@@ -63,8 +64,9 @@ struct Linear::Graph : torch::autograd::Function<Graph> {
         }
         at::Tensor by_weight;
         if (layer.weight_->trained()) {
-            by_weight = layer.layout_ == MatrixLayout::OutIn ? weight_gradient(*layer.weight_, by_out.t(), input)
-                                                             : weight_gradient(*layer.weight_, input.t(), by_out);
+            by_weight = layer.layout_ == MatrixLayout::OutIn
+                            ? weight_gradient(*layer.weight_, by_out.t(), input)
+                            : weight_gradient(*layer.weight_, input.t(), by_out);
         }
         const at::Tensor by_bias = layer.bias_ && layer.bias_->trained() ? by_out.sum(0) : at::Tensor();
         return {at::Tensor(), by_input, by_weight, by_bias, by_down, by_up};
@@ -82,7 +84,8 @@ Linear::Linear(WeightLoader& weights, const std::string& name, int64_t in, int64
       low_rank_(weights.low_rank(name, in, out)) {}
 
 at::Tensor Linear::matrix() const {
-    if (weight_->nf4_scales.defined()) return from_nf4({weight_->value, weight_->nf4_scales}, out_, in_, type_);
+    if (weight_->nf4_scales.defined())
+        return from_nf4({weight_->value, weight_->nf4_scales}, out_, in_, type_);
     const at::Tensor stored = weight_->value.to(type_);
     return layout_ == MatrixLayout::OutIn ? stored : stored.t();
 }

@@ -38,7 +38,8 @@ Unit llama_block(const ModelInfo& info, WeightLoader& weights, int layer) {
                     return project(normed).unflatten(1, {-1, head_width});
                 };
                 const auto placed = [&](const Linear& project, const std::optional<RmsNorm>& norm) {
-                    return rotated(norm ? (*norm)(by_head(project)) : by_head(project), pass.cosines, pass.sines, type);
+                    return rotated(norm ? (*norm)(by_head(project)) : by_head(project), pass.cosines,
+                                   pass.sines, type);
                 };
                 const at::Tensor attended = pass.attention->attend(
                     layer, placed(query, query_norm), placed(key, key_norm), by_head(value), window);

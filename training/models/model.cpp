@@ -11,8 +11,7 @@ namespace reins {
 
 at::Tensor Model::hidden_states(const Packed& packed) const {
     const auto sees = info.is_decoder() ? PackedAttention::Sees::Past : PackedAttention::Sees::All;
-    return hidden_states({packed.tokens, packed.positions,
-                          std::make_shared<PackedAttention>(packed, sees)});
+    return hidden_states({packed.tokens, packed.positions, std::make_shared<PackedAttention>(packed, sees)});
 }
 
 at::Tensor Model::hidden_states(Pass pass) const {

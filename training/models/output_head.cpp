@@ -31,7 +31,8 @@ Chunk score_chunk(const at::Tensor& hidden, const at::Tensor& matrix, const at::
     if (with_slopes) slopes = matrix.scalar_type() == at::kFloat ? logits : matrix.new_empty(logits.sizes());
     const Softmax softmax = softmax_of(logits, temperature, slopes);
     const at::Tensor logprobs = softmax.logprobs_of(picked);
-    if (with_slopes) slopes.scatter_(1, targets.unsqueeze(1), logprobs.expm1().to(slopes.scalar_type()).unsqueeze(1));
+    if (with_slopes)
+        slopes.scatter_(1, targets.unsqueeze(1), logprobs.expm1().to(slopes.scalar_type()).unsqueeze(1));
     return {logprobs, softmax.entropy, slopes};
 }
 
@@ -79,11 +80,13 @@ struct TargetLogprobs : torch::autograd::Function<TargetLogprobs> {
         const auto weighted = (saved[1] * factors).to(matrix.scalar_type()).split(chunk_rows);
         const auto targets = saved[3].split(chunk_rows);
         const at::Tensor& sum = context->saved_data["sum"].toTensor();
-        const at::Tensor by_weight = sum.defined() ? at::Tensor() : matrix.new_zeros(matrix.sizes(), at::kFloat);
+        const at::Tensor by_weight =
+            sum.defined() ? at::Tensor() : matrix.new_zeros(matrix.sizes(), at::kFloat);
         for (size_t i = 0; i < hiddens.size(); ++i) {
-            const at::Tensor slopes = i + 1 == hiddens.size()
-                                          ? saved[4]
-                                          : score_chunk(hiddens[i], matrix, targets[i], temperature, true).slopes;
+            const at::Tensor slopes =
+                i + 1 == hiddens.size()
+                    ? saved[4]
+                    : score_chunk(hiddens[i], matrix, targets[i], temperature, true).slopes;
             add_product(sum.defined() ? sum : by_weight, slopes.t(), weighted[i]);
         }
         return {saved[0] * factors, by_weight, at::Tensor()};
@@ -102,7 +105,8 @@ OutputHead::OutputHead(std::shared_ptr<Parameter> weight, at::ScalarType matrix_
 const at::Tensor& OutputHead::matrix() const {
     if (weight_->head_matrix.defined()) return weight_->head_matrix;
     const at::Tensor weight = weight_->value.detach();
-    if (matrix_type_ == at::kFloat || centre_ == Centre::No) return weight_->head_matrix = weight.to(matrix_type_);
+    if (matrix_type_ == at::kFloat || centre_ == Centre::No)
+        return weight_->head_matrix = weight.to(matrix_type_);
     // Any row near the mean will do, so a thousand of them stand for all.
     const at::Tensor some = weight.slice(0, 0, std::nullopt, std::max<int64_t>(1, weight.size(0) / 1024));
     return weight_->head_matrix = less_row(weight, some.mean(0, false, at::kFloat), matrix_type_);

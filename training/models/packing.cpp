@@ -16,7 +16,8 @@ Packed pack(std::span<const Tokens> sequences, at::Device device, std::span<cons
         packed.segments.push_back({std::ssize(tokens), std::ssize(sequence) - first});
         packed.prefixes.push_back({leader, first});
         tokens.insert(tokens.end(), sequence.begin() + first, sequence.end());
-        for (int64_t position = first; position < std::ssize(sequence); ++position) positions.push_back(position);
+        for (int64_t position = first; position < std::ssize(sequence); ++position)
+            positions.push_back(position);
     }
     packed.tokens = index_tensor(tokens, device);
     packed.positions = index_tensor(positions, device);
@@ -29,7 +30,8 @@ std::vector<Segment> forward_passes(const std::vector<int64_t>& lengths, std::op
     // What must still fit: a whole group if it begins here and one pass can hold it.
     const auto needed = [&](size_t i) {
         int64_t group = lengths[i];
-        for (size_t next = i + 1; common(i) == 0 && common(next) > 0; ++next) group += lengths[next] - common(next);
+        for (size_t next = i + 1; common(i) == 0 && common(next) > 0; ++next)
+            group += lengths[next] - common(next);
         return (group <= most_tokens ? group : lengths[i]) - common(i);
     };
     std::vector<Segment> passes;

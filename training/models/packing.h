@@ -32,7 +32,8 @@ Packed pack(std::span<const Tokens> sequences, at::Device device, std::span<cons
 // of as many as `most_tokens` holds. Here a segment counts sequences. The `shared[i]` tokens that a sequence
 // has in common with the one before it count once in a pass, so such a group stays whole where it can.
 std::vector<Segment> forward_passes(const std::vector<int64_t>& lengths, std::optional<int> samples,
-                                    int64_t most_tokens = kAutoPassTokens, std::span<const int64_t> shared = {});
+                                    int64_t most_tokens = kAutoPassTokens,
+                                    std::span<const int64_t> shared = {});
 
 // [tokens, width] to [segments, width]
 at::Tensor first_tokens(const at::Tensor& hidden, const std::vector<Segment>& segments);

@@ -47,9 +47,9 @@ struct Recompute : torch::autograd::Function<Recompute> {
             const c10::AutoGradMode with_gradient(true);
             std::vector<at::Tensor> inputs = trained_values(call->unit);
             inputs.insert(inputs.begin(), context->get_saved_variables()[0].detach().requires_grad_());
-            gradients =
-                torch::autograd::grad({call->unit.forward(inputs.front(), call->pass)}, inputs, incoming, std::nullopt,
-/*create_graph=*/false, /*allow_unused=*/true);
+            gradients = torch::autograd::grad({call->unit.forward(inputs.front(), call->pass)}, inputs,
+                                              incoming, std::nullopt,
+                                              /*create_graph=*/false, /*allow_unused=*/true);
         }
         if (call->gatherer != nullptr) {
             call->gatherer->release(parameters);

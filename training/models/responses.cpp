@@ -46,7 +46,8 @@ void Predictions::add(const Tokens& tokens, const std::vector<bool>& asked) {
 
 at::Tensor Predictions::hidden_states(const Model& model) const {
     const at::Device device = model.placement.device;
-    return model.hidden_states(pack(sequences_, device, shared_)).index_select(0, index_tensor(places_, device));
+    return model.hidden_states(pack(sequences_, device, shared_))
+        .index_select(0, index_tensor(places_, device));
 }
 
 ResponseScores score_responses(const Model& model, const ValueHead* value_head,

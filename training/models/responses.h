@@ -66,7 +66,8 @@ ResponseScores score_responses(const Model& model, const ValueHead* value_head,
 at::Tensor critic_values(const Model& critic, std::span<const Exchange> exchanges);
 
 // The passes that `batch.micro` divides the exchanges into.
-std::vector<Segment> forward_passes(const Model& model, std::span<const Exchange> exchanges, std::optional<int> micro);
+std::vector<Segment> forward_passes(const Model& model, std::span<const Exchange> exchanges,
+                                    std::optional<int> micro);
 // For each, the length of its prompt if the one before has the same, and else 0.
 std::vector<int64_t> shared_tokens(std::span<const Exchange> exchanges);
 

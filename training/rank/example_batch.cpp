@@ -143,7 +143,8 @@ ExampleResult run_examples(const ExampleBatch& batch, const Config& config, Acto
     for (const Example* example : mine) result.own_tokens += counted_tokens(*example);
     int64_t batch_tokens = 0;
     for (const Example* example : batch.examples) batch_tokens += counted_tokens(*example);
-    const std::vector<Segment> passes = forward_passes(lengths, config.batch.micro, actors.policy.placement.pass_tokens());
+    const std::vector<Segment> passes =
+        forward_passes(lengths, config.batch.micro, actors.policy.placement.pass_tokens());
 
     // The reference gets the policy's passes, so equal weights give margins of exactly 0 in any precision.
     std::vector<at::Tensor> references(passes.size());

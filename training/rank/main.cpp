@@ -1,4 +1,5 @@
-// reins-rank: one training process, or a server of log-probabilities, rewards or responses. `reins` starts it.
+// reins-rank: one training process, or a server of log-probabilities, rewards or responses. `reins` starts
+// it.
 #include "contract/problem.h"
 
 #include "libraries/libraries.h"

@@ -140,8 +140,9 @@ private:
             });
             if (wanted.empty()) wanted.push_back(mini_batch.front());
         }
-        std::ranges::sort(wanted, {},
-                          [](const Experience* sample) { return std::tuple(sample->group, sample->pass, sample); });
+        std::ranges::sort(wanted, {}, [](const Experience* sample) {
+            return std::tuple(sample->group, sample->pass, sample);
+        });
         return wanted;
     }
 

@@ -15,7 +15,8 @@ Optimizer::Optimizer(Parameters parameters, OptimizerConfig config, Partition pa
       gradients_(parameters_, partition, collectives) {
     for (const auto& parameter : parameters_) {
         const at::Tensor& master = parameter->master;
-        const at::Tensor& used = partition_.sharding == Sharding::Full ? parameter->value_piece : parameter->value;
+        const at::Tensor& used =
+            partition_.sharding == Sharding::Full ? parameter->value_piece : parameter->value;
         const bool is_copy = partition_.sharding != Sharding::Optimizer && used.scalar_type() != at::kFloat;
         slots_.push_back({master, gradients_.of(*parameter), at::zeros_like(master), at::zeros_like(master),
                           parameter->shape.size() > 1, is_copy ? used.detach() : at::Tensor()});
@@ -23,7 +24,8 @@ Optimizer::Optimizer(Parameters parameters, OptimizerConfig config, Partition pa
 }
 
 void Optimizer::apply(double norm, int64_t update, LearningRates rates) {
-    const double scale = config_.max_grad_norm && norm > *config_.max_grad_norm ? *config_.max_grad_norm / norm : 1;
+    const double scale =
+        config_.max_grad_norm && norm > *config_.max_grad_norm ? *config_.max_grad_norm / norm : 1;
     std::vector<AdamSlot> policys;
     std::vector<AdamSlot> critics;
     for (size_t i = 0; i < slots_.size(); ++i)

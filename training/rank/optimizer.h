@@ -18,7 +18,8 @@ public:
     Optimizer(Parameters parameters, OptimizerConfig config, Partition partition, Collectives& collectives);
 
     Gradients& gradients() { return gradients_; }
-    // Clips the summed gradient, whose norm is given, changes the weights, and leaves the sum 0. `update` counts from 1.
+    // Clips the summed gradient, whose norm is given, changes the weights, and leaves the sum 0. `update`
+    // counts from 1.
     void apply(double norm, int64_t update, LearningRates rates);
 
     // Each rank writes its share of every tensor.

@@ -106,9 +106,9 @@ void add_samples(std::vector<PassResult> passes, const RolloutPlan& plan, Share 
                                .pass = pass,
                                .limit = passes[pass].limits[i],
                                .sampler_logprobs = generation.logprobs,
-.logprobs = std::move(generation.logprobs),
-.entropy = std::move(generation.entropy),
-.values = std::move(generation.values)});
+                               .logprobs = std::move(generation.logprobs),
+                               .entropy = std::move(generation.entropy),
+                               .values = std::move(generation.values)});
         }
     }
 }
@@ -204,8 +204,9 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& ac
         enter("reward");
         const Offload::Visit visit(actors.offloaded_rewards);
         const std::string& set = plan.occasion.set;
-        remote_scores = score_share(result.records, plan, config.generation,
-                    actors.rewards.at(actors.rewards.contains(set) ? set : ""), collectives, own);
+        remote_scores =
+            score_share(result.records, plan, config.generation,
+                        actors.rewards.at(actors.rewards.contains(set) ? set : ""), collectives, own);
         actors.lockstep->finish();
     }
     own.seconds["time/reward"] = stopwatch.lap();

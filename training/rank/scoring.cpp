@@ -27,8 +27,8 @@ std::vector<RewardInput> whole_groups(const std::vector<RewardInput>& own, Share
 }  // namespace
 
 std::future<void> score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
-                 const GenerationConfig& generation, RewardSet& rewards, Collectives& collectives,
-                 Experiences& own) {
+                              const GenerationConfig& generation, RewardSet& rewards,
+                              Collectives& collectives, Experiences& own) {
     std::array<std::vector<RewardInput>, 2> inputs;
     for (size_t i = 0; i < records.size(); ++i) {
         const SampleRecord& record = records[i];
@@ -44,13 +44,13 @@ std::future<void> score_share(const std::vector<SampleRecord>& records, const Ro
         if (generation.scores(pass)) inputs.at(pass) = whole_groups(inputs.at(pass), groups, collectives);
     }
     auto score = [inputs = std::move(inputs), &rewards, &own] {
-    try {
-        for (const size_t pass : {0, 1}) own.scores.at(pass) = rewards.score(inputs.at(pass));
-    } catch (const RewardBroken& error) {
-        // The other ranks must hear of it, so that all can still save.
-        own.broken_reward = error.what();
-        std::cerr << own.broken_reward << '\n';
-    }
+        try {
+            for (const size_t pass : {0, 1}) own.scores.at(pass) = rewards.score(inputs.at(pass));
+        } catch (const RewardBroken& error) {
+            // The other ranks must hear of it, so that all can still save.
+            own.broken_reward = error.what();
+            std::cerr << own.broken_reward << '\n';
+        }
     };
     if (rewards.waits_for_servers()) return std::async(std::launch::async, std::move(score));
     score();

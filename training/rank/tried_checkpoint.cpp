@@ -65,8 +65,8 @@ Json tried_response(const Model& speaker, const TriedModels& models, const Promp
         .prompt = prompt.tokens,
         .response = generation.tokens,
         .logprobs = to_floats(scores.logprobs),
-        .reference_logprobs =
-            to_floats(score_responses(models.reference, nullptr, {&exchange, 1}, config.temperature).logprobs),
+        .reference_logprobs = to_floats(
+            score_responses(models.reference, nullptr, {&exchange, 1}, config.temperature).logprobs),
         .entropy = to_floats(scores.entropy)};
     return {{"prompt", prompt.text},
             {"response", prompt.is_chat ? tokenizer.decode(sample.response)
@@ -74,7 +74,7 @@ Json tried_response(const Model& speaker, const TriedModels& models, const Promp
             {"finish", finishes.at(static_cast<size_t>(generation.finish))},
             {"kl", number_to_json(sample.kl())},
             {"token_texts", token_texts(tokenizer, sample.response)},
- {"tokens", token_record(sample)}};
+            {"tokens", token_record(sample)}};
 }
 
 }  // namespace
@@ -97,11 +97,13 @@ void serve_generations(const Launch& launch) {
             Json answer = respond(prompt, 0);
             if (!config.generation.second_pass) return answer;
             const std::optional<Prompt> second = maker.second_pass(prompt, answer["response"]);
-            if (!second) throw InputError("", "The second pass's prompt does not fit.", "Shorten the prompt.");
+            if (!second)
+                throw InputError("", "The second pass's prompt does not fit.", "Shorten the prompt.");
             answer["second_pass"] = respond(*second, 1);
             return answer;
         };
-        return Json{{"step", models.step}, {"policy", speak(models.policy)}, {"reference", speak(models.reference)}};
+        return Json{
+            {"step", models.step}, {"policy", speak(models.policy)}, {"reference", speak(models.reference)}};
     });
 }
 

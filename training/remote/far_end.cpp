@@ -47,7 +47,8 @@ void take_copies(const Json& listed) {
 
 class PassingConfig {
 public:
-    explicit PassingConfig(const Json& document) : folder_(fs::temp_directory_path() / "reins-remote-XXXXXX") {
+    explicit PassingConfig(const Json& document)
+        : folder_(fs::temp_directory_path() / "reins-remote-XXXXXX") {
         if (::mkdtemp(folder_.data()) == nullptr)
             throw std::system_error(errno, std::generic_category(), "Cannot make " + folder_);
         write_file_atomically(file(), to_pretty(document));
@@ -110,7 +111,8 @@ int serve_far_end() {
     std::optional<PassingConfig> config;
     std::vector<std::string> arguments;
     for (const Json& argument : request.at("arguments"))
-        arguments.push_back(argument.is_object() ? config.emplace(argument).file() : argument.get<std::string>());
+        arguments.push_back(argument.is_object() ? config.emplace(argument).file()
+                                                 : argument.get<std::string>());
     std::cout << to_line({{"type", "ready"}}) << std::flush;
     return run_for_caller(std::move(arguments));
 }

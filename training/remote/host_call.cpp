@@ -157,7 +157,8 @@ int run_on(const SavedHost& host, const std::vector<std::string>& arguments) {
     PathMover mover(link.await_greeting(), host.name);
     Json request = {{"arguments", arguments_there(arguments, mover)}, {"copies", Json::array()}};
     for (const FileCopy& copy : mover.copies())
-        request["copies"].push_back({{"place", copy.place.string()}, {"size", copy.size}, {"sha256", copy.sha256}});
+        request["copies"].push_back(
+            {{"place", copy.place.string()}, {"size", copy.size}, {"sha256", copy.sha256}});
     // Unlike to_line(), this refuses a name that is not UTF-8, and does not change it.
     link.send(request.dump() + '\n');
     std::optional<Json> message = link.receive();
@@ -165,9 +166,10 @@ int run_on(const SavedHost& host, const std::vector<std::string>& arguments) {
         send_copy(link, mover.copies().at(message->at("copy").get<size_t>()), message->at("from"));
     if (const std::optional<int> status = link.relay()) return *status;
     const bool may_go_on = message && is_seen_through(arguments[0], arguments.size() > 1 ? arguments[1] : "");
-    throw HostFailure(kHostUnreachable,
-                      fmt::format("The link to {} dropped.{}", host.name,
-                                  may_go_on ? " The command goes on there, so look before you repeat it." : ""));
+    throw HostFailure(
+        kHostUnreachable,
+        fmt::format("The link to {} dropped.{}", host.name,
+                    may_go_on ? " The command goes on there, so look before you repeat it." : ""));
 }
 
 }  // namespace

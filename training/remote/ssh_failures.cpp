@@ -20,9 +20,10 @@ HostFailure failure_of_ssh(const std::string& name, const std::string& said) {
                             name)};
     }
     if (says("Host key verification failed")) {
-        return {kHostUnusable, fmt::format("ssh does not know the key of {0} yet. Run `ssh {0}` in a terminal "
-                                           "once, check the fingerprint and accept it. Then try again.",
-                                           name)};
+        return {kHostUnusable,
+                fmt::format("ssh does not know the key of {0} yet. Run `ssh {0}` in a terminal "
+                            "once, check the fingerprint and accept it. Then try again.",
+                            name)};
     }
     if (says("Permission denied (") || says("Too many authentication failures")) {
         return {kHostUnusable,
@@ -30,7 +31,8 @@ HostFailure failure_of_ssh(const std::string& name, const std::string& said) {
                             "with `ssh-add`, or install it with `ssh-copy-id {0}`. Then try again.",
                             name)};
     }
-    if (says("bad configuration option") || says("Bad owner or permissions") || says("open user config file")) {
+    if (says("bad configuration option") || says("Bad owner or permissions") ||
+        says("open user config file")) {
         return {kHostUnusable,
                 fmt::format("ssh refuses its configuration. {} Mend it, and try again.", last_words(said))};
     }
@@ -44,17 +46,20 @@ HostFailure failure_to_greet(const SavedHost& host, int status, const std::strin
     if (status == kSshFailed) return failure_of_ssh(host.name, said);
     if (status == kNoSshHere) return {kHostUnusable, "This machine has no `ssh`. Install openssh-client."};
     if (status == kNoBackendThere) {
-        return {kHostUnusable,
-                fmt::format("{} has no `reins` {}. Install the backend there, or give the host the right path.",
-                            host.name, host.program.empty() ? "on its PATH" : "at " + host.program)};
+        return {
+            kHostUnusable,
+            fmt::format("{} has no `reins` {}. Install the backend there, or give the host the right path.",
+                        host.name, host.program.empty() ? "on its PATH" : "at " + host.program)};
     }
     if (said.find("There is no command remote") != std::string::npos) {
-        return {kHostUnusable, fmt::format("The Reins on {} is too old for remote runs. Install Reins {} there.",
-                                           host.name, REINS_VERSION)};
+        return {kHostUnusable,
+                fmt::format("The Reins on {} is too old for remote runs. Install Reins {} there.", host.name,
+                            REINS_VERSION)};
     }
-    return {kHostUnusable, fmt::format("`reins` did not start on {0} (exit status {1}). {2} See whether `ssh {0} "
-                                       "reins --version` works.",
-                                       host.name, status, last_words(said))};
+    return {kHostUnusable,
+            fmt::format("`reins` did not start on {0} (exit status {1}). {2} See whether `ssh {0} "
+                        "reins --version` works.",
+                        host.name, status, last_words(said))};
 }
 
 }  // namespace reins

@@ -79,7 +79,8 @@ std::string ssh_settings_for(const std::string& name) {
     return settings;
 }
 
-// One login serves all calls to a host. The user's own sharing goes first: it may have passed a second factor.
+// One login serves all calls to a host. The user's own sharing goes first: it may have passed a second
+// factor.
 std::vector<std::string> sharing_options(const std::string& name) {
     const std::string runtime = environment("XDG_RUNTIME_DIR");
     const std::string folder = fmt::format("{}/reins-ssh-{}", runtime.empty() ? "/tmp" : runtime, ::getuid());
@@ -130,16 +131,18 @@ Json SshLink::await_greeting() {
         if (!greeting.is_object() || greeting.value("type", Json()) != Json("reins-remote")) continue;
         if (greeting.at("protocol") == kRemoteProtocol) return greeting;
         const bool is_older = greeting.at("protocol") < kRemoteProtocol;
-        throw HostFailure(kHostUnusable,
-                          fmt::format("{} has Reins {}, which is too {} for this machine's {}. Upgrade Reins {}.",
-                                      host_.name, greeting.value("version", "?"), is_older ? "old" : "new",
-                                      REINS_VERSION, is_older ? "there" : "here"));
+        throw HostFailure(
+            kHostUnusable,
+            fmt::format("{} has Reins {}, which is too {} for this machine's {}. Upgrade Reins {}.",
+                        host_.name, greeting.value("version", "?"), is_older ? "old" : "new", REINS_VERSION,
+                        is_older ? "there" : "here"));
     }
     if (output_) {
-        throw HostFailure(kHostUnreachable,
-                          fmt::format("{0} did not answer in {1} s. See whether `ssh {0} true` ends without a "
-                                      "question; a start-up file there may wait for input.",
-                                      host_.name, kTimeToGreet.count()));
+        throw HostFailure(
+            kHostUnreachable,
+            fmt::format("{0} did not answer in {1} s. See whether `ssh {0} true` ends without a "
+                        "question; a start-up file there may wait for input.",
+                        host_.name, kTimeToGreet.count()));
     }
     const int status = wait_for_ssh();
     throw failure_to_greet(host_, status, noise_);

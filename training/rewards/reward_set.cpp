@@ -142,7 +142,9 @@ std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
 }
 
 bool RewardSet::waits_for_servers() const {
-    const auto has = [&](const char* type) { return std::ranges::count(configs_, type, &RewardConfig::type) > 0; };
+    const auto has = [&](const char* type) {
+        return std::ranges::count(configs_, type, &RewardConfig::type) > 0;
+    };
     return (has("http") || has("judge")) && !has("classifier") && !has("adapter") && !has("python");
 }
 

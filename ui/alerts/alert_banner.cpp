@@ -41,7 +41,8 @@ AlertBanner::AlertBanner(app::AttachedRun& run)
                 [this] { emit curve_wanted(shown_.step, shown_.metric); });
     add("alert samples", "Show samples", "The samples of this step, the best first",
         [this] { emit samples_wanted(shown_.step); });
-    add("alert phrases", "Rising phrases", "What the policy has begun to say", [this] { emit phrases_wanted(); });
+    add("alert phrases", "Rising phrases", "What the policy has begun to say",
+        [this] { emit phrases_wanted(); });
     fork_ = add("alert fork", "Fork before it…", "Begin a new run from the last checkpoint before this step",
                 [this] { emit fork_wanted(shown_.step); });
     change_ = add("alert change", {}, "From the next step of this run on (Ctrl+E)",
@@ -97,13 +98,15 @@ void AlertBanner::fill_list() {
     const std::vector<app::RunEvent>& all = alerts_->all();
     if (all.empty()) menu_->addAction("This run has raised no alert")->setEnabled(false);
     const int first = std::max(0, static_cast<int>(all.size()) - most_listed);
-    if (first > 0) menu_->addAction(QString("%1 earlier ones are in the Log tab").arg(first))->setEnabled(false);
+    if (first > 0)
+        menu_->addAction(QString("%1 earlier ones are in the Log tab").arg(first))->setEnabled(false);
     for (auto alert = all.begin() + first; alert != all.end(); ++alert) {
         const QString headline = app::one_line(app::alert_headline(*alert)).replace("&", "&&");
-        QAction* action = menu_->addAction(QString("Step %1: ").arg(alert->step) + headline, this, [this, chosen = *alert] {
-            show_alert(chosen);
-            step_->setFocus(Qt::TabFocusReason);
-        });
+        QAction* action =
+            menu_->addAction(QString("Step %1: ").arg(alert->step) + headline, this, [this, chosen = *alert] {
+                show_alert(chosen);
+                step_->setFocus(Qt::TabFocusReason);
+            });
         menu_->setActiveAction(action);
     }
 }

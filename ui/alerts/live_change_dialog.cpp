@@ -23,7 +23,8 @@ QString live_setting_advice(const Json& config, const std::string& key) {
     if (key == "algorithm.kl.coef") {
         return value("algorithm.kl.target").is_null()
                    ? "The price of a nat of distance from the starting model."
-                   : "This is where it began to adapt to the KL target. It will adapt from the value you type.";
+                   : "This is where it began to adapt to the KL target. It will adapt from the value you "
+                     "type.";
     }
     return value("optimizer.schedule") == Json("constant") && !(value("optimizer.warmup_steps") > 0)
                ? "AdamW's rate. Its moments are kept."

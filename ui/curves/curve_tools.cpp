@@ -22,13 +22,18 @@ constexpr std::array kUnitTitles = {"By step", "By time", "By tokens"};
 }  // namespace
 
 CurveTools::CurveTools(app::CurveView& view)
-    : view_(view), unit_(new Choice), split_(new SplitChoice(view.run().splits())), spread_(new QCheckBox("Spread")) {
+    : view_(view),
+      unit_(new Choice),
+      split_(new SplitChoice(view.run().splits())),
+      spread_(new QCheckBox("Spread")) {
     unit_->setObjectName("x axis");
     unit_->setAccessibleName("X axis");
-    unit_->setToolTip(plain_tip("The x axis. Time is the sum of the steps' times, without pauses, evaluation and saving. "
-                                "Tokens are those of the responses. A run that records neither has only steps."));
+    unit_->setToolTip(
+        plain_tip("The x axis. Time is the sum of the steps' times, without pauses, evaluation and saving. "
+                  "Tokens are those of the responses. A run that records neither has only steps."));
     for (const char* title : kUnitTitles) unit_->addItem(title);
-    connect(unit_, &QComboBox::activated, this, [this](int index) { view_.set_unit(static_cast<app::XUnit>(index)); });
+    connect(unit_, &QComboBox::activated, this,
+            [this](int index) { view_.set_unit(static_cast<app::XUnit>(index)); });
 
     auto* smoothing = new QSlider(Qt::Horizontal);
     smoothing->setObjectName("smoothing");
@@ -40,7 +45,9 @@ CurveTools::CurveTools(app::CurveView& view)
     connect(smoothing, &QSlider::valueChanged, &view, &app::CurveView::set_smoothing);
 
     spread_->setObjectName("spread");
-    spread_->setToolTip(plain_tip("A band of one standard deviation of a step's rewards on each side of their mean, and a bar of one standard error at the held-out reward."));
+    spread_->setToolTip(
+        plain_tip("A band of one standard deviation of a step's rewards on each side of their mean, and a "
+                  "bar of one standard error at the held-out reward."));
     spread_->setChecked(view.choices().spread);
     connect(spread_, &QCheckBox::toggled, &view, &app::CurveView::set_spread);
 
@@ -78,9 +85,10 @@ CurveKeys::CurveKeys(const app::CurveView& view) : view_(view), row_(make_row(th
 
 void CurveKeys::list_keys() {
     const bool split = view_.is_split();
-    QList<Mark> keys{{Glyph::Curve, split ? Tone::Muted : Tone::Accent, "training"},
-                     split ? Mark{Glyph::Hollow, Tone::Muted, "held out"}
-                           : Mark{Glyph::Diamond, view_.is_overlaid() ? Tone::Accent : Tone::HeldOut, "held out"}};
+    QList<Mark> keys{
+        {Glyph::Curve, split ? Tone::Muted : Tone::Accent, "training"},
+        split ? Mark{Glyph::Hollow, Tone::Muted, "held out"}
+              : Mark{Glyph::Diamond, view_.is_overlaid() ? Tone::Accent : Tone::HeldOut, "held out"}};
     for (const app::AxisMarks::Kind kind : app::AxisMarks::kKinds) {
         if (!view_.marks().of(kind).empty()) keys << event_mark(kind);
     }

@@ -37,7 +37,7 @@ constexpr std::array kGroupTitles = {"Preferences", "Rewards",      "Reward fiel
 QString group_title(const QString& metric) {
     static const std::map<QString, QString> titles = {{"reward", "Rewards"},
                                                       {"group", "Rewards"},
-{"spread", "Rewards"},
+                                                      {"spread", "Rewards"},
                                                       {"preference", "Preferences"},
                                                       {"data", "Optimization"},
                                                       {"kl", "Policy"},
@@ -118,7 +118,8 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveChoices& choices)
     connect(&view_->axis(), &app::StepAxis::range_changed, this,
             [this] { follow_->setVisible(!view_->axis().follows_run()); });
     connect(extremes_, &ExtremesCard::sample_wanted, this, &CurvesPage::sample_wanted);
-    connect(extremes_, &ExtremesCard::samples_wanted, this, [this] { emit samples_wanted(view_->own_step()); });
+    connect(extremes_, &ExtremesCard::samples_wanted, this,
+            [this] { emit samples_wanted(view_->own_step()); });
     view_->catch_up();
 }
 
@@ -175,7 +176,8 @@ void CurvesPage::take_commands_of(PlotCard* card) {
 
 void CurvesPage::add_card(const QString& metric) {
     const bool leads = app::headline_metrics(run_.algorithm()).contains(metric);
-    cards_[metric] = new MetricCard(metric, leads ? MetricCard::Size::Large : MetricCard::Size::Small, *view_);
+    cards_[metric] =
+        new MetricCard(metric, leads ? MetricCard::Size::Large : MetricCard::Size::Small, *view_);
     cards_[metric]->setParent(content_);
     take_commands_of(cards_[metric]);
 }
@@ -192,7 +194,8 @@ void CurvesPage::add_missing_cards() {
 
     metrics.sort();
     std::ranges::stable_sort(metrics, {}, [&](const QString& metric) {
-        return std::pair(leading.contains(metric) ? leading.indexOf(metric) : leading.size(), table_place(metric));
+        return std::pair(leading.contains(metric) ? leading.indexOf(metric) : leading.size(),
+                         table_place(metric));
     });
     int added = 0;
     for (const QString& metric : std::as_const(metrics)) {
@@ -277,7 +280,8 @@ void CurvesPage::ask_to_export_all() {
     ask_to_export(cards, "curves", app::metrics_as_csv(*view_, arranged_));
 }
 
-void CurvesPage::ask_to_export(const QList<PlotCard*>& cards, const QString& name, const app::CsvWriter& csv) {
+void CurvesPage::ask_to_export(const QList<PlotCard*>& cards, const QString& name,
+                               const app::CsvWriter& csv) {
     static const QRegularExpression separators("[ /.]");
     auto* dialog = new QFileDialog(this, cards.size() == 1 ? "Export this plot" : "Export the curves",
                                    QString(run_.name() + '-' + name).replace(separators, "-"),

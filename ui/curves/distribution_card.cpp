@@ -16,10 +16,12 @@ namespace {
 
 Caption distribution_caption(const std::string& algorithm) {
     const QString measure = !is_offline(algorithm) ? "Reward" : algorithm == "sft" ? "Loss" : "Margin";
-    return {measure + " distribution", "",
-            QString("The %1 of the shown run's training samples at each step. The stronger the colour, the more of "
-                    "that step's samples lie there. The line is their median.")
-                .arg(measure.toLower())};
+    return {
+        measure + " distribution", "",
+        QString(
+            "The %1 of the shown run's training samples at each step. The stronger the colour, the more of "
+            "that step's samples lie there. The line is their median.")
+            .arg(measure.toLower())};
 }
 
 class DistributionCanvas : public StepCanvas {
@@ -31,7 +33,8 @@ public:
         question_.set_paused(true);
         question_.pose([this] { return app::distribution_request(steps_); }, app::parse_distribution,
                        [this](app::Distribution answer) { take(std::move(answer)); });
-        connect(&view.run().sample_service(), &app::SampleService::grew, this, [this] { is_current_ = is_current_ && distribution.bins.empty(); });
+        connect(&view.run().sample_service(), &app::SampleService::grew, this,
+                [this] { is_current_ = is_current_ && distribution.bins.empty(); });
         settling_.setSingleShot(true);
         settling_.setInterval(150);
         connect(&settling_, &QTimer::timeout, &question_, &app::StandingQuestion::ask_afresh);
@@ -94,9 +97,11 @@ private:
     }
 
     QString why_empty() const {
-        if (!question_.failure().isEmpty()) return "The samples cannot be read. " + app::in_brief(question_.failure());
+        if (!question_.failure().isEmpty())
+            return "The samples cannot be read. " + app::in_brief(question_.failure());
         if (!is_current_ || distribution.indexing) return "Reading the samples…";
-        return steps_ ? "No scored sample lies in these steps. Zoom out." : "It appears once the run has scored samples.";
+        return steps_ ? "No scored sample lies in these steps. Zoom out."
+                      : "It appears once the run has scored samples.";
     }
 
     void draw_bin(QPainter& painter, const std::vector<int64_t>& counts, double left, double right) const {
@@ -121,7 +126,8 @@ private:
 }  // namespace
 
 DistributionCard::DistributionCard(app::CurveView& view)
-    : PlotCard("distribution", distribution_caption(view.run().algorithm()), 230, view, new DistributionCanvas(view)),
+    : PlotCard("distribution", distribution_caption(view.run().algorithm()), 230, view,
+               new DistributionCanvas(view)),
       figures_(make_label({}, "note")) {
     figures_->setObjectName("distribution figures");
     add_beside_title(figures_);
@@ -139,9 +145,10 @@ app::CsvWriter DistributionCard::csv() const {
 
 void DistributionCard::show_values() {
     const app::Distribution::Bin* bin = distribution().bin_at(view_.axis().cursor());
-    figures_->setText(bin == nullptr ? QString()
-                                     : QString("median %1 · 80% within %2 to %3")
-                                           .arg(app::figure(bin->median), app::figure(bin->p10), app::figure(bin->p90)));
+    figures_->setText(bin == nullptr
+                          ? QString()
+                          : QString("median %1 · 80% within %2 to %3")
+                                .arg(app::figure(bin->median), app::figure(bin->p10), app::figure(bin->p90)));
 }
 
 }  // namespace reins::ui

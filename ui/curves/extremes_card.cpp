@@ -38,12 +38,16 @@ ExtremesCard::ExtremesCard(app::SampleService& service)
     connect(&service, &app::SampleService::progressed, this, &ExtremesCard::show_extremes);
     connect(&question_, &app::StandingQuestion::failed, this, [this] { overdue_.start(0); });
     question_.set_paused(true);
-    question_.pose([this] { return Json{{"ask", "extremes"}, {"step", asked_step_ = step_}, {"cut", 4000}}; }, to_extremes,
-                   [this](Extremes extremes) {
-                       extremes_ = std::move(extremes);
-                       asked_step_ == step_ ? overdue_.stop() : overdue_.start(kExtremesOverdueMs);
-                       show_extremes();
-                   });
+    question_.pose(
+        [this] {
+            return Json{{"ask", "extremes"}, {"step", asked_step_ = step_}, {"cut", 4000}};
+        },
+        to_extremes,
+        [this](Extremes extremes) {
+            extremes_ = std::move(extremes);
+            asked_step_ == step_ ? overdue_.stop() : overdue_.start(kExtremesOverdueMs);
+            show_extremes();
+        });
     show_extremes();
 }
 
@@ -74,7 +78,8 @@ ExtremesCard::Extremes ExtremesCard::to_extremes(const Json& reply) {
         const Json& row = app::part_at(reply, key);
         return row.is_object() ? std::optional(app::to_sample(row)) : std::nullopt;
     };
-    return {Extreme{sample("best"), sample("best.partner")}, Extreme{sample("worst"), sample("worst.partner")}};
+    return {Extreme{sample("best"), sample("best.partner")},
+            Extreme{sample("worst"), sample("worst.partner")}};
 }
 
 void ExtremesCard::show_step(int step) {
@@ -91,7 +96,8 @@ void ExtremesCard::show_extremes() {
     title_->setText(QString("Step %1").arg(step_) + (by_reward   ? ""
                                                      : by_margin ? ", pairs by margin"
                                                                  : ", examples by loss"));
-    const QString absence = !question_.failure().isEmpty() ? "The samples cannot be read: " + question_.failure()
+    const QString absence = !question_.failure().isEmpty()
+                                ? "The samples cannot be read: " + question_.failure()
                             : summary.is_known && summary.indexing
                                 ? QString("Indexing the samples, %1%…").arg(summary.percent_indexed)
                             : extremes_ ? "No scored sample."
@@ -104,9 +110,13 @@ void ExtremesCard::show_extremes() {
             continue;
         }
         const auto& [sample, rejected] = extremes_->at(side);
-        row.figure->setText(app::column_figure(by_reward ? sample->reward : by_margin ? sample->margin : sample->loss));
+        row.figure->setText(app::column_figure(by_reward   ? sample->reward
+                                               : by_margin ? sample->margin
+                                                           : sample->loss));
         const QString turn = sample->user_message.isEmpty() && !sample->is_of_pair() ? "" : " → ";
-        const auto clipped = [](const QString& text) { return text.size() > 40 ? text.left(39) + "…" : text; };
+        const auto clipped = [](const QString& text) {
+            return text.size() > 40 ? text.left(39) + "…" : text;
+        };
         row.text->set_text(sample->prompt_gist().right(200) + turn,
                            rejected ? clipped(sample->response) + "   chosen over   " + rejected->response
                                     : sample->response);

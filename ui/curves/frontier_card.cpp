@@ -68,7 +68,8 @@ protected:
             const bool is_other = path.line.kind == app::Line::Kind::OtherRun;
             const bool in_front = !is_other || view_.highlighted() == path.line.place;
             const bool thin = !in_front && paths_.size() > 5;
-            const QColor ink = blend(style.held_out_ink, colors().surface, in_front || !view_.highlighted() ? 1 : 0.3);
+            const QColor ink =
+                blend(style.held_out_ink, colors().surface, in_front || !view_.highlighted() ? 1 : 0.3);
             Passes passes;
             QPolygonF points;
             for (const Point& point : path.points) {
@@ -90,7 +91,8 @@ protected:
         const app::Series& rewards = history.held_out("reward/mean");
         const std::optional<qsizetype> at = rewards.index_at(view_.axis().cursor());
         const std::optional<Point> point =
-            at ? point_at(frontier_kl(history), static_cast<int>(rewards.steps[*at]), rewards.values[*at]) : std::nullopt;
+            at ? point_at(frontier_kl(history), static_cast<int>(rewards.steps[*at]), rewards.values[*at])
+               : std::nullopt;
         if (!point) return;
         painter.setRenderHint(QPainter::Antialiasing);
         painter.setPen(QPen(colors().text, 1.5));
@@ -117,7 +119,8 @@ private:
     static std::optional<Point> point_at(const app::Series& kl, int step, double reward) {
         // Before the first update the policy is the starting model.
         const double nats = kl.value_at(step).value_or(step == 0 && !kl.steps.isEmpty() ? 0 : qQNaN());
-        return std::isfinite(nats) && std::isfinite(reward) ? std::optional(Point{step, nats, reward}) : std::nullopt;
+        return std::isfinite(nats) && std::isfinite(reward) ? std::optional(Point{step, nats, reward})
+                                                            : std::nullopt;
     }
 
     // Of evaluations that lie close together, the best and the worst are kept.
@@ -139,12 +142,15 @@ private:
         for (const app::Slice& slice : outline.slices(rewards, ruler, from, to, 100)) {
             const bool rises = slice.low_step < slice.high_step;
             add(rises ? slice.low_step : slice.high_step, rises ? slice.low : slice.high);
-            if (slice.low_step != slice.high_step) add(rises ? slice.high_step : slice.low_step, rises ? slice.high : slice.low);
+            if (slice.low_step != slice.high_step)
+                add(rises ? slice.high_step : slice.low_step, rises ? slice.high : slice.low);
         }
         if (!path.points.empty()) paths_.push_back(std::move(path));
     }
 
-    QPointF place_of(const Point& point) const { return {place_on(*xAxis, point.kl), place_on(*yAxis, point.reward)}; }
+    QPointF place_of(const Point& point) const {
+        return {place_on(*xAxis, point.kl), place_on(*yAxis, point.reward)};
+    }
 
     std::optional<double> step_near(QPointF place) const {
         std::optional<double> step;
@@ -167,12 +173,13 @@ private:
 }  // namespace
 
 FrontierCard::FrontierCard(app::CurveView& view)
-    : PlotCard("reward against KL",
-               {"Held-out reward against KL", "",
-                "Each evaluation's mean reward, against how far the policy has moved from the starting model, "
-                "joined in the order of the steps.\nHealthy: rising. Where it flattens or falls, more KL buys "
-                "nothing, and an earlier checkpoint is as good."},
-               230, view, new FrontierCanvas(view)),
+    : PlotCard(
+          "reward against KL",
+          {"Held-out reward against KL", "",
+           "Each evaluation's mean reward, against how far the policy has moved from the starting model, "
+           "joined in the order of the steps.\nHealthy: rising. Where it flattens or falls, more KL buys "
+           "nothing, and an earlier checkpoint is as good."},
+          230, view, new FrontierCanvas(view)),
       figures_(make_label({}, "note")) {
     figures_->setObjectName("frontier figures");
     add_beside_title(figures_);
@@ -183,11 +190,14 @@ FrontierCard::FrontierCard(app::CurveView& view)
 
 bool FrontierCard::applies_to(const app::CurveView& view) {
     const auto has_both = [](const app::MetricHistory& history, const QString& set = {}) {
-        return !history.held_out("reward/mean", set).steps.isEmpty() && !frontier_kl(history, set).steps.isEmpty();
+        return !history.held_out("reward/mean", set).steps.isEmpty() &&
+               !frontier_kl(history, set).steps.isEmpty();
     };
     const app::MetricHistory& own = view.run().history();
-    return has_both(own) || std::ranges::any_of(own.sets(), [&](const QString& set) { return has_both(own, set); }) ||
-           std::ranges::any_of(view.choices().overlay.runs(), [&](const auto& other) { return has_both(other->history); });
+    return has_both(own) ||
+           std::ranges::any_of(own.sets(), [&](const QString& set) { return has_both(own, set); }) ||
+           std::ranges::any_of(view.choices().overlay.runs(),
+                               [&](const auto& other) { return has_both(other->history); });
 }
 
 app::CsvWriter FrontierCard::csv() const {

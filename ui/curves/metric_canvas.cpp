@@ -75,7 +75,8 @@ void MetricCanvas::prepare(QSize size) {
         const app::Ruler& ruler = curve.line.ruler;
         const bool in_full = !is_crowded() || stands_out(curve);
         curve.training = slice(curve.line.training, ruler, smoothing(), size.width());
-        if (in_full || curve.line.training == nullptr) curve.held_out = slice(curve.line.held_out, ruler, 0, size.width());
+        if (in_full || curve.line.training == nullptr)
+            curve.held_out = slice(curve.line.held_out, ruler, 0, size.width());
         if (in_full) curve.error = slice(curve.line.error, ruler, 0, size.width());
         if (in_full) curve.spread = slice(curve.line.spread, ruler, smoothing(), size.width());
     }
@@ -117,7 +118,8 @@ Passes MetricCanvas::raw_passes(const Slices& slices) const {
     Passes passes;
     passes.reserve(slices.size());
     for (const app::Slice& slice : slices)
-        passes.push_back({place_on(*xAxis, slice.x), place_on(*yAxis, slice.high), place_on(*yAxis, slice.low)});
+        passes.push_back(
+            {place_on(*xAxis, slice.x), place_on(*yAxis, slice.high), place_on(*yAxis, slice.low)});
     return passes;
 }
 
@@ -144,7 +146,8 @@ Passes MetricCanvas::band_passes(const Slices& means, const Slices& deviations) 
 // While one overlaid run is highlighted, the others fade.
 LineStyle MetricCanvas::style_of(const Curve& curve) const {
     LineStyle style = line_style(curve.line, view_);
-    if (view_.highlighted() && !stands_out(curve)) style.ink = style.held_out_ink = blend(style.ink, colors().surface, 0.3);
+    if (view_.highlighted() && !stands_out(curve))
+        style.ink = style.held_out_ink = blend(style.ink, colors().surface, 0.3);
     return style;
 }
 
@@ -180,14 +183,16 @@ void MetricCanvas::draw_backdrop(QPainter& painter) const {
     for (auto curve = curves_.rbegin(); curve != curves_.rend() && smoothing() > 0; ++curve) {
         if (is_merged(*curve)) continue;
         const double strength = curve->line.kind == app::Line::Kind::ShownRun ? 0.42 : 0.28;
-        draw_line(painter, raw_passes(curve->training), {blend(style_of(*curve).ink, colors().surface, strength), 1.1});
+        draw_line(painter, raw_passes(curve->training),
+                  {blend(style_of(*curve).ink, colors().surface, strength), 1.1});
     }
 }
 
 void MetricCanvas::draw_training(QPainter& painter, const Curve& curve) const {
     const LineStyle style = style_of(curve);
     const bool thin = is_crowded() && !stands_out(curve);
-    const Passes line = smoothing() > 0 || thin ? smoothed_passes(curve.training) : raw_passes(curve.training);
+    const Passes line =
+        smoothing() > 0 || thin ? smoothed_passes(curve.training) : raw_passes(curve.training);
     if (is_crowded() && !thin) draw_line(painter, line, {colors().surface, 4});
     draw_line(painter, line, {style.ink, thin ? 0 : stands_out(curve) ? 2 : 1.5});
     if (style.shape.isEmpty()) return;
@@ -204,7 +209,8 @@ void MetricCanvas::draw_held_out(QPainter& painter, const Curve& curve) const {
     const bool thin = is_crowded() && !stands_out(curve);
     const bool is_dense = static_cast<double>(points.size()) * 7 > axisRect()->width();
     // With no training line to follow, or no room for every shape, the eye needs the points joined.
-    if (is_dense || curve.line.training == nullptr) draw_line(painter, points, {style.held_out_ink, thin ? 0 : 1.2, !thin});
+    if (is_dense || curve.line.training == nullptr)
+        draw_line(painter, points, {style.held_out_ink, thin ? 0 : 1.2, !thin});
     for (const Pass& bar : is_dense ? Passes() : band_passes(curve.held_out, curve.error))
         draw_line(painter, {bar}, {style.held_out_ink, 1.2});
     painter.setPen(style.held_out_hollow ? QPen(style.held_out_ink, 1.3) : QPen(Qt::NoPen));

@@ -17,11 +17,15 @@ namespace {
 Caption metric_caption(const QString& metric) {
     const std::string name = metric.toStdString();
     const Metric about = describe_metric(name).value_or(
-        Metric{.name = name, .label = name, .meaning = "Not one of Reins's metrics: it is shown as it was recorded."});
+        Metric{.name = name,
+               .label = name,
+               .meaning = "Not one of Reins's metrics: it is shown as it was recorded."});
     // A reward's field stands under a heading that says so, and needs the room for its own name.
-    return {is_reward_field(metric) ? metric.section('/', 1, 1) + ": " + metric.section('/', 2) : app::qt(about.label),
+    return {is_reward_field(metric) ? metric.section('/', 1, 1) + ": " + metric.section('/', 2)
+                                    : app::qt(about.label),
             app::qt(about.unit),
-            metric + (about.unit.empty() ? "" : " (" + app::qt(about.unit) + ')') + '\n' + app::qt(about.meaning) +
+            metric + (about.unit.empty() ? "" : " (" + app::qt(about.unit) + ')') + '\n' +
+                app::qt(about.meaning) +
                 (about.healthy.empty() ? "" : "\nHealthy: " + app::qt(about.healthy) + '.')};
 }
 
@@ -32,7 +36,8 @@ bool is_reward_field(const QString& metric) {
 }
 
 MetricCard::MetricCard(const QString& metric, Size size, app::CurveView& view)
-    : PlotCard(metric, metric_caption(metric), size == Size::Large ? 280 : 184, view, new MetricCanvas(metric, view)),
+    : PlotCard(metric, metric_caption(metric), size == Size::Large ? 280 : 184, view,
+               new MetricCanvas(metric, view)),
       metric_(metric),
       held_out_prefix_(size == Size::Large ? "held out " : ""),
       value_(make_label({}, size == Size::Large ? "title" : "strong")),
@@ -70,7 +75,8 @@ void MetricCard::add_commands() {
     for (const bool highest : {true, false}) {
         add_command(highest ? "Go to the highest in view" : "Go to the lowest in view",
                     highest ? "Shift+Up" : "Shift+Down", [this, highest] {
-                        if (const std::optional<int> step = plot().extreme_step(highest)) view_.axis().pin(*step);
+                        if (const std::optional<int> step = plot().extreme_step(highest))
+                            view_.axis().pin(*step);
                     });
     }
 }
@@ -81,7 +87,9 @@ app::CsvWriter MetricCard::csv() const {
 
 QList<int> MetricCard::drawn_steps() const {
     const app::Series* series = plot().lines().front().training;
-    return series != nullptr ? QList<int>(series->steps.begin(), series->steps.begin() + plot().drawn_points(series)) : QList<int>();
+    return series != nullptr
+               ? QList<int>(series->steps.begin(), series->steps.begin() + plot().drawn_points(series))
+               : QList<int>();
 }
 
 int MetricCard::last_drawn_step() const {
@@ -110,7 +118,8 @@ QList<QList<double>> MetricCard::drawn_sets() const {
     return sets;
 }
 
-// The figures over a plot are of all of the shown run's samples. Those of its other lines are in its tool tip.
+// The figures over a plot are of all of the shown run's samples. Those of its other lines are in its tool
+// tip.
 bool MetricCard::event(QEvent* event) {
     constexpr int most_lines = 12;
     if (event->type() != QEvent::ToolTip) return QFrame::event(event);
@@ -121,8 +130,9 @@ bool MetricCard::event(QEvent* event) {
         lines << app::one_line(value.left(60)) + ": " + value_figures(splits, value, metric_, step);
     for (const auto& other : view_.choices().overlay.runs()) {
         const std::optional<int> its_step = view_.step_in(other->history);
-        const QString line = app::one_line(other->source.name) + ": " +
-                             app::figure(its_step ? other->history.series(metric_).value_at(*its_step) : std::nullopt);
+        const QString line =
+            app::one_line(other->source.name) + ": " +
+            app::figure(its_step ? other->history.series(metric_).value_at(*its_step) : std::nullopt);
         lines.insert(view_.highlighted() == other->place ? 0 : lines.size(), line);
     }
     if (lines.isEmpty()) return QFrame::event(event);
@@ -143,7 +153,8 @@ void MetricCard::show_values() {
     const std::optional<double> held_out = history.held_out(metric_).value_at(step);
     // Among coloured lines, the orange diamond would be taken for one of them.
     const Tone tone = view_.is_split() ? Tone::Muted : view_.is_overlaid() ? Tone::Accent : Tone::HeldOut;
-    held_out_->set_mark({view_.is_split() ? Glyph::Hollow : Glyph::Diamond, tone, held_out_prefix_ + app::figure(held_out)});
+    held_out_->set_mark(
+        {view_.is_split() ? Glyph::Hollow : Glyph::Diamond, tone, held_out_prefix_ + app::figure(held_out)});
     held_out_->setVisible(held_out.has_value());
     sets_->show_step(history, metric_, step, tone != Tone::HeldOut);
 }

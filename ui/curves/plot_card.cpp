@@ -28,13 +28,16 @@ PlotCard::PlotCard(const QString& name, Caption caption, int height, app::CurveV
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
 
     const QFontMetrics strong(scaled_font(1, QFont::DemiBold));
-    QLabel* title =
-        make_label(strong.elidedText(app::one_line(caption_.title), Qt::ElideMiddle, height > 200 ? 240 : 165), "strong");
+    QLabel* title = make_label(
+        strong.elidedText(app::one_line(caption_.title), Qt::ElideMiddle, height > 200 ? 240 : 165),
+        "strong");
     auto* unit = new TextLine;
     unit->setFont(scaled_font(0.92));
     unit->set_text(caption_.unit);
-    for (QWidget* part : std::initializer_list<QWidget*>{title, unit}) part->setToolTip(plain_tip(caption_.explanation));
-    QToolButton* more = make_tool("menu of " + name, glyph_icon(Glyph::Down, Tone::Muted), "More for this plot", "flat");
+    for (QWidget* part : std::initializer_list<QWidget*>{title, unit})
+        part->setToolTip(plain_tip(caption_.explanation));
+    QToolButton* more =
+        make_tool("menu of " + name, glyph_icon(Glyph::Down, Tone::Muted), "More for this plot", "flat");
     more->setFocusPolicy(Qt::NoFocus);  // the card takes the menu key
     more->setFixedSize(20, 20);
     connect(more, &QToolButton::clicked, this, [this, more] { pop_up_under(make_menu(), more); });

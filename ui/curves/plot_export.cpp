@@ -25,14 +25,20 @@ QString sheet_note(const app::CurveView& view) {
     constexpr std::array units = {"By step", "By time in training", "By tokens"};
     const QString unit = units.at(static_cast<size_t>(view.unit()));
     if (view.smoothing() == 0) return unit + ". Not smoothed.";
-    return unit + QString(". Strong lines are moving averages of weight %1, and faint ones are raw.").arg(view.smoothing(), 0, 'g', 3);
+    return unit + QString(". Strong lines are moving averages of weight %1, and faint ones are raw.")
+                      .arg(view.smoothing(), 0, 'g', 3);
 }
 
 }  // namespace
 
-PlotExport::PlotExport(const app::CurveView& view, const QList<PlotCard*>& cards, QList<Mark> keys, app::CsvWriter csv,
-                       QString file, QObject* parent)
-    : QObject(parent), view_(view), cards_(cards), keys_(std::move(keys)), csv_(std::move(csv)), file_(std::move(file)) {
+PlotExport::PlotExport(const app::CurveView& view, const QList<PlotCard*>& cards, QList<Mark> keys,
+                       app::CsvWriter csv, QString file, QObject* parent)
+    : QObject(parent),
+      view_(view),
+      cards_(cards),
+      keys_(std::move(keys)),
+      csv_(std::move(csv)),
+      file_(std::move(file)) {
     QTimer::singleShot(0, this, &PlotExport::start);
 }
 
@@ -53,7 +59,8 @@ void PlotExport::start() {
         pdf_->setTitle(view_.run().name());
         pdf_->setCreator("Reins");
         pdf_->setResolution(dots_per_inch);
-        pdf_->setPageSize(QPageSize(QSizeF(page_) / dots_per_inch, QPageSize::Inch, {}, QPageSize::ExactMatch));
+        pdf_->setPageSize(
+            QPageSize(QSizeF(page_) / dots_per_inch, QPageSize::Inch, {}, QPageSize::ExactMatch));
         pdf_->setPageMargins({});
         painter_->begin(pdf_.get());
         painter_->setMode(QCPPainter::pmVectorized);
@@ -90,7 +97,8 @@ void PlotExport::lay_out(bool in_pages) {
     QPoint place(kSheetMargin, kSheetMargin + 2 * kSheetLine + 4);
     for (Entry& entry : legend_) {
         const int room = metrics.horizontalAdvance(entry.name) + 44;
-        if (place.x() + room > width && place.x() > kSheetMargin) place = {kSheetMargin, place.y() + kSheetLine};
+        if (place.x() + room > width && place.x() > kSheetMargin)
+            place = {kSheetMargin, place.y() + kSheetLine};
         entry.place = place;
         place.rx() += room;
     }
@@ -102,7 +110,8 @@ void PlotExport::draw_heading() {
     QPainter& painter = *painter_;
     const auto write = [&](QPoint place, const QString& text, const QColor& ink) {
         painter.setPen(ink);
-        painter.drawText(QRect(place, QSize(page_.width(), kSheetLine)), Qt::AlignVCenter | Qt::TextSingleLine, text);
+        painter.drawText(QRect(place, QSize(page_.width(), kSheetLine)),
+                         Qt::AlignVCenter | Qt::TextSingleLine, text);
     };
     painter.fillRect(QRect(QPoint(), page_ + QSize(1, 1)), colors().surface);
     painter.setFont(scaled_font(1.3, QFont::DemiBold));
@@ -131,11 +140,13 @@ void PlotExport::draw_next() {
     const PlotCard& card = *cards_.at(drawn_);
     const Caption& caption = card.caption();
     painter_->save();
-    painter_->translate(kSheetMargin + place % columns_ * cell_.width(), heading_height_ + place / columns_ * cell_.height());
+    painter_->translate(kSheetMargin + place % columns_ * cell_.width(),
+                        heading_height_ + place / columns_ * cell_.height());
     painter_->setFont(scaled_font(1, QFont::DemiBold));
     painter_->setPen(colors().text);
-    painter_->drawText(QRect(0, 0, cell_.width() - 16, kSheetLine), Qt::AlignVCenter | Qt::TextSingleLine,
-                       app::one_line(caption.title + (caption.unit.isEmpty() ? "" : " (" + caption.unit + ')')));
+    painter_->drawText(
+        QRect(0, 0, cell_.width() - 16, kSheetLine), Qt::AlignVCenter | Qt::TextSingleLine,
+        app::one_line(caption.title + (caption.unit.isEmpty() ? "" : " (" + caption.unit + ')')));
     painter_->translate(0, kSheetLine + 2);
     card.canvas().draw_for_export(*painter_, cell_ - QSize(16, kSheetLine + 16));
     painter_->restore();
@@ -154,9 +165,11 @@ void PlotExport::save(std::function<void(QIODevice&)> write) {
         [name = file_, write = std::move(write)] {
             QSaveFile file(name);
             if (file.open(QIODevice::WriteOnly)) write(file);
-            return file.isOpen() && file.commit() ? QString() : file.errorString() + ". Choose another place.";
+            return file.isOpen() && file.commit() ? QString()
+                                                  : file.errorString() + ". Choose another place.";
         },
-        [this](const QString& failure) { finish(failure); }, [this](const QString& failure) { finish(failure); });
+        [this](const QString& failure) { finish(failure); },
+        [this](const QString& failure) { finish(failure); });
 }
 
 void PlotExport::finish(const QString& failure) {

@@ -24,8 +24,8 @@ class PlotExport : public QObject {
 
 public:
     // `keys` explain the marks. The file's ending decides between the cards' pictures and `csv`.
-    PlotExport(const app::CurveView& view, const QList<PlotCard*>& cards, QList<Mark> keys, app::CsvWriter csv,
-               QString file, QObject* parent);
+    PlotExport(const app::CurveView& view, const QList<PlotCard*>& cards, QList<Mark> keys,
+               app::CsvWriter csv, QString file, QObject* parent);
     ~PlotExport() override;
 
 signals:

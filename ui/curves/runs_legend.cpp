@@ -23,7 +23,8 @@ class RunSwatchDelegate : public QStyledItemDelegate {
 public:
     explicit RunSwatchDelegate(app::RunComparison* runs) : QStyledItemDelegate(runs), runs_(*runs) {}
 
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    void paint(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override {
         QStyledItemDelegate::paint(painter, option, index);
         paint_swatch(*painter, QPointF(option.rect.left() + 20, QRectF(option.rect).center().y()),
                      run_style(runs_.place(index.row())));
@@ -57,9 +58,10 @@ RunsLegend::RunsLegend(app::CurveView& view)
     column->addWidget(table_);
     column->addWidget(summary_);
     connect(runs_, &QAbstractItemModel::modelReset, this, &RunsLegend::fit_to_runs);
-    connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this](const QItemSelection& chosen) {
-        view_.highlight(chosen.isEmpty() ? std::nullopt : runs_->place(chosen.front().top()));
-    });
+    connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this](const QItemSelection& chosen) {
+                view_.highlight(chosen.isEmpty() ? std::nullopt : runs_->place(chosen.front().top()));
+            });
     fit_to_runs();
 }
 
@@ -70,15 +72,19 @@ void RunsLegend::fit_to_runs() {
     if (rows == 0) return hide();
     const qsizetype differing = runs_->differing_keys().size();
     summary_->setText(app::counted(rows, "run") +
-                      (differing == 0 ? " with the same settings." : " that differ in " + app::counted(differing, "setting") + '.') +
+                      (differing == 0 ? " with the same settings."
+                                      : " that differ in " + app::counted(differing, "setting") + '.') +
                       " Select one to bring its line forward. Untick it in the run list to take it away.");
     const QFontMetrics metrics(scaled_font(1, QFont::DemiBold));
     for (int column = 0; column < runs_->columnCount(); ++column) {
         int widest = column == 0 ? 150 : 56;
         for (int row = 0; row < rows; ++row)
-            widest = std::max(widest, metrics.horizontalAdvance(runs_->index(row, column).data().toString().left(40)));
-        const int title = metrics.horizontalAdvance(runs_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
-        table_->setColumnWidth(column, std::max(std::min(widest, 220), title) + 22 + (column == 0 ? kSwatchRoom : 0));
+            widest = std::max(
+                widest, metrics.horizontalAdvance(runs_->index(row, column).data().toString().left(40)));
+        const int title =
+            metrics.horizontalAdvance(runs_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
+        table_->setColumnWidth(column,
+                               std::max(std::min(widest, 220), title) + 22 + (column == 0 ? kSwatchRoom : 0));
     }
     table_->setFixedHeight(table_->horizontalHeader()->sizeHint().height() + 20 +
                            std::min(rows, most_rows) * table_->verticalHeader()->defaultSectionSize());

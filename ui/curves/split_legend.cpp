@@ -90,7 +90,8 @@ void SplitLegend::show_step(int step, const QString& metric) {
     metric_ = metric;
     const QString label = app::qt(describe_metric(metric.toStdString()).value_or(Metric{}).label);
     QString title = QString("%1 by %2 at step %3").arg(label, splits_.column(), QString::number(step));
-    if (splits_.steps_in_a_point() > 1) title += QString(" · means over %1 steps").arg(splits_.steps_in_a_point());
+    if (splits_.steps_in_a_point() > 1)
+        title += QString(" · means over %1 steps").arg(splits_.steps_in_a_point());
     if (const int64_t left = splits_.samples_without_value(); left > 0)
         title += QString(" · on no line: %1 without this column").arg(app::counted(left, "sample"));
     title_->set_text(title);

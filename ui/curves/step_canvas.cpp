@@ -18,10 +18,11 @@ int floor_step(double step) {
 }  // namespace
 
 Mark event_mark(app::AxisMarks::Kind kind) {
-    static const std::array<Mark, app::AxisMarks::kKinds.size()> marks = {{{Glyph::Flag, Tone::Muted, "checkpoint"},
-                                                                           {Glyph::Play, Tone::Good, "resumed"},
-                                                                           {Glyph::Plus, Tone::Text, "changed"},
-                                                                           {Glyph::Alert, Tone::Warning, "alert"}}};
+    static const std::array<Mark, app::AxisMarks::kKinds.size()> marks = {
+        {{Glyph::Flag, Tone::Muted, "checkpoint"},
+         {Glyph::Play, Tone::Good, "resumed"},
+         {Glyph::Plus, Tone::Text, "changed"},
+         {Glyph::Alert, Tone::Warning, "alert"}}};
     return marks.at(kind);
 }
 
@@ -51,7 +52,8 @@ void StepCanvas::draw_marks(QPainter& painter) const {
             const double x = pixel_of(at->first);
             if (x > area.right()) break;
             if (is_checkpoint) {
-                paint_glyph(painter, QRectF(x - 2.5, area.bottom() - 9, 10, 10), mark.glyph, color(mark.tone));
+                paint_glyph(painter, QRectF(x - 2.5, area.bottom() - 9, 10, 10), mark.glyph,
+                            color(mark.tone));
             } else {
                 const QRectF box(x - 6.5, area.bottom() - 24, 13, 13);
                 painter.setRenderHint(QPainter::Antialiasing, false);
@@ -77,7 +79,8 @@ bool StepCanvas::event(QEvent* event) {
     if (event->type() == QEvent::ToolTip) {
         const auto* help = static_cast<QHelpEvent*>(event);
         const int x = help->pos().x();
-        const QString text = view_.marks().describe(floor_step(step_at(x - 8)) + 1, floor_step(step_at(x + 7)));
+        const QString text =
+            view_.marks().describe(floor_step(step_at(x - 8)) + 1, floor_step(step_at(x + 7)));
         if (!text.isEmpty() && help->pos().y() > axisRect()->bottom() - 28) {
             QToolTip::showText(help->globalPos(), plain_tip(text), this);
             return true;
@@ -99,7 +102,8 @@ void StepCanvas::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void StepCanvas::mouseReleaseEvent(QMouseEvent* event) {
-    if (std::exchange(pressed_at_, std::nullopt) && !dragged_) view_.axis().pin(step_meant(event->position()));
+    if (std::exchange(pressed_at_, std::nullopt) && !dragged_)
+        view_.axis().pin(step_meant(event->position()));
 }
 
 void StepCanvas::wheelEvent(QWheelEvent* event) {

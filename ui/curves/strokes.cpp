@@ -57,7 +57,8 @@ void draw_as_bars(QPainter& painter, Unbroken line, const Stroke& stroke) {
             bar.bottom = std::max(bar.bottom, before.top);
             left = std::min(left, before.x + half);
         }
-        painter.fillRect(QRectF(QPointF(left, bar.top - half), QPointF(bar.x + half, bar.bottom + half)), stroke.ink);
+        painter.fillRect(QRectF(QPointF(left, bar.top - half), QPointF(bar.x + half, bar.bottom + half)),
+                         stroke.ink);
     }
 }
 
@@ -78,7 +79,8 @@ void draw_line(QPainter& painter, const Passes& line, const Stroke& stroke) {
             return painter.drawLines(points.constData() + 1, static_cast<int>((points.size() - 1) / 2));
         }
         const bool dashed = stroke.dashed && points.size() <= most_joined;
-        painter.setPen(QPen(stroke.ink, width, dashed ? Qt::DashLine : Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+        painter.setPen(
+            QPen(stroke.ink, width, dashed ? Qt::DashLine : Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
         if (points.size() == 1) return painter.drawPoint(points.front());
         painter.drawPolyline(points);
     });
@@ -112,7 +114,8 @@ Passes hull_of(const std::vector<Passes>& lines, int left, int right) {
                 const Pass& from = part[i > 0 ? i - 1 : 0];
                 const auto at = static_cast<int>(std::floor(to.x));
                 if (at >= left && at <= right) cover(at, to.top, to.bottom);
-                for (int x = std::max(left, static_cast<int>(std::floor(from.x)) + 1); x < at && x <= right; ++x) {
+                for (int x = std::max(left, static_cast<int>(std::floor(from.x)) + 1); x < at && x <= right;
+                     ++x) {
                     const double share = (x + 0.5 - from.x) / (to.x - from.x);
                     cover(x, std::lerp(from.top, to.top, share), std::lerp(from.bottom, to.bottom, share));
                 }
@@ -122,7 +125,8 @@ Passes hull_of(const std::vector<Passes>& lines, int left, int right) {
     return hull;
 }
 
-void draw_shapes(QPainter& painter, const Passes& line, const QPainterPath& shape, size_t most, double shift) {
+void draw_shapes(QPainter& painter, const Passes& line, const QPainterPath& shape, size_t most,
+                 double shift) {
     painter.setRenderHint(QPainter::Antialiasing);
     const size_t count = std::min(line.size(), most);
     const double apart = static_cast<double>(line.size()) / static_cast<double>(std::max<size_t>(count, 1));

@@ -29,6 +29,7 @@ void draw_band(QPainter& painter, const Passes& band, const QColor& ink);
 // One line that covers all of these, with a pass at each pixel from `left` to `right`.
 Passes hull_of(const std::vector<Passes>& lines, int left, int right);
 // At each pass, or at `most` of them that are evenly spread. `shift`, from 0 to 1, moves those along.
-void draw_shapes(QPainter& painter, const Passes& line, const QPainterPath& shape, size_t most, double shift = 0.5);
+void draw_shapes(QPainter& painter, const Passes& line, const QPainterPath& shape, size_t most,
+                 double shift = 0.5);
 
 }  // namespace reins::ui

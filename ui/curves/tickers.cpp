@@ -22,7 +22,8 @@ protected:
         return apart_ = std::max(finest_, magnitude * pickClosest(mantissa, {1, 2, 5, 10}));
     }
 
-    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override {
+    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/,
+                         int /*precision*/) override {
         if (finest_ < 1 || tick <= 0) return tick_text(tick);
         for (const auto& [size, letter] : {std::pair{1e9, "G"}, {1e6, "M"}, {1e3, "k"}}) {
             if (tick >= size && apart_ >= std::max(size / 100, 1e3)) return tick_text(tick / size) + letter;
@@ -37,7 +38,8 @@ private:
 
 class LogTicker : public QCPAxisTickerLog {
 protected:
-    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override {
+    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/,
+                         int /*precision*/) override {
         return tick_text(tick);
     }
 };
@@ -62,7 +64,8 @@ QSharedPointer<QCPAxisTicker> x_ticker(app::XUnit unit, const QCPRange& range, i
     auto ticker = QSharedPointer<QCPAxisTickerTime>::create();
     const int count = std::clamp(width / 96, 2, 6);
     ticker->setTickCount(count);
-    ticker->setTimeFormat(QString(range.upper >= 3600 ? "%h:%m:%s" : "%m:%s") + (range.size() < count ? ".%z" : ""));
+    ticker->setTimeFormat(QString(range.upper >= 3600 ? "%h:%m:%s" : "%m:%s") +
+                          (range.size() < count ? ".%z" : ""));
     ticker->setFieldWidth(range.upper >= 3600 ? QCPAxisTickerTime::tuHours : QCPAxisTickerTime::tuMinutes, 1);
     return ticker;
 }

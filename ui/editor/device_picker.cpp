@@ -47,13 +47,14 @@ void DevicePicker::ask() {
     }
     machine_->setText(host_.is_local() ? "This machine" : host_.name);
     if (std::exchange(asking_, true)) return;
-    new app::BackendCall(host_, this, {"devices", "--json"}, [this, asked = host_](const app::BackendReply& reply) {
-        if (asked != host_) return;
-        asking_ = false;
-        const Json answer = app::parse_reply(reply.output);
-        if (answer.is_object()) return show_devices(app::read_devices(answer));
-        summary_->setText("The devices cannot be listed. " + app::in_brief(reply.errors));
-    });
+    new app::BackendCall(
+        host_, this, {"devices", "--json"}, [this, asked = host_](const app::BackendReply& reply) {
+            if (asked != host_) return;
+            asking_ = false;
+            const Json answer = app::parse_reply(reply.output);
+            if (answer.is_object()) return show_devices(app::read_devices(answer));
+            summary_->setText("The devices cannot be listed. " + app::in_brief(reply.errors));
+        });
 }
 
 void DevicePicker::show_devices(const app::Devices& devices) {

@@ -136,7 +136,8 @@ void RunEditor::show_problems() {
 }
 
 bool RunEditor::is_fork() const {
-    return !fork_origin_.isEmpty() && draft_->origin() == fork_origin_ && draft_->host() == fork_->plan().parent.host;
+    return !fork_origin_.isEmpty() && draft_->origin() == fork_origin_ &&
+           draft_->host() == fork_->plan().parent.host;
 }
 
 void RunEditor::fork(const app::ForkPlan& plan) {

@@ -41,7 +41,8 @@ void HostBar::show_hosts() {
     // The runs need the room. Those in trouble stay in sight.
     constexpr size_t most_rows = 5;
     if (hosts.size() > most_rows)
-        std::ranges::stable_sort(hosts, {}, [](const app::ListedHost& listed) { return listed.link.is_up(); });
+        std::ranges::stable_sort(hosts, {},
+                                 [](const app::ListedHost& listed) { return listed.link.is_up(); });
     for (size_t i = 0; i < std::min(hosts.size(), most_rows); ++i) {
         const app::ListedHost& listed = hosts[i];
         auto* name = new TextLine;

@@ -21,7 +21,8 @@ HostChoice::HostChoice(app::ConfigDraft& draft, const app::HostList& hosts)
     row->addWidget(copies_, 1);
     pause_.setSingleShot(true);
     connect(&pause_, &QTimer::timeout, this, &HostChoice::show_copies);
-    connect(choice_, &QComboBox::activated, this, [this] { draft_.set_host({choice_->currentData().toString()}); });
+    connect(choice_, &QComboBox::activated, this,
+            [this] { draft_.set_host({choice_->currentData().toString()}); });
     connect(&hosts, &app::HostList::changed, this, &HostChoice::show_hosts);
     connect(&draft, &app::ConfigDraft::changed, this, [this] {
         if (choice_->currentData().toString() != draft_.host().name) show_hosts();
@@ -42,7 +43,8 @@ void HostChoice::show_hosts() {
         choice_->clear();
         choice_->addItem("This machine", QString());
         for (const QString& name : names) choice_->addItem(name, name);
-        if (gains_first_host && !hosts_.trains_here() && draft_.host().is_local()) draft_.set_host({names.front()});
+        if (gains_first_host && !hosts_.trains_here() && draft_.host().is_local())
+            draft_.set_host({names.front()});
     }
     choice_->setCurrentIndex(static_cast<int>(names.indexOf(draft_.host().name)) + 1);
     setVisible(!names.isEmpty());
@@ -53,7 +55,10 @@ void HostChoice::show_copies() {
         if (asked == notes_asked_) copies_->setText(words);
     };
     app::in_background(
-        this, [host = draft_.host(), document = draft_.first_run()] { return app::copies_in_words(host, document); },
+        this,
+        [host = draft_.host(), document = draft_.first_run()] {
+            return app::copies_in_words(host, document);
+        },
         show, show);
 }
 

@@ -35,9 +35,10 @@ HostsDialog::HostsDialog(app::HostList& hosts, QWidget* parent)
     scroller->setFocusPolicy(Qt::NoFocus);
     QVBoxLayout* column = make_column(this, {kPageMargin, 16, kPageMargin, 16});
     column->addWidget(make_label("Hosts", "title"));
-    column->addWidget(make_paragraph("Machines to run on, through your own ssh, keys and configuration. Each "
-                                     "needs the Reins backend, and a login that asks no question.",
-                                     "muted"));
+    column->addWidget(
+        make_paragraph("Machines to run on, through your own ssh, keys and configuration. Each "
+                       "needs the Reins backend, and a login that asks no question.",
+                       "muted"));
     column->addLayout(make_form());
     column->addWidget(refusal_);
     column->addWidget(scroller, 1);
@@ -47,7 +48,8 @@ HostsDialog::HostsDialog(app::HostList& hosts, QWidget* parent)
     connect(add_, &QPushButton::clicked, this, &HostsDialog::add);
     connect(name_, &QComboBox::editTextChanged, this, &HostsDialog::show_add_button);
     connect(&hosts, &app::HostList::changed, this, &HostsDialog::show_hosts);
-    connect(&hosts, &app::HostList::refused, this, [this](const QString& message) { refusal_->say(message); });
+    connect(&hosts, &app::HostList::refused, this,
+            [this](const QString& message) { refusal_->say(message); });
     show_hosts();
     name_->setFocus();
     hosts.reload();
@@ -109,7 +111,8 @@ void HostsDialog::show_hosts() {
     if (cards_->parentWidget()->isAncestorOf(QApplication::focusWidget())) name_->setFocus();
     clear_layout(cards_);
     for (const app::ListedHost& listed : hosts) cards_->addWidget(make_card(listed));
-    if (hosts.empty()) cards_->addWidget(make_paragraph("There is none yet. Choose or type a name above.", "note"));
+    if (hosts.empty())
+        cards_->addWidget(make_paragraph("There is none yet. Choose or type a name above.", "note"));
     cards_->addStretch(1);
     chain_tab_order(cards_, add_);
 }
@@ -128,7 +131,8 @@ QWidget* HostsDialog::make_card(const app::ListedHost& listed) {
         connect(button, &QPushButton::clicked, this, act);
         heading->addWidget(button);
     };
-    if (!listed.link.trouble.isEmpty()) add_button("Try again", [this, listed] { hosts_.try_now(listed.host); });
+    if (!listed.link.trouble.isEmpty())
+        add_button("Try again", [this, listed] { hosts_.try_now(listed.host); });
     add_button("Change path", [this, listed] {
         name_->setEditText(listed.host.name);
         program_->setText(listed.program);

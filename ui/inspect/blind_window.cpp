@@ -22,7 +22,8 @@ namespace {
 QString question_in_words(const Json& prompt) {
     if (!prompt.is_array()) return app::column_text(prompt);
     QStringList turns;
-    for (const Json& message : prompt) turns << app::text_at(message, "role") + ": " + app::text_at(message, "content");
+    for (const Json& message : prompt)
+        turns << app::text_at(message, "role") + ": " + app::text_at(message, "content");
     return turns.join('\n');
 }
 
@@ -34,10 +35,13 @@ void BlindWindow::open(app::AttachedRun& run, QWidget* owner) {
 }
 
 BlindWindow::BlindWindow(app::AttachedRun& run, QWidget* owner)
-    : InspectWindow("Blind A/B", "Which response is better? Each choice is saved at once, for reward_model and dpo.", owner),
+    : InspectWindow("Blind A/B",
+                    "Which response is better? Each choice is saved at once, for reward_model and dpo.",
+                    owner),
       run_(run),
       source_(new Choice),
-      file_(new QLineEdit(app::qt((data_folder() / "preferences").string()) + '/' + run.folder().section('/', -1) + ".jsonl")),
+      file_(new QLineEdit(app::qt((data_folder() / "preferences").string()) + '/' +
+                          run.folder().section('/', -1) + ".jsonl")),
       banner_(new Banner),
       prompt_(new LongText("Compared prompt")),
       panes_{new ResponsePane("Response A"), new ResponsePane("Response B")},
@@ -123,9 +127,11 @@ QPushButton* BlindWindow::make_key_button(const QString& name, const QString& te
 
 QLayout* BlindWindow::make_verdict_row() {
     using app::Verdict;
-    answers_ = {make_key_button("a is better", "←  A is better", "Left; A", [this] { judging_.choose(Verdict::Left); }),
+    answers_ = {make_key_button("a is better", "←  A is better", "Left; A",
+                                [this] { judging_.choose(Verdict::Left); }),
                 make_key_button("tie", "Tie (T)", "T", [this] { judging_.choose(Verdict::Tie); }),
-                make_key_button("b is better", "B is better  →", "Right; B", [this] { judging_.choose(Verdict::Right); }),
+                make_key_button("b is better", "B is better  →", "Right; B",
+                                [this] { judging_.choose(Verdict::Right); }),
                 make_key_button("skip", "Skip (S)", "S", [this] { judging_.skip(); })};
     undo_ = make_key_button("undo", "Undo (U)", "U; Ctrl+Z", [this] { judging_.undo(); });
     for (const int side : {0, 2}) {
@@ -152,8 +158,10 @@ void BlindWindow::use_file() {
 
 void BlindWindow::use_source() {
     const QString other = source_->currentData().toString();
-    const app::Pairing pairing = source_->currentIndex() == 0 ? app::Pairing::AcrossSteps : app::Pairing::WithinGroups;
-    judging_.set_source(other.isEmpty() ? app::pairs_of_run(run_, pairing) : app::pairs_of_two_runs(run_, other));
+    const app::Pairing pairing =
+        source_->currentIndex() == 0 ? app::Pairing::AcrossSteps : app::Pairing::WithinGroups;
+    judging_.set_source(other.isEmpty() ? app::pairs_of_run(run_, pairing)
+                                        : app::pairs_of_two_runs(run_, other));
 }
 
 void BlindWindow::show_state() {
@@ -162,8 +170,8 @@ void BlindWindow::show_state() {
     const bool has_pair = state == State::Asking || state == State::Saving;
     for (QPushButton* button : answers_) button->setEnabled(has_pair);
     undo_->setEnabled(judging_.can_undo());
-    count_->setText(app::counted(judging_.preferences(), "preference") + " and " + app::counted(judging_.ties(), "tie") +
-                    " saved");
+    count_->setText(app::counted(judging_.preferences(), "preference") + " and " +
+                    app::counted(judging_.ties(), "tie") + " saved");
     banner_->say(has_pair ? judging_.failure() : QString());
     if (has_pair) {
         const app::Comparison& pair = judging_.comparison();
@@ -175,11 +183,13 @@ void BlindWindow::show_state() {
     } else if (state == State::Looking) {
         notice_->show_notice("Looking for a pair…", "A large run is indexed first.");
     } else if (state == State::Failed) {
-        notice_->show_notice("Nothing can be compared", judging_.failure() + "\nEnter in the file's box tries again.");
+        notice_->show_notice("Nothing can be compared",
+                             judging_.failure() + "\nEnter in the file's box tries again.");
     } else {
-        notice_->show_notice("No pair is left",
-                             "A pair is two different responses to one prompt that you have not judged yet. Choose other "
-                             "pairs above, or train on the file: give it as data.train to reward_model or dpo.");
+        notice_->show_notice(
+            "No pair is left",
+            "A pair is two different responses to one prompt that you have not judged yet. Choose other "
+            "pairs above, or train on the file: give it as data.train to reward_model or dpo.");
     }
 }
 

@@ -22,14 +22,17 @@ void FollowWindow::open(app::AttachedRun& run, QWidget* owner, const app::Shared
 }
 
 FollowWindow::FollowWindow(app::AttachedRun& run, QWidget* owner, const app::SharedSample& start)
-    : InspectWindow("Follow a prompt", "What the policy answered to a held-out prompt at each evaluation.", owner),
+    : InspectWindow("Follow a prompt", "What the policy answered to a held-out prompt at each evaluation.",
+                    owner),
       run_(run),
       prompts_(new app::HeldOutPrompts(run.sample_service(), this)),
       panes_{new ResponsePane("Followed response"), new ResponsePane("Other run's response")},
-      prompt_rows_(new app::CellTable({{"Held-out prompt"}, {"First", true}, {"Latest", true}},
-                                      [this](int row, int column) { return prompt_cell(row, column); }, this)),
-      step_rows_(new app::CellTable({{"Step", true}, {"Reward", true}, {"Response"}, {"Reward", true}, {"Response"}},
-                                    [this](int row, int column) { return step_cell(row, column); }, this)),
+      prompt_rows_(new app::CellTable(
+          {{"Held-out prompt"}, {"First", true}, {"Latest", true}},
+          [this](int row, int column) { return prompt_cell(row, column); }, this)),
+      step_rows_(new app::CellTable(
+          {{"Step", true}, {"Reward", true}, {"Response"}, {"Reward", true}, {"Response"}},
+          [this](int row, int column) { return step_cell(row, column); }, this)),
       prompt_view_(make_cell_view("Held-out prompts", prompt_rows_, {0, 62, 66})),
       step_view_(make_cell_view("Evaluations", step_rows_, {58, 72, 0, 72, 0})),
       beside_(new Choice),
@@ -45,7 +48,8 @@ FollowWindow::FollowWindow(app::AttachedRun& run, QWidget* owner, const app::Sha
     beside_->addItem("This run alone");
     offer_other_runs(run, beside_, "Beside ");
     if (start && start->sample.held_out) {
-        const app::FullSample& first = start->sample.pass != 0 && start->counterpart ? *start->counterpart : *start;
+        const app::FullSample& first =
+            start->sample.pass != 0 && start->counterpart ? *start->counterpart : *start;
         followed_ = {.key = first.prompt_key, .set = first.sample.set};
         place_.first = first.sample.step;
     }
@@ -54,15 +58,18 @@ FollowWindow::FollowWindow(app::AttachedRun& run, QWidget* owner, const app::Sha
     connect(prompts_, &app::HeldOutPrompts::failed, this,
             [this](const QString& why) { notice_->show_notice("The held-out prompts cannot be read", why); });
     connect(beside_, &QComboBox::activated, this, &FollowWindow::choose_other_run);
-    connect(prompt_view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this, [this](const QModelIndex& row) {
-        if (row.isValid() && row.row() < std::ssize(prompts_->all())) follow(prompts_->all().at(row.row()));
-    });
-    connect(step_view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this, [this](const QModelIndex& row) {
-        if (!row.isValid()) return;
-        place_ = places_.at(row.row());
-        chart_->set_step(place_.first);
-        for (const size_t side : {0, 1}) show_answer(side);
-    });
+    connect(prompt_view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+            [this](const QModelIndex& row) {
+                if (row.isValid() && row.row() < std::ssize(prompts_->all()))
+                    follow(prompts_->all().at(row.row()));
+            });
+    connect(step_view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+            [this](const QModelIndex& row) {
+                if (!row.isValid()) return;
+                place_ = places_.at(row.row());
+                chart_->set_step(place_.first);
+                for (const size_t side : {0, 1}) show_answer(side);
+            });
     notice_->show_notice("Reading the held-out prompts…", "They appear in a moment.");
     choose_other_run();
 }
@@ -123,8 +130,9 @@ void FollowWindow::show_prompts() {
     const std::vector<app::HeldOutPrompt>& all = prompts_->all();
     prompt_rows_->reset(static_cast<int>(all.size()));
     if (all.empty()) {
-        return notice_->show_notice("This run has no held-out responses",
-                                    "A run has them from its first evaluation on, if data.eval or eval.sets names prompts.");
+        return notice_->show_notice(
+            "This run has no held-out responses",
+            "A run has them from its first evaluation on, if data.eval or eval.sets names prompts.");
     }
     const bool was_hidden = !prompt_view_->isVisible();
     notice_->show_content();
@@ -196,20 +204,21 @@ void FollowWindow::show_answer(size_t side) {
     if (answer == nullptr) {
         pane.title->setText(run_name(side));
         pane.clear(trail == nullptr || !trail->is_read() ? "Reading…"
-                   : trail->answers().empty()            ? "That run does not hold out this prompt. Choose another run or prompt."
-                                                         : "It has no response at this step.");
+                   : trail->answers().empty()
+                       ? "That run does not hold out this prompt. Choose another run or prompt."
+                       : "It has no response at this step.");
         return recolor();
     }
     const auto show = [this, side, &pane, recolor](const app::SharedSample& full) {
         const app::Sample& sample = full->sample;
         if (side == 0) prompt_->set_prompt(sample.prompt, !sample.user_message.isEmpty());
         pane.title->setText(QString("%1 at step %2").arg(run_name(side), QString::number(sample.step)));
-        pane.show_response("reward " + app::figure(sample.reward) + " · KL " + app::figure(sample.kl), sample.response,
-                           full->tokens);
+        pane.show_response("reward " + app::figure(sample.reward) + " · KL " + app::figure(sample.kl),
+                           sample.response, full->tokens);
         recolor();
     };
-    app::ask_full_sample(side == 0 ? run_.sample_service() : *other_, asking_.at(side).get(), answer->id, show,
-                         [&pane, recolor](const QString& why) {
+    app::ask_full_sample(side == 0 ? run_.sample_service() : *other_, asking_.at(side).get(), answer->id,
+                         show, [&pane, recolor](const QString& why) {
                              pane.clear("It cannot be read. " + why);
                              recolor();
                          });

@@ -22,9 +22,12 @@ QList<QAction*> fill_inspect_menu(QMenu* menu, const std::function<InspectedRun(
     const auto add = [&](const char* title, const char* keys, void (*open)(InspectedRun)) {
         menu->addAction(title, QKeySequence(keys), menu, [shown, open] { open(shown()); });
     };
-    add("&Follow a held-out prompt…", "Ctrl+H", [](InspectedRun it) { FollowWindow::open(it.run, &it.view, sample_in_view(it.view)); });
-    add("&Try a prompt on a checkpoint…", "Ctrl+T", [](InspectedRun it) { TrialWindow::open(it.run, &it.view, sample_in_view(it.view)); });
-    add("&Rescore with other rewards…", "Ctrl+Shift+R", [](InspectedRun it) { RescoreWindow::open(it.run, &it.view); });
+    add("&Follow a held-out prompt…", "Ctrl+H",
+        [](InspectedRun it) { FollowWindow::open(it.run, &it.view, sample_in_view(it.view)); });
+    add("&Try a prompt on a checkpoint…", "Ctrl+T",
+        [](InspectedRun it) { TrialWindow::open(it.run, &it.view, sample_in_view(it.view)); });
+    add("&Rescore with other rewards…", "Ctrl+Shift+R",
+        [](InspectedRun it) { RescoreWindow::open(it.run, &it.view); });
     add("&Blind A/B comparison…", "Ctrl+B", [](InspectedRun it) { BlindWindow::open(it.run, &it.view); });
     return menu->actions();
 }

@@ -41,19 +41,23 @@ void InspectWindow::present(QWidget* focus) {
 
 void InspectWindow::offer_other_runs(const app::AttachedRun& run, QComboBox* choice, const QString& lead) {
     choice->setMaximumWidth(360);
-    new app::BackendCall(run.host(), this, {"list", "--json"}, [choice, lead, own = run.folder()](const app::BackendReply& reply) {
-        if (reply.status != 0) return choice->setToolTip(plain_tip("The other runs cannot be listed. " + reply.errors));
-        const int place = choice->count();
-        for (const Json& each : app::parse_reply(reply.output)) {
-            const QString folder = app::text_at(each, "run");
-            if (folder.isEmpty() || folder == own) continue;
-            choice->insertItem(place, lead + app::one_line(folder.section('/', -1)), folder);
-            choice->setItemData(place, plain_tip(folder), Qt::ToolTipRole);
-        }
-    });
+    new app::BackendCall(
+        run.host(), this, {"list", "--json"},
+        [choice, lead, own = run.folder()](const app::BackendReply& reply) {
+            if (reply.status != 0)
+                return choice->setToolTip(plain_tip("The other runs cannot be listed. " + reply.errors));
+            const int place = choice->count();
+            for (const Json& each : app::parse_reply(reply.output)) {
+                const QString folder = app::text_at(each, "run");
+                if (folder.isEmpty() || folder == own) continue;
+                choice->insertItem(place, lead + app::one_line(folder.section('/', -1)), folder);
+                choice->setItemData(place, plain_tip(folder), Qt::ToolTipRole);
+            }
+        });
 }
 
-QTableView* InspectWindow::make_cell_view(const QString& name, app::CellTable* model, const QList<int>& widths) {
+QTableView* InspectWindow::make_cell_view(const QString& name, app::CellTable* model,
+                                          const QList<int>& widths) {
     QTableView* view = make_table(name, model);
     view->setMinimumHeight(90);
     for (int column = 0; column < widths.size(); ++column) {

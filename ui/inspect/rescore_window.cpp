@@ -26,7 +26,8 @@ namespace {
 
 app::ConfigDraft* draft_of_run(const app::AttachedRun& run, QObject* parent) {
     auto* draft = new app::ConfigDraft(parent);
-    if (Json config = app::parse_reply(run.config_text()); config.is_object()) draft->replace(std::move(config));
+    if (Json config = app::parse_reply(run.config_text()); config.is_object())
+        draft->replace(std::move(config));
     return draft;
 }
 
@@ -45,10 +46,11 @@ QString rescored_in_words(const app::Rescoring& rescoring) {
     const QLocale english(QLocale::English);
     QString words = app::counted(summary.samples, "sample");
     if (summary.samples < rescoring.planned()) {
-        words = (rescoring.is_running() ? "" : "Stopped at ") + english.toString(qlonglong{summary.samples}) + " of " +
-                app::counted(rescoring.planned(), "sample");
+        words = (rescoring.is_running() ? "" : "Stopped at ") + english.toString(qlonglong{summary.samples}) +
+                " of " + app::counted(rescoring.planned(), "sample");
     }
-    if (rescoring.planned() < rescoring.in_scope()) words += ", spread over " + english.toString(qlonglong{rescoring.in_scope()});
+    if (rescoring.planned() < rescoring.in_scope())
+        words += ", spread over " + english.toString(qlonglong{rescoring.in_scope()});
     words += " · " + english.toString(qlonglong{summary.changed}) + " changed";
     if (summary.unscored > 0) words += " · " + english.toString(qlonglong{summary.unscored}) + " not scored";
     return words;
@@ -76,8 +78,9 @@ RescoreWindow::RescoreWindow(app::AttachedRun& run, QWidget* owner)
       progress_words_(new TextLine),
       progress_(new QProgressBar),
       chart_(new StepChart("Mean reward")),
-      change_rows_(new app::CellTable({{"Changed most"}, {"Step", true}, {"Stored", true}, {"New", true}, {"Change", true}},
-                                      [this](int row, int column) { return change_cell(row, column); }, this)),
+      change_rows_(new app::CellTable(
+          {{"Changed most"}, {"Step", true}, {"Stored", true}, {"New", true}, {"Change", true}},
+          [this](int row, int column) { return change_cell(row, column); }, this)),
       change_view_(make_cell_view("Greatest changes", change_rows_, {0, 64, 80, 80, 84})),
       prompt_(new LongText("Rescored prompt")),
       response_(new LongText("Rescored response")),
@@ -105,10 +108,13 @@ RescoreWindow::RescoreWindow(app::AttachedRun& run, QWidget* owner)
     shortcut->setKeys({QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")});
     connect(shortcut, &QShortcut::activated, this, &RescoreWindow::start);
     connect(new QShortcut(QKeySequence::Undo, this), &QShortcut::activated, draft_, &app::ConfigDraft::undo);
-    connect(new QShortcut(QKeySequence("Ctrl+Shift+Z"), this), &QShortcut::activated, draft_, &app::ConfigDraft::redo);
-    connect(start_, &QPushButton::clicked, this, [this] { rescoring_->is_running() ? rescoring_->stop() : start(); });
+    connect(new QShortcut(QKeySequence("Ctrl+Shift+Z"), this), &QShortcut::activated, draft_,
+            &app::ConfigDraft::redo);
+    connect(start_, &QPushButton::clicked, this,
+            [this] { rescoring_->is_running() ? rescoring_->stop() : start(); });
     connect(rescoring_, &app::Rescoring::changed, this, &RescoreWindow::show_progress);
-    connect(change_view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &RescoreWindow::show_texts);
+    connect(change_view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+            &RescoreWindow::show_texts);
 }
 
 QLayout* RescoreWindow::make_controls() {
@@ -125,7 +131,8 @@ QLayout* RescoreWindow::make_controls() {
     start_->setToolTip("Ctrl+Enter");
     start_->setMinimumWidth(92);
     QHBoxLayout* row = make_row();
-    for (QWidget* part : std::initializer_list<QWidget*>{split_, first_step_, last_step_, most_}) row->addWidget(part);
+    for (QWidget* part : std::initializer_list<QWidget*>{split_, first_step_, last_step_, most_})
+        row->addWidget(part);
     row->addStretch();
     row->addWidget(start_);
     return row;
@@ -177,18 +184,22 @@ void RescoreWindow::show_progress() {
     if (summary.samples == 0) {
         return rescoring_->is_running()
                    ? results_->show_notice("Loading the rewards…", "The first scores appear in a moment.")
-                   : results_->show_notice("Nothing was scored", "Change the rewards or the samples, and press Rescore.");
+                   : results_->show_notice("Nothing was scored",
+                                           "Change the rewards or the samples, and press Rescore.");
     }
     results_->show_content();
     progress_words_->set_text(rescored_in_words(*rescoring_));
-    progress_->setValue(static_cast<int>(1000 * summary.samples / std::max(summary.samples, rescoring_->planned())));
+    progress_->setValue(
+        static_cast<int>(1000 * summary.samples / std::max(summary.samples, rescoring_->planned())));
     restyle(progress_, "idle", !rescoring_->is_running());
     chart_->set_lines({"New", summary.now}, {"Stored", summary.was});
 }
 
 void RescoreWindow::show_changes() {
     const std::vector<app::RewardChange>& greatest = rescoring_->summary().greatest;
-    if (!greatest.empty() && std::ranges::equal(changes_, greatest, {}, &app::RewardChange::id, &app::RewardChange::id)) return;
+    if (!greatest.empty() &&
+        std::ranges::equal(changes_, greatest, {}, &app::RewardChange::id, &app::RewardChange::id))
+        return;
     // The first row stays the first, and any other that is being read stays selected.
     const int row = change_view_->currentIndex().row();
     const QString read = row > 0 ? changes_.at(row).id : QString();

@@ -1,4 +1,5 @@
-// Stored samples under other rewards: the rewards' form, both means by step, and the samples that change most.
+// Stored samples under other rewards: the rewards' form, both means by step, and the samples that change
+// most.
 #pragma once
 
 #include <memory>

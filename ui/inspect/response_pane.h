@@ -29,7 +29,8 @@ public:
         text->setPlaceholderText(reason);
     }
 
-    void show_response(const QString& words, const QString& response, const app::TokenFigures& tokens = {}) const {
+    void show_response(const QString& words, const QString& response,
+                       const app::TokenFigures& tokens = {}) const {
         note->setText(words);
         text->set_response(response, tokens);
         text->setPlaceholderText("The response is empty.");

@@ -43,9 +43,11 @@ void RewardForm::show_problems() {
 }
 
 QString RewardForm::error() const {
-    if (!draft_.sweep().empty()) return "A setting has a list of values. Give it one: rescoring does not sweep.";
+    if (!draft_.sweep().empty())
+        return "A setting has a list of values. Give it one: rescoring does not sweep.";
     for (const Problem& problem : draft_.resolved().problems) {
-        if (problem.level == Problem::Level::Error && problem.key.starts_with("rewards")) return app::qt(describe(problem));
+        if (problem.level == Problem::Level::Error && problem.key.starts_with("rewards"))
+            return app::qt(describe(problem));
     }
     return {};
 }

@@ -11,7 +11,8 @@ namespace reins::ui {
 namespace {
 
 QPen chart_pen(size_t which, double width) {
-    return {which == 0 ? colors().accent : colors().held_out, width, which == 0 ? Qt::SolidLine : Qt::DashLine};
+    return {which == 0 ? colors().accent : colors().held_out, width,
+            which == 0 ? Qt::SolidLine : Qt::DashLine};
 }
 
 void paint_chart_point(QPainter& painter, size_t which, const QPointF& at) {
@@ -75,7 +76,8 @@ void StepChart::paint_line(QPainter& painter, size_t which) const {
         const QPointF first = place(line.steps[i], line.values[i]);
         QPointF top = first;
         QPointF bottom = first;
-        for (QPointF next; ++i < line.steps.size() && (next = place(line.steps[i], line.values[i])).x() < first.x() + 1;) {
+        for (QPointF next;
+             ++i < line.steps.size() && (next = place(line.steps[i], line.values[i])).x() < first.x() + 1;) {
             top.setY(std::min(top.y(), next.y()));
             bottom.setY(std::max(bottom.y(), next.y()));
         }
@@ -94,7 +96,8 @@ void StepChart::paint_legend(QPainter& painter) const {
     for (size_t which = 0; which < lines_.size() && !lines_.at(which).name.isEmpty(); ++which) {
         const Line& line = lines_.at(which);
         const qsizetype at = line.points.steps.indexOf(step_in_view());
-        const QString value = "  " + app::figure(at < 0 ? std::nullopt : std::optional(line.points.values[at]));
+        const QString value =
+            "  " + app::figure(at < 0 ? std::nullopt : std::optional(line.points.values[at]));
         const int free = static_cast<int>(room) - 34 - fontMetrics().horizontalAdvance(value);
         const QString words = fontMetrics().elidedText(line.name, Qt::ElideMiddle, free) + value;
         painter.setPen(chart_pen(which, 1.6));
@@ -117,12 +120,14 @@ void StepChart::paintEvent(QPaintEvent* event) {
     painter.setFont(font());
     painter.setPen(c.muted);
     if (steps_.isEmpty()) return painter.drawText(rect(), Qt::AlignCenter, "No rewards to show");
-    painter.drawText(heading, Qt::AlignVCenter | Qt::AlignRight, QString("step %1").arg(step_in_view(), 0, 'f', 0));
+    painter.drawText(heading, Qt::AlignVCenter | Qt::AlignRight,
+                     QString("step %1").arg(step_in_view(), 0, 'f', 0));
     const QRectF area = plot();
     for (const double value : {low_, (low_ + high_) / 2, high_}) {
         const double y = place(0, value).y();
         painter.fillRect(QRectF(area.left(), y, area.width(), 1), blend(c.border, c.surface, 0.7));
-        painter.drawText(QRectF(0, y - 9, area.left() - 8, 18), Qt::AlignRight | Qt::AlignVCenter, app::figure(value));
+        painter.drawText(QRectF(0, y - 9, area.left() - 8, 18), Qt::AlignRight | Qt::AlignVCenter,
+                         app::figure(value));
     }
     const QRectF labels(area.left(), area.bottom() + 5, area.width(), 18);
     if (steps_.size() > 1) {
@@ -137,8 +142,8 @@ void StepChart::paintEvent(QPaintEvent* event) {
 
 void StepChart::mouseMoveEvent(QMouseEvent* event) {
     if (steps_.isEmpty()) return;
-    const double step =
-        steps_.front() + (steps_.back() - steps_.front()) * (event->position().x() - plot().left()) / plot().width();
+    const double step = steps_.front() + (steps_.back() - steps_.front()) *
+                                             (event->position().x() - plot().left()) / plot().width();
     pointed_ = std::ranges::min(steps_, {}, [step](double each) { return std::abs(each - step); });
     update();
 }

@@ -30,14 +30,17 @@ void TrialWindow::open(app::AttachedRun& run, QWidget* owner, const app::SharedS
     } else {
         // The run's data may hold chats, which its settings do not tell.
         run.sample_service().ask(window, {{"ask", "page"}, {"limit", 1}}, [window](const Json& reply) {
-            if (app::part_at(reply, "rows[0].columns").contains(kChatColumn)) window->as_message_->setChecked(true);
+            if (app::part_at(reply, "rows[0].columns").contains(kChatColumn))
+                window->as_message_->setChecked(true);
         });
     }
     window->present(window->prompt_);
 }
 
 TrialWindow::TrialWindow(app::AttachedRun& run, QWidget* owner)
-    : InspectWindow("Try a prompt", "A checkpoint beside the reference, with the run's templates and sampling settings.", owner),
+    : InspectWindow("Try a prompt",
+                    "A checkpoint beside the reference, with the run's templates and sampling settings.",
+                    owner),
       run_(run),
       config_(app::parse_reply(run.config_text())),
       trial_(new app::PromptTrial(run, this)),
@@ -51,7 +54,8 @@ TrialWindow::TrialWindow(app::AttachedRun& run, QWidget* owner)
       banner_(new Banner),
       seen_(new LongText("Prompt as seen")),
       panes_{new ResponsePane("Checkpoint's response"), new ResponsePane("Reference's response"),
-             new ResponsePane("Checkpoint's second response"), new ResponsePane("Reference's second response")},
+             new ResponsePane("Checkpoint's second response"),
+             new ResponsePane("Reference's second response")},
       bar_(new TokenBar),
       notice_(new NoticeOr(make_content())) {
     column()->addWidget(notice_, 1);
@@ -80,7 +84,8 @@ QLayout* TrialWindow::make_controls() {
     generate_->setToolTip("Ctrl+Enter. Each time draws anew.");
     generate_->setMinimumWidth(100);
     QHBoxLayout* row = make_row();
-    for (QWidget* part : std::initializer_list<QWidget*>{generate_, checkpoint_, device_, as_message_}) row->addWidget(part);
+    for (QWidget* part : std::initializer_list<QWidget*>{generate_, checkpoint_, device_, as_message_})
+        row->addWidget(part);
     row->addSpacing(kGap);
     row->addWidget(state_, 1);
     return row;
@@ -111,7 +116,8 @@ QWidget* TrialWindow::make_content() {
     whole->addWidget(seen_);
     whole->addLayout(responses, 1);
     whole->addWidget(bar_);
-    columns_->setVisible(!app::text_at(config_, "data.template").isEmpty() || !app::part_at(config_, "data.draw").empty() ||
+    columns_->setVisible(!app::text_at(config_, "data.template").isEmpty() ||
+                         !app::part_at(config_, "data.draw").empty() ||
                          !app::part_at(config_, "generation.second_pass").empty());
     device_->setVisible(app::text_at(config_, "devices.type") == "cuda");
     return content;
@@ -138,10 +144,12 @@ void TrialWindow::list_checkpoints() {
         checkpoint_->addItem(QString("Checkpoint of step %1").arg(*step), *step);
     checkpoint_->setCurrentIndex(std::max(0, checkpoint_->findData(chosen)));
     if (run_.status() && !run_.status()->watched.empty()) {
-        notice_->show_notice("This run has no checkpoints of Reins's", app::qt(why_only_watched(*run_.status())));
+        notice_->show_notice("This run has no checkpoints of Reins's",
+                             app::qt(why_only_watched(*run_.status())));
     } else if (run_.algorithm() == "reward_model") {
-        notice_->show_notice("A reward model writes no text",
-                             "To try it on a text, make it a reward of a new run, and use the form's Rewards tab.");
+        notice_->show_notice(
+            "A reward model writes no text",
+            "To try it on a text, make it a reward of a new run, and use the form's Rewards tab.");
     } else if (steps.isEmpty()) {
         notice_->show_notice("This run has no checkpoint",
                              "While it is live, its Checkpoint button saves one at the end of the step.");
@@ -153,8 +161,8 @@ void TrialWindow::list_checkpoints() {
 
 void TrialWindow::ask() {
     if (!prompt_->isVisible()) return;
-    trial_->ask({prompt_->text(), as_message_->isChecked(), columns_->text(), checkpoint_->currentData().toInt(),
-                 device_->currentIndex() == 1});
+    trial_->ask({prompt_->text(), as_message_->isChecked(), columns_->text(),
+                 checkpoint_->currentData().toInt(), device_->currentIndex() == 1});
 }
 
 void TrialWindow::show_state() {
@@ -182,8 +190,8 @@ void TrialWindow::show_answer(const app::TrialAnswer& answer) {
         }
         const app::TriedResponse& tried = passes.at(i / 2);
         if (i == 0) seen_->set_prompt(tried.prompt, true);
-        pane.show_response(app::counted(tried.tokens.size(), "token") + ", " + app::finish_in_words(tried.finish) +
-                               " · KL " + app::figure(tried.kl),
+        pane.show_response(app::counted(tried.tokens.size(), "token") + ", " +
+                               app::finish_in_words(tried.finish) + " · KL " + app::figure(tried.kl),
                            tried.response, tried.tokens);
         texts << pane.text;
     }

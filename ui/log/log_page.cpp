@@ -28,10 +28,11 @@ protected:
         const QString& type = option->text;
         option->features |= QStyleOptionViewItem::HasDecoration;
         option->decorationSize = {14, 14};
-        option->icon = events_.is_fatal(index.row())              ? glyph_icon(Glyph::Cross, Tone::Danger)
-                       : type == "warning" || type == "diagnosis" || type == "alert" ? glyph_icon(Glyph::Alert, Tone::Warning)
-                       : type == "checkpoint"                     ? glyph_icon(Glyph::Flag, Tone::Muted)
-                                                                  : glyph_icon(Glyph::Right, Tone::Muted);
+        option->icon = events_.is_fatal(index.row()) ? glyph_icon(Glyph::Cross, Tone::Danger)
+                       : type == "warning" || type == "diagnosis" || type == "alert"
+                           ? glyph_icon(Glyph::Alert, Tone::Warning)
+                       : type == "checkpoint" ? glyph_icon(Glyph::Flag, Tone::Muted)
+                                              : glyph_icon(Glyph::Right, Tone::Muted);
     }
 
 private:

@@ -11,7 +11,8 @@ namespace reins::ui {
 ConfigPage::ConfigPage(app::AttachedRun& run) {
     QPlainTextEdit* text = make_text_view("Configuration");
     highlight_json(text);
-    connect(&run, &app::AttachedRun::config_changed, text, [text, &run] { text->setPlainText(run.config_text()); });
+    connect(&run, &app::AttachedRun::config_changed, text,
+            [text, &run] { text->setPlainText(run.config_text()); });
     QPushButton* copy = make_button("New run from this");
     connect(copy, &QPushButton::clicked, this, &ConfigPage::copy_wanted);
 

@@ -36,7 +36,8 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
     QHBoxLayout* row = make_row();
     row->addWidget(name_);
     if (!run.host().is_local())
-        row->addWidget(make_label("on " + fontMetrics().elidedText(run.host().name, Qt::ElideRight, 120), "muted"));
+        row->addWidget(
+            make_label("on " + fontMetrics().elidedText(run.host().name, Qt::ElideRight, 120), "muted"));
     row->addSpacing(4);
     row->addWidget(state_);
     row->addSpacing(4);

@@ -11,7 +11,7 @@ class QTabWidget;
 namespace reins::app {
 class AttachedRun;
 struct CurveChoices;
-}
+}  // namespace reins::app
 
 namespace reins::ui {
 

@@ -1,4 +1,5 @@
-// A field for a number or a range of numbers. A text that is neither is marked, and leaves the range as it was.
+// A field for a number or a range of numbers. A text that is neither is marked, and leaves the range as it
+// was.
 #pragma once
 
 #include <QLineEdit>

@@ -36,8 +36,8 @@ void ExportButton::list_choices() {
     const app::SampleTable& samples = run_.samples();
     for (const bool selected : {true, false}) {
         const int64_t count = selected ? rows_.selected_count() : samples.rowCount();
-        const QString what = count == 0 ? "Selected samples"
-                             : selected ? app::counted(count, "selected sample")
+        const QString what = count == 0                           ? "Selected samples"
+                             : selected                           ? app::counted(count, "selected sample")
                              : samples.shown().filter.keeps_all() ? "All " + app::counted(count, "sample")
                                                                   : app::counted(count, "matching sample");
         for (const Format format : {Format::Csv, Format::JsonLines}) {
@@ -71,15 +71,17 @@ void ExportButton::ask_for_file(app::ExportOrder order, int64_t count) {
 void ExportButton::start(const app::ExportOrder& order, int64_t count) {
     outcome_.say({});
     export_ = new app::SampleExport(order);
-    connect(export_, &app::SampleExport::ended, this, [this, file = order.file, count](const QString& failure) {
-        if (failure.isEmpty()) {
-            outcome_.say(QString("Exported %1 to %2").arg(app::counted(count, "sample"), file), Banner::Level::Done);
-        } else {
-            outcome_.say(QString("%1 was not written: %2").arg(file, failure));
-        }
-        export_.clear();
-        show_state();
-    });
+    connect(export_, &app::SampleExport::ended, this,
+            [this, file = order.file, count](const QString& failure) {
+                if (failure.isEmpty()) {
+                    outcome_.say(QString("Exported %1 to %2").arg(app::counted(count, "sample"), file),
+                                 Banner::Level::Done);
+                } else {
+                    outcome_.say(QString("%1 was not written: %2").arg(file, failure));
+                }
+                export_.clear();
+                show_state();
+            });
     show_state();
 }
 

@@ -100,7 +100,8 @@ void FilterPanel::add_column(const app::ColumnSummary& column) {
         choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
         choice->addItem("Any value");
         for (const QString& value : *column.values)
-            choice->addItem(value.trimmed().isEmpty() ? '"' + app::one_line(value) + '"' : app::one_line(value), value);
+            choice->addItem(
+                value.trimmed().isEmpty() ? '"' + app::one_line(value) + '"' : app::one_line(value), value);
         if (chosen != filter_.columns.end()) choice->setCurrentIndex(choice->findData(chosen->second));
         connect(choice, &QComboBox::activated, this, [set, choice] { set(choice->currentData()); });
         field = choice;
@@ -113,7 +114,8 @@ void FilterPanel::add_column(const app::ColumnSummary& column) {
     }
     field->setObjectName("column " + column.name);
     field->setAccessibleName("Filter by " + column.name);
-    form_->addRow(make_label(fontMetrics().elidedText(app::one_line(column.name), Qt::ElideMiddle, 150)), field);
+    form_->addRow(make_label(fontMetrics().elidedText(app::one_line(column.name), Qt::ElideMiddle, 150)),
+                  field);
 }
 
 }  // namespace reins::ui

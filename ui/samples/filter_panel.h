@@ -1,4 +1,5 @@
-// The pop-up with the filters that have no room in the search bar: reward, length, rank, finish and data columns.
+// The pop-up with the filters that have no room in the search bar: reward, length, rank, finish and data
+// columns.
 #pragma once
 
 #include <QFrame>

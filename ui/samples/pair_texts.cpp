@@ -52,8 +52,9 @@ void PairTexts::show_pair(const app::FullSample& selected) {
     prompt_->set_prompt(selected.sample.prompt, !selected.sample.user_message.isEmpty());
     margin_->set_mark(margin_mark(selected.sample.margin));
     for (int side = 0; side < 2; ++side) {
-        const app::FullSample* full =
-            (side == 0) == (selected.sample.origin == app::Origin::Chosen) ? &selected : selected.counterpart.get();
+        const app::FullSample* full = (side == 0) == (selected.sample.origin == app::Origin::Chosen)
+                                          ? &selected
+                                          : selected.counterpart.get();
         TokenText& text = *texts_.at(side);
         full != nullptr ? text.set_response(full->sample.response, full->tokens) : text.set_response({});
         text.setPlaceholderText(full != nullptr ? "The text is empty." : "Its record has not been read.");

@@ -54,7 +54,8 @@ SampleDetail::SampleDetail(app::AttachedRun& run)
     connect(try_, &QPushButton::clicked, this, [this] { TrialWindow::open(run_, this, shown_); });
     // The record of the other pass, or of the pair's other text, may arrive after the selected one.
     connect(&run.sample_service(), &app::SampleService::grew, this, [this] {
-        if (shown_ && !shown_->counterpart && (shown_->sample.other_pass || shown_->sample.is_of_pair()) && !asking_)
+        if (shown_ && !shown_->counterpart && (shown_->sample.other_pass || shown_->sample.is_of_pair()) &&
+            !asking_)
             open(wanted_);
     });
     connect(&run.sample_service(), &app::SampleService::rewound, this, [this] { open(wanted_); });
@@ -121,7 +122,8 @@ void SampleDetail::open(const QString& id) {
         show_full(full, failure);
     };
     app::ask_full_sample(
-        run_.sample_service(), asking_.get(), id, [settle](const app::SharedSample& full) { settle(full, {}); },
+        run_.sample_service(), asking_.get(), id,
+        [settle](const app::SharedSample& full) { settle(full, {}); },
         [settle](const QString& why) { settle(nullptr, "This sample cannot be read. " + why); });
 }
 
@@ -169,8 +171,9 @@ void SampleDetail::show_pass(const Pass& pass, const app::FullSample* record, bo
     pass.selected->setVisible(of_two && record == shown_.get());
     pass.scored->setVisible(of_two && record != nullptr);
     pass.trained->setVisible(of_two && record != nullptr);
-    pass.scored->set_mark(sample.reward ? Mark{Glyph::Check, Tone::Good, "scored " + app::figure(sample.reward)}
-                                        : Mark{Glyph::Hollow, Tone::Muted, "not scored"});
+    pass.scored->set_mark(sample.reward
+                              ? Mark{Glyph::Check, Tone::Good, "scored " + app::figure(sample.reward)}
+                              : Mark{Glyph::Hollow, Tone::Muted, "not scored"});
     pass.trained->set_mark(sample.advantage ? Mark{Glyph::Check, Tone::Good, "trained"}
                                             : Mark{Glyph::Hollow, Tone::Muted, "not trained"});
 }

@@ -15,7 +15,8 @@ QString shown_fact(const QString& text) {
     constexpr qsizetype longest = 2000;
     const QString start = app::ShownText({text.left(longest)}).text;
     if (text.size() <= longest) return start;
-    return start + "… and " + app::counted(text.size() - longest, "more character") + ", which an export has.";
+    return start + "… and " + app::counted(text.size() - longest, "more character") +
+           ", which an export has.";
 }
 
 }  // namespace

@@ -26,21 +26,26 @@ public:
     MatchMarker(const SampleTable& samples, app::TextPlace place, QObject* parent)
         : QStyledItemDelegate(parent), samples_(samples), place_(place) {}
 
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    void paint(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override {
         QStyledItemDelegate::paint(painter, option, index);
         QStyleOptionViewItem cell = option;
         initStyleOption(&cell, index);
         const auto found = samples_.shown().filter.find_in(cell.text, place_);
         if (!found) return;
         // Where a script runs from the right, a character's place on the screen is not its place in the text.
-        if (std::ranges::any_of(cell.text, [](QChar c) { return c.direction() == QChar::DirR || c.direction() == QChar::DirAL; }))
+        if (std::ranges::any_of(cell.text, [](QChar c) {
+                return c.direction() == QChar::DirR || c.direction() == QChar::DirAL;
+            }))
             return;
         const QStyle* style = option.widget->style();
         const int margin = style->pixelMetric(QStyle::PM_FocusFrameHMargin, nullptr, option.widget) + 1;
-        const QRect room = style->subElementRect(QStyle::SE_ItemViewItemText, &cell, option.widget).adjusted(margin, 3, -margin, -3);
+        const QRect room = style->subElementRect(QStyle::SE_ItemViewItemText, &cell, option.widget)
+                               .adjusted(margin, 3, -margin, -3);
         const QFontMetricsF metrics(cell.font);
         const QRectF mark(room.left() + metrics.horizontalAdvance(cell.text.left(found->first)), room.top(),
-                          metrics.horizontalAdvance(cell.text.mid(found->first, found->second)), room.height());
+                          metrics.horizontalAdvance(cell.text.mid(found->first, found->second)),
+                          room.height());
         QColor tint = colors().held_out;
         painter->fillRect(mark.adjusted(0, mark.height() - 1, 0, 0) & room, tint);
         tint.setAlpha(45);
@@ -62,8 +67,10 @@ SampleRows::SampleRows(SampleTable& samples) : samples_(samples), table_(make_ta
     table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 9);
     table_->installEventFilter(this);
     table_->viewport()->installEventFilter(this);
-    table_->setItemDelegateForColumn(SampleTable::Prompt, new MatchMarker(samples, app::TextPlace::Prompt, this));
-    table_->setItemDelegateForColumn(SampleTable::Response, new MatchMarker(samples, app::TextPlace::Response, this));
+    table_->setItemDelegateForColumn(SampleTable::Prompt,
+                                     new MatchMarker(samples, app::TextPlace::Prompt, this));
+    table_->setItemDelegateForColumn(SampleTable::Response,
+                                     new MatchMarker(samples, app::TextPlace::Response, this));
     set_up_header();
 
     const auto add_key = [this](const QString& name, Qt::Key key, const std::function<void()>& act) {
@@ -155,25 +162,29 @@ bool SampleRows::take_key(const QKeyEvent& key) {
     const bool starts = !table_->selectionModel()->hasSelection() &&
                         (key.key() == Qt::Key_Down || key.key() == Qt::Key_Up || key.key() == Qt::Key_Return);
     if (!starts && key.key() != Qt::Key_Home && key.key() != Qt::Key_End) return false;
-    select_row(starts ? table_->verticalScrollBar()->value() : key.key() == Qt::Key_Home ? 0 : samples_.rowCount() - 1,
+    select_row(starts                      ? table_->verticalScrollBar()->value()
+               : key.key() == Qt::Key_Home ? 0
+                                           : samples_.rowCount() - 1,
                std::max(0, table_->currentIndex().column()));
     table_->scrollTo(table_->currentIndex());
     return true;
 }
 
 void SampleRows::select_row(int row, int column) {
-    table_->selectionModel()->setCurrentIndex(samples_.index(row, column),
-                                              QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+    table_->selectionModel()->setCurrentIndex(
+        samples_.index(row, column), QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
 }
 
 bool SampleRows::eventFilter(QObject* watched, QEvent* event) {
-    if (watched == table_) return event->type() == QEvent::KeyPress && take_key(*static_cast<QKeyEvent*>(event));
+    if (watched == table_)
+        return event->type() == QEvent::KeyPress && take_key(*static_cast<QKeyEvent*>(event));
     if (event->type() != QEvent::Resize) return false;
     // The detail pane opens when a row is selected, and must not cover that row.
     const int row = samples_.selected_row();
     if (row >= table_->verticalScrollBar()->value() && row <= last_in_view_) {
         QMetaObject::invokeMethod(
-            this, [this] { table_->scrollTo(samples_.index(samples_.selected_row(), 0)); }, Qt::QueuedConnection);
+            this, [this] { table_->scrollTo(samples_.index(samples_.selected_row(), 0)); },
+            Qt::QueuedConnection);
     }
     tell_rows_in_view();
     return false;
@@ -197,7 +208,8 @@ void SampleRows::tell_selection() {
 
 void SampleRows::restore_place(int top) {
     table_->setAutoScroll(false);
-    if (samples_.selected_row() >= 0 && !table_->selectionModel()->hasSelection()) select_row(samples_.selected_row(), column_);
+    if (samples_.selected_row() >= 0 && !table_->selectionModel()->hasSelection())
+        select_row(samples_.selected_row(), column_);
     table_->doItemsLayout();
     table_->verticalScrollBar()->setValue(top);
     table_->setAutoScroll(true);

@@ -46,16 +46,18 @@ SampleSide::SampleSide()
     column->addLayout(heading);
     column->addWidget(pages_, 1);
     connect(tabs_, &QTabBar::currentChanged, pages_, &QStackedWidget::setCurrentIndex);
-    connect(group_->selectionModel(), &QItemSelectionModel::currentRowChanged, this, [this](const QModelIndex& row) {
-        if (row.isValid() && !showing_) emit sample_wanted(full_->group.at(row.row()).id);
-    });
+    connect(group_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+            [this](const QModelIndex& row) {
+                if (row.isValid() && !showing_) emit sample_wanted(full_->group.at(row.row()).id);
+            });
 }
 
 void SampleSide::show_sample(const app::SharedSample& full) {
     const QScopedValueRollback showing(showing_, true);
     const auto ids = [](const app::SharedSample& of) {
         QStringList list;
-        for (size_t i = 0; of != nullptr && !of->sample.is_of_pair() && i < of->group.size(); ++i) list << of->group[i].id;
+        for (size_t i = 0; of != nullptr && !of->sample.is_of_pair() && i < of->group.size(); ++i)
+            list << of->group[i].id;
         return list;
     };
     const QStringList members = ids(full);

@@ -91,7 +91,8 @@ void SamplesPage::connect_search() {
     connect(search_, &SearchBar::finished, rows_, qOverload<>(&QWidget::setFocus));
     // Other filters could hide the very samples that the phrase stands for.
     connect(phrases_, &PhrasesCard::phrase_chosen, this, [this](const QString& phrase) {
-        search_->set_filter({.text = phrase, .match = app::TextMatch::Phrase, .place = app::TextPlace::Response});
+        search_->set_filter(
+            {.text = phrase, .match = app::TextMatch::Phrase, .place = app::TextPlace::Response});
     });
     connect(share_, &SharePlot::steps_chosen, this, [this](const app::Bounds& steps) {
         app::SampleFilter filter = search_->filter();
@@ -156,11 +157,13 @@ void SamplesPage::show_state() {
     } else if (!failure_->text().isEmpty()) {
         notice_->show_notice("The samples cannot be read", "Mend the cause above, and try again.");
     } else if (summary.indexing) {
-        notice_->show_notice("Reading the samples…", "They appear as they are indexed. A run is indexed only once.");
+        notice_->show_notice("Reading the samples…",
+                             "They appear as they are indexed. A run is indexed only once.");
     } else if (samples.is_searching() || samples.total() < summary.samples) {
         notice_->show_notice(samples.filter().keeps_all() ? "Reading the samples…" : "Searching…", {});
     } else if (samples.total() > 0) {
-        notice_->show_notice("No sample matches", "Shorten the text, or press Clear to drop it and every filter.");
+        notice_->show_notice("No sample matches",
+                             "Shorten the text, or press Clear to drop it and every filter.");
     } else {
         notice_->show_notice("No samples", run_.is_live() || run_.is_loading()
                                                ? "They appear when the first batch has been scored."
@@ -172,8 +175,9 @@ void SamplesPage::show_count() {
     const app::SampleTable& samples = run_.samples();
     const app::SampleSummary& summary = run_.sample_service().summary();
     const QLocale english(QLocale::English);
-    count_->setText((samples.shown().filter.keeps_all() ? QString() : english.toString(samples.rowCount()) + " of ") +
-                    app::counted(samples.total(), "sample"));
+    count_->setText(
+        (samples.shown().filter.keeps_all() ? QString() : english.toString(samples.rowCount()) + " of ") +
+        app::counted(samples.total(), "sample"));
     QString activity;
     if (const int64_t selected = rows_->selected_count(); selected > 1) {
         activity = english.toString(qlonglong{selected}) + " selected" +
@@ -189,13 +193,17 @@ void SamplesPage::show_count() {
 
 void SamplesPage::show_trouble() {
     const app::SampleService& service = run_.sample_service();
-    const QString failure = app::in_brief(service.failure().isEmpty() ? run_.samples().failure() : service.failure());
+    const QString failure =
+        app::in_brief(service.failure().isEmpty() ? run_.samples().failure() : service.failure());
     if (failure != failure_->text()) failure_->say(failure);
     const int64_t lines = service.summary().damaged_lines;
     if (std::exchange(damaged_lines_, lines) == lines) return;
-    const QString text = lines == 1 ? QString("Line %1 of samples.jsonl is damaged, and is left out.")
-                                    : app::counted(lines, "line") + " of samples.jsonl are damaged, and are left out. The first is line %1.";
-    damage_->say(lines == 0 ? QString() : text.arg(service.summary().first_damaged_line), Banner::Level::Warning);
+    const QString text = lines == 1
+                             ? QString("Line %1 of samples.jsonl is damaged, and is left out.")
+                             : app::counted(lines, "line") +
+                                   " of samples.jsonl are damaged, and are left out. The first is line %1.";
+    damage_->say(lines == 0 ? QString() : text.arg(service.summary().first_damaged_line),
+                 Banner::Level::Warning);
 }
 
 }  // namespace reins::ui

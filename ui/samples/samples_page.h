@@ -1,4 +1,5 @@
-// The Samples tab: the search, rising phrases and the search's share by step, the table, and the selected sample.
+// The Samples tab: the search, rising phrases and the search's share by step, the table, and the selected
+// sample.
 #pragma once
 
 #include <QWidget>

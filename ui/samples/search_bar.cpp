@@ -89,7 +89,8 @@ SearchBar::SearchBar(const app::SampleService& service)
 
 QMenu* SearchBar::make_scope_menu() {
     auto* menu = new QMenu(this);
-    const auto add_group = [this, menu]<typename Kind>(Kind app::SampleFilter::*field, const QStringList& names) {
+    const auto add_group = [this, menu]<typename Kind>(Kind app::SampleFilter::*field,
+                                                       const QStringList& names) {
         auto* group = new QActionGroup(menu);
         for (const QString& name : names) {
             const auto kind = static_cast<Kind>(group->actions().size());
@@ -167,7 +168,10 @@ void SearchBar::show_filter() {
     scope_->setText(QString(matches.at(static_cast<size_t>(filter_.match))) +
                     places.at(static_cast<size_t>(filter_.place)));
     step_->set_bounds(filter_.step);
-    split_->setCurrentIndex(filter_.set ? split_->findData(*filter_.set) : !filter_.held_out ? 0 : *filter_.held_out ? 2 : 1);
+    split_->setCurrentIndex(filter_.set         ? split_->findData(*filter_.set)
+                            : !filter_.held_out ? 0
+                            : *filter_.held_out ? 2
+                                                : 1);
     clear_->setEnabled(filter_ != app::SampleFilter{});
     show_chips();
 }
@@ -175,9 +179,11 @@ void SearchBar::show_filter() {
 void SearchBar::show_chips() {
     auto* row = static_cast<QHBoxLayout*>(chips_->layout());
     clear_layout(row);
-    const auto add = [&](const QString& name, const QString& value, const std::function<void(app::SampleFilter&)>& drop) {
+    const auto add = [&](const QString& name, const QString& value,
+                         const std::function<void(app::SampleFilter&)>& drop) {
         const QString words = app::one_line(name + ' ' + value);
-        QPushButton* chip = make_button(fontMetrics().elidedText(words, Qt::ElideMiddle, 220).replace('&', "&&"), "small");
+        QPushButton* chip =
+            make_button(fontMetrics().elidedText(words, Qt::ElideMiddle, 220).replace('&', "&&"), "small");
         chip->setObjectName("chip " + name);
         chip->setIcon(glyph_icon(Glyph::Cross, Tone::Muted));
         chip->setIconSize({12, 12});
@@ -199,9 +205,11 @@ void SearchBar::show_chips() {
             [range](app::SampleFilter& filter) { filter.*range.second = {}; });
     }
     if (!filter_.finish.isEmpty())
-        add("finish", "= " + app::finish_in_words(filter_.finish), [](app::SampleFilter& filter) { filter.finish.clear(); });
+        add("finish", "= " + app::finish_in_words(filter_.finish),
+            [](app::SampleFilter& filter) { filter.finish.clear(); });
     for (const auto& column : filter_.columns)
-        add(column.first, "= " + column.second, [column](app::SampleFilter& filter) { filter.columns.erase(column.first); });
+        add(column.first, "= " + column.second,
+            [column](app::SampleFilter& filter) { filter.columns.erase(column.first); });
     chips_->setHidden(row->count() == 0);
     row->addStretch();
     chain_tab_order(layout(), text_);

@@ -42,12 +42,16 @@ void SharePlot::show_filter(const app::SampleFilter& filter) {
         answered_ = false;
         question_.withdraw();
         if (!wanted.is_null()) {
-            question_.pose([this] { return Json{{"ask", "share"}, {"filter", asked_}, {"bins", kMostShareBars}}; },
-                           to_shares, [this](Shares shares) {
-                               shares_ = std::move(shares);
-                               answered_ = true;
-                               update();
-                           });
+            question_.pose(
+                [this] {
+                    return Json{{"ask", "share"}, {"filter", asked_}, {"bins", kMostShareBars}};
+                },
+                to_shares,
+                [this](Shares shares) {
+                    shares_ = std::move(shares);
+                    answered_ = true;
+                    update();
+                });
         }
     }
     setAccessibleDescription(heading());
@@ -81,11 +85,13 @@ app::Bounds SharePlot::steps_of(const Bar& bar) const {
 
 const SharePlot::Bar* SharePlot::bar_nearest(double x) const {
     if (bars().empty()) return nullptr;
-    return &*std::ranges::min_element(bars(), {}, [&](const Bar& bar) { return std::abs(bar_area(bar).center().x() - x); });
+    return &*std::ranges::min_element(
+        bars(), {}, [&](const Bar& bar) { return std::abs(bar_area(bar).center().x() - x); });
 }
 
 const SharePlot::Bar* SharePlot::chosen_bar() const {
-    const auto found = std::ranges::find_if(bars(), [this](const Bar& bar) { return steps_of(bar) == steps_; });
+    const auto found =
+        std::ranges::find_if(bars(), [this](const Bar& bar) { return steps_of(bar) == steps_; });
     return found != bars().end() ? &*found : nullptr;
 }
 
@@ -93,7 +99,8 @@ QString SharePlot::heading() const {
     const Bar* bar = pointer_x_ ? bar_nearest(*pointer_x_) : chosen_bar();
     if (bar == nullptr) return {};
     return QString("%1 %2: %3 of %4")
-        .arg(shares_.width == 1 ? "step" : "steps", app::bounds_text(steps_of(*bar), false).replace('-', u'–'),
+        .arg(shares_.width == 1 ? "step" : "steps",
+             app::bounds_text(steps_of(*bar), false).replace('-', u'–'),
              app::percent(bar->matching, bar->samples), app::counted(bar->samples, "sample"));
 }
 
@@ -116,14 +123,21 @@ void SharePlot::paintEvent(QPaintEvent* event) {
     painter.setFont(font());
     painter.setPen(c.muted);
     if (const QString words = emptiness(); !words.isEmpty())
-        return painter.drawText(rect().adjusted(12, line + 8, -12, -8), Qt::AlignCenter | Qt::TextWordWrap, words);
+        return painter.drawText(rect().adjusted(12, line + 8, -12, -8), Qt::AlignCenter | Qt::TextWordWrap,
+                                words);
     const QString figures = heading();
-    painter.drawText(top, Qt::AlignVCenter | Qt::AlignRight, figures.isEmpty() ? "click a step to filter" : figures);
+    painter.drawText(top, Qt::AlignVCenter | Qt::AlignRight,
+                     figures.isEmpty() ? "click a step to filter" : figures);
 
     const QRectF plot = plot_area();
     const Bar& tallest = *std::ranges::max_element(bars(), {}, share_of_bar);
     const QRectF beside(0, plot.top() - line / 2.0, plot.left() - 5, line);
-    painter.drawText(beside, Qt::AlignRight, QString::number(100 * share_of_bar(tallest), 'g', share_of_bar(tallest) > 0.99 ? 3 : share_of_bar(tallest) < 0.01 ? 1 : 2) + '%');
+    painter.drawText(beside, Qt::AlignRight,
+                     QString::number(100 * share_of_bar(tallest), 'g',
+                                     share_of_bar(tallest) > 0.99   ? 3
+                                     : share_of_bar(tallest) < 0.01 ? 1
+                                                                    : 2) +
+                         '%');
     painter.drawText(beside.translated(0, plot.height()), Qt::AlignRight, "0");
     const QRectF under(plot.left(), plot.bottom() + 2, plot.width(), line);
     painter.drawText(under, Qt::AlignLeft, QString("step %1").arg(bars().front().step));
@@ -134,9 +148,12 @@ void SharePlot::paintEvent(QPaintEvent* event) {
     const Bar* pointed = pointer_x_ ? bar_nearest(*pointer_x_) : nullptr;
     for (const Bar& bar : bars()) {
         QRectF area = bar_area(bar);
-        const bool kept = bar.step + shares_.width > steps_.low.value_or(0) && bar.step <= steps_.high.value_or(INFINITY);
-        if (&bar == pointed || (kept && !steps_.is_open())) painter.fillRect(area, blend(c.text, c.surface, 0.1));
-        if (kept && !steps_.is_open()) painter.fillRect(QRectF(area.left(), area.bottom(), area.width(), 3), c.text);
+        const bool kept =
+            bar.step + shares_.width > steps_.low.value_or(0) && bar.step <= steps_.high.value_or(INFINITY);
+        if (&bar == pointed || (kept && !steps_.is_open()))
+            painter.fillRect(area, blend(c.text, c.surface, 0.1));
+        if (kept && !steps_.is_open())
+            painter.fillRect(QRectF(area.left(), area.bottom(), area.width(), 3), c.text);
         if (bar.matching == 0) continue;
         // A single match matters, so no bar that has one is too low to see.
         area.setTop(area.bottom() - std::max(2.0, area.height() * share_of_bar(bar) / share_of_bar(tallest)));
@@ -168,8 +185,9 @@ void SharePlot::keyPressEvent(QKeyEvent* event) {
     const Bar* next = nullptr;
     for (const Bar& bar : bars()) {
         if (bar.matching == 0) continue;
-        const bool fits = event->key() == Qt::Key_Left ? bar.step < steps_.low.value_or(INFINITY)
-                                                       : next == nullptr && bar.step > steps_.low.value_or(-1);
+        const bool fits = event->key() == Qt::Key_Left
+                              ? bar.step < steps_.low.value_or(INFINITY)
+                              : next == nullptr && bar.step > steps_.low.value_or(-1);
         if (fits) next = &bar;
     }
     pointer_x_.reset();

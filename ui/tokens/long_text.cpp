@@ -62,8 +62,8 @@ std::vector<LongText::Line> LongText::visible_lines() const {
             const double top = origin.y() + line.y();
             if (top + line.height() < 0 || top > viewport()->height()) continue;
             const int start = block.position() + line.textStart();
-            lines.push_back({start, start + line.textLength() + (i + 1 == count ? 1 : 0), block.position(), line,
-                             origin, mixed});
+            lines.push_back({start, start + line.textLength() + (i + 1 == count ? 1 : 0), block.position(),
+                             line, origin, mixed});
         }
         origin.ry() += height;
     }
@@ -76,8 +76,8 @@ void LongText::paintEvent(QPaintEvent* event) {
     QPainter painter(viewport());
     painter.setPen(blend(colors().muted, colors().surface, 0.7));
     for (const Line& line : visible_lines()) {
-        for (auto each = shown_.stand_in_from(line.start); each != shown_.stand_ins.end() && each->start < line.end;
-             ++each) {
+        for (auto each = shown_.stand_in_from(line.start);
+             each != shown_.stand_ins.end() && each->start < line.end; ++each) {
             for (const QRectF& box : line.boxes(each->start, each->start + each->length))
                 painter.drawRect(box.adjusted(0, 0, 0, -1));
         }

@@ -19,8 +19,9 @@ public:
         setObjectName("token scale");
         setFont(scaled_font(0.88));
         setFixedWidth(156);
-        setToolTip(plain_tip("The least and the greatest figure here. Orange is above 0 and blue below; where there "
-                             "are both, blue is underlined too. Grey stripes mark a figure that is not finite."));
+        setToolTip(
+            plain_tip("The least and the greatest figure here. Orange is above 0 and blue below; where there "
+                      "are both, blue is underlined too. Grey stripes mark a figure that is not finite."));
     }
 
     void set_scale(const app::TokenScale& scale) {
@@ -34,7 +35,8 @@ protected:
         const QString low = app::figure(scale_.low);
         const QString high = app::figure(scale_.high);
         QRectF bar(0, height() / 2.0 - 5, width(), 10);
-        bar.adjust(fontMetrics().horizontalAdvance(low) + 5, 0, -fontMetrics().horizontalAdvance(high) - 5, 0);
+        bar.adjust(fontMetrics().horizontalAdvance(low) + 5, 0, -fontMetrics().horizontalAdvance(high) - 5,
+                   0);
         const double zero = scale_.low < 0 ? scale_.low / (scale_.low - scale_.high) : 0;
         QLinearGradient shades(bar.topLeft(), bar.topRight());
         shades.setColorAt(0, token_color(scale_.share(scale_.low)));
@@ -56,7 +58,10 @@ private:
 };
 
 TokenBar::TokenBar()
-    : choice_(new Choice), legend_(new TokenLegend), extreme_(make_button("Most extreme", "quiet")), readout_(new TextLine) {
+    : choice_(new Choice),
+      legend_(new TokenLegend),
+      extreme_(make_button("Most extreme", "quiet")),
+      readout_(new TextLine) {
     choice_->setObjectName("colour by");
     choice_->setAccessibleName("Colour the tokens by");
     extreme_->setObjectName("most extreme");
@@ -70,7 +75,8 @@ TokenBar::TokenBar()
     setFixedHeight(30);
     connect(choice_, &QComboBox::activated, this, [this] {
         const QVariant chosen = choice_->currentData();
-        wanted_ = chosen.isValid() ? std::optional(static_cast<app::TokenMeasure>(chosen.toInt())) : std::nullopt;
+        wanted_ =
+            chosen.isValid() ? std::optional(static_cast<app::TokenMeasure>(chosen.toInt())) : std::nullopt;
         apply();
     });
     connect(extreme_, &QPushButton::clicked, this, &TokenBar::go_to_extreme);
@@ -85,20 +91,23 @@ void TokenBar::take_charge_of(const QList<TokenText*>& texts) {
     }
     choice_->clear();
     for (const app::TokenMeasure measure : app::kTokenMeasures) {
-        if (std::ranges::all_of(texts_, [&](const TokenText* text) { return text->figures().of(measure).empty(); }))
+        if (std::ranges::all_of(texts_,
+                                [&](const TokenText* text) { return text->figures().of(measure).empty(); }))
             continue;
         choice_->addItem("By " + app::measure_name(measure), static_cast<int>(measure));
         choice_->setItemData(choice_->count() - 1, plain_tip(app::measure_meaning(measure)), Qt::ToolTipRole);
     }
     choice_->setVisible(choice_->count() > 0);
     choice_->addItem("No colours");
-    choice_->setCurrentIndex(wanted_ ? std::max(0, choice_->findData(static_cast<int>(*wanted_))) : choice_->count() - 1);
+    choice_->setCurrentIndex(wanted_ ? std::max(0, choice_->findData(static_cast<int>(*wanted_)))
+                                     : choice_->count() - 1);
     apply();
 }
 
 void TokenBar::apply() {
     const QVariant chosen = choice_->currentData();
-    measure_ = chosen.isValid() ? std::optional(static_cast<app::TokenMeasure>(chosen.toInt())) : std::nullopt;
+    measure_ =
+        chosen.isValid() ? std::optional(static_cast<app::TokenMeasure>(chosen.toInt())) : std::nullopt;
     choice_->setToolTip(choice_->currentData(Qt::ToolTipRole).toString());
     app::TokenScale scale;
     for (const TokenText* text : texts_) {
@@ -109,7 +118,7 @@ void TokenBar::apply() {
     extreme_->setVisible(measure_.has_value());
     visited_.clear();
     const bool explains = choice_->count() == 1 && !texts_.isEmpty();
-    readout_->set_text(explains ? texts_.front()->figures().absence
+    readout_->set_text(explains   ? texts_.front()->figures().absence
                        : measure_ ? "Point at a token, or use ← and → in the text."
                                   : "");
     for (TokenText* text : texts_) text->color_by(measure_, scale);

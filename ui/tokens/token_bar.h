@@ -1,4 +1,5 @@
-// Under some responses: what their tokens are coloured by, the scale that they share, and one token's figures.
+// Under some responses: what their tokens are coloured by, the scale that they share, and one token's
+// figures.
 #pragma once
 
 #include <QWidget>

@@ -64,7 +64,9 @@ void TokenText::add_boxes(const Line& line, int token, std::vector<Box>& boxes) 
         const QRectF used = line.layout.naturalTextRect().translated(line.origin);
         const double end = line.origin.x() + line.layout.cursorToX(line.end - 1 - line.block_start);
         const bool leftward = line.has_right_to_left && end < used.center().x();
-        boxes.push_back({token, {leftward ? end - kLineBreakWidth : end, used.top(), kLineBreakWidth, used.height()}, true});
+        boxes.push_back({token,
+                         {leftward ? end - kLineBreakWidth : end, used.top(), kLineBreakWidth, used.height()},
+                         true});
     }
 }
 
@@ -72,7 +74,8 @@ std::vector<TokenText::Box> TokenText::visible_boxes() const {
     std::vector<Box> boxes;
     if (!measure_) return boxes;
     for (const Line& line : visible_lines()) {
-        for (int token = token_at(line.start); token < figures_.size() && shown().starts[token] < line.end; ++token) {
+        for (int token = token_at(line.start); token < figures_.size() && shown().starts[token] < line.end;
+             ++token) {
             if (!figures_.texts.at(token).isEmpty()) add_boxes(line, token, boxes);
         }
     }
@@ -86,7 +89,8 @@ QRectF TokenText::box_of(int token) const {
 }
 
 int TokenText::token_at(const QPointF& point) const {
-    const auto found = std::ranges::find_if(painted_, [&](const Box& box) { return box.area.contains(point); });
+    const auto found =
+        std::ranges::find_if(painted_, [&](const Box& box) { return box.area.contains(point); });
     return found != painted_.end() ? found->token : -1;
 }
 
@@ -128,8 +132,8 @@ void TokenText::paintEvent(QPaintEvent* event) {
 void TokenText::mark(int token) {
     current_ = token;
     viewport()->update();
-    setAccessibleDescription(token < 0 ? QString()
-                                       : name_of(token) + ": " + figures_.in_words(token, *measure_).join(", "));
+    setAccessibleDescription(
+        token < 0 ? QString() : name_of(token) + ": " + figures_.in_words(token, *measure_).join(", "));
     emit pointed_at(token);
 }
 
@@ -143,7 +147,8 @@ void TokenText::go_to(int token) {
 }
 
 void TokenText::keyPressEvent(QKeyEvent* event) {
-    if (!measure_ || (event->modifiers() & ~Qt::KeypadModifier) != Qt::NoModifier) return LongText::keyPressEvent(event);
+    if (!measure_ || (event->modifiers() & ~Qt::KeypadModifier) != Qt::NoModifier)
+        return LongText::keyPressEvent(event);
     switch (event->key()) {
         case Qt::Key_Left:
             return go_to(current_ - 1);
@@ -182,8 +187,8 @@ bool TokenText::viewportEvent(QEvent* event) {
         QToolTip::hideText();
     } else {
         QToolTip::showText(help->globalPos(),
-                           plain_tip(name_of(token) + '\n' + figures_.in_words(token, *measure_).join('\n')), viewport(),
-                           box_of(token).toAlignedRect());
+                           plain_tip(name_of(token) + '\n' + figures_.in_words(token, *measure_).join('\n')),
+                           viewport(), box_of(token).toAlignedRect());
     }
     return true;
 }

@@ -74,7 +74,9 @@ MainWindow::MainWindow()
     add_file_menu();
     add_edit_menu();
     add_run_menu();
-    view_actions_ << fill_inspect_menu(menuBar()->addMenu("&Inspect"), [this] { return InspectedRun{*run_, *view_}; });
+    view_actions_ << fill_inspect_menu(menuBar()->addMenu("&Inspect"), [this] {
+        return InspectedRun{*run_, *view_};
+    });
     add_view_menu();
     setWindowIcon(glyph_icon(Glyph::Curve, Tone::Accent));
     setMinimumSize(QSize(1100, 600).boundedTo(screen()->availableSize()));
@@ -130,7 +132,8 @@ void MainWindow::add_file_menu() {
     menu->addAction("&Import from TRL, trlX or Accelerate…", QKeySequence("Ctrl+I"), this,
                     [this] { show_editor()->ask_to_import(); });
     menu->addAction("Open a &run…", QKeySequence("Ctrl+Shift+O"), this, &MainWindow::ask_for_run_folder);
-    menu->addAction("&Hosts…", QKeySequence("Ctrl+Shift+H"), this, [this] { (new HostsDialog(*hosts_, this))->open(); });
+    menu->addAction("&Hosts…", QKeySequence("Ctrl+Shift+H"), this,
+                    [this] { (new HostsDialog(*hosts_, this))->open(); });
     menu->addSeparator();
     editor_actions_ << menu->addAction("&Save the configuration…", QKeySequence("Ctrl+S"), this,
                                        [this] { editor_->ask_to_save(); });
@@ -172,8 +175,8 @@ void MainWindow::add_run_menu() {
     QMenu* menu = menuBar()->addMenu("&Run");
     menu->addActions(run_actions_->all());
     menu->addSeparator();
-    fork_action_ =
-        menu->addAction("&Fork…", QKeySequence("Ctrl+Shift+K"), this, [this] { fork(view_->findChild<CurvesPage*>()->pinned_step()); });
+    fork_action_ = menu->addAction("&Fork…", QKeySequence("Ctrl+Shift+K"), this,
+                                   [this] { fork(view_->findChild<CurvesPage*>()->pinned_step()); });
     fork_action_->setObjectName("fork");
     fork_action_->setEnabled(false);
     menu->addSeparator();
@@ -191,7 +194,8 @@ void MainWindow::add_view_menu() {
                                      [this] { view_->find_samples(); });
     view_actions_ << menu->addAction("Rising &phrases", QKeySequence("Ctrl+Shift+P"), this,
                                      [this] { view_->show_rising_phrases(); });
-    view_actions_ << menu->addAction("&Alerts", QKeySequence("Ctrl+Shift+A"), this, [this] { view_->list_alerts(); });
+    view_actions_ << menu->addAction("&Alerts", QKeySequence("Ctrl+Shift+A"), this,
+                                     [this] { view_->list_alerts(); });
     menu->addAction("Go to the run &list", QKeySequence("Ctrl+L"), this, [this] { sidebar_->setFocus(); });
     menu->addAction("Filter the &runs", QKeySequence("Ctrl+Shift+L"), sidebar_, &RunSidebar::focus_filter);
     menu->addSeparator();
@@ -234,7 +238,9 @@ void MainWindow::open(const QString& target, bool start) {
 void MainWindow::launch(const QString& config) {
     if (!hosts_->trains_here()) {
         return show_editor()->open(
-            config, hosts_->hosts().empty() ? "This machine has the window alone. Add a host to run on, with Ctrl+Shift+H." : "");
+            config, hosts_->hosts().empty()
+                        ? "This machine has the window alone. Add a host to run on, with Ctrl+Shift+H."
+                        : "");
     }
     show_wait("Starting " + config.section('/', -1) + "…",
               "Reins checks the models, the data and the devices first. It takes a few seconds.");
@@ -325,7 +331,8 @@ void MainWindow::overlay_ticked_runs() {
     if (!run_) return;
     std::vector<app::RunToOverlay> others;
     for (const app::ListedRun& run : runs_->ticked()) {
-        if (run.host != run_->host() || run.folder != run_->folder()) others.push_back({run.host, run.folder, run.name()});
+        if (run.host != run_->host() || run.folder != run_->folder())
+            others.push_back({run.host, run.folder, run.name()});
     }
     curve_choices_->overlay.show(others);
 }
@@ -355,9 +362,7 @@ void MainWindow::show_run(const app::RunAddress& address) {
         rank_bar_->show_status(run_->status().value_or(Status{}));
     });
     // Queued, since leaving the run deletes the button that asked.
-    connect(
-        view_, &RunView::copy_wanted, this, &MainWindow::copy_run,
-        Qt::QueuedConnection);
+    connect(view_, &RunView::copy_wanted, this, &MainWindow::copy_run, Qt::QueuedConnection);
     connect(
         view_, &RunView::follow_up_wanted, this,
         [this, folder, host = address.host](const app::FollowUp& next) {

@@ -75,7 +75,8 @@ QWidget* QueueList::make_entry(const app::QueuedRun& run) {
     connect(remove, &QToolButton::clicked, this, [this, run] { queue_.remove(run.name, run.host); });
 
     auto* entry = new QWidget;
-    entry->setToolTip(plain_tip(run.name + (run.host.is_local() ? "" : " on " + run.host.name) + '\n' + words));
+    entry->setToolTip(
+        plain_tip(run.name + (run.host.is_local() ? "" : " on " + run.host.name) + '\n' + words));
     QHBoxLayout* row = make_row(entry, {10, 7, 0, 7}, 2);
     row->addLayout(lines, 1);
     row->addWidget(remove);
