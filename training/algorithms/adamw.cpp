@@ -28,13 +28,14 @@ void update_in_one_pass(const std::vector<AdamSlot>& slots, int64_t update, doub
     const auto single = [](double value) { return static_cast<float>(value); };
     const auto correction = [&](double beta) { return 1 / (1 - std::pow(beta, update)); };
     in_parallel(std::ssize(tasks), [&](int64_t i) {
-        kernels::adamw(tasks[i].first, {.gradient_scale = single(gradient_scale),
-                                        .first_share = single(1 - config.beta1),
-                                        .second_share = single(1 - config.beta2),
-                                        .epsilon = single(config.eps),
-                                        .keep = single(tasks[i].second ? 1 - lr * config.weight_decay : 1),
-                                        .rate = single(lr * correction(config.beta1)),
-                                        .second_scale = single(std::sqrt(correction(config.beta2)))});
+        kernels::own().adamw(tasks[i].first,
+                             {.gradient_scale = single(gradient_scale),
+                              .first_share = single(1 - config.beta1),
+                              .second_share = single(1 - config.beta2),
+                              .epsilon = single(config.eps),
+                              .keep = single(tasks[i].second ? 1 - lr * config.weight_decay : 1),
+                              .rate = single(lr * correction(config.beta1)),
+                              .second_scale = single(std::sqrt(correction(config.beta2)))});
     });
 }
 

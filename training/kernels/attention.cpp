@@ -1,9 +1,10 @@
 // Attention in float32 on blocks of queries, so that its room grows with the tokens and not their square.
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <vector>
 
-#include "kernels/lanes.h"
+#include "kernels/kernels.h"
 
 namespace reins::kernels {
 namespace {
@@ -21,15 +22,15 @@ public:
     Matrix joined(const Context& context) {
         if (context.prefix.rows == 0 && context.own.type == Type::Float32) return context.own;
         const Matrix whole = of(context.prefix.rows + context.own.rows, context.own.columns);
-        convert(context.prefix, {}, whole);
-        convert(context.own, {}, whole.some_rows(context.prefix.rows, context.own.rows));
+        own().convert(context.prefix, {}, whole);
+        own().convert(context.own, {}, whole.some_rows(context.prefix.rows, context.own.rows));
         return whole;
     }
 
     // [rows, heads * width] as [rows * heads, width].
     Matrix by_head(const Matrix& rows, int64_t width) {
         const Matrix copy = of(rows.rows, rows.columns);
-        convert(rows, {}, copy);
+        own().convert(rows, {}, copy);
         return of(rows.rows * (rows.columns / width), width);
     }
 
@@ -39,30 +40,12 @@ private:
 
 void multiply_pair(const Matrix& out, const Matrix& left, const Matrix& right,
                    const std::optional<Matrix>& base = {}) {
-    multiply(out, std::array{Term{left, right}}, base);
+    own().multiply(out, std::array{Term{left, right}}, base);
 }
 
 // The reverse of by_head().
 void store_heads(const Matrix& heads, const Matrix& out) {
-    convert({heads.data, heads.type, out.rows, out.columns, out.columns}, {}, out);
-}
-
-// The gradient by a softmax's input, in place of that by its output.
-REINS_AVX512 void through_softmax(const Matrix& weights, const Matrix& slopes, float scale) {
-    for (int64_t row = 0; row < weights.rows; ++row) {
-        const Line weight(weights, row);
-        const Line slope(slopes, row);
-        __m512 sum = all(0);
-        for (int64_t at = 0; at < weights.columns; at += kLanes) {
-            const __mmask16 mask = first_lanes(weights.columns - at);
-            sum = _mm512_fmadd_ps(weight.load(at, mask), slope.load(at, mask), sum);
-        }
-        const __m512 mean = all(_mm512_reduce_add_ps(sum));
-        for (int64_t at = 0; at < weights.columns; at += kLanes) {
-            const __mmask16 mask = first_lanes(weights.columns - at);
-            slope.store(at, mask, (slope.load(at, mask) - mean) * weight.load(at, mask) * all(scale));
-        }
-    }
+    own().convert({heads.data, heads.type, out.rows, out.columns, out.columns}, {}, out);
 }
 
 // Adds left * right to the context's tokens from `first` on.
@@ -116,8 +99,8 @@ void for_blocks(const Matrix& queries, const Context& keys, const Context& value
             auto* scores = reinterpret_cast<float*>(block.weights.at(line));
             const int64_t from = begin_of(first + line / heads) - begin;
             const int64_t to = end_of(first + line / heads) - begin;
-            softmax({scores + from, scores + to}, block.scale,
-                    block.weights.some_rows(line, 1).some_columns(from, to - from));
+            own().softmax({scores + from, scores + to}, block.scale,
+                          block.weights.some_rows(line, 1).some_columns(from, to - from));
             std::fill(scores, scores + from, 0.0F);
             std::fill(scores + to, scores + seen, 0.0F);
         }
@@ -144,7 +127,7 @@ void attend_backward(const Matrix& queries, const Context& keys, const Context& 
         add_to_context(by.values, block.first_key, block.weights.transposed(), incoming);
         const Matrix slopes = sheets[1].of(block.weights.rows, block.weights.columns);
         multiply_pair(slopes, incoming, block.values.transposed());
-        through_softmax(block.weights, slopes, block.scale);
+        own().softmax_backward(block.weights, slopes, block.scale);
         add_to_context(by.keys, block.first_key, slopes.transposed(), block.queries);
         multiply_pair(incoming, slopes, block.keys);
         store_heads(incoming, by.queries.some_rows(block.first_row, block.rows));

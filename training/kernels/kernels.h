@@ -1,5 +1,5 @@
-// Reins' own kernels for AVX-512. Each runs on the calling thread, and gives a row the same bits whatever
-// rows stand around it. None may be called unless available() says so.
+// Reins' own kernels for AVX2 and AVX-512. Each runs on the calling thread, and gives a row the same bits
+// whatever rows stand around it. None may be called unless available() says so.
 #pragma once
 
 #include <cstddef>
@@ -41,19 +41,74 @@ struct Term {
     Matrix right;  // of the same type
 };
 
-// Sums the terms' products in float32, adds `base`, and stores that in `out`. `base` may be `out`, or one row
-// with a row stride of 0. Both have their rows in one piece, as has every matrix below.
-void multiply(const Matrix& out, std::span<const Term> terms, const std::optional<Matrix>& base = {});
-
 // Of softmax(scale * logits).
 struct SoftmaxFigures {
     float largest = 0;  // logit
     float log_sum = 0;  // of exp(scale * (logit - largest))
     float entropy = 0;
 };
-// `probabilities` is one row, and may lie over `logits`.
-SoftmaxFigures softmax(std::span<const float> logits, float scale,
-                       const std::optional<Matrix>& probabilities);
+
+enum class Curve { GeluTanh, Silu };
+
+struct AdamStep {
+    float gradient_scale;
+    float first_share, second_share;  // 1 - beta
+    float epsilon;
+    float keep;          // of the weight, after its decay
+    float rate;          // with the first moment's correction
+    float second_scale;  // the root of the second moment's correction
+};
+struct AdamSpans {
+    float *weight, *gradient, *first_moment, *second_moment;
+    uint16_t* narrow;  // may be null; gets the new weight in bfloat16
+    int64_t size;
+};
+
+class Kernels {
+public:
+    virtual ~Kernels() = default;
+
+    // Sums the terms' products in float32, adds `base`, and stores that in `out`. `base` may be `out`, or one
+    // row with a row stride of 0. Both have their rows in one piece, as has every matrix below.
+    virtual void multiply(const Matrix& out, std::span<const Term> terms,
+                          const std::optional<Matrix>& base) const = 0;
+
+    // `probabilities` is one row, and may lie over `logits`.
+    virtual SoftmaxFigures softmax(std::span<const float> logits, float scale,
+                                   const std::optional<Matrix>& probabilities) const = 0;
+    // `slopes` holds the gradient by the probabilities, and gets that by the logits.
+    virtual void softmax_backward(const Matrix& probabilities, const Matrix& slopes, float scale) const = 0;
+
+    // curve(input), times `factor` if there is one.
+    virtual void activate(Curve curve, const Matrix& input, const std::optional<Matrix>& factor,
+                          const Matrix& out) const = 0;
+    virtual void activate_backward(Curve curve, const Matrix& input, const std::optional<Matrix>& factor,
+                                   const Matrix& by_out, const Matrix& by_input,
+                                   const std::optional<Matrix>& by_factor) const = 0;
+
+    // Each row over its root mean square, times the one row `weight`.
+    virtual void rms_norm(const Matrix& input, const Matrix& weight, float epsilon,
+                          const Matrix& out) const = 0;
+    // `by_weight` is one float32 row, and is added to.
+    virtual void rms_norm_backward(const Matrix& input, const Matrix& weight, float epsilon,
+                                   const Matrix& by_out, const Matrix& by_input,
+                                   const std::optional<Matrix>& by_weight) const = 0;
+
+    // In each head of [tokens, heads * head_width], x * cosines + sign * (x with its halves swapped) * sines.
+    virtual void rotate(const Matrix& input, const Matrix& cosines, const Matrix& sines, float sign,
+                        const Matrix& out) const = 0;
+
+    // `input` less the one row `offset`, if there is one, in the type of `out`.
+    virtual void convert(const Matrix& input, const std::optional<Matrix>& offset,
+                         const Matrix& out) const = 0;
+
+    virtual double sum_of_squares(std::span<const float> values) const = 0;
+    // It leaves the gradient 0.
+    virtual void adamw(const AdamSpans& spans, const AdamStep& step) const = 0;
+};
+
+// For this processor's widest vectors, or for AVX2 with REINS_KERNELS=avx2.
+const Kernels& own();
 
 // One head's keys or values, [tokens, head_width]: those of a shared prefix, and then a sequence's own.
 struct Context {
@@ -79,41 +134,5 @@ struct AttentionGradients {
 };
 void attend_backward(const Matrix& queries, const Context& keys, const Context& values, Sight sight,
                      const Matrix& by_out, const AttentionGradients& by);
-
-enum class Curve { GeluTanh, Silu };
-// curve(input), times `factor` if there is one.
-void activate(Curve curve, const Matrix& input, const std::optional<Matrix>& factor, const Matrix& out);
-void activate_backward(Curve curve, const Matrix& input, const std::optional<Matrix>& factor,
-                       const Matrix& by_out, const Matrix& by_input, const std::optional<Matrix>& by_factor);
-
-// Each row over its root mean square, times the one row `weight`.
-void rms_norm(const Matrix& input, const Matrix& weight, float epsilon, const Matrix& out);
-// `by_weight` is one float32 row, and is added to.
-void rms_norm_backward(const Matrix& input, const Matrix& weight, float epsilon, const Matrix& by_out,
-                       const Matrix& by_input, const std::optional<Matrix>& by_weight);
-
-// In each head of [tokens, heads * head_width], x * cosines + sign * (x with its halves swapped) * sines.
-void rotate(const Matrix& input, const Matrix& cosines, const Matrix& sines, float sign, const Matrix& out);
-
-// `input` less the one row `offset`, if there is one, in the type of `out`.
-void convert(const Matrix& input, const std::optional<Matrix>& offset, const Matrix& out);
-
-double sum_of_squares(std::span<const float> values);
-
-struct AdamStep {
-    float gradient_scale;
-    float first_share, second_share;  // 1 - beta
-    float epsilon;
-    float keep;          // of the weight, after its decay
-    float rate;          // with the first moment's correction
-    float second_scale;  // the root of the second moment's correction
-};
-struct AdamSpans {
-    float *weight, *gradient, *first_moment, *second_moment;
-    uint16_t* narrow;  // may be null; gets the new weight in bfloat16
-    int64_t size;
-};
-// It leaves the gradient 0.
-void adamw(const AdamSpans& spans, const AdamStep& step);
 
 }  // namespace reins::kernels

@@ -1,33 +1,62 @@
-#include <cpuid.h>
-
+// Which kernels this processor gets.
 #include <cstdlib>
-#include <string_view>
+#include <stdexcept>
+#include <string>
 
 #include "kernels/kernels.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 namespace reins::kernels {
+
+// clang-format off
+namespace avx2 { const Kernels& kernels(); }
+namespace avx512 { const Kernels& kernels(); }
+// clang-format on
+
 namespace {
 
-bool has_matrix_tiles() {
-    unsigned a = 0;
-    unsigned b = 0;
-    unsigned c = 0;
-    unsigned features = 0;
-    return __get_cpuid_count(7, 0, &a, &b, &c, &features) != 0 && (features >> 22 & 1) != 0;  // AMX-BF16
+struct Choice {
+    const Kernels* kernels = nullptr;
+    bool takes_bfloat16 = false;
+};
+
+Choice choose() {
+    const char* given = std::getenv("REINS_KERNELS");
+    const std::string limit = given != nullptr ? given : "";
+    if (limit == "libtorch") return {};
+    if (!limit.empty() && limit != "avx2")
+        throw std::invalid_argument("REINS_KERNELS is \"" + limit +
+                                    "\". Set it to avx2 or libtorch, or unset it.");
+#ifdef __x86_64__
+    if (limit.empty() && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512dq")) {
+        unsigned other = 0;
+        unsigned features = 0;
+        __get_cpuid_count(7, 0, &other, &other, &other, &features);
+        const bool has_matrix_tiles = (features >> 22 & 1) != 0;  // AMX-BF16, which LibTorch uses
+        return {&avx512::kernels(), __builtin_cpu_supports("avx512bf16") && !has_matrix_tiles};
+    }
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return {&avx2::kernels(), true};
+#endif
+    return {};
 }
 
-bool is_switched_off() {
-    const char* choice = std::getenv("REINS_KERNELS");
-    return choice != nullptr && std::string_view(choice) == "libtorch";
+const Choice& choice() {
+    static const Choice made = choose();
+    return made;
 }
 
 }  // namespace
 
 bool available(Type type) {
-    static const bool wide = !is_switched_off() && __builtin_cpu_supports("avx512bw") &&
-                             __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq");
-    static const bool narrow = wide && __builtin_cpu_supports("avx512bf16") && !has_matrix_tiles();
-    return type == Type::Float32 ? wide : narrow;
+    return type == Type::Float32 ? choice().kernels != nullptr : choice().takes_bfloat16;
+}
+
+const Kernels& own() {
+    return *choice().kernels;
 }
 
 }  // namespace reins::kernels

@@ -23,7 +23,7 @@ struct Activate : torch::autograd::Function<Activate> {
         context->saved_data["curve"] = static_cast<int>(curve);
         at::Tensor out = empty_as(input, input.scalar_type());
         by_rows(input, [&](Rows rows) {
-            kernels::activate(curve, rows.of(input), rows.if_any(factor), rows.of(out));
+            kernels::own().activate(curve, rows.of(input), rows.if_any(factor), rows.of(out));
         });
         return out;
     }
@@ -35,8 +35,8 @@ struct Activate : torch::autograd::Function<Activate> {
         const at::Tensor by_input = at::empty_like(by_out);
         const at::Tensor by_factor = saved[1].defined() ? at::empty_like(by_out) : at::Tensor();
         by_rows(by_out, [&](Rows rows) {
-            kernels::activate_backward(curve, rows.of(saved[0]), rows.if_any(saved[1]), rows.of(by_out),
-                                       rows.of(by_input), rows.if_any(by_factor));
+            kernels::own().activate_backward(curve, rows.of(saved[0]), rows.if_any(saved[1]), rows.of(by_out),
+                                             rows.of(by_input), rows.if_any(by_factor));
         });
         return {at::Tensor(), by_input, by_factor};
     }
@@ -49,7 +49,8 @@ struct RmsNormalize : torch::autograd::Function<RmsNormalize> {
         context->saved_data["epsilon"] = epsilon;
         at::Tensor out = empty_as(input, type);
         by_rows(input, [&](Rows rows) {
-            kernels::rms_norm(rows.of(input), view_of(weight), static_cast<float>(epsilon), rows.of(out));
+            kernels::own().rms_norm(rows.of(input), view_of(weight), static_cast<float>(epsilon),
+                                    rows.of(out));
         });
         return out;
     }
@@ -67,8 +68,8 @@ struct RmsNormalize : torch::autograd::Function<RmsNormalize> {
                                      ? weight.new_zeros({input.size(0) / each + 1, input.size(1)})
                                      : at::Tensor();
         by_rows(input, [&](Rows rows) {
-            kernels::rms_norm_backward(rows.of(input), view_of(weight), epsilon, rows.of(by_out),
-                                       rows.of(by_input), Rows{rows.first / each, 1}.if_any(parts));
+            kernels::own().rms_norm_backward(rows.of(input), view_of(weight), epsilon, rows.of(by_out),
+                                             rows.of(by_input), Rows{rows.first / each, 1}.if_any(parts));
         });
         return {by_input, parts.defined() ? parts.sum(0) : parts, at::Tensor(), at::Tensor()};
     }
@@ -79,7 +80,7 @@ struct Rotate : torch::autograd::Function<Rotate> {
                            float sign, at::ScalarType type) {
         at::Tensor out = empty_as(heads, type);
         by_rows(heads, [&](Rows rows) {
-            kernels::rotate(rows.of(heads), rows.of(cosines), rows.of(sines), sign, rows.of(out));
+            kernels::own().rotate(rows.of(heads), rows.of(cosines), rows.of(sines), sign, rows.of(out));
         });
         return out;
     }
@@ -146,7 +147,7 @@ at::Tensor less_row(const at::Tensor& matrix, const at::Tensor& row, at::ScalarT
     const c10::NoGradGuard no_gradient;
     at::Tensor out = empty_as(matrix, type);
     if (!has_kernels_for_both(matrix, type)) return at::sub_out(out, matrix, row);
-    by_rows(matrix, [&](Rows rows) { kernels::convert(rows.of(matrix), view_of(row), rows.of(out)); });
+    by_rows(matrix, [&](Rows rows) { kernels::own().convert(rows.of(matrix), view_of(row), rows.of(out)); });
     return out;
 }
 
@@ -161,7 +162,7 @@ at::Tensor sum_of_squares(const at::Tensor& values) {
     }
     std::vector<double> sums(parts.size());
     in_parallel(std::ssize(parts), [&](int64_t i) {
-        sums[i] = kernels::sum_of_squares(
+        sums[i] = kernels::own().sum_of_squares(
             {parts[i].const_data_ptr<float>(), static_cast<size_t>(parts[i].numel())});
     });
     return at::tensor(sums, at::kDouble).sum().view({1});

@@ -48,7 +48,7 @@ void multiply_in_parts(const at::Tensor& result, at::ArrayRef<Factors> factors, 
         };
         std::vector<kernels::Term> own = terms;
         for (auto& [left, right] : own) (cuts_rows ? left : right) = cut(cuts_rows ? left : right);
-        kernels::multiply(cut(out), own, base ? std::optional(cut(*base)) : std::nullopt);
+        kernels::own().multiply(cut(out), own, base ? std::optional(cut(*base)) : std::nullopt);
     });
 }
 

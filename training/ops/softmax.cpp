@@ -28,7 +28,7 @@ Softmax softmax_of(const at::Tensor& logits, double temperature, const at::Tenso
     const kernels::Matrix all = view_of(logits);
     by_rows(logits, [&](Rows rows) {
         for (int64_t row = rows.first; row < rows.first + rows.count; ++row) {
-            found[row] = kernels::softmax(
+            found[row] = kernels::own().softmax(
                 {reinterpret_cast<const float*>(all.at(row)), static_cast<size_t>(all.columns)},
                 static_cast<float>(1 / temperature), Rows{row, 1}.if_any(probabilities));
         }
