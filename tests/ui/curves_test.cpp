@@ -269,10 +269,10 @@ private slots:
     void the_curves_export_as_csv_png_and_pdf() {
         const PrivateHome home;
         const WrittenRun written("=sums");
-        written.append(Stream::Metrics, R"({"step": 0, "eval/reward/mean": 0.25}
-{"step": 1, "reward/mean": 0.1, "loss/total": "nan"}
-{"step": 2, "reward/mean": 1e-7, "loss/total": 3}
-)");
+        for (const char* line : {R"({"step": 0, "eval/reward/mean": 0.25})",
+                                 R"({"step": 1, "reward/mean": 0.1, "loss/total": "nan"})",
+                                 R"({"step": 2, "reward/mean": 1e-7, "loss/total": 3})"})
+            written.append(Stream::Metrics, std::string(line) + '\n');
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 2), kPatienceMs);
         const auto content = [&](const char* name) {
@@ -280,11 +280,9 @@ private slots:
         };
         QVERIFY(window.click("export curves"));
         QCOMPARE(export_to(window, home.path("all.csv")), "Wrote " + home.path("all.csv") + '.');
-        QCOMPARE(content("all.csv"), R"("run","step","reward/mean","eval/reward/mean","loss/total"
-"'=sums",0,,0.25,
-"'=sums",1,0.1,,nan
-"'=sums",2,1e-07,,3
-)");
+        QCOMPARE(content("all.csv"),
+                 "\"run\",\"step\",\"reward/mean\",\"eval/reward/mean\",\"loss/total\"\n"
+                 "\"'=sums\",0,,0.25,\n\"'=sums\",1,0.1,,nan\n\"'=sums\",2,1e-07,,3\n");
         QVERIFY(window.click("export curves"));
         QVERIFY(export_to(window, home.path("all.pdf")).startsWith("Wrote"));
         QVERIFY(content("all.pdf").startsWith("%PDF") && content("all.pdf").trimmed().endsWith("%%EOF"));

@@ -8,6 +8,7 @@
 
 #include "app/attached_run.h"
 #include "app/sample_export.h"
+#include "contract/lines.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
