@@ -1,11 +1,18 @@
 #include "app/backend_call.h"
 
 #include <QCoreApplication>
+#include <QRegularExpression>
 
 #include "app/wording.h"
 #include "contract/files.h"
 
 namespace reins::app {
+
+QString BackendReply::reason() const {
+    static const QRegularExpression labels("^error: (input line \\d+: )?",
+                                           QRegularExpression::MultilineOption);
+    return QString(errors).remove(labels);
+}
 
 void start_backend(QProcess& process, const Host& host, const QStringList& arguments) {
     process.start(qt(program_path("reins").string()),

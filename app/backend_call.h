@@ -17,6 +17,8 @@ struct BackendReply {
     QString output;
     QString errors;  // never empty after a failure
 
+    // `errors` without the labels that are meant for a terminal.
+    QString reason() const;
     // The host did not answer, or the link dropped. Trying again later may help.
     bool is_unreachable() const { return status == kHostUnreachable; }
     // The host cannot be used until the user mends something, such as a key. Do not try again unasked.

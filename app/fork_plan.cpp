@@ -79,7 +79,7 @@ void ask_for_fork_plan(QObject* context, const RunAddress& parent, const QString
     QStringList arguments{"fork", parent.folder, "--plan"};
     arguments << "--before" << QString::number(before.value_or(std::numeric_limits<int>::max()));
     new BackendCall(parent.host, context, arguments, [=](const BackendReply& reply) {
-        if (reply.status != 0) return failed(QString(reply.errors).remove("error: "));
+        if (reply.status != 0) return failed(reply.reason());
         ForkPlan plan{parent, parent_name};
         try {
             const Json answer = Json::parse(reply.output.toStdString());

@@ -28,7 +28,7 @@ public:
     PromptTrail(SampleService& service, HeldOutPrompt prompt);
 
     const std::map<Place, Answer>& answers() const { return answers_; }
-    StepLine rewards() const { return rewards_.line(); }
+    Series rewards() const { return rewards_.line(); }
     bool is_read() const { return read_; }
 
 signals:

@@ -1,7 +1,5 @@
 #include "app/prompt_trial.h"
 
-#include <QRegularExpression>
-
 #include "app/attached_run.h"
 #include "app/backend_call.h"
 #include "app/background.h"
@@ -59,10 +57,8 @@ void PromptTrial::launch(const QByteArray& request) {
     process_.clear();
     call_ = std::make_unique<QObject>();
     const auto ended = [this](const BackendReply& reply) {
-        static const QRegularExpression labels("^error: (input line \\d+: )?",
-                                               QRegularExpression::MultilineOption);
         process_.clear();
-        if (is_busy()) enter(State::Failed, QString(reply.errors).remove(labels));
+        if (is_busy()) enter(State::Failed, reply.reason());
     };
     new BackendCall(run_.host(), call_.get(), arguments_, ended, [&](QProcess& process) {
         connect(&process, &QProcess::started, call_.get(), [this, &process, request] {

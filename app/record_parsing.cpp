@@ -3,9 +3,9 @@
 #include <QStringList>
 #include <algorithm>
 
-#include "app/metric_parsing.h"
 #include "app/reply_fields.h"
 #include "app/wording.h"
+#include "contract/json_limits.h"
 
 namespace reins::app {
 namespace {
@@ -58,16 +58,6 @@ void add_columns(Sample& sample, const Json& columns) {
     }
 }
 
-// The length of the list of ids in the text of a sample's "tokens".
-std::optional<int64_t> count_ids(std::string_view tokens) {
-    constexpr std::string_view opening = R"("ids":[)";
-    const size_t start = tokens.find(opening);
-    if (start == std::string_view::npos) return std::nullopt;
-    tokens.remove_prefix(start + opening.size());
-    const std::string_view ids = tokens.substr(0, tokens.find(']'));
-    return ids.empty() ? 0 : std::ranges::count(ids, ',') + 1;
-}
-
 // Takes Reins's own columns out of those of a text from the data.
 void take_given_figures(Sample& sample, Json& columns) {
     const auto take = [&](const char* name) {
@@ -101,7 +91,6 @@ Sample from_record(SampleRecord record) {
                   .row = record.row};
     if (record.finish == "given") take_given_figures(sample, record.columns);
     for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
-    if (record.tokens.contains("count")) sample.length = record.tokens["count"].get<int>();
     if (record.tokens.contains("ids")) sample.length = static_cast<int>(record.tokens["ids"].size());
     add_columns(sample, record.columns);
     return sample;
@@ -119,19 +108,6 @@ void add_steering(RunEvent& event, const Json& record) {
 
 }  // namespace
 
-Json parse_without_tokens(const std::string& line) {
-    // Quotes inside a text are escaped, so this can only be a key.
-    if (const size_t tokens = line.rfind(R"(,"tokens":{)"); tokens != std::string::npos) {
-        const bool is_message = line.starts_with(R"({"type":"record")");
-        Json head = Json::parse(line.substr(0, tokens) + (is_message ? "}}" : "}"), nullptr, false);
-        Json& record = is_message && head.contains("record") ? head["record"] : head;
-        if (const auto count = count_ids(std::string_view(line).substr(tokens)); count && record.is_object())
-            record["tokens"] = {{"count", *count}};
-        if (head.is_object()) return head;
-    }
-    return Json::parse(line, nullptr, false);
-}
-
 Sample to_sample(const Json& record) {
     Sample sample = from_record(sample_from_json(record));
     if (const auto length = number_at<int>(record, "length")) sample.length = length;
@@ -146,26 +122,18 @@ QString column_text(const Json& value) {
     return value.is_string() ? qt(value) : qt(to_line(value)).trimmed();
 }
 
-bool add_record(RecordBatch& batch, Stream stream, const Json& record) {
+bool add_event_line(RecordBatch& batch, std::string_view line) {
+    const Json record = json_or_discarded(std::string(line));
     if (!record.is_object()) return false;
     try {
-        switch (stream) {
-            case Stream::Metrics:
-                return add_metrics_line(batch, to_line(record));
-            case Stream::Samples:
-                batch.samples.push_back(to_sample(record));
-                break;
-            case Stream::Events:
-                batch.events.push_back({record.value("time", 0.0), record.value("step", 0),
-                                        qt(record.value("type", "")), qt(record.value("text", "")),
-                                        qt(record.value("state", "")), record.value("restart", 0),
-                                        record.value("pruned", -1)});
-                add_steering(batch.events.back(), record);
-                break;
-        }
+        batch.events.push_back({record.value("time", 0.0), record.value("step", 0),
+                                qt(record.value("type", "")), qt(record.value("text", "")),
+                                qt(record.value("state", "")), record.value("restart", 0),
+                                record.value("pruned", -1)});
     } catch (const Json::exception&) {
         return false;
     }
+    add_steering(batch.events.back(), record);
     return true;
 }
 

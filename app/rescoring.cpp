@@ -1,6 +1,5 @@
 #include "app/rescoring.h"
 
-#include <QRegularExpression>
 #include <QTimer>
 #include <algorithm>
 
@@ -79,9 +78,8 @@ void Rescoring::start(const Json& rewards, const RescoreScope& scope) {
 
 void Rescoring::launch(const QStringList& arguments) {
     const auto ended = [this](const BackendReply& reply) {
-        static const QRegularExpression labels("^error: ", QRegularExpression::MultilineOption);
         if (!reply.output.isEmpty() && reply.status == 0) output_ += reply.output.toUtf8() + '\n';
-        ending_ = reply.status == 0 ? QString() : QString(reply.errors).remove(labels);
+        ending_ = reply.status == 0 ? QString() : reply.reason();
         take_output();
     };
     new BackendCall(run_.host(), call_.get(), arguments, ended, [this](QProcess& process) {

@@ -30,8 +30,8 @@ struct RescoreSummary {
     int64_t samples = 0;
     int64_t unscored = 0;  // by the new rewards
     int64_t changed = 0;
-    StepLine was;
-    StepLine now;
+    Series was;
+    Series now;
     std::vector<RewardChange> greatest;  // the greatest first
 };
 

@@ -1,7 +1,5 @@
 #include "app/reward_probe.h"
 
-#include <QRegularExpression>
-
 #include "app/config_draft.h"
 #include "app/draft_call.h"
 #include "app/field_text.h"
@@ -57,12 +55,10 @@ void RewardProbe::score(const ProbeText& text) {
 void RewardProbe::launch() {
     scorer_call_ = std::make_unique<QObject>();
     const auto ended = [this](const BackendReply& reply) {
-        static const QRegularExpression labels("^error: (input line \\d+: )?",
-                                               QRegularExpression::MultilineOption);
         // A text typed meanwhile may not have the fault that ended it.
         const QByteArray newer = asked_ ? waiting_ : QByteArray();
         rest();
-        if (newer.isEmpty()) return fail(QString(reply.errors).remove(labels));
+        if (newer.isEmpty()) return fail(reply.reason());
         waiting_ = newer;
         state_ = State::Loading;
         launch();

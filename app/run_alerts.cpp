@@ -5,7 +5,6 @@
 #include "app/attached_run.h"
 #include "app/backend_call.h"
 #include "app/record_parsing.h"
-#include "contract/json_limits.h"
 
 namespace reins::app {
 
@@ -41,8 +40,7 @@ void RunAlerts::follow_watched_job() {
     following_ = new QObject(this);
     const auto take_line = [this](const QByteArray& line) {
         RecordBatch batch;
-        if (add_record(batch, Stream::Events, json_or_discarded(line.toStdString())))
-            run_.events().append(batch.events);
+        if (add_event_line(batch, line.toStdString())) run_.events().append(batch.events);
     };
     new BackendCall(
         run_.host(), following_, {"alerts", run_.folder(), "--follow"},

@@ -82,9 +82,8 @@ void RunReader::take_records(Stream stream, int64_t offset, std::string_view lin
     const auto batch = std::make_shared<RecordBatch>();
     for (size_t start = 0; start < lines.size();) {
         const std::string_view line = lines.substr(start, lines.find('\n', start) - start);
-        const bool is_sound = stream == Stream::Metrics
-                                  ? add_metrics_line(*batch, line)
-                                  : add_record(*batch, stream, parse_without_tokens(std::string(line)));
+        const bool is_sound =
+            stream == Stream::Metrics ? add_metrics_line(*batch, line) : add_event_line(*batch, line);
         if (!is_sound) {
             batch->events.push_back({seconds_since_1970(), 0, "warning",
                                      QString("The line at byte %1 of %2.jsonl is damaged, and is not shown.")

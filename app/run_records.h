@@ -86,7 +86,6 @@ struct RunEvent {
 
 struct RecordBatch {
     MetricBatch metrics;
-    std::vector<Sample> samples;
     std::vector<RunEvent> events;
 };
 

@@ -1,6 +1,5 @@
 #include "app/sample_service.h"
 
-#include <QRegularExpression>
 #include <algorithm>
 #include <vector>
 
@@ -154,9 +153,8 @@ void SampleService::take_end(const BackendReply& reply) {
         relaunch_.start(std::min(kLongestRelaunchMs, kFirstRelaunchMs << std::min(ends_in_a_row_, 8)));
         if (++ends_in_a_row_ < kEndsBeforeFailure) return;
     }
-    static const QRegularExpression label("^error: ", QRegularExpression::MultilineOption);
     failure_ = reply.errors.isEmpty() ? "`reins samples --serve` ends at once. Try it in a terminal."
-                                      : QString(reply.errors).remove(label);
+                                      : reply.reason();
     emit progressed();
     fail_open_questions();
 }

@@ -1,17 +1,13 @@
 // The mean of some figure at each step.
 #pragma once
 
-#include <QList>
 #include <cmath>
 #include <map>
 #include <optional>
 
-namespace reins::app {
+#include "app/series.h"
 
-struct StepLine {
-    QList<double> steps;
-    QList<double> values;
-};
+namespace reins::app {
 
 class StepMeans {
 public:
@@ -23,8 +19,8 @@ public:
         ++count;
     }
 
-    StepLine line() const {
-        StepLine line;
+    Series line() const {
+        Series line;
         for (const auto& [step, total] : sums_) {
             line.steps << step;
             line.values << total.first / total.second;

@@ -70,7 +70,7 @@ double StepChart::step_in_view() const {
 
 // Where several points fall on one column of pixels, it joins their least and greatest.
 void StepChart::paint_line(QPainter& painter, size_t which) const {
-    const app::StepLine& line = lines_.at(which).points;
+    const app::Series& line = lines_.at(which).points;
     QPolygonF points;
     for (qsizetype i = 0; i < line.steps.size();) {
         const QPointF first = place(line.steps[i], line.values[i]);

@@ -13,7 +13,7 @@ class StepChart : public QFrame {
 public:
     struct Line {
         QString name;  // empty for none
-        app::StepLine points;
+        app::Series points;
     };
 
     explicit StepChart(const QString& title);
