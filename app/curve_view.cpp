@@ -31,6 +31,8 @@ CurveView::CurveView(AttachedRun& run, CurveChoices& choices, QObject* parent)
     pending_.setInterval(30);
     connect(&pending_, &QTimer::timeout, this, &CurveView::catch_up);
     connect(&run, &AttachedRun::records_added, this, &CurveView::catch_up_soon);
+    // A watched job's alerts come apart from its records.
+    connect(&run.events(), &EventTable::rowsInserted, this, &CurveView::catch_up_soon);
     connect(&run, &AttachedRun::rewound, this, [this] {
         marks_ = {};
         events_taken_ = 0;
@@ -38,7 +40,9 @@ CurveView::CurveView(AttachedRun& run, CurveChoices& choices, QObject* parent)
         catch_up();
     });
     connect(&run.splits(), &SampleSplits::changed, this, &CurveView::restart);
-    connect(&run.splits(), &SampleSplits::extended, this, &CurveView::restart);  // its series move
+    connect(&run.splits(), &SampleSplits::extended, this, [this] {
+        if (is_split()) restart();  // its series move
+    });
     connect(&choices.overlay, &OverlaidRuns::extended, this, &CurveView::catch_up_soon);
     connect(&choices.overlay, &OverlaidRuns::restarted, this, &CurveView::restart);
 }

@@ -1,6 +1,7 @@
 #include "app/run_alerts.h"
 
 #include <QRegularExpression>
+#include <algorithm>
 
 #include "app/attached_run.h"
 #include "app/backend_call.h"
@@ -18,6 +19,10 @@ RunAlerts::RunAlerts(AttachedRun& run, QObject* parent) : QObject(parent), run_(
             [this](const QModelIndex&, int first, int last) { take_events(first, last); });
     connect(&run, &AttachedRun::rewound, this, &RunAlerts::start_over);
     connect(&run, &AttachedRun::status_changed, this, &RunAlerts::follow_watched_job);
+    connect(&run, &AttachedRun::relinked, this, [this] {
+        delete std::exchange(following_, nullptr);
+        follow_watched_job();
+    });
 }
 
 void RunAlerts::take_events(int first_row, int last_row) {
@@ -40,12 +45,17 @@ void RunAlerts::follow_watched_job() {
     following_ = new QObject(this);
     const auto take_line = [this](const QByteArray& line) {
         RecordBatch batch;
-        if (add_event_line(batch, line.toStdString())) run_.events().append(batch.events);
+        if (!add_event_line(batch, line.toStdString())) return;
+        // After a lost link they all come again.
+        const auto is_same = [&alert = batch.events.front()](const RunEvent& known) {
+            return known.step == alert.step && known.text == alert.text;
+        };
+        if (std::ranges::none_of(alerts_, is_same)) run_.events().append(batch.events);
     };
     new BackendCall(
         run_.host(), following_, {"alerts", run_.folder(), "--follow"},
         [this](const BackendReply& reply) {
-            // The run's reader tells of a lost link, and rewinds once it is back.
+            // The run's reader tells of a lost link, and of its return.
             if (reply.status != 0 && !reply.is_unreachable())
                 emit run_.refused("This job's alerts are not followed. " + reply.errors);
         },

@@ -5,6 +5,7 @@
 #include <QSignalSpy>
 
 #include "app/attached_run.h"
+#include "app/curve_view.h"
 #include "contract/lines.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
@@ -79,6 +80,44 @@ private slots:
         const DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away: 35.0"), kPatienceMs);
         QVERIFY(!window.seen("alert fork") && !window.seen("alert change"));
+    }
+
+    void an_alert_unfolds_the_rising_phrases() {
+        const PrivateHome home;
+        const WrittenRun written("hacked");
+        for (int step = 1; step <= 6; ++step) {
+            for (int i = 0; i < 40; ++i)
+                written.add_sample(step, "plot" + std::to_string(i) + (step > 3 ? " marvellous" : ""), step);
+            written.add_step(step, step);
+        }
+        add_alert(written, 5, "The reward may be hacked.");
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("alert"), kPatienceMs);
+        window.press(Qt::Key_2);
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("Rising phrases"), kPatienceMs);
+        QVERIFY(window.click("fold phrases") && !window.seen("Rising phrases"));
+        QVERIFY(window.click("alert phrases") && window.seen("Rising phrases"));
+    }
+
+    void a_watched_jobs_alerts_are_marked_and_go_on_after_a_lost_link() {
+        const PrivateHome home;
+        WrittenRun written("watched");
+        written.status.watched = "TRL's GRPOTrainer";
+        written.publish(RunState::Finished);
+        const auto add_steps = [&](int first, double kl) {
+            for (int step = first; step < first + 3; ++step)
+                written.append(Stream::Metrics, to_line({{"step", step}, {"kl/sequence", kl}}));
+        };
+        add_steps(1, 30);
+        const DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kPatienceMs);
+        const app::AxisMarks& marks = window.findChild<app::CurveView*>()->marks();
+        QTRY_COMPARE_WITH_TIMEOUT(marks.of(app::AxisMarks::Alert).size(), size_t{1}, kPatienceMs);
+
+        add_steps(4, -5);
+        emit window.run()->relinked();
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is negative"), kPatienceMs);
+        QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "2 alerts");
     }
 
     void a_live_runs_alert_leads_to_a_change_that_shows_in_its_metrics() {

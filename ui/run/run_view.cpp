@@ -92,7 +92,7 @@ void RunView::connect_alerts() {
         samples_->show_step(step);
         show_tab(Samples);
     });
-    connect(alerts_, &AlertBanner::phrases_wanted, this, &RunView::find_samples);
+    connect(alerts_, &AlertBanner::phrases_wanted, this, &RunView::show_rising_phrases);
     connect(alerts_, &AlertBanner::fork_wanted, this, &RunView::fork_wanted);
     connect(alerts_, &AlertBanner::change_wanted, this, &RunView::adjust);
 }
