@@ -79,6 +79,10 @@ void OverlaidRuns::add(const RunToOverlay& source) {
         run->is_loading = true;
         emit restarted();
     });
+    connect(run->reader, &RunReader::config_read, run, [this, run](const QString& config_text) {
+        const FlatSettings settings = flat_settings(config_text);
+        if (std::exchange(run->settings, settings) != settings) emit restarted();
+    });
     connect(run->reader, &RunReader::records_read, run,
             [this, run](const std::shared_ptr<RecordBatch>& batch) {
                 run->history.add(batch->metrics);
@@ -92,6 +96,8 @@ void OverlaidRuns::add(const RunToOverlay& source) {
     };
     connect(run->reader, &RunReader::unreadable, run, take_problem);
     connect(run->reader, &RunReader::status_read, run, [take_problem] { take_problem({}); });
+    connect(run->reader, &RunReader::link_changed, run,
+            [take_problem](const LinkState& link) { take_problem(link.trouble); });
     QMetaObject::invokeMethod(run->reader, &RunReader::start);
 }
 

@@ -21,7 +21,10 @@ QString comparison_tip(const QString& text) {
 RunComparison::RunComparison(const CurveView& view, QObject* parent)
     : QAbstractTableModel(parent), view_(view) {
     connect(&view.choices().overlay, &OverlaidRuns::restarted, this, [this] { stale_ = true; });
-    connect(&view.run(), &AttachedRun::rewound, this, [this] { stale_ = true; });
+    connect(&view.run(), &AttachedRun::config_changed, this, [this] {
+        stale_ = true;
+        refresh();
+    });
     connect(&view, &CurveView::changed, this, &RunComparison::refresh);
     connect(&view.axis(), &StepAxis::cursor_changed, this, &RunComparison::refresh);
     refresh();

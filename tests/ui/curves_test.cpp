@@ -8,6 +8,7 @@
 #include <QToolTip>
 
 #include "app/attached_run.h"
+#include "app/run_list.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
@@ -238,6 +239,29 @@ private slots:
         tick(1, Qt::Unchecked);
         QTRY_VERIFY_WITH_TIMEOUT(!window.seen("Overlaid runs") && !window.seen("grad/norm"), kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}}), kPatienceMs);
+    }
+
+    void the_settings_that_differ_follow_a_live_change_of_either_run() {
+        const PrivateHome home;
+        const WrittenRun other("other", RunState::Running, 1);
+        const WrittenRun shown("shown", RunState::Running, 2);
+        const auto set_rate = [](const WrittenRun& run, double rate) {
+            write_file_atomically(run.folder.config(), to_line({{"optimizer", {{"lr", rate}}}}));
+        };
+        for (const WrittenRun* run : {&other, &shown}) {
+            set_rate(*run, 0.5);
+            run->add_step(1, 1);
+        }
+        const DrivenWindow window(shown.path());
+        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.runs().rowCount() == 2, kPatienceMs);
+        window.runs().set_ticked(window.runs().at(1).address(), true);
+        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1}, {1}}), kPatienceMs);
+        const QAbstractItemModel* runs = window.findChild<QTableView*>("Overlaid runs")->model();
+        const auto rate_in = [&](int row) { return runs->index(row, 4).data().toString(); };
+        set_rate(other, 0.25);
+        QTRY_COMPARE_WITH_TIMEOUT(rate_in(1), "0.25", kPatienceMs);
+        set_rate(shown, 0.125);
+        QTRY_COMPARE_WITH_TIMEOUT(rate_in(0), "0.125", kPatienceMs);
     }
 
     void the_distribution_shows_two_modes_and_the_frontier_leads_to_a_step() {
