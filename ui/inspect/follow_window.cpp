@@ -123,7 +123,7 @@ QString FollowWindow::step_cell(int row, int column) const {
 }
 
 QString FollowWindow::run_name(size_t side) const {
-    return app::one_line(side == 0 ? run_.name() : beside_->currentData().toString().section('/', -1));
+    return app::one_line(side == 0 ? run_.name() : beside_->currentData(kRunNameRole).toString());
 }
 
 void FollowWindow::show_prompts() {

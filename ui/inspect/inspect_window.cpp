@@ -50,7 +50,10 @@ void InspectWindow::offer_other_runs(const app::AttachedRun& run, QComboBox* cho
             for (const Json& each : app::parse_reply(reply.output)) {
                 const QString folder = app::text_at(each, "run");
                 if (folder.isEmpty() || folder == own) continue;
-                choice->insertItem(place, lead + app::one_line(folder.section('/', -1)), folder);
+                const QString title = app::text_at(each, "title");
+                const QString name = app::one_line(title.isEmpty() ? folder.section('/', -1) : title);
+                choice->insertItem(place, lead + name, folder);
+                choice->setItemData(place, name, kRunNameRole);
                 choice->setItemData(place, plain_tip(folder), Qt::ToolTipRole);
             }
         });

@@ -12,6 +12,7 @@
 #include "app/full_sample.h"
 #include "app/reply_fields.h"
 #include "app/wording.h"
+#include "contract/host_paths.h"
 #include "ui/inspect/reward_form.h"
 #include "ui/inspect/step_chart.h"
 #include "ui/parts/banner.h"
@@ -26,8 +27,9 @@ namespace {
 
 app::ConfigDraft* draft_of_run(const app::AttachedRun& run, QObject* parent) {
     auto* draft = new app::ConfigDraft(parent);
-    if (Json config = app::parse_reply(run.config_text()); config.is_object())
-        draft->replace(std::move(config));
+    draft->set_host(run.host());
+    if (const Json config = app::parse_reply(run.config_text()); config.is_object())
+        draft->replace(run.host().is_local() ? config : with_host_paths(config));
     return draft;
 }
 

@@ -55,7 +55,7 @@ void ExportButton::list_choices() {
 void ExportButton::ask_for_file(app::ExportOrder order, int64_t count) {
     const bool csv = order.format == app::ExportOrder::Format::Csv;
     auto* dialog = new QFileDialog(this, "Export " + app::counted(count, "sample"),
-                                   run_.name() + (csv ? "-samples.csv" : "-samples.jsonl"),
+                                   run_.name().replace('/', '-') + (csv ? "-samples.csv" : "-samples.jsonl"),
                                    csv ? "CSV (*.csv)" : "JSON Lines (*.jsonl)");
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
