@@ -1,6 +1,7 @@
 #include "app/run_alerts.h"
 
 #include <QRegularExpression>
+#include <QTimer>
 #include <algorithm>
 
 #include "app/attached_run.h"
@@ -19,10 +20,7 @@ RunAlerts::RunAlerts(AttachedRun& run, QObject* parent) : QObject(parent), run_(
             [this](const QModelIndex&, int first, int last) { take_events(first, last); });
     connect(&run, &AttachedRun::rewound, this, &RunAlerts::start_over);
     connect(&run, &AttachedRun::status_changed, this, &RunAlerts::follow_watched_job);
-    connect(&run, &AttachedRun::relinked, this, [this] {
-        delete std::exchange(following_, nullptr);
-        follow_watched_job();
-    });
+    connect(&run, &AttachedRun::relinked, this, &RunAlerts::follow_again);
 }
 
 void RunAlerts::take_events(int first_row, int last_row) {
@@ -39,7 +37,13 @@ void RunAlerts::start_over() {
     emit changed();
 }
 
+void RunAlerts::follow_again() {
+    delete std::exchange(following_, nullptr);
+    follow_watched_job();
+}
+
 void RunAlerts::follow_watched_job() {
+    if (!run_.link().is_up()) return;
     if (following_ != nullptr || run_.is_loading() || !run_.status() || run_.status()->watched.empty())
         return;
     following_ = new QObject(this);
@@ -55,9 +59,11 @@ void RunAlerts::follow_watched_job() {
     new BackendCall(
         run_.host(), following_, {"alerts", run_.folder(), "--follow"},
         [this](const BackendReply& reply) {
-            // The run's reader tells of a lost link, and of its return.
-            if (reply.status != 0 && !reply.is_unreachable())
-                emit run_.refused("This job's alerts are not followed. " + reply.errors);
+            // The run's reader tells of a lost link.
+            constexpr int retry_ms = 5000;
+            if (reply.is_unreachable())
+                return QTimer::singleShot(retry_ms, following_, [this] { follow_again(); });
+            if (reply.status != 0) emit run_.refused("This job's alerts are not followed. " + reply.errors);
         },
         [this, take_line](QProcess& process) {
             connect(&process, &QProcess::readyReadStandardOutput, following_, [&process, take_line] {

@@ -30,6 +30,7 @@ signals:
 private:
     void take_events(int first_row, int last_row);
     void start_over();
+    void follow_again();
     void follow_watched_job();
 
     AttachedRun& run_;

@@ -4,6 +4,7 @@
 
 #include "app/attached_run.h"
 #include "app/backend_call.h"
+#include "app/run_alerts.h"
 #include "contract/lines.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
@@ -177,6 +178,57 @@ private slots:
         for (const int step : {1, 2, 3}) written.add_step(step, 2 * step - 1);
         host.mend();
         QTRY_COMPARE_WITH_TIMEOUT(shown(run), QList({1.0, 3.0, 5.0}), kPatienceMs);
+    }
+
+    void a_watched_jobs_alerts_outlast_a_cut_link_and_none_comes_twice() {
+        const PrivateHome home;
+        LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        WrittenRun written("watched");
+        written.status.watched = "TRL's GRPOTrainer";
+        written.publish(RunState::Finished);
+        for (const int step : {10, 20, 30})
+            written.append(Stream::Metrics, to_line({{"step", step}, {"kl/sequence", step + 5}}));
+        app::AttachedRun run({"box"}, written.path());
+        app::RunAlerts alerts(run, nullptr);
+        QTRY_COMPARE_WITH_TIMEOUT(alerts.all().size(), 1U, kPatienceMs);
+
+        host.cut();
+        QTRY_VERIFY_WITH_TIMEOUT(!run.link().is_up(), kPatienceMs);
+        for (const int step : {31, 32, 33})
+            written.append(Stream::Metrics, to_line({{"step", step}, {"kl/sequence", -50}}));
+        host.mend();
+        QTRY_VERIFY_WITH_TIMEOUT(!alerts.all().empty() && alerts.all().back().step == 33, kPatienceMs);
+        QCOMPARE(alerts.all().size(), 2U);
+    }
+
+    void a_note_on_a_host_may_look_like_an_option() {
+        const PrivateHome home;
+        const LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const WrittenRun written("far");
+        QCOMPARE(call("box", {"note", "--", written.path(), "--set=steps=5 was too few"}).status, 0);
+        QCOMPARE(call("box", {"note", written.path()}).output, "--set=steps=5 was too few");
+    }
+
+    void rescoring_on_a_host_takes_this_machines_configuration() {
+        const PrivateHome home;
+        const LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const WrittenRun written("far");
+        written.add_sample(1, "four", 0);
+        write_file_atomically(home.path("size.py").toStdString(),
+                              "def size(completions, **rest):\n"
+                              "    return [len(each) for each in completions]\n");
+        write_file_atomically(home.path("other.json").toStdString(),
+                              R"({"policy": {"model": "builtin:tiny"}, "data": {"train": "prompts.txt"},
+                                  "rewards": [{"type": "python", "file": "size.py", "function": "size"}]})");
+        write_file_atomically(home.path("prompts.txt").toStdString(), "one\n");
+        const app::BackendReply reply =
+            call("box", {"rescore", "--limit", "1", written.path(), "--descending", home.path("other.json")});
+        QVERIFY2(reply.status == 0, qPrintable(reply.errors));
+        QCOMPARE(Json::parse(reply.output.toStdString()).at("reward").get<double>(), 4.0);
+        QCOMPARE(copies_on(host).size(), 2U);
     }
 
     void a_file_is_copied_once_and_whole() {

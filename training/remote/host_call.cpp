@@ -84,7 +84,8 @@ std::vector<std::string> with_values_apart(const std::vector<std::string>& argum
     std::vector<std::string> apart;
     for (const std::string& argument : arguments) {
         const std::string flag = argument.substr(0, argument.find('='));
-        if (flag != argument && (flag == "--host" || flag == "--set" || flag == "--sweep")) {
+        const bool is_text = std::ranges::count(apart, "--") > 0;
+        if (!is_text && flag != argument && (flag == "--host" || flag == "--set" || flag == "--sweep")) {
             apart.insert(apart.end(), {flag, argument.substr(flag.size() + 1)});
         } else {
             apart.push_back(argument);
@@ -93,17 +94,33 @@ std::vector<std::string> with_values_apart(const std::vector<std::string>& argum
     return apart;
 }
 
-// Where a command's CONFIG or data FILE stands. Empty if it takes none.
+// After "--" nothing is an option.
+size_t end_of_options(const std::vector<std::string>& arguments) {
+    return std::ranges::find(arguments, "--") - arguments.begin();
+}
+
+// Where a command's CONFIG or data FILE stands. Empty if it has none.
 std::optional<size_t> place_of_file(const std::vector<std::string>& arguments) {
-    constexpr std::array<std::string_view, 5> commands = {"check", "data", "dry-run", "score", "train"};
-    constexpr std::array<std::string_view, 4> with_value = {"--for", "--out", "--set", "--sweep"};
-    const bool queues = arguments[0] == "queue" && arguments.size() > 1 && arguments[1] == "add";
-    if (!queues && std::ranges::count(commands, arguments[0]) == 0) return std::nullopt;
-    for (size_t at = queues ? 2 : 1; at < arguments.size(); ++at) {
-        if (!arguments[at].starts_with('-')) return at;
-        if (std::ranges::count(with_value, arguments[at]) > 0) ++at;
+    constexpr std::array<std::string_view, 6> commands = {"check", "data",    "dry-run",
+                                                          "score", "rescore", "train"};
+    constexpr std::array<std::string_view, 7> without_value = {"--",     "--descending", "--detach", "--help",
+                                                               "--json", "--quick",      "-h"};
+    if (arguments[0] != "queue" && std::ranges::count(commands, arguments[0]) == 0) return std::nullopt;
+    std::vector<size_t> words;
+    for (size_t at = 1; at < arguments.size(); ++at) {
+        const std::string& argument = arguments[at];
+        if (at > end_of_options(arguments) || !argument.starts_with('-')) {
+            words.push_back(at);
+        } else if (argument.find('=') == std::string::npos &&
+                   std::ranges::count(without_value, argument) == 0) {
+            ++at;
+        }
     }
-    return std::nullopt;
+    // It follows the "add" of `queue`, and the RUN of `rescore`.
+    const size_t before = arguments[0] == "queue" || arguments[0] == "rescore" ? 1 : 0;
+    if (words.size() <= before || (arguments[0] == "queue" && arguments[words[0]] != "add"))
+        return std::nullopt;
+    return words[before];
 }
 
 // A configuration stands among them as an object, with --set applied.
@@ -115,7 +132,7 @@ Json arguments_there(const std::vector<std::string>& arguments, PathMover& mover
     size_t document_at = 0;
     for (size_t at = 0; at < arguments.size(); ++at) {
         const std::string& argument = arguments[at];
-        const bool has_value = at + 1 < arguments.size();
+        const bool has_value = at + 1 < end_of_options(arguments);
         if (argument == "--set" && has_value && has_config) {
             apply_assignment(document, arguments[++at]);
         } else if ((argument == "--set" || argument == "--sweep") && has_value) {
