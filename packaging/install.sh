@@ -61,8 +61,8 @@ install_for_build() {
     local packages=(ca-certificates ccache cmake g++ ninja-build pkg-config python3-venv libcli11-dev libcsv-dev
         libcurl4-openssl-dev libdw-dev libfmt-dev libgloo-dev libpcre2-dev libssl-dev libutf8proc-dev
         libsimdjson-dev libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev)
-    [[ $1 == backend ]] || packages+=(fonts-inter libcpp-httplib-dev libgl-dev libqcustomplot-dev qt6-base-dev
-        qt6-qpa-plugins)
+    [[ $1 == backend ]] || packages+=(fonts-inter libcpp-httplib-dev libgl-dev libqcustomplot-dev openssh-client
+        qt6-base-dev qt6-qpa-plugins)
     install_debian "${packages[@]}"
     [[ $1 != window ]] || return 0
     install_python arrow "Arrow, for Parquet files (about 200 MB)"

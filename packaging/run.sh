@@ -5,7 +5,7 @@ set -euo pipefail
 here=$(dirname "$0")
 config=${1:-sentiment}
 
-"$here/build.sh"
+"$here/build.sh" "${REINS_PRESET:-default}"
 if [[ -n ${DISPLAY:-}${WAYLAND_DISPLAY:-} ]]; then
     exec "$here/../build/bin/reins-gui" --start "$config"
 fi

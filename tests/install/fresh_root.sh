@@ -20,6 +20,7 @@ The stages, by default all:
   --environment DIR   lends this private environment, read-only, in place of fetching LibTorch for each root
 
 DEBIAN_MIRROR names a mirror. The proxy, pip, hub, ccache and certificate variables are passed on.
+REINS_PRESET=ci builds with warnings as errors, and so can use a compiler cache that .ci/run has filled.
 END
     exit 2
 }
@@ -94,7 +95,7 @@ inside() {
     [[ $user != root ]] || home=/root
     mkdir -p "$root/outside"
     for name in $(compgen -e); do
-        [[ ${name^^} =~ ^(PIP_|HF_|CCACHE_|SSL_CERT_|CMAKE_BUILD_PARALLEL|OMP_)|_PROXY$|_CA_BUNDLE$ ]] || continue
+        [[ ${name^^} =~ ^(PIP_|HF_|CCACHE_|SSL_CERT_|CMAKE_BUILD_PARALLEL|OMP_|REINS_PRESET$)|_PROXY$|_CA_BUNDLE$ ]] || continue
         value=${!name}
         # A file is copied in, as a bundle of certificates must be. Other paths mean nothing there.
         if [[ $value == /* && -f $value ]]; then
@@ -158,7 +159,7 @@ stage_run() {
 stage_test() { in_clone packaging/test.sh "${test_arguments[@]}"; }
 
 stage_package() {
-    in_clone packaging/package.sh
+    in_clone packaging/package.sh "${REINS_PRESET:-default}"
     remove packages
     cp -r "$work/source$checkout/build/packages" "$work/packages"
 }
