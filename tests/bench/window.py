@@ -23,7 +23,9 @@ Figures = dict[str, Any]
 
 
 def report(name: str, figures: Figures) -> Figures:
-    rounded = {key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in figures.items()}
+    rounded = {
+        key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in figures.items()
+    }
     print(f"{name}: {rounded}", file=sys.stderr, flush=True)
     return rounded
 
@@ -104,7 +106,9 @@ def pan_and_zoom(run: Path, steps: int, count: int) -> Figures:
         assert seen["runs"] == count and seen["frames_without_spike"] == 0, seen
         figures[f"frame_ms_at_{scale}x"] = 1000 * float(np.percentile(seen["frames_s"], 95))
         probes.append(seen)
-    return figures | {"frame_ms": max(figures.values()), "frames": len(probes[0]["frames_s"])} | costs(*probes)
+    return (
+        figures | {"frame_ms": max(figures.values()), "frames": len(probes[0]["frames_s"])} | costs(*probes)
+    )
 
 
 def step_ends(run: Run, seconds: float) -> dict[int, float]:
@@ -127,7 +131,9 @@ def pace(ends: dict[int, float]) -> float:
 
 def watch(run: Run, seconds: float) -> tuple[dict[int, float], Figures]:
     began = time.monotonic()
-    with subprocess.Popen([PROBE, "live", run.folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as window:
+    with subprocess.Popen(
+        [PROBE, "live", run.folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as window:
         assert window.stdout.readline() == b"attached\n"
         time.sleep(1.5)  # for it to index the samples that were made without it
         ends = step_ends(run, seconds)
@@ -157,7 +163,9 @@ def live(runs: Path, rounds: int, seconds: float) -> Figures:
         for step, end in ends.items()
         if step < max(ends)
     ]
-    ratios = [pace(ends) / statistics.mean(map(pace, alone[i : i + 2])) for i, (ends, _) in enumerate(watched)]
+    ratios = [
+        pace(ends) / statistics.mean(map(pace, alone[i : i + 2])) for i, (ends, _) in enumerate(watched)
+    ]
     # All that lies between two steps: passing the records on, writing them, and the alerts.
     recording = statistics.mean(
         pace(ends) / statistics.mean(took[step + 1] for step in range(min(ends), max(ends))) for ends in alone
@@ -189,7 +197,9 @@ def main() -> None:
         "overlay": lambda runs: pan_and_zoom(write_many_runs(runs, 50, points // 50), points // 50, 50),
         "live": lambda runs: live(runs, *((2, 1.0) if options.small else (5, 4.0))),
     }
-    subprocess.run(["cmake", "--build", REINS.parents[1], "--target", PROBE.name], stdout=sys.stderr, check=True)
+    subprocess.run(
+        ["cmake", "--build", REINS.parents[1], "--target", PROBE.name], stdout=sys.stderr, check=True
+    )
     results = {}
     with tempfile.TemporaryDirectory() as scratch, display() as screen:
         for name in ("REINS_RUNS", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
@@ -197,7 +207,9 @@ def main() -> None:
         os.environ.update(REINS_THEME="light", HF_HUB_OFFLINE="1")
         for name in options.only or cases:
             results[name] = report(name, cases[name](Path(scratch) / name))
-    keys = "latency_p95_ms frame_ms open_s search_s stall_ms memory_mb service_mb reader_mb cost_percent".split()
+    keys = (
+        ["latency_p95_ms", "frame_ms", "open_s", "search_s", "stall_ms", "memory_mb", "service_mb", "reader_mb", "cost_percent"]
+    )
     worst = {key: max((case[key] for case in results.values() if key in case), default=None) for key in keys}
     print(json.dumps(worst | {"display": screen} | results))
 

@@ -117,7 +117,10 @@ def test_a_change_holds_on_all_ranks_from_its_step_as_it_does_in_a_fork(live, tm
     reins("checkpoint", run.folder)
     said = reins("set", run.folder, "optimizer.lr=.001", "algorithm.kl.coef=0.5").stderr
     assert f"from step {step + 1} on" in said
-    assert changes(run) == [(step + 1, "optimizer.lr", 0.003, 0.001), (step + 1, "algorithm.kl.coef", 0.02, 0.5)]
+    assert changes(run) == [
+        (step + 1, "optimizer.lr", 0.003, 0.001),
+        (step + 1, "algorithm.kl.coef", 0.02, 0.5),
+    ]
     last = go_on(run, 2)
     reins("stop", run.folder)
 

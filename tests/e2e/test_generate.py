@@ -32,7 +32,11 @@ def test_it_repeats_the_runs_own_evaluations(tmp_path: Path, settings: dict[str,
     passes = 2 if settings else 1
     before, after = (run.samples(step, "eval")[passes : 2 * passes] for step in (0, 1))
     columns = after[0]["columns"]
-    row = {"prompt": columns["raw_prompt"], "mood": columns["mood"]} if settings else {"prompt": after[0]["prompt"]}
+    row = (
+        {"prompt": columns["raw_prompt"], "mood": columns["mood"]}
+        if settings
+        else {"prompt": after[0]["prompt"]}
+    )
     (answer,) = answers("generate", run.folder, "--step", 1, lines=[row])
 
     assert answer["step"] == 1
@@ -53,7 +57,9 @@ def test_it_works_on_a_live_run_and_refuses_bad_input(live: Any) -> None:
     assert "has no checkpoint" in reins("generate", run.folder, expect=2).stderr
     reins("checkpoint", run.folder)
     step = run.wait_for(lambda status: status["checkpoint_step"])["checkpoint_step"]
-    assert "policy.model: It cannot" in reins("generate", run.folder, "--set", "policy.model=x", expect=2).stderr
+    assert (
+        "policy.model: It cannot" in reins("generate", run.folder, "--set", "policy.model=x", expect=2).stderr
+    )
 
     chat = {"messages": [{"role": "user", "content": "Hi"}]}
     done = reins("generate", run.folder, lines=[chat, chat, {"prompt": "x" * 2000}], expect=2)

@@ -1,9 +1,11 @@
 reins_test(tensors SOURCES ops_test.h test_tensors.cpp LINK reins_algorithms reins_distributed reins_generation)
 # LibTorch has members named `slots`.
 target_compile_definitions(test_tensors PRIVATE QT_NO_KEYWORDS)
-# The way that CUDA and other processors take.
-add_test(NAME tensors_libtorch COMMAND test_tensors)
-set_tests_properties(tensors_libtorch PROPERTIES TIMEOUT 600 ENVIRONMENT REINS_KERNELS=libtorch)
+# The ways that other processors and CUDA take.
+foreach(kernels avx2 libtorch)
+    add_test(NAME tensors_${kernels} COMMAND test_tensors)
+    set_tests_properties(tensors_${kernels} PROPERTIES TIMEOUT 600 ENVIRONMENT REINS_KERNELS=${kernels})
+endforeach()
 
 # tests/e2e/test_diagnosis.py runs it in place of reins-rank.
 add_executable(enqueuing_rank enqueuing_rank.cpp)

@@ -64,12 +64,13 @@ public:
           requests_(requests),
           options_(options),
           device_(model.placement.device),
+          burst_(options.burst.value_or(device_.is_cpu() ? 1 : 8)),
           stopping_(model, tokenizer, config),
           results_(requests.size()) {
         int64_t most = 0;
         for (const GenerationRequest& request : requests)
             most = std::max(most, std::ssize(request.prompt) + request.limit);
-        cache_ = std::make_shared<KvCache>(model.info.layers, most, device_);
+        cache_ = std::make_shared<KvCache>(model.info.layers, most + burst_ - 1, device_);
     }
 
     std::vector<Generation> run() && {
@@ -92,11 +93,29 @@ private:
         hidden_ = model_.hidden_states({tokens, cache_->advance(), cache_});
     }
 
+    int64_t length_of(int64_t request) const {
+        return std::ssize(requests_[request].prompt) + std::ssize(results_[request].tokens);
+    }
+
+    // Each row of the cache is as long as the longest. Beside a straggler there are fewer, so that the cache
+    // stays in proportion to the most tokens that have been in use.
+    int64_t allowed_rows() {
+        int64_t longest = 0;
+        int64_t in_use = 0;
+        for (const int64_t i : active_) {
+            longest = std::max(longest, length_of(i));
+            in_use += length_of(i);
+        }
+        most_in_use_ = std::max(most_in_use_, in_use);
+        return longest == 0 ? options_.rows : std::min(options_.rows, 3 * most_in_use_ / longest);
+    }
+
     // Not for every free row, since each pass goes through all the weights.
     void admit() {
         const int64_t waiting = std::ssize(requests_) - admitted_;
-        const int64_t count = std::min(waiting, options_.rows - std::ssize(active_));
-        if (count == 0 || count < std::min(waiting, options_.rows / 4)) return;
+        const int64_t rows = allowed_rows();
+        const int64_t count = std::min(waiting, rows - std::ssize(active_));
+        if (count <= 0 || count < std::min(waiting, rows / 4)) return;
         std::vector<at::Tensor> states;
         if (!active_.empty()) states.push_back(hidden_);
 
@@ -147,12 +166,16 @@ private:
 
     // Nothing passes between host and device from its first token to its last. Returns which rows finished.
     std::vector<bool> draw_burst() {
-        int64_t burst = options_.burst.value_or(device_.is_cpu() ? 1 : 8);
+        // A row may draw past its limit, as past its end, but not past the model's context.
+        int64_t wanted = 1;
+        int64_t room = burst_;
         std::vector<int64_t> generated;
         for (const int64_t i : active_) {
             generated.push_back(std::ssize(results_[i].tokens));
-            burst = std::clamp<int64_t>(requests_[i].limit - generated.back(), 1, burst);
+            wanted = std::max(wanted, requests_[i].limit - generated.back());
+            room = std::min(room, model_.info.context - length_of(i));
         }
+        const int64_t burst = std::clamp<int64_t>(room, 1, wanted);
         std::vector<Random> streams;
         for (int64_t ahead = 0; ahead < burst; ++ahead) {
             for (size_t row = 0; row < active_.size(); ++row) {
@@ -203,10 +226,12 @@ private:
     std::span<const GenerationRequest> requests_;
     const GenerationOptions& options_;
     at::Device device_;
+    int64_t burst_;
     Stopping stopping_;
     std::shared_ptr<KvCache> cache_;
     std::vector<Generation> results_;
     int64_t admitted_ = 0;
+    int64_t most_in_use_ = 0;
     std::vector<int64_t> active_;  // the request in each row of the cache
     at::Tensor hidden_;            // [rows, width]
 };

@@ -125,12 +125,21 @@ void PackedAttention::fill_buckets(at::Device device) {
 at::Tensor PackedAttention::attend_in_buckets(const at::Tensor& query, const at::Tensor& key,
                                               const at::Tensor& value, int64_t window) {
     if (buckets_.empty()) fill_buckets(query.device());
+    // The gradients of a prefix's copies are summed in the type from which they were taken.
+    const bool has_copies = std::ranges::any_of(packed_->prefixes, &Segment::length);
+    const auto source = [&](const at::Tensor& heads) {
+        return has_copies && heads.requires_grad() ? heads.to(at::kFloat) : heads;
+    };
+    const at::Tensor keys = source(key);
+    const at::Tensor values = source(value);
     std::vector<at::Tensor> outputs;
     for (const Bucket& bucket : buckets_) {
         // Shared heads are repeated, since not every fused kernel takes them.
         const auto padded = [&](const at::Tensor& packed) {
-            const at::Tensor rows =
-                packed.index_select(0, bucket.sources).unflatten(0, {bucket.rows, -1}).transpose(1, 2);
+            const at::Tensor rows = packed.index_select(0, bucket.sources)
+                                        .to(query.scalar_type())
+                                        .unflatten(0, {bucket.rows, -1})
+                                        .transpose(1, 2);
             return rows.size(1) == query.size(1) ? rows
                                                  : rows.repeat_interleave(query.size(1) / rows.size(1), 1);
         };
@@ -142,7 +151,7 @@ at::Tensor PackedAttention::attend_in_buckets(const at::Tensor& query, const at:
             mask = bucket.real.new_ones({length, length}).tril().triu(1 - window);
         }
         const at::Tensor output =
-            at::scaled_dot_product_attention(padded(query), padded(key), padded(value), mask, 0.0, !mask);
+            at::scaled_dot_product_attention(padded(query), padded(keys), padded(values), mask, 0.0, !mask);
         outputs.push_back(output.transpose(1, 2).flatten(0, 1));
     }
     return (outputs.size() == 1 ? outputs.front() : at::cat(outputs)).index_select(0, places_);

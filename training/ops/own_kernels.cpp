@@ -46,9 +46,8 @@ void in_parallel(int64_t tasks, c10::function_ref<void(int64_t)> work) {
     const int threads = at::get_num_threads();
     if (tasks < 2 || threads < 2) return take_tasks(nullptr, nullptr, 0, 0);
     thread_local std::optional<at::TensorIterator> seats;
-    if (!seats || seats->numel() != threads) {
-        seats = at::TensorIteratorConfig().check_all_same_dtype(false).add_owned_output(at::empty({threads}, at::kByte)).build();
-    }
+    if (!seats || seats->numel() != threads)
+        seats = at::TensorIteratorConfig().add_owned_const_input(at::empty({threads}, at::kByte)).build();
     seats->for_each(at::TensorIteratorBase::loop2d_t(take_tasks), 1);
 }
 

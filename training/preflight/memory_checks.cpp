@@ -12,12 +12,16 @@
 namespace reins {
 namespace {
 
-// With devices.gather on auto, the policy is gathered whole where that fits.
+// With devices.gather on auto, the policy is gathered whole where that fits, or where it is not what is too
+// large.
 MemoryParts settle_gather(Json& document, Config& config, const Layout& layout, const Workload& workload) {
     if (Json& gather = document["devices"]["gather"];
         gather == "auto" && config.devices.sharding == Sharding::Full) {
-        config.devices.gathers_by_layer =
-            estimate_rank_memory(config, layout, workload).total() > layout.memory_bytes;
+        const auto need = [&](bool by_layer) {
+            config.devices.gathers_by_layer = by_layer;
+            return estimate_rank_memory(config, layout, workload).total();
+        };
+        config.devices.gathers_by_layer = need(false) > std::max(layout.memory_bytes, need(true));
         gather = config.devices.gathers_by_layer ? "layer" : "rollout";
     }
     return estimate_rank_memory(config, layout, workload);
@@ -27,7 +31,8 @@ MemoryParts settle_gather(Json& document, Config& config, const Layout& layout, 
 void settle_micro(Inspection& inspection, Json& document, const Layout& layout) {
     Config config = inspection.config;
     const auto fits = [&] {
-        return estimate_rank_memory(config, layout, inspection.workload).total() <= layout.memory_bytes;
+        Json trial = document;
+        return settle_gather(trial, config, layout, inspection.workload).total() <= layout.memory_bytes;
     };
     if (config.batch.micro || fits()) return;
     const int64_t own = batch_figures(config, layout, inspection.workload.rows).samples_per_rank;
@@ -194,8 +199,8 @@ Problem lack_of_memory(const MemoryFigures& memory) {
 
 MemoryFigures check_memory(Inspection& inspection, const Layout& layout) {
     Json document = inspection.plan.config;
-    settle_gather(document, inspection.config, layout, inspection.workload);
     settle_micro(inspection, document, layout);
+    settle_gather(document, inspection.config, layout, inspection.workload);
     MemoryFigures memory{estimate_rank_memory(inspection.config, layout, inspection.workload),
                          layout.free_bytes};
     const bool lacks = memory.parts.total() > memory.available_bytes;

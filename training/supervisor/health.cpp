@@ -22,8 +22,10 @@ bool is_echo(const RankSigns& rank) {
 
 // "the reward phase, in the reward \"judge\""
 std::string whereabouts(const Heartbeat& beat) {
+    // A server may be scoring beside the reference pass.
+    const bool in_reward = !beat.reward.empty() && beat.phase != "reference";
     return fmt::format("the {} phase{}", beat.phase,
-                       beat.reward.empty() ? "" : fmt::format(", in the reward \"{}\"", beat.reward));
+                       in_reward ? fmt::format(", in the reward \"{}\"", beat.reward) : "");
 }
 
 std::string cause_of_death(int rank, const RankSigns& signs) {

@@ -58,6 +58,8 @@ with tempfile.TemporaryDirectory() as scratch:
     )
     trainer._generate = turns.timed("generate", trainer._generate)
     trainer._calculate_rewards = turns.timed("reward", trainer._calculate_rewards)
-    trainer._generate_and_score_completions = turns.timed("reference", trainer._generate_and_score_completions)
+    trainer._generate_and_score_completions = turns.timed(
+        "reference", trainer._generate_and_score_completions
+    )
     trainer.train()
 turns.begin()

@@ -20,10 +20,11 @@ def best_rate(work):
     torch.set_num_threads(work.threads)
     rows, inner, columns = (8192,) * 3 if work.device == "cuda" else (1024, 768, 3072)
     left, right = (
-        torch.randn(size, inner, device=work.device).to(getattr(torch, work.precision)) for size in (rows, columns)
+        torch.randn(size, inner, device=work.device).to(getattr(torch, work.precision))
+        for size in (rows, columns)
     )
     ways = [lambda: left @ right.t()]
-    if work.device == "cpu":
+    if work.device == "cpu" and (work.precision == "float32" or torch.ops.mkldnn._is_mkldnn_bf16_supported()):
         packed = torch.ops.mkldnn._reorder_linear_weight(right, rows)
         ways.append(lambda: torch.ops.mkldnn._linear_pointwise(left, packed, None, "none", [], ""))
     times = []
@@ -58,6 +59,8 @@ def measure(work, steps):
         figures[name] |= {"peak_gb": its[-1]["peak_bytes"] / 1e9}
         figures[name] |= {"share_of_best": work.flops() / figures[name]["step"] / max(rates)}
         print(f"  {name:10}", "  ".join(f"{key} {value:.2f}" for key, value in figures[name].items()))
+    if "two_ranks" in figures:
+        figures["two_ranks_over_one"] = figures["two_ranks"]["step"] / figures["reins"]["step"]
     print(f"  {work.flops() / 1e12:.2f} TFLOP a step; at best {max(rates) / 1e9:.0f} GFLOP/s", flush=True)
     return figures | {"best_gflops": max(rates) / 1e9, "tflop": work.flops() / 1e12}
 
@@ -66,8 +69,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", nargs="?", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--jobs", nargs="+", choices=list(JOBS), default=list(JOBS))
-    precisions = ["float32", "bfloat16"]
-    parser.add_argument("--precisions", nargs="+", choices=precisions, default=precisions)
+    parser.add_argument("--precisions", nargs="+", choices=["float32", "bfloat16"])
     parser.add_argument("--steps", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--new-tokens", type=int, help="in place of 24 and 48; distilgpt2 has room for 1,000")
@@ -75,16 +77,24 @@ def main():
     if given.device == "cuda" and not torch.cuda.is_available():
         parser.error("PyTorch finds no GPU here. Run it on cpu.")
 
+    # Without instructions for it, PyTorch multiplies bfloat16 so slowly that the ratio would say nothing.
+    has_bfloat16 = given.device == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    if not has_bfloat16 and not given.precisions:
+        print("PyTorch has no bfloat16 kernels for this processor, so that precision is left out.")
+    precisions = given.precisions or ["float32"] + ["bfloat16"] * has_bfloat16
+
     cases = {}
     for job in given.jobs:
-        for precision in given.precisions:
+        for precision in precisions:
             print(job, precision, flush=True)
             work = replace(JOBS[job], precision=precision, device=given.device, threads=given.threads)
             work.new_tokens = given.new_tokens or work.new_tokens
             cases[f"{job}_{precision}"] = measure(work, given.steps)
 
     def lowest(phase, prefix=""):
-        return min(its["trl"][phase] / its["reins"][phase] for name, its in cases.items() if name.startswith(prefix))
+        return min(
+            its["trl"][phase] / its["reins"][phase] for name, its in cases.items() if name.startswith(prefix)
+        )
 
     speedups = {f"{job}_speedup": lowest("step", job) for job in given.jobs}
     print(json.dumps(speedups | {"generate_speedup": lowest("generate")} | cases))

@@ -75,7 +75,7 @@ class Reins:
         status = self.pause()
         metrics = self.run.metrics(status["step"])
         return {phase: metrics[f"time/{phase}"] for phase in PHASES} | {
-            "peak_bytes": max(rank["peak_memory_bytes"] for rank in status["ranks"]),
+            "peak_bytes": sum(rank["peak_memory_bytes"] for rank in status["ranks"]),
             "tokens": sum(sample["length"] for sample in self.run.samples(status["step"])),
         }
 

@@ -50,6 +50,8 @@ class Turns:
             peak = torch.cuda.max_memory_reserved()
         else:
             peak = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-        step, generate, reward, reference = (self.seconds[p] for p in ("step", "generate", "reward", "reference"))
+        step, generate, reward, reference = (
+            self.seconds[p] for p in ("step", "generate", "reward", "reference")
+        )
         rest = {"update": step - generate - reward - reference, "peak_bytes": peak, "tokens": tokens}
         print(json.dumps(dict(self.seconds) | rest), file=self.figures, flush=True)
