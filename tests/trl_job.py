@@ -14,6 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
 
+import torch
 from datasets import Dataset
 from reins_watch import ReinsCallback
 from small_models import save_policy
@@ -25,6 +26,8 @@ rank, ranks = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1
 model = save_policy(folder / f"model-{rank}", eos_token_id=256)
 words = ["one", "two", "three", "four", "five", "six", "seven", "eight"]
 seen = []
+# On CPU ranks, transformers loads its optimizer to "cpu:0", which torch.load does not know.
+torch.serialization.register_package(0, lambda _: None, lambda data, to: data if to == "cpu:0" else None)
 
 
 def letters(prompts, completions, completion_ids, trainer_state, **others):

@@ -12,7 +12,7 @@
 namespace reins::test {
 
 // Long enough for a busy two-core machine. A test that passes never waits it out.
-inline constexpr int kPatienceMs = 120000;
+inline const int kPatienceMs = qEnvironmentVariable("REINS_TEST_PATIENCE_MS", "120000").toInt();
 
 class PrivateHome {
 public:

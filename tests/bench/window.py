@@ -1,4 +1,4 @@
-"""The window's speed, on generated runs and on a live one. Where a figure has several cases, it is the worst."""
+"""The window's speed, on generated runs and on a live one. Of several cases, a figure is the worst."""
 
 import argparse
 import json
@@ -207,9 +207,8 @@ def main() -> None:
         os.environ.update(REINS_THEME="light", HF_HUB_OFFLINE="1")
         for name in options.only or cases:
             results[name] = report(name, cases[name](Path(scratch) / name))
-    keys = (
-        ["latency_p95_ms", "frame_ms", "open_s", "search_s", "stall_ms", "memory_mb", "service_mb", "reader_mb", "cost_percent"]
-    )
+    keys = ["latency_p95_ms", "frame_ms", "open_s", "search_s", "stall_ms", "memory_mb"]
+    keys += ["service_mb", "reader_mb", "cost_percent"]
     worst = {key: max((case[key] for case in results.values() if key in case), default=None) for key in keys}
     print(json.dumps(worst | {"display": screen} | results))
 

@@ -13,6 +13,8 @@ GREEDY = {
     "devices.threads": 1,
     "batch.prompts": 4,
     "generation.top_k": 1,
+    # Greedy responses may all be alike, so it is the prompts that spread the rewards.
+    "rewards.0.input": "prompt+response",
     "generation.max_new_tokens": 6,
     "optimizer.lr": 0.03,
     "checkpoint.every": 1,

@@ -574,10 +574,10 @@ def test_rescoring_gives_the_new_reward_and_changes_nothing(tmp_path):
     assert (run.folder / "samples.jsonl").read_bytes() == stored
 
 
-def test_rescoring_gives_an_unscored_pass_the_others_reward_as_the_run_does(tmp_path):
+def test_rescoring_gives_an_unscored_pass_the_others_reward_from_which_it_learns(tmp_path):
     settings = {"steps": 1, "devices.ranks": 1, "devices.threads": 1, "eval.every": 0}
     run = Run(tmp_path / "run").train(settings | {"generation.second_pass": {"template": "{response} So:"}})
     stored = run.samples(1)
     assert {r["pass"] for r in stored} == {0, 1} and len({r["reward"] for r in stored}) > 1
     rescored = answers("rescore", run.folder, "--split", "train", lines=())
-    assert [r["reward"] for r in rescored] == pytest.approx([r["reward"] for r in stored])
+    assert [r["reward"] for r in rescored] == pytest.approx([r["reward"] for r in stored[1::2] for _ in "01"])

@@ -48,11 +48,10 @@ def test_event_files_follow_a_run_through_a_rollback_a_fork_and_damage(tmp_path)
     expect_equal_to_metrics(run, following)
 
     # What is not finite, in the steps that the fork copies. The line keeps its length for the checkpoint.
-    text = (run.folder / "metrics.jsonl").read_text()
-    for name, odd in (("reward/std", "nan"), ("grad/norm", "inf"), ("loss/value", "-inf")):
-        old = f'"{name}":{json.dumps(run.metrics(1)[name])}'
-        text = text.replace(old, f'"{name}":"{odd}"'.ljust(len(old)), 1)
-    (run.folder / "metrics.jsonl").write_text(text)
+    lines = (run.folder / "metrics.jsonl").read_text().split("\n")
+    odd = run.metrics(1) | {"reward/std": "nan", "grad/norm": "inf", "loss/value": "-inf"}
+    lines[1] = json.dumps(odd, separators=(",", ":")).ljust(len(lines[1]))
+    (run.folder / "metrics.jsonl").write_text("\n".join(lines))
     fork = Run(tmp_path / "fork")
     reins("fork", run.folder, "--before", 4, "--out", fork.folder, "--set", "steps=3")
     assert (fork.json("manifest.json")["parent"]["step"], fork.metrics(1)["loss/value"]) == (2, "-inf")

@@ -81,6 +81,7 @@ Descriptor lock_queue() {
 
 std::vector<QueueEntry> read_entries() {
     std::vector<QueueEntry> entries;
+    if (!fs::exists(queue_folder())) return entries;
     for (const fs::directory_entry& file : fs::directory_iterator(queue_folder())) {
         if (file.path().extension() == ".json") entries.push_back(read_entry(file));
     }

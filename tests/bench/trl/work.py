@@ -63,7 +63,7 @@ class Work:
         if self.algorithm == "ppo":
             blocks, head = 6 * 12 * 768 * 768, 768 * 50257
             forward = 2 * (blocks * tokens + head * samples * self.new_tokens)
-            # Sampler, reference, and in each epoch a forward and a double backward. The reward has like blocks.
+            # Sampler, reference, and a forward and a double backward an epoch. The reward has like blocks.
             return forward * (2 + 4 * 3) + 2 * blocks * (tokens + samples)
         blocks, head = 30 * 576 * (2 * 576 + 2 * 192 + 3 * 1536), 576 * 49152
         adapter = 30 * 16 * (4 * 576 + 2 * (576 + 192) + 3 * (576 + 1536))
