@@ -61,7 +61,6 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
     connect(&splits_, &SampleSplits::changed, this,
             [this] { samples_.show_data_column(splits_.telling_column()); });
     connect(&splits_, &SampleSplits::extended, this, &AttachedRun::records_added);
-    connect(this, &AttachedRun::relinked, &sample_service_, &SampleService::retry);
     QMetaObject::invokeMethod(reader_, &RunReader::start);
 }
 

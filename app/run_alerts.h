@@ -14,7 +14,8 @@ class AttachedRun;
 QString alert_headline(const RunEvent& alert);
 
 // They are among the run's events. For a job that Reins only watches, `reins alerts` finds them, and they are
-// added to its events here.
+// added to its events here. Those of steps that a resume went back over are left out, until `reins alerts`
+// finds them in the steps that were done again: the log does not tell an alert twice.
 class RunAlerts : public QObject {
     Q_OBJECT
 
@@ -31,10 +32,12 @@ private:
     void take_events(int first_row, int last_row);
     void start_over();
     void follow_again();
-    void follow_watched_job();
+    void follow_records();
+    void take_found(const RunEvent& alert);
 
     AttachedRun& run_;
     std::vector<RunEvent> alerts_;
+    std::vector<RunEvent> overtaken_;
     QObject* following_ = nullptr;  // the context of the call
 };
 

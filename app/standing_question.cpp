@@ -15,6 +15,10 @@ StandingQuestion::StandingQuestion(SampleService& service, Pace pace) : service_
     connect(&resting_, &QTimer::timeout, this, &StandingQuestion::ask_if_due);
     connect(&service, &SampleService::rewound, this, &StandingQuestion::ask_afresh);
     connect(&service, &SampleService::grew, this, &StandingQuestion::ask_soon);
+    // The service's start is no part of what a question costs.
+    connect(&service, &SampleService::progressed, this, [this, is_up = service.summary().is_known]() mutable {
+        if (!std::exchange(is_up, true) && ticket_ != 0) clock_.start();
+    });
 }
 
 void StandingQuestion::ask_afresh() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QTest>
+#include <csignal>
 #include <memory>
 
 namespace reins::test {
@@ -14,6 +15,9 @@ inline int run_suites(std::initializer_list<std::unique_ptr<QObject>> suites, in
     for (const std::unique_ptr<QObject>& suite : suites) {
         if (named && suite->metaObject()->indexOfMethod(QByteArray(argv[1]) + "()") < 0) continue;
         ++ran;
+        // Qt Test leaves its handlers behind, and the next class's would hand a crash to them without end.
+        for (const int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM, SIGINT})
+            std::signal(crash, SIG_DFL);
         failed += QTest::qExec(suite.get(), argc, argv);
     }
     return ran > 0 && failed == 0 ? 0 : 1;

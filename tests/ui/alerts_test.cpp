@@ -70,6 +70,31 @@ private slots:
         QCOMPARE(forks.at(0).at(0).toInt(), 3);
     }
 
+    void alerts_of_steps_that_were_gone_back_over_return_only_if_those_steps_raise_them_again() {
+        const PrivateHome home;
+        const WrittenRun written("resumed", RunState::Running);
+        written.add_step(1, 0);
+        add_alert(written, 1, "It stands.");
+        written.append(Stream::Events,
+                       to_line(make_event(4, "alert", "KL was far.",
+                                          {{"setting", "algorithm.kl.coef"}, {"metric", "kl/sequence"}})));
+        add_alert(written, 5, "It is overtaken.");
+        const DrivenWindow window;
+        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It is overtaken.", kPatienceMs);
+
+        written.append(Stream::Events, to_line(make_event(1, "state", "Starting.", {{"state", "starting"}})));
+        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It stands.", kPatienceMs);
+        QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "1 alert");
+        for (int step = 2; step <= 5; ++step)
+            written.append(Stream::Metrics, to_line({{"step", step}, {"kl/sequence", 30}}));
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kPatienceMs);
+        QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "2 alerts");
+
+        fs::resize_file(written.folder.stream(Stream::Metrics), 0);
+        written.append(Stream::Events, to_line(make_event(0, "state", "Starting.", {{"state", "starting"}})));
+        QTRY_VERIFY_WITH_TIMEOUT(!window.seen("alert") && !window.seen("alerts"), kPatienceMs);
+    }
+
     void a_watched_job_gets_its_alerts_from_the_backend() {
         const PrivateHome home;
         WrittenRun written("watched");
@@ -129,7 +154,7 @@ private slots:
         QCOMPARE(QProcess::execute(QString::fromStdString(program_path("reins")), start), 0);
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kPatienceMs);
-        QTRY_VERIFY_WITH_TIMEOUT(window.click("alert change"), kPatienceMs);
+        QVERIFY(window.click_soon("alert change"));
         QCOMPARE(window.seen<QLineEdit>("algorithm.kl.coef")->text(), "0.02");
         QVERIFY(window.type("algorithm.kl.coef", "-1") && window.click("apply change"));
         QVERIFY(window.says("KL coefficient: -1.0 is not allowed here"));
@@ -146,8 +171,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(latest("kl/coef"), 0.5, kPatienceMs);
         QCOMPARE(latest("optimizer/lr"), 0.003);
         QTRY_VERIFY_WITH_TIMEOUT(window.run()->config_text().contains("\"coef\": 0.5"), kPatienceMs);
-        window.activateWindow();
-        QVERIFY(QTest::qWaitForWindowActive(&window, kPatienceMs));
+        QVERIFY(activate(&window));
         window.press(Qt::Key_E);
         QVERIFY(window.seen("live change"));
         QCOMPARE(window.seen<QLineEdit>("algorithm.kl.coef")->text(), "0.5");

@@ -17,6 +17,7 @@
 #include "ui/curves/metric_card.h"
 #include "ui/parts/banner.h"
 #include "ui/run/run_view.h"
+#include "ui/window/run_sidebar.h"
 
 using namespace reins;
 using namespace reins::test;
@@ -70,10 +71,10 @@ class CurvesPageTest : public QObject {
 
     // Fills in the open dialog, and returns what the page then says.
     static QString export_to(DrivenWindow& window, const QString& file) {
-        auto* banner = window.findChild<ui::Banner*>("exported");
+        auto* banner = window.findChild<ui::CurvesPage*>()->findChild<ui::Banner*>("exported");
         banner->say({});
         auto* dialog = window.findChild<QFileDialog*>();
-        if (dialog == nullptr) return "no dialog";
+        if (dialog == nullptr || !activate(dialog)) return "no dialog";
         auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
         name->setText(file);
         QTest::keyClick(name, Qt::Key_Return);
@@ -164,10 +165,10 @@ private slots:
         QVERIFY(window.click("spread"));
         QVERIFY(!shows(window, "reward/mean", 10, 12.7));
 
-        // With a weight of 0.398, the step to 100 has come 1 − 0.398² of the way after two steps.
-        QVERIFY(shows(window, "loss/total", 12, 84.2));
+        // With a weight of 0.602, the step to 100 has come 1 − 0.602² of the way after two steps.
+        QVERIFY(shows(window, "loss/total", 12, 63.9));
         QTest::keyClick(window.seen("smoothing"), Qt::Key_Home);
-        QVERIFY(!shows(window, "loss/total", 12, 84.2));
+        QVERIFY(!shows(window, "loss/total", 12, 63.9));
 
         press_on(window, "loss/total", Qt::Key_L);
         const ui::PlotCanvas& loss = plot(window, "loss/total");
@@ -312,7 +313,7 @@ private slots:
         QVERIFY(content("all.pdf").startsWith("%PDF") && content("all.pdf").trimmed().endsWith("%%EOF"));
 
         press_on(window, "reward/mean", Qt::Key_E);
-        QVERIFY(export_to(window, home.path("one")).startsWith("Wrote"));
+        QCOMPARE(export_to(window, home.path("one")), "Wrote " + home.path("one.png") + '.');
         const QImage picture(home.path("one.png"));
         int on_the_line = 0;
         for (int x = 0; x < picture.width(); x += 4) {
@@ -322,6 +323,23 @@ private slots:
         QVERIFY(on_the_line > 50);
         QVERIFY(window.click("export curves"));
         QVERIFY(export_to(window, home.path("all.txt")).endsWith("must end in .png, .pdf or .csv."));
+    }
+
+    void an_export_outlasts_leaving_its_run() {
+        const PrivateHome home;
+        const WrittenRun written("left");
+        write_steps(written, 2, [](int step) { return Json{{"loss/total", step}, {"grad/norm", 1}}; });
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(
+            window.seen("grad/norm") && window.findChild<ui::PlotCard*>("distribution")->canvas().fetch(),
+            kPatienceMs);
+        QVERIFY(window.click("export curves"));
+        // With no turn of the event loop in between.
+        emit window.findChild<QFileDialog*>()->fileSelected(home.path("left.png"));
+        emit window.findChild<ui::RunSidebar*>()->new_run_wanted();
+        QVERIFY(window.run() == nullptr);
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("Wrote " + home.path("left.png") + '.'), kPatienceMs);
+        QVERIFY(!QImage(home.path("left.png")).isNull());
     }
 };
 

@@ -2,16 +2,26 @@
 #pragma once
 
 #include <QAbstractButton>
+#include <QApplication>
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QTableView>
 #include <QTest>
 
+#include "tests/app/private_home.h"
 #include "ui/parts/mark.h"
 #include "ui/window/main_window.h"
 
 namespace reins::test {
+
+// Keys are looked up among the active window's shortcuts. QTest::qWaitForWindowActive() would not tell a
+// dialog from its parent.
+[[nodiscard]] inline bool activate(QWidget* window) {
+    window->activateWindow();
+    return QTest::qWaitFor([window] { return QApplication::activeWindow() == window; }, kPatienceMs);
+}
 
 class DrivenWindow : public ui::MainWindow {
 public:
@@ -52,6 +62,21 @@ public:
         return true;
     }
 
+    // Once, as soon as it can be. The QTRY macros would click several times.
+    [[nodiscard]] bool click_soon(const QString& name) const {
+        bool clicked = false;
+        return QTest::qWaitFor([&] { return clicked = clicked || click(name); }, kPatienceMs);
+    }
+
+    // QTableView::selectRow() would toggle it, as Qt takes Ctrl to be held ever since press().
+    [[nodiscard]] bool select_sample(int row) const {
+        const auto* table = seen<QTableView>("Samples");
+        if (table == nullptr) return false;
+        table->selectionModel()->setCurrentIndex(
+            table->model()->index(row, 0), QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+        return true;
+    }
+
     [[nodiscard]] bool type(const QString& name, const QString& text) const {
         QWidget* editor = seen<QLineEdit>(name);
         if (editor == nullptr) editor = seen<QPlainTextEdit>(name);
@@ -66,7 +91,9 @@ public:
         auto* choice = seen<QComboBox>(name);
         if (choice == nullptr) return false;
         QTest::keyClick(choice, Qt::Key_Home);
-        for (int i = 0; i < choice->findText(text); ++i) QTest::keyClick(choice, Qt::Key_Down);
+        // An editable one may have no current item, and gives Home to its text.
+        for (int i = choice->currentIndex(); i < choice->findText(text); ++i)
+            QTest::keyClick(choice, Qt::Key_Down);
         return choice->currentText() == text;
     }
 

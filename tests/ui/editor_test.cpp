@@ -321,7 +321,7 @@ private slots:
         DrivenWindow window(run.path());
         SOON(window.run() != nullptr && window.run()->samples().rowCount() == 1);
         window.press(Qt::Key_2);
-        window.seen<QTableView>("Samples")->selectRow(0);
+        QVERIFY(window.select_sample(0));
         SOON(window.seen<QTextEdit>("Rewards and columns")->toPlainText().contains("samples.token_share"));
     }
 };

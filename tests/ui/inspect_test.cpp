@@ -18,6 +18,8 @@
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
 #include "ui/inspect/step_chart.h"
+#include "ui/parts/banner.h"
+#include "ui/theme/theme.h"
 #include "ui/tokens/token_text.h"
 
 using namespace reins;
@@ -39,11 +41,10 @@ std::vector<Json> rows_in(const fs::path& file) {
 QWidget* inspect(DrivenWindow& window, const char* keys, const QString& title) {
     if (!QTest::qWaitFor([&] { return window.run() != nullptr && !window.run()->is_loading(); }, kPatienceMs))
         return nullptr;
-    window.activateWindow();
-    if (!QTest::qWaitForWindowActive(&window, kPatienceMs)) return nullptr;
+    if (!activate(&window)) return nullptr;
     QTest::keySequence(&window, QKeySequence(keys));
     QWidget* opened = window.seen(title);
-    return opened != nullptr && QTest::qWaitForWindowActive(opened, kPatienceMs) ? opened : nullptr;
+    return opened != nullptr && activate(opened) ? opened : nullptr;
 }
 
 QString text_in(const DrivenWindow& window, const QString& name) {
@@ -71,8 +72,8 @@ bool select_first_sample(DrivenWindow& window, int rows) {
     window.press(Qt::Key_2);
     return QTest::qWaitFor(
         [&] {
-            if (auto* table = window.seen<QTableView>("Samples")) table->selectRow(0);
-            return window.seen("sample id") != nullptr && !window.seen<QLabel>("sample id")->text().isEmpty();
+            return window.select_sample(0) && window.seen("sample id") != nullptr &&
+                   !window.seen<QLabel>("sample id")->text().isEmpty();
         },
         kPatienceMs);
 }
@@ -172,12 +173,22 @@ private slots:
 
         const QImage picture = text->viewport()->grab().toImage();
         const auto shade = [&](int token) {
-            return picture.pixelColor(
-                ((text->box_of(token).topLeft() + QPointF(2, 1)) * picture.devicePixelRatio()).toPoint());
+            // The colour behind its letters is the commonest in its box.
+            const QRectF box = text->box_of(token).adjusted(0, 0, -1, -1);
+            const QImage part = picture.copy(
+                QRectF(box.topLeft() * picture.devicePixelRatio(), box.size() * picture.devicePixelRatio())
+                    .toRect());
+            std::map<QRgb, int> counts;
+            for (int i = 0; i < part.width() * part.height(); ++i)
+                ++counts[part.pixel(i % part.width(), i / part.width())];
+            counts.erase(ui::colors().text.rgb());
+            const auto commonest =
+                std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; });
+            return commonest != counts.end() ? QColor(commonest->first) : QColor();
         };
         QCOMPARE(shade(0), QColor(Qt::white));
         QVERIFY(shade(1).red() > shade(1).blue() + 60);
-        QVERIFY(shade(2).blue() > shade(2).red() + 20);
+        QVERIFY2(shade(2).blue() > shade(2).red() + 20, qPrintable(shade(2).name()));
 
         QHelpEvent hover(QEvent::ToolTip, text->box_of(1).center().toPoint(), {});
         QApplication::sendEvent(text->viewport(), &hover);
@@ -441,7 +452,10 @@ private slots:
         QVERIFY(trial);
         QVERIFY(window.type("tried prompt", "Hello"));
         QTest::keyClick(trial, Qt::Key_Return, Qt::ControlModifier);
-        AWAIT_EQUAL(text_in(window, "Prompt as seen"), "[system]Be brief.[user]Hello[assistant]");
+        QCOMPARE(window.seen<QAbstractButton>("generate")->text(), "Stop");
+        AWAIT_EQUAL(window.seen<QAbstractButton>("generate")->text(), "Generate");
+        QCOMPARE(trial->findChild<ui::Banner*>()->text(), "");
+        QCOMPARE(text_in(window, "Prompt as seen"), "[system]Be brief.[user]Hello[assistant]");
         for (const char* name : {"Checkpoint's response", "Reference's response"})
             QCOMPARE(window.seen<ui::TokenText>(name)->figures().size(), 12);
         QVERIFY(window.says("Checkpoint of step 1"));

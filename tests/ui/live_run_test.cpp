@@ -35,6 +35,8 @@ class LiveRunTest : public QObject {
     // For a run that stands still: the window holds every record of its files, each once.
     static void expect_whole_history(const DrivenWindow& window, const RunFolder& run) {
         QTRY_COMPARE_WITH_TIMEOUT(drawn(window), steps_up_to(window.run()->status()->step), kPatienceMs);
+        // Out of view, the table rests for up to 20 seconds.
+        window.run()->samples().set_watched(true);
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), lines_in(run, Stream::Samples),
                                   kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->events().rowCount(), lines_in(run, Stream::Events),
@@ -127,8 +129,10 @@ private slots:
                                   QList<double>({5, 5}), kPatienceMs);
         QCOMPARE(window.run()->splits().series("down", "eval/reward/python").values, QList<double>({2, 2}));
         window.press(Qt::Key_2);
-        window.seen<QTableView>("Samples")->selectRow(0);
-        QVERIFY(window.seen<QPlainTextEdit>("Prompt")->toPlainText().contains("\n1 + "));
+        QVERIFY(window.select_sample(0));
+        QTRY_VERIFY_WITH_TIMEOUT(
+            window.seen("Prompt") && window.seen<QPlainTextEdit>("Prompt")->toPlainText().contains("\n1 + "),
+            kPatienceMs);
         QVERIFY(window.seen<QTextEdit>("Rewards and columns")->toPlainText().contains("\nmath\t"));
     }
 

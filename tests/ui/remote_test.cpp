@@ -99,7 +99,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(window.mark("host box"), "connected", kPatienceMs);
         QTRY_VERIFY_WITH_TIMEOUT(window.says("CPU core"), kPatienceMs);
         QVERIFY(window.click("close hosts") && window.click("new run"));
-        window.activateWindow();
+        QVERIFY(activate(&window));
 
         QTRY_VERIFY_WITH_TIMEOUT(window.choose("run on", "box"), kPatienceMs);
         QVERIFY(window.type("steps", "20000") && window.type("policy.model", "builtin:tiny") &&
@@ -140,9 +140,10 @@ private slots:
         ::kill(run.read_status().pid, SIGKILL);
         QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "failed", kPatienceMs);
         QVERIFY(window.click("pause"));
-        QTRY_VERIFY_WITH_TIMEOUT(!rewinds.isEmpty() && !shown(attached).isEmpty() &&
-                                     window.mark("run state") == "running" && window.click("stop"),
-                                 kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            !rewinds.isEmpty() && !shown(attached).isEmpty() && window.mark("run state") == "running",
+            kPatienceMs);
+        QVERIFY(window.click_soon("stop"));
         QTRY_VERIFY_WITH_TIMEOUT(window.mark("run state") == "stopped" && !run.is_locked(), kPatienceMs);
         expect_whole_history(attached, run);
 
@@ -157,7 +158,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(runs->rowCount(), 1, kPatienceMs);
         QCOMPARE(runs->at(0).host.name, "box");
         QVERIFY(window.click("hosts"));
-        QTRY_VERIFY_WITH_TIMEOUT(window.click("remove box"), kPatienceMs);
+        QVERIFY(window.click_soon("remove box"));
         QTRY_COMPARE_WITH_TIMEOUT(runs->rowCount(), 0, kPatienceMs);
         QVERIFY(saved_hosts().empty());
     }

@@ -34,8 +34,7 @@ class RunListTest : public QObject {
 
     // A dialog leaves no window active on the offscreen platform.
     static bool press_in_list(DrivenWindow& window, Qt::Key key) {
-        window.activateWindow();
-        if (!QTest::qWaitForWindowActive(&window, kPatienceMs)) return false;
+        if (!activate(&window)) return false;
         window.press(Qt::Key_L);
         QTest::keyClick(QApplication::focusWidget(), key);
         return true;
@@ -130,6 +129,8 @@ private slots:
     void the_layout_is_remembered() {
         const PrivateHome home;
         const WrittenRun run("any");
+        // From 224. Qt adds the 2 pixels by which a handle without width reaches over its neighbour.
+        constexpr int dragged_width = 224 - 12 - 2;
         {
             DrivenWindow window;
             QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "finished", kPatienceMs);
@@ -138,7 +139,7 @@ private slots:
             QTest::mousePress(handle, Qt::LeftButton, {}, grip);
             QTest::mouseMove(handle, grip + QPoint(-12, 0));
             QTest::mouseRelease(handle, Qt::LeftButton, {}, grip);
-            QCOMPARE(window.seen<QSplitter>("sidebar")->sizes().front(), 212);
+            QCOMPARE(window.seen<QSplitter>("sidebar")->sizes().front(), dragged_width);
             window.press(Qt::Key_3);
             window.resize(1200, 640);
             QVERIFY(window.close());
@@ -148,7 +149,7 @@ private slots:
         window.show();
         QCOMPARE(window.height(), 640);
         QTRY_VERIFY_WITH_TIMEOUT(window.findChild<ui::RunView*>(), kPatienceMs);
-        QCOMPARE(window.findChild<QSplitter*>("sidebar")->sizes().front(), 212);
+        QCOMPARE(window.findChild<QSplitter*>("sidebar")->sizes().front(), dragged_width);
         QCOMPARE(window.findChild<ui::RunView*>()->findChild<QTabWidget*>()->currentIndex(),
                  ui::RunView::Ranks);
     }

@@ -145,9 +145,11 @@ private slots:
         QVERIFY(!table->isColumnHidden(app::SampleTable::Pass) &&
                 table->isColumnHidden(app::SampleTable::Data));
         for (const int row : {0, 1}) {
-            table->selectRow(row);
+            QVERIFY(window.select_sample(row));
             QTRY_VERIFY_WITH_TIMEOUT(window.seen("first scored") && window.seen("second scored"),
                                      kPatienceMs);
+            QTRY_COMPARE_WITH_TIMEOUT(window.seen<QLabel>("sample id")->text(),
+                                      row == 0 ? "train-1-0" : "train-1-0-2", kPatienceMs);
             QStringList shown;
             for (const char* name : {"Prompt", "Response", "Second prompt", "Second response"})
                 shown << window.seen<QPlainTextEdit>(name)->toPlainText();
@@ -200,9 +202,10 @@ private slots:
             kPatienceMs);
         QVERIFY(window.click("step samples"));
         const app::SampleTable& samples = window.run()->samples();
-        QTRY_VERIFY_WITH_TIMEOUT(samples.rowCount() == 6 && samples.at(0)->margin == 7, kPatienceMs);
-        const auto shown = [&](int row) {
-            window.seen<QTableView>("Samples")->selectRow(row);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            !samples.is_searching() && samples.rowCount() == 6 && samples.at(0)->margin == 7, kPatienceMs);
+        const auto shown = [&](int row) -> QString {
+            if (!window.select_sample(row) || window.seen("Chosen") == nullptr) return "not read yet";
             return window.seen<QPlainTextEdit>("Chosen")->toPlainText() + '|' +
                    window.seen<QPlainTextEdit>("Rejected")->toPlainText() + '|' + window.mark("margin");
         };
@@ -254,7 +257,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(window.mark("bar 0"), "rank 41 slow", kPatienceMs);
         QCOMPARE(window.seen("diagnosis")->property("role"), "warning");
         QVERIFY(window.seen<QAbstractButton>("stop")->toolTip().startsWith("Save"));
-        QTRY_COMPARE(timeline->visibleRegion().boundingRect(), timeline->rect());
+        QTRY_COMPARE_WITH_TIMEOUT(timeline->visibleRegion().boundingRect(), timeline->rect(), kPatienceMs);
     }
 
     void the_run_list_switches_runs_by_keyboard() {

@@ -68,6 +68,13 @@ void AlertBanner::take_alerts() {
     const std::vector<app::RunEvent>& all = alerts_->all();
     list_->setText(app::counted(std::ssize(all), "alert"));
     list_->setVisible(!all.empty());
+    const auto is_shown = [this](const app::RunEvent& alert) {
+        return alert.step == shown_.step && alert.text == shown_.text;
+    };
+    if (!isHidden() && std::ranges::none_of(all, is_shown)) {
+        hide();
+        newest_.reset();
+    }
     if (all.empty()) return;
     const std::pair newest(all.back().step, all.back().text);
     if (std::exchange(newest_, newest) != newest) show_alert(all.back());

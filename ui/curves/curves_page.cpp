@@ -293,10 +293,7 @@ void CurvesPage::ask_to_export(const QList<PlotCard*>& cards, const QString& nam
             [dialog](const QString& filter) { dialog->setDefaultSuffix(filter.right(4).left(3)); });
     connect(dialog, &QFileDialog::fileSelected, this, [this, cards, csv](const QString& file) {
         const auto* job = new PlotExport(*view_, cards, keys_->keys(), csv, file, this);
-        connect(job, &PlotExport::finished, this, [this, file](const QString& failure) {
-            if (failure.isEmpty()) return exported_->say("Wrote " + file + '.', Banner::Level::Done);
-            exported_->say(file + " was not written. " + failure);
-        });
+        connect(job, &PlotExport::finished, exported_, &Banner::say);
     });
     dialog->open();
 }

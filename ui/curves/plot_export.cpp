@@ -3,7 +3,6 @@
 #include <QFileInfo>
 #include <QPdfWriter>
 #include <QSaveFile>
-#include <QTimer>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -20,6 +19,7 @@ namespace {
 
 constexpr int kSheetMargin = 20;
 constexpr int kSheetLine = 22;
+constexpr int kMostSheetWaits = 100;
 
 QString sheet_note(const app::CurveView& view) {
     constexpr std::array units = {"By step", "By time in training", "By tokens"};
@@ -39,10 +39,24 @@ PlotExport::PlotExport(const app::CurveView& view, const QList<PlotCard*>& cards
       keys_(std::move(keys)),
       csv_(std::move(csv)),
       file_(std::move(file)) {
-    QTimer::singleShot(0, this, &PlotExport::start);
+    next_.setSingleShot(true);
+    connect(&next_, &QTimer::timeout, this, &PlotExport::go_on);
+    next_.start(0);
 }
 
 PlotExport::~PlotExport() = default;
+
+void PlotExport::hand_over(QObject* owner) {
+    setParent(owner);
+    waits_ = kMostSheetWaits;
+    while (next_.isActive()) go_on();
+}
+
+void PlotExport::go_on() {
+    next_.stop();
+    if (painter_) return draw_next();
+    start();
+}
 
 void PlotExport::start() {
     const QString ending = QFileInfo(file_).suffix().toLower();
@@ -131,9 +145,10 @@ void PlotExport::draw_heading() {
 
 // One plot for each turn of the event loop.
 void PlotExport::draw_next() {
-    constexpr int most_waits = 100;
-    if (!cards_.at(drawn_)->canvas().fetch() && ++waits_ < most_waits)
-        return QTimer::singleShot(50, this, &PlotExport::draw_next);
+    if (!cards_.at(drawn_)->canvas().fetch()) {
+        if (++waits_ < kMostSheetWaits) return next_.start(50);
+        lacks_figures_ = true;
+    }
     const int place = drawn_ % each_page_;
     if (place == 0 && drawn_ > 0) pdf_->newPage();
     if (place == 0) draw_heading();
@@ -150,7 +165,7 @@ void PlotExport::draw_next() {
     painter_->translate(0, kSheetLine + 2);
     card.canvas().draw_for_export(*painter_, cell_ - QSize(16, kSheetLine + 16));
     painter_->restore();
-    if (++drawn_ < cards_.size()) return QTimer::singleShot(1, this, &PlotExport::draw_next);
+    if (++drawn_ < cards_.size()) return next_.start(1);
 
     painter_->end();
     if (pdf_) return save([bytes = pdf_bytes_.data()](QIODevice& file) { file.write(bytes); });
@@ -173,7 +188,14 @@ void PlotExport::save(std::function<void(QIODevice&)> write) {
 }
 
 void PlotExport::finish(const QString& failure) {
-    emit finished(failure);
+    if (!failure.isEmpty()) {
+        emit finished(file_ + " was not written. " + failure, Banner::Level::Error);
+    } else if (lacks_figures_) {
+        emit finished("Wrote " + file_ + ", but a plot was still loading. Export again to have it whole.",
+                      Banner::Level::Warning);
+    } else {
+        emit finished("Wrote " + file_ + '.', Banner::Level::Done);
+    }
     deleteLater();
 }
 

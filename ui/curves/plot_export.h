@@ -3,12 +3,13 @@
 
 #include <QBuffer>
 #include <QImage>
-#include <QObject>
+#include <QTimer>
 #include <memory>
 #include <vector>
 
 #include "app/curve_csv.h"
 #include "ui/curves/line_style.h"
+#include "ui/parts/banner.h"
 #include "ui/parts/mark.h"
 
 class QCPPainter;
@@ -28,8 +29,11 @@ public:
                app::CsvWriter csv, QString file, QObject* parent);
     ~PlotExport() override;
 
+    // Draws the rest at once, since the view and its cards are about to go.
+    void hand_over(QObject* owner);
+
 signals:
-    void finished(const QString& failure);
+    void finished(const QString& in_words, reins::ui::Banner::Level level);
 
 private:
     struct Entry {
@@ -39,6 +43,7 @@ private:
         QPoint place;
     };
 
+    void go_on();
     void start();
     void lay_out(bool in_pages);
     void draw_heading();
@@ -59,6 +64,8 @@ private:
     int heading_height_ = 0;
     int drawn_ = 0;
     int waits_ = 0;
+    bool lacks_figures_ = false;
+    QTimer next_;  // runs while the view is still needed
     QImage image_;
     QBuffer pdf_bytes_;
     std::unique_ptr<QPdfWriter> pdf_;

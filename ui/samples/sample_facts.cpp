@@ -67,6 +67,7 @@ void SampleFacts::write() {
         add("Length", sample.length ? app::counted(*sample.length, "token") : "not recorded");
         add("Rank", QString::number(sample.rank));
     }
+    if (!sample.length) add("samples.token_share sets how many samples keep their tokens.", {}, Look::Field);
     bool first = true;
     for (const app::SampleColumn& column : sample.columns) {
         if (!column.reward.isEmpty()) continue;

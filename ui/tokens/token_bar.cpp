@@ -1,5 +1,6 @@
 #include "ui/tokens/token_bar.h"
 
+#include <QAction>
 #include <QPainter>
 #include <algorithm>
 #include <cmath>
@@ -66,7 +67,8 @@ TokenBar::TokenBar()
     choice_->setAccessibleName("Colour the tokens by");
     extreme_->setObjectName("most extreme");
     extreme_->setToolTip("Go to the token whose figure is furthest from 0, and then to the next (Ctrl+J)");
-    extreme_->setShortcut(QKeySequence("Ctrl+J"));
+    // A button's own shortcut acts late, and drops presses that follow quickly.
+    extreme_->addAction(extreme_->text(), QKeySequence("Ctrl+J"), this, &TokenBar::go_to_extreme);
     readout_->setObjectName("token figures");
     readout_->setFont(scaled_font(0.92));
     QHBoxLayout* row = make_row(this);

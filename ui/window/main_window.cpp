@@ -23,6 +23,7 @@
 #include "app/run_queue.h"
 #include "contract/host_paths.h"
 #include "ui/curves/curves_page.h"
+#include "ui/curves/plot_export.h"
 #include "ui/editor/draft_pane.h"
 #include "ui/editor/run_editor.h"
 #include "ui/hosts/host_bar.h"
@@ -262,6 +263,11 @@ void MainWindow::detach() {
     fork_action_->setEnabled(false);
     runs_->follow({}, std::nullopt);
     rank_bar_->show_status({});
+    for (PlotExport* job : view_ != nullptr ? view_->findChildren<PlotExport*>() : QList<PlotExport*>()) {
+        // Queued, since the next screen clears the banner.
+        connect(job, &PlotExport::finished, banner_, &Banner::say, Qt::QueuedConnection);
+        job->hand_over(this);
+    }
     delete std::exchange(view_, nullptr);
     run_.reset();
 }

@@ -36,6 +36,8 @@ void paint_sparkline(QPainter& painter, const QRectF& box, const std::vector<dou
         low = std::min(low, mean);
         high = std::max(high, mean);
     }
+    // Rounding in a mean is no trend.
+    const bool moves = high - low > 1e-9 * std::max(std::abs(low), std::abs(high));
     QPainterPath line;
     bool joined = false;
     for (size_t i = 0; i < means.size(); ++i) {
@@ -46,8 +48,7 @@ void paint_sparkline(QPainter& painter, const QRectF& box, const std::vector<dou
                 paint_glyph(painter, {x - 4, box.center().y() - 4, 8, 8}, Glyph::Cross, colors().danger);
             continue;
         }
-        const QPointF point(
-            x, box.bottom() - box.height() * (high > low ? (means[i] - low) / (high - low) : 0.5));
+        const QPointF point(x, box.bottom() - box.height() * (moves ? (means[i] - low) / (high - low) : 0.5));
         std::exchange(joined, true) ? line.lineTo(point) : line.moveTo(point);
     }
     painter.strokePath(line, QPen(colors().accent, 1.25, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
@@ -82,7 +83,9 @@ public:
         painter->save();
         painter->setRenderHint(QPainter::Antialiasing);
         if (selected || focused || option.state.testFlag(QStyle::State_MouseOver)) {
-            painter->setPen(focused ? QPen(c.accent) : selected ? QPen(c.border) : QPen(Qt::NoPen));
+            painter->setPen(focused    ? QPen(c.accent)
+                            : selected ? QPen(blend(c.text, c.sidebar, 0.2))
+                                       : QPen(Qt::NoPen));
             painter->setBrush(selected ? c.surface : blend(c.text, c.sidebar, 0.05));
             painter->drawRoundedRect(QRectF(option.rect).adjusted(0.5, 1.5, -0.5, -1.5), 7, 7);
         }
@@ -161,6 +164,10 @@ void RunListView::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void RunListView::keyPressEvent(QKeyEvent* event) {
+    // The focus makes the first row current without choosing it, so no key would lead to it.
+    const QList<int> choosing{Qt::Key_Home, Qt::Key_Up, Qt::Key_Down, Qt::Key_Return, Qt::Key_Enter};
+    if (!selectionModel()->hasSelection() && choosing.contains(event->key()))
+        return selectionModel()->setCurrentIndex(model()->index(0, 0), QItemSelectionModel::ClearAndSelect);
     event->key() == Qt::Key_Space ? toggle_tick(currentIndex()) : QListView::keyPressEvent(event);
 }
 
