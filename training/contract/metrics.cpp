@@ -61,9 +61,9 @@ const std::vector<Metric>& metrics() {
          "few"},
         {"time/step", "Step time", "s", "The whole step, without evaluation and saving.", "steady"},
         {"time/generate", "Generation time", "s", "Sampling the responses, on the slowest rank.", ""},
-        {"time/reward", "Reward time", "s", "Scoring the responses, on the slowest rank.", ""},
+        {"time/reward", "Reward time", "s", "Scoring the responses, on the slowest rank. A server's time beside the reference pass is left out.", ""},
         {"time/reference", "Reference time", "s",
-         "Log-probabilities under the policy and the starting model, on the slowest rank.", ""},
+         "Log-probabilities under the starting model, and the policy's where the sampler's do not serve, on the slowest rank.", ""},
         {"time/update", "Update time", "s", "All epochs of forward, backward and optimizer.", ""},
         {"time/tokens_per_second", "Throughput", "tokens/s", "Response tokens over the step's time.", "steady"},
     };

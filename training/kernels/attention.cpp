@@ -40,7 +40,7 @@ private:
 
 void multiply_pair(const Matrix& out, const Matrix& left, const Matrix& right,
                    const std::optional<Matrix>& base = {}) {
-    own().multiply(out, std::array{Term{left, right}}, base);
+    own().multiply(out, std::array{Term{left, right}}, base, Type::Float32);
 }
 
 // The reverse of by_head().

@@ -69,9 +69,10 @@ public:
     virtual ~Kernels() = default;
 
     // Sums the terms' products in float32, adds `base`, and stores that in `out`. `base` may be `out`, or one
-    // row with a row stride of 0. Both have their rows in one piece, as has every matrix below.
-    virtual void multiply(const Matrix& out, std::span<const Term> terms,
-                          const std::optional<Matrix>& base) const = 0;
+    // row with a row stride of 0. Both have their rows in one piece, as has every matrix below. The sum is
+    // rounded to `rounding` before `base` is added.
+    virtual void multiply(const Matrix& out, std::span<const Term> terms, const std::optional<Matrix>& base,
+                          Type rounding) const = 0;
 
     // `probabilities` is one row, and may lie over `logits`.
     virtual SoftmaxFigures softmax(std::span<const float> logits, float scale,

@@ -19,8 +19,15 @@ struct LookUp : torch::autograd::Function<LookUp> {
                                                    const torch::autograd::variable_list& incoming) {
         const at::Tensor indices = context->get_saved_variables()[0];
         const at::Tensor& sum = context->saved_data["sum"].toTensor();
-        // Each device's way that adds in a fixed order.
-        sum.is_cpu() ? sum.index_add_(0, indices, incoming[0]) : sum.index_put_({indices}, incoming[0], true);
+        if (sum.is_cpu()) {
+            // A token's rows are summed first, as in a sharded run, so that sharding changes no bit.
+            const auto [tokens, places] = at::_unique(indices, true, true);
+            sum.index_add_(0, tokens,
+                           sum.new_zeros({tokens.size(0), sum.size(1)}).index_add_(0, places, incoming[0]));
+        } else {
+            // Unlike index_add_, it adds in a fixed order there.
+            sum.index_put_({indices}, incoming[0], true);
+        }
         return torch::autograd::variable_list(3);
     }
 };

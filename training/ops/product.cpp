@@ -9,7 +9,8 @@
 namespace reins {
 namespace {
 
-void multiply_in_parts(const at::Tensor& result, at::ArrayRef<Factors> factors, const at::Tensor& added) {
+void multiply_in_parts(const at::Tensor& result, at::ArrayRef<Factors> factors, const at::Tensor& added,
+                       kernels::Type rounding = kernels::Type::Float32) {
     std::vector<at::Tensor> copies;
     const auto operand = [&](const at::Tensor& matrix) {
         return view_of(matrix.stride(0) == 1 || matrix.stride(1) == 1
@@ -48,7 +49,7 @@ void multiply_in_parts(const at::Tensor& result, at::ArrayRef<Factors> factors, 
         };
         std::vector<kernels::Term> own = terms;
         for (auto& [left, right] : own) (cuts_rows ? left : right) = cut(cuts_rows ? left : right);
-        kernels::own().multiply(cut(out), own, base ? std::optional(cut(*base)) : std::nullopt);
+        kernels::own().multiply(cut(out), own, base ? std::optional(cut(*base)) : std::nullopt, rounding);
     });
 }
 
@@ -70,7 +71,9 @@ at::Tensor product(at::ArrayRef<Factors> terms, const at::Tensor& bias, std::opt
 void add_product(const at::Tensor& sum, const at::Tensor& left, const at::Tensor& right) {
     const c10::NoGradGuard no_gradient;
     if (has_own_kernels(left)) {
-        multiply_in_parts(sum, {Factors{left, right}}, sum);
+        multiply_in_parts(
+            sum, {Factors{left, right}}, sum,
+            left.scalar_type() == at::kFloat ? kernels::Type::Float32 : kernels::Type::Bfloat16);
     } else if (left.scalar_type() == sum.scalar_type()) {
         sum.addmm_(left, right);
     } else {

@@ -20,7 +20,8 @@ inline at::Tensor product(const at::Tensor& left, const at::Tensor& right) {
     return product({Factors{left, right}});
 }
 
-// `sum` is float32, and contiguous.
+// `sum` is float32, and contiguous. The product is first rounded to its factors' type, as is a gradient that
+// autograd carries, so that sharding changes no bit.
 void add_product(const at::Tensor& sum, const at::Tensor& left, const at::Tensor& right);
 
 }  // namespace reins

@@ -28,24 +28,29 @@ MemoryParts settle_gather(Json& document, Config& config, const Layout& layout, 
 }
 
 // Auto takes the largest pass that fits, where its usual one does not and a smaller one does.
-void settle_micro(Inspection& inspection, Json& document, const Layout& layout) {
-    Config config = inspection.config;
+std::optional<int> smaller_micro(const Json& document, Config config, const Layout& layout,
+                                 const Workload& workload) {
     const auto fits = [&] {
         Json trial = document;
-        return settle_gather(trial, config, layout, inspection.workload).total() <= layout.memory_bytes;
+        return settle_gather(trial, config, layout, workload).total() <= layout.memory_bytes;
     };
-    if (config.batch.micro || fits()) return;
-    const int64_t own = batch_figures(config, layout, inspection.workload.rows).samples_per_rank;
+    if (config.batch.micro || fits()) return std::nullopt;
+    const int64_t own = batch_figures(config, layout, workload.rows).samples_per_rank;
     for (auto micro = static_cast<int>(std::min<int64_t>(own, kAutoGenerationRows) / 2); micro > 0;
          micro /= 2) {
         config.batch.micro = micro;
-        if (!fits()) continue;
-        document["batch"]["micro"] = inspection.config.batch.micro.emplace(micro);
-        inspection.report(
-            {"batch.micro", fmt::format("Auto takes {} here, since more would not fit in memory.", micro),
-             "Other ways to need less, such as gradient checkpointing, may be faster.", kWarning});
-        return;
+        if (fits()) return micro;
     }
+    return std::nullopt;
+}
+
+void settle_micro(Inspection& inspection, Json& document, const Layout& layout) {
+    const std::optional<int> micro = smaller_micro(document, inspection.config, layout, inspection.workload);
+    if (!micro) return;
+    document["batch"]["micro"] = inspection.config.batch.micro.emplace(*micro);
+    inspection.report({"batch.micro",
+                       fmt::format("Auto takes {} here, since more would not fit in memory.", *micro),
+                       "Other ways to need less, such as gradient checkpointing, may be faster.", kWarning});
 }
 
 class FitSearch {
@@ -135,6 +140,12 @@ private:
             };
             workload.adapter = size(workload.policy->info);
             if (workload.critic) workload.critic_adapter = size(workload.critic->info);
+        }
+        // What auto would then take is spelled out.
+        if (const std::optional<int> micro = smaller_micro(document, config, layout, workload)) {
+            std::vector<MemoryFit> more = changes;
+            more.push_back(micro_change(*micro));
+            return joined(more);
         }
         fit.per_rank_bytes = settle_gather(document, config, layout, workload).total();
         return fit;

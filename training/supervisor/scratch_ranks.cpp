@@ -29,7 +29,13 @@ void ScratchRanks::end() {
 std::optional<Report> ScratchRanks::await_reports() {
     while (!failure_ && !ranks_.all_reported()) attend();
     if (failure_) return std::nullopt;
-    return ranks_.take_reports().front();
+    std::vector<Report> reports = ranks_.take_reports();
+    // The first rank speaks for all, but each has its own samples.
+    for (size_t rank = 1; rank < reports.size(); ++rank) {
+        for (size_t batch = 0; batch < reports.front().samples.size(); ++batch)
+            reports.front().samples[batch] += reports[rank].samples.at(batch);
+    }
+    return std::move(reports.front());
 }
 
 void ScratchRanks::attend() {

@@ -24,8 +24,8 @@
 namespace reins::kernels::REINS_INSTRUCTIONS {
 
 struct VectorKernels final : Kernels {
-    void multiply(const Matrix& out, std::span<const Term> terms,
-                  const std::optional<Matrix>& base) const override;
+    void multiply(const Matrix& out, std::span<const Term> terms, const std::optional<Matrix>& base,
+                  Type rounding) const override;
     SoftmaxFigures softmax(std::span<const float> logits, float scale,
                            const std::optional<Matrix>& probabilities) const override;
     void softmax_backward(const Matrix& probabilities, const Matrix& slopes, float scale) const override;

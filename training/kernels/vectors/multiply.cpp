@@ -185,12 +185,17 @@ REINS_VECTORS void run_tile(const Tile& tile) {
         kept[i / Vectors * kPanelVectors + i % Vectors].lanes = sums.sums[i].lanes;
 }
 
-REINS_VECTORS void store_sums(const Vector* sums, const Matrix out, const Matrix base) {
+REINS_VECTORS void store_sums(const Vector* sums, const Matrix out, const Matrix base, Type rounding) {
     for (int64_t row = 0; row < out.rows; ++row) {
         const Line to(out, row);
         for (int64_t at = 0; at < out.columns; at += kLanes) {
             const int64_t count = out.columns - at;
-            const Floats sum = sums[row * kPanelVectors + at / kLanes].lanes;
+            Floats sum = sums[row * kPanelVectors + at / kLanes].lanes;
+            if (rounding != Type::Float32) {
+                Vector room;
+                Line(&room, rounding).store(0, kLanes, sum);
+                sum = Line(&room, rounding).load(0, kLanes);
+            }
             to.store(at, count, base.data != nullptr ? sum + Line(base, row).load(at, count) : sum);
         }
     }
@@ -214,6 +219,8 @@ TileRunner runner_for(bool in_pairs, int64_t rows, int64_t vectors) {
 // A thread's room, kept from call to call.
 class Workshop {
 public:
+    Type rounding = Type::Float32;
+
     void multiply_block(const Matrix& out, std::span<const Term> terms, int64_t first_row,
                         const std::optional<Matrix>& base) {
         stretches_.clear();
@@ -310,7 +317,7 @@ private:
             }
             if (out.data != nullptr)
                 store_sums(tile.sums, out.some_rows(first, count),
-                           base.data != nullptr ? base.some_rows(first, count) : base);
+                           base.data != nullptr ? base.some_rows(first, count) : base, rounding);
             first += count;
             tile.left += count * tile.left_stride;
             if (!tile.is_first || out.data == nullptr) tile.sums += count * kPanelVectors;
@@ -328,8 +335,9 @@ private:
 }  // namespace
 
 void VectorKernels::multiply(const Matrix& out, std::span<const Term> terms,
-                             const std::optional<Matrix>& base) const {
+                             const std::optional<Matrix>& base, Type rounding) const {
     thread_local Workshop workshop;
+    workshop.rounding = rounding;
     const int64_t blocks = divided_up(out.rows, kBlockRows);
     for (int64_t block = 0; block < blocks; ++block) {
         const int64_t first = out.rows * block / blocks;
