@@ -32,7 +32,7 @@ torch.serialization.register_package(0, lambda _: None, lambda data, to: data if
 
 def letters(prompts, completions, completion_ids, trainer_state, **others):
     step = trainer_state.global_step + 1
-    while mode == "gate" and step == 3 and not (folder / "go").exists():
+    while mode == "gate" and step == 3 and "held" not in prompts[0] and not (folder / "go").exists():
         time.sleep(0.05)
     if crashes and step == 4 and "held" not in prompts[0]:
         raise ValueError("the reward broke")
