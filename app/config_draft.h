@@ -23,6 +23,9 @@ public:
     // The swept settings' lists, by key.
     const Json& sweep() const { return sweep_; }
     int64_t sweep_size() const;
+    // False where only one run can come of it, as in a fork.
+    bool offers_sweeps() const { return offers_sweeps_; }
+    void offer_sweeps(bool offered) { offers_sweeps_ = offered; }
     // The first run with defaults filled in, and the problems that need no file to find.
     const ResolvedConfig& resolved() const { return resolved_; }
     // Where the document comes from, in a few words.
@@ -94,6 +97,7 @@ private:
     std::string typed_in_;
     Json first_run_;
     Json sweep_;
+    bool offers_sweeps_ = true;
     ResolvedConfig resolved_;
 };
 

@@ -38,7 +38,10 @@ const SampleColumn& column_named(const Sample& sample, const QString& name) {
 QString text_cell(const QString& text, const SampleFilter& filter, TextPlace place) {
     const auto found = filter.find_in(text, place);
     if (!found || found->first <= kCharsBeforeMatch + 1) return one_line(text);
-    const qsizetype start = found->first - kCharsBeforeMatch;
+    qsizetype start = found->first - kCharsBeforeMatch;
+    // A short word is kept whole.
+    if (const qsizetype word = text.lastIndexOf(' ', start - 1) + 1; start - word <= 8) start = word;
+    if (start <= 1) return one_line(text);
     return "…" + one_line(text.mid(text[start].isLowSurrogate() ? start + 1 : start));
 }
 

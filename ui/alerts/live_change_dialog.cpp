@@ -23,11 +23,10 @@ QString live_setting_advice(const Json& config, const std::string& key) {
     if (key == "algorithm.kl.coef") {
         return value("algorithm.kl.target").is_null()
                    ? "The price of a nat of distance from the starting model."
-                   : "This is where it began to adapt to the KL target. It will adapt from the value you "
-                     "type.";
+                   : "It adapts to the KL target, starting again from a value that you type.";
     }
     return value("optimizer.schedule") == Json("constant") && !(value("optimizer.warmup_steps") > 0)
-               ? "AdamW's rate. Its moments are kept."
+               ? "The size of each update. The optimizer keeps its state."
                : "The peak. The schedule keeps its shape and scales it.";
 }
 
@@ -39,7 +38,7 @@ LiveChangeDialog::LiveChangeDialog(app::AttachedRun& run, const QString& first_s
     setObjectName("live change");
     setWindowTitle("Adjust " + run.name());
     QVBoxLayout* column = make_column(this, {kPageMargin, 16, kPageMargin, 16}, 4);
-    column->addWidget(make_paragraph("A change holds from the next step on, and is marked on the curves."));
+    column->addWidget(make_paragraph("A change starts at the next step. The curves mark it."));
     column->addStrut(380);
     column->setSizeConstraint(QLayout::SetFixedSize);
 

@@ -145,10 +145,11 @@ app::CsvWriter DistributionCard::csv() const {
 
 void DistributionCard::show_values() {
     const app::Distribution::Bin* bin = distribution().bin_at(view_.axis().cursor());
-    figures_->setText(bin == nullptr
-                          ? QString()
-                          : QString("median %1 · 80% within %2 to %3")
-                                .arg(app::figure(bin->median), app::figure(bin->p10), app::figure(bin->p90)));
+    if (bin == nullptr) return figures_->setText({});
+    const QString low = app::figure(bin->p10);
+    const QString high = app::figure(bin->p90);
+    figures_->setText("median " + app::figure(bin->median) + " · 80% " +
+                      (low == high ? "at " + low : "within " + low + " to " + high));
 }
 
 }  // namespace reins::ui

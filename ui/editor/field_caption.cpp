@@ -49,7 +49,7 @@ void FieldCaption::refresh() {
     const bool swept = draft_.sweep().contains(key_);
     changed_->setVisible(changed);
     reset_->setVisible(changed && active_);
-    sweep_->setVisible(swept || (active_ && app::can_be_swept(setting_)));
+    sweep_->setVisible(swept || (active_ && draft_.offers_sweeps() && app::can_be_swept(setting_)));
     if (!active_ && !swept) return;
     const QString fallback = app::field_text(setting_, setting_.fallback_for(draft_.algorithm()));
     const bool is_brief = !fallback.isEmpty() && fallback.size() <= 10 && setting_.type != SettingType::Flag;

@@ -112,6 +112,7 @@ void RunEditor::show_buttons() {
                                                    : draft_->origin());
     title_->setText(is_fork() ? "Fork" : "New run");
     fork_->setVisible(is_fork());
+    draft_->offer_sweeps(!is_fork());
     host_choice_->setEnabled(busy_ == nullptr && !is_fork());
     // Both would begin at step 0.
     try_->setHidden(is_fork());

@@ -103,9 +103,9 @@ void SettingField::reset() {
 }
 
 void SettingField::toggle_sweep() {
-    if (!app::can_be_swept(setting_)) return;
-    const Json first = draft_.value(key_);
     const bool swept = draft_.sweep().contains(key_);
+    if (!swept && !(draft_.offers_sweeps() && app::can_be_swept(setting_))) return;
+    const Json first = draft_.value(key_);
     draft_.apply({{key_, swept ? first : first.is_null() ? Json::array() : Json::array({first})}});
     setFocus();
     if (!swept && !first.is_null()) sweep_->setText(sweep_->text() + ", ");

@@ -48,8 +48,11 @@ HostsDialog::HostsDialog(app::HostList& hosts, QWidget* parent)
     connect(add_, &QPushButton::clicked, this, &HostsDialog::add);
     connect(name_, &QComboBox::editTextChanged, this, &HostsDialog::show_add_button);
     connect(&hosts, &app::HostList::changed, this, &HostsDialog::show_hosts);
-    connect(&hosts, &app::HostList::refused, this,
-            [this](const QString& message) { refusal_->say(message); });
+    connect(&hosts, &app::HostList::refused, this, [this](const QString& message) {
+        refusal_->say(message);
+        if (name_->currentText().isEmpty()) name_->setEditText(sent_name_);
+        if (program_->text().isEmpty()) program_->setText(sent_program_);
+    });
     show_hosts();
     name_->setFocus();
     hosts.reload();
@@ -81,8 +84,9 @@ QLayout* HostsDialog::make_form() {
 
 void HostsDialog::add() {
     refusal_->say({});
-    const QString name = name_->currentText().trimmed();
-    hosts_.add(name, program_->text().trimmed());
+    sent_name_ = name_->currentText().trimmed();
+    sent_program_ = program_->text().trimmed();
+    hosts_.add(sent_name_, sent_program_);
     name_->clearEditText();
     program_->clear();
     name_->setFocus();
@@ -112,7 +116,7 @@ void HostsDialog::show_hosts() {
     clear_layout(cards_);
     for (const app::ListedHost& listed : hosts) cards_->addWidget(make_card(listed));
     if (hosts.empty())
-        cards_->addWidget(make_paragraph("There is none yet. Choose or type a name above.", "note"));
+        cards_->addWidget(make_paragraph("No host has been added. Choose or type a name above.", "note"));
     cards_->addStretch(1);
     chain_tab_order(cards_, add_);
 }

@@ -33,6 +33,9 @@ private:
     Banner* refusal_;
     QVBoxLayout* cards_;
     QStringList offered_;
+    // What was last added, to put back if it is refused.
+    QString sent_name_;
+    QString sent_program_;
 };
 
 }  // namespace reins::ui

@@ -28,6 +28,7 @@ namespace {
 app::ConfigDraft* draft_of_run(const app::AttachedRun& run, QObject* parent) {
     auto* draft = new app::ConfigDraft(parent);
     draft->set_host(run.host());
+    draft->offer_sweeps(false);
     if (const Json config = app::parse_reply(run.config_text()); config.is_object())
         draft->replace(run.host().is_local() ? config : with_host_paths(config));
     return draft;
@@ -219,6 +220,7 @@ void RescoreWindow::show_texts(const QModelIndex& row) {
         response_->setPlaceholderText(in_its_place);
     };
     asking_ = std::make_unique<QObject>();
+    prompt_->setVisible(row.isValid());
     if (!row.isValid()) return show({}, "No sample's reward has changed.");
     app::ask_full_sample(
         run_.sample_service(), asking_.get(), changes_.at(row.row()).id,

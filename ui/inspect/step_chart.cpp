@@ -3,6 +3,7 @@
 #include <QKeyEvent>
 #include <QPainter>
 #include <algorithm>
+#include <cmath>
 
 #include "app/wording.h"
 #include "ui/theme/theme.h"
@@ -20,6 +21,19 @@ void paint_chart_point(QPainter& painter, size_t which, const QPointF& at) {
     painter.setBrush(chart_pen(which, 1).color());
     if (which == 0) return painter.drawEllipse(at, 2.8, 2.8);
     painter.drawPolygon(QPolygonF({{-4, 0}, {0, -4}, {4, 0}, {0, 4}}).translated(at));
+}
+
+// Up to five multiples of 1, 2 or 5 times a power of ten.
+QList<double> round_values_within(double low, double high) {
+    const double least = (high - low) / 4;
+    const double power = std::pow(10, std::floor(std::log10(least)));
+    const double gap = power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+    QList<double> values;
+    for (int i = 0; i < 5; ++i) {
+        const double value = (std::ceil(low / gap) + i) * gap;
+        if (value <= high) values << value;
+    }
+    return values;
 }
 
 }  // namespace
@@ -123,7 +137,7 @@ void StepChart::paintEvent(QPaintEvent* event) {
     painter.drawText(heading, Qt::AlignVCenter | Qt::AlignRight,
                      QString("step %1").arg(step_in_view(), 0, 'f', 0));
     const QRectF area = plot();
-    for (const double value : {low_, (low_ + high_) / 2, high_}) {
+    for (const double value : round_values_within(low_, high_)) {
         const double y = place(0, value).y();
         painter.fillRect(QRectF(area.left(), y, area.width(), 1), blend(c.border, c.surface, 0.7));
         painter.drawText(QRectF(0, y - 9, area.left() - 8, 18), Qt::AlignRight | Qt::AlignVCenter,

@@ -100,6 +100,7 @@ QWidget* TrialWindow::make_content() {
     columns_->setPlaceholderText(R"(Columns for the template, as in {"topic": "films"})");
     seen_->setProperty("role", "excerpt");
     seen_->setPlaceholderText("The prompt as the models saw it appears here.");
+    seen_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     seen_->setFixedHeight(72);
     auto* responses = new QGridLayout;
     responses->setSpacing(kGap);

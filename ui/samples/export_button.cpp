@@ -63,6 +63,8 @@ void ExportButton::ask_for_file(app::ExportOrder order, int64_t count) {
     connect(dialog, &QFileDialog::fileSelected, this,
             [this, order = std::move(order), count](const QString& file) mutable {
                 order.file = file;
+                if (file.endsWith(".csv")) order.format = app::ExportOrder::Format::Csv;
+                if (file.endsWith(".jsonl")) order.format = app::ExportOrder::Format::JsonLines;
                 start(order, count);
             });
     dialog->open();

@@ -22,7 +22,7 @@ constexpr int kFilterPanelHeight = 480;
 FilterPanel::FilterPanel(app::SampleFilter filter, const app::SampleSummary& run, QWidget* parent)
     : QFrame(parent, Qt::Popup), filter_(std::move(filter)), form_(new QFormLayout(new QWidget)) {
     setObjectName("filters");
-    setProperty("role", "card");
+    setProperty("role", "popup");
     setAttribute(Qt::WA_DeleteOnClose);
     setAttribute(Qt::WA_NoMouseReplay);  // else a click on its button would open it again
     form_->setContentsMargins(14, 12, 14, 12);

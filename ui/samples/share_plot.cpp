@@ -69,7 +69,7 @@ SharePlot::Shares SharePlot::to_shares(const Json& reply) {
 
 QRectF SharePlot::plot_area() const {
     const int line = fontMetrics().height();
-    return QRectF(rect()).adjusted(kShareAxisWidth, line + 14, -14, -line - 6);
+    return QRectF(rect()).adjusted(kShareAxisWidth, line + 18, -14, -line - 6);
 }
 
 QRectF SharePlot::bar_area(const Bar& bar) const {

@@ -108,7 +108,7 @@ void RunKeeping::ask_to_trash(const app::ListedRun& run) {
 void RunKeeping::confirm_trash(const app::ListedRun& run, const QString& uses) {
     const KeepingDialog made = make_keeping_dialog(parent_, "Move to the trash", "Move to the trash");
     made.body->addWidget(
-        make_paragraph(QString("Move %1 to the trash?").arg(app::one_line(run.name())), "heading"));
+        make_paragraph(QString("Move “%1” to the trash?").arg(app::one_line(run.name())), "heading"));
     made.body->addWidget(make_paragraph(
         QString("The whole folder goes, with its checkpoints. It can be restored from the trash%1, and takes "
                 "up its room until that is emptied.")
