@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <functional>
 #include <iostream>
@@ -46,7 +47,7 @@ double peak_megabytes(const std::string& process) {
 // Of the `reins` that the window started with this command. 0 if there is none.
 double peak_megabytes_of_child(const std::string& command) {
     double peak = 0;
-    for (const auto& thread : fs::directory_iterator("/proc/self/task")) {
+    for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
         std::ifstream children(thread.path() / "children");
         for (std::string child; children >> child;) {
             std::ifstream arguments("/proc/" + child + "/cmdline");

@@ -69,7 +69,7 @@ std::optional<Sign> entropy_collapse(const Traces& run, const AlertSettings& set
         return std::nullopt;
     return Sign{
         metric, "optimizer.lr",
-        fmt::format("Entropy has collapsed from {:.2f} to {:.2f} nats a token. The policy has settled on "
+        fmt::format("Entropy has collapsed: from {:.2f} to {:.2f} nats a token. The policy has settled on "
                     "a few responses, and no longer explores. Lower optimizer.lr, or raise "
                     "algorithm.kl.coef.",
                     drift->from, drift->to)};

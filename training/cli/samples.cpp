@@ -52,7 +52,7 @@ void print_rising(const SamplesFlags& flags, index::SampleIndex& samples) {
     const auto steps = [&](const char* window) {
         return fmt::format("{} to {}", found[window]["min"].get<int>(), found[window]["max"].get<int>());
     };
-    std::cerr << fmt::format("{} from steps {} to steps {}.\n",
+    std::cerr << fmt::format("{} between steps {} and steps {}.\n",
                              found["phrases"].empty() ? "Nothing has risen" : "Risen", steps("early"),
                              steps("late"));
     for (const Json& phrase : found["phrases"]) std::cout << to_line(phrase);

@@ -127,7 +127,7 @@ Json SshLink::await_greeting() {
     const auto deadline = std::chrono::steady_clock::now() + kTimeToGreet;
     while (const std::optional<std::string> line = read_line(deadline)) {
         if (*line == "reins-shell-ready") send(host_.program + '\n');
-        const Json greeting = json_or_discarded(*line);
+        Json greeting = json_or_discarded(*line);
         if (!greeting.is_object() || greeting.value("type", Json()) != Json("reins-remote")) continue;
         if (greeting.at("protocol") == kRemoteProtocol) return greeting;
         const bool is_older = greeting.at("protocol") < kRemoteProtocol;
