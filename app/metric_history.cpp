@@ -40,6 +40,10 @@ void MetricHistory::add(const MetricBatch& batch) {
     std::vector<SharedSteps> groups;
     for (const MetricColumn& column : batch.columns) {
         Series& series = find_or_start(column.name);
+        // Doubling would waste much of the room of many overlaid runs.
+        if (const qsizetype size = series.values.size() + column.series.values.size();
+            size > series.values.capacity())
+            series.values.reserve(size + size / 8);
         series.values += column.series.values;
         auto group = std::ranges::find_if(groups, [&](const SharedSteps& other) {
             return other.held == series.steps.constData() && *other.added == column.series.steps;

@@ -41,7 +41,7 @@ std::string man_usage(const Argument& argument) {
     const std::string value = !argument.choices.empty() ? fmt::format("{}", fmt::join(argument.choices, "|"))
                               : argument.is_flag()      ? "VALUE"
                                                         : argument.name;
-    const std::string italic = argument.takes_value ? fmt::format("\\fI{}\\fR", roff(value)) : "";
+    std::string italic = argument.takes_value ? fmt::format("\\fI{}\\fR", roff(value)) : "";
     if (!argument.is_flag()) return italic;
     return fmt::format("\\fB{}\\fR{}{}", roff(argument.name), italic.empty() ? "" : " ", italic);
 }
