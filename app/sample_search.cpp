@@ -96,7 +96,7 @@ QString bounds_text(const Bounds& bounds, bool is_signed) {
 }
 
 QString bounds_in_words(const Bounds& bounds) {
-    const QString low = bound_text(bounds.low).replace('-', u'−');
+    QString low = bound_text(bounds.low).replace('-', u'−');
     const QString high = bound_text(bounds.high).replace('-', u'−');
     if (low == high) return low;
     return !bounds.high ? "≥ " + low : !bounds.low ? "≤ " + high : low + " to " + high;

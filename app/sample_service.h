@@ -33,12 +33,10 @@ public:
     template <typename Parse, typename Done>
     requires std::is_invocable_v<Done, std::invoke_result_t<Parse, const Json&>> Ticket
     ask(QObject* context, Json request, Parse parse, Done done, OnFailure failed) {
-        return enqueue(
-            context, std::move(request),
-            [parse = std::move(parse), done = std::move(done)](const Json& reply) -> Delivery {
-                return [done, value = parse(reply)]() mutable { done(std::move(value)); };
-            },
-            std::move(failed));
+        Reader read = [parse = std::move(parse), done = std::move(done)](const Json& reply) -> Delivery {
+            return [done, value = parse(reply)]() mutable { done(std::move(value)); };
+        };
+        return enqueue(context, std::move(request), std::move(read), std::move(failed));
     }
     // The same, for a small reply that is taken as it is.
     Ticket ask(QObject* context, Json request, std::function<void(const Json&)> done, OnFailure failed = {});

@@ -58,9 +58,10 @@ public:
 
     // Two records, as the ranks write them.
     void add_pair(int step, int group, double chosen, double rejected, const std::string& set = {}) const {
+        const std::string start = (set.empty() ? "train-" : "eval-" + set + '-') + std::to_string(step) + '-';
         for (const std::string side : {"chosen", "rejected"}) {
             const std::string name = std::to_string(group) + "-" + side;
-            add({.id = (set.empty() ? "train-" : "eval-" + set + '-') + std::to_string(step) + '-' + name,
+            add({.id = start + name,
                  .step = step,
                  .split = set.empty() ? "train" : "eval",
                  .group = group,

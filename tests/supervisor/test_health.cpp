@@ -165,7 +165,7 @@ private slots:
         std::atomic<int> spins = 0;
         auto stack = std::async(std::launch::async, [&] {
             while (spins == 0) std::this_thread::yield();
-            const QString text = QString::fromStdString(main_stack());
+            QString text = QString::fromStdString(main_stack());
             spins = 0;
             return text;
         });

@@ -155,8 +155,9 @@ void PlotExport::draw_next() {
     const PlotCard& card = *cards_.at(drawn_);
     const Caption& caption = card.caption();
     painter_->save();
+    const auto row = place / columns_;
     painter_->translate(kSheetMargin + place % columns_ * cell_.width(),
-                        heading_height_ + place / columns_ * cell_.height());
+                        heading_height_ + row * cell_.height());
     painter_->setFont(scaled_font(1, QFont::DemiBold));
     painter_->setPen(colors().text);
     painter_->drawText(

@@ -25,7 +25,7 @@ void each_unbroken(const Passes& line, const Visit& visit) {
 // Enters each pass at its nearer end.
 QPolygonF zigzag(Unbroken line) {
     QPolygonF points;
-    points.reserve(static_cast<qsizetype>(2 * line.size()));
+    points.reserve(2 * std::ssize(line));
     for (const Pass& pass : line) {
         const bool downwards = points.isEmpty() || points.constLast().y() < (pass.top + pass.bottom) / 2;
         points << QPointF(pass.x, downwards ? pass.top : pass.bottom);

@@ -13,7 +13,7 @@ constexpr int kFieldIndent = 12;
 
 QString shown_fact(const QString& text) {
     constexpr qsizetype longest = 2000;
-    const QString start = app::ShownText({text.left(longest)}).text;
+    QString start = app::ShownText({text.left(longest)}).text;
     if (text.size() <= longest) return start;
     return start + "… and " + app::counted(text.size() - longest, "more character") +
            ", which an export has.";
