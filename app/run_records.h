@@ -82,6 +82,7 @@ struct RunEvent {
     QString setting;              // that an alert says to change, or that has changed
     QString metric;               // that shows an alert
     std::optional<double> value;  // the setting's new one
+    std::optional<int> since;     // the step at which an alert's sign began
 };
 
 struct RecordBatch {

@@ -85,6 +85,7 @@ private slots:
         QCOMPARE(raised({"algorithm.kl.target=8"}, 40, rising), "kl_runaway@19 algorithm.kl.coef");
         QCOMPARE(raised({"alerts.kl_nats=30", "alerts.patience=1"}, 40, rising),
                  "kl_runaway@31 algorithm.kl.coef");
+        QCOMPARE(alert_from_event(alert_event(alerts_of({}, 40, rising).at(0))).since, 11);
         QVERIFY(alerts_of({}, 40, rising).at(0).text.find("13.0 nats") != std::string::npos);
         QCOMPARE(raised({"algorithm.name=dpo"}, 40, rising), "");
     }

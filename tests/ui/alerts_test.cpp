@@ -22,8 +22,9 @@ class AlertsUiTest : public QObject {
     static void add_alert(const WrittenRun& written, int step, const std::string& text) {
         written.append(
             Stream::Events,
-            to_line(make_event(step, "alert", text,
-                               {{"alert", "any"}, {"setting", "rewards"}, {"metric", "reward/mean"}})));
+            to_line(make_event(
+                step, "alert", text,
+                {{"alert", "any"}, {"setting", "rewards"}, {"metric", "reward/mean"}, {"since", step - 1}})));
     }
 
     static QString banner_text(const DrivenWindow& window) {
@@ -67,7 +68,7 @@ private slots:
         QVERIFY(curves->isVisible() && curves->pinned_step() == 3);
         const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_wanted);
         QVERIFY(window.click("alert fork"));
-        QCOMPARE(forks.at(0).at(0).toInt(), 3);
+        QCOMPARE(forks.at(0).at(0).toInt(), 2);
     }
 
     void alerts_of_steps_that_were_gone_back_over_return_only_if_those_steps_raise_them_again() {

@@ -7,7 +7,10 @@ namespace reins {
 
 Json alert_event(const Alert& alert) {
     return make_event(alert.step, "alert", alert.text,
-                      {{"alert", alert.name}, {"setting", alert.setting}, {"metric", alert.metric}});
+                      {{"alert", alert.name},
+                       {"setting", alert.setting},
+                       {"metric", alert.metric},
+                       {"since", alert.since}});
 }
 
 Alert alert_from_event(const Json& event) {
@@ -15,7 +18,10 @@ Alert alert_from_event(const Json& event) {
         const Json value = event.value(key, Json());
         return value.is_string() ? value.get<std::string>() : std::string();
     };
-    return {text("alert"), text("metric"), text("setting"), text("text"), event.value("step", 0)};
+    const int step = event.value("step", 0);
+    const Json since = event.value("since", Json());
+    return {text("alert"), text("metric"), text("setting"),
+            text("text"),  step,           since.is_number_integer() ? since.get<int>() : step};
 }
 
 std::vector<Json> events_of_type(const RunFolder& run, const std::string& type) {

@@ -14,6 +14,7 @@ struct Alert {
     std::string setting;  // to change first
     std::string text;     // what was seen, the likely cause, and what to do
     int step = 0;
+    int since = 0;  // the first of the steps in a row that showed the sign
 
     bool operator==(const Alert&) const = default;
 };

@@ -60,7 +60,7 @@ std::vector<Alert> AlertWatch::due_alerts(const Json& metrics) {
         state.quiet = sign ? 0 : state.quiet + 1;
         if (state.quiet >= quiet_steps_to_clear(state.times_raised)) state.stands = false;
         if (sign && !state.stands && (sign->at_once || state.shown >= settings_.patience))
-            alerts.push_back({name, sign->metric, sign->setting, sign->text, step});
+            alerts.push_back({name, sign->metric, sign->setting, sign->text, step, step - state.shown + 1});
     }
     return alerts;
 }

@@ -43,8 +43,9 @@ AlertBanner::AlertBanner(app::AttachedRun& run)
         [this] { emit samples_wanted(shown_.step); });
     add("alert phrases", "Rising phrases", "What the policy has begun to say",
         [this] { emit phrases_wanted(); });
-    fork_ = add("alert fork", "Fork before it…", "Begin a new run from the last checkpoint before this step",
-                [this] { emit fork_wanted(shown_.step); });
+    fork_ =
+        add("alert fork", "Fork before it…", "Begin a new run from the last checkpoint before the sign began",
+            [this] { emit fork_wanted(shown_.since.value_or(shown_.step)); });
     change_ = add("alert change", {}, "From the next step of this run on (Ctrl+E)",
                   [this] { emit change_wanted(shown_.setting); });
     buttons->addStretch();
