@@ -50,7 +50,7 @@ class ReinsCallback:
             if earlier and not earlier.is_over:
                 earlier.end("failed")
             # Callbacks are not given the trainer, but it is calling this one.
-            owners = ((frame.f_locals.get("self"), frame.f_code) for frame in frames_from(sys._getframe()))
+            owners = ((frame.f_locals.get("self"), frame) for frame in frames_from(sys._getframe()))
             trainer, loop = next(owner for owner in owners if hasattr(owner[0], "callback_handler"))
             output = Path(args.output_dir).resolve()
             folder = RunFolder(Path(self._folder or output / "reins").expanduser().resolve())

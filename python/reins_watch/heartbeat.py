@@ -10,7 +10,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from .folder import Record, RunFolder, read_json, write_json
@@ -77,13 +77,13 @@ class Heartbeat:
         args: Any,
         silent_seconds: float,
         started: Callable[[], float | None],
-        loop: CodeType,
+        loop: FrameType,
         on_left: Callable[[], None],
     ) -> None:
         self._file = folder.heartbeat(args.process_index)
         self._device = args.device
         self._started = started
-        self._loop = loop
+        self._loop: FrameType | None = loop
         self._on_left = on_left
         self._training_thread = threading.get_ident()
         self._writing = threading.Lock()
@@ -109,12 +109,16 @@ class Heartbeat:
         with self._writing:
             self._beat |= {"progress": step, "tokens_per_second": tokens_per_second}
 
-    def end(self) -> None:
+    def _stop(self) -> None:
         self._ended.set()
+        self._loop = None  # its variables hold tensors
+
+    def end(self) -> None:
+        self._stop()
         self.write(phase="ended", stack="")
 
     def fail(self, error: BaseException | None) -> None:
-        self._ended.set()
+        self._stop()
         if error is None:
             self.write(
                 error="The training ended early, by an exception that the script caught, or by its exit."
@@ -156,7 +160,7 @@ class Heartbeat:
 
     def _trains(self, writes: bool) -> bool:
         frames = frames_from(sys._current_frames().get(self._training_thread))
-        trains = any(frame.f_code is self._loop for frame in frames)
+        trains = any(frame is self._loop for frame in frames)
         with guarded("The heartbeat cannot be written"), self._writing:
             if trains and not self._ended.is_set():
                 self._look(frames)

@@ -6,8 +6,10 @@ import sys
 import threading
 import time
 import traceback
-from types import CodeType, TracebackType
+from pathlib import Path
+from types import FrameType, TracebackType
 from typing import Any
+from weakref import WeakValueDictionary
 
 from .completions import Completions
 from .folder import RunFolder, read_json
@@ -15,11 +17,16 @@ from .guard import guarded
 from .heartbeat import Heartbeat
 from .records import Records, claim, launch_address
 
+_latest: "WeakValueDictionary[Path, Watch]" = WeakValueDictionary()
+
 
 class Watch:
     def __init__(
-        self, trainer: Any, loop: CodeType, folder: RunFolder, name: str, silent_seconds: float
+        self, trainer: Any, loop: FrameType, folder: RunFolder, name: str, silent_seconds: float
     ) -> None:
+        # A script may catch an exception and train again before the earlier watch has noticed.
+        if (earlier := _latest.get(folder.root)) and not earlier.is_over:
+            earlier.end("failed")
         self._trainer = trainer
         self._folder = folder
         self._pid = os.getpid()
@@ -45,6 +52,7 @@ class Watch:
         sys.excepthook = self._on_exception
         atexit.register(self._left_early)
         self._heartbeat.start()
+        _latest[folder.root] = self
 
     def begin_step(self) -> None:
         self._step_began, self._step_tokens = time.monotonic(), self.completions.own_tokens
@@ -86,7 +94,7 @@ class Watch:
 
     def _launch(self) -> float | None:
         """When rank 0 began this launch. The others write nothing until the status tells them."""
-        if self._trainer.args.process_index > 0:
+        if self._trainer.args.process_index > 0 and not (self._failed and self._started):
             status = read_json(self._folder.status)
             if status.get("launch") == launch_address() and status.get("state") == "running":
                 self._started = status["started"]

@@ -1,7 +1,7 @@
 """Calls the callback as a Trainer does, and needs no torch: stand_in_trainer.py OUTPUT RANK [FIRST STEP].
 
 It makes a step for each line of its input, and prints when that is done. A line is the log as JSON, or an
-exception's text.
+exception's text. The script catches "again", and trains anew at once.
 """
 
 import json
@@ -42,4 +42,10 @@ class Trainer:
         callback.on_train_end(*given)
 
 
-Trainer(*sys.argv[1:]).train(ReinsCallback(silent_seconds=2))
+while True:
+    try:
+        Trainer(*sys.argv[1:]).train(ReinsCallback(silent_seconds=2))
+        break
+    except RuntimeError as error:
+        if str(error) != "again":
+            raise

@@ -45,6 +45,11 @@ class StandIn:
             assert self.process.stdout.readline() == "stepped\n"
         return self
 
+    def begin_again(self):
+        print("again", file=self.process.stdin, flush=True)
+        assert self.process.stdout.readline() == "began\n"
+        return self
+
     def end(self, last_line="", expect=0):
         errors = self.process.communicate(last_line, timeout=120)[1]
         assert self.process.returncode == expect, errors
@@ -173,6 +178,20 @@ def test_an_exception_is_the_diagnosis_and_still_reaches_the_terminal(launch, ru
     assert status["state"] == "failed"
     assert "Rank 0 failed after step 1. RuntimeError: out of cheese" in status["diagnosis"]["text"]
     assert status["diagnosis"]["stack"].startswith("train at ")
+
+
+def test_a_script_that_catches_an_exception_and_trains_again_at_once_ends_well(launch, run):
+    ranks = [launch().step(1), launch(rank=1).step(1)]
+    for rank in ranks:
+        rank.begin_again().step(1, 2, 3, 4, 5)
+    for rank in reversed(ranks):
+        rank.end()
+    status = run.status()
+    assert (status["state"], status["diagnosis"]) == ("finished", None)
+    assert [rank["pid"] for rank in status["ranks"]] == [rank.process.pid for rank in ranks]
+    assert json.loads((run.folder / "heartbeats" / "rank-1.json").read_text())["error"] == ""
+    (earlier,) = set(run.folder.parent.iterdir()) - {run.folder}
+    assert Run(earlier).status()["state"] == "failed"
 
 
 def test_an_interrupted_job_has_stopped(launch, run):
