@@ -197,16 +197,24 @@ def test_the_memory_figure_counts_the_models_that_an_algorithm_holds(folder, tmp
     policy = save_policy(tmp_path / "policy", n_embd=256)
     weights = (policy / "model.safetensors").stat().st_size
 
-    def in_models(settings):
+    def memory(settings):
         single = {"policy.model": policy, "batch": {"prompts": 1}, "eval.generations": 0, "devices.ranks": 1}
-        return check(settings | single)["memory"]["per_rank_bytes"] / weights
+        figures = check(settings | single)["memory"]
+        assert sum(figures["parts"].values()) == pytest.approx(figures["per_rank_bytes"], abs=6)
+        return figures["parts"]
 
-    # A reference is one more copy, and a critic has a gradient and two moments too.
-    assert in_models(offline("dpo", folder)) - in_models(offline("reward_model", folder)) == pytest.approx(
-        1, abs=0.1
+    def in_models(settings):
+        parts = memory(settings)
+        return (parts["weights"] + parts["optimizer"]) / weights
+
+    # A trained model has a gradient and two moments too, and a reference is one more copy.
+    assert in_models(offline("sft", folder)) == pytest.approx(4, rel=0.01)
+    assert in_models(offline("reward_model", folder)) == pytest.approx(4, rel=0.01)
+    assert in_models(offline("dpo", folder)) == pytest.approx(5, rel=0.01)
+    assert in_models({"algorithm.critic": {}}) - in_models({}) == pytest.approx(4, rel=0.01)
+    assert (
+        memory(offline("sft", folder))["activations"] < memory(offline("reward_model", folder))["activations"]
     )
-    assert in_models({"algorithm.critic": {}}) - in_models({}) == pytest.approx(4, abs=0.4)
-    assert in_models(offline("sft", folder)) < in_models(offline("reward_model", folder))
 
 
 @pytest.mark.parametrize(

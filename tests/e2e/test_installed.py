@@ -191,7 +191,7 @@ def commands_in_help():
 
 def test_the_man_page_has_every_command_and_flag(prefix):
     page = prefix / "share" / "man" / "man1" / "reins.1"
-    text = output_of("man", "--warnings", "-l", page, env=os.environ | {"LC_ALL": "C", "MANWIDTH": "400"})
+    text = output_of("man", "--warnings", "-l", page, env=os.environ | {"LC_ALL": "C", "MANWIDTH": "2000"})
     for command in commands_in_help():
         usage = " ".join(re.findall(rf"^ +reins {command}\b.*", text, re.MULTILINE))
         flags = re.findall(r"^  (--[-a-z]+)", reins(command, "--help").stdout, re.MULTILINE)
