@@ -63,6 +63,7 @@ public:
             if (!has_ended(status.state) && status.pid > 0) ::kill(status.pid, SIGKILL);
         }
         cut();
+        signal_servers(SIGCONT);
         for (QProcess* sshd : findChildren<QProcess*>()) sshd->waitForFinished();
         runtime_folder_.isEmpty() ? qunsetenv("XDG_RUNTIME_DIR")
                                   : qputenv("XDG_RUNTIME_DIR", runtime_folder_);
@@ -80,7 +81,12 @@ public:
         is_cut_ = true;
         for (const int link : links_) ::shutdown(link, SHUT_RDWR);
     }
-    void mend() { is_cut_ = false; }
+    // The connections stay open and carry nothing, as when a cable is pulled.
+    void hush() const { signal_servers(SIGSTOP); }
+    void mend() {
+        is_cut_ = false;
+        signal_servers(SIGCONT);
+    }
 
 protected:
     void incomingConnection(qintptr socket) override {
@@ -97,6 +103,7 @@ protected:
         variables.insert("NSS_WRAPPER_GROUP", path("group"));
         sshd->setProcessEnvironment(variables);
         sshd->setChildProcessModifier([link] {
+            ::setpgid(0, 0);
             ::dup2(link, STDIN_FILENO);
             ::dup2(link, STDOUT_FILENO);
             ::fcntl(link, F_SETFL, 0);
@@ -108,6 +115,12 @@ protected:
     }
 
 private:
+    void signal_servers(int number) const {
+        for (const QProcess* sshd : findChildren<QProcess*>()) {
+            if (sshd->processId() > 0) ::killpg(static_cast<pid_t>(sshd->processId()), number);
+        }
+    }
+
     static QString sshd_program() {
         return QFile::exists("/usr/sbin/sshd") ? "/usr/sbin/sshd" : REINS_UNPACKED_SSHD;
     }

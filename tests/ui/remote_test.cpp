@@ -4,6 +4,7 @@
 
 #include "app/attached_run.h"
 #include "app/backend_call.h"
+#include "app/prompt_trial.h"
 #include "app/run_alerts.h"
 #include "contract/lines.h"
 #include "tests/app/private_home.h"
@@ -179,6 +180,60 @@ private slots:
         for (const int step : {1, 2, 3}) written.add_step(step, 2 * step - 1);
         host.mend();
         QTRY_COMPARE_WITH_TIMEOUT(shown(run), QList({1.0, 3.0, 5.0}), kPatienceMs);
+    }
+
+    void a_link_that_goes_silent_shows_as_down() {
+        const PrivateHome home;
+        LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const WrittenRun written("far", RunState::Running);
+        written.add_step(1, 1);
+        app::AttachedRun run({"box"}, written.path());
+        QTRY_COMPARE_WITH_TIMEOUT(shown(run), QList({1.0}), kPatienceMs);
+
+        host.hush();
+        QTRY_VERIFY_WITH_TIMEOUT(!run.link().is_up(), kPatienceMs);
+        written.add_step(2, 5);
+        host.mend();
+        QTRY_COMPARE_WITH_TIMEOUT(shown(run), QList({1.0, 5.0}), kPatienceMs);
+        QVERIFY(run.link().is_up());
+    }
+
+    void a_run_on_a_host_is_changed_forked_and_asked() {
+        const PrivateHome home;
+        const LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const RunFolder first(host.data() / "runs" / "first");
+        const RunFolder second(host.data() / "runs" / "second");
+        const auto succeeds = [](const QStringList& arguments) {
+            const app::BackendReply reply = call("box", arguments);
+            if (reply.status != 0) qWarning() << reply.errors;
+            return reply.status == 0;
+        };
+        QVERIFY(succeeds({"train", "offline", "--detach", "--out", first.root().c_str(), "--set",
+                          "steps=20000", "--set", "devices.ranks=1", "--set", "devices.type=cpu"}));
+        QTRY_VERIFY_WITH_TIMEOUT(first.read_status().step > 0, kPatienceMs);
+        QVERIFY(succeeds({"set", "first", "algorithm.kl.coef=0.25"}));
+        QTRY_VERIFY_WITH_TIMEOUT(in_file(first, "kl/coef").contains(0.25), kPatienceMs);
+        QVERIFY(succeeds({"stop", "first"}));
+        QTRY_VERIFY_WITH_TIMEOUT(!first.is_locked(), kPatienceMs);
+
+        const int last = first.read_status().step + 1;
+        QVERIFY(succeeds({"fork", "first", "--out", second.root().c_str(), "--set",
+                          QString("steps=%1").arg(last), "--set", "algorithm.kl.coef=0.5"}));
+        QCOMPARE(in_file(second, "kl/coef"), in_file(first, "kl/coef") << 0.5);
+
+        const app::AttachedRun run({"box"}, second.root().c_str());
+        app::PromptTrial trial(run, nullptr);
+        QStringList asked;
+        connect(&trial, &app::PromptTrial::answered, this,
+                [&](const app::TrialAnswer& answer) { asked << answer.passes[0].at(0).prompt; });
+        for (const char* prompt : {"one", "two"}) {
+            trial.ask({.prompt = prompt, .step = last});
+            QTRY_VERIFY_WITH_TIMEOUT(!trial.is_busy(), kPatienceMs);
+            QCOMPARE(trial.failure(), "");
+        }
+        QCOMPARE(asked, QStringList({"one", "two"}));
     }
 
     void a_watched_jobs_alerts_outlast_a_cut_link_and_none_comes_twice() {
