@@ -18,6 +18,7 @@ inline int run_suites(std::initializer_list<std::unique_ptr<QObject>> suites, in
         // Qt Test leaves its handlers behind, and the next class's would hand a crash to them without end.
         for (const int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM, SIGINT})
             std::signal(crash, SIG_DFL);
+        std::signal(SIGPIPE, SIG_IGN);  // as QProcess has it
         failed += QTest::qExec(suite.get(), argc, argv);
     }
     return ran > 0 && failed == 0 ? 0 : 1;

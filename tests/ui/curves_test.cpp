@@ -140,7 +140,8 @@ private slots:
         QTest::mouseClick(&canvas, Qt::LeftButton, {}, place_in(canvas, 1100, 1));
         QCOMPARE(pinned(window), 70);
         QVERIFY(window.choose("x axis", "By step"));
-        QTest::mousePress(&plot(window, "reward/mean"), Qt::LeftButton, {}, place_in(canvas, 60, 1));
+        const QPoint start = place_in(plot(window, "reward/mean"), 60, 1);
+        QTest::mousePress(&canvas, Qt::LeftButton, {}, start);
         QTest::mouseMove(&canvas, place_in(canvas, 80, 1));
         QTest::mouseRelease(&canvas, Qt::LeftButton);
         QCOMPARE(range(), "30 to 80");
