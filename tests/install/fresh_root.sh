@@ -138,13 +138,13 @@ apt_install() {
         apt-get install -y -qq --no-install-recommends "$@" >"$work/$root-apt.log"
 }
 
-# The clone has this checkout's path, so that a shared compiler cache knows its files.
+# The clone has this checkout's path and .ci/run's base folder, so that a shared compiler cache knows its files.
 in_clone() {
     local mounts=()
     [[ -d $work/source$checkout ]] || refuse "There is no clone yet. Begin with the stage run."
     [[ -z $ccache ]] || mounts+=(rw "$ccache" /root/.cache/ccache)
     [[ -z $lent ]] || mounts+=(ro "$lent" "/root/.cache/reins/${lent##*/}")
-    inside source root "${mounts[@]}" -- env --chdir="$checkout" "$@"
+    inside source root "${mounts[@]}" -- env --chdir="$checkout" CCACHE_BASEDIR="$checkout" "$@"
 }
 
 stage_run() {
