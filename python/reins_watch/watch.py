@@ -36,7 +36,7 @@ class Watch:
         self._step_tokens = 0
         self._earlier_error = getattr(sys, "last_value", None)
         self._failed = False
-        self.is_over = False
+        self.is_over: bool = False
         self.records: Records | None = None
         self._heartbeat = Heartbeat(
             folder, trainer.args, silent_seconds, self._launch, loop, self._left_early

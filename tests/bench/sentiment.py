@@ -18,7 +18,7 @@ FLUENCY_JUDGE = "openai-community/gpt2"
 
 
 def positive_share(judge, texts):
-    return statistics.mean(result["label"] == "POSITIVE" for result in judge(texts))
+    return statistics.mean(result["label"] == "POSITIVE" for result in judge(texts, batch_size=32))
 
 
 @torch.no_grad()
@@ -77,9 +77,10 @@ def main():
                     "reward": record["eval/reward/mean"],
                     "kl": record["eval/kl/sequence"],
                     "length": record["eval/response/length"],
-                    "perplexity": perplexity(*fluency, samples),
                     "distinct": len({s["response"] for s in samples}) / len(samples),
                 }
+                if record["step"] in (0, run.status()["steps"]):
+                    point["perplexity"] = perplexity(*fluency, samples)
                 curves[seed].append(point)
                 print(f"seed {seed}", *(f"{key} {value:.3g}" for key, value in point.items()), sep="  ")
             times = [record["time/step"] for record in run.records("metrics") if record["step"] > 0]
