@@ -104,8 +104,7 @@ void add_steering(RunEvent& event, const Json& record) {
     event.setting = text(event.type == "change" ? "key" : "setting");
     event.metric = text("metric");
     event.value = number_from_json(record.value("value", Json()));
-    if (const Json since = record.value("since", Json()); since.is_number_integer())
-        event.since = since.get<int>();
+    event.since = number_at<int>(record, "since");
 }
 
 }  // namespace

@@ -65,7 +65,8 @@ def main():
             run = Run((options.runs or Path(scratch)) / f"seed-{seed}")
             if not run.folder.exists():
                 run.train({"seed": seed}, "--detach", config="sentiment")
-            assert run.wait_for(lambda status: not status["socket"], seconds=7200)["state"] == "finished"
+            status = run.wait_for(lambda status: not status["socket"], seconds=7200)
+            assert status["state"] == "finished"
 
             curves[seed] = []
             for record in (r for r in run.records("metrics") if "eval/reward/mean" in r):
@@ -79,7 +80,7 @@ def main():
                     "length": record["eval/response/length"],
                     "distinct": len({s["response"] for s in samples}) / len(samples),
                 }
-                if record["step"] in (0, run.status()["steps"]):
+                if record["step"] in (0, status["steps"]):
                     point["perplexity"] = perplexity(*fluency, samples)
                 curves[seed].append(point)
                 print(f"seed {seed}", *(f"{key} {value:.3g}" for key, value in point.items()), sep="  ")
