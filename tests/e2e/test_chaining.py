@@ -207,6 +207,9 @@ def test_the_memory_figure_counts_the_models_that_an_algorithm_holds(folder, tmp
         parts = memory(settings)
         return (parts["weights"] + parts["optimizer"]) / weights
 
+    def total(settings):
+        return sum(memory(settings).values()) / weights
+
     # A trained model has a gradient and two moments too, and a reference is one more copy.
     assert in_models(offline("sft", folder)) == pytest.approx(4, rel=0.01)
     assert in_models(offline("reward_model", folder)) == pytest.approx(4, rel=0.01)
@@ -215,6 +218,8 @@ def test_the_memory_figure_counts_the_models_that_an_algorithm_holds(folder, tmp
     assert (
         memory(offline("sft", folder))["activations"] < memory(offline("reward_model", folder))["activations"]
     )
+    assert total({"algorithm.critic": {}}) - total({}) == pytest.approx(4, abs=0.4)
+    assert total(offline("sft", folder)) < total(offline("reward_model", folder))
 
 
 @pytest.mark.parametrize(

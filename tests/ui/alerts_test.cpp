@@ -69,6 +69,11 @@ private slots:
         const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_wanted);
         QVERIFY(window.click("alert fork"));
         QCOMPARE(forks.at(0).at(0).toInt(), 2);
+
+        written.append(Stream::Events, to_line(make_event(6, "alert", "It has no since.")));
+        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It has no since.", kPatienceMs);
+        QVERIFY(window.click("alert fork"));
+        QCOMPARE(forks.at(1).at(0).toInt(), 6);
     }
 
     void alerts_of_steps_that_were_gone_back_over_return_only_if_those_steps_raise_them_again() {
