@@ -66,6 +66,10 @@ std::optional<Json> field_value(const Setting& setting, const QString& text) {
     const QString given = is_text ? text : text.trimmed();
     if (given.isEmpty()) return setting.is(kNullable) ? std::make_optional<Json>(nullptr) : std::nullopt;
     if (is_list(setting)) return std::make_optional<Json>(list_from_text(setting, given));
+    if (setting.is(kData) && given.startsWith('[') && given.endsWith(']')) {
+        const Json items = Json::parse(given.toStdString(), nullptr, false);
+        return std::make_optional<Json>(items.is_array() ? items : Json(given.toStdString()));
+    }
     if (setting.type == SettingType::Object && flaw_in_object(text.toStdString()).empty())
         return std::make_optional<Json>(Json::parse(text.toStdString()));
     if (setting.type != SettingType::Integer && setting.type != SettingType::Number) {

@@ -67,6 +67,7 @@ install_for_build() {
     [[ $1 != window ]] || return 0
     install_python arrow "Arrow, for Parquet files (about 200 MB)"
     [[ -n ${REINS_LIBTORCH:-} ]] || install_python build "LibTorch with its CUDA libraries (about 5 GB)"
+    install_python math "math-verify, for the math reward"
 }
 
 # A compiler that reads LibTorch's headers takes up to 2 GB.

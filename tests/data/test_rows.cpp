@@ -3,11 +3,19 @@
 #include <QTest>
 
 #include "data/packed_rows.h"
-#include "data/rows.h"
+#include "data/example_rows.h"
 #include "tests/refusal.h"
 
 using namespace reins;
 using namespace std::string_literals;
+
+std::vector<Row> read_rows(const fs::path& file, const std::optional<std::string>& prompt_column) {
+    std::vector<Row> rows;
+    ExampleRows({{file}}, {.prompt_column = prompt_column}, RowUse::Prompts).each([&](ExampleRow& example) {
+        rows.push_back(std::move(example.row));
+    });
+    return rows;
+}
 
 class RowsTest : public QObject {
     Q_OBJECT

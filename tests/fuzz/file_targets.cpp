@@ -6,7 +6,6 @@
 #include "contract/json_limits.h"
 #include "data/example_rows.h"
 #include "data/packed_rows.h"
-#include "data/rows.h"
 #include "import/import.h"
 #include "tests/fuzz/targets.h"
 
@@ -41,7 +40,8 @@ DataConfig data_settings(const Json& options) {
 
 void read_prompts(const fs::path& file, const DataConfig& settings) {
     PackedRows packed;
-    PromptRows(file, settings).each([&](const Row& row) {
+    ExampleRows({{file}}, settings, RowUse::Prompts).each([&](const ExampleRow& example) {
+        const Row& row = example.row;
         packed.add(0, row);  // throws on broken UTF-8
         const Row kept = packed.at(packed.size() - 1).row;
         require(kept.prompt == row.prompt && kept.columns == row.columns, "a row is kept as it was read");
@@ -63,7 +63,7 @@ bool data_file(std::string_view input) {
     const fs::path file = folder_with(parts, {names.front()}) / names.front();
     try {
         if (const int responses = count_option(options, "responses", 2).value_or(0); responses > 0) {
-            ExampleRows(file, data_settings(options), responses == 2).each();
+            ExampleRows({{file}}, data_settings(options), responses == 2 ? RowUse::Pairs : RowUse::Examples).each();
         } else {
             read_prompts(file, data_settings(options));
         }

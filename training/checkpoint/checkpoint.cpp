@@ -7,6 +7,7 @@
 
 #include "checkpoint/file_copy.h"
 #include "contract/json_fields.h"
+#include "contract/migration.h"
 #include "contract/problem.h"
 #include "contract/pulse.h"
 #include "hub/digest.h"
@@ -131,7 +132,7 @@ Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
             manifest.at("shapes").get_to(shapes_);
             manifest.at("record_bytes").get_to(record_bytes_);
             state_ = manifest.at("state");
-            config_ = manifest.at("config");
+            config_ = migrated_config(manifest.at("config"), RunFolder(folder_.parent_path().parent_path()));
             for (const Json& file : manifest.at("files")) {
                 paths.push_back(folder_ / fs::path(file.at("name").get<std::string>()).filename());
                 checksums_[paths.back()] = file.at("sha256");
@@ -153,7 +154,9 @@ Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
 }
 
 Json Checkpoint::manifest() const {
-    return read_json_file(folder_ / kManifestFile);
+    Json stored = read_json_file(folder_ / kManifestFile);
+    stored["config"] = config_;
+    return stored;
 }
 
 void Checkpoint::copy_to(const RunFolder& run) const {

@@ -9,7 +9,6 @@
 #include "contract/records.h"
 #include "data/example_rows.h"
 #include "data/examples.h"
-#include "data/rows.h"
 #include "hub/dataset_files.h"
 #include "hub/model_info.h"
 #include "hub/planned_model.h"
@@ -43,7 +42,7 @@ bool print_finished_conversations(const DataConfig& data) {
     std::optional<ExampleRows> rows;
     bool are_finished = true;
     try {
-        rows.emplace(data.train, data, false).each([&](const ExampleRow& row) {
+        rows.emplace(data.train, data, RowUse::Examples).each([&](const ExampleRow& row) {
             are_finished = are_finished && row.is_conversation && !row.responses[0].empty();
         });
     } catch (const InputError&) {
@@ -55,20 +54,19 @@ bool print_finished_conversations(const DataConfig& data) {
 
 // A first pass checks every row, so that a file that is refused prints none.
 void print_prompt_rows(const DataConfig& data, bool may_be_examples) {
-    PromptRows rows(data.train, data);
+    ExampleRows rows(data.train, data, RowUse::Prompts);
     try {
         rows.each();
     } catch (const InputError&) {
         if (may_be_examples && print_finished_conversations(data)) return;
         throw;
     }
-    print_notes(rows.notes());
-    rows.each([](const Row& row) { std::cout << to_line(printed_row(row)); });
+    print_example_rows(rows);
 }
 
 std::string data_source(const std::string& file) {
     if (!is_hub_address(file)) return fs::absolute(file);
-    return fetch_dataset_file(file, download_bar()).pinned;
+    return find_dataset_files(file, false, download_bar()).pinned;
 }
 
 Json printed_example(const Example& example, const char* split) {
@@ -125,7 +123,7 @@ int data_command(const std::string& file, const std::vector<std::string>& assign
     if (!is_offline(config.algorithm.name)) {
         print_prompt_rows(config.data, find_value(document, "algorithm.name") == nullptr);
     } else if (config.policy.model.empty()) {
-        ExampleRows rows(config.data.train, config.data, config.algorithm.learns_from_pairs());
+        ExampleRows rows(config.data.train, config.data, row_use(config.algorithm));
         rows.each();
         print_example_rows(rows);
     } else {

@@ -9,6 +9,7 @@
 #include "contract/counting.h"
 #include "contract/status.h"
 #include "doctor/trials.h"
+#include "libraries/math_verify.h"
 #include "libraries/private_environment.h"
 
 namespace reins {
@@ -122,6 +123,13 @@ int setup_command(const SetupFlags& flags) {
                                      : "")
                   << std::endl;
     }
+    if (!flags.only.empty() && flags.only != "math-verify") return 0;
+    std::string python = find_math_verify();
+    if (python.empty()) {
+        fetch_math_verify(flags.python);
+        python = find_math_verify();
+    }
+    std::cout << fmt::format("math-verify is installed for {}.", python) << std::endl;
     return 0;
 }
 

@@ -245,7 +245,7 @@ int run_command_line(int argc, char** argv) {
     SetupFlags setup;
     CLI::App* fetching =
         command("setup", "Find or fetch LibTorch and Arrow", [&] { return setup_command(setup); });
-    fetching->add_option("--only", setup.only, "One of the two")->check(CLI::IsMember({"torch", "pyarrow"}));
+    fetching->add_option("--only", setup.only, "One of the three")->check(CLI::IsMember({"torch", "pyarrow", "math-verify"}));
     fetching->add_flag("--cpu", setup.cpu, "Leave out the CUDA libraries, which only a GPU needs");
     fetching->add_option("--python", setup.python, "The Python that fetches them; by default python3");
     command("reference", "Print the settings, metrics, JSON Schema, man page or a shell's completion",

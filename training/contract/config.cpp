@@ -41,6 +41,7 @@ void read_policy(const SettingReader& read, PolicyConfig& policy) {
     read("policy.precision", policy.precision);
     read("policy.trainable_layers", policy.trainable_layers);
     read("policy.adapter", policy.adapter);
+    read("policy.reference", policy.reference);
     read("policy.gradient_checkpointing", policy.gradient_checkpointing);
     policy.nf4 = read.at("policy.quantization") == "nf4";
     if (read.at("policy.lora").is_null()) return;
@@ -51,9 +52,14 @@ void read_policy(const SettingReader& read, PolicyConfig& policy) {
     if (read.at("policy.lora.targets").is_array()) read("policy.lora.targets", lora.targets);
 }
 
+std::vector<std::string> source_parts(const Json& value) {
+    return value.is_array() ? value.get<std::vector<std::string>>() : std::vector{value.get<std::string>()};
+}
+
 void read_data(const SettingReader& read, DataConfig& data) {
-    read("data.train", data.train);
-    read("data.eval", data.eval);
+    if (const Json& train = read.at("data.train"); !train.is_null()) data.train = {source_parts(train)};
+    if (const Json& eval = read.at("data.eval"); !eval.is_null()) data.eval = {source_parts(eval), true};
+    read("data.extra_columns", data.extra_columns);
     read("data.prompt_column", data.prompt_column);
     read("data.format", data.file.format);
     read("data.encoding", data.file.encoding);
@@ -65,6 +71,8 @@ void read_data(const SettingReader& read, DataConfig& data) {
     read("data.first_tokens.max", data.first_tokens_max);
     read("data.shuffle", data.shuffle);
     data.cut_long = read.at("data.too_long") == "cut";
+    data.skip_long = read.at("data.too_long") == "skip";
+    read("data.max_left_out", data.max_left_out);
     read("data.holdout", data.holdout);
     read("data.max_tokens", data.max_tokens);
     read("data.learn", data.learn);
@@ -75,8 +83,9 @@ void read_data(const SettingReader& read, DataConfig& data) {
     read("data.chat.arguments", chat.arguments);
     read("data.chat.template", chat.own_template);
     const Json& apply = read.at("data.chat.apply");
-    chat.wraps_text = apply == "always" ||
-                      (apply == "auto" && (chat.system || chat.own_template || !chat.arguments.empty()));
+    if (apply == "never") chat.wrap = WrapText::Never;
+    if (apply == "always" || (apply == "auto" && (chat.system || !chat.arguments.empty())))
+        chat.wrap = WrapText::Always;
 }
 
 SecondPassConfig read_second_pass(const SettingReader& read) {

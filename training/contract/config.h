@@ -26,14 +26,18 @@ struct PolicyConfig {
     std::optional<int> trainable_layers;
     std::optional<LoraConfig> lora;
     std::optional<std::string> adapter;
+    std::optional<std::string> reference;
     bool nf4 = false;
     bool gradient_checkpointing = false;
 
     bool trains_adapter() const { return lora || adapter; }
 };
 
+// Which plain prompts become a user's message.
+enum class WrapText { Never, ForChatModel, Always };
+
 struct ChatConfig {
-    bool wraps_text = false;  // a plain prompt becomes a user's message
+    WrapText wrap = WrapText::ForChatModel;
     std::optional<std::string> system;
     Json arguments = Json::object();
     std::optional<std::string> own_template;  // Jinja text once preflight has read its file
@@ -48,16 +52,29 @@ struct DataFileConfig {
     std::string quotes = "auto";
 };
 
+// What data.train or data.eval names: files, patterns, folders and hub datasets, read one after the other.
+struct DataSource {
+    std::vector<std::string> parts;
+    bool is_eval = false;  // decides the default split
+
+    bool empty() const { return parts.empty(); }
+    // The one part, or the list as JSON: what --set takes.
+    std::string name() const { return parts.size() == 1 ? parts.front() : Json(parts).dump(); }
+};
+
 struct DataConfig {
-    fs::path train;
-    std::optional<fs::path> eval;
+    DataSource train;
+    std::optional<DataSource> eval;
     std::optional<std::string> prompt_column;
+    std::vector<std::string> extra_columns;
     DataFileConfig file;
     int max_prompt_tokens = 0;
     int first_tokens_min = 1;
     std::optional<int> first_tokens_max;
     bool shuffle = true;
     bool cut_long = false;
+    bool skip_long = false;  // the user chose to leave long rows out, however many
+    double max_left_out = 1;
     Json draw = Json::object();  // a list of values for each column
     std::optional<std::string> prompt_template;
     ChatConfig chat;

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
 #include "contract/assignment.h"
 #include "contract/document_file.h"
+#include "contract/migration.h"
 #include "contract/eval_sets.h"
 #include "contract/host_paths.h"
 #include "contract/json_limits.h"
@@ -25,7 +27,7 @@ void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
             if (!is_judge) anchor_paths(item, key.empty() ? name : key + "." += name, base);
         }
     } else if (value.is_array()) {
-        for (Json& item : value) anchor_paths(item, key + "[]", base);
+        for (Json& item : value) anchor_paths(item, item.is_string() ? key : key + "[]", base);
     } else if (const Setting* setting = find_setting(run_setting_for(key));
                setting != nullptr && value.is_string()) {
         const auto text = value.get<std::string>();
@@ -74,13 +76,21 @@ std::string general_key(const std::string& key) {
     return general;
 }
 
+Json bare_list(const std::string& text) {
+    Json items = Json::array();
+    std::istringstream in(text.substr(1, text.size() - 2));
+    for (std::string item; std::getline(in >> std::ws, item, ',');)
+        items.push_back(item.substr(0, item.find_last_not_of(' ') + 1));
+    return items;
+}
+
 // Lets --set reach into a set that is given as its file alone, or whose name is a number.
 void open_eval_set(Json& document, const std::string& key) {
     if (!key.starts_with(kEvalSetPrefix)) return;
     if (const Json* sets = find_value(document, "eval.sets"); sets == nullptr || sets->is_null())
         set_value(document, "eval.sets", Json::object());
     const std::string set_key = key.substr(0, key.find('.', kEvalSetPrefix.size()));
-    if (const Json* set = find_value(document, set_key); set != nullptr && set->is_string())
+    if (const Json* set = find_value(document, set_key); set != nullptr && (set->is_string() || set->is_array()))
         set_value(document, set_key, {{"data", *set}});
 }
 
@@ -114,7 +124,10 @@ Json load_config(const std::string& file_or_preset) {
         throw InputError("", file.string() + " holds no settings.",
                          "Write an object with at least policy.model, data.train and rewards.");
     }
-    anchor_paths(document, "", fs::absolute(file).parent_path());
+    const fs::path folder = fs::absolute(file).parent_path();
+    if (const RunFolder run(folder); run.holds_run() && file.filename() == run.config().filename())
+        document = migrated_config(std::move(document), run);
+    anchor_paths(document, "", folder);
     return document;
 }
 
@@ -168,7 +181,13 @@ Assignment parse_assignment(const std::string& assignment) {
     // A shell strips the quotes from name="123", and JSON has no ".5".
     if (takes(SettingType::Text) && (value.is_number() || value.is_object())) value = text;
     if (value.is_discarded()) value = takes(SettingType::Number) ? number_or_text(text) : Json(text);
-    anchor_paths(value, general_key(key), fs::current_path());
+    // The shell strips the quotes from data.train=["a.jsonl","b.jsonl"].
+    if (setting != nullptr && value.is_string() && text.starts_with('[') && text.ends_with(']') &&
+        (setting->is(kData) || setting->key == "data.extra_columns"))
+        value = bare_list(text);
+    std::string path_key = general_key(key);
+    if (path_key.ends_with("[]") && value.is_string()) path_key.resize(path_key.size() - 2);
+    anchor_paths(value, path_key, fs::current_path());
     return {key, general_key(key), std::move(value)};
 }
 

@@ -403,6 +403,7 @@ ResolvedConfig resolve_config(const Json& document) {
         set_value(result.document, setting.key,
                   checked_value(setting, setting.key, given, result.problems, algorithm));
     }
+    if (result.document["version"] < kConfigVersion) result.document["version"] = kConfigVersion;
     check_combinations(result.document, result.problems);
     for (const std::string& key : unused) erase_setting(result.document, key);
     result.document["eval"]["sets"] = resolve_eval_sets(result.document, result.problems);

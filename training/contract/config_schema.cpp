@@ -21,6 +21,10 @@ Json text_schema() {
     return {{"type", "string"}, {"minLength", 1}};
 }
 
+Json data_schema() {
+    return {{"type", Json::array({"string", "array"})}, {"minLength", 1}, {"items", text_schema()}, {"minItems", 1}};
+}
+
 Json number_schema(const Setting& setting, bool whole) {
     const auto bound = [](double value) {
         return value == std::floor(value) ? Json(static_cast<int64_t>(value)) : Json(value);
@@ -33,6 +37,7 @@ Json number_schema(const Setting& setting, bool whole) {
 }
 
 Json type_schema(const Setting& setting) {
+    if (setting.is(kData)) return data_schema();
     switch (setting.type) {
         case SettingType::Flag:
             return {{"type", "boolean"}};
@@ -75,6 +80,8 @@ Json setting_schema(const Setting& setting) {
         // Editors complete a plain list of types better than alternatives.
         if (own.contains("enum")) {
             own["enum"].push_back(nullptr);
+        } else if (own["type"].is_array()) {
+            own["type"].push_back("null");
         } else {
             own["type"] = Json::array({own["type"], "null"});
         }
@@ -139,9 +146,9 @@ Json eval_set_schema() {
     const Json nothing = {{"type", "null"}};
     Json& generation = set["properties"]["generation"];
     generation = {{"anyOf", Json::array({generation, nothing})}};
-    set["properties"]["data"] = text_schema();
+    set["properties"]["data"] = data_schema();
     set["required"] = Json::array({"data"});
-    return {{"anyOf", Json::array({text_schema(), set, nothing})}};
+    return {{"anyOf", Json::array({data_schema(), set, nothing})}};
 }
 
 }  // namespace

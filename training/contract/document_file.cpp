@@ -29,33 +29,12 @@ constexpr const char* kCheckItsKind = "Check that it is a configuration, and not
 constexpr const char* kMendYaml =
     "Mend that line. A text that starts with a brace or a bracket needs quotes.";
 
-// Empty if the bytes are not in that encoding.
-std::optional<std::string> to_utf8(std::string bytes, const std::string& encoding) {
+// A broken character ends the text with the byte 0xFF.
+std::string decode_document(std::string bytes) {
+    const std::string encoding = marked_encoding(bytes);
     std::string text;
-    Converter(encoding).convert(bytes, true, text);
-    return text.find('\xFF') == std::string::npos ? std::optional(text) : std::nullopt;
-}
-
-// A line at a time, so that one stray byte in a comment does not change how the others are read.
-std::optional<std::string> decode_unmarked(const std::string& bytes) {
-    if (std::optional<std::string> whole = to_utf8(bytes, "UTF-8")) return whole;
-    std::string text;
-    std::istringstream in(bytes);
-    for (std::string line; std::getline(in, line);) {
-        std::optional<std::string> decoded = to_utf8(line, "UTF-8");
-        if (!decoded && looks_western(line)) decoded = to_utf8(line, "WINDOWS-1252");
-        if (!decoded && line.find_first_not_of(" \t") != line.find('#')) return std::nullopt;
-        text += decoded.value_or("#") + (in.eof() ? "" : "\n");
-    }
-    return text;
-}
-
-std::optional<std::string> decode_document(const std::string& bytes) {
-    const std::string encoding = evident_encoding(bytes);
-    std::optional<std::string> text =
-        encoding.empty() || encoding == "UTF-8" ? decode_unmarked(bytes) : to_utf8(bytes, encoding);
-    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text && text->starts_with(mark))
-        text->erase(0, mark.size());
+    Converter(encoding.empty() ? "UTF-8" : encoding).convert(bytes, true, text);
+    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) text.erase(0, mark.size());
     return text;
 }
 
@@ -355,12 +334,14 @@ std::string read_document_text(const fs::path& file) {
     if (bytes.size() > kLargestDocument)
         refuse(fmt::format("is larger than {} MiB", kLargestDocument >> 20), kCheckItsKind);
 
-    const std::optional<std::string> decoded = decode_document(bytes);
-    if (!decoded || decoded->find('\0') != std::string::npos)
-        refuse("is not text in UTF-8, UTF-16 or Windows-1252", "Save the configuration as UTF-8 text.");
+    const std::string decoded = decode_document(std::move(bytes));
+    if (const size_t fault = std::min(decoded.find('\xFF'), decoded.find('\0')); fault != std::string::npos) {
+        const auto line = 1 + std::ranges::count(std::string_view(decoded).substr(0, fault), '\n');
+        refuse(fmt::format("is not UTF-8 text at line {}", line), "Save the file as UTF-8.");
+    }
     std::string text;
     char last = 0;
-    for (const char c : *decoded) {
+    for (const char c : decoded) {
         if (c != '\n' || last != '\r') text += c == '\r' ? '\n' : c;
         last = c;
     }
@@ -377,6 +358,12 @@ Json read_document(const fs::path& file) {
         JsonEvents events(builder);
         Json::sax_parse(text, &events);
     }
+    return builder.finish();
+}
+
+Json parse_yaml(const std::string& text, const fs::path& file) {
+    DocumentBuilder builder(file);
+    parse_yaml_document(text, builder);
     return builder.finish();
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cctype>
 #include <cerrno>
 #include <cstdint>
@@ -12,13 +11,6 @@
 
 namespace reins {
 namespace {
-
-bool opens_with_utf8_sequence(std::string_view bytes) {
-    const auto lead = static_cast<unsigned char>(bytes.front());
-    const size_t length = std::countl_one(lead);
-    return lead >= 0xC2 && lead <= 0xF4 && length <= bytes.size() &&
-           std::ranges::all_of(bytes.substr(1, length - 1), [](char byte) { return (byte & 0xC0) == 0x80; });
-}
 
 iconv_t open_converter(const std::string& encoding) {
     std::string bare = encoding;
@@ -38,7 +30,7 @@ iconv_t open_converter(const std::string& encoding) {
 
 }  // namespace
 
-std::string evident_encoding(std::string_view start) {
+std::string marked_encoding(std::string_view start) {
     using namespace std::string_view_literals;
     for (const auto& [mark, name] : {std::pair{"\xEF\xBB\xBF"sv, "UTF-8"},
                                      {"\xFF\xFE\0\0"sv, "UTF-32LE"},
@@ -47,24 +39,7 @@ std::string evident_encoding(std::string_view start) {
                                      {"\xFE\xFF"sv, "UTF-16BE"}}) {
         if (start.starts_with(mark)) return name;
     }
-    std::string zeros;
-    for (const char byte : start.substr(0, 4)) zeros += byte == 0 ? '0' : 'x';
-    return zeros == "x0x0" ? "UTF-16LE" : zeros == "0x0x" ? "UTF-16BE" : "";
-}
-
-bool looks_western(std::string_view line) {
-    constexpr int longest_run = 3;
-    int run = 0;
-    for (size_t at = 0; at < line.size(); ++at) {
-        if (static_cast<unsigned char>(line[at]) < 0x80) {
-            run = 0;
-            continue;
-        }
-        if (opens_with_utf8_sequence(line.substr(at))) return false;
-        // A rule of dashes counts as one.
-        if ((run == 0 || line[at] != line[at - 1]) && ++run > longest_run) return false;
-    }
-    return true;
+    return "";
 }
 
 Converter::Converter(const std::string& encoding) : state_(open_converter(encoding)) {}

@@ -1,4 +1,4 @@
-// Turns text in another encoding into UTF-8, and tells which encoding a file's bytes suggest.
+// Turns text in another encoding into UTF-8.
 #pragma once
 
 #include <iconv.h>
@@ -8,12 +8,8 @@
 
 namespace reins {
 
-// By a byte-order mark, or by the zero bytes of UTF-16 that has none. Empty if its start does not tell.
-std::string evident_encoding(std::string_view start);
-
-// Whether a line that is no UTF-8 can pass for Windows-1252: no part of it is UTF-8, and its other letters
-// stand among plain ones, as they do not in Cyrillic or Chinese.
-bool looks_western(std::string_view line);
+// The encoding that a file's byte-order mark names. Empty if it has none.
+std::string marked_encoding(std::string_view start);
 
 class Converter {
 public:

@@ -23,6 +23,7 @@ constexpr std::array kSetFields = {SetField{"data", "data.eval"},
                                    SetField{"samples_per_prompt", "eval.samples_per_prompt"},
                                    SetField{"pass_reward", "eval.pass_reward"},
                                    SetField{"prompt_column", "data.prompt_column"},
+                                   SetField{"extra_columns", "data.extra_columns"},
                                    SetField{"template", "data.template"},
                                    SetField{"format", "data.format"},
                                    SetField{"encoding", "data.encoding"},
@@ -181,12 +182,12 @@ Json resolve_eval_sets(const Json& document, std::vector<Problem>& problems) {
         } else if (is_metric_group(name)) {
             problems.push_back({key, fmt::format("The metrics named eval/{}/... are taken.", name),
                                 "Give this set another name."});
-        } else if (!given.is_string() && !given.is_object()) {
+        } else if (!given.is_string() && !given.is_structured()) {
             problems.push_back({key, "A set is a file's path, or an object of its settings.",
                                 R"(Write it as in {"data": "hard.jsonl", "samples_per_prompt": 8}.)"});
         } else {
             sets[name] = SetResolver(document, key + ".", problems)
-                             .resolve(given.is_string() ? Json{{"data", given}} : given);
+                             .resolve(given.is_object() ? given : Json{{"data", given}});
         }
     }
     return sets;

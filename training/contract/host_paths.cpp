@@ -24,7 +24,7 @@ void visit_paths(Json& value, const std::string& key, const PathVisitor& visit) 
         for (auto& [name, item] : value.items())
             visit_paths(item, key.empty() ? name : key + "." += name, visit);
     } else if (value.is_array()) {
-        for (Json& item : value) visit_paths(item, key + "[]", visit);
+        for (Json& item : value) visit_paths(item, item.is_string() ? key : key + "[]", visit);
     } else if (const Setting* setting = find_setting(run_setting_for(key));
                setting != nullptr && value.is_string() &&
                (setting->type == SettingType::File || setting->type == SettingType::Model)) {

@@ -20,6 +20,8 @@ std::string to_string(Stream stream);
 // Columns that Reins adds to a row's own.
 inline constexpr const char* kChatColumn = "prompt_messages";  // the chat that the prompt was rendered from
 inline constexpr const char* kRawPromptColumn = "raw_prompt";  // before data.template
+// True where the row's prompt was plain text, and Reins made a chat of it unasked.
+inline constexpr const char* kPlainPromptColumn = "plain_prompt";
 // With two passes, each one's record has the other's text.
 inline constexpr std::array kPassPromptColumns = {"first_prompt", "second_prompt"};
 inline constexpr std::array kPassResponseColumns = {"first_response", "second_response"};

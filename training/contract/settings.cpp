@@ -52,6 +52,7 @@ std::string type_in_words(const Setting& setting) {
             return fmt::format("{}{}", setting.choices.size() > 1 ? "one of " : "",
                                fmt::join(setting.choices, ", "));
         case SettingType::File:
+            if (setting.is(kData)) return "a file, a pattern, a folder, a hub dataset, or a list of those";
             return setting.is(kOrText) ? "text or a file's path" : "a file's path";
         case SettingType::Model:
             return "a hub name or a folder";
@@ -114,6 +115,8 @@ std::string Setting::fix_for(const Json& refused) const {
 bool Setting::accepts(const Json& value) const {
     if (value.is_null()) return is(kNullable);
     if (is(kAuto) && value == "auto") return true;
+    if (is(kData) && value.is_array())
+        return !value.empty() && std::all_of(value.begin(), value.end(), is_text);
     const bool is_a_choice =
         value.is_string() && std::ranges::find(choices, value.get<std::string>()) != choices.end();
     switch (type) {

@@ -34,6 +34,7 @@ enum SettingTrait : unsigned {
     kFixed = 1U << 6,     // cannot change when a run resumes
     kOrText = 1U << 7,    // a file that may also be a program's name, or the text itself
     kLong = 1U << 8,      // text that can have several lines
+    kData = 1U << 9,      // a file that may also be a pattern, a folder, a hub dataset, or a list of those
 };
 
 struct Setting {
@@ -67,7 +68,7 @@ struct Setting {
 };
 
 inline constexpr std::string_view kRewardPrefix = "rewards[].";
-inline constexpr int kConfigVersion = 1;
+inline constexpr int kConfigVersion = 2;
 
 // In the order of the form and of config.json.
 const std::vector<Setting>& settings();

@@ -1,9 +1,11 @@
 #include "data/answer_spans.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "contract/problem.h"
 #include "data/row_fields.h"
+#include "text/chat.h"
 
 namespace reins {
 namespace {
@@ -62,56 +64,63 @@ AnswerSpans::AnswerSpans(const ChatTemplate& chat_template, const Json& argument
       arguments_(arguments),
       ending_(ending),
       messages_(messages),
-      text_(chat_template.render(messages, false, arguments)) {}
+      text_(chat_template.render(for_template(chat_template, messages), false, arguments)),
+      places_(chat_template, messages, false, arguments, text_) {}
 
-std::optional<std::string> AnswerSpans::after_content(size_t index, size_t count,
-                                                      bool add_generation_prompt) const {
-    Json marked = first_messages(messages_, count);
-    marked[index]["content"].get_ref<std::string&>() += kContentMark;
-    return after_mark(template_.render(marked, add_generation_prompt, arguments_));
-}
-
-std::optional<size_t> AnswerSpans::content_end(size_t index) const {
-    const std::optional<std::string> after = after_content(index, messages_.size(), false);
-    if (!after) return std::nullopt;
-    return text_.rend() - std::mismatch(text_.rbegin(), text_.rend(), after->rbegin(), after->rend()).first;
+// Only the messages just before are rendered, so that the cost stays linear in the chat's length.
+std::optional<std::string> AnswerSpans::opening_after(size_t index) const {
+    size_t first = index;
+    while (first > 0 && messages_[first]["role"] != "user" && !is_answer(messages_[first])) --first;
+    Json window = Json::array();
+    if (first > 0 && is_answer(messages_[first])) window.push_back(chat_message("user", "Hi"));
+    for (size_t at = first; at <= index; ++at) window.push_back(messages_[at]);
+    Json arguments = arguments_;
+    if (arguments.value("tools", Json()).size() > 1) arguments["tools"] = Json::array({arguments_["tools"][0]});
+    try {
+        const std::string prompt = template_.render(for_template(template_, window), true, arguments);
+        const auto place = ChatPlaces(template_, window, true, arguments, prompt).place_of(window.size() - 1);
+        return place ? std::optional(prompt.substr(*place)) : std::nullopt;
+    } catch (const InputError&) {
+        return std::nullopt;  // the template wants the whole chat
+    }
 }
 
 size_t AnswerSpans::turn_start(size_t index) const {
     if (index == 0) {
         Json marked = messages_;
         marked[0]["content"] = kContentMark;
-        return common_start(text_, template_.render(marked, false, arguments_));
+        return common_start(text_, template_.render(for_template(template_, marked), false, arguments_));
     }
-    const std::string prompt = template_.render(first_messages(messages_, index), true, arguments_);
-    if (text_.starts_with(prompt)) return prompt.size();
-    const std::optional<size_t> previous = content_end(index - 1);
-    const std::optional<std::string> opening = after_content(index - 1, index, true);
-    if (!previous || !opening) return common_start(text_, prompt);
-    return *previous + common_start(std::string_view(text_).substr(*previous), *opening);
+    const std::optional<size_t> previous = places_.place_of(index - 1);
+    if (const std::optional<std::string> opening = previous ? opening_after(index - 1) : std::nullopt)
+        return previous.value() + common_start(std::string_view(text_).substr(previous.value()), *opening);
+    return common_start(text_, template_.render(for_template(template_, first_messages(messages_, index)), true, arguments_));
 }
 
-size_t AnswerSpans::turn_end(size_t from, bool is_last) const {
-    if (!ending_.token)
-        return is_last ? text_.size()
-                       : from + common_start(std::string_view(text_).substr(from), ending_.text);
-    TextSpan closing{text_.size(), text_.size()};
-    for (const std::string& spelling : ending_.spellings) {
-        if (const size_t at = text_.find(spelling, from); at < closing.begin)
+TextSpan AnswerSpans::turn_closing(size_t from, bool is_last) const {
+    const std::string_view text = text_;
+    if (!ending_.token) {
+        const size_t end = is_last ? text.size() : from + common_start(text.substr(from), ending_.text);
+        return {end, end};
+    }
+    TextSpan closing{text.size(), text.size()};
+    // The template's own token is the last, and the nearest. It bounds the search for the others.
+    for (const std::string& spelling : std::views::reverse(ending_.spellings)) {
+        if (const size_t at = text.substr(0, closing.begin).find(spelling, from); at != std::string_view::npos)
             closing = {at, at + spelling.size()};
     }
-    const size_t end = std::min(text_.find_first_not_of('\n', closing.end), text_.size());
+    const size_t end = std::min(text.find_first_not_of('\n', closing.end), text.size());
     // Some templates close the whole chat with a second token.
-    const bool closes_chat =
-        std::ranges::find(ending_.spellings, std::string_view(text_).substr(end)) != ending_.spellings.end();
-    return is_last && closes_chat ? text_.size() : end;
+    const bool closes_chat = std::ranges::find(ending_.spellings, text.substr(end)) != ending_.spellings.end();
+    return {closing.begin, is_last && closes_chat ? text.size() : end};
 }
 
 TextSpan AnswerSpans::of_message(size_t index) const {
     const size_t begin = turn_start(index);
     // The content may itself spell an end token, so the search starts after it.
-    const size_t from = std::max(begin, content_end(index).value_or(begin));
-    return {begin, turn_end(from, index + 1 == messages_.size())};
+    const size_t from = std::max(begin, places_.content_end(index).value_or(begin));
+    const TextSpan closing = turn_closing(from, index + 1 == messages_.size());
+    return {begin, closing.end, closing.begin};
 }
 
 }  // namespace reins

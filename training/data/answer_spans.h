@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "text/chat_template.h"
+#include "text/chat_places.h"
 #include "text/tokenizer.h"
 
 namespace reins {
@@ -15,6 +15,7 @@ namespace reins {
 struct TextSpan {
     size_t begin = 0;
     size_t end = 0;
+    size_t closing = 0;  // where the token that ends the turn starts
 };
 
 // How a template closes an answer.
@@ -34,23 +35,23 @@ public:
                 const Json& messages);
 
     const std::string& text() const { return text_; }
+    const ChatPlaces& places() const { return places_; }
     // Of an assistant's message: from where generation would start, through the token that ends the turn and
     // any line break after it.
     TextSpan of_message(size_t index) const;
 
 private:
-    // What the template writes after the content of message `index`, in a chat of the first `count`. Empty if
-    // it leaves that content out.
-    std::optional<std::string> after_content(size_t index, size_t count, bool add_generation_prompt) const;
-    std::optional<size_t> content_end(size_t index) const;
+    // What the template writes from the end of message `index` to where the next answer starts.
+    std::optional<std::string> opening_after(size_t index) const;
     size_t turn_start(size_t index) const;
-    size_t turn_end(size_t from, bool is_last) const;
+    TextSpan turn_closing(size_t from, bool is_last) const;
 
     const ChatTemplate& template_;
     const Json& arguments_;
     const AnswerEnding& ending_;
     const Json& messages_;
     std::string text_;
+    ChatPlaces places_;
 };
 
 }  // namespace reins

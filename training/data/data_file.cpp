@@ -13,7 +13,6 @@
 
 #include "contract/pulse.h"
 #include "data/size_limits.h"
-#include "hub/dataset_files.h"
 
 namespace reins {
 namespace {
@@ -22,7 +21,7 @@ constexpr unsigned kReadBlock = 1U << 16;
 
 [[noreturn]] void refuse_unreadable(const fs::path& file, const std::string& cause) {
     throw InputError("", fmt::format("Cannot read {}: {}.", file.string(), cause),
-                     "Check the path and its permissions.");
+                     "Check the path and its permissions. A dataset on the hub is hf://datasets/OWNER/NAME.");
 }
 
 void limit_file_size(const fs::path& file, int64_t bytes) {
@@ -33,19 +32,16 @@ void limit_file_size(const fs::path& file, int64_t bytes) {
 
 }  // namespace
 
-DataFile::DataFile(fs::path name, DataConfig settings)
+DataFile::DataFile(fs::path name, const fs::path& path, DataConfig settings)
     : name_(std::move(name)),
       settings_(std::move(settings)),
-      content_(::open(local_data_file(name_).c_str(), O_RDONLY | O_CLOEXEC)) {
+      content_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     struct stat status {};
     if (!content_ || ::fstat(content_.get(), &status) != 0) refuse_unreadable(name_, std::strerror(errno));
     if (S_ISFIFO(status.st_mode)) {
         replace_by_copy();  // a pipe can be read only once
     } else if (!S_ISREG(status.st_mode)) {
-        throw InputError("",
-                         fmt::format("Cannot read {}: it is a {}.", name_.string(),
-                                     S_ISDIR(status.st_mode) ? "folder" : "device"),
-                         "Give one file.");
+        throw InputError("", fmt::format("Cannot read {}: it is a device.", name_.string()), "Give a file.");
     }
     limit_file_size(name_, size());
 }

@@ -1,4 +1,4 @@
-// An open data file, here or from the hub, and its bytes, unpacked if they are gzipped.
+// An open data file and its bytes, unpacked if they are gzipped.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,8 @@ namespace reins {
 // Everything here throws InputError.
 class DataFile {
 public:
-    DataFile(fs::path name, DataConfig settings);
+    // `name` is for messages, and tells the format.
+    DataFile(fs::path name, const fs::path& path, DataConfig settings);
 
     const fs::path& name() const { return name_; }
     const DataConfig& settings() const { return settings_; }

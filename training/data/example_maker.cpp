@@ -1,31 +1,33 @@
 #include "data/example_maker.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 
 #include "contract/records.h"
 #include "data/row_fields.h"
 #include "text/chat.h"
-#include "text/stops.h"
-#include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace reins {
 namespace {
 
-bool is_blank(std::string_view text) {
-    for (size_t at = 0; at < text.size();) {
-        if (!is_whitespace(next_character(text, at))) return false;
-    }
-    return true;
-}
-
-// OpenAI's and LLaMA-Factory's files give a turn that is not to be learned a weight of 0.
+// OpenAI, LLaMA-Factory, Axolotl, ms-swift and slime each have a key for a turn that is not to be learned.
 bool is_worth_learning(const Json& message) {
-    return is_answer(message) && message.value("weight", Json()) != 0 &&
-           message.value("loss_weight", Json()) != 0 &&
-           (!is_blank(message["content"].get_ref<const std::string&>()) ||
-            !message.value("tool_calls", Json()).empty());
+    if (!is_answer(message)) return false;
+    for (const char* key : {"weight", "loss_weight", "train", "training", "loss", "step_loss_mask"}) {
+        const Json weight = message.value(key, Json(1));
+        if (weight == 0 || weight == false) return false;
+        if (weight == 1 || weight == true) continue;
+        throw InputError("", fmt::format("a message has \"{}\": {}, and a turn is learned in full or not at all.", key, weight.dump()),
+                         "Give 0 or 1.");
+    }
+    for (const char* key : {"train_detail", "training_detail", "loss_scale"}) {
+        if (is_absent(message.value(key, Json()))) continue;
+        throw InputError("", fmt::format("a message has \"{}\", and a turn is learned in full or not at all.", key),
+                         "Remove it.");
+    }
+    return !is_blank(message["content"].get_ref<const std::string&>()) || !message.value("tool_calls", Json()).empty();
 }
 
 Json as_messages(const Json& response) {
@@ -53,6 +55,13 @@ std::optional<Unusable> fault_of_row(const ExampleRow& row, bool needs_prompt) {
     }
     if (row.responses.size() == 2 && row.responses[0] == row.responses[1]) return Unusable::Same;
     if (is_blank(shown_response(row.responses[0]))) return Unusable::Empty;
+    const Json& chat = row.row.chat;
+    const auto asks_nothing = [](const Json& message) {
+        return message["role"] == "system" || (message["role"] == "user" && is_absent(message["content"]));
+    };
+    if (needs_prompt && row.has_prompt_field &&
+        (chat.is_null() ? is_blank(row.row.prompt) : std::all_of(chat.begin(), chat.end(), asks_nothing)))
+        return Unusable::EmptyPrompt;
     if (needs_prompt && row.responses[0].is_array() && row.row.chat.is_null()) return Unusable::NoPrompt;
     return std::nullopt;
 }
@@ -60,6 +69,45 @@ std::optional<Unusable> fault_of_row(const ExampleRow& row, bool needs_prompt) {
 int64_t common_tokens(const Tokens& a, const Tokens& b) {
     return std::ranges::mismatch(a, b).in1 - a.begin();
 }
+
+// Finds the tokens of places in a text, in order, by tokenizing each stretch from the last turn's end on.
+class TokenFinder {
+public:
+    TokenFinder(const Tokenizer& tokenizer, std::string_view text, const Tokens& tokens, int64_t start_tokens)
+        : tokenizer_(tokenizer), text_(text), tokens_(tokens), token_(start_tokens) {}
+
+    struct Count {
+        int64_t whole;  // tokens that lie wholly before the place
+        bool is_split;  // the next token spans the place
+    };
+
+    Count before(size_t place) const {
+        const Tokens stretch = tokenizer_.encode_plain(text_.substr(byte_, place - std::min(place, byte_)));
+        const int64_t same = std::ranges::mismatch(stretch, std::span(tokens_).subspan(token_)).in1 - stretch.begin();
+        return {token_ + same, same < std::ssize(stretch)};
+    }
+
+    // Only where the text from `place` on starts with the same tokens by itself.
+    void skip_to(size_t place) {
+        constexpr size_t probed = 64;
+        if (place <= byte_ || place >= text_.size()) return;
+        const Count count = before(place);
+        size_t end = std::min(text_.size(), place + probed);
+        while (end < text_.size() && (text_[end] & 0xC0) == 0x80) ++end;
+        const Tokens next = tokenizer_.encode_plain(text_.substr(place, end - place));
+        const int64_t same = std::ranges::mismatch(next, std::span(tokens_).subspan(count.whole)).in1 - next.begin();
+        if (count.is_split || 2 * same <= std::ssize(next)) return;
+        byte_ = place;
+        token_ = count.whole;
+    }
+
+private:
+    const Tokenizer& tokenizer_;
+    std::string_view text_;
+    const Tokens& tokens_;
+    size_t byte_ = 0;
+    int64_t token_;
+};
 
 int64_t first_learned(const ExampleText& text) {
     return std::find(text.learned.begin(), text.learned.end(), true) - text.learned.begin();
@@ -91,13 +139,6 @@ ExampleMaker::ExampleMaker(const Config& config, const fs::path& folder, int con
         throw InputError("policy.model", "The model has no end token, so it cannot learn where a text ends.",
                          "Name one as eos_token in its tokenizer_config.json.");
     }
-}
-
-std::optional<std::string> ExampleMaker::unknown_stop() const {
-    if (!ending_ || !ending_->token) return std::nullopt;
-    const Tokens stops = stop_token_set(end_tokens_, prompts_.tokenizer(), config_.generation.stop_tokens);
-    if (std::ranges::find(stops, *ending_->token) != stops.end()) return std::nullopt;
-    return prompts_.tokenizer().decode(Tokens{*ending_->token}, false);
 }
 
 void ExampleMaker::end_once(Tokens& tokens) const {
@@ -133,13 +174,9 @@ ExampleText ExampleMaker::completed_chat(const Prompt& prompt, const Json& respo
                                          bool learns_earlier_turns) {
     const Tokenizer& tokenizer = prompts_.tokenizer();
     const ChatTemplate& chat_template = prompts_.template_for(prompt.is_instruction);
-    const Json arguments = chat_arguments(config_.data.chat, prompt.columns);
+    const Json arguments = chat_arguments(config_.data, prompt.columns);
     if (!ending_) ending_ = answer_ending(chat_template, arguments, tokenizer, end_tokens_);
     const AnswerEnding& ending = *ending_;
-    const auto encode = [&](std::string_view text) {
-        return prompts_.is_laid_out(prompt.is_instruction) ? encode_opening(tokenizer, text)
-                                                           : tokenizer.encode_plain(text);
-    };
 
     Json messages = prompt.columns[kChatColumn];
     const size_t first = learns_earlier_turns ? 0 : messages.size();
@@ -154,17 +191,26 @@ ExampleText ExampleMaker::completed_chat(const Prompt& prompt, const Json& respo
     require_roles_shown(chat_template, messages, false, arguments);
     const AnswerSpans spans(chat_template, arguments, ending, messages);
     const std::string_view whole = spans.text();
-    ExampleText text{shown_response(response), encode(whole)};
-    text.learned.assign(text.tokens.size(), false);
     const bool is_pair = config_.algorithm.learns_from_pairs();
+    const auto is_learned = [&](size_t index) {
+        return index >= first && (is_pair ? is_answer : is_worth_learning)(messages[index]);
+    };
+    spans.places().require_shown([&](size_t index) { return config_.data.learn == "all" || is_learned(index); });
+
+    ExampleText text{shown_response(response), tokenizer.encode_plain(whole)};
+    const int64_t plain_tokens = std::ssize(text.tokens);
+    if (prompts_.is_laid_out(prompt.is_instruction)) text.tokens = encode_opening(tokenizer, whole);
+    text.learned.assign(text.tokens.size(), false);
+    TokenFinder finder(tokenizer, whole, text.tokens, std::ssize(text.tokens) - plain_tokens);
     for (size_t index = first; index < messages.size(); ++index) {
-        if (!(is_pair ? is_answer : is_worth_learning)(messages[index])) continue;
+        if (!is_learned(index)) continue;
         const TextSpan span = spans.of_message(index);
-        const int64_t begin = common_tokens(text.tokens, encode(whole.substr(0, span.begin)));
+        const int64_t begin = finder.before(span.begin).whole;
         int64_t end = std::ssize(text.tokens);
         if (span.end < whole.size()) {
-            const Tokens through = encode(whole.substr(0, span.end));
-            end = std::min({end, std::ssize(through), common_tokens(text.tokens, through) + 1});
+            const TokenFinder::Count through = finder.before(span.end);
+            end = std::min(end, through.whole + (through.is_split ? 1 : 0));
+            finder.skip_to(span.closing);
         }
         std::fill(text.learned.begin() + std::min(begin, end), text.learned.begin() + end, true);
     }
@@ -234,18 +280,19 @@ std::optional<MadeExample> ExampleMaker::scored(const ExampleRow& row,
                       .is_chat = prompt.is_chat,
                       .columns = prompt.columns}};
     for (const Json& response : row.responses) {
-        RewardInput input{prompt.text, "", prompt.columns};
         // A reward judges one answer. Any turns before the last count as its prompt.
         Json turns = as_messages(response);
         while (!is_answer(turns.back())) turns.erase(turns.size() - 1);
-        input.response = turns.back()["content"];
+        const Json answer = turns.back();
         turns.erase(turns.size() - 1);
+        RewardInput input{prompt.text, answer["content"], prompt.columns};
         if (row.row.chat.is_null() && !turns.empty()) {
-            input.columns[kChatColumn] = as_configured_chat(std::move(turns), "", config_.data.chat);
+            input.columns[kChatColumn] = as_configured_chat(std::move(turns), "", config_.data.chat, nullptr);
         } else {
             for (Json& turn : turns) input.columns[kChatColumn].push_back(std::move(turn));
         }
-        std::optional<ClassifierText::Encoded> encoded = classifier.encode_if_room(input);
+        std::optional<ClassifierText::Encoded> encoded =
+            classifier.encode_example(input, answer, chat_arguments(config_.data, prompt.columns));
         if (!encoded || (encoded->cut && !config_.data.cut_long)) return std::nullopt;
         made.cut = made.cut || encoded->cut;
         made.example.texts.push_back({shown_response(response), std::move(encoded->tokens)});

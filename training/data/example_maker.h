@@ -24,8 +24,6 @@ public:
     std::variant<MadeExample, Unusable> make(const ExampleRow& row);
 
     int limit() const { return limit_; }
-    // See ExampleSurvey. Known once a chat has been made.
-    std::optional<std::string> unknown_stop() const;
 
 private:
     // Each is empty for a row that is too long.

@@ -1,37 +1,28 @@
-// Reads the rows of the offline algorithms, in any of their forms, as a prompt and its responses.
+// Reads a dataset as prompts, examples or pairs: the one way from a file to an algorithm's rows.
 #pragma once
 
-#include <vector>
-
-#include "data/row_file.h"
+#include "data/dataset.h"
+#include "data/unused_fields.h"
 
 namespace reins {
 
-struct ExampleRow {
-    Row row;  // the responses are not among its columns
-    // One, or the chosen and the rejected: each a text, or the messages that follow the prompt. A plain text
-    // has none, and stands in `row.prompt`.
-    std::vector<Json> responses;
-    bool is_undesired = false;     // by the "label" of TRL's unpaired form
-    bool is_conversation = false;  // the file has no prompt apart, so the last answer was taken as response
-    double margin = 0;
-};
-
-// Throws InputError with file, line and field.
+// Blank lines are no rows. Throws InputError with file, line and field.
 class ExampleRows {
 public:
     using Visitor = std::function<void(ExampleRow&)>;
 
-    ExampleRows(const fs::path& file, const DataConfig& data, bool pairs);
+    ExampleRows(const DataSource& source, const DataConfig& data, RowUse use);
 
-    // With no `visit`, it only checks them.
+    // With no `visit`, it only checks them. An InputError from `visit` gets the row's place.
     void each(const Visitor& visit = {});
-    // Warnings about what was guessed. They are complete after a pass.
-    const std::vector<Problem>& notes() const { return file_.notes(); }
+    // Warnings about what was guessed or passed over. They are complete after a pass.
+    const std::vector<Problem>& notes() const { return dataset_.notes(); }
 
 private:
-    RowFile file_;
-    Visitor take_apart_;
+    Dataset dataset_;
+    // Both are empty for plain text.
+    std::optional<RowLayout> layout_;
+    std::optional<UnusedFields> unused_;
 };
 
 }  // namespace reins

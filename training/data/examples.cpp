@@ -21,42 +21,35 @@ public:
             survey_.train = blaming("data.train", [&] { return read(data.train, true); });
         if (data.eval) survey_.eval = blaming("data.eval", [&] { return read(*data.eval, false); });
         survey_.limit = maker_.limit();
-        survey_.unknown_stop = maker_.unknown_stop();
         return std::move(survey_);
     }
 
 private:
-    ExampleReport read(const fs::path& file, bool is_training) {
+    ExampleReport read(const DataSource& source, bool is_training) {
         const DataConfig& data = config_.data;
-        ExampleRows rows(file, data, config_.algorithm.learns_from_pairs());
+        ExampleRows rows(source, data, row_use(config_.algorithm));
         // Before any row is left out, so that the split does not depend on the model.
         const bool is_split = is_training && data.holdout > 0;
         const std::vector<bool> held_out = is_split ? held_out_rows(rows, data.holdout) : std::vector<bool>();
-        ExampleReport report{file};
+        ExampleReport report{source};
         rows.each([&](const ExampleRow& row) {
             pulse::tick();
-            report.unit = row.row.unit();
             const int64_t index = report.rows++;
-            try {
-                add(row, index, is_split ? held_out.at(index) : !is_training, report);
-            } catch (const InputError& error) {
-                refuse_row(file, row.row, error);
-            }
+            add(row, index, is_split ? held_out.at(index) : !is_training, report);
         });
         report.notes = rows.notes();
         return report;
     }
 
     void add(const ExampleRow& row, int64_t index, bool is_held_out, ExampleReport& report) {
-        const int64_t line = row.row.line;
-        if (row.is_undesired) return report.left_out[Unusable::Undesired].push_back(line);
+        if (row.is_undesired) return report.left_out[Unusable::Undesired].add(row.row);
         std::variant<MadeExample, Unusable> outcome = maker_.make(row);
-        if (const auto* why = std::get_if<Unusable>(&outcome)) return report.left_out[*why].push_back(line);
+        if (const auto* why = std::get_if<Unusable>(&outcome)) return report.left_out[*why].add(row.row);
         auto& [example, cut] = std::get<MadeExample>(outcome);
-        if (cut) report.cut.push_back(line);
-        if (!example.is_chat && !example.prompt.empty()) ++report.plain_prompts;
+        if (cut) report.cut.add(row.row);
+        if (example.is_chat) ++report.chats;
         if (config_.data.eval && !is_held_out) trained_prompts_.insert(prompt_identity(row));
-        if (is_held_out && trained_prompts_.contains(prompt_identity(row))) report.trained_on.push_back(line);
+        if (is_held_out && trained_prompts_.contains(prompt_identity(row))) report.trained_on.add(row.row);
         example.index = index;
         (is_held_out ? survey_.examples.held_out : survey_.examples.train).push_back(std::move(example));
     }
@@ -88,7 +81,7 @@ Examples load_examples(const Config& config, const fs::path& folder, int context
 std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder, int context,
                                             std::time_t today) {
     Config alone = config;
-    alone.data.train.clear();
+    alone.data.train = {};
     return load_examples(alone, folder, context, today).held_out;
 }
 

@@ -9,6 +9,7 @@
 
 #include "contract/config.h"
 #include "contract/problem.h"
+#include "data/row.h"
 #include "text/tokenizer.h"
 
 namespace reins {
@@ -38,17 +39,16 @@ struct Examples {
 };
 
 // Why a row is left out.
-enum class Unusable { TooLong, Empty, NoAnswer, NoPrompt, Same, SameOnceCut, Undesired };
+enum class Unusable { TooLong, Empty, EmptyPrompt, NoAnswer, NoPrompt, Same, SameOnceCut, Undesired };
 
-// What became of a file's rows. They are named by line, or by item, as `unit` says.
+// What became of a dataset's rows.
 struct ExampleReport {
-    fs::path file;
-    std::string unit;
+    DataSource source;
     int64_t rows = 0;
-    int64_t plain_prompts = 0;
-    std::map<Unusable, std::vector<int64_t>> left_out;
-    std::vector<int64_t> cut;
-    std::vector<int64_t> trained_on;  // held-out rows whose prompt is also in training
+    int64_t chats = 0;
+    std::map<Unusable, RowList> left_out;
+    RowList cut;
+    RowList trained_on;  // held-out rows whose prompt is also in training
     std::vector<Problem> notes;       // warnings about what was guessed in reading it
 };
 
@@ -57,8 +57,6 @@ struct ExampleSurvey {
     std::optional<ExampleReport> train;  // of data.train, with what data.holdout takes from it
     std::optional<ExampleReport> eval;
     int limit = 0;  // tokens
-    // The token with which the chat template ends an answer, if generation would not stop at it.
-    std::optional<std::string> unknown_stop;
 };
 
 // For preflight: either file may be unset, and may turn out to have no usable row.

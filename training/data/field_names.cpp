@@ -17,7 +17,7 @@ bool is_text_field(std::string_view name) {
     static const std::set<std::string> others = {
         "instruction", "input",    "output",      "system",          "completion",
         "response",    "chosen",   "rejected",    "chosen_messages", "rejected_messages",
-        "answer",      "solution", "ground_truth"};
+        "answer", "solution", "ground_truth", "system_prompt"};
     const std::string lower = lower_case(name);
     return others.contains(lower) || std::ranges::count(kPromptFields, lower) > 0;
 }

@@ -8,9 +8,9 @@
 
 namespace reins {
 
-// In order of preference.
-inline constexpr std::array<std::string_view, 6> kPromptFields = {"prompt",   "text",     "query",
-                                                                  "question", "messages", "conversations"};
+inline constexpr std::array<std::string_view, 6> kPromptFields = {"prompt", "messages", "conversations",
+                                                                  "text", "query", "question"};
+inline constexpr std::array<std::string_view, 4> kCompletionFields = {"completion", "output", "response", "answer"};
 
 std::string lower_case(std::string_view text);  // of ASCII letters
 

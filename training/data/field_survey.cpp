@@ -23,13 +23,14 @@ void FieldSurvey::see(const Json& columns) {
         fields.insert(name);
         if (value.is_string()) text_bytes[name] += std::ssize(value.get_ref<const std::string&>());
         if (is_chat(value)) chats.insert(name);
+        if (is_chat(value) && ends_with_answer(value)) answered_chats.insert(name);
         if (name != "chosen" && name != "chosen_messages") continue;
         const Json rejected = columns.value(name == "chosen" ? "rejected" : "rejected_messages", Json());
         pairs_with_prompts[name] += pair_holds_prompt(value, rejected) ? 1 : 0;
     }
     if (!texts_hold_outputs) return;
     const std::string* text = text_in(columns, "text");
-    const std::string* output = text_in(columns, "output");
+    const std::string* output = text_in(columns, columns.contains("output") ? "output" : "completion");
     texts_hold_outputs = text != nullptr && output != nullptr && text->ends_with(*output);
 }
 

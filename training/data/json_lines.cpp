@@ -11,6 +11,36 @@
 namespace reins {
 namespace {
 
+// Python's json module writes NaN and Infinity, which JSON lacks. They become null, "inf" and "-inf", as in
+// a Parquet file. The text may come in pieces.
+class NonFiniteNumbers {
+public:
+    std::string replaced(std::string_view piece) {
+        std::string text;
+        for (const char letter : piece) {
+            if (!is_in_string_ && word_.size() < 16 && (letter == '-' || (letter >= 'A' && letter <= 'Z') ||
+                                                        (letter >= 'a' && letter <= 'z'))) {
+                word_ += letter;
+                continue;
+            }
+            if (!word_.empty()) text += spelled(std::exchange(word_, {}));
+            text += letter;
+            if (letter == '"' && !is_escaped_) is_in_string_ = !is_in_string_;
+            is_escaped_ = letter == '\\' && !is_escaped_;
+        }
+        return text;
+    }
+
+private:
+    static std::string spelled(const std::string& word) {
+        return word == "NaN" ? "null" : word == "Infinity" ? "\"inf\"" : word == "-Infinity" ? "\"-inf\"" : word;
+    }
+
+    std::string word_;
+    bool is_in_string_ = false;
+    bool is_escaped_ = false;
+};
+
 // A file's text for the JSON parser, with every line end, so that it counts as an editor does.
 class JsonText : public std::streambuf {
 public:
@@ -28,6 +58,8 @@ private:
         std::string& text = piece_.text;
         if (starts_line && piece_.ends_line && piece_.is_blank) text.clear();
         if (piece_.ends_line || text.empty()) text += piece_.ends_line ? '\n' : ' ';
+        text = numbers_.replaced(text);
+        if (text.empty()) return underflow();
         item_bytes_ += text.size();
         setg(text.data(), text.data(), text.data() + text.size());
         return traits_type::to_int_type(text.front());
@@ -35,6 +67,7 @@ private:
 
     TextLines lines_;
     TextLine piece_;
+    NonFiniteNumbers numbers_;
     size_t item_bytes_ = 0;
 };
 
@@ -47,12 +80,13 @@ void read_items(DataFile& file, const RowVisitor& visit) {
         refuse_row(file.name(), next_row(), {"", message, fix});
     };
     JsonBuilder builder([&](Json& item) {
-        if (!item.is_object()) {
-            refuse(fmt::format("it is a JSON {}, not an object.", item.type_name()),
-                   R"(Write each item as an object, such as {"prompt": "Once upon"}.)");
-        }
         Row row = next_row();
-        row.columns = std::move(item);
+        if (item.is_object()) {
+            row.columns = std::move(item);
+        } else {
+            row.fault = {"", fmt::format("it is a JSON {}, not an object.", item.type_name()),
+                         R"(Write each item as an object, such as {"prompt": "Once upon"}.)"};
+        }
         visit(row);
         ++items;
         text.start_item();
@@ -88,25 +122,29 @@ bool is_one_object_on_many_lines(DataFile& file) {
 
 }  // namespace
 
-void parse_json_row(const fs::path& file, const std::string& text, Row& row) {
+void parse_json_row(const std::string& text, Row& row) {
     JsonBuilder builder;
     const bool is_json = Json::sax_parse(text, &builder);
     if (is_json && builder.result().is_object()) {
         row.columns = std::move(builder.result());
         return;
     }
-    if (!builder.broken_rule().empty()) refuse_row(file, row, {"", builder.broken_rule(), builder.fix()});
+    if (!builder.broken_rule().empty()) {
+        row.fault = {"", builder.broken_rule(), builder.fix()};
+        return;
+    }
+    if (const std::string line = text + '\n', plain = NonFiniteNumbers().replaced(line); plain != line)
+        return parse_json_row(plain.substr(0, plain.size() - 1), row);
     // The parser counts lines within the one line it is given.
     std::string cause = builder.syntax_fault();
     if (const size_t column = cause.find("column "); column != std::string::npos)
         cause.replace(0, column, "at ");
-    refuse_row(file, row,
-               {"",
+    row.fault = {"",
                 is_json ? fmt::format("it is a JSON {}, not an object.", builder.result().type_name())
                         : fmt::format("it is not valid JSON ({}).", cause),
                 text.starts_with('[')
                     ? "If the file is one list of objects, set data.format to json."
-                    : R"(Write one whole JSON object on each line, such as {"prompt": "Once upon"}.)"});
+                    : R"(Write one whole JSON object on each line, such as {"prompt": "Once upon"}.)"};
 }
 
 RowPass open_json_lines(DataFile& file) {
@@ -114,7 +152,7 @@ RowPass open_json_lines(DataFile& file) {
         TextLines lines(file);
         for (TextLine line; lines.next_filled(line);) {
             Row row{.line = line.number};
-            parse_json_row(file.name(), line.text, row);
+            parse_json_row(line.text, row);
             visit(row);
         }
     };

@@ -11,7 +11,7 @@ RowPass open_json_lines(DataFile& file);
 // The same for an array, or for JSON Lines, which the `datasets` library saves under the same ending.
 RowPass open_json(DataFile& file);
 
-// Fills the columns of a row that has its place already.
-void parse_json_row(const fs::path& file, const std::string& text, Row& row);
+// Fills the row's columns, or its fault.
+void parse_json_row(const std::string& text, Row& row);
 
 }  // namespace reins

@@ -22,7 +22,7 @@ namespace {
 // Owns one run of reins-parquet.
 class ParquetProcess {
 public:
-    explicit ParquetProcess(const Descriptor& file) {
+    ParquetProcess(const Descriptor& file, std::string format) {
         std::vector<std::string> variables = environment_for(arrow_library());
         std::array<int, 2> ends{};
         if (::pipe2(ends.data(), O_CLOEXEC) != 0)
@@ -36,7 +36,7 @@ public:
         posix_spawn_file_actions_adddup2(&actions, written.get(), STDOUT_FILENO);
         posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
         std::string program = program_path("reins-parquet");
-        const std::array<char*, 2> arguments = {program.data(), nullptr};
+        const std::array<char*, 3> arguments = {program.data(), format.data(), nullptr};
         const int error = posix_spawn(&pid_, program.c_str(), &actions, nullptr, arguments.data(),
                                       exec_words(variables).data());
         posix_spawn_file_actions_destroy(&actions);
@@ -62,15 +62,16 @@ private:
 };
 
 // training/parquet/main.cpp describes the lines.
-void read_parquet_rows(DataFile& file, const RowVisitor& visit) {
-    constexpr const char* get_again =
-        "Download or write the file again. If it is no Parquet, set data.format.";
-    const ParquetProcess process(file.from_start());
+void read_parquet_rows(DataFile& file, bool is_arrow, const RowVisitor& visit) {
+    const char* format = is_arrow ? "Arrow" : "Parquet";
+    const std::string get_again =
+        fmt::format("Download or write the file again. If it is no {}, set data.format.", format);
+    const ParquetProcess process(file.from_start(), is_arrow ? "arrow" : "parquet");
     TextLines lines(file, process.output());
     for (TextLine line; lines.next(line);) {
         Row row{.line = line.number, .counted = RowUnit::Row};
         if (line.text.starts_with('{') && line.text.ends_with('}')) {
-            parse_json_row(file.name(), line.text, row);
+            parse_json_row(line.text, row);
             visit(row);
             continue;
         }
@@ -79,7 +80,7 @@ void read_parquet_rows(DataFile& file, const RowVisitor& visit) {
         if (end.empty()) return;
         if (end.size() > 1) refuse_row(file.name(), row, {"", end[0], end[1]});
         throw InputError(
-            "", fmt::format("Cannot read {} as Parquet: {}", file.name().string(), end[0].get<std::string>()),
+            "", fmt::format("Cannot read {} as {}: {}", file.name().string(), format, end[0].get<std::string>()),
             get_again);
     }
     throw InputError("", fmt::format("reins-parquet ended before the last row of {}.", file.name().string()),
@@ -90,7 +91,12 @@ void read_parquet_rows(DataFile& file, const RowVisitor& visit) {
 
 RowPass open_parquet(DataFile& file) {
     file.unpack();
-    return [&file](const RowVisitor& visit) { read_parquet_rows(file, visit); };
+    return [&file](const RowVisitor& visit) { read_parquet_rows(file, false, visit); };
+}
+
+RowPass open_arrow(DataFile& file) {
+    file.unpack();
+    return [&file](const RowVisitor& visit) { read_parquet_rows(file, true, visit); };
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Reads the rows of a Parquet file through reins-parquet, which keeps Arrow and its faults out of this
+// Reads the rows of a Parquet or Arrow file through reins-parquet, which keeps Arrow and its faults out of this
 // process.
 #pragma once
 
@@ -9,5 +9,6 @@ namespace reins {
 
 // Every field is in `columns`.
 RowPass open_parquet(DataFile& file);
+RowPass open_arrow(DataFile& file);
 
 }  // namespace reins

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include "contract/json_limits.h"
 #include "contract/problem.h"
 #include "contract/records.h"
 #include "data/row_fields.h"
+#include "data/row_parts.h"
 #include "text/chat.h"
+#include "text/chat_places.h"
 
 namespace reins {
 namespace {
@@ -21,22 +22,13 @@ constexpr const char* kInstructionLayout =
     "{% endfor %}"
     "{{ 'Response:\\n' if add_generation_prompt else '' }}";
 
-// As in TRL, a value may also be stored as JSON text. What does not set out to be JSON is a mere column.
-Json stored_json(const Json& columns, const std::string& name, Json::value_t type,
-                 const std::string& wanted) {
-    const Json stored = columns.value(name, Json());
-    Json value = stored;
-    if (const auto* text = stored.get_ptr<const std::string*>()) {
-        const size_t first = text->find_first_not_of(" \t\r\n");
-        if (first == std::string::npos || ((*text)[first] != '[' && (*text)[first] != '{')) return {};
-        value = json_or_discarded(*text);
-    } else if (stored.is_primitive()) {
-        return {};
-    }
-    if (value.type() != type)
-        refuse_field(name, stored, wanted,
-                     "Mend it, or rename the column if it is not for the chat template.");
-    return value;
+Tokens with_start(const Tokenizer& tokenizer, Tokens tokens) {
+    constexpr TokenId no_token = -1;
+    Tokens start = tokenizer.add_special_tokens({no_token});
+    start.erase(std::ranges::find(start, no_token), start.end());
+    if (std::ranges::mismatch(start, tokens).in1 != start.end())
+        tokens.insert(tokens.begin(), start.begin(), start.end());
+    return tokens;
 }
 
 void add_columns(Prompt& prompt, Json columns) {
@@ -46,31 +38,19 @@ void add_columns(Prompt& prompt, Json columns) {
 
 }  // namespace
 
-Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& config) {
-    if (chat.is_null() && config.wraps_text) chat = Json::array({chat_message("user", text)});
+Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& config,
+                        const ChatTemplate* chat_template) {
+    if (chat.is_null() &&
+        (config.wrap == WrapText::Always ||
+         (config.wrap == WrapText::ForChatModel && chat_template != nullptr && !chat_template->has_formatted(text))))
+        chat = Json::array({chat_message("user", text)});
     if (!chat.is_null() && config.system && chat.front()["role"] != "system")
         chat.insert(chat.begin(), chat_message("system", *config.system));
     return chat;
 }
 
-Json chat_arguments(const ChatConfig& config, const Json& columns) {
-    Json arguments = config.arguments;
-    if (Json tools = stored_json(columns, "tools", Json::value_t::array, "a JSON list"); !tools.empty())
-        arguments["tools"] = std::move(tools);
-    if (const Json own = stored_json(columns, "chat_template_kwargs", Json::value_t::object, "a JSON object");
-        !own.empty())
-        arguments.update(own);
-    return arguments;
-}
-
 Tokens encode_opening(const Tokenizer& tokenizer, std::string_view text) {
-    constexpr TokenId no_token = -1;
-    Tokens start = tokenizer.add_special_tokens({no_token});
-    start.erase(std::ranges::find(start, no_token), start.end());
-    Tokens tokens = tokenizer.encode_plain(text);
-    if (std::ranges::mismatch(start, tokens).in1 != start.end())
-        tokens.insert(tokens.begin(), start.begin(), start.end());
-    return tokens;
+    return with_start(tokenizer, tokenizer.encode_plain(text));
 }
 
 std::string Prompt::own_words() const {
@@ -80,6 +60,7 @@ std::string Prompt::own_words() const {
 PromptMaker::PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer, int context,
                          std::time_t today)
     : data_(config.data),
+      has_rewards_(!config.rewards.empty()),
       second_(config.generation.second_pass),
       tokenizer_(std::move(tokenizer)),
       limits_{std::min(data_.max_prompt_tokens, context - config.generation.longest_response(0)),
@@ -107,22 +88,26 @@ const ChatTemplate& PromptMaker::template_for(bool is_instruction) const {
 }
 
 // Until add_columns(), a prompt's columns hold its chat alone.
-Prompt PromptMaker::written(const Draft& draft) const {
+Prompt PromptMaker::written(const Draft& draft, bool checks) const {
     std::string content = draft.text_template.fill(draft.values);
     if (draft.chat.is_null()) {
-        Tokens tokens = tokenizer_.encode(content);
+        Tokens tokens = encode_opening(tokenizer_, content);
         if (tokens.empty()) tokens.push_back(tokenizer_.end_token().value_or(0));
         return {std::move(content), std::move(tokens), Json::object()};
     }
     Json messages = draft.chat;
     messages.back()["content"] = std::move(content);
-    RenderedChat chat = render_chat(template_for(draft.is_instruction), tokenizer_, std::move(messages), true,
-                                    chat_arguments(data_.chat, draft.values));
+    const ChatTemplate& chat_template = template_for(draft.is_instruction);
+    const Json arguments = chat_arguments(data_, draft.values);
+    RenderedChat chat =
+        render_chat(chat_template, tokenizer_, for_template(chat_template, messages), true, arguments);
+    if (checks && (messages.size() > 1 || arguments.contains("tools")))
+        ChatPlaces(chat_template, messages, true, arguments, chat.text).require_shown();
     if (is_laid_out(draft.is_instruction)) chat.tokens = encode_opening(tokenizer_, chat.text);
     if (chat.tokens.empty())
         throw InputError("data.chat.template", "The chat template writes nothing.",
                          "Give one that writes the messages.");
-    return {std::move(chat.text), std::move(chat.tokens), {{kChatColumn, std::move(chat.messages)}}, true};
+    return {std::move(chat.text), std::move(chat.tokens), {{kChatColumn, std::move(messages)}}, true};
 }
 
 // By the length of what stays, since decoding could change the text.
@@ -171,21 +156,55 @@ bool PromptMaker::shorten_longest_value(Draft& draft, int64_t tokens) const {
     return !text.empty();
 }
 
+// Drops the oldest exchanges as far as the chat is still too long without them. The search starts from the
+// newest, so that a long chat is not rendered once for each of its turns.
+void PromptMaker::drop_old_exchanges(Draft& draft, int limit) const {
+    const Json whole = draft.chat;
+    const auto oldest = std::find_if(whole.begin(), whole.end(),
+                                     [](const Json& message) { return message["role"] != "system"; });
+    std::vector<Json::const_iterator> starts;  // of the exchanges, newest first
+    for (auto message = whole.end(); oldest != whole.end() && --message != oldest;) {
+        if ((*message)["role"] == "user") starts.push_back(message);
+    }
+    starts.push_back(oldest);
+    const auto fits_from = [&](size_t start) {
+        draft.chat = Json(whole.begin(), oldest);
+        draft.chat.insert(draft.chat.end(), starts[start], whole.end());
+        return std::ssize(written(draft).tokens) <= limit;
+    };
+    size_t low = 0;
+    size_t high = 0;
+    while (high + 1 < starts.size() && fits_from(high)) {
+        low = high + 1;
+        high = std::min(2 * low, starts.size() - 1);
+    }
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        fits_from(middle) ? low = middle + 1 : high = middle;
+    }
+    draft.chat = Json(whole.begin(), oldest);
+    draft.chat.insert(draft.chat.end(), starts[high], whole.end());
+}
+
 // Earlier turns go first, and then what the template fills in. Its own words and the system prompt stay.
 std::optional<Prompt> PromptMaker::fitted(Draft& draft, int limit) const {
     for (bool cut = false;; cut = true) {
-        Prompt prompt = written(draft);
+        Prompt prompt = written(draft, !cut);
         prompt.cut = cut;
         prompt.is_instruction = draft.is_instruction;
         const int64_t excess = std::ssize(prompt.tokens) - limit;
         if (excess <= 0) return prompt;
+        if (!cut && draft.chat.size() > 2) {
+            drop_old_exchanges(draft, limit);
+            continue;
+        }
         if (!shorten_history(draft.chat, excess) && !shorten_longest_value(draft, excess))
             return std::nullopt;
     }
 }
 
 void PromptMaker::refuse_taken_columns(const Json& columns) const {
-    std::vector<std::string> taken = {kChatColumn};
+    std::vector<std::string> taken = {kChatColumn, kPlainPromptColumn};
     for (const auto& drawn : data_.draw.items()) taken.push_back(drawn.key());
     if (data_.prompt_template) taken.emplace_back(kRawPromptColumn);
     if (second_)
@@ -198,19 +217,24 @@ void PromptMaker::refuse_taken_columns(const Json& columns) const {
     }
 }
 
-PromptMaker::Draft PromptMaker::first_draft(const Row& row, std::string text, Json& columns) const {
+Json PromptMaker::chat_of(const Row& row, const std::string& text, bool for_policy) const {
+    const bool asks_model = for_policy && row.chat.is_null() && data_.chat.wrap == WrapText::ForChatModel;
+    const ChatTemplate* own = asks_model && readable_chat_template() ? &template_for(false) : nullptr;
+    return as_configured_chat(row.chat, text, data_.chat, own);
+}
+
+PromptMaker::Draft PromptMaker::first_draft(const Row& row, std::string text, Json& columns, bool for_policy) const {
     if (data_.prompt_template) columns[kRawPromptColumn] = text;
-    Draft draft{TextTemplate(data_.prompt_template.value_or("{prompt}")), columns,
-                as_configured_chat(row.chat, row.prompt, data_.chat), row.is_instruction};
+    Draft draft{TextTemplate(data_.prompt_template.value_or("{prompt}")), columns, Json(), row.is_instruction};
     draft.values["prompt"] = std::move(text);
-    blaming("data.template", [&] { return draft.text_template.fill(draft.values); });
+    draft.chat = chat_of(row, blaming("data.template", [&] { return draft.text_template.fill(draft.values); }), for_policy);
     return draft;
 }
 
 Prompt PromptMaker::unrendered(const Row& row) const {
     refuse_taken_columns(row.columns);
     Prompt prompt{.columns = row.columns};
-    Draft draft = first_draft(row, row.prompt, prompt.columns);
+    Draft draft = first_draft(row, row.prompt, prompt.columns, false);
     prompt.text = draft.text_template.fill(draft.values);
     prompt.is_chat = !draft.chat.is_null();
     if (prompt.is_chat) {
@@ -231,9 +255,8 @@ std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoice
         plain.resize(choices.first_tokens.value_or(0));
         text = tokenizer_.decode(plain, false);
         // The very tokens, which may end inside a character.
-        if (Tokens tokens = tokenizer_.add_special_tokens(plain);
-            row.chat.is_null() && !data_.chat.wraps_text && !data_.prompt_template &&
-            std::ssize(tokens) <= limit) {
+        if (Tokens tokens = with_start(tokenizer_, std::move(plain));
+            chat_of(row, text, true).is_null() && !data_.prompt_template && std::ssize(tokens) <= limit) {
             return Prompt{std::move(text), std::move(tokens), std::move(columns)};
         }
     }
@@ -241,6 +264,8 @@ std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoice
     std::optional<Prompt> prompt = fitted(draft, limit);
     if (!prompt || (prompt->cut && draft.values["prompt"].get_ref<const std::string&>().empty()))
         return std::nullopt;
+    if (has_rewards_ && prompt->is_chat && data_.chat.wrap != WrapText::Always && (row.chat.is_null() || row.was_plain))
+        columns[kPlainPromptColumn] = true;
     add_columns(*prompt, std::move(columns));
     return prompt;
 }
@@ -260,6 +285,7 @@ std::optional<Prompt> PromptMaker::second_pass(const Prompt& first, const std::s
                              "The prompts are plain text, which has no turns.",
                              "Set it to false, or set data.chat.apply to always.");
         }
+        columns.erase(kPlainPromptColumn);
         chat.push_back(chat_message("assistant", response));
         chat.push_back(chat_message("user", ""));
     }

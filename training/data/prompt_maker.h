@@ -27,12 +27,10 @@ struct PromptChoices {
     std::optional<int> first_tokens;
 };
 
-// The chat with the system prompt. For a null one, `text` as a user's message if plain prompts become chats,
-// and else null.
-Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& config);
-
-// data.chat.arguments, with a row's "tools" and "chat_template_kwargs". Throws InputError.
-Json chat_arguments(const ChatConfig& config, const Json& columns);
+// The chat with data.chat.system. For a null one, `text` as a user's message if data.chat.apply says so for a
+// model with that template, and else null.
+Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& config,
+                        const ChatTemplate* chat_template);
 
 // With the tokens that the tokenizer puts before a text, unless it has them, and none after.
 Tokens encode_opening(const Tokenizer& tokenizer, std::string_view text);
@@ -78,9 +76,11 @@ private:
     };
 
     // Adds the raw prompt to `columns`.
-    Draft first_draft(const Row& row, std::string text, Json& columns) const;
+    Draft first_draft(const Row& row, std::string text, Json& columns, bool for_policy = true) const;
+    Json chat_of(const Row& row, const std::string& text, bool for_policy) const;
 
-    Prompt written(const Draft& draft) const;
+    Prompt written(const Draft& draft, bool checks = false) const;
+    void drop_old_exchanges(Draft& draft, int limit) const;
     std::optional<Prompt> fitted(Draft& draft, int limit) const;
     // These two take about `tokens` away, and return false if there is nothing left to take.
     bool shorten_history(Json& chat, int64_t tokens) const;
@@ -89,6 +89,7 @@ private:
     void refuse_taken_columns(const Json& columns) const;
 
     DataConfig data_;
+    bool has_rewards_;
     std::optional<SecondPassConfig> second_;
     Tokenizer tokenizer_;
     std::optional<ChatTemplate> chat_template_;

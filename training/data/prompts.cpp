@@ -4,7 +4,7 @@
 
 #include "contract/problem.h"
 #include "contract/pulse.h"
-#include "data/rows.h"
+#include "data/example_rows.h"
 
 namespace reins {
 namespace {
@@ -15,34 +15,24 @@ bool has_tokens(const Tokenizer& tokenizer, std::string_view text) {
 }
 
 // Fills `kept`, unless it is null.
-PromptSet sift_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
+PromptSet sift_prompts(const DataSource& source, const DataConfig& data, const PromptMaker& maker,
                        const std::function<void(const Prompt&)>& inspect, PackedRows* kept) {
     PromptSet set;
     const PromptChoices longest = maker.longest_choices();
     int64_t index = -1;
-    PromptRows rows(file, data);
-    rows.each([&](const Row& row) {
+    ExampleRows rows(source, data, RowUse::Prompts);
+    rows.each([&](const ExampleRow& example) {
+        const Row& row = example.row;
         ++index;
         pulse::tick();
-        set.unit = row.unit();
-        if (!has_tokens(maker.tokenizer(), row.prompt)) {
-            set.empty_lines.push_back(row.line);
-            return;
-        }
-        try {
-            const std::optional<Prompt> prompt = maker.first_pass(row, longest);
-            if (inspect && (!prompt || prompt->cut))
-                ++set.long_lengths[std::ssize(maker.first_pass(row, longest, INT32_MAX).value().tokens)];
-            if (!prompt || (prompt->cut && !data.cut_long)) {
-                set.long_lines.push_back(row.line);
-                return;
-            }
-            if (inspect) inspect(*prompt);
-            if (prompt->cut) set.cut_lines.push_back(row.line);
-            set.longest = std::max(set.longest, static_cast<int>(prompt->tokens.size()));
-        } catch (const InputError& error) {
-            refuse_row(file, row, error);
-        }
+        if (!has_tokens(maker.tokenizer(), row.prompt)) return set.empty_rows.add(row);
+        const std::optional<Prompt> prompt = maker.first_pass(row, longest);
+        if (inspect && (!prompt || prompt->cut))
+            ++set.long_lengths[std::ssize(maker.first_pass(row, longest, INT32_MAX).value().tokens)];
+        if (!prompt || (prompt->cut && !data.cut_long)) return set.long_rows.add(row);
+        if (inspect) inspect(*prompt);
+        if (prompt->cut) set.cut_rows.add(row);
+        set.longest = std::max(set.longest, static_cast<int>(prompt->tokens.size()));
         ++set.usable;
         if (kept != nullptr) kept->add(index, row);
     });
@@ -52,14 +42,14 @@ PromptSet sift_prompts(const fs::path& file, const DataConfig& data, const Promp
 
 }  // namespace
 
-PromptSet load_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
+PromptSet load_prompts(const DataSource& source, const DataConfig& data, const PromptMaker& maker,
                        const std::function<void(const Prompt&)>& inspect) {
-    return sift_prompts(file, data, maker, inspect, nullptr);
+    return sift_prompts(source, data, maker, inspect, nullptr);
 }
 
-PackedRows usable_rows(const fs::path& file, const DataConfig& data, const PromptMaker& maker) {
+PackedRows usable_rows(const DataSource& source, const DataConfig& data, const PromptMaker& maker) {
     PackedRows rows;
-    sift_prompts(file, data, maker, {}, &rows);
+    sift_prompts(source, data, maker, {}, &rows);
     return rows;
 }
 

@@ -16,11 +16,9 @@ namespace reins {
 struct PromptSet {
     size_t usable = 0;
     int longest = 0;  // tokens
-    // Lines of the file, or items, as `unit` says.
-    std::string unit;
-    std::vector<int64_t> empty_lines;  // left out
-    std::vector<int64_t> long_lines;   // left out
-    std::vector<int64_t> cut_lines;
+    RowList empty_rows;  // left out
+    RowList long_rows;   // left out
+    RowList cut_rows;
     // For preflight: how many of the long and the cut rows have each length in tokens.
     std::map<int64_t, int64_t> long_lengths;
     std::vector<Problem> notes;  // warnings about what was guessed in reading it
@@ -28,10 +26,10 @@ struct PromptSet {
 
 // Keeps no row. Leaves out prompts that are empty, or too long and not to be cut. `inspect` gets each usable
 // row's prompt at its longest. An InputError from it or from a template gets the file and line.
-PromptSet load_prompts(const fs::path& file, const DataConfig& data, const PromptMaker& maker,
+PromptSet load_prompts(const DataSource& source, const DataConfig& data, const PromptMaker& maker,
                        const std::function<void(const Prompt&)>& inspect = {});
 // The rows that it finds usable.
-PackedRows usable_rows(const fs::path& file, const DataConfig& data, const PromptMaker& maker);
+PackedRows usable_rows(const DataSource& source, const DataConfig& data, const PromptMaker& maker);
 
 // `key` names the prompt's place in the run. With a `turn`, drawn columns take their values in order.
 PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_t> key,

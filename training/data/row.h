@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "contract/files.h"
@@ -21,6 +22,9 @@ struct Row {
     RowUnit counted = RowUnit::Line;
     // The chat was made from texts, as Alpaca's is, so a model with no chat template can read it too.
     bool is_instruction = false;
+    bool was_plain = false;  // only the row's system prompt or tools made its plain prompt a chat
+    std::optional<Problem> fault;        // why it cannot be read; the reader goes on to find the others
+    const std::string* shard = nullptr;  // its file's name, where the data has several; valid during the visit
 
     // What `line` counts.
     const char* unit() const {
@@ -33,7 +37,23 @@ using RowVisitor = std::function<void(Row&)>;
 // Reads a file once more from its start.
 using RowPass = std::function<void(const RowVisitor&)>;
 
-// Throws `error` again, with the file and the row's place before its message.
+// Counts rows, and names the first few.
+class RowList {
+public:
+    void add(const Row& row);
+    int64_t size() const { return size_; }
+    bool empty() const { return size_ == 0; }
+    // As in "lines 3, 7, ...".
+    std::string places() const;
+
+private:
+    int64_t size_ = 0;
+    std::string unit_;  // empty where each place names its file and unit
+    std::vector<std::string> first_;
+};
+
+// The problem with the file and the row's place before its message.
+Problem placed(const fs::path& file, const Row& row, Problem problem);
 [[noreturn]] void refuse_row(const fs::path& file, const Row& row, const InputError& error);
 // Throws InputError: "FILE, line N: cause."
 [[noreturn]] void refuse_line(const fs::path& file, int64_t line, const std::string& cause,

@@ -6,7 +6,10 @@
 #include <vector>
 
 #include "contract/problem.h"
+#include "contract/json_limits.h"
 #include "text/chat.h"
+#include "text/unicode.h"
+#include "text/utf8.h"
 
 namespace reins {
 namespace {
@@ -44,6 +47,40 @@ bool is_whole_chat(const Json& value) {
     if (!is_chat(value)) return false;
     const Json speaker = value[0].value("role", value[0].value("from", Json()));
     return speaker == "system" || speaker == "developer" || speaker == "user" || speaker == "human";
+}
+
+bool ends_with_answer(const Json& chat) {
+    if (!chat.back().is_object()) return false;
+    const Json speaker = chat.back().value("role", chat.back().value("from", Json()));
+    return speaker == "assistant" || speaker == "gpt" || speaker == "chatgpt" || speaker == "function_call";
+}
+
+bool is_blank(std::string_view text) {
+    for (size_t at = 0; at < text.size();) {
+        if (!is_whitespace(next_character(text, at))) return false;
+    }
+    return true;
+}
+
+bool is_absent(const Json& value) {
+    return value.is_string() ? is_blank(value.get_ref<const std::string&>()) : value.empty();
+}
+
+Json stored_json(const Json& fields, const std::string& name, Json::value_t type) {
+    const Json stored = fields.value(name, Json());
+    Json value = stored;
+    if (const auto* text = stored.get_ptr<const std::string*>()) {
+        const size_t first = text->find_first_not_of(" \t\r\n");
+        if (first == std::string::npos || ((*text)[first] != '[' && (*text)[first] != '{')) return {};
+        value = json_or_discarded(*text);
+    } else if (stored.is_primitive()) {
+        return {};
+    }
+    if (value.type() != type) {
+        refuse_field(name, stored, type == Json::value_t::array ? "a JSON list" : "a JSON object",
+                     "Fix it, or list it in data.extra_columns if it is not for the chat template.");
+    }
+    return value;
 }
 
 bool is_answer(const Json& message) {

@@ -18,8 +18,16 @@ Json chat_message(const char* role, const std::string& content);
 bool is_chat(const Json& value);
 // A chat with its prompt, and not an answer alone.
 bool is_whole_chat(const Json& value);
+// For a chat in any form.
+bool ends_with_answer(const Json& chat);
 // Whether a normalized message is the assistant's.
 bool is_answer(const Json& message);
+
+bool is_blank(std::string_view text);
+// Null, blank text, or an empty list or object: how a table stores a value that a row lacks.
+bool is_absent(const Json& value);
+// A list or an object, also one that is stored as JSON text, as in TRL. Null for a mere word or number.
+Json stored_json(const Json& fields, const std::string& name, Json::value_t type);
 
 const Json& required_field(const Json& fields, const std::string& name, const std::string& fix);
 [[noreturn]] void refuse_field(const std::string& name, const Json& value, const std::string& wanted,

@@ -14,6 +14,9 @@ inline constexpr size_t kDeepestNesting = 64;
 // Of a file, and of any one object: each is looked up among all before it.
 inline constexpr size_t kMostFields = 4096;
 
+// Reading stops at so many faulty rows.
+inline constexpr size_t kMostFaults = 20;
+
 // Past the first size, a file may unpack to so many times what has been read of it.
 inline constexpr int64_t kFreelyUnpacked = int64_t{256} << 20;
 inline constexpr int64_t kLargestGzipRatio = 200;

@@ -62,6 +62,7 @@ void each_record(DataFile& file, const TableLayout& layout, const std::function<
     CsvParser parser(layout.dialect);
     CsvRecord& record = parser.record();
     size_t open_bytes = 0;
+    std::vector<Problem> faults;
     for (TextLine line; lines.next(line);) {
         if (line.number < layout.first_line) continue;
         const Outcome outcome = parser.feed(line);
@@ -76,9 +77,16 @@ void each_record(DataFile& file, const TableLayout& layout, const std::function<
         open_bytes = outcome == Outcome::Unfinished ? open_bytes + line.text.size() + 1 : 0;
         if (open_bytes > kLongestRow) break;
         if (outcome == Outcome::Unfinished || record.filled() == 0) continue;
-        refuse_extra_cells(file, record, layout.header.size());
+        try {
+            refuse_extra_cells(file, record, layout.header.size());
+        } catch (const InputError& error) {
+            faults.push_back(error.problems().front());
+            if (faults.size() == kMostFaults) break;
+            continue;
+        }
         visit(record);
     }
+    if (!faults.empty()) throw InputError(faults);
     if (open_bytes == 0) return;
     refuse_line(file.name(), record.line,
                 fmt::format("cell {} opens with a quote that is not closed{}", record.cells.size() + 1,

@@ -18,7 +18,6 @@ constexpr size_t kLongestPiece = size_t{1} << 17;
 struct TextScan {
     int64_t characters = 0;
     bool is_broken = false;
-    bool is_ascii = true;
     bool has_content = false;
 };
 
@@ -32,7 +31,6 @@ TextScan scan_text(const std::string& text) {
         }
         utf8proc_int32_t character = 0;
         const auto length = utf8proc_iterate(at, end - at, &character);
-        scan.is_ascii = false;
         scan.is_broken = length < 0;
         if (scan.is_broken) break;
         scan.has_content = scan.has_content || utf8proc_category(character) != UTF8PROC_CATEGORY_ZS;
@@ -50,8 +48,8 @@ TextLines::TextLines(DataFile& file) : file_(file), bytes_(file.from_start(), fi
         encoding_ = chosen;
     }
     // One setting serves several files, and a mark leaves no doubt.
-    if (std::string evident = evident_encoding(buffer_); !evident.empty()) {
-        encoding_ = std::move(evident);
+    if (std::string marked = marked_encoding(buffer_); !marked.empty()) {
+        encoding_ = std::move(marked);
         converter_.reset();
         if (encoding_ != "UTF-8") converter_.emplace(encoding_);
     }
@@ -61,7 +59,7 @@ TextLines::TextLines(DataFile& file) : file_(file), bytes_(file.from_start(), fi
 }
 
 TextLines::TextLines(DataFile& file, const Descriptor& from)
-    : file_(file), bytes_(from, file.name()), encoding_("UTF-8") {}
+    : file_(file), bytes_(from, file.name()) {}
 
 bool TextLines::fill() {
     if (has_ended_) return false;
@@ -103,25 +101,7 @@ bool TextLines::next_piece(TextLine& piece) {
 }
 
 void TextLines::check(TextLine& piece) {
-    TextScan scan = scan_text(piece.text);
-    if (encoding_.empty() && !scan.is_ascii) {
-        const bool is_western = scan.is_broken && looks_western(piece.text);
-        encoding_ = is_western ? "Windows-1252" : "UTF-8";
-        if (is_western) {
-            western_.emplace(encoding_);
-            file_.note("data.encoding",
-                       fmt::format("{} is not UTF-8 at line {}, and is read as Windows-1252.",
-                                   file_.name().string(), number_),
-                       "Set this to windows-1252 if that is right, and else to the file's encoding.");
-        }
-    }
-    if (western_ && !scan.is_ascii) {
-        if (!looks_western(piece.text))
-            refuse_encoding("it does not look like Windows-1252, as the lines before it do");
-        std::string bytes = std::exchange(piece.text, {});
-        western_->convert(bytes, true, piece.text);
-        scan = scan_text(piece.text);
-    }
+    const TextScan scan = scan_text(piece.text);
     column_ += scan.characters;
     if (scan.is_broken)
         refuse_encoding(
@@ -131,7 +111,7 @@ void TextLines::check(TextLine& piece) {
 
 void TextLines::refuse_encoding(const std::string& cause) const {
     refuse_line(file_.name(), number_, cause,
-                "Save the file as UTF-8 text, or set data.encoding to the one that it has.");
+                "Save the file as UTF-8 text, or set data.encoding to its encoding, such as windows-1252.");
 }
 
 bool TextLines::next(TextLine& line) {

@@ -36,10 +36,8 @@ private:
 
     DataFile& file_;
     ByteStream bytes_;
-    // Empty until a mark, the setting or the first character beyond ASCII settles it.
-    std::string encoding_;
-    std::optional<Converter> converter_;  // for all bytes as they come
-    std::optional<Converter> western_;    // for each line, where Windows-1252 is a guess
+    std::string encoding_ = "UTF-8";
+    std::optional<Converter> converter_;
     std::string unconverted_;
     std::string buffer_;
     size_t at_ = 0;

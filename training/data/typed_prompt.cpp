@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "contract/requests.h"
-#include "data/prompt_column.h"
+#include "data/row_parts.h"
 #include "text/chat.h"
 
 namespace reins {
@@ -32,7 +32,11 @@ Row typed_row(const Json& request) {
 }  // namespace
 
 Prompt typed_prompt(const Json& request, const DataConfig& data, const PromptMaker& maker) {
-    Row row = typed_row(request);
+    ExampleRow example{typed_row(request)};
+    RowLayout layout{.reserved = {data.extra_columns.begin(), data.extra_columns.end()}};
+    for (const auto& column : example.row.columns.items()) layout.fields.insert(column.key());
+    add_chat_context(example, layout);
+    Row& row = example.row;
     if (row.prompt.empty()) throw InputError("", "The prompt is empty.", "Give it some text.");
     PromptChoices choices;
     for (const auto& [column, values] : data.draw.items()) {

@@ -158,7 +158,7 @@ std::vector<Finding> folder_findings() {
     Finding models = folder_finding("models", hub_cache_root(), "HF_HOME", Level::Warning);
     if (models.level == Level::Ok) {
         models.text += fmt::format(", {} cached{}", counted(std::ssize(cached_models()), "model"),
-                                   hub_is_switched_off() ? "; HF_HUB_OFFLINE forbids downloads" : "");
+                                   offline_variable().empty() ? "" : "; " + offline_variable() + " forbids downloads");
     }
     return {folder_finding("runs", runs_folder(), "REINS_RUNS", Level::Error), models,
             folder_finding("cache", cache_folder(), "XDG_CACHE_HOME", Level::Warning)};

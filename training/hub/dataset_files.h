@@ -1,5 +1,8 @@
-// Gets the file of a hub dataset that hf://datasets/OWNER/NAME[@REVISION]/FILE names, through the cache.
+// Finds the files that one part of data.train names: here, or on the hub and through its cache.
 #pragma once
+
+#include <string>
+#include <vector>
 
 #include "hub/model_files.h"
 
@@ -9,14 +12,22 @@ inline bool is_hub_address(std::string_view text) {
     return text.starts_with("hf://");
 }
 
-struct DatasetFile {
+struct Shard {
+    std::string name;  // its path, or its address with the commit
     fs::path path;
-    std::string pinned;  // the address with its commit for a revision
 };
 
-// Both throw InputError.
-DatasetFile fetch_dataset_file(const std::string& address, const DownloadProgress& progress = {});
-// The copy of such a file. Any other path stays as it is.
-fs::path local_data_file(const fs::path& file);
+struct DatasetFiles {
+    std::vector<Shard> shards;
+    std::string pinned;                   // a hub address with its commit and split; a path as it was given
+    std::vector<std::string> unassigned;  // data files of the folder that belong to no split
+};
+
+// `part` is a file, a pattern or a folder, or hf://datasets/OWNER/NAME[@REVISION] with any of those after it.
+// A folder may end in #SPLIT or #CONFIG/SPLIT. Throws InputError.
+DatasetFiles find_dataset_files(const std::string& part, bool is_eval, const DownloadProgress& progress = {});
+
+// The local file or folder that holds all of a part's files: of a pattern, its start before the wildcards.
+fs::path dataset_root(const std::string& part);
 
 }  // namespace reins

@@ -7,22 +7,28 @@
 
 #include <algorithm>
 #include <array>
+#include <regex>
 #include <system_error>
 
+#include "contract/json_limits.h"
+
 namespace reins {
-namespace {
 
-// The Python tools expand "~" in these variables, so both must mean the same folder by it.
-fs::path folder_from_environment(const char* variable) {
-    const std::string value = environment(variable);
-    return value.starts_with("~/") ? environment("HOME") + value.substr(1) : value;
+fs::path path_from_environment(const char* variable) {
+    static const std::regex reference(R"(\$(\w+)|\$\{([^}]*)\})");
+    std::string rest = environment(variable);
+    if (rest == "~" || rest.starts_with("~/")) rest.replace(0, 1, environment("HOME"));
+    std::string path;
+    for (std::smatch match; std::regex_search(rest, match, reference); rest = match.suffix()) {
+        const std::string value = environment((match.str(1) + match.str(2)).c_str());
+        path += match.prefix().str() + (value.empty() ? match.str() : value);
+    }
+    return path + rest;
 }
-
-}  // namespace
 
 fs::path hub_cache_root() {
     for (const char* variable : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
-        fs::path chosen = folder_from_environment(variable);
+        fs::path chosen = path_from_environment(variable);
         if (!chosen.empty()) return chosen;
     }
     return hugging_face_home() / "hub";
@@ -45,14 +51,22 @@ bool is_hub_name(const std::string& name) {
            name.find_first_not_of(allowed) == std::string::npos && name.find("--") == std::string::npos;
 }
 
-bool hub_is_switched_off() {
-    const std::string value = environment("HF_HUB_OFFLINE");
+bool is_switched_on(const char* variable) {
+    const std::string value = environment(variable);
     return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
                                [&](const char* yes) { return ::strcasecmp(value.c_str(), yes) == 0; });
 }
 
+// HF_HUB_OFFLINE=0 overrules TRANSFORMERS_OFFLINE.
+std::string offline_variable(Repository kind) {
+    const char* own = kind == Repository::Dataset ? "HF_DATASETS_OFFLINE" : "HF_HUB_OFFLINE";
+    if (is_switched_on(own)) return own;
+    const char* variable = environment("HF_HUB_OFFLINE").empty() ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE";
+    return is_switched_on(variable) ? variable : "";
+}
+
 fs::path hugging_face_home() {
-    const fs::path chosen = folder_from_environment("HF_HOME");
+    const fs::path chosen = path_from_environment("HF_HOME");
     return chosen.empty() ? cache_folder().parent_path() / "huggingface" : chosen;
 }
 
@@ -81,6 +95,7 @@ void HubCache::link(const std::string& commit, const std::string& file, const st
     if (fs::exists(entry)) return;
     fs::create_directories(entry.parent_path());
     fs::remove(entry);  // a link whose blob was deleted
+    if (is_switched_on("HF_HUB_DISABLE_SYMLINKS")) return fs::rename(blob(checksum), entry);
     std::error_code unsupported;
     fs::create_symlink(blob(checksum).lexically_relative(entry.parent_path()), entry, unsupported);
     // Some shared drives have no links.
@@ -97,6 +112,21 @@ void HubCache::record_absent(const std::string& commit, const std::string& file)
     std::error_code read_only;
     fs::create_directories(mark.parent_path(), read_only);
     const Descriptor created(::open(mark.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+}
+
+std::optional<std::set<std::string>> HubCache::listing(const std::string& commit) const {
+    const fs::path file = folder_ / "listings" / commit;
+    if (!fs::exists(file)) return std::nullopt;
+    const Json names = json_or_discarded(read_file(file));
+    const auto is_name = [](const Json& name) { return name.is_string(); };
+    if (!names.is_array() || !std::all_of(names.begin(), names.end(), is_name)) return std::nullopt;
+    return names.get<std::set<std::string>>();
+}
+
+void HubCache::record_listing(const std::string& commit, const std::set<std::string>& files) const {
+    if (listing(commit) == files) return;
+    fs::create_directories(folder_ / "listings");
+    write_file_atomically(folder_ / "listings" / commit, to_line(files));
 }
 
 Descriptor HubCache::try_lock(const std::string& checksum) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -17,9 +18,16 @@ inline bool is_commit(std::string_view revision) {
 }
 
 bool is_hub_name(const std::string& name);  // "name" or "owner/name"
-bool hub_is_switched_off();                 // by HF_HUB_OFFLINE
+
 
 enum class Repository { Model, Dataset };
+
+// Whether an environment variable says yes, as huggingface_hub reads it.
+bool is_switched_on(const char* variable);
+// The variable that forbids requests, such as HF_HUB_OFFLINE. Empty if none does.
+std::string offline_variable(Repository kind = Repository::Model);
+// The path in a variable, with ~ and $NAME expanded as huggingface_hub does.
+fs::path path_from_environment(const char* variable);
 
 fs::path hugging_face_home();  // $HF_HOME, else huggingface in the user's cache folder
 fs::path hub_cache_root();     // $HF_HUB_CACHE, else hub in that folder
@@ -39,6 +47,10 @@ public:
     // Files that a commit is known not to have.
     bool is_absent(const std::string& commit, const std::string& file) const;
     void record_absent(const std::string& commit, const std::string& file) const;
+
+    // All files of a commit, kept so that a pattern or a split needs no request the next time.
+    std::optional<std::set<std::string>> listing(const std::string& commit) const;
+    void record_listing(const std::string& commit, const std::set<std::string>& files) const;
 
     // The right to write a blob, held until the descriptor closes. Empty while someone else has it.
     Descriptor try_lock(const std::string& checksum) const;

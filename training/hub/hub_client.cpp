@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iostream>
 #include <nlohmann/json.hpp>
+#include <regex>
 #include <thread>
 
+#include "contract/pulse.h"
 #include "hub/digest.h"
 
 namespace reins {
@@ -16,6 +19,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kHubAttempts = 4;
+constexpr size_t kLongestWholeListing = 999;
+constexpr int64_t kLongestWaitSeconds = 600;
 constexpr size_t kLargestListing = size_t{64} << 20;
 
 std::optional<int64_t> parse_count(std::string_view text) {
@@ -26,10 +31,12 @@ std::optional<int64_t> parse_count(std::string_view text) {
 }
 
 std::string hub_token() {
+    if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
     std::string token = environment("HF_TOKEN");
+    if (token.empty()) token = environment("HUGGING_FACE_HUB_TOKEN");
     if (token.empty()) {
-        const std::string chosen = environment("HF_TOKEN_PATH");
-        token = last_lines(chosen.empty() ? hugging_face_home() / "token" : fs::path(chosen), 2);
+        const fs::path chosen = path_from_environment("HF_TOKEN_PATH");
+        token = last_lines(chosen.empty() ? hugging_face_home() / "token" : chosen, 2);
     }
     std::erase_if(token, [](unsigned char letter) { return letter <= ' '; });
     return token;
@@ -44,12 +51,22 @@ bool may_pass(const HubReply& reply) {
     return !reply.failure.empty() || reply.status == 408 || reply.status == 429 || reply.status >= 500;
 }
 
+// The hub's own 429 gives the wait as in `RateLimit: "api";r=0;t=55`.
+int64_t seconds_asked(const HubReply& reply) {
+    static const std::regex spent(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d{1,9}))");
+    const std::string limit = reply.header("ratelimit").substr(0, 200);
+    if (std::smatch match; reply.status == 429 && std::regex_search(limit, match, spent))
+        return std::stoll(match.str(1)) + 1;
+    return parse_count(reply.header("retry-after")).value_or(0);
+}
+
 void back_off(const HubReply& reply, int failures, const std::function<void()>& tick) {
-    const std::chrono::seconds asked(
-        std::min<int64_t>(parse_count(reply.header("retry-after")).value_or(0), 60));
+    const std::chrono::seconds asked(std::min(seconds_asked(reply), kLongestWaitSeconds));
+    if (asked > 10s) std::cerr << fmt::format("The hub limits requests. Waiting {} s.\n", asked.count());
     const auto wait = std::max<std::chrono::milliseconds>(asked, 125ms * (1 << failures));
     for (auto waited = 0ms; waited < wait; waited += 50ms) {
         if (tick) tick();
+        pulse::tick();
         std::this_thread::sleep_for(50ms);
     }
 }
@@ -92,26 +109,55 @@ HubClient::HubClient(std::string model, DownloadProgress progress, Repository ki
     if (endpoint_.empty()) endpoint_ = "https://huggingface.co";
 }
 
-HubListing HubClient::list(const std::string& revision, bool retry) const {
+void HubClient::refuse_listing() const {
+    throw HubUnreachable("",
+                         fmt::format("The answer of {} about {} is no list of a {}'s files.",
+                                     printable_endpoint(endpoint_), model_, noun()),
+                         "Check HF_ENDPOINT, and whether the network wants you to sign in.");
+}
+
+std::string HubClient::ask(const std::string& path, const std::string& subject, bool retry,
+                           HubReply& reply) const {
     std::string body;
-    HubRequest request =
-        request_for(fmt::format("/api/{}s/{}/revision/{}", noun(), model_, percent_encode(revision)),
-                    "HF_HUB_ETAG_TIMEOUT");
-    const auto nonsense = [&] {
-        return HubUnreachable("",
-                              fmt::format("The answer of {} about {} is no list of a {}'s files.",
-                                          printable_endpoint(endpoint_), model_, noun()),
-                              "Check HF_ENDPOINT, and whether the network wants you to sign in.");
-    };
+    HubRequest request = request_for(path, "HF_HUB_ETAG_TIMEOUT");
     request.receive = [&](long /*status*/, std::string_view bytes) {
-        if (body.append(bytes).size() > kLargestListing) throw nonsense();
+        if (body.append(bytes).size() > kLargestListing) refuse_listing();
     };
-    const HubReply reply = with_retries(retry ? kHubAttempts : 1, [&] {
+    reply = with_retries(retry ? kHubAttempts : 1, [&] {
         body.clear();
         return send_to_hub(request);
     });
-    require_success(reply, fmt::format("{} at revision {}", model_, revision));
+    require_success(reply, subject);
+    return body;
+}
 
+HubListing HubClient::whole(HubListing listing) const {
+    // Only the path of a next page is followed, so that the token stays with the endpoint.
+    static const std::regex next(R"(<[^>]*?(/api/[^>]*)>\s*;\s*rel="?next)");
+    std::set<std::string> seen;
+    std::string path = fmt::format("/api/{}s/{}/tree/{}?recursive=true", noun(), model_, listing.commit);
+    while (!listing.is_whole) {
+        if (!seen.insert(path).second) refuse_listing();
+        HubReply reply;
+        try {
+            for (const auto& entry : nlohmann::json::parse(ask(path, model_, true, reply))) {
+                if (entry.at("type") == "file") listing.files.insert(entry.at("path").get<std::string>());
+            }
+        } catch (const nlohmann::json::exception&) {
+            refuse_listing();
+        }
+        const std::string link = reply.header("link").substr(0, 4096);
+        std::smatch match;
+        listing.is_whole = !std::regex_search(link, match, next);
+        path = match.str(1);
+    }
+    return listing;
+}
+
+HubListing HubClient::list(const std::string& revision, bool retry) const {
+    HubReply reply;
+    const std::string body = ask(fmt::format("/api/{}s/{}/revision/{}", noun(), model_, percent_encode(revision)),
+                                 fmt::format("{} at revision {}", model_, revision), retry, reply);
     HubListing listing;
     try {
         const auto answer = nlohmann::json::parse(body);
@@ -119,9 +165,10 @@ HubListing HubClient::list(const std::string& revision, bool retry) const {
         for (const auto& file : answer.at("siblings"))
             listing.files.insert(file.at("rfilename").get<std::string>());
     } catch (const nlohmann::json::exception&) {
-        throw nonsense();
+        refuse_listing();
     }
-    if (!is_commit(listing.commit)) throw nonsense();
+    listing.is_whole = listing.files.size() <= kLongestWholeListing;
+    if (!is_commit(listing.commit)) refuse_listing();
     if (is_commit(revision) && listing.commit != revision) {
         throw InputError(
             "", fmt::format("The hub offers commit {} of {}, not {}.", listing.commit, model_, revision),
@@ -248,14 +295,19 @@ void HubClient::require_success(const HubReply& reply, const std::string& subjec
     if (reply.status < 400) return;
     const char* no_folder = kind_ == Repository::Model ? ", and there is no such folder" : "";
     if (reply.status == 404) {
-        throw InputError("", fmt::format("The hub has no {} (HTTP 404){}.", subject, no_folder),
-                         "Check the spelling of the name and the revision.");
+        const Problem missing{"", fmt::format("The hub has no {} (HTTP 404){}.", subject, no_folder),
+                              "Check the spelling of the name and the revision."};
+        const std::string code = reply.header("x-error-code");
+        if (code == "RevisionNotFound" || code == "EntryNotFound") throw InputError({missing});
+        throw HubUnreachable({missing});
     }
-    throw InputError(
+    throw HubUnreachable(
         "",
         fmt::format("The hub refused {} (HTTP {}): the {} is gated, private or does not exist{}.", subject,
                     reply.status, noun(), no_folder),
-        token_.empty()
+        is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")
+            ? "Check the name. HF_HUB_DISABLE_IMPLICIT_TOKEN keeps your token from being sent."
+        : token_.empty()
             ? fmt::format(
                   "Check the name. For a gated or private {}, ask for access on its page and set HF_TOKEN.",
                   noun())

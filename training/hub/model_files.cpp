@@ -127,6 +127,9 @@ ModelFiles download_model(const std::string& model, const HubClient& hub, const 
         }
     };
     require_model_files(model, listed, what);
+    for (const std::string& name : listing.files) {
+        if (name.starts_with(kTemplateFolder) && stays_inside(name)) provide(name);
+    }
     for (const std::string& name : small_files(what)) provide(name);
     if (what == Fetch::Tokenizer) return {folder, listing.commit, holds_weights(folder)};
     if (lists_adapter(listed)) {
@@ -150,20 +153,21 @@ ModelFiles model_from_hub(const std::string& model, const std::string& revision,
     }
     const HubCache cache(model);
     const std::optional<ModelFiles> cached = cached_model(cache, revision, what);
-    if (cached && (hub_is_switched_off() || (is_commit(revision) && is_settled(cache, revision, what)))) {
+    const std::string offline = offline_variable();
+    if (cached && (!offline.empty() || (is_commit(revision) && is_settled(cache, revision, what)))) {
         return *cached;
     }
-    if (hub_is_switched_off()) {
+    if (!offline.empty()) {
         throw InputError(
             "",
             fmt::format("{} at revision {} is no folder and not wholly in the Hugging Face cache, and "
-                        "HF_HUB_OFFLINE is set.",
-                        model, revision),
-            "Unset HF_HUB_OFFLINE for one run, or give a folder that holds the model.");
+                        "{} is set.",
+                        model, revision, offline),
+            fmt::format("Unset {} for one run, or give a folder that holds the model.", offline));
     }
     try {
         const HubClient hub(model, progress);
-        ModelFiles files = download_model(model, hub, hub.list(revision, !cached), cache, what);
+        ModelFiles files = download_model(model, hub, hub.whole(hub.list(revision, !cached)), cache, what);
         cache.record_commit(revision, files.revision);
         return files;
     } catch (const HubUnreachable&) {

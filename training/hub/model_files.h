@@ -20,11 +20,15 @@ inline constexpr std::string_view kTinyModel = "builtin:tiny";
 inline constexpr std::array kTokenizerFiles = {"tokenizer_config.json",
                                                "special_tokens_map.json",
                                                "added_tokens.json",
-                                               "chat_template.jinja",
+                                               "additional_chat_templates/tool_use.jinja",
+"chat_template.jinja",
                                                "tokenizer.json",
                                                "merges.txt",
                                                "vocab.json",
                                                "vocab.txt"};
+
+// Holds the chat templates other than the default one, each as NAME.jinja.
+inline constexpr std::string_view kTemplateFolder = "additional_chat_templates/";
 
 struct ModelFiles {
     fs::path folder;

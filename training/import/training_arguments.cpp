@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "contract/config_file.h"
-#include "data/row_file.h"
+#include "data/dataset.h"
 #include "import/trainers.h"
 
 namespace reins {
@@ -33,20 +33,23 @@ void import_length(Translation& to, int64_t updates_per_step) {
     const std::string by_hand =
         fmt::format("Reins counts steps, by default 100. Add --set steps=N, with N = {} epochs × rows / {}.",
                     epochs, each.dump());
-    std::error_code ignored;
-    if (!file.is_string() || !fs::is_regular_file(file.get<std::string>(), ignored)) {
+    const auto is_local = [](const Json& part) {
+        std::error_code ignored;
+        return part.is_string() && fs::exists(dataset_root(part), ignored);
+    };
+    if (file.empty() || !std::all_of(file.begin(), file.end(), is_local)) {
         to.note("num_train_epochs", by_hand + " The rows of a local data.train are counted for you.");
         return;
     }
     Json reading = Json::object();
-    for (const char* key : {"data.format", "data.encoding", "data.delimiter", "data.header", "data.quotes",
+    for (const char* key : {"data.train", "data.format", "data.encoding", "data.delimiter", "data.header", "data.quotes",
                             "data.prompt_column"}) {
         if (const Json value = to.setting(key); !value.is_null()) set_value(reading, key, value);
     }
     size_t rows = 0;
     try {
-        RowFile(file.get<std::string>(), typed_config(resolve_config(reading).document).data)
-            .each([&](const Row&) { ++rows; });
+        const DataConfig data = typed_config(resolve_config(reading).document).data;
+        Dataset(data.train, data).each([&](const Row&) { ++rows; });
     } catch (const InputError& error) {
         // Settings that are yet to be added may make the file readable.
         to.note("num_train_epochs",

@@ -9,8 +9,10 @@
 
 #include "contract/records.h"
 #include "data/prompts.h"
-#include "data/rows.h"
-#include "hub/dataset_files.h"
+#include "data/answer_spans.h"
+#include "data/example_rows.h"
+#include "contract/config_file.h"
+#include "text/stops.h"
 #include "hub/digest.h"
 #include "rewards/kinds.h"
 #include "rewards/reward_set.h"
@@ -107,7 +109,7 @@ void inspect_prompt(Inspection& inspection, const PromptMaker& maker, const Prom
     if (generation.scores(0)) show_to_rewards(inspection, std::move(input), findings);
 }
 
-void check_prompts(Inspection& inspection, const std::string& split, const fs::path& file,
+void check_prompts(Inspection& inspection, const std::string& split, const DataSource& source,
                    const PromptMaker& maker, RowFindings& findings) {
     const DataConfig& data = inspection.config.data;
     const bool trains = split == "train";
@@ -115,7 +117,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
     Lengths lengths;
     Overlap overlap;
     Preview preview{.limit = maker.limit(0)};
-    const PromptSet set = load_prompts(file, data, maker, [&](const Prompt& prompt) {
+    const PromptSet set = load_prompts(source, data, maker, [&](const Prompt& prompt) {
         inspect_prompt(inspection, maker, prompt, findings);
         lengths.add(std::ssize(prompt.tokens));
         if (!trains) return overlap.add(inspection, prompt.text);
@@ -127,18 +129,19 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
             preview.rows.push_back({prompt.text, std::ssize(prompt.tokens)});
     });
     report_notes(inspection, "data." + split, set.notes);
-    const size_t rows = set.usable + set.empty_lines.size() + set.long_lines.size();
+    const int64_t left_out = set.empty_rows.size() + set.long_rows.size();
+    const int64_t rows = static_cast<int64_t>(set.usable) + left_out;
     const auto level = set.usable == 0 ? Problem::Level::Error : kWarning;
-    const auto tell = [&](const std::string& key, const std::vector<int64_t>& lines, const std::string& fate,
+    const auto tell = [&](const std::string& key, const RowList& lines, const std::string& fate,
                           const std::string& fix, const Json& mend = {}) {
         if (lines.empty()) return;
         inspection.report(with_mend({key,
                                      fmt::format("{} of {} prompts in {} are {} ({}).", lines.size(), rows,
-                                                 file.string(), fate, some_rows(set.unit, lines)),
+                                                 source.name(), fate, lines.places()),
                                      fix, level},
                                     mend));
     };
-    tell("data." + split, set.empty_lines, "empty, and are left out", "Fill them in or remove them.");
+    tell("data." + split, set.empty_rows, "empty, and are left out", "Fill them in or remove them.");
     const bool by_context = maker.limit(0) < data.max_prompt_tokens;
     const std::string key = by_context ? "generation.max_new_tokens" : "data.max_prompt_tokens";
     const std::string fix =
@@ -149,26 +152,27 @@ void check_prompts(Inspection& inspection, const std::string& split, const fs::p
     const bool has_room =
         longest + inspection.config.generation.max_new_tokens <= inspection.policy->info.context;
     const Json mend = has_room ? Json{{"data.max_prompt_tokens", longest}} : Json();
-    tell(key, set.long_lines, fmt::format("longer than {} tokens, and are left out", maker.limit(0)),
+    tell(key, set.long_rows, fmt::format("longer than {} tokens, and are left out", maker.limit(0)),
          fix + (data.cut_long ? ", since the templates and system prompt leave them no room."
                               : ", or cut the prompts with data.too_long or data.first_tokens.max."),
          mend);
-    tell(key, set.cut_lines,
+    tell(key, set.cut_rows,
          fmt::format("longer than {} tokens, and lose text from their start", maker.limit(0)),
          fix + " to keep them whole.", mend);
 
-    record_data(inspection, split, file, rows, rows - set.usable);
+    record_data(inspection, split, source, rows, left_out);
     if (!trains) {
         const int each = inspection.config.eval_samples_per_prompt;
         workload.held_out.push_back(
             {lengths.count() * each, each, lengths, generated_tokens(inspection.config.generation)});
         return overlap.report(inspection);
     }
+    check_left_out(inspection, rows, left_out, set.long_rows.size());
     workload.rows = std::move(lengths);
     for (const auto& [length, times] : set.long_lengths) preview.uncut.add(length, times);
-    preview.row_count = static_cast<int64_t>(rows);
-    preview.cut = std::ssize(set.cut_lines);
-    preview.left_out = static_cast<int64_t>(rows - set.usable);
+    preview.row_count = rows;
+    preview.cut = set.cut_rows.size();
+    preview.left_out = left_out;
     inspection.preview = std::move(preview);
 }
 
@@ -177,8 +181,8 @@ void report_findings(Inspection& inspection, const PromptMaker& maker, const Row
     if (findings.rows == 0 || inspection.is_refused("data.") || inspection.is_refused("rewards") ||
         inspection.is_refused("generation."))
         return;
-    if (const auto& chat_template = maker.chat_template())
-        check_chat_settings(inspection, *chat_template, findings.chats < findings.rows);
+    if (const auto& chat_template = maker.chat_template(); chat_template && findings.chats > 0)
+        check_chat_settings(inspection, *chat_template, inspection.policy.value());
     for (const auto& entry : inspection.sound_rewards) {
         const RewardConfig& reward = config.rewards[entry.first];
         if (findings.used_rewards.contains(entry.first)) continue;
@@ -197,20 +201,6 @@ void report_findings(Inspection& inspection, const PromptMaker& maker, const Row
     }
 }
 
-// The run's configuration gets the text, so that it does not depend on the file.
-void read_own_chat_template(Inspection& inspection) {
-    std::optional<std::string>& own = inspection.config.data.chat.own_template;
-    if (!own || own->find('{') != std::string::npos) return;
-    const std::string file = *std::exchange(own, std::nullopt);
-    const std::string text = read_file(file);
-    if (text.find('{') == std::string::npos || repair_utf8(text) != text) {
-        throw InputError("", file + " holds no Jinja template in UTF-8.",
-                         "Give a file such as a model's chat_template.jinja.");
-    }
-    own = text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-    inspection.plan.config["data"]["chat"]["template"] = *own;
-}
-
 bool responses_leave_room(Inspection& inspection, int context) {
     const GenerationConfig& generation = inspection.config.generation;
     if (std::max(generation.longest_response(0), generation.longest_response(1)) < context) return true;
@@ -222,6 +212,24 @@ bool responses_leave_room(Inspection& inspection, int context) {
     return false;
 }
 
+// A base model does not list the token among its own. It goes into the run's configuration, from where the
+// ranks and an export take it.
+void stop_at_end_of_turn(Inspection& inspection, const ChatTemplate& chat_template, const InspectedModel& policy) {
+    const Config& config = inspection.config;
+    std::vector<std::string> spellings = config.generation.stop_tokens;
+    try {
+        const Tokens stops = stop_token_set(policy.info.end_tokens, policy.tokenizer, spellings);
+        const std::optional<TokenId> token =
+            answer_ending(chat_template, config.data.chat.arguments, policy.tokenizer, stops).token;
+        if (!token || std::ranges::count(stops, *token) > 0) return;
+        spellings.push_back(policy.tokenizer.decode(Tokens{*token}, false));
+    } catch (const InputError&) {
+        return;  // a template for prompts need not write answers
+    }
+    set_value(inspection.plan.config, inspection.set_prefix + "generation.stop_tokens", spellings);
+    inspection.config.generation.stop_tokens = std::move(spellings);
+}
+
 void check_prompt_files(Inspection& inspection, bool can_build) {
     const DataConfig& data = inspection.config.data;
     std::optional<PromptMaker> maker;
@@ -231,15 +239,15 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
         maker.emplace(inspection.config, policy->folder, policy->tokenizer, policy->info.context);
     }
     RowFindings findings;
-    const auto check_file = [&](const std::string& split, const fs::path& file) {
-        if (file.empty()) return;
+    const auto check_file = [&](const std::string& split, const DataSource& source) {
+        if (source.empty()) return;
         inspection.attempt("data." + split, [&] {
-            if (maker) return check_prompts(inspection, split, file, *maker, findings);
-            PromptRows(file, data).each();
+            if (maker) return check_prompts(inspection, split, source, *maker, findings);
+            ExampleRows(source, data, RowUse::Prompts).each();
         });
     };
     check_file("train", data.train);
-    check_file("eval", data.eval.value_or(""));
+    check_file("eval", data.eval.value_or(DataSource()));
     if (maker) report_findings(inspection, *maker, findings);
 
     if (Json& files = inspection.plan.data;
@@ -251,13 +259,6 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
 
 }  // namespace
 
-std::string some_rows(const std::string& unit, const std::vector<int64_t>& numbers) {
-    constexpr size_t shown = 5;
-    return fmt::format("{}{} {}{}", unit, numbers.size() > 1 ? "s" : "",
-                       fmt::join(std::span(numbers).first(std::min(shown, numbers.size())), ", "),
-                       numbers.size() > shown ? ", ..." : "");
-}
-
 void report_notes(Inspection& inspection, const std::string& key, const std::vector<Problem>& notes) {
     for (Problem note : notes) {
         if (note.key.empty()) note.key = key;
@@ -265,12 +266,29 @@ void report_notes(Inspection& inspection, const std::string& key, const std::vec
     }
 }
 
-void record_data(Inspection& inspection, const std::string& split, const fs::path& file, size_t rows,
-                 size_t left_out) {
-    inspection.plan.data[split] = {{"file", file.string()},
-                                   {"sha256", sha256_of_file(local_data_file(file))},
-                                   {"rows", rows},
-                                   {"left_out", left_out}};
+void record_data(Inspection& inspection, const std::string& split, const DataSource& source, int64_t rows,
+                 int64_t left_out) {
+    std::vector<std::string> hashes;
+    for (const Shard& shard : shards_of(source)) hashes.push_back(sha256_of_file(shard.path));
+    inspection.plan.data[split] = {
+        {"file", source.name()},
+        {"sha256", hashes.size() == 1 ? hashes.front() : sha256_of_text(fmt::format("{}", fmt::join(hashes, "\n")))},
+        {"rows", rows},
+        {"left_out", left_out}};
+}
+
+void check_left_out(Inspection& inspection, int64_t rows, int64_t left_out, int64_t too_long, int64_t chosen) {
+    const DataConfig& data = inspection.config.data;
+    const int64_t unchosen = left_out - chosen - (data.skip_long ? too_long : 0);
+    // One row more, so that a file of a few rows may have a bad one. With none left, that error says enough.
+    if (static_cast<double>(unchosen) <= 1 + data.max_left_out * static_cast<double>(rows) || left_out == rows) return;
+    const bool for_length = !data.skip_long && !data.cut_long && 2 * too_long > unchosen;
+    inspection.report(
+        {for_length ? "data.too_long" : "data.max_left_out",
+         fmt::format("The run would leave out {} of its {} rows, and data.max_left_out allows {:g}%.", left_out,
+                     rows, 100 * data.max_left_out),
+         for_length ? "Raise the length limit, or set this to cut, or to skip to train without the long rows."
+                    : "Fix the rows that the warnings name, or raise this to train without them."});
 }
 
 void note_trained_prompt(Inspection& inspection, const std::string& prompt) {
@@ -301,18 +319,27 @@ void Overlap::report(Inspection& inspection) const {
          "Remove them from one of the files.", kWarning});
 }
 
-void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, bool has_plain_prompts) {
-    if (has_plain_prompts && inspection.plan.config["data"]["chat"]["apply"] == "auto") {
-        inspection.report({"data.chat.apply",
-                           "The model has a chat template, and plain prompts reach it without one.",
-                           "For a chat model set this to always, and else to never.", kWarning});
-    }
+void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, const InspectedModel& policy) {
+    stop_at_end_of_turn(inspection, chat_template, policy);
     for (const auto& argument : inspection.config.data.chat.arguments.items()) {
         if (chat_template.reads(argument.key())) continue;
         inspection.report({"data.chat.arguments",
                            fmt::format("The chat template never reads \"{}\".", argument.key()),
                            "Check its spelling, or remove it.", kWarning});
     }
+}
+
+void read_own_chat_template(Inspection& inspection) {
+    std::optional<std::string>& own = inspection.config.data.chat.own_template;
+    if (!own || own->find('{') != std::string::npos) return;
+    const std::string file = *std::exchange(own, std::nullopt);
+    const std::string text = read_file(file);
+    if (text.find('{') == std::string::npos || repair_utf8(text) != text) {
+        throw InputError("", file + " holds no Jinja template in UTF-8.",
+                         "Give a file such as a model's chat_template.jinja.");
+    }
+    own = text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+    inspection.plan.config["data"]["chat"]["template"] = *own;
 }
 
 void check_data(Inspection& inspection) {
@@ -327,8 +354,10 @@ void check_data(Inspection& inspection) {
     } else {
         check_prompt_files(inspection, can_build);
     }
-    const auto is_plain = [&](const fs::path& file) { return is_plain_text(file, data); };
-    if (data.prompt_column && is_plain(data.train) && is_plain(data.eval.value_or(data.train))) {
+    const auto is_plain = [&](const DataSource& source) {
+        return std::ranges::all_of(source.parts, [&](const std::string& part) { return is_plain_text(part, data); });
+    };
+    if (data.prompt_column && !data.train.empty() && is_plain(data.train) && is_plain(data.eval.value_or(data.train))) {
         inspection.report(
             {"data.prompt_column", "A text file has no columns, so each whole line is a prompt.",
              "Remove this setting, or set data.format to the kind of table that it is.", kWarning});

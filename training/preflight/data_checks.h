@@ -5,12 +5,12 @@
 
 namespace reins {
 
-// As in "lines 3, 7, ...", where `unit` is "line".
-std::string some_rows(const std::string& unit, const std::vector<int64_t>& numbers);
+// Enters the data in the plan.
+void record_data(Inspection& inspection, const std::string& split, const DataSource& source, int64_t rows,
+                 int64_t left_out);
 
-// Enters the file in the plan.
-void record_data(Inspection& inspection, const std::string& split, const fs::path& file, size_t rows,
-                 size_t left_out);
+// Refuses training data of which too much is left out. `chosen` of those rows are so by the user's choice.
+void check_left_out(Inspection& inspection, int64_t rows, int64_t left_out, int64_t too_long, int64_t chosen = 0);
 
 // Counts the held-out prompts that are also trained on.
 class Overlap {
@@ -27,7 +27,8 @@ private:
 
 void note_trained_prompt(Inspection& inspection, const std::string& prompt);
 
-void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, bool has_plain_prompts);
+// Where the prompts are chats. Also makes the template's end-of-turn token a stop token.
+void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, const InspectedModel& policy);
 
 // With no `can_build`, or no policy, the files are only read.
 void check_examples(Inspection& inspection, bool can_build);

@@ -8,15 +8,18 @@
 namespace reins {
 namespace {
 
-// Returns false if the file cannot be had.
+// Returns false if the files cannot be had.
 bool pin_dataset(Inspection& inspection, const std::string& key) {
-    const Json* address = find_value(inspection.plan.config, key);
-    if (address == nullptr || !address->is_string() || !is_hub_address(address->get<std::string>()))
-        return true;
+    const Json* given = find_value(inspection.plan.config, key);
+    if (given == nullptr || given->is_null()) return true;
     bool is_there = false;
     inspection.attempt(key, [&] {
-        set_value(inspection.plan.config, key,
-                  fetch_dataset_file(address->get<std::string>(), inspection.options.on_download).pinned);
+        Json source = *given;
+        for (Json& part : source) {
+            if (!is_hub_address(part.get<std::string>())) continue;
+            part = find_dataset_files(part, key != "data.train", inspection.options.on_download).pinned;
+        }
+        set_value(inspection.plan.config, key, source);
         is_there = true;
     });
     return is_there;

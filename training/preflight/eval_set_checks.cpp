@@ -13,7 +13,8 @@ namespace {
 Inspection inspect_set(const Inspection& run, const Config& config, const std::string& key) {
     Inspection set = run;
     set.config = config;
-    set.config.data.train.clear();
+    set.config.data.train = {};
+    set.set_prefix = key + ".";
     set.plan.data.erase("eval");
     const bool has_own_rewards = !config.rewards.empty() && config.rewards.front().key.starts_with(key);
     if (has_own_rewards) {

@@ -33,9 +33,11 @@ Problem left_out_problem(Unusable why, const std::string& key, const DataConfig&
             return {key, "have the same chosen and rejected response", "Mend or remove them."};
         case Unusable::Empty:
             return {key, "have an empty response or text", "Fill them in or remove them."};
+        case Unusable::EmptyPrompt:
+            return {key, "have an empty prompt", "Fill them in or remove them."};
         case Unusable::Undesired:
-            return {key, R"(have "label": false, which marks a bad completion)",
-                    "Remove them, or rename that column."};
+            return {key, R"(have "label": false or 0, which marks a bad completion)",
+                    "Remove them, or list that column in data.extra_columns."};
         case Unusable::NoAnswer:
             return {key, "have no turn of the assistant",
                     R"(Give them a message with the role "assistant".)"};
@@ -49,12 +51,12 @@ Problem left_out_problem(Unusable why, const std::string& key, const DataConfig&
 void report_rows(Inspection& inspection, const std::string& split, const ExampleReport& report, int limit) {
     const DataConfig& data = inspection.config.data;
     int64_t left_out = 0;
-    for (const auto& entry : report.left_out) left_out += std::ssize(entry.second);
-    const auto tell = [&](const std::vector<int64_t>& rows, Problem problem, const char* fate) {
+    for (const auto& entry : report.left_out) left_out += entry.second.size();
+    const auto tell = [&](const RowList& rows, Problem problem, const char* fate) {
         if (rows.empty()) return;
         problem.message =
-            fmt::format("{} of {} rows in {} {}{} ({}).", rows.size(), report.rows, report.file.string(),
-                        problem.message, fate, some_rows(report.unit, rows));
+            fmt::format("{} of {} rows in {} {}{} ({}).", rows.size(), report.rows, report.source.name(),
+                        problem.message, fate, rows.places());
         problem.level = left_out == report.rows ? Problem::Level::Error : kWarning;
         inspection.report(std::move(problem));
     };
@@ -68,40 +70,19 @@ void report_rows(Inspection& inspection, const std::string& split, const Example
           "Remove them from one file, or use data.holdout."},
          ", so they are not truly held out");
     report_notes(inspection, "data." + split, report.notes);
-    record_data(inspection, split, report.file, report.rows, left_out);
+    record_data(inspection, split, report.source, report.rows, left_out);
+    const auto count = [&](Unusable why) { return report.left_out.contains(why) ? report.left_out.at(why).size() : 0; };
+    if (split == "train")
+        check_left_out(inspection, report.rows, left_out, count(Unusable::TooLong), count(Unusable::Undesired));
 }
 
-void check_example_templates(Inspection& inspection, const ExampleSurvey& survey, const fs::path& folder) {
-    const Config& config = inspection.config;
-    const ChatConfig& chat = config.data.chat;
-    if (config.algorithm.trains_reward_model()) {
-        if (chat.arguments.empty()) return;
-        inspection.report({"data.chat.arguments", "A reward model's chat template gets no arguments.",
-                           "Remove them.", kWarning});
+void check_example_templates(Inspection& inspection, const ExampleSurvey& survey, const InspectedModel& model) {
+    const auto has_chats = [](const std::optional<ExampleReport>& report) { return report && report->chats > 0; };
+    if (inspection.config.algorithm.trains_reward_model() || (!has_chats(survey.train) && !has_chats(survey.eval)))
         return;
-    }
-    if (survey.unknown_stop) {
-        std::vector<std::string> stops = config.generation.stop_tokens;
-        stops.push_back(*survey.unknown_stop);
-        inspection.report(mended_by(
-            stops,
-            {"generation.stop_tokens",
-             fmt::format("The chat template ends an answer with {}, which is not an end token of the model.",
-                         *survey.unknown_stop),
-             "Add it here. The export of a whole model then has it as an end token.", kWarning}));
-    }
-    std::optional<ChatTemplate> chat_template;
-    try {
-        chat_template =
-            chat.own_template ? ChatTemplate(*chat.own_template, folder) : ChatTemplate::of_model(folder);
-    } catch (const InputError&) {
-        return;  // no row has needed it
-    }
-    const auto has_plain = [](const std::optional<ExampleReport>& report) {
-        return report && report->plain_prompts > 0;
-    };
-    if (chat_template)
-        check_chat_settings(inspection, *chat_template, has_plain(survey.train) || has_plain(survey.eval));
+    const std::optional<std::string>& own = inspection.config.data.chat.own_template;
+    if (const auto chat_template = own ? ChatTemplate(*own, model.folder) : ChatTemplate::of_model(model.folder))
+        check_chat_settings(inspection, *chat_template, model);
 }
 
 int64_t longest_text(const Example& example) {
@@ -159,8 +140,8 @@ Lengths example_lengths(const ExampleSurvey& survey, bool with_held_out) {
 
 Preview preview_examples(const Config& config, const fs::path& folder, const ExampleSurvey& survey) {
     const ExampleReport& report = survey.train.value();
-    Preview preview{.row_count = report.rows, .limit = survey.limit, .cut = std::ssize(report.cut)};
-    for (const auto& entry : report.left_out) preview.left_out += std::ssize(entry.second);
+    Preview preview{.row_count = report.rows, .limit = survey.limit, .cut = report.cut.size()};
+    for (const auto& entry : report.left_out) preview.left_out += entry.second.size();
     for (const Example& example : survey.examples.train) {
         if (preview.rows.size() == Preview::kRows) break;
         preview.rows.push_back({example.prompt, longest_text(example)});
@@ -196,7 +177,7 @@ void check_made_examples(Inspection& inspection, const InspectedModel& model) {
     measure_held_out(inspection, survey);
     if (survey.train && inspection.options.explains)
         inspection.preview = preview_examples(config, model.folder, survey);
-    check_example_templates(inspection, survey, model.folder);
+    check_example_templates(inspection, survey, model);
 }
 
 }  // namespace
@@ -205,13 +186,12 @@ void check_examples(Inspection& inspection, bool can_build) {
     if (const auto& model = inspection.policy; model && can_build)
         return inspection.attempt("policy.model", [&] { check_made_examples(inspection, *model); });
     const Config& config = inspection.config;
-    const auto read = [&](const std::string& key, const fs::path& file) {
-        if (file.empty()) return;
-        inspection.attempt(
-            key, [&] { ExampleRows(file, config.data, config.algorithm.learns_from_pairs()).each(); });
+    const auto read = [&](const std::string& key, const DataSource& source) {
+        if (source.empty()) return;
+        inspection.attempt(key, [&] { ExampleRows(source, config.data, row_use(config.algorithm)).each(); });
     };
     read("data.train", config.data.train);
-    read("data.eval", config.data.eval.value_or(""));
+    read("data.eval", config.data.eval.value_or(DataSource()));
 }
 
 }  // namespace reins

@@ -47,6 +47,7 @@ struct Inspection {
     PlannedModels pinned;
     PreflightOptions options;
     Config config;
+    std::string set_prefix;  // "eval.sets.NAME." while that set is inspected
     RunPlan plan;
     std::optional<InspectedModel> policy;
     fs::path policy_folder;  // also where it has only a config.json
@@ -58,6 +59,9 @@ struct Inspection {
     Workload workload;
     std::optional<Preview> preview;
 };
+
+// Puts the text of data.chat.template's file into the configuration, so that the run does not depend on it.
+void read_own_chat_template(Inspection& inspection);
 
 // Before all checks.
 void pin_datasets(Inspection& inspection);

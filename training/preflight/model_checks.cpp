@@ -141,8 +141,7 @@ void take_adapters_template(Inspection& inspection, const fs::path& adapter, con
     if (!own) return;
     if (const auto bases = ChatTemplate::of_model(base); bases && bases->source() == own->source()) return;
     chat.own_template = own->source();
-    inspection.plan.config["data"]["chat"].update(
-        {{"template", own->source()}, {"apply", chat.wraps_text ? "always" : "never"}});
+    inspection.plan.config["data"]["chat"]["template"] = own->source();
 }
 
 void tell_of_replaced_head(Inspection& inspection, const std::string& key, const ModelInfo& scorer) {
@@ -403,6 +402,8 @@ void check_rewards(Inspection& inspection) {
                 inspection.sound_rewards[index] = check_classifier(inspection, reward);
             });
         } else if (reward.type != "adapter") {
+            if (!inspection.options.runs_code && !inspection.options.calls_rewards)
+                leave_interpreter_unstarted(inspection.config.rewards[index]);
             inspection.attempt(reward.key, [&] {
                 check_reward(reward);
                 inspection.sound_rewards[index] = std::nullopt;

@@ -6,6 +6,7 @@
 
 #include "contract/backend_rules.h"
 #include "contract/config_file.h"
+#include "hub/dataset_files.h"
 #include "libraries/libraries.h"
 #include "preflight/inspection.h"
 
@@ -39,13 +40,14 @@ void move_elsewhere(Inspection& inspection, const Json& document) {
     });
     for (const char* name : {"train", "eval"}) {
         Json& file = plan.config["data"][name];
-        std::error_code unreadable;
-        if (!file.is_string() || !file.get<std::string>().starts_with('/') ||
-            fs::exists(file.get<std::string>(), unreadable))
-            continue;
+        const auto absent = std::find_if(file.begin(), file.end(), [](const std::string& part) {
+            std::error_code unreadable;
+            return part.starts_with('/') && !fs::exists(dataset_root(part), unreadable);
+        });
+        if (absent == file.end()) continue;
         inspection.report(
             {fmt::format("data.{}", name),
-             fmt::format("{} is not here, so its rows were not checked.", file.get<std::string>()),
+             fmt::format("{} is not here, so its rows were not checked.", absent->get<std::string>()),
              "Check again where the run will be.", kWarning});
         file = nullptr;
     }
@@ -108,12 +110,14 @@ Preflight preflight(const Json& document, const PlannedModels& pinned, const Pre
 }
 
 RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
-    Inspection inspection(document, pinned, {});
-    // An adapter needs the policy's base, and a Python function its tokenizer.
-    if (std::ranges::any_of(inspection.config.rewards, [](const RewardConfig& reward) {
-            return reward.type == "adapter" || reward.type == "python";
-        })) {
+    Inspection inspection(document, pinned, {.runs_code = true});
+    const auto has = [&](const char* type) {
+        return std::ranges::count(inspection.config.rewards, type, &RewardConfig::type) > 0;
+    };
+    // An adapter needs the policy's base. The others need its tokenizer, or see its chat template.
+    if (has("adapter") || has("python") || has("math") || has("http")) {
         check_policy(inspection);
+        inspection.attempt("data.chat.template", [&] { read_own_chat_template(inspection); });
         // The base is held in the precision that a run here would take. Its devices need not be here.
         std::vector<Problem> ignored;
         inspection.plan.config["policy"]["precision"] =

@@ -14,6 +14,7 @@ struct PreflightOptions {
     // absent.
     std::optional<Machine> elsewhere;
     bool explains = false;         // also finds the preview, and the ways to need less memory
+    bool runs_code = false;        // has a Python reward's own interpreter parse its file
     bool calls_rewards = false;    // runs the user's Python, and sends each server one request
     DownloadProgress on_download;  // of a hub dataset
 };

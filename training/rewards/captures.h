@@ -16,7 +16,8 @@ public:
     using Match = std::vector<std::string_view>;
 
     // Throws InputError, naming the place in the pattern.
-    explicit Captures(const std::string& pattern) : regex_(pattern) {}
+    explicit Captures(const std::string& pattern, std::chrono::milliseconds time_limit = {})
+ : regex_(pattern, time_limit) {}
 
     size_t groups() const { return regex_.groups(); }
     std::vector<Match> all(std::string_view text) const { return search(text, text.size() + 1); }

@@ -24,13 +24,17 @@ public:
     };
     // Throws InputError where a template refuses the sample.
     Encoded encode(const RewardInput& input) const;
-    // The same, but empty where the chat template alone takes all the room.
-    std::optional<Encoded> encode_if_room(const RewardInput& input) const;
+    // For training, with the whole `answer` and the template's `arguments`. Throws InputError if the text would
+    // lack any of that, and is empty where the chat template alone takes all the room.
+    std::optional<Encoded> encode_example(const RewardInput& input, const Json& answer, const Json& arguments) const;
 
     int64_t context() const { return context_; }
 
 private:
-    std::optional<Encoded> encode_chat(const ChatTemplate& chat_template, const RewardInput& input) const;
+    // Null where the sample is read as plain text.
+    const ChatTemplate* template_for(const RewardInput& input) const;
+    Encoded encode_plain(const RewardInput& input) const;
+    std::optional<Encoded> encode_chat(const ChatTemplate& chat_template, Json messages, const Json& arguments) const;
 
     RewardConfig config_;
     Tokenizer tokenizer_;

@@ -7,6 +7,7 @@
 
 #include "contract/problem.h"
 #include "rewards/captures.h"
+#include "rewards/secrets.h"
 
 namespace reins {
 namespace {
@@ -52,12 +53,7 @@ Endpoint read_endpoint(const RewardConfig& config) {
                          "Write it whole, as in http://localhost:5000/get_reward.");
     }
     const std::string query = url_part(url.get(), CURLUPART_QUERY);
-    const Captures secret("(?i)(?:^|&)(?:(?:api|access|auth)[-_]?)?(?:key|token|secret|password)=");
-    if (!(url_part(url.get(), CURLUPART_USER) + url_part(url.get(), CURLUPART_PASSWORD)).empty() ||
-        secret.found_in(query)) {
-        throw InputError(config.key + ".url", "The address holds credentials, and it is stored with the run.",
-                         "Remove them, and name a variable that holds the token in token_variable.");
-    }
+    refuse_stored_secrets(config);
     const std::string host = url_part(url.get(), CURLUPART_HOST);
     const std::string port = url_part(url.get(), CURLUPART_PORT);
     return {.base = scheme + "://" + host + (port.empty() ? "" : ":" + port),

@@ -31,7 +31,7 @@ std::string last_of(const std::vector<Enclosed>& candidates) {
         if (gap.find('=') != std::string::npos && gap.find_first_of("abcdefghijklmnopqrstuvwxyz") == gap.npos)
             break;
         if (!connective.found_in(gap)) break;
-        if (!same_answer(read_answer(before.content), last))
+        if (read_answer(before.content).text != last.text)
             listed.insert(0, std::string(before.content) + ", ");
     }
     return listed;
@@ -53,7 +53,10 @@ Found boxed_answer(std::string_view text) {
         if (at < rest.size() && rest.find_first_not_of(' ') < at)
             boxes.push_back({{open.data(), open.size() + at + 1}, rest.substr(0, at)});
     }
-    return boxes.empty() ? Found() : read_answer(last_of(boxes));
+    if (boxes.empty()) return {};
+    MathAnswer answer = read_answer(last_of(boxes));
+    answer.is_boxed = true;
+    return answer;
 }
 
 bool is_prose(std::string_view text) {
@@ -88,7 +91,7 @@ Found announced_answer(std::string_view text, bool wants_number) {
             if (const Captures::Match end = phrase_end.first(phrase); !end.empty() && !may_open)
                 phrase = {phrase.begin(), end[0].begin()};
             const MathAnswer answer = read_answer(phrase);
-            if (answer.number && !(may_open && is_prose(phrase))) return answer;
+            if (!answer.number.empty() && !(may_open && is_prose(phrase))) return answer;
             if (may_open || answer.text.empty()) continue;
             if (answer.text.starts_with("not ")) return answer;
             if (Found number = opening_number(phrase); number && (*match)[2].empty()) return number;
@@ -117,7 +120,7 @@ Found unmarked_number(std::string_view text) {
     if (digit == std::string::npos) return {};
     const std::string line = line_around(text, digit);
     if (const auto matches = bold.all(line); !matches.empty()) {
-        if (MathAnswer answer = read_answer(matches.back()[1]); answer.number) return answer;
+        if (MathAnswer answer = read_answer(matches.back()[1]); !answer.number.empty()) return answer;
     }
     return last_number(line);
 }
@@ -144,17 +147,20 @@ std::string conclusion(std::string_view solution) {
     if (std::ranges::any_of(tagged, is_long)) return std::string(tagged.back().content);
     const std::string content = last_of(tagged);
     const MathAnswer answer = read_answer(content);
-    const bool is_bare = answer.number || !(is_prose(answer.text) || marked_answer(content, false));
+    const bool is_bare = !answer.number.empty() || !(is_prose(answer.text) || marked_answer(content, false));
+    if (!answer.number.empty() && content.find('\\') == std::string::npos) return "#### " + answer.text;
     return is_bare ? "\\boxed{" + content + "}" : content;
 }
 
 }  // namespace
 
 std::optional<MathAnswer> final_answer(std::string_view response, bool wants_number) {
+    // Reasoning that never closed has no answer, whatever it had reached.
+    if (const size_t opened = response.rfind("<think>");
+        opened != std::string::npos && response.find("</think>", opened) == std::string::npos)
+        return {};
     const std::string text = conclusion(response);
     if (Found marked = marked_answer(text, wants_number)) return marked;
-    // Reasoning that was cut off has no answer, whatever number it had reached.
-    if (text.find("<think>") != std::string::npos) return {};
     return wants_number ? unmarked_number(text) : unmarked_expression(text);
 }
 
@@ -167,7 +173,7 @@ std::optional<MathAnswer> reference_answer(std::string_view column) {
     const MathAnswer whole = read_answer(text);
     // "2 hours and 30 minutes" is an answer as it stands, and "She needs 30 minutes." holds one.
     static const Captures quantities(R"(^[0-9][^=.\n]*+\s*$)");
-    if (!whole.number && is_prose(whole.text) && has_digit(text) && !quantities.found_in(text))
+    if (whole.number.empty() && is_prose(whole.text) && has_digit(text) && !quantities.found_in(text))
         return unmarked_number(text);
     return whole.text.empty() ? Found() : whole;
 }

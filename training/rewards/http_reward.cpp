@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <strings.h>
 
 #include <algorithm>
 
@@ -36,7 +35,8 @@ private:
         Json request;
         for (const RewardInput& input : inputs) {
             const Json answer = optional_answer(config(), input.columns);
-            request["query"].push_back(config().sees_prompt ? input.prompt + input.response
+            const std::string& response = input.raw_response.empty() ? input.response : input.raw_response;
+            request["query"].push_back(config().sees_prompt ? input.prompt + response
                                                             : reward_text(config(), input));
             request["prompts"].push_back(input.prompt);
             request["labels"].push_back(answer.is_null() ? Json("") : answer);
@@ -44,7 +44,8 @@ private:
         return request;
     }
 
-    std::vector<Score> scores_in(const Json& reply, size_t count) override {
+    std::vector<Score> scores_in(const Json& reply, std::span<const RewardInput> inputs) override {
+        const size_t count = inputs.size();
         if (!reply.contains("rewards")) throw MalformedReply("has no \"rewards\"");
         const Json& given = reply.at("rewards");
         std::vector<Score> scores;
@@ -93,7 +94,8 @@ private:
         return request;
     }
 
-    std::vector<Score> scores_in(const Json& reply, size_t count) override {
+    std::vector<Score> scores_in(const Json& reply, std::span<const RewardInput> inputs) override {
+        const size_t count = inputs.size();
         const Json& data = reply.at("data");
         if (!data.is_array() || data.size() != count)
             throw MalformedReply(fmt::format("has {} results for {} samples", data.size(), count));
@@ -119,18 +121,13 @@ private:
 
     size_t chosen_class() const {
         static const Captures numbered("^(?:LABEL_)?([0-9]{1,6})$");
-        const auto is_numbered = [](const std::string& name) { return numbered.found_in(name); };
         const Json& setting = config().fields.at("label");
         if (setting.is_null() && names_.size() == 1) return 0;
         if (setting.is_string()) {
             const std::string label = setting;
-            const auto starts_alike = [&](const std::string& name) {
-                return !name.empty() &&
-                       ::strncasecmp(name.c_str(), label.c_str(), std::min(name.size(), label.size())) == 0;
-            };
             // With more classes, whether a name is known would depend on the texts that a rank happens to
             // get.
-            if (names_.size() > 2 && !is_numbered(label)) {
+            if (names_.size() > 2 && !numbered.found_in(label)) {
                 throw RewardBroken(fmt::format(
                     R"(The server names only the likeliest of its {} classes. Set {}.label to an index, such as "0".)",
                     names_.size(), config().key));
@@ -140,11 +137,6 @@ private:
             if (const Captures::Match number = numbered.first(label); !number.empty()) {
                 if (const size_t index = std::stoul(std::string(number[1])); index < names_.size())
                     return index;
-            } else if (std::ranges::count(names_, "") == 1 && nearest(label, names_).empty() &&
-                       std::ranges::none_of(names_, starts_alike) &&
-                       std::ranges::none_of(names_, is_numbered)) {
-                // It can only be the one that has not been named yet. If it is not, a later reply tells.
-                return std::ranges::find(names_, "") - names_.begin();
             }
         }
         std::vector<std::string> classes;
@@ -153,7 +145,7 @@ private:
         throw RewardBroken(fmt::format("{} Set {}.label to one of {}.",
                                        setting.is_null()
                                            ? "The server's model has several classes, and none is chosen."
-                                           : fmt::format("The server has named no class {}.", setting.dump()),
+                                           : fmt::format("No reply of the server has named the class {}, so its index is not known.", setting.dump()),
                                        config().key, fmt::join(classes, ", ")));
     }
 

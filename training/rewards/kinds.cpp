@@ -7,6 +7,7 @@
 #include "rewards/math_reward.h"
 #include "rewards/python_reward.h"
 #include "rewards/rules.h"
+#include "rewards/secrets.h"
 
 namespace reins {
 namespace {
@@ -28,7 +29,7 @@ const RewardKind* find_kind(const RewardConfig& config) {
         {"python", {make_python_reward, check_python_reward, check_python_input}},
         {"http", {make_http_reward, nullptr, check_http_input}},
         {"judge", {make_judge_reward, nullptr, check_judge_input}},
-        {"math", {make_math_reward, nullptr, check_math_input}},
+        {"math", {make_math_reward, check_math_reward, check_math_input}},
         {"regex", {make_rule}},
         {"length", {make_rule}},
     };
@@ -43,7 +44,13 @@ std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardPlac
     return kind != nullptr ? kind->make(config, place) : nullptr;
 }
 
+void leave_interpreter_unstarted(RewardConfig& config) {
+    // The default one is the user's own, whoever wrote the configuration.
+    if (config.type == "python" && config.fields.at("interpreter") != "python3") config.fields["interpreter"] = nullptr;
+}
+
 void check_reward(const RewardConfig& config) {
+    refuse_stored_secrets(config);
     const RewardKind* kind = find_kind(config);
     if (kind != nullptr && kind->check != nullptr) return kind->check(config);
     make_reward(config, {});

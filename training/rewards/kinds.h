@@ -10,6 +10,8 @@ std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardPlac
 
 // What can be told before a run, without running the user's code or reaching a server. Both throw InputError.
 void check_reward(const RewardConfig& config);
+// After this, neither check starts a program that the configuration names.
+void leave_interpreter_unstarted(RewardConfig& config);
 // Whether a sample like this one has the columns that the reward needs.
 void check_reward_input(const RewardConfig& config, const RewardInput& input);
 

@@ -1,8 +1,7 @@
 #include "rewards/math_answer.h"
 
-#include <algorithm>
-#include <charconv>
-#include <cmath>
+#include <fmt/format.h>
+
 #include <map>
 
 #include "rewards/captures.h"
@@ -34,68 +33,45 @@ std::string unit_pattern() {
            R"((?:\p{L}{3}|(?:a|an|of|to|on|at) \p{L})| ?\p{Han}))";
 }
 
-long double decimal_value(std::string digits) {
-    std::erase_if(digits, [](char c) { return c == ',' || c == '+'; });
-    long double value = NAN;
-    std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return value;
-}
-
 MathAnswer number_answer(const Captures::Match& match) {
-    static const std::map<std::string_view, long double> scales = {
-        {"", 1}, {"%", 0.01L}, {"percent", 0.01L}, {"thousand", 1e3}, {"million", 1e6}, {"billion", 1e9}};
-    const std::vector<std::string> part(match.begin(), match.end());
-    MathAnswer answer{.text = part[0], .scale = scales.at(match[7]), .is_fraction = !part[4].empty()};
-    std::erase(answer.text, ',');
-    const std::string exponent = part[5] + part[6];
-    long double value = decimal_value(exponent.empty() ? part[3] : part[3] + "e" + exponent);
-    if (answer.is_fraction) value /= decimal_value(part[4]);
-    if (!part[2].empty()) value += decimal_value(part[2]);
-    if (std::isfinite(value)) answer.number = part[1] == "-" ? -value : value;
-    if (const size_t point = part[3].find('.'); point != std::string::npos && exponent.empty())
-        answer.decimals = static_cast<int>(part[3].size() - point - 1);
-    return answer;
+    static const std::map<std::string_view, std::string> scales = {
+        {"", ""}, {"%", R"(\%)"}, {"percent", R"(\%)"}, {"thousand", R"(\cdot 10^{3})"},
+        {"million", R"(\cdot 10^{6})"}, {"billion", R"(\cdot 10^{9})"}};
+    std::vector<std::string> part(match.begin(), match.end());
+    for (std::string& digits : part) std::erase(digits, ',');
+    std::string number = part[3];
+    if (!part[4].empty()) number = fmt::format(R"(\frac{{{}}}{{{}}})", number, part[4]);
+    if (!part[2].empty()) number = fmt::format("({}+{})", part[2], number);
+    if (const std::string exponent = part[5] + part[6]; !exponent.empty())
+        number += fmt::format(R"(\cdot 10^{{{}}})", exponent);
+    number = part[1] + number + scales.at(match[7]);
+    return {part[0], number, number};
 }
 
-// Of "x = 5" or "9 * 2 = 18", but not of "x = 1 or x = 2".
-std::string right_side(const std::string& text) {
-    static const Captures equation(
-        R"(^(?:(?!\b(?:or|and)\b|[,;] |[<>!]=|, ?\pL ?=).)*(?:=|≈|\\approx) ?(.+)$)");
-    const Captures::Match match = equation.first(text);
+// Of a sum such as "9 * 2 = 18". An equation with a variable is an answer as a whole.
+std::string result_of_sum(const std::string& text) {
+    static const Captures sum(R"(^[^\pL<>!]*(?:=|≈|\\approx) ?(.+)$)");
+    const Captures::Match match = sum.first(text);
     return match.empty() ? text : std::string(match[1]);
 }
 
-std::string comparable(const std::string& text) {
+// Takes away what is around the LaTeX, and writes signs that only Unicode has.
+std::string as_latex(std::string_view written) {
     static const Rewrites rewrites = {
-        {Captures(R"(^\pL ?=(?!.*=))"), ""},
-        {Captures(R"(,? (?:and|or) )"), ","},
-        {Captures(R"(\s+|\\(?=[a-z]))"), ""},
-        {Captures(R"(sqrt(?|\((\w+)\)|([0-9]+|\pL)))"), "sqrt{$1}"},
-        {Captures(R"(([\^_])(?|\{(-?\w+)\}|\((-?\w+)\)|([0-9]+|\pL)))"), "$1{$2}"},
-        {Captures(R"(\*(?![0-9]))"), ""},
-        {Captures(R"((?<![\w}])\((-?(?:\w|sqrt\{\w+\}|\^\{\w+\})+)\)(?=/))"), "$1"},
-        {Captures(R"(^\((\pL)\)$)"), "$1"},
+        {Captures("[−–－]"), "-"},
+        {Captures(R"(<<[^<>]*+>>|\*\*(?![0-9])|(?<![0-9])\*\*|`|\\?[$€£¥₹]|(?<!\\)\\[()\[\]])"), ""},
+        {Captures("π"), R"(\pi )"},
+        {Captures(R"((?:√|(?<![\\\pL])sqrt)(?|\(([^()]*+)\)|([0-9]++|\pL)))"), R"(\sqrt{$1})"},
+        {Captures("[×·]"), R"(\cdot )"},
+        {Captures("°"), R"(^\circ)"},
+        {Captures("½"), R"(\frac{1}{2})"},
+        {Captures(R"(\s+)"), " "},
+        {Captures(R"(^[ :*_"]+|(?<!\\|\\right)[ .,;*_"。]+$)"), ""},
     };
-    std::string plain = rewritten(text, rewrites);
-    // Case tells variables apart, but not words or a choice's letter.
-    if (std::ranges::all_of(plain, [](unsigned char c) { return std::isalpha(c) != 0; }))
-        std::ranges::transform(plain, plain.begin(), [](unsigned char c) { return std::tolower(c); });
-    return plain;
+    return rewritten(written, rewrites);
 }
 
-bool same_number(long double a, long double b) {
-    if (a == std::floor(a) && b == std::floor(b)) return a == b;
-    return std::abs(a - b) <= 1e-14L * std::max(std::abs(a), std::abs(b));
-}
-
-bool writes_out(const MathAnswer& decimal, const MathAnswer& fraction) {
-    return fraction.is_fraction && decimal.decimals >= 6 && decimal.scale == fraction.scale &&
-           std::abs(*decimal.number - *fraction.number) <
-               std::min(std::pow(10.0L, -decimal.decimals), 1e-4L * std::abs(*fraction.number));
-}
-
-}  // namespace
-
+// Takes away Markdown, currency signs and LaTeX's layout, and writes fractions as a/b.
 std::string without_markup(std::string_view written) {
     static const Rewrites rewrites = {
         {Captures("[−–－]"), "-"},
@@ -123,13 +99,17 @@ std::string without_markup(std::string_view written) {
     return rewritten(written, rewrites);
 }
 
+}  // namespace
+
 MathAnswer read_answer(std::string_view written) {
     static const Captures quantity("^(?:about |approximately |exactly )?\\K" + number_pattern() + "(?=$|" +
-                                   unit_pattern() + R"((?:[^0-9\\]|(?<=\^)[23]|(?<=\^\{)[23])*+$))");
+                                   unit_pattern() + R"((?:[^0-9\\+=-]|(?<=\^)[23]|(?<=\^\{)[23])*+$))");
     const std::string text = without_markup(written);
-    const std::string value = right_side(text);
+    const std::string value = result_of_sum(text);
     const Captures::Match match = quantity.first(value);
-    return match.empty() ? MathAnswer{.text = text} : number_answer(match);
+    MathAnswer answer = match.empty() ? MathAnswer{.text = text} : number_answer(match);
+    answer.latex = as_latex(written);
+    return answer;
 }
 
 std::optional<MathAnswer> opening_number(std::string_view phrase) {
@@ -152,19 +132,8 @@ std::optional<MathAnswer> last_number(std::string_view text) {
     const std::string_view after(found.end(), std::string_view(plain).end());
     if (opens_formula.found_in({plain.data(), found.data()}) ||
         (goes_on.found_in(after) && !unit.found_in(after)))
-        return MathAnswer{.text = plain};
+        return read_answer(text);
     return number_answer(matches.back());
-}
-
-bool same_answer(const MathAnswer& a, const MathAnswer& b) {
-    constexpr long double kExactBelow = 1e18;
-    if (!a.number || !b.number ||
-        (std::abs(*a.number) >= kExactBelow && a.text.size() > 18 && b.text.size() > 18))
-        return comparable(a.text) == comparable(b.text);
-    // 50% answers both "what share?" and "how many percent?".
-    const bool one_is_bare = a.scale == 1 || b.scale == 1;
-    return same_number(*a.number * a.scale, *b.number * b.scale) ||
-           (one_is_bare && same_number(*a.number, *b.number)) || writes_out(a, b) || writes_out(b, a);
 }
 
 }  // namespace reins

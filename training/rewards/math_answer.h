@@ -1,4 +1,4 @@
-// One answer to a math problem, freed of its notation so that it can be compared.
+// One answer to a math problem, as it was written and as the number that it states.
 #pragma once
 
 #include <optional>
@@ -8,22 +8,17 @@
 namespace reins {
 
 struct MathAnswer {
-    std::string text;  // without markup; of a number, also without units and thousands separators
-    std::optional<long double> number;
-    long double scale = 1;  // what a percent sign or "million" after the number stands for
-    int decimals = 0;
-    bool is_fraction = false;
+    std::string text;   // for people: without markup; of a number, also without units and thousands separators
+    std::string latex;  // for math-verify, without $ around it
+    std::string number;  // as LaTeX, where the answer is a number with at most a unit; else empty
+    bool is_boxed = false;
 };
-
-// Takes away Markdown, currency signs and LaTeX's layout, and writes fractions as a/b.
-std::string without_markup(std::string_view written);
 
 // `written` is the answer and nothing else, in valid UTF-8.
 MathAnswer read_answer(std::string_view written);
+
 // The number that a phrase opens with, if a word follows it, as in "18 dollars for 9 eggs".
 std::optional<MathAnswer> opening_number(std::string_view phrase);
 std::optional<MathAnswer> last_number(std::string_view text);
-
-bool same_answer(const MathAnswer& a, const MathAnswer& b);
 
 }  // namespace reins

@@ -6,6 +6,7 @@
 namespace reins {
 
 std::unique_ptr<Reward> make_math_reward(const RewardConfig& config, const RewardPlace& place);
+void check_math_reward(const RewardConfig& config);
 void check_math_input(const RewardConfig& config, const RewardInput& input);
 
 }  // namespace reins

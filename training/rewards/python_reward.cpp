@@ -62,6 +62,7 @@ Json parse_reward_file(const RewardConfig& config) {
     static std::map<std::string, std::pair<Json, Json>> parsed;  // by reward: what was asked, and the reply
     const Json settings = worker_settings(config, true);
     const fs::path file = config.fields.at("file").get<std::string>();
+    if (config.fields.at("interpreter").is_null()) return {{"columns", Json::array()}};
     std::error_code unreadable;
     const Json asked = {settings, config.fields.at("interpreter"), fs::file_size(file, unreadable),
                         fs::last_write_time(file, unreadable).time_since_epoch().count()};
@@ -149,8 +150,7 @@ private:
     };
 
     Json describe_sample(const RewardInput& input) const {
-        const Json* chat = prompt_chat(input);
-        return {{"prompt", chat != nullptr ? *chat : Json(input.prompt)},
+        return {{"prompt", has_plain_prompt(input) ? Json(plain_prompt(input)) : *prompt_chat(input)},
                 {"text", reward_text(config_, input)},
                 {"ids", input.response_ids},
                 {"answer", optional_answer(config_, input.columns)},
@@ -219,6 +219,8 @@ std::unique_ptr<Reward> make_python_reward(const RewardConfig& config, const Rew
 }
 
 void check_python_reward(const RewardConfig& config) {
+    if (const std::string file = config.fields.at("file"); config.fields.at("interpreter").is_null())
+        blaming(config.key + ".file", [&] { return read_file(file); });
     parse_reward_file(config);
 }
 

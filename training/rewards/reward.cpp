@@ -23,9 +23,19 @@ const Json* prompt_chat(const RewardInput& input) {
                : nullptr;
 }
 
+void decode_response(RewardInput& input, const Tokenizer& policy_tokenizer) {
+    input.response_alone = policy_tokenizer.decode(input.response_ids);
+    input.raw_response = policy_tokenizer.decode_continuation(input.response_ids, false);
+}
+
+bool has_plain_prompt(const RewardInput& input) {
+    return prompt_chat(input) == nullptr || input.columns.value(kPlainPromptColumn, Json()) == true;
+}
+
 std::string plain_prompt(const RewardInput& input) {
     const Json* chat = prompt_chat(input);
     if (chat == nullptr) return input.prompt;
+    if (has_plain_prompt(input)) return chat->back().at("content");
     std::string text;
     for (const Json& message : *chat) text += message.at("content").get<std::string>() + "\n";
     return text;
@@ -33,7 +43,7 @@ std::string plain_prompt(const RewardInput& input) {
 
 Json template_values(const RewardInput& input) {
     std::string prompt = plain_prompt(input);
-    if (prompt_chat(input) != nullptr) prompt.pop_back();
+    if (!has_plain_prompt(input)) prompt.pop_back();
     Json values = input.columns;
     for (const size_t pass : {0, 1}) {
         if (!input.columns.contains(kPassResponseColumns.at(1 - pass))) continue;
@@ -47,7 +57,7 @@ Json template_values(const RewardInput& input) {
 
 std::string reward_text(const RewardConfig& reward, const RewardInput& input) {
     if (reward.sees_prompt) return plain_prompt(input) + input.response;
-    if (reward.input == "response") return input.response;
+    if (reward.input == "response") return input.raw_response.empty() ? input.response : input.response_alone;
     return blaming(reward.key + ".input",
                    [&] { return TextTemplate(reward.input).fill(template_values(input)); });
 }

@@ -1,6 +1,7 @@
 // What a reward is, what it sees of a sample, and how it fails.
 #pragma once
 
+#include <chrono>
 #include <cmath>
 #include <memory>
 #include <span>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "contract/config.h"
+#include "text/tokenizer.h"
 
 namespace reins {
 
@@ -20,7 +22,13 @@ struct RewardInput {
     std::vector<int32_t> response_ids;  // the policy's, for Python functions that ask for them
     int64_t group = 0;                  // a group's samples stand together, and are all given to one rank
     int step = 0;
+    // Other trainers decode the sampled tokens in other ways. Both are empty for a text that was given.
+    std::string response_alone;  // by itself, as TRL and verl do: SentencePiece then drops the first space
+    std::string raw_response;    // with its special tokens, as OpenRLHF does
 };
+
+// Fills those two from `response_ids`.
+void decode_response(RewardInput& input, const Tokenizer& policy_tokenizer);
 
 struct Score {
     double value = 0;               // not finite if there is none
@@ -47,6 +55,9 @@ public:
     virtual std::vector<Score> score(std::span<const RewardInput> inputs) = 0;
 };
 
+// For a pattern of the user's on one text.
+inline constexpr std::chrono::milliseconds kPatternTimeLimit(1000);
+
 // What a reward may need to know of the run.
 struct RewardPlace {
     int rank = 0;
@@ -58,6 +69,8 @@ struct RewardPlace {
 
 // The messages of a chat prompt, or null for plain text.
 const Json* prompt_chat(const RewardInput& input);
+// Whether the row gave the prompt as plain text, whatever chat Reins has made of it.
+bool has_plain_prompt(const RewardInput& input);
 // The prompt with no chat template in it: a chat's contents, each ending its line.
 std::string plain_prompt(const RewardInput& input);
 // What a template can name: the columns, the plain prompt, the response, and both passes' texts.

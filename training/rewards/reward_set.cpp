@@ -8,6 +8,7 @@
 #include "contract/pulse.h"
 #include "contract/text_template.h"
 #include "rewards/kinds.h"
+#include "text/utf8.h"
 
 namespace reins {
 namespace {
@@ -20,11 +21,19 @@ struct InReward {
     ~InReward() { pulse::enter_reward(""); }
 };
 
+// Every sample's record carries its fields.
+Json within_limit(const Json& value) {
+    constexpr size_t longest = size_t{64} << 10;
+    if (!value.is_string() && !value.is_structured()) return value;
+    const std::string text = value.is_string() ? value.get<std::string>() : to_line(value);
+    return text.size() <= longest ? value : Json(repair_utf8(text.substr(0, longest)) + " [truncated]");
+}
+
 void add_reward_fields(const std::string& reward, const Score& score, Scores& to) {
     for (const Json* part : {&score.fields, &score.metrics}) {
         for (const auto& [field, value] : part->items()) {
             const std::string name = fmt::format("{}/{}", reward, field);
-            if (part == &score.fields) to.columns[name] = value;
+            if (part == &score.fields) to.columns[name] = within_limit(value);
             if (value.is_boolean()) to.metrics[name] = value == true ? 1 : 0;
             if (value.is_number()) to.metrics[name] = value.get<double>();
         }

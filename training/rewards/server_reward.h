@@ -23,8 +23,8 @@ protected:
                  const std::vector<std::string>& own_fields);
 
     virtual Json request_for(std::span<const RewardInput> inputs) const = 0;
-    // Exactly `count` of them. Throws MalformedReply or Json::exception.
-    virtual std::vector<Score> scores_in(const Json& reply, size_t count) = 0;
+    // One for each input. Throws MalformedReply or Json::exception.
+    virtual std::vector<Score> scores_in(const Json& reply, std::span<const RewardInput> inputs) = 0;
 
     const RewardConfig& config() const { return config_; }
 

@@ -223,7 +223,7 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& ac
         const Offload::Visit visit(actors.offloaded_rewards);
         const std::string& set = plan.occasion.set;
         remote_scores =
-            score_share(result.records, plan, config.generation,
+            score_share(result.records, plan, config.generation, actors.tokenizer,
                         actors.rewards.at(actors.rewards.contains(set) ? set : ""), collectives, own);
         actors.lockstep->finish();
     }

@@ -6,7 +6,7 @@
 
 namespace reins {
 
-REINS_JSON_FIELDS(RewardInput, prompt, response, columns, response_ids, group, step)
+REINS_JSON_FIELDS(RewardInput, prompt, response, columns, response_ids, group, step, response_alone, raw_response)
 
 namespace {
 
@@ -27,7 +27,7 @@ std::vector<RewardInput> whole_groups(const std::vector<RewardInput>& own, Share
 }  // namespace
 
 std::future<void> score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
-                              const GenerationConfig& generation, RewardSet& rewards,
+                              const GenerationConfig& generation, const Tokenizer& tokenizer, RewardSet& rewards,
                               Collectives& collectives, Experiences& own) {
     std::array<std::vector<RewardInput>, 2> inputs;
     for (size_t i = 0; i < records.size(); ++i) {
@@ -36,6 +36,7 @@ std::future<void> score_share(const std::vector<SampleRecord>& records, const Ro
         inputs.at(record.pass)
             .push_back({record.prompt, record.response, record.columns, own.samples[i].response, record.group,
                         record.step});
+        decode_response(inputs.at(record.pass).back(), tokenizer);
     }
     // The groups of a rollout that is scored have consecutive numbers.
     const Share places = collectives.share_of(std::ssize(plan.groups));

@@ -6,6 +6,7 @@
 #include "contract/records.h"
 #include "contract/requests.h"
 #include "data/prompt_maker.h"
+#include "data/row_parts.h"
 #include "engine/trainer/actors.h"
 #include "rewards/kinds.h"
 #include "text/chat.h"
@@ -36,8 +37,21 @@ Tokens requested_ids(const Json& request, const Tokenizer& tokenizer, const Mode
     return ids;
 }
 
-RewardInput requested_sample(const Json& request, const ChatConfig& chat_config,
-                             const std::optional<Tokenizer>& policy_tokenizer) {
+// A recorded sample brings its chat. Any other prompt is rendered as it would be in a run.
+void render_prompt(RewardInput& input, Json chat, const DataConfig& data, const std::optional<PromptMaker>& policy) {
+    if (chat.is_null() && input.columns.contains(kChatColumn)) return;
+    const bool is_plain = chat.is_null();
+    const ChatTemplate* chat_template = policy && policy->chat_template() ? &policy->template_for(false) : nullptr;
+    chat = as_configured_chat(std::move(chat), input.prompt, data.chat, chat_template);
+    if (chat.is_null()) return;
+    input.columns[kChatColumn] = chat;
+    if (is_plain && data.chat.wrap != WrapText::Always) input.columns[kPlainPromptColumn] = true;
+    input.prompt = chat_template == nullptr ? plain_prompt(input)
+                                            : chat_template->render(for_template(*chat_template, chat), true,
+                                                                    chat_arguments(data, input.columns));
+}
+
+RewardInput requested_sample(const Json& request, const DataConfig& data, const std::optional<PromptMaker>& policy) {
     RewardInput input{.response = required_text(request, "response"), .columns = request};
     Json chat;
     if (request.value("prompt", Json()).is_array()) {
@@ -45,22 +59,20 @@ RewardInput requested_sample(const Json& request, const ChatConfig& chat_config,
     } else {
         input.prompt = required_text(request, "prompt");
     }
-    // A recorded sample brings its chat. Any other prompt becomes one as it would in a run.
-    if (!chat.is_null() || !request.contains(kChatColumn))
-        chat = as_configured_chat(std::move(chat), input.prompt, chat_config);
-    if (!chat.is_null()) {
-        input.columns[kChatColumn] = std::move(chat);
-        input.prompt = plain_prompt(input);
-    }
+    render_prompt(input, std::move(chat), data, policy);
     const Json ids = request.value("completion_ids", Json());
     if (ids.is_array() &&
         std::all_of(ids.begin(), ids.end(), [](const Json& id) { return id.is_number_integer(); })) {
         ids.get_to(input.response_ids);
+        if (policy) decode_response(input, policy->tokenizer());
+        // The line's text is what is scored, also where the ids are those of another text.
+        if (!input.response.ends_with(input.response_alone) || input.response.size() > input.response_alone.size() + 1)
+            input.response_alone = input.raw_response = "";
     } else if (!ids.is_null()) {
         throw InputError("", "\"completion_ids\" is not a list of token ids.",
                          "Give whole numbers, or leave it out.");
-    } else if (policy_tokenizer) {
-        input.response_ids = policy_tokenizer->encode_plain(input.response);
+    } else if (policy) {
+        input.response_ids = policy->tokenizer().encode_plain(input.response);
     }
     for (const char* field : {"prompt", "response", "completion_ids"}) input.columns.erase(field);
     return input;
@@ -93,10 +105,11 @@ void serve_logprobs(const Launch& launch) {
 void serve_scores(const Launch& launch) {
     const Config config = typed_config(launch.config);
     RewardSet rewards = load_rewards(launch, config);
-    std::optional<Tokenizer> tokenizer;
-    if (launch.model_folders.contains("policy")) tokenizer.emplace(launch.model_folders.at("policy"));
+    std::optional<PromptMaker> policy;
+    if (const auto folder = launch.model_folders.find("policy"); folder != launch.model_folders.end())
+        policy.emplace(config, folder->second, Tokenizer(folder->second), INT32_MAX, launch.created);
     answer_requests([&](const Json& request) {
-        const RewardInput input = requested_sample(request, config.data.chat, tokenizer);
+        const RewardInput input = requested_sample(request, config.data, policy);
         // A line that lacks a column is refused input, not a broken reward.
         for (const RewardConfig& reward : config.rewards) {
             if (reward_applies(reward, input.columns))
