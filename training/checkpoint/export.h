@@ -12,14 +12,21 @@ bool trains_reward_model(const Checkpoint& checkpoint);
 // A decoder as a reward model.
 bool trains_score_head(const Checkpoint& checkpoint);
 
-// In both, the tokenizer comes from the base, the value head goes to a file of its own, a critic is left out,
-// and `out` must be new or empty.
+// What a run started from, and so what its export is made of besides the checkpoint.
+struct ExportSources {
+    std::string base_name;  // on the hub
+    ModelFiles base;        // needs no weights for an adapter alone
+    fs::path tokenizer;
+    std::optional<fs::path> adapter;  // the starting one, where it has tensors that were not trained
+};
 
-// The trained tensors come from the checkpoint, and the rest from `base_model`. An adapter is merged in.
-void export_model(const Checkpoint& checkpoint, const fs::path& base_model, const fs::path& out);
-// For a checkpoint that trains an adapter. `base` needs no weights; `base_name` is its name if it is on the
-// hub.
-void export_adapter(const Checkpoint& checkpoint, const std::string& base_name, const ModelFiles& base,
-                    const fs::path& out);
+enum class ExportForm {
+    Whole,  // any adapter is merged in
+    Adapter,
+    AdapterWithBase,  // the base, with the values that it had in training, goes into the folder base/
+};
+
+// The value head goes to a file of its own, a critic is left out, and `out` must be new or empty.
+void write_export(const Checkpoint& checkpoint, const ExportSources& sources, ExportForm form, const fs::path& out);
 
 }  // namespace reins

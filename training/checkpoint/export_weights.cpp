@@ -15,28 +15,6 @@ namespace {
 
 constexpr const char* kOutputHead = "lm_head.weight";
 
-// How transformers names and stores a family's tensors.
-struct TensorLayout {
-    std::string prefix;  // of all but the output head; a file may leave it out
-    std::string embedding;
-    std::string blocks;
-    bool tied_by_default = false;
-    bool inputs_first = false;  // a linear layer's matrix is [in, out]
-};
-
-TensorLayout layout_of(const Json& config) {
-    if (config.value("model_type", "") == "gpt2")
-        return {"transformer.", "transformer.wte.weight", "transformer.h.", true, true};
-    return {"model.", "model.embed_tokens.weight", "model.layers.", false, false};
-}
-
-// Such as "bert.encoder.layer.".
-std::string blocks_of(const ModelInfo& info) {
-    const std::string& first =
-        std::ranges::find(info.modules, ModuleShape::Kind::Linear, &ModuleShape::kind)->name;
-    return first.substr(0, first.find(".0.") + 1);
-}
-
 [[noreturn]] void refuse_misfit(const Checkpoint& checkpoint, const std::string& tensor) {
     throw InputError(
         "",
@@ -91,13 +69,17 @@ StreamedTensor changed_matrix(const Checkpoint& checkpoint, const StoredTensor& 
             }};
 }
 
-// Under any name that the loader would find it by.
-const StoredTensor* find_stored(const StoredTensors& stored, const std::string& name,
-                                const std::string& prefix) {
+// The first BERT checkpoints had other names for a norm's two tensors.
+std::vector<std::string> spellings_of(const std::string& name) {
     std::vector<std::string> spellings = {name};
     if (name.ends_with("LayerNorm.weight")) spellings.push_back(name.substr(0, name.rfind('.')) + ".gamma");
     if (name.ends_with("LayerNorm.bias")) spellings.push_back(name.substr(0, name.rfind('.')) + ".beta");
-    for (const std::string& spelling : spellings) {
+    return spellings;
+}
+
+// Under any name that the loader would find it by.
+const StoredTensor* find_stored(const StoredTensors& stored, const std::string& name, const std::string& prefix) {
+    for (const std::string& spelling : spellings_of(name)) {
         auto found = stored.find(spelling);
         if (found == stored.end() && spelling.starts_with(prefix))
             found = stored.find(spelling.substr(prefix.size()));
@@ -112,134 +94,168 @@ std::vector<std::string> tensor_names(const ModuleShape& module) {
     return names;
 }
 
+std::string embedding_of(const ModelInfo& base) {
+    return base.modules.front().name + ".weight";
+}
+
+std::string in_adapter(const std::string& name) {
+    return std::string(kAdapterPrefix) + name;
+}
+
+// Whether the adapter's embedding, as trained or as stored, is also the output head.
+bool ties_own_tables(const Checkpoint& checkpoint, const ModelInfo& base, const WholeAdapter& adapter) {
+    if (!base.tied_embeddings || base.role != ModelRole::Policy || checkpoint.shapes().contains(in_adapter(kOutputHead)))
+        return false;
+    return !checkpoint.shapes().contains(in_adapter(embedding_of(base))) ||
+           adapter.config.value("ensure_weight_tying", Json()) == true;
+}
+
 class ModelAssembly {
 public:
-    ModelAssembly(const Checkpoint& checkpoint, const TensorFiles& base, const Json& config)
-        : checkpoint_(checkpoint),
-          layout_(layout_of(config)),
-          tied_(config.value("tie_word_embeddings", layout_.tied_by_default)),
-          lacks_prefix_(std::ranges::none_of(
-              base.tensors(), [&](const auto& entry) { return entry.first.starts_with(layout_.prefix); })),
-          trained_(trained_policy_tensors(checkpoint)) {
-        if (trains_adapter(checkpoint)) adapter_ = parse_adapter_config(checkpoint.state().at("adapter"));
-        for (const auto& [name, tensor] : base.tensors()) base_[full_name(name)] = tensor;
-        // A file may have a tied pair under either name, or both.
-        if (tied_ && base_.contains(kOutputHead)) base_.emplace(layout_.embedding, base_[kOutputHead]);
-        if (tied_ && base_.contains(layout_.embedding)) base_[kOutputHead] = base_[layout_.embedding];
-    }
-
-    // Only the tensors that a classifier has: the files may hold the head of another task.
-    ModelAssembly(const Checkpoint& checkpoint, const TensorFiles& base, const ModelInfo& scorer)
-        : checkpoint_(checkpoint),
-          layout_{.blocks = blocks_of(scorer), .inputs_first = scorer.type == "gpt2"},
-          tied_(false),
-          lacks_prefix_(false),
-          trained_(trained_policy_tensors(checkpoint)) {
-        if (trains_adapter(checkpoint)) adapter_ = parse_adapter_config(checkpoint.state().at("adapter"));
-        const auto take_stored = [&](const std::string& name) {
-            const StoredTensor* stored = find_stored(base.tensors(), name, scorer.tensor_prefix());
-            if (stored == nullptr) refuse_misfit(checkpoint, name);
-            base_[name] = *stored;
-        };
-        for (const ModuleShape& module : scorer.modules)
-            std::ranges::for_each(tensor_names(module), take_stored);
-        for (ModuleShape layer : scorer.head) {
-            // A stored adapter may bring a bias that the base lacks.
-            layer.has_bias = layer.has_bias || is_trained(layer.name + ".bias");
-            for (const std::string& name : tensor_names(layer)) {
-                if (is_trained(name)) {
-                    base_[name].shape =
-                        name.ends_with(".bias") ? std::vector{layer.out} : std::vector{layer.out, layer.in};
-                } else if (scorer.new_tensors.contains(name)) {
-                    refuse_misfit(checkpoint, name);
-                } else {
-                    take_stored(name);
-                }
-            }
+    ModelAssembly(const Checkpoint& checkpoint, const ModelInfo& base, const TensorFiles& stored,
+                  const std::optional<TensorFiles>& start, Merge merge)
+        : checkpoint_(checkpoint), base_(base), stored_(stored.tensors()), tied_(base.tied_embeddings && base.role == ModelRole::Policy) {
+        if (merge == Merge::Nothing) return;
+        StreamedTensors trained = trained_tensors(checkpoint, false);
+        if (trains_adapter(checkpoint)) {
+            WholeAdapter adapter = whole_adapter(checkpoint, base, start);
+            tied_ = ties_own_tables(checkpoint, base, adapter);
+            adapter_ = parse_adapter_config(adapter.config);
+            trained = std::move(adapter.tensors);
+        }
+        // A whole model's tensors have the names of the base's file, which may leave out the prefix.
+        const bool lacks_prefix = !adapter_ && !stored_.contains(embedding_of(base));
+        for (auto& [name, tensor] : trained) {
+            const bool is_stored = stored_.contains(name) && name != kOutputHead && !is_in_head(name);
+            own_[adapter_ ? name.substr(kAdapterPrefix.size()) : lacks_prefix && is_stored ? base.tensor_prefix() + name : name] =
+                std::move(tensor);
         }
     }
 
     WholeModel assemble() {
-        WholeModel model{streamed(base_), tied_};
-        for (const auto& [name, stored] : base_) {
-            if (!name.starts_with(layout_.blocks) || !name.ends_with(".weight") || stored.shape.size() != 2)
-                continue;
-            const MatrixChange change = take_change(name, stored);
-            if (!change.quantized && change.down.empty()) continue;
-            if (!is_floating(stored.dtype)) {
-                throw InputError(
-                    "", fmt::format("The base model's tensor {} is stored as {}.", name, stored.dtype),
-                    "Give the model that the run started from with --model.");
+        WholeModel model{.tied = tied_};
+        if (tied_ && own_.contains(kOutputHead)) own_[embedding_of(base_)] = own_.extract(kOutputHead).mapped();
+        for (const ModuleShape& module : base_.modules) {
+            for (const std::string& name : tensor_names(module)) {
+                if (name != kOutputHead || !tied_) model.tensors[name] = body_tensor(module, name);
             }
-            model.tensors[name] = changed_matrix(checkpoint_, stored, change, layout_.inputs_first);
         }
-        for (const auto& [trained_name, tensor] : trained_) {
-            const bool prefixed = trained_name.starts_with(kAdapterPrefix);
-            const std::string name = full_name(trained_name.substr(prefixed ? kAdapterPrefix.size() : 0));
-            if (!base_.contains(name) || base_[name].shape != tensor.shape)
-                refuse_misfit(checkpoint_, trained_name);
-            model.tensors[name] = tensor;
-            // An adapter's copy of one half of a tied pair leaves the other half as it was.
-            if (name == kOutputHead || (name == layout_.embedding && adapter_)) model.tied = false;
+        for (ModuleShape layer : base_.head) {
+            // A stored adapter may bring a bias that the base lacks.
+            layer.has_bias = layer.has_bias || own_.contains(layer.name + ".bias");
+            for (const std::string& name : tensor_names(layer)) {
+                const bool is_bias = name.ends_with(".bias");
+                const std::vector<int64_t> shape = is_bias ? std::vector{layer.out} : std::vector{layer.out, layer.in};
+                if (auto own = take_own(name)) {
+                    if (own->shape != shape) refuse_misfit(checkpoint_, name);
+                    model.tensors[name] = std::move(*own);
+                } else if (!base_.new_tensors.contains(name)) {
+                    model.tensors[name] = streamed(stored_tensor(name));
+                } else if (adapter_) {
+                    refuse_misfit(checkpoint_, name);
+                }
+            }
         }
-        if (model.tied) model.tensors.erase(kOutputHead);
+        if (!own_.empty()) refuse_misfit(checkpoint_, own_.begin()->first);
+        model.vocabulary = model.tensors.at(embedding_of(base_)).shape.at(0);
         return model;
     }
 
 private:
-    bool is_trained(const std::string& name) const {
-        return trained_.contains(name) || trained_.contains(std::string(kAdapterPrefix) + name);
+    bool is_in_head(const std::string& name) const {
+        return std::ranges::any_of(base_.head, [&](const ModuleShape& layer) { return name.starts_with(layer.name + "."); });
     }
 
-    std::string full_name(const std::string& name) const {
-        const bool complete = !lacks_prefix_ || name.starts_with(layout_.prefix) || name == kOutputHead;
-        return complete ? name : layout_.prefix + name;
+    const StoredTensor& stored_tensor(const std::string& name) const {
+        const bool is_tied = name == kOutputHead && base_.tied_embeddings;
+        const StoredTensor* found = find_stored(stored_, is_tied ? embedding_of(base_) : name, base_.tensor_prefix());
+        if (found == nullptr) refuse_misfit(checkpoint_, name);
+        return *found;
     }
 
-    // Takes the layer's LoRA pair out of `trained_`, which is left with the tensors that replace the base's.
-    MatrixChange take_change(const std::string& name, const StoredTensor& stored) {
+    std::optional<StreamedTensor> take_own(const std::string& name) {
+        for (const std::string& spelling : spellings_of(name)) {
+            if (auto taken = own_.extract(spelling)) return std::move(taken.mapped());
+        }
+        return std::nullopt;
+    }
+
+    StreamedTensor body_tensor(const ModuleShape& module, const std::string& name) {
+        const StoredTensor& stored = stored_tensor(name);
+        if (std::optional<StreamedTensor> own = take_own(name)) {
+            const bool is_resized = adapter_ && (name == kOutputHead || name == embedding_of(base_));
+            if (own->shape != stored.shape && !is_resized) refuse_misfit(checkpoint_, name);
+            return std::move(*own);
+        }
+        if (module.kind != ModuleShape::Kind::Linear || stored.shape.size() != 2) return streamed(stored);
+        const MatrixChange change = take_change(module.name, stored);
+        if (!change.quantized && change.down.empty()) return streamed(stored);
+        if (!is_floating(stored.dtype)) {
+            throw InputError("", fmt::format("The base model's tensor {} is stored as {}.", name, stored.dtype),
+                             "Give the model that the run started from with --model.");
+        }
+        return changed_matrix(checkpoint_, stored, change, inputs_first());
+    }
+
+    bool inputs_first() const { return base_.type == "gpt2"; }
+
+    MatrixChange take_change(const std::string& module, const StoredTensor& stored) {
         MatrixChange change{trains_on_nf4(checkpoint_)};
-        const std::string module = name.substr(0, name.rfind('.'));
-        const auto down = trained_.find(fmt::format("{}{}{}", kAdapterPrefix, module, kLoraDownSuffix));
-        const auto up = trained_.find(fmt::format("{}{}{}", kAdapterPrefix, module, kLoraUpSuffix));
-        if (!adapter_ || down == trained_.end() || up == trained_.end()) return change;
-        const int64_t inputs = stored.shape[layout_.inputs_first ? 0 : 1];
-        const int64_t outputs = stored.shape[layout_.inputs_first ? 1 : 0];
+        const auto down = own_.find(module + std::string(kLoraDownSuffix));
+        const auto up = own_.find(module + std::string(kLoraUpSuffix));
+        if (!adapter_ || down == own_.end() || up == own_.end()) return change;
+        const int64_t inputs = stored.shape[inputs_first() ? 0 : 1];
+        const int64_t outputs = stored.shape[inputs_first() ? 1 : 0];
         const int64_t rank = down->second.shape.empty() ? 0 : down->second.shape[0];
-        if (rank < 1 || down->second.shape != std::vector{rank, inputs})
-            refuse_misfit(checkpoint_, down->first);
-        if (up->second.shape != std::vector{outputs, rank}) refuse_misfit(checkpoint_, up->first);
-        change.down = trained_.extract(down).key();
-        change.up = trained_.extract(up).key();
+        if (rank < 1 || down->second.shape != std::vector{rank, inputs}) refuse_misfit(checkpoint_, in_adapter(down->first));
+        if (up->second.shape != std::vector{outputs, rank}) refuse_misfit(checkpoint_, in_adapter(up->first));
+        change.down = in_adapter(own_.extract(down).key());
+        change.up = in_adapter(own_.extract(up).key());
         change.scale = static_cast<float>(adapter_->scale(module, rank));
         return change;
     }
 
     const Checkpoint& checkpoint_;
-    TensorLayout layout_;
+    const ModelInfo& base_;
+    const StoredTensors& stored_;
     bool tied_;
-    bool lacks_prefix_;
-    StreamedTensors trained_;
     std::optional<AdapterConfig> adapter_;
-    StoredTensors base_;
+    StreamedTensors own_;  // those that are yet to replace or change a tensor of the base
 };
 
 }  // namespace
-
-StreamedTensors trained_policy_tensors(const Checkpoint& checkpoint) {
-    return trained_tensors(checkpoint, false);
-}
 
 StreamedTensors value_head_tensors(const Checkpoint& checkpoint) {
     return trained_tensors(checkpoint, true);
 }
 
-WholeModel whole_model(const Checkpoint& checkpoint, const TensorFiles& base, const Json& config) {
-    return ModelAssembly(checkpoint, base, config).assemble();
+WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base, const std::optional<TensorFiles>& start) {
+    const AdapterConfig config = parse_adapter_config(checkpoint.state().at("adapter"));
+    WholeAdapter adapter{trained_tensors(checkpoint, false), config.json};
+    const std::string embedding = in_adapter(embedding_of(base));
+    const std::string head = in_adapter(kOutputHead);
+    // A run of format 1 also trained tables that peft would freeze or tie.
+    const bool has_own_head = adapter.tensors.contains(head);
+    if (has_own_head && adapter.config.contains("ensure_weight_tying")) adapter.config["ensure_weight_tying"] = false;
+    adapter.config.erase("modules_to_tie");
+    const bool is_tied = adapter.config.value("ensure_weight_tying", Json()) == true && base.tied_embeddings &&
+                         base.role == ModelRole::Policy && adapter.tensors.contains(embedding);
+    for (const std::string& module : {base.modules.front().name, std::string("lm_head")}) {
+        if (!is_tied && adapter.tensors.contains(in_adapter(module + ".weight")) && !config.saves(module))
+            adapter.config["modules_to_save"].push_back(module.substr(module.rfind('.') + 1));
+    }
+    if (is_tied) adapter.tensors[head] = adapter.tensors.at(embedding);
+    for (const Json& frozen : config.json.value(kFrozenTensorsKey, Json::array())) {
+        const std::string name = in_adapter(frozen);
+        if (start && start->tensors().contains(name)) adapter.tensors.emplace(name, streamed(start->tensors().at(name)));
+    }
+    adapter.config.erase(kFrozenTensorsKey);
+    return adapter;
 }
 
-StreamedTensors whole_scorer(const Checkpoint& checkpoint, const TensorFiles& base, const ModelInfo& scorer) {
-    return ModelAssembly(checkpoint, base, scorer).assemble().tensors;
+WholeModel whole_model(const Checkpoint& checkpoint, const ModelInfo& base, const TensorFiles& stored,
+                       const std::optional<TensorFiles>& start, Merge merge) {
+    return ModelAssembly(checkpoint, base, stored, start, merge).assemble();
 }
 
 }  // namespace reins

@@ -7,18 +7,28 @@
 namespace reins {
 
 // The results refer to their arguments.
-StreamedTensors trained_policy_tensors(const Checkpoint& checkpoint);
 StreamedTensors value_head_tensors(const Checkpoint& checkpoint);
 
+// In both, `base` describes the starting model, as a scorer for a reward model. `start` is the starting
+// adapter, where it has tensors that were not trained.
+
+struct WholeAdapter {
+    StreamedTensors tensors;
+    Json config;
+};
+WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base, const std::optional<TensorFiles>& start);
+
+enum class Merge {
+    Trained,
+    Nothing,  // the base as the run held it
+};
 struct WholeModel {
     StreamedTensors tensors;  // under transformers' full names
     bool tied = false;        // the output head is the embedding
+    int64_t vocabulary = 0;
 };
-
-// The base, with what was trained put in or merged in. `config` is the base's config.json. Throws InputError
-// if the checkpoint does not fit the base.
-WholeModel whole_model(const Checkpoint& checkpoint, const TensorFiles& base, const Json& config);
-// The same for a reward model. `scorer` is the base as read_scorer_info() gives it.
-StreamedTensors whole_scorer(const Checkpoint& checkpoint, const TensorFiles& base, const ModelInfo& scorer);
+// Only the tensors that the architecture has. Throws InputError if the checkpoint does not fit the base.
+WholeModel whole_model(const Checkpoint& checkpoint, const ModelInfo& base, const TensorFiles& stored,
+                       const std::optional<TensorFiles>& start, Merge merge);
 
 }  // namespace reins

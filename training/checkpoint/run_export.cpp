@@ -9,6 +9,7 @@
 #include "checkpoint/retention.h"
 #include "contract/file_lock.h"
 #include "hub/digest.h"
+#include "hub/adapter_files.h"
 #include "hub/planned_model.h"
 
 namespace reins {
@@ -27,6 +28,14 @@ bool is_run_name(const std::string& name) {
     return !name.empty() && fs::exists(folder / "manifest.json", ignored) && RunFolder(folder).holds_run() &&
            std::ranges::none_of(kWeightsEntries,
                                 [&](const char* file) { return fs::exists(folder / file, ignored); });
+}
+
+bool lies_in_a_run(const fs::path& model) {
+    for (fs::path folder = model; model.is_absolute() && folder.has_relative_path();) {
+        folder = folder.parent_path();
+        if (is_run_name(folder)) return true;
+    }
+    return false;
 }
 
 struct NamedRun {
@@ -91,7 +100,7 @@ void write_kept_export(const RunFolder& run, const Checkpoint& checkpoint, const
     std::exception_ptr failure;
     try {
         const fs::path written = fs::path(scratch) / "model";
-        export_checkpoint(run, checkpoint, written, merge);
+        export_checkpoint(run, checkpoint, written, merge ? ExportForm::Whole : ExportForm::Adapter);
         for (const fs::directory_entry& file : fs::directory_iterator(written)) sync_to_disk(file.path());
         sync_to_disk(written);
         fs::rename(written, folder);
@@ -133,18 +142,26 @@ fs::path kept_export(const NamedRun& named, RunUse use, const std::string& froze
 
 }  // namespace
 
-void export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out, bool merge,
-                       const std::string& moved_base) {
-    PlannedModel policy = starting_model(run);
+ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out,
+                             std::optional<ExportForm> wanted, const std::string& moved_base) {
+    PlannedModels models = read_json_file(run.manifest()).at("models").get<PlannedModels>();
+    PlannedModel& policy = models.at("policy");
     if (!moved_base.empty()) policy.model = fs::absolute(moved_base);
-    const bool as_adapter = trains_adapter(checkpoint) && !merge;
-    const ModelFiles base = blaming(
-        "--model", [&] { return fetch_pinned(policy, as_adapter ? Fetch::Tokenizer : Fetch::Everything); });
-    if (as_adapter) {
-        export_adapter(checkpoint, policy.model, base, out);
-    } else {
-        export_model(checkpoint, base.folder, out);
-    }
+    const ExportForm form = !trains_adapter(checkpoint) ? ExportForm::Whole
+                            : wanted                    ? *wanted
+                            : lies_in_a_run(policy.model) ? ExportForm::Whole
+                            : trains_on_nf4(checkpoint) ? ExportForm::AdapterWithBase
+                                                        : ExportForm::Adapter;
+    ExportSources sources{policy.model, blaming("--model", [&] {
+                              return fetch_pinned(policy, form == ExportForm::Adapter ? Fetch::Description : Fetch::Everything);
+                          })};
+    blaming("policy.adapter", [&] {
+        sources.tokenizer = fetch_policy_tokenizer(models);
+        if (trains_adapter(checkpoint) && checkpoint.state().at("adapter").contains(kFrozenTensorsKey))
+            sources.adapter = fetch_pinned(models.at("policy.adapter"), Fetch::Everything).folder;
+    });
+    write_export(checkpoint, sources, form, out);
+    return form;
 }
 
 std::string model_of_run(const std::string& name, RunUse use, const std::string& frozen_base) {

@@ -1,14 +1,14 @@
 // Exports of a run: the one that `reins export` writes, and those that stand in for a run named as a model.
 #pragma once
 
-#include "checkpoint/checkpoint.h"
+#include "checkpoint/export.h"
 
 namespace reins {
 
-// A whole model, or if the checkpoint trains an adapter and `merge` is off, that adapter. `moved_base` is
-// where the run's starting model is now, if it has moved.
-void export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out, bool merge,
-                       const std::string& moved_base = "");
+// An adapter is exported so that it stands alone: merged if its base is another run's, and with its base if that
+// was held in NF4. `wanted` overrules that. `moved_base` is where the run's starting model is now, if it has moved.
+ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out,
+                             std::optional<ExportForm> wanted, const std::string& moved_base = "");
 
 enum class RunUse {
     Policy,

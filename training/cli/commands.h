@@ -67,7 +67,7 @@ int checkpoint_command(const std::string& run);
 int stop_command(const std::string& run);
 int pin_command(const std::string& run, const std::optional<std::string>& step, bool pinned);
 int export_command(const std::string& run, const std::string& out, const std::optional<std::string>& step,
-                   const std::string& moved_model, bool merge);
+                   const std::string& moved_model, bool merge, bool adapter_only);
 
 // alerts.cpp
 int alerts_command(const std::string& run, const std::vector<std::string>& assignments, bool follow);

@@ -61,6 +61,7 @@ int run_command_line(int argc, char** argv) {
     bool detach = false;
     bool json = false;
     bool merge = false;
+    bool adapter_only = false;
 
     std::function<int()> chosen;
     const auto command = [&](const char* name, const char* help, const std::function<int()>& action) {
@@ -201,11 +202,12 @@ int run_command_line(int argc, char** argv) {
 
     CLI::App* exporting =
         with_run(command("export", "Write a checkpoint as a Hugging Face model or a PEFT adapter",
-                         [&] { return export_command(run, *out, step, model, merge); }));
+                         [&] { return export_command(run, *out, step, model, merge, adapter_only); }));
     exporting->add_option("--out", out, "A new or empty folder")->required();
     with_step(exporting);
     exporting->add_option("--model", model, "The folder of the run's starting model, if it has moved");
     exporting->add_flag("--merge", merge, "For a LoRA run, write a whole model with the adapter merged in");
+    exporting->add_flag("--adapter-only", adapter_only, "For a LoRA run, write the adapter alone, whatever its base")->excludes("--merge");
 
     std::vector<std::string> foreign_files;
     CLI::App* importing = command("import", "Convert a TRL, trlX or Accelerate configuration",

@@ -60,7 +60,7 @@ int logprobs_command(const std::string& given, const std::string& device) {
         if (is_adapter(files.folder)) {
             launch.model_folders["policy.adapter"] = files.folder;
             model = base_of_adapter(files.folder);
-            files = fetch_model(model, "main", Fetch::Description);
+            files = fetch_model(model, read_adapter_config(files.folder).base_revision(), Fetch::Description);
         }
         read_model_info(files.folder, ModelRole::Policy);
         return pin_model(model, "main", files);

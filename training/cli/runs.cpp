@@ -114,15 +114,19 @@ int pin_command(const std::string& name, const std::optional<std::string>& step,
 }
 
 int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step,
-                   const std::string& moved_model, bool merge) {
+                   const std::string& moved_model, bool merge, bool adapter_only) {
     const RunFolder run = RunFolder::open(name);
     const int chosen = chosen_step(run, step);
     const Descriptor held = hold_checkpoint(run, chosen);
     const Checkpoint checkpoint(checkpoint_folder(run, chosen));
-    export_checkpoint(run, checkpoint, out, merge, moved_model);
-    const bool as_adapter = trains_adapter(checkpoint) && !merge;
-    std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(), as_adapter ? " as an adapter" : "");
-    if (as_adapter && trains_on_nf4(checkpoint))
+    const std::optional<ExportForm> wanted = merge ? ExportForm::Whole : adapter_only ? std::optional(ExportForm::Adapter) : std::nullopt;
+    const ExportForm form = export_checkpoint(run, checkpoint, out, wanted, moved_model);
+    std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(), form != ExportForm::Whole ? " as an adapter" : "");
+    if (form == ExportForm::Whole && trains_adapter(checkpoint) && !merge)
+        std::cerr << "The adapter is merged in, since its base lies in another run. --adapter-only writes it alone.\n";
+    if (form == ExportForm::AdapterWithBase)
+        std::cerr << "It was trained on a base in NF4, whose values are in base/. --adapter-only leaves them out.\n";
+    if (form == ExportForm::Adapter && trains_on_nf4(checkpoint))
         std::cerr << "It was trained on a base in NF4: load the base that way too, or export with --merge.\n";
     std::cout << fs::absolute(out).string() << '\n';
     return 0;

@@ -31,11 +31,7 @@ struct SamplesFlags {
 Tokenizer policy_tokenizer(const RunFolder& run) {
     const PlannedModels models = pinned_models(run);
     if (!models.contains("policy")) throw InputError("", "The run's manifest names no policy.", "");
-    const PlannedModel& policy = models.at("policy");
-    // A hub's commit cannot have changed, and a folder's files can.
-    return Tokenizer(policy.commit.empty()
-                         ? fetch_pinned(policy, Fetch::Description).folder
-                         : fetch_model(policy.model, policy.commit, Fetch::Tokenizer).folder);
+    return Tokenizer(fetch_policy_tokenizer(models));
 }
 
 void print_rising(const SamplesFlags& flags, index::SampleIndex& samples) {

@@ -49,6 +49,7 @@ void read_policy(const SettingReader& read, PolicyConfig& policy) {
     read("policy.lora.rank", lora.rank);
     read("policy.lora.alpha", lora.alpha);
     read("policy.lora.modules_to_save", lora.modules_to_save);
+    read("policy.lora.ensure_weight_tying", lora.ensure_weight_tying);
     if (read.at("policy.lora.targets").is_array()) read("policy.lora.targets", lora.targets);
 }
 

@@ -17,6 +17,7 @@ struct LoraConfig {
     double alpha = 0;
     std::optional<std::vector<std::string>> targets;  // empty for all linear layers
     std::vector<std::string> modules_to_save;
+    bool ensure_weight_tying = false;
 };
 
 struct PolicyConfig {

@@ -68,6 +68,8 @@ Json migrated_config(Json stored, const RunFolder& run) {
     }
     data.emplace("max_left_out", 1.0);
     data.emplace("extra_columns", extra_columns_of(run));
+    if (const Json* lora = find_value(stored, "policy.lora"); lora != nullptr && lora->is_object())
+        stored["policy"]["lora"].emplace("ensure_weight_tying", false);
     keep_guessed_encodings(stored, run);
     return stored;
 }

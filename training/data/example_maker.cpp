@@ -124,16 +124,16 @@ void align_starts(ExampleText& chosen, ExampleText& rejected) {
 
 }  // namespace
 
-ExampleMaker::ExampleMaker(const Config& config, const fs::path& folder, int context, std::time_t today)
+ExampleMaker::ExampleMaker(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today)
     : config_(config),
-      context_(context),
-      limit_(std::min(config.data.max_tokens, context)),
-      prompts_(config, folder, Tokenizer(folder), context, today) {
+      context_(info.context),
+      limit_(std::min(config.data.max_tokens, info.context)),
+      prompts_(config, folder, Tokenizer(folder), info.context, today) {
     if (config.algorithm.trains_reward_model()) {
         classifier_.emplace(prompts_.tokenizer(), prompts_.readable_chat_template(), limit_);
         return;
     }
-    end_tokens_ = read_model_info(folder, ModelRole::Policy).end_tokens;
+    end_tokens_ = info.end_tokens;
     if (const auto own = prompts_.tokenizer().end_token()) end_tokens_.insert(end_tokens_.begin(), *own);
     if (end_tokens_.empty()) {
         throw InputError("policy.model", "The model has no end token, so it cannot learn where a text ends.",

@@ -19,7 +19,7 @@ struct MadeExample {
 // Templates that cannot be filled or rendered throw InputError.
 class ExampleMaker {
 public:
-    ExampleMaker(const Config& config, const fs::path& folder, int context, std::time_t today);
+    ExampleMaker(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today);
 
     std::variant<MadeExample, Unusable> make(const ExampleRow& row);
 

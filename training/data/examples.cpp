@@ -12,8 +12,8 @@ namespace {
 // Makes the examples of the training file, and then those of the held-out one.
 class Surveyor {
 public:
-    Surveyor(const Config& config, const fs::path& folder, int context, std::time_t today)
-        : config_(config), maker_(config, folder, context, today) {}
+    Surveyor(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today)
+        : config_(config), maker_(config, folder, info, today) {}
 
     ExampleSurvey survey() && {
         const DataConfig& data = config_.data;
@@ -66,23 +66,23 @@ void require_examples(const std::vector<Example>& examples, const std::string& k
 
 }  // namespace
 
-ExampleSurvey survey_examples(const Config& config, const fs::path& folder, int context, std::time_t today) {
-    return Surveyor(config, folder, context, today).survey();
+ExampleSurvey survey_examples(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today) {
+    return Surveyor(config, folder, info, today).survey();
 }
 
-Examples load_examples(const Config& config, const fs::path& folder, int context, std::time_t today) {
-    ExampleSurvey survey = survey_examples(config, folder, context, today);
+Examples load_examples(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today) {
+    ExampleSurvey survey = survey_examples(config, folder, info, today);
     if (survey.train) require_examples(survey.examples.train, "data.train");
     if (survey.eval) require_examples(survey.examples.held_out, "data.eval");
     if (survey.train && config.data.holdout > 0) require_examples(survey.examples.held_out, "data.holdout");
     return std::move(survey.examples);
 }
 
-std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder, int context,
+std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
                                             std::time_t today) {
     Config alone = config;
     alone.data.train = {};
-    return load_examples(alone, folder, context, today).held_out;
+    return load_examples(alone, folder, info, today).held_out;
 }
 
 }  // namespace reins

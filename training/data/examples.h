@@ -10,6 +10,7 @@
 #include "contract/config.h"
 #include "contract/problem.h"
 #include "data/row.h"
+#include "hub/model_info.h"
 #include "text/tokenizer.h"
 
 namespace reins {
@@ -60,13 +61,13 @@ struct ExampleSurvey {
 };
 
 // For preflight: either file may be unset, and may turn out to have no usable row.
-ExampleSurvey survey_examples(const Config& config, const fs::path& folder, int context, std::time_t today);
+ExampleSurvey survey_examples(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today);
 
-// The model in `folder` reads `context` tokens. Rows that can teach nothing are left out; preflight has told
+// `folder` has the tokenizer. Rows that can teach nothing are left out; preflight has told
 // of them. Both throw InputError.
-Examples load_examples(const Config& config, const fs::path& folder, int context, std::time_t today);
+Examples load_examples(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today);
 // Of data.eval alone, for one of eval.sets.
-std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder, int context,
+std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
                                             std::time_t today);
 
 }  // namespace reins

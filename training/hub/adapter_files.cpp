@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "contract/problem.h"
 #include "hub/safetensors.h"
@@ -24,7 +25,7 @@ bool is_set(const Json& value) {
     return !value.empty() && value != false;
 }
 
-// PEFT names a variant of LoRA use_NAME or NAME_config, so those that it gains later are refused too.
+// Any option that is not known is refused, and so are those that PEFT gains later.
 bool changes_the_computation(const std::string& option, const Json& value) {
     if (option == "bias") return value != "none";
     if (option == "init_lora_weights") {
@@ -32,20 +33,22 @@ bool changes_the_computation(const std::string& option, const Json& value) {
         return value.is_string() && value != "gaussian" && value != "eva" && value != "orthogonal" &&
                value != "mica" && value != "nora";
     }
-    // These two shape only the start of training or its backward pass.
-    if (option == "eva_config" || option == "velora_config") return false;
-    if (option == "use_rslora") return false;
-    constexpr std::array others = {"lora_bias",         "layer_replication",       "trainable_token_indices",
-                                   "target_parameters", "alora_invocation_tokens", "enable_lora"};
-    const bool is_variant = option.starts_with("use_") ||
-                            (option.ends_with("_config") && option != "runtime_config") ||
-                            std::ranges::find(others, option) != others.end();
-    return is_variant && is_set(value);
+    static const std::set<std::string> known = {
+        // Read.
+        "peft_type", "task_type", "base_model_name_or_path", "revision", "r", "lora_alpha", "use_rslora", "rank_pattern",
+        "alpha_pattern", "target_modules", "exclude_modules", "layers_to_transform", "layers_pattern", "modules_to_save",
+        "ensure_weight_tying", "modules_to_tie", "target_modules_to_tie", kFrozenTensorsKey,
+        // Bookkeeping, or what shapes only the start of training or its backward pass.
+        "auto_mapping", "peft_version", "inference_mode", "lora_dropout", "fan_in_fan_out", "merge_weights", "megatron_core",
+        "qalora_group_size", "runtime_config", "eva_config", "velora_config", "lora_dtype", "lorap_lr_ratio", "lorap_emb_lr",
+        "loraplus_lr_ratio", "unsloth_training_method"};
+    return !known.contains(option) && is_set(value);
 }
 
-// A key of alpha_pattern is a regular expression for the last parts of a module's name.
-bool pattern_names_module(const std::string& key, const std::string& module) {
-    const std::string pattern = fmt::format(R"(^(.*\.)?({})$)", key);
+// A key of alpha_pattern is a regular expression for the last parts of a module's name, and target_modules may
+// be one for all of it.
+bool pattern_names_module(const std::string& key, const std::string& module, bool is_whole = false) {
+    const std::string pattern = fmt::format("^{}({})$", is_whole ? "" : R"((.*\.)?)", key);
     int error = 0;
     PCRE2_SIZE place = 0;
     const std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code(
@@ -53,13 +56,20 @@ bool pattern_names_module(const std::string& key, const std::string& module) {
                       nullptr),
         pcre2_code_free);
     if (!code) {
-        throw InputError("", fmt::format("The adapter's alpha_pattern \"{}\" is no regular expression.", key),
+        throw InputError("", fmt::format("The adapter's pattern \"{}\" is no regular expression.", key),
                          kRestoreAdapter);
     }
     const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
         pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
     return pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(module.data()), module.size(), 0, 0,
                        match.get(), nullptr) >= 0;
+}
+
+bool names_module(const Json& names, const std::string& module) {
+    if (names.is_string()) return names == "all-linear" || pattern_names_module(names, module, true);
+    return std::any_of(names.begin(), names.end(), [&](const Json& name) {
+        return name.is_string() && (name == module || module.ends_with("." + name.get<std::string>()));
+    });
 }
 
 void require_option_type(const Json& json, const char* option, bool (Json::*fits)() const noexcept,
@@ -143,6 +153,28 @@ void require_lora_pair(const fs::path& file, const std::string& name, const Stor
 bool is_adapter(const fs::path& folder) {
     return fs::exists(folder / kAdapterConfigFile) &&
            std::ranges::none_of(kWeightsEntries, [&](const char* name) { return fs::exists(folder / name); });
+}
+
+std::string AdapterConfig::base_revision() const {
+    const Json revision = json.value("revision", Json());
+    return revision.is_string() && revision != "" ? revision.get<std::string>() : "main";
+}
+
+bool AdapterConfig::targets(const std::string& module) const {
+    const Json names = json.value("target_modules", Json());
+    if (names_module(json.value("exclude_modules", Json()), module)) return false;
+    if (!names.is_null() && !names_module(names, module)) return false;
+    const Json layers = json.value("layers_to_transform", Json());
+    if (layers.empty() || !names.is_array() || std::find(names.begin(), names.end(), module) != names.end()) return true;
+    return std::any_of(layers.begin(), layers.end(),
+                       [&](const Json& layer) { return module.find("." + layer.dump() + ".") != std::string::npos; });
+}
+
+bool AdapterConfig::saves(const std::string& module) const {
+    const Json names = json.value("modules_to_save", Json());
+    return std::any_of(names.begin(), names.end(), [&](const Json& name) {
+        return name.is_string() && (module + ".").find(name.get<std::string>() + ".") != std::string::npos;
+    });
 }
 
 double AdapterConfig::scale(const std::string& module, int64_t rank) const {

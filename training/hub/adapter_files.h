@@ -15,6 +15,9 @@ inline constexpr std::string_view kAdapterPrefix = "base_model.model.";
 inline constexpr std::string_view kLoraDownSuffix = ".lora_A.weight";  // [rank, in]
 inline constexpr std::string_view kLoraUpSuffix = ".lora_B.weight";    // [out, rank]
 
+// In a checkpoint's adapter settings: the tensors that are in the starting adapter's file and not trained.
+inline constexpr const char* kFrozenTensorsKey = "reins_frozen_tensors";
+
 inline constexpr const char* kAdapterConfigFile = "adapter_config.json";
 inline constexpr const char* kAdapterWeightsFile = "adapter_model.safetensors";
 inline constexpr const char* kOlderAdapterWeightsFile = "adapter_model.bin";
@@ -27,6 +30,11 @@ struct AdapterConfig {
     std::string base_model;   // a hub name or a folder; may be empty
     bool classifies = false;  // the task is sequence classification
 
+    // The branch, tag or commit of a base on the hub.
+    std::string base_revision() const;
+    // Whether peft puts a LoRA pair on the module, and whether it trains a copy of it.
+    bool targets(const std::string& module) const;
+    bool saves(const std::string& module) const;
     // The factor on B·A for a module such as "transformer.h.0.attn.c_attn".
     double scale(const std::string& module, int64_t rank) const;
 };

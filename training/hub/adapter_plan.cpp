@@ -180,6 +180,57 @@ void add_new_head(const ModelInfo& base, AdapterPlan& plan) {
     }
 }
 
+// The names of the embedding and the output head, if the base ties them.
+std::optional<std::array<std::string, 2>> tied_tables(const ModelInfo& base) {
+    if (!base.tied_embeddings || base.role != ModelRole::Policy || !base.head.empty()) return std::nullopt;
+    return std::array<std::string, 2>{base.modules.front().name + ".weight", "lm_head.weight"};
+}
+
+void tie_new_tables(const ModelInfo& base, AdapterPlan& plan) {
+    const auto tables = tied_tables(base);
+    if (!tables) return;
+    const auto& [embedding, head] = *tables;
+    const auto copies = static_cast<int64_t>(plan.saved.erase(embedding) + plan.saved.erase(head));
+    if (copies == 0) return;
+    plan.parameters -= (copies - 1) * base.vocabulary * base.width;
+    plan.saved.insert(embedding);
+    plan.tied[head] = embedding;
+    plan.config["ensure_weight_tying"] = true;
+    // peft looks for the embedding under the names that Llama and its head have.
+    Json& listed = plan.config["modules_to_save"];
+    if (base.type == "gpt2" && std::find(listed.begin(), listed.end(), "lm_head") == listed.end()) listed.push_back("lm_head");
+}
+
+// peft loads a tensor that it only stored into the base, where it is also the other half of a tied pair.
+void tie_stored_tables(const ModelInfo& base, const AdapterConfig& config, AdapterPlan& plan) {
+    const auto tables = tied_tables(base);
+    if (!tables) return;
+    const auto& [embedding, head] = *tables;
+    const bool is_trained = config.saves(base.modules.front().name) || config.saves("lm_head");
+    if (is_trained && config.json.value("ensure_weight_tying", Json()) == true && plan.saved.contains(embedding)) {
+        if (plan.saved.contains(head) && !plan.frozen.contains(head)) plan.parameters -= int64_t{base.vocabulary} * base.width;
+        plan.frozen.erase(embedding);
+        plan.tied[head] = embedding;
+    } else if (plan.frozen.contains(head) && (plan.frozen.contains(embedding) || !plan.saved.contains(embedding))) {
+        plan.tied[embedding] = head;
+    } else if (plan.frozen.contains(embedding) && !plan.saved.contains(head)) {
+        plan.tied[head] = embedding;
+    }
+}
+
+// An adapter that was trained after resize_token_embeddings() has tables of its own size.
+ModelInfo resized_for(ModelInfo base, const AdapterTensors& tensors) {
+    ModuleShape& embedding = base.modules.front();
+    const int64_t rows = tensors.rows(embedding.name + ".weight");
+    const bool lacks_head = base.role == ModelRole::Policy && tensors.rows("lm_head.weight") != rows && !base.tied_embeddings;
+    if (rows == 0 || rows > INT32_MAX || lacks_head) return base;
+    base.vocabulary = static_cast<int>(rows);
+    for (ModuleShape& module : base.modules) {
+        if (&module == &embedding || module.name == "lm_head") module.out = rows;
+    }
+    return base;
+}
+
 }  // namespace
 
 AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config) {
@@ -208,6 +259,7 @@ AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config) {
                          "Name a layer in only one of the two.");
     }
     if (!base.head.empty()) add_new_head(base, plan);
+    if (lora.ensure_weight_tying) tie_new_tables(base, plan);
     return plan;
 }
 
@@ -229,20 +281,37 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
             "", fmt::format("The adapter in {} has a score head, and cannot generate.", folder.string()),
             "Give it as the path of an adapter reward.");
     }
-    for (const ModuleShape& module : base.modules) {
+    ModelInfo resized = base;
+    resized.role = role;
+    resized = resized_for(std::move(resized), tensors);
+    if (resized.vocabulary != base.vocabulary) plan.vocabulary = resized.vocabulary;
+    for (const ModuleShape& module : resized.modules) {
         const std::string down = module.name + std::string(kLoraDownSuffix);
         if (const int64_t rank = tensors.rows(down); rank > 0 && is_block_linear(module)) {
+            if (!config.targets(module.name)) {
+                throw InputError("",
+                                 fmt::format("The adapter in {} has LoRA tensors for {}, which its target_modules, "
+                                             "exclude_modules or layers_to_transform leave out.", folder.string(), module.name),
+                                 "Restore its adapter_config.json as peft saved it.");
+            }
             plan.parameters += tensors.take(down, {rank, module.in});
             plan.parameters += tensors.take(module.name + std::string(kLoraUpSuffix), {module.out, rank});
             plan.low_rank[module.name] = {rank, config.scale(module.name, rank)};
         }
         for (const auto& [name, shape] : tensors_of(module, base)) {
             if (tensors.rows(name) == 0) continue;
-            plan.parameters += tensors.take(name, shape);
+            const int64_t elements = tensors.take(name, shape);
             plan.saved.insert(name);
+            if (config.saves(module.name)) {
+                plan.parameters += elements;
+            } else {
+                plan.frozen.insert(name);
+            }
         }
     }
     tensors.require_all_taken();
+    tie_stored_tables(resized, config, plan);
+    if (!plan.frozen.empty()) plan.config[kFrozenTensorsKey] = plan.frozen;
     if (plan.parameters == 0)
         throw InputError("", fmt::format("The adapter in {} has no tensors.", folder.string()),
                          "Save it again.");
@@ -256,6 +325,10 @@ std::string base_of_adapter(const fs::path& folder) {
                          "Set base_model_name_or_path in its adapter_config.json.");
     }
     return folder_or_name(base);
+}
+
+fs::path tokenizer_folder(const fs::path& base, const std::optional<fs::path>& adapter) {
+    return adapter && holds_tokenizer(*adapter) ? *adapter : base;
 }
 
 ModelInfo as_classifier(ModelInfo base, const AdapterPlan& adapter) {

@@ -20,7 +20,10 @@ struct LowRankPlan {
 struct AdapterPlan {
     Json config;                                  // as adapter_config.json
     std::map<std::string, LowRankPlan> low_rank;  // by module
-    std::set<std::string> saved;                  // the tensors of modules_to_save
+    std::set<std::string> saved;                  // the tensors that it has its own of
+    std::set<std::string> frozen;                 // those of them that peft only stored, and does not train
+    std::map<std::string, std::string> tied;      // a tensor that is one matrix with a saved one
+    int vocabulary = 0;                           // where its embedding has another size than the base's
     int64_t parameters = 0;
     std::optional<TensorFiles> files;  // empty for a new adapter
     uint64_t seed = 0;                 // of a new one's first values
@@ -36,6 +39,9 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
 // The hub name or absolute folder that a stored adapter names as its base. Throws InputError if it names
 // none.
 std::string base_of_adapter(const fs::path& folder);
+
+// The adapter's folder if it has a tokenizer, and else the base's.
+fs::path tokenizer_folder(const fs::path& base, const std::optional<fs::path>& adapter);
 
 // The base as a reward adapter turns it into a classifier.
 ModelInfo as_classifier(ModelInfo base, const AdapterPlan& adapter);

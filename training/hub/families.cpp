@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -38,26 +39,66 @@ double llama3_frequency(double frequency, const Json& rope) {
     return frequency * (kept + (1 - kept) / rope.at("factor").get<double>());
 }
 
-std::vector<float> rope_frequencies_of(const Json& config, int head_width) {
-    // Transformers 5 moved rope_theta and rope_scaling into rope_parameters.
-    const Json rope = option_or(config, "rope_scaling", option_or(config, "rope_parameters", Json::object()));
-    const std::string type = rope.value("rope_type", rope.value("type", "default"));
-    if (type != "default" && type != "llama3" && type != "linear") {
-        throw InputError("", fmt::format("The RoPE scaling \"{}\" is not supported.", type),
-                         "Choose a model with none, llama3 or linear. Where it was added for long contexts, "
-                         "remove it from a copy of config.json.");
-    }
+// YaRN does the same, but blends linearly over the pairs of a head and not over the turns.
+double yarn_frequency(double frequency, int pair, int head_width, const Json& rope) {
+    const auto pair_with_turns = [&](const char* option, double fallback) {
+        const double turns = option_or(rope, option, 0.0) != 0 ? rope[option].get<double>() : fallback;
+        const double context = rope.at("original_max_position_embeddings");
+        return head_width * std::log(context / (turns * 2 * std::numbers::pi)) /
+               (2 * std::log(rope.at("rope_theta").get<double>()));
+    };
+    const bool truncates = !rope.contains("truncate") || option_or(rope, "truncate", false);
+    const double fast = pair_with_turns("beta_fast", 32);
+    const double slow = pair_with_turns("beta_slow", 1);
+    const double low = std::max(truncates ? std::floor(fast) : fast, 0.0);
+    const double high = std::min<double>(truncates ? std::ceil(slow) : slow, head_width - 1);
+    const double stretched = std::clamp((pair - low) / (high == low ? 0.001 : high - low), 0.0, 1.0);
+    return frequency * (1 - stretched + stretched / rope.at("factor").get<double>());
+}
+
+double yarn_scale(const Json& rope) {
+    const double factor = rope.at("factor");
+    const auto scale = [&](double weight) { return factor <= 1 ? 1 : 0.1 * weight * std::log(factor) + 1; };
+    const double own = option_or(rope, "mscale", 0.0);
+    const double shared = option_or(rope, "mscale_all_dim", 0.0);
+    return option_or(rope, "attention_factor", own != 0 && shared != 0 ? scale(own) / scale(shared) : scale(1));
+}
+
+// With all that may stand beside it filled in. Transformers 5 moved rope_theta and rope_scaling here.
+Json rope_parameters(const Json& config, int context) {
+    const bool is_older = !config.value("rope_scaling", Json()).empty();
+    Json rope = option_or(config, is_older ? "rope_scaling" : "rope_parameters", Json::object());
+    for (const char* layer_type : {"full_attention", "sliding_attention"}) require_option(rope, layer_type, Json());
     require_option(config, "partial_rotary_factor", 1.0);
     require_option(rope, "partial_rotary_factor", 1.0);
-    const double base = option_or(rope, "rope_theta", option_or(config, "rope_theta", 10000.0));
-    std::vector<float> frequencies;
-    for (int i = 0; i < std::min(head_width, kLargestCount); i += 2) {
-        double frequency = std::pow(base, -static_cast<double>(i) / head_width);
+    rope["rope_type"] = rope.value("rope_type", rope.value("type", "default"));
+    rope["rope_theta"] = option_or(rope, "rope_theta", option_or(config, "rope_theta", 10000.0));
+    constexpr const char* original = "original_max_position_embeddings";
+    rope[original] = option_or(config, original, option_or<double>(rope, original, context));
+    if (rope["rope_type"] == "yarn") rope["factor"] = option_or(rope, "factor", context / rope[original].get<double>());
+    return rope;
+}
+
+void add_rope(ModelInfo& info, const Json& config) {
+    const Json rope = rope_parameters(config, info.context);
+    const std::string type = rope.at("rope_type");
+    if (type != "default" && type != "llama3" && type != "linear" && type != "yarn") {
+        throw InputError("", fmt::format("The RoPE scaling \"{}\" is not supported.", type),
+                         "Choose a model with none, llama3, linear or yarn. Where it was added for long contexts, "
+                         "remove it from a copy of config.json.");
+    }
+    for (int i = 0; i < std::min(info.head_width, kLargestCount); i += 2) {
+        double frequency = std::pow(rope.at("rope_theta").get<double>(), -static_cast<double>(i) / info.head_width);
         if (type == "llama3") frequency = llama3_frequency(frequency, rope);
         if (type == "linear") frequency /= rope.at("factor").get<double>();
-        frequencies.push_back(static_cast<float>(frequency));
+        if (type == "yarn") frequency = yarn_frequency(frequency, i / 2, info.head_width, rope);
+        info.rope_frequencies.push_back(static_cast<float>(frequency));
     }
-    return frequencies;
+    if (type != "yarn") return;
+    info.rope_scale = static_cast<float>(yarn_scale(rope));
+    // Qwen's cards add YaRN and leave max_position_embeddings as it was.
+    const double stretched = rope.at("factor").get<double>() * rope.at("original_max_position_embeddings").get<double>();
+    if (stretched > info.context) info.context = static_cast<int>(std::min<double>(stretched, INT32_MAX));
 }
 
 std::vector<int> windows_of(const Json& config, const std::string& type, int layers) {
@@ -128,17 +169,23 @@ void add_encoder_modules(ModelInfo& info, const std::string& type, const char* b
 
 }  // namespace
 
+void refuse_unsupported_options(const Json& config) {
+    for (const char* option : {"per_layer_config", "transformers_weights"}) require_option(config, option, Json());
+    const std::string type = config.at("model_type");
+    if (!type.ends_with("bert") && type != "roberta") require_option(config, "is_causal", true);
+}
+
 ModelInfo gpt2_info(const Json& config) {
     require_option(config, "scale_attn_weights", true);
     require_option(config, "scale_attn_by_inverse_layer_idx", false);
     require_option(config, "add_cross_attention", false);
-    const int width = config.value("n_embd", 768);
-    ModelInfo info{.layers = config.value("n_layer", 12),
+    const int width = config.value("hidden_size", config.value("n_embd", 768));
+    ModelInfo info{.layers = config.value("num_hidden_layers", config.value("n_layer", 12)),
                    .width = width,
-                   .heads = config.value("n_head", 12),
+                   .heads = config.value("num_attention_heads", config.value("n_head", 12)),
                    .inner_width = option_or(config, "n_inner", 4 * width),
                    .vocabulary = config.value("vocab_size", 50257),
-                   .context = config.value("n_positions", 1024),
+                   .context = config.value("max_position_embeddings", config.value("n_positions", 1024)),
                    .activation = config.value("activation_function", "gelu_new"),
                    .norm_epsilon = config.value("layer_norm_epsilon", 1e-5),
                    .tied_embeddings = config.value("tie_word_embeddings", true),
@@ -166,7 +213,7 @@ ModelInfo llama_info(const Json& config) {
                    .heads = config.at("num_attention_heads"),
                    .inner_width = config.at("intermediate_size"),
                    .vocabulary = config.at("vocab_size"),
-                   .context = config.value("max_position_embeddings", 2048),
+                   .context = config.value("max_position_embeddings", type == "llama" ? 2048 : type == "mistral" ? 131072 : 32768),
                    .activation = config.value("hidden_act", "silu"),
                    .norm_epsilon = config.value("rms_norm_eps", 1e-6),
                    .tied_embeddings = config.value("tie_word_embeddings", false),
@@ -175,10 +222,12 @@ ModelInfo llama_info(const Json& config) {
                    .query_key_value_bias = attention_bias || type == "qwen2",
                    .attention_out_bias = attention_bias,
                    .feed_bias = type == "llama" && option_or(config, "mlp_bias", false)};
-    info.key_value_heads = option_or(config, "num_key_value_heads", info.heads);
+    // A missing count is the class's default, and null that of the heads.
+    const bool has_count = type == "llama" || config.contains("num_key_value_heads");
+    info.key_value_heads = has_count ? option_or(config, "num_key_value_heads", info.heads) : type == "mistral" ? 8 : 32;
     info.head_width =
         option_or(config, "head_dim", type == "qwen3" ? 128 : info.width / std::max(1, info.heads));
-    info.rope_frequencies = rope_frequencies_of(config, info.head_width);
+    add_rope(info, config);
     info.windows = windows_of(config, type, info.layers);
     add_llama_modules(info);
     return info;
@@ -215,9 +264,9 @@ ModelInfo bert_info(const Json& config) {
 }
 
 ModelInfo distilbert_info(const Json& config) {
-    ModelInfo info{.layers = config.value("n_layers", 6),
-                   .width = config.value("dim", 768),
-                   .heads = config.value("n_heads", 12),
+    ModelInfo info{.layers = config.value("num_hidden_layers", config.value("n_layers", 6)),
+                   .width = config.value("hidden_size", config.value("dim", 768)),
+                   .heads = config.value("num_attention_heads", config.value("n_heads", 12)),
                    .inner_width = config.value("hidden_dim", 3072),
                    .vocabulary = config.value("vocab_size", 30522),
                    .context = config.value("max_position_embeddings", 512),

@@ -5,6 +5,7 @@
 
 namespace reins {
 
+void refuse_unsupported_options(const Json& config);  // those that every family has
 ModelInfo gpt2_info(const Json& config);
 ModelInfo llama_info(const Json& config);  // also Mistral, Qwen2 and Qwen3
 ModelInfo bert_info(const Json& config);   // also RoBERTa

@@ -29,7 +29,7 @@ HasFile files_in(const fs::path& folder) {
     return [folder](const std::string& name) { return fs::exists(folder / name); };
 }
 
-bool holds_tokenizer(const HasFile& has) {
+bool lists_tokenizer(const HasFile& has) {
     return has("tokenizer.json") || has("vocab.txt") || (has("vocab.json") && has("merges.txt"));
 }
 
@@ -68,7 +68,7 @@ void require_model_files(const std::string& model, const HasFile& has, Fetch wha
         throw InputError("", fmt::format("{} has no {} or pytorch_model.bin.", model, kWeightsFile),
                          "Choose a model with weights for PyTorch.");
     }
-    if (!holds_tokenizer(has)) {
+    if (!lists_tokenizer(has)) {
         throw InputError(
             "", model + " has no tokenizer.json, vocab.txt, or vocab.json with merges.txt.",
             lists_adapter(has)
@@ -100,8 +100,8 @@ std::optional<ModelFiles> cached_model(const HubCache& cache, const std::string&
     const fs::path folder = cache.snapshot(*commit);
     const HasFile has = files_in(folder);
     const bool weights = holds_weights(folder);
-    const bool described = lists_adapter(has) || (has("config.json") && holds_tokenizer(has));
-    if (what == Fetch::Tokenizer ? !holds_tokenizer(has) : !(described && weights)) return std::nullopt;
+    const bool described = lists_adapter(has) || (has("config.json") && lists_tokenizer(has));
+    if (what == Fetch::Tokenizer ? !lists_tokenizer(has) : !(described && weights)) return std::nullopt;
     return ModelFiles{folder, *commit, weights};
 }
 
@@ -181,6 +181,10 @@ ModelFiles model_from_hub(const std::string& model, const std::string& revision,
 bool holds_weights(const fs::path& folder) {
     const HasFile has = files_in(folder);
     return std::ranges::all_of(weight_files(folder, has), has);
+}
+
+bool holds_tokenizer(const fs::path& folder) {
+    return lists_tokenizer(files_in(folder));
 }
 
 std::string folder_or_name(const std::string& model) {

@@ -52,6 +52,8 @@ struct DownloadCancelled : std::runtime_error {
 // Whether all of them are there: a download may have stopped at the description.
 bool holds_weights(const fs::path& folder);
 
+bool holds_tokenizer(const fs::path& folder);
+
 // What the user typed, made absolute if it is a path that exists.
 std::string folder_or_name(const std::string& model);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "contract/problem.h"
 #include "hub/families.h"
@@ -95,7 +96,9 @@ ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
                                          stored.value("quant_method", "bitsandbytes")),
                              "Use its unquantized version. policy.quantization holds that in NF4.");
         }
+        refuse_unsupported_options(config);
         info = family.read(config);
+        if (info.activation == "swish") info.activation = "silu";
         info.type = family.type;
         info.role = role;
         info.labels = labels_of(config);
@@ -103,10 +106,10 @@ ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
             info.replaced_outputs = std::ssize(info.labels);
         if (const Json pad = config.value("pad_token_id", Json()); pad.is_number())
             info.pad_token = pad.get<int32_t>();
-        add_end_tokens(config, info.end_tokens);
-        if (const fs::path more = folder / "generation_config.json"; fs::exists(more)) {
-            add_end_tokens(read_json_file(more), info.end_tokens);
-        }
+        info.is_multi_label = config.value("problem_type", Json()) == "multi_label_classification";
+        // As in transformers, that file alone counts where it is there.
+        const fs::path generation = folder / "generation_config.json";
+        add_end_tokens(fs::exists(generation) ? read_json_file(generation) : config, info.end_tokens);
     } catch (const Json::exception& error) {
         throw InputError("",
                          fmt::format("{} lacks a value, or has one of the wrong type: {}.", file.string(),
@@ -123,13 +126,33 @@ ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
     return info;
 }
 
+StoredTensors::const_iterator find_tensor(const StoredTensors& stored, const ModelInfo& info, const std::string& name) {
+    const auto found = stored.find(name);
+    const std::string prefix = info.tensor_prefix();
+    return found == stored.end() && name.starts_with(prefix) ? stored.find(name.substr(prefix.size())) : found;
+}
+
+// The stored tensors overrule a stale flag or count.
+void follow_stored_tensors(const StoredTensors& stored, ModelInfo& info) {
+    if (info.role == ModelRole::Classifier) {
+        const auto last = stored.find(info.head_tensors.back());
+        if (last == stored.end() || last->second.shape.size() != 2) return;
+        if (const int64_t rows = last->second.shape[0]; rows != std::ssize(info.labels) && rows > 0)
+            info.labels = labels_of({{"num_labels", rows}});
+        return;
+    }
+    const auto embedding = find_tensor(stored, info, info.modules.front().name + ".weight");
+    const auto head = stored.find("lm_head.weight");
+    if (!info.tied_embeddings || embedding == stored.end() || head == stored.end()) return;
+    const std::span<const std::byte> a = embedding->second.bytes;
+    const std::span<const std::byte> b = head->second.bytes;
+    info.tied_embeddings = a.size() == b.size() && (a.data() == b.data() || std::memcmp(a.data(), b.data(), a.size()) == 0);
+}
+
 // A layer is kept or started anew as a whole.
 void find_new_tensors(const StoredTensors& stored, ModelInfo& info) {
-    const std::string prefix = info.tensor_prefix();
     const auto shape_of = [&](const std::string& name) {
-        auto found = stored.find(name);
-        if (found == stored.end() && name.starts_with(prefix))
-            found = stored.find(name.substr(prefix.size()));
+        const auto found = find_tensor(stored, info, name);
         return found != stored.end() ? found->second.shape : std::vector<int64_t>();
     };
     for (ModuleShape& layer : info.head) {
@@ -150,6 +173,55 @@ void find_new_tensors(const StoredTensors& stored, ModelInfo& info) {
 std::string classifier_architecture(const ModelInfo& info) {
     return fmt::format("{}ForSequenceClassification",
                        std::ranges::find(kKnownFamilies, info.type, &KnownFamily::type)->class_prefix);
+}
+
+bool counts_labels(const fs::path& folder) {
+    const Json config = read_json_file(folder / "config.json");
+    return config.contains("id2label") || config.contains("num_labels");
+}
+
+void refuse_unused_tensors(const fs::path& folder, const ModelInfo& info) {
+    std::set<std::string> used;
+    std::set<std::string> roots;  // such as "layers", under which all tensors are the body's
+    const std::string prefix = info.tensor_prefix();
+    const auto short_name = [&](const std::string& name) { return name.substr(name.starts_with(prefix) ? prefix.size() : 0); };
+    for (const ModuleShape& module : info.modules) {
+        const std::string name = short_name(module.name);
+        if (name == "lm_head" && info.role == ModelRole::Classifier) continue;
+        roots.insert(name.substr(0, name.find('.')));
+        used.insert({name + ".weight", name + ".gamma"});
+        if (module.has_bias) used.insert({name + ".bias", name + ".beta"});
+    }
+    // Buffers that older versions of transformers saved.
+    constexpr std::array buffers = {".inv_freq", ".attn.bias", ".masked_bias", ".position_ids", ".token_type_ids"};
+    const TensorFiles files = TensorFiles::of_model(folder);
+    for (const auto& entry : files.tensors()) {
+        const std::string name = short_name(entry.first);
+        if (used.contains(name) || !roots.contains(name.substr(0, name.find('.'))) ||
+            std::ranges::any_of(buffers, [&](const char* buffer) { return name.ends_with(buffer); }))
+            continue;
+        throw InputError("",
+                         fmt::format("The weights in {} have the tensor {}, for which config.json has no place.",
+                                     folder.string(), entry.first),
+                         "Use the config.json that was saved with these weights, or correct its layer count or bias flags.");
+    }
+}
+
+void refuse_generation_rules(const fs::path& folder) {
+    const fs::path file = folder / (fs::exists(folder / "generation_config.json") ? "generation_config.json" : "config.json");
+    const Json config = read_json_file(file);
+    // With the value that turns each off. The run's own settings replace temperature, top_p and their like.
+    static const Json rules = Json::parse(R"({"suppress_tokens": [], "begin_suppress_tokens": [], "bad_words_ids": [],
+        "sequence_bias": [], "forced_bos_token_id": null, "forced_eos_token_id": null, "no_repeat_ngram_size": 0,
+        "exponential_decay_length_penalty": null, "typical_p": 1, "epsilon_cutoff": 0, "eta_cutoff": 0, "top_h": null,
+        "guidance_scale": 1, "num_beams": 1, "watermarking_config": null, "token_healing": false, "stop_strings": [],
+        "min_length": 0, "min_new_tokens": 0})");
+    for (const auto& [key, off] : rules.items()) {
+        if (!config.contains(key) || config[key].is_null() || config[key] == off) continue;
+        throw InputError("", fmt::format("{} sets {} to {}, and Reins does not sample that way.", file.string(), key, config[key].dump()),
+                         "Remove it from a copy of the model's folder. The settings under generation have stop "
+                         "strings and a shortest response.");
+    }
 }
 
 std::vector<std::string> labels_of(const Json& config) {
@@ -176,6 +248,7 @@ std::string ModelInfo::tensor_prefix() const {
 
 ModelInfo read_model_info(const fs::path& folder, ModelRole role) {
     ModelInfo info = read_info(folder, role, true);
+    if (holds_weights(folder)) follow_stored_tensors(TensorFiles::of_model(folder).tensors(), info);
     if (role == ModelRole::Classifier) info.head = classifier_head(info);
     return info;
 }

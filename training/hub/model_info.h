@@ -42,6 +42,7 @@ struct ModelInfo {
     std::vector<int32_t> end_tokens;
     std::optional<int32_t> pad_token;
     std::vector<std::string> labels;        // of a classifier, by index
+    bool is_multi_label = false;            // each label has a probability of its own
     std::vector<std::string> head_tensors;  // that a checkpoint saved for another task would lack
 
     // The head's tensors that training starts anew, since the files lack them or have them in another shape.
@@ -50,6 +51,7 @@ struct ModelInfo {
 
     // Of the Llama family.
     std::vector<float> rope_frequencies;  // radians a position, for each pair of a head's width
+    float rope_scale = 1;                 // YaRN's factor on the sines and cosines
     std::vector<int> windows;             // how many tokens each layer sees; 0 for all
     bool query_key_norms = false;
     bool query_key_value_bias = false;
@@ -79,6 +81,12 @@ ModelInfo read_model_info(const fs::path& folder, ModelRole role);
 // a language model, a bare encoder or any classifier. With no weights in the folder, `new_tensors` is empty.
 ModelInfo read_scorer_info(const fs::path& folder);
 
+// Whether config.json says how many labels a classifier has. Else only its weights tell.
+bool counts_labels(const fs::path& folder);
+// Throws InputError for a stored tensor that belongs to the model's body and that its configuration has no use for.
+void refuse_unused_tensors(const fs::path& folder, const ModelInfo& info);
+// Throws InputError for a rule in generation_config.json that would change what transformers samples.
+void refuse_generation_rules(const fs::path& folder);
 // Its class in transformers, such as "GPT2ForSequenceClassification".
 std::string classifier_architecture(const ModelInfo& info);
 

@@ -48,6 +48,23 @@ PlannedModel pin_model(const std::string& model, const std::string& revision, co
     return {model, revision, "", weights_fingerprint(files.folder), small_file_hashes(files.folder)};
 }
 
+fs::path fetch_policy_tokenizer(const PlannedModels& models) {
+    if (const auto adapter = models.find("policy.adapter"); adapter != models.end()) {
+        // An unchanged copy of the base's, as in an export, does not need the adapter's folder.
+        const PlannedModel& base = models.at("policy");
+        const auto is_same = [&](const char* file) {
+            return !adapter->second.files.contains(file) || adapter->second.files.at(file).empty() ||
+                   (base.files.contains(file) && base.files.at(file) == adapter->second.files.at(file));
+        };
+        if (!adapter->second.commit.empty() || !std::ranges::all_of(kTokenizerFiles, is_same)) {
+            fs::path folder = fetch_pinned(adapter->second, Fetch::Description).folder;
+            if (holds_tokenizer(folder)) return folder;
+        }
+    }
+    const PlannedModel& policy = models.at("policy");
+    return fetch_pinned(policy, policy.commit.empty() ? Fetch::Description : Fetch::Tokenizer).folder;
+}
+
 ModelFiles fetch_pinned(const PlannedModel& pinned, Fetch what, const DownloadProgress& progress) {
     ModelFiles files =
         fetch_model(pinned.model, pinned.commit.empty() ? pinned.revision : pinned.commit, what, progress);

@@ -60,6 +60,15 @@ StoredTensors open_weights(const fs::path& file, std::vector<std::shared_ptr<con
     return file.extension() == ".bin" ? parse_torch_weights(text, memory) : parse_safetensors(text);
 }
 
+// A tied model's file may keep the one matrix under the head's name. It gets the embedding's.
+void name_tied_matrix(StoredTensors& tensors) {
+    for (const auto& [norm, embedding] : {std::pair{"model.norm.weight", "model.embed_tokens.weight"},
+                                          {"transformer.ln_f.weight", "transformer.wte.weight"}}) {
+        if (!tensors.contains(norm) || tensors.contains(embedding) || !tensors.contains("lm_head.weight")) continue;
+        tensors[embedding] = tensors.extract("lm_head.weight").mapped();
+    }
+}
+
 }  // namespace
 
 TensorFiles::TensorFiles(const std::vector<fs::path>& files) {
@@ -83,15 +92,18 @@ TensorFiles TensorFiles::of_model(const fs::path& folder) {
     const auto entry =
         std::ranges::find_if(kWeightsEntries, [&](const char* name) { return fs::exists(folder / name); });
     const fs::path index = folder / (entry == kWeightsEntries.end() ? kWeightsFile : *entry);
-    if (!is_shard_index(index.string())) return TensorFiles(std::vector{index});
-    std::vector<fs::path> files;
-    for (const std::string& name : shard_names(index)) files.push_back(folder / name);
+    std::vector<fs::path> files = {index};
+    const bool is_sharded = is_shard_index(index.string());
+    if (is_sharded) files.clear();
+    for (const std::string& name : is_sharded ? shard_names(index) : std::vector<std::string>())
+        files.push_back(folder / name);
     TensorFiles shards(files);
-    for (const auto& [tensor, shard] : read_weight_map(index)) {
+    for (const auto& [tensor, shard] : is_sharded ? read_weight_map(index) : decltype(read_weight_map(index))()) {
         if (!shards.tensors().contains(tensor)) {
             refuse_weights(folder / shard, fmt::format("it lacks tensor {}, which the index lists", tensor));
         }
     }
+    name_tied_matrix(shards.tensors_);
     return shards;
 }
 

@@ -236,7 +236,7 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
     const std::optional<ModelSize>& size = inspection.workload.policy;
     if (const auto& policy = inspection.policy;
         size && responses_leave_room(inspection, size->info.context) && policy && can_build) {
-        maker.emplace(inspection.config, policy->folder, policy->tokenizer, policy->info.context);
+        maker.emplace(inspection.config, policy->tokenizer_folder, policy->tokenizer, policy->info.context);
     }
     RowFindings findings;
     const auto check_file = [&](const std::string& split, const DataSource& source) {

@@ -81,7 +81,7 @@ void check_example_templates(Inspection& inspection, const ExampleSurvey& survey
     if (inspection.config.algorithm.trains_reward_model() || (!has_chats(survey.train) && !has_chats(survey.eval)))
         return;
     const std::optional<std::string>& own = inspection.config.data.chat.own_template;
-    if (const auto chat_template = own ? ChatTemplate(*own, model.folder) : ChatTemplate::of_model(model.folder))
+    if (const auto chat_template = own ? ChatTemplate(*own, model.tokenizer_folder) : ChatTemplate::of_model(model.tokenizer_folder))
         check_chat_settings(inspection, *chat_template, model);
 }
 
@@ -138,7 +138,7 @@ Lengths example_lengths(const ExampleSurvey& survey, bool with_held_out) {
     return lengths;
 }
 
-Preview preview_examples(const Config& config, const fs::path& folder, const ExampleSurvey& survey) {
+Preview preview_examples(const Config& config, const InspectedModel& model, const ExampleSurvey& survey) {
     const ExampleReport& report = survey.train.value();
     Preview preview{.row_count = report.rows, .limit = survey.limit, .cut = report.cut.size()};
     for (const auto& entry : report.left_out) preview.left_out += entry.second.size();
@@ -156,14 +156,16 @@ Preview preview_examples(const Config& config, const fs::path& folder, const Exa
     Config unlimited = config;
     unlimited.data.max_tokens = INT32_MAX;
     unlimited.data.eval.reset();
-    preview.uncut = example_lengths(survey_examples(unlimited, folder, INT32_MAX, std::time(nullptr)), true);
+    ModelInfo endless = model.info;
+    endless.context = INT32_MAX;
+    preview.uncut = example_lengths(survey_examples(unlimited, model.tokenizer_folder, endless, std::time(nullptr)), true);
     return preview;
 }
 
 void check_made_examples(Inspection& inspection, const InspectedModel& model) {
     const Config& config = inspection.config;
     const ExampleSurvey survey =
-        survey_examples(config, model.folder, model.info.context, std::time(nullptr));
+        survey_examples(config, model.tokenizer_folder, model.info, std::time(nullptr));
     if (survey.train) report_rows(inspection, "train", *survey.train, survey.limit);
     if (survey.eval) report_rows(inspection, "eval", *survey.eval, survey.limit);
     const Examples& examples = survey.examples;
@@ -176,7 +178,7 @@ void check_made_examples(Inspection& inspection, const InspectedModel& model) {
     measure_training(inspection, examples);
     measure_held_out(inspection, survey);
     if (survey.train && inspection.options.explains)
-        inspection.preview = preview_examples(config, model.folder, survey);
+        inspection.preview = preview_examples(config, model, survey);
     check_example_templates(inspection, survey, model);
 }
 

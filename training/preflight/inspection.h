@@ -18,6 +18,7 @@ struct InspectedModel {
     fs::path folder;
     ModelInfo info;
     Tokenizer tokenizer;
+    fs::path tokenizer_folder;  // an adapter may bring its own
 };
 
 // Of the prompts that one reward will see.
@@ -67,6 +68,7 @@ void read_own_chat_template(Inspection& inspection);
 void pin_datasets(Inspection& inspection);
 // In this order. The first turns an adapter that is given as policy.model into its base and policy.adapter.
 void check_policy(Inspection& inspection);
+void check_reference(Inspection& inspection);
 void check_critic(Inspection& inspection);
 void check_rewards(Inspection& inspection);
 void check_data(Inspection& inspection);

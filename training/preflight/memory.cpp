@@ -175,6 +175,7 @@ private:
     // It shares whatever the policy does not train.
     double reference_bytes() const {
         if (offline_ && config_.algorithm.name != "dpo") return 0;
+        if (const auto& other = work_.reference) return frozen_bytes(*other, other->info.layers, true);
         const TrainedWeights own = trained(policy_, work_.adapter);
         if (adapts_) return config_.policy.adapter ? piece(own.matrices * matrix_) : 0;
         return frozen_bytes(policy_, own.layers, own.tables > 0);

@@ -72,14 +72,15 @@ void require_matrices(const std::string& name, const ModelInfo& info, const Stor
     }
 }
 
+void require_rows_for_tokens(const InspectedModel& model) {
+    if (model.tokenizer.size() <= model.info.vocabulary) return;
+    throw InputError("", fmt::format("The tokenizer has {} tokens, and the model only {}.", model.tokenizer.size(), model.info.vocabulary),
+                     "Use the tokenizer that the model was trained with.");
+}
+
 InspectedModel inspect_model(const std::string& name, const ModelFiles& files, ModelInfo info) {
-    InspectedModel model{files.folder, std::move(info), Tokenizer(files.folder)};
-    if (model.tokenizer.size() > model.info.vocabulary) {
-        throw InputError("",
-                         fmt::format("The tokenizer has {} tokens, and the model only {}.",
-                                     model.tokenizer.size(), model.info.vocabulary),
-                         "Use the tokenizer that the model was trained with.");
-    }
+    InspectedModel model{files.folder, std::move(info), Tokenizer(files.folder), files.folder};
+    require_rows_for_tokens(model);
     if (!files.has_weights) return model;
     const TensorFiles weights = TensorFiles::of_model(files.folder);
     for (const std::string& tensor : model.info.head_tensors) {
@@ -88,6 +89,7 @@ InspectedModel inspect_model(const std::string& name, const ModelFiles& files, M
                          "Use a checkpoint that was trained as a classifier and saved with its head.");
     }
     require_matrices(name, model.info, weights.tensors());
+    refuse_unused_tensors(files.folder, model.info);
     return model;
 }
 
@@ -115,10 +117,26 @@ void move_adapter_off_model(Inspection& inspection, const fs::path& adapter) {
     Json& document = inspection.plan.config;
     document["policy"]["adapter"] = policy.model;
     document["policy"]["model"] = base;
+    if (!base.starts_with('/')) document["policy"]["revision"] = read_adapter_config(adapter).base_revision();
     for (Problem& problem : resolve_config(document).problems) {
         if (problem.key.starts_with("policy.")) inspection.report(std::move(problem));
     }
     inspection.config = typed_config(document);
+}
+
+// A new run that names no revision of the adapter's base takes the one that the adapter was trained on.
+void take_adapters_revision(Inspection& inspection) {
+    PolicyConfig& policy = inspection.config.policy;
+    if (!policy.adapter || policy.revision != "main" || !inspection.pinned.empty() || policy.model.starts_with('/')) return;
+    try {
+        const bool scores = inspection.config.algorithm.trains_reward_model();
+        const std::string name = model_of_run(*policy.adapter, scores ? RunUse::ScorerAdapter : RunUse::PolicyAdapter);
+        const AdapterConfig adapter = read_adapter_config(fetch_model(name, "main", Fetch::Description).folder);
+        if (adapter.base_model != policy.model) return;
+        inspection.plan.config["policy"]["revision"] = policy.revision = adapter.base_revision();
+    } catch (const InputError&) {
+        // The adapter's own check tells of it.
+    }
 }
 
 ModelFiles fetch_adapters_base(Inspection& inspection) {
@@ -133,15 +151,24 @@ ModelFiles fetch_adapters_base(Inspection& inspection) {
     }
 }
 
-// It goes into the run's configuration, from where the ranks and an export take it.
-void take_adapters_template(Inspection& inspection, const fs::path& adapter, const fs::path& base) {
+// A template that does not lie beside the tokenizer goes into the run's configuration, from where the ranks
+// and an export take it.
+void take_adapters_tokenizer(Inspection& inspection, const fs::path& adapter, const AdapterPlan& plan) {
+    if (!inspection.policy) return;
+    InspectedModel& policy = *inspection.policy;
+    policy.tokenizer_folder = tokenizer_folder(policy.folder, adapter);
+    if (policy.tokenizer_folder != policy.folder) policy.tokenizer = Tokenizer(adapter);
+    if (plan.vocabulary > 0) policy.info.vocabulary = plan.vocabulary;
+    require_rows_for_tokens(policy);
+
     ChatConfig& chat = inspection.config.data.chat;
-    const std::optional<ChatTemplate> own =
-        chat.own_template ? std::nullopt : ChatTemplate::of_model(adapter);
-    if (!own) return;
-    if (const auto bases = ChatTemplate::of_model(base); bases && bases->source() == own->source()) return;
-    chat.own_template = own->source();
-    inspection.plan.config["data"]["chat"]["template"] = own->source();
+    if (chat.own_template) return;
+    std::optional<ChatTemplate> wanted = ChatTemplate::of_model(adapter);
+    if (!wanted && policy.tokenizer_folder != policy.folder) wanted = ChatTemplate::of_model(policy.folder);
+    if (!wanted) return;
+    if (const auto near = ChatTemplate::of_model(policy.tokenizer_folder); near && near->source() == wanted->source()) return;
+    chat.own_template = wanted->source();
+    inspection.plan.config["data"]["chat"]["template"] = wanted->source();
 }
 
 void tell_of_replaced_head(Inspection& inspection, const std::string& key, const ModelInfo& scorer) {
@@ -174,10 +201,10 @@ void check_policy_adapter(Inspection& inspection, const ModelInfo& base, const f
         policy.adapter = model_behind(inspection, "policy.adapter", *policy.adapter,
                                       generates ? RunUse::PolicyAdapter : RunUse::ScorerAdapter);
         const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
-        inspection.workload.adapter = {base, generates ? plan_stored_adapter(base, folder, ModelRole::Policy)
-                                                       : plan_scoring_adapter(base, folder)};
+        const AdapterPlan plan = generates ? plan_stored_adapter(base, folder, ModelRole::Policy) : plan_scoring_adapter(base, folder);
+        inspection.workload.adapter = {base, plan};
         compare_bases(inspection, "policy.adapter", folder, base_folder);
-        take_adapters_template(inspection, folder, base_folder);
+        take_adapters_tokenizer(inspection, folder, plan);
     } else if (policy.lora && !inspection.is_refused("policy.lora")) {
         inspection.workload.adapter = {base, plan_new_adapter(base, inspection.config)};
     } else if (policy.nf4 && !policy.lora) {
@@ -224,12 +251,14 @@ void check_scored_position(Inspection& inspection, const RewardConfig& reward, c
 ClassifierText check_classifier(Inspection& inspection, const RewardConfig& reward) {
     const std::string name =
         model_behind(inspection, reward.key + ".model", reward.fields.at("model"), RunUse::Reward);
-    const ModelFiles files = fetch_and_pin(inspection, reward.key, name, reward.fields.at("revision"));
+    ModelFiles files = fetch_and_pin(inspection, reward.key, name, reward.fields.at("revision"));
     if (is_adapter(files.folder)) {
         throw InputError(
             "", name + " is an adapter.",
             "If the policy has its base, give it as the path of an adapter reward. Else merge it with peft.");
     }
+    if (!files.has_weights && !counts_labels(files.folder))
+        files = fetch_model(name, files.revision, Fetch::Everything, inspection.options.on_download);
     const InspectedModel model =
         inspect_model(name, files, read_model_info(files.folder, ModelRole::Classifier));
     size_reward_model(inspection, reward, files.folder, model.info);
@@ -252,39 +281,36 @@ ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& 
     return text;
 }
 
-// The critic reads the policy's token ids as they are. It may know more, such as a pad token.
-void require_same_tokens(const InspectedModel& critic, const InspectedModel& policy) {
+// The critic and the reference read the policy's token ids as they are. They may know more, such as a pad token.
+void require_same_tokens(const InspectedModel& other, const char* role, const InspectedModel& policy) {
     constexpr const char* fix = "Choose a model of the policy's family, or null for the policy's own.";
     for (TokenId id = 0; id < policy.tokenizer.size(); ++id) {
         const std::string ours = policy.tokenizer.decode({&id, 1}, false);
-        const std::string theirs = critic.tokenizer.decode({&id, 1}, false);
+        const std::string theirs = other.tokenizer.decode({&id, 1}, false);
         if (ours == theirs) continue;
-        throw InputError(
-            "",
-            fmt::format(
-                "The critic reads the policy's tokens, but token {} is {} to the policy and {} to it.", id,
-                Json(ours).dump(), Json(theirs).dump()),
-            fix);
+        throw InputError("",
+                         fmt::format("The {} reads the policy's tokens, but token {} is {} to the policy and {} to it.",
+                                     role, id, Json(ours).dump(), Json(theirs).dump()),
+                         fix);
     }
-    if (critic.info.vocabulary >= policy.info.vocabulary) return;
+    if (other.info.vocabulary >= policy.info.vocabulary) return;
     throw InputError("",
-                     fmt::format("The policy can draw {} tokens, and the critic reads only {}.",
-                                 policy.info.vocabulary, critic.info.vocabulary),
+                     fmt::format("The policy can draw {} tokens, and the {} reads only {}.", policy.info.vocabulary,
+                                 role, other.info.vocabulary),
                      fix);
 }
 
-void require_critics_room(const Config& config, const ModelInfo& critic, const ModelInfo& policy) {
+void require_room(const Config& config, const ModelInfo& other, const char* role, const ModelInfo& policy) {
     const GenerationConfig& generation = config.generation;
+    const bool is_online = !is_offline(config.algorithm.name);
+    const int64_t limit = is_online ? int64_t{config.data.max_prompt_tokens} + generation.max_new_tokens : config.data.max_tokens;
     // A second prompt may fill the policy's context.
-    const int64_t longest = generation.second_pass
-                                ? policy.context
-                                : std::min<int64_t>(policy.context, int64_t{config.data.max_prompt_tokens} +
-                                                                        generation.max_new_tokens);
-    if (longest <= critic.context) return;
-    throw InputError(
-        "", fmt::format("The critic reads {} tokens, and a sample may have {}.", critic.context, longest),
-        generation.second_pass ? "Choose a critic that reads as many as the policy."
-                               : "Lower data.max_prompt_tokens or generation.max_new_tokens.");
+    const int64_t longest = generation.second_pass ? policy.context : std::min<int64_t>(policy.context, limit);
+    if (longest <= other.context) return;
+    throw InputError("", fmt::format("The {} reads {} tokens, and a sample may have {}.", role, other.context, longest),
+                     generation.second_pass ? fmt::format("Choose a {} that reads as many as the policy.", role)
+                     : is_online            ? "Lower data.max_prompt_tokens or generation.max_new_tokens."
+                                            : "Lower data.max_tokens.");
 }
 
 void check_critic_adapter(Inspection& inspection, const fs::path& folder, const InspectedModel& base) {
@@ -338,8 +364,8 @@ void check_critic_model(Inspection& inspection, std::optional<std::string> name,
             "Choose a decoder with the policy's tokens, or null for the policy's own model.");
     }
     if (name) {
-        require_same_tokens(inspect_model(*name, files, info), policy);
-        require_critics_room(config, info, policy.info);
+        require_same_tokens(inspect_model(*name, files, info), "critic", policy);
+        require_room(config, info, "critic", policy.info);
         tell_of_replaced_head(inspection, kCriticKey, info);
         if (config.policy.trainable_layers > info.layers) {
             throw InputError("", fmt::format("The critic has only {} layers.", info.layers),
@@ -365,6 +391,7 @@ void check_policy(Inspection& inspection) {
             check_policy_shape(inspection, info_in(config.policy.model), config.policy.model);
             if (inspection.options.elsewhere) return;
         }
+        take_adapters_revision(inspection);
         ModelFiles files = fetch_and_pin(inspection, "policy", config.policy.model, config.policy.revision);
         if (is_adapter(files.folder)) {
             move_adapter_off_model(inspection, files.folder);
@@ -375,6 +402,29 @@ void check_policy(Inspection& inspection) {
         if (!config.policy.adapter) tell_of_replaced_head(inspection, "policy.model", policy.info);
         check_policy_shape(inspection, policy.info, policy.folder);
         stop_token_set(policy.info.end_tokens, policy.tokenizer, config.generation.stop_tokens);
+        if (!is_offline(config.algorithm.name) && inspection.pinned.empty()) refuse_generation_rules(policy.folder);
+    });
+}
+
+void check_reference(Inspection& inspection) {
+    constexpr const char* key = "policy.reference";
+    const std::optional<std::string>& given = inspection.config.policy.reference;
+    if (!given || !inspection.workload.policy) return;
+    inspection.attempt(key, [&] {
+        const std::string name = model_behind(inspection, key, *given, RunUse::Policy);
+        if (inspection.options.elsewhere && is_bare(name)) {
+            inspection.workload.reference.emplace(name, read_model_info(name, ModelRole::Policy));
+            return;
+        }
+        const ModelFiles files = fetch_and_pin(inspection, key, name, "main");
+        if (is_adapter(files.folder))
+            throw InputError("", name + " is an adapter.", "Merge it into its base, and give that model.");
+        const InspectedModel reference = inspect_model(name, files, read_model_info(files.folder, ModelRole::Policy));
+        inspection.workload.reference.emplace(reference.folder, reference.info);
+        if (const auto& policy = inspection.policy) {
+            require_same_tokens(reference, "reference", *policy);
+            require_room(inspection.config, reference.info, "reference", policy->info);
+        }
     });
 }
 

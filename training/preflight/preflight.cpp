@@ -97,6 +97,7 @@ Preflight preflight(const Json& document, const PlannedModels& pinned, const Pre
     pin_datasets(inspection);
     const Layout layout = check_devices(inspection);
     check_policy(inspection);
+    check_reference(inspection);
     check_critic(inspection);
     check_rewards(inspection);
     check_data(inspection);

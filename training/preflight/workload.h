@@ -41,6 +41,7 @@ struct Workload {
 
     std::optional<ModelSize> policy;
     AdapterSize adapter;
+    std::optional<ModelSize> reference;  // of policy.reference
     std::optional<ModelSize> critic;
     AdapterSize critic_adapter;
     bool critic_shares_base = false;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "contract/problem.h"
+#include "hub/adapter_plan.h"
 #include "text/chat.h"
 #include "text/chat_places.h"
 
@@ -21,7 +22,7 @@ Json whole_chat(const RewardInput& input, const Json& answer) {
 ClassifierText::ClassifierText(RewardConfig config, const ModelInfo& info, const fs::path& folder,
                                const std::optional<fs::path>& adapter, std::time_t today)
     : config_(std::move(config)),
-      tokenizer_(folder),
+      tokenizer_(tokenizer_folder(folder, adapter)),
       context_(info.context),
       stand_in_(tokenizer_.end_token().value_or(info.end_tokens.empty() ? 0 : info.end_tokens.front())) {
     if (!config_.sees_prompt || config_.fields.at("chat") == false) return;

@@ -10,7 +10,7 @@ namespace reins {
 
 class ClassifierText {
 public:
-    // For an adapter, `folder` is its base's. An adapter that was saved with a chat template uses that one.
+    // For an adapter, `folder` is its base's. An adapter that was saved with a tokenizer or a chat template uses that.
     ClassifierText(RewardConfig config, const ModelInfo& info, const fs::path& folder,
                    const std::optional<fs::path>& adapter = std::nullopt,
                    std::time_t today = std::time(nullptr));

@@ -86,7 +86,10 @@ struct Tokenizer::Parts {
         AddedToken token{id, normalized ? normalize(content) : content,
                          spec_option(spec, "single_word", false), spec_option(spec, "lstrip", false),
                          spec_option(spec, "rstrip", false)};
+        const TokenId size_before = size;
         enter(added, content, id);
+        // A class's default, such as <unk>, that no file has. A model needs no row for it.
+        if (spec_option(spec, "invented", false)) size = size_before;
         spellings[id] = token.content;
         if (is_special) special.insert(id);
         (normalized ? normalized_tokens : raw_tokens).add(std::move(token));

@@ -1,4 +1,4 @@
-// Text to token ids and back, as the `tokenizers` library does it.
+// Text to token ids and back, as AutoTokenizer in transformers does it.
 #pragma once
 
 #include <cstdint>

@@ -22,7 +22,8 @@ AttentionKind Model::attention_kind() const {
 at::Tensor Model::hidden_states(Pass pass) const {
     if (rope_frequencies.defined()) {
         const at::Tensor angles = pass.positions.unsqueeze(1) * rope_frequencies;
-        pass.rotary = {angles.cos(), angles.sin()};
+        const auto scaled = [&](const at::Tensor& wave) { return info.rope_scale == 1 ? wave : wave * info.rope_scale; };
+        pass.rotary = {scaled(angles.cos()), scaled(angles.sin())};
     }
     if (gatherer) gatherer->begin_pass(c10::GradMode::is_enabled());
     at::Tensor hidden;
@@ -55,6 +56,7 @@ Model load_model(const fs::path& folder, const ModelInfo& info, Placement placem
                                                                           {"distilbert", build_distilbert},
                                                                           {"roberta", build_bert}};
     Model model{info, placement};
+    if (adapter && adapter->vocabulary > 0) model.info.vocabulary = adapter->vocabulary;
     WeightLoader weights(folder, placement, shared);
     weights.start_anew(info.new_tensors);
     if (adapter) weights.use_adapter(*adapter, trained.adapter);

@@ -119,11 +119,11 @@ std::shared_ptr<Parameter> WeightLoader::load(const std::string& name, const std
         return loaded_.emplace_back(make_parameter(name, values.to(placement_.device), type_for(use),
                                                    trained_, placement_.partition));
     }
-    if (adapter_.saved.contains(name)) {
-        return for_adapter(name,
-                           adapter_.files ? adapter_tensor(adapter_, name)
-                                          : to_tensor(name, require(stored_as, shape).second),
-                           use);
+    if (const std::string own = adapter_.tied.contains(name) ? adapter_.tied.at(name) : name; adapter_.saved.contains(own)) {
+        std::shared_ptr<Parameter>& parameter = own_[std::string(kAdapterPrefix) + own];
+        if (parameter) return parameter;
+        return parameter = for_adapter(
+                   own, adapter_.files ? adapter_tensor(adapter_, own) : to_tensor(own, require(stored_as, shape).second), use);
     }
     const auto& stored = require(stored_as, shape);
     std::shared_ptr<Parameter>& parameter = own_[stored.first];
@@ -152,7 +152,7 @@ std::shared_ptr<Parameter> WeightLoader::for_adapter(const std::string& name, co
                                                      Use use) {
     return loaded_.emplace_back(make_parameter(std::string(kAdapterPrefix) + name,
                                                values.to(placement_.device, at::kFloat), type_for(use),
-                                               adapter_trained_, placement_.partition));
+                                               adapter_trained_ && !adapter_.frozen.contains(name), placement_.partition));
 }
 
 at::ScalarType WeightLoader::type_for(Use use) const {

@@ -8,6 +8,7 @@
 #include "engine/rollout/local_engine.h"
 #include "engine/trainer/backend_choice.h"
 #include "hub/adapter_files.h"
+#include "engine/trainer/policy_files.h"
 
 namespace reins {
 namespace {
@@ -146,14 +147,14 @@ private:
 void add_policy(Actors& actors, ModelPool& pool, const Launch& launch, const Config& config) {
     const ModelInfo& info = pool.base_info();
     const AlgorithmConfig& algorithm = config.algorithm;
-    std::optional<AdapterPlan> start;
-    if (config.policy.adapter)
-        start = plan_stored_adapter(info, launch.model_folders.at("policy.adapter"), info.role);
+    const std::optional<AdapterPlan> start = starting_adapter(launch, info);
     const std::optional<AdapterPlan> adapter = config.policy.lora ? plan_new_adapter(info, config) : start;
     if (adapter) actors.adapter_config = adapter->config;
     actors.policy = pool.policy(what_is_trained(info, config), adapter);
     actors.policy.recomputes = config.policy.gradient_checkpointing;
-    if (!is_offline(algorithm.name) || algorithm.name == "dpo") actors.reference = pool.policy({}, start);
+    actors.reference = load_separate_reference(launch, actors.policy.placement);
+    if (!actors.reference && (!is_offline(algorithm.name) || algorithm.name == "dpo"))
+        actors.reference = pool.policy({}, start);
 
     if (algorithm.critic) {
         actors.critic = blaming("algorithm.critic.model", [&] { return pool.critic(adapter); });
@@ -198,7 +199,7 @@ RewardSet load_rewards(const Launch& launch, const Config& config) {
 }
 
 Actors load_actors(const Launch& launch, const Config& config, Collectives& collectives) {
-    Actors actors{std::make_unique<Lockstep>(collectives), Tokenizer(launch.model_folders.at("policy"))};
+    Actors actors{std::make_unique<Lockstep>(collectives), Tokenizer(policy_tokenizer_folder(launch))};
     ModelPool pool(launch, config, actors.lockstep.get());
     actors.backend_warning = pool.choose_backend_with(collectives);
     actors.engine =

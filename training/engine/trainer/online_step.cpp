@@ -8,6 +8,7 @@
 #include "engine/trainer/scoring.h"
 #include "engine/trainer/step.h"
 #include "engine/trainer/stopwatch.h"
+#include "engine/trainer/policy_files.h"
 
 namespace reins {
 namespace {
@@ -49,7 +50,7 @@ public:
         : config_(config),
           actors_(actors),
           collectives_(collectives),
-          maker_(config, launch.model_folders.at("policy"), actors.tokenizer, actors.policy.info.context,
+          maker_(config, policy_tokenizer_folder(launch), actors.tokenizer, actors.policy.info.context,
                  launch.created),
           rows_(usable_rows(config.data.train, config.data, maker_)),
           order_(rows_.size(), config.seed, config.data.shuffle) {}

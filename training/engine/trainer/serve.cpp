@@ -10,6 +10,7 @@
 #include "engine/trainer/actors.h"
 #include "rewards/kinds.h"
 #include "text/chat.h"
+#include "engine/trainer/policy_files.h"
 
 namespace reins {
 namespace {
@@ -82,13 +83,10 @@ RewardInput requested_sample(const Json& request, const DataConfig& data, const 
 
 void serve_logprobs(const Launch& launch) {
     const fs::path folder = launch.model_folders.at("policy");
-    const Tokenizer tokenizer(folder);
+    const Tokenizer tokenizer(policy_tokenizer_folder(launch));
     const ModelInfo info = read_model_info(folder, ModelRole::Policy);
-    std::optional<AdapterPlan> adapter;
-    if (launch.model_folders.contains("policy.adapter"))
-        adapter = plan_stored_adapter(info, launch.model_folders.at("policy.adapter"), ModelRole::Policy);
-    const Model model = load_model(folder, info, {.device = at::Device(launch.device), .keeps_narrow = true},
-                                   {}, {}, adapter);
+    const Model model = load_model(folder, info, {.device = at::Device(launch.device), .keeps_narrow = true}, {}, {},
+                                   starting_adapter(launch, info));
     const c10::NoGradGuard no_gradient;
     answer_requests([&](const Json& request) {
         const Tokens ids = requested_ids(request, tokenizer, model.info);
@@ -106,8 +104,10 @@ void serve_scores(const Launch& launch) {
     const Config config = typed_config(launch.config);
     RewardSet rewards = load_rewards(launch, config);
     std::optional<PromptMaker> policy;
-    if (const auto folder = launch.model_folders.find("policy"); folder != launch.model_folders.end())
-        policy.emplace(config, folder->second, Tokenizer(folder->second), INT32_MAX, launch.created);
+    if (launch.model_folders.contains("policy")) {
+        const fs::path folder = policy_tokenizer_folder(launch);
+        policy.emplace(config, folder, Tokenizer(folder), INT32_MAX, launch.created);
+    }
     answer_requests([&](const Json& request) {
         const RewardInput input = requested_sample(request, config.data, policy);
         // A line that lacks a column is refused input, not a broken reward.

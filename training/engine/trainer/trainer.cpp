@@ -4,6 +4,7 @@
 
 #include "contract/pulse.h"
 #include "engine/trainer/stopwatch.h"
+#include "engine/trainer/policy_files.h"
 
 namespace reins {
 
@@ -29,14 +30,14 @@ Trainer::Trainer(const Launch& launch, Config config, Collectives& collectives)
 }
 
 void Trainer::load_data(const Launch& launch) {
-    const fs::path folder = launch.model_folders.at("policy");
-    const int context = actors_.policy.info.context;
+    const fs::path folder = policy_tokenizer_folder(launch);
+    const ModelInfo& info = actors_.policy.info;
     const auto add_prompts = [&](const std::string& name, const Config& set) {
         held_out_.emplace_back(name, set,
-                               PromptMaker(set, folder, actors_.tokenizer, context, launch.created));
+                               PromptMaker(set, folder, actors_.tokenizer, info.context, launch.created));
     };
     if (is_offline(config_.algorithm.name)) {
-        Examples examples = load_examples(config_, folder, context, launch.created);
+        Examples examples = load_examples(config_, folder, info, launch.created);
         step_ = make_offline_step(std::move(examples.train), config_, actors_, collectives_);
         if (!examples.held_out.empty()) held_out_.emplace_back("", config_, std::move(examples.held_out));
     } else {
@@ -46,7 +47,7 @@ void Trainer::load_data(const Launch& launch) {
     for (const Config& set : config_.eval_sets) {
         if (set.rewards.empty()) {
             held_out_.emplace_back(set.name, set,
-                                   load_held_out_examples(set, folder, context, launch.created));
+                                   load_held_out_examples(set, folder, info, launch.created));
         } else {
             add_prompts(set.name, set);
         }

@@ -15,6 +15,7 @@
 #include "engine/trainer/backend_choice.h"
 #include "engine/trainer/experience.h"
 #include "text/token_texts.h"
+#include "engine/trainer/policy_files.h"
 
 namespace reins {
 namespace {
@@ -39,9 +40,7 @@ TriedModels load_tried_models(const Launch& launch, const Config& config) {
     const BackendChoice choice = choose_backend_alone(info, placement.device, placement.matrix_type);
     if (!choice.warning.empty()) std::cerr << "warning: " << choice.warning << '\n';
     placement.chosen_backend = choice.backend;
-    std::optional<AdapterPlan> start;
-    if (config.policy.adapter)
-        start = plan_stored_adapter(info, launch.model_folders.at("policy.adapter"), info.role);
+    const std::optional<AdapterPlan> start = starting_adapter(launch, info);
     const Trained trained = config.policy.trains_adapter()
                                 ? Trained{.adapter = true}
                                 : Trained::all_or_top(info, config.policy.trainable_layers);
@@ -53,8 +52,9 @@ TriedModels load_tried_models(const Launch& launch, const Config& config) {
                         {stored.data_ptr<float>(), static_cast<size_t>(stored.numel())});
         parameter->value.detach().copy_(stored);
     }
-    Model reference = load_model(folder, info, placement, {}, policy.parameters(), start);
-    return {step, std::move(policy), std::move(reference)};
+    std::optional<Model> reference = load_separate_reference(launch, placement);
+    if (!reference) reference = load_model(folder, info, placement, {}, policy.parameters(), start);
+    return {step, std::move(policy), std::move(*reference)};
 }
 
 // Whichever of the two speaks, the figures are the policy's against the reference's, as in a sample's record.
@@ -88,7 +88,7 @@ Json tried_response(const Model& speaker, const TriedModels& models, const Promp
 void serve_generations(const Launch& launch) {
     const Config config = typed_config(launch.config);
     const TriedModels models = load_tried_models(launch, config);
-    const fs::path folder = launch.model_folders.at("policy");
+    const fs::path folder = policy_tokenizer_folder(launch);
     const PromptMaker maker(config, folder, Tokenizer(folder), models.policy.info.context, launch.created);
     const c10::NoGradGuard no_gradient;
     uint64_t line = 0;
