@@ -124,8 +124,10 @@ void RewardProbe::rest() {
 
 void RewardProbe::read_first_row() {
     const Json& data = part_at(draft_.resolved().document, "data");
-    if (std::exchange(data_read_, data) == data || text_at(data, "train").isEmpty()) return;
-    QStringList arguments{"data", text_at(data, "train")};
+    const Json& train = part_at(data, "train");
+    const Json first = train.is_array() && !train.empty() ? train[0] : train;
+    if (std::exchange(data_read_, data) == data || !first.is_string()) return;
+    QStringList arguments{"data", qt(first.get<std::string>())};
     for (const auto& [name, value] : data.items()) {
         if (name != "train" && name != "eval" && !value.is_null())
             arguments << "--set"

@@ -27,7 +27,7 @@ reins_library(ui
             start/first_start.cpp
             theme/glyph.cpp theme/style.cpp theme/theme.cpp
             window/main_window.cpp window/queue_list.cpp window/rank_bar.cpp window/run_sidebar.cpp
-            editor/fork_strip.cpp window/run_keeping.cpp window/run_list_view.cpp window/window_layout.cpp
+            editor/fork_strip.cpp parts/confirmation.cpp window/trust_question.cpp window/run_keeping.cpp window/run_list_view.cpp window/window_layout.cpp
     LINK reins_app Qt6::Widgets
     PRIVATE_LINK QCustomPlotQt6::QCustomPlotQt6)
 set_target_properties(reins_ui PROPERTIES AUTOMOC ON)

@@ -12,6 +12,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent))
 
+from script_objects import WRAPPERS, Data, Loaded, load_dataset  # noqa: E402
 from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal  # noqa: E402
 
 TRAINER_CLASS = re.compile(r"(TRL|PPO|PPOv2|GRPO|RLOO|DPO|SFT|Reward|KTO|CPO|ORPO|OnlineDPO)Config")
@@ -33,23 +34,19 @@ LOADING = (
     "dtype",
     "revision",
 )
-TRAINER_PARTS = (
-    "peft_config",
-    "reward_funcs",
-    "optimizer",
-    "optimizers",
-    "lr_scheduler",
-    "num_shared_layers",
-    "beta",
-    "loss_type",
-    "max_length",
-    "max_prompt_length",
-    "max_seq_length",
-    "packing",
-    "dataset_text_field",
-    "formatting_func",
-    "callbacks",
-)
+# The trainers that Reins has, each with the arguments that a script may give by position.
+TRAINERS = {
+    "SFTTrainer": "model args data_collator train_dataset eval_dataset processing_class",
+    "RewardTrainer": "model args data_collator train_dataset eval_dataset processing_class",
+    "DPOTrainer": "model ref_model args data_collator train_dataset eval_dataset processing_class",
+    "GRPOTrainer": "model reward_funcs args train_dataset eval_dataset processing_class",
+    "RLOOTrainer": "model reward_funcs args train_dataset eval_dataset processing_class",
+    "PPOTrainer": "config model ref_model tokenizer dataset optimizer data_collator num_shared_layers",
+}
+
+
+class Refused(Exception):
+    """The script's trainer is not one that Reins has."""
 
 
 def trlx_defaults(method: str) -> Record:
@@ -97,6 +94,10 @@ class Script(Reader):
         self.sampling_call: dict[str, Any] | None = None
         self.options = Record("", {})
         self.classifier: Any = None
+        self.loaded: list[Loaded] = []
+        self.first_data: Data | None = None
+        self.trainer_name = ""
+        self.given: dict[str, Any] = {}  # to the last trainer, by name
         self.trains_on_import = False
         self.notes = {
             "": "Only the script's settings are read, and not what its code does to data and rewards."
@@ -123,11 +124,51 @@ class Script(Reader):
             return Record(name, {"range": [values[0], values[1] - 1]})
         if name.endswith(("Config", "Arguments")):
             return self.make(name, named)
-        for read in (self.command_line, self.trlx_call):
+        for read in (self.object_call, self.command_line, self.trlx_call):
             if (result := read(name, owner, values, named)) is not None:
                 return result
+        if name.endswith("Trainer") or (name == "train" and getattr(owner, "path", "") == "trlx"):
+            return self.trainer(name, values, named)
         self.observe(name, owner, values, named)
         return Unknown(line)
+
+    def object_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
+        first = values[0] if values else named.get("model")
+        if name in ("load_dataset", "load_from_disk"):
+            data = load_dataset(values, named)
+            self.first_data = data if self.first_data is None else self.first_data
+            return data
+        if isinstance(owner, Data):
+            return owner if name == "shuffle" else owner.after(name)
+        if name == "from_pretrained" and isinstance(owner, Imported):
+            return self.from_pretrained(owner.path, values, named)
+        if getattr(owner, "kind", "") == "trainer" and (values or named) and name in ("train", "add_callback"):
+            self.notes[", ".join(named) or name] = f"Not carried over: it is given to the trainer's {name}()."
+        model = owner if isinstance(owner, Loaded) else first
+        if not isinstance(model, Loaded) or name == "generate":
+            return None
+        if name == "get_peft_model":
+            config = values[1] if len(values) > 1 else named.get("peft_config", Record("LoraConfig", named))
+            return model.with_options(peft_config=config)
+        if name in WRAPPERS:
+            self.observe(name, owner, values, named)
+            return model
+        if model is owner:
+            model.calls.append(name)
+        return None
+
+    def from_pretrained(self, path: str, values: list[Any], named: dict[str, Any]) -> Any:
+        options = dict(named)
+        names = [options.pop(key) for key in ("pretrained_model_name_or_path", "model_name") if key in options]
+        first = next(iter(values + names), None)
+        if isinstance(first, Loaded) and path.rpartition(".")[2].startswith("PeftModel"):
+            return first.with_options(adapter=values[1] if len(values) > 1 else named.get("model_id"))
+        if isinstance(first, Loaded):  # a value head around it
+            return first.with_options(**options)
+        self.loaded.append(model := Loaded(path, first, options))
+        if "SequenceClassification" in path:
+            self.classifier = first
+        return [model, Loaded("Tokenizer", first, {})] if "FastLanguageModel" in path else model
 
     def make(self, kind: str, fields: dict[str, Any]) -> Record:
         record = Record(kind, fields)
@@ -135,6 +176,8 @@ class Script(Reader):
             self.configs.append(record)
         elif kind == "LoraConfig":
             self.beside["peft_config"] = record
+        elif kind == "BitsAndBytesConfig" and record.get("load_in_4bit") is True:
+            record.setdefault("bnb_4bit_quant_type", "fp4")
         elif kind in OTHER_ADAPTERS:
             record["peft_type"] = kind[: -len("Config")]
         return record
@@ -186,27 +229,14 @@ class Script(Reader):
 
     def observe(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> None:
         first = values[0] if values else None
-        path = owner.path if isinstance(owner, Imported) else ""
         if name == "putenv" and first == "CUDA_VISIBLE_DEVICES" and len(values) == 2:
             self.beside["env"] = {first: values[1]}
-        elif name == "load_dataset" and "dataset_name" not in self.beside:
-            files = named.get("data_files", first)
-            self.beside["dataset_name"] = files.get("train") if isinstance(files, dict) else files
-            if isinstance(files, dict) and (other := [files[split] for split in files if split != "train"]):
-                self.beside["eval_dataset_name"] = other[0]
         elif name == "pipeline" and (task := named.get("task", first)) in PIPELINES:
             model = named.get("model", values[1] if len(values) > 1 else None)
             self.beside["reward_model"] = f"{task}:{model}" if isinstance(model, str) else model
             self.beside["function_to_apply"] = named.get(
                 "function_to_apply", self.beside.get("function_to_apply", "softmax")
             )
-        elif name == "from_pretrained" and "SequenceClassification" in path:
-            self.classifier = first
-        elif name == "from_pretrained" and re.search("CausalLM|LMHead|Seq2SeqLM", path):
-            self.beside.setdefault("model_name_or_path", first)
-            self.beside.update({key: named[key] for key in LOADING if key in named})
-            if "Seq2SeqLM" in path:
-                self.beside["is_encoder_decoder"] = True
         elif name == "create_reference_model" and "num_shared_layers" in named:
             self.beside["num_shared_layers"] = named["num_shared_layers"]
         elif name == "generate" and self.sampling_call is None:
@@ -215,20 +245,79 @@ class Script(Reader):
             self.sampling_call = {
                 key: value for key, value in named.items() if key not in ("input_ids", "attention_mask")
             }
-        elif name.endswith("Trainer") or (name == "train" and path == "trlx"):
-            self.trainer(values, named)
 
-    def trainer(self, values: list[Any], named: dict[str, Any]) -> None:
+    def trainer(self, name: str, values: list[Any], named: dict[str, Any]) -> Record:
+        if name != "train" and name not in TRAINERS:
+            raise Refused(name)
         self.trains_on_import |= not self.in_main_guard
-        for value in (*values, *named.values()):
-            if isinstance(value, Record) and value.kind == "TrainingArguments":
-                self.chosen = value
-            if any(value is config for config in self.configs):
-                self.chosen = value
-        self.beside.update({key: named[key] for key in (*TRAINER_PARTS, "stop_sequences") if key in named})
-        model = named.get("model", named.get("model_path", values[0] if values else None))
-        if isinstance(model, str):
-            self.beside["model_name_or_path"] = model
+        if self.trainer_name:
+            self.notes[name] = "The script makes several trainers. This one, the last, is taken."
+        self.trainer_name = name
+        places = TRAINERS.get(name, "model_path reward_fn").split()
+        places += [f"argument {number + 1}" for number in range(len(places), len(values))]
+        self.given = {key: value for key, value in {**dict(zip(places, values)), **named}.items() if value is not None}
+        if name == "PPOTrainer" and {"value_model", "reward_model", "args"} & set(self.given):
+            raise Refused("PPOTrainer of TRL 0.12 and later")
+        for key, value in list(self.given.items()):
+            if isinstance(value, Record) and value.kind.endswith(("Config", "Arguments")) and key not in LOADING:
+                self.chosen = self.given.pop(key)
+        return Record("trainer", {})
+
+    def take_model(self, beside: dict[str, Any], scores: bool) -> None:
+        """The policy is the trainer's model. Where that cannot be followed, only a lone model can be meant."""
+        model = self.given.pop("model", self.given.pop("model_path", None))
+        reference = self.given.pop("ref_model", None)
+        if not isinstance(model, (str, Loaded)):
+            fitting = [m for m in self.loaded if m.generates != scores and "Tokenizer" not in m.class_name]
+            fitting = [m for m in fitting if m is not reference]
+            if fitting and all(m.name == fitting[0].name for m in fitting):
+                model = fitting[0]
+        elif self.trainer_name != "train":
+            beside.pop("peft_config", None)  # it counts only where the trainer or its model was given it
+        if isinstance(model, Loaded):
+            beside.update({key: value for key, value in model.options.items() if key in (*LOADING, "adapter")})
+            if rest := {k: v for k, v in model.options.items() if k not in (*LOADING, "adapter", "num_labels")}:
+                beside["model_init_kwargs"] = rest
+            if "Seq2SeqLM" in model.class_name:
+                beside["is_encoder_decoder"] = True
+            self.note_changes("model", model.changes())
+        if model is not None:
+            beside["model_name_or_path"] = getattr(model, "name", model)
+        if isinstance(reference, Loaded):
+            own = model.options if isinstance(model, Loaded) else {}
+            same_name = reference.name == beside.get("model_name_or_path")
+            differing = [k for k in ("adapter", "revision") if reference.options.get(k) != (own.get(k) if same_name else None)]
+            self.note_changes("ref_model", differing)
+        if reference is not None and getattr(reference, "name", reference) != beside.get("model_name_or_path"):
+            beside["ref_model"] = getattr(reference, "name", reference)
+
+    def take_data(self, beside: dict[str, Any]) -> None:
+        train = self.given.pop("train_dataset", self.given.pop("dataset", None))
+        held_out = self.given.pop("eval_dataset", None)
+        if not isinstance(train, Data) and (first := self.first_data) is not None:
+            train = first.after("code that cannot be followed") if train is not None else first
+            if held_out is None and isinstance(first.source, dict):
+                held_out = next((first.get(split) for split in first.source if split != "train"), None)
+        for key, data in (("train_dataset", train), ("eval_dataset", held_out)):
+            if isinstance(data, Data):
+                beside.update(data.settings(key == "eval_dataset"))
+                self.note_changes(key, list(data.steps))
+            elif data is not None:
+                self.notes[key] = "Not carried over: the script builds it. Save its rows, and name the file."
+
+    def take_other_arguments(self, beside: dict[str, Any]) -> None:
+        for key, value in self.given.items():
+            if key in ("processing_class", "tokenizer") and isinstance(value, Loaded):
+                is_own = value.name == beside.get("model_name_or_path", value.name)
+                self.note_changes(key, [*value.changes(), *([] if is_own else [f"from_pretrained({value.name!r})"])])
+            elif key in (*LOADING, "reward_funcs", "stop_sequences") or is_literal(value):
+                beside[key] = value
+            else:
+                self.notes[key] = "Not carried over: the trainer is given it, and Reins has no counterpart."
+
+    def note_changes(self, key: str, changes: list[str]) -> None:
+        if changes:
+            self.notes[key] = f"Not carried over: what the script does to it with {', '.join(changes)}."
 
     def reward_name(self, function: Any) -> Any:
         if isinstance(function, Function) and self.trains_on_import:
@@ -239,12 +328,14 @@ class Script(Reader):
             return None
         if isinstance(function, Function):
             return f"{self.file}:{function.node.name}"
+        if isinstance(function, Loaded):
+            return function.name
         return function.path if isinstance(function, Imported) else function
 
     def plain(self, value: Any, key: str) -> Any:
         """As JSON. What cannot be known is noted, and becomes null in a list and is left out elsewhere."""
         self.count_step()
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not isinstance(value, (Loaded, Data)):
             fields = {name: self.plain(item, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
             return {name: item for name, item in fields.items() if item is not None or value[name] is None}
         if isinstance(value, list):
@@ -263,8 +354,20 @@ class Script(Reader):
         return None
 
     def result(self) -> dict[str, Any]:
-        config = self.chosen if self.chosen is not None else self.configs[-1]
+        kind = self.trainer_name.replace("Trainer", "Config") if self.trainer_name in TRAINERS else ""
+        fitting = [config for config in self.configs if kind in ("", config.kind)]
+        config = self.chosen if self.chosen is not None else fitting[-1] if fitting else Record(kind or "TRLConfig", {})
+        if kind and config.kind not in (kind, "TrainingArguments"):
+            raise Refused(f"{self.trainer_name} with a {config.kind}")
+        config = Record(kind or config.kind, config)
         beside = dict(self.beside)
+        self.take_model(beside, config.kind == "RewardConfig")
+        self.take_data(beside)
+        self.take_other_arguments(beside)
+        if isinstance(options := config.get("model_init_kwargs"), dict) and "model_init_kwargs" in beside:
+            beside["model_init_kwargs"] = {**options, **beside["model_init_kwargs"]}
+        for name in self.subclasses:
+            self.notes[name] = "Not carried over: the methods of the script's own class."
         if config.kind == "TRLConfig":
             beside.pop("peft_config", None)
             if isinstance(model := config.get("model"), dict) and "model_name_or_path" in beside:
@@ -273,20 +376,18 @@ class Script(Reader):
             beside["generation_kwargs"] = sampling = {**self.sampling, **(self.sampling_call or {})}
             if "output_length" in beside:
                 sampling.pop("max_new_tokens", None)
-        if config.kind == "RewardConfig":
-            beside.setdefault("model_name_or_path", self.classifier)
-        elif self.classifier is not None and config.kind in ("PPOConfig", "TRLConfig"):
+        if self.classifier is not None and config.kind in ("PPOConfig", "TRLConfig"):
             beside.setdefault("reward_model", self.classifier)
         if "reward_model" not in beside and "reward_model" not in config:
             beside.pop("function_to_apply", None)
-        if functions := beside.get("reward_funcs"):
+        if (functions := beside.get("reward_funcs")) is not None:
             listed = functions if isinstance(functions, list) else [functions]
             beside["reward_funcs"] = [self.reward_name(function) for function in listed]
         if len({each.kind for each in self.configs}) > 1 and config.kind != "TRLConfig":
             self.notes[config.kind] = "The script configures several trainers. This one, the last, is taken."
         settings = self.plain({**config, **beside}, "")
         return {
-            "class": "" if config.kind == "TrainingArguments" else config.kind,
+            "class": config.kind,
             "settings": settings,
             "notes": self.notes,
         }
@@ -299,10 +400,15 @@ def read(file: Path) -> dict[str, Any]:
         # A launcher such as fire calls the function that holds the job.
         script.in_main_guard = True
         for name, function in list(script.globals.items()):
-            if isinstance(function, Function) and name not in script.followed and script.chosen is None:
+            if isinstance(function, Function) and name not in script.followed and not script.trainer_name:
                 script.follow(function, [], {})
-        if script.configs or script.chosen is not None:
+        if script.configs or script.trainer_name:
             return script.result()
+    except Refused as trainer:
+        return {
+            "error": f"trains with {trainer}, which Reins does not have.",
+            "fix": f"Reins imports trlX's PPO and SFT, and TRL's {', '.join(TRAINERS)}.",
+        }
     except (SyntaxError, ValueError) as error:
         cause = f" at line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else f": {error}"
         return {"error": f"is not valid Python{cause}.", "fix": "Mend that line, and save the file as UTF-8."}

@@ -58,6 +58,9 @@ class Record(dict):  # type: ignore[type-arg]
         super().__init__(fields)
         self.kind = kind
 
+    def __bool__(self) -> bool:
+        return True
+
 
 def is_literal(value: Any) -> bool:
     return value is None or isinstance(value, (bool, int, float, str))
@@ -70,6 +73,7 @@ class Reader:
         self.globals: Scope = {"__name__": "__main__"}
         self.entered: list[str] = []  # the script's functions that are being followed
         self.followed: set[str] = set()
+        self.subclasses: list[str] = []  # of trainers, with methods of their own
         self.in_main_guard = False
         self.doubts = 0  # the conditions around this place that cannot be decided
         self.steps = 0
@@ -127,7 +131,11 @@ class Reader:
         }
         self.block([line for line in node.body if isinstance(line, (ast.Assign, ast.AnnAssign))], fields)
         inherited = [base.path.rpartition(".")[2] for base in bases if isinstance(base, Imported)]
-        return Record(inherited[0] if inherited else "", fields)
+        inherited += [base.kind for base in bases if isinstance(base, Record)]
+        kind = inherited[0] if inherited else ""
+        if kind.endswith("Trainer") and any(isinstance(line, ast.FunctionDef) for line in node.body):
+            self.subclasses.append(node.name)
+        return Record(kind, fields)
 
     def branch(self, node: ast.If, scope: Scope) -> None:
         test = self.value(node.test, scope)
@@ -245,7 +253,7 @@ class Reader:
         named = self.fields([(keyword.arg, keyword.value) for keyword in node.keywords], scope)
         if isinstance(called, Function):
             return self.follow(called, values, named)
-        if isinstance(called, Record):
+        if isinstance(called, Record) and not isinstance(node.func, ast.Attribute):
             return self.library_call(called.kind or "dict", None, values, {**called, **named}, node.lineno)
         name = getattr(node.func, "attr", getattr(node.func, "id", ""))
         if isinstance(called, Imported):

@@ -75,6 +75,7 @@ fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<Che
                                                {"config", plan.config},
                                                {"models", plan.models},
                                                {"data", plan.data},
+{"reward_sources", read_json_file(run.manifest()).value("reward_sources", Json::object())},
                                                {"files", files},
                                                {"shapes", parts.front().shapes}}));
     sync_to_disk(manifest);

@@ -1,7 +1,7 @@
 reins_program(reins
     SOURCES alerts.cpp check.cpp doctor.cpp manual.cpp import.cpp set.cpp
             listing.cpp trash.cpp
-            control.cpp data.cpp eval.cpp fetch.cpp main.cpp probes.cpp reference.cpp runs.cpp start.cpp
+            control.cpp data.cpp eval.cpp fetch.cpp main.cpp probes.cpp reference.cpp runs.cpp start.cpp stored_config.cpp
             terminal.cpp tokenize.cpp
             dry_run.cpp pickers.cpp queue.cpp
             rescore.cpp sample_choice.cpp samples.cpp

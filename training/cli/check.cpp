@@ -182,7 +182,7 @@ Preflight checked(const ConfigSource& source, const CheckFlags& flags) {
         options.folder = flags.out ? fs::path(*flags.out) : runs_folder();
         options.calls_rewards = !flags.quick;
     }
-    Preflight result = preflight(source.load(), {}, options);
+    Preflight result = preflight(flags.quick ? source.load() : source.load_to_run(), {}, options);
     if (const auto obstacle = flags.out ? obstacle_to_new_run(*flags.out) : std::nullopt)
         result.plan.problems.push_back(*obstacle);
     return result;

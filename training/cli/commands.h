@@ -10,11 +10,16 @@
 
 namespace reins {
 
+inline constexpr const char* kTrustHelp = "Agree to run the code of a run that you did not start";
+
 struct ConfigSource {
     std::string file_or_preset;
     std::vector<std::string> assignments;
+    bool trusts = false;  // --trust
 
     Json load() const;
+    // For a command that runs the rewards. A run's own configuration needs the user's trust.
+    Json load_to_run() const;
 };
 
 // check.cpp
@@ -27,15 +32,19 @@ int check_command(const ConfigSource& source, const CheckFlags& flags, bool in_j
 
 // start.cpp
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach);
-int resume_command(const std::string& run, const std::vector<std::string>& assignments, bool detach);
+// These two take --set and --trust from `changes`.
+int resume_command(const std::string& run, const ConfigSource& changes, bool detach);
 struct ForkFlags {
     std::optional<std::string> step;
     std::optional<int> before;
     std::optional<std::string> out;
     bool plan_only = false;
 };
-int fork_command(const std::string& run, const ForkFlags& flags, const std::vector<std::string>& assignments,
+int fork_command(const std::string& run, const ForkFlags& flags, const ConfigSource& changes,
                  bool detach);
+
+// stored_config.cpp
+int trust_command(const std::string& run, bool check_only);
 
 // dry_run.cpp
 int dry_run_command(const ConfigSource& source, bool as_json);
@@ -76,11 +85,10 @@ int alerts_command(const std::string& run, const std::vector<std::string>& assig
 int set_command(const std::string& run, const std::vector<std::string>& assignments);
 
 // data.cpp
-int data_command(const std::string& file, const std::vector<std::string>& assignments);
+int data_command(const std::vector<std::string>& files, const std::vector<std::string>& assignments);
 
 // eval.cpp
-int eval_command(const std::string& run, const std::optional<std::string>& step,
-                 const std::vector<std::string>& assignments);
+int eval_command(const std::string& run, const std::optional<std::string>& step, const ConfigSource& changes);
 
 // import.cpp
 int import_command(const std::vector<std::string>& files, const std::vector<std::string>& assignments,

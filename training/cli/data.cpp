@@ -107,10 +107,12 @@ void print_examples(const Json& document) {
 
 }  // namespace
 
-int data_command(const std::string& file, const std::vector<std::string>& assignments) {
+int data_command(const std::vector<std::string>& files, const std::vector<std::string>& assignments) {
     Json document = Json::object();
     for (const std::string& assignment : assignments) apply_assignment(document, assignment);
-    set_value(document, "data.train", data_source(file));
+    Json parts = Json::array();
+    for (const std::string& file : files) parts.push_back(data_source(file));
+    set_value(document, "data.train", parts);
     ResolvedConfig resolved = resolve_config(document);
     // Reading needs neither a model nor rewards.
     std::erase_if(resolved.problems, [&](const Problem& problem) {

@@ -12,33 +12,32 @@
 #include "contract/config.h"
 #include "contract/config_file.h"
 #include "contract/launcher.h"
-#include "hub/digest.h"
 #include "preflight/preflight.h"
 #include "supervisor/evaluation.h"
 #include "supervisor/run_changes.h"
 #include "supervisor/run_setup.h"
+#include "cli/stored_config.h"
+#include "supervisor/reward_sources.h"
 
 namespace reins {
 namespace {
 
-void report_changed_sources(const RunFolder& run, std::vector<Problem>& problems) {
-    const Json sources = read_json_file(run.manifest()).value("reward_sources", Json::object());
+void report_changed_sources(const Json& sources, RunPlan& plan) {
+    const Json rewards = rewards_by_name(plan.config);
     for (const auto& [name, source] : sources.items()) {
-        const auto file = source.at("file").get<std::string>();
-        if (!fs::exists(file) || sha256_of_file(file) == source.at("sha256")) continue;
-        problems.push_back(
-            {"",
-             fmt::format(R"(The source of the reward "{}" has changed since the run last started.)", name),
-             fmt::format("The run has its own copy as {}.", source.value("copy", "")),
-             Problem::Level::Warning});
+        if (!rewards.contains(name) || !rewards[name].contains("file")) continue;
+        const std::string changed = changed_file(source, describe_source(rewards[name]["file"]));
+        if (changed.empty()) continue;
+        plan.problems.push_back(
+            {"", fmt::format(R"(The source of the reward "{}" has changed since the run was trained with it, in {}.)", name, changed),
+             fmt::format("The run has its own copy as {}.", source.value("copy", "")), Problem::Level::Warning});
     }
 }
 
-RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint,
-                        const std::vector<std::string>& assignments) {
+RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint, const ConfigSource& changes) {
     Json document = checkpoint.config();
     std::vector<std::string> assigned;
-    for (const std::string& assignment : assignments) {
+    for (const std::string& assignment : changes.assignments) {
         apply_assignment(document, assignment);
         assigned.push_back(assignment.substr(0, assignment.find('=')));
     }
@@ -48,7 +47,11 @@ RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint,
         set_value(document, "data.holdout", 0.0);
 
     const Json manifest = checkpoint.manifest();
-    RunPlan plan = preflight(document, manifest.at("models").get<PlannedModels>()).plan;
+    const Json sources = reward_sources_of(run, manifest);
+    std::vector<Problem> warnings;
+    document = runnable_config(run, sources, checkpoint.config(), document, changes.trusts, warnings);
+    RunPlan plan = preflight(document, manifest.at("models").get<PlannedModels>(), {.runs_code = true}).plan;
+    plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     const Config config = typed_config(plan.config);
     if (!config.evaluates()) {
@@ -62,14 +65,14 @@ RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint,
                (problem.key == "seed" || problem.key == "data.train" || problem.key == "data.holdout");
     });
     if (!refused.empty()) throw InputError(refused);
-    report_changed_sources(run, plan.problems);
+    report_changed_sources(sources, plan);
     return plan;
 }
 
 }  // namespace
 
 int eval_command(const std::string& name, const std::optional<std::string>& step,
-                 const std::vector<std::string>& assignments) {
+                 const ConfigSource& changes) {
     if (const std::optional<Seat> seat = launched_seat(); seat && seat->ranks > 1) {
         throw InputError("", fmt::format("Under {}, each process would evaluate on its own.", seat->launcher),
                          "Run it once, on one machine, with --set devices.ranks=auto.");
@@ -78,7 +81,7 @@ int eval_command(const std::string& name, const std::optional<std::string>& step
     const int chosen = chosen_step(run, step);
     const Descriptor held = hold_checkpoint(run, chosen);
     const Checkpoint checkpoint = sound_checkpoint(run, chosen);
-    const RunPlan plan = plan_evaluation(run, checkpoint, assignments);
+    const RunPlan plan = plan_evaluation(run, checkpoint, changes);
     for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
 
     Launch launch = launch_of(plan);

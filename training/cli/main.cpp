@@ -12,6 +12,7 @@
 #include "follow/follow_service.h"
 #include "remote/far_end.h"
 #include "remote/host_call.h"
+#include "contract/host_paths.h"
 
 namespace reins {
 namespace {
@@ -34,6 +35,18 @@ CommandSpec described(const CLI::App& app) {
         if (!inner->get_group().empty()) command.commands.push_back(described(*inner));
     }
     return command;
+}
+
+// A shell leaves the ~ in --out=~/runs, and in quotes.
+void read_paths_as_settings_do(CLI::App& app) {
+    for (CLI::Option* option : app.get_options()) {
+        if (!is_path_argument(option->get_name())) continue;
+        option->transform([](const std::string& path) {
+            if (!path.starts_with(kHostPrefix)) return expand_home(path).string();
+            throw CLI::ValidationError(path + " is on another machine. Put --host NAME first.");
+        });
+    }
+    for (CLI::App* command : app.get_subcommands({})) read_paths_as_settings_do(*command);
 }
 
 int run_command_line(int argc, char** argv) {
@@ -73,9 +86,13 @@ int run_command_line(int argc, char** argv) {
             ->allow_extra_args(false);
         return to;
     };
+    const auto with_trust = [&](CLI::App* to) {
+        to->add_flag("--trust", source.trusts, kTrustHelp);
+        return to;
+    };
     const auto with_config = [&](CLI::App* to) {
         to->add_option("CONFIG", source.file_or_preset, "A configuration file or a preset")->required();
-        return with_set(to);
+        return with_trust(with_set(to));
     };
     const auto with_run = [&](CLI::App* to) {
         to->add_option("RUN", run, "A run's folder, or its name in the runs folder")->required();
@@ -130,9 +147,13 @@ int run_command_line(int argc, char** argv) {
     with_run(command("checkpoint", "Save a checkpoint at the end of the step",
                      [&] { return checkpoint_command(run); }));
     with_run(command("stop", "Save a checkpoint and end a run", [&] { return stop_command(run); }));
-    with_detach(with_set(
+    with_trust(with_detach(with_set(
         with_run(command("resume", "Go on with a paused run, or an ended one from its last checkpoint",
-                         [&] { return resume_command(run, source.assignments, detach); }))));
+                         [&] { return resume_command(run, source, detach); })))));
+    bool only_lists = false;
+    with_run(command("trust", "Agree to run the code of a run that you did not start, and print what that is",
+                     [&] { return trust_command(run, only_lists); }))
+        ->add_flag("--check", only_lists, "Agree to nothing; only print");
     with_run(command("set", "Change a live run's learning rate or KL coefficient, from its next step",
                      [&] { return set_command(run, source.assignments); }))
         ->add_option("KEY=VALUE", source.assignments, "optimizer.lr or algorithm.kl.coef, and its new value")
@@ -144,9 +165,9 @@ int run_command_line(int argc, char** argv) {
     ForkFlags fork;
     CLI::App* forking = command("fork", "Start a new run from a checkpoint of another", [&] {
         fork.step = step;
-        return fork_command(run, fork, source.assignments, detach);
+        return fork_command(run, fork, source, detach);
     });
-    with_detach(with_set(with_step(with_run(forking))));
+    with_trust(with_detach(with_set(with_step(with_run(forking)))));
     forking->add_option("--before", fork.before, "Take the last checkpoint before this step")
         ->excludes("--step");
     forking->add_option("--out", fork.out, "The new run's folder; by default a new one in the runs folder");
@@ -156,8 +177,8 @@ int run_command_line(int argc, char** argv) {
     with_step(with_run(
         command("unpin", "Let a checkpoint be pruned again", [&] { return pin_command(run, step, false); })));
 
-    with_set(with_step(with_run(command("eval", "Print the held-out metrics of a checkpoint",
-                                        [&] { return eval_command(run, step, source.assignments); }))));
+    with_trust(with_set(with_step(with_run(command("eval", "Print the held-out metrics of a checkpoint",
+                                        [&] { return eval_command(run, step, source); })))));
 
     add_samples_command(app, chosen);
     add_rescore_command(app, chosen);
@@ -216,10 +237,10 @@ int run_command_line(int argc, char** argv) {
         ->required();
     with_json(with_set(importing));
 
-    with_set(command("data", "Print a file's rows as Reins reads them",
-                     [&] { return data_command(source.file_or_preset, source.assignments); }))
-        ->add_option("FILE", source.file_or_preset,
-                     "A file of prompts, examples or pairs, or hf://datasets/OWNER/NAME/FILE")
+    std::vector<std::string> data_parts;
+    with_set(command("data", "Print a dataset's rows as Reins reads them",
+                     [&] { return data_command(data_parts, source.assignments); }))
+        ->add_option("FILE", data_parts, "Files, patterns, folders or hub datasets, as data.train takes them")
         ->required();
     with_model(command("tokenize", R"(Turn lines of {"text"} or {"messages"} into lines of {"ids"})", [&] {
         return tokenize_command(model, chat_template);
@@ -263,6 +284,7 @@ int run_command_line(int argc, char** argv) {
         throw InputError("", "There is no command " + std::string(argv[1]) + ".",
                          close.empty() ? "See `reins --help`." : "Did you mean " + close + "?");
     }
+    read_paths_as_settings_do(app);
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {

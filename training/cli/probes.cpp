@@ -16,6 +16,7 @@
 #include "preflight/machine.h"
 #include "preflight/preflight.h"
 #include "supervisor/run_setup.h"
+#include "cli/stored_config.h"
 
 namespace reins {
 namespace {
@@ -71,15 +72,12 @@ int logprobs_command(const std::string& given, const std::string& device) {
 
 int score_command(const ConfigSource& source) {
     // A run's own configuration scores with the very models that the run used.
-    const RunFolder beside(fs::absolute(source.file_or_preset).parent_path());
-    const bool is_a_runs =
-        beside.holds_run() && fs::path(source.file_or_preset).filename() == beside.config().filename();
-    const RunPlan plan =
-        preflight_rewards(source.load(), is_a_runs ? pinned_models(beside) : PlannedModels());
+    const std::optional<RunFolder> run = run_of_config(source.file_or_preset);
+    const RunPlan plan = preflight_rewards(source.load_to_run(), run ? pinned_models(*run) : PlannedModels());
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     Launch launch = launch_of(plan);
     launch.device = plan.devices.front();
-    if (is_a_runs) launch.created = creation_time(beside);
+    if (run) launch.created = creation_time(*run);
     const bool needs_base =
         std::ranges::any_of(plan.models, [](const auto& entry) { return entry.first.ends_with(".path"); });
     for (const auto& [key, model] : plan.models) {

@@ -16,6 +16,7 @@
 #include "queue/sweep.h"
 #include "queue/turn.h"
 #include "queue/waiters.h"
+#include "queue/snapshots.h"
 
 namespace reins {
 namespace {
@@ -55,6 +56,18 @@ private:
     std::vector<Found> found_;
 };
 
+// A dataset on the hub may get a new commit before a sweep's last run starts.
+Json with_pinned_data(Json config, const Json& planned) {
+    for (const char* key : {"data.train", "data.eval"}) {
+        if (find_value(config, key) != nullptr) set_value(config, key, *find_value(planned, key));
+    }
+    for (const auto& [name, set] : planned.at("eval").at("sets").items()) {
+        Json& given = config["eval"]["sets"][name];
+        (given.is_object() ? given["data"] : given) = set.at("data");
+    }
+    return config;
+}
+
 std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs, bool quick) {
     if (runs.size() > 1) std::cerr << fmt::format("Checking {} runs.\n", runs.size());
     std::vector<QueueEntry> entries;
@@ -67,7 +80,7 @@ std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs, bool 
         if (has_errors(checked.plan.problems)) continue;
         entries.push_back({.name = checked.plan.config.at("name"),
                            .host = host_name(),
-                           .config = run.config,
+                           .config = runs.size() > 1 ? with_pinned_data(run.config, checked.plan.config) : run.config,
                            .working_folder = fs::current_path(),
                            .environment = storable_environment(),
                            .needs = needs_of(run.config, checked.plan, checked.memory_per_rank)});
@@ -147,8 +160,8 @@ std::string entry_in_words(const Json& listed) {
 }
 
 // With the devices that the entry has waited for. Their numbers can have changed in a reboot.
-Json placed_config(const QueueEntry& entry, const Turn& turn) {
-    Json config = entry.config;
+Json placed_config(const QueueEntry& entry, const Turn& turn, std::vector<Problem>& warnings) {
+    Json config = config_with_snapshots(entry, warnings);
     set_value(config, "devices.type", entry.needs.type);
     if (turn.gpu_ids.empty()) return config;
     const std::vector<std::string> visible = visible_gpus();
@@ -174,7 +187,9 @@ std::optional<PreparedRun> prepare_entry(const std::string& id) {
     const Turn turn = Turns(read_entries()).of(*entry);
     if (!turn.waits_for.empty()) return std::nullopt;
     lock = {};
-    RunPlan plan = accepted(preflight(placed_config(*entry, turn), {}, {.folder = runs_folder()}).plan);
+    std::vector<Problem> warnings;
+    RunPlan plan = accepted(preflight(placed_config(*entry, turn, warnings), {}, {.folder = runs_folder(), .runs_code = true}).plan);
+    plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
 
     lock = lock_queue();
     entry = waiting_entry(id);
@@ -189,6 +204,7 @@ std::optional<PreparedRun> prepare_entry(const std::string& id) {
     entry->state = EntryState::Started;
     entry->run = prepared.run.root();
     write_entry(*entry);
+    delete_spent_snapshots(read_entries());
     return prepared;
 }
 
@@ -201,7 +217,7 @@ int queue_add_command(const ConfigSource& source, const std::vector<std::string>
                          "Use `reins train` there. The queue is for one machine.");
     }
     std::vector<QueueEntry> added =
-        checked_entries(expand_sweeps(source.load(), sweeps, source.assignments), quick);
+        checked_entries(expand_sweeps(source.load_to_run(), sweeps, source.assignments), quick);
     fs::create_directories(queue_folder());
     fs::permissions(queue_folder(), fs::perms::owner_all);
     const Descriptor lock = lock_queue();
@@ -219,6 +235,7 @@ int queue_add_command(const ConfigSource& source, const std::vector<std::string>
             entry.batch = batch;
             entry.added = now;
             entry.id = fmt::format("{}-{}", batch, entry.place);
+            if (added.size() > 1) take_snapshots(entry);
             write_entry(entries.emplace_back(entry));
         }
     } catch (const std::system_error&) {
@@ -272,6 +289,7 @@ int queue_remove_command(const std::vector<std::string>& names) {
                                      ? fmt::format(" Its run goes on; `reins stop {}` ends it.", entry.run)
                                      : "");
     }
+    if (lock) delete_spent_snapshots(read_entries());
     return 0;
 }
 

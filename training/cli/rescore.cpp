@@ -18,6 +18,8 @@
 #include "index/relatives.h"
 #include "index/request_fields.h"
 #include "libraries/child_process.h"
+#include "contract/migration.h"
+#include "cli/commands.h"
 
 namespace reins {
 namespace {
@@ -27,13 +29,15 @@ struct RescoreFlags {
     std::optional<std::string> config;
     std::vector<std::string> assignments;
     SampleChoice choice;
+    bool trusts = false;
 };
 
 // It ends with its input, so also when this program is killed. Its messages go straight to standard error.
 class ScoringProcess {
 public:
-    ScoringProcess(const std::string& config, const std::vector<std::string>& assignments) {
+    ScoringProcess(const std::string& config, const std::vector<std::string>& assignments, bool trusts) {
         std::vector<std::string> words = {program_path("reins").string(), "score", config};
+        if (trusts) words.emplace_back("--trust");
         for (const std::string& assignment : assignments) words.insert(words.end(), {"--set", assignment});
         const std::vector<char*> arguments = exec_words(words);
 
@@ -90,9 +94,9 @@ int rescore_command(const RescoreFlags& flags) {
     const index::SampleNumbers chosen = flags.choice.choose(samples);
     // Of two passes, one that the run does not score gets the other's reward.
     std::optional<GenerationConfig> passes;
-    if (samples.catalog().traits().passes) passes = typed_config(read_json_file(run.config())).generation;
+    if (samples.catalog().traits().passes) passes = typed_config(read_run_config(run)).generation;
 
-    ScoringProcess scorer(flags.config.value_or(run.config().string()), flags.assignments);
+    ScoringProcess scorer(flags.config.value_or(run.config().string()), flags.assignments, flags.trusts);
     for (const index::SampleNumber sample : chosen) {
         const Json record = index::record_without_tokens(samples.line(sample));
         const bool borrows = passes && !passes->scores(samples.catalog()[sample].pass);
@@ -135,6 +139,7 @@ void add_rescore_command(CLI::App& app, std::function<int()>& chosen) {
         ->add_option("--set", flags->assignments,
                      "Replace a setting: KEY=VALUE, as in 'rewards=[...]'. Repeats")
         ->allow_extra_args(false);
+    command->add_flag("--trust", flags->trusts, kTrustHelp);
     flags->choice.add_flags(*command);
 }
 

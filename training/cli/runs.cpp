@@ -101,6 +101,8 @@ int stop_command(const std::string& name) {
     std::cerr << "Saving and stopping at the end of this step.\n";
     const Status status = command_run(run, "stop", [](const Status&) { return false; });
     wait_for_exit(status.pid);
+    if (const int saved = status.checkpoint_step.value_or(0); status.state == RunState::Stopped && saved < status.step)
+        std::cerr << fmt::format("warning: A rank hung, so the steps after step {} could not be saved.\n", saved);
     return outcome(status, describe_ending(status));
 }
 

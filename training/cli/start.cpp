@@ -23,6 +23,9 @@
 #include "supervisor/crew.h"
 #include "supervisor/full_disk.h"
 #include "supervisor/supervisor.h"
+#include "cli/stored_config.h"
+#include "supervisor/requeue.h"
+#include "supervisor/reward_sources.h"
 
 namespace reins {
 namespace {
@@ -44,6 +47,7 @@ int supervise(PreparedRun prepared, Crew* crew, const std::function<void()>& onc
 
 int start(PreparedRun prepared, bool detach, Crew* crew) {
     record_visible_gpus(prepared.run, prepared.plan);
+    if (crew == nullptr) claim_for_slurm_job(prepared.run);
     if (detach) return supervise_detached(std::move(prepared));
     std::cout << prepared.run.root().string() << std::endl;
     return supervise(std::move(prepared), crew, [] {});
@@ -92,6 +96,12 @@ std::optional<fs::path> folder_of_job(const std::optional<std::string>& out, con
     return crew != nullptr ? std::optional(crew->run().access_path()) : std::optional<fs::path>(out);
 }
 
+// A launcher's restart and Slurm's requeue run the same command again.
+std::optional<RunFolder> run_started_before(const std::optional<std::string>& out, const Crew* crew) {
+    if (crew == nullptr) return requeued_run(out);
+    return crew->repeats_start() ? std::optional(RunFolder::open(out.value())) : std::nullopt;
+}
+
 std::vector<std::string> assigned_keys(const std::vector<std::string>& assignments) {
     std::vector<std::string> keys(assignments.size());
     std::ranges::transform(assignments, keys.begin(),
@@ -110,12 +120,11 @@ Json with_changes(Json stored, const std::vector<std::string>& assignments) {
     return stored;
 }
 
-PreparedRun prepare_resume(const RunFolder& run, const Json& document,
-                           const std::vector<std::string>& assignments) {
-    std::vector<Problem> warnings;
+PreparedRun prepare_resume(const RunFolder& run, const Json& document, const std::vector<std::string>& assignments,
+                           std::vector<Problem> warnings) {
     try {
         Descriptor lock = lock_for_resume(run, warnings);
-        RunPlan plan = accepted(preflight(document, pinned_models(run)).plan);
+        RunPlan plan = accepted(preflight(document, pinned_models(run), {.runs_code = true}).plan);
         plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
         return reopen_run(run, std::move(lock), std::move(plan), assigned_keys(assignments));
     } catch (const InputError& error) {
@@ -154,12 +163,16 @@ Json settings_of_fork(const RunFolder& parent, const Checkpoint& checkpoint,
 }
 
 PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<fs::path>& out,
-                         const std::vector<std::string>& assignments) {
+                         const ConfigSource& changes) {
+    const std::vector<std::string>& assignments = changes.assignments;
     const Descriptor held = hold_checkpoint(parent, step);
     const Checkpoint checkpoint = sound_checkpoint(parent, step);
-    RunPlan plan = preflight(settings_of_fork(parent, checkpoint, assignments),
-                             checkpoint.manifest().at("models").get<PlannedModels>())
-                       .plan;
+    const Json manifest = checkpoint.manifest();
+    std::vector<Problem> warnings;
+    const Json document = runnable_config(parent, reward_sources_of(parent, manifest), checkpoint.config(),
+                                          settings_of_fork(parent, checkpoint, assignments), changes.trusts, warnings);
+    RunPlan plan = preflight(document, manifest.at("models").get<PlannedModels>(), {.runs_code = true}).plan;
+    plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
     if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
         plan.problems.push_back(*obstacle);
     return fork_run(parent, checkpoint, out, accepted(std::move(plan)), assigned_keys(assignments));
@@ -203,14 +216,16 @@ bool is_damaged(const RunFolder& run, int step) {
     }
 }
 
-int resume(const RunFolder& run, const std::vector<std::string>& assignments, bool detach, Crew* crew) {
+int resume(const RunFolder& run, const ConfigSource& changes, bool detach, Crew* crew) {
+    const std::vector<std::string>& assignments = changes.assignments;
     const Status status = run.read_status();
     // A rank that records its supervisor's death holds the lock, so the run reads as live for a moment.
     const bool is_orphaned =
         status.pid != 0 && is_supervised_here(run) && process_state(status.pid) == ProcessState::Gone;
     if (!has_ended(status.state) && !is_orphaned) return resume_live(run, status, assignments);
 
-    const Json document = with_changes(load_config(run.config()), assignments);
+    const Json stored = load_config(run.config());
+    Json document = with_changes(stored, assignments);
     if (status.state == RunState::Finished && assignments.empty() &&
         document.value("steps", Json()) == status.step && !is_damaged(run, status.step)) {
         std::cerr << fmt::format(
@@ -218,16 +233,12 @@ int resume(const RunFolder& run, const std::vector<std::string>& assignments, bo
             status.step);
         return 0;
     }
-    return start(prepare_resume(run.anchored(), document, assignments), detach, crew);
+    std::vector<Problem> warnings;
+    document = runnable_config(run, reward_sources_of(run), stored, document, changes.trusts, warnings);
+    return start(prepare_resume(run.anchored(), document, assignments, std::move(warnings)), detach, crew);
 }
 
 }  // namespace
-
-Json ConfigSource::load() const {
-    Json document = load_config(file_or_preset);
-    for (const std::string& assignment : assignments) apply_assignment(document, assignment);
-    return document;
-}
 
 RunPlan accepted(RunPlan plan) {
     if (has_errors(plan.problems)) throw InputError(plan.problems);
@@ -268,10 +279,10 @@ int train_command(const ConfigSource& source, const std::optional<std::string>& 
     if (out && out->empty())
         throw InputError("--out", "The folder's name is empty.", "Give a folder, or leave --out away.");
     return as_one_job(out, detach, [&](Crew* crew) {
-        if (crew != nullptr && crew->repeats_start()) return resume(RunFolder::open(*out), {}, detach, crew);
+        if (const auto run = run_started_before(out, crew)) return resume(*run, {.trusts = true}, detach, crew);
         RunPlan plan =
-            preflight(source.load(), {},
-                      {.folder = out ? fs::path(*out) : runs_folder(), .on_download = download_bar()})
+            preflight(source.load_to_run(), {},
+                      {.folder = out ? fs::path(*out) : runs_folder(), .runs_code = true, .on_download = download_bar()})
                 .plan;
         const std::optional<fs::path> folder = folder_of_job(out, crew);
         if (const auto obstacle = folder ? obstacle_to_new_run(*folder) : std::nullopt)
@@ -280,26 +291,26 @@ int train_command(const ConfigSource& source, const std::optional<std::string>& 
     });
 }
 
-int resume_command(const std::string& name, const std::vector<std::string>& assignments, bool detach) {
+int resume_command(const std::string& name, const ConfigSource& changes, bool detach) {
     const RunFolder run = RunFolder::open(name);
     refuse_if_watched(run);
-    return as_one_job(run.root(), detach, [&](Crew* crew) { return resume(run, assignments, detach, crew); });
+    return as_one_job(run.root(), detach, [&](Crew* crew) { return resume(run, changes, detach, crew); });
 }
 
-int fork_command(const std::string& name, const ForkFlags& flags, const std::vector<std::string>& assignments,
+int fork_command(const std::string& name, const ForkFlags& flags, const ConfigSource& changes,
                  bool detach) {
     const std::optional<std::string>& out = flags.out;
     if (out && out->empty())
         throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
     if (flags.plan_only) {
         const RunFolder parent = RunFolder::open(name);
-        return print_fork_plan(parent, step_to_fork_from(parent, flags), assignments);
+        return print_fork_plan(parent, step_to_fork_from(parent, flags), changes.assignments);
     }
     return as_one_job(out, detach, [&](Crew* crew) {
-        if (crew != nullptr && crew->repeats_start()) return resume(RunFolder::open(*out), {}, detach, crew);
+        if (const auto run = run_started_before(out, crew)) return resume(*run, {.trusts = true}, detach, crew);
         const RunFolder parent = RunFolder::open(name);
         return start(
-            prepare_fork(parent, step_to_fork_from(parent, flags), folder_of_job(out, crew), assignments),
+            prepare_fork(parent, step_to_fork_from(parent, flags), folder_of_job(out, crew), changes),
             detach, crew);
     });
 }

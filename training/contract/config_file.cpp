@@ -32,8 +32,7 @@ void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
                setting != nullptr && value.is_string()) {
         const auto text = value.get<std::string>();
         if (text.starts_with("hf://") || text.starts_with(kHostPrefix)) return;
-        const fs::path path =
-            text.starts_with("~/") ? fs::path(environment("HOME")) / text.substr(2) : base / text;
+        const fs::path path = base / expand_home(text);
         std::error_code ignored;
         // A run's folder may be followed by @STEP.
         const bool is_folder = text.starts_with('.') || text.starts_with("~/") ||
@@ -74,14 +73,6 @@ std::string general_key(const std::string& key) {
     for (const std::string& part : key_parts(key))
         general += as_index(part) && general != "eval.sets" ? "[]" : general.empty() ? part : "." + part;
     return general;
-}
-
-Json bare_list(const std::string& text) {
-    Json items = Json::array();
-    std::istringstream in(text.substr(1, text.size() - 2));
-    for (std::string item; std::getline(in >> std::ws, item, ',');)
-        items.push_back(item.substr(0, item.find_last_not_of(' ') + 1));
-    return items;
 }
 
 // Lets --set reach into a set that is given as its file alone, or whose name is a number.
@@ -182,13 +173,34 @@ Assignment parse_assignment(const std::string& assignment) {
     if (takes(SettingType::Text) && (value.is_number() || value.is_object())) value = text;
     if (value.is_discarded()) value = takes(SettingType::Number) ? number_or_text(text) : Json(text);
     // The shell strips the quotes from data.train=["a.jsonl","b.jsonl"].
-    if (setting != nullptr && value.is_string() && text.starts_with('[') && text.ends_with(']') &&
-        (setting->is(kData) || setting->key == "data.extra_columns"))
-        value = bare_list(text);
+    const bool takes_names = setting != nullptr && (setting->is(kData) || setting->key == "data.extra_columns");
+    if (const auto items = takes_names && value.is_string() ? parse_swept_list(text) : std::nullopt) {
+        value = Json::array();
+        for (const SweptValue& item : *items) value.push_back(item.text);
+    }
     std::string path_key = general_key(key);
     if (path_key.ends_with("[]") && value.is_string()) path_key.resize(path_key.size() - 2);
     anchor_paths(value, path_key, fs::current_path());
     return {key, general_key(key), std::move(value)};
+}
+
+std::optional<std::vector<SweptValue>> parse_swept_list(const std::string& list) {
+    std::vector<SweptValue> values;
+    if (const Json parsed = Json::parse(list, nullptr, false); parsed.is_array()) {
+        for (const Json& value : parsed) values.push_back({value.dump(), value});
+        return values;
+    }
+    if (!list.starts_with('[') || list.find_first_of("[]{}\"'", 1) != list.size() - 1 || !list.ends_with(']'))
+        return std::nullopt;
+    std::istringstream words(list.substr(1, list.size() - 2) + ",");
+    for (std::string word; std::getline(words, word, ',');) {
+        const size_t first = word.find_first_not_of(' ');
+        if (first == std::string::npos) return std::nullopt;
+        word = word.substr(first, word.find_last_not_of(' ') - first + 1);
+        const Json value = Json::parse(word, nullptr, false);
+        values.push_back({word, value.is_discarded() ? Json(word) : value});
+    }
+    return values;
 }
 
 void apply_assignment(Json& document, const std::string& assignment) {

@@ -4,13 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <fstream>
 #include <functional>
 #include <set>
-#include <sstream>
 
 #include "contract/eval_sets.h"
 #include "contract/settings.h"
+#include "contract/python_sources.h"
 
 namespace reins {
 namespace {
@@ -40,42 +39,8 @@ NamedPath::Fate fate_of_path(const std::string& text, const Setting& setting) {
     if (setting.key == "rewards[].interpreter") return NotCopied;
     if (std::error_code ignored; setting.type == SettingType::File && fs::is_regular_file(text, ignored))
         return Copied;
+    if (std::error_code ignored; setting.is(kData) && fs::is_directory(dataset_root(text), ignored)) return Copied;
     return text.starts_with((resource_folder() / "").string()) ? Shipped : NotCopied;
-}
-
-// The first parts of the names in `import a.b as c, d` and `from e.f import g`.
-std::set<std::string> imported_modules(const fs::path& source) {
-    std::set<std::string> modules;
-    std::ifstream in(source);
-    for (std::string line; std::getline(in, line);) {
-        std::istringstream statement(line);
-        std::string keyword;
-        statement >> keyword;
-        if (keyword != "import" && keyword != "from") continue;
-        for (std::string clause; std::getline(statement, clause, ',');) {
-            std::string name;
-            std::istringstream(clause) >> name;
-            name = name.substr(0, name.find_first_of(".;#/"));
-            if (!name.empty()) modules.insert(name);
-            if (keyword == "from") break;
-        }
-    }
-    return modules;
-}
-
-void add_python_source(const fs::path& file, std::vector<fs::path>& files) {
-    if (file.extension() == ".py" && fs::is_regular_file(file) && std::ranges::count(files, file) == 0)
-        files.push_back(file);
-}
-
-void add_python_package(const fs::path& folder, std::vector<fs::path>& files) {
-    std::error_code ignored;
-    std::set<fs::path> sorted;
-    for (const fs::directory_entry& entry :
-         fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied, ignored)) {
-        if (entry.path().extension() == ".py") sorted.insert(entry.path());
-    }
-    for (const fs::path& file : sorted) add_python_source(file, files);
 }
 
 }  // namespace
@@ -97,22 +62,21 @@ Json with_host_paths(Json document) {
 }
 
 std::vector<fs::path> files_to_copy(const NamedPath& path) {
-    std::vector<fs::path> files{path.text()};
-    if (!path.is_python) return files;
-    // As the reward's worker sets up Python's search path.
-    const fs::path folder = files.front().parent_path();
-    fs::path root = folder;
-    for (; root.has_relative_path() && fs::exists(root / "__init__.py"); root = root.parent_path())
-        add_python_package(root, files);
-    for (size_t next = 0; next < files.size(); ++next) {
-        for (const std::string& name : imported_modules(files[next])) {
-            for (const fs::path& place : {root, folder}) {
-                add_python_source(place / (name + ".py"), files);
-                add_python_package(place / name, files);
-            }
-        }
-    }
-    return files;
+    return path.is_python ? python_sources(path.text()).own : std::vector<fs::path>{path.text()};
+}
+
+fs::path expand_home(const std::string& path) {
+    return path == "~" || path.starts_with("~/") ? environment("HOME") + path.substr(1) : path;
+}
+
+fs::path dataset_root(const std::string& part) {
+    std::error_code unreadable;
+    if (fs::exists(part, unreadable)) return part;
+    if (const size_t hash = part.rfind('#'); hash != std::string::npos && fs::is_directory(part.substr(0, hash), unreadable))
+        return part.substr(0, hash);
+    fs::path root = part;
+    while (root.string().find_first_of("*?[") != std::string::npos && !fs::exists(root, unreadable)) root = root.parent_path();
+    return root;
 }
 
 std::string note_on_uncopied(const std::vector<NamedPath>& paths, const std::string& host) {

@@ -15,7 +15,7 @@ inline constexpr std::string_view kHostPrefix = "host:";
 
 struct NamedPath {
     enum class Fate {
-        Copied,     // a file of this machine
+        Copied,     // a file of this machine, or a folder or a pattern of data
         Shipped,    // a folder that comes with Reins, and so is on the host too
         OfTheHost,  // it starts with kHostPrefix
         NotCopied,  // a folder, a program or nothing here: the host must have it under the same name
@@ -36,6 +36,18 @@ Json with_host_paths(Json document);
 
 // The file first. With a Python file go its package, and the modules beside it that it imports.
 std::vector<fs::path> files_to_copy(const NamedPath& path);
+
+// Of the command line, by an option's or a positional's name.
+inline bool is_path_argument(std::string_view name) {
+    return name == "RUN" || name == "CONFIG" || name == "FILE" || name == "--out" || name == "--model" || name == "--template";
+}
+
+// With this machine's home for a ~ at its start.
+fs::path expand_home(const std::string& path);
+
+// The local file or folder that holds all files of one part of data.train: of a pattern, its start before the
+// wildcards.
+fs::path dataset_root(const std::string& part);
 
 // A sentence that names what is not copied, and says what to do about it. Empty if there is nothing.
 std::string note_on_uncopied(const std::vector<NamedPath>& paths, const std::string& host);

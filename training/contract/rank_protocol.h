@@ -44,7 +44,8 @@ Launch launch_of(const RunPlan& plan);
 
 struct Order {
     // Terminate is obeyed at once, also in the middle of another order: the rank dies of its SIGTERM.
-    enum class Action { Train, Evaluate, Save, Exit, Terminate };
+    // The last two take effect at once, and get no report.
+    enum class Action { Train, Evaluate, Save, Exit, Terminate, InterruptRewards };
     Action action = Action::Exit;
     int step = 0;
     std::map<std::string, double> changes;  // live settings that have another value from this step on

@@ -8,6 +8,7 @@
 #include "data/size_limits.h"
 #include "hub/dataset_splits.h"
 #include "contract/pulse.h"
+#include "hub/digest.h"
 
 namespace reins {
 namespace {
@@ -57,6 +58,12 @@ std::vector<Shard> shards_of(const DataSource& source) {
     for (const std::string& part : source.parts)
         std::ranges::move(find_dataset_files(part, source.is_eval, keep_alive).shards, std::back_inserter(shards));
     return shards;
+}
+
+std::string sha256_of_data(const DataSource& source) {
+    std::vector<std::string> hashes;
+    for (const Shard& shard : shards_of(source)) hashes.push_back(sha256_of_file(shard.path));
+    return hashes.size() == 1 ? hashes.front() : sha256_of_text(fmt::format("{}", fmt::join(hashes, "\n")));
 }
 
 Dataset::Dataset(const DataSource& source, DataConfig settings)

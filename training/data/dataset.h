@@ -8,6 +8,8 @@
 namespace reins {
 
 std::vector<Shard> shards_of(const DataSource& source);
+// Of one file, its own. Of several, that of their hashes in order.
+std::string sha256_of_data(const DataSource& source);
 
 // Everything here throws InputError with file, row and field.
 class Dataset {

@@ -7,6 +7,9 @@
 
 #include "hub/dataset_splits.h"
 #include "hub/hub_client.h"
+#include "contract/eval_sets.h"
+#include "contract/host_paths.h"
+#include "contract/settings.h"
 
 namespace reins {
 namespace {
@@ -203,17 +206,6 @@ DatasetFiles local_files(const std::string& part, bool is_eval) {
 
 }  // namespace
 
-fs::path dataset_root(const std::string& part) {
-    std::error_code unreadable;
-    if (fs::exists(part, unreadable)) return part;
-    if (const size_t hash = part.rfind('#');
-        hash != std::string::npos && fs::is_directory(part.substr(0, hash), unreadable))
-        return part.substr(0, hash);
-    fs::path root = part;
-    while (has_wildcards(root.string()) && !fs::exists(root, unreadable)) root = root.parent_path();
-    return root;
-}
-
 DatasetFiles find_dataset_files(const std::string& part, bool is_eval, const DownloadProgress& progress) {
     try {
         return is_hub_address(part) ? hub_files(part, is_eval, progress) : local_files(part, is_eval);
@@ -221,6 +213,26 @@ DatasetFiles find_dataset_files(const std::string& part, bool is_eval, const Dow
         throw InputError("", fmt::format("Cannot get {}: {}.", part, error.what()),
                          "Check permissions and free space. HF_HUB_CACHE moves downloads to another folder.");
     }
+}
+
+void list_data_files(Json& value, const std::string& key) {
+    if (value.is_object()) {
+        for (auto& [name, item] : value.items()) list_data_files(item, key.empty() ? name : key + "." += name);
+        return;
+    }
+    const Setting* setting = find_setting(run_setting_for(key));
+    if (setting == nullptr || !setting->is(kData) || value.is_null() || !setting->accepts(value)) return;
+    Json files = Json::array();
+    for (const std::string part : value) {
+        std::error_code unreadable;
+        if (!part.starts_with('/') || !fs::is_directory(dataset_root(part), unreadable)) {
+            files.push_back(part);
+            continue;
+        }
+        const DatasetFiles found = blaming(key, [&] { return find_dataset_files(part, key != "data.train"); });
+        for (const Shard& shard : found.shards) files.push_back(shard.name);
+    }
+    value = files.size() == 1 ? files[0] : files;
 }
 
 }  // namespace reins

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "contract/json.h"
 #include "hub/model_files.h"
 
 namespace reins {
@@ -27,7 +28,8 @@ struct DatasetFiles {
 // A folder may end in #SPLIT or #CONFIG/SPLIT. Throws InputError.
 DatasetFiles find_dataset_files(const std::string& part, bool is_eval, const DownloadProgress& progress = {});
 
-// The local file or folder that holds all of a part's files: of a pattern, its start before the wildcards.
-fs::path dataset_root(const std::string& part);
+// In a configuration, or in the value of its setting `key`, replaces each folder or pattern of data on this
+// machine by the list of its files.
+void list_data_files(Json& value, const std::string& key = "");
 
 }  // namespace reins

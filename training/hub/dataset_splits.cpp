@@ -275,7 +275,7 @@ std::string missing_shards(const std::vector<std::string>& files) {
     for (const std::string& file : files) {
         std::smatch match;
         if (!std::regex_match(file, match, numbered)) continue;
-        auto& [given, all] = sets[match.str(1) + "*" + match.str(2)];
+        auto& [given, all] = sets[fs::path(match.str(1)).filename().string() + "*" + match.str(2)];
         ++given;
         all = std::stoi(match.str(3));
     }

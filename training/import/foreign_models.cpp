@@ -5,6 +5,9 @@
 #include <cmath>
 
 #include "import/trainers.h"
+#include "hub/dataset_files.h"
+#include "hub/dataset_splits.h"
+#include "hub/hub_cache.h"
 
 namespace reins {
 namespace {
@@ -98,32 +101,50 @@ void import_loading(Translation& to, const std::string& prefix) {
             prefix);
 }
 
+// One of a foreign dataset's names as a part of data.train. Empty if it is neither here nor a hub name.
+std::string data_part(const Translation& to, const std::string& name, const std::string& selector) {
+    const std::string ending = selector.empty() ? "" : "#" + selector;
+    if (const fs::path found = to.job().locate(name); !found.empty())
+        return found.string() + (fs::is_directory(found) ? ending : "");
+    if (const fs::path folder = to.job().locate(fs::path(name).parent_path() / "."); has_wildcards(name) && !folder.empty())
+        return (folder / fs::path(name).filename()).lexically_normal();
+    if (is_hub_address(name)) return name;
+    const bool is_file = fs::path(name).has_extension() && name.find_first_of("0123456789", name.rfind('.')) == std::string::npos;
+    return is_hub_name(name) && name.find('/') != std::string::npos && !is_file ? "hf://datasets/" + name + ending : "";
+}
+
+void import_data(Translation& to, const std::string& key, const std::string& setting, const std::string& config,
+                 const std::string& split_key, std::string split) {
+    if (const size_t cut = split.find_first_of("[+"); cut != std::string::npos) {
+        to.note(split_key, fmt::format("Reins reads whole splits, so {} became {}.", split, split.substr(0, cut)));
+        split.resize(cut);
+    }
+    Json parts = Json::array();
+    // Iterating over a single value gives that value.
+    for (const Json& name : to.take(key)) {
+        parts.push_back(name.is_string() ? data_part(to, name, config.empty() ? split : config + "/" + split) : "");
+        if (parts.back() != "") continue;
+        if (!to.is_overridden(setting))
+            to.note(key, fmt::format("{} was not found. Name it as {}: a path, or hf://datasets/OWNER/NAME#CONFIG/SPLIT.", name.dump(), setting));
+        return;
+    }
+    if (!parts.empty()) to.set(setting, parts.size() == 1 ? parts[0] : parts, key);
+}
+
 void import_dataset(Translation& to) {
-    for (const char* key : {"query_dataset", "dataset_name"}) {
-        const std::string name = to.text(key);
-        if (name.empty()) continue;
-        if (const fs::path file = to.job().locate(name); fs::is_regular_file(file)) {
-            to.set("data.train", file.string());
-        } else if (!to.is_overridden("data.train")) {
-            to.note(key,
-                    fmt::format(
-                        "Reins reads one file of {}: a local one, or hf://datasets/OWNER/NAME/FILE. Name it "
-                        "as data.train.",
-                        name));
-        }
+    const std::string config = to.text("dataset_config");
+    for (const char* key : {"query_dataset", "dataset_name"})
+        import_data(to, key, "data.train", config, "dataset_train_split", to.text("dataset_train_split"));
+    if (to.has("eval_dataset_name")) {
+        import_data(to, "eval_dataset_name", "data.eval", to.text("eval_dataset_config"), "eval_dataset_train_split",
+                    to.text("eval_dataset_train_split"));
+    } else if (const Json train = to.setting("data.train"), when = to.job().settings.value("eval_strategy", Json());
+               (when == "steps" || when == "epoch") && train.is_string() && !to.is_overridden("data.train") &&
+               !fs::is_regular_file(train.get<std::string>())) {
+        import_data(to, "dataset_name", "data.eval", config, "dataset_test_split", to.text("dataset_test_split", "test"));
     }
-    if (const std::string name = to.text("eval_dataset_name"); !name.empty()) {
-        if (const fs::path file = to.job().locate(name); fs::is_regular_file(file)) {
-            to.set("data.eval", file.string());
-        } else {
-            to.note("eval_dataset_name",
-                    fmt::format("{} was not found. Name the held-out rows as data.eval.", name));
-        }
-    }
-    const char* by_file = "data.train and data.eval each name a file.";
-    to.lack({{"dataset_config", nullptr, by_file},
-             {"dataset_train_split", "train", by_file},
-             {"dataset_test_split", "test", by_file}});
+    to.lack({{"dataset_test_split", to.setting("data.eval").is_null() ? Json("test") : to.take("dataset_test_split"),
+              "Name the held-out rows as data.eval."}});
     if (to.has("input_length")) {
         to.carry({{"input_length.0", "data.first_tokens.min"}, {"input_length.1", "data.first_tokens.max"}});
         to.take("input_length");
@@ -147,7 +168,8 @@ void import_peft(Translation& to, const std::string& section) {
     }
     to.carry({{"r", "policy.lora.rank", 8},
               {"lora_alpha", "policy.lora.alpha", 8},
-              {"modules_to_save", "policy.lora.modules_to_save"}},
+              {"modules_to_save", "policy.lora.modules_to_save"},
+              {"ensure_weight_tying", "policy.lora.ensure_weight_tying"}},
              prefix);
     const std::string base = to.text(prefix + "base_model_name_or_path");
     if (!base.empty() && to.setting("policy.model").is_null())
@@ -164,8 +186,13 @@ void import_model_and_data(Translation& to) {
         if (const std::string name = to.text(key); !name.empty())
             to.set("policy.model", foreign_model(to, name));
     }
+    for (const auto& [key, setting] : {std::pair{"ref_model", "policy.reference"},
+                                       {"ref_model_name_or_path", "policy.reference"},
+                                       {"adapter", "policy.adapter"}}) {
+        if (const std::string name = to.text(key); !name.empty()) to.set(setting, foreign_model(to, name), key);
+    }
     for (const char* prefix :
-         {"", "model_init_kwargs.", "quantization_config.", "model.model_extra_configs."})
+         {"", "model_init_kwargs.", "model_init_kwargs.quantization_config.", "quantization_config.", "model.model_extra_configs."})
         import_loading(to, prefix);
     import_model_config_lora(to);
     import_peft(to, "peft_config");

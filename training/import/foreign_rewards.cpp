@@ -28,7 +28,8 @@ Json pipeline_reward(Translation& to, const std::string& name) {
 Json function_reward(const Translation& to, std::string name) {
     if (name.starts_with("trl.rewards.")) name = name.substr(name.rfind('.') + 1);
     if (name == "accuracy_reward" || name == "reasoning_accuracy_reward")
-        return {{"name", name}, {"type", "math"}};
+        return {{"name", name}, {"type", "math"}, {"answer_column", "solution"},
+                {"reasoning", name == "accuracy_reward" ? "optional" : "required"}};
     if (name == "think_format_reward")
         return {{"name", name}, {"type", "regex"}, {"pattern", R"((?s)\A<think>(?!.*<think>).*</think>)"}};
 
@@ -70,7 +71,7 @@ void import_rewards(Translation& to) {
                                 name));
         } else if (rewards.back().contains("type") && rewards.back()["type"] == "math") {
             to.note("reward_funcs",
-                    fmt::format("{} became the math reward, which compares answers by its own rules.", name));
+                    fmt::format("{} became the math reward, which finds the final answer by its own rules.", name));
         }
     }
 
@@ -86,6 +87,12 @@ void import_rewards(Translation& to) {
         Json& reward = rewards[i];
         if (reward.is_null()) continue;
         if (weights.is_array() && weights.size() == rewards.size()) reward["weight"] = weights[i];
+        if (const Json algorithm = to.setting("algorithm.name");
+            reward["type"] == "classifier" && (algorithm == "grpo" || algorithm == "rloo")) {
+            reward["special_tokens"] = false;
+            to.note(fmt::format("rewards.{}.chat", kept.size()),
+                    "TRL gives only chats the reward model's chat template. If the prompts are plain text, set this to false.");
+        }
         const std::string name = reward.value("name", reward["type"].get<std::string>());
         if (++uses[name] > 1) reward["name"] = fmt::format("{}-{}", name, uses[name]);
         kept.push_back(reward);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "contract/settings.h"
 #include "import/trainers.h"
 
 namespace reins {
@@ -31,6 +32,14 @@ const std::vector<ForeignTrainer>& foreign_trainers() {
         {"KTOConfig", "TRL's KTOConfig", "", "kto", nullptr, {"desirable_weight", "undesirable_weight"}},
         {"CPOConfig", "TRL's CPOConfig", "", "cpo", nullptr, {"cpo_alpha", "simpo_gamma"}},
         {"ORPOConfig", "TRL's ORPOConfig", "", "orpo", nullptr, {}},
+        {"GKDConfig", "TRL's GKDConfig or another distillation", "", "gkd", nullptr,
+         {"teacher_model_name_or_path", "teacher_model_init_kwargs", "lmbda", "seq_kd"}},
+        {"OnlineDPOConfig", "TRL's OnlineDPOConfig", "", "onlinedpo", nullptr, {"missing_eos_penalty", "judge", "reward_model_path"}},
+        {"NashMDConfig", "TRL's NashMDConfig", "", "nash", nullptr, {"mixture_coef"}},
+        {"XPOConfig", "TRL's XPOConfig", "", "xpo", nullptr, {}},
+        {"BCOConfig", "TRL's BCOConfig", "", "bco", nullptr, {"prompt_sample_size", "min_density_ratio", "max_density_ratio"}},
+        {"PRMConfig", "TRL's PRMConfig", "", "prm", nullptr, {"step_separator", "train_on_last_step_only"}},
+        {"", "a configuration of LLaMA-Factory or Axolotl", "", "", nullptr, {"finetuning_type", "stage", "base_model"}},
         {"", "a configuration of verl", "", "", nullptr, {"actor_rollout_ref"}},
         {"PPOConfig", "TRL's PPOConfig", "ppo", "ppo", import_trl_ppo,
          {"mini_batch_size", "ppo_epochs", "init_kl_coef", "adap_kl_ctrl", "use_score_scaling", "cliprange",
@@ -66,20 +75,26 @@ const ForeignTrainer* trainer_by_keys(const Translation& to) {
     return nullptr;
 }
 
-// Null unless the files' names speak of exactly one.
+// Null unless the files' names speak of exactly one, or of one that Reins does not have.
 const ForeignTrainer* trainer_by_file_name(const Translation& to) {
     std::set<const ForeignTrainer*> named;
     for (const fs::path& file : to.job().files) {
         std::string word;
+        std::string previous;
         for (const unsigned char c : file.filename().string() + ".") {
             if (std::isalpha(c) != 0) {
                 word += static_cast<char>(std::tolower(c));
             } else {
-                named.insert(trainer_with(&ForeignTrainer::word, std::exchange(word, "")));
+                // As in online_dpo.yaml.
+                for (const std::string& name : {word, previous + word}) named.insert(trainer_with(&ForeignTrainer::word, name));
+                previous = std::exchange(word, "");
             }
         }
     }
     named.erase(nullptr);
+    for (const ForeignTrainer* trainer : named) {
+        if (trainer->convert == nullptr) return trainer;
+    }
     return named.size() == 1 ? *named.begin() : nullptr;
 }
 
@@ -96,6 +111,8 @@ const ForeignTrainer* choose_trainer(Translation& to) {
     const ForeignTrainer* asked =
         trainer_with(&ForeignTrainer::algorithm, algorithm.is_string() ? algorithm : "");
     const ForeignTrainer* by_name = trainer_by_file_name(to);
+    // Most trainers share most of their keys.
+    if (asked == nullptr && by_name != nullptr && by_name->convert == nullptr) return by_name;
     if (by_keys != nullptr) {
         const ForeignTrainer* hint = asked != nullptr ? asked : by_name;
         // RLOOConfig has almost no key that GRPOConfig lacks.
@@ -130,13 +147,15 @@ Imported import_config(const std::vector<std::string>& files, const std::vector<
         throw InputError("", fmt::format("This looks like {}, which Reins cannot import.", trainer->title),
                          "Start from a preset; `reins reference settings` lists every setting.");
     }
-    to.set("version", 1);
+    to.set("version", kConfigVersion);
     const ForeignLaunch launch = import_launch(to);
     std::string source;
     if (trainer != nullptr) {
         source = trainer->title;
         if (!trainer->algorithm.empty()) to.set("algorithm.name", trainer->algorithm);
         trainer->convert(to, launch);
+        // These trainers give a plain prompt to the model as it is.
+        if (to.setting("data.chat.system").is_null()) to.set("data.chat.apply", "never");
     } else {
         import_clipping(to, launch, "max_grad_norm", 1.0);
         to.note("batch",

@@ -7,6 +7,7 @@
 #include "contract/config_file.h"
 #include "data/dataset.h"
 #include "import/trainers.h"
+#include "contract/host_paths.h"
 
 namespace reins {
 namespace {

@@ -59,7 +59,7 @@ void import_trl_dpo(Translation& to, const ForeignLaunch& launch) {
              {"ld_alpha", nullptr, plain},
              {"use_weighting", false, plain},
              {"f_divergence_type", "reverse_kl", plain},
-             {"reference_free", false, "The reference is the starting model."},
+             {"reference_free", false, "There is always a reference."},
              {"max_prompt_length", nullptr, one_limit},
              {"max_completion_length", nullptr, one_limit},
              {"max_target_length", nullptr, one_limit}});
@@ -68,8 +68,11 @@ void import_trl_dpo(Translation& to, const ForeignLaunch& launch) {
 }
 
 void import_trl_sft(Translation& to, const ForeignLaunch& launch) {
-    if (const std::string column = to.text("dataset_text_field", "text"); column != "text")
+    if (const std::string column = to.text("dataset_text_field", "text"); column != "text") {
         to.set("data.prompt_column", column);
+        // All of that field is learned, and no other.
+        to.set("data.extra_columns", Json::array({"completion", "output", "response", "answer", "chosen", "*"}));
+    }
     import_offline(to, launch, 2e-5, true);
     if (to.has("completion_only_loss"))
         to.set("data.learn", to.flag("completion_only_loss") ? "completion" : "all");

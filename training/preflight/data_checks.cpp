@@ -13,7 +13,6 @@
 #include "data/example_rows.h"
 #include "contract/config_file.h"
 #include "text/stops.h"
-#include "hub/digest.h"
 #include "rewards/kinds.h"
 #include "rewards/reward_set.h"
 #include "text/utf8.h"
@@ -268,11 +267,7 @@ void report_notes(Inspection& inspection, const std::string& key, const std::vec
 
 void record_data(Inspection& inspection, const std::string& split, const DataSource& source, int64_t rows,
                  int64_t left_out) {
-    std::vector<std::string> hashes;
-    for (const Shard& shard : shards_of(source)) hashes.push_back(sha256_of_file(shard.path));
-    inspection.plan.data[split] = {
-        {"file", source.name()},
-        {"sha256", hashes.size() == 1 ? hashes.front() : sha256_of_text(fmt::format("{}", fmt::join(hashes, "\n")))},
+    inspection.plan.data[split] = {{"file", source.name()}, {"sha256", sha256_of_data(source)},
         {"rows", rows},
         {"left_out", left_out}};
 }

@@ -6,7 +6,7 @@
 
 #include "contract/backend_rules.h"
 #include "contract/config_file.h"
-#include "hub/dataset_files.h"
+#include "contract/host_paths.h"
 #include "libraries/libraries.h"
 #include "preflight/inspection.h"
 

@@ -1,4 +1,4 @@
 reins_library(queue
-    SOURCES entries.cpp occupancy.cpp sweep.cpp turn.cpp waiters.cpp
+    SOURCES entries.cpp occupancy.cpp snapshots.cpp sweep.cpp turn.cpp waiters.cpp
     LINK reins_contract
-    PRIVATE_LINK reins_preflight reins_vitals fmt::fmt)
+    PRIVATE_LINK reins_hub reins_preflight reins_remote reins_vitals fmt::fmt)

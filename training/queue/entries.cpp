@@ -49,6 +49,7 @@ QueueEntry read_entry(const fs::path& file) {
         const auto state = std::ranges::find(kEntryStates, stored.at("state").get<std::string>());
         if (state == kEntryStates.end() || !is_sound(entry)) return unreadable;
         entry.id = file.stem();
+        entry.snapshots = stored.value("snapshots", entry.snapshots);
         entry.state = static_cast<EntryState>(state - kEntryStates.begin());
         return entry;
     } catch (const Json::exception&) {
@@ -92,6 +93,7 @@ std::vector<QueueEntry> read_entries() {
 void write_entry(const QueueEntry& entry) {
     Json stored = {{"format", kQueueFormat}, {"state", to_string(entry.state)}};
     stored.update(Json(entry));
+    if (!entry.snapshots.empty()) stored["snapshots"] = entry.snapshots;
     write_file_atomically(entry_file(entry.id), to_pretty(stored));
     sync_to_disk(entry_file(entry.id));
     sync_to_disk(queue_folder());

@@ -1,6 +1,7 @@
 // The queue's entries on disk, a file each.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct QueueEntry {
     double added = 0;
     std::string host;
     Json config;
+    std::map<std::string, std::string> snapshots;  // of a sweep: by each file of `config`, its copy
     std::string working_folder;
     Json environment;  // the variables that are no secrets; null for one that was unset
     DeviceNeeds needs;

@@ -5,44 +5,18 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 
 #include "contract/config_file.h"
 #include "contract/settings.h"
+#include "contract/assignment.h"
 
 namespace reins {
 namespace {
-
-struct SweptValue {
-    std::string text;  // as --set takes it
-    Json value;
-};
 
 struct Sweep {
     std::string key;
     std::vector<SweptValue> values;
 };
-
-// A shell strips the quotes from ["none","full"], so plain words between commas are taken as --set takes
-// them.
-std::optional<std::vector<SweptValue>> parse_swept_list(const std::string& list) {
-    std::vector<SweptValue> values;
-    if (const Json parsed = Json::parse(list, nullptr, false); parsed.is_array()) {
-        for (const Json& value : parsed) values.push_back({value.dump(), value});
-        return values;
-    }
-    if (!list.starts_with('[') || list.find_first_of("[]{}\"'", 1) != list.size() - 1 || !list.ends_with(']'))
-        return std::nullopt;
-    std::istringstream words(list.substr(1, list.size() - 2) + ",");
-    for (std::string word; std::getline(words, word, ',');) {
-        const size_t first = word.find_first_not_of(' ');
-        if (first == std::string::npos) return std::nullopt;
-        word = word.substr(first, word.find_last_not_of(' ') - first + 1);
-        const Json value = Json::parse(word, nullptr, false);
-        values.push_back({word, value.is_discarded() ? Json(word) : value});
-    }
-    return values;
-}
 
 // Whether the value could be meant as an item of the setting's own list.
 bool is_list_item(const std::string& key, const Json& value) {

@@ -20,7 +20,7 @@ namespace {
 constexpr std::array kStoredVariables = {
     "CUDA_VISIBLE_DEVICES",  "CUDA_DEVICE_ORDER", "REINS_RUNS",    "HF_HOME",        "HF_HUB_CACHE",
     "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE",    "HF_TOKEN_PATH", "XDG_CACHE_HOME", "PATH",
-    "LD_LIBRARY_PATH",       "PYTHONPATH",        "VIRTUAL_ENV",   "CONDA_PREFIX",   "REINS_KERNELS"};
+    "LD_LIBRARY_PATH",       "PYTHONPATH",        "VIRTUAL_ENV",   "CONDA_PREFIX",   "REINS_KERNELS", "TRANSFORMERS_OFFLINE", "HF_DATASETS_OFFLINE", "HF_HUB_DISABLE_IMPLICIT_TOKEN"};
 
 fs::path waiters_log() {
     return queue_folder() / "waiters.log";

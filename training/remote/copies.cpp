@@ -9,6 +9,7 @@
 #include "contract/file_lock.h"
 #include "contract/problem.h"
 #include "hub/digest.h"
+#include "contract/python_sources.h"
 
 namespace reins {
 namespace {
@@ -40,11 +41,7 @@ bool leaves_its_folder(const fs::path& relative) {
 }  // namespace
 
 std::vector<FileCopy> plan_copies(const std::vector<fs::path>& files) {
-    fs::path root = files.front().parent_path();
-    for (const fs::path& file : files) {
-        while (root.has_relative_path() && leaves_its_folder(file.lexically_relative(root)))
-            root = root.parent_path();
-    }
+    const fs::path root = common_folder(files);
     std::vector<FileCopy> copies;
     std::string listing;
     for (const fs::path& file : files) {
@@ -59,6 +56,17 @@ std::vector<FileCopy> plan_copies(const std::vector<fs::path>& files) {
 
 fs::path copies_folder() {
     return data_folder() / "copies";
+}
+
+void remember_origin(const FileCopy& copy) {
+    const fs::path folder = data_folder() / "sent";
+    fs::create_directories(folder);
+    write_file_atomically(folder / sha256_of_text(copy.place.string()), copy.source.string());
+}
+
+std::optional<fs::path> origin_of(const fs::path& place) {
+    const fs::path note = data_folder() / "sent" / sha256_of_text(place.string());
+    return fs::exists(note) ? std::optional<fs::path>(read_file(note)) : std::nullopt;
 }
 
 void keep_copy(const FileCopy& copy,

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct FileCopy {
 std::vector<FileCopy> plan_copies(const std::vector<fs::path>& files);
 
 fs::path copies_folder();
+
+// On the machine that sent a copy: which of its files that was, so that a resume can send a newer version.
+void remember_origin(const FileCopy& copy);
+std::optional<fs::path> origin_of(const fs::path& place);
 
 // On the host. Unless the file is there, calls `fetch` to append all from a byte on. The file gets its name
 // only when it is whole, and a copy that was cut off goes on where it ended.

@@ -14,6 +14,9 @@
 #include "libraries/child_process.h"
 #include "remote/copies.h"
 #include "remote/ssh_link.h"
+#include "contract/config_file.h"
+#include "contract/run_folder.h"
+#include "supervisor/reward_sources.h"
 
 namespace reins {
 namespace {
@@ -28,6 +31,30 @@ std::string read_from_caller(int64_t most) {
     if (got <= 0) throw std::runtime_error("The request broke off. `reins --host` is the way to call this.");
     bytes.resize(got);
     return bytes;
+}
+
+Json read_request() {
+    std::string line;
+    while (!line.ends_with('\n')) line += read_from_caller(INT64_MAX);
+    Json request = json_or_discarded(line);
+    if (!request.is_object()) throw InputError("", "The request is no JSON object.", "Use `reins --host`.");
+    return request;
+}
+
+// A run's Python files by setting. A live run takes no other files.
+Json reward_files(const std::string& name, bool if_ended) {
+    Json files = Json::object();
+    try {
+        const RunFolder run = RunFolder::open(name);
+        if (if_ended && !has_ended(run.read_status().state)) return files;
+        const Json config = read_json_file(run.config());
+        for (const auto& [reward, key] : reward_keys(config)) {
+            if (const Json* file = find_value(config, key + ".file"); file != nullptr && file->is_string()) files[key + ".file"] = *file;
+        }
+    } catch (const InputError&) {
+        return files;  // the command itself tells of it
+    }
+    return files;
 }
 
 void take_copies(const Json& listed) {
@@ -102,10 +129,12 @@ int serve_far_end() {
                           {"copies", copies_folder().string()},
                           {"resources", resource_folder().string()}})
               << std::flush;
-    std::string line;
-    while (!line.ends_with('\n')) line += read_from_caller(INT64_MAX);
-    const Json request = json_or_discarded(line);
-    if (!request.is_object()) throw InputError("", "The request is no JSON object.", "Use `reins --host`.");
+    Json request = read_request();
+    if (request.contains("rewards_of")) {
+        std::cout << to_line({{"type", "rewards"}, {"files", reward_files(request.at("rewards_of"), request.at("if_ended"))}})
+                  << std::flush;
+        request = read_request();
+    }
     take_copies(request.at("copies"));
 
     std::optional<PassingConfig> config;

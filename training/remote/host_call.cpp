@@ -7,6 +7,7 @@
 #include <array>
 #include <fstream>
 #include <iostream>
+#include <set>
 
 #include "contract/assignment.h"
 #include "contract/config_file.h"
@@ -16,6 +17,7 @@
 #include "remote/copies.h"
 #include "remote/ssh_failures.h"
 #include "remote/ssh_link.h"
+#include "hub/dataset_files.h"
 
 namespace reins {
 namespace {
@@ -33,6 +35,7 @@ public:
 
     // False if the value holds no path.
     bool move(Json& value, const std::string& key) {
+        list_data_files(value, key);
         const std::vector<NamedPath> paths = named_paths(value, key);
         if (const std::string note = note_on_uncopied(paths, host_); !note.empty())
             std::cerr << "note: " << note << '\n';
@@ -42,6 +45,8 @@ public:
 
     std::string move_assignment(const std::string& text) {
         Assignment assignment = parse_assignment(text);
+        if (assignment.table_key.ends_with("[]") && assignment.value.is_string())
+            assignment.table_key.resize(assignment.table_key.size() - 2);
         if (!move(assignment.value, assignment.table_key)) return text;
         return assignment.key + '=' + assignment.value.dump();
     }
@@ -49,25 +54,55 @@ public:
     // One that is not 'KEY=[V1,V2]' is left for the host to refuse.
     std::string move_sweep(const std::string& text) {
         const std::string start = text.substr(0, text.find('=') + 1);
-        Json values = json_or_discarded(text.substr(start.size()));
-        if (start.empty() || !values.is_array()) return text;
-        for (Json& value : values) {
-            if (Assignment one = parse_assignment(start + value.dump()); move(one.value, one.table_key))
-                value = one.value;
+        const auto listed = start.empty() ? std::nullopt : parse_swept_list(text.substr(start.size()));
+        if (!listed) return text;
+        Json values = Json::array();
+        bool has_paths = false;
+        for (const SweptValue& value : *listed) {
+            Assignment one = parse_assignment(start + value.text);
+            const bool is_moved = move(one.value, one.table_key);
+            values.push_back(is_moved ? one.value : value.value);
+            has_paths = has_paths || is_moved;
         }
-        return start + values.dump();
+        return has_paths ? start + values.dump() : text;
+    }
+
+    // A file that a command reads, as a setting's file is moved.
+    Json move_file(const std::string& argument, const std::string& as_key) {
+        Assignment file = parse_assignment(as_key + '=' + Json(argument).dump());
+        move(file.value, file.table_key);
+        return file.value;
+    }
+
+    // A run or a folder, which is the host's in any case.
+    std::string move_folder(const std::string& argument) const {
+        return argument.starts_with(kHostPrefix) ? on_host(argument).string() : expand_home(argument).string();
+    }
+
+    // --set for each Python reward of a run there whose original here has changed since it was sent.
+    std::vector<std::string> newer_rewards(const Json& files) {
+        std::vector<std::string> assignments;
+        for (const auto& [key, file] : files.items()) {
+            const std::optional<fs::path> origin = origin_of(fs::path(file.get<std::string>()).lexically_relative(copies_there_));
+            if (!origin || !fs::exists(*origin)) continue;
+            if (const Json moved = move_file(*origin, "rewards.0.file"); moved != file) assignments.push_back(key + '=' + moved.dump());
+        }
+        return assignments;
     }
 
 private:
+    fs::path on_host(const std::string& prefixed) const {
+        const std::string text = prefixed.substr(kHostPrefix.size());
+        return home_ / (text == "~" || text.starts_with("~/") ? text.substr(std::min<size_t>(2, text.size())) : text);
+    }
+
     fs::path place_there(const NamedPath& path) {
         if (path.fate == NamedPath::Fate::NotCopied) return path.text();
         if (path.fate == NamedPath::Fate::Shipped)
             return resources_ / fs::path(path.text()).lexically_relative(resource_folder());
-        if (path.fate == NamedPath::Fate::OfTheHost) {
-            const std::string text = path.text().substr(kHostPrefix.size());
-            return home_ / (text.starts_with("~/") ? text.substr(2) : text);
-        }
+        if (path.fate == NamedPath::Fate::OfTheHost) return on_host(path.text());
         const std::vector<FileCopy> planned = plan_copies(files_to_copy(path));
+        if (path.is_python) remember_origin(planned.front());
         copies_.insert(copies_.end(), planned.begin(), planned.end());
         return copies_there_ / planned.front().place;
     }
@@ -85,7 +120,7 @@ std::vector<std::string> with_values_apart(const std::vector<std::string>& argum
     for (const std::string& argument : arguments) {
         const std::string flag = argument.substr(0, argument.find('='));
         const bool is_text = std::ranges::count(apart, "--") > 0;
-        if (!is_text && flag != argument && (flag == "--host" || flag == "--set" || flag == "--sweep")) {
+        if (!is_text && flag != argument && (flag == "--host" || flag == "--set" || flag == "--sweep" || (flag.starts_with("--") && is_path_argument(flag)))) {
             apart.insert(apart.end(), {flag, argument.substr(flag.size() + 1)});
         } else {
             apart.push_back(argument);
@@ -99,35 +134,51 @@ size_t end_of_options(const std::vector<std::string>& arguments) {
     return std::ranges::find(arguments, "--") - arguments.begin();
 }
 
-// Where a command's CONFIG or data FILE stands. Empty if it has none.
-std::optional<size_t> place_of_file(const std::vector<std::string>& arguments) {
-    constexpr std::array<std::string_view, 6> commands = {"check", "data",    "dry-run",
-                                                          "score", "rescore", "train"};
-    constexpr std::array<std::string_view, 7> without_value = {"--",     "--descending", "--detach", "--help",
-                                                               "--json", "--quick",      "-h"};
-    if (arguments[0] != "queue" && std::ranges::count(commands, arguments[0]) == 0) return std::nullopt;
-    std::vector<size_t> words;
+// The places of the arguments that are neither options nor their values.
+std::vector<size_t> positional_places(const std::vector<std::string>& arguments) {
+    static const std::set<std::string> without_value = {"--", "--adapter-only", "--check", "--descending", "--detach",
+        "--follow", "--force", "--help", "--json", "--merge", "--plan", "--quick", "--trust", "-h"};
+    std::vector<size_t> places;
     for (size_t at = 1; at < arguments.size(); ++at) {
         const std::string& argument = arguments[at];
         if (at > end_of_options(arguments) || !argument.starts_with('-')) {
-            words.push_back(at);
-        } else if (argument.find('=') == std::string::npos &&
-                   std::ranges::count(without_value, argument) == 0) {
+            places.push_back(at);
+        } else if (argument.find('=') == std::string::npos && !without_value.contains(argument)) {
             ++at;
         }
     }
-    // It follows the "add" of `queue`, and the RUN of `rescore`.
-    const size_t before = arguments[0] == "queue" || arguments[0] == "rescore" ? 1 : 0;
-    if (words.size() <= before || (arguments[0] == "queue" && arguments[words[0]] != "add"))
-        return std::nullopt;
-    return words[before];
+    return places;
 }
 
-// A configuration stands among them as an object, with --set applied.
+enum class Role { Other, Folder, Config, Data, File };
+
+std::vector<Role> roles_of(const std::vector<std::string>& arguments) {
+    const std::string& command = arguments[0];
+    const std::vector<size_t> places = positional_places(arguments);
+    std::vector<Role> roles(arguments.size(), Role::Other);
+    for (size_t at = 1; at + 1 < end_of_options(arguments); ++at) {
+        if (arguments[at].starts_with("--") && is_path_argument(arguments[at]))
+            roles[at + 1] = arguments[at] == "--template" ? Role::File : Role::Folder;
+    }
+    const bool opens_with_config = command == "check" || command == "dry-run" || command == "score" || command == "train";
+    for (size_t number = 0; number < places.size(); ++number) {
+        const bool is_second_config = command == "rescore" || (command == "queue" && arguments[places[0]] == "add");
+        roles[places[number]] = command == "import"                 ? Role::File
+                                : number == 1 && is_second_config   ? Role::Config
+                                : number > 0 || command == "queue" ? Role::Other
+                                : opens_with_config                 ? Role::Config
+                                : command == "data"                 ? Role::Data
+                                                                    : Role::Folder;
+    }
+    return roles;
+}
+
+// A configuration of this machine stands among them as an object, with --set applied.
 Json arguments_there(const std::vector<std::string>& arguments, PathMover& mover) {
-    const std::optional<size_t> file = place_of_file(arguments);
-    const bool has_config = file && arguments[0] != "data";
-    Json document = has_config ? load_config(arguments[*file]) : Json();
+    const std::vector<Role> roles = roles_of(arguments);
+    const size_t config = std::ranges::find(roles, Role::Config) - roles.begin();
+    const bool has_config = config < roles.size() && !arguments[config].starts_with(kHostPrefix);
+    Json document = has_config ? load_config(expand_home(arguments[config])) : Json();
     Json there = Json::array();
     size_t document_at = 0;
     for (size_t at = 0; at < arguments.size(); ++at) {
@@ -139,13 +190,12 @@ Json arguments_there(const std::vector<std::string>& arguments, PathMover& mover
             const std::string& value = arguments[++at];
             there.push_back(argument);
             there.push_back(argument == "--set" ? mover.move_assignment(value) : mover.move_sweep(value));
-        } else if (at == file && !has_config) {
-            Assignment data = parse_assignment("data.train=" + Json(argument).dump());
-            mover.move(data.value, data.table_key);
-            there.push_back(data.value);
+        } else if (roles[at] == Role::Data || roles[at] == Role::File) {
+            for (const Json& file : mover.move_file(argument, roles[at] == Role::Data ? "data.train" : "rewards.0.file"))
+                there.push_back(file);
         } else {
-            if (at == file) document_at = there.size();
-            there.push_back(argument);
+            if (at == config) document_at = there.size();
+            there.push_back(roles[at] == Role::Other ? argument : mover.move_folder(argument));
         }
     }
     if (has_config) {
@@ -153,6 +203,19 @@ Json arguments_there(const std::vector<std::string>& arguments, PathMover& mover
         there[document_at] = document;
     }
     return there;
+}
+
+// As on this machine, a command that runs a run's rewards takes them as they are now. The user's own --set
+// comes later, and so overrules these.
+void add_newer_rewards(SshLink& link, PathMover& mover, const std::vector<std::string>& arguments, Json& there) {
+    const std::string& command = arguments[0];
+    const std::vector<size_t> places = positional_places(arguments);
+    if ((command != "resume" && command != "fork" && command != "eval" && command != "rescore") || places.size() != 1) return;
+    link.send(to_line({{"rewards_of", mover.move_folder(arguments[places[0]])}, {"if_ended", command == "resume"}}));
+    const std::optional<Json> reply = link.receive();
+    if (!reply) return;
+    for (const std::string& assignment : mover.newer_rewards(reply->value("files", Json::object())))
+        there.insert(there.begin() + 1, {"--set", assignment});
 }
 
 void send_copy(SshLink& link, const FileCopy& copy, int64_t from) {
@@ -173,6 +236,7 @@ int run_on(const SavedHost& host, const std::vector<std::string>& arguments) {
     SshLink link(host);
     PathMover mover(link.await_greeting(), host.name);
     Json request = {{"arguments", arguments_there(arguments, mover)}, {"copies", Json::array()}};
+    add_newer_rewards(link, mover, arguments, request["arguments"]);
     for (const FileCopy& copy : mover.copies())
         request["copies"].push_back(
             {{"place", copy.place.string()}, {"size", copy.size}, {"sha256", copy.sha256}});

@@ -11,7 +11,7 @@
 namespace reins {
 
 // Of `reins remote`, and of every service that the window runs through it.
-inline constexpr int kRemoteProtocol = 1;
+inline constexpr int kRemoteProtocol = 2;
 // The far end writes it to standard error. What comes before it is from ssh or the login shell.
 inline constexpr std::string_view kErrorsBegin = "\nreins-errors-begin\n";
 

@@ -175,7 +175,8 @@ private:
                 awaited.push_back(slot.worker->awaited());
             }
             if (calls.empty() && deadline == WorkerClock::time_point::max()) return;
-            wait_for_workers(std::move(awaited), deadline);
+            wait_for_workers(std::move(awaited), std::min(deadline, WorkerClock::now() + kInterruptEvery));
+            throw_if_interrupted();
         }
     }
 

@@ -4,12 +4,26 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "contract/mend.h"
 #include "contract/records.h"
 #include "contract/text_template.h"
 
 namespace reins {
+namespace {
+
+std::atomic<bool> is_interrupted = false;
+
+}  // namespace
+
+void interrupt_rewards() {
+    is_interrupted = true;
+}
+
+void throw_if_interrupted() {
+    if (is_interrupted) throw RewardBroken("It was interrupted.");
+}
 
 const Json* prompt_chat(const RewardInput& input) {
     const Json* chat = find_column(input.columns, kChatColumn);

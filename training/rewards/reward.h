@@ -48,6 +48,12 @@ struct RewardBroken : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+// From any thread: a reward that waits for a worker or a server throws RewardBroken, now and from now on.
+void interrupt_rewards();
+// For such a reward, which calls it at least this often.
+void throw_if_interrupted();
+inline constexpr std::chrono::milliseconds kInterruptEvery(200);
+
 class Reward {
 public:
     virtual ~Reward() = default;

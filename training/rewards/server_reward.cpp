@@ -100,8 +100,9 @@ std::vector<Score> ServerReward::score(std::span<const RewardInput> inputs) {
     for (size_t first = 0; first < inputs.size(); first += batch_)
         round.waiting.push_back({first, std::min(batch_, inputs.size() - first)});
     while (!round.waiting.empty() || !round.sent.empty()) {
+        throw_if_interrupted();
         const auto patience = std::chrono::ceil<std::chrono::milliseconds>(send_what_is_due(round));
-        for (const PostReply& reply : pool_.collect(patience)) {
+        for (const PostReply& reply : pool_.collect(std::min(patience, kInterruptEvery))) {
             pulse::tick();
             take_reply(round, reply);
         }

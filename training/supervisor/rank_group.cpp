@@ -80,6 +80,10 @@ void RankGroup::end_terminated() {
     }
 }
 
+void RankGroup::interrupt_rewards() {
+    for (const auto& process : processes_) process->send(Order{Order::Action::InterruptRewards});
+}
+
 void RankGroup::listen() {
     forgive_own_absence();
     for (size_t rank = 0; rank < processes_.size(); ++rank) {

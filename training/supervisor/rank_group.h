@@ -28,6 +28,8 @@ public:
 
     // Lets a rank die of a SIGTERM that it got a while ago. Do not call it if the whole job was signalled.
     void end_terminated();
+    // The step that is under way then ends as if a reward had broken, before it has changed the policy.
+    void interrupt_rewards();
 
     bool all_reported() const;
     // In rank order.

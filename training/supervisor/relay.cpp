@@ -50,11 +50,11 @@ public:
 
     int run() {
         while (true) {
-            std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}, supervisor_.watch()};
+            std::vector<pollfd> descriptors = {{StopSignals::descriptor(), POLLIN, 0}, supervisor_.watch()};
             if (rank_) descriptors.push_back(rank_->watch());
             ::poll(descriptors.data(), descriptors.size(), 50);
 
-            while (const int signal = signals_.take()) tell("signal", signal);
+            while (const int signal = StopSignals::take()) tell("signal", signal);
             while (const std::optional<Json> message = supervisor_.receive()) {
                 const Json& body = message->at("body");
                 if (message->at("type") == "end") return end(body.at("status"), body.at("text"));

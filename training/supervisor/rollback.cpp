@@ -6,6 +6,9 @@
 #include "hub/digest.h"
 #include "supervisor/record_log.h"
 #include "supervisor/reward_sources.h"
+#include "contract/config_file.h"
+#include "contract/eval_sets.h"
+#include "data/dataset.h"
 
 namespace reins {
 
@@ -48,15 +51,26 @@ void roll_back(const RunFolder& run, const ResumePoint& point, std::vector<std::
 std::optional<std::string> changed_input(const RunFolder& run) {
     const Json manifest = read_json_file(run.manifest());
     const Json config = read_json_file(run.config());
-    std::vector<Json> inputs(manifest.at("data").begin(), manifest.at("data").end());
+    for (const auto& [split, data] : manifest.at("data").items()) {
+        const Json* named = find_value(config, split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split);
+        if (named == nullptr) continue;
+        const DataSource source{named->is_array() ? named->get<std::vector<std::string>>() : std::vector{named->get<std::string>()},
+                                split != "train"};
+        // The hub's files are pinned to a commit.
+        if (std::ranges::all_of(source.parts, is_hub_address)) continue;
+        try {
+            if (sha256_of_data(source) != data.at("sha256")) return source.name();
+        } catch (const std::runtime_error&) {
+            return source.name();
+        }
+    }
     const Json rewards = rewards_by_name(config);
     for (const auto& [name, reward] : rewards.items()) {
-        if (reward.at("type") == "python") inputs.push_back(manifest.at("reward_sources").at(name));
-    }
-    for (const Json& input : inputs) {
-        const auto file = input.at("file").get<std::string>();
-        if (is_hub_address(file)) continue;  // it is pinned to a commit
-        if (!fs::exists(file) || sha256_of_file(file) != input.at("sha256")) return file;
+        if (reward.at("type") != "python") continue;
+        const fs::path file = reward.at("file").get<std::string>();
+        if (!fs::exists(file)) return file;
+        const std::string changed = changed_file(manifest.at("reward_sources").at(name), describe_source(file));
+        if (!changed.empty()) return changed == file.filename() ? file.string() : changed;
     }
     return std::nullopt;
 }

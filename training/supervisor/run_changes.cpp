@@ -8,6 +8,7 @@
 #include "contract/eval_sets.h"
 #include "contract/live_settings.h"
 #include "contract/settings.h"
+#include "contract/migration.h"
 
 namespace reins {
 namespace {
@@ -58,6 +59,7 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
                         const std::vector<std::string>& assigned) {
     std::vector<Problem> problems;
     std::vector<std::string> notes = check_changes(before.at("config"), plan.config, problems);
+    if (step > 0) std::ranges::copy(fixes_since(before.at("config")), std::back_inserter(notes));
     // After a checkpoint, the supervisor tells of these as it does of a live change.
     for (const std::string key : kLiveSettings)
         std::erase_if(notes,

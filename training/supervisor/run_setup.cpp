@@ -11,6 +11,12 @@
 #include "supervisor/reward_sources.h"
 #include "supervisor/rollback.h"
 #include "supervisor/run_changes.h"
+#include "contract/migration.h"
+#include "contract/permissions.h"
+#include "contract/python_sources.h"
+#include "data/dataset.h"
+#include "supervisor/trust.h"
+#include "supervisor/signals.h"
 
 namespace reins {
 namespace {
@@ -52,7 +58,26 @@ void write_durably(const fs::path& file, const Json& content) {
     sync_to_disk(file);
 }
 
+// The records hold the rows, and rewards/ the code.
+std::vector<fs::path> copied_files(const Json& resolved) {
+    std::vector<Config> configs = {typed_config(resolved)};
+    std::ranges::copy(std::vector(configs.front().eval_sets), std::back_inserter(configs));
+    std::vector<fs::path> files;
+    for (const Config& config : configs) {
+        for (const DataSource& source : {config.data.train, config.data.eval.value_or(DataSource())}) {
+            for (const Shard& shard : shards_of(source)) {
+                if (!is_hub_address(shard.name)) files.push_back(shard.path);
+            }
+        }
+        for (const RewardConfig& reward : config.rewards) {
+            if (reward.type == "python") std::ranges::copy(python_sources(reward.fields.at("file")).own, std::back_inserter(files));
+        }
+    }
+    return files;
+}
+
 void write_settings(const RunFolder& run, RunPlan& plan, Json manifest) {
+    restrict_like(run.access_path(), copied_files(plan.config));
     for (std::string& change : keep_reward_sources(run, plan.config, manifest)) {
         plan.problems.push_back({"rewards", std::move(change),
                                  "Rewards before and after this step may not compare.",
@@ -65,11 +90,13 @@ void write_settings(const RunFolder& run, RunPlan& plan, Json manifest) {
     fs::create_directories(run.logs());
     fs::create_directories(run.checkpoints());
     remember_run(run);
+    trust_run(run, plan.config, true);
 }
 
 // Makes and locks the folder, and has `fill` write the run.
 PreparedRun in_new_folder(const std::optional<fs::path>& folder, RunPlan plan,
                           const std::function<void(PreparedRun&)>& fill) {
+    hold_stop_signals();
     try {
         const RunFolder named(folder ? *folder : make_numbered_folder(plan.config.at("name")));
         fs::create_directories(named.root());
@@ -143,10 +170,12 @@ PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint,
 
     Json manifest = new_manifest();
     manifest["parent"] = {{"run", parent.root().string()}, {"step", step}, {"began", creation_time(parent)}};
+    manifest["reward_sources"] = reward_sources_of(parent, checkpoint.manifest());
     return in_new_folder(folder, std::move(plan), [&](PreparedRun& prepared) {
+        restrict_like(prepared.run.access_path(), {parent.root()});
         copy_records(parent, step, checkpoint.record_bytes(), prepared.run);
         checkpoint.copy_to(prepared.run);
-        copy_reward_sources(parent, prepared.run, manifest);
+        copy_reward_sources(parent, prepared.run);
         // Last, since these make the folder a run.
         write_settings(prepared.run, prepared.plan, manifest);
         prepared.checkpoint_step = step;
@@ -186,13 +215,13 @@ PlannedModels pinned_models(const RunFolder& run) {
 
 PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
                        const std::vector<std::string>& assigned) {
-    const Json manifest = read_json_file(run.manifest());
+    Json manifest = read_json_file(run.manifest());
     const ResumePoint point = find_resume_point(run);
     const std::optional<int> step = point.step();
 
     // Against the checkpoint's own settings, since config.json may have been edited.
     Json before = manifest;
-    before["config"] = point.checkpoint ? point.checkpoint->config() : read_json_file(run.config());
+    before["config"] = point.checkpoint ? point.checkpoint->config() : read_run_config(run);
     RunChanges changes = find_changes(before, step.value_or(0), plan, assigned);
     // A fork's first checkpoint has its parent's seed.
     if (const Json* forked_at = find_value(manifest, "parent.step");
@@ -203,6 +232,8 @@ PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
     changes.notes.insert(changes.notes.begin(),
                          step ? fmt::format("Resuming from the checkpoint of step {}.", *step)
                               : "There is no checkpoint, so the run starts again from its beginning.");
+    if (point.checkpoint) manifest["reward_sources"] = reward_sources_of(run, point.checkpoint->manifest());
+    hold_stop_signals();
     roll_back(run, point, changes.notes, plan.problems);
     write_settings(run, plan, manifest);
     return {run, std::move(lock), std::move(plan), step, changes.notes};

@@ -38,10 +38,10 @@ std::optional<Report> ScratchRanks::await_reports() {
 }
 
 void ScratchRanks::attend() {
-    std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}};
+    std::vector<pollfd> descriptors = {{StopSignals::descriptor(), POLLIN, 0}};
     ranks_.add_descriptors(descriptors);
     ::poll(descriptors.data(), descriptors.size(), 100);
-    if (const int signal = signals_.take()) {
+    if (const int signal = StopSignals::take()) {
         failure_ = {std::nullopt, fmt::format("{} was ended by SIG{}.", work_, sigabbrev_np(signal))};
         return;
     }

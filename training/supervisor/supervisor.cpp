@@ -222,7 +222,7 @@ void Supervisor::do_step(int step) {
     if (!broken_reward.empty()) {
         record_event(
             "warning",
-            fmt::format("Step {} has no held-out figures, since a reward broke in its evaluation.", step));
+            fmt::format("Step {} has no held-out figures, since a reward {} in its evaluation.", step, interrupts_rewards_ ? "was interrupted" : "broke"));
         fail_for_reward(broken_reward);
     }
     publish();
@@ -232,6 +232,10 @@ void Supervisor::do_step(int step) {
 void Supervisor::fail_for_reward(const std::string& cause) {
     await_save();
     if (status_.step > 0) save_checkpoint();
+    if (interrupts_rewards_) {
+        record_event("info", fmt::format("A slow reward was interrupted, so the run stops after step {}.", status_.step));
+        throw Abandoned();
+    }
     throw std::runtime_error(cause);
 }
 
@@ -276,14 +280,14 @@ std::vector<Report> Supervisor::await_reports() {
 }
 
 void Supervisor::attend(int wait_ms) {
-    std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}};
+    std::vector<pollfd> descriptors = {{StopSignals::descriptor(), POLLIN, 0}};
     ranks_.add_descriptors(descriptors);
     if (crew_ != nullptr) crew_->add_descriptors(descriptors);
     server_.add_descriptors(descriptors);
     ::poll(descriptors.data(), descriptors.size(), wait_ms);
 
     keep_reachable();
-    while (const int signal = signals_.take()) {
+    while (const int signal = StopSignals::take()) {
         if (signal == SIGINT && std::exchange(interrupted_, true)) gives_up_ = true;
         request_stop(fmt::format("SIG{}", sigabbrev_np(signal)), signal);
     }
@@ -291,6 +295,7 @@ void Supervisor::attend(int wait_ms) {
     server_.serve();
     take_filed_commands();
     if (gives_up_) throw Abandoned();
+    interrupt_slow_rewards();
     if (steady_seconds() - published_ > 0.5) publish();
 }
 
@@ -321,14 +326,29 @@ void Supervisor::attend_ranks() {
 
 void Supervisor::request_stop(const std::string& source, int signal) {
     const bool is_first = !std::exchange(wants_stop_, true);
-    if (is_first) record_event("info", fmt::format("A stop was asked for by {}.", source));
-    // A scheduler or a closed terminal has not seen the alarm, and a stall may be one long call of a reward.
-    const bool can_wait = is_first && (signal == SIGTERM || signal == SIGHUP) &&
-                          std::ranges::count(status_.ranks, RankState::Silent, &RankStatus::state) == 0;
-    // While starting there is nothing to save, and with a rank that hangs no way to. An alarm that comes
-    // after the stop may clear, so it does not cost the run its progress.
-    gives_up_ = gives_up_ || status_.state == RunState::Starting || (hangs_ && !can_wait);
+    if (is_first) {
+        record_event("info", fmt::format("A stop was asked for by {}.", source));
+        stop_asked_at_ = steady_seconds();
+    }
+    // A stall may be one long call. So steps that are not saved are given up only at a user's second request,
+    // or where a silent rank cannot save them. A scheduler and a closed terminal may signal twice.
+    const bool is_silent = std::ranges::count(status_.ranks, RankState::Silent, &RankStatus::state) > 0;
+    const bool has_unsaved = status_.step > status_.checkpoint_step.value_or(0);
+    const bool insists = !is_first && signal == 0;
+    gives_up_ = gives_up_ || status_.state == RunState::Starting ||
+                (hangs_ && (is_silent || insists || (!has_unsaved && (signal == 0 || signal == SIGINT))));
     published_ = 0;
+}
+
+// A scheduler's SIGKILL follows its SIGTERM within seconds, so a slow reward must not hold up the save.
+void Supervisor::interrupt_slow_rewards() {
+    constexpr double patience = 10;
+    const bool is_in_reward = std::ranges::any_of(status_.ranks, [](const RankStatus& rank) { return !rank.beat.reward.empty(); });
+    if (!wants_stop_ || interrupts_rewards_ || !is_in_reward || status_.state != RunState::Running ||
+        (!hangs_ && steady_seconds() - stop_asked_at_ < patience))
+        return;
+    interrupts_rewards_ = true;
+    ranks_.interrupt_rewards();
 }
 
 std::string Supervisor::on_command(const std::string& command) {

@@ -62,6 +62,7 @@ private:
     void attend_ranks();
     std::string on_command(const std::string& command);
     void request_stop(const std::string& source, int signal = 0);
+    void interrupt_slow_rewards();
 
     // supervisor_checkpoints.cpp
     // Both save the last whole step, after any earlier save. The first returns when training may go on, and
@@ -129,6 +130,8 @@ private:
     bool wants_pause_ = false;
     bool wants_checkpoint_ = false;
     bool wants_stop_ = false;
+    double stop_asked_at_ = 0;
+    bool interrupts_rewards_ = false;
     bool interrupted_ = false;
     bool hangs_ = false;     // a rank is silent or stalled
     bool gives_up_ = false;  // ends at once, with no checkpoint

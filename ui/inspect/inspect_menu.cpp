@@ -7,6 +7,7 @@
 #include "ui/inspect/rescore_window.h"
 #include "ui/inspect/trial_window.h"
 #include "ui/samples/sample_detail.h"
+#include "ui/window/trust_question.h"
 
 namespace reins::ui {
 namespace {
@@ -27,7 +28,7 @@ QList<QAction*> fill_inspect_menu(QMenu* menu, const std::function<InspectedRun(
     add("&Try a prompt on a checkpoint…", "Ctrl+T",
         [](InspectedRun it) { TrialWindow::open(it.run, &it.view, sample_in_view(it.view)); });
     add("&Rescore with other rewards…", "Ctrl+Shift+R",
-        [](InspectedRun it) { RescoreWindow::open(it.run, &it.view); });
+        [](InspectedRun it) { with_trust(&it.view, it.run, [it] { RescoreWindow::open(it.run, &it.view); }); });
     add("&Blind A/B comparison…", "Ctrl+B", [](InspectedRun it) { BlindWindow::open(it.run, &it.view); });
     return menu->actions();
 }

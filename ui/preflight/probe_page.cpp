@@ -44,6 +44,8 @@ ProbePage::ProbePage(const app::ConfigDraft& draft, const app::Preflight& prefli
                 // What the user has typed stays.
                 for (const auto& [box, text] : {std::pair{prompt_, prompt}, {columns_, columns}}) {
                     if (box->document()->isModified()) continue;
+                    // Opening a configuration must not score, since that runs its code.
+                    const QSignalBlocker unscored(box);
                     box->setPlainText(text);
                     box->document()->setModified(false);
                 }

@@ -5,6 +5,7 @@
 
 #include "app/attached_run.h"
 #include "ui/theme/glyph.h"
+#include "ui/window/trust_question.h"
 
 namespace reins::ui {
 
@@ -25,7 +26,11 @@ RunActions::RunActions(QObject* parent)
     stop_->setObjectName("stop");
     stop_->setShortcut(QKeySequence("Ctrl+."));
 
-    connect(pause_, &QAction::triggered, this, [this] { offers_resume() ? run_->resume() : run_->pause(); });
+    connect(pause_, &QAction::triggered, this, [this] {
+        if (!offers_resume()) return run_->pause();
+        if (run_->is_live()) return run_->resume();
+        with_trust(qobject_cast<QWidget*>(this->parent()), *run_, [run = &*run_] { run->resume(); });
+    });
     connect(adjust_, &QAction::triggered, this, &RunActions::adjust_wanted);
     connect(checkpoint_, &QAction::triggered, this, [this] { run_->checkpoint(); });
     connect(stop_, &QAction::triggered, this, [this] { run_->stop(); });

@@ -2,7 +2,9 @@
 
 #include <QActionGroup>
 #include <QCloseEvent>
+#include <QDir>
 #include <QFileDialog>
+#include <QFileInfo>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QPushButton>
@@ -40,6 +42,7 @@
 #include "ui/window/rank_bar.h"
 #include "ui/window/run_sidebar.h"
 #include "ui/window/window_layout.h"
+#include "ui/window/trust_question.h"
 
 namespace reins::ui {
 
@@ -225,7 +228,7 @@ void MainWindow::open(const QString& target, bool start) {
                 case Screen::Run:
                     return show_run({{}, opening.target});
                 case Screen::Form:
-                    return show_editor()->open(opening.target);
+                    return open_form(opening.target);
                 case Screen::Launch:
                     return launch(opening.target);
             }
@@ -234,6 +237,13 @@ void MainWindow::open(const QString& target, bool start) {
             if (shown == screens_shown_) show_first_start();
             banner_->say(message);
         });
+}
+
+void MainWindow::open_form(const QString& config) {
+    const QFileInfo file(config);
+    const auto show = [this, config] { show_editor()->open(config); };
+    if (file.fileName() != "config.json" || !file.dir().exists("manifest.json")) return show();
+    ask_for_trust(this, {}, file.absolutePath(), show);
 }
 
 void MainWindow::launch(const QString& config) {
@@ -311,10 +321,12 @@ void MainWindow::copy_run() {
     if (!run_) return;
     const app::RunAddress address{run_->host(), run_->folder()};
     const Json config = app::parse_reply(run_->config_text());
-    show_editor()->draft().set_host(address.host);
-    if (address.host.is_local()) return editor_->clone(address.folder);
-    if (!config.is_object()) return banner_->say("The run's config.json is damaged.");
-    editor_->begin(with_host_paths(config), "a clone of " + address.folder.section('/', -1));
+    with_trust(this, *run_, [this, address, config] {
+        show_editor()->draft().set_host(address.host);
+        if (address.host.is_local()) return editor_->clone(address.folder);
+        if (!config.is_object()) return banner_->say("The run's config.json is damaged.");
+        editor_->begin(with_host_paths(config), "a clone of " + address.folder.section('/', -1));
+    });
 }
 
 void MainWindow::ask_for_run_folder() {
@@ -325,7 +337,10 @@ void MainWindow::ask_for_run_folder() {
 void MainWindow::fork(std::optional<int> before) {
     app::ask_for_fork_plan(
         view_, {run_->host(), run_->folder()}, run_->name(), before,
-        [this](const app::ForkPlan& plan) { show_editor()->fork(plan); },
+        [this](const app::ForkPlan& plan) {
+            // The checkpoint's rewards may be others than the run's last.
+            with_trust(this, plan.parent.host, plan.parent.folder, plan.config, [this, plan] { show_editor()->fork(plan); });
+        },
         [this](const QString& message) {
             const bool can_copy = message.endsWith("with its settings.");
             banner_->say(message + (can_copy ? " The Configuration tab has a button for that." : ""),

@@ -9,37 +9,9 @@
 #include "app/wording.h"
 #include "ui/parts/banner.h"
 #include "ui/parts/basics.h"
+#include "ui/parts/confirmation.h"
 
 namespace reins::ui {
-namespace {
-
-struct KeepingDialog {
-    QDialog* dialog;
-    QVBoxLayout* body;
-    QPushButton* cancel;
-    QPushButton* confirm;
-};
-
-KeepingDialog make_keeping_dialog(QWidget* parent, const QString& title, const QString& confirmation) {
-    KeepingDialog made{new QDialog(parent), make_column(nullptr, {}, 6), make_button("Cancel"),
-                       make_button(confirmation, "primary")};
-    made.dialog->setAttribute(Qt::WA_DeleteOnClose);
-    made.dialog->setWindowTitle(title);
-    made.dialog->setMinimumWidth(460);
-    made.cancel->setObjectName("cancel");
-    made.confirm->setObjectName("confirm");
-    QHBoxLayout* buttons = make_row();
-    buttons->addStretch();
-    buttons->addWidget(made.cancel);
-    buttons->addWidget(made.confirm);
-    QVBoxLayout* column = make_column(made.dialog, {kPageMargin, 16, kPageMargin, 16}, 16);
-    column->addLayout(made.body, 1);
-    column->addLayout(buttons);
-    QObject::connect(made.cancel, &QPushButton::clicked, made.dialog, &QDialog::reject);
-    return made;
-}
-
-}  // namespace
 
 RunKeeping::RunKeeping(app::RunList& runs, QWidget* parent) : QObject(parent), runs_(runs), parent_(parent) {}
 
@@ -52,7 +24,7 @@ void RunKeeping::call(const app::Host& host, const QStringList& arguments, const
 }
 
 void RunKeeping::ask_for_label(const app::ListedRun& run) {
-    const KeepingDialog made = make_keeping_dialog(parent_, "Name and notes", "Save");
+    const Confirmation made = make_confirmation(parent_, "Name and notes", "Save");
     const QString folder_name = run.folder.section('/', -1);
     auto* name = new QLineEdit(run.name());
     name->setObjectName("run name");
@@ -106,7 +78,7 @@ void RunKeeping::ask_to_trash(const app::ListedRun& run) {
 }
 
 void RunKeeping::confirm_trash(const app::ListedRun& run, const QString& uses) {
-    const KeepingDialog made = make_keeping_dialog(parent_, "Move to the trash", "Move to the trash");
+    const Confirmation made = make_confirmation(parent_, "Move to the trash", "Move to the trash");
     made.body->addWidget(
         make_paragraph(QString("Move “%1” to the trash?").arg(app::one_line(run.name())), "heading"));
     made.body->addWidget(make_paragraph(

@@ -9,6 +9,7 @@
 #include "engine/trainer/stopwatch.h"
 #include "vitals/crash_record.h"
 #include "vitals/main_stack.h"
+#include "rewards/reward.h"
 
 namespace reins {
 namespace {
@@ -61,7 +62,9 @@ SupervisorLink::SupervisorLink(Descriptor channel) : connection_(std::move(chann
     watch_main_stack();
     record_crash_in(kRankCrashFile);
     // A scheduler signals every process of a job, and then the run should save. Only the supervisor can tell.
-    std::signal(SIGTERM, [](int) { terminated = true; });
+    for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
+        if (std::signal(signal, [](int) { terminated = true; }) == SIG_IGN && signal == SIGHUP) std::signal(signal, SIG_IGN);
+    }
     listener_ = std::jthread([this] { listen(); });
     heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
     vitals_ = std::jthread([this](const std::stop_token& stop) { watch_vitals(stop); });
@@ -78,6 +81,10 @@ void SupervisorLink::listen() {
         if (order.action == Order::Action::Terminate) {
             std::signal(SIGTERM, SIG_DFL);
             std::raise(SIGTERM);
+        }
+        if (order.action == Order::Action::InterruptRewards) {
+            interrupt_rewards();
+            continue;
         }
         const std::lock_guard lock(mutex_);
         orders_.push_back(std::move(order));

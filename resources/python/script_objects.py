@@ -1,0 +1,81 @@
+"""The models, tokenizers and datasets that a script loads, followed until a trainer is given them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from script_values import Record
+
+# They give back the model that they are given or called on.
+WRAPPERS = {
+    *("get_peft_model", "prepare_model_for_kbit_training", "create_reference_model", "deepcopy", "compile"),
+    *("to", "cuda", "eval", "train", "half", "bfloat16", "float", "requires_grad_"),
+}
+HARMLESS_ATTRIBUTES = {"pad_token", "pad_token_id", "padding_side"}
+
+
+class Loaded(Record):
+    """What from_pretrained gives. Its fields are those that the script assigns afterwards."""
+
+    def __init__(self, class_name: str, name: Any, options: dict[str, Any]) -> None:
+        super().__init__("Loaded", {})
+        self.class_name = class_name
+        self.name = name
+        self.options = options
+        self.calls: list[str] = []  # of its methods
+
+    @property
+    def generates(self) -> bool:
+        return bool(re.search("CausalLM|LMHead|Seq2SeqLM|FastLanguageModel", self.class_name))
+
+    def with_options(self, **options: Any) -> Loaded:
+        copy = Loaded(self.class_name, self.name, {**self.options, **options})
+        copy.update(self)
+        copy.calls = self.calls
+        return copy
+
+    def changes(self) -> list[str]:
+        changing = [name for name in self.calls if re.match("add_|resize_|load_|merge_", name)]
+        return sorted({*self, *changing} - HARMLESS_ATTRIBUTES)
+
+
+class Data(Record):
+    """What load_dataset or load_from_disk gives: one split, or with none all of them."""
+
+    def __init__(self, source: Any, config: Any = None, split: Any = None, steps: tuple[str, ...] = ()) -> None:
+        super().__init__("Data", {})
+        self.source = source  # a name or a path, a list of them, or those by split
+        self.config = config
+        self.split = split
+        self.steps = steps  # the methods that have changed its rows
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        if "train_test_split" in self.steps:
+            return self if key == "train" else default
+        return Data(self.source, self.config, key, self.steps) if self.split is None else default
+
+    def after(self, method: str) -> Data:
+        return Data(self.source, self.config, self.split, (*self.steps, method))
+
+    def settings(self, is_eval: bool) -> dict[str, Any]:
+        """Under the names that TRL's command line has for them."""
+        prefix = "eval_" if is_eval else ""
+        if isinstance(self.source, dict):
+            return {f"{prefix}dataset_name": self.source.get(self.split or "train")}
+        named = {"dataset_config": self.config, "dataset_train_split": self.split}
+        return {f"{prefix}dataset_name": self.source, **{prefix + k: v for k, v in named.items() if v is not None}}
+
+
+def load_dataset(values: list[Any], named: dict[str, Any]) -> Data:
+    given = {**dict(zip(("path", "name", "data_dir", "data_files", "split"), values)), **named}
+    path, files = given.get("path", given.get("dataset_path")), given.get("data_files")
+    options = tuple(f"load_dataset({key}=…)" for key in ("data_dir", "revision", "field") if key in given)
+    if files is None:
+        return Data(path, given.get("name"), given.get("split"), options)
+    if path not in ("json", "csv", "parquet", "text", "arrow"):
+        options += (f"load_dataset({path!r}, data_files=…)",)
+    split = given.get("split")
+    if isinstance(split, str) and not split.isidentifier():
+        split, options = split.partition("[")[0], (*options, f"load_dataset(split={split!r})")
+    return Data(files if isinstance(files, dict) else {"train": files}, None, split, options)

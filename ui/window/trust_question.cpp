@@ -1,0 +1,58 @@
+#include "ui/window/trust_question.h"
+
+#include <QDialog>
+#include <QLabel>
+#include <QPointer>
+#include <QPushButton>
+
+#include "app/backend_call.h"
+#include "app/reply_fields.h"
+#include "app/wording.h"
+#include "ui/parts/basics.h"
+#include "ui/parts/confirmation.h"
+
+namespace reins::ui {
+namespace {
+
+void ask(QWidget* parent, const app::Host& host, const QString& run_folder, const QString& parts,
+         const std::function<void()>& then) {
+    const Confirmation made = make_confirmation(parent, "Trust this run", "Trust this run");
+    made.dialog->setObjectName("trust");
+    made.body->addWidget(make_paragraph("Trust a run that you did not start?", "heading"));
+    made.body->addWidget(make_paragraph("Its rewards would run with your rights. Agree only if you trust:"));
+    for (QString part : parts.split('\n', Qt::SkipEmptyParts))
+        made.body->addWidget(make_paragraph("•  " + part.replace(0, 1, part.front().toUpper())));
+    made.body->addWidget(make_paragraph(run_folder, "note"));
+    QObject::connect(made.confirm, &QPushButton::clicked, made.dialog, &QDialog::accept);
+    QObject::connect(made.dialog, &QDialog::accepted, parent, [=] {
+        new app::BackendCall(host, parent, {"trust", run_folder}, [then](const app::BackendReply&) { then(); });
+    });
+    made.cancel->setDefault(true);
+    made.dialog->open();
+    made.cancel->setFocus();
+}
+
+}  // namespace
+
+void ask_for_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const std::function<void()>& then) {
+    new app::BackendCall(host, parent, {"trust", run_folder, "--check"}, [=](const app::BackendReply& reply) {
+        if (reply.status == 0 && reply.output.isEmpty()) return then();
+        ask(parent, host, run_folder,
+            reply.status == 0 ? reply.output : "whatever it names, which could not be listed: " + reply.reason(), then);
+    });
+}
+
+void with_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const Json& config, const std::function<void()>& then) {
+    const std::string text = to_line(config);
+    if (text.find(R"("python")") == std::string::npos && text.find(R"("token_variable":")") == std::string::npos) return then();
+    ask_for_trust(parent, host, run_folder, then);
+}
+
+void with_trust(QWidget* parent, const app::AttachedRun& run, const std::function<void()>& then) {
+    const QPointer<const app::AttachedRun> alive = &run;
+    with_trust(parent, run.host(), run.folder(), app::parse_reply(run.config_text()), [alive, then] {
+        if (alive) then();
+    });
+}
+
+}  // namespace reins::ui
