@@ -23,7 +23,8 @@ QString copies_in_words(const Host& host, Json document) {
         if (path.fate != NamedPath::Fate::Copied) continue;
         for (const fs::path& file : files_to_copy(path)) {
             names << qt(file.filename().string());
-            if (std::error_code ignored; fs::is_regular_file(file, ignored)) bytes += static_cast<int64_t>(fs::file_size(file));
+            if (std::error_code ignored; fs::is_regular_file(file, ignored))
+                bytes += static_cast<int64_t>(fs::file_size(file));
         }
     }
     constexpr qsizetype most_named = 5;

@@ -12,8 +12,8 @@ endif()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/reins DESTINATION share COMPONENT backend
     PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/reins COMPONENT backend)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE debian/copyright
-    DESTINATION share/doc/reins COMPONENT backend)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE
+    debian/copyright DESTINATION share/doc/reins COMPONENT backend)
 
 # install_reference(PAGE FILE) installs what `reins reference PAGE` prints, as share/FILE.
 function(install_reference page file)

@@ -16,6 +16,8 @@ REINS = Path(os.environ.get("REINS_BIN", ROOT / "build" / "bin")) / "reins"
 DATA = ROOT.parent / "shared" / "data"
 GPT2 = "distilbert/distilgpt2"
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+ONE_THREAD = {"devices": {"type": "cpu", "ranks": 1, "threads": 1}}
+BRIEF = ONE_THREAD | {"steps": 2, "batch": {"prompts": 2}, "generation.max_new_tokens": 4, "data.eval": None}
 
 
 def reins(*arguments, lines=(), expect=0, env=None):
@@ -28,7 +30,7 @@ def reins(*arguments, lines=(), expect=0, env=None):
         env=os.environ | (env or {}),
         check=False,
     )
-    assert done.returncode == expect, done.stderr
+    assert done.returncode in (expect if isinstance(expect, tuple) else (expect,)), done.stderr
     return done
 
 
@@ -138,3 +140,18 @@ class Run:
                 if name.startswith(f"{group}/"):
                     whole[name.split("/", 1)[1]].reshape(-1)[int(offset) : int(offset) + len(values)] = values
         return whole
+
+
+def write_rows(file, rows):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return file
+
+
+def write_config(file, config):
+    file.write_text(json.dumps(config, default=str))
+    return file
+
+
+def printed_rows(done):
+    return [json.loads(line) for line in done.stdout.split("\n")[:-1]]

@@ -192,3 +192,45 @@ def small_job(folder):
         "checkpoint.every": 1,
         "eval.every": 2,
     }
+
+
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+TURN_END = END + 2
+
+
+def edit_json(file, **changes):
+    """A value of `...` removes its key."""
+    changed = (json.loads(file.read_text()) if file.exists() else {}) | changes
+    file.write_text(json.dumps({key: value for key, value in changed.items() if value is not ...}))
+
+
+def save_chat_model(folder, family="llama", template=CHATML, **options):
+    """As a base model with a template: only <|endoftext|> is listed as an end, and some rows are spare."""
+    sizes = {"vocab_size": END + 8, "eos_token_id": END, "max_position_embeddings": 4096}
+    save_family(folder, family, chat_template=template, **sizes | options)
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.add_special_tokens(["<|im_start|>", "<|im_end|>"])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    edit_json(
+        folder / "tokenizer_config.json", tokenizer_class="PreTrainedTokenizerFast", eos_token="<|endoftext|>"
+    )
+    return folder
+
+
+@torch.no_grad()
+def make_say(folder, ids):
+    """Rewires a Llama to write these distinct tokens after any other one, and then to repeat the last."""
+    model = AutoModelForCausalLM.from_pretrained(folder, tie_word_embeddings=False)
+    for parameter in model.parameters():
+        parameter.zero_()
+    model.model.norm.weight.fill_(1)
+    table, head = model.model.embed_tokens.weight, model.lm_head.weight
+    table[:, 0] = 1
+    for place, token in enumerate(ids):
+        table[token] = torch.eye(table.shape[1])[min(place + 1, len(ids) - 1)]
+        head[token, place] = 10
+    model.save_pretrained(folder)
+    return folder

@@ -12,6 +12,8 @@ WRAPPERS = {
     *("get_peft_model", "prepare_model_for_kbit_training", "create_reference_model", "deepcopy", "compile"),
     *("to", "cuda", "eval", "train", "half", "bfloat16", "float", "requires_grad_"),
 }
+# They change the model, tokenizer or trainer that they are given.
+CHANGERS = {"clone_chat_template", "setup_chat_format", "get_chat_template", "train_on_responses_only"}
 HARMLESS_ATTRIBUTES = {"pad_token", "pad_token_id", "padding_side"}
 
 
@@ -35,6 +37,12 @@ class Loaded(Record):
         copy.calls = self.calls
         return copy
 
+    def merged(self) -> Loaded:
+        """After merge_and_unload. The adapter is then a change to the base, which a note names."""
+        copy = self.with_options()
+        copy[f"the adapter {copy.options.pop('adapter', 'in it')}"] = None
+        return copy
+
     def changes(self) -> list[str]:
         changing = [name for name in self.calls if re.match("add_|resize_|load_|merge_", name)]
         return sorted({*self, *changing} - HARMLESS_ATTRIBUTES)
@@ -43,7 +51,9 @@ class Loaded(Record):
 class Data(Record):
     """What load_dataset or load_from_disk gives: one split, or with none all of them."""
 
-    def __init__(self, source: Any, config: Any = None, split: Any = None, steps: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, source: Any, config: Any = None, split: Any = None, steps: tuple[str, ...] = ()
+    ) -> None:
         super().__init__("Data", {})
         self.source = source  # a name or a path, a list of them, or those by split
         self.config = config
@@ -64,7 +74,10 @@ class Data(Record):
         if isinstance(self.source, dict):
             return {f"{prefix}dataset_name": self.source.get(self.split or "train")}
         named = {"dataset_config": self.config, "dataset_train_split": self.split}
-        return {f"{prefix}dataset_name": self.source, **{prefix + k: v for k, v in named.items() if v is not None}}
+        return {
+            f"{prefix}dataset_name": self.source,
+            **{prefix + k: v for k, v in named.items() if v is not None},
+        }
 
 
 def load_dataset(values: list[Any], named: dict[str, Any]) -> Data:

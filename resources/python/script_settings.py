@@ -12,17 +12,10 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from script_objects import WRAPPERS, Data, Loaded, load_dataset  # noqa: E402
+from script_objects import CHANGERS, HARMLESS_ATTRIBUTES, WRAPPERS, Data, Loaded, load_dataset  # noqa: E402
 from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal  # noqa: E402
 
 TRAINER_CLASS = re.compile(r"(TRL|PPO|PPOv2|GRPO|RLOO|DPO|SFT|Reward|KTO|CPO|ORPO|OnlineDPO)Config")
-OTHER_ADAPTERS = (
-    "PrefixTuningConfig",
-    "PromptTuningConfig",
-    "PromptEncoderConfig",
-    "IA3Config",
-    "AdaLoraConfig",
-)
 PIPELINES = ("sentiment-analysis", "text-classification")
 LOADING = (
     "peft_config",
@@ -130,7 +123,19 @@ class Script(Reader):
         if name.endswith("Trainer") or (name == "train" and getattr(owner, "path", "") == "trlx"):
             return self.trainer(name, values, named)
         self.observe(name, owner, values, named)
+        if name in CHANGERS:
+            self.notes[name] = "Not carried over: what this call changes."
         return Unknown(line)
+
+    def library_object(self, path: str) -> None:
+        if re.fullmatch(r"trl\.experimental\.(?!ppo\.).*Trainer", path):
+            raise Refused(path)
+
+    def changed(self, target: ast.expr, root: Any) -> None:
+        is_followed = isinstance(root, Loaded) or getattr(root, "kind", "") == "trainer"
+        name = getattr(target, "attr", "an item")
+        if is_followed and name not in (*HARMLESS_ATTRIBUTES, "use_cache"):
+            self.notes[name] = f"Not carried over: line {target.lineno} changes it in a model or a trainer."
 
     def object_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
         first = values[0] if values else named.get("model")
@@ -142,7 +147,11 @@ class Script(Reader):
             return owner if name == "shuffle" else owner.after(name)
         if name == "from_pretrained" and isinstance(owner, Imported):
             return self.from_pretrained(owner.path, values, named)
-        if getattr(owner, "kind", "") == "trainer" and (values or named) and name in ("train", "add_callback"):
+        if (
+            getattr(owner, "kind", "") == "trainer"
+            and (values or named)
+            and name in ("train", "add_callback")
+        ):
             self.notes[", ".join(named) or name] = f"Not carried over: it is given to the trainer's {name}()."
         model = owner if isinstance(owner, Loaded) else first
         if not isinstance(model, Loaded) or name == "generate":
@@ -155,14 +164,18 @@ class Script(Reader):
             return model
         if model is owner:
             model.calls.append(name)
-        return None
+        return model.merged() if name == "merge_and_unload" else None
 
     def from_pretrained(self, path: str, values: list[Any], named: dict[str, Any]) -> Any:
         options = dict(named)
-        names = [options.pop(key) for key in ("pretrained_model_name_or_path", "model_name") if key in options]
+        names = [
+            options.pop(key) for key in ("pretrained_model_name_or_path", "model_name") if key in options
+        ]
         first = next(iter(values + names), None)
         if isinstance(first, Loaded) and path.rpartition(".")[2].startswith("PeftModel"):
-            return first.with_options(adapter=values[1] if len(values) > 1 else named.get("model_id"))
+            model = first.with_options(adapter=values[1] if len(values) > 1 else named.get("model_id"))
+            model.update({f"the adapter's {key}": None for key in ("revision", "subfolder") if key in named})
+            return model
         if isinstance(first, Loaded):  # a value head around it
             return first.with_options(**options)
         self.loaded.append(model := Loaded(path, first, options))
@@ -178,8 +191,6 @@ class Script(Reader):
             self.beside["peft_config"] = record
         elif kind == "BitsAndBytesConfig" and record.get("load_in_4bit") is True:
             record.setdefault("bnb_4bit_quant_type", "fp4")
-        elif kind in OTHER_ADAPTERS:
-            record["peft_type"] = kind[: -len("Config")]
         return record
 
     def command_line(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
@@ -255,16 +266,22 @@ class Script(Reader):
         self.trainer_name = name
         places = TRAINERS.get(name, "model_path reward_fn").split()
         places += [f"argument {number + 1}" for number in range(len(places), len(values))]
-        self.given = {key: value for key, value in {**dict(zip(places, values)), **named}.items() if value is not None}
+        self.given = {
+            key: value for key, value in {**dict(zip(places, values)), **named}.items() if value is not None
+        }
         if name == "PPOTrainer" and {"value_model", "reward_model", "args"} & set(self.given):
             raise Refused("PPOTrainer of TRL 0.12 and later")
         for key, value in list(self.given.items()):
-            if isinstance(value, Record) and value.kind.endswith(("Config", "Arguments")) and key not in LOADING:
+            if (
+                isinstance(value, Record)
+                and value.kind.endswith(("Config", "Arguments"))
+                and key not in LOADING
+            ):
                 self.chosen = self.given.pop(key)
-        return Record("trainer", {})
+        return Record("trainer", {"args": self.chosen} if self.chosen is not None else {})
 
     def take_model(self, beside: dict[str, Any], scores: bool) -> None:
-        """The policy is the trainer's model. Where that cannot be followed, only a lone model can be meant."""
+        """The policy is the trainer's model. Where that cannot be followed, it is the only one loaded."""
         model = self.given.pop("model", self.given.pop("model_path", None))
         reference = self.given.pop("ref_model", None)
         if not isinstance(model, (str, Loaded)):
@@ -275,8 +292,12 @@ class Script(Reader):
         elif self.trainer_name != "train":
             beside.pop("peft_config", None)  # it counts only where the trainer or its model was given it
         if isinstance(model, Loaded):
-            beside.update({key: value for key, value in model.options.items() if key in (*LOADING, "adapter")})
-            if rest := {k: v for k, v in model.options.items() if k not in (*LOADING, "adapter", "num_labels")}:
+            beside.update(
+                {key: value for key, value in model.options.items() if key in (*LOADING, "adapter")}
+            )
+            if rest := {
+                k: v for k, v in model.options.items() if k not in (*LOADING, "adapter", "num_labels")
+            }:
                 beside["model_init_kwargs"] = rest
             if "Seq2SeqLM" in model.class_name:
                 beside["is_encoder_decoder"] = True
@@ -286,9 +307,15 @@ class Script(Reader):
         if isinstance(reference, Loaded):
             own = model.options if isinstance(model, Loaded) else {}
             same_name = reference.name == beside.get("model_name_or_path")
-            differing = [k for k in ("adapter", "revision") if reference.options.get(k) != (own.get(k) if same_name else None)]
+            differing = [
+                k
+                for k in ("adapter", "revision")
+                if reference.options.get(k) != (own.get(k) if same_name else None)
+            ]
             self.note_changes("ref_model", differing)
-        if reference is not None and getattr(reference, "name", reference) != beside.get("model_name_or_path"):
+        if reference is not None and getattr(reference, "name", reference) != beside.get(
+            "model_name_or_path"
+        ):
             beside["ref_model"] = getattr(reference, "name", reference)
 
     def take_data(self, beside: dict[str, Any]) -> None:
@@ -309,7 +336,9 @@ class Script(Reader):
         for key, value in self.given.items():
             if key in ("processing_class", "tokenizer") and isinstance(value, Loaded):
                 is_own = value.name == beside.get("model_name_or_path", value.name)
-                self.note_changes(key, [*value.changes(), *([] if is_own else [f"from_pretrained({value.name!r})"])])
+                self.note_changes(
+                    key, [*value.changes(), *([] if is_own else [f"from_pretrained({value.name!r})"])]
+                )
             elif key in (*LOADING, "reward_funcs", "stop_sequences") or is_literal(value):
                 beside[key] = value
             else:
@@ -329,6 +358,8 @@ class Script(Reader):
         if isinstance(function, Function):
             return f"{self.file}:{function.node.name}"
         if isinstance(function, Loaded):
+            options = [key for key in function.options if key in ("adapter", "revision", "subfolder")]
+            self.note_changes(f"reward_funcs.{function.name}", [*options, *function.changes()])
             return function.name
         return function.path if isinstance(function, Imported) else function
 
@@ -356,7 +387,13 @@ class Script(Reader):
     def result(self) -> dict[str, Any]:
         kind = self.trainer_name.replace("Trainer", "Config") if self.trainer_name in TRAINERS else ""
         fitting = [config for config in self.configs if kind in ("", config.kind)]
-        config = self.chosen if self.chosen is not None else fitting[-1] if fitting else Record(kind or "TRLConfig", {})
+        config = (
+            self.chosen
+            if self.chosen is not None
+            else fitting[-1]
+            if fitting
+            else Record(kind or "TRLConfig", {})
+        )
         if kind and config.kind not in (kind, "TrainingArguments"):
             raise Refused(f"{self.trainer_name} with a {config.kind}")
         config = Record(kind or config.kind, config)
@@ -364,6 +401,10 @@ class Script(Reader):
         self.take_model(beside, config.kind == "RewardConfig")
         self.take_data(beside)
         self.take_other_arguments(beside)
+        for holder in (beside, config.get("model")):
+            adapter = holder.get("peft_config") if isinstance(holder, dict) else None
+            if isinstance(adapter, Record) and adapter.kind not in ("", "LoraConfig"):
+                adapter["peft_type"] = adapter.kind.replace("Config", "")
         if isinstance(options := config.get("model_init_kwargs"), dict) and "model_init_kwargs" in beside:
             beside["model_init_kwargs"] = {**options, **beside["model_init_kwargs"]}
         for name in self.subclasses:

@@ -84,6 +84,17 @@ class Reader:
     def assigned(self, name: str, value: Any) -> None:
         pass
 
+    def library_object(self, path: str) -> None:
+        """It is about to be called."""
+
+    def changed(self, target: ast.expr, root: Any) -> None:
+        """A part of `root` that cannot be followed is assigned or frozen."""
+
+    def root_of(self, node: ast.expr, scope: Scope) -> Any:
+        while isinstance(node, (ast.Attribute, ast.Subscript)):
+            node = node.value
+        return self.value(node, scope) if isinstance(node, ast.Name) else None
+
     def count_step(self) -> None:
         self.steps += 1
         if self.steps > MOST_STEPS:
@@ -169,6 +180,8 @@ class Reader:
                 self.library_call("putenv", owner, [key, value], {}, target.lineno)
             elif isinstance(owner, dict) and isinstance(key, str):
                 self.store(owner, key, value, target.lineno)
+            else:
+                self.changed(target, self.root_of(target, scope))
 
     def key(self, node: ast.Attribute | ast.Subscript, scope: Scope) -> Any:
         if isinstance(node, ast.Attribute):
@@ -258,6 +271,9 @@ class Reader:
         name = getattr(node.func, "attr", getattr(node.func, "id", ""))
         if isinstance(called, Imported):
             name = called.path.rpartition(".")[2]
+            self.library_object(called.path)
+        if name == "requires_grad_":
+            self.changed(node.func, self.root_of(node.func, scope))
         if name in CONVERSIONS and len(values) == 1 and is_literal(values[0]):
             try:
                 return CONVERSIONS[name](values[0])

@@ -58,7 +58,7 @@ private slots:
         for (const Preset& preset : presets()) {
             const Json once = accept(load_config(preset.name));
             QCOMPARE(accept(once).dump(), once.dump());
-            QVERIFY(fs::exists(typed_config(once).data.train));
+            QVERIFY(fs::exists(typed_config(once).data.train.name()));
         }
     }
 

@@ -2,8 +2,8 @@
 #include <QTemporaryDir>
 #include <QTest>
 
-#include "data/packed_rows.h"
 #include "data/example_rows.h"
+#include "data/packed_rows.h"
 #include "tests/refusal.h"
 
 using namespace reins;

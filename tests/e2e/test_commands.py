@@ -57,7 +57,7 @@ def test_a_runs_own_configuration_repeats_it(tmp_path):
         ({"data.max_prompt_tokens": 2}, "data.max_prompt_tokens", "data.first_tokens.max"),
         ({"rewards.0.pattern": "(a"}, "rewards[0].pattern", ""),
         ({"rewards": []}, "rewards", "Add one"),
-        ({"version": 2}, "version", "Upgrade"),
+        ({"version": 3}, "version", "Upgrade"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_made(tmp_path, settings, key, fix):
@@ -92,7 +92,9 @@ def test_prompts_that_cannot_be_used_are_left_out_and_counted(tmp_path):
         "generation: {max_new_tokens: 16}\nrewards: [{type: length}]\n"
         "batch: {prompts: 2}\noptimizer: {lr: 1e-5}\n"
     )
-    run = Run(tmp_path / "run").train({"devices.type": "cpu"}, config=tmp_path / "job.yaml")
+    run = Run(tmp_path / "run").train(
+        {"devices.type": "cpu", "data.max_left_out": 0.5}, config=tmp_path / "job.yaml"
+    )
     assert {sample["row"]: sample["columns"] for sample in run.samples()} == {0: {"tag": 1}, 3: {}}
     assert run.json("manifest.json")["data"]["train"]["left_out"] == 2
     warnings = " ".join(event["text"] for event in run.records("events") if event["type"] == "warning")

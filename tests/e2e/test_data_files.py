@@ -73,10 +73,8 @@ SAME_ROWS = {
     "joined.jsonl.gz": b"".join(gzip.compress(json_lines([row]).encode()) for row in ROWS),
     "marked.csv": table(quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
     "utf16.csv": table(delimiter="\t").encode("utf-16"),
-    "utf16-unmarked.csv": table().encode("utf-16-be"),
     "utf32.jsonl": json_lines(ROWS).encode("utf-32"),
-    "windows.csv": table().replace("\n", "\r\n").encode("cp1252"),
-    "windows.jsonl": json_lines(ROWS).encode("cp1252"),
+    "windows.csv": table().replace("\n", "\r\n"),
     "mac.csv": table().replace("\n", "\r"),
     "semicolons.csv": table(delimiter=";").replace("0.5", "0,5").replace("1.25", "1,25"),
     "bars.csv": table(delimiter="|"),
@@ -126,6 +124,9 @@ def test_the_layout_is_found_where_it_is_plain(data, content, prompts):
         ("a.csv", 'prompt\n"Hi" she said\n', "quotes", "never", ['"Hi" she said']),
         ("a.csv", "Why is it so?,Because it is.\n", "prompt_column", "column_2", ["Because it is."]),
         ("a.txt", "Привет мир\n".encode("cp1251"), "encoding", "cp1251", ["Привет мир"]),
+        ("a.txt", "café\n".encode("cp1252"), "encoding", "windows-1252", ["café"]),
+        ("a.csv", "id,prompt\n1,Yağış\n".encode("cp1254"), "encoding", "cp1254", ["Yağış"]),
+        ("a.txt", "Hello\n".encode("utf-16-be"), "encoding", "utf-16be", ["Hello"]),
         ("a.txt", "你好世界\n".encode("gbk"), "encoding", "GBK", ["你好世界"]),
         ("a.txt", b"caf\xe9\nna\xc3\xafve\n", "encoding", "latin-1", ["café", "naÃ¯ve"]),
         ("a.dat", "prompt\nHi\n", "format", "csv", ["Hi"]),
@@ -141,7 +142,6 @@ def test_an_unclear_file_names_the_setting_that_settles_it(data, name, content, 
 @pytest.mark.parametrize(
     ("name", "content", "setting", "value"),
     [
-        ("a.txt", "café\n".encode("cp1252"), "encoding", "windows-1252"),
         ("a.txt", "1\tGood\n2\tBad\n", "format", "text"),
         ("a.csv", "Title\nprompt,n\nHi,1\n", "header", 2),
         ("a.csv", "Hi,1\nHo,2\n", "header", 0),
@@ -172,7 +172,11 @@ FAULTS = [
     ("a.xlsx", "PK", "Save the sheet as CSV"),
     ("a.parquet", parquet(ROWS)[:-20], "as Parquet"),
     ("a.parquet", parquet([{"prompt": "a"}, {"prompt": None}]), 'row 2: the field "prompt" is null'),
-    ("a.parquet", parquet([{"prompt": "a", "image": b"\xff"}]), 'row 1: the field "image" holds bytes'),
+    (
+        "a.parquet",
+        parquet([{"prompt": "a", "image": b"\xff"}]),
+        'row 1: TRL would train on the field "image"',
+    ),
 ]
 
 

@@ -223,15 +223,13 @@ def test_sigterm_to_every_process_saves_and_stops(live, tmp_path):
     assert (status["state"], status["checkpoint_step"]) == ("stopped", status["step"])
 
 
-def test_sigterm_during_a_stall_waits_for_the_step_and_saves(live, tmp_path):
+def test_sigterm_during_a_stalled_reward_saves_the_finished_steps(live, tmp_path):
     run = live(**dawdling(tmp_path, hangs=True) | {"health.stall_seconds": 3})
     (tmp_path / "dawdler").write_text(str(run.status()["ranks"][1]["pid"]))
     stalled = run.wait_for(lambda status: status["diagnosis"] and "lazy" in status["diagnosis"]["text"])
     os.kill(stalled["pid"], signal.SIGTERM)
-    run.wait_for(lambda status: status["pending"] == "stop", 5)
-    (tmp_path / "dawdler").unlink()
     status = run.wait_for(lambda status: status["state"] != "running")
-    assert (status["state"], status["checkpoint_step"]) == ("stopped", stalled["step"] + 1)
+    assert (status["state"], status["checkpoint_step"]) == ("stopped", stalled["step"])
 
 
 def test_a_job_that_is_suspended_whole_raises_no_alarm(live):

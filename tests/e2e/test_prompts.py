@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from programs import DATA, Run, answers, reins, relative_difference, set_flags
+from programs import DATA, Run, answers, reins, relative_difference, set_flags, write_rows
 from small_models import END, save_adapter, save_byte_tokenizer, save_family
 
 # It writes its own start token, and its own end token after an answer.
@@ -13,11 +13,6 @@ TEMPLATE = (
     "{{ '<|endoftext|>' if m.role == 'assistant' else '/' }}{% endfor %}"
     "{% if add_generation_prompt %}[a]{% if enable_thinking is false %}!{% endif %}{% endif %}"
 )
-
-
-def write_rows(file, rows):
-    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return file
 
 
 def user(content):
@@ -96,7 +91,8 @@ def test_a_template_from_a_file_is_kept_in_the_run_and_its_export(chat_job, tmp_
 
 def test_a_resumed_run_keeps_its_date(chat_job, tmp_path):
     run = Run(tmp_path).train(
-        chat_job | {"data.chat.template": "{{ strftime_now('%Y') }}{{ messages[-1].content }}"}
+        chat_job
+        | {"data.chat.template": "{{ strftime_now('%Y') }}{{ messages | map(attribute='content') | join }}"}
     )
     in_june_2001 = 992_000_000
     (tmp_path / "manifest.json").write_text(json.dumps(run.json("manifest.json") | {"created": in_june_2001}))
@@ -173,7 +169,11 @@ def test_a_sentencepiece_response_keeps_its_first_space(job, tmp_path):
     policy = save_family(tmp_path / "policy", "llama", vocab_size=32064, eos_token_id=2)
     for file in (DATA / "tokenizers/phi-3-mini").iterdir():
         (policy / file.name).write_bytes(file.read_bytes())
-    samples = Run(tmp_path / "run").train(job | {"policy.model": policy, "steps": 1}).samples(1)
+    samples = (
+        Run(tmp_path / "run")
+        .train(job | {"policy.model": policy, "steps": 1, "data.chat.apply": "never"})
+        .samples(1)
+    )
     tokenizer = AutoTokenizer.from_pretrained(policy)
     assert any(s["response"].startswith(" ") for s in samples)
     for s in samples:
@@ -197,7 +197,6 @@ def test_chat_mistakes_are_found_before_launch(chat_job, job):
         "takes for true"
         in problems(chat_job | {"data.chat.arguments.enable_thinking": "False"})["data.chat.arguments"]
     )
-    assert "plain prompts" in problems(chat_job | {"data.chat": {}}, 0)["data.chat.apply"]
 
 
 CONTROLLED = {
@@ -270,7 +269,9 @@ def test_an_adapters_template_and_a_rows_tools_reach_the_prompt(job, tmp_path):
     rows = write_rows(
         tmp_path / "rows.jsonl", [{"prompt": [user("Hi")], "tools": [{"name": "add"}]}, {"prompt": "plain"}]
     )
-    run = Run(tmp_path / "run").train(job | {"policy.adapter": adapter, "data": {"train": rows}, "steps": 1})
+    run = Run(tmp_path / "run").train(
+        job | {"policy.adapter": adapter, "data": {"train": rows, "chat": {"apply": "never"}}, "steps": 1}
+    )
     assert {s["prompt"] for s in run.samples(1)} == {"add:Hi", "plain"}
 
 
@@ -291,7 +292,7 @@ def test_alpaca_rows_and_pairs_give_the_prompts_of_offline_training(job, tmp_pat
     examples = answers("data", files["data.train"], *offline, lines=[])
     prompts = {(sample["split"], sample["row"]): sample["prompt"] for sample in run.records("samples")}
     assert prompts == {(example["split"], example["row"]): example["prompt"] for example in examples}
-    assert prompts["eval", 0] == "It is?"
+    assert prompts["eval", 0] == ("<|endoftext|>[u]It is?/[a]" if template else "It is?")
     assert prompts["train", 0] == (
         "<|endoftext|>[s]S/[u]Add\n\n1 2?/[a]"
         if template

@@ -218,8 +218,33 @@ def test_a_sweep_trains_each_value_in_turn_with_the_environment_of_its_command(q
         assert run.json("config.json")["optimizer"]["lr"] == rate
         assert run.metrics(1)["reward/mean"] == len("hush-hush")
     assert first.records("events")[-1]["time"] < second.json("manifest.json")["created"]
-    assert not any(b"hush-hush" in file.read_bytes() for file in queue.folder.iterdir())
+    assert not any(b"hush-hush" in file.read_bytes() for file in queue.folder.rglob("*") if file.is_file())
     wait_until(lambda: not is_alive(waiter))
+
+
+def test_the_runs_of_a_sweep_use_the_files_as_they_were_when_it_was_added(queue, live, tmp_path):
+    files = {
+        "rows.txt": "then\n",
+        "worth.py": "WORTH = 1\n",
+        "reward.py": "import worth\ndef f(completions): return [worth.WORTH] * len(completions)\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    in_the_way = live(**WHOLE_CPU)
+    settings = {
+        "data.train": tmp_path / "rows.txt",
+        "rewards": [{"type": "python", "file": tmp_path / "reward.py"}],
+    }
+    queue.add("s", settings, "--sweep", "seed=[1,2]", "--quick")
+    (tmp_path / "rows.txt").write_text("later\n")
+    (tmp_path / "worth.py").write_text("WORTH = 2\n")
+    names = list(queue.entries())
+    assert [queue.stored(name)["state"] for name in names] == ["waiting"] * 2
+    reins("stop", in_the_way.folder)
+    for name in names:
+        run = queue.started(name)
+        run.wait_for(lambda status: status["state"] == "finished")
+        assert {(sample["prompt"], sample["reward"]) for sample in run.samples()} == {("then", 1)}
 
 
 def test_entries_wait_for_cores_and_one_that_fails_blocks_none(idle_ranks, queue, tmp_path):
@@ -396,7 +421,8 @@ def test_cached_models_are_listed_by_what_they_can_serve_as(tmp_path):
         snapshot = tmp_path / name / "snapshots" / ("a" * 40)
         snapshot.mkdir(parents=True)
         for file, content in files.items():
-            (snapshot / file).write_text(json.dumps(content))
+            header = (2).to_bytes(8, "little") if file.endswith(".safetensors") else b""
+            (snapshot / file).write_bytes(header + json.dumps(content).encode())
     listed = json.loads(reins("models", "--json", env={"HF_HUB_CACHE": tmp_path}).stdout)
     assert [(model["name"], model["kind"]) for model in listed] == [
         ("bare", "policy"),

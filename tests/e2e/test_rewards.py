@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from programs import Run, answers, is_alive, set_flags, wait_until
+from programs import BRIEF, Run, answers, is_alive, printed_rows, reins, set_flags, wait_until, write_rows
 
 
 @pytest.fixture
@@ -44,6 +44,8 @@ def reward(prompts, completions, completion_ids, n, **kwargs):
     assert {s["rank"] for s in run.samples(1) if s["group"] == 0} == {0, 1}
     for s in run.samples():
         assert s["reward"] == pytest.approx(400 + len(s["tokens"]["ids"]) + s["columns"]["n"] / 100)
+    again = printed_rows(reins("rescore", run.folder, "--limit", 6))
+    assert [row["reward"] for row in again] == pytest.approx([s["reward"] for s in run.samples()[:6]])
     assert "seen 4" in "".join(log.read_text() for log in (run.folder / "logs").glob("rank-*.log"))
 
 
@@ -239,3 +241,34 @@ def test_a_server_that_is_slow_fails_and_recovers_costs_no_sample(python_job, tm
     assert not troubles
     assert [s["reward"] for s in run.samples()] == [len(s["prompt"] + s["response"]) for s in run.samples()]
     assert not any(b"s3cret" in file.read_bytes() for file in run.folder.rglob("*") if file.is_file())
+
+
+def test_a_function_gets_the_completion_as_trl_decodes_it(tmp_path):
+    from small_models import make_say, save_family
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+    model = make_say(
+        save_family(tmp_path / "model", "llama", vocab_size=8, eos_token_id=0, bos_token_id=0), [4, 0]
+    )
+    pieces = Tokenizer(models.BPE({"</s>": 0, "▁": 1, "q": 2, "B": 3, "▁B": 4}, [("▁", "B")]))
+    pieces.pre_tokenizer, pieces.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    pieces.add_special_tokens(["</s>"])
+    pieces.save(str(model / "tokenizer.json"))
+    (tmp_path / "r.py").write_text("def f(completions): return [{'score': 0, 'got': c} for c in completions]")
+    settings = {"policy.model": model, "data.train": write_rows(tmp_path / "q.jsonl", [{"prompt": "q"}])}
+    settings["rewards"] = [{"type": "python", "name": "f", "file": tmp_path / "r.py"}]
+    sample = Run(tmp_path / "run").train(BRIEF | settings).samples()[0]
+    assert (sample["response"], sample["columns"]["f/got"]) == (" B", pieces.decode([4, 0]))
+
+
+def test_what_a_function_prints_is_bounded(python_job, tmp_path):
+    source = "def f(completions):\n    print('x' * 2**25)\n    return [len(c) for c in completions]\n"
+    run = Run(tmp_path / "run").train(python_job(source, workers=1) | BRIEF)
+    assert 2**20 < (run.folder / "logs" / "rank-0.log").stat().st_size < 2**24
+
+
+def test_a_pattern_that_backtracks_without_end_fails_its_sample():
+    flags = set_flags({"rewards": [{"type": "regex", "pattern": r"(?s)(.{20,}).*\1"}]})
+    unrepeated = " ".join(map(str, range(3000)))
+    lines = [{"prompt": "a", "response": response} for response in (unrepeated, "ab" * 30)]
+    assert [score["reward"] for score in answers("score", "offline", *flags, lines=lines)] == [None, 1]

@@ -83,7 +83,7 @@ def test_a_good_configuration_is_valid_as_written_and_as_resolved(validator, tmp
     [
         {"stpes": 3},
         {"$schema": 1},
-        {"version": 2},
+        {"version": 3},
         {"steps": 0},
         {"steps": 1.5},
         {"steps": 2**31},

@@ -16,7 +16,7 @@ if(REINS_FUZZ)
     foreach(plain fuzz_entry reins_hub reins_rewards reins-parquet)
         target_compile_options(${plain} PRIVATE -O0 -fno-sanitize=all)
     endforeach()
-    set(parsers hub/pickle.cpp hub/safetensors.cpp hub/torch_weights.cpp hub/zip_archive.cpp
+    set(parsers hub/dataset_splits.cpp hub/pickle.cpp hub/safetensors.cpp hub/torch_weights.cpp hub/zip_archive.cpp
         rewards/captures.cpp rewards/final_answer.cpp rewards/math_answer.cpp)
     list(TRANSFORM parsers PREPEND ${training}/)
     set_source_files_properties(${parsers} TARGET_DIRECTORY reins_hub reins_rewards

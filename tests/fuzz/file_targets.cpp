@@ -6,6 +6,7 @@
 #include "contract/json_limits.h"
 #include "data/example_rows.h"
 #include "data/packed_rows.h"
+#include "hub/dataset_splits.h"
 #include "import/import.h"
 #include "tests/fuzz/targets.h"
 
@@ -63,10 +64,29 @@ bool data_file(std::string_view input) {
     const fs::path file = folder_with(parts, {names.front()}) / names.front();
     try {
         if (const int responses = count_option(options, "responses", 2).value_or(0); responses > 0) {
-            ExampleRows({{file}}, data_settings(options), responses == 2 ? RowUse::Pairs : RowUse::Examples).each();
+            ExampleRows({{file}}, data_settings(options), responses == 2 ? RowUse::Pairs : RowUse::Examples)
+                .each();
         } else {
             read_prompts(file, data_settings(options));
         }
+        return true;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+// A selector such as CONFIG/SPLIT, and the files of a dataset. Only those that describe it are read.
+bool dataset_folder(std::string_view input) {
+    const Parts parts(input);
+    const fs::path folder = folder_with(parts, {"README.md", "state.json", "dataset_dict.json"});
+    DatasetTree tree{.name = "set",
+                     .fetch = [&](const std::string& file) { return folder / fs::path(file).filename(); }};
+    for (const auto& part : parts.named) {
+        if (!part.first.ends_with("/state.json") || parts.named.contains("state.json"))
+            tree.files.insert(part.first);
+    }
+    try {
+        require(!split_files(tree, parts.text, false).files.empty(), "a split has files");
         return true;
     } catch (const InputError&) {
         return false;

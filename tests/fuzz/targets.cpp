@@ -9,11 +9,12 @@ namespace reins::fuzz {
 
 const std::map<std::string, Target>& targets() {
     static const std::map<std::string, Target> table = {
-        {"tokenizer", tokenizer},         {"chat_template", chat_template},
-        {"text_template", text_template}, {"safetensors", safetensors},
-        {"torch_weights", torch_weights}, {"socket_messages", socket_messages},
-        {"math_answer", math_answer},     {"data_file", data_file},
-        {"configuration", configuration}, {"foreign_config", foreign_config},
+        {"tokenizer", tokenizer},           {"chat_template", chat_template},
+        {"text_template", text_template},   {"safetensors", safetensors},
+        {"torch_weights", torch_weights},   {"socket_messages", socket_messages},
+        {"math_answer", math_answer},       {"data_file", data_file},
+        {"configuration", configuration},   {"foreign_config", foreign_config},
+        {"dataset_folder", dataset_folder},
     };
     return table;
 }

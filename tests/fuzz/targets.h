@@ -21,6 +21,7 @@ bool torch_weights(std::string_view input);
 bool socket_messages(std::string_view input);
 bool math_answer(std::string_view input);
 bool data_file(std::string_view input);
+bool dataset_folder(std::string_view input);
 bool configuration(std::string_view input);
 bool foreign_config(std::string_view input);
 

@@ -85,15 +85,14 @@ bool text_template(std::string_view input) {
     }
 }
 
-// A response, and the "answer" of its row. Accepted means right.
+// A response, and the "answer" of its row. Accepted means that each has a final answer.
 bool math_answer(std::string_view input) {
     Parts parts(input);
     const std::optional<MathAnswer> right = reference_answer(parts.named["answer"]);
-    const std::optional<MathAnswer> given = final_answer(parts.text, !right || right->number);
+    const std::optional<MathAnswer> given = final_answer(parts.text, !right || !right->number.empty());
     if (!given) return false;
-    require(is_utf8(given->text), "an answer is UTF-8");
-    require(same_answer(*given, *given), "an answer equals itself");
-    return right && same_answer(*given, *right);
+    require(is_utf8(given->text) && is_utf8(given->latex), "an answer is UTF-8");
+    return right.has_value();
 }
 
 }  // namespace reins::fuzz

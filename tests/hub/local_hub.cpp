@@ -31,14 +31,32 @@ private:
     std::thread thread_;
 };
 
+constexpr size_t kPageFiles = 1000;
+
 void serve_listing(const HubState& hub, httplib::Response& response) {
     std::string files;
+    size_t count = 0;
     for (const auto& [name, content] : hub.files) {
+        if (++count > kPageFiles) break;
         files.append(files.empty() ? "" : ",").append(R"({"rfilename": ")").append(name).append("\"}");
     }
     response.status = hub.listing_status;
     response.set_content(R"({"sha": ")" + hub.commit + R"(", "siblings": [)" + files + "]}",
                          "application/json");
+}
+
+void serve_tree(const HubState& hub, const httplib::Request& request, httplib::Response& response) {
+    std::string files;
+    auto next = hub.files.lower_bound(request.get_param_value("cursor"));
+    for (size_t count = 0; count < kPageFiles && next != hub.files.end(); ++count, ++next)
+        files.append(files.empty() ? "" : ",")
+            .append(R"({"type": "file", "path": ")")
+            .append(next->first)
+            .append("\"}");
+    if (next != hub.files.end())
+        response.set_header("Link", "<http://" + request.get_header_value("Host") + request.path +
+                                        "?cursor=" + next->first + R"(>; rel="next")");
+    response.set_content("[" + files + "]", "application/json");
 }
 
 void serve_file(const HubState& hub, const std::string& name, const std::string& storage,
@@ -91,6 +109,14 @@ LocalHub::LocalHub() : servers_(std::make_unique<Servers>()) {
     servers_->storage.start();
     servers_->hub.set_pre_routing_handler([this](const Request& request, Response& response) {
         hub_tokens.push_back(request.get_header_value("Authorization"));
+        const auto wait =
+            std::chrono::ceil<std::chrono::seconds>(limited_until - std::chrono::steady_clock::now());
+        if (wait.count() > 0) {
+            ++limited_requests;
+            response.status = 429;
+            response.set_header("RateLimit", R"("api";r=0;t=)" + std::to_string(wait.count()));
+            return Handled::Handled;
+        }
         if (outages-- <= 0) return Handled::Unhandled;
         response.status = 503;
         return Handled::Handled;
@@ -110,6 +136,9 @@ LocalHub::LocalHub() : servers_(std::make_unique<Servers>()) {
                       [this](const Request& request, Response& response) {
                           serve_file(*this, request.matches[1], servers_->storage.url, response);
                       });
+    servers_->hub.Get("/api/datasets/org/rows/tree/.+", [this](const Request& request, Response& response) {
+        serve_tree(*this, request, response);
+    });
     servers_->hub.start();
 }
 

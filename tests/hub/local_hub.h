@@ -2,6 +2,7 @@
 // The dataset "org/rows" has the same files.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,7 +16,9 @@ struct HubState {
     std::string commit = kLocalCommit;
     std::string etag;  // in place of the true checksums
     int listing_status = 200;
-    int outages = 0;  // how many of the next requests get a 503
+    int outages = 0;                                      // how many of the next requests get a 503
+    std::chrono::steady_clock::time_point limited_until;  // before it, requests get a 429
+    int limited_requests = 0;
 
     // Of the storage server.
     int cuts = 0;  // how many of the next replies break off after 1,000 bytes

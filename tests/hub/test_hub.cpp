@@ -49,6 +49,16 @@ ModelFiles fetch(Fetch what = Fetch::Everything, const DownloadProgress& progres
     return fetch_model("org/model", "main", what, progress);
 }
 
+DatasetFiles dataset(const std::string& address) {
+    return find_dataset_files(address, false);
+}
+
+std::string dataset_text(const std::string& address) {
+    std::string text;
+    for (const Shard& shard : dataset(address).shards) text += read_file(shard.path);
+    return text;
+}
+
 }  // namespace
 
 class HubTest : public QObject {
@@ -85,7 +95,8 @@ private slots:
             {"config.json", "{}"}, {"tokenizer.json", "[]"}, {"README.md", "hi"}, {kWeightsFile, weights_}};
         for (const char* name :
              {"HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HF_TOKEN_PATH",
-              "HF_HUB_OFFLINE", "HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"}) {
+              "HF_HUB_OFFLINE", "HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT", "TRANSFORMERS_OFFLINE",
+              "HF_DATASETS_OFFLINE", "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
             qunsetenv(name);
         }
         qputenv("no_proxy", "127.0.0.1");
@@ -135,6 +146,8 @@ private slots:
 
         qputenv("HF_TOKEN", "from_variable");
         hub_->listing_status = 401;
+        QVERIFY(fetches_the_weights());  // from the cache
+        fs::remove_all(cached_);
         const std::string said = refusal_of([] { fetch(); });
         QCOMPARE(hub_->hub_tokens.back(), "Bearer from_variable"s);
         QVERIFY(said.find("HTTP 401") != std::string::npos &&
@@ -398,39 +411,85 @@ private slots:
 
     void a_datasets_file_is_pinned_to_its_commit() {
         hub_->files["data/a b.csv"] = "old";
-        const DatasetFile first = fetch_dataset_file("hf://datasets/org/rows/data/a b.csv");
+        const DatasetFiles first = dataset("hf://datasets/org/rows/data/a b.csv");
         QCOMPARE(first.pinned, "hf://datasets/org/rows@" + kLocalCommit + "/data/a b.csv");
-        QCOMPARE(first.path,
+        QCOMPARE(first.shards.at(0).path,
                  root_ / "huggingface/hub/datasets--org--rows/snapshots" / kLocalCommit / "data/a b.csv");
 
         hub_->commit = std::string(40, 'd');
         hub_->files["data/a b.csv"] = "new";
-        QCOMPARE(read_file(local_data_file("hf://datasets/org/rows/data/a b.csv")), "new"s);
+        QCOMPARE(dataset_text("hf://datasets/org/rows/data/a b.csv"), "new"s);
         const size_t requests = hub_->hub_tokens.size();
-        QCOMPARE(read_file(local_data_file(first.pinned)), "old"s);
+        QCOMPARE(dataset_text(first.pinned), "old"s);
         QCOMPARE(hub_->hub_tokens.size(), requests);
 
         hub_->stop();
-        QCOMPARE(read_file(local_data_file("hf://datasets/org/rows/data/a b.csv")), "new"s);
+        QCOMPARE(dataset_text("hf://datasets/org/rows/data/a b.csv"), "new"s);
+    }
+
+    void a_split_is_all_of_its_shards_also_with_the_hub_down() {
+        hub_->files = {{"data/train-00001-of-00002.txt", "b"},
+                       {"data/train-00000-of-00002.txt", "a"},
+                       {"data/test-00000-of-00001.txt", "c"}};
+        for (const bool is_up : {true, false}) {
+            if (!is_up) hub_->stop();
+            QCOMPARE(dataset_text("hf://datasets/org/rows"), "ab"s);
+            QCOMPARE(dataset_text("hf://datasets/org/rows/data/train-*.txt"), "ab"s);
+            QCOMPARE(dataset_text("hf://datasets/org/rows#test"), "c"s);
+        }
+    }
+
+    void one_split_in_the_cache_is_not_taken_for_another() {
+        const fs::path cached = "huggingface/hub/datasets--org--rows";
+        put(cached / "refs/main", kLocalCommit);
+        put(cached / "snapshots" / kLocalCommit / "test.txt", "a");
+        qputenv("HF_HUB_OFFLINE", "1");
+        VERIFY_REFUSED(dataset("hf://datasets/org/rows"), "not wholly in the Hugging Face cache");
+        QCOMPARE(dataset_text("hf://datasets/org/rows#test"), "a"s);
+    }
+
+    void a_listing_that_the_hub_cut_short_is_read_page_by_page() {
+        hub_->files.clear();
+        for (int number = 0; number < 1300; ++number)
+            hub_->files[fmt::format("{:04}.txt", number)] = std::to_string(number % 10);
+        QCOMPARE(dataset_text("hf://datasets/org/rows/1299.txt"), "9"s);
+        QCOMPARE(dataset_text("hf://datasets/org/rows/?201.txt"), "11"s);
+    }
+
+    void a_rate_limit_is_waited_out() {
+        hub_->limited_until = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+        QVERIFY(fetches_the_weights());
+        QCOMPARE(hub_->limited_requests, 1);
+    }
+
+    void the_variables_of_huggingface_hub_hold_back_the_token_and_requests() {
+        put("huggingface/token", "from_file");
+        qputenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+        fetch();
+        QCOMPARE(std::ranges::max(hub_->hub_tokens), ""s);
+        hub_->hub_tokens.clear();
+        qputenv("TRANSFORMERS_OFFLINE", "1");
+        QVERIFY(fetches_the_weights());
+        VERIFY_REFUSED(dataset("hf://datasets/org/rows"), "TRANSFORMERS_OFFLINE is set");
+        QVERIFY(hub_->hub_tokens.empty());
     }
 
     void a_datasets_revision_may_hold_slashes() {
         for (const char* revision : {"v1", "refs/convert/parquet", "a%2Fb"})
-            QCOMPARE(read_file(local_data_file(fmt::format("hf://datasets/org/rows@{}/README.md", revision))),
-                     "hi"s);
+            QCOMPARE(dataset_text(fmt::format("hf://datasets/org/rows@{}/README.md", revision)), "hi"s);
         QCOMPARE(hub_->dataset_revisions, (Strings{"v1", "refs/convert/parquet", "a/b"}));
     }
 
     void a_wrong_dataset_address_is_refused_with_the_fix() {
         hub_->files = {{"train.csv", "a"}, {"README.md", "hi"}};
-        VERIFY_REFUSED(fetch_dataset_file("hf://datasets/org/rows/trian.csv"), "Did you mean train.csv?");
-        VERIFY_REFUSED(fetch_dataset_file("hf://datasets/org/rows"), "one of: train.csv.");
-        VERIFY_REFUSED(fetch_dataset_file("hf://datasets/org/none/a.csv"), "The hub has no org/none");
+        VERIFY_REFUSED(dataset("hf://datasets/org/rows/trian.csv"), "Did you mean train.csv?");
+        VERIFY_REFUSED(dataset("hf://datasets/org/rows#dev"), "Its splits: train.");
+        VERIFY_REFUSED(dataset("hf://datasets/org/none/a.csv"), "The hub has no org/none");
         for (const char* address : {"hf://org/rows/a.csv", "hf://datasets/org/rows/../a.csv",
                                     "hf://datasets/org", "hf://datasets/org/rows@../a.csv"})
-            VERIFY_REFUSED(fetch_dataset_file(address), "Write hf://datasets/OWNER/NAME/FILE");
+            VERIFY_REFUSED(dataset(address), "Write hf://datasets/OWNER/NAME/FILE");
         qputenv("HF_HUB_OFFLINE", "1");
-        VERIFY_REFUSED(fetch_dataset_file("hf://datasets/org/rows/train.csv"), "HF_HUB_OFFLINE is set");
+        VERIFY_REFUSED(dataset("hf://datasets/org/rows/train.csv"), "HF_HUB_OFFLINE is set");
     }
 };
 

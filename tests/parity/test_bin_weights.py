@@ -17,7 +17,7 @@ FORMATS = {
 }
 
 
-def awkward_tensors():
+def awkward_tensors(run):
     torch.manual_seed(0)
     shared = torch.randn(6, 5, 4)
     tensors = {
@@ -37,14 +37,13 @@ def awkward_tensors():
     for dtype in ["float64", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8"]:
         tensors[dtype] = (torch.rand(3, 7) * 100).to(getattr(torch, dtype)).T
     tensors |= {f"many.{n}": torch.randn(2) for n in range(1100)}  # pickles set 1,000 entries at a time
-    return OrderedDict((f"model.{name}", tensor) for name, tensor in tensors.items())
+    return OrderedDict(run.as_llama(list(tensors.values())))
 
 
 @pytest.fixture
 def run(tmp_path):
     run = WrittenRun(tmp_path).save({"v_head.summary.bias": torch.ones(1)})
-    (run.base / "config.json").write_text(json.dumps({"model_type": "llama"}))
-    (run.base / "tokenizer.json").write_text("{}")
+    run.as_llama([])
     return run
 
 
@@ -54,7 +53,7 @@ def assert_read_as(run, tensors):
 
 @pytest.mark.parametrize("options", FORMATS.values(), ids=FORMATS)
 def test_views_and_types_are_read_as_they_were_saved(run, options):
-    tensors = awkward_tensors()
+    tensors = awkward_tensors(run)
     tensors._metadata = {"": {"version": 1}}  # as state_dict() leaves it
     torch.save(tensors, run.base / "pytorch_model.bin", **options)
     assert_read_as(run, tensors)
@@ -70,14 +69,14 @@ def repack(file, compression):
 
 @pytest.mark.parametrize("limit", [0, zipfile.ZIP64_LIMIT], ids=["64 bits", "32 bits"])
 def test_an_archive_is_read_with_either_size_of_field(run, monkeypatch, limit):
-    torch.save(dict(awkward_tensors()), run.base / "pytorch_model.bin")
+    torch.save(dict(awkward_tensors(run)), run.base / "pytorch_model.bin")
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", limit)
     repack(run.base / "pytorch_model.bin", zipfile.ZIP_STORED)
-    assert_read_as(run, awkward_tensors())
+    assert_read_as(run, awkward_tensors(run))
 
 
 def test_shards_are_read_as_one(run):
-    tensors = awkward_tensors()
+    tensors = awkward_tensors(run)
     places = {name: f"pytorch_model-{n % 2}.bin" for n, name in enumerate(tensors)}
     for shard in set(places.values()):
         torch.save({name: tensors[name] for name in tensors if places[name] == shard}, run.base / shard)

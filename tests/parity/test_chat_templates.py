@@ -177,11 +177,9 @@ def varied_requests() -> list[dict]:
     ]
 
 
-def assert_same(
-    model: str | Path, requests: list[dict], template: Path | None = None, loader: type = AutoTokenizer
-) -> int:
+def assert_same(model: str | Path, requests: list[dict], template: Path | None = None) -> int:
     """Returns how many of the requests both sides render; both refuse the others."""
-    reference = loader.from_pretrained(model)
+    reference = AutoTokenizer.from_pretrained(model)
     command = ["tokenize", "--model", model]
     if template:
         reference.chat_template = template.read_bytes().decode()
@@ -220,8 +218,7 @@ def test_published_templates_render_the_same(file: Path, folder: Path, tmp_path:
 
 
 def test_smollm2_gets_the_same_ids_for_chats() -> None:
-    # AutoTokenizer would put GPT-2's pre-tokenizer in place of the file's, which also splits off digits.
-    assert assert_same(SMOLLM2, varied_requests(), loader=PreTrainedTokenizerFast) == len(varied_requests())
+    assert assert_same(SMOLLM2, varied_requests()) == len(varied_requests())
 
 
 def test_phi_3_gets_the_same_ids_for_chats(tmp_path: Path) -> None:

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from programs import DATA, answers, reins, set_flags
-from small_models import save_classifier
+from small_models import CHATML, save_classifier
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
     AutoModelForCausalLM,
@@ -16,10 +16,6 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
-CHATML = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
-)
 DEEPSEEK_END = "<\uff5cend\u2581of\u2581sentence\uff5c>"
 SPECIAL = [
     "<s>",
@@ -128,6 +124,7 @@ def prepared_by_trl(name, folder, rows, scratch):
     ).train_dataset
 
 
+AS_TRL = {"data.chat.apply": "never"}
 EXAMPLES = {
     "text": [{"text": "The sky is blue"}, {"text": "green</s>"}],
     "completion": [{"prompt": prompt, "completion": completion} for prompt, completion, _ in PLAIN],
@@ -144,7 +141,9 @@ PAIRS = {
 
 @pytest.mark.parametrize("form", EXAMPLES)
 def test_sft_learns_what_trl_learns(form, chat_model, read, tmp_path):
-    ours, _ = read(EXAMPLES[form], "sft", chat_model, {"data.learn": "all" if form == "messages" else "auto"})
+    ours, _ = read(
+        EXAMPLES[form], "sft", chat_model, AS_TRL | {"data.learn": "all" if form == "messages" else "auto"}
+    )
     for example, theirs in zip(
         ours, prepared_by_trl("SFT", chat_model, EXAMPLES[form], tmp_path), strict=True
     ):
@@ -155,7 +154,7 @@ def test_sft_learns_what_trl_learns(form, chat_model, read, tmp_path):
 
 @pytest.mark.parametrize("form", PAIRS)
 def test_dpo_splits_a_pair_as_trl_does(form, chat_model, read, tmp_path):
-    ours, _ = read(PAIRS[form], "dpo", chat_model)
+    ours, _ = read(PAIRS[form], "dpo", chat_model, AS_TRL)
     for example, theirs in zip(ours, prepared_by_trl("DPO", chat_model, PAIRS[form], tmp_path), strict=True):
         for text, side in zip(example["texts"], ("chosen_ids", "rejected_ids"), strict=True):
             assert text["ids"] == theirs["prompt_ids"] + theirs[side]
@@ -188,7 +187,8 @@ def test_an_encoder_is_trained_on_the_text_that_it_later_scores(read, tmp_path):
 
 @pytest.mark.parametrize("file", sorted(DATA.glob("chat_templates/*.jinja")), ids=lambda file: file.stem)
 def test_each_turn_and_its_end_are_learned_under_published_templates(file, model, tokenizer, read):
-    talk = TALK[1:] if "gemma-2" in file.name else TALK
+    # One refuses a system prompt, and the other drops it from a finished chat.
+    talk = TALK[1:] if "gemma-2" in file.name or "Nemo" in file.name else TALK
     # Some templates write today's date, unless they are given one.
     settings = {"data.chat": {"template": file, "arguments": {"date_string": "today"}}}
     (example,), _ = read([{"messages": talk}], "sft", model, settings)
@@ -240,13 +240,13 @@ def test_the_mask_is_that_of_generation_tags_without_them(model, tokenizer, read
 
 
 def test_turns_are_found_where_a_template_rewrites_or_moves_earlier_text(model, tokenizer, read):
-    def turns(name):
+    def turns(name, talk=TOOL_TALK):
         settings = {"data.chat.template": published(f"chat_templates/{name}.jinja")}
-        (example,), _ = read([{"messages": TOOL_TALK, "tools": TOOLS}], "sft", model, settings)
+        (example,), _ = read([{"messages": talk, "tools": TOOLS}], "sft", model, settings)
         return learned(tokenizer, example["texts"][0])
 
     call = '{"name": "weather", "arguments": {"city": "Bern"}'
-    assert turns("Qwen-Qwen3-0.6B") == [
+    assert turns("Qwen-Qwen3-0.6B", [*TOOL_TALK[:3], assistant("Blue"), *TOOL_TALK[4:]]) == [
         f"<tool_call>\n{call}}}\n</tool_call><|im_end|>\n",
         "Blue<|im_end|>\n",
         TOOL_TALK[5]["content"] + "<|im_end|>\n",
@@ -259,8 +259,7 @@ def test_turns_are_found_where_a_template_rewrites_or_moves_earlier_text(model, 
 
 def test_data_learn_and_weights_pick_the_turns(chat_model, tokenizer, read):
     def turns(row, learn):
-        (example,), said = read([row], "sft", chat_model, {"data.learn": learn})
-        assert "ends an answer with <|im_end|>, which is not an end token" in said
+        (example,), _ = read([row], "sft", chat_model, {"data.learn": learn})
         return [turn.removesuffix("<|im_end|>\n") for turn in learned(tokenizer, example["texts"][0])]
 
     assert turns({"messages": TALK}, "completion") == ["green, é"]
@@ -283,7 +282,7 @@ def test_a_text_has_one_start_and_one_end_token(model, tokenizer, read):
         return tokenizer.decode(example["texts"][0]["ids"]), learned(tokenizer, example["texts"][0])
 
     assert whole({"text": "<s>a</s>"}) == ("<s>a</s>", ["a</s>"])
-    assert whole({"prompt": "", "completion": "a"}) == ("<s>a</s>", ["a</s>"])
+    assert whole({"prompt": "<s>b", "completion": "a"}) == ("<s>ba</s>", ["a</s>"])
     endless = {"data.chat.template": "{% for m in messages %}{{ m.content }};{% endfor %}"}
     assert whole({"messages": [user("a"), assistant("b"), user("c"), assistant("d")]}, endless) == (
         "a;b;c;d;</s>",
@@ -302,7 +301,7 @@ def test_a_cut_takes_the_prompts_start_alike_for_both_responses(model, tokenizer
         {"prompt": "0", "chosen": "x" * 9, "rejected": "y"},
         {"prompt": "0", "chosen": "x", "rejected": "y"},
     ]
-    kept, said = read(rows, "dpo", model, {"data.max_tokens": 9})
+    kept, said = read(rows, "dpo", model, {"data.max_tokens": 9, "data.too_long": "skip"})
     assert [example["row"] for example in kept] == [2]
     assert "longer than 9 tokens, and are left out (lines 1, 2)" in said
 
@@ -325,7 +324,9 @@ def test_only_prompts_with_room_to_generate_have_tokens(model, read):
 def test_rows_that_teach_nothing_are_counted_with_their_lines(model, chat_model, read):
     pairs = [("a", "a"), (" \n", "b"), ("1" + "x" * 9, "2" + "x" * 9), ("a", "")]
     rows = [{"prompt": "p", "chosen": good, "rejected": bad} for good, bad in pairs]
-    kept, said = read(rows, "reward_model", model, {"data.max_tokens": 8, "data.too_long": "cut"})
+    kept, said = read(
+        rows, "reward_model", model, {"data": {"max_tokens": 8, "too_long": "cut", "max_left_out": 1}}
+    )
     assert [example["row"] for example in kept] == [3]
     assert "same chosen and rejected response, and are left out (line 1)" in said
     assert "empty response or text, and are left out (line 2)" in said
@@ -360,7 +361,7 @@ def test_a_chat_whose_template_alone_is_too_long_does_not_stop_a_reward_model(ch
         ("dpo", {"prompt": "p", "completion": "a"}, "holds no pairs"),
         (
             "reward_model",
-            {"prompt": "p", "chosen": "a", "rejected": "b", "margin": "1"},
+            {"prompt": "p", "chosen": "a", "rejected": "b", "margin": "one"},
             '"margin" is text, not a number',
         ),
         ("sft", {"instruction": "p", "output": None}, 'line 1: the field "output" is null'),

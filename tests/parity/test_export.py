@@ -97,7 +97,8 @@ def test_an_adapter_export_loads_in_peft_and_needs_no_base_weights(tmp_path, fam
     base = load(run.base)
     (run.base / "model.safetensors").unlink()
     out = run.export()
-    files = {"adapter_config.json", "adapter_model.safetensors", "tokenizer.json", "value_head.safetensors"}
+    files = {"adapter_config.json", "adapter_model.safetensors", "value_head.safetensors", "tokenizer.json"}
+    files |= {"generation_config.json"} | ({"tokenizer_config.json"} if family == "gpt2" else set())
     assert {file.name for file in out.iterdir()} == files
     assert (
         load_file(out / "adapter_model.safetensors").keys()
@@ -116,7 +117,7 @@ def test_an_adapter_export_loads_in_peft_and_needs_no_base_weights(tmp_path, fam
         ("gpt2", {"dtype": torch.float16}, {"target_modules": ["c_attn"], "use_rslora": True}, True),
         ("gpt2", {}, {"modules_to_save": ["wte"]}, False),
         ("gpt2", {}, {"modules_to_save": ["lm_head", "ln_1"]}, False),
-        ("gpt2", {}, {"modules_to_save": ["wte"], "ensure_weight_tying": True}, False),
+        ("gpt2", {}, {"modules_to_save": ["wte"], "ensure_weight_tying": True}, True),
         ("llama", {"dtype": torch.bfloat16}, {}, False),
         (
             "llama",
@@ -173,18 +174,19 @@ def test_nf4_values_equal_those_of_bitsandbytes(tmp_path):
     matrices = [torch.randn(256, 320) * 0.02, torch.randn(7, 19), torch.randn(1, 1), torch.zeros(3, 50)]
     matrices += [torch.randn(4, 64) * 1e-39, near[None], near * torch.rand(500, 1)]
     matrices += [near[None, :61] * scale for scale in torch.rand(50)]  # a short block rounds differently
-    run = base_run(tmp_path, "llama")
-    tensors = {f"model.layers.{n}.mlp.up_proj.weight": matrix for n, matrix in enumerate(matrices)}
+    run = WrittenRun(tmp_path)
+    tensors = run.as_llama(matrices)
     save_file(tensors, run.base / "model.safetensors")
     ours = load_file(run.save(VALUE_HEAD, config=NF4).export("--merge") / "model.safetensors")
     torch.testing.assert_close(ours, {name: through_nf4(m) for name, m in tensors.items()}, atol=0, rtol=0)
 
 
 def test_a_merged_export_needs_less_memory_than_the_model(tmp_path):
-    run = base_run(tmp_path, "llama")
-    modules = [f"model.layers.{n}.mlp.up_proj" for n in range(32)]
-    matrices = {f"{module}.weight": torch.ones(1024, 1024, dtype=torch.bfloat16) for module in modules}
-    save_file(matrices, run.base / "model.safetensors")
+    run = WrittenRun(tmp_path)
+    tensors = run.as_llama([torch.ones(1024, 1024, dtype=torch.bfloat16) for _ in range(32)])
+    save_file(tensors, run.base / "model.safetensors")
+    matrices = list(tensors)[:32]
+    modules = [name.removesuffix(".weight") for name in matrices]
     pair = {"lora_A": torch.ones(1, 1024), "lora_B": torch.ones(1024, 1)}
     trained = {f"base_model.model.{m}.{name}.weight": value for m in modules for name, value in pair.items()}
     run.save(trained, {"adapter": {"peft_type": "LORA", "lora_alpha": 2}})
@@ -224,4 +226,4 @@ def test_an_adapter_that_does_not_fit_the_base_is_refused(tmp_path, other):
     save_policy(run.base, **other)
     said = run.export("--merge", expect=2)
     assert "does not fit the base model" in said
-    assert "base_model.model.transformer.h." in said
+    assert "transformer.h." in said

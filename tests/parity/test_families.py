@@ -4,7 +4,7 @@ import json
 
 import pytest
 import torch
-from programs import DATA, Run, answers, reins, set_flags
+from programs import DATA, Run, answers, printed_rows, reins, set_flags
 from reference_ppo import assert_run_follows_reference
 from references import assert_samples_come_from, expected_logprobs, load_policy
 from safetensors.torch import load_file, save_file
@@ -44,6 +44,16 @@ def test_a_policy_matches_and_trains_as_in_pytorch(job, tmp_path, family):
     assert_run_follows_reference(
         assert_policy_matches(save_family(tmp_path / "model", family), settings, tmp_path / "run")
     )
+
+
+def test_a_window_matches_over_several_blocks_of_queries(tmp_path):
+    folder = save_family(tmp_path, "mistral", sliding_window=150, max_position_embeddings=2048)
+    lines = [{"ids": [n * 37 % END for n in range(length)]} for length in (200, 1300)]
+    done = reins("logprobs", "--model", folder, lines=lines, env={"REINS_KERNELS": "libtorch"})
+    for line, ours in zip(lines, printed_rows(done), strict=True):
+        assert ours["logprobs"] == pytest.approx(
+            expected_logprobs(load_policy(folder), line["ids"]), abs=1e-3
+        )
 
 
 def test_a_real_chat_model_matches(tmp_path):
@@ -165,7 +175,7 @@ def test_a_decoder_with_no_score_head_is_refused(tmp_path):
     "change, named",
     [
         ({"model_type": "gemma2"}, '"gemma2" is not supported as a policy. Choose one of type gpt2, llama'),
-        ({"rope_parameters": {"rope_type": "yarn", "factor": 4}}, '"yarn" is not supported'),
+        ({"rope_parameters": {"rope_type": "dynamic", "factor": 4}}, '"dynamic" is not supported'),
         ({"quantization_config": {"quant_method": "awq"}}, "quantized, by awq"),
         ({"layer_types": ["linear_attention"] * 3}, '"linear_attention" is not supported'),
         ({"num_key_value_heads": 3}, "sizes that no model can have"),

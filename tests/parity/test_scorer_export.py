@@ -123,7 +123,9 @@ def test_a_padded_batch_is_scored_at_each_texts_very_last_token(tmp_path, closin
 )
 def test_a_trained_adapter_scores_alike_in_the_run_in_peft_and_merged(tmp_path, family, task):
     base = save_start(tmp_path / "base", family, task)
-    (base / "tokenizer_config.json").write_text('{"eos_token": "<|endoftext|>"}')
+    (base / "tokenizer_config.json").write_text(
+        '{"eos_token": "<|endoftext|>", "tokenizer_class": "PreTrainedTokenizerFast"}'
+    )
     rows = [{"prompt": p, "chosen": c, "rejected": r} for p, c, r in PAIRS]
     pairs = write_rows(tmp_path / "pairs.jsonl", rows)
     run = Run(tmp_path / "run").train(

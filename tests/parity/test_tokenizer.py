@@ -41,10 +41,8 @@ def reins_ids(model: str, texts: list[str]) -> list[list[int]]:
 
 def reference_for(model: str) -> Tokenizer:
     file = Path(model) / "tokenizer.json"
-    if file.exists():
+    if file.exists() and not file.with_name("tokenizer_config.json").exists():
         tokenizer = Tokenizer.from_file(str(file))
-    elif model == SMOLLM2:
-        tokenizer = Tokenizer.from_pretrained(model)  # AutoTokenizer would drop the file's Digits stage
     else:
         tokenizer = AutoTokenizer.from_pretrained(model).backend_tokenizer
     tokenizer.no_truncation()

@@ -4,8 +4,10 @@ import hashlib
 import json
 
 import numpy as np
+import torch
 from programs import reins
 from safetensors.numpy import save
+from small_models import save_byte_tokenizer
 
 BASE = "org/base"
 COMMIT = "c" * 40
@@ -43,6 +45,27 @@ class WrittenRun:
         (self.folder / "run" / "manifest.json").write_text(json.dumps({"format": 1, "models": models}))
         (self.folder / "run" / "config.json").write_text(json.dumps(config or {}))
         return self
+
+    def as_llama(self, tensors):
+        """Names these as the matrices of a Llama, whatever their shapes, and writes its other files."""
+        matrices = [
+            *(f"self_attn.{p}_proj" for p in "qkvo"),
+            *(f"mlp.{p}_proj" for p in ("gate", "up", "down")),
+        ]
+        layers = range(len(tensors) // len(matrices) + 1)
+        names = [f"model.layers.{n}.{name}.weight" for n in layers for name in matrices]
+        norms = [f"layers.{n}.{place}_layernorm" for n in layers for place in ("input", "post_attention")]
+        sizes = dict.fromkeys(
+            ["hidden_size", "intermediate_size", "vocab_size", "max_position_embeddings"], 2
+        )
+        config = {"model_type": "llama", "num_hidden_layers": len(layers), "num_attention_heads": 1}
+        (self.base / "config.json").write_text(json.dumps(config | sizes | {"tie_word_embeddings": True}))
+        save_byte_tokenizer(self.base)
+        rest = [
+            *names[len(tensors) :],
+            *(f"model.{name}.weight" for name in [*norms, "norm", "embed_tokens"]),
+        ]
+        return dict(zip(names, tensors, strict=False)) | {name: torch.ones(1, 1) for name in rest}
 
     def export(self, *flags, expect=0):
         """Gives the exported folder, or what a refusal said."""

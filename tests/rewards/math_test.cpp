@@ -142,6 +142,47 @@ private slots:
         QVERIFY2(wrong.isEmpty(), qPrintable(wrong));
     }
 
+    void an_equation_or_a_formula_is_compared_whole() {
+        const QString wrong = misjudged(0, {{R"(\boxed{0})", "3x+4y-5z+7=0"},
+                                            {R"(\boxed{0})", "The plane is $2x+y-7=0$."},
+                                            {"The plane is 2x+y-7=0.", 0},
+                                            {R"(\boxed{5 \text{ million}})", 5},
+                                            {R"(\boxed{x-y=0})", "x+2y-z=0"},
+                                            {R"(\boxed{x+3y=4})", "3x+y=4"},
+                                            {R"(\boxed{x=7})", "y=7"},
+                                            {R"(\boxed{a=1,b=3})", "a=2,b=3"},
+                                            {R"(\boxed{(4,3)})", "(3,4)"},
+                                            {R"(\boxed{3})", "3m+n"},
+                                            {R"(\boxed{3m-n})", "3m+n"},
+                                            {R"(\boxed{5m^3})", "5m^2"},
+                                            {R"(\boxed{3g})", "3mg"}}) +
+                              misjudged(1, {{R"(\boxed{3x + y = 4})", "3x+y=4"},
+                                            {R"(\boxed{n + 3m})", "3m+n"},
+                                            {R"(\boxed{-4, 7})", "7,-4"},
+                                            {R"(\boxed{\{5,4\}})", R"(\{4,5\})"},
+                                            {R"(\boxed{(2,1.5)})", R"((2,\frac{3}{2}))"},
+                                            {R"(\boxed{x \leq 6})", R"(x \le 6)"},
+                                            {R"(\boxed{(1,+\infty)})", R"((1,\infty))"},
+                                            {R"(\boxed{[0,4]})", R"(x \in [0,4])"},
+                                            {R"(\boxed{x=1 \text{ or } x=4})", "1,4"},
+                                            {R"(\boxed{4\pi \text{ cm}^2})", R"(4\pi)"},
+                                            {R"(\boxed{3\sqrt{2}\text{ m}})", R"(3\sqrt{2})"},
+                                            {R"(\boxed{7 \text{ N}})", 7},
+                                            {R"(\boxed{30^\circ\text{C}})", 30}});
+        QVERIFY2(wrong.isEmpty(), qPrintable(wrong));
+    }
+
+    void reasoning_that_the_prompt_opened_must_be_closed() {
+        std::vector<RewardInput> inputs =
+            samples({R"(Perhaps \boxed{6}, but)", R"(5?</think>\boxed{6})"}, 1, {{"answer", 6}});
+        QCOMPARE(totals(math_.score(inputs)), "1 1");
+        QCOMPARE(
+            totals(reward_set(reward_config({{"type", "math"}, {"reasoning", "required"}})).score(inputs)),
+            "0 1");
+        for (RewardInput& input : inputs) input.prompt = "Q: <think>\n";
+        QCOMPARE(totals(math_.score(inputs)), "0 1");
+    }
+
     void the_sample_shows_what_was_taken_for_the_answer() {
         QCOMPARE(json_text(scored("So she pays $1,250.50 in all.", 3).columns),
                  R"({"math/answer":"1250.50"})");
@@ -153,6 +194,10 @@ private slots:
         VERIFY_REFUSED(check_reward_input(config_, {.columns = {{"result", 1}}}), "this row has result");
         VERIFY_REFUSED(check_reward_input(config_, {.columns = {{"answer", " "}}}),
                        "rewards[0].answer_column: No final answer");
+        for (const char* unclear :
+             {"The plane is 2x+y-7=0.", "no solution for n > 2", "increasing on (0, 2)"})
+            VERIFY_REFUSED(check_reward_input(config_, {.columns = {{"answer", unclear}}}),
+                           "No final answer");
     }
 
     void huge_and_broken_responses_are_quick() {

@@ -97,6 +97,13 @@ def unruly(completions, pause=0):
     return [{"score": len(c), "pid": os.getpid()} for c in completions]
 )py";
 
+constexpr const char* kForking = R"py(
+import os, sys
+def forking(completions):
+    if (child := os.fork()) == 0: sys.exit(4)
+    return [os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])]
+)py";
+
 }  // namespace python_sources
 
 class PythonTest : public QObject {
@@ -137,6 +144,12 @@ private slots:
                  R"([[{"role":"user","content":"Hi"}],[{"role":"assistant","content":"c"}],[],2])");
         QCOMPARE(scores[0].metrics.at("f/size"), 1.0);
         QCOMPARE(scores[2].metrics.at("f/size"), 0.5);
+    }
+
+    void a_function_may_fork() {
+        QCOMPARE(totals(reward_set(python(python_sources::kForking, {{"timeout_seconds", 20}}))
+                            .score(samples({"a"}))),
+                 "4");
     }
 
     void any_callable_gets_only_what_it_takes() {

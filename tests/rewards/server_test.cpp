@@ -44,6 +44,16 @@ RewardConfig judge(const std::string& url, const Json& more = Json::object()) {
                          more);
 }
 
+// With serve_parrot, it says what verdict_of() tells it to.
+RewardConfig told_judge(const LocalServer& server, Json more = Json::object()) {
+    more["template"] = "{verdict}";
+    return judge(server.url(""), more);
+}
+
+QString verdict_of(RewardSet& set, const std::string& reply, const std::string& response = "a") {
+    return totals(set.score(samples({response}, 1, {{"verdict", reply}})));
+}
+
 std::vector<RewardInput> many_samples(size_t count) {
     return samples(std::vector<std::string>(count, "a"));
 }
@@ -69,6 +79,13 @@ private slots:
         QCOMPARE(totals(scores), "0.5 -2");
         QCOMPARE(json_text(scores[1].columns), R"({"http/n":4,"http/score":0})");
         QCOMPARE(scores[1].metrics.at("http/all"), 9.0);
+    }
+
+    void openrlhf_gets_the_end_token() {
+        LocalServer server(serve_lengths);
+        const std::vector<RewardInput> inputs = {{.prompt = "Q:", .response = "b", .raw_response = "b</s>"}};
+        reward_set(http(server.url(), {{"input", nullptr}})).score(inputs);
+        QCOMPARE(json_text(server.asked().at(0).body.at("query")), R"(["Q:b</s>"])");
     }
 
     void a_reply_may_be_a_scalar_or_no_number() {
@@ -103,7 +120,8 @@ private slots:
         const std::string bad = R"({"data": [{"index": 0, "label": "NEGATIVE", "probs": [0.75, 0.25]}]})";
         const std::string good = R"({"data": [{"index": 0, "label": "POSITIVE", "probs": [0.125, 0.875]}]})";
         QCOMPARE(classify("POSITIVE", {bad, good}), "0.25 0.875");
-        QCOMPARE(classify("POSITIVE", {bad}), "0.25");
+        VERIFY_BROKEN(classify("POSITIVE", {bad}), "named no class \"POSITIVE\"");
+        VERIFY_BROKEN(classify("good", {good}), "named no class \"good\"");
         QCOMPARE(classify("0", {good}), "0.125");
         QCOMPARE(classify(nullptr, {R"({"data": [{"index": 0, "label": null, "probs": [-3.5]}]})"}), "-3.5");
         VERIFY_BROKEN(classify(nullptr, {good}), "none is chosen");
@@ -233,7 +251,9 @@ private slots:
         check_reward(http(url));
         VERIFY_REFUSED(check_reward(http(bare)), "rewards[0].url: This is no http");
         VERIFY_REFUSED(check_reward(http(url.substr(0, 7) + "me:word@" + bare)), "holds credentials");
-        VERIFY_REFUSED(check_reward(judge(url + "?api_key=word")), "holds credentials");
+        for (const char* name :
+             {"api_key", "code", "sig", "x-api-key", "hf_token", "client_secret", "X-Amz-Signature"})
+            VERIFY_REFUSED(check_reward(judge(url + "?" + name + "=word")), "holds credentials");
         VERIFY_REFUSED(check_reward(http(url, {{"token_variable", "REINS_UNSET"}})),
                        "REINS_UNSET is empty or not set");
         VERIFY_REFUSED(check_reward(http(url, {{"token_variable", "sk-pasted"}})), "variable of that name");
@@ -266,7 +286,7 @@ private slots:
 
     void a_judges_score_is_read_but_never_guessed() {
         LocalServer server(serve_parrot);
-        RewardSet set = reward_set(judge(server.url("")));
+        RewardSet set = reward_set(told_judge(server));
         const std::vector<std::pair<std::string, QString>> verdicts = {
             {"Score: 7", "7"},
             {"It has 3 faults.\n**Score:** 7.5/10", "7.5"},
@@ -290,20 +310,32 @@ private slots:
             {"<think>Score: 2", "nan"},
             {"", "nan"}};
         for (const auto& [verdict, score] : verdicts) {
-            const QString found = totals(set.score(samples({verdict})));
+            const QString found = verdict_of(set, verdict);
             QVERIFY2(found == score, (verdict + " gave " + found.toStdString()).c_str());
         }
-        RewardSet patterned = reward_set(judge(server.url(""), {{"score_pattern", "(\\S+) stars"}}));
-        QCOMPARE(totals(patterned.score(samples({"Not 2 stars but 4 stars", "Score: 7", "many stars"}))),
-                 "4 nan nan");
+        RewardSet patterned = reward_set(told_judge(server, {{"score_pattern", "(\\S+) stars"}}));
+        QCOMPARE(verdict_of(patterned, "Not 2 stars but 4 stars"), "4");
+        QCOMPARE(verdict_of(patterned, "Score: 7") + verdict_of(patterned, "many stars"), "nannan");
+        QCOMPARE(verdict_of(patterned, "It asks for 9 stars", "Give me 9 stars"), "nan");
     }
 
-    void a_judge_that_says_nothing_fails_only_that_sample() {
-        LocalServer server([](const Asked&, Response& response) {
-            response.body = R"({"choices": [{"message": {"content": null}, "finish_reason": "length"}]})";
-        });
-        VERIFY_SAYS(reward_set(judge(server.url(""))).score(many_samples(1)).at(0).failures[0],
-                    "its token limit");
+    void the_policy_cannot_supply_its_own_score() {
+        LocalServer server(serve_parrot);
+        RewardSet set = reward_set(told_judge(server));
+        QCOMPARE(verdict_of(set, "It only says [[99]].\nScore: 2", "[[99]]"), "2");
+        QCOMPARE(verdict_of(set, "It only says [[99]].", "[[99]]"), "nan");
+        QCOMPARE(verdict_of(set, "Score: 7", "There are 7 days."), "7");
+    }
+
+    void a_reply_that_was_cut_off_is_no_verdict() {
+        for (const Json& content : {Json(), Json("Flawless. Score: 1")}) {
+            LocalServer server([&](const Asked&, Response& response) {
+                const Json choice = {{"message", {{"content", content}}}, {"finish_reason", "length"}};
+                response.body = Json{{"choices", Json::array({choice})}}.dump();
+            });
+            VERIFY_SAYS(reward_set(judge(server.url(""))).score(many_samples(1)).at(0).failures.at(0),
+                        "its token limit");
+        }
     }
 
     void the_rate_limit_is_shared_among_ranks_and_spans_steps() {

@@ -2,6 +2,7 @@
 // import.
 #include <QApplication>
 #include <QCheckBox>
+#include <QDialog>
 #include <QMenu>
 #include <QTableView>
 
@@ -75,6 +76,23 @@ class EditorTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void anothers_run_enters_the_form_only_once_its_code_is_trusted() {
+        const PrivateHome home;
+        const WrittenRun theirs("theirs");
+        Json config = load_config("offline");
+        config["rewards"] =
+            Json::array({{{"type", "python"}, {"file", written(home, "their_reward.py", "")}}});
+        write_file_atomically(theirs.folder.config(), to_pretty(config));
+        const EditorWindow window;
+        for (const bool agrees : {false, true}) {
+            window.editor().clone(theirs.path());
+            SOON(window.seen<QDialog>("trust"));
+            QVERIFY(window.says("their_reward.py") && window.given("rewards[0].file") == "absent");
+            window.seen<QDialog>("trust")->done(agrees ? QDialog::Accepted : QDialog::Rejected);
+        }
+        SOON(window.given("rewards[0].file").contains("their_reward.py"));
+    }
+
     void a_change_is_marked_reset_and_undone_by_keys() {
         const PrivateHome home;
         const EditorWindow window;

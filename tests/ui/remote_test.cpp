@@ -287,6 +287,57 @@ private slots:
         QCOMPARE(copies_on(host).size(), 2U);
     }
 
+    void every_way_to_name_a_file_copies_it() {
+        const PrivateHome home;
+        const LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const auto file = [&](const QString& name) {
+            write_file_atomically(home.path(name + ".txt").toStdString(), name.toStdString() + '\n');
+            return home.path(name + ".txt");
+        };
+        QCOMPARE(call("box", {"data", file("a"), file("b")}).output, R"({"prompt":"a"})"
+                                                                     "\n"
+                                                                     R"({"prompt":"b"})");
+        QCOMPARE(copies_on(host).size(), 2U);
+        // The last value of `steps` is refused after the files have been sent, so nothing is queued.
+        const auto sweep = [](const QString& train, const QString& values) {
+            return call("box", {"queue", "add", "offline", "--quick", "--set", "data.train=" + train,
+                                "--sweep", values, "--sweep", "steps=[-1]"})
+                .status;
+        };
+        QCOMPARE(sweep(file("c"), QString("data.eval=[%1,%2]").arg(file("d"), file("e"))), 2);
+        QCOMPARE(copies_on(host).size(), 5U);
+        QCOMPARE(sweep(QString(R"(["%1"])").arg(file("c")),
+                       QString("data.train.0=[%1,%2]").arg(file("f"), file("g"))),
+                 2);
+        QCOMPARE(copies_on(host).size(), 7U);
+    }
+
+    void a_resume_on_a_host_takes_the_reward_as_it_was_fixed_here() {
+        const PrivateHome home;
+        const LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        const auto write_reward = [&](const QString& folder, int value) {
+            QDir().mkpath(home.path(folder));
+            const QString file = home.path(folder + "/r.py");
+            write_file_atomically(file.toStdString(), "def f(completions): return [" + std::to_string(value) +
+                                                          "] * len(completions)\n");
+            return QString(R"(rewards=[{"type": "python", "file": "%1"}])").arg(file);
+        };
+        const RunFolder run(host.data() / "runs" / "far");
+        QCOMPARE(
+            call("box", {"train", "offline", "--out", run.root().c_str(), "--set", write_reward("mine", 1),
+                         "--set", "steps=1", "--set", "devices.ranks=1", "--set", "data.eval=null"})
+                .status,
+            0);
+        // Another project that began as a copy has no say in it.
+        QCOMPARE(call("box", {"check", "offline", "--quick", "--set", write_reward("other", 1)}).status, 0);
+        write_reward("other", 3);
+        write_reward("mine", 2);
+        QCOMPARE(call("box", {"resume", "host:far", "--set", "steps=2"}).status, 0);
+        QCOMPARE(in_file(run, "reward/mean"), QList({1.0, 2.0}));
+    }
+
     void a_file_is_copied_once_and_whole() {
         const PrivateHome home;
         const LoopbackHost host;

@@ -68,16 +68,18 @@ fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<Che
         files.push_back({{"name", part.file}, {"bytes", part.bytes}, {"sha256", part.sha256}});
     }
     const fs::path manifest = unfinished_folder(run) / kManifestFile;
-    write_file_atomically(manifest, to_pretty({{"format", kCheckpointFormat},
-                                               {"step", step},
-                                               {"state", parts.front().state},
-                                               {"record_bytes", record_bytes},
-                                               {"config", plan.config},
-                                               {"models", plan.models},
-                                               {"data", plan.data},
-{"reward_sources", read_json_file(run.manifest()).value("reward_sources", Json::object())},
-                                               {"files", files},
-                                               {"shapes", parts.front().shapes}}));
+    write_file_atomically(
+        manifest,
+        to_pretty({{"format", kCheckpointFormat},
+                   {"step", step},
+                   {"state", parts.front().state},
+                   {"record_bytes", record_bytes},
+                   {"config", plan.config},
+                   {"models", plan.models},
+                   {"data", plan.data},
+                   {"reward_sources", read_json_file(run.manifest()).value("reward_sources", Json::object())},
+                   {"files", files},
+                   {"shapes", parts.front().shapes}}));
     sync_to_disk(manifest);
     const fs::path checksum = unfinished_folder(run) / kManifestChecksumFile;
     write_file_atomically(checksum, fmt::format("{}  {}\n", sha256_of_file(manifest), kManifestFile));

@@ -44,7 +44,7 @@ void write_exported_tokenizer(const Checkpoint& checkpoint, const fs::path& from
 
 // AutoTokenizer also goes by config.json, which an adapter's folder lacks.
 void keep_tokenizer_class(const fs::path& from, const fs::path& out) {
-    const std::string wanted = tokenizer_class(from);
+    const std::string wanted = fitting_tokenizer_class(from);
     if (tokenizer_class(out) == wanted) return;
     const fs::path file = out / "tokenizer_config.json";
     Json settings = fs::exists(file) ? read_json_file(file) : Json::object();
@@ -55,7 +55,8 @@ void keep_tokenizer_class(const fs::path& from, const fs::path& out) {
 // The folder appears whole or not at all. `write` gets it under another name, and the name that it will have.
 void in_new_folder(const fs::path& out, const std::function<void(const fs::path&, const fs::path&)>& write) {
     if (fs::exists(out) && !(fs::is_directory(out) && fs::is_empty(out)))
-        throw InputError("--out", out.string() + " exists and is not an empty folder.", "Choose a new folder.");
+        throw InputError("--out", out.string() + " exists and is not an empty folder.",
+                         "Choose a new folder.");
     const fs::path target = fs::weakly_canonical(fs::absolute(out) / "x").parent_path();
     const fs::path unfinished = target.string() + ".unfinished-" + std::to_string(::getpid());
     fs::create_directories(unfinished);
@@ -82,16 +83,22 @@ void write_float32_config(Json config, const fs::path& folder) {
     write_file_atomically(folder / "config.json", to_pretty(config));
 }
 
-// Elsewhere the model should stop at every token at which it stopped in the run.
-void write_generation_config(const Checkpoint& checkpoint, const ExportSources& sources, const fs::path& folder) {
-    constexpr const char* file = "generation_config.json";
-    const fs::path& base = sources.base.folder;
-    copy_if_there(base, file, folder);
+// Empty unless the run stopped at more tokens than its base does.
+Tokens widened_stops(const Checkpoint& checkpoint, const ExportSources& sources) {
     const Json* own = find_value(checkpoint.config(), "generation.stop_tokens");
-    const Tokens ends = read_model_info(base, ModelRole::Policy).end_tokens;
-    const Tokens stops = stop_token_set(ends, Tokenizer(sources.tokenizer),
-                                        own != nullptr ? own->get<std::vector<std::string>>() : std::vector<std::string>());
-    if (stops.size() == ends.size()) return;
+    const Tokens ends = read_model_info(sources.base.folder, ModelRole::Policy).end_tokens;
+    const Tokens stops =
+        stop_token_set(ends, Tokenizer(sources.tokenizer),
+                       own != nullptr ? own->get<std::vector<std::string>>() : std::vector<std::string>());
+    return stops.size() == ends.size() ? Tokens() : stops;
+}
+
+void write_generation_config(const Checkpoint& checkpoint, const ExportSources& sources,
+                             const fs::path& folder) {
+    constexpr const char* file = "generation_config.json";
+    copy_if_there(sources.base.folder, file, folder);
+    const Tokens stops = widened_stops(checkpoint, sources);
+    if (stops.empty()) return;
     Json settings = fs::exists(folder / file) ? read_json_file(folder / file) : Json::object();
     settings["eos_token_id"] = stops;
     settings.erase("_from_model_config");  // with it, transformers may prefer config.json
@@ -107,12 +114,15 @@ void write_weights(const StreamedTensors& tensors, bool needs_index, const fs::p
     write_file_atomically(folder / kWeightsIndex, to_pretty(index));
 }
 
-void write_whole_model(const Checkpoint& checkpoint, const ExportSources& sources, Merge merge, const fs::path& folder) {
+void write_whole_model(const Checkpoint& checkpoint, const ExportSources& sources, Merge merge,
+                       const fs::path& folder) {
     const fs::path& base_model = sources.base.folder;
     const bool scores = trains_reward_model(checkpoint);
-    const ModelInfo info = scores ? read_scorer_info(base_model) : read_model_info(base_model, ModelRole::Policy);
+    const ModelInfo info =
+        scores ? read_scorer_info(base_model) : read_model_info(base_model, ModelRole::Policy);
     const TensorFiles base = TensorFiles::of_model(base_model);
-    const std::optional<TensorFiles> start = sources.adapter ? std::optional(TensorFiles::of_adapter(*sources.adapter)) : std::nullopt;
+    const std::optional<TensorFiles> start =
+        sources.adapter ? std::optional(TensorFiles::of_adapter(*sources.adapter)) : std::nullopt;
     const WholeModel model = whole_model(checkpoint, info, base, start, merge);
 
     Json config = read_json_file(base_model / "config.json");
@@ -134,9 +144,12 @@ void write_whole_model(const Checkpoint& checkpoint, const ExportSources& source
 void write_adapter(const Checkpoint& checkpoint, const ExportSources& sources, const std::string& base_name,
                    const Json& revision, const fs::path& folder) {
     const bool scores = trains_reward_model(checkpoint);
-    const std::optional<TensorFiles> start = sources.adapter ? std::optional(TensorFiles::of_adapter(*sources.adapter)) : std::nullopt;
-    WholeAdapter adapter = whole_adapter(
-        checkpoint, scores ? read_scorer_info(sources.base.folder) : read_model_info(sources.base.folder, ModelRole::Policy), start);
+    const std::optional<TensorFiles> start =
+        sources.adapter ? std::optional(TensorFiles::of_adapter(*sources.adapter)) : std::nullopt;
+    WholeAdapter adapter = whole_adapter(checkpoint,
+                                         scores ? read_scorer_info(sources.base.folder)
+                                                : read_model_info(sources.base.folder, ModelRole::Policy),
+                                         start);
     adapter.config["base_model_name_or_path"] = base_name;
     adapter.config["revision"] = revision;
     write_file_atomically(folder / kAdapterConfigFile, to_pretty(adapter.config));
@@ -166,7 +179,13 @@ bool trains_score_head(const Checkpoint& checkpoint) {
                                         "score.weight");
 }
 
-void write_export(const Checkpoint& checkpoint, const ExportSources& sources, ExportForm form, const fs::path& out) {
+bool needs_own_base(const Checkpoint& checkpoint, const ExportSources& sources) {
+    return trains_on_nf4(checkpoint) ||
+           (!trains_reward_model(checkpoint) && !widened_stops(checkpoint, sources).empty());
+}
+
+void write_export(const Checkpoint& checkpoint, const ExportSources& sources, ExportForm form,
+                  const fs::path& out) {
     in_new_folder(out, [&](const fs::path& folder, const fs::path& target) {
         checkpoint.verify_checksums();
         restrict_like(folder, {checkpoint.folder()});
@@ -177,6 +196,7 @@ void write_export(const Checkpoint& checkpoint, const ExportSources& sources, Ex
             fs::create_directory(folder / "base");
             write_exported_tokenizer(checkpoint, sources.tokenizer, folder / "base");
             write_whole_model(checkpoint, sources, Merge::Nothing, folder / "base");
+            keep_tokenizer_class(sources.tokenizer, folder / "base");
             write_adapter(checkpoint, sources, target / "base", nullptr, folder);
         } else {
             // Where PEFT finds the very model that was trained on, also if it is built in or has moved.

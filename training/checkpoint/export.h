@@ -26,7 +26,12 @@ enum class ExportForm {
     AdapterWithBase,  // the base, with the values that it had in training, goes into the folder base/
 };
 
+// Whether the adapter on its published base would be another policy: peft takes the weights and the end
+// tokens from the base.
+bool needs_own_base(const Checkpoint& checkpoint, const ExportSources& sources);
+
 // The value head goes to a file of its own, a critic is left out, and `out` must be new or empty.
-void write_export(const Checkpoint& checkpoint, const ExportSources& sources, ExportForm form, const fs::path& out);
+void write_export(const Checkpoint& checkpoint, const ExportSources& sources, ExportForm form,
+                  const fs::path& out);
 
 }  // namespace reins

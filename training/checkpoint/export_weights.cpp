@@ -78,7 +78,8 @@ std::vector<std::string> spellings_of(const std::string& name) {
 }
 
 // Under any name that the loader would find it by.
-const StoredTensor* find_stored(const StoredTensors& stored, const std::string& name, const std::string& prefix) {
+const StoredTensor* find_stored(const StoredTensors& stored, const std::string& name,
+                                const std::string& prefix) {
     for (const std::string& spelling : spellings_of(name)) {
         auto found = stored.find(spelling);
         if (found == stored.end() && spelling.starts_with(prefix))
@@ -104,7 +105,8 @@ std::string in_adapter(const std::string& name) {
 
 // Whether the adapter's embedding, as trained or as stored, is also the output head.
 bool ties_own_tables(const Checkpoint& checkpoint, const ModelInfo& base, const WholeAdapter& adapter) {
-    if (!base.tied_embeddings || base.role != ModelRole::Policy || checkpoint.shapes().contains(in_adapter(kOutputHead)))
+    if (!base.tied_embeddings || base.role != ModelRole::Policy ||
+        checkpoint.shapes().contains(in_adapter(kOutputHead)))
         return false;
     return !checkpoint.shapes().contains(in_adapter(embedding_of(base))) ||
            adapter.config.value("ensure_weight_tying", Json()) == true;
@@ -114,7 +116,10 @@ class ModelAssembly {
 public:
     ModelAssembly(const Checkpoint& checkpoint, const ModelInfo& base, const TensorFiles& stored,
                   const std::optional<TensorFiles>& start, Merge merge)
-        : checkpoint_(checkpoint), base_(base), stored_(stored.tensors()), tied_(base.tied_embeddings && base.role == ModelRole::Policy) {
+        : checkpoint_(checkpoint),
+          base_(base),
+          stored_(stored.tensors()),
+          tied_(base.tied_embeddings && base.role == ModelRole::Policy) {
         if (merge == Merge::Nothing) return;
         StreamedTensors trained = trained_tensors(checkpoint, false);
         if (trains_adapter(checkpoint)) {
@@ -127,14 +132,16 @@ public:
         const bool lacks_prefix = !adapter_ && !stored_.contains(embedding_of(base));
         for (auto& [name, tensor] : trained) {
             const bool is_stored = stored_.contains(name) && name != kOutputHead && !is_in_head(name);
-            own_[adapter_ ? name.substr(kAdapterPrefix.size()) : lacks_prefix && is_stored ? base.tensor_prefix() + name : name] =
-                std::move(tensor);
+            own_[adapter_                    ? name.substr(kAdapterPrefix.size())
+                 : lacks_prefix && is_stored ? base.tensor_prefix() + name
+                                             : name] = std::move(tensor);
         }
     }
 
     WholeModel assemble() {
         WholeModel model{.tied = tied_};
-        if (tied_ && own_.contains(kOutputHead)) own_[embedding_of(base_)] = own_.extract(kOutputHead).mapped();
+        if (tied_ && own_.contains(kOutputHead))
+            own_[embedding_of(base_)] = own_.extract(kOutputHead).mapped();
         for (const ModuleShape& module : base_.modules) {
             for (const std::string& name : tensor_names(module)) {
                 if (name != kOutputHead || !tied_) model.tensors[name] = body_tensor(module, name);
@@ -145,7 +152,8 @@ public:
             layer.has_bias = layer.has_bias || own_.contains(layer.name + ".bias");
             for (const std::string& name : tensor_names(layer)) {
                 const bool is_bias = name.ends_with(".bias");
-                const std::vector<int64_t> shape = is_bias ? std::vector{layer.out} : std::vector{layer.out, layer.in};
+                const std::vector<int64_t> shape =
+                    is_bias ? std::vector{layer.out} : std::vector{layer.out, layer.in};
                 if (auto own = take_own(name)) {
                     if (own->shape != shape) refuse_misfit(checkpoint_, name);
                     model.tensors[name] = std::move(*own);
@@ -163,12 +171,14 @@ public:
 
 private:
     bool is_in_head(const std::string& name) const {
-        return std::ranges::any_of(base_.head, [&](const ModuleShape& layer) { return name.starts_with(layer.name + "."); });
+        return std::ranges::any_of(
+            base_.head, [&](const ModuleShape& layer) { return name.starts_with(layer.name + "."); });
     }
 
     const StoredTensor& stored_tensor(const std::string& name) const {
         const bool is_tied = name == kOutputHead && base_.tied_embeddings;
-        const StoredTensor* found = find_stored(stored_, is_tied ? embedding_of(base_) : name, base_.tensor_prefix());
+        const StoredTensor* found =
+            find_stored(stored_, is_tied ? embedding_of(base_) : name, base_.tensor_prefix());
         if (found == nullptr) refuse_misfit(checkpoint_, name);
         return *found;
     }
@@ -191,7 +201,8 @@ private:
         const MatrixChange change = take_change(module.name, stored);
         if (!change.quantized && change.down.empty()) return streamed(stored);
         if (!is_floating(stored.dtype)) {
-            throw InputError("", fmt::format("The base model's tensor {} is stored as {}.", name, stored.dtype),
+            throw InputError("",
+                             fmt::format("The base model's tensor {} is stored as {}.", name, stored.dtype),
                              "Give the model that the run started from with --model.");
         }
         return changed_matrix(checkpoint_, stored, change, inputs_first());
@@ -207,7 +218,8 @@ private:
         const int64_t inputs = stored.shape[inputs_first() ? 0 : 1];
         const int64_t outputs = stored.shape[inputs_first() ? 1 : 0];
         const int64_t rank = down->second.shape.empty() ? 0 : down->second.shape[0];
-        if (rank < 1 || down->second.shape != std::vector{rank, inputs}) refuse_misfit(checkpoint_, in_adapter(down->first));
+        if (rank < 1 || down->second.shape != std::vector{rank, inputs})
+            refuse_misfit(checkpoint_, in_adapter(down->first));
         if (up->second.shape != std::vector{outputs, rank}) refuse_misfit(checkpoint_, in_adapter(up->first));
         change.down = in_adapter(own_.extract(down).key());
         change.up = in_adapter(own_.extract(up).key());
@@ -229,17 +241,20 @@ StreamedTensors value_head_tensors(const Checkpoint& checkpoint) {
     return trained_tensors(checkpoint, true);
 }
 
-WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base, const std::optional<TensorFiles>& start) {
+WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base,
+                           const std::optional<TensorFiles>& start) {
     const AdapterConfig config = parse_adapter_config(checkpoint.state().at("adapter"));
     WholeAdapter adapter{trained_tensors(checkpoint, false), config.json};
     const std::string embedding = in_adapter(embedding_of(base));
     const std::string head = in_adapter(kOutputHead);
     // A run of format 1 also trained tables that peft would freeze or tie.
     const bool has_own_head = adapter.tensors.contains(head);
-    if (has_own_head && adapter.config.contains("ensure_weight_tying")) adapter.config["ensure_weight_tying"] = false;
+    if (has_own_head && adapter.config.contains("ensure_weight_tying"))
+        adapter.config["ensure_weight_tying"] = false;
     adapter.config.erase("modules_to_tie");
-    const bool is_tied = adapter.config.value("ensure_weight_tying", Json()) == true && base.tied_embeddings &&
-                         base.role == ModelRole::Policy && adapter.tensors.contains(embedding);
+    const bool is_tied = adapter.config.value("ensure_weight_tying", Json()) == true &&
+                         base.tied_embeddings && base.role == ModelRole::Policy &&
+                         adapter.tensors.contains(embedding);
     for (const std::string& module : {base.modules.front().name, std::string("lm_head")}) {
         if (!is_tied && adapter.tensors.contains(in_adapter(module + ".weight")) && !config.saves(module))
             adapter.config["modules_to_save"].push_back(module.substr(module.rfind('.') + 1));
@@ -247,7 +262,8 @@ WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base, 
     if (is_tied) adapter.tensors[head] = adapter.tensors.at(embedding);
     for (const Json& frozen : config.json.value(kFrozenTensorsKey, Json::array())) {
         const std::string name = in_adapter(frozen);
-        if (start && start->tensors().contains(name)) adapter.tensors.emplace(name, streamed(start->tensors().at(name)));
+        if (start && start->tensors().contains(name))
+            adapter.tensors.emplace(name, streamed(start->tensors().at(name)));
     }
     adapter.config.erase(kFrozenTensorsKey);
     return adapter;

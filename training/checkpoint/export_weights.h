@@ -16,7 +16,8 @@ struct WholeAdapter {
     StreamedTensors tensors;
     Json config;
 };
-WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base, const std::optional<TensorFiles>& start);
+WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base,
+                           const std::optional<TensorFiles>& start);
 
 enum class Merge {
     Trained,

@@ -8,8 +8,8 @@
 #include "checkpoint/export.h"
 #include "checkpoint/retention.h"
 #include "contract/file_lock.h"
-#include "hub/digest.h"
 #include "hub/adapter_files.h"
+#include "hub/digest.h"
 #include "hub/planned_model.h"
 
 namespace reins {
@@ -147,19 +147,26 @@ ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint,
     PlannedModels models = read_json_file(run.manifest()).at("models").get<PlannedModels>();
     PlannedModel& policy = models.at("policy");
     if (!moved_base.empty()) policy.model = fs::absolute(moved_base);
-    const ExportForm form = !trains_adapter(checkpoint) ? ExportForm::Whole
-                            : wanted                    ? *wanted
-                            : lies_in_a_run(policy.model) ? ExportForm::Whole
-                            : trains_on_nf4(checkpoint) ? ExportForm::AdapterWithBase
-                                                        : ExportForm::Adapter;
-    ExportSources sources{policy.model, blaming("--model", [&] {
-                              return fetch_pinned(policy, form == ExportForm::Adapter ? Fetch::Description : Fetch::Everything);
-                          })};
+    const auto fetch_base = [&](Fetch what) {
+        return blaming("--model", [&] { return fetch_pinned(policy, what); });
+    };
+    ExportSources sources{policy.model};
+    try {
+        sources.base = fetch_base(Fetch::Description);
+    } catch (const InputError&) {
+        sources.base = fetch_base(Fetch::Tokenizer);  // an adapter can do without the base's weights
+    }
     blaming("policy.adapter", [&] {
         sources.tokenizer = fetch_policy_tokenizer(models);
         if (trains_adapter(checkpoint) && checkpoint.state().at("adapter").contains(kFrozenTensorsKey))
             sources.adapter = fetch_pinned(models.at("policy.adapter"), Fetch::Everything).folder;
     });
+    const ExportForm form = !trains_adapter(checkpoint)           ? ExportForm::Whole
+                            : wanted                              ? *wanted
+                            : lies_in_a_run(policy.model)         ? ExportForm::Whole
+                            : needs_own_base(checkpoint, sources) ? ExportForm::AdapterWithBase
+                                                                  : ExportForm::Adapter;
+    if (form != ExportForm::Adapter) sources.base = fetch_base(Fetch::Everything);
     write_export(checkpoint, sources, form, out);
     return form;
 }

@@ -5,8 +5,9 @@
 
 namespace reins {
 
-// An adapter is exported so that it stands alone: merged if its base is another run's, and with its base if that
-// was held in NF4. `wanted` overrules that. `moved_base` is where the run's starting model is now, if it has moved.
+// An adapter is exported so that it stands alone: merged if its base is another run's, and with its base if
+// that was held in NF4. `wanted` overrules that. `moved_base` is where the run's starting model is now, if it
+// has moved.
 ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out,
                              std::optional<ExportForm> wanted, const std::string& moved_base = "");
 

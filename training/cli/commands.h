@@ -40,8 +40,7 @@ struct ForkFlags {
     std::optional<std::string> out;
     bool plan_only = false;
 };
-int fork_command(const std::string& run, const ForkFlags& flags, const ConfigSource& changes,
-                 bool detach);
+int fork_command(const std::string& run, const ForkFlags& flags, const ConfigSource& changes, bool detach);
 
 // stored_config.cpp
 int trust_command(const std::string& run, bool check_only);

@@ -100,7 +100,8 @@ void print_examples(const Json& document) {
     const ModelInfo info = config.algorithm.trains_reward_model()
                                ? read_scorer_info(folder)
                                : read_model_info(folder, ModelRole::Policy);
-    const Examples examples = load_examples(config, fetch_policy_tokenizer(plan.models), info, std::time(nullptr));
+    const Examples examples =
+        load_examples(config, fetch_policy_tokenizer(plan.models), info, std::time(nullptr));
     for (const Example& example : examples.train) std::cout << to_line(printed_example(example, "train"));
     for (const Example& example : examples.held_out) std::cout << to_line(printed_example(example, "eval"));
 }

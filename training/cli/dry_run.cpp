@@ -33,7 +33,8 @@ void carry_out_dry_run(const ConfigSource& source, DryRun& run) {
         throw InputError("", fmt::format("Under {}, each process would train on its own.", seat->launcher),
                          "Run it once, on one machine, with no launcher.");
     }
-    const Preflight checked = preflight(source.load_to_run(), {}, {.runs_code = true, .on_download = download_bar()});
+    const Preflight checked =
+        preflight(source.load_to_run(), {}, {.runs_code = true, .on_download = download_bar()});
     run.estimated_bytes = checked.memory_per_rank;
     run.plan = accepted(checked.plan);
     const RunPlan& plan = run.plan;

@@ -8,16 +8,16 @@
 #include "checkpoint/retention.h"
 #include "cli/commands.h"
 #include "cli/fetch.h"
+#include "cli/stored_config.h"
 #include "cli/terminal.h"
 #include "contract/config.h"
 #include "contract/config_file.h"
 #include "contract/launcher.h"
 #include "preflight/preflight.h"
 #include "supervisor/evaluation.h"
+#include "supervisor/reward_sources.h"
 #include "supervisor/run_changes.h"
 #include "supervisor/run_setup.h"
-#include "cli/stored_config.h"
-#include "supervisor/reward_sources.h"
 
 namespace reins {
 namespace {
@@ -29,8 +29,12 @@ void report_changed_sources(const Json& sources, RunPlan& plan) {
         const std::string changed = changed_file(source, describe_source(rewards[name]["file"]));
         if (changed.empty()) continue;
         plan.problems.push_back(
-            {"", fmt::format(R"(The source of the reward "{}" has changed since the run was trained with it, in {}.)", name, changed),
-             fmt::format("The run has its own copy as {}.", source.value("copy", "")), Problem::Level::Warning});
+            {"",
+             fmt::format(
+                 R"(The source of the reward "{}" has changed since the run was trained with it, in {}.)",
+                 name, changed),
+             fmt::format("The run has its own copy as {}.", source.value("copy", "")),
+             Problem::Level::Warning});
     }
 }
 

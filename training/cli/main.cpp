@@ -8,11 +8,11 @@
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/samples.h"
+#include "contract/host_paths.h"
 #include "contract/problem.h"
 #include "follow/follow_service.h"
 #include "remote/far_end.h"
 #include "remote/host_call.h"
-#include "contract/host_paths.h"
 
 namespace reins {
 namespace {
@@ -49,9 +49,17 @@ void read_paths_as_settings_do(CLI::App& app) {
     for (CLI::App* command : app.get_subcommands({})) read_paths_as_settings_do(*command);
 }
 
+int host_command(const std::vector<std::string>& arguments) {
+    const auto has = [&](const char* word) { return std::ranges::count(arguments, word) > 0; };
+    return call_host(arguments, [&](const std::string& name, const std::vector<std::string>& assignments) {
+        const ConfigSource source{name, assignments, has("--trust")};
+        return has("check") && has("--quick") ? source.load() : source.load_to_run();
+    });
+}
+
 int run_command_line(int argc, char** argv) {
     if (argc > 1 && std::string_view(argv[1]).starts_with("--host"))
-        return call_host({argv + 1, argv + argc});
+        return host_command({argv + 1, argv + argc});
     CLI::App app("Reins runs and inspects RLHF jobs.", "reins");
     app.set_version_flag("--version", "reins " REINS_VERSION);
     app.add_option("--host", "Run the command on this machine, over SSH. It must come first")
@@ -178,7 +186,7 @@ int run_command_line(int argc, char** argv) {
         command("unpin", "Let a checkpoint be pruned again", [&] { return pin_command(run, step, false); })));
 
     with_trust(with_set(with_step(with_run(command("eval", "Print the held-out metrics of a checkpoint",
-                                        [&] { return eval_command(run, step, source); })))));
+                                                   [&] { return eval_command(run, step, source); })))));
 
     add_samples_command(app, chosen);
     add_rescore_command(app, chosen);
@@ -228,7 +236,10 @@ int run_command_line(int argc, char** argv) {
     with_step(exporting);
     exporting->add_option("--model", model, "The folder of the run's starting model, if it has moved");
     exporting->add_flag("--merge", merge, "For a LoRA run, write a whole model with the adapter merged in");
-    exporting->add_flag("--adapter-only", adapter_only, "For a LoRA run, write the adapter alone, whatever its base")->excludes("--merge");
+    exporting
+        ->add_flag("--adapter-only", adapter_only,
+                   "For a LoRA run, write the adapter alone, whatever its base")
+        ->excludes("--merge");
 
     std::vector<std::string> foreign_files;
     CLI::App* importing = command("import", "Convert a TRL, trlX or Accelerate configuration",
@@ -266,9 +277,10 @@ int run_command_line(int argc, char** argv) {
     examining->add_option("--timeout", doctor.seconds, "Seconds that the all-reduce may take; by default 180")
         ->check(CLI::PositiveNumber);
     SetupFlags setup;
-    CLI::App* fetching =
-        command("setup", "Find or fetch LibTorch and Arrow", [&] { return setup_command(setup); });
-    fetching->add_option("--only", setup.only, "One of the three")->check(CLI::IsMember({"torch", "pyarrow", "math-verify"}));
+    CLI::App* fetching = command("setup", "Find or fetch LibTorch, Arrow and math-verify",
+                                 [&] { return setup_command(setup); });
+    fetching->add_option("--only", setup.only, "One of the three")
+        ->check(CLI::IsMember({"torch", "pyarrow", "math-verify"}));
     fetching->add_flag("--cpu", setup.cpu, "Leave out the CUDA libraries, which only a GPU needs");
     fetching->add_option("--python", setup.python, "The Python that fetches them; by default python3");
     command("reference", "Print the settings, metrics, JSON Schema, man page or a shell's completion",

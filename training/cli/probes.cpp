@@ -5,6 +5,7 @@
 #include "checkpoint/run_export.h"
 #include "cli/commands.h"
 #include "cli/fetch.h"
+#include "cli/stored_config.h"
 #include "contract/config.h"
 #include "contract/config_file.h"
 #include "contract/rank_protocol.h"
@@ -16,7 +17,6 @@
 #include "preflight/machine.h"
 #include "preflight/preflight.h"
 #include "supervisor/run_setup.h"
-#include "cli/stored_config.h"
 
 namespace reins {
 namespace {

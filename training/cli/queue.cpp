@@ -13,10 +13,10 @@
 #include "contract/launcher.h"
 #include "contract/process.h"
 #include "preflight/preflight.h"
+#include "queue/snapshots.h"
 #include "queue/sweep.h"
 #include "queue/turn.h"
 #include "queue/waiters.h"
-#include "queue/snapshots.h"
 
 namespace reins {
 namespace {
@@ -78,12 +78,13 @@ std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs, bool 
                       {.folder = runs_folder(), .calls_rewards = !quick, .on_download = download_bar()});
         found.add(run, checked.plan.problems);
         if (has_errors(checked.plan.problems)) continue;
-        entries.push_back({.name = checked.plan.config.at("name"),
-                           .host = host_name(),
-                           .config = runs.size() > 1 ? with_pinned_data(run.config, checked.plan.config) : run.config,
-                           .working_folder = fs::current_path(),
-                           .environment = storable_environment(),
-                           .needs = needs_of(run.config, checked.plan, checked.memory_per_rank)});
+        entries.push_back(
+            {.name = checked.plan.config.at("name"),
+             .host = host_name(),
+             .config = runs.size() > 1 ? with_pinned_data(run.config, checked.plan.config) : run.config,
+             .working_folder = fs::current_path(),
+             .environment = storable_environment(),
+             .needs = needs_of(run.config, checked.plan, checked.memory_per_rank)});
     }
     for (const Problem& warning : accepted({.problems = found.all()}).problems)
         std::cerr << labelled(warning) << '\n';
@@ -188,7 +189,9 @@ std::optional<PreparedRun> prepare_entry(const std::string& id) {
     if (!turn.waits_for.empty()) return std::nullopt;
     lock = {};
     std::vector<Problem> warnings;
-    RunPlan plan = accepted(preflight(placed_config(*entry, turn, warnings), {}, {.folder = runs_folder(), .runs_code = true}).plan);
+    RunPlan plan = accepted(
+        preflight(placed_config(*entry, turn, warnings), {}, {.folder = runs_folder(), .runs_code = true})
+            .plan);
     plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
 
     lock = lock_queue();

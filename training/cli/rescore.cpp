@@ -8,18 +8,20 @@
 #include <CLI/CLI.hpp>
 #include <array>
 #include <iostream>
+#include <map>
 #include <memory>
 
+#include "cli/commands.h"
 #include "cli/sample_choice.h"
 #include "cli/samples.h"
 #include "contract/config.h"
 #include "contract/lines.h"
+#include "contract/migration.h"
+#include "contract/rank_protocol.h"
 #include "index/record_reader.h"
 #include "index/relatives.h"
 #include "index/request_fields.h"
 #include "libraries/child_process.h"
-#include "contract/migration.h"
-#include "cli/commands.h"
 
 namespace reins {
 namespace {
@@ -88,6 +90,20 @@ Json scoring_request(const Json& record) {
     return request;
 }
 
+// A Python reward sees the sample among its group, as in training. `known` keeps the others' scores.
+std::optional<Json> scores_of(index::SampleNumber sample, index::SampleIndex& samples, ScoringProcess& scorer,
+                              std::map<index::SampleNumber, Json>& known) {
+    if (auto kept = known.extract(sample)) return std::move(kept.mapped());
+    const index::SampleNumbers group = index::group_of(samples.catalog(), sample);
+    Json request = scoring_request(Json::parse(samples.line(sample)));
+    for (const index::SampleNumber member : group)
+        request[kGroupRequest].push_back(scoring_request(Json::parse(samples.line(member))));
+    std::optional<Json> answer = scorer.score(request);
+    if (!answer || !answer->contains(kGroupRequest)) return answer;
+    for (size_t at = 0; at < group.size(); ++at) known[group[at]] = answer->at(kGroupRequest).at(at);
+    return std::move(known.extract(sample).mapped());
+}
+
 int rescore_command(const RescoreFlags& flags) {
     const RunFolder run = RunFolder::open(flags.run);
     index::SampleIndex samples(run);
@@ -97,12 +113,13 @@ int rescore_command(const RescoreFlags& flags) {
     if (samples.catalog().traits().passes) passes = typed_config(read_run_config(run)).generation;
 
     ScoringProcess scorer(flags.config.value_or(run.config().string()), flags.assignments, flags.trusts);
+    std::map<index::SampleNumber, Json> known;
     for (const index::SampleNumber sample : chosen) {
         const Json record = index::record_without_tokens(samples.line(sample));
         const bool borrows = passes && !passes->scores(samples.catalog()[sample].pass);
         const index::SampleNumber scored =
             borrows ? index::other_pass_of(samples, sample).value_or(sample) : sample;
-        const std::optional<Json> scores = scorer.score(scoring_request(Json::parse(samples.line(scored))));
+        const std::optional<Json> scores = scores_of(scored, samples, scorer, known);
         if (!scores) {
             const int status = scorer.finish();
             std::cerr << fmt::format("Rescoring stopped at {}.\n", record.at("id").get<std::string>());

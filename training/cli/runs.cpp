@@ -98,11 +98,14 @@ int stop_command(const std::string& name) {
         return 0;
     }
     refuse_if_watched(run);
-    std::cerr << "Saving and stopping at the end of this step.\n";
+    std::cerr << "Saving and stopping at the end of this step. If a rank hangs, a second stop ends the run "
+                 "unsaved.\n";
     const Status status = command_run(run, "stop", [](const Status&) { return false; });
     wait_for_exit(status.pid);
-    if (const int saved = status.checkpoint_step.value_or(0); status.state == RunState::Stopped && saved < status.step)
-        std::cerr << fmt::format("warning: A rank hung, so the steps after step {} could not be saved.\n", saved);
+    if (const int saved = status.checkpoint_step.value_or(0);
+        status.state == RunState::Stopped && saved < status.step)
+        std::cerr << fmt::format("warning: A rank hung, so the steps after step {} could not be saved.\n",
+                                 saved);
     return outcome(status, describe_ending(status));
 }
 
@@ -121,13 +124,18 @@ int export_command(const std::string& name, const std::string& out, const std::o
     const int chosen = chosen_step(run, step);
     const Descriptor held = hold_checkpoint(run, chosen);
     const Checkpoint checkpoint(checkpoint_folder(run, chosen));
-    const std::optional<ExportForm> wanted = merge ? ExportForm::Whole : adapter_only ? std::optional(ExportForm::Adapter) : std::nullopt;
+    const std::optional<ExportForm> wanted = merge          ? ExportForm::Whole
+                                             : adapter_only ? std::optional(ExportForm::Adapter)
+                                                            : std::nullopt;
     const ExportForm form = export_checkpoint(run, checkpoint, out, wanted, moved_model);
-    std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(), form != ExportForm::Whole ? " as an adapter" : "");
+    std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(),
+                             form != ExportForm::Whole ? " as an adapter" : "");
     if (form == ExportForm::Whole && trains_adapter(checkpoint) && !merge)
-        std::cerr << "The adapter is merged in, since its base lies in another run. --adapter-only writes it alone.\n";
+        std::cerr << "The adapter is merged in, since its base lies in another run. --adapter-only writes it "
+                     "alone.\n";
     if (form == ExportForm::AdapterWithBase)
-        std::cerr << "It was trained on a base in NF4, whose values are in base/. --adapter-only leaves them out.\n";
+        std::cerr << "It was trained on a base in NF4, whose values are in base/. --adapter-only leaves them "
+                     "out.\n";
     if (form == ExportForm::Adapter && trains_on_nf4(checkpoint))
         std::cerr << "It was trained on a base in NF4: load the base that way too, or export with --merge.\n";
     std::cout << fs::absolute(out).string() << '\n';

@@ -12,6 +12,7 @@
 #include "cli/control.h"
 #include "cli/fetch.h"
 #include "cli/start.h"
+#include "cli/stored_config.h"
 #include "cli/terminal.h"
 #include "contract/config_file.h"
 #include "contract/process.h"
@@ -22,10 +23,9 @@
 #include "queue/occupancy.h"
 #include "supervisor/crew.h"
 #include "supervisor/full_disk.h"
-#include "supervisor/supervisor.h"
-#include "cli/stored_config.h"
 #include "supervisor/requeue.h"
 #include "supervisor/reward_sources.h"
+#include "supervisor/supervisor.h"
 
 namespace reins {
 namespace {
@@ -120,8 +120,8 @@ Json with_changes(Json stored, const std::vector<std::string>& assignments) {
     return stored;
 }
 
-PreparedRun prepare_resume(const RunFolder& run, const Json& document, const std::vector<std::string>& assignments,
-                           std::vector<Problem> warnings) {
+PreparedRun prepare_resume(const RunFolder& run, const Json& document,
+                           const std::vector<std::string>& assignments, std::vector<Problem> warnings) {
     try {
         Descriptor lock = lock_for_resume(run, warnings);
         RunPlan plan = accepted(preflight(document, pinned_models(run), {.runs_code = true}).plan);
@@ -169,8 +169,9 @@ PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<
     const Checkpoint checkpoint = sound_checkpoint(parent, step);
     const Json manifest = checkpoint.manifest();
     std::vector<Problem> warnings;
-    const Json document = runnable_config(parent, reward_sources_of(parent, manifest), checkpoint.config(),
-                                          settings_of_fork(parent, checkpoint, assignments), changes.trusts, warnings);
+    const Json document =
+        runnable_config(parent, reward_sources_of(parent, manifest), checkpoint.config(),
+                        settings_of_fork(parent, checkpoint, assignments), changes.trusts, warnings);
     RunPlan plan = preflight(document, manifest.at("models").get<PlannedModels>(), {.runs_code = true}).plan;
     plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
     if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
@@ -279,11 +280,13 @@ int train_command(const ConfigSource& source, const std::optional<std::string>& 
     if (out && out->empty())
         throw InputError("--out", "The folder's name is empty.", "Give a folder, or leave --out away.");
     return as_one_job(out, detach, [&](Crew* crew) {
-        if (const auto run = run_started_before(out, crew)) return resume(*run, {.trusts = true}, detach, crew);
-        RunPlan plan =
-            preflight(source.load_to_run(), {},
-                      {.folder = out ? fs::path(*out) : runs_folder(), .runs_code = true, .on_download = download_bar()})
-                .plan;
+        if (const auto run = run_started_before(out, crew))
+            return resume(*run, {.trusts = true}, detach, crew);
+        RunPlan plan = preflight(source.load_to_run(), {},
+                                 {.folder = out ? fs::path(*out) : runs_folder(),
+                                  .runs_code = true,
+                                  .on_download = download_bar()})
+                           .plan;
         const std::optional<fs::path> folder = folder_of_job(out, crew);
         if (const auto obstacle = folder ? obstacle_to_new_run(*folder) : std::nullopt)
             plan.problems.push_back(*obstacle);
@@ -297,8 +300,7 @@ int resume_command(const std::string& name, const ConfigSource& changes, bool de
     return as_one_job(run.root(), detach, [&](Crew* crew) { return resume(run, changes, detach, crew); });
 }
 
-int fork_command(const std::string& name, const ForkFlags& flags, const ConfigSource& changes,
-                 bool detach) {
+int fork_command(const std::string& name, const ForkFlags& flags, const ConfigSource& changes, bool detach) {
     const std::optional<std::string>& out = flags.out;
     if (out && out->empty())
         throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
@@ -307,11 +309,12 @@ int fork_command(const std::string& name, const ForkFlags& flags, const ConfigSo
         return print_fork_plan(parent, step_to_fork_from(parent, flags), changes.assignments);
     }
     return as_one_job(out, detach, [&](Crew* crew) {
-        if (const auto run = run_started_before(out, crew)) return resume(*run, {.trusts = true}, detach, crew);
+        if (const auto run = run_started_before(out, crew))
+            return resume(*run, {.trusts = true}, detach, crew);
         const RunFolder parent = RunFolder::open(name);
         return start(
-            prepare_fork(parent, step_to_fork_from(parent, flags), folder_of_job(out, crew), changes),
-            detach, crew);
+            prepare_fork(parent, step_to_fork_from(parent, flags), folder_of_job(out, crew), changes), detach,
+            crew);
     });
 }
 

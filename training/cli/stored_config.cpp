@@ -19,11 +19,6 @@ Json runnable_config(const RunFolder& run, const Json& sources, Json stored, Jso
     return changed;
 }
 
-std::optional<RunFolder> run_of_config(const std::string& file) {
-    const RunFolder beside(fs::absolute(file).parent_path());
-    return beside.holds_run() && fs::path(file).filename() == beside.config().filename() ? std::optional(beside) : std::nullopt;
-}
-
 Json ConfigSource::load() const {
     Json document = load_config(file_or_preset);
     for (const std::string& assignment : assignments) apply_assignment(document, assignment);
@@ -34,7 +29,8 @@ Json ConfigSource::load_to_run() const {
     const std::optional<RunFolder> run = run_of_config(file_or_preset);
     if (!run) return load();
     std::vector<Problem> warnings;
-    Json document = runnable_config(*run, reward_sources_of(*run), load_config(file_or_preset), load(), trusts, warnings);
+    Json document =
+        runnable_config(*run, reward_sources_of(*run), load_config(file_or_preset), load(), trusts, warnings);
     for (const Problem& warning : warnings) std::cerr << labelled(warning) << '\n';
     return document;
 }

@@ -2,17 +2,14 @@
 #pragma once
 
 #include "cli/commands.h"
+#include "contract/migration.h"
 #include "contract/problem.h"
-#include "contract/run_folder.h"
 
 namespace reins {
 
-// `changed` is `stored` after --set. Throws InputError if it keeps code that the user has not trusted. Rewards whose files are gone get the run's
-// copies, as `sources` lists them, each with a warning.
+// `changed` is `stored` after --set. Throws InputError if it keeps code that the user has not trusted.
+// Rewards whose files are gone get the run's copies, as `sources` lists them, each with a warning.
 Json runnable_config(const RunFolder& run, const Json& sources, Json stored, Json changed, bool trusts,
                      std::vector<Problem>& warnings);
-
-// The run whose config.json it is, if any.
-std::optional<RunFolder> run_of_config(const std::string& file);
 
 }  // namespace reins

@@ -9,10 +9,10 @@
 
 #include "contract/assignment.h"
 #include "contract/document_file.h"
-#include "contract/migration.h"
 #include "contract/eval_sets.h"
 #include "contract/host_paths.h"
 #include "contract/json_limits.h"
+#include "contract/migration.h"
 #include "contract/settings.h"
 
 namespace reins {
@@ -81,7 +81,8 @@ void open_eval_set(Json& document, const std::string& key) {
     if (const Json* sets = find_value(document, "eval.sets"); sets == nullptr || sets->is_null())
         set_value(document, "eval.sets", Json::object());
     const std::string set_key = key.substr(0, key.find('.', kEvalSetPrefix.size()));
-    if (const Json* set = find_value(document, set_key); set != nullptr && (set->is_string() || set->is_array()))
+    if (const Json* set = find_value(document, set_key);
+        set != nullptr && (set->is_string() || set->is_array()))
         set_value(document, set_key, {{"data", *set}});
 }
 
@@ -116,8 +117,8 @@ Json load_config(const std::string& file_or_preset) {
                          "Write an object with at least policy.model, data.train and rewards.");
     }
     const fs::path folder = fs::absolute(file).parent_path();
-    if (const RunFolder run(folder); run.holds_run() && file.filename() == run.config().filename())
-        document = migrated_config(std::move(document), run);
+    if (const std::optional<RunFolder> run = run_of_config(file))
+        document = migrated_config(std::move(document), *run);
     anchor_paths(document, "", folder);
     return document;
 }
@@ -173,7 +174,8 @@ Assignment parse_assignment(const std::string& assignment) {
     if (takes(SettingType::Text) && (value.is_number() || value.is_object())) value = text;
     if (value.is_discarded()) value = takes(SettingType::Number) ? number_or_text(text) : Json(text);
     // The shell strips the quotes from data.train=["a.jsonl","b.jsonl"].
-    const bool takes_names = setting != nullptr && (setting->is(kData) || setting->key == "data.extra_columns");
+    const bool takes_names =
+        setting != nullptr && (setting->is(kData) || setting->key == "data.extra_columns");
     if (const auto items = takes_names && value.is_string() ? parse_swept_list(text) : std::nullopt) {
         value = Json::array();
         for (const SweptValue& item : *items) value.push_back(item.text);
@@ -181,7 +183,7 @@ Assignment parse_assignment(const std::string& assignment) {
     std::string path_key = general_key(key);
     if (path_key.ends_with("[]") && value.is_string()) path_key.resize(path_key.size() - 2);
     anchor_paths(value, path_key, fs::current_path());
-    return {key, general_key(key), std::move(value)};
+    return {key, path_key, std::move(value)};
 }
 
 std::optional<std::vector<SweptValue>> parse_swept_list(const std::string& list) {

@@ -22,7 +22,10 @@ Json text_schema() {
 }
 
 Json data_schema() {
-    return {{"type", Json::array({"string", "array"})}, {"minLength", 1}, {"items", text_schema()}, {"minItems", 1}};
+    return {{"type", Json::array({"string", "array"})},
+            {"minLength", 1},
+            {"items", text_schema()},
+            {"minItems", 1}};
 }
 
 Json number_schema(const Setting& setting, bool whole) {

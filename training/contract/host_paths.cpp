@@ -8,8 +8,8 @@
 #include <set>
 
 #include "contract/eval_sets.h"
-#include "contract/settings.h"
 #include "contract/python_sources.h"
+#include "contract/settings.h"
 
 namespace reins {
 namespace {
@@ -39,7 +39,8 @@ NamedPath::Fate fate_of_path(const std::string& text, const Setting& setting) {
     if (setting.key == "rewards[].interpreter") return NotCopied;
     if (std::error_code ignored; setting.type == SettingType::File && fs::is_regular_file(text, ignored))
         return Copied;
-    if (std::error_code ignored; setting.is(kData) && fs::is_directory(dataset_root(text), ignored)) return Copied;
+    if (std::error_code ignored; setting.is(kData) && fs::is_directory(dataset_root(text), ignored))
+        return Copied;
     return text.starts_with((resource_folder() / "").string()) ? Shipped : NotCopied;
 }
 
@@ -65,6 +66,11 @@ std::vector<fs::path> files_to_copy(const NamedPath& path) {
     return path.is_python ? python_sources(path.text()).own : std::vector<fs::path>{path.text()};
 }
 
+std::vector<fs::path> modules_on_path(const NamedPath& path) {
+    return path.is_python && path.fate == NamedPath::Fate::Copied ? python_sources(path.text()).on_path
+                                                                  : std::vector<fs::path>();
+}
+
 fs::path expand_home(const std::string& path) {
     return path == "~" || path.starts_with("~/") ? environment("HOME") + path.substr(1) : path;
 }
@@ -72,10 +78,12 @@ fs::path expand_home(const std::string& path) {
 fs::path dataset_root(const std::string& part) {
     std::error_code unreadable;
     if (fs::exists(part, unreadable)) return part;
-    if (const size_t hash = part.rfind('#'); hash != std::string::npos && fs::is_directory(part.substr(0, hash), unreadable))
+    if (const size_t hash = part.rfind('#');
+        hash != std::string::npos && fs::is_directory(part.substr(0, hash), unreadable))
         return part.substr(0, hash);
     fs::path root = part;
-    while (root.string().find_first_of("*?[") != std::string::npos && !fs::exists(root, unreadable)) root = root.parent_path();
+    while (root.string().find_first_of("*?[") != std::string::npos && !fs::exists(root, unreadable))
+        root = root.parent_path();
     return root;
 }
 
@@ -83,6 +91,7 @@ std::string note_on_uncopied(const std::vector<NamedPath>& paths, const std::str
     std::set<std::string> left;
     for (const NamedPath& path : paths) {
         if (path.fate == NamedPath::Fate::NotCopied) left.insert(path.text());
+        for (const fs::path& module : modules_on_path(path)) left.insert(module);
     }
     if (left.empty()) return "";
     return fmt::format("Not copied, so {} must have the same path: {}. For another path there, write {}PATH.",

@@ -36,10 +36,13 @@ Json with_host_paths(Json document);
 
 // The file first. With a Python file go its package, and the modules beside it that it imports.
 std::vector<fs::path> files_to_copy(const NamedPath& path);
+// What a Python file imports through PYTHONPATH. Those are not copied.
+std::vector<fs::path> modules_on_path(const NamedPath& path);
 
 // Of the command line, by an option's or a positional's name.
 inline bool is_path_argument(std::string_view name) {
-    return name == "RUN" || name == "CONFIG" || name == "FILE" || name == "--out" || name == "--model" || name == "--template";
+    return name == "RUN" || name == "CONFIG" || name == "FILE" || name == "--out" || name == "--model" ||
+           name == "--template";
 }
 
 // With this machine's home for a ~ at its start.

@@ -16,4 +16,7 @@ Json read_run_config(const RunFolder& run);
 // For the events of a resume or a fork: the fixed results that may move this run's curves from here on.
 std::vector<std::string> fixes_since(const Json& stored);
 
+// The run whose own configuration this file is.
+std::optional<RunFolder> run_of_config(const fs::path& file);
+
 }  // namespace reins

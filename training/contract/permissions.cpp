@@ -27,7 +27,8 @@ void restrict_like(const fs::path& copy, const std::vector<fs::path>& sources) {
     struct stat status {};
     if (::stat(copy.c_str(), &status) != 0) return;
     mode_t mode = status.st_mode & ALLPERMS;
-    for (const fs::path& source : sources) mode &= ~(S_IRWXG | S_IRWXO) | shared_rights(source, status.st_gid);
+    for (const fs::path& source : sources)
+        mode &= ~(S_IRWXG | S_IRWXO) | shared_rights(source, status.st_gid);
     if (mode != (status.st_mode & ALLPERMS)) ::chmod(copy.c_str(), mode);
 }
 

@@ -29,19 +29,22 @@ std::set<std::string> named_modules(const fs::path& source) {
 
 void add_source(const fs::path& file, std::vector<fs::path>& files) {
     std::error_code ignored;
-    if (file.extension() == ".py" && fs::is_regular_file(file, ignored) && std::ranges::count(files, file) == 0)
+    if (file.extension() == ".py" && fs::is_regular_file(file, ignored) &&
+        std::ranges::count(files, file) == 0)
         files.push_back(file);
 }
 
 void add_package(const fs::path& folder, std::vector<fs::path>& files) {
     std::error_code ignored;
     std::set<fs::path> sorted;
-    for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, ignored);
+    for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied,
+                                                ignored);
          entry != fs::recursive_directory_iterator(); entry.increment(ignored)) {
         if (entry->path().extension() == ".py") sorted.insert(entry->path());
         // An environment, or a run with its own copies, is no part of the reward.
         if (entry->path().filename() == "site-packages" ||
-            (entry->path().filename() == "rewards" && fs::exists(entry->path().parent_path() / "manifest.json", ignored)))
+            (entry->path().filename() == "rewards" &&
+             fs::exists(entry->path().parent_path() / "manifest.json", ignored)))
             entry.disable_recursion_pending();
     }
     for (const fs::path& file : sorted) add_source(file, files);
@@ -63,17 +66,21 @@ PythonSources python_sources(const fs::path& file) {
     // As the reward's worker sets up Python's search path.
     const fs::path folder = file.parent_path();
     fs::path root = folder;
-    for (std::error_code ignored; root.has_relative_path() && fs::exists(root / "__init__.py", ignored); root = root.parent_path())
+    for (std::error_code ignored; root.has_relative_path() && fs::exists(root / "__init__.py", ignored);
+         root = root.parent_path())
         add_package(root, sources.own);
-    for (size_t next = 0; next < sources.own.size(); ++next) add_modules(fs::path(sources.own[next]), {root, folder}, sources.own);
+    for (size_t next = 0; next < sources.own.size(); ++next)
+        add_modules(fs::path(sources.own[next]), {root, folder}, sources.own);
 
     std::vector<fs::path> search_path;
     std::istringstream listed(environment("PYTHONPATH"));
     for (std::string place; std::getline(listed, place, ':');) {
-        if (!place.empty() && !place.ends_with("-packages")) search_path.push_back(fs::absolute(place).lexically_normal());
+        if (!place.empty() && !place.ends_with("-packages"))
+            search_path.push_back(fs::absolute(place).lexically_normal());
     }
     std::vector<fs::path> all = sources.own;
-    for (size_t next = 0; next < all.size() && !search_path.empty(); ++next) add_modules(fs::path(all[next]), search_path, all);
+    for (size_t next = 0; next < all.size() && !search_path.empty(); ++next)
+        add_modules(fs::path(all[next]), search_path, all);
     sources.on_path.assign(all.begin() + std::ssize(sources.own), all.end());
     return sources;
 }
@@ -81,7 +88,8 @@ PythonSources python_sources(const fs::path& file) {
 fs::path common_folder(const std::vector<fs::path>& files) {
     fs::path root = files.front().parent_path();
     for (const fs::path& file : files) {
-        while (root.has_relative_path() && *file.lexically_relative(root).begin() == "..") root = root.parent_path();
+        while (root.has_relative_path() && *file.lexically_relative(root).begin() == "..")
+            root = root.parent_path();
     }
     return root;
 }

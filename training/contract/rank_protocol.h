@@ -42,9 +42,12 @@ struct RunPlan;
 // With the plan's settings, threads and budget.
 Launch launch_of(const RunPlan& plan);
 
+// In a request of `reins score`, the requests of the sample's group; in the answer, their answers.
+inline constexpr const char* kGroupRequest = "reins/group";
+
 struct Order {
-    // Terminate is obeyed at once, also in the middle of another order: the rank dies of its SIGTERM.
-    // The last two take effect at once, and get no report.
+    // Terminate and InterruptRewards take effect at once and get no report. Terminate lets the rank die of
+    // its SIGTERM.
     enum class Action { Train, Evaluate, Save, Exit, Terminate, InterruptRewards };
     Action action = Action::Exit;
     int step = 0;

@@ -75,7 +75,8 @@ std::optional<std::string> AnswerSpans::opening_after(size_t index) const {
     if (first > 0 && is_answer(messages_[first])) window.push_back(chat_message("user", "Hi"));
     for (size_t at = first; at <= index; ++at) window.push_back(messages_[at]);
     Json arguments = arguments_;
-    if (arguments.value("tools", Json()).size() > 1) arguments["tools"] = Json::array({arguments_["tools"][0]});
+    if (arguments.value("tools", Json()).size() > 1)
+        arguments["tools"] = Json::array({arguments_["tools"][0]});
     try {
         const std::string prompt = template_.render(for_template(template_, window), true, arguments);
         const auto place = ChatPlaces(template_, window, true, arguments, prompt).place_of(window.size() - 1);
@@ -94,24 +95,51 @@ size_t AnswerSpans::turn_start(size_t index) const {
     const std::optional<size_t> previous = places_.place_of(index - 1);
     if (const std::optional<std::string> opening = previous ? opening_after(index - 1) : std::nullopt)
         return previous.value() + common_start(std::string_view(text_).substr(previous.value()), *opening);
-    return common_start(text_, template_.render(for_template(template_, first_messages(messages_, index)), true, arguments_));
+    return common_start(
+        text_, template_.render(for_template(template_, first_messages(messages_, index)), true, arguments_));
 }
 
-TextSpan AnswerSpans::turn_closing(size_t from, bool is_last) const {
-    const std::string_view text = text_;
-    if (!ending_.token) {
-        const size_t end = is_last ? text.size() : from + common_start(text.substr(from), ending_.text);
-        return {end, end};
+size_t AnswerSpans::next_content(size_t index) const {
+    while (++index < messages_.size()) {
+        if (const std::optional<size_t> place = places_.place_of(index)) return *place;
     }
-    TextSpan closing{text.size(), text.size()};
+    return text_.size();
+}
+
+// For a turn that no end token closes.
+size_t AnswerSpans::plain_turn_end(size_t index, size_t from, size_t limit) const {
+    const std::string_view turn = std::string_view(text_).substr(from, limit - from);
+    if (!messages_[index].contains("tool_calls")) return from + common_start(turn, ending_.text);
+    std::string_view ending = ending_.text;
+    for (const std::string& spelling : ending_.spellings) ending = ending.substr(0, ending.find(spelling));
+    const bool is_blank = ending.find_first_not_of(" \n") == std::string_view::npos;
+    const size_t at = is_blank ? turn.rfind('\n') : turn.find(ending);
+    if (at != std::string_view::npos) return from + at + std::max<size_t>(1, ending.size());
+    throw InputError("", "the chat template does not show where a turn with tool_calls ends.",
+                     "Give one in data.chat.template that closes each turn with a special token.");
+}
+
+TextSpan AnswerSpans::turn_closing(size_t index, size_t from) const {
+    const std::string_view text = text_;
+    const bool is_last = index + 1 == messages_.size();
+    if (is_last && !ending_.token) return {text.size(), text.size()};
+    // Some templates write the end token only after the last turn.
+    const size_t limit = std::max(from, next_content(index));
+    TextSpan closing{limit, limit};
     // The template's own token is the last, and the nearest. It bounds the search for the others.
     for (const std::string& spelling : std::views::reverse(ending_.spellings)) {
-        if (const size_t at = text.substr(0, closing.begin).find(spelling, from); at != std::string_view::npos)
+        if (const size_t at = text.substr(0, closing.begin).find(spelling, from);
+            at != std::string_view::npos)
             closing = {at, at + spelling.size()};
+    }
+    if (!is_last && (!ending_.token || closing.begin == limit)) {
+        const size_t end = plain_turn_end(index, from, limit);
+        return {end, end};
     }
     const size_t end = std::min(text.find_first_not_of('\n', closing.end), text.size());
     // Some templates close the whole chat with a second token.
-    const bool closes_chat = std::ranges::find(ending_.spellings, text.substr(end)) != ending_.spellings.end();
+    const bool closes_chat =
+        std::ranges::find(ending_.spellings, text.substr(end)) != ending_.spellings.end();
     return {closing.begin, is_last && closes_chat ? text.size() : end};
 }
 
@@ -119,7 +147,7 @@ TextSpan AnswerSpans::of_message(size_t index) const {
     const size_t begin = turn_start(index);
     // The content may itself spell an end token, so the search starts after it.
     const size_t from = std::max(begin, places_.content_end(index).value_or(begin));
-    const TextSpan closing = turn_closing(from, index + 1 == messages_.size());
+    const TextSpan closing = turn_closing(index, from);
     return {begin, closing.end, closing.begin};
 }
 

@@ -44,7 +44,9 @@ private:
     // What the template writes from the end of message `index` to where the next answer starts.
     std::optional<std::string> opening_after(size_t index) const;
     size_t turn_start(size_t index) const;
-    TextSpan turn_closing(size_t from, bool is_last) const;
+    TextSpan turn_closing(size_t index, size_t from) const;
+    size_t next_content(size_t index) const;
+    size_t plain_turn_end(size_t index, size_t from, size_t limit) const;
 
     const ChatTemplate& template_;
     const Json& arguments_;

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "contract/pulse.h"
 #include "data/field_names.h"
 #include "data/size_limits.h"
 #include "hub/dataset_splits.h"
-#include "contract/pulse.h"
 #include "hub/digest.h"
 
 namespace reins {
@@ -56,7 +56,8 @@ void add_fault(std::vector<Problem>& faults, Problem fault) {
 std::vector<Shard> shards_of(const DataSource& source) {
     std::vector<Shard> shards;
     for (const std::string& part : source.parts)
-        std::ranges::move(find_dataset_files(part, source.is_eval, keep_alive).shards, std::back_inserter(shards));
+        std::ranges::move(find_dataset_files(part, source.is_eval, keep_alive).shards,
+                          std::back_inserter(shards));
     return shards;
 }
 
@@ -73,16 +74,18 @@ Dataset::Dataset(const DataSource& source, DataConfig settings)
         DatasetFiles found = find_dataset_files(part, source.is_eval, keep_alive);
         std::ranges::move(found.shards, std::back_inserter(shards_));
         if (found.unassigned.empty()) continue;
-        note({"", fmt::format("{} also holds {}, whose name puts it in no split, so it is not read.", part,
-                              found.unassigned.front()),
+        note({"",
+              fmt::format("{} also holds {}, whose name puts it in no split, so it is not read.", part,
+                          found.unassigned.front()),
               "To read it, give a pattern or a list of files."});
     }
     has_columns_ = !is_plain_text(shards_.at(0).name, settings_);
     for (const Shard& shard : shards_) {
         names.push_back(shard.name);
         if (is_plain_text(shard.name, settings_) != has_columns_) continue;
-        throw InputError("", fmt::format("One of {} and {} is plain text, and the other has columns.",
-                                         shards_.front().name, shard.name),
+        throw InputError("",
+                         fmt::format("One of {} and {} is plain text, and the other has columns.",
+                                     shards_.front().name, shard.name),
                          "Give files of one kind.");
     }
     if (const std::string gap = missing_shards(names); !gap.empty())

@@ -19,15 +19,19 @@ bool is_worth_learning(const Json& message) {
         const Json weight = message.value(key, Json(1));
         if (weight == 0 || weight == false) return false;
         if (weight == 1 || weight == true) continue;
-        throw InputError("", fmt::format("a message has \"{}\": {}, and a turn is learned in full or not at all.", key, weight.dump()),
+        throw InputError("",
+                         fmt::format("a message has \"{}\": {}, and a turn is learned in full or not at all.",
+                                     key, weight.dump()),
                          "Give 0 or 1.");
     }
     for (const char* key : {"train_detail", "training_detail", "loss_scale"}) {
         if (is_absent(message.value(key, Json()))) continue;
-        throw InputError("", fmt::format("a message has \"{}\", and a turn is learned in full or not at all.", key),
-                         "Remove it.");
+        throw InputError(
+            "", fmt::format("a message has \"{}\", and a turn is learned in full or not at all.", key),
+            "Remove it.");
     }
-    return !is_blank(message["content"].get_ref<const std::string&>()) || !message.value("tool_calls", Json()).empty();
+    return !is_blank(message["content"].get_ref<const std::string&>()) ||
+           !message.value("tool_calls", Json()).empty();
 }
 
 Json as_messages(const Json& response) {
@@ -83,7 +87,8 @@ public:
 
     Count before(size_t place) const {
         const Tokens stretch = tokenizer_.encode_plain(text_.substr(byte_, place - std::min(place, byte_)));
-        const int64_t same = std::ranges::mismatch(stretch, std::span(tokens_).subspan(token_)).in1 - stretch.begin();
+        const int64_t same =
+            std::ranges::mismatch(stretch, std::span(tokens_).subspan(token_)).in1 - stretch.begin();
         return {token_ + same, same < std::ssize(stretch)};
     }
 
@@ -95,7 +100,8 @@ public:
         size_t end = std::min(text_.size(), place + probed);
         while (end < text_.size() && (text_[end] & 0xC0) == 0x80) ++end;
         const Tokens next = tokenizer_.encode_plain(text_.substr(place, end - place));
-        const int64_t same = std::ranges::mismatch(next, std::span(tokens_).subspan(count.whole)).in1 - next.begin();
+        const int64_t same =
+            std::ranges::mismatch(next, std::span(tokens_).subspan(count.whole)).in1 - next.begin();
         if (count.is_split || 2 * same <= std::ssize(next)) return;
         byte_ = place;
         token_ = count.whole;
@@ -124,7 +130,8 @@ void align_starts(ExampleText& chosen, ExampleText& rejected) {
 
 }  // namespace
 
-ExampleMaker::ExampleMaker(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today)
+ExampleMaker::ExampleMaker(const Config& config, const fs::path& folder, const ModelInfo& info,
+                           std::time_t today)
     : config_(config),
       context_(info.context),
       limit_(std::min(config.data.max_tokens, info.context)),
@@ -195,7 +202,8 @@ ExampleText ExampleMaker::completed_chat(const Prompt& prompt, const Json& respo
     const auto is_learned = [&](size_t index) {
         return index >= first && (is_pair ? is_answer : is_worth_learning)(messages[index]);
     };
-    spans.places().require_shown([&](size_t index) { return config_.data.learn == "all" || is_learned(index); });
+    spans.places().require_shown(
+        [&](size_t index) { return config_.data.learn == "all" || is_learned(index); });
 
     ExampleText text{shown_response(response), tokenizer.encode_plain(whole)};
     const int64_t plain_tokens = std::ssize(text.tokens);

@@ -4,12 +4,14 @@
 
 namespace reins {
 
-ExampleRows::ExampleRows(const DataSource& source, const DataConfig& data, RowUse use) : dataset_(source, data) {
+ExampleRows::ExampleRows(const DataSource& source, const DataConfig& data, RowUse use)
+    : dataset_(source, data) {
     if (use != RowUse::Pairs && !dataset_.has_columns()) return;
     const RowLayout& layout = layout_.emplace(dataset_.settle(
         [&](const FieldSurvey& survey) { return choose_layout(dataset_.name(), survey, data, use); }));
     unused_.emplace(layout);
-    if (use == RowUse::Prompts && !layout.is_named && (layout.prompt == "answer" || layout.prompt == "solution")) {
+    if (use == RowUse::Prompts && !layout.is_named &&
+        (layout.prompt == "answer" || layout.prompt == "solution")) {
         dataset_.note({"data.prompt_column",
                        fmt::format("The only text in {} is in \"{}\", so that is taken for the prompt.",
                                    dataset_.name(), layout.prompt),

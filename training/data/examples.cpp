@@ -66,11 +66,13 @@ void require_examples(const std::vector<Example>& examples, const std::string& k
 
 }  // namespace
 
-ExampleSurvey survey_examples(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today) {
+ExampleSurvey survey_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
+                              std::time_t today) {
     return Surveyor(config, folder, info, today).survey();
 }
 
-Examples load_examples(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today) {
+Examples load_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
+                       std::time_t today) {
     ExampleSurvey survey = survey_examples(config, folder, info, today);
     if (survey.train) require_examples(survey.examples.train, "data.train");
     if (survey.eval) require_examples(survey.examples.held_out, "data.eval");
@@ -78,8 +80,8 @@ Examples load_examples(const Config& config, const fs::path& folder, const Model
     return std::move(survey.examples);
 }
 
-std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
-                                            std::time_t today) {
+std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder,
+                                            const ModelInfo& info, std::time_t today) {
     Config alone = config;
     alone.data.train = {};
     return load_examples(alone, folder, info, today).held_out;

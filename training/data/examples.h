@@ -49,8 +49,8 @@ struct ExampleReport {
     int64_t chats = 0;
     std::map<Unusable, RowList> left_out;
     RowList cut;
-    RowList trained_on;  // held-out rows whose prompt is also in training
-    std::vector<Problem> notes;       // warnings about what was guessed in reading it
+    RowList trained_on;          // held-out rows whose prompt is also in training
+    std::vector<Problem> notes;  // warnings about what was guessed in reading it
 };
 
 struct ExampleSurvey {
@@ -61,13 +61,15 @@ struct ExampleSurvey {
 };
 
 // For preflight: either file may be unset, and may turn out to have no usable row.
-ExampleSurvey survey_examples(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today);
+ExampleSurvey survey_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
+                              std::time_t today);
 
 // `folder` has the tokenizer. Rows that can teach nothing are left out; preflight has told
 // of them. Both throw InputError.
-Examples load_examples(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today);
+Examples load_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
+                       std::time_t today);
 // Of data.eval alone, for one of eval.sets.
-std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
-                                            std::time_t today);
+std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder,
+                                            const ModelInfo& info, std::time_t today);
 
 }  // namespace reins

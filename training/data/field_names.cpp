@@ -15,9 +15,9 @@ std::string lower_case(std::string_view text) {
 
 bool is_text_field(std::string_view name) {
     static const std::set<std::string> others = {
-        "instruction", "input",    "output",      "system",          "completion",
-        "response",    "chosen",   "rejected",    "chosen_messages", "rejected_messages",
-        "answer", "solution", "ground_truth", "system_prompt"};
+        "instruction", "input",    "output",       "system",          "completion",
+        "response",    "chosen",   "rejected",     "chosen_messages", "rejected_messages",
+        "answer",      "solution", "ground_truth", "system_prompt"};
     const std::string lower = lower_case(name);
     return others.contains(lower) || std::ranges::count(kPromptFields, lower) > 0;
 }

@@ -9,8 +9,9 @@
 namespace reins {
 
 inline constexpr std::array<std::string_view, 6> kPromptFields = {"prompt", "messages", "conversations",
-                                                                  "text", "query", "question"};
-inline constexpr std::array<std::string_view, 4> kCompletionFields = {"completion", "output", "response", "answer"};
+                                                                  "text",   "query",    "question"};
+inline constexpr std::array<std::string_view, 4> kCompletionFields = {"completion", "output", "response",
+                                                                      "answer"};
 
 std::string lower_case(std::string_view text);  // of ASCII letters
 

@@ -16,7 +16,7 @@ struct FieldSurvey {
     FieldNames fields;
     std::map<std::string, int64_t> text_bytes;  // of the fields that are text in some row
     FieldNames chats;                           // those that are a chat in some row
-    FieldNames answered_chats;                      // those that in some row end with an answer
+    FieldNames answered_chats;                  // those that in some row end with an answer
     // By the field of the chosen response: rows whose pair opens with its prompt.
     std::map<std::string, int64_t> pairs_with_prompts;
     // Alpaca's own file has all of each row written out in "text", output or completion included.

@@ -18,8 +18,8 @@ public:
     std::string replaced(std::string_view piece) {
         std::string text;
         for (const char letter : piece) {
-            if (!is_in_string_ && word_.size() < 16 && (letter == '-' || (letter >= 'A' && letter <= 'Z') ||
-                                                        (letter >= 'a' && letter <= 'z'))) {
+            if (!is_in_string_ && word_.size() < 16 &&
+                (letter == '-' || (letter >= 'A' && letter <= 'Z') || (letter >= 'a' && letter <= 'z'))) {
                 word_ += letter;
                 continue;
             }
@@ -33,7 +33,10 @@ public:
 
 private:
     static std::string spelled(const std::string& word) {
-        return word == "NaN" ? "null" : word == "Infinity" ? "\"inf\"" : word == "-Infinity" ? "\"-inf\"" : word;
+        return word == "NaN"         ? "null"
+               : word == "Infinity"  ? "\"inf\""
+               : word == "-Infinity" ? "\"-inf\""
+                                     : word;
     }
 
     std::string word_;
@@ -140,11 +143,11 @@ void parse_json_row(const std::string& text, Row& row) {
     if (const size_t column = cause.find("column "); column != std::string::npos)
         cause.replace(0, column, "at ");
     row.fault = {"",
-                is_json ? fmt::format("it is a JSON {}, not an object.", builder.result().type_name())
-                        : fmt::format("it is not valid JSON ({}).", cause),
-                text.starts_with('[')
-                    ? "If the file is one list of objects, set data.format to json."
-                    : R"(Write one whole JSON object on each line, such as {"prompt": "Once upon"}.)"};
+                 is_json ? fmt::format("it is a JSON {}, not an object.", builder.result().type_name())
+                         : fmt::format("it is not valid JSON ({}).", cause),
+                 text.starts_with('[')
+                     ? "If the file is one list of objects, set data.format to json."
+                     : R"(Write one whole JSON object on each line, such as {"prompt": "Once upon"}.)"};
 }
 
 RowPass open_json_lines(DataFile& file) {

@@ -80,7 +80,8 @@ void read_parquet_rows(DataFile& file, bool is_arrow, const RowVisitor& visit) {
         if (end.empty()) return;
         if (end.size() > 1) refuse_row(file.name(), row, {"", end[0], end[1]});
         throw InputError(
-            "", fmt::format("Cannot read {} as {}: {}", file.name().string(), format, end[0].get<std::string>()),
+            "",
+            fmt::format("Cannot read {} as {}: {}", file.name().string(), format, end[0].get<std::string>()),
             get_again);
     }
     throw InputError("", fmt::format("reins-parquet ended before the last row of {}.", file.name().string()),

@@ -1,5 +1,5 @@
-// Reads the rows of a Parquet or Arrow file through reins-parquet, which keeps Arrow and its faults out of this
-// process.
+// Reads the rows of a Parquet or Arrow file through reins-parquet, which keeps Arrow and its faults out of
+// this process.
 #pragma once
 
 #include "data/data_file.h"

@@ -40,9 +40,9 @@ void add_columns(Prompt& prompt, Json columns) {
 
 Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& config,
                         const ChatTemplate* chat_template) {
-    if (chat.is_null() &&
-        (config.wrap == WrapText::Always ||
-         (config.wrap == WrapText::ForChatModel && chat_template != nullptr && !chat_template->has_formatted(text))))
+    if (chat.is_null() && (config.wrap == WrapText::Always ||
+                           (config.wrap == WrapText::ForChatModel && chat_template != nullptr &&
+                            !chat_template->has_formatted(text))))
         chat = Json::array({chat_message("user", text)});
     if (!chat.is_null() && config.system && chat.front()["role"] != "system")
         chat.insert(chat.begin(), chat_message("system", *config.system));
@@ -218,16 +218,25 @@ void PromptMaker::refuse_taken_columns(const Json& columns) const {
 }
 
 Json PromptMaker::chat_of(const Row& row, const std::string& text, bool for_policy) const {
+    if (row.was_plain && !row.chat.is_null() && for_policy && readable_chat_template() &&
+        template_for(false).has_formatted(text)) {
+        throw InputError(
+            "", "The prompt has the chat template in it already, and lacks the row's system prompt or tools.",
+            "Give the prompt as plain text, or list those fields in data.extra_columns.");
+    }
     const bool asks_model = for_policy && row.chat.is_null() && data_.chat.wrap == WrapText::ForChatModel;
     const ChatTemplate* own = asks_model && readable_chat_template() ? &template_for(false) : nullptr;
     return as_configured_chat(row.chat, text, data_.chat, own);
 }
 
-PromptMaker::Draft PromptMaker::first_draft(const Row& row, std::string text, Json& columns, bool for_policy) const {
+PromptMaker::Draft PromptMaker::first_draft(const Row& row, std::string text, Json& columns,
+                                            bool for_policy) const {
     if (data_.prompt_template) columns[kRawPromptColumn] = text;
-    Draft draft{TextTemplate(data_.prompt_template.value_or("{prompt}")), columns, Json(), row.is_instruction};
+    Draft draft{TextTemplate(data_.prompt_template.value_or("{prompt}")), columns, Json(),
+                row.is_instruction};
     draft.values["prompt"] = std::move(text);
-    draft.chat = chat_of(row, blaming("data.template", [&] { return draft.text_template.fill(draft.values); }), for_policy);
+    draft.chat = chat_of(
+        row, blaming("data.template", [&] { return draft.text_template.fill(draft.values); }), for_policy);
     return draft;
 }
 
@@ -264,7 +273,8 @@ std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoice
     std::optional<Prompt> prompt = fitted(draft, limit);
     if (!prompt || (prompt->cut && draft.values["prompt"].get_ref<const std::string&>().empty()))
         return std::nullopt;
-    if (has_rewards_ && prompt->is_chat && data_.chat.wrap != WrapText::Always && (row.chat.is_null() || row.was_plain))
+    if (has_rewards_ && prompt->is_chat && data_.chat.wrap != WrapText::Always &&
+        (row.chat.is_null() || row.was_plain))
         columns[kPlainPromptColumn] = true;
     add_columns(*prompt, std::move(columns));
     return prompt;

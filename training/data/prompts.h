@@ -15,7 +15,7 @@ namespace reins {
 // What became of a file's rows.
 struct PromptSet {
     size_t usable = 0;
-    int longest = 0;  // tokens
+    int longest = 0;     // tokens
     RowList empty_rows;  // left out
     RowList long_rows;   // left out
     RowList cut_rows;

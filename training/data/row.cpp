@@ -9,14 +9,14 @@ void RowList::add(const Row& row) {
     ++size_;
     if (first_.size() == shown) return;
     if (row.shard == nullptr) unit_ = row.unit();
-    first_.push_back(row.shard == nullptr
-                         ? std::to_string(row.line)
-                         : fmt::format("{} {} {}", fs::path(*row.shard).filename().string(), row.unit(), row.line));
+    first_.push_back(row.shard == nullptr ? std::to_string(row.line)
+                                          : fmt::format("{} {} {}", fs::path(*row.shard).filename().string(),
+                                                        row.unit(), row.line));
 }
 
 std::string RowList::places() const {
-    return fmt::format("{}{}{}", unit_.empty() ? "" : unit_ + (size_ > 1 ? "s " : " "), fmt::join(first_, ", "),
-                       size_ > std::ssize(first_) ? ", ..." : "");
+    return fmt::format("{}{}{}", unit_.empty() ? "" : unit_ + (size_ > 1 ? "s " : " "),
+                       fmt::join(first_, ", "), size_ > std::ssize(first_) ? ", ..." : "");
 }
 
 Problem placed(const fs::path& file, const Row& row, Problem problem) {

@@ -22,9 +22,10 @@ struct Row {
     RowUnit counted = RowUnit::Line;
     // The chat was made from texts, as Alpaca's is, so a model with no chat template can read it too.
     bool is_instruction = false;
-    bool was_plain = false;  // only the row's system prompt or tools made its plain prompt a chat
-    std::optional<Problem> fault;        // why it cannot be read; the reader goes on to find the others
-    const std::string* shard = nullptr;  // its file's name, where the data has several; valid during the visit
+    bool was_plain = false;        // only the row's system prompt or tools made its plain prompt a chat
+    std::optional<Problem> fault;  // why it cannot be read; the reader goes on to find the others
+    const std::string* shard =
+        nullptr;  // its file's name, where the data has several; valid during the visit
 
     // What `line` counts.
     const char* unit() const {

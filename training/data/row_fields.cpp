@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "contract/problem.h"
 #include "contract/json_limits.h"
+#include "contract/problem.h"
 #include "text/chat.h"
 #include "text/unicode.h"
 #include "text/utf8.h"

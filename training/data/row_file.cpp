@@ -25,7 +25,7 @@ constexpr std::array kRowFormats = {RowFormat{"jsonl", {".jsonl", ".ndjson"}, op
                                     RowFormat{"tsv", {".tsv", ".tab"}, open_tsv},
                                     RowFormat{"text", {".txt"}, open_plain_text},
                                     RowFormat{"parquet", {".parquet", ".pq"}, open_parquet},
-RowFormat{"arrow", {".arrow"}, open_arrow}};
+                                    RowFormat{"arrow", {".arrow"}, open_arrow}};
 
 std::string format_ending(const fs::path& file) {
     const fs::path name = lower_case(file.filename().string());
@@ -58,7 +58,8 @@ const RowFormat* find_format(const fs::path& file, const DataConfig& data) {
 
 }  // namespace
 
-RowFile::RowFile(const fs::path& name, const fs::path& path, const DataConfig& data) : file_(name, path, data) {
+RowFile::RowFile(const fs::path& name, const fs::path& path, const DataConfig& data)
+    : file_(name, path, data) {
     const RowFormat* format = find_format(name, data);
     if (format == nullptr) refuse_format(name);
     pass_ = format->open(file_);

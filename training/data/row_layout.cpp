@@ -132,7 +132,8 @@ std::string prompt_field(const std::string& dataset, const RowLayout& layout, co
     } else if (candidates.size() == 1) {
         return *candidates.begin();
     }
-    if (const Names in_template = template_fields(survey, data); !in_template.empty() && !template_wants_prompt(data))
+    if (const Names in_template = template_fields(survey, data);
+        !in_template.empty() && !template_wants_prompt(data))
         return in_template.front();
     throw InputError("",
                      fmt::format("It is not clear which field of {} is the prompt. Its fields: {}.", dataset,
@@ -157,17 +158,22 @@ void choose_response(const std::string& dataset, RowLayout& layout, const FieldS
         !FieldNames{"prompt", "query", "question", "instruction"}.contains(layout.prompt))
         return;
     throw InputError(
-        "", fmt::format("{} has prompts and no completions. Its fields: {}.", dataset, listed_fields(survey.fields)),
+        "",
+        fmt::format("{} has prompts and no completions. Its fields: {}.", dataset,
+                    listed_fields(survey.fields)),
         R"(Give each row a "completion", or set data.prompt_column to a field to learn it whole.)");
 }
 
 }  // namespace
 
 RowUse row_use(const AlgorithmConfig& algorithm) {
-    return !is_offline(algorithm.name) ? RowUse::Prompts : algorithm.learns_from_pairs() ? RowUse::Pairs : RowUse::Examples;
+    return !is_offline(algorithm.name)     ? RowUse::Prompts
+           : algorithm.learns_from_pairs() ? RowUse::Pairs
+                                           : RowUse::Examples;
 }
 
-RowLayout choose_layout(const std::string& dataset, const FieldSurvey& survey, const DataConfig& data, RowUse use) {
+RowLayout choose_layout(const std::string& dataset, const FieldSurvey& survey, const DataConfig& data,
+                        RowUse use) {
     RowLayout layout{.use = use, .fields = survey.fields, .is_named = data.prompt_column.has_value()};
     for (const std::string& name : data.extra_columns) {
         layout.allows_unused = layout.allows_unused || name == "*";
@@ -178,12 +184,14 @@ RowLayout choose_layout(const std::string& dataset, const FieldSurvey& survey, c
         layout.reserved.insert(field_named(name.substr(0, name.find('.')), survey.fields));
     layout.pair = pair_fields(layout.fields);
     if (use == RowUse::Pairs && !layout.pair) {
-        throw InputError("", fmt::format("{} holds no pairs. Its fields: {}.", dataset, listed_fields(survey.fields)),
-                         R"(Give a file whose rows have a "chosen" and a "rejected" response.)");
+        throw InputError(
+            "", fmt::format("{} holds no pairs. Its fields: {}.", dataset, listed_fields(survey.fields)),
+            R"(Give a file whose rows have a "chosen" and a "rejected" response.)");
     }
 
     layout.prompt = prompt_field(dataset, layout, survey, data);
-    layout.is_alpaca = !layout.is_named && layout.prompt == "instruction" && text_fields(layout, survey).size() > 1;
+    layout.is_alpaca =
+        !layout.is_named && layout.prompt == "instruction" && text_fields(layout, survey).size() > 1;
     layout.keeps_prompt = std::ranges::count(template_fields(survey, data), layout.prompt) > 0;
     if (use == RowUse::Examples) choose_response(dataset, layout, survey);
     // As in TRL, an online algorithm takes such a prompt as it stands, whatever pair lies beside it.

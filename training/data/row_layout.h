@@ -32,11 +32,16 @@ struct RowLayout {
     bool keeps_prompt = false;                       // among the columns, since data.template names it
 
     // All of `prompt` is learned.
-    bool is_whole_text() const { return use == RowUse::Examples && completion.empty() && !pair && !is_conversation; }
-    bool may_use(const std::string& field) const { return fields.contains(field) && !reserved.contains(field); }
+    bool is_whole_text() const {
+        return use == RowUse::Examples && completion.empty() && !pair && !is_conversation;
+    }
+    bool may_use(const std::string& field) const {
+        return fields.contains(field) && !reserved.contains(field);
+    }
 };
 
 // Where the fields fit several layouts, takes the one that TRL takes. Throws InputError.
-RowLayout choose_layout(const std::string& dataset, const FieldSurvey& survey, const DataConfig& data, RowUse use);
+RowLayout choose_layout(const std::string& dataset, const FieldSurvey& survey, const DataConfig& data,
+                        RowUse use);
 
 }  // namespace reins

@@ -40,7 +40,9 @@ Json alpaca_history(const Json& history) {
 // Dolly calls the input "context".
 Json alpaca_chat(ExampleRow& example, const RowLayout& layout, std::string request) {
     const Json& fields = example.row.columns;
-    const auto take = [&](const std::string& name) { return layout.may_use(name) && example.used.insert(name).second; };
+    const auto take = [&](const std::string& name) {
+        return layout.may_use(name) && example.used.insert(name).second;
+    };
     Json chat = alpaca_history(take("history") ? fields.value("history", Json()) : Json());
     for (const std::string name : {"input", "context"}) {
         if (const std::string more = take(name) ? optional_text(fields, name) : ""; !more.empty())
@@ -52,8 +54,9 @@ Json alpaca_chat(ExampleRow& example, const RowLayout& layout, std::string reque
 
 void take_prompt_field(ExampleRow& example, const RowLayout& layout) {
     Row& row = example.row;
-    const Json& value = required_field(
-        row.columns, layout.prompt, "Add the field to this row, or set data.prompt_column to one that every row has.");
+    const Json& value =
+        required_field(row.columns, layout.prompt,
+                       "Add the field to this row, or set data.prompt_column to one that every row has.");
     if (!value.is_string() && (layout.is_alpaca || !is_chat(value))) {
         refuse_field(layout.prompt, value, "text",
                      "Write the prompt as one JSON string or a list of messages, remove the row, or set "
@@ -78,9 +81,10 @@ void take_pair(ExampleRow& example, const RowLayout& layout) {
     Json chosen = text_or_chat(row.columns, chosen_field);
     Json rejected = text_or_chat(row.columns, rejected_field);
     if (chosen.is_string() != rejected.is_string()) {
-        throw InputError(
-            "", fmt::format(R"(one of "{}" and "{}" is text, and the other a chat.)", chosen_field, rejected_field),
-            "Write both in the same form.");
+        throw InputError("",
+                         fmt::format(R"(one of "{}" and "{}" is text, and the other a chat.)", chosen_field,
+                                     rejected_field),
+                         "Write both in the same form.");
     }
     const bool are_whole = layout.prompt.empty() || is_whole_chat(chosen);
     SplitPair pair = are_whole ? split_shared_prompt(chosen, rejected)
@@ -89,22 +93,32 @@ void take_pair(ExampleRow& example, const RowLayout& layout) {
         // A prompt beside two whole chats only repeats them, as in UltraFeedback.
         set_prompt(row, std::move(pair.prompt));
         row.is_instruction = !layout.prompt.empty() && row.columns.value(layout.prompt, Json()).is_string();
+        if (!layout.allows_unused && !is_in_example(row.columns.value(layout.prompt, Json()), example)) {
+            throw InputError("",
+                             fmt::format(R"(the field "{}" has text that the chats in "{}" and "{}" lack.)",
+                                         layout.prompt, chosen_field, rejected_field),
+                             "Name it in data.prompt_column to read it in place of their prompt, or list it "
+                             "in data.extra_columns.");
+        }
         row.columns.erase(layout.prompt);
     } else {
         take_prompt_field(example, layout);
         if (pair.responses[0].is_array()) make_instruction(row);
     }
     if (layout.use == RowUse::Prompts) return;
-    example.responses.assign(pair.responses.begin(), pair.responses.end() - (layout.use == RowUse::Pairs ? 0 : 1));
+    example.responses.assign(pair.responses.begin(),
+                             pair.responses.end() - (layout.use == RowUse::Pairs ? 0 : 1));
     for (const std::string& field : layout.pair.value()) row.columns.erase(field);
 }
 
 void take_conversation(ExampleRow& example, const std::string& field) {
     Row& row = example.row;
     const Json chat = text_or_chat(row.columns, field);
-    if (!chat.is_array()) refuse_field(field, chat, "a list of messages", "Write every row in the same form.");
+    if (!chat.is_array())
+        refuse_field(field, chat, "a list of messages", "Write every row in the same form.");
     const auto last = std::find_if(chat.rbegin(), chat.rend(), is_answer);
-    const auto start = last == chat.rend() ? chat.end() : std::find_if_not(last, chat.rend(), is_answer).base();
+    const auto start =
+        last == chat.rend() ? chat.end() : std::find_if_not(last, chat.rend(), is_answer).base();
     set_prompt(row, Json(chat.begin(), start));
     example.responses.emplace_back(start, chat.end());
     example.is_conversation = true;
@@ -154,8 +168,10 @@ void take_margin(ExampleRow& example) {
 // TRL's unpaired form, and LLaMA-Factory's. Beside a conversation or an "answer", a label may be a class.
 void take_label(ExampleRow& example, const RowLayout& layout) {
     for (const std::string name : {"label", "kto_tag"}) {
-        const Json label = layout.may_use(name) ? typed_cell(example.row.columns.value(name, Json())) : Json();
-        const bool may_be_class = name == "label" && (layout.completion.empty() || layout.completion == "answer");
+        const Json label =
+            layout.may_use(name) ? typed_cell(example.row.columns.value(name, Json())) : Json();
+        const bool may_be_class =
+            name == "label" && (layout.completion.empty() || layout.completion == "answer");
         if (label.is_null() || label == true || label == 1) continue;
         if (label == false || (label == 0 && !may_be_class)) {
             example.is_undesired = true;
@@ -169,7 +185,8 @@ void take_label(ExampleRow& example, const RowLayout& layout) {
 
 Json as_function_tools(Json tools) {
     for (Json& tool : tools) {
-        if (tool.contains("name") && !tool.contains("function")) tool = {{"type", "function"}, {"function", tool}};
+        if (tool.contains("name") && !tool.contains("function"))
+            tool = {{"type", "function"}, {"function", tool}};
     }
     return tools;
 }
@@ -193,14 +210,17 @@ void add_chat_context(ExampleRow& example, const RowLayout& layout) {
         if (!layout.may_use(name) || name == layout.prompt) continue;
         const std::string system = optional_text(row.columns, name);
         // A prompt that was formatted by hand has it already.
-        if (system.empty() || (row.chat.is_null() && row.prompt.size() > system.size() && row.prompt.find(system) != std::string::npos)) continue;
+        if (system.empty() || (row.chat.is_null() && row.prompt.size() > system.size() &&
+                               row.prompt.find(system) != std::string::npos))
+            continue;
         make_instruction(row);
         if (row.chat.front()["role"] == "system") continue;
         row.chat.insert(row.chat.begin(), chat_message("system", system));
         example.used.insert(name);
     }
     for (const std::string name : {"tools", "functions"}) {
-        const Json tools = layout.may_use(name) ? stored_json(row.columns, name, Json::value_t::array) : Json();
+        const Json tools =
+            layout.may_use(name) ? stored_json(row.columns, name, Json::value_t::array) : Json();
         example.used.insert(name);
         if (tools.empty() || (row.chat.is_null() && names_all_tools(row.prompt, tools))) continue;
         make_instruction(row);
@@ -238,13 +258,15 @@ Json chat_arguments(const DataConfig& data, const Json& columns) {
     Json arguments = data.chat.arguments;
     for (const char* name : {"functions", "tools"}) {
         Json tools = is_for_template(name) ? stored_json(columns, name, Json::value_t::array) : Json();
-        if (!tools.empty()) arguments["tools"] = name == std::string("tools") ? tools : as_function_tools(tools);
+        if (!tools.empty())
+            arguments["tools"] = name == std::string("tools") ? tools : as_function_tools(tools);
     }
     // verl's column.
     if (is_for_template("enable_thinking") && columns["enable_thinking"].is_boolean())
         arguments["enable_thinking"] = columns["enable_thinking"];
     if (is_for_template("chat_template_kwargs")) {
-        if (const Json own = stored_json(columns, "chat_template_kwargs", Json::value_t::object); !own.empty())
+        if (const Json own = stored_json(columns, "chat_template_kwargs", Json::value_t::object);
+            !own.empty())
             arguments.update(own);
     }
     return arguments;

@@ -8,8 +8,8 @@ namespace reins {
 
 struct ExampleRow {
     Row row;  // the responses of sft and of pairs are not among its columns
-    // None for an online algorithm, or for a plain text, which stands in `row.prompt`. Else one, or the chosen
-    // and the rejected: each a text, or the messages that follow the prompt.
+    // None for an online algorithm, or for a plain text, which stands in `row.prompt`. Else one, or the
+    // chosen and the rejected: each a text, or the messages that follow the prompt.
     std::vector<Json> responses;
     bool is_undesired = false;     // by the "label" of TRL's unpaired form
     bool is_conversation = false;  // the file has no prompt apart, so the last answer was taken as response

@@ -58,8 +58,7 @@ TextLines::TextLines(DataFile& file) : file_(file), bytes_(file.from_start(), fi
     converter_->convert(unconverted_, false, buffer_);
 }
 
-TextLines::TextLines(DataFile& file, const Descriptor& from)
-    : file_(file), bytes_(from, file.name()) {}
+TextLines::TextLines(DataFile& file, const Descriptor& from) : file_(file), bytes_(from, file.name()) {}
 
 bool TextLines::fill() {
     if (has_ended_) return false;

@@ -29,13 +29,15 @@ bool is_within(const Json& value, std::string_view text, bool with_answers) {
     if (value.is_structured()) return std::all_of(value.begin(), value.end(), holds);
     const std::string own = value.is_string() ? value.get<std::string>() : value.dump();
     const size_t first = own.find_first_not_of(" \t\r\n");
-    return text.find(own.substr(first, own.find_last_not_of(" \t\r\n") + 1 - first)) != std::string_view::npos;
+    return text.find(own.substr(first, own.find_last_not_of(" \t\r\n") + 1 - first)) !=
+           std::string_view::npos;
 }
 
 // Whether TRL takes this layout whatever other layouts the row has, or the user named it.
 bool overrules_others(const RowLayout& layout) {
     if (layout.is_named) return true;
-    if (layout.use != RowUse::Examples) return layout.prompt == "prompt" || (layout.prompt.empty() && layout.use == RowUse::Pairs);
+    if (layout.use != RowUse::Examples)
+        return layout.prompt == "prompt" || (layout.prompt.empty() && layout.use == RowUse::Pairs);
     return layout.is_conversation || layout.is_whole_text() ||
            (layout.prompt == "prompt" && layout.completion == "completion");
 }
@@ -56,17 +58,21 @@ UnusedFields::UnusedFields(const RowLayout& layout) {
     layout_ = listed_fields(own);
     if (layout.allows_unused) return;
     const auto present = [&](FieldNames names) {
-        std::erase_if(names, [&](const std::string& name) { return !layout.may_use(name) || own.contains(name); });
+        std::erase_if(names,
+                      [&](const std::string& name) { return !layout.may_use(name) || own.contains(name); });
         return names;
     };
     const bool learns_one = layout.use == RowUse::Examples;
     FieldNames prompts(kPromptFields.begin(), kPromptFields.end());
     prompts.insert("instruction");
     prompts = present(prompts);
-    FieldNames completions = present(learns_one ? FieldNames{"completion", "output", "response"} : FieldNames());
+    FieldNames completions =
+        present(learns_one ? FieldNames{"completion", "output", "response"} : FieldNames());
     FieldNames inputs = present({"input", "context", "history"});
     refused_ = present({"system", "system_prompt"});
     if (learns_one && !layout.pair) refused_.merge(present({kReasoningKeys.begin(), kReasoningKeys.end()}));
+    // An "answer" is often only the result of a conversation that works it out.
+    if (layout.completion == "answer") refused_.merge(present({"messages", "conversations"}));
     if (layout.is_whole_text()) refused_.merge(present({"tools", "functions"}));
 
     // Of the fields that are left, these make up other whole layouts.
@@ -83,12 +89,15 @@ UnusedFields::UnusedFields(const RowLayout& layout) {
     unsupported_ = present({"image", "images", "video", "videos", "audio", "audios"});
     if (learns_one) unsupported_.merge(present({"input_ids"}));
     if (layout.use == RowUse::Pairs)
-        unsupported_.merge(present({"chosen_ids", "chosen_input_ids", "ref_chosen_logps", "ref_rejected_logps"}));
+        unsupported_.merge(
+            present({"chosen_ids", "chosen_input_ids", "ref_chosen_logps", "ref_rejected_logps"}));
 }
 
 std::string UnusedFields::check(const ExampleRow& example) const {
     const Json& columns = example.row.columns;
-    const auto holds = [&](const std::string& name) { return columns.contains(name) && !is_absent(columns[name]); };
+    const auto holds = [&](const std::string& name) {
+        return columns.contains(name) && !is_absent(columns[name]);
+    };
     const auto is_lost = [&](const std::string& name) {
         if (!holds(name) || example.used.contains(name)) return false;
         // Alpaca's own file has each whole row written out once more.
@@ -100,20 +109,23 @@ std::string UnusedFields::check(const ExampleRow& example) const {
         return !is_in_example(columns[name], example);
     };
     if (const auto name = std::ranges::find_if(unsupported_, holds); name != unsupported_.end()) {
-        throw InputError("", fmt::format("TRL would train on the field \"{}\", and Reins reads only text.", *name),
-                         "Remove it, or list it in data.extra_columns to train without it.");
+        throw InputError(
+            "", fmt::format("TRL would train on the field \"{}\", and Reins reads only text.", *name),
+            "Remove it, or list it in data.extra_columns to train without it.");
     }
     if (const auto name = std::ranges::find_if(refused_, is_lost); name != refused_.end()) {
         throw InputError(
             "", fmt::format("the field \"{}\" would not reach the model, which reads {}.", *name, layout_),
-            fmt::format("Put it into the prompt with data.template, as in \"{{{0}}} {{prompt}}\", or rename the "
-                        "fields. If the model is not to read it, add \"{0}\" to data.extra_columns.",
-                        *name));
+            fmt::format(
+                "Put it into the prompt with data.template, as in \"{{{0}}} {{prompt}}\", or rename the "
+                "fields. If the model is not to read it, add \"{0}\" to data.extra_columns.",
+                *name));
     }
     const auto name = std::ranges::find_if(passed_over_, is_lost);
     return name == passed_over_.end()
                ? ""
-               : fmt::format("The rows fit several layouts. As in TRL, the model reads {}, and not \"{}\".", layout_, *name);
+               : fmt::format("The rows fit several layouts. As in TRL, the model reads {}, and not \"{}\".",
+                             layout_, *name);
 }
 
 }  // namespace reins

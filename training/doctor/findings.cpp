@@ -157,8 +157,9 @@ std::vector<Finding> device_findings(const Machine& machine) {
 std::vector<Finding> folder_findings() {
     Finding models = folder_finding("models", hub_cache_root(), "HF_HOME", Level::Warning);
     if (models.level == Level::Ok) {
-        models.text += fmt::format(", {} cached{}", counted(std::ssize(cached_models()), "model"),
-                                   offline_variable().empty() ? "" : "; " + offline_variable() + " forbids downloads");
+        models.text +=
+            fmt::format(", {} cached{}", counted(std::ssize(cached_models()), "model"),
+                        offline_variable().empty() ? "" : "; " + offline_variable() + " forbids downloads");
     }
     return {folder_finding("runs", runs_folder(), "REINS_RUNS", Level::Error), models,
             folder_finding("cache", cache_folder(), "XDG_CACHE_HOME", Level::Warning)};

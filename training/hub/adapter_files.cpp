@@ -35,18 +35,19 @@ bool changes_the_computation(const std::string& option, const Json& value) {
     }
     static const std::set<std::string> known = {
         // Read.
-        "peft_type", "task_type", "base_model_name_or_path", "revision", "r", "lora_alpha", "use_rslora", "rank_pattern",
-        "alpha_pattern", "target_modules", "exclude_modules", "layers_to_transform", "layers_pattern", "modules_to_save",
-        "ensure_weight_tying", "modules_to_tie", "target_modules_to_tie", kFrozenTensorsKey,
+        "peft_type", "task_type", "base_model_name_or_path", "revision", "r", "lora_alpha", "use_rslora",
+        "rank_pattern", "alpha_pattern", "target_modules", "exclude_modules", "layers_to_transform",
+        "layers_pattern", "modules_to_save", "ensure_weight_tying", "modules_to_tie", "target_modules_to_tie",
+        kFrozenTensorsKey,
         // Bookkeeping, or what shapes only the start of training or its backward pass.
-        "auto_mapping", "peft_version", "inference_mode", "lora_dropout", "fan_in_fan_out", "merge_weights", "megatron_core",
-        "qalora_group_size", "runtime_config", "eva_config", "velora_config", "lora_dtype", "lorap_lr_ratio", "lorap_emb_lr",
-        "loraplus_lr_ratio", "unsloth_training_method"};
+        "auto_mapping", "peft_version", "inference_mode", "lora_dropout", "fan_in_fan_out", "merge_weights",
+        "megatron_core", "qalora_group_size", "runtime_config", "eva_config", "velora_config", "lora_dtype",
+        "lorap_lr_ratio", "lorap_emb_lr", "loraplus_lr_ratio", "unsloth_training_method"};
     return !known.contains(option) && is_set(value);
 }
 
-// A key of alpha_pattern is a regular expression for the last parts of a module's name, and target_modules may
-// be one for all of it.
+// A key of alpha_pattern is a regular expression for the last parts of a module's name, and target_modules
+// may be one for all of it.
 bool pattern_names_module(const std::string& key, const std::string& module, bool is_whole = false) {
     const std::string pattern = fmt::format("^{}({})$", is_whole ? "" : R"((.*\.)?)", key);
     int error = 0;
@@ -165,9 +166,11 @@ bool AdapterConfig::targets(const std::string& module) const {
     if (names_module(json.value("exclude_modules", Json()), module)) return false;
     if (!names.is_null() && !names_module(names, module)) return false;
     const Json layers = json.value("layers_to_transform", Json());
-    if (layers.empty() || !names.is_array() || std::find(names.begin(), names.end(), module) != names.end()) return true;
-    return std::any_of(layers.begin(), layers.end(),
-                       [&](const Json& layer) { return module.find("." + layer.dump() + ".") != std::string::npos; });
+    if (layers.empty() || !names.is_array() || std::find(names.begin(), names.end(), module) != names.end())
+        return true;
+    return std::any_of(layers.begin(), layers.end(), [&](const Json& layer) {
+        return module.find("." + layer.dump() + ".") != std::string::npos;
+    });
 }
 
 bool AdapterConfig::saves(const std::string& module) const {

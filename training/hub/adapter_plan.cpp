@@ -198,7 +198,8 @@ void tie_new_tables(const ModelInfo& base, AdapterPlan& plan) {
     plan.config["ensure_weight_tying"] = true;
     // peft looks for the embedding under the names that Llama and its head have.
     Json& listed = plan.config["modules_to_save"];
-    if (base.type == "gpt2" && std::find(listed.begin(), listed.end(), "lm_head") == listed.end()) listed.push_back("lm_head");
+    if (base.type == "gpt2" && std::find(listed.begin(), listed.end(), "lm_head") == listed.end())
+        listed.push_back("lm_head");
 }
 
 // peft loads a tensor that it only stored into the base, where it is also the other half of a tied pair.
@@ -207,11 +208,14 @@ void tie_stored_tables(const ModelInfo& base, const AdapterConfig& config, Adapt
     if (!tables) return;
     const auto& [embedding, head] = *tables;
     const bool is_trained = config.saves(base.modules.front().name) || config.saves("lm_head");
-    if (is_trained && config.json.value("ensure_weight_tying", Json()) == true && plan.saved.contains(embedding)) {
-        if (plan.saved.contains(head) && !plan.frozen.contains(head)) plan.parameters -= int64_t{base.vocabulary} * base.width;
+    if (is_trained && config.json.value("ensure_weight_tying", Json()) == true &&
+        plan.saved.contains(embedding)) {
+        if (plan.saved.contains(head) && !plan.frozen.contains(head))
+            plan.parameters -= int64_t{base.vocabulary} * base.width;
         plan.frozen.erase(embedding);
         plan.tied[head] = embedding;
-    } else if (plan.frozen.contains(head) && (plan.frozen.contains(embedding) || !plan.saved.contains(embedding))) {
+    } else if (plan.frozen.contains(head) &&
+               (plan.frozen.contains(embedding) || !plan.saved.contains(embedding))) {
         plan.tied[embedding] = head;
     } else if (plan.frozen.contains(embedding) && !plan.saved.contains(head)) {
         plan.tied[head] = embedding;
@@ -222,7 +226,8 @@ void tie_stored_tables(const ModelInfo& base, const AdapterConfig& config, Adapt
 ModelInfo resized_for(ModelInfo base, const AdapterTensors& tensors) {
     ModuleShape& embedding = base.modules.front();
     const int64_t rows = tensors.rows(embedding.name + ".weight");
-    const bool lacks_head = base.role == ModelRole::Policy && tensors.rows("lm_head.weight") != rows && !base.tied_embeddings;
+    const bool lacks_head =
+        base.role == ModelRole::Policy && tensors.rows("lm_head.weight") != rows && !base.tied_embeddings;
     if (rows == 0 || rows > INT32_MAX || lacks_head) return base;
     base.vocabulary = static_cast<int>(rows);
     for (ModuleShape& module : base.modules) {
@@ -289,10 +294,12 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
         const std::string down = module.name + std::string(kLoraDownSuffix);
         if (const int64_t rank = tensors.rows(down); rank > 0 && is_block_linear(module)) {
             if (!config.targets(module.name)) {
-                throw InputError("",
-                                 fmt::format("The adapter in {} has LoRA tensors for {}, which its target_modules, "
-                                             "exclude_modules or layers_to_transform leave out.", folder.string(), module.name),
-                                 "Restore its adapter_config.json as peft saved it.");
+                throw InputError(
+                    "",
+                    fmt::format("The adapter in {} has LoRA tensors for {}, which its target_modules, "
+                                "exclude_modules or layers_to_transform leave out.",
+                                folder.string(), module.name),
+                    "Restore its adapter_config.json as peft saved it.");
             }
             plan.parameters += tensors.take(down, {rank, module.in});
             plan.parameters += tensors.take(module.name + std::string(kLoraUpSuffix), {module.out, rank});

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "hub/dataset_splits.h"
-#include "hub/hub_client.h"
 #include "contract/eval_sets.h"
 #include "contract/host_paths.h"
 #include "contract/settings.h"
+#include "hub/dataset_splits.h"
+#include "hub/hub_client.h"
 
 namespace reins {
 namespace {
@@ -54,7 +54,8 @@ DatasetAddress parse_dataset_address(const std::string& text) {
     if (!is_hub_name(address.name) || address.name.find('/') == std::string::npos ||
         !stays_inside(address.revision) || (!rest.empty() && !stays_inside(rest))) {
         throw InputError("", text + " is no address of a dataset.",
-                         "Write hf://datasets/OWNER/NAME/FILE, or hf://datasets/OWNER/NAME#CONFIG/SPLIT. @REVISION may follow NAME.");
+                         "Write hf://datasets/OWNER/NAME/FILE, or hf://datasets/OWNER/NAME#CONFIG/SPLIT. "
+                         "@REVISION may follow NAME.");
     }
     return address;
 }
@@ -65,10 +66,12 @@ DatasetAddress parse_dataset_address(const std::string& text) {
     const std::string close = nearest(address.file, files);
     const char* more = files.size() > most ? " and more" : "";
     files.resize(std::min(most, files.size()));
-    throw InputError(
-        "", fmt::format("The dataset {} has no file {} at revision {}.", address.name, address.file, address.revision),
-        close.empty() ? fmt::format("End the address with one of: {}{}.", fmt::join(files, ", "), more)
-                      : fmt::format("Did you mean {}?", close));
+    throw InputError("",
+                     fmt::format("The dataset {} has no file {} at revision {}.", address.name, address.file,
+                                 address.revision),
+                     close.empty()
+                         ? fmt::format("End the address with one of: {}{}.", fmt::join(files, ", "), more)
+                         : fmt::format("Did you mean {}?", close));
 }
 
 // Relative to it. Links to folders are followed, as far as `depth`.
@@ -100,7 +103,8 @@ DatasetFiles files_of_commit(const DatasetAddress& address, const std::string& c
         names = matching_files(listed, address.file);
     } else {
         const std::string folder = address.file.empty() ? "" : address.file + "/";
-        DatasetTree tree{address.name + (folder.empty() ? "" : "/" + address.file), {},
+        DatasetTree tree{address.name + (folder.empty() ? "" : "/" + address.file),
+                         {},
                          [&](const std::string& file) { return fetch(folder + file); }};
         for (const std::string& file : listed) {
             if (file.starts_with(folder)) tree.files.insert(file.substr(folder.size()));
@@ -113,9 +117,23 @@ DatasetFiles files_of_commit(const DatasetAddress& address, const std::string& c
     }
     if (names.empty()) refuse_unlisted(address, listed);
     if (!address.selector.empty() && found.pinned.find('#') == std::string::npos)
-        throw InputError("", address.file + " names files, which have no splits.", "Remove the # and what follows.");
-    for (const std::string& name : names) found.shards.push_back({fmt::format("{}/{}", root, name), fetch(name)});
+        throw InputError("", address.file + " names files, which have no splits.",
+                         "Remove the # and what follows.");
+    for (const std::string& name : names)
+        found.shards.push_back({fmt::format("{}/{}", root, name), fetch(name)});
     return found;
+}
+
+// Another program that fills the cache keeps no list, and may have fetched only some files, or another
+// split's.
+bool looks_whole(const DatasetFiles& found, const DatasetAddress& address, bool is_eval) {
+    std::vector<std::string> names;
+    for (const Shard& shard : found.shards) names.push_back(shard.name.substr(shard.name.rfind('@')));
+    if (has_wildcards(address.file)) return missing_shards(names).empty();
+    const std::string split = found.pinned.substr(found.pinned.find_last_of("#/") + 1);
+    const auto is_of_split = [&](const std::string& name) { return name.find(split) != std::string::npos; };
+    return (!address.selector.empty() || (split == "train") != is_eval) &&
+           std::ranges::all_of(names, is_of_split);
 }
 
 // Empty unless the cache has every one of the files.
@@ -128,12 +146,13 @@ std::optional<DatasetFiles> cached_files(const DatasetAddress& address, const Hu
     if (fs::is_regular_file(snapshot / address.file)) listed = std::set{address.file};
     if (!listed && needs_listing) return std::nullopt;
     try {
-        // Another program filled the cache, and kept no list.
-        if (!listed) listed = files_under(snapshot, kDeepestFolder);
-        return files_of_commit(address, *commit, *listed, is_eval, [&](const std::string& file) {
-            if (!fs::is_regular_file(snapshot / file)) throw InputError("", file, "");
-            return snapshot / file;
-        });
+        DatasetFiles found =
+            files_of_commit(address, *commit, listed ? *listed : files_under(snapshot, kDeepestFolder),
+                            is_eval, [&](const std::string& file) {
+                                if (!fs::is_regular_file(snapshot / file)) throw InputError("", file, "");
+                                return snapshot / file;
+                            });
+        return listed || looks_whole(found, address, is_eval) ? std::optional(found) : std::nullopt;
     } catch (const InputError&) {
         return std::nullopt;
     }
@@ -151,11 +170,12 @@ DatasetFiles download_files(const DatasetAddress& address, const HubCache& cache
         std::erase_if(listing.files, [](const std::string& file) { return !stays_inside(file); });
         cache.record_listing(listing.commit, listing.files);
     }
-    DatasetFiles found = files_of_commit(address, listing.commit, listing.files, is_eval, [&](const std::string& file) {
-        fs::path path = cache.snapshot(listing.commit) / file;
-        if (!fs::is_regular_file(path)) hub.download(listing.commit, file, cache);
-        return path;
-    });
+    DatasetFiles found =
+        files_of_commit(address, listing.commit, listing.files, is_eval, [&](const std::string& file) {
+            fs::path path = cache.snapshot(listing.commit) / file;
+            if (!fs::is_regular_file(path)) hub.download(listing.commit, file, cache);
+            return path;
+        });
     cache.record_commit(address.revision, listing.commit);
     return found;
 }
@@ -169,8 +189,9 @@ DatasetFiles hub_files(const std::string& text, bool is_eval, const DownloadProg
     const std::optional<DatasetFiles> cached = cached_files(address, cache, is_eval, false);
     if (const std::string offline = offline_variable(Repository::Dataset); !offline.empty()) {
         if (cached) return *cached;
-        throw InputError("", fmt::format("{} is not wholly in the Hugging Face cache, and {} is set.", text, offline),
-                         fmt::format("Unset {} for one run, or give the path of a copy.", offline));
+        throw InputError(
+            "", fmt::format("{} is not wholly in the Hugging Face cache, and {} is set.", text, offline),
+            fmt::format("Unset {} for one run, or give the path of a copy.", offline));
     }
     try {
         return download_files(address, cache, is_eval, !cached, progress);
@@ -198,7 +219,8 @@ DatasetFiles local_files(const std::string& part, bool is_eval) {
         const bool is_deep = pattern.find("**") != std::string::npos;
         const auto depth = is_deep ? kDeepestFolder : static_cast<int>(std::ranges::count(pattern, '/'));
         names = matching_files(files_under(root, depth), pattern);
-        if (names.empty()) throw InputError("", "No file matches " + part + ".", "Check the folder and the pattern.");
+        if (names.empty())
+            throw InputError("", "No file matches " + part + ".", "Check the folder and the pattern.");
     }
     for (const std::string& name : names) found.shards.push_back({root / name, root / name});
     return found;
@@ -217,7 +239,8 @@ DatasetFiles find_dataset_files(const std::string& part, bool is_eval, const Dow
 
 void list_data_files(Json& value, const std::string& key) {
     if (value.is_object()) {
-        for (auto& [name, item] : value.items()) list_data_files(item, key.empty() ? name : key + "." += name);
+        for (auto& [name, item] : value.items())
+            list_data_files(item, key.empty() ? name : key + "." += name);
         return;
     }
     const Setting* setting = find_setting(run_setting_for(key));
@@ -229,7 +252,8 @@ void list_data_files(Json& value, const std::string& key) {
             files.push_back(part);
             continue;
         }
-        const DatasetFiles found = blaming(key, [&] { return find_dataset_files(part, key != "data.train"); });
+        const DatasetFiles found =
+            blaming(key, [&] { return find_dataset_files(part, key != "data.train"); });
         for (const Shard& shard : found.shards) files.push_back(shard.name);
     }
     value = files.size() == 1 ? files[0] : files;

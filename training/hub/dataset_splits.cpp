@@ -33,14 +33,16 @@ bool path_matches(std::span<const std::string> pattern, std::span<const std::str
         return path_matches(pattern.subspan(1), path) ||
                (!is_special && (pattern.size() + path.size() == 2 || path_matches(pattern, path.subspan(1))));
     }
-    return (!is_special || pattern[0][0] == path[0][0]) && ::fnmatch(pattern[0].c_str(), path[0].c_str(), 0) == 0 &&
+    return (!is_special || pattern[0][0] == path[0][0]) &&
+           ::fnmatch(pattern[0].c_str(), path[0].c_str(), 0) == 0 &&
            path_matches(pattern.subspan(1), path.subspan(1));
 }
 
 // The higher, the more it is preferred among equally common ones. 0 for a file that holds no rows.
 int format_rank(const std::string& file) {
-    static const std::map<std::string, int> ranks = {{".txt", 1},   {".tsv", 2},    {".csv", 3},   {".json", 4},
-                                                     {".jsonl", 4}, {".ndjson", 4}, {".arrow", 5}, {".parquet", 6}};
+    static const std::map<std::string, int> ranks = {{".txt", 1},   {".tsv", 2},    {".csv", 3},
+                                                     {".json", 4},  {".jsonl", 4},  {".ndjson", 4},
+                                                     {".arrow", 5}, {".parquet", 6}};
     for (fs::path name = fs::path(file).filename(); name.has_extension(); name = name.stem()) {
         if (const auto found = ranks.find(name.extension()); found != ranks.end()) return found->second;
     }
@@ -58,16 +60,29 @@ Names in_commonest_format(Names files) {
     return files;
 }
 
+// The files come in the order of the library's patterns: by keyword, and first where it opens the name.
 Splits splits_by_keyword(const Names& files, bool in_folder_names) {
-    static const std::map<std::string, std::string> keywords = {{"train", "train|training"},
-                                                                {"validation", "validation|valid|dev|val"},
-                                                                {"test", "test|testing|eval|evaluation"}};
+    static const std::map<std::string, Names> keywords = {
+        {"train", {"train", "training"}},
+        {"validation", {"validation", "valid", "dev", "val"}},
+        {"test", {"test", "testing", "eval", "evaluation"}}};
+    const Names endings = in_folder_names ? Names{"/", "[-._ 0-9][^/]*/"} : Names{"[-._ 0-9][^/]*$"};
     Splits splits;
     for (const auto& [split, words] : keywords) {
-        const std::regex named(fmt::format("(^|[-._ 0-9/])({})({})", words,
-                                           in_folder_names ? "/|[-._ 0-9][^/]*/" : "[-._ 0-9][^/]*$"));
-        for (const std::string& file : files) {
-            if (std::regex_search(file, named)) splits[split].push_back(file);
+        Names patterns;
+        for (const std::string& word : words) {
+            for (const char* opening : {"(^|/)", "[-._ 0-9]"}) {
+                for (const std::string& ending : endings)
+                    patterns.push_back(fmt::format("{}{}{}", opening, word, ending));
+            }
+        }
+        std::set<std::string> taken;
+        for (const std::string& pattern : patterns) {
+            const std::regex named(pattern);
+            for (const std::string& file : files) {
+                if (std::regex_search(file, named) && taken.insert(file).second)
+                    splits[split].push_back(file);
+            }
         }
     }
     return splits;
@@ -90,7 +105,8 @@ Splits splits_by_name(const Names& files) {
 Names data_files_under(const DatasetTree& tree, const fs::path& folder) {
     Names files;
     for (const std::string& file : matching_files(tree.files, folder / "**")) {
-        if (format_rank(file) > 0) files.push_back(folder.empty() ? fs::path(file) : fs::path(file).lexically_relative(folder));
+        if (format_rank(file) > 0)
+            files.push_back(folder.empty() ? fs::path(file) : fs::path(file).lexically_relative(folder));
     }
     return files;
 }
@@ -113,8 +129,12 @@ Splits saved_splits(const DatasetTree& tree) {
     return splits;
 }
 
-// The `configs` of README.md's front matter. Its other keys can be large, and are not read.
+// The `configs` of .huggingface.yaml, or of README.md's front matter, whose other keys can be large.
 Json card_configs(const DatasetTree& tree) {
+    if (const std::string name = ".huggingface.yaml"; tree.files.contains(name)) {
+        const Json own = parse_yaml(read_file(tree.fetch(name)), tree.name + "/" + name);
+        if (own.contains("configs") && own["configs"].is_array()) return own["configs"];
+    }
     if (!tree.files.contains("README.md")) return Json::array();
     std::istringstream card(read_file(tree.fetch("README.md")));
     std::string line;
@@ -137,10 +157,11 @@ Splits splits_of_config(const DatasetTree& tree, const Json& config) {
         static const std::set<std::string> known = {"config_name", "data_files", "data_dir", "default",
                                                     "description", "version",    "features"};
         if (known.contains(key)) continue;
-        throw InputError("",
-                         fmt::format("The card of {} reads its files with {}: {}, which Reins does not apply.",
-                                     tree.name, key, value.dump()),
-                         "Name the files or a pattern, and give data.delimiter and the like yourself.");
+        throw InputError(
+            "",
+            fmt::format("The card of {} reads its files with {}: {}, which Reins does not apply.", tree.name,
+                        key, value.dump()),
+            "Name the files or a pattern, and give data.delimiter and the like yourself.");
     }
     const fs::path folder = fs::path(config.value("data_dir", "")).lexically_normal();
     const Json listed = config.value("data_files", Json());
@@ -197,12 +218,15 @@ Json chosen_config(const DatasetTree& tree, const Json& configs, std::string& se
                                                  fmt::join(names, ", ")));
 }
 
-std::string chosen_split(const DatasetTree& tree, const Splits& splits, const std::string& wanted, bool is_eval) {
+std::string chosen_split(const DatasetTree& tree, const Splits& splits, const std::string& wanted,
+                         bool is_eval) {
     if (splits.empty()) {
         throw InputError("", tree.name + " holds no data files.",
                          "Give a dataset of .parquet, .arrow, .jsonl, .json, .csv, .tsv or .txt files.");
     }
-    for (const std::string& name : !wanted.empty() ? Names{wanted} : is_eval ? Names{"validation", "test"} : Names{"train"}) {
+    for (const std::string& name : !wanted.empty() ? Names{wanted}
+                                   : is_eval       ? Names{"validation", "test"}
+                                                   : Names{"train"}) {
         if (splits.contains(name)) return name;
     }
     if (wanted.empty() && splits.size() == 1) return splits.begin()->first;
@@ -210,7 +234,9 @@ std::string chosen_split(const DatasetTree& tree, const Splits& splits, const st
     for (const auto& entry : splits) names.push_back(entry.first);
     throw InputError("",
                      fmt::format("{} has no split \"{}\".", tree.name,
-                                 !wanted.empty() ? wanted : is_eval ? "test" : "train"),
+                                 !wanted.empty() ? wanted
+                                 : is_eval       ? "test"
+                                                 : "train"),
                      fmt::format("End the name with #SPLIT. Its splits: {}.", fmt::join(names, ", ")));
 }
 
@@ -255,8 +281,9 @@ SplitFiles split_files(const DatasetTree& tree, const std::string& selector, boo
     try {
         found = find_split(tree, selector, is_eval);
     } catch (const Json::exception& error) {
-        throw InputError("", fmt::format("{} lists its splits in an unknown form: {}.", tree.name, parse_failure(error)),
-                         "Name its files or a pattern instead.");
+        throw InputError(
+            "", fmt::format("{} lists its splits in an unknown form: {}.", tree.name, parse_failure(error)),
+            "Name its files or a pattern instead.");
     }
     if (found.files.empty()) {
         throw InputError("", fmt::format("The split {} of {} has no data files.", found.selector, tree.name),
@@ -281,7 +308,8 @@ std::string missing_shards(const std::vector<std::string>& files) {
     }
     for (const auto& [name, count] : sets) {
         if (count.first < count.second)
-            return fmt::format("{} has {} shards, and only {} would be read.", name, count.second, count.first);
+            return fmt::format("{} has {} shards, and only {} would be read.", name, count.second,
+                               count.first);
     }
     return "";
 }

@@ -61,21 +61,24 @@ double yarn_scale(const Json& rope) {
     const auto scale = [&](double weight) { return factor <= 1 ? 1 : 0.1 * weight * std::log(factor) + 1; };
     const double own = option_or(rope, "mscale", 0.0);
     const double shared = option_or(rope, "mscale_all_dim", 0.0);
-    return option_or(rope, "attention_factor", own != 0 && shared != 0 ? scale(own) / scale(shared) : scale(1));
+    return option_or(rope, "attention_factor",
+                     own != 0 && shared != 0 ? scale(own) / scale(shared) : scale(1));
 }
 
 // With all that may stand beside it filled in. Transformers 5 moved rope_theta and rope_scaling here.
 Json rope_parameters(const Json& config, int context) {
     const bool is_older = !config.value("rope_scaling", Json()).empty();
     Json rope = option_or(config, is_older ? "rope_scaling" : "rope_parameters", Json::object());
-    for (const char* layer_type : {"full_attention", "sliding_attention"}) require_option(rope, layer_type, Json());
+    for (const char* layer_type : {"full_attention", "sliding_attention"})
+        require_option(rope, layer_type, Json());
     require_option(config, "partial_rotary_factor", 1.0);
     require_option(rope, "partial_rotary_factor", 1.0);
     rope["rope_type"] = rope.value("rope_type", rope.value("type", "default"));
     rope["rope_theta"] = option_or(rope, "rope_theta", option_or(config, "rope_theta", 10000.0));
     constexpr const char* original = "original_max_position_embeddings";
     rope[original] = option_or(config, original, option_or<double>(rope, original, context));
-    if (rope["rope_type"] == "yarn") rope["factor"] = option_or(rope, "factor", context / rope[original].get<double>());
+    if (rope["rope_type"] == "yarn")
+        rope["factor"] = option_or(rope, "factor", context / rope[original].get<double>());
     return rope;
 }
 
@@ -83,12 +86,14 @@ void add_rope(ModelInfo& info, const Json& config) {
     const Json rope = rope_parameters(config, info.context);
     const std::string type = rope.at("rope_type");
     if (type != "default" && type != "llama3" && type != "linear" && type != "yarn") {
-        throw InputError("", fmt::format("The RoPE scaling \"{}\" is not supported.", type),
-                         "Choose a model with none, llama3, linear or yarn. Where it was added for long contexts, "
-                         "remove it from a copy of config.json.");
+        throw InputError(
+            "", fmt::format("The RoPE scaling \"{}\" is not supported.", type),
+            "Choose a model with none, llama3, linear or yarn. Where it was added for long contexts, "
+            "remove it from a copy of config.json.");
     }
     for (int i = 0; i < std::min(info.head_width, kLargestCount); i += 2) {
-        double frequency = std::pow(rope.at("rope_theta").get<double>(), -static_cast<double>(i) / info.head_width);
+        double frequency =
+            std::pow(rope.at("rope_theta").get<double>(), -static_cast<double>(i) / info.head_width);
         if (type == "llama3") frequency = llama3_frequency(frequency, rope);
         if (type == "linear") frequency /= rope.at("factor").get<double>();
         if (type == "yarn") frequency = yarn_frequency(frequency, i / 2, info.head_width, rope);
@@ -97,7 +102,8 @@ void add_rope(ModelInfo& info, const Json& config) {
     if (type != "yarn") return;
     info.rope_scale = static_cast<float>(yarn_scale(rope));
     // Qwen's cards add YaRN and leave max_position_embeddings as it was.
-    const double stretched = rope.at("factor").get<double>() * rope.at("original_max_position_embeddings").get<double>();
+    const double stretched =
+        rope.at("factor").get<double>() * rope.at("original_max_position_embeddings").get<double>();
     if (stretched > info.context) info.context = static_cast<int>(std::min<double>(stretched, INT32_MAX));
 }
 
@@ -170,7 +176,8 @@ void add_encoder_modules(ModelInfo& info, const std::string& type, const char* b
 }  // namespace
 
 void refuse_unsupported_options(const Json& config) {
-    for (const char* option : {"per_layer_config", "transformers_weights"}) require_option(config, option, Json());
+    for (const char* option : {"per_layer_config", "transformers_weights"})
+        require_option(config, option, Json());
     const std::string type = config.at("model_type");
     if (!type.ends_with("bert") && type != "roberta") require_option(config, "is_causal", true);
 }
@@ -213,7 +220,9 @@ ModelInfo llama_info(const Json& config) {
                    .heads = config.at("num_attention_heads"),
                    .inner_width = config.at("intermediate_size"),
                    .vocabulary = config.at("vocab_size"),
-                   .context = config.value("max_position_embeddings", type == "llama" ? 2048 : type == "mistral" ? 131072 : 32768),
+                   .context = config.value("max_position_embeddings", type == "llama"     ? 2048
+                                                                      : type == "mistral" ? 131072
+                                                                                          : 32768),
                    .activation = config.value("hidden_act", "silu"),
                    .norm_epsilon = config.value("rms_norm_eps", 1e-6),
                    .tied_embeddings = config.value("tie_word_embeddings", false),
@@ -224,7 +233,9 @@ ModelInfo llama_info(const Json& config) {
                    .feed_bias = type == "llama" && option_or(config, "mlp_bias", false)};
     // A missing count is the class's default, and null that of the heads.
     const bool has_count = type == "llama" || config.contains("num_key_value_heads");
-    info.key_value_heads = has_count ? option_or(config, "num_key_value_heads", info.heads) : type == "mistral" ? 8 : 32;
+    info.key_value_heads = has_count           ? option_or(config, "num_key_value_heads", info.heads)
+                           : type == "mistral" ? 8
+                                               : 32;
     info.head_width =
         option_or(config, "head_dim", type == "qwen3" ? 128 : info.width / std::max(1, info.heads));
     add_rope(info, config);

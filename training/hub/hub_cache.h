@@ -19,7 +19,6 @@ inline bool is_commit(std::string_view revision) {
 
 bool is_hub_name(const std::string& name);  // "name" or "owner/name"
 
-
 enum class Repository { Model, Dataset };
 
 // Whether an environment variable says yes, as huggingface_hub reads it.

@@ -156,8 +156,9 @@ HubListing HubClient::whole(HubListing listing) const {
 
 HubListing HubClient::list(const std::string& revision, bool retry) const {
     HubReply reply;
-    const std::string body = ask(fmt::format("/api/{}s/{}/revision/{}", noun(), model_, percent_encode(revision)),
-                                 fmt::format("{} at revision {}", model_, revision), retry, reply);
+    const std::string body =
+        ask(fmt::format("/api/{}s/{}/revision/{}", noun(), model_, percent_encode(revision)),
+            fmt::format("{} at revision {}", model_, revision), retry, reply);
     HubListing listing;
     try {
         const auto answer = nlohmann::json::parse(body);

@@ -126,10 +126,12 @@ ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
     return info;
 }
 
-StoredTensors::const_iterator find_tensor(const StoredTensors& stored, const ModelInfo& info, const std::string& name) {
+StoredTensors::const_iterator find_tensor(const StoredTensors& stored, const ModelInfo& info,
+                                          const std::string& name) {
     const auto found = stored.find(name);
     const std::string prefix = info.tensor_prefix();
-    return found == stored.end() && name.starts_with(prefix) ? stored.find(name.substr(prefix.size())) : found;
+    return found == stored.end() && name.starts_with(prefix) ? stored.find(name.substr(prefix.size()))
+                                                             : found;
 }
 
 // The stored tensors overrule a stale flag or count.
@@ -146,7 +148,8 @@ void follow_stored_tensors(const StoredTensors& stored, ModelInfo& info) {
     if (!info.tied_embeddings || embedding == stored.end() || head == stored.end()) return;
     const std::span<const std::byte> a = embedding->second.bytes;
     const std::span<const std::byte> b = head->second.bytes;
-    info.tied_embeddings = a.size() == b.size() && (a.data() == b.data() || std::memcmp(a.data(), b.data(), a.size()) == 0);
+    info.tied_embeddings =
+        a.size() == b.size() && (a.data() == b.data() || std::memcmp(a.data(), b.data(), a.size()) == 0);
 }
 
 // A layer is kept or started anew as a whole.
@@ -184,7 +187,9 @@ void refuse_unused_tensors(const fs::path& folder, const ModelInfo& info) {
     std::set<std::string> used;
     std::set<std::string> roots;  // such as "layers", under which all tensors are the body's
     const std::string prefix = info.tensor_prefix();
-    const auto short_name = [&](const std::string& name) { return name.substr(name.starts_with(prefix) ? prefix.size() : 0); };
+    const auto short_name = [&](const std::string& name) {
+        return name.substr(name.starts_with(prefix) ? prefix.size() : 0);
+    };
     for (const ModuleShape& module : info.modules) {
         const std::string name = short_name(module.name);
         if (name == "lm_head" && info.role == ModelRole::Classifier) continue;
@@ -193,34 +198,43 @@ void refuse_unused_tensors(const fs::path& folder, const ModelInfo& info) {
         if (module.has_bias) used.insert({name + ".bias", name + ".beta"});
     }
     // Buffers that older versions of transformers saved.
-    constexpr std::array buffers = {".inv_freq", ".attn.bias", ".masked_bias", ".position_ids", ".token_type_ids"};
+    constexpr std::array buffers = {".inv_freq", ".attn.bias", ".masked_bias", ".position_ids",
+                                    ".token_type_ids"};
     const TensorFiles files = TensorFiles::of_model(folder);
     for (const auto& entry : files.tensors()) {
         const std::string name = short_name(entry.first);
         if (used.contains(name) || !roots.contains(name.substr(0, name.find('.'))) ||
             std::ranges::any_of(buffers, [&](const char* buffer) { return name.ends_with(buffer); }))
             continue;
-        throw InputError("",
-                         fmt::format("The weights in {} have the tensor {}, for which config.json has no place.",
-                                     folder.string(), entry.first),
-                         "Use the config.json that was saved with these weights, or correct its layer count or bias flags.");
+        throw InputError(
+            "",
+            fmt::format("The weights in {} have the tensor {}, for which config.json has no place.",
+                        folder.string(), entry.first),
+            "Use the config.json that was saved with these weights, or correct its layer count or bias "
+            "flags.");
     }
 }
 
 void refuse_generation_rules(const fs::path& folder) {
-    const fs::path file = folder / (fs::exists(folder / "generation_config.json") ? "generation_config.json" : "config.json");
+    const fs::path file =
+        folder / (fs::exists(folder / "generation_config.json") ? "generation_config.json" : "config.json");
     const Json config = read_json_file(file);
     // With the value that turns each off. The run's own settings replace temperature, top_p and their like.
-    static const Json rules = Json::parse(R"({"suppress_tokens": [], "begin_suppress_tokens": [], "bad_words_ids": [],
+    static const Json rules =
+        Json::parse(R"({"suppress_tokens": [], "begin_suppress_tokens": [], "bad_words_ids": [],
         "sequence_bias": [], "forced_bos_token_id": null, "forced_eos_token_id": null, "no_repeat_ngram_size": 0,
         "exponential_decay_length_penalty": null, "typical_p": 1, "epsilon_cutoff": 0, "eta_cutoff": 0, "top_h": null,
         "guidance_scale": 1, "num_beams": 1, "watermarking_config": null, "token_healing": false, "stop_strings": [],
+        "encoder_repetition_penalty": 1, "encoder_no_repeat_ngram_size": 0,
         "min_length": 0, "min_new_tokens": 0})");
     for (const auto& [key, off] : rules.items()) {
         if (!config.contains(key) || config[key].is_null() || config[key] == off) continue;
-        throw InputError("", fmt::format("{} sets {} to {}, and Reins does not sample that way.", file.string(), key, config[key].dump()),
-                         "Remove it from a copy of the model's folder. The settings under generation have stop "
-                         "strings and a shortest response.");
+        throw InputError(
+            "",
+            fmt::format("{} sets {} to {}, and Reins does not sample that way.", file.string(), key,
+                        config[key].dump()),
+            "Remove it from a copy of the model's folder. The settings under generation have stop "
+            "strings and a shortest response.");
     }
 }
 

@@ -83,7 +83,8 @@ ModelInfo read_scorer_info(const fs::path& folder);
 
 // Whether config.json says how many labels a classifier has. Else only its weights tell.
 bool counts_labels(const fs::path& folder);
-// Throws InputError for a stored tensor that belongs to the model's body and that its configuration has no use for.
+// Throws InputError for a stored tensor that belongs to the model's body and that its configuration has no
+// use for.
 void refuse_unused_tensors(const fs::path& folder, const ModelInfo& info);
 // Throws InputError for a rule in generation_config.json that would change what transformers samples.
 void refuse_generation_rules(const fs::path& folder);

@@ -64,7 +64,8 @@ StoredTensors open_weights(const fs::path& file, std::vector<std::shared_ptr<con
 void name_tied_matrix(StoredTensors& tensors) {
     for (const auto& [norm, embedding] : {std::pair{"model.norm.weight", "model.embed_tokens.weight"},
                                           {"transformer.ln_f.weight", "transformer.wte.weight"}}) {
-        if (!tensors.contains(norm) || tensors.contains(embedding) || !tensors.contains("lm_head.weight")) continue;
+        if (!tensors.contains(norm) || tensors.contains(embedding) || !tensors.contains("lm_head.weight"))
+            continue;
         tensors[embedding] = tensors.extract("lm_head.weight").mapped();
     }
 }
@@ -98,7 +99,8 @@ TensorFiles TensorFiles::of_model(const fs::path& folder) {
     for (const std::string& name : is_sharded ? shard_names(index) : std::vector<std::string>())
         files.push_back(folder / name);
     TensorFiles shards(files);
-    for (const auto& [tensor, shard] : is_sharded ? read_weight_map(index) : decltype(read_weight_map(index))()) {
+    for (const auto& [tensor, shard] :
+         is_sharded ? read_weight_map(index) : decltype(read_weight_map(index))()) {
         if (!shards.tensors().contains(tensor)) {
             refuse_weights(folder / shard, fmt::format("it lacks tensor {}, which the index lists", tensor));
         }

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "import/trainers.h"
 #include "hub/dataset_files.h"
 #include "hub/dataset_splits.h"
 #include "hub/hub_cache.h"
+#include "import/trainers.h"
 
 namespace reins {
 namespace {
@@ -106,26 +106,35 @@ std::string data_part(const Translation& to, const std::string& name, const std:
     const std::string ending = selector.empty() ? "" : "#" + selector;
     if (const fs::path found = to.job().locate(name); !found.empty())
         return found.string() + (fs::is_directory(found) ? ending : "");
-    if (const fs::path folder = to.job().locate(fs::path(name).parent_path() / "."); has_wildcards(name) && !folder.empty())
+    if (const fs::path folder = to.job().locate(fs::path(name).parent_path() / ".");
+        has_wildcards(name) && !folder.empty())
         return (folder / fs::path(name).filename()).lexically_normal();
     if (is_hub_address(name)) return name;
-    const bool is_file = fs::path(name).has_extension() && name.find_first_of("0123456789", name.rfind('.')) == std::string::npos;
-    return is_hub_name(name) && name.find('/') != std::string::npos && !is_file ? "hf://datasets/" + name + ending : "";
+    const bool is_file = fs::path(name).has_extension() &&
+                         name.find_first_of("0123456789", name.rfind('.')) == std::string::npos;
+    return is_hub_name(name) && name.find('/') != std::string::npos && !is_file
+               ? "hf://datasets/" + name + ending
+               : "";
 }
 
-void import_data(Translation& to, const std::string& key, const std::string& setting, const std::string& config,
-                 const std::string& split_key, std::string split) {
+void import_data(Translation& to, const std::string& key, const std::string& setting,
+                 const std::string& config, const std::string& split_key, std::string split) {
     if (const size_t cut = split.find_first_of("[+"); cut != std::string::npos) {
-        to.note(split_key, fmt::format("Reins reads whole splits, so {} became {}.", split, split.substr(0, cut)));
+        to.note(split_key,
+                fmt::format("Reins reads whole splits, so {} became {}.", split, split.substr(0, cut)));
         split.resize(cut);
     }
     Json parts = Json::array();
     // Iterating over a single value gives that value.
     for (const Json& name : to.take(key)) {
-        parts.push_back(name.is_string() ? data_part(to, name, config.empty() ? split : config + "/" + split) : "");
+        parts.push_back(name.is_string() ? data_part(to, name, config.empty() ? split : config + "/" + split)
+                                         : "");
         if (parts.back() != "") continue;
         if (!to.is_overridden(setting))
-            to.note(key, fmt::format("{} was not found. Name it as {}: a path, or hf://datasets/OWNER/NAME#CONFIG/SPLIT.", name.dump(), setting));
+            to.note(key,
+                    fmt::format(
+                        "{} was not found. Name it as {}: a path, or hf://datasets/OWNER/NAME#CONFIG/SPLIT.",
+                        name.dump(), setting));
         return;
     }
     if (!parts.empty()) to.set(setting, parts.size() == 1 ? parts[0] : parts, key);
@@ -136,14 +145,17 @@ void import_dataset(Translation& to) {
     for (const char* key : {"query_dataset", "dataset_name"})
         import_data(to, key, "data.train", config, "dataset_train_split", to.text("dataset_train_split"));
     if (to.has("eval_dataset_name")) {
-        import_data(to, "eval_dataset_name", "data.eval", to.text("eval_dataset_config"), "eval_dataset_train_split",
-                    to.text("eval_dataset_train_split"));
-    } else if (const Json train = to.setting("data.train"), when = to.job().settings.value("eval_strategy", Json());
+        import_data(to, "eval_dataset_name", "data.eval", to.text("eval_dataset_config"),
+                    "eval_dataset_train_split", to.text("eval_dataset_train_split"));
+    } else if (const Json train = to.setting("data.train"),
+               when = to.job().settings.value("eval_strategy", Json());
                (when == "steps" || when == "epoch") && train.is_string() && !to.is_overridden("data.train") &&
                !fs::is_regular_file(train.get<std::string>())) {
-        import_data(to, "dataset_name", "data.eval", config, "dataset_test_split", to.text("dataset_test_split", "test"));
+        import_data(to, "dataset_name", "data.eval", config, "dataset_test_split",
+                    to.text("dataset_test_split", "test"));
     }
-    to.lack({{"dataset_test_split", to.setting("data.eval").is_null() ? Json("test") : to.take("dataset_test_split"),
+    to.lack({{"dataset_test_split",
+              to.setting("data.eval").is_null() ? Json("test") : to.take("dataset_test_split"),
               "Name the held-out rows as data.eval."}});
     if (to.has("input_length")) {
         to.carry({{"input_length.0", "data.first_tokens.min"}, {"input_length.1", "data.first_tokens.max"}});
@@ -189,10 +201,11 @@ void import_model_and_data(Translation& to) {
     for (const auto& [key, setting] : {std::pair{"ref_model", "policy.reference"},
                                        {"ref_model_name_or_path", "policy.reference"},
                                        {"adapter", "policy.adapter"}}) {
-        if (const std::string name = to.text(key); !name.empty()) to.set(setting, foreign_model(to, name), key);
+        if (const std::string name = to.text(key); !name.empty())
+            to.set(setting, foreign_model(to, name), key);
     }
-    for (const char* prefix :
-         {"", "model_init_kwargs.", "model_init_kwargs.quantization_config.", "quantization_config.", "model.model_extra_configs."})
+    for (const char* prefix : {"", "model_init_kwargs.", "model_init_kwargs.quantization_config.",
+                               "quantization_config.", "model.model_extra_configs."})
         import_loading(to, prefix);
     import_model_config_lora(to);
     import_peft(to, "peft_config");

@@ -28,7 +28,9 @@ Json pipeline_reward(Translation& to, const std::string& name) {
 Json function_reward(const Translation& to, std::string name) {
     if (name.starts_with("trl.rewards.")) name = name.substr(name.rfind('.') + 1);
     if (name == "accuracy_reward" || name == "reasoning_accuracy_reward")
-        return {{"name", name}, {"type", "math"}, {"answer_column", "solution"},
+        return {{"name", name},
+                {"type", "math"},
+                {"answer_column", "solution"},
                 {"reasoning", name == "accuracy_reward" ? "optional" : "required"}};
     if (name == "think_format_reward")
         return {{"name", name}, {"type", "regex"}, {"pattern", R"((?s)\A<think>(?!.*<think>).*</think>)"}};
@@ -71,7 +73,8 @@ void import_rewards(Translation& to) {
                                 name));
         } else if (rewards.back().contains("type") && rewards.back()["type"] == "math") {
             to.note("reward_funcs",
-                    fmt::format("{} became the math reward, which finds the final answer by its own rules.", name));
+                    fmt::format("{} became the math reward, which finds the final answer by its own rules.",
+                                name));
         }
     }
 
@@ -91,7 +94,8 @@ void import_rewards(Translation& to) {
             reward["type"] == "classifier" && (algorithm == "grpo" || algorithm == "rloo")) {
             reward["special_tokens"] = false;
             to.note(fmt::format("rewards.{}.chat", kept.size()),
-                    "TRL gives only chats the reward model's chat template. If the prompts are plain text, set this to false.");
+                    "TRL gives only chats the reward model's chat template. If the prompts are plain text, "
+                    "set this to false.");
         }
         const std::string name = reward.value("name", reward["type"].get<std::string>());
         if (++uses[name] > 1) reward["name"] = fmt::format("{}-{}", name, uses[name]);

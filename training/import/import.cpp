@@ -86,7 +86,8 @@ const ForeignTrainer* trainer_by_file_name(const Translation& to) {
                 word += static_cast<char>(std::tolower(c));
             } else {
                 // As in online_dpo.yaml.
-                for (const std::string& name : {word, previous + word}) named.insert(trainer_with(&ForeignTrainer::word, name));
+                for (const std::string& name : {word, previous + word})
+                    named.insert(trainer_with(&ForeignTrainer::word, name));
                 previous = std::exchange(word, "");
             }
         }
@@ -155,7 +156,13 @@ Imported import_config(const std::vector<std::string>& files, const std::vector<
         if (!trainer->algorithm.empty()) to.set("algorithm.name", trainer->algorithm);
         trainer->convert(to, launch);
         // These trainers give a plain prompt to the model as it is.
-        if (to.setting("data.chat.system").is_null()) to.set("data.chat.apply", "never");
+        if (trainer->algorithm == "reward_model") {
+            to.note("data.chat",
+                    "A model with a chat template reads plain pairs in it, as it will as a reward. TRL reads "
+                    "them bare, with an end token.");
+        } else if (to.setting("data.chat.system").is_null()) {
+            to.set("data.chat.apply", "never");
+        }
     } else {
         import_clipping(to, launch, "max_grad_norm", 1.0);
         to.note("batch",

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "contract/config_file.h"
+#include "contract/host_paths.h"
 #include "data/dataset.h"
 #include "import/trainers.h"
-#include "contract/host_paths.h"
 
 namespace reins {
 namespace {
@@ -43,8 +43,8 @@ void import_length(Translation& to, int64_t updates_per_step) {
         return;
     }
     Json reading = Json::object();
-    for (const char* key : {"data.train", "data.format", "data.encoding", "data.delimiter", "data.header", "data.quotes",
-                            "data.prompt_column"}) {
+    for (const char* key : {"data.train", "data.format", "data.encoding", "data.delimiter", "data.header",
+                            "data.quotes", "data.prompt_column"}) {
         if (const Json value = to.setting(key); !value.is_null()) set_value(reading, key, value);
     }
     size_t rows = 0;

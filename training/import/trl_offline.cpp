@@ -71,7 +71,8 @@ void import_trl_sft(Translation& to, const ForeignLaunch& launch) {
     if (const std::string column = to.text("dataset_text_field", "text"); column != "text") {
         to.set("data.prompt_column", column);
         // All of that field is learned, and no other.
-        to.set("data.extra_columns", Json::array({"completion", "output", "response", "answer", "chosen", "*"}));
+        to.set("data.extra_columns",
+               Json::array({"completion", "output", "response", "answer", "chosen", "*"}));
     }
     import_offline(to, launch, 2e-5, true);
     if (to.has("completion_only_loss"))

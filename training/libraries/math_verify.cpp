@@ -13,7 +13,8 @@ std::string find_math_verify() {
         const fs::path python = packages.parent_path().parent_path().parent_path() / "bin" / "python";
         if (fs::exists(packages / "math_verify", absent) && fs::exists(python, absent)) return python;
     }
-    const char* test = "import importlib.util, sys; del sys.path[0]; sys.exit(not importlib.util.find_spec('math_verify'))";
+    const char* test =
+        "import importlib.util, sys; del sys.path[0]; sys.exit(not importlib.util.find_spec('math_verify'))";
     return run_child({"python3", "-c", test}, ChildOutput::KeptWithErrors).succeeded ? "python3" : "";
 }
 

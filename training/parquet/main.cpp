@@ -1,5 +1,6 @@
-// reins-parquet: prints the Parquet or Arrow file on its standard input as JSON Lines, one object a row. The last
-// line is a list: [] after the last row, [cause] for a faulty file, or [cause, fix] for a faulty next row.
+// reins-parquet: prints the Parquet or Arrow file on its standard input as JSON Lines, one object a row. The
+// last line is a list: [] after the last row, [cause] for a faulty file, or [cause, fix] for a faulty next
+// row.
 #include <arrow/array.h>
 #include <arrow/extension_type.h>
 #include <arrow/io/file.h>
@@ -153,7 +154,8 @@ private:
 
     Json extension(const arrow::ExtensionArray& array, int64_t at, size_t depth) {
         const std::string name = array.extension_type()->extension_name();
-        if (name == "arrow.uuid") return uuid_text(as<arrow::FixedSizeBinaryArray>(*array.storage()).GetView(at));
+        if (name == "arrow.uuid")
+            return uuid_text(as<arrow::FixedSizeBinaryArray>(*array.storage()).GetView(at));
         Json stored = value(*array.storage(), at, depth);
         if (name != "arrow.json") return stored;
         const auto limit_depth = [&](int level, Json::parse_event_t /*event*/, const Json& /*parsed*/) {
@@ -213,8 +215,7 @@ std::string row_line(const arrow::RecordBatch& batch, int64_t row) {
         } catch (const RowFault& fault) {
             throw RowFault{"the field \"" + name + "\" " + fault.cause, fault.fix};
         } catch (const Json::type_error&) {
-            throw RowFault{"the field \"" + name + "\" has a name that is no UTF-8 text.",
-                           "Rename it."};
+            throw RowFault{"the field \"" + name + "\" has a name that is no UTF-8 text.", "Rename it."};
         }
     }
     return line + "}\n";

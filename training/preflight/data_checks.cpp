@@ -7,14 +7,14 @@
 #include <algorithm>
 #include <set>
 
+#include "contract/config_file.h"
 #include "contract/records.h"
-#include "data/prompts.h"
 #include "data/answer_spans.h"
 #include "data/example_rows.h"
-#include "contract/config_file.h"
-#include "text/stops.h"
+#include "data/prompts.h"
 #include "rewards/kinds.h"
 #include "rewards/reward_set.h"
+#include "text/stops.h"
 #include "text/utf8.h"
 
 namespace reins {
@@ -213,7 +213,8 @@ bool responses_leave_room(Inspection& inspection, int context) {
 
 // A base model does not list the token among its own. It goes into the run's configuration, from where the
 // ranks and an export take it.
-void stop_at_end_of_turn(Inspection& inspection, const ChatTemplate& chat_template, const InspectedModel& policy) {
+void stop_at_end_of_turn(Inspection& inspection, const ChatTemplate& chat_template,
+                         const InspectedModel& policy) {
     const Config& config = inspection.config;
     std::vector<std::string> spellings = config.generation.stop_tokens;
     try {
@@ -267,21 +268,23 @@ void report_notes(Inspection& inspection, const std::string& key, const std::vec
 
 void record_data(Inspection& inspection, const std::string& split, const DataSource& source, int64_t rows,
                  int64_t left_out) {
-    inspection.plan.data[split] = {{"file", source.name()}, {"sha256", sha256_of_data(source)},
-        {"rows", rows},
-        {"left_out", left_out}};
+    inspection.plan.data[split] = {
+        {"file", source.name()}, {"sha256", sha256_of_data(source)}, {"rows", rows}, {"left_out", left_out}};
 }
 
-void check_left_out(Inspection& inspection, int64_t rows, int64_t left_out, int64_t too_long, int64_t chosen) {
+void check_left_out(Inspection& inspection, int64_t rows, int64_t left_out, int64_t too_long,
+                    int64_t chosen) {
     const DataConfig& data = inspection.config.data;
     const int64_t unchosen = left_out - chosen - (data.skip_long ? too_long : 0);
     // One row more, so that a file of a few rows may have a bad one. With none left, that error says enough.
-    if (static_cast<double>(unchosen) <= 1 + data.max_left_out * static_cast<double>(rows) || left_out == rows) return;
+    if (static_cast<double>(unchosen) <= 1 + data.max_left_out * static_cast<double>(rows) ||
+        left_out == rows)
+        return;
     const bool for_length = !data.skip_long && !data.cut_long && 2 * too_long > unchosen;
     inspection.report(
         {for_length ? "data.too_long" : "data.max_left_out",
-         fmt::format("The run would leave out {} of its {} rows, and data.max_left_out allows {:g}%.", left_out,
-                     rows, 100 * data.max_left_out),
+         fmt::format("The run would leave out {} of its {} rows, and data.max_left_out allows {:g}%.",
+                     left_out, rows, 100 * data.max_left_out),
          for_length ? "Raise the length limit, or set this to cut, or to skip to train without the long rows."
                     : "Fix the rows that the warnings name, or raise this to train without them."});
 }
@@ -314,7 +317,8 @@ void Overlap::report(Inspection& inspection) const {
          "Remove them from one of the files.", kWarning});
 }
 
-void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, const InspectedModel& policy) {
+void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template,
+                         const InspectedModel& policy) {
     stop_at_end_of_turn(inspection, chat_template, policy);
     for (const auto& argument : inspection.config.data.chat.arguments.items()) {
         if (chat_template.reads(argument.key())) continue;
@@ -350,9 +354,11 @@ void check_data(Inspection& inspection) {
         check_prompt_files(inspection, can_build);
     }
     const auto is_plain = [&](const DataSource& source) {
-        return std::ranges::all_of(source.parts, [&](const std::string& part) { return is_plain_text(part, data); });
+        return std::ranges::all_of(source.parts,
+                                   [&](const std::string& part) { return is_plain_text(part, data); });
     };
-    if (data.prompt_column && !data.train.empty() && is_plain(data.train) && is_plain(data.eval.value_or(data.train))) {
+    if (data.prompt_column && !data.train.empty() && is_plain(data.train) &&
+        is_plain(data.eval.value_or(data.train))) {
         inspection.report(
             {"data.prompt_column", "A text file has no columns, so each whole line is a prompt.",
              "Remove this setting, or set data.format to the kind of table that it is.", kWarning});

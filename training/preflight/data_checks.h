@@ -10,7 +10,8 @@ void record_data(Inspection& inspection, const std::string& split, const DataSou
                  int64_t left_out);
 
 // Refuses training data of which too much is left out. `chosen` of those rows are so by the user's choice.
-void check_left_out(Inspection& inspection, int64_t rows, int64_t left_out, int64_t too_long, int64_t chosen = 0);
+void check_left_out(Inspection& inspection, int64_t rows, int64_t left_out, int64_t too_long,
+                    int64_t chosen = 0);
 
 // Counts the held-out prompts that are also trained on.
 class Overlap {
@@ -28,7 +29,8 @@ private:
 void note_trained_prompt(Inspection& inspection, const std::string& prompt);
 
 // Where the prompts are chats. Also makes the template's end-of-turn token a stop token.
-void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template, const InspectedModel& policy);
+void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template,
+                         const InspectedModel& policy);
 
 // With no `can_build`, or no policy, the files are only read.
 void check_examples(Inspection& inspection, bool can_build);

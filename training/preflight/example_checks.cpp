@@ -54,9 +54,8 @@ void report_rows(Inspection& inspection, const std::string& split, const Example
     for (const auto& entry : report.left_out) left_out += entry.second.size();
     const auto tell = [&](const RowList& rows, Problem problem, const char* fate) {
         if (rows.empty()) return;
-        problem.message =
-            fmt::format("{} of {} rows in {} {}{} ({}).", rows.size(), report.rows, report.source.name(),
-                        problem.message, fate, rows.places());
+        problem.message = fmt::format("{} of {} rows in {} {}{} ({}).", rows.size(), report.rows,
+                                      report.source.name(), problem.message, fate, rows.places());
         problem.level = left_out == report.rows ? Problem::Level::Error : kWarning;
         inspection.report(std::move(problem));
     };
@@ -71,17 +70,25 @@ void report_rows(Inspection& inspection, const std::string& split, const Example
          ", so they are not truly held out");
     report_notes(inspection, "data." + split, report.notes);
     record_data(inspection, split, report.source, report.rows, left_out);
-    const auto count = [&](Unusable why) { return report.left_out.contains(why) ? report.left_out.at(why).size() : 0; };
+    const auto count = [&](Unusable why) {
+        return report.left_out.contains(why) ? report.left_out.at(why).size() : 0;
+    };
     if (split == "train")
-        check_left_out(inspection, report.rows, left_out, count(Unusable::TooLong), count(Unusable::Undesired));
+        check_left_out(inspection, report.rows, left_out, count(Unusable::TooLong),
+                       count(Unusable::Undesired));
 }
 
-void check_example_templates(Inspection& inspection, const ExampleSurvey& survey, const InspectedModel& model) {
-    const auto has_chats = [](const std::optional<ExampleReport>& report) { return report && report->chats > 0; };
-    if (inspection.config.algorithm.trains_reward_model() || (!has_chats(survey.train) && !has_chats(survey.eval)))
+void check_example_templates(Inspection& inspection, const ExampleSurvey& survey,
+                             const InspectedModel& model) {
+    const auto has_chats = [](const std::optional<ExampleReport>& report) {
+        return report && report->chats > 0;
+    };
+    if (inspection.config.algorithm.trains_reward_model() ||
+        (!has_chats(survey.train) && !has_chats(survey.eval)))
         return;
     const std::optional<std::string>& own = inspection.config.data.chat.own_template;
-    if (const auto chat_template = own ? ChatTemplate(*own, model.tokenizer_folder) : ChatTemplate::of_model(model.tokenizer_folder))
+    if (const auto chat_template =
+            own ? ChatTemplate(*own, model.tokenizer_folder) : ChatTemplate::of_model(model.tokenizer_folder))
         check_chat_settings(inspection, *chat_template, model);
 }
 
@@ -158,7 +165,8 @@ Preview preview_examples(const Config& config, const InspectedModel& model, cons
     unlimited.data.eval.reset();
     ModelInfo endless = model.info;
     endless.context = INT32_MAX;
-    preview.uncut = example_lengths(survey_examples(unlimited, model.tokenizer_folder, endless, std::time(nullptr)), true);
+    preview.uncut = example_lengths(
+        survey_examples(unlimited, model.tokenizer_folder, endless, std::time(nullptr)), true);
     return preview;
 }
 

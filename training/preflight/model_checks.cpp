@@ -74,7 +74,9 @@ void require_matrices(const std::string& name, const ModelInfo& info, const Stor
 
 void require_rows_for_tokens(const InspectedModel& model) {
     if (model.tokenizer.size() <= model.info.vocabulary) return;
-    throw InputError("", fmt::format("The tokenizer has {} tokens, and the model only {}.", model.tokenizer.size(), model.info.vocabulary),
+    throw InputError("",
+                     fmt::format("The tokenizer has {} tokens, and the model only {}.",
+                                 model.tokenizer.size(), model.info.vocabulary),
                      "Use the tokenizer that the model was trained with.");
 }
 
@@ -127,11 +129,15 @@ void move_adapter_off_model(Inspection& inspection, const fs::path& adapter) {
 // A new run that names no revision of the adapter's base takes the one that the adapter was trained on.
 void take_adapters_revision(Inspection& inspection) {
     PolicyConfig& policy = inspection.config.policy;
-    if (!policy.adapter || policy.revision != "main" || !inspection.pinned.empty() || policy.model.starts_with('/')) return;
+    if (!policy.adapter || policy.revision != "main" || !inspection.pinned.empty() ||
+        policy.model.starts_with('/'))
+        return;
     try {
         const bool scores = inspection.config.algorithm.trains_reward_model();
-        const std::string name = model_of_run(*policy.adapter, scores ? RunUse::ScorerAdapter : RunUse::PolicyAdapter);
-        const AdapterConfig adapter = read_adapter_config(fetch_model(name, "main", Fetch::Description).folder);
+        const std::string name =
+            model_of_run(*policy.adapter, scores ? RunUse::ScorerAdapter : RunUse::PolicyAdapter);
+        const AdapterConfig adapter =
+            read_adapter_config(fetch_model(name, "main", Fetch::Description).folder);
         if (adapter.base_model != policy.model) return;
         inspection.plan.config["policy"]["revision"] = policy.revision = adapter.base_revision();
     } catch (const InputError&) {
@@ -166,7 +172,9 @@ void take_adapters_tokenizer(Inspection& inspection, const fs::path& adapter, co
     std::optional<ChatTemplate> wanted = ChatTemplate::of_model(adapter);
     if (!wanted && policy.tokenizer_folder != policy.folder) wanted = ChatTemplate::of_model(policy.folder);
     if (!wanted) return;
-    if (const auto near = ChatTemplate::of_model(policy.tokenizer_folder); near && near->source() == wanted->source()) return;
+    if (const auto near = ChatTemplate::of_model(policy.tokenizer_folder);
+        near && near->source() == wanted->source())
+        return;
     chat.own_template = wanted->source();
     inspection.plan.config["data"]["chat"]["template"] = wanted->source();
 }
@@ -201,7 +209,8 @@ void check_policy_adapter(Inspection& inspection, const ModelInfo& base, const f
         policy.adapter = model_behind(inspection, "policy.adapter", *policy.adapter,
                                       generates ? RunUse::PolicyAdapter : RunUse::ScorerAdapter);
         const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
-        const AdapterPlan plan = generates ? plan_stored_adapter(base, folder, ModelRole::Policy) : plan_scoring_adapter(base, folder);
+        const AdapterPlan plan = generates ? plan_stored_adapter(base, folder, ModelRole::Policy)
+                                           : plan_scoring_adapter(base, folder);
         inspection.workload.adapter = {base, plan};
         compare_bases(inspection, "policy.adapter", folder, base_folder);
         take_adapters_tokenizer(inspection, folder, plan);
@@ -234,8 +243,8 @@ void size_reward_model(Inspection& inspection, const RewardConfig& reward, const
         folder, Workload::RewardModel{{folder, info}, reward.fields.at("precision") == "bfloat16"});
 }
 
-// Transformers reads a decoder's score before trailing pad tokens, so it may have been trained elsewhere than
-// at the last token.
+// An adapter does not record the pad token that it was trained with, and transformers reads a score before
+// that.
 void check_scored_position(Inspection& inspection, const RewardConfig& reward, const ModelInfo& info,
                            const ClassifierText& text) {
     const Tokens tokens = text.encode({"Is it so?", "It is."}).tokens;
@@ -262,9 +271,7 @@ ClassifierText check_classifier(Inspection& inspection, const RewardConfig& rewa
     const InspectedModel model =
         inspect_model(name, files, read_model_info(files.folder, ModelRole::Classifier));
     size_reward_model(inspection, reward, files.folder, model.info);
-    ClassifierText text(reward, model.info, files.folder);
-    if (reward.sees_prompt) check_scored_position(inspection, reward, model.info, text);
-    return text;
+    return {reward, inspection.config.data.chat.arguments, model.info, files.folder};
 }
 
 ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& reward,
@@ -276,41 +283,46 @@ ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& 
     chosen_label(reward, adapter.labels);
     compare_bases(inspection, key, folder, base.folder);
     inspection.workload.reward_adapter_parameters += adapter.parameters;
-    ClassifierText text(reward, base.info, base.folder, folder);
+    ClassifierText text(reward, inspection.config.data.chat.arguments, base.info, base.folder, folder);
     if (reward.sees_prompt) check_scored_position(inspection, reward, base.info, text);
     return text;
 }
 
-// The critic and the reference read the policy's token ids as they are. They may know more, such as a pad token.
+// The critic and the reference read the policy's token ids as they are. They may know more, such as a pad
+// token.
 void require_same_tokens(const InspectedModel& other, const char* role, const InspectedModel& policy) {
     constexpr const char* fix = "Choose a model of the policy's family, or null for the policy's own.";
     for (TokenId id = 0; id < policy.tokenizer.size(); ++id) {
         const std::string ours = policy.tokenizer.decode({&id, 1}, false);
         const std::string theirs = other.tokenizer.decode({&id, 1}, false);
         if (ours == theirs) continue;
-        throw InputError("",
-                         fmt::format("The {} reads the policy's tokens, but token {} is {} to the policy and {} to it.",
-                                     role, id, Json(ours).dump(), Json(theirs).dump()),
-                         fix);
+        throw InputError(
+            "",
+            fmt::format("The {} reads the policy's tokens, but token {} is {} to the policy and {} to it.",
+                        role, id, Json(ours).dump(), Json(theirs).dump()),
+            fix);
     }
     if (other.info.vocabulary >= policy.info.vocabulary) return;
     throw InputError("",
-                     fmt::format("The policy can draw {} tokens, and the {} reads only {}.", policy.info.vocabulary,
-                                 role, other.info.vocabulary),
+                     fmt::format("The policy can draw {} tokens, and the {} reads only {}.",
+                                 policy.info.vocabulary, role, other.info.vocabulary),
                      fix);
 }
 
 void require_room(const Config& config, const ModelInfo& other, const char* role, const ModelInfo& policy) {
     const GenerationConfig& generation = config.generation;
     const bool is_online = !is_offline(config.algorithm.name);
-    const int64_t limit = is_online ? int64_t{config.data.max_prompt_tokens} + generation.max_new_tokens : config.data.max_tokens;
+    const int64_t limit = is_online ? int64_t{config.data.max_prompt_tokens} + generation.max_new_tokens
+                                    : config.data.max_tokens;
     // A second prompt may fill the policy's context.
-    const int64_t longest = generation.second_pass ? policy.context : std::min<int64_t>(policy.context, limit);
+    const int64_t longest =
+        generation.second_pass ? policy.context : std::min<int64_t>(policy.context, limit);
     if (longest <= other.context) return;
-    throw InputError("", fmt::format("The {} reads {} tokens, and a sample may have {}.", role, other.context, longest),
-                     generation.second_pass ? fmt::format("Choose a {} that reads as many as the policy.", role)
-                     : is_online            ? "Lower data.max_prompt_tokens or generation.max_new_tokens."
-                                            : "Lower data.max_tokens.");
+    throw InputError(
+        "", fmt::format("The {} reads {} tokens, and a sample may have {}.", role, other.context, longest),
+        generation.second_pass ? fmt::format("Choose a {} that reads as many as the policy.", role)
+        : is_online            ? "Lower data.max_prompt_tokens or generation.max_new_tokens."
+                               : "Lower data.max_tokens.");
 }
 
 void check_critic_adapter(Inspection& inspection, const fs::path& folder, const InspectedModel& base) {
@@ -399,10 +411,17 @@ void check_policy(Inspection& inspection) {
         }
         const InspectedModel& policy =
             inspection.policy.emplace(inspect_model(config.policy.model, files, info_in(files.folder)));
+        if (scores && config.data.chat.wrap == WrapText::Never && ChatTemplate::of_model(files.folder)) {
+            inspection.report(
+                {"data.chat.apply",
+                 "A reward model reads every pair in its chat template, as it will as a reward.",
+                 "Remove this setting, or train a copy of the model that has no template.", kWarning});
+        }
         if (!config.policy.adapter) tell_of_replaced_head(inspection, "policy.model", policy.info);
         check_policy_shape(inspection, policy.info, policy.folder);
         stop_token_set(policy.info.end_tokens, policy.tokenizer, config.generation.stop_tokens);
-        if (!is_offline(config.algorithm.name) && inspection.pinned.empty()) refuse_generation_rules(policy.folder);
+        if (!is_offline(config.algorithm.name) && inspection.pinned.empty())
+            refuse_generation_rules(policy.folder);
     });
 }
 
@@ -419,7 +438,8 @@ void check_reference(Inspection& inspection) {
         const ModelFiles files = fetch_and_pin(inspection, key, name, "main");
         if (is_adapter(files.folder))
             throw InputError("", name + " is an adapter.", "Merge it into its base, and give that model.");
-        const InspectedModel reference = inspect_model(name, files, read_model_info(files.folder, ModelRole::Policy));
+        const InspectedModel reference =
+            inspect_model(name, files, read_model_info(files.folder, ModelRole::Policy));
         inspection.workload.reference.emplace(reference.folder, reference.info);
         if (const auto& policy = inspection.policy) {
             require_same_tokens(reference, "reference", *policy);

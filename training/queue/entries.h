@@ -34,7 +34,8 @@ struct QueueEntry {
     double added = 0;
     std::string host;
     Json config;
-    std::map<std::string, std::string> snapshots;  // of a sweep: by each file of `config`, its copy
+    std::map<std::string, std::string>
+        snapshots;  // of a sweep: by file its copy, or by module on PYTHONPATH its hash
     std::string working_folder;
     Json environment;  // the variables that are no secrets; null for one that was unset
     DeviceNeeds needs;

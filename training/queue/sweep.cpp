@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <set>
 
+#include "contract/assignment.h"
 #include "contract/config_file.h"
 #include "contract/settings.h"
-#include "contract/assignment.h"
 
 namespace reins {
 namespace {

@@ -17,10 +17,15 @@ namespace reins {
 namespace {
 
 // Those that say where things are, or choose the backend. Tokens, keys and proxies stay off the disk.
-constexpr std::array kStoredVariables = {
-    "CUDA_VISIBLE_DEVICES",  "CUDA_DEVICE_ORDER", "REINS_RUNS",    "HF_HOME",        "HF_HUB_CACHE",
-    "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE",    "HF_TOKEN_PATH", "XDG_CACHE_HOME", "PATH",
-    "LD_LIBRARY_PATH",       "PYTHONPATH",        "VIRTUAL_ENV",   "CONDA_PREFIX",   "REINS_KERNELS", "TRANSFORMERS_OFFLINE", "HF_DATASETS_OFFLINE", "HF_HUB_DISABLE_IMPLICIT_TOKEN"};
+constexpr std::array kStoredVariables = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
+                                         "REINS_RUNS",           "HF_HOME",
+                                         "HF_HUB_CACHE",         "HUGGINGFACE_HUB_CACHE",
+                                         "HF_HUB_OFFLINE",       "HF_TOKEN_PATH",
+                                         "XDG_CACHE_HOME",       "PATH",
+                                         "LD_LIBRARY_PATH",      "PYTHONPATH",
+                                         "VIRTUAL_ENV",          "CONDA_PREFIX",
+                                         "REINS_KERNELS",        "TRANSFORMERS_OFFLINE",
+                                         "HF_DATASETS_OFFLINE",  "HF_HUB_DISABLE_IMPLICIT_TOKEN"};
 
 fs::path waiters_log() {
     return queue_folder() / "waiters.log";

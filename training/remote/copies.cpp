@@ -8,8 +8,8 @@
 
 #include "contract/file_lock.h"
 #include "contract/problem.h"
-#include "hub/digest.h"
 #include "contract/python_sources.h"
+#include "hub/digest.h"
 
 namespace reins {
 namespace {
@@ -40,10 +40,12 @@ bool leaves_its_folder(const fs::path& relative) {
 
 }  // namespace
 
-std::vector<FileCopy> plan_copies(const std::vector<fs::path>& files) {
+std::vector<FileCopy> plan_copies(const NamedPath& path) {
+    const std::vector<fs::path> files = files_to_copy(path);
     const fs::path root = common_folder(files);
     std::vector<FileCopy> copies;
-    std::string listing;
+    // Equal code of two projects stays apart, since a resume asks where its copy came from.
+    std::string listing = path.is_python ? path.text() : "";
     for (const fs::path& file : files) {
         copies.push_back({file, file.lexically_relative(root), static_cast<int64_t>(fs::file_size(file)),
                           remembered_sha256(file)});

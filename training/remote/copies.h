@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "contract/files.h"
+#include "contract/host_paths.h"
 
 namespace reins {
 
@@ -18,8 +18,9 @@ struct FileCopy {
     std::string sha256;
 };
 
-// They keep their names and their places beside each other, in one folder.
-std::vector<FileCopy> plan_copies(const std::vector<fs::path>& files);
+// The file, and what a Python file imports. They keep their names and their places beside each other, in one
+// folder.
+std::vector<FileCopy> plan_copies(const NamedPath& path);
 
 fs::path copies_folder();
 

@@ -9,13 +9,15 @@
 #include <csignal>
 #include <iostream>
 
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/retention.h"
+#include "contract/config_file.h"
 #include "contract/json_limits.h"
 #include "contract/problem.h"
+#include "contract/run_folder.h"
 #include "libraries/child_process.h"
 #include "remote/copies.h"
 #include "remote/ssh_link.h"
-#include "contract/config_file.h"
-#include "contract/run_folder.h"
 #include "supervisor/reward_sources.h"
 
 namespace reins {
@@ -42,14 +44,20 @@ Json read_request() {
 }
 
 // A run's Python files by setting. A live run takes no other files.
-Json reward_files(const std::string& name, bool if_ended) {
+Json reward_files(const Json& request) {
     Json files = Json::object();
     try {
-        const RunFolder run = RunFolder::open(name);
-        if (if_ended && !has_ended(run.read_status().state)) return files;
-        const Json config = read_json_file(run.config());
+        const RunFolder run = RunFolder::open(request.at("rewards_of"));
+        if (request.at("if_ended") == true && !has_ended(run.read_status().state)) return files;
+        const Json& step = request.at("step");
+        const std::optional<std::string> named =
+            step.is_string() ? std::optional(step.get<std::string>()) : std::nullopt;
+        const Json config = request.at("of_checkpoint") == true
+                                ? Checkpoint(checkpoint_folder(run, chosen_step(run, named))).config()
+                                : read_json_file(run.config());
         for (const auto& [reward, key] : reward_keys(config)) {
-            if (const Json* file = find_value(config, key + ".file"); file != nullptr && file->is_string()) files[key + ".file"] = *file;
+            if (const Json* file = find_value(config, key + ".file"); file != nullptr && file->is_string())
+                files[key + ".file"] = *file;
         }
     } catch (const InputError&) {
         return files;  // the command itself tells of it
@@ -131,8 +139,7 @@ int serve_far_end() {
               << std::flush;
     Json request = read_request();
     if (request.contains("rewards_of")) {
-        std::cout << to_line({{"type", "rewards"}, {"files", reward_files(request.at("rewards_of"), request.at("if_ended"))}})
-                  << std::flush;
+        std::cout << to_line({{"type", "rewards"}, {"files", reward_files(request)}}) << std::flush;
         request = read_request();
     }
     take_copies(request.at("copies"));

@@ -14,10 +14,10 @@
 #include "contract/host_paths.h"
 #include "contract/json_limits.h"
 #include "contract/status.h"
+#include "hub/dataset_files.h"
 #include "remote/copies.h"
 #include "remote/ssh_failures.h"
 #include "remote/ssh_link.h"
-#include "hub/dataset_files.h"
 
 namespace reins {
 namespace {
@@ -45,8 +45,6 @@ public:
 
     std::string move_assignment(const std::string& text) {
         Assignment assignment = parse_assignment(text);
-        if (assignment.table_key.ends_with("[]") && assignment.value.is_string())
-            assignment.table_key.resize(assignment.table_key.size() - 2);
         if (!move(assignment.value, assignment.table_key)) return text;
         return assignment.key + '=' + assignment.value.dump();
     }
@@ -76,16 +74,19 @@ public:
 
     // A run or a folder, which is the host's in any case.
     std::string move_folder(const std::string& argument) const {
-        return argument.starts_with(kHostPrefix) ? on_host(argument).string() : expand_home(argument).string();
+        return argument.starts_with(kHostPrefix) ? on_host(argument).string()
+                                                 : expand_home(argument).string();
     }
 
     // --set for each Python reward of a run there whose original here has changed since it was sent.
     std::vector<std::string> newer_rewards(const Json& files) {
         std::vector<std::string> assignments;
         for (const auto& [key, file] : files.items()) {
-            const std::optional<fs::path> origin = origin_of(fs::path(file.get<std::string>()).lexically_relative(copies_there_));
+            const std::optional<fs::path> origin =
+                origin_of(fs::path(file.get<std::string>()).lexically_relative(copies_there_));
             if (!origin || !fs::exists(*origin)) continue;
-            if (const Json moved = move_file(*origin, "rewards.0.file"); moved != file) assignments.push_back(key + '=' + moved.dump());
+            if (const Json moved = move_file(*origin, "rewards.0.file"); moved != file)
+                assignments.push_back(key + '=' + moved.dump());
         }
         return assignments;
     }
@@ -93,7 +94,8 @@ public:
 private:
     fs::path on_host(const std::string& prefixed) const {
         const std::string text = prefixed.substr(kHostPrefix.size());
-        return home_ / (text == "~" || text.starts_with("~/") ? text.substr(std::min<size_t>(2, text.size())) : text);
+        return home_ /
+               (text == "~" || text.starts_with("~/") ? text.substr(std::min<size_t>(2, text.size())) : text);
     }
 
     fs::path place_there(const NamedPath& path) {
@@ -101,7 +103,7 @@ private:
         if (path.fate == NamedPath::Fate::Shipped)
             return resources_ / fs::path(path.text()).lexically_relative(resource_folder());
         if (path.fate == NamedPath::Fate::OfTheHost) return on_host(path.text());
-        const std::vector<FileCopy> planned = plan_copies(files_to_copy(path));
+        const std::vector<FileCopy> planned = plan_copies(path);
         if (path.is_python) remember_origin(planned.front());
         copies_.insert(copies_.end(), planned.begin(), planned.end());
         return copies_there_ / planned.front().place;
@@ -120,7 +122,9 @@ std::vector<std::string> with_values_apart(const std::vector<std::string>& argum
     for (const std::string& argument : arguments) {
         const std::string flag = argument.substr(0, argument.find('='));
         const bool is_text = std::ranges::count(apart, "--") > 0;
-        if (!is_text && flag != argument && (flag == "--host" || flag == "--set" || flag == "--sweep" || (flag.starts_with("--") && is_path_argument(flag)))) {
+        if (!is_text && flag != argument &&
+            (flag == "--host" || flag == "--set" || flag == "--sweep" || flag == "--step" ||
+             (flag.starts_with("--") && is_path_argument(flag)))) {
             apart.insert(apart.end(), {flag, argument.substr(flag.size() + 1)});
         } else {
             apart.push_back(argument);
@@ -136,8 +140,10 @@ size_t end_of_options(const std::vector<std::string>& arguments) {
 
 // The places of the arguments that are neither options nor their values.
 std::vector<size_t> positional_places(const std::vector<std::string>& arguments) {
-    static const std::set<std::string> without_value = {"--", "--adapter-only", "--check", "--descending", "--detach",
-        "--follow", "--force", "--help", "--json", "--merge", "--plan", "--quick", "--trust", "-h"};
+    static const std::set<std::string> without_value = {
+        "--",      "--adapter-only", "--check", "--descending", "--detach", "--follow",
+        "--force", "--help",         "--json",  "--merge",      "--plan",   "--quick",
+        "--cpu",   "--rising",       "--serve", "--trust",      "-h"};
     std::vector<size_t> places;
     for (size_t at = 1; at < arguments.size(); ++at) {
         const std::string& argument = arguments[at];
@@ -160,38 +166,41 @@ std::vector<Role> roles_of(const std::vector<std::string>& arguments) {
         if (arguments[at].starts_with("--") && is_path_argument(arguments[at]))
             roles[at + 1] = arguments[at] == "--template" ? Role::File : Role::Folder;
     }
-    const bool opens_with_config = command == "check" || command == "dry-run" || command == "score" || command == "train";
+    const bool opens_with_config =
+        command == "check" || command == "dry-run" || command == "score" || command == "train";
     for (size_t number = 0; number < places.size(); ++number) {
-        const bool is_second_config = command == "rescore" || (command == "queue" && arguments[places[0]] == "add");
-        roles[places[number]] = command == "import"                 ? Role::File
-                                : number == 1 && is_second_config   ? Role::Config
+        const bool is_second_config =
+            command == "rescore" || (command == "queue" && arguments[places[0]] == "add");
+        roles[places[number]] = command == "import"                ? Role::File
+                                : command == "data"                ? Role::Data
+                                : number == 1 && is_second_config  ? Role::Config
                                 : number > 0 || command == "queue" ? Role::Other
-                                : opens_with_config                 ? Role::Config
-                                : command == "data"                 ? Role::Data
-                                                                    : Role::Folder;
+                                : opens_with_config                ? Role::Config
+                                                                   : Role::Folder;
     }
     return roles;
 }
 
 // A configuration of this machine stands among them as an object, with --set applied.
-Json arguments_there(const std::vector<std::string>& arguments, PathMover& mover) {
+Json arguments_there(const std::vector<std::string>& arguments, const ConfigLoader& load, PathMover& mover) {
     const std::vector<Role> roles = roles_of(arguments);
     const size_t config = std::ranges::find(roles, Role::Config) - roles.begin();
     const bool has_config = config < roles.size() && !arguments[config].starts_with(kHostPrefix);
-    Json document = has_config ? load_config(expand_home(arguments[config])) : Json();
+    std::vector<std::string> assignments;
     Json there = Json::array();
     size_t document_at = 0;
     for (size_t at = 0; at < arguments.size(); ++at) {
         const std::string& argument = arguments[at];
         const bool has_value = at + 1 < end_of_options(arguments);
         if (argument == "--set" && has_value && has_config) {
-            apply_assignment(document, arguments[++at]);
+            assignments.push_back(arguments[++at]);
         } else if ((argument == "--set" || argument == "--sweep") && has_value) {
             const std::string& value = arguments[++at];
             there.push_back(argument);
             there.push_back(argument == "--set" ? mover.move_assignment(value) : mover.move_sweep(value));
         } else if (roles[at] == Role::Data || roles[at] == Role::File) {
-            for (const Json& file : mover.move_file(argument, roles[at] == Role::Data ? "data.train" : "rewards.0.file"))
+            for (const Json& file :
+                 mover.move_file(argument, roles[at] == Role::Data ? "data.train" : "rewards.0.file"))
                 there.push_back(file);
         } else {
             if (at == config) document_at = there.size();
@@ -199,6 +208,7 @@ Json arguments_there(const std::vector<std::string>& arguments, PathMover& mover
         }
     }
     if (has_config) {
+        Json document = load(expand_home(arguments[config]), assignments);
         mover.move(document, "");
         there[document_at] = document;
     }
@@ -207,11 +217,19 @@ Json arguments_there(const std::vector<std::string>& arguments, PathMover& mover
 
 // As on this machine, a command that runs a run's rewards takes them as they are now. The user's own --set
 // comes later, and so overrules these.
-void add_newer_rewards(SshLink& link, PathMover& mover, const std::vector<std::string>& arguments, Json& there) {
+void add_newer_rewards(SshLink& link, PathMover& mover, const std::vector<std::string>& arguments,
+                       Json& there) {
     const std::string& command = arguments[0];
     const std::vector<size_t> places = positional_places(arguments);
-    if ((command != "resume" && command != "fork" && command != "eval" && command != "rescore") || places.size() != 1) return;
-    link.send(to_line({{"rewards_of", mover.move_folder(arguments[places[0]])}, {"if_ended", command == "resume"}}));
+    if ((command != "resume" && command != "fork" && command != "eval" && command != "rescore") ||
+        places.size() != 1)
+        return;
+    const auto step = std::ranges::find(arguments, "--step");
+    const bool of_checkpoint = command == "fork" || command == "eval";
+    link.send(to_line({{"rewards_of", mover.move_folder(arguments[places[0]])},
+                       {"if_ended", command == "resume"},
+                       {"of_checkpoint", of_checkpoint},
+                       {"step", arguments.end() - step > 1 ? Json(step[1]) : Json()}}));
     const std::optional<Json> reply = link.receive();
     if (!reply) return;
     for (const std::string& assignment : mover.newer_rewards(reply->value("files", Json::object())))
@@ -232,10 +250,10 @@ void send_copy(SshLink& link, const FileCopy& copy, int64_t from) {
     }
 }
 
-int run_on(const SavedHost& host, const std::vector<std::string>& arguments) {
+int run_on(const SavedHost& host, const std::vector<std::string>& arguments, const ConfigLoader& load) {
     SshLink link(host);
     PathMover mover(link.await_greeting(), host.name);
-    Json request = {{"arguments", arguments_there(arguments, mover)}, {"copies", Json::array()}};
+    Json request = {{"arguments", arguments_there(arguments, load, mover)}, {"copies", Json::array()}};
     add_newer_rewards(link, mover, arguments, request["arguments"]);
     for (const FileCopy& copy : mover.copies())
         request["copies"].push_back(
@@ -255,7 +273,7 @@ int run_on(const SavedHost& host, const std::vector<std::string>& arguments) {
 
 }  // namespace
 
-int call_host(std::vector<std::string> arguments) {
+int call_host(std::vector<std::string> arguments, const ConfigLoader& load) {
     arguments = with_values_apart(arguments);
     if (arguments.size() < 3)
         throw InputError("--host", "It needs a name and a command.", "As in: reins --host gpu1 list");
@@ -264,7 +282,7 @@ int call_host(std::vector<std::string> arguments) {
         if (saved.name == host.name) host = saved;
     }
     try {
-        return run_on(host, {arguments.begin() + 2, arguments.end()});
+        return run_on(host, {arguments.begin() + 2, arguments.end()}, load);
     } catch (const HostFailure& failure) {
         std::cerr << "error: " << failure.what() << '\n';
         return failure.status();

@@ -17,7 +17,7 @@ public:
 
     // Throws InputError, naming the place in the pattern.
     explicit Captures(const std::string& pattern, std::chrono::milliseconds time_limit = {})
- : regex_(pattern, time_limit) {}
+        : regex_(pattern, time_limit) {}
 
     size_t groups() const { return regex_.groups(); }
     std::vector<Match> all(std::string_view text) const { return search(text, text.size() + 1); }

@@ -19,9 +19,12 @@ Json whole_chat(const RewardInput& input, const Json& answer) {
 
 }  // namespace
 
-ClassifierText::ClassifierText(RewardConfig config, const ModelInfo& info, const fs::path& folder,
-                               const std::optional<fs::path>& adapter, std::time_t today)
+ClassifierText::ClassifierText(RewardConfig config, Json chat_arguments, const ModelInfo& info,
+                               const fs::path& folder, const std::optional<fs::path>& adapter,
+                               std::time_t today)
     : config_(std::move(config)),
+      chat_arguments_(std::move(chat_arguments)),
+      skipped_pad_(info.is_decoder() && !adapter ? info.pad_token : std::nullopt),
       tokenizer_(tokenizer_folder(folder, adapter)),
       context_(info.context),
       stand_in_(tokenizer_.end_token().value_or(info.end_tokens.empty() ? 0 : info.end_tokens.front())) {
@@ -39,28 +42,38 @@ ClassifierText::ClassifierText(Tokenizer tokenizer, std::optional<ChatTemplate> 
       stand_in_(tokenizer_.end_token().value_or(0)) {}
 
 const ChatTemplate* ClassifierText::template_for(const RewardInput& input) const {
-    if (!chat_template_ || (prompt_chat(input) == nullptr && chat_template_->has_formatted(input.prompt))) return nullptr;
+    if (!chat_template_ || (prompt_chat(input) == nullptr && chat_template_->has_formatted(input.prompt)))
+        return nullptr;
     return &*chat_template_;
 }
 
 ClassifierText::Encoded ClassifierText::encode(const RewardInput& input) const {
+    Encoded encoded = encode_whole(input);
+    while (encoded.tokens.size() > 1 && encoded.tokens.back() == skipped_pad_) encoded.tokens.pop_back();
+    return encoded;
+}
+
+ClassifierText::Encoded ClassifierText::encode_whole(const RewardInput& input) const {
     const ChatTemplate* chat_template = template_for(input);
     if (chat_template == nullptr) return encode_plain(input);
     const Json answer = {{"role", "assistant"}, {"content", input.response}};
     if (auto encoded = blaming(config_.key + ".chat", [&] {
-            return encode_chat(*chat_template, whole_chat(input, answer), Json::object());
+            return encode_chat(*chat_template, whole_chat(input, answer), chat_arguments_);
         }))
         return std::move(*encoded);
-    throw InputError(config_.key + ".chat",
-                     fmt::format("The reward model's chat template leaves no room in its {} tokens.", context_),
-                     "Set this to false, so that the model reads plain text.");
+    throw InputError(
+        config_.key + ".chat",
+        fmt::format("The reward model's chat template leaves no room in its {} tokens.", context_),
+        "Set this to false, so that the model reads plain text.");
 }
 
-std::optional<ClassifierText::Encoded> ClassifierText::encode_example(const RewardInput& input, const Json& answer,
+std::optional<ClassifierText::Encoded> ClassifierText::encode_example(const RewardInput& input,
+                                                                      const Json& answer,
                                                                       const Json& arguments) const {
     const Json messages = whole_chat(input, answer);
     if (const ChatTemplate* chat_template = template_for(input)) {
-        const std::string text = chat_template->render(for_template(*chat_template, messages), false, arguments);
+        const std::string text =
+            chat_template->render(for_template(*chat_template, messages), false, arguments);
         ChatPlaces(*chat_template, messages, false, arguments, text).require_shown([&](size_t index) {
             return index + 1 == messages.size();
         });
@@ -68,12 +81,13 @@ std::optional<ClassifierText::Encoded> ClassifierText::encode_example(const Rewa
     }
     const bool has_calls = std::any_of(messages.begin(), messages.end(),
                                        [](const Json& message) { return message.contains("tool_calls"); });
-    const char* lost = has_calls                                             ? "tool_calls"
-                       : !reasoning_of(answer).empty()                       ? "reasoning"
+    const char* lost = has_calls                       ? "tool_calls"
+                       : !reasoning_of(answer).empty() ? "reasoning"
                        : !names_all_tools(input.prompt, arguments.value("tools", Json::array())) ? "tools"
-                                                                             : nullptr;
+                                                                                                 : nullptr;
     if (lost == nullptr) return encode_plain(input);
-    throw InputError("", fmt::format("it has {}, and the model has no chat template to write them with.", lost),
+    throw InputError("",
+                     fmt::format("it has {}, and the model has no chat template to write them with.", lost),
                      "Give one in data.chat.template, or choose a chat model.");
 }
 
@@ -89,7 +103,8 @@ ClassifierText::Encoded ClassifierText::encode_plain(const RewardInput& input) c
     return {std::move(tokens), excess > 0};
 }
 
-std::optional<ClassifierText::Encoded> ClassifierText::encode_chat(const ChatTemplate& chat_template, Json messages,
+std::optional<ClassifierText::Encoded> ClassifierText::encode_chat(const ChatTemplate& chat_template,
+                                                                   Json messages,
                                                                    const Json& arguments) const {
     auto fitted = fit_chat(chat_template, tokenizer_, for_template(chat_template, std::move(messages)), false,
                            arguments, context_);

@@ -134,6 +134,14 @@ Found unmarked_expression(std::string_view text) {
     return read_answer(matches.empty() || !is_prose(line) ? line : matches.back()[1]);
 }
 
+// Of a reference: its last number, or where that is part of a formula, a formula that is set off.
+Found answer_in_prose(std::string_view text) {
+    const Found number = unmarked_number(text);
+    if (!number || !number->number.empty()) return number;
+    const Found formula = unmarked_expression(text);
+    return formula && !is_prose(formula->text) ? formula : Found();
+}
+
 // What follows the reasoning, or what the answer tags in that hold.
 std::string conclusion(std::string_view solution) {
     static const Captures tags(R"((?s)<answer>((?:[^<]++|<(?!/?answer>))*+)(?:</answer>|$))");
@@ -169,12 +177,12 @@ std::optional<MathAnswer> reference_answer(std::string_view column) {
     for (const bool wants_number : {true, false}) {
         if (Found marked = marked_answer(text, wants_number)) return marked;
     }
-    if (text.size() > kLongestAnswer) return unmarked_number(text);
+    if (text.size() > kLongestAnswer) return answer_in_prose(text);
     const MathAnswer whole = read_answer(text);
     // "2 hours and 30 minutes" is an answer as it stands, and "She needs 30 minutes." holds one.
     static const Captures quantities(R"(^[0-9][^=.\n]*+\s*$)");
     if (whole.number.empty() && is_prose(whole.text) && has_digit(text) && !quantities.found_in(text))
-        return unmarked_number(text);
+        return answer_in_prose(text);
     return whole.text.empty() ? Found() : whole;
 }
 

@@ -142,11 +142,13 @@ private:
         std::vector<std::string> classes;
         for (const std::string& name : names_)
             classes.push_back(fmt::format("\"{}\"{}", classes.size(), name.empty() ? "" : " or " + name));
-        throw RewardBroken(fmt::format("{} Set {}.label to one of {}.",
-                                       setting.is_null()
-                                           ? "The server's model has several classes, and none is chosen."
-                                           : fmt::format("No reply of the server has named the class {}, so its index is not known.", setting.dump()),
-                                       config().key, fmt::join(classes, ", ")));
+        throw RewardBroken(fmt::format(
+            "{} Set {}.label to one of {}.",
+            setting.is_null()
+                ? "The server's model has several classes, and none is chosen."
+                : fmt::format("No reply of the server has named the class {}, so its index is not known.",
+                              setting.dump()),
+            config().key, fmt::join(classes, ", ")));
     }
 
     std::vector<std::string> names_;  // by class; "" until a reply has named it

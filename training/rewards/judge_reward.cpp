@@ -29,8 +29,8 @@ public:
     JudgeReward(const RewardConfig& config, const RewardPlace& place)
         : ServerReward(config, place, chat_endpoint(config), 1, {"model", "messages", "stream"}) {
         if (const Json& pattern = config.fields.at("score_pattern"); !pattern.is_null())
-            pattern_ =
-                blaming(config.key + ".score_pattern", [&] { return Captures(pattern.get<std::string>(), kPatternTimeLimit); });
+            pattern_ = blaming(config.key + ".score_pattern",
+                               [&] { return Captures(pattern.get<std::string>(), kPatternTimeLimit); });
     }
 
 private:
@@ -51,9 +51,10 @@ private:
             text = content;
         }
         const Json finish = choice.value("finish_reason", Json());
-        Score score = finish == "length"           ? Score::failed("the judge's reply was cut off at its token limit")
-                      : finish == "content_filter" ? Score::failed("a content filter cut off the judge's reply")
-                                                   : read_verdict(text, reward_text(config(), inputs.front()), pattern_);
+        Score score = finish == "length" ? Score::failed("the judge's reply was cut off at its token limit")
+                      : finish == "content_filter"
+                          ? Score::failed("a content filter cut off the judge's reply")
+                          : read_verdict(text, reward_text(config(), inputs.front()), pattern_);
         score.fields["reply"] = text;
         return {score};
     }

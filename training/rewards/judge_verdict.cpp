@@ -41,17 +41,20 @@ constexpr size_t kLabelledSpellings = 4;
 
 Score usual_score(std::string_view verdict, const std::string& judged) {
     static const std::vector<Captures> spellings = score_spellings();
-    if (const std::optional<double> alone = written_number(verdict); alone && std::isfinite(*alone)) return {.value = *alone};
+    if (const std::optional<double> alone = written_number(verdict); alone && std::isfinite(*alone))
+        return {.value = *alone};
     std::optional<Score> found;
     std::set<std::optional<double>> claimed;  // by the policy, for itself
     for (size_t kind = 0; kind < kLabelledSpellings; ++kind) {
-        for (const Captures::Match& match : spellings[kind].all(judged)) claimed.insert(written_number(match[1]));
+        for (const Captures::Match& match : spellings[kind].all(judged))
+            claimed.insert(written_number(match[1]));
     }
     bool has_quotes = false;
     std::string_view last;  // the score that ends latest in the reply
     for (size_t kind = 0; kind < spellings.size(); ++kind) {
         if (kind >= kLabelledSpellings) {
-            for (const Captures::Match& match : spellings[kind].all(judged)) claimed.insert(written_number(match[1]));
+            for (const Captures::Match& match : spellings[kind].all(judged))
+                claimed.insert(written_number(match[1]));
         }
         std::set<std::optional<double>> scores;
         for (const Captures::Match& match : spellings[kind].all(verdict)) {
@@ -61,8 +64,9 @@ Score usual_score(std::string_view verdict, const std::string& judged) {
             if (!is_quoted) scores.insert(written_number(match[1]));
         }
         if (!scores.empty()) {
-            found = scores.size() == 1 && *scores.begin() ? Score{.value = scores.begin()->value_or(NAN)}
-                                                          : Score::failed("the judge's reply has several different scores");
+            found = scores.size() == 1 && *scores.begin()
+                        ? Score{.value = scores.begin()->value_or(NAN)}
+                        : Score::failed("the judge's reply has several different scores");
             if (!has_quotes) return *found;
             break;
         }
@@ -79,9 +83,11 @@ Score patterned_score(const Captures& pattern, std::string_view verdict, const s
     const std::optional<double> score = written_number(matches.back()[group]);
     if (!score) return Score::failed("what score_pattern matched is no number");
     const auto gives_it = [&](const Captures::Match& match) { return written_number(match[group]) == score; };
-    // A pattern for a bare number matches in most responses. With no other number in the reply, it is the verdict.
+    // A pattern for a bare number matches in most responses. With no other number in the reply, it is the
+    // verdict.
     const bool is_plain = written_number(matches.back()[0]) && std::ranges::all_of(matches, gives_it);
-    return is_plain || std::ranges::none_of(pattern.all(judged), gives_it) ? Score{.value = *score} : Score::failed(kQuoted);
+    return is_plain || std::ranges::none_of(pattern.all(judged), gives_it) ? Score{.value = *score}
+                                                                           : Score::failed(kQuoted);
 }
 
 std::string_view after_thinking(std::string_view reply) {
@@ -91,7 +97,8 @@ std::string_view after_thinking(std::string_view reply) {
 
 }  // namespace
 
-Score read_verdict(std::string_view reply, const std::string& judged, const std::optional<Captures>& pattern) {
+Score read_verdict(std::string_view reply, const std::string& judged,
+                   const std::optional<Captures>& pattern) {
     const std::string_view verdict = after_thinking(reply);
     const std::string valid = repair_utf8(judged);
     return pattern ? patterned_score(*pattern, verdict, valid) : usual_score(verdict, valid);

@@ -46,7 +46,8 @@ std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardPlac
 
 void leave_interpreter_unstarted(RewardConfig& config) {
     // The default one is the user's own, whoever wrote the configuration.
-    if (config.type == "python" && config.fields.at("interpreter") != "python3") config.fields["interpreter"] = nullptr;
+    if (config.type == "python" && config.fields.at("interpreter") != "python3")
+        config.fields["interpreter"] = nullptr;
 }
 
 void check_reward(const RewardConfig& config) {

@@ -34,9 +34,12 @@ std::string unit_pattern() {
 }
 
 MathAnswer number_answer(const Captures::Match& match) {
-    static const std::map<std::string_view, std::string> scales = {
-        {"", ""}, {"%", R"(\%)"}, {"percent", R"(\%)"}, {"thousand", R"(\cdot 10^{3})"},
-        {"million", R"(\cdot 10^{6})"}, {"billion", R"(\cdot 10^{9})"}};
+    static const std::map<std::string_view, std::string> scales = {{"", ""},
+                                                                   {"%", R"(\%)"},
+                                                                   {"percent", R"(\%)"},
+                                                                   {"thousand", R"(\cdot 10^{3})"},
+                                                                   {"million", R"(\cdot 10^{6})"},
+                                                                   {"billion", R"(\cdot 10^{9})"}};
     std::vector<std::string> part(match.begin(), match.end());
     for (std::string& digits : part) std::erase(digits, ',');
     std::string number = part[3];
@@ -108,7 +111,9 @@ MathAnswer read_answer(std::string_view written) {
     const std::string value = result_of_sum(text);
     const Captures::Match match = quantity.first(value);
     MathAnswer answer = match.empty() ? MathAnswer{.text = text} : number_answer(match);
-    answer.latex = as_latex(written);
+    // Math-verify would drop "million" as a unit.
+    const bool is_scaled = !match.empty() && !match[7].empty() && match[7] != "%";
+    answer.latex = is_scaled ? answer.number : as_latex(written);
     return answer;
 }
 
@@ -126,11 +131,16 @@ std::optional<MathAnswer> last_number(std::string_view text) {
     if (matches.empty()) return std::nullopt;
     // As in 2^18, sqrt(18), 18x and 18+x, which do not say 18.
     static const Captures opens_formula(R"((?:\^|sqrt|sin|cos|tan|log|ln)[({]?$)");
+    // Nor do n > 18, (0, 18) and 3x+y=18.
+    static const Captures in_relation(
+        R"((?:\b[a-z] ?(?:[<>]=?|[≤≥≠]|\\[lgn]eq?)|[(\[{] ?-?[0-9./]++(?:, ?-?[0-9./]++)*,(?= )|)"
+        R"((?:[0-9][abnxyz]\b|\b[b-z] ?[-+*^]|[-+] ?[b-z]\b)[-+*/^ 0-9abnxyz()]*+=) ?$)");
     static const Captures unit("^" + unit_pattern());
     static const Captures goes_on(R"(^(?:[+*^]?[a-z]\b|\\(?:pi|sqrt)))");
     const std::string_view found = matches.back()[0];
     const std::string_view after(found.end(), std::string_view(plain).end());
-    if (opens_formula.found_in({plain.data(), found.data()}) ||
+    const std::string_view before(plain.data(), found.data());
+    if (opens_formula.found_in(before) || in_relation.found_in(before) ||
         (goes_on.found_in(after) && !unit.found_in(after)))
         return read_answer(text);
     return number_answer(matches.back());

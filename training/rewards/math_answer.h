@@ -8,8 +8,8 @@
 namespace reins {
 
 struct MathAnswer {
-    std::string text;   // for people: without markup; of a number, also without units and thousands separators
-    std::string latex;  // for math-verify, without $ around it
+    std::string text;  // for people: without markup; of a number, also without units and thousands separators
+    std::string latex;   // for math-verify, without $ around it
     std::string number;  // as LaTeX, where the answer is a number with at most a unit; else empty
     bool is_boxed = false;
 };

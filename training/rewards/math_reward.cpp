@@ -41,7 +41,8 @@ bool opens_reasoning(std::string_view prompt) {
 // Some tokenizers have <think> as a special token, which a decoded response lacks.
 std::string text_with_reasoning(const RewardConfig& config, const RewardInput& input) {
     std::string text = reward_text(config, input);
-    const bool lost_tags = config.input == "response" && input.raw_response.find("think>") != std::string::npos &&
+    const bool lost_tags = config.input == "response" &&
+                           input.raw_response.find("think>") != std::string::npos &&
                            text.find("think>") == std::string::npos;
     if (!lost_tags) return text;
     static const Captures other_tokens(R"(<[|｜][^<>]*+>|</s>)");
@@ -99,13 +100,15 @@ private:
     // Each right answer with the given one, as LaTeX.
     Json pairs_to_compare(const RewardInput& input, Score& score) const {
         const std::string text = text_with_reasoning(config_, input);
-        const bool must_close = config_.fields.value("reasoning", "") == "required" || opens_reasoning(input.prompt);
+        const bool must_close =
+            config_.fields.value("reasoning", "") == "required" || opens_reasoning(input.prompt);
         const bool is_finished = !must_close || text.find("</think>") != std::string::npos;
         Json pairs = Json::array();
         score.fields["answer"] = nullptr;
         for (const MathAnswer& right : right_answers(config_, input.columns)) {
             const bool wants_number = is_number(right);
-            const std::optional<MathAnswer> given = is_finished ? final_answer(text, wants_number) : std::nullopt;
+            const std::optional<MathAnswer> given =
+                is_finished ? final_answer(text, wants_number) : std::nullopt;
             if (!given) continue;
             if (pairs.empty()) score.fields["answer"] = given->text;
             pairs.push_back(Json::array({compared(right, wants_number), compared(*given, wants_number)}));

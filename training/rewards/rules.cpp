@@ -24,8 +24,9 @@ public:
             try {
                 scores.push_back({rule_(text)});
             } catch (const InputError&) {
-                scores.push_back(Score::failed(
-                    "the pattern backtracked past its limit or took over 1 s; avoid repeats inside repeats, such as (a+)+"));
+                scores.push_back(
+                    Score::failed("the pattern backtracked past its limit or took over 1 s; avoid repeats "
+                                  "inside repeats, such as (a+)+"));
             }
             pulse::tick();
         }
@@ -42,8 +43,9 @@ double count_characters(std::string_view utf8) {
 }
 
 Rule regex_rule(const RewardConfig& config) {
-    const Regex pattern = blaming(config.key + ".pattern",
-                                  [&] { return Regex(config.fields.at("pattern").get<std::string>(), kPatternTimeLimit); });
+    const Regex pattern = blaming(config.key + ".pattern", [&] {
+        return Regex(config.fields.at("pattern").get<std::string>(), kPatternTimeLimit);
+    });
     return [pattern, measure = config.fields.at("measure").get<std::string>()](const std::string& text) {
         const std::vector<std::string_view> matches = pattern.find_all(text);
         if (measure == "match") return matches.empty() ? 0.0 : 1.0;

@@ -32,7 +32,8 @@ std::string find_secret(const Json& value, const std::string& name, bool is_name
         return value != "" && (is_named_secret || looks_secret(value.get<std::string>())) ? name : "";
     if (!value.is_structured()) return "";
     for (const auto& [key, item] : value.items()) {
-        std::string found = find_secret(item, fmt::format("{}.{}", name, key), is_named_secret || names_secret(key));
+        std::string found =
+            find_secret(item, fmt::format("{}.{}", name, key), is_named_secret || names_secret(key));
         if (!found.empty()) return found;
     }
     return "";
@@ -48,10 +49,11 @@ void refuse_stored_secrets(const RewardConfig& config) {
     }
     const std::string name = find_secret(config.fields.value("arguments", Json()), "arguments", false);
     if (name.empty()) return;
-    throw InputError(config.key + ".arguments", name + " looks like a secret, and it would be stored with the run.",
-                     fmt::format("Remove it, and {}", config.type == "python"
-                                                          ? "have the function read it from an environment variable."
-                                                          : by_variable));
+    throw InputError(
+        config.key + ".arguments", name + " looks like a secret, and it would be stored with the run.",
+        fmt::format("Remove it, and {}", config.type == "python"
+                                             ? "have the function read it from an environment variable."
+                                             : by_variable));
 }
 
 }  // namespace reins

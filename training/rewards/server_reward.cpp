@@ -154,7 +154,8 @@ void ServerReward::take_scores(Round& round, const Request& request, const std::
                                         address_, fault, reply_excerpt(body)));
     };
     try {
-        std::ranges::move(scores_in(parse_reply(body), round.inputs.subspan(request.first, request.count)), &round.scores.at(request.first));
+        std::ranges::move(scores_in(parse_reply(body), round.inputs.subspan(request.first, request.count)),
+                          &round.scores.at(request.first));
     } catch (const MalformedReply& fault) {
         throw broken(fault.what());
     } catch (const Json::exception& error) {

@@ -18,15 +18,18 @@ std::vector<std::pair<std::string, std::string>> reward_keys(const Json& config)
         for (size_t at = 0; rewards.is_array() && at < rewards.size(); ++at) {
             if (!rewards[at].is_object()) continue;
             const Json name = rewards[at].value("name", Json());
-            keys.emplace_back(set + (name.is_string() ? name.get<std::string>() : rewards[at].value("type", "")),
-                              fmt::format("{}rewards[{}]", prefix, at));
+            keys.emplace_back(
+                set + (name.is_string() ? name.get<std::string>() : rewards[at].value("type", "")),
+                fmt::format("{}rewards[{}]", prefix, at));
         }
     };
     add(config.value("rewards", Json()), "", "");
     const Json* sets = find_value(config, "eval.sets");
     if (sets == nullptr) return keys;
     for (const auto& [set, own] : sets->items()) {
-        if (own.is_object()) add(own.value("rewards", Json()), set + "/", fmt::format("eval.sets.{}.", set));
+        // A name with a dot or a bracket is refused as a setting.
+        if (own.is_object() && find_value(config, "eval.sets." + set) == &own)
+            add(own.value("rewards", Json()), set + "/", fmt::format("eval.sets.{}.", set));
     }
     return keys;
 }
@@ -48,7 +51,8 @@ Json describe_source(const fs::path& file) {
 }
 
 std::string changed_file(const Json& before, const Json& now) {
-    if (before.at("sha256") != now.at("sha256")) return fs::path(now.at("file").get<std::string>()).filename();
+    if (before.at("sha256") != now.at("sha256"))
+        return fs::path(now.at("file").get<std::string>()).filename();
     if (!before.contains("imports")) return "";
     for (const auto& [one, other] : {std::pair{&before, &now}, {&now, &before}}) {
         for (const auto& [name, hash] : one->at("imports").items()) {
@@ -65,8 +69,9 @@ std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& c
         if (reward.at("type") != "python") continue;
         const fs::path file = reward.at("file").get<std::string>();
         Json now = describe_source(file);
-        const std::string hash = now["imports"].empty() ? now["sha256"].get<std::string>()
-                                                        : sha256_of_text(now["sha256"].dump() + now["imports"].dump());
+        const std::string hash = now["imports"].empty()
+                                     ? now["sha256"].get<std::string>()
+                                     : sha256_of_text(now["sha256"].dump() + now["imports"].dump());
         const fs::path folder = "rewards/" + hash.substr(0, 12);
         const std::vector<fs::path> files = python_sources(file).own;
         const fs::path root = common_folder(files);
@@ -98,9 +103,10 @@ std::vector<Problem> use_kept_sources(const RunFolder& run, const Json& sources,
         if (file == nullptr || *file != listed.value("file", Json("")) || !stays_inside(copy) ||
             fs::exists(file->get<std::string>(), unreadable) || !fs::exists(run.file(copy), unreadable))
             continue;
-        warnings.push_back({key + ".file",
-                            fmt::format("{} is gone, so the run's copy {} is used.", file->get<std::string>(), copy),
-                            "If it has moved, give its new path with --set.", Problem::Level::Warning});
+        warnings.push_back(
+            {key + ".file",
+             fmt::format("{} is gone, so the run's copy {} is used.", file->get<std::string>(), copy),
+             "If it has moved, give its new path with --set.", Problem::Level::Warning});
         set_value(config, key + ".file", (run.root() / copy).string());
     }
     return warnings;
@@ -108,7 +114,8 @@ std::vector<Problem> use_kept_sources(const RunFolder& run, const Json& sources,
 
 void copy_reward_sources(const RunFolder& parent, const RunFolder& fork) {
     if (!fs::exists(parent.file("rewards"))) return;
-    fs::copy(parent.file("rewards"), fork.file("rewards"), fs::copy_options::recursive | fs::copy_options::skip_existing);
+    fs::copy(parent.file("rewards"), fork.file("rewards"),
+             fs::copy_options::recursive | fs::copy_options::skip_existing);
 }
 
 Json reward_sources_of(const RunFolder& run, const Json& checkpoint_manifest) {

@@ -21,8 +21,9 @@ Json describe_source(const fs::path& file);
 // Names the first file in which two such descriptions differ, or is empty.
 std::string changed_file(const Json& before, const Json& now);
 
-// Copies each file and its imports to rewards/, in a folder named by their hash, and lists them in the manifest.
-// Earlier copies stay. Returns a sentence for each reward whose code differs from what the manifest listed.
+// Copies each file and its imports to rewards/, in a folder named by their hash, and lists them in the
+// manifest. Earlier copies stay. Returns a sentence for each reward whose code differs from what the manifest
+// listed.
 std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& config, Json& manifest);
 
 // Points each reward whose file is gone at the run's copy of it. Returns a warning for each.

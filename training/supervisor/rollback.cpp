@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "contract/config_file.h"
+#include "contract/eval_sets.h"
+#include "data/dataset.h"
 #include "hub/dataset_files.h"
 #include "hub/digest.h"
 #include "supervisor/record_log.h"
 #include "supervisor/reward_sources.h"
-#include "contract/config_file.h"
-#include "contract/eval_sets.h"
-#include "data/dataset.h"
 
 namespace reins {
 
@@ -52,9 +52,11 @@ std::optional<std::string> changed_input(const RunFolder& run) {
     const Json manifest = read_json_file(run.manifest());
     const Json config = read_json_file(run.config());
     for (const auto& [split, data] : manifest.at("data").items()) {
-        const Json* named = find_value(config, split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split);
+        const Json* named =
+            find_value(config, split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split);
         if (named == nullptr) continue;
-        const DataSource source{named->is_array() ? named->get<std::vector<std::string>>() : std::vector{named->get<std::string>()},
+        const DataSource source{named->is_array() ? named->get<std::vector<std::string>>()
+                                                  : std::vector{named->get<std::string>()},
                                 split != "train"};
         // The hub's files are pinned to a commit.
         if (std::ranges::all_of(source.parts, is_hub_address)) continue;
@@ -69,7 +71,8 @@ std::optional<std::string> changed_input(const RunFolder& run) {
         if (reward.at("type") != "python") continue;
         const fs::path file = reward.at("file").get<std::string>();
         if (!fs::exists(file)) return file;
-        const std::string changed = changed_file(manifest.at("reward_sources").at(name), describe_source(file));
+        const std::string changed =
+            changed_file(manifest.at("reward_sources").at(name), describe_source(file));
         if (!changed.empty()) return changed == file.filename() ? file.string() : changed;
     }
     return std::nullopt;

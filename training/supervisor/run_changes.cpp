@@ -7,8 +7,8 @@
 #include "contract/config_file.h"
 #include "contract/eval_sets.h"
 #include "contract/live_settings.h"
-#include "contract/settings.h"
 #include "contract/migration.h"
+#include "contract/settings.h"
 
 namespace reins {
 namespace {

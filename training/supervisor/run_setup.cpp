@@ -6,17 +6,17 @@
 
 #include "checkpoint/checkpoint.h"
 #include "contract/config_file.h"
+#include "contract/migration.h"
+#include "contract/permissions.h"
+#include "contract/python_sources.h"
 #include "contract/run_holder.h"
+#include "data/dataset.h"
 #include "supervisor/record_log.h"
 #include "supervisor/reward_sources.h"
 #include "supervisor/rollback.h"
 #include "supervisor/run_changes.h"
-#include "contract/migration.h"
-#include "contract/permissions.h"
-#include "contract/python_sources.h"
-#include "data/dataset.h"
-#include "supervisor/trust.h"
 #include "supervisor/signals.h"
+#include "supervisor/trust.h"
 
 namespace reins {
 namespace {
@@ -58,7 +58,7 @@ void write_durably(const fs::path& file, const Json& content) {
     sync_to_disk(file);
 }
 
-// The records hold the rows, and rewards/ the code.
+// Files whose content the run folder will hold.
 std::vector<fs::path> copied_files(const Json& resolved) {
     std::vector<Config> configs = {typed_config(resolved)};
     std::ranges::copy(std::vector(configs.front().eval_sets), std::back_inserter(configs));
@@ -70,7 +70,8 @@ std::vector<fs::path> copied_files(const Json& resolved) {
             }
         }
         for (const RewardConfig& reward : config.rewards) {
-            if (reward.type == "python") std::ranges::copy(python_sources(reward.fields.at("file")).own, std::back_inserter(files));
+            if (reward.type == "python")
+                std::ranges::copy(python_sources(reward.fields.at("file")).own, std::back_inserter(files));
         }
     }
     return files;
@@ -178,6 +179,9 @@ PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint,
         copy_reward_sources(parent, prepared.run);
         // Last, since these make the folder a run.
         write_settings(prepared.run, prepared.plan, manifest);
+        // The copied checkpoint still names the parent's rewards.
+        if (untrusted_parts(parent, checkpoint.config()).empty())
+            trust_run(prepared.run, checkpoint.config());
         prepared.checkpoint_step = step;
         prepared.notes = changes.notes;
         prepared.notes.insert(prepared.notes.begin(),

@@ -5,8 +5,8 @@
 
 namespace reins {
 
-// From the first call on, they no longer end the process, and wait to be taken. It comes before a run's folder
-// is written, so that no signal leaves half of one.
+// From the first call on, they no longer end the process, and wait to be taken. It comes before a run's
+// folder is written, so that no signal leaves half of one.
 void hold_stop_signals();
 
 class StopSignals {

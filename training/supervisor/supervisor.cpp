@@ -220,9 +220,9 @@ void Supervisor::do_step(int step) {
     for (const std::string& warning : warnings) warn_once(warning);
     raise_alerts(metrics);
     if (!broken_reward.empty()) {
-        record_event(
-            "warning",
-            fmt::format("Step {} has no held-out figures, since a reward {} in its evaluation.", step, interrupts_rewards_ ? "was interrupted" : "broke"));
+        record_event("warning",
+                     fmt::format("Step {} has no held-out figures, since a reward {} in its evaluation.",
+                                 step, interrupts_rewards_ ? "was interrupted" : "broke"));
         fail_for_reward(broken_reward);
     }
     publish();
@@ -233,7 +233,8 @@ void Supervisor::fail_for_reward(const std::string& cause) {
     await_save();
     if (status_.step > 0) save_checkpoint();
     if (interrupts_rewards_) {
-        record_event("info", fmt::format("A slow reward was interrupted, so the run stops after step {}.", status_.step));
+        record_event("info", fmt::format("A slow reward was interrupted, so the run stops after step {}.",
+                                         status_.step));
         throw Abandoned();
     }
     throw std::runtime_error(cause);
@@ -326,10 +327,8 @@ void Supervisor::attend_ranks() {
 
 void Supervisor::request_stop(const std::string& source, int signal) {
     const bool is_first = !std::exchange(wants_stop_, true);
-    if (is_first) {
-        record_event("info", fmt::format("A stop was asked for by {}.", source));
-        stop_asked_at_ = steady_seconds();
-    }
+    if (is_first) record_event("info", fmt::format("A stop was asked for by {}.", source));
+    if (signal != 0 && signal != SIGINT && !signalled_at_) signalled_at_ = steady_seconds();
     // A stall may be one long call. So steps that are not saved are given up only at a user's second request,
     // or where a silent rank cannot save them. A scheduler and a closed terminal may signal twice.
     const bool is_silent = std::ranges::count(status_.ranks, RankState::Silent, &RankStatus::state) > 0;
@@ -343,9 +342,10 @@ void Supervisor::request_stop(const std::string& source, int signal) {
 // A scheduler's SIGKILL follows its SIGTERM within seconds, so a slow reward must not hold up the save.
 void Supervisor::interrupt_slow_rewards() {
     constexpr double patience = 10;
-    const bool is_in_reward = std::ranges::any_of(status_.ranks, [](const RankStatus& rank) { return !rank.beat.reward.empty(); });
+    const bool is_in_reward =
+        std::ranges::any_of(status_.ranks, [](const RankStatus& rank) { return !rank.beat.reward.empty(); });
     if (!wants_stop_ || interrupts_rewards_ || !is_in_reward || status_.state != RunState::Running ||
-        (!hangs_ && steady_seconds() - stop_asked_at_ < patience))
+        !(hangs_ || (signalled_at_ && steady_seconds() - *signalled_at_ >= patience)))
         return;
     interrupts_rewards_ = true;
     ranks_.interrupt_rewards();

@@ -130,7 +130,7 @@ private:
     bool wants_pause_ = false;
     bool wants_checkpoint_ = false;
     bool wants_stop_ = false;
-    double stop_asked_at_ = 0;
+    std::optional<double> signalled_at_;
     bool interrupts_rewards_ = false;
     bool interrupted_ = false;
     bool hangs_ = false;     // a rank is silent or stalled

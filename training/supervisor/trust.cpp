@@ -18,12 +18,15 @@ namespace {
 std::string identity_of(const RunFolder& run, const fs::path& file) {
     const fs::path inside = file.lexically_normal().lexically_relative(run.root());
     std::error_code unreadable;
-    if (!stays_inside(inside.string()) || *inside.begin() != "rewards" || !fs::is_regular_file(file, unreadable)) return file;
+    if (!stays_inside(inside.string()) || *inside.begin() != "rewards" ||
+        !fs::is_regular_file(file, unreadable))
+        return file;
     // All of its folder: a module that was added beside it would shadow one of Python's own.
     std::map<std::string, std::string> hashes;
     const fs::path folder = run.root() / "rewards" / *std::next(inside.begin());
     for (const auto& entry : fs::recursive_directory_iterator(folder, unreadable)) {
-        if (entry.is_regular_file()) hashes[entry.path().lexically_relative(folder)] = sha256_of_file(entry.path());
+        if (entry.is_regular_file())
+            hashes[entry.path().lexically_relative(folder)] = sha256_of_file(entry.path());
     }
     return inside.string() + Json(hashes).dump();
 }
@@ -41,11 +44,13 @@ std::map<std::string, std::string> parts_of(const RunFolder& run, const Json& co
             const Json value = reward.value(field, Json());
             return value.is_string() ? value.get<std::string>() : "";
         };
-        if (const std::string file = text("file"); !file.empty()) add(identity_of(run, file), "the Python file " + file);
+        if (const std::string file = text("file"); !file.empty())
+            add(identity_of(run, file), "the Python file " + file);
         if (const std::string python = text("interpreter"); !python.empty() && python != "python3")
             add("interpreter " + python, "the program " + python);
         if (const std::string variable = text("token_variable"); !variable.empty())
-            add(variable + " to " + text("url"), fmt::format("your {} as the token for {}", variable, text("url")));
+            add(variable + " to " + text("url"),
+                fmt::format("your {} as the token for {}", variable, text("url")));
     }
     return parts;
 }
@@ -68,7 +73,8 @@ std::vector<std::string> untrusted_parts(const RunFolder& run, const Json& confi
     std::vector<std::string> untrusted;
     for (const auto& [name, words] : parts_of(run, config)) {
         std::error_code unreadable;
-        if (still.contains(name) && !fs::exists(marks_folder() / name, unreadable)) untrusted.push_back(words);
+        if (still.contains(name) && !fs::exists(marks_folder() / name, unreadable))
+            untrusted.push_back(words);
     }
     return untrusted;
 }
@@ -94,7 +100,8 @@ void require_trust(const RunFolder& run, const Json& config, const Json& used, b
     if (untrusted.empty()) return;
     if (agrees) return trust_run(run, config);
     throw InputError("--trust",
-                     fmt::format("You did not start the run {} with this Reins on this account, and it would use {}.",
+                     fmt::format("Reins has no record that you started {}, and keeps none for runs of "
+                                 "configuration format 1. The run would use {}.",
                                  run.root().string(), fmt::join(untrusted, ", and ")),
                      "Code runs with your rights. Read it, and add --trust if you agree.");
 }

@@ -19,8 +19,9 @@ InputError message_fault(size_t number, const std::string& fault, const std::str
 
 std::string role_of_speaker(const std::string& speaker, size_t number) {
     static const std::map<std::string, std::string> roles = {
-        {"system", "system"},     {"human", "user"},          {"user", "user"},        {"gpt", "assistant"},
-        {"chatgpt", "assistant"}, {"assistant", "assistant"}, {"observation", "tool"}, {"tool", "tool"}, {"function_call", "assistant"}};
+        {"system", "system"},    {"human", "user"},        {"user", "user"},
+        {"gpt", "assistant"},    {"chatgpt", "assistant"}, {"assistant", "assistant"},
+        {"observation", "tool"}, {"tool", "tool"},         {"function_call", "assistant"}};
     if (roles.contains(speaker)) return roles.at(speaker);
     throw message_fault(number, fmt::format("is from \"{}\", which stands for no known role", speaker),
                         R"(Use "system", "human" or "gpt", or give the message a "role" and a "content".)");
@@ -57,7 +58,8 @@ Json as_tool_calls(const Json& calls, const std::string& key, size_t number) {
     if (!list.is_array()) list = Json::array({list});
     for (Json& call : list) {
         if (call.contains("name") && key != "tool_calls") call = {{"type", "function"}, {"function", call}};
-        if (call.contains("name") || (call.contains("function") && call["function"].contains("name"))) continue;
+        if (call.contains("name") || (call.contains("function") && call["function"].contains("name")))
+            continue;
         throw message_fault(number, fmt::format("has a {} that names no function", key),
                             R"(Give each call as {"name": "...", "arguments": {...}}.)");
     }
@@ -76,7 +78,8 @@ void take_call_from_content(Json& message, size_t number) {
     message["tool_calls"] = std::move(calls);
 }
 
-void copy_other_keys(const Json& message, const std::array<std::string, 2>& taken, Json& normal, size_t number) {
+void copy_other_keys(const Json& message, const std::array<std::string, 2>& taken, Json& normal,
+                     size_t number) {
     for (const auto& [key, value] : message.items()) {
         // A table pads with nulls, and templates ask whether a key is there.
         if (key == taken[0] || key == taken[1] || value.is_null()) continue;
@@ -88,7 +91,8 @@ void copy_other_keys(const Json& message, const std::array<std::string, 2>& take
             throw message_fault(number, fmt::format("has \"{}\", which no text template writes", key),
                                 "Move its text into the content, or remove it.");
         } else if (std::ranges::count(kReasoningKeys, key) > 0 && !value.is_string()) {
-            throw message_fault(number, fmt::format("has a \"{}\" that is not text", key), "Write it as one string.");
+            throw message_fault(number, fmt::format("has a \"{}\" that is not text", key),
+                                "Write it as one string.");
         } else {
             normal[key] = value;
         }
@@ -134,7 +138,8 @@ Json normalized_message(const Json& message, size_t number) {
 
 std::string reasoning_of(const Json& message) {
     for (const char* key : kReasoningKeys) {
-        if (const auto found = message.find(key); found != message.end() && found->is_string() && *found != "")
+        if (const auto found = message.find(key);
+            found != message.end() && found->is_string() && *found != "")
             return *found;
     }
     return "";

@@ -26,7 +26,8 @@ size_t mark_place(std::string_view text) {
     size_t end = filled_length(text);
     while (end > 0 && text[end - 1] == '>' && !text.substr(0, end).ends_with(kReasoningEnd)) {
         const size_t open = text.find_last_of("< \n", end - 1);
-        if (open == std::string_view::npos || text[open] != '<' || filled_length(text.substr(0, open)) == 0) break;
+        if (open == std::string_view::npos || text[open] != '<' || filled_length(text.substr(0, open)) == 0)
+            break;
         end = filled_length(text.substr(0, open));
     }
     return end;
@@ -66,7 +67,8 @@ void ChatPlaces::mark_message(Json& message, size_t index) {
     const size_t start = thought == std::string::npos ? 0 : thought + kReasoningEnd.size();
     if (!is_answer || filled_length(content) > start) {
         content_marks_[index] = marks_.size();
-        content.insert(start + mark_place(std::string_view(content).substr(start)), new_mark(index, Part::Content));
+        content.insert(start + mark_place(std::string_view(content).substr(start)),
+                       new_mark(index, Part::Content));
     }
     if (const std::string_view before = std::string_view(content).substr(0, thought);
         thought != std::string::npos && filled_length(before) > 0 &&
@@ -82,10 +84,12 @@ void ChatPlaces::mark_message(Json& message, size_t index) {
         if (!function.contains("name") || !function["name"].is_string()) continue;
         function["name"].get_ref<std::string&>() += new_mark(index, Part::Call);
         const Json given = function.value("arguments", Json());
-        if (given.is_string() && given != "") function["arguments"] = given.get<std::string>() + new_mark(index, Part::Call);
+        if (given.is_string() && given != "")
+            function["arguments"] = given.get<std::string>() + new_mark(index, Part::Call);
         if (!given.is_object()) continue;
         function["arguments"] = Json::object();
-        for (const auto& [name, value] : given.items()) function["arguments"][name + new_mark(index, Part::Call)] = value;
+        for (const auto& [name, value] : given.items())
+            function["arguments"][name + new_mark(index, Part::Call)] = value;
     }
 }
 
@@ -145,13 +149,16 @@ void ChatPlaces::require_shown(const std::function<bool(size_t index)>& is_learn
     for (const Mark& mark : marks_) {
         const Json& message = messages_[mark.message];
         if (mark.is_shown || (mark.part == Part::Reasoning && (!is_learned || !is_learned(mark.message))) ||
-            (mark.part == Part::Content && filled_length(message["content"].get_ref<const std::string&>()) == 0))
+            (mark.part == Part::Content &&
+             filled_length(message["content"].get_ref<const std::string&>()) == 0))
             continue;
-        const char* part = mark.part == Part::Content ? "content" : mark.part == Part::Call ? "tool_calls" : "reasoning";
+        const char* part = mark.part == Part::Content ? "content"
+                           : mark.part == Part::Call  ? "tool_calls"
+                                                      : "reasoning";
         const bool is_earlier = mark.part == Part::Reasoning && mark.message + 1 < messages_.size();
         throw InputError("",
-                         fmt::format("the chat template leaves out the {} of message {}, whose role is {}.", part,
-                                     mark.message + 1, message["role"].dump()),
+                         fmt::format("the chat template leaves out the {} of message {}, whose role is {}.",
+                                     part, mark.message + 1, message["role"].dump()),
                          fmt::format("{}, or {}.", another,
                                      is_earlier ? "set data.learn to completion to learn only the last answer"
                                                 : "remove it from the data"));

@@ -11,7 +11,8 @@ namespace reins {
 
 class ChatPlaces {
 public:
-    // `messages` are normalized, and `text` is the rendering of for_template(messages). Keeps references to all.
+    // `messages` are normalized, and `text` is the rendering of for_template(messages). Keeps references to
+    // all.
     ChatPlaces(const ChatTemplate& chat_template, const Json& messages, bool add_generation_prompt,
                const Json& arguments, const std::string& text);
 

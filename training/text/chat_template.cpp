@@ -52,7 +52,8 @@ struct TemplateSource {
 // Files overrule the configuration, whose entry is the default template or a list of named ones.
 std::optional<TemplateSource> find_template(const fs::path& folder, const std::string& name) {
     const fs::path others = folder / "additional_chat_templates";
-    for (const fs::path& file : {name == "default" ? folder / "chat_template.jinja" : fs::path(), others / (name + ".jinja")}) {
+    for (const fs::path& file :
+         {name == "default" ? folder / "chat_template.jinja" : fs::path(), others / (name + ".jinja")}) {
         if (fs::exists(file)) return TemplateSource{file, read_file(file)};
     }
     const fs::path file = folder / "tokenizer_config.json";
@@ -62,7 +63,8 @@ std::optional<TemplateSource> find_template(const fs::path& folder, const std::s
     if (entry.is_string() && name == "default") return TemplateSource{file, entry};
     if (entry.contains(name) && entry[name].is_string()) return TemplateSource{file, entry[name]};
     for (const Json& named : entry) {
-        if (named.is_object() && named.value("name", Json()) == name && named.value("template", Json()).is_string())
+        if (named.is_object() && named.value("name", Json()) == name &&
+            named.value("template", Json()).is_string())
             return TemplateSource{file, named["template"]};
     }
     if (entry.is_null() || name != "default") return std::nullopt;
@@ -113,13 +115,15 @@ struct ChatTemplate::Parts {
 
 std::optional<ChatTemplate> ChatTemplate::of_model(const fs::path& folder) {
     const auto parts_of = [&](const TemplateSource& source) {
-        return std::make_shared<const Parts>(source.text, folder, "The chat template in " + source.file.string());
+        return std::make_shared<const Parts>(source.text, folder,
+                                             "The chat template in " + source.file.string());
     };
     const std::optional<TemplateSource> source = find_template(folder, "default");
     if (!source) return std::nullopt;
     ChatTemplate chat_template(parts_of(*source));
     try {
-        if (const auto for_tools = find_template(folder, "tool_use")) chat_template.tool_parts_ = parts_of(*for_tools);
+        if (const auto for_tools = find_template(folder, "tool_use"))
+            chat_template.tool_parts_ = parts_of(*for_tools);
     } catch (const InputError&) {
         chat_template.tool_fault_ = std::current_exception();
     }

@@ -24,7 +24,9 @@ struct Deadline {
 
 int check_deadline(pcre2_callout_block* /*block*/, void* state) {
     auto& deadline = *static_cast<Deadline*>(state);
-    return ++deadline.steps % 1024 == 0 && std::chrono::steady_clock::now() > deadline.time ? PCRE2_ERROR_MATCHLIMIT : 0;
+    return ++deadline.steps % 1024 == 0 && std::chrono::steady_clock::now() > deadline.time
+               ? PCRE2_ERROR_MATCHLIMIT
+               : 0;
 }
 
 }  // namespace
@@ -32,9 +34,10 @@ int check_deadline(pcre2_callout_block* /*block*/, void* state) {
 Regex::Regex(const std::string& pattern, std::chrono::milliseconds time_limit) : time_limit_(time_limit) {
     int error = 0;
     PCRE2_SIZE place = 0;
-    pcre2_code* code =
-        pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(),
-                      PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | (time_limit.count() > 0 ? PCRE2_AUTO_CALLOUT : 0), &error, &place, nullptr);
+    pcre2_code* code = pcre2_compile(
+        reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(),
+        PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | (time_limit.count() > 0 ? PCRE2_AUTO_CALLOUT : 0),
+        &error, &place, nullptr);
     if (code == nullptr) {
         throw InputError(
             "", fmt::format("The pattern {} is wrong at offset {}: {}.", pattern, place, pcre2_cause(error)),
@@ -53,7 +56,8 @@ std::string Regex::scan(std::string_view text,
         pcre2_match_data_create(groups_ + 1, nullptr), pcre2_match_data_free);
     std::vector<std::string_view> found(groups_ + 1);
     Deadline deadline;
-    std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> context(nullptr, pcre2_match_context_free);
+    std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> context(
+        nullptr, pcre2_match_context_free);
     if (time_limit_.count() > 0) {
         deadline.time = std::chrono::steady_clock::now() + time_limit_;
         context.reset(pcre2_match_context_create(nullptr));
@@ -64,8 +68,8 @@ std::string Regex::scan(std::string_view text,
     while (true) {
         int result = pcre2_match(code, subject, text.size(), from, options, match.get(), context.get());
         if (result == PCRE2_ERROR_JIT_STACKLIMIT) {
-            result =
-                pcre2_match(code, subject, text.size(), from, options | PCRE2_NO_JIT, match.get(), context.get());
+            result = pcre2_match(code, subject, text.size(), from, options | PCRE2_NO_JIT, match.get(),
+                                 context.get());
         }
         if (result < 0) return result == PCRE2_ERROR_NOMATCH ? "" : pcre2_cause(result);
         const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());

@@ -48,14 +48,17 @@ StageSpec cls_and_sep(const StageSpec& spec, const StageSpec& settings) {
     for (const std::string role : {"cls", "sep"}) {
         const std::string token = content_of(settings.at(role + "_token"));
         const StageSpec& added = spec_entry(spec, "added_tokens");
-        const auto own = std::find_if(added.begin(), added.end(), [&](const StageSpec& entry) { return content_of(entry) == token; });
-        processor[role] = {token, own != added.end() ? own->at("id") : spec.at("model").at("vocab").at(token)};
+        const auto own = std::find_if(added.begin(), added.end(),
+                                      [&](const StageSpec& entry) { return content_of(entry) == token; });
+        processor[role] = {token,
+                           own != added.end() ? own->at("id") : spec.at("model").at("vocab").at(token)};
     }
     return processor;
 }
 
 void use_bert_stages(StageSpec& spec, const StageSpec& settings) {
-    spec["model"] = {{"type", "WordPiece"}, {"unk_token", content_of(settings.at("unk_token"))},
+    spec["model"] = {{"type", "WordPiece"},
+                     {"unk_token", content_of(settings.at("unk_token"))},
                      {"vocab", std::move(spec["model"]["vocab"])}};
     spec["normalizer"] = {{"type", "BertNormalizer"},
                           {"lowercase", spec_entry(settings, "do_lower_case")},
@@ -68,13 +71,15 @@ void use_bert_stages(StageSpec& spec, const StageSpec& settings) {
 
 void use_plain_bpe(StageSpec& spec) {
     StageSpec& model = spec.at("model");
-    model = {{"type", "BPE"}, {"vocab", std::move(model.at("vocab"))}, {"merges", std::move(model.at("merges"))}};
+    model = {
+        {"type", "BPE"}, {"vocab", std::move(model.at("vocab"))}, {"merges", std::move(model.at("merges"))}};
     spec["normalizer"] = nullptr;
 }
 
 void use_gpt2_stages(StageSpec& spec, const StageSpec& settings) {
     use_plain_bpe(spec);
-    spec["pre_tokenizer"] = {{"type", "ByteLevel"}, {"add_prefix_space", spec_option(settings, "add_prefix_space", false)}};
+    spec["pre_tokenizer"] = {{"type", "ByteLevel"},
+                             {"add_prefix_space", spec_option(settings, "add_prefix_space", false)}};
     spec["decoder"] = {{"type", "ByteLevel"}};
 }
 
@@ -94,21 +99,29 @@ void use_qwen2_stages(StageSpec& spec, const StageSpec& settings) {
     spec["pre_tokenizer"] = {{"type", "Sequence"}, {"pretokenizers", {split, bytes}}};
 }
 
+// DeepSeek's byte-level tokenizers name Llama's class too. Transformers spares them by the model's name.
+bool is_byte_level(const StageSpec& spec) {
+    return spec_entry(spec, "decoder").dump().find("ByteLevel") != std::string::npos;
+}
+
 void use_llama_stages(StageSpec& spec, const StageSpec& settings) {
-    // DeepSeek's byte-level tokenizers name this class too. Transformers spares them by the model's name.
-    if (spec_entry(spec, "decoder").dump().find("ByteLevel") != std::string::npos) return;
+    if (is_byte_level(spec)) return;
     use_plain_bpe(spec);
     spec["model"].update({{"fuse_unk", true}, {"byte_fallback", true}});
     const bool adds_space = spec_option(settings, "add_prefix_space", true);
     const char* scheme = !adds_space ? "never" : spec_option(settings, "legacy", false) ? "always" : "first";
-    spec["pre_tokenizer"] = {{"type", "Metaspace"}, {"replacement", "▁"}, {"prepend_scheme", scheme}, {"split", false}};
+    spec["pre_tokenizer"] = {
+        {"type", "Metaspace"}, {"replacement", "▁"}, {"prepend_scheme", scheme}, {"split", false}};
     spec["decoder"] = StageSpec::parse(R"({"type": "Sequence", "decoders": [
         {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"}, {"type": "Fuse"}]})");
-    if (adds_space) spec["decoder"]["decoders"].push_back({{"type", "Strip"}, {"content", " "}, {"start", 1}, {"stop", 0}});
+    if (adds_space)
+        spec["decoder"]["decoders"].push_back(
+            {{"type", "Strip"}, {"content", " "}, {"start", 1U}, {"stop", 0U}});
 }
 
 StageSpec read_word_list(const fs::path& folder, const StageSpec& settings) {
-    if (!spec_option(settings, "do_basic_tokenize", true)) throw UnsupportedTokenizer("do_basic_tokenize: false");
+    if (!spec_option(settings, "do_basic_tokenize", true))
+        throw UnsupportedTokenizer("do_basic_tokenize: false");
     if (!spec_entry(settings, "never_split").empty()) throw UnsupportedTokenizer("never_split");
     StageSpec vocabulary;
     TokenId id = 0;
@@ -118,15 +131,17 @@ StageSpec read_word_list(const fs::path& folder, const StageSpec& settings) {
 
 StageSpec read_merges(const fs::path& folder, const StageSpec& settings) {
     for (const std::string option : {"add_bos_token", "add_eos_token"}) {
-        if (spec_option(settings, option, false)) throw UnsupportedTokenizer(option + " without a tokenizer.json");
+        if (spec_option(settings, option, false))
+            throw UnsupportedTokenizer(option + " without a tokenizer.json");
     }
     Pieces merges = read_entries(folder / "merges.txt");
-    std::erase_if(merges, [](const std::string& line) { return line.empty() || line.starts_with("#version"); });
+    std::erase_if(merges,
+                  [](const std::string& line) { return line.empty() || line.starts_with("#version"); });
     return {{"vocab", read_spec(folder / "vocab.json")}, {"merges", merges}};
 }
 
-// What transformers keeps in a tokenizer's class. The class overrules all of tokenizer.json but its vocabulary,
-// merges and post-processor.
+// What transformers keeps in a tokenizer's class. The class overrules all of tokenizer.json but its
+// vocabulary, merges and post-processor.
 struct TokenizerFamily {
     Pieces names;  // classes and model types
     StageSpec (*read_old_model)(const fs::path& folder, const StageSpec& settings);  // may be null
@@ -137,18 +152,25 @@ struct TokenizerFamily {
 const TokenizerFamily* family_named(const std::string& name) {
     static const std::vector<TokenizerFamily> families = {
         {{"BertTokenizer", "DistilBertTokenizer", "bert", "distilbert"},
-read_word_list, use_bert_stages,
+         read_word_list,
+         use_bert_stages,
          R"({"unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]", "pad_token": "[PAD]",
              "mask_token": "[MASK]"})"},
-        {{"GPT2Tokenizer", "gpt2"},
-read_merges, use_gpt2_stages,
+        {{"GPT2Tokenizer", "CodeGenTokenizer", "gpt2"},
+         read_merges,
+         use_gpt2_stages,
          R"({"unk_token": "<|endoftext|>", "bos_token": "<|endoftext|>", "eos_token": "<|endoftext|>"})"},
-        {{"LlamaTokenizer"}, nullptr, use_llama_stages, R"({"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"})"},
+        {{"LlamaTokenizer"},
+         nullptr,
+         use_llama_stages,
+         R"({"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"})"},
         {{"Qwen2Tokenizer", "qwen2", "qwen3"},
-read_merges, use_qwen2_stages,
+         read_merges,
+         use_qwen2_stages,
          R"({"unk_token": "<|endoftext|>", "eos_token": "<|endoftext|>", "pad_token": "<|endoftext|>"})"},
         {{"RobertaTokenizer", "roberta"},
-read_merges, use_roberta_stages,
+         read_merges,
+         use_roberta_stages,
          R"({"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>", "cls_token": "<s>",
              "sep_token": "</s>", "pad_token": "<pad>", "mask_token": "<mask>"})"},
     };
@@ -160,8 +182,8 @@ read_merges, use_roberta_stages,
 
 // Classes, and model types with no class of their own, for which tokenizer.json is taken as it is.
 bool follows_file(const std::string& name) {
-    return name.empty() || name == "PreTrainedTokenizer" || name == "TokenizersBackend" || name == "PythonBackend" ||
-           std::islower(static_cast<unsigned char>(name.front())) != 0;
+    return name.empty() || name == "PreTrainedTokenizer" || name == "TokenizersBackend" ||
+           name == "PythonBackend" || std::islower(static_cast<unsigned char>(name.front())) != 0;
 }
 
 // A class or a model type, chosen as AutoTokenizer does. Empty if the files do not tell.
@@ -169,7 +191,8 @@ std::string family_name(const fs::path& folder, const StageSpec& settings) {
     const bool old_files = !fs::exists(folder / "tokenizer.json");
     const StageSpec model = read_spec(folder / "config.json");
     auto type = spec_option<std::string>(model, "model_type", "");
-    if (type == "qwen2" || type == "mistral") return type;  // transformers distrusts the class that these name
+    if (type == "qwen2" || type == "mistral" || type == "phi3")
+        return type;  // transformers distrusts the class that these name
     auto name = spec_option(settings, "tokenizer_class", spec_option(model, "tokenizer_class", type));
     if (name.ends_with("Fast")) name.resize(name.size() - 4);
     if (!name.empty() || !old_files) return name;
@@ -222,7 +245,8 @@ StageSpec added_tokens_of_old_files(const fs::path& folder, const StageSpec& set
 }
 
 // By id. The configuration's list is the newer place, and overrules the others.
-std::map<int64_t, StageSpec> listed_tokens(const fs::path& folder, const StageSpec& settings, const StageSpec& in_file) {
+std::map<int64_t, StageSpec> listed_tokens(const fs::path& folder, const StageSpec& settings,
+                                           const StageSpec& in_file) {
     std::map<int64_t, StageSpec> listed;
     if (settings.contains("added_tokens_decoder")) {
         for (const auto& [id, token] : settings["added_tokens_decoder"].items())
@@ -237,14 +261,18 @@ std::map<int64_t, StageSpec> listed_tokens(const fs::path& folder, const StageSp
 
 // Those with a role first, such as eos_token. The flag tells which have one.
 std::vector<std::pair<StageSpec, bool>> named_special_tokens(const StageSpec& settings) {
-    const Pieces roles = {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"};
+    const Pieces roles = {"bos_token", "eos_token", "unk_token", "sep_token",
+                          "pad_token", "cls_token", "mask_token"};
     std::vector<std::pair<StageSpec, bool>> tokens;
     for (const std::string& role : roles) tokens.emplace_back(spec_entry(settings, role), true);
     for (const auto& [key, token] : settings.items()) {
-        if (key.ends_with("_token") && token.is_string() && std::ranges::count(roles, key) == 0) tokens.emplace_back(token, true);
+        if (key.ends_with("_token") && token.is_string() && std::ranges::count(roles, key) == 0)
+            tokens.emplace_back(token, true);
     }
     const StageSpec& extra = spec_entry(settings, "extra_special_tokens");
-    for (const StageSpec& token : settings.contains("extra_special_tokens") ? extra : spec_entry(settings, "additional_special_tokens"))
+    for (const StageSpec& token : settings.contains("extra_special_tokens")
+                                      ? extra
+                                      : spec_entry(settings, "additional_special_tokens"))
         tokens.emplace_back(token, extra.is_object());
     std::erase_if(tokens, [](const auto& entry) { return content_of(entry.first).empty(); });
     return tokens;
@@ -252,7 +280,8 @@ std::vector<std::pair<StageSpec, bool>> named_special_tokens(const StageSpec& se
 
 // As transformers adds them: a token that the vocabulary lacks gets the next id, whatever id a file gives it.
 // `keeps_file` is false where the class builds its tokenizer anew.
-void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool keeps_file, StageSpec& spec) {
+void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool keeps_file,
+                         StageSpec& spec) {
     const StageSpec in_file = spec_entry(spec, "added_tokens");
     const StageSpec& vocabulary = spec.at("model").at("vocab");
     if (!vocabulary.is_object()) return;
@@ -264,13 +293,16 @@ void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool
     }
     const auto add = [&](StageSpec token) -> StageSpec& {
         const std::string content = content_of(token);
-        token["id"] = tokens.contains(content) ? tokens[content]["id"] : vocabulary.contains(content) ? vocabulary[content] : StageSpec(next++);
+        token["id"] = tokens.contains(content)       ? tokens[content]["id"]
+                      : vocabulary.contains(content) ? vocabulary[content]
+                                                     : StageSpec(next++);
         return tokens[content] = std::move(token);
     };
     const auto named = named_special_tokens(settings);
     for (const auto& entry : listed_tokens(folder, settings, in_file)) {
         const std::string content = content_of(entry.second);
-        const bool has_role = std::ranges::any_of(named, [&](const auto& own) { return own.second && content_of(own.first) == content; });
+        const bool has_role = std::ranges::any_of(
+            named, [&](const auto& own) { return own.second && content_of(own.first) == content; });
         const bool is_new = !tokens.contains(content);
         if (StageSpec& token = add(entry.second); has_role && is_new) token["special"] = true;
     }
@@ -280,7 +312,8 @@ void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool
         const bool is_invented = !vocabulary.contains(content);
         // Nothing could generate such an end token. The tokenizer refuses it as missing.
         if (is_invented && content == content_of(spec_entry(settings, "eos_token"))) continue;
-        add(entry.first.is_object() ? entry.first : StageSpec{{"content", content}}).update({{"special", true}, {"invented", is_invented}});
+        add(entry.first.is_object() ? entry.first : StageSpec{{"content", content}})
+            .update({{"special", true}, {"invented", is_invented}});
     }
     spec["added_tokens"] = StageSpec::array();
     for (const auto& entry : tokens) spec["added_tokens"].push_back(entry.second);
@@ -290,9 +323,17 @@ void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool
 
 std::string tokenizer_class(const fs::path& folder) {
     std::string name;
-    explaining_tokenizer_faults(folder, [&] { name = family_name(folder, read_spec(folder / "tokenizer_config.json")); });
+    explaining_tokenizer_faults(
+        folder, [&] { name = family_name(folder, read_spec(folder / "tokenizer_config.json")); });
     const TokenizerFamily* family = family_named(name);
     return family != nullptr ? family->names.front() : "PreTrainedTokenizerFast";
+}
+
+std::string fitting_tokenizer_class(const fs::path& folder) {
+    const std::string name = tokenizer_class(folder);
+    return name == "LlamaTokenizer" && is_byte_level(read_spec(folder / "tokenizer.json"))
+               ? "PreTrainedTokenizerFast"
+               : name;
 }
 
 TokenizerFiles read_tokenizer_files(const fs::path& folder) {
@@ -309,10 +350,12 @@ TokenizerFiles read_tokenizer_files(const fs::path& folder) {
 
     TokenizerFiles files{read_spec(folder / "tokenizer.json"), content_of(spec_entry(settings, "eos_token"))};
     for (const char* option : {"split_special_tokens", "fix_mistral_regex", "fast_tokenizer_files"}) {
-        if (const StageSpec& value = spec_entry(settings, option); !value.empty() && value != false) throw UnsupportedTokenizer(option);
+        if (const StageSpec& value = spec_entry(settings, option); !value.empty() && value != false)
+            throw UnsupportedTokenizer(option);
     }
     if (has("tokenizer.json")) {
-        if (family == nullptr && !follows_file(name)) throw UnsupportedTokenizer("the tokenizer_class " + name);
+        if (family == nullptr && !follows_file(name))
+            throw UnsupportedTokenizer("the tokenizer_class " + name);
         settle_added_tokens(folder, settings, family == nullptr, files.spec);
         if (family != nullptr) family->use_stages(files.spec, settings);
         return files;

@@ -19,6 +19,8 @@ TokenizerFiles read_tokenizer_files(const fs::path& folder);
 
 // The class that AutoTokenizer takes for the folder, with its config.json. Throws InputError.
 std::string tokenizer_class(const fs::path& folder);
+// The class with which a copy of the files gives the same tokens, whatever the copy is called.
+std::string fitting_tokenizer_class(const fs::path& folder);
 
 // Runs `reading`, and turns what it throws about the tokenizer in `folder` into an InputError.
 void explaining_tokenizer_faults(const fs::path& folder, const std::function<void()>& reading);

@@ -9,6 +9,7 @@
 #include "app/importing.h"
 #include "app/preflight.h"
 #include "app/wording.h"
+#include "contract/migration.h"
 #include "ui/editor/draft_pane.h"
 #include "ui/editor/fork_strip.h"
 #include "ui/editor/json_view.h"
@@ -20,6 +21,7 @@
 #include "ui/parts/text_line.h"
 #include "ui/preflight/preflight_panel.h"
 #include "ui/theme/glyph.h"
+#include "ui/window/trust_question.h"
 
 namespace reins::ui {
 
@@ -142,10 +144,12 @@ bool RunEditor::is_fork() const {
 }
 
 void RunEditor::fork(const app::ForkPlan& plan) {
-    fork_->show_plan(plan);
-    fork_origin_ = "of " + app::one_line(plan.parent_name);
-    draft_->set_host(plan.parent.host);
-    begin(plan.config, fork_origin_);
+    with_trust(this, plan.parent.host, plan.parent.folder, plan.config, [this, plan] {
+        fork_->show_plan(plan);
+        fork_origin_ = "of " + app::one_line(plan.parent_name);
+        draft_->set_host(plan.parent.host);
+        begin(plan.config, fork_origin_);
+    });
 }
 
 bool RunEditor::has_unsaved_changes() const {
@@ -162,13 +166,20 @@ void RunEditor::clone(const QString& run_folder) {
 
 void RunEditor::open_as(const QString& file_or_preset, const QString& origin, const QString& complaint) {
     app::in_background(
-        this, [name = file_or_preset.toStdString()] { return load_config(name); },
-        [this, origin, complaint, opening = ++openings_](Json document) {
+        this,
+        [name = file_or_preset.toStdString()] { return std::pair(load_config(name), run_of_config(name)); },
+        [this, origin, complaint,
+         opening = ++openings_](const std::pair<Json, std::optional<RunFolder>>& loaded) {
             if (opening != openings_) return;
-            begin(std::move(document), origin);
-            banner_->say(complaint);
-            if (!complaint.isEmpty()) preflight_->check_in_full();
-            emit opened();
+            const auto show = [this, origin, complaint, document = loaded.first] {
+                begin(document, origin);
+                banner_->say(complaint);
+                if (!complaint.isEmpty()) preflight_->check_in_full();
+                emit opened();
+            };
+            // The form hands `reins` a copy, in which it cannot see whose code it runs.
+            if (!loaded.second) return show();
+            with_trust(this, {}, loaded.second->root().c_str(), loaded.first, show);
         },
         [this](const QString& message) { banner_->say(message); });
 }

@@ -212,9 +212,9 @@ QWidget* SettingField::make_word_button() {
 QWidget* SettingField::make_browse_button() {
     const bool is_file = setting_.type == SettingType::File;
     const QString purpose = is_file ? "Choose a file" : "Choose a model's folder";
-    const QString kinds = setting_.is(kData)
-                              ? "Data (*.jsonl *.json *.csv *.tsv *.txt *.parquet *.arrow *.gz);;All files (*)"
-                              : "";
+    const QString kinds =
+        setting_.is(kData) ? "Data (*.jsonl *.json *.csv *.tsv *.txt *.parquet *.arrow *.gz);;All files (*)"
+                           : "";
     QToolButton* button =
         make_tool(app::qt(key_) + " browse", glyph_icon(Glyph::Folder, Tone::Muted), purpose);
     connect(button, &QToolButton::clicked, this, [this, is_file, purpose, kinds] {

@@ -27,8 +27,9 @@ QList<QAction*> fill_inspect_menu(QMenu* menu, const std::function<InspectedRun(
         [](InspectedRun it) { FollowWindow::open(it.run, &it.view, sample_in_view(it.view)); });
     add("&Try a prompt on a checkpoint…", "Ctrl+T",
         [](InspectedRun it) { TrialWindow::open(it.run, &it.view, sample_in_view(it.view)); });
-    add("&Rescore with other rewards…", "Ctrl+Shift+R",
-        [](InspectedRun it) { with_trust(&it.view, it.run, [it] { RescoreWindow::open(it.run, &it.view); }); });
+    add("&Rescore with other rewards…", "Ctrl+Shift+R", [](InspectedRun it) {
+        with_trust(&it.view, it.run, [it] { RescoreWindow::open(it.run, &it.view); });
+    });
     add("&Blind A/B comparison…", "Ctrl+B", [](InspectedRun it) { BlindWindow::open(it.run, &it.view); });
     return menu->actions();
 }

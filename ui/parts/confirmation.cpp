@@ -6,7 +6,7 @@ namespace reins::ui {
 
 Confirmation make_confirmation(QWidget* parent, const QString& title, const QString& confirmation) {
     Confirmation made{new QDialog(parent), make_column(nullptr, {}, 6), make_button("Cancel"),
-                       make_button(confirmation, "primary")};
+                      make_button(confirmation, "primary")};
     made.dialog->setAttribute(Qt::WA_DeleteOnClose);
     made.dialog->setWindowTitle(title);
     made.dialog->setMinimumWidth(460);

@@ -79,9 +79,13 @@ void RunActions::show_status() {
     const bool hangs = std::ranges::any_of(status.ranks, [](const RankStatus& rank) {
         return rank.state == RankState::Stalled || rank.state == RankState::Silent;
     });
-    stop_->setToolTip(hangs ? "Stop now. With a rank that hangs, nothing more can be saved. (Ctrl+.)"
-                            : "Save at the end of this step, and stop. It can be resumed. (Ctrl+.)");
-    stop_->setEnabled(steerable && !just_attached_.isActive());
+    stop_->setToolTip(
+        !hangs ? "Save at the end of this step, and stop. It can be resumed. (Ctrl+.)"
+        : status.pending == "stop"
+            ? "Stop now, without saving (Ctrl+.)"
+            : "Stop, and save if the rank goes on. A second press stops without saving. (Ctrl+.)");
+    stop_->setEnabled((steerable || (hangs && is_ours && !has_ended(status.state))) &&
+                      !just_attached_.isActive());
 }
 
 }  // namespace reins::ui

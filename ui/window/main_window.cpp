@@ -24,6 +24,7 @@
 #include "app/run_list.h"
 #include "app/run_queue.h"
 #include "contract/host_paths.h"
+#include "contract/migration.h"
 #include "ui/curves/curves_page.h"
 #include "ui/curves/plot_export.h"
 #include "ui/editor/draft_pane.h"
@@ -41,8 +42,8 @@
 #include "ui/theme/glyph.h"
 #include "ui/window/rank_bar.h"
 #include "ui/window/run_sidebar.h"
-#include "ui/window/window_layout.h"
 #include "ui/window/trust_question.h"
+#include "ui/window/window_layout.h"
 
 namespace reins::ui {
 
@@ -228,7 +229,7 @@ void MainWindow::open(const QString& target, bool start) {
                 case Screen::Run:
                     return show_run({{}, opening.target});
                 case Screen::Form:
-                    return open_form(opening.target);
+                    return show_editor()->open(opening.target);
                 case Screen::Launch:
                     return launch(opening.target);
             }
@@ -237,13 +238,6 @@ void MainWindow::open(const QString& target, bool start) {
             if (shown == screens_shown_) show_first_start();
             banner_->say(message);
         });
-}
-
-void MainWindow::open_form(const QString& config) {
-    const QFileInfo file(config);
-    const auto show = [this, config] { show_editor()->open(config); };
-    if (file.fileName() != "config.json" || !file.dir().exists("manifest.json")) return show();
-    ask_for_trust(this, {}, file.absolutePath(), show);
 }
 
 void MainWindow::launch(const QString& config) {
@@ -321,11 +315,15 @@ void MainWindow::copy_run() {
     if (!run_) return;
     const app::RunAddress address{run_->host(), run_->folder()};
     const Json config = app::parse_reply(run_->config_text());
+    if (address.host.is_local()) {
+        show_editor()->draft().set_host(address.host);
+        return editor_->clone(address.folder);
+    }
+    if (!config.is_object()) return banner_->say("The run's config.json is damaged.");
     with_trust(this, *run_, [this, address, config] {
         show_editor()->draft().set_host(address.host);
-        if (address.host.is_local()) return editor_->clone(address.folder);
-        if (!config.is_object()) return banner_->say("The run's config.json is damaged.");
-        editor_->begin(with_host_paths(config), "a clone of " + address.folder.section('/', -1));
+        editor_->begin(with_host_paths(migrated_config(config, RunFolder(address.folder.toStdString()))),
+                       "a clone of " + address.folder.section('/', -1));
     });
 }
 
@@ -337,10 +335,7 @@ void MainWindow::ask_for_run_folder() {
 void MainWindow::fork(std::optional<int> before) {
     app::ask_for_fork_plan(
         view_, {run_->host(), run_->folder()}, run_->name(), before,
-        [this](const app::ForkPlan& plan) {
-            // The checkpoint's rewards may be others than the run's last.
-            with_trust(this, plan.parent.host, plan.parent.folder, plan.config, [this, plan] { show_editor()->fork(plan); });
-        },
+        [this](const app::ForkPlan& plan) { show_editor()->fork(plan); },
         [this](const QString& message) {
             const bool can_copy = message.endsWith("with its settings.");
             banner_->say(message + (can_copy ? " The Configuration tab has a button for that." : ""),

@@ -60,7 +60,6 @@ private:
     void fork(std::optional<int> before);
     RunEditor* show_editor();
     void copy_run();
-    void open_form(const QString& config);
     void launch(const QString& config);
     void detach();
 

@@ -25,26 +25,33 @@ void ask(QWidget* parent, const app::Host& host, const QString& run_folder, cons
     made.body->addWidget(make_paragraph(run_folder, "note"));
     QObject::connect(made.confirm, &QPushButton::clicked, made.dialog, &QDialog::accept);
     QObject::connect(made.dialog, &QDialog::accepted, parent, [=] {
-        new app::BackendCall(host, parent, {"trust", run_folder}, [then](const app::BackendReply&) { then(); });
+        new app::BackendCall(host, parent, {"trust", run_folder},
+                             [then](const app::BackendReply&) { then(); });
     });
     made.cancel->setDefault(true);
     made.dialog->open();
     made.cancel->setFocus();
 }
 
-}  // namespace
-
-void ask_for_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const std::function<void()>& then) {
+void ask_for_trust(QWidget* parent, const app::Host& host, const QString& run_folder,
+                   const std::function<void()>& then) {
     new app::BackendCall(host, parent, {"trust", run_folder, "--check"}, [=](const app::BackendReply& reply) {
         if (reply.status == 0 && reply.output.isEmpty()) return then();
         ask(parent, host, run_folder,
-            reply.status == 0 ? reply.output : "whatever it names, which could not be listed: " + reply.reason(), then);
+            reply.status == 0 ? reply.output
+                              : "whatever it names, which could not be listed: " + reply.reason(),
+            then);
     });
 }
 
-void with_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const Json& config, const std::function<void()>& then) {
+}  // namespace
+
+void with_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const Json& config,
+                const std::function<void()>& then) {
     const std::string text = to_line(config);
-    if (text.find(R"("python")") == std::string::npos && text.find(R"("token_variable":")") == std::string::npos) return then();
+    if (text.find(R"("python")") == std::string::npos &&
+        text.find(R"("token_variable":")") == std::string::npos)
+        return then();
     ask_for_trust(parent, host, run_folder, then);
 }
 

@@ -9,9 +9,8 @@
 namespace reins::ui {
 
 // Calls `then` if the run has no such code, or once the user has agreed to it.
-void ask_for_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const std::function<void()>& then);
-// The same, but at once where the configuration names no code.
-void with_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const Json& config, const std::function<void()>& then);
+void with_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const Json& config,
+                const std::function<void()>& then);
 void with_trust(QWidget* parent, const app::AttachedRun& run, const std::function<void()>& then);
 
 }  // namespace reins::ui

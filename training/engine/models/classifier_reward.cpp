@@ -44,7 +44,8 @@ private:
         const Json& kind = config_.fields.at("output");
         if (kind == "logit") return logits.select(1, label_);
         if (kind == "probability")
-            return (logits.size(1) == 1 || model_->info.is_multi_label ? logits.sigmoid() : logits.softmax(1)).select(1, label_);
+            return (logits.size(1) == 1 || model_->info.is_multi_label ? logits.sigmoid() : logits.softmax(1))
+                .select(1, label_);
         const at::Tensor others = logits.clone();
         others.select(1, label_).fill_(-INFINITY);
         return logits.select(1, label_) - others.amax(1);

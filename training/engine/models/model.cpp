@@ -22,7 +22,9 @@ AttentionKind Model::attention_kind() const {
 at::Tensor Model::hidden_states(Pass pass) const {
     if (rope_frequencies.defined()) {
         const at::Tensor angles = pass.positions.unsqueeze(1) * rope_frequencies;
-        const auto scaled = [&](const at::Tensor& wave) { return info.rope_scale == 1 ? wave : wave * info.rope_scale; };
+        const auto scaled = [&](const at::Tensor& wave) {
+            return info.rope_scale == 1 ? wave : wave * info.rope_scale;
+        };
         pass.rotary = {scaled(angles.cos()), scaled(angles.sin())};
     }
     if (gatherer) gatherer->begin_pass(c10::GradMode::is_enabled());

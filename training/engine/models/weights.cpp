@@ -119,11 +119,14 @@ std::shared_ptr<Parameter> WeightLoader::load(const std::string& name, const std
         return loaded_.emplace_back(make_parameter(name, values.to(placement_.device), type_for(use),
                                                    trained_, placement_.partition));
     }
-    if (const std::string own = adapter_.tied.contains(name) ? adapter_.tied.at(name) : name; adapter_.saved.contains(own)) {
+    if (const std::string own = adapter_.tied.contains(name) ? adapter_.tied.at(name) : name;
+        adapter_.saved.contains(own)) {
         std::shared_ptr<Parameter>& parameter = own_[std::string(kAdapterPrefix) + own];
         if (parameter) return parameter;
-        return parameter = for_adapter(
-                   own, adapter_.files ? adapter_tensor(adapter_, own) : to_tensor(own, require(stored_as, shape).second), use);
+        return parameter = for_adapter(own,
+                                       adapter_.files ? adapter_tensor(adapter_, own)
+                                                      : to_tensor(own, require(stored_as, shape).second),
+                                       use);
     }
     const auto& stored = require(stored_as, shape);
     std::shared_ptr<Parameter>& parameter = own_[stored.first];
@@ -150,9 +153,9 @@ std::shared_ptr<Parameter> WeightLoader::from_base(const StoredTensors::value_ty
 
 std::shared_ptr<Parameter> WeightLoader::for_adapter(const std::string& name, const at::Tensor& values,
                                                      Use use) {
-    return loaded_.emplace_back(make_parameter(std::string(kAdapterPrefix) + name,
-                                               values.to(placement_.device, at::kFloat), type_for(use),
-                                               adapter_trained_ && !adapter_.frozen.contains(name), placement_.partition));
+    return loaded_.emplace_back(make_parameter(
+        std::string(kAdapterPrefix) + name, values.to(placement_.device, at::kFloat), type_for(use),
+        adapter_trained_ && !adapter_.frozen.contains(name), placement_.partition));
 }
 
 at::ScalarType WeightLoader::type_for(Use use) const {

@@ -7,8 +7,8 @@
 #include "engine/models/classifier_reward.h"
 #include "engine/rollout/local_engine.h"
 #include "engine/trainer/backend_choice.h"
-#include "hub/adapter_files.h"
 #include "engine/trainer/policy_files.h"
+#include "hub/adapter_files.h"
 
 namespace reins {
 namespace {
@@ -121,7 +121,8 @@ private:
                 model = std::make_shared<Model>(std::move(loaded));
                 append_parameters(reward_parameters_, model->parameters());
             }
-            const ClassifierText text(reward, model->info, is_adapter ? base_folder() : folder,
+            const ClassifierText text(reward, config_.data.chat.arguments, model->info,
+                                      is_adapter ? base_folder() : folder,
                                       is_adapter ? std::optional(folder) : std::nullopt, launch_.created);
             return make_classifier_reward(reward, model, text, config_.batch.micro);
         });

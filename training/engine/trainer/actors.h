@@ -14,8 +14,8 @@ struct Actors {
     std::unique_ptr<Lockstep> lockstep;
     Tokenizer tokenizer;
     Model policy;
-    // Where the algorithm has a use for it: policy.reference, or the policy as it started, with which it shares
-    // the frozen tensors.
+    // Where the algorithm has a use for it: policy.reference, or the policy as it started, with which it
+    // shares the frozen tensors.
     std::optional<Model> reference;
     std::optional<ValueHead> value_head;
     std::optional<Model> critic;  // in place of the value head

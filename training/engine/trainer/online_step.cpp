@@ -4,11 +4,11 @@
 #include "contract/pulse.h"
 #include "engine/algorithms/ppo.h"
 #include "engine/trainer/advantages.h"
+#include "engine/trainer/policy_files.h"
 #include "engine/trainer/rollout.h"
 #include "engine/trainer/scoring.h"
 #include "engine/trainer/step.h"
 #include "engine/trainer/stopwatch.h"
-#include "engine/trainer/policy_files.h"
 
 namespace reins {
 namespace {

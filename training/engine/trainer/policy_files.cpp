@@ -37,8 +37,9 @@ std::optional<Model> load_separate_reference(const Launch& launch, Placement pla
     const std::optional<fs::path> folder = launched_folder(launch, "policy.reference");
     if (!folder) return std::nullopt;
     placement.nf4 = false;
-    return blaming("policy.reference",
-                   [&] { return load_model(*folder, read_model_info(*folder, ModelRole::Policy), placement); });
+    return blaming("policy.reference", [&] {
+        return load_model(*folder, read_model_info(*folder, ModelRole::Policy), placement);
+    });
 }
 
 }  // namespace reins

@@ -6,7 +6,8 @@
 
 namespace reins {
 
-REINS_JSON_FIELDS(RewardInput, prompt, response, columns, response_ids, group, step, response_alone, raw_response)
+REINS_JSON_FIELDS(RewardInput, prompt, response, columns, response_ids, group, step, response_alone,
+                  raw_response)
 
 namespace {
 
@@ -27,8 +28,8 @@ std::vector<RewardInput> whole_groups(const std::vector<RewardInput>& own, Share
 }  // namespace
 
 std::future<void> score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
-                              const GenerationConfig& generation, const Tokenizer& tokenizer, RewardSet& rewards,
-                              Collectives& collectives, Experiences& own) {
+                              const GenerationConfig& generation, const Tokenizer& tokenizer,
+                              RewardSet& rewards, Collectives& collectives, Experiences& own) {
     std::array<std::vector<RewardInput>, 2> inputs;
     for (size_t i = 0; i < records.size(); ++i) {
         const SampleRecord& record = records[i];

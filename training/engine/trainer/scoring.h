@@ -14,8 +14,8 @@ namespace reins {
 // those of `own.samples`; the rewards see exactly their text. Where the work is a server's, it goes on in
 // the background until the returned future is ready.
 [[nodiscard]] std::future<void> score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
-                                            const GenerationConfig& generation, const Tokenizer& tokenizer, RewardSet& rewards,
-                                            Collectives& collectives, Experiences& own);
+                                            const GenerationConfig& generation, const Tokenizer& tokenizer,
+                                            RewardSet& rewards, Collectives& collectives, Experiences& own);
 
 // After the exchange, gives each sample its scores and the reward that it learns from. This and the next
 // throw RewardBroken on all ranks alike.

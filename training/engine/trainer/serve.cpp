@@ -8,9 +8,9 @@
 #include "data/prompt_maker.h"
 #include "data/row_parts.h"
 #include "engine/trainer/actors.h"
+#include "engine/trainer/policy_files.h"
 #include "rewards/kinds.h"
 #include "text/chat.h"
-#include "engine/trainer/policy_files.h"
 
 namespace reins {
 namespace {
@@ -39,10 +39,12 @@ Tokens requested_ids(const Json& request, const Tokenizer& tokenizer, const Mode
 }
 
 // A recorded sample brings its chat. Any other prompt is rendered as it would be in a run.
-void render_prompt(RewardInput& input, Json chat, const DataConfig& data, const std::optional<PromptMaker>& policy) {
+void render_prompt(RewardInput& input, Json chat, const DataConfig& data,
+                   const std::optional<PromptMaker>& policy) {
     if (chat.is_null() && input.columns.contains(kChatColumn)) return;
     const bool is_plain = chat.is_null();
-    const ChatTemplate* chat_template = policy && policy->chat_template() ? &policy->template_for(false) : nullptr;
+    const ChatTemplate* chat_template =
+        policy && policy->chat_template() ? &policy->template_for(false) : nullptr;
     chat = as_configured_chat(std::move(chat), input.prompt, data.chat, chat_template);
     if (chat.is_null()) return;
     input.columns[kChatColumn] = chat;
@@ -52,7 +54,8 @@ void render_prompt(RewardInput& input, Json chat, const DataConfig& data, const 
                                                                     chat_arguments(data, input.columns));
 }
 
-RewardInput requested_sample(const Json& request, const DataConfig& data, const std::optional<PromptMaker>& policy) {
+RewardInput requested_sample(const Json& request, const DataConfig& data,
+                             const std::optional<PromptMaker>& policy) {
     RewardInput input{.response = required_text(request, "response"), .columns = request};
     Json chat;
     if (request.value("prompt", Json()).is_array()) {
@@ -67,7 +70,8 @@ RewardInput requested_sample(const Json& request, const DataConfig& data, const 
         ids.get_to(input.response_ids);
         if (policy) decode_response(input, policy->tokenizer());
         // The line's text is what is scored, also where the ids are those of another text.
-        if (!input.response.ends_with(input.response_alone) || input.response.size() > input.response_alone.size() + 1)
+        if (!input.response.ends_with(input.response_alone) ||
+            input.response.size() > input.response_alone.size() + 1)
             input.response_alone = input.raw_response = "";
     } else if (!ids.is_null()) {
         throw InputError("", "\"completion_ids\" is not a list of token ids.",
@@ -79,14 +83,24 @@ RewardInput requested_sample(const Json& request, const DataConfig& data, const 
     return input;
 }
 
+Json scores_answer(const Config& config, const Scores& scores) {
+    const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
+    Json answer = {{"reward", or_null(scores.total)}, {"rewards", Json::object()}};
+    for (size_t r = 0; r < scores.each.size(); ++r)
+        answer["rewards"][config.rewards[r].name] = or_null(scores.each[r]);
+    if (scores.texts_cut > 0) answer["cut"] = scores.texts_cut;
+    if (!scores.columns.empty()) answer["columns"] = scores.columns;
+    return answer;
+}
+
 }  // namespace
 
 void serve_logprobs(const Launch& launch) {
     const fs::path folder = launch.model_folders.at("policy");
     const Tokenizer tokenizer(policy_tokenizer_folder(launch));
     const ModelInfo info = read_model_info(folder, ModelRole::Policy);
-    const Model model = load_model(folder, info, {.device = at::Device(launch.device), .keeps_narrow = true}, {}, {},
-                                   starting_adapter(launch, info));
+    const Model model = load_model(folder, info, {.device = at::Device(launch.device), .keeps_narrow = true},
+                                   {}, {}, starting_adapter(launch, info));
     const c10::NoGradGuard no_gradient;
     answer_requests([&](const Json& request) {
         const Tokens ids = requested_ids(request, tokenizer, model.info);
@@ -108,21 +122,27 @@ void serve_scores(const Launch& launch) {
         const fs::path folder = policy_tokenizer_folder(launch);
         policy.emplace(config, folder, Tokenizer(folder), INT32_MAX, launch.created);
     }
-    answer_requests([&](const Json& request) {
-        const RewardInput input = requested_sample(request, config.data, policy);
-        // A line that lacks a column is refused input, not a broken reward.
-        for (const RewardConfig& reward : config.rewards) {
-            if (reward_applies(reward, input.columns))
-                blaming(reward.key, [&] { check_reward_input(reward, input); });
+    const auto score = [&](const Json& requests) {
+        std::vector<RewardInput> inputs;
+        for (const Json& request : requests) {
+            const RewardInput& input = inputs.emplace_back(requested_sample(request, config.data, policy));
+            // A line that lacks a column is refused input, not a broken reward.
+            for (const RewardConfig& reward : config.rewards) {
+                if (reward_applies(reward, input.columns))
+                    blaming(reward.key, [&] { check_reward_input(reward, input); });
+            }
         }
-        const Scores scores = rewards.score({&input, 1}).front();
-        const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
-        Json answer = {{"reward", or_null(scores.total)}, {"rewards", Json::object()}};
-        for (size_t r = 0; r < scores.each.size(); ++r)
-            answer["rewards"][config.rewards[r].name] = or_null(scores.each[r]);
-        if (scores.texts_cut > 0) answer["cut"] = scores.texts_cut;
-        if (!scores.columns.empty()) answer["columns"] = scores.columns;
-        return answer;
+        Json answers = Json::array();
+        for (const Scores& scores : rewards.score(inputs)) answers.push_back(scores_answer(config, scores));
+        return answers;
+    };
+    const bool may_compare = std::ranges::count(config.rewards, "python", &RewardConfig::type) > 0;
+    answer_requests([&](Json request) -> Json {
+        // From `reins rescore`: the sample's whole group, which only a Python reward can see.
+        const Json group = request.value(kGroupRequest, Json());
+        request.erase(kGroupRequest);
+        if (may_compare && group.is_array()) return {{kGroupRequest, score(group)}};
+        return score(Json::array({request})).front();
     });
 }
 

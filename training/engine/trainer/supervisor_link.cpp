@@ -7,9 +7,9 @@
 #include "contract/pulse.h"
 #include "engine/backends/cuda/runtime.h"
 #include "engine/trainer/stopwatch.h"
+#include "rewards/reward.h"
 #include "vitals/crash_record.h"
 #include "vitals/main_stack.h"
-#include "rewards/reward.h"
 
 namespace reins {
 namespace {
@@ -63,7 +63,8 @@ SupervisorLink::SupervisorLink(Descriptor channel) : connection_(std::move(chann
     record_crash_in(kRankCrashFile);
     // A scheduler signals every process of a job, and then the run should save. Only the supervisor can tell.
     for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
-        if (std::signal(signal, [](int) { terminated = true; }) == SIG_IGN && signal == SIGHUP) std::signal(signal, SIG_IGN);
+        if (std::signal(signal, [](int) { terminated = true; }) == SIG_IGN && signal == SIGHUP)
+            std::signal(signal, SIG_IGN);
     }
     listener_ = std::jthread([this] { listen(); });
     heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });

@@ -3,8 +3,8 @@
 #include "contract/json_fields.h"
 
 #include "contract/pulse.h"
-#include "engine/trainer/stopwatch.h"
 #include "engine/trainer/policy_files.h"
+#include "engine/trainer/stopwatch.h"
 
 namespace reins {
 
@@ -46,8 +46,7 @@ void Trainer::load_data(const Launch& launch) {
     }
     for (const Config& set : config_.eval_sets) {
         if (set.rewards.empty()) {
-            held_out_.emplace_back(set.name, set,
-                                   load_held_out_examples(set, folder, info, launch.created));
+            held_out_.emplace_back(set.name, set, load_held_out_examples(set, folder, info, launch.created));
         } else {
             add_prompts(set.name, set);
         }

@@ -14,8 +14,8 @@
 #include "engine/rollout/local_engine.h"
 #include "engine/trainer/backend_choice.h"
 #include "engine/trainer/experience.h"
-#include "text/token_texts.h"
 #include "engine/trainer/policy_files.h"
+#include "text/token_texts.h"
 
 namespace reins {
 namespace {

@@ -92,36 +92,37 @@ private:
         if (window == 0 || window >= length)
             return at::scaled_dot_product_attention(heads.query, heads.key, heads.value, {}, 0.0, true);
         // A window needs a mask. Blocks of queries keep it from growing with the square of the length.
-        constexpr int64_t block = 512;
+        const at::Tensor& mask = window_mask(heads.query, window);
         std::vector<at::Tensor> outputs;
         int64_t end = 0;
-        for (const at::Tensor& queries : heads.query.split(block, 2)) {
-            const int64_t begin = std::max<int64_t>(0, end - window + 1);
+        for (const at::Tensor& queries : heads.query.split(mask.size(2), 2)) {
             end += queries.size(2);
-            outputs.push_back(at::scaled_dot_product_attention(queries, heads.key.slice(2, begin, end),
-                                                               heads.value.slice(2, begin, end),
-                                                               window_mask(queries, end - begin, window)));
+            const int64_t keys = std::min(end, mask.size(3));
+            outputs.push_back(at::scaled_dot_product_attention(
+                queries, heads.key.slice(2, end - keys, end), heads.value.slice(2, end - keys, end),
+                mask.slice(2, -queries.size(2)).slice(3, -keys)));
         }
         return at::cat(outputs, 2);
     }
 
-    // Additive, since the backward pass would keep a converted copy of a boolean mask for every block.
-    const at::Tensor& window_mask(const at::Tensor& queries, int64_t keys, int64_t window) {
-        const int64_t count = queries.size(2);
-        at::Tensor& mask = masks_[{count, keys, window}];
+    // Every block's mask is the lower right corner of this one. It is additive, since the backward pass would
+    // keep a converted copy of a boolean mask for every block.
+    const at::Tensor& window_mask(const at::Tensor& like, int64_t window) {
+        constexpr int64_t block = 512;
+        at::Tensor& mask = masks_[window];
         if (mask.defined()) return mask;
-        const at::Tensor visible =
-            queries.new_ones({count, keys}, at::kBool).tril(keys - count).triu(keys - count + 1 - window);
         // CUDA's attention would copy a mask whose rows do not start at multiples of 16.
-        const at::Tensor aligned = queries.new_full({1, 1, count, divide_up(keys, 16) * 16}, -INFINITY);
-        return mask = aligned.narrow(3, 0, keys).masked_fill_(visible, 0);
+        const int64_t keys = divide_up(window + block - 1, 16) * 16;
+        const at::Tensor visible =
+            like.new_ones({block, keys}, at::kBool).tril_(keys - block).triu_(keys - block + 1 - window);
+        return mask = like.new_full({1, 1, block, keys}, -INFINITY).masked_fill_(visible, 0);
     }
 
     bool is_causal_;
     bool has_copies_;
     std::vector<Bucket> buckets_;
-    at::Tensor places_;  // [tokens]: each one's place in the buckets laid end to end
-    std::map<std::array<int64_t, 3>, at::Tensor> masks_;
+    at::Tensor places_;                    // [tokens]: each one's place in the buckets laid end to end
+    std::map<int64_t, at::Tensor> masks_;  // by window
 };
 
 at::Tensor attend_gathered(const at::Tensor& query, const KvLayer& cache, const PageTable& table,

@@ -1,0 +1,108 @@
+"""Looking runs nothing, another's code needs a yes, and nothing private is copied into the open."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from programs import BRIEF, Run, reins, set_flags, write_rows
+
+MARKING = """
+import pathlib
+pathlib.Path({marker!r}).touch()
+def reward(completions, **rest):
+    return [len(text) for text in completions]
+"""
+
+
+@pytest.fixture
+def marker(tmp_path):
+    return tmp_path / "ran"
+
+
+@pytest.fixture
+def reward(tmp_path, marker):
+    (tmp_path / "their_reward.py").write_text(MARKING.format(marker=str(marker)))
+    return {"type": "python", "file": tmp_path / "their_reward.py"}
+
+
+@pytest.fixture
+def received(tmp_path, reward, marker, monkeypatch):
+    """A run as another account sees it."""
+    settings = {"rewards": [reward], "data.eval": write_rows(tmp_path / "held.jsonl", [{"prompt": "a"}])}
+    run = Run(tmp_path / "run").train(BRIEF | settings)
+    reins("eval", run.folder)
+    marker.unlink()
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "another"))
+    return run
+
+
+def test_a_quick_check_starts_no_program_and_imports_no_file(tmp_path, reward, marker):
+    program = tmp_path / "python"
+    program.write_text(f"#!/bin/sh\ntouch '{marker}'\n")
+    program.chmod(0o755)
+    for given in (reward, reward | {"interpreter": program}):
+        reins("check", "offline", "--quick", *set_flags(BRIEF | {"rewards": [given]}))
+    assert not marker.exists()
+
+
+def test_anothers_run_runs_its_code_only_once_it_is_trusted(received, marker, tmp_path):
+    run, out = received.folder, tmp_path / "new"
+    for looking in (["status", run], ["samples", run], ["check", run / "config.json", "--quick"], ["list"]):
+        reins(*looking)
+    for command in (
+        ["eval", run],
+        ["rescore", run, run / "config.json"],
+        ["resume", run, "--set", "steps=3"],
+        ["fork", run, "--out", out, "--set", "steps=3"],
+        ["train", run / "config.json", "--out", out],
+        ["check", run / "config.json"],
+        ["score", run / "config.json"],
+        ["queue", "add", run / "config.json"],
+    ):
+        said = reins(*command, expect=2).stderr
+        assert "their_reward.py" in said and "--trust" in said, command
+    assert "their_reward.py" in reins("trust", run, "--check").stdout
+    assert not marker.exists() and not out.exists()
+
+    reins("eval", run, "--trust")
+    assert marker.exists()
+    received.resume({"steps": 3})
+
+
+def test_trust_in_a_runs_copy_of_the_code_ends_when_the_copy_changes(received, reward, tmp_path):
+    reward["file"].unlink()
+    reins("trust", received.folder)
+    reins("eval", received.folder)
+    (copy,) = (received.folder / "rewards").rglob("their_reward.py")
+    shutil.copy(copy, copy.with_name("json.py"))
+    assert "--trust" in reins("eval", received.folder, expect=2).stderr
+
+
+@pytest.fixture
+def open_folder():
+    """Others can reach it, unlike tmp_path."""
+    before = os.umask(0o022)
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+    os.umask(before)
+
+
+@pytest.mark.parametrize("private", ["rows", "code", None])
+def test_a_run_is_no_more_readable_than_what_it_copies(private, open_folder, reward):
+    files = {"rows": write_rows(open_folder / "rows.jsonl", [{"prompt": "a"}])}
+    files["code"] = Path(shutil.copy(reward["file"], open_folder))
+    for name, file in files.items():
+        file.chmod(0o600 if name == private else 0o644)
+    settings = {"data.train": files["rows"], "rewards": [reward | {"file": files["code"]}]}
+    run = Run(open_folder / "run").train(BRIEF | settings)
+    assert run.folder.stat().st_mode & 0o777 == (0o700 if private else 0o755)
+
+
+def test_a_secret_in_a_rewards_arguments_is_refused_before_anything_is_stored(tmp_path, reward):
+    flags = set_flags(BRIEF | {"rewards": [reward | {"arguments": {"api_key": "made-up"}}]})
+    said = reins("train", "offline", "--out", tmp_path / "run", *flags, expect=2).stderr
+    assert "api_key" in said and "made-up" not in said
+    assert not (tmp_path / "run").exists()
