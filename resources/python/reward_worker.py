@@ -184,6 +184,8 @@ def main() -> None:
         keep(worker, output)
     os.dup2(output.writing, 1)
     os.dup2(output.writing, 2)
+    os.close(output.writing)
+    os.close(output.reading)
     # The function's own children can still be terminated.
     os.register_at_fork(after_in_child=lambda: [signal.signal(n, signal.SIG_DFL) for n in STOP_SIGNALS])
     # Printing a sample must not fail on the locale's encoding.

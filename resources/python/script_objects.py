@@ -61,6 +61,8 @@ class Data(Record):
         self.steps = steps  # the methods that have changed its rows
 
     def get(self, key: Any, default: Any = None) -> Any:
+        if key in self:  # the script has replaced this split
+            return self[key]
         if "train_test_split" in self.steps:
             return self if key == "train" else default
         return Data(self.source, self.config, key, self.steps) if self.split is None else default

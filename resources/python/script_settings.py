@@ -16,6 +16,7 @@ from script_objects import CHANGERS, HARMLESS_ATTRIBUTES, WRAPPERS, Data, Loaded
 from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal  # noqa: E402
 
 TRAINER_CLASS = re.compile(r"(TRL|PPO|PPOv2|GRPO|RLOO|DPO|SFT|Reward|KTO|CPO|ORPO|OnlineDPO)Config")
+MOST_ITEMS = 100
 PIPELINES = ("sentiment-analysis", "text-classification")
 LOADING = (
     "peft_config",
@@ -117,13 +118,17 @@ class Script(Reader):
             return Record(name, {"range": [values[0], values[1] - 1]})
         if name.endswith(("Config", "Arguments")):
             return self.make(name, named)
+        if isinstance(owner, list) and name in ("append", "extend") and values:
+            owner += first[:MOST_ITEMS] if name == "extend" and isinstance(first, list) else [first]
         for read in (self.object_call, self.command_line, self.trlx_call):
             if (result := read(name, owner, values, named)) is not None:
                 return result
         if name.endswith("Trainer") or (name == "train" and getattr(owner, "path", "") == "trlx"):
             return self.trainer(name, values, named)
         self.observe(name, owner, values, named)
-        if name in CHANGERS:
+        if name in CHANGERS or (
+            re.search("freeze|patch|inject|replace|convert", name) and isinstance(first, Loaded)
+        ):
             self.notes[name] = "Not carried over: what this call changes."
         return Unknown(line)
 
@@ -132,10 +137,12 @@ class Script(Reader):
             raise Refused(path)
 
     def changed(self, target: ast.expr, root: Any) -> None:
-        is_followed = isinstance(root, Loaded) or getattr(root, "kind", "") == "trainer"
+        is_followed = isinstance(root, (Loaded, Data)) or getattr(root, "kind", "") == "trainer"
         name = getattr(target, "attr", "an item")
-        if is_followed and name not in (*HARMLESS_ATTRIBUTES, "use_cache"):
-            self.notes[name] = f"Not carried over: line {target.lineno} changes it in a model or a trainer."
+        if name.startswith("requires_grad") or (
+            is_followed and name not in (*HARMLESS_ATTRIBUTES, "use_cache")
+        ):
+            self.notes[name] = f"Not carried over: line {target.lineno} changes it."
 
     def object_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
         first = values[0] if values else named.get("model")
@@ -278,7 +285,9 @@ class Script(Reader):
                 and key not in LOADING
             ):
                 self.chosen = self.given.pop(key)
-        return Record("trainer", {"args": self.chosen} if self.chosen is not None else {})
+        # The script may still change these, as fields of the trainer.
+        self.given = Record("trainer", {**self.given, "args": self.chosen})
+        return self.given
 
     def take_model(self, beside: dict[str, Any], scores: bool) -> None:
         """The policy is the trainer's model. Where that cannot be followed, it is the only one loaded."""
@@ -385,6 +394,7 @@ class Script(Reader):
         return None
 
     def result(self) -> dict[str, Any]:
+        self.given.pop("args", None)
         kind = self.trainer_name.replace("Trainer", "Config") if self.trainer_name in TRAINERS else ""
         fitting = [config for config in self.configs if kind in ("", config.kind)]
         config = (

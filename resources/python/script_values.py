@@ -229,6 +229,8 @@ class Reader:
 
     def combine(self, sign: ast.AST, left: ast.expr, right: ast.expr, scope: Scope) -> Any:
         first, second = self.value(left, scope), self.value(right, scope)
+        if isinstance(sign, ast.Add) and isinstance(first, list) and isinstance(second, list):
+            return first + second if len(first) + len(second) <= LONGEST_TEXT else Unknown(left.lineno)
         repeats = isinstance(sign, ast.Mult) and str in (type(first), type(second))
         if type(sign) in OPERATORS and is_literal(first) and is_literal(second) and not repeats:
             try:

@@ -132,17 +132,15 @@ private slots:
         };
         for (const char* name : {"e.json", "e.yaml"}) {
             for (const std::string& bytes :
-                 {std::string("{\"name\":\t\"caf\xE9 \x80\"}\r"),
-                  wide(u"\uFEFF{\"name\":\r\n \"café €\"}", false),
-                  wide(u"\uFEFF{\"name\": \"café €\"}", true), wide(u"{\"name\": \"café €\"}", false)})
+                 {std::string("{\"name\":\t\"café €\"}\r"), wide(u"\uFEFF{\"name\":\r\n \"café €\"}", false),
+                  wide(u"\uFEFF{\"name\": \"café €\"}", true)})
                 QCOMPARE(load_config(write(name, bytes)).dump(), R"({"name":"café €"})");
         }
         QCOMPARE(load_config(write("e.yaml", "name: |\r  a\r\n  b\rseed: 1")).dump(),
                  R"({"name":"a\nb\n","seed":1})");
-        QCOMPARE(load_config(write("e.yaml", "name: é\n# a \x96 b\n")).dump(), R"({"name":"é"})");
+        VERIFY_REFUSED(load_config(write("e.yaml", "name: é\n# a \x96 b\n")), "not UTF-8 text at line 2");
         VERIFY_REFUSED(load_config(write("e.yaml", "name: \xC4\xE3\xCA\xC7\xCB\xAD")), "as UTF-8");
-        VERIFY_REFUSED(load_config(write("e.json", std::string("PK\3\4\0\0", 6))),
-                       "Save the configuration as UTF-8");
+        VERIFY_REFUSED(load_config(write("e.json", std::string("PK\3\4\0\0", 6))), "as UTF-8");
         VERIFY_REFUSED(load_config(write("e.yaml", "batch:\n\tprompts: 1\n")),
                        "line 2: it is indented with a tab");
         VERIFY_REFUSED(load_config(write("e.yaml",

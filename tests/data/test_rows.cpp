@@ -73,9 +73,10 @@ private slots:
     }
 
     void the_prompt_is_the_chosen_or_usual_or_only_text_field() {
-        const std::string row = R"({"question": "q", "text": "t", "mine": "m"})";
+        const std::string row = R"({"text": "t", "mine": "m"})";
         QCOMPARE(prompts("a.jsonl", row, "mine"), "1:m|"s);
         QCOMPARE(prompts("a.jsonl", row), "1:t|"s);
+        VERIFY_REFUSED(read("a.jsonl", R"({"question": "q", "text": "t"})"), "\"question\" would not reach");
         QCOMPARE(prompts("a.jsonl", R"({"id": 7, "review": "r"})"), "1:r|"s);
     }
 
@@ -150,7 +151,7 @@ private slots:
         for (const Json& message : rows.at(0).chat)
             turns += message["role"].get<std::string>() + ":" + message["content"].get<std::string>() + "|";
         QCOMPARE(turns, "system:s|user:q|assistant:a|user:i\n\nx|"s);
-        QCOMPARE(prompts("a.jsonl", row, "instruction"), "1:i|"s);
+        VERIFY_REFUSED(read("a.jsonl", row, "instruction"), "\"history\" would not reach");
         QVERIFY(read("a.jsonl", R"({"instruction": "alone"})").at(0).chat.is_null());
         VERIFY_REFUSED(read("a.jsonl", R"({"instruction": "i", "input": true})"),
                        "\"input\" is the boolean true");

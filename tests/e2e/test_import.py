@@ -606,6 +606,8 @@ def grpo_script(write, before="", arguments="", after=""):
         ("model = PeftModel.from_pretrained(model, 'org/a', revision='v3')", "revision"),
         ("model.config.rope_theta = 5", "rope_theta"),
         ("model.model.embed_tokens.requires_grad_(False)", "requires_grad_"),
+        ("for p in model.parameters(): p.requires_grad = False", "requires_grad"),
+        ("import mine; mine.freeze(model)", "freeze"),
         ("clone_chat_template(model, None, 'org/c')", "clone_chat_template"),
     ],
 )
@@ -617,6 +619,17 @@ def test_a_setting_that_is_changed_on_the_trainer_is_carried_over(write):
     assert (
         imported(grpo_script(write, after="trainer.args.learning_rate = 0.25"))[0]["optimizer"]["lr"] == 0.25
     )
+
+
+def test_the_data_is_what_the_trainer_has_in_the_end(write):
+    loads = "from datasets import load_dataset; rows = load_dataset('org/first'); "
+    other = "load_dataset('org/last', split='train')"
+    for script in (
+        {"before": f"{loads}rows['train'] = {other}"},
+        {"before": loads, "after": f"trainer.train_dataset = {other}"},
+    ):
+        config, _ = imported(grpo_script(write, arguments=", train_dataset=rows['train']", **script))
+        assert "org/last" in config["data"]["train"]
 
 
 def test_another_kind_of_adapter_or_an_experimental_trainer_is_refused(write):

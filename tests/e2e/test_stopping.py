@@ -121,3 +121,18 @@ def test_a_changed_import_is_told_to_a_resume_and_to_a_fork_from_before_it(signe
     for step, is_told in ((2, True), (3, False)):
         fork = ["fork", signed.folder, "--step", step, "--out", tmp_path / f"fork-{step}", "--set", "steps=4"]
         assert ("sign.py" in reins(*fork).stderr) == is_told
+
+
+def test_a_module_in_a_folder_that_the_reward_adds_to_the_search_path_is_kept_too(tmp_path):
+    for folder in ("code", "lib"):
+        (tmp_path / "project" / folder).mkdir(parents=True)
+    (tmp_path / "project/lib/sign.py").write_text("SIGN = 1\n")
+    adds = "import os, sys\nsys.path.insert(0, os.path.join(os.path.dirname(__file__), '..', 'lib'))\n"
+    (tmp_path / "project/code/reward.py").write_text(adds + SIGNED)
+    reward = {"type": "python", "file": tmp_path / "project/code/reward.py"}
+    run = Run(tmp_path / "run").train(BRIEF | {"rewards": [reward]})
+    (tmp_path / "project/lib/sign.py").write_text("SIGN = -1\n")
+    assert "sign.py" in run.resume({"steps": 3}).stderr
+    (tmp_path / "project").rename(tmp_path / "elsewhere")
+    run.resume({"steps": 4})
+    assert rewards(run) == [1, 1, -1, -1]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from programs import BRIEF, Run, reins, set_flags, write_rows
+from small_models import save_policy
 
 MARKING = """
 import pathlib
@@ -90,19 +91,25 @@ def open_folder():
     os.umask(before)
 
 
-@pytest.mark.parametrize("private", ["rows", "code", None])
+@pytest.mark.parametrize("private", ["rows", "code", "template", "model", None])
 def test_a_run_is_no_more_readable_than_what_it_copies(private, open_folder, reward):
     files = {"rows": write_rows(open_folder / "rows.jsonl", [{"prompt": "a"}])}
     files["code"] = Path(shutil.copy(reward["file"], open_folder))
+    files |= {"template": open_folder / "t.jinja", "model": save_policy(open_folder / "model")}
+    files["template"].write_text("{{ messages[0].content }}")
     for name, file in files.items():
-        file.chmod(0o600 if name == private else 0o644)
+        file.chmod(0o700 if name == private else 0o755)
     settings = {"data.train": files["rows"], "rewards": [reward | {"file": files["code"]}]}
+    settings |= {"data.chat.template": files["template"], "policy.model": files["model"]}
     run = Run(open_folder / "run").train(BRIEF | settings)
     assert run.folder.stat().st_mode & 0o777 == (0o700 if private else 0o755)
 
 
-def test_a_secret_in_a_rewards_arguments_is_refused_before_anything_is_stored(tmp_path, reward):
-    flags = set_flags(BRIEF | {"rewards": [reward | {"arguments": {"api_key": "made-up"}}]})
+@pytest.mark.parametrize(
+    "given", [{"api_key": "made-up"}, {"db": "host=x password=made-up"}, {"words": ["--api-key", "made-up"]}]
+)
+def test_a_secret_in_a_rewards_arguments_is_refused_before_anything_is_stored(given, tmp_path, reward):
+    flags = set_flags(BRIEF | {"rewards": [reward | {"arguments": given}]})
     said = reins("train", "offline", "--out", tmp_path / "run", *flags, expect=2).stderr
-    assert "api_key" in said and "made-up" not in said
+    assert f"arguments.{next(iter(given))}" in said and "made-up" not in said
     assert not (tmp_path / "run").exists()

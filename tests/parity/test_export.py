@@ -117,7 +117,7 @@ def test_an_adapter_export_loads_in_peft_and_needs_no_base_weights(tmp_path, fam
         ("gpt2", {"dtype": torch.float16}, {"target_modules": ["c_attn"], "use_rslora": True}, True),
         ("gpt2", {}, {"modules_to_save": ["wte"]}, False),
         ("gpt2", {}, {"modules_to_save": ["lm_head", "ln_1"]}, False),
-        ("gpt2", {}, {"modules_to_save": ["wte"], "ensure_weight_tying": True}, True),
+        ("gpt2", {}, {"modules_to_save": ["wte"], "ensure_weight_tying": True}, False),
         ("llama", {"dtype": torch.bfloat16}, {}, False),
         (
             "llama",

@@ -85,6 +85,8 @@ def test_random_configurations_agree_with_transformers_or_are_refused_by_name(fa
             changes, names = changes | rope, [*names, kind]
         file.write_text(saved)
         edit_json(file, **changes)
+        if "sliding_attention" in json.loads(file.read_text()).get("layer_types", []):
+            edit_json(file, use_sliding_window=True, sliding_window=6)  # transformers needs both then
         done = logprobs(tmp_path, expect=(0, 2))
         if done.returncode == 2:
             # Or the key calls for other tensors than the file has, and one of those is named.
@@ -152,6 +154,14 @@ def test_random_adapters_agree_with_peft_or_are_refused_by_name(family, tmp_path
             assert_same(done, load_policy(base, adapter))
         agreed += 1
     assert agreed
+
+
+@pytest.mark.parametrize("saved", [["wte"], ["lm_head"], ["wte", "lm_head"]], ids="+".join)
+def test_gpt2s_tables_are_tied_where_peft_ties_them(saved, tmp_path):
+    base = save_family(tmp_path / "base", "gpt2")
+    with warnings.catch_warnings(action="ignore"):
+        adapter = save_adapter(tmp_path / "adapter", base, modules_to_save=saved, ensure_weight_tying=True)
+        assert_same(logprobs(adapter), load_policy(base, adapter))
 
 
 def test_an_adapters_base_is_read_at_its_revision(tmp_path):

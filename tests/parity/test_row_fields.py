@@ -153,6 +153,7 @@ def test_random_chats_are_learned_whole_or_refused_for_what_the_template_drops(f
     [
         ("sft", {"system": "NEEDED", "messages": ANSWERED}),
         ("sft", {"system_prompt": "NEEDED", "question": "q", "response": "a"}),
+        ("sft", {"system_message": "NEEDED", "prompt": "q", "completion": "a"}),
         ("sft", {"instruction": "q", "input": "NEEDED", "output": "a"}),
         ("sft", {"instruction": "q", "history": [["NEEDED", "b"]], "output": "a"}),
         ("dpo", {"system": "NEEDED", "prompt": ASKED, "chosen": "a", "rejected": "b"}),
@@ -174,6 +175,7 @@ def test_a_field_of_the_example_reaches_the_model(algorithm, row, first_prompt):
             {"instruction": "q", "context": "c", "response": "a"},
             {"prompt_column": "instruction"},
         ),
+        ("sft", "input", {"prompt": "Double it, in 12 digits at most.", "input": "12", "output": "24"}, {}),
         ("sft", "response", {"text": "A question", "response": "Its reply"}, {}),
         ("sft", "images", {"messages": ANSWERED, "images": ["a.png"]}, {}),
         (
@@ -204,6 +206,18 @@ def test_of_several_layouts_the_conversation_is_learned_as_in_trl(tokenizer, rea
     ]
 
 
+@pytest.mark.parametrize(
+    "messages",
+    [
+        json.dumps(ANSWERED),
+        [says("User", "High water?"), says("model", "At noon.")],
+        [*ASKED, says("assistant", "No.", masked=True), *ANSWERED],
+    ],
+)
+def test_other_spellings_of_a_chat_teach_the_same_answer(messages, tokenizer, read):
+    assert texts(tokenizer, read([{"messages": messages}]))[0][1] == "At noon.<|im_end|>\n"
+
+
 def test_a_chat_model_gets_its_template_once_unless_told_otherwise(tokenizer, first_prompt):
     wrapped = tokenizer.apply_chat_template(ASKED, tokenize=False, add_generation_prompt=True)
     assert (
@@ -217,6 +231,10 @@ def test_a_chat_model_gets_its_template_once_unless_told_otherwise(tokenizer, fi
 
 def test_a_template_that_drops_what_is_to_be_learned_is_refused(read):
     assert "tool_calls" in read([{"messages": [*ASKED, calls("tide", port="Hull")]}], expect=2).stderr
+    assert (
+        "function_calls"
+        in read([{"messages": [*ASKED, says("assistant", "a", function_calls="f()")]}], expect=2).stderr
+    )
     thought = [*ASKED, says("assistant", "<think>The moon is full.</think>At noon.")]
     assert "reasoning" in read([{"messages": thought}], expect=2, chat=template("deepseek_r1_distill")).stderr
 

@@ -78,7 +78,8 @@ def compute_score(solution_str, **_):
     print("from print \u00e9")
     os.write(1, b"from a descriptor\n")
     subprocess.run(["echo", "from a child"])
-    held = [fd for fd in range(4, 200) if os.path.exists(f"/proc/self/fd/{fd}")]
+    # The worker has 3 for its channel, and 4 for its stack.
+    held = [fd for fd in range(5, 200) if os.path.exists(f"/proc/self/fd/{fd}")]
     own_session = os.getsid(0) == os.getppid()
     return {"score": 1, "seen": [sys.stdin.read(), os.readlink("/proc/self/fd/0"), held, own_session]}
 )py";

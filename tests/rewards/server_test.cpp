@@ -120,13 +120,13 @@ private slots:
         const std::string bad = R"({"data": [{"index": 0, "label": "NEGATIVE", "probs": [0.75, 0.25]}]})";
         const std::string good = R"({"data": [{"index": 0, "label": "POSITIVE", "probs": [0.125, 0.875]}]})";
         QCOMPARE(classify("POSITIVE", {bad, good}), "0.25 0.875");
-        VERIFY_BROKEN(classify("POSITIVE", {bad}), "named no class \"POSITIVE\"");
-        VERIFY_BROKEN(classify("good", {good}), "named no class \"good\"");
+        VERIFY_BROKEN(classify("POSITIVE", {bad}), "has named the class \"POSITIVE\"");
+        VERIFY_BROKEN(classify("good", {good}), "has named the class \"good\"");
         QCOMPARE(classify("0", {good}), "0.125");
         QCOMPARE(classify(nullptr, {R"({"data": [{"index": 0, "label": null, "probs": [-3.5]}]})"}), "-3.5");
         VERIFY_BROKEN(classify(nullptr, {good}), "none is chosen");
-        VERIFY_BROKEN(classify("positive", {good}), "named no class \"positive\"");
-        VERIFY_BROKEN(classify("POS", {good}), "named no class \"POS\"");
+        VERIFY_BROKEN(classify("positive", {good}), "has named the class \"positive\"");
+        VERIFY_BROKEN(classify("POS", {good}), "has named the class \"POS\"");
         VERIFY_BROKEN(classify("happy", {bad, good}), "\"0\" or NEGATIVE, \"1\" or POSITIVE");
         VERIFY_BROKEN(classify("c", {R"({"data": [{"label": "first", "probs": [0.5, 0.3, 0.2]}]})"}),
                       "to an index");
@@ -302,6 +302,9 @@ private slots:
             {"It has 2 faults.\n\n**6**\n", "6"},
             {" 0 ", "0"},
             {"It has 3 faults.", "nan"},
+            {"Score: N/A. The maximum score is 10.", "nan"},
+            {"It does not deserve a score of 10.", "nan"},
+            {"It is not bad, so its score is 7.", "7"},
             {"Score: 7-8", "nan"},
             {"Score: 7,5", "nan"},
             {"Score: 3\nScore: 8", "nan"},

@@ -151,9 +151,11 @@ private slots:
         VERIFY_REFUSED(normalized(R"([{"role": 1, "content": "a"}])"), "\"role\" that is empty or not text");
         VERIFY_REFUSED(normalized(R"([{"role": "user"}])"), "has no \"content\"");
         VERIFY_REFUSED(normalized(R"([{"role": "user", "content": null}])"), "null content");
-        QVERIFY(normalized_chat(Json::parse(
-                    R"([{"role": "assistant", "content": null, "tool_calls": [{}]}])"))[0]["content"] ==
-                Json(""));
+        QVERIFY(
+            normalized_chat(Json::parse(
+                R"([{"role": "assistant", "content": null, "tool_calls": [{"name": "f"}]}])"))[0]
+                                                                                              ["content"] ==
+            Json(""));
         VERIFY_REFUSED(normalized(R"([{"role": "user", "content": 4}])"), "of type number");
         VERIFY_REFUSED(normalized(R"([{"role": "user", "content": [{"type": "image"}]}])"), "type \"image\"");
         VERIFY_REFUSED(normalized(R"([{"role": "user", "content": [{"type": "text"}]}])"), "holds no text");

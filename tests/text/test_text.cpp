@@ -228,7 +228,9 @@ private slots:
 
     void published_vectors_pass() {
         if (!fs::exists(public_tokenizers())) QSKIP("The tokenizers are not in ../shared/data");
-        const Tokenizer phi_3(public_tokenizers() / "phi-3-mini");
+        // The vectors are of the file alone, which its tokenizer_config.json would overrule.
+        const Tokenizer phi_3 =
+            tokenizer_of({{"tokenizer.json", read_file(public_tokenizers() / "phi-3-mini/tokenizer.json")}});
         const std::map<std::string, Tokenizer> tokenizers = {
             {"gpt-2", public_gpt2()},
             {"phi-3", phi_3},
@@ -281,7 +283,7 @@ private slots:
         check(public_llama(), "coreml-projects/Llama-2-7b-chat-coreml", "llama_encoded.json");
         // BERT's decoding has its own test.
         check(Tokenizer(public_tokenizers() / "bert-base-uncased"), "bert-base-uncased", nullptr);
-        VERIFY_REFUSED(Tokenizer(public_tokenizers() / "t5-small"), "the model Unigram");
+        VERIFY_REFUSED(Tokenizer(public_tokenizers() / "t5-small"), "T5Tokenizer");
     }
 
     void bert_decodes_as_published() {

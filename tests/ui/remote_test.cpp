@@ -306,11 +306,11 @@ private slots:
                 .status;
         };
         QCOMPARE(sweep(file("c"), QString("data.eval=[%1,%2]").arg(file("d"), file("e"))), 2);
-        QCOMPARE(copies_on(host).size(), 5U);
+        QCOMPARE(copies_on(host).size(), 6U);  // with the preset's own data.eval
         QCOMPARE(sweep(QString(R"(["%1"])").arg(file("c")),
                        QString("data.train.0=[%1,%2]").arg(file("f"), file("g"))),
                  2);
-        QCOMPARE(copies_on(host).size(), 7U);
+        QCOMPARE(copies_on(host).size(), 8U);
     }
 
     void a_resume_on_a_host_takes_the_reward_as_it_was_fixed_here() {
@@ -334,7 +334,7 @@ private slots:
         QCOMPARE(call("box", {"check", "offline", "--quick", "--set", write_reward("other", 1)}).status, 0);
         write_reward("other", 3);
         write_reward("mine", 2);
-        QCOMPARE(call("box", {"resume", "host:far", "--set", "steps=2"}).status, 0);
+        QCOMPARE(call("box", {"resume", "far", "--set", "steps=2"}).status, 0);
         QCOMPARE(in_file(run, "reward/mean"), QList({1.0, 2.0}));
     }
 

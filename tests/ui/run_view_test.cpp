@@ -238,7 +238,8 @@ private slots:
         QCOMPARE(window.mark("rank 41"), "stalled");
         QCOMPARE(window.seen("whereabouts")->accessibleName(), "In the reward judge");
         QCOMPARE(window.seen<QPlainTextEdit>("Stack")->toPlainText(), "<b>poll</b>\nmain");
-        QVERIFY(window.seen<QAbstractButton>("stop")->toolTip().contains("nothing more can be saved"));
+        QVERIFY(
+            window.seen<QAbstractButton>("stop")->toolTip().contains("A second press stops without saving"));
         QTest::keyClick(window.seen("rank tiles"), Qt::Key_Down);
         QCOMPARE(window.seen<QLabel>("Temperature")->text(), "69 °C");
         QCOMPARE(window.seen<QLabel>("Power")->text(), "–");

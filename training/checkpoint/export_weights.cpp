@@ -109,7 +109,7 @@ bool ties_own_tables(const Checkpoint& checkpoint, const ModelInfo& base, const 
         checkpoint.shapes().contains(in_adapter(kOutputHead)))
         return false;
     return !checkpoint.shapes().contains(in_adapter(embedding_of(base))) ||
-           adapter.config.value("ensure_weight_tying", Json()) == true;
+           AdapterConfig{adapter.config}.ties_tables();
 }
 
 class ModelAssembly {
@@ -252,9 +252,8 @@ WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base,
     if (has_own_head && adapter.config.contains("ensure_weight_tying"))
         adapter.config["ensure_weight_tying"] = false;
     adapter.config.erase("modules_to_tie");
-    const bool is_tied = adapter.config.value("ensure_weight_tying", Json()) == true &&
-                         base.tied_embeddings && base.role == ModelRole::Policy &&
-                         adapter.tensors.contains(embedding);
+    const bool is_tied = !has_own_head && config.ties_tables() && base.tied_embeddings &&
+                         base.role == ModelRole::Policy && adapter.tensors.contains(embedding);
     for (const std::string& module : {base.modules.front().name, std::string("lm_head")}) {
         if (!is_tied && adapter.tensors.contains(in_adapter(module + ".weight")) && !config.saves(module))
             adapter.config["modules_to_save"].push_back(module.substr(module.rfind('.') + 1));

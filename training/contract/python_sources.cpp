@@ -9,15 +9,16 @@
 namespace reins {
 namespace {
 
+constexpr size_t kLongestLine = 2000;
+
 // The first parts of the names in `import a.b as c, d`, `from .e.f import g` and "h.i".
 std::set<std::string> named_modules(const fs::path& source) {
-    constexpr size_t longest_line = 2000;
     static const std::regex named(R"((?:\bimport|\bfrom)\s+\.*(\w+)|["'](?:\./|/)?(\w+)[\w./]*["'])");
     static const std::regex further(R"(,\s*(\w+))");
     std::set<std::string> modules;
     std::ifstream in(source);
     for (std::string line; std::getline(in, line);) {
-        line.resize(std::min(line.size(), longest_line));
+        line.resize(std::min(line.size(), kLongestLine));
         for (std::sregex_iterator at(line.begin(), line.end(), named); at != std::sregex_iterator(); ++at)
             modules.insert(at->str(1) + at->str(2));
         if (line.find("import ") == std::string::npos) continue;
@@ -50,6 +51,34 @@ void add_package(const fs::path& folder, std::vector<fs::path>& files) {
     for (const fs::path& file : sorted) add_source(file, files);
 }
 
+// The folders that a change to sys.path may mean: those named in quotes, from the file's folder or one above
+// it.
+std::vector<fs::path> added_places(const fs::path& source) {
+    static const std::regex quoted(R"(["']([^"'\s]{1,200})["'])");
+    static const std::regex climbs(R"(\.\.["'/]|\.parent\.parent|\.parents|dirname\((os\.path\.)?dirname)");
+    std::vector<fs::path> places;
+    std::ifstream in(source);
+    const std::string text(std::istreambuf_iterator<char>(in), {});
+    if (text.find("sys.path") == std::string::npos && text.find("addsitedir") == std::string::npos)
+        return places;
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+        line.resize(std::min(line.size(), kLongestLine));
+        if (line.find("sys.path") == std::string::npos && line.find("addsitedir") == std::string::npos &&
+            line.find("__file__") == std::string::npos)
+            continue;
+        fs::path named;
+        for (std::sregex_iterator at(line.begin(), line.end(), quoted); at != std::sregex_iterator(); ++at)
+            named /= at->str(1);
+        fs::path start = source.parent_path();
+        for (int up = std::regex_search(line, climbs) ? 2 : 0; up >= 0; --up, start = start.parent_path()) {
+            if (std::error_code ignored; fs::is_directory(start / named, ignored))
+                places.push_back((start / named).lexically_normal());
+        }
+    }
+    return places;
+}
+
 void add_modules(const fs::path& source, const std::vector<fs::path>& places, std::vector<fs::path>& files) {
     for (const std::string& name : named_modules(source)) {
         for (const fs::path& place : places) {
@@ -69,8 +98,12 @@ PythonSources python_sources(const fs::path& file) {
     for (std::error_code ignored; root.has_relative_path() && fs::exists(root / "__init__.py", ignored);
          root = root.parent_path())
         add_package(root, sources.own);
-    for (size_t next = 0; next < sources.own.size(); ++next)
-        add_modules(fs::path(sources.own[next]), {root, folder}, sources.own);
+    std::vector<fs::path> places = {root, folder};
+    for (size_t next = 0; next < sources.own.size(); ++next) {
+        const fs::path source = sources.own[next];
+        std::ranges::copy(added_places(source), std::back_inserter(places));
+        add_modules(source, places, sources.own);
+    }
 
     std::vector<fs::path> search_path;
     std::istringstream listed(environment("PYTHONPATH"));

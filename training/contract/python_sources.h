@@ -8,7 +8,8 @@
 namespace reins {
 
 struct PythonSources {
-    std::vector<fs::path> own;      // the file first; then its package, and the modules beside it
+    std::vector<fs::path> own;  // the file first; then its package, and the modules beside it or in a folder
+                                // that it adds to sys.path
     std::vector<fs::path> on_path;  // those under PYTHONPATH
 };
 

@@ -36,8 +36,9 @@ struct RunPlan {
     PlannedModels models;
     // By "train", "eval" and "eval.sets.NAME": file, sha256, rows and those left out.
     Json data = Json::object();
-    std::vector<std::string> devices;  // one for each rank
-    int threads = 1;                   // for each rank
+    std::vector<std::string> inlined_files;  // whose text `config` holds in place of their path
+    std::vector<std::string> devices;        // one for each rank
+    int threads = 1;                         // for each rank
     TokenBudget budget;
     bool saves_in_background = false;  // a rank may hold a snapshot of its checkpoint part while it trains on
 };

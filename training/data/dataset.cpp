@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "contract/json_limits.h"
 #include "contract/pulse.h"
 #include "data/field_names.h"
+#include "data/row_fields.h"
 #include "data/size_limits.h"
 #include "hub/dataset_splits.h"
 #include "hub/digest.h"
@@ -34,6 +36,19 @@ void lift_instance(Json& columns) {
         if (!columns.emplace(name, Json(value)).second)
             throw InputError("", fmt::format("the field \"{}\" is in its instance too.", name),
                              "Keep one of them.");
+    }
+}
+
+// Some datasets store each chat as JSON text.
+void decode_chats(Json& columns) {
+    for (const char* name : {"messages", "conversations", "prompt", "completion", "chosen", "rejected"}) {
+        const auto field = columns.find(name);
+        if (field == columns.end() || !field->is_string() ||
+            !field->get_ref<const std::string&>().starts_with('['))
+            continue;
+        if (Json chat = json_or_discarded(field->get_ref<const std::string&>());
+            is_chat(chat) && (chat[0].contains("content") || chat[0].contains("value")))
+            *field = std::move(chat);
     }
 }
 
@@ -110,6 +125,7 @@ void Dataset::scan(const std::function<void(Row&, const std::string&)>& visit) {
             try {
                 if (!row.fault && lowers_names_) lower_names(row.columns);
                 if (!row.fault && lifts_instance_) lift_instance(row.columns);
+                if (!row.fault) decode_chats(row.columns);
             } catch (const InputError& error) {
                 row.fault = error.problems().front();
             }

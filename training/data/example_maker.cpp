@@ -14,7 +14,8 @@ namespace {
 
 // OpenAI, LLaMA-Factory, Axolotl, ms-swift and slime each have a key for a turn that is not to be learned.
 bool is_worth_learning(const Json& message) {
-    if (!is_answer(message)) return false;
+    if (!is_answer(message) || message.value("masked", Json()) == true)
+        return false;  // as torchtune marks it
     for (const char* key : {"weight", "loss_weight", "train", "training", "loss", "step_loss_mask"}) {
         const Json weight = message.value(key, Json(1));
         if (weight == 0 || weight == false) return false;

@@ -82,7 +82,8 @@ FieldNames text_fields(const RowLayout& layout, const FieldSurvey& survey) {
     for (const auto& text : survey.text_bytes) names.insert(text.first);
     std::erase_if(names, [&](const std::string& name) { return !layout.fields.contains(name); });
     if (names.size() > 1) {
-        for (const std::string name : {"system", "system_prompt", "tools"}) names.erase(name);
+        for (const std::string name : {"system", "system_prompt", "system_message", "tools"})
+            names.erase(name);
     }
     return names;
 }

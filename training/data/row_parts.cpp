@@ -206,7 +206,7 @@ void add_chat_context(ExampleRow& example, const RowLayout& layout) {
     Row& row = example.row;
     if (row.chat.is_null() && row.prompt.empty()) return;
     row.was_plain = row.chat.is_null();
-    for (const std::string name : {"system", "system_prompt"}) {
+    for (const std::string name : {"system", "system_prompt", "system_message"}) {
         if (!layout.may_use(name) || name == layout.prompt) continue;
         const std::string system = optional_text(row.columns, name);
         // A prompt that was formatted by hand has it already.

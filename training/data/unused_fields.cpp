@@ -16,6 +16,22 @@ void append_texts(const Json& value, std::string& onto) {
     for (const Json& item : value) append_texts(item, onto);
 }
 
+// A short value may occur in a text by chance, so it counts only where it opens or closes a line.
+bool stands_in(std::string_view part, std::string_view text) {
+    constexpr size_t unmistakable = 20;
+    for (size_t at = 0; (at = text.find(part, at)) != std::string_view::npos; ++at) {
+        const size_t end = at + part.size();
+        const auto is_word = [&](size_t place) {
+            return place < text.size() && std::isalnum(static_cast<unsigned char>(text[place])) != 0;
+        };
+        const size_t next = text.find_first_not_of(" \r.?!\"'`*$}", end);
+        const bool is_at_edge = at == 0 || text[at - 1] == '\n' || text[at - 1] == '>' ||
+                                next == std::string_view::npos || text[next] == '\n' || text[next] == '<';
+        if (part.size() >= unmistakable || (is_at_edge && !is_word(at - 1) && !is_word(end))) return true;
+    }
+    return false;
+}
+
 bool is_within(const Json& value, std::string_view text, bool with_answers) {
     if (is_absent(value)) return true;
     const auto holds = [&](const Json& item) { return is_within(item, text, with_answers); };
@@ -29,8 +45,7 @@ bool is_within(const Json& value, std::string_view text, bool with_answers) {
     if (value.is_structured()) return std::all_of(value.begin(), value.end(), holds);
     const std::string own = value.is_string() ? value.get<std::string>() : value.dump();
     const size_t first = own.find_first_not_of(" \t\r\n");
-    return text.find(own.substr(first, own.find_last_not_of(" \t\r\n") + 1 - first)) !=
-           std::string_view::npos;
+    return stands_in(own.substr(first, own.find_last_not_of(" \t\r\n") + 1 - first), text);
 }
 
 // Whether TRL takes this layout whatever other layouts the row has, or the user named it.
@@ -69,7 +84,7 @@ UnusedFields::UnusedFields(const RowLayout& layout) {
     FieldNames completions =
         present(learns_one ? FieldNames{"completion", "output", "response"} : FieldNames());
     FieldNames inputs = present({"input", "context", "history"});
-    refused_ = present({"system", "system_prompt"});
+    refused_ = present({"system", "system_prompt", "system_message"});
     if (learns_one && !layout.pair) refused_.merge(present({kReasoningKeys.begin(), kReasoningKeys.end()}));
     // An "answer" is often only the result of a conversation that works it out.
     if (layout.completion == "answer") refused_.merge(present({"messages", "conversations"}));

@@ -57,7 +57,9 @@ bool pattern_names_module(const std::string& key, const std::string& module, boo
                       nullptr),
         pcre2_code_free);
     if (!code) {
-        throw InputError("", fmt::format("The adapter's pattern \"{}\" is no regular expression.", key),
+        throw InputError("",
+                         fmt::format("The pattern \"{}\" in the adapter's {} is no regular expression.", key,
+                                     is_whole ? "list of modules" : "alpha_pattern"),
                          kRestoreAdapter);
     }
     const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
@@ -178,6 +180,17 @@ bool AdapterConfig::saves(const std::string& module) const {
     return std::any_of(names.begin(), names.end(), [&](const Json& name) {
         return name.is_string() && (module + ".").find(name.get<std::string>() + ".") != std::string::npos;
     });
+}
+
+bool AdapterConfig::ties_tables() const {
+    const Json names = json.value("modules_to_save", Json());
+    // peft knows the tables only by these names, and so not GPT-2's wte.
+    const auto is_table = [](const Json& name) {
+        const std::string dotted = name.is_string() ? "." + name.get<std::string>() : "";
+        return dotted.ends_with(".embed_tokens") || dotted.ends_with(".lm_head");
+    };
+    return json.value("ensure_weight_tying", Json()) == true &&
+           std::any_of(names.begin(), names.end(), is_table);
 }
 
 double AdapterConfig::scale(const std::string& module, int64_t rank) const {

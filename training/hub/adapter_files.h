@@ -35,6 +35,8 @@ struct AdapterConfig {
     // Whether peft puts a LoRA pair on the module, and whether it trains a copy of it.
     bool targets(const std::string& module) const;
     bool saves(const std::string& module) const;
+    // Whether peft keeps the trained embedding and the head one matrix, on a base that ties them.
+    bool ties_tables() const;
     // The factor on B·A for a module such as "transformer.h.0.attn.c_attn".
     double scale(const std::string& module, int64_t rank) const;
 };

@@ -207,9 +207,7 @@ void tie_stored_tables(const ModelInfo& base, const AdapterConfig& config, Adapt
     const auto tables = tied_tables(base);
     if (!tables) return;
     const auto& [embedding, head] = *tables;
-    const bool is_trained = config.saves(base.modules.front().name) || config.saves("lm_head");
-    if (is_trained && config.json.value("ensure_weight_tying", Json()) == true &&
-        plan.saved.contains(embedding)) {
+    if (config.ties_tables() && plan.saved.contains(embedding)) {
         if (plan.saved.contains(head) && !plan.frozen.contains(head))
             plan.parameters -= int64_t{base.vocabulary} * base.width;
         plan.frozen.erase(embedding);

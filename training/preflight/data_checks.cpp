@@ -339,6 +339,7 @@ void read_own_chat_template(Inspection& inspection) {
     }
     own = text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
     inspection.plan.config["data"]["chat"]["template"] = *own;
+    inspection.plan.inlined_files.push_back(file);
 }
 
 void check_data(Inspection& inspection) {

@@ -169,7 +169,9 @@ std::optional<MathAnswer> final_answer(std::string_view response, bool wants_num
         return {};
     const std::string text = conclusion(response);
     if (Found marked = marked_answer(text, wants_number)) return marked;
-    return wants_number ? unmarked_number(text) : unmarked_expression(text);
+    if (!wants_number) return unmarked_expression(text);
+    const Found number = unmarked_number(text);
+    return number && number->number.empty() && is_prose(number->text) ? Found() : number;
 }
 
 std::optional<MathAnswer> reference_answer(std::string_view column) {

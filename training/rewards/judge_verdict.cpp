@@ -27,10 +27,14 @@ std::vector<Captures> score_spellings() {
     const std::string label = R"((?:score|rating|grade)(?: ?\([^()\n]{1,30}\))?[*"' ]{0,3})"
                               R"((?:(?::|=|>|\bis\b:?)[\s*"'\[]{0,20}+|\bof [*]{0,2}))";
     const std::string alone = R"([\s*]*+)" + number + R"([ *.\r]*+)";
+    // As in "the maximum score is 10" and "it does not deserve a score of 10".
+    const std::string in_passing =
+        R"(\b(?:not|never|m(?:ax|in)(?:imum)?|highest|lowest|asks?|says|claims|demands|requests|wants)\b)"
+        R"([^.,;\n]{0,60}+(*SKIP)(*FAIL))";
     return {Captures(R"(\[\[ ?)" + number + R"((?: ?/ ?[0-9]+)? ?\]\])"),
             Captures(R"((?i)\b(?:final|overall|total)[ _])" + label + number),
             Captures(R"((?im)(?:^[#* ]{0,8}|["<]))" + label + number),
-            Captures(R"((?i)\b)" + label + number),
+            Captures("(?i)" + in_passing + R"(|\b)" + label + number),
             Captures(R"((?<![\w/.,-]))" + number +
                      R"(\*{0,2}(?: ?/ ?| out of )(?:5|10|20|100)\b(?!/|\.[1-9]| of\b))"),
             Captures(R"((?|\A)" + alone + R"((?:\n|\z)|(?<=\S)[ \r]{0,9}+\n)" + alone + R"(\s*+\z))")};

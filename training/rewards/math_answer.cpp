@@ -131,9 +131,9 @@ std::optional<MathAnswer> last_number(std::string_view text) {
     if (matches.empty()) return std::nullopt;
     // As in 2^18, sqrt(18), 18x and 18+x, which do not say 18.
     static const Captures opens_formula(R"((?:\^|sqrt|sin|cos|tan|log|ln)[({]?$)");
-    // Nor do n > 18, (0, 18) and 3x+y=18.
+    // Nor do n > 18, (0, 18), 3x+y=18 and "not 18".
     static const Captures in_relation(
-        R"((?:\b[a-z] ?(?:[<>]=?|[≤≥≠]|\\[lgn]eq?)|[(\[{] ?-?[0-9./]++(?:, ?-?[0-9./]++)*,(?= )|)"
+        R"((?:\b(?:not|never|(?:less|more|greater|fewer) than)|\b[a-z] ?(?:[<>]=?|[≤≥≠]|\\[lgn]eq?)|[(\[{] ?-?[0-9./]++(?:, ?-?[0-9./]++)*,(?= )|)"
         R"((?:[0-9][abnxyz]\b|\b[b-z] ?[-+*^]|[-+] ?[b-z]\b)[-+*/^ 0-9abnxyz()]*+=) ?$)");
     static const Captures unit("^" + unit_pattern());
     static const Captures goes_on(R"(^(?:[+*^]?[a-z]\b|\\(?:pi|sqrt)))");

@@ -13,7 +13,7 @@ namespace {
 bool names_secret(const std::string& name) {
     static const Captures secret(
         R"((?i)(?:(?:api|access|auth|app|bearer|client|hf|hub|license|openai|anthropic|private|refresh|secret|service)"
-        R"(|session|subscription|wandb|github)[-_ ]?(?:key|token)s?|^token|secret|passw(?:or)?d|passphrase|^pwd)"
+        R"(|session|subscription|wandb|github)[-_ ]?(?:key|token)s?|^token|secret|passw(?:or)?d|passphrase|^pwd|^pass)"
         R"(|authorization|^auth|^cookie|credentials?)$)");
     return secret.found_in(repair_utf8(name));
 }
@@ -22,7 +22,7 @@ bool looks_secret(const std::string& text) {
     static const Captures secret(
         R"((?<![\w-])(?:sk-[\w-]{20}|hf_[A-Za-z0-9]{30}|gh[pous]_\w{30}|AIza[\w-]{35}|AKIA[A-Z0-9]{16})|^Bearer \S+$)"
         R"(|(?i)://[^/?#\s]*@|://\S*[?&](?:[^=&]*(?:key|token|secret|passw(?:or)?d|signature|credential)|sig|code|auth)"
-        R"(|authorization|pwd|jwt)=)");
+        R"(|authorization|pwd|jwt)=|(?:passw(?:or)?d|\bpwd|api[-_]?key|client[-_]secret)=\S)");
     return secret.found_in(repair_utf8(text));
 }
 
@@ -31,9 +31,12 @@ std::string find_secret(const Json& value, const std::string& name, bool is_name
     if (value.is_string())
         return value != "" && (is_named_secret || looks_secret(value.get<std::string>())) ? name : "";
     if (!value.is_structured()) return "";
+    std::string before;  // in a list, as in ["--api-key", "…"]
     for (const auto& [key, item] : value.items()) {
-        std::string found =
-            find_secret(item, fmt::format("{}.{}", name, key), is_named_secret || names_secret(key));
+        const bool follows_name = before.find('-') != std::string::npos && names_secret(before);
+        before = value.is_array() && item.is_string() ? item.get<std::string>() : "";
+        std::string found = find_secret(item, fmt::format("{}.{}", name, key),
+                                        is_named_secret || follows_name || names_secret(key));
         if (!found.empty()) return found;
     }
     return "";

@@ -59,10 +59,14 @@ void write_durably(const fs::path& file, const Json& content) {
 }
 
 // Files whose content the run folder will hold.
-std::vector<fs::path> copied_files(const Json& resolved) {
-    std::vector<Config> configs = {typed_config(resolved)};
+std::vector<fs::path> copied_files(const RunPlan& plan) {
+    std::vector<Config> configs = {typed_config(plan.config)};
     std::ranges::copy(std::vector(configs.front().eval_sets), std::back_inserter(configs));
-    std::vector<fs::path> files;
+    std::vector<fs::path> files(plan.inlined_files.begin(), plan.inlined_files.end());
+    const PolicyConfig& policy = configs.front().policy;
+    for (const std::string& model : {policy.model, policy.adapter.value_or("")}) {
+        if (model.starts_with('/')) files.emplace_back(model);
+    }
     for (const Config& config : configs) {
         for (const DataSource& source : {config.data.train, config.data.eval.value_or(DataSource())}) {
             for (const Shard& shard : shards_of(source)) {
@@ -78,7 +82,7 @@ std::vector<fs::path> copied_files(const Json& resolved) {
 }
 
 void write_settings(const RunFolder& run, RunPlan& plan, Json manifest) {
-    restrict_like(run.access_path(), copied_files(plan.config));
+    restrict_like(run.access_path(), copied_files(plan));
     for (std::string& change : keep_reward_sources(run, plan.config, manifest)) {
         plan.problems.push_back({"rewards", std::move(change),
                                  "Rewards before and after this step may not compare.",

@@ -130,7 +130,13 @@ Json normalized_message(const Json& message, size_t number) {
                    {"content", only_calls ? "" : text_of_content(message[content_key], number)}};
     copy_other_keys(message, {role_key, content_key}, normal, number);
     if (role == "function_call") take_call_from_content(normal, number);
-    if (role == "function") normal["role"] = "tool";  // OpenAI's older name
+    // OpenAI's older name, Gemini's, and those with a capital.
+    static const std::map<std::string, std::string> other_names = {{"function", "tool"},
+                                                                   {"model", "assistant"},
+                                                                   {"Assistant", "assistant"},
+                                                                   {"User", "user"},
+                                                                   {"System", "system"}};
+    if (other_names.contains(role)) normal["role"] = other_names.at(role);
     return normal;
 }
 

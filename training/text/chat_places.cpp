@@ -163,6 +163,18 @@ void ChatPlaces::require_shown(const std::function<bool(size_t index)>& is_learn
                                      is_earlier ? "set data.learn to completion to learn only the last answer"
                                                 : "remove it from the data"));
     }
+    // Some templates, such as OLMo's, take tools and calls from keys of a message.
+    for (size_t index = 0; index < messages_.size(); ++index) {
+        for (const char* key : {"functions", "function_calls", "tools", "context"}) {
+            const Json value = messages_[index].value(key, Json());
+            if (value.is_string() ? text_.find(value.get_ref<const std::string&>()) != std::string::npos
+                                  : names_all_tools(text_, value))
+                continue;
+            throw InputError(
+                "", fmt::format(R"(the chat template leaves out the "{}" of message {}.)", key, index + 1),
+                fmt::format("{}, or remove it from the data.", another));
+        }
+    }
     const Json tools = arguments_.value("tools", Json());
     if (tools.empty() || (template_.reads("tools") && names_all_tools(text_, tools))) return;
     throw InputError("", "the chat template leaves out the \"tools\".",
