@@ -153,14 +153,14 @@ private slots:
         QCOMPARE(turns, "system:s|user:q|assistant:a|user:i\n\nx|"s);
         VERIFY_REFUSED(read("a.jsonl", row, "instruction"), "\"history\" would not reach");
         QVERIFY(read("a.jsonl", R"({"instruction": "alone"})").at(0).chat.is_null());
-        VERIFY_REFUSED(read("a.jsonl", R"({"instruction": "i", "input": true})"),
+        VERIFY_REFUSED(read("a.jsonl", R"({"instruction": "i", "input": true, "output": "o"})"),
                        "\"input\" is the boolean true");
         VERIFY_REFUSED(read("a.jsonl", R"({"instruction": "i", "input": "", "history": [["q", null]]})"),
                        "\"history\" is not a list of pairs");
     }
 
     void a_usual_prompt_field_stands_whatever_lies_beside_it() {
-        QCOMPARE(prompts("a.jsonl", R"({"text": "t", "instruction": "i", "output": "o"})"), "1:t|"s);
+        QCOMPARE(prompts("a.jsonl", R"({"prompt": "p", "instruction": "i", "output": "o"})"), "1:p|"s);
         for (const char* start : {"", R"({"role": "user", "content": "other"},)"}) {
             const Json chat = Json::parse("["s + start + R"({"role": "assistant", "content": "a"}])");
             const auto rows =

@@ -190,6 +190,9 @@ RowLayout choose_layout(const std::string& dataset, const FieldSurvey& survey, c
             R"(Give a file whose rows have a "chosen" and a "rejected" response.)");
     }
 
+    // Columns of those names may also hold votes.
+    if (use != RowUse::Pairs && layout.pair && !text_fields(layout, survey).contains(layout.pair->front()))
+        layout.pair.reset();
     layout.prompt = prompt_field(dataset, layout, survey, data);
     layout.is_alpaca =
         !layout.is_named && layout.prompt == "instruction" && text_fields(layout, survey).size() > 1;

@@ -100,8 +100,7 @@ void require_trust(const RunFolder& run, const Json& config, const Json& used, b
     if (untrusted.empty()) return;
     if (agrees) return trust_run(run, config);
     throw InputError("--trust",
-                     fmt::format("Reins has no record that you started {}, and keeps none for runs of "
-                                 "configuration format 1. The run would use {}.",
+                     fmt::format("Reins has no record that you started {}, which would use {}.",
                                  run.root().string(), fmt::join(untrusted, ", and ")),
                      "Code runs with your rights. Read it, and add --trust if you agree.");
 }

@@ -22,7 +22,7 @@ void ask(QWidget* parent, const app::Host& host, const QString& run_folder, cons
     made.body->addWidget(make_paragraph("Its rewards would run with your rights. Agree only if you trust:"));
     for (QString part : parts.split('\n', Qt::SkipEmptyParts))
         made.body->addWidget(make_paragraph("•  " + part.replace(0, 1, part.front().toUpper())));
-    made.body->addWidget(make_paragraph(run_folder, "note"));
+    made.body->addWidget(make_paragraph("The run is in " + run_folder, "note"));
     QObject::connect(made.confirm, &QPushButton::clicked, made.dialog, &QDialog::accept);
     QObject::connect(made.dialog, &QDialog::accepted, parent, [=] {
         new app::BackendCall(host, parent, {"trust", run_folder},
