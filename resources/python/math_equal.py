@@ -11,7 +11,7 @@ from typing import Any
 # Reins starts Python with -B, and compiling SymPy at every start would take seconds.
 sys.dont_write_bytecode = False
 
-from math_verify import LatexExtractionConfig, parse, verify  # noqa: E402
+from math_verify import LatexExtractionConfig, parse, verify  # type: ignore[import-untyped]  # noqa: E402
 
 SECONDS = 2
 # A second number among the words after the first, as in 18 \text{ or 17}.

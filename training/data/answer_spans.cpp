@@ -1,7 +1,6 @@
 #include "data/answer_spans.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "contract/problem.h"
 #include "data/row_fields.h"
@@ -127,7 +126,8 @@ TextSpan AnswerSpans::turn_closing(size_t index, size_t from) const {
     const size_t limit = std::max(from, next_content(index));
     TextSpan closing{limit, limit};
     // The template's own token is the last, and the nearest. It bounds the search for the others.
-    for (const std::string& spelling : std::views::reverse(ending_.spellings)) {
+    for (size_t left = ending_.spellings.size(); left > 0; --left) {
+        const std::string& spelling = ending_.spellings[left - 1];
         if (const size_t at = text.substr(0, closing.begin).find(spelling, from);
             at != std::string_view::npos)
             closing = {at, at + spelling.size()};

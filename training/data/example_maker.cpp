@@ -18,8 +18,8 @@ bool is_worth_learning(const Json& message) {
         return false;  // as torchtune marks it
     for (const char* key : {"weight", "loss_weight", "train", "training", "loss", "step_loss_mask"}) {
         const Json weight = message.value(key, Json(1));
-        if (weight == 0 || weight == false) return false;
-        if (weight == 1 || weight == true) continue;
+        if (weight == Json(0) || weight == Json(false)) return false;
+        if (weight == Json(1) || weight == Json(true)) continue;
         throw InputError("",
                          fmt::format("a message has \"{}\": {}, and a turn is learned in full or not at all.",
                                      key, weight.dump()),

@@ -160,7 +160,7 @@ bool is_adapter(const fs::path& folder) {
 
 std::string AdapterConfig::base_revision() const {
     const Json revision = json.value("revision", Json());
-    return revision.is_string() && revision != "" ? revision.get<std::string>() : "main";
+    return revision.is_string() && revision != Json("") ? revision.get<std::string>() : "main";
 }
 
 bool AdapterConfig::targets(const std::string& module) const {

@@ -127,9 +127,11 @@ void import_data(Translation& to, const std::string& key, const std::string& set
     Json parts = Json::array();
     // Iterating over a single value gives that value.
     for (const Json& name : to.take(key)) {
-        parts.push_back(name.is_string() ? data_part(to, name, config.empty() ? split : config + "/" + split)
-                                         : "");
-        if (parts.back() != "") continue;
+        parts.push_back(
+            name.is_string()
+                ? data_part(to, name, config.empty() ? split : fmt::format("{}/{}", config, split))
+                : "");
+        if (parts.back() != Json("")) continue;
         if (!to.is_overridden(setting))
             to.note(key,
                     fmt::format(

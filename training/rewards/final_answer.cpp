@@ -136,7 +136,7 @@ Found unmarked_expression(std::string_view text) {
 
 // Of a reference: its last number, or where that is part of a formula, a formula that is set off.
 Found answer_in_prose(std::string_view text) {
-    const Found number = unmarked_number(text);
+    Found number = unmarked_number(text);
     if (!number || !number->number.empty()) return number;
     const Found formula = unmarked_expression(text);
     return formula && !is_prose(formula->text) ? formula : Found();

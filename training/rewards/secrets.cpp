@@ -29,7 +29,7 @@ bool looks_secret(const std::string& text) {
 // Returns the dotted name of the first secret, or "".
 std::string find_secret(const Json& value, const std::string& name, bool is_named_secret) {
     if (value.is_string())
-        return value != "" && (is_named_secret || looks_secret(value.get<std::string>())) ? name : "";
+        return value != Json("") && (is_named_secret || looks_secret(value.get<std::string>())) ? name : "";
     if (!value.is_structured()) return "";
     std::string before;  // in a list, as in ["--api-key", "…"]
     for (const auto& [key, item] : value.items()) {

@@ -83,7 +83,7 @@ void copy_other_keys(const Json& message, const std::array<std::string, 2>& take
     for (const auto& [key, value] : message.items()) {
         // A table pads with nulls, and templates ask whether a key is there.
         if (key == taken[0] || key == taken[1] || value.is_null()) continue;
-        const bool is_filled = !value.empty() && value != "";
+        const bool is_filled = !value.empty() && value != Json("");
         if (key == "tool_calls" || key == "function_call") {
             if (Json calls = is_filled ? as_tool_calls(value, key, number) : Json(); !calls.empty())
                 normal["tool_calls"] = std::move(calls);
@@ -145,7 +145,7 @@ Json normalized_message(const Json& message, size_t number) {
 std::string reasoning_of(const Json& message) {
     for (const char* key : kReasoningKeys) {
         if (const auto found = message.find(key);
-            found != message.end() && found->is_string() && *found != "")
+            found != message.end() && found->is_string() && *found != Json(""))
             return *found;
     }
     return "";

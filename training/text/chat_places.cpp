@@ -84,7 +84,7 @@ void ChatPlaces::mark_message(Json& message, size_t index) {
         if (!function.contains("name") || !function["name"].is_string()) continue;
         function["name"].get_ref<std::string&>() += new_mark(index, Part::Call);
         const Json given = function.value("arguments", Json());
-        if (given.is_string() && given != "")
+        if (given.is_string() && given != Json(""))
             function["arguments"] = given.get<std::string>() + new_mark(index, Part::Call);
         if (!given.is_object()) continue;
         function["arguments"] = Json::object();
