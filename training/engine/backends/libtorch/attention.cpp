@@ -98,11 +98,18 @@ private:
         for (const at::Tensor& queries : heads.query.split(mask.size(2), 2)) {
             end += queries.size(2);
             const int64_t keys = std::min(end, mask.size(3));
-            outputs.push_back(at::scaled_dot_product_attention(
-                queries, heads.key.slice(2, end - keys, end), heads.value.slice(2, end - keys, end),
-                mask.slice(2, -queries.size(2)).slice(3, -keys)));
+            outputs.push_back(at::scaled_dot_product_attention(queries, heads.key.slice(2, end - keys, end),
+                                                               heads.value.slice(2, end - keys, end),
+                                                               corner(mask, queries.size(2), keys)));
         }
         return at::cat(outputs, 2);
+    }
+
+    // CUDA's attention needs each row at a multiple of 16, so a corner that starts elsewhere is copied.
+    static at::Tensor corner(const at::Tensor& mask, int64_t queries, int64_t keys) {
+        at::Tensor part = mask.slice(2, -queries).slice(3, -keys);
+        if (keys % 16 == 0) return part;
+        return mask.new_empty({1, 1, queries, divide_up(keys, 16) * 16}).narrow(3, 0, keys).copy_(part);
     }
 
     // Every block's mask is the lower right corner of this one. It is additive, since the backward pass would
@@ -111,7 +118,6 @@ private:
         constexpr int64_t block = 512;
         at::Tensor& mask = masks_[window];
         if (mask.defined()) return mask;
-        // CUDA's attention would copy a mask whose rows do not start at multiples of 16.
         const int64_t keys = divide_up(window + block - 1, 16) * 16;
         const at::Tensor visible =
             like.new_ones({block, keys}, at::kBool).tril_(keys - block).triu_(keys - block + 1 - window);
