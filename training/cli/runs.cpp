@@ -134,8 +134,9 @@ int export_command(const std::string& name, const std::string& out, const std::o
         std::cerr << "The adapter is merged in, since its base lies in another run. --adapter-only writes it "
                      "alone.\n";
     if (form == ExportForm::AdapterWithBase)
-        std::cerr << "It was trained on a base in NF4, whose values are in base/. --adapter-only leaves them "
-                     "out.\n";
+        std::cerr << fmt::format(
+            "Its base is in base/, with the {} of the run. --adapter-only leaves that out.\n",
+            trains_on_nf4(checkpoint) ? "NF4 values" : "end tokens");
     if (form == ExportForm::Adapter && trains_on_nf4(checkpoint))
         std::cerr << "It was trained on a base in NF4: load the base that way too, or export with --merge.\n";
     std::cout << fs::absolute(out).string() << '\n';
