@@ -1,6 +1,6 @@
 """A small job for each algorithm, over the `job` fixture, with batches that divide badly."""
 
-import json
+from programs import write_rows
 
 PAIRS = [
     ("a", " good one", " bad"),
@@ -30,11 +30,6 @@ VARIANTS = {
     "dpo": {"name": "dpo"},
 }
 OFFLINE = ("sft", "reward_model", "dpo")
-
-
-def write_rows(file, rows):
-    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return file
 
 
 def settings_for(variant, job, folder):

@@ -1,5 +1,7 @@
+import json
 import os
 import signal
+from textwrap import dedent
 
 import pytest
 from programs import Run, signal_if_live
@@ -34,3 +36,13 @@ def job(tmp_path_factory):
     from small_models import small_job  # importing transformers takes seconds, and most tests need none
 
     return small_job(tmp_path_factory.mktemp("job"))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(dedent(content) if isinstance(content, str) else json.dumps(content))
+        return tmp_path / name
+
+    return write

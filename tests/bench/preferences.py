@@ -10,9 +10,8 @@ from pathlib import Path
 
 import torch
 import trl
-from algorithm_jobs import write_rows
 from datasets import Dataset
-from programs import DATA, GPT2, Run, reins
+from programs import DATA, GPT2, Run, reins, write_rows
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 ENCODER = "distilbert/distilbert-base-uncased"

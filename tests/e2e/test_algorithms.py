@@ -6,8 +6,8 @@ import signal
 
 import numpy as np
 import pytest
-from algorithm_jobs import OFFLINE, VARIANTS, settings_for, write_rows
-from programs import Run, answers, is_alive, relative_difference, wait_until
+from algorithm_jobs import OFFLINE, VARIANTS, settings_for
+from programs import Run, answers, is_alive, relative_difference, wait_until, write_rows
 from small_models import save_adapter, save_classifier, save_family
 
 

@@ -5,8 +5,8 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from algorithm_jobs import PAIRS, write_rows
-from programs import Run, answers, reins, set_flags
+from algorithm_jobs import PAIRS
+from programs import Run, answers, reins, set_flags, write_rows
 from references import assert_samples_come_from, load_policy
 from small_models import save_adapter, save_classifier, save_family, save_policy
 

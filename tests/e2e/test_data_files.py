@@ -13,7 +13,7 @@ import subprocess
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from programs import DATA, REINS, Run, reins, set_flags
+from programs import DATA, REINS, Run, printed_rows, reins, set_flags
 
 ROWS = [
     {"id": 1, "prompt": 'Café, “they” said "hi"; twice', "answer": "1200", "score": 0.5},
@@ -40,10 +40,6 @@ def parquet(rows, **options):
 
 def json_lines(rows):
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-
-
-def printed(done):
-    return [json.loads(line) for line in done.stdout.split("\n")[:-1]]
 
 
 @pytest.fixture
@@ -92,7 +88,7 @@ SAME_ROWS = {
 
 @pytest.mark.parametrize("name", SAME_ROWS)
 def test_a_file_as_people_save_it_gives_the_rows_of_a_clean_one(data, name):
-    assert printed(data(name, SAME_ROWS[name])) == ROWS
+    assert printed_rows(data(name, SAME_ROWS[name])) == ROWS
 
 
 @pytest.mark.parametrize(
@@ -111,7 +107,7 @@ def test_a_file_as_people_save_it_gives_the_rows_of_a_clean_one(data, name):
     ],
 )
 def test_the_layout_is_found_where_it_is_plain(data, content, prompts):
-    assert [row["prompt"] for row in printed(data("a.csv", content))] == prompts
+    assert [row["prompt"] for row in printed_rows(data("a.csv", content))] == prompts
 
 
 @pytest.mark.parametrize(
@@ -135,7 +131,7 @@ def test_the_layout_is_found_where_it_is_plain(data, content, prompts):
 )
 def test_an_unclear_file_names_the_setting_that_settles_it(data, name, content, setting, value, prompts):
     assert f"data.{setting}" in data(name, content, expect=2).stderr
-    rows = printed(data(name, content, **{setting: value}))
+    rows = printed_rows(data(name, content, **{setting: value}))
     assert [row["prompt"] for row in rows] == (prompts or content.splitlines())
 
 
@@ -197,20 +193,23 @@ def test_files_past_the_limits_are_refused(data, tmp_path):
 
 def test_odd_rows_are_kept_and_told(data):
     done = data("a.csv", "prompt,n\nHi\nHo,2\nTotal,2\n")
-    assert [list(row.values()) for row in printed(done)] == [["Hi", None], ["Ho", 2], ["Total", 2]]
+    assert [list(row.values()) for row in printed_rows(done)] == [["Hi", None], ["Ho", 2], ["Total", 2]]
     assert "Line 2" in done.stderr and "too few cells" in done.stderr and "like a total" in done.stderr
 
 
 def test_a_pipe_is_read_like_a_file():
     command = [REINS, "data", "/dev/stdin", "--set", "data.format=csv"]
-    assert printed(subprocess.run(command, input=table(), capture_output=True, text=True, check=True)) == ROWS
+    assert (
+        printed_rows(subprocess.run(command, input=table(), capture_output=True, text=True, check=True))
+        == ROWS
+    )
 
 
 def test_a_tables_column_has_one_kind(data):
     chat = [{"role": "user", "content": "Hi"}]
     cells = [[json.dumps(chat), "007", "True", "[1]", "1e3"], [json.dumps(chat), "8", "FALSE", "", "NaN"]]
     content = table(["prompt", "code", "flag", "list", "size"], [dict(enumerate(row)) for row in cells])
-    assert printed(data("a.csv", content)) == [
+    assert printed_rows(data("a.csv", content)) == [
         {"prompt": chat, "code": "007", "flag": True, "list": [1], "size": 1000.0},
         {"prompt": chat, "code": "8", "flag": False, "list": None, "size": None},
     ]
@@ -218,7 +217,7 @@ def test_a_tables_column_has_one_kind(data):
 
 def test_pairs_come_from_a_table(data):
     done = data("a.csv", "Prompt;Chosen;Rejected\n2+2=;4;5\n", algorithm="dpo")
-    assert printed(done) == [{"prompt": "2+2=", "chosen": "4", "rejected": "5"}]
+    assert printed_rows(done) == [{"prompt": "2+2=", "chosen": "4", "rejected": "5"}]
 
 
 def test_parquet_types_become_json(data):
@@ -233,7 +232,7 @@ def test_parquet_types_become_json(data):
         "nothing": (pa.nulls(1), None),
     }
     content = parquet(pa.table({name: pair[0] for name, pair in columns.items()}))
-    assert printed(data("a.parquet", content)) == [{name: pair[1] for name, pair in columns.items()}]
+    assert printed_rows(data("a.parquet", content)) == [{name: pair[1] for name, pair in columns.items()}]
 
 
 def test_a_run_trains_from_a_template_over_a_tables_columns(tmp_path):
@@ -275,7 +274,7 @@ def test_a_run_on_a_hub_file_in_verls_layout_resumes_and_restarts_on_the_same_co
     run.resume({"steps": 2})
     assert run.json("config.json")["data"]["train"] == f"hf://datasets/org/sums@{'a' * 40}/train.parquet"
     assert [sample["prompt"] for sample in run.samples()] == [f"Say {n}:" for n in range(8)]
-    assert printed(reins("data", settings["data.train"]))[0]["prompt"][0]["content"] == "Write 0"
+    assert printed_rows(reins("data", settings["data.train"]))[0]["prompt"][0]["content"] == "Write 0"
 
     again = {"data.chat.template": "{{ messages[0].content }}:", "health.restarts": 1, "steps": 100_000}
     run = live(**SMALL | settings | again)
@@ -309,14 +308,14 @@ def public(name, settings=None, expect=0):
 )
 def test_each_public_file_has_its_row_count(name, algorithms, count):
     for algorithm in algorithms:
-        assert len(printed(public(name, {"algorithm.name": algorithm}))) == count
+        assert len(printed_rows(public(name, {"algorithm.name": algorithm}))) == count
 
 
 @pytest.mark.parametrize(
     ("name", "place"), [("movieReviewSnippets_GroundTruth.txt", 2), ("vader_lexicon.txt", 0)]
 )
 def test_the_public_tables_with_no_header_give_their_texts(name, place):
-    rows = printed(public(f"movie_snippets/{name}", {"data.format": "tsv"}))
+    rows = printed_rows(public(f"movie_snippets/{name}", {"data.format": "tsv"}))
     with open(DATA / "movie_snippets" / name, newline="", encoding="utf-8") as file:
         cells = list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     assert [(row["prompt"], row["column_2"]) for row in rows] == [
@@ -326,12 +325,12 @@ def test_the_public_tables_with_no_header_give_their_texts(name, place):
 
 def test_the_public_verl_file_is_what_pyarrow_reads():
     name = "parquet/gsm8k_test_verl.parquet"
-    assert printed(public(name)) == pq.read_table(DATA / name).to_pylist()
+    assert printed_rows(public(name)) == pq.read_table(DATA / name).to_pylist()
 
 
 def test_a_public_nested_instance_gives_its_input_and_output():
     name = "self_instruct/seed_tasks.jsonl"
-    row = printed(public(name, {"algorithm.name": "sft"}))[1]
+    row = printed_rows(public(name, {"algorithm.name": "sft"}))[1]
     task = json.loads((DATA / name).read_text().split("\n")[1])
     assert row["prompt"] == f"{task['instruction']}\n\n{task['instances'][0]['input']}"
     assert row["completion"] == task["instances"][0]["output"]

@@ -5,8 +5,8 @@ import re
 import shutil
 
 import pytest
-from algorithm_jobs import PAIRS, write_rows
-from programs import ROOT, Run, reins, set_flags
+from algorithm_jobs import PAIRS
+from programs import ROOT, Run, reins, set_flags, write_rows
 
 SOURCE = """
 import os

@@ -7,8 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from algorithm_jobs import write_rows
-from programs import DATA, Run, reins, set_flags
+from programs import DATA, Run, reins, set_flags, write_rows
 
 ONE_RANK = {"devices.ranks": 1, "devices.threads": 1}
 # Llama-3.1-8B: 8,030,261,248 weights, as its model card says, of which 266,240 are in norms.

@@ -10,8 +10,8 @@ import re
 import subprocess
 
 import pytest
-from algorithm_jobs import OFFLINE, PAIRS, write_rows
-from programs import REINS, Run, reins, set_flags
+from algorithm_jobs import OFFLINE, PAIRS
+from programs import REINS, Run, reins, set_flags, write_rows
 
 ONLINE = ("ppo", "grpo", "rloo", "reinforce++")
 MOST = 2**31 - 1

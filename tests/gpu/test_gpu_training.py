@@ -4,8 +4,8 @@ import math
 
 import pytest
 import torch
-from algorithm_jobs import settings_for, write_rows
-from programs import Run
+from algorithm_jobs import settings_for
+from programs import Run, write_rows
 from references import expected_logprobs, load_policy
 from small_models import save_family
 

@@ -11,7 +11,7 @@ from bitsandbytes.functional import dequantize_4bit, quantize_4bit
 from peft import LoraConfig, PeftModel, get_peft_model
 from programs import REINS
 from safetensors.torch import load_file, save_file
-from small_models import END, roughen, save_policy
+from small_models import END, edit_json, roughen, save_policy
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.pytorch_utils import Conv1D
 from written_runs import BASE, COMMIT, WrittenRun
@@ -19,10 +19,6 @@ from written_runs import BASE, COMMIT, WrittenRun
 IDS = torch.arange(40)[None] * 37 % END
 VALUE_HEAD = {"v_head.summary.weight": torch.arange(32.0)[None], "v_head.summary.bias": torch.ones(1)}
 NF4 = {"policy": {"quantization": "nf4"}}
-
-
-def edit_json(file, change):
-    file.write_text(json.dumps(change(json.loads(file.read_text()))))
 
 
 def base_run(folder, family, dtype=torch.float32, **options):
@@ -34,8 +30,8 @@ def base_run(folder, family, dtype=torch.float32, **options):
         sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.15}
         config = AutoConfig.for_model(family, vocab_size=END + 1, **sizes | options)
         roughen(AutoModelForCausalLM.from_config(config)).to(dtype).save_pretrained(run.base)
-    default = set() if "tie_word_embeddings" in options else {"tie_word_embeddings"}
-    edit_json(run.base / "config.json", lambda config: {k: config[k] for k in config.keys() - default})
+    if "tie_word_embeddings" not in options:
+        edit_json(run.base / "config.json", tie_word_embeddings=...)
     return run
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 import trl
-from algorithm_jobs import PAIRS, settings_for, write_rows
+from algorithm_jobs import PAIRS, settings_for
 from datasets import Dataset
-from programs import Run, relative_difference
+from programs import Run, relative_difference, write_rows
 from reference_ppo import assert_run_follows_reference
 from small_models import END, save_classifier, save_family
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer

@@ -5,9 +5,9 @@ import warnings
 
 import pytest
 import torch
-from algorithm_jobs import PAIRS, write_rows
+from algorithm_jobs import PAIRS
 from peft import PeftModel
-from programs import Run, answers, reins, set_flags
+from programs import Run, answers, reins, set_flags, write_rows
 from safetensors.torch import load_file, save_file
 from small_models import END, roughen, save_byte_tokenizer, save_family
 from transformers import (
