@@ -1,18 +1,45 @@
-# One target per folder. A target may use only the folders that it links.
+# One target per layer. A layer may include only itself and the layers that it uses, directly or not.
 
-# reins_library(NAME SOURCES ... [LINK public...] [PRIVATE_LINK private...]) makes reins_NAME.
-function(reins_library name)
-    cmake_parse_arguments(ARG "" "" "SOURCES;LINK;PRIVATE_LINK" ${ARGN})
-    add_library(reins_${name} STATIC ${ARG_SOURCES})
-    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH include_root)
-    cmake_path(GET include_root FILENAME layer)
-    if(layer STREQUAL engine)
-        cmake_path(GET include_root PARENT_PATH include_root)
+# reins_layer(NAME [USES layers...] [LINK public...] [PRIVATE_LINK private...] [EXCLUDE regex]) makes reins_NAME
+# from the sources in this folder and below it, except main.cpp.
+function(reins_layer name)
+    cmake_parse_arguments(ARG "" "EXCLUDE" "USES;LINK;PRIVATE_LINK" ${ARGN})
+    set(target reins_${name})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+    list(FILTER sources EXCLUDE REGEX "(^|/)main\\.cpp$")
+    if(ARG_EXCLUDE)
+        list(FILTER sources EXCLUDE REGEX "${ARG_EXCLUDE}")
     endif()
-    target_include_directories(reins_${name} PUBLIC ${include_root})
-    target_link_libraries(reins_${name} PUBLIC ${ARG_LINK} PRIVATE ${ARG_PRIVATE_LINK})
-    # Library headers take most of the compile time, so a folder's files compile several at once.
-    set_target_properties(reins_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+    add_library(${target} STATIC ${sources})
+    list(TRANSFORM ARG_USES PREPEND reins_)
+    target_link_libraries(${target} PUBLIC ${ARG_USES} ${ARG_LINK} PRIVATE ${ARG_PRIVATE_LINK})
+
+    # Library headers take most of the compile time, so each folder compiles as one unit.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    foreach(source ${sources})
+        cmake_path(GET source PARENT_PATH folder)
+        string(MAKE_C_IDENTIFIER "${name}/${folder}" group)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+
+    # Headers are included as "base/..." under training/, and as "app/..." and "ui/..." elsewhere.
+    set(include_root ${PROJECT_SOURCE_DIR}/training)
+    cmake_path(IS_PREFIX include_root ${CMAKE_CURRENT_SOURCE_DIR} is_backend)
+    if(NOT is_backend)
+        set(include_root ${PROJECT_SOURCE_DIR})
+    endif()
+    target_include_directories(${target} PUBLIC ${include_root})
+    cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${include_root} OUTPUT_VARIABLE allowed)
+    foreach(used ${ARG_USES})
+        get_target_property(inherited ${used} REINS_ALLOWED_INCLUDES)
+        list(APPEND allowed ${inherited})
+    endforeach()
+    list(REMOVE_DUPLICATES allowed)
+    set_target_properties(${target} PROPERTIES REINS_ALLOWED_INCLUDES "${allowed}")
+    list(JOIN allowed "," allowed)
+    add_custom_command(TARGET ${target} PRE_LINK VERBATIM
+        COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DALLOWED=${allowed}
+                -P ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake)
 endfunction()
 
 # reins_program(NAME SOURCES ... LINK ...) makes bin/NAME.

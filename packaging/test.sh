@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds and runs the tests. Arguments go to ctest, as in: test.sh -R parity
+# Installs what is missing, builds and runs the tests. Arguments go to ctest, as in: test.sh -R formats
 set -euo pipefail
 # shellcheck source=packaging/install.sh
 source "$(dirname "$0")/install.sh"

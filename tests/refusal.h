@@ -4,7 +4,7 @@
 #include <QTest>
 #include <string>
 
-#include "contract/problem.h"
+#include "base/problem.h"
 
 template <class Action>
 std::string refusal_of(const Action& action) {

@@ -1,10 +1,6 @@
-foreach(folder contract libraries hub jinja text data rewards checkpoint vitals kernels preflight import alerts
-        index supervisor queue doctor follow remote cli)
-    add_subdirectory(${folder})
+foreach(layer base schema formats assets rewards control analysis cli)
+    add_subdirectory(${layer})
 endforeach()
-if(REINS_PARQUET)
-    add_subdirectory(parquet)
-endif()
 if(REINS_RANK)
     add_subdirectory(engine)
 endif()

@@ -6,9 +6,9 @@
 #include <QTest>
 #include <cmath>
 
-#include "app/attached_run.h"
-#include "app/backend_call.h"
-#include "contract/protocol.h"
+#include "app/backend/backend_call.h"
+#include "app/run/attached_run.h"
+#include "schema/messages/socket_messages.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 

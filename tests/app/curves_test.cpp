@@ -3,9 +3,9 @@
 #include <cmath>
 #include <random>
 
-#include "app/axis_marks.h"
-#include "app/metric_parsing.h"
-#include "app/outline.h"
+#include "app/curves/axis_marks.h"
+#include "app/curves/downsampling.h"
+#include "app/run/metric_parsing.h"
 
 using namespace reins;
 using namespace reins::app;

@@ -1,11 +1,11 @@
 // The configuration behind the form, and its checks.
 #include <QTest>
 
-#include "app/config_draft.h"
-#include "app/field_text.h"
-#include "app/preflight.h"
-#include "app/wording.h"
-#include "contract/config.h"
+#include "app/editor/config_draft.h"
+#include "app/editor/field_text.h"
+#include "app/preflight/preflight.h"
+#include "app/widgets/formatting.h"
+#include "schema/config/config.h"
 #include "tests/app/private_home.h"
 
 using namespace reins;

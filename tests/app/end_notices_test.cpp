@@ -4,7 +4,7 @@
 #include <QSignalSpy>
 #include <QTest>
 
-#include "app/end_notices.h"
+#include "app/window/notifications.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 

@@ -3,13 +3,13 @@
 #include <QTest>
 #include <cmath>
 
-#include "app/finished_runs.h"
-#include "app/metric_history.h"
-#include "app/opening.h"
-#include "app/phase_history.h"
-#include "app/step_axis.h"
-#include "contract/config_file.h"
-#include "contract/problem.h"
+#include "app/curves/metric_history.h"
+#include "app/curves/step_axis.h"
+#include "app/editor/finished_runs.h"
+#include "app/ranks/phase_history.h"
+#include "app/window/opening.h"
+#include "base/problem.h"
+#include "schema/config/config_file.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 

@@ -6,8 +6,8 @@
 #include <QTemporaryDir>
 #include <csignal>
 
-#include "app/run_list.h"
-#include "contract/run_folder.h"
+#include "app/window/run_list.h"
+#include "schema/run/run_folder.h"
 
 namespace reins::test {
 

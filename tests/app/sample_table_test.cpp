@@ -4,7 +4,7 @@
 #include <QTest>
 #include <cmath>
 
-#include "app/sample_table.h"
+#include "app/samples/sample_table.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 

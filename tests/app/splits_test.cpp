@@ -2,8 +2,8 @@
 #include <QSignalSpy>
 #include <QTest>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 

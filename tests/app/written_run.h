@@ -7,7 +7,7 @@
 #include <QString>
 #include <map>
 
-#include "contract/run_folder.h"
+#include "schema/run/run_folder.h"
 
 namespace reins::test {
 

@@ -21,8 +21,8 @@
 #include <functional>
 #include <iostream>
 
-#include "app/attached_run.h"
-#include "app/sample_service.h"
+#include "app/run/attached_run.h"
+#include "app/samples/sample_service.h"
 #include "tests/ui/plot_pixels.h"
 #include "ui/curves/metric_card.h"
 #include "ui/run/run_view.h"

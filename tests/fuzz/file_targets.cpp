@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <array>
 
-#include "contract/config_file.h"
-#include "contract/json_limits.h"
-#include "data/example_rows.h"
-#include "data/packed_rows.h"
-#include "hub/dataset_splits.h"
-#include "import/import.h"
+#include "assets/datasets/packed_rows.h"
+#include "assets/examples/example_rows.h"
+#include "assets/hub/dataset_splits.h"
+#include "base/json/json_limits.h"
+#include "cli/import/import.h"
+#include "schema/config/config_file.h"
 #include "tests/fuzz/targets.h"
 
 namespace reins::fuzz {

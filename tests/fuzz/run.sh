@@ -26,7 +26,7 @@ for seeds in "${targets[@]}"; do
     mkdir -p "$work/corpus"
     # New inputs go into the first folder, and the others are only read.
     arguments=("$work/corpus" "$seeds")
-    [[ $target != torch_weights ]] || arguments+=(tests/hub/weights)
+    [[ $target != torch_weights ]] || arguments+=(tests/formats/weights)
     [[ $target != chat_template || ! -d ../shared/data/chat_templates ]] || arguments+=(../shared/data/chat_templates)
     [[ ! -f tests/fuzz/words/$target.dict ]] || arguments+=("-dict=tests/fuzz/words/$target.dict")
     if REINS_FUZZ_TARGET=$target build-fuzz/bin/reins-fuzz "${arguments[@]}" \

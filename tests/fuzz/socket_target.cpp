@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "supervisor/channel.h"
-#include "supervisor/socket_server.h"
+#include "base/sockets/channel.h"
+#include "control/records/socket_server.h"
 #include "tests/fuzz/targets.h"
 
 namespace reins::fuzz {

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "supervisor/socket_server.h"
+#include "control/records/socket_server.h"
 
 namespace reins::fuzz {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "contract/files.h"
+#include "base/files/files.h"
 
 namespace reins::fuzz {
 

@@ -1,8 +1,8 @@
 // Replays the seeds of each fuzz target, and the findings that are too large to keep as files.
 #include <QTest>
 
-#include "contract/json_limits.h"
-#include "jinja/template.h"
+#include "base/json/json_limits.h"
+#include "formats/jinja/template.h"
 #include "tests/fuzz/targets.h"
 #include "tests/refusal.h"
 

@@ -1,14 +1,14 @@
 // Tokenizers, both kinds of template, and the answers of the math reward.
 #include <algorithm>
 
-#include "contract/json_limits.h"
-#include "contract/problem.h"
-#include "contract/text_template.h"
-#include "jinja/template.h"
-#include "rewards/final_answer.h"
+#include "base/json/json_limits.h"
+#include "base/problem.h"
+#include "formats/chat/chat.h"
+#include "formats/jinja/template.h"
+#include "formats/text/utf8.h"
+#include "rewards/math/final_answer.h"
+#include "schema/config/text_template.h"
 #include "tests/fuzz/targets.h"
-#include "text/chat.h"
-#include "text/utf8.h"
 
 namespace reins::fuzz {
 namespace {

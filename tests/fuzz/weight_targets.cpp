@@ -1,6 +1,6 @@
 // Weight files: safetensors, and the zip archives and pickles of torch.save.
-#include "hub/byte_reader.h"
-#include "hub/torch_weights.h"
+#include "formats/tensors/byte_reader.h"
+#include "formats/tensors/torch_weights.h"
 #include "tests/fuzz/targets.h"
 
 namespace reins::fuzz {

@@ -1,4 +1,4 @@
-"""The float64 checks of tests/tensors, on a GPU."""
+"""The float64 checks of tests/engine, on a GPU."""
 
 import os
 import subprocess

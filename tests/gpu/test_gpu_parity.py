@@ -2,8 +2,8 @@
 
 import pytest
 from algorithm_jobs import VARIANTS, settings_for
-from parity.reference_ppo import ReferencePpo, assert_run_follows_reference
 from programs import Run, answers, relative_difference
+from reference_ppo import ReferencePpo, assert_run_follows_reference
 from small_models import save_adapter, save_family, save_policy
 
 # A key's bias has a gradient of rounding noise, which Adam's default epsilon would turn into whole steps.

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <set>
 
-#include "contract/process.h"
+#include "base/process/process.h"
 #include "tests/rewards/scoring.h"
 
 using namespace reins;

@@ -5,10 +5,10 @@
 
 #include <chrono>
 
-#include "contract/config_file.h"
-#include "contract/records.h"
 #include "rewards/kinds.h"
 #include "rewards/reward_set.h"
+#include "schema/config/config_file.h"
+#include "schema/records/records.h"
 #include "tests/refusal.h"
 
 namespace reins::test {

@@ -1,7 +1,7 @@
 // The http and judge rewards, against servers that are slow, fail and recover.
 #include <QDateTime>
 
-#include "contract/pulse.h"
+#include "schema/ranks/heartbeat.h"
 #include "tests/rewards/local_server.h"
 
 using namespace reins;

@@ -4,9 +4,9 @@
 #include <QProcess>
 #include <QSignalSpy>
 
-#include "app/attached_run.h"
-#include "app/curve_view.h"
-#include "contract/lines.h"
+#include "app/curves/curve_view.h"
+#include "app/run/attached_run.h"
+#include "base/json/json_lines.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"

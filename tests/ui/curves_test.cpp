@@ -7,17 +7,17 @@
 #include <QTableView>
 #include <QToolTip>
 
-#include "app/attached_run.h"
-#include "app/curve_view.h"
-#include "app/run_list.h"
+#include "app/curves/curve_view.h"
+#include "app/run/attached_run.h"
+#include "app/window/run_list.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
 #include "tests/ui/plot_pixels.h"
 #include "ui/curves/curves_page.h"
 #include "ui/curves/metric_card.h"
-#include "ui/parts/banner.h"
 #include "ui/run/run_view.h"
+#include "ui/widgets/banner.h"
 #include "ui/window/run_sidebar.h"
 
 using namespace reins;

@@ -12,7 +12,7 @@
 #include <QTest>
 
 #include "tests/app/private_home.h"
-#include "ui/parts/mark.h"
+#include "ui/widgets/state_badge.h"
 #include "ui/window/main_window.h"
 
 namespace reins::test {

@@ -6,10 +6,10 @@
 #include <QMenu>
 #include <QTableView>
 
-#include "app/attached_run.h"
-#include "app/config_draft.h"
-#include "app/preflight.h"
-#include "app/wording.h"
+#include "app/editor/config_draft.h"
+#include "app/preflight/preflight.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"

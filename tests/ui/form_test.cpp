@@ -5,8 +5,8 @@
 #include <QSignalSpy>
 #include <QToolButton>
 
-#include "contract/config_file.h"
-#include "contract/settings.h"
+#include "schema/config/config_file.h"
+#include "schema/settings/settings.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"

@@ -12,15 +12,15 @@
 #include <set>
 #include <sstream>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
 #include "ui/inspect/step_chart.h"
-#include "ui/parts/banner.h"
 #include "ui/theme/theme.h"
 #include "ui/tokens/token_text.h"
+#include "ui/widgets/banner.h"
 
 using namespace reins;
 using namespace reins::test;

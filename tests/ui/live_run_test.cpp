@@ -3,9 +3,9 @@
 #include <QTextEdit>
 #include <numeric>
 
-#include "app/attached_run.h"
-#include "contract/config_file.h"
-#include "contract/lines.h"
+#include "app/run/attached_run.h"
+#include "base/json/json_lines.h"
+#include "schema/config/config_file.h"
 #include "tests/app/private_home.h"
 #include "tests/ui/driven_window.h"
 #include "ui/curves/metric_card.h"

@@ -13,7 +13,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "contract/run_folder.h"
+#include "schema/run/run_folder.h"
 
 namespace reins::test {
 

@@ -2,11 +2,11 @@
 #include <QCryptographicHash>
 #include <QSignalSpy>
 
-#include "app/attached_run.h"
-#include "app/backend_call.h"
-#include "app/prompt_trial.h"
-#include "app/run_alerts.h"
-#include "contract/lines.h"
+#include "app/alerts/run_alerts.h"
+#include "app/backend/backend_call.h"
+#include "app/inspect/prompt_trial.h"
+#include "app/run/attached_run.h"
+#include "base/json/json_lines.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"

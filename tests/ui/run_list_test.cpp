@@ -5,10 +5,10 @@
 #include <QSplitter>
 #include <QTabWidget>
 
-#include "app/attached_run.h"
-#include "contract/config_file.h"
-#include "contract/lines.h"
-#include "contract/run_summary.h"
+#include "app/run/attached_run.h"
+#include "base/json/json_lines.h"
+#include "schema/config/config_file.h"
+#include "schema/run/run_summary.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"

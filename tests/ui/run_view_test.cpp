@@ -5,7 +5,7 @@
 #include <QTableView>
 #include <QTextEdit>
 
-#include "app/attached_run.h"
+#include "app/run/attached_run.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"

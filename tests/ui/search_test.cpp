@@ -6,14 +6,14 @@
 #include <QScrollBar>
 #include <QTableView>
 
-#include "app/attached_run.h"
-#include "app/sample_export.h"
-#include "contract/lines.h"
+#include "app/run/attached_run.h"
+#include "app/samples/sample_export.h"
+#include "base/json/json_lines.h"
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
-#include "ui/parts/banner.h"
 #include "ui/samples/share_plot.h"
+#include "ui/widgets/banner.h"
 
 using namespace reins;
 using namespace reins::test;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "contract/json.h"
-#include "contract/run_folder.h"
+#include "base/json/json.h"
+#include "schema/run/run_folder.h"
 
 namespace reins {
 

@@ -9,11 +9,11 @@
 #include <cstring>
 #include <thread>
 
-#include "contract/problem.h"
-#include "contract/process.h"
-#include "contract/protocol.h"
-#include "contract/run_holder.h"
-#include "contract/watched_run.h"
+#include "base/problem.h"
+#include "base/process/process.h"
+#include "schema/messages/socket_messages.h"
+#include "schema/run/lock_holder.h"
+#include "schema/run/watched_run.h"
 
 namespace reins {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "contract/run_folder.h"
+#include "schema/run/run_folder.h"
 
 namespace reins {
 

@@ -1,7 +1,7 @@
 // Gets a planned model's files, with a progress bar for what is downloaded.
 #pragma once
 
-#include "hub/planned_model.h"
+#include "assets/models/planned_model.h"
 
 namespace reins {
 

@@ -5,14 +5,14 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "analysis/follow/follow_service.h"
+#include "base/problem.h"
 #include "cli/commands.h"
+#include "cli/commands/samples.h"
 #include "cli/installation.h"
-#include "cli/samples.h"
-#include "contract/host_paths.h"
-#include "contract/problem.h"
-#include "follow/follow_service.h"
-#include "remote/far_end.h"
-#include "remote/host_call.h"
+#include "control/remote/host_call.h"
+#include "control/remote/remote_server.h"
+#include "schema/hosts/host_paths.h"
 
 namespace reins {
 namespace {

@@ -3,10 +3,10 @@
 #include <iostream>
 #include <set>
 
-#include "checkpoint/checkpoint.h"
-#include "contract/config_file.h"
-#include "supervisor/reward_sources.h"
-#include "supervisor/trust.h"
+#include "assets/checkpoints/checkpoint.h"
+#include "control/runs/reward_sources.h"
+#include "control/runs/trust.h"
+#include "schema/config/config_file.h"
 
 namespace reins {
 

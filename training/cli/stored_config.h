@@ -1,9 +1,9 @@
 // From a configuration that a run has stored to one that this user may run.
 #pragma once
 
+#include "base/problem.h"
 #include "cli/commands.h"
-#include "contract/migration.h"
-#include "contract/problem.h"
+#include "schema/config/migration.h"
 
 namespace reins {
 

@@ -9,7 +9,7 @@
 #include <iostream>
 #include <sstream>
 
-#include "contract/files.h"
+#include "base/files/files.h"
 
 namespace reins {
 namespace {

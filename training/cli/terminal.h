@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "contract/status.h"
+#include "schema/records/status.h"
 
 namespace reins {
 

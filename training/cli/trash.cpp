@@ -9,7 +9,7 @@
 #include <cctype>
 #include <ctime>
 
-#include "contract/problem.h"
+#include "base/problem.h"
 
 namespace reins {
 namespace {

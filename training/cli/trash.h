@@ -1,7 +1,7 @@
 // The desktop's trash, as freedesktop.org's Trash specification lays it out.
 #pragma once
 
-#include "contract/files.h"
+#include "base/files/files.h"
 
 namespace reins {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "contract/problem.h"
-#include "contract/text_template.h"
+#include "base/problem.h"
+#include "schema/config/text_template.h"
 
 namespace reins {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "text/regex.h"
+#include "formats/text/regex.h"
 
 namespace reins {
 

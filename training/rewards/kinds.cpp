@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "rewards/http_reward.h"
-#include "rewards/judge_reward.h"
-#include "rewards/math_reward.h"
-#include "rewards/python_reward.h"
+#include "rewards/math/math_reward.h"
+#include "rewards/python/python_reward.h"
 #include "rewards/rules.h"
-#include "rewards/secrets.h"
+#include "rewards/servers/http_reward.h"
+#include "rewards/servers/judge_reward.h"
+#include "rewards/servers/secrets.h"
 
 namespace reins {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "contract/problem.h"
-#include "contract/pulse.h"
-#include "contract/text_template.h"
+#include "base/problem.h"
+#include "formats/text/utf8.h"
 #include "rewards/kinds.h"
-#include "text/utf8.h"
+#include "schema/config/text_template.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "contract/problem.h"
-#include "contract/pulse.h"
-#include "text/regex.h"
+#include "base/problem.h"
+#include "formats/text/regex.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

@@ -3,12 +3,12 @@
 #include <QMenu>
 #include <algorithm>
 
-#include "app/attached_run.h"
-#include "app/run_alerts.h"
-#include "app/wording.h"
-#include "contract/live_settings.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
+#include "app/alerts/run_alerts.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
+#include "schema/config/live_settings.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 

@@ -4,7 +4,7 @@
 #include <QFrame>
 #include <optional>
 
-#include "app/run_records.h"
+#include "app/run/run_records.h"
 
 class QLabel;
 class QMenu;

@@ -2,15 +2,15 @@
 
 #include <QLineEdit>
 
-#include "app/attached_run.h"
-#include "app/backend_call.h"
-#include "app/wording.h"
-#include "contract/config_file.h"
-#include "contract/json_limits.h"
-#include "contract/live_settings.h"
-#include "contract/settings.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
+#include "app/backend/backend_call.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
+#include "base/json/json_limits.h"
+#include "schema/config/config_file.h"
+#include "schema/config/live_settings.h"
+#include "schema/settings/settings.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 namespace {

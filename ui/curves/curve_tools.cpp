@@ -6,12 +6,12 @@
 #include <array>
 #include <utility>
 
-#include "app/attached_run.h"
-#include "app/curve_view.h"
+#include "app/curves/curve_view.h"
+#include "app/run/attached_run.h"
 #include "ui/curves/split_choice.h"
 #include "ui/curves/step_canvas.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
 
 namespace reins::ui {
 namespace {

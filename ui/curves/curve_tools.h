@@ -3,7 +3,7 @@
 
 #include <QWidget>
 
-#include "ui/parts/mark.h"
+#include "ui/widgets/state_badge.h"
 
 class QCheckBox;
 class QHBoxLayout;

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <array>
 
-#include "app/attached_run.h"
-#include "app/curve_view.h"
-#include "contract/metrics.h"
+#include "app/curves/curve_view.h"
+#include "app/run/attached_run.h"
+#include "schema/records/metrics.h"
 #include "ui/curves/curve_tools.h"
 #include "ui/curves/distribution_card.h"
 #include "ui/curves/extremes_card.h"
@@ -19,10 +19,10 @@
 #include "ui/curves/plot_export.h"
 #include "ui/curves/runs_legend.h"
 #include "ui/curves/split_legend.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/notice.h"
-#include "ui/parts/tab_order.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/notice.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-#include "app/curve_csv.h"
+#include "app/curves/curve_csv.h"
 
 class QGridLayout;
 class QHBoxLayout;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/attached_run.h"
-#include "app/standing_question.h"
-#include "app/wording.h"
-#include "contract/config.h"
+#include "app/run/attached_run.h"
+#include "app/samples/live_query.h"
+#include "app/widgets/formatting.h"
+#include "schema/config/config.h"
 #include "ui/curves/step_canvas.h"
 #include "ui/curves/strokes.h"
-#include "ui/parts/basics.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 namespace {

@@ -1,7 +1,7 @@
 // The samples' rewards at each step as a heat map, which shows what a mean hides: two modes, or a thin tail.
 #pragma once
 
-#include "app/distribution.h"
+#include "app/curves/distribution.h"
 #include "ui/curves/plot_card.h"
 
 namespace reins::ui {

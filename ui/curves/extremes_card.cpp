@@ -1,10 +1,10 @@
 #include "ui/curves/extremes_card.h"
 
-#include "app/record_parsing.h"
-#include "app/reply_fields.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/text_line.h"
+#include "app/backend/reply_fields.h"
+#include "app/run/record_parsing.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 namespace {

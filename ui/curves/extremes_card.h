@@ -5,8 +5,8 @@
 #include <QTimer>
 #include <array>
 
-#include "app/run_records.h"
-#include "app/standing_question.h"
+#include "app/run/run_records.h"
+#include "app/samples/live_query.h"
 
 class QLabel;
 class QPushButton;

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/attached_run.h"
-#include "app/outline.h"
-#include "app/wording.h"
+#include "app/curves/downsampling.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "ui/curves/line_style.h"
 #include "ui/curves/plot_canvas.h"
 #include "ui/curves/strokes.h"
-#include "ui/parts/basics.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 namespace {

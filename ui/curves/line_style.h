@@ -5,7 +5,7 @@
 #include <QPainterPath>
 #include <optional>
 
-#include "app/curve_view.h"
+#include "app/curves/curve_view.h"
 
 class QPainter;
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
-#include "contract/metrics.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/metrics.h"
 #include "ui/curves/tickers.h"
 #include "ui/theme/glyph.h"
 

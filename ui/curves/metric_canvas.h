@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "app/outline.h"
+#include "app/curves/downsampling.h"
 #include "ui/curves/line_style.h"
 #include "ui/curves/step_canvas.h"
 #include "ui/curves/strokes.h"

@@ -2,14 +2,14 @@
 
 #include <QToolTip>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
-#include "contract/metrics.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/metrics.h"
+#include "ui/curves/eval_set_legend.h"
 #include "ui/curves/metric_canvas.h"
-#include "ui/curves/set_figures.h"
 #include "ui/curves/split_legend.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 namespace {

@@ -1,7 +1,7 @@
 // One metric: its name, its value at the cursor, and its plot.
 #pragma once
 
-#include "app/series.h"
+#include "app/curves/series.h"
 #include "ui/curves/plot_card.h"
 
 namespace reins::ui {

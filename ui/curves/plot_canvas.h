@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "app/curve_view.h"
+#include "app/curves/curve_view.h"
 
 namespace reins::ui {
 

@@ -4,12 +4,12 @@
 #include <QToolButton>
 #include <QToolTip>
 
-#include "app/curve_view.h"
-#include "app/wording.h"
+#include "app/curves/curve_view.h"
+#include "app/widgets/formatting.h"
 #include "ui/curves/plot_canvas.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/text_line.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 

@@ -4,7 +4,7 @@
 #include <QFrame>
 #include <functional>
 
-#include "app/curve_csv.h"
+#include "app/curves/curve_csv.h"
 
 class QHBoxLayout;
 class QLabel;

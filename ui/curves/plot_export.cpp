@@ -8,9 +8,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "app/attached_run.h"
-#include "app/background.h"
-#include "app/wording.h"
+#include "app/backend/background.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "ui/curves/plot_canvas.h"
 #include "ui/curves/plot_card.h"
 

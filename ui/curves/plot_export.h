@@ -7,10 +7,10 @@
 #include <memory>
 #include <vector>
 
-#include "app/curve_csv.h"
+#include "app/curves/curve_csv.h"
 #include "ui/curves/line_style.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/mark.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/state_badge.h"
 
 class QCPPainter;
 class QPdfWriter;

@@ -7,12 +7,12 @@
 #include <QTableView>
 #include <algorithm>
 
-#include "app/curve_view.h"
-#include "app/run_comparison.h"
-#include "app/wording.h"
+#include "app/curves/curve_view.h"
+#include "app/curves/run_comparison.h"
+#include "app/widgets/formatting.h"
 #include "ui/curves/line_style.h"
-#include "ui/parts/basics.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 namespace {

@@ -3,8 +3,8 @@
 #include <QAbstractItemView>
 #include <QStandardItemModel>
 
-#include "app/sample_splits.h"
-#include "app/wording.h"
+#include "app/curves/sample_splits.h"
+#include "app/widgets/formatting.h"
 
 namespace reins::ui {
 

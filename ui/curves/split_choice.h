@@ -1,7 +1,7 @@
 // The list of columns to split the curves by, and of those that cannot, each with its reason.
 #pragma once
 
-#include "ui/parts/choice.h"
+#include "ui/widgets/choice.h"
 
 namespace reins::app {
 class SampleSplits;

@@ -3,13 +3,13 @@
 #include <QGridLayout>
 #include <QPainter>
 
-#include "app/sample_splits.h"
-#include "app/wording.h"
-#include "contract/metrics.h"
+#include "app/curves/sample_splits.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/metrics.h"
 #include "ui/curves/value_style.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/text_line.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 namespace {

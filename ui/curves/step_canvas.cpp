@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "ui/curves/tickers.h"
-#include "ui/parts/basics.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ui/curves/plot_canvas.h"
-#include "ui/parts/mark.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 

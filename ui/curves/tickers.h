@@ -3,7 +3,7 @@
 
 #include <qcustomplot.h>
 
-#include "app/ruler.h"
+#include "app/curves/x_scale.h"
 
 namespace reins::ui {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "app/sample_splits.h"
+#include "app/curves/sample_splits.h"
 #include "ui/theme/theme.h"
 
 namespace reins::ui {

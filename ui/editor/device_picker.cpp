@@ -3,12 +3,12 @@
 #include <QCheckBox>
 #include <QProgressBar>
 
-#include "app/backend_call.h"
-#include "app/config_draft.h"
-#include "app/reply_fields.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/tab_order.h"
+#include "app/backend/backend_call.h"
+#include "app/backend/reply_fields.h"
+#include "app/editor/config_draft.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 

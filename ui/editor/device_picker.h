@@ -3,8 +3,8 @@
 
 #include <QWidget>
 
-#include "app/devices.h"
-#include "app/host.h"
+#include "app/backend/host.h"
+#include "app/editor/devices.h"
 
 class QCheckBox;
 class QLabel;

@@ -7,12 +7,12 @@
 #include <QTabBar>
 #include <QToolButton>
 
-#include "app/config_draft.h"
+#include "app/editor/config_draft.h"
 #include "ui/editor/json_view.h"
 #include "ui/editor/setting_field.h"
 #include "ui/editor/settings_form.h"
-#include "ui/parts/basics.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

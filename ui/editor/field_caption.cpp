@@ -1,10 +1,10 @@
 #include "ui/editor/field_caption.h"
 
-#include "app/config_draft.h"
-#include "app/field_text.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
+#include "app/editor/config_draft.h"
+#include "app/editor/field_text.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 

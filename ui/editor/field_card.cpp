@@ -2,12 +2,12 @@
 
 #include <QApplication>
 
-#include "app/config_draft.h"
-#include "app/field_text.h"
-#include "app/wording.h"
+#include "app/editor/config_draft.h"
+#include "app/editor/field_text.h"
+#include "app/widgets/formatting.h"
 #include "ui/editor/setting_field.h"
-#include "ui/parts/basics.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

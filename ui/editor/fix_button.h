@@ -1,8 +1,8 @@
 // The button that mends a problem says what it will set.
 #pragma once
 
-#include "app/field_text.h"
-#include "ui/parts/basics.h"
+#include "app/editor/field_text.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

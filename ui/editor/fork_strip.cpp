@@ -1,7 +1,7 @@
 #include "ui/editor/fork_strip.h"
 
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
 
 namespace reins::ui {
 

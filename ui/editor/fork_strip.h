@@ -3,7 +3,7 @@
 
 #include <QFrame>
 
-#include "app/fork_plan.h"
+#include "app/editor/fork_plan.h"
 
 class QLabel;
 

@@ -4,12 +4,12 @@
 #include <QScopedValueRollback>
 #include <QScrollBar>
 
-#include "app/config_draft.h"
-#include "app/field_text.h"
-#include "app/wording.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/json_highlighter.h"
+#include "app/editor/config_draft.h"
+#include "app/editor/field_text.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/json_highlighter.h"
 
 namespace reins::ui {
 

@@ -3,11 +3,11 @@
 #include <QMenu>
 #include <QToolButton>
 
-#include "app/config_draft.h"
-#include "app/model_choices.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
+#include "app/editor/config_draft.h"
+#include "app/editor/model_choices.h"
+#include "app/widgets/formatting.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

@@ -2,10 +2,10 @@
 
 #include <QMenu>
 
-#include "app/background.h"
-#include "app/run_list.h"
-#include "app/wording.h"
-#include "contract/config_file.h"
+#include "app/backend/background.h"
+#include "app/widgets/formatting.h"
+#include "app/window/run_list.h"
+#include "schema/config/config_file.h"
 #include "ui/theme/glyph.h"
 
 namespace reins::ui {

@@ -1,7 +1,7 @@
 #include "ui/editor/reward_card.h"
 
-#include "app/config_draft.h"
-#include "ui/parts/basics.h"
+#include "app/editor/config_draft.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

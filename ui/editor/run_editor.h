@@ -3,7 +3,7 @@
 
 #include <QWidget>
 
-#include "contract/json.h"
+#include "base/json/json.h"
 
 class QLabel;
 class QPushButton;

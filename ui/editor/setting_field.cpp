@@ -7,17 +7,17 @@
 #include <QMenu>
 #include <QToolButton>
 
-#include "app/config_draft.h"
-#include "app/field_text.h"
-#include "app/preflight.h"
-#include "app/wording.h"
+#include "app/editor/config_draft.h"
+#include "app/editor/field_text.h"
+#include "app/preflight/preflight.h"
+#include "app/widgets/formatting.h"
 #include "ui/editor/field_caption.h"
 #include "ui/editor/fix_button.h"
 #include "ui/editor/model_picker.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/growing_text.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/growing_text.h"
 
 namespace reins::ui {
 

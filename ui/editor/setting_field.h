@@ -4,7 +4,7 @@
 #include <QFrame>
 #include <string>
 
-#include "contract/json.h"
+#include "base/json/json.h"
 
 class QCheckBox;
 class QComboBox;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ui/hosts/hosts_dialog.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/text_line.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 

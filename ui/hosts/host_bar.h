@@ -3,8 +3,8 @@
 
 #include <QWidget>
 
-#include "app/host_list.h"
-#include "ui/parts/mark.h"
+#include "app/hosts/host_list.h"
+#include "ui/widgets/state_badge.h"
 
 class QVBoxLayout;
 

@@ -1,11 +1,11 @@
 #include "ui/hosts/host_choice.h"
 
-#include "app/background.h"
-#include "app/config_draft.h"
-#include "app/copy_notes.h"
-#include "app/host_list.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
+#include "app/backend/background.h"
+#include "app/editor/config_draft.h"
+#include "app/hosts/copy_notes.h"
+#include "app/hosts/host_list.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
 
 namespace reins::ui {
 

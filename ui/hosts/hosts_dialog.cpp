@@ -6,13 +6,13 @@
 #include <QScrollArea>
 #include <algorithm>
 
-#include "app/wording.h"
+#include "app/widgets/formatting.h"
 #include "ui/hosts/host_bar.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/tab_order.h"
-#include "ui/parts/text_line.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/tab_order.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 

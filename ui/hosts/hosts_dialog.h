@@ -3,7 +3,7 @@
 
 #include <QDialog>
 
-#include "app/host_list.h"
+#include "app/hosts/host_list.h"
 
 class QComboBox;
 class QLineEdit;

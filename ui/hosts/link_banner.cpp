@@ -1,7 +1,7 @@
 #include "ui/hosts/link_banner.h"
 
-#include "app/attached_run.h"
-#include "ui/parts/banner.h"
+#include "app/run/attached_run.h"
+#include "ui/widgets/banner.h"
 
 namespace reins::ui {
 

@@ -6,15 +6,15 @@
 #include <QShortcut>
 #include <QToolButton>
 
-#include "app/attached_run.h"
-#include "app/record_parsing.h"
-#include "app/reply_fields.h"
-#include "app/wording.h"
+#include "app/backend/reply_fields.h"
+#include "app/run/attached_run.h"
+#include "app/run/record_parsing.h"
+#include "app/widgets/formatting.h"
 #include "ui/inspect/response_pane.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/notice.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/notice.h"
 
 namespace reins::ui {
 namespace {

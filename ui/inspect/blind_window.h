@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "app/judging.h"
+#include "app/inspect/judging.h"
 #include "ui/inspect/inspect_window.h"
 
 class QLabel;

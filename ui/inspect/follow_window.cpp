@@ -3,16 +3,16 @@
 #include <QTableView>
 #include <algorithm>
 
-#include "app/attached_run.h"
-#include "app/cell_table.h"
-#include "app/sample_service.h"
-#include "app/wording.h"
+#include "app/run/attached_run.h"
+#include "app/samples/sample_service.h"
+#include "app/widgets/cell_table.h"
+#include "app/widgets/formatting.h"
 #include "ui/inspect/response_pane.h"
 #include "ui/inspect/step_chart.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/notice.h"
 #include "ui/tokens/token_bar.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/notice.h"
 
 namespace reins::ui {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <memory>
 
-#include "app/full_sample.h"
-#include "app/prompt_trail.h"
+#include "app/inspect/prompt_history.h"
+#include "app/samples/full_sample.h"
 #include "ui/inspect/inspect_window.h"
 
 namespace reins::ui {

@@ -6,14 +6,14 @@
 #include <QShortcut>
 #include <QTableView>
 
-#include "app/attached_run.h"
-#include "app/backend_call.h"
-#include "app/cell_table.h"
-#include "app/reply_fields.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/tab_order.h"
-#include "ui/parts/text_line.h"
+#include "app/backend/backend_call.h"
+#include "app/backend/reply_fields.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/cell_table.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/tab_order.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 

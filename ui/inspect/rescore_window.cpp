@@ -6,21 +6,21 @@
 #include <QShortcut>
 #include <QTableView>
 
-#include "app/attached_run.h"
-#include "app/cell_table.h"
-#include "app/config_draft.h"
-#include "app/full_sample.h"
-#include "app/reply_fields.h"
-#include "app/wording.h"
-#include "contract/host_paths.h"
+#include "app/backend/reply_fields.h"
+#include "app/editor/config_draft.h"
+#include "app/run/attached_run.h"
+#include "app/samples/full_sample.h"
+#include "app/widgets/cell_table.h"
+#include "app/widgets/formatting.h"
+#include "schema/hosts/host_paths.h"
 #include "ui/inspect/reward_form.h"
 #include "ui/inspect/step_chart.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/notice.h"
-#include "ui/parts/text_line.h"
 #include "ui/tokens/long_text.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/notice.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "app/rescoring.h"
+#include "app/inspect/rescoring.h"
 #include "ui/inspect/inspect_window.h"
 
 class QLayout;

@@ -3,8 +3,8 @@
 
 #include <QWidget>
 
-#include "ui/parts/basics.h"
 #include "ui/tokens/token_text.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

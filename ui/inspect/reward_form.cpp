@@ -1,11 +1,11 @@
 #include "ui/inspect/reward_form.h"
 
-#include "app/config_draft.h"
-#include "app/wording.h"
+#include "app/editor/config_draft.h"
+#include "app/widgets/formatting.h"
 #include "ui/editor/reward_card.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/tab_order.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <optional>
 
-#include "app/step_means.h"
+#include "app/curves/step_means.h"
 
 namespace reins::ui {
 

@@ -5,21 +5,21 @@
 #include <QLineEdit>
 #include <QShortcut>
 
-#include "app/attached_run.h"
-#include "app/record_parsing.h"
-#include "app/reply_fields.h"
-#include "app/sample_service.h"
-#include "app/sample_table.h"
-#include "app/wording.h"
-#include "contract/records.h"
-#include "contract/watched_run.h"
+#include "app/backend/reply_fields.h"
+#include "app/run/attached_run.h"
+#include "app/run/record_parsing.h"
+#include "app/samples/sample_service.h"
+#include "app/samples/sample_table.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/records.h"
+#include "schema/run/watched_run.h"
 #include "ui/inspect/response_pane.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/growing_text.h"
-#include "ui/parts/notice.h"
-#include "ui/parts/text_line.h"
 #include "ui/tokens/token_bar.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/growing_text.h"
+#include "ui/widgets/notice.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 

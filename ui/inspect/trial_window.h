@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "app/full_sample.h"
-#include "app/prompt_trial.h"
+#include "app/inspect/prompt_trial.h"
+#include "app/samples/full_sample.h"
 #include "ui/inspect/inspect_window.h"
 
 class QCheckBox;

@@ -7,11 +7,11 @@
 #include <QStyledItemDelegate>
 #include <QTableView>
 
-#include "app/attached_run.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/growing_text.h"
+#include "app/run/attached_run.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/growing_text.h"
 
 namespace reins::ui {
 namespace {

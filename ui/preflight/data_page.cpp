@@ -1,13 +1,13 @@
 #include "ui/preflight/data_page.h"
 
-#include "app/preflight.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/growing_text.h"
-#include "ui/parts/mark.h"
+#include "app/preflight/preflight.h"
+#include "app/widgets/formatting.h"
 #include "ui/preflight/length_histogram.h"
 #include "ui/preflight/side_card.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/growing_text.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <QWidget>
 
-#include "app/check_report.h"
+#include "app/preflight/check_report.h"
 
 namespace reins::app {
 class Preflight;

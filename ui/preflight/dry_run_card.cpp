@@ -2,10 +2,10 @@
 
 #include <QProgressBar>
 
-#include "app/config_draft.h"
-#include "app/dry_run.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
+#include "app/editor/config_draft.h"
+#include "app/preflight/dry_run.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

@@ -4,7 +4,7 @@
 #include <QPainter>
 #include <QToolTip>
 
-#include "app/wording.h"
+#include "app/widgets/formatting.h"
 #include "ui/theme/theme.h"
 
 namespace reins::ui {

@@ -4,14 +4,14 @@
 #include <QPainter>
 #include <QPainterPath>
 
-#include "app/config_draft.h"
-#include "app/field_text.h"
-#include "app/preflight.h"
-#include "app/wording.h"
+#include "app/editor/config_draft.h"
+#include "app/editor/field_text.h"
+#include "app/preflight/preflight.h"
+#include "app/widgets/formatting.h"
 #include "ui/curves/value_style.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
-#include "ui/parts/tab_order.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {

@@ -1,7 +1,7 @@
 // The memory that a rank will need, in its parts, against what is free, and the ways to need less.
 #pragma once
 
-#include "app/check_report.h"
+#include "app/preflight/check_report.h"
 #include "ui/preflight/side_card.h"
 
 class QPushButton;

@@ -5,17 +5,17 @@
 #include <QStackedWidget>
 #include <QTabBar>
 
-#include "app/importing.h"
-#include "app/preflight.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
+#include "app/editor/importing.h"
+#include "app/preflight/preflight.h"
+#include "app/widgets/formatting.h"
 #include "ui/preflight/data_page.h"
 #include "ui/preflight/dry_run_card.h"
-#include "ui/preflight/figure_cards.h"
+#include "ui/preflight/estimate_cards.h"
 #include "ui/preflight/memory_card.h"
 #include "ui/preflight/probe_page.h"
 #include "ui/preflight/problem_card.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 namespace {

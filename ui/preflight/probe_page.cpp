@@ -2,14 +2,14 @@
 
 #include <QKeyEvent>
 
-#include "app/config_draft.h"
-#include "app/preflight.h"
-#include "app/reward_probe.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/growing_text.h"
+#include "app/editor/config_draft.h"
+#include "app/preflight/preflight.h"
+#include "app/preflight/reward_probe.h"
+#include "app/widgets/formatting.h"
 #include "ui/preflight/side_card.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/growing_text.h"
 
 namespace reins::ui {
 

@@ -1,14 +1,14 @@
 #include "ui/preflight/problem_card.h"
 
-#include "app/config_draft.h"
-#include "app/preflight.h"
-#include "app/wording.h"
+#include "app/editor/config_draft.h"
+#include "app/preflight/preflight.h"
+#include "app/widgets/formatting.h"
 #include "ui/editor/draft_pane.h"
 #include "ui/editor/fix_button.h"
 #include "ui/editor/settings_form.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
-#include "ui/parts/tab_order.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 

@@ -1,6 +1,6 @@
 #include "ui/preflight/side_card.h"
 
-#include "ui/parts/basics.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

@@ -1,10 +1,10 @@
 #include "ui/ranks/diagnosis_panel.h"
 
-#include "app/wording.h"
-#include "contract/status.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/growing_text.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/status.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/growing_text.h"
 
 namespace reins::ui {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/wording.h"
+#include "app/widgets/formatting.h"
 #include "ui/ranks/phase_style.h"
 
 namespace reins::ui {

@@ -4,8 +4,8 @@
 #include <QWidget>
 #include <optional>
 
-#include "app/phase_history.h"
-#include "ui/parts/mark.h"
+#include "app/ranks/phase_history.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 

@@ -2,11 +2,11 @@
 
 #include <QGridLayout>
 
-#include "app/wording.h"
-#include "contract/status.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
-#include "ui/parts/text_line.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/status.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 namespace {

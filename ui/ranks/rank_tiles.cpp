@@ -4,8 +4,8 @@
 #include <QPainter>
 #include <QToolTip>
 
-#include "app/wording.h"
-#include "contract/status.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/status.h"
 
 namespace reins::ui {
 namespace {

@@ -3,17 +3,17 @@
 #include <QGridLayout>
 #include <QScrollArea>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/notice.h"
-#include "ui/parts/tab_order.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "ui/ranks/diagnosis_panel.h"
 #include "ui/ranks/phase_timeline.h"
 #include "ui/ranks/rank_card.h"
 #include "ui/ranks/rank_tiles.h"
 #include "ui/ranks/timeline_card.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/notice.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {

@@ -3,11 +3,11 @@
 #include <QPainter>
 #include <algorithm>
 
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/text_line.h"
 #include "ui/ranks/phase_style.h"
 #include "ui/ranks/phase_timeline.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <QPlainTextEdit>
 
-#include "app/attached_run.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/json_highlighter.h"
+#include "app/run/attached_run.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/json_highlighter.h"
 
 namespace reins::ui {
 

@@ -2,9 +2,9 @@
 
 #include <QMenu>
 
-#include "app/wording.h"
-#include "ui/parts/basics.h"
+#include "app/widgets/formatting.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

@@ -3,7 +3,7 @@
 
 #include <QPushButton>
 
-#include "app/finished_runs.h"
+#include "app/editor/finished_runs.h"
 
 namespace reins::ui {
 

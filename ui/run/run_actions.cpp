@@ -3,7 +3,7 @@
 #include <QApplication>
 #include <algorithm>
 
-#include "app/attached_run.h"
+#include "app/run/attached_run.h"
 #include "ui/theme/glyph.h"
 #include "ui/window/trust_question.h"
 

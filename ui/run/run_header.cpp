@@ -4,11 +4,11 @@
 #include <QProgressBar>
 #include <QToolButton>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
-#include "ui/parts/text_line.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 namespace {

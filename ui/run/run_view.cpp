@@ -3,21 +3,21 @@
 #include <QTabBar>
 #include <QTabWidget>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "ui/alerts/alert_banner.h"
 #include "ui/alerts/live_change_dialog.h"
 #include "ui/curves/curves_page.h"
 #include "ui/hosts/link_banner.h"
 #include "ui/log/log_page.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/notice.h"
 #include "ui/ranks/ranks_page.h"
 #include "ui/run/config_page.h"
 #include "ui/run/follow_up_button.h"
 #include "ui/run/run_header.h"
 #include "ui/samples/samples_page.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/notice.h"
 
 namespace reins::ui {
 

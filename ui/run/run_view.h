@@ -4,7 +4,7 @@
 #include <QWidget>
 #include <array>
 
-#include "app/finished_runs.h"
+#include "app/editor/finished_runs.h"
 
 class QTabWidget;
 

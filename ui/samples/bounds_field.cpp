@@ -2,8 +2,8 @@
 
 #include <QAction>
 
-#include "ui/parts/basics.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

@@ -4,7 +4,7 @@
 
 #include <QLineEdit>
 
-#include "app/sample_search.h"
+#include "app/samples/sample_search.h"
 
 namespace reins::ui {
 

@@ -3,10 +3,10 @@
 #include <QFileDialog>
 #include <QMenu>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
-#include "ui/parts/banner.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "ui/samples/sample_rows.h"
+#include "ui/widgets/banner.h"
 
 namespace reins::ui {
 

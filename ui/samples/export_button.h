@@ -4,7 +4,7 @@
 #include <QPointer>
 #include <QPushButton>
 
-#include "app/sample_export.h"
+#include "app/samples/sample_export.h"
 
 namespace reins::app {
 class AttachedRun;

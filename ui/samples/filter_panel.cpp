@@ -5,11 +5,11 @@
 #include <QScrollArea>
 #include <algorithm>
 
-#include "app/sample_table.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
+#include "app/samples/sample_table.h"
+#include "app/widgets/formatting.h"
 #include "ui/samples/bounds_field.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
 
 namespace reins::ui {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <QFrame>
 
-#include "app/sample_search.h"
-#include "app/sample_summary.h"
+#include "app/samples/sample_search.h"
+#include "app/samples/sample_summary.h"
 
 class QFormLayout;
 

@@ -2,11 +2,11 @@
 
 #include <QGridLayout>
 
-#include "app/full_sample.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
+#include "app/samples/full_sample.h"
+#include "app/widgets/formatting.h"
 #include "ui/tokens/token_text.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 namespace {

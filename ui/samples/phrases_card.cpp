@@ -4,9 +4,9 @@
 #include <QScrollBar>
 #include <QTableView>
 
-#include "ui/parts/basics.h"
-#include "ui/parts/text_line.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 

@@ -3,7 +3,7 @@
 
 #include <QFrame>
 
-#include "app/rising_phrases.h"
+#include "app/samples/rising_phrases.h"
 
 class QPushButton;
 class QTableView;

@@ -2,18 +2,18 @@
 
 #include <QGridLayout>
 
-#include "app/attached_run.h"
-#include "app/sample_service.h"
-#include "app/wording.h"
+#include "app/run/attached_run.h"
+#include "app/samples/sample_service.h"
+#include "app/widgets/formatting.h"
 #include "ui/inspect/follow_window.h"
 #include "ui/inspect/trial_window.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
-#include "ui/parts/tab_order.h"
 #include "ui/samples/pair_texts.h"
 #include "ui/samples/sample_side.h"
 #include "ui/tokens/token_bar.h"
 #include "ui/tokens/token_text.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {

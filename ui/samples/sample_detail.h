@@ -6,7 +6,7 @@
 #include <array>
 #include <memory>
 
-#include "app/full_sample.h"
+#include "app/samples/full_sample.h"
 
 class QLabel;
 class QPushButton;

@@ -1,8 +1,8 @@
 #include "ui/samples/sample_facts.h"
 
-#include "app/sample_table.h"
-#include "app/shown_text.h"
-#include "app/wording.h"
+#include "app/samples/sample_table.h"
+#include "app/tokens/shown_text.h"
+#include "app/widgets/formatting.h"
 #include "ui/theme/theme.h"
 
 namespace reins::ui {

@@ -4,7 +4,7 @@
 #include <QTextEdit>
 #include <optional>
 
-#include "app/run_records.h"
+#include "app/run/run_records.h"
 
 namespace reins::ui {
 

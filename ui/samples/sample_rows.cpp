@@ -10,9 +10,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "app/sample_table.h"
-#include "ui/parts/basics.h"
+#include "app/samples/sample_table.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

@@ -6,10 +6,10 @@
 #include <QTabBar>
 #include <QTableView>
 
-#include "app/cell_table.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
+#include "app/widgets/cell_table.h"
+#include "app/widgets/formatting.h"
 #include "ui/samples/sample_facts.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

@@ -3,7 +3,7 @@
 
 #include <QWidget>
 
-#include "app/full_sample.h"
+#include "app/samples/full_sample.h"
 
 class QLabel;
 class QStackedWidget;

@@ -4,17 +4,17 @@
 #include <QSplitter>
 #include <algorithm>
 
-#include "app/attached_run.h"
-#include "app/wording.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/notice.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "ui/samples/export_button.h"
 #include "ui/samples/phrases_card.h"
 #include "ui/samples/sample_detail.h"
 #include "ui/samples/sample_rows.h"
 #include "ui/samples/search_bar.h"
 #include "ui/samples/share_plot.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/notice.h"
 
 namespace reins::ui {
 

@@ -6,15 +6,15 @@
 #include <array>
 #include <functional>
 
-#include "app/sample_service.h"
-#include "app/sample_table.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/tab_order.h"
+#include "app/samples/sample_service.h"
+#include "app/samples/sample_table.h"
+#include "app/widgets/formatting.h"
 #include "ui/samples/bounds_field.h"
 #include "ui/samples/filter_panel.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {

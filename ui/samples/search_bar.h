@@ -4,7 +4,7 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "app/sample_search.h"
+#include "app/samples/sample_search.h"
 
 class QComboBox;
 class QHBoxLayout;

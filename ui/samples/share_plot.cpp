@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/wording.h"
+#include "app/widgets/formatting.h"
 #include "ui/theme/theme.h"
 
 namespace reins::ui {

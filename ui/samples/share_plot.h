@@ -4,8 +4,8 @@
 #include <QFrame>
 #include <vector>
 
-#include "app/sample_search.h"
-#include "app/standing_question.h"
+#include "app/samples/live_query.h"
+#include "app/samples/sample_search.h"
 
 namespace reins::ui {
 

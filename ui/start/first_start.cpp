@@ -3,13 +3,13 @@
 #include <QGridLayout>
 #include <QScrollArea>
 
-#include "app/background.h"
-#include "app/wording.h"
-#include "contract/config_file.h"
-#include "ui/parts/banner.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/tab_order.h"
+#include "app/backend/background.h"
+#include "app/widgets/formatting.h"
+#include "schema/config/config_file.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {

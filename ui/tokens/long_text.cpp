@@ -6,8 +6,8 @@
 #include <QTextBlock>
 #include <algorithm>
 
-#include "ui/parts/basics.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 

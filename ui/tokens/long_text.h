@@ -4,7 +4,7 @@
 #include <QPlainTextEdit>
 #include <QTextLayout>
 
-#include "app/shown_text.h"
+#include "app/tokens/shown_text.h"
 
 namespace reins::ui {
 

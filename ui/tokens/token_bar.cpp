@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/choice.h"
-#include "ui/parts/text_line.h"
+#include "app/widgets/formatting.h"
 #include "ui/theme/theme.h"
 #include "ui/tokens/token_text.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/choice.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "app/token_figures.h"
+#include "app/tokens/token_stats.h"
 
 class QComboBox;
 class QPushButton;

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/wording.h"
-#include "ui/parts/basics.h"
+#include "app/widgets/formatting.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/basics.h"
 
 namespace reins::ui {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "app/token_figures.h"
+#include "app/tokens/token_stats.h"
 #include "ui/tokens/long_text.h"
 
 namespace reins::ui {

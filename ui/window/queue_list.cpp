@@ -4,12 +4,12 @@
 #include <QScrollArea>
 #include <QToolButton>
 
-#include "app/run_queue.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
-#include "ui/parts/tab_order.h"
-#include "ui/parts/text_line.h"
+#include "app/widgets/formatting.h"
+#include "app/window/run_queue.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
+#include "ui/widgets/tab_order.h"
+#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "app/wording.h"
-#include "contract/status.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/mark.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/status.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 namespace {

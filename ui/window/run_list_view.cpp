@@ -8,9 +8,9 @@
 #include <cmath>
 #include <limits>
 
-#include "app/run_list.h"
-#include "app/wording.h"
-#include "ui/parts/mark.h"
+#include "app/widgets/formatting.h"
+#include "app/window/run_list.h"
+#include "ui/widgets/state_badge.h"
 
 namespace reins::ui {
 namespace {

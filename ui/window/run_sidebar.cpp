@@ -6,11 +6,11 @@
 #include <QScrollBar>
 #include <QToolButton>
 
-#include "app/wording.h"
-#include "ui/parts/basics.h"
+#include "app/widgets/formatting.h"
 #include "ui/theme/glyph.h"
+#include "ui/widgets/basics.h"
 #include "ui/window/queue_list.h"
-#include "ui/window/run_keeping.h"
+#include "ui/window/run_list_actions.h"
 #include "ui/window/run_list_view.h"
 
 namespace reins::ui {

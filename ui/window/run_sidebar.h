@@ -4,7 +4,7 @@
 #include <QFrame>
 #include <functional>
 
-#include "app/run_list.h"
+#include "app/window/run_list.h"
 
 class QLabel;
 class QLineEdit;

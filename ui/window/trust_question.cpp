@@ -5,11 +5,11 @@
 #include <QPointer>
 #include <QPushButton>
 
-#include "app/backend_call.h"
-#include "app/reply_fields.h"
-#include "app/wording.h"
-#include "ui/parts/basics.h"
-#include "ui/parts/confirmation.h"
+#include "app/backend/backend_call.h"
+#include "app/backend/reply_fields.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/confirmation.h"
 
 namespace reins::ui {
 namespace {

@@ -4,7 +4,7 @@
 #include <QWidget>
 #include <functional>
 
-#include "app/attached_run.h"
+#include "app/run/attached_run.h"
 
 namespace reins::ui {
 

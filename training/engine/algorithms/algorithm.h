@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "contract/config.h"
+#include "schema/config/config.h"
 
 namespace reins {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "contract/config.h"
+#include "schema/config/config.h"
 
 namespace reins {
 

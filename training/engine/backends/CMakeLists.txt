@@ -9,14 +9,11 @@ foreach(file ${kernel_files})
 endforeach()
 file(CONFIGURE OUTPUT kernel_sources.inc CONTENT "@kernel_sources@" @ONLY)
 
-reins_library(backends
-    SOURCES nf4.cpp operands.cpp transfer.cpp
-            cpu/attention.cpp cpu/cpu_backend.cpp cpu/elementwise.cpp cpu/products.cpp cpu/sampling.cpp cpu/tasks.cpp
-            libtorch/libtorch_backend.cpp libtorch/sampling.cpp libtorch/attention.cpp
-            comparison.cpp
-            cuda/attention.cpp cuda/attention_timing.cpp cuda/compiler.cpp cuda/cuda_backend.cpp cuda/elementwise.cpp
-            cuda/graphs.cpp cuda/launch.cpp cuda/runtime.cpp
-    LINK reins_contract reins_hub reins_kernels reins::torch ${CMAKE_DL_LIBS})
+add_subdirectory(cpu/kernels)
+reins_layer(backends
+    USES kernels formats
+    LINK reins::torch ${CMAKE_DL_LIBS}
+    EXCLUDE "^cpu/kernels/|^cuda/torch_runtime")
 target_include_directories(reins_backends PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 if(TARGET reins::torch_cuda)

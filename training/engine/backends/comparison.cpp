@@ -5,11 +5,11 @@
 #include <c10/core/GradMode.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "contract/pulse.h"
-#include "contract/token_budget.h"
 #include "engine/backends/cuda/graphs.h"
 #include "engine/backends/nf4.h"
 #include "engine/backends/transfer.h"
+#include "schema/ranks/heartbeat.h"
+#include "schema/ranks/token_budget.h"
 
 namespace reins {
 namespace {

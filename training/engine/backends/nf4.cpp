@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "engine/backends/cpu/tasks.h"
-#include "hub/nf4.h"
+#include "formats/tensors/nf4.h"
 
 namespace reins {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "kernels/kernels.h"
+#include "engine/backends/cpu/kernels/kernels.h"
 
 namespace reins {
 

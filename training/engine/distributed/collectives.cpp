@@ -6,8 +6,8 @@
 #include <cstring>
 #include <thread>
 
-#include "contract/pulse.h"
 #include "engine/distributed/groups.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

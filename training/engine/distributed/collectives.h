@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "contract/mismatch.h"
+#include "schema/ranks/collective_mismatch.h"
 
 namespace reins {
 

@@ -6,7 +6,7 @@
 
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 
-#include "contract/rank_protocol.h"
+#include "schema/messages/rank_messages.h"
 
 namespace reins {
 

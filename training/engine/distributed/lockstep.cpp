@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "hub/nf4.h"
+#include "formats/tensors/nf4.h"
 
 namespace reins {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <c10/core/GradMode.h>
 
-#include "contract/pulse.h"
+#include "assets/adapters/adapter_files.h"
 #include "engine/models/families.h"
 #include "engine/models/recompute.h"
-#include "hub/adapter_files.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 

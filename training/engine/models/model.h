@@ -4,11 +4,11 @@
 
 #include <functional>
 
+#include "assets/models/model_info.h"
 #include "engine/models/attention.h"
 #include "engine/models/output_head.h"
 #include "engine/models/packing.h"
 #include "engine/models/weights.h"
-#include "hub/model_info.h"
 
 namespace reins {
 

@@ -3,8 +3,8 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "contract/pulse.h"
 #include "engine/models/saved_state.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

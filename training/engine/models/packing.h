@@ -9,7 +9,7 @@
 
 #include "engine/backends/operands.h"
 #include "engine/backends/transfer.h"
-#include "text/tokenizer.h"
+#include "formats/tokenizers/tokenizer.h"
 
 namespace reins {
 

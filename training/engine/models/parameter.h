@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "contract/config.h"
+#include "schema/config/config.h"
 
 namespace reins {
 

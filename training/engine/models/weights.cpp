@@ -4,11 +4,11 @@
 
 #include <cstring>
 
-#include "contract/problem.h"
-#include "contract/pulse.h"
-#include "contract/random.h"
+#include "assets/adapters/adapter_files.h"
+#include "base/problem.h"
+#include "base/random.h"
 #include "engine/backends/nf4.h"
-#include "hub/adapter_files.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

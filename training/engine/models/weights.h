@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "contract/token_budget.h"
+#include "assets/adapters/adapter_plan.h"
 #include "engine/backends/backend.h"
 #include "engine/models/parameter.h"
-#include "hub/adapter_plan.h"
+#include "schema/ranks/token_budget.h"
 
 namespace reins {
 

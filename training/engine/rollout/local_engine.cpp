@@ -2,7 +2,7 @@
 
 #include <c10/core/GradMode.h>
 
-#include "contract/random.h"
+#include "base/random.h"
 #include "engine/rollout/model_runner.h"
 #include "engine/rollout/stopping.h"
 

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "contract/pulse.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "contract/config.h"
-#include "text/tokenizer.h"
+#include "formats/tokenizers/tokenizer.h"
+#include "schema/config/config.h"
 
 namespace reins {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "contract/token_budget.h"
+#include "schema/ranks/token_budget.h"
 
 namespace reins {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/stops.h"
+#include "formats/tokenizers/stops.h"
 
 namespace reins {
 

@@ -1,8 +1,8 @@
 #include "engine/trainer/backend_choice.h"
 
-#include "contract/backend_rules.h"
 #include "engine/backends/comparison.h"
 #include "engine/backends/cuda/runtime.h"
+#include "schema/ranks/backend_rules.h"
 
 namespace reins {
 namespace {

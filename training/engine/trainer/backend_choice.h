@@ -2,9 +2,9 @@
 // GPU or a driver that it has never run on.
 #pragma once
 
+#include "assets/models/model_info.h"
 #include "engine/backends/backend.h"
 #include "engine/distributed/collectives.h"
-#include "hub/model_info.h"
 
 namespace reins {
 

@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
-#include "contract/pulse.h"
-#include "vitals/host_memory.h"
+#include "base/hardware/host_memory.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

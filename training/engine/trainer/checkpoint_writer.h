@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "checkpoint/part_contents.h"
+#include "assets/checkpoints/part_contents.h"
 #include "engine/trainer/supervisor_link.h"
 
 namespace reins {

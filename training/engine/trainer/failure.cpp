@@ -2,7 +2,7 @@
 
 #include <c10/util/Exception.h>
 
-#include "contract/problem.h"
+#include "base/problem.h"
 #include "engine/distributed/collectives.h"
 
 namespace reins {

@@ -4,7 +4,7 @@
 #include <exception>
 #include <string>
 
-#include "contract/rank_protocol.h"
+#include "schema/messages/rank_messages.h"
 
 namespace reins {
 

@@ -1,12 +1,12 @@
 // reins-rank: one training process, or a server of log-probabilities, rewards or responses. `reins` starts
 // it.
-#include "contract/backend_rules.h"
-#include "contract/problem.h"
-#include "engine/trainer/kernel_commands.h"
+#include "base/libraries/libraries.h"
+#include "base/problem.h"
+#include "engine/trainer/commands/generate.h"
+#include "engine/trainer/commands/kernel_commands.h"
+#include "engine/trainer/commands/serve.h"
 #include "engine/trainer/process.h"
-#include "engine/trainer/serve.h"
-#include "engine/trainer/tried_checkpoint.h"
-#include "libraries/libraries.h"
+#include "schema/ranks/backend_rules.h"
 
 int main(int argc, char** argv) {
     using namespace reins;

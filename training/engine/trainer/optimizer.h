@@ -2,7 +2,7 @@
 // sharding a rank does each for its own pieces.
 #pragma once
 
-#include "checkpoint/part_contents.h"
+#include "assets/checkpoints/part_contents.h"
 #include "engine/distributed/gradients.h"
 #include "engine/models/weights.h"
 

@@ -1,8 +1,8 @@
 #include "engine/trainer/policy_files.h"
 
-#include "checkpoint/checkpoint.h"
-#include "contract/problem.h"
-#include "hub/adapter_files.h"
+#include "assets/adapters/adapter_files.h"
+#include "assets/checkpoints/checkpoint.h"
+#include "base/problem.h"
 
 namespace reins {
 namespace {

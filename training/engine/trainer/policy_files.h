@@ -1,8 +1,8 @@
 // Which of a launch's folders have the policy's tokenizer, its starting adapter and its reference.
 #pragma once
 
-#include "contract/rank_protocol.h"
 #include "engine/models/model.h"
+#include "schema/messages/rank_messages.h"
 
 namespace reins {
 

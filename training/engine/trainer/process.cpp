@@ -6,7 +6,6 @@
 
 #include <iostream>
 
-#include "contract/pulse.h"
 #include "engine/backends/cuda/runtime.h"
 #include "engine/distributed/groups.h"
 #include "engine/trainer/checkpoint_writer.h"
@@ -14,6 +13,7 @@
 #include "engine/trainer/heap.h"
 #include "engine/trainer/supervisor_link.h"
 #include "engine/trainer/trainer.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "contract/rank_protocol.h"
+#include "schema/messages/rank_messages.h"
 
 namespace reins {
 

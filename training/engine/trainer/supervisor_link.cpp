@@ -4,12 +4,12 @@
 #include <fstream>
 #include <iostream>
 
-#include "contract/pulse.h"
+#include "base/process/crash_record.h"
+#include "base/process/main_stack.h"
 #include "engine/backends/cuda/runtime.h"
-#include "engine/trainer/stopwatch.h"
+#include "engine/trainer/step/stopwatch.h"
 #include "rewards/reward.h"
-#include "vitals/crash_record.h"
-#include "vitals/main_stack.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 namespace {

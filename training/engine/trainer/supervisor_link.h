@@ -7,10 +7,10 @@
 #include <functional>
 #include <thread>
 
-#include "contract/lines.h"
-#include "contract/rank_protocol.h"
-#include "contract/run_folder.h"
-#include "vitals/nvml.h"
+#include "base/hardware/nvml.h"
+#include "base/json/json_lines.h"
+#include "schema/messages/rank_messages.h"
+#include "schema/run/run_folder.h"
 
 namespace reins {
 

@@ -1,10 +1,10 @@
 #include "engine/trainer/trainer.h"
 
-#include "contract/json_fields.h"
+#include "base/json/json_fields.h"
 
-#include "contract/pulse.h"
 #include "engine/trainer/policy_files.h"
-#include "engine/trainer/stopwatch.h"
+#include "engine/trainer/step/stopwatch.h"
+#include "schema/ranks/heartbeat.h"
 
 namespace reins {
 

@@ -1,8 +1,8 @@
 // One rank's side of a run: it carries out the supervisor's orders.
 #pragma once
 
-#include "engine/trainer/evaluation.h"
-#include "engine/trainer/step.h"
+#include "engine/trainer/step/evaluation.h"
+#include "engine/trainer/step/step.h"
 
 namespace reins {
 

@@ -2,10 +2,10 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "contract/token_budget.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/backends/cpu/tasks.h"
 #include "engine/backends/views.h"
+#include "schema/ranks/token_budget.h"
 
 namespace reins {
 namespace {

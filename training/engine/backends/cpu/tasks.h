@@ -4,7 +4,7 @@
 #include <ATen/core/Tensor.h>
 #include <c10/util/FunctionRef.h>
 
-#include "kernels/kernels.h"
+#include "engine/backends/cpu/kernels/kernels.h"
 
 namespace reins {
 

@@ -5,12 +5,12 @@
 #include <bit>
 #include <numbers>
 
-#include "contract/backend_rules.h"
-#include "contract/token_budget.h"
 #include "engine/backends/cuda/cuda_backend.h"
 #include "engine/backends/cuda/launch.h"
 #include "engine/backends/transfer.h"
 #include "engine/backends/views.h"
+#include "schema/ranks/backend_rules.h"
+#include "schema/ranks/token_budget.h"
 
 namespace reins::gpu {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <chrono>
 
-#include "contract/token_budget.h"
 #include "engine/backends/transfer.h"
+#include "schema/ranks/token_budget.h"
 
 namespace reins {
 namespace {

@@ -7,8 +7,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "contract/files.h"
-#include "hub/digest.h"
+#include "base/files/files.h"
+#include "formats/checksum.h"
 
 namespace reins {
 namespace {

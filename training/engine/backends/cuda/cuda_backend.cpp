@@ -2,10 +2,10 @@
 
 #include <ATen/ATen.h>
 
-#include "contract/token_budget.h"
 #include "engine/backends/cuda/launch.h"
 #include "engine/backends/transfer.h"
-#include "hub/nf4.h"
+#include "formats/tensors/nf4.h"
+#include "schema/ranks/token_budget.h"
 
 namespace reins {
 

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "contract/files.h"
-#include "contract/problem.h"
+#include "base/files/files.h"
+#include "base/problem.h"
 
 namespace reins {
 namespace {

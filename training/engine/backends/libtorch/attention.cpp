@@ -5,10 +5,10 @@
 #include <bit>
 #include <map>
 
-#include "contract/counting.h"
-#include "contract/token_budget.h"
+#include "base/counting.h"
 #include "engine/backends/libtorch/libtorch_backend.h"
 #include "engine/backends/transfer.h"
+#include "schema/ranks/token_budget.h"
 
 namespace reins {
 namespace {

@@ -7,7 +7,7 @@
 #include "engine/backends/nf4.h"
 #include "engine/backends/transfer.h"
 #include "engine/backends/views.h"
-#include "hub/nf4.h"
+#include "formats/tensors/nf4.h"
 
 namespace reins {
 namespace {

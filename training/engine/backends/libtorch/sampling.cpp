@@ -8,7 +8,7 @@
 namespace reins {
 namespace {
 
-// Random::uniform() (contract/random.h) on tensors: the first `count` numbers of each of the [rows] streams,
+// Random::uniform() (base/random.h) on tensors: the first `count` numbers of each of the [rows] streams,
 // as float64 [rows, count]. Signed integers wrap as unsigned ones do, but their shifts must be masked.
 at::Tensor uniform_numbers(const at::Tensor& seeds, int64_t count) {
     const auto shifted = [](const at::Tensor& bits, int by) {

@@ -124,7 +124,7 @@ __device__ __forceinline__ float least_kept(const SampleArguments& a, Weights we
     return edge_weight(a, weights, floor, static_cast<Bits>(a.top_p * mass * kMassUnits) + 1, false);
 }
 
-// -log(uniform()) for the index-th number of the Random (contract/random.h) that has this state.
+// -log(uniform()) for the index-th number of the Random (base/random.h) that has this state.
 __device__ __forceinline__ float exponential_noise(Bits state, int index) {
     Bits z = state + (index + 1) * 0x9E3779B97F4A7C15ULL;
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL;

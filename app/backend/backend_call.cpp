@@ -1,0 +1,68 @@
+#include "app/backend/backend_call.h"
+
+#include <QCoreApplication>
+#include <QRegularExpression>
+
+#include "app/widgets/formatting.h"
+#include "base/files/files.h"
+
+namespace reins::app {
+
+QString BackendReply::reason() const {
+    static const QRegularExpression labels("^error: (input line \\d+: )?",
+                                           QRegularExpression::MultilineOption);
+    return QString(errors).remove(labels);
+}
+
+void start_backend(QProcess& process, const Host& host, const QStringList& arguments) {
+    process.start(qt(program_path("reins").string()),
+                  host.is_local() ? arguments : QStringList{"--host", host.name} + arguments);
+}
+
+BackendCall::BackendCall(const Host& host, QObject* context, const QStringList& arguments,
+                         std::function<void(const BackendReply&)> done, const ProcessHook& hook)
+    : QObject(QCoreApplication::instance()),
+      command_(arguments.front()),
+      context_(context),
+      process_(new QProcess(this)),
+      done_(std::move(done)) {
+    connect(process_, &QProcess::finished, this, [this](int status, QProcess::ExitStatus exit) {
+        finish({exit == QProcess::NormalExit ? status : -1,
+                QString::fromUtf8(process_->readAllStandardOutput()).trimmed(),
+                QString::fromUtf8(process_->readAllStandardError()).trimmed()});
+    });
+    connect(
+        process_, &QProcess::errorOccurred, this,
+        [this](QProcess::ProcessError error) {
+            if (error != QProcess::FailedToStart) return;
+            finish({.errors = QString("%1 could not be started. Install or build Reins again.")
+                                  .arg(process_->program())});
+        },
+        Qt::QueuedConnection);
+    if (is_seen_through(command_.toStdString(), arguments.value(1).toStdString())) {
+        keeps_running_.emplace();
+    } else if (command_ == "dry-run") {
+        keeps_running_.emplace();  // it has ranks to end and a folder to remove
+        connect(context, &QObject::destroyed, process_, &QProcess::terminate);
+    } else {
+        connect(context, &QObject::destroyed, process_, &QProcess::kill);
+    }
+    hook ? hook(*process_) : process_->setStandardInputFile(QProcess::nullDevice());
+    start_backend(*process_, host, arguments);
+}
+
+BackendCall::~BackendCall() {
+    process_->disconnect(this);
+    process_->kill();
+    process_->waitForFinished();
+}
+
+void BackendCall::finish(BackendReply reply) {
+    if (reply.status != 0 && reply.errors.isEmpty()) {
+        reply.errors = QString("`reins %1` ended without saying why. Try it in a terminal.").arg(command_);
+    }
+    deleteLater();
+    if (context_) done_(reply);
+}
+
+}  // namespace reins::app

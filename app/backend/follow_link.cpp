@@ -1,0 +1,147 @@
+#include "app/backend/follow_link.h"
+
+#include <QCoreApplication>
+#include <algorithm>
+
+#include "app/backend/backend_call.h"
+#include "app/backend/reply_fields.h"
+#include "app/run/run_reader.h"
+#include "base/json/json_limits.h"
+
+namespace reins::app {
+namespace {
+
+// `reins follow` says something every 2 s.
+constexpr int kQuietMs = 8000;
+constexpr int kGiveUpMs = 20000;
+
+}  // namespace
+
+std::shared_ptr<FollowLink> FollowLink::to(const Host& host) {
+    static std::map<QString, std::weak_ptr<FollowLink>> links;
+    std::shared_ptr<FollowLink> link = links[host.name].lock();
+    if (!link) links[host.name] = link = std::make_shared<FollowLink>(host);
+    return link;
+}
+
+FollowLink::FollowLink(Host host) : host_(std::move(host)), receipt_(new UiReceipt) {
+    if (const QCoreApplication* application = QCoreApplication::instance())
+        receipt_->moveToThread(application->thread());
+    connect(this, &FollowLink::delivered, receipt_, &UiReceipt::taken);
+    connect(receipt_, &UiReceipt::taken, this, [this](int attempt, qint64 bytes) {
+        if (attempt == attempt_) send({{"type", "more"}, {"bytes", bytes}});
+    });
+    retry_.setSingleShot(true);
+    silence_.setSingleShot(true);
+    connect(&retry_, &QTimer::timeout, this, &FollowLink::launch);
+    connect(&silence_, &QTimer::timeout, this, &FollowLink::notice_silence);
+    launch();
+}
+
+FollowLink::~FollowLink() {
+    receipt_->deleteLater();
+    if (process_ == nullptr) return;
+    process_->disconnect(this);
+    // A Stop just before the window closed must still arrive.
+    constexpr int grace_ms = 2000;
+    process_->closeWriteChannel();
+    if (since_command_.isValid() && !since_command_.hasExpired(grace_ms)) process_->waitForFinished(grace_ms);
+    process_->kill();
+    process_->waitForFinished();
+}
+
+int FollowLink::add(RunReader* reader) {
+    readers_[++last_id_] = reader;
+    return last_id_;
+}
+
+void FollowLink::remove(int id) {
+    readers_.erase(id);
+    send({{"type", "leave"}, {"id", id}});
+}
+
+void FollowLink::send(const Json& request) {
+    if (process_ == nullptr) return;
+    if (request.at("type") == Json("command")) since_command_.start();
+    process_->write(QByteArray::fromStdString(to_line(request)));
+}
+
+void FollowLink::retry_now() {
+    if (process_ != nullptr) return;
+    set_state({LinkState::Kind::Connecting, state_.trouble});
+    launch();
+}
+
+void FollowLink::launch() {
+    retry_.stop();
+    ++attempt_;
+    message_ = {};
+    process_ = new QProcess(this);
+    connect(process_, &QProcess::readyReadStandardOutput, this, &FollowLink::read);
+    connect(process_, &QProcess::finished, this, [this](int status, QProcess::ExitStatus exit) {
+        read();
+        lose(link_after_failure(exit == QProcess::NormalExit ? status : -1,
+                                QString::fromUtf8(process_->readAllStandardError())));
+    });
+    connect(
+        process_, &QProcess::errorOccurred, this,
+        [this, program = QPointer(process_)](QProcess::ProcessError error) {
+            if (error != QProcess::FailedToStart || !program || program != process_) return;
+            lose({LinkState::Kind::ShutOut,
+                  process_->program() + " could not be started. Install Reins again."});
+        },
+        Qt::QueuedConnection);
+    start_backend(*process_, host_, {"follow"});
+    // What the UI thread may have to take at once. A distant host needs more on its way.
+    send({{"type", "more"}, {"bytes", host_.is_local() ? 1 << 20 : 1 << 21}});
+    for (const auto& [id, reader] : readers_) reader->ask_to_follow();
+}
+
+void FollowLink::read() {
+    if (process_->bytesAvailable() > 0) {
+        failures_ = 0;
+        silence_.start(kQuietMs);
+        set_state({LinkState::Kind::Up, {}});
+    }
+    while (true) {
+        if (!message_.is_object()) {
+            if (!process_->canReadLine()) return;
+            message_ = json_or_discarded(process_->readLine().toStdString());
+            continue;
+        }
+        // Records count only when all of them are here, so a link that drops leaves no half behind.
+        const int64_t bytes = number_at(message_, "bytes").value_or(0);
+        if (process_->bytesAvailable() < bytes) return;
+        const QByteArray records = bytes > 0 ? process_->read(bytes) : QByteArray();
+        const Json message = std::exchange(message_, {});
+        if (const auto reader = readers_.find(number_at<int>(message, "id").value_or(0));
+            reader != readers_.end())
+            reader->second->take(message, {records.constData(), static_cast<size_t>(records.size())});
+        if (bytes > 0) emit delivered(attempt_, bytes);
+    }
+}
+
+void FollowLink::notice_silence() {
+    if (host_.is_local()) return;
+    const LinkState silent{LinkState::Kind::Down, host_.name + " has stopped answering."};
+    if (!state_.is_up()) return lose(silent);
+    set_state(silent);
+    silence_.start(kGiveUpMs);
+}
+
+void FollowLink::lose(const LinkState& state) {
+    silence_.stop();
+    process_->disconnect(this);
+    process_->kill();
+    process_->waitForFinished();
+    std::exchange(process_, nullptr)->deleteLater();
+    if (state.kind == LinkState::Kind::Down) retry_.start(1000 << std::min(failures_++, 4));
+    set_state(state);
+}
+
+void FollowLink::set_state(const LinkState& state) {
+    if (std::exchange(state_, state) == state) return;
+    for (const auto& [id, reader] : readers_) emit reader->link_changed(state);
+}
+
+}  // namespace reins::app

@@ -1,0 +1,113 @@
+#include "app/curves/metric_history.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "app/widgets/formatting.h"
+#include "schema/config/config.h"
+#include "schema/records/metrics.h"
+
+namespace reins::app {
+namespace {
+
+// Series that have had the same steps so far, and now get the same ones again.
+struct SharedSteps {
+    const double* held;
+    const QList<double>* added;
+    std::vector<Series*> members;
+};
+
+// `each_step` gives the amount of one step from a point of `rates`. It also counts for the steps before it
+// that have no record.
+template <typename Amount>
+void extend_sum(Series& sums, const Series& rates, const Amount& each_step) {
+    for (qsizetype i = sums.values.size(); i < rates.steps.size(); ++i) {
+        const double amount = each_step(i) * (rates.steps[i] - (i > 0 ? rates.steps[i - 1] : 0));
+        sums.values << (i > 0 ? sums.values.constLast() : 0) +
+                           (std::isfinite(amount) && amount > 0 ? amount : 0);
+    }
+    sums.steps = rates.steps;
+}
+
+}  // namespace
+
+// Most metrics are written at the same steps. They share one list of them, which halves a run's memory.
+void MetricHistory::add(const MetricBatch& batch) {
+    if (!batch.last_step) return;
+    std::vector<SharedSteps> groups;
+    for (const MetricColumn& column : batch.columns) {
+        Series& series = find_or_start(column.name);
+        // Doubling would waste much of the room of many overlaid runs.
+        if (const qsizetype size = series.values.size() + column.series.values.size();
+            size > series.values.capacity())
+            series.values.reserve(size + size / 8);
+        series.values += column.series.values;
+        auto group = std::ranges::find_if(groups, [&](const SharedSteps& other) {
+            return other.held == series.steps.constData() && *other.added == column.series.steps;
+        });
+        if (group == groups.end())
+            group = groups.insert(group, {series.steps.constData(), &column.series.steps});
+        group->members.push_back(&series);
+    }
+    // A list is copied when it grows, unless nothing else holds it.
+    seconds_.steps = tokens_.steps = QList<double>();
+    for (const SharedSteps& group : groups) {
+        QList<double> steps;
+        for (Series* member : group.members) steps = std::exchange(member->steps, {});
+        steps += *group.added;
+        for (Series* member : group.members) member->steps = steps;
+    }
+    extend_sums();
+    last_step_ = batch.last_step;
+}
+
+Series& MetricHistory::find_or_start(const std::string& name) {
+    const auto [place, is_new] = series_.try_emplace(qt(name));
+    if (is_new) {
+        const MetricName parts = parse_metric_name(name);
+        if (!names_.contains(qt(parts.measure))) names_ << qt(parts.measure);
+        if (!parts.set.empty() && !sets_.contains(qt(parts.set))) sets_ << qt(parts.set);
+    }
+    return place->second;
+}
+
+void MetricHistory::extend_sums() {
+    const Series& times = series("time/step");
+    const Series& speeds = series("time/tokens_per_second");
+    extend_sum(seconds_, times, [&](qsizetype i) { return times.values[i]; });
+    extend_sum(tokens_, speeds, [&](qsizetype i) {
+        return std::round(speeds.values[i] * times.value_at(static_cast<int>(speeds.steps[i])).value_or(0));
+    });
+}
+
+const Series& MetricHistory::series(const QString& name) const {
+    static const Series none;
+    const auto found = series_.find(name);
+    return found != series_.end() ? found->second : none;
+}
+
+const Series& MetricHistory::held_out(const QString& measure, const QString& set) const {
+    return series(held_out_name(measure, set));
+}
+
+QString held_out_name(const QString& measure, const QString& set) {
+    return qt(std::string(kEvalPrefix)) + (set.isEmpty() ? "" : set + '/') + measure;
+}
+
+QStringList headline_metrics(const std::string& algorithm) {
+    if (!is_offline(algorithm)) return {"reward/mean", "kl/sequence", "loss/total"};
+    if (algorithm == "sft") return {"loss/total", "reward/mean", "grad/norm"};
+    return {"loss/total", "preference/accuracy", "preference/margin"};
+}
+
+double Smoother::next(double value) {
+    if (!std::isfinite(value)) return std::numeric_limits<double>::quiet_NaN();
+    sum_ = keep_ * sum_ + value;
+    weight_ = keep_ * weight_ + 1;
+    return sum_ / weight_;
+}
+
+}  // namespace reins::app

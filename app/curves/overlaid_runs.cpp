@@ -1,0 +1,104 @@
+#include "app/curves/overlaid_runs.h"
+
+#include <QLocale>
+#include <algorithm>
+#include <utility>
+
+#include "app/backend/background.h"
+#include "app/run/run_reader.h"
+#include "app/widgets/formatting.h"
+#include "base/json/json_limits.h"
+
+namespace reins::app {
+namespace {
+
+void flatten_settings(const Json& value, const QString& key, FlatSettings& flat) {
+    if (value.is_object() && !value.empty()) {
+        for (const auto& [name, member] : value.items())
+            flatten_settings(member, key.isEmpty() ? qt(name) : key + '.' + qt(name), flat);
+    } else if (value.is_array() && !value.empty() && value.front().is_object()) {
+        for (size_t i = 0; i < value.size(); ++i)
+            flatten_settings(value[i], key + QString("[%1]").arg(i), flat);
+    } else if (value.is_number_float()) {
+        flat.emplace_back(key, QString::number(value.get<double>(), 'g', QLocale::FloatingPointShortest));
+    } else {
+        flat.emplace_back(key, value.is_string() ? qt(value) : qt(to_line(value)).trimmed());
+    }
+}
+
+bool is_same_source(const RunToOverlay& one, const RunToOverlay& other) {
+    return one.host == other.host && one.folder == other.folder;
+}
+
+}  // namespace
+
+FlatSettings flat_settings(const QString& config_text) {
+    FlatSettings flat;
+    const Json config = json_or_discarded(config_text.toStdString());
+    if (config.is_object() && !config.empty()) flatten_settings(config, {}, flat);
+    return flat;
+}
+
+OverlaidRun::OverlaidRun(RunToOverlay wanted, int free_place)
+    : source(std::move(wanted)),
+      place(free_place),
+      reader(new RunReader(source.host, source.folder, {Stream::Metrics})) {
+    reader->moveToThread(reader_thread());
+}
+
+OverlaidRun::~OverlaidRun() {
+    reader->deleteLater();
+}
+
+void OverlaidRuns::show(const std::vector<RunToOverlay>& wanted) {
+    bool changed = std::erase_if(runs_, [&](const std::unique_ptr<OverlaidRun>& run) {
+                       return std::ranges::none_of(
+                           wanted, [&](const RunToOverlay& one) { return is_same_source(one, run->source); });
+                   }) > 0;
+    for (const RunToOverlay& source : wanted) {
+        const auto known = std::ranges::find_if(runs_, [&](const std::unique_ptr<OverlaidRun>& run) {
+            return is_same_source(source, run->source);
+        });
+        if (known == runs_.end()) {
+            add(source);
+            changed = true;
+        } else if (std::exchange((*known)->source.name, source.name) != source.name) {
+            changed = true;
+        }
+    }
+    if (changed) emit restarted();
+}
+
+void OverlaidRuns::add(const RunToOverlay& source) {
+    int place = 0;
+    while (std::ranges::any_of(runs_, [&](const auto& run) { return run->place == place; })) ++place;
+    OverlaidRun* run = runs_.emplace_back(std::make_unique<OverlaidRun>(source, place)).get();
+    connect(run->reader, &RunReader::rewound, run, [this, run](const QString& config_text) {
+        run->history = {};
+        run->settings = flat_settings(config_text);
+        run->is_loading = true;
+        emit restarted();
+    });
+    connect(run->reader, &RunReader::config_read, run, [this, run](const QString& config_text) {
+        const FlatSettings settings = flat_settings(config_text);
+        if (std::exchange(run->settings, settings) != settings) emit restarted();
+    });
+    connect(run->reader, &RunReader::records_read, run,
+            [this, run](const std::shared_ptr<RecordBatch>& batch) {
+                run->history.add(batch->metrics);
+                emit extended();
+            });
+    connect(run->reader, &RunReader::caught_up, run, [this, run] {
+        if (std::exchange(run->is_loading, false)) emit extended();
+    });
+    const auto take_problem = [this, run](const QString& problem) {
+        if (std::exchange(run->problem, problem) != problem) emit extended();
+    };
+    connect(run->reader, &RunReader::unreadable, run, take_problem);
+    connect(run->reader, &RunReader::status_read, run, [take_problem] { take_problem({}); });
+    connect(run->reader, &RunReader::link_changed, run,
+            [take_problem](const LinkState& link) { take_problem(link.trouble); });
+    QMetaObject::invokeMethod(run->reader, &RunReader::start);
+}
+
+}  // namespace reins::app

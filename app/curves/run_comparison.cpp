@@ -1,0 +1,125 @@
+#include "app/curves/run_comparison.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "app/curves/curve_view.h"
+#include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
+#include "schema/records/metrics.h"
+#include "schema/settings/settings.h"
+
+namespace reins::app {
+namespace {
+
+QString comparison_tip(const QString& text) {
+    return "<p>" + text.left(1000).toHtmlEscaped().replace('\n', "<br>") + "</p>";
+}
+
+}  // namespace
+
+RunComparison::RunComparison(const CurveView& view, QObject* parent)
+    : QAbstractTableModel(parent), view_(view) {
+    connect(&view.choices().overlay, &OverlaidRuns::restarted, this, [this] { stale_ = true; });
+    connect(&view.run(), &AttachedRun::config_changed, this, [this] {
+        stale_ = true;
+        refresh();
+    });
+    connect(&view, &CurveView::changed, this, &RunComparison::refresh);
+    connect(&view.axis(), &StepAxis::cursor_changed, this, &RunComparison::refresh);
+    refresh();
+}
+
+void RunComparison::refresh() {
+    if (std::exchange(stale_, false)) {
+        beginResetModel();
+        list_runs();
+        take_figures();
+        endResetModel();
+    } else if (!rows_.empty()) {
+        take_figures();
+        emit dataChanged(index(0, 0), index(rowCount() - 1, first_setting_column() - 1));
+    }
+}
+
+void RunComparison::list_runs() {
+    rows_.clear();
+    keys_.clear();
+    metrics_ = headline_metrics(view_.run().algorithm());
+    if (!view_.is_overlaid()) return;
+    const auto add_row = [this](std::optional<int> place, const FlatSettings& settings) {
+        rows_.push_back({.place = place});
+        for (const auto& [key, value] : settings) {
+            rows_.back().settings[key] = value;
+            if (key != "name") keys_ << key;
+        }
+    };
+    add_row(std::nullopt, flat_settings(view_.run().config_text()));
+    for (const auto& other : view_.choices().overlay.runs()) add_row(other->place, other->settings);
+    keys_.removeDuplicates();
+    // A setting that does not apply is as good as null. A run that is not read yet differs in nothing.
+    keys_.removeIf([this](const QString& key) {
+        QSet<QString> values;
+        for (const Row& row : rows_) {
+            if (!row.settings.isEmpty()) values << row.settings.value(key, "null");
+        }
+        return values.size() < 2;
+    });
+}
+
+void RunComparison::take_figures() {
+    if (rows_.empty()) return;
+    const auto fill = [this](Row& row, const QString& name, const MetricHistory& history) {
+        const std::optional<int> step = view_.step_in(history);
+        row.name = name;
+        row.figures.clear();
+        for (const QString& metric : std::as_const(metrics_))
+            row.figures << figure(step ? history.series(metric).value_at(*step) : std::nullopt);
+    };
+    fill(rows_.front(), view_.run().name(), view_.run().history());
+    size_t row = 1;
+    for (const auto& other : view_.choices().overlay.runs()) {
+        fill(rows_.at(row), other->source.name, other->history);
+        const bool has_place = Ruler(other->history, view_.unit()).is_known();
+        rows_.at(row++).note = !other->problem.isEmpty()        ? "cannot be read\n" + other->problem
+                               : other->is_loading              ? "reading…"
+                               : !other->history.last_step()    ? "no step yet"
+                               : has_place                      ? ""
+                               : view_.unit() == XUnit::Seconds ? "records no times"
+                                                                : "records no tokens";
+    }
+}
+
+int RunComparison::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+}
+
+int RunComparison::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : first_setting_column() + static_cast<int>(keys_.size());
+}
+
+QVariant RunComparison::data(const QModelIndex& index, int role) const {
+    if (!index.isValid() || (role != Qt::DisplayRole && role != Qt::ToolTipRole)) return {};
+    const Row& row = rows_.at(index.row());
+    const int setting = index.column() - first_setting_column();
+    const QString note = role == Qt::DisplayRole ? row.note.section('\n', 0, 0) : row.note;
+    const QString text = index.column() == 0 ? row.name + (note.isEmpty() ? "" : ": " + note)
+                         : setting < 0       ? row.figures.at(index.column() - 1)
+                                             : row.settings.value(keys_.at(setting), "–");
+    return role == Qt::DisplayRole ? one_line(text) : comparison_tip(text);
+}
+
+QVariant RunComparison::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (orientation != Qt::Horizontal || section < 0 || section >= columnCount()) return {};
+    const int setting = section - first_setting_column();
+    if (role == Qt::ToolTipRole && setting >= 0) {
+        const Setting* about = find_setting(keys_.at(setting).toStdString());
+        return comparison_tip(keys_.at(setting) + (about != nullptr ? '\n' + qt(about->help) : ""));
+    }
+    if (role != Qt::DisplayRole) return {};
+    if (section == 0) return "Run";
+    if (setting >= 0) return one_line(keys_.at(setting));
+    return qt(describe_metric(metrics_.at(section - 1).toStdString()).value_or(Metric{}).label);
+}
+
+}  // namespace reins::app

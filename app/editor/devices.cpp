@@ -1,0 +1,39 @@
+#include "app/editor/devices.h"
+
+#include "app/backend/reply_fields.h"
+#include "app/editor/config_draft.h"
+
+namespace reins::app {
+
+Devices read_devices(const Json& answer) {
+    Devices devices{number_at<int>(answer, "cpu.cores").value_or(0),
+                    number_at(answer, "cpu.free_bytes").value_or(0)};
+    for (const Json& gpu : part_at(answer, "gpus")) {
+        devices.gpus.push_back({number_at<int>(gpu, "id").value_or(0), text_at(gpu, "name"),
+                                number_at(gpu, "free_bytes"), number_at(gpu, "total_bytes").value_or(0)});
+    }
+    devices.why_no_gpus = text_at(answer, "why_no_gpus");
+    return devices;
+}
+
+std::set<int> gpus_in_use(const ConfigDraft& draft, const Devices& devices) {
+    const Json& chosen = part_at(draft.resolved().document, "devices");
+    if (text_at(chosen, "type") == "cpu") return {};
+    if (const Json& ids = part_at(chosen, "ids"); ids.is_array()) return ids.get<std::set<int>>();
+    const int64_t ranks = number_at(chosen, "ranks").value_or(std::ssize(devices.gpus));
+    std::set<int> ids;
+    for (const ListedGpu& gpu : devices.gpus) {
+        if (std::ssize(ids) < ranks) ids.insert(gpu.id);
+    }
+    return ids;
+}
+
+Json changes_for_gpus(const ConfigDraft& draft, const std::set<int>& ids) {
+    if (ids.empty()) return {{"devices.type", "cpu"}, {"devices.ids", nullptr}};
+    Json changes = {{"devices.ids", ids}};
+    if (draft.value("devices.type") == "cpu") changes["devices.type"] = "cuda";
+    if (draft.value("devices.ranks") != "auto") changes["devices.ranks"] = ids.size();
+    return changes;
+}
+
+}  // namespace reins::app

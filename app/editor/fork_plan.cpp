@@ -1,0 +1,97 @@
+#include "app/editor/fork_plan.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "app/backend/backend_call.h"
+#include "app/widgets/formatting.h"
+#include "schema/config/config_file.h"
+#include "schema/hosts/host_paths.h"
+#include "schema/settings/settings.h"
+
+namespace reins::app {
+namespace {
+
+// A group that is on in both counts by its parts.
+std::vector<const Setting*> changed_settings(const Json& before, const Json& after) {
+    std::vector<const Setting*> changed;
+    for (const Setting& setting : settings()) {
+        if (setting.key.starts_with(kRewardPrefix)) continue;
+        const Json* old_value = find_value(before, setting.key);
+        const Json* new_value = find_value(after, setting.key);
+        if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
+        if (setting.type != SettingType::Group || !old_value->is_object() || !new_value->is_object())
+            changed.push_back(&setting);
+    }
+    return changed;
+}
+
+bool is_fixed_in_fork(const Setting& setting) {
+    if (setting.key == "seed") return false;
+    const Setting* group = setting.group();
+    // A group that says which of its settings are fixed leaves the others free.
+    return setting.is(kFixed) || (group != nullptr && group->is(kFixed) &&
+                                  std::ranges::none_of(settings(), [&](const Setting& part) {
+                                      return part.is(kFixed) && part.group() == group;
+                                  }));
+}
+
+}  // namespace
+
+QStringList ForkPlan::command(const Json& resolved) const {
+    QStringList arguments{"fork", parent.folder, "--step", QString::number(step), "--detach"};
+    const auto assign = [&](const std::string& key) {
+        if (const Json* value = find_value(resolved, key))
+            arguments << "--set" << qt(key) + '=' + qt(to_line(*value)).trimmed();
+    };
+    for (const Setting* setting : changed_settings(config, resolved)) assign(setting->key);
+    if (config.value("rewards", Json()) != resolved.value("rewards", Json())) assign("rewards");
+    return arguments;
+}
+
+std::vector<Problem> ForkPlan::problems(const Json& resolved) const {
+    std::vector<Problem> found;
+    for (const Setting* setting : changed_settings(config, resolved)) {
+        if (!is_fixed_in_fork(*setting)) continue;
+        const std::string was = qt(to_line(*find_value(config, setting->key))).trimmed().toStdString();
+        found.push_back({setting->key,
+                         "The run began with " + was + ", and a fork cannot change that.",
+                         "Set it back, or start from the beginning.",
+                         Problem::Level::Error,
+                         {setting->key + "=" += was}});
+    }
+    return found;
+}
+
+QString ForkPlan::fixed_settings() const {
+    QStringList keys;
+    for (const Setting& setting : settings()) {
+        if (is_fixed_in_fork(setting) && !setting.is(kHidden) && setting.group() == nullptr &&
+            find_value(config, setting.key) != nullptr)
+            keys << qt(setting.key);
+    }
+    return keys.join(", ");
+}
+
+void ask_for_fork_plan(QObject* context, const RunAddress& parent, const QString& parent_name,
+                       std::optional<int> before, const std::function<void(const ForkPlan&)>& done,
+                       const std::function<void(const QString&)>& failed) {
+    QStringList arguments{"fork", parent.folder, "--plan"};
+    arguments << "--before" << QString::number(before.value_or(std::numeric_limits<int>::max()));
+    new BackendCall(parent.host, context, arguments, [=](const BackendReply& reply) {
+        if (reply.status != 0) return failed(reply.reason());
+        ForkPlan plan{parent, parent_name};
+        try {
+            const Json answer = Json::parse(reply.output.toStdString());
+            answer.at("step").get_to(plan.step);
+            answer.at("checkpoints").get_to(plan.checkpoints);
+            plan.config = resolve_config(answer.at("config")).document;
+            if (!parent.host.is_local()) plan.config = with_host_paths(plan.config);
+        } catch (const Json::exception& error) {
+            return failed(QString("`reins fork --plan` gave no plan: %1").arg(error.what()));
+        }
+        done(plan);
+    });
+}
+
+}  // namespace reins::app

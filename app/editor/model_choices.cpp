@@ -1,0 +1,92 @@
+#include "app/editor/model_choices.h"
+
+#include <QDir>
+#include <memory>
+
+#include "app/backend/backend_call.h"
+#include "app/backend/background.h"
+#include "app/backend/reply_fields.h"
+#include "app/editor/finished_runs.h"
+#include "app/widgets/formatting.h"
+
+namespace reins::app {
+namespace {
+
+// In the words of `reins models`.
+QStringList kinds_for(const Setting& setting, const std::string& algorithm) {
+    if (setting.key == "policy.model")
+        return algorithm == "reward_model" ? QStringList{"policy", "classifier"} : QStringList{"policy"};
+    if (setting.key == "rewards[].model") return {"classifier"};
+    if (setting.key == "algorithm.critic.model") return {"policy", "classifier", "adapter"};
+    return {"adapter"};
+}
+
+// A guess from its files' names and its config.json. The check has the last word.
+QString kind_of_folder(const QDir& folder) {
+    if (folder.exists("adapter_config.json")) return "adapter";
+    try {
+        const Json config = read_json_file(folder.filePath("config.json").toStdString());
+        if (!config.contains("model_type")) return {};
+        return text_at(config, "architectures.0").endsWith("SequenceClassification") ? "classifier"
+                                                                                     : "policy";
+    } catch (const std::exception&) {
+        return {};
+    }
+}
+
+std::vector<ModelChoice> folders_near_by(const QStringList& kinds) {
+    std::vector<ModelChoice> folders;
+    for (const QDir& place : {QDir::current(), QDir(QDir::current().filePath("models"))}) {
+        for (const QString& name : place.entryList(QDir::Dirs | QDir::NoDotAndDotDot, QDir::Name)) {
+            const QString folder = place.filePath(name);
+            if (kinds.contains(kind_of_folder(folder)))
+                folders.push_back({QDir::current().relativeFilePath(folder), folder});
+        }
+    }
+    return folders;
+}
+
+void add_cached(const BackendReply& reply, const QStringList& kinds, ModelChoices& choices) {
+    const Json models = parse_reply(reply.output);
+    if (!models.is_array()) choices.cache_failure = reply.errors;
+    for (const Json& model : models.is_array() ? models : Json()) {
+        const QString name = text_at(model, "name");
+        if (kinds.contains(text_at(model, "kind"))) choices.cached.push_back({name, name});
+    }
+}
+
+}  // namespace
+
+void list_model_choices(const Host& host, QObject* context, const Setting& setting,
+                        const std::string& algorithm, const std::function<void(const ModelChoices&)>& done) {
+    const QStringList kinds = kinds_for(setting, algorithm);
+    const auto choices = std::make_shared<ModelChoices>();
+    const auto part_done = [choices, done, parts_left = std::make_shared<int>(3)] {
+        if (--*parts_left == 0) done(*choices);
+    };
+    ask_finished_runs(host, context, setting, [choices, part_done](const std::vector<FinishedRun>& runs) {
+        for (const FinishedRun& run : runs) {
+            choices->runs.push_back({run.name() + "  ·  " + qt(run.algorithm) +
+                                         (run.has_adapter ? " with LoRA" : "") + " on " +
+                                         qt(run.model).section('/', -1),
+                                     run.folder});
+        }
+        part_done();
+    });
+    new BackendCall(host, context, {"models", "--json"},
+                    [kinds, choices, part_done](const BackendReply& reply) {
+                        add_cached(reply, kinds, *choices);
+                        part_done();
+                    });
+    // A folder is never copied to another host.
+    in_background(
+        context,
+        [host, kinds] { return host.is_local() ? folders_near_by(kinds) : std::vector<ModelChoice>(); },
+        [choices, part_done](std::vector<ModelChoice> folders) {
+            choices->folders = std::move(folders);
+            part_done();
+        },
+        [part_done](const QString&) { part_done(); });
+}
+
+}  // namespace reins::app

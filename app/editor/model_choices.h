@@ -1,0 +1,29 @@
+// What can stand in a model's field: finished runs, models in the cache, and folders near by.
+#pragma once
+
+#include <QObject>
+#include <functional>
+#include <vector>
+
+#include "app/backend/host.h"
+#include "schema/settings/settings.h"
+
+namespace reins::app {
+
+struct ModelChoice {
+    QString title;
+    QString value;
+};
+
+struct ModelChoices {
+    std::vector<ModelChoice> runs;
+    std::vector<ModelChoice> cached;
+    std::vector<ModelChoice> folders;  // in the working folder, or in its `models`
+    QString cache_failure;
+};
+
+// Only those of a kind that fits the setting. It answers later, if `context` still exists.
+void list_model_choices(const Host& host, QObject* context, const Setting& setting,
+                        const std::string& algorithm, const std::function<void(const ModelChoices&)>& done);
+
+}  // namespace reins::app

@@ -1,0 +1,142 @@
+#include "app/hosts/host_list.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "app/backend/background.h"
+#include "app/backend/reply_fields.h"
+#include "app/widgets/formatting.h"
+#include "app/window/run_list.h"
+#include "app/window/run_queue.h"
+
+namespace reins::app {
+
+QString devices_in_words(const Devices& devices) {
+    if (devices.gpus.empty()) return counted(devices.cores, "CPU core");
+    const QString& name = devices.gpus.front().name;
+    const auto count = std::ssize(devices.gpus);
+    const bool alike = std::ranges::count(devices.gpus, name, &ListedGpu::name) == count;
+    return alike ? QString("%1 × %2").arg(count).arg(name) : counted(count, "GPU");
+}
+
+HostList::HostList(RunList& runs, RunQueue& queue, QObject* parent)
+    : QObject(parent), runs_(runs), queue_(queue) {
+    reload();
+}
+
+std::vector<ListedHost> HostList::hosts() const {
+    std::vector<ListedHost> hosts;
+    hosts.reserve(entries_.size());
+    for (const std::unique_ptr<Entry>& entry : entries_) hosts.push_back(entry->listed);
+    return hosts;
+}
+
+void HostList::reload() {
+    change_saved([] {});
+}
+
+void HostList::add(const QString& name, const QString& program) {
+    change_saved([host = SavedHost{name.toStdString(), program.toStdString()}] { save_host(host); });
+}
+
+void HostList::remove(const Host& host) {
+    change_saved([name = host.name.toStdString()] { forget_host(name); });
+}
+
+void HostList::change_saved(const std::function<void()>& change) {
+    struct Found {
+        int version;
+        std::vector<SavedHost> saved;
+        std::vector<std::string> names;
+        bool trains_here;
+    };
+    in_background(
+        this,
+        [change] {
+            static std::mutex one_at_a_time;
+            static int versions = 0;
+            const std::lock_guard lock(one_at_a_time);
+            change();
+            return Found{++versions, saved_hosts(), ssh_host_names(), fs::exists(program_path("reins-rank"))};
+        },
+        [this](const Found& found) {
+            if (found.version < version_) return;
+            version_ = found.version;
+            trains_here_ = found.trains_here;
+            offered_.clear();
+            for (const std::string& name : found.names) offered_ << qt(name);
+            show_saved(found.saved);
+        },
+        [this](const QString& message) { emit refused(message); });
+}
+
+void HostList::show_saved(const std::vector<SavedHost>& saved) {
+    std::vector<std::unique_ptr<Entry>> old = std::exchange(entries_, {});
+    for (const SavedHost& host : saved) {
+        const auto same = std::ranges::find_if(old, [&](const std::unique_ptr<Entry>& entry) {
+            return entry && entry->listed.host.name == qt(host.name) &&
+                   entry->listed.program == qt(host.program);
+        });
+        if (same != old.end()) {
+            entries_.push_back(std::move(*same));
+            continue;
+        }
+        Entry* entry = entries_.emplace_back(std::make_unique<Entry>()).get();
+        entry->listed = {.host = {qt(host.name)}, .program = qt(host.program)};
+        entry->timer.setSingleShot(true);
+        connect(&entry->timer, &QTimer::timeout, this, [this, entry] { poll(*entry); });
+        entry->timer.start(0);
+    }
+    for (const std::unique_ptr<Entry>& gone : old) {
+        if (!gone) continue;
+        runs_.forget_host(gone->listed.host);
+        queue_.follow_host(gone->listed.host, false);
+    }
+    emit changed();
+}
+
+void HostList::try_now(const Host& host) {
+    for (const std::unique_ptr<Entry>& entry : entries_) {
+        if (entry->listed.host != host) continue;
+        if (!entry->listed.link.is_up()) set_link(*entry, {});
+        poll(*entry);
+    }
+}
+
+void HostList::poll(Entry& entry) {
+    if (std::exchange(entry.asking, true)) return;
+    const Host host = entry.listed.host;
+    const auto settle = [this, &entry](const LinkState& link) {
+        entry.asking = false;
+        set_link(entry, link);
+        if (link.kind != LinkState::Kind::ShutOut) entry.timer.start(link.is_up() ? 4000 : 10000);
+    };
+    new BackendCall(
+        host, &entry.timer, {"list", "--json"}, [this, &entry, host, settle](const BackendReply& reply) {
+            if (reply.status != 0) return settle(link_after_failure(reply.status, reply.errors));
+            in_background(
+                &entry.timer, [host, output = reply.output] { return parse_run_list(host, output); },
+                [this, host, settle](std::vector<ListedRun> runs) {
+                    runs_.show_host(host, std::move(runs));
+                    settle({LinkState::Kind::Up, {}});
+                },
+                [settle](const QString& message) {
+                    settle({LinkState::Kind::Down, "Its list of runs cannot be read. " + message});
+                });
+        });
+}
+
+void HostList::set_link(Entry& entry, const LinkState& link) {
+    if (std::exchange(entry.listed.link, link) == link) return;
+    queue_.follow_host(entry.listed.host, link.is_up());
+    emit changed();
+    if (!link.is_up()) return;
+    new BackendCall(entry.listed.host, &entry.timer, {"devices", "--json"},
+                    [this, &entry](const BackendReply& reply) {
+                        if (reply.status != 0) return;
+                        entry.listed.devices = read_devices(parse_reply(reply.output));
+                        emit changed();
+                    });
+}
+
+}  // namespace reins::app

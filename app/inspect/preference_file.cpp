@@ -1,0 +1,167 @@
+#include "app/inspect/preference_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <QDateTime>
+#include <fstream>
+#include <system_error>
+
+#include "base/json/json_limits.h"
+#include "base/problem.h"
+#include "schema/records/records.h"
+
+namespace reins::app {
+namespace {
+
+// Of a text, or of the contents of messages.
+std::string spoken_text(const Json& value) {
+    if (!value.is_array()) return value.is_string() ? value.get<std::string>() : to_line(value);
+    std::string text;
+    for (const Json& message : value) {
+        if (&message != &value.front()) text += '\0';
+        text += spoken_text(message.contains("content") ? message["content"] : message);
+    }
+    return text;
+}
+
+uint64_t identity_of(const Json& prompt, std::string one, std::string other) {
+    if (other < one) std::swap(one, other);
+    return std::hash<std::string>()(spoken_text(prompt) + '\1' + one + '\1' + other);
+}
+
+int64_t read_judged_rows(const fs::path& file, const std::string& one, const std::string& other,
+                         Judged& judged) {
+    if (!fs::exists(file)) return 0;
+    std::ifstream lines(file);
+    if (!lines || !fs::is_regular_file(file))
+        throw InputError("", file.string() + " cannot be read.",
+                         "Check its permissions, or choose another file.");
+    int64_t rows = 0;
+    int64_t number = 0;
+    for (std::string line; std::getline(lines, line);) {
+        ++number;
+        if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+        const Json row = json_or_discarded(line);
+        if (!row.contains("prompt") || !row.contains(one) || !row.contains(other)) {
+            std::string message = file.string() + ", line " + std::to_string(number);
+            message += R"(: it is not a JSON object with "prompt", ")" + one;
+            message += R"(" and ")" + other + R"(".)";
+            throw InputError("", message, "Mend or remove that line, or choose another file.");
+        }
+        judged.identities.insert(identity_of(row["prompt"], spoken_text(row[one]), spoken_text(row[other])));
+        ++rows;
+    }
+    return rows;
+}
+
+// Two windows may write to one file. Its folder is locked, since taking a line back replaces the file.
+Descriptor lock_folder_of(const fs::path& file) {
+    Descriptor folder = open_file(file.parent_path(), O_RDONLY);
+    ::flock(folder.get(), LOCK_EX);
+    return folder;
+}
+
+void append_line(const fs::path& file, const std::string& line) {
+    fs::create_directories(file.parent_path());
+    const Descriptor lock = lock_folder_of(file);
+    const Descriptor out = open_file(file, O_RDWR | O_APPEND | O_CREAT);
+    const uintmax_t size = fs::file_size(file);
+    char last = '\n';
+    const bool is_open =
+        size > 0 && ::pread(out.get(), &last, 1, static_cast<off_t>(size - 1)) == 1 && last != '\n';
+    try {
+        write_all(out, is_open ? '\n' + line : line, file);
+        sync_to_disk(file);
+        sync_to_disk(file.parent_path());
+    } catch (const std::system_error&) {
+        std::error_code ignored;
+        fs::resize_file(file, size, ignored);
+        throw;
+    }
+}
+
+}  // namespace
+
+uint64_t Comparison::identity() const {
+    return identity_of(question.at("prompt"), left.response, right.response);
+}
+
+Comparison to_comparison(const Json& left, const std::string& left_run, const Json& right,
+                         const std::string& right_run) {
+    const auto candidate = [](const Json& row, const std::string& run) {
+        return Candidate{row.at("response"), {{"run", run}, {"id", row.at("id")}, {"step", row.at("step")}}};
+    };
+    Json question = {{"prompt", left.at("prompt")}};
+    const Json columns = left.value("columns", Json::object());
+    // A chat is kept as messages, since training gives it its template. But a model with no template has read
+    // it in the instruction layout, and takes no chat.
+    const auto rendered = left.at("prompt").get<std::string>();
+    const bool is_laid_out =
+        rendered.ends_with("\n\nResponse:\n") && rendered.find("Instruction:\n") != std::string::npos;
+    if (columns.contains(kChatColumn) && !is_laid_out) {
+        question["prompt"] = columns[kChatColumn];
+        for (const char* name : {"tools", "chat_template_kwargs"}) {
+            if (columns.contains(name)) question[name] = columns[name];
+        }
+    }
+    return {std::move(question), candidate(left, left_run), candidate(right, right_run)};
+}
+
+fs::path ties_file(const fs::path& preferences) {
+    return fs::path(preferences).replace_extension(".ties.jsonl");
+}
+
+Judged read_judged(const fs::path& preferences) {
+    if (preferences.extension() != ".jsonl")
+        throw InputError("", "Choices are saved as JSON Lines.", "Give the file a name that ends in .jsonl.");
+    Judged judged;
+    judged.preferences = read_judged_rows(preferences, "chosen", "rejected", judged);
+    judged.ties = read_judged_rows(ties_file(preferences), "first", "second", judged);
+    return judged;
+}
+
+SavedVerdict save_verdict(const fs::path& preferences, const Comparison& comparison, Verdict verdict) {
+    const bool tie = verdict == Verdict::Tie;
+    const Candidate& one = verdict == Verdict::Right ? comparison.right : comparison.left;
+    const Candidate& other = verdict == Verdict::Right ? comparison.left : comparison.right;
+    const auto said = [&](const Candidate& candidate) {
+        if (!comparison.question.at("prompt").is_array()) return Json(candidate.response);
+        return Json::array({{{"role", "assistant"}, {"content", candidate.response}}});
+    };
+    Json row = comparison.question;
+    row[tie ? "first" : "chosen"] = said(one);
+    row[tie ? "second" : "rejected"] = said(other);
+    row[tie ? "first_source" : "chosen_source"] = one.source;
+    row[tie ? "second_source" : "rejected_source"] = other.source;
+    row["judged_at"] = QDateTime::currentSecsSinceEpoch();
+    SavedVerdict saved{fs::weakly_canonical(fs::absolute(tie ? ties_file(preferences) : preferences)),
+                       to_line(row)};
+    append_line(saved.file, saved.line);
+    return saved;
+}
+
+void take_back(const SavedVerdict& saved) {
+    const Descriptor lock = lock_folder_of(saved.file);
+    std::string content = read_file(saved.file);
+    const size_t start = content.rfind(saved.line);
+    if (start == std::string::npos) {
+        throw InputError(
+            "", saved.file.string() + " has been edited, and no longer has that choice as it was saved.",
+            "Remove its line there.");
+    }
+    if (start + saved.line.size() == content.size()) {
+        fs::resize_file(saved.file, start);
+        return sync_to_disk(saved.file);
+    }
+    // The copy is on the disk before it takes the file's place.
+    const fs::path copy = saved.file.string() + ".undoing";
+    write_file_atomically(copy, content.erase(start, saved.line.size()));
+    fs::permissions(copy, fs::status(saved.file).permissions());
+    sync_to_disk(copy);
+    fs::rename(copy, saved.file);
+    sync_to_disk(saved.file.parent_path());
+}
+
+}  // namespace reins::app

@@ -1,0 +1,126 @@
+#include "app/inspect/rescoring.h"
+
+#include <QTimer>
+#include <algorithm>
+
+#include "app/backend/backend_call.h"
+#include "app/backend/reply_fields.h"
+#include "app/run/attached_run.h"
+#include "app/samples/sample_service.h"
+#include "app/widgets/formatting.h"
+
+namespace reins::app {
+
+struct Rescoring::Tally {
+    RescoreSummary summary;
+    StepMeans was;
+    StepMeans now;
+
+    RescoreSummary add(const QByteArray& lines) {
+        for (const QByteArray& line : lines.split('\n')) {
+            if (!line.isEmpty()) add_sample(Json::parse(line.toStdString()));
+        }
+        std::vector<RewardChange>& greatest = summary.greatest;
+        std::stable_sort(greatest.begin(), greatest.end(), [](const RewardChange& a, const RewardChange& b) {
+            return std::abs(a.now - a.was) > std::abs(b.now - b.was);
+        });
+        greatest.resize(std::min(greatest.size(), kMostChanges));
+        summary.was = was.line();
+        summary.now = now.line();
+        return summary;
+    }
+
+    void add_sample(const Json& line) {
+        const int step = line.at("step").get<int>();
+        const std::optional<double> old_reward = number_at<double>(line, "old_reward");
+        const std::optional<double> reward = number_at<double>(line, "reward");
+        ++summary.samples;
+        if (!reward) ++summary.unscored;
+        was.add(step, old_reward);
+        now.add(step, reward);
+        if (!reward || !old_reward || *reward == *old_reward) return;
+        ++summary.changed;
+        summary.greatest.push_back({text_at(line, "id"), step, *old_reward, *reward});
+    }
+};
+
+Rescoring::Rescoring(AttachedRun& run, QObject* parent) : QObject(parent), run_(run) {}
+
+void Rescoring::start(const Json& rewards, const RescoreScope& scope) {
+    call_ = std::make_unique<QObject>();
+    tally_ = std::make_shared<Tally>();
+    output_.clear();
+    tallying_ = false;
+    ending_.reset();
+    planned_ = in_scope_ = 0;
+    summary_ = {};
+    failure_.clear();
+
+    Json filter = {{"split", scope.held_out ? "eval" : "train"}};
+    if (scope.first_step) filter["step"]["min"] = *scope.first_step;
+    if (scope.last_step) filter["step"]["max"] = *scope.last_step;
+    const auto plan = [this, rewards, filter, most = scope.most](const Json& reply) {
+        in_scope_ = number_at(reply, "total").value_or(0);
+        if (in_scope_ == 0) return end("No stored sample is of that split and those steps. Choose others.");
+        // An odd stride, since first and second passes alternate.
+        const int64_t every = most ? ((in_scope_ + *most - 1) / *most) | 1 : 1;
+        planned_ = (in_scope_ + every - 1) / every;
+        launch({"rescore", run_.folder(), "--filter", qt(to_line(filter)).trimmed(), "--every",
+                QString::number(every), "--limit", QString::number(planned_), "--set",
+                "rewards=" + qt(to_line(rewards)).trimmed()});
+        emit changed();
+    };
+    run_.sample_service().ask(call_.get(),
+                              {{"ask", "page"}, {"filter", filter}, {"limit", 1}, {"wait", true}}, plan,
+                              [this](const QString& why) { end(why); });
+    emit changed();
+}
+
+void Rescoring::launch(const QStringList& arguments) {
+    const auto ended = [this](const BackendReply& reply) {
+        if (!reply.output.isEmpty() && reply.status == 0) output_ += reply.output.toUtf8() + '\n';
+        ending_ = reply.status == 0 ? QString() : reply.reason();
+        take_output();
+    };
+    new BackendCall(run_.host(), call_.get(), arguments, ended, [this](QProcess& process) {
+        connect(&process, &QProcess::readyReadStandardOutput, call_.get(), [this, &process] {
+            output_ += process.readAllStandardOutput();
+            take_output();
+        });
+    });
+}
+
+void Rescoring::take_output() {
+    constexpr int repaint_ms = 150;
+    if (tallying_) return;
+    const qsizetype whole = output_.lastIndexOf('\n') + 1;
+    if (whole == 0) {
+        if (ending_) end(*ending_);
+        return;
+    }
+    tallying_ = true;
+    in_background(
+        call_.get(), [tally = tally_, lines = output_.left(whole)] { return tally->add(lines); },
+        [this](RescoreSummary summary) {
+            summary_ = std::move(summary);
+            QTimer::singleShot(ending_ ? 0 : repaint_ms, call_.get(), [this] {
+                tallying_ = false;
+                take_output();
+            });
+            emit changed();
+        },
+        [this](const QString& why) { end("The output of `reins rescore` cannot be read. " + why); });
+    output_.remove(0, whole);
+}
+
+void Rescoring::stop() {
+    end({});
+}
+
+void Rescoring::end(const QString& failure) {
+    failure_ = failure;
+    call_.reset();
+    emit changed();
+}
+
+}  // namespace reins::app

@@ -1,0 +1,39 @@
+// A run's events as a table, oldest first.
+#pragma once
+
+#include <QAbstractTableModel>
+
+#include "app/run/run_records.h"
+
+namespace reins::app {
+
+class EventTable : public QAbstractTableModel {
+    Q_OBJECT
+
+public:
+    enum Column { Time, Step, Type, Text, kColumns };
+
+    using QAbstractTableModel::QAbstractTableModel;
+
+    void append(const std::vector<RunEvent>& events);
+    void clear();
+
+    const RunEvent& at(int row) const { return events_.at(row); }
+    const QList<int>& checkpoint_steps() const { return checkpoint_steps_; }
+    // Null if there is none.
+    const RunEvent* last_restart() const { return last_restart_ ? &*last_restart_ : nullptr; }
+    // A diagnosis that ended the ranks. Any other is a warning, such as that of a slow rank.
+    bool is_fatal(int row) const;
+
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role = Qt::DisplayRole) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+private:
+    std::vector<RunEvent> events_;
+    QList<int> checkpoint_steps_;
+    std::optional<RunEvent> last_restart_;
+};
+
+}  // namespace reins::app

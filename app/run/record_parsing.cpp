@@ -1,0 +1,141 @@
+#include "app/run/record_parsing.h"
+
+#include <QStringList>
+#include <algorithm>
+
+#include "app/backend/reply_fields.h"
+#include "app/widgets/formatting.h"
+#include "base/json/json_limits.h"
+
+namespace reins::app {
+namespace {
+
+// A message's content is a text, or a list of parts.
+QString content_text(const Json& content) {
+    if (!content.is_array()) return column_text(content);
+    QString text;
+    for (const Json& part : content) text += column_text(part.contains("text") ? part["text"] : part);
+    return text;
+}
+
+bool is_chat(const Json& value) {
+    return value.is_array() && std::all_of(value.begin(), value.end(), [](const Json& message) {
+               return message.contains("role") && message.contains("content");
+           });
+}
+
+void add_column(Sample& sample, const QString& name, const Json& value) {
+    SampleColumn column{.name = name, .is_scalar = value.is_primitive()};
+    if (name == kChatColumn && is_chat(value)) {
+        QStringList turns;
+        for (const Json& message : value) {
+            const QString content = content_text(message["content"]);
+            turns << column_text(message["role"]) + ": " + content;
+            if (message["role"] == "user") sample.user_message = content;
+        }
+        column.text = turns.join('\n');
+    } else {
+        column.text = column_text(value);
+    }
+    if (value.is_number() || value.is_boolean())
+        column.number = value.is_number() ? value.get<double>() : static_cast<double>(value.get<bool>());
+    for (const auto& [reward, score] : sample.rewards) {
+        if (name.startsWith(reward + '/')) column.reward = reward;
+    }
+    sample.columns.push_back(std::move(column));
+}
+
+void add_columns(Sample& sample, const Json& columns) {
+    const size_t other = sample.pass == 0 ? 1 : 0;
+    const char* prompt = kPassPromptColumns.at(other);
+    const char* response = kPassResponseColumns.at(other);
+    if (columns.contains(prompt) && columns.contains(response))
+        sample.other_pass = {column_text(columns[prompt]), column_text(columns[response])};
+    for (const auto& [name, value] : columns.items()) {
+        const bool is_pass_text =
+            std::ranges::count(kPassPromptColumns, name) + std::ranges::count(kPassResponseColumns, name) > 0;
+        if (!sample.other_pass || !is_pass_text) add_column(sample, qt(name), value);
+    }
+}
+
+// Takes Reins's own columns out of those of a text from the data.
+void take_given_figures(Sample& sample, Json& columns) {
+    const auto take = [&](const char* name) {
+        Json value = columns.value(name, Json());
+        columns.erase(name);
+        return value;
+    };
+    if (sample.id.endsWith("-chosen") || sample.id.endsWith("-rejected")) {
+        sample.origin = take(kPreferenceColumn) == "chosen" ? Origin::Chosen : Origin::Rejected;
+        sample.margin = number_from_json(take(kMarginColumn));
+    } else {
+        sample.origin = Origin::Example;
+        sample.loss = number_from_json(take("loss"));
+    }
+}
+
+Sample from_record(SampleRecord record) {
+    Sample sample{.id = qt(record.id),
+                  .step = record.step,
+                  .held_out = record.split == "eval",
+                  .rank = record.rank,
+                  .prompt = qt(record.prompt),
+                  .response = qt(record.response),
+                  .finish = qt(record.finish),
+                  .reward = record.reward,
+                  .kl = record.kl,
+                  .advantage = record.advantage,
+                  .pass = record.pass,
+                  .set = qt(record.set),
+                  .group = record.group,
+                  .row = record.row};
+    if (record.finish == "given") take_given_figures(sample, record.columns);
+    for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
+    if (record.tokens.contains("ids")) sample.length = static_cast<int>(record.tokens["ids"].size());
+    add_columns(sample, record.columns);
+    return sample;
+}
+
+void add_steering(RunEvent& event, const Json& record) {
+    const auto text = [&](const char* key) {
+        const Json value = record.value(key, Json());
+        return value.is_string() ? qt(value.get<std::string>()) : QString();
+    };
+    event.setting = text(event.type == "change" ? "key" : "setting");
+    event.metric = text("metric");
+    event.value = number_from_json(record.value("value", Json()));
+    event.since = number_at<int>(record, "since");
+}
+
+}  // namespace
+
+Sample to_sample(const Json& record) {
+    Sample sample = from_record(sample_from_json(record));
+    if (const auto length = number_at<int>(record, "length")) sample.length = length;
+    sample.place = number_at(record, "n").value_or(-1);
+    // A row's chat may be cut before its last message.
+    if (const QString gist = text_at(record, "gist"); !gist.isEmpty() && gist != sample.prompt)
+        sample.user_message = gist;
+    return sample;
+}
+
+QString column_text(const Json& value) {
+    return value.is_string() ? qt(value) : qt(to_line(value)).trimmed();
+}
+
+bool add_event_line(RecordBatch& batch, std::string_view line) {
+    const Json record = json_or_discarded(std::string(line));
+    if (!record.is_object()) return false;
+    try {
+        batch.events.push_back({record.value("time", 0.0), record.value("step", 0),
+                                qt(record.value("type", "")), qt(record.value("text", "")),
+                                qt(record.value("state", "")), record.value("restart", 0),
+                                record.value("pruned", -1)});
+    } catch (const Json::exception&) {
+        return false;
+    }
+    add_steering(batch.events.back(), record);
+    return true;
+}
+
+}  // namespace reins::app

@@ -1,0 +1,60 @@
+#include "app/samples/full_sample.h"
+
+#include "app/backend/reply_fields.h"
+#include "app/run/record_parsing.h"
+#include "app/samples/sample_service.h"
+#include "schema/records/records.h"
+
+namespace reins::app {
+namespace {
+
+Json row_of_record(const Json& record) {
+    Json columns = part_at(record, "columns").is_object() ? record["columns"] : Json::object();
+    Json prompt = columns.value(kChatColumn, part_at(record, "prompt"));
+    if (columns.contains(kRawPromptColumn))
+        (prompt.is_array() && !prompt.empty() ? prompt.back()["content"] : prompt) =
+            columns[kRawPromptColumn];
+    Json row = {{"prompt", std::move(prompt)}};
+    for (const auto& [name, value] : columns.items()) {
+        const bool is_added = name == kChatColumn || name == kRawPromptColumn ||
+                              name.find('/') != std::string::npos || name == kPassPromptColumns[1] ||
+                              name == kPassResponseColumns[1];
+        if (!is_added && name != "messages") row.emplace(name, Json(value));
+    }
+    return row;
+}
+
+std::shared_ptr<FullSample> to_full_sample(const Json& reply) {
+    const Json& record = reply.at("record");
+    auto full = std::make_shared<FullSample>(
+        FullSample{.sample = to_sample(record),
+                   .tokens = to_token_figures(part_at(record, "tokens"), part_at(reply, "token_texts"),
+                                              text_at(reply, "no_tokens")),
+                   .prompt_key = part_at(record, "prompt_key"),
+                   .row = row_of_record(record),
+                   .counterpart_id = text_at(reply, "partner.id") + text_at(reply, "other_pass.id")});
+    for (const Json& row : part_at(reply, "group")) full->group.push_back(to_sample(row));
+    return full;
+}
+
+void ask_record(SampleService& service, QObject* context, const QString& id,
+                const std::function<void(std::shared_ptr<FullSample>)>& done, const OnFailure& failed) {
+    service.ask(context, {{"ask", "sample"}, {"sample", id.toStdString()}}, &to_full_sample, done, failed);
+}
+
+}  // namespace
+
+void ask_full_sample(SampleService& service, QObject* context, const QString& id,
+                     const std::function<void(const SharedSample&)>& done, const OnFailure& failed) {
+    const auto complete = [&service, context, done, failed](const std::shared_ptr<FullSample>& full) {
+        if (full->counterpart_id.isEmpty()) return done(full);
+        const auto join = [full, done](std::shared_ptr<FullSample> other) {
+            full->counterpart = std::move(other);
+            done(full);
+        };
+        ask_record(service, context, full->counterpart_id, join, failed);
+    };
+    ask_record(service, context, id, complete, failed);
+}
+
+}  // namespace reins::app

@@ -1,0 +1,71 @@
+#include "app/samples/sample_export.h"
+
+#include <QCoreApplication>
+#include <QFile>
+#include <QUuid>
+#include <filesystem>
+
+#include "app/backend/backend_call.h"
+#include "app/backend/background.h"
+#include "app/widgets/formatting.h"
+
+namespace reins::app {
+
+SampleExport::SampleExport(ExportOrder order)
+    : QObject(QCoreApplication::instance()),
+      order_(std::move(order)),
+      partial_(order_.file + '.' + QUuid::createUuid().toString(QUuid::Id128).left(8) + ".part") {
+    in_background(
+        this,
+        [path = partial_] {
+            QFile file(path);
+            return file.open(QIODevice::WriteOnly | QIODevice::NewOnly) ? QString() : file.errorString();
+        },
+        [this](const QString& refusal) {
+            if (refusal.isEmpty() && !cancelled_) return call_backend();
+            finish(refusal + ". Choose another folder.");
+        });
+}
+
+void SampleExport::cancel() {
+    cancelled_ = true;
+    if (call_ != nullptr) finish("Cancelled.");
+}
+
+void SampleExport::call_backend() {
+    const SampleSearch& search = order_.search;
+    QStringList arguments{"samples",  order_.folder,
+                          "--filter", qt(to_line(filter_json(search.filter, search.upto))).trimmed(),
+                          "--sort",   search.sort_key,
+                          "--format", order_.format == ExportOrder::Format::Csv ? "csv" : "jsonl"};
+    if (search.descending) arguments << "--descending";
+    for (const auto& [first, last] : order_.rows)
+        arguments << "--rows" << QString("%1:%2").arg(first).arg(last);
+    call_ = std::make_unique<QObject>();
+    new BackendCall(
+        order_.host, call_.get(), arguments,
+        [this](const BackendReply& reply) { finish(reply.status == 0 ? QString() : in_brief(reply.errors)); },
+        [this](QProcess& process) {
+            process.setStandardInputFile(QProcess::nullDevice());
+            process.setStandardOutputFile(partial_);
+        });
+}
+
+void SampleExport::finish(const QString& failure) {
+    call_.reset();
+    in_background(
+        this,
+        [failure, partial = partial_.toStdString(), file = order_.file.toStdString()] {
+            std::error_code error;
+            if (failure.isEmpty()) std::filesystem::rename(partial, file, error);
+            QString outcome = error ? qt(error.message()) + ". Choose another name." : failure;
+            std::filesystem::remove(partial, error);
+            return outcome;
+        },
+        [this](const QString& outcome) {
+            if (!cancelled_) emit ended(outcome);
+            deleteLater();
+        });
+}
+
+}  // namespace reins::app

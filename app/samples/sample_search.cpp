@@ -1,0 +1,105 @@
+#include "app/samples/sample_search.h"
+
+#include <QLocale>
+#include <QRegularExpression>
+#include <array>
+#include <cmath>
+
+namespace reins::app {
+namespace {
+
+constexpr double kLargestBound = 1e15;
+constexpr char16_t kFirstUnspacedLetter = 0x0e00;  // Thai; Chinese and Japanese come later
+
+Json bounds_json(const Bounds& bounds) {
+    const auto end = [](double value) {
+        return value == std::trunc(value) ? Json(static_cast<int64_t>(value)) : Json(value);
+    };
+    Json range = Json::object();
+    if (bounds.low) range["min"] = end(*bounds.low);
+    if (bounds.high) range["max"] = end(*bounds.high);
+    return range;
+}
+
+QString bound_text(std::optional<double> value) {
+    return value ? QString::number(*value, 'f', QLocale::FloatingPointShortest) : QString();
+}
+
+}  // namespace
+
+bool SampleFilter::keeps_all() const {
+    return *this == SampleFilter{.match = match, .place = place};
+}
+
+std::optional<std::pair<qsizetype, qsizetype>> SampleFilter::find_in(const QString& whole,
+                                                                     TextPlace from) const {
+    const QString part = match == TextMatch::Anywhere ? text
+                         : match == TextMatch::Phrase ? text.trimmed()
+                                                      : text.simplified().section(' ', 0, 0);
+    if (part.isEmpty() || (place != TextPlace::All && place != from)) return std::nullopt;
+    const auto joins = [&](qsizetype at) {
+        return match != TextMatch::Anywhere && at > 0 && at < whole.size() &&
+               whole[at - 1].isLetterOrNumber() && whole[at].isLetterOrNumber() &&
+               whole[at].unicode() < kFirstUnspacedLetter;
+    };
+    for (qsizetype at = -1; (at = whole.indexOf(part, at + 1, Qt::CaseInsensitive)) >= 0;) {
+        if (!joins(at) && !joins(at + part.size())) return std::pair(at, part.size());
+    }
+    return std::nullopt;
+}
+
+Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto) {
+    constexpr std::array matches = {"text", "phrase", "words"};
+    constexpr std::array places = {"all", "response", "prompt", "columns"};
+    Json json = Json::object();
+    if (!filter.text.isEmpty()) {
+        json["search"] = filter.text.toStdString();
+        json["match"] = matches.at(static_cast<size_t>(filter.match));
+        json["in"] = places.at(static_cast<size_t>(filter.place));
+    }
+    for (const auto& [key, bounds] : {std::pair{"step", filter.step},
+                                      {"reward", filter.reward},
+                                      {"length", filter.length},
+                                      {"rank", filter.rank}}) {
+        if (!bounds.is_open()) json[key] = bounds_json(bounds);
+    }
+    if (!filter.finish.isEmpty()) json["finish"] = filter.finish.toStdString();
+    if (filter.held_out) json["split"] = *filter.held_out ? "eval" : "train";
+    if (filter.set) json["set"] = filter.set->toStdString();
+    for (const auto& [name, value] : filter.columns)
+        json["columns"][name.toStdString()] = value.toStdString();
+    if (upto) json["upto"] = *upto;
+    return json;
+}
+
+std::optional<Bounds> parse_bounds(const QString& text, bool is_signed) {
+    const QString number = is_signed ? R"(([-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?))" : R"((\d+))";
+    const QRegularExpression range(
+        QRegularExpression::anchoredPattern(QString(R"(%1?(?:(\.\.|to|[-:])%1?)?)").arg(number)));
+    QString bare = text.toLower().remove(' ').replace(u'−', '-').replace(u'–', '-');
+    bare.replace(QRegularExpression("^(?:>=|≥)(.*)"), "\\1:").replace(QRegularExpression("^(?:<=|≤)"), ":");
+    const QRegularExpressionMatch found = range.match(bare);
+    if (!found.hasMatch()) return std::nullopt;
+    const auto end = [&](int part) {
+        return found.captured(part).isEmpty() ? std::nullopt : std::optional(found.captured(part).toDouble());
+    };
+    const Bounds bounds{end(1), found.captured(2).isEmpty() ? end(1) : end(3)};
+    if (bounds.low && bounds.high && *bounds.low > *bounds.high) return std::nullopt;
+    if (std::abs(bounds.low.value_or(0)) > kLargestBound || std::abs(bounds.high.value_or(0)) > kLargestBound)
+        return std::nullopt;
+    return bounds;
+}
+
+QString bounds_text(const Bounds& bounds, bool is_signed) {
+    if (bounds.low == bounds.high) return bound_text(bounds.low);
+    return bound_text(bounds.low) + (is_signed ? ".." : "-") + bound_text(bounds.high);
+}
+
+QString bounds_in_words(const Bounds& bounds) {
+    QString low = bound_text(bounds.low).replace('-', u'−');
+    const QString high = bound_text(bounds.high).replace('-', u'−');
+    if (low == high) return low;
+    return !bounds.high ? "≥ " + low : !bounds.low ? "≤ " + high : low + " to " + high;
+}
+
+}  // namespace reins::app

@@ -1,0 +1,428 @@
+#include "app/samples/sample_table.h"
+
+#include <algorithm>
+#include <array>
+
+#include "app/backend/reply_fields.h"
+#include "app/run/record_parsing.h"
+#include "app/widgets/formatting.h"
+
+namespace reins::app {
+namespace {
+
+constexpr int kBlockRows = 100;
+constexpr int kMostMissingBlocks = 3;
+constexpr int kCutChars = 300;
+constexpr int kCutCharsInSearch = 2000;  // to find the match in
+constexpr int kCharsBeforeMatch = 14;
+constexpr StandingQuestion::Pace kWatchedPace{250, 5};
+constexpr StandingQuestion::Pace kUnwatchedPace{500, 50};
+
+Json page_request(const SampleSearch& search, int offset, int limit) {
+    return {{"ask", "page"},
+            {"filter", filter_json(search.filter, search.upto)},
+            {"sort", search.sort_key.toStdString()},
+            {"descending", search.descending},
+            {"cut", search.filter.text.isEmpty() ? kCutChars : kCutCharsInSearch},
+            {"offset", offset},
+            {"limit", limit}};
+}
+
+const SampleColumn& column_named(const Sample& sample, const QString& name) {
+    static const SampleColumn none;
+    const auto found = std::ranges::find(sample.columns, name, &SampleColumn::name);
+    return found != sample.columns.end() ? *found : none;
+}
+
+// A cell is too narrow for most texts, so it starts shortly before what was searched for.
+QString text_cell(const QString& text, const SampleFilter& filter, TextPlace place) {
+    const auto found = filter.find_in(text, place);
+    if (!found || found->first <= kCharsBeforeMatch + 1) return one_line(text);
+    qsizetype start = found->first - kCharsBeforeMatch;
+    // A short word is kept whole.
+    if (const qsizetype word = text.lastIndexOf(' ', start - 1) + 1; start - word <= 8) start = word;
+    if (start <= 1) return one_line(text);
+    return "…" + one_line(text.mid(text[start].isLowSurrogate() ? start + 1 : start));
+}
+
+QVariant sample_cell(const Sample& sample, int column, const QString& data_column,
+                     const SampleFilter& filter) {
+    switch (column) {
+        case SampleTable::Split:
+            return !sample.set.isEmpty() ? one_line(sample.set) : sample.held_out ? "held out" : "train";
+        case SampleTable::Text:
+            return origin_in_words(sample.origin);
+        case SampleTable::Margin:
+            return column_figure(sample.margin);
+        case SampleTable::Loss:
+            return column_figure(sample.loss);
+        case SampleTable::Pass:
+            return pass_in_words(sample.pass);
+        case SampleTable::Data:
+            return one_line(column_named(sample, data_column).text);
+        case SampleTable::Reward:
+            return column_figure(sample.reward);
+        case SampleTable::Kl:
+            return column_figure(sample.kl);
+        case SampleTable::Length:
+            return sample.length ? QString::number(*sample.length) : column_figure(std::nullopt);
+        case SampleTable::Prompt:
+            return text_cell(sample.prompt_gist(), filter, TextPlace::Prompt);
+        case SampleTable::Response:
+            return text_cell(sample.response, filter, TextPlace::Response);
+        case SampleTable::Finish:
+            return sample.origin == Origin::Generated ? one_line(finish_in_words(sample)) : QString();
+        case SampleTable::Rank:
+            return sample.rank;
+        default:
+            return sample.step;
+    }
+}
+
+QVariant sample_alignment(int column) {
+    const bool is_number = column == SampleTable::Step || column == SampleTable::Reward ||
+                           column == SampleTable::Margin || column == SampleTable::Loss ||
+                           column == SampleTable::Kl || column == SampleTable::Length ||
+                           column == SampleTable::Rank;
+    return static_cast<int>(Qt::AlignVCenter | (is_number ? Qt::AlignRight : Qt::AlignLeft));
+}
+
+}  // namespace
+
+QString origin_in_words(Origin origin) {
+    constexpr std::array words = {"generated", "given", "chosen", "rejected"};
+    return words.at(static_cast<size_t>(origin));
+}
+
+QString finish_in_words(const QString& finish) {
+    if (finish == "length") return "cut off";
+    if (finish == "end") return "end token";
+    return finish == "stop" ? "stop string" : finish;
+}
+
+QString finish_in_words(const Sample& sample) {
+    return finish_in_words(sample.finish);
+}
+
+struct SampleTable::Page {
+    int64_t samples = 0;
+    int total = 0;
+    int offset = 0;
+    std::vector<Sample> rows;
+    std::vector<int> located;  // -1 for a sample that does not match
+};
+
+SampleTable::Page SampleTable::to_page(const Json& reply) {
+    Page page{.samples = reply.at("samples").get<int64_t>(),
+              .total = reply.at("total").get<int>(),
+              .offset = reply.at("offset").get<int>()};
+    for (const Json& row : reply.at("rows")) page.rows.push_back(to_sample(row));
+    for (const Json& row : part_at(reply, "located"))
+        page.located.push_back(row.is_null() ? -1 : row.get<int>());
+    return page;
+}
+
+SampleTable::SampleTable(SampleService& service) : service_(service), arrangement_(service, kUnwatchedPace) {
+    fetch_timer_.setSingleShot(true);
+    connect(&fetch_timer_, &QTimer::timeout, this, &SampleTable::fetch_missing);
+    connect(&arrangement_, &StandingQuestion::failed, this, [this] { fail(arrangement_.failure()); });
+    connect(&service, &SampleService::rewound, this, &SampleTable::search_afresh);
+    arrangement_.pose([this] { return next_request(); }, to_page,
+                      [this](Page page) { take_arrangement(std::move(page)); });
+}
+
+void SampleTable::set_filter(const SampleFilter& filter) {
+    const bool same = filter_json(filter) == filter_json(filter_);
+    filter_ = filter;
+    if (same) return;
+    sought_.reset();
+    first_in_view_ = 0;
+    search_afresh();
+}
+
+void SampleTable::sort(int column, Qt::SortOrder order) {
+    if (column < 0 || column >= kColumns || (column == sort_column_ && order == sort_order_)) return;
+    sort_column_ = column;
+    sort_order_ = order;
+    first_in_view_ = 0;
+    emit headerDataChanged(Qt::Horizontal, 0, kColumns - 1);
+    search_afresh();
+}
+
+void SampleTable::show_data_column(const QString& name) {
+    if (std::exchange(data_column_, name) == name) return;
+    emit headerDataChanged(Qt::Horizontal, Data, Data);
+    if (!rows_.empty())
+        emit dataChanged(index(rows_.begin()->first, Data), index(rows_.rbegin()->first, Data));
+    if (sort_column_ == Data) search_afresh();
+    emit arranged();
+}
+
+bool SampleTable::has_use_for(int column) const {
+    const SampleSummary& run = service_.summary();
+    const bool offline = run.has_pairs || run.has_examples;
+    switch (column) {
+        case Pass:
+            return run.has_passes;
+        case Text:
+            return offline;
+        case Data:
+            return !data_column_.isEmpty();
+        case Margin:
+            return run.has_pairs;
+        case Loss:
+            return run.has_examples;
+        case Reward:
+            return !offline || run.has_rewards;
+        case Kl:
+            return run.has_kl;
+        case Length:
+            return run.has_lengths;
+        case Finish:
+            return !offline || run.has_generations;
+        case Rank:
+            return run.ranks > 1 && !run.has_pairs;  // a pair's texts need the room
+        default:
+            return true;
+    }
+}
+
+SampleTable::Column SampleTable::measure() const {
+    const SampleMeasure measure = service_.summary().measure;
+    return measure == SampleMeasure::Margin ? Margin : measure == SampleMeasure::Loss ? Loss : Reward;
+}
+
+void SampleTable::retry() {
+    service_.retry();
+    search_afresh();
+}
+
+const Sample* SampleTable::at(int row) const {
+    if (const auto found = rows_.find(row); found != rows_.end()) return &found->second;
+    if (row < 0 || row >= row_count_) return nullptr;
+    // What a drag of the scroll bar went past is not fetched.
+    missing_.removeOne(row / kBlockRows);
+    missing_ << row / kBlockRows;
+    if (missing_.size() > kMostMissingBlocks) missing_.removeFirst();
+    if (!fetch_timer_.isActive()) fetch_timer_.start(0);
+    return nullptr;
+}
+
+void SampleTable::set_rows_in_view(int first, int last) {
+    if (is_fresh_) return;
+    first_in_view_ = first;
+    last_in_view_ = last;
+}
+
+void SampleTable::select(int row) {
+    if (std::exchange(selected_row_, row) == row) return;
+    const Sample* sample = at(row);
+    selected_ = sample != nullptr ? std::optional(*sample) : std::nullopt;
+    if (sample != nullptr || row < 0) emit selected_changed();
+}
+
+void SampleTable::seek(int64_t place) {
+    sought_ = place;
+    search_afresh();
+}
+
+void SampleTable::set_held(bool held) {
+    held_ = held;
+    arrangement_.set_paused(held_ && !is_fresh_);
+}
+
+void SampleTable::set_watched(bool watched) {
+    arrangement_.set_pace(watched ? kWatchedPace : kUnwatchedPace);
+}
+
+SampleSearch SampleTable::wanted() const {
+    constexpr std::array<const char*, kColumns> keys = {"step",   "split",    "pass",   "kind", "step",
+                                                        "margin", "reward",   "loss",   "kl",   "length",
+                                                        "prompt", "response", "finish", "rank"};
+    const bool by_data = sort_column_ == Data && !data_column_.isEmpty();
+    return {filter_, by_data ? "column:" + data_column_ : keys.at(sort_column_),
+            sort_order_ == Qt::DescendingOrder};
+}
+
+void SampleTable::search_afresh() {
+    is_fresh_ = true;
+    failure_.clear();
+    drop_fetches();
+    arrangement_.ask_afresh();
+    arrangement_.set_paused(false);
+    emit arranged();
+}
+
+// The selected row if it is in view, else the first one. At the very top there is none: new samples show.
+SampleTable::Anchor SampleTable::view_anchor() const {
+    if (selected_ && selected_row_ >= first_in_view_ && selected_row_ <= last_in_view_)
+        return {selected_row_, selected_->place};
+    const Sample* first = first_in_view_ > 0 ? at(first_in_view_) : nullptr;
+    return first != nullptr ? Anchor{first_in_view_, first->place} : Anchor{};
+}
+
+Json SampleTable::next_request() {
+    asked_selection_ = {selected_row_, sought_.value_or(selected_ ? selected_->place : -1)};
+    asked_view_ = sought_ ? Anchor{-1, *sought_} : is_fresh_ ? Anchor{} : view_anchor();
+    const bool anchored = asked_view_.place >= 0;
+    Json request =
+        page_request(wanted(), anchored ? -kBlockRows : first_in_view_, (anchored ? 2 : 1) * kBlockRows);
+    if (anchored) request["around"] = asked_view_.place;
+    for (const Anchor& anchor : {asked_selection_, asked_view_}) {
+        if (anchor.place >= 0) request["locate"].push_back(anchor.place);
+    }
+    return request;
+}
+
+void SampleTable::take_arrangement(Page page) {
+    if (asked_selection_.place < 0) page.located.insert(page.located.begin(), -1);
+    page.located.resize(2, -1);
+    failure_.clear();
+    if (is_fresh_) {
+        start_over(std::move(page));
+    } else if (page.samples < total() || page.total < row_count_) {
+        search_afresh();
+    } else {
+        grow(std::move(page));
+    }
+    emit arranged();
+}
+
+void SampleTable::start_over(Page page) {
+    const int found = page.located[0];
+    const int top = std::max(0, sought_ && found >= 0 ? found - 1 : std::min(first_in_view_, page.total - 1));
+    const std::optional<Sample> before = std::exchange(selected_, std::nullopt);
+    beginResetModel();
+    rows_.clear();
+    shown_ = wanted();
+    shown_.upto = page.samples;
+    row_count_ = page.total;
+    selected_row_ = found;
+    for (int row = page.offset; Sample & sample : page.rows) rows_[row++] = std::move(sample);
+    is_fresh_ = false;
+    first_in_view_ = top;
+    if (const Sample* sample = at(found)) selected_ = *sample;
+    const bool kept = before && found >= 0 && before->place == asked_selection_.place;
+    if (kept && !selected_) selected_ = before;
+    sought_.reset();
+    endResetModel();
+    // After a resume, that place may hold another sample.
+    if (!kept || selected_->id != before->id || selected_->response != before->response)
+        emit selected_changed();
+    emit top_moved(top);
+}
+
+// Where the new rows lie between the anchors is of no account, since all the others are fetched again.
+void SampleTable::grow(Page page) {
+    const Anchor view = view_anchor();
+    const bool has_moved = selected_row_ != asked_selection_.row || view.row != asked_view_.row;
+    const bool is_adrift =
+        (selected_row_ >= 0 && asked_selection_.place < 0) || (first_in_view_ > 0 && view.row < 0);
+    if (held_ || (page.total > row_count_ && (has_moved || is_adrift))) return arrangement_.ask_soon();
+    if (page.total == row_count_) {
+        shown_.upto = page.samples;
+        return;
+    }
+    std::map<int, int> moves;
+    if (selected_row_ >= 0) moves[selected_row_] = page.located[0];
+    if (view.row >= 0) moves[view.row] = page.located[1];
+    int shift = 0;
+    for (const auto& [from, to] : moves) {
+        if (to - from < shift || to - from > page.total - row_count_) return search_afresh();
+        shift = to - from;
+    }
+
+    const int top = view.row >= 0 ? first_in_view_ + page.located[1] - view.row : 0;
+    drop_fetches();
+    shown_.upto = page.samples;
+    shift = 0;
+    for (const auto& [from, to] : moves) {
+        insert_rows(from + shift, to - from - shift);
+        shift = to - from;
+    }
+    insert_rows(row_count_, page.total - row_count_);
+    rows_.clear();
+    keep_rows(page);
+    emit top_moved(top);
+}
+
+void SampleTable::insert_rows(int before, int count) {
+    if (count == 0) return;
+    beginInsertRows({}, before, before + count - 1);
+    std::map<int, Sample> moved;
+    for (auto& [row, sample] : rows_) moved[row < before ? row : row + count] = std::move(sample);
+    rows_ = std::move(moved);
+    row_count_ += count;
+    if (selected_row_ >= before) selected_row_ += count;
+    endInsertRows();
+}
+
+void SampleTable::fetch_missing() {
+    if (fetch_ticket_ != 0 || is_fresh_ || missing_.isEmpty() || !failure_.isEmpty()) return;
+    const int block = missing_.takeLast();
+    const auto take = [this, block](Page page) {
+        fetch_ticket_ = 0;
+        missing_.removeOne(block);
+        if (page.total != row_count_) return search_afresh();
+        keep_rows(page);
+        fetch_missing();
+    };
+    fetch_ticket_ = service_.ask(this, page_request(shown_, block * kBlockRows, kBlockRows), to_page, take,
+                                 [this](const QString& why) { fail(why); });
+}
+
+void SampleTable::keep_rows(Page& page) {
+    if (page.rows.empty()) return;
+    int row = page.offset;
+    for (Sample& sample : page.rows) rows_[row++] = std::move(sample);
+    while (std::ssize(rows_) > kMostHeldRows) {
+        const bool first_is_farther =
+            page.offset - rows_.begin()->first > rows_.rbegin()->first - page.offset;
+        rows_.erase(first_is_farther ? rows_.begin() : std::prev(rows_.end()));
+    }
+    emit dataChanged(index(page.offset, 0), index(row - 1, kColumns - 1));
+    if (selected_ || at(selected_row_) == nullptr) return;
+    selected_ = *at(selected_row_);
+    emit selected_changed();
+}
+
+void SampleTable::drop_fetches() {
+    service_.forget(std::exchange(fetch_ticket_, 0));
+    missing_.clear();
+}
+
+void SampleTable::fail(const QString& why) {
+    drop_fetches();
+    failure_ = why;
+    emit arranged();
+}
+
+int SampleTable::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : row_count_;
+}
+
+int SampleTable::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : kColumns;
+}
+
+QVariant SampleTable::data(const QModelIndex& index, int role) const {
+    if (!index.isValid()) return {};
+    if (role == Qt::TextAlignmentRole) return sample_alignment(index.column());
+    if (role != Qt::DisplayRole) return {};
+    if (const Sample* sample = at(index.row()))
+        return sample_cell(*sample, index.column(), data_column_, shown_.filter);
+    return index.column() == Response ? QString("…") : QString();
+}
+
+QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int role) const {
+    constexpr std::array titles = {"Step", "Split", "Pass",   "Text",   "",         "Margin", "Reward",
+                                   "Loss", "KL",    "Length", "Prompt", "Response", "Finish", "Rank"};
+    if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
+    if (role == Qt::TextAlignmentRole) return sample_alignment(section);
+    if (role != Qt::DisplayRole) return {};
+    const QString arrow = sort_order_ == Qt::AscendingOrder ? " ↑" : " ↓";
+    return (section == Data ? one_line(data_column_) : titles.at(section)) +
+           (section == sort_column_ ? arrow : QString());
+}
+
+}  // namespace reins::app

@@ -1,0 +1,200 @@
+#include "app/window/run_list.h"
+
+#include <algorithm>
+
+#include "app/backend/backend_call.h"
+#include "app/backend/background.h"
+#include "app/widgets/formatting.h"
+#include "schema/run/run_summary.h"
+
+namespace reins::app {
+namespace {
+
+ListedRun to_listed_run(const Host& host, RunSummary run) {
+    // The list shows no rank, and their timelines are most of a status.
+    for (RankStatus& rank : run.status.ranks) rank.beat.timeline.clear();
+    return {.folder = qt(run.folder),
+            .status = std::move(run.status),
+            .host = host,
+            .title = qt(run.label.title),
+            .notes = qt(run.label.notes),
+            .sparkline = std::move(run.sparkline),
+            .elsewhere = run.elsewhere};
+}
+
+void sort_newest_first(std::vector<ListedRun>& runs) {
+    std::ranges::stable_sort(runs, std::greater(), [](const ListedRun& run) { return run.status.started; });
+}
+
+bool has_all_words(const ListedRun& run, const QStringList& words) {
+    const QString text = QStringList{run.title, run.folder.section('/', -1), run.notes,
+                                     qt(to_string(run.status.state)), run.host.name}
+                             .join('\n');
+    return std::ranges::all_of(words,
+                               [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); });
+}
+
+QString run_tool_tip(const ListedRun& run) {
+    QStringList lines{run.name(), (run.host.is_local() ? QString() : run.host.name + ':') + run.folder,
+                      progress_in_words(run.status), run.notes.left(1000)};
+    if (run.status.diagnosis) lines << in_brief(qt(run.status.diagnosis->text));
+    lines.removeAll(QString());
+    return "<p style='white-space: pre-wrap'>" + lines.join('\n').toHtmlEscaped() + "</p>";
+}
+
+}  // namespace
+
+std::vector<ListedRun> list_runs() {
+    std::vector<ListedRun> runs;
+    for (RunSummary& run : summarize_known_runs()) runs.push_back(to_listed_run({}, std::move(run)));
+    sort_newest_first(runs);
+    return runs;
+}
+
+std::vector<ListedRun> parse_run_list(const Host& host, const QString& output) {
+    std::vector<ListedRun> runs;
+    for (const Json& run : Json::parse(output.toStdString()))
+        runs.push_back(to_listed_run(host, summary_from_json(run)));
+    return runs;
+}
+
+RunList::RunList(QObject* parent) : QAbstractListModel(parent) {
+    timer_.setSingleShot(true);
+    timer_.setInterval(2000);
+    connect(&timer_, &QTimer::timeout, this, &RunList::refresh);
+    refresh();
+}
+
+void RunList::refresh() {
+    in_background(
+        this, list_runs,
+        [this, poll = ++polls_](std::vector<ListedRun> runs) {
+            if (poll == polls_) show_host({}, std::move(runs));
+            timer_.start();
+        },
+        [this](const QString&) { timer_.start(); });
+}
+
+void RunList::refresh_host(const Host& host) {
+    if (host.is_local()) return refresh();
+    new BackendCall(host, this, {"list", "--json"}, [this, host](const BackendReply& reply) {
+        if (reply.status != 0) return;  // the host's own polls tell of that
+        in_background(
+            this, [host, reply] { return parse_run_list(host, reply.output); },
+            [this, host](std::vector<ListedRun> runs) { show_host(host, std::move(runs)); });
+    });
+}
+
+void RunList::show_host(const Host& host, std::vector<ListedRun> runs) {
+    const std::vector<ListedRun> ticked_before = ticked();
+    by_host_[host.name] = std::move(runs);
+    std::erase_if(ticked_, [this](const RunAddress& address) { return known(address) == nullptr; });
+    arrange();
+    if (!std::ranges::equal(ticked(), ticked_before, {}, &ListedRun::name, &ListedRun::name))
+        emit ticks_changed();
+    emit updated();
+}
+
+void RunList::follow(const RunAddress& address, const std::optional<Status>& status) {
+    followed_ = status ? std::optional(ListedRun{address.folder, *status, address.host}) : std::nullopt;
+    if (const QModelIndex row = find(address); status && row.isValid()) {
+        rows_[row.row()].status = *status;
+        emit dataChanged(row, row);
+    }
+}
+
+void RunList::set_filter(const QString& words) {
+    filter_ = words.simplified().split(' ', Qt::SkipEmptyParts);
+    arrange();
+}
+
+void RunList::arrange() {
+    std::vector<ListedRun> rows;
+    for (auto& [host, runs] : by_host_) {
+        for (ListedRun& run : runs) {
+            if (followed_ && run.address() == followed_->address()) run.status = followed_->status;
+            if (has_all_words(run, filter_)) rows.push_back(run);
+        }
+    }
+    sort_newest_first(rows);
+    if (!std::ranges::equal(rows, rows_, {}, &ListedRun::address, &ListedRun::address)) {
+        beginResetModel();
+        rows_ = std::move(rows);
+        endResetModel();
+    } else if (!rows.empty()) {
+        rows_ = std::move(rows);
+        emit dataChanged(index(0), index(rowCount() - 1));
+    }
+}
+
+QModelIndex RunList::find(const RunAddress& address) const {
+    const auto found = std::ranges::find(rows_, address, &ListedRun::address);
+    return found != rows_.end() ? index(static_cast<int>(found - rows_.begin())) : QModelIndex();
+}
+
+const ListedRun* RunList::known(const RunAddress& address) const {
+    const auto host = by_host_.find(address.host.name);
+    if (host == by_host_.end()) return nullptr;
+    const auto found = std::ranges::find(host->second, address.folder, &ListedRun::folder);
+    return found != host->second.end() ? &*found : nullptr;
+}
+
+int RunList::known_count() const {
+    size_t count = 0;
+    for (const auto& [host, runs] : by_host_) count += runs.size();
+    return static_cast<int>(count);
+}
+
+std::vector<ListedRun> RunList::known_runs() const {
+    std::vector<ListedRun> all;
+    for (const auto& [host, runs] : by_host_) all.insert(all.end(), runs.begin(), runs.end());
+    return all;
+}
+
+std::vector<ListedRun> RunList::ticked() const {
+    std::vector<ListedRun> runs;
+    runs.reserve(ticked_.size());
+    for (const RunAddress& address : ticked_) runs.push_back(*known(address));
+    return runs;
+}
+
+void RunList::set_ticked(const RunAddress& address, bool ticked) {
+    if (known(address) == nullptr || (std::ranges::count(ticked_, address) > 0) == ticked) return;
+    if (std::erase(ticked_, address) == 0) ticked_.push_back(address);
+    if (const QModelIndex row = find(address); row.isValid())
+        emit dataChanged(row, row, {Qt::CheckStateRole});
+    emit ticks_changed();
+}
+
+int RunList::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+}
+
+QVariant RunList::data(const QModelIndex& index, int role) const {
+    if (!index.isValid()) return {};
+    const ListedRun& run = at(index.row());
+    switch (role) {
+        case Qt::DisplayRole:
+            return run.name();
+        case Qt::CheckStateRole:
+            return std::ranges::count(ticked_, run.address()) > 0 ? Qt::Checked : Qt::Unchecked;
+        case Qt::AccessibleDescriptionRole:
+            return qt(to_string(run.status.state)) + ", " + progress_in_words(run.status);
+        case Qt::ToolTipRole:
+            return run_tool_tip(run);
+        default:
+            return {};
+    }
+}
+
+bool RunList::setData(const QModelIndex& index, const QVariant& value, int role) {
+    if (!index.isValid() || role != Qt::CheckStateRole) return false;
+    set_ticked(at(index.row()).address(), value.toInt() == Qt::Checked);
+    return true;
+}
+
+Qt::ItemFlags RunList::flags(const QModelIndex& index) const {
+    return QAbstractListModel::flags(index) | (index.isValid() ? Qt::ItemIsUserCheckable : Qt::NoItemFlags);
+}
+
+}  // namespace reins::app

@@ -1,0 +1,91 @@
+// The user's runs, newest first: this machine's, polled off the UI thread, and those of other hosts.
+#pragma once
+
+#include <QAbstractListModel>
+#include <QTimer>
+#include <map>
+
+#include "app/backend/host.h"
+#include "schema/records/status.h"
+
+namespace reins::app {
+
+struct RunAddress {
+    Host host;
+    QString folder;  // a path on that host
+
+    bool operator==(const RunAddress&) const = default;
+};
+
+struct ListedRun {
+    QString folder;
+    Status status;
+    Host host;
+    QString title;  // empty unless it was renamed
+    QString notes;
+    std::vector<double> sparkline;
+    bool elsewhere = false;  // than in its host's runs folder
+
+    RunAddress address() const { return {host, folder}; }
+    QString name() const { return title.isEmpty() ? folder.section('/', -1) : title; }
+};
+
+// Reads files. A run whose status is damaged is listed as failed, with the reason as its diagnosis.
+std::vector<ListedRun> list_runs();
+// From the output of `reins list --json` on that host. Throws Json::exception.
+std::vector<ListedRun> parse_run_list(const Host& host, const QString& output);
+
+// Its rows are the runs that pass the filter. Qt::CheckStateRole is a run's tick.
+class RunList : public QAbstractListModel {
+    Q_OBJECT
+
+public:
+    explicit RunList(QObject* parent = nullptr);
+
+    const ListedRun& at(int row) const { return rows_.at(row); }
+    QModelIndex find(const RunAddress& address) const;
+    // Whatever the filter. Null if there is none; it lasts until the list changes.
+    const ListedRun* known(const RunAddress& address) const;
+    int known_count() const;
+    std::vector<ListedRun> known_runs() const;
+
+    void refresh();
+    // Looks once at that host, as after a change made there.
+    void refresh_host(const Host& host);
+    // Replaces all of that host's runs.
+    void show_host(const Host& host, std::vector<ListedRun> runs);
+    void forget_host(const Host& host) { show_host(host, {}); }
+    // The attached run is known sooner than the next poll, and the list must not contradict its header.
+    void follow(const RunAddress& address, const std::optional<Status>& status);
+
+    // Each word must be in a run's name, folder's name, notes, state or host, in any case.
+    void set_filter(const QString& words);
+
+    // In the order in which they were ticked, whatever the filter.
+    std::vector<ListedRun> ticked() const;
+    void set_ticked(const RunAddress& address, bool ticked);
+
+    int rowCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role = Qt::DisplayRole) const override;
+    bool setData(const QModelIndex& index, const QVariant& value, int role) override;
+    Qt::ItemFlags flags(const QModelIndex& index) const override;
+
+signals:
+    // Also when a ticked run is renamed, or leaves the list.
+    void ticks_changed();
+    // After each answer of a host.
+    void updated();
+
+private:
+    void arrange();
+
+    std::map<QString, std::vector<ListedRun>> by_host_;
+    std::vector<ListedRun> rows_;
+    std::optional<ListedRun> followed_;
+    std::vector<RunAddress> ticked_;
+    QStringList filter_;
+    QTimer timer_;
+    int polls_ = 0;
+};
+
+}  // namespace reins::app

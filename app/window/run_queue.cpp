@@ -1,0 +1,62 @@
+#include "app/window/run_queue.h"
+
+#include "app/backend/backend_call.h"
+#include "app/backend/reply_fields.h"
+
+namespace reins::app {
+
+RunQueue::RunQueue(QObject* parent) : QObject(parent) {
+    follow_host({}, true);
+}
+
+void RunQueue::follow_host(const Host& host, bool followed) {
+    if (!followed) {
+        by_host_.erase(host.name);
+        return gather();
+    }
+    if (by_host_.contains(host.name)) return;
+    QTimer& timer = by_host_[host.name].timer;
+    timer.setSingleShot(true);
+    connect(&timer, &QTimer::timeout, this, [this, host] { poll(host); });
+    poll(host);
+}
+
+void RunQueue::refresh() {
+    for (const auto& [name, queue] : by_host_) poll({name});
+}
+
+void RunQueue::poll(const Host& host) {
+    HostQueue& queue = by_host_.at(host.name);
+    const auto take = [this, host, &queue, poll = ++queue.polls](const BackendReply& reply) {
+        if (poll != queue.polls) return;
+        if (const Json listed = parse_reply(reply.output); listed.is_array()) {
+            queue.entries.clear();
+            for (const Json& entry : listed) {
+                const QString state = text_at(entry, "state");
+                if (state == "started") continue;
+                const bool failed = state == "failed";
+                queue.entries.push_back(
+                    {text_at(entry, "name"), failed, text_at(entry, failed ? "error" : "waits_for"), host});
+            }
+        }
+        queue.timer.start(queue.entries.empty() ? 10000 : 2000);
+        gather();
+    };
+    new BackendCall(host, &queue.timer, {"queue", "list", "--json"}, take);
+}
+
+void RunQueue::gather() {
+    std::vector<QueuedRun> entries;
+    for (const auto& [name, queue] : by_host_)
+        entries.insert(entries.end(), queue.entries.begin(), queue.entries.end());
+    if (std::exchange(entries_, entries) != entries) emit changed();
+}
+
+void RunQueue::remove(const QString& name, const Host& host) {
+    new BackendCall(host, this, {"queue", "remove", "--", name}, [this](const BackendReply& reply) {
+        if (reply.status != 0) emit refused(reply.errors);
+        refresh();
+    });
+}
+
+}  // namespace reins::app

@@ -1,0 +1,302 @@
+// Patterns and tokenizers, against cases worked by hand and published vectors.
+#include <QElapsedTimer>
+#include <QTemporaryDir>
+#include <QTest>
+#include <sstream>
+
+#include "base/json/json.h"
+#include "formats/text/regex.h"
+#include "formats/tokenizers/tokenizer.h"
+#include "tests/refusal.h"
+
+using namespace reins;
+using namespace std::string_literals;
+
+namespace {
+
+using Files = std::map<std::string, std::string>;
+
+Tokenizer tokenizer_of(const Files& files) {
+    const QTemporaryDir temporary;
+    const fs::path folder = temporary.path().toStdString();
+    for (const auto& [name, content] : files) write_file_atomically(folder / name, content);
+    return Tokenizer(folder);
+}
+
+// Ġ spells a space, and Ã and © the two bytes of é.
+Tokenizer small_bpe(const std::string& patch = "{}") {
+    Json spec = Json::parse(R"({
+        "added_tokens": [{"id": 10, "content": "<end>", "special": true}],
+        "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false},
+        "decoder": {"type": "ByteLevel"},
+        "model": {"type": "BPE", "merges": ["b c", ["a", "b"], "a a", "Ġ a"],
+                  "vocab": {"a": 0, "b": 1, "c": 2, "Ġ": 3, "bc": 4, "ab": 5, "aa": 6, "Ġa": 7, "Ã": 8, "©": 9}}})");
+    spec.merge_patch(Json::parse(patch));
+    return tokenizer_of({{"tokenizer.json", spec.dump()},
+                         {"tokenizer_config.json", R"({"eos_token": {"content": "<end>"}})"}});
+}
+
+// The stages of Llama 2, where ▁ spells a space.
+Tokenizer small_llama(const std::string& patch = "{}") {
+    Json spec = Json::parse(R"({
+        "added_tokens": [{"id": 1, "content": "<s>", "special": true}],
+        "normalizer": {"type": "Sequence", "normalizers": [{"type": "Prepend", "prepend": "▁"},
+            {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]},
+        "decoder": {"type": "Sequence", "decoders": [
+            {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"},
+            {"type": "Fuse"}, {"type": "Strip", "content": " ", "start": 1, "stop": 0}]},
+        "model": {"type": "BPE", "byte_fallback": true, "unk_token": "<unk>", "fuse_unk": true,
+                  "merges": ["▁ a"],
+                  "vocab": {"<unk>": 0, "<s>": 1, "▁": 2, "a": 3, "▁a": 4, "<0xC3>": 5, "<0xA9>": 6}}})");
+    spec.merge_patch(Json::parse(patch));
+    return tokenizer_of({{"tokenizer.json", spec.dump()}});
+}
+
+Tokenizer small_bert(const std::string& config = "{}") {
+    return tokenizer_of(
+        {{"vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nplay\n##ing\n##in\n!\ncafe\n語\r\n"},
+         {"tokenizer_config.json", config}});
+}
+
+std::string matches(const std::string& pattern, std::string_view text) {
+    std::string all;
+    for (const std::string_view match : Regex(pattern).find_all(text)) all.append(match) += '|';
+    return all;
+}
+
+fs::path public_tokenizers() {
+    return REINS_SOURCE_DIR "/../shared/data/tokenizers";
+}
+
+Tokenizer public_gpt2() {
+    auto spec = nlohmann::json::parse(read_file(public_tokenizers() / "phi-2/tokenizer.json"));
+    spec["added_tokens"] = {spec["added_tokens"][0]};  // phi-2's runs of spaces are not GPT-2's
+    return tokenizer_of({{"tokenizer.json", spec.dump()}});
+}
+
+// Phi-3 has Llama 2's vocabulary, but adds no start token.
+Tokenizer public_llama() {
+    auto spec = nlohmann::json::parse(read_file(public_tokenizers() / "phi-3-mini/tokenizer.json"));
+    spec["post_processor"]["single"] =
+        nlohmann::json::parse(R"([{"SpecialToken": {"id": "s"}}, {"Sequence": {}}])");
+    spec["post_processor"]["special_tokens"]["s"]["ids"] = {1};
+    return tokenizer_of({{"tokenizer.json", spec.dump()}});
+}
+
+}  // namespace
+
+class TextTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    // The expected values are those of Python's re.findall.
+    void patterns_find_unicode_and_empty_matches() {
+        QCOMPARE(matches(R"(\w+)", "né à 語!"), "né|à|語|"s);
+        QCOMPARE(matches("a*", "éaab"), "|aa|||"s);
+        QCOMPARE(matches("x?", {}), "|"s);
+    }
+
+    void a_long_match_does_not_exhaust_the_stack() {
+        const std::string text(100000, 'a');
+        QCOMPARE(Regex("(a|b)+").find_all(text).at(0).size(), text.size());
+    }
+
+    void a_wrong_pattern_or_text_is_refused() {
+        VERIFY_REFUSED(Regex("ab)"), "offset 2");
+        VERIFY_REFUSED(matches("a", "a\xFF"), "UTF-8");
+    }
+
+    void bpe_joins_the_earliest_merge_then_the_leftmost() {
+        QCOMPARE(small_bpe().encode("abc"), (Tokens{0, 4}));
+        QCOMPARE(small_bpe().encode("aaa ab a"), (Tokens{6, 0, 3, 5, 7}));
+    }
+
+    void bpe_options_change_the_ids() {
+        QCOMPARE(small_bpe(R"({"pre_tokenizer": {"add_prefix_space": true}})").encode("a<end>a"),
+                 (Tokens{7, 10, 7}));
+        QCOMPARE(small_bpe(R"({"model": {"unk_token": "c"}})").encode("xya"), (Tokens{2, 2, 0}));
+        QCOMPARE(small_bpe(R"({"model": {"unk_token": "c", "fuse_unk": true}})").encode("xya"),
+                 (Tokens{2, 0}));
+        QCOMPARE(small_bpe(R"({"model": {"ignore_merges": true, "merges": []}})").encode("ab"), Tokens{5});
+    }
+
+    void sequences_run_their_members_in_order() {
+        const Tokenizer tokenizer = small_bpe(R"({
+            "normalizer": {"type": "Sequence", "normalizers": [{"type": "Lowercase"}]},
+            "post_processor": {"type": "Sequence", "processors": [
+                {"type": "BertProcessing", "cls": ["b", 1], "sep": ["c", 2]},
+                {"type": "TemplateProcessing", "single": [{"Sequence": {"id": "A"}}, {"SpecialToken": {"id": "e"}}],
+                 "special_tokens": {"e": {"ids": [10]}}}]}})");
+        QCOMPARE(tokenizer.encode("A"), (Tokens{1, 0, 2, 10}));
+        QCOMPARE(tokenizer.encode_plain("A"), Tokens{0});
+    }
+
+    void added_tokens_match_longest_first_and_take_their_spaces() {
+        const Tokenizer tokenizer = small_bpe(R"({"added_tokens": [
+            {"id": 10, "content": "<end>", "lstrip": true}, {"id": 11, "content": "<end>>", "rstrip": true},
+            {"id": 12, "content": "cc", "single_word": true}]})");
+        QCOMPARE(tokenizer.encode("b  <end> a"), (Tokens{1, 10, 7}));
+        QCOMPARE(tokenizer.encode("b <end>>  a"), (Tokens{1, 3, 11, 0}));
+        QCOMPARE(tokenizer.encode("cc acc"), (Tokens{12, 7, 2, 2}));
+    }
+
+    void decoding_gives_valid_text_for_any_ids() {
+        const Tokenizer tokenizer = small_bpe();
+        QCOMPARE(tokenizer.decode(Tokens{8, 9, 7, 10, 99, -1}), "é a"s);
+        QCOMPARE(tokenizer.decode(Tokens{9, 0, 8, 10}, false), "\uFFFDa\uFFFD<end>"s);
+    }
+
+    void unknown_characters_fall_back_to_bytes_where_all_have_tokens() {
+        QCOMPARE(small_llama().encode("aé üü a"), (Tokens{4, 5, 6, 2, 0, 4}));
+        QCOMPARE(small_llama().decode(Tokens{4, 5, 6, 4, 5, 6, 5}), "aé a\uFFFD\uFFFD\uFFFD"s);
+    }
+
+    void a_continuation_keeps_its_first_space() {
+        const Tokenizer metaspace = small_llama(R"({"decoder": {"type": "Metaspace", "replacement": "▁"}})");
+        for (const Tokenizer& tokenizer : {small_llama(), metaspace}) {
+            QCOMPARE(tokenizer.decode(Tokens{1, 4, 4}), "a a"s);
+            QCOMPARE(tokenizer.decode_continuation(Tokens{1, 4, 4}), " a a"s);
+            QCOMPARE(tokenizer.decode_continuation(Tokens{3, 1}, false), "a<s>"s);
+            QCOMPARE(tokenizer.decode_continuation(Tokens{}), ""s);
+        }
+        QCOMPARE(small_bpe().decode_continuation(Tokens{9, 7, 10}), "\uFFFD a"s);
+    }
+
+    void vocab_and_merges_of_no_known_family_are_refused() {
+        Files files = {{"vocab.json", R"({"a": 0, "<|endoftext|>": 1})"}, {"merges.txt", ""}};
+        VERIFY_REFUSED(tokenizer_of(files), "does not say which tokenizer");
+        files["config.json"] = R"({"model_type": "llama"})";
+        VERIFY_REFUSED(tokenizer_of(files), "llama without a tokenizer.json");
+    }
+
+    void tokens_are_found_by_spelling() {
+        const Tokenizer tokenizer = small_bpe();
+        QCOMPARE(tokenizer.end_token().value_or(-1), 10);
+        QCOMPARE(tokenizer.find("Ġa").value_or(-1), 7);
+        QVERIFY(!tokenizer.find("zz"));
+        QCOMPARE(tokenizer.size(), 11);
+        QVERIFY(!small_bert().end_token());
+    }
+
+    void gpt2_has_its_end_token_though_no_file_names_it() {
+        const Tokenizer tokenizer = tokenizer_of({{"config.json", R"({"model_type": "gpt2"})"},
+                                                  {"vocab.json", R"({"a": 0, "aa": 1, "<|endoftext|>": 2})"},
+                                                  {"merges.txt", "#version: 0.2\na a\n"}});
+        QCOMPARE(tokenizer.end_token().value_or(-1), 2);
+        QCOMPARE(tokenizer.encode("aaa<|endoftext|>"), (Tokens{1, 0, 2}));
+    }
+
+    void vocab_txt_makes_a_bert_tokenizer() {
+        const Tokenizer tokenizer = small_bert();
+        const Tokens ids = {2, 5, 6, 8, 9, 10, 1, 4, 3};
+        QCOMPARE(tokenizer.encode("Playing! CAFÉ語playx [MASK]"), ids);
+        QCOMPARE(tokenizer.decode(ids), "playing! cafe 語"s);
+        QCOMPARE(small_bert(R"({"do_lower_case": false})").encode_plain("Play café play"), (Tokens{1, 1, 5}));
+    }
+
+    void unsupported_parts_are_refused_by_name() {
+        VERIFY_REFUSED(small_bpe(R"({"normalizer": {"type": "Precompiled"}})"), "the normalizer Precompiled");
+        VERIFY_REFUSED(small_bpe(R"({"pre_tokenizer": {"type": "UnicodeScripts"}})"),
+                       "pre-tokenizer UnicodeScripts");
+        VERIFY_REFUSED(small_bpe(R"({"decoder": {"type": "CTC"}})"), "the decoder CTC");
+        VERIFY_REFUSED(small_bpe(R"({"model": {"type": "Unigram"}})"), "the model Unigram");
+        VERIFY_REFUSED(small_bpe(R"({"model": {"dropout": 0.1}})"), "dropout");
+        VERIFY_REFUSED(small_bert(R"({"tokenizer_class": "EsmTokenizer"})"), "EsmTokenizer");
+    }
+
+    void damaged_files_are_refused_with_the_cause() {
+        VERIFY_REFUSED(tokenizer_of({}), "has no tokenizer.json");
+        VERIFY_REFUSED(tokenizer_of({{"tokenizer.json", "{\"model"}}), "tokenizer.json is not valid JSON");
+        VERIFY_REFUSED(small_bpe(R"({"model": {"merges": ["c c"]}})"), "lacks the token \"cc\"");
+        VERIFY_REFUSED(small_bpe(R"({"model": {"vocab": {"a": -1}}})"), "the id of \"a\"");
+        VERIFY_REFUSED(small_bpe(R"({"added_tokens": []})"), "lacks the eos_token");
+    }
+
+    // Quadratic work would take minutes.
+    void very_long_words_are_quick() {
+        std::string marks = "play";
+        for (int pair = 0; pair < 100000; ++pair) marks += "\u0345\u0334";
+        QElapsedTimer clock;
+        clock.start();
+        QCOMPARE(small_bpe().encode(std::string(200000, 'a')), Tokens(100000, 6));
+        QCOMPARE(small_bpe().encode(std::string(200000, ' ')), Tokens(200000, 3));
+        QCOMPARE(small_llama().encode(std::string(200000, ' ')), Tokens(200001, 2));
+        QCOMPARE(small_bert().encode_plain(std::string(200000, 'a')), Tokens{1});
+        QCOMPARE(small_bert().encode_plain(marks), Tokens{5});
+        QVERIFY(clock.elapsed() < 15000);
+    }
+
+    void published_vectors_pass() {
+        if (!fs::exists(public_tokenizers())) QSKIP("The tokenizers are not in ../shared/data");
+        // The vectors are of the file alone, which its tokenizer_config.json would overrule.
+        const Tokenizer phi_3 =
+            tokenizer_of({{"tokenizer.json", read_file(public_tokenizers() / "phi-3-mini/tokenizer.json")}});
+        const std::map<std::string, Tokenizer> tokenizers = {
+            {"gpt-2", public_gpt2()},
+            {"phi-3", phi_3},
+            {"llama-spm", phi_3},
+            {"bert-bge", Tokenizer(public_tokenizers() / "bert-base-uncased")}};
+        for (const auto& [name, tokenizer] : tokenizers) {
+            const std::string stem = (public_tokenizers() / "vectors/ggml-vocab-").string() + name;
+            const std::string inputs = read_file(stem + ".gguf.inp");
+            const std::string separator = "\n__ggml_vocab_test__\n";
+            std::istringstream outputs(read_file(stem + ".gguf.out"));
+            size_t at = 0;
+            int cases = 0;
+            for (std::string line; std::getline(outputs, line); ++cases) {
+                const std::string text = inputs.substr(at, inputs.find(separator, at) - at);
+                at += text.size() + separator.size();
+                std::istringstream numbers(line);
+                const Tokens ids(std::istream_iterator<TokenId>(numbers), {});
+                QVERIFY2(tokenizer.encode_plain(text) == ids, text.c_str());
+                if (name != "bert-bge") QCOMPARE(tokenizer.decode(ids), text);
+            }
+            QCOMPARE(cases, 46);
+        }
+    }
+
+    void published_ids_and_texts_pass() {
+        if (!fs::exists(public_tokenizers())) QSKIP("The tokenizers are not in ../shared/data");
+        const auto vectors = [](const char* name) {
+            return read_json_file(public_tokenizers() / "vectors" / name);
+        };
+        const Json by_model = vectors("tokenizer_tests.json");
+        const auto check = [&](const Tokenizer& tokenizer, const char* model, const char* long_text) {
+            QCOMPARE(by_model.at(model).size(), 18U);
+            for (const Json& vector : by_model.at(model)) {
+                const auto ids = vector.at("encoded").at("input_ids").get<Tokens>();
+                QCOMPARE(tokenizer.encode(vector.at("input").get<std::string>()), ids);
+                // These texts have been through transformers, which for some models closes up " !".
+                const auto closed_up = [](const std::string& text) {
+                    return QString::fromStdString(text).replace(" !", "!");
+                };
+                if (long_text == nullptr) continue;
+                QCOMPARE(closed_up(tokenizer.decode(ids)), closed_up(vector.at("decoded_without_special")));
+            }
+            if (long_text == nullptr) return;
+            const Json vector = vectors(long_text);
+            const auto ids = vector.at("token_ids").get<Tokens>();
+            QCOMPARE(tokenizer.encode(vector.at("text").get<std::string>()), ids);
+            QCOMPARE(tokenizer.decode(ids, false), vector.at("decoded_text").get<std::string>());
+        };
+        check(public_gpt2(), "distilgpt2", "gpt2_encoded_tokens.json");
+        check(public_llama(), "coreml-projects/Llama-2-7b-chat-coreml", "llama_encoded.json");
+        // BERT's decoding has its own test.
+        check(Tokenizer(public_tokenizers() / "bert-base-uncased"), "bert-base-uncased", nullptr);
+        VERIFY_REFUSED(Tokenizer(public_tokenizers() / "t5-small"), "T5Tokenizer");
+    }
+
+    void bert_decodes_as_published() {
+        if (!fs::exists(public_tokenizers())) QSKIP("The tokenizers are not in ../shared/data");
+        const Json vector = read_json_file(public_tokenizers() / "vectors/bert_uncased_encoded.json");
+        const Tokenizer tokenizer(public_tokenizers() / "bert-base-uncased");
+        const auto ids = vector.at("token_ids").get<Tokens>();
+        QCOMPARE(tokenizer.encode(vector.at("text").get<std::string>()), ids);
+        // The vector has also been through transformers, which closes up apostrophes.
+        QCOMPARE(QString::fromStdString(tokenizer.decode(ids, false)).replace(" ' ", "'"),
+                 QString::fromStdString(vector.at("decoded_text").get<std::string>()));
+    }
+};
+
+QTEST_APPLESS_MAIN(TextTest)
+#include "test_text.moc"

@@ -1,0 +1,104 @@
+#include "analysis/samples/filter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <sstream>
+
+#include "analysis/index/folded_text.h"
+#include "base/problem.h"
+
+namespace reins::index {
+namespace {
+
+Search search_from_json(const Json& json) {
+    const std::string text = folded(text_field(json, "search").value_or(""));
+    const std::vector<std::string> matches = {"text", "phrase", "words"};
+    const std::string& match = matches[choice_field(json, "match", matches).value_or(0)];
+    const std::vector<std::string> places = {"all", kResponseBlock, kPromptBlock, kColumnsBlock};
+    const size_t place = choice_field(json, "in", places).value_or(0);
+
+    Search search{.whole_words = match != "text", .blocks = {places[place]}};
+    if (place == 0) search.blocks.assign(places.begin() + 1, places.end());
+    if (match == "words") {
+        std::istringstream words(text);
+        for (std::string word; words >> word;) search.needles.push_back(word);
+    } else if (!text.empty()) {
+        search.needles.push_back(text);
+    }
+    return search.needles.empty() ? Search() : search;
+}
+
+uint64_t key_from_hex(const std::string& hex) {
+    uint64_t key = 0;
+    std::from_chars(hex.data(), hex.data() + hex.size(), key, 16);
+    if (key_in_hex(key) == hex) return key;
+    throw InputError("prompt_key", fmt::format("\"{}\" is no key.", hex), "Give one as a row has it.");
+}
+
+void refuse_unknown_fields(const Json& json) {
+    const std::vector<std::string> known = {"search", "match", "in",    "step",       "reward", "length",
+                                            "rank",   "pass",  "group", "row",        "finish", "split",
+                                            "set",    "ids",   "upto",  "prompt_key", "columns"};
+    for (const auto& item : json.items()) {
+        if (std::ranges::find(known, item.key()) != known.end()) continue;
+        throw InputError("filter", fmt::format("It has no field \"{}\".", item.key()),
+                         choices_in_words(item.key(), known));
+    }
+}
+
+}  // namespace
+
+Filter filter_from_json(const Json& json) {
+    if (json.is_null()) return {};
+    if (!json.is_object())
+        throw InputError("filter", "It is not a JSON object.", R"(Give one such as {"step": 3}.)");
+    refuse_unknown_fields(json);
+    Filter filter{.search = search_from_json(json),
+                  .step = range_field(json, "step"),
+                  .reward = range_field(json, "reward"),
+                  .length = range_field(json, "length"),
+                  .rank = range_field(json, "rank"),
+                  .pass = range_field(json, "pass"),
+                  .group = range_field(json, "group"),
+                  .row = range_field(json, "row"),
+                  .finish = text_field(json, "finish"),
+                  .set = text_field(json, "set")};
+    if (const auto split = choice_field(json, "split", {"train", "eval"})) filter.held_out = *split == 1;
+    if (const auto key = text_field(json, "prompt_key")) filter.prompt_key = key_from_hex(*key);
+    if (const auto upto = count_field(json, "upto")) filter.upto = static_cast<SampleNumber>(*upto);
+    if (!field_of(json, "ids").is_null()) {
+        filter.id_keys.emplace();
+        for (const std::string& id : texts_field(json, "ids")) filter.id_keys->push_back(text_key(id));
+        std::ranges::sort(*filter.id_keys);
+    }
+    const Json& columns = field_of(json, "columns");
+    if (!columns.is_null() && !columns.is_object())
+        throw InputError("columns", "It is not a JSON object.", "Give each column's name and value.");
+    for (const auto& [name, value] : columns.items())
+        filter.columns[name] = value.is_string() ? value.get<std::string>() : value.dump();
+    return filter;
+}
+
+Order order_from_json(const Json& request) {
+    const std::string prefix = "column:";
+    Order order{.descending = flag_field(request, "descending")};
+    if (const std::string sort = text_field(request, "sort").value_or(""); sort.starts_with(prefix)) {
+        order.key = SortKey::Column;
+        order.column = sort.substr(prefix.size());
+        return order;
+    }
+    order.key = static_cast<SortKey>(
+        choice_field(request, "sort",
+                     {"n", "step", "split", "pass", "kind", "reward", "margin", "loss", "kl", "advantage",
+                      "length", "rank", "finish", "prompt", "response", prefix + "NAME"})
+            .value_or(0));
+    return order;
+}
+
+std::string key_in_hex(uint64_t key) {
+    return fmt::format("{:016x}", key);
+}
+
+}  // namespace reins::index

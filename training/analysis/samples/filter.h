@@ -1,0 +1,70 @@
+// Which samples are wanted, and in what order.
+#pragma once
+
+#include "analysis/index/chunk.h"
+#include "analysis/samples/request_fields.h"
+
+namespace reins::index {
+
+struct Search {
+    std::vector<std::string> needles;  // folded; a sample must have each
+    bool whole_words = false;
+    std::vector<std::string> blocks;
+
+    bool operator==(const Search&) const = default;
+};
+
+struct Filter {
+    Search search;
+    Range step;
+    Range reward;
+    Range length;
+    Range rank;
+    Range pass;
+    Range group;
+    Range row;
+    std::optional<std::string> finish;
+    std::optional<bool> held_out;
+    std::optional<std::string> set;
+    std::optional<uint64_t> prompt_key;
+    std::optional<std::vector<uint64_t>> id_keys;  // sorted
+    std::map<std::string, std::string> columns;
+    std::optional<SampleNumber> upto;
+
+    bool operator==(const Filter&) const = default;
+};
+
+enum class SortKey {
+    Place,
+    Step,
+    Split,
+    Pass,
+    Kind,
+    Reward,
+    Margin,
+    Loss,
+    Kl,
+    Advantage,
+    Length,
+    Rank,
+    Finish,
+    Prompt,
+    Response,
+    Column
+};
+
+struct Order {
+    SortKey key = SortKey::Place;
+    std::string column;
+    bool descending = false;
+
+    bool operator==(const Order&) const = default;
+};
+
+// These throw InputError. The second reads a request's "sort" and "descending".
+Filter filter_from_json(const Json& json);
+Order order_from_json(const Json& request);
+
+std::string key_in_hex(uint64_t key);
+
+}  // namespace reins::index

@@ -1,0 +1,196 @@
+#include "analysis/samples/service.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <deque>
+#include <iostream>
+
+#include "analysis/index/indexer.h"
+#include "analysis/samples/rows.h"
+#include "base/json/json_limits.h"
+#include "base/json/json_lines.h"
+#include "base/problem.h"
+
+namespace reins::index {
+namespace {
+
+constexpr std::chrono::milliseconds kNoticeEvery(200);
+
+struct Superseded : std::exception {};
+
+class RequestQueue {
+public:
+    void receive(std::chrono::milliseconds patience) {
+        std::array<char, 1 << 16> block;
+        pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+        for (auto wait = static_cast<int>(patience.count()); !has_ended_ && ::poll(&input, 1, wait) > 0;
+             wait = 0) {
+            const ssize_t got = ::read(STDIN_FILENO, block.data(), block.size());
+            if (got < 0 && (errno == EINTR || errno == EAGAIN)) return;
+            has_ended_ = got <= 0;
+            lines_.append(has_ended_ ? "\n" : std::string_view(block.data(), got));
+            while (const std::optional<std::string> line = lines_.next()) {
+                if (line->find_first_not_of(" \t\r") != std::string::npos)
+                    waiting_.push_back(json_or_discarded(*line));
+            }
+        }
+    }
+
+    bool is_done() const { return has_ended_ && waiting_.empty(); }
+    bool is_empty() const { return waiting_.empty(); }
+    const Json& first() const { return waiting_.front(); }
+    void drop_first() { waiting_.pop_front(); }
+
+    bool first_is_superseded() {
+        receive({});
+        const Json& channel = field_of(first(), "channel");
+        return !channel.is_null() &&
+               std::any_of(waiting_.begin() + 1, waiting_.end(),
+                           [&](const Json& later) { return field_of(later, "channel") == channel; });
+    }
+
+private:
+    LineSplitter lines_;
+    std::deque<Json> waiting_;
+    bool has_ended_ = false;
+};
+
+void send_line(const Json& message) {
+    std::cout << to_line(message) << std::flush;
+    if (!std::cout) throw std::runtime_error("Cannot write to standard output.");
+}
+
+class Service {
+public:
+    Service(const RunFolder& run, TokenizerSource tokenizer)
+        : index_(run), answers_(index_, std::move(tokenizer)) {
+        index_.set_interruption([this] {
+            if (requests_.first_is_superseded()) throw Superseded();
+        });
+    }
+
+    void run() {
+        while (!requests_.is_done()) {
+            try {
+                // A short run is then whole at the first notice, and a long one has its first page.
+                if (!indexer_) start_indexer(index_.file().extend());
+                take_turn();
+            } catch (const IndexFailure& failure) {
+                indexer_.reset();
+                index_.recover(failure);
+            }
+        }
+    }
+
+private:
+    // What a notice has to tell of.
+    struct Standing {
+        int64_t generation = 0;
+        int64_t indexed_bytes = -1;
+        bool is_indexing = false;
+        int64_t torn_bytes = 0;
+
+        bool operator==(const Standing&) const = default;
+    };
+
+    void start_indexer(bool is_behind) {
+        indexer_.emplace(index_.database(), index_.samples_file(), is_behind);
+    }
+
+    void take_turn() {
+        if (requests_.is_empty()) {
+            look([] {});
+            requests_.receive(kNoticeEvery / 4);
+            return;
+        }
+        Json reply = {{"id", field_of(requests_.first(), "id")}};
+        reply.update(reply_to(requests_.first()));
+        send_line(reply);
+        requests_.drop_first();
+    }
+
+    Json reply_to(const Json& request) {
+        try {
+            if (!request.is_object())
+                throw InputError("", "The request is not a JSON object.", "Give one a line.");
+            if (requests_.first_is_superseded()) throw Superseded();
+            try {
+                return answer(request, flag_field(request, "wait"));
+            } catch (const SamplesChanged&) {
+                index_.check_again();
+                return answer(request, flag_field(request, "wait"));
+            }
+        } catch (const Superseded&) {
+            return {{"superseded", true}};
+        } catch (const InputError& error) {
+            return {{"error", describe(error.problems().front())}};
+        } catch (const SamplesChanged& error) {
+            return {{"error", error.what()}};
+        } catch (const Json::exception& error) {
+            return {{"error", "A sample's record cannot be read: " + parse_failure(error) + "."}};
+        }
+    }
+
+    Json answer(const Json& request, bool after_indexing) {
+        if (after_indexing) {
+            indexer_.reset();
+            bool is_cut_short = false;
+            catch_up(index_.file(), [&] {
+                index_.read([&] { notify(true); });
+                is_cut_short = requests_.first_is_superseded();
+                return !is_cut_short;
+            });
+            start_indexer(is_cut_short);
+            if (is_cut_short) throw Superseded();
+        }
+        Json reply;
+        look([&] { reply = answers_.to(request, is_indexing_); });
+        reply["samples"] = index_.catalog().size();
+        reply["indexing"] = is_indexing_;
+        return reply;
+    }
+
+    void look(const std::function<void()>& then) {
+        // Asked before the snapshot, so that "not behind" is never said of an older catalog.
+        is_indexing_ = indexer_->is_behind();
+        index_.read([&] {
+            notify(is_indexing_);
+            then();
+        });
+    }
+
+    // A rewinding is told at once, before any answer that follows from it.
+    void notify(bool is_indexing) {
+        const Catalog& catalog = index_.catalog();
+        const bool was_rewound = catalog.generation() != told_.generation;
+        const auto time = std::chrono::steady_clock::now();
+        if (!was_rewound && time < next_notice_) return;
+        const Standing now{catalog.generation(), catalog.indexed_bytes(), is_indexing, index_.torn_bytes()};
+        if (std::exchange(told_, now) == now) return;
+        next_notice_ = time + kNoticeEvery;
+        const char* notice = was_rewound ? "rewound" : is_indexing ? "progress" : "grew";
+        send_line({{"notice", notice}, {"facts", run_facts(index_, is_indexing)}});
+    }
+
+    SampleIndex index_;
+    Answers answers_;
+    RequestQueue requests_;
+    std::optional<Indexer> indexer_;
+    bool is_indexing_ = false;
+    Standing told_;
+    std::chrono::steady_clock::time_point next_notice_;
+};
+
+}  // namespace
+
+void serve_samples(const RunFolder& run, TokenizerSource tokenizer) {
+    std::signal(SIGPIPE, SIG_IGN);
+    Service(run, std::move(tokenizer)).run();
+}
+
+}  // namespace reins::index

@@ -1,0 +1,221 @@
+#include "analysis/samples/step_stats.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "analysis/samples/rows.h"
+#include "base/problem.h"
+#include "schema/records/metrics.h"
+
+namespace reins::index {
+namespace {
+
+class StepBins {
+public:
+    StepBins(const Catalog& catalog, const SampleNumbers& samples, int64_t most) {
+        int last = 0;
+        for (const SampleNumber sample : samples) {
+            first_ = std::min(first_, catalog[sample].step);
+            last = std::max(last, catalog[sample].step);
+        }
+        if (most > 0 && last > first_) width_ = static_cast<int>((last - first_) / most) + 1;
+    }
+
+    int width() const { return width_; }
+    int start_of(int step) const { return step - (step - first_) % width_; }
+
+private:
+    int first_ = INT32_MAX;
+    int width_ = 1;
+};
+
+// Steps mostly come in order, so the last is tried first.
+template <class Value>
+Value& at_step(std::map<int, Value>& by_step, int step) {
+    return by_step.try_emplace(by_step.empty() ? by_step.end() : std::prev(by_step.end()), step)->second;
+}
+
+// Between its two neighbours, as NumPy has it.
+double quantile_of_sorted(const std::vector<double>& values, double share) {
+    const double place = share * static_cast<double>(values.size() - 1);
+    const auto below = static_cast<size_t>(place);
+    return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
+                     place - static_cast<double>(below));
+}
+
+constexpr std::array kEntryMetrics = {"reward/mean",       "kl/sequence",        "response/length",
+                                      "loss/total",        "preference/chosen",  "preference/rejected",
+                                      "preference/margin", "preference/accuracy"};
+
+std::array<double, kEntryMetrics.size()> entry_figures(const Entry& entry) {
+    const auto only_if = [&](SampleKind kind, double figure) { return entry.kind == kind ? figure : NAN; };
+    const double margin = only_if(SampleKind::Chosen, entry.margin());
+    return {only_if(SampleKind::Generated, entry.reward),
+            only_if(SampleKind::Generated, entry.kl),
+            only_if(SampleKind::Generated, entry.known_length()),
+            entry.loss(),
+            only_if(SampleKind::Chosen, entry.reward),
+            only_if(SampleKind::Rejected, entry.reward),
+            margin,
+            std::isnan(margin) ? NAN
+            : margin == 0      ? 0.5
+            : margin > 0       ? 1.0
+                               : 0.0};
+}
+
+std::vector<std::string> splitting_values(const Summary& summary, const std::string& name) {
+    const auto column = std::ranges::find(summary.columns, name, &ColumnSummary::name);
+    if (column == summary.columns.end()) return {};
+    if (column->has_few_values) return ordered_values(*column);
+    throw InputError("column",
+                     fmt::format("{} has over {} values, or lists or objects.", name, kMostColumnValues),
+                     "Split by another.");
+}
+
+struct BinSum {
+    double sum = 0;
+    int64_t count = 0;
+};
+using BinSums = std::map<int, BinSum>;
+
+Json series_of(const BinSums& sums) {
+    Json steps = Json::array();
+    Json means = Json::array();
+    for (const auto& [step, bin] : sums) {
+        steps.push_back(step);
+        means.push_back(number_to_json(bin.sum / static_cast<double>(bin.count)));
+    }
+    return {{"steps", std::move(steps)}, {"values", std::move(means)}};
+}
+
+}  // namespace
+
+Json share_by_step(const Catalog& catalog, const SampleNumbers& matching, const SampleNumbers& all,
+                   int64_t bins) {
+    const StepBins binning(catalog, all, bins);
+    std::map<int, std::array<int64_t, 2>> counts;
+    for (const SampleNumber sample : matching) ++at_step(counts, binning.start_of(catalog[sample].step))[0];
+    for (const SampleNumber sample : all) ++at_step(counts, binning.start_of(catalog[sample].step))[1];
+    std::vector<int> steps;
+    std::array<std::vector<int64_t>, 2> lists;
+    for (const auto& [step, both] : counts) {
+        steps.push_back(step);
+        lists[0].push_back(both[0]);
+        lists[1].push_back(both[1]);
+    }
+    return {{"width", binning.width()},
+            {"steps", steps},
+            {"matching", lists[0]},
+            {"of", lists[1]},
+            {"total", matching.size()}};
+}
+
+Json distribution_by_step(const Catalog& catalog, const SampleNumbers& samples, int64_t bins,
+                          int64_t levels) {
+    const StepBins binning(catalog, samples, bins);
+    std::map<int, std::vector<double>> by_step;
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (const SampleNumber sample : samples) {
+        const double figure = measured(catalog[sample], catalog.measure());
+        if (!std::isfinite(figure)) continue;
+        at_step(by_step, binning.start_of(catalog[sample].step)).push_back(figure);
+        low = std::min(low, figure);
+        high = std::max(high, figure);
+    }
+    if (by_step.empty()) low = high = 0;
+    if (low == high) std::tie(low, high) = std::pair(low - 0.5, high + 0.5);
+
+    constexpr std::array<std::pair<const char*, double>, 7> shares = {
+        {{"min", 0}, {"p10", 0.1}, {"p25", 0.25}, {"p50", 0.5}, {"p75", 0.75}, {"p90", 0.9}, {"max", 1}}};
+    Json steps = Json::array();
+    Json grid = Json::array();
+    Json quantiles = Json::object();
+    for (const auto& [name, share] : shares) quantiles[name] = Json::array();
+    for (auto& [step, figures] : by_step) {
+        std::ranges::sort(figures);
+        std::vector<int64_t> counts(levels);
+        for (const double figure : figures) {
+            const double level = (figure - low) / (high - low) * static_cast<double>(levels);
+            ++counts[level < static_cast<double>(levels) ? static_cast<int64_t>(level) : levels - 1];
+        }
+        steps.push_back(step);
+        grid.push_back(counts);
+        for (const auto& [name, share] : shares)
+            quantiles[name].push_back(quantile_of_sorted(figures, share));
+    }
+    return {{"measure", measure_name(catalog.measure())},
+            {"width", binning.width()},
+            {"steps", std::move(steps)},
+            {"low", low},
+            {"high", high},
+            {"counts", std::move(grid)},
+            {"quantiles", std::move(quantiles)}};
+}
+
+Json means_by_value(const SampleIndex& index, const SampleNumbers& samples, const std::string& column,
+                    const std::vector<std::string>& metrics, int64_t bins) {
+    const Catalog& catalog = index.catalog();
+    const Summary& summary = catalog.summary();
+    const bool by_pass = column == "pass" && catalog.traits().passes;
+    const std::vector<std::string> values =
+        by_pass ? std::vector<std::string>{"first", "second"} : splitting_values(summary, column);
+
+    // After the column's own block come those of the named rewards, and of the fields that they add.
+    std::vector<std::string> names(kEntryMetrics.begin(), kEntryMetrics.end());
+    std::vector<std::string> blocks = {column_block(column)};
+    for (const std::string& reward : summary.rewards) {
+        names.push_back("reward/" + reward);
+        blocks.push_back(reward_block(reward));
+        for (const ColumnSummary& field : summary.columns) {
+            if (!field.name.starts_with(reward + '/')) continue;
+            names.push_back("reward/" + field.name);
+            blocks.push_back(column_block(field.name));
+        }
+    }
+
+    const StepBins binning(catalog, samples, bins);
+    // By value, and by 0 for training or 1 + the held-out set: the sums of each name.
+    std::map<std::pair<size_t, size_t>, std::vector<BinSums>> sums;
+    int64_t without = 0;
+    index.visit_texts(samples, blocks, [&](SampleNumber sample, std::span<const std::string_view> cells) {
+        const Entry& entry = catalog[sample];
+        size_t value = values.size();
+        if (by_pass && entry.has_other_pass) value = entry.pass;
+        if (!by_pass && !cells[0].empty())
+            value = std::ranges::find(values, cells[0].substr(1)) - values.begin();
+        if (value >= values.size()) {
+            ++without;
+            return;
+        }
+        std::vector<BinSums>& own = sums[{value, entry.held_out ? entry.set + 1 : 0}];
+        own.resize(names.size());
+        const auto figures = entry_figures(entry);
+        for (size_t i = 0; i < names.size(); ++i) {
+            const double figure =
+                i < figures.size() ? figures.at(i) : cell_number(cells[i - figures.size() + 1]);
+            if (std::isnan(figure)) continue;
+            BinSum& bin = at_step(own[i], binning.start_of(entry.step));
+            bin.sum += figure;
+            ++bin.count;
+        }
+    });
+
+    Json split = Json::array();
+    for (const std::string& value : values) split.push_back({{"value", value}, {"series", Json::object()}});
+    for (const auto& [key, own] : sums) {
+        std::string prefix(key.second > 0 ? kEvalPrefix : "");
+        if (key.second > 1) prefix += summary.sets[key.second - 1] + '/';
+        for (size_t i = 0; i < names.size(); ++i) {
+            const std::string metric = prefix + names[i];
+            if (!own[i].empty() && (metrics.empty() || std::ranges::count(metrics, metric) > 0))
+                split[key.first]["series"][metric] = series_of(own[i]);
+        }
+    }
+    return {{"width", binning.width()}, {"values", std::move(split)}, {"without", without}};
+}
+
+}  // namespace reins::index

@@ -1,0 +1,284 @@
+#include "assets/adapters/adapter_files.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <fmt/format.h>
+#include <pcre2.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "base/problem.h"
+#include "formats/tensors/safetensors.h"
+
+namespace reins {
+namespace {
+
+constexpr const char* kMergeInPeft =
+    "Merge it into its base with merge_and_unload() in peft, save that, and give it as a whole model.";
+constexpr const char* kRestoreAdapter = "Restore the adapter as peft saved it.";
+
+constexpr double kDefaultAlpha = 8;  // PEFT's
+
+bool is_set(const Json& value) {
+    return !value.empty() && value != false;
+}
+
+// Any option that is not known is refused, and so are those that PEFT gains later.
+bool changes_the_computation(const std::string& option, const Json& value) {
+    if (option == "bias") return value != "none";
+    if (option == "init_lora_weights") {
+        // The others move part of the base into the adapter, which then fits only the altered base.
+        return value.is_string() && value != "gaussian" && value != "eva" && value != "orthogonal" &&
+               value != "mica" && value != "nora";
+    }
+    static const std::set<std::string> known = {
+        // Read.
+        "peft_type", "task_type", "base_model_name_or_path", "revision", "r", "lora_alpha", "use_rslora",
+        "rank_pattern", "alpha_pattern", "target_modules", "exclude_modules", "layers_to_transform",
+        "layers_pattern", "modules_to_save", "ensure_weight_tying", "modules_to_tie", "target_modules_to_tie",
+        kFrozenTensorsKey,
+        // Bookkeeping, or what shapes only the start of training or its backward pass.
+        "auto_mapping", "peft_version", "inference_mode", "lora_dropout", "fan_in_fan_out", "merge_weights",
+        "megatron_core", "qalora_group_size", "runtime_config", "eva_config", "velora_config", "lora_dtype",
+        "lorap_lr_ratio", "lorap_emb_lr", "loraplus_lr_ratio", "unsloth_training_method"};
+    return !known.contains(option) && is_set(value);
+}
+
+// A key of alpha_pattern is a regular expression for the last parts of a module's name, and target_modules
+// may be one for all of it.
+bool pattern_names_module(const std::string& key, const std::string& module, bool is_whole = false) {
+    const std::string pattern = fmt::format("^{}({})$", is_whole ? "" : R"((.*\.)?)", key);
+    int error = 0;
+    PCRE2_SIZE place = 0;
+    const std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code(
+        pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(), 0, &error, &place,
+                      nullptr),
+        pcre2_code_free);
+    if (!code) {
+        throw InputError("",
+                         fmt::format("The pattern \"{}\" in the adapter's {} is no regular expression.", key,
+                                     is_whole ? "list of modules" : "alpha_pattern"),
+                         kRestoreAdapter);
+    }
+    const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
+        pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+    return pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(module.data()), module.size(), 0, 0,
+                       match.get(), nullptr) >= 0;
+}
+
+bool names_module(const Json& names, const std::string& module) {
+    if (names.is_string()) return names == "all-linear" || pattern_names_module(names, module, true);
+    return std::any_of(names.begin(), names.end(), [&](const Json& name) {
+        return name.is_string() && (name == module || module.ends_with("." + name.get<std::string>()));
+    });
+}
+
+void require_option_type(const Json& json, const char* option, bool (Json::*fits)() const noexcept,
+                         const char* kind) {
+    const Json value = json.value(option, Json());
+    if (value.is_null() || (value.*fits)()) return;
+    throw InputError("", fmt::format("The adapter's {} is {}, not {}.", option, value.dump(), kind),
+                     kRestoreAdapter);
+}
+
+void require_plain_lora(const Json& json) {
+    if (const Json type = json.value("peft_type", Json()); type != "LORA") {
+        throw InputError("", fmt::format("The adapter's peft_type is {}, and Reins reads LORA.", type.dump()),
+                         "Choose a LoRA adapter. Some other kinds can be made into a whole model with "
+                         "merge_and_unload() in peft.");
+    }
+    if (const Json task = json.value("task_type", Json());
+        !task.is_null() && task != "CAUSAL_LM" && task != "SEQ_CLS") {
+        throw InputError("",
+                         fmt::format("The adapter's task_type is {}, which is not supported.", task.dump()),
+                         "Choose an adapter for CAUSAL_LM as a policy, or for SEQ_CLS as a reward.");
+    }
+    for (const auto& [option, value] : json.items()) {
+        if (value.is_null() || !changes_the_computation(option, value)) continue;
+        // peft cannot merge these two either.
+        const bool merges = option != "alora_invocation_tokens" && option != "arrow_config";
+        throw InputError(
+            "", fmt::format("The adapter sets {} to {}, which is not plain LoRA.", option, value.dump()),
+            merges ? kMergeInPeft : "Choose an adapter that was trained without it.");
+    }
+}
+
+// Without the adapter's name and the wrapper that older versions of PEFT left in. Empty for the frozen copy
+// of a saved module.
+std::string plain_tensor_name(const std::string& stored) {
+    std::string name;
+    std::string previous;
+    for (size_t begin = 0; begin <= stored.size();) {
+        const size_t end = std::min(stored.find('.', begin), stored.size());
+        std::string part = stored.substr(begin, end - begin);
+        begin = end + 1;
+        if (part == "original_module") return "";
+        const bool names_adapter =
+            end != stored.size() && (previous == "lora_A" || previous == "lora_B" ||
+                                     (previous == "modules_to_save" && part == "default"));
+        if (part != "modules_to_save" && !names_adapter) name += (name.empty() ? "" : ".") + part;
+        previous = std::move(part);
+    }
+    return name;
+}
+
+void require_lora_pair(const fs::path& file, const std::string& name, const StoredTensors& tensors) {
+    const std::string module = name.substr(0, name.rfind(".lora_"));
+    const std::string shown = module.substr(std::min(module.size(), kAdapterPrefix.size()));
+    if (name.find(".lora_embedding_") != std::string::npos || module.ends_with(".lm_head")) {
+        throw InputError("",
+                         fmt::format("{} has LoRA on {}, and Reins has none on embeddings or lm_head.",
+                                     file.string(), shown),
+                         "List that module under modules_to_save instead of target_modules, or merge the "
+                         "adapter with merge_and_unload() in peft.");
+    }
+    if (!name.ends_with(kLoraDownSuffix) && !name.ends_with(kLoraUpSuffix)) {
+        throw InputError("",
+                         fmt::format("{} has the tensor {}, which is not plain LoRA.", file.string(), name),
+                         kMergeInPeft);
+    }
+    const auto down = tensors.find(module + std::string(kLoraDownSuffix));
+    const auto up = tensors.find(module + std::string(kLoraUpSuffix));
+    if (down == tensors.end() || up == tensors.end() || down->second.shape.size() != 2 ||
+        up->second.shape.size() != 2 || down->second.shape[0] != up->second.shape[1] ||
+        down->second.shape[0] == 0) {
+        throw InputError("",
+                         fmt::format("{} has no lora_A and lora_B of one rank for {}.", file.string(), shown),
+                         "Save the adapter again with save_pretrained(FOLDER), with its weights gathered if "
+                         "it was sharded.");
+    }
+}
+
+}  // namespace
+
+bool is_adapter(const fs::path& folder) {
+    return fs::exists(folder / kAdapterConfigFile) &&
+           std::ranges::none_of(kWeightsEntries, [&](const char* name) { return fs::exists(folder / name); });
+}
+
+std::string AdapterConfig::base_revision() const {
+    const Json revision = json.value("revision", Json());
+    return revision.is_string() && revision != Json("") ? revision.get<std::string>() : "main";
+}
+
+bool AdapterConfig::targets(const std::string& module) const {
+    const Json names = json.value("target_modules", Json());
+    if (names_module(json.value("exclude_modules", Json()), module)) return false;
+    if (!names.is_null() && !names_module(names, module)) return false;
+    const Json layers = json.value("layers_to_transform", Json());
+    if (layers.empty() || !names.is_array() || std::find(names.begin(), names.end(), module) != names.end())
+        return true;
+    return std::any_of(layers.begin(), layers.end(), [&](const Json& layer) {
+        return module.find("." + layer.dump() + ".") != std::string::npos;
+    });
+}
+
+bool AdapterConfig::saves(const std::string& module) const {
+    const Json names = json.value("modules_to_save", Json());
+    return std::any_of(names.begin(), names.end(), [&](const Json& name) {
+        return name.is_string() && (module + ".").find(name.get<std::string>() + ".") != std::string::npos;
+    });
+}
+
+bool AdapterConfig::ties_tables() const {
+    const Json names = json.value("modules_to_save", Json());
+    // peft knows the tables only by these names, and so not GPT-2's wte.
+    const auto is_table = [](const Json& name) {
+        const std::string dotted = name.is_string() ? "." + name.get<std::string>() : "";
+        return dotted.ends_with(".embed_tokens") || dotted.ends_with(".lm_head");
+    };
+    return json.value("ensure_weight_tying", Json()) == true &&
+           std::any_of(names.begin(), names.end(), is_table);
+}
+
+double AdapterConfig::scale(const std::string& module, int64_t rank) const {
+    Json alpha = json.value("lora_alpha", Json());
+    const Json patterns = json.value("alpha_pattern", Json());
+    for (const auto& [key, value] : patterns.items()) {
+        if (!pattern_names_module(key, module)) continue;
+        alpha = value;
+        break;
+    }
+    const auto divisor = static_cast<double>(rank);
+    return (alpha.is_null() ? kDefaultAlpha : alpha.get<double>()) /
+           (json.value("use_rslora", Json()) == true ? std::sqrt(divisor) : divisor);
+}
+
+AdapterConfig parse_adapter_config(const Json& json) {
+    if (!json.is_object())
+        throw InputError("", "The adapter's settings are no JSON object.", kRestoreAdapter);
+    require_plain_lora(json);
+    require_option_type(json, "base_model_name_or_path", &Json::is_string, "text");
+    require_option_type(json, "lora_alpha", &Json::is_number, "a number");
+    require_option_type(json, "use_rslora", &Json::is_boolean, "true or false");
+    require_option_type(json, "alpha_pattern", &Json::is_object, "a map");
+    const Json patterns = json.value("alpha_pattern", Json());
+    for (const auto& [key, alpha] : patterns.items()) {
+        pattern_names_module(key, "");
+        if (alpha.is_number()) continue;
+        throw InputError("", fmt::format("The adapter's alpha_pattern gives \"{}\" no number.", key),
+                         kRestoreAdapter);
+    }
+    const Json base = json.value("base_model_name_or_path", Json());
+    return {json, base.is_null() ? "" : base.get<std::string>(),
+            json.value("task_type", Json()) == "SEQ_CLS"};
+}
+
+AdapterConfig read_adapter_config(const fs::path& folder) {
+    const fs::path file = folder / kAdapterConfigFile;
+    const Json json = read_json_file(file);
+    try {
+        return parse_adapter_config(json);
+    } catch (const InputError& error) {
+        const Problem& problem = error.problems().front();
+        throw InputError("", fmt::format("{}: {}", file.string(), problem.message), problem.fix);
+    }
+}
+
+Json new_adapter_config(const std::string& base_model, int rank, double alpha,
+                        const std::vector<std::string>& targets,
+                        const std::vector<std::string>& modules_to_save, bool fan_in_fan_out) {
+    // Only options that every version of PEFT knows. Some readers want a whole alpha as an integer.
+    const bool whole = alpha == std::floor(alpha) && std::abs(alpha) < INT32_MAX;
+    return {{"peft_type", "LORA"},
+            {"task_type", "CAUSAL_LM"},
+            {"base_model_name_or_path", base_model},
+            {"r", rank},
+            {"lora_alpha", whole ? Json(static_cast<int>(alpha)) : Json(alpha)},
+            {"lora_dropout", 0.0},
+            {"target_modules", targets},
+            {"modules_to_save", modules_to_save.empty() ? Json() : Json(modules_to_save)},
+            {"fan_in_fan_out", fan_in_fan_out},
+            {"bias", "none"},
+            {"inference_mode", true}};
+}
+
+TensorFiles TensorFiles::of_adapter(const fs::path& folder) {
+    const bool older =
+        !fs::exists(folder / kAdapterWeightsFile) && fs::exists(folder / kOlderAdapterWeightsFile);
+    const fs::path file = folder / (older ? kOlderAdapterWeightsFile : kAdapterWeightsFile);
+    TensorFiles files(std::vector{file});
+    StoredTensors renamed;
+    for (const auto& [stored, tensor] : files.tensors_) {
+        const std::string name = plain_tensor_name(stored);
+        if (name.empty()) continue;
+        if (!name.starts_with(kAdapterPrefix)) {
+            throw InputError("",
+                             fmt::format("{} has the tensor {}, whose name does not begin with {}",
+                                         file.string(), stored, kAdapterPrefix),
+                             "Save the adapter with save_pretrained(FOLDER) of a PeftModel.");
+        }
+        // Where a saved module is there under two names, the wrapper's is the trained one.
+        if (stored != name || !renamed.contains(name)) renamed[name] = tensor;
+    }
+    if (renamed.empty()) throw InputError("", file.string() + " holds no tensors.", kRestoreAdapter);
+    for (const auto& [name, tensor] : renamed) {
+        if (name.find(".lora_") != std::string::npos) require_lora_pair(file, name, renamed);
+    }
+    files.tensors_ = std::move(renamed);
+    return files;
+}
+
+}  // namespace reins

@@ -1,0 +1,346 @@
+#include "assets/adapters/adapter_plan.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "assets/adapters/adapter_files.h"
+#include "assets/models/model_files.h"
+#include "base/problem.h"
+
+namespace reins {
+namespace {
+
+using Shape = std::vector<int64_t>;
+
+bool is_block_linear(const ModuleShape& module) {
+    return module.kind == ModuleShape::Kind::Linear;
+}
+
+// PEFT's rule: the whole name, or its end from a dot on.
+bool is_named_by(const ModuleShape& module, const std::vector<std::string>& names) {
+    return std::ranges::any_of(names, [&](const std::string& name) {
+        return module.name == name || module.name.ends_with("." + name);
+    });
+}
+
+std::vector<std::string> short_module_names(const ModelInfo& base, bool linear_only) {
+    std::vector<std::string> names;
+    for (const ModuleShape& module : base.modules) {
+        const std::string name = module.name.substr(module.name.rfind('.') + 1);
+        if ((!linear_only || is_block_linear(module)) && std::ranges::find(names, name) == names.end())
+            names.push_back(name);
+    }
+    return names;
+}
+
+void require_modules(const ModelInfo& base, const char* key, const std::vector<std::string>& names,
+                     bool linear_only) {
+    for (const std::string& name : names) {
+        const auto found = std::ranges::find_if(
+            base.modules, [&](const ModuleShape& module) { return is_named_by(module, {name}); });
+        if (found == base.modules.end()) {
+            throw InputError(
+                key, fmt::format("The model has no such layer as \"{}\".", name),
+                fmt::format("Choose among {}.", fmt::join(short_module_names(base, linear_only), ", ")));
+        }
+        if (linear_only && !is_block_linear(*found)) {
+            throw InputError(key, fmt::format("\"{}\" is no linear layer of a block.", name),
+                             "Move it to policy.lora.modules_to_save.");
+        }
+    }
+}
+
+std::map<std::string, Shape> tensors_of(const ModuleShape& module, const ModelInfo& base) {
+    Shape weight = module.in == 0 ? Shape{module.out} : Shape{module.out, module.in};
+    if (base.type == "gpt2" && is_block_linear(module)) std::ranges::reverse(weight);
+    std::map<std::string, Shape> tensors = {{module.name + ".weight", weight}};
+    if (module.has_bias) tensors[module.name + ".bias"] = {module.out};
+    return tensors;
+}
+
+int64_t element_count(const Shape& shape) {
+    return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+// Hands out an adapter's tensors, so that any that no layer asks for is noticed.
+class AdapterTensors {
+public:
+    AdapterTensors(fs::path folder, const TensorFiles& files) : folder_(std::move(folder)) {
+        for (const auto& [name, tensor] : files.tensors()) {
+            left_[name.starts_with(kAdapterPrefix) ? name.substr(kAdapterPrefix.size()) : name] =
+                tensor.shape;
+        }
+    }
+
+    // Its first dimension; 0 if there is no such tensor.
+    int64_t rows(const std::string& name) const {
+        const auto found = left_.find(name);
+        return found == left_.end() || found->second.empty() ? 0 : found->second.front();
+    }
+
+    int64_t take(const std::string& name, const Shape& shape) {
+        const auto taken = left_.extract(name);
+        if (!taken) refuse(fmt::format("lacks the tensor {}", name));
+        if (taken.mapped() != shape) {
+            refuse(fmt::format("has {} in the shape {}, and the base model calls for {}", name,
+                               taken.mapped(), shape));
+        }
+        return element_count(shape);
+    }
+
+    void require_all_taken() const {
+        if (!left_.empty())
+            refuse(fmt::format("has the tensor {}, which fits no layer of the base model",
+                               left_.begin()->first));
+    }
+
+private:
+    [[noreturn]] void refuse(const std::string& fault) const {
+        throw InputError("", fmt::format("The adapter in {} {}.", folder_.string(), fault),
+                         "Use it with the base model that it was trained on.");
+    }
+
+    fs::path folder_;
+    std::map<std::string, Shape> left_;
+};
+
+std::vector<std::string> adapter_labels(const fs::path& folder, int64_t count) {
+    const fs::path file = folder / "config.json";
+    try {
+        const Json config = fs::exists(file) ? read_json_file(file) : Json::object();
+        std::vector<std::string> labels =
+            labels_of(config.contains("id2label") ? config : Json{{"num_labels", count}});
+        if (std::ssize(labels) == count) return labels;
+    } catch (const Json::exception&) {  // refused below
+    }
+    throw InputError(
+        "", fmt::format("{} does not name the {} labels of the adapter's head.", file.string(), count),
+        R"(Write it as in {"id2label": {"0": "NEGATIVE", "1": "POSITIVE"}}, or remove it.)");
+}
+
+void take_score_head(const ModelInfo& base, const fs::path& folder, AdapterTensors& tensors,
+                     AdapterPlan& plan) {
+    const int64_t labels = tensors.rows("score.weight");
+    if (labels == 0) {
+        throw InputError(
+            "",
+            fmt::format("The adapter in {} has no tensor {}score.weight.", folder.string(), kAdapterPrefix),
+            "Use one that was trained with task_type SEQ_CLS, which saves its head.");
+    }
+    plan.labels = adapter_labels(folder, labels);
+    plan.parameters += tensors.take("score.weight", {labels, base.width});
+    plan.saved.insert("score.weight");
+    if (tensors.rows("score.bias") == 0) return;
+    plan.parameters += tensors.take("score.bias", {labels});
+    plan.saved.insert("score.bias");
+}
+
+// PEFT saves a pooling layer only where it is asked to.
+void take_encoder_head(const ModelInfo& base, AdapterTensors& tensors, AdapterPlan& plan) {
+    plan.labels = base.labels;
+    for (const ModuleShape& layer : base.head) {
+        const std::string weight = layer.name + ".weight";
+        if (&layer != &base.head.back() && tensors.rows(weight) == 0 && !base.new_tensors.contains(weight))
+            continue;
+        for (const auto& [name, shape] : tensors_of(layer, base)) {
+            plan.parameters += tensors.take(name, shape);
+            plan.saved.insert(name);
+        }
+    }
+}
+
+// As modules_to_save has them.
+std::vector<std::string> head_module_names(const ModelInfo& base) {
+    if (base.head.empty()) return {};
+    if (base.is_decoder()) return {"score"};
+    if (base.type == "roberta") return {"classifier"};
+    return {base.type == "bert" ? "pooler" : "pre_classifier", "classifier"};
+}
+
+LoraConfig lora_settings(const ModelInfo& base, const Config& config) {
+    LoraConfig lora = config.policy.lora.value();
+    for (const std::string& name : head_module_names(base)) std::erase(lora.modules_to_save, name);
+    // A critic shares the policy's settings, but not its output head.
+    if (!base.head.empty() && config.algorithm.critic) std::erase(lora.modules_to_save, "lm_head");
+    return lora;
+}
+
+void add_new_head(const ModelInfo& base, AdapterPlan& plan) {
+    plan.labels = base.labels;
+    plan.config["task_type"] = "SEQ_CLS";
+    for (const std::string& name : head_module_names(base)) plan.config["modules_to_save"].push_back(name);
+    for (const ModuleShape& layer : base.head) {
+        for (const auto& [name, shape] : tensors_of(layer, base)) {
+            plan.saved.insert(name);
+            plan.parameters += element_count(shape);
+        }
+    }
+}
+
+// The names of the embedding and the output head, if the base ties them.
+std::optional<std::array<std::string, 2>> tied_tables(const ModelInfo& base) {
+    if (!base.tied_embeddings || base.role != ModelRole::Policy || !base.head.empty()) return std::nullopt;
+    return std::array<std::string, 2>{base.modules.front().name + ".weight", "lm_head.weight"};
+}
+
+void tie_new_tables(const ModelInfo& base, AdapterPlan& plan) {
+    const auto tables = tied_tables(base);
+    if (!tables) return;
+    const auto& [embedding, head] = *tables;
+    const auto copies = static_cast<int64_t>(plan.saved.erase(embedding) + plan.saved.erase(head));
+    if (copies == 0) return;
+    plan.parameters -= (copies - 1) * base.vocabulary * base.width;
+    plan.saved.insert(embedding);
+    plan.tied[head] = embedding;
+    plan.config["ensure_weight_tying"] = true;
+    // peft looks for the embedding under the names that Llama and its head have.
+    Json& listed = plan.config["modules_to_save"];
+    if (base.type == "gpt2" && std::find(listed.begin(), listed.end(), "lm_head") == listed.end())
+        listed.push_back("lm_head");
+}
+
+// peft loads a tensor that it only stored into the base, where it is also the other half of a tied pair.
+void tie_stored_tables(const ModelInfo& base, const AdapterConfig& config, AdapterPlan& plan) {
+    const auto tables = tied_tables(base);
+    if (!tables) return;
+    const auto& [embedding, head] = *tables;
+    if (config.ties_tables() && plan.saved.contains(embedding)) {
+        if (plan.saved.contains(head) && !plan.frozen.contains(head))
+            plan.parameters -= int64_t{base.vocabulary} * base.width;
+        plan.frozen.erase(embedding);
+        plan.tied[head] = embedding;
+    } else if (plan.frozen.contains(head) &&
+               (plan.frozen.contains(embedding) || !plan.saved.contains(embedding))) {
+        plan.tied[embedding] = head;
+    } else if (plan.frozen.contains(embedding) && !plan.saved.contains(head)) {
+        plan.tied[head] = embedding;
+    }
+}
+
+// An adapter that was trained after resize_token_embeddings() has tables of its own size.
+ModelInfo resized_for(ModelInfo base, const AdapterTensors& tensors) {
+    ModuleShape& embedding = base.modules.front();
+    const int64_t rows = tensors.rows(embedding.name + ".weight");
+    const bool lacks_head =
+        base.role == ModelRole::Policy && tensors.rows("lm_head.weight") != rows && !base.tied_embeddings;
+    if (rows == 0 || rows > INT32_MAX || lacks_head) return base;
+    base.vocabulary = static_cast<int>(rows);
+    for (ModuleShape& module : base.modules) {
+        if (&module == &embedding || module.name == "lm_head") module.out = rows;
+    }
+    return base;
+}
+
+}  // namespace
+
+AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config) {
+    const LoraConfig lora = lora_settings(base, config);
+    const std::vector<std::string> targets = lora.targets.value_or(short_module_names(base, true));
+    require_modules(base, "policy.lora.targets", targets, true);
+    require_modules(base, "policy.lora.modules_to_save", lora.modules_to_save, false);
+
+    AdapterPlan plan{.config = new_adapter_config(config.policy.model, lora.rank, lora.alpha, targets,
+                                                  lora.modules_to_save, base.type == "gpt2"),
+                     .seed = config.seed};
+    for (const ModuleShape& module : base.modules) {
+        if (is_named_by(module, lora.modules_to_save)) {
+            for (const auto& [name, shape] : tensors_of(module, base)) {
+                plan.saved.insert(name);
+                plan.parameters += element_count(shape);
+            }
+        } else if (is_block_linear(module) && is_named_by(module, targets)) {
+            plan.low_rank[module.name] = {lora.rank, lora.alpha / lora.rank};
+            plan.parameters += lora.rank * (module.in + module.out);
+        }
+    }
+    if (plan.low_rank.empty()) {
+        throw InputError("policy.lora.modules_to_save",
+                         "It takes every layer that policy.lora.targets names.",
+                         "Name a layer in only one of the two.");
+    }
+    if (!base.head.empty()) add_new_head(base, plan);
+    if (lora.ensure_weight_tying) tie_new_tables(base, plan);
+    return plan;
+}
+
+AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, ModelRole role) {
+    if (!is_adapter(folder)) {
+        throw InputError("", folder.string() + " holds a whole model, not an adapter.",
+                         role == ModelRole::Policy ? "Give it as policy.model."
+                                                   : "Give it as the model of a classifier reward.");
+    }
+    const AdapterConfig config = read_adapter_config(folder);
+    AdapterPlan plan{.config = config.json, .files = TensorFiles::of_adapter(folder)};
+    AdapterTensors tensors(folder, *plan.files);
+    if (base.is_encoder) {
+        take_encoder_head(base, tensors, plan);
+    } else if (role == ModelRole::Classifier) {
+        take_score_head(base, folder, tensors, plan);
+    } else if (tensors.rows("score.weight") > 0) {
+        throw InputError(
+            "", fmt::format("The adapter in {} has a score head, and cannot generate.", folder.string()),
+            "Give it as the path of an adapter reward.");
+    }
+    ModelInfo resized = base;
+    resized.role = role;
+    resized = resized_for(std::move(resized), tensors);
+    if (resized.vocabulary != base.vocabulary) plan.vocabulary = resized.vocabulary;
+    for (const ModuleShape& module : resized.modules) {
+        const std::string down = module.name + std::string(kLoraDownSuffix);
+        if (const int64_t rank = tensors.rows(down); rank > 0 && is_block_linear(module)) {
+            if (!config.targets(module.name)) {
+                throw InputError(
+                    "",
+                    fmt::format("The adapter in {} has LoRA tensors for {}, which its target_modules, "
+                                "exclude_modules or layers_to_transform leave out.",
+                                folder.string(), module.name),
+                    "Restore its adapter_config.json as peft saved it.");
+            }
+            plan.parameters += tensors.take(down, {rank, module.in});
+            plan.parameters += tensors.take(module.name + std::string(kLoraUpSuffix), {module.out, rank});
+            plan.low_rank[module.name] = {rank, config.scale(module.name, rank)};
+        }
+        for (const auto& [name, shape] : tensors_of(module, base)) {
+            if (tensors.rows(name) == 0) continue;
+            const int64_t elements = tensors.take(name, shape);
+            plan.saved.insert(name);
+            if (config.saves(module.name)) {
+                plan.parameters += elements;
+            } else {
+                plan.frozen.insert(name);
+            }
+        }
+    }
+    tensors.require_all_taken();
+    tie_stored_tables(resized, config, plan);
+    if (!plan.frozen.empty()) plan.config[kFrozenTensorsKey] = plan.frozen;
+    if (plan.parameters == 0)
+        throw InputError("", fmt::format("The adapter in {} has no tensors.", folder.string()),
+                         "Save it again.");
+    return plan;
+}
+
+std::string base_of_adapter(const fs::path& folder) {
+    const std::string base = read_adapter_config(folder).base_model;
+    if (base.empty()) {
+        throw InputError("", fmt::format("The adapter in {} does not name its base model.", folder.string()),
+                         "Set base_model_name_or_path in its adapter_config.json.");
+    }
+    return folder_or_name(base);
+}
+
+fs::path tokenizer_folder(const fs::path& base, const std::optional<fs::path>& adapter) {
+    return adapter && holds_tokenizer(*adapter) ? *adapter : base;
+}
+
+ModelInfo as_classifier(ModelInfo base, const AdapterPlan& adapter) {
+    base.role = ModelRole::Classifier;
+    base.labels = adapter.labels;
+    for (const std::string& name : adapter.saved) base.new_tensors.erase(name);
+    return base;
+}
+
+}  // namespace reins

@@ -1,0 +1,177 @@
+#include "assets/checkpoints/retention.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "assets/checkpoints/checkpoint.h"
+#include "base/json/json_lines.h"
+#include "schema/config/config_file.h"
+#include "schema/run/watched_run.h"
+
+namespace reins {
+namespace {
+
+fs::path pin_file(const RunFolder& run, int step) {
+    return checkpoint_folder(run, step) / "pinned";
+}
+
+// The metrics that may say which step is best, the preferred first, each with the sign of "better".
+std::vector<std::pair<std::string, double>> ranking_metrics(const RunFolder& run) {
+    std::vector<std::string> prefixes = {"eval/"};
+    const Json config = read_json_file(run.config());
+    if (const Json* sets = find_value(config, "eval.sets");
+        sets != nullptr && sets->is_object() && !sets->empty())
+        prefixes.push_back(fmt::format("eval/{}/", sets->begin().key()));
+    std::vector<std::pair<std::string, double>> ranking;
+    for (const std::string& prefix : prefixes) {
+        ranking.emplace_back(prefix + "reward/mean", 1);
+        ranking.emplace_back(prefix + "loss/total", -1);
+    }
+    return ranking;
+}
+
+std::vector<Json> evaluations_at(const RunFolder& run, const std::vector<int>& steps) {
+    const fs::path file = run.stream(Stream::Metrics);
+    std::vector<Json> records;
+    for (const FileLine& line : read_lines(file, 0, INT64_MAX)) {
+        // This runs after every save, and most steps have no evaluation.
+        if (line.text.find("\"eval/") == std::string::npos) continue;
+        Json record = Json::parse(line.text, nullptr, false);
+        if (!record.is_object() || !record.value("step", Json()).is_number_integer()) {
+            throw InputError("",
+                             fmt::format("The line at byte {} of {} is damaged, so the best step is unknown.",
+                                         line.offset, file.string()),
+                             "Restore the file.");
+        }
+        if (std::ranges::binary_search(steps, record.at("step").get<int>()))
+            records.push_back(std::move(record));
+    }
+    return records;
+}
+
+// What a checkpoint's held-out figures were measured with: the rewards that count, and the rows.
+Json yardstick(const RunFolder& run, int step) {
+    std::error_code ignored;
+    const fs::path file = checkpoint_folder(run, step) / "manifest.json";
+    const Json manifest = Json::parse(fs::exists(file, ignored) ? read_file(file) : "", nullptr, false);
+    if (!manifest.is_object() || find_value(manifest, "config.rewards") == nullptr) return {};
+    const Json* rows = find_value(manifest, "data.eval.sha256");
+    Json measure = Json::array({rows != nullptr ? *rows : Json()});
+    for (const Json& reward : manifest["config"]["rewards"]) {
+        if (reward.value("weight", 1.0) == 0) continue;
+        for (const char* field : {"type", "weight", "model", "path", "label", "output", "function",
+                                  "arguments", "template", "pattern", "measure", "unit", "target", "input"})
+            measure.push_back(reward.value(field, Json()));
+    }
+    return measure;
+}
+
+// The best of each stretch of steps with one yardstick, in rising order.
+std::vector<int> best_of_stretches(const RunFolder& run, const std::vector<int>& steps) {
+    std::vector<std::vector<int>> stretches;
+    Json last;
+    for (const int step : steps) {
+        const Json own = yardstick(run, step);
+        if (stretches.empty() || (!own.is_null() && own != last)) stretches.emplace_back();
+        if (!own.is_null()) last = own;
+        stretches.back().push_back(step);
+    }
+    std::vector<int> best;
+    for (const std::vector<int>& stretch : stretches) {
+        if (const std::optional<int> step = best_step(run, stretch)) best.push_back(*step);
+    }
+    return best;
+}
+
+}  // namespace
+
+// A file system that cannot lock a folder costs only this protection, so that is no error.
+Descriptor hold_checkpoint(const RunFolder& run, int step) {
+    const fs::path folder = checkpoint_folder(run, step);
+    Descriptor held(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+    if (held) ::flock(held.get(), LOCK_SH);
+    if (fs::exists(folder)) return held;
+    throw InputError("--step", fmt::format("The checkpoint of step {} has just been pruned.", step),
+                     "Choose a later one, or raise checkpoint.keep.");
+}
+
+bool is_pinned(const RunFolder& run, int step) {
+    return fs::exists(pin_file(run, step));
+}
+
+void set_pinned(const RunFolder& run, int step, bool pinned) {
+    const Descriptor held = hold_checkpoint(run, step);
+    if (pinned) {
+        open_file(pin_file(run, step), O_WRONLY | O_CREAT);
+    } else {
+        fs::remove(pin_file(run, step));
+    }
+    sync_to_disk(checkpoint_folder(run, step));
+}
+
+std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps) {
+    const std::vector<Json> records = evaluations_at(run, steps);
+    for (const auto& [metric, sign] : ranking_metrics(run)) {
+        std::optional<std::pair<double, int>> best;
+        for (const Json& record : records) {
+            const Json value = record.value(metric, Json());
+            if (value.is_number() && (!best || sign * value.get<double>() > best->first))
+                best = {sign * value.get<double>(), record.at("step").get<int>()};
+        }
+        if (best) return best->second;
+    }
+    return std::nullopt;
+}
+
+int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) {
+    const std::vector<int> saved = checkpoint_steps(run);
+    if (saved.empty()) {
+        refuse_if_watched(run);
+        throw InputError("", run.root().string() + " has no checkpoint.",
+                         "While it is live, `reins checkpoint` saves one.");
+    }
+    if (!wanted) return saved.back();
+    if (*wanted == "best") {
+        if (const std::optional<int> best = best_step(run, saved)) {
+            if (const int latest = best_of_stretches(run, saved).back(); latest != *best) {
+                std::cerr << fmt::format(
+                    "warning: Step {} has the best figure, but the rewards or held-out rows changed after "
+                    "it. "
+                    "The best since then is step {}.\n",
+                    *best, latest);
+            }
+            return *best;
+        }
+        throw InputError("--step", "No checkpoint of this run has a held-out reward or loss.",
+                         fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
+    }
+    const auto found = std::ranges::find(saved, *wanted, [](int step) { return std::to_string(step); });
+    if (found != saved.end()) return *found;
+    throw InputError("--step", fmt::format("There is no checkpoint of step {}.", *wanted),
+                     fmt::format("Give best, or one of {}.", fmt::join(saved, ", ")));
+}
+
+std::vector<int> surplus_steps(const RunFolder& run, int keep) {
+    std::vector<int> steps = checkpoint_steps(run);
+    if (std::ssize(steps) <= keep) return {};
+    const std::vector<int> best = best_of_stretches(run, steps);
+    steps.resize(steps.size() - keep);
+    std::erase_if(steps,
+                  [&](int step) { return std::ranges::binary_search(best, step) || is_pinned(run, step); });
+    return steps;
+}
+
+bool prune_checkpoint(const RunFolder& run, int step) {
+    const Descriptor folder = open_file(checkpoint_folder(run, step), O_RDONLY);
+    if (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
+    if (is_pinned(run, step)) return false;
+    delete_checkpoint(run, step);
+    return true;
+}
+
+}  // namespace reins

@@ -1,0 +1,48 @@
+#include "assets/datasets/holdout.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/random.h"
+
+namespace reins {
+namespace {
+
+// FNV-1a, whose last bytes need the mixing after it. A change here would change the split of stored runs.
+uint64_t stable_hash(const std::string& text) {
+    uint64_t hash = 0xCBF29CE484222325;
+    for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+    return Random(Draw::DataOrder, {hash}).next();
+}
+
+}  // namespace
+
+std::string prompt_identity(const ExampleRow& example) {
+    const Row& row = example.row;
+    std::string identity = row.chat.is_null() ? row.prompt : "";
+    for (const Json& message : row.chat) {
+        if (&message != &row.chat.front()) identity += '\0';
+        identity += message["content"].get_ref<const std::string&>();
+    }
+    return identity.empty() && !example.responses.empty() ? example.responses.front().dump() : identity;
+}
+
+std::vector<bool> held_out_rows(ExampleRows& rows, double share) {
+    std::vector<uint64_t> hashes;
+    rows.each([&](const ExampleRow& row) { hashes.push_back(stable_hash(prompt_identity(row))); });
+    std::vector<uint64_t> prompts = hashes;
+    std::ranges::sort(prompts);
+    prompts.erase(std::unique(prompts.begin(), prompts.end()), prompts.end());
+    if (prompts.size() < 2) {
+        throw InputError("data.holdout", "All rows have the same prompt, so none can be held out.",
+                         "Add rows with other prompts, or set this to 0.");
+    }
+    const auto count = std::clamp<int64_t>(std::llround(share * static_cast<double>(prompts.size())), 1,
+                                           std::ssize(prompts) - 1);
+    std::vector<bool> held_out;
+    held_out.reserve(hashes.size());
+    for (const uint64_t hash : hashes) held_out.push_back(hash < prompts[count]);
+    return held_out;
+}
+
+}  // namespace reins

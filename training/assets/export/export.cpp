@@ -1,0 +1,213 @@
+#include "assets/export/export.h"
+
+#include <unistd.h>
+
+#include "assets/adapters/adapter_files.h"
+#include "assets/export/export_weights.h"
+#include "assets/export/pad_token.h"
+#include "base/files/permissions.h"
+#include "base/problem.h"
+#include "formats/tokenizers/stops.h"
+#include "formats/tokenizers/tokenizer_files.h"
+#include "schema/config/config.h"
+#include "schema/config/config_file.h"
+
+namespace reins {
+namespace {
+
+void copy_if_there(const fs::path& from, const fs::path& file, const fs::path& out) {
+    if (!fs::is_regular_file(from / file)) return;
+    fs::create_directories((out / file).parent_path());
+    write_file_atomically(out / file, read_file(from / file));
+}
+
+void write_exported_tokenizer(const Checkpoint& checkpoint, const fs::path& from, const fs::path& out) {
+    for (const char* file : kTokenizerFiles) copy_if_there(from, file, out);
+    copy_if_there(from, "tokenizer.model", out);
+    const Json* own = find_value(checkpoint.config(), "data.chat.template");
+    if (own == nullptr || !own->is_string()) {
+        std::error_code absent;
+        for (const auto& entry : fs::directory_iterator(from / kTemplateFolder, absent))
+            copy_if_there(from, fs::path(kTemplateFolder) / entry.path().filename(), out);
+        return;
+    }
+    // The run's template served for chats with tools too.
+    fs::remove_all(out / kTemplateFolder);
+    write_file_atomically(out / "chat_template.jinja", own->get<std::string>());
+    // Older versions of transformers look only here.
+    if (const fs::path file = out / "tokenizer_config.json"; fs::exists(file)) {
+        Json settings = read_json_file(file);
+        settings["chat_template"] = *own;
+        write_file_atomically(file, to_pretty(settings));
+    }
+}
+
+// AutoTokenizer also goes by config.json, which an adapter's folder lacks.
+void keep_tokenizer_class(const fs::path& from, const fs::path& out) {
+    const std::string wanted = fitting_tokenizer_class(from);
+    if (tokenizer_class(out) == wanted) return;
+    const fs::path file = out / "tokenizer_config.json";
+    Json settings = fs::exists(file) ? read_json_file(file) : Json::object();
+    settings["tokenizer_class"] = wanted;
+    write_file_atomically(file, to_pretty(settings));
+}
+
+// The folder appears whole or not at all. `write` gets it under another name, and the name that it will have.
+void in_new_folder(const fs::path& out, const std::function<void(const fs::path&, const fs::path&)>& write) {
+    if (fs::exists(out) && !(fs::is_directory(out) && fs::is_empty(out)))
+        throw InputError("--out", out.string() + " exists and is not an empty folder.",
+                         "Choose a new folder.");
+    const fs::path target = fs::weakly_canonical(fs::absolute(out) / "x").parent_path();
+    const fs::path unfinished = target.string() + ".unfinished-" + std::to_string(::getpid());
+    fs::create_directories(unfinished);
+    try {
+        write(unfinished, target);
+        if (!fs::exists(target)) return fs::rename(unfinished, target);
+        // An empty folder stays itself: it may be someone's working folder.
+        restrict_like(target, {unfinished});
+        for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(unfinished), {}))
+            fs::rename(file, target / file.filename());
+        fs::remove(unfinished);
+    } catch (...) {
+        fs::remove_all(unfinished);
+        throw;
+    }
+}
+
+// Loading in a narrower type would round small updates away.
+void write_float32_config(Json config, const fs::path& folder) {
+    for (const char* key : {"torch_dtype", "dtype"}) {
+        if (config.contains(key)) config[key] = "float32";
+    }
+    if (!config.contains("dtype")) config["torch_dtype"] = "float32";
+    write_file_atomically(folder / "config.json", to_pretty(config));
+}
+
+// Empty unless the run stopped at more tokens than its base does.
+Tokens widened_stops(const Checkpoint& checkpoint, const ExportSources& sources) {
+    const Json* own = find_value(checkpoint.config(), "generation.stop_tokens");
+    const Tokens ends = read_model_info(sources.base.folder, ModelRole::Policy).end_tokens;
+    const Tokens stops =
+        stop_token_set(ends, Tokenizer(sources.tokenizer),
+                       own != nullptr ? own->get<std::vector<std::string>>() : std::vector<std::string>());
+    return stops.size() == ends.size() ? Tokens() : stops;
+}
+
+void write_generation_config(const Checkpoint& checkpoint, const ExportSources& sources,
+                             const fs::path& folder) {
+    constexpr const char* file = "generation_config.json";
+    copy_if_there(sources.base.folder, file, folder);
+    const Tokens stops = widened_stops(checkpoint, sources);
+    if (stops.empty()) return;
+    Json settings = fs::exists(folder / file) ? read_json_file(folder / file) : Json::object();
+    settings["eos_token_id"] = stops;
+    settings.erase("_from_model_config");  // with it, transformers may prefer config.json
+    write_file_atomically(folder / file, to_pretty(settings));
+}
+
+// With an index, vLLM reads no other file, such as the value head's.
+void write_weights(const StreamedTensors& tensors, bool needs_index, const fs::path& folder) {
+    stream_safetensors(folder / kWeightsFile, tensors);
+    if (!needs_index) return;
+    Json index = {{"metadata", Json::object()}};
+    for (const auto& entry : tensors) index["weight_map"][entry.first] = kWeightsFile;
+    write_file_atomically(folder / kWeightsIndex, to_pretty(index));
+}
+
+void write_whole_model(const Checkpoint& checkpoint, const ExportSources& sources, Merge merge,
+                       const fs::path& folder) {
+    const fs::path& base_model = sources.base.folder;
+    const bool scores = trains_reward_model(checkpoint);
+    const ModelInfo info =
+        scores ? read_scorer_info(base_model) : read_model_info(base_model, ModelRole::Policy);
+    const TensorFiles base = TensorFiles::of_model(base_model);
+    const std::optional<TensorFiles> start =
+        sources.adapter ? std::optional(TensorFiles::of_adapter(*sources.adapter)) : std::nullopt;
+    const WholeModel model = whole_model(checkpoint, info, base, start, merge);
+
+    Json config = read_json_file(base_model / "config.json");
+    config["vocab_size"] = model.vocabulary;
+    if (scores) {
+        for (const char* key : {"num_labels", "_num_labels", "problem_type"}) config.erase(key);
+        config["architectures"] = Json::array({classifier_architecture(info)});
+        config["id2label"] = {{"0", info.labels.front()}};
+        config["label2id"] = {{info.labels.front(), 0}};
+        if (info.is_decoder()) config["pad_token_id"] = write_pad_token(sources.tokenizer, folder);
+    } else {
+        config["tie_word_embeddings"] = model.tied;
+        write_generation_config(checkpoint, sources, folder);
+    }
+    write_float32_config(std::move(config), folder);
+    write_weights(model.tensors, merge == Merge::Trained && !value_head_tensors(checkpoint).empty(), folder);
+}
+
+void write_adapter(const Checkpoint& checkpoint, const ExportSources& sources, const std::string& base_name,
+                   const Json& revision, const fs::path& folder) {
+    const bool scores = trains_reward_model(checkpoint);
+    const std::optional<TensorFiles> start =
+        sources.adapter ? std::optional(TensorFiles::of_adapter(*sources.adapter)) : std::nullopt;
+    WholeAdapter adapter = whole_adapter(checkpoint,
+                                         scores ? read_scorer_info(sources.base.folder)
+                                                : read_model_info(sources.base.folder, ModelRole::Policy),
+                                         start);
+    adapter.config["base_model_name_or_path"] = base_name;
+    adapter.config["revision"] = revision;
+    write_file_atomically(folder / kAdapterConfigFile, to_pretty(adapter.config));
+    if (trains_score_head(checkpoint)) write_pad_token(sources.tokenizer, folder);
+    if (!scores) write_generation_config(checkpoint, sources, folder);
+    stream_safetensors(folder / kAdapterWeightsFile, adapter.tensors);
+}
+
+}  // namespace
+
+bool trains_adapter(const Checkpoint& checkpoint) {
+    return checkpoint.state().contains("adapter") && !checkpoint.state().at("adapter").is_null();
+}
+
+bool trains_on_nf4(const Checkpoint& checkpoint) {
+    const Json* quantization = find_value(checkpoint.config(), "policy.quantization");
+    return quantization != nullptr && *quantization == "nf4";
+}
+
+bool trains_reward_model(const Checkpoint& checkpoint) {
+    const Json* algorithm = find_value(checkpoint.config(), "algorithm.name");
+    return algorithm != nullptr && *algorithm == "reward_model";
+}
+
+bool trains_score_head(const Checkpoint& checkpoint) {
+    return checkpoint.shapes().contains(std::string(trains_adapter(checkpoint) ? kAdapterPrefix : "") +
+                                        "score.weight");
+}
+
+bool needs_own_base(const Checkpoint& checkpoint, const ExportSources& sources) {
+    return trains_on_nf4(checkpoint) ||
+           (!trains_reward_model(checkpoint) && !widened_stops(checkpoint, sources).empty());
+}
+
+void write_export(const Checkpoint& checkpoint, const ExportSources& sources, ExportForm form,
+                  const fs::path& out) {
+    in_new_folder(out, [&](const fs::path& folder, const fs::path& target) {
+        checkpoint.verify_checksums();
+        restrict_like(folder, {checkpoint.folder()});
+        write_exported_tokenizer(checkpoint, sources.tokenizer, folder);
+        if (form == ExportForm::Whole) {
+            write_whole_model(checkpoint, sources, Merge::Trained, folder);
+        } else if (form == ExportForm::AdapterWithBase) {
+            fs::create_directory(folder / "base");
+            write_exported_tokenizer(checkpoint, sources.tokenizer, folder / "base");
+            write_whole_model(checkpoint, sources, Merge::Nothing, folder / "base");
+            keep_tokenizer_class(sources.tokenizer, folder / "base");
+            write_adapter(checkpoint, sources, target / "base", nullptr, folder);
+        } else {
+            // Where PEFT finds the very model that was trained on, also if it is built in or has moved.
+            const bool on_hub = !sources.base.revision.empty();
+            write_adapter(checkpoint, sources, on_hub ? sources.base_name : sources.base.folder.string(),
+                          on_hub ? Json(sources.base.revision) : Json(), folder);
+        }
+        keep_tokenizer_class(sources.tokenizer, folder);
+        if (const StreamedTensors head = value_head_tensors(checkpoint); !head.empty())
+            stream_safetensors(folder / "value_head.safetensors", head);
+    });
+}
+
+}  // namespace reins

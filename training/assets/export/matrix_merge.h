@@ -1,0 +1,25 @@
+// The arithmetic of merging an adapter into one matrix, in float32.
+#pragma once
+
+#include "formats/tensors/safetensors.h"
+
+namespace reins {
+
+// Row-major.
+struct FloatMatrix {
+    int64_t rows = 0;
+    int64_t columns = 0;
+    std::vector<float> values;
+};
+
+bool is_floating(const std::string& dtype);
+// Of a tensor with two dimensions and a floating type.
+FloatMatrix to_float_matrix(const StoredTensor& tensor);
+FloatMatrix transposed(const FloatMatrix& matrix);
+
+// Leaves the values that NF4 can hold.
+void round_through_nf4(FloatMatrix& matrix);
+// matrix [out, in] += scale · up [out, rank] · down [rank, in]
+void add_low_rank(FloatMatrix& matrix, const FloatMatrix& up, const FloatMatrix& down, float scale);
+
+}  // namespace reins

@@ -1,0 +1,17 @@
+// One reader of config.json for each family. An option that Reins cannot compute throws InputError.
+#pragma once
+
+#include "assets/models/model_info.h"
+
+namespace reins {
+
+void refuse_unsupported_options(const Json& config);  // those that every family has
+ModelInfo gpt2_info(const Json& config);
+ModelInfo llama_info(const Json& config);  // also Mistral, Qwen2 and Qwen3
+ModelInfo bert_info(const Json& config);   // also RoBERTa
+ModelInfo distilbert_info(const Json& config);
+
+// The layers that turn the model into a classifier with its labels.
+std::vector<ModuleShape> classifier_head(const ModelInfo& info);
+
+}  // namespace reins

@@ -1,0 +1,65 @@
+// Finds a model's files by folder, hub name or built-in name, downloading what is missing.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "base/files/files.h"
+
+namespace reins {
+
+// A small random GPT-2 with a byte tokenizer, made on the spot. It is the same on every machine.
+inline constexpr std::string_view kTinyModel = "builtin:tiny";
+
+// In download order: those that make a tokenizer usable come last, so that an interrupted download is not
+// later taken for a model that has no optional files.
+inline constexpr std::array kTokenizerFiles = {"tokenizer_config.json",
+                                               "special_tokens_map.json",
+                                               "added_tokens.json",
+                                               "additional_chat_templates/tool_use.jinja",
+                                               "chat_template.jinja",
+                                               "tokenizer.json",
+                                               "merges.txt",
+                                               "vocab.json",
+                                               "vocab.txt"};
+
+// Holds the chat templates other than the default one, each as NAME.jinja.
+inline constexpr std::string_view kTemplateFolder = "additional_chat_templates/";
+
+struct ModelFiles {
+    fs::path folder;
+    std::string revision;      // the hub's commit; empty for a folder or a built-in model
+    bool has_weights = false;  // the weights are in `folder` already
+};
+
+enum class Fetch {
+    Tokenizer,    // the tokenizer's files; config.json only if there is one
+    Description,  // also config.json and generation_config.json; checks that weights exist
+    Everything,   // also the weights
+};
+
+// Called during a download. Returning false cancels it with DownloadCancelled; the part is kept.
+using DownloadProgress = std::function<bool(const std::string& file, int64_t done, int64_t total)>;
+
+struct DownloadCancelled : std::runtime_error {
+    DownloadCancelled() : std::runtime_error("The download was cancelled.") {}
+};
+
+// Whether all of them are there: a download may have stopped at the description.
+bool holds_weights(const fs::path& folder);
+
+bool holds_tokenizer(const fs::path& folder);
+
+// What the user typed, made absolute if it is a path that exists.
+std::string folder_or_name(const std::string& model);
+
+// A folder is given by its absolute path. `revision` is a branch, tag or commit. Throws InputError when the
+// model cannot be had. A LoRA adapter needs no config.json or tokenizer, and its description has its weights.
+ModelFiles fetch_model(const std::string& model, const std::string& revision, Fetch what,
+                       const DownloadProgress& progress = {});
+
+}  // namespace reins

@@ -1,0 +1,50 @@
+#include "base/process/signals.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+
+namespace reins {
+namespace {
+
+std::atomic<int> signal_pipe = -1;
+int signal_reader = -1;
+
+// A handler, unlike a blocked mask, also covers threads that a library has started.
+void pass_on(int signal) {
+    const int saved = errno;
+    const auto number = static_cast<char>(signal);
+    [[maybe_unused]] const ssize_t written = ::write(signal_pipe, &number, 1);
+    errno = saved;
+}
+
+}  // namespace
+
+void hold_stop_signals() {
+    if (signal_reader >= 0) return;
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+        throw std::system_error(errno, std::generic_category(), "Cannot watch for signals");
+    }
+    // Both ends stay open, as the handlers stay set.
+    signal_reader = ends[0];
+    signal_pipe = ends[1];
+    std::signal(SIGINT, pass_on);
+    std::signal(SIGTERM, pass_on);
+    if (std::signal(SIGHUP, pass_on) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // under nohup
+    // A closed terminal or pipe must not end the run before it has saved.
+    std::signal(SIGPIPE, SIG_IGN);
+}
+
+int StopSignals::descriptor() {
+    return signal_reader;
+}
+
+int StopSignals::take() {
+    char number = 0;
+    return ::read(signal_reader, &number, 1) == 1 ? number : 0;
+}
+
+}  // namespace reins

@@ -1,0 +1,135 @@
+// dry-run: one real step, for its time and memory. It keeps nothing.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "base/counting.h"
+#include "cli/commands.h"
+#include "cli/commands/start.h"
+#include "cli/fetch.h"
+#include "cli/terminal.h"
+#include "control/preflight/preflight.h"
+#include "control/queue/occupancy.h"
+#include "control/ranks/dry_run.h"
+#include "schema/ranks/launcher.h"
+
+namespace reins {
+namespace {
+
+struct DryRun {
+    RunPlan plan;
+    int64_t estimated_bytes = 0;
+    TrialStep trial;
+    std::optional<Projection> projection;
+};
+
+std::string fine_duration(double seconds) {
+    return seconds < 10 ? fmt::format("{:.2f} s", seconds) : format_duration(seconds);
+}
+
+void carry_out_dry_run(const ConfigSource& source, DryRun& run) {
+    if (const std::optional<Seat> seat = launched_seat()) {
+        throw InputError("", fmt::format("Under {}, each process would train on its own.", seat->launcher),
+                         "Run it once, on one machine, with no launcher.");
+    }
+    const Preflight checked =
+        preflight(source.load_to_run(), {}, {.runs_code = true, .on_download = download_bar()});
+    run.estimated_bytes = checked.memory_per_rank;
+    run.plan = accepted(checked.plan);
+    const RunPlan& plan = run.plan;
+    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
+
+    Launch launch = launch_of(plan);
+    for (const auto& [key, model] : plan.models)
+        launch.model_folders[key] = fetch_with_progress(model_setting(key), model);
+    std::cerr << fmt::format("Trying one step on {}.\n", counted(std::ssize(plan.devices), "rank"));
+    const std::vector<DeviceUse> others = devices_in_use(known_runs());
+    run.trial = try_first_step(std::move(launch), plan.devices, [](const Diagnosis& alarm) {
+        std::cerr << "diagnosis: " << with_evidence(alarm) << '\n';
+    });
+    for (const std::string& warning : run.trial.report.warnings) std::cerr << "warning: " << warning << '\n';
+    if (run.trial.failure) return;
+    run.projection = project_run(plan, run.trial);
+    if (!others.empty()) {
+        run.projection->notes.push_back(fmt::format(
+            "The run {} is live on this machine, and may have slowed this step.", others.front().run));
+    }
+}
+
+Json dry_run_json(const DryRun& run) {
+    const TrialStep& trial = run.trial;
+    const auto known = [](const std::optional<double>& seconds) { return seconds ? Json(*seconds) : Json(); };
+    const auto measured = [](int64_t bytes) { return bytes > 0 ? Json(bytes) : Json(); };
+    Json ranks = Json::array();
+    int64_t peak = 0;
+    for (const int64_t bytes : trial.peak_memory_bytes) {
+        const size_t rank = ranks.size();
+        ranks.push_back(
+            {{"rank", rank}, {"device", run.plan.devices.at(rank)}, {"peak_memory_bytes", measured(bytes)}});
+        peak = std::max(peak, bytes);
+    }
+    Json parts;
+    if (const auto& projection = run.projection) {
+        parts = {{"steps", run.plan.config.at("steps")},
+                 {"evaluations", projection->evaluations},
+                 {"evaluation_seconds", projection->evaluation_seconds},
+                 {"saves", projection->saves},
+                 {"save_seconds", projection->save_seconds}};
+    }
+    return {{"ok", !trial.failure},
+            {"error", trial.failure ? Json(trial.failure->text) : Json()},
+            {"load_seconds", known(trial.load_seconds)},
+            {"step_seconds", known(trial.step_seconds)},
+            {"projected_seconds", run.projection ? Json(run.projection->seconds) : Json()},
+            {"peak_memory_bytes", measured(peak)},
+            {"estimated_bytes", measured(run.estimated_bytes)},
+            {"metrics", trial.report.metrics},
+            {"ranks", ranks},
+            {"projection", parts},
+            {"notes", run.projection ? Json(run.projection->notes) : Json::array()},
+            {"warnings", trial.report.warnings}};
+}
+
+void print_dry_run(const DryRun& run) {
+    const TrialStep& trial = run.trial;
+    const Projection& projection = run.projection.value();
+    std::cout << fmt::format("Loading took {}, and the step {}.\n", fine_duration(trial.load_seconds.value()),
+                             fine_duration(trial.step_seconds.value()));
+    for (size_t rank = 0; rank < trial.peak_memory_bytes.size(); ++rank) {
+        std::cout << fmt::format("Rank {} ({}) peaked at {}; the estimate is {}.\n", rank,
+                                 run.plan.devices[rank], format_bytes(trial.peak_memory_bytes[rank]),
+                                 format_bytes(run.estimated_bytes));
+    }
+    const std::string evaluations =
+        projection.evaluations == 0 ? ""
+                                    : fmt::format(", {} of {}", counted(projection.evaluations, "evaluation"),
+                                                  fine_duration(projection.evaluation_seconds));
+    std::cout << fmt::format("The run would take about {}: {}{} and {} of {}.\n",
+                             format_duration(projection.seconds),
+                             counted(run.plan.config.at("steps"), "step"), evaluations,
+                             counted(projection.saves, "save"), fine_duration(projection.save_seconds));
+    for (const std::string& note : projection.notes) std::cout << note << '\n';
+}
+
+}  // namespace
+
+int dry_run_command(const ConfigSource& source, bool as_json) {
+    DryRun run;
+    try {
+        carry_out_dry_run(source, run);
+    } catch (const std::exception& error) {
+        run.trial.failure = {std::nullopt, error.what()};
+        if (as_json) std::cout << to_line(dry_run_json(run));
+        throw;
+    }
+    if (as_json) std::cout << to_line(dry_run_json(run));
+    if (const auto& failure = run.trial.failure) {
+        std::cerr << "error: " << with_evidence(*failure) << '\n';
+        return run.trial.refused ? 2 : 1;
+    }
+    if (!as_json) print_dry_run(run);
+    return 0;
+}
+
+}  // namespace reins

@@ -1,0 +1,112 @@
+// eval: the held-out metrics of a checkpoint. It only reads the run.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "assets/checkpoints/checkpoint.h"
+#include "assets/checkpoints/retention.h"
+#include "cli/commands.h"
+#include "cli/fetch.h"
+#include "cli/stored_config.h"
+#include "cli/terminal.h"
+#include "control/preflight/preflight.h"
+#include "control/ranks/checkpoint_eval.h"
+#include "control/runs/reward_sources.h"
+#include "control/runs/run_changes.h"
+#include "control/runs/run_setup.h"
+#include "schema/config/config.h"
+#include "schema/config/config_file.h"
+#include "schema/ranks/launcher.h"
+
+namespace reins {
+namespace {
+
+void report_changed_sources(const Json& sources, RunPlan& plan) {
+    const Json rewards = rewards_by_name(plan.config);
+    for (const auto& [name, source] : sources.items()) {
+        if (!rewards.contains(name) || !rewards[name].contains("file")) continue;
+        const std::string changed = changed_file(source, describe_source(rewards[name]["file"]));
+        if (changed.empty()) continue;
+        plan.problems.push_back(
+            {"",
+             fmt::format(
+                 R"(The source of the reward "{}" has changed since the run was trained with it, in {}.)",
+                 name, changed),
+             fmt::format("The run has its own copy as {}.", source.value("copy", "")),
+             Problem::Level::Warning});
+    }
+}
+
+RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint, const ConfigSource& changes) {
+    Json document = checkpoint.config();
+    std::vector<std::string> assigned;
+    for (const std::string& assignment : changes.assignments) {
+        apply_assignment(document, assignment);
+        assigned.push_back(assignment.substr(0, assignment.find('=')));
+    }
+    // New held-out rows take the place of those that were split off.
+    if (const Json* rows = find_value(document, "data.eval");
+        rows != nullptr && !rows->is_null() && find_value(document, "data.holdout") != nullptr)
+        set_value(document, "data.holdout", 0.0);
+
+    const Json manifest = checkpoint.manifest();
+    const Json sources = reward_sources_of(run, manifest);
+    std::vector<Problem> warnings;
+    document = runnable_config(run, sources, checkpoint.config(), document, changes.trusts, warnings);
+    RunPlan plan = preflight(document, manifest.at("models").get<PlannedModels>(), {.runs_code = true}).plan;
+    plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
+    if (has_errors(plan.problems)) throw InputError(plan.problems);
+    const Config config = typed_config(plan.config);
+    if (!config.evaluates()) {
+        throw InputError("data.eval", "The run has no held-out data.",
+                         "Give some with --set data.eval=FILE.");
+    }
+    std::vector<Problem> refused = find_changes(manifest, checkpoint.step(), plan, assigned).problems;
+    // These matter only where they decide which rows are held out.
+    std::erase_if(refused, [&](const Problem& problem) {
+        return config.data.holdout == 0 &&
+               (problem.key == "seed" || problem.key == "data.train" || problem.key == "data.holdout");
+    });
+    if (!refused.empty()) throw InputError(refused);
+    report_changed_sources(sources, plan);
+    return plan;
+}
+
+}  // namespace
+
+int eval_command(const std::string& name, const std::optional<std::string>& step,
+                 const ConfigSource& changes) {
+    if (const std::optional<Seat> seat = launched_seat(); seat && seat->ranks > 1) {
+        throw InputError("", fmt::format("Under {}, each process would evaluate on its own.", seat->launcher),
+                         "Run it once, on one machine, with --set devices.ranks=auto.");
+    }
+    const RunFolder run = RunFolder::open(name);
+    const int chosen = chosen_step(run, step);
+    const Descriptor held = hold_checkpoint(run, chosen);
+    const Checkpoint checkpoint = sound_checkpoint(run, chosen);
+    const RunPlan plan = plan_evaluation(run, checkpoint, changes);
+    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
+
+    Launch launch = launch_of(plan);
+    launch.checkpoint = checkpoint.folder();
+    launch.created = creation_time(run);
+    for (const auto& [key, model] : plan.models)
+        launch.model_folders[key] = fetch_with_progress(model_setting(key), model);
+    std::cerr << fmt::format("Evaluating step {} on {} rank{}.\n", chosen, plan.devices.size(),
+                             plan.devices.size() == 1 ? "" : "s");
+    const Evaluation evaluation = evaluate_checkpoint(
+        std::move(launch), plan.devices, chosen,
+        [](const Diagnosis& alarm) { std::cerr << "diagnosis: " << with_evidence(alarm) << '\n'; });
+    if (const auto& failure = evaluation.failure) {
+        std::cerr << "error: " << with_evidence(*failure) << '\n';
+        return evaluation.refused ? 2 : 1;
+    }
+    for (const std::string& warning : evaluation.report.warnings) std::cerr << "warning: " << warning << '\n';
+    Json metrics = {{"step", chosen}};
+    metrics.update(evaluation.report.metrics);
+    std::cout << to_line(metrics);
+    return 0;
+}
+
+}  // namespace reins

@@ -1,0 +1,38 @@
+// import: another trainer's files in, a configuration and notes out.
+#include "cli/import/import.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/commands.h"
+
+namespace reins {
+
+int import_command(const std::vector<std::string>& files, const std::vector<std::string>& assignments,
+                   bool as_json) {
+    const Imported imported = import_config(files, assignments);
+    if (as_json) {
+        Json notes = Json::array();
+        for (const ImportNote& note : imported.notes)
+            notes.push_back({{"key", note.key}, {"message", note.message}});
+        std::cout << to_line({{"config", imported.config}, {"source", imported.source}, {"notes", notes}});
+        return 0;
+    }
+    // Keys with the same fate share a line.
+    std::vector<ImportNote> lines;
+    for (const ImportNote& note : imported.notes) {
+        const auto same = std::ranges::find(lines, note.message, &ImportNote::message);
+        if (same == lines.end()) {
+            lines.push_back(note);
+        } else {
+            same->key += ", " + note.key;
+        }
+    }
+    std::cerr << "Read as " << imported.source << ".\n";
+    for (const ImportNote& line : lines)
+        std::cerr << "note: " << line.key << (line.key.empty() ? "" : ": ") << line.message << '\n';
+    std::cout << to_pretty(imported.config);
+    return 0;
+}
+
+}  // namespace reins

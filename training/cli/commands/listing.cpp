@@ -1,0 +1,172 @@
+// The commands on the list of runs: list, rename, note, remember, forget and trash.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "base/json/json_limits.h"
+#include "cli/commands.h"
+#include "cli/trash.h"
+#include "control/queue/entries.h"
+#include "schema/config/config_file.h"
+#include "schema/run/run_summary.h"
+
+namespace reins {
+namespace {
+
+void store_label(const RunFolder& run, const RunLabel& label) {
+    try {
+        write_label(run, label);
+    } catch (const std::system_error& error) {
+        throw InputError("", fmt::format("{}.", error.what()),
+                         "Names and notes are kept in the run's folder, so you must be able to write to it.");
+    }
+}
+
+// By its folder or a file in it, or as a model by its name in the runs folder, perhaps with @STEP.
+bool names_run(const Json& value, const RunFolder& run, const std::string& key = {}) {
+    if (value.is_structured()) {
+        for (const auto& [name, part] : value.items()) {
+            if (names_run(part, run, name)) return true;
+        }
+    }
+    if (!value.is_string()) return false;
+    const auto& text = value.get_ref<const std::string&>();
+    if (!text.starts_with('/') && key != "model" && key != "adapter" && key != "path") return false;
+    for (const std::string& name : {text, text.substr(0, text.rfind('@'))}) {
+        std::error_code ignored;
+        const std::string path = fs::weakly_canonical(runs_folder() / name, ignored).string() + "/";
+        if (path.starts_with(run.root().string() + "/")) return true;
+    }
+    return false;
+}
+
+// Each a whole sentence.
+std::vector<std::string> uses_of(const RunFolder& run) {
+    std::vector<std::string> uses;
+    for (const RunFolder& other : known_runs()) {
+        if (other.root() == run.root()) continue;
+        try {
+            const std::string title = summarize(other).label.title;
+            const std::string name = title.empty() ? other.root().filename().string() : title;
+            const Json manifest = json_or_discarded(read_file(other.manifest()));
+            const Json* parent = manifest.is_object() ? find_value(manifest, "parent.run") : nullptr;
+            if (names_run(other.root().string(), run)) {
+                uses.push_back(fmt::format("The run {} lies inside its folder, and goes with it.", name));
+            } else if (names_run(json_or_discarded(read_file(other.config())), run)) {
+                uses.push_back(fmt::format(
+                    "The run {} uses its model or files, and cannot resume, fork or export without them.",
+                    name));
+            } else if (parent != nullptr && names_run(*parent, run)) {
+                uses.push_back(fmt::format("The run {} is a fork of it, and works without it.", name));
+            }
+        } catch (const InputError& error) {
+            uses.push_back(fmt::format("Another run may name it. {}", error.what()));
+        }
+    }
+    for (const QueueEntry& entry : read_entries()) {
+        if (entry.state == EntryState::Waiting && names_run(entry.config, run))
+            uses.push_back(
+                fmt::format("The queued run {} uses it, and cannot start without it.", entry.name));
+    }
+    return uses;
+}
+
+void refuse_to_trash_if_live(const RunFolder& run) {
+    const Status status = run.read_status();
+    if (has_ended(status.state)) return;
+    throw InputError("", fmt::format("{} is {}.", run.root().string(), to_string(status.state)),
+                     status.watched.empty() ? "Stop it first." : "End its job first.");
+}
+
+}  // namespace
+
+int list_command(bool as_json) {
+    const std::vector<RunSummary> runs = summarize_known_runs();
+    if (as_json) {
+        Json list = Json::array();
+        for (const RunSummary& run : runs) list.push_back(to_json(run));
+        std::cout << to_line(list);
+    } else if (runs.empty()) {
+        std::cerr << "There are no runs yet. Try `reins train offline`.\n";
+    } else {
+        constexpr std::string_view row = "{:<10}{:<14}{:>8}  {}{}\n";
+        std::cout << fmt::format(row, "STATE", "STEP", "REWARD", "RUN", "");
+        for (const RunSummary& run : runs) {
+            const Status& status = run.status;
+            if (status.name.empty() && status.diagnosis)
+                std::cerr << "warning: " << status.diagnosis->text << '\n';
+            std::cout << fmt::format(row, to_string(status.state),
+                                     fmt::format("{}/{}", status.step, status.steps),
+                                     status.reward ? fmt::format("{:.3f}", *status.reward) : "-", run.folder,
+                                     run.label.title.empty() ? "" : "  " + run.label.title);
+        }
+    }
+    return 0;
+}
+
+int rename_command(const std::string& name, const std::string& title) {
+    const RunFolder run = RunFolder::open(name);
+    if (std::ranges::any_of(title, [](unsigned char c) { return c < ' '; }))
+        throw InputError("NAME", "It has a line break or another control character.", "Give one line.");
+    store_label(run, {title, read_label(run).notes});
+    std::cerr << fmt::format("The run is listed as {}.\n",
+                             title.empty() ? run.root().filename().string() : title);
+    return 0;
+}
+
+int note_command(const std::string& name, const std::optional<std::string>& notes) {
+    const RunFolder run = RunFolder::open(name);
+    const RunLabel label = read_label(run);
+    if (notes) {
+        store_label(run, {label.title, *notes});
+    } else if (!label.notes.empty()) {
+        std::cout << label.notes << '\n';
+    }
+    return 0;
+}
+
+int remember_command(const std::string& name) {
+    const RunFolder run = RunFolder::open(name);
+    remember_run(run);
+    if (std::ranges::count(known_runs(), run.root(), &RunFolder::root) == 0)
+        throw InputError("", "The list cannot be written.", "Check " + data_folder().string() + ".");
+    std::cout << run.root().string() << '\n';
+    return 0;
+}
+
+int forget_command(const std::string& name) {
+    const RunFolder run = RunFolder(name).holds_run() ? RunFolder(name) : RunFolder::open(name);
+    forget_run(run);
+    if (std::ranges::count(known_runs(), run.root(), &RunFolder::root) > 0) {
+        throw InputError("", "The runs folder holds this run, so it stays in the list.",
+                         "Move it elsewhere, or use `reins trash`.");
+    }
+    return 0;
+}
+
+int trash_command(const std::string& name, bool check_only, bool force) {
+    const RunFolder run = RunFolder::open(name);
+    refuse_to_trash_if_live(run);
+    for (const RunFolder& other : known_runs()) {
+        if (names_run(other.root().string(), run)) refuse_to_trash_if_live(other);
+    }
+    const std::vector<std::string> uses = uses_of(run);
+    if (check_only) {
+        for (const std::string& use : uses) std::cout << use << '\n';
+        return 0;
+    }
+    if (!uses.empty() && !force) {
+        throw InputError("", fmt::format("{}", fmt::join(uses, " ")),
+                         "Add --force to move it to the trash all the same.");
+    }
+    // So that no resume begins meanwhile.
+    const Descriptor lock = run.try_lock();
+    if (!lock)
+        throw InputError("", run.root().string() + " is in use by another process.", "See `reins status`.");
+    std::cout << move_to_trash(run.root()).string() << '\n';
+    return 0;
+}
+
+}  // namespace reins

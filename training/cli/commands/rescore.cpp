@@ -1,0 +1,163 @@
+// rescore: stored samples go through `reins score`, which runs as a child.
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <array>
+#include <iostream>
+#include <map>
+#include <memory>
+
+#include "analysis/index/record_reader.h"
+#include "analysis/samples/relatives.h"
+#include "analysis/samples/request_fields.h"
+#include "base/json/json_lines.h"
+#include "base/process/subprocess.h"
+#include "cli/commands.h"
+#include "cli/commands/sample_flags.h"
+#include "cli/commands/samples.h"
+#include "schema/config/config.h"
+#include "schema/config/migration.h"
+#include "schema/messages/rank_messages.h"
+
+namespace reins {
+namespace {
+
+struct RescoreFlags {
+    std::string run;
+    std::optional<std::string> config;
+    std::vector<std::string> assignments;
+    SampleChoice choice;
+    bool trusts = false;
+};
+
+// It ends with its input, so also when this program is killed. Its messages go straight to standard error.
+class ScoringProcess {
+public:
+    ScoringProcess(const std::string& config, const std::vector<std::string>& assignments, bool trusts) {
+        std::vector<std::string> words = {program_path("reins").string(), "score", config};
+        if (trusts) words.emplace_back("--trust");
+        for (const std::string& assignment : assignments) words.insert(words.end(), {"--set", assignment});
+        const std::vector<char*> arguments = exec_words(words);
+
+        std::array<int, 2> ends{};
+        if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+            throw std::system_error(errno, std::generic_category(), "Cannot start reins score");
+        connection_.emplace(Descriptor(ends[0]));
+        const Descriptor theirs(ends[1]);
+        posix_spawn_file_actions_t actions;
+        ::posix_spawn_file_actions_init(&actions);
+        for (const int stream : {STDIN_FILENO, STDOUT_FILENO})
+            ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), stream);
+        const int failure = ::posix_spawn(&pid_, arguments[0], &actions, nullptr, arguments.data(), environ);
+        ::posix_spawn_file_actions_destroy(&actions);
+        if (failure != 0)
+            throw std::system_error(failure, std::generic_category(), "Cannot start " + words[0]);
+    }
+    ScoringProcess(const ScoringProcess&) = delete;
+    ScoringProcess& operator=(const ScoringProcess&) = delete;
+    ~ScoringProcess() { finish(); }
+
+    // Empty if it has ended.
+    std::optional<Json> score(const Json& request) {
+        return connection_->send(request) ? connection_->receive() : std::nullopt;
+    }
+
+    // Its exit status.
+    int finish() {
+        if (connection_) {
+            connection_.reset();
+            ::waitpid(pid_, &status_, 0);
+        }
+        return WIFEXITED(status_) ? WEXITSTATUS(status_) : 1;
+    }
+
+private:
+    std::optional<LineConnection> connection_;
+    pid_t pid_ = 0;
+    int status_ = 0;
+};
+
+Json scoring_request(const Json& record) {
+    const Json& columns = index::field_of(record, "columns");
+    Json request = columns.is_object() ? columns : Json::object();
+    for (const char* field : {"prompt", "response"})
+        request[field] = index::text_field(record, field).value_or("");
+    request["completion_ids"] = index::field_of(index::field_of(record, "tokens"), "ids");
+    return request;
+}
+
+// A Python reward sees the sample among its group, as in training. `known` keeps the others' scores.
+std::optional<Json> scores_of(index::SampleNumber sample, index::SampleIndex& samples, ScoringProcess& scorer,
+                              std::map<index::SampleNumber, Json>& known) {
+    if (auto kept = known.extract(sample)) return std::move(kept.mapped());
+    const index::SampleNumbers group = index::group_of(samples.catalog(), sample);
+    Json request = scoring_request(Json::parse(samples.line(sample)));
+    for (const index::SampleNumber member : group)
+        request[kGroupRequest].push_back(scoring_request(Json::parse(samples.line(member))));
+    std::optional<Json> answer = scorer.score(request);
+    if (!answer || !answer->contains(kGroupRequest)) return answer;
+    for (size_t at = 0; at < group.size(); ++at) known[group[at]] = answer->at(kGroupRequest).at(at);
+    return std::move(known.extract(sample).mapped());
+}
+
+int rescore_command(const RescoreFlags& flags) {
+    const RunFolder run = RunFolder::open(flags.run);
+    index::SampleIndex samples(run);
+    const index::SampleNumbers chosen = flags.choice.choose(samples);
+    // Of two passes, one that the run does not score gets the other's reward.
+    std::optional<GenerationConfig> passes;
+    if (samples.catalog().traits().passes) passes = typed_config(read_run_config(run)).generation;
+
+    ScoringProcess scorer(flags.config.value_or(run.config().string()), flags.assignments, flags.trusts);
+    std::map<index::SampleNumber, Json> known;
+    for (const index::SampleNumber sample : chosen) {
+        const Json record = index::record_without_tokens(samples.line(sample));
+        const bool borrows = passes && !passes->scores(samples.catalog()[sample].pass);
+        const index::SampleNumber scored =
+            borrows ? index::other_pass_of(samples, sample).value_or(sample) : sample;
+        const std::optional<Json> scores = scores_of(scored, samples, scorer, known);
+        if (!scores) {
+            const int status = scorer.finish();
+            std::cerr << fmt::format("Rescoring stopped at {}.\n", record.at("id").get<std::string>());
+            return std::max(status, 1);
+        }
+        const auto stored = [&](const char* field) { return index::field_of(record, field); };
+        std::cout << to_line({{"id", stored("id")},
+                              {"step", stored("step")},
+                              {"split", stored("split")},
+                              {"old_reward", stored("reward")},
+                              {"reward", scores->at("reward")},
+                              {"old_rewards", stored("rewards")},
+                              {"rewards", scores->at("rewards")},
+                              {"prompt", stored("prompt")},
+                              {"response", stored("response")},
+                              {"of", chosen.size()}})
+                  << std::flush;
+        if (!std::cout) throw std::runtime_error("Cannot write to standard output.");
+    }
+    if (chosen.empty()) std::cerr << "No sample matches.\n";
+    return scorer.finish();
+}
+
+}  // namespace
+
+void add_rescore_command(CLI::App& app, std::function<int()>& chosen) {
+    const auto flags = std::make_shared<RescoreFlags>();
+    CLI::App* command = app.add_subcommand("rescore", "Score a run's samples with other rewards");
+    command->callback([&chosen, flags] { chosen = [flags] { return rescore_command(*flags); }; });
+    command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
+    command->add_option("CONFIG", flags->config,
+                        "A configuration file or a preset; by default the run's own");
+    command
+        ->add_option("--set", flags->assignments,
+                     "Replace a setting: KEY=VALUE, as in 'rewards=[...]'. Repeats")
+        ->allow_extra_args(false);
+    command->add_flag("--trust", flags->trusts, kTrustHelp);
+    flags->choice.add_flags(*command);
+}
+
+}  // namespace reins

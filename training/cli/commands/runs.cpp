@@ -1,0 +1,146 @@
+// The commands on a run that exists: status, pause, checkpoint, stop, pin and export.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "assets/checkpoints/checkpoint.h"
+#include "assets/checkpoints/retention.h"
+#include "assets/export/export.h"
+#include "assets/export/run_export.h"
+#include "cli/commands.h"
+#include "cli/control.h"
+#include "cli/terminal.h"
+#include "control/alerts/alert.h"
+#include "control/supervisor/supervisor.h"
+#include "schema/run/watched_run.h"
+
+namespace reins {
+namespace {
+
+// A run that fails while a command waits for it makes the command fail.
+int outcome(const Status& status, const std::string& success) {
+    if (status.state == RunState::Failed)
+        throw std::runtime_error(status.diagnosis ? status.diagnosis->text : "The run failed.");
+    std::cerr << success << '\n';
+    return 0;
+}
+
+std::string describe_checkpoints(const RunFolder& run) {
+    const std::vector<int> saved = checkpoint_steps(run);
+    if (saved.empty()) return "";
+    std::vector<int> pinned;
+    std::ranges::copy_if(saved, std::back_inserter(pinned), [&](int step) { return is_pinned(run, step); });
+    constexpr size_t most_listed = 12;
+    return fmt::format("checkpoints: {}{}\n",
+                       saved.size() <= most_listed
+                           ? fmt::format("{}", fmt::join(saved, ", "))
+                           : fmt::format("{} from step {} to {}", saved.size(), saved.front(), saved.back()),
+                       pinned.empty() ? "" : fmt::format("  pinned: {}", fmt::join(pinned, ", ")));
+}
+
+}  // namespace
+
+int status_command(const std::string& name, bool as_json) {
+    const RunFolder run = RunFolder::open(name);
+    const Status status = run.read_status();
+    // Without those of steps that a resume has gone back over.
+    std::vector<Json> alerts = events_of_type(run, "alert");
+    std::erase_if(alerts, [&](const Json& alert) { return alert["step"] > status.step; });
+    if (as_json) {
+        Json whole = to_json(status);
+        whole["alerts"] = alerts;
+        std::cout << to_line(whole);
+        return 0;
+    }
+    std::cout << fmt::format("{}  {}{}  step {}/{}  {}\n", status.name, to_string(status.state),
+                             status.pending.empty() ? "" : " (" + status.pending + " at the step's end)",
+                             status.step, status.steps, figures(status));
+    if (const auto& download = status.download) {
+        std::cout << fmt::format("downloading {}: {} of {}\n", download->file,
+                                 format_bytes(download->done_bytes), format_bytes(download->total_bytes));
+    }
+    for (const RankStatus& rank : status.ranks) {
+        std::cout << fmt::format("rank {:<3}{:<9}{:<12}{:<8}pid {:<9}{}peak {}  {}\n", rank.rank,
+                                 to_string(rank.state), rank.beat.phase, rank.device, rank.pid,
+                                 rank.host.empty() ? "" : "on " + rank.host + "  ",
+                                 format_bytes(rank.beat.peak_memory_bytes), rank.beat.collective);
+    }
+    std::cout << (status.watched.empty() ? describe_checkpoints(run) : why_only_watched(status) + "\n");
+    for (const Json& event : alerts) {
+        const Alert alert = alert_from_event(event);
+        std::cout << fmt::format("alert at step {}: {}\n", alert.step, alert.text);
+    }
+    if (const auto& diagnosis = status.diagnosis)
+        std::cout << diagnosis->text << evidence(diagnosis->stack, diagnosis->log) << '\n';
+    return 0;
+}
+
+int pause_command(const std::string& name) {
+    const Status status =
+        command_run(RunFolder::open(name), "pause", [](const Status& now) { return now.pending != "pause"; });
+    return outcome(status, fmt::format("The run is {} after step {}.", to_string(status.state), status.step));
+}
+
+int checkpoint_command(const std::string& name) {
+    const RunFolder run = RunFolder::open(name);
+    const Status status =
+        command_run(run, "checkpoint", [](const Status& now) { return now.pending.empty(); });
+    if (!status.checkpoint_step) throw std::runtime_error("The run ended with no checkpoint.");
+    return outcome(status, fmt::format("Saved the checkpoint of step {}.", *status.checkpoint_step));
+}
+
+int stop_command(const std::string& name) {
+    const RunFolder run = RunFolder::open(name);
+    if (const Status status = run.read_status(); has_ended(status.state)) {
+        std::cerr << fmt::format("The run has {} already.\n", to_string(status.state));
+        return 0;
+    }
+    refuse_if_watched(run);
+    std::cerr << "Saving and stopping at the end of this step. If a rank hangs, a second stop ends the run "
+                 "unsaved.\n";
+    const Status status = command_run(run, "stop", [](const Status&) { return false; });
+    wait_for_exit(status.pid);
+    if (const int saved = status.checkpoint_step.value_or(0);
+        status.state == RunState::Stopped && saved < status.step)
+        std::cerr << fmt::format("warning: A rank hung, so the steps after step {} could not be saved.\n",
+                                 saved);
+    return outcome(status, describe_ending(status));
+}
+
+int pin_command(const std::string& name, const std::optional<std::string>& step, bool pinned) {
+    const RunFolder run = RunFolder::open(name);
+    const int chosen = chosen_step(run, step);
+    if (pinned) sound_checkpoint(run, chosen);
+    set_pinned(run, chosen, pinned);
+    std::cerr << fmt::format("The checkpoint of step {} is {}pinned.\n", chosen, pinned ? "" : "not ");
+    return 0;
+}
+
+int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step,
+                   const std::string& moved_model, bool merge, bool adapter_only) {
+    const RunFolder run = RunFolder::open(name);
+    const int chosen = chosen_step(run, step);
+    const Descriptor held = hold_checkpoint(run, chosen);
+    const Checkpoint checkpoint(checkpoint_folder(run, chosen));
+    const std::optional<ExportForm> wanted = merge          ? ExportForm::Whole
+                                             : adapter_only ? std::optional(ExportForm::Adapter)
+                                                            : std::nullopt;
+    const ExportForm form = export_checkpoint(run, checkpoint, out, wanted, moved_model);
+    std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(),
+                             form != ExportForm::Whole ? " as an adapter" : "");
+    if (form == ExportForm::Whole && trains_adapter(checkpoint) && !merge)
+        std::cerr << "The adapter is merged in, since its base lies in another run. --adapter-only writes it "
+                     "alone.\n";
+    if (form == ExportForm::AdapterWithBase)
+        std::cerr << fmt::format(
+            "Its base is in base/, with the {} of the run. --adapter-only leaves that out.\n",
+            trains_on_nf4(checkpoint) ? "NF4 values" : "end tokens");
+    if (form == ExportForm::Adapter && trains_on_nf4(checkpoint))
+        std::cerr << "It was trained on a base in NF4: load the base that way too, or export with --merge.\n";
+    std::cout << fs::absolute(out).string() << '\n';
+    return 0;
+}
+
+}  // namespace reins

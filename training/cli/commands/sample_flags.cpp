@@ -1,0 +1,229 @@
+#include "cli/commands/sample_flags.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <iostream>
+
+#include "analysis/index/indexer.h"
+#include "analysis/samples/selector.h"
+#include "base/counting.h"
+#include "base/json/json_limits.h"
+#include "base/problem.h"
+
+namespace reins {
+namespace {
+
+// Says nothing of indexing that is over at once.
+class IndexingProgress {
+public:
+    ~IndexingProgress() {
+        if (is_drawn_) std::cerr << "\r\x1b[K";
+    }
+
+    void show(const index::IndexFile& file) {
+        const auto now = std::chrono::steady_clock::now();
+        if (now < next_) return;
+        is_drawn_ = ::isatty(STDERR_FILENO) != 0;
+        next_ = now + std::chrono::milliseconds(is_drawn_ ? 200 : 10'000);
+        const int64_t percent = 100 - 100 * file.bytes_behind() / std::max<int64_t>(1, file.file_bytes());
+        std::cerr << fmt::format("{}Indexing the samples: {}%{}", is_drawn_ ? "\r" : "", percent,
+                                 is_drawn_ ? "" : "\n");
+    }
+
+private:
+    std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    bool is_drawn_ = false;
+};
+
+void warn_of_damage(const index::SampleIndex& samples) {
+    const auto warn = [&](const index::LineCount& lines, const char* fault) {
+        if (lines.count == 0) return;
+        std::cerr << fmt::format("warning: {} has {} {}: {} {}{}.\n", samples.samples_file().string(),
+                                 counted(lines.count, "line"), fault, lines.count == 1 ? "line" : "lines",
+                                 fmt::join(lines.first, ", "),
+                                 lines.count > std::ssize(lines.first) ? " and more" : "");
+    };
+    warn(samples.catalog().summary().damaged, "with no sample record, left out");
+    warn(samples.catalog().summary().repaired, "with broken UTF-8, read as U+FFFD");
+    if (samples.torn_bytes() > 0) {
+        std::cerr << fmt::format(
+            "warning: The last line of {} is torn or still being written, and is left out.\n",
+            samples.samples_file().string());
+    }
+}
+
+// `is_enough` may end the indexing early. It and `work` run within SampleIndex::read().
+void index_and_then(index::SampleIndex& samples, const std::function<bool()>& is_enough,
+                    const std::function<void()>& work) {
+    for (bool has_checked = false;;) {
+        try {
+            {
+                IndexingProgress progress;
+                index::catch_up(samples.file(), [&] {
+                    progress.show(samples.file());
+                    bool enough = false;
+                    if (is_enough) samples.read([&] { enough = is_enough(); });
+                    return !enough;
+                });
+            }
+            samples.read(work);
+            warn_of_damage(samples);
+            return;
+        } catch (const index::IndexFailure& failure) {
+            samples.recover(failure);
+        } catch (const index::SamplesChanged&) {
+            if (std::exchange(has_checked, true)) throw;
+            samples.check_again();
+        }
+    }
+}
+
+}  // namespace
+
+Json range_from_flag(const std::string& flag, const std::string& text) {
+    const size_t colon = text.find(':');
+    const auto end = [&](const std::string& part) {
+        if (part.empty() && colon != std::string::npos) return Json();
+        double number = NAN;
+        const char* stop = std::from_chars(part.data(), part.data() + part.size(), number).ptr;
+        if (stop == part.data() + part.size() && std::isfinite(number)) return Json(number);
+        throw InputError(flag, fmt::format("\"{}\" is no number or range.", text),
+                         "Give N, LOW:HIGH, LOW: or :HIGH.");
+    };
+    const Json low = end(text.substr(0, colon));
+    const Json high = colon == std::string::npos ? low : end(text.substr(colon + 1));
+    if (!low.is_null() && !high.is_null() && high < low)
+        throw InputError(flag, fmt::format("The range {} ends before it starts.", text),
+                         "Put the lower end first.");
+    return {{"min", low}, {"max", high}};
+}
+
+void SampleChoice::add_flags(CLI::App& command) {
+    command.add_option("--search", texts_["search"],
+                       "Text in the prompt, the response or a column, in any letter case");
+    command.add_option("--match", texts_["match"], "Anywhere, as a whole phrase, or each word in any order")
+        ->check(CLI::IsMember({"text", "phrase", "words"}));
+    command.add_option("--in", texts_["in"], "Where to search")
+        ->check(CLI::IsMember({"all", "response", "prompt", "columns"}));
+    for (const auto& [name, help] : {std::pair{"step", "A step, or a range: LOW:HIGH, LOW: or :HIGH"},
+                                     {"reward", "A range of rewards"},
+                                     {"length", "A range of lengths, in tokens"},
+                                     {"rank", "The rank that generated it, or a range"}})
+        command.add_option(std::string("--") + name, ranges_[name], help)->type_name("RANGE");
+    command.add_option("--finish", texts_["finish"], "Why the response ended")
+        ->check(CLI::IsMember({"end", "stop", "length", "given"}));
+    command.add_option("--split", texts_["split"], "Training or held-out samples")
+        ->check(CLI::IsMember({"train", "eval"}));
+    // An optional would take "" for no flag at all.
+    command.add_option_function<std::string>(
+        "--eval-set", [this](const std::string& name) { texts_["set"] = name; },
+        "One of eval.sets; \"\" for none");
+    command.add_option("--column", columns_, "A data column's value: NAME=VALUE. Repeats")
+        ->allow_extra_args(false);
+    command.add_option("--filter", filter_, "A whole filter, as JSON");
+    command.add_option("--sort", sort_, "Order by step, reward, length, kl, column:NAME or another field");
+    command.add_flag("--descending", descending_, "From the highest or the last");
+    command.add_option("--rows", rows_, "Only these places in that order, from 0. Repeats")
+        ->type_name("RANGE")
+        ->allow_extra_args(false);
+    command.add_option("--every", every_, "Only each Nth")->check(CLI::Range(1, INT32_MAX));
+    command.add_option("--limit", limit_, "At most this many")->check(CLI::Range(0, INT32_MAX));
+}
+
+Json SampleChoice::request() const {
+    Json filter = filter_ ? json_or_discarded(*filter_) : Json::object();
+    if (!filter.is_object())
+        throw InputError("--filter", "It is not a JSON object.", R"(Give one such as {"step": 3}.)");
+    index::filter_from_json(filter);
+    for (const auto& [field, text] : texts_) {
+        if (text) filter[field] = *text;
+    }
+    for (const auto& [field, text] : ranges_) {
+        if (text) filter[field] = range_from_flag("--" + field, *text);
+    }
+    for (const std::string& column : columns_) {
+        const size_t equals = column.find('=');
+        if (equals == std::string::npos)
+            throw InputError("--column", fmt::format("\"{}\" has no value.", column), "Give NAME=VALUE.");
+        const std::string name = column.substr(0, equals);
+        if (filter["columns"].contains(name))
+            throw InputError("--column", fmt::format("{} is given twice.", name),
+                             "Give one value for each column.");
+        filter["columns"][name] = column.substr(equals + 1);
+    }
+    return {{"filter", filter},
+            {"sort", sort_ ? Json(*sort_) : Json()},
+            {"descending", descending_},
+            {"limit", limit_ ? Json(*limit_) : Json()}};
+}
+
+index::SampleNumbers SampleChoice::thinned(const index::SampleNumbers& ordered) const {
+    std::vector<bool> is_wanted(ordered.size(), rows_.empty());
+    for (const std::string& text : rows_) {
+        const index::Range range = index::range_field({{"rows", range_from_flag("--rows", text)}}, "rows");
+        const auto place = [&](double figure) {
+            return is_wanted.begin() +
+                   static_cast<int64_t>(std::clamp(figure, 0.0, static_cast<double>(ordered.size())));
+        };
+        std::fill(place(range.low), place(range.high + 1), true);
+    }
+    index::SampleNumbers kept;
+    int64_t wanted = 0;
+    for (size_t i = 0; i < ordered.size() && std::ssize(kept) < limit_.value_or(INT32_MAX); ++i) {
+        if (is_wanted[i] && wanted++ % every_ == 0) kept.push_back(ordered[i]);
+    }
+    return kept;
+}
+
+// A misspelt name would else pass for a choice that nothing matches.
+void SampleChoice::refuse_unknown_names(const index::Catalog& catalog) const {
+    if (catalog.size() == 0) return;
+    const auto require = [](const char* what, const std::string& name,
+                            const std::vector<std::string>& known) {
+        if (std::ranges::count(known, name) > 0) return;
+        throw InputError("", fmt::format("No sample has the {} \"{}\".", what, name),
+                         index::choices_in_words(name, known));
+    };
+    const index::Summary& summary = catalog.summary();
+    std::vector<std::string> columns;
+    columns.reserve(summary.columns.size());
+    for (const index::ColumnSummary& column : summary.columns) columns.push_back(column.name);
+    const Json asked = request();
+    const index::Filter filter = index::filter_from_json(asked["filter"]);
+    const index::Order order = index::order_from_json(asked);
+    for (const auto& column : filter.columns) require("column", column.first, columns);
+    if (order.key == index::SortKey::Column) require("column", order.column, columns);
+    if (!filter.set.value_or("").empty())
+        require("set", *filter.set, {summary.sets.begin() + 1, summary.sets.end()});
+}
+
+void SampleChoice::with_whole_index(index::SampleIndex& samples, const std::function<void()>& work) const {
+    index_and_then(samples, {}, [&] {
+        refuse_unknown_names(samples.catalog());
+        work();
+    });
+}
+
+index::SampleNumbers SampleChoice::choose(index::SampleIndex& samples) const {
+    const Json asked = request();
+    const index::Filter filter = index::filter_from_json(asked["filter"]);
+    const index::Order order = index::order_from_json(asked);
+    index::Selector selector(samples);
+    index::SampleNumbers chosen = thinned({});
+    const auto is_enough = [&] {
+        chosen = thinned(selector.select(filter, order));
+        return limit_ && std::ssize(chosen) == *limit_;
+    };
+    const bool can_end_early = limit_ && order == index::Order();
+    index_and_then(samples, can_end_early ? std::function(is_enough) : nullptr, [&] {
+        if (!is_enough() || !can_end_early) refuse_unknown_names(samples.catalog());
+    });
+    return chosen;
+}
+
+}  // namespace reins

@@ -1,0 +1,75 @@
+// The reference pages, written from the tables of settings, metrics and commands.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/installation.h"
+#include "schema/config/config_schema.h"
+#include "schema/records/metrics.h"
+#include "schema/settings/settings.h"
+
+namespace reins {
+namespace {
+
+std::string table_cell(std::string_view text) {
+    std::string cell;
+    for (const char c : text) cell += c == '|' ? "\\|" : std::string(1, c);
+    return cell;
+}
+
+std::string defaults_of(const Setting& setting) {
+    if (setting.is(kRequired)) return "required";
+    std::string text = fmt::format("`{}`", setting.fallback.dump());
+    for (const auto& [algorithm, value] : setting.fallbacks.items())
+        text += fmt::format(", {} `{}`", algorithm, value.dump());
+    return text;
+}
+
+void print_settings() {
+    std::cout << "# Settings\n\nThis page is the output of `reins reference settings`. "
+                 "[Training](training.md) shows how to write a configuration.\n";
+    std::string section;
+    for (const Setting& setting : settings()) {
+        if (std::exchange(section, setting.section()) != setting.section()) {
+            std::cout << fmt::format(
+                "\n## {}\n\n| key | default | takes | meaning |\n| --- | --- | --- | --- |\n", section);
+        }
+        std::cout << fmt::format(
+            "| `{}` | {} | {}{} | {}{}{} |\n", setting.key, defaults_of(setting), setting.expectation(),
+            setting.unit.empty() ? "" : " (" + setting.unit + ")",
+            setting.only_for.empty() ? "" : fmt::format("For `{}`. ", fmt::join(setting.only_for, "`, `")),
+            table_cell(setting.help), setting.is(kFixed) ? " Cannot change on resume." : "");
+    }
+}
+
+void print_metrics() {
+    std::cout << "# Metrics\n\nThis page is the output of `reins reference metrics`. Each reward also has "
+                 "its own mean, "
+                 "`reward/<name>`, and with several its deviation, `spread/<name>`. On held-out prompts the "
+                 "reward, KL, entropy and response metrics appear "
+                 "again with "
+                 "`eval/` in front, and so do an offline algorithm's loss and preference metrics. A named "
+                 "set's have "
+                 "`eval/<set>/`. With several samples a prompt there is also `eval/pass@k`.\n\n| name | unit "
+                 "| meaning | healthy |\n| --- | --- | --- | --- |\n";
+    for (const Metric& metric : metrics()) {
+        std::cout << fmt::format("| `{}` | {} | {} | {} |\n", metric.name, metric.unit,
+                                 table_cell(metric.meaning), metric.healthy);
+    }
+}
+
+}  // namespace
+
+int reference_command(const std::string& page, const CommandSpec& program) {
+    if (page == "settings") print_settings();
+    if (page == "metrics") print_metrics();
+    if (page == "schema") std::cout << to_pretty(config_schema());
+    if (page == "man") std::cout << man_page(program);
+    if (page == "bash") std::cout << bash_completion(program);
+    if (page == "zsh") std::cout << zsh_completion(program);
+    return 0;
+}
+
+}  // namespace reins

@@ -1,0 +1,149 @@
+#include "control/alerts/sample_stats.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <unordered_map>
+
+#include "base/json/json_limits.h"
+#include "schema/records/metrics.h"
+
+namespace reins {
+namespace {
+
+constexpr const char* kRepetitionMetric = "response/repetition";
+
+using ScoresByGroup = std::map<std::pair<int, int>, std::vector<double>>;
+
+void add_score(ScoresByGroup& groups, const SampleRecord& sample, std::optional<double> score) {
+    if (score && std::isfinite(*score)) groups[{sample.group, sample.pass}].push_back(*score);
+}
+
+// Around each group's own mean. Empty if no group has two scores.
+std::optional<double> pooled_deviation(const ScoresByGroup& groups) {
+    double squares = 0;
+    double freedom = 0;
+    for (const auto& [group, scores] : groups) {
+        // From the first, so that equal scores give exactly 0.
+        double sum = 0;
+        for (const double score : scores) sum += score - scores.front();
+        const double mean = sum / static_cast<double>(scores.size());
+        for (const double score : scores) squares += std::pow(score - scores.front() - mean, 2);
+        freedom += static_cast<double>(scores.size() - 1);
+    }
+    return freedom > 0 ? std::optional(std::sqrt(squares / freedom)) : std::nullopt;
+}
+
+std::vector<double> all_scores(const ScoresByGroup& groups) {
+    std::vector<double> all;
+    for (const auto& [group, scores] : groups) all.insert(all.end(), scores.begin(), scores.end());
+    return all;
+}
+
+std::optional<double> deviation_over_all(const ScoresByGroup& groups) {
+    if (groups.empty()) return std::nullopt;
+    return pooled_deviation({{{0, 0}, all_scores(groups)}});
+}
+
+std::optional<double> solved_share(const ScoresByGroup& groups) {
+    const std::vector<double> all = all_scores(groups);
+    if (all.size() == groups.size()) return std::nullopt;
+    const double best = *std::max_element(all.begin(), all.end());
+    const auto is_best = [best](double score) { return score == best; };
+    // With one score throughout, nothing says that it is a good one.
+    if (std::ranges::all_of(all, is_best)) return 0;
+    const auto solved = std::ranges::count_if(groups, [&](const auto& group) {
+        return group.second.size() > 1 && std::ranges::all_of(group.second, is_best);
+    });
+    return static_cast<double>(solved) / static_cast<double>(groups.size());
+}
+
+std::optional<double> mean_repetition(const std::vector<std::string_view>& responses) {
+    if (responses.empty()) return std::nullopt;
+    // The ranks wait meanwhile.
+    constexpr size_t most_read = 64;
+    const size_t count = std::min(most_read, responses.size());
+    double sum = 0;
+    for (size_t i = 0; i < count; ++i) sum += repeated_share(responses[i * responses.size() / count]);
+    return sum / static_cast<double>(count);
+}
+
+}  // namespace
+
+std::optional<SampleRecord> read_sample_head(std::string_view line) {
+    const size_t tokens = line.rfind(",\"tokens\":");
+    Json record = json_or_discarded(std::string(line.substr(0, tokens)) + (tokens != line.npos ? "}" : ""));
+    if (!record.is_object()) record = json_or_discarded(std::string(line));
+    try {
+        return record.is_object() ? std::optional(sample_from_json(record)) : std::nullopt;
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
+}
+
+double repeated_share(std::string_view text) {
+    constexpr size_t run = 8;
+    constexpr size_t memory = 400;
+    if (text.size() < run) return 0;
+    const size_t runs = text.size() - run + 1;
+    std::unordered_map<std::string_view, size_t> last_seen(runs);
+    size_t repeated = 0;
+    for (size_t at = 0; at < runs; ++at) {
+        const auto [entry, is_new] = last_seen.try_emplace(text.substr(at, run), at);
+        if (!is_new && at - std::exchange(entry->second, at) <= memory) ++repeated;
+    }
+    return static_cast<double>(repeated) / static_cast<double>(runs);
+}
+
+void add_sample_figures(const std::vector<SampleRecord>& samples, Json& metrics) {
+    std::vector<std::string_view> responses;
+    ScoresByGroup totals;
+    std::map<std::string, ScoresByGroup> by_reward;
+    std::map<std::string, ScoresByGroup> held_out;
+    for (const SampleRecord& sample : samples) {
+        if (sample.finish == "given") continue;
+        if (sample.split != "train") {
+            add_score(held_out[sample.set], sample, sample.reward);
+            continue;
+        }
+        responses.emplace_back(sample.response);
+        add_score(totals, sample, sample.reward);
+        for (const auto& [name, score] : sample.rewards) add_score(by_reward[name], sample, score);
+    }
+
+    const auto add = [&](const std::string& name, std::optional<double> value) {
+        if (value && !metrics.contains(name)) metrics[name] = number_to_json(*value);
+    };
+    add(kRepetitionMetric, mean_repetition(responses));
+    // Such an algorithm learns only from the differences inside a group.
+    const bool compares_groups = metrics.contains("group/no_spread");
+    if (compares_groups) add("group/solved", solved_share(totals));
+    for (const auto& [name, scores] : by_reward) {
+        if (by_reward.size() == 1) break;
+        add(std::string(kSpreadPrefix) + name,
+            compares_groups ? pooled_deviation(scores) : deviation_over_all(scores));
+    }
+    for (const auto& [set, scores] : held_out) {
+        const std::optional<double> deviation = deviation_over_all(scores);
+        if (!deviation) continue;
+        add(std::string(kEvalPrefix) + (set.empty() ? "" : set + "/") + "reward/stderr",
+            *deviation / std::sqrt(static_cast<double>(all_scores(scores).size())));
+    }
+}
+
+void add_sample_figures(std::string_view lines, Json& metrics) {
+    std::vector<SampleRecord> samples;
+    for (size_t end = lines.find('\n'); end != lines.npos;
+         lines.remove_prefix(end + 1), end = lines.find('\n')) {
+        if (std::optional<SampleRecord> sample = read_sample_head(lines.substr(0, end)))
+            samples.push_back(std::move(*sample));
+    }
+    add_sample_figures(samples, metrics);
+}
+
+bool has_sample_figures(const Json& metrics) {
+    return metrics.contains(kRepetitionMetric);
+}
+
+}  // namespace reins

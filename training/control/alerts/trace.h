@@ -1,0 +1,52 @@
+// A metric's finite values by step, and the statistics that tell a change from noise.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json/json.h"
+
+namespace reins {
+
+// Every question takes constant or logarithmic time, so that a long run can be replayed.
+class Trace {
+public:
+    void add(int step, double value);
+
+    size_t size() const { return values_.size(); }
+    int step(size_t index) const { return steps_.at(index); }
+    double value(size_t index) const { return values_.at(index); }
+    std::optional<double> at_step(int step) const;
+    size_t count_up_to(int step) const;
+
+    // Of the `count` values before index `end`.
+    double mean(size_t end, size_t count) const;
+    // One value's standard deviation, from the differences of neighbours in [begin, end).
+    double noise(size_t begin, size_t end) const;
+
+private:
+    std::vector<int> steps_;
+    std::vector<double> values_;
+    std::vector<double> sums_ = {0};  // of the values before an index
+    std::vector<double> jumps_;       // of the squared differences up to an index
+};
+
+class Traces {
+public:
+    // One line of metrics.jsonl. Steps must rise.
+    void add_step(int step, const Json& metrics);
+
+    int step() const { return step_; }
+    // Empty for a metric that the run has not written.
+    const Trace& operator[](const std::string& metric) const;
+    std::optional<double> now(const std::string& metric) const { return (*this)[metric].at_step(step_); }
+    const std::map<std::string, Trace>& all() const { return traces_; }
+
+private:
+    int step_ = 0;
+    std::map<std::string, Trace> traces_;
+};
+
+}  // namespace reins

@@ -1,0 +1,252 @@
+// Compares a rank's memory with its device's, and finds the settings with which it needs less.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/counting.h"
+#include "control/memory/memory_plan.h"
+#include "control/memory/pool_demand.h"
+#include "control/preflight/inspection.h"
+#include "schema/config/config_file.h"
+#include "schema/records/status.h"
+
+namespace reins {
+namespace {
+
+class FitSearch {
+public:
+    FitSearch(const Inspection& inspection, const Layout& layout, const MemoryPlan& plan)
+        : plan_(plan),
+          document_(inspection.plan.config),
+          config_(inspection.config),
+          workload_(inspection.workload),
+          layout_(layout) {}
+
+    // Each single change that saves something. If none of them is enough, the fewest that are.
+    std::vector<MemoryFit> fits() const {
+        const int64_t now = plan_.parts.total();
+        const bool lacks = now > layout_.usable_bytes();
+        std::vector<MemoryFit> found;
+        // Where a smaller pool is enough alone, it is not offered again beside every other change.
+        const MemoryFit smaller_pool = joined({});
+        const bool pool_suffices = lacks && is_enough(smaller_pool);
+        if (pool_suffices) found.push_back(smaller_pool);
+        const auto offer = [&](const MemoryFit& fit) {
+            if (pool_suffices && fit.changes.contains("generation.cache_tokens")) return;
+            if (fit.per_rank_bytes < now - now / 50 || (is_enough(fit) && lacks)) found.push_back(fit);
+        };
+        if (const int64_t micro = pass() / 2; micro > 0) {
+            offer(lacks ? with_largest_micro({}, micro) : joined({micro_change(micro)}));
+        }
+        for (const MemoryFit& change : changes()) offer(joined({change}));
+        if (lacks && std::ranges::none_of(found, [&](const MemoryFit& fit) { return is_enough(fit); })) {
+            if (const MemoryFit several = combination(); is_enough(several)) found.push_back(several);
+        }
+        return found;
+    }
+
+private:
+    bool is_enough(const MemoryFit& fit) const { return fit.per_rank_bytes <= layout_.usable_bytes(); }
+    int64_t pass() const {
+        return batch_figures(config_, layout_, workload_.rows, plan_.budget.pass_tokens).samples_per_pass;
+    }
+    static MemoryFit micro_change(int64_t samples) {
+        return {fmt::format("{} sample{} a pass", samples, samples == 1 ? "" : "s"),
+                {{"batch.micro", samples}}};
+    }
+
+    // Those that only cost time come first, and then those that change what is learned.
+    std::vector<MemoryFit> changes() const {
+        const PolicyConfig& policy = config_.policy;
+        const Sharding sharding = config_.devices.sharding;
+        const bool can_shard = layout_.devices.size() > 1;
+        std::vector<MemoryFit> all;
+        const auto add = [&](bool applies, const char* label, const Json& change) {
+            if (applies) all.push_back({label, change});
+        };
+        add(!policy.gradient_checkpointing, "Gradient checkpointing",
+            {{"policy.gradient_checkpointing", true}});
+        add(!config_.devices.offload && layout_.type == "cuda", "Offload frozen models",
+            {{"devices.offload", true}});
+        add(can_shard && sharding == Sharding::None, "Shard the optimizer",
+            {{"devices.sharding", "optimizer"}});
+        add(can_shard && sharding != Sharding::Full, "Shard everything", {{"devices.sharding", "full"}});
+        add(layout_.precision == "float32" && layout_.has_bfloat16, "Compute in bfloat16",
+            {{"policy.precision", "bfloat16"}});
+        Json adapter = Json::object();
+        if (!policy.trains_adapter()) adapter["policy.lora"] = {{"rank", 16}};
+        if (policy.trainable_layers) adapter["policy.trainable_layers"] = nullptr;
+        add(!policy.trains_adapter(), "LoRA", adapter);
+        adapter["policy.quantization"] = "nf4";
+        add(!policy.nf4, policy.trains_adapter() ? "NF4 weights" : "LoRA on NF4 weights", adapter);
+        return all;
+    }
+
+    MemoryFit joined(const std::vector<MemoryFit>& changes) const {
+        MemoryFit fit{.changes = Json::object()};
+        for (const MemoryFit& change : changes) {
+            fit.label += (fit.label.empty() ? "" : " + ") + change.label;
+            fit.changes.update(change.changes);
+        }
+        Json document = document_;
+        for (const auto& change : fit.changes.items()) set_value(document, change.key(), change.value());
+        if (fit.changes.contains("policy.lora")) document = resolve_config(document).document;
+        Config config = typed_config(document);
+        Layout layout = layout_;
+        layout.precision = config.policy.precision;
+        Workload workload = workload_;
+        if (fit.changes.contains("policy.lora")) {
+            const auto size = [&](const ModelInfo& info) {
+                return AdapterSize(info, plan_new_adapter(info, config));
+            };
+            workload.adapter = size(workload.policy->info);
+            if (workload.critic) workload.critic_adapter = size(workload.critic->info);
+        }
+        const MemoryPlan plan = plan_memory(document, config, layout, workload);
+        fit.per_rank_bytes = plan.parts.total();
+        // It is slow, so a fit that needs it says so.
+        if (config.devices.gathers_by_layer && !changes.empty() && document_["devices"]["gather"] == "auto") {
+            fit.label += " + Gather by layer";
+            fit.changes["devices.gather"] = "layer";
+        }
+        if (is_enough(fit) || fit.changes.contains("generation.cache_tokens")) return fit;
+        // A pool that is given, or sized for memory that others now hold, may be all that is too large.
+        const int64_t pool =
+            largest_pool(config, layout, workload, plan.budget.pass_tokens, layout.usable_bytes());
+        if (pool >= plan.budget.cache_tokens) return fit;
+        const auto with_cache = [&](const std::string& label, const Json& tokens) {
+            std::vector<MemoryFit> more = changes;
+            more.push_back({label, {{"generation.cache_tokens", tokens}}});
+            return joined(more);
+        };
+        if (config.generation.cache_tokens) {
+            if (MemoryFit automatic = with_cache("An automatic KV cache", "auto"); is_enough(automatic))
+                return automatic;
+        }
+        const MemoryFit smaller =
+            with_cache(fmt::format("A KV cache of {} tokens", fmt::group_digits(pool)), pool);
+        return is_enough(smaller) ? smaller : fit;
+    }
+
+    // It halves `micro` until the run fits, or down to 1.
+    MemoryFit with_largest_micro(std::vector<MemoryFit> others, int64_t micro) const {
+        others.insert(others.begin(), MemoryFit());
+        for (;; micro /= 2) {
+            others.front() = micro_change(micro);
+            if (MemoryFit fit = joined(others); is_enough(fit) || micro <= 1) return fit;
+        }
+    }
+
+    // Takes all changes, and gives up each that is not needed, the most costly first. Gathering by layer is
+    // the most costly of all, so it is allowed only if nothing else helps.
+    MemoryFit combination() const {
+        MemoryFit result;
+        for (const bool may_gather_by_layer : {false, true}) {
+            const auto suffices = [&](std::vector<MemoryFit> some) {
+                some.push_back(micro_change(1));
+                if (!may_gather_by_layer) some.push_back({"", {{"devices.gather", "rollout"}}});
+                return is_enough(joined(some));
+            };
+            std::vector<MemoryFit> kept = changes();
+            for (size_t i = kept.size(); i-- > 0;) {
+                std::vector<MemoryFit> fewer = kept;
+                fewer.erase(fewer.begin() + static_cast<int64_t>(i));
+                if (suffices(fewer)) kept = std::move(fewer);
+            }
+            result = joined(kept);
+            if (!is_enough(result)) result = with_largest_micro(kept, std::max<int64_t>(1, pass() / 2));
+            if (suffices(kept)) break;
+        }
+        return result;
+    }
+
+    const MemoryPlan& plan_;
+    const Json& document_;
+    const Config& config_;
+    const Workload& workload_;
+    const Layout& layout_;
+};
+
+std::string shortfall_in_words(const MemoryFigures& memory) {
+    const int64_t need = memory.parts.total();
+    std::string text = fmt::format("A rank needs about {}, and can use {}.", format_bytes(need),
+                                   format_bytes(memory.usable_bytes));
+    if (memory.usable_bytes == memory.available_bytes) return text;
+    return fmt::format(
+        "{} A run keeps to {:.0f}% of a GPU, since fragmentation and the driver take the rest.", text,
+        100 * kUsableGpuShare);
+}
+
+Problem lack_of_memory(const MemoryFigures& memory) {
+    Problem problem{"batch.micro", shortfall_in_words(memory),
+                    "No setting saves enough. Use more or larger devices, on the CPU fewer devices.ranks, "
+                    "shorter texts, or a smaller model.",
+                    kWarning};
+    const auto fit = std::ranges::find_if(
+        memory.fits, [&](const MemoryFit& one) { return one.per_rank_bytes <= memory.usable_bytes; });
+    if (fit == memory.fits.end()) return problem;
+    problem.key = fit->changes.begin().key();
+    problem = with_mend(problem, fit->changes);
+    problem.fix = fmt::format("With {} it needs {}.", fmt::join(problem.assignments, " and "),
+                              format_bytes(fit->per_rank_bytes));
+    return problem;
+}
+
+void check_pool(Inspection& inspection, const Layout& layout, bool run_fits) {
+    const PoolDemand demand = greatest_pool_demand(inspection.config, layout, inspection.workload);
+    const int64_t pool = inspection.plan.budget.cache_tokens;
+    if (pool < demand.longest) {
+        inspection.report(mended_by(
+            "auto", {"generation.cache_tokens",
+                     fmt::format("It is {}, but the longest prompt and its response take {} tokens, each in "
+                                 "whole pages of {}.",
+                                 pool, demand.longest, kPageTokens),
+                     fmt::format("Set it to auto or to at least {}, or lower generation.max_new_tokens.",
+                                 demand.longest)}));
+    } else if (run_fits && !inspection.config.generation.cache_tokens &&
+               pool < std::min(demand.tokens, kUsefulSequences * demand.longest)) {
+        inspection.report({"generation.cache_tokens",
+                           fmt::format("Memory leaves a KV cache of {} tokens, which holds {} of the "
+                                       "greatest length, so generation may be slow.",
+                                       fmt::group_digits(pool), counted(pool / demand.longest, "sequence")),
+                           "Lower generation.max_new_tokens, or make room with policy.lora, "
+                           "policy.quantization or devices.sharding.",
+                           kWarning});
+    }
+}
+
+Problem slow_gathering(const Config& config) {
+    return {
+        "devices.gather",
+        "The whole policy does not fit on a rank, so auto takes layer. Every generated token then gathers "
+        "the whole model from the other ranks, which is slow.",
+        fmt::format("Use devices with more memory{}. To accept it, set devices.gather to layer.",
+                    config.policy.trains_adapter() && !config.policy.nf4
+                        ? ", or set policy.quantization to nf4"
+                        : ""),
+        kWarning};
+}
+
+}  // namespace
+
+MemoryFigures check_memory(Inspection& inspection, const Layout& layout) {
+    // The search for other settings starts from a document in which devices.gather is still open.
+    Json document = inspection.plan.config;
+    const MemoryPlan plan = plan_memory(document, inspection.config, layout, inspection.workload);
+    inspection.plan.budget = plan.budget;
+    inspection.plan.saves_in_background = saves_in_background(inspection.config, layout, inspection.workload);
+    MemoryFigures memory{plan.parts, layout.free_bytes, layout.usable_bytes()};
+    const bool lacks = memory.parts.total() > memory.usable_bytes;
+    if (lacks || inspection.options.explains)
+        inspection.attempt("policy.lora", [&] { memory.fits = FitSearch(inspection, layout, plan).fits(); });
+    if (lacks) inspection.report(lack_of_memory(memory));
+    check_pool(inspection, layout, !lacks);
+    if (!lacks && inspection.config.devices.gathers_by_layer &&
+        inspection.plan.config["devices"]["gather"] == "auto")
+        inspection.report(slow_gathering(inspection.config));
+    inspection.plan.config = std::move(document);
+    return memory;
+}
+
+}  // namespace reins

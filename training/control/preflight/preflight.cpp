@@ -1,0 +1,134 @@
+#include "control/preflight/preflight.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/libraries/libraries.h"
+#include "control/preflight/inspection.h"
+#include "schema/config/config_file.h"
+#include "schema/hosts/host_paths.h"
+#include "schema/ranks/backend_rules.h"
+
+namespace reins {
+namespace {
+
+Layout check_devices(Inspection& inspection) {
+    inspection.attempt("REINS_KERNELS", check_requested_kernels);
+    RunPlan& plan = inspection.plan;
+    const std::optional<Machine>& elsewhere = inspection.options.elsewhere;
+    Layout layout = lay_out(inspection.config,
+                            elsewhere ? *elsewhere : probe_machine(inspection.config.devices.type != "cpu"),
+                            plan.problems);
+    plan.devices = layout.devices;
+    plan.threads = layout.threads;
+    plan.budget.pass_tokens = default_pass_tokens(layout.on_cpu());  // until the models' sizes are known
+    plan.config["devices"]["type"] = layout.type;
+    plan.config["devices"]["ranks"] = std::max<size_t>(1, layout.devices.size());
+    plan.config["policy"]["precision"] = layout.precision;
+    return layout;
+}
+
+// The described GPUs stand in for the configuration's own. Data that is not here is planned at its limits.
+void move_elsewhere(Inspection& inspection, const Json& document) {
+    RunPlan& plan = inspection.plan;
+    plan.config["devices"].update({{"type", "cuda"}, {"ranks", "auto"}, {"ids", nullptr}});
+    std::erase_if(plan.problems, [&](const Problem& problem) {
+        if (problem.key != "data.train" && problem.key != "rewards") return false;
+        const Json* given = find_value(document, problem.key);
+        return given == nullptr || given->empty();
+    });
+    for (const char* name : {"train", "eval"}) {
+        Json& file = plan.config["data"][name];
+        const auto absent = std::find_if(file.begin(), file.end(), [](const std::string& part) {
+            std::error_code unreadable;
+            return part.starts_with('/') && !fs::exists(dataset_root(part), unreadable);
+        });
+        if (absent == file.end()) continue;
+        inspection.report(
+            {fmt::format("data.{}", name),
+             fmt::format("{} is not here, so its rows were not checked.", absent->get<std::string>()),
+             "Check again where the run will be.", kWarning});
+        file = nullptr;
+    }
+    inspection.config = typed_config(plan.config);
+}
+
+void add_figures(Inspection& inspection, const Layout& layout, Preflight& result) {
+    Workload& workload = inspection.workload;
+    const bool assumes_limits = workload.rows.empty();
+    if (workload.policy && assumes_limits)
+        workload.rows = lengths_at_limit(inspection.config, workload.policy->info);
+    if (workload.policy && !layout.devices.empty()) {
+        result.memory = check_memory(inspection, layout);
+        result.memory->assumes_limits = assumes_limits;
+        result.memory_per_rank = result.memory->parts.total();
+    }
+    if (!layout.devices.empty() && !inspection.is_refused("batch"))
+        result.batch =
+            batch_figures(inspection.config, layout, workload.rows, inspection.plan.budget.pass_tokens);
+    if (workload.policy) result.disk = check_disk(inspection);
+}
+
+}  // namespace
+
+Inspection::Inspection(const Json& document, PlannedModels pinned_models, PreflightOptions chosen_options)
+    : pinned(std::move(pinned_models)), options(std::move(chosen_options)) {
+    ResolvedConfig resolved = resolve_config(document);
+    config = typed_config(resolved.document);
+    plan = {.config = std::move(resolved.document), .problems = std::move(resolved.problems)};
+}
+
+void Inspection::report(Problem problem) {
+    const auto is_same = [&](const Problem& known) { return describe(known) == describe(problem); };
+    if (std::ranges::none_of(plan.problems, is_same)) plan.problems.push_back(std::move(problem));
+}
+
+bool Inspection::is_refused(const std::string& prefix) const {
+    return std::ranges::any_of(plan.problems, [&](const Problem& problem) {
+        return problem.level != kWarning && problem.key.starts_with(prefix);
+    });
+}
+
+Preflight preflight(const Json& document, const PlannedModels& pinned, const PreflightOptions& options) {
+    Inspection inspection(document, pinned, options);
+    if (options.elsewhere) move_elsewhere(inspection, document);
+    if (!options.elsewhere) inspection.attempt("", [] { environment_for(libtorch_library()); });
+    pin_datasets(inspection);
+    const Layout layout = check_devices(inspection);
+    check_policy(inspection);
+    check_reference(inspection);
+    check_critic(inspection);
+    check_rewards(inspection);
+    check_data(inspection);
+    check_learning(inspection);
+    try_rewards(inspection);
+    check_eval_sets(inspection);
+    Preflight result{.preview = std::move(inspection.preview)};
+    add_figures(inspection, layout, result);
+    result.plan = std::move(inspection.plan);
+    return result;
+}
+
+RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
+    Inspection inspection(document, pinned, {.runs_code = true});
+    const auto has = [&](const char* type) {
+        return std::ranges::count(inspection.config.rewards, type, &RewardConfig::type) > 0;
+    };
+    // An adapter needs the policy's base. The others need its tokenizer, or see its chat template.
+    if (has("adapter") || has("python") || has("math") || has("http")) {
+        check_policy(inspection);
+        inspection.attempt("data.chat.template", [&] { read_own_chat_template(inspection); });
+        // The base is held in the precision that a run here would take. Its devices need not be here.
+        std::vector<Problem> ignored;
+        inspection.plan.config["policy"]["precision"] =
+            lay_out(inspection.config, probe_machine(inspection.config.devices.type != "cpu"), ignored)
+                .precision;
+    }
+    check_rewards(inspection);
+    inspection.plan.devices = {"cpu"};
+    inspection.plan.threads = probe_machine(false).cores;
+    return inspection.plan;
+}
+
+}  // namespace reins

@@ -1,0 +1,77 @@
+#include "control/queue/snapshots.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "assets/hub/dataset_files.h"
+#include "control/remote/copies.h"
+#include "formats/checksum.h"
+#include "schema/hosts/host_paths.h"
+
+namespace reins {
+namespace {
+
+fs::path snapshots_folder(int64_t batch) {
+    return queue_folder() / "files" / std::to_string(batch);
+}
+
+}  // namespace
+
+void take_snapshots(QueueEntry& entry) {
+    list_data_files(entry.config);
+    for (const NamedPath& path : named_paths(entry.config)) {
+        if (path.fate != NamedPath::Fate::Copied) continue;
+        const std::vector<FileCopy> copies = plan_copies(path);
+        for (const FileCopy& copy : copies) {
+            const fs::path file = snapshots_folder(entry.batch) / copy.place;
+            fs::create_directories(file.parent_path());
+            fs::copy_file(copy.source, file, fs::copy_options::skip_existing);
+        }
+        entry.snapshots[path.text()] = copies.front().place.string();
+        for (const fs::path& module : modules_on_path(path)) entry.snapshots[module] = sha256_of_file(module);
+    }
+}
+
+Json config_with_snapshots(const QueueEntry& entry, std::vector<Problem>& warnings) {
+    Json config = entry.config;
+    for (const NamedPath& path : named_paths(config)) {
+        const auto kept = entry.snapshots.find(path.text());
+        if (kept == entry.snapshots.end()) continue;
+        for (const fs::path& module : modules_on_path(path)) {
+            const auto hash = entry.snapshots.find(module);
+            if (hash == entry.snapshots.end() || hash->second == sha256_of_file(module)) continue;
+            throw InputError("",
+                             fmt::format("{}, which a reward imports, has changed since the sweep was added.",
+                                         module.string()),
+                             "Add the sweep again. Modules beside the reward's file are kept as they were.");
+        }
+        const fs::path place = kept->second;
+        if (path.fate == NamedPath::Fate::Copied && plan_copies(path).front().place == place) continue;
+        // The run needs it for longer than the queue keeps it.
+        const fs::path folder = *place.begin();
+        if (fs::create_directories(copies_folder())) fs::permissions(copies_folder(), fs::perms::owner_all);
+        fs::copy(snapshots_folder(entry.batch) / folder, copies_folder() / folder,
+                 fs::copy_options::recursive | fs::copy_options::skip_existing);
+        warnings.push_back(
+            {"",
+             fmt::format("{} has changed since the sweep was added, so this run uses the copy from then, {}.",
+                         path.text(), (copies_folder() / place).string()),
+             "To train with the new one, add the sweep again.", Problem::Level::Warning});
+        *path.value = (copies_folder() / place).string();
+    }
+    return config;
+}
+
+void delete_spent_snapshots(const std::vector<QueueEntry>& entries) {
+    std::error_code absent;
+    for (const fs::path& folder :
+         std::vector<fs::path>(fs::directory_iterator(queue_folder() / "files", absent), {})) {
+        const auto needs_it = [&](const QueueEntry& entry) {
+            return entry.state == EntryState::Waiting && snapshots_folder(entry.batch) == folder;
+        };
+        if (std::ranges::none_of(entries, needs_it)) fs::remove_all(folder, absent);
+    }
+}
+
+}  // namespace reins

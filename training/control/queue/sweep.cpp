@@ -1,0 +1,119 @@
+#include "control/queue/sweep.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "schema/config/assignment.h"
+#include "schema/config/config_file.h"
+#include "schema/settings/settings.h"
+
+namespace reins {
+namespace {
+
+struct Sweep {
+    std::string key;
+    std::vector<SweptValue> values;
+};
+
+// Whether the value could be meant as an item of the setting's own list.
+bool is_list_item(const std::string& key, const Json& value) {
+    if (key == "rewards") return !value.is_array();
+    const Setting* setting = find_setting(key);
+    return setting != nullptr && !value.is_array() && !setting->accepts(value) &&
+           (setting->type == SettingType::TextList || setting->type == SettingType::IntegerList);
+}
+
+Sweep parse_sweep(const std::string& text) {
+    const size_t equals = text.find('=');
+    const std::string key = text.substr(0, equals);
+    const auto values =
+        equals == std::string::npos ? std::nullopt : parse_swept_list(text.substr(equals + 1));
+    if (key.empty() || !values) {
+        throw InputError("--sweep", fmt::format("{} is not of the form KEY=[V1,V2].", text),
+                         "Write it as in --sweep 'optimizer.lr=[1e-5,3e-5]'.");
+    }
+    if (values->empty()) throw InputError(key, "The sweep has no values.", "List at least one.");
+    for (auto at = values->begin(); at != values->end(); ++at) {
+        if (is_list_item(key, at->value)) {
+            throw InputError(
+                key,
+                fmt::format("This setting is a list itself, and the sweep's value {} is none.", at->text),
+                fmt::format(
+                    "Give one list for each run, as in --sweep '{}=[[A],[A,B]]', or one for all with --set.",
+                    key));
+        }
+        if (std::any_of(values->begin(), at,
+                        [&](const SweptValue& other) { return other.value == at->value; }))
+            throw InputError(key, fmt::format("The sweep has {} twice.", at->text), "List each value once.");
+    }
+    return {key, *values};
+}
+
+std::vector<Sweep> parse_sweeps(const std::vector<std::string>& texts,
+                                const std::vector<std::string>& assignments) {
+    std::set<std::string> keys;
+    for (const std::string& assignment : assignments) keys.insert(assignment.substr(0, assignment.find('=')));
+    std::vector<Sweep> sweeps;
+    std::vector<Problem> problems;
+    for (const std::string& text : texts) {
+        try {
+            const std::string& key = sweeps.emplace_back(parse_sweep(text)).key;
+            if (!keys.insert(key).second)
+                problems.push_back(
+                    {key, "It is swept, and also has another --set or --sweep.", "Keep one of them."});
+        } catch (const InputError& error) {
+            problems.insert(problems.end(), error.problems().begin(), error.problems().end());
+        }
+    }
+    double runs = 1;
+    std::vector<size_t> sizes;
+    for (const Sweep& sweep : sweeps) runs *= static_cast<double>(sizes.emplace_back(sweep.values.size()));
+    if (runs > kMostSweptRuns) {
+        problems.push_back({"--sweep",
+                            fmt::format("The lists make {}{:.0f} runs, and one sweep may have {}.",
+                                        sizes.size() > 1 ? fmt::format("{} = ", fmt::join(sizes, " × ")) : "",
+                                        runs, kMostSweptRuns),
+                            "Shorten them, or add the sweep in parts."});
+    }
+    if (!problems.empty()) throw InputError(problems);
+    return sweeps;
+}
+
+// The key's last part, unless another swept key ends in it too.
+std::string swept_label(const Sweep& sweep, const SweptValue& chosen, const std::vector<Sweep>& all) {
+    const auto last_part = [](const Sweep& some) { return some.key.substr(some.key.rfind('.') + 1); };
+    const bool is_clear = std::ranges::count(all, last_part(sweep), last_part) == 1;
+    std::string value = chosen.value.is_string() ? chosen.value.get<std::string>() : chosen.text;
+    std::erase(value, '"');
+    return fmt::format("{}={}", is_clear ? last_part(sweep) : sweep.key, value);
+}
+
+}  // namespace
+
+std::vector<SweptRun> expand_sweeps(const Json& base, const std::vector<std::string>& sweeps,
+                                    const std::vector<std::string>& assignments) {
+    const std::vector<Sweep> parsed = parse_sweeps(sweeps, assignments);
+    std::vector<SweptRun> runs = {{"", base}};
+    for (const Sweep& sweep : parsed) {
+        for (const SweptRun& shorter : std::exchange(runs, {})) {
+            for (const SweptValue& value : sweep.values) {
+                SweptRun& run = runs.emplace_back(shorter);
+                apply_assignment(run.config, fmt::format("{}={}", sweep.key, value.text));
+                if (sweep.key == "name") continue;
+                run.values += (run.values.empty() ? "" : "-") + swept_label(sweep, value, parsed);
+            }
+        }
+    }
+    for (SweptRun& run : runs) {
+        // A name that is no text is left for preflight to refuse.
+        const Json name = run.config.value("name", find_setting("name")->fallback);
+        if (name.is_string() && !run.values.empty())
+            run.config["name"] = fmt::format("{}-{}", name.get<std::string>(), run.values);
+    }
+    return runs;
+}
+
+}  // namespace reins

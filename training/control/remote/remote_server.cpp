@@ -1,0 +1,156 @@
+#include "control/remote/remote_server.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <iostream>
+
+#include "assets/checkpoints/checkpoint.h"
+#include "assets/checkpoints/retention.h"
+#include "base/json/json_limits.h"
+#include "base/problem.h"
+#include "base/process/subprocess.h"
+#include "control/remote/copies.h"
+#include "control/remote/ssh_link.h"
+#include "control/runs/reward_sources.h"
+#include "schema/config/config_file.h"
+#include "schema/run/run_folder.h"
+
+namespace reins {
+namespace {
+
+// The caller sends nothing before it is asked, so this never reads what is meant for the command.
+std::string read_from_caller(int64_t most) {
+    // A link that died unnoticed must not keep a copy locked.
+    constexpr int patience_ms = 60000;
+    std::string bytes(std::min<int64_t>(most, 1 << 16), '\0');
+    pollfd input{STDIN_FILENO, POLLIN, 0};
+    const ssize_t got = ::poll(&input, 1, patience_ms) > 0 ? ::read(input.fd, bytes.data(), bytes.size()) : 0;
+    if (got <= 0) throw std::runtime_error("The request broke off. `reins --host` is the way to call this.");
+    bytes.resize(got);
+    return bytes;
+}
+
+Json read_request() {
+    std::string line;
+    while (!line.ends_with('\n')) line += read_from_caller(INT64_MAX);
+    Json request = json_or_discarded(line);
+    if (!request.is_object()) throw InputError("", "The request is no JSON object.", "Use `reins --host`.");
+    return request;
+}
+
+// A run's Python files by setting. A live run takes no other files.
+Json reward_files(const Json& request) {
+    Json files = Json::object();
+    try {
+        const RunFolder run = RunFolder::open(request.at("rewards_of"));
+        if (request.at("if_ended") == true && !has_ended(run.read_status().state)) return files;
+        const Json& step = request.at("step");
+        const std::optional<std::string> named =
+            step.is_string() ? std::optional(step.get<std::string>()) : std::nullopt;
+        const Json config = request.at("of_checkpoint") == true
+                                ? Checkpoint(checkpoint_folder(run, chosen_step(run, named))).config()
+                                : read_json_file(run.config());
+        for (const auto& [reward, key] : reward_keys(config)) {
+            if (const Json* file = find_value(config, key + ".file"); file != nullptr && file->is_string())
+                files[key + ".file"] = *file;
+        }
+    } catch (const InputError&) {
+        return files;  // the command itself tells of it
+    }
+    return files;
+}
+
+void take_copies(const Json& listed) {
+    for (size_t number = 0; number < listed.size(); ++number) {
+        const Json& entry = listed[number];
+        const FileCopy copy{{}, entry.at("place").get<std::string>(), entry.at("size"), entry.at("sha256")};
+        keep_copy(copy, [&](int64_t from, const Descriptor& into, const fs::path& name) {
+            std::cout << to_line({{"type", "want"}, {"copy", number}, {"from", from}}) << std::flush;
+            for (int64_t left = copy.size - from; left > 0;) {
+                const std::string bytes = read_from_caller(left);
+                write_all(into, bytes, name);
+                left -= std::ssize(bytes);
+            }
+        });
+    }
+}
+
+class PassingConfig {
+public:
+    explicit PassingConfig(const Json& document)
+        : folder_(fs::temp_directory_path() / "reins-remote-XXXXXX") {
+        if (::mkdtemp(folder_.data()) == nullptr)
+            throw std::system_error(errno, std::generic_category(), "Cannot make " + folder_);
+        write_file_atomically(file(), to_pretty(document));
+    }
+    PassingConfig(const PassingConfig&) = delete;
+    PassingConfig& operator=(const PassingConfig&) = delete;
+    ~PassingConfig() {
+        std::error_code ignored;
+        fs::remove_all(folder_, ignored);
+    }
+
+    std::string file() const { return folder_ + "/config.json"; }
+
+private:
+    std::string folder_;
+};
+
+int run_for_caller(std::vector<std::string> arguments) {
+    const bool goes_on = is_seen_through(arguments.at(0), arguments.size() > 1 ? arguments[1] : "");
+    arguments.insert(arguments.begin(), program_path("reins").string());
+    const std::vector<char*> pointers = exec_words(arguments);
+    std::signal(SIGCHLD, [](int) {});  // wakes the poll
+    const int child = ::fork();
+    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start reins");
+    if (child == 0) {
+        std::signal(SIGPIPE, goes_on ? SIG_IGN : SIG_DFL);
+        ::execv(pointers[0], pointers.data());
+        ::_exit(127);
+    }
+    // Without a terminal no signal tells that the link has gone. The output is closed, though.
+    pollfd link{goes_on ? -1 : STDOUT_FILENO, 0, 0};
+    int status = 0;
+    while (::waitpid(child, &status, link.fd >= 0 ? WNOHANG : 0) != child) {
+        if (link.fd < 0 || ::poll(&link, 1, 500) <= 0) continue;
+        ::kill(child, SIGTERM);
+        link.fd = -1;
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+}  // namespace
+
+int serve_far_end() {
+    std::signal(SIGPIPE, SIG_IGN);
+    std::cerr << kErrorsBegin;
+    std::cout << '\n'
+              << to_line({{"type", "reins-remote"},
+                          {"protocol", kRemoteProtocol},
+                          {"version", REINS_VERSION},
+                          {"home", environment("HOME")},
+                          {"copies", copies_folder().string()},
+                          {"resources", resource_folder().string()}})
+              << std::flush;
+    Json request = read_request();
+    if (request.contains("rewards_of")) {
+        std::cout << to_line({{"type", "rewards"}, {"files", reward_files(request)}}) << std::flush;
+        request = read_request();
+    }
+    take_copies(request.at("copies"));
+
+    std::optional<PassingConfig> config;
+    std::vector<std::string> arguments;
+    for (const Json& argument : request.at("arguments"))
+        arguments.push_back(argument.is_object() ? config.emplace(argument).file()
+                                                 : argument.get<std::string>());
+    std::cout << to_line({{"type", "ready"}}) << std::flush;
+    return run_for_caller(std::move(arguments));
+}
+
+}  // namespace reins

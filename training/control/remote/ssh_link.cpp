@@ -1,0 +1,222 @@
+#include "control/remote/ssh_link.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <iostream>
+#include <vector>
+
+#include "base/json/json_limits.h"
+#include "base/process/subprocess.h"
+#include "control/remote/ssh_failures.h"
+#include "formats/checksum.h"
+
+namespace reins {
+namespace {
+
+// All that the login shell ever reads, and the same for every call. It is quoted so that sh, csh and fish
+// agree on it. The path of `reins` comes on standard input, once the start-up files are done with that.
+constexpr const char* kRemoteLine =
+    R"(exec sh -c 'echo; echo reins-shell-ready; IFS= read -r p || exit; case $p in )"
+    R"("") PATH=$PATH:$HOME/.local/bin:$HOME/reins/bin; p=reins;; "~/"*) p=$HOME/${p#??};; esac; )"
+    R"(command -v "$p" >/dev/null || exit 90; exec "$p" remote')";
+constexpr std::chrono::seconds kTimeToGreet(45);
+
+struct PipeEnds {
+    Descriptor reading;
+    Descriptor writing;
+};
+
+PipeEnds make_pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+        throw std::system_error(errno, std::generic_category(), "Cannot start ssh");
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// It has no terminal and no password dialog to ask through, and ends with this process.
+int spawn_ssh(std::vector<std::string> arguments, const std::array<int, 3>& streams) {
+    arguments.insert(arguments.begin(), "ssh");
+    if (const fs::path config = chosen_ssh_config(); !config.empty())
+        arguments.insert(arguments.begin() + 1, {"-F", config.string()});
+    const std::vector<char*> pointers = exec_words(arguments);
+    const int parent = ::getpid();
+    const int child = ::fork();
+    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start ssh");
+    if (child > 0) return child;
+    ::setsid();
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (::getppid() != parent) ::_exit(1);
+    ::setenv("SSH_ASKPASS_REQUIRE", "never", 1);
+    for (int stream = 0; stream < 3; ++stream) ::dup2(streams.at(stream), stream);
+    ::execvp("ssh", pointers.data());
+    ::_exit(kNoSshHere);
+}
+
+// False at the end of the stream.
+bool append_from(int descriptor, std::string& text) {
+    std::array<char, 1 << 16> block;
+    const ssize_t got = ::read(descriptor, block.data(), block.size());
+    if (got > 0) text.append(block.data(), got);
+    return got > 0 || (got < 0 && errno == EINTR);
+}
+
+std::string ssh_settings_for(const std::string& name) {
+    const Descriptor nothing = open_file("/dev/null", O_RDWR);
+    PipeEnds answer = make_pipe();
+    const int child = spawn_ssh({"-G", "--", name}, {nothing.get(), answer.writing.get(), nothing.get()});
+    answer.writing = {};
+    std::string settings;
+    while (append_from(answer.reading.get(), settings)) continue;
+    ::waitpid(child, nullptr, 0);
+    return settings;
+}
+
+// One login serves all calls to a host. The user's own sharing goes first: it may have passed a second
+// factor.
+std::vector<std::string> sharing_options(const std::string& name) {
+    const std::string runtime = environment("XDG_RUNTIME_DIR");
+    const std::string folder = fmt::format("{}/reins-ssh-{}", runtime.empty() ? "/tmp" : runtime, ::getuid());
+    constexpr size_t longest = 64;  // a socket's path has 107 bytes, and ssh adds to it
+    if (folder.size() > longest || folder.find_first_of("%$\"'\\ \t#") != std::string::npos) return {};
+    ::mkdir(folder.c_str(), S_IRWXU);
+    struct stat found {};
+    const bool is_private = ::lstat(folder.c_str(), &found) == 0 && found.st_uid == ::getuid() &&
+                            found.st_mode == (S_IFDIR | S_IRWXU);
+    const std::string settings = ssh_settings_for(name);
+    if (!is_private || settings.find("\ncontrolpath ") != std::string::npos) return {};
+    // Not ssh's own %C, which is the same for two machines of one address behind different jump hosts.
+    const std::string socket = folder + '/' + sha256_of_text(settings).substr(0, 24);
+    return {"-oControlMaster=auto", "-oControlPersist=30", "-oControlPath=" + socket};
+}
+
+}  // namespace
+
+SshLink::SshLink(SavedHost host) : host_(std::move(host)) {
+    require_plain_host(host_);
+    std::signal(SIGPIPE, SIG_IGN);
+    std::vector<std::string> arguments = sharing_options(host_.name);
+    arguments.insert(arguments.end(),
+                     {"-T", "-x", "-oBatchMode=yes", "-oClearAllForwardings=yes", "-oRemoteCommand=none",
+                      "-oPermitLocalCommand=no", "-oLogLevel=ERROR", "-oConnectTimeout=15",
+                      "-oServerAliveInterval=5", "-oServerAliveCountMax=3", "--", host_.name, kRemoteLine});
+    PipeEnds input = make_pipe();
+    PipeEnds output = make_pipe();
+    PipeEnds errors = make_pipe();
+    pid_ = spawn_ssh(arguments, {input.reading.get(), output.writing.get(), errors.writing.get()});
+    input_ = std::move(input.writing);
+    output_ = std::move(output.reading);
+    errors_ = std::move(errors.reading);
+    ::fcntl(input_.get(), F_SETFL, O_NONBLOCK);
+}
+
+SshLink::~SshLink() {
+    if (pid_ < 0) return;
+    ::kill(pid_, SIGKILL);
+    ::waitpid(pid_, nullptr, 0);
+}
+
+Json SshLink::await_greeting() {
+    const auto deadline = std::chrono::steady_clock::now() + kTimeToGreet;
+    while (const std::optional<std::string> line = read_line(deadline)) {
+        if (*line == "reins-shell-ready") send(host_.program + '\n');
+        Json greeting = json_or_discarded(*line);
+        if (!greeting.is_object() || greeting.value("type", Json()) != Json("reins-remote")) continue;
+        if (greeting.at("protocol") == kRemoteProtocol) return greeting;
+        const bool is_older = greeting.at("protocol") < kRemoteProtocol;
+        throw HostFailure(
+            kHostUnusable,
+            fmt::format("{} has Reins {}, which is too {} for this machine's {}. Upgrade Reins {}.",
+                        host_.name, greeting.value("version", "?"), is_older ? "old" : "new", REINS_VERSION,
+                        is_older ? "there" : "here"));
+    }
+    if (output_) {
+        throw HostFailure(
+            kHostUnreachable,
+            fmt::format("{0} did not answer in {1} s. See whether `ssh {0} true` ends without a "
+                        "question; a start-up file there may wait for input.",
+                        host_.name, kTimeToGreet.count()));
+    }
+    const int status = wait_for_ssh();
+    throw failure_to_greet(host_, status, noise_);
+}
+
+bool SshLink::send(std::string_view bytes) {
+    outgoing_ += bytes;
+    while (input_ && output_ && !outgoing_.empty()) pump(-1, false);
+    return input_ && output_;
+}
+
+std::optional<Json> SshLink::receive() {
+    const std::optional<std::string> line = read_line(std::nullopt);
+    return line ? std::optional(json_or_discarded(*line)) : std::nullopt;
+}
+
+std::optional<int> SshLink::relay() {
+    while (true) {
+        std::cout << std::exchange(incoming_, {}) << std::flush;
+        if (!std::cout) return 1;
+        if (!output_) break;
+        pump(-1, true);
+    }
+    const int status = wait_for_ssh();
+    return status != kSshFailed ? std::optional(status) : std::nullopt;
+}
+
+std::optional<std::string> SshLink::read_line(Deadline deadline) {
+    while (true) {
+        if (const size_t end = incoming_.find('\n'); end != std::string::npos) {
+            std::string line = incoming_.substr(0, end);
+            incoming_.erase(0, end + 1);
+            return line;
+        }
+        if (!output_ || (deadline && std::chrono::steady_clock::now() > *deadline)) return std::nullopt;
+        pump(deadline ? 1000 : -1, false);
+    }
+}
+
+void SshLink::pump(int timeout_ms, bool with_own_input) {
+    std::array<pollfd, 4> watched = {
+        {{output_.get(), POLLIN, 0},
+         {errors_.get(), POLLIN, 0},
+         {outgoing_.empty() ? -1 : input_.get(), POLLOUT, 0},
+         {with_own_input && input_ && outgoing_.empty() ? STDIN_FILENO : -1, POLLIN, 0}}};
+    if (::poll(watched.data(), watched.size(), timeout_ms) <= 0) return;
+    if (watched[0].revents != 0 && !append_from(output_.get(), incoming_)) output_ = {};
+    if (watched[1].revents != 0) take_errors();
+    if (watched[2].revents != 0) {
+        const ssize_t sent = ::write(input_.get(), outgoing_.data(), outgoing_.size());
+        if (sent > 0) outgoing_.erase(0, sent);
+        if (sent < 0 && errno != EAGAIN && errno != EINTR) input_ = {};
+    }
+    if (watched[3].revents != 0 && !append_from(STDIN_FILENO, outgoing_)) input_ = {};
+}
+
+void SshLink::take_errors() {
+    if (!append_from(errors_.get(), noise_)) errors_ = {};
+    if (const size_t begin = noise_.find(kErrorsBegin); !errors_begun_ && begin != std::string::npos) {
+        noise_.erase(0, begin + kErrorsBegin.size());
+        errors_begun_ = true;
+    }
+    if (errors_begun_) std::cerr << std::exchange(noise_, {});
+}
+
+int SshLink::wait_for_ssh() {
+    input_ = {};
+    int status = 0;
+    // Not to the end of standard error, which a shared connection or a proxy may hold open.
+    constexpr int moment_ms = 10;
+    while (::waitpid(pid_, &status, errors_ ? WNOHANG : 0) == 0) pump(moment_ms, false);
+    pid_ = -1;
+    for (pollfd rest{errors_.get(), POLLIN, 0}; errors_ && ::poll(&rest, 1, 0) > 0;) take_errors();
+    return WIFEXITED(status) ? WEXITSTATUS(status) : kSshFailed;
+}
+
+}  // namespace reins

@@ -1,0 +1,95 @@
+#include "control/runs/run_changes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "schema/config/config_file.h"
+#include "schema/config/eval_sets.h"
+#include "schema/config/live_settings.h"
+#include "schema/config/migration.h"
+#include "schema/settings/settings.h"
+
+namespace reins {
+namespace {
+
+// A group that says which of its settings are fixed leaves the others free.
+bool is_judged_by_its_parts(const Setting& group) {
+    return std::ranges::any_of(
+        settings(), [&](const Setting& part) { return part.is(kFixed) && part.group() == &group; });
+}
+
+// Returns each change in words.
+std::vector<std::string> check_changes(const Json& stored, const Json& after,
+                                       std::vector<Problem>& problems) {
+    // Resolved again, so that what an earlier version lacked has its default.
+    const Json before = resolve_config(stored).document;
+    std::vector<std::string> changes;
+    for (const Setting& setting : settings()) {
+        const Json* old_value = find_value(before, setting.key);
+        const Json* new_value = find_value(after, setting.key);
+        if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
+        if (old_value->is_object() && new_value->is_object() && is_judged_by_its_parts(setting)) continue;
+        changes.push_back(
+            fmt::format("{} changed from {} to {}.", setting.key, old_value->dump(), new_value->dump()));
+        if (setting.is(kFixed)) {
+            problems.push_back(
+                {setting.key,
+                 fmt::format("The run began with {}, and this cannot change.", old_value->dump()),
+                 setting.key == "seed" ? "Leave it as it is, or use `reins fork`."
+                                       : "Leave it as it is, or start a new run."});
+        }
+    }
+    if (const Json& old_rewards = before.at("rewards"); old_rewards != after.at("rewards")) {
+        changes.push_back(
+            fmt::format("rewards changed from {} to {}.", old_rewards.dump(), after.at("rewards").dump()));
+    }
+    return changes;
+}
+
+bool is_assigned(const std::string& key, const std::vector<std::string>& assigned) {
+    return std::ranges::any_of(assigned, [&](const std::string& given) {
+        return key == given || (given.starts_with("eval.sets") && key.starts_with(given + "."));
+    });
+}
+
+}  // namespace
+
+RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
+                        const std::vector<std::string>& assigned) {
+    std::vector<Problem> problems;
+    std::vector<std::string> notes = check_changes(before.at("config"), plan.config, problems);
+    if (step > 0) std::ranges::copy(fixes_since(before.at("config")), std::back_inserter(notes));
+    // After a checkpoint, the supervisor tells of these as it does of a live change.
+    for (const std::string key : kLiveSettings)
+        std::erase_if(notes,
+                      [&](const std::string& note) { return step > 0 && note.starts_with(key + " "); });
+    for (const auto& entry : before.at("models").get<PlannedModels>()) {
+        const auto now = plan.models.find(entry.first);
+        if (now == plan.models.end() || now->second.fingerprint.empty() ||
+            now->second.fingerprint != entry.second.fingerprint)
+            continue;
+        // The same weights in another place.
+        std::erase_if(problems,
+                      [&](const Problem& problem) { return problem.key == model_setting(entry.first); });
+    }
+    for (const auto& [split, data] : plan.data.items()) {
+        const Json earlier = before.value("data", Json::object()).value(split, Json::object());
+        if (earlier.value("sha256", data.at("sha256")) == data.at("sha256")) continue;
+        const std::string key = split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split;
+        const auto file = data.at("file").get<std::string>();
+        notes.push_back(fmt::format("{} has other content than before.", key));
+        if (!is_assigned(key, assigned)) {
+            problems.push_back(
+                {key, file + " has changed since the run last started.",
+                 fmt::format("Restore it, or accept the change with --set {}={}.", key, file)});
+        }
+    }
+    if (plan.config.at("steps") < step) {
+        problems.push_back(
+            {"steps", fmt::format("The run has made {} steps already.", step), "Give a larger number."});
+    }
+    return {notes, problems};
+}
+
+}  // namespace reins

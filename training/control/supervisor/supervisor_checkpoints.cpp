@@ -1,0 +1,68 @@
+// How the supervisor saves a run: one checkpoint at a time, which counts once every rank has written its
+// part.
+#include <fmt/format.h>
+
+#include "assets/checkpoints/checkpoint.h"
+#include "assets/checkpoints/retention.h"
+#include "control/supervisor/supervisor.h"
+
+namespace reins {
+
+void Supervisor::begin_save(bool may_write_in_background) {
+    if (save_ && save_->step != status_.step) await_save();
+    if (status_.checkpoint_step == status_.step) {
+        prune_checkpoints();
+    } else if (!save_) {
+        // A snapshot gains nothing where no step follows.
+        const bool trains_on = status_.step < config_.steps && !wants_stop_ && !wants_pause_;
+        begin_checkpoint(folder_);
+        ranks_.order(
+            {.action = Order::Action::Save,
+             .step = status_.step,
+             .in_background = may_write_in_background && trains_on && prepared_.plan.saves_in_background});
+        save_ = OpenSave{status_.step, log_.sync(), prepared_.plan};
+        await_reports();
+    }
+    if (std::exchange(wants_checkpoint_, false) && save_) save_->was_asked_for = true;
+    publish();
+}
+
+void Supervisor::save_checkpoint() {
+    begin_save(false);
+    await_save();
+}
+
+void Supervisor::await_save() {
+    while (save_) attend(100);
+}
+
+void Supervisor::commit_if_whole() {
+    const std::optional<std::vector<Json>> written = save_ ? ranks_.saved_parts() : std::nullopt;
+    if (!written) return;
+    std::vector<CheckpointPart> parts;
+    for (const Json& part : *written) parts.push_back(part.get<CheckpointPart>());
+    const int step = save_->step;
+    const fs::path saved = commit_checkpoint(folder_, step, parts, save_->record_bytes, save_->plan);
+    status_.checkpoint_step = step;
+    save_.reset();
+    record(make_event(step, "checkpoint", fmt::format("Saved the checkpoint of step {}.", step),
+                      {{"path", folder_.relative_path(saved).string()}}));
+    prune_checkpoints();
+    publish();
+}
+
+void Supervisor::prune_checkpoints() {
+    if (!config_.checkpoint_keep) return;
+    // A checkpoint too many is no reason to end a run.
+    try {
+        for (const int step : surplus_steps(folder_, *config_.checkpoint_keep)) {
+            if (!prune_checkpoint(folder_, step)) continue;
+            record_event("info", fmt::format("Pruned the checkpoint of step {} (checkpoint.keep).", step),
+                         {{"pruned", step}});
+        }
+    } catch (const std::runtime_error& error) {
+        warn_once(fmt::format("Old checkpoints cannot be pruned. {}", error.what()));
+    }
+}
+
+}  // namespace reins

@@ -1,0 +1,94 @@
+// How the supervisor tells of training that goes wrong, and lets the user change its course.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "assets/checkpoints/checkpoint.h"
+#include "control/alerts/recorded_run.h"
+#include "control/supervisor/supervisor.h"
+#include "schema/config/config_file.h"
+#include "schema/config/live_settings.h"
+
+namespace reins {
+namespace {
+
+std::string what_follows_a_change(const Config& config, const std::string& key) {
+    if (key == "algorithm.kl.coef") return config.algorithm.kl.target ? " It adapts from there." : "";
+    const bool is_scheduled = config.optimizer.schedule != "constant" || config.optimizer.warmup_steps > 0;
+    return is_scheduled ? " It is the peak, which the schedule scales." : "";
+}
+
+}  // namespace
+
+void Supervisor::recall_course() {
+    next_step_ = status_.step + 1;
+    watch_ = recalled_watch(folder_, prepared_.plan.config);
+    said_.clear();
+    for (const Json& event : events_of_type(folder_, "alert")) said_.push_back(alert_from_event(event));
+
+    // The newest values hold from the checkpoint on, also where they were first given for a later step.
+    const Json saved = status_.checkpoint_step
+                           ? Checkpoint(checkpoint_folder(folder_, *status_.checkpoint_step)).config()
+                           : Json::object();
+    const std::vector<Json> earlier = events_of_type(folder_, "change");
+    for (const char* key : kLiveSettings) {
+        const Json* value = find_value(prepared_.plan.config, key);
+        if (value == nullptr) continue;
+        const Json* before = find_value(saved, key);
+        const auto last = std::find_if(earlier.rbegin(), earlier.rend(), [&](const Json& event) {
+            return event.value("key", Json()) == Json(key);
+        });
+        const bool was_overtaken = last != earlier.rend() && last->at("step") > status_.step;
+        const bool differs = before != nullptr && *before != *value;
+        if (!differs && !was_overtaken) continue;
+        changes_[key] = value->get<double>();
+        if (was_overtaken && last->at("step") == next_step_ && last->value("value", Json()) == *value)
+            continue;
+        record_change(key, differs ? *before : last->value("was", Json()), *value);
+    }
+}
+
+void Supervisor::raise_alerts(const Json& metrics) {
+    for (const Alert& alert : watch_->add_step(metrics)) {
+        // A step that is done again, after a resume or a restart, finds the same.
+        if (std::ranges::any_of(
+                said_, [&](const Alert& old) { return old.step == alert.step && old.name == alert.name; }))
+            continue;
+        record(alert_event(alert));
+    }
+}
+
+std::string Supervisor::on_set(const Json& wanted) {
+    if (has_ended(status_.state)) return "The run has ended. Use `reins resume` with --set.";
+    if (status_.state == RunState::Starting) return "The run is still starting. Try again once it trains.";
+    if (wants_stop_) return "The run is stopping. Use `reins resume` with --set.";
+    if (next_step_ > config_.steps) return "The run has no step left that this could apply to.";
+    std::vector<std::string> refusals;
+    for (const Problem& problem : check_live_change(prepared_.plan.config, wanted))
+        refusals.push_back(describe(problem));
+    if (!refusals.empty()) return fmt::format("{}", fmt::join(refusals, " "));
+
+    Json config = prepared_.plan.config;
+    for (const auto& [key, value] : wanted.items()) set_value(config, key, value);
+    try {
+        store_config(folder_, config);
+    } catch (const std::system_error& error) {
+        return fmt::format("Nothing was changed. {}.", error.what());
+    }
+    const Json before = std::exchange(prepared_.plan.config, config);
+    for (const auto& [key, value] : wanted.items()) {
+        changes_[key] = value.get<double>();
+        record_change(key, *find_value(before, key), value);
+    }
+    return "";
+}
+
+void Supervisor::record_change(const std::string& key, const Json& was, const Json& value) {
+    record(make_event(next_step_, "change",
+                      fmt::format("{} changed from {} to {}, from step {} on.{}", key, was.dump(),
+                                  value.dump(), next_step_, what_follows_a_change(config_, key)),
+                      {{"key", key}, {"value", value}, {"was", was}}));
+}
+
+}  // namespace reins

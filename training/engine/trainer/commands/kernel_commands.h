@@ -1,0 +1,13 @@
+// `reins-rank compare` and `time-attention`, for the GPU bundle. They take shapes as JSON and print JSON
+// Lines.
+#pragma once
+
+#include "base/json/json.h"
+
+namespace reins {
+
+// Returns whether all operations agree with the reference.
+bool print_comparisons(const Json& request);
+void print_attention_seconds(const Json& request);
+
+}  // namespace reins

@@ -1,0 +1,149 @@
+#include "engine/trainer/commands/serve.h"
+
+#include <c10/core/GradMode.h>
+
+#include "assets/datasets/row_parts.h"
+#include "assets/examples/prompt_maker.h"
+#include "base/json/request_loop.h"
+#include "base/problem.h"
+#include "engine/trainer/models.h"
+#include "engine/trainer/policy_files.h"
+#include "formats/chat/chat.h"
+#include "rewards/kinds.h"
+#include "schema/records/records.h"
+
+namespace reins {
+namespace {
+
+Tokens requested_ids(const Json& request, const Tokenizer& tokenizer, const ModelInfo& info) {
+    Tokens ids;
+    if (request.contains("ids")) {
+        const Json& given = request["ids"];
+        const auto is_id = [&](const Json& id) {
+            return id.is_number_integer() && id >= 0 && id < info.vocabulary;
+        };
+        if (!given.is_array() || !std::all_of(given.begin(), given.end(), is_id)) {
+            throw InputError("", "\"ids\" is not a list of this model's token ids.",
+                             c10::str("Give whole numbers from 0 to ", info.vocabulary - 1, "."));
+        }
+        given.get_to(ids);
+    } else {
+        ids = tokenizer.encode(required_text(request, "text"));
+    }
+    if (std::ssize(ids) > info.context) {
+        throw InputError("",
+                         c10::str("It has ", ids.size(), " tokens, and the model reads ", info.context, "."),
+                         "Shorten it.");
+    }
+    return ids;
+}
+
+// A recorded sample brings its chat. Any other prompt is rendered as it would be in a run.
+void render_prompt(RewardInput& input, Json chat, const DataConfig& data,
+                   const std::optional<PromptMaker>& policy) {
+    if (chat.is_null() && input.columns.contains(kChatColumn)) return;
+    const bool is_plain = chat.is_null();
+    const ChatTemplate* chat_template =
+        policy && policy->chat_template() ? &policy->template_for(false) : nullptr;
+    chat = as_configured_chat(std::move(chat), input.prompt, data.chat, chat_template);
+    if (chat.is_null()) return;
+    input.columns[kChatColumn] = chat;
+    if (is_plain && data.chat.wrap != WrapText::Always) input.columns[kPlainPromptColumn] = true;
+    input.prompt = chat_template == nullptr ? plain_prompt(input)
+                                            : chat_template->render(for_template(*chat_template, chat), true,
+                                                                    chat_arguments(data, input.columns));
+}
+
+RewardInput requested_sample(const Json& request, const DataConfig& data,
+                             const std::optional<PromptMaker>& policy) {
+    RewardInput input{.response = required_text(request, "response"), .columns = request};
+    Json chat;
+    if (request.value("prompt", Json()).is_array()) {
+        chat = normalized_chat(request["prompt"]);
+    } else {
+        input.prompt = required_text(request, "prompt");
+    }
+    render_prompt(input, std::move(chat), data, policy);
+    const Json ids = request.value("completion_ids", Json());
+    if (ids.is_array() &&
+        std::all_of(ids.begin(), ids.end(), [](const Json& id) { return id.is_number_integer(); })) {
+        ids.get_to(input.response_ids);
+        if (policy) decode_response(input, policy->tokenizer());
+        // The line's text is what is scored, also where the ids are those of another text.
+        if (!input.response.ends_with(input.response_alone) ||
+            input.response.size() > input.response_alone.size() + 1)
+            input.response_alone = input.raw_response = "";
+    } else if (!ids.is_null()) {
+        throw InputError("", "\"completion_ids\" is not a list of token ids.",
+                         "Give whole numbers, or leave it out.");
+    } else if (policy) {
+        input.response_ids = policy->tokenizer().encode_plain(input.response);
+    }
+    for (const char* field : {"prompt", "response", "completion_ids"}) input.columns.erase(field);
+    return input;
+}
+
+Json scores_answer(const Config& config, const Scores& scores) {
+    const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
+    Json answer = {{"reward", or_null(scores.total)}, {"rewards", Json::object()}};
+    for (size_t r = 0; r < scores.each.size(); ++r)
+        answer["rewards"][config.rewards[r].name] = or_null(scores.each[r]);
+    if (scores.texts_cut > 0) answer["cut"] = scores.texts_cut;
+    if (!scores.columns.empty()) answer["columns"] = scores.columns;
+    return answer;
+}
+
+}  // namespace
+
+void serve_logprobs(const Launch& launch) {
+    const fs::path folder = launch.model_folders.at("policy");
+    const Tokenizer tokenizer(policy_tokenizer_folder(launch));
+    const ModelInfo info = read_model_info(folder, ModelRole::Policy);
+    const Model model = load_model(folder, info, {.device = at::Device(launch.device), .keeps_narrow = true},
+                                   {}, {}, starting_adapter(launch, info));
+    const c10::NoGradGuard no_gradient;
+    answer_requests([&](const Json& request) {
+        const Tokens ids = requested_ids(request, tokenizer, model.info);
+        Json answer = {{"ids", ids}, {"logprobs", Json::array()}};
+        if (ids.size() < 2) return answer;
+        const Exchange exchange{{ids.front()}, {ids.begin() + 1, ids.end()}};
+        for (const float logprob : to_floats(score_responses(model, nullptr, {&exchange, 1}, 1.0).logprobs)) {
+            answer["logprobs"].push_back(number_to_json(logprob));
+        }
+        return answer;
+    });
+}
+
+void serve_scores(const Launch& launch) {
+    const Config config = typed_config(launch.config);
+    RewardSet rewards = load_rewards(launch, config);
+    std::optional<PromptMaker> policy;
+    if (launch.model_folders.contains("policy")) {
+        const fs::path folder = policy_tokenizer_folder(launch);
+        policy.emplace(config, folder, Tokenizer(folder), INT32_MAX, launch.created);
+    }
+    const auto score = [&](const Json& requests) {
+        std::vector<RewardInput> inputs;
+        for (const Json& request : requests) {
+            const RewardInput& input = inputs.emplace_back(requested_sample(request, config.data, policy));
+            // A line that lacks a column is refused input, not a broken reward.
+            for (const RewardConfig& reward : config.rewards) {
+                if (reward_applies(reward, input.columns))
+                    blaming(reward.key, [&] { check_reward_input(reward, input); });
+            }
+        }
+        Json answers = Json::array();
+        for (const Scores& scores : rewards.score(inputs)) answers.push_back(scores_answer(config, scores));
+        return answers;
+    };
+    const bool may_compare = std::ranges::count(config.rewards, "python", &RewardConfig::type) > 0;
+    answer_requests([&](Json request) -> Json {
+        // From `reins rescore`: the sample's whole group, which only a Python reward can see.
+        const Json group = request.value(kGroupRequest, Json());
+        request.erase(kGroupRequest);
+        if (may_compare && group.is_array()) return {{kGroupRequest, score(group)}};
+        return score(Json::array({request})).front();
+    });
+}
+
+}  // namespace reins

@@ -1,0 +1,79 @@
+#include "engine/trainer/step/evaluation.h"
+
+#include <c10/core/GradMode.h>
+
+#include "engine/trainer/step/example_batch.h"
+#include "engine/trainer/step/loss_stats.h"
+#include "engine/trainer/step/rollout.h"
+#include "engine/trainer/step/scoring.h"
+#include "schema/ranks/heartbeat.h"
+#include "schema/records/metrics.h"
+
+namespace reins {
+namespace {
+
+template <typename Item>
+std::vector<const Item*> pointers_to(const std::vector<Item>& items) {
+    std::vector<const Item*> pointers(items.size());
+    std::ranges::transform(items, pointers.begin(), [](const Item& item) { return &item; });
+    return pointers;
+}
+
+// A sample shares its group with the example whose prompt it answers.
+RolloutPlan plan_for_examples(const Occasion& occasion, const std::vector<Example>& examples,
+                              const Config& config) {
+    RolloutPlan plan{occasion, config.eval_samples_per_prompt};
+    const int wanted = config.algorithm.trains_reward_model() ? 0 : config.eval_generations;
+    for (int i = 0; i < std::ssize(examples) && std::ssize(plan.groups) < wanted; ++i) {
+        if (!examples[i].prompt_tokens.empty()) plan.groups.push_back({examples[i].index, i});
+    }
+    plan.first_prompt = [&examples, groups = plan.groups](size_t place) {
+        const Example& example = examples[groups[place].number];
+        return Prompt{example.prompt, example.prompt_tokens, example.columns, example.is_chat};
+    };
+    return plan;
+}
+
+}  // namespace
+
+HeldOutSet::HeldOutSet(std::string name, const Config& config, PromptMaker maker)
+    : name_(std::move(name)),
+      config_(&config),
+      maker_(std::move(maker)),
+      rows_(usable_rows(config.data.eval.value(), config.data, maker_.value())) {}
+
+HeldOutSet::HeldOutSet(std::string name, const Config& config, std::vector<Example> examples)
+    : name_(std::move(name)), config_(&config), examples_(std::move(examples)) {}
+
+void HeldOutSet::evaluate(int step, Actors& actors, Collectives& collectives, Report& report) const {
+    const Config& config = *config_;
+    const Occasion occasion{Split::Eval, step, name_};
+    pulse::enter_phase("evaluate");
+    Json metrics = Json::object();
+    if (!examples_.empty()) {
+        const c10::NoGradGuard no_gradient;
+        Tally tally;
+        const std::vector<const Example*> all = pointers_to(examples_);
+        report.samples.push_back(run_examples({occasion, all}, config, actors, collectives,
+                                              [&](const Loss& loss, bool /*is_last*/) { tally.add(loss); })
+                                     .records);
+        actors.lockstep->finish();
+        metrics = tally.merge(1, collectives);
+    }
+
+    const RolloutPlan plan = maker_ ? plan_rollout(occasion, rows_.all(), 0, config, *maker_)
+                                    : plan_for_examples(occasion, examples_, config);
+    if (!plan.groups.empty()) {
+        const RolloutResult rollout = roll_out(plan, config, actors, collectives);
+        metrics.update(sample_metrics(rollout.all.samples, config.rewards));
+        metrics.update(pass_metrics(rollout.all.samples, config.eval_pass_reward));
+        report.samples.push_back(rollout.record_lines(rollout.all.samples, config));
+        std::ranges::copy(judge_scores(rollout.all.samples, config, plan.samples_per_prompt),
+                          std::back_inserter(report.warnings));
+        std::ranges::copy(sample_warnings(metrics), std::back_inserter(report.warnings));
+    }
+    const std::string prefix = std::string(kEvalPrefix) + (name_.empty() ? "" : name_ + "/");
+    for (const auto& [name, value] : metrics.items()) report.metrics[prefix + name] = value;
+}
+
+}  // namespace reins

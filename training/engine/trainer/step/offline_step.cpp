@@ -1,0 +1,39 @@
+// A batch of the file's examples, in one or more updates.
+#include "engine/trainer/step/example_batch.h"
+#include "engine/trainer/step/step.h"
+#include "engine/trainer/step/stopwatch.h"
+#include "schema/ranks/heartbeat.h"
+
+namespace reins {
+
+Step make_offline_step(std::vector<Example> examples, const Config& config, Actors& actors,
+                       Collectives& collectives) {
+    PromptOrder order(std::ssize(examples), config.seed, config.data.shuffle);
+    return [examples = std::move(examples), order, &config, &actors, &collectives](
+               int step, TrainerState& state, Updates& updates) mutable {
+        pulse::enter_phase("update");
+        Stopwatch updating;
+        StepResult result;
+        std::vector<const Example*> rows(config.batch.prompts);
+        for (const Example*& row : rows) {
+            row = &examples[order.at(state.prompts_used++)];
+            result.tokens += counted_tokens(*row);
+        }
+        for (int start = 0; start < config.batch.prompts; start += config.batch.mini) {
+            const int count = std::min(config.batch.mini, config.batch.prompts - start);
+            updates.make([&] {
+                ExampleResult done = run_examples(
+                    {{Split::Train, step}, std::span(rows).subspan(start, count), start}, config, actors,
+                    collectives, [&](const Loss& loss, bool is_last) { updates.learn(loss, is_last); });
+                result.report.samples.push_back(std::move(done.records));
+                result.own_tokens += done.own_tokens;
+            });
+        }
+        result.report.metrics = {
+            {"data/epoch", static_cast<double>(state.prompts_used) / static_cast<double>(examples.size())},
+            {"time/update", updating.lap()}};
+        return result;
+    };
+}
+
+}  // namespace reins

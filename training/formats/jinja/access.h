@@ -1,0 +1,18 @@
+// Looking inside a value: a.b, a[b] and a[b:c:d]. What is not there is undefined.
+#pragma once
+
+#include <string>
+
+#include "formats/jinja/value.h"
+
+namespace reins::jinja {
+
+// As in Jinja, a dot finds a method before an entry of the same name, and brackets find the entry first.
+Value attribute_of(const Value& owner, const std::string& name);
+Value item_of(const Value& owner, const Value& key);
+// By a path such as "function.name", as filters take it. None gives `owner` itself.
+Value item_at_path(const Value& owner, const Value& path);
+// A bound that is left out is none.
+Value slice_of(const Value& owner, const Value& start, const Value& stop, const Value& step);
+
+}  // namespace reins::jinja

@@ -1,0 +1,23 @@
+// Values as text, as Python's str and json.dumps write them.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "formats/jinja/value.h"
+
+namespace reins::jinja {
+
+std::string to_text(const Value& value);
+
+struct JsonStyle {
+    bool ascii_only = false;
+    bool sort_keys = false;
+    std::optional<std::string> indent;  // of one level; without it, all is on one line
+    std::string after_item = ", ";
+    std::string after_key = ": ";
+};
+
+std::string to_json_text(const Value& value, const JsonStyle& style);
+
+}  // namespace reins::jinja

@@ -1,0 +1,222 @@
+#include "formats/jinja/strings.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "formats/jinja/value.h"
+
+namespace reins::jinja {
+namespace {
+
+bool continues_character(char byte) {
+    return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
+}
+
+std::string_view first_character(std::string_view text) {
+    size_t end = 1;
+    while (end < text.size() && continues_character(text[end])) ++end;
+    return text.substr(0, end);
+}
+
+std::string_view last_character(std::string_view text) {
+    size_t begin = text.size() - 1;
+    while (begin > 0 && continues_character(text[begin])) --begin;
+    return text.substr(begin);
+}
+
+utf8proc_category_t category_of(char32_t point) {
+    return utf8proc_category(static_cast<utf8proc_int32_t>(point));
+}
+
+bool is_stripped(std::string_view character, std::optional<std::string_view> among) {
+    return among ? find_first(*among, character) != std::string_view::npos : is_space(character);
+}
+
+void check_split(std::optional<std::string_view> separator, size_t parts) {
+    if (separator && separator->empty()) throw TemplateError("it splits text at an empty separator");
+    check_size(sizeof(Value), parts);
+}
+
+}  // namespace
+
+std::vector<std::string_view> characters(std::string_view text) {
+    const Holding room(count_characters(text) * sizeof(std::string_view));
+    std::vector<std::string_view> all;
+    for (; !text.empty(); text.remove_prefix(all.back().size())) all.push_back(first_character(text));
+    return all;
+}
+
+int64_t count_characters(std::string_view text) {
+    return std::ssize(text) - std::ranges::count_if(text, continues_character);
+}
+
+char32_t code_point(std::string_view character) {
+    utf8proc_int32_t point = -1;
+    utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()), std::ssize(character),
+                     &point);
+    return point < 0 ? 0xFFFD : static_cast<char32_t>(point);
+}
+
+std::string character_of(char32_t point) {
+    std::array<utf8proc_uint8_t, 4> bytes{};
+    const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(point), bytes.data());
+    return {bytes.begin(), bytes.begin() + size};
+}
+
+bool is_space(std::string_view character) {
+    const char32_t point = code_point(character);
+    return (point >= '\t' && point <= '\r') || (point >= 0x1C && point <= 0x1F) || point == 0x85 ||
+           (category_of(point) >= UTF8PROC_CATEGORY_ZS && category_of(point) <= UTF8PROC_CATEGORY_ZP);
+}
+
+bool is_printable(char32_t point) {
+    return point == ' ' ||
+           (category_of(point) != UTF8PROC_CATEGORY_CN && category_of(point) < UTF8PROC_CATEGORY_ZS);
+}
+
+size_t find_first(std::string_view text, std::string_view part) {
+    if (part.empty()) return 0;
+    if (text.empty()) return std::string_view::npos;
+    const auto* found =
+        static_cast<const char*>(::memmem(text.data(), text.size(), part.data(), part.size()));
+    spend(part.size() + (found != nullptr ? found - text.data() : text.size()));
+    return found != nullptr ? found - text.data() : std::string_view::npos;
+}
+
+size_t find_last(std::string_view text, std::string_view part) {
+    for (; text.size() >= part.size(); text.remove_suffix(1)) {
+        spend(part.size());
+        if (text.ends_with(part)) return text.size() - part.size();
+    }
+    return std::string_view::npos;
+}
+
+std::string_view strip_left(std::string_view text, std::optional<std::string_view> among) {
+    while (!text.empty() && is_stripped(first_character(text), among))
+        text.remove_prefix(first_character(text).size());
+    return text;
+}
+
+std::string_view strip_right(std::string_view text, std::optional<std::string_view> among) {
+    while (!text.empty() && is_stripped(last_character(text), among))
+        text.remove_suffix(last_character(text).size());
+    return text;
+}
+
+std::vector<std::string_view> split_left(std::string_view text, std::optional<std::string_view> separator,
+                                         int64_t most) {
+    std::vector<std::string_view> parts;
+    if (!separator) text = strip_left(text);
+    for (; most != 0; most -= most > 0 ? 1 : 0) {
+        check_split(separator, parts.size());
+        size_t end = separator ? find_first(text, *separator) : 0;
+        while (!separator && end < text.size() && !is_space(first_character(text.substr(end))))
+            end += first_character(text.substr(end)).size();
+        if (end >= text.size()) break;
+        parts.push_back(text.substr(0, end));
+        text = separator ? text.substr(end + separator->size()) : strip_left(text.substr(end));
+    }
+    if (separator || !text.empty()) parts.push_back(text);
+    return parts;
+}
+
+std::vector<std::string_view> split_right(std::string_view text, std::optional<std::string_view> separator,
+                                          int64_t most) {
+    std::vector<std::string_view> parts;
+    if (!separator) text = strip_right(text);
+    for (; most != 0; most -= most > 0 ? 1 : 0) {
+        check_split(separator, parts.size());
+        size_t end = separator ? find_last(text, *separator) : text.size();
+        while (!separator && end > 0 && !is_space(last_character(text.substr(0, end))))
+            end -= last_character(text.substr(0, end)).size();
+        if (end == (separator ? std::string_view::npos : 0)) break;
+        parts.push_back(text.substr(end + (separator ? separator->size() : 0)));
+        text = separator ? text.substr(0, end) : strip_right(text.substr(0, end));
+    }
+    if (separator || !text.empty()) parts.push_back(text);
+    std::ranges::reverse(parts);
+    return parts;
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+    constexpr std::u32string_view breaks = U"\n\r\v\f\x1C\x1D\x1E\x85\u2028\u2029";
+    std::vector<std::string_view> lines;
+    size_t begin = 0;
+    for (size_t at = 0; at < text.size();) {
+        const size_t end = at;
+        const std::string_view character = first_character(text.substr(at));
+        at += text.substr(at).starts_with("\r\n") ? 2 : character.size();
+        if (breaks.find(code_point(character)) == std::u32string_view::npos) continue;
+        lines.push_back(text.substr(begin, end - begin));
+        check_size(sizeof(Value), lines.size());
+        begin = at;
+    }
+    if (begin < text.size()) lines.push_back(text.substr(begin));
+    return lines;
+}
+
+std::string replaced(std::string_view text, std::string_view old, std::string_view with, int64_t most) {
+    std::string result;
+    for (size_t found = find_first(text, old); most != 0 && found != std::string_view::npos;
+         most -= most > 0 ? 1 : 0) {
+        append_checked(result, text.substr(0, found));
+        append_checked(result, with);
+        text.remove_prefix(found + old.size());
+        if (text.empty()) break;
+        // Empty text is found between all characters.
+        found = old.empty() ? first_character(text).size() : find_first(text, old);
+    }
+    return result.append(text);
+}
+
+bool is_cased(std::string_view character) {
+    const auto category = category_of(code_point(character));
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LT;
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower;
+    for (bool in_word = false; !text.empty();) {
+        const std::string_view character = first_character(text);
+        text.remove_prefix(character.size());
+        if (character == "İ") {
+            lower += "i\u0307";
+        } else if (character == "Σ" && in_word && !is_cased(first_character(text))) {
+            lower += "ς";
+        } else {
+            lower += character_of(utf8proc_tolower(static_cast<utf8proc_int32_t>(code_point(character))));
+        }
+        in_word = is_cased(character);
+    }
+    return lower;
+}
+
+std::string upper_case(std::string_view text) {
+    std::string upper;
+    for (const std::string_view character : characters(text)) {
+        const auto point = static_cast<utf8proc_int32_t>(code_point(character));
+        if (utf8proc_category(point) == UTF8PROC_CATEGORY_LU) {
+            upper += character;
+            continue;
+        }
+        // Folding first spells out the letters whose capital is several, as ß is SS.
+        std::array<utf8proc_int32_t, 8> folded{};
+        const auto count =
+            utf8proc_decompose_char(point, folded.data(), folded.size(), UTF8PROC_CASEFOLD, nullptr);
+        for (int index = 0; index < count; ++index) upper += character_of(utf8proc_toupper(folded[index]));
+    }
+    return upper;
+}
+
+std::string capitalized(std::string_view text) {
+    const std::string_view first = first_character(text);
+    const std::string capitals = upper_case(first);
+    const std::string_view capital = first_character(capitals);
+    return std::string(capital) + lower_case(capitals.substr(capital.size())) +
+           lower_case(text).substr(lower_case(first).size());
+}
+
+}  // namespace reins::jinja

@@ -1,0 +1,24 @@
+#include "formats/jinja/template.h"
+
+#include "formats/jinja/builtins.h"
+#include "formats/jinja/evaluator.h"
+#include "formats/jinja/syntax.h"
+
+namespace reins::jinja {
+
+Template::Template(std::string_view source) : program_(std::make_shared<Program>(parse_program(source))) {}
+
+std::string Template::render(const Json& variables, const std::tm& now, const Limits& limits) const {
+    const Allowance allowance(limits);
+    Variables known = global_functions(now);
+    for (const auto& [name, value] : variables.items()) {
+        if (reads(name)) known[name] = from_json(value);
+    }
+    return run(program_->body, std::move(known));
+}
+
+bool Template::reads(const std::string& variable) const {
+    return program_->names_read.contains(variable);
+}
+
+}  // namespace reins::jinja

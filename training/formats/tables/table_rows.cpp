@@ -1,0 +1,265 @@
+#include "formats/tables/table_rows.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/tables/field_names.h"
+#include "formats/tables/size_limits.h"
+#include "formats/tables/table_cells.h"
+#include "formats/tables/table_layout.h"
+
+namespace reins {
+namespace {
+
+constexpr const char* kQuotingFix =
+    "Put the whole cell in quotes and double those inside it. If quotes are plain text in this file, set "
+    "data.quotes to never.";
+
+// What a pass over the whole table has shown.
+struct TableSurvey {
+    std::vector<ColumnTally> columns;
+    std::optional<int64_t> short_line;
+    std::optional<int64_t> repeated_header;
+    std::optional<int64_t> opening_quote;  // that is kept in its cell
+    std::optional<int64_t> total_line;     // the last
+    bool doubts_quotes = false;
+};
+
+struct TableColumn {
+    size_t place = 0;
+    std::string name;
+    ColumnKind kind = ColumnKind::Text;
+};
+
+// Joining files leaves it among the rows.
+bool repeats_header(const CsvRecord& record, const TableLayout& layout) {
+    return std::ranges::equal(
+        record.cells, layout.header, {}, [](const std::string& cell) { return trimmed_cell(cell); },
+        [](const std::string& name) { return std::string_view(name); });
+}
+
+void refuse_extra_cells(const DataFile& file, const CsvRecord& record, size_t width) {
+    if (record.cells.size() > kMostFields) {
+        refuse_line(file.name(), record.line, fmt::format("it has more than {} cells", kMostFields),
+                    "Check data.delimiter, or remove columns.");
+    }
+    for (size_t place = width; place < record.cells.size(); ++place) {
+        if (trimmed_cell(record.cells[place]).empty()) continue;
+        refuse_line(file.name(), record.line,
+                    fmt::format("it has {} cells, and the table has {} column{}", record.cells.size(), width,
+                                width == 1 ? "" : "s"),
+                    "Put quotes around a cell that holds the delimiter, or check data.delimiter and "
+                    "data.header.");
+    }
+}
+
+// Those that are not blank.
+void each_record(DataFile& file, const TableLayout& layout, const std::function<void(CsvRecord&)>& visit) {
+    using Outcome = CsvParser::Outcome;
+    TextLines lines(file);
+    CsvParser parser(layout.dialect);
+    CsvRecord& record = parser.record();
+    size_t open_bytes = 0;
+    std::vector<Problem> faults;
+    for (TextLine line; lines.next(line);) {
+        if (line.number < layout.first_line) continue;
+        const Outcome outcome = parser.feed(line);
+        if (outcome == Outcome::TextAfterQuote) {
+            refuse_line(
+                file.name(), record.line,
+                fmt::format("cell {} opens with a quote, and goes on after the next one{}",
+                            record.cells.size() + 1,
+                            line.number == record.line ? "" : fmt::format(" on line {}", line.number)),
+                kQuotingFix);
+        }
+        open_bytes = outcome == Outcome::Unfinished ? open_bytes + line.text.size() + 1 : 0;
+        if (open_bytes > kLongestRow) break;
+        if (outcome == Outcome::Unfinished || record.filled() == 0) continue;
+        try {
+            refuse_extra_cells(file, record, layout.header.size());
+        } catch (const InputError& error) {
+            faults.push_back(error.problems().front());
+            if (faults.size() == kMostFaults) break;
+            continue;
+        }
+        visit(record);
+    }
+    if (!faults.empty()) throw InputError(faults);
+    if (open_bytes == 0) return;
+    refuse_line(file.name(), record.line,
+                fmt::format("cell {} opens with a quote that is not closed{}", record.cells.size() + 1,
+                            open_bytes > kLongestRow ? fmt::format(" within {} MiB", kLongestRow >> 20) : ""),
+                kQuotingFix);
+}
+
+// Two stray quotes join the rows between them, and each of those brings its tabs along.
+bool may_have_swallowed_rows(const CsvRecord& record) {
+    const int64_t breaks = record.last_line - record.line;
+    if (breaks == 0 || record.cells.size() == 1) return false;
+    int64_t tabs = 0;
+    for (const std::string& cell : record.cells) tabs += std::ranges::count(cell, '\t');
+    return tabs == breaks * (std::ssize(record.cells) - 1);
+}
+
+bool is_total(const std::string& cell) {
+    const std::string word = lower_case(cell.substr(0, 8));
+    return word == "total" || word == "totals" || word == "total:" || word == "sum";
+}
+
+TableSurvey survey_table(DataFile& file, const TableLayout& layout) {
+    TableSurvey survey{std::vector<ColumnTally>(layout.header.size())};
+    // An empty name at the end is a delimiter too many, which the rows need not have.
+    size_t named = layout.header.size();
+    while (named > 1 && !layout.header.front().empty() && layout.header[named - 1].empty()) --named;
+    each_record(file, layout, [&](const CsvRecord& record) {
+        const auto mark = [&](std::optional<int64_t>& first) { first = first.value_or(record.line); };
+        if (repeats_header(record, layout)) return mark(survey.repeated_header);
+        if (record.cells.size() < named) mark(survey.short_line);
+        survey.total_line = is_total(record.cells.front()) ? std::optional(record.line) : std::nullopt;
+        survey.doubts_quotes |= record.has_bare_quote || may_have_swallowed_rows(record);
+        for (size_t place = 0; place < std::min(record.cells.size(), survey.columns.size()); ++place) {
+            survey.columns[place].see(record.cells[place], record.line);
+            if (!layout.dialect.has_quotes && record.cells[place].starts_with('"'))
+                mark(survey.opening_quote);
+        }
+    });
+    return survey;
+}
+
+// Some programs put quotes around the cells of a TSV file, and others never do.
+TableSurvey survey_and_settle_quotes(DataFile& file, TableLayout& layout) {
+    if (layout.dialect.delimiter != '\t' || file.settings().file.quotes != "auto")
+        return survey_table(file, layout);
+    const auto attempt = [&](bool has_quotes) -> std::optional<TableSurvey> {
+        layout.dialect.has_quotes = has_quotes;
+        try {
+            return survey_table(file, layout);
+        } catch (const InputError&) {
+            return std::nullopt;  // the last reading tells of it
+        }
+    };
+    if (const auto quoted = attempt(true); quoted && !quoted->doubts_quotes) return *quoted;
+    if (const auto plain = attempt(false); plain && !plain->short_line) {
+        if (plain->opening_quote) {
+            file.note(
+                "data.quotes",
+                fmt::format("The quotes in {} are not as in CSV, so they stay in the text, as on line {}.",
+                            file.name().string(), *plain->opening_quote),
+                "Set this to never if that is right, or to always.");
+        }
+        return *plain;
+    }
+    layout.dialect.has_quotes = true;
+    return survey_table(file, layout);
+}
+
+ColumnKind settle_kind(DataFile& file, const std::string& name, const ColumnTally& tally, char delimiter) {
+    const std::optional<std::string>& chosen = file.settings().prompt_column;
+    const bool is_text = is_text_field(name) || (chosen && lower_case(*chosen) == lower_case(name));
+    if (is_text && tally.has_printed_chats()) {
+        throw InputError(
+            "",
+            fmt::format("The column \"{}\" of {} holds chats as Python prints them, not as JSON.", name,
+                        file.name().string()),
+            "Write each with json.dumps, or save the table as JSON Lines or Parquet.");
+    }
+    if (const auto line = tally.line_among_chats(); line && is_text) {
+        refuse_line(file.name(), *line,
+                    fmt::format("the field \"{}\" is no JSON list of messages, as it is in most rows", name),
+                    "Mend it, or remove the row.");
+    }
+    const ColumnKind kind = tally.kind(is_text, delimiter != ',');
+    if (const auto line = tally.line_among_numbers(); line && !is_text && kind == ColumnKind::Text) {
+        file.note(
+            "",
+            fmt::format("The column \"{}\" of {} is read as text, since line {} has no plain number in it.",
+                        name, file.name().string(), *line),
+            "If it should hold numbers, write them as in -1234.5.");
+    }
+    return kind;
+}
+
+std::vector<TableColumn> settle_columns(DataFile& file, const TableLayout& layout,
+                                        const TableSurvey& survey) {
+    std::vector<TableColumn> columns;
+    std::vector<std::string> names;
+    for (size_t place = 0; place < layout.header.size(); ++place) {
+        const std::string& name = layout.header[place];
+        if (name.empty() && survey.columns[place].is_empty()) continue;
+        columns.push_back({place, name.empty() ? fmt::format("column_{}", place + 1) : name});
+        names.push_back(columns.back().name);
+    }
+    const bool lowers = need_lower_case(names);
+    std::set<std::string> seen;
+    for (TableColumn& column : columns) {
+        if (lowers) column.name = lower_case(column.name);
+        if (!seen.insert(column.name).second) {
+            refuse_line(file.name(), layout.first_line - 1,
+                        fmt::format("the column \"{}\" is there twice", column.name),
+                        "Rename one of them, or check data.header.");
+        }
+        column.kind = settle_kind(file, column.name, survey.columns[column.place], layout.dialect.delimiter);
+    }
+    return columns;
+}
+
+void note_odd_rows(DataFile& file, const TableSurvey& survey) {
+    const std::string name = file.name().string();
+    if (survey.short_line) {
+        file.note(
+            "",
+            fmt::format("Line {} of {} is the first with too few cells. The missing ones count as blank.",
+                        *survey.short_line, name),
+            "If a line break divides a cell there, put the cell in quotes.");
+    }
+    if (survey.total_line) {
+        file.note(
+            "",
+            fmt::format("Line {} of {} looks like a total, and is read as a row.", *survey.total_line, name),
+            "Remove it if it is none of your rows.");
+    }
+    if (survey.repeated_header) {
+        file.note(
+            "",
+            fmt::format("The header of {} stands again among the rows, first on line {}, and is passed over.",
+                        name, *survey.repeated_header),
+            "Remove it there.");
+    }
+}
+
+RowPass open_table(DataFile& file, bool is_tsv) {
+    TableLayout layout = find_table_layout(file, is_tsv);
+    if (layout.header.size() > kMostFields) {
+        throw InputError("", fmt::format("{} has more than {} columns.", file.name().string(), kMostFields),
+                         "Check data.delimiter, or remove columns.");
+    }
+    const TableSurvey survey = survey_and_settle_quotes(file, layout);
+    note_odd_rows(file, survey);
+    return [&file, layout, columns = settle_columns(file, layout, survey)](const RowVisitor& visit) {
+        each_record(file, layout, [&](CsvRecord& record) {
+            if (repeats_header(record, layout)) return;
+            record.cells.resize(layout.header.size());
+            Row row{.line = record.line};
+            auto& fields = row.columns.get_ref<Json::object_t&>();
+            fields.reserve(columns.size());
+            for (const TableColumn& column : columns)
+                fields.emplace_back(column.name,
+                                    cell_value(std::move(record.cells[column.place]), column.kind));
+            visit(row);
+        });
+    };
+}
+
+}  // namespace
+
+RowPass open_csv(DataFile& file) {
+    return open_table(file, false);
+}
+
+RowPass open_tsv(DataFile& file) {
+    return open_table(file, true);
+}
+
+}  // namespace reins

@@ -1,0 +1,82 @@
+// Reads and writes safetensors files, as bytes, and reads PyTorch's older .bin files the same way.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/files/files.h"
+
+namespace reins {
+
+struct StoredTensor {
+    std::string dtype;  // as the format names it: "F32", "BF16", "F16", ...
+    std::vector<int64_t> shape;
+    std::span<const std::byte> bytes;  // not always aligned to the element size
+};
+
+using StoredTensors = std::map<std::string, StoredTensor>;
+
+// In bytes; 0 for an unknown type.
+uint64_t element_size(const std::string& dtype);
+
+// Views of a whole file's bytes. Throws WeightsFault.
+StoredTensors parse_safetensors(std::string_view text);
+
+// The tensors of one or more files, memory-mapped. The bytes live as long as any copy of this object.
+// Damaged or missing files throw InputError.
+class TensorFiles {
+public:
+    explicit TensorFiles(const std::vector<fs::path>& files);
+    // The first of kWeightsEntries that the folder has, or the shards that it lists.
+    static TensorFiles of_model(const fs::path& folder);
+    // A LoRA adapter's: after kAdapterPrefix, MODULE.lora_A.weight and MODULE.lora_B.weight in pairs of one
+    // rank, and the model's own names for the tensors that it replaces.
+    static TensorFiles of_adapter(const fs::path& folder);
+
+    const StoredTensors& tensors() const { return tensors_; }
+
+private:
+    std::vector<std::shared_ptr<const void>> memory_;
+    StoredTensors tensors_;
+};
+
+inline constexpr const char* kWeightsFile = "model.safetensors";
+inline constexpr const char* kWeightsIndex = "model.safetensors.index.json";
+// A whole model's weights, or the index of their shards, in order of preference.
+inline constexpr std::array kWeightsEntries = {kWeightsFile, kWeightsIndex, "pytorch_model.bin",
+                                               "pytorch_model.bin.index.json"};
+
+inline bool is_shard_index(std::string_view name) {
+    return name.ends_with(".index.json");
+}
+
+// The files that an index lists, each once. Throws InputError on a name that leads out of its folder.
+std::vector<std::string> shard_names(const fs::path& index);
+
+using ByteSink = std::function<void(std::span<const std::byte>)>;
+
+// A tensor whose bytes are made only when its turn to be written comes.
+struct StreamedTensor {
+    std::string dtype;
+    std::vector<int64_t> shape;
+    std::function<void(const ByteSink&)> produce;
+};
+
+using StreamedTensors = std::map<std::string, StreamedTensor>;
+
+StreamedTensor streamed(const StoredTensor& tensor);
+StreamedTensors streamed(const StoredTensors& tensors);
+
+// A file's bytes, with the metadata that transformers asks for.
+void encode_safetensors(const StreamedTensors& tensors, const ByteSink& sink);
+// These write the file in place and flush it to disk. To have it appear whole, rename its folder afterwards.
+void stream_safetensors(const fs::path& file, const StreamedTensors& tensors);
+void write_safetensors(const fs::path& file, const StoredTensors& tensors);
+
+}  // namespace reins

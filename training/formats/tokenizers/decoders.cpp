@@ -1,0 +1,145 @@
+// Turns the spellings of tokens into pieces of text that only need joining.
+#include <charconv>
+
+#include "formats/text/utf8.h"
+#include "formats/tokenizers/byte_level.h"
+#include "formats/tokenizers/stages.h"
+#include "formats/tokenizers/token_pattern.h"
+
+namespace reins {
+namespace {
+
+Decoder byte_level_decoder(const StageSpec& /*spec*/) {
+    return [](const Pieces& tokens) {
+        std::string bytes;
+        // Added tokens are spelled as plain text.
+        for (const std::string& token : tokens) bytes += unspell_bytes(token).value_or(token);
+        return Pieces{repair_utf8(bytes)};
+    };
+}
+
+void close_up_punctuation(std::string& piece) {
+    static const std::vector<std::pair<std::string_view, std::string_view>> rules = {
+        {" .", "."},   {" ?", "?"},           {" !", "!"},   {" ,", ","},     {" ' ", "'"},   {" n't", "n't"},
+        {" 'm", "'m"}, {" do not", " don't"}, {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}};
+    for (const auto& [loose, tight] : rules) {
+        for (size_t at = piece.find(loose); at != std::string::npos;
+             at = piece.find(loose, at + tight.size())) {
+            piece.replace(at, loose.size(), tight);
+        }
+    }
+}
+
+Decoder wordpiece_decoder(const StageSpec& spec) {
+    const auto prefix = spec_option<std::string>(spec, "prefix", "##");
+    const bool cleanup = spec_option(spec, "cleanup", true);
+    return [=](Pieces tokens) {
+        for (size_t index = 0; index < tokens.size(); ++index) {
+            std::string& token = tokens[index];
+            if (index > 0 && token.starts_with(prefix)) {
+                token.erase(0, prefix.size());
+            } else if (index > 0) {
+                token.insert(0, 1, ' ');
+            }
+            if (cleanup) close_up_punctuation(token);
+        }
+        return tokens;
+    };
+}
+
+// From a spelling such as <0x0A>.
+std::optional<char> byte_named(std::string_view token) {
+    if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return std::nullopt;
+    uint8_t byte = 0;
+    if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return std::nullopt;
+    return static_cast<char>(byte);
+}
+
+Decoder byte_fallback_decoder(const StageSpec& /*spec*/) {
+    return [](const Pieces& tokens) {
+        Pieces pieces;
+        std::string bytes;
+        // As in the library, one fault spoils every byte of the run.
+        const auto end_run = [&] {
+            if (repair_utf8(bytes) != bytes) {
+                pieces.insert(pieces.end(), bytes.size(), to_utf8({&kReplacementCharacter, 1}));
+            } else if (!bytes.empty()) {
+                pieces.push_back(bytes);
+            }
+            bytes.clear();
+        };
+        for (const std::string& token : tokens) {
+            if (const auto byte = byte_named(token)) {
+                bytes += *byte;
+            } else {
+                end_run();
+                pieces.push_back(token);
+            }
+        }
+        end_run();
+        return pieces;
+    };
+}
+
+Decoder fuse_decoder(const StageSpec& /*spec*/) {
+    return [](const Pieces& tokens) {
+        Pieces whole(1);
+        for (const std::string& token : tokens) whole.front() += token;
+        return whole;
+    };
+}
+
+Decoder metaspace_decoder(const StageSpec& spec) {
+    const TokenPattern sign(StageSpec{{"String", spec.at("replacement")}});
+    const bool prepended = prepend_scheme(spec) != "never";
+    return [=](Pieces tokens) {
+        for (std::string& token : tokens)
+            token = sign.replace_all(token, prepended && &token == &tokens.front() ? "" : " ");
+        return tokens;
+    };
+}
+
+Decoder replace_decoder(const StageSpec& spec) {
+    return
+        [pattern = TokenPattern(spec.at("pattern")), with = inserted_text(spec, "content")](Pieces tokens) {
+            for (std::string& token : tokens) token = pattern.replace_all(token, with);
+            return tokens;
+        };
+}
+
+Decoder strip_decoder(const StageSpec& spec) {
+    const auto sign = spec.at("content").get<std::string>();
+    const auto at_start = checked_count(spec, "start");
+    const auto at_end = checked_count(spec, "stop");
+    if (sign.empty()) throw DamagedTokenizer("its Strip decoder names no character");
+    return [=](Pieces tokens) {
+        for (std::string& token : tokens) {
+            std::string_view kept = token;
+            for (size_t count = 0; count < at_start && kept.starts_with(sign); ++count)
+                kept.remove_prefix(sign.size());
+            for (size_t count = 0; count < at_end && kept.ends_with(sign); ++count)
+                kept.remove_suffix(sign.size());
+            token = std::string(kept);
+        }
+        return tokens;
+    };
+}
+
+Pieces separate_with_spaces(Pieces tokens) {
+    for (size_t index = 1; index < tokens.size(); ++index) tokens[index].insert(0, 1, ' ');
+    return tokens;
+}
+
+}  // namespace
+
+Decoder make_decoder(const StageSpec& spec) {
+    static const StageTable<Decoder> table = {
+        {"ByteFallback", byte_fallback_decoder}, {"ByteLevel", byte_level_decoder}, {"Fuse", fuse_decoder},
+        {"Metaspace", metaspace_decoder},        {"Replace", replace_decoder},      {"Strip", strip_decoder},
+        {"WordPiece", wordpiece_decoder},
+    };
+    if (spec.is_null()) return separate_with_spaces;
+    return make_stage(table, "decoder", "decoders", spec);
+}
+
+}  // namespace reins

@@ -1,0 +1,27 @@
+#include "formats/tokenizers/stops.h"
+
+#include <set>
+
+#include "base/json/json.h"
+#include "base/problem.h"
+
+namespace reins {
+
+Tokens stop_token_set(const Tokens& model_end_tokens, const Tokenizer& tokenizer,
+                      const std::vector<std::string>& stop_tokens) {
+    std::set<TokenId> stops(model_end_tokens.begin(), model_end_tokens.end());
+    if (const auto end = tokenizer.end_token()) stops.insert(*end);
+    for (const std::string& text : stop_tokens) {
+        const Tokens tokens = tokenizer.encode_plain(text);
+        const std::optional<TokenId> id = tokens.size() == 1 ? tokens.front() : tokenizer.find(text);
+        if (!id) {
+            throw InputError("generation.stop_tokens",
+                             Json(text).dump() + " is " + std::to_string(tokens.size()) + " tokens, not one.",
+                             "Move it to generation.stop_strings.");
+        }
+        stops.insert(*id);
+    }
+    return {stops.begin(), stops.end()};
+}
+
+}  // namespace reins

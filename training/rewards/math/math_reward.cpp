@@ -1,0 +1,137 @@
+#include "rewards/math/math_reward.h"
+
+#include <fmt/format.h>
+
+#include "base/libraries/math_verify.h"
+#include "base/problem.h"
+#include "rewards/answer_column.h"
+#include "rewards/captures.h"
+#include "rewards/math/final_answer.h"
+#include "rewards/python/python_reward.h"
+#include "schema/ranks/heartbeat.h"
+
+namespace reins {
+namespace {
+
+// A list holds several ways to be right.
+std::vector<MathAnswer> right_answers(const RewardConfig& config, const Json& columns) {
+    const Json& column = required_answer(config, columns);
+    std::vector<MathAnswer> answers;
+    for (const Json& value : column.is_array() && !column.empty() ? column : Json::array({column})) {
+        const std::optional<MathAnswer> answer =
+            value.is_string()                         ? reference_answer(value.get<std::string>())
+            : value.is_number() || value.is_boolean() ? reference_answer(value.dump())
+                                                      : std::nullopt;
+        if (!answer) {
+            throw InputError(config.key + ".answer_column",
+                             fmt::format("No final answer can be read from {:.80}.",
+                                         value.dump(-1, ' ', true, Json::error_handler_t::replace)),
+                             "Give a number, an expression, or a solution that ends with one.");
+        }
+        answers.push_back(*answer);
+    }
+    return answers;
+}
+
+// A template such as DeepSeek-R1's opens the reasoning in the prompt.
+bool opens_reasoning(std::string_view prompt) {
+    return prompt.substr(0, prompt.find_last_not_of(" \n") + 1).ends_with("<think>");
+}
+
+// Some tokenizers have <think> as a special token, which a decoded response lacks.
+std::string text_with_reasoning(const RewardConfig& config, const RewardInput& input) {
+    std::string text = reward_text(config, input);
+    const bool lost_tags = config.input == "response" &&
+                           input.raw_response.find("think>") != std::string::npos &&
+                           text.find("think>") == std::string::npos;
+    if (!lost_tags) return text;
+    static const Captures other_tokens(R"(<[|｜][^<>]*+>|</s>)");
+    return other_tokens.replace(input.raw_response, "");
+}
+
+// In prose, the words around a number are no part of it. A box is math-verify's to read.
+const std::string& compared(const MathAnswer& answer, bool wants_number) {
+    return wants_number && !answer.is_boxed && !answer.number.empty() ? answer.number : answer.latex;
+}
+
+// "4m^2" and "2g" are more likely formulas than quantities.
+bool is_number(const MathAnswer& right) {
+    static const Captures formula(R"([0-9](?![eE][-+]?[0-9])[A-Za-z]{1,2}\b)");
+    return !right.number.empty() && !formula.found_in(right.latex);
+}
+
+RewardConfig comparison_config(const RewardConfig& math) {
+    return {.key = math.key,
+            .name = math.name,
+            .type = "python",
+            .input = "response",
+            .fields = {{"file", resource_folder() / "python" / "math_equal.py"},
+                       {"function", "equals_any"},
+                       {"interpreter", blaming(math.key, math_verify_python)},
+                       {"arguments", Json::object()},
+                       {"answer_column", "pairs"},
+                       {"workers", 1},
+                       {"timeout_seconds", 30}}};
+}
+
+class MathReward : public Reward {
+public:
+    MathReward(RewardConfig config, const RewardPlace& place)
+        : config_(std::move(config)), comparison_(make_python_reward(comparison_config(config_), place)) {}
+
+    std::vector<Score> score(std::span<const RewardInput> inputs) override {
+        std::vector<Score> scores(inputs.size());
+        std::vector<RewardInput> comparisons;
+        std::vector<Score*> asking;
+        for (size_t i = 0; i < inputs.size(); ++i) {
+            Json pairs = pairs_to_compare(inputs[i], scores[i]);
+            pulse::tick();
+            if (pairs.empty()) continue;
+            comparisons.push_back({.columns = {{"pairs", std::move(pairs)}}});
+            asking.push_back(&scores[i]);
+        }
+        // An answer that cannot be compared in time is not shown to be right.
+        const std::vector<Score> verdicts = comparison_->score(comparisons);
+        for (size_t i = 0; i < asking.size(); ++i) asking[i]->value = verdicts[i].value == 1 ? 1 : 0;
+        return scores;
+    }
+
+private:
+    // Each right answer with the given one, as LaTeX.
+    Json pairs_to_compare(const RewardInput& input, Score& score) const {
+        const std::string text = text_with_reasoning(config_, input);
+        const bool must_close =
+            config_.fields.value("reasoning", "") == "required" || opens_reasoning(input.prompt);
+        const bool is_finished = !must_close || text.find("</think>") != std::string::npos;
+        Json pairs = Json::array();
+        score.fields["answer"] = nullptr;
+        for (const MathAnswer& right : right_answers(config_, input.columns)) {
+            const bool wants_number = is_number(right);
+            const std::optional<MathAnswer> given =
+                is_finished ? final_answer(text, wants_number) : std::nullopt;
+            if (!given) continue;
+            if (pairs.empty()) score.fields["answer"] = given->text;
+            pairs.push_back(Json::array({compared(right, wants_number), compared(*given, wants_number)}));
+        }
+        return pairs;
+    }
+
+    RewardConfig config_;
+    std::unique_ptr<Reward> comparison_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reward> make_math_reward(const RewardConfig& config, const RewardPlace& place) {
+    return std::make_unique<MathReward>(config, place);
+}
+
+void check_math_reward(const RewardConfig& /*config*/) {
+    math_verify_python();
+}
+
+void check_math_input(const RewardConfig& config, const RewardInput& input) {
+    right_answers(config, input.columns);
+}
+
+}  // namespace reins

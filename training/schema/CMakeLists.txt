@@ -1,0 +1,1 @@
+reins_layer(schema USES base PRIVATE_LINK fmt::fmt)

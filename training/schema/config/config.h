@@ -1,0 +1,261 @@
+// A resolved configuration as typed values. The settings table has each one's meaning.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files/files.h"
+#include "base/json/json.h"
+
+namespace reins {
+
+struct LoraConfig {
+    int rank = 0;
+    double alpha = 0;
+    std::optional<std::vector<std::string>> targets;  // empty for all linear layers
+    std::vector<std::string> modules_to_save;
+    bool ensure_weight_tying = false;
+};
+
+struct PolicyConfig {
+    std::string model;
+    std::string revision;
+    std::string precision;
+    std::optional<int> trainable_layers;
+    std::optional<LoraConfig> lora;
+    std::optional<std::string> adapter;
+    std::optional<std::string> reference;
+    bool nf4 = false;
+    bool gradient_checkpointing = false;
+
+    bool trains_adapter() const { return lora || adapter; }
+};
+
+// Which plain prompts become a user's message.
+enum class WrapText { Never, ForChatModel, Always };
+
+struct ChatConfig {
+    WrapText wrap = WrapText::ForChatModel;
+    std::optional<std::string> system;
+    Json arguments = Json::object();
+    std::optional<std::string> own_template;  // Jinja text once preflight has read its file
+};
+
+// How a data file is saved, where it does not tell by itself.
+struct DataFileConfig {
+    std::string format = "auto";
+    std::string encoding = "auto";
+    std::optional<std::string> delimiter;
+    std::optional<int> header;  // its line, or 0 for none; empty for auto
+    std::string quotes = "auto";
+};
+
+// What data.train or data.eval names: files, patterns, folders and hub datasets, read one after the other.
+struct DataSource {
+    std::vector<std::string> parts;
+    bool is_eval = false;  // decides the default split
+
+    bool empty() const { return parts.empty(); }
+    // The one part, or the list as JSON: what --set takes.
+    std::string name() const { return parts.size() == 1 ? parts.front() : Json(parts).dump(); }
+};
+
+struct DataConfig {
+    DataSource train;
+    std::optional<DataSource> eval;
+    std::optional<std::string> prompt_column;
+    std::vector<std::string> extra_columns;
+    DataFileConfig file;
+    int max_prompt_tokens = 0;
+    int first_tokens_min = 1;
+    std::optional<int> first_tokens_max;
+    bool shuffle = true;
+    bool cut_long = false;
+    bool skip_long = false;  // the user chose to leave long rows out, however many
+    double max_left_out = 1;
+    Json draw = Json::object();  // a list of values for each column
+    std::optional<std::string> prompt_template;
+    ChatConfig chat;
+    // Of the offline algorithms.
+    double holdout = 0;
+    int max_tokens = 0;
+    std::string learn;
+};
+
+struct SecondPassConfig {
+    std::string prompt_template;
+    bool follow_up = false;
+    std::optional<int> max_new_tokens;
+    // By pass.
+    std::array<bool, 2> scored{};
+    std::array<bool, 2> trained{};
+};
+
+struct GenerationConfig {
+    int max_new_tokens = 0;
+    std::optional<int> random_limit_from;
+    int min_new_tokens = 0;
+    double temperature = 1;
+    double top_p = 1;
+    int top_k = 0;
+    std::vector<std::string> stop_tokens;
+    std::vector<std::string> stop_strings;
+    std::optional<SecondPassConfig> second_pass;
+    std::optional<int> cache_tokens;  // empty for auto
+
+    int passes() const { return second_pass ? 2 : 1; }
+    bool scores(int pass) const { return !second_pass || second_pass->scored.at(pass); }
+    bool trains(int pass) const { return !second_pass || second_pass->trained.at(pass); }
+    int longest_response(int pass) const {
+        return pass > 0 && second_pass ? second_pass->max_new_tokens.value_or(max_new_tokens)
+                                       : max_new_tokens;
+    }
+};
+
+struct RewardConfig {
+    std::string key;  // "rewards[0]", for messages
+    std::string name;
+    std::string type;
+    double weight = 1;
+    std::string input;         // "prompt+response", "response" or a template
+    bool sees_prompt = false;  // the input is "prompt+response"
+    Json when = Json::object();
+    std::optional<double> target;
+    std::optional<double> fallback;
+    double max_failures = 0;
+    Json fields;  // all of them; each type of reward reads its own
+};
+
+struct KlConfig {
+    double coef = 0;
+    std::optional<double> target;
+    int horizon = 1;
+    bool weighted = false;
+};
+
+struct ScoreConfig {
+    bool scale = false;
+    bool center = false;
+    std::optional<double> clip;
+};
+
+struct CriticConfig {
+    std::optional<std::string> model;
+    std::optional<double> lr;
+};
+
+struct LengthPenalty {
+    int tokens = 0;
+    double weight = 0;
+};
+
+enum class LossMean { Token, Sequence, Constant };
+
+// Those that learn from a file's texts or pairs, and not from rewards.
+bool is_offline(const std::string& algorithm);
+
+struct AlgorithmConfig {
+    std::string name;
+    KlConfig kl;
+    double clip = 0;
+    std::optional<double> dual_clip;
+    double value_clip = 0;
+    double value_weight = 0;
+    double gamma = 1;
+    double lambda = 1;
+    ScoreConfig score;
+    double missing_end_penalty = 0;
+    std::optional<double> clip_high;
+    bool sequence_ratio = false;
+    LossMean mean = LossMean::Token;
+    bool divide_by_std = true;
+    int resample = 0;
+    bool mask_truncated = false;
+    std::optional<LengthPenalty> length_penalty;
+    std::optional<CriticConfig> critic;
+    double beta = 0;
+    double center_weight = 0;
+
+    bool trains_reward_model() const { return name == "reward_model"; }
+    bool learns_from_pairs() const { return trains_reward_model() || name == "dpo"; }
+};
+
+struct BatchConfig {
+    int prompts = 0;
+    int samples_per_prompt = 1;
+    int mini = 0;
+    std::optional<int> micro;  // empty for auto
+    int epochs = 1;
+};
+
+struct OptimizerConfig {
+    double lr = 0;
+    std::string schedule;
+    int warmup_steps = 0;
+    std::optional<double> max_grad_norm;
+    double weight_decay = 0;
+    double beta1 = 0;
+    double beta2 = 0;
+    double eps = 0;
+};
+
+enum class Sharding { None, Optimizer, Full };
+
+struct DevicesConfig {
+    std::string type;
+    std::optional<int> ranks;  // empty for auto, until preflight settles it
+    std::optional<std::vector<int>> ids;
+    std::optional<int> threads;  // empty for auto
+    Sharding sharding = Sharding::None;
+    bool gathers_by_layer = false;  // in generation
+    bool offload = false;
+};
+
+struct HealthConfig {
+    double stall_seconds = 0;
+    double abort_seconds = 0;
+    int restarts = 0;
+};
+
+struct Config {
+    std::string name;
+    uint64_t seed = 0;
+    int steps = 0;
+    PolicyConfig policy;
+    DataConfig data;
+    GenerationConfig generation;
+    std::vector<RewardConfig> rewards;
+    AlgorithmConfig algorithm;
+    BatchConfig batch;
+    OptimizerConfig optimizer;
+    DevicesConfig devices;
+    int eval_every = 0;
+    int eval_samples_per_prompt = 1;
+    int checkpoint_every = 0;
+    std::optional<int> checkpoint_keep;  // empty keeps all
+    double token_share = 1;              // of the training samples, that keep their per-token figures
+    HealthConfig health;
+    double eval_pass_reward = 1;
+    int eval_generations = 0;
+    // Each of eval.sets as the run's configuration with that set's settings in place: `name` is the set's,
+    // and data.eval its file. One with rewards holds prompts, and one with none the offline algorithm's
+    // examples. A reward that it takes over from the run keeps its key.
+    std::vector<Config> eval_sets;
+
+    bool evaluates() const { return data.eval || data.holdout > 0 || !eval_sets.empty(); }
+
+    // Each pass that is trained counts.
+    int trained_samples() const {
+        const bool both = generation.second_pass && generation.trains(0) && generation.trains(1);
+        return batch.prompts * batch.samples_per_prompt * (both ? 2 : 1);
+    }
+};
+
+// Takes resolve_config()'s document. A missing required setting reads as empty, and one that does not
+// apply to the algorithm as its default.
+Config typed_config(const Json& resolved);
+
+}  // namespace reins

@@ -1,0 +1,413 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "schema/config/config.h"
+#include "schema/config/config_file.h"
+#include "schema/config/eval_sets.h"
+#include "schema/config/fix.h"
+#include "schema/config/text_template.h"
+#include "schema/records/metrics.h"
+#include "schema/settings/settings.h"
+
+namespace reins {
+namespace {
+
+std::string shown(const Json& value) {
+    std::string text = to_line(value);
+    text.pop_back();
+    return text.size() > 80 ? text.substr(0, 77) + "..." : text;
+}
+
+bool is_section(const std::string& key) {
+    return std::ranges::any_of(settings(), [&](const Setting& s) { return s.key.starts_with(key + "."); });
+}
+
+// The names directly inside a section, given with its dot.
+std::vector<std::string> keys_in(const std::string& section) {
+    const std::string prefix = section.starts_with("rewards[") ? std::string(kRewardPrefix) : section;
+    std::vector<std::string> names;
+    for (const Setting& setting : settings()) {
+        if (!setting.key.starts_with(prefix)) continue;
+        const std::string rest = setting.key.substr(prefix.size());
+        const std::string name = rest.substr(0, rest.find_first_of(".["));
+        if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+    }
+    return names;
+}
+
+// The nearest name in its own section, unless another section has that very name, or the only near one.
+std::string suggestion(const std::string& section, const std::string& name) {
+    // What TRL and trlX call them.
+    static const std::map<std::string, std::string> elsewhere = {
+        {"batch_size", "batch.prompts"},
+        {"cliprange", "algorithm.clip"},
+        {"cliprange_value", "algorithm.value_clip"},
+        {"gradient_accumulation_steps", "batch.micro"},
+        {"init_kl_coef", "algorithm.kl.coef"},
+        {"chat_template_kwargs", "data.chat.arguments"},
+        {"load_in_4bit", "policy.quantization"},
+        {"lora_alpha", "policy.lora.alpha"},
+        {"lora_r", "policy.lora.rank"},
+        {"r", "policy.lora.rank"},
+        {"system_prompt", "data.chat.system"},
+        {"target_modules", "policy.lora.targets"},
+        {"lam", "algorithm.lambda"},
+        {"learning_rate", "optimizer.lr"},
+        {"lr", "optimizer.lr"},
+        {"mini_batch_size", "batch.mini"},
+        {"model_name", "policy.model"},
+        {"num_generations", "batch.samples_per_prompt"},
+        {"num_layers_unfrozen", "policy.trainable_layers"},
+        {"ppo_epochs", "batch.epochs"},
+        {"use_score_scaling", "algorithm.score.scale"},
+        {"vf_coef", "algorithm.value_weight"}};
+    if (elsewhere.contains(name)) return fmt::format("Did you mean {}?", elsewhere.at(name));
+
+    std::vector<std::string> leaves;
+    for (const Setting& setting : settings())
+        leaves.push_back(setting.key.substr(setting.key.rfind('.') + 1));
+    const std::string here = nearest(name, keys_in(section));
+    const std::string anywhere = nearest(name, leaves);
+    if (!here.empty() && anywhere != name) return fmt::format("Did you mean {}{}?", section, here);
+    if (anywhere.empty()) return fmt::format("The keys here are: {}.", fmt::join(keys_in(section), ", "));
+    return fmt::format("Did you mean {}?",
+                       settings()[std::ranges::find(leaves, anywhere) - leaves.begin()].key);
+}
+
+void find_unknown_keys(const Json& object, const std::string& prefix, std::vector<Problem>& problems) {
+    for (const auto& [name, value] : object.items()) {
+        const std::string key = prefix + name;
+        if (key == "$schema" && value.is_string()) continue;  // for editors
+        if (name.find_first_of(".[") != std::string::npos) {
+            problems.push_back(
+                {key, "A key in a file cannot be dotted.", R"(Nest it, as in {"batch": {"prompts": 32}}.)"});
+        } else if (const Setting* setting = find_setting(key); setting != nullptr || key == "rewards") {
+            if (setting != nullptr && setting->type == SettingType::Group && value.is_object())
+                find_unknown_keys(value, key + ".", problems);
+        } else if (!is_section(key)) {
+            problems.push_back({key, "There is no such setting.", suggestion(prefix, name)});
+        } else if (value.is_object()) {
+            find_unknown_keys(value, key + ".", problems);
+        } else {
+            problems.push_back(
+                {key, fmt::format("This is a section, but it holds {}.", shown(value)),
+                 fmt::format("Put its settings inside it: {}.", fmt::join(keys_in(key + "."), ", "))});
+        }
+    }
+}
+
+Json whole_numbers(const Json& value) {
+    if (value.is_number()) return value.get<int64_t>();
+    Json copy = value;
+    if (copy.is_array()) std::transform(copy.begin(), copy.end(), copy.begin(), whole_numbers);
+    return copy;
+}
+
+Json checked_value(const Setting& setting, const std::string& key, const Json* given,
+                   std::vector<Problem>& problems, const std::string& algorithm = "") {
+    if (setting.is(kRequired) && (given == nullptr || given->is_null())) {
+        problems.push_back({key, "This setting is missing, and has no default.",
+                            fmt::format("Give {}.", setting.expectation())});
+    } else if (given != nullptr && setting.accepts(*given)) {
+        if (setting.type == SettingType::Group && given->is_object()) return Json::object();
+        const bool whole = setting.type == SettingType::Integer || setting.type == SettingType::IntegerList;
+        return whole ? whole_numbers(*given) : *given;
+    } else if (given != nullptr) {
+        const std::string close =
+            given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
+        const bool is_variant =
+            key == "algorithm.name" && (*given == "gspo" || *given == "dapo" || *given == "dr_grpo");
+        const bool lost_its_quotes = setting.type == SettingType::Text && given->is_object();
+        const bool wants_text =
+            setting.type == SettingType::Text && (given->is_number() || given->is_boolean());
+        Problem problem{key, fmt::format("{} is not allowed here.", shown(*given)),
+                        wants_text        ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
+                        : lost_its_quotes ? "In YAML, put a text that starts with a brace in quotes."
+                        : is_variant      ? "That is grpo with options, which docs/algorithms.md lists."
+                        : !close.empty()  ? fmt::format("Did you mean {}?", close)
+                                          : setting.fix_for(*given)};
+        const Json meant = wants_text                      ? Json(shown(*given))
+                           : !close.empty() && !is_variant ? Json(close)
+                                                           : Json();
+        problems.push_back(!meant.is_null() && setting.accepts(meant) ? mended_by(meant, problem) : problem);
+    }
+    return setting.fallback_for(algorithm);
+}
+
+void check_template(const std::string& key, const Json& text, const char* fix,
+                    std::vector<Problem>& problems) {
+    if (!text.is_string()) return;
+    try {
+        if (blaming(key, [&] { return TextTemplate(text.get<std::string>()); }).names().empty()) {
+            problems.push_back(
+                {key,
+                 fmt::format("{} names nothing in braces, so it is the same for every sample.", shown(text)),
+                 fix});
+        }
+    } catch (const InputError& error) {
+        problems.push_back(error.problems().front());
+    }
+}
+
+Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Problem>& problems) {
+    find_unknown_keys(given, prefix, problems);
+    const Json* typed = find_value(given, "type");
+    const bool known = typed != nullptr && find_setting("rewards[].type")->accepts(*typed);
+    const std::string type = known ? typed->get<std::string>() : "";
+    Json reward = Json::object();
+    for (const Setting& setting : settings()) {
+        if (!setting.key.starts_with(kRewardPrefix)) continue;
+        const std::string field = setting.key.substr(kRewardPrefix.size());
+        if (setting.applies_to(type)) {
+            reward[field] = checked_value(setting, prefix + field, find_value(given, field), problems);
+        } else if (known && given.contains(field)) {
+            problems.push_back({prefix + field, fmt::format("A {} reward has no use for this.", type),
+                                fmt::format("Remove it, or set the type to {}.", setting.only_for.front())});
+        }
+    }
+    if (reward["name"].is_null()) reward["name"] = type;
+    const bool reads_prompt = type == "classifier" || type == "adapter" || type == "http";
+    if (reward["input"].is_null()) reward["input"] = reads_prompt ? "prompt+response" : "response";
+    const auto input = reward["input"].get<std::string>();
+    if (const auto& words = find_setting("rewards[].input")->choices;
+        std::ranges::find(words, input) == words.end()) {
+        check_template(prefix + "input", reward["input"],
+                       "Give prompt+response, response, or a template such as {question} {response}.",
+                       problems);
+    }
+    if (reward.contains("template"))
+        check_template(prefix + "template", reward["template"], "Put {response} in it.", problems);
+    return reward;
+}
+
+Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
+    Json rewards = Json::array();
+    const auto is_object = [](const Json& item) { return item.is_object(); };
+    if (given == nullptr || !given->is_array() || given->empty() ||
+        !std::all_of(given->begin(), given->end(), is_object)) {
+        problems.push_back({"rewards", "The run needs a list of at least one reward.",
+                            R"(Add one, as in [{"type": "regex", "pattern": "good"}].)"});
+        return rewards;
+    }
+    // Kept free for statistics of the total reward.
+    std::set<std::string> names = {"min", "max", "median"};
+    for (const Json& item : *given) {
+        const std::string prefix = fmt::format("rewards[{}].", rewards.size());
+        rewards.push_back(resolve_reward(item, prefix, problems));
+        const auto name = rewards.back()["name"].get<std::string>();
+        const bool taken = std::ranges::find(metrics(), "reward/" + name, &Metric::name) != metrics().end();
+        const auto fits_a_metric = [](unsigned char c) {
+            return c >= 0x80 || std::isalnum(c) != 0 || c == '_' || c == '-';
+        };
+        if (!std::ranges::all_of(name, fits_a_metric)) {
+            problems.push_back({prefix + "name", "A reward's name becomes part of a metric's.",
+                                "Use only letters, digits, - and _."});
+        } else if (!name.empty() && (taken || !names.insert(name).second)) {
+            problems.push_back({prefix + "name", fmt::format("The metric name reward/{} is taken.", name),
+                                "Give this reward another name."});
+        }
+    }
+    return rewards;
+}
+
+void check_batch(Json& document, int64_t trained_passes, std::vector<Problem>& problems) {
+    Json& batch = document["batch"];
+    const auto algorithm = document["algorithm"]["name"].get<std::string>();
+    const auto prompts = batch["prompts"].get<int64_t>();
+    const auto each = batch["samples_per_prompt"].get<int64_t>() * trained_passes;
+    if (batch["mini"] == "auto")
+        batch["mini"] = algorithm == "ppo" ? std::min<int64_t>(16, prompts * each) : prompts * each;
+    if ((algorithm == "grpo" || algorithm == "rloo") && batch["samples_per_prompt"] == 1) {
+        problems.push_back(mended_by(
+            find_setting("batch.samples_per_prompt")->fallback_for(algorithm),
+            {"batch.samples_per_prompt",
+             fmt::format("{} compares a prompt's responses with each other, so one teaches nothing.",
+                         algorithm),
+             "Set it to 2 or more."}));
+    }
+    if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * each) {
+        problems.push_back(mended_by(
+            prompts * each,
+            {"batch.mini",
+             fmt::format("An update takes {} samples, but a step has only {} ({} prompts × {} per prompt).",
+                         mini, prompts * each, prompts, each),
+             fmt::format("Set batch.mini to {} or less, or raise batch.prompts to {}.", prompts * each,
+                         (mini + each - 1) / each)}));
+    }
+}
+
+void check_orderings(const Json& document, std::vector<Problem>& problems) {
+    for (const auto& [lower, upper] :
+         {std::pair{"generation.min_new_tokens", "generation.max_new_tokens"},
+          {"generation.random_limit_from", "generation.max_new_tokens"},
+          {"generation.min_new_tokens", "generation.random_limit_from"},
+          {"generation.min_new_tokens", "generation.second_pass.max_new_tokens"},
+          {"algorithm.length_penalty.tokens", "generation.max_new_tokens"},
+          {"algorithm.length_penalty.tokens", "generation.random_limit_from"},
+          {"algorithm.length_penalty.tokens", "generation.second_pass.max_new_tokens"},
+          {"data.first_tokens.min", "data.first_tokens.max"},
+          {"data.first_tokens.max", "data.max_prompt_tokens"}}) {
+        if (find_value(document, lower) == nullptr || find_value(document, upper) == nullptr) continue;
+        const Json& low = *find_value(document, lower);
+        const Json& high = *find_value(document, upper);
+        if (low.is_number() && high.is_number() && low > high) {
+            problems.push_back(mended_by(
+                high, {lower, fmt::format("{} is above {}, which is {}.", shown(low), upper, shown(high)),
+                       fmt::format("Lower it to {}, or raise {}.", shown(high), upper)}));
+        }
+    }
+}
+
+void check_adapter_settings(const Json& policy, std::vector<Problem>& problems) {
+    const bool has_lora = !policy["lora"].is_null();
+    const bool has_adapter = !policy["adapter"].is_null();
+    if (has_lora && has_adapter) {
+        problems.push_back(mended_by(
+            nullptr, {"policy.lora", "The adapter that the run starts from has its own rank and layers.",
+                      "Set policy.lora to null, or remove policy.adapter."}));
+    }
+    if ((has_lora || has_adapter) && !policy["trainable_layers"].is_null()) {
+        problems.push_back(
+            mended_by(nullptr, {"policy.trainable_layers",
+                                "With an adapter the model's own layers are frozen.", "Set it to null."}));
+    }
+    if (has_lora && policy["lora"]["targets"].empty()) {
+        problems.push_back(mended_by("all-linear", {"policy.lora.targets", "The list is empty.",
+                                                    "Name some layers, or give all-linear."}));
+    }
+}
+
+void check_prompt_settings(const Json& document, std::vector<Problem>& problems) {
+    check_template("data.template", document["data"]["template"], "Put {prompt} in it.", problems);
+    for (const auto& [column, values] : document["data"]["draw"].items()) {
+        const bool is_list = values.is_array() && !values.empty() &&
+                             std::all_of(values.begin(), values.end(), [](const Json& value) {
+                                 return value.is_primitive() && !value.is_null();
+                             });
+        if (is_list && column != "prompt" && column != "response") continue;
+        problems.push_back(
+            {"data.draw", fmt::format("\"{}\" cannot be drawn from {}.", column, shown(values)),
+             "Give a list of quoted texts or of numbers, under a name other than prompt or response."});
+    }
+    // Python's spellings, as texts, would all count as true.
+    for (const auto& [name, value] : document["data"]["chat"]["arguments"].items()) {
+        static const std::set<Json> spellings = {"True", "False", "None", "true", "false", "yes", "no"};
+        if (!spellings.contains(value)) continue;
+        problems.push_back(
+            {"data.chat.arguments",
+             fmt::format("{} is the text {}, which a template takes for true.", name, shown(value)),
+             "Write true, false or null, in lower case and with no quotes."});
+    }
+    // After a first exchange that is kept, a fixed question makes sense.
+    if (const Json& pass = document["generation"]["second_pass"];
+        !pass.is_null() && pass["follow_up"] == false) {
+        check_template("generation.second_pass.template", pass["template"],
+                       "Put {prompt} and {response} in it.", problems);
+    }
+}
+
+void check_combinations(Json& document, std::vector<Problem>& problems) {
+    const Json* trained = find_value(document, "generation.second_pass.train");
+    const int64_t trained_passes = trained != nullptr && *trained == "both" ? 2 : 1;
+    check_batch(document, trained_passes, problems);
+    check_adapter_settings(document["policy"], problems);
+    check_prompt_settings(document, problems);
+    check_orderings(document, problems);
+    const Json& first_tokens = document["data"]["first_tokens"];
+    if (first_tokens["max"].is_null() && first_tokens["min"] != 1) {
+        problems.push_back({"data.first_tokens.min",
+                            "Prompts are cut only when data.first_tokens.max is set.",
+                            "Set data.first_tokens.max too."});
+    }
+    if (document["data"]["holdout"] > 0 && !document["data"]["eval"].is_null()) {
+        problems.push_back(mended_by(
+            0, {"data.holdout", "data.eval gives the held-out rows already.", "Remove one of the two."}));
+    }
+    const Json& kl = document["algorithm"]["kl"];
+    const int64_t samples = document["batch"]["prompts"].get<int64_t>() *
+                            document["batch"]["samples_per_prompt"].get<int64_t>() * trained_passes;
+    if (!is_offline(document["algorithm"]["name"]) && !kl["target"].is_null() &&
+        kl["horizon"].get<int64_t>() * 5 <= samples) {
+        problems.push_back(mended_by(
+            samples, {"algorithm.kl.horizon",
+                      fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
+                      fmt::format("Raise it to {} or more.", samples)}));
+    }
+}
+
+// A warning and no error, so that one file can serve several algorithms.
+void report_unused(const std::string& key, const std::string& algorithm, std::vector<Problem>& problems) {
+    problems.push_back({key, fmt::format("{} has no use for this, so it is left out.", algorithm),
+                        key == "algorithm.beta" && !is_offline(algorithm)
+                            ? "The KL coefficient is algorithm.kl.coef."
+                            : "Remove it.",
+                        Problem::Level::Warning});
+}
+
+// With the sections that it leaves empty.
+void erase_setting(Json& section, const std::string& key) {
+    const size_t dot = key.find('.');
+    const std::string name = key.substr(0, dot);
+    if (dot != std::string::npos) erase_setting(section[name], key.substr(dot + 1));
+    if (dot == std::string::npos || section[name].empty()) section.erase(name);
+}
+
+Json resolve_run_rewards(const Json* given, const std::string& algorithm, std::vector<Problem>& problems) {
+    if (!is_offline(algorithm)) return resolve_rewards(given, problems);
+    if (given != nullptr && !given->empty()) report_unused("rewards", algorithm, problems);
+    return Json::array();
+}
+
+}  // namespace
+
+ResolvedConfig resolve_config(const Json& document) {
+    ResolvedConfig result{Json::object(), {}};
+    const Json* version = find_value(document, "version");
+    if (version != nullptr && version->is_number() && *version > kConfigVersion) {
+        result.problems.push_back(
+            {"version",
+             fmt::format("This configuration has format {}, and this Reins reads up to {}.", shown(*version),
+                         kConfigVersion),
+             "Upgrade Reins."});
+    } else {
+        // A newer format's own keys would only bury that message.
+        find_unknown_keys(document, "", result.problems);
+    }
+    const Setting& chooser = *find_setting("algorithm.name");
+    const Json* named = find_value(document, chooser.key);
+    const bool is_known = named == nullptr || chooser.accepts(*named);
+    const auto algorithm = (named != nullptr && is_known ? *named : chooser.fallback).get<std::string>();
+    // What does not apply holds its default until the checks are done.
+    std::vector<std::string> unused;
+    for (const Setting& setting : settings()) {
+        if (const Setting* group = setting.group();
+            group != nullptr && find_value(result.document, group->key)->is_null())
+            continue;
+        if (setting.key.starts_with(kRewardPrefix)) {
+            if (!result.document.contains("rewards"))
+                result.document["rewards"] =
+                    resolve_run_rewards(find_value(document, "rewards"), algorithm, result.problems);
+            continue;
+        }
+        const Json* given = find_value(document, setting.key);
+        if (!setting.applies_to(algorithm)) {
+            if (is_known && given != nullptr && *given != setting.fallback)
+                report_unused(setting.key, algorithm, result.problems);
+            unused.push_back(setting.key);
+            given = nullptr;
+        }
+        set_value(result.document, setting.key,
+                  checked_value(setting, setting.key, given, result.problems, algorithm));
+    }
+    if (result.document["version"] < kConfigVersion) result.document["version"] = kConfigVersion;
+    check_combinations(result.document, result.problems);
+    for (const std::string& key : unused) erase_setting(result.document, key);
+    result.document["eval"]["sets"] = resolve_eval_sets(result.document, result.problems);
+    return result;
+}
+
+}  // namespace reins

@@ -1,0 +1,139 @@
+#include "schema/hosts/hosts.h"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <fstream>
+#include <iomanip>
+#include <sstream>
+
+#include "base/json/json.h"
+#include "base/problem.h"
+
+namespace reins {
+namespace {
+
+constexpr int kHostsFormat = 1;
+
+fs::path hosts_file() {
+    const std::string chosen = environment("XDG_CONFIG_HOME");
+    return (chosen.empty() ? fs::path(environment("HOME")) / ".config" : fs::path(chosen)) / "reins" /
+           "hosts.json";
+}
+
+void write_hosts(const std::vector<SavedHost>& hosts) {
+    Json list = Json::array();
+    for (const SavedHost& host : hosts) list.push_back({{"name", host.name}, {"reins", host.program}});
+    fs::create_directories(hosts_file().parent_path());
+    write_file_atomically(hosts_file(), to_pretty({{"format", kHostsFormat}, {"hosts", list}}));
+}
+
+// ssh puts the name into a ProxyCommand, which a shell reads.
+bool is_plain_host_name(const std::string& name) {
+    return !name.empty() && name.front() != '-' && name.find("@-") == std::string::npos &&
+           std::ranges::all_of(name, [](unsigned char sign) {
+               return std::isalnum(sign) != 0 ||
+                      std::string_view("._-@:+").find(static_cast<char>(sign)) != std::string_view::npos;
+           });
+}
+
+std::vector<fs::path> included_ssh_files(const std::string& pattern) {
+    const fs::path home = environment("HOME");
+    const fs::path whole = pattern.starts_with("~/") ? home / pattern.substr(2) : home / ".ssh" / pattern;
+    glob_t found{};
+    std::vector<fs::path> files;
+    if (::glob(whole.c_str(), 0, nullptr, &found) == 0)
+        files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    ::globfree(&found);
+    return files;
+}
+
+void add_ssh_host_names(const fs::path& file, std::vector<fs::path>& read, std::vector<std::string>& names) {
+    if (std::ranges::count(read, file) > 0) return;
+    read.push_back(file);
+    std::ifstream in(file);
+    for (std::string line; std::getline(in, line);) {
+        if (const size_t equals = line.find('='); equals != std::string::npos) line[equals] = ' ';
+        std::istringstream words(line);
+        std::string keyword;
+        words >> keyword;
+        for (char& letter : keyword)
+            letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+        for (std::string word; words >> std::quoted(word) && !word.starts_with('#');) {
+            if (keyword == "host" && is_plain_host_name(word) && std::ranges::count(names, word) == 0)
+                names.push_back(word);
+            if (keyword != "include") continue;
+            for (const fs::path& included : included_ssh_files(word))
+                add_ssh_host_names(included, read, names);
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<SavedHost> saved_hosts() {
+    if (!fs::exists(hosts_file())) return {};
+    const Json stored = read_json_file(hosts_file());
+    std::vector<SavedHost> hosts;
+    try {
+        if (stored.at("format").get<int>() > kHostsFormat)
+            throw InputError("", hosts_file().string() + " is of a newer format.", "Upgrade Reins.");
+        for (const Json& host : stored.at("hosts"))
+            hosts.push_back({host.at("name"), host.value("reins", "")});
+    } catch (const Json::exception& error) {
+        throw InputError("", fmt::format("{} is damaged: {}.", hosts_file().string(), parse_failure(error)),
+                         "Mend it, or delete it and add the hosts again.");
+    }
+    return hosts;
+}
+
+void save_host(const SavedHost& host) {
+    require_plain_host(host);
+    std::vector<SavedHost> hosts = saved_hosts();
+    const auto known = std::ranges::find(hosts, host.name, &SavedHost::name);
+    (known != hosts.end() ? *known : hosts.emplace_back()) = host;
+    write_hosts(hosts);
+}
+
+void forget_host(const std::string& name) {
+    std::vector<SavedHost> hosts = saved_hosts();
+    std::erase_if(hosts, [&](const SavedHost& host) { return host.name == name; });
+    write_hosts(hosts);
+}
+
+void require_plain_host(const SavedHost& host) {
+    if (!is_plain_host_name(host.name)) {
+        throw InputError("", fmt::format("\"{}\" is no host name.", host.name),
+                         "Give a name from ~/.ssh/config, or user@address. Ports and other options belong in "
+                         "that file.");
+    }
+    if (host.program.find('\n') != std::string::npos || host.program.starts_with('-')) {
+        throw InputError("", fmt::format("\"{}\" is no path of reins.", host.program),
+                         "Give one such as ~/reins/bin/reins.");
+    }
+}
+
+fs::path chosen_ssh_config() {
+    return environment("REINS_SSH_CONFIG");
+}
+
+std::vector<std::string> ssh_host_names() {
+    const fs::path chosen = chosen_ssh_config();
+    std::vector<fs::path> read;
+    std::vector<std::string> names;
+    add_ssh_host_names(chosen.empty() ? fs::path(environment("HOME")) / ".ssh" / "config" : chosen, read,
+                       names);
+    return names;
+}
+
+bool is_seen_through(std::string_view command, std::string_view next_argument) {
+    constexpr std::array<std::string_view, 16> changing = {
+        "checkpoint", "export", "forget", "fork",  "note", "pause", "pin",   "remember",
+        "rename",     "resume", "set",    "setup", "stop", "train", "trash", "unpin"};
+    return command == "queue" ? next_argument != "list" : std::ranges::count(changing, command) > 0;
+}
+
+}  // namespace reins

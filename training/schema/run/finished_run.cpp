@@ -1,0 +1,51 @@
+#include "schema/run/finished_run.h"
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <map>
+
+namespace reins {
+namespace {
+
+// An encoder's head is named classifier, and a decoder's score.
+bool trained_an_encoder(const RunFolder& run) {
+    const std::string step = fmt::format("step-{:06}", run.read_status().checkpoint_step.value_or(0));
+    const Json manifest = read_json_file(run.checkpoints() / step / "manifest.json");
+    for (const auto& [tensor, shape] : manifest.at("shapes").items()) {
+        if (tensor.find("classifier.") != std::string::npos) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+Json describe_finished_run(const RunFolder& run) {
+    const Json config = read_json_file(run.config());
+    const Json& policy = config.at("policy");
+    const std::string algorithm = config.at("algorithm").at("name");
+    return {{"run", run.root().string()},
+            {"algorithm", algorithm},
+            {"model", policy.at("model").get<std::string>()},
+            {"has_adapter",
+             !policy.value("lora", Json()).is_null() || !policy.value("adapter", Json()).is_null()},
+            {"is_decoder", algorithm != "reward_model" || !trained_an_encoder(run)}};
+}
+
+Json describe_finished_runs() {
+    std::multimap<double, Json, std::greater<>> by_start;
+    for (const RunFolder& run : known_runs()) {
+        try {
+            if (const Status status = run.read_status();
+                status.state == RunState::Finished && status.watched.empty())
+                by_start.emplace(status.started, describe_finished_run(run));
+        } catch (const std::exception&) {
+            // A run that cannot be read cannot be trained from either. Typing its folder says why.
+        }
+    }
+    Json all = Json::array();
+    for (const auto& [started, run] : by_start) all.push_back(run);
+    return all;
+}
+
+}  // namespace reins

@@ -1,0 +1,130 @@
+#include "schema/run/run_summary.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "base/problem.h"
+
+namespace reins {
+namespace {
+
+constexpr int64_t kSparklinePoints = 24;
+constexpr int64_t kSparklineBlock = 4096;
+constexpr double kNoFigure = std::numeric_limits<double>::quiet_NaN();
+
+fs::path label_file(const RunFolder& run) {
+    return run.file("label.json");
+}
+
+// Looks for the key itself, since the text begins and ends anywhere in a line.
+std::vector<double> figures_in_text(std::string_view text, std::string_view quoted_key) {
+    std::vector<double> figures;
+    for (size_t at = text.find(quoted_key); at != std::string_view::npos; at = text.find(quoted_key, at)) {
+        at = text.find_first_not_of(": ", at + quoted_key.size());
+        const size_t end = text.find_first_of(",}", at);
+        if (end == std::string_view::npos) break;
+        double figure = kNoFigure;  // as "nan" and "inf" leave it
+        std::from_chars(text.data() + at, text.data() + end, figure);
+        figures.push_back(figure);
+    }
+    return figures;
+}
+
+std::vector<double> read_sparkline(const fs::path& metrics, std::string_view quoted_key) {
+    const Descriptor file(::open(metrics.c_str(), O_RDONLY | O_CLOEXEC));
+    const int64_t size = file ? ::lseek(file.get(), 0, SEEK_END) : 0;
+    const auto figures_at = [&](int64_t offset, int64_t bytes) {
+        std::string text(static_cast<size_t>(bytes), '\0');
+        text.resize(std::max<ssize_t>(0, ::pread(file.get(), text.data(), text.size(), offset)));
+        return figures_in_text(text, quoted_key);
+    };
+    std::vector<double> figures;
+    if (size > kSparklinePoints * kSparklineBlock) {
+        for (int64_t point = 0; point < kSparklinePoints; ++point) {
+            const int64_t offset = (size - kSparklineBlock) * point / (kSparklinePoints - 1);
+            std::ranges::copy(figures_at(offset, kSparklineBlock), std::back_inserter(figures));
+        }
+    } else if (size > 0) {
+        figures = figures_at(0, size);
+    }
+    const size_t points = std::min<size_t>(figures.size(), kSparklinePoints);
+    std::vector<double> means(points);
+    for (size_t point = 0; point < points; ++point) {
+        const size_t first = figures.size() * point / points;
+        const size_t end = figures.size() * (point + 1) / points;
+        for (size_t i = first; i < end; ++i) means[point] += figures[i] / static_cast<double>(end - first);
+    }
+    return means;
+}
+
+}  // namespace
+
+RunLabel read_label(const RunFolder& run) {
+    if (std::error_code ignored; !fs::exists(label_file(run), ignored)) return {};
+    try {
+        const Json label = read_json_file(label_file(run));
+        return {label.value("title", ""), label.value("notes", "")};
+    } catch (const Json::exception&) {
+        throw InputError(
+            "", label_file(run).string() + R"( is not an object with the texts "title" and "notes".)",
+            "Mend it, or remove it.");
+    }
+}
+
+void write_label(const RunFolder& run, const RunLabel& label) {
+    write_file_atomically(label_file(run), to_pretty({{"title", label.title}, {"notes", label.notes}}));
+}
+
+RunSummary summarize(const RunFolder& run) {
+    RunSummary summary{.folder = run.root(),
+                       .elsewhere = run.root().parent_path() != RunFolder(runs_folder()).root()};
+    try {
+        summary.label = read_label(run);
+    } catch (const InputError& error) {
+        summary.label.notes = error.what();
+    }
+    try {
+        summary.status = RunFolder::open(run.root()).read_status();
+        const bool by_loss = !summary.status.reward && summary.status.loss;
+        summary.sparkline =
+            read_sparkline(run.stream(Stream::Metrics), by_loss ? R"("loss/total")" : R"("reward/mean")");
+    } catch (const std::exception& error) {
+        summary.status = {.state = RunState::Failed, .diagnosis = Diagnosis{.text = error.what()}};
+    }
+    return summary;
+}
+
+std::vector<RunSummary> summarize_known_runs() {
+    std::vector<RunSummary> runs;
+    for (const RunFolder& run : known_runs()) runs.push_back(summarize(run));
+    std::ranges::stable_sort(runs, {}, [](const RunSummary& run) { return run.status.started; });
+    return runs;
+}
+
+Json to_json(const RunSummary& summary) {
+    Json json = {{"run", summary.folder},
+                 {"title", summary.label.title},
+                 {"notes", summary.label.notes},
+                 {"elsewhere", summary.elsewhere},
+                 {"sparkline", Json::array()}};
+    for (const double figure : summary.sparkline) json["sparkline"].push_back(number_to_json(figure));
+    json.update(to_json(summary.status));
+    return json;
+}
+
+RunSummary summary_from_json(const Json& json) {
+    RunSummary summary{.folder = json.at("run"),
+                       .status = status_from_json(json),
+                       .label = {json.value("title", ""), json.value("notes", "")},
+                       .elsewhere = json.value("elsewhere", false)};
+    for (const Json& figure : json.value("sparkline", Json::array()))
+        summary.sparkline.push_back(number_from_json(figure).value_or(kNoFigure));
+    return summary;
+}
+
+}  // namespace reins

@@ -1,0 +1,37 @@
+// Renames, annotates, unlists and trashes a listed run, by `reins` on its host.
+#pragma once
+
+#include <QObject>
+
+#include "app/window/run_list.h"
+
+class QWidget;
+
+namespace reins::ui {
+
+class RunKeeping : public QObject {
+    Q_OBJECT
+
+public:
+    // Its dialogs stand over `parent`.
+    RunKeeping(app::RunList& runs, QWidget* parent);
+
+    void ask_for_label(const app::ListedRun& run);
+    void ask_to_trash(const app::ListedRun& run);
+    void forget(const app::ListedRun& run);
+
+signals:
+    void refused(const QString& message);
+    void removed(const reins::app::RunAddress& address);
+
+private:
+    // `failure` opens the message if it fails.
+    void call(const app::Host& host, const QStringList& arguments, const QString& failure,
+              const std::function<void(const QString& output)>& done);
+    void confirm_trash(const app::ListedRun& run, const QString& uses);
+
+    app::RunList& runs_;
+    QWidget* parent_;
+};
+
+}  // namespace reins::ui
