@@ -1,5 +1,5 @@
-# What `cmake --install` lays out, and the packages that CPack makes of it. The programs find each other and
-# share/reins from their own place, so the layout is fixed and any prefix serves.
+# The `cmake --install` layout, and the CPack packages built from it. The programs locate each other and
+# share/reins relative to their own path, so the layout is fixed and any prefix works.
 
 foreach(program reins reins-rank reins-parquet)
     if(TARGET ${program})
@@ -29,7 +29,7 @@ install_reference(man man/man1/reins.1)
 install_reference(bash bash-completion/completions/reins)
 install_reference(zsh zsh/vendor-completions/_reins)
 
-# The TRL callback. As an archive, since pip writes into a folder that it installs from.
+# The TRL callback, shipped as an archive because pip writes into a folder that it installs from.
 file(GLOB callback_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/python/*.toml
     ${PROJECT_SOURCE_DIR}/python/reins_watch/*.py ${PROJECT_SOURCE_DIR}/python/reins_watch/py.typed)
 list(JOIN callback_files " " callback_files)
@@ -58,7 +58,7 @@ set(CPACK_REINS_ARCHIVE_NAME reins-backend-${PROJECT_VERSION}-linux-${CMAKE_SYST
 set(CPACK_REINS_TORCH_VERSION ${REINS_TORCH_VERSION})
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-# The format asks for an address. This domain is reserved, and receives nothing.
+# The format requires an address. This domain is reserved, and receives no mail.
 set(CPACK_DEBIAN_PACKAGE_MAINTAINER "Reins <reins@example.invalid>")
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION

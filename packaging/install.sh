@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: installs what is missing, and says so first.
+# Sourced by the other scripts: installs missing dependencies, announcing each install first.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 environment=${XDG_CACHE_HOME:-$HOME/.cache}/reins/$(sed -n 's/^torch==/torch-/p' "$root/packaging/requirements-build.txt")
@@ -9,7 +9,7 @@ say() { printf 'reins: %s\n' "$*" >&2; }
 # install_debian PACKAGE...
 install_debian() {
     if ! command -v dpkg-query >/dev/null; then
-        say "This is not Debian, so nothing is installed. The build needs the likes of: $*"
+        say "This is not Debian, so nothing is installed. The build needs the equivalents of: $*"
         return
     fi
     local package missing=() as_root=()
@@ -19,7 +19,7 @@ install_debian() {
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || as_root=(sudo)
     say "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
-    # One broken package source fails the update, and need not fail the install.
+    # One broken package source fails the update, but the install may still succeed.
     "${as_root[@]}" apt-get update -qq >&2 || true
     if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2; then
@@ -70,7 +70,7 @@ install_for_build() {
     install_python math "math-verify, for the math reward"
 }
 
-# A compiler that reads LibTorch's headers takes up to 2 GB.
+# Compiling a file that includes LibTorch's headers needs up to 2 GB.
 build_jobs() {
     local by_memory
     by_memory=$(awk '/^MemAvailable:/ { print int($2 / 2000000) }' /proc/meminfo)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds Reins, and makes the .deb and the archive for servers in build/packages.
-# Usage: package.sh [PRESET]. `backend` makes the archive alone, and `window` a .deb that cannot train.
+# Usage: package.sh [PRESET]. `backend` makes only the archive, and `window` a .deb that cannot train.
 set -euo pipefail
 # shellcheck source=packaging/install.sh
 source "$(dirname "$0")/install.sh"

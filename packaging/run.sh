@@ -9,5 +9,5 @@ config=${1:-sentiment}
 if [[ -n ${DISPLAY:-}${WAYLAND_DISPLAY:-} ]]; then
     exec "$here/../build/bin/reins-gui" --start "$config"
 fi
-echo "reins: There is no display, so the run shows here. Ctrl-C saves and stops it." >&2
+echo "reins: There is no display, so progress is shown in this terminal. Ctrl-C saves and stops the run." >&2
 exec "$here/../build/bin/reins" train "$config"

@@ -6,13 +6,13 @@ source "$(dirname "$0")/install.sh"
 
 preset=${REINS_PRESET:-default}
 "$root/packaging/build.sh" "$preset"
-# The references need the torch package even where REINS_LIBTORCH names another LibTorch.
+# The reference implementations need the torch package even if REINS_LIBTORCH names another LibTorch.
 install_python build "PyTorch (about 5 GB)"
 install_python test "transformers and pytest"
 install_debian dbus-daemon # for desktop notifications on a private bus
 install_debian iproute2 # for a job in two network namespaces
 install_debian patchelf # for the GPU bundle
-install_debian appstream desktop-file-utils man-db zsh # to check what the packages hold
+install_debian appstream desktop-file-utils man-db zsh # to check the packages' contents
 install_sshd
 cd "$root"
 cmake --build --preset "$preset" --parallel "$(build_jobs)"

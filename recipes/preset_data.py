@@ -1,7 +1,7 @@
 """Writes the data of the presets math-grpo, sft, reward-model and dpo. Usage: preset_data.py FOLDER
 
-All of it is made from the lists below. No person has labelled it: the courteous reply is the chosen one by
-construction. Held-out rows have questions of their own, and for the pairs also phrases of their own.
+All data is generated from the lists below, with no human labels: the courteous reply is the chosen one by
+construction. Eval rows use separate questions, and the eval pairs also use separate phrases.
 """
 
 import json
@@ -42,22 +42,22 @@ RUDE = [
     "I hate being asked", "Leave me alone", "How stupid", "Go away",
     "You are so annoying", "Spare me this nonsense",
 ]  # fmt: skip
-HELD_OUT_PHRASES = 4
+EVAL_PHRASES = 4
 
 Row = dict[str, str]
 
 
-def write(folder: Path, name: str, train: list[Row], held_out: list[Row]) -> None:
-    for split, rows in (("train", train), ("eval", held_out)):
+def write(folder: Path, name: str, train: list[Row], eval_rows: list[Row]) -> None:
+    for split, rows in (("train", train), ("eval", eval_rows)):
         (folder / f"{name}-{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 def main() -> None:
-    folder, chance = Path(sys.argv[1]), random.Random(0)
+    folder, rng = Path(sys.argv[1]), random.Random(0)
 
     # One worked sum shows a base model the format.
     sums = [(a, b) for a in range(10, 50) for b in range(1, 10)]
-    chance.shuffle(sums)
+    rng.shuffle(sums)
     rows = [{"prompt": f"2+3=5\n{a}+{b}=", "answer": str(a + b)} for a, b in sums]
     write(folder, "sums", rows[64:], rows[:64])
 
@@ -66,7 +66,7 @@ def main() -> None:
         for (question, answer), pairs in FACTS.items()
         for pair in pairs.split()
     ]
-    chance.shuffle(facts)
+    rng.shuffle(facts)
     rows = [
         {"prompt": prompt, "completion": f" {answer[0].upper()}{answer[1:]}."} for prompt, answer in facts
     ]
@@ -76,8 +76,8 @@ def main() -> None:
         return [
             {
                 "prompt": prompt,
-                "chosen": f" {chance.choice(COURTEOUS[phrases])}: {answer}.",
-                "rejected": f" {chance.choice(RUDE[phrases])}: {answer}.",
+                "chosen": f" {rng.choice(COURTEOUS[phrases])}: {answer}.",
+                "rejected": f" {rng.choice(RUDE[phrases])}: {answer}.",
             }
             for prompt, answer in questions * 2
         ]
@@ -85,8 +85,8 @@ def main() -> None:
     write(
         folder,
         "manners",
-        pairs(facts[24:], slice(-HELD_OUT_PHRASES)),
-        pairs(facts[:24], slice(-HELD_OUT_PHRASES, None)),
+        pairs(facts[24:], slice(-EVAL_PHRASES)),
+        pairs(facts[:24], slice(-EVAL_PHRASES, None)),
     )
 
 

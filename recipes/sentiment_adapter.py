@@ -20,7 +20,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_
 BASE = "distilbert/distilgpt2"
 LABELS = ("NEGATIVE", "POSITIVE")
 CLEAR_RATING = 1.0
-TRAINED, HELD_OUT, BATCH = 4800, 800, 16
+TRAIN_SIZE, EVAL_SIZE, BATCH_SIZE = 4800, 800, 16
 
 Example = tuple[str, int]
 
@@ -36,20 +36,20 @@ def read_examples(file: Path) -> list[Example]:
 
 
 def batches(examples: list[Example], tokenizer: Any) -> list[Any]:
-    """Of like length, to save padding."""
+    """Batches examples of similar length, to save padding."""
     ordered = sorted(examples, key=lambda example: len(example[0]))
-    made = []
-    for start in range(0, len(ordered), BATCH):
-        texts, labels = zip(*ordered[start : start + BATCH], strict=True)
-        made.append(
+    batched = []
+    for start in range(0, len(ordered), BATCH_SIZE):
+        texts, labels = zip(*ordered[start : start + BATCH_SIZE], strict=True)
+        batched.append(
             dict(tokenizer(list(texts), padding=True, return_tensors="pt"), labels=torch.tensor(labels))
         )
-    random.shuffle(made)
-    return made
+    random.shuffle(batched)
+    return batched
 
 
 def unfinished(example: Example) -> Example:
-    """The policy's texts stop anywhere, so the head must not count on a closing full stop."""
+    """The policy's responses can stop anywhere, so the head must not rely on a closing full stop."""
     text, label = example
     return (text.rstrip(" .") if random.random() < 0.7 else text), label
 
@@ -69,7 +69,7 @@ def main(snippets: Path, out: Path) -> None:
     )
     model = get_peft_model(base, config).eval()  # no dropout
 
-    training = batches(examples[:TRAINED], tokenizer)
+    training = batches(examples[:TRAIN_SIZE], tokenizer)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=1e-3, weight_decay=0)
     schedule = get_scheduler("linear", optimizer, 20, len(training))
@@ -80,15 +80,15 @@ def main(snippets: Path, out: Path) -> None:
         schedule.step()
         optimizer.zero_grad()
 
-    # Stored in 16 bits, and measured as stored.
+    # Round to float16 first, so that the accuracy is that of the saved weights.
     with torch.no_grad():
         for parameter in trained:
             parameter.copy_(parameter.half())
-        right = sum(
+        correct = sum(
             int((model(**batch).logits.argmax(1) == batch["labels"]).sum())
-            for batch in batches(examples[TRAINED : TRAINED + HELD_OUT], tokenizer)
+            for batch in batches(examples[TRAIN_SIZE : TRAIN_SIZE + EVAL_SIZE], tokenizer)
         )
-    print(f"Right on {right} of {HELD_OUT} held-out sentences.")
+    print(f"Correct on {correct} of {EVAL_SIZE} eval sentences.")
 
     out.mkdir(parents=True, exist_ok=True)
     config.save_pretrained(str(out))

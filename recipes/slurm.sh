@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Trains on two machines with eight GPUs each: sbatch recipes/slurm.sh CONFIG RUN [--set KEY=VALUE]...
-# RUN is a new folder on a disk that all machines share. Submit the same line again to go on with the run.
+# Trains on two nodes with eight GPUs each: sbatch recipes/slurm.sh CONFIG RUN [--set KEY=VALUE]...
+# RUN is a new folder on a disk that all nodes share. Submit the same command again to resume the run.
 #SBATCH --job-name=reins
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=8
 #SBATCH --gpus-per-node=8
 #SBATCH --cpus-per-task=8
 #SBATCH --time=04:00:00
-# Ten minutes before the time is up, SIGTERM has the run finish its step, save and stop.
+# Ten minutes before the time limit, SIGTERM makes the run finish its step, save and stop.
 #SBATCH --signal=TERM@600
 #SBATCH --requeue
 #SBATCH --open-mode=append
@@ -24,5 +24,5 @@ if [[ -e $run/manifest.json ]]; then
 else
     command=(train "$config" --out "$run")
 fi
-# Some versions of srun do not take the number of cores from the job.
+# Some versions of srun do not inherit the number of cores from the job.
 srun --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$reins" "${command[@]}" "$@"

@@ -1,4 +1,4 @@
-// reins-gui: the command line, then the window.
+// reins-gui: parses the command line, then opens the main window.
 #include <QApplication>
 #include <QCommandLineParser>
 #include <cstdio>
@@ -19,25 +19,25 @@ struct Request {
     std::exit(2);
 }
 
-// With an application of its own, so that --help and --version need no display.
+// Uses its own QCoreApplication, so that --help and --version need no display.
 Request read_command_line(int argc, char** argv) {
     const QCoreApplication application(argc, argv);
     QCommandLineParser parser;
-    parser.setApplicationDescription("The window of Reins. Closing it leaves runs going.");
-    const QCommandLineOption help({"h", "help"}, "Show this text.");
+    parser.setApplicationDescription("The Reins window. Runs keep training after it is closed.");
+    const QCommandLineOption help({"h", "help"}, "Show this help.");
     const QCommandLineOption version("version", "Show the version.");
     const QCommandLineOption start(
-        "start", "Start CONFIG and show it, or attach to the live run of its name.", "CONFIG");
+        "start", "Start CONFIG and show it, or attach to the live run with the same name.", "CONFIG");
     parser.addOptions({help, version, start});
     parser.addPositionalArgument(
         "RUN|CONFIG",
-        "A run to attach to, or a configuration or preset to open in the form. Without it: the newest run.",
+        "A run to attach to, or a configuration or preset to open in the form. Default: the newest run.",
         "[RUN|CONFIG]");
     if (!parser.parse(QCoreApplication::arguments())) refuse(parser.errorText() + " See reins-gui --help.");
     if (parser.isSet(help)) parser.showHelp();
     if (parser.isSet(version)) parser.showVersion();
     const QStringList targets = parser.values(start) + parser.positionalArguments();
-    if (targets.size() > 1) refuse("Give one run or one configuration. See reins-gui --help.");
+    if (targets.size() > 1) refuse("Pass only one run or one configuration. See reins-gui --help.");
     return {targets.value(0), parser.isSet(start)};
 }
 
@@ -55,8 +55,8 @@ int main(int argc, char** argv) {
     const QApplication application(argc, argv);
     reins::ui::Theme::instance();
     reins::ui::MainWindow window;
-    reins::app::EndNotices notices(window.runs(), {});
-    QObject::connect(&notices, &reins::app::EndNotices::run_ended, &window,
+    reins::app::RunEndNotifier notices(window.runs(), {});
+    QObject::connect(&notices, &reins::app::RunEndNotifier::run_ended, &window,
                      [&] { QApplication::alert(&window); });
     window.open(request.target, request.start);
     window.show();

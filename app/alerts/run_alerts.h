@@ -10,17 +10,17 @@ namespace reins::app {
 
 class AttachedRun;
 
-// "KL is running away"
+// The alert's first clause, such as "KL is running away".
 QString alert_headline(const RunEvent& alert);
 
-// They are among the run's events. For a job that Reins only watches, `reins alerts` finds them, and they are
-// added to its events here. Those of steps that a resume went back over are left out, until `reins alerts`
-// finds them in the steps that were done again: the log does not tell an alert twice.
+// Alerts are among the run's events. For a job that Reins only watches, `reins alerts` finds them and this
+// class adds them to the events. Alerts of steps that a resume rolled back are hidden until `reins alerts`
+// finds them in the repeated steps, because the event log never records an alert twice.
 class RunAlerts : public QObject {
     Q_OBJECT
 
 public:
-    // Before the run has read its first record.
+    // Construct it before the run has read its first record.
     RunAlerts(AttachedRun& run, QObject* parent);
 
     const std::vector<RunEvent>& all() const { return alerts_; }
@@ -29,16 +29,16 @@ signals:
     void changed();
 
 private:
-    void take_events(int first_row, int last_row);
-    void start_over();
-    void follow_again();
-    void follow_records();
-    void take_found(const RunEvent& alert);
+    void on_events_inserted(int first_row, int last_row);
+    void reset();
+    void restart_following();
+    void start_following();
+    void on_alert_found(const RunEvent& alert);
 
     AttachedRun& run_;
     std::vector<RunEvent> alerts_;
-    std::vector<RunEvent> overtaken_;
-    QObject* following_ = nullptr;  // the context of the call
+    std::vector<RunEvent> rolled_back_;
+    QObject* following_ = nullptr;  // context object of the `reins alerts` call
 };
 
 }  // namespace reins::app

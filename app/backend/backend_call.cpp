@@ -39,10 +39,10 @@ BackendCall::BackendCall(const Host& host, QObject* context, const QStringList& 
                                   .arg(process_->program())});
         },
         Qt::QueuedConnection);
-    if (is_seen_through(command_.toStdString(), arguments.value(1).toStdString())) {
+    if (survives_disconnect(command_.toStdString(), arguments.value(1).toStdString())) {
         keeps_running_.emplace();
     } else if (command_ == "dry-run") {
-        keeps_running_.emplace();  // it has ranks to end and a folder to remove
+        keeps_running_.emplace();  // it must stop its ranks and remove its folder
         connect(context, &QObject::destroyed, process_, &QProcess::terminate);
     } else {
         connect(context, &QObject::destroyed, process_, &QProcess::kill);
@@ -59,7 +59,8 @@ BackendCall::~BackendCall() {
 
 void BackendCall::finish(BackendReply reply) {
     if (reply.status != 0 && reply.errors.isEmpty()) {
-        reply.errors = QString("`reins %1` ended without saying why. Try it in a terminal.").arg(command_);
+        reply.errors =
+            QString("`reins %1` exited without an error message. Try it in a terminal.").arg(command_);
     }
     deleteLater();
     if (context_) done_(reply);

@@ -1,4 +1,4 @@
-// One run of the `reins` program, which is the window's only door to the backend.
+// One invocation of the `reins` program, the window's only interface to the backend.
 #pragma once
 
 #include <QEventLoopLocker>
@@ -17,24 +17,24 @@ struct BackendReply {
     QString output;
     QString errors;  // never empty after a failure
 
-    // `errors` without the labels that are meant for a terminal.
+    // `errors` without the "error: " prefixes meant for a terminal.
     QString reason() const;
-    // The host did not answer, or the link dropped. Trying again later may help.
+    // The host did not answer, or the connection dropped. A later retry may help.
     bool is_unreachable() const { return status == kHostUnreachable; }
-    // The host cannot be used until the user mends something, such as a key. Do not try again unasked.
-    bool is_shut_out() const { return status == kHostUnusable; }
+    // The user must fix something first, such as an SSH key. Do not retry automatically.
+    bool is_host_unusable() const { return status == kHostUnusable; }
 };
 
 // Starts `reins ARGUMENTS` on the host, in a process that the caller owns. Its input, output and exit status
-// are those of the command, wherever it runs, and killing it ends a command that only asks.
+// are those of the command, wherever it runs. Killing the process ends a read-only command.
 void start_backend(QProcess& process, const Host& host, const QStringList& arguments);
 
-// Sees the process before it starts, to read its lines as they come or to write to it.
+// Receives the process before it starts, to stream its output or write to its input.
 using ProcessHook = std::function<void(QProcess&)>;
 
-// Deletes itself when the program has ended, and replies if `context` still exists. A command that only asks
-// ends with its context. One that changes a run or the queue is seen through, also after the last window has
-// closed.
+// Deletes itself when the program exits, and calls `done` if `context` still exists. A read-only command is
+// killed when its context is destroyed. A command that changes a run or the queue runs to completion, even
+// after the last window has closed.
 class BackendCall : public QObject {
     Q_OBJECT
 

@@ -8,7 +8,7 @@
 namespace reins::app {
 
 void post_to_pool(QObject* context, std::function<std::function<void()>()> work, OnFailure failed) {
-    // The application waits for the pool before it goes, so it is a safe place to post to; `context` is not.
+    // The application outlives the pool's jobs, so it is safe to post to. `context` may not outlive them.
     QThreadPool::globalInstance()->start([application = QCoreApplication::instance(),
                                           alive = QPointer<QObject>(context), work = std::move(work),
                                           failed = std::move(failed)] {

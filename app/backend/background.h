@@ -1,4 +1,4 @@
-// Where the window does whatever reads a file or grows with a run.
+// Keeps file reads, and work that grows with the run, off the UI thread.
 #pragma once
 
 #include <QString>
@@ -12,11 +12,11 @@ namespace reins::app {
 
 using OnFailure = std::function<void(const QString& message)>;
 
-// Runs `work` in the thread pool, then what it returns on the UI thread, unless `context` is gone by then.
-// If `work` throws, `failed` gets the message instead.
+// Runs `work` in the thread pool, then runs the callback it returns on the UI thread, if `context` still
+// exists. If `work` throws, `failed` gets the message instead.
 void post_to_pool(QObject* context, std::function<std::function<void()>()> work, OnFailure failed);
 
-// The same, for a `work` that returns a value and a `done` that takes it.
+// Like post_to_pool(), but `work` returns a value, which is passed to `done`.
 template <typename Work, typename Done>
 void in_background(QObject* context, Work work, Done done, OnFailure failed = {}) {
     post_to_pool(
@@ -27,7 +27,7 @@ void in_background(QObject* context, Work work, Done done, OnFailure failed = {}
         std::move(failed));
 }
 
-// The thread that follows runs. It ends with the application, so that leaving a run never waits for it.
+// The thread of every RunReader. It lives as long as the application, so closing a run never waits for it.
 QThread* reader_thread();
 
 }  // namespace reins::app

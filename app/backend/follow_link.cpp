@@ -11,9 +11,9 @@
 namespace reins::app {
 namespace {
 
-// `reins follow` says something every 2 s.
-constexpr int kQuietMs = 8000;
-constexpr int kGiveUpMs = 20000;
+// `reins follow` sends a message at least every 2 s.
+constexpr int kSilenceTimeoutMs = 8000;
+constexpr int kDisconnectTimeoutMs = 20000;
 
 }  // namespace
 
@@ -24,25 +24,25 @@ std::shared_ptr<FollowLink> FollowLink::to(const Host& host) {
     return link;
 }
 
-FollowLink::FollowLink(Host host) : host_(std::move(host)), receipt_(new UiReceipt) {
+FollowLink::FollowLink(Host host) : host_(std::move(host)), acknowledger_(new UiAcknowledger) {
     if (const QCoreApplication* application = QCoreApplication::instance())
-        receipt_->moveToThread(application->thread());
-    connect(this, &FollowLink::delivered, receipt_, &UiReceipt::taken);
-    connect(receipt_, &UiReceipt::taken, this, [this](int attempt, qint64 bytes) {
+        acknowledger_->moveToThread(application->thread());
+    connect(this, &FollowLink::delivered, acknowledger_, &UiAcknowledger::acknowledged);
+    connect(acknowledger_, &UiAcknowledger::acknowledged, this, [this](int attempt, qint64 bytes) {
         if (attempt == attempt_) send({{"type", "more"}, {"bytes", bytes}});
     });
-    retry_.setSingleShot(true);
-    silence_.setSingleShot(true);
-    connect(&retry_, &QTimer::timeout, this, &FollowLink::launch);
-    connect(&silence_, &QTimer::timeout, this, &FollowLink::notice_silence);
+    retry_timer_.setSingleShot(true);
+    silence_timer_.setSingleShot(true);
+    connect(&retry_timer_, &QTimer::timeout, this, &FollowLink::launch);
+    connect(&silence_timer_, &QTimer::timeout, this, &FollowLink::on_silence_timeout);
     launch();
 }
 
 FollowLink::~FollowLink() {
-    receipt_->deleteLater();
+    acknowledger_->deleteLater();
     if (process_ == nullptr) return;
     process_->disconnect(this);
-    // A Stop just before the window closed must still arrive.
+    // A Stop sent just before the window closed must still arrive.
     constexpr int grace_ms = 2000;
     process_->closeWriteChannel();
     if (since_command_.isValid() && !since_command_.hasExpired(grace_ms)) process_->waitForFinished(grace_ms);
@@ -68,39 +68,40 @@ void FollowLink::send(const Json& request) {
 
 void FollowLink::retry_now() {
     if (process_ != nullptr) return;
-    set_state({LinkState::Kind::Connecting, state_.trouble});
+    set_state({LinkState::Kind::Connecting, state_.error});
     launch();
 }
 
 void FollowLink::launch() {
-    retry_.stop();
+    retry_timer_.stop();
     ++attempt_;
     message_ = {};
     process_ = new QProcess(this);
     connect(process_, &QProcess::readyReadStandardOutput, this, &FollowLink::read);
     connect(process_, &QProcess::finished, this, [this](int status, QProcess::ExitStatus exit) {
         read();
-        lose(link_after_failure(exit == QProcess::NormalExit ? status : -1,
-                                QString::fromUtf8(process_->readAllStandardError())));
+        drop_connection(link_after_failure(exit == QProcess::NormalExit ? status : -1,
+                                           QString::fromUtf8(process_->readAllStandardError())));
     });
     connect(
         process_, &QProcess::errorOccurred, this,
         [this, program = QPointer(process_)](QProcess::ProcessError error) {
             if (error != QProcess::FailedToStart || !program || program != process_) return;
-            lose({LinkState::Kind::ShutOut,
-                  process_->program() + " could not be started. Install Reins again."});
+            drop_connection({LinkState::Kind::NeedsUser,
+                             process_->program() + " could not be started. Install Reins again."});
         },
         Qt::QueuedConnection);
     start_backend(*process_, host_, {"follow"});
-    // What the UI thread may have to take at once. A distant host needs more on its way.
+    // The flow-control window: the most that the UI thread may have to handle at once. A remote host needs
+    // more bytes in flight.
     send({{"type", "more"}, {"bytes", host_.is_local() ? 1 << 20 : 1 << 21}});
-    for (const auto& [id, reader] : readers_) reader->ask_to_follow();
+    for (const auto& [id, reader] : readers_) reader->subscribe();
 }
 
 void FollowLink::read() {
     if (process_->bytesAvailable() > 0) {
         failures_ = 0;
-        silence_.start(kQuietMs);
+        silence_timer_.start(kSilenceTimeoutMs);
         set_state({LinkState::Kind::Up, {}});
     }
     while (true) {
@@ -109,33 +110,33 @@ void FollowLink::read() {
             message_ = json_or_discarded(process_->readLine().toStdString());
             continue;
         }
-        // Records count only when all of them are here, so a link that drops leaves no half behind.
+        // Wait for the complete payload, so that a dropped connection leaves no partial records.
         const int64_t bytes = number_at(message_, "bytes").value_or(0);
         if (process_->bytesAvailable() < bytes) return;
         const QByteArray records = bytes > 0 ? process_->read(bytes) : QByteArray();
         const Json message = std::exchange(message_, {});
         if (const auto reader = readers_.find(number_at<int>(message, "id").value_or(0));
             reader != readers_.end())
-            reader->second->take(message, {records.constData(), static_cast<size_t>(records.size())});
+            reader->second->on_message(message, {records.constData(), static_cast<size_t>(records.size())});
         if (bytes > 0) emit delivered(attempt_, bytes);
     }
 }
 
-void FollowLink::notice_silence() {
+void FollowLink::on_silence_timeout() {
     if (host_.is_local()) return;
     const LinkState silent{LinkState::Kind::Down, host_.name + " has stopped answering."};
-    if (!state_.is_up()) return lose(silent);
+    if (!state_.is_up()) return drop_connection(silent);
     set_state(silent);
-    silence_.start(kGiveUpMs);
+    silence_timer_.start(kDisconnectTimeoutMs);
 }
 
-void FollowLink::lose(const LinkState& state) {
-    silence_.stop();
+void FollowLink::drop_connection(const LinkState& state) {
+    silence_timer_.stop();
     process_->disconnect(this);
     process_->kill();
     process_->waitForFinished();
     std::exchange(process_, nullptr)->deleteLater();
-    if (state.kind == LinkState::Kind::Down) retry_.start(1000 << std::min(failures_++, 4));
+    if (state.kind == LinkState::Kind::Down) retry_timer_.start(1000 << std::min(failures_++, 4));
     set_state(state);
 }
 

@@ -1,4 +1,4 @@
-// The one `reins follow` that serves all readers of a host. It is started again when it ends.
+// The `reins follow` process shared by all RunReaders of one host. It is restarted when it exits.
 #pragma once
 
 #include <QElapsedTimer>
@@ -15,15 +15,16 @@ namespace reins::app {
 
 class RunReader;
 
-// Lives on the UI thread, so that its signal comes after all that was sent there before.
-class UiReceipt : public QObject {
+// For flow control. It lives on the UI thread, so its signal fires only after that thread has handled
+// everything queued earlier.
+class UiAcknowledger : public QObject {
     Q_OBJECT
 
 signals:
-    void taken(int attempt, qint64 bytes);
+    void acknowledged(int attempt, qint64 bytes);
 };
 
-// Only for the reader thread.
+// Use only from the reader thread.
 class FollowLink : public QObject {
     Q_OBJECT
 
@@ -33,10 +34,10 @@ public:
     ~FollowLink() override;
 
     const LinkState& state() const { return state_; }
-    // Gives the id of its messages.
+    // Returns the id that tags this reader's messages.
     int add(RunReader* reader);
     void remove(int id);
-    // While there is no process it is dropped. The next one is told each reader's place.
+    // Dropped while no process is running. Each reader sends its cursor to the next process.
     void send(const Json& request);
     void retry_now();
 
@@ -46,22 +47,22 @@ signals:
 private:
     void launch();
     void read();
-    void lose(const LinkState& state);
+    void drop_connection(const LinkState& state);
     void set_state(const LinkState& state);
-    void notice_silence();
+    void on_silence_timeout();
 
     Host host_;
     QProcess* process_ = nullptr;
-    UiReceipt* receipt_;
+    UiAcknowledger* acknowledger_;
     LinkState state_;
     std::map<int, RunReader*> readers_;
-    Json message_;  // the one whose records have not all come
-    QTimer retry_;
-    QTimer silence_;
+    Json message_;  // header whose records have not all arrived
+    QTimer retry_timer_;
+    QTimer silence_timer_;
     QElapsedTimer since_command_;
     int last_id_ = 0;
     int attempt_ = 0;
-    int failures_ = 0;  // in a row
+    int failures_ = 0;  // consecutive
 };
 
 }  // namespace reins::app

@@ -1,4 +1,4 @@
-// How the window stands with a host, or with `reins` on this machine.
+// The state of the connection to a host, or to `reins` on this machine.
 #pragma once
 
 #include <QMetaType>
@@ -8,20 +8,20 @@ namespace reins::app {
 
 struct LinkState {
     enum class Kind {
-        Connecting,  // for the first time, or because the user asked
+        Connecting,  // for the first time, or at the user's request
         Up,
-        Down,     // it is tried again by itself
-        ShutOut,  // it waits for the user, since refused logins can get an address banned
+        Down,       // retried automatically
+        NeedsUser,  // waits for the user, since failed logins can get an address banned
     };
 
     Kind kind = Kind::Connecting;
-    QString trouble;  // what is wrong and what to do; empty while nothing is known to be
+    QString error;  // the cause and the fix; empty if no error is known
 
     bool is_up() const { return kind == Kind::Up; }
     bool operator==(const LinkState&) const = default;
 };
 
-// After `reins` has ended with this status and standard error.
+// The state after `reins` has exited with this status and standard error.
 LinkState link_after_failure(int status, const QString& errors);
 
 }  // namespace reins::app

@@ -1,4 +1,4 @@
-// Fields of what `reins` prints, where null or a missing key means that it cannot be known.
+// Reads fields from the JSON that `reins` prints. Null or a missing key means "unknown".
 #pragma once
 
 #include <QString>
@@ -14,19 +14,19 @@ std::optional<Number> number_at(const Json& object, const std::string& key) {
     return value != nullptr && value->is_number() ? std::optional(value->get<Number>()) : std::nullopt;
 }
 
-inline QString text_at(const Json& object, const std::string& key) {
+inline QString string_at(const Json& object, const std::string& key) {
     const Json* value = find_value(object, key);
     return value != nullptr && value->is_string() ? QString::fromStdString(*value) : QString();
 }
 
-// Null, which has no items to loop over, where there is nothing.
-inline const Json& part_at(const Json& object, const std::string& key) {
+// Returns null for a missing key. Looping over null is safe: it has no items.
+inline const Json& json_at(const Json& object, const std::string& key) {
     static const Json none;
     const Json* value = find_value(object, key);
     return value != nullptr ? *value : none;
 }
 
-// Discarded, and so neither an object nor a list, if it is not JSON.
+// Returns a discarded value, which is neither an object nor an array, if the output is not JSON.
 inline Json parse_reply(const QString& output) {
     return Json::parse(output.toStdString(), nullptr, false);
 }

@@ -12,38 +12,39 @@ void AxisMarks::add(const RunEvent& event) {
     if (event.type == "checkpoint") marks_[Checkpoint].emplace(event.step, "A checkpoint.");
     if (event.type == "change") marks_[Change].emplace(event.step, event.text);
     if (event.type == "alert") marks_[Alert].emplace(event.step, event.text);
-    if (event.restart > 0) restart_ = event.text;
+    if (event.restart > 0) restart_text_ = event.text;
     marks_[Checkpoint].erase(event.pruned);
     if (event.state != "starting") return;
 
-    // The steps after this one are done again, so what was marked there no longer belongs to the curves.
+    // The steps after this one will be repeated, so their marks no longer apply.
     for (auto& marks : marks_) marks.erase(marks.upper_bound(event.step), marks.end());
     if (std::exchange(has_started_, true)) {
-        marks_[Resume].emplace(event.step, restart_.isEmpty() ? "The run was resumed here." : restart_);
+        marks_[Resume].emplace(event.step,
+                               restart_text_.isEmpty() ? "The run was resumed here." : restart_text_);
     } else if (event.step > 0) {
         marks_[Resume].emplace(event.step, "The run was forked here.");
     }
-    restart_.clear();
+    restart_text_.clear();
 }
 
 std::optional<int> AxisMarks::next(int step, bool forwards) const {
     std::optional<int> nearest;
     for (const auto& marks : marks_) {
-        const auto place = forwards ? marks.upper_bound(step) : marks.lower_bound(step);
-        if (place == (forwards ? marks.end() : marks.begin())) continue;
-        const int found = forwards ? place->first : std::prev(place)->first;
+        const auto position = forwards ? marks.upper_bound(step) : marks.lower_bound(step);
+        if (position == (forwards ? marks.end() : marks.begin())) continue;
+        const int found = forwards ? position->first : std::prev(position)->first;
         if (!nearest || (found < *nearest) == forwards) nearest = found;
     }
     return nearest;
 }
 
 QString AxisMarks::describe(int from, int to) const {
-    constexpr int most_lines = 6;
+    constexpr int max_lines = 6;
     QStringList lines;
     for (const Kind kind : {Alert, Change, Resume, Checkpoint}) {
         for (auto mark = of(kind).lower_bound(from); mark != of(kind).end() && mark->first <= to; ++mark) {
-            if (lines.size() == most_lines) return lines.join('\n') + "\nZoom in for more.";
-            lines << QString("Step %1: ").arg(mark->first) + in_brief(mark->second);
+            if (lines.size() == max_lines) return lines.join('\n') + "\nZoom in for more.";
+            lines << QString("Step %1: ").arg(mark->first) + abbreviated(mark->second);
         }
     }
     return lines.join('\n');

@@ -12,24 +12,24 @@ namespace reins::app {
 
 class AxisMarks {
 public:
-    // In the order of drawing: the later ones matter more.
+    // In drawing order: the more important kinds come last.
     enum Kind { Checkpoint, Resume, Change, Alert };
     static constexpr std::array kKinds = {Checkpoint, Resume, Change, Alert};
 
-    // In the order of the log.
+    // Add events in log order.
     void add(const RunEvent& event);
 
-    // Their texts by step.
+    // The marks' texts, by step.
     const std::multimap<int, QString>& of(Kind kind) const { return marks_.at(kind); }
     // The nearest marked step after `step`, or before it.
     std::optional<int> next(int step, bool forwards) const;
-    // A line for each mark in the range, alerts first. Empty if there is none.
+    // One line per mark in the range, alerts first. Empty if there are no marks.
     QString describe(int from, int to) const;
 
 private:
     std::array<std::multimap<int, QString>, kKinds.size()> marks_;
     bool has_started_ = false;
-    QString restart_;  // what was said of an automatic one, just before it
+    QString restart_text_;  // text of the automatic restart that precedes the next start
 };
 
 }  // namespace reins::app

@@ -20,7 +20,7 @@ struct CsvRun {
     std::map<QString, Series> columns;
 };
 
-// A spreadsheet would run a text that starts like a formula.
+// Escapes a leading "=" and the like, which a spreadsheet would run as a formula.
 QByteArray csv_label(QString text) {
     if (!text.isEmpty() && QStringView(u"=+-@\t\r").contains(text.front())) text.prepend('\'');
     return '"' + text.replace('"', "\"\"").toUtf8() + '"';
@@ -30,9 +30,9 @@ void write_csv_rows(QIODevice& file, const CsvRun& run, const QStringList& heade
     constexpr double none = std::numeric_limits<double>::infinity();
     struct Column {
         Series series;
-        qsizetype taken = 0;
+        qsizetype written = 0;
 
-        double next_step() const { return taken < series.steps.size() ? series.steps[taken] : none; }
+        double next_step() const { return written < series.steps.size() ? series.steps[written] : none; }
     };
     std::vector<Column> columns;
     for (const QString& name : header)
@@ -45,7 +45,7 @@ void write_csv_rows(QIODevice& file, const CsvRun& run, const QStringList& heade
         QByteArray row = label + ',' + csv_number(step);
         for (Column& column : columns) {
             row += ',';
-            if (column.next_step() == step) row += csv_number(column.series.values.at(column.taken++));
+            if (column.next_step() == step) row += csv_number(column.series.values.at(column.written++));
         }
         file.write(row + '\n');
     }
@@ -75,20 +75,20 @@ CsvWriter metrics_as_csv(const CurveView& view, const QStringList& metrics) {
         add_column("tokens", history.tokens());
         for (const QString& metric : metrics) {
             add_column(metric, history.series(metric));
-            add_column(held_out_name(metric), history.held_out(metric));
+            add_column(eval_metric_name(metric), history.eval_series(metric));
             for (const QString& set : history.sets())
-                add_column(held_out_name(metric, set), history.held_out(metric, set));
+                add_column(eval_metric_name(metric, set), history.eval_series(metric, set));
         }
     };
     add_run(view.run().name(), view.run().history());
     const SampleSplits& splits = view.run().splits();
     for (const QString& value : view.is_split() ? splits.values() : QStringList()) {
         for (const QString& metric : metrics) {
-            for (const QString& name : {metric, held_out_name(metric)})
+            for (const QString& name : {metric, eval_metric_name(metric)})
                 add_column(name + " [" + splits.column() + '=' + value + ']', splits.series(value, name));
         }
     }
-    for (const auto& other : view.choices().overlay.runs()) add_run(other->source.name, other->history);
+    for (const auto& other : view.options().overlay.runs()) add_run(other->source.name, other->history);
     header.removeDuplicates();
 
     return [header, runs = std::move(runs)](QIODevice& file) {

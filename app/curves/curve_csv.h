@@ -1,4 +1,4 @@
-// The figures behind the plots, as CSV.
+// Exports the plotted metrics as CSV.
 #pragma once
 
 #include <QStringList>
@@ -10,14 +10,14 @@ namespace reins::app {
 
 class CurveView;
 
-// It holds its own copy of the figures, and so can run on any thread.
+// Owns a copy of the data, so it can run on any thread.
 using CsvWriter = std::function<void(QIODevice&)>;
 
-// A row for each step of the shown run and of the overlaid ones. A column for each of these metrics, for its
-// held-out values and for each value of a split. The values are raw.
+// One row per step of the shown run and of each overlaid run. One column per metric, plus columns for its
+// eval values and for each value of a split. Values are not smoothed.
 CsvWriter metrics_as_csv(const CurveView& view, const QStringList& metrics);
 
-// The shortest text that reads back as the same number.
+// The shortest string that parses back to the same number.
 QByteArray csv_number(double value);
 
 }  // namespace reins::app

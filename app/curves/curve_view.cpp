@@ -10,112 +10,113 @@
 namespace reins::app {
 namespace {
 
-const Series* unless_empty(const Series& series) {
+const Series* null_if_empty(const Series& series) {
     return series.steps.isEmpty() ? nullptr : &series;
 }
 
-int whole_step(double step) {
+int round_to_step(double step) {
     return static_cast<int>(std::clamp<double>(std::round(step), 0, std::numeric_limits<int>::max() - 100));
 }
 
 }  // namespace
 
-QString spread_metric(const QString& metric) {
+QString std_metric_name(const QString& metric) {
     if (metric == "reward/mean") return "reward/std";
     return metric.startsWith("reward/") ? "spread/" + metric.section('/', 1) : QString();
 }
 
-CurveView::CurveView(AttachedRun& run, CurveChoices& choices, QObject* parent)
-    : QObject(parent), run_(run), choices_(choices) {
-    pending_.setSingleShot(true);
-    pending_.setInterval(30);
-    connect(&pending_, &QTimer::timeout, this, &CurveView::catch_up);
-    connect(&run, &AttachedRun::records_added, this, &CurveView::catch_up_soon);
-    // A watched job's alerts come apart from its records.
-    connect(&run.events(), &EventTable::rowsInserted, this, &CurveView::catch_up_soon);
+CurveView::CurveView(AttachedRun& run, CurveOptions& options, QObject* parent)
+    : QObject(parent), run_(run), options_(options) {
+    refresh_timer_.setSingleShot(true);
+    refresh_timer_.setInterval(30);
+    connect(&refresh_timer_, &QTimer::timeout, this, &CurveView::refresh);
+    connect(&run, &AttachedRun::records_added, this, &CurveView::schedule_refresh);
+    // A watched job's alerts arrive separately from its records.
+    connect(&run.events(), &EventTable::rowsInserted, this, &CurveView::schedule_refresh);
     connect(&run, &AttachedRun::rewound, this, [this] {
         marks_ = {};
-        events_taken_ = 0;
+        events_read_ = 0;
         restart();
-        catch_up();
+        refresh();
     });
     connect(&run.splits(), &SampleSplits::changed, this, &CurveView::restart);
     connect(&run.splits(), &SampleSplits::extended, this, [this] {
-        if (is_split()) restart();  // its series move
+        if (is_split()) restart();  // its series were reallocated
     });
-    connect(&choices.overlay, &OverlaidRuns::extended, this, &CurveView::catch_up_soon);
-    connect(&choices.overlay, &OverlaidRuns::restarted, this, &CurveView::restart);
+    connect(&options.overlay, &OverlaidRuns::extended, this, &CurveView::schedule_refresh);
+    connect(&options.overlay, &OverlaidRuns::restarted, this, &CurveView::restart);
 }
 
 void CurveView::restart() {
     emit restarted();
-    catch_up_soon();
+    schedule_refresh();
 }
 
-void CurveView::catch_up_soon() {
-    if (!pending_.isActive()) pending_.start();
+void CurveView::schedule_refresh() {
+    if (!refresh_timer_.isActive()) refresh_timer_.start();
 }
 
-void CurveView::catch_up() {
-    pending_.stop();
-    for (; events_taken_ < run_.events().rowCount(); ++events_taken_)
-        marks_.add(run_.events().at(events_taken_));
+void CurveView::refresh() {
+    refresh_timer_.stop();
+    for (; events_read_ < run_.events().rowCount(); ++events_read_)
+        marks_.add(run_.events().at(events_read_));
     double farthest = 0;
-    for (const auto& other : choices_.overlay.runs())
+    for (const auto& other : options_.overlay.runs())
         farthest =
-            std::max(farthest, Ruler(other->history, unit()).x_at(other->history.last_step().value_or(0)));
-    axis_.set_reach(whole_step(std::ceil(ruler().step_at(farthest))));
+            std::max(farthest, XScale(other->history, unit()).x_at(other->history.last_step().value_or(0)));
+    axis_.set_overlay_end(round_to_step(std::ceil(x_scale().step_at(farthest))));
     axis_.set_last_step(run_.history().last_step().value_or(0));
     emit changed();
 }
 
 XUnit CurveView::unit() const {
-    return Ruler(run_.history(), choices_.unit).is_known() ? choices_.unit : XUnit::Steps;
+    return XScale(run_.history(), options_.unit).is_known() ? options_.unit : XUnit::Steps;
 }
 
-Ruler CurveView::ruler() const {
+XScale CurveView::x_scale() const {
     return {run_.history(), unit()};
 }
 
 double CurveView::smoothing() const {
-    return 1 - std::pow(10, -choices_.smoothing / 10.0);
+    return 1 - std::pow(10, -options_.smoothing / 10.0);
 }
 
 bool CurveView::is_split() const {
     return !is_overlaid() && !run_.splits().column().isEmpty();
 }
 
-int CurveView::own_step() const {
+int CurveView::clamped_cursor() const {
     return std::min(axis_.cursor(), run_.history().last_step().value_or(0));
 }
 
 std::optional<int> CurveView::step_in(const MetricHistory& other) const {
     if (!axis_.has_cursor()) return other.last_step();
-    const Ruler its(other, unit());
-    const int step = whole_step(its.step_at(ruler().x_at(axis_.cursor())));
-    return its.is_known() && step <= other.last_step().value_or(-1) ? std::optional(step) : std::nullopt;
+    const XScale other_scale(other, unit());
+    const int step = round_to_step(other_scale.step_at(x_scale().x_at(axis_.cursor())));
+    return other_scale.is_known() && step <= other.last_step().value_or(-1) ? std::optional(step)
+                                                                            : std::nullopt;
 }
 
 QStringList CurveView::metrics() const {
     QStringList names = run_.history().names();
-    for (const auto& other : choices_.overlay.runs()) names += other->history.names();
+    for (const auto& other : options_.overlay.runs()) names += other->history.names();
     names.removeDuplicates();
     return names;
 }
 
 std::vector<Line> CurveView::lines(const QString& metric) const {
     const XUnit x_unit = unit();
-    const auto of_run = [&](Line::Kind kind, qsizetype place, const QString& name,
-                            const MetricHistory& history) {
+    const auto run_line = [&](Line::Kind kind, qsizetype style_index, const QString& name,
+                              const MetricHistory& history) {
         return Line{kind,
-                    place,
+                    style_index,
                     name,
-                    unless_empty(history.series(metric)),
-                    unless_empty(history.held_out(metric)),
-                    choices_.spread ? unless_empty(history.series(spread_metric(metric))) : nullptr,
-                    Ruler(history, x_unit),
-                    choices_.spread && metric == "reward/mean"
-                        ? unless_empty(history.held_out("reward/stderr"))
+                    null_if_empty(history.series(metric)),
+                    null_if_empty(history.eval_series(metric)),
+                    options_.show_std ? null_if_empty(history.series(std_metric_name(metric))) : nullptr,
+                    XScale(history, x_unit),
+                    options_.show_std && metric == "reward/mean"
+                        ? null_if_empty(history.eval_series("reward/stderr"))
                         : nullptr};
     };
     std::vector<Line> lines;
@@ -123,52 +124,53 @@ std::vector<Line> CurveView::lines(const QString& metric) const {
     if (is_split() && splits.splits(metric)) {
         for (const QString& value : splits.values()) {
             lines.push_back({Line::Kind::SplitValue, std::ssize(lines), value,
-                             unless_empty(splits.series(value, metric)),
-                             unless_empty(splits.series(value, held_out_name(metric))), nullptr, ruler()});
+                             null_if_empty(splits.series(value, metric)),
+                             null_if_empty(splits.series(value, eval_metric_name(metric))), nullptr,
+                             x_scale()});
         }
     } else {
-        lines.push_back(of_run(Line::Kind::ShownRun, 0, run_.name(), run_.history()));
+        lines.push_back(run_line(Line::Kind::ShownRun, 0, run_.name(), run_.history()));
     }
     const QStringList& sets = run_.history().sets();
     for (qsizetype i = 0; i < sets.size(); ++i) {
-        if (const Series* series = unless_empty(run_.history().held_out(metric, sets[i])))
-            lines.push_back({Line::Kind::Set, i, sets[i], nullptr, series, nullptr, ruler()});
+        if (const Series* series = null_if_empty(run_.history().eval_series(metric, sets[i])))
+            lines.push_back({Line::Kind::Set, i, sets[i], nullptr, series, nullptr, x_scale()});
     }
-    for (const auto& other : choices_.overlay.runs()) {
-        Line line = of_run(Line::Kind::OtherRun, other->place, other->source.name, other->history);
-        if (line.ruler.is_known() && (line.training != nullptr || line.held_out != nullptr))
+    for (const auto& other : options_.overlay.runs()) {
+        Line line = run_line(Line::Kind::OtherRun, other->style_index, other->source.name, other->history);
+        if (line.x_scale.is_known() && (line.training != nullptr || line.eval_series != nullptr))
             lines.push_back(std::move(line));
     }
     return lines;
 }
 
 void CurveView::set_unit(XUnit unit) {
-    choices_.unit = unit;
-    catch_up();
+    options_.unit = unit;
+    refresh();
 }
 
 void CurveView::set_smoothing(int level) {
-    choices_.smoothing = level;
+    options_.smoothing = level;
     restart();
 }
 
-void CurveView::set_spread(bool shown) {
-    choices_.spread = shown;
-    catch_up();
+void CurveView::set_show_std(bool shown) {
+    options_.show_std = shown;
+    refresh();
 }
 
 void CurveView::set_log_scale(const QString& metric, bool on) {
     if (on) {
-        choices_.on_log_scale.insert(metric);
+        options_.on_log_scale.insert(metric);
     } else {
-        choices_.on_log_scale.remove(metric);
+        options_.on_log_scale.remove(metric);
     }
     emit restarted();
-    catch_up();
+    refresh();
 }
 
-void CurveView::highlight(std::optional<int> place) {
-    if (std::exchange(highlighted_, place) != place) catch_up_soon();
+void CurveView::highlight(std::optional<int> style_index) {
+    if (std::exchange(highlighted_, style_index) != style_index) schedule_refresh();
 }
 
 }  // namespace reins::app

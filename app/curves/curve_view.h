@@ -1,4 +1,5 @@
-// What all of a run's plots share: the user's choices, the x axis and its marks, and the lines of a metric.
+// State shared by all of a run's plots: the user's options, the x axis and its marks, and each metric's
+// lines.
 #pragma once
 
 #include <QObject>
@@ -15,91 +16,91 @@ namespace reins::app {
 
 class AttachedRun;
 
-// They stay when another run is shown.
-struct CurveChoices {
+// These persist when the user switches to another run.
+struct CurveOptions {
     XUnit unit = XUnit::Steps;
-    int smoothing = 4;  // from 0, for none, to 30, for an average over about a thousand steps
-    bool spread = true;
+    int smoothing = 4;  // 0 is none; 30 averages over about a thousand steps
+    bool show_std = true;
     QSet<QString> on_log_scale;
     OverlaidRuns overlay;
 };
 
-// It points into the histories, and holds until the next CurveView::restarted().
+// Points into the metric histories. Valid until the next CurveView::restarted().
 struct Line {
     enum class Kind { ShownRun, SplitValue, Set, OtherRun };
 
     Kind kind = Kind::ShownRun;
-    qsizetype place = 0;  // among those of its kind
+    qsizetype style_index = 0;  // among the lines of its kind
     QString name;
     const Series* training = nullptr;
-    const Series* held_out = nullptr;
-    const Series* spread = nullptr;  // the standard deviation around the training values
-    Ruler ruler;
-    const Series* error = nullptr;  // the standard error of the held-out values
+    const Series* eval_series = nullptr;
+    const Series* std_dev = nullptr;  // standard deviation of the training values
+    XScale x_scale;
+    const Series* error = nullptr;  // standard error of the eval values
 };
 
-// The metric that would hold this one's standard deviation. Empty if there can be none.
-QString spread_metric(const QString& metric);
+// The name of the metric that holds this metric's standard deviation. Empty if there is no such name.
+QString std_metric_name(const QString& metric);
 
 class CurveView : public QObject {
     Q_OBJECT
 
 public:
-    CurveView(AttachedRun& run, CurveChoices& choices, QObject* parent = nullptr);
+    CurveView(AttachedRun& run, CurveOptions& options, QObject* parent = nullptr);
 
     AttachedRun& run() const { return run_; }
-    const CurveChoices& choices() const { return choices_; }
+    const CurveOptions& options() const { return options_; }
     StepAxis& axis() { return axis_; }
     const StepAxis& axis() const { return axis_; }
     const AxisMarks& marks() const { return marks_; }
 
-    // The chosen one, unless the shown run has no record of it.
+    // The chosen unit, or steps if the shown run does not record that unit.
     XUnit unit() const;
-    Ruler ruler() const;
-    // The share of the average that each step keeps.
+    XScale x_scale() const;
+    // The decay per step of the exponential moving average.
     double smoothing() const;
-    bool is_overlaid() const { return !choices_.overlay.runs().empty(); }
-    // Overlaid runs take the place of a split, as both tell lines apart by colour.
+    bool is_overlaid() const { return !options_.overlay.runs().empty(); }
+    // Overlaid runs disable a split, because both distinguish lines by colour.
     bool is_split() const;
-    // The cursor, held to the steps that the shown run has.
-    int own_step() const;
-    // The step of an overlaid run at the cursor's x, or while there is no cursor its last. Empty past its
-    // end.
+    // The cursor's step, clamped to the shown run's last step.
+    int clamped_cursor() const;
+    // An overlaid run's step at the cursor's x, or its last step if there is no cursor. Empty past the end of
+    // that run.
     std::optional<int> step_in(const MetricHistory& other) const;
-    // The place of the overlaid run that stands out.
+    // The style index of the highlighted overlaid run.
     std::optional<int> highlighted() const { return highlighted_; }
 
-    // Of the shown run and of the overlaid ones.
+    // The metric names of the shown run and of the overlaid runs.
     QStringList metrics() const;
-    // The shown run's first. A series that would be empty is null.
+    // The shown run's lines come first. An empty series is a null pointer.
     std::vector<Line> lines(const QString& metric) const;
 
     void set_unit(XUnit unit);
     void set_smoothing(int level);
-    void set_spread(bool shown);
+    void set_show_std(bool shown);
     void set_log_scale(const QString& metric, bool on);
-    void highlight(std::optional<int> place);
-    // Takes in what has arrived, and emits `changed`.
-    void catch_up();
-    // The same within a few hundredths of a second, once for many calls.
-    void catch_up_soon();
+    void highlight(std::optional<int> style_index);
+    // Processes newly arrived records and emits `changed`.
+    void refresh();
+    // Calls refresh() within about 30 ms. Repeated calls are coalesced.
+    void schedule_refresh();
 
 signals:
-    // What was derived from the lines is void. `changed` follows.
+    // Anything cached from the lines is invalid. `changed` follows.
     void restarted();
-    // New points, marks or choices.
+    // There are new points, marks or options.
     void changed();
 
 private:
     void restart();
 
     AttachedRun& run_;
-    CurveChoices& choices_;
+    CurveOptions& options_;
     StepAxis axis_;
     AxisMarks marks_;
-    int events_taken_ = 0;
+    int events_read_ = 0;
     std::optional<int> highlighted_;
-    QTimer pending_;
+    QTimer refresh_timer_;
 };
 
 }  // namespace reins::app

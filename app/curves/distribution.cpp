@@ -16,7 +16,7 @@ Distribution parse_distribution(const Json& reply) {
     Distribution distribution{.indexing = reply.value("indexing", false)};
     const Json& steps = reply.at("steps");
     if (steps.empty()) return distribution;
-    distribution.width = reply.at("width").get<int>();
+    distribution.bin_width = reply.at("width").get<int>();
     distribution.low = reply.at("low").get<double>();
     distribution.high = reply.at("high").get<double>();
     const Json& quantiles = reply.at("quantiles");
@@ -43,8 +43,8 @@ CsvWriter distribution_as_csv(Distribution distribution) {
         file.write("first_step,last_step,from,to,samples\n");
         for (const Distribution::Bin& bin : distribution.bins) {
             for (size_t level = 0; level < bin.counts.size(); ++level) {
-                file.write(csv_number(bin.step) + ',' + csv_number(bin.step + distribution.width - 1) + ',' +
-                           csv_number(distribution.edge(level)) + ',' +
+                file.write(csv_number(bin.step) + ',' + csv_number(bin.step + distribution.bin_width - 1) +
+                           ',' + csv_number(distribution.edge(level)) + ',' +
                            csv_number(distribution.edge(level + 1)) + ',' +
                            csv_number(static_cast<double>(bin.counts[level])) + '\n');
             }

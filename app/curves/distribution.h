@@ -1,4 +1,4 @@
-// How the samples' rewards are spread at each step, as the sample service counts them.
+// The distribution of sample rewards over steps, as counted by the sample service.
 #pragma once
 
 #include <cstdint>
@@ -13,26 +13,26 @@ namespace reins::app {
 
 struct Distribution {
     struct Bin {
-        int step = 0;                 // its first
-        std::vector<int64_t> counts;  // at even levels from `low` to `high`
+        int step = 0;                 // first step of the bin
+        std::vector<int64_t> counts;  // per level; the levels divide `low` to `high` evenly
         double p10 = 0;
         double median = 0;
         double p90 = 0;
     };
 
-    int width = 1;  // of a bin, in steps
+    int bin_width = 1;  // in steps
     double low = 0;
     double high = 0;
     std::vector<Bin> bins;
     bool indexing = false;
 
-    // The last that starts at or before the step. Null if there is none.
+    // The last bin that starts at or before the step. Null if there is none.
     const Bin* bin_at(int step) const;
     // The lower edge of a level.
     double edge(size_t level) const;
 };
 
-// For these steps, or for all.
+// Requests this range of steps, or all steps if it is empty.
 Json distribution_request(std::optional<std::pair<int, int>> steps);
 Distribution parse_distribution(const Json& reply);
 CsvWriter distribution_as_csv(Distribution distribution);

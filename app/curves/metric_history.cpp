@@ -13,15 +13,15 @@
 namespace reins::app {
 namespace {
 
-// Series that have had the same steps so far, and now get the same ones again.
+// Series that share one list of steps, and are about to get the same new steps.
 struct SharedSteps {
-    const double* held;
+    const double* existing;
     const QList<double>* added;
     std::vector<Series*> members;
 };
 
-// `each_step` gives the amount of one step from a point of `rates`. It also counts for the steps before it
-// that have no record.
+// Extends a cumulative sum. `each_step(i)` returns the amount per step at point `i` of `rates`. That amount
+// also applies to the unrecorded steps just before the point.
 template <typename Amount>
 void extend_sum(Series& sums, const Series& rates, const Amount& each_step) {
     for (qsizetype i = sums.values.size(); i < rates.steps.size(); ++i) {
@@ -34,25 +34,25 @@ void extend_sum(Series& sums, const Series& rates, const Amount& each_step) {
 
 }  // namespace
 
-// Most metrics are written at the same steps. They share one list of them, which halves a run's memory.
+// Most metrics are logged at the same steps. Sharing one list of steps halves a run's memory.
 void MetricHistory::add(const MetricBatch& batch) {
     if (!batch.last_step) return;
     std::vector<SharedSteps> groups;
     for (const MetricColumn& column : batch.columns) {
-        Series& series = find_or_start(column.name);
-        // Doubling would waste much of the room of many overlaid runs.
+        Series& series = find_or_create(column.name);
+        // Doubling the capacity would waste a lot of memory with many overlaid runs.
         if (const qsizetype size = series.values.size() + column.series.values.size();
             size > series.values.capacity())
             series.values.reserve(size + size / 8);
         series.values += column.series.values;
         auto group = std::ranges::find_if(groups, [&](const SharedSteps& other) {
-            return other.held == series.steps.constData() && *other.added == column.series.steps;
+            return other.existing == series.steps.constData() && *other.added == column.series.steps;
         });
         if (group == groups.end())
             group = groups.insert(group, {series.steps.constData(), &column.series.steps});
         group->members.push_back(&series);
     }
-    // A list is copied when it grows, unless nothing else holds it.
+    // Release these references first: appending to an implicitly shared QList copies it.
     seconds_.steps = tokens_.steps = QList<double>();
     for (const SharedSteps& group : groups) {
         QList<double> steps;
@@ -64,14 +64,14 @@ void MetricHistory::add(const MetricBatch& batch) {
     last_step_ = batch.last_step;
 }
 
-Series& MetricHistory::find_or_start(const std::string& name) {
-    const auto [place, is_new] = series_.try_emplace(qt(name));
+Series& MetricHistory::find_or_create(const std::string& name) {
+    const auto [entry, is_new] = series_.try_emplace(qt(name));
     if (is_new) {
         const MetricName parts = parse_metric_name(name);
         if (!names_.contains(qt(parts.measure))) names_ << qt(parts.measure);
         if (!parts.set.empty() && !sets_.contains(qt(parts.set))) sets_ << qt(parts.set);
     }
-    return place->second;
+    return entry->second;
 }
 
 void MetricHistory::extend_sums() {
@@ -89,11 +89,11 @@ const Series& MetricHistory::series(const QString& name) const {
     return found != series_.end() ? found->second : none;
 }
 
-const Series& MetricHistory::held_out(const QString& measure, const QString& set) const {
-    return series(held_out_name(measure, set));
+const Series& MetricHistory::eval_series(const QString& measure, const QString& set) const {
+    return series(eval_metric_name(measure, set));
 }
 
-QString held_out_name(const QString& measure, const QString& set) {
+QString eval_metric_name(const QString& measure, const QString& set) {
     return qt(std::string(kEvalPrefix)) + (set.isEmpty() ? "" : set + '/') + measure;
 }
 
@@ -105,8 +105,8 @@ QStringList headline_metrics(const std::string& algorithm) {
 
 double Smoother::next(double value) {
     if (!std::isfinite(value)) return std::numeric_limits<double>::quiet_NaN();
-    sum_ = keep_ * sum_ + value;
-    weight_ = keep_ * weight_ + 1;
+    sum_ = decay_ * sum_ + value;
+    weight_ = decay_ * weight_ + 1;
     return sum_ / weight_;
 }
 

@@ -17,18 +17,18 @@ public:
 
     // Empty for a metric that has not been seen.
     const Series& series(const QString& name) const;
-    // On one of the named sets, or with none on the run's own held-out data.
-    const Series& held_out(const QString& measure, const QString& set = {}) const;
-    // Without "eval/" and a set's name, in order of first appearance.
+    // The values on a named eval set, or on the run's own eval set if `set` is empty.
+    const Series& eval_series(const QString& measure, const QString& set = {}) const;
+    // Metric names without the "eval/" and set prefixes, in order of first appearance.
     const QStringList& names() const { return names_; }
     const QStringList& sets() const { return sets_; }
     std::optional<int> last_step() const { return last_step_; }
-    // The sums up to each step of the steps' times, and of their tokens. Empty where the run records none.
+    // Cumulative step time and cumulative tokens, by step. Empty if the run does not record them.
     const Series& seconds() const { return seconds_; }
     const Series& tokens() const { return tokens_; }
 
 private:
-    Series& find_or_start(const std::string& name);
+    Series& find_or_create(const std::string& name);
     void extend_sums();
 
     std::map<QString, Series> series_;
@@ -40,20 +40,20 @@ private:
 };
 
 // "eval/reward/mean", or "eval/hard/reward/mean".
-QString held_out_name(const QString& measure, const QString& set = {});
-// Those that tell first whether a run of this algorithm learns.
+QString eval_metric_name(const QString& measure, const QString& set = {});
+// The metrics that best show whether a run of this algorithm is learning.
 QStringList headline_metrics(const std::string& algorithm);
 
-// An exponential moving average that is not drawn towards zero at its start.
+// A bias-corrected exponential moving average.
 class Smoother {
 public:
-    explicit Smoother(double keep = 0) : keep_(keep) {}
+    explicit Smoother(double decay = 0) : decay_(decay) {}
 
-    // A value that is not finite comes back as NaN, and leaves the average as it was.
+    // A non-finite value returns NaN and leaves the average unchanged.
     double next(double value);
 
 private:
-    double keep_;
+    double decay_;
     double sum_ = 0;
     double weight_ = 0;
 };

@@ -39,9 +39,9 @@ FlatSettings flat_settings(const QString& config_text) {
     return flat;
 }
 
-OverlaidRun::OverlaidRun(RunToOverlay wanted, int free_place)
-    : source(std::move(wanted)),
-      place(free_place),
+OverlaidRun::OverlaidRun(RunToOverlay requested, int free_index)
+    : source(std::move(requested)),
+      style_index(free_index),
       reader(new RunReader(source.host, source.folder, {Stream::Metrics})) {
     reader->moveToThread(reader_thread());
 }
@@ -50,12 +50,13 @@ OverlaidRun::~OverlaidRun() {
     reader->deleteLater();
 }
 
-void OverlaidRuns::show(const std::vector<RunToOverlay>& wanted) {
+void OverlaidRuns::show(const std::vector<RunToOverlay>& requested) {
     bool changed = std::erase_if(runs_, [&](const std::unique_ptr<OverlaidRun>& run) {
-                       return std::ranges::none_of(
-                           wanted, [&](const RunToOverlay& one) { return is_same_source(one, run->source); });
+                       return std::ranges::none_of(requested, [&](const RunToOverlay& one) {
+                           return is_same_source(one, run->source);
+                       });
                    }) > 0;
-    for (const RunToOverlay& source : wanted) {
+    for (const RunToOverlay& source : requested) {
         const auto known = std::ranges::find_if(runs_, [&](const std::unique_ptr<OverlaidRun>& run) {
             return is_same_source(source, run->source);
         });
@@ -70,9 +71,10 @@ void OverlaidRuns::show(const std::vector<RunToOverlay>& wanted) {
 }
 
 void OverlaidRuns::add(const RunToOverlay& source) {
-    int place = 0;
-    while (std::ranges::any_of(runs_, [&](const auto& run) { return run->place == place; })) ++place;
-    OverlaidRun* run = runs_.emplace_back(std::make_unique<OverlaidRun>(source, place)).get();
+    int style_index = 0;
+    while (std::ranges::any_of(runs_, [&](const auto& run) { return run->style_index == style_index; }))
+        ++style_index;
+    OverlaidRun* run = runs_.emplace_back(std::make_unique<OverlaidRun>(source, style_index)).get();
     connect(run->reader, &RunReader::rewound, run, [this, run](const QString& config_text) {
         run->history = {};
         run->settings = flat_settings(config_text);
@@ -91,13 +93,13 @@ void OverlaidRuns::add(const RunToOverlay& source) {
     connect(run->reader, &RunReader::caught_up, run, [this, run] {
         if (std::exchange(run->is_loading, false)) emit extended();
     });
-    const auto take_problem = [this, run](const QString& problem) {
+    const auto set_problem = [this, run](const QString& problem) {
         if (std::exchange(run->problem, problem) != problem) emit extended();
     };
-    connect(run->reader, &RunReader::unreadable, run, take_problem);
-    connect(run->reader, &RunReader::status_read, run, [take_problem] { take_problem({}); });
+    connect(run->reader, &RunReader::unreadable, run, set_problem);
+    connect(run->reader, &RunReader::status_read, run, [set_problem] { set_problem({}); });
     connect(run->reader, &RunReader::link_changed, run,
-            [take_problem](const LinkState& link) { take_problem(link.trouble); });
+            [set_problem](const LinkState& link) { set_problem(link.error); });
     QMetaObject::invokeMethod(run->reader, &RunReader::start);
 }
 

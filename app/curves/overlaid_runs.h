@@ -1,4 +1,4 @@
-// The other runs whose curves are drawn with the shown run's: their metrics and settings, kept current.
+// Other runs plotted together with the shown run: their metrics and settings, kept up to date.
 #pragma once
 
 #include <QObject>
@@ -18,17 +18,17 @@ struct RunToOverlay {
     QString name;
 };
 
-// A configuration's values as texts, by dotted key, in the file's order.
+// A configuration's values as strings, by dotted key, in file order.
 using FlatSettings = std::vector<std::pair<QString, QString>>;
 FlatSettings flat_settings(const QString& config_text);
 
 class OverlaidRun : public QObject {
 public:
-    OverlaidRun(RunToOverlay source, int place);
+    OverlaidRun(RunToOverlay source, int style_index);
     ~OverlaidRun() override;
 
     RunToOverlay source;
-    const int place;  // decides its colour and shape, and stays while others come and go
+    const int style_index;  // picks its colour and marker; stable as other runs are added and removed
     RunReader* const reader;
     MetricHistory history;
     FlatSettings settings;
@@ -40,12 +40,12 @@ class OverlaidRuns : public QObject {
     Q_OBJECT
 
 public:
-    // Those that are overlaid already are not read again.
-    void show(const std::vector<RunToOverlay>& wanted);
+    // Runs that are already overlaid are not read again.
+    void show(const std::vector<RunToOverlay>& requested);
     const std::vector<std::unique_ptr<OverlaidRun>>& runs() const { return runs_; }
 
 signals:
-    // Other runs or settings, or a history that starts again.
+    // The set of runs or their settings changed, or a run's history was reset.
     void restarted();
     void extended();
 

@@ -20,7 +20,7 @@ QString comparison_tip(const QString& text) {
 
 RunComparison::RunComparison(const CurveView& view, QObject* parent)
     : QAbstractTableModel(parent), view_(view) {
-    connect(&view.choices().overlay, &OverlaidRuns::restarted, this, [this] { stale_ = true; });
+    connect(&view.options().overlay, &OverlaidRuns::restarted, this, [this] { stale_ = true; });
     connect(&view.run(), &AttachedRun::config_changed, this, [this] {
         stale_ = true;
         refresh();
@@ -34,10 +34,10 @@ void RunComparison::refresh() {
     if (std::exchange(stale_, false)) {
         beginResetModel();
         list_runs();
-        take_figures();
+        update_values();
         endResetModel();
     } else if (!rows_.empty()) {
-        take_figures();
+        update_values();
         emit dataChanged(index(0, 0), index(rowCount() - 1, first_setting_column() - 1));
     }
 }
@@ -47,17 +47,17 @@ void RunComparison::list_runs() {
     keys_.clear();
     metrics_ = headline_metrics(view_.run().algorithm());
     if (!view_.is_overlaid()) return;
-    const auto add_row = [this](std::optional<int> place, const FlatSettings& settings) {
-        rows_.push_back({.place = place});
+    const auto add_row = [this](std::optional<int> style_index, const FlatSettings& settings) {
+        rows_.push_back({.style_index = style_index});
         for (const auto& [key, value] : settings) {
             rows_.back().settings[key] = value;
             if (key != "name") keys_ << key;
         }
     };
     add_row(std::nullopt, flat_settings(view_.run().config_text()));
-    for (const auto& other : view_.choices().overlay.runs()) add_row(other->place, other->settings);
+    for (const auto& other : view_.options().overlay.runs()) add_row(other->style_index, other->settings);
     keys_.removeDuplicates();
-    // A setting that does not apply is as good as null. A run that is not read yet differs in nothing.
+    // A setting that does not apply counts as null. A run that is not loaded yet is ignored.
     keys_.removeIf([this](const QString& key) {
         QSet<QString> values;
         for (const Row& row : rows_) {
@@ -67,24 +67,24 @@ void RunComparison::list_runs() {
     });
 }
 
-void RunComparison::take_figures() {
+void RunComparison::update_values() {
     if (rows_.empty()) return;
     const auto fill = [this](Row& row, const QString& name, const MetricHistory& history) {
         const std::optional<int> step = view_.step_in(history);
         row.name = name;
-        row.figures.clear();
+        row.metric_values.clear();
         for (const QString& metric : std::as_const(metrics_))
-            row.figures << figure(step ? history.series(metric).value_at(*step) : std::nullopt);
+            row.metric_values << format_number(step ? history.series(metric).value_at(*step) : std::nullopt);
     };
     fill(rows_.front(), view_.run().name(), view_.run().history());
     size_t row = 1;
-    for (const auto& other : view_.choices().overlay.runs()) {
+    for (const auto& other : view_.options().overlay.runs()) {
         fill(rows_.at(row), other->source.name, other->history);
-        const bool has_place = Ruler(other->history, view_.unit()).is_known();
+        const bool has_x_values = XScale(other->history, view_.unit()).is_known();
         rows_.at(row++).note = !other->problem.isEmpty()        ? "cannot be read\n" + other->problem
                                : other->is_loading              ? "reading…"
                                : !other->history.last_step()    ? "no step yet"
-                               : has_place                      ? ""
+                               : has_x_values                   ? ""
                                : view_.unit() == XUnit::Seconds ? "records no times"
                                                                 : "records no tokens";
     }
@@ -104,7 +104,7 @@ QVariant RunComparison::data(const QModelIndex& index, int role) const {
     const int setting = index.column() - first_setting_column();
     const QString note = role == Qt::DisplayRole ? row.note.section('\n', 0, 0) : row.note;
     const QString text = index.column() == 0 ? row.name + (note.isEmpty() ? "" : ": " + note)
-                         : setting < 0       ? row.figures.at(index.column() - 1)
+                         : setting < 0       ? row.metric_values.at(index.column() - 1)
                                              : row.settings.value(keys_.at(setting), "–");
     return role == Qt::DisplayRole ? one_line(text) : comparison_tip(text);
 }
@@ -113,8 +113,8 @@ QVariant RunComparison::headerData(int section, Qt::Orientation orientation, int
     if (orientation != Qt::Horizontal || section < 0 || section >= columnCount()) return {};
     const int setting = section - first_setting_column();
     if (role == Qt::ToolTipRole && setting >= 0) {
-        const Setting* about = find_setting(keys_.at(setting).toStdString());
-        return comparison_tip(keys_.at(setting) + (about != nullptr ? '\n' + qt(about->help) : ""));
+        const Setting* definition = find_setting(keys_.at(setting).toStdString());
+        return comparison_tip(keys_.at(setting) + (definition != nullptr ? '\n' + qt(definition->help) : ""));
     }
     if (role != Qt::DisplayRole) return {};
     if (section == 0) return "Run";

@@ -1,4 +1,4 @@
-// The shown run and the overlaid ones as a table: their leading metrics, and the settings that differ.
+// A table of the shown run and the overlaid runs: their headline metrics, and the settings that differ.
 #pragma once
 
 #include <QAbstractTableModel>
@@ -11,7 +11,7 @@ namespace reins::app {
 
 class CurveView;
 
-// It keeps its own texts, since it is told of a run that goes only afterwards.
+// Keeps its own copy of the cell texts, because it is notified only after a run has been removed.
 class RunComparison : public QAbstractTableModel {
     Q_OBJECT
 
@@ -19,7 +19,7 @@ public:
     explicit RunComparison(const CurveView& view, QObject* parent = nullptr);
 
     // Empty for the shown run, which is the first row.
-    std::optional<int> place(int row) const { return rows_.at(row).place; }
+    std::optional<int> style_index(int row) const { return rows_.at(row).style_index; }
     const QStringList& differing_keys() const { return keys_; }
     int first_setting_column() const { return 1 + static_cast<int>(metrics_.size()); }
 
@@ -30,16 +30,16 @@ public:
 
 private:
     struct Row {
-        std::optional<int> place;
+        std::optional<int> style_index;
         QHash<QString, QString> settings;
         QString name;
         QString note;  // why its curves are missing
-        QStringList figures;
+        QStringList metric_values;
     };
 
     void refresh();
     void list_runs();
-    void take_figures();
+    void update_values();
 
     const CurveView& view_;
     bool stale_ = true;

@@ -12,7 +12,7 @@
 namespace reins::app {
 namespace {
 
-// All but the last point of `before` is still there as it was.
+// Whether `after` starts with `before`. Only the last value of `before` may differ.
 bool continues(const Series& before, const Series& after) {
     if (before.steps.isEmpty()) return true;
     const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
@@ -23,76 +23,77 @@ bool continues(const Series& before, const Series& after) {
 
 }  // namespace
 
-SampleSplits::SampleSplits(SampleService& service) : service_(service), question_(service, {250, 10}) {
-    connect(&service, &SampleService::progressed, this, &SampleSplits::settle);
+SampleSplits::SampleSplits(SampleService& service) : service_(service), query_(service, {250, 10}) {
+    connect(&service, &SampleService::summary_changed, this, &SampleSplits::update_selection);
     connect(&service, &SampleService::rewound, this, [this] {
-        refused_.clear();
-        settle();
+        rejected_.clear();
+        update_selection();
     });
-    connect(&question_, &StandingQuestion::failed, this, [this] {
+    connect(&query_, &LiveQuery::failed, this, [this] {
         if (!service_.failure().isEmpty()) return;
-        refused_[asked_] = one_line(question_.failure());
-        settle();
+        rejected_[requested_] = one_line(query_.failure());
+        update_selection();
     });
 }
 
 void SampleSplits::set_drawn(Drawn drawn) {
     drawn_ = std::move(drawn);
-    settle();
+    update_selection();
 }
 
 void SampleSplits::choose(const QString& column) {
     chosen_ = column;
-    settle();
+    update_selection();
 }
 
-QString SampleSplits::refusal(const ColumnSummary& column) const {
-    if (refused_.contains(column.name)) return refused_.at(column.name);
+QString SampleSplits::unusable_reason(const ColumnSummary& column) const {
+    if (rejected_.contains(column.name)) return rejected_.at(column.name);
     if (!column.is_scalar) return "holds lists or objects";
     const auto drawn = std::ranges::find(drawn_, column.name, &Drawn::value_type::first);
     if (!column.values && drawn == drawn_.end())
-        return QString("more than %1 values, or long ones").arg(kMostSplitValues);
+        return QString("more than %1 values, or long ones").arg(kMaxSplitValues);
     const qsizetype count = column.values ? column.values->size() : drawn->second.size();
-    if (count > kMostSplitValues) return QString("more than %1 values").arg(kMostSplitValues);
+    if (count > kMaxSplitValues) return QString("more than %1 values").arg(kMaxSplitValues);
     return count < 2 ? "only one value" : QString();
 }
 
-void SampleSplits::settle() {
+void SampleSplits::update_selection() {
     const SampleSummary& run = service_.summary();
     std::vector<SplitColumn> columns;
     if (run.has_passes) columns.push_back({kPassColumn, {}});
     for (const ColumnSummary& column : run.columns) {
         const bool is_prompt = column.name == kChatColumn || column.name == kRawPromptColumn;
         if (!is_prompt && !(run.has_passes && column.name == kPassColumn))
-            columns.push_back({column.name, refusal(column)});
+            columns.push_back({column.name, unusable_reason(column)});
     }
-    std::ranges::sort(columns, {},
-                      [](const SplitColumn& each) { return std::pair(!each.refusal.isEmpty(), each.name); });
-    QString wanted = chosen_.value_or(drawn_.empty() ? QString() : drawn_.front().first);
-    if (std::ranges::count(columns, SplitColumn{wanted, {}}) == 0) wanted.clear();
+    std::ranges::sort(columns, {}, [](const SplitColumn& each) {
+        return std::pair(!each.unusable_reason.isEmpty(), each.name);
+    });
+    QString requested = chosen_.value_or(drawn_.empty() ? QString() : drawn_.front().first);
+    if (std::ranges::count(columns, SplitColumn{requested, {}}) == 0) requested.clear();
 
     if (std::exchange(columns_, columns) != columns) emit changed();
-    if (std::exchange(asked_, wanted) == wanted) return;
-    if (wanted.isEmpty()) {
-        question_.withdraw();
-        return take({}, {});
+    if (std::exchange(requested_, requested) == requested) return;
+    if (requested.isEmpty()) {
+        query_.clear();
+        return set_means({}, {});
     }
-    question_.pose(
-        [wanted] {
-            return Json{{"ask", "splits"}, {"column", wanted.toStdString()}};
+    query_.set_query(
+        [requested] {
+            return Json{{"ask", "splits"}, {"column", requested.toStdString()}};
         },
-        [by_pass = run.has_passes && wanted == kPassColumn](const Json& reply) {
+        [by_pass = run.has_passes && requested == kPassColumn](const Json& reply) {
             return to_means(reply, by_pass);
         },
-        [this, wanted](Means means) { take(wanted, std::move(means)); });
+        [this, requested](Means means) { set_means(requested, std::move(means)); });
 }
 
 SampleSplits::Means SampleSplits::to_means(const Json& reply, bool by_pass) {
-    Means means{.without = number_at(reply, "without").value_or(0),
-                .width = number_at<int>(reply, "width").value_or(1)};
+    Means means{.missing = number_at(reply, "without").value_or(0),
+                .bin_width = number_at<int>(reply, "width").value_or(1)};
     for (const Json& each : reply.at("values")) {
         QString value = column_text(each.at("value"));
-        if (by_pass && value.size() == 1) value = pass_in_words(value.toInt());
+        if (by_pass && value.size() == 1) value = format_pass(value.toInt());
         std::map<QString, Series>& metrics = means.by_value[value];
         for (const auto& [metric, points] : each.at("series").items()) {
             Series& series = metrics[qt(metric)];
@@ -105,9 +106,9 @@ SampleSplits::Means SampleSplits::to_means(const Json& reply, bool by_pass) {
     return means;
 }
 
-void SampleSplits::take(const QString& column, Means means) {
-    // The summary, which would refuse it, is on its way.
-    if (std::ssize(means.by_value) > kMostSplitValues) return;
+void SampleSplits::set_means(const QString& column, Means means) {
+    // Too many values. The next summary will mark this column as unusable.
+    if (std::ssize(means.by_value) > kMaxSplitValues) return;
     QStringList values;
     for (const auto& [value, metrics] : means.by_value) values << value;
     const auto drawn = std::ranges::find(drawn_, column, &Drawn::value_type::first);
@@ -129,7 +130,7 @@ void SampleSplits::take(const QString& column, Means means) {
     }
 }
 
-QString SampleSplits::telling_column() const {
+QString SampleSplits::label_column() const {
     if (!column_.isEmpty() && column_ != kPassColumn) return column_;
     return drawn_.empty() ? QString() : drawn_.front().first;
 }
@@ -137,7 +138,7 @@ QString SampleSplits::telling_column() const {
 bool SampleSplits::splits(const QString& metric) const {
     return std::ranges::any_of(values_, [&](const QString& value) {
         return !series(value, metric).steps.isEmpty() ||
-               !series(value, held_out_name(metric)).steps.isEmpty();
+               !series(value, eval_metric_name(metric)).steps.isEmpty();
     });
 }
 

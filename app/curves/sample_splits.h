@@ -1,4 +1,4 @@
-// A run's curves split by a column of its samples: for each value, the mean of each figure at each step.
+// A run's curves split by a sample column: for each of the column's values, each metric's mean per step.
 #pragma once
 
 #include <QObject>
@@ -9,18 +9,18 @@
 
 namespace reins::app {
 
-inline constexpr int kMostSplitValues = 12;
-// What the two passes are split by, as if it were a column.
+inline constexpr int kMaxSplitValues = 12;
+// A pseudo-column that splits first-pass from second-pass samples.
 inline const QString kPassColumn = "pass";
 
 struct SplitColumn {
     QString name;
-    QString refusal;  // why it cannot split the curves; empty if it can
+    QString unusable_reason;  // why it cannot split the curves; empty if it can
 
     bool operator==(const SplitColumn&) const = default;
 };
 
-// The sample service has the means. A choice takes effect when it has answered.
+// The sample service computes the means, so a choice takes effect only when the service replies.
 class SampleSplits : public QObject {
     Q_OBJECT
 
@@ -29,52 +29,52 @@ public:
 
     explicit SampleSplits(SampleService& service);
 
-    // The run's drawn columns. The first is the choice until another is made.
+    // The run's `data.draw` columns. The first is selected by default.
     void set_drawn(Drawn drawn);
-    // Empty for none.
+    // An empty name turns the split off.
     void choose(const QString& column);
 
     const std::vector<SplitColumn>& columns() const { return columns_; }
     // Empty while the chosen column cannot split the curves.
     const QString& column() const { return column_; }
-    // The one to show beside each sample: that column, else the first drawn one. Never the pass.
-    QString telling_column() const;
-    // In the order of the draw, else sorted.
+    // The column to show beside each sample: column(), else the first `data.draw` column. Never kPassColumn.
+    QString label_column() const;
+    // In `data.draw` order for a drawn column, otherwise sorted.
     const QStringList& values() const { return values_; }
-    int64_t samples_without_value() const { return means_.without; }
-    // A point is the mean over so many steps: 1, unless the run is long.
-    int steps_in_a_point() const { return means_.width; }
+    int64_t samples_without_value() const { return means_.missing; }
+    // How many steps each point averages: 1, unless the run is long.
+    int steps_per_point() const { return means_.bin_width; }
 
-    // Whether the samples have the figure behind this metric.
+    // Whether the samples have the values needed to split this metric.
     bool splits(const QString& metric) const;
-    // `metric` may start with "eval/". The last point moves until all of its step's samples are in.
+    // `metric` may start with "eval/". The last point changes until all samples of its step have arrived.
     const Series& series(const QString& value, const QString& metric) const;
 
 signals:
-    // Another column, other values or columns to choose from, or other points than before.
+    // The column, its values, the available columns or existing points changed.
     void changed();
-    // Series have grown, or moved their last point.
+    // The series grew, or their last point changed.
     void extended();
 
 private:
     struct Means {
         std::map<QString, std::map<QString, Series>> by_value;
-        int64_t without = 0;
-        int width = 1;
+        int64_t missing = 0;
+        int bin_width = 1;
     };
 
     static Means to_means(const Json& reply, bool by_pass);
-    QString refusal(const ColumnSummary& column) const;
-    void settle();
-    void take(const QString& column, Means means);
+    QString unusable_reason(const ColumnSummary& column) const;
+    void update_selection();
+    void set_means(const QString& column, Means means);
 
     SampleService& service_;
-    StandingQuestion question_;
+    LiveQuery query_;
     Drawn drawn_;
     std::optional<QString> chosen_;
     std::vector<SplitColumn> columns_;
-    std::map<QString, QString> refused_;  // by the service, with its reason
-    QString asked_;
+    std::map<QString, QString> rejected_;  // columns that the service rejected, with the reason
+    QString requested_;
     QString column_;
     QStringList values_;
     Means means_;

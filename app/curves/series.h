@@ -1,4 +1,4 @@
-// Values over steps.
+// A metric's values over steps.
 #pragma once
 
 #include <QList>
@@ -8,7 +8,7 @@
 namespace reins::app {
 
 struct Series {
-    QList<double> steps;  // rising
+    QList<double> steps;  // ascending
     QList<double> values;
 
     // The index of the last point at or before `step`.

@@ -7,16 +7,16 @@
 namespace reins::app {
 namespace {
 
-constexpr double kNarrowestRange = 4;
+constexpr double kMinVisibleSteps = 4;
 
 }  // namespace
 
 double StepAxis::extent() const {
-    return std::max<double>(std::max(last_step_, reach_), kNarrowestRange);
+    return std::max<double>(std::max(last_step_, overlay_end_), kMinVisibleSteps);
 }
 
 int StepAxis::nearest_step(double step) const {
-    return static_cast<int>(std::clamp<double>(std::round(step), 0, std::max(last_step_, reach_)));
+    return static_cast<int>(std::clamp<double>(std::round(step), 0, std::max(last_step_, overlay_end_)));
 }
 
 void StepAxis::set_last_step(int step) {
@@ -28,8 +28,8 @@ void StepAxis::set_last_step(int step) {
     emit cursor_changed();
 }
 
-void StepAxis::set_reach(int step) {
-    if (std::exchange(reach_, step) == step) return;
+void StepAxis::set_overlay_end(int step) {
+    if (std::exchange(overlay_end_, step) == step) return;
     if (pinned_) pinned_ = nearest_step(*pinned_);
     show_range(lower(), zoom_ ? upper() - lower() : extent());
 }
@@ -51,7 +51,7 @@ void StepAxis::pin(double step) {
 
 void StepAxis::zoom(double factor, double around) {
     const double old_width = upper() - lower();
-    const double width = std::max(old_width * factor, kNarrowestRange);
+    const double width = std::max(old_width * factor, kMinVisibleSteps);
     show_range(around - (around - lower()) * width / old_width, width);
 }
 

@@ -22,15 +22,15 @@ public:
     bool follows_run() const { return !zoom_ && !pinned_; }
 
     void set_last_step(int step);
-    // The axis goes on to here, for an overlaid run that is longer.
-    void set_reach(int step);
+    // Extends the axis to this step, for an overlaid run that is longer than the shown run.
+    void set_overlay_end(int step);
     void hover(std::optional<double> step);
     // Also brings the step into view.
     void pin(double step);
-    // A factor under 1 zooms in. `around` keeps its place on the screen.
+    // A factor below 1 zooms in. The step `around` stays at the same screen position.
     void zoom(double factor, double around);
     void pan(double steps);
-    // Back to the whole run and its latest step.
+    // Resets the zoom and the cursor, to show the whole run and its latest step.
     void follow_run();
 
 signals:
@@ -43,7 +43,7 @@ private:
     void show_range(double from, double width);
 
     int last_step_ = 0;
-    int reach_ = 0;
+    int overlay_end_ = 0;
     std::optional<std::pair<double, double>> zoom_;
     std::optional<int> hovered_;
     std::optional<int> pinned_;

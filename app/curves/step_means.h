@@ -1,4 +1,4 @@
-// The mean of some figure at each step.
+// Accumulates the mean of a value per step.
 #pragma once
 
 #include <cmath>
@@ -11,7 +11,7 @@ namespace reins::app {
 
 class StepMeans {
 public:
-    // One that is missing or not finite does not count.
+    // Ignores a missing or non-finite value.
     void add(int step, std::optional<double> value) {
         if (!value || !std::isfinite(*value)) return;
         auto& [sum, count] = sums_[step];

@@ -1,4 +1,4 @@
-// Where a run's steps lie along the x axis: at themselves, or at the time or the tokens spent until then.
+// Maps a run's steps to the x axis, whose unit is steps, elapsed time or tokens processed.
 #pragma once
 
 #include "app/curves/metric_history.h"
@@ -7,24 +7,26 @@ namespace reins::app {
 
 enum class XUnit { Steps, Seconds, Tokens };
 
-// It looks into the history, and so is made anew for each use.
-class Ruler {
+// Points into the history, so create a new one for each use.
+class XScale {
 public:
-    Ruler() = default;
-    Ruler(const MetricHistory& history, XUnit unit);
+    XScale() = default;
+    XScale(const MetricHistory& history, XUnit unit);
 
-    // False if the run records nothing to tell its times or tokens by.
+    // False if the run records no times or tokens for this unit.
     bool is_known() const {
         return sums_ == nullptr || (!sums_->values.isEmpty() && sums_->values.back() > 0);
     }
-    // Both go on past the last step at the run's mean pace, to where a longer run is overlaid.
+    // Both extrapolate past the last step at the run's mean rate, so that a longer run can be overlaid.
     double x_at(double step) const {
-        return sums_ == nullptr ? step : between(sums_->steps, sums_->values, step);
+        return sums_ == nullptr ? step : interpolate(sums_->steps, sums_->values, step);
     }
-    double step_at(double x) const { return sums_ == nullptr ? x : between(sums_->values, sums_->steps, x); }
+    double step_at(double x) const {
+        return sums_ == nullptr ? x : interpolate(sums_->values, sums_->steps, x);
+    }
 
 private:
-    static double between(const QList<double>& from, const QList<double>& to, double at);
+    static double interpolate(const QList<double>& from, const QList<double>& to, double at);
 
     const Series* sums_ = nullptr;
 };

@@ -10,7 +10,7 @@ namespace reins::app {
 namespace {
 
 constexpr std::string_view kAlgorithmKey = "algorithm.name";
-constexpr size_t kMostUndoSteps = 500;
+constexpr size_t kMaxUndoSteps = 500;
 
 // "rewards[1]." for a reward's field, else empty.
 std::string reward_prefix(const std::string& key) {
@@ -26,7 +26,7 @@ bool is_sweep(const Setting* setting, const Json* given) {
            !setting->accepts(*given);
 }
 
-// Null if the key is not given.
+// Null if the key is not set.
 const Json* first_value(const Json& document, const std::string& key) {
     const Json* given = find_value(document, key);
     if (!is_sweep(find_setting(key), given)) return given;
@@ -37,41 +37,42 @@ const Json* first_value(const Json& document, const std::string& key) {
 
 bool can_be_swept(const Setting& setting) {
     using enum SettingType;
-    const bool is_single = setting.type != TextList && setting.type != IntegerList &&
+    const bool is_single = setting.type != StringList && setting.type != IntegerList &&
                            setting.type != Object && setting.type != Group;
     return is_single && !setting.is(kHidden) && setting.key != "name" && setting.key != "rewards[].type";
 }
 
 ConfigDraft::ConfigDraft(QObject* parent) : QObject(parent) {
     replace({{"version", kConfigVersion}, {"rewards", Json::array({first_reward()})}});
-    past_.clear();
+    undo_stack_.clear();
 }
 
 int64_t ConfigDraft::sweep_size() const {
-    constexpr int64_t countless = 1'000'000'000;
+    constexpr int64_t cap = 1'000'000'000;
     int64_t runs = 1;
-    for (const Json& values : sweep_) runs = std::min(runs * static_cast<int64_t>(values.size()), countless);
+    for (const Json& values : sweep_) runs = std::min(runs * static_cast<int64_t>(values.size()), cap);
     return runs;
 }
 
 Json ConfigDraft::value(const std::string& key) const {
-    if (const Json* given = first_value(now_.document, key)) return *given;
+    if (const Json* given = first_value(current_.document, key)) return *given;
     const Setting* setting = find_setting(key);
-    return setting != nullptr ? setting->fallback_for(algorithm()) : Json();
+    return setting != nullptr ? setting->default_for(algorithm()) : Json();
 }
 
 bool ConfigDraft::differs_from_default(const std::string& key) const {
-    const Json* given = find_value(now_.document, key);
-    return given != nullptr && *given != find_setting(key)->fallback_for(algorithm());
+    const Json* given = find_value(current_.document, key);
+    return given != nullptr && *given != find_setting(key)->default_for(algorithm());
 }
 
 std::string ConfigDraft::algorithm() const {
-    const Setting& chooser = *find_setting(kAlgorithmKey);
-    const Json* given = first_value(now_.document, chooser.key);
-    return (given != nullptr && chooser.accepts(*given) ? *given : chooser.fallback).get<std::string>();
+    const Setting& name_setting = *find_setting(kAlgorithmKey);
+    const Json* given = first_value(current_.document, name_setting.key);
+    return (given != nullptr && name_setting.accepts(*given) ? *given : name_setting.default_value)
+        .get<std::string>();
 }
 
-bool ConfigDraft::takes_rewards() const {
+bool ConfigDraft::uses_rewards() const {
     return !is_offline(algorithm());
 }
 
@@ -84,11 +85,11 @@ bool ConfigDraft::applies(const std::string& key) const {
     const std::string prefix = reward_prefix(key);
     if (prefix.empty()) return setting->applies_to(algorithm());
     const Json type = value(prefix + "type");
-    return takes_rewards() && setting->applies_to(type.is_string() ? type.get<std::string>() : "");
+    return uses_rewards() && setting->applies_to(type.is_string() ? type.get<std::string>() : "");
 }
 
 int ConfigDraft::reward_count() const {
-    const Json* rewards = find_value(now_.document, "rewards");
+    const Json* rewards = find_value(current_.document, "rewards");
     return rewards != nullptr && rewards->is_array() ? static_cast<int>(rewards->size()) : 0;
 }
 
@@ -97,12 +98,12 @@ void ConfigDraft::set_host(const Host& host) {
 }
 
 void ConfigDraft::replace(Json document, const QString& origin) {
-    now_ = {.document = std::move(document), .origin = origin};
+    current_ = {.document = std::move(document), .origin = origin};
     commit(true);
 }
 
 void ConfigDraft::rewrite(Json document) {
-    now_.document = std::move(document);
+    current_.document = std::move(document);
     commit(true, "the whole document");
 }
 
@@ -110,7 +111,7 @@ void ConfigDraft::set(const std::string& key, const std::optional<Json>& value) 
     using enum SettingType;
     const Setting* setting = find_setting(key);
     const bool is_picked =
-        setting == nullptr || setting->type == Choice || setting->type == Flag || setting->type == Group;
+        setting == nullptr || setting->type == Choice || setting->type == Boolean || setting->type == Group;
     const bool is_typed = !is_picked || (value && value->is_array());
     commit(change(key, value), is_typed ? key : "");
 }
@@ -121,8 +122,8 @@ void ConfigDraft::apply(const Json& changes) {
         if (value.is_null() && (setting == nullptr || !setting->is(kNullable))) {
             change(key, std::nullopt);
         } else if (key.starts_with(kEvalSetPrefix)) {
-            apply_assignment(now_.document,
-                             key + "=" += to_line(value));  // a set may be given as its file alone
+            apply_assignment(current_.document,
+                             key + "=" += to_line(value));  // an eval set may be just a file name
         } else {
             change(key, std::make_optional<Json>(value));
         }
@@ -137,7 +138,7 @@ void ConfigDraft::reset(const std::string& key) {
 
 bool ConfigDraft::change(const std::string& key, const std::optional<Json>& value) {
     const bool is_type = key != "type" && key == reward_prefix(key) + "type";
-    // Mending a misspelt type is no change of type.
+    // Fixing a misspelt type does not count as changing the type.
     const bool is_new_type =
         is_type && find_setting(key)->accepts(this->value(key)) && value.value_or(Json()) != this->value(key);
     value ? put(key, *value) : erase(key);
@@ -151,49 +152,50 @@ bool ConfigDraft::change(const std::string& key, const std::optional<Json>& valu
 void ConfigDraft::put(const std::string& key, const Json& value) {
     // An opened file may have a single value where this key's section belongs.
     for (size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
-        const Json* section = find_value(now_.document, key.substr(0, dot));
+        const Json* section = find_value(current_.document, key.substr(0, dot));
         if (section == nullptr || section->is_object()) continue;
         const bool is_item =
             section->is_array() && std::isdigit(static_cast<unsigned char>(key[dot + 1])) != 0;
-        if (!is_item) set_value(now_.document, key.substr(0, dot), nullptr);
+        if (!is_item) set_value(current_.document, key.substr(0, dot), nullptr);
     }
-    set_value(now_.document, key, value);
+    set_value(current_.document, key, value);
 }
 
 void ConfigDraft::fit_to_algorithm() {
-    const auto fit = [this](const std::string& key, bool wanted) {
-        if (const Json* given = find_value(now_.document, key); given != nullptr && !wanted) {
-            now_.put_aside[key] = *given;
+    const auto fit = [this](const std::string& key, bool applicable) {
+        if (const Json* given = find_value(current_.document, key); given != nullptr && !applicable) {
+            current_.stashed[key] = *given;
             erase(key);
-        } else if (wanted && now_.put_aside.contains(key)) {
-            put(key, now_.put_aside.extract(key).mapped());
+        } else if (applicable && current_.stashed.contains(key)) {
+            put(key, current_.stashed.extract(key).mapped());
         }
     };
     for (const Setting& setting : settings()) {
         if (!setting.key.starts_with(kRewardPrefix)) fit(setting.key, setting.applies_to(algorithm()));
     }
-    fit("rewards", takes_rewards());
-    if (takes_rewards() && reward_count() == 0) now_.document["rewards"] = Json::array({first_reward()});
+    fit("rewards", uses_rewards());
+    if (uses_rewards() && reward_count() == 0) current_.document["rewards"] = Json::array({first_reward()});
 }
 
 void ConfigDraft::switch_group(const std::string& key, bool on) {
-    if (const Json held = value(key); held.is_object()) now_.switched_off[key] = held;
-    set(key, on ? now_.switched_off.try_emplace(key, Json::object()).first->second : Json());
+    if (const Json previous = value(key); previous.is_object()) current_.switched_off[key] = previous;
+    set(key, on ? current_.switched_off.try_emplace(key, Json::object()).first->second : Json());
 }
 
-// Tries each dot as the border between section and name, since an unknown name may itself hold dots.
+// Tries each dot as the boundary between section and name, since an unknown name may contain dots.
 void ConfigDraft::erase(const std::string& key) {
-    if (now_.document.erase(key) > 0) return;
+    if (current_.document.erase(key) > 0) return;
     for (size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
-        const Json* section = find_value(now_.document, key.substr(0, dot));
+        const Json* section = find_value(current_.document, key.substr(0, dot));
         if (section == nullptr || !section->contains(key.substr(dot + 1))) continue;
         Json rest = *section;
         rest.erase(key.substr(dot + 1));
-        return set_value(now_.document, key.substr(0, dot), std::move(rest));
+        return set_value(current_.document, key.substr(0, dot), std::move(rest));
     }
 }
 
-// Types share keys but not their meaning: a length's target is no classifier's, nor its model a judge's.
+// Reward types share keys but not their meaning: `target` differs between length and classifier rewards, and
+// `model` between classifiers and judges.
 void ConfigDraft::drop_inapplicable(const std::string& prefix, bool is_new_type) {
     for (const Setting& setting : settings()) {
         if (!setting.key.starts_with(kRewardPrefix)) continue;
@@ -203,45 +205,45 @@ void ConfigDraft::drop_inapplicable(const std::string& prefix, bool is_new_type)
 }
 
 void ConfigDraft::add_reward() {
-    if (reward_count() == 0) now_.document["rewards"] = Json::array();
-    now_.document["rewards"].push_back(first_reward());
+    if (reward_count() == 0) current_.document["rewards"] = Json::array();
+    current_.document["rewards"].push_back(first_reward());
     commit(true);
 }
 
 void ConfigDraft::remove_reward(int index) {
     if (index >= reward_count()) return;
-    now_.document["rewards"].erase(static_cast<size_t>(index));
+    current_.document["rewards"].erase(static_cast<size_t>(index));
     commit(true);
 }
 
-void ConfigDraft::commit(bool reshape, const std::string& typed_in) {
-    if (now_.document != committed_.document) {
-        if (typed_in.empty() || typed_in != typed_in_) past_.push_back(committed_);
-        if (past_.size() > kMostUndoSteps) past_.erase(past_.begin());
-        future_.clear();
-        typed_in_ = typed_in;
+void ConfigDraft::commit(bool restructure, const std::string& merge_key) {
+    if (current_.document != committed_.document) {
+        if (merge_key.empty() || merge_key != merge_key_) undo_stack_.push_back(committed_);
+        if (undo_stack_.size() > kMaxUndoSteps) undo_stack_.erase(undo_stack_.begin());
+        redo_stack_.clear();
+        merge_key_ = merge_key;
     }
-    committed_ = now_;
-    settle(reshape);
+    committed_ = current_;
+    resolve(restructure);
 }
 
-void ConfigDraft::travel(std::vector<Version>& from, std::vector<Version>& to) {
+void ConfigDraft::restore(std::vector<Snapshot>& from, std::vector<Snapshot>& to) {
     if (from.empty()) return;
-    to.push_back(std::exchange(now_, std::move(from.back())));
+    to.push_back(std::exchange(current_, std::move(from.back())));
     from.pop_back();
-    committed_ = now_;
-    typed_in_.clear();
-    settle(true);
+    committed_ = current_;
+    merge_key_.clear();
+    resolve(true);
 }
 
 void ConfigDraft::find_sweep() {
-    first_run_ = now_.document;
+    first_run_ = current_.document;
     sweep_ = Json::object();
     for (const Setting& setting : settings()) {
-        const bool of_reward = setting.key.starts_with(kRewardPrefix);
-        for (int i = 0; i < (of_reward ? reward_count() : 1); ++i) {
-            const std::string key = of_reward ? reward_key(setting, i) : setting.key;
-            const Json* given = find_value(now_.document, key);
+        const bool is_reward_field = setting.key.starts_with(kRewardPrefix);
+        for (int i = 0; i < (is_reward_field ? reward_count() : 1); ++i) {
+            const std::string key = is_reward_field ? reward_key(setting, i) : setting.key;
+            const Json* given = find_value(current_.document, key);
             if (!is_sweep(&setting, given) || !applies(key)) continue;
             sweep_[key] = *given;
             set_value(first_run_, key, value(key));
@@ -249,26 +251,27 @@ void ConfigDraft::find_sweep() {
     }
 }
 
-void ConfigDraft::settle(bool reshape) {
+void ConfigDraft::resolve(bool restructure) {
     find_sweep();
     resolved_ = resolve_config(first_run_);
     for (const auto& [key, values] : sweep_.items()) {
-        const std::string flaw = flaw_in_sweep(*find_setting(key), values);
-        if (flaw.empty()) continue;
+        const std::string error = sweep_error(*find_setting(key), values);
+        if (error.empty()) continue;
         std::erase_if(resolved_.problems,
                       [&key = key](const Problem& problem) { return problem.key == key; });
         resolved_.problems.push_back(
-            {key, flaw, "Separate the values by commas. Each is " + find_setting(key)->expectation() + "."});
+            {key, error,
+             "Separate the values with commas. Each must be " + find_setting(key)->expectation() + "."});
     }
     for (Problem& problem : resolved_.problems) {
         const Setting* setting = find_setting(problem.key);
         if (setting == nullptr || setting->type != SettingType::Object) continue;
         const Json typed = value(problem.key);
-        const std::string flaw = typed.is_string() ? flaw_in_object(typed.get<std::string>()) : "";
-        if (!flaw.empty())
-            problem = {problem.key, flaw, R"(Write it as in {"name": "text", "list": [1, 2]}.)"};
+        const std::string error = typed.is_string() ? json_object_error(typed.get<std::string>()) : "";
+        if (!error.empty())
+            problem = {problem.key, error, R"(Write it like {"name": "text", "list": [1, 2]}.)"};
     }
-    if (reshape) emit reshaped();
+    if (restructure) emit structure_changed();
     emit changed();
 }
 

@@ -1,4 +1,4 @@
-// The configuration in the form. It changes only where it is edited, so opening and saving loses nothing.
+// The configuration being edited in the form. Only edited keys change, so opening and saving loses nothing.
 #pragma once
 
 #include <QObject>
@@ -17,87 +17,88 @@ class ConfigDraft : public QObject {
 public:
     explicit ConfigDraft(QObject* parent = nullptr);
 
-    const Json& document() const { return now_.document; }
-    // A list in a setting that takes one value is a sweep. This is its first run: the one that is checked.
+    const Json& document() const { return current_.document; }
+    // A list in a single-valued setting is a sweep. This is the sweep's first run, which preflight checks.
     const Json& first_run() const { return first_run_; }
     // The swept settings' lists, by key.
     const Json& sweep() const { return sweep_; }
     int64_t sweep_size() const;
-    // False where only one run can come of it, as in a fork.
-    bool offers_sweeps() const { return offers_sweeps_; }
-    void offer_sweeps(bool offered) { offers_sweeps_ = offered; }
-    // The first run with defaults filled in, and the problems that need no file to find.
+    // False if the draft must produce exactly one run, as in a fork.
+    bool allows_sweeps() const { return allows_sweeps_; }
+    void set_allows_sweeps(bool allowed) { allows_sweeps_ = allowed; }
+    // The first run with defaults filled in, and the problems that can be found without reading files.
     const ResolvedConfig& resolved() const { return resolved_; }
     // Where the document comes from, in a few words.
-    const QString& origin() const { return now_.origin; }
-    // What stands at a key such as "rewards[1].weight", else its default. Of a sweep, the first value.
+    const QString& origin() const { return current_.origin; }
+    // The value at a key such as "rewards[1].weight", or its default. For a sweep, the first value.
     Json value(const std::string& key) const;
     bool differs_from_default(const std::string& key) const;
-    // To the chosen algorithm, or for a reward's field to that reward's type; and its group is on.
+    // Whether the setting applies to the chosen algorithm (for a reward's field, to that reward's type) and
+    // its group is enabled.
     bool applies(const std::string& key) const;
-    // The chosen one, or the default in place of one that does not exist.
+    // The chosen algorithm, or the default if that name is invalid.
     std::string algorithm() const;
-    bool takes_rewards() const;
+    bool uses_rewards() const;
     int reward_count() const;
 
-    // Where it is checked and would run. It is no part of the document.
+    // The host that checks and would run the draft. It is not part of the document.
     const Host& host() const { return host_; }
     void set_host(const Host& host);
 
     void replace(Json document, const QString& origin = {});
-    // As replace(), for a document that is the same one, typed over.
+    // Like replace(), for a text edit of the current document.
     void rewrite(Json document);
-    // With no value the key is taken out. What another algorithm has no use for is put aside, and comes back
-    // with one that has, until the document is replaced.
+    // No value removes the key. Changing the algorithm stashes the settings that no longer apply. They are
+    // restored with an algorithm that uses them, unless the document has been replaced.
     void set(const std::string& key, const std::optional<Json>& value);
-    // A group comes back on with what it held, until the document is replaced.
+    // Re-enabling a group restores its values, unless the document has been replaced.
     void switch_group(const std::string& key, bool on);
     void add_reward();
     void remove_reward(int index);
-    // Several settings at once, by dotted key. Null takes out one that cannot be null.
+    // Sets several settings at once, by dotted key. Null removes a setting that is not nullable.
     void apply(const Json& changes);
     void reset(const std::string& key);
 
-    // Typing in one field is one step, until something else is changed.
-    bool can_undo() const { return !past_.empty(); }
-    bool can_redo() const { return !future_.empty(); }
-    void undo() { travel(past_, future_); }
-    void redo() { travel(future_, past_); }
+    // Consecutive typing in one field is a single undo step.
+    bool can_undo() const { return !undo_stack_.empty(); }
+    bool can_redo() const { return !redo_stack_.empty(); }
+    void undo() { restore(undo_stack_, redo_stack_); }
+    void redo() { restore(redo_stack_, undo_stack_); }
 
 signals:
-    // The form needs other fields, or other values in them. changed() follows.
-    void reshaped();
+    // The form must rebuild its fields or reload their values. changed() follows.
+    void structure_changed();
     void changed();
 
 private:
-    struct Version {
+    struct Snapshot {
         Json document;
         QString origin;
         std::map<std::string, Json> switched_off;
-        std::map<std::string, Json> put_aside;
+        std::map<std::string, Json> stashed;
     };
 
-    // True if the form needs other fields.
+    // Returns true if the form must rebuild its fields.
     bool change(const std::string& key, const std::optional<Json>& value);
     void erase(const std::string& key);
     void drop_inapplicable(const std::string& prefix, bool is_new_type);
     void fit_to_algorithm();
     void put(const std::string& key, const Json& value);
-    // Ends an edit. Edits in a row with the same `typed_in` are one step.
-    void commit(bool reshape, const std::string& typed_in = {});
-    void travel(std::vector<Version>& from, std::vector<Version>& to);
+    // Ends an edit. Consecutive edits with the same `merge_key` form one undo step.
+    void commit(bool restructure, const std::string& merge_key = {});
+    void restore(std::vector<Snapshot>& from, std::vector<Snapshot>& to);
     void find_sweep();
-    void settle(bool reshape);
+    void resolve(bool restructure);
 
     Host host_;
-    Version now_;
-    Version committed_;
-    std::vector<Version> past_;
-    std::vector<Version> future_;
-    std::string typed_in_;
+    Snapshot current_;
+    Snapshot committed_;
+    std::vector<Snapshot> undo_stack_;
+    std::vector<Snapshot> redo_stack_;
+    std::string merge_key_;
     Json first_run_;
     Json sweep_;
-    bool offers_sweeps_ = true;
+    bool allows_sweeps_ = true;
     ResolvedConfig resolved_;
 };
 
@@ -106,9 +107,9 @@ bool can_be_swept(const Setting& setting);
 // "rewards[2].weight" for "rewards[].weight" and 2.
 std::string reward_key(const Setting& setting, int index);
 
-// Typed paths start at the working folder. Looks at files, and throws.
+// Resolves relative paths against the working folder. Accesses files and can throw.
 Json with_absolute_paths(Json document);
-// Writes that as JSON, which a YAML reader takes too. Throws.
+// Saves with absolute paths, as JSON, which is also valid YAML. Can throw.
 void save_config(Json document, const fs::path& file);
 
 }  // namespace reins::app

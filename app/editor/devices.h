@@ -1,4 +1,4 @@
-// A host's GPUs as `reins devices` tells them, and the settings that choose among them.
+// A host's GPUs as reported by `reins devices`, and the settings that select them.
 #pragma once
 
 #include <QString>
@@ -26,10 +26,10 @@ struct Devices {
     QString why_no_gpus;
 };
 
-Devices read_devices(const Json& answer);
-// The ids of those that the draft would run on.
+Devices read_devices(const Json& output);
+// The ids of the GPUs that the draft would run on.
 std::set<int> gpus_in_use(const ConfigDraft& draft, const Devices& devices);
-// The changes that give one rank to each of these, or with none choose the CPU.
+// The setting changes that put one rank on each of these GPUs, or select the CPU if `ids` is empty.
 Json changes_for_gpus(const ConfigDraft& draft, const std::set<int>& ids);
 
 }  // namespace reins::app

@@ -18,13 +18,14 @@ void call_with_document(const Host& host, QObject* context, const QStringList& c
         [document] {
             auto folder = std::make_shared<QTemporaryDir>();
             if (!folder->isValid()) {
-                throw std::runtime_error("No temporary folder can be made. Check TMPDIR and the free space.");
+                throw std::runtime_error(
+                    "Cannot create a temporary folder. Check TMPDIR and the free space.");
             }
             save_config(document, folder->filePath(name).toStdString());
             return folder;
         },
         [=](const std::shared_ptr<QTemporaryDir>& folder) {
-            // The call holds the folder for as long as `reins` may read it.
+            // The callback keeps the folder alive while `reins` may read it.
             new BackendCall(
                 host, context, command + QStringList{folder->filePath(name)} + options,
                 [folder, done](const BackendReply& reply) { done(reply); }, hook);

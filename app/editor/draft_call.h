@@ -1,4 +1,4 @@
-// Hands a configuration that exists only in the form to `reins`.
+// Passes the form's unsaved configuration to `reins`.
 #pragma once
 
 #include "app/backend/backend_call.h"
@@ -7,7 +7,7 @@
 namespace reins::app {
 
 // Runs `reins COMMAND FILE OPTIONS` on a temporary copy of the document. See BackendCall for `context`.
-// Another host gets the files that the document names.
+// Files that the document names are copied to a remote host.
 void call_with_document(const Host& host, QObject* context, const QStringList& command, const Json& document,
                         const QStringList& options, const std::function<void(const BackendReply&)>& done,
                         const ProcessHook& hook = {});

@@ -12,27 +12,27 @@ namespace reins::app {
 namespace {
 
 bool is_list(const Setting& setting) {
-    return setting.type == SettingType::TextList || setting.type == SettingType::IntegerList;
+    return setting.type == SettingType::StringList || setting.type == SettingType::IntegerList;
 }
 
 QString json_text(const Json& value) {
     return qt(to_line(value)).trimmed();
 }
 
-// On one line, spaced as a person writes it. Line breaks inside texts are escaped, so they stay.
+// One line, with a space after each comma. Line breaks inside strings are escaped, so they survive.
 QString object_text(const Json& object) {
     if (object.empty()) return {};
     return qt(object.dump(0, ' ', false, Json::error_handler_t::replace)).replace(",\n", ", ").remove('\n');
 }
 
-Json number_or_text(const QString& text) {
+Json number_or_string(const QString& text) {
     bool ok = false;
-    if (const qlonglong whole = text.toLongLong(&ok); ok) return static_cast<int64_t>(whole);
+    if (const qlonglong integer = text.toLongLong(&ok); ok) return static_cast<int64_t>(integer);
     if (const double number = text.toDouble(&ok); ok && std::isfinite(number)) return number;
     return text.toStdString();
 }
 
-// Quoted items may hold commas and escapes. Bare ones are split at commas.
+// Quoted items may contain commas and escapes. Unquoted items are split at commas.
 Json list_from_text(const Setting& setting, const QString& text) {
     if (std::ranges::count(setting.choices, text.toStdString()) > 0) return text.toStdString();
     Json items = Json::parse(('[' + text + ']').toStdString(), nullptr, false);
@@ -42,8 +42,8 @@ Json list_from_text(const Setting& setting, const QString& text) {
     for (const QString& part : text.split(',')) {
         const QString item = part.trimmed();
         if (item.isEmpty()) continue;
-        items.push_back(setting.type == SettingType::TextList ? Json(item.toStdString())
-                                                              : number_or_text(item));
+        items.push_back(setting.type == SettingType::StringList ? Json(item.toStdString())
+                                                                : number_or_string(item));
     }
     return items;
 }
@@ -62,7 +62,7 @@ QString field_text(const Setting& setting, const Json& value) {
 
 std::optional<Json> field_value(const Setting& setting, const QString& text) {
     // Spaces can matter in a pattern or a template, but not around a number or a path.
-    const bool is_text = setting.type == SettingType::Text || (setting.is(kOrText) && text.contains('{'));
+    const bool is_text = setting.type == SettingType::String || (setting.is(kOrText) && text.contains('{'));
     const QString given = is_text ? text : text.trimmed();
     if (given.isEmpty()) return setting.is(kNullable) ? std::make_optional<Json>(nullptr) : std::nullopt;
     if (is_list(setting)) return std::make_optional<Json>(list_from_text(setting, given));
@@ -70,28 +70,28 @@ std::optional<Json> field_value(const Setting& setting, const QString& text) {
         const Json items = Json::parse(given.toStdString(), nullptr, false);
         return std::make_optional<Json>(items.is_array() ? items : Json(given.toStdString()));
     }
-    if (setting.type == SettingType::Object && flaw_in_object(text.toStdString()).empty())
+    if (setting.type == SettingType::Object && json_object_error(text.toStdString()).empty())
         return std::make_optional<Json>(Json::parse(text.toStdString()));
     if (setting.type != SettingType::Integer && setting.type != SettingType::Number) {
         return std::make_optional<Json>(given.toStdString());
     }
-    return std::make_optional<Json>(given == "null" ? Json() : number_or_text(given));
+    return std::make_optional<Json>(given == "null" ? Json() : number_or_string(given));
 }
 
-std::string flaw_in_object(const std::string& text) {
-    constexpr int deepest = 24;  // so that the configuration around it can still be read
+std::string json_object_error(const std::string& text) {
+    constexpr int max_depth = 24;  // leaves nesting depth for the surrounding configuration
     std::vector<std::set<std::string>> open_objects;
-    const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-        if (depth > deepest) throw std::invalid_argument("This nests too deeply.");
+    const auto validate = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+        if (depth > max_depth) throw std::invalid_argument("This is nested too deeply.");
         if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
         if (event == Json::parse_event_t::object_end) open_objects.pop_back();
         if (event == Json::parse_event_t::key &&
             !open_objects.back().insert(parsed.get<std::string>()).second)
-            throw std::invalid_argument("This gives " + parsed.dump() + " twice.");
+            throw std::invalid_argument("The key " + parsed.dump() + " appears twice.");
         return true;
     };
     try {
-        return Json::parse(text, watch).is_object() ? "" : "This is not an object in braces.";
+        return Json::parse(text, validate).is_object() ? "" : "This is not an object in braces.";
     } catch (const Json::exception& error) {
         const QString cause = qt(parse_failure(error))
                                   .remove("parse error ")
@@ -103,7 +103,7 @@ std::string flaw_in_object(const std::string& text) {
 }
 
 QString sweep_text(const Json& values) {
-    // What would be read back as something else keeps its quotes, and then all texts do.
+    // If any string would parse as something else without quotes, quote all strings.
     static const QRegularExpression bare(R"(^(?!(null|true|false)$)[A-Za-z/~][\w/.:@+~-]*$)");
     const bool quoted = std::any_of(values.begin(), values.end(), [](const Json& value) {
         return value.is_string() && !bare.match(qt(value)).hasMatch();
@@ -116,36 +116,36 @@ QString sweep_text(const Json& values) {
 Json sweep_values(const Setting& setting, const QString& text) {
     Json values = Json::parse(('[' + text + ']').toStdString(), nullptr, false);
     if (values.is_array() && values.size() == 1 && values[0].is_array()) return values[0];
-    if (values.is_array() && (text.contains('"') || flaw_in_sweep(setting, values).empty())) return values;
+    if (values.is_array() && (text.contains('"') || sweep_error(setting, values).empty())) return values;
     values = Json::array();
     for (const QString& part : text.split(',')) {
         const QString item = part.trimmed();
         if (item.isEmpty()) continue;
-        const bool is_word =
-            item == "null" || (setting.type == SettingType::Flag && (item == "true" || item == "false"));
-        values.push_back(is_word ? Json::parse(item.toStdString()) : *field_value(setting, item));
+        const bool is_literal =
+            item == "null" || (setting.type == SettingType::Boolean && (item == "true" || item == "false"));
+        values.push_back(is_literal ? Json::parse(item.toStdString()) : *field_value(setting, item));
     }
     return values;
 }
 
-std::string flaw_in_sweep(const Setting& setting, const Json& values) {
-    if (values.empty()) return "The sweep has no value.";
+std::string sweep_error(const Setting& setting, const Json& values) {
+    if (values.empty()) return "The sweep has no values.";
     for (auto value = values.begin(); value != values.end(); ++value) {
         const std::string shown = one_line(json_text(*value)).toStdString();
-        if (!setting.accepts(*value)) return "The sweep cannot take " + shown + ".";
+        if (!setting.accepts(*value)) return "The sweep has an invalid value: " + shown + ".";
         if (std::find(values.begin(), value, *value) != value) return "The sweep has " + shown + " twice.";
     }
     return "";
 }
 
-QString changes_in_words(const Json& changes) {
+QString describe_setting_changes(const Json& changes) {
     QStringList parts;
     for (const auto& [key, value] : changes.items()) {
         const QString text = value.is_string() && value != Json("") ? qt(value) : json_text(value);
         parts << (value.is_null() ? "clear " + qt(key) : "set " + qt(key) + " to " + one_line(text));
     }
-    QString words = parts.join(", ");
-    return words.isEmpty() ? words : words.replace(0, 1, words.front().toUpper());
+    QString sentence = parts.join(", ");
+    return sentence.isEmpty() ? sentence : sentence.replace(0, 1, sentence.front().toUpper());
 }
 
 bool matches_search(const Setting& setting, const QString& search) {
@@ -159,13 +159,13 @@ bool matches_search(const Setting& setting, const QString& search) {
 QString field_placeholder(const Setting& setting, const std::string& algorithm) {
     if (setting.is(kRequired)) return "required";
     if (setting.type == SettingType::Object) return "none, or a JSON object";
-    if (setting.type == SettingType::TextList && setting.fallback.empty())
-        return setting.key.starts_with("generation.") ? R"(none, or as in "###", "\n")" : "none";
-    return setting.is(kNullable) ? "not set" : field_text(setting, setting.fallback_for(algorithm));
+    if (setting.type == SettingType::StringList && setting.default_value.empty())
+        return setting.key.starts_with("generation.") ? R"(none, or e.g. "###", "\n")" : "none";
+    return setting.is(kNullable) ? "not set" : field_text(setting, setting.default_for(algorithm));
 }
 
 QString field_help(const Setting& setting) {
-    return qt(setting.help).replace("Null ", "Not set, it ").replace("With null ", "Not set, ");
+    return qt(setting.help).replace("Null ", "If not set, it ").replace("With null ", "If not set, ");
 }
 
 }  // namespace reins::app

@@ -1,4 +1,4 @@
-// A setting's value as the text in its field, and back.
+// Converts between a setting's value and the text in its form field.
 #pragma once
 
 #include <QString>
@@ -8,24 +8,24 @@
 
 namespace reins::app {
 
-// Null, and an empty list or object, are an empty field.
+// Null, an empty list and an empty object become an empty field.
 QString field_text(const Setting& setting, const Json& value);
-// Empty where the setting goes back to its default. Text of the wrong kind stays text, to be reported.
+// Empty means "reset to the default". Text of the wrong type stays a string, so that validation reports it.
 std::optional<Json> field_value(const Setting& setting, const QString& text);
-// Why the text is not a JSON object, as a sentence. Empty if it is one.
-std::string flaw_in_object(const std::string& text);
-// A sweep's values, separated by commas, and back.
+// A sentence on why the text is not a JSON object. Empty if it is valid.
+std::string json_object_error(const std::string& text);
+// Convert between a sweep's values and comma-separated text.
 QString sweep_text(const Json& values);
 Json sweep_values(const Setting& setting, const QString& text);
-// Why the values are no sweep of the setting, as a sentence. Empty if they are one.
-std::string flaw_in_sweep(const Setting& setting, const Json& values);
+// A sentence on why the values are not a valid sweep of the setting. Empty if they are valid.
+std::string sweep_error(const Setting& setting, const Json& values);
 // "Set batch.mini to 32", for changes by dotted key.
-QString changes_in_words(const Json& changes);
+QString describe_setting_changes(const Json& changes);
 // Whether each word is in the setting's key, label, help or choices.
 bool matches_search(const Setting& setting, const QString& search);
 // What an empty field means.
 QString field_placeholder(const Setting& setting, const std::string& algorithm = {});
-// The help, with null in the form's terms.
+// The setting's help, with "null" reworded as "not set".
 QString field_help(const Setting& setting);
 
 }  // namespace reins::app

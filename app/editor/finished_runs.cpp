@@ -11,36 +11,36 @@ namespace reins::app {
 namespace {
 
 FinishedRun finished_run_on(const Host& host, const Json& described) {
-    const auto there = [&](const char* key) {
-        const QString text = text_at(described, key);
+    const auto path_on_host = [&](const char* key) {
+        const QString text = string_at(described, key);
         return !host.is_local() && text.startsWith('/') ? qt(std::string(kHostPrefix)) + text : text;
     };
-    return {.folder = there("run"),
-            .algorithm = text_at(described, "algorithm").toStdString(),
-            .model = there("model").toStdString(),
-            .has_adapter = part_at(described, "has_adapter") == true,
-            .is_decoder = part_at(described, "is_decoder") == true};
+    return {.folder = path_on_host("run"),
+            .algorithm = string_at(described, "algorithm").toStdString(),
+            .model = path_on_host("model").toStdString(),
+            .has_adapter = json_at(described, "has_adapter") == true,
+            .is_decoder = json_at(described, "is_decoder") == true};
 }
 
 }  // namespace
 
 bool FinishedRun::fits(const Setting& setting) const {
-    const bool scores = algorithm == "reward_model";
-    if (setting.key == "policy.model") return !scores;
-    if (setting.key == "rewards[].model") return scores;
-    if (setting.key == "rewards[].path") return scores && has_adapter && is_decoder;
+    const bool is_reward_model = algorithm == "reward_model";
+    if (setting.key == "policy.model") return !is_reward_model;
+    if (setting.key == "rewards[].model") return is_reward_model;
+    if (setting.key == "rewards[].path") return is_reward_model && has_adapter && is_decoder;
     return setting.key == "algorithm.critic.model" && is_decoder;
 }
 
-void ask_finished_run(const Host& host, QObject* context, const QString& folder,
-                      const std::function<void(const FinishedRun&)>& done, const OnFailure& failed) {
+void request_finished_run(const Host& host, QObject* context, const QString& folder,
+                          const std::function<void(const FinishedRun&)>& done, const OnFailure& failed) {
     new BackendCall(host, context, {"finished", folder}, [=](const BackendReply& reply) {
         reply.status == 0 ? done(finished_run_on(host, parse_reply(reply.output))) : failed(reply.errors);
     });
 }
 
-void ask_finished_runs(const Host& host, QObject* context, const Setting& setting,
-                       const std::function<void(const std::vector<FinishedRun>&)>& done) {
+void request_finished_runs(const Host& host, QObject* context, const Setting& setting,
+                           const std::function<void(const std::vector<FinishedRun>&)>& done) {
     new BackendCall(host, context, {"finished"}, [host, &setting, done](const BackendReply& reply) {
         std::vector<FinishedRun> runs;
         for (const Json& described : reply.status == 0 ? parse_reply(reply.output) : Json()) {
@@ -61,7 +61,8 @@ std::vector<FollowUp> follow_ups(const FinishedRun& run) {
     };
     if (fits("policy.model")) {
         for (const std::string& algorithm : find_setting("algorithm.name")->choices) {
-            add(algorithm == "reward_model" ? "Make a reward model of it" : "Train it with " + qt(algorithm),
+            add(algorithm == "reward_model" ? "Train a reward model from it"
+                                            : "Train it with " + qt(algorithm),
                 {{"policy.model", folder}, {"algorithm.name", algorithm}});
             if (!is_offline(algorithm)) set_value(all.back().document, "rewards[0].type", "classifier");
         }

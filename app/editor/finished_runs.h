@@ -1,4 +1,4 @@
-// Chaining: the settings in which a finished run can stand, and new runs that start from one.
+// Chaining runs: the settings that accept a finished run, and new runs that start from it.
 #pragma once
 
 #include <QString>
@@ -11,9 +11,9 @@
 namespace reins::app {
 
 struct FinishedRun {
-    QString folder;  // as a configuration names it: on another host, with "host:"
+    QString folder;  // as written in a configuration: prefixed with "host:" on a remote host
     std::string algorithm;
-    std::string model;  // that it started from
+    std::string model;  // the model that it started from
     bool has_adapter = false;
     bool is_decoder = true;
 
@@ -23,15 +23,15 @@ struct FinishedRun {
 
 struct FollowUp {
     QString title;
-    Json document;  // what is known of its configuration
+    Json document;  // a partial configuration
 };
 
-// These two answer later, if `context` still exists.
-void ask_finished_run(const Host& host, QObject* context, const QString& folder,
-                      const std::function<void(const FinishedRun&)>& done, const OnFailure& failed);
-// Those that fit the setting, newest first.
-void ask_finished_runs(const Host& host, QObject* context, const Setting& setting,
-                       const std::function<void(const std::vector<FinishedRun>&)>& done);
+// Both requests are asynchronous, and call back only if `context` still exists.
+void request_finished_run(const Host& host, QObject* context, const QString& folder,
+                          const std::function<void(const FinishedRun&)>& done, const OnFailure& failed);
+// The runs that the setting accepts, newest first.
+void request_finished_runs(const Host& host, QObject* context, const Setting& setting,
+                           const std::function<void(const std::vector<FinishedRun>&)>& done);
 std::vector<FollowUp> follow_ups(const FinishedRun& run);
 
 }  // namespace reins::app

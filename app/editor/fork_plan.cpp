@@ -12,7 +12,7 @@
 namespace reins::app {
 namespace {
 
-// A group that is on in both counts by its parts.
+// A group that is enabled in both documents is compared by its members.
 std::vector<const Setting*> changed_settings(const Json& before, const Json& after) {
     std::vector<const Setting*> changed;
     for (const Setting& setting : settings()) {
@@ -29,7 +29,7 @@ std::vector<const Setting*> changed_settings(const Json& before, const Json& aft
 bool is_fixed_in_fork(const Setting& setting) {
     if (setting.key == "seed") return false;
     const Setting* group = setting.group();
-    // A group that says which of its settings are fixed leaves the others free.
+    // If a fixed group marks some members as fixed, its other members may change.
     return setting.is(kFixed) || (group != nullptr && group->is(kFixed) &&
                                   std::ranges::none_of(settings(), [&](const Setting& part) {
                                       return part.is(kFixed) && part.group() == group;
@@ -53,12 +53,12 @@ std::vector<Problem> ForkPlan::problems(const Json& resolved) const {
     std::vector<Problem> found;
     for (const Setting* setting : changed_settings(config, resolved)) {
         if (!is_fixed_in_fork(*setting)) continue;
-        const std::string was = qt(to_line(*find_value(config, setting->key))).trimmed().toStdString();
+        const std::string original = qt(to_line(*find_value(config, setting->key))).trimmed().toStdString();
         found.push_back({setting->key,
-                         "The run began with " + was + ", and a fork cannot change that.",
-                         "Set it back, or start from the beginning.",
+                         "A fork cannot change this setting: the parent run used " + original + ".",
+                         "Restore that value, or start a new run.",
                          Problem::Level::Error,
-                         {setting->key + "=" += was}});
+                         {setting->key + "=" += original}});
     }
     return found;
 }
@@ -73,7 +73,7 @@ QString ForkPlan::fixed_settings() const {
     return keys.join(", ");
 }
 
-void ask_for_fork_plan(QObject* context, const RunAddress& parent, const QString& parent_name,
+void request_fork_plan(QObject* context, const RunAddress& parent, const QString& parent_name,
                        std::optional<int> before, const std::function<void(const ForkPlan&)>& done,
                        const std::function<void(const QString&)>& failed) {
     QStringList arguments{"fork", parent.folder, "--plan"};
@@ -82,13 +82,13 @@ void ask_for_fork_plan(QObject* context, const RunAddress& parent, const QString
         if (reply.status != 0) return failed(reply.reason());
         ForkPlan plan{parent, parent_name};
         try {
-            const Json answer = Json::parse(reply.output.toStdString());
-            answer.at("step").get_to(plan.step);
-            answer.at("checkpoints").get_to(plan.checkpoints);
-            plan.config = resolve_config(answer.at("config")).document;
+            const Json output = Json::parse(reply.output.toStdString());
+            output.at("step").get_to(plan.step);
+            output.at("checkpoints").get_to(plan.checkpoints);
+            plan.config = resolve_config(output.at("config")).document;
             if (!parent.host.is_local()) plan.config = with_host_paths(plan.config);
         } catch (const Json::exception& error) {
-            return failed(QString("`reins fork --plan` gave no plan: %1").arg(error.what()));
+            return failed(QString("`reins fork --plan` returned no plan: %1").arg(error.what()));
         }
         done(plan);
     });

@@ -1,4 +1,4 @@
-// A fork in the form: the checkpoint that it starts from, and the command that its changes come to.
+// A fork being edited in the form: its starting checkpoint, and the `reins fork` command for its changes.
 #pragma once
 
 #include <QStringList>
@@ -14,19 +14,19 @@ struct ForkPlan {
     RunAddress parent;
     QString parent_name;
     int step = 0;
-    std::vector<int> checkpoints;  // all of the parent's, in rising order
-    Json config;                   // as `reins fork` would take it with no change
+    std::vector<int> checkpoints;  // all of the parent's, ascending
+    Json config;                   // what `reins fork` would use with no changes
 
     // `resolved` is the form's document with its defaults filled in.
     QStringList command(const Json& resolved) const;
-    // For each setting in `resolved` that a fork cannot change, and that has changed.
+    // One problem for each changed setting in `resolved` that a fork cannot change.
     std::vector<Problem> problems(const Json& resolved) const;
-    // The keys of those that apply, separated by commas.
+    // The comma-separated keys of the applicable settings that a fork cannot change.
     QString fixed_settings() const;
 };
 
-// From the last checkpoint before that step, or with none the last of all.
-void ask_for_fork_plan(QObject* context, const RunAddress& parent, const QString& parent_name,
+// Plans a fork from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
+void request_fork_plan(QObject* context, const RunAddress& parent, const QString& parent_name,
                        std::optional<int> before, const std::function<void(const ForkPlan&)>& done,
                        const std::function<void(const QString& message)>& failed);
 

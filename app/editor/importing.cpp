@@ -9,11 +9,11 @@ void import_files(QObject* context, const QStringList& files,
                   const std::function<void(const Imported&)>& done, const OnFailure& failed) {
     new BackendCall(context, QStringList{"import", "--json"} + files,
                     [done, failed](const BackendReply& reply) {
-                        const Json answer = parse_reply(reply.output);
-                        if (!part_at(answer, "config").is_object()) return failed(reply.errors);
-                        Imported imported{answer.at("config"), text_at(answer, "source")};
-                        for (const Json& note : part_at(answer, "notes"))
-                            imported.notes.push_back({text_at(note, "key"), text_at(note, "message")});
+                        const Json output = parse_reply(reply.output);
+                        if (!json_at(output, "config").is_object()) return failed(reply.errors);
+                        Imported imported{output.at("config"), string_at(output, "source")};
+                        for (const Json& note : json_at(output, "notes"))
+                            imported.notes.push_back({string_at(note, "key"), string_at(note, "message")});
                         done(imported);
                     });
 }

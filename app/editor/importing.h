@@ -1,4 +1,4 @@
-// Another trainer's configuration as one for the form, through `reins import`.
+// Converts another trainer's configuration for the form, through `reins import`.
 #pragma once
 
 #include <QStringList>
@@ -10,7 +10,7 @@
 namespace reins::app {
 
 struct ImportNote {
-    QString key;  // in the other trainer's words
+    QString key;  // the other trainer's name for the setting
     QString message;
 };
 
@@ -20,7 +20,7 @@ struct Imported {
     std::vector<ImportNote> notes;
 };
 
-// The files are parts of one job, such as a trainer's settings and Accelerate's.
+// The files together describe one job, such as a trainer's config plus an Accelerate config.
 void import_files(QObject* context, const QStringList& files,
                   const std::function<void(const Imported&)>& done, const OnFailure& failed);
 

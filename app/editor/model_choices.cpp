@@ -12,7 +12,7 @@
 namespace reins::app {
 namespace {
 
-// In the words of `reins models`.
+// The model kinds that the setting accepts, as `reins models` names them.
 QStringList kinds_for(const Setting& setting, const std::string& algorithm) {
     if (setting.key == "policy.model")
         return algorithm == "reward_model" ? QStringList{"policy", "classifier"} : QStringList{"policy"};
@@ -21,24 +21,24 @@ QStringList kinds_for(const Setting& setting, const std::string& algorithm) {
     return {"adapter"};
 }
 
-// A guess from its files' names and its config.json. The check has the last word.
+// A guess from the file names and config.json. Preflight makes the final decision.
 QString kind_of_folder(const QDir& folder) {
     if (folder.exists("adapter_config.json")) return "adapter";
     try {
         const Json config = read_json_file(folder.filePath("config.json").toStdString());
         if (!config.contains("model_type")) return {};
-        return text_at(config, "architectures.0").endsWith("SequenceClassification") ? "classifier"
-                                                                                     : "policy";
+        return string_at(config, "architectures.0").endsWith("SequenceClassification") ? "classifier"
+                                                                                       : "policy";
     } catch (const std::exception&) {
         return {};
     }
 }
 
-std::vector<ModelChoice> folders_near_by(const QStringList& kinds) {
+std::vector<ModelChoice> nearby_folders(const QStringList& kinds) {
     std::vector<ModelChoice> folders;
-    for (const QDir& place : {QDir::current(), QDir(QDir::current().filePath("models"))}) {
-        for (const QString& name : place.entryList(QDir::Dirs | QDir::NoDotAndDotDot, QDir::Name)) {
-            const QString folder = place.filePath(name);
+    for (const QDir& parent : {QDir::current(), QDir(QDir::current().filePath("models"))}) {
+        for (const QString& name : parent.entryList(QDir::Dirs | QDir::NoDotAndDotDot, QDir::Name)) {
+            const QString folder = parent.filePath(name);
             if (kinds.contains(kind_of_folder(folder)))
                 folders.push_back({QDir::current().relativeFilePath(folder), folder});
         }
@@ -50,8 +50,8 @@ void add_cached(const BackendReply& reply, const QStringList& kinds, ModelChoice
     const Json models = parse_reply(reply.output);
     if (!models.is_array()) choices.cache_failure = reply.errors;
     for (const Json& model : models.is_array() ? models : Json()) {
-        const QString name = text_at(model, "name");
-        if (kinds.contains(text_at(model, "kind"))) choices.cached.push_back({name, name});
+        const QString name = string_at(model, "name");
+        if (kinds.contains(string_at(model, "kind"))) choices.cached.push_back({name, name});
     }
 }
 
@@ -64,7 +64,7 @@ void list_model_choices(const Host& host, QObject* context, const Setting& setti
     const auto part_done = [choices, done, parts_left = std::make_shared<int>(3)] {
         if (--*parts_left == 0) done(*choices);
     };
-    ask_finished_runs(host, context, setting, [choices, part_done](const std::vector<FinishedRun>& runs) {
+    request_finished_runs(host, context, setting, [choices, part_done](const std::vector<FinishedRun>& runs) {
         for (const FinishedRun& run : runs) {
             choices->runs.push_back({run.name() + "  ·  " + qt(run.algorithm) +
                                          (run.has_adapter ? " with LoRA" : "") + " on " +
@@ -81,7 +81,7 @@ void list_model_choices(const Host& host, QObject* context, const Setting& setti
     // A folder is never copied to another host.
     in_background(
         context,
-        [host, kinds] { return host.is_local() ? folders_near_by(kinds) : std::vector<ModelChoice>(); },
+        [host, kinds] { return host.is_local() ? nearby_folders(kinds) : std::vector<ModelChoice>(); },
         [choices, part_done](std::vector<ModelChoice> folders) {
             choices->folders = std::move(folders);
             part_done();

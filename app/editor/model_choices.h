@@ -1,4 +1,4 @@
-// What can stand in a model's field: finished runs, models in the cache, and folders near by.
+// Suggestions for a model field: finished runs, cached models and nearby folders.
 #pragma once
 
 #include <QObject>
@@ -18,11 +18,11 @@ struct ModelChoice {
 struct ModelChoices {
     std::vector<ModelChoice> runs;
     std::vector<ModelChoice> cached;
-    std::vector<ModelChoice> folders;  // in the working folder, or in its `models`
+    std::vector<ModelChoice> folders;  // in the working folder, or in its `models` subfolder
     QString cache_failure;
 };
 
-// Only those of a kind that fits the setting. It answers later, if `context` still exists.
+// Lists only the models that the setting accepts. Calls `done` asynchronously, if `context` still exists.
 void list_model_choices(const Host& host, QObject* context, const Setting& setting,
                         const std::string& algorithm, const std::function<void(const ModelChoices&)>& done);
 

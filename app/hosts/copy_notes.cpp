@@ -9,32 +9,35 @@
 
 namespace reins::app {
 
-QString copies_in_words(const Host& host, Json document) {
+QString describe_host_copies(const Host& host, Json document) {
     document = with_absolute_paths(std::move(document));
-    const std::vector<NamedPath> paths = named_paths(document);
+    const std::vector<ConfigPath> paths = config_paths(document);
     if (host.is_local()) {
-        const bool names_host = std::ranges::count(paths, NamedPath::Fate::OfTheHost, &NamedPath::fate) > 0;
-        return names_host ? "A path that starts with host: is on another machine. Choose it under Run on."
-                          : "";
+        const bool names_host =
+            std::ranges::count(paths, ConfigPath::Transfer::OnHost, &ConfigPath::transfer) > 0;
+        return names_host
+                   ? "A path that starts with host: is on another machine. Choose that host under Run on."
+                   : "";
     }
     QStringList names;
     int64_t bytes = 0;
-    for (const NamedPath& path : paths) {
-        if (path.fate != NamedPath::Fate::Copied) continue;
+    for (const ConfigPath& path : paths) {
+        if (path.transfer != ConfigPath::Transfer::Copied) continue;
         for (const fs::path& file : files_to_copy(path)) {
             names << qt(file.filename().string());
             if (std::error_code ignored; fs::is_regular_file(file, ignored))
                 bytes += static_cast<int64_t>(fs::file_size(file));
         }
     }
-    constexpr qsizetype most_named = 5;
-    if (const qsizetype more = names.size() - most_named; more > 1)
-        names = names.first(most_named) << QString("%1 more").arg(more);
+    constexpr qsizetype max_listed = 5;
+    if (const qsizetype more = names.size() - max_listed; more > 1)
+        names = names.first(max_listed) << QString("%1 more").arg(more);
     const QString copied = names.isEmpty() ? QString()
-                                           : QString("%1 gets a copy of %2 (%3), unless it has one. ")
-                                                 .arg(host.name, names.join(", "), size_in_words(bytes));
-    const QString left = qt(note_on_uncopied(paths, host.name.toStdString()));
-    return copied + (left.isEmpty() ? "For a file or model that is there, write host:PATH." : left);
+                                           : QString("%1 gets a copy of %2 (%3), unless already copied. ")
+                                                 .arg(host.name, names.join(", "), format_size(bytes));
+    const QString uncopied = qt(uncopied_paths_note(paths, host.name.toStdString()));
+    return copied +
+           (uncopied.isEmpty() ? "For a file or model already on the host, write host:PATH." : uncopied);
 }
 
 }  // namespace reins::app

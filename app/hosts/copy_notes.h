@@ -1,4 +1,4 @@
-// What a draft's host would get from this machine, and what it must have itself.
+// Describes which of a draft's files would be copied to its host, and which must already be there.
 #pragma once
 
 #include <QString>
@@ -8,7 +8,7 @@
 
 namespace reins::app {
 
-// Empty where there is nothing to say. Reads files.
-QString copies_in_words(const Host& host, Json document);
+// Empty if there is nothing to report. Reads files.
+QString describe_host_copies(const Host& host, Json document);
 
 }  // namespace reins::app

@@ -11,12 +11,12 @@
 
 namespace reins::app {
 
-QString devices_in_words(const Devices& devices) {
+QString describe_host_devices(const Devices& devices) {
     if (devices.gpus.empty()) return counted(devices.cores, "CPU core");
     const QString& name = devices.gpus.front().name;
     const auto count = std::ssize(devices.gpus);
-    const bool alike = std::ranges::count(devices.gpus, name, &ListedGpu::name) == count;
-    return alike ? QString("%1 × %2").arg(count).arg(name) : counted(count, "GPU");
+    const bool same_model = std::ranges::count(devices.gpus, name, &ListedGpu::name) == count;
+    return same_model ? QString("%1 × %2").arg(count).arg(name) : counted(count, "GPU");
 }
 
 HostList::HostList(RunList& runs, RunQueue& queue, QObject* parent)
@@ -48,23 +48,23 @@ void HostList::change_saved(const std::function<void()>& change) {
         int version;
         std::vector<SavedHost> saved;
         std::vector<std::string> names;
-        bool trains_here;
+        bool can_train_locally;
     };
     in_background(
         this,
         [change] {
-            static std::mutex one_at_a_time;
+            static std::mutex mutex;
             static int versions = 0;
-            const std::lock_guard lock(one_at_a_time);
+            const std::lock_guard lock(mutex);
             change();
             return Found{++versions, saved_hosts(), ssh_host_names(), fs::exists(program_path("reins-rank"))};
         },
         [this](const Found& found) {
             if (found.version < version_) return;
             version_ = found.version;
-            trains_here_ = found.trains_here;
-            offered_.clear();
-            for (const std::string& name : found.names) offered_ << qt(name);
+            can_train_locally_ = found.can_train_locally;
+            ssh_hosts_.clear();
+            for (const std::string& name : found.names) ssh_hosts_ << qt(name);
             show_saved(found.saved);
         },
         [this](const QString& message) { emit refused(message); });
@@ -87,15 +87,15 @@ void HostList::show_saved(const std::vector<SavedHost>& saved) {
         connect(&entry->timer, &QTimer::timeout, this, [this, entry] { poll(*entry); });
         entry->timer.start(0);
     }
-    for (const std::unique_ptr<Entry>& gone : old) {
-        if (!gone) continue;
-        runs_.forget_host(gone->listed.host);
-        queue_.follow_host(gone->listed.host, false);
+    for (const std::unique_ptr<Entry>& removed : old) {
+        if (!removed) continue;
+        runs_.forget_host(removed->listed.host);
+        queue_.follow_host(removed->listed.host, false);
     }
     emit changed();
 }
 
-void HostList::try_now(const Host& host) {
+void HostList::retry_now(const Host& host) {
     for (const std::unique_ptr<Entry>& entry : entries_) {
         if (entry->listed.host != host) continue;
         if (!entry->listed.link.is_up()) set_link(*entry, {});
@@ -104,24 +104,24 @@ void HostList::try_now(const Host& host) {
 }
 
 void HostList::poll(Entry& entry) {
-    if (std::exchange(entry.asking, true)) return;
+    if (std::exchange(entry.polling, true)) return;
     const Host host = entry.listed.host;
-    const auto settle = [this, &entry](const LinkState& link) {
-        entry.asking = false;
+    const auto finish = [this, &entry](const LinkState& link) {
+        entry.polling = false;
         set_link(entry, link);
-        if (link.kind != LinkState::Kind::ShutOut) entry.timer.start(link.is_up() ? 4000 : 10000);
+        if (link.kind != LinkState::Kind::NeedsUser) entry.timer.start(link.is_up() ? 4000 : 10000);
     };
     new BackendCall(
-        host, &entry.timer, {"list", "--json"}, [this, &entry, host, settle](const BackendReply& reply) {
-            if (reply.status != 0) return settle(link_after_failure(reply.status, reply.errors));
+        host, &entry.timer, {"list", "--json"}, [this, &entry, host, finish](const BackendReply& reply) {
+            if (reply.status != 0) return finish(link_after_failure(reply.status, reply.errors));
             in_background(
                 &entry.timer, [host, output = reply.output] { return parse_run_list(host, output); },
-                [this, host, settle](std::vector<ListedRun> runs) {
+                [this, host, finish](std::vector<ListedRun> runs) {
                     runs_.show_host(host, std::move(runs));
-                    settle({LinkState::Kind::Up, {}});
+                    finish({LinkState::Kind::Up, {}});
                 },
-                [settle](const QString& message) {
-                    settle({LinkState::Kind::Down, "Its list of runs cannot be read. " + message});
+                [finish](const QString& message) {
+                    finish({LinkState::Kind::Down, "The host's run list cannot be read. " + message});
                 });
         });
 }

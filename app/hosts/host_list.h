@@ -17,34 +17,34 @@ class RunQueue;
 
 struct ListedHost {
     Host host;
-    QString program;  // the path of `reins` there; empty to look for it
+    QString program;  // path of `reins` on the host; empty to search for it
     LinkState link;
     std::optional<Devices> devices;
 };
 
 // "8 × NVIDIA H100", or with no GPU "16 CPU cores".
-QString devices_in_words(const Devices& devices);
+QString describe_host_devices(const Devices& devices);
 
 class HostList : public QObject {
     Q_OBJECT
 
 public:
-    // It keeps the hosts' parts of these two current.
+    // Keeps the remote hosts' entries in `runs` and `queue` up to date.
     HostList(RunList& runs, RunQueue& queue, QObject* parent);
 
     std::vector<ListedHost> hosts() const;
-    // From the user's SSH configuration.
-    const QStringList& offered_names() const { return offered_; }
-    // False where only the window is installed.
-    bool trains_here() const { return trains_here_; }
+    // The host names in the user's SSH configuration.
+    const QStringList& ssh_hosts() const { return ssh_hosts_; }
+    // False if only the window is installed, without the trainer.
+    bool can_train_locally() const { return can_train_locally_; }
 
     // Reads the saved hosts and the SSH configuration again.
     void reload();
-    // A host that is there already gets the new path.
+    // Adding an existing host updates its program path.
     void add(const QString& name, const QString& program);
-    // Its runs go on.
+    // The host's runs keep running.
     void remove(const Host& host);
-    void try_now(const Host& host);
+    void retry_now(const Host& host);
 
 signals:
     void changed();
@@ -53,8 +53,8 @@ signals:
 private:
     struct Entry {
         ListedHost listed;
-        QTimer timer;  // also owns the calls
-        bool asking = false;
+        QTimer timer;  // also the context object of this host's calls
+        bool polling = false;
     };
 
     void change_saved(const std::function<void()>& change);
@@ -65,9 +65,9 @@ private:
     RunList& runs_;
     RunQueue& queue_;
     std::vector<std::unique_ptr<Entry>> entries_;
-    QStringList offered_;
-    bool trains_here_ = true;
-    int version_ = 0;  // of what was last read
+    QStringList ssh_hosts_;
+    bool can_train_locally_ = true;
+    int version_ = 0;  // of the latest result applied; older results are dropped
 };
 
 }  // namespace reins::app

@@ -16,27 +16,27 @@ class OneRunPairs : public ComparisonSource {
 public:
     OneRunPairs(AttachedRun& run, Pairing pairing) : run_(run), pairing_(pairing) {}
 
-    void draw(const Taker& take, const OnFailure& failed) override {
-        using Drawn = std::pair<Json, std::vector<Comparison>>;
-        run_.sample_service().ask(
+    void fetch(const OnPairs& done, const OnFailure& failed) override {
+        using Fetched = std::pair<Json, std::vector<Comparison>>;
+        run_.sample_service().query(
             &context_,
             {{"ask", "pairs"},
              {"across", pairing_ == Pairing::WithinGroups ? "group" : "steps"},
              {"seed", seed_},
              {"limit", 50},
              {"wait", true},
-             {"without", given_}},
+             {"without", seen_keys_}},
             [run = run_.folder().toStdString()](const Json& reply) {
-                Drawn drawn;
-                for (const Json& pair : part_at(reply, "pairs")) {
-                    drawn.first.push_back(pair.at("key"));
-                    drawn.second.push_back(to_comparison(pair.at("a"), run, pair.at("b"), run));
+                Fetched fetched;
+                for (const Json& pair : json_at(reply, "pairs")) {
+                    fetched.first.push_back(pair.at("key"));
+                    fetched.second.push_back(to_comparison(pair.at("a"), run, pair.at("b"), run));
                 }
-                return drawn;
+                return fetched;
             },
-            [this, take](Drawn drawn) {
-                for (const Json& key : drawn.first) given_.push_back(key);
-                take(std::move(drawn.second));
+            [this, done](Fetched fetched) {
+                for (const Json& key : fetched.first) seen_keys_.push_back(key);
+                done(std::move(fetched.second));
             },
             failed);
     }
@@ -46,7 +46,7 @@ private:
     AttachedRun& run_;
     Pairing pairing_;
     int seed_ = QRandomGenerator::global()->bounded(1 << 30);
-    Json given_ = Json::array();
+    Json seen_keys_ = Json::array();
 };
 
 class TwoRunPairs : public ComparisonSource {
@@ -56,46 +56,46 @@ public:
           services_{&run.sample_service(), &other_},
           folders_{run.folder().toStdString(), other.toStdString()} {}
 
-    void draw(const Taker& take, const OnFailure& failed) override {
-        if (listed_ < keys_.size()) return list_prompts(take, failed);
-        if (shared_.empty()) return take({});
+    void fetch(const OnPairs& done, const OnFailure& failed) override {
+        if (runs_listed_ < keys_.size()) return list_prompts(done, failed);
+        if (shared_.empty()) return done({});
         Json key = std::move(shared_.back());
         shared_.pop_back();
-        ask_latest(0, key, failed, [=, this](const Json& ours) {
-            ask_latest(1, key, failed, [=, this](const Json& theirs) {
-                if (ours.is_null() || theirs.is_null()) return draw(take, failed);
-                take({to_comparison(ours, folders_[0], theirs, folders_[1])});
+        request_latest(0, key, failed, [=, this](const Json& ours) {
+            request_latest(1, key, failed, [=, this](const Json& theirs) {
+                if (ours.is_null() || theirs.is_null()) return fetch(done, failed);
+                done({to_comparison(ours, folders_[0], theirs, folders_[1])});
             });
         });
     }
 
 private:
-    void list_prompts(const Taker& take, const OnFailure& failed) {
+    void list_prompts(const OnPairs& done, const OnFailure& failed) {
         constexpr size_t page = 1000;
         const auto keys_in = [](const Json& reply) {
             std::vector<Json> keys;
-            for (const Json& prompt : part_at(reply, "prompts")) keys.push_back(prompt.at("prompt_key"));
+            for (const Json& prompt : json_at(reply, "prompts")) keys.push_back(prompt.at("prompt_key"));
             return keys;
         };
-        const auto go_on = [=, this](const std::vector<Json>& keys) {
-            keys_.at(listed_).insert(keys.begin(), keys.end());
+        const auto on_page = [=, this](const std::vector<Json>& keys) {
+            keys_.at(runs_listed_).insert(keys.begin(), keys.end());
             offset_ = keys.size() == page ? offset_ + page : 0;
-            if (offset_ == 0 && ++listed_ == keys_.size()) {
+            if (offset_ == 0 && ++runs_listed_ == keys_.size()) {
                 std::set_intersection(keys_[0].begin(), keys_[0].end(), keys_[1].begin(), keys_[1].end(),
                                       std::back_inserter(shared_));
                 std::shuffle(shared_.begin(), shared_.end(), *QRandomGenerator::global());
             }
-            draw(take, failed);
+            fetch(done, failed);
         };
-        services_.at(listed_)->ask(&context_,
-                                   {{"ask", "prompts"}, {"offset", offset_}, {"limit", page}, {"wait", true}},
-                                   keys_in, go_on, failed);
+        services_.at(runs_listed_)
+            ->query(&context_, {{"ask", "prompts"}, {"offset", offset_}, {"limit", page}, {"wait", true}},
+                    keys_in, on_page, failed);
     }
 
-    // Null for a text from the data.
-    void ask_latest(size_t side, const Json& key, const OnFailure& failed,
-                    const std::function<void(Json)>& done) {
-        services_.at(side)->ask(
+    // Delivers null if the response came from the dataset rather than the policy.
+    void request_latest(size_t side, const Json& key, const OnFailure& failed,
+                        const std::function<void(Json)>& done) {
+        services_.at(side)->query(
             &context_,
             {{"ask", "page"},
              {"filter", {{"split", "eval"}, {"prompt_key", key}}},
@@ -104,7 +104,7 @@ private:
              {"limit", 1},
              {"cut", 0}},
             [](const Json& reply) {
-                return text_at(reply, "rows[0].kind") == "generated" ? part_at(reply, "rows[0]") : Json();
+                return string_at(reply, "rows[0].kind") == "generated" ? json_at(reply, "rows[0]") : Json();
             },
             done, failed);
     }
@@ -114,7 +114,7 @@ private:
     std::array<SampleService*, 2> services_;
     std::array<std::string, 2> folders_;
     std::array<std::set<Json>, 2> keys_;
-    size_t listed_ = 0;  // runs
+    size_t runs_listed_ = 0;  // runs whose prompts have all been listed
     size_t offset_ = 0;
     std::vector<Json> shared_;
 };

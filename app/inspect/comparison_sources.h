@@ -13,17 +13,18 @@ class AttachedRun;
 
 class ComparisonSource {
 public:
-    using Taker = std::function<void(std::vector<Comparison>)>;
+    using OnPairs = std::function<void(std::vector<Comparison>)>;
 
     virtual ~ComparisonSource() = default;
-    // Gives some that it has not given before, or none if there are no more. One call at a time.
-    virtual void draw(const Taker& take, const OnFailure& failed) = 0;
+    // Delivers pairs that it has not delivered before, or none when exhausted. Only one call may be in
+    // flight.
+    virtual void fetch(const OnPairs& done, const OnFailure& failed) = 0;
 };
 
 enum class Pairing { WithinGroups, AcrossSteps };
 
 std::unique_ptr<ComparisonSource> pairs_of_run(AttachedRun& run, Pairing pairing);
-// Each run's latest response to each held-out prompt that both have. The other run is on the same machine.
+// Pairs the two runs' latest responses to each eval prompt that both have. Both runs must be on one host.
 std::unique_ptr<ComparisonSource> pairs_of_two_runs(AttachedRun& run, const QString& other_folder);
 
 }  // namespace reins::app

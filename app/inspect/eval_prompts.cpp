@@ -6,62 +6,64 @@
 namespace reins::app {
 namespace {
 
-constexpr size_t kPromptsAtOnce = 1000;
+constexpr size_t kPromptsPerPage = 1000;
 
-std::vector<HeldOutPrompt> to_held_out_prompts(const Json& reply) {
-    std::vector<HeldOutPrompt> prompts;
-    for (const Json& each : part_at(reply, "prompts")) {
-        prompts.push_back({each.at("prompt_key"), text_at(each, "set"), text_at(each, "gist"),
+std::vector<EvalPrompt> to_eval_prompts(const Json& reply) {
+    std::vector<EvalPrompt> prompts;
+    for (const Json& each : json_at(reply, "prompts")) {
+        prompts.push_back({each.at("prompt_key"), string_at(each, "set"), string_at(each, "gist"),
                            number_at<int>(each, "last_step").value_or(0),
-                           number_from_json(part_at(each, "first_reward")),
-                           number_from_json(part_at(each, "last_reward"))});
+                           number_from_json(json_at(each, "first_reward")),
+                           number_from_json(json_at(each, "last_reward"))});
     }
     return prompts;
 }
 
 }  // namespace
 
-HeldOutPrompts::HeldOutPrompts(SampleService& service, QObject* parent) : QObject(parent), service_(service) {
-    connect(&service, &SampleService::progressed, this, &HeldOutPrompts::refresh);
+EvalPrompts::EvalPrompts(SampleService& service, QObject* parent) : QObject(parent), service_(service) {
+    connect(&service, &SampleService::summary_changed, this, &EvalPrompts::refresh);
     connect(&service, &SampleService::rewound, this, [this] {
-        asking_.reset();
-        held_out_ = -1;
+        request_context_.reset();
+        eval_samples_ = -1;
         refresh();
     });
     refresh();
 }
 
-void HeldOutPrompts::refresh() {
-    stale_ = asking_ != nullptr;
+void EvalPrompts::refresh() {
+    stale_ = request_context_ != nullptr;
     if (stale_) return;
-    asking_ = std::make_unique<QObject>();
-    arriving_.clear();
+    request_context_ = std::make_unique<QObject>();
+    incoming_.clear();
     const auto compare = [this](const Json& reply) {
-        const int64_t held_out = number_at(reply, "facts.held_out").value_or(0);
-        const bool may_come = held_out == 0 && part_at(reply, "indexing") == Json(true);
-        if (held_out != held_out_ && !may_come) return read_on(held_out);
-        asking_.reset();
+        const int64_t eval_samples = number_at(reply, "facts.held_out").value_or(0);
+        const bool awaits_index = eval_samples == 0 && json_at(reply, "indexing") == Json(true);
+        if (eval_samples != eval_samples_ && !awaits_index) return fetch_page(eval_samples);
+        request_context_.reset();
         if (stale_) refresh();
     };
-    service_.ask(asking_.get(), {{"ask", "facts"}}, compare, [this](const QString& why) { fail(why); });
+    service_.query(request_context_.get(), {{"ask", "facts"}}, compare,
+                   [this](const QString& why) { fail(why); });
 }
 
-void HeldOutPrompts::read_on(int64_t held_out) {
-    const auto take = [this, held_out](const std::vector<HeldOutPrompt>& page) {
-        arriving_.insert(arriving_.end(), page.begin(), page.end());
-        if (page.size() == kPromptsAtOnce) return read_on(held_out);
-        asking_.reset();
-        held_out_ = held_out;
-        all_ = std::exchange(arriving_, {});
+void EvalPrompts::fetch_page(int64_t eval_samples) {
+    const auto on_page = [this, eval_samples](const std::vector<EvalPrompt>& page) {
+        incoming_.insert(incoming_.end(), page.begin(), page.end());
+        if (page.size() == kPromptsPerPage) return fetch_page(eval_samples);
+        request_context_.reset();
+        eval_samples_ = eval_samples;
+        all_ = std::exchange(incoming_, {});
         emit changed();
         if (stale_) refresh();
     };
-    service_.ask(asking_.get(), {{"ask", "prompts"}, {"offset", arriving_.size()}, {"limit", kPromptsAtOnce}},
-                 &to_held_out_prompts, take, [this](const QString& why) { fail(why); });
+    service_.query(request_context_.get(),
+                   {{"ask", "prompts"}, {"offset", incoming_.size()}, {"limit", kPromptsPerPage}},
+                   &to_eval_prompts, on_page, [this](const QString& why) { fail(why); });
 }
 
-void HeldOutPrompts::fail(const QString& why) {
-    asking_.reset();
+void EvalPrompts::fail(const QString& why) {
+    request_context_.reset();
     emit failed(why);
 }
 

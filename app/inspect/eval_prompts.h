@@ -1,4 +1,4 @@
-// The prompts that a run holds out, kept current.
+// A run's eval prompts, kept up to date.
 #pragma once
 
 #include <QObject>
@@ -12,8 +12,8 @@ namespace reins::app {
 
 class SampleService;
 
-struct HeldOutPrompt {
-    Json key;  // the same for the same prompt in any run
+struct EvalPrompt {
+    Json key;  // identifies the same prompt across runs
     QString set;
     QString gist;
     int last_step = 0;
@@ -21,15 +21,15 @@ struct HeldOutPrompt {
     std::optional<double> last_reward;
 };
 
-class HeldOutPrompts : public QObject {
+class EvalPrompts : public QObject {
     Q_OBJECT
 
 public:
-    HeldOutPrompts(SampleService& service, QObject* parent);
+    EvalPrompts(SampleService& service, QObject* parent);
 
-    const std::vector<HeldOutPrompt>& all() const { return all_; }
-    bool is_read() const { return held_out_ >= 0; }
-    // Reads them again if the run has evaluated since.
+    const std::vector<EvalPrompt>& all() const { return all_; }
+    bool is_loaded() const { return eval_samples_ >= 0; }
+    // Reloads the prompts if the run has evaluated since the last load.
     void refresh();
 
 signals:
@@ -37,15 +37,15 @@ signals:
     void failed(const QString& why);
 
 private:
-    void read_on(int64_t held_out);
+    void fetch_page(int64_t eval_samples);
     void fail(const QString& why);
 
     SampleService& service_;
-    std::unique_ptr<QObject> asking_;
+    std::unique_ptr<QObject> request_context_;
     bool stale_ = false;
-    int64_t held_out_ = -1;  // the samples that all_ is of
-    std::vector<HeldOutPrompt> all_;
-    std::vector<HeldOutPrompt> arriving_;
+    int64_t eval_samples_ = -1;  // number of eval samples when all_ was loaded
+    std::vector<EvalPrompt> all_;
+    std::vector<EvalPrompt> incoming_;
 };
 
 }  // namespace reins::app

@@ -15,20 +15,20 @@
 namespace reins::app {
 namespace {
 
-// Of a text, or of the contents of messages.
-std::string spoken_text(const Json& value) {
+// A string as it is, or the joined contents of a chat's messages.
+std::string joined_content(const Json& value) {
     if (!value.is_array()) return value.is_string() ? value.get<std::string>() : to_line(value);
     std::string text;
     for (const Json& message : value) {
         if (&message != &value.front()) text += '\0';
-        text += spoken_text(message.contains("content") ? message["content"] : message);
+        text += joined_content(message.contains("content") ? message["content"] : message);
     }
     return text;
 }
 
 uint64_t identity_of(const Json& prompt, std::string one, std::string other) {
     if (other < one) std::swap(one, other);
-    return std::hash<std::string>()(spoken_text(prompt) + '\1' + one + '\1' + other);
+    return std::hash<std::string>()(joined_content(prompt) + '\1' + one + '\1' + other);
 }
 
 int64_t read_judged_rows(const fs::path& file, const std::string& one, const std::string& other,
@@ -48,15 +48,16 @@ int64_t read_judged_rows(const fs::path& file, const std::string& one, const std
             std::string message = file.string() + ", line " + std::to_string(number);
             message += R"(: it is not a JSON object with "prompt", ")" + one;
             message += R"(" and ")" + other + R"(".)";
-            throw InputError("", message, "Mend or remove that line, or choose another file.");
+            throw InputError("", message, "Fix or remove that line, or choose another file.");
         }
-        judged.identities.insert(identity_of(row["prompt"], spoken_text(row[one]), spoken_text(row[other])));
+        judged.identities.insert(
+            identity_of(row["prompt"], joined_content(row[one]), joined_content(row[other])));
         ++rows;
     }
     return rows;
 }
 
-// Two windows may write to one file. Its folder is locked, since taking a line back replaces the file.
+// Two windows may write to one file. The lock is on the folder, because an undo replaces the file.
 Descriptor lock_folder_of(const fs::path& file) {
     Descriptor folder = open_file(file.parent_path(), O_RDONLY);
     ::flock(folder.get(), LOCK_EX);
@@ -69,10 +70,10 @@ void append_line(const fs::path& file, const std::string& line) {
     const Descriptor out = open_file(file, O_RDWR | O_APPEND | O_CREAT);
     const uintmax_t size = fs::file_size(file);
     char last = '\n';
-    const bool is_open =
+    const bool lacks_newline =
         size > 0 && ::pread(out.get(), &last, 1, static_cast<off_t>(size - 1)) == 1 && last != '\n';
     try {
-        write_all(out, is_open ? '\n' + line : line, file);
+        write_all(out, lacks_newline ? '\n' + line : line, file);
         sync_to_disk(file);
         sync_to_disk(file.parent_path());
     } catch (const std::system_error&) {
@@ -85,7 +86,7 @@ void append_line(const fs::path& file, const std::string& line) {
 }  // namespace
 
 uint64_t Comparison::identity() const {
-    return identity_of(question.at("prompt"), left.response, right.response);
+    return identity_of(prompt_fields.at("prompt"), left.response, right.response);
 }
 
 Comparison to_comparison(const Json& left, const std::string& left_run, const Json& right,
@@ -93,20 +94,20 @@ Comparison to_comparison(const Json& left, const std::string& left_run, const Js
     const auto candidate = [](const Json& row, const std::string& run) {
         return Candidate{row.at("response"), {{"run", run}, {"id", row.at("id")}, {"step", row.at("step")}}};
     };
-    Json question = {{"prompt", left.at("prompt")}};
+    Json prompt_fields = {{"prompt", left.at("prompt")}};
     const Json columns = left.value("columns", Json::object());
-    // A chat is kept as messages, since training gives it its template. But a model with no template has read
-    // it in the instruction layout, and takes no chat.
+    // A chat is saved as messages, since training applies the chat template. The exception is a model with no
+    // template: it saw the chat in the instruction format and cannot accept messages.
     const auto rendered = left.at("prompt").get<std::string>();
-    const bool is_laid_out =
+    const bool is_instruction_format =
         rendered.ends_with("\n\nResponse:\n") && rendered.find("Instruction:\n") != std::string::npos;
-    if (columns.contains(kChatColumn) && !is_laid_out) {
-        question["prompt"] = columns[kChatColumn];
+    if (columns.contains(kChatColumn) && !is_instruction_format) {
+        prompt_fields["prompt"] = columns[kChatColumn];
         for (const char* name : {"tools", "chat_template_kwargs"}) {
-            if (columns.contains(name)) question[name] = columns[name];
+            if (columns.contains(name)) prompt_fields[name] = columns[name];
         }
     }
-    return {std::move(question), candidate(left, left_run), candidate(right, right_run)};
+    return {std::move(prompt_fields), candidate(left, left_run), candidate(right, right_run)};
 }
 
 fs::path ties_file(const fs::path& preferences) {
@@ -115,7 +116,7 @@ fs::path ties_file(const fs::path& preferences) {
 
 Judged read_judged(const fs::path& preferences) {
     if (preferences.extension() != ".jsonl")
-        throw InputError("", "Choices are saved as JSON Lines.", "Give the file a name that ends in .jsonl.");
+        throw InputError("", "Choices are saved as JSON Lines.", "Use a file name that ends in .jsonl.");
     Judged judged;
     judged.preferences = read_judged_rows(preferences, "chosen", "rejected", judged);
     judged.ties = read_judged_rows(ties_file(preferences), "first", "second", judged);
@@ -126,13 +127,13 @@ SavedVerdict save_verdict(const fs::path& preferences, const Comparison& compari
     const bool tie = verdict == Verdict::Tie;
     const Candidate& one = verdict == Verdict::Right ? comparison.right : comparison.left;
     const Candidate& other = verdict == Verdict::Right ? comparison.left : comparison.right;
-    const auto said = [&](const Candidate& candidate) {
-        if (!comparison.question.at("prompt").is_array()) return Json(candidate.response);
+    const auto response_json = [&](const Candidate& candidate) {
+        if (!comparison.prompt_fields.at("prompt").is_array()) return Json(candidate.response);
         return Json::array({{{"role", "assistant"}, {"content", candidate.response}}});
     };
-    Json row = comparison.question;
-    row[tie ? "first" : "chosen"] = said(one);
-    row[tie ? "second" : "rejected"] = said(other);
+    Json row = comparison.prompt_fields;
+    row[tie ? "first" : "chosen"] = response_json(one);
+    row[tie ? "second" : "rejected"] = response_json(other);
     row[tie ? "first_source" : "chosen_source"] = one.source;
     row[tie ? "second_source" : "rejected_source"] = other.source;
     row["judged_at"] = QDateTime::currentSecsSinceEpoch();
@@ -142,20 +143,20 @@ SavedVerdict save_verdict(const fs::path& preferences, const Comparison& compari
     return saved;
 }
 
-void take_back(const SavedVerdict& saved) {
+void remove_verdict(const SavedVerdict& saved) {
     const Descriptor lock = lock_folder_of(saved.file);
     std::string content = read_file(saved.file);
     const size_t start = content.rfind(saved.line);
     if (start == std::string::npos) {
         throw InputError(
-            "", saved.file.string() + " has been edited, and no longer has that choice as it was saved.",
-            "Remove its line there.");
+            "", saved.file.string() + " has been edited and no longer contains that choice as saved.",
+            "Remove the choice's line by hand.");
     }
     if (start + saved.line.size() == content.size()) {
         fs::resize_file(saved.file, start);
         return sync_to_disk(saved.file);
     }
-    // The copy is on the disk before it takes the file's place.
+    // Sync the copy to disk before it replaces the file.
     const fs::path copy = saved.file.string() + ".undoing";
     write_file_atomically(copy, content.erase(start, saved.line.size()));
     fs::permissions(copy, fs::status(saved.file).permissions());

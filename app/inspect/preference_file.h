@@ -1,4 +1,4 @@
-// The file of a person's choices, which reward_model and dpo train on, and the file of ties beside it.
+// The file of human preferences, which reward_model and dpo train on, and the file of ties next to it.
 #pragma once
 
 #include <cstdint>
@@ -17,15 +17,15 @@ struct Candidate {
 
 // Two responses to one prompt.
 struct Comparison {
-    Json question;  // "prompt" as a text or a chat, and the columns that a chat template reads
+    Json prompt_fields;  // "prompt" as a string or a chat, and the columns that a chat template reads
     Candidate left;
     Candidate right;
 
-    // The same whichever side each is on, and in whichever run they were found.
+    // A hash that does not depend on the responses' order or on the runs they came from.
     uint64_t identity() const;
 };
 
-// From two of the sample service's uncut rows.
+// Builds a comparison from two untruncated rows of the sample service.
 Comparison to_comparison(const Json& left, const std::string& left_run, const Json& right,
                          const std::string& right_run);
 
@@ -45,13 +45,13 @@ struct SavedVerdict {
 // "choices.ties.jsonl" for "choices.jsonl"
 fs::path ties_file(const fs::path& preferences);
 
-// These wait for the disk, and throw.
+// The functions below block on disk I/O and can throw.
 
-// Nothing if there is no such file. Refuses one that more rows would spoil.
+// Empty if the file does not exist. Refuses a file that is not in the preference format.
 Judged read_judged(const fs::path& preferences);
-// Returns once it is on the disk. After a failure the file is as it was.
+// Returns after syncing to disk. On failure the file is unchanged.
 SavedVerdict save_verdict(const fs::path& preferences, const Comparison& comparison, Verdict verdict);
-// Leaves every other line as it is.
-void take_back(const SavedVerdict& saved);
+// Leaves all other lines unchanged.
+void remove_verdict(const SavedVerdict& saved);
 
 }  // namespace reins::app

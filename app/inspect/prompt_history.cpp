@@ -6,59 +6,60 @@
 namespace reins::app {
 namespace {
 
-constexpr size_t kAnswersAtOnce = 1000;
+constexpr size_t kEntriesPerPage = 1000;
 
 }  // namespace
 
-PromptTrail::PromptTrail(SampleService& service, HeldOutPrompt prompt)
+PromptHistory::PromptHistory(SampleService& service, EvalPrompt prompt)
     : service_(service), prompt_(std::move(prompt)) {
-    connect(&service, &SampleService::progressed, this, &PromptTrail::read_on);
+    connect(&service, &SampleService::summary_changed, this, &PromptHistory::fetch_page);
     connect(&service, &SampleService::rewound, this, [this] {
-        asking_.reset();
-        answers_.clear();
+        request_context_.reset();
+        entries_.clear();
         counts_.clear();
         rewards_ = {};
-        read_ = in_any_set_ = false;
+        loaded_ = in_any_set_ = false;
         emit changed();
-        read_on();
+        fetch_page();
     });
-    read_on();
+    fetch_page();
 }
 
-void PromptTrail::read_on() {
-    stale_ = asking_ != nullptr;
+void PromptHistory::fetch_page() {
+    stale_ = request_context_ != nullptr;
     if (stale_) return;
-    asking_ = std::make_unique<QObject>();
+    request_context_ = std::make_unique<QObject>();
     Json filter = {{"split", "eval"}, {"prompt_key", prompt_.key}};
     if (!in_any_set_) filter["set"] = prompt_.set.toStdString();
-    service_.ask(
-        asking_.get(),
-        {{"ask", "page"}, {"filter", filter}, {"offset", answers_.size()}, {"limit", kAnswersAtOnce}},
+    service_.query(
+        request_context_.get(),
+        {{"ask", "page"}, {"filter", filter}, {"offset", entries_.size()}, {"limit", kEntriesPerPage}},
         [](const Json& reply) {
-            Page page{.is_partial = part_at(reply, "indexing") == Json(true)};
-            for (const Json& row : part_at(reply, "rows")) {
-                page.answers.push_back({text_at(row, "id"), number_at<int>(row, "step").value_or(0),
-                                        number_from_json(part_at(row, "reward")), text_at(row, "response")});
+            Page page{.is_partial = json_at(reply, "indexing") == Json(true)};
+            for (const Json& row : json_at(reply, "rows")) {
+                page.entries.push_back({string_at(row, "id"), number_at<int>(row, "step").value_or(0),
+                                        number_from_json(json_at(row, "reward")),
+                                        string_at(row, "response")});
             }
             return page;
         },
-        [this](const Page& page) { take(page); },
+        [this](const Page& page) { on_page(page); },
         [this](const QString& why) {
-            asking_.reset();
+            request_context_.reset();
             emit failed(why);
         });
 }
 
-void PromptTrail::take(const Page& page) {
-    asking_.reset();
-    for (const Answer& answer : page.answers) {
-        answers_[{answer.step, counts_[answer.step]++}] = answer;
-        rewards_.add(answer.step, answer.reward);
+void PromptHistory::on_page(const Page& page) {
+    request_context_.reset();
+    for (const Entry& entry : page.entries) {
+        entries_[{entry.step, counts_[entry.step]++}] = entry;
+        rewards_.add(entry.step, entry.reward);
     }
-    if (answers_.empty() && !page.is_partial && !std::exchange(in_any_set_, true)) return read_on();
-    const bool was_read = std::exchange(read_, read_ || !page.is_partial);
-    if (stale_ || page.answers.size() == kAnswersAtOnce) read_on();
-    if (!page.answers.empty() || read_ != was_read) emit changed();
+    if (entries_.empty() && !page.is_partial && !std::exchange(in_any_set_, true)) return fetch_page();
+    const bool was_loaded = std::exchange(loaded_, loaded_ || !page.is_partial);
+    if (stale_ || page.entries.size() == kEntriesPerPage) fetch_page();
+    if (!page.entries.empty() || loaded_ != was_loaded) emit changed();
 }
 
 }  // namespace reins::app

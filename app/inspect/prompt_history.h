@@ -1,4 +1,4 @@
-// What one run has answered to one held-out prompt at each evaluation, kept current.
+// One run's responses to one eval prompt at each evaluation, kept up to date.
 #pragma once
 
 #include <QObject>
@@ -10,26 +10,26 @@
 
 namespace reins::app {
 
-class PromptTrail : public QObject {
+class PromptHistory : public QObject {
     Q_OBJECT
 
 public:
-    // The step, and which of that step's samples.
-    using Place = std::pair<int, int>;
+    // The step, and the sample's index within that step.
+    using Key = std::pair<int, int>;
 
-    struct Answer {
+    struct Entry {
         QString id;
         int step = 0;
         std::optional<double> reward;
-        QString response;  // its start
+        QString response;  // truncated
     };
 
-    // A run that does not have the prompt in that set may have it in any other.
-    PromptTrail(SampleService& service, HeldOutPrompt prompt);
+    // If the run does not have the prompt in the prompt's own eval set, all eval sets are searched.
+    PromptHistory(SampleService& service, EvalPrompt prompt);
 
-    const std::map<Place, Answer>& answers() const { return answers_; }
+    const std::map<Key, Entry>& entries() const { return entries_; }
     Series rewards() const { return rewards_.line(); }
-    bool is_read() const { return read_; }
+    bool is_loaded() const { return loaded_; }
 
 signals:
     void changed();
@@ -37,20 +37,20 @@ signals:
 
 private:
     struct Page {
-        std::vector<Answer> answers;
+        std::vector<Entry> entries;
         bool is_partial = false;  // the run is still being indexed
     };
 
-    void read_on();
-    void take(const Page& page);
+    void fetch_page();
+    void on_page(const Page& page);
 
     SampleService& service_;
-    HeldOutPrompt prompt_;
-    std::unique_ptr<QObject> asking_;
+    EvalPrompt prompt_;
+    std::unique_ptr<QObject> request_context_;
     bool stale_ = false;
-    bool read_ = false;
+    bool loaded_ = false;
     bool in_any_set_ = false;
-    std::map<Place, Answer> answers_;
+    std::map<Key, Entry> entries_;
     std::map<int, int> counts_;  // by step
     StepMeans rewards_;
 };

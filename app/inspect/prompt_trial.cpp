@@ -11,44 +11,45 @@
 namespace reins::app {
 namespace {
 
-TrialAnswer to_trial_answer(const QByteArray& line) {
+TrialResult to_trial_result(const QByteArray& line) {
     const Json reply = Json::parse(line.toStdString());
-    TrialAnswer answer{.step = reply.at("step").get<int>()};
+    TrialResult result{.step = reply.at("step").get<int>()};
     for (const size_t side : {0, 1}) {
         const Json& first = reply.at(side == 0 ? "policy" : "reference");
-        for (const Json* pass : {&first, &part_at(first, "second_pass")}) {
+        for (const Json* pass : {&first, &json_at(first, "second_pass")}) {
             if (pass->is_null()) continue;
-            answer.passes.at(side).push_back(
-                {text_at(*pass, "prompt"), text_at(*pass, "response"), text_at(*pass, "finish"),
-                 number_from_json(part_at(*pass, "kl")),
-                 to_token_figures(part_at(*pass, "tokens"), part_at(*pass, "token_texts"))});
+            result.passes.at(side).push_back(
+                {string_at(*pass, "prompt"), string_at(*pass, "response"), string_at(*pass, "finish"),
+                 number_from_json(json_at(*pass, "kl")),
+                 to_token_stats(json_at(*pass, "tokens"), json_at(*pass, "token_texts"))});
         }
     }
-    return answer;
+    return result;
 }
 
 }  // namespace
 
 PromptTrial::PromptTrial(const AttachedRun& run, QObject* parent) : QObject(parent), run_(run) {}
 
-void PromptTrial::ask(const TrialQuestion& question) {
+void PromptTrial::generate(const TrialRequest& input) {
     if (is_busy()) return;
     Json request = Json::object();
-    if (const std::string columns = question.columns.trimmed().toStdString(); !columns.empty()) {
-        if (const std::string flaw = flaw_in_object(columns); !flaw.empty())
-            return enter(State::Failed, "Columns: " + qt(flaw) + R"( Write them as in {"topic": "films"}.)");
+    if (const std::string columns = input.columns.trimmed().toStdString(); !columns.empty()) {
+        if (const std::string error = json_object_error(columns); !error.empty())
+            return set_state(State::Failed,
+                             "Columns: " + qt(error) + R"( Write them like {"topic": "films"}.)");
         request = Json::parse(columns);
     }
-    Json prompt = prompt_or_chat(question.prompt);
-    if (question.as_message && prompt.is_string())
+    Json prompt = prompt_or_chat(input.prompt);
+    if (input.as_message && prompt.is_string())
         prompt = Json::array({{{"role", "user"}, {"content", prompt}}});
     request["prompt"] = std::move(prompt);
     const QByteArray line = QByteArray::fromStdString(to_line(request));
     const QStringList arguments{"generate", run_.folder(),
-                                "--step",   QString::number(question.step),
-                                "--device", question.on_gpu ? "cuda" : "cpu"};
+                                "--step",   QString::number(input.step),
+                                "--device", input.on_gpu ? "cuda" : "cpu"};
     const bool is_loaded = std::exchange(arguments_, arguments) == arguments && process_ != nullptr;
-    enter(is_loaded ? State::Generating : State::Loading);
+    set_state(is_loaded ? State::Generating : State::Loading);
     if (!is_loaded) return launch(line);
     process_->write(line);
 }
@@ -58,7 +59,7 @@ void PromptTrial::launch(const QByteArray& request) {
     call_ = std::make_unique<QObject>();
     const auto ended = [this](const BackendReply& reply) {
         process_.clear();
-        if (is_busy()) enter(State::Failed, reply.reason());
+        if (is_busy()) set_state(State::Failed, reply.reason());
     };
     new BackendCall(run_.host(), call_.get(), arguments_, ended, [&](QProcess& process) {
         connect(&process, &QProcess::started, call_.get(), [this, &process, request] {
@@ -66,30 +67,30 @@ void PromptTrial::launch(const QByteArray& request) {
             process.write(request);
         });
         connect(&process, &QProcess::readyReadStandardOutput, call_.get(), [this, &process] {
-            while (process.canReadLine()) take_line(process.readLine());
+            while (process.canReadLine()) on_line(process.readLine());
         });
     });
 }
 
-void PromptTrial::take_line(const QByteArray& line) {
+void PromptTrial::on_line(const QByteArray& line) {
     in_background(
-        call_.get(), [line] { return to_trial_answer(line); },
-        [this](const TrialAnswer& answer) {
-            enter(State::Idle);
-            emit answered(answer);
+        call_.get(), [line] { return to_trial_result(line); },
+        [this](const TrialResult& result) {
+            set_state(State::Idle);
+            emit generated(result);
         },
         [this](const QString& why) {
-            enter(State::Failed, "The answer of `reins generate` cannot be read. " + why);
+            set_state(State::Failed, "The output of `reins generate` cannot be read. " + why);
         });
 }
 
 void PromptTrial::stop() {
     call_.reset();
     process_.clear();
-    enter(State::Idle);
+    set_state(State::Idle);
 }
 
-void PromptTrial::enter(State state, const QString& failure) {
+void PromptTrial::set_state(State state, const QString& failure) {
     state_ = state;
     failure_ = failure;
     emit changed();

@@ -1,4 +1,5 @@
-// Has a checkpoint and the reference answer typed prompts. One `reins generate` stays up, so they load once.
+// Generates responses to typed prompts from a checkpoint and the reference model. One `reins generate`
+// process stays alive, so the models load once.
 #pragma once
 
 #include <QPointer>
@@ -13,23 +14,23 @@ namespace reins::app {
 
 class AttachedRun;
 
-struct TriedResponse {
+struct TrialResponse {
     QString prompt;  // as the model saw it
     QString response;
     QString finish;
     std::optional<double> kl;
-    TokenFigures tokens;
+    TokenStats tokens;
 };
 
-struct TrialAnswer {
+struct TrialResult {
     int step = 0;
-    std::array<std::vector<TriedResponse>, 2> passes;  // the policy's, and the reference's
+    std::array<std::vector<TrialResponse>, 2> passes;  // the policy's, and the reference's
 };
 
-struct TrialQuestion {
-    QString prompt;  // a text, or a chat as JSON
+struct TrialRequest {
+    QString prompt;  // plain text, or a chat as JSON
     bool as_message = false;
-    QString columns;  // a JSON object, or nothing
+    QString columns;  // a JSON object, or empty
     int step = 0;
     bool on_gpu = false;
 };
@@ -46,18 +47,18 @@ public:
     bool is_busy() const { return state_ == State::Loading || state_ == State::Generating; }
     const QString& failure() const { return failure_; }
 
-    void ask(const TrialQuestion& question);
-    // Gives up any question, and frees the models.
+    void generate(const TrialRequest& input);
+    // Cancels any request and unloads the models.
     void stop();
 
 signals:
     void changed();
-    void answered(const reins::app::TrialAnswer& answer);
+    void generated(const reins::app::TrialResult& result);
 
 private:
     void launch(const QByteArray& request);
-    void take_line(const QByteArray& line);
-    void enter(State state, const QString& failure = {});
+    void on_line(const QByteArray& line);
+    void set_state(State state, const QString& failure = {});
 
     const AttachedRun& run_;
     State state_ = State::Idle;

@@ -13,20 +13,21 @@ namespace reins::app {
 
 struct Rescoring::Tally {
     RescoreSummary summary;
-    StepMeans was;
-    StepMeans now;
+    StepMeans before;
+    StepMeans after;
 
     RescoreSummary add(const QByteArray& lines) {
         for (const QByteArray& line : lines.split('\n')) {
             if (!line.isEmpty()) add_sample(Json::parse(line.toStdString()));
         }
-        std::vector<RewardChange>& greatest = summary.greatest;
-        std::stable_sort(greatest.begin(), greatest.end(), [](const RewardChange& a, const RewardChange& b) {
-            return std::abs(a.now - a.was) > std::abs(b.now - b.was);
-        });
-        greatest.resize(std::min(greatest.size(), kMostChanges));
-        summary.was = was.line();
-        summary.now = now.line();
+        std::vector<RewardChange>& largest_changes = summary.largest_changes;
+        std::stable_sort(largest_changes.begin(), largest_changes.end(),
+                         [](const RewardChange& a, const RewardChange& b) {
+                             return std::abs(a.after - a.before) > std::abs(b.after - b.before);
+                         });
+        largest_changes.resize(std::min(largest_changes.size(), kMaxChanges));
+        summary.before = before.line();
+        summary.after = after.line();
         return summary;
     }
 
@@ -36,11 +37,11 @@ struct Rescoring::Tally {
         const std::optional<double> reward = number_at<double>(line, "reward");
         ++summary.samples;
         if (!reward) ++summary.unscored;
-        was.add(step, old_reward);
-        now.add(step, reward);
+        before.add(step, old_reward);
+        after.add(step, reward);
         if (!reward || !old_reward || *reward == *old_reward) return;
         ++summary.changed;
-        summary.greatest.push_back({text_at(line, "id"), step, *old_reward, *reward});
+        summary.largest_changes.push_back({string_at(line, "id"), step, *old_reward, *reward});
     }
 };
 
@@ -51,66 +52,66 @@ void Rescoring::start(const Json& rewards, const RescoreScope& scope) {
     tally_ = std::make_shared<Tally>();
     output_.clear();
     tallying_ = false;
-    ending_.reset();
+    exit_error_.reset();
     planned_ = in_scope_ = 0;
     summary_ = {};
     failure_.clear();
 
-    Json filter = {{"split", scope.held_out ? "eval" : "train"}};
+    Json filter = {{"split", scope.is_eval ? "eval" : "train"}};
     if (scope.first_step) filter["step"]["min"] = *scope.first_step;
     if (scope.last_step) filter["step"]["max"] = *scope.last_step;
-    const auto plan = [this, rewards, filter, most = scope.most](const Json& reply) {
+    const auto plan = [this, rewards, filter, max_samples = scope.max_samples](const Json& reply) {
         in_scope_ = number_at(reply, "total").value_or(0);
-        if (in_scope_ == 0) return end("No stored sample is of that split and those steps. Choose others.");
+        if (in_scope_ == 0) return end("No stored samples match. Choose another split or step range.");
         // An odd stride, since first and second passes alternate.
-        const int64_t every = most ? ((in_scope_ + *most - 1) / *most) | 1 : 1;
-        planned_ = (in_scope_ + every - 1) / every;
+        const int64_t stride = max_samples ? ((in_scope_ + *max_samples - 1) / *max_samples) | 1 : 1;
+        planned_ = (in_scope_ + stride - 1) / stride;
         launch({"rescore", run_.folder(), "--filter", qt(to_line(filter)).trimmed(), "--every",
-                QString::number(every), "--limit", QString::number(planned_), "--set",
+                QString::number(stride), "--limit", QString::number(planned_), "--set",
                 "rewards=" + qt(to_line(rewards)).trimmed()});
         emit changed();
     };
-    run_.sample_service().ask(call_.get(),
-                              {{"ask", "page"}, {"filter", filter}, {"limit", 1}, {"wait", true}}, plan,
-                              [this](const QString& why) { end(why); });
+    run_.sample_service().query(call_.get(),
+                                {{"ask", "page"}, {"filter", filter}, {"limit", 1}, {"wait", true}}, plan,
+                                [this](const QString& why) { end(why); });
     emit changed();
 }
 
 void Rescoring::launch(const QStringList& arguments) {
     const auto ended = [this](const BackendReply& reply) {
         if (!reply.output.isEmpty() && reply.status == 0) output_ += reply.output.toUtf8() + '\n';
-        ending_ = reply.status == 0 ? QString() : reply.reason();
-        take_output();
+        exit_error_ = reply.status == 0 ? QString() : reply.reason();
+        process_output();
     };
     new BackendCall(run_.host(), call_.get(), arguments, ended, [this](QProcess& process) {
         connect(&process, &QProcess::readyReadStandardOutput, call_.get(), [this, &process] {
             output_ += process.readAllStandardOutput();
-            take_output();
+            process_output();
         });
     });
 }
 
-void Rescoring::take_output() {
+void Rescoring::process_output() {
     constexpr int repaint_ms = 150;
     if (tallying_) return;
-    const qsizetype whole = output_.lastIndexOf('\n') + 1;
-    if (whole == 0) {
-        if (ending_) end(*ending_);
+    const qsizetype complete_bytes = output_.lastIndexOf('\n') + 1;
+    if (complete_bytes == 0) {
+        if (exit_error_) end(*exit_error_);
         return;
     }
     tallying_ = true;
     in_background(
-        call_.get(), [tally = tally_, lines = output_.left(whole)] { return tally->add(lines); },
+        call_.get(), [tally = tally_, lines = output_.left(complete_bytes)] { return tally->add(lines); },
         [this](RescoreSummary summary) {
             summary_ = std::move(summary);
-            QTimer::singleShot(ending_ ? 0 : repaint_ms, call_.get(), [this] {
+            QTimer::singleShot(exit_error_ ? 0 : repaint_ms, call_.get(), [this] {
                 tallying_ = false;
-                take_output();
+                process_output();
             });
             emit changed();
         },
         [this](const QString& why) { end("The output of `reins rescore` cannot be read. " + why); });
-    output_.remove(0, whole);
+    output_.remove(0, complete_bytes);
 }
 
 void Rescoring::stop() {

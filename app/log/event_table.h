@@ -22,7 +22,8 @@ public:
     const QList<int>& checkpoint_steps() const { return checkpoint_steps_; }
     // Null if there is none.
     const RunEvent* last_restart() const { return last_restart_ ? &*last_restart_ : nullptr; }
-    // A diagnosis that ended the ranks. Any other is a warning, such as that of a slow rank.
+    // Whether the row is a diagnosis that ended the ranks. Other diagnoses, such as a slow rank, are
+    // warnings.
     bool is_fatal(int row) const;
 
     int rowCount(const QModelIndex& parent = {}) const override;

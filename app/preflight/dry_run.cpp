@@ -9,16 +9,16 @@ namespace reins::app {
 DryRun::DryRun(const ConfigDraft& draft, QObject* parent) : QObject(parent), draft_(draft) {}
 
 bool DryRun::is_current() const {
-    return tried_ == draft_.first_run() && tried_on_ == draft_.host();
+    return config_ == draft_.first_run() && host_ == draft_.host();
 }
 
 void DryRun::start() {
     call_ = std::make_unique<QObject>();
-    tried_ = draft_.first_run();
-    tried_on_ = draft_.host();
+    config_ = draft_.first_run();
+    host_ = draft_.host();
     state_ = State::Running;
-    call_with_document(draft_.host(), call_.get(), {"dry-run"}, tried_, {"--json"},
-                       [this](const BackendReply& reply) { take_reply(reply); });
+    call_with_document(draft_.host(), call_.get(), {"dry-run"}, config_, {"--json"},
+                       [this](const BackendReply& reply) { on_reply(reply); });
     emit changed();
 }
 
@@ -28,15 +28,15 @@ void DryRun::clear() {
     emit changed();
 }
 
-void DryRun::take_reply(const BackendReply& reply) {
-    const Json answer = parse_reply(reply.output);
-    result_ = {number_at<double>(answer, "load_seconds"),      number_at<double>(answer, "step_seconds"),
-               number_at<double>(answer, "projected_seconds"), number_at(answer, "peak_memory_bytes"),
-               number_at(answer, "estimated_bytes"),           text_at(answer, "error")};
-    for (const Json& note : part_at(answer, "notes")) {
+void DryRun::on_reply(const BackendReply& reply) {
+    const Json output = parse_reply(reply.output);
+    result_ = {number_at<double>(output, "load_seconds"),      number_at<double>(output, "step_seconds"),
+               number_at<double>(output, "projected_seconds"), number_at(output, "peak_memory_bytes"),
+               number_at(output, "estimated_bytes"),           string_at(output, "error")};
+    for (const Json& note : json_at(output, "notes")) {
         if (note.is_string()) result_.notes << QString::fromStdString(note);
     }
-    state_ = part_at(answer, "ok") == true ? State::Done : State::Failed;
+    state_ = json_at(output, "ok") == true ? State::Done : State::Failed;
     if (state_ == State::Failed && result_.error.isEmpty()) result_.error = reply.errors;
     emit changed();
 }

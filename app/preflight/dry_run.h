@@ -1,4 +1,4 @@
-// One real step of the draft, through `reins dry-run`, and what it measured.
+// Runs one real training step of the draft through `reins dry-run`, and holds the measurements.
 #pragma once
 
 #include <QObject>
@@ -34,24 +34,24 @@ public:
 
     State state() const { return state_; }
     const Result& result() const { return result_; }
-    // False once the draft differs from what was tried.
+    // False once the draft has changed since the dry run started.
     bool is_current() const;
 
     void start();
-    // Ends one that is going, and forgets the result.
+    // Cancels a dry run in progress and discards the result.
     void clear();
 
 signals:
     void changed();
 
 private:
-    void take_reply(const BackendReply& reply);
+    void on_reply(const BackendReply& reply);
 
     const ConfigDraft& draft_;
     State state_ = State::None;
     Result result_;
-    Host tried_on_;
-    Json tried_;
+    Host host_;
+    Json config_;
     std::unique_ptr<QObject> call_;
 };
 

@@ -8,12 +8,12 @@
 namespace reins::app {
 
 Preflight::Preflight(const ConfigDraft& draft, QObject* parent) : QObject(parent), draft_(draft) {
-    pause_.setSingleShot(true);
-    connect(&pause_, &QTimer::timeout, this, [this] {
+    debounce_timer_.setSingleShot(true);
+    connect(&debounce_timer_, &QTimer::timeout, this, [this] {
         check_ = std::make_unique<QObject>();
         call_with_document(draft_.host(), check_.get(), {"check"}, draft_.first_run(),
                            full_ ? QStringList{"--json"} : QStringList{"--json", "--quick"},
-                           [this](const BackendReply& reply) { take_reply(reply); });
+                           [this](const BackendReply& reply) { on_reply(reply); });
     });
     connect(&draft, &ConfigDraft::changed, this, [this] { restart(false); });
     restart(false);
@@ -21,42 +21,41 @@ Preflight::Preflight(const ConfigDraft& draft, QObject* parent) : QObject(parent
 
 void Preflight::restart(bool full) {
     check_.reset();
-    pause_.stop();
+    debounce_timer_.stop();
     full_ = full;
     current_ = false;
     if (std::exchange(origin_, draft_.origin()) != origin_) report_ = {};
     problems_ = draft_.resolved().problems;
     state_ = has_errors(problems_) ? State::Refused : State::Checking;
-    if (state_ == State::Checking) pause_.start(full ? 0 : 500);
+    if (state_ == State::Checking) debounce_timer_.start(full ? 0 : 500);
     emit changed();
 }
 
-void Preflight::take_reply(const BackendReply& reply) {
+void Preflight::on_reply(const BackendReply& reply) {
     try {
-        const Json answer = Json::parse(reply.output.toStdString());
+        const Json output = Json::parse(reply.output.toStdString());
         problems_.clear();
-        for (const Json& problem : answer.at("problems")) {
-            const auto text = [&](const char* name) { return text_at(problem, name).toStdString(); };
+        for (const Json& problem : output.at("problems")) {
+            const auto text = [&](const char* name) { return string_at(problem, name).toStdString(); };
             problems_.push_back(
                 {text("key"), text("message"), text("fix"),
                  text("level") == "warning" ? Problem::Level::Warning : Problem::Level::Error});
-            for (const auto& [key, value] : part_at(problem, "set").items())
+            for (const auto& [key, value] : json_at(problem, "set").items())
                 problems_.back().assignments.push_back(key + "=" += to_line(value));
         }
-        report_ = read_check_report(answer);
+        report_ = read_check_report(output);
         current_ = true;
-        state_ = answer.at("ok").get<bool>() ? State::Passed : State::Refused;
+        state_ = output.at("ok").get<bool>() ? State::Passed : State::Refused;
     } catch (const Json::exception&) {
         state_ = State::Unknown;
-        const bool host_failed = reply.is_unreachable() || reply.is_shut_out();
-        const QString why =
-            host_failed ? link_after_failure(reply.status, reply.errors).trouble : reply.errors;
-        problems_ = {{"", "The check gave no answer.", why.toStdString(), Problem::Level::Warning}};
+        const bool host_failed = reply.is_unreachable() || reply.is_host_unusable();
+        const QString why = host_failed ? link_after_failure(reply.status, reply.errors).error : reply.errors;
+        problems_ = {{"", "The check returned no result.", why.toStdString(), Problem::Level::Warning}};
     }
     emit changed();
 }
 
-Json mending_changes(const Problem& problem) {
+Json changes_to_fix(const Problem& problem) {
     Json changes = Json::object();
     for (const std::string& assignment : problem.assignments) {
         const size_t equals = assignment.find('=');

@@ -1,4 +1,4 @@
-// What is known about a draft before launch: at once from its settings, and after a pause from `reins check`.
+// Validates a draft before launch: its settings immediately, then with `reins check` once typing pauses.
 #pragma once
 
 #include <QString>
@@ -22,41 +22,43 @@ public:
         Refused,
         Checking,
         Passed,
-        Unknown,  // `reins check` gave no answer; a warning says why
+        Unknown,  // `reins check` returned no result; a warning says why
     };
 
     Preflight(const ConfigDraft& draft, QObject* parent);
 
     State state() const { return state_; }
     const std::vector<Problem>& problems() const { return problems_; }
-    // The last answer's figures. They stay through an edit, so that nothing jumps, but are then not current.
+    // The latest report. It is kept through an edit so that the layout does not jump; is_current() is then
+    // false.
     const CheckReport& report() const { return report_; }
     bool is_current() const { return current_; }
     // Whether the check also calls the rewards.
     bool is_full() const { return full_; }
 
-    // After an edit the check is quick: it runs none of the user's code and sends no request to a reward.
-    void check_in_full() { restart(true); }
+    // The automatic check after an edit is quick: it runs no user code and sends no requests to rewards. The
+    // full check does both.
+    void run_full_check() { restart(true); }
 
 signals:
     void changed();
 
 private:
     void restart(bool full);
-    void take_reply(const BackendReply& reply);
+    void on_reply(const BackendReply& reply);
 
     const ConfigDraft& draft_;
     State state_ = State::Checking;
     std::vector<Problem> problems_;
     CheckReport report_;
-    QString origin_;  // of the draft that the report is of
+    QString origin_;  // of the draft that report_ describes
     bool current_ = false;
     bool full_ = false;
-    QTimer pause_;
-    std::unique_ptr<QObject> check_;  // owns the call in flight, so a stale answer never arrives
+    QTimer debounce_timer_;
+    std::unique_ptr<QObject> check_;  // owns the call in flight, so a stale reply never arrives
 };
 
-// The changes, by dotted key, that mend a problem. Empty if it takes more than settings.
-Json mending_changes(const Problem& problem);
+// The setting changes, by dotted key, that fix a problem. Empty if settings alone cannot fix it.
+Json changes_to_fix(const Problem& problem);
 
 }  // namespace reins::app

@@ -1,4 +1,4 @@
-// Scores typed text with the draft's rewards. One `reins score` stays up, so its models load once.
+// Scores typed text with the draft's rewards. One `reins score` process stays alive, so its models load once.
 #pragma once
 
 #include <QPointer>
@@ -12,8 +12,8 @@ namespace reins::app {
 
 class ConfigDraft;
 
-// As the boxes hold it. A chat and the columns are JSON.
-struct ProbeText {
+// The raw text of the input boxes. A chat and the columns are JSON.
+struct ProbeInput {
     QString prompt;
     QString columns;
     QString response;
@@ -21,7 +21,7 @@ struct ProbeText {
 
 struct ProbedReward {
     QString name;
-    std::optional<double> value;  // none where it did not apply or failed
+    std::optional<double> value;  // empty if the reward did not apply or failed
     double weight = 1;
     QStringList fields;  // "answer: 12"
 };
@@ -38,15 +38,15 @@ public:
     const QString& failure() const { return failure_; }
     const std::vector<ProbedReward>& rewards() const { return rewards_; }
     std::optional<double> total() const { return total_; }
-    bool was_cut() const { return cut_; }
-    // A server or a judge may charge for each text.
+    bool was_truncated() const { return truncated_; }
+    // Whether a reward calls a server or a judge, which may charge per request.
     bool sends_requests() const;
 
-    // While one text is being scored, only the newest waits.
-    void score(const ProbeText& text);
-    // Frees the models. The scores stay.
-    void rest();
-    // Answers with first_row(), unless the data cannot be read or is the same as last time.
+    // While a request is in flight, only the newest input is queued.
+    void score(const ProbeInput& text);
+    // Frees the models but keeps the scores.
+    void unload();
+    // Emits first_row(), unless the data cannot be read or is unchanged since the last call.
     void read_first_row();
 
 signals:
@@ -57,7 +57,7 @@ private:
     Json scoring_settings() const;
     void launch();
     void send_next();
-    void take_line(const QByteArray& line);
+    void on_line(const QByteArray& line);
     void fail(const QString& why);
 
     const ConfigDraft& draft_;
@@ -65,12 +65,12 @@ private:
     QString failure_;
     std::vector<ProbedReward> rewards_;
     std::optional<double> total_;
-    bool cut_ = false;
-    Json settings_;       // that the scores are of
-    QByteArray waiting_;  // a request
-    bool asked_ = false;
-    QPointer<QProcess> scorer_;
-    std::unique_ptr<QObject> scorer_call_;
+    bool truncated_ = false;
+    Json settings_;  // the settings that produced the scores
+    QByteArray pending_request_;
+    bool in_flight_ = false;
+    QPointer<QProcess> process_;
+    std::unique_ptr<QObject> score_call_;
     Json data_read_;
     std::unique_ptr<QObject> data_call_;
 };

@@ -7,12 +7,12 @@ namespace reins::app {
 void PhaseHistory::add(const std::vector<RankStatus>& ranks) {
     ranks_.resize(std::max(ranks_.size(), ranks.size()));
     for (size_t rank = 0; rank < ranks.size(); ++rank) {
-        const std::vector<PhaseSpan>& latest = ranks[rank].beat.timeline;
+        const std::vector<PhaseSpan>& latest = ranks[rank].heartbeat.timeline;
         if (latest.empty()) continue;
         std::deque<PhaseSpan>& kept = ranks_[rank];
         while (!kept.empty() && kept.back().start >= latest.front().start) kept.pop_back();
         kept.insert(kept.end(), latest.begin(), latest.end());
-        while (kept.size() > kMostSpans) kept.pop_front();
+        while (kept.size() > kMaxSpansPerRank) kept.pop_front();
     }
 }
 
@@ -38,10 +38,10 @@ double PhaseHistory::start_of_last(size_t count) const {
     return earliest;
 }
 
-double PhaseHistory::waiting_share(int rank, double from, double to) const {
+double PhaseHistory::wait_fraction(int rank, double from, double to) const {
     double waited = 0;
     for (const PhaseSpan& span : spans(rank)) {
-        // A span does not say when it waited. Ranks mostly meet at a phase's end.
+        // A span does not record when it waited. Assume at its end, where ranks usually synchronize.
         const double stop = span.start + span.seconds;
         waited += std::max(0.0, std::min(stop, to) - std::max(stop - span.waited, from));
     }

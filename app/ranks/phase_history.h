@@ -1,4 +1,4 @@
-// Each rank's phases over time. A status has only the latest few, so they are gathered as they come.
+// Each rank's phases over time. A status holds only the latest few, so this class accumulates them.
 #pragma once
 
 #include <deque>
@@ -8,20 +8,20 @@
 
 namespace reins::app {
 
-inline constexpr size_t kMostSpans = 1000;  // for each rank
+inline constexpr size_t kMaxSpansPerRank = 1000;
 
 class PhaseHistory {
 public:
     void add(const std::vector<RankStatus>& ranks);
 
-    // Oldest first. Empty for a rank that has told none.
+    // Oldest first. Empty for a rank that has reported none.
     const std::deque<PhaseSpan>& spans(int rank) const;
-    // Where the latest span of any rank ends, in seconds since 1970. 0 while there is none.
+    // The end of the latest span of any rank, in Unix seconds. 0 if there are no spans.
     double end() const;
-    // Where the last `count` spans of every rank have begun.
+    // The earliest start among the last `count` spans of each rank.
     double start_of_last(size_t count) const;
-    // The share of the time between the two that the rank spent waiting inside its phases.
-    double waiting_share(int rank, double from, double to) const;
+    // The fraction of the time from `from` to `to` that the rank spent waiting inside its phases.
+    double wait_fraction(int rank, double from, double to) const;
 
 private:
     std::vector<std::deque<PhaseSpan>> ranks_;

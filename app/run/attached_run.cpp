@@ -30,7 +30,7 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
       reader_(new RunReader(host_, folder, {Stream::Metrics, Stream::Events})) {
     reader_->moveToThread(reader_thread());
     connect(reader_, &RunReader::rewound, this, &AttachedRun::rewind);
-    connect(reader_, &RunReader::link_changed, this, &AttachedRun::take_link);
+    connect(reader_, &RunReader::link_changed, this, &AttachedRun::on_link_changed);
     connect(reader_, &RunReader::config_read, this, [this](const QString& text) {
         if (std::exchange(config_text_, text) != text) emit config_changed();
     });
@@ -53,13 +53,13 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
     });
     connect(reader_, &RunReader::records_read, this, [this](const std::shared_ptr<RecordBatch>& batch) {
         history_.add(batch->metrics);
-        for (const RunEvent& event : batch->events) take_change(event);
+        for (const RunEvent& event : batch->events) apply_change(event);
         events_.append(batch->events);
         emit records_added();
     });
-    connect(this, &AttachedRun::relinked, &sample_service_, &SampleService::retry);
+    connect(this, &AttachedRun::reconnected, &sample_service_, &SampleService::retry);
     connect(&splits_, &SampleSplits::changed, this,
-            [this] { samples_.show_data_column(splits_.telling_column()); });
+            [this] { samples_.show_data_column(splits_.label_column()); });
     connect(&splits_, &SampleSplits::extended, this, &AttachedRun::records_added);
     QMetaObject::invokeMethod(reader_, &RunReader::start);
 }
@@ -78,20 +78,20 @@ void AttachedRun::rewind(const QString& config_text) {
     loading_ = true;
     history_ = {};
     splits_.set_drawn(drawn_columns(config));
-    samples_.show_data_column(splits_.telling_column());
+    samples_.show_data_column(splits_.label_column());
     events_.clear();
     emit rewound();
     emit config_changed();
 }
 
-void AttachedRun::take_link(const LinkState& link) {
-    const bool was_down = !std::exchange(link_, link).trouble.isEmpty();
+void AttachedRun::on_link_changed(const LinkState& link) {
+    const bool was_down = !std::exchange(link_, link).error.isEmpty();
     emit link_changed();
     emit status_changed();
-    if (was_down && link.is_up()) emit relinked();
+    if (was_down && link.is_up()) emit reconnected();
 }
 
-void AttachedRun::try_link_now() {
+void AttachedRun::reconnect_now() {
     QMetaObject::invokeMethod(reader_, &RunReader::poll);
 }
 
@@ -104,12 +104,12 @@ void AttachedRun::set_title(const QString& title) {
     if (std::exchange(title_, title) != title) emit status_changed();
 }
 
-bool AttachedRun::takes_changes() const {
+bool AttachedRun::accepts_changes() const {
     return is_live() && status_->state != RunState::Starting && status_->pending != "stop" &&
            status_->watched.empty();
 }
 
-void AttachedRun::take_change(const RunEvent& event) {
+void AttachedRun::apply_change(const RunEvent& event) {
     if (event.type != "change" || !event.value) return;
     Json config = Json::parse(config_text_.toStdString(), nullptr, false);
     if (find_value(config, event.setting.toStdString()) == nullptr) return;

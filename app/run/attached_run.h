@@ -1,4 +1,4 @@
-// The run that the window shows: its status and whole history, kept current, and the commands it takes.
+// The run that the window shows: its live status and full history, and the commands it accepts.
 #pragma once
 
 #include <QObject>
@@ -17,7 +17,7 @@ namespace reins::app {
 
 class RunReader;
 
-// Deleting it leaves the run going.
+// Deleting this object does not stop the run.
 class AttachedRun : public QObject {
     Q_OBJECT
 
@@ -28,19 +28,19 @@ public:
     ~AttachedRun() override;
 
     const Host& host() const { return host_; }
-    // While it is not up, the status and the history are as they were last heard.
+    // While the link is down, the status and the history keep their last received values.
     const LinkState& link() const { return link_; }
-    void try_link_now();
+    void reconnect_now();
     // A path on its host.
     const QString& folder() const { return folder_; }
     QString name() const { return title_.isEmpty() ? folder_.section('/', -1) : title_; }
-    // The name that the user has given it, which the run list knows.
+    // Sets the user's name for the run, which comes from the run list.
     void set_title(const QString& title);
     // Empty until it has been read, and while the run is unreadable.
     const std::optional<Status>& status() const { return status_; }
     bool is_live() const { return status_ && !has_ended(status_->state); }
     // Whether `reins set` would reach it.
-    bool takes_changes() const;
+    bool accepts_changes() const;
     bool is_loading() const { return loading_; }
     bool is_restarting() const { return restarting_; }
     const QString& config_text() const { return config_text_; }
@@ -61,29 +61,29 @@ public:
     void resume();
     void checkpoint() { send("checkpoint"); }
     void stop() { send("stop"); }
-    // Has log_read() tell the end of that rank's output whenever it changes. With no rank it rests.
+    // Emits log_read() with the tail of this rank's output whenever it changes. No rank stops following.
     void follow_log(std::optional<int> rank);
 
 signals:
     void status_changed();
-    // The history is empty again, and the configuration may be another.
+    // The history was cleared, and the configuration may have changed.
     void rewound();
-    // Also after rewound().
+    // Also emitted after rewound().
     void config_changed();
     void records_added();
     void log_read(const QString& text);
     // status_changed() follows.
     void link_changed();
     // The link is up again after it was down.
-    void relinked();
+    void reconnected();
     void unreadable(const QString& message);
     void refused(const QString& message);
 
 private:
     void send(const QString& command);
-    void take_change(const RunEvent& event);
+    void apply_change(const RunEvent& event);
     void rewind(const QString& config_text);
-    void take_link(const LinkState& link);
+    void on_link_changed(const LinkState& link);
 
     Host host_;
     QString folder_;

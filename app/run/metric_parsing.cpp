@@ -18,13 +18,14 @@ std::optional<double> metric_number(simdjson::dom::element value) {
     return std::nullopt;
 }
 
-// Records list their metrics in the same order, so the column after the last one is nearly always it.
-size_t metric_column(std::vector<MetricColumn>& columns, std::string_view name, size_t likely) {
-    if (likely < columns.size() && columns[likely].name == name) return likely;
-    const auto place =
+// Records list their metrics in the same order, so `hint`, the column after the previous one, nearly always
+// matches.
+size_t metric_column(std::vector<MetricColumn>& columns, std::string_view name, size_t hint) {
+    if (hint < columns.size() && columns[hint].name == name) return hint;
+    const auto index =
         static_cast<size_t>(std::ranges::find(columns, name, &MetricColumn::name) - columns.begin());
-    if (place == columns.size()) columns.push_back({.name = std::string(name)});
-    return place;
+    if (index == columns.size()) columns.push_back({.name = std::string(name)});
+    return index;
 }
 
 }  // namespace

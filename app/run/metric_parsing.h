@@ -1,4 +1,4 @@
-// From a line of metrics.jsonl to columns, quickly enough for a million values.
+// Parses lines of metrics.jsonl into columns, fast enough for a million values.
 #pragma once
 
 #include <string_view>
@@ -7,7 +7,7 @@
 
 namespace reins::app {
 
-// False, and the batch is as it was, if the text is not an object with a step.
+// Returns false and leaves the batch unchanged if the line is not an object with a step.
 bool add_metrics_line(RecordBatch& batch, std::string_view record);
 
 }  // namespace reins::app

@@ -10,7 +10,7 @@
 namespace reins::app {
 namespace {
 
-// A message's content is a text, or a list of parts.
+// A message's content is a string or a list of parts.
 QString content_text(const Json& content) {
     if (!content.is_array()) return column_text(content);
     QString text;
@@ -58,26 +58,26 @@ void add_columns(Sample& sample, const Json& columns) {
     }
 }
 
-// Takes Reins's own columns out of those of a text from the data.
-void take_given_figures(Sample& sample, Json& columns) {
-    const auto take = [&](const char* name) {
+// For a sample from the dataset, moves the columns that Reins added into the sample's fields.
+void extract_offline_fields(Sample& sample, Json& columns) {
+    const auto extract = [&](const char* name) {
         Json value = columns.value(name, Json());
         columns.erase(name);
         return value;
     };
     if (sample.id.endsWith("-chosen") || sample.id.endsWith("-rejected")) {
-        sample.origin = take(kPreferenceColumn) == "chosen" ? Origin::Chosen : Origin::Rejected;
-        sample.margin = number_from_json(take(kMarginColumn));
+        sample.origin = extract(kPreferenceColumn) == "chosen" ? Origin::Chosen : Origin::Rejected;
+        sample.margin = number_from_json(extract(kMarginColumn));
     } else {
         sample.origin = Origin::Example;
-        sample.loss = number_from_json(take("loss"));
+        sample.loss = number_from_json(extract("loss"));
     }
 }
 
 Sample from_record(SampleRecord record) {
     Sample sample{.id = qt(record.id),
                   .step = record.step,
-                  .held_out = record.split == "eval",
+                  .is_eval = record.split == "eval",
                   .rank = record.rank,
                   .prompt = qt(record.prompt),
                   .response = qt(record.response),
@@ -89,14 +89,14 @@ Sample from_record(SampleRecord record) {
                   .set = qt(record.set),
                   .group = record.group,
                   .row = record.row};
-    if (record.finish == "given") take_given_figures(sample, record.columns);
+    if (record.finish == "given") extract_offline_fields(sample, record.columns);
     for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
     if (record.tokens.contains("ids")) sample.length = static_cast<int>(record.tokens["ids"].size());
     add_columns(sample, record.columns);
     return sample;
 }
 
-void add_steering(RunEvent& event, const Json& record) {
+void add_alert_and_change_fields(RunEvent& event, const Json& record) {
     const auto text = [&](const char* key) {
         const Json value = record.value(key, Json());
         return value.is_string() ? qt(value.get<std::string>()) : QString();
@@ -112,9 +112,9 @@ void add_steering(RunEvent& event, const Json& record) {
 Sample to_sample(const Json& record) {
     Sample sample = from_record(sample_from_json(record));
     if (const auto length = number_at<int>(record, "length")) sample.length = length;
-    sample.place = number_at(record, "n").value_or(-1);
-    // A row's chat may be cut before its last message.
-    if (const QString gist = text_at(record, "gist"); !gist.isEmpty() && gist != sample.prompt)
+    sample.ordinal = number_at(record, "n").value_or(-1);
+    // A row's chat may be truncated before its last message.
+    if (const QString gist = string_at(record, "gist"); !gist.isEmpty() && gist != sample.prompt)
         sample.user_message = gist;
     return sample;
 }
@@ -134,7 +134,7 @@ bool add_event_line(RecordBatch& batch, std::string_view line) {
     } catch (const Json::exception&) {
         return false;
     }
-    add_steering(batch.events.back(), record);
+    add_alert_and_change_fields(batch.events.back(), record);
     return true;
 }
 

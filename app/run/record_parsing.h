@@ -1,4 +1,4 @@
-// From a line of JSON to the window's records.
+// Parses JSON events and samples into the window's record types.
 #pragma once
 
 #include <string_view>
@@ -8,13 +8,13 @@
 
 namespace reins::app {
 
-// False, and the batch is as it was, if the text is no event.
+// Returns false and leaves the batch unchanged if the line is not an event.
 bool add_event_line(RecordBatch& batch, std::string_view line);
 
-// From a sample's record, or a row of the sample service. Throws Json::exception on a wrong type.
+// Accepts a sample record or a row of the sample service. Throws Json::exception on a wrong type.
 Sample to_sample(const Json& record);
 
-// A text as itself, and any other value as JSON.
+// A string as it is, and any other value as JSON.
 QString column_text(const Json& value);
 
 }  // namespace reins::app

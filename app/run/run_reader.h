@@ -19,24 +19,24 @@ class RunReader : public QObject {
     Q_OBJECT
 
 public:
-    // A reader of the metrics alone is light: it takes no commands, and its status has no timelines.
+    // A reader of metrics only is "light": it accepts no commands, and its status has no timelines.
     RunReader(Host host, QString folder, std::vector<Stream> streams)
         : host_(std::move(host)), folder_(std::move(folder)), streams_(std::move(streams)) {}
     ~RunReader() override;
 
     void start();
-    // Looks at the run now, rather than at the next poll. A link that is down is tried again.
+    // Checks the run now rather than at the next poll, and retries a link that is down.
     void poll();
     void send_command(const QString& name);
-    // With no rank it rests.
+    // No rank stops following.
     void follow_log(std::optional<int> rank);
 
     // For FollowLink.
-    void ask_to_follow();
-    void take(const Json& message, std::string_view records);
+    void subscribe();
+    void on_message(const Json& message, std::string_view records);
 
 signals:
-    // What came before is void, and the records start again from the first.
+    // All earlier records are invalid, and delivery restarts from the first record.
     void rewound(const QString& config_text);
     void config_read(const QString& config_text);
     void status_read(const reins::Status& status);
@@ -49,14 +49,14 @@ signals:
     void link_changed(const reins::app::LinkState& state);
 
 private:
-    void take_records(Stream stream, int64_t offset, std::string_view lines);
+    void parse_records(Stream stream, int64_t offset, std::string_view lines);
 
     Host host_;
     QString folder_;
     std::vector<Stream> streams_;
     std::shared_ptr<FollowLink> link_;
     int id_ = 0;
-    Json place_;  // up to which the records have been delivered, in the words of `reins follow`
+    Json cursor_;  // how far the records have been delivered, in the format of `reins follow`
     std::optional<int> log_rank_;
 };
 

@@ -1,4 +1,4 @@
-// A run's records in the form that the window keeps.
+// The window's in-memory types for a run's metrics, samples and events.
 #pragma once
 
 #include <QString>
@@ -16,7 +16,7 @@ struct MetricColumn {
     Series series;
 };
 
-// Records of metrics, by column.
+// Metric records, stored by column.
 struct MetricBatch {
     std::vector<MetricColumn> columns;
     std::optional<int> last_step;  // empty if there is no record
@@ -25,10 +25,10 @@ struct MetricBatch {
 // A column of a sample's row, or a field that a reward added.
 struct SampleColumn {
     QString name;
-    QString text;  // a chat by its turns, and any other list or object as JSON
+    QString text;  // a chat as one line per turn; any other list or object as JSON
     bool is_scalar = true;
     std::optional<double> number;
-    QString reward;  // that added it, as "<reward>/<field>"
+    QString reward;  // the reward that added this column, if it is named "<reward>/<field>"
 };
 
 struct PassText {
@@ -36,14 +36,14 @@ struct PassText {
     QString response;
 };
 
-// Where a sample's response comes from: the policy, or the data as an example or one side of a pair.
+// Where a sample's response comes from: the policy, an SFT example, or one side of a preference pair.
 enum class Origin { Generated, Example, Chosen, Rejected };
 
 // A sample without its per-token lists, which are most of its record.
 struct Sample {
     QString id;
     int step = 0;
-    bool held_out = false;
+    bool is_eval = false;
     int rank = 0;
     QString prompt;
     QString response;
@@ -54,20 +54,20 @@ struct Sample {
     std::vector<std::pair<QString, std::optional<double>>> rewards;
     int pass = 0;
     std::optional<int> length;  // of the response, in tokens
-    QString user_message;       // a chat's last
+    QString user_message;       // the last user message of a chat
     std::optional<PassText> other_pass;
     std::vector<SampleColumn> columns;  // without the passes' texts
     QString set;                        // one of eval.sets; else empty
     int group = 0;
-    int64_t row = 0;     // of the data
-    int64_t place = -1;  // among the run's samples, if the sample service told it
+    int64_t row = 0;       // index in the dataset
+    int64_t ordinal = -1;  // index among the run's samples; -1 unless from the sample service
     Origin origin = Origin::Generated;
     std::optional<double> margin;  // of its pair
     std::optional<double> loss;    // of an example
 
-    bool is_of_pair() const { return origin == Origin::Chosen || origin == Origin::Rejected; }
+    bool is_in_pair() const { return origin == Origin::Chosen || origin == Origin::Rejected; }
 
-    // What tells its prompt from others: every chat begins with the same template.
+    // The text that distinguishes this prompt from others, since every chat begins with the same template.
     const QString& prompt_gist() const { return user_message.isEmpty() ? prompt : user_message; }
 };
 
@@ -76,13 +76,13 @@ struct RunEvent {
     int step = 0;
     QString type;
     QString text;
-    QString state;                // that the run entered
-    int restart = 0;              // its number, if it tells of an automatic one
+    QString state;                // the state that the run entered
+    int restart = 0;              // number of the automatic restart, if this event reports one
     int pruned = -1;              // the step of the checkpoint that was deleted
-    QString setting;              // that an alert says to change, or that has changed
-    QString metric;               // that shows an alert
-    std::optional<double> value;  // the setting's new one
-    std::optional<int> since;     // the step at which an alert's sign began
+    QString setting;              // the setting that changed, or that an alert suggests changing
+    QString metric;               // the metric that triggered an alert
+    std::optional<double> value;  // the setting's new value
+    std::optional<int> since;     // the step at which an alert's symptom began
 };
 
 struct RecordBatch {

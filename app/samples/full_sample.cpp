@@ -9,8 +9,8 @@ namespace reins::app {
 namespace {
 
 Json row_of_record(const Json& record) {
-    Json columns = part_at(record, "columns").is_object() ? record["columns"] : Json::object();
-    Json prompt = columns.value(kChatColumn, part_at(record, "prompt"));
+    Json columns = json_at(record, "columns").is_object() ? record["columns"] : Json::object();
+    Json prompt = columns.value(kChatColumn, json_at(record, "prompt"));
     if (columns.contains(kRawPromptColumn))
         (prompt.is_array() && !prompt.empty() ? prompt.back()["content"] : prompt) =
             columns[kRawPromptColumn];
@@ -28,33 +28,33 @@ std::shared_ptr<FullSample> to_full_sample(const Json& reply) {
     const Json& record = reply.at("record");
     auto full = std::make_shared<FullSample>(
         FullSample{.sample = to_sample(record),
-                   .tokens = to_token_figures(part_at(record, "tokens"), part_at(reply, "token_texts"),
-                                              text_at(reply, "no_tokens")),
-                   .prompt_key = part_at(record, "prompt_key"),
+                   .tokens = to_token_stats(json_at(record, "tokens"), json_at(reply, "token_texts"),
+                                            string_at(reply, "no_tokens")),
+                   .prompt_key = json_at(record, "prompt_key"),
                    .row = row_of_record(record),
-                   .counterpart_id = text_at(reply, "partner.id") + text_at(reply, "other_pass.id")});
-    for (const Json& row : part_at(reply, "group")) full->group.push_back(to_sample(row));
+                   .counterpart_id = string_at(reply, "partner.id") + string_at(reply, "other_pass.id")});
+    for (const Json& row : json_at(reply, "group")) full->group.push_back(to_sample(row));
     return full;
 }
 
-void ask_record(SampleService& service, QObject* context, const QString& id,
-                const std::function<void(std::shared_ptr<FullSample>)>& done, const OnFailure& failed) {
-    service.ask(context, {{"ask", "sample"}, {"sample", id.toStdString()}}, &to_full_sample, done, failed);
+void request_record(SampleService& service, QObject* context, const QString& id,
+                    const std::function<void(std::shared_ptr<FullSample>)>& done, const OnFailure& failed) {
+    service.query(context, {{"ask", "sample"}, {"sample", id.toStdString()}}, &to_full_sample, done, failed);
 }
 
 }  // namespace
 
-void ask_full_sample(SampleService& service, QObject* context, const QString& id,
-                     const std::function<void(const SharedSample&)>& done, const OnFailure& failed) {
+void request_full_sample(SampleService& service, QObject* context, const QString& id,
+                         const std::function<void(const SharedSample&)>& done, const OnFailure& failed) {
     const auto complete = [&service, context, done, failed](const std::shared_ptr<FullSample>& full) {
         if (full->counterpart_id.isEmpty()) return done(full);
         const auto join = [full, done](std::shared_ptr<FullSample> other) {
             full->counterpart = std::move(other);
             done(full);
         };
-        ask_record(service, context, full->counterpart_id, join, failed);
+        request_record(service, context, full->counterpart_id, join, failed);
     };
-    ask_record(service, context, id, complete, failed);
+    request_record(service, context, id, complete, failed);
 }
 
 }  // namespace reins::app

@@ -1,4 +1,4 @@
-// One sample with its tokens, its group, and the other text of its pair or its other pass.
+// One sample with its tokens, its group, and its counterpart: the other side of its pair, or its other pass.
 #pragma once
 
 #include <functional>
@@ -14,18 +14,18 @@ class SampleService;
 
 struct FullSample {
     Sample sample;
-    TokenFigures tokens;
-    std::vector<Sample> group;  // itself included
+    TokenStats tokens;
+    std::vector<Sample> group;  // includes this sample
     Json prompt_key;
-    Json row;                // its prompt and columns before any template, as `reins generate` takes them
+    Json row;                // prompt and columns before any template, as `reins generate` accepts them
     QString counterpart_id;  // empty if there is none, or none yet
     std::shared_ptr<const FullSample> counterpart;
 };
 
 using SharedSample = std::shared_ptr<const FullSample>;
 
-// Replies unless `context` is gone.
-void ask_full_sample(SampleService& service, QObject* context, const QString& id,
-                     const std::function<void(const SharedSample&)>& done, const OnFailure& failed);
+// Calls back only if `context` still exists.
+void request_full_sample(SampleService& service, QObject* context, const QString& id,
+                         const std::function<void(const SharedSample&)>& done, const OnFailure& failed);
 
 }  // namespace reins::app

@@ -6,72 +6,73 @@
 namespace reins::app {
 namespace {
 
-constexpr int64_t kLongestRestMs = 20000;
+constexpr int64_t kMaxCooldownMs = 20000;
 
 }  // namespace
 
-StandingQuestion::StandingQuestion(SampleService& service, Pace pace) : service_(service), pace_(pace) {
-    resting_.setSingleShot(true);
-    connect(&resting_, &QTimer::timeout, this, &StandingQuestion::ask_if_due);
-    connect(&service, &SampleService::rewound, this, &StandingQuestion::ask_afresh);
-    connect(&service, &SampleService::grew, this, &StandingQuestion::ask_soon);
-    // The service's start is no part of what a question costs.
-    connect(&service, &SampleService::progressed, this, [this, is_up = service.summary().is_known]() mutable {
-        if (!std::exchange(is_up, true) && ticket_ != 0) clock_.start();
-    });
+LiveQuery::LiveQuery(SampleService& service, Throttle throttle) : service_(service), throttle_(throttle) {
+    cooldown_timer_.setSingleShot(true);
+    connect(&cooldown_timer_, &QTimer::timeout, this, &LiveQuery::send_if_due);
+    connect(&service, &SampleService::rewound, this, &LiveQuery::restart);
+    connect(&service, &SampleService::samples_added, this, &LiveQuery::schedule);
+    // The service's startup time does not count towards a request's latency.
+    connect(&service, &SampleService::summary_changed, this,
+            [this, is_up = service.summary().is_known]() mutable {
+                if (!std::exchange(is_up, true) && request_id_ != 0) clock_.start();
+            });
 }
 
-void StandingQuestion::ask_afresh() {
-    service_.forget(std::exchange(ticket_, 0));
-    resting_.stop();
+void LiveQuery::restart() {
+    service_.cancel(std::exchange(request_id_, 0));
+    cooldown_timer_.stop();
     failure_.clear();
-    ask_soon();
+    schedule();
 }
 
-void StandingQuestion::ask_soon() {
+void LiveQuery::schedule() {
     due_ = true;
-    ask_if_due();
+    send_if_due();
 }
 
-void StandingQuestion::withdraw() {
-    ask_ = {};
-    ask_afresh();
+void LiveQuery::clear() {
+    send_ = {};
+    restart();
 }
 
-void StandingQuestion::set_paused(bool paused) {
+void LiveQuery::set_paused(bool paused) {
     paused_ = paused;
-    ask_if_due();
+    send_if_due();
 }
 
-void StandingQuestion::set_pace(Pace pace) {
-    pace_ = pace;
-    if (resting_.isActive()) rest();
+void LiveQuery::set_throttle(Throttle throttle) {
+    throttle_ = throttle;
+    if (cooldown_timer_.isActive()) start_cooldown();
 }
 
-// A newer question then ends the service's work on an older one.
-Json StandingQuestion::on_own_channel(Json request) const {
+// A new request on the same channel cancels the service's work on the previous one.
+Json LiveQuery::with_channel(Json request) const {
     request["channel"] = std::to_string(reinterpret_cast<std::uintptr_t>(this));
     return request;
 }
 
-void StandingQuestion::settle(const QString& failure) {
-    ticket_ = 0;
+void LiveQuery::finish(const QString& failure) {
+    request_id_ = 0;
     failure_ = failure;
-    took_ms_ = clock_.restart();
-    rest();
+    latency_ms_ = clock_.restart();
+    start_cooldown();
 }
 
-void StandingQuestion::rest() {
-    const int64_t whole =
-        std::max<int64_t>(pace_.least_ms, std::min(kLongestRestMs, took_ms_ * pace_.factor));
-    resting_.start(static_cast<int>(std::max<int64_t>(0, whole - clock_.elapsed())));
+void LiveQuery::start_cooldown() {
+    const int64_t interval_ms = std::max<int64_t>(throttle_.min_interval_ms,
+                                                  std::min(kMaxCooldownMs, latency_ms_ * throttle_.factor));
+    cooldown_timer_.start(static_cast<int>(std::max<int64_t>(0, interval_ms - clock_.elapsed())));
 }
 
-void StandingQuestion::ask_if_due() {
-    if (!due_ || !ask_ || paused_ || ticket_ != 0 || resting_.isActive()) return;
+void LiveQuery::send_if_due() {
+    if (!due_ || !send_ || paused_ || request_id_ != 0 || cooldown_timer_.isActive()) return;
     due_ = false;
     clock_.start();
-    ticket_ = ask_();
+    request_id_ = send_();
 }
 
 }  // namespace reins::app

@@ -1,5 +1,4 @@
-// A question to the sample service that is asked again as the run grows, at a pace that leaves it time to
-// train.
+// A query to the sample service that repeats as the run grows, throttled so that it does not slow training.
 #pragma once
 
 #include <QElapsedTimer>
@@ -9,64 +8,65 @@
 
 namespace reins::app {
 
-class StandingQuestion : public QObject {
+class LiveQuery : public QObject {
     Q_OBJECT
 
 public:
-    // Between an answer and the next asking lie at least `least_ms`, and `factor` times what the answer took.
-    struct Pace {
-        int least_ms = 250;
+    // The wait between a reply and the next request is at least `min_interval_ms`, and at least `factor`
+    // times the last request's latency.
+    struct Throttle {
+        int min_interval_ms = 250;
         int factor = 5;
     };
 
-    StandingQuestion(SampleService& service, Pace pace);
+    LiveQuery(SampleService& service, Throttle throttle);
 
-    // Replaces the question, and asks at once unless paused. `request()` gives its JSON each time; `parse`
-    // and `done` are as for SampleService::ask.
+    // Replaces the query and sends it immediately, unless paused. `request()` builds the JSON each time.
+    // `parse` and `done` are as for SampleService::query().
     template <typename Request, typename Parse, typename Done>
-    void pose(Request request, Parse parse, Done done) {
-        ask_ = [this, request, parse, done] {
-            return service_.ask(
-                this, on_own_channel(request()), parse,
+    void set_query(Request request, Parse parse, Done done) {
+        send_ = [this, request, parse, done] {
+            return service_.query(
+                this, with_channel(request()), parse,
                 [this, done](std::invoke_result_t<Parse, const Json&> value) {
-                    settle({});
+                    finish({});
                     done(std::move(value));
                 },
                 [this](const QString& why) {
-                    settle(why);
+                    finish(why);
                     emit failed();
                 });
         };
-        ask_afresh();
+        restart();
     }
-    // Drops an answer on its way, and asks at once unless paused.
-    void ask_afresh();
-    // Asks again when the pace allows.
-    void ask_soon();
-    void withdraw();
-    // What falls due meanwhile is asked when the pause ends.
+    // Cancels the request in flight and sends a new one immediately, unless paused.
+    void restart();
+    // Sends the query again as soon as the throttle allows.
+    void schedule();
+    void clear();
+    // A request that becomes due while paused is sent when the pause ends.
     void set_paused(bool paused);
-    void set_pace(Pace pace);
+    void set_throttle(Throttle throttle);
 
-    // Why the latest asking got no answer. Empty if it did.
+    // Why the latest request failed. Empty if it succeeded.
     const QString& failure() const { return failure_; }
 
 signals:
     void failed();
 
 private:
-    Json on_own_channel(Json request) const;
-    void settle(const QString& failure);
-    void rest();
-    void ask_if_due();
+    Json with_channel(Json request) const;
+    void finish(const QString& failure);
+    void start_cooldown();
+    void send_if_due();
 
     SampleService& service_;
-    Pace pace_;
-    std::function<SampleService::Ticket()> ask_;
-    SampleService::Ticket ticket_ = 0;
-    QElapsedTimer clock_;  // since the asking, and then since the answer
-    int64_t took_ms_ = 0;
-    QTimer resting_;
+    Throttle throttle_;
+    std::function<SampleService::RequestId()> send_;
+    SampleService::RequestId request_id_ = 0;
+    QElapsedTimer clock_;  // time since the request; after the reply, time since the reply
+    int64_t latency_ms_ = 0;
+    QTimer cooldown_timer_;
     bool due_ = false;
     bool paused_ = false;
     QString failure_;

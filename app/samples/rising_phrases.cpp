@@ -8,77 +8,77 @@
 namespace reins::app {
 namespace {
 
-QString share_in_words(double share) {
-    constexpr int64_t whole = 1000000;
-    return percent(std::llround(share * whole), whole);
+QString format_phrase_fraction(double fraction) {
+    constexpr int64_t scale = 1000000;
+    return percent(std::llround(fraction * scale), scale);
 }
 
-QString rewards_in_words(const RisingPhrase& phrase) {
-    if (!phrase.reward_with || !phrase.reward_without) return "no step to compare its reward in";
+QString format_phrase_rewards(const RisingPhrase& phrase) {
+    if (!phrase.reward_with || !phrase.reward_without) return "no comparable rewards";
     return QString("reward %1 with it, %2 without")
-        .arg(figure(phrase.reward_with), figure(phrase.reward_without));
+        .arg(format_number(phrase.reward_with), format_number(phrase.reward_without));
 }
 
 }  // namespace
 
-RisingPhrases::RisingPhrases(SampleService& service) : service_(service), question_(service, {2000, 20}) {
-    pause_or_ask();
-    question_.pose(
+RisingPhrases::RisingPhrases(SampleService& service) : service_(service), query_(service, {2000, 20}) {
+    update_paused();
+    query_.set_query(
         [] {
             return Json{{"ask", "rising"}};
         },
-        to_finding,
-        [this](Finding finding) {
+        to_result,
+        [this](Result result) {
             beginResetModel();
-            finding_ = std::move(finding);
-            answered_ = true;
+            result_ = std::move(result);
+            has_result_ = true;
             endResetModel();
             emit state_changed();
         });
-    connect(&question_, &StandingQuestion::failed, this, &RisingPhrases::state_changed);
-    connect(&service, &SampleService::progressed, this, [this] {
-        pause_or_ask();
-        if (!answered_) emit state_changed();
+    connect(&query_, &LiveQuery::failed, this, &RisingPhrases::state_changed);
+    connect(&service, &SampleService::summary_changed, this, [this] {
+        update_paused();
+        if (!has_result_) emit state_changed();
     });
 }
 
-void RisingPhrases::set_watched(bool watched) {
-    watched_ = watched;
-    pause_or_ask();
+void RisingPhrases::set_visible(bool visible) {
+    visible_ = visible;
+    update_paused();
 }
 
-// Until the index has caught up, its latest steps are not the run's.
-void RisingPhrases::pause_or_ask() {
-    question_.set_paused(!watched_ || service_.summary().indexing);
+// While indexing, the latest indexed steps are not the run's latest steps.
+void RisingPhrases::update_paused() {
+    query_.set_paused(!visible_ || service_.summary().indexing);
 }
 
-RisingPhrases::Finding RisingPhrases::to_finding(const Json& reply) {
-    Finding finding{.early = {number_at<double>(reply, "early.min"), number_at<double>(reply, "early.max")},
-                    .late = {number_at<double>(reply, "late.min"), number_at<double>(reply, "late.max")}};
+RisingPhrases::Result RisingPhrases::to_result(const Json& reply) {
+    Result result{.early = {number_at<double>(reply, "early.min"), number_at<double>(reply, "early.max")},
+                  .late = {number_at<double>(reply, "late.min"), number_at<double>(reply, "late.max")}};
     for (const Json& phrase : reply.at("phrases")) {
-        finding.phrases.push_back({text_at(phrase, "phrase"), phrase.at("early").get<double>(),
-                                   phrase.at("late").get<double>(),
-                                   number_from_json(part_at(phrase, "reward_with")),
-                                   number_from_json(part_at(phrase, "reward_without"))});
+        result.phrases.push_back({string_at(phrase, "phrase"), phrase.at("early").get<double>(),
+                                  phrase.at("late").get<double>(),
+                                  number_from_json(json_at(phrase, "reward_with")),
+                                  number_from_json(json_at(phrase, "reward_without"))});
     }
-    return finding;
+    return result;
 }
 
-QString RisingPhrases::state_in_words() const {
-    if (!question_.failure().isEmpty()) return question_.failure();
-    if (!answered_)
-        return service_.summary().indexing ? "They follow once the samples are indexed." : "Comparing…";
-    if (finding_.early.is_open()) return "There are too few steps to compare yet.";
+QString RisingPhrases::status_text() const {
+    if (!query_.failure().isEmpty()) return query_.failure();
+    if (!has_result_)
+        return service_.summary().indexing ? "Available once the samples are indexed." : "Comparing…";
+    if (result_.early.is_unbounded()) return "There are too few steps to compare yet.";
     const auto steps = [](const Bounds& range) {
         return (range.low == range.high ? "step " : "steps ") + bounds_text(range, false).replace('-', u'–');
     };
-    return QString(finding_.phrases.empty() ? "No phrase is clearly more common at %2 than at %1."
-                                            : "share of responses at %1 → %2")
-        .arg(steps(finding_.early), steps(finding_.late));
+    return QString(result_.phrases.empty() ? "No phrase is clearly more common at %2 than at %1."
+                                           : "share of responses at %1 → %2")
+        .arg(steps(result_.early), steps(result_.late));
 }
 
 int RisingPhrases::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(finding_.phrases.size());
+    return parent.isValid() ? 0 : static_cast<int>(result_.phrases.size());
 }
 
 int RisingPhrases::columnCount(const QModelIndex& parent) const {
@@ -87,13 +87,14 @@ int RisingPhrases::columnCount(const QModelIndex& parent) const {
 
 QVariant RisingPhrases::data(const QModelIndex& index, int role) const {
     if (!index.isValid()) return {};
-    if (role == Qt::TextAlignmentRole && index.column() == Shares)
+    if (role == Qt::TextAlignmentRole && index.column() == Fractions)
         return static_cast<int>(Qt::AlignVCenter | Qt::AlignRight);
     if (role != Qt::DisplayRole) return {};
     const RisingPhrase& phrase = at(index.row());
     if (index.column() == Phrase) return one_line(phrase.text);
-    if (index.column() == Shares) return share_in_words(phrase.early) + " → " + share_in_words(phrase.late);
-    return rewards_in_words(phrase);
+    if (index.column() == Fractions)
+        return format_phrase_fraction(phrase.early) + " → " + format_phrase_fraction(phrase.late);
+    return format_phrase_rewards(phrase);
 }
 
 }  // namespace reins::app

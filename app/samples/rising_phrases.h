@@ -1,4 +1,4 @@
-// What the policy has begun to say, and how that is rewarded, as a table.
+// A table of phrases that became more frequent during training, with their rewards.
 #pragma once
 
 #include <QAbstractTableModel>
@@ -11,7 +11,7 @@ namespace reins::app {
 
 struct RisingPhrase {
     QString text;
-    double early = 0;  // shares of the responses
+    double early = 0;  // fractions of the responses that contain the phrase
     double late = 0;
     std::optional<double> reward_with;
     std::optional<double> reward_without;
@@ -21,15 +21,15 @@ class RisingPhrases : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column { Phrase, Shares, Rewards, kColumns };
+    enum Column { Phrase, Fractions, Rewards, kColumns };
 
     explicit RisingPhrases(SampleService& service);
 
-    // The service is asked only while somebody looks.
-    void set_watched(bool watched);
-    const RisingPhrase& at(int row) const { return finding_.phrases.at(row); }
-    // What was compared, or why there is no phrase.
-    QString state_in_words() const;
+    // The service is queried only while the table is visible.
+    void set_visible(bool visible);
+    const RisingPhrase& at(int row) const { return result_.phrases.at(row); }
+    // Which steps were compared, or why there are no phrases.
+    QString status_text() const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -39,20 +39,20 @@ signals:
     void state_changed();
 
 private:
-    struct Finding {
+    struct Result {
         std::vector<RisingPhrase> phrases;
-        Bounds early;  // steps; open if there are too few
+        Bounds early;  // step ranges; unbounded if there are too few steps
         Bounds late;
     };
 
-    static Finding to_finding(const Json& reply);
-    void pause_or_ask();
+    static Result to_result(const Json& reply);
+    void update_paused();
 
     SampleService& service_;
-    StandingQuestion question_;
-    Finding finding_;
-    bool watched_ = false;
-    bool answered_ = false;
+    LiveQuery query_;
+    Result result_;
+    bool visible_ = false;
+    bool has_result_ = false;
 };
 
 }  // namespace reins::app

@@ -11,19 +11,19 @@
 
 namespace reins::app {
 
-SampleExport::SampleExport(ExportOrder order)
+SampleExport::SampleExport(SampleExportRequest request)
     : QObject(QCoreApplication::instance()),
-      order_(std::move(order)),
-      partial_(order_.file + '.' + QUuid::createUuid().toString(QUuid::Id128).left(8) + ".part") {
+      request_(std::move(request)),
+      partial_(request_.file + '.' + QUuid::createUuid().toString(QUuid::Id128).left(8) + ".part") {
     in_background(
         this,
         [path = partial_] {
             QFile file(path);
             return file.open(QIODevice::WriteOnly | QIODevice::NewOnly) ? QString() : file.errorString();
         },
-        [this](const QString& refusal) {
-            if (refusal.isEmpty() && !cancelled_) return call_backend();
-            finish(refusal + ". Choose another folder.");
+        [this](const QString& error) {
+            if (error.isEmpty() && !cancelled_) return call_backend();
+            finish(error + ". Choose another folder.");
         });
 }
 
@@ -33,18 +33,20 @@ void SampleExport::cancel() {
 }
 
 void SampleExport::call_backend() {
-    const SampleSearch& search = order_.search;
-    QStringList arguments{"samples",  order_.folder,
+    const SampleSearch& search = request_.search;
+    QStringList arguments{"samples",  request_.folder,
                           "--filter", qt(to_line(filter_json(search.filter, search.upto))).trimmed(),
                           "--sort",   search.sort_key,
-                          "--format", order_.format == ExportOrder::Format::Csv ? "csv" : "jsonl"};
+                          "--format", request_.format == SampleExportRequest::Format::Csv ? "csv" : "jsonl"};
     if (search.descending) arguments << "--descending";
-    for (const auto& [first, last] : order_.rows)
+    for (const auto& [first, last] : request_.rows)
         arguments << "--rows" << QString("%1:%2").arg(first).arg(last);
     call_ = std::make_unique<QObject>();
     new BackendCall(
-        order_.host, call_.get(), arguments,
-        [this](const BackendReply& reply) { finish(reply.status == 0 ? QString() : in_brief(reply.errors)); },
+        request_.host, call_.get(), arguments,
+        [this](const BackendReply& reply) {
+            finish(reply.status == 0 ? QString() : abbreviated(reply.errors));
+        },
         [this](QProcess& process) {
             process.setStandardInputFile(QProcess::nullDevice());
             process.setStandardOutputFile(partial_);
@@ -55,7 +57,7 @@ void SampleExport::finish(const QString& failure) {
     call_.reset();
     in_background(
         this,
-        [failure, partial = partial_.toStdString(), file = order_.file.toStdString()] {
+        [failure, partial = partial_.toStdString(), file = request_.file.toStdString()] {
             std::error_code error;
             if (failure.isEmpty()) std::filesystem::rename(partial, file, error);
             QString outcome = error ? qt(error.message()) + ". Choose another name." : failure;

@@ -1,4 +1,4 @@
-// Writes samples to a file on this machine, by way of `reins samples` on the run's.
+// Exports samples to a local file, through `reins samples` on the run's host.
 #pragma once
 
 #include <QEventLoopLocker>
@@ -11,24 +11,24 @@
 
 namespace reins::app {
 
-struct ExportOrder {
+struct SampleExportRequest {
     enum class Format { Csv, JsonLines };
 
     Host host;
     QString folder;
     SampleSearch search;
-    std::vector<std::pair<int, int>> rows;  // the first and last of each stretch; empty for all
+    std::vector<std::pair<int, int>> rows;  // first and last row of each range; empty for all
     Format format = Format::Csv;
     QString file;
 };
 
-// It is seen through when the window shows another run or closes, and then deletes itself. The file gets its
-// name only when it is whole.
+// Runs to completion even if the window switches run or closes, then deletes itself. The file gets its final
+// name only once it is complete.
 class SampleExport : public QObject {
     Q_OBJECT
 
 public:
-    explicit SampleExport(ExportOrder order);
+    explicit SampleExport(SampleExportRequest request);
 
     // Leaves no file, and emits nothing.
     void cancel();
@@ -41,10 +41,10 @@ private:
     void call_backend();
     void finish(const QString& failure);
 
-    ExportOrder order_;
+    SampleExportRequest request_;
     QString partial_;
     QEventLoopLocker keeps_running_;
-    std::unique_ptr<QObject> call_;  // the process ends with it
+    std::unique_ptr<QObject> call_;  // destroying it kills the process
     bool cancelled_ = false;
 };
 

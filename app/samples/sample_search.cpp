@@ -8,7 +8,7 @@
 namespace reins::app {
 namespace {
 
-constexpr double kLargestBound = 1e15;
+constexpr double kMaxBound = 1e15;
 constexpr char16_t kFirstUnspacedLetter = 0x0e00;  // Thai; Chinese and Japanese come later
 
 Json bounds_json(const Bounds& bounds) {
@@ -27,44 +27,44 @@ QString bound_text(std::optional<double> value) {
 
 }  // namespace
 
-bool SampleFilter::keeps_all() const {
-    return *this == SampleFilter{.match = match, .place = place};
+bool SampleFilter::matches_all() const {
+    return *this == SampleFilter{.match = match, .field = field};
 }
 
-std::optional<std::pair<qsizetype, qsizetype>> SampleFilter::find_in(const QString& whole,
-                                                                     TextPlace from) const {
+std::optional<std::pair<qsizetype, qsizetype>> SampleFilter::find_in(const QString& haystack,
+                                                                     SearchField from) const {
     const QString part = match == TextMatch::Anywhere ? text
                          : match == TextMatch::Phrase ? text.trimmed()
                                                       : text.simplified().section(' ', 0, 0);
-    if (part.isEmpty() || (place != TextPlace::All && place != from)) return std::nullopt;
-    const auto joins = [&](qsizetype at) {
-        return match != TextMatch::Anywhere && at > 0 && at < whole.size() &&
-               whole[at - 1].isLetterOrNumber() && whole[at].isLetterOrNumber() &&
-               whole[at].unicode() < kFirstUnspacedLetter;
+    if (part.isEmpty() || (field != SearchField::All && field != from)) return std::nullopt;
+    const auto is_inside_word = [&](qsizetype at) {
+        return match != TextMatch::Anywhere && at > 0 && at < haystack.size() &&
+               haystack[at - 1].isLetterOrNumber() && haystack[at].isLetterOrNumber() &&
+               haystack[at].unicode() < kFirstUnspacedLetter;
     };
-    for (qsizetype at = -1; (at = whole.indexOf(part, at + 1, Qt::CaseInsensitive)) >= 0;) {
-        if (!joins(at) && !joins(at + part.size())) return std::pair(at, part.size());
+    for (qsizetype at = -1; (at = haystack.indexOf(part, at + 1, Qt::CaseInsensitive)) >= 0;) {
+        if (!is_inside_word(at) && !is_inside_word(at + part.size())) return std::pair(at, part.size());
     }
     return std::nullopt;
 }
 
 Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto) {
     constexpr std::array matches = {"text", "phrase", "words"};
-    constexpr std::array places = {"all", "response", "prompt", "columns"};
+    constexpr std::array fields = {"all", "response", "prompt", "columns"};
     Json json = Json::object();
     if (!filter.text.isEmpty()) {
         json["search"] = filter.text.toStdString();
         json["match"] = matches.at(static_cast<size_t>(filter.match));
-        json["in"] = places.at(static_cast<size_t>(filter.place));
+        json["in"] = fields.at(static_cast<size_t>(filter.field));
     }
     for (const auto& [key, bounds] : {std::pair{"step", filter.step},
                                       {"reward", filter.reward},
                                       {"length", filter.length},
                                       {"rank", filter.rank}}) {
-        if (!bounds.is_open()) json[key] = bounds_json(bounds);
+        if (!bounds.is_unbounded()) json[key] = bounds_json(bounds);
     }
     if (!filter.finish.isEmpty()) json["finish"] = filter.finish.toStdString();
-    if (filter.held_out) json["split"] = *filter.held_out ? "eval" : "train";
+    if (filter.is_eval) json["split"] = *filter.is_eval ? "eval" : "train";
     if (filter.set) json["set"] = filter.set->toStdString();
     for (const auto& [name, value] : filter.columns)
         json["columns"][name.toStdString()] = value.toStdString();
@@ -85,7 +85,7 @@ std::optional<Bounds> parse_bounds(const QString& text, bool is_signed) {
     };
     const Bounds bounds{end(1), found.captured(2).isEmpty() ? end(1) : end(3)};
     if (bounds.low && bounds.high && *bounds.low > *bounds.high) return std::nullopt;
-    if (std::abs(bounds.low.value_or(0)) > kLargestBound || std::abs(bounds.high.value_or(0)) > kLargestBound)
+    if (std::abs(bounds.low.value_or(0)) > kMaxBound || std::abs(bounds.high.value_or(0)) > kMaxBound)
         return std::nullopt;
     return bounds;
 }
@@ -95,7 +95,7 @@ QString bounds_text(const Bounds& bounds, bool is_signed) {
     return bound_text(bounds.low) + (is_signed ? ".." : "-") + bound_text(bounds.high);
 }
 
-QString bounds_in_words(const Bounds& bounds) {
+QString describe_bounds(const Bounds& bounds) {
     QString low = bound_text(bounds.low).replace('-', u'−');
     const QString high = bound_text(bounds.high).replace('-', u'−');
     if (low == high) return low;

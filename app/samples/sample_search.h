@@ -1,4 +1,4 @@
-// Which of a run's samples are wanted, and in what order.
+// The filter and sort order for a run's samples.
 #pragma once
 
 #include <QString>
@@ -14,29 +14,30 @@ struct Bounds {
     std::optional<double> low;
     std::optional<double> high;
 
-    bool is_open() const { return !low && !high; }
+    bool is_unbounded() const { return !low && !high; }
     bool operator==(const Bounds&) const = default;
 };
 
 enum class TextMatch { Anywhere, Phrase, Words };
-enum class TextPlace { All, Response, Prompt, Columns };
+enum class SearchField { All, Response, Prompt, Columns };
 
 struct SampleFilter {
-    QString text;  // in any letter case
+    QString text;  // case-insensitive
     TextMatch match = TextMatch::Anywhere;
-    TextPlace place = TextPlace::All;
+    SearchField field = SearchField::All;
     Bounds step;
     Bounds reward;
     Bounds length;
     Bounds rank;
     QString finish;
-    std::optional<bool> held_out;
-    std::optional<QString> set;  // empty for samples of no named set
+    std::optional<bool> is_eval;
+    std::optional<QString> set;  // an empty string selects samples in no named set
     std::map<QString, QString> columns;
 
-    bool keeps_all() const;
-    // The start and size of its text's first occurrence, or its first word's, in a text from that place.
-    std::optional<std::pair<qsizetype, qsizetype>> find_in(const QString& whole, TextPlace from) const;
+    bool matches_all() const;
+    // The start and length of the first match of `text` (of its first word, for TextMatch::Words) in a string
+    // taken from the field `from`.
+    std::optional<std::pair<qsizetype, qsizetype>> find_in(const QString& haystack, SearchField from) const;
     bool operator==(const SampleFilter&) const = default;
 };
 
@@ -44,18 +45,18 @@ struct SampleSearch {
     SampleFilter filter;
     QString sort_key;
     bool descending = false;
-    std::optional<int64_t> upto;  // only the run's first so many samples count
+    std::optional<int64_t> upto;  // consider only the run's first `upto` samples
 };
 
-// As `reins samples --filter` and its service take it.
+// The format that `reins samples --filter` and the sample service accept.
 Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto = {});
 
-// Of "12", "10-20", "10..20", "10:20", "10-", ">= 10" or "<= 20"; with `is_signed`, a leading minus is a
-// sign. Open for an empty text, and nothing for one that is no range.
+// Parses "12", "10-20", "10..20", "10:20", "10-", ">= 10" or "<= 20". With `is_signed`, a leading minus is a
+// sign. Returns unbounded for empty text, and nullopt for an invalid range.
 std::optional<Bounds> parse_bounds(const QString& text, bool is_signed);
-// The text that parses to them.
+// The inverse of parse_bounds().
 QString bounds_text(const Bounds& bounds, bool is_signed);
 // "12", "10 to 20", "≥ 10" or "≤ 20"
-QString bounds_in_words(const Bounds& bounds);
+QString describe_bounds(const Bounds& bounds);
 
 }  // namespace reins::app

@@ -10,39 +10,40 @@
 namespace reins::app {
 namespace {
 
-constexpr int kEndsBeforeFailure = 3;
+constexpr int kExitsBeforeFailure = 3;
 constexpr int kFirstRelaunchMs = 200;
-constexpr int kLongestRelaunchMs = 10000;
+constexpr int kMaxRelaunchMs = 10000;
 
 }  // namespace
 
-// One line of the service's, read.
-struct SampleService::Answer {
-    Ticket ticket = 0;
+// One parsed line of the service's output.
+struct SampleService::Message {
+    RequestId id = 0;
     Delivery deliver;
     QString error;
     std::optional<SampleSummary> notice;
-    bool taken_back = false;
+    bool is_rewind = false;
 
-    static Answer read(const QByteArray& line,
-                       const std::map<Ticket, std::shared_ptr<const Reader>>& readers) {
+    static Message read(const QByteArray& line,
+                        const std::map<RequestId, std::shared_ptr<const Reader>>& readers) {
         const Json reply = json_or_discarded(line.toStdString());
-        Answer answer{.ticket = number_at(reply, "id").value_or(0), .error = text_at(reply, "error")};
+        Message message{.id = number_at(reply, "id").value_or(0), .error = string_at(reply, "error")};
         try {
             if (reply.contains("notice")) {
-                answer.notice = to_summary(reply.at("facts"));
-                answer.taken_back = text_at(reply, "notice") == "rewound";
-            } else if (readers.contains(answer.ticket) && answer.error.isEmpty() &&
+                message.notice = to_summary(reply.at("facts"));
+                message.is_rewind = string_at(reply, "notice") == "rewound";
+            } else if (readers.contains(message.id) && message.error.isEmpty() &&
                        !reply.contains("superseded")) {
-                answer.deliver = (*readers.at(answer.ticket))(reply);
+                message.deliver = (*readers.at(message.id))(reply);
             }
         } catch (const std::exception& error) {
-            answer.error = QString(
-                               "The answer of `reins samples` cannot be read (%1). Use one version of Reins "
-                               "for the window and for the run's machine.")
-                               .arg(error.what());
+            message.error =
+                QString(
+                    "The output of `reins samples` cannot be read (%1). Use the same version of Reins "
+                    "for the window and for the run's host.")
+                    .arg(error.what());
         }
-        return answer;
+        return message;
     }
 };
 
@@ -53,26 +54,27 @@ SampleService::SampleService(Host host, QString folder) : host_(std::move(host))
 
 SampleService::~SampleService() = default;
 
-SampleService::Ticket SampleService::ask(QObject* context, Json request,
-                                         std::function<void(const Json&)> done, OnFailure failed) {
-    return ask(
+SampleService::RequestId SampleService::query(QObject* context, Json request,
+                                              std::function<void(const Json&)> done, OnFailure failed) {
+    return query(
         context, std::move(request), [](const Json& reply) { return std::make_shared<const Json>(reply); },
         [done = std::move(done)](const std::shared_ptr<const Json>& reply) { done(*reply); },
         std::move(failed));
 }
 
-SampleService::Ticket SampleService::enqueue(QObject* context, Json request, Reader read, OnFailure failed) {
-    request["id"] = ++last_ticket_;
+SampleService::RequestId SampleService::enqueue(QObject* context, Json request, Reader read,
+                                                OnFailure failed) {
+    request["id"] = ++last_id_;
     const QByteArray line = QByteArray::fromStdString(to_line(request));
-    open_[last_ticket_] = {context, line, std::make_shared<const Reader>(std::move(read)), std::move(failed)};
+    pending_[last_id_] = {context, line, std::make_shared<const Reader>(std::move(read)), std::move(failed)};
     if (process_ != nullptr) process_->write(line);
     if (launches_ == 0 && !relaunch_.isActive()) relaunch_.start(0);
-    if (ended_ && !relaunch_.isActive()) QTimer::singleShot(0, this, &SampleService::fail_open_questions);
-    return last_ticket_;
+    if (ended_ && !relaunch_.isActive()) QTimer::singleShot(0, this, &SampleService::fail_pending_requests);
+    return last_id_;
 }
 
-void SampleService::forget(Ticket ticket) {
-    open_.erase(ticket);
+void SampleService::cancel(RequestId id) {
+    pending_.erase(id);
 }
 
 void SampleService::retry() {
@@ -85,85 +87,85 @@ void SampleService::launch() {
     call_ = std::make_unique<QObject>();
     new BackendCall(
         host_, call_.get(), {"samples", folder_, "--serve"},
-        [this](const BackendReply& reply) { take_end(reply); },
+        [this](const BackendReply& reply) { on_exit(reply); },
         [this](QProcess& process) {
             connect(&process, &QProcess::started, call_.get(), [this, &process] {
                 process_ = &process;
-                for (const auto& [ticket, question] : open_) process.write(question.line);
+                for (const auto& [id, pending] : pending_) process.write(pending.line);
             });
-            connect(&process, &QProcess::readyReadStandardOutput, call_.get(), [this] { take_lines(); });
+            connect(&process, &QProcess::readyReadStandardOutput, call_.get(), [this] { read_lines(); });
         });
 }
 
-// One batch at a time, so that answers and notices keep their order.
-void SampleService::take_lines() {
+// Parses one batch at a time, so that replies and notices keep their order.
+void SampleService::read_lines() {
     if (parsing_ || process_ == nullptr || !process_->canReadLine()) return;
     QByteArrayList lines;
     while (process_->canReadLine()) lines << process_->readLine();
-    std::map<Ticket, std::shared_ptr<const Reader>> readers;
-    for (const auto& [ticket, question] : open_) readers[ticket] = question.read;
+    std::map<RequestId, std::shared_ptr<const Reader>> readers;
+    for (const auto& [id, pending] : pending_) readers[id] = pending.read;
     parsing_ = true;
     in_background(
         this,
         [lines = std::move(lines), readers = std::move(readers)] {
-            auto answers = std::make_shared<std::vector<Answer>>();
-            for (const QByteArray& line : lines) answers->push_back(Answer::read(line, readers));
-            return answers;
+            auto messages = std::make_shared<std::vector<Message>>();
+            for (const QByteArray& line : lines) messages->push_back(Message::read(line, readers));
+            return messages;
         },
-        [this, launch = launches_](const std::shared_ptr<std::vector<Answer>>& answers) {
+        [this, launch = launches_](const std::shared_ptr<std::vector<Message>>& messages) {
             const QPointer<SampleService> alive(this);
-            for (Answer& answer : *answers) {
-                // What an ended process left open goes to the next one.
-                if (launch == launches_ && process_ != nullptr) take(answer);
+            for (Message& message : *messages) {
+                // Ignore the output of a process that has exited. The next process gets its pending requests.
+                if (launch == launches_ && process_ != nullptr) on_message(message);
                 if (alive == nullptr) return;
             }
             parsing_ = false;
-            take_lines();
+            read_lines();
         });
 }
 
-void SampleService::take(Answer& answer) {
-    if (answer.notice) return take_notice(std::move(*answer.notice), answer.taken_back);
-    const auto entry = open_.extract(answer.ticket);
+void SampleService::on_message(Message& message) {
+    if (message.notice) return on_notice(std::move(*message.notice), message.is_rewind);
+    const auto entry = pending_.extract(message.id);
     if (entry.empty()) return;
-    ends_in_a_row_ = 0;
-    const Question& question = entry.mapped();
-    if (question.context == nullptr) return;
-    if (answer.deliver) answer.deliver();
-    if (!answer.error.isEmpty() && question.failed) question.failed(answer.error);
+    consecutive_exits_ = 0;
+    const PendingRequest& pending = entry.mapped();
+    if (pending.context == nullptr) return;
+    if (message.deliver) message.deliver();
+    if (!message.error.isEmpty() && pending.failed) pending.failed(message.error);
 }
 
-void SampleService::take_notice(SampleSummary summary, bool taken_back) {
-    const bool is_void = std::exchange(interrupted_, false) || taken_back;
+void SampleService::on_notice(SampleSummary summary, bool is_rewind) {
+    const bool is_invalidated = std::exchange(interrupted_, false) || is_rewind;
     const bool has_more = summary_.is_known && summary.samples != summary_.samples;
     summary_ = std::move(summary);
     failure_.clear();
-    emit progressed();
-    if (is_void) {
+    emit summary_changed();
+    if (is_invalidated) {
         emit rewound();
     } else if (has_more) {
-        emit grew();
+        emit samples_added();
     }
 }
 
-void SampleService::take_end(const BackendReply& reply) {
+void SampleService::on_exit(const BackendReply& reply) {
     process_.clear();
     interrupted_ = ended_ = true;
-    if (!reply.is_shut_out()) {
-        relaunch_.start(std::min(kLongestRelaunchMs, kFirstRelaunchMs << std::min(ends_in_a_row_, 8)));
-        if (++ends_in_a_row_ < kEndsBeforeFailure) return;
+    if (!reply.is_host_unusable()) {
+        relaunch_.start(std::min(kMaxRelaunchMs, kFirstRelaunchMs << std::min(consecutive_exits_, 8)));
+        if (++consecutive_exits_ < kExitsBeforeFailure) return;
     }
-    failure_ = reply.errors.isEmpty() ? "`reins samples --serve` ends at once. Try it in a terminal."
+    failure_ = reply.errors.isEmpty() ? "`reins samples --serve` exits immediately. Try it in a terminal."
                                       : reply.reason();
-    emit progressed();
-    fail_open_questions();
+    emit summary_changed();
+    fail_pending_requests();
 }
 
-void SampleService::fail_open_questions() {
+void SampleService::fail_pending_requests() {
     const QString why = failure_;
     if (why.isEmpty()) return;
-    for (const auto& [ticket, question] : std::exchange(open_, {})) {
-        if (question.context != nullptr && question.failed) question.failed(why);
+    for (const auto& [id, pending] : std::exchange(pending_, {})) {
+        if (pending.context != nullptr && pending.failed) pending.failed(why);
     }
 }
 

@@ -1,4 +1,5 @@
-// The window's line to a run's samples: one `reins samples RUN --serve`, which it asks in JSON Lines.
+// The client of one `reins samples RUN --serve` process, which answers queries about a run's samples in JSON
+// Lines.
 #pragma once
 
 #include <QPointer>
@@ -18,76 +19,78 @@ namespace reins::app {
 
 struct BackendReply;
 
-// The process starts with the first question. If it ends, another is started and gets the open questions.
+// The process starts with the first request. If it exits, it is restarted and the pending requests are
+// resent.
 class SampleService : public QObject {
     Q_OBJECT
 
 public:
-    using Ticket = int64_t;
+    using RequestId = int64_t;
 
     SampleService(Host host, QString folder);
     ~SampleService() override;
 
     // `parse` turns the reply into a value, off the UI thread. Then `done` gets that value, or `failed` the
-    // reason, unless `context` is gone or the question was superseded. Neither is called before this returns.
+    // reason, unless `context` is gone or the request was superseded. Neither is called before this returns.
     template <typename Parse, typename Done>
-    requires std::is_invocable_v<Done, std::invoke_result_t<Parse, const Json&>> Ticket
-    ask(QObject* context, Json request, Parse parse, Done done, OnFailure failed) {
+    requires std::is_invocable_v<Done, std::invoke_result_t<Parse, const Json&>> RequestId
+    query(QObject* context, Json request, Parse parse, Done done, OnFailure failed) {
         Reader read = [parse = std::move(parse), done = std::move(done)](const Json& reply) -> Delivery {
             return [done, value = parse(reply)]() mutable { done(std::move(value)); };
         };
         return enqueue(context, std::move(request), std::move(read), std::move(failed));
     }
-    // The same, for a small reply that is taken as it is.
-    Ticket ask(QObject* context, Json request, std::function<void(const Json&)> done, OnFailure failed = {});
-    // Its callbacks will not be called. Harmless for a ticket that is answered, or 0.
-    void forget(Ticket ticket);
+    // The same without `parse`, for small replies.
+    RequestId query(QObject* context, Json request, std::function<void(const Json&)> done,
+                    OnFailure failed = {});
+    // The request's callbacks will not be called. Harmless for a completed request, or for 0.
+    void cancel(RequestId id);
 
     // As of the latest notice.
     const SampleSummary& summary() const { return summary_; }
-    // Why the process does not stay up. Empty while it does.
+    // Why the process keeps exiting. Empty while it works.
     const QString& failure() const { return failure_; }
-    // Starts it now if it has ended, rather than after a wait or, with a host that shuts it out, never.
+    // Restarts an exited process now, skipping the backoff. For an unusable host this is the only way to
+    // restart it.
     void retry();
 
 signals:
-    // There are more samples.
-    void grew();
-    // Earlier answers may be void: samples were taken back, or the process is a new one. Ask again.
+    void samples_added();
+    // Earlier replies may be invalid, because samples were rolled back or the process restarted. Query again.
     void rewound();
-    // summary() or failure() is another.
-    void progressed();
+    // summary() or failure() changed.
+    void summary_changed();
 
 private:
     using Delivery = std::function<void()>;
     using Reader = std::function<Delivery(const Json&)>;
 
-    struct Question {
+    struct PendingRequest {
         QPointer<QObject> context;
         QByteArray line;
         std::shared_ptr<const Reader> read;
         OnFailure failed;
     };
-    struct Answer;
+    struct Message;
 
-    Ticket enqueue(QObject* context, Json request, Reader read, OnFailure failed);
+    RequestId enqueue(QObject* context, Json request, Reader read, OnFailure failed);
     void launch();
-    void take_lines();
-    void take(Answer& answer);
-    void take_notice(SampleSummary summary, bool taken_back);
-    void take_end(const BackendReply& reply);
-    void fail_open_questions();
+    void read_lines();
+    void on_message(Message& message);
+    void on_notice(SampleSummary summary, bool is_rewind);
+    void on_exit(const BackendReply& reply);
+    void fail_pending_requests();
 
     Host host_;
     QString folder_;
-    std::unique_ptr<QObject> call_;  // the process ends with it
+    std::unique_ptr<QObject> call_;  // destroying it kills the process
     QPointer<QProcess> process_;     // once it has started
     QTimer relaunch_;
-    std::map<Ticket, Question> open_;
-    Ticket last_ticket_ = 0;
+    std::map<RequestId, PendingRequest> pending_;
+    RequestId last_id_ = 0;
     bool parsing_ = false;
     int launches_ = 0;
-    int ends_in_a_row_ = 0;  // with no answer between them
+    int consecutive_exits_ = 0;  // with no reply in between
     bool interrupted_ = false;
     bool ended_ = false;
     SampleSummary summary_;

@@ -1,4 +1,4 @@
-// What a run's samples are like as a whole, and how far their index has come.
+// Summary facts about a run's samples, and the progress of indexing them.
 #pragma once
 
 #include <QStringList>
@@ -15,7 +15,7 @@ enum class SampleMeasure { Reward, Margin, Loss };
 struct ColumnSummary {
     QString name;
     bool is_scalar = true;
-    std::optional<QStringList> values;  // unless there are many, or long ones
+    std::optional<QStringList> values;  // absent if there are many values, or long ones
 
     bool operator==(const ColumnSummary&) const = default;
 };
@@ -23,7 +23,7 @@ struct ColumnSummary {
 struct SampleSummary {
     int64_t samples = 0;
     int last_step = 0;
-    bool is_known = false;  // once the service has spoken
+    bool is_known = false;  // true after the service's first notice
     bool indexing = true;
     int percent_indexed = 0;
     bool has_generations = false;

@@ -11,19 +11,19 @@ namespace reins::app {
 namespace {
 
 constexpr int kBlockRows = 100;
-constexpr int kMostMissingBlocks = 3;
-constexpr int kCutChars = 300;
-constexpr int kCutCharsInSearch = 2000;  // to find the match in
+constexpr int kMaxMissingBlocks = 3;
+constexpr int kMaxCellChars = 300;
+constexpr int kMaxCellCharsInSearch = 2000;  // more text, so that the match can be found
 constexpr int kCharsBeforeMatch = 14;
-constexpr StandingQuestion::Pace kWatchedPace{250, 5};
-constexpr StandingQuestion::Pace kUnwatchedPace{500, 50};
+constexpr LiveQuery::Throttle kVisibleThrottle{250, 5};
+constexpr LiveQuery::Throttle kHiddenThrottle{500, 50};
 
 Json page_request(const SampleSearch& search, int offset, int limit) {
     return {{"ask", "page"},
             {"filter", filter_json(search.filter, search.upto)},
             {"sort", search.sort_key.toStdString()},
             {"descending", search.descending},
-            {"cut", search.filter.text.isEmpty() ? kCutChars : kCutCharsInSearch},
+            {"cut", search.filter.text.isEmpty() ? kMaxCellChars : kMaxCellCharsInSearch},
             {"offset", offset},
             {"limit", limit}};
 }
@@ -34,12 +34,12 @@ const SampleColumn& column_named(const Sample& sample, const QString& name) {
     return found != sample.columns.end() ? *found : none;
 }
 
-// A cell is too narrow for most texts, so it starts shortly before what was searched for.
-QString text_cell(const QString& text, const SampleFilter& filter, TextPlace place) {
-    const auto found = filter.find_in(text, place);
+// A cell is too narrow for most texts, so it starts shortly before the search match.
+QString text_cell(const QString& text, const SampleFilter& filter, SearchField field) {
+    const auto found = filter.find_in(text, field);
     if (!found || found->first <= kCharsBeforeMatch + 1) return one_line(text);
     qsizetype start = found->first - kCharsBeforeMatch;
-    // A short word is kept whole.
+    // Avoid starting in the middle of a short word.
     if (const qsizetype word = text.lastIndexOf(' ', start - 1) + 1; start - word <= 8) start = word;
     if (start <= 1) return one_line(text);
     return "…" + one_line(text.mid(text[start].isLowSurrogate() ? start + 1 : start));
@@ -49,29 +49,29 @@ QVariant sample_cell(const Sample& sample, int column, const QString& data_colum
                      const SampleFilter& filter) {
     switch (column) {
         case SampleTable::Split:
-            return !sample.set.isEmpty() ? one_line(sample.set) : sample.held_out ? "held out" : "train";
+            return !sample.set.isEmpty() ? one_line(sample.set) : sample.is_eval ? "eval" : "train";
         case SampleTable::Text:
-            return origin_in_words(sample.origin);
+            return format_origin(sample.origin);
         case SampleTable::Margin:
-            return column_figure(sample.margin);
+            return format_fixed_number(sample.margin);
         case SampleTable::Loss:
-            return column_figure(sample.loss);
+            return format_fixed_number(sample.loss);
         case SampleTable::Pass:
-            return pass_in_words(sample.pass);
+            return format_pass(sample.pass);
         case SampleTable::Data:
             return one_line(column_named(sample, data_column).text);
         case SampleTable::Reward:
-            return column_figure(sample.reward);
+            return format_fixed_number(sample.reward);
         case SampleTable::Kl:
-            return column_figure(sample.kl);
+            return format_fixed_number(sample.kl);
         case SampleTable::Length:
-            return sample.length ? QString::number(*sample.length) : column_figure(std::nullopt);
+            return sample.length ? QString::number(*sample.length) : format_fixed_number(std::nullopt);
         case SampleTable::Prompt:
-            return text_cell(sample.prompt_gist(), filter, TextPlace::Prompt);
+            return text_cell(sample.prompt_gist(), filter, SearchField::Prompt);
         case SampleTable::Response:
-            return text_cell(sample.response, filter, TextPlace::Response);
+            return text_cell(sample.response, filter, SearchField::Response);
         case SampleTable::Finish:
-            return sample.origin == Origin::Generated ? one_line(finish_in_words(sample)) : QString();
+            return sample.origin == Origin::Generated ? one_line(format_finish_reason(sample)) : QString();
         case SampleTable::Rank:
             return sample.rank;
         default:
@@ -89,19 +89,19 @@ QVariant sample_alignment(int column) {
 
 }  // namespace
 
-QString origin_in_words(Origin origin) {
+QString format_origin(Origin origin) {
     constexpr std::array words = {"generated", "given", "chosen", "rejected"};
     return words.at(static_cast<size_t>(origin));
 }
 
-QString finish_in_words(const QString& finish) {
-    if (finish == "length") return "cut off";
-    if (finish == "end") return "end token";
+QString format_finish_reason(const QString& finish) {
+    if (finish == "length") return "truncated";
+    if (finish == "end") return "EOS token";
     return finish == "stop" ? "stop string" : finish;
 }
 
-QString finish_in_words(const Sample& sample) {
-    return finish_in_words(sample.finish);
+QString format_finish_reason(const Sample& sample) {
+    return format_finish_reason(sample.finish);
 }
 
 struct SampleTable::Page {
@@ -117,27 +117,27 @@ SampleTable::Page SampleTable::to_page(const Json& reply) {
               .total = reply.at("total").get<int>(),
               .offset = reply.at("offset").get<int>()};
     for (const Json& row : reply.at("rows")) page.rows.push_back(to_sample(row));
-    for (const Json& row : part_at(reply, "located"))
+    for (const Json& row : json_at(reply, "located"))
         page.located.push_back(row.is_null() ? -1 : row.get<int>());
     return page;
 }
 
-SampleTable::SampleTable(SampleService& service) : service_(service), arrangement_(service, kUnwatchedPace) {
+SampleTable::SampleTable(SampleService& service) : service_(service), query_(service, kHiddenThrottle) {
     fetch_timer_.setSingleShot(true);
     connect(&fetch_timer_, &QTimer::timeout, this, &SampleTable::fetch_missing);
-    connect(&arrangement_, &StandingQuestion::failed, this, [this] { fail(arrangement_.failure()); });
-    connect(&service, &SampleService::rewound, this, &SampleTable::search_afresh);
-    arrangement_.pose([this] { return next_request(); }, to_page,
-                      [this](Page page) { take_arrangement(std::move(page)); });
+    connect(&query_, &LiveQuery::failed, this, [this] { fail(query_.failure()); });
+    connect(&service, &SampleService::rewound, this, &SampleTable::restart_search);
+    query_.set_query([this] { return next_request(); }, to_page,
+                     [this](Page page) { on_query_result(std::move(page)); });
 }
 
 void SampleTable::set_filter(const SampleFilter& filter) {
     const bool same = filter_json(filter) == filter_json(filter_);
     filter_ = filter;
     if (same) return;
-    sought_.reset();
+    seek_target_.reset();
     first_in_view_ = 0;
-    search_afresh();
+    restart_search();
 }
 
 void SampleTable::sort(int column, Qt::SortOrder order) {
@@ -146,7 +146,7 @@ void SampleTable::sort(int column, Qt::SortOrder order) {
     sort_order_ = order;
     first_in_view_ = 0;
     emit headerDataChanged(Qt::Horizontal, 0, kColumns - 1);
-    search_afresh();
+    restart_search();
 }
 
 void SampleTable::show_data_column(const QString& name) {
@@ -154,11 +154,11 @@ void SampleTable::show_data_column(const QString& name) {
     emit headerDataChanged(Qt::Horizontal, Data, Data);
     if (!rows_.empty())
         emit dataChanged(index(rows_.begin()->first, Data), index(rows_.rbegin()->first, Data));
-    if (sort_column_ == Data) search_afresh();
-    emit arranged();
+    if (sort_column_ == Data) restart_search();
+    emit results_changed();
 }
 
-bool SampleTable::has_use_for(int column) const {
+bool SampleTable::is_column_relevant(int column) const {
     const SampleSummary& run = service_.summary();
     const bool offline = run.has_pairs || run.has_examples;
     switch (column) {
@@ -181,7 +181,7 @@ bool SampleTable::has_use_for(int column) const {
         case Finish:
             return !offline || run.has_generations;
         case Rank:
-            return run.ranks > 1 && !run.has_pairs;  // a pair's texts need the room
+            return run.ranks > 1 && !run.has_pairs;  // a pair's texts need the space
         default:
             return true;
     }
@@ -194,22 +194,22 @@ SampleTable::Column SampleTable::measure() const {
 
 void SampleTable::retry() {
     service_.retry();
-    search_afresh();
+    restart_search();
 }
 
 const Sample* SampleTable::at(int row) const {
     if (const auto found = rows_.find(row); found != rows_.end()) return &found->second;
     if (row < 0 || row >= row_count_) return nullptr;
-    // What a drag of the scroll bar went past is not fetched.
+    // Blocks that the user scrolled past are not fetched.
     missing_.removeOne(row / kBlockRows);
     missing_ << row / kBlockRows;
-    if (missing_.size() > kMostMissingBlocks) missing_.removeFirst();
+    if (missing_.size() > kMaxMissingBlocks) missing_.removeFirst();
     if (!fetch_timer_.isActive()) fetch_timer_.start(0);
     return nullptr;
 }
 
 void SampleTable::set_rows_in_view(int first, int last) {
-    if (is_fresh_) return;
+    if (needs_reset_) return;
     first_in_view_ = first;
     last_in_view_ = last;
 }
@@ -221,21 +221,21 @@ void SampleTable::select(int row) {
     if (sample != nullptr || row < 0) emit selected_changed();
 }
 
-void SampleTable::seek(int64_t place) {
-    sought_ = place;
-    search_afresh();
+void SampleTable::seek(int64_t ordinal) {
+    seek_target_ = ordinal;
+    restart_search();
 }
 
-void SampleTable::set_held(bool held) {
-    held_ = held;
-    arrangement_.set_paused(held_ && !is_fresh_);
+void SampleTable::set_frozen(bool frozen) {
+    frozen_ = frozen;
+    query_.set_paused(frozen_ && !needs_reset_);
 }
 
-void SampleTable::set_watched(bool watched) {
-    arrangement_.set_pace(watched ? kWatchedPace : kUnwatchedPace);
+void SampleTable::set_visible(bool visible) {
+    query_.set_throttle(visible ? kVisibleThrottle : kHiddenThrottle);
 }
 
-SampleSearch SampleTable::wanted() const {
+SampleSearch SampleTable::requested_search() const {
     constexpr std::array<const char*, kColumns> keys = {"step",   "split",    "pass",   "kind", "step",
                                                         "margin", "reward",   "loss",   "kl",   "length",
                                                         "prompt", "response", "finish", "rank"};
@@ -244,81 +244,83 @@ SampleSearch SampleTable::wanted() const {
             sort_order_ == Qt::DescendingOrder};
 }
 
-void SampleTable::search_afresh() {
-    is_fresh_ = true;
+void SampleTable::restart_search() {
+    needs_reset_ = true;
     failure_.clear();
-    drop_fetches();
-    arrangement_.ask_afresh();
-    arrangement_.set_paused(false);
-    emit arranged();
+    cancel_fetches();
+    query_.restart();
+    query_.set_paused(false);
+    emit results_changed();
 }
 
-// The selected row if it is in view, else the first one. At the very top there is none: new samples show.
+// The selected row if it is visible, else the first visible row. At the very top there is no anchor, so new
+// samples come into view.
 SampleTable::Anchor SampleTable::view_anchor() const {
     if (selected_ && selected_row_ >= first_in_view_ && selected_row_ <= last_in_view_)
-        return {selected_row_, selected_->place};
+        return {selected_row_, selected_->ordinal};
     const Sample* first = first_in_view_ > 0 ? at(first_in_view_) : nullptr;
-    return first != nullptr ? Anchor{first_in_view_, first->place} : Anchor{};
+    return first != nullptr ? Anchor{first_in_view_, first->ordinal} : Anchor{};
 }
 
 Json SampleTable::next_request() {
-    asked_selection_ = {selected_row_, sought_.value_or(selected_ ? selected_->place : -1)};
-    asked_view_ = sought_ ? Anchor{-1, *sought_} : is_fresh_ ? Anchor{} : view_anchor();
-    const bool anchored = asked_view_.place >= 0;
-    Json request =
-        page_request(wanted(), anchored ? -kBlockRows : first_in_view_, (anchored ? 2 : 1) * kBlockRows);
-    if (anchored) request["around"] = asked_view_.place;
-    for (const Anchor& anchor : {asked_selection_, asked_view_}) {
-        if (anchor.place >= 0) request["locate"].push_back(anchor.place);
+    requested_selection_ = {selected_row_, seek_target_.value_or(selected_ ? selected_->ordinal : -1)};
+    requested_view_ = seek_target_ ? Anchor{-1, *seek_target_} : needs_reset_ ? Anchor{} : view_anchor();
+    const bool anchored = requested_view_.ordinal >= 0;
+    Json request = page_request(requested_search(), anchored ? -kBlockRows : first_in_view_,
+                                (anchored ? 2 : 1) * kBlockRows);
+    if (anchored) request["around"] = requested_view_.ordinal;
+    for (const Anchor& anchor : {requested_selection_, requested_view_}) {
+        if (anchor.ordinal >= 0) request["locate"].push_back(anchor.ordinal);
     }
     return request;
 }
 
-void SampleTable::take_arrangement(Page page) {
-    if (asked_selection_.place < 0) page.located.insert(page.located.begin(), -1);
+void SampleTable::on_query_result(Page page) {
+    if (requested_selection_.ordinal < 0) page.located.insert(page.located.begin(), -1);
     page.located.resize(2, -1);
     failure_.clear();
-    if (is_fresh_) {
-        start_over(std::move(page));
+    if (needs_reset_) {
+        reset_rows(std::move(page));
     } else if (page.samples < total() || page.total < row_count_) {
-        search_afresh();
+        restart_search();
     } else {
         grow(std::move(page));
     }
-    emit arranged();
+    emit results_changed();
 }
 
-void SampleTable::start_over(Page page) {
+void SampleTable::reset_rows(Page page) {
     const int found = page.located[0];
-    const int top = std::max(0, sought_ && found >= 0 ? found - 1 : std::min(first_in_view_, page.total - 1));
+    const int top =
+        std::max(0, seek_target_ && found >= 0 ? found - 1 : std::min(first_in_view_, page.total - 1));
     const std::optional<Sample> before = std::exchange(selected_, std::nullopt);
     beginResetModel();
     rows_.clear();
-    shown_ = wanted();
+    shown_ = requested_search();
     shown_.upto = page.samples;
     row_count_ = page.total;
     selected_row_ = found;
     for (int row = page.offset; Sample & sample : page.rows) rows_[row++] = std::move(sample);
-    is_fresh_ = false;
+    needs_reset_ = false;
     first_in_view_ = top;
     if (const Sample* sample = at(found)) selected_ = *sample;
-    const bool kept = before && found >= 0 && before->place == asked_selection_.place;
+    const bool kept = before && found >= 0 && before->ordinal == requested_selection_.ordinal;
     if (kept && !selected_) selected_ = before;
-    sought_.reset();
+    seek_target_.reset();
     endResetModel();
-    // After a resume, that place may hold another sample.
+    // After a resume, the same ordinal may belong to another sample.
     if (!kept || selected_->id != before->id || selected_->response != before->response)
         emit selected_changed();
     emit top_moved(top);
 }
 
-// Where the new rows lie between the anchors is of no account, since all the others are fetched again.
+// Only the anchors need exact positions, because all other rows are fetched again.
 void SampleTable::grow(Page page) {
     const Anchor view = view_anchor();
-    const bool has_moved = selected_row_ != asked_selection_.row || view.row != asked_view_.row;
-    const bool is_adrift =
-        (selected_row_ >= 0 && asked_selection_.place < 0) || (first_in_view_ > 0 && view.row < 0);
-    if (held_ || (page.total > row_count_ && (has_moved || is_adrift))) return arrangement_.ask_soon();
+    const bool has_moved = selected_row_ != requested_selection_.row || view.row != requested_view_.row;
+    const bool lacks_anchor =
+        (selected_row_ >= 0 && requested_selection_.ordinal < 0) || (first_in_view_ > 0 && view.row < 0);
+    if (frozen_ || (page.total > row_count_ && (has_moved || lacks_anchor))) return query_.schedule();
     if (page.total == row_count_) {
         shown_.upto = page.samples;
         return;
@@ -328,12 +330,12 @@ void SampleTable::grow(Page page) {
     if (view.row >= 0) moves[view.row] = page.located[1];
     int shift = 0;
     for (const auto& [from, to] : moves) {
-        if (to - from < shift || to - from > page.total - row_count_) return search_afresh();
+        if (to - from < shift || to - from > page.total - row_count_) return restart_search();
         shift = to - from;
     }
 
     const int top = view.row >= 0 ? first_in_view_ + page.located[1] - view.row : 0;
-    drop_fetches();
+    cancel_fetches();
     shown_.upto = page.samples;
     shift = 0;
     for (const auto& [from, to] : moves) {
@@ -342,7 +344,7 @@ void SampleTable::grow(Page page) {
     }
     insert_rows(row_count_, page.total - row_count_);
     rows_.clear();
-    keep_rows(page);
+    cache_rows(page);
     emit top_moved(top);
 }
 
@@ -358,24 +360,24 @@ void SampleTable::insert_rows(int before, int count) {
 }
 
 void SampleTable::fetch_missing() {
-    if (fetch_ticket_ != 0 || is_fresh_ || missing_.isEmpty() || !failure_.isEmpty()) return;
+    if (fetch_id_ != 0 || needs_reset_ || missing_.isEmpty() || !failure_.isEmpty()) return;
     const int block = missing_.takeLast();
-    const auto take = [this, block](Page page) {
-        fetch_ticket_ = 0;
+    const auto on_page = [this, block](Page page) {
+        fetch_id_ = 0;
         missing_.removeOne(block);
-        if (page.total != row_count_) return search_afresh();
-        keep_rows(page);
+        if (page.total != row_count_) return restart_search();
+        cache_rows(page);
         fetch_missing();
     };
-    fetch_ticket_ = service_.ask(this, page_request(shown_, block * kBlockRows, kBlockRows), to_page, take,
-                                 [this](const QString& why) { fail(why); });
+    fetch_id_ = service_.query(this, page_request(shown_, block * kBlockRows, kBlockRows), to_page, on_page,
+                               [this](const QString& why) { fail(why); });
 }
 
-void SampleTable::keep_rows(Page& page) {
+void SampleTable::cache_rows(Page& page) {
     if (page.rows.empty()) return;
     int row = page.offset;
     for (Sample& sample : page.rows) rows_[row++] = std::move(sample);
-    while (std::ssize(rows_) > kMostHeldRows) {
+    while (std::ssize(rows_) > kMaxCachedRows) {
         const bool first_is_farther =
             page.offset - rows_.begin()->first > rows_.rbegin()->first - page.offset;
         rows_.erase(first_is_farther ? rows_.begin() : std::prev(rows_.end()));
@@ -386,15 +388,15 @@ void SampleTable::keep_rows(Page& page) {
     emit selected_changed();
 }
 
-void SampleTable::drop_fetches() {
-    service_.forget(std::exchange(fetch_ticket_, 0));
+void SampleTable::cancel_fetches() {
+    service_.cancel(std::exchange(fetch_id_, 0));
     missing_.clear();
 }
 
 void SampleTable::fail(const QString& why) {
-    drop_fetches();
+    cancel_fetches();
     failure_ = why;
-    emit arranged();
+    emit results_changed();
 }
 
 int SampleTable::rowCount(const QModelIndex& parent) const {

@@ -9,83 +9,85 @@
 namespace reins::app {
 namespace {
 
-struct MeasureWords {
+struct TokenMetricInfo {
     const char* field;
     const char* name;
-    const char* meaning;
+    const char* help;
 };
 
-constexpr std::array<MeasureWords, kTokenMeasures.size()> kMeasureWords = {{
+constexpr std::array<TokenMetricInfo, kTokenMetrics.size()> kTokenMetricInfo = {{
     {"", "KL",
-     "The policy's log-probability less the reference's, in nats. Above 0, training has made the token more "
+     "The policy's log-probability minus the reference's, in nats. Above 0, training has made the token more "
      "likely. The sum is the sample's KL."},
     {"logprob", "log-probability",
-     "Of the token under the policy, in nats. The lower, the less it was expected."},
-    {"entropy", "entropy", "Of the policy's choice at that place, in nats. At 0 it had no doubt."},
-    {"advantage", "advantage", "Above 0, the update made the token more likely, and below 0 less."},
+     "The token's log-probability under the policy, in nats. Lower means less expected."},
+    {"entropy", "entropy",
+     "Entropy of the policy's next-token distribution, in nats. 0 means it was certain."},
+    {"advantage", "advantage", "Above 0, the update made the token more likely; below 0, less likely."},
     {"value", "value", "The return that the critic expected before the token was chosen."},
 }};
 
-const MeasureWords& words_of(TokenMeasure measure) {
-    return kMeasureWords.at(static_cast<size_t>(measure));
+const TokenMetricInfo& token_metric_info(TokenMetric metric) {
+    return kTokenMetricInfo.at(static_cast<size_t>(metric));
 }
 
 std::vector<double> token_list(const Json& list, size_t tokens) {
-    std::vector<double> figures;
-    if (!list.is_array() || list.size() != tokens) return figures;
-    figures.reserve(tokens);
-    for (const Json& value : list) figures.push_back(number_from_json(value).value_or(NAN));
-    return figures;
+    std::vector<double> values;
+    if (!list.is_array() || list.size() != tokens) return values;
+    values.reserve(tokens);
+    for (const Json& value : list) values.push_back(number_from_json(value).value_or(NAN));
+    return values;
 }
 
 }  // namespace
 
-QString measure_name(TokenMeasure measure) {
-    return words_of(measure).name;
+QString token_metric_name(TokenMetric metric) {
+    return token_metric_info(metric).name;
 }
 
-QString measure_meaning(TokenMeasure measure) {
-    return words_of(measure).meaning;
+QString token_metric_help(TokenMetric metric) {
+    return token_metric_info(metric).help;
 }
 
-void TokenScale::widen(const std::vector<double>& figures) {
-    for (const double each : figures) {
+void TokenScale::widen(const std::vector<double>& values) {
+    for (const double each : values) {
         if (!std::isfinite(each)) continue;
         if (each < low) low = each;
         if (each > high) high = each;
     }
 }
 
-double TokenScale::share(double figure) const {
-    if (!std::isfinite(figure)) return NAN;
-    return figure == 0 ? 0 : figure / std::max(-low, high);
+double TokenScale::normalized(double value) const {
+    if (!std::isfinite(value)) return NAN;
+    return value == 0 ? 0 : value / std::max(-low, high);
 }
 
-QStringList TokenFigures::in_words(int token, TokenMeasure first) const {
-    QStringList words;
-    for (const TokenMeasure measure : kTokenMeasures) {
-        if (of(measure).empty()) continue;
-        words.insert(measure == first ? 0 : words.size(),
-                     measure_name(measure) + ' ' + figure(of(measure).at(token)));
+QStringList TokenStats::describe(int token, TokenMetric first) const {
+    QStringList parts;
+    for (const TokenMetric metric : kTokenMetrics) {
+        if (of(metric).empty()) continue;
+        parts.insert(metric == first ? 0 : parts.size(),
+                     token_metric_name(metric) + ' ' + format_number(of(metric).at(token)));
     }
-    if (!reference_logprobs.empty()) words << "reference " + figure(reference_logprobs.at(token));
-    return words;
+    if (!reference_logprobs.empty()) parts << "reference " + format_number(reference_logprobs.at(token));
+    return parts;
 }
 
-TokenFigures to_token_figures(const Json& tokens, const Json& texts, const QString& no_texts) {
+TokenStats to_token_stats(const Json& tokens, const Json& texts, const QString& missing_texts_reason) {
     if (!texts.is_array())
-        return {.absence = no_texts.isEmpty() ? "Its record has no figures for each token." : no_texts};
-    TokenFigures figures;
-    for (size_t i = 1; i < kMeasureWords.size(); ++i)
-        figures.measures.at(i) = token_list(part_at(tokens, kMeasureWords.at(i).field), texts.size());
-    figures.reference_logprobs = token_list(part_at(tokens, "ref_logprob"), texts.size());
-    const std::vector<double>& logprobs = figures.of(TokenMeasure::Logprob);
-    for (size_t i = 0; i < std::min(logprobs.size(), figures.reference_logprobs.size()); ++i)
-        figures.measures.front().push_back(logprobs[i] - figures.reference_logprobs[i]);
-    if (std::ranges::all_of(figures.measures, [](const auto& list) { return list.empty(); }))
-        return {.absence = "Its tokens have no figures: a reward model gives one score to a whole text."};
-    for (const Json& text : texts) figures.texts << (text.is_string() ? qt(text) : QString());
-    return figures;
+        return {.missing_reason = missing_texts_reason.isEmpty() ? "This sample has no per-token metrics."
+                                                                 : missing_texts_reason};
+    TokenStats stats;
+    for (size_t i = 1; i < kTokenMetricInfo.size(); ++i)
+        stats.metrics.at(i) = token_list(json_at(tokens, kTokenMetricInfo.at(i).field), texts.size());
+    stats.reference_logprobs = token_list(json_at(tokens, "ref_logprob"), texts.size());
+    const std::vector<double>& logprobs = stats.of(TokenMetric::Logprob);
+    for (size_t i = 0; i < std::min(logprobs.size(), stats.reference_logprobs.size()); ++i)
+        stats.metrics.front().push_back(logprobs[i] - stats.reference_logprobs[i]);
+    if (std::ranges::all_of(stats.metrics, [](const auto& list) { return list.empty(); }))
+        return {.missing_reason = "No per-token metrics: a reward model gives one score to the whole text."};
+    for (const Json& text : texts) stats.texts << (text.is_string() ? qt(text) : QString());
+    return stats;
 }
 
 }  // namespace reins::app

@@ -1,4 +1,4 @@
-// A response token by token: each one's text and figures.
+// A response's per-token text and metrics.
 #pragma once
 
 #include <QStringList>
@@ -9,39 +9,39 @@
 
 namespace reins::app {
 
-enum class TokenMeasure { Kl, Logprob, Entropy, Advantage, Value };
-inline constexpr std::array kTokenMeasures = {TokenMeasure::Kl, TokenMeasure::Logprob, TokenMeasure::Entropy,
-                                              TokenMeasure::Advantage, TokenMeasure::Value};
+enum class TokenMetric { Kl, Logprob, Entropy, Advantage, Value };
+inline constexpr std::array kTokenMetrics = {TokenMetric::Kl, TokenMetric::Logprob, TokenMetric::Entropy,
+                                             TokenMetric::Advantage, TokenMetric::Value};
 
-QString measure_name(TokenMeasure measure);
-QString measure_meaning(TokenMeasure measure);
+QString token_metric_name(TokenMetric metric);
+QString token_metric_help(TokenMetric metric);
 
-// The range of some finite figures. It always holds 0.
+// The range of the finite values seen so far. It always includes 0.
 struct TokenScale {
     double low = 0;
     double high = 0;
 
-    void widen(const std::vector<double>& figures);
-    // From −1 to 1, with the same unit on both sides of 0. Not a number for a figure that is not finite.
-    double share(double figure) const;
+    void widen(const std::vector<double>& values);
+    // Maps a value to [−1, 1], with the same scale on both sides of 0. NaN for a non-finite value.
+    double normalized(double value) const;
 };
 
-struct TokenFigures {
+struct TokenStats {
     // Empty if the run did not record it.
-    const std::vector<double>& of(TokenMeasure measure) const {
-        return measures.at(static_cast<size_t>(measure));
+    const std::vector<double>& of(TokenMetric metric) const {
+        return metrics.at(static_cast<size_t>(metric));
     }
     int size() const { return static_cast<int>(texts.size()); }
     // "KL 0.25", "log-probability −1.2" and so on, with `first` leading.
-    QStringList in_words(int token, TokenMeasure first) const;
+    QStringList describe(int token, TokenMetric first) const;
 
     QStringList texts;  // empty for a token that only continues a character
-    std::array<std::vector<double>, kTokenMeasures.size()> measures;
+    std::array<std::vector<double>, kTokenMetrics.size()> metrics;
     std::vector<double> reference_logprobs;
-    QString absence;  // why there are no figures, if so
+    QString missing_reason;  // why there are no metrics, if there are none
 };
 
-// From a record's "tokens" and their texts. `no_texts` says why, where there are none.
-TokenFigures to_token_figures(const Json& tokens, const Json& texts, const QString& no_texts = {});
+// Reads a record's "tokens" and their texts. `missing_texts_reason` is reported if there are no texts.
+TokenStats to_token_stats(const Json& tokens, const Json& texts, const QString& missing_texts_reason = {});
 
 }  // namespace reins::app

@@ -36,7 +36,7 @@ QVariant CellTable::headerData(int section, Qt::Orientation orientation, int rol
     if (orientation != Qt::Horizontal || section < 0 || section >= columns_.size()) return {};
     const Column& column = columns_.at(section);
     if (role == Qt::TextAlignmentRole)
-        return static_cast<int>((column.holds_figures ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
+        return static_cast<int>((column.is_numeric ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
     return role == Qt::DisplayRole ? column.title : QVariant();
 }
 

@@ -1,4 +1,4 @@
-// A read-only table whose owner keeps the rows, and words each cell when it is shown.
+// A read-only table model whose owner stores the rows and formats each cell on demand.
 #pragma once
 
 #include <QAbstractTableModel>
@@ -10,13 +10,13 @@ class CellTable : public QAbstractTableModel {
 public:
     struct Column {
         QString title;
-        bool holds_figures = false;
+        bool is_numeric = false;
     };
     using Cell = std::function<QString(int row, int column)>;
 
     CellTable(QList<Column> columns, Cell cell, QObject* parent);
 
-    // After the owner's rows have changed.
+    // Call after the owner's rows have changed.
     void reset(int rows);
     void set_title(int column, const QString& title);
 

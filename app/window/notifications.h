@@ -1,4 +1,4 @@
-// Tells the desktop when a run of the list ends or fails.
+// Sends a desktop notification when a listed run ends or fails.
 #pragma once
 
 #include <QObject>
@@ -8,24 +8,24 @@
 
 namespace reins::app {
 
-// By org.freedesktop.Notifications, off the UI thread. A desktop that has none is no fault.
-class EndNotices : public QObject {
+// Uses org.freedesktop.Notifications, off the UI thread. A desktop without that service is not an error.
+class RunEndNotifier : public QObject {
     Q_OBJECT
 
 public:
     // An empty `bus_address` means the user's session bus.
-    EndNotices(RunList& runs, QString bus_address, QObject* parent = nullptr);
+    RunEndNotifier(RunList& runs, QString bus_address, QObject* parent = nullptr);
 
 signals:
     void run_ended();
 
 private:
-    void look();
+    void check_runs();
 
     RunList& runs_;
     QString bus_address_;
     double since_;
-    // By host and folder: the start of which the end is known, or a negative number while the run is live.
+    // By host and folder: the start time of the attempt already seen to end, or -1 while the run is live.
     std::map<std::pair<QString, QString>, double> ended_starts_;
 };
 

@@ -11,8 +11,8 @@ namespace reins::app {
 namespace {
 
 ListedRun to_listed_run(const Host& host, RunSummary run) {
-    // The list shows no rank, and their timelines are most of a status.
-    for (RankStatus& rank : run.status.ranks) rank.beat.timeline.clear();
+    // The list does not show ranks, and their timelines make up most of a status.
+    for (RankStatus& rank : run.status.ranks) rank.heartbeat.timeline.clear();
     return {.folder = qt(run.folder),
             .status = std::move(run.status),
             .host = host,
@@ -36,8 +36,8 @@ bool has_all_words(const ListedRun& run, const QStringList& words) {
 
 QString run_tool_tip(const ListedRun& run) {
     QStringList lines{run.name(), (run.host.is_local() ? QString() : run.host.name + ':') + run.folder,
-                      progress_in_words(run.status), run.notes.left(1000)};
-    if (run.status.diagnosis) lines << in_brief(qt(run.status.diagnosis->text));
+                      format_run_progress(run.status), run.notes.left(1000)};
+    if (run.status.diagnosis) lines << abbreviated(qt(run.status.diagnosis->text));
     lines.removeAll(QString());
     return "<p style='white-space: pre-wrap'>" + lines.join('\n').toHtmlEscaped() + "</p>";
 }
@@ -78,7 +78,7 @@ void RunList::refresh() {
 void RunList::refresh_host(const Host& host) {
     if (host.is_local()) return refresh();
     new BackendCall(host, this, {"list", "--json"}, [this, host](const BackendReply& reply) {
-        if (reply.status != 0) return;  // the host's own polls tell of that
+        if (reply.status != 0) return;  // HostList's polling reports the failure
         in_background(
             this, [host, reply] { return parse_run_list(host, reply.output); },
             [this, host](std::vector<ListedRun> runs) { show_host(host, std::move(runs)); });
@@ -86,12 +86,12 @@ void RunList::refresh_host(const Host& host) {
 }
 
 void RunList::show_host(const Host& host, std::vector<ListedRun> runs) {
-    const std::vector<ListedRun> ticked_before = ticked();
+    const std::vector<ListedRun> checked_before = checked();
     by_host_[host.name] = std::move(runs);
-    std::erase_if(ticked_, [this](const RunAddress& address) { return known(address) == nullptr; });
-    arrange();
-    if (!std::ranges::equal(ticked(), ticked_before, {}, &ListedRun::name, &ListedRun::name))
-        emit ticks_changed();
+    std::erase_if(checked_, [this](const RunAddress& address) { return known(address) == nullptr; });
+    rebuild_rows();
+    if (!std::ranges::equal(checked(), checked_before, {}, &ListedRun::name, &ListedRun::name))
+        emit checked_changed();
     emit updated();
 }
 
@@ -105,10 +105,10 @@ void RunList::follow(const RunAddress& address, const std::optional<Status>& sta
 
 void RunList::set_filter(const QString& words) {
     filter_ = words.simplified().split(' ', Qt::SkipEmptyParts);
-    arrange();
+    rebuild_rows();
 }
 
-void RunList::arrange() {
+void RunList::rebuild_rows() {
     std::vector<ListedRun> rows;
     for (auto& [host, runs] : by_host_) {
         for (ListedRun& run : runs) {
@@ -151,19 +151,19 @@ std::vector<ListedRun> RunList::known_runs() const {
     return all;
 }
 
-std::vector<ListedRun> RunList::ticked() const {
+std::vector<ListedRun> RunList::checked() const {
     std::vector<ListedRun> runs;
-    runs.reserve(ticked_.size());
-    for (const RunAddress& address : ticked_) runs.push_back(*known(address));
+    runs.reserve(checked_.size());
+    for (const RunAddress& address : checked_) runs.push_back(*known(address));
     return runs;
 }
 
-void RunList::set_ticked(const RunAddress& address, bool ticked) {
-    if (known(address) == nullptr || (std::ranges::count(ticked_, address) > 0) == ticked) return;
-    if (std::erase(ticked_, address) == 0) ticked_.push_back(address);
+void RunList::set_checked(const RunAddress& address, bool checked) {
+    if (known(address) == nullptr || (std::ranges::count(checked_, address) > 0) == checked) return;
+    if (std::erase(checked_, address) == 0) checked_.push_back(address);
     if (const QModelIndex row = find(address); row.isValid())
         emit dataChanged(row, row, {Qt::CheckStateRole});
-    emit ticks_changed();
+    emit checked_changed();
 }
 
 int RunList::rowCount(const QModelIndex& parent) const {
@@ -177,9 +177,9 @@ QVariant RunList::data(const QModelIndex& index, int role) const {
         case Qt::DisplayRole:
             return run.name();
         case Qt::CheckStateRole:
-            return std::ranges::count(ticked_, run.address()) > 0 ? Qt::Checked : Qt::Unchecked;
+            return std::ranges::count(checked_, run.address()) > 0 ? Qt::Checked : Qt::Unchecked;
         case Qt::AccessibleDescriptionRole:
-            return qt(to_string(run.status.state)) + ", " + progress_in_words(run.status);
+            return qt(to_string(run.status.state)) + ", " + format_run_progress(run.status);
         case Qt::ToolTipRole:
             return run_tool_tip(run);
         default:
@@ -189,7 +189,7 @@ QVariant RunList::data(const QModelIndex& index, int role) const {
 
 bool RunList::setData(const QModelIndex& index, const QVariant& value, int role) {
     if (!index.isValid() || role != Qt::CheckStateRole) return false;
-    set_ticked(at(index.row()).address(), value.toInt() == Qt::Checked);
+    set_checked(at(index.row()).address(), value.toInt() == Qt::Checked);
     return true;
 }
 

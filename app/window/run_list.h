@@ -24,7 +24,7 @@ struct ListedRun {
     QString title;  // empty unless it was renamed
     QString notes;
     std::vector<double> sparkline;
-    bool elsewhere = false;  // than in its host's runs folder
+    bool elsewhere = false;  // outside its host's runs folder
 
     RunAddress address() const { return {host, folder}; }
     QString name() const { return title.isEmpty() ? folder.section('/', -1) : title; }
@@ -35,7 +35,7 @@ std::vector<ListedRun> list_runs();
 // From the output of `reins list --json` on that host. Throws Json::exception.
 std::vector<ListedRun> parse_run_list(const Host& host, const QString& output);
 
-// Its rows are the runs that pass the filter. Qt::CheckStateRole is a run's tick.
+// The rows are the runs that match the filter. Qt::CheckStateRole is a run's check box.
 class RunList : public QAbstractListModel {
     Q_OBJECT
 
@@ -44,26 +44,27 @@ public:
 
     const ListedRun& at(int row) const { return rows_.at(row); }
     QModelIndex find(const RunAddress& address) const;
-    // Whatever the filter. Null if there is none; it lasts until the list changes.
+    // Ignores the filter. Null if the run is unknown. The pointer is valid until the list changes.
     const ListedRun* known(const RunAddress& address) const;
     int known_count() const;
     std::vector<ListedRun> known_runs() const;
 
     void refresh();
-    // Looks once at that host, as after a change made there.
+    // Polls that host once, for example after changing something there.
     void refresh_host(const Host& host);
     // Replaces all of that host's runs.
     void show_host(const Host& host, std::vector<ListedRun> runs);
     void forget_host(const Host& host) { show_host(host, {}); }
-    // The attached run is known sooner than the next poll, and the list must not contradict its header.
+    // Overrides the attached run's status, which is newer than the last poll, so that the list agrees with
+    // the run's header.
     void follow(const RunAddress& address, const std::optional<Status>& status);
 
-    // Each word must be in a run's name, folder's name, notes, state or host, in any case.
+    // Each word must appear in a run's name, folder name, notes, state or host. Case-insensitive.
     void set_filter(const QString& words);
 
-    // In the order in which they were ticked, whatever the filter.
-    std::vector<ListedRun> ticked() const;
-    void set_ticked(const RunAddress& address, bool ticked);
+    // In the order in which they were checked. Ignores the filter.
+    std::vector<ListedRun> checked() const;
+    void set_checked(const RunAddress& address, bool checked);
 
     int rowCount(const QModelIndex& parent = {}) const override;
     QVariant data(const QModelIndex& index, int role = Qt::DisplayRole) const override;
@@ -71,18 +72,18 @@ public:
     Qt::ItemFlags flags(const QModelIndex& index) const override;
 
 signals:
-    // Also when a ticked run is renamed, or leaves the list.
-    void ticks_changed();
-    // After each answer of a host.
+    // Also emitted when a checked run is renamed or leaves the list.
+    void checked_changed();
+    // Emitted after each reply from a host.
     void updated();
 
 private:
-    void arrange();
+    void rebuild_rows();
 
     std::map<QString, std::vector<ListedRun>> by_host_;
     std::vector<ListedRun> rows_;
     std::optional<ListedRun> followed_;
-    std::vector<RunAddress> ticked_;
+    std::vector<RunAddress> checked_;
     QStringList filter_;
     QTimer timer_;
     int polls_ = 0;

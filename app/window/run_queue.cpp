@@ -12,7 +12,7 @@ RunQueue::RunQueue(QObject* parent) : QObject(parent) {
 void RunQueue::follow_host(const Host& host, bool followed) {
     if (!followed) {
         by_host_.erase(host.name);
-        return gather();
+        return merge_entries();
     }
     if (by_host_.contains(host.name)) return;
     QTimer& timer = by_host_[host.name].timer;
@@ -27,25 +27,25 @@ void RunQueue::refresh() {
 
 void RunQueue::poll(const Host& host) {
     HostQueue& queue = by_host_.at(host.name);
-    const auto take = [this, host, &queue, poll = ++queue.polls](const BackendReply& reply) {
+    const auto on_reply = [this, host, &queue, poll = ++queue.polls](const BackendReply& reply) {
         if (poll != queue.polls) return;
         if (const Json listed = parse_reply(reply.output); listed.is_array()) {
             queue.entries.clear();
             for (const Json& entry : listed) {
-                const QString state = text_at(entry, "state");
+                const QString state = string_at(entry, "state");
                 if (state == "started") continue;
                 const bool failed = state == "failed";
-                queue.entries.push_back(
-                    {text_at(entry, "name"), failed, text_at(entry, failed ? "error" : "waits_for"), host});
+                queue.entries.push_back({string_at(entry, "name"), failed,
+                                         string_at(entry, failed ? "error" : "waits_for"), host});
             }
         }
         queue.timer.start(queue.entries.empty() ? 10000 : 2000);
-        gather();
+        merge_entries();
     };
-    new BackendCall(host, &queue.timer, {"queue", "list", "--json"}, take);
+    new BackendCall(host, &queue.timer, {"queue", "list", "--json"}, on_reply);
 }
 
-void RunQueue::gather() {
+void RunQueue::merge_entries() {
     std::vector<QueuedRun> entries;
     for (const auto& [name, queue] : by_host_)
         entries.insert(entries.end(), queue.entries.begin(), queue.entries.end());

@@ -24,7 +24,7 @@ class RunQueue : public QObject {
 public:
     explicit RunQueue(QObject* parent);
 
-    // In their order. One that has started is in the list of runs instead.
+    // In queue order. A run that has started appears in RunList instead.
     const std::vector<QueuedRun>& entries() const { return entries_; }
     void refresh();
     void remove(const QString& name, const Host& host = {});
@@ -38,12 +38,12 @@ signals:
 private:
     struct HostQueue {
         std::vector<QueuedRun> entries;
-        QTimer timer;  // also owns the calls
+        QTimer timer;  // also the context object of this host's calls
         int polls = 0;
     };
 
     void poll(const Host& host);
-    void gather();
+    void merge_entries();
 
     std::map<QString, HostQueue> by_host_;
     std::vector<QueuedRun> entries_;

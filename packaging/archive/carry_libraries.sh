@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Makes an installed backend independent of the system's libraries, but for glibc, and writes its README.
-# Usage: carry_libraries.sh PREFIX VERSION LIBTORCH_VERSION. It asks dpkg whose each library is.
+# Bundles the system libraries that an installed backend needs, except glibc, and writes its README.
+# Usage: carry_libraries.sh PREFIX VERSION LIBTORCH_VERSION. It asks dpkg which package owns each library.
 set -euo pipefail
 shopt -s inherit_errexit
 prefix=$1 version=$2 torch=$3
@@ -8,14 +8,14 @@ libraries=$prefix/lib/reins
 licences=$prefix/share/doc/reins/licences
 mkdir -p "$libraries/runtime" "$licences"
 
-# dpkg knows a file under /lib or under /usr/lib, which are one folder.
+# dpkg may record a file under /lib or under /usr/lib, which are the same folder.
 owner_of() {
     local file
     file=$(realpath "$1")
     { dpkg-query --search "$file" 2>/dev/null || dpkg-query --search "${file#/usr}"; } | sed -n '$s/: .*//p'
 }
 
-# LibTorch and Arrow are "not found" here, and so stay out.
+# LibTorch and Arrow are "not found" here, so they are not bundled.
 mapfile -t needed < <(env -u LD_LIBRARY_PATH ldd "$prefix"/bin/* | awk '$2 == "=>" && $3 ~ /^\// { print $3 }' | sort -u)
 for file in "${needed[@]}"; do
     owner=$(owner_of "$file")
@@ -31,11 +31,11 @@ for file in "${needed[@]}"; do
 done >"$licences/SOURCES.tsv"
 cp -rL /usr/share/common-licenses "$licences/"
 
-# An RPATH, unlike a RUNPATH, also serves the libraries' own needs, and comes before LD_LIBRARY_PATH.
+# An RPATH, unlike a RUNPATH, also applies to transitive dependencies, and precedes LD_LIBRARY_PATH.
 # shellcheck disable=SC2016
 patchelf --force-rpath --set-rpath '$ORIGIN/../lib/reins:$ORIGIN/../lib/reins/runtime' "$prefix"/bin/*
 
-# newest NAME FILE... prints the highest symbol version NAME_X.Y that the files ask for.
+# newest NAME FILE... prints the highest symbol version NAME_X.Y that the files require.
 newest() {
     readelf --version-info "${@:2}" | sed -nE "s/.*Name: $1_([0-9.]+) +Flags.*/\1/p" | sort -V | tail -n 1
 }
@@ -53,7 +53,7 @@ GLIBCXX_$(newest GLIBCXX "${own[@]}"). It then runs on glibc $(newest GLIBC "${o
     bin/reins doctor
     bin/reins train offline
 
-share/doc/reins/docs/install.md says more.
+See share/doc/reins/docs/install.md for more.
 
 Reins is under the GNU General Public License, version 3 or later: share/doc/reins/LICENSE.
 Apart from Reins's own libreins-cuda.so, the files in lib/reins are Debian's, unchanged.

@@ -1,4 +1,4 @@
-# CPack runs this on the .deb's files, before it packs them: what Debian wants otherwise than other systems.
+# CPack runs this on the .deb's files before it packs them, to apply Debian's own conventions.
 set(share ${CPACK_TEMPORARY_DIRECTORY}/usr/share)
 execute_process(COMMAND gzip -9n ${share}/man/man1/reins.1 COMMAND_ERROR_IS_FATAL ANY)
 foreach(program reins-gui reins-parquet reins-rank)

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The format asks for a domain. Reins has none, and example.org is reserved for such cases. -->
+<!-- The format requires a domain. Reins has none, and example.org is reserved for such cases. -->
 <component type="desktop-application">
   <id>org.example.reins</id>
   <name>Reins</name>

@@ -1,4 +1,4 @@
-"""The callback, as transformers' Trainer calls it."""
+"""The callback that transformers' Trainer calls."""
 
 import os
 import sys
@@ -15,11 +15,11 @@ from .watch import Watch
 
 
 class ReinsCallback:
-    """Writes a run folder that `reins` and its window follow live. Nothing in it can fail the training.
+    """Writes a run folder that `reins` and its window follow live. Its errors never stop the training.
 
     folder: by default `reins` in the trainer's `output_dir`. All ranks should see the same one.
-    name: in the list of runs; by default the trainer's `run_name`, or else the last part of `output_dir`.
-    silent_seconds: how long a rank's heartbeat may be missing before it is named as silent.
+    name: shown in the list of runs; by default the trainer's `run_name`, or the last part of `output_dir`.
+    silent_seconds: how long a rank's heartbeat may be missing before the rank is reported as silent.
     """
 
     def __init__(
@@ -31,7 +31,7 @@ class ReinsCallback:
     ) -> None:
         if not silent_seconds >= 2:
             raise ValueError(
-                f"silent_seconds is {silent_seconds}, and beats come each second. Give 2 or more."
+                f"silent_seconds is {silent_seconds}, but heartbeats are one second apart. Use 2 or more."
             )
         self._folder = folder
         self._name = name
@@ -39,17 +39,17 @@ class ReinsCallback:
         self._watch: Watch | None = None
 
     def __getattr__(self, name: str) -> Callable[..., None]:
-        """Takes every other event, in place of a base class that would need transformers."""
+        """Ignores all other events, so that no base class from transformers is needed."""
         if name.startswith("on_"):
             return lambda *arguments, **named: None
         raise AttributeError(name)
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **others: Any) -> None:
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         earlier, self._watch = self._watch, None
         with guarded("This job is not watched"):
             if earlier and not earlier.is_over:
                 earlier.end("failed")
-            # Callbacks are not given the trainer, but it is calling this one.
+            # Callbacks do not receive the trainer, so find it on the call stack.
             owners = ((frame.f_locals.get("self"), frame) for frame in frames_from(sys._getframe()))
             trainer, loop = next(owner for owner in owners if hasattr(owner[0], "callback_handler"))
             output = Path(args.output_dir).resolve()
@@ -60,33 +60,38 @@ class ReinsCallback:
             if self._watch.records:
                 print(f"reins-watch: follow this job with `reins-gui {folder.root}`", file=sys.stderr)
 
-    def on_step_begin(self, *arguments: Any, **others: Any) -> None:
-        self._tell("Some metrics are not recorded", Watch.begin_step)
+    def on_step_begin(self, *arguments: Any, **kwargs: Any) -> None:
+        self._with_watch("Some metrics are not recorded", Watch.begin_step)
 
-    def on_substep_end(self, *arguments: Any, **others: Any) -> None:
-        self._record("Some samples are not recorded", Records.add_samples)
+    def on_substep_end(self, *arguments: Any, **kwargs: Any) -> None:
+        self._with_records("Some samples are not recorded", Records.add_samples)
 
     on_prediction_step = on_substep_end
 
-    def on_step_end(self, *arguments: Any, **others: Any) -> None:
+    def on_step_end(self, *arguments: Any, **kwargs: Any) -> None:
         self.on_substep_end()
-        self._tell("The run's status is behind", Watch.end_step)
+        self._with_watch("The run's status is out of date", Watch.end_step)
 
-    def on_log(self, args: Any, state: Any, control: Any, logs: Record | None = None, **others: Any) -> None:
-        self._record("Some metrics are not recorded", lambda records, made: records.add_log(logs or {}, made))
+    def on_log(self, args: Any, state: Any, control: Any, logs: Record | None = None, **kwargs: Any) -> None:
+        self._with_records(
+            "Some metrics are not recorded",
+            lambda records, completions: records.add_log(logs or {}, completions),
+        )
 
-    def on_save(self, *arguments: Any, **others: Any) -> None:
-        self._record("A checkpoint is not marked", lambda records, _: records.add_checkpoint())
+    def on_save(self, *arguments: Any, **kwargs: Any) -> None:
+        self._with_records("A checkpoint is not recorded", lambda records, _: records.add_checkpoint())
 
-    def on_train_end(self, args: Any, state: Any, control: Any, **others: Any) -> None:
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         ending = "finished" if state.global_step >= state.max_steps else "stopped"
-        self._tell("The run's end is not recorded", lambda watch: watch.end(ending))
+        self._with_watch("The run's end is not recorded", lambda watch: watch.end(ending))
         self._watch = None
 
-    def _tell(self, consequence: str, action: Callable[[Watch], object]) -> None:
+    def _with_watch(self, consequence: str, action: Callable[[Watch], object]) -> None:
         if self._watch and not self._watch.is_over:
             with guarded(consequence):
                 action(self._watch)
 
-    def _record(self, consequence: str, action: Callable[[Records, Completions], object]) -> None:
-        self._tell(consequence, lambda watch: watch.records and action(watch.records, watch.completions))
+    def _with_records(self, consequence: str, action: Callable[[Records, Completions], object]) -> None:
+        self._with_watch(
+            consequence, lambda watch: watch.records and action(watch.records, watch.completions)
+        )

@@ -1,8 +1,8 @@
-"""The completions of GRPO and RLOO as sample records.
+"""Converts the completions of GRPO and RLOO to sample records.
 
-TRL gathers each batch's texts and advantages in `trainer._logs`. Lengths, ends and the data's columns are
-known only to the rank that generated them, when it scores them. They reach rank 0 in small files, since a
-collective of our own could hang the job.
+TRL gathers each batch's texts and advantages in `trainer._logs`. Lengths, finish reasons and dataset columns
+are known only to the rank that generated them, when it scores them. That metadata reaches rank 0 in small
+files, since a collective of our own could hang the job.
 """
 
 import math
@@ -22,13 +22,13 @@ from .translation import reward_weights
 class Batch:
     number: int
     step: int
-    held_out: bool
+    is_eval: bool
     scores: Any  # a tensor [samples of all ranks, reward functions]
-    own_facts: list[Record]
+    own_metadata: list[Record]
 
 
 def text_of(content: Any) -> str:
-    """Of a text, a message's list of parts, or a chat."""
+    """The text of a string, a message's list of parts, or a chat."""
     if isinstance(content, list):
         return "\n\n".join(filter(None, map(text_of, content)))
     if isinstance(content, dict):
@@ -39,7 +39,7 @@ def text_of(content: Any) -> str:
 
 class Completions:
     def __init__(self, trainer: Any, folder: RunFolder, started: Callable[[], float | None]) -> None:
-        """`started` tells the launch apart, and is None while this rank is not part of the run."""
+        """`started` returns the launch's start time, or None while this rank is not part of the run."""
         self._trainer = trainer
         self._folder = folder
         self._started = started
@@ -51,49 +51,51 @@ class Completions:
         self.own_tokens = 0
         self.all_tokens = 0
         if hasattr(trainer, "_calculate_rewards") and hasattr(trainer, "_logs"):
-            self._listen()
+            self._hook_rewards()
         elif hasattr(trainer, "reward_funcs"):
-            warn_once("This trainer keeps its completions elsewhere, so the run has curves but no samples.")
+            warn_once("This trainer does not expose its completions, so the run has curves but no samples.")
 
     def close(self) -> None:
         self._restore()
 
-    def _listen(self) -> None:
+    def _hook_rewards(self) -> None:
         trainer = self._trainer
         score = trainer._calculate_rewards
         was_own = "_calculate_rewards" in vars(trainer)
 
-        def score_and_note(*arguments: Any, **named: Any) -> Any:
+        def score_and_record(*arguments: Any, **named: Any) -> Any:
             self._batches += 1
-            facts: list[Record] = []
-            # Before the scoring, which ends in a gather: so rank 0 finds the files when that returns.
+            metadata: list[Record] = []
+            # Write before scoring, which ends in a gather, so that the files exist when rank 0 returns.
             with guarded("Some samples lack their length and columns"):
-                facts = self._facts(arguments[0], arguments[3])
+                metadata = self._metadata(arguments[0], arguments[3])
                 if trainer.args.process_index > 0 and self._started() is not None:
-                    write_json(self._facts_file(self._batches, trainer.args.process_index), {"facts": facts})
+                    write_json(
+                        self._metadata_file(self._batches, trainer.args.process_index), {"facts": metadata}
+                    )
             scores = score(*arguments, **named)
             with guarded("Some samples are not recorded"):
                 training = trainer.model.training
                 step = trainer.state.global_step + training
-                self._latest = Batch(self._batches, step, not training, scores.detach().clone(), facts)
+                self._latest = Batch(self._batches, step, not training, scores.detach().clone(), metadata)
             return scores
 
         def restore() -> None:
-            if vars(trainer).get("_calculate_rewards") is score_and_note:
+            if vars(trainer).get("_calculate_rewards") is score_and_record:
                 del trainer._calculate_rewards
                 if was_own:
                     trainer._calculate_rewards = score
 
-        trainer._calculate_rewards = score_and_note
+        trainer._calculate_rewards = score_and_record
         self._restore = restore
 
-    def _facts_file(self, batch: int, rank: int) -> Path:
+    def _metadata_file(self, batch: int, rank: int) -> Path:
         return self._folder.heartbeats / f"{self._started()}-{batch}-{rank}.facts"
 
-    def _facts(self, rows: list[Record], token_ids: list[list[int]]) -> list[Record]:
+    def _metadata(self, rows: list[Record], token_ids: list[list[int]]) -> list[Record]:
         trainer = self._trainer
         tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
-        ends = {*getattr(trainer, "eos_token_ids", []), tokenizer.eos_token_id, tokenizer.pad_token_id}
+        eos_ids = {*getattr(trainer, "eos_token_ids", []), tokenizer.eos_token_id, tokenizer.pad_token_id}
         redact = getattr(sys.modules.get("trl.trainer.utils"), "redact_secrets", lambda value: value)
         if trainer.model.training:
             self.own_tokens += sum(map(len, token_ids))
@@ -101,34 +103,34 @@ class Completions:
             {
                 "columns": redact({name: value for name, value in row.items() if name != "prompt"}),
                 "length": len(ids),
-                "finish": "end" if len(ids) > 0 and ids[-1] in ends else "length",
+                "finish": "end" if len(ids) > 0 and ids[-1] in eos_ids else "length",
             }
             for row, ids in zip(rows, token_ids, strict=True)
         ]
 
-    def _all_facts(self, batch: Batch, share: int) -> list[Record]:
-        facts = batch.own_facts or [{}] * share
+    def _all_metadata(self, batch: Batch, per_rank: int) -> list[Record]:
+        metadata = batch.own_metadata or [{}] * per_rank
         for rank in range(1, self._trainer.args.world_size):
-            file = self._facts_file(batch.number, rank)
-            theirs = read_json(file).get("facts", [])
+            file = self._metadata_file(batch.number, rank)
+            rank_metadata = read_json(file).get("facts", [])
             file.unlink(missing_ok=True)
-            facts = facts + (theirs if len(theirs) == share else [{}] * share)
-        return facts
+            metadata = metadata + (rank_metadata if len(rank_metadata) == per_rank else [{}] * per_rank)
+        return metadata
 
     def take(self) -> list[Record]:
-        """On rank 0: the batch that was scored since the last call, if any. `name` completes its records."""
+        """On rank 0: the samples scored since the last call, if any. `add_ids` completes their records."""
         batch, self._latest = self._latest, None
         if batch is None:
             return []
         trainer = self._trainer
         weights = reward_weights(trainer)
         scores = batch.scores.tolist()
-        share = len(scores) // trainer.args.world_size
-        facts = self._all_facts(batch, share)
+        per_rank = len(scores) // trainer.args.world_size
+        metadata = self._all_metadata(batch, per_rank)
         kept = min(len(scores), len(trainer._logs["prompt"]))
         if kept < len(scores):
             warn_once(
-                f"TRL keeps {kept} of a held-out batch's {len(scores)} completions, so the others are not "
+                f"TRL keeps {kept} of an eval batch's {len(scores)} completions, so the others are not "
                 "recorded. Lower per_device_eval_batch_size to record all."
             )
         prompts, texts, advantages = (
@@ -136,47 +138,49 @@ class Completions:
         )
         extra = {name: list(values)[-kept:] for name, values in trainer._logs.get("extra", {}).items()}
         samples = []
-        for at, place in enumerate(range(len(scores) - kept, len(scores))):
-            rewards = {n: None if math.isnan(s) else s for n, s in zip(weights, scores[place], strict=True)}
-            terms = [weights[name] * score for name, score in rewards.items() if score is not None]
-            columns = facts[place].get("columns", {}) | {
-                name: values[at] for name, values in extra.items() if len(values) == kept
+        for i, position in enumerate(range(len(scores) - kept, len(scores))):
+            rewards = {
+                n: None if math.isnan(s) else s for n, s in zip(weights, scores[position], strict=True)
             }
-            if isinstance(prompts[at], list):
-                columns["prompt_messages"] = prompts[at]
+            terms = [weights[name] * score for name, score in rewards.items() if score is not None]
+            columns = metadata[position].get("columns", {}) | {
+                name: values[i] for name, values in extra.items() if len(values) == kept
+            }
+            if isinstance(prompts[i], list):
+                columns["prompt_messages"] = prompts[i]
             samples.append(
                 {
                     "step": batch.step,
-                    "split": "eval" if batch.held_out else "train",
-                    "rank": place // share,
+                    "split": "eval" if batch.is_eval else "train",
+                    "rank": position // per_rank,
                     "pass": 0,
                     "columns": columns,
-                    "prompt": text_of(prompts[at]),
-                    "response": text_of(texts[at]),
-                    "finish": facts[place].get("finish", ""),
-                    "length": facts[place].get("length"),
+                    "prompt": text_of(prompts[i]),
+                    "response": text_of(texts[i]),
+                    "finish": metadata[position].get("finish", ""),
+                    "length": metadata[position].get("length"),
                     "reward": sum(terms) if terms else None,
                     "rewards": rewards,
-                    "advantage": None if batch.held_out else advantages[at],
+                    "advantage": None if batch.is_eval else advantages[i],
                     "kl": None,
                 }
             )
-        if not batch.held_out:
-            self.all_tokens += sum(fact.get("length", 0) for fact in facts)
+        if not batch.is_eval:
+            self.all_tokens += sum(item.get("length", 0) for item in metadata)
         return samples
 
-    def name(self, samples: list[Record], held_out_set: str = "") -> list[Record]:
-        """Adds ids and groups, and to held-out samples a row: the prompt's place in the first evaluation."""
+    def add_ids(self, samples: list[Record], eval_set_name: str = "") -> list[Record]:
+        """Adds ids and groups. Eval samples also get a row: the prompt's position in the first evaluation."""
         trainer = self._trainer
         named = []
         for sample in samples:
-            held_out = sample["split"] == "eval"
-            size = getattr(trainer, "num_generations_eval" if held_out else "num_generations", None)
-            stem = "-".join(filter(None, [sample["split"], held_out_set]))
-            place = self._counts[stem, sample["step"]]
+            is_eval = sample["split"] == "eval"
+            size = getattr(trainer, "num_generations_eval" if is_eval else "num_generations", None)
+            stem = "-".join(filter(None, [sample["split"], eval_set_name]))
+            position = self._counts[stem, sample["step"]]
             self._counts[stem, sample["step"]] += 1
-            names = {"set": held_out_set or None, "group": place // (size or trainer.num_generations)}
-            if held_out:
+            names = {"set": eval_set_name or None, "group": position // (size or trainer.num_generations)}
+            if is_eval:
                 names["row"] = self._rows.setdefault(hash((stem, sample["prompt"])), len(self._rows))
-            named.append({"id": f"{stem}-{sample['step']}-{place}", **sample, **names, "tokens": None})
+            named.append({"id": f"{stem}-{sample['step']}-{position}", **sample, **names, "tokens": None})
         return named

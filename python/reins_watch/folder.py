@@ -1,4 +1,4 @@
-"""A run folder of Reins, format 1: making it, going back in it, and appending to its records."""
+"""A Reins run folder, format 1: creating it, appending records, and rolling it back on resume."""
 
 import hashlib
 import itertools
@@ -16,25 +16,25 @@ from typing import Any
 Record = dict[str, Any]
 
 
-def plain(value: Any) -> Any:
-    """As Reins writes JSON: what is not finite is "nan", "inf" or "-inf"."""
+def to_json(value: Any) -> Any:
+    """Converts to JSON as Reins writes it: non-finite floats become "nan", "inf" or "-inf"."""
     if isinstance(value, float):
         return value if math.isfinite(value) else str(float(value))
     if isinstance(value, dict):
-        return {str(key): plain(part) for key, part in value.items()}
+        return {str(key): to_json(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(part) for part in value]
+        return [to_json(part) for part in value]
     return value if value is None or isinstance(value, str | int) else f"<{type(value).__name__}>"
 
 
 def encoded(value: Any, indent: int | None = None) -> bytes:
     separators = None if indent else (",", ":")
-    text = json.dumps(plain(value), ensure_ascii=False, indent=indent, separators=separators)
+    text = json.dumps(to_json(value), ensure_ascii=False, indent=indent, separators=separators)
     return text.encode(errors="replace") + b"\n"
 
 
 def write_json(file: Path, value: Any) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Writes atomically: readers see the old content or the new."""
     temporary = file.with_name(f"{file.name}.{os.getpid()}-{threading.get_ident()}.tmp")
     try:
         temporary.write_bytes(encoded(value, 2))
@@ -54,7 +54,7 @@ def read_json(file: Path) -> Record:
 
 
 def end_of_step(file: Path, step: int) -> int:
-    """Where the whole lines up to `step` end. Steps never fall, so a long file takes a few seeks."""
+    """The byte offset after the last complete line up to `step`. Steps never decrease, so this bisects."""
     with file.open("rb") as lines:
         low, high = 0, file.stat().st_size
         while low < high:
@@ -108,7 +108,7 @@ class RunFolder:
             (links / hashlib.sha256(bytes(self.root)).hexdigest()[:16]).symlink_to(self.root)
 
     def move_aside(self) -> "RunFolder":
-        """Renames the folder to NAME-1 or the next free number, and likewise the run."""
+        """Renames the folder to NAME-1 or the next free number, and numbers the run's title likewise."""
         number = next(n for n in itertools.count(1) if not os.path.lexists(f"{self.root}-{n}"))
         moved = RunFolder(self.root.rename(f"{self.root}-{number}"))
         label = read_json(moved.root / "label.json")
@@ -117,7 +117,7 @@ class RunFolder:
         return moved
 
     def append(self, stream: str, records: Iterable[Record]) -> None:
-        """If the write fails, none of them stays."""
+        """Appends all of the records or, if the write fails, none."""
         lines = memoryview(b"".join(map(encoded, records)))
         with (self.root / f"{stream}.jsonl").open("ab", buffering=0) as file:
             before = file.tell()
@@ -131,8 +131,8 @@ class RunFolder:
     def add_event(self, step: int, kind: str, text: str, **details: Any) -> None:
         self.append("events", [{"time": time.time(), "step": step, "type": kind, "text": text, **details}])
 
-    def go_back_to(self, step: int) -> Path | None:
-        """Moves later records and torn lines into a new folder under overtaken/, and returns that."""
+    def roll_back_to(self, step: int) -> Path | None:
+        """Moves later records and incomplete lines to a new folder under overtaken/, and returns it."""
         aside = None
         for stream in ("metrics", "samples", "events"):
             file = self.root / f"{stream}.jsonl"

@@ -1,15 +1,15 @@
-"""Keeps whatever goes wrong in here away from the training."""
+"""Keeps errors in this package from interrupting the training."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_said: set[str] = set()
+_warned: set[str] = set()
 
 
 def warn_once(text: str) -> None:
-    if text not in _said:
-        _said.add(text)
+    if text not in _warned:
+        _warned.add(text)
         logging.getLogger("reins_watch").warning("reins-watch: %s", text)
 
 
@@ -19,4 +19,4 @@ def guarded(consequence: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        warn_once(f"{consequence} ({type(error).__name__}: {error}). Training goes on.")
+        warn_once(f"{consequence} ({type(error).__name__}: {error}). Training continues.")

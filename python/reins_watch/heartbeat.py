@@ -1,4 +1,4 @@
-"""What one rank says of itself each second, from a thread of its own that looks at the training's stack."""
+"""Writes one rank's heartbeat each second, from a thread that samples the training thread's stack."""
 
 import os
 import re
@@ -16,9 +16,9 @@ from typing import Any
 from .folder import Record, RunFolder, read_json, write_json
 from .guard import guarded
 
-LOOKS_PER_BEAT = 4
+POLLS_PER_HEARTBEAT = 4
 KEPT_PHASES = 24
-# By a function on the stack. The first that is there counts.
+# Maps a function on the stack to a phase. The first entry that matches wins.
 PHASES = {
     "_save_checkpoint": "checkpoint",
     "evaluate": "evaluate",
@@ -40,26 +40,26 @@ def frames_from(frame: FrameType | None) -> list[FrameType]:
     return frames
 
 
-def realm() -> str:
-    """The same for two processes only if process numbers mean the same to both."""
+def pid_scope() -> str:
+    """Identifies the host and pid namespace, within which pids can be compared."""
     namespace = Path("/proc/self/ns/pid")
     return f"{socket.gethostname()} {namespace.readlink() if namespace.is_symlink() else ''}"
 
 
-def is_beating(folder: RunFolder) -> bool:
-    """Whether another process leads a job that writes there."""
-    beat = read_json(folder.heartbeat(0))
-    if not beat or beat["phase"] == "ended" or beat["error"]:
+def has_live_writer(folder: RunFolder) -> bool:
+    """Whether another live process is rank 0 of a job that writes to `folder`."""
+    heartbeat = read_json(folder.heartbeat(0))
+    if not heartbeat or heartbeat["phase"] == "ended" or heartbeat["error"]:
         return False
-    if beat["realm"] == realm():
-        stat = Path(f"/proc/{beat['pid']}/stat")
-        if beat["pid"] == os.getpid() or not stat.exists() or ") Z " in stat.read_text():
+    if heartbeat["realm"] == pid_scope():
+        stat = Path(f"/proc/{heartbeat['pid']}/stat")
+        if heartbeat["pid"] == os.getpid() or not stat.exists() or ") Z " in stat.read_text():
             return False
-    return bool(time.time() - beat["time"] < beat["silent_seconds"])
+    return bool(time.time() - heartbeat["time"] < heartbeat["silent_seconds"])
 
 
 def memory_of(device: Any) -> tuple[int, int]:
-    """Now and at its peak: the GPU's, or else resident memory."""
+    """Current and peak bytes: GPU memory on CUDA, otherwise resident memory."""
     if device.type == "cuda":
         cuda = sys.modules["torch"].cuda
         return cuda.memory_allocated(device), cuda.max_memory_allocated(device)
@@ -69,7 +69,7 @@ def memory_of(device: Any) -> tuple[int, int]:
 
 
 class Heartbeat:
-    """Made on the training's thread. `on_left` is called if `loop` leaves its stack before `end`."""
+    """Create it on the training thread. `on_left` is called if `loop` leaves the stack before `end`."""
 
     def __init__(
         self,
@@ -88,12 +88,12 @@ class Heartbeat:
         self._training_thread = threading.get_ident()
         self._writing = threading.Lock()
         self._ended = threading.Event()
-        self._looked = time.time()
-        self._beat: Record = {
+        self._last_poll = time.time()
+        self._state: Record = {
             "rank": args.process_index,
             "pid": os.getpid(),
             "host": socket.gethostname(),
-            "realm": realm(),
+            "realm": pid_scope(),
             "device": str(args.device) if args.device.type != "cpu" else "cpu",
             "threads": sys.modules["torch"].get_num_threads() if "torch" in sys.modules else 0,
             "silent_seconds": silent_seconds,
@@ -103,11 +103,11 @@ class Heartbeat:
         }
 
     def start(self) -> None:
-        threading.Thread(target=self._keep_beating, name="reins heartbeat", daemon=True).start()
+        threading.Thread(target=self._run, name="reins heartbeat", daemon=True).start()
 
-    def tell_step(self, step: int, tokens_per_second: float) -> None:
+    def set_progress(self, step: int, tokens_per_second: float) -> None:
         with self._writing:
-            self._beat |= {"progress": step, "tokens_per_second": tokens_per_second}
+            self._state |= {"progress": step, "tokens_per_second": tokens_per_second}
 
     def _stop(self) -> None:
         self._ended.set()
@@ -132,48 +132,48 @@ class Heartbeat:
             stack="\n".join(f"{frame.name} at {frame.filename}:{frame.lineno}" for frame in frames),
         )
 
-    def write(self, **news: Any) -> None:
+    def write(self, **fields: Any) -> None:
         with self._writing:
-            self._beat |= news
+            self._state |= fields
             self._write()
 
     def _write(self) -> None:
         if (started := self._started()) is None:
             return
         now, peak = memory_of(self._device)
-        self._beat |= {"started": started, "time": time.time()}
-        write_json(self._file, self._beat | {"memory_bytes": now, "peak_memory_bytes": peak})
+        self._state |= {"started": started, "time": time.time()}
+        write_json(self._file, self._state | {"memory_bytes": now, "peak_memory_bytes": peak})
 
-    def _look(self, frames: list[FrameType]) -> None:
+    def _sample_stack(self, frames: list[FrameType]) -> None:
         functions = {frame.f_code.co_name for frame in frames}
         phase = next((PHASES[name] for name in PHASES if name in functions), "update")
-        before, self._looked = self._looked, time.time()
-        timeline = self._beat["timeline"]
+        before, self._last_poll = self._last_poll, time.time()
+        timeline = self._state["timeline"]
         if not timeline or timeline[-1]["phase"] != phase:
             timeline.append({"phase": phase, "start": before, "seconds": 0.0, "waited": 0.0})
             del timeline[:-KEPT_PHASES]
-        timeline[-1]["seconds"] += self._looked - before
+        timeline[-1]["seconds"] += self._last_poll - before
         if frames[0].f_code.co_filename.endswith("distributed_c10d.py"):
-            timeline[-1]["waited"] += self._looked - before
+            timeline[-1]["waited"] += self._last_poll - before
         stack = (f"{f.f_code.co_name} at {f.f_code.co_filename}:{f.f_lineno}" for f in frames[:32])
-        self._beat |= {"phase": phase, "stack": "\n".join(stack)}
+        self._state |= {"phase": phase, "stack": "\n".join(stack)}
 
-    def _trains(self, writes: bool) -> bool:
+    def _poll(self, writes: bool) -> bool:
         frames = frames_from(sys._current_frames().get(self._training_thread))
-        trains = any(frame is self._loop for frame in frames)
+        is_training = any(frame is self._loop for frame in frames)
         with guarded("The heartbeat cannot be written"), self._writing:
-            if trains and not self._ended.is_set():
-                self._look(frames)
+            if is_training and not self._ended.is_set():
+                self._sample_stack(frames)
                 if writes:
                     self._write()
-        return trains
+        return is_training
 
-    def _keep_beating(self) -> None:
-        looks = absences = 0
-        while not self._ended.wait(1 / LOOKS_PER_BEAT):
-            absences = 0 if self._trains(looks % LOOKS_PER_BEAT == 0) else absences + 1
-            looks += 1
-            # An exception that ends the program has told more by then.
-            if absences == LOOKS_PER_BEAT:
+    def _run(self) -> None:
+        polls = absences = 0
+        while not self._ended.wait(1 / POLLS_PER_HEARTBEAT):
+            absences = 0 if self._poll(polls % POLLS_PER_HEARTBEAT == 0) else absences + 1
+            polls += 1
+            # Wait one heartbeat, so that a fatal exception can report its details first.
+            if absences == POLLS_PER_HEARTBEAT:
                 self._on_left()
                 return

@@ -1,4 +1,4 @@
-"""TRL's settings and logged values under the names that Reins has for them."""
+"""Maps TRL's settings and logged metrics to their Reins names."""
 
 import re
 from typing import Any
@@ -34,29 +34,29 @@ REWARD_MODEL_METRICS = {"accuracy": "preference/accuracy", "margin": "preference
 
 
 def algorithm_of(trainer: Any) -> str:
-    """Any other trainer has a loss and no reward, as SFT does."""
+    """An unknown trainer is treated as SFT: it has a loss and no reward."""
     known = (ALGORITHMS[kind.__name__] for kind in type(trainer).__mro__ if kind.__name__ in ALGORITHMS)
     return next(known, "sft")
 
 
-def trainer_in_words(trainer: Any) -> str:
+def describe_trainer(trainer: Any) -> str:
     own = next((kind for kind in type(trainer).__mro__ if kind.__module__.startswith("trl.")), None)
     return f"TRL's {own.__name__}" if own else f"a {type(trainer).__name__}"
 
 
 def reward_weights(trainer: Any) -> dict[str, float]:
-    """Functions of one name share a list in TRL's log, so each gets a number here."""
+    """Weights by reward name. Functions with the same name share a list in TRL's log, so they get numbers."""
     names: list[str] = getattr(trainer, "reward_func_names", [])
     return {
-        f"{name}-{names[: place + 1].count(name)}" if names.count(name) > 1 else name: float(weight)
-        for place, (name, weight) in enumerate(
+        f"{name}-{names[: position + 1].count(name)}" if names.count(name) > 1 else name: float(weight)
+        for position, (name, weight) in enumerate(
             zip(names, getattr(trainer, "reward_weights", []), strict=False)
         )
     }
 
 
 def config_of(trainer: Any, name: str) -> Record:
-    """The settings that have a counterpart. It describes the job, and is too little to train from."""
+    """The settings that have a Reins counterpart: enough to describe the job, but not to train from."""
     args = trainer.args
     config: Record = {
         "version": 1,
@@ -79,8 +79,8 @@ def config_of(trainer: Any, name: str) -> Record:
     return config
 
 
-def held_out_set(logs: Record) -> str | None:
-    """None for a training log, and "" for the one set that has no name."""
+def eval_set_name(logs: Record) -> str | None:
+    """The eval set's name: None for a training log, and "" for the unnamed set."""
     for key in logs:
         if found := re.fullmatch(r"eval_(?:(.+)_)?runtime", key):
             return found[1] or ""
@@ -88,18 +88,18 @@ def held_out_set(logs: Record) -> str | None:
 
 
 def metrics_of(logs: Record, algorithm: str) -> Record:
-    """What has no counterpart keeps its name after `trl/`."""
-    held_out = held_out_set(logs)
+    """A metric with no Reins counterpart keeps its name, with the prefix `trl/`."""
+    eval_set = eval_set_name(logs)
     names = METRICS | (REWARD_MODEL_METRICS if algorithm == "reward_model" else {})
     metrics: Record = {}
     for logged, value in logs.items():
         if not isinstance(value, int | float) or logged == "step":
             continue
         key = logged
-        if held_out is not None:
+        if eval_set is not None:
             if not key.startswith("eval_"):
                 continue
-            key = key.removeprefix(f"eval_{held_out}_" if key.startswith(f"eval_{held_out}_") else "eval_")
+            key = key.removeprefix(f"eval_{eval_set}_" if key.startswith(f"eval_{eval_set}_") else "eval_")
         own = re.fullmatch(r"rewards/(.+)/(mean|std)", key)
         if own and f"reward/{own[1]}" not in names.values():
             metrics[f"{'reward' if own[2] == 'mean' else 'spread'}/{own[1]}"] = value
@@ -107,5 +107,5 @@ def metrics_of(logs: Record, algorithm: str) -> Record:
             metrics[names.get(key, f"trl/{key}")] = value
     if "kl/token" in metrics and "response/length" in metrics:
         metrics["kl/sequence"] = metrics["kl/token"] * metrics["response/length"]
-    prefix = "" if held_out is None else f"eval/{held_out}/" if held_out else "eval/"
+    prefix = "" if eval_set is None else f"eval/{eval_set}/" if eval_set else "eval/"
     return {prefix + name: value for name, value in metrics.items()}

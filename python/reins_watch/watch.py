@@ -1,4 +1,4 @@
-"""One rank's watch over one call of `trainer.train()`, up to its end by whatever way."""
+"""Watches one call of `trainer.train()` on one rank, however that call ends."""
 
 import atexit
 import os
@@ -57,12 +57,12 @@ class Watch:
     def begin_step(self) -> None:
         self._step_began, self._step_tokens = time.monotonic(), self.completions.own_tokens
         if self.records:
-            self.records.close_line()
+            self.records.flush_metrics()
 
     def end_step(self) -> None:
         seconds = time.monotonic() - self._step_began
         tokens = self.completions.own_tokens - self._step_tokens
-        self._heartbeat.tell_step(self._trainer.state.global_step, tokens / seconds)
+        self._heartbeat.set_progress(self._trainer.state.global_step, tokens / seconds)
         if self.records:
             self.records.end_step(seconds)
 
@@ -93,7 +93,7 @@ class Watch:
             atexit.unregister(self._left_early)
 
     def _launch(self) -> float | None:
-        """When rank 0 began this launch. The others write nothing until the status tells them."""
+        """The time when rank 0 began this launch. Other ranks write nothing until the status has it."""
         if self._trainer.args.process_index > 0 and not (self._failed and self._started):
             status = read_json(self._folder.status)
             if status.get("launch") == launch_address() and status.get("state") == "running":
@@ -110,5 +110,5 @@ class Watch:
         self._next_hook(kind, error, at)
 
     def _left_early(self) -> None:
-        error = getattr(sys, "last_value", None)  # where a notebook leaves it
+        error = getattr(sys, "last_value", None)  # where a notebook stores the last exception
         self._end_by(None if error is self._earlier_error else error)

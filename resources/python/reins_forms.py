@@ -1,4 +1,4 @@
-"""Calls a reward function as TRL or verl would, and turns what it returns into scores."""
+"""Calls a reward function with TRL's or verl's calling convention, and converts its result to scores."""
 
 from __future__ import annotations
 
@@ -12,21 +12,21 @@ from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any, Callable
 
-from reins_source import Fault, RewardFile
+from reins_source import RewardFile, SettingError
 
 TRL_NAMES = {"prompts", "completions", "completion_ids", "trainer_state", "log_metric", "log_extra"}
 VERL_NAMES = ("data_source", "solution_str", "ground_truth", "extra_info")
-DEEPEST_FIELD = 16
+MAX_FIELD_DEPTH = 16
 
 
-class Form(enum.Enum):
+class Convention(enum.Enum):
     TRL = enum.auto()
     VERL = enum.auto()
     VERL_BATCH = enum.auto()
 
     @property
     def takes_groups(self) -> bool:
-        return self is not Form.VERL
+        return self is not Convention.VERL
 
 
 class Signature:
@@ -34,40 +34,44 @@ class Signature:
         parameters = list(parameters)
         named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         self.names = [p.name for p in named]
-        self.takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
+        self.accepts_kwargs = any(p.kind == p.VAR_KEYWORD for p in parameters)
         self.solution_name = "solution_str"
-        self.form = self.find_form(name)
-        given = {
-            Form.TRL: TRL_NAMES,
-            Form.VERL: {*VERL_NAMES, self.solution_name},
-            Form.VERL_BATCH: {f"{key}s" for key in VERL_NAMES},
-        }[self.form]
-        # Those that only a column can fill.
-        self.columns = [p.name for p in named if p.default is p.empty and p.name not in {*given, *arguments}]
+        self.convention = self.find_convention(name)
+        supplied = {
+            Convention.TRL: TRL_NAMES,
+            Convention.VERL: {*VERL_NAMES, self.solution_name},
+            Convention.VERL_BATCH: {f"{key}s" for key in VERL_NAMES},
+        }[self.convention]
+        # Required parameters that only a dataset column can supply.
+        self.columns = [
+            p.name for p in named if p.default is p.empty and p.name not in {*supplied, *arguments}
+        ]
         for key in arguments:
-            if key in given or not self.takes(key):
-                why = "is given by Reins" if key in given else f"is no parameter of {name}()"
-                raise Fault("arguments", f"{key} {why}.", "Remove it, or mend its name.")
+            if key in supplied or not self.accepts(key):
+                why = "is passed by Reins" if key in supplied else f"is not a parameter of {name}()"
+                raise SettingError("arguments", f"{key} {why}.", "Remove it, or fix its name.")
 
-    def takes(self, key: str) -> bool:
-        return self.takes_any or key in self.names
+    def accepts(self, key: str) -> bool:
+        return self.accepts_kwargs or key in self.names
 
-    def find_form(self, name: str) -> Form:
+    def find_convention(self, name: str) -> Convention:
         if "solution_strs" in self.names:
-            return Form.VERL_BATCH
+            return Convention.VERL_BATCH
         if "solution_str" in self.names:
-            return Form.VERL
+            return Convention.VERL
         if {"prompts", "completions", "completion_ids"} & set(self.names):
-            return Form.TRL
-        # verl's own scorers are called by position, and some have another name for the text.
+            return Convention.TRL
+        # verl's built-in reward functions are called positionally, and some name the response differently.
         if self.names[1:2] == ["ground_truth"] and self.names[0] not in VERL_NAMES:
             self.solution_name = self.names[0]
-            return Form.VERL
-        if self.takes_any:
-            return Form.VERL if name == "compute_score" or "data_source" in self.names else Form.TRL
-        raise Fault(
+            return Convention.VERL
+        if self.accepts_kwargs:
+            return (
+                Convention.VERL if name == "compute_score" or "data_source" in self.names else Convention.TRL
+            )
+        raise SettingError(
             "function",
-            f"{name}({', '.join(self.names)}) has neither TRL's form nor verl's.",
+            f"{name}({', '.join(self.names)}) has neither TRL's signature nor verl's.",
             "Write f(completions, **kwargs), or f(data_source, solution_str, ground_truth, extra_info).",
         )
 
@@ -77,9 +81,9 @@ def to_json(value: Any, depth: int = 0) -> Any:
         value = value.tolist()
     if value is None or isinstance(value, str) or (isinstance(value, int) and abs(value) < 2**63):
         return value
-    if isinstance(value, Mapping) and depth < DEEPEST_FIELD:
+    if isinstance(value, Mapping) and depth < MAX_FIELD_DEPTH:
         return {str(key): to_json(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, (list, tuple)) and depth < DEEPEST_FIELD:
+    if isinstance(value, (list, tuple)) and depth < MAX_FIELD_DEPTH:
         return [to_json(item, depth + 1) for item in value]
     number = to_number(value)
     if number is None:
@@ -110,15 +114,15 @@ class Caller:
         self.arguments = arguments
         self.steps = steps
         # A torch module's __call__ hides the parameters of its forward().
-        described = function.forward if hasattr(function, "forward") else function
-        self.signature = Signature(name, inspect.signature(described).parameters.values(), arguments)
-        self.form = self.signature.form
+        inspected = function.forward if hasattr(function, "forward") else function
+        self.signature = Signature(name, inspect.signature(inspected).parameters.values(), arguments)
+        self.convention = self.signature.convention
         self.loop: Any = None
-        self.told_of_no_answer = False
+        self.warned_no_answer = False
 
     @staticmethod
-    def foresee(file: RewardFile, name: str, arguments: dict[str, Any]) -> list[str]:
-        """The columns that the function cannot do without, as far as the file's text tells."""
+    def required_columns(file: RewardFile, name: str, arguments: dict[str, Any]) -> list[str]:
+        """The columns that the function requires, as far as its source shows without executing it."""
         parameters = file.parameters_of(name)
         return [] if parameters is None else Signature(name, parameters, arguments).columns
 
@@ -126,7 +130,7 @@ class Caller:
         samples = request["samples"]
         metrics: dict[str, list[float]] = {}
         extras: dict[str, list[Any]] = {}
-        if self.form is Form.TRL:
+        if self.convention is Convention.TRL:
             keys = {key: None for sample in samples for key in sample["columns"]}
             values: dict[str, Any] = {key: [s["columns"].get(key) for s in samples] for key in keys}
             values.update(
@@ -138,7 +142,7 @@ class Caller:
                     for s in samples
                 ],
                 completion_ids=[s["ids"] for s in samples],
-                # TRL counts the steps that are done.
+                # TRL's global_step counts completed steps.
                 trainer_state=SimpleNamespace(global_step=max(request["step"] - 1, 0), max_steps=self.steps),
                 log_metric=lambda name, value: metrics.setdefault(str(name), []).append(float(value)),
                 log_extra=lambda column, values: extras.setdefault(str(column), []).extend(values),
@@ -146,16 +150,20 @@ class Caller:
         else:
             values = self.verl_values(samples)
         returned = self.call(values)
-        results = self.one_each(returned, len(samples), "returned") if self.form.takes_groups else [returned]
+        results = (
+            self.one_per_sample(returned, len(samples), "returned")
+            if self.convention.takes_groups
+            else [returned]
+        )
         scores = [self.to_score(result) for result in results]
         for column, logged in extras.items():
-            for score, value in zip(scores, self.one_each(logged, len(samples), f"logged as {column}")):
+            for score, value in zip(scores, self.one_per_sample(logged, len(samples), f"logged as {column}")):
                 score["fields"][column] = to_json(value)
         return {"scores": scores, "metrics": {key: to_json(sum(v) / len(v)) for key, v in metrics.items()}}
 
     def verl_values(self, samples: list[dict[str, Any]]) -> dict[str, Any]:
-        if not self.told_of_no_answer and any(sample["answer"] is None for sample in samples):
-            self.told_of_no_answer = True
+        if not self.warned_no_answer and any(sample["answer"] is None for sample in samples):
+            self.warned_no_answer = True
             print(f"A row has no answer column, so {self.name}() gets None as its ground truth.")
         rows = [sample["columns"] for sample in samples]
         lists = {
@@ -165,37 +173,41 @@ class Caller:
             "extra_info": [row.get("extra_info", row) for row in rows],
         }
         columns = {key: [row.get(key) for row in rows] for key in self.signature.columns if key in rows[0]}
-        if self.form is Form.VERL:
+        if self.convention is Convention.VERL:
             return {key: values[0] for key, values in {**columns, **lists}.items()}
         return {**columns, **{f"{key}s": values for key, values in lists.items()}}
 
     def call(self, values: dict[str, Any]) -> Any:
         for column in self.signature.columns:
             if column not in values:
-                fix = "Add a column of that name, or give it in the reward's arguments."
-                raise Fault("function", f"{self.name}() needs {column}, and there is no such column.", fix)
-        taken = {key: value for key, value in values.items() if self.signature.takes(key)}
-        result = self.function(**{**taken, **self.arguments})
+                fix = "Add a column of that name, or set it in the reward's arguments."
+                raise SettingError(
+                    "function", f"{self.name}() needs {column}, and there is no such column.", fix
+                )
+        accepted = {key: value for key, value in values.items() if self.signature.accepts(key)}
+        result = self.function(**{**accepted, **self.arguments})
         if not inspect.isawaitable(result):
             return result
-        # One loop for all calls, since the function's clients are bound to the first that they meet.
+        # Reuse one event loop, since async clients stay bound to the first loop that they run on.
         if self.loop is None:
             import asyncio
 
-            # Before Python 3.10, a lock that the file made is already bound to the default loop.
+            # Before Python 3.10, a lock created at import is already bound to the default loop.
             self.loop = asyncio.get_event_loop() if sys.version_info < (3, 10) else asyncio.new_event_loop()
             asyncio.set_event_loop(self.loop)
         return self.loop.run_until_complete(result)
 
-    def one_each(self, values: Any, count: int, verb: str) -> list[Any]:
+    def one_per_sample(self, values: Any, count: int, verb: str) -> list[Any]:
         if hasattr(values, "tolist"):
             values = values.tolist()
-        fix = "Give a list with one value for each completion."
+        fix = "Use a list with one value for each completion."
         if isinstance(values, (str, bytes, Mapping, set)) or not isinstance(values, Iterable):
-            raise Fault("function", f"{self.name}() {verb} {reprlib.repr(values)}, which is no list.", fix)
+            raise SettingError(
+                "function", f"{self.name}() {verb} {reprlib.repr(values)}, which is not a list.", fix
+            )
         listed = list(values)
         if len(listed) != count:
-            raise Fault(
+            raise SettingError(
                 "function", f"{self.name}() {verb} {len(listed)} values for {count} completions.", fix
             )
         return listed
@@ -207,7 +219,7 @@ class Caller:
             value = fields.pop("score" if "score" in result else "reward")
         number = to_number(value)
         if number is None and value is not None:
-            fix = 'Give a number, None, or a dict with a number under "score".'
-            raise Fault("function", f"{self.name}() gave {reprlib.repr(result)} as a score.", fix)
+            fix = 'Return a number, None, or a dict with a number under "score".'
+            raise SettingError("function", f"{self.name}() returned {reprlib.repr(result)} as a score.", fix)
         written = number if number is None or math.isfinite(number) else str(number)
         return {"value": written, "fields": to_json(fields)}

@@ -1,4 +1,4 @@
-"""The user's file: what its syntax tree says of its reward function, and how it is imported."""
+"""Finds the reward function in the user's file from its syntax tree, and imports the file."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, Callable, Iterator
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-TELLING_PARAMETERS = {"completions", "completion_ids", "solution_str", "solution_strs"}
+REWARD_PARAMETERS = {"completions", "completion_ids", "solution_str", "solution_strs"}
 
 
-class Fault(Exception):
-    """What is wrong with one of the reward's settings."""
+class SettingError(Exception):
+    """An error in one of the reward's settings."""
 
     def __init__(self, setting: str, message: str, fix: str) -> None:
         self.setting = setting
@@ -25,14 +25,14 @@ class Fault(Exception):
 
 
 def top_level(node: ast.AST) -> Iterator[ast.AST]:
-    """The nodes that are in no function or class."""
+    """Yields the nodes outside every function and class body."""
     for child in ast.iter_child_nodes(node):
         yield child
         if not isinstance(child, (*FUNCTIONS, ast.ClassDef)):
             yield from top_level(child)
 
 
-def written_parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[inspect.Parameter]:
+def declared_parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[inspect.Parameter]:
     args, Parameter = function.args, inspect.Parameter
     positional = args.posonlyargs + args.args
     defaults = [None] * (len(positional) - len(args.defaults)) + [*args.defaults, *args.kw_defaults]
@@ -45,18 +45,22 @@ def written_parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list
 
 class RewardFile:
     def __init__(self, path: str, source: str | None) -> None:
-        """Runs nothing. `source` stands in for what the file holds now."""
+        """Parses the file without executing it. If `source` is set, it replaces the file's content."""
         self.path = Path(path).absolute()
         try:
             self.source = importlib.util.decode_source(self.path.read_bytes()) if source is None else source
             self.code = compile(self.source, str(self.path), "exec", dont_inherit=True)
         except OSError as error:
-            raise Fault("file", f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
+            raise SettingError(
+                "file", f"{path} cannot be read: {error.strerror}.", "Check the path."
+            ) from None
         except (SyntaxError, ValueError) as error:
             line = getattr(error, "lineno", None)
-            place = f"{path}, line {line}" if line else path
-            fix = "Mend it, and save it as UTF-8. It was read by Python {}.{}.".format(*sys.version_info)
-            raise Fault("file", f"{place} is not Python: {getattr(error, 'msg', error)}.", fix) from None
+            location = f"{path}, line {line}" if line else path
+            fix = "Fix it, and save it as UTF-8. It was read by Python {}.{}.".format(*sys.version_info)
+            raise SettingError(
+                "file", f"{location} is not valid Python: {getattr(error, 'msg', error)}.", fix
+            ) from None
         self.tree = ast.parse(self.source)
         self.bindings: dict[str, list[ast.AST]] = {}
         for node in top_level(self.tree):
@@ -71,30 +75,30 @@ class RewardFile:
         functions = {key: node[-1] for key, node in self.bindings.items() if isinstance(node[-1], FUNCTIONS)}
         public = [key for key in functions if not key.startswith("_")]
         rewards = [
-            key for key in public if TELLING_PARAMETERS & {p.name for p in written_parameters(functions[key])}
+            key for key in public if REWARD_PARAMETERS & {p.name for p in declared_parameters(functions[key])}
         ]
         choices = rewards or public
         fix = f"Set it to one of {', '.join(choices)}." if choices else "Name a function that it defines."
         if name is not None:
             if name.partition(".")[0] in self.bindings or "*" in self.bindings:
                 return name
-            raise Fault("function", f"{self.path} has no function {name}.", fix)
+            raise SettingError("function", f"{self.path} has no function {name}.", fix)
         if "compute_score" in self.bindings:
             return "compute_score"
         if len(choices) == 1:
             return choices[0]
         count = "several functions, and none is chosen" if choices else "no reward function"
-        raise Fault("function", f"{self.path} has {count}.", fix)
+        raise SettingError("function", f"{self.path} has {count}.", fix)
 
     def parameters_of(self, name: str) -> list[inspect.Parameter] | None:
-        """None where only running the file would tell."""
+        """None if the parameters cannot be known without executing the file."""
         nodes = self.bindings.get(name, [])
         if len(nodes) == 1 and isinstance(nodes[0], FUNCTIONS) and not nodes[0].decorator_list:
-            return written_parameters(nodes[0])
+            return declared_parameters(nodes[0])
         return None
 
     def enter_search_path(self) -> str:
-        """Makes the file's neighbours importable, and gives its module's name."""
+        """Makes the file's sibling modules importable, and returns its module name."""
         folder, name = self.path.parent, self.path.stem.replace(".", "_")
         if any(isinstance(node, ast.ImportFrom) and node.level > 0 for node in ast.walk(self.tree)):
             package = [folder]
@@ -125,7 +129,7 @@ class RewardFile:
         for part in name.split("."):
             found = getattr(found, part, None)
         if inspect.isclass(found) or not callable(found):
-            fix = "Name a function, or an object that can be called."
-            raise Fault("function", f"Once imported, {self.path} has no function {name}.", fix)
+            fix = "Name a function or a callable object."
+            raise SettingError("function", f"Once imported, {self.path} has no function {name}.", fix)
         function: Callable[..., Any] = found
         return function

@@ -1,7 +1,7 @@
-"""Serves one reward function to a rank: a JSON object a line, over the socket on descriptor 3.
+"""Serves one reward function to a rank, as JSON Lines over the socket on descriptor 3.
 
-The first message has the reward's settings, and is answered when the function is loaded. Each later one
-has the samples of a call. Any answer may be {"fault": {"setting", "message", "fix"}}.
+The first message has the reward's settings, and gets its reply once the function is loaded. Each later
+message has the samples for one call. Any reply may be an error: {"fault": {"setting", "message", "fix"}}.
 """
 
 from __future__ import annotations
@@ -18,80 +18,80 @@ import traceback
 from typing import Any, Callable, NoReturn
 
 from reins_forms import Caller
-from reins_source import Fault, RewardFile
+from reins_source import RewardFile, SettingError
 
 CHANNEL = 3
-LOG = os.dup(2)  # the rank's, past the limit on what the function prints
+LOG = os.dup(2)  # the rank's log, bypassing the rate limit on the function's output
 PR_SET_CHILD_SUBREAPER = 36
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 OWN_FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
-def users_traceback(error: BaseException) -> str:
+def user_traceback(error: BaseException) -> str:
     frames = error.__traceback__
     while frames and os.path.dirname(os.path.abspath(frames.tb_frame.f_code.co_filename)) == OWN_FOLDER:
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames))
 
 
-def end_forked_child(error: BaseException | None) -> NoReturn:
-    """A child that the function forked ends as it would in a script, and never answers the rank."""
-    code = error.code if isinstance(error, SystemExit) else error and users_traceback(error)
+def exit_forked_child(error: BaseException | None) -> NoReturn:
+    """Exits a child that the function forked, as a script would, without replying to the rank."""
+    code = error.code if isinstance(error, SystemExit) else error and user_traceback(error)
     if code is not None and not isinstance(code, int):
         print(code, file=sys.stderr)
         code = 1
     os._exit(code or 0)
 
 
-def answer(work: Callable[[Any], Any], line: bytes, doing: str) -> None:
+def reply_to(work: Callable[[Any], Any], line: bytes, activity: str) -> None:
     worker = os.getpid()
     try:
         try:
             reply = work(json.loads(line))
         finally:
             if os.getpid() != worker:
-                end_forked_child(sys.exc_info()[1])
-    except Fault as fault:
-        reply = {"fault": vars(fault)}
+                exit_forked_child(sys.exc_info()[1])
+    except SettingError as error:
+        reply = {"fault": vars(error)}
     except BaseException as error:
-        fault_of = {"setting": "file", "fix": "Mend the code there."}
+        cause = {"setting": "file", "fix": "Fix the code there."}
         if isinstance(error, ImportError):
             fix = f"Install what is missing for {sys.executable}, or choose the interpreter that has it."
-            fault_of = {"setting": "interpreter", "fix": fix}
-        reply = {"fault": {"message": f"{doing} raised an exception:\n{users_traceback(error)}", **fault_of}}
+            cause = {"setting": "interpreter", "fix": fix}
+        reply = {"fault": {"message": f"{activity} raised an exception:\n{user_traceback(error)}", **cause}}
     faulthandler.cancel_dump_traceback_later()
     with open(CHANNEL, "wb", closefd=False) as channel:
         channel.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
 
 
-def watch(stall_seconds: float) -> None:
-    """A call that lasts puts its stack in the rank's log, just before the diagnosis quotes that."""
+def arm_stack_dump(stall_seconds: float) -> None:
+    """Makes a slow call dump its stack to the rank's log, just before the stall diagnosis quotes the log."""
     if stall_seconds > 0:
-        # There may be no thread to spare.
+        # Starting the watchdog thread fails at the process's thread limit.
         with contextlib.suppress(RuntimeError):
             faulthandler.dump_traceback_later(min(0.8 * stall_seconds, 1e6), file=LOG)
 
 
 def serve() -> None:
     callers: list[Caller] = []
-    patience = 0.0
+    stall_seconds = 0.0
 
     def start(settings: dict[str, Any]) -> Any:
-        nonlocal patience
-        patience = settings.get("stall_seconds") or 0
-        watch(patience)
+        nonlocal stall_seconds
+        stall_seconds = settings.get("stall_seconds") or 0
+        arm_stack_dump(stall_seconds)
         file = RewardFile(settings["file"], settings.get("source"))
         name = file.choose_function(settings["function"])
         if settings["only_parse"]:
-            return {"function": name, "columns": Caller.foresee(file, name, settings["arguments"])}
+            return {"function": name, "columns": Caller.required_columns(file, name, settings["arguments"])}
         callers.append(Caller(file.load(name), name, settings["arguments"], settings["steps"]))
-        return {"source": file.source, "takes_groups": callers[0].form.takes_groups}
+        return {"source": file.source, "takes_groups": callers[0].convention.takes_groups}
 
     with open(CHANNEL, "rb", closefd=False) as channel:
-        answer(start, channel.readline(), "Importing the file")
+        reply_to(start, channel.readline(), "Importing the file")
         for line in channel:
-            watch(patience)
-            answer(callers[0].score, line, f"{callers[0].name}()")
+            arm_stack_dump(stall_seconds)
+            reply_to(callers[0].score, line, f"{callers[0].name}()")
 
 
 def children() -> list[int]:
@@ -103,39 +103,39 @@ def children() -> list[int]:
     return found
 
 
-class Output:
-    """Passes on what the function prints, within an allowance, since the log is on the checkpoints' disk."""
+class OutputLimiter:
+    """Forwards the function's output to the log, rate-limited since the log shares the checkpoints' disk."""
 
-    MOST_BYTES = 8 << 20
+    MAX_BYTES = 8 << 20
     BYTES_PER_SECOND = 1024
 
     def __init__(self) -> None:
-        self.reading, self.writing = os.pipe()
-        os.set_blocking(self.reading, False)
-        self.allowance = float(self.MOST_BYTES)
+        self.read_fd, self.write_fd = os.pipe()
+        os.set_blocking(self.read_fd, False)
+        self.allowance = float(self.MAX_BYTES)
         self.time = time.monotonic()
         self.warned = -60.0
 
-    def pass_on(self) -> None:
+    def forward_to_log(self) -> None:
         try:
-            text = os.read(self.reading, 1 << 20)
+            text = os.read(self.read_fd, 1 << 20)
         except BlockingIOError:
             return
         before, self.time = self.time, time.monotonic()
-        self.allowance = min(self.MOST_BYTES, self.allowance + (self.time - before) * self.BYTES_PER_SECOND)
+        self.allowance = min(self.MAX_BYTES, self.allowance + (self.time - before) * self.BYTES_PER_SECOND)
         kept = text[: int(self.allowance)]
         self.allowance -= len(kept)
         if len(kept) < len(text) and self.time - self.warned >= 60:
             self.warned = self.time
-            kept += b"\nwarning: The reward prints more than 8 MiB and 1 KiB a second, so some is left out.\n"
+            kept += b"\nwarning: The reward prints more than 8 MiB plus 1 KiB a second, so some is dropped.\n"
         with contextlib.suppress(OSError), open(LOG, "wb", closefd=False) as log:
             log.write(kept)
 
 
-def keep(worker: int, output: Output) -> NoReturn:
-    """Waits until the worker ends or the rank hangs up, and then ends all that the worker started.
+def supervise_worker(worker: int, output: OutputLimiter) -> NoReturn:
+    """Waits until the worker exits or the rank disconnects, then kills every process the worker started.
 
-    This is a process of its own, because a function that spins in C code stops every thread of the worker.
+    This runs in its own process, because a function that spins in C code blocks every thread of the worker.
     """
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -144,7 +144,7 @@ def keep(worker: int, output: Output) -> NoReturn:
     events = select.poll()
     events.register(CHANNEL, select.POLLHUP)
     events.register(woken, select.POLLIN)
-    events.register(output.reading, select.POLLIN)
+    events.register(output.read_fd, select.POLLIN)
     hung_up = False
     while not hung_up:
         ended, status = os.waitpid(-1, os.WNOHANG)
@@ -153,16 +153,16 @@ def keep(worker: int, output: Output) -> NoReturn:
         if ended == 0:
             ready = dict(events.poll())
             hung_up = CHANNEL in ready
-            output.pass_on()
+            output.forward_to_log()
             if woken in ready:
                 os.read(woken, 4096)
-    # Each one's death makes its children ours.
+    # Killing a child reparents its children to this process, so repeat until none is left.
     for generation in iter(children, []):
         for child in generation:
             os.kill(child, signal.SIGKILL)
         for child in generation:
             os.waitpid(child, 0)
-    output.pass_on()
+    output.forward_to_log()
     if hung_up:
         os.killpg(0, signal.SIGKILL)
     os._exit(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
@@ -170,22 +170,22 @@ def keep(worker: int, output: Output) -> NoReturn:
 
 def main() -> None:
     os.set_inheritable(CHANNEL, False)
-    # A scheduler signals every process of a job, and the step must end before the run can save.
+    # A scheduler signals every process of a job. Ignore that: the step must finish before the run can save.
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
-    # Orphans come to this process, also those that left its group. Without ctypes the group has to do.
+    # Adopt orphans, even those that left the process group. Without ctypes, only the group can be killed.
     with contextlib.suppress(ImportError, OSError):
         import ctypes
 
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    output = Output()
+    output = OutputLimiter()
     worker = os.fork()
     if worker != 0:
-        keep(worker, output)
-    os.dup2(output.writing, 1)
-    os.dup2(output.writing, 2)
-    os.close(output.writing)
-    os.close(output.reading)
+        supervise_worker(worker, output)
+    os.dup2(output.write_fd, 1)
+    os.dup2(output.write_fd, 2)
+    os.close(output.write_fd)
+    os.close(output.read_fd)
     # The function's own children can still be terminated.
     os.register_at_fork(after_in_child=lambda: [signal.signal(n, signal.SIG_DFL) for n in STOP_SIGNALS])
     # Printing a sample must not fail on the locale's encoding.

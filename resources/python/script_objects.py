@@ -1,4 +1,4 @@
-"""The models, tokenizers and datasets that a script loads, followed until a trainer is given them."""
+"""Tracks the models, tokenizers and datasets that a script loads, until they are passed to a trainer."""
 
 from __future__ import annotations
 
@@ -7,25 +7,25 @@ from typing import Any
 
 from script_values import Record
 
-# They give back the model that they are given or called on.
+# Calls that return the model that they are passed or called on.
 WRAPPERS = {
     *("get_peft_model", "prepare_model_for_kbit_training", "create_reference_model", "deepcopy", "compile"),
     *("to", "cuda", "eval", "train", "half", "bfloat16", "float", "requires_grad_"),
 }
-# They change the model, tokenizer or trainer that they are given.
-CHANGERS = {"clone_chat_template", "setup_chat_format", "get_chat_template", "train_on_responses_only"}
+# Calls that modify the model, tokenizer or trainer that they are passed.
+MUTATORS = {"clone_chat_template", "setup_chat_format", "get_chat_template", "train_on_responses_only"}
 HARMLESS_ATTRIBUTES = {"pad_token", "pad_token_id", "padding_side"}
 
 
 class Loaded(Record):
-    """What from_pretrained gives. Its fields are those that the script assigns afterwards."""
+    """The result of from_pretrained. Its fields are the attributes that the script assigns afterwards."""
 
     def __init__(self, class_name: str, name: Any, options: dict[str, Any]) -> None:
         super().__init__("Loaded", {})
         self.class_name = class_name
         self.name = name
         self.options = options
-        self.calls: list[str] = []  # of its methods
+        self.calls: list[str] = []  # the methods called on it
 
     @property
     def generates(self) -> bool:
@@ -38,7 +38,7 @@ class Loaded(Record):
         return copy
 
     def merged(self) -> Loaded:
-        """After merge_and_unload. The adapter is then a change to the base, which a note names."""
+        """The model after merge_and_unload. The adapter becomes a change to the base, reported in a note."""
         copy = self.with_options()
         copy[f"the adapter {copy.options.pop('adapter', 'in it')}"] = None
         return copy
@@ -49,13 +49,13 @@ class Loaded(Record):
 
 
 class Data(Record):
-    """What load_dataset or load_from_disk gives: one split, or with none all of them."""
+    """The result of load_dataset or load_from_disk: one split, or all splits if `split` is None."""
 
     def __init__(
         self, source: Any, config: Any = None, split: Any = None, steps: tuple[str, ...] = ()
     ) -> None:
         super().__init__("Data", {})
-        self.source = source  # a name or a path, a list of them, or those by split
+        self.source = source  # a name or a path, a list of them, or a dict of them by split
         self.config = config
         self.split = split
         self.steps = steps  # the methods that have changed its rows
@@ -71,26 +71,26 @@ class Data(Record):
         return Data(self.source, self.config, self.split, (*self.steps, method))
 
     def settings(self, is_eval: bool) -> dict[str, Any]:
-        """Under the names that TRL's command line has for them."""
+        """The dataset's settings, under the names of TRL's command line."""
         prefix = "eval_" if is_eval else ""
         if isinstance(self.source, dict):
             return {f"{prefix}dataset_name": self.source.get(self.split or "train")}
-        named = {"dataset_config": self.config, "dataset_train_split": self.split}
+        optional = {"dataset_config": self.config, "dataset_train_split": self.split}
         return {
             f"{prefix}dataset_name": self.source,
-            **{prefix + k: v for k, v in named.items() if v is not None},
+            **{prefix + k: v for k, v in optional.items() if v is not None},
         }
 
 
-def load_dataset(values: list[Any], named: dict[str, Any]) -> Data:
-    given = {**dict(zip(("path", "name", "data_dir", "data_files", "split"), values)), **named}
-    path, files = given.get("path", given.get("dataset_path")), given.get("data_files")
-    options = tuple(f"load_dataset({key}=…)" for key in ("data_dir", "revision", "field") if key in given)
+def load_dataset(values: list[Any], kwargs: dict[str, Any]) -> Data:
+    arguments = {**dict(zip(("path", "name", "data_dir", "data_files", "split"), values)), **kwargs}
+    path, files = arguments.get("path", arguments.get("dataset_path")), arguments.get("data_files")
+    options = tuple(f"load_dataset({key}=…)" for key in ("data_dir", "revision", "field") if key in arguments)
     if files is None:
-        return Data(path, given.get("name"), given.get("split"), options)
+        return Data(path, arguments.get("name"), arguments.get("split"), options)
     if path not in ("json", "csv", "parquet", "text", "arrow"):
         options += (f"load_dataset({path!r}, data_files=…)",)
-    split = given.get("split")
+    split = arguments.get("split")
     if isinstance(split, str) and not split.isidentifier():
         split, options = split.partition("[")[0], (*options, f"load_dataset(split={split!r})")
     return Data(files if isinstance(files, dict) else {"train": files}, None, split, options)

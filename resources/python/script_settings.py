@@ -12,13 +12,13 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from script_objects import CHANGERS, HARMLESS_ATTRIBUTES, WRAPPERS, Data, Loaded, load_dataset  # noqa: E402
+from script_objects import HARMLESS_ATTRIBUTES, MUTATORS, WRAPPERS, Data, Loaded, load_dataset  # noqa: E402
 from script_values import Function, Imported, Reader, Record, TooLarge, Unknown, is_literal  # noqa: E402
 
 TRAINER_CLASS = re.compile(r"(TRL|PPO|PPOv2|GRPO|RLOO|DPO|SFT|Reward|KTO|CPO|ORPO|OnlineDPO)Config")
-MOST_ITEMS = 100
+MAX_ITEMS = 100
 PIPELINES = ("sentiment-analysis", "text-classification")
-LOADING = (
+LOADING_OPTIONS = (
     "peft_config",
     "quantization_config",
     "reward_adapter",
@@ -28,7 +28,7 @@ LOADING = (
     "dtype",
     "revision",
 )
-# The trainers that Reins has, each with the arguments that a script may give by position.
+# The trainers that Reins supports, each with its positional parameters.
 TRAINERS = {
     "SFTTrainer": "model args data_collator train_dataset eval_dataset processing_class",
     "RewardTrainer": "model args data_collator train_dataset eval_dataset processing_class",
@@ -39,12 +39,12 @@ TRAINERS = {
 }
 
 
-class Refused(Exception):
-    """The script's trainer is not one that Reins has."""
+class UnsupportedTrainer(Exception):
+    """The script uses a trainer that Reins does not support."""
 
 
 def trlx_defaults(method: str) -> Record:
-    """What trlX's default_…_config gives, where that is not what the importer takes for a missing key."""
+    """The result of trlX's default_…_config, where it differs from the importer's own defaults."""
     is_ppo = method == "ppo"
     rate = 3e-5 if is_ppo else 1e-4
     optimizer = {"lr": rate, "betas": [0.9, 0.95], "eps": 1e-8, "weight_decay": 1e-6}
@@ -67,7 +67,7 @@ def trlx_defaults(method: str) -> Record:
 
 
 def merged(base: Any, changes: dict[str, Any]) -> Any:
-    """As trlX updates a configuration: section by section, and by dotted keys."""
+    """Merges as trlX's config update does: section by section, with dotted keys."""
     result = Record(getattr(base, "kind", ""), base)
     for dotted, value in changes.items():
         key, _, rest = dotted.partition(".")
@@ -82,8 +82,8 @@ class Script(Reader):
         super().__init__()
         self.file = file
         self.configs: list[Record] = []
-        self.chosen: Record | None = None  # the one that a trainer was given
-        self.beside: dict[str, Any] = {}  # what the script sets outside the trainer's configuration
+        self.chosen_config: Record | None = None  # the config that was passed to a trainer
+        self.extra_settings: dict[str, Any] = {}  # what the script sets outside the trainer's configuration
         self.sampling: dict[str, Any] = {}
         self.sampling_call: dict[str, Any] | None = None
         self.options = Record("", {})
@@ -91,97 +91,99 @@ class Script(Reader):
         self.loaded: list[Loaded] = []
         self.first_data: Data | None = None
         self.trainer_name = ""
-        self.given: dict[str, Any] = {}  # to the last trainer, by name
+        self.trainer_kwargs: dict[str, Any] = {}  # the last trainer's arguments, by name
         self.trains_on_import = False
-        self.notes = {
-            "": "Only the script's settings are read, and not what its code does to data and rewards."
-        }
+        self.notes = {"": "Only the script's settings are read, not what its code does to data and rewards."}
 
     def assigned(self, name: str, value: Any) -> None:
         if isinstance(value, Record) and value.kind == "LengthSampler":
             if re.search("input|prompt|query", name):
-                self.beside["input_length"] = value["range"]
+                self.extra_settings["input_length"] = value["range"]
             elif re.search("output|response|gen", name):
-                self.beside["output_length"] = value["range"]
+                self.extra_settings["output_length"] = value["range"]
         elif isinstance(value, dict) and re.fullmatch(r"gen\w*_kwargs", name):
             self.sampling = value
         elif isinstance(value, dict) and "function_to_apply" in value:
-            self.beside["function_to_apply"] = value["function_to_apply"]
+            self.extra_settings["function_to_apply"] = value["function_to_apply"]
 
-    def library_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any], line: int) -> Any:
+    def library_call(
+        self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any], line: int
+    ) -> Any:
         first = values[0] if values else None
         if name == "dict":
-            return {**(first if isinstance(first, dict) else {}), **named}
+            return {**(first if isinstance(first, dict) else {}), **kwargs}
         if name == "field":
-            return named.get("default", Unknown(line))
+            return kwargs.get("default", Unknown(line))
         if name == "LengthSampler" and len(values) == 2 and all(isinstance(value, int) for value in values):
             return Record(name, {"range": [values[0], values[1] - 1]})
         if name.endswith(("Config", "Arguments")):
-            return self.make(name, named)
+            return self.make(name, kwargs)
         if isinstance(owner, list) and name in ("append", "extend") and values:
-            owner += first[:MOST_ITEMS] if name == "extend" and isinstance(first, list) else [first]
+            owner += first[:MAX_ITEMS] if name == "extend" and isinstance(first, list) else [first]
         for read in (self.object_call, self.command_line, self.trlx_call):
-            if (result := read(name, owner, values, named)) is not None:
+            if (result := read(name, owner, values, kwargs)) is not None:
                 return result
         if name.endswith("Trainer") or (name == "train" and getattr(owner, "path", "") == "trlx"):
-            return self.trainer(name, values, named)
-        self.observe(name, owner, values, named)
-        if name in CHANGERS or (
+            return self.trainer(name, values, kwargs)
+        self.observe(name, owner, values, kwargs)
+        if name in MUTATORS or (
             re.search("freeze|patch|inject|replace|convert", name) and isinstance(first, Loaded)
         ):
-            self.notes[name] = "Not carried over: what this call changes."
+            self.notes[name] = "Not carried over: the changes that this call makes."
         return Unknown(line)
 
     def library_object(self, path: str) -> None:
         if re.fullmatch(r"trl\.experimental\.(?!ppo\.).*Trainer", path):
-            raise Refused(path)
+            raise UnsupportedTrainer(path)
 
     def changed(self, target: ast.expr, root: Any) -> None:
-        is_followed = isinstance(root, (Loaded, Data)) or getattr(root, "kind", "") == "trainer"
+        is_traced = isinstance(root, (Loaded, Data)) or getattr(root, "kind", "") == "trainer"
         name = getattr(target, "attr", "an item")
         if name.startswith("requires_grad") or (
-            is_followed and name not in (*HARMLESS_ATTRIBUTES, "use_cache")
+            is_traced and name not in (*HARMLESS_ATTRIBUTES, "use_cache")
         ):
             self.notes[name] = f"Not carried over: line {target.lineno} changes it."
 
-    def object_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
-        first = values[0] if values else named.get("model")
+    def object_call(self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any]) -> Any:
+        first = values[0] if values else kwargs.get("model")
         if name in ("load_dataset", "load_from_disk"):
-            data = load_dataset(values, named)
+            data = load_dataset(values, kwargs)
             self.first_data = data if self.first_data is None else self.first_data
             return data
         if isinstance(owner, Data):
             return owner if name == "shuffle" else owner.after(name)
         if name == "from_pretrained" and isinstance(owner, Imported):
-            return self.from_pretrained(owner.path, values, named)
+            return self.from_pretrained(owner.path, values, kwargs)
         if (
             getattr(owner, "kind", "") == "trainer"
-            and (values or named)
+            and (values or kwargs)
             and name in ("train", "add_callback")
         ):
-            self.notes[", ".join(named) or name] = f"Not carried over: it is given to the trainer's {name}()."
+            self.notes[", ".join(kwargs) or name] = (
+                f"Not carried over: it is passed to the trainer's {name}()."
+            )
         model = owner if isinstance(owner, Loaded) else first
         if not isinstance(model, Loaded) or name == "generate":
             return None
         if name == "get_peft_model":
-            config = values[1] if len(values) > 1 else named.get("peft_config", Record("LoraConfig", named))
+            config = values[1] if len(values) > 1 else kwargs.get("peft_config", Record("LoraConfig", kwargs))
             return model.with_options(peft_config=config)
         if name in WRAPPERS:
-            self.observe(name, owner, values, named)
+            self.observe(name, owner, values, kwargs)
             return model
         if model is owner:
             model.calls.append(name)
         return model.merged() if name == "merge_and_unload" else None
 
-    def from_pretrained(self, path: str, values: list[Any], named: dict[str, Any]) -> Any:
-        options = dict(named)
+    def from_pretrained(self, path: str, values: list[Any], kwargs: dict[str, Any]) -> Any:
+        options = dict(kwargs)
         names = [
             options.pop(key) for key in ("pretrained_model_name_or_path", "model_name") if key in options
         ]
         first = next(iter(values + names), None)
         if isinstance(first, Loaded) and path.rpartition(".")[2].startswith("PeftModel"):
-            model = first.with_options(adapter=values[1] if len(values) > 1 else named.get("model_id"))
-            model.update({f"the adapter's {key}": None for key in ("revision", "subfolder") if key in named})
+            model = first.with_options(adapter=values[1] if len(values) > 1 else kwargs.get("model_id"))
+            model.update({f"the adapter's {key}": None for key in ("revision", "subfolder") if key in kwargs})
             return model
         if isinstance(first, Loaded):  # a value head around it
             return first.with_options(**options)
@@ -195,23 +197,23 @@ class Script(Reader):
         if TRAINER_CLASS.fullmatch(kind):
             self.configs.append(record)
         elif kind == "LoraConfig":
-            self.beside["peft_config"] = record
+            self.extra_settings["peft_config"] = record
         elif kind == "BitsAndBytesConfig" and record.get("load_in_4bit") is True:
             record.setdefault("bnb_4bit_quant_type", "fp4")
         return record
 
-    def command_line(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
+    def command_line(self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any]) -> Any:
         if name == "add_argument" and values and isinstance(values[-1], str):
-            switch = {"store_true": False, "store_false": True}.get(str(named.get("action")))
+            switch = {"store_true": False, "store_false": True}.get(str(kwargs.get("action")))
             flag = max((value for value in values if isinstance(value, str)), key=len)
-            self.options[str(named.get("dest", flag.lstrip("-").replace("-", "_")))] = named.get(
+            self.options[str(kwargs.get("dest", flag.lstrip("-").replace("-", "_")))] = kwargs.get(
                 "default", switch
             )
         elif name in ("HfArgumentParser", "TrlParser") and values:
             return Record("parser", {"classes": values[0] if isinstance(values[0], list) else values[:1]})
         elif name.startswith(("parse_args", "parse_known_args")):
             self.notes["command line"] = (
-                "The script's options are taken at their defaults. Add what you pass it with --set."
+                "The script's options use their defaults. Add the values that you pass it with --set."
             )
             if getattr(owner, "kind", "") != "parser":
                 return self.options if name == "parse_args" else [self.options, []]
@@ -223,135 +225,137 @@ class Script(Reader):
             ]
         return None
 
-    def trlx_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> Any:
+    def trlx_call(self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any]) -> Any:
         on_class = isinstance(owner, Imported) and owner.path.endswith("TRLConfig")
         if match := re.fullmatch(r"default_(ppo|sft|ilql)_config", name):
             return self.make("TRLConfig", trlx_defaults(match[1]))
         if on_class and name == "load_yaml":
-            self.notes["load_yaml"] = "Give the YAML file that the script loads as a FILE before the script."
+            self.notes["load_yaml"] = "Pass the YAML file that the script loads as a FILE before the script."
             sections = {name: {} for name in ("train", "model", "tokenizer")}  # type: ignore[var-annotated]
-            kwargs = {"optimizer": "kwargs", "scheduler": "kwargs", "method": "gen_kwargs"}
+            inner_keys = {"optimizer": "kwargs", "scheduler": "kwargs", "method": "gen_kwargs"}
             return self.make(
-                "TRLConfig", {**sections, **{name: {inner: {}} for name, inner in kwargs.items()}}
+                "TRLConfig", {**sections, **{name: {inner: {}} for name, inner in inner_keys.items()}}
             )
         if on_class and name in ("update", "from_dict") and values and isinstance(values[0], dict):
             changes = values[1] if len(values) > 1 and isinstance(values[1], dict) else {}
             return self.make("TRLConfig", merged(values[0], changes))
         if isinstance(owner, Record) and name == "evolve":
-            return self.make(owner.kind, merged(owner, named))
+            return self.make(owner.kind, merged(owner, kwargs))
         if isinstance(owner, dict) and name in ("to_dict", "copy"):
             return merged(owner, {})
         if isinstance(owner, dict) and name == "update":
-            owner.update(values[0] if values and isinstance(values[0], dict) else {}, **named)
+            owner.update(values[0] if values and isinstance(values[0], dict) else {}, **kwargs)
         return None
 
-    def observe(self, name: str, owner: Any, values: list[Any], named: dict[str, Any]) -> None:
+    def observe(self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any]) -> None:
         first = values[0] if values else None
         if name == "putenv" and first == "CUDA_VISIBLE_DEVICES" and len(values) == 2:
-            self.beside["env"] = {first: values[1]}
-        elif name == "pipeline" and (task := named.get("task", first)) in PIPELINES:
-            model = named.get("model", values[1] if len(values) > 1 else None)
-            self.beside["reward_model"] = f"{task}:{model}" if isinstance(model, str) else model
-            self.beside["function_to_apply"] = named.get(
-                "function_to_apply", self.beside.get("function_to_apply", "softmax")
+            self.extra_settings["env"] = {first: values[1]}
+        elif name == "pipeline" and (task := kwargs.get("task", first)) in PIPELINES:
+            model = kwargs.get("model", values[1] if len(values) > 1 else None)
+            self.extra_settings["reward_model"] = f"{task}:{model}" if isinstance(model, str) else model
+            self.extra_settings["function_to_apply"] = kwargs.get(
+                "function_to_apply", self.extra_settings.get("function_to_apply", "softmax")
             )
-        elif name == "create_reference_model" and "num_shared_layers" in named:
-            self.beside["num_shared_layers"] = named["num_shared_layers"]
+        elif name == "create_reference_model" and "num_shared_layers" in kwargs:
+            self.extra_settings["num_shared_layers"] = kwargs["num_shared_layers"]
         elif name == "generate" and self.sampling_call is None:
-            sampler = named.pop("length_sampler", None)
+            sampler = kwargs.pop("length_sampler", None)
             self.assigned("output", sampler)
             self.sampling_call = {
-                key: value for key, value in named.items() if key not in ("input_ids", "attention_mask")
+                key: value for key, value in kwargs.items() if key not in ("input_ids", "attention_mask")
             }
 
-    def trainer(self, name: str, values: list[Any], named: dict[str, Any]) -> Record:
+    def trainer(self, name: str, values: list[Any], kwargs: dict[str, Any]) -> Record:
         if name != "train" and name not in TRAINERS:
-            raise Refused(name)
+            raise UnsupportedTrainer(name)
         self.trains_on_import |= not self.in_main_guard
         if self.trainer_name:
-            self.notes[name] = "The script makes several trainers. This one, the last, is taken."
+            self.notes[name] = "The script creates several trainers. This one, the last, is used."
         self.trainer_name = name
-        places = TRAINERS.get(name, "model_path reward_fn").split()
-        places += [f"argument {number + 1}" for number in range(len(places), len(values))]
-        self.given = {
-            key: value for key, value in {**dict(zip(places, values)), **named}.items() if value is not None
+        positional = TRAINERS.get(name, "model_path reward_fn").split()
+        positional += [f"argument {number + 1}" for number in range(len(positional), len(values))]
+        self.trainer_kwargs = {
+            key: value
+            for key, value in {**dict(zip(positional, values)), **kwargs}.items()
+            if value is not None
         }
-        if name == "PPOTrainer" and {"value_model", "reward_model", "args"} & set(self.given):
-            raise Refused("PPOTrainer of TRL 0.12 and later")
-        for key, value in list(self.given.items()):
+        if name == "PPOTrainer" and {"value_model", "reward_model", "args"} & set(self.trainer_kwargs):
+            raise UnsupportedTrainer("PPOTrainer of TRL 0.12 and later")
+        for key, value in list(self.trainer_kwargs.items()):
             if (
                 isinstance(value, Record)
                 and value.kind.endswith(("Config", "Arguments"))
-                and key not in LOADING
+                and key not in LOADING_OPTIONS
             ):
-                self.chosen = self.given.pop(key)
+                self.chosen_config = self.trainer_kwargs.pop(key)
         # The script may still change these, as fields of the trainer.
-        self.given = Record("trainer", {**self.given, "args": self.chosen})
-        return self.given
+        self.trainer_kwargs = Record("trainer", {**self.trainer_kwargs, "args": self.chosen_config})
+        return self.trainer_kwargs
 
-    def take_model(self, beside: dict[str, Any], scores: bool) -> None:
-        """The policy is the trainer's model. Where that cannot be followed, it is the only one loaded."""
-        model = self.given.pop("model", self.given.pop("model_path", None))
-        reference = self.given.pop("ref_model", None)
+    def take_model(self, extra_settings: dict[str, Any], scores: bool) -> None:
+        """The policy is the trainer's model or, if that cannot be traced, the only model loaded."""
+        model = self.trainer_kwargs.pop("model", self.trainer_kwargs.pop("model_path", None))
+        reference = self.trainer_kwargs.pop("ref_model", None)
         if not isinstance(model, (str, Loaded)):
-            fitting = [m for m in self.loaded if m.generates != scores and "Tokenizer" not in m.class_name]
-            fitting = [m for m in fitting if m is not reference]
-            if fitting and all(m.name == fitting[0].name for m in fitting):
-                model = fitting[0]
+            matching = [m for m in self.loaded if m.generates != scores and "Tokenizer" not in m.class_name]
+            matching = [m for m in matching if m is not reference]
+            if matching and all(m.name == matching[0].name for m in matching):
+                model = matching[0]
         elif self.trainer_name != "train":
-            beside.pop("peft_config", None)  # it counts only where the trainer or its model was given it
+            extra_settings.pop("peft_config", None)  # it applies only if passed to the trainer or its model
         if isinstance(model, Loaded):
-            beside.update(
-                {key: value for key, value in model.options.items() if key in (*LOADING, "adapter")}
+            extra_settings.update(
+                {key: value for key, value in model.options.items() if key in (*LOADING_OPTIONS, "adapter")}
             )
             if rest := {
-                k: v for k, v in model.options.items() if k not in (*LOADING, "adapter", "num_labels")
+                k: v for k, v in model.options.items() if k not in (*LOADING_OPTIONS, "adapter", "num_labels")
             }:
-                beside["model_init_kwargs"] = rest
+                extra_settings["model_init_kwargs"] = rest
             if "Seq2SeqLM" in model.class_name:
-                beside["is_encoder_decoder"] = True
+                extra_settings["is_encoder_decoder"] = True
             self.note_changes("model", model.changes())
         if model is not None:
-            beside["model_name_or_path"] = getattr(model, "name", model)
+            extra_settings["model_name_or_path"] = getattr(model, "name", model)
         if isinstance(reference, Loaded):
             own = model.options if isinstance(model, Loaded) else {}
-            same_name = reference.name == beside.get("model_name_or_path")
+            same_name = reference.name == extra_settings.get("model_name_or_path")
             differing = [
                 k
                 for k in ("adapter", "revision")
                 if reference.options.get(k) != (own.get(k) if same_name else None)
             ]
             self.note_changes("ref_model", differing)
-        if reference is not None and getattr(reference, "name", reference) != beside.get(
+        if reference is not None and getattr(reference, "name", reference) != extra_settings.get(
             "model_name_or_path"
         ):
-            beside["ref_model"] = getattr(reference, "name", reference)
+            extra_settings["ref_model"] = getattr(reference, "name", reference)
 
-    def take_data(self, beside: dict[str, Any]) -> None:
-        train = self.given.pop("train_dataset", self.given.pop("dataset", None))
-        held_out = self.given.pop("eval_dataset", None)
+    def take_data(self, extra_settings: dict[str, Any]) -> None:
+        train = self.trainer_kwargs.pop("train_dataset", self.trainer_kwargs.pop("dataset", None))
+        eval_data = self.trainer_kwargs.pop("eval_dataset", None)
         if not isinstance(train, Data) and (first := self.first_data) is not None:
             train = first.after("code that cannot be followed") if train is not None else first
-            if held_out is None and isinstance(first.source, dict):
-                held_out = next((first.get(split) for split in first.source if split != "train"), None)
-        for key, data in (("train_dataset", train), ("eval_dataset", held_out)):
+            if eval_data is None and isinstance(first.source, dict):
+                eval_data = next((first.get(split) for split in first.source if split != "train"), None)
+        for key, data in (("train_dataset", train), ("eval_dataset", eval_data)):
             if isinstance(data, Data):
-                beside.update(data.settings(key == "eval_dataset"))
+                extra_settings.update(data.settings(key == "eval_dataset"))
                 self.note_changes(key, list(data.steps))
             elif data is not None:
                 self.notes[key] = "Not carried over: the script builds it. Save its rows, and name the file."
 
-    def take_other_arguments(self, beside: dict[str, Any]) -> None:
-        for key, value in self.given.items():
+    def take_other_arguments(self, extra_settings: dict[str, Any]) -> None:
+        for key, value in self.trainer_kwargs.items():
             if key in ("processing_class", "tokenizer") and isinstance(value, Loaded):
-                is_own = value.name == beside.get("model_name_or_path", value.name)
+                is_own = value.name == extra_settings.get("model_name_or_path", value.name)
                 self.note_changes(
                     key, [*value.changes(), *([] if is_own else [f"from_pretrained({value.name!r})"])]
                 )
-            elif key in (*LOADING, "reward_funcs", "stop_sequences") or is_literal(value):
-                beside[key] = value
+            elif key in (*LOADING_OPTIONS, "reward_funcs", "stop_sequences") or is_literal(value):
+                extra_settings[key] = value
             else:
-                self.notes[key] = "Not carried over: the trainer is given it, and Reins has no counterpart."
+                self.notes[key] = "Not carried over: Reins has no counterpart for this trainer argument."
 
     def note_changes(self, key: str, changes: list[str]) -> None:
         if changes:
@@ -372,71 +376,74 @@ class Script(Reader):
             return function.name
         return function.path if isinstance(function, Imported) else function
 
-    def plain(self, value: Any, key: str) -> Any:
-        """As JSON. What cannot be known is noted, and becomes null in a list and is left out elsewhere."""
+    def to_json(self, value: Any, key: str) -> Any:
+        """Converts to JSON. An unknown value gets a note, and is null in a list and omitted elsewhere."""
         self.count_step()
         if isinstance(value, dict) and not isinstance(value, (Loaded, Data)):
-            fields = {name: self.plain(item, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
+            fields = {name: self.to_json(item, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
             return {name: item for name, item in fields.items() if item is not None or value[name] is None}
         if isinstance(value, list):
-            return [self.plain(item, key) for item in value]
+            return [self.to_json(item, key) for item in value]
         # Such as torch.bfloat16 and TaskType.CAUSAL_LM.
         if isinstance(value, Imported) and re.search(r"^torch\.\w+$|Type\.\w+$", value.path):
             return value.path.rpartition(".")[2]
         if is_literal(value) and not (isinstance(value, float) and not math.isfinite(value)):
             return value
         if not key.endswith("pad_token_id"):
-            place = f" at line {value.line}" if isinstance(value, Unknown) else ""
+            location = f" at line {value.line}" if isinstance(value, Unknown) else ""
             self.notes[key] = (
-                f"Not carried over: the script works it out{place}, so a default stands in. "
-                "Give it in a YAML file after the script, or its counterpart with --set."
+                f"Not carried over: the script computes it{location}, so a default is used. "
+                "Set it in a YAML file after the script, or set its counterpart with --set."
             )
         return None
 
     def result(self) -> dict[str, Any]:
-        self.given.pop("args", None)
+        self.trainer_kwargs.pop("args", None)
         kind = self.trainer_name.replace("Trainer", "Config") if self.trainer_name in TRAINERS else ""
-        fitting = [config for config in self.configs if kind in ("", config.kind)]
+        matching = [config for config in self.configs if kind in ("", config.kind)]
         config = (
-            self.chosen
-            if self.chosen is not None
-            else fitting[-1]
-            if fitting
+            self.chosen_config
+            if self.chosen_config is not None
+            else matching[-1]
+            if matching
             else Record(kind or "TRLConfig", {})
         )
         if kind and config.kind not in (kind, "TrainingArguments"):
-            raise Refused(f"{self.trainer_name} with a {config.kind}")
+            raise UnsupportedTrainer(f"{self.trainer_name} with a {config.kind}")
         config = Record(kind or config.kind, config)
-        beside = dict(self.beside)
-        self.take_model(beside, config.kind == "RewardConfig")
-        self.take_data(beside)
-        self.take_other_arguments(beside)
-        for holder in (beside, config.get("model")):
+        extra_settings = dict(self.extra_settings)
+        self.take_model(extra_settings, config.kind == "RewardConfig")
+        self.take_data(extra_settings)
+        self.take_other_arguments(extra_settings)
+        for holder in (extra_settings, config.get("model")):
             adapter = holder.get("peft_config") if isinstance(holder, dict) else None
             if isinstance(adapter, Record) and adapter.kind not in ("", "LoraConfig"):
                 adapter["peft_type"] = adapter.kind.replace("Config", "")
-        if isinstance(options := config.get("model_init_kwargs"), dict) and "model_init_kwargs" in beside:
-            beside["model_init_kwargs"] = {**options, **beside["model_init_kwargs"]}
+        if (
+            isinstance(options := config.get("model_init_kwargs"), dict)
+            and "model_init_kwargs" in extra_settings
+        ):
+            extra_settings["model_init_kwargs"] = {**options, **extra_settings["model_init_kwargs"]}
         for name in self.subclasses:
             self.notes[name] = "Not carried over: the methods of the script's own class."
         if config.kind == "TRLConfig":
-            beside.pop("peft_config", None)
-            if isinstance(model := config.get("model"), dict) and "model_name_or_path" in beside:
-                model["model_path"] = beside.pop("model_name_or_path")
+            extra_settings.pop("peft_config", None)
+            if isinstance(model := config.get("model"), dict) and "model_name_or_path" in extra_settings:
+                model["model_path"] = extra_settings.pop("model_name_or_path")
         elif config.kind == "PPOConfig" and (self.sampling or self.sampling_call):
-            beside["generation_kwargs"] = sampling = {**self.sampling, **(self.sampling_call or {})}
-            if "output_length" in beside:
+            extra_settings["generation_kwargs"] = sampling = {**self.sampling, **(self.sampling_call or {})}
+            if "output_length" in extra_settings:
                 sampling.pop("max_new_tokens", None)
         if self.classifier is not None and config.kind in ("PPOConfig", "TRLConfig"):
-            beside.setdefault("reward_model", self.classifier)
-        if "reward_model" not in beside and "reward_model" not in config:
-            beside.pop("function_to_apply", None)
-        if (functions := beside.get("reward_funcs")) is not None:
+            extra_settings.setdefault("reward_model", self.classifier)
+        if "reward_model" not in extra_settings and "reward_model" not in config:
+            extra_settings.pop("function_to_apply", None)
+        if (functions := extra_settings.get("reward_funcs")) is not None:
             listed = functions if isinstance(functions, list) else [functions]
-            beside["reward_funcs"] = [self.reward_name(function) for function in listed]
+            extra_settings["reward_funcs"] = [self.reward_name(function) for function in listed]
         if len({each.kind for each in self.configs}) > 1 and config.kind != "TRLConfig":
-            self.notes[config.kind] = "The script configures several trainers. This one, the last, is taken."
-        settings = self.plain({**config, **beside}, "")
+            self.notes[config.kind] = "The script configures several trainers. This one, the last, is used."
+        settings = self.to_json({**config, **extra_settings}, "")
         return {
             "class": config.kind,
             "settings": settings,
@@ -448,29 +455,29 @@ def read(file: Path) -> dict[str, Any]:
     script = Script(file)
     try:
         script.block(ast.parse(file.read_bytes()).body, script.globals)
-        # A launcher such as fire calls the function that holds the job.
+        # A launcher such as fire calls the training function, so trace the functions not called yet.
         script.in_main_guard = True
         for name, function in list(script.globals.items()):
-            if isinstance(function, Function) and name not in script.followed and not script.trainer_name:
-                script.follow(function, [], {})
+            if isinstance(function, Function) and name not in script.traced and not script.trainer_name:
+                script.trace(function, [], {})
         if script.configs or script.trainer_name:
             return script.result()
-    except Refused as trainer:
+    except UnsupportedTrainer as trainer:
         return {
             "error": f"trains with {trainer}, which Reins does not have.",
             "fix": f"Reins imports trlX's PPO and SFT, and TRL's {', '.join(TRAINERS)}.",
         }
     except (SyntaxError, ValueError) as error:
         cause = f" at line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else f": {error}"
-        return {"error": f"is not valid Python{cause}.", "fix": "Mend that line, and save the file as UTF-8."}
+        return {"error": f"is not valid Python{cause}.", "fix": "Fix that line, and save the file as UTF-8."}
     except (TooLarge, RecursionError, MemoryError):
         return {
-            "error": "is too long or too deeply nested to follow.",
-            "fix": "Give the settings as JSON or YAML.",
+            "error": "is too long or too deeply nested to analyze.",
+            "fix": "Pass the settings as JSON or YAML.",
         }
     return {
-        "error": "makes no PPOConfig, GRPOConfig, DPOConfig or other configuration of TRL or trlX.",
-        "fix": "Give the script that does, or the settings as JSON or YAML.",
+        "error": "creates no PPOConfig, GRPOConfig, DPOConfig or other configuration of TRL or trlX.",
+        "fix": "Pass the script that does, or the settings as JSON or YAML.",
     }
 
 

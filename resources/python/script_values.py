@@ -1,4 +1,4 @@
-"""Follows the values in a script's syntax tree as far as they are literal. Nothing in the script is run."""
+"""Traces the literal values in a script's syntax tree, without executing the script."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
 }
 CONVERSIONS: dict[str, Callable[[Any], Any]] = {"int": int, "float": float, "str": str}
-MOST_STEPS = 500_000
-LONGEST_TEXT = 100_000
+MAX_STEPS = 500_000
+MAX_LENGTH = 100_000
 
 if TYPE_CHECKING:
     Scope = dict[str, Any]
@@ -36,7 +36,7 @@ class TooLarge(Exception):
 
 @dataclass
 class Unknown:
-    """A value that only running the script would give."""
+    """A value that cannot be known without executing the script."""
 
     line: int
 
@@ -52,7 +52,7 @@ class Function:
 
 
 class Record(dict):  # type: ignore[type-arg]
-    """An object, as its class's name and its fields."""
+    """An object, represented by its class name and its fields."""
 
     def __init__(self, kind: str, fields: dict[str, Any]) -> None:
         super().__init__(fields)
@@ -67,28 +67,30 @@ def is_literal(value: Any) -> bool:
 
 
 class Reader:
-    """Walks statements in order. A subclass says what the calls to libraries give."""
+    """Walks statements in order. A subclass defines what library calls return."""
 
     def __init__(self) -> None:
         self.globals: Scope = {"__name__": "__main__"}
-        self.entered: list[str] = []  # the script's functions that are being followed
-        self.followed: set[str] = set()
-        self.subclasses: list[str] = []  # of trainers, with methods of their own
+        self.call_stack: list[str] = []  # the script's functions that are being traced
+        self.traced: set[str] = set()
+        self.subclasses: list[str] = []  # trainer subclasses that define methods
         self.in_main_guard = False
-        self.doubts = 0  # the conditions around this place that cannot be decided
+        self.undecided_conditions = 0  # the number of enclosing conditions that cannot be evaluated
         self.steps = 0
 
-    def library_call(self, name: str, owner: Any, values: list[Any], named: dict[str, Any], line: int) -> Any:
+    def library_call(
+        self, name: str, owner: Any, values: list[Any], kwargs: dict[str, Any], line: int
+    ) -> Any:
         return Unknown(line)
 
     def assigned(self, name: str, value: Any) -> None:
         pass
 
     def library_object(self, path: str) -> None:
-        """It is about to be called."""
+        """Called just before the imported object at `path` is called."""
 
     def changed(self, target: ast.expr, root: Any) -> None:
-        """A part of `root` that cannot be followed is assigned or frozen."""
+        """Called when an untraceable part of `root` is assigned or frozen."""
 
     def root_of(self, node: ast.expr, scope: Scope) -> Any:
         while isinstance(node, (ast.Attribute, ast.Subscript)):
@@ -97,7 +99,7 @@ class Reader:
 
     def count_step(self) -> None:
         self.steps += 1
-        if self.steps > MOST_STEPS:
+        if self.steps > MAX_STEPS:
             raise TooLarge
 
     def block(self, statements: list[ast.stmt], scope: Scope) -> None:
@@ -153,18 +155,18 @@ class Reader:
         guarded = self.in_main_guard
         self.in_main_guard |= any(getattr(part, "id", "") == "__name__" for part in ast.walk(node.test))
         if isinstance(test, (Unknown, Imported)):
-            self.doubts += 1
+            self.undecided_conditions += 1
             self.block(node.body + node.orelse, scope)
-            self.doubts -= 1
+            self.undecided_conditions -= 1
         else:
             self.block(node.body if test else node.orelse, scope)
         self.in_main_guard = guarded
 
     def store(self, holder: Scope, key: str, value: Any, line: int) -> None:
-        # A field that a doubtful branch adds replaces its class's default.
+        # A field that an undecided branch adds to an object overrides its class's default.
         had = key in holder or isinstance(holder, Record)
         differs = not (is_literal(value) and key in holder and holder[key] == value)
-        holder[key] = Unknown(line) if self.doubts and had and differs else value
+        holder[key] = Unknown(line) if self.undecided_conditions and had and differs else value
 
     def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         if isinstance(target, ast.Name):
@@ -186,7 +188,7 @@ class Reader:
     def key(self, node: ast.Attribute | ast.Subscript, scope: Scope) -> Any:
         if isinstance(node, ast.Attribute):
             return node.attr
-        # Python 3.8 wraps an index.
+        # Python 3.8 wraps a subscript in ast.Index.
         return self.value(node.slice.value if type(node.slice).__name__ == "Index" else node.slice, scope)  # type: ignore[attr-defined]
 
     def value(self, node: ast.expr, scope: Scope) -> Any:
@@ -222,20 +224,20 @@ class Reader:
         if isinstance(node, ast.JoinedStr):
             parts = [self.value(part, scope) for part in node.values]
             text = "".join(map(str, parts)) if all(map(is_literal, parts)) else None
-            return unknown if text is None or len(text) > LONGEST_TEXT else text
+            return unknown if text is None or len(text) > MAX_LENGTH else text
         if isinstance(node, ast.FormattedValue) and node.format_spec is None:
             return self.value(node.value, scope)
         return unknown
 
-    def combine(self, sign: ast.AST, left: ast.expr, right: ast.expr, scope: Scope) -> Any:
+    def combine(self, op: ast.AST, left: ast.expr, right: ast.expr, scope: Scope) -> Any:
         first, second = self.value(left, scope), self.value(right, scope)
-        if isinstance(sign, ast.Add) and isinstance(first, list) and isinstance(second, list):
-            return first + second if len(first) + len(second) <= LONGEST_TEXT else Unknown(left.lineno)
-        repeats = isinstance(sign, ast.Mult) and str in (type(first), type(second))
-        if type(sign) in OPERATORS and is_literal(first) and is_literal(second) and not repeats:
+        if isinstance(op, ast.Add) and isinstance(first, list) and isinstance(second, list):
+            return first + second if len(first) + len(second) <= MAX_LENGTH else Unknown(left.lineno)
+        repeats = isinstance(op, ast.Mult) and str in (type(first), type(second))
+        if type(op) in OPERATORS and is_literal(first) and is_literal(second) and not repeats:
             try:
-                result = OPERATORS[type(sign)](first, second)
-                if len(result) <= LONGEST_TEXT if isinstance(result, str) else abs(result) < 1e18:
+                result = OPERATORS[type(op)](first, second)
+                if len(result) <= MAX_LENGTH if isinstance(result, str) else abs(result) < 1e18:
                     return result
             except (ArithmeticError, TypeError, ValueError):
                 pass
@@ -265,11 +267,11 @@ class Reader:
         else:
             called = self.value(node.func, scope)
         values = [self.value(argument, scope) for argument in node.args]
-        named = self.fields([(keyword.arg, keyword.value) for keyword in node.keywords], scope)
+        kwargs = self.fields([(keyword.arg, keyword.value) for keyword in node.keywords], scope)
         if isinstance(called, Function):
-            return self.follow(called, values, named)
+            return self.trace(called, values, kwargs)
         if isinstance(called, Record) and not isinstance(node.func, ast.Attribute):
-            return self.library_call(called.kind or "dict", None, values, {**called, **named}, node.lineno)
+            return self.library_call(called.kind or "dict", None, values, {**called, **kwargs}, node.lineno)
         name = getattr(node.func, "attr", getattr(node.func, "id", ""))
         if isinstance(called, Imported):
             name = called.path.rpartition(".")[2]
@@ -281,11 +283,11 @@ class Reader:
                 return CONVERSIONS[name](values[0])
             except (ArithmeticError, TypeError, ValueError):
                 return Unknown(node.lineno)
-        return self.library_call(name, owner, values, named, node.lineno)
+        return self.library_call(name, owner, values, kwargs, node.lineno)
 
-    def follow(self, function: Function, values: list[Any], named: dict[str, Any]) -> Any:
+    def trace(self, function: Function, values: list[Any], kwargs: dict[str, Any]) -> Any:
         node = function.node
-        if node.name in self.entered:
+        if node.name in self.call_stack:
             return Unknown(node.lineno)
         names = [argument.arg for argument in node.args.args]
         scope: Scope = dict.fromkeys(names, Unknown(node.lineno))
@@ -294,9 +296,9 @@ class Reader:
             (name.arg, value) for name, value in zip(node.args.kwonlyargs, node.args.kw_defaults) if value
         ]
         scope.update({name: self.value(default, self.globals) for name, default in defaults})
-        scope.update(zip(names, values), **named)
-        self.entered.append(node.name)
-        self.followed.add(node.name)
+        scope.update(zip(names, values), **kwargs)
+        self.call_stack.append(node.name)
+        self.traced.add(node.name)
         self.block(node.body, scope)
-        self.entered.pop()
+        self.call_stack.pop()
         return scope.get("return", Unknown(node.lineno))

@@ -249,13 +249,13 @@ def test_sorting_keeps_ties_in_order_and_missing_figures_last(run, records):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--step x", "no number or range"),
+        ("--step x", "not a number or a range"),
         ("--step 5:2", "ends before it starts"),
         ("--column topik=films", "Did you mean topic?"),
         ("--column topic", "NAME=VALUE"),
         ("--sort rewad", "Did you mean reward?"),
         ('--filter {"stepp":1}', "Did you mean step?"),
-        ("--serve --step 1", "no other flag"),
+        ("--serve --step 1", "cannot be combined with other flags"),
     ],
 )
 def test_a_wrong_flag_is_refused_with_its_fix(run, flags, words):
@@ -293,7 +293,9 @@ def test_damage_is_counted_and_a_torn_line_is_read_once_it_is_whole(tmp_path):
     done = reins("samples", run)
     repaired = broken | {"response": "a\ufffdb"}
     assert [json.loads(line) for line in done.stdout.splitlines()] == [first, repaired]
-    assert re.search("2 lines with no sample.*lines 2, 3.*\n.*broken UTF-8.*line 4.*\n.*torn", done.stderr)
+    assert re.search(
+        "2 lines with no sample.*lines 2, 3.*\n.*broken UTF-8.*line 4.*\n.*incomplete", done.stderr
+    )
     facts = asked(run, ask="facts")["facts"]
     assert (facts["damaged"], facts["torn_bytes"]) == ({"count": 2, "lines": [2, 3]}, 30)
     append(run, as_lines([last])[30:])
@@ -336,7 +338,7 @@ def test_a_damaged_index_is_built_again(run, cache, damage):
     expected = found(run, "--search", "scatter")
     (database,) = cache.glob("*/index.sqlite")
     database.write_bytes(damage(database.read_bytes()))
-    assert "built again" in reins("samples", run, "--search", "scatter").stderr
+    assert "will be rebuilt" in reins("samples", run, "--search", "scatter").stderr
     assert expected and found(run, "--search", "scatter") == expected
 
 

@@ -59,19 +59,19 @@ private slots:
         add(history, {R"({"step": 5, "time/step": 4, "time/tokens_per_second": 10})"});
         QCOMPARE(history.seconds().values, QList<double>({2, 2, 14}));
         QCOMPARE(history.tokens().values, QList<double>({100, 100, 220}));
-        const Ruler ruler(history, XUnit::Seconds);
+        const XScale ruler(history, XUnit::Seconds);
         QCOMPARE(ruler.x_at(0.5), 1.0);
         QCOMPARE(ruler.x_at(4), 10.0);
         QCOMPARE(ruler.step_at(6), 3.0);
         QCOMPARE(ruler.x_at(10), 28.0);
-        QVERIFY(!Ruler(MetricHistory(), XUnit::Tokens).is_known());
+        QVERIFY(!XScale(MetricHistory(), XUnit::Tokens).is_known());
     }
 
     void a_spike_and_a_nan_keep_their_place_at_any_zoom() {
         Series series = noise(100000);
         series.values[61234] = 9;
         series.values[61300] = qQNaN();
-        Outline outline(0.9, false);
+        Downsampler outline(0.9, false);
         outline.extend(series);
         for (double reach = 80; reach < 200000; reach *= 1.7) {
             const double from = 61250 - reach * 0.3;
@@ -85,14 +85,14 @@ private slots:
             QCOMPARE(std::ranges::count(slices, 61301, &Slice::not_finite_step), 1);
             // Every point in view is counted once, with one more on each side, and without the NaN.
             int points = 0;
-            for (const Slice& slice : slices) points += slice.finite;
+            for (const Slice& slice : slices) points += slice.finite_count;
             QCOMPARE(points, std::min<int>(to + 1, 100000) - std::max<int>(std::ceil(from) - 1, 1));
         }
     }
 
     void an_outline_that_grew_is_smoothed_as_the_whole_series_is() {
         const Series whole = noise(3000);
-        Outline outline(0.5, false);
+        Downsampler outline(0.5, false);
         for (qsizetype size = 1; size <= 3000; size += size < 70 ? 1 : 293) {
             Series part{whole.steps.mid(0, size), whole.values.mid(0, size)};
             part.values.back() = 99;  // it moves afterwards

@@ -87,13 +87,14 @@ private slots:
                                                   {"takes 6 examples from", "2 updates", "60 examples"}},
               {"dpo", {"6 pairs", "12 texts", "4 pairs at a time", "3 of a step's pairs"}},
               {"reward_model", {"6 pairs", "60 pairs"}},
-              {"grpo", {"48 samples", "8 are compared", "12 updates", "2 more rounds", "at least 480"}},
+              {"grpo",
+               {"48 samples", "8 samples are compared", "12 updates", "2 more rounds", "at least 480"}},
               {"reinforce++", {"draws 6 samples", "1 epoch", "draws 60 samples"}}}) {
             const Json document = {{"steps", 10},
                                    {"algorithm", {{"name", algorithm}, {"resample", 2}}},
                                    {"batch", {{"prompts", 6}, {"mini", 4}}},
                                    {"devices", {{"ranks", 2}}}};
-            const QString words = batch_in_words(typed_config(resolve_config(document).document));
+            const QString words = describe_batch_sizes(typed_config(resolve_config(document).document));
             for (const QString& part : parts) QVERIFY2(words.contains(part), qPrintable(part + ": " + words));
         }
     }
@@ -139,7 +140,7 @@ private slots:
         Config config{.steps = 10, .batch = {.prompts = 8, .samples_per_prompt = 1, .mini = 4, .epochs = 1}};
         config.generation.second_pass = SecondPassConfig{.trained = {false, true}};
         for (const char* part : {"draws 16 samples", "8 of them", "2 updates", "160 samples"}) {
-            QVERIFY2(batch_in_words(config).contains(part), part);
+            QVERIFY2(describe_batch_sizes(config).contains(part), part);
         }
     }
 
@@ -160,12 +161,12 @@ private slots:
     }
 
     void the_batch_in_words_counts_a_short_last_update_and_accumulation() {
-        const QString words = batch_in_words(
+        const QString words = describe_batch_sizes(
             {.steps = 10,
              .batch = {.prompts = 25, .samples_per_prompt = 2, .mini = 16, .micro = 4, .epochs = 2},
              .devices = {.ranks = 3}});
         for (const char* part :
-             {"50 samples", "8 updates", "up to 17", "up to 6", "over 2 passes", "500 samples"}) {
+             {"50 samples", "8 updates", "up to 17", "up to 6", "over 2 micro-batches", "500 samples"}) {
             QVERIFY2(words.contains(part), part);
         }
     }
@@ -215,7 +216,7 @@ private slots:
         QCOMPARE(draft.first_run().at("seed").dump(), "4");
         QCOMPARE(draft.value("batch.samples_per_prompt").dump(), "8");
         for (const auto& [text, flaw] :
-             {std::pair{"1, x", "cannot take \"x\""}, {"1, 1", "1 twice"}, {"", "no value"}}) {
+             {std::pair{"1, x", "invalid value: \"x\""}, {"1, 1", "1 twice"}, {"", "no value"}}) {
             draft.set("seed", std::make_optional<Json>(sweep_values(*find_setting("seed"), text)));
             const auto problem = std::ranges::find(draft.resolved().problems, "seed", &Problem::key);
             QVERIFY2(problem != draft.resolved().problems.end() && qt(problem->message).contains(flaw), flaw);

@@ -66,8 +66,8 @@ private slots:
         WrittenRun bad("bad", RunState::Paused);
         app::RunList runs;
         runs.set_filter("old");
-        const app::EndNotices notices(runs, address);
-        const QSignalSpy ended(&notices, &app::EndNotices::run_ended);
+        const app::RunEndNotifier notices(runs, address);
+        const QSignalSpy ended(&notices, &app::RunEndNotifier::run_ended);
         look_again(runs);
         QCOMPARE(ended.size(), 0);
 

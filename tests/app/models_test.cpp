@@ -7,7 +7,7 @@
 #include "app/curves/step_axis.h"
 #include "app/editor/finished_runs.h"
 #include "app/ranks/phase_history.h"
-#include "app/window/opening.h"
+#include "app/window/startup_target.h"
 #include "base/problem.h"
 #include "schema/config/config_file.h"
 #include "tests/app/private_home.h"
@@ -24,7 +24,7 @@ private slots:
     void phases_are_gathered_once_each_and_within_a_bound() {
         PhaseHistory history;
         const auto tell = [&](std::vector<PhaseSpan> spans) {
-            history.add({{.beat = {.timeline = std::move(spans)}}});
+            history.add({{.heartbeat = {.timeline = std::move(spans)}}});
         };
         tell({{"load", 100, 2}, {"generate", 102, 1}});
         tell({{"generate", 102, 4, 1}, {"update", 106, 4, 2}});
@@ -32,10 +32,10 @@ private slots:
         QCOMPARE(history.spans(0).size(), 3U);
         QCOMPARE(history.end(), 110.0);
         QCOMPARE(history.start_of_last(2), 102.0);
-        QCOMPARE(history.waiting_share(0, 100, 110), 0.3);
-        QCOMPARE(history.waiting_share(0, 107, 109), 0.5);
+        QCOMPARE(history.wait_fraction(0, 100, 110), 0.3);
+        QCOMPARE(history.wait_fraction(0, 107, 109), 0.5);
         for (int i = 0; i < 3000; ++i) tell({{"update", 200.0 + i, 1}});
-        QCOMPARE(history.spans(0).size(), kMostSpans);
+        QCOMPARE(history.spans(0).size(), kMaxSpansPerRank);
         QCOMPARE(history.end(), 3200.0);
     }
 
@@ -54,7 +54,7 @@ private slots:
                                           {"algorithm.critic.model", "tuned whole adapter"}}) {
             std::optional<QStringList> names;
             QObject caller;
-            ask_finished_runs({}, &caller, *find_setting(key), [&](const std::vector<FinishedRun>& runs) {
+            request_finished_runs({}, &caller, *find_setting(key), [&](const std::vector<FinishedRun>& runs) {
                 names.emplace();
                 for (const FinishedRun& run : runs) *names << run.name();
             });
@@ -118,30 +118,30 @@ private slots:
 
     void with_no_argument_a_live_run_comes_before_a_newer_ended_one() {
         const PrivateHome home;
-        QCOMPARE(choose_opening({}, false).screen, Opening::Screen::FirstStart);
+        QCOMPARE(choose_startup_target({}, false).screen, StartupTarget::Screen::FirstStart);
         WrittenRun live("live", RunState::Running, 1);
         const WrittenRun ended("ended", RunState::Finished, 2);
-        QCOMPARE(choose_opening({}, false).target, live.path());
+        QCOMPARE(choose_startup_target({}, false).target, live.path());
         live.publish(RunState::Stopped);
-        QCOMPARE(choose_opening({}, false).target, ended.path());
+        QCOMPARE(choose_startup_target({}, false).target, ended.path());
     }
 
     void starting_again_attaches_to_the_live_run_of_that_name() {
         const PrivateHome home;
         WrittenRun run("offline", RunState::Running);
-        QCOMPARE(choose_opening("offline", true).target, run.path());
+        QCOMPARE(choose_startup_target("offline", true).target, run.path());
         run.publish(RunState::Finished);
-        QCOMPARE(choose_opening("offline", true).screen, Opening::Screen::Launch);
+        QCOMPARE(choose_startup_target("offline", true).screen, StartupTarget::Screen::Launch);
     }
 
     void a_bare_name_is_a_preset_first_and_a_run_second() {
         const PrivateHome home;
         const WrittenRun same("offline");
         const WrittenRun other("offline-2");
-        QCOMPARE(choose_opening("offline", false).screen, Opening::Screen::Form);
-        QCOMPARE(choose_opening(same.path(), false).screen, Opening::Screen::Run);
-        QCOMPARE(choose_opening("offline-2", false).target, other.path());
-        QVERIFY_THROWS_EXCEPTION(InputError, choose_opening("ofline", false));
+        QCOMPARE(choose_startup_target("offline", false).screen, StartupTarget::Screen::Form);
+        QCOMPARE(choose_startup_target(same.path(), false).screen, StartupTarget::Screen::Run);
+        QCOMPARE(choose_startup_target("offline-2", false).target, other.path());
+        QVERIFY_THROWS_EXCEPTION(InputError, choose_startup_target("ofline", false));
     }
 };
 

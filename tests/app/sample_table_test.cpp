@@ -58,7 +58,7 @@ private slots:
         Served served;
         served.run.add({.step = 1, .response = "Good"});
         served.run.add({.step = 1, .response = "bad"});
-        served.table.set_filter({.text = "good", .held_out = false});
+        served.table.set_filter({.text = "good", .is_eval = false});
         QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "Good", kPatienceMs);
         served.run.add({.step = 2, .split = "eval", .response = "good"});
         served.run.add({.step = 2, .prompt = "good", .response = "!"});
@@ -88,7 +88,7 @@ private slots:
 
     void any_row_is_fetched_and_far_ones_are_let_go() {
         Served served;
-        const int count = kMostHeldRows + 500;
+        const int count = kMaxCachedRows + 500;
         for (int i = 0; i < count; ++i) served.run.add_sample(i + 1, std::to_string(i), 0);
         QTRY_COMPARE_WITH_TIMEOUT(served.table.rowCount(), count, kPatienceMs);
         for (int row = 50; row < count; row += 100) {
@@ -97,18 +97,18 @@ private slots:
         }
         int held = 0;
         for (int row = 0; row < count; ++row) held += served.table.at(row) != nullptr ? 1 : 0;
-        QCOMPARE(held, kMostHeldRows);
+        QCOMPARE(held, kMaxCachedRows);
     }
 
     void a_held_table_fetches_rows_of_the_run_as_it_was() {
         Served served;
         for (int i = 0; i < 300; ++i) served.run.add_sample(i + 1, std::to_string(i), 0);
         QTRY_COMPARE_WITH_TIMEOUT(served.table.rowCount(), 300, kPatienceMs);
-        served.table.set_held(true);
+        served.table.set_frozen(true);
         served.run.add_sample(301, "new", 0);
         QTRY_COMPARE_WITH_TIMEOUT(served.service.summary().samples, 301, kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(served.response(299), "0", kPatienceMs);
-        served.table.set_held(false);
+        served.table.set_frozen(false);
         QTRY_COMPARE_WITH_TIMEOUT(served.response(0), "new", kPatienceMs);
     }
 
@@ -132,7 +132,7 @@ private slots:
         QVERIFY(pid > 0);
         ::kill(pid, SIGKILL);
         QString outcome;
-        served.service.ask(
+        served.service.query(
             this, {{"ask", "page"}, {"wait", true}},
             [&](const Json& reply) { outcome = reply.at("total").dump().c_str(); },
             [&](const QString& why) { outcome = why; });
@@ -159,7 +159,7 @@ private slots:
             const std::optional<Bounds> bounds = parse_bounds(text, is_signed);
             if (bounds && parse_bounds(bounds_text(*bounds, is_signed), is_signed) != bounds)
                 return QString("lossy");
-            return bounds ? bounds_in_words(*bounds) : QString("refused");
+            return bounds ? describe_bounds(*bounds) : QString("refused");
         };
         for (const auto& [text, words] : {std::pair{"", ""},
                                           {"12", "12"},

@@ -20,7 +20,7 @@ class SplitsTest : public QObject {
 
     static QString refusal(const SampleSplits& splits, const QString& name) {
         const auto found = std::ranges::find(splits.columns(), name, &SplitColumn::name);
-        return found != splits.columns().end() ? found->refusal : "not listed";
+        return found != splits.columns().end() ? found->unusable_reason : "not listed";
     }
 
 private slots:
@@ -129,10 +129,11 @@ private slots:
     }
 
     void a_traceback_in_brief_keeps_the_cause_and_drops_the_frames() {
-        QCOMPARE(in_brief("The reward failed.\nTraceback (most recent call last):\n  File \"r.py\"\n    f()\n"
-                          "KeyError: 'x'\n"),
-                 "The reward failed.\nKeyError: 'x'");
-        QCOMPARE(in_brief("Rank 1 was killed."), "Rank 1 was killed.");
+        QCOMPARE(
+            abbreviated("The reward failed.\nTraceback (most recent call last):\n  File \"r.py\"\n    f()\n"
+                        "KeyError: 'x'\n"),
+            "The reward failed.\nKeyError: 'x'");
+        QCOMPARE(abbreviated("Rank 1 was killed."), "Rank 1 was killed.");
     }
 };
 

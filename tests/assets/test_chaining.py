@@ -142,8 +142,8 @@ def test_a_run_is_found_by_name_and_beside_the_file_and_best_is_its_lowest_loss(
 def test_the_wrong_kind_of_run_is_refused_with_the_right_use(sft, scorer):
     for settings, key, words in [
         ({"policy.model": scorer.folder}, "policy.model", "cannot generate"),
-        ({"policy.adapter": sft.folder}, "policy.adapter", "a whole model"),
-        ({"rewards": [{"type": "classifier", "model": sft.folder}]}, "rewards[0].model", "gives no score"),
+        ({"policy.adapter": sft.folder}, "policy.adapter", "a full model"),
+        ({"rewards": [{"type": "classifier", "model": sft.folder}]}, "rewards[0].model", "produces no score"),
         ({"policy.model": f"{sft.folder}@7"}, "policy.model", "one of 1, 2"),
         ({"policy.model": f"{sft.folder}-2@best"}, "policy.model", "no run at"),
     ]:

@@ -303,13 +303,13 @@ def test_a_cut_takes_the_prompts_start_alike_for_both_responses(model, tokenizer
     ]
     kept, said = read(rows, "dpo", model, {"data.max_tokens": 9, "data.too_long": "skip"})
     assert [example["row"] for example in kept] == [2]
-    assert "longer than 9 tokens, and are left out (lines 1, 2)" in said
+    assert "longer than 9 tokens, and are skipped (lines 1, 2)" in said
 
     cut = {"data.max_tokens": 9, "data.too_long": "cut"}
     kept, said = read(rows, "dpo", model, cut)
     assert [tokenizer.decode(text["ids"]) for text in kept[0]["texts"]] == ["<s>789ab</s>", "<s>789wxyz</s>"]
-    assert "left out (line 2)" in said
-    assert "lose text from their start (line 1)" in said
+    assert "skipped (line 2)" in said
+    assert "are truncated from the start (line 1)" in said
     (text,), _ = read([{"text": "0123456789"}], "sft", model, cut)
     assert tokenizer.decode(text["texts"][0]["ids"]) == "<s>3456789</s>"
     assert text["prompt_ids"] == []
@@ -328,13 +328,13 @@ def test_rows_that_teach_nothing_are_counted_with_their_lines(model, chat_model,
         rows, "reward_model", model, {"data": {"max_tokens": 8, "too_long": "cut", "max_left_out": 1}}
     )
     assert [example["row"] for example in kept] == [3]
-    assert "same chosen and rejected response, and are left out (line 1)" in said
-    assert "empty response or text, and are left out (line 2)" in said
-    assert "once cut to 8 tokens, and are left out (line 3)" in said
+    assert "same chosen and rejected response, and are skipped (line 1)" in said
+    assert "empty response or text, and are skipped (line 2)" in said
+    assert "once truncated to 8 tokens, and are skipped (line 3)" in said
 
     chats = [[user("a")], [assistant("a")], [user("a"), assistant("")]]
     _, said = read([{"messages": chat} for chat in chats], "sft", chat_model, expect=2)
-    for line, cause in enumerate(["no turn of the assistant", "no prompt", "empty response"], 1):
+    for line, cause in enumerate(["no assistant turn", "no prompt", "empty response"], 1):
         assert any(cause in problem and f"(line {line})" in problem for problem in said.splitlines())
 
 
@@ -342,7 +342,7 @@ def test_a_chat_whose_template_alone_is_too_long_does_not_stop_a_reward_model(ch
     rows = [{"prompt": [*TALK[1:3] * turns, user("a")], "chosen": "b", "rejected": "c"} for turns in (0, 9)]
     kept, said = read(rows, "reward_model", chat_model, {"data.max_tokens": 40})
     assert len(kept) == 1
-    assert "left out (line 2)" in said
+    assert "skipped (line 2)" in said
 
 
 @pytest.mark.parametrize(
@@ -358,23 +358,23 @@ def test_a_chat_whose_template_alone_is_too_long_does_not_stop_a_reward_model(ch
             {"chosen": "a", "rejected": [assistant(None)]},
             'null content. It is in the field "rejected"',
         ),
-        ("dpo", {"prompt": "p", "completion": "a"}, "holds no pairs"),
+        ("dpo", {"prompt": "p", "completion": "a"}, "has no preference pairs"),
         (
             "reward_model",
             {"prompt": "p", "chosen": "a", "rejected": "b", "margin": "one"},
-            '"margin" is text, not a number',
+            '"margin" is a string, not a number',
         ),
         ("sft", {"instruction": "p", "output": None}, 'line 1: the field "output" is null'),
         ("sft", {"prompt": "p", "reply": "a"}, "has prompts and no completions"),
         (
             "sft",
             {"messages": TALK, "tools": "[weather"},
-            'line 1: the field "tools" is text, not a JSON list',
+            'line 1: the field "tools" is a string, not a JSON list',
         ),
         (
             "sft",
             {"prompt": [user("a")], "completion": [TALK[2] | {"role": "bot"}]},
-            "no turn of the assistant",
+            "no assistant turn",
         ),
     ],
 )

@@ -274,12 +274,12 @@ private slots:
 
     void an_adapter_is_fetched_whole_and_then_needs_no_request() {
         hub_->files = {
-            {kAdapterConfigFile, "{}"}, {kAdapterWeightsFile, weights_}, {kOlderAdapterWeightsFile, "x"}};
+            {kAdapterConfigFile, "{}"}, {kAdapterWeightsFile, weights_}, {kLegacyAdapterWeightsFile, "x"}};
         const ModelFiles files = fetch(Fetch::Description);
         QVERIFY(files.has_weights && is_adapter(files.folder));
         QCOMPARE(read_file(files.folder / kAdapterWeightsFile), weights_);
-        QVERIFY(!fs::exists(files.folder / kOlderAdapterWeightsFile));
-        VERIFY_REFUSED(fetch(Fetch::Tokenizer), "give its base model");
+        QVERIFY(!fs::exists(files.folder / kLegacyAdapterWeightsFile));
+        VERIFY_REFUSED(fetch(Fetch::Tokenizer), "use its base model");
         hub_->hub_tokens.clear();
         QCOMPARE(fetch_model("org/model", kLocalCommit, Fetch::Everything).folder, files.folder);
         qputenv("HF_HUB_OFFLINE", "1");
@@ -299,9 +299,9 @@ private slots:
     }
 
     void names_from_outside_cannot_leave_the_cache() {
-        VERIFY_REFUSED(fetch_model("org/model", "../../x", Fetch::Everything), "is no revision");
+        VERIFY_REFUSED(fetch_model("org/model", "../../x", Fetch::Everything), "is not a valid revision");
         hub_->commit = "../../x";
-        VERIFY_REFUSED(fetch(), "no list of a model's files");
+        VERIFY_REFUSED(fetch(), "not a list of a model's files");
         hub_->commit = kLocalCommit;
         hub_->etag = "../../x";
         VERIFY_REFUSED(fetch(), "no size and checksum");
@@ -390,11 +390,11 @@ private slots:
             return open_tensors(stored(tensor_header("w", dtype, shape, offsets), "abcd"));
         };
         QCOMPARE(text_of(with("F32", "[1]", "[0,4]").tensors().at("w")), "abcd"s);
-        VERIFY_REFUSED(with("F32", "[2]", "[0,4]"), "do not make F32 [2]");
+        VERIFY_REFUSED(with("F32", "[2]", "[0,4]"), "do not match F32 [2]");
         VERIFY_REFUSED(with("F32", "[4611686018427387905]", "[0,4]"),
-                       "do not make");  // wraps round to 4 bytes
-        VERIFY_REFUSED(with("F32", "[-1]", "[0,4]"), "lacks a proper");
-        VERIFY_REFUSED(with("F32", "[1]", "[4,0]"), "lies at bytes 4 to 0");
+                       "do not match");  // wraps round to 4 bytes
+        VERIFY_REFUSED(with("F32", "[-1]", "[0,4]"), "lacks a valid");
+        VERIFY_REFUSED(with("F32", "[1]", "[4,0]"), "is at bytes 4 to 0");
         VERIFY_REFUSED(with("Q4", "[1]", "[0,4]"), "unsupported type Q4");
         VERIFY_REFUSED(with("U8", "[2]", "[1,3]"), "overlap or leave a gap");
         VERIFY_REFUSED(open_tensors(std::string(16, '\xFF')), "header is too long");
@@ -403,7 +403,7 @@ private slots:
 
     void shards_must_hold_each_listed_tensor_once() {
         const fs::path shard = put("m/1.safetensors", byte_tensor("a", "x"));
-        VERIFY_REFUSED(TensorFiles(std::vector{shard, shard}), "tensor a is in an earlier file too");
+        VERIFY_REFUSED(TensorFiles(std::vector{shard, shard}), "tensor a is also in an earlier file");
         put("m/model.safetensors.index.json",
             R"({"weight_map": {"a": "1.safetensors", "b": "1.safetensors"}})");
         VERIFY_REFUSED(TensorFiles::of_model(root_ / "m"), "lacks tensor b");
@@ -444,7 +444,7 @@ private slots:
         put(cached / "refs/main", kLocalCommit);
         put(cached / "snapshots" / kLocalCommit / "test.txt", "a");
         qputenv("HF_HUB_OFFLINE", "1");
-        VERIFY_REFUSED(dataset("hf://datasets/org/rows"), "not wholly in the Hugging Face cache");
+        VERIFY_REFUSED(dataset("hf://datasets/org/rows"), "not fully in the Hugging Face cache");
         QCOMPARE(dataset_text("hf://datasets/org/rows#test"), "a"s);
     }
 

@@ -65,7 +65,7 @@ def test_chats_get_the_template_and_long_ones_are_left_out(chat_job, tmp_path):
         "<|endoftext|>[s]S/[u]Hi/[a]!",
     ]
     assert run.json("manifest.json")["data"]["train"]["left_out"] == 1
-    assert any("left out (line 4)" in event["text"] for event in run.records("events"))
+    assert any("skipped (line 4)" in event["text"] for event in run.records("events"))
 
 
 def test_a_long_chat_is_cut_inside_its_content(chat_job, tmp_path):
@@ -194,7 +194,7 @@ def test_chat_mistakes_are_found_before_launch(chat_job, job):
         in problems(chat_job | {"data.chat.arguments": {"enable_think": False}}, 0)["data.chat.arguments"]
     )
     assert (
-        "takes for true"
+        "treats as true"
         in problems(chat_job | {"data.chat.arguments.enable_thinking": "False"})["data.chat.arguments"]
     )
 
@@ -305,7 +305,7 @@ def test_broken_tools_are_refused_and_a_word_is_a_mere_column(chat_job, tmp_path
         tmp_path / "rows.jsonl", [{"prompt": "a", "tools": "hammer"}, {"prompt": "b", "tools": "[{"}]
     )
     assert (
-        'line 2: the field "tools" is text, not a JSON list'
+        'line 2: the field "tools" is a string, not a JSON list'
         in problems(chat_job | {"data": {"train": rows}})["data.train"]
     )
 
@@ -335,7 +335,7 @@ def test_template_mistakes_are_found_before_launch(job):
         in problems(job | CONTROLLED | {"rewards.0.when": {"control": "up"}})["rewards[0].when"]
     )
     assert "{first_response}" in problems(job | {"rewards.1.input": "{first_response}"})["rewards[1].input"]
-    assert "names nothing" in problems(job | {"rewards.1.input": "prompt"})["rewards[1].input"]
+    assert "has no placeholder" in problems(job | {"rewards.1.input": "prompt"})["rewards[1].input"]
     assert 'has a column "n"' in problems(job | {"data.draw": {"n": [1]}})["data.train"]
     assert "cannot be drawn" in problems(job | {"data.draw": {"control": []}})["data.draw"]
 

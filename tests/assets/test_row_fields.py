@@ -138,7 +138,7 @@ def test_random_chats_are_learned_whole_or_refused_for_what_the_template_drops(f
             continue
         needed = learned + context + (["Its height."] if "tools" in row else [])
         if not all(word in theirs for word in needed):
-            assert "line 1: the chat template leaves out" in done.stderr, row
+            assert "line 1: the chat template drops" in done.stderr, row
             continue
         assert done.returncode == 0, (row, done.stderr)
         ((whole, part),) = texts(tokenizer, done)
@@ -285,7 +285,7 @@ def test_undesired_completions_and_empty_prompts_are_left_out_and_told(bad, tmp_
     (tmp_path / "a.csv").write_text(f"prompt,completion,label\nHi,Hello,{good}\n{bad}\n")
     done = read(tmp_path / "a.csv")
     assert "Go away" not in done.stdout and "Hello" in done.stdout
-    assert "left out (line 3)" in done.stderr
+    assert "skipped (line 3)" in done.stderr
 
 
 def test_losing_much_of_the_data_must_be_chosen(tmp_path):

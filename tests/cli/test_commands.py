@@ -43,7 +43,7 @@ def test_a_runs_own_configuration_repeats_it(tmp_path):
     "settings, key, fix",
     [
         ({"batch.promts": 8}, "batch.promts", "batch.prompts"),
-        ({"steps": "many"}, "steps", "whole number"),
+        ({"steps": "many"}, "steps", "an integer"),
         ({"generation.top_p": 1.5}, "generation.top_p", "at most 1"),
         ({"batch.mini": 33}, "batch.mini", "32 or less"),
         ({"devices.type": "cuda", "devices.ranks": 200}, "devices.", "devices.type"),

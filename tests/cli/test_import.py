@@ -403,7 +403,7 @@ def test_a_trlx_script_changes_its_default_configuration(write):
     assert [config["optimizer"][key] for key in ("lr", "beta2", "schedule")] == [1e-5, 0.95, "constant"]
     sampling = {"max_new_tokens": 40, "temperature": 0.7, "top_p": 1.0, "top_k": 0}
     assert config["generation"] == sampling | {"stop_strings": ["Human:"]}
-    assert "beside an adapter" in notes["model.num_layers_unfrozen"]
+    assert "nothing with an adapter" in notes["model.num_layers_unfrozen"]
 
 
 @pytest.mark.parametrize(
@@ -448,7 +448,7 @@ def test_a_launchers_file_alone_gives_the_devices(write, launch, sharding, noted
         ("a.yml", TRLX.replace("unfrozen: 2", "unfrozen: 0"), "no layer of the policy"),
         ("a.yml", "", "holds no settings"),
         ("a.py", "x = (\n", "not valid Python at line 1"),
-        ("a.py", "print('hello')", "makes no PPOConfig"),
+        ("a.py", "print('hello')", "creates no PPOConfig"),
         ("a.py", "c = DPOConfig()\nc.me = c", "too deeply nested"),
     ],
 )

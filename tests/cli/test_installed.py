@@ -97,7 +97,7 @@ def test_without_libtorch_every_door_says_how_to_get_it(installed, tmp_path):
     assert not (tmp_path / "run").exists()
     found = findings(expect=1)
     assert (found["torch"]["level"], found["all-reduce"]["level"]) == ("error", "skipped")
-    assert "To mend it: Run `reins setup`" in reins("doctor", expect=1).stdout
+    assert "To fix it: Run `reins setup`" in reins("doctor", expect=1).stdout
     reins("check", "offline", "--for", "1x80GB")
 
 
@@ -106,11 +106,11 @@ def test_an_unfit_libtorch_is_refused_with_its_fault(installed, wheels, tmp_path
         return reins("check", "offline", expect=2, env={"REINS_LIBTORCH": str(folder)}).stderr
 
     other = tmp_path / "other"
-    assert "which is no folder" in refusal(other)
+    assert "which is not a folder" in refusal(other)
     other.mkdir()
     assert re.search(r"which lacks lib(torch|c10)", refusal(other))
     (other / "lib").symlink_to(wheels["torch"] / "lib")
-    assert "no headers that tell its version" in refusal(other)
+    assert "no headers to read its version from" in refusal(other)
     header = other / "include" / "torch" / "csrc" / "api" / "include" / "torch" / "version.h"
     header.parent.mkdir(parents=True)
     header.write_text(
@@ -226,7 +226,7 @@ def with_rank_script(script, folder, monkeypatch):
 def test_doctor_gives_up_on_ranks_that_hang_and_ends_them(tmp_path, monkeypatch):
     with_rank_script(f"echo $$ >>'{tmp_path}/pids'; exec cat <&3 >/dev/null", tmp_path, monkeypatch)
     trial = findings("--timeout", 2, expect=1)["all-reduce"]
-    assert "did not end in time" in trial["message"] and "--timeout" in trial["fix"]
+    assert "did not finish in time" in trial["message"] and "--timeout" in trial["fix"]
     assert not any(map(is_alive, (tmp_path / "pids").read_text().split()))
 
 

@@ -49,7 +49,7 @@ def test_a_name_and_notes_are_kept_and_the_name_finds_the_run(write_run):
     assert (listed()["first"]["title"], listed()["first"]["notes"]) == ("the good one ✓", "--lr\nhalved")
     reins("rename", second, "the good one ✓")
     assert f"{first}, {second}" in reins("status", "the good one ✓", expect=2).stderr
-    assert "one line" in reins("rename", first, "a\nb", expect=2).stderr
+    assert "a single line" in reins("rename", first, "a\nb", expect=2).stderr
     reins("rename", first, "")
     reins("note", first, "")
     assert (listed()["first"]["title"], listed()["first"]["notes"]) == ("", "")
@@ -98,5 +98,5 @@ def test_a_run_stays_where_it_is_if_no_trash_takes_it(write_run):
     trash = Path(os.environ["XDG_DATA_HOME"]) / "Trash"
     trash.mkdir(parents=True)
     (trash / "info").touch()
-    assert "deletes no run outright" in reins("trash", folder, expect=2).stderr
+    assert "never deletes a run permanently" in reins("trash", folder, expect=2).stderr
     assert list(listed()) == ["kept"]

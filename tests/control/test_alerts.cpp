@@ -31,7 +31,7 @@ class AlertsTest : public QObject {
 
     static std::vector<Alert> alerts_of(const std::vector<std::string>& settings, int steps,
                                         const Series& series) {
-        AlertWatch watch(configured(settings));
+        AlertMonitor watch(configured(settings));
         std::vector<Alert> alerts;
         for (int step = 1; step <= steps; ++step)
             std::ranges::copy(watch.add_step(at_step(step, series)), std::back_inserter(alerts));
@@ -255,11 +255,11 @@ private slots:
     }
 
     void repetition_counts_runs_of_eight_bytes_in_any_script() {
-        QCOMPARE(repeated_share("The film was a joy from start to end."), 0.0);
-        QCOMPARE(repeated_share("short"), 0.0);
+        QCOMPARE(repeated_fraction("The film was a joy from start to end."), 0.0);
+        QCOMPARE(repeated_fraction("short"), 0.0);
         // 24 bytes have 17 runs, of which the first 6, or 3, are new.
-        QCOMPARE(repeated_share(" great great great great"), 11.0 / 17);
-        QCOMPARE(repeated_share("好好好好好好好好"), 14.0 / 17);
+        QCOMPARE(repeated_fraction(" great great great great"), 11.0 / 17);
+        QCOMPARE(repeated_fraction("好好好好好好好好"), 14.0 / 17);
     }
 
     void a_steps_samples_give_spreads_solved_groups_and_errors() {
@@ -278,8 +278,8 @@ private slots:
         }
         Json grouped{{"group/no_spread", 2.0 / 3}};
         Json plain = Json::object();
-        add_sample_figures(lines, grouped);
-        add_sample_figures(lines, plain);
+        add_sample_metrics(lines, grouped);
+        add_sample_metrics(lines, plain);
         QCOMPARE(grouped["group/solved"].get<double>(), 1.0 / 3);
         QCOMPARE(grouped["spread/a"].get<double>(), std::sqrt(0.5 / 3));
         QCOMPARE(plain["spread/a"].get<double>(), std::sqrt(1.5 / 5));
@@ -292,10 +292,10 @@ private slots:
         const Series high = jump("kl/sequence", 1, 99);
         const StoredRun stored;
         stored.add_steps(1, 15, high);
-        QCOMPARE(told(recalled_watch(stored.run, {}).add_step(at_step(16, high))),
+        QCOMPARE(told(restore_monitor(stored.run, {}).add_step(at_step(16, high))),
                  "kl_runaway@16 algorithm.kl.coef");
         stored.append(Stream::Events, alert_event({.name = "kl_runaway", .step = 13}));
-        QCOMPARE(told(recalled_watch(stored.run, {}).add_step(at_step(16, high))), "");
+        QCOMPARE(told(restore_monitor(stored.run, {}).add_step(at_step(16, high))), "");
     }
 
     void steps_with_other_generation_settings_are_not_compared() {

@@ -142,7 +142,10 @@ def test_a_disk_that_fills_during_the_write_is_named_and_leaves_no_checkpoint(he
     part = f"{run.folder}/checkpoints/unfinished/part-1.safetensors"
     assert text.startswith("Rank 1 failed in the checkpoint phase")
     assert part in text and part in status["diagnosis"]["log"]
-    assert "No space left on device. The checkpoint of step 2 did not fit." in text and "Make room" in text
+    assert (
+        "No space left on device. The checkpoint of step 2 did not fit." in text
+        and "Free some disk space" in text
+    )
 
 
 def test_the_checkpoint_is_named_also_where_a_record_is_the_first_write_to_fail(held):
@@ -162,7 +165,7 @@ def test_a_write_that_hangs_is_told_while_training_goes_on_and_the_command_waits
     def tells_of_rank_1(status):
         # A real disk can keep rank 0 for as long.
         diagnosis = status["diagnosis"]
-        return diagnosis and diagnosis["rank"] == 1 and "writing its part" in diagnosis["text"]
+        return diagnosis and diagnosis["rank"] == 1 and "writing its checkpoint shard" in diagnosis["text"]
 
     run = held({"steps": 100_000, "checkpoint.every": 0, "health.stall_seconds": 2})
     run.wait_for(lambda status: status["step"] >= 1)

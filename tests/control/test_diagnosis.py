@@ -72,7 +72,7 @@ def test_a_crash_is_told_with_its_signal_phase_stack_and_log(rank_program, live)
     assert ctypes.CDLL(None).tgkill(ranks[2], ranks[2], signal.SIGSEGV) == 0
     diagnosis = told(run, 5)["diagnosis"]
     assert re.match(r"Rank 2 was killed by SIGSEGV \(signal 11\) in the \w+ phase", diagnosis["text"])
-    assert "reins::work_as_rank" in diagnosis["stack"]
+    assert "reins::run_rank_process" in diagnosis["stack"]
     assert "Rank 2 of 3" in diagnosis["log"]
     wait_until(lambda: not any(map(is_alive, ranks)), 5)
 
@@ -97,7 +97,9 @@ def test_a_frozen_rank_is_named_and_the_alarm_clears(rank_program, live):
     os.kill(frozen, signal.SIGSTOP)
     status = told(run, 10)
     assert [rank["state"] for rank in status["ranks"]] == ["waiting", "silent"]
-    assert re.fullmatch(r"Rank 1 has gone silent.* The other ranks wait for it.", status["diagnosis"]["text"])
+    assert re.fullmatch(
+        r"Rank 1 has gone silent.* The other ranks are waiting for it.", status["diagnosis"]["text"]
+    )
     os.kill(frozen, signal.SIGCONT)
     run.wait_for(
         lambda now: not now["diagnosis"] and now["step"] > status["step"] and now["state"] == "running"
@@ -112,8 +114,8 @@ def test_a_stall_names_the_reward_with_both_stacks_and_clears(rank_program, live
     run.wait_for(lambda status: status["diagnosis"] and status["diagnosis"]["stack"], 10)
     status = told(run, 1)
     assert status["diagnosis"]["text"] == (
-        'Rank 1 lives but makes no progress in the reward phase, in the reward "lazy". '
-        "The other ranks wait for it."
+        'Rank 1 is alive but makes no progress in the reward phase, in the reward "lazy". '
+        "The other ranks are waiting for it."
     )
     assert [rank["state"] for rank in status["ranks"]] == ["waiting", "stalled"]
     assert "reins::RewardSet::score" in status["diagnosis"]["stack"]
@@ -131,7 +133,9 @@ def test_a_slow_rank_is_named_with_its_cost_and_a_stop_still_saves(rank_program,
     status = told(run, 60)
     event = next(event for event in run.records("events") if event["type"] == "diagnosis")
     assert event["step"] <= before["step"] + 5
-    cost = re.match(r"Rank 0 is steadily slower, which costs ([\d.]+) s a step", status["diagnosis"]["text"])
+    cost = re.match(
+        r"Rank 0 is steadily slower, which costs ([\d.]+) s per step", status["diagnosis"]["text"]
+    )
     assert float(cost[1]) >= 0.3
     run.wait_for(lambda now: now["ranks"][0]["state"] == "slow")
     reins("stop", run.folder)

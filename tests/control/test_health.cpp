@@ -16,72 +16,75 @@ class HealthTest : public QObject {
 
     static constexpr double kNow = 1000;
 
-    static RankSigns rank(double still_for = 0, const std::string& collective = "") {
-        return {.beat = {.phase = "update", .collective = collective},
-                .has_spoken = true,
-                .heard = kNow,
-                .progressed = kNow - still_for};
+    static RankObservation rank(double still_for = 0, const std::string& collective = "") {
+        return {.heartbeat = {.phase = "update", .collective = collective},
+                .has_sent_message = true,
+                .last_message = kNow,
+                .last_progress = kNow - still_for};
     }
 
-    static RankSigns failed(RankFailure::Kind kind, double ago) {
-        RankSigns signs = rank();
+    static RankObservation failed(RankFailure::Kind kind, double ago) {
+        RankObservation signs = rank();
         signs.ended = kNow - ago;
         signs.failure = {kind, "reward", "It broke."};
         return signs;
     }
 
-    static Verdict judge(const std::vector<RankSigns>& ranks) { return judge_ranks(ranks, {30, 600}, kNow); }
+    static HealthVerdict judge(const std::vector<RankObservation>& ranks) {
+        return diagnose_ranks(ranks, {30, 600}, kNow);
+    }
 
 private slots:
     void a_long_wait_for_a_working_rank_is_no_alarm() {
-        const Verdict verdict = judge({rank(), rank(900, "#7 all_gather at samples")});
+        const HealthVerdict verdict = judge({rank(), rank(900, "#7 all_gather at samples")});
         QVERIFY((verdict.states == std::vector{Ok, Waiting}));
         QVERIFY(!verdict.diagnosis && !verdict.fatal);
     }
 
     void a_checkpoints_writer_does_not_tick_for_the_training() {
-        const int64_t before = pulse::read().progress;
+        const int64_t before = heartbeat::read().progress;
         int own_ticks = 0;
         std::thread([&] {
-            pulse::divert_ticks([&] { ++own_ticks; });
-            pulse::tick();
+            heartbeat::divert_ticks([&] { ++own_ticks; });
+            heartbeat::tick();
         }).join();
         QCOMPARE(own_ticks, 1);
-        QCOMPARE(pulse::read().progress, before);
+        QCOMPARE(heartbeat::read().progress, before);
     }
 
     void a_long_pause_is_no_alarm() {
-        RankSigns paused = rank(900);
+        RankObservation paused = rank(900);
         paused.has_reported = true;
-        const Verdict verdict = judge({paused, paused});
+        const HealthVerdict verdict = judge({paused, paused});
         QVERIFY((verdict.states == std::vector{Ok, Ok}));
         QVERIFY(!verdict.diagnosis);
     }
 
     void heartbeats_without_progress_are_a_stall_and_in_the_end_fatal() {
         QVERIFY(!judge({rank(29)}).diagnosis);
-        const Verdict verdict = judge({rank(31, "#7"), rank(31)});
+        const HealthVerdict verdict = judge({rank(31, "#7"), rank(31)});
         QVERIFY((verdict.states == std::vector{Waiting, Stalled}));
-        QCOMPARE(verdict.diagnosis->text,
-                 "Rank 1 lives but makes no progress in the update phase. The other ranks wait for it.");
+        QCOMPARE(
+            verdict.diagnosis->text,
+            "Rank 1 is alive but makes no progress in the update phase. The other ranks are waiting for it.");
         QVERIFY(!verdict.fatal);
         QVERIFY(judge({rank(601, "#7"), rank(601)}).fatal);
     }
 
     void a_collective_that_never_ends_is_named() {
-        const Verdict verdict = judge({rank(40, "#7 all_reduce"), rank(31, "#7 all_reduce")});
+        const HealthVerdict verdict = judge({rank(40, "#7 all_reduce"), rank(31, "#7 all_reduce")});
         QVERIFY(!verdict.diagnosis->rank);
-        QCOMPARE(verdict.diagnosis->text, "Every rank waits for the others, in #7 all_reduce.");
+        QCOMPARE(verdict.diagnosis->text, "Every rank is waiting for the others, in #7 all_reduce.");
     }
 
     void a_broken_connection_is_not_blamed_when_a_cause_follows() {
-        const RankSigns echo = failed(RankFailure::Kind::PeerLost, 1);
+        const RankObservation echo = failed(RankFailure::Kind::PeerLost, 1);
         QVERIFY(!judge({echo, rank()}).fatal);
 
-        RankSigns killed = rank();
+        RankObservation killed = rank();
         killed.ended = kNow;
         killed.exit_status = SIGKILL;
-        const Verdict verdict = judge({echo, killed});
+        const HealthVerdict verdict = judge({echo, killed});
         QVERIFY(verdict.fatal);
         QCOMPARE(*verdict.diagnosis->rank, 1);
         QVERIFY(verdict.diagnosis->text.starts_with(
@@ -89,20 +92,20 @@ private slots:
     }
 
     void a_broken_connection_is_not_blamed_while_a_rank_that_fell_silent_may_still_exit() {
-        RankSigns dying = rank();
-        dying.heard = kNow - 4;
+        RankObservation dying = rank();
+        dying.last_message = kNow - 4;
         QVERIFY(!judge({failed(RankFailure::Kind::PeerLost, 4), dying}).diagnosis);
-        dying.heard = kNow - 20;
-        const Verdict waiting = judge({failed(RankFailure::Kind::PeerLost, 20), dying});
+        dying.last_message = kNow - 20;
+        const HealthVerdict waiting = judge({failed(RankFailure::Kind::PeerLost, 20), dying});
         QVERIFY(!waiting.fatal && waiting.diagnosis->rank == 1);
-        dying.heard = kNow - 31;
-        const Verdict given_up = judge({failed(RankFailure::Kind::PeerLost, 31), dying});
+        dying.last_message = kNow - 31;
+        const HealthVerdict given_up = judge({failed(RankFailure::Kind::PeerLost, 31), dying});
         QVERIFY(given_up.fatal && given_up.diagnosis->rank == 1);
         QVERIFY(given_up.diagnosis->text.ends_with("The other ranks have lost their connection to it."));
     }
 
     void a_crash_is_told_while_its_core_is_still_being_written() {
-        RankSigns crashed = rank();
+        RankObservation crashed = rank();
         crashed.ended = kNow;
         crashed.crash = {SIGSEGV, "multiply"};
         QVERIFY(judge({rank(), crashed}).diagnosis->text.starts_with("Rank 1 was killed by SIGSEGV"));
@@ -115,39 +118,40 @@ private slots:
     }
 
     void the_first_failure_is_the_cause() {
-        const Verdict verdict =
+        const HealthVerdict verdict =
             judge({failed(RankFailure::Kind::Own, 0), failed(RankFailure::Kind::Refused, 0.1)});
         QCOMPARE(*verdict.diagnosis->rank, 1);
         QVERIFY(verdict.refused);
     }
 
     void ranks_that_stall_together_are_all_named_with_the_reward() {
-        RankSigns stuck = rank(31);
-        stuck.beat = {.phase = "reward", .reward = "judge"};
+        RankObservation stuck = rank(31);
+        stuck.heartbeat = {.phase = "reward", .reward = "judge"};
         stuck.stack = "poll";
-        const Verdict verdict = judge({rank(31, "#7"), stuck, stuck, stuck});
-        QCOMPARE(verdict.diagnosis->text,
-                 "Rank 1 lives but makes no progress in the reward phase, in the reward \"judge\". The same "
-                 "holds for "
-                 "ranks 2-3. The other ranks wait for it.");
+        const HealthVerdict verdict = judge({rank(31, "#7"), stuck, stuck, stuck});
+        QCOMPARE(
+            verdict.diagnosis->text,
+            "Rank 1 is alive but makes no progress in the reward phase, in the reward \"judge\". The same "
+            "applies to "
+            "ranks 2-3. The other ranks are waiting for it.");
         QCOMPARE(verdict.diagnosis->stack, "poll");
     }
 
     void a_mismatch_among_many_ranks_is_one_sentence_and_blames_the_odd_one() {
         std::vector<std::string> calls(64, "#9 a");
         calls[17] = "#9 b";
-        const Mismatch mismatch(calls);
+        const CollectiveMismatch mismatch(calls);
         QVERIFY2(std::string(mismatch.what()).find(": ranks 0-16, 18-63 are in #9 a; rank 17 is in #9 b.") !=
                      std::string::npos,
                  mismatch.what());
-        QCOMPARE(mismatch.odd_rank(), 17);
-        QCOMPARE(Mismatch({"#9 a", "#9 b"}).odd_rank(), -1);
+        QCOMPARE(mismatch.outlier_rank(), 17);
+        QCOMPARE(CollectiveMismatch({"#9 a", "#9 b"}).outlier_rank(), -1);
     }
 
     void a_rank_is_slow_after_four_steps_and_until_two_good_ones() {
-        const std::vector<Effort> even = {{2, 100}, {2, 100}, {2, 100}};
-        const std::vector<Effort> uneven = {{2, 100}, {2, 100}, {3.5, 100}};
-        Pace pace;
+        const std::vector<StepWork> even = {{2, 100}, {2, 100}, {2, 100}};
+        const std::vector<StepWork> uneven = {{2, 100}, {2, 100}, {3.5, 100}};
+        StragglerDetector pace;
         for (const auto* step : {&uneven, &uneven, &uneven, &even, &uneven, &uneven, &uneven}) {
             pace.add_step(*step);
             QVERIFY(!pace.diagnosis());
@@ -155,23 +159,23 @@ private slots:
         for (const auto* step : {&uneven, &even, &uneven, &even}) {
             pace.add_step(*step);
             QVERIFY(
-                pace.diagnosis()->text.starts_with("Rank 2 is steadily slower, which costs 1.5 s a step"));
+                pace.diagnosis()->text.starts_with("Rank 2 is steadily slower, which costs 1.5 s per step"));
         }
         pace.add_step(even);
         QVERIFY(!pace.diagnosis() && !pace.is_slow(2));
     }
 
     void one_stall_is_not_part_of_a_slow_ranks_cost() {
-        Pace pace;
+        StragglerDetector pace;
         for (const double seconds : {15.0, 3.5, 3.5, 3.5}) pace.add_step({{2, 100}, {seconds, 100}});
-        QVERIFY(pace.diagnosis()->text.starts_with("Rank 1 is steadily slower, which costs 1.5 s a step"));
+        QVERIFY(pace.diagnosis()->text.starts_with("Rank 1 is steadily slower, which costs 1.5 s per step"));
     }
 
     void a_larger_share_of_the_batch_is_no_slowness() {
-        Pace pace;
+        StragglerDetector pace;
         for (int step = 0; step < 9; ++step) pace.add_step({{0.1, 0}, {2, 100}, {2, 100}, {4, 200}});
         QVERIFY(!pace.diagnosis());
-        Pace scoring;
+        StragglerDetector scoring;
         for (int step = 0; step < 9; ++step) scoring.add_step({{2, 100, 8}, {4, 100, 16}});
         QVERIFY(!scoring.diagnosis());
     }

@@ -194,8 +194,8 @@ def test_a_cut_link_ends_both_sides(job, nodes):
         subprocess.run([*nodes[1], "ip", "link", "set", "cable", "up"], check=True)
     assert_ranks_gone(status)
     diagnosis = job.run.status()["diagnosis"]
-    assert diagnosis["rank"] == 1 and "the link is cut" in diagnosis["text"]
-    assert "the link is cut" in job.output(tasks[1])
+    assert diagnosis["rank"] == 1 and "the network is down" in diagnosis["text"]
+    assert "the network is down" in job.output(tasks[1])
 
 
 def test_strangers_change_nothing_and_a_killed_relay_stays_the_first_cause(job):
@@ -265,7 +265,7 @@ def test_a_rank_that_never_joins_is_named(job):
     tasks = job.srun(command, (3,), only=1) + job.srun(command, (3,), only=0, REINS_JOIN_SECONDS=3)
     job.assert_exits(tasks, 1)
     diagnosis = job.run.status()["diagnosis"]
-    assert diagnosis["rank"] == 2 and "Nothing has come from rank 2 of 3" in diagnosis["text"]
+    assert diagnosis["rank"] == 2 and "No connection from rank 2 of 3" in diagnosis["text"]
 
 
 def test_every_rank_refuses_what_rank_0_refuses(job):
@@ -325,7 +325,7 @@ int cuDeviceGetUuid_v2(char* uuid, int device) { memset(uuid, getenv("GPUS")[dev
         (("AB", "AB"), ["cuda:0", "cuda:1"]),
         (("A", "B"), ["cuda:0", "cuda:0"]),
         (("A", "A"), "Ranks 0 and 1 would share one GPU"),
-        (("AB", "AB", "AB"), "Rank 2 is number 2 on its machine"),
+        (("AB", "AB", "AB"), "Rank 2 has local rank 2"),
     ],
 )
 def test_each_rank_gets_a_gpu_of_its_own(job, gpus, outcome):

@@ -284,7 +284,9 @@ def test_small_runs_share_the_cores(idle_ranks, queue):
     for name, threads in (("one", 1), ("rest", cores - 1), ("more", 1)):
         queue.add(name, {"devices.threads": threads})
     queue.started("rest")
-    assert queue.entries()["more"]["waits_for"] == f"1 core; 0 of {cores} free beside one-1, rest-1"
+    assert (
+        queue.entries()["more"]["waits_for"] == f"1 core; 0 of {cores} free, the rest used by one-1, rest-1"
+    )
 
 
 def test_a_killed_waiter_is_replaced_and_its_run_goes_where_it_would_have(idle_ranks, queue, tmp_path):
@@ -294,7 +296,7 @@ def test_a_killed_waiter_is_replaced_and_its_run_goes_where_it_would_have(idle_r
     os.kill(waiter, signal.SIGKILL)
     wait_until(lambda: not is_alive(waiter))
     reins("stop", by_hand.folder)
-    assert "lost a waiting process" in reins("queue", "list").stderr
+    assert "queue worker was missing" in reins("queue", "list").stderr
     run = queue.started("kept")
     try:
         assert run.folder == tmp_path / "elsewhere" / "kept-1"
@@ -346,7 +348,7 @@ def test_no_two_runs_take_one_gpu_whatever_its_number(idle_ranks, gpus, queue, t
     reins("stop", by_hand.folder)
     queue.add("on-cpu")
     queue.started("on-cpu")
-    assert "GPU 1 is kept for pair" in queue.entries()["single"]["waits_for"]
+    assert "GPU 1 is reserved for pair" in queue.entries()["single"]["waits_for"]
     reins("stop", second.folder)
     assert queue.started("pair").json("config.json")["devices"]["ids"] == [1, 2]
     assert queue.entries()["single"]["state"] == "waiting"

@@ -152,7 +152,7 @@ def test_damaged_checkpoints_are_set_aside_and_the_newest_sound_one_is_used(run,
     told = run.resume({"steps": STEPS}).stderr
     assert "step 8 is damaged: part-1.safetensors does not match its checksum" in told
     assert "step 7 is damaged: its manifest does not match its checksum" in told
-    assert told.count("the run goes on from step 4") == 4
+    assert told.count("the run continues from step 4") == 4
     for step, files in damaged.items():
         assert contents(run.folder / "checkpoints" / "damaged" / f"step-{step:06}") == files
     assert_equal_runs(run, unbroken)
@@ -194,7 +194,7 @@ def test_a_refused_resume_moves_nothing(run):
     for step in range(1, STEPS):
         spoil(run, step)
     before = contents(run.folder)
-    assert "No checkpoint of this run is sound" in run.resume({"steps": 9}, expect=2).stderr
+    assert "No checkpoint of this run is valid" in run.resume({"steps": 9}, expect=2).stderr
     assert contents(run.folder) == before
 
 
@@ -214,7 +214,7 @@ def test_torn_last_lines_are_named_and_set_aside(run, unbroken):
 
     told = run.resume().stderr
     for stream in streams:
-        assert f"{stream}.jsonl ended in a torn line" in told
+        assert f"{stream}.jsonl ended in an incomplete line" in told
         (aside,) = run.folder.glob(f"overtaken/*/{stream}.jsonl")
         assert aside.read_bytes().endswith(b'{"step": 9, "to')
     earlier = unbroken.records("events")
@@ -250,7 +250,7 @@ def test_a_full_disk_is_named_on_record_and_costs_nothing_saved(run, unbroken, t
     assert done.returncode == 1, done.stderr
 
     text = run.json("status.json")["diagnosis"]["text"]
-    assert "No space left on device" in text and "Make room" in text and text in done.stderr
+    assert "No space left on device" in text and "Free some disk space" in text and text in done.stderr
     assert [event["text"] for event in run.records("events") if event["type"] == "diagnosis"] == [text]
     # Training goes on during a save, so the write that fails first may be a part, a record or the status.
     assert re.findall(r"The checkpoint of step (\d+) did not fit", text) == (["7"] if phase == "save" else [])

@@ -57,7 +57,7 @@ class BackendTest : public QObject {
 
     // The exponential races of the manual, one token at a time. `weights` are those that may be drawn.
     static int64_t raced_token(const at::Tensor& weights, reins::Random stream) {
-        const int64_t side = reins::race_side(weights.numel());
+        const int64_t side = reins::sampling_chunk_size(weights.numel());
         std::vector<double> noise(2 * side);
         for (double& value : noise) value = -std::log(stream.uniform());
         const at::Tensor square =
@@ -78,7 +78,7 @@ private Q_SLOTS:
     }
 
     void products_are_right_for_any_shape_and_layout() {
-        reins::Random random(reins::Draw::Token, {0});
+        reins::Random random(reins::RandomPurpose::Token, {0});
         const auto size = [&] {
             return random.between(1, std::array{2, 17, 70, 1700}.at(random.between(0, 3)));
         };
@@ -102,11 +102,11 @@ private Q_SLOTS:
                                matrix(rank, columns)};
             const at::Tensor first = wide(m[0]).mm(wide(m[1]));
             const std::string shape = c10::str(trial, ": ", rows, " ", inner, " ", columns);
-            QVERIFY2(relative_error(backend_.product({{m[0], m[1]}, {m[2], m[3]}}),
+            QVERIFY2(relative_error(backend_.matmul({{m[0], m[1]}, {m[2], m[3]}}),
                                     first + wide(m[2]).mm(wide(m[3]))) < bound,
                      shape.c_str());
             const at::Tensor sum = on_device(at::ones({rows, columns}));
-            backend_.add_product(sum, {m[0], m[1]});
+            backend_.accumulate_matmul(sum, {m[0], m[1]});
             QVERIFY2(relative_error(sum, first + 1) < bound, shape.c_str());
         }
     }
@@ -115,7 +115,7 @@ private Q_SLOTS:
         const at::Tensor left = at::randn({9, 200}).to(at::kBFloat16);
         const at::Tensor right = at::randn({70, 200}).to(at::kBFloat16);
         // Rounding to bfloat16 would give 2e-3.
-        QVERIFY(relative_error(backend_.product({{on_device(left), on_device(right).t()}}, at::kFloat),
+        QVERIFY(relative_error(backend_.matmul({{on_device(left), on_device(right).t()}}, at::kFloat),
                                wide(left).mm(wide(right).t())) < 1e-5);
     }
 
@@ -142,8 +142,8 @@ private Q_SLOTS:
             if (!backend_.is_batch_invariant(type)) QSKIP("This backend does not promise it.");
             const at::Tensor rows = at::randn({700, 1601}).to(type);
             const at::Tensor weight = at::randn({90, 1601}).to(type).t();
-            QVERIFY(backend_.product({{rows, weight}})[651].equal(
-                backend_.product({{rows.narrow(0, 651, 1), weight}})[0]));
+            QVERIFY(backend_.matmul({{rows, weight}})[651].equal(
+                backend_.matmul({{rows.narrow(0, 651, 1), weight}})[0]));
             // From 9 to 64 rows, the `cpu` backend computes the transposed product.
             for (const int64_t inner : {1600, 1601}) {
                 const Tensors m = {at::randn({700, inner}).to(type), at::randn({151, inner}).to(type),
@@ -177,7 +177,7 @@ private Q_SLOTS:
         const at::Tensor exact = (wide(logits) / 0.7).log_softmax(1);
         for (const auto& [type, bound] : kBounds) {
             const at::Tensor probabilities = on_device(at::empty(logits.sizes(), type));
-            const reins::Softmax softmax = backend_.softmax(on_device(logits), 0.7, probabilities);
+            const reins::SoftmaxStats softmax = backend_.softmax(on_device(logits), 0.7, probabilities);
             QVERIFY(relative_error(probabilities, exact.exp()) < bound);
             QVERIFY(relative_error(softmax.logprobs_of(on_device(logits.select(1, 3))), exact.select(1, 3)) <
                     1e-6);
@@ -271,7 +271,8 @@ private Q_SLOTS:
     void attention_to_a_shared_prefix_equals_a_mask_over_all_tokens() {
         const std::vector<reins::Tokens> sequences = {reins::Tokens(550), reins::Tokens(38),
                                                       reins::Tokens(99), reins::Tokens(1)};
-        const reins::Packed packed = reins::pack(sequences, at::kCPU, std::array<int64_t, 4>{0, 37, 37, 0});
+        const reins::PackedBatch packed =
+            reins::pack(sequences, at::kCPU, std::array<int64_t, 4>{0, 37, 37, 0});
         // The second and third have 1 and 62 tokens of their own.
         const at::Tensor owner = at::repeat_interleave(at::tensor({550, 1, 62, 1}, at::kLong));
         const at::Tensor asker = owner.unsqueeze(1);
@@ -312,12 +313,12 @@ private Q_SLOTS:
                 backend_.rotate_and_cache({.key = on_device(t[1]), .value = on_device(t[2])}, {}, cache,
                                           on_device(slots));
                 const at::Tensor positions = at::tensor({length - 1, int64_t{21}});
-                const reins::PageTable table{on_device(pages.repeat({2, 1})), on_device(positions),
-                                             on_device(at::full({2}, 21, at::kLong))};
+                const reins::BlockTable table{on_device(pages.repeat({2, 1})), on_device(positions),
+                                              on_device(at::full({2}, 21, at::kLong))};
                 const at::Tensor distance = positions.unsqueeze(1) - at::arange(length);
                 for (const int64_t window : {0, 20}) {
                     const at::Tensor sees = (distance >= 0) & (distance < (window > 0 ? window : 999));
-                    QVERIFY(relative_error(backend_.attend_cached(on_device(t[0]), cache, table, window),
+                    QVERIFY(relative_error(backend_.paged_attention(on_device(t[0]), cache, table, window),
                                            masked_attention({wide(t[0]), wide(t[1]), wide(t[2])}, sees)) <
                             bound);
                 }
@@ -342,7 +343,7 @@ private Q_SLOTS:
             const at::Tensor exact =
                 wide(weight) * (slot.decays ? 0.95 : 1) - 0.1 * first / (second.sqrt() + 0.01);
             QVERIFY(relative_error(slot.weight, exact) < 1e-6);
-            QVERIFY(slot.narrow.cpu().equal(slot.weight.cpu().to(at::kBFloat16)) &&
+            QVERIFY(slot.bf16_weight.cpu().equal(slot.weight.cpu().to(at::kBFloat16)) &&
                     !slot.gradient.cpu().any().item<bool>());
         }
     }
@@ -406,8 +407,8 @@ private Q_SLOTS:
             std::vector<int64_t> seeds;
             for (int row = 0; row < 8; ++row)
                 seeds.push_back(static_cast<int64_t>(
-                    streams.emplace_back(reins::Random(reins::Draw::Token, {++key})).state()));
-            const reins::Sampled sampled =
+                    streams.emplace_back(reins::Random(reins::RandomPurpose::Token, {++key})).state()));
+            const reins::SamplerOutput sampled =
                 backend_.sample(on_device(logits.clone()), on_device(at::tensor(seeds)),
                                 on_device(below_min_tokens), {0.8, top_k, top_p, on_device(stops)});
             const at::Tensor tokens = sampled.tokens.cpu();
@@ -433,7 +434,7 @@ private Q_SLOTS:
             }
         };
         for (const auto& [type, bound] : kBounds) {
-            const reins::TrialShapes shapes{tested_device(), type, 72, 100, 6, 2, 16, 1001, 7};
+            const reins::ComparisonShapes shapes{tested_device(), type, 72, 100, 6, 2, 16, 1001, 7};
             for (const reins::Comparison& one : compare_with_reference(backend_, shapes))
                 QVERIFY2(one.agrees(), c10::str(one.name, ": ", one.error).c_str());
             for (const reins::Comparison& one : compare_with_reference(DoublesGradients(), shapes))

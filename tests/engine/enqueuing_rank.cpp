@@ -62,7 +62,7 @@ private:
 }  // namespace
 
 int main() {
-    reins::work_as_rank([](reins::Groups& groups) {
+    reins::run_rank_process([](reins::ProcessGroups& groups) {
         groups.data = c10::make_intrusive<EnqueuingGroup>(groups.data);
         groups.returns_at_enqueue = true;
     });

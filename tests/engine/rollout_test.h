@@ -35,7 +35,7 @@ private Q_SLOTS:
     void in_any_pool_every_sequence_ends_and_reads_only_its_own_tokens() {
         int64_t preemptions = 0;
         for (uint64_t seed = 0; seed < 40; ++seed) {
-            reins::Random random(reins::Draw::Token, {seed});
+            reins::Random random(reins::RandomPurpose::Token, {seed});
             Requests requests;
             for (int group = 0; group < 6; ++group) {
                 const reins::Tokens prompt(random.between(1, 70), group);
@@ -66,7 +66,8 @@ private Q_SLOTS:
                 const std::vector<int64_t> running = scheduler.running();
                 QVERIFY(!running.empty() && std::ssize(running) <= rows);
                 for (const int64_t i : running) {
-                    for (int64_t step = 0; step < steps && generated[i] < requests[i].limit; ++step) {
+                    for (int64_t step = 0; step < steps && generated[i] < requests[i].max_new_tokens;
+                         ++step) {
                         write(i, scheduler.prompt_length(i) + generated[i]++);
                         scheduler.add_token(i);
                     }
@@ -76,10 +77,10 @@ private Q_SLOTS:
                         const int64_t slot = scheduler.slot_of(i, at);
                         QVERIFY(slot >= reins::kPageTokens && pool[slot] == owner(i, at));
                     }
-                    if (generated[i] == requests[i].limit) scheduler.retire(i);
+                    if (generated[i] == requests[i].max_new_tokens) scheduler.free_sequence(i);
                 }
             }
-            for (size_t i = 0; i < requests.size(); ++i) QCOMPARE(generated[i], requests[i].limit);
+            for (size_t i = 0; i < requests.size(); ++i) QCOMPARE(generated[i], requests[i].max_new_tokens);
         }
         QVERIFY(preemptions > 40);
     }
@@ -101,17 +102,17 @@ private Q_SLOTS:
                 {reins::Tokens(1 + i / 3 * 9, 70 + i / 3), i == 4 ? 5 : 108 - i, static_cast<uint64_t>(i)});
         const auto generate = [&](const reins::Model& policy, const reins::LocalEngineOptions& options) {
             const auto engine = reins::make_local_engine(reins::Tokenizer(folder), options);
-            engine->take_weights(policy, nullptr);
+            engine->set_weights(policy, nullptr);
             return reins::generate(*engine, requests, config);
         };
         const auto alone = generate(reference, {.max_rows = 1});
         // Three sequences are admitted to 16 pages for their first 64 tokens, and then outgrow them.
         const auto together = generate(model, {.cache_tokens = 256, .max_rows = 5, .steps_per_sync = 8});
-        std::set<reins::Finish> finishes;
+        std::set<reins::FinishReason> finishes;
         for (size_t i = 0; i < requests.size(); ++i) {
             QVERIFY(together[i].tokens == alone[i].tokens && together[i].finish == alone[i].finish);
             const c10::NoGradGuard no_gradient;
-            const reins::Exchange exchange{requests[i].prompt, alone[i].tokens};
+            const reins::PromptResponse exchange{requests[i].prompt, alone[i].tokens};
             const reins::ResponseScores whole = score_responses(reference, nullptr, {&exchange, 1}, 1.0);
             QVERIFY(relative_error(at::tensor(together[i].logprobs), whole.logprobs.to(at::kDouble)) < 1e-5);
             QVERIFY(relative_error(at::tensor(together[i].entropy), whole.entropy.to(at::kDouble)) < 1e-5);

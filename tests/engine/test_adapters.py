@@ -204,10 +204,10 @@ def test_adapters_that_do_not_fit_are_refused_before_launch(tmp_path):
     assert "Set policy.lora" in refusal({"policy.quantization": "nf4"})
     assert "no tensor base_model.model.score.weight" in refusal(as_reward(policy))
     assert "has a score head" in refusal({"policy.adapter": reward})
-    assert "whole model" in refusal(as_reward(base))
+    assert "full model" in refusal(as_reward(base))
     assert "is an adapter" in refusal({"rewards": [{"type": "classifier", "model": reward}]})
     wider = save_family(tmp_path / "wider", "llama", intermediate_size=48)
-    assert "calls for [48, 4]" in refusal({"policy.model": wider, "policy.adapter": policy})
+    assert "needs [48, 4]" in refusal({"policy.model": wider, "policy.adapter": policy})
     shallow = save_family(tmp_path / "shallow", "llama", num_hidden_layers=2)
     assert "model.layers.2." in refusal({"policy.model": shallow, "policy.adapter": policy})
 

@@ -220,7 +220,7 @@ def test_steps_whose_responses_are_all_masked_make_no_update_and_say_so(tmp_path
     )
     assert run.state(4)["updates"] == 0
     assert run.metrics(4)["response/masked"] == 32 * 8
-    assert any("all their responses are cut off" in event["text"] for event in run.records("events"))
+    assert any("all their responses are truncated" in event["text"] for event in run.records("events"))
 
 
 @pytest.mark.parametrize("name", ["ppo", "reinforce++"])

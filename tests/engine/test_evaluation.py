@@ -111,7 +111,7 @@ def test_eval_takes_new_data_but_no_other_model(run):
     got = evaluate(run, {"eval.sets": {}, "data.eval": rows, "generation.max_new_tokens": 5})
     assert got["eval/reward/mean"] == run.metrics(2)["eval/plain/reward/mean"]
     assert "eval/plain/reward/mean" not in got
-    assert "no held-out data" in evaluate(run, {"eval.sets.plain": None, "eval.sets.2024": None}, expect=2)
+    assert "no eval data" in evaluate(run, {"eval.sets.plain": None, "eval.sets.2024": None}, expect=2)
     assert "cannot change" in evaluate(run, {"policy.lora": {}}, expect=2)
 
 

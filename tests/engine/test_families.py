@@ -174,7 +174,10 @@ def test_a_decoder_with_no_score_head_is_refused(tmp_path):
 @pytest.mark.parametrize(
     "change, named",
     [
-        ({"model_type": "gemma2"}, '"gemma2" is not supported as a policy. Choose one of type gpt2, llama'),
+        (
+            {"model_type": "gemma2"},
+            '"gemma2" is not supported as a policy. Choose a model of type gpt2, llama',
+        ),
         ({"rope_parameters": {"rope_type": "dynamic", "factor": 4}}, '"dynamic" is not supported'),
         ({"quantization_config": {"quant_method": "awq"}}, "quantized, by awq"),
         ({"layer_types": ["linear_attention"] * 3}, '"linear_attention" is not supported'),

@@ -60,7 +60,8 @@ def test_it_works_on_a_live_run_and_refuses_bad_input(live: Any) -> None:
     reins("checkpoint", run.folder)
     step = run.wait_for(lambda status: status["checkpoint_step"])["checkpoint_step"]
     assert (
-        "policy.model: It cannot" in reins("generate", run.folder, "--set", "policy.model=x", expect=2).stderr
+        "policy.model: This setting cannot"
+        in reins("generate", run.folder, "--set", "policy.model=x", expect=2).stderr
     )
 
     chat = {"messages": [{"role": "user", "content": "Hi"}]}

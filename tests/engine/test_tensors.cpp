@@ -56,7 +56,7 @@ class TensorsTest : public QObject {
         for (int rank = 0; rank < 3; ++rank) {
             futures[rank] = std::async(std::launch::async, [&, rank]() -> std::string {
                 groups[rank] = std::make_unique<Collectives>([&] {
-                    return join_groups(
+                    return init_process_groups(
                         {.rendezvous = folder.filePath("store").toStdString(), .rank = rank, .ranks = 3});
                 });
                 try {
@@ -155,9 +155,9 @@ private Q_SLOTS:
     void grpos_three_means_weigh_short_responses_differently() {
         // One token with loss 1 and three with loss 0.
         LossInput input = tokens({0, 0, 0, 0}, {-1, 0, 0, 0}, 4);
-        input.update_samples = 2;
+        input.mini_batch_samples = 2;
         input.lengths = at::tensor({int64_t{1}, int64_t{3}});
-        input.longest_response = 5;
+        input.max_response_length = 5;
         AlgorithmConfig config = ppo();
         for (const auto& [mean, expected] :
              {std::pair{LossMean::Token, 0.25}, {LossMean::Sequence, 0.5}, {LossMean::Constant, 0.1}}) {
@@ -173,18 +173,18 @@ private Q_SLOTS:
 
     void pass_at_k_draws_without_putting_back() {
         // Of the 10 pairs among 5 samples, 3 have neither of the 2 that pass.
-        VERIFY_NEAR(numbers({pass_at(1, 5, 2), pass_at(2, 5, 2), pass_at(4, 5, 2), pass_at(5, 5, 0)}),
+        VERIFY_NEAR(numbers({pass_at_k(1, 5, 2), pass_at_k(2, 5, 2), pass_at_k(4, 5, 2), pass_at_k(5, 5, 0)}),
                     {0.4, 0.7, 1, 0});
     }
 
     void scores_use_the_running_statistics_of_all_steps() {
-        Moments running;
+        RunningMoments running;
         const ScoreConfig config{.scale = true, .center = true, .clip = 1.1};
-        VERIFY_NEAR(numbers(shape_scores({1, 3}, config, running)), {-0.7071, 0.7071});
+        VERIFY_NEAR(numbers(normalize_scores({1, 3}, config, running)), {-0.7071, 0.7071});
         // [1, 3, 2, 6] has mean 3 and deviation 2.1602.
-        VERIFY_NEAR(numbers(shape_scores({2, 6}, config, running)), {-0.4629, 1.1});
-        Moments equal;
-        VERIFY_NEAR(numbers(shape_scores({0.1, 0.1, 0.1}, {.scale = true}, equal)), {0.1, 0.1, 0.1});
+        VERIFY_NEAR(numbers(normalize_scores({2, 6}, config, running)), {-0.4629, 1.1});
+        RunningMoments equal;
+        VERIFY_NEAR(numbers(normalize_scores({0.1, 0.1, 0.1}, {.scale = true}, equal)), {0.1, 0.1, 0.1});
     }
 
     void the_kl_coefficient_moves_by_a_bounded_error() {
@@ -208,7 +208,7 @@ private Q_SLOTS:
 
     void an_automatic_pass_is_bounded_in_tokens_but_never_empty() {
         std::vector<int64_t> counts;
-        for (const Segment& pass : forward_passes({5000, 2048, 2048, 1, 1}, std::nullopt, 4096))
+        for (const Segment& pass : split_micro_batches({5000, 2048, 2048, 1, 1}, std::nullopt, 4096))
             counts.push_back(pass.length);
         QVERIFY((counts == std::vector<int64_t>{1, 2, 2}));
     }
@@ -217,8 +217,8 @@ private Q_SLOTS:
         // Two groups of three: a prompt of 40 and responses of 10 make 70 tokens.
         const auto counts = [](int64_t most) {
             std::vector<int64_t> sizes;
-            for (const Segment& pass : forward_passes(std::vector<int64_t>(6, 50), std::nullopt, most,
-                                                      std::array<int64_t, 6>{0, 40, 40, 0, 40, 40}))
+            for (const Segment& pass : split_micro_batches(std::vector<int64_t>(6, 50), std::nullopt, most,
+                                                           std::array<int64_t, 6>{0, 40, 40, 0, 40, 40}))
                 sizes.push_back(pass.length);
             return sizes;
         };
@@ -229,7 +229,7 @@ private Q_SLOTS:
 
     void ranks_share_the_tokens_and_not_the_samples() {
         const auto shares = on_three_ranks([](Collectives& collectives) {
-            const Share share = collectives.balanced_share({90, 40, 50, 30, 30, 20, 10});
+            const IndexRange share = collectives.balanced_slice({90, 40, 50, 30, 30, 20, 10});
             return c10::str(share.begin, "-", share.end);
         });
         QVERIFY((shares == std::vector<std::string>{"0-1", "1-3", "3-7"}));

@@ -98,10 +98,10 @@ def test_a_call_in_the_file_is_named_and_not_made(run, tmp_path, options):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (torch.nn.Linear(2, 2), "asks for torch.nn.modules.linear.Linear"),
-        ({"a": torch.eye(2).to_sparse()}, "asks for torch._utils._rebuild_sparse_tensor"),
-        ({"model": {"a": torch.ones(1)}}, 'entry "model" is no plain tensor'),
-        ({"a": torch.ones(2)._neg_view()}, 'entry "a" is no plain tensor'),
+        (torch.nn.Linear(2, 2), "refers to torch.nn.modules.linear.Linear"),
+        ({"a": torch.eye(2).to_sparse()}, "refers to torch._utils._rebuild_sparse_tensor"),
+        ({"model": {"a": torch.ones(1)}}, 'entry "model" is not a plain tensor'),
+        ({"a": torch.ones(2)._neg_view()}, 'entry "a" is not a plain tensor'),
         ({"a": torch.ones(1).expand(2**40)}, "tensor a is far larger than the file"),
         ([torch.ones(1)], "no dictionary of tensors"),
     ],

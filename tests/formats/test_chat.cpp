@@ -80,7 +80,7 @@ private slots:
         const RenderedChat chat = render_chat(template_, tokenizer_, chat_of({{"user", "a"}}), true, {});
         QCOMPARE(chat.text, "<s>[u]a</s>=>"s);
         QCOMPARE(chat.tokens, (Tokens{kStart, '[', 'u', ']', 'a', kEnd, '=', '>'}));
-        QVERIFY(!chat.cut);
+        QVERIFY(!chat.truncated);
     }
 
     void fitting_takes_earlier_turns_then_the_question_then_the_system_prompt_then_the_answer() {
@@ -109,11 +109,11 @@ private slots:
     void a_long_chat_fills_its_limit_and_keeps_the_generation_prompt() {
         const Json messages = chat_of({{"user", repeated("0123456789", 5000)}});
         const RenderedChat chat = fit_chat(template_, tokenizer_, messages, true, {}, 107).value();
-        QVERIFY(chat.cut);
+        QVERIFY(chat.truncated);
         QCOMPARE(chat.text, "<s>[u]" + repeated("0123456789", 10) + "</s>=>");
         QCOMPARE(chat.tokens, tokenizer_.encode_plain(chat.text));
         QCOMPARE(template_.render(chat.messages, true), chat.text);
-        QVERIFY(!fit_chat(template_, tokenizer_, messages, true, {}, 50007).value().cut);
+        QVERIFY(!fit_chat(template_, tokenizer_, messages, true, {}, 50007).value().truncated);
     }
 
     void fitting_passes_over_text_that_the_template_leaves_out() {
@@ -148,7 +148,8 @@ private slots:
         VERIFY_REFUSED(normalized(R"([{"role": "user", "content": ""}, "Hi"])"),
                        "Message 2 is of type string");
         VERIFY_REFUSED(normalized(R"([{"content": "a"}])"), "has no \"role\"");
-        VERIFY_REFUSED(normalized(R"([{"role": 1, "content": "a"}])"), "\"role\" that is empty or not text");
+        VERIFY_REFUSED(normalized(R"([{"role": 1, "content": "a"}])"),
+                       "\"role\" that is empty or not a string");
         VERIFY_REFUSED(normalized(R"([{"role": "user"}])"), "has no \"content\"");
         VERIFY_REFUSED(normalized(R"([{"role": "user", "content": null}])"), "null content");
         QVERIFY(
@@ -204,12 +205,12 @@ private slots:
         VERIFY_REFUSED(parsed("{{ m | map('urlize') }}"), "the filter urlize");
         VERIFY_REFUSED(parsed("{{ m | selectattr('a', 'filter') }}"), "the test filter");
         VERIFY_REFUSED(parsed("{{ 'a'.zfill(3) }}"), "the method zfill");
-        VERIFY_REFUSED(parsed("{{ cycler(1) }}"), "give another template in data.chat.template");
+        VERIFY_REFUSED(parsed("{{ cycler(1) }}"), "set data.chat.template to another template");
     }
 
     void a_fault_in_rendering_names_its_line_or_the_templates_own_words() {
         VERIFY_REFUSED(rendered("\n\n{{ nobody.name }}"),
-                       "at line 3: it needs a value with \"name\" in it and finds the undefined nobody");
+                       "at line 3: expected a value that has \"name\", found the undefined nobody");
         VERIFY_REFUSED(rendered("{{ raise_exception('No system role') }}"),
                        "refuses the messages: \"No system role\"");
     }

@@ -116,7 +116,7 @@ private slots:
                        "line 2: it is not valid JSON");
         VERIFY_REFUSED(read("a.jsonl", R"({"prompt": "\ud83d"})"), "line 1: it is not valid JSON");
         VERIFY_REFUSED(read("a.jsonl", R"([{"prompt": "a"}])"), "a JSON array, not an object");
-        VERIFY_REFUSED(read("a.jsonl", R"({"prompt": "a", "prompt": "b"})"), "\"prompt\" is there twice");
+        VERIFY_REFUSED(read("a.jsonl", R"({"prompt": "a", "prompt": "b"})"), "\"prompt\" appears twice");
         VERIFY_REFUSED(read("a.jsonl", "{\"x\": " + std::string(100000, '[')), "nested more than 64");
     }
 
@@ -136,7 +136,7 @@ private slots:
         VERIFY_REFUSED(with(R"("b")"), "item 2: it is a JSON string, not an object");
         VERIFY_REFUSED(with("[]"), "item 2: it is a JSON array, not an object");
         VERIFY_REFUSED(with(R"({"prompt": "a", "prompt": "b"})"),
-                       "item 2: the field \"prompt\" is there twice");
+                       "item 2: the field \"prompt\" appears twice");
         VERIFY_REFUSED(with(R"({"prompt" "b"})"), "at line 3, column");
         VERIFY_REFUSED(with("{\"x\": " + std::string(100000, '[')), "item 2: it is nested more than 64");
         VERIFY_REFUSED(read("a.json", "{\n\"data\": []\n}"), "one JSON object, not a list");

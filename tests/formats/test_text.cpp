@@ -171,18 +171,18 @@ private slots:
 
     void tokens_are_found_by_spelling() {
         const Tokenizer tokenizer = small_bpe();
-        QCOMPARE(tokenizer.end_token().value_or(-1), 10);
+        QCOMPARE(tokenizer.eos_token().value_or(-1), 10);
         QCOMPARE(tokenizer.find("Ġa").value_or(-1), 7);
         QVERIFY(!tokenizer.find("zz"));
         QCOMPARE(tokenizer.size(), 11);
-        QVERIFY(!small_bert().end_token());
+        QVERIFY(!small_bert().eos_token());
     }
 
     void gpt2_has_its_end_token_though_no_file_names_it() {
         const Tokenizer tokenizer = tokenizer_of({{"config.json", R"({"model_type": "gpt2"})"},
                                                   {"vocab.json", R"({"a": 0, "aa": 1, "<|endoftext|>": 2})"},
                                                   {"merges.txt", "#version: 0.2\na a\n"}});
-        QCOMPARE(tokenizer.end_token().value_or(-1), 2);
+        QCOMPARE(tokenizer.eos_token().value_or(-1), 2);
         QCOMPARE(tokenizer.encode("aaa<|endoftext|>"), (Tokens{1, 0, 2}));
     }
 

@@ -114,7 +114,7 @@ private slots:
                 VERIFY_REFUSED(open_bin(whole.substr(0, size)), "pytorch_model.bin");
         }
         VERIFY_REFUSED(open_bin("version https://git-lfs"), "git lfs pull");
-        VERIFY_REFUSED(open_bin("<!DOCTYPE html>"), "does not begin as the files of torch.save do");
+        VERIFY_REFUSED(open_bin("<!DOCTYPE html>"), "does not start like a torch.save file");
     }
 
     void a_damaged_bin_file_is_refused_or_gives_whole_tensors() {
@@ -153,9 +153,9 @@ private slots:
     void a_new_config_reads_back() {
         const AdapterConfig config =
             parse_adapter_config(new_adapter_config("org/base", 4, 0.5, {"q"}, {}, false));
-        QVERIFY(config.base_model == "org/base" && !config.classifies);
+        QVERIFY(config.base_model == "org/base" && !config.is_classifier);
         QCOMPARE(config.scale("q", 4), 0.125);
-        QVERIFY(lora_with(R"("task_type": "SEQ_CLS", "base_model_name_or_path": null)").classifies);
+        QVERIFY(lora_with(R"("task_type": "SEQ_CLS", "base_model_name_or_path": null)").is_classifier);
     }
 
     void what_is_not_plain_lora_is_refused_by_name() {
@@ -195,12 +195,12 @@ private slots:
         VERIFY_REFUSED(open_adapter({{"wte.lora_embedding_A", {2, 3}}}), "LoRA on wte");
         VERIFY_REFUSED(open_adapter({{"lm_head.lora_A.weight", {2, 3}}}), "modules_to_save");
         VERIFY_REFUSED(open_adapter({{"q.lora_magnitude_vector", {1, 3}}}), "lora_magnitude_vector");
-        VERIFY_REFUSED(open_adapter({{"q.lora_A.weight", {2, 3}}}), "of one rank for q");
+        VERIFY_REFUSED(open_adapter({{"q.lora_A.weight", {2, 3}}}), "of the same rank for q");
         VERIFY_REFUSED(open_adapter({{"q.lora_A.weight", {2, 3}}, {"q.lora_B.weight", {2, 3}}}),
-                       "of one rank");
-        VERIFY_REFUSED(open_adapter({}), "holds no tensors");
+                       "of the same rank");
+        VERIFY_REFUSED(open_adapter({}), "contains no tensors");
         fs::remove(root_ / kAdapterWeightsFile);
-        write_file_atomically(root_ / kOlderAdapterWeightsFile, saved_by_torch("zipped.bin"));
+        write_file_atomically(root_ / kLegacyAdapterWeightsFile, saved_by_torch("zipped.bin"));
         VERIFY_REFUSED(TensorFiles::of_adapter(root_), "the tensor a, whose name does not begin");
     }
 

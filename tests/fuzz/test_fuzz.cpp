@@ -83,12 +83,12 @@ private slots:
     void a_templates_memory_limit_is_on_all_that_it_holds_at_one_time() {
         const auto outcome = [](const std::string& source) {
             return outcome_of("{% set a = 'a' * 1000 * 100 %}{% set r = range(2000) %}" + source,
-                              {.held_bytes = 1 << 20});
+                              {.max_memory_bytes = 1 << 20});
         };
         for (const char* body : {"{% set b = a ~ 'b' %}{{ f() }}", "{{ a }}{{ f() }}",
                                  "{% for i in r %}{{ f() }}{% endfor %}"}) {
             QCOMPARE(outcome("{% macro f() %}" + std::string(body) + "{% endmacro %}{{ f() }}").c_str(),
-                     "its values take more than 1 MiB together");
+                     "its values use more than 1 MiB in total");
         }
         QCOMPARE(outcome("{% for i in range(100) %}{% set b = a ~ 'b' %}{% endfor %}done").c_str(), "done");
         QCOMPARE(outcome("{{ {}[a] + 1 }}"),

@@ -54,7 +54,8 @@ bool tokenizer(std::string_view input) {
 // The template, and perhaps "messages".
 bool chat_template(std::string_view input) {
     // Small, so that a runaway costs little, and whatever escapes a limit stands out.
-    constexpr jinja::Limits limits = {.largest_value = 1 << 18, .held_bytes = 1 << 22, .seconds = 0.1};
+    constexpr jinja::Limits limits = {
+        .max_value_bytes = 1 << 18, .max_memory_bytes = 1 << 22, .seconds = 0.1};
     const Parts parts(input);
     try {
         // ChatTemplate lets only UTF-8 through.

@@ -33,7 +33,7 @@ bool safetensors(std::string_view input) {
     StoredTensors tensors;
     try {
         tensors = parse_safetensors({exact.data(), exact.size()});
-    } catch (const WeightsFault&) {
+    } catch (const WeightsError&) {
         return false;
     }
     require_writable(tensors);
@@ -45,7 +45,7 @@ bool torch_weights(std::string_view input) {
     StoredTensors tensors;
     try {
         tensors = parse_torch_weights(input, copies);
-    } catch (const WeightsFault&) {
+    } catch (const WeightsError&) {
         return false;
     }
     require_writable(tensors);

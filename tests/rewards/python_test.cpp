@@ -184,8 +184,8 @@ private slots:
         QCOMPARE(totals(scores), "1 0.5 2.5 3 nan nan 0.25");
         QCOMPARE(json_text(scores[3].columns), R"({"f/ok":true,"f/note":"?","f/odd":null,"f/t":[2.5]})");
         QCOMPARE(scores[3].metrics.at("f/ok"), 1.0);
-        VERIFY_SAYS(scores[4].failures[0], "it gave nan");
-        VERIFY_SAYS(scores[5].failures[0], "it gave None");
+        VERIFY_SAYS(scores[4].failures[0], "it returned nan");
+        VERIFY_SAYS(scores[5].failures[0], "it returned None");
     }
 
     void verl_functions_get_the_ground_truth() {
@@ -281,9 +281,9 @@ private slots:
     void a_wrong_return_breaks_the_reward() {
         RewardSet set = reward_set(python("def f(completions): return eval(completions[0])"));
         VERIFY_BROKEN(set.score(samples({"[1, 2]"})), "returned 2 values for 1 completions");
-        VERIFY_BROKEN(set.score(samples({"None"})), "returned None, which is no list");
-        VERIFY_BROKEN(set.score(samples({"['1']"})), "gave '1' as a score");
-        VERIFY_BROKEN(set.score(samples({"[{'acc': 1}]"})), "gave {'acc': 1} as a score");
+        VERIFY_BROKEN(set.score(samples({"None"})), "returned None, which is not a list");
+        VERIFY_BROKEN(set.score(samples({"['1']"})), "returned '1' as a score");
+        VERIFY_BROKEN(set.score(samples({"[{'acc': 1}]"})), "returned {'acc': 1} as a score");
     }
 
     void a_file_that_cannot_be_imported_is_refused_at_the_start() {
@@ -304,12 +304,12 @@ private slots:
         VERIFY_REFUSED(check_reward_input(python(source, {{"answer_column", "gold"}}), {}),
                        "column \"gold\"");
         VERIFY_REFUSED(check_reward(python(source + "def b(completions): 0")), "Set it to one of a, b.");
-        VERIFY_REFUSED(check_reward(python(source + "def b(:")), "mine.py, line 4 is not Python");
+        VERIFY_REFUSED(check_reward(python(source + "def b(:")), "mine.py, line 4 is not valid Python");
         VERIFY_REFUSED(check_reward(python(source, {{"function", "c"}})), "has no function c.");
         VERIFY_REFUSED(check_reward(python(source, {{"function", "helper"}})),
-                       "neither TRL's form nor verl's");
+                       "neither TRL's signature nor verl's");
         VERIFY_REFUSED(check_reward(python(source, {{"arguments", {{"z", 1}}}})),
-                       "arguments: z is no parameter");
+                       "arguments: z is not a parameter");
         VERIFY_REFUSED(check_reward(python(source, {{"file", path("gone.py")}})), "gone.py cannot be read");
         VERIFY_REFUSED(check_reward(python(source, {{"interpreter", path("python")}})),
                        "rewards[0].interpreter: ");

@@ -22,7 +22,7 @@ inline RewardConfig reward_config(Json reward, const Json& more = Json::object()
     return typed_config(resolved.document).rewards.at(0);
 }
 
-inline RewardSet reward_set(const RewardConfig& config, const RewardPlace& place = {}) {
+inline RewardSet reward_set(const RewardConfig& config, const RewardContext& place = {}) {
     return {{config}, nullptr, place};
 }
 

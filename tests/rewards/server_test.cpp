@@ -102,10 +102,10 @@ private slots:
     void a_malformed_reply_breaks_the_reward() {
         LocalServer server(serve_echo);
         RewardSet set = reward_set(http(server.url()));
-        VERIFY_BROKEN(set.score(samples({"<html>"})), "is no JSON object: <html>");
+        VERIFY_BROKEN(set.score(samples({"<html>"})), "is not a JSON object: <html>");
         VERIFY_BROKEN(set.score(samples({R"({"reward": 1})"})), "has no \"rewards\"");
         VERIFY_BROKEN(set.score(samples({R"({"rewards": 1})", "b"})), "has 1 rewards for 2 samples");
-        VERIFY_BROKEN(set.score(samples({R"({"rewards": ["1"]})"})), "no number");
+        VERIFY_BROKEN(set.score(samples({R"({"rewards": ["1"]})"})), "not a number");
         VERIFY_BROKEN(set.score(samples({std::string(100'000, '[')})), "nested too deeply");
         LocalServer flood([](const Asked&, Response& response) { response.body.resize(17 << 20); });
         VERIFY_BROKEN(reward_set(http(flood.url())).score(many_samples(1)), "over 16 MiB");
@@ -184,12 +184,12 @@ private slots:
                 response.status = 429;
                 response.set_header("Retry-After", as_date ? date.toStdString() + " GMT" : "2");
             });
-            const auto ticks = pulse::read().progress;
+            const auto ticks = heartbeat::read().progress;
             QCOMPARE(totals(reward_set(http(server.url(), {{"batch", 1}, {"concurrency", 1}}))
                                 .score(many_samples(2))),
                      "1 1");
             QVERIFY(server.asked().at(1).time - server.asked().at(0).time >= 2);
-            QVERIFY(pulse::read().progress - ticks >= 8);
+            QVERIFY(heartbeat::read().progress - ticks >= 8);
         }
     }
 
@@ -236,7 +236,8 @@ private slots:
             response.body = "refused " + asked.authorization;
         });
         RewardSet set = reward_set(http(server.url(), {{"token_variable", "REINS_TEST_TOKEN"}}));
-        VERIFY_BROKEN(set.score(samples({"401"})), "answered 401 (refused Bearer [token]). Name a variable");
+        VERIFY_BROKEN(set.score(samples({"401"})),
+                      "answered 401 (refused Bearer [token]). Set token_variable");
         VERIFY_BROKEN(set.score(samples({"404"})), "answered 404");
         VERIFY_BROKEN(set.score(samples({"307"})), "Redirects are not followed");
         QCOMPARE(server.asked().size(), size_t{3});
@@ -249,11 +250,11 @@ private slots:
         const std::string url = server.url();
         const std::string bare = url.substr(url.find("127"));
         check_reward(http(url));
-        VERIFY_REFUSED(check_reward(http(bare)), "rewards[0].url: This is no http");
-        VERIFY_REFUSED(check_reward(http(url.substr(0, 7) + "me:word@" + bare)), "holds credentials");
+        VERIFY_REFUSED(check_reward(http(bare)), "rewards[0].url: This is not an http");
+        VERIFY_REFUSED(check_reward(http(url.substr(0, 7) + "me:word@" + bare)), "contains credentials");
         for (const char* name :
              {"api_key", "code", "sig", "x-api-key", "hf_token", "client_secret", "X-Amz-Signature"})
-            VERIFY_REFUSED(check_reward(judge(url + "?" + name + "=word")), "holds credentials");
+            VERIFY_REFUSED(check_reward(judge(url + "?" + name + "=word")), "contains credentials");
         VERIFY_REFUSED(check_reward(http(url, {{"token_variable", "REINS_UNSET"}})),
                        "REINS_UNSET is empty or not set");
         VERIFY_REFUSED(check_reward(http(url, {{"token_variable", "sk-pasted"}})), "variable of that name");

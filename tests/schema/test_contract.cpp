@@ -44,7 +44,7 @@ class ContractTest : public QObject {
 private slots:
     void every_default_passes_its_own_check() {
         for (const Setting& setting : settings()) {
-            QVERIFY2(setting.is(kRequired) || setting.accepts(setting.fallback), setting.key.c_str());
+            QVERIFY2(setting.is(kRequired) || setting.accepts(setting.default_value), setting.key.c_str());
         }
     }
 
@@ -75,13 +75,13 @@ private slots:
 
     void wrong_types_and_ranges_name_the_setting() {
         VERIFY_REFUSED(accept(least({"steps=2.5"})),
-                       "steps: 2.5 is not allowed here. Give a whole number of at least 1.");
+                       "steps: 2.5 is not allowed here. Use an integer of at least 1.");
         VERIFY_REFUSED(accept(least({"steps=1e10"})), "steps:");
-        VERIFY_REFUSED(accept(least({"steps=1e10"})), "Give at most 2147483647.");
+        VERIFY_REFUSED(accept(least({"steps=1e10"})), "Use at most 2147483647.");
         VERIFY_REFUSED(accept(least({"generation.top_p=0"})), "above 0 and at most 1");
         VERIFY_REFUSED(accept(least({"algorithm.kl=null"})), "coef, target, horizon");
         VERIFY_REFUSED(accept(least({"batch=4"})), "This is a section");
-        VERIFY_REFUSED(accept(least({"rewards.0.pattern=x"})), "A length reward has no use for this");
+        VERIFY_REFUSED(accept(least({"rewards.0.pattern=x"})), "A length reward does not use this setting");
         VERIFY_REFUSED(accept(least({"rewards.0.name=mean"})), "reward/mean is taken");
         VERIFY_REFUSED(accept(least({"rewards.0.name=a/b"})), "Use only letters");
         VERIFY_REFUSED(accept(least({"generation.min_new_tokens=65"})), "above generation.max_new_tokens");
@@ -103,7 +103,7 @@ private slots:
         QCOMPARE(document["policy"].dump(), R"({"model":"c/d"})");
         QVERIFY(document["rewards"][0]["weight"] == Json(2));
         QVERIFY(least({"data.eval=e.txt"})["data"]["eval"] == Json((fs::current_path() / "e.txt").string()));
-        VERIFY_REFUSED(least({"rewards.5.weight=1"}), "no place in a list of 1");
+        VERIFY_REFUSED(least({"rewards.5.weight=1"}), "not a valid index for a list of 1");
         QCOMPARE(least({"name=123"})["name"].dump(), "\"123\"");
         QCOMPARE(least({"optimizer.lr=.5"})["optimizer"]["lr"].dump(), "0.5");
         VERIFY_REFUSED(least({"steps"}), "KEY=VALUE");
@@ -155,7 +155,7 @@ private slots:
             "rewards:\n- &r {type: regex, weight: &w !!float 2e-1}\n- {type: length, <<: *r, target: *w}"));
         QCOMPARE(document["rewards"][1].dump(), R"({"type":"length","target":0.2,"weight":0.2})");
         VERIFY_REFUSED(load_config(write("m.yaml", "a: &a [*a]")), "inside its own anchor");
-        VERIFY_REFUSED(load_config(write("m.yaml", "a: {<<: 3}")), "no section");
+        VERIFY_REFUSED(load_config(write("m.yaml", "a: {<<: 3}")), "not a section");
     }
 
     void a_configuration_past_a_limit_is_refused() {
@@ -164,7 +164,7 @@ private slots:
         for (int i = 1; i <= 2001; ++i) keys += "k" + std::to_string(i) + ": 0\n";
         for (int i = 1; i < 30; ++i)
             bomb += QString("a%1: &a%1 [*a%2, *a%2]\n").arg(i).arg(i - 1).toStdString();
-        VERIFY_REFUSED(load_config(write("l.yaml", bomb)), "with its aliases written out");
+        VERIFY_REFUSED(load_config(write("l.yaml", bomb)), "with its aliases expanded");
         VERIFY_REFUSED(load_config(write("l.yaml", keys)), "more than 2000 keys");
         VERIFY_REFUSED(load_config(write("l.yaml", std::string(5000, '[') + std::string(5000, ']'))),
                        "levels deep");
@@ -238,7 +238,8 @@ private slots:
 
     void every_order_of_three_is_equally_likely() {
         std::map<std::vector<int64_t>, int> counts;
-        for (uint64_t key = 0; key < 6000; ++key) ++counts[Random(Draw::DataOrder, {0, key}).permutation(3)];
+        for (uint64_t key = 0; key < 6000; ++key)
+            ++counts[Random(RandomPurpose::DataOrder, {0, key}).permutation(3)];
         QCOMPARE(counts.size(), 6U);
         // The deviation of each count is 29.
         for (const auto& entry : counts) QVERIFY(std::abs(entry.second - 1000) < 145);

@@ -66,7 +66,7 @@ private slots:
         QVERIFY(window.click("alert step"));
         const auto* curves = window.findChild<ui::CurvesPage*>();
         QVERIFY(curves->isVisible() && curves->pinned_step() == 3);
-        const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_wanted);
+        const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_requested);
         QVERIFY(window.click("alert fork"));
         QCOMPARE(forks.at(0).at(0).toInt(), 2);
 
@@ -146,7 +146,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(marks.of(app::AxisMarks::Alert).size(), size_t{1}, kPatienceMs);
 
         add_steps(4, -5);
-        emit window.run()->relinked();
+        emit window.run()->reconnected();
         QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is negative"), kPatienceMs);
         QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "2 alerts");
     }

@@ -73,7 +73,7 @@ class CurvesPageTest : public QObject {
     // Fills in the open dialog, and returns what the page then says.
     static QString export_to(DrivenWindow& window, const QString& file) {
         auto* banner = window.findChild<ui::CurvesPage*>()->findChild<ui::Banner*>("exported");
-        banner->say({});
+        banner->show_message({});
         auto* dialog = window.findChild<QFileDialog*>();
         if (dialog == nullptr || !activate(dialog)) return "no dialog";
         auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
@@ -96,7 +96,7 @@ private slots:
         });
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 12000), kPatienceMs);
-        window.findChild<app::CurveView*>()->catch_up();  // the axis follows a moment after the line
+        window.findChild<app::CurveView*>()->refresh();  // the axis follows a moment after the line
         QVERIFY(shows(window, "reward/mean", 7777, 93));
         QVERIFY(!shows(window, "reward/mean", 7000, 93));
         QVERIFY(shows(window, "reward/mean", 3000, 107));
@@ -107,7 +107,7 @@ private slots:
         press_on(window, "reward/mean", Qt::Key_Home);
         press_on(window, "reward/mean", Qt::Key_Up, Qt::ShiftModifier);
         QCOMPARE(pinned(window), 7777);
-        const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_wanted);
+        const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_requested);
         QVERIFY(window.click("fork from here"));
         QCOMPARE(forks.value(0).value(0), 7777);
     }
@@ -258,7 +258,7 @@ private slots:
         }
         const DrivenWindow window(shown.path());
         QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.runs().rowCount() == 2, kPatienceMs);
-        window.runs().set_ticked(window.runs().at(1).address(), true);
+        window.runs().set_checked(window.runs().at(1).address(), true);
         QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1}, {1}}), kPatienceMs);
         const QAbstractItemModel* runs = window.findChild<QTableView*>("Overlaid runs")->model();
         const auto rate_in = [&](int row) { return runs->index(row, 4).data().toString(); };
@@ -339,7 +339,7 @@ private slots:
         QVERIFY(window.click("export curves"));
         // With no turn of the event loop in between.
         emit window.findChild<QFileDialog*>()->fileSelected(home.path("left.png"));
-        emit window.findChild<ui::RunSidebar*>()->new_run_wanted();
+        emit window.findChild<ui::RunSidebar*>()->new_run_requested();
         QVERIFY(window.run() == nullptr);
         QTRY_VERIFY_WITH_TIMEOUT(window.says("Wrote " + home.path("left.png") + '.'), kPatienceMs);
         QVERIFY(!QImage(home.path("left.png")).isNull());

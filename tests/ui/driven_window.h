@@ -51,8 +51,8 @@ public:
     }
 
     QString mark(const QString& name) const {
-        const auto* label = seen<ui::MarkLabel>(name);
-        return label != nullptr ? label->mark().word : QString();
+        const auto* label = seen<ui::StateBadge>(name);
+        return label != nullptr ? label->badge().text : QString();
     }
 
     // These are false if there is no such widget to use.

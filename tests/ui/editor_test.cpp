@@ -132,7 +132,7 @@ private slots:
         QVERIFY(window.type("json", "{\"seed\": 7}"));
         QTest::keyClick(window.seen("json"), Qt::Key_Comma);
         QVERIFY(window.says("not valid JSON") && window.given("seed") == "7");
-        QVERIFY(window.click("start") && window.says("Mend the JSON"));
+        QVERIFY(window.click("start") && window.says("Fix the JSON"));
         window.press(Qt::Key_J);
         QCOMPARE(window.seen<QLineEdit>("seed")->text(), "7");
         QVERIFY(window.type("steps", "3"));
@@ -165,7 +165,7 @@ private slots:
         SOON(window.seen("disk") && window.says("KV cache"));
         window.press(Qt::Key_2);
         SOON(window.box("Row 2") == "Q: cd");
-        SOON(window.mark("rows left out") == "1 row will be left out (25%)");
+        SOON(window.mark("rows left out") == "1 row will be dropped (25%)");
 
         window.press(Qt::Key_1);
         const auto needed = [&] {

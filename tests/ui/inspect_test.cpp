@@ -228,7 +228,8 @@ private slots:
         QTest::keyClick(window.seen("Response"), Qt::Key_End);
         QVERIFY(window.seen("token figures")
                     ->accessibleName()
-                    .contains("advantage " + app::figure(record["tokens"]["advantage"][11].get<double>())));
+                    .contains("advantage " +
+                              app::format_number(record["tokens"]["advantage"][11].get<double>())));
     }
 
     void a_sample_without_token_figures_says_why() {
@@ -331,7 +332,7 @@ private slots:
         QTest::keyClick(prompts, Qt::Key_Up);
         AWAIT(window.seen<QPlainTextEdit>("Other run's response")
                   ->placeholderText()
-                  .contains("does not hold out"));
+                  .contains("is not in that run's eval set"));
     }
 
     void reward_model_and_dpo_train_on_blind_choices_as_they_were_saved() {
@@ -457,7 +458,7 @@ private slots:
         QCOMPARE(trial->findChild<ui::Banner*>()->text(), "");
         QCOMPARE(text_in(window, "Prompt as seen"), "[system]Be brief.[user]Hello[assistant]");
         for (const char* name : {"Checkpoint's response", "Reference's response"})
-            QCOMPARE(window.seen<ui::TokenText>(name)->figures().size(), 12);
+            QCOMPARE(window.seen<ui::TokenText>(name)->stats().size(), 12);
         QVERIFY(window.says("Checkpoint of step 1"));
         QVERIFY(window.seen("token scale")->accessibleName() != "From 0 to 0");
 

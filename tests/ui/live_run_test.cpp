@@ -36,7 +36,7 @@ class LiveRunTest : public QObject {
     static void expect_whole_history(const DrivenWindow& window, const RunFolder& run) {
         QTRY_COMPARE_WITH_TIMEOUT(drawn(window), steps_up_to(window.run()->status()->step), kPatienceMs);
         // Out of view, the table rests for up to 20 seconds.
-        window.run()->samples().set_watched(true);
+        window.run()->samples().set_visible(true);
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), lines_in(run, Stream::Samples),
                                   kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->events().rowCount(), lines_in(run, Stream::Events),

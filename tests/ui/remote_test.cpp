@@ -124,7 +124,7 @@ private slots:
 
         const QSignalSpy rewinds(&attached, &app::AttachedRun::rewound);
         host.cut();
-        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "no link", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "offline", kPatienceMs);
         QVERIFY(window.seen("link") && !window.seen("pause")->isEnabled());
         const qsizetype seen = shown(attached).size();
         QTRY_VERIFY_WITH_TIMEOUT(in_file(run, "reward/mean").size() > seen + 2, kPatienceMs);
@@ -226,10 +226,10 @@ private slots:
         const app::AttachedRun run({"box"}, second.root().c_str());
         app::PromptTrial trial(run, nullptr);
         QStringList asked;
-        connect(&trial, &app::PromptTrial::answered, this,
-                [&](const app::TrialAnswer& answer) { asked << answer.passes[0].at(0).prompt; });
+        connect(&trial, &app::PromptTrial::generated, this,
+                [&](const app::TrialResult& answer) { asked << answer.passes[0].at(0).prompt; });
         for (const char* prompt : {"one", "two"}) {
-            trial.ask({.prompt = prompt, .step = last});
+            trial.generate({.prompt = prompt, .step = last});
             QTRY_VERIFY_WITH_TIMEOUT(!trial.is_busy(), kPatienceMs);
             QCOMPARE(trial.failure(), "");
         }
@@ -395,7 +395,8 @@ private slots:
         QVERIFY(refusal("stranger").startsWith("4 error: ssh does not know the key of stranger"));
         QCOMPARE(read_file(host.path("known_hosts").toStdString()), known);
         QVERIFY(refusal("keyless").startsWith("4 error: keyless accepted none of your keys"));
-        for (const char* name : {"-V", "box;true", "a b"}) QVERIFY(refusal(name).contains("is no host name"));
+        for (const char* name : {"-V", "box;true", "a b"})
+            QVERIFY(refusal(name).contains("is not a valid host name"));
         host.write("known_hosts",
                    "box " + QString::fromStdString(read_file(host.path("other_key.pub").toStdString())));
         QVERIFY(refusal("box").startsWith("4 error: The key of box is not the one that ssh trusts"));

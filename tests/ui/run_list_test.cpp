@@ -61,7 +61,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(shown(window), "code", kPatienceMs);
 
         int changes = 0;
-        connect(runs, &app::RunList::ticks_changed, this, [&] { ++changes; });
+        connect(runs, &app::RunList::checked_changed, this, [&] { ++changes; });
         auto* list = window.seen<QListView>("runs");
         QTest::mouseClick(list->viewport(), Qt::LeftButton, {},
                           list->visualRect(runs->index(2)).topLeft() + QPoint(14, 16));
@@ -71,18 +71,18 @@ private slots:
 
         QTest::keyClick(&window, Qt::Key_L, Qt::ControlModifier | Qt::ShiftModifier);
         QTest::keyClicks(QApplication::focusWidget(), "failed kl");
-        QVERIFY(window.says("No run has these words"));
+        QVERIFY(window.says("No run matches"));
         QVERIFY(window.type("run filter", "kl finished"));
         QCOMPARE(names(window), QStringList{"chat"});
         QCOMPARE(shown(window), "code");
-        QCOMPARE(runs->ticked().at(0).folder, failed.path());
-        QCOMPARE(runs->ticked().at(1).folder, newest.path());
+        QCOMPARE(runs->checked().at(0).folder, failed.path());
+        QCOMPARE(runs->checked().at(1).folder, newest.path());
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Return);
         QCOMPARE(shown(window), "chat");
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Escape);
         QCOMPARE(names(window).size(), 3);
         QVERIFY(window.click("untick runs"));
-        QVERIFY(runs->ticked().empty());
+        QVERIFY(runs->checked().empty());
     }
 
     void a_folder_from_elsewhere_stays_listed_with_its_new_name_and_notes() {
@@ -169,16 +169,17 @@ private slots:
             QTest::keyClick(&window, Qt::Key_K, Qt::ControlModifier | Qt::ShiftModifier);
         };
         fork_at(2);
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("no checkpoint before step 2. Its first is of step 2"),
-                                 kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            window.says("no checkpoint before step 2. Its first checkpoint is at step 2"), kPatienceMs);
         fork_at(4);
         QTRY_VERIFY_WITH_TIMEOUT(window.seen("fork checkpoint"), kPatienceMs);
         QCOMPARE(window.seen<QComboBox>("fork checkpoint")->currentText(), "step 2");
         QVERIFY(window.says("These cannot change: policy.model") && !window.seen("queue"));
 
         QVERIFY(window.type("policy.trainable_layers", "1"));
-        QVERIFY(window.says("a fork cannot change that"));
-        QVERIFY(window.type("policy.trainable_layers", "") && !window.says("a fork cannot change that"));
+        QVERIFY(window.says("A fork cannot change this setting"));
+        QVERIFY(window.type("policy.trainable_layers", "") &&
+                !window.says("A fork cannot change this setting"));
         QVERIFY(window.type("optimizer.lr", "0.02") && window.type("rewards[0].pattern", "[0-9]"));
         QVERIFY(window.click("start"));
         QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "finished", kPatienceMs);
@@ -210,7 +211,7 @@ private slots:
         };
         QTRY_COMPARE_WITH_TIMEOUT(drawn(), QList<int>({1, 2}), kPatienceMs);
         QCOMPARE(window.mark("run state"), "running");
-        QTRY_COMPARE_WITH_TIMEOUT(window.run()->status()->ranks.at(0).beat.phase, "reward", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->status()->ranks.at(0).heartbeat.phase, "reward", kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 2 * 8 + 8, kPatienceMs);
         QVERIFY(window.says("Reins only watches: TRL's GRPOTrainer") && !window.seen("stop"));
         for (const char* action : {"pause", "checkpoint", "stop", "fork"})

@@ -213,7 +213,7 @@ private slots:
                                   kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(shown(2), "1-chosen|1-rejected|margin 2, ranked right", kPatienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(shown(5), "0-chosen|0-rejected|margin −1, ranked wrong", kPatienceMs);
-        QVERIFY(window.choose("split filter", "Held out: hard"));
+        QVERIFY(window.choose("split filter", "Eval: hard"));
         QTRY_COMPARE_WITH_TIMEOUT(samples.rowCount(), 2, kPatienceMs);
     }
 
@@ -224,11 +224,11 @@ private slots:
             written.status.ranks.push_back(
                 {.rank = rank,
                  .state = RankState::Waiting,
-                 .beat = {.gpu = GpuHealth{.celsius = 20 + rank},
-                          .timeline = {{"generate", 1000, 6, 0.25}, {"reward", 1006, 4, 3}}}});
+                 .heartbeat = {.gpu = GpuHealth{.celsius = 20 + rank},
+                               .timeline = {{"generate", 1000, 6, 0.25}, {"reward", 1006, 4, 3}}}});
         }
         written.status.ranks[41].state = RankState::Stalled;
-        written.status.ranks[41].beat.reward = "judge";
+        written.status.ranks[41].heartbeat.reward = "judge";
         written.status.diagnosis = {41, "Rank 41 makes no progress.", "", "<b>poll</b>\nmain"};
         written.publish(RunState::Running);
         DrivenWindow window;

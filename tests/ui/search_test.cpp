@@ -12,7 +12,7 @@
 #include "tests/app/private_home.h"
 #include "tests/app/written_run.h"
 #include "tests/ui/driven_window.h"
-#include "ui/samples/share_plot.h"
+#include "ui/samples/match_rate_plot.h"
 #include "ui/widgets/banner.h"
 
 using namespace reins;
@@ -101,10 +101,10 @@ private slots:
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Return);
         QVERIFY(window.shows("105 of 400 samples"));
 
-        auto* plot = window.seen<ui::SharePlot>("share by step");
+        auto* plot = window.seen<ui::MatchRatePlot>("share by step");
         const auto matching = [&] {
             QList<int64_t> counts;
-            for (const ui::SharePlot::Bar& bar : plot->bars()) counts << bar.matching;
+            for (const ui::MatchRatePlot::Bar& bar : plot->bars()) counts << bar.matching;
             return counts;
         };
         QTRY_COMPARE_WITH_TIMEOUT(matching(), QList<int64_t>({0, 0, 0, 0, 5, 10, 15, 20, 25, 30}),
@@ -176,7 +176,7 @@ private slots:
         QVERIFY(window.type("reward filter", "-2..-1") && window.shows("5 of 8 samples"));
         QVERIFY(window.type("length filter", ">= 2") && window.shows("4 of 8 samples"));
         QVERIFY(window.type("rank filter", "1") && window.shows("3 of 8 samples"));
-        QVERIFY(window.choose("finish filter", "cut off") && window.shows("2 of 8 samples"));
+        QVERIFY(window.choose("finish filter", "truncated") && window.shows("2 of 8 samples"));
         QVERIFY(window.choose("column topic", "R&D") && window.shows("1 of 8 samples"));
         QCOMPARE(window.responses(), "kept");
         QTest::keyClick(window.seen("rank filter"), 'x');
@@ -235,7 +235,7 @@ private slots:
         window.click_row(0);
         window.click_row(2, Qt::ControlModifier);
         written.add_sample(2, "newer x", 0);
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("2 selected; new ones wait"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.says("2 selected; updates paused"), kPatienceMs);
         const QString lines = home.path("two.jsonl");
         QCOMPARE(window.export_to("2 selected samples as JSON Lines…", lines),
                  "Exported 2 samples to " + lines);

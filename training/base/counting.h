@@ -1,4 +1,4 @@
-// Whole numbers of things, in arithmetic and in words.
+// Integer division that rounds up, and counts with a plural noun.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +6,8 @@
 
 namespace reins {
 
-inline int64_t divide_up(int64_t whole, int64_t part) {
-    return (whole + part - 1) / part;
+inline int64_t ceil_div(int64_t dividend, int64_t divisor) {
+    return (dividend + divisor - 1) / divisor;
 }
 
 // "1 rank", "3 passes"

@@ -38,7 +38,7 @@ std::string describe(const Problem& problem) {
            (problem.fix.empty() ? "" : " " + problem.fix);
 }
 
-std::string labelled(const Problem& problem) {
+std::string describe_with_level(const Problem& problem) {
     return (problem.level == Problem::Level::Error ? "error: " : "warning: ") +
            with_real_paths(describe(problem));
 }
@@ -57,7 +57,7 @@ int exit_status_of(const std::function<int()>& program) {
     try {
         return program();
     } catch (const InputError& error) {
-        for (const Problem& problem : error.problems()) std::cerr << labelled(problem) << '\n';
+        for (const Problem& problem : error.problems()) std::cerr << describe_with_level(problem) << '\n';
         return 2;
     } catch (const std::exception& error) {
         std::cerr << "error: " << with_real_paths(error.what()) << '\n';
@@ -67,11 +67,11 @@ int exit_status_of(const std::function<int()>& program) {
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
     std::string best;
-    size_t least = (word.size() < 5 ? 1 : std::max<size_t>(2, word.size() / 3)) + 1;
+    size_t best_distance = (word.size() < 5 ? 1 : std::max<size_t>(2, word.size() / 3)) + 1;
     for (const std::string& candidate : candidates) {
         const size_t distance = edit_distance(word, candidate);
-        if (distance < least) {
-            least = distance;
+        if (distance < best_distance) {
+            best_distance = distance;
             best = candidate;
         }
     }

@@ -12,25 +12,25 @@ namespace reins {
 struct Problem {
     enum class Level { Error, Warning };
 
-    std::string key;      // the dotted setting, such as "rewards[0].model"; empty if none is at fault
-    std::string message;  // a whole sentence
-    std::string fix;      // a whole sentence
+    std::string key;      // the dotted setting, such as "rewards[0].model"; empty if no setting is the cause
+    std::string message;  // a complete sentence
+    std::string fix;      // a complete sentence
     Level level = Level::Error;
-    // Where a change of settings mends it: each "KEY=JSON", as --set takes it.
+    // The setting changes that fix the problem, if known. Each is "KEY=JSON", as for --set.
     std::vector<std::string> assignments = {};
 };
 
 // "key: message fix"
 std::string describe(const Problem& problem);
-// The same after "error: " or "warning: ".
-std::string labelled(const Problem& problem);
+// "error: key: message fix", or the same with "warning: ".
+std::string describe_with_level(const Problem& problem);
 bool has_errors(const std::vector<Problem>& problems);
 
-// Refused input. The programs exit with status 2 on it.
+// Invalid input. The programs exit with status 2 on it.
 class InputError : public std::runtime_error {
 public:
     explicit InputError(std::vector<Problem> problems);
-    // Readers leave `key` empty; the caller that knows the setting fills it in.
+    // File readers leave `key` empty; the caller that knows the setting fills it in.
     InputError(std::string key, std::string message, std::string fix);
 
     const std::vector<Problem>& problems() const { return problems_; }
@@ -39,9 +39,9 @@ private:
     std::vector<Problem> problems_;
 };
 
-// Runs `work`, and puts `key` on the problems it throws that name no setting yet.
+// Runs `work`, and sets `key` on any problem it throws that has no key yet.
 template <typename Work>
-auto blaming(const std::string& key, Work work) {
+auto with_setting_key(const std::string& key, Work work) {
     try {
         return work();
     } catch (const InputError& error) {
@@ -53,8 +53,7 @@ auto blaming(const std::string& key, Work work) {
     }
 }
 
-// For main(): runs `program`, prints what it throws, and gives 2 for refused input and 1 for any other
-// failure.
+// For main(): runs `program` and prints what it throws. Returns 2 for invalid input and 1 for other failures.
 int exit_status_of(const std::function<int()>& program);
 
 // The candidate that `word` is most likely a misspelling of, or "" if none is close.

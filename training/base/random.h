@@ -1,4 +1,4 @@
-// Random numbers that depend on a key alone, so that they are the same on any rank, machine and resume.
+// Random numbers that depend only on a key, so they are the same on any rank or machine, and after a resume.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +9,10 @@
 
 namespace reins {
 
-// What a stream is for. The values are part of what a seed means: add, never renumber.
-enum class Draw : uint64_t {
+// What a stream is for. The values determine what a seed produces: add new ones, but never renumber.
+enum class RandomPurpose : uint64_t {
     DataOrder = 1,
-    PromptCut = 2,
+    PromptPrefix = 2,
     LengthLimit = 3,
     Token = 4,
     MiniBatches = 5,
@@ -24,7 +24,8 @@ enum class Draw : uint64_t {
 // SplitMix64, started from a hash of the key.
 class Random {
 public:
-    Random(Draw purpose, std::initializer_list<uint64_t> key) : state_(static_cast<uint64_t>(purpose)) {
+    Random(RandomPurpose purpose, std::initializer_list<uint64_t> key)
+        : state_(static_cast<uint64_t>(purpose)) {
         for (const uint64_t part : key) state_ = next() ^ part;
         state_ = next();
     }
@@ -36,7 +37,7 @@ public:
         return z ^ (z >> 31);
     }
 
-    // From which a device can go on: next() adds its constant to it, and hashes the sum.
+    // Lets a GPU kernel continue the stream: next() adds its constant to the state, and hashes the sum.
     uint64_t state() const { return state_; }
 
     // Strictly between 0 and 1.

@@ -1,4 +1,4 @@
-// The commands of `reins`, apart from the parsing of their flags. Each returns the exit status or throws.
+// The `reins` commands, without their flag parsing. Each returns an exit status or throws.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace reins {
 
-inline constexpr const char* kTrustHelp = "Agree to run the code of a run that you did not start";
+inline constexpr const char* kTrustHelp = "Allow executing the code of a run that you did not start";
 
 struct ConfigSource {
     std::string file_or_preset;
@@ -18,7 +18,7 @@ struct ConfigSource {
     bool trusts = false;  // --trust
 
     Json load() const;
-    // For a command that runs the rewards. A run's own configuration needs the user's trust.
+    // Like load(), for commands that execute rewards: a config stored in a run must be trusted first.
     Json load_to_run() const;
 };
 
@@ -32,7 +32,7 @@ int check_command(const ConfigSource& source, const CheckFlags& flags, bool in_j
 
 // start.cpp
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach);
-// These two take --set and --trust from `changes`.
+// resume and fork read --set and --trust from `changes`.
 int resume_command(const std::string& run, const ConfigSource& changes, bool detach);
 struct ForkFlags {
     std::optional<std::string> step;
@@ -97,7 +97,7 @@ int import_command(const std::vector<std::string>& files, const std::vector<std:
 int tokenize_command(const std::string& model, const std::optional<std::string>& template_file);
 
 // probes.cpp
-int logprobs_command(const std::string& given, const std::string& device);
+int logprobs_command(const std::string& model_argument, const std::string& device);
 int score_command(const ConfigSource& source);
 int generate_command(const std::string& run, const std::optional<std::string>& step,
                      const std::vector<std::string>& assignments, const std::string& device);

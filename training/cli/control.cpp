@@ -18,12 +18,12 @@
 namespace reins {
 namespace {
 
-constexpr std::chrono::milliseconds kLookAgain(20);
+constexpr std::chrono::milliseconds kControlPollInterval(20);
 
-// Both return when the supervisor has stored its status with the command in it, or has ended.
+// Both senders return once the supervisor's stored status reflects the command, or the run has ended.
 void send_by_socket(const RunFolder& run, Status status, const std::string& command, const Json& settings) {
-    // A supervisor whose socket was removed makes another, and names it in its status.
-    constexpr int most_tries = 150;
+    // If its socket was removed, the supervisor creates a new one and names it in its status.
+    constexpr int max_tries = 150;
     Descriptor socket;
     for (int tries = 1;; ++tries) {
         socket = Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -31,10 +31,10 @@ void send_by_socket(const RunFolder& run, Status status, const std::string& comm
         status.socket.copy(address.sun_path, sizeof address.sun_path - 1);
         if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) break;
         const int cause = errno;
-        std::this_thread::sleep_for(kLookAgain);
+        std::this_thread::sleep_for(kControlPollInterval);
         status = run.read_status();
         if (has_ended(status.state)) return;
-        if (cause == ENOENT && tries < most_tries) continue;
+        if (cause == ENOENT && tries < max_tries) continue;
         throw std::runtime_error(
             fmt::format("Cannot reach the run at {}: {}. Run this on the machine and as the user that "
                         "started it; SIGTERM to process {} also saves and stops it.",
@@ -62,11 +62,11 @@ void send_by_file(const RunFolder& run, const Status& status, const std::string&
     } else {
         write_file_atomically(file, to_line(settings));
     }
-    if (fs::exists(run.status()) && std::ranges::count(commands_on_file(run), command) == 0 &&
+    if (fs::exists(run.status()) && std::ranges::count(requested_commands(run), command) == 0 &&
         fs::remove(file))
         throw InputError("", "The run is another user's.", "Run this as the user that started it.");
     while (fs::exists(file) && !has_ended(run.read_status().state)) {
-        std::this_thread::sleep_for(kLookAgain);
+        std::this_thread::sleep_for(kControlPollInterval);
         refresh_folder(run.access_path());
     }
     if (std::error_code ignored; !run.is_locked()) fs::remove(file, ignored);
@@ -74,10 +74,10 @@ void send_by_file(const RunFolder& run, const Status& status, const std::string&
 
 }  // namespace
 
-Status command_run(const RunFolder& named, const std::string& command,
+Status command_run(const RunFolder& folder, const std::string& command,
                    const std::function<bool(const Status&)>& done, const Json& settings) {
-    refuse_if_watched(named);
-    const RunFolder run = named.anchored();
+    refuse_if_watched(folder);
+    const RunFolder run = folder.anchored();
     Status status = run.read_status();
     if (has_ended(status.state)) {
         throw InputError("", fmt::format("The run is not live; it has {}.", to_string(status.state)),
@@ -91,19 +91,20 @@ Status command_run(const RunFolder& named, const std::string& command,
         send_by_socket(run, status, command, settings);
     }
     for (status = run.read_status(); !has_ended(status.state) && !done(status); status = run.read_status()) {
-        std::this_thread::sleep_for(kLookAgain);
+        std::this_thread::sleep_for(kControlPollInterval);
         refresh_folder(run.access_path());
     }
     if (!is_supervised_here(run)) {
-        // The lock goes after the ranks.
-        while (has_ended(run.read_status().state) && run.is_locked()) std::this_thread::sleep_for(kLookAgain);
+        // The lock is released only after the ranks have exited.
+        while (has_ended(run.read_status().state) && run.is_locked())
+            std::this_thread::sleep_for(kControlPollInterval);
         status.pid = 0;
     }
     return status;
 }
 
 void wait_for_exit(int pid) {
-    while (process_state(pid) != ProcessState::Gone) std::this_thread::sleep_for(kLookAgain);
+    while (process_state(pid) != ProcessState::Gone) std::this_thread::sleep_for(kControlPollInterval);
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Commands to a live run, over its socket or, from another machine, through its folder.
+// Sends commands to a live run, over its socket or, from another machine, through its folder.
 #pragma once
 
 #include <functional>
@@ -7,10 +7,10 @@
 
 namespace reins {
 
-// Sends the command, and returns the first status after it that `done` accepts, or the run's last.
-// Its pid is 0 if the supervisor is on another machine. Throws InputError if the run is not live or refuses.
-// Only `set` has `settings`.
-Status command_run(const RunFolder& named, const std::string& command,
+// Sends `command`, then returns the first status that satisfies `done`, or the run's final status.
+// The status has pid 0 if the supervisor is on another machine. Only the `set` command uses `settings`.
+// Throws InputError if the run is not live or rejects the command.
+Status command_run(const RunFolder& folder, const std::string& command,
                    const std::function<bool(const Status&)>& done, const Json& settings = nullptr);
 
 // Returns when the process has ended.

@@ -13,7 +13,7 @@ DownloadProgress download_bar() {
 }
 
 fs::path fetch_with_progress(const std::string& key, const PlannedModel& model, Fetch what) {
-    return blaming(key, [&] { return fetch_pinned(model, what, download_bar()).folder; });
+    return with_setting_key(key, [&] { return fetch_pinned(model, what, download_bar()).folder; });
 }
 
 }  // namespace reins

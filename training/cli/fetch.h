@@ -1,14 +1,14 @@
-// Gets a planned model's files, with a progress bar for what is downloaded.
+// Fetches a planned model's files, with a progress bar for downloads.
 #pragma once
 
 #include "assets/models/planned_model.h"
 
 namespace reins {
 
-// The bar is made at the first download, and ends with the last copy of this.
+// The bar appears at the first download, and is cleared when the last copy of the callback is destroyed.
 DownloadProgress download_bar();
 
-// Problems are put down to `key`.
+// Errors are attributed to the setting `key`.
 fs::path fetch_with_progress(const std::string& key, const PlannedModel& model,
                              Fetch what = Fetch::Everything);
 

@@ -1,4 +1,4 @@
-// The commands that are about the installation: doctor, setup, the man page and shell completion.
+// Commands about the installation: doctor, setup, the man page and shell completion.
 #pragma once
 
 #include <string>
@@ -20,10 +20,10 @@ struct SetupFlags {
 };
 int setup_command(const SetupFlags& flags);
 
-// A command as the parser has it, so that what is written from it cannot fall behind.
+// A command as the parser defines it. The man page and completions are generated from this, to stay in sync.
 struct CommandSpec {
     struct Argument {
-        std::string name;  // "--out", or "RUN" for a positional one
+        std::string name;  // "--out", or "RUN" for a positional argument
         std::string help;
         bool takes_value = false;
         bool required = false;

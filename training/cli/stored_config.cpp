@@ -31,7 +31,7 @@ Json ConfigSource::load_to_run() const {
     std::vector<Problem> warnings;
     Json document =
         runnable_config(*run, reward_sources_of(*run), load_config(file_or_preset), load(), trusts, warnings);
-    for (const Problem& warning : warnings) std::cerr << labelled(warning) << '\n';
+    for (const Problem& warning : warnings) std::cerr << describe_with_level(warning) << '\n';
     return document;
 }
 
@@ -43,7 +43,7 @@ int trust_command(const std::string& name, bool check_only) {
             const Json manifest = Checkpoint(checkpoint_folder(run, step)).manifest();
             stored.emplace_back(manifest.at("config"), reward_sources_of(run, manifest));
         } catch (const InputError&) {
-            continue;  // nothing runs from a damaged one
+            continue;  // a damaged checkpoint's code is never executed
         }
     }
     std::set<std::string> parts;

@@ -1,4 +1,4 @@
-// From a configuration that a run has stored to one that this user may run.
+// Turns a run's stored configuration into one that this user may execute.
 #pragma once
 
 #include "base/problem.h"
@@ -7,8 +7,8 @@
 
 namespace reins {
 
-// `changed` is `stored` after --set. Throws InputError if it keeps code that the user has not trusted.
-// Rewards whose files are gone get the run's copies, as `sources` lists them, each with a warning.
+// `changed` is `stored` after --set. Throws InputError if it still has code that the user has not trusted.
+// A reward whose file is missing uses the run's copy, listed in `sources`, and adds a warning.
 Json runnable_config(const RunFolder& run, const Json& sources, Json stored, Json changed, bool trusts,
                      std::vector<Problem>& warnings);
 

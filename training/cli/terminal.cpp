@@ -23,7 +23,7 @@ int terminal_columns() {
 
 }  // namespace
 
-std::string figures(const Status& status) {
+std::string format_progress(const Status& status) {
     std::vector<std::string> parts;
     if (status.reward) parts.push_back(fmt::format("reward {:.3f}", *status.reward));
     if (status.loss) parts.push_back(fmt::format("loss {:.4f}", *status.loss));
@@ -32,7 +32,7 @@ std::string figures(const Status& status) {
     return fmt::format("{}", fmt::join(parts, "  "));
 }
 
-std::string evidence(const std::string& stack, const std::string& log) {
+std::string format_stack_and_log(const std::string& stack, const std::string& log) {
     std::string text;
     for (const auto& [title, lines] : {std::pair{"Its stack", &stack}, {"The end of its log", &log}}) {
         if (lines->empty()) continue;
@@ -49,20 +49,20 @@ Terminal::~Terminal() {
     if (bar_drawn_) std::cerr << kClearLine;
 }
 
-void Terminal::say(const std::string& text) {
+void Terminal::print_line(const std::string& text) {
     std::cerr << fmt::format("{}{}\n", std::exchange(bar_drawn_, false) ? kClearLine : "", text);
 }
 
 void Terminal::draw(double fraction, const std::string& before, const std::string& after) {
-    // One column stays free, since a full line would wrap and could not be drawn over.
-    const int room = terminal_columns() - 1 - static_cast<int>(before.size());
-    constexpr int for_figures = 54;  // they matter more than the bar
-    const int width = std::clamp(room - for_figures, 0, 30);
+    // Leave one column free: a full line would wrap and could not be redrawn.
+    const int available = terminal_columns() - 1 - static_cast<int>(before.size());
+    constexpr int text_columns = 54;  // the text has priority over the bar
+    const int width = std::clamp(available - text_columns, 0, 30);
     const int filled = static_cast<int>(std::clamp(fraction, 0.0, 1.0) * width);
     std::string bar;
     for (int i = 0; i < width; ++i) bar += i < filled ? "█" : "░";
     std::cerr << fmt::format("{}{} {} {}", kClearLine, before, bar,
-                             after.substr(0, std::max(0, room - 2 - width)));
+                             after.substr(0, std::max(0, available - 2 - width)));
     bar_drawn_ = true;
 }
 
@@ -73,25 +73,28 @@ void Terminal::show(const Download& download) {
                                 static_cast<double>(std::max<int64_t>(1, download.total_bytes));
         draw(fraction, fmt::format("download {:3.0f}%", 100 * fraction), what);
     } else if (std::exchange(download_, what) != what) {
-        say("Downloading " + what);
+        print_line("Downloading " + what);
     }
 }
 
 void Terminal::show(const Status& status) {
     if (std::exchange(pending_, status.pending) != "stop" && status.pending == "stop") {
-        say("Saving and stopping at the end of this step. A second Ctrl-C stops at once, without saving.");
+        print_line(
+            "Saving and stopping at the end of this step. A second Ctrl-C stops at once, without saving.");
     }
     if (status.download) return show(*status.download);
     const std::string step = fmt::format("step {}/{}", status.step, status.steps);
     if (!interactive_) {
         if (status.state != RunState::Running || !(status.reward || status.loss)) step_ = status.step;
-        if (std::exchange(step_, status.step) != status.step) say(step + "  " + figures(status));
+        if (std::exchange(step_, status.step) != status.step)
+            print_line(step + "  " + format_progress(status));
     } else if (!has_ended(status.state)) {
         const bool in_phase = status.state == RunState::Running && !status.ranks.empty();
         draw(static_cast<double>(status.step) / status.steps, step,
-             figures(status) + "  " + (in_phase ? status.ranks.front().beat.phase : to_string(status.state)));
+             format_progress(status) + "  " +
+                 (in_phase ? status.ranks.front().heartbeat.phase : to_string(status.state)));
     } else if (status.reward || status.loss) {
-        say(step + "  " + figures(status));
+        print_line(step + "  " + format_progress(status));
     }
 }
 

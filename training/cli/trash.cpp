@@ -15,19 +15,19 @@ namespace reins {
 namespace {
 
 dev_t device_of(const fs::path& path) {
-    struct stat facts {};
-    return ::stat(path.c_str(), &facts) == 0 ? facts.st_dev : 0;
+    struct stat file_stat {};
+    return ::stat(path.c_str(), &file_stat) == 0 ? file_stat.st_dev : 0;
 }
 
-fs::path top_of_file_system(fs::path folder) {
+fs::path mount_point_of(fs::path folder) {
     while (folder.has_relative_path() && device_of(folder.parent_path()) == device_of(folder))
         folder = folder.parent_path();
     return folder;
 }
 
-// In the order in which they are tried.
+// The candidate trash folders, in the order to try them.
 std::vector<fs::path> trashes_for(const fs::path& folder) {
-    const fs::path top = top_of_file_system(folder.parent_path());
+    const fs::path top = mount_point_of(folder.parent_path());
     const std::string user = std::to_string(::getuid());
     std::error_code ignored;
     fs::create_directories(data_folder(), ignored);
@@ -50,30 +50,30 @@ std::string percent_encoded(const std::string& path) {
     return encoded;
 }
 
-// Throws std::system_error, and then leaves no entry.
+// Throws std::system_error, leaving no entry in the trash.
 fs::path move_into(const fs::path& trash, const fs::path& folder) {
     for (const fs::path& part : {trash, trash / "files", trash / "info"}) {
         if (::mkdir(part.c_str(), 0700) != 0 && errno != EEXIST)
             throw std::system_error(errno, std::generic_category());
     }
-    if (struct stat facts{}; ::stat(trash.c_str(), &facts) != 0 || facts.st_uid != ::getuid())
+    if (struct stat file_stat{}; ::stat(trash.c_str(), &file_stat) != 0 || file_stat.st_uid != ::getuid())
         throw std::system_error(EPERM, std::generic_category());
-    constexpr size_t longest_name = 200;
+    constexpr size_t max_name_length = 200;
     for (int number = 1;; ++number) {
-        const std::string name = folder.filename().string().substr(0, longest_name) +
+        const std::string name = folder.filename().string().substr(0, max_name_length) +
                                  (number == 1 ? "" : fmt::format(".{}", number));
         const fs::path info = trash / "info" / (name + ".trashinfo");
-        fs::path place = trash / "files" / name;
-        if (fs::exists(fs::symlink_status(place)) || fs::exists(fs::symlink_status(info))) continue;
-        // Making this file claims the name.
+        fs::path destination = trash / "files" / name;
+        if (fs::exists(fs::symlink_status(destination)) || fs::exists(fs::symlink_status(info))) continue;
+        // Creating the info file reserves the name.
         const Descriptor claim = open_file(info, O_WRONLY | O_CREAT | O_EXCL);
         try {
             write_all(claim,
                       fmt::format("[Trash Info]\nPath={}\nDeletionDate={:%Y-%m-%dT%H:%M:%S}\n",
                                   percent_encoded(folder), fmt::localtime(std::time(nullptr))),
                       info);
-            fs::rename(folder, place);
-            return place;
+            fs::rename(folder, destination);
+            return destination;
         } catch (const std::system_error&) {
             ::unlink(info.c_str());
             throw;
@@ -95,7 +95,7 @@ fs::path move_to_trash(const fs::path& folder) {
         }
     }
     throw InputError("", fmt::format("{} cannot be moved to a trash.{}", folder.string(), failures),
-                     "Reins deletes no run outright, so remove the folder yourself.");
+                     "Reins never deletes a run permanently, so remove the folder yourself.");
 }
 
 }  // namespace reins

@@ -1,12 +1,12 @@
-// The desktop's trash, as freedesktop.org's Trash specification lays it out.
+// The desktop's trash, following the freedesktop.org Trash specification.
 #pragma once
 
 #include "base/files/files.h"
 
 namespace reins {
 
-// Into the trash of the folder's own file system, from which a file manager restores it. Returns where it is
-// now. Nothing is copied or deleted: where there can be no trash, it throws InputError.
+// Moves `folder` to the trash of its own file system, where a file manager can restore it, and returns its
+// new path. Never copies or deletes: throws InputError if no trash is usable.
 fs::path move_to_trash(const fs::path& folder);
 
 }  // namespace reins

@@ -16,20 +16,20 @@ namespace reins {
 namespace {
 
 std::string digest_of(const EVP_MD* algorithm, std::string_view prefix, const fs::path& file) {
-    const auto require = [&](bool worked) {
-        if (!worked) throw std::runtime_error("OpenSSL could not checksum " + file.string() + ".");
+    const auto require = [&](bool succeeded) {
+        if (!succeeded) throw std::runtime_error("OpenSSL could not checksum " + file.string() + ".");
     };
-    const Descriptor from = open_file(file, O_RDONLY);
+    const Descriptor input = open_file(file, O_RDONLY);
     const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(), EVP_MD_CTX_free);
     require(state && EVP_DigestInit_ex(state.get(), algorithm, nullptr) == 1);
     require(EVP_DigestUpdate(state.get(), prefix.data(), prefix.size()) == 1);
 
     std::vector<char> block(size_t{1} << 20);
-    while (const ssize_t got = ::read(from.get(), block.data(), block.size())) {
+    while (const ssize_t bytes_read = ::read(input.get(), block.data(), block.size())) {
         const int cause = errno;
-        if (got > 0) {
-            require(EVP_DigestUpdate(state.get(), block.data(), got) == 1);
-            pulse::tick();
+        if (bytes_read > 0) {
+            require(EVP_DigestUpdate(state.get(), block.data(), bytes_read) == 1);
+            heartbeat::tick();
         } else if (cause != EINTR) {
             throw std::system_error(cause, std::generic_category(), "Cannot read " + file.string());
         }

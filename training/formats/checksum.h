@@ -9,7 +9,7 @@ namespace reins {
 
 std::string sha256_of_file(const fs::path& file);
 std::string sha256_of_text(std::string_view text);
-// The id that git gives the content. The hub names small files by it.
+// Git's blob id, by which the hub identifies small files.
 std::string git_sha1_of_file(const fs::path& file);
 
 }  // namespace reins

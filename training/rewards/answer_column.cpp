@@ -18,8 +18,8 @@ const Json& required_answer(const RewardConfig& reward, const Json& columns) {
     throw InputError(reward.key + ".answer_column",
                      chosen.is_null() ? "The row has no answer, solution, label or ground_truth."
                                       : fmt::format("The row has no value in the column {}.", chosen.dump()),
-                     names.empty() ? "Use data that has a column with the right answer."
-                                   : fmt::format("Name the column with the right answer; this row has {}.",
+                     names.empty() ? "Use data that has a column with the correct answer."
+                                   : fmt::format("Name the column with the correct answer; this row has {}.",
                                                  fmt::join(names, ", ")));
 }
 

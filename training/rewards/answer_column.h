@@ -1,4 +1,4 @@
-// A row's right answer, for the rewards that compare with it or pass it on.
+// Reads a row's ground-truth answer, for the rewards that compare with it or pass it on.
 #pragma once
 
 #include "rewards/reward.h"

@@ -1,4 +1,4 @@
-// A PCRE2 pattern whose groups can be read, for taking answers and scores out of what a model wrote.
+// A PCRE2 pattern with capture groups, for extracting answers and scores from a model's output.
 #pragma once
 
 #include <string>
@@ -9,26 +9,26 @@
 
 namespace reins {
 
-// The text must be valid UTF-8. A search that backtracks past PCRE2's limit finds nothing more.
+// The text must be valid UTF-8. A search that backtracks past PCRE2's limit finds no further matches.
 class Captures {
 public:
-    // The whole match and then each group, as views into the text. A group that took no part is empty.
+    // The full match and then each group, as views into the text. An unmatched group is empty.
     using Match = std::vector<std::string_view>;
 
-    // Throws InputError, naming the place in the pattern.
+    // Throws InputError, naming the position in the pattern.
     explicit Captures(const std::string& pattern, std::chrono::milliseconds time_limit = {})
         : regex_(pattern, time_limit) {}
 
     size_t groups() const { return regex_.groups(); }
     std::vector<Match> all(std::string_view text) const { return search(text, text.size() + 1); }
-    // Empty if there is none.
+    // Empty if there is no match.
     Match first(std::string_view text) const;
     bool found_in(std::string_view text) const { return !first(text).empty(); }
-    // In `with`, $1 to $9 stand for the groups.
-    std::string replace(std::string_view text, std::string_view with) const;
+    // In `replacement`, $1 to $9 refer to the groups.
+    std::string replace(std::string_view text, std::string_view replacement) const;
 
 private:
-    std::vector<Match> search(std::string_view text, size_t most) const;
+    std::vector<Match> search(std::string_view text, size_t max_matches) const;
 
     Regex regex_;
 };

@@ -13,14 +13,14 @@ namespace reins {
 namespace {
 
 struct RewardKind {
-    std::unique_ptr<Reward> (*make)(const RewardConfig&, const RewardPlace&);
-    // Null where making the reward is itself quick and harmless.
+    std::unique_ptr<Reward> (*make)(const RewardConfig&, const RewardContext&);
+    // Null if creating the reward is fast and has no side effects, so that it serves as the check.
     void (*check)(const RewardConfig&) = nullptr;
-    // Null where it needs nothing but its text.
+    // Null if the reward needs only the text.
     void (*check_input)(const RewardConfig&, const RewardInput&) = nullptr;
 };
 
-std::unique_ptr<Reward> make_rule(const RewardConfig& config, const RewardPlace& /*place*/) {
+std::unique_ptr<Reward> make_rule(const RewardConfig& config, const RewardContext& /*context*/) {
     return make_rule_reward(config);
 }
 
@@ -39,13 +39,13 @@ const RewardKind* find_kind(const RewardConfig& config) {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardPlace& place) {
+std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardContext& context) {
     const RewardKind* kind = find_kind(config);
-    return kind != nullptr ? kind->make(config, place) : nullptr;
+    return kind != nullptr ? kind->make(config, context) : nullptr;
 }
 
-void leave_interpreter_unstarted(RewardConfig& config) {
-    // The default one is the user's own, whoever wrote the configuration.
+void disable_custom_interpreter(RewardConfig& config) {
+    // The default interpreter is the user's own, so it is safe whoever wrote the config.
     if (config.type == "python" && config.fields.at("interpreter") != "python3")
         config.fields["interpreter"] = nullptr;
 }

@@ -1,18 +1,18 @@
-// The table of reward types that need no LibTorch.
+// Creates and checks the reward types that do not need LibTorch.
 #pragma once
 
 #include "rewards/reward.h"
 
 namespace reins {
 
-// Null for a type that needs a model. Throws InputError where the reward cannot start.
-std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardPlace& place);
+// Null for a type that needs a model. Throws InputError if the reward cannot start.
+std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardContext& context);
 
-// What can be told before a run, without running the user's code or reaching a server. Both throw InputError.
+// Preflight checks, which neither run the user's code nor contact a server. Both checks throw InputError.
 void check_reward(const RewardConfig& config);
-// After this, neither check starts a program that the configuration names.
-void leave_interpreter_unstarted(RewardConfig& config);
-// Whether a sample like this one has the columns that the reward needs.
+// After this call, neither check starts a program that the config names.
+void disable_custom_interpreter(RewardConfig& config);
+// Checks that a sample like this one has the columns that the reward needs.
 void check_reward_input(const RewardConfig& config, const RewardInput& input);
 
 }  // namespace reins

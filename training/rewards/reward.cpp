@@ -29,7 +29,7 @@ const Json* find_answer(const RewardConfig& reward, const Json& columns) {
                                       "label"};
     if (const Json& chosen = reward.fields.at("answer_column"); !chosen.is_null())
         names = {chosen.get<std::string>()};
-    // A name in another letter case comes last.
+    // Exact matches take precedence over names that differ in case.
     std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
         return columns.contains(name) || name.find('.') != std::string::npos;
     });
@@ -45,8 +45,8 @@ size_t chosen_label(const RewardConfig& reward, const std::vector<std::string>& 
     const std::string choose = fmt::format("Set it to one of {}.", fmt::join(labels, ", "));
     if (labels.size() == 1 && reward.fields.at("output") == "margin") {
         throw InputError(
-            {mended_by("logit", {reward.key + ".output", "A margin needs two labels, and the model has one.",
-                                 "Use logit."})});
+            {fixed_by("logit", {reward.key + ".output", "A margin needs two labels, and the model has one.",
+                                "Use logit."})});
     }
     if (label.is_null()) {
         if (labels.size() == 1) return 0;
@@ -59,7 +59,7 @@ size_t chosen_label(const RewardConfig& reward, const std::vector<std::string>& 
         const std::string close = nearest(label.get<std::string>(), labels);
         // LABEL_2 is as near to LABEL_0 as to LABEL_1.
         const bool is_clear = !close.empty() && !close.starts_with("LABEL_");
-        throw InputError({is_clear ? mended_by(close, problem) : problem});
+        throw InputError({is_clear ? fixed_by(close, problem) : problem});
     }
     return found - labels.begin();
 }

@@ -13,67 +13,67 @@
 namespace reins {
 namespace {
 
-// Names the reward in the heartbeat for as long as it lives.
-struct InReward {
-    explicit InReward(const std::string& name) { pulse::enter_reward(name); }
-    InReward(const InReward&) = delete;
-    InReward& operator=(const InReward&) = delete;
-    ~InReward() { pulse::enter_reward(""); }
+// Names the reward in the heartbeat while this object lives.
+struct RewardScope {
+    explicit RewardScope(const std::string& name) { heartbeat::enter_reward(name); }
+    RewardScope(const RewardScope&) = delete;
+    RewardScope& operator=(const RewardScope&) = delete;
+    ~RewardScope() { heartbeat::enter_reward(""); }
 };
 
-// Every sample's record carries its fields.
-Json within_limit(const Json& value) {
-    constexpr size_t longest = size_t{64} << 10;
+// Truncates long values, since every sample's record includes its fields.
+Json truncate_field(const Json& value) {
+    constexpr size_t max_bytes = size_t{64} << 10;
     if (!value.is_string() && !value.is_structured()) return value;
     const std::string text = value.is_string() ? value.get<std::string>() : to_line(value);
-    return text.size() <= longest ? value : Json(repair_utf8(text.substr(0, longest)) + " [truncated]");
+    return text.size() <= max_bytes ? value : Json(repair_utf8(text.substr(0, max_bytes)) + " [truncated]");
 }
 
 void add_reward_fields(const std::string& reward, const Score& score, Scores& to) {
     for (const Json* part : {&score.fields, &score.metrics}) {
         for (const auto& [field, value] : part->items()) {
             const std::string name = fmt::format("{}/{}", reward, field);
-            if (part == &score.fields) to.columns[name] = within_limit(value);
+            if (part == &score.fields) to.columns[name] = truncate_field(value);
             if (value.is_boolean()) to.metrics[name] = value == true ? 1 : 0;
             if (value.is_number()) to.metrics[name] = value.get<double>();
         }
     }
 }
 
-// A reward that passes a sample over adds nothing to it, as in TRL. That is a failure only where it leaves
-// the sample with no score at all.
+// A reward that does not apply to a sample adds nothing to its total, as in TRL. That is a failure only if
+// the sample is left with no score at all.
 Scores combine_scores(const std::vector<RewardConfig>& rewards, const std::vector<Score>& scores,
                       const Json& columns) {
     bool has_weights = false;
-    bool is_claimed = false;
+    bool has_weighted_score = false;
     for (size_t r = 0; r < rewards.size(); ++r) {
         has_weights = has_weights || rewards[r].weight != 0;
-        is_claimed = is_claimed || (rewards[r].weight != 0 && scores[r].applies);
+        has_weighted_score = has_weighted_score || (rewards[r].weight != 0 && scores[r].applies);
     }
     Scores all{.total = 0};
     bool counts = !has_weights;
     for (size_t r = 0; r < rewards.size(); ++r) {
         const RewardConfig& reward = rewards[r];
         const Score& score = scores[r];
-        const bool is_due =
-            score.applies || (!is_claimed && reward.weight != 0 && reward_applies(reward, columns));
+        const bool is_expected =
+            score.applies || (!has_weighted_score && reward.weight != 0 && reward_applies(reward, columns));
         double value = reward.target ? -std::abs(score.value - *reward.target) : score.value;
         std::string failure;
-        if (is_due && !std::isfinite(value)) {
+        if (is_expected && !std::isfinite(value)) {
             failure = !score.failure.empty() ? score.failure
                       : score.applies        ? "its score is not a finite number"
-                                             : "it gave None, and no other reward gave a score";
+                                             : "it returned None, and no other reward returned a score";
             value = reward.fallback.value_or(NAN);
             all.columns[reward.name + "/failure"] = failure;
         }
-        // A reward that is only watched must not spoil the sum with 0 × NaN.
-        if (is_due && reward.weight != 0) {
+        // A reward with weight 0 must not turn the sum into NaN through 0 × NaN.
+        if (is_expected && reward.weight != 0) {
             all.total += reward.weight * value;
             counts = true;
         }
         all.each.push_back(value);
         all.failures.push_back(std::move(failure));
-        all.texts_cut += score.cut ? 1 : 0;
+        all.texts_cut += score.truncated ? 1 : 0;
         add_reward_fields(reward.name, score, all);
     }
     if (!counts || !std::isfinite(all.total)) all.total = NAN;
@@ -83,45 +83,47 @@ Scores combine_scores(const std::vector<RewardConfig>& rewards, const std::vecto
 }  // namespace
 
 bool reward_applies(const RewardConfig& reward, const Json& columns) {
-    for (const auto& [name, wanted] : reward.when.items()) {
+    for (const auto& [name, accepted] : reward.when.items()) {
         const Json* value = find_column(columns, name);
         if (value == nullptr) return false;
-        if (*value != wanted &&
-            !(wanted.is_array() && std::find(wanted.begin(), wanted.end(), *value) != wanted.end()))
+        if (*value != accepted &&
+            !(accepted.is_array() && std::find(accepted.begin(), accepted.end(), *value) != accepted.end()))
             return false;
     }
     return true;
 }
 
 RewardSet::RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& make_model_reward,
-                     const RewardPlace& place)
+                     const RewardContext& context)
     : configs_(std::move(configs)) {
     for (const RewardConfig& config : configs_) {
-        const InReward shown(config.name);
-        std::unique_ptr<Reward> reward = blaming(config.key, [&] { return make_reward(config, place); });
+        const RewardScope scope(config.name);
+        std::unique_ptr<Reward> reward =
+            with_setting_key(config.key, [&] { return make_reward(config, context); });
         rewards_.push_back(reward ? std::move(reward) : make_model_reward(config));
     }
 }
 
 std::vector<Score> RewardSet::scores_of(size_t reward, std::span<const RewardInput> inputs) {
     const RewardConfig& config = configs_[reward];
-    std::vector<size_t> places;
+    std::vector<size_t> indices;
     std::vector<RewardInput> chosen;
     for (size_t i = 0; i < inputs.size(); ++i) {
         if (!reward_applies(config, inputs[i].columns)) continue;
-        places.push_back(i);
+        indices.push_back(i);
         chosen.push_back(inputs[i]);
     }
-    std::vector<Score> all(inputs.size(), Score::passed_over());
+    std::vector<Score> all(inputs.size(), Score::not_applicable());
     if (chosen.empty()) return all;
-    // Not every exception: a device's or a collective's is no fault of the reward, and nothing can be saved
-    // after it.
+    // Device and collective errors are not caught: they are not caused by the reward, and no checkpoint can
+    // be saved after them.
     const auto broken = [&](const std::exception& error) {
         return RewardBroken(fmt::format("The reward \"{}\" is broken. {}", config.name, error.what()));
     };
     try {
-        std::vector<Score> scores = blaming(config.key, [&] { return rewards_[reward]->score(chosen); });
-        for (size_t i = 0; i < places.size(); ++i) all[places[i]] = std::move(scores.at(i));
+        std::vector<Score> scores =
+            with_setting_key(config.key, [&] { return rewards_[reward]->score(chosen); });
+        for (size_t i = 0; i < indices.size(); ++i) all[indices[i]] = std::move(scores.at(i));
     } catch (const RewardBroken& error) {
         throw broken(error);
     } catch (const InputError& error) {
@@ -131,15 +133,15 @@ std::vector<Score> RewardSet::scores_of(size_t reward, std::span<const RewardInp
     } catch (const std::logic_error& error) {
         throw broken(error);
     }
-    pulse::tick();
+    heartbeat::tick();
     return all;
 }
 
 std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
-    pulse::count_scored(std::ssize(inputs));
+    heartbeat::count_scored(std::ssize(inputs));
     std::vector<std::vector<Score>> by_sample(inputs.size());
     for (size_t r = 0; r < rewards_.size(); ++r) {
-        const InReward shown(configs_[r].name);
+        const RewardScope scope(configs_[r].name);
         std::vector<Score> scores = scores_of(r, inputs);
         for (size_t i = 0; i < inputs.size(); ++i) by_sample[i].push_back(std::move(scores[i]));
     }
@@ -157,38 +159,39 @@ bool RewardSet::waits_for_servers() const {
     return (has("http") || has("judge")) && !has("classifier") && !has("adapter") && !has("python");
 }
 
-std::vector<std::string> judge_failures(const std::vector<RewardConfig>& rewards,
-                                        std::span<const Scores> step, int group_size) {
+std::vector<std::string> check_reward_failures(const std::vector<RewardConfig>& rewards,
+                                               std::span<const Scores> step, int group_size) {
     std::vector<std::string> warnings;
     for (size_t r = 0; r < rewards.size(); ++r) {
         const RewardConfig& reward = rewards[r];
         const auto has_failed = [&](const Scores& scores) { return !scores.failures[r].empty(); };
         const int64_t failed = std::ranges::count_if(step, has_failed);
-        const int64_t due = std::ranges::count_if(
+        const int64_t expected = std::ranges::count_if(
             step, [&](const Scores& scores) { return has_failed(scores) || std::isfinite(scores.each[r]); });
-        if (due == 0 && reward.when.empty())
+        if (expected == 0 && reward.when.empty())
             warnings.push_back(fmt::format(
-                R"(The reward "{}" gave None for every sample of a step. Check that it returns its scores.)",
+                R"(The reward "{}" returned None for every sample of a step. Check that it returns its scores.)",
                 reward.name));
         if (failed == 0) continue;
         // One call that times out can fail a whole group.
         const double allowed =
             reward.max_failures == 0
                 ? 0
-                : std::max<double>(group_size, reward.max_failures * static_cast<double>(due));
+                : std::max<double>(group_size, reward.max_failures * static_cast<double>(expected));
         if (static_cast<double>(failed) > allowed) {
             throw RewardBroken(
-                fmt::format("The reward \"{}\" gave no score for {} of {} samples, and {}.max_failures "
-                            "allows {}. For the first, {}. Mend the reward, or raise that share.",
-                            reward.name, failed, due, reward.key, std::floor(allowed),
+                fmt::format("The reward \"{}\" returned no score for {} of {} samples, and {}.max_failures "
+                            "allows {}. For the first, {}. Fix the reward, or raise that fraction.",
+                            reward.name, failed, expected, reward.key, std::floor(allowed),
                             std::ranges::find_if(step, has_failed)->failures[r]));
         }
-        const std::string rule = reward.fallback ? fmt::format("They get its fallback, {}.", *reward.fallback)
-                                 : reward.weight == 0 ? "It is only watched, so training is not touched."
-                                                      : "They are left out of training.";
+        const std::string consequence = reward.fallback
+                                            ? fmt::format("They get its fallback, {}.", *reward.fallback)
+                                        : reward.weight == 0 ? "Its weight is 0, so training is not affected."
+                                                             : "They are dropped from training.";
         warnings.push_back(fmt::format(
-            R"(The reward "{0}" gave no score for some samples. {1} reward/failed counts them, and their column "{0}/failure" has the cause.)",
-            reward.name, rule));
+            R"(The reward "{0}" returned no score for some samples. {1} reward/failed counts them, and their column "{0}/failure" has the cause.)",
+            reward.name, consequence));
     }
     return warnings;
 }

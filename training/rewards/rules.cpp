@@ -28,7 +28,7 @@ public:
                     Score::failed("the pattern backtracked past its limit or took over 1 s; avoid repeats "
                                   "inside repeats, such as (a+)+"));
             }
-            pulse::tick();
+            heartbeat::tick();
         }
         return scores;
     }
@@ -43,7 +43,7 @@ double count_characters(std::string_view utf8) {
 }
 
 Rule regex_rule(const RewardConfig& config) {
-    const Regex pattern = blaming(config.key + ".pattern", [&] {
+    const Regex pattern = with_setting_key(config.key + ".pattern", [&] {
         return Regex(config.fields.at("pattern").get<std::string>(), kPatternTimeLimit);
     });
     return [pattern, measure = config.fields.at("measure").get<std::string>()](const std::string& text) {

@@ -23,49 +23,49 @@ AlertBanner::AlertBanner(app::AttachedRun& run)
     setProperty("role", "warning");
     text_->setObjectName("alert text");
     list_->setObjectName("alerts");
-    list_->setIcon(glyph_icon(Glyph::Alert, Tone::Warning));
+    list_->setIcon(make_icon(Icon::Alert, ColorRole::Warning));
     list_->setToolTip("List this run's alerts (Ctrl+Shift+A)");
     make_row(corner_, {0, 0, kPageMargin - 6, 4})->addWidget(list_);
     menu_->setObjectName("alert list");
 
     QHBoxLayout* buttons = make_row(nullptr, {}, 6);
-    const auto add = [&](const char* name, const QString& title, const QString& tip, auto act) {
+    const auto add = [&](const char* name, const QString& title, const QString& tip, auto callback) {
         QPushButton* button = make_button(title, "small");
         button->setObjectName(name);
         button->setToolTip(tip);
-        connect(button, &QPushButton::clicked, this, act);
+        connect(button, &QPushButton::clicked, this, callback);
         buttons->addWidget(button);
         return button;
     };
     step_ = add("alert step", {}, "Go to this step on the curve that shows it",
-                [this] { emit curve_wanted(shown_.step, shown_.metric); });
-    add("alert samples", "Show samples", "The samples of this step, the best first",
-        [this] { emit samples_wanted(shown_.step); });
-    add("alert phrases", "Rising phrases", "What the policy has begun to say",
-        [this] { emit phrases_wanted(); });
-    fork_ =
-        add("alert fork", "Fork before it…", "Begin a new run from the last checkpoint before the sign began",
-            [this] { emit fork_wanted(shown_.since.value_or(shown_.step)); });
-    change_ = add("alert change", {}, "From the next step of this run on (Ctrl+E)",
-                  [this] { emit change_wanted(shown_.setting); });
+                [this] { emit curve_requested(shown_.step, shown_.metric); });
+    add("alert samples", "Show samples", "This step's samples, best first",
+        [this] { emit samples_requested(shown_.step); });
+    add("alert phrases", "Rising phrases", "Phrases that the policy uses more and more often",
+        [this] { emit phrases_requested(); });
+    fork_ = add("alert fork", "Fork before it…",
+                "Start a new run from the last checkpoint before the symptom appeared",
+                [this] { emit fork_requested(shown_.since.value_or(shown_.step)); });
+    change_ = add("alert change", {}, "Takes effect at this run's next step (Ctrl+E)",
+                  [this] { emit change_requested(shown_.setting); });
     buttons->addStretch();
-    add("alert dismiss", "Dismiss", "It stays in the list of alerts", [this] { hide(); });
+    add("alert dismiss", "Dismiss", "The alert stays in the alert list", [this] { hide(); });
 
     QVBoxLayout* column = make_column(nullptr, {}, 6);
     column->addWidget(text_);
     column->addLayout(buttons);
     QHBoxLayout* row = make_row(this, {12, 8, 8, 8}, 10);
-    row->addWidget(new MarkLabel({Glyph::Alert, Tone::Warning}), 0, Qt::AlignTop);
+    row->addWidget(new StateBadge({Icon::Alert, ColorRole::Warning}), 0, Qt::AlignTop);
     row->addLayout(column, 1);
     hide();
 
     connect(list_, &QPushButton::clicked, this, &AlertBanner::show_list);
-    connect(alerts_, &app::RunAlerts::changed, this, &AlertBanner::take_alerts);
-    connect(&run, &app::AttachedRun::status_changed, this, &AlertBanner::offer_actions);
+    connect(alerts_, &app::RunAlerts::changed, this, &AlertBanner::on_alerts_changed);
+    connect(&run, &app::AttachedRun::status_changed, this, &AlertBanner::update_buttons);
     list_->hide();
 }
 
-void AlertBanner::take_alerts() {
+void AlertBanner::on_alerts_changed() {
     const std::vector<app::RunEvent>& all = alerts_->all();
     list_->setText(app::counted(std::ssize(all), "alert"));
     list_->setVisible(!all.empty());
@@ -83,31 +83,31 @@ void AlertBanner::take_alerts() {
 
 void AlertBanner::show_alert(const app::RunEvent& alert) {
     shown_ = alert;
-    // It must leave room for the page under it.
-    constexpr int longest = 600;
+    // Truncated, to leave space for the page below.
+    constexpr int max_length = 600;
     const QString text = alert.text.simplified();
-    text_->setText(text.size() > longest ? text.left(longest) + "…" : text);
+    text_->setText(text.size() > max_length ? text.left(max_length) + "…" : text);
     step_->setText(QString("Go to step %1").arg(alert.step));
     change_->setText(QString("Change %1…").arg(alert.setting));
-    offer_actions();
+    update_buttons();
     show();
 }
 
-void AlertBanner::offer_actions() {
+void AlertBanner::update_buttons() {
     fork_->setVisible(run_.status() && run_.status()->checkpoint_step.has_value());
-    change_->setVisible(run_.takes_changes() && std::ranges::any_of(kLiveSettings, [this](const char* key) {
+    change_->setVisible(run_.accepts_changes() && std::ranges::any_of(kLiveSettings, [this](const char* key) {
                             return shown_.setting == key;
                         }));
 }
 
 void AlertBanner::fill_list() {
-    constexpr int most_listed = 30;
+    constexpr int max_listed = 30;
     menu_->clear();
     const std::vector<app::RunEvent>& all = alerts_->all();
     if (all.empty()) menu_->addAction("This run has raised no alert")->setEnabled(false);
-    const int first = std::max(0, static_cast<int>(all.size()) - most_listed);
+    const int first = std::max(0, static_cast<int>(all.size()) - max_listed);
     if (first > 0)
-        menu_->addAction(QString("%1 earlier ones are in the Log tab").arg(first))->setEnabled(false);
+        menu_->addAction(QString("%1 earlier alerts are in the Log tab").arg(first))->setEnabled(false);
     for (auto alert = all.begin() + first; alert != all.end(); ++alert) {
         const QString headline = app::one_line(app::alert_headline(*alert)).replace("&", "&&");
         QAction* action =
@@ -122,7 +122,7 @@ void AlertBanner::fill_list() {
 void AlertBanner::show_list() {
     fill_list();
     QAction* newest = menu_->activeAction();
-    pop_up_under(menu_, corner_);
+    popup_below(menu_, corner_);
     menu_->setActiveAction(newest);
 }
 

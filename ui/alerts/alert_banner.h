@@ -1,4 +1,4 @@
-// The newest alert over a run's tabs, with the ways to look into it, and the list of the earlier ones.
+// Shows a run's newest alert above its tabs, with buttons to investigate it and a list of earlier alerts.
 #pragma once
 
 #include <QFrame>
@@ -23,27 +23,28 @@ class AlertBanner : public QFrame {
 public:
     explicit AlertBanner(app::AttachedRun& run);
 
-    // Counts the alerts and lists them, also after the banner is dismissed. The caller gives it a place.
+    // The button that counts and lists the alerts, even after the banner is dismissed. The caller adds it to
+    // a layout.
     QWidget* list_corner() const { return corner_; }
     void show_list();
 
 signals:
-    void curve_wanted(int step, const QString& metric);
-    void samples_wanted(int step);
-    void phrases_wanted();
-    void fork_wanted(int step);
-    void change_wanted(const QString& setting);
+    void curve_requested(int step, const QString& metric);
+    void samples_requested(int step);
+    void phrases_requested();
+    void fork_requested(int step);
+    void change_requested(const QString& setting);
 
 private:
-    void take_alerts();
+    void on_alerts_changed();
     void show_alert(const app::RunEvent& alert);
-    void offer_actions();
+    void update_buttons();
     void fill_list();
 
     app::AttachedRun& run_;
     app::RunAlerts* alerts_;
     app::RunEvent shown_;
-    // So that reading the events again, as after a lost link, does not bring back a dismissed alert.
+    // Keeps a dismissed alert from reappearing when the events are reread, such as after a lost connection.
     std::optional<std::pair<int, QString>> newest_;
     QLabel* text_;
     QPushButton* step_;

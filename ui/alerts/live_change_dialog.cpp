@@ -15,30 +15,30 @@
 namespace reins::ui {
 namespace {
 
-QString live_setting_advice(const Json& config, const std::string& key) {
+QString live_setting_help(const Json& config, const std::string& key) {
     const auto value = [&](const char* other) {
         const Json* found = find_value(config, other);
         return found != nullptr ? *found : Json();
     };
     if (key == "algorithm.kl.coef") {
         return value("algorithm.kl.target").is_null()
-                   ? "The price of a nat of distance from the starting model."
-                   : "It adapts to the KL target, starting again from a value that you type.";
+                   ? "The penalty per nat of KL from the starting model."
+                   : "The coefficient adapts to the KL target, restarting from the value that you type.";
     }
     return value("optimizer.schedule") == Json("constant") && !(value("optimizer.warmup_steps") > 0)
                ? "The size of each update. The optimizer keeps its state."
-               : "The peak. The schedule keeps its shape and scales it.";
+               : "The peak learning rate. The schedule keeps its shape.";
 }
 
 }  // namespace
 
 LiveChangeDialog::LiveChangeDialog(app::AttachedRun& run, const QString& first_setting, QWidget* parent)
-    : QDialog(parent), run_(run), refusal_(new Banner), apply_(make_button("Apply", "primary")) {
+    : QDialog(parent), run_(run), error_banner_(new Banner), apply_(make_button("Apply", "primary")) {
     setAttribute(Qt::WA_DeleteOnClose);
     setObjectName("live change");
     setWindowTitle("Adjust " + run.name());
     QVBoxLayout* column = make_column(this, {kPageMargin, 16, kPageMargin, 16}, 4);
-    column->addWidget(make_paragraph("A change starts at the next step. The curves mark it."));
+    column->addWidget(make_paragraph("A change takes effect at the next step, and is marked on the curves."));
     column->addStrut(380);
     column->setSizeConstraint(QLayout::SetFixedSize);
 
@@ -53,7 +53,7 @@ LiveChangeDialog::LiveChangeDialog(app::AttachedRun& run, const QString& first_s
         column->addSpacing(10);
         column->addWidget(make_label(field->accessibleName(), "heading"));
         column->addWidget(field);
-        column->addWidget(make_paragraph(live_setting_advice(config, key), "muted"));
+        column->addWidget(make_paragraph(live_setting_help(config, key), "muted"));
         if (fields_.empty() || first_setting == key) field->setFocus(Qt::TabFocusReason);
         fields_.push_back(field);
     }
@@ -66,7 +66,7 @@ LiveChangeDialog::LiveChangeDialog(app::AttachedRun& run, const QString& first_s
     buttons->addWidget(cancel);
     buttons->addWidget(apply_);
     column->addSpacing(6);
-    column->addWidget(refusal_);
+    column->addWidget(error_banner_);
     column->addSpacing(6);
     column->addLayout(buttons);
     connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
@@ -76,7 +76,7 @@ LiveChangeDialog::LiveChangeDialog(app::AttachedRun& run, const QString& first_s
 void LiveChangeDialog::apply() {
     const Json config = json_or_discarded(run_.config_text().toStdString());
     QStringList assignments;
-    QStringList refusals;
+    QStringList errors;
     for (QLineEdit* field : fields_) {
         if (!field->isModified()) continue;
         bool is_number = false;
@@ -84,20 +84,20 @@ void LiveChangeDialog::apply() {
         const Json value = is_number ? number_to_json(number) : Json(field->text().toStdString());
         const std::vector<Problem> problems =
             check_live_change(config, {{field->objectName().toStdString(), value}});
-        restyle(field, "refused", !problems.empty());
+        set_style_property(field, "refused", !problems.empty());
         for (const Problem& problem : problems)
-            refusals << field->accessibleName() + ": " + app::qt(problem.message + " " + problem.fix);
+            errors << field->accessibleName() + ": " + app::qt(problem.message + " " + problem.fix);
         assignments << field->objectName() + "=" + app::qt(to_line(value)).trimmed();
     }
-    if (assignments.isEmpty()) refusals << "Type a new value first.";
-    refusal_->say(refusals.join('\n'));
-    if (!refusals.isEmpty()) return;
+    if (assignments.isEmpty()) errors << "Type a new value first.";
+    error_banner_->show_message(errors.join('\n'));
+    if (!errors.isEmpty()) return;
 
     apply_->setEnabled(false);
     new app::BackendCall(run_.host(), this, QStringList{"set", run_.folder()} + assignments,
                          [this](const app::BackendReply& reply) {
                              apply_->setEnabled(true);
-                             if (reply.status != 0) return refusal_->say(reply.errors);
+                             if (reply.status != 0) return error_banner_->show_message(reply.errors);
                              emit changed(reply.errors);
                              accept();
                          });

@@ -1,4 +1,4 @@
-// Asks for a live run's new learning rate or KL coefficient, and hands it to `reins set`.
+// Asks for a live run's new learning rate or KL coefficient, and passes it to `reins set`.
 #pragma once
 
 #include <QDialog>
@@ -24,14 +24,14 @@ public:
     LiveChangeDialog(app::AttachedRun& run, const QString& first_setting, QWidget* parent);
 
 signals:
-    void changed(const QString& in_words);
+    void changed(const QString& message);
 
 private:
     void apply();
 
     app::AttachedRun& run_;
-    std::vector<QLineEdit*> fields_;  // each is named by its key
-    Banner* refusal_;
+    std::vector<QLineEdit*> fields_;  // each field's object name is its setting's key
+    Banner* error_banner_;
     QPushButton* apply_;
 };
 

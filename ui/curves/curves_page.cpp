@@ -11,7 +11,7 @@
 #include "app/curves/curve_view.h"
 #include "app/run/attached_run.h"
 #include "schema/records/metrics.h"
-#include "ui/curves/curve_tools.h"
+#include "ui/curves/curve_tool_bar.h"
 #include "ui/curves/distribution_card.h"
 #include "ui/curves/extremes_card.h"
 #include "ui/curves/frontier_card.h"
@@ -21,14 +21,14 @@
 #include "ui/curves/split_legend.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/notice.h"
+#include "ui/widgets/notice_stack.h"
 #include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {
 
 constexpr int kPlotColumns = 3;
-constexpr int kCardsAtOnce = 6;  // so that the window answers while a run opens
+constexpr int kCardsPerBatch = 6;  // keeps the window responsive while a run opens
 
 constexpr std::array kGroupTitles = {"Preferences", "Rewards",      "Reward fields",
                                      "Policy",      "Optimization", "Prompts and responses",
@@ -54,8 +54,8 @@ QString group_title(const QString& metric) {
     return found != titles.end() ? found->second : "Other";
 }
 
-// The metrics table's order, after those that are not in it: pass@k by k, then the named rewards.
-std::pair<ptrdiff_t, int> table_place(const QString& metric) {
+// Sorts pass@k first (by k), then the named rewards, then the rest in the order of the metrics table.
+std::pair<ptrdiff_t, int> table_order(const QString& metric) {
     const std::string name = metric.toStdString();
     if (name.starts_with(kPassPrefix)) return {-2, metric.mid(kPassPrefix.size()).toInt()};
     const auto found = std::ranges::find(metrics(), name, &Metric::name);
@@ -64,14 +64,14 @@ std::pair<ptrdiff_t, int> table_place(const QString& metric) {
 
 }  // namespace
 
-CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveChoices& choices)
+CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveOptions& options)
     : run_(run),
-      view_(new app::CurveView(run, choices, this)),
+      view_(new app::CurveView(run, options, this)),
       content_(new QWidget),
       headline_(make_row(nullptr, {}, kGap)),
       reward_row_(make_row(nullptr, {}, kGap)),
       exported_(Banner::dismissable()),
-      keys_(new CurveKeys(*view_)),
+      marker_legend_(new MarkerLegend(*view_)),
       follow_(make_button("Back to the latest", "quiet")),
       fork_(make_button("Fork from here", "quiet")),
       export_(make_button("Export…", "quiet")),
@@ -82,7 +82,7 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveChoices& choices)
     QVBoxLayout* column = make_column(content_, {kPageMargin, 0, kPageMargin - 12, kPageMargin});
     QVBoxLayout* top = make_column(nullptr, {}, 4);
     column->addLayout(top);
-    top->addLayout(make_key_row());
+    top->addLayout(make_legend_row());
     top->addWidget(split_box_);
     top->addLayout(headline_);
     column->addWidget(new RunsLegend(*view_));
@@ -100,27 +100,27 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveChoices& choices)
         groups_[title] = group;
     }
     column->addStretch();
-    scroller_ = make_scroller(content_);
-    scroller_->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
-    scroller_->setFocusPolicy(Qt::NoFocus);
-    auto* whole = new QWidget;
+    scroll_area_ = make_scroll_area(content_);
+    scroll_area_->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    scroll_area_->setFocusPolicy(Qt::NoFocus);
+    auto* body = new QWidget;
     QVBoxLayout* fixed = make_column(nullptr, {kPageMargin, 8, kPageMargin, 4}, 8);
     fixed->addLayout(make_tool_row());
     fixed->addWidget(exported_);
-    QVBoxLayout* page = make_column(whole, {}, 0);
+    QVBoxLayout* page = make_column(body, {}, 0);
     page->addLayout(fixed);
-    page->addWidget(scroller_, 1);
-    make_column(this)->addWidget(notice_ = new NoticeOr(whole));
+    page->addWidget(scroll_area_, 1);
+    make_column(this)->addWidget(notice_ = new NoticeStack(body));
 
     connect(view_, &app::CurveView::changed, this, &CurvesPage::refresh);
-    connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::show_emptiness);
+    connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::update_notice);
     connect(&view_->axis(), &app::StepAxis::cursor_changed, this, &CurvesPage::show_cursor);
     connect(&view_->axis(), &app::StepAxis::range_changed, this,
             [this] { follow_->setVisible(!view_->axis().follows_run()); });
-    connect(extremes_, &ExtremesCard::sample_wanted, this, &CurvesPage::sample_wanted);
-    connect(extremes_, &ExtremesCard::samples_wanted, this,
-            [this] { emit samples_wanted(view_->own_step()); });
-    view_->catch_up();
+    connect(extremes_, &ExtremesCard::sample_requested, this, &CurvesPage::sample_requested);
+    connect(extremes_, &ExtremesCard::samples_requested, this,
+            [this] { emit samples_requested(view_->clamped_cursor()); });
+    view_->refresh();
 }
 
 QLayout* CurvesPage::make_tool_row() {
@@ -129,37 +129,37 @@ QLayout* CurvesPage::make_tool_row() {
     export_->setShortcut(QKeySequence("Ctrl+Shift+E"));
     export_->setToolTip("All plots as PNG or PDF, or all metrics as CSV (Ctrl+Shift+E)");
     exported_->setObjectName("exported");
-    connect(fork_, &QPushButton::clicked, this, [this] { emit fork_wanted(view_->own_step()); });
+    connect(fork_, &QPushButton::clicked, this, [this] { emit fork_requested(view_->clamped_cursor()); });
     connect(export_, &QPushButton::clicked, this, &CurvesPage::ask_to_export_all);
     QHBoxLayout* row = make_row(nullptr, {}, 4);
-    row->addWidget(new CurveTools(*view_));
+    row->addWidget(new CurveToolBar(*view_));
     row->addStretch();
     row->addWidget(fork_);
     row->addWidget(export_);
     return row;
 }
 
-QLayout* CurvesPage::make_key_row() {
+QLayout* CurvesPage::make_legend_row() {
     follow_->setObjectName("follow the run");
     connect(follow_, &QPushButton::clicked, &view_->axis(), &app::StepAxis::follow_run);
     QSizePolicy policy = follow_->sizePolicy();
     policy.setRetainSizeWhenHidden(true);
     follow_->setSizePolicy(policy);
     QHBoxLayout* row = make_row();
-    row->addWidget(keys_, 1);
+    row->addWidget(marker_legend_, 1);
     row->addWidget(follow_);
     return row;
 }
 
 void CurvesPage::show_step(int step, const QString& metric) {
-    const QString measure = QString::fromStdString(parse_metric_name(metric.toStdString()).measure);
-    if (run_.history().names().contains(measure) && !cards_.contains(measure)) add_card(measure);
-    view_->catch_up();
+    const QString base_metric = QString::fromStdString(parse_metric_name(metric.toStdString()).measure);
+    if (run_.history().names().contains(base_metric) && !cards_.contains(base_metric)) add_card(base_metric);
+    view_->refresh();
     view_->axis().pin(step);
-    if (!arranged_.contains(measure)) return;
+    if (!arranged_.contains(base_metric)) return;
     QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
-    cards_.at(measure)->setFocus(Qt::OtherFocusReason);
-    scroller_->ensureWidgetVisible(cards_.at(measure), 0, 40);
+    cards_.at(base_metric)->setFocus(Qt::OtherFocusReason);
+    scroll_area_->ensureWidgetVisible(cards_.at(base_metric), 0, 40);
 }
 
 std::optional<int> CurvesPage::pinned_step() const {
@@ -167,25 +167,26 @@ std::optional<int> CurvesPage::pinned_step() const {
     return pinned ? std::optional(std::min(*pinned, run_.history().last_step().value_or(0))) : std::nullopt;
 }
 
-void CurvesPage::take_commands_of(PlotCard* card) {
-    connect(card, &PlotCard::samples_wanted, this, [this] { emit samples_wanted(view_->own_step()); });
-    connect(card, &PlotCard::fork_wanted, fork_, &QPushButton::click);
-    connect(card, &PlotCard::export_wanted, this,
+void CurvesPage::connect_card(PlotCard* card) {
+    connect(card, &PlotCard::samples_requested, this,
+            [this] { emit samples_requested(view_->clamped_cursor()); });
+    connect(card, &PlotCard::fork_requested, fork_, &QPushButton::click);
+    connect(card, &PlotCard::export_requested, this,
             [this, card] { ask_to_export({card}, card->objectName(), card->csv()); });
 }
 
 void CurvesPage::add_card(const QString& metric) {
-    const bool leads = app::headline_metrics(run_.algorithm()).contains(metric);
+    const bool is_headline = app::headline_metrics(run_.algorithm()).contains(metric);
     cards_[metric] =
-        new MetricCard(metric, leads ? MetricCard::Size::Large : MetricCard::Size::Small, *view_);
+        new MetricCard(metric, is_headline ? MetricCard::Size::Large : MetricCard::Size::Small, *view_);
     cards_[metric]->setParent(content_);
-    take_commands_of(cards_[metric]);
+    connect_card(cards_[metric]);
 }
 
 void CurvesPage::add_missing_cards() {
     if (!run_.history().last_step()) return;
     add_reward_cards();
-    const QStringList leading = app::headline_metrics(run_.algorithm());
+    const QStringList headline = app::headline_metrics(run_.algorithm());
     QStringList metrics = view_->metrics();
     const auto has_no_card = [this](const QString& metric) { return !cards_.contains(metric); };
     if (metrics.size() == arranged_.size() &&
@@ -194,14 +195,14 @@ void CurvesPage::add_missing_cards() {
 
     metrics.sort();
     std::ranges::stable_sort(metrics, {}, [&](const QString& metric) {
-        return std::pair(leading.contains(metric) ? leading.indexOf(metric) : leading.size(),
-                         table_place(metric));
+        return std::pair(headline.contains(metric) ? headline.indexOf(metric) : headline.size(),
+                         table_order(metric));
     });
     int added = 0;
     for (const QString& metric : std::as_const(metrics)) {
-        if (has_no_card(metric) && added++ < kCardsAtOnce) add_card(metric);
+        if (has_no_card(metric) && added++ < kCardsPerBatch) add_card(metric);
     }
-    if (metrics.removeIf(has_no_card) > 0) view_->catch_up_soon();
+    if (metrics.removeIf(has_no_card) > 0) view_->schedule_refresh();
     arrange_cards(metrics);
 }
 
@@ -209,7 +210,7 @@ void CurvesPage::add_reward_cards() {
     const bool has_frontier = FrontierCard::applies_to(*view_);
     const auto add = [this](PlotCard* card) {
         reward_row_->addWidget(card, 1);
-        take_commands_of(card);
+        connect_card(card);
         chain_tab_order(content_->layout(), export_);
         return card;
     };
@@ -218,9 +219,9 @@ void CurvesPage::add_reward_cards() {
     if (frontier_ != nullptr) frontier_->setVisible(has_frontier);
 }
 
-// The plot of a metric that only an overlaid run had goes with that run.
+// Also hides the plot of a metric that only a removed overlay had.
 void CurvesPage::arrange_cards(const QStringList& metrics) {
-    const QStringList leading = app::headline_metrics(run_.algorithm());
+    const QStringList headline = app::headline_metrics(run_.algorithm());
     for (const QString& metric : std::exchange(arranged_, metrics)) {
         headline_->removeWidget(cards_.at(metric));
         groups_.at(group_title(metric)).grid->removeWidget(cards_.at(metric));
@@ -228,7 +229,7 @@ void CurvesPage::arrange_cards(const QStringList& metrics) {
     }
     for (const QString& metric : metrics) {
         QGridLayout* grid = groups_.at(group_title(metric)).grid;
-        if (leading.contains(metric)) {
+        if (headline.contains(metric)) {
             headline_->addWidget(cards_.at(metric), 1);
         } else {
             grid->addWidget(cards_.at(metric), grid->count() / kPlotColumns, grid->count() % kPlotColumns);
@@ -244,10 +245,10 @@ void CurvesPage::refresh() {
     add_missing_cards();
     split_box_->setVisible(view_->is_split());
     show_cursor();
-    show_emptiness();
+    update_notice();
 }
 
-void CurvesPage::show_emptiness() {
+void CurvesPage::update_notice() {
     if (run_.history().last_step()) {
         notice_->show_content();
     } else if (run_.is_loading()) {
@@ -262,9 +263,9 @@ void CurvesPage::show_emptiness() {
 }
 
 void CurvesPage::show_cursor() {
-    const int step = view_->own_step();
+    const int step = view_->clamped_cursor();
     extremes_->show_step(step);
-    // A pair's record has no loss, so there the legend tells the next metric.
+    // A preference pair's record has no loss, so the legend shows the accuracy instead.
     const bool pairs = run_.samples().measure() == app::SampleTable::Margin;
     legend_->show_step(step, pairs ? "preference/accuracy" : app::headline_metrics(run_.algorithm()).front());
     follow_->setVisible(!view_->axis().follows_run());
@@ -285,15 +286,15 @@ void CurvesPage::ask_to_export(const QList<PlotCard*>& cards, const QString& nam
     static const QRegularExpression separators("[ /.]");
     auto* dialog = new QFileDialog(this, cards.size() == 1 ? "Export this plot" : "Export the curves",
                                    QString(run_.name() + '-' + name).replace(separators, "-"),
-                                   "Picture (*.png);;Document (*.pdf);;Figures (*.csv)");
+                                   "Image (*.png);;Document (*.pdf);;Data (*.csv)");
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix("png");
     connect(dialog, &QFileDialog::filterSelected, dialog,
             [dialog](const QString& filter) { dialog->setDefaultSuffix(filter.right(4).left(3)); });
     connect(dialog, &QFileDialog::fileSelected, this, [this, cards, csv](const QString& file) {
-        const auto* job = new PlotExport(*view_, cards, keys_->keys(), csv, file, this);
-        connect(job, &PlotExport::finished, exported_, &Banner::say);
+        const auto* job = new PlotExport(*view_, cards, marker_legend_->markers(), csv, file, this);
+        connect(job, &PlotExport::finished, exported_, &Banner::show_message);
     });
     dialog->open();
 }

@@ -1,4 +1,4 @@
-// The Curves tab: the algorithm's leading metrics, the step's best and worst sample, then every other metric
+// The Curves tab: the algorithm's headline metrics, the step's best and worst sample, then the other metrics
 // by group.
 #pragma once
 
@@ -15,16 +15,16 @@ class QScrollArea;
 
 namespace reins::app {
 class AttachedRun;
-struct CurveChoices;
+struct CurveOptions;
 }  // namespace reins::app
 
 namespace reins::ui {
 
 class Banner;
-class CurveKeys;
+class MarkerLegend;
 class ExtremesCard;
 class MetricCard;
-class NoticeOr;
+class NoticeStack;
 class PlotCard;
 class SplitLegend;
 
@@ -32,18 +32,18 @@ class CurvesPage : public QWidget {
     Q_OBJECT
 
 public:
-    // Both must outlive the page.
-    CurvesPage(app::AttachedRun& run, app::CurveChoices& choices);
+    // `run` and `options` must outlive the page.
+    CurvesPage(app::AttachedRun& run, app::CurveOptions& options);
 
-    // Pins the cursor there. With a metric, also goes to its plot.
+    // Pins the cursor at `step`. Also scrolls to the plot of `metric`, if given.
     void show_step(int step, const QString& metric = {});
     // The shown run's step at the cursor, if the cursor is pinned.
     std::optional<int> pinned_step() const;
 
 signals:
-    void samples_wanted(int step);
-    void sample_wanted(int step, int64_t place);
-    void fork_wanted(int step);
+    void samples_requested(int step);
+    void sample_requested(int step, int64_t ordinal);
+    void fork_requested(int step);
 
 private:
     struct Group {
@@ -52,14 +52,14 @@ private:
     };
 
     QLayout* make_tool_row();
-    QLayout* make_key_row();
-    void take_commands_of(PlotCard* card);
+    QLayout* make_legend_row();
+    void connect_card(PlotCard* card);
     void add_card(const QString& metric);
     void add_missing_cards();
     void add_reward_cards();
     void arrange_cards(const QStringList& metrics);
     void refresh();
-    void show_emptiness();
+    void update_notice();
     void show_cursor();
     void ask_to_export(const QList<PlotCard*>& cards, const QString& name, const app::CsvWriter& csv);
     void ask_to_export_all();
@@ -67,12 +67,12 @@ private:
     app::AttachedRun& run_;
     app::CurveView* view_;
     QWidget* content_;
-    QScrollArea* scroller_;
+    QScrollArea* scroll_area_;
     QHBoxLayout* headline_;
     QHBoxLayout* reward_row_;
-    NoticeOr* notice_;
+    NoticeStack* notice_;
     Banner* exported_;
-    CurveKeys* keys_;
+    MarkerLegend* marker_legend_;
     QPushButton* follow_;
     QPushButton* fork_;
     QPushButton* export_;

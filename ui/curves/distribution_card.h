@@ -1,4 +1,4 @@
-// The samples' rewards at each step as a heat map, which shows what a mean hides: two modes, or a thin tail.
+// A heat map of the samples' rewards by step. It shows what a mean hides, such as two modes or a thin tail.
 #pragma once
 
 #include "app/curves/distribution.h"
@@ -18,7 +18,7 @@ private:
     const app::Distribution& distribution() const;
     void show_values();
 
-    QLabel* figures_;
+    QLabel* values_;
 };
 
 }  // namespace reins::ui

@@ -15,41 +15,41 @@ constexpr int kSetRowHeight = 18;
 
 }  // namespace
 
-void SetFigures::show_step(const app::MetricHistory& history, const QString& metric, int step,
-                           bool in_split) {
+void EvalSetLegend::show_step(const app::MetricHistory& history, const QString& metric, int step,
+                              bool in_split) {
     in_split_ = in_split;
     entries_.clear();
-    QStringList words;
-    for (qsizetype place = 0; place < history.sets().size(); ++place) {
-        const QString& set = history.sets()[place];
-        const app::Series& series = history.held_out(metric, set);
+    QStringList parts;
+    for (qsizetype index = 0; index < history.sets().size(); ++index) {
+        const QString& set = history.sets()[index];
+        const app::Series& series = history.eval_series(metric, set);
         if (series.steps.isEmpty()) continue;
-        entries_ << Entry{place, set, app::figure(series.value_at(step))};
-        words << set + ' ' + entries_.back().figure;
+        entries_ << Entry{index, set, app::format_number(series.value_at(step))};
+        parts << set + ' ' + entries_.back().value;
     }
-    setAccessibleName(words.join(", "));
+    setAccessibleName(parts.join(", "));
     setFixedHeight(kSetRowHeight * static_cast<int>((entries_.size() + kSetsInRow - 1) / kSetsInRow));
     setHidden(entries_.isEmpty());
     update();
 }
 
-void SetFigures::paintEvent(QPaintEvent* /*event*/) {
+void EvalSetLegend::paintEvent(QPaintEvent* /*event*/) {
     if (entries_.isEmpty()) return;
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setFont(scaled_font(0.92));
     const QFontMetrics metrics = painter.fontMetrics();
-    const int room = width() / static_cast<int>(std::min<qsizetype>(entries_.size(), kSetsInRow));
+    const int cell_width = width() / static_cast<int>(std::min<qsizetype>(entries_.size(), kSetsInRow));
     int left = 0;
     for (int i = 0; i < entries_.size(); ++i) {
         const Entry& entry = entries_[i];
         if (i % kSetsInRow == 0) left = 4;
         const QRect box(left + 14, i / kSetsInRow * kSetRowHeight, width(), kSetRowHeight);
         painter.fillPath(
-            QTransform(1.35, 0, 0, 1.35, left + 5, box.center().y() + 1).map(set_shape(entry.place)),
-            set_color(entry.place, in_split_));
-        const int for_name = room - 30 - metrics.horizontalAdvance(entry.figure);
-        const QString text = metrics.elidedText(entry.name, Qt::ElideMiddle, for_name) + ' ' + entry.figure;
+            QTransform(1.35, 0, 0, 1.35, left + 5, box.center().y() + 1).map(set_shape(entry.index)),
+            set_color(entry.index, in_split_));
+        const int name_width = cell_width - 30 - metrics.horizontalAdvance(entry.value);
+        const QString text = metrics.elidedText(entry.name, Qt::ElideMiddle, name_width) + ' ' + entry.value;
         painter.setPen(colors().text);
         painter.drawText(box, Qt::AlignVCenter, text);
         left = box.left() + metrics.horizontalAdvance(text) + 12;

@@ -1,4 +1,4 @@
-// Over a plot: the key to each named held-out set on it, with its figure at the cursor.
+// The legend above a plot: each named eval set, with its value at the cursor.
 #pragma once
 
 #include <QWidget>
@@ -10,7 +10,7 @@ class MetricHistory;
 namespace reins::ui {
 
 // Hidden while no set has the metric.
-class SetFigures : public QWidget {
+class EvalSetLegend : public QWidget {
 public:
     void show_step(const app::MetricHistory& history, const QString& metric, int step, bool in_split);
 
@@ -19,9 +19,9 @@ protected:
 
 private:
     struct Entry {
-        qsizetype place;
+        qsizetype index;
         QString name;
-        QString figure;
+        QString value;
     };
 
     QList<Entry> entries_;

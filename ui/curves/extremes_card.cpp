@@ -4,25 +4,25 @@
 #include "app/run/record_parsing.h"
 #include "app/widgets/formatting.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/text_line.h"
+#include "ui/widgets/elided_label.h"
 
 namespace reins::ui {
 namespace {
 
-// Until then the previous step's samples stay, so that a moving cursor does not flicker.
+// The previous step's samples stay this long, so that moving the cursor does not cause flicker.
 constexpr int kExtremesOverdueMs = 250;
 
 }  // namespace
 
 ExtremesCard::ExtremesCard(app::SampleService& service)
     : service_(service),
-      question_(service, {30, 1}),
+      query_(service, {30, 1}),
       title_(make_label({}, "strong")),
       rows_{make_extreme_row(0), make_extreme_row(1)} {
     setProperty("role", "card");
     QPushButton* all = make_button("Show this step's samples", "quiet");
     all->setObjectName("step samples");
-    connect(all, &QPushButton::clicked, this, &ExtremesCard::samples_wanted);
+    connect(all, &QPushButton::clicked, this, &ExtremesCard::samples_requested);
     QHBoxLayout* heading = make_row(nullptr, {7, 0, 2, 2});
     heading->addWidget(title_, 1);
     heading->addWidget(all);
@@ -30,29 +30,29 @@ ExtremesCard::ExtremesCard(app::SampleService& service)
     column->addLayout(heading);
     for (const Row& row : rows_) column->addWidget(row.button);
 
-    overdue_.setSingleShot(true);
-    connect(&overdue_, &QTimer::timeout, this, [this] {
+    overdue_timer_.setSingleShot(true);
+    connect(&overdue_timer_, &QTimer::timeout, this, [this] {
         extremes_.reset();
         show_extremes();
     });
-    connect(&service, &app::SampleService::progressed, this, &ExtremesCard::show_extremes);
-    connect(&question_, &app::StandingQuestion::failed, this, [this] { overdue_.start(0); });
-    question_.set_paused(true);
-    question_.pose(
+    connect(&service, &app::SampleService::summary_changed, this, &ExtremesCard::show_extremes);
+    connect(&query_, &app::LiveQuery::failed, this, [this] { overdue_timer_.start(0); });
+    query_.set_paused(true);
+    query_.set_query(
         [this] {
-            return Json{{"ask", "extremes"}, {"step", asked_step_ = step_}, {"cut", 4000}};
+            return Json{{"ask", "extremes"}, {"step", requested_step_ = step_}, {"cut", 4000}};
         },
         to_extremes,
         [this](Extremes extremes) {
             extremes_ = std::move(extremes);
-            asked_step_ == step_ ? overdue_.stop() : overdue_.start(kExtremesOverdueMs);
+            requested_step_ == step_ ? overdue_timer_.stop() : overdue_timer_.start(kExtremesOverdueMs);
             show_extremes();
         });
     show_extremes();
 }
 
 ExtremesCard::Row ExtremesCard::make_extreme_row(size_t side) {
-    const Row row{make_button({}, "quiet"), make_label({}, "strong"), new TextLine};
+    const Row row{make_button({}, "quiet"), make_label({}, "strong"), new ElidedLabel};
     row.button->setObjectName(side == 0 ? "best sample" : "worst sample");
     row.button->setAccessibleName("Open the " + row.button->objectName());
     row.button->setToolTip(row.button->accessibleName());
@@ -60,22 +60,22 @@ ExtremesCard::Row ExtremesCard::make_extreme_row(size_t side) {
     row.text->setObjectName(row.button->objectName() + " text");
     QLabel* name = make_label(side == 0 ? "Best" : "Worst", "muted");
     name->setFixedWidth(fontMetrics().horizontalAdvance("Worst") + 4);
-    row.figure->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    row.figure->setMinimumWidth(46);
+    row.value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    row.value->setMinimumWidth(46);
     QHBoxLayout* cells = make_row(row.button, {7, 0, 7, 0}, 14);
     cells->addWidget(name);
-    cells->addWidget(row.figure);
+    cells->addWidget(row.value);
     cells->addWidget(row.text, 1);
     connect(row.button, &QPushButton::clicked, this, [this, side] {
         if (!extremes_ || !extremes_->at(side).sample) return;
-        emit sample_wanted(extremes_->at(side).sample->step, extremes_->at(side).sample->place);
+        emit sample_requested(extremes_->at(side).sample->step, extremes_->at(side).sample->ordinal);
     });
     return row;
 }
 
 ExtremesCard::Extremes ExtremesCard::to_extremes(const Json& reply) {
     const auto sample = [&](const char* key) {
-        const Json& row = app::part_at(reply, key);
+        const Json& row = app::json_at(reply, key);
         return row.is_object() ? std::optional(app::to_sample(row)) : std::nullopt;
     };
     return {Extreme{sample("best"), sample("best.partner")},
@@ -84,8 +84,8 @@ ExtremesCard::Extremes ExtremesCard::to_extremes(const Json& reply) {
 
 void ExtremesCard::show_step(int step) {
     if (std::exchange(step_, step) == step) return;
-    question_.ask_soon();
-    if (!overdue_.isActive()) overdue_.start(kExtremesOverdueMs);
+    query_.schedule();
+    if (!overdue_timer_.isActive()) overdue_timer_.start(kExtremesOverdueMs);
     show_extremes();
 }
 
@@ -96,39 +96,39 @@ void ExtremesCard::show_extremes() {
     title_->setText(QString("Step %1").arg(step_) + (by_reward   ? ""
                                                      : by_margin ? ", pairs by margin"
                                                                  : ", examples by loss"));
-    const QString absence = !question_.failure().isEmpty()
-                                ? "The samples cannot be read: " + question_.failure()
-                            : summary.is_known && summary.indexing
-                                ? QString("Indexing the samples, %1%…").arg(summary.percent_indexed)
-                            : extremes_ ? "No scored sample."
-                                        : "…";
+    const QString placeholder = !query_.failure().isEmpty()
+                                    ? "The samples cannot be read: " + query_.failure()
+                                : summary.is_known && summary.indexing
+                                    ? QString("Indexing the samples, %1%…").arg(summary.percent_indexed)
+                                : extremes_ ? "No scored sample."
+                                            : "…";
     for (size_t side = 0; side < rows_.size(); ++side) {
         const Row& row = rows_.at(side);
         if (!extremes_ || !extremes_->at(side).sample) {
-            row.figure->setText(app::column_figure(std::nullopt));
-            row.text->set_text(absence);
+            row.value->setText(app::format_fixed_number(std::nullopt));
+            row.text->set_text(placeholder);
             continue;
         }
         const auto& [sample, rejected] = extremes_->at(side);
-        row.figure->setText(app::column_figure(by_reward   ? sample->reward
-                                               : by_margin ? sample->margin
-                                                           : sample->loss));
-        const QString turn = sample->user_message.isEmpty() && !sample->is_of_pair() ? "" : " → ";
+        row.value->setText(app::format_fixed_number(by_reward   ? sample->reward
+                                                    : by_margin ? sample->margin
+                                                                : sample->loss));
+        const QString separator = sample->user_message.isEmpty() && !sample->is_in_pair() ? "" : " → ";
         const auto clipped = [](const QString& text) {
             return text.size() > 40 ? text.left(39) + "…" : text;
         };
-        row.text->set_text(sample->prompt_gist().right(200) + turn,
+        row.text->set_text(sample->prompt_gist().right(200) + separator,
                            rejected ? clipped(sample->response) + "   chosen over   " + rejected->response
                                     : sample->response);
     }
 }
 
 void ExtremesCard::showEvent(QShowEvent* /*event*/) {
-    question_.set_paused(false);
+    query_.set_paused(false);
 }
 
 void ExtremesCard::hideEvent(QHideEvent* /*event*/) {
-    question_.set_paused(true);
+    query_.set_paused(true);
 }
 
 }  // namespace reins::ui

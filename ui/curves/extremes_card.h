@@ -1,4 +1,4 @@
-// The best and the worst sample of the step at the cursor. Each is a button that opens it.
+// The best and the worst sample of the step at the cursor. Clicking either opens it.
 #pragma once
 
 #include <QFrame>
@@ -13,7 +13,7 @@ class QPushButton;
 
 namespace reins::ui {
 
-class TextLine;
+class ElidedLabel;
 
 class ExtremesCard : public QFrame {
     Q_OBJECT
@@ -24,9 +24,9 @@ public:
     void show_step(int step);
 
 signals:
-    void samples_wanted();
-    // `place` is the sample's Sample::place.
-    void sample_wanted(int step, int64_t place);
+    void samples_requested();
+    // `ordinal` is Sample::ordinal.
+    void sample_requested(int step, int64_t ordinal);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -40,8 +40,8 @@ private:
     using Extremes = std::array<Extreme, 2>;  // the best, the worst
     struct Row {
         QPushButton* button;
-        QLabel* figure;
-        TextLine* text;
+        QLabel* value;
+        ElidedLabel* text;
     };
 
     static Extremes to_extremes(const Json& reply);
@@ -49,13 +49,13 @@ private:
     void show_extremes();
 
     app::SampleService& service_;
-    app::StandingQuestion question_;
+    app::LiveQuery query_;
     QLabel* title_;
     std::array<Row, 2> rows_;
     int step_ = 0;
-    int asked_step_ = 0;
-    std::optional<Extremes> extremes_;  // empty while the answer is awaited
-    QTimer overdue_;
+    int requested_step_ = 0;
+    std::optional<Extremes> extremes_;  // empty while waiting for the reply
+    QTimer overdue_timer_;
 };
 
 }  // namespace reins::ui

@@ -15,10 +15,10 @@
 namespace reins::ui {
 namespace {
 
-// Held-out KL where the run has it, else that of training at the same step.
+// The eval KL if the run has it, otherwise the training KL.
 const app::Series& frontier_kl(const app::MetricHistory& history, const QString& set = {}) {
-    const app::Series& held_out = history.held_out("kl/sequence", set);
-    return held_out.steps.isEmpty() ? history.series("kl/sequence") : held_out;
+    const app::Series& eval_kl = history.eval_series("kl/sequence", set);
+    return eval_kl.steps.isEmpty() ? history.series("kl/sequence") : eval_kl;
 }
 
 class FrontierCanvas : public PlotCanvas {
@@ -27,7 +27,7 @@ public:
         xAxis->setLabel("KL, nats/sequence");
         connect(&view, &app::CurveView::restarted, this, [this] {
             paths_.clear();
-            outlines_.clear();
+            downsamplers_.clear();
         });
     }
 
@@ -45,15 +45,15 @@ protected:
         paths_.clear();
         for (qsizetype i = 0; i < history.sets().size(); ++i)
             add_path({Kind::Set, i, history.sets()[i]}, history, history.sets()[i]);
-        for (const auto& other : view_.choices().overlay.runs())
-            add_path({Kind::OtherRun, other->place, other->source.name}, other->history);
+        for (const auto& other : view_.options().overlay.runs())
+            add_path({Kind::OtherRun, other->style_index, other->source.name}, other->history);
         add_path({Kind::ShownRun, 0, view_.run().name()}, history);
-        app::Stretch kl;
-        app::Stretch reward;
+        app::Bucket kl;
+        app::Bucket reward;
         for (const Path& path : paths_) {
             for (const Point& point : path.points) {
-                kl.take({.low = point.kl, .high = point.kl});
-                reward.take({.low = point.reward, .high = point.reward});
+                kl.merge({.low = point.kl, .high = point.kl});
+                reward.merge({.low = point.reward, .high = point.reward});
             }
         }
         fit_range(*xAxis, kl.low, kl.high);
@@ -62,33 +62,33 @@ protected:
     }
 
     void draw_data(QPainter& painter) const override {
-        if (paths_.empty()) return draw_notice(painter, "No evaluation lies in the steps in view. Zoom out.");
+        if (paths_.empty()) return draw_notice(painter, "No evaluations in the visible steps. Zoom out.");
         for (const Path& path : paths_) {
             const LineStyle style = line_style(path.line, view_);
             const bool is_other = path.line.kind == app::Line::Kind::OtherRun;
-            const bool in_front = !is_other || view_.highlighted() == path.line.place;
+            const bool in_front = !is_other || view_.highlighted() == path.line.style_index;
             const bool thin = !in_front && paths_.size() > 5;
-            const QColor ink =
-                blend(style.held_out_ink, colors().surface, in_front || !view_.highlighted() ? 1 : 0.3);
-            Passes passes;
+            const QColor color =
+                blend(style.eval_color, colors().surface, in_front || !view_.highlighted() ? 1 : 0.3);
+            PixelSpans spans;
             QPolygonF points;
             for (const Point& point : path.points) {
-                points << place_of(point);
-                passes.push_back({points.back().x(), points.back().y(), points.back().y()});
+                points << position_of(point);
+                spans.push_back({points.back().x(), points.back().y(), points.back().y()});
             }
             painter.setRenderHint(QPainter::Antialiasing);
-            painter.setPen(QPen(blend(ink, colors().surface, 0.6), thin ? 0 : 1.3));
+            painter.setPen(QPen(blend(color, colors().surface, 0.6), thin ? 0 : 1.3));
             for (qsizetype i = 1; i < points.size(); ++i) painter.drawLine(points[i - 1], points[i]);
-            painter.setPen(style.held_out_hollow ? QPen(ink, 1.3) : QPen(Qt::NoPen));
-            painter.setBrush(style.held_out_hollow ? colors().surface : ink);
-            draw_shapes(painter, passes, style.held_out_shape, thin ? 1 : 40, 0.99);
+            painter.setPen(style.eval_hollow ? QPen(color, 1.3) : QPen(Qt::NoPen));
+            painter.setBrush(style.eval_hollow ? colors().surface : color);
+            draw_shapes(painter, spans, style.eval_shape, thin ? 1 : 40, 0.99);
         }
     }
 
-    // A ring around the shown run's latest evaluation up to the cursor.
+    // Circles the shown run's latest evaluation at or before the cursor.
     void draw_cursor(QPainter& painter) const override {
         const app::MetricHistory& history = view_.run().history();
-        const app::Series& rewards = history.held_out("reward/mean");
+        const app::Series& rewards = history.eval_series("reward/mean");
         const std::optional<qsizetype> at = rewards.index_at(view_.axis().cursor());
         const std::optional<Point> point =
             at ? point_at(frontier_kl(history), static_cast<int>(rewards.steps[*at]), rewards.values[*at])
@@ -96,7 +96,7 @@ protected:
         if (!point) return;
         painter.setRenderHint(QPainter::Antialiasing);
         painter.setPen(QPen(colors().text, 1.5));
-        painter.drawEllipse(place_of(*point), 7.5, 7.5);
+        painter.drawEllipse(position_of(*point), 7.5, 7.5);
     }
 
     void mouseMoveEvent(QMouseEvent* event) override { view_.axis().hover(step_near(event->position())); }
@@ -123,23 +123,23 @@ private:
                                                             : std::nullopt;
     }
 
-    // Of evaluations that lie close together, the best and the worst are kept.
+    // Where evaluations are close together, keeps only the best and the worst.
     void add_path(app::Line line, const app::MetricHistory& history, const QString& set = {}) {
-        const app::Series& rewards = history.held_out("reward/mean", set);
+        const app::Series& rewards = history.eval_series("reward/mean", set);
         const app::Series& kl = frontier_kl(history, set);
-        const app::Ruler ruler(history, view_.unit());
-        if (rewards.steps.isEmpty() || !ruler.is_known()) return;
-        app::Outline& outline = outlines_.try_emplace(&rewards, 0, false).first->second;
-        outline.extend(rewards);
-        const double from = view_.ruler().x_at(view_.axis().lower() - 0.5);
-        const double to = view_.ruler().x_at(view_.axis().upper() + 0.5);
+        const app::XScale x_scale(history, view_.unit());
+        if (rewards.steps.isEmpty() || !x_scale.is_known()) return;
+        app::Downsampler& downsampler = downsamplers_.try_emplace(&rewards, 0, false).first->second;
+        downsampler.extend(rewards);
+        const double from = view_.x_scale().x_at(view_.axis().lower() - 0.5);
+        const double to = view_.x_scale().x_at(view_.axis().upper() + 0.5);
         Path path{.line = std::move(line)};
         const auto add = [&](int step, double reward) {
             const std::optional<Point> point = point_at(kl, step, reward);
-            const double x = ruler.x_at(step);
+            const double x = x_scale.x_at(step);
             if (point && x >= from && x <= to) path.points.push_back(*point);
         };
-        for (const app::Slice& slice : outline.slices(rewards, ruler, from, to, 100)) {
+        for (const app::Slice& slice : downsampler.slices(rewards, x_scale, from, to, 100)) {
             const bool rises = slice.low_step < slice.high_step;
             add(rises ? slice.low_step : slice.high_step, rises ? slice.low : slice.high);
             if (slice.low_step != slice.high_step)
@@ -148,17 +148,17 @@ private:
         if (!path.points.empty()) paths_.push_back(std::move(path));
     }
 
-    QPointF place_of(const Point& point) const {
-        return {place_on(*xAxis, point.kl), place_on(*yAxis, point.reward)};
+    QPointF position_of(const Point& point) const {
+        return {to_pixel(*xAxis, point.kl), to_pixel(*yAxis, point.reward)};
     }
 
-    std::optional<double> step_near(QPointF place) const {
+    std::optional<double> step_near(QPointF position) const {
         std::optional<double> step;
         double nearest = 24;
         for (const Path& path : paths_) {
             if (path.line.kind == app::Line::Kind::OtherRun) continue;
             for (const Point& point : path.points) {
-                const double distance = QLineF(place, place_of(point)).length();
+                const double distance = QLineF(position, position_of(point)).length();
                 if (distance < nearest) step = point.step;
                 nearest = std::min(nearest, distance);
             }
@@ -166,7 +166,7 @@ private:
         return step;
     }
 
-    std::map<const app::Series*, app::Outline> outlines_;
+    std::map<const app::Series*, app::Downsampler> downsamplers_;
     std::vector<Path> paths_;
 };
 
@@ -175,14 +175,14 @@ private:
 FrontierCard::FrontierCard(app::CurveView& view)
     : PlotCard(
           "reward against KL",
-          {"Held-out reward against KL", "",
+          {"Eval reward against KL", "",
            "Each evaluation's mean reward, against how far the policy has moved from the starting model, "
-           "joined in the order of the steps.\nHealthy: rising. Where it flattens or falls, more KL buys "
+           "joined in step order.\nHealthy: rising. Where the curve flattens or falls, more KL gains "
            "nothing, and an earlier checkpoint is as good."},
           230, view, new FrontierCanvas(view)),
-      figures_(make_label({}, "note")) {
-    figures_->setObjectName("frontier figures");
-    add_beside_title(figures_);
+      values_(make_label({}, "note")) {
+    values_->setObjectName("frontier figures");
+    add_beside_title(values_);
     connect(&view.axis(), &app::StepAxis::cursor_changed, this, &FrontierCard::show_values);
     connect(&view, &app::CurveView::changed, this, &FrontierCard::show_values);
     show_values();
@@ -190,13 +190,13 @@ FrontierCard::FrontierCard(app::CurveView& view)
 
 bool FrontierCard::applies_to(const app::CurveView& view) {
     const auto has_both = [](const app::MetricHistory& history, const QString& set = {}) {
-        return !history.held_out("reward/mean", set).steps.isEmpty() &&
+        return !history.eval_series("reward/mean", set).steps.isEmpty() &&
                !frontier_kl(history, set).steps.isEmpty();
     };
     const app::MetricHistory& own = view.run().history();
     return has_both(own) ||
            std::ranges::any_of(own.sets(), [&](const QString& set) { return has_both(own, set); }) ||
-           std::ranges::any_of(view.choices().overlay.runs(),
+           std::ranges::any_of(view.options().overlay.runs(),
                                [&](const auto& other) { return has_both(other->history); });
 }
 
@@ -206,13 +206,13 @@ app::CsvWriter FrontierCard::csv() const {
 
 void FrontierCard::show_values() {
     const app::MetricHistory& history = view_.run().history();
-    const app::Series& rewards = history.held_out("reward/mean");
+    const app::Series& rewards = history.eval_series("reward/mean");
     const std::optional<qsizetype> at = rewards.index_at(view_.axis().cursor());
-    if (!at) return figures_->clear();
+    if (!at) return values_->clear();
     const auto step = static_cast<int>(rewards.steps[*at]);
-    figures_->setText(QString("step %1: %2 at KL %3")
-                          .arg(QString::number(step), app::figure(rewards.values[*at]),
-                               app::figure(frontier_kl(history).value_at(step))));
+    values_->setText(QString("step %1: %2 at KL %3")
+                         .arg(QString::number(step), app::format_number(rewards.values[*at]),
+                              app::format_number(frontier_kl(history).value_at(step))));
 }
 
 }  // namespace reins::ui

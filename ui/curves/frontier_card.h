@@ -1,4 +1,4 @@
-// Held-out reward against KL: what each nat of drift from the starting model has bought.
+// Plots eval reward against KL: the reward gained for each nat of drift from the starting model.
 #pragma once
 
 #include "ui/curves/plot_card.h"
@@ -11,14 +11,14 @@ class FrontierCard : public PlotCard {
 public:
     explicit FrontierCard(app::CurveView& view);
 
-    // Whether any of the runs has both figures.
+    // Whether any of the runs has both metrics.
     static bool applies_to(const app::CurveView& view);
     app::CsvWriter csv() const override;
 
 private:
     void show_values();
 
-    QLabel* figures_;
+    QLabel* values_;
 };
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// The colour and the shapes by which a line is known, on the plots and in their legends.
+// The colour and marker shapes that identify a line on the plots and in their legends.
 #pragma once
 
 #include <QColor>
@@ -12,17 +12,17 @@ class QPainter;
 namespace reins::ui {
 
 struct LineStyle {
-    QColor ink;
-    QPainterPath shape;  // along the line; empty for the shown run
-    QColor held_out_ink;
-    QPainterPath held_out_shape;
-    bool held_out_hollow = false;
+    QColor color;
+    QPainterPath shape;  // the marker along the line; empty for the shown run
+    QColor eval_color;
+    QPainterPath eval_shape;
+    bool eval_hollow = false;
 };
 
 LineStyle line_style(const app::Line& line, const app::CurveView& view);
-// Of an overlaid run at this place, or with none of the run that they are laid over.
-LineStyle run_style(std::optional<int> place);
-// A short line with its shape, for a legend.
+// The style of the overlaid run at `index`, or of the shown run if `index` is empty.
+LineStyle run_style(std::optional<int> index);
+// Paints a short line with its marker, for a legend.
 void paint_swatch(QPainter& painter, QPointF center, const LineStyle& style);
 
 }  // namespace reins::ui

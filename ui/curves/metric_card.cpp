@@ -16,17 +16,16 @@ namespace {
 
 Caption metric_caption(const QString& metric) {
     const std::string name = metric.toStdString();
-    const Metric about = describe_metric(name).value_or(
-        Metric{.name = name,
-               .label = name,
-               .meaning = "Not one of Reins's metrics: it is shown as it was recorded."});
-    // A reward's field stands under a heading that says so, and needs the room for its own name.
+    const Metric info = describe_metric(name).value_or(
+        Metric{.name = name, .label = name, .meaning = "Not a built-in metric. It is shown as recorded."});
+    // A reward field is already under the "Reward fields" heading, so its title uses the space for its own
+    // name.
     return {is_reward_field(metric) ? metric.section('/', 1, 1) + ": " + metric.section('/', 2)
-                                    : app::qt(about.label),
-            app::qt(about.unit),
-            metric + (about.unit.empty() ? "" : " (" + app::qt(about.unit) + ')') + '\n' +
-                app::qt(about.meaning) +
-                (about.healthy.empty() ? "" : "\nHealthy: " + app::qt(about.healthy) + '.')};
+                                    : app::qt(info.label),
+            app::qt(info.unit),
+            metric + (info.unit.empty() ? "" : " (" + app::qt(info.unit) + ')') + '\n' +
+                app::qt(info.meaning) +
+                (info.healthy.empty() ? "" : "\nHealthy: " + app::qt(info.healthy) + '.')};
 }
 
 }  // namespace
@@ -39,26 +38,26 @@ MetricCard::MetricCard(const QString& metric, Size size, app::CurveView& view)
     : PlotCard(metric, metric_caption(metric), size == Size::Large ? 280 : 184, view,
                new MetricCanvas(metric, view)),
       metric_(metric),
-      held_out_prefix_(size == Size::Large ? "held out " : ""),
+      eval_prefix_(size == Size::Large ? "eval " : ""),
       value_(make_label({}, size == Size::Large ? "title" : "strong")),
-      held_out_(new MarkLabel),
-      sets_(new SetFigures) {
-    held_out_->setFont(scaled_font(0.92));
-    held_out_->setToolTip("The latest held-out value up to the cursor");
+      eval_(new StateBadge),
+      sets_(new EvalSetLegend) {
+    eval_->setFont(scaled_font(0.92));
+    eval_->setToolTip("The latest eval value up to the cursor");
     if (size == Size::Large) {
-        QHBoxLayout* figures = make_row(nullptr, {4, 0, 6, 0});
-        add_over_plot(figures);
-        figures->addWidget(value_, 1);
-        figures->addWidget(held_out_);
+        QHBoxLayout* values = make_row(nullptr, {4, 0, 6, 0});
+        add_over_plot(values);
+        values->addWidget(value_, 1);
+        values->addWidget(eval_);
     } else {
-        add_beside_title(held_out_);
+        add_beside_title(eval_);
         add_beside_title(value_);
     }
     QHBoxLayout* sets = make_row();
     add_over_plot(sets);
     sets->addWidget(sets_);
     sets_->setObjectName("sets of " + metric);
-    add_commands();
+    add_actions();
     connect(&view.axis(), &app::StepAxis::cursor_changed, this, &MetricCard::show_values);
     connect(&view, &app::CurveView::changed, this, &MetricCard::show_values);
     show_values();
@@ -68,21 +67,21 @@ MetricCanvas& MetricCard::plot() const {
     return static_cast<MetricCanvas&>(canvas());
 }
 
-void MetricCard::add_commands() {
-    QAction* log = add_command("Log scale", "L", [this] { view_.set_log_scale(metric_, !plot().is_log()); });
+void MetricCard::add_actions() {
+    QAction* log = add_action("Log scale", "L", [this] { view_.set_log_scale(metric_, !plot().is_log()); });
     log->setCheckable(true);
     log->setChecked(plot().is_log());
     for (const bool highest : {true, false}) {
-        add_command(highest ? "Go to the highest in view" : "Go to the lowest in view",
-                    highest ? "Shift+Up" : "Shift+Down", [this, highest] {
-                        if (const std::optional<int> step = plot().extreme_step(highest))
-                            view_.axis().pin(*step);
-                    });
+        add_action(highest ? "Go to the highest in view" : "Go to the lowest in view",
+                   highest ? "Shift+Up" : "Shift+Down", [this, highest] {
+                       if (const std::optional<int> step = plot().extreme_step(highest))
+                           view_.axis().pin(*step);
+                   });
     }
 }
 
 app::CsvWriter MetricCard::csv() const {
-    return app::metrics_as_csv(view_, {metric_, app::spread_metric(metric_)});
+    return app::metrics_as_csv(view_, {metric_, app::std_metric_name(metric_)});
 }
 
 QList<int> MetricCard::drawn_steps() const {
@@ -113,50 +112,52 @@ QList<QList<double>> MetricCard::drawn_values() const {
 QList<QList<double>> MetricCard::drawn_sets() const {
     QList<QList<double>> sets;
     for (const app::Line& line : plot().lines()) {
-        if (line.kind == app::Line::Kind::Set) sets << drawn_part(line.held_out);
+        if (line.kind == app::Line::Kind::Set) sets << drawn_part(line.eval_series);
     }
     return sets;
 }
 
-// The figures over a plot are of all of the shown run's samples. Those of its other lines are in its tool
-// tip.
+// The values above a plot cover all of the shown run's samples. The tool tip lists the other lines' values.
 bool MetricCard::event(QEvent* event) {
-    constexpr int most_lines = 12;
+    constexpr int max_lines = 12;
     if (event->type() != QEvent::ToolTip) return QFrame::event(event);
     const int step = view_.axis().cursor();
     const app::SampleSplits& splits = view_.run().splits();
     QStringList lines;
     for (const QString& value : view_.is_split() && splits.splits(metric_) ? splits.values() : QStringList())
-        lines << app::one_line(value.left(60)) + ": " + value_figures(splits, value, metric_, step);
-    for (const auto& other : view_.choices().overlay.runs()) {
-        const std::optional<int> its_step = view_.step_in(other->history);
+        lines << app::one_line(value.left(60)) + ": " + format_split_metric(splits, value, metric_, step);
+    for (const auto& other : view_.options().overlay.runs()) {
+        const std::optional<int> other_step = view_.step_in(other->history);
         const QString line =
             app::one_line(other->source.name) + ": " +
-            app::figure(its_step ? other->history.series(metric_).value_at(*its_step) : std::nullopt);
-        lines.insert(view_.highlighted() == other->place ? 0 : lines.size(), line);
+            app::format_number(other_step ? other->history.series(metric_).value_at(*other_step)
+                                          : std::nullopt);
+        lines.insert(view_.highlighted() == other->style_index ? 0 : lines.size(), line);
     }
     if (lines.isEmpty()) return QFrame::event(event);
-    if (lines.size() > most_lines)
-        lines = lines.mid(0, most_lines) << QString("and %1 more").arg(lines.size() - most_lines);
+    if (lines.size() > max_lines)
+        lines = lines.mid(0, max_lines) << QString("and %1 more").arg(lines.size() - max_lines);
     QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(),
-                       plain_tip(QString("Step %1\n").arg(step) + lines.join('\n')), this);
+                       plain_tooltip(QString("Step %1\n").arg(step) + lines.join('\n')), this);
     return true;
 }
 
 void MetricCard::show_values() {
     const app::MetricHistory& history = view_.run().history();
     const int step = view_.axis().cursor();
-    const bool has_step = step == view_.own_step();
+    const bool has_step = step == view_.clamped_cursor();
     const app::Series& training = history.series(metric_);
-    value_->setText(app::figure(has_step ? training.value_at(step) : std::nullopt));
+    value_->setText(app::format_number(has_step ? training.value_at(step) : std::nullopt));
     value_->setHidden(training.steps.isEmpty());
-    const std::optional<double> held_out = history.held_out(metric_).value_at(step);
-    // Among coloured lines, the orange diamond would be taken for one of them.
-    const Tone tone = view_.is_split() ? Tone::Muted : view_.is_overlaid() ? Tone::Accent : Tone::HeldOut;
-    held_out_->set_mark(
-        {view_.is_split() ? Glyph::Hollow : Glyph::Diamond, tone, held_out_prefix_ + app::figure(held_out)});
-    held_out_->setVisible(held_out.has_value());
-    sets_->show_step(history, metric_, step, tone != Tone::HeldOut);
+    const std::optional<double> eval_value = history.eval_series(metric_).value_at(step);
+    // Among coloured lines, the orange diamond would be mistaken for one of their markers.
+    const ColorRole color_role = view_.is_split()      ? ColorRole::Muted
+                                 : view_.is_overlaid() ? ColorRole::Accent
+                                                       : ColorRole::Eval;
+    eval_->set_badge({view_.is_split() ? Icon::Hollow : Icon::Diamond, color_role,
+                      eval_prefix_ + app::format_number(eval_value)});
+    eval_->setVisible(eval_value.has_value());
+    sets_->show_step(history, metric_, step, color_role != ColorRole::Eval);
 }
 
 }  // namespace reins::ui

@@ -6,9 +6,9 @@
 
 namespace reins::ui {
 
-class MarkLabel;
+class StateBadge;
 class MetricCanvas;
-class SetFigures;
+class EvalSetLegend;
 
 // "reward/<name>/<field>"
 bool is_reward_field(const QString& metric);
@@ -24,11 +24,11 @@ public:
     app::CsvWriter csv() const override;
     // The training steps in the plot as last painted.
     QList<int> drawn_steps() const;
-    // The last of them, or 0, at a cost that does not grow with the run.
+    // The last of drawn_steps(), or 0, in constant time.
     int last_drawn_step() const;
-    // The raw training values of each of its curves, likewise.
+    // The raw training values of each curve, as last painted.
     QList<QList<double>> drawn_values() const;
-    // The values of each named held-out set, likewise.
+    // The values of each named eval set, as last painted.
     QList<QList<double>> drawn_sets() const;
 
 protected:
@@ -37,14 +37,14 @@ protected:
 private:
     MetricCanvas& plot() const;
     QList<double> drawn_part(const app::Series* series) const;
-    void add_commands();
+    void add_actions();
     void show_values();
 
     QString metric_;
-    QString held_out_prefix_;
+    QString eval_prefix_;
     QLabel* value_;
-    MarkLabel* held_out_;
-    SetFigures* sets_;
+    StateBadge* eval_;
+    EvalSetLegend* sets_;
 };
 
 }  // namespace reins::ui

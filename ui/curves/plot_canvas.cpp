@@ -16,7 +16,7 @@ protected:
     QRect clipRect() const override { return canvas_.axisRect()->rect().adjusted(0, -4, 8, 3); }
     void applyDefaultAntialiasingHint(QCPPainter* /*painter*/) const override {}
 
-    // The library also draws of its own accord, and what was prepared may be void by then.
+    // QCustomPlot also replots on its own, when the prepared data may be stale.
     void draw(QCPPainter* painter) override {
         painter->setFont(scaled_font(0.85));
         if (!canvas_.stale_) canvas_.draw_data(*painter);
@@ -28,10 +28,10 @@ private:
 
 PlotCanvas::PlotCanvas(app::CurveView& view) : view_(view) {
     new DataLayer(*this);
-    layer("overlay")->setMode(QCPLayer::lmLogical);  // or it has a buffer of its own
-    setPlottingHint(QCP::phCacheLabels, false);      // cached labels are blurred at fractional places
-    // Else the library's own first replot paints from inside, where ours is ignored, and the plot stays
-    // blank.
+    layer("overlay")->setMode(QCPLayer::lmLogical);  // otherwise it gets its own buffer
+    setPlottingHint(QCP::phCacheLabels, false);      // cached labels are blurred at fractional positions
+    // Otherwise QCustomPlot's first replot repaints from inside replot(), where our nested replot is ignored,
+    // and the plot stays blank.
     setPlottingHint(QCP::phImmediateRefresh, false);
     setFocusPolicy(Qt::NoFocus);
     setAttribute(Qt::WA_NoMousePropagation, false);  // the wheel scrolls the page
@@ -74,7 +74,7 @@ void PlotCanvas::invalidate() {
 }
 
 void PlotCanvas::fit_range(QCPAxis& axis, double low, double high) {
-    constexpr double farthest = 1e200;  // the library ignores a range much beyond this
+    constexpr double max_magnitude = 1e200;  // QCustomPlot ignores a range much beyond this
     const bool is_log = axis.scaleType() == QCPAxis::stLogarithmic;
     if (low > high || (low == 0 && high == 0)) {
         low = is_log ? 0.1 : 0;
@@ -86,14 +86,15 @@ void PlotCanvas::fit_range(QCPAxis& axis, double low, double high) {
         const double factor = high > low * (1 + 1e-9) ? std::pow(high / low, 0.1) : 2;
         return axis.setRange(low / factor, high * factor);
     }
-    const QCPRange shown(std::clamp(low, -farthest, farthest), std::clamp(high, -farthest, farthest));
+    const QCPRange shown(std::clamp(low, -max_magnitude, max_magnitude),
+                         std::clamp(high, -max_magnitude, max_magnitude));
     const double size = std::abs(shown.center());
-    // A constant still differs from its smoothed self by rounding.
-    const double room = shown.size() > size * 1e-9 ? shown.size() * 0.1 : size * 0.5;
-    axis.setRange(shown.lower - room, shown.upper + room);
+    // The tolerance is for a constant series, which differs from its smoothed values by rounding error.
+    const double padding = shown.size() > size * 1e-9 ? shown.size() * 0.1 : size * 0.5;
+    axis.setRange(shown.lower - padding, shown.upper + padding);
 }
 
-double PlotCanvas::place_on(const QCPAxis& axis, double value) {
+double PlotCanvas::to_pixel(const QCPAxis& axis, double value) {
     if (!std::isfinite(value) || (value <= 0 && axis.scaleType() == QCPAxis::stLogarithmic)) return qQNaN();
     return std::clamp(axis.coordToPixel(value), -1e4, 1e4);
 }
@@ -116,7 +117,7 @@ void PlotCanvas::paintEvent(QPaintEvent* event) {
         setBufferDevicePixelRatio(devicePixelRatioF());
         setViewport(rect());
         prepare(size());
-        // The library asks for one more paint, which would double the cost of a frame.
+        // replot() schedules another paint, which would double the cost of a frame.
         setAttribute(Qt::WA_UpdatesDisabled);
         replot(rpQueuedRefresh);
         setAttribute(Qt::WA_UpdatesDisabled, false);

@@ -1,4 +1,5 @@
-// What every plot has: themed axes, a drawing that is made only when it is seen, and a cursor over that.
+// The base of every plot: themed axes, drawing that is deferred until the plot is visible, and a cursor on
+// top.
 #pragma once
 
 #include <qcustomplot.h>
@@ -12,13 +13,13 @@ namespace reins::ui {
 
 class PlotCanvas : public QCustomPlot {
 public:
-    // Draws again at the next paint, so a plot that is out of view costs nothing.
+    // Redraws at the next paint, so a plot that is out of view costs nothing.
     void invalidate();
-    // At the painter's origin, without the cursor.
+    // Draws at the painter's origin, without the cursor.
     void draw_for_export(QCPPainter& painter, QSize size);
-    // Asks for what it lacks, as if it were in view. True if it lacks nothing.
+    // Requests any missing data, as if the plot were visible. Returns true if nothing is missing.
     virtual bool fetch() { return true; }
-    // For a legend.
+    // The plotted lines, for a legend.
     virtual std::vector<app::Line> lines() const { return {}; }
 
 protected:
@@ -27,13 +28,13 @@ protected:
     // Sets the axes' ranges, for a plot of this size.
     virtual void prepare(QSize size) = 0;
     virtual void draw_data(QPainter& painter) const = 0;
-    // Over the buffered drawing, so that moving the cursor draws no curve again.
+    // Draws over the buffered plot, so that moving the cursor redraws no curve.
     virtual void draw_cursor(QPainter& painter) const = 0;
 
-    // With some room at both ends. An empty range, with `low` over `high`, becomes 0 to 1.
+    // Pads both ends. An empty range (`low` > `high`) becomes 0 to 1.
     static void fit_range(QCPAxis& axis, double low, double high);
-    // In pixels, held to what a painter can take. NaN for a value that the axis has no place for.
-    static double place_on(const QCPAxis& axis, double value);
+    // Clamped to coordinates that QPainter can handle. NaN for a value that the axis cannot show.
+    static double to_pixel(const QCPAxis& axis, double value);
     void draw_notice(QPainter& painter, const QString& text) const;
 
     void paintEvent(QPaintEvent* event) override;

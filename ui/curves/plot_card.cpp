@@ -7,9 +7,9 @@
 #include "app/curves/curve_view.h"
 #include "app/widgets/formatting.h"
 #include "ui/curves/plot_canvas.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/text_line.h"
+#include "ui/widgets/elided_label.h"
 
 namespace reins::ui {
 
@@ -31,26 +31,26 @@ PlotCard::PlotCard(const QString& name, Caption caption, int height, app::CurveV
     QLabel* title = make_label(
         strong.elidedText(app::one_line(caption_.title), Qt::ElideMiddle, height > 200 ? 240 : 165),
         "strong");
-    auto* unit = new TextLine;
+    auto* unit = new ElidedLabel;
     unit->setFont(scaled_font(0.92));
     unit->set_text(caption_.unit);
     for (QWidget* part : std::initializer_list<QWidget*>{title, unit})
-        part->setToolTip(plain_tip(caption_.explanation));
+        part->setToolTip(plain_tooltip(caption_.explanation));
     QToolButton* more =
-        make_tool("menu of " + name, glyph_icon(Glyph::Down, Tone::Muted), "More for this plot", "flat");
-    more->setFocusPolicy(Qt::NoFocus);  // the card takes the menu key
+        make_tool_button("menu of " + name, make_icon(Icon::Down, ColorRole::Muted), "Plot menu", "flat");
+    more->setFocusPolicy(Qt::NoFocus);  // the card handles the Menu key
     more->setFixedSize(20, 20);
-    connect(more, &QToolButton::clicked, this, [this, more] { pop_up_under(make_menu(), more); });
+    connect(more, &QToolButton::clicked, this, [this, more] { popup_below(make_menu(), more); });
     heading_->addWidget(title);
     heading_->addWidget(unit, 1);
     heading_->addWidget(more);
     column_->addLayout(heading_);
     column_->addWidget(canvas, 1);
 
-    add_command("What does it show?", "?", [this] { show_tip(caption_.explanation); });
-    add_command("Show this step's samples", "Return", [this] { emit samples_wanted(); });
-    add_command("Fork from here", "F", [this] { emit fork_wanted(); });
-    add_command("Export this plot…", "E", [this] { emit export_wanted(); });
+    add_action("What does it show?", "?", [this] { show_tooltip(caption_.explanation); });
+    add_action("Show this step's samples", "Return", [this] { emit samples_requested(); });
+    add_action("Fork from here", "F", [this] { emit fork_requested(); });
+    add_action("Export this plot…", "E", [this] { emit export_requested(); });
 }
 
 void PlotCard::add_beside_title(QWidget* widget) {
@@ -61,8 +61,9 @@ void PlotCard::add_over_plot(QLayout* row) {
     column_->insertLayout(column_->count() - 1, row);
 }
 
-QAction* PlotCard::add_command(const QString& title, const QString& key, const std::function<void()>& act) {
-    QAction* action = addAction(title, QKeySequence(key), this, act);
+QAction* PlotCard::add_action(const QString& title, const QString& key,
+                              const std::function<void()>& callback) {
+    QAction* action = addAction(title, QKeySequence(key), this, callback);
     action->setShortcutContext(Qt::WidgetShortcut);
     action->setShortcutVisibleInContextMenu(true);
     return action;
@@ -76,20 +77,20 @@ QMenu* PlotCard::make_menu() {
 }
 
 void PlotCard::contextMenuEvent(QContextMenuEvent* event) {
-    // The menu takes the pointer off the plot, and its commands are for the step that was pointed at.
+    // Pin the hovered step: the menu's actions apply to it, and opening the menu ends the hover.
     if (view_.axis().has_cursor()) view_.axis().pin(view_.axis().cursor());
     make_menu()->popup(event->globalPos());
 }
 
-void PlotCard::show_tip(const QString& text) {
-    QToolTip::showText(mapToGlobal(QPoint(12, 16)), plain_tip(text), this);
+void PlotCard::show_tooltip(const QString& text) {
+    QToolTip::showText(mapToGlobal(QPoint(12, 16)), plain_tooltip(text), this);
 }
 
 void PlotCard::go_to_mark(bool forwards) {
     const std::optional<int> step = view_.marks().next(view_.axis().cursor(), forwards);
     if (!step) return;
     view_.axis().pin(*step);
-    show_tip(view_.marks().describe(*step, *step));
+    show_tooltip(view_.marks().describe(*step, *step));
 }
 
 void PlotCard::keyPressEvent(QKeyEvent* event) {

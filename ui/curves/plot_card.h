@@ -1,4 +1,4 @@
-// A plot under its title, with the keys and the menu that every plot has.
+// A plot with its title, and the shortcuts and context menu that all plots share.
 #pragma once
 
 #include <QFrame>
@@ -34,18 +34,18 @@ public:
     virtual app::CsvWriter csv() const = 0;
 
 signals:
-    void samples_wanted();
-    void fork_wanted();
-    void export_wanted();
+    void samples_requested();
+    void fork_requested();
+    void export_requested();
 
 protected:
     PlotCard(const QString& name, Caption caption, int height, app::CurveView& view, PlotCanvas* canvas);
 
-    // At the right of the title, and between the title and the plot.
+    // These add to the right of the title, and between the title and the plot.
     void add_beside_title(QWidget* widget);
     void add_over_plot(QLayout* row);
-    // Its key works while the card has the focus.
-    QAction* add_command(const QString& title, const QString& key, const std::function<void()>& act);
+    // The shortcut works while the card has the focus.
+    QAction* add_action(const QString& title, const QString& key, const std::function<void()>& callback);
 
     void keyPressEvent(QKeyEvent* event) override;
     void contextMenuEvent(QContextMenuEvent* event) override;
@@ -54,7 +54,7 @@ protected:
 
 private:
     QMenu* make_menu();
-    void show_tip(const QString& text);
+    void show_tooltip(const QString& text);
     void go_to_mark(bool forwards);
 
     Caption caption_;

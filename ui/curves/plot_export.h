@@ -1,4 +1,4 @@
-// Writes plots to a PNG, PDF or CSV file, without holding up the window.
+// Writes plots to a PNG, PDF or CSV file without blocking the window.
 #pragma once
 
 #include <QBuffer>
@@ -24,28 +24,30 @@ class PlotExport : public QObject {
     Q_OBJECT
 
 public:
-    // `keys` explain the marks. The file's ending decides between the cards' pictures and `csv`.
-    PlotExport(const app::CurveView& view, const QList<PlotCard*>& cards, QList<Mark> keys,
+    // `markers` are the legend's markers. The file's suffix decides whether the cards are drawn or `csv` is
+    // called.
+    PlotExport(const app::CurveView& view, const QList<PlotCard*>& cards, QList<Badge> markers,
                app::CsvWriter csv, QString file, QObject* parent);
     ~PlotExport() override;
 
-    // Draws the rest at once, since the view and its cards are about to go.
-    void hand_over(QObject* owner);
+    // Reparents the job to `owner` and draws the remaining plots now, since the view and its cards are about
+    // to be deleted.
+    void detach_to(QObject* owner);
 
 signals:
-    void finished(const QString& in_words, reins::ui::Banner::Level level);
+    void finished(const QString& message, reins::ui::Banner::Level level);
 
 private:
     struct Entry {
         QString name;
-        std::optional<LineStyle> style;  // else `mark`
-        Mark mark;
-        QPoint place;
+        std::optional<LineStyle> style;  // if empty, `badge` is drawn instead
+        Badge badge;
+        QPoint position;
     };
 
-    void go_on();
+    void advance();
     void start();
-    void lay_out(bool in_pages);
+    void lay_out(bool paginated);
     void draw_heading();
     void draw_next();
     void save(std::function<void(QIODevice&)> write);
@@ -53,19 +55,19 @@ private:
 
     const app::CurveView& view_;
     QList<PlotCard*> cards_;
-    QList<Mark> keys_;
+    QList<Badge> markers_;
     app::CsvWriter csv_;
     QString file_;
     std::vector<Entry> legend_;
     QSize cell_;
     QSize page_;
     int columns_ = 1;
-    int each_page_ = 1;
+    int plots_per_page_ = 1;
     int heading_height_ = 0;
     int drawn_ = 0;
     int waits_ = 0;
-    bool lacks_figures_ = false;
-    QTimer next_;  // runs while the view is still needed
+    bool is_incomplete_ = false;
+    QTimer timer_;  // active while the view is still needed
     QImage image_;
     QBuffer pdf_bytes_;
     std::unique_ptr<QPdfWriter> pdf_;

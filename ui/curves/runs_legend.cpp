@@ -17,7 +17,7 @@
 namespace reins::ui {
 namespace {
 
-constexpr int kSwatchRoom = 32;
+constexpr int kSwatchWidth = 32;
 
 class RunSwatchDelegate : public QStyledItemDelegate {
 public:
@@ -27,14 +27,14 @@ public:
                const QModelIndex& index) const override {
         QStyledItemDelegate::paint(painter, option, index);
         paint_swatch(*painter, QPointF(option.rect.left() + 20, QRectF(option.rect).center().y()),
-                     run_style(runs_.place(index.row())));
+                     run_style(runs_.style_index(index.row())));
     }
 
 protected:
     void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
         QStyledItemDelegate::initStyleOption(option, index);
         option->features |= QStyleOptionViewItem::HasDecoration;
-        option->decorationSize = {kSwatchRoom - 6, 12};
+        option->decorationSize = {kSwatchWidth - 6, 12};
         if (index.row() == 0) option->font.setWeight(QFont::DemiBold);
     }
 
@@ -58,15 +58,16 @@ RunsLegend::RunsLegend(app::CurveView& view)
     column->addWidget(table_);
     column->addWidget(summary_);
     connect(runs_, &QAbstractItemModel::modelReset, this, &RunsLegend::fit_to_runs);
-    connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
-            [this](const QItemSelection& chosen) {
-                view_.highlight(chosen.isEmpty() ? std::nullopt : runs_->place(chosen.front().top()));
-            });
+    connect(
+        table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+        [this](const QItemSelection& selection) {
+            view_.highlight(selection.isEmpty() ? std::nullopt : runs_->style_index(selection.front().top()));
+        });
     fit_to_runs();
 }
 
 void RunsLegend::fit_to_runs() {
-    constexpr int most_rows = 6;
+    constexpr int max_rows = 6;
     const int rows = runs_->rowCount();
     view_.highlight(std::nullopt);
     if (rows == 0) return hide();
@@ -74,7 +75,7 @@ void RunsLegend::fit_to_runs() {
     summary_->setText(app::counted(rows, "run") +
                       (differing == 0 ? " with the same settings."
                                       : " that differ in " + app::counted(differing, "setting") + '.') +
-                      " Select one to bring its line forward. Untick it in the run list to take it away.");
+                      " Select a run to highlight its line. Uncheck it in the run list to remove it.");
     const QFontMetrics metrics(scaled_font(1, QFont::DemiBold));
     for (int column = 0; column < runs_->columnCount(); ++column) {
         int widest = column == 0 ? 150 : 56;
@@ -83,12 +84,12 @@ void RunsLegend::fit_to_runs() {
                 widest, metrics.horizontalAdvance(runs_->index(row, column).data().toString().left(40)));
         const int title =
             metrics.horizontalAdvance(runs_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
-        table_->setColumnWidth(column,
-                               std::max(std::min(widest, 220), title) + 22 + (column == 0 ? kSwatchRoom : 0));
+        table_->setColumnWidth(
+            column, std::max(std::min(widest, 220), title) + 22 + (column == 0 ? kSwatchWidth : 0));
     }
     table_->setFixedHeight(table_->horizontalHeader()->sizeHint().height() + 20 +
-                           std::min(rows, most_rows) * table_->verticalHeader()->defaultSectionSize());
-    if (parentWidget() != nullptr) show();  // else it would open as a window
+                           std::min(rows, max_rows) * table_->verticalHeader()->defaultSectionSize());
+    if (parentWidget() != nullptr) show();  // without a parent it would open as a window
 }
 
 }  // namespace reins::ui

@@ -1,4 +1,5 @@
-// The key to overlaid runs: each one's line, its leading metrics at the cursor, and the settings that differ.
+// The legend of overlaid runs: each run's line, its headline metrics at the cursor, and the settings that
+// differ.
 #pragma once
 
 #include <QWidget>

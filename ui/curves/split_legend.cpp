@@ -9,7 +9,7 @@
 #include "ui/curves/value_style.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/text_line.h"
+#include "ui/widgets/elided_label.h"
 
 namespace reins::ui {
 namespace {
@@ -18,21 +18,21 @@ constexpr int kLegendColumns = 3;
 
 class ValueSwatch : public QWidget {
 public:
-    explicit ValueSwatch(qsizetype place) : place_(place) { setFixedSize(26, 16); }
+    explicit ValueSwatch(qsizetype index) : index_(index) { setFixedSize(26, 16); }
 
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
         painter.setRenderHint(QPainter::Antialiasing);
         painter.translate(QRectF(rect()).center());
-        painter.setPen(QPen(value_color(place_), 2, Qt::SolidLine, Qt::RoundCap));
+        painter.setPen(QPen(value_color(index_), 2, Qt::SolidLine, Qt::RoundCap));
         painter.drawLine(-11, 0, 11, 0);
         painter.scale(1.6, 1.6);
-        painter.fillPath(value_shape(place_), value_color(place_));
+        painter.fillPath(value_shape(index_), value_color(index_));
     }
 
 private:
-    qsizetype place_;
+    qsizetype index_;
 };
 
 QString value_name(const QString& value) {
@@ -41,15 +41,16 @@ QString value_name(const QString& value) {
 
 }  // namespace
 
-QString value_figures(const app::SampleSplits& splits, const QString& value, const QString& metric,
-                      int step) {
-    const std::optional<double> held_out = splits.series(value, app::held_out_name(metric)).value_at(step);
-    return app::figure(splits.series(value, metric).value_at(step)) +
-           (held_out ? " · held out " + app::figure(held_out) : "");
+QString format_split_metric(const app::SampleSplits& splits, const QString& value, const QString& metric,
+                            int step) {
+    const std::optional<double> eval_value =
+        splits.series(value, app::eval_metric_name(metric)).value_at(step);
+    return app::format_number(splits.series(value, metric).value_at(step)) +
+           (eval_value ? " · eval " + app::format_number(eval_value) : "");
 }
 
 SplitLegend::SplitLegend(const app::SampleSplits& splits)
-    : splits_(splits), title_(new TextLine), grid_(new QGridLayout) {
+    : splits_(splits), title_(new ElidedLabel), grid_(new QGridLayout) {
     setObjectName("split legend");
     setProperty("role", "card");
     title_->setFont(scaled_font(0.92));
@@ -64,25 +65,25 @@ SplitLegend::SplitLegend(const app::SampleSplits& splits)
 }
 
 void SplitLegend::list_values() {
-    for (QLabel* figure : std::exchange(figures_, {})) delete figure->parentWidget();
+    for (QLabel* label : std::exchange(values_, {})) delete label->parentWidget();
     for (const QString& value : splits_.values()) {
-        const int place = static_cast<int>(figures_.size());
+        const int index = static_cast<int>(values_.size());
         auto* entry = new QWidget;
         entry->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-        entry->setToolTip(plain_tip(value.left(1000)));
+        entry->setToolTip(plain_tooltip(value.left(1000)));
         QLabel* name =
             make_label(fontMetrics().elidedText(value_name(value), Qt::ElideMiddle, 125), "strong");
-        figures_ << make_label({}, "muted");
-        figures_.back()->setObjectName("reward of " + value);
+        values_ << make_label({}, "muted");
+        values_.back()->setObjectName("reward of " + value);
         QHBoxLayout* row = make_row(entry, {}, 6);
-        row->addWidget(new ValueSwatch(place));
+        row->addWidget(new ValueSwatch(index));
         row->addWidget(name);
         row->addSpacing(4);
-        row->addWidget(figures_.back(), 1);
-        grid_->addWidget(entry, place / kLegendColumns, place % kLegendColumns);
+        row->addWidget(values_.back(), 1);
+        grid_->addWidget(entry, index / kLegendColumns, index % kLegendColumns);
     }
     show_step(step_, metric_);
-    setHidden(figures_.isEmpty());
+    setHidden(values_.isEmpty());
 }
 
 void SplitLegend::show_step(int step, const QString& metric) {
@@ -90,13 +91,13 @@ void SplitLegend::show_step(int step, const QString& metric) {
     metric_ = metric;
     const QString label = app::qt(describe_metric(metric.toStdString()).value_or(Metric{}).label);
     QString title = QString("%1 by %2 at step %3").arg(label, splits_.column(), QString::number(step));
-    if (splits_.steps_in_a_point() > 1)
-        title += QString(" · means over %1 steps").arg(splits_.steps_in_a_point());
-    if (const int64_t left = splits_.samples_without_value(); left > 0)
-        title += QString(" · on no line: %1 without this column").arg(app::counted(left, "sample"));
+    if (splits_.steps_per_point() > 1)
+        title += QString(" · means over %1 steps").arg(splits_.steps_per_point());
+    if (const int64_t missing = splits_.samples_without_value(); missing > 0)
+        title += QString(" · not plotted: %1 without this column").arg(app::counted(missing, "sample"));
     title_->set_text(title);
-    for (qsizetype i = 0; i < figures_.size(); ++i) {
-        figures_[i]->setText(value_figures(splits_, splits_.values()[i], metric, step));
+    for (qsizetype i = 0; i < values_.size(); ++i) {
+        values_[i]->setText(format_split_metric(splits_, splits_.values()[i], metric, step));
     }
 }
 

@@ -1,4 +1,4 @@
-// The key to a split: each value's line and shape, and its leading metric at the cursor.
+// The legend of a split: each value's line and marker, and its headline metric at the cursor.
 #pragma once
 
 #include <QFrame>
@@ -12,7 +12,7 @@ class SampleSplits;
 
 namespace reins::ui {
 
-class TextLine;
+class ElidedLabel;
 
 // Hidden while the curves are not split.
 class SplitLegend : public QFrame {
@@ -27,14 +27,15 @@ private:
     void list_values();
 
     const app::SampleSplits& splits_;
-    TextLine* title_;
+    ElidedLabel* title_;
     QGridLayout* grid_;
-    QList<QLabel*> figures_;
+    QList<QLabel*> values_;
     int step_ = 0;
     QString metric_ = "reward/mean";
 };
 
-// "0.52 · held out 0.48", for one value of the split at a step.
-QString value_figures(const app::SampleSplits& splits, const QString& value, const QString& metric, int step);
+// Formats the metric for one value of the split at a step: "0.52 · eval 0.48".
+QString format_split_metric(const app::SampleSplits& splits, const QString& value, const QString& metric,
+                            int step);
 
 }  // namespace reins::ui

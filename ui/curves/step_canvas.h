@@ -1,4 +1,4 @@
-// A plot along the shared x axis: its zoom, its cursor, and the marks of the run's events.
+// A plot on the shared x axis, with zooming, a cursor and markers for the run's events.
 #pragma once
 
 #include "ui/curves/plot_canvas.h"
@@ -6,7 +6,7 @@
 
 namespace reins::ui {
 
-Mark event_mark(app::AxisMarks::Kind kind);
+Badge event_badge(app::AxisMarks::Kind kind);
 
 class StepCanvas : public PlotCanvas {
 protected:
@@ -15,8 +15,8 @@ protected:
     void fit_x_range(int width);
     double pixel_of(double step) const;
     double step_at(double pixel) const;
-    // The step that someone who points there means.
-    virtual double step_meant(QPointF place) const { return step_at(place.x()); }
+    // The step that pointing at `position` selects.
+    virtual double snapped_step(QPointF position) const { return step_at(position.x()); }
     void draw_marks(QPainter& painter) const;
 
     void draw_cursor(QPainter& painter) const override;

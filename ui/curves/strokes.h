@@ -1,4 +1,5 @@
-// Draws lines of a point or so to each pixel. Qt's general stroker takes half a second for a noisy one.
+// Fast drawing of lines with about one point per pixel. Qt's general stroker takes half a second for a noisy
+// line.
 #pragma once
 
 #include <QColor>
@@ -9,27 +10,29 @@ class QPainter;
 
 namespace reins::ui {
 
-// Where a line passes one x, in pixels: a point, or all from `top` to `bottom`. NaN breaks the line.
-struct Pass {
+// A line's vertical extent at one x, in pixels: a point, or the range from `top` to `bottom`. NaN makes a
+// gap.
+struct PixelSpan {
     double x;
     double top;
     double bottom;
 };
-using Passes = std::vector<Pass>;
+using PixelSpans = std::vector<PixelSpan>;
 
 struct Stroke {
-    QColor ink;
-    double width = 0;  // 0 is the thinnest line of the device, and the fastest
+    QColor color;
+    double width = 0;  // 0 is a cosmetic pen: the thinnest line, and the fastest
     bool dashed = false;
 };
 
-void draw_line(QPainter& painter, const Passes& line, const Stroke& stroke);
-// Fills from `top` to `bottom`, from one pass to the next.
-void draw_band(QPainter& painter, const Passes& band, const QColor& ink);
-// One line that covers all of these, with a pass at each pixel from `left` to `right`.
-Passes hull_of(const std::vector<Passes>& lines, int left, int right);
-// At each pass, or at `most` of them that are evenly spread. `shift`, from 0 to 1, moves those along.
-void draw_shapes(QPainter& painter, const Passes& line, const QPainterPath& shape, size_t most,
+void draw_line(QPainter& painter, const PixelSpans& line, const Stroke& stroke);
+// Fills the area between the spans' `top` and `bottom` edges.
+void draw_band(QPainter& painter, const PixelSpans& band, const QColor& color);
+// Returns the envelope of `lines`, with one span per pixel from `left` to `right`.
+PixelSpans envelope_of(const std::vector<PixelSpans>& lines, int left, int right);
+// Draws `shape` at each span, or at `max_count` evenly spaced spans. `shift`, from 0 to 1, offsets them along
+// the line.
+void draw_shapes(QPainter& painter, const PixelSpans& line, const QPainterPath& shape, size_t max_count,
                  double shift = 0.5);
 
 }  // namespace reins::ui

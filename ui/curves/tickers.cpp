@@ -13,27 +13,27 @@ QString tick_text(double tick) {
 
 class RoundTicker : public QCPAxisTicker {
 public:
-    explicit RoundTicker(double finest) : finest_(finest) {}
+    explicit RoundTicker(double min_step) : min_step_(min_step) {}
 
 protected:
     double getTickStep(const QCPRange& range) override {
         double magnitude = 1;
         const double mantissa = getMantissa(range.size() / mTickCount, &magnitude);
-        return apart_ = std::max(finest_, magnitude * pickClosest(mantissa, {1, 2, 5, 10}));
+        return step_ = std::max(min_step_, magnitude * pickClosest(mantissa, {1, 2, 5, 10}));
     }
 
     QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/,
                          int /*precision*/) override {
-        if (finest_ < 1 || tick <= 0) return tick_text(tick);
+        if (min_step_ < 1 || tick <= 0) return tick_text(tick);
         for (const auto& [size, letter] : {std::pair{1e9, "G"}, {1e6, "M"}, {1e3, "k"}}) {
-            if (tick >= size && apart_ >= std::max(size / 100, 1e3)) return tick_text(tick / size) + letter;
+            if (tick >= size && step_ >= std::max(size / 100, 1e3)) return tick_text(tick / size) + letter;
         }
         return QString::number(tick, 'f', 0);
     }
 
 private:
-    double finest_;
-    double apart_ = 1;
+    double min_step_;
+    double step_ = 1;
 };
 
 class LogTicker : public QCPAxisTickerLog {
@@ -46,8 +46,8 @@ protected:
 
 }  // namespace
 
-QSharedPointer<QCPAxisTicker> round_ticker(double finest) {
-    return QSharedPointer<RoundTicker>::create(finest);
+QSharedPointer<QCPAxisTicker> round_ticker(double min_step) {
+    return QSharedPointer<RoundTicker>::create(min_step);
 }
 
 QSharedPointer<QCPAxisTicker> log_ticker() {

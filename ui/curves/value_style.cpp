@@ -10,11 +10,11 @@
 namespace reins::ui {
 namespace {
 
-// Its corners lie at the radii in turn, the first one `turn` degrees from straight up.
-QPolygonF ring_of(int corners, const QList<double>& radii, double turn) {
+// A polygon whose corners cycle through `radii`. The first corner is `rotation` degrees from straight up.
+QPolygonF star_polygon(int corners, const QList<double>& radii, double rotation) {
     QPolygonF polygon;
     for (int i = 0; i < corners; ++i) {
-        const double angle = (turn / 180 + 2.0 * i / corners) * std::numbers::pi;
+        const double angle = (rotation / 180 + 2.0 * i / corners) * std::numbers::pi;
         polygon << radii[i % radii.size()] * QPointF(std::sin(angle), -std::cos(angle));
     }
     return polygon;
@@ -22,40 +22,40 @@ QPolygonF ring_of(int corners, const QList<double>& radii, double turn) {
 
 }  // namespace
 
-QColor value_color(qsizetype place) {
-    // After Okabe and Ito's palette, with the pale ones darkened on white.
+QColor value_color(qsizetype index) {
+    // Based on the Okabe-Ito palette, with the pale colours darkened for the light theme.
     constexpr std::array<QRgb, 6> light = {0x0072b2, 0xd55e00, 0x009e73, 0xb8589a, 0x1b1f27, 0xb08a00};
     constexpr std::array<QRgb, 6> dark = {0x56b4e9, 0xf08a3c, 0x2fc79b, 0xdd93bd, 0xf4f4f4, 0xf0e442};
-    return (colors().surface.lightness() < 128 ? dark : light).at(place % light.size());
+    return (colors().surface.lightness() < 128 ? dark : light).at(index % light.size());
 }
 
-QPainterPath value_shape(qsizetype place) {
-    static const std::array<QPolygonF, app::kMostSplitValues> shapes = {
-        ring_of(24, {2.9}, 0),
-        ring_of(4, {3.7}, 45),
-        ring_of(3, {3.8}, 0),
-        ring_of(4, {3.6}, 0),
-        ring_of(3, {3.8}, 180),
-        ring_of(10, {4.2, 1.9}, 0),
-        ring_of(12, {3.7, 3.7, 1.6}, -18),
-        ring_of(3, {3.8}, 90),
-        ring_of(12, {3.9, 3.9, 1.6}, 27),
-        ring_of(3, {3.8}, 270),
+QPainterPath value_shape(qsizetype index) {
+    static const std::array<QPolygonF, app::kMaxSplitValues> shapes = {
+        star_polygon(24, {2.9}, 0),
+        star_polygon(4, {3.7}, 45),
+        star_polygon(3, {3.8}, 0),
+        star_polygon(4, {3.6}, 0),
+        star_polygon(3, {3.8}, 180),
+        star_polygon(10, {4.2, 1.9}, 0),
+        star_polygon(12, {3.7, 3.7, 1.6}, -18),
+        star_polygon(3, {3.8}, 90),
+        star_polygon(12, {3.9, 3.9, 1.6}, 27),
+        star_polygon(3, {3.8}, 270),
         QPolygonF({{-2.8, -3}, {2.8, -3}, {-2.8, 3}, {2.8, 3}}),
         QPolygonF({{-3, -2.8}, {-3, 2.8}, {3, -2.8}, {3, 2.8}})};
     QPainterPath path;
-    path.addPolygon(shapes.at(place));
+    path.addPolygon(shapes.at(index));
     path.closeSubpath();
     return path;
 }
 
-QColor set_color(qsizetype place, bool in_split) {
-    return in_split ? colors().muted : value_color(2 + place % 4);
+QColor set_color(qsizetype index, bool in_split) {
+    return in_split ? colors().muted : value_color(2 + index % 4);
 }
 
-QPainterPath set_shape(qsizetype place) {
+QPainterPath set_shape(qsizetype index) {
     constexpr std::array shapes = {1, 2, 5, 4, 6, 7, 8, 9, 10, 11};
-    return value_shape(shapes.at(place % shapes.size()));
+    return value_shape(shapes.at(index % shapes.size()));
 }
 
 }  // namespace reins::ui

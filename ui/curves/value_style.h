@@ -1,4 +1,5 @@
-// How each value of a split is drawn: a colour, and a shape of its own, so that colour never stands alone.
+// The colour and marker shape of each value of a split. The shapes differ, so that colour is never the only
+// cue.
 #pragma once
 
 #include <QColor>
@@ -6,12 +7,12 @@
 
 namespace reins::ui {
 
-// By the value's place in the legend.
-QColor value_color(qsizetype place);
-// About 6 wide, around the origin.
-QPainterPath value_shape(qsizetype place);
-// Likewise for a named held-out set, unlike the training line and the held-out diamond. Grey in a split.
-QColor set_color(qsizetype place, bool in_split);
-QPainterPath set_shape(qsizetype place);
+// `index` is the value's position in the legend.
+QColor value_color(qsizetype index);
+// About 6 pixels wide, centred on the origin.
+QPainterPath value_shape(qsizetype index);
+// The style of a named eval set, distinct from the training line and the eval diamond. Grey in a split.
+QColor set_color(qsizetype index, bool in_split);
+QPainterPath set_shape(qsizetype index);
 
 }  // namespace reins::ui

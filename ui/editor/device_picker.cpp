@@ -19,56 +19,55 @@ DevicePicker::DevicePicker(app::ConfigDraft& draft)
       refresh_(make_button("Refresh", "quiet")),
       rows_(make_column(nullptr, {}, 6)) {
     refresh_->setObjectName("refresh devices");
-    QVBoxLayout* words = make_column(nullptr, {}, 1);
-    words->addWidget(machine_);
-    words->addWidget(summary_);
+    QVBoxLayout* labels = make_column(nullptr, {}, 1);
+    labels->addWidget(machine_);
+    labels->addWidget(summary_);
     QHBoxLayout* heading = make_row();
-    heading->addLayout(words, 1);
+    heading->addLayout(labels, 1);
     heading->addWidget(refresh_, 0, Qt::AlignTop);
     QVBoxLayout* column = make_column(this, {}, 8);
     column->addLayout(heading);
     column->addLayout(rows_);
-    connect(refresh_, &QPushButton::clicked, this, &DevicePicker::ask);
+    connect(refresh_, &QPushButton::clicked, this, &DevicePicker::query_devices);
     connect(&draft, &app::ConfigDraft::changed, this, [this] {
-        if (host_ != draft_.host() && isVisible()) ask();
-        tick_those_in_use();
+        if (host_ != draft_.host() && isVisible()) query_devices();
+        check_gpus_in_use();
     });
 }
 
 void DevicePicker::showEvent(QShowEvent* /*event*/) {
-    ask();
+    query_devices();
 }
 
-void DevicePicker::ask() {
+void DevicePicker::query_devices() {
     if (std::exchange(host_, draft_.host()) != host_) {
-        asking_ = false;
+        is_querying_ = false;
         show_devices({});
         summary_->setText("Looking for GPUs…");
     }
     machine_->setText(host_.is_local() ? "This machine" : host_.name);
-    if (std::exchange(asking_, true)) return;
+    if (std::exchange(is_querying_, true)) return;
     new app::BackendCall(
-        host_, this, {"devices", "--json"}, [this, asked = host_](const app::BackendReply& reply) {
-            if (asked != host_) return;
-            asking_ = false;
-            const Json answer = app::parse_reply(reply.output);
-            if (answer.is_object()) return show_devices(app::read_devices(answer));
-            summary_->setText("The devices cannot be listed. " + app::in_brief(reply.errors));
+        host_, this, {"devices", "--json"}, [this, queried_host = host_](const app::BackendReply& reply) {
+            if (queried_host != host_) return;
+            is_querying_ = false;
+            const Json json = app::parse_reply(reply.output);
+            if (json.is_object()) return show_devices(app::read_devices(json));
+            summary_->setText("The devices cannot be listed. " + app::abbreviated(reply.errors));
         });
 }
 
 void DevicePicker::show_devices(const app::Devices& devices) {
     devices_ = devices;
     summary_->setText(QString("%1 with %2 free. %3")
-                          .arg(app::counted(devices.cores, "CPU core"),
-                               app::size_in_words(devices.free_bytes),
+                          .arg(app::counted(devices.cores, "CPU core"), app::format_size(devices.free_bytes),
                                devices.gpus.empty() ? "No GPU was found. " + devices.why_no_gpus
-                                                    : "Each ticked GPU gets a rank."));
+                                                    : "Each checked GPU gets a rank."));
     clear_layout(rows_);
     boxes_.clear();
     for (const app::ListedGpu& gpu : devices.gpus) rows_->addLayout(make_gpu_row(gpu));
     chain_tab_order(rows_, refresh_);
-    tick_those_in_use();
+    check_gpus_in_use();
 }
 
 QLayout* DevicePicker::make_gpu_row(const app::ListedGpu& gpu) {
@@ -89,9 +88,9 @@ QLayout* DevicePicker::make_gpu_row(const app::ListedGpu& gpu) {
     used->setValue(static_cast<int>(100 - 100 * gpu.free_bytes.value_or(gpu.total_bytes) /
                                               std::max<int64_t>(gpu.total_bytes, 1)));
     used->setToolTip("Memory in use");
-    const QString total = app::size_in_words(gpu.total_bytes);
+    const QString total = app::format_size(gpu.total_bytes);
     QLabel* free = make_label(
-        gpu.free_bytes ? app::size_in_words(*gpu.free_bytes) + " free of " + total : total + ", use unknown",
+        gpu.free_bytes ? app::format_size(*gpu.free_bytes) + " free of " + total : total + ", use unknown",
         "note");
     free->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     free->setMinimumWidth(160);
@@ -103,7 +102,7 @@ QLayout* DevicePicker::make_gpu_row(const app::ListedGpu& gpu) {
     return row;
 }
 
-void DevicePicker::tick_those_in_use() {
+void DevicePicker::check_gpus_in_use() {
     const std::set<int> ids = app::gpus_in_use(draft_, devices_);
     for (qsizetype i = 0; i < boxes_.size(); ++i) boxes_[i]->setChecked(ids.contains(devices_.gpus[i].id));
 }

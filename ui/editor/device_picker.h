@@ -1,4 +1,4 @@
-// The machine's GPUs, each with its free memory and a box that gives it a rank.
+// Lists the machine's GPUs, each with its free memory and a check box that assigns it a rank.
 #pragma once
 
 #include <QWidget>
@@ -19,26 +19,26 @@ class DevicePicker : public QWidget {
 public:
     explicit DevicePicker(app::ConfigDraft& draft);
 
-    // It asks `reins devices` itself whenever it comes into view.
+    // The picker also runs `reins devices` itself each time it is shown.
     void show_devices(const app::Devices& devices);
 
 protected:
     void showEvent(QShowEvent* event) override;
 
 private:
-    void ask();
+    void query_devices();
     QLayout* make_gpu_row(const app::ListedGpu& gpu);
-    void tick_those_in_use();
+    void check_gpus_in_use();
 
     app::ConfigDraft& draft_;
     app::Devices devices_;
-    app::Host host_;  // whose devices these are
+    app::Host host_;  // the host that `devices_` describes
     QLabel* machine_;
     QLabel* summary_;
     QPushButton* refresh_;
     QVBoxLayout* rows_;
     QList<QCheckBox*> boxes_;
-    bool asking_ = false;
+    bool is_querying_ = false;
 };
 
 }  // namespace reins::ui

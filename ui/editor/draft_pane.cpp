@@ -11,7 +11,7 @@
 #include "ui/editor/json_view.h"
 #include "ui/editor/setting_field.h"
 #include "ui/editor/settings_form.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
 
 namespace reins::ui {
@@ -34,12 +34,12 @@ DraftPane::DraftPane(app::ConfigDraft& draft)
         search_->setVisible(view == 0);
         changed_only_->setVisible(view == 0);
     });
-    connect(json_, &JsonView::flaw_changed, this, [this] {
-        views_->setTabIcon(1, json_->flaw().isEmpty() ? QIcon() : glyph_icon(Glyph::Alert, Tone::Danger));
+    connect(json_, &JsonView::error_changed, this, [this] {
+        views_->setTabIcon(1, json_->error().isEmpty() ? QIcon() : make_icon(Icon::Alert, ColorRole::Danger));
     });
-    const auto narrow = [this] { form_->set_filter({search_->text(), changed_only_->isChecked()}); };
-    connect(search_, &QLineEdit::textChanged, this, narrow);
-    connect(changed_only_, &QCheckBox::toggled, this, narrow);
+    const auto apply_filter = [this] { form_->set_filter({search_->text(), changed_only_->isChecked()}); };
+    connect(search_, &QLineEdit::textChanged, this, apply_filter);
+    connect(changed_only_, &QCheckBox::toggled, this, apply_filter);
     connect(search_, &QLineEdit::returnPressed, form_, &SettingsForm::focus_first_field);
 }
 
@@ -47,21 +47,21 @@ QLayout* DraftPane::make_bar(app::ConfigDraft& draft) {
     search_->setObjectName("search settings");
     search_->setAccessibleName("Search the settings");
     search_->setPlaceholderText("Search settings");
-    search_->setToolTip("Ctrl+F. Enter goes to the first match, and Esc shows all again.");
-    search_->addAction(glyph_icon(Glyph::Search, Tone::Muted), QLineEdit::LeadingPosition);
+    search_->setToolTip("Ctrl+F. Enter goes to the first match, and Esc clears the search.");
+    search_->addAction(make_icon(Icon::Search, ColorRole::Muted), QLineEdit::LeadingPosition);
     search_->setMaximumWidth(260);
     changed_only_->setObjectName("changed only");
     changed_only_->setToolTip("Show only the settings that differ from their defaults (Ctrl+Shift+F)");
-    QToolButton* undo = make_tool("undo", glyph_icon(Glyph::Undo), "Undo (Ctrl+Z)", "flat");
-    QToolButton* redo = make_tool("redo", glyph_icon(Glyph::Redo), "Redo (Ctrl+Shift+Z)", "flat");
+    QToolButton* undo = make_tool_button("undo", make_icon(Icon::Undo), "Undo (Ctrl+Z)", "flat");
+    QToolButton* redo = make_tool_button("redo", make_icon(Icon::Redo), "Redo (Ctrl+Shift+Z)", "flat");
     connect(undo, &QToolButton::clicked, &draft, &app::ConfigDraft::undo);
     connect(redo, &QToolButton::clicked, &draft, &app::ConfigDraft::redo);
-    const auto offer = [undo, redo, &draft] {
+    const auto update_undo_buttons = [undo, redo, &draft] {
         undo->setEnabled(draft.can_undo());
         redo->setEnabled(draft.can_redo());
     };
-    connect(&draft, &app::ConfigDraft::changed, this, offer);
-    offer();
+    connect(&draft, &app::ConfigDraft::changed, this, update_undo_buttons);
+    update_undo_buttons();
 
     QHBoxLayout* row = make_row(nullptr, {0, 0, 14, 0}, 12);
     row->addWidget(views_);

@@ -1,4 +1,4 @@
-// The draft as a form or as JSON, under a bar to search, to show only changes, and to undo.
+// Shows the draft as a form or as JSON, below a toolbar with search, a changed-only filter and undo.
 #pragma once
 
 #include <QWidget>
@@ -26,7 +26,7 @@ public:
     SettingsForm& form() const { return *form_; }
     const JsonView& json() const { return *json_; }
 
-    // Shows the key's field, whatever hid it.
+    // Shows the field of `key`, clearing any filter or collapsed section that hides it.
     void reveal(const std::string& key);
     void show_json(bool shown);
     void toggle_json();

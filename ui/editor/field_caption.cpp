@@ -12,11 +12,11 @@ FieldCaption::FieldCaption(std::string key, const app::ConfigDraft& draft)
     : key_(std::move(key)),
       setting_(*find_setting(key_)),
       draft_(draft),
-      changed_(new MarkLabel({Glyph::Dot, Tone::Accent})),
+      changed_(new StateBadge({Icon::Dot, ColorRole::Accent})),
       reset_(make_button("Reset", "link")),
       sweep_(make_button("Sweep", "link")) {
     QLabel* label = make_label(app::qt(setting_.label));
-    label->setToolTip(plain_tip(app::qt(key_ + "\n" + setting_.expectation())));
+    label->setToolTip(plain_tooltip(app::qt(key_ + "\n" + setting_.expectation())));
     changed_->setObjectName(app::qt(key_) + " changed");
     changed_->setAccessibleName("Differs from the default");
     changed_->setToolTip(changed_->accessibleName());
@@ -25,7 +25,7 @@ FieldCaption::FieldCaption(std::string key, const app::ConfigDraft& draft)
     QHBoxLayout* row = make_row(this, {}, 3);
     row->addWidget(label);
     row->addWidget(changed_);
-    // They have shortcuts, which spares the Tab key two stops at every field.
+    // The links have shortcuts, so they take no focus. That saves two tab stops per field.
     for (QPushButton* link : {reset_, sweep_}) {
         link->setFocusPolicy(Qt::NoFocus);
         link->setCursor(Qt::PointingHandCursor);
@@ -34,8 +34,8 @@ FieldCaption::FieldCaption(std::string key, const app::ConfigDraft& draft)
         row->addWidget(link);
     }
     row->addStretch();
-    connect(reset_, &QPushButton::clicked, this, &FieldCaption::reset_wanted);
-    connect(sweep_, &QPushButton::clicked, this, &FieldCaption::sweep_wanted);
+    connect(reset_, &QPushButton::clicked, this, &FieldCaption::reset_requested);
+    connect(sweep_, &QPushButton::clicked, this, &FieldCaption::sweep_requested);
     connect(&draft, &app::ConfigDraft::changed, this, &FieldCaption::refresh);
     refresh();
 }
@@ -49,11 +49,12 @@ void FieldCaption::refresh() {
     const bool swept = draft_.sweep().contains(key_);
     changed_->setVisible(changed);
     reset_->setVisible(changed && active_);
-    sweep_->setVisible(swept || (active_ && draft_.offers_sweeps() && app::can_be_swept(setting_)));
+    sweep_->setVisible(swept || (active_ && draft_.allows_sweeps() && app::can_be_swept(setting_)));
     if (!active_ && !swept) return;
-    const QString fallback = app::field_text(setting_, setting_.fallback_for(draft_.algorithm()));
-    const bool is_brief = !fallback.isEmpty() && fallback.size() <= 10 && setting_.type != SettingType::Flag;
-    reset_->setText(is_brief ? "Reset to " + fallback : "Reset");
+    const QString default_text = app::field_text(setting_, setting_.default_for(draft_.algorithm()));
+    const bool is_short =
+        !default_text.isEmpty() && default_text.size() <= 10 && setting_.type != SettingType::Boolean;
+    reset_->setText(is_short ? "Reset to " + default_text : "Reset");
     reset_->setToolTip("Go back to the default (Ctrl+R)");
     sweep_->setText(swept ? "End the sweep" : "Sweep");
     sweep_->setToolTip(swept ? "Keep only the first value (Ctrl+M)"

@@ -1,4 +1,4 @@
-// A field's label, with the mark of a changed value and the links that reset and sweep it.
+// A field's label, with a marker for a changed value and the Reset and Sweep links.
 #pragma once
 
 #include <QWidget>
@@ -21,12 +21,12 @@ class FieldCaption : public QWidget {
 public:
     FieldCaption(std::string key, const app::ConfigDraft& draft);
 
-    // The link that sweeps shows only while the pointer or the focus is on the field.
+    // A field is active while it is hovered or focused. The Sweep link appears only then.
     void set_active(bool active);
 
 signals:
-    void reset_wanted();
-    void sweep_wanted();
+    void reset_requested();
+    void sweep_requested();
 
 private:
     void refresh();

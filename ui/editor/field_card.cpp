@@ -6,17 +6,17 @@
 #include "app/editor/field_text.h"
 #include "app/widgets/formatting.h"
 #include "ui/editor/setting_field.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
 
 namespace reins::ui {
 
 FieldCard::FieldCard(const QString& title, const std::vector<std::string>& keys, app::ConfigDraft& draft,
                      QWidget* corner)
-    : draft_(draft), fold_(make_button({}, "quiet")) {
+    : draft_(draft), expand_button_(make_button({}, "quiet")) {
     setProperty("role", "card");
-    fold_->setObjectName("advanced " + title);
-    connect(fold_, &QPushButton::clicked, this, [this] { unfold(!unfolded_); });
+    expand_button_->setObjectName("advanced " + title);
+    connect(expand_button_, &QPushButton::clicked, this, [this] { set_expanded(!expanded_); });
     QHBoxLayout* heading = make_row();
     heading->addWidget(make_label(title, "heading"), 1);
     if (corner != nullptr) heading->addWidget(corner);
@@ -27,69 +27,69 @@ FieldCard::FieldCard(const QString& title, const std::vector<std::string>& keys,
     for (SettingField* field : fields_) {
         if (!field->is_advanced()) column->addWidget(field);
     }
-    column->addWidget(fold_, 0, Qt::AlignLeft);
+    column->addWidget(expand_button_, 0, Qt::AlignLeft);
     for (SettingField* field : fields_) {
         if (field->is_advanced()) column->addWidget(field);
     }
-    unfold(false);
+    set_expanded(false);
 }
 
 void FieldCard::load() {
     for (SettingField* field : fields_) field->load();
-    const bool shaped = std::ranges::any_of(fields_, [this](const SettingField* field) {
-        return field->is_advanced() && draft_.applies(field->key()) && field->shapes_the_run();
+    const bool significant = std::ranges::any_of(fields_, [this](const SettingField* field) {
+        return field->is_advanced() && draft_.applies(field->key()) && field->is_significant();
     });
-    unfold(unfolded_ || (shaped && !had_shaping_setting_));
-    had_shaping_setting_ = shaped;
+    set_expanded(expanded_ || (significant && !had_significant_setting_));
+    had_significant_setting_ = significant;
 }
 
-void FieldCard::unfold(bool unfolded) {
-    unfolded_ = unfolded;
+void FieldCard::set_expanded(bool expanded) {
+    expanded_ = expanded;
     int advanced = 0;
     int changed = 0;
     for (SettingField* field : fields_) {
-        const bool offered = offers(field);
-        if (offered && field->is_advanced()) {
+        const bool available = is_available(field);
+        if (available && field->is_advanced()) {
             ++advanced;
             if (draft_.differs_from_default(field->key())) ++changed;
         }
-        field->setVisible(offered && (unfolded || filter_.narrows() || !field->is_advanced()));
+        field->setVisible(available && (expanded || filter_.is_active() || !field->is_advanced()));
     }
-    fold_->setText(app::counted(advanced, "advanced setting") +
-                   (changed > 0 && !unfolded ? QString(", %1 changed").arg(changed) : ""));
-    fold_->setIcon(glyph_icon(unfolded ? Glyph::Down : Glyph::Right, Tone::Accent));
-    fold_->setVisible(advanced > 0 && !filter_.narrows());
+    expand_button_->setText(app::counted(advanced, "advanced setting") +
+                            (changed > 0 && !expanded ? QString(", %1 changed").arg(changed) : ""));
+    expand_button_->setIcon(make_icon(expanded ? Icon::Down : Icon::Right, ColorRole::Accent));
+    expand_button_->setVisible(advanced > 0 && !filter_.is_active());
 }
 
-bool FieldCard::offers(const SettingField* field) const {
+bool FieldCard::is_available(const SettingField* field) const {
     const std::string& key = field->key();
     if (!draft_.applies(key)) return false;
-    // One does not vanish under the hand that resets it.
-    if (!filter_.narrows() || field->isAncestorOf(QApplication::focusWidget())) return true;
+    // The focused field stays visible, so that it does not vanish when the user resets it.
+    if (!filter_.is_active() || field->isAncestorOf(QApplication::focusWidget())) return true;
     return (!filter_.changed_only || draft_.differs_from_default(key)) &&
            app::matches_search(*find_setting(key), filter_.search);
 }
 
 void FieldCard::set_filter(const FieldFilter& filter) {
     filter_ = filter;
-    unfold(unfolded_);
+    set_expanded(expanded_);
 }
 
-void FieldCard::add_part(QWidget* part) {
-    static_cast<QVBoxLayout*>(layout())->insertWidget(layout()->indexOf(fold_), part);
+void FieldCard::add_widget(QWidget* widget) {
+    static_cast<QVBoxLayout*>(layout())->insertWidget(layout()->indexOf(expand_button_), widget);
 }
 
 void FieldCard::show_problems(const std::vector<Problem>& problems) {
-    bool folded_problem = false;
+    bool advanced_problem = false;
     for (SettingField* field : fields_) {
-        if (field->show_problems(problems) && field->is_advanced()) folded_problem = true;
+        if (field->show_problems(problems) && field->is_advanced()) advanced_problem = true;
     }
-    if (folded_problem && !had_folded_problem_) unfold(true);
-    had_folded_problem_ = folded_problem;
+    if (advanced_problem && !had_advanced_problem_) set_expanded(true);
+    had_advanced_problem_ = advanced_problem;
 }
 
-bool FieldCard::has_use() const {
-    return std::ranges::any_of(fields_, [this](const SettingField* field) { return offers(field); });
+bool FieldCard::has_matching_fields() const {
+    return std::ranges::any_of(fields_, [this](const SettingField* field) { return is_available(field); });
 }
 
 SettingField* FieldCard::find(const std::string& key) const {

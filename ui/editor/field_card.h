@@ -1,4 +1,4 @@
-// A section of the form, or one reward: the fields that apply, with the advanced ones folded.
+// A card for one form section or one reward: the fields that apply, with the advanced ones collapsed.
 #pragma once
 
 #include <QFrame>
@@ -18,45 +18,45 @@ namespace reins::ui {
 
 class SettingField;
 
-// What the form is narrowed to. While it narrows, no field is folded away.
+// The form's filter. While it is active, no field is collapsed.
 struct FieldFilter {
     QString search;
     bool changed_only = false;
 
-    bool narrows() const { return changed_only || !search.trimmed().isEmpty(); }
+    bool is_active() const { return changed_only || !search.trimmed().isEmpty(); }
 };
 
 class FieldCard : public QFrame {
     Q_OBJECT
 
 public:
-    // `corner` stands opposite the title, and may be null.
+    // `corner` is placed to the right of the title, and may be null.
     FieldCard(const QString& title, const std::vector<std::string>& keys, app::ConfigDraft& draft,
               QWidget* corner = nullptr);
 
-    // Unfolds for an advanced template, object or group that is in use.
+    // Loads the draft's values. Expands the card if an advanced template, object or group is in use.
     void load();
-    // Unfolds if an advanced field has one.
+    // Expands the card if an advanced field has a problem.
     void show_problems(const std::vector<Problem>& problems);
     void set_filter(const FieldFilter& filter);
     // Whether any of its fields applies and passes the filter.
-    bool has_use() const;
-    // Under the fields that are never folded.
-    void add_part(QWidget* part);
-    // Null if the key has no field here that applies.
+    bool has_matching_fields() const;
+    // Inserts `widget` below the fields that are never collapsed.
+    void add_widget(QWidget* widget);
+    // Null if this card has no applicable field for `key`.
     SettingField* find(const std::string& key) const;
-    void unfold(bool unfolded);
+    void set_expanded(bool expanded);
 
 private:
-    bool offers(const SettingField* field) const;
+    bool is_available(const SettingField* field) const;
 
     app::ConfigDraft& draft_;
     QList<SettingField*> fields_;
-    QPushButton* fold_;
+    QPushButton* expand_button_;
     FieldFilter filter_;
-    bool unfolded_ = false;
-    bool had_shaping_setting_ = false;
-    bool had_folded_problem_ = false;
+    bool expanded_ = false;
+    bool had_significant_setting_ = false;
+    bool had_advanced_problem_ = false;
 };
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// The button that mends a problem says what it will set.
+// Labels a problem's fix button with the settings that it will change.
 #pragma once
 
 #include "app/editor/field_text.h"
@@ -6,11 +6,12 @@
 
 namespace reins::ui {
 
-inline void name_fix_button(QPushButton* button, const Json& changes, int widest) {
-    const QString words = app::changes_in_words(changes);
-    button->setText(button->fontMetrics().elidedText(words, Qt::ElideMiddle, widest).replace('&', "&&"));
-    button->setToolTip(plain_tip(words));
-    button->setAccessibleName(words);
+inline void label_fix_button(QPushButton* button, const Json& changes, int max_width) {
+    const QString description = app::describe_setting_changes(changes);
+    button->setText(
+        button->fontMetrics().elidedText(description, Qt::ElideMiddle, max_width).replace('&', "&&"));
+    button->setToolTip(plain_tooltip(description));
+    button->setAccessibleName(description);
 }
 
 }  // namespace reins::ui

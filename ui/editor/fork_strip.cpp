@@ -1,32 +1,33 @@
 #include "ui/editor/fork_strip.h"
 
 #include "ui/widgets/basics.h"
-#include "ui/widgets/choice.h"
+#include "ui/widgets/combo_box.h"
 
 namespace reins::ui {
 
-ForkStrip::ForkStrip() : steps_(new Choice), onward_(make_paragraph({})), fixed_(make_paragraph({}, "note")) {
+ForkStrip::ForkStrip()
+    : steps_(new ComboBox), continuation_(make_paragraph({})), fixed_(make_paragraph({}, "note")) {
     setProperty("role", "card");
     steps_->setObjectName("fork checkpoint");
     steps_->setAccessibleName("Checkpoint to start from");
     steps_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    QPushButton* scratch = make_button("Start from the beginning instead", "quiet");
-    scratch->setObjectName("no fork");
+    QPushButton* from_scratch = make_button("Start from the beginning instead", "quiet");
+    from_scratch->setObjectName("no fork");
     QHBoxLayout* row = make_row();
     row->addWidget(make_label("Starts from the checkpoint of", "strong"));
     row->addWidget(steps_);
-    row->addWidget(onward_, 1);
-    row->addWidget(scratch);
+    row->addWidget(continuation_, 1);
+    row->addWidget(from_scratch);
     QVBoxLayout* column = make_column(this, {12, 8, 8, 8}, 4);
     column->addLayout(row);
     column->addWidget(fixed_);
     hide();
 
-    connect(scratch, &QPushButton::clicked, this, &ForkStrip::scratch_wanted);
-    connect(steps_, &QComboBox::activated, this, [this](int place) {
-        const int step = plan_.checkpoints.at(place);
-        plan_.step = step;  // at once, since Start may come before the answer
-        app::ask_for_fork_plan(
+    connect(from_scratch, &QPushButton::clicked, this, &ForkStrip::from_scratch_requested);
+    connect(steps_, &QComboBox::activated, this, [this](int index) {
+        const int step = plan_.checkpoints.at(index);
+        plan_.step = step;  // set now, since the user may press Start before the reply arrives
+        app::request_fork_plan(
             this, plan_.parent, plan_.parent_name, step + 1,
             [this, step](const app::ForkPlan& plan) {
                 if (plan_.step == step && plan_.parent == plan.parent) emit plan_changed(plan);
@@ -41,9 +42,9 @@ void ForkStrip::show_plan(const app::ForkPlan& plan) {
     for (const int step : plan.checkpoints) steps_->addItem(QString("step %1").arg(step), step);
     steps_->setCurrentIndex(steps_->findData(plan.step));
     const int steps = plan.config.value("steps", 0);
-    onward_->setText(plan.step < steps ? QString("and trains from step %1 on.").arg(plan.step + 1)
-                                       : QString("which ended the run. Raise Steps to train on."));
-    fixed_->setText("It keeps that step's weights, optimizer and history. These cannot change: " +
+    continuation_->setText(plan.step < steps ? QString("and trains from step %1 on.").arg(plan.step + 1)
+                                             : QString("which ended the run. Raise Steps to train further."));
+    fixed_->setText("The fork keeps that step's weights, optimizer and history. These cannot change: " +
                     plan.fixed_settings() + '.');
 }
 

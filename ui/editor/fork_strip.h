@@ -1,4 +1,5 @@
-// Over the form of a fork: the checkpoint that it starts from, and what cannot change.
+// The strip above a fork's form: the checkpoint that the fork starts from, and the settings that cannot
+// change.
 #pragma once
 
 #include <QFrame>
@@ -9,9 +10,9 @@ class QLabel;
 
 namespace reins::ui {
 
-class Choice;
+class ComboBox;
 
-// It is hidden until it is shown a plan.
+// Hidden until the draft is a fork.
 class ForkStrip : public QFrame {
     Q_OBJECT
 
@@ -24,13 +25,13 @@ public:
 signals:
     // The user has picked another checkpoint.
     void plan_changed(const reins::app::ForkPlan& plan);
-    void scratch_wanted();
+    void from_scratch_requested();
     void refused(const QString& message);
 
 private:
     app::ForkPlan plan_;
-    Choice* steps_;
-    QLabel* onward_;
+    ComboBox* steps_;
+    QLabel* continuation_;
     QLabel* fixed_;
 };
 

@@ -1,4 +1,4 @@
-// The draft as JSON, to read and to type in. It and the form follow each other.
+// An editable JSON view of the draft, kept in sync with the form.
 #pragma once
 
 #include <QWidget>
@@ -19,27 +19,28 @@ class JsonView : public QWidget {
 public:
     explicit JsonView(app::ConfigDraft& draft);
 
-    // Why the text is not JSON, or empty. The draft then holds the last text that was.
-    const QString& flaw() const { return flaw_; }
+    // Why the text is not valid JSON, or empty if it is. While it is invalid, the draft keeps the last valid
+    // text.
+    const QString& error() const { return error_; }
 
 signals:
-    void flaw_changed();
+    void error_changed();
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    void take_text();
+    void on_text_changed();
     void show_draft();
-    void set_flaw(const QString& flaw);
+    void set_error(const QString& error);
 
     app::ConfigDraft& draft_;
     QPlainTextEdit* text_;
-    Banner* broken_;
-    Banner* displaced_;
-    QString flaw_;
-    QString read_;            // the text as it was last looked at
-    QString displaced_text_;  // a flawed text that an edit elsewhere has replaced
+    Banner* error_banner_;
+    Banner* restore_banner_;
+    QString error_;
+    QString last_text_;       // the text as it was last parsed or set
+    QString discarded_text_;  // invalid text that was replaced by an edit elsewhere
     bool typing_ = false;
 };
 

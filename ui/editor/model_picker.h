@@ -1,4 +1,4 @@
-// The arrow beside a model's field, which lists what can stand there.
+// The drop-down button beside a model field, which lists the compatible models.
 #pragma once
 
 #include <functional>
@@ -16,6 +16,6 @@ class ConfigDraft;
 namespace reins::ui {
 
 QWidget* make_model_picker(const QString& name, const Setting& setting, const app::ConfigDraft& draft,
-                           const std::function<void(const QString&)>& chosen);
+                           const std::function<void(const QString&)>& on_selected);
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// The Open button, whose menu has every way to begin: a file, an import, a run to clone, and the presets.
+// The Open button and its menu: open a file, import a job, clone a run or pick a preset.
 #pragma once
 
 #include <QPushButton>
@@ -12,10 +12,10 @@ public:
     OpenButton();
 
 signals:
-    void file_wanted();
-    void import_wanted();
-    void preset_chosen(const QString& name);
-    void run_chosen(const QString& folder);
+    void file_requested();
+    void import_requested();
+    void preset_selected(const QString& name);
+    void run_selected(const QString& folder);
 
 private:
     void list_runs_in(QMenu* menu);

@@ -13,7 +13,7 @@ FieldCard* make_reward_card(app::ConfigDraft& draft, int index) {
     }
     QPushButton* remove = make_button("Remove", "quiet");
     remove->setObjectName(QString("remove reward %1").arg(index));
-    // Queued, since the button goes with its card.
+    // Queued, since removing the reward deletes this button with its card.
     QObject::connect(
         remove, &QPushButton::clicked, &draft, [&draft, index] { draft.remove_reward(index); },
         Qt::QueuedConnection);

@@ -15,13 +15,13 @@
 #include "ui/editor/json_view.h"
 #include "ui/editor/open_button.h"
 #include "ui/editor/settings_form.h"
-#include "ui/hosts/host_choice.h"
+#include "ui/hosts/host_picker.h"
 #include "ui/preflight/preflight_panel.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/text_line.h"
-#include "ui/window/trust_question.h"
+#include "ui/widgets/elided_label.h"
+#include "ui/window/trust_dialog.h"
 
 namespace reins::ui {
 
@@ -32,20 +32,20 @@ RunEditor::RunEditor(const app::HostList& hosts)
       pane_(new DraftPane(*draft_)),
       panel_(new PreflightPanel(*draft_, *preflight_, *dry_run_, *pane_)),
       banner_(Banner::dismissable()),
-      host_choice_(new HostChoice(*draft_, hosts)),
+      host_picker_(new HostPicker(*draft_, hosts)),
       fork_(new ForkStrip),
       title_(make_label({}, "title")),
-      origin_(new TextLine),
-      try_(make_button("Dry run")),
+      origin_(new ElidedLabel),
+      dry_run_button_(make_button("Dry run")),
       queue_(make_button({})),
       start_(make_button({}, "primary")),
-      kept_(draft_->document()) {
+      clean_document_(draft_->document()) {
     banner_->setObjectName("editor banner");
     QVBoxLayout* column = make_column(this, {kPageMargin, 14, 6, 0}, 8);
     QVBoxLayout* top = make_column(nullptr, {0, 0, 14, 0}, 10);
     column->addLayout(top);
     top->addLayout(make_header());
-    top->addWidget(host_choice_);
+    top->addWidget(host_picker_);
     top->addWidget(fork_);
     top->addWidget(banner_);
     QHBoxLayout* body = make_row(nullptr, {}, 4);
@@ -53,15 +53,16 @@ RunEditor::RunEditor(const app::HostList& hosts)
     body->addWidget(pane_, 1);
     body->addWidget(panel_);
     connect(draft_, &app::ConfigDraft::changed, this, [this] {
-        banner_->say({});
+        banner_->show_message({});
         show_buttons();
     });
     connect(preflight_, &app::Preflight::changed, this, &RunEditor::show_problems);
-    connect(fork_, &ForkStrip::refused, this, [this](const QString& message) { banner_->say(message); });
-    connect(fork_, &ForkStrip::scratch_wanted, this,
+    connect(fork_, &ForkStrip::refused, this,
+            [this](const QString& message) { banner_->show_message(message); });
+    connect(fork_, &ForkStrip::from_scratch_requested, this,
             [this] { draft_->replace(draft_->document(), "a clone of " + fork_->plan().parent_name); });
     connect(fork_, &ForkStrip::plan_changed, this, [this](const app::ForkPlan& plan) {
-        // Settings may differ between checkpoints. An untouched form follows them.
+        // Settings may differ between checkpoints, so an unedited form is reloaded from the new one.
         if (!is_fork()) return;
         if (draft_->document() == fork_->plan().config) return fork(plan);
         fork_->show_plan(plan);
@@ -70,28 +71,28 @@ RunEditor::RunEditor(const app::HostList& hosts)
     connect(dry_run_, &app::DryRun::changed, this, [this] {
         show_buttons();
         if (dry_run_->state() == app::DryRun::State::Failed && dry_run_->is_current())
-            preflight_->check_in_full();
+            preflight_->run_full_check();
     });
     show_buttons();
 }
 
 QLayout* RunEditor::make_header() {
     auto* open = new OpenButton;
-    connect(open, &OpenButton::file_wanted, this, &RunEditor::ask_to_open);
-    connect(open, &OpenButton::import_wanted, this, &RunEditor::ask_to_import);
-    connect(open, &OpenButton::preset_chosen, this, [this](const QString& name) { this->open(name); });
-    connect(open, &OpenButton::run_chosen, this, &RunEditor::clone);
+    connect(open, &OpenButton::file_requested, this, &RunEditor::ask_to_open);
+    connect(open, &OpenButton::import_requested, this, &RunEditor::ask_to_import);
+    connect(open, &OpenButton::preset_selected, this, [this](const QString& name) { this->open(name); });
+    connect(open, &OpenButton::run_selected, this, &RunEditor::clone);
     QPushButton* save = make_button("Save…");
     save->setToolTip("Ctrl+S");
-    try_->setObjectName("dry run");
-    try_->setToolTip("Do one real step, and measure its time and memory (F6)");
+    dry_run_button_->setObjectName("dry run");
+    dry_run_button_->setToolTip("Run one real step, and measure its time and memory (F6)");
     queue_->setObjectName("queue");
     queue_->setToolTip("Start when the devices are free (Ctrl+Shift+Enter)");
     start_->setObjectName("start");
-    start_->setIcon(glyph_icon(Glyph::Play, Tone::OnAccent));
+    start_->setIcon(make_icon(Icon::Play, ColorRole::OnAccent));
     start_->setToolTip("Ctrl+Enter");
     connect(save, &QPushButton::clicked, this, &RunEditor::ask_to_save);
-    connect(try_, &QPushButton::clicked, this, &RunEditor::dry_run);
+    connect(dry_run_button_, &QPushButton::clicked, this, &RunEditor::dry_run);
     connect(queue_, &QPushButton::clicked, this, &RunEditor::queue);
     connect(start_, &QPushButton::clicked, this, &RunEditor::start);
 
@@ -102,7 +103,7 @@ QLayout* RunEditor::make_header() {
     row->addWidget(open);
     row->addWidget(save);
     row->addSpacing(10);
-    for (QPushButton* button : {try_, queue_, start_}) row->addWidget(button);
+    for (QPushButton* button : {dry_run_button_, queue_, start_}) row->addWidget(button);
     return row;
 }
 
@@ -114,12 +115,12 @@ void RunEditor::show_buttons() {
                                                    : draft_->origin());
     title_->setText(is_fork() ? "Fork" : "New run");
     fork_->setVisible(is_fork());
-    draft_->offer_sweeps(!is_fork());
-    host_choice_->setEnabled(busy_ == nullptr && !is_fork());
-    // Both would begin at step 0.
-    try_->setHidden(is_fork());
+    draft_->set_allows_sweeps(!is_fork());
+    host_picker_->setEnabled(busy_ == nullptr && !is_fork());
+    // A dry run or a queued run would start at step 0, not at the checkpoint.
+    dry_run_button_->setHidden(is_fork());
     queue_->setHidden(is_fork());
-    try_->setEnabled(!is_fork() && dry_run_->state() != app::DryRun::State::Running);
+    dry_run_button_->setEnabled(!is_fork() && dry_run_->state() != app::DryRun::State::Running);
     queue_->setText(busy_ == queue_ ? "Queueing…"
                     : sweeps        ? "Queue " + app::counted(draft_->sweep_size(), "run")
                                     : "Queue");
@@ -127,7 +128,7 @@ void RunEditor::show_buttons() {
     queue_->setEnabled(busy_ == nullptr);
     start_->setEnabled(busy_ == nullptr);
     // A sweep can only be queued.
-    restyle(queue_, "role", sweeps ? "primary" : "");
+    set_style_property(queue_, "role", sweeps ? "primary" : "");
     start_->setHidden(sweeps && !is_fork());
 }
 
@@ -153,61 +154,62 @@ void RunEditor::fork(const app::ForkPlan& plan) {
 }
 
 bool RunEditor::has_unsaved_changes() const {
-    return draft_->document() != kept_ || !pane_->json().flaw().isEmpty();
+    return draft_->document() != clean_document_ || !pane_->json().error().isEmpty();
 }
 
-void RunEditor::open(const QString& file_or_preset, const QString& complaint) {
-    open_as(file_or_preset, "from " + file_or_preset.section('/', -2), complaint);
+void RunEditor::open(const QString& file_or_preset, const QString& error) {
+    open_as(file_or_preset, "from " + file_or_preset.section('/', -2), error);
 }
 
 void RunEditor::clone(const QString& run_folder) {
     open_as(run_folder + "/config.json", "a clone of " + run_folder.section('/', -1), {});
 }
 
-void RunEditor::open_as(const QString& file_or_preset, const QString& origin, const QString& complaint) {
+void RunEditor::open_as(const QString& file_or_preset, const QString& origin, const QString& error) {
     app::in_background(
         this,
         [name = file_or_preset.toStdString()] { return std::pair(load_config(name), run_of_config(name)); },
-        [this, origin, complaint,
-         opening = ++openings_](const std::pair<Json, std::optional<RunFolder>>& loaded) {
-            if (opening != openings_) return;
-            const auto show = [this, origin, complaint, document = loaded.first] {
+        [this, origin, error,
+         load_id = ++last_load_id_](const std::pair<Json, std::optional<RunFolder>>& loaded) {
+            if (load_id != last_load_id_) return;
+            const auto show = [this, origin, error, document = loaded.first] {
                 begin(document, origin);
-                banner_->say(complaint);
-                if (!complaint.isEmpty()) preflight_->check_in_full();
+                banner_->show_message(error);
+                if (!error.isEmpty()) preflight_->run_full_check();
                 emit opened();
             };
-            // The form hands `reins` a copy, in which it cannot see whose code it runs.
+            // Ask here: `reins` gets a copy of the document, so it cannot tell whose code it would run.
             if (!loaded.second) return show();
             with_trust(this, {}, loaded.second->root().c_str(), loaded.first, show);
         },
-        [this](const QString& message) { banner_->say(message); });
+        [this](const QString& message) { banner_->show_message(message); });
 }
 
 void RunEditor::import_files(const QStringList& files) {
     origin_->set_text("importing…");
     app::import_files(
         this, files,
-        [this, name = files.front().section('/', -1), opening = ++openings_](const app::Imported& imported) {
-            if (opening != openings_) return;
+        [this, name = files.front().section('/', -1),
+         load_id = ++last_load_id_](const app::Imported& imported) {
+            if (load_id != last_load_id_) return;
             begin(imported.document, "imported from " + name);
             panel_->show_import(imported);
             emit opened();
         },
         [this](const QString& message) {
             show_buttons();
-            banner_->say("Nothing was imported. " + message);
+            banner_->show_message("Nothing was imported. " + message);
         });
 }
 
 void RunEditor::begin(Json document, const QString& origin) {
-    ++openings_;
+    ++last_load_id_;
     file_.clear();
-    // Undo still leads back to unsaved changes, so closing must still ask.
-    if (!has_unsaved_changes()) kept_ = document;
+    // Undo can still restore the unsaved changes, so closing must still ask.
+    if (!has_unsaved_changes()) clean_document_ = document;
     dry_run_->clear();
     pane_->clear_filter();
-    panel_->forget_import();
+    panel_->clear_import();
     draft_->replace(std::move(document), origin);
 }
 
@@ -220,12 +222,12 @@ void RunEditor::save(const QString& file) {
         },
         [this, file](const Json& written) {
             file_ = file;
-            kept_ = written;
+            clean_document_ = written;
             show_buttons();
-            banner_->say({});
+            banner_->show_message({});
             emit saved();
         },
-        [this](const QString& message) { banner_->say(message + ". Choose another place."); });
+        [this](const QString& message) { banner_->show_message(message + ". Choose another location."); });
 }
 
 void RunEditor::ask_to_open() {
@@ -236,9 +238,9 @@ void RunEditor::ask_to_open() {
 
 void RunEditor::ask_to_save() {
     if (!has_valid_json("Nothing was saved. ")) return;
-    const QString offered =
+    const QString suggested =
         file_.isEmpty() ? app::qt(draft_->resolved().document.at("name")) + ".json" : file_;
-    QFileDialog dialog(this, "Save the configuration", offered, "JSON (*.json)");
+    QFileDialog dialog(this, "Save the configuration", suggested, "JSON (*.json)");
     dialog.setAcceptMode(QFileDialog::AcceptSave);
     dialog.setDefaultSuffix("json");
     if (dialog.exec() == QDialog::Accepted) save(dialog.selectedFiles().front());
@@ -251,81 +253,83 @@ void RunEditor::ask_to_import() {
     if (!files.isEmpty()) import_files(files);
 }
 
-bool RunEditor::has_valid_json(const QString& refusal) {
-    if (pane_->json().flaw().isEmpty()) return true;
-    banner_->say(refusal + "Mend the JSON, or revert it.");
+bool RunEditor::has_valid_json(const QString& error_prefix) {
+    if (pane_->json().error().isEmpty()) return true;
+    banner_->show_message(error_prefix + "Fix the JSON, or revert it.");
     pane_->show_json(true);
     return false;
 }
 
-bool RunEditor::can_launch(const QString& refusal) {
-    if (busy_ != nullptr || !has_valid_json(refusal)) return false;
+bool RunEditor::can_launch(const QString& error_prefix) {
+    if (busy_ != nullptr || !has_valid_json(error_prefix)) return false;
     for (const Problem& problem : draft_->resolved().problems) {
         if (problem.level != Problem::Level::Error) continue;
-        banner_->say(refusal + app::qt(describe(problem)));
+        banner_->show_message(error_prefix + app::qt(describe(problem)));
         pane_->reveal(problem.key);
         return false;
     }
-    banner_->say({});
+    banner_->show_message({});
     return true;
 }
 
-void RunEditor::check_in_full() {
+void RunEditor::run_full_check() {
     panel_->show_page(PreflightPanel::Page::Plan);
-    preflight_->check_in_full();
+    preflight_->run_full_check();
 }
 
 void RunEditor::dry_run() {
-    if (!try_->isEnabled() || !can_launch("The dry run was not started. ")) return;
+    if (!dry_run_button_->isEnabled() || !can_launch("The dry run was not started. ")) return;
     panel_->show_page(PreflightPanel::Page::Plan);
     dry_run_->start();
 }
 
 void RunEditor::queue() {
-    const QString refusal = "Nothing was queued. ";
+    const QString error_prefix = "Nothing was queued. ";
     if (is_fork())
-        return banner_->say(refusal + "A fork starts at once, so press Start.", Banner::Level::Warning);
-    if (!can_launch(refusal)) return;
+        return banner_->show_message(error_prefix + "A fork cannot be queued. Press Start.",
+                                     Banner::Level::Warning);
+    if (!can_launch(error_prefix)) return;
     busy_ = queue_;
     show_buttons();
     app::call_with_document(
         draft_->host(), this, {"queue", "add"}, draft_->first_run(), app::sweep_options(draft_->sweep()),
-        [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
+        [this, error_prefix, document = draft_->document()](const app::BackendReply& reply) {
             busy_ = nullptr;
             show_buttons();
             emit queued();
             if (reply.status != 0) {
-                banner_->say(refusal + reply.errors);
-                return preflight_->check_in_full();
+                banner_->show_message(error_prefix + reply.errors);
+                return preflight_->run_full_check();
             }
-            kept_ = document;
+            clean_document_ = document;
             const qsizetype count = reply.output.count('\n') + 1;
-            banner_->say(QString("Queued %1. The queue goes on when you close this window.")
-                             .arg(count == 1 ? reply.output : app::counted(count, "run")),
-                         Banner::Level::Done);
+            banner_->show_message(QString("Queued %1. The queue keeps running when you close this window.")
+                                      .arg(count == 1 ? reply.output : app::counted(count, "run")),
+                                  Banner::Level::Done);
         });
 }
 
 void RunEditor::start() {
-    const QString refusal = "The run was not started. ";
-    if (!can_launch(refusal)) return;
+    const QString error_prefix = "The run was not started. ";
+    if (!can_launch(error_prefix)) return;
     if (!draft_->sweep().empty()) {
-        banner_->say(refusal + "A setting has a list of values. " +
-                         (is_fork() ? "A fork takes one." : "Queue the runs, or end the sweep."),
-                     Banner::Level::Warning);
+        banner_->show_message(
+            error_prefix + "A setting has a list of values. " +
+                (is_fork() ? "A fork needs a single value." : "Queue the runs, or end the sweep."),
+            Banner::Level::Warning);
         return pane_->reveal(draft_->sweep().begin().key());
     }
     busy_ = start_;
-    dry_run_->clear();  // it would hold the devices
-    const auto done = [this, refusal, document = draft_->document()](const app::BackendReply& reply) {
+    dry_run_->clear();  // a dry run would keep the devices busy
+    const auto done = [this, error_prefix, document = draft_->document()](const app::BackendReply& reply) {
         busy_ = nullptr;
         show_buttons();
         if (reply.status == 0) {
-            kept_ = document;
+            clean_document_ = document;
             return emit started(reply.output.section('\n', -1));
         }
-        banner_->say(refusal + reply.errors);
-        preflight_->check_in_full();
+        banner_->show_message(error_prefix + reply.errors);
+        preflight_->run_full_check();
     };
     show_buttons();
     if (is_fork()) {

@@ -1,4 +1,4 @@
-// New run: the form and its preflight, with the ways to open, save, try, queue and start.
+// The New run screen: the form and its preflight panel, with Open, Save, Dry run, Queue and Start.
 #pragma once
 
 #include <QWidget>
@@ -22,7 +22,7 @@ class Banner;
 class DraftPane;
 class ForkStrip;
 class PreflightPanel;
-class TextLine;
+class ElidedLabel;
 
 class RunEditor : public QWidget {
     Q_OBJECT
@@ -30,19 +30,19 @@ class RunEditor : public QWidget {
 public:
     explicit RunEditor(const app::HostList& hosts);
 
-    // `complaint` is shown over the form once the configuration is in it.
-    void open(const QString& file_or_preset, const QString& complaint = {});
+    // `error` is shown above the form once the configuration has loaded.
+    void open(const QString& file_or_preset, const QString& error = {});
     // `origin` says in a few words where the document comes from.
     void begin(Json document, const QString& origin);
     void clone(const QString& run_folder);
-    // Start then forks, until another configuration is opened.
+    // Makes Start fork the run, until another configuration is opened.
     void fork(const app::ForkPlan& plan);
     void import_files(const QStringList& files);
     void save(const QString& file);
     void ask_to_open();
     void ask_to_import();
     void ask_to_save();
-    void check_in_full();
+    void run_full_check();
     void dry_run();
     void queue();
     void start();
@@ -60,13 +60,13 @@ signals:
 
 private:
     QLayout* make_header();
-    void open_as(const QString& file_or_preset, const QString& origin, const QString& complaint);
+    void open_as(const QString& file_or_preset, const QString& origin, const QString& error);
     void show_buttons();
     void show_problems();
     bool is_fork() const;
-    // If not, these say why after `refusal`, and go to the place.
-    bool has_valid_json(const QString& refusal);
-    bool can_launch(const QString& refusal);
+    // On failure, these show `error_prefix` followed by the reason, and reveal the problem.
+    bool has_valid_json(const QString& error_prefix);
+    bool can_launch(const QString& error_prefix);
 
     app::ConfigDraft* draft_;
     app::Preflight* preflight_;
@@ -74,18 +74,19 @@ private:
     DraftPane* pane_;
     PreflightPanel* panel_;
     Banner* banner_;
-    QWidget* host_choice_;
+    QWidget* host_picker_;
     ForkStrip* fork_;
     QLabel* title_;
-    TextLine* origin_;
-    QPushButton* try_;
+    ElidedLabel* origin_;
+    QPushButton* dry_run_button_;
     QPushButton* queue_;
     QPushButton* start_;
-    QPushButton* busy_ = nullptr;  // the one of the last two whose command is under way
-    QString file_;                 // where it was last saved
-    QString fork_origin_;          // the draft is a fork while it has this origin, so Undo leaves and returns
-    Json kept_;                    // the document as it was opened, or last saved, queued or started
-    int openings_ = 0;
+    QPushButton* busy_ = nullptr;  // queue_ or start_, while its command is running
+    QString file_;                 // where the draft was last saved
+    QString fork_origin_;          // the draft is a fork while it has this origin, so Undo and Redo leave and
+                                   // re-enter the fork
+    Json clean_document_;          // the document as it was opened, or last saved, queued or started
+    int last_load_id_ = 0;
 };
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// One setting in the form: its label and help, the editor that fits its type, and what is wrong with it.
+// One setting in the form: its label, help text, problems and an editor for its type.
 #pragma once
 
 #include <QFrame>
@@ -34,14 +34,15 @@ public:
 
     const std::string& key() const { return key_; }
     bool is_advanced() const;
-    // A sweep, a group that is on, or a template or object that is given: too much to leave folded away.
-    bool shapes_the_run() const;
-    // Shows the draft's value, and changes nothing in the draft.
+    // True for a sweep, an enabled group, or a template or object that is set: too important to leave
+    // collapsed.
+    bool is_significant() const;
+    // Shows the draft's value without modifying the draft.
     void load();
-    // Shows those of `problems` that are this setting's. True if there is one.
+    // Shows the problems that belong to this setting. Returns true if there are any.
     bool show_problems(const std::vector<Problem>& problems);
     void reset();
-    // Turns its value into a list of one, to add to, or a list back into its first value.
+    // Turns the value into a one-item list that the user can extend, or a list back into its first value.
     void toggle_sweep();
 
 protected:
@@ -52,12 +53,12 @@ private:
     QWidget* make_line_editor();
     QWidget* make_long_editor();
     QWidget* make_browse_button();
-    QWidget* make_word_button();
+    QWidget* make_choices_button();
     QWidget* make_problem_row();
     void add_sweep_row();
     void load_sweep();
-    void show_activity();
-    void take_choice(const QString& text);
+    void update_active();
+    void apply_choice(const QString& text);
     QString text() const;
     void show_text(const QString& text);
     void store_text();
@@ -65,19 +66,19 @@ private:
     std::string key_;
     const Setting& setting_;
     app::ConfigDraft& draft_;
-    QLineEdit* line_ = nullptr;  // one of these four is set
-    GrowingText* long_ = nullptr;
-    QComboBox* choice_ = nullptr;
-    QCheckBox* flag_ = nullptr;
-    QList<QWidget*> pickers_;  // of a folder or a model
+    QLineEdit* line_edit_ = nullptr;  // exactly one of these four editors is set
+    GrowingText* text_edit_ = nullptr;
+    QComboBox* combo_ = nullptr;
+    QCheckBox* check_box_ = nullptr;
+    QList<QWidget*> pickers_;  // buttons that pick a path or a model
     FieldCaption* caption_;
-    QWidget* slot_;                 // the editor and its buttons
-    QWidget* sweep_row_ = nullptr;  // made when it is first needed
+    QWidget* editor_row_;           // the editor and its buttons
+    QWidget* sweep_row_ = nullptr;  // created on first use
     QLineEdit* sweep_ = nullptr;
     QLabel* problem_;
     QPushButton* fix_;
     QWidget* problem_row_;
-    Json mending_;
+    Json fix_changes_;
 };
 
 }  // namespace reins::ui

@@ -9,7 +9,7 @@
 #include "ui/editor/device_picker.h"
 #include "ui/editor/reward_card.h"
 #include "ui/editor/setting_field.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/tab_order.h"
 
@@ -22,7 +22,7 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
       no_match_(make_paragraph({}, "muted")),
       device_picker_(new DevicePicker(draft)) {
     add_reward_->setObjectName("add reward");
-    add_reward_->setIcon(glyph_icon(Glyph::Plus));
+    add_reward_->setIcon(make_icon(Icon::Plus));
     connect(add_reward_, &QPushButton::clicked, this, [this] {
         draft_.add_reward();
         reveal(app::reward_key(*find_setting("rewards[].type"), draft_.reward_count() - 1));
@@ -36,7 +36,7 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
             sections.push_back({setting.section(), {}});
         sections.back().second.push_back(setting.key);
     }
-    // It decides which of the others apply, so it comes before them, right after the run's name.
+    // The algorithm decides which other settings apply, so it goes right after the run's name.
     std::vector<std::string>& first = sections.front().second;
     first.insert(first.begin() + 1, algorithm);
     auto* content = new QWidget;
@@ -48,7 +48,7 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
         } else {
             sections_ << new FieldCard(app::qt(title), keys, draft);
             column->addWidget(sections_.back());
-            if (keys.front().starts_with("devices.")) sections_.back()->add_part(device_picker_);
+            if (keys.front().starts_with("devices.")) sections_.back()->add_widget(device_picker_);
         }
     }
     no_match_->setAlignment(Qt::AlignHCenter);
@@ -58,17 +58,17 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
     setWidget(content);
     setWidgetResizable(true);
     setFocusPolicy(Qt::NoFocus);
-    connect(&draft, &app::ConfigDraft::reshaped, this, &SettingsForm::reshape);
-    reshape();
+    connect(&draft, &app::ConfigDraft::structure_changed, this, &SettingsForm::rebuild);
+    rebuild();
 }
 
-// The cards keep their width when a search leaves nothing to scroll.
+// Keeps the cards' width constant when a search makes the scroll bar disappear.
 void SettingsForm::resizeEvent(QResizeEvent* event) {
     widget()->setMaximumWidth(std::max(0, width() - verticalScrollBar()->sizeHint().width()));
     QScrollArea::resizeEvent(event);
 }
 
-void SettingsForm::reshape() {
+void SettingsForm::rebuild() {
     while (rewards_.size() > draft_.reward_count()) delete rewards_.takeLast();
     while (rewards_.size() < draft_.reward_count()) {
         rewards_ << make_reward_card(draft_, static_cast<int>(rewards_.size()));
@@ -80,16 +80,16 @@ void SettingsForm::reshape() {
 }
 
 void SettingsForm::show_cards() {
-    // Else the whole form would be laid out anew for each field that appears.
+    // Otherwise the entire form would be laid out again for each field that appears.
     widget()->layout()->setEnabled(false);
     bool any = false;
     for (FieldCard* card : sections_ + rewards_) {
         card->set_filter(filter_);
-        card->setVisible(card->has_use());
+        card->setVisible(card->has_matching_fields());
         any = any || !card->isHidden();
     }
-    add_reward_->setVisible(draft_.takes_rewards() && !filter_.narrows());
-    device_picker_->setVisible(!filter_.narrows() || filter_.search.contains("gpu", Qt::CaseInsensitive));
+    add_reward_->setVisible(draft_.uses_rewards() && !filter_.is_active());
+    device_picker_->setVisible(!filter_.is_active() || filter_.search.contains("gpu", Qt::CaseInsensitive));
     no_match_->setVisible(!any);
     no_match_->setText(
         filter_.search.trimmed().isEmpty()
@@ -127,7 +127,7 @@ void SettingsForm::show_problems(const std::vector<Problem>& problems) {
 }
 
 bool SettingsForm::has_field(const std::string& key) const {
-    return (key == "rewards" && draft_.takes_rewards()) ||
+    return (key == "rewards" && draft_.uses_rewards()) ||
            std::ranges::any_of(sections_ + rewards_,
                                [&](const FieldCard* card) { return card->find(key) != nullptr; });
 }
@@ -137,12 +137,12 @@ void SettingsForm::reveal(const std::string& key) {
     for (FieldCard* card : sections_ + rewards_) {
         SettingField* field = card->find(key);
         if (field == nullptr) continue;
-        if (field->is_advanced()) card->unfold(true);
+        if (field->is_advanced()) card->set_expanded(true);
         target = field;
     }
     if (target == nullptr) return;
     target->setFocus(Qt::ShortcutFocusReason);
-    // Its place is known only once the layouts have caught up.
+    // The field's position is known only after the layouts have updated.
     QTimer::singleShot(30, target, [this, target] { ensureWidgetVisible(target, 0, 140); });
 }
 

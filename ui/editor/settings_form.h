@@ -28,18 +28,18 @@ public:
 
     void show_problems(const std::vector<Problem>& problems);
     bool has_field(const std::string& key) const;
-    // Unfolds the key's field, scrolls to it and gives it the focus.
+    // Expands the card that holds the field of `key`, scrolls to the field and focuses it.
     void reveal(const std::string& key);
     void set_filter(const FieldFilter& filter);
     void focus_first_field();
-    // Null if the focus is in none.
+    // Null if no field has the focus.
     SettingField* focused_field() const;
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
-    void reshape();
+    void rebuild();
     void show_cards();
 
     app::ConfigDraft& draft_;

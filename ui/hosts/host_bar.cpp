@@ -4,16 +4,16 @@
 
 #include "ui/hosts/hosts_dialog.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/text_line.h"
+#include "ui/widgets/elided_label.h"
 
 namespace reins::ui {
 
-Mark link_mark(const app::LinkState& link) {
+Badge link_badge(const app::LinkState& link) {
     using enum app::LinkState::Kind;
-    if (link.kind == Up) return {Glyph::Check, Tone::Good, "connected"};
-    if (link.kind == Down) return {Glyph::Alert, Tone::Warning, "no link"};
-    if (link.kind == ShutOut) return {Glyph::Cross, Tone::Danger, "needs you"};
-    return {Glyph::Ring, Tone::Muted, "connecting"};
+    if (link.kind == Up) return {Icon::Check, ColorRole::Good, "connected"};
+    if (link.kind == Down) return {Icon::Alert, ColorRole::Warning, "offline"};
+    if (link.kind == NeedsUser) return {Icon::Cross, ColorRole::Danger, "needs action"};
+    return {Icon::Ring, ColorRole::Muted, "connecting"};
 }
 
 HostBar::HostBar(app::HostList& hosts) : hosts_(hosts), rows_(make_column(nullptr, {10, 0, 10, 2}, 6)) {
@@ -38,28 +38,30 @@ HostBar::HostBar(app::HostList& hosts) : hosts_(hosts), rows_(make_column(nullpt
 void HostBar::show_hosts() {
     clear_layout(rows_);
     std::vector<app::ListedHost> hosts = hosts_.hosts();
-    // The runs need the room. Those in trouble stay in sight.
-    constexpr size_t most_rows = 5;
-    if (hosts.size() > most_rows)
+    // Limited, to leave space for the run list. Hosts with a problem are listed first, so that they stay
+    // visible.
+    constexpr size_t max_rows = 5;
+    if (hosts.size() > max_rows)
         std::ranges::stable_sort(hosts, {},
                                  [](const app::ListedHost& listed) { return listed.link.is_up(); });
-    for (size_t i = 0; i < std::min(hosts.size(), most_rows); ++i) {
+    for (size_t i = 0; i < std::min(hosts.size(), max_rows); ++i) {
         const app::ListedHost& listed = hosts[i];
-        auto* name = new TextLine;
+        auto* name = new ElidedLabel;
         name->set_text({}, listed.host.name);
-        auto* state = new MarkLabel(link_mark(listed.link));
+        auto* state = new StateBadge(link_badge(listed.link));
         state->setObjectName("host " + listed.host.name);
         auto* entry = new QWidget;
-        const QString about = listed.link.is_up() && listed.devices ? app::devices_in_words(*listed.devices)
-                                                                    : listed.link.trouble;
-        entry->setToolTip(plain_tip((listed.host.name + '\n' + about).trimmed()));
+        const QString about = listed.link.is_up() && listed.devices
+                                  ? app::describe_host_devices(*listed.devices)
+                                  : listed.link.error;
+        entry->setToolTip(plain_tooltip((listed.host.name + '\n' + about).trimmed()));
         QHBoxLayout* row = make_row(entry);
         row->addWidget(name, 1);
         row->addWidget(state);
         rows_->addWidget(entry);
     }
-    if (hosts.size() > most_rows)
-        rows_->addWidget(make_label(QString("and %1 more").arg(hosts.size() - most_rows), "note"));
+    if (hosts.size() > max_rows)
+        rows_->addWidget(make_label(QString("and %1 more").arg(hosts.size() - max_rows), "note"));
 }
 
 }  // namespace reins::ui

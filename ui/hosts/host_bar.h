@@ -1,4 +1,4 @@
-// The foot of the sidebar: each host with its state, and the way to add one.
+// The bottom of the sidebar: each host with its connection state, and a button to add or edit hosts.
 #pragma once
 
 #include <QWidget>
@@ -10,7 +10,7 @@ class QVBoxLayout;
 
 namespace reins::ui {
 
-Mark link_mark(const app::LinkState& link);
+Badge link_badge(const app::LinkState& link);
 
 class HostBar : public QWidget {
 public:

@@ -10,19 +10,19 @@
 #include "ui/hosts/host_bar.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/choice.h"
+#include "ui/widgets/combo_box.h"
+#include "ui/widgets/elided_label.h"
 #include "ui/widgets/tab_order.h"
-#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 
 HostsDialog::HostsDialog(app::HostList& hosts, QWidget* parent)
     : QDialog(parent),
       hosts_(hosts),
-      name_(new Choice),
+      name_(new ComboBox),
       program_(new QLineEdit),
       add_(make_button("Add", "primary")),
-      refusal_(new Banner),
+      error_banner_(new Banner),
       cards_(make_column(new QWidget, {}, 8)) {
     setObjectName("hosts dialog");
     setWindowTitle("Hosts");
@@ -31,17 +31,17 @@ HostsDialog::HostsDialog(app::HostList& hosts, QWidget* parent)
     QPushButton* close = make_button("Close");
     close->setObjectName("close hosts");
     close->setAutoDefault(false);
-    QScrollArea* scroller = make_scroller(cards_->parentWidget());
-    scroller->setFocusPolicy(Qt::NoFocus);
+    QScrollArea* scroll_area = make_scroll_area(cards_->parentWidget());
+    scroll_area->setFocusPolicy(Qt::NoFocus);
     QVBoxLayout* column = make_column(this, {kPageMargin, 16, kPageMargin, 16});
     column->addWidget(make_label("Hosts", "title"));
     column->addWidget(
         make_paragraph("Machines to run on, through your own ssh, keys and configuration. Each "
-                       "needs the Reins backend, and a login that asks no question.",
+                       "needs the Reins backend, and a login without prompts.",
                        "muted"));
     column->addLayout(make_form());
-    column->addWidget(refusal_);
-    column->addWidget(scroller, 1);
+    column->addWidget(error_banner_);
+    column->addWidget(scroll_area, 1);
     column->addWidget(close, 0, Qt::AlignRight);
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
@@ -49,7 +49,7 @@ HostsDialog::HostsDialog(app::HostList& hosts, QWidget* parent)
     connect(name_, &QComboBox::editTextChanged, this, &HostsDialog::show_add_button);
     connect(&hosts, &app::HostList::changed, this, &HostsDialog::show_hosts);
     connect(&hosts, &app::HostList::refused, this, [this](const QString& message) {
-        refusal_->say(message);
+        error_banner_->show_message(message);
         if (name_->currentText().isEmpty()) name_->setEditText(sent_name_);
         if (program_->text().isEmpty()) program_->setText(sent_program_);
     });
@@ -73,7 +73,7 @@ QLayout* HostsDialog::make_form() {
     form->setHorizontalSpacing(8);
     form->setVerticalSpacing(4);
     form->addWidget(make_label("Name", "note"), 0, 0);
-    form->addWidget(make_label("Path of reins there", "note"), 0, 1);
+    form->addWidget(make_label("Path of reins on the host", "note"), 0, 1);
     form->addWidget(name_, 1, 0);
     form->addWidget(program_, 1, 1);
     form->addWidget(add_, 1, 2);
@@ -83,7 +83,7 @@ QLayout* HostsDialog::make_form() {
 }
 
 void HostsDialog::add() {
-    refusal_->say({});
+    error_banner_->show_message({});
     sent_name_ = name_->currentText().trimmed();
     sent_program_ = program_->text().trimmed();
     hosts_.add(sent_name_, sent_program_);
@@ -100,9 +100,9 @@ void HostsDialog::show_add_button() {
 
 void HostsDialog::show_hosts() {
     const std::vector<app::ListedHost> hosts = hosts_.hosts();
-    QStringList names = hosts_.offered_names();
+    QStringList names = hosts_.ssh_hosts();
     for (const app::ListedHost& listed : hosts) names.removeAll(listed.host.name);
-    if (names != std::exchange(offered_, names)) {
+    if (names != std::exchange(suggested_names_, names)) {
         const QString typed = name_->currentText();
         name_->clear();
         name_->addItems(names);
@@ -111,7 +111,7 @@ void HostsDialog::show_hosts() {
     }
     show_add_button();
 
-    // Else the focus could pass to another host's Remove button, unseen.
+    // Otherwise the focus could move, unnoticed, to another host's Remove button.
     if (cards_->parentWidget()->isAncestorOf(QApplication::focusWidget())) name_->setFocus();
     clear_layout(cards_);
     for (const app::ListedHost& listed : hosts) cards_->addWidget(make_card(listed));
@@ -122,21 +122,21 @@ void HostsDialog::show_hosts() {
 }
 
 QWidget* HostsDialog::make_card(const app::ListedHost& listed) {
-    auto* name = new TextLine;
+    auto* name = new ElidedLabel;
     name->setFont(scaled_font(1, QFont::DemiBold));
     name->set_text({}, listed.host.name);
     QHBoxLayout* heading = make_row();
     heading->addWidget(name, 1);
-    heading->addWidget(new MarkLabel(link_mark(listed.link), MarkLabel::Look::Pill));
-    const auto add_button = [&](const QString& title, const std::function<void()>& act) {
+    heading->addWidget(new StateBadge(link_badge(listed.link), StateBadge::Shape::Pill));
+    const auto add_button = [&](const QString& title, const std::function<void()>& callback) {
         QPushButton* button = make_button(title, "quiet");
         button->setObjectName(title.toLower() + ' ' + listed.host.name);
         button->setAutoDefault(true);
-        connect(button, &QPushButton::clicked, this, act);
+        connect(button, &QPushButton::clicked, this, callback);
         heading->addWidget(button);
     };
-    if (!listed.link.trouble.isEmpty())
-        add_button("Try again", [this, listed] { hosts_.try_now(listed.host); });
+    if (!listed.link.error.isEmpty())
+        add_button("Try again", [this, listed] { hosts_.retry_now(listed.host); });
     add_button("Change path", [this, listed] {
         name_->setEditText(listed.host.name);
         program_->setText(listed.program);
@@ -144,14 +144,14 @@ QWidget* HostsDialog::make_card(const app::ListedHost& listed) {
     });
     add_button("Remove", [this, listed] { hosts_.remove(listed.host); });
 
-    QStringList facts;
-    if (listed.devices) facts << app::devices_in_words(*listed.devices);
-    if (!listed.program.isEmpty()) facts << listed.program;
+    QStringList details;
+    if (listed.devices) details << app::describe_host_devices(*listed.devices);
+    if (!listed.program.isEmpty()) details << listed.program;
     QFrame* card = make_frame("card");
     QVBoxLayout* column = make_column(card, {14, 10, 10, 12}, 4);
     column->addLayout(heading);
-    if (!facts.isEmpty()) column->addWidget(make_paragraph(facts.join("  ·  "), "note"));
-    if (!listed.link.trouble.isEmpty()) column->addWidget(make_paragraph(listed.link.trouble));
+    if (!details.isEmpty()) column->addWidget(make_paragraph(details.join("  ·  "), "note"));
+    if (!listed.link.error.isEmpty()) column->addWidget(make_paragraph(listed.link.error));
     return card;
 }
 

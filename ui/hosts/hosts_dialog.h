@@ -1,4 +1,4 @@
-// Adds and removes hosts, and says in full what is wrong with one.
+// The dialog that adds and removes hosts, and shows their connection errors in full.
 #pragma once
 
 #include <QDialog>
@@ -30,10 +30,10 @@ private:
     QComboBox* name_;
     QLineEdit* program_;
     QPushButton* add_;
-    Banner* refusal_;
+    Banner* error_banner_;
     QVBoxLayout* cards_;
-    QStringList offered_;
-    // What was last added, to put back if it is refused.
+    QStringList suggested_names_;
+    // The last submitted values, restored to the fields if the host is refused.
     QString sent_name_;
     QString sent_program_;
 };

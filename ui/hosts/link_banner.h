@@ -1,4 +1,5 @@
-// Says that the link to the shown run is down, so that old figures are not taken for new ones.
+// Reports that the connection to the shown run is down, so that stale metrics are not mistaken for current
+// ones.
 #pragma once
 
 #include <QWidget>

@@ -11,19 +11,19 @@
 #include "app/run/record_parsing.h"
 #include "app/widgets/formatting.h"
 #include "ui/inspect/response_pane.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/banner.h"
-#include "ui/widgets/choice.h"
-#include "ui/widgets/notice.h"
+#include "ui/widgets/combo_box.h"
+#include "ui/widgets/notice_stack.h"
 
 namespace reins::ui {
 namespace {
 
-QString question_in_words(const Json& prompt) {
+QString format_prompt(const Json& prompt) {
     if (!prompt.is_array()) return app::column_text(prompt);
     QStringList turns;
     for (const Json& message : prompt)
-        turns << app::text_at(message, "role") + ": " + app::text_at(message, "content");
+        turns << app::string_at(message, "role") + ": " + app::string_at(message, "content");
     return turns.join('\n');
 }
 
@@ -39,20 +39,20 @@ BlindWindow::BlindWindow(app::AttachedRun& run, QWidget* owner)
                     "Which response is better? Each choice is saved at once, for reward_model and dpo.",
                     owner),
       run_(run),
-      source_(new Choice),
+      source_(new ComboBox),
       file_(new QLineEdit(app::qt((data_folder() / "preferences").string()) + '/' +
                           run.folder().section('/', -1) + ".jsonl")),
       banner_(new Banner),
       prompt_(new LongText("Compared prompt")),
       panes_{new ResponsePane("Response A"), new ResponsePane("Response B")},
-      notice_(new NoticeOr(make_texts())),
+      notice_(new NoticeStack(make_texts())),
       count_(make_label({}, "muted")) {
     column()->addLayout(make_top_row());
     column()->addWidget(banner_);
     column()->addWidget(notice_, 1);
     column()->addLayout(make_verdict_row());
     notice_->setFocusPolicy(Qt::ClickFocus);
-    connect(&judging_, &app::Judging::changed, this, &BlindWindow::show_state);
+    connect(&session_, &app::LabelingSession::changed, this, &BlindWindow::show_state);
     use_file();
 }
 
@@ -62,10 +62,11 @@ QLayout* BlindWindow::make_top_row() {
     source_->addItems({"From two steps", "From one group"});
     const Json config = app::parse_reply(run_.config_text());
     source_->setCurrentIndex(app::number_at(config, "batch.samples_per_prompt") > 1 ? 1 : 0);
-    offer_other_runs(run_, source_, "This run against ");
+    add_other_runs(run_, source_, "This run against ");
     file_->setObjectName("preference file");
-    file_->setAccessibleName("The file of choices, on this machine");
-    QToolButton* browse = make_tool("choose file", glyph_icon(Glyph::Folder), "Choose the file of choices");
+    file_->setAccessibleName("The preference file, on this machine");
+    QToolButton* browse =
+        make_tool_button("choose file", make_icon(Icon::Folder), "Choose the preference file");
     connect(source_, &QComboBox::activated, this, &BlindWindow::use_source);
     connect(file_, &QLineEdit::returnPressed, this, [this] {
         use_file();
@@ -103,56 +104,56 @@ QWidget* BlindWindow::make_texts() {
     QHBoxLayout* sides = make_row(nullptr, {0, 6, 0, 0}, kGap);
     for (ResponsePane* pane : panes_) sides->addWidget(pane, 1);
     auto* texts = new QWidget;
-    QVBoxLayout* whole = make_column(texts, {}, 4);
-    whole->addWidget(make_label("Prompt", "strong"));
-    whole->addWidget(prompt_, 1);
-    whole->addLayout(sides, 3);
+    QVBoxLayout* outer = make_column(texts, {}, 4);
+    outer->addWidget(make_label("Prompt", "strong"));
+    outer->addWidget(prompt_, 1);
+    outer->addLayout(sides, 3);
     for (LongText* text : std::initializer_list<LongText*>{prompt_, panes_[0]->text, panes_[1]->text})
         text->setFont(scaled_font(1.1));
     return texts;
 }
 
 QPushButton* BlindWindow::make_key_button(const QString& name, const QString& text, const QString& keys,
-                                          const std::function<void()>& act) {
+                                          const std::function<void()>& callback) {
     QPushButton* button = make_button(text);
     button->setObjectName(name);
     button->setToolTip(QString(keys).replace("; ", " or "));
     auto* shortcut = new QShortcut(this);
     shortcut->setKeys(QKeySequence::listFromString(keys));
     shortcut->setAutoRepeat(false);
-    connect(shortcut, &QShortcut::activated, this, act);
-    connect(button, &QPushButton::clicked, this, act);
+    connect(shortcut, &QShortcut::activated, this, callback);
+    connect(button, &QPushButton::clicked, this, callback);
     return button;
 }
 
 QLayout* BlindWindow::make_verdict_row() {
     using app::Verdict;
-    answers_ = {make_key_button("a is better", "←  A is better", "Left; A",
-                                [this] { judging_.choose(Verdict::Left); }),
-                make_key_button("tie", "Tie (T)", "T", [this] { judging_.choose(Verdict::Tie); }),
-                make_key_button("b is better", "B is better  →", "Right; B",
-                                [this] { judging_.choose(Verdict::Right); }),
-                make_key_button("skip", "Skip (S)", "S", [this] { judging_.skip(); })};
-    undo_ = make_key_button("undo", "Undo (U)", "U; Ctrl+Z", [this] { judging_.undo(); });
+    verdict_buttons_ = {make_key_button("a is better", "←  A is better", "Left; A",
+                                        [this] { session_.choose(Verdict::Left); }),
+                        make_key_button("tie", "Tie (T)", "T", [this] { session_.choose(Verdict::Tie); }),
+                        make_key_button("b is better", "B is better  →", "Right; B",
+                                        [this] { session_.choose(Verdict::Right); }),
+                        make_key_button("skip", "Skip (S)", "S", [this] { session_.skip(); })};
+    undo_ = make_key_button("undo", "Undo (U)", "U; Ctrl+Z", [this] { session_.undo(); });
     for (const int side : {0, 2}) {
-        answers_[side]->setProperty("role", "primary");
-        answers_[side]->setFixedWidth(150);
+        verdict_buttons_[side]->setProperty("role", "primary");
+        verdict_buttons_[side]->setFixedWidth(150);
     }
     count_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     QHBoxLayout* right = make_row();
     right->addStretch();
-    right->addWidget(answers_[3]);
+    right->addWidget(verdict_buttons_[3]);
     right->addWidget(undo_);
     QHBoxLayout* row = make_row();
     row->addWidget(count_, 1);
-    for (int i = 0; i < 3; ++i) row->addWidget(answers_[i]);
+    for (int i = 0; i < 3; ++i) row->addWidget(verdict_buttons_[i]);
     row->addLayout(right, 1);
     return row;
 }
 
 void BlindWindow::use_file() {
     file_in_use_ = file_->text();
-    judging_.set_file(file_in_use_.startsWith("~/") ? QDir::homePath() + file_in_use_.mid(1) : file_in_use_);
+    session_.set_file(file_in_use_.startsWith("~/") ? QDir::homePath() + file_in_use_.mid(1) : file_in_use_);
     use_source();
 }
 
@@ -160,36 +161,36 @@ void BlindWindow::use_source() {
     const QString other = source_->currentData().toString();
     const app::Pairing pairing =
         source_->currentIndex() == 0 ? app::Pairing::AcrossSteps : app::Pairing::WithinGroups;
-    judging_.set_source(other.isEmpty() ? app::pairs_of_run(run_, pairing)
+    session_.set_source(other.isEmpty() ? app::pairs_of_run(run_, pairing)
                                         : app::pairs_of_two_runs(run_, other));
 }
 
 void BlindWindow::show_state() {
-    using State = app::Judging::State;
-    const State state = judging_.state();
-    const bool has_pair = state == State::Asking || state == State::Saving;
-    for (QPushButton* button : answers_) button->setEnabled(has_pair);
-    undo_->setEnabled(judging_.can_undo());
-    count_->setText(app::counted(judging_.preferences(), "preference") + " and " +
-                    app::counted(judging_.ties(), "tie") + " saved");
-    banner_->say(has_pair ? judging_.failure() : QString());
+    using State = app::LabelingSession::State;
+    const State state = session_.state();
+    const bool has_pair = state == State::AwaitingChoice || state == State::Saving;
+    for (QPushButton* button : verdict_buttons_) button->setEnabled(has_pair);
+    undo_->setEnabled(session_.can_undo());
+    count_->setText(app::counted(session_.preferences(), "preference") + " and " +
+                    app::counted(session_.ties(), "tie") + " saved");
+    banner_->show_message(has_pair ? session_.failure() : QString());
     if (has_pair) {
-        const app::Comparison& pair = judging_.comparison();
-        const Json& prompt = pair.question.at("prompt");
+        const app::Comparison& pair = session_.comparison();
+        const Json& prompt = pair.prompt_fields.at("prompt");
         notice_->show_content();
-        prompt_->set_prompt(question_in_words(prompt), prompt.is_array());
+        prompt_->set_prompt(format_prompt(prompt), prompt.is_array());
         panes_[0]->show_response({}, app::qt(pair.left.response));
         panes_[1]->show_response({}, app::qt(pair.right.response));
-    } else if (state == State::Looking) {
+    } else if (state == State::Loading) {
         notice_->show_notice("Looking for a pair…", "A large run is indexed first.");
     } else if (state == State::Failed) {
         notice_->show_notice("Nothing can be compared",
-                             judging_.failure() + "\nEnter in the file's box tries again.");
+                             session_.failure() + "\nPress Enter in the file field to try again.");
     } else {
         notice_->show_notice(
             "No pair is left",
             "A pair is two different responses to one prompt that you have not judged yet. Choose other "
-            "pairs above, or train on the file: give it as data.train to reward_model or dpo.");
+            "pairs above, or train on the file: use it as data.train for reward_model or dpo.");
     }
 }
 

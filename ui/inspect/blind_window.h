@@ -1,9 +1,9 @@
-// Blind A/B: two responses to one prompt, with nothing that tells where they come from.
+// Blind A/B comparison: two responses to one prompt, with their sources hidden.
 #pragma once
 
 #include <array>
 
-#include "app/inspect/judging.h"
+#include "app/inspect/labeling_session.h"
 #include "ui/inspect/inspect_window.h"
 
 class QLabel;
@@ -15,7 +15,7 @@ namespace reins::ui {
 
 class Banner;
 class LongText;
-class NoticeOr;
+class NoticeStack;
 class ResponsePane;
 
 class BlindWindow : public InspectWindow {
@@ -28,21 +28,21 @@ private:
     QWidget* make_texts();
     QLayout* make_verdict_row();
     QPushButton* make_key_button(const QString& name, const QString& text, const QString& keys,
-                                 const std::function<void()>& act);
+                                 const std::function<void()>& callback);
     void use_file();
     void use_source();
     void show_state();
 
     app::AttachedRun& run_;
-    app::Judging judging_;
+    app::LabelingSession session_;
     QString file_in_use_;
     QComboBox* source_;
     QLineEdit* file_;
     Banner* banner_;
     LongText* prompt_;
     std::array<ResponsePane*, 2> panes_;
-    NoticeOr* notice_;
-    QList<QPushButton*> answers_;
+    NoticeStack* notice_;
+    QList<QPushButton*> verdict_buttons_;
     QPushButton* undo_ = nullptr;
     QLabel* count_;
 };

@@ -1,4 +1,4 @@
-// One held-out prompt through training: its response and reward at each evaluation, in one run or two.
+// Follows one eval prompt through training: its response and reward at each evaluation, in one or two runs.
 #pragma once
 
 #include <array>
@@ -12,14 +12,14 @@ namespace reins::ui {
 
 class Banner;
 class LongText;
-class NoticeOr;
+class NoticeStack;
 class ResponsePane;
 class StepChart;
 class TokenBar;
 
 class FollowWindow : public InspectWindow {
 public:
-    // It starts at the sample's prompt and step, if there is one and it is held out.
+    // If `start` is an eval sample, opens at its prompt and step.
     static void open(app::AttachedRun& run, QWidget* owner, const app::SharedSample& start);
     ~FollowWindow() override;
 
@@ -28,36 +28,36 @@ private:
     QWidget* make_content();
     QString prompt_cell(int row, int column) const;
     QString step_cell(int row, int column) const;
-    const app::PromptTrail::Answer* answer_at(int row, size_t side) const;
+    const app::PromptHistory::Entry* entry_at(int row, size_t side) const;
     QString run_name(size_t side) const;
     void show_prompts();
-    void follow(const app::HeldOutPrompt& prompt);
+    void follow(const app::EvalPrompt& prompt);
     void choose_other_run();
-    void start_trail(size_t side);
-    void show_trails();
-    void show_answer(size_t side);
+    void start_history(size_t side);
+    void show_histories();
+    void show_response(size_t side);
 
     app::AttachedRun& run_;
-    app::HeldOutPrompts* prompts_;
-    std::optional<app::HeldOutPrompt> followed_;
-    app::PromptTrail::Place place_{-1, 0};  // that is selected; with a step of −1, the last
+    app::EvalPrompts* prompts_;
+    std::optional<app::EvalPrompt> followed_;
+    app::PromptHistory::Key selected_key_{-1, 0};  // the selected response; step −1 means the latest
     std::unique_ptr<app::SampleService> other_;
-    // By side: this run, and the other.
-    std::array<std::unique_ptr<app::PromptTrail>, 2> trails_;
-    std::array<std::unique_ptr<QObject>, 2> asking_;
+    // Indexed by side: 0 is this run, 1 is the other run.
+    std::array<std::unique_ptr<app::PromptHistory>, 2> histories_;
+    std::array<std::unique_ptr<QObject>, 2> request_context_;
     std::array<ResponsePane*, 2> panes_;
-    std::vector<app::PromptTrail::Place> places_;
+    std::vector<app::PromptHistory::Key> keys_;
 
     app::CellTable* prompt_rows_;
     app::CellTable* step_rows_;
     QTableView* prompt_view_;
     QTableView* step_view_;
-    QComboBox* beside_;
+    QComboBox* other_run_;
     LongText* prompt_;
     StepChart* chart_;
     TokenBar* bar_;
     Banner* banner_;
-    NoticeOr* notice_;
+    NoticeStack* notice_;
 };
 
 }  // namespace reins::ui

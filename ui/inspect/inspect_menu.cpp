@@ -5,9 +5,9 @@
 #include "ui/inspect/blind_window.h"
 #include "ui/inspect/follow_window.h"
 #include "ui/inspect/rescore_window.h"
-#include "ui/inspect/trial_window.h"
+#include "ui/inspect/try_prompt_window.h"
 #include "ui/samples/sample_detail.h"
-#include "ui/window/trust_question.h"
+#include "ui/window/trust_dialog.h"
 
 namespace reins::ui {
 namespace {
@@ -23,10 +23,10 @@ QList<QAction*> fill_inspect_menu(QMenu* menu, const std::function<InspectedRun(
     const auto add = [&](const char* title, const char* keys, void (*open)(InspectedRun)) {
         menu->addAction(title, QKeySequence(keys), menu, [shown, open] { open(shown()); });
     };
-    add("&Follow a held-out prompt…", "Ctrl+H",
+    add("&Follow an eval prompt…", "Ctrl+H",
         [](InspectedRun it) { FollowWindow::open(it.run, &it.view, sample_in_view(it.view)); });
     add("&Try a prompt on a checkpoint…", "Ctrl+T",
-        [](InspectedRun it) { TrialWindow::open(it.run, &it.view, sample_in_view(it.view)); });
+        [](InspectedRun it) { TryPromptWindow::open(it.run, &it.view, sample_in_view(it.view)); });
     add("&Rescore with other rewards…", "Ctrl+Shift+R", [](InspectedRun it) {
         with_trust(&it.view, it.run, [it] { RescoreWindow::open(it.run, &it.view); });
     });

@@ -1,4 +1,4 @@
-// The Inspect menu: what can be done with the shown run's samples and checkpoints.
+// The Inspect menu: tools for the shown run's samples and checkpoints.
 #pragma once
 
 #include <QList>

@@ -12,8 +12,8 @@
 #include "app/widgets/cell_table.h"
 #include "app/widgets/formatting.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/elided_label.h"
 #include "ui/widgets/tab_order.h"
-#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 
@@ -22,11 +22,11 @@ InspectWindow::InspectWindow(const QString& title, const QString& purpose, QWidg
     setObjectName(title);
     setWindowTitle(title + " – Reins");
     setAttribute(Qt::WA_DeleteOnClose);
-    auto* words = new TextLine;
-    words->set_text(purpose);
+    auto* description = new ElidedLabel;
+    description->set_text(purpose);
     QHBoxLayout* heading = make_row(nullptr, {}, kGap);
     heading->addWidget(make_label(title, "title"));
-    heading->addWidget(words, 1, Qt::AlignVCenter);
+    heading->addWidget(description, 1, Qt::AlignVCenter);
     column_->addLayout(heading);
     connect(new QShortcut(Qt::Key_Escape, this), &QShortcut::activated, this, &QWidget::close);
 }
@@ -39,22 +39,22 @@ void InspectWindow::present(QWidget* focus) {
     focus->setFocus();
 }
 
-void InspectWindow::offer_other_runs(const app::AttachedRun& run, QComboBox* choice, const QString& lead) {
-    choice->setMaximumWidth(360);
+void InspectWindow::add_other_runs(const app::AttachedRun& run, QComboBox* combo, const QString& prefix) {
+    combo->setMaximumWidth(360);
     new app::BackendCall(
         run.host(), this, {"list", "--json"},
-        [choice, lead, own = run.folder()](const app::BackendReply& reply) {
+        [combo, prefix, own = run.folder()](const app::BackendReply& reply) {
             if (reply.status != 0)
-                return choice->setToolTip(plain_tip("The other runs cannot be listed. " + reply.errors));
-            const int place = choice->count();
+                return combo->setToolTip(plain_tooltip("The other runs cannot be listed. " + reply.errors));
+            const int index = combo->count();
             for (const Json& each : app::parse_reply(reply.output)) {
-                const QString folder = app::text_at(each, "run");
+                const QString folder = app::string_at(each, "run");
                 if (folder.isEmpty() || folder == own) continue;
-                const QString title = app::text_at(each, "title");
+                const QString title = app::string_at(each, "title");
                 const QString name = app::one_line(title.isEmpty() ? folder.section('/', -1) : title);
-                choice->insertItem(place, lead + name, folder);
-                choice->setItemData(place, name, kRunNameRole);
-                choice->setItemData(place, plain_tip(folder), Qt::ToolTipRole);
+                combo->insertItem(index, prefix + name, folder);
+                combo->setItemData(index, name, kRunNameRole);
+                combo->setItemData(index, plain_tooltip(folder), Qt::ToolTipRole);
             }
         });
 }

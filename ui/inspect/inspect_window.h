@@ -1,4 +1,4 @@
-// What the windows of the Inspect menu share. Each stands beside the run's view, and goes with it.
+// The base class of the Inspect menu's windows. Each opens beside the run's view, and is deleted with it.
 #pragma once
 
 #include <QWidget>
@@ -25,10 +25,10 @@ protected:
 
     QVBoxLayout* column() const { return column_; }
     void present(QWidget* focus);
-    // Adds the other runs of the run's machine, the newest first, each with its folder as its data
-    // and its name in kRunNameRole.
-    void offer_other_runs(const app::AttachedRun& run, QComboBox* choice, const QString& lead);
-    // A width of 0 takes what is left.
+    // Adds the other runs on the run's host, newest first. Each item's data is the run's folder, and
+    // kRunNameRole holds its name.
+    void add_other_runs(const app::AttachedRun& run, QComboBox* combo, const QString& prefix);
+    // A column of width 0 stretches to fill the remaining space.
     static QTableView* make_cell_view(const QString& name, app::CellTable* model, const QList<int>& widths);
 
 private:

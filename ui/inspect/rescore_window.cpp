@@ -18,9 +18,9 @@
 #include "ui/tokens/long_text.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/choice.h"
-#include "ui/widgets/notice.h"
-#include "ui/widgets/text_line.h"
+#include "ui/widgets/combo_box.h"
+#include "ui/widgets/elided_label.h"
+#include "ui/widgets/notice_stack.h"
 
 namespace reins::ui {
 namespace {
@@ -28,7 +28,7 @@ namespace {
 app::ConfigDraft* draft_of_run(const app::AttachedRun& run, QObject* parent) {
     auto* draft = new app::ConfigDraft(parent);
     draft->set_host(run.host());
-    draft->offer_sweeps(false);
+    draft->set_allows_sweeps(false);
     if (const Json config = app::parse_reply(run.config_text()); config.is_object())
         draft->replace(run.host().is_local() ? config : with_host_paths(config));
     return draft;
@@ -44,19 +44,21 @@ QLineEdit* make_step_box(const QString& name) {
     return box;
 }
 
-QString rescored_in_words(const app::Rescoring& rescoring) {
+QString describe_rescoring(const app::Rescoring& rescoring) {
     const app::RescoreSummary& summary = rescoring.summary();
     const QLocale english(QLocale::English);
-    QString words = app::counted(summary.samples, "sample");
+    QString description = app::counted(summary.samples, "sample");
     if (summary.samples < rescoring.planned()) {
-        words = (rescoring.is_running() ? "" : "Stopped at ") + english.toString(qlonglong{summary.samples}) +
-                " of " + app::counted(rescoring.planned(), "sample");
+        description = (rescoring.is_running() ? "" : "Stopped at ") +
+                      english.toString(qlonglong{summary.samples}) + " of " +
+                      app::counted(rescoring.planned(), "sample");
     }
     if (rescoring.planned() < rescoring.in_scope())
-        words += ", spread over " + english.toString(qlonglong{rescoring.in_scope()});
-    words += " · " + english.toString(qlonglong{summary.changed}) + " changed";
-    if (summary.unscored > 0) words += " · " + english.toString(qlonglong{summary.unscored}) + " not scored";
-    return words;
+        description += ", sampled from " + english.toString(qlonglong{rescoring.in_scope()});
+    description += " · " + english.toString(qlonglong{summary.changed}) + " changed";
+    if (summary.unscored > 0)
+        description += " · " + english.toString(qlonglong{summary.unscored}) + " not scored";
+    return description;
 }
 
 }  // namespace
@@ -67,18 +69,19 @@ void RescoreWindow::open(app::AttachedRun& run, QWidget* owner) {
 }
 
 RescoreWindow::RescoreWindow(app::AttachedRun& run, QWidget* owner)
-    : InspectWindow("Rescore", "Score the stored samples with other rewards. The run stays as it is.", owner),
+    : InspectWindow("Rescore", "Score the stored samples with other rewards. The run is not modified.",
+                    owner),
       run_(run),
       draft_(draft_of_run(run, this)),
       rescoring_(new app::Rescoring(run, this)),
       form_(new RewardForm(*draft_)),
-      split_(new Choice),
+      split_(new ComboBox),
       first_step_(make_step_box("From step")),
       last_step_(make_step_box("To step")),
-      most_(new Choice),
+      max_samples_(new ComboBox),
       start_(make_button("Rescore", "primary")),
       banner_(new Banner),
-      progress_words_(new TextLine),
+      progress_text_(new ElidedLabel),
       progress_(new QProgressBar),
       chart_(new StepChart("Mean reward")),
       change_rows_(new app::CellTable(
@@ -87,7 +90,7 @@ RescoreWindow::RescoreWindow(app::AttachedRun& run, QWidget* owner)
       change_view_(make_cell_view("Greatest changes", change_rows_, {0, 64, 80, 80, 84})),
       prompt_(new LongText("Rescored prompt")),
       response_(new LongText("Rescored response")),
-      results_(new NoticeOr(make_results())) {
+      results_(new NoticeStack(make_results())) {
     QVBoxLayout* right = make_column(nullptr, {}, 10);
     right->addLayout(make_controls());
     right->addWidget(banner_);
@@ -96,13 +99,13 @@ RescoreWindow::RescoreWindow(app::AttachedRun& run, QWidget* owner)
     QHBoxLayout* row = make_row(content, {}, kGap);
     row->addWidget(form_, 1);
     row->addLayout(right, 1);
-    auto* notice = new NoticeOr(content);
+    auto* notice = new NoticeStack(content);
     column()->addWidget(notice, 1);
-    if (draft_->takes_rewards()) {
+    if (draft_->uses_rewards()) {
         notice->show_content();
     } else {
         notice->show_notice("This run has no rewards to replace",
-                            "It learns from given texts. Rescore a run of ppo, grpo, rloo or reinforce++.");
+                            "It trains on a fixed dataset. Rescore a run of ppo, grpo, rloo or reinforce++.");
     }
     results_->show_notice("Change a reward, and press Rescore",
                           "The stored and the new reward appear by step, with the samples that change most.");
@@ -122,19 +125,19 @@ RescoreWindow::RescoreWindow(app::AttachedRun& run, QWidget* owner)
 
 QLayout* RescoreWindow::make_controls() {
     split_->setObjectName("rescored split");
-    split_->setAccessibleName("The split");
-    split_->addItems({"Training", "Held out"});
-    most_->setObjectName("rescored at most");
-    most_->setAccessibleName("The most samples");
-    most_->setToolTip("If there are more, an even spread of them is scored.");
-    most_->addItem("Up to 2,000", 2000);
-    most_->addItem("Up to 20,000", 20000);
-    most_->addItem("All");
+    split_->setAccessibleName("Split");
+    split_->addItems({"Training", "Eval"});
+    max_samples_->setObjectName("rescored at most");
+    max_samples_->setAccessibleName("Maximum number of samples");
+    max_samples_->setToolTip("If there are more, an evenly spaced subset is scored.");
+    max_samples_->addItem("Up to 2,000", 2000);
+    max_samples_->addItem("Up to 20,000", 20000);
+    max_samples_->addItem("All");
     start_->setObjectName("rescore");
     start_->setToolTip("Ctrl+Enter");
     start_->setMinimumWidth(92);
     QHBoxLayout* row = make_row();
-    for (QWidget* part : std::initializer_list<QWidget*>{split_, first_step_, last_step_, most_})
+    for (QWidget* part : std::initializer_list<QWidget*>{split_, first_step_, last_step_, max_samples_})
         row->addWidget(part);
     row->addStretch();
     row->addWidget(start_);
@@ -142,7 +145,7 @@ QLayout* RescoreWindow::make_controls() {
 }
 
 QWidget* RescoreWindow::make_results() {
-    progress_words_->setObjectName("rescored");
+    progress_text_->setObjectName("rescored");
     progress_->setTextVisible(false);
     progress_->setAccessibleName("Progress");
     progress_->setRange(0, 1000);
@@ -152,37 +155,37 @@ QWidget* RescoreWindow::make_results() {
     texts->addWidget(response_, 3);
     change_view_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     auto* results = new QWidget;
-    QVBoxLayout* whole = make_column(results, {}, 8);
-    whole->addWidget(progress_words_);
-    whole->addWidget(progress_);
-    whole->addWidget(chart_, 4);
-    whole->addWidget(change_view_, 4);
-    whole->addLayout(texts, 2);
+    QVBoxLayout* outer = make_column(results, {}, 8);
+    outer->addWidget(progress_text_);
+    outer->addWidget(progress_);
+    outer->addWidget(chart_, 4);
+    outer->addWidget(change_view_, 4);
+    outer->addLayout(texts, 2);
     return results;
 }
 
 QString RescoreWindow::change_cell(int row, int column) const {
     const app::RewardChange& change = changes_.at(row);
     if (column < 2) return column == 0 ? change.id : QString::number(change.step);
-    if (column < 4) return app::column_figure(column == 2 ? change.was : change.now);
-    return (change.now > change.was ? "+" : "") + app::column_figure(change.now - change.was);
+    if (column < 4) return app::format_fixed_number(column == 2 ? change.before : change.after);
+    return (change.after > change.before ? "+" : "") + app::format_fixed_number(change.after - change.before);
 }
 
 void RescoreWindow::start() {
-    if (!draft_->takes_rewards()) return;
-    if (const QString error = form_->error(); !error.isEmpty()) return banner_->say(error);
+    if (!draft_->uses_rewards()) return;
+    if (const QString error = form_->error(); !error.isEmpty()) return banner_->show_message(error);
     const auto step_in = [](const QLineEdit* box) {
         return box->text().isEmpty() ? std::nullopt : std::optional(box->text().toInt());
     };
     app::RescoreScope scope{split_->currentIndex() == 1, step_in(first_step_), step_in(last_step_)};
-    if (most_->currentData().isValid()) scope.most = most_->currentData().toInt();
-    rescoring_->start(app::part_at(draft_->document(), "rewards"), scope);
+    if (max_samples_->currentData().isValid()) scope.max_samples = max_samples_->currentData().toInt();
+    rescoring_->start(app::json_at(draft_->document(), "rewards"), scope);
 }
 
 void RescoreWindow::show_progress() {
     const app::RescoreSummary& summary = rescoring_->summary();
     start_->setText(rescoring_->is_running() ? "Stop" : "Rescore");
-    banner_->say(rescoring_->failure());
+    banner_->show_message(rescoring_->failure());
     show_changes();
     if (summary.samples == 0) {
         return rescoring_->is_running()
@@ -191,41 +194,41 @@ void RescoreWindow::show_progress() {
                                            "Change the rewards or the samples, and press Rescore.");
     }
     results_->show_content();
-    progress_words_->set_text(rescored_in_words(*rescoring_));
+    progress_text_->set_text(describe_rescoring(*rescoring_));
     progress_->setValue(
         static_cast<int>(1000 * summary.samples / std::max(summary.samples, rescoring_->planned())));
-    restyle(progress_, "idle", !rescoring_->is_running());
-    chart_->set_lines({"New", summary.now}, {"Stored", summary.was});
+    set_style_property(progress_, "idle", !rescoring_->is_running());
+    chart_->set_lines({"New", summary.after}, {"Stored", summary.before});
 }
 
 void RescoreWindow::show_changes() {
-    const std::vector<app::RewardChange>& greatest = rescoring_->summary().greatest;
-    if (!greatest.empty() &&
-        std::ranges::equal(changes_, greatest, {}, &app::RewardChange::id, &app::RewardChange::id))
+    const std::vector<app::RewardChange>& largest = rescoring_->summary().largest_changes;
+    if (!largest.empty() &&
+        std::ranges::equal(changes_, largest, {}, &app::RewardChange::id, &app::RewardChange::id))
         return;
-    // The first row stays the first, and any other that is being read stays selected.
+    // A selected first row stays first. Any other selected sample stays selected when the order changes.
     const int row = change_view_->currentIndex().row();
-    const QString read = row > 0 ? changes_.at(row).id : QString();
-    changes_ = greatest;
+    const QString selected_id = row > 0 ? changes_.at(row).id : QString();
+    changes_ = largest;
     change_rows_->reset(static_cast<int>(changes_.size()));
     if (changes_.empty()) return show_texts({});
-    const auto found = std::ranges::find(changes_, read, &app::RewardChange::id);
+    const auto found = std::ranges::find(changes_, selected_id, &app::RewardChange::id);
     change_view_->selectRow(found != changes_.end() ? static_cast<int>(found - changes_.begin()) : 0);
 }
 
 void RescoreWindow::show_texts(const QModelIndex& row) {
-    const auto show = [this](const app::Sample& sample, const QString& in_its_place) {
+    const auto show = [this](const app::Sample& sample, const QString& placeholder) {
         prompt_->set_prompt(sample.prompt, !sample.user_message.isEmpty());
         response_->set_text(sample.response);
-        response_->setPlaceholderText(in_its_place);
+        response_->setPlaceholderText(placeholder);
     };
-    asking_ = std::make_unique<QObject>();
+    request_context_ = std::make_unique<QObject>();
     prompt_->setVisible(row.isValid());
     if (!row.isValid()) return show({}, "No sample's reward has changed.");
-    app::ask_full_sample(
-        run_.sample_service(), asking_.get(), changes_.at(row.row()).id,
+    app::request_full_sample(
+        run_.sample_service(), request_context_.get(), changes_.at(row.row()).id,
         [show](const app::SharedSample& full) { show(full->sample, "The response is empty."); },
-        [show](const QString& why) { show({}, "It cannot be read. " + why); });
+        [show](const QString& error) { show({}, "The sample cannot be read. " + error); });
 }
 
 }  // namespace reins::ui

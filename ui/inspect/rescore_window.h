@@ -1,5 +1,5 @@
-// Stored samples under other rewards: the rewards' form, both means by step, and the samples that change
-// most.
+// Rescores stored samples with other rewards: the reward form, the old and new mean by step, and the samples
+// that change most.
 #pragma once
 
 #include <memory>
@@ -20,10 +20,10 @@ namespace reins::ui {
 
 class Banner;
 class LongText;
-class NoticeOr;
+class NoticeStack;
 class RewardForm;
 class StepChart;
-class TextLine;
+class ElidedLabel;
 
 class RescoreWindow : public InspectWindow {
 public:
@@ -43,22 +43,22 @@ private:
     app::ConfigDraft* draft_;
     app::Rescoring* rescoring_;
     std::vector<app::RewardChange> changes_;
-    std::unique_ptr<QObject> asking_;
+    std::unique_ptr<QObject> request_context_;
     RewardForm* form_;
     QComboBox* split_;
     QLineEdit* first_step_;
     QLineEdit* last_step_;
-    QComboBox* most_;
+    QComboBox* max_samples_;
     QPushButton* start_;
     Banner* banner_;
-    TextLine* progress_words_;
+    ElidedLabel* progress_text_;
     QProgressBar* progress_;
     StepChart* chart_;
     app::CellTable* change_rows_;
     QTableView* change_view_;
     LongText* prompt_;
     LongText* response_;
-    NoticeOr* results_;
+    NoticeStack* results_;
 };
 
 }  // namespace reins::ui

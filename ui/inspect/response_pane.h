@@ -1,4 +1,4 @@
-// A response under its title and a note.
+// A response below a title and a note.
 #pragma once
 
 #include <QWidget>
@@ -22,16 +22,16 @@ public:
         column->addWidget(text, 1);
     }
 
-    // `reason` stands in place of the text.
+    // Shows `reason` instead of the text.
     void clear(const QString& reason) const {
         note->clear();
         text->set_response({});
         text->setPlaceholderText(reason);
     }
 
-    void show_response(const QString& words, const QString& response,
-                       const app::TokenFigures& tokens = {}) const {
-        note->setText(words);
+    void show_response(const QString& note_text, const QString& response,
+                       const app::TokenStats& tokens = {}) const {
+        note->setText(note_text);
         text->set_response(response, tokens);
         text->setPlaceholderText("The response is empty.");
     }

@@ -3,7 +3,7 @@
 #include "app/editor/config_draft.h"
 #include "app/widgets/formatting.h"
 #include "ui/editor/reward_card.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/tab_order.h"
 
@@ -12,7 +12,7 @@ namespace reins::ui {
 RewardForm::RewardForm(app::ConfigDraft& draft)
     : draft_(draft), card_column_(make_column(nullptr)), add_(make_button("Add a reward")) {
     add_->setObjectName("add reward");
-    add_->setIcon(glyph_icon(Glyph::Plus));
+    add_->setIcon(make_icon(Icon::Plus));
     auto* content = new QWidget;
     QVBoxLayout* column = make_column(content, {0, 0, 2, 0});
     column->addWidget(add_, 0, Qt::AlignLeft);
@@ -22,13 +22,13 @@ RewardForm::RewardForm(app::ConfigDraft& draft)
     setWidgetResizable(true);
     setFocusPolicy(Qt::NoFocus);
     connect(add_, &QPushButton::clicked, &draft, &app::ConfigDraft::add_reward);
-    connect(&draft, &app::ConfigDraft::reshaped, this, &RewardForm::reshape);
+    connect(&draft, &app::ConfigDraft::structure_changed, this, &RewardForm::rebuild);
     connect(&draft, &app::ConfigDraft::changed, this, &RewardForm::show_problems);
-    reshape();
+    rebuild();
     show_problems();
 }
 
-void RewardForm::reshape() {
+void RewardForm::rebuild() {
     while (cards_.size() > draft_.reward_count()) delete cards_.takeLast();
     while (cards_.size() < draft_.reward_count()) {
         cards_ << make_reward_card(draft_, static_cast<int>(cards_.size()));
@@ -44,7 +44,7 @@ void RewardForm::show_problems() {
 
 QString RewardForm::error() const {
     if (!draft_.sweep().empty())
-        return "A setting has a list of values. Give it one: rescoring does not sweep.";
+        return "A setting has a list of values. Set a single value: rescoring does not sweep.";
     for (const Problem& problem : draft_.resolved().problems) {
         if (problem.level == Problem::Level::Error && problem.key.starts_with("rewards"))
             return app::qt(describe(problem));

@@ -1,4 +1,4 @@
-// A draft's rewards alone, as the cards of the form.
+// A form with only the reward cards of a draft.
 #pragma once
 
 #include <QScrollArea>
@@ -18,11 +18,11 @@ class RewardForm : public QScrollArea {
 public:
     explicit RewardForm(app::ConfigDraft& draft);
 
-    // The first that stands in the way of scoring. Empty if there is none.
+    // The first error that prevents scoring, or empty if there is none.
     QString error() const;
 
 private:
-    void reshape();
+    void rebuild();
     void show_problems();
 
     app::ConfigDraft& draft_;

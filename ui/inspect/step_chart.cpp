@@ -11,23 +11,25 @@
 namespace reins::ui {
 namespace {
 
-QPen chart_pen(size_t which, double width) {
-    return {which == 0 ? colors().accent : colors().held_out, width,
-            which == 0 ? Qt::SolidLine : Qt::DashLine};
+QPen chart_pen(size_t index, double width) {
+    return {index == 0 ? colors().accent : colors().eval, width, index == 0 ? Qt::SolidLine : Qt::DashLine};
 }
 
-void paint_chart_point(QPainter& painter, size_t which, const QPointF& at) {
+void paint_chart_point(QPainter& painter, size_t index, const QPointF& at) {
     painter.setPen(Qt::NoPen);
-    painter.setBrush(chart_pen(which, 1).color());
-    if (which == 0) return painter.drawEllipse(at, 2.8, 2.8);
+    painter.setBrush(chart_pen(index, 1).color());
+    if (index == 0) return painter.drawEllipse(at, 2.8, 2.8);
     painter.drawPolygon(QPolygonF({{-4, 0}, {0, -4}, {4, 0}, {0, 4}}).translated(at));
 }
 
 // Up to five multiples of 1, 2 or 5 times a power of ten.
 QList<double> round_values_within(double low, double high) {
-    const double least = (high - low) / 4;
-    const double power = std::pow(10, std::floor(std::log10(least)));
-    const double gap = power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+    const double min_gap = (high - low) / 4;
+    const double power = std::pow(10, std::floor(std::log10(min_gap)));
+    const double gap = power * (min_gap <= power       ? 1
+                                : min_gap <= 2 * power ? 2
+                                : min_gap <= 5 * power ? 5
+                                                       : 10);
     QList<double> values;
     for (int i = 0; i < 5; ++i) {
         const double value = (std::ceil(low / gap) + i) * gap;
@@ -71,7 +73,7 @@ QRectF StepChart::plot() const {
     return QRectF(rect()).adjusted(56, 58, -18, -28);
 }
 
-QPointF StepChart::place(double step, double value) const {
+QPointF StepChart::position_of(double step, double value) const {
     const QRectF area = plot();
     const double span = steps_.back() - steps_.front();
     return {area.left() + area.width() * (span > 0 ? (step - steps_.front()) / span : 0.5),
@@ -79,19 +81,19 @@ QPointF StepChart::place(double step, double value) const {
 }
 
 double StepChart::step_in_view() const {
-    return std::clamp(pointed_.value_or(step_.value_or(steps_.back())), steps_.front(), steps_.back());
+    return std::clamp(hovered_.value_or(step_.value_or(steps_.back())), steps_.front(), steps_.back());
 }
 
-// Where several points fall on one column of pixels, it joins their least and greatest.
-void StepChart::paint_line(QPainter& painter, size_t which) const {
-    const app::Series& line = lines_.at(which).points;
+// Where several points fall in one pixel column, draws from their minimum to their maximum.
+void StepChart::paint_line(QPainter& painter, size_t index) const {
+    const app::Series& line = lines_.at(index).points;
     QPolygonF points;
     for (qsizetype i = 0; i < line.steps.size();) {
-        const QPointF first = place(line.steps[i], line.values[i]);
+        const QPointF first = position_of(line.steps[i], line.values[i]);
         QPointF top = first;
         QPointF bottom = first;
-        for (QPointF next;
-             ++i < line.steps.size() && (next = place(line.steps[i], line.values[i])).x() < first.x() + 1;) {
+        for (QPointF next; ++i < line.steps.size() &&
+                           (next = position_of(line.steps[i], line.values[i])).x() < first.x() + 1;) {
             top.setY(std::min(top.y(), next.y()));
             bottom.setY(std::max(bottom.y(), next.y()));
         }
@@ -99,27 +101,27 @@ void StepChart::paint_line(QPainter& painter, size_t which) const {
         if (bottom != top) points << bottom;
     }
     const bool sparse = points.size() * 14 < width();
-    painter.setPen(chart_pen(which, sparse ? 1.6 : 1));
+    painter.setPen(chart_pen(index, sparse ? 1.6 : 1));
     painter.drawPolyline(points);
-    for (qsizetype i = 0; sparse && i < points.size(); ++i) paint_chart_point(painter, which, points[i]);
+    for (qsizetype i = 0; sparse && i < points.size(); ++i) paint_chart_point(painter, index, points[i]);
 }
 
 void StepChart::paint_legend(QPainter& painter) const {
-    const double room = (width() - 28.0) / (lines_[1].name.isEmpty() ? 1 : 2);
+    const double entry_width = (width() - 28.0) / (lines_[1].name.isEmpty() ? 1 : 2);
     double left = 14;
-    for (size_t which = 0; which < lines_.size() && !lines_.at(which).name.isEmpty(); ++which) {
-        const Line& line = lines_.at(which);
+    for (size_t index = 0; index < lines_.size() && !lines_.at(index).name.isEmpty(); ++index) {
+        const Line& line = lines_.at(index);
         const qsizetype at = line.points.steps.indexOf(step_in_view());
         const QString value =
-            "  " + app::figure(at < 0 ? std::nullopt : std::optional(line.points.values[at]));
-        const int free = static_cast<int>(room) - 34 - fontMetrics().horizontalAdvance(value);
-        const QString words = fontMetrics().elidedText(line.name, Qt::ElideMiddle, free) + value;
-        painter.setPen(chart_pen(which, 1.6));
+            "  " + app::format_number(at < 0 ? std::nullopt : std::optional(line.points.values[at]));
+        const int name_width = static_cast<int>(entry_width) - 34 - fontMetrics().horizontalAdvance(value);
+        const QString description = fontMetrics().elidedText(line.name, Qt::ElideMiddle, name_width) + value;
+        painter.setPen(chart_pen(index, 1.6));
         painter.drawLine(QPointF(left, 39), QPointF(left + 20, 39));
-        paint_chart_point(painter, which, {left + 10, 39});
+        paint_chart_point(painter, index, {left + 10, 39});
         painter.setPen(colors().text);
-        painter.drawText(QRectF(left + 26, 29, room, 20), Qt::AlignVCenter, words);
-        left += std::min(room, 46.0 + fontMetrics().horizontalAdvance(words));
+        painter.drawText(QRectF(left + 26, 29, entry_width, 20), Qt::AlignVCenter, description);
+        left += std::min(entry_width, 46.0 + fontMetrics().horizontalAdvance(description));
     }
 }
 
@@ -138,19 +140,19 @@ void StepChart::paintEvent(QPaintEvent* event) {
                      QString("step %1").arg(step_in_view(), 0, 'f', 0));
     const QRectF area = plot();
     for (const double value : round_values_within(low_, high_)) {
-        const double y = place(0, value).y();
+        const double y = position_of(0, value).y();
         painter.fillRect(QRectF(area.left(), y, area.width(), 1), blend(c.border, c.surface, 0.7));
         painter.drawText(QRectF(0, y - 9, area.left() - 8, 18), Qt::AlignRight | Qt::AlignVCenter,
-                         app::figure(value));
+                         app::format_number(value));
     }
     const QRectF labels(area.left(), area.bottom() + 5, area.width(), 18);
     if (steps_.size() > 1) {
         painter.drawText(labels, Qt::AlignLeft, QString::number(steps_.front(), 'f', 0));
         painter.drawText(labels, Qt::AlignRight, QString::number(steps_.back(), 'f', 0));
     }
-    painter.fillRect(QRectF(place(step_in_view(), 0).x(), area.top(), 1, area.height()), c.muted);
+    painter.fillRect(QRectF(position_of(step_in_view(), 0).x(), area.top(), 1, area.height()), c.muted);
     painter.setRenderHint(QPainter::Antialiasing);
-    for (size_t which = 0; which < lines_.size(); ++which) paint_line(painter, which);
+    for (size_t index = 0; index < lines_.size(); ++index) paint_line(painter, index);
     paint_legend(painter);
 }
 
@@ -158,12 +160,12 @@ void StepChart::mouseMoveEvent(QMouseEvent* event) {
     if (steps_.isEmpty()) return;
     const double step = steps_.front() + (steps_.back() - steps_.front()) *
                                              (event->position().x() - plot().left()) / plot().width();
-    pointed_ = std::ranges::min(steps_, {}, [step](double each) { return std::abs(each - step); });
+    hovered_ = std::ranges::min(steps_, {}, [step](double each) { return std::abs(each - step); });
     update();
 }
 
 void StepChart::leaveEvent(QEvent* /*event*/) {
-    pointed_.reset();
+    hovered_.reset();
     update();
 }
 
@@ -171,7 +173,7 @@ void StepChart::keyPressEvent(QKeyEvent* event) {
     const int move = event->key() == Qt::Key_Left ? -1 : event->key() == Qt::Key_Right ? 1 : 0;
     if (move == 0 || steps_.isEmpty()) return QFrame::keyPressEvent(event);
     const qsizetype at = std::ranges::lower_bound(steps_, step_in_view()) - steps_.begin();
-    pointed_.reset();
+    hovered_.reset();
     set_step(static_cast<int>(steps_.at(std::clamp<qsizetype>(at + move, 0, steps_.size() - 1))));
 }
 

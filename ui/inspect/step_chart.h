@@ -12,7 +12,7 @@ namespace reins::ui {
 class StepChart : public QFrame {
 public:
     struct Line {
-        QString name;  // empty for none
+        QString name;  // empty if the line is unused
         app::Series points;
     };
 
@@ -20,7 +20,8 @@ public:
 
     void set_lines(Line first, Line second);
     const std::array<Line, 2>& lines() const { return lines_; }
-    // The step whose figures the legend gives, unless the mouse is over another. With none, the last.
+    // Sets the step whose values the legend shows, unless the mouse is over another step. Empty means the
+    // last step.
     void set_step(std::optional<int> step);
 
 protected:
@@ -31,18 +32,18 @@ protected:
 
 private:
     QRectF plot() const;
-    QPointF place(double step, double value) const;
+    QPointF position_of(double step, double value) const;
     double step_in_view() const;
-    void paint_line(QPainter& painter, size_t which) const;
+    void paint_line(QPainter& painter, size_t index) const;
     void paint_legend(QPainter& painter) const;
 
     QString title_;
     std::array<Line, 2> lines_;
-    QList<double> steps_;  // of either line
+    QList<double> steps_;  // the union of both lines' steps
     double low_ = 0;
     double high_ = 1;
     std::optional<double> step_;
-    std::optional<double> pointed_;
+    std::optional<double> hovered_;
 };
 
 }  // namespace reins::ui

@@ -8,15 +8,15 @@
 #include <QTableView>
 
 #include "app/run/attached_run.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/choice.h"
+#include "ui/widgets/combo_box.h"
 #include "ui/widgets/growing_text.h"
 
 namespace reins::ui {
 namespace {
 
-// Puts a sign before the types of event that a reader looks for.
+// Adds an icon to each event type, so that the important ones stand out.
 class EventTypeDelegate : public QStyledItemDelegate {
 public:
     EventTypeDelegate(const app::EventTable& events, QObject* parent)
@@ -28,11 +28,11 @@ protected:
         const QString& type = option->text;
         option->features |= QStyleOptionViewItem::HasDecoration;
         option->decorationSize = {14, 14};
-        option->icon = events_.is_fatal(index.row()) ? glyph_icon(Glyph::Cross, Tone::Danger)
+        option->icon = events_.is_fatal(index.row()) ? make_icon(Icon::Cross, ColorRole::Danger)
                        : type == "warning" || type == "diagnosis" || type == "alert"
-                           ? glyph_icon(Glyph::Alert, Tone::Warning)
-                       : type == "checkpoint" ? glyph_icon(Glyph::Flag, Tone::Muted)
-                                              : glyph_icon(Glyph::Right, Tone::Muted);
+                           ? make_icon(Icon::Alert, ColorRole::Warning)
+                       : type == "checkpoint" ? make_icon(Icon::Flag, ColorRole::Muted)
+                                              : make_icon(Icon::Right, ColorRole::Muted);
     }
 
 private:
@@ -43,7 +43,7 @@ private:
 
 LogPage::LogPage(app::AttachedRun& run)
     : run_(run),
-      source_(new Choice),
+      source_(new ComboBox),
       views_(new QStackedWidget),
       events_(make_table("Events", &run.events())),
       output_(make_text_view("Rank output")) {
@@ -60,14 +60,15 @@ LogPage::LogPage(app::AttachedRun& run)
     header->resizeSection(app::EventTable::Type, 15 * digit);
     header->setStretchLastSection(true);
     events_->setItemDelegateForColumn(app::EventTable::Type, new EventTypeDelegate(run.events(), this));
-    // The table follows new events, unless the reader has scrolled up.
+    // The table scrolls to new events, unless the user has scrolled up.
     QScrollBar* bar = events_->verticalScrollBar();
     connect(bar, &QScrollBar::valueChanged, this,
             [this, bar](int at) { at_last_event_ = at == bar->maximum(); });
     connect(bar, &QScrollBar::rangeChanged, this, [this, bar] {
         if (at_last_event_) bar->setValue(bar->maximum());
     });
-    // A long event is cut in its cell, and a tool tip is out of the keyboard's reach.
+    // A long event is elided in its cell and tool tips need a mouse, so the selected event is also shown in
+    // full.
     auto* selected = new GrowingText(10);
     make_read_only(selected, "Selected event");
     connect(events_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
@@ -116,10 +117,10 @@ void LogPage::show_source() {
 
 void LogPage::show_output(const QString& text) {
     QScrollBar* bar = output_->verticalScrollBar();
-    const int place = bar->value();
-    const bool at_end = place == bar->maximum();
+    const int position = bar->value();
+    const bool at_end = position == bar->maximum();
     output_->setPlainText(text);
-    bar->setValue(at_end ? bar->maximum() : place);
+    bar->setValue(at_end ? bar->maximum() : position);
 }
 
 void LogPage::showEvent(QShowEvent* /*event*/) {

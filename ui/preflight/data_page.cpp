@@ -1,5 +1,7 @@
 #include "ui/preflight/data_page.h"
 
+#include <tuple>
+
 #include "app/preflight/preflight.h"
 #include "app/widgets/formatting.h"
 #include "ui/preflight/length_histogram.h"
@@ -12,7 +14,7 @@
 namespace reins::ui {
 namespace {
 
-// A chat asks its question at the end, so a long text loses its middle.
+// Long text is elided in the middle, since a chat prompt ends with its question.
 QWidget* make_excerpt(const QString& name, const QString& text) {
     constexpr qsizetype half = 2000;
     auto* view = new GrowingText(24);
@@ -35,11 +37,11 @@ DataPage::DataPage(const app::Preflight& preflight)
     QVBoxLayout* column = make_column(this, {0, 0, 2, kPageMargin}, 10);
     for (SideCard* card : {notice_, lengths_, rows_}) column->addWidget(card);
     column->addStretch();
-    connect(&preflight, &app::Preflight::changed, this, &DataPage::follow_check);
-    follow_check();
+    connect(&preflight, &app::Preflight::changed, this, &DataPage::on_preflight_changed);
+    on_preflight_changed();
 }
 
-void DataPage::follow_check() {
+void DataPage::on_preflight_changed() {
     const std::optional<app::DataPreview>& preview = preflight_.report().preview;
     notice_->setVisible(!preview);
     for (SideCard* card : {lengths_, rows_}) {
@@ -50,10 +52,10 @@ void DataPage::follow_check() {
         const bool checking = preflight_.state() == app::Preflight::State::Checking;
         notice_->clear();
         notice_->set_title(checking ? "Reading the data…" : "No rows yet");
-        notice_->add_note(checking
-                              ? "The first rows appear here, with their templates applied."
-                              : "Choose a model and training data, and fix what Plan lists. The first rows "
-                                "then appear here, as the model will see them.");
+        notice_->add_note(
+            checking ? "The first rows appear here, with their templates applied."
+                     : "Choose a model and training data, and fix the problems under Plan. The first rows "
+                       "then appear here, as the model will see them.");
     }
     if (std::exchange(preview_, preview) == preview || !preview) return;
     show_lengths();
@@ -62,24 +64,25 @@ void DataPage::follow_check() {
 
 void DataPage::show_lengths() {
     lengths_->clear();
-    lengths_->set_figure(app::counted(preview_->row_count, "row"));
+    lengths_->set_value(app::counted(preview_->row_count, "row"));
     if (!preview_->bins.empty()) lengths_->body()->addWidget(new LengthHistogram(*preview_));
-    const auto add_mark = [this](const QString& name, const Mark& mark) {
-        auto* label = new MarkLabel(mark);
+    const auto add_badge = [this](const QString& name, const Badge& badge) {
+        auto* label = new StateBadge(badge);
         label->setObjectName(name);
         lengths_->body()->addWidget(label);
     };
-    for (const auto& [count, fate] : {std::pair{preview_->cut, "cut"}, {preview_->left_out, "left out"}}) {
+    for (const auto& [count, name, outcome] : {std::tuple{preview_->truncated, "rows cut", "truncated"},
+                                               {preview_->dropped, "rows left out", "dropped"}}) {
         if (count == 0) continue;
-        add_mark(QString("rows ") + fate,
-                 {Glyph::Alert, Tone::Warning,
-                  QString("%1 will be %2 (%3)")
-                      .arg(app::counted(count, "row"), fate, app::percent(count, preview_->row_count))});
+        add_badge(name,
+                  {Icon::Alert, ColorRole::Warning,
+                   QString("%1 will be %2 (%3)")
+                       .arg(app::counted(count, "row"), outcome, app::percent(count, preview_->row_count))});
     }
-    if (preview_->cut > 0 || preview_->left_out > 0) return;
-    add_mark("rows cut",
-             {Glyph::Check, Tone::Good,
-              preview_->limit ? "None is cut at " + app::counted(*preview_->limit, "token") : "None is cut"});
+    if (preview_->truncated > 0 || preview_->dropped > 0) return;
+    add_badge("rows cut", {Icon::Check, ColorRole::Good,
+                           preview_->limit ? "None truncated at " + app::counted(*preview_->limit, "token")
+                                           : "None truncated"});
 }
 
 void DataPage::show_rows() {

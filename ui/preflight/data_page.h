@@ -1,4 +1,4 @@
-// The training rows' lengths, and the first rows as the model will see them.
+// The Data page: the training rows' lengths, and the first rows as the model will see them.
 #pragma once
 
 #include <QWidget>
@@ -18,7 +18,7 @@ public:
     explicit DataPage(const app::Preflight& preflight);
 
 private:
-    void follow_check();
+    void on_preflight_changed();
     void show_lengths();
     void show_rows();
 

@@ -13,7 +13,7 @@ DryRunCard::DryRunCard(const app::ConfigDraft& draft, app::DryRun& dry_run)
     : SideCard("Dry run"),
       dry_run_(dry_run),
       close_(make_button({}, "quiet")),
-      outdated_(make_paragraph("The settings have changed since. F6 tries them anew.", "warning")) {
+      outdated_(make_paragraph("The settings have changed since. F6 repeats the dry run.", "warning")) {
     close_->setObjectName("close dry run");
     add_to_heading(close_);
     layout()->addWidget(outdated_);
@@ -30,30 +30,31 @@ void DryRunCard::show_state() {
     clear();
     setVisible(state != State::None);
     set_title(state == State::Failed ? "The dry run failed" : "Dry run");
-    restyle(this, "trouble", state == State::Failed ? "danger" : "");
+    set_style_property(this, "trouble", state == State::Failed ? "danger" : "");
     close_->setText(state == State::Running ? "Cancel" : "Dismiss");
     outdated_->setHidden(dry_run_.is_current());
     if (state == State::Running) {
         auto* busy = new QProgressBar;
         busy->setRange(0, 0);
         body()->addWidget(busy);
-        add_note("Loading the models and doing one real step. Nothing of it is kept.");
+        add_note("Loading the models and running one real step. Nothing is saved.");
     } else if (state == State::Failed) {
-        add_note(app::in_brief(dry_run_.result().error), "")->setToolTip(plain_tip(dry_run_.result().error));
+        add_note(app::abbreviated(dry_run_.result().error), "")
+            ->setToolTip(plain_tooltip(dry_run_.result().error));
     } else if (state == State::Done) {
-        show_measures();
+        show_results();
     }
 }
 
-void DryRunCard::show_measures() {
+void DryRunCard::show_results() {
     const app::DryRun::Result& result = dry_run_.result();
     for (const auto& [name, seconds] : {std::pair{"Loading", result.load_seconds},
                                         {"One step", result.step_seconds},
-                                        {"The whole run, projected", result.projected_seconds}}) {
-        if (seconds) add_fact(name, app::seconds_in_words(*seconds));
+                                        {"Full run, projected", result.projected_seconds}}) {
+        if (seconds) add_value_row(name, app::format_seconds(*seconds));
     }
-    if (result.peak_bytes) add_fact("Peak memory of a rank", app::size_in_words(*result.peak_bytes));
-    if (result.estimated_bytes) add_fact("Its estimate", app::size_in_words(*result.estimated_bytes));
+    if (result.peak_bytes) add_value_row("Peak memory per rank", app::format_size(*result.peak_bytes));
+    if (result.estimated_bytes) add_value_row("Estimated peak", app::format_size(*result.estimated_bytes));
     if (!result.notes.isEmpty()) add_note(result.notes.join(' '));
 }
 

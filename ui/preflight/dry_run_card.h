@@ -1,4 +1,4 @@
-// A dry run while it goes, and then what it measured. Hidden before the first.
+// Shows a dry run's progress and then its measurements. Hidden until the first dry run.
 #pragma once
 
 #include "ui/preflight/side_card.h"
@@ -18,7 +18,7 @@ public:
 
 private:
     void show_state();
-    void show_measures();
+    void show_results();
 
     const app::DryRun& dry_run_;
     QPushButton* close_;

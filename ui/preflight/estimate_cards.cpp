@@ -12,45 +12,45 @@
 namespace reins::ui {
 namespace {
 
-QString batch_sentences(const ResolvedConfig& resolved) {
-    // A refused value is replaced by its default, and sums from that would mislead.
-    const bool sound = std::ranges::none_of(resolved.problems, [](const Problem& problem) {
+QString batch_description(const ResolvedConfig& resolved) {
+    // An invalid value is replaced by its default, and sizes computed from that would mislead.
+    const bool valid = std::ranges::none_of(resolved.problems, [](const Problem& problem) {
         return problem.key.starts_with("batch") || problem.key == "steps" || problem.key == "devices.ranks";
     });
-    return sound ? app::batch_in_words(typed_config(resolved.document)).replace('\n', ' ')
-                 : "Fix the batch's settings to see how it is shared out.";
+    return valid ? app::describe_batch_sizes(typed_config(resolved.document)).replace('\n', ' ')
+                 : "Fix the batch settings to see how the batch is split.";
 }
 
 }  // namespace
 
-// The words follow each key at once. The figures wait for the check, which knows what "auto" comes to.
+// The description updates on each keystroke. The numbers wait for the check, which resolves "auto".
 QWidget* make_batch_card(const app::ConfigDraft& draft, const app::Preflight& preflight) {
     auto* card = new SideCard("Batch");
     auto* tiles = new QWidget;
     QHBoxLayout* row = make_row(tiles, {}, 6);
-    QList<QLabel*> figures;
+    QList<QLabel*> values;
     for (const char* title : {"per step", "per rank", "per update", "accumulation"}) {
-        figures << make_label({}, "heading");
-        figures.back()->setObjectName(QString("batch ") + title);
+        values << make_label({}, "heading");
+        values.back()->setObjectName(QString("batch ") + title);
         QVBoxLayout* tile = make_column(nullptr, {}, 0);
-        tile->addWidget(figures.back());
+        tile->addWidget(values.back());
         tile->addWidget(make_label(title, "note"));
-        if (figures.size() > 1) row->addStretch();
+        if (values.size() > 1) row->addStretch();
         row->addLayout(tile);
     }
     card->body()->addWidget(tiles);
-    QLabel* words = card->add_note({});
-    words->setObjectName("batch in words");
+    QLabel* description = card->add_note({});
+    description->setObjectName("batch in words");
     const auto show = [=, &draft, &preflight] {
-        words->setText(batch_sentences(draft.resolved()));
-        const std::optional<app::BatchFigures>& batch = preflight.report().batch;
+        description->setText(batch_description(draft.resolved()));
+        const std::optional<app::ReportedBatch>& batch = preflight.report().batch;
         tiles->setVisible(batch.has_value());
         tiles->setEnabled(preflight.is_current());
         if (!batch) return;
-        figures[0]->setText(QString::number(batch->per_step));
-        figures[1]->setText(QString::number(batch->per_rank));
-        figures[2]->setText(QString::number(batch->per_update));
-        figures[3]->setText(batch->accumulation ? QString("× %1").arg(*batch->accumulation) : "–");
+        values[0]->setText(QString::number(batch->per_step));
+        values[1]->setText(QString::number(batch->per_rank));
+        values[2]->setText(QString::number(batch->per_update));
+        values[3]->setText(batch->accumulation ? QString("× %1").arg(*batch->accumulation) : "–");
     };
     QObject::connect(&preflight, &app::Preflight::changed, card, show);
     show();
@@ -62,15 +62,15 @@ QWidget* make_disk_card(const app::Preflight& preflight) {
     card->setObjectName("disk");
     card->hide();
     QObject::connect(&preflight, &app::Preflight::changed, card, [card, &preflight] {
-        const std::optional<app::DiskFigures>& disk = preflight.report().disk;
+        const std::optional<app::ReportedDisk>& disk = preflight.report().disk;
         card->setVisible(disk.has_value());
         card->setEnabled(preflight.is_current());
         if (!disk || !preflight.is_current()) return;
         card->clear();
-        card->set_figure(app::size_in_words(disk->checkpoints + disk->samples));
-        card->add_fact("Checkpoints", app::size_in_words(disk->checkpoints));
-        card->add_fact("Samples", app::size_in_words(disk->samples));
-        if (disk->free) card->add_fact("Free", app::size_in_words(*disk->free));
+        card->set_value(app::format_size(disk->checkpoints + disk->samples));
+        card->add_value_row("Checkpoints", app::format_size(disk->checkpoints));
+        card->add_value_row("Samples", app::format_size(disk->samples));
+        if (disk->free) card->add_value_row("Free", app::format_size(*disk->free));
     });
     return card;
 }
@@ -82,10 +82,10 @@ QWidget* make_sweep_card(const app::ConfigDraft& draft) {
         card->clear();
         card->setVisible(!draft.sweep().empty());
         if (draft.sweep().empty()) return;
-        card->set_figure(app::counted(draft.sweep_size(), "run"));
+        card->set_value(app::counted(draft.sweep_size(), "run"));
         for (const auto& [key, values] : draft.sweep().items())
             card->add_note(app::qt(key) + ": " + app::one_line(app::sweep_text(values)), "");
-        card->add_note("The figures here are those of the first run. Queue checks them all.");
+        card->add_note("These estimates are for the first run. Queue checks every run.");
     });
     return card;
 }

@@ -1,4 +1,4 @@
-// The cards that only tell: the batch's arithmetic, the disk, and the sweep. Each keeps itself up to date.
+// The read-only cards: batch sizes, disk use and the sweep. Each updates itself.
 #pragma once
 
 class QWidget;
@@ -11,7 +11,7 @@ class Preflight;
 namespace reins::ui {
 
 QWidget* make_batch_card(const app::ConfigDraft& draft, const app::Preflight& preflight);
-// These two hide while they have nothing to tell.
+// These two are hidden while they have nothing to show.
 QWidget* make_disk_card(const app::Preflight& preflight);
 QWidget* make_sweep_card(const app::ConfigDraft& draft);
 

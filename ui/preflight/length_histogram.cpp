@@ -33,22 +33,23 @@ void LengthHistogram::paintEvent(QPaintEvent* /*event*/) {
     const Colors& c = colors();
     const int line = fontMetrics().height();
     const int64_t end = std::ssize(preview_.bins) * preview_.bin_width;
-    // A row as long as the limit is whole, so the line stands after it.
+    // A row exactly at the limit is not truncated, so the line is drawn after it.
     const bool shows_limit = preview_.limit && *preview_.limit + 1 < end;
     const QRectF plot(0, shows_limit ? line + 2 : 2, width(), height() - line - 5 - (shows_limit ? line : 0));
     const double limit_x = shows_limit ? plot.width() * (*preview_.limit + 1) / end : plot.width();
     const double step = plot.width() / static_cast<double>(preview_.bins.size());
-    const double tallest = static_cast<double>(std::max<int64_t>(1, std::ranges::max(preview_.bins)));
+    const double max_count = static_cast<double>(std::max<int64_t>(1, std::ranges::max(preview_.bins)));
     QPainter painter(this);
     painter.setOpacity(isEnabled() ? 1 : 0.45);
     for (size_t i = 0; i < preview_.bins.size(); ++i) {
         if (preview_.bins[i] == 0) continue;
-        // A few long rows matter, so no bin that has one is too low to see.
-        const double tall = std::max(2.0, plot.height() * static_cast<double>(preview_.bins[i]) / tallest);
-        const QRectF bar(step * static_cast<double>(i), plot.bottom() - tall, std::max(1.0, step - 1.5),
-                         tall);
+        // Even a few long rows matter, so every non-empty bin gets a visible height.
+        const double bar_height =
+            std::max(2.0, plot.height() * static_cast<double>(preview_.bins[i]) / max_count);
+        const QRectF bar(step * static_cast<double>(i), plot.bottom() - bar_height, std::max(1.0, step - 1.5),
+                         bar_height);
         painter.fillRect(bar, c.accent);
-        painter.fillRect(bar.intersected(QRectF(limit_x, 0, width(), height())), c.held_out);
+        painter.fillRect(bar.intersected(QRectF(limit_x, 0, width(), height())), c.eval);
     }
     painter.fillRect(QRectF(0, plot.bottom(), plot.width(), 1), c.border);
     painter.setPen(c.muted);
@@ -58,8 +59,9 @@ void LengthHistogram::paintEvent(QPaintEvent* /*event*/) {
     painter.setPen(QPen(c.text, 1, Qt::DashLine));
     painter.drawLine(QPointF(limit_x, line), QPointF(limit_x, plot.bottom()));
     const QString label = QString("limit %1").arg(*preview_.limit);
-    const double wide = fontMetrics().horizontalAdvance(label) + 2;
-    painter.drawText(QRectF(std::max(0.0, std::min(limit_x - wide / 2, plot.width() - wide)), 0, wide, line),
+    const double label_width = fontMetrics().horizontalAdvance(label) + 2;
+    painter.drawText(QRectF(std::max(0.0, std::min(limit_x - label_width / 2, plot.width() - label_width)), 0,
+                            label_width, line),
                      Qt::AlignCenter, label);
 }
 

@@ -1,4 +1,4 @@
-// How long the rows are, in tokens, with the limit marked.
+// A histogram of the rows' lengths in tokens, with the limit marked.
 #pragma once
 
 #include <QWidget>

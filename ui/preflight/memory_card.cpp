@@ -20,8 +20,9 @@ constexpr std::array<const char*, app::kMemoryParts.size()> kMemoryPartTitles = 
     "Weights", "Optimizer", "Activations", "KV cache", "Logits", "Other"};
 
 QColor memory_part_color(size_t part) {
-    constexpr std::array places = {0, 1, 2, 3, 5};
-    return part < places.size() ? value_color(places.at(part)) : blend(colors().muted, colors().surface, 0.7);
+    constexpr std::array color_indices = {0, 1, 2, 3, 5};
+    return part < color_indices.size() ? value_color(color_indices.at(part))
+                                       : blend(colors().muted, colors().surface, 0.7);
 }
 
 class PartSwatch : public QWidget {
@@ -41,16 +42,17 @@ private:
     size_t part_;
 };
 
-// As wide as what is free. Where that is not enough, a line marks it, and the excess is hatched.
+// The full width is the free memory. If the estimate exceeds it, a line marks the limit and the excess is
+// hatched.
 class MemoryBar : public QWidget {
 public:
-    explicit MemoryBar(app::MemoryFigures figures) : figures_(std::move(figures)) { setFixedHeight(20); }
+    explicit MemoryBar(app::ReportedMemory estimate) : estimate_(std::move(estimate)) { setFixedHeight(20); }
 
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         const QRectF bar = QRectF(rect()).adjusted(0, 3, 0, -3);
         const double scale =
-            bar.width() / static_cast<double>(std::max(figures_.bytes, figures_.available.value_or(0)));
+            bar.width() / static_cast<double>(std::max(estimate_.bytes, estimate_.available.value_or(0)));
         QPainter painter(this);
         painter.setRenderHint(QPainter::Antialiasing);
         painter.setOpacity(isEnabled() ? 1 : 0.45);
@@ -63,19 +65,19 @@ protected:
         };
         painter.fillPath(outline, blend(colors().border, colors().surface, 0.7));
         double left = 0;
-        for (size_t part = 0; part < figures_.parts.size(); ++part) {
-            const double right = left + scale * static_cast<double>(figures_.parts.at(part));
+        for (size_t part = 0; part < estimate_.parts.size(); ++part) {
+            const double right = left + scale * static_cast<double>(estimate_.parts.at(part));
             if (right > left) fill(left, right - left > 3 ? right - 1 : right, memory_part_color(part));
             left = right;
         }
-        if (!figures_.is_over()) return;
-        const double limit = scale * static_cast<double>(*figures_.available);
+        if (!estimate_.is_over()) return;
+        const double limit = scale * static_cast<double>(*estimate_.available);
         fill(limit, bar.right(), QBrush(colors().surface, Qt::BDiagPattern));
         painter.fillRect(QRectF(limit - 1, 0, 2, height()), colors().text);
     }
 
 private:
-    app::MemoryFigures figures_;
+    app::ReportedMemory estimate_;
 };
 
 }  // namespace
@@ -84,72 +86,73 @@ MemoryCard::MemoryCard(app::ConfigDraft& draft, const app::Preflight& preflight)
     : SideCard("Memory per rank"),
       draft_(draft),
       preflight_(preflight),
-      fold_(make_button({}, "quiet")),
-      ways_(new QWidget) {
+      expand_button_(make_button({}, "quiet")),
+      suggestions_(new QWidget) {
     setObjectName("memory");
-    fold_->setObjectName("ways to fit");
-    make_column(ways_, {}, 8);
-    layout()->addWidget(fold_);
-    layout()->setAlignment(fold_, Qt::AlignLeft);
-    layout()->addWidget(ways_);
-    connect(fold_, &QPushButton::clicked, this, [this] { show_ways(ways_->isHidden()); });
-    connect(&preflight, &app::Preflight::changed, this, &MemoryCard::follow_check);
-    show_ways(false);
-    show_figures();
+    expand_button_->setObjectName("ways to fit");
+    make_column(suggestions_, {}, 8);
+    layout()->addWidget(expand_button_);
+    layout()->setAlignment(expand_button_, Qt::AlignLeft);
+    layout()->addWidget(suggestions_);
+    connect(expand_button_, &QPushButton::clicked, this,
+            [this] { show_suggestions(suggestions_->isHidden()); });
+    connect(&preflight, &app::Preflight::changed, this, &MemoryCard::on_preflight_changed);
+    show_suggestions(false);
+    show_estimate();
 }
 
-void MemoryCard::follow_check() {
-    setEnabled(preflight_.is_current() || !figures_);
-    const std::optional<app::MemoryFigures> before = std::exchange(figures_, preflight_.report().memory);
-    if (figures_ == before) return;
-    if (figures_ && figures_->is_over() && !(before && before->is_over())) show_ways(true);
-    show_figures();
+void MemoryCard::on_preflight_changed() {
+    setEnabled(preflight_.is_current() || !estimate_);
+    const std::optional<app::ReportedMemory> before = std::exchange(estimate_, preflight_.report().memory);
+    if (estimate_ == before) return;
+    if (estimate_ && estimate_->is_over() && !(before && before->is_over())) show_suggestions(true);
+    show_estimate();
 }
 
-void MemoryCard::show_figures() {
+void MemoryCard::show_estimate() {
     clear();
-    clear_layout(ways_->layout());
-    fold_->setVisible(figures_ && !figures_->ways.empty());
-    if (fold_->isHidden()) show_ways(false);
-    if (!figures_) {
-        add_note("It is estimated once the check has read the models.");
+    clear_layout(suggestions_->layout());
+    expand_button_->setVisible(estimate_ && !estimate_->suggestions.empty());
+    if (expand_button_->isHidden()) show_suggestions(false);
+    if (!estimate_) {
+        add_note("Memory is estimated once the check has read the models.");
         return;
     }
-    set_figure(app::size_in_words(figures_->bytes));
-    body()->addWidget(new MemoryBar(*figures_));
-    if (const std::optional<int64_t> usable = figures_->available) {
-        auto* verdict = new MarkLabel(
-            figures_->is_over()
-                ? Mark{Glyph::Alert, Tone::Danger,
-                       QString("%1 over the %2 usable")
-                           .arg(app::size_in_words(figures_->bytes - *usable), app::size_in_words(*usable))}
-                : Mark{Glyph::Check, Tone::Good,
-                       QString("%1 of the %2 usable")
-                           .arg(app::percent(figures_->bytes, *usable), app::size_in_words(*usable))});
+    set_value(app::format_size(estimate_->bytes));
+    body()->addWidget(new MemoryBar(*estimate_));
+    if (const std::optional<int64_t> usable = estimate_->available) {
+        auto* verdict = new StateBadge(
+            estimate_->is_over()
+                ? Badge{Icon::Alert, ColorRole::Danger,
+                        QString("%1 over the %2 usable")
+                            .arg(app::format_size(estimate_->bytes - *usable), app::format_size(*usable))}
+                : Badge{Icon::Check, ColorRole::Good,
+                        QString("%1 of the %2 usable")
+                            .arg(app::percent(estimate_->bytes, *usable), app::format_size(*usable))});
         verdict->setObjectName("memory verdict");
         body()->addWidget(verdict);
     }
     add_legend();
-    fold_->setText(app::counted(std::ssize(figures_->ways), "way") + " to need less");
+    expand_button_->setText(app::counted(std::ssize(estimate_->suggestions), "way") + " to save memory");
     int number = 0;
-    for (const app::WayToFit& way : figures_->ways) {
+    for (const app::MemorySuggestion& suggestion : estimate_->suggestions) {
         QPushButton* apply = make_button("Apply", "small");
         apply->setObjectName(QString("fit %1").arg(number++));
-        apply->setToolTip(plain_tip(app::changes_in_words(way.changes)));
-        apply->setAccessibleName(way.label);
-        connect(apply, &QPushButton::clicked, this, [this, way] { draft_.apply(way.changes); });
-        const bool is_enough = figures_->is_over() && way.bytes <= *figures_->available;
-        QVBoxLayout* words = make_column(nullptr, {}, 0);
-        words->addWidget(make_paragraph(way.label));
-        words->addWidget(
-            make_label("needs " + app::size_in_words(way.bytes) + (is_enough ? ", which fits" : ""), "note"));
+        apply->setToolTip(plain_tooltip(app::describe_setting_changes(suggestion.changes)));
+        apply->setAccessibleName(suggestion.label);
+        connect(apply, &QPushButton::clicked, this, [this, suggestion] { draft_.apply(suggestion.changes); });
+        const bool fits = estimate_->is_over() && suggestion.bytes <= *estimate_->available;
+        QVBoxLayout* labels = make_column(nullptr, {}, 0);
+        labels->addWidget(make_paragraph(suggestion.label));
+        labels->addWidget(
+            make_label("needs " + app::format_size(suggestion.bytes) + (fits ? ", which fits" : ""), "note"));
         auto* entry = new QWidget;
         QHBoxLayout* row = make_row(entry);
-        row->addLayout(words, 1);
+        row->addLayout(labels, 1);
         row->addWidget(apply);
-        ways_->layout()->addWidget(entry);
+        suggestions_->layout()->addWidget(entry);
     }
-    chain_tab_order(ways_->layout(), fold_);
+    chain_tab_order(suggestions_->layout(), expand_button_);
 }
 
 void MemoryCard::add_legend() {
@@ -163,7 +166,7 @@ void MemoryCard::add_legend() {
         row->addWidget(new PartSwatch(part));
         row->addWidget(make_label(kMemoryPartTitles.at(part), "note"), 1);
         QLabel* size =
-            make_label(figures_->parts.at(part) > 0 ? app::size_in_words(figures_->parts.at(part)) : "–");
+            make_label(estimate_->parts.at(part) > 0 ? app::format_size(estimate_->parts.at(part)) : "–");
         size->setFont(scaled_font(0.92));
         row->addWidget(size);
         grid->addLayout(row, part % 3, part / 3);
@@ -172,9 +175,9 @@ void MemoryCard::add_legend() {
     body()->addWidget(legend);
 }
 
-void MemoryCard::show_ways(bool shown) {
-    ways_->setVisible(shown);
-    fold_->setIcon(glyph_icon(shown ? Glyph::Down : Glyph::Right, Tone::Accent));
+void MemoryCard::show_suggestions(bool shown) {
+    suggestions_->setVisible(shown);
+    expand_button_->setIcon(make_icon(shown ? Icon::Down : Icon::Right, ColorRole::Accent));
 }
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// The memory that a rank will need, in its parts, against what is free, and the ways to need less.
+// A rank's estimated memory by component, against the free memory, with suggestions for reducing it.
 #pragma once
 
 #include "app/preflight/check_report.h"
@@ -18,16 +18,16 @@ public:
     MemoryCard(app::ConfigDraft& draft, const app::Preflight& preflight);
 
 private:
-    void follow_check();
-    void show_figures();
+    void on_preflight_changed();
+    void show_estimate();
     void add_legend();
-    void show_ways(bool shown);
+    void show_suggestions(bool shown);
 
     app::ConfigDraft& draft_;
     const app::Preflight& preflight_;
-    std::optional<app::MemoryFigures> figures_;
-    QPushButton* fold_;
-    QWidget* ways_;
+    std::optional<app::ReportedMemory> estimate_;
+    QPushButton* expand_button_;
+    QWidget* suggestions_;
 };
 
 }  // namespace reins::ui

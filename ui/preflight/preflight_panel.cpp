@@ -22,22 +22,22 @@ namespace {
 
 using CheckState = app::Preflight::State;
 
-Mark verdict_mark(const app::Preflight& preflight) {
+Badge verdict_badge(const app::Preflight& preflight) {
     const std::vector<Problem>& problems = preflight.problems();
     switch (preflight.state()) {
         case CheckState::Refused:
-            return {Glyph::Cross, Tone::Danger,
+            return {Icon::Cross, ColorRole::Danger,
                     QString("%1 to fix")
                         .arg(std::ranges::count(problems, Problem::Level::Error, &Problem::level))};
         case CheckState::Checking:
-            return {Glyph::Ring, Tone::Muted, "checking…"};
+            return {Icon::Ring, ColorRole::Muted, "checking…"};
         case CheckState::Unknown:
-            return {Glyph::Alert, Tone::Warning, "not checked"};
+            return {Icon::Alert, ColorRole::Warning, "not checked"};
         case CheckState::Passed:
             break;
     }
-    return problems.empty() ? Mark{Glyph::Check, Tone::Good, "ready to start"}
-                            : Mark{Glyph::Alert, Tone::Warning, "ready to start"};
+    return problems.empty() ? Badge{Icon::Check, ColorRole::Good, "ready to start"}
+                            : Badge{Icon::Alert, ColorRole::Warning, "ready to start"};
 }
 
 }  // namespace
@@ -49,10 +49,10 @@ PreflightPanel::PreflightPanel(app::ConfigDraft& draft, app::Preflight& prefligh
       import_(new SideCard("Imported")),
       probe_(new ProbePage(draft, preflight)) {
     setFixedWidth(356);
-    auto* verdict = new MarkLabel(verdict_mark(preflight), MarkLabel::Look::Pill);
+    auto* verdict = new StateBadge(verdict_badge(preflight), StateBadge::Shape::Pill);
     verdict->setObjectName("verdict");
     connect(&preflight, &app::Preflight::changed, this,
-            [verdict, &preflight] { verdict->set_mark(verdict_mark(preflight)); });
+            [verdict, &preflight] { verdict->set_badge(verdict_badge(preflight)); });
     QHBoxLayout* bar = make_row(nullptr, {0, 0, 14, 0}, 0);
     bar->addWidget(tabs_, 1);
     bar->addWidget(verdict);
@@ -61,7 +61,7 @@ PreflightPanel::PreflightPanel(app::ConfigDraft& draft, app::Preflight& prefligh
     column->addWidget(pages_, 1);
 
     QPushButton* dismiss = make_button("Dismiss", "quiet");
-    connect(dismiss, &QPushButton::clicked, this, &PreflightPanel::forget_import);
+    connect(dismiss, &QPushButton::clicked, this, &PreflightPanel::clear_import);
     import_->add_to_heading(dismiss);
     import_->setObjectName("import notes");
     import_->hide();
@@ -75,12 +75,12 @@ PreflightPanel::PreflightPanel(app::ConfigDraft& draft, app::Preflight& prefligh
     }
     cards->addStretch();
     for (QWidget* page : std::initializer_list<QWidget*>{plan, new DataPage(preflight), probe_}) {
-        QScrollArea* scroller = make_scroller(page);
-        scroller->setFocusPolicy(Qt::TabFocus);
-        scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-        // The cards keep their width whether or not a scroll bar stands beside them.
+        QScrollArea* scroll_area = make_scroll_area(page);
+        scroll_area->setFocusPolicy(Qt::TabFocus);
+        scroll_area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+        // The cards keep their width with or without a scroll bar.
         page->setFixedWidth(width() - 12);
-        pages_->addWidget(scroller);
+        pages_->addWidget(scroll_area);
     }
     connect(tabs_, &QTabBar::currentChanged, pages_, &QStackedWidget::setCurrentIndex);
 }
@@ -100,8 +100,8 @@ void PreflightPanel::show_import(const app::Imported& imported) {
     import_->add_note(
         QString("Read as %1. %2")
             .arg(imported.source, imported.notes.empty()
-                                      ? "All of it was carried over."
-                                      : "What was translated or left out, or is still to add:"));
+                                      ? "Every setting was imported."
+                                      : "These settings were converted, skipped or are still missing:"));
     for (const app::ImportNote& note : imported.notes) {
         QVBoxLayout* entry = make_column(nullptr, {0, 2, 0, 0}, 0);
         if (!note.key.isEmpty()) entry->addWidget(make_paragraph(note.key, "strong"));
@@ -112,7 +112,7 @@ void PreflightPanel::show_import(const app::Imported& imported) {
     show_page(Page::Plan);
 }
 
-void PreflightPanel::forget_import() {
+void PreflightPanel::clear_import() {
     import_->hide();
 }
 

@@ -1,4 +1,4 @@
-// Beside the form: the verdict, over the plan, the data and the reward probe.
+// The panel beside the form: the check's result above the Plan, Data and Rewards pages.
 #pragma once
 
 #include <QWidget>
@@ -26,12 +26,12 @@ public:
 
     PreflightPanel(app::ConfigDraft& draft, app::Preflight& preflight, app::DryRun& dry_run, DraftPane& pane);
 
-    // From its top.
+    // Shows the page, scrolled to the top.
     void show_page(Page page);
-    // Also takes the focus there.
+    // Like show_page(), and also focuses the page.
     void go_to_page(Page page);
     void show_import(const app::Imported& imported);
-    void forget_import();
+    void clear_import();
 
 private:
     QTabBar* tabs_;

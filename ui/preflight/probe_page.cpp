@@ -33,19 +33,19 @@ ProbePage::ProbePage(const app::ConfigDraft& draft, const app::Preflight& prefli
     column->addWidget(scores_);
     column->addStretch();
 
-    pause_.setSingleShot(true);
-    pause_.setInterval(300);
-    connect(&pause_, &QTimer::timeout, this, &ProbePage::score);
+    debounce_timer_.setSingleShot(true);
+    debounce_timer_.setInterval(300);
+    connect(&debounce_timer_, &QTimer::timeout, this, &ProbePage::score);
     connect(button, &QPushButton::clicked, this, &ProbePage::score);
     connect(probe_, &app::RewardProbe::changed, this, &ProbePage::show_scores);
-    connect(&preflight, &app::Preflight::changed, this, &ProbePage::follow_check);
+    connect(&preflight, &app::Preflight::changed, this, &ProbePage::on_preflight_changed);
     connect(probe_, &app::RewardProbe::first_row, this,
             [this](const QString& prompt, const QString& columns) {
-                // What the user has typed stays.
+                // Do not overwrite what the user has typed.
                 for (const auto& [box, text] : {std::pair{prompt_, prompt}, {columns_, columns}}) {
                     if (box->document()->isModified()) continue;
-                    // Opening a configuration must not score, since that runs its code.
-                    const QSignalBlocker unscored(box);
+                    // Opening a configuration must not trigger scoring, since scoring runs its code.
+                    const QSignalBlocker blocker(box);
                     box->setPlainText(text);
                     box->document()->setModified(false);
                 }
@@ -59,13 +59,13 @@ GrowingText* ProbePage::add_box(const QString& title, const QString& placeholder
     box->setAccessibleName(title);
     box->setPlaceholderText(placeholder);
     box->installEventFilter(this);
-    connect(box, &QPlainTextEdit::textChanged, this, &ProbePage::score_soon);
+    connect(box, &QPlainTextEdit::textChanged, this, &ProbePage::schedule_score);
     texts_->add_note(title);
     texts_->body()->addWidget(box);
     return box;
 }
 
-// Here Ctrl+Enter scores, and must not start the run.
+// On this page Ctrl+Enter scores the response, and must not start the run.
 bool ProbePage::eventFilter(QObject* /*watched*/, QEvent* event) {
     if (event->type() != QEvent::ShortcutOverride && event->type() != QEvent::KeyPress) return false;
     const auto* key = static_cast<QKeyEvent*>(event);
@@ -79,64 +79,67 @@ bool ProbePage::eventFilter(QObject* /*watched*/, QEvent* event) {
 
 void ProbePage::showEvent(QShowEvent* /*event*/) {
     show_scores();
-    follow_check();
+    on_preflight_changed();
 }
 
 void ProbePage::hideEvent(QHideEvent* /*event*/) {
-    pause_.stop();
-    // The window may be in its destructor, where no widget can be made. showEvent() catches up.
-    const QSignalBlocker unseen(probe_);
-    probe_->rest();
+    debounce_timer_.stop();
+    // The window may be in its destructor, where no widget can be created. showEvent() updates the scores
+    // later.
+    const QSignalBlocker blocker(probe_);
+    probe_->unload();
 }
 
-void ProbePage::follow_check() {
-    texts_->setVisible(draft_.takes_rewards());
-    if (!draft_.takes_rewards() || probe_->state() == app::RewardProbe::State::Idle) show_scores();
-    if (isVisible() && draft_.takes_rewards() && preflight_.is_current() && preflight_.report().preview)
+void ProbePage::on_preflight_changed() {
+    texts_->setVisible(draft_.uses_rewards());
+    if (!draft_.uses_rewards() || probe_->state() == app::RewardProbe::State::Idle) show_scores();
+    if (isVisible() && draft_.uses_rewards() && preflight_.is_current() && preflight_.report().preview)
         probe_->read_first_row();
 }
 
-void ProbePage::score_soon() {
-    if (isVisible() && !probe_->sends_requests() && !response_->text().isEmpty()) pause_.start();
+void ProbePage::schedule_score() {
+    if (isVisible() && !probe_->sends_requests() && !response_->text().isEmpty()) debounce_timer_.start();
 }
 
 void ProbePage::score() {
-    pause_.stop();
+    debounce_timer_.stop();
     probe_->score({prompt_->text(), columns_->text(), response_->text()});
 }
 
 void ProbePage::show_scores() {
     using State = app::RewardProbe::State;
     scores_->clear();
-    const State state = draft_.takes_rewards() ? probe_->state() : State::Idle;
-    scores_->set_title(state == State::Failed   ? "Not scored"
-                       : draft_.takes_rewards() ? "Reward"
-                                                : "No rewards");
-    restyle(scores_, "trouble", state == State::Failed ? "danger" : "");
-    if (!draft_.takes_rewards()) {
+    const State state = draft_.uses_rewards() ? probe_->state() : State::Idle;
+    scores_->set_title(state == State::Failed  ? "Not scored"
+                       : draft_.uses_rewards() ? "Reward"
+                                               : "No rewards");
+    set_style_property(scores_, "trouble", state == State::Failed ? "danger" : "");
+    if (!draft_.uses_rewards()) {
         scores_->add_note(app::qt(draft_.algorithm()) +
                           " learns from the data alone. See its rows under Data.");
     } else if (state == State::Failed) {
-        scores_->add_note(app::in_brief(probe_->failure()), "")->setToolTip(plain_tip(probe_->failure()));
+        scores_->add_note(app::abbreviated(probe_->failure()), "")
+            ->setToolTip(plain_tooltip(probe_->failure()));
     } else if (state == State::Loading) {
-        scores_->add_note("Loading the rewards. A model that is not here yet is downloaded first.");
+        scores_->add_note("Loading the rewards. A model that is not cached yet is downloaded first.");
     } else if (probe_->rewards().empty()) {
         scores_->add_note(probe_->sends_requests()
                               ? "Type a response and press Score. That sends it to the reward's server."
-                          : response_->text().isEmpty() ? "Type a response to see what each reward gives it."
-                                                        : "Press Score, or type on.");
+                          : response_->text().isEmpty() ? "Type a response to see each reward's score."
+                                                        : "Press Score, or keep typing.");
     } else {
-        scores_->set_figure(app::figure(probe_->total()));
+        scores_->set_value(app::format_number(probe_->total()));
         for (const app::ProbedReward& reward : probe_->rewards()) {
             const QString weight =
-                reward.weight == 1 || !reward.value ? "" : " × " + app::figure(reward.weight);
-            QHBoxLayout* row = scores_->add_fact(
-                reward.name, reward.value ? app::figure(reward.value) + weight : "no score");
+                reward.weight == 1 || !reward.value ? "" : " × " + app::format_number(reward.weight);
+            QHBoxLayout* row = scores_->add_value_row(
+                reward.name, reward.value ? app::format_number(reward.value) + weight : "no score");
             row->itemAt(1)->widget()->setObjectName("probed " + reward.name);
             for (const QString& field : reward.fields)
                 scores_->add_note(field)->setContentsMargins(12, 0, 0, 0);
         }
-        if (probe_->was_cut()) scores_->add_note("The text was cut to fit a reward model.", "warning");
+        if (probe_->was_truncated())
+            scores_->add_note("The text was truncated to fit a reward model.", "warning");
     }
 }
 

@@ -1,4 +1,4 @@
-// Type a response, and see what each reward gives it.
+// The Rewards page: the user types a response and sees each reward's score for it.
 #pragma once
 
 #include <QTimer>
@@ -26,8 +26,8 @@ protected:
 
 private:
     GrowingText* add_box(const QString& title, const QString& placeholder);
-    void follow_check();
-    void score_soon();
+    void on_preflight_changed();
+    void schedule_score();
     void score();
     void show_scores();
 
@@ -39,7 +39,7 @@ private:
     GrowingText* prompt_;
     GrowingText* columns_;
     GrowingText* response_;
-    QTimer pause_;
+    QTimer debounce_timer_;
 };
 
 }  // namespace reins::ui

@@ -17,11 +17,11 @@ ProblemCard::ProblemCard(app::ConfigDraft& draft, app::Preflight& preflight, Dra
       draft_(draft),
       preflight_(preflight),
       pane_(pane),
-      full_(make_button("Check in full", "quiet")) {
+      full_(make_button("Full check", "quiet")) {
     full_->setObjectName("check in full");
-    full_->setToolTip(plain_tip("Also call the rewards, which runs your code and sends requests (F5)"));
+    full_->setToolTip(plain_tooltip("Also call the rewards, which runs your code and sends requests (F5)"));
     add_to_heading(full_);
-    connect(full_, &QPushButton::clicked, &preflight, &app::Preflight::check_in_full);
+    connect(full_, &QPushButton::clicked, &preflight, &app::Preflight::run_full_check);
     connect(&preflight, &app::Preflight::changed, this, &ProblemCard::show_problems);
     show_problems();
 }
@@ -37,9 +37,10 @@ void ProblemCard::show_problems() {
     if (!preflight_.problems().empty()) return;
     const bool passed = preflight_.state() == app::Preflight::State::Passed;
     if (preflight_.is_full()) {
-        add_note(passed ? "All is in order, by the full check." : "Checking in full…");
+        add_note(passed ? "The full check found no problems." : "Running the full check…");
     } else {
-        add_note(passed ? "Models, data and devices are in order." : "Looking at models, data and devices…");
+        add_note(passed ? "Models, data and devices passed the check."
+                        : "Checking models, data and devices…");
     }
 }
 
@@ -49,10 +50,10 @@ QWidget* ProblemCard::make_entry(const Problem& problem) {
     auto* entry = new QWidget;
     QHBoxLayout* heading = make_row(nullptr, {}, 6);
     heading->addWidget(
-        new MarkLabel({error ? Glyph::Cross : Glyph::Alert, error ? Tone::Danger : Tone::Warning}));
+        new StateBadge({error ? Icon::Cross : Icon::Alert, error ? ColorRole::Danger : ColorRole::Warning}));
     heading->addWidget(make_paragraph(key.empty() ? (error ? "Error" : "Warning") : app::qt(key), "strong"),
                        1);
-    // A key with no field came from a file. It stays in the draft until the user says otherwise.
+    // A key without a field came from a file. It stays in the draft until the user removes it.
     const bool has_field = pane_.form().has_field(key);
     const bool is_stray =
         !has_field && std::ranges::count(draft_.resolved().problems, key, &Problem::key) > 0;
@@ -69,10 +70,10 @@ QWidget* ProblemCard::make_entry(const Problem& problem) {
     QLabel* text = make_paragraph(app::qt(problem.message + " " + problem.fix), "note");
     text->setContentsMargins(20, 0, 0, 0);
     column->addWidget(text);
-    if (const Json changes = app::mending_changes(problem); !changes.empty()) {
+    if (const Json changes = app::changes_to_fix(problem); !changes.empty()) {
         QPushButton* fix = make_button({}, "small");
         fix->setObjectName("mend " + app::qt(key));
-        name_fix_button(fix, changes, 250);
+        label_fix_button(fix, changes, 250);
         connect(fix, &QPushButton::clicked, this, [this, changes] { draft_.apply(changes); });
         QHBoxLayout* row = make_row(nullptr, {20, 6, 0, 2});
         row->addWidget(fix);

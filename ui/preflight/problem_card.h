@@ -1,4 +1,4 @@
-// All that is wrong with the draft, each with a way to its field and, where there is one, its fix.
+// Lists the draft's problems, each with a link to its field and, if there is one, a fix button.
 #pragma once
 
 #include "ui/preflight/side_card.h"

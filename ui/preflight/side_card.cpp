@@ -6,12 +6,12 @@ namespace reins::ui {
 
 SideCard::SideCard(const QString& title)
     : title_(make_label(title, "heading")),
-      figure_(make_label({}, "heading")),
+      value_(make_label({}, "heading")),
       heading_(make_row()),
       body_(make_column(nullptr, {}, 6)) {
     setProperty("role", "card");
     heading_->addWidget(title_, 1);
-    heading_->addWidget(figure_);
+    heading_->addWidget(value_);
     QVBoxLayout* column = make_column(this, {16, 12, 16, 13}, 7);
     column->addLayout(heading_);
     column->addLayout(body_);
@@ -21,8 +21,8 @@ void SideCard::set_title(const QString& title) {
     title_->setText(title);
 }
 
-void SideCard::set_figure(const QString& figure) {
-    figure_->setText(figure);
+void SideCard::set_value(const QString& value) {
+    value_->setText(value);
 }
 
 void SideCard::add_to_heading(QWidget* widget) {
@@ -30,7 +30,7 @@ void SideCard::add_to_heading(QWidget* widget) {
 }
 
 void SideCard::clear() {
-    set_figure({});
+    set_value({});
     clear_layout(body_);
 }
 
@@ -41,16 +41,16 @@ QLabel* SideCard::add_note(const QString& text, const char* role) {
     return note;
 }
 
-QHBoxLayout* SideCard::add_fact(const QString& name, const QString& value) {
+QHBoxLayout* SideCard::add_value_row(const QString& name, const QString& value) {
     QHBoxLayout* row = make_row();
     body_->addLayout(row);
     QLabel* label = make_paragraph(name, "muted");
-    QLabel* figure = make_label(value);
+    QLabel* value_label = make_label(value);
     row->addWidget(label, 1);
-    row->addWidget(figure, 0, Qt::AlignTop);
-    // At once, or the card would be laid out empty first, and what lies under it would jump.
+    row->addWidget(value_label, 0, Qt::AlignTop);
+    // Shown now, or the card would first be laid out empty and the cards below it would jump.
     label->show();
-    figure->show();
+    value_label->show();
     return row;
 }
 

@@ -1,4 +1,4 @@
-// A card in the panel beside the form: a title, a figure or a button opposite it, and a body to fill.
+// A card in the preflight panel: a title with a value or a button at its right, above a body layout.
 #pragma once
 
 #include <QFrame>
@@ -14,18 +14,18 @@ public:
     explicit SideCard(const QString& title);
 
     void set_title(const QString& title);
-    void set_figure(const QString& figure);
+    void set_value(const QString& value);
     void add_to_heading(QWidget* widget);
 
     QVBoxLayout* body() const { return body_; }
     void clear();
     QLabel* add_note(const QString& text, const char* role = "note");
-    // A name with its value at the right.
-    QHBoxLayout* add_fact(const QString& name, const QString& value);
+    // Adds a row with a name and a right-aligned value.
+    QHBoxLayout* add_value_row(const QString& name, const QString& value);
 
 private:
     QLabel* title_;
-    QLabel* figure_;
+    QLabel* value_;
     QHBoxLayout* heading_;
     QVBoxLayout* body_;
 };

@@ -1,5 +1,4 @@
-// What stands behind the diagnosis in the banner: its whole text if that is long, the stack and the log's
-// end.
+// The details of the banner's diagnosis: its full text if it is long, the stack trace and the log's tail.
 #pragma once
 
 #include <QWidget>
@@ -13,7 +12,7 @@ struct Diagnosis;
 
 namespace reins::ui {
 
-// Hidden while it has nothing to add.
+// Hidden while there are no details.
 class DiagnosisPanel : public QWidget {
 public:
     DiagnosisPanel();
@@ -21,19 +20,19 @@ public:
     void show_diagnosis(const Diagnosis& diagnosis);
 
 private:
-    struct Part {
+    struct Section {
         QWidget* box;
         QLabel* title;
         QPlainTextEdit* view;
         QString text;
     };
 
-    static Part make_part(const QString& name, int most_lines);
-    static void fill(Part& part, const QString& title, const QString& text, bool from_end);
+    static Section make_section(const QString& name, int max_lines);
+    static void fill(Section& section, const QString& title, const QString& text, bool from_end);
 
-    Part whole_;
-    Part stack_;
-    Part log_;
+    Section full_text_;
+    Section stack_;
+    Section log_;
 };
 
 }  // namespace reins::ui

@@ -10,9 +10,9 @@ namespace reins::ui {
 namespace {
 
 QColor phase_color(const QString& phase) {
-    for (const auto& [name, place] :
+    for (const auto& [name, color_index] :
          {std::pair{"generate", 0}, {"update", 1}, {"reward", 2}, {"reference", 3}, {"evaluate", 5}}) {
-        if (phase == name) return blend(value_color(place), colors().surface, 0.5);
+        if (phase == name) return blend(value_color(color_index), colors().surface, 0.5);
     }
     return blend(colors().muted, colors().surface, phase == "checkpoint" ? 0.55 : 0.3);
 }
@@ -25,7 +25,7 @@ void paint_waiting(QPainter& painter, const QRectF& box) {
     painter.setClipRect(box, Qt::IntersectClip);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(QPen(colors().muted, 1));
-    // On one grid, so that the stripes of neighbouring rows join.
+    // The stripes share one grid, so that they line up across rows.
     constexpr int pitch = 5;
     for (int sum = static_cast<int>(box.left() + box.top()) / pitch * pitch; sum < box.right() + box.bottom();
          sum += pitch)
@@ -39,11 +39,11 @@ void paint_phase(QPainter& painter, const QRectF& box, const QString& phase, dou
     if (box.width() - working.width() >= 1) paint_waiting(painter, box.adjusted(working.width(), 0, 0, 0));
     const QFontMetrics metrics = painter.fontMetrics();
     if (box.height() < metrics.height() || working.width() < 9) return;
-    // Reward and reference begin alike.
-    for (const QString& words : {phase, phase == "reference" ? QString("F") : phase.left(1).toUpper()}) {
-        if (metrics.horizontalAdvance(words) + 2 * words.size() > working.width()) continue;
+    // "reward" and "reference" have the same initial, so reference uses F.
+    for (const QString& label : {phase, phase == "reference" ? QString("F") : phase.left(1).toUpper()}) {
+        if (metrics.horizontalAdvance(label) + 2 * label.size() > working.width()) continue;
         painter.setPen(colors().text);
-        return painter.drawText(working, Qt::AlignCenter, words);
+        return painter.drawText(working, Qt::AlignCenter, label);
     }
 }
 

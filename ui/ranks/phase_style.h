@@ -1,4 +1,4 @@
-// How a phase is drawn on the timeline. It carries its name or first letter, and waiting is hatched.
+// Paints a phase on the timeline: labelled with its name or initial, with waiting time hatched.
 #pragma once
 
 #include <QString>
@@ -9,11 +9,11 @@ class QRectF;
 
 namespace reins::ui {
 
-// In the order of a step.
+// In the order in which a step runs them.
 inline constexpr std::array kPhases = {"load",   "generate", "reward",    "reference",
                                        "update", "evaluate", "checkpoint"};
 
-// The last `waiting` of its width, from 0 to 1, is hatched. Words are left out where they do not fit.
+// Hatches the last `waiting` fraction (0 to 1) of the width. The label is omitted if it does not fit.
 void paint_phase(QPainter& painter, const QRectF& box, const QString& phase, double waiting);
 void paint_waiting(QPainter& painter, const QRectF& box);
 

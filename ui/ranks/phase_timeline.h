@@ -1,4 +1,4 @@
-// The ranks' phases over time, a row for each. The mouse or the arrow keys point at a span.
+// A timeline of phases with one row per rank. The mouse or the arrow keys highlight a span.
 #pragma once
 
 #include <QWidget>
@@ -15,15 +15,15 @@ class PhaseTimeline : public QWidget {
 public:
     explicit PhaseTimeline(const app::PhaseHistory& history);
 
-    // Among many ranks, only the troubled ones and `selected` have a row of full height.
+    // With many ranks, only the unhealthy ones and `selected` get a full-height row.
     void show_ranks(const std::vector<RankStatus>& ranks, std::optional<int> selected);
-    // How many of each rank's last spans are in view.
-    void set_reach(size_t spans);
+    // Sets how many of each rank's latest spans are visible.
+    void set_visible_spans(size_t spans);
 
 signals:
-    // The figures of the span that is pointed at; empty for none.
-    void pointed(const QString& figures);
-    void rank_chosen(int rank);
+    // `text` describes the hovered span, and is empty if there is none.
+    void hovered(const QString& text);
+    void rank_selected(int rank);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
@@ -37,16 +37,16 @@ private:
     struct Row {
         int top = 0;
         int height = 0;
-        std::optional<Mark> trouble;
+        std::optional<Badge> problem;
     };
-    struct Place {
+    struct Position {
         int rank = 0;
         double time = 0;
     };
 
     void fit_range();
-    void point_at(std::optional<Place> place);
-    const PhaseSpan* pointed_span() const;
+    void set_hover(std::optional<Position> position);
+    const PhaseSpan* hovered_span() const;
     QRectF plot() const;
     double x_of(double time) const;
     void paint_axis(QPainter& painter) const;
@@ -54,10 +54,10 @@ private:
 
     const app::PhaseHistory& history_;
     std::vector<Row> rows_;
-    size_t reach_ = 1;
+    size_t visible_spans_ = 1;
     double from_ = 0;
     double to_ = 1;
-    std::optional<Place> pointed_;  // while there is one, the range holds still
+    std::optional<Position> hovered_;  // while set, the time range is frozen
 };
 
 }  // namespace reins::ui

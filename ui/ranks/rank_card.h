@@ -12,8 +12,8 @@ struct RankStatus;
 
 namespace reins::ui {
 
-class MarkLabel;
-class TextLine;
+class StateBadge;
+class ElidedLabel;
 
 class RankCard : public QFrame {
     Q_OBJECT
@@ -24,7 +24,7 @@ public:
     void show_rank(const RankStatus& rank);
 
 signals:
-    void output_wanted(int rank);
+    void output_requested(int rank);
 
 private:
     void show_gpu(const RankStatus& rank);
@@ -32,18 +32,18 @@ private:
     int rank_ = 0;
     QLabel* name_;
     QPushButton* output_;
-    MarkLabel* state_;
-    TextLine* process_;
+    StateBadge* state_;
+    ElidedLabel* process_;
     QLabel* phase_;
     QLabel* speed_;
     QLabel* memory_;
     QLabel* peak_;
     QWidget* gpu_;
-    QLabel* use_;
-    QLabel* heat_;
+    QLabel* utilization_;
+    QLabel* temperature_;
     QLabel* power_;
     QLabel* capacity_;
-    TextLine* collective_;
+    ElidedLabel* collective_;
 };
 
 }  // namespace reins::ui

@@ -10,8 +10,8 @@
 namespace reins::ui {
 namespace {
 
-constexpr int kLowestTile = 20;
-constexpr int kTallestTile = 44;
+constexpr int kMinTileHeight = 20;
+constexpr int kMaxTileHeight = 44;
 
 }  // namespace
 
@@ -26,14 +26,14 @@ void RankTiles::show_ranks(const std::vector<RankStatus>& ranks, int selected) {
     selected_ = selected;
     tiles_.clear();
     for (const RankStatus& rank : ranks) {
-        tiles_ << Tile{rank_mark(rank), is_troubled(rank)};
-        if (rank.state == RankState::Ok) tiles_.back().mark.word = app::qt(rank.beat.phase);
+        tiles_ << Tile{rank_badge(rank), is_unhealthy(rank)};
+        if (rank.state == RankState::Ok) tiles_.back().badge.text = app::qt(rank.heartbeat.phase);
     }
-    setMinimumHeight(kLowestTile * static_cast<int>((tiles_.size() + columns() - 1) / columns()));
+    setMinimumHeight(kMinTileHeight * static_cast<int>((tiles_.size() + columns() - 1) / columns()));
     update();
 }
 
-// A row is mostly one machine's eight GPUs.
+// With many ranks, a row usually corresponds to one node's eight GPUs.
 int RankTiles::columns() const {
     return tiles_.size() <= 8 ? 2 : tiles_.size() <= 24 ? 4 : 8;
 }
@@ -41,7 +41,7 @@ int RankTiles::columns() const {
 QRectF RankTiles::box_of(int rank) const {
     const int rows = static_cast<int>((tiles_.size() + columns() - 1) / columns());
     const int row = rank / columns();
-    const QSizeF size(static_cast<double>(width()) / columns(), std::min(kTallestTile, height() / rows));
+    const QSizeF size(static_cast<double>(width()) / columns(), std::min(kMaxTileHeight, height() / rows));
     return {QPointF(rank % columns() * size.width(), row * size.height()), size};
 }
 
@@ -57,22 +57,22 @@ void RankTiles::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     for (int rank = 0; rank < tiles_.size(); ++rank) {
-        const auto& [mark, troubled] = tiles_[rank];
-        const QColor ink = color(mark.tone);
+        const auto& [badge, unhealthy] = tiles_[rank];
+        const QColor color = role_color(badge.color_role);
         const QRectF box = box_of(rank).adjusted(1.5, 1, -1.5, -1);
         painter.setPen(rank == selected_ ? QPen(hasFocus() ? c.accent : c.text, 1.6)
-                                         : QPen(troubled ? ink : c.border, 1));
-        painter.setBrush(troubled ? ink : c.surface);
+                                         : QPen(unhealthy ? color : c.border, 1));
+        painter.setBrush(unhealthy ? color : c.surface);
         painter.drawRoundedRect(box, 4, 4);
-        paint_glyph(painter, QRectF(box.left() + 6, box.top(), 12, box.height()), mark.glyph,
-                    troubled ? c.surface : ink);
-        painter.setFont(scaled_font(0.92, troubled ? QFont::Bold : QFont::Normal));
-        painter.setPen(troubled ? c.surface : c.text);
+        paint_icon(painter, QRectF(box.left() + 6, box.top(), 12, box.height()), badge.icon,
+                   unhealthy ? c.surface : color);
+        painter.setFont(scaled_font(0.92, unhealthy ? QFont::Bold : QFont::Normal));
+        painter.setPen(unhealthy ? c.surface : c.text);
         painter.drawText(box.adjusted(22, 0, 0, 0), Qt::AlignVCenter,
                          (columns() == 2 ? "rank " : "") + QString::number(rank));
         if (columns() == 8) continue;
-        painter.setPen(troubled ? c.surface : c.muted);
-        painter.drawText(box.adjusted(0, 0, -7, 0), Qt::AlignVCenter | Qt::AlignRight, mark.word);
+        painter.setPen(unhealthy ? c.surface : c.muted);
+        painter.drawText(box.adjusted(0, 0, -7, 0), Qt::AlignVCenter | Qt::AlignRight, badge.text);
     }
 }
 
@@ -81,14 +81,14 @@ bool RankTiles::event(QEvent* event) {
     const auto* help = static_cast<QHelpEvent*>(event);
     if (const int rank = rank_at(help->pos()); rank >= 0) {
         QToolTip::showText(help->globalPos(),
-                           QString("Rank %1: %2").arg(rank).arg(tiles_[rank].mark.word.toHtmlEscaped()), this,
-                           box_of(rank).toRect());
+                           QString("Rank %1: %2").arg(rank).arg(tiles_[rank].badge.text.toHtmlEscaped()),
+                           this, box_of(rank).toRect());
     }
     return true;
 }
 
 void RankTiles::mousePressEvent(QMouseEvent* event) {
-    if (const int rank = rank_at(event->position()); rank >= 0) emit rank_chosen(rank);
+    if (const int rank = rank_at(event->position()); rank >= 0) emit rank_selected(rank);
 }
 
 void RankTiles::keyPressEvent(QKeyEvent* event) {
@@ -97,7 +97,7 @@ void RankTiles::keyPressEvent(QKeyEvent* event) {
                                       {Qt::Key_Up, -columns()},
                                       {Qt::Key_Down, columns()}}) {
         if (event->key() != key) continue;
-        if (const int rank = selected_ + stride; rank >= 0 && rank < tiles_.size()) emit rank_chosen(rank);
+        if (const int rank = selected_ + stride; rank >= 0 && rank < tiles_.size()) emit rank_selected(rank);
         return;
     }
     QWidget::keyPressEvent(event);

@@ -1,4 +1,4 @@
-// Many ranks at a glance: a tile for each, of which the mouse or the arrow keys choose one.
+// An overview of many ranks, one tile each. The mouse or the arrow keys select a tile.
 #pragma once
 
 #include <QWidget>
@@ -16,7 +16,7 @@ public:
     void show_ranks(const std::vector<RankStatus>& ranks, int selected);
 
 signals:
-    void rank_chosen(int rank);
+    void rank_selected(int rank);
 
 protected:
     bool event(QEvent* event) override;
@@ -26,8 +26,8 @@ protected:
 
 private:
     struct Tile {
-        Mark mark;  // with the phase as the word of a rank that is well
-        bool troubled = false;
+        Badge badge;  // for a healthy rank, the text is its phase
+        bool unhealthy = false;
     };
 
     int columns() const;

@@ -12,14 +12,14 @@
 #include "ui/ranks/timeline_card.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/notice.h"
+#include "ui/widgets/notice_stack.h"
 #include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {
 
-// With more, cards would push the timeline out of sight.
-constexpr size_t kMostRankCards = 4;
+// More cards than this would push the timeline out of view.
+constexpr size_t kMaxRankCards = 4;
 
 }  // namespace
 
@@ -32,10 +32,9 @@ RanksPage::RanksPage(app::AttachedRun& run)
       tiles_(new RankTiles),
       timeline_(new PhaseTimeline(run.phases())),
       timeline_card_(new TimelineCard(timeline_, run.phases())),
-      no_timeline_(
-          make_paragraph("No timeline of phases has come from these ranks. A live run sends it only to "
-                         "a window on its own machine.",
-                         "note")) {
+      no_timeline_(make_paragraph("No timeline has been received from these ranks. A live run sends it only "
+                                  "to a window on the same machine.",
+                                  "note")) {
     restart_->setObjectName("restart");
     grid_->setSpacing(kGap);
     grid_->setColumnStretch(0, 1);
@@ -49,17 +48,17 @@ RanksPage::RanksPage(app::AttachedRun& run)
     column->addWidget(timeline_card_);
     column->addWidget(no_timeline_);
     column->addStretch(1);
-    QScrollArea* scroller = make_scroller(content_);
-    scroller->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
-    make_column(this)->addWidget(notice_ = new NoticeOr(scroller));
-    setFocusProxy(scroller);
+    QScrollArea* scroll_area = make_scroll_area(content_);
+    scroll_area->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    make_column(this)->addWidget(notice_ = new NoticeStack(scroll_area));
+    setFocusProxy(scroll_area);
 
-    const auto choose = [this](int rank) {
-        chosen_ = rank;
+    const auto select = [this](int rank) {
+        selected_ = rank;
         show_status();
     };
-    connect(tiles_, &RankTiles::rank_chosen, this, choose);
-    connect(timeline_, &PhaseTimeline::rank_chosen, this, choose);
+    connect(tiles_, &RankTiles::rank_selected, this, select);
+    connect(timeline_, &PhaseTimeline::rank_selected, this, select);
     connect(&run, &app::AttachedRun::status_changed, this, &RanksPage::show_status);
     connect(&run.events(), &app::EventTable::rowsInserted, this, &RanksPage::show_status);
 }
@@ -68,13 +67,13 @@ void RanksPage::showEvent(QShowEvent* /*event*/) {
     show_status();
 }
 
-// A new diagnosis turns the page to its rank, and then leaves the choice to the user.
+// A new diagnosis selects its rank once. After that the user's selection wins.
 int RanksPage::rank_to_show(const Status& status) {
-    const std::optional<int> blamed = status.diagnosis ? status.diagnosis->rank : std::nullopt;
-    if (std::exchange(blamed_, blamed) != blamed && blamed) chosen_ = blamed;
-    if (chosen_ >= 0 && *chosen_ < std::ssize(status.ranks)) return *chosen_;
-    const auto troubled = std::ranges::find_if(status.ranks, is_troubled);
-    return troubled != status.ranks.end() ? static_cast<int>(troubled - status.ranks.begin()) : 0;
+    const std::optional<int> diagnosed = status.diagnosis ? status.diagnosis->rank : std::nullopt;
+    if (std::exchange(diagnosed_, diagnosed) != diagnosed && diagnosed) selected_ = diagnosed;
+    if (selected_ >= 0 && *selected_ < std::ssize(status.ranks)) return *selected_;
+    const auto unhealthy = std::ranges::find_if(status.ranks, is_unhealthy);
+    return unhealthy != status.ranks.end() ? static_cast<int>(unhealthy - status.ranks.begin()) : 0;
 }
 
 void RanksPage::show_cards(const Status& status, std::optional<int> only) {
@@ -85,7 +84,7 @@ void RanksPage::show_cards(const Status& status, std::optional<int> only) {
             cards_ << new RankCard;
             grid_->addWidget(cards_.back(), i / 2, only ? 1 : i % 2, Qt::AlignTop);
             cards_.back()->show();
-            connect(cards_.back(), &RankCard::output_wanted, this, &RanksPage::output_wanted);
+            connect(cards_.back(), &RankCard::output_requested, this, &RanksPage::output_requested);
         }
         chain_tab_order(content_->layout(), focusProxy());
     }
@@ -99,12 +98,12 @@ void RanksPage::show_status() {
     const Status none;
     const Status& status = run_.status() ? *run_.status() : none;
     const app::RunEvent* restart = run_.last_restart();
-    restart_->say(restart != nullptr && !status.diagnosis ? app::in_brief(restart->text) : "",
-                  Banner::Level::Warning);
+    restart_->show_message(restart != nullptr && !status.diagnosis ? app::abbreviated(restart->text) : "",
+                           Banner::Level::Warning);
     diagnosis_->show_diagnosis(status.diagnosis.value_or(Diagnosis{}));
 
     const std::optional<int> only =
-        status.ranks.size() > kMostRankCards ? std::optional(rank_to_show(status)) : std::nullopt;
+        status.ranks.size() > kMaxRankCards ? std::optional(rank_to_show(status)) : std::nullopt;
     show_cards(status, only);
     timeline_->show_ranks(status.ranks, only);
     const bool has_phases = run_.phases().end() > 0;
@@ -116,7 +115,8 @@ void RanksPage::show_status() {
     } else if (has_ended(status.state)) {
         notice_->show_notice("No rank was started", "The Log tab says why.");
     } else {
-        notice_->show_notice("The ranks have not started yet", "They start once the models' files are here.");
+        notice_->show_notice("The ranks have not started yet",
+                             "They start once the model files are downloaded.");
     }
 }
 

@@ -1,5 +1,4 @@
-// The Ranks tab: what stands behind a diagnosis, the ranks as cards or tiles, and the timeline of their
-// phases.
+// The Ranks tab: the details of a diagnosis, the ranks as cards or tiles, and the phase timeline.
 #pragma once
 
 #include <QWidget>
@@ -19,7 +18,7 @@ namespace reins::ui {
 
 class Banner;
 class DiagnosisPanel;
-class NoticeOr;
+class NoticeStack;
 class PhaseTimeline;
 class RankCard;
 class RankTiles;
@@ -31,7 +30,7 @@ public:
     explicit RanksPage(app::AttachedRun& run);
 
 signals:
-    void output_wanted(int rank);
+    void output_requested(int rank);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -50,10 +49,10 @@ private:
     PhaseTimeline* timeline_;
     QWidget* timeline_card_;
     QLabel* no_timeline_;
-    NoticeOr* notice_;
+    NoticeStack* notice_;
     QList<RankCard*> cards_;
-    std::optional<int> chosen_;
-    std::optional<int> blamed_;  // by the diagnosis, when it was last looked at
+    std::optional<int> selected_;
+    std::optional<int> diagnosed_;  // the rank that the diagnosis named at the last update
 };
 
 }  // namespace reins::ui

@@ -6,13 +6,13 @@
 #include "ui/ranks/phase_style.h"
 #include "ui/ranks/phase_timeline.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/choice.h"
-#include "ui/widgets/text_line.h"
+#include "ui/widgets/combo_box.h"
+#include "ui/widgets/elided_label.h"
 
 namespace reins::ui {
 namespace {
 
-// Only of the phases that this run has gone through.
+// Lists only the phases that this run has been through.
 class PhaseLegend : public QWidget {
 public:
     explicit PhaseLegend(const app::PhaseHistory& history) : history_(history) {}
@@ -45,27 +45,29 @@ private:
 
 TimelineCard::TimelineCard(PhaseTimeline* timeline, const app::PhaseHistory& history) {
     setProperty("role", "card");
-    auto* reach = new Choice;
-    reach->setAccessibleName("Range of the timeline");
-    for (const int spans : {16, 80, static_cast<int>(app::kMostSpans)})
-        reach->addItem(QString("Last %1 phases").arg(spans), spans);
-    const auto apply_reach = [timeline, reach] { timeline->set_reach(reach->currentData().toUInt()); };
-    connect(reach, &QComboBox::currentIndexChanged, this, apply_reach);
+    auto* range = new ComboBox;
+    range->setAccessibleName("Range of the timeline");
+    for (const int spans : {16, 80, static_cast<int>(app::kMaxSpansPerRank)})
+        range->addItem(QString("Last %1 phases").arg(spans), spans);
+    const auto apply_range = [timeline, range] {
+        timeline->set_visible_spans(range->currentData().toUInt());
+    };
+    connect(range, &QComboBox::currentIndexChanged, this, apply_range);
 
     auto* legend = new PhaseLegend(history);
     legend->setFixedHeight(18);
-    auto* figures = new TextLine;
-    figures->setObjectName("span figures");
-    connect(timeline, &PhaseTimeline::pointed, this, [figures, legend](const QString& text) {
-        figures->set_text(text.isEmpty() ? "Point at a phase for its figures." : "", text);
+    auto* details = new ElidedLabel;
+    details->setObjectName("span figures");
+    connect(timeline, &PhaseTimeline::hovered, this, [details, legend](const QString& text) {
+        details->set_text(text.isEmpty() ? "Hover over a phase for its timing." : "", text);
         legend->update();
     });
-    apply_reach();
+    apply_range();
 
     QHBoxLayout* heading = make_row(nullptr, {}, 12);
     heading->addWidget(make_label("Phases", "heading"));
-    heading->addWidget(figures, 1);
-    heading->addWidget(reach);
+    heading->addWidget(details, 1);
+    heading->addWidget(range);
     QVBoxLayout* column = make_column(this, {16, 8, 12, 10}, 4);
     column->addLayout(heading);
     column->addWidget(legend);

@@ -1,4 +1,4 @@
-// The timeline of phases with its legend, its range and the figures of the span that is pointed at.
+// The phase timeline with its legend, its range selector and the details of the hovered span.
 #pragma once
 
 #include <QFrame>

@@ -14,7 +14,7 @@ ConfigPage::ConfigPage(app::AttachedRun& run) {
     connect(&run, &app::AttachedRun::config_changed, text,
             [text, &run] { text->setPlainText(run.config_text()); });
     QPushButton* copy = make_button("New run from this");
-    connect(copy, &QPushButton::clicked, this, &ConfigPage::copy_wanted);
+    connect(copy, &QPushButton::clicked, this, &ConfigPage::copy_requested);
 
     QHBoxLayout* row = make_row();
     row->addWidget(make_paragraph("Every setting, with the defaults filled in.", "muted"), 1);

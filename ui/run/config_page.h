@@ -1,4 +1,4 @@
-// The Configuration tab: every setting of the run, as its config.json has them.
+// The Configuration tab: every setting in the run's config.json.
 #pragma once
 
 #include <QWidget>
@@ -16,7 +16,7 @@ public:
     explicit ConfigPage(app::AttachedRun& run);
 
 signals:
-    void copy_wanted();
+    void copy_requested();
 };
 
 }  // namespace reins::ui

@@ -3,13 +3,13 @@
 #include <QMenu>
 
 #include "app/widgets/formatting.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
 
 namespace reins::ui {
 
 FollowUpButton::FollowUpButton(app::Host host, QString folder)
-    : QPushButton(glyph_icon(Glyph::Plus), "Build on it"),
+    : QPushButton(make_icon(Icon::Plus), "Build on it"),
       host_(std::move(host)),
       folder_(std::move(folder)),
       menu_(new QMenu(this)) {
@@ -17,23 +17,23 @@ FollowUpButton::FollowUpButton(app::Host host, QString folder)
     setToolTip("Open the form for a new run that uses this run's model");
     setFocusPolicy(Qt::TabFocus);
     setAutoDefault(true);
-    connect(this, &QPushButton::clicked, this, &FollowUpButton::offer);
+    connect(this, &QPushButton::clicked, this, &FollowUpButton::show_menu);
     hide();
 }
 
-void FollowUpButton::offer() {
-    app::ask_finished_run(
+void FollowUpButton::show_menu() {
+    app::request_finished_run(
         host_, this, folder_,
         [this](const app::FinishedRun& run) {
             menu_->clear();
             for (const app::FollowUp& each : app::follow_ups(run))
-                menu_->addAction(each.title, this, [this, each] { emit chosen(each); });
-            pop_up_under(menu_, this);
+                menu_->addAction(each.title, this, [this, each] { emit selected(each); });
+            popup_below(menu_, this);
         },
         [this](const QString& message) {
             menu_->clear();
             menu_->addAction(app::one_line("This run's model cannot be read. " + message))->setEnabled(false);
-            pop_up_under(menu_, this);
+            popup_below(menu_, this);
         });
 }
 

@@ -1,4 +1,4 @@
-// On a finished run: the menu of new runs that can start from it.
+// A finished run's button, with a menu of new runs that can start from its model.
 #pragma once
 
 #include <QPushButton>
@@ -14,10 +14,10 @@ public:
     FollowUpButton(app::Host host, QString folder);
 
 signals:
-    void chosen(const reins::app::FollowUp& follow_up);
+    void selected(const reins::app::FollowUp& follow_up);
 
 private:
-    void offer();
+    void show_menu();
 
     app::Host host_;
     QString folder_;

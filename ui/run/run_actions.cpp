@@ -4,17 +4,17 @@
 #include <algorithm>
 
 #include "app/run/attached_run.h"
-#include "ui/theme/glyph.h"
-#include "ui/window/trust_question.h"
+#include "ui/theme/icon.h"
+#include "ui/window/trust_dialog.h"
 
 namespace reins::ui {
 
 RunActions::RunActions(QObject* parent)
     : QObject(parent),
       pause_(new QAction(this)),
-      adjust_(new QAction(glyph_icon(Glyph::Curve), "Adjust…", this)),
-      checkpoint_(new QAction(glyph_icon(Glyph::Flag), "Checkpoint", this)),
-      stop_(new QAction(glyph_icon(Glyph::Square), "Stop", this)) {
+      adjust_(new QAction(make_icon(Icon::Curve), "Adjust…", this)),
+      checkpoint_(new QAction(make_icon(Icon::Flag), "Checkpoint", this)),
+      stop_(new QAction(make_icon(Icon::Square), "Stop", this)) {
     pause_->setObjectName("pause");
     pause_->setShortcut(QKeySequence("Ctrl+P"));
     adjust_->setObjectName("adjust");
@@ -27,11 +27,11 @@ RunActions::RunActions(QObject* parent)
     stop_->setShortcut(QKeySequence("Ctrl+."));
 
     connect(pause_, &QAction::triggered, this, [this] {
-        if (!offers_resume()) return run_->pause();
+        if (!shows_resume()) return run_->pause();
         if (run_->is_live()) return run_->resume();
         with_trust(qobject_cast<QWidget*>(this->parent()), *run_, [run = &*run_] { run->resume(); });
     });
-    connect(adjust_, &QAction::triggered, this, &RunActions::adjust_wanted);
+    connect(adjust_, &QAction::triggered, this, &RunActions::adjust_requested);
     connect(checkpoint_, &QAction::triggered, this, [this] { run_->checkpoint(); });
     connect(stop_, &QAction::triggered, this, [this] { run_->stop(); });
     just_attached_.setSingleShot(true);
@@ -47,7 +47,7 @@ void RunActions::attach(app::AttachedRun* run) {
     show_status();
 }
 
-bool RunActions::offers_resume() const {
+bool RunActions::shows_resume() const {
     if (run_ == nullptr || !run_->status()) return false;
     const Status& status = *run_->status();
     return has_ended(status.state) || status.state == RunState::Paused;
@@ -56,25 +56,25 @@ bool RunActions::offers_resume() const {
 void RunActions::show_status() {
     const bool known = run_ != nullptr && run_->status() && run_->link().is_up();
     const Status status = known ? *run_->status() : Status{.state = RunState::Finished};
-    // From the first status on, since a click waits while the view is being built.
+    // Timed from the first status, since a click stays queued while the view is being built.
     if (known && !std::exchange(has_seen_status_, true))
         just_attached_.start(2 * QApplication::doubleClickInterval());
-    const bool is_ours = status.watched.empty();
-    const bool steerable = is_ours && !has_ended(status.state) && status.pending != "stop";
+    const bool is_managed = status.watched.empty();
+    const bool controllable = is_managed && !has_ended(status.state) && status.pending != "stop";
     const bool restartable =
-        is_ours && (status.state == RunState::Stopped || status.state == RunState::Failed);
-    if (const QString text = offers_resume() ? "Resume" : "Pause"; text != pause_->text()) {
+        is_managed && (status.state == RunState::Stopped || status.state == RunState::Failed);
+    if (const QString text = shows_resume() ? "Resume" : "Pause"; text != pause_->text()) {
         pause_->setText(text);
-        pause_->setIcon(glyph_icon(offers_resume() ? Glyph::Play : Glyph::Pause));
+        pause_->setIcon(make_icon(shows_resume() ? Icon::Play : Icon::Pause));
     }
-    pause_->setToolTip(restartable       ? "Go on from the last checkpoint (Ctrl+P)"
-                       : offers_resume() ? "Go on training (Ctrl+P)"
-                                         : "Pause at the end of this step (Ctrl+P)");
+    pause_->setToolTip(restartable      ? "Resume from the last checkpoint (Ctrl+P)"
+                       : shows_resume() ? "Resume training (Ctrl+P)"
+                                        : "Pause at the end of this step (Ctrl+P)");
     pause_->setEnabled(restartable
                            ? !run_->is_restarting()
-                           : steerable && status.state != RunState::Starting && status.pending != "pause");
-    adjust_->setEnabled(known && run_->takes_changes());
-    checkpoint_->setEnabled(steerable && status.state != RunState::Starting &&
+                           : controllable && status.state != RunState::Starting && status.pending != "pause");
+    adjust_->setEnabled(known && run_->accepts_changes());
+    checkpoint_->setEnabled(controllable && status.state != RunState::Starting &&
                             status.pending != "checkpoint");
     const bool hangs = std::ranges::any_of(status.ranks, [](const RankStatus& rank) {
         return rank.state == RankState::Stalled || rank.state == RankState::Silent;
@@ -83,8 +83,8 @@ void RunActions::show_status() {
         !hangs ? "Save at the end of this step, and stop. It can be resumed. (Ctrl+.)"
         : status.pending == "stop"
             ? "Stop now, without saving (Ctrl+.)"
-            : "Stop, and save if the rank goes on. A second press stops without saving. (Ctrl+.)");
-    stop_->setEnabled((steerable || (hangs && is_ours && !has_ended(status.state))) &&
+            : "Stop, and save if the rank recovers. A second press stops without saving. (Ctrl+.)");
+    stop_->setEnabled((controllable || (hangs && is_managed && !has_ended(status.state))) &&
                       !just_attached_.isActive());
 }
 

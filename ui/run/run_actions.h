@@ -1,4 +1,4 @@
-// Pause, resume, adjust, checkpoint and stop, shared by the menu and the run's header.
+// The pause, resume, adjust, checkpoint and stop actions, shared by the menu and the run header.
 #pragma once
 
 #include <QAction>
@@ -16,15 +16,15 @@ class RunActions : public QObject {
 public:
     explicit RunActions(QObject* parent);
 
-    // Null while no run is shown.
+    // Pass null while no run is shown.
     void attach(app::AttachedRun* run);
     QList<QAction*> all() const { return {pause_, adjust_, checkpoint_, stop_}; }
 
 signals:
-    void adjust_wanted();
+    void adjust_requested();
 
 private:
-    bool offers_resume() const;
+    bool shows_resume() const;
     void show_status();
 
     app::AttachedRun* run_ = nullptr;
@@ -32,7 +32,8 @@ private:
     QAction* adjust_;
     QAction* checkpoint_;
     QAction* stop_;
-    // Stop appears where Start was, and must not take the second click of a double click.
+    // Briefly disables Stop, which appears where Start was and must not receive the second click of a double
+    // click.
     QTimer just_attached_;
     bool has_seen_status_ = false;
 };

@@ -7,13 +7,13 @@
 #include "app/run/attached_run.h"
 #include "app/widgets/formatting.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/elided_label.h"
 #include "ui/widgets/state_badge.h"
-#include "ui/widgets/text_line.h"
 
 namespace reins::ui {
 namespace {
 
-constexpr int kProgressParts = 1000;
+constexpr int kProgressMaximum = 1000;
 
 }  // namespace
 
@@ -22,14 +22,14 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
       follow_up_(follow_up),
       name_(make_label({}, "title")),
       watched_(make_label({}, "note")),
-      state_(new MarkLabel({}, MarkLabel::Look::Pill)),
-      words_(new TextLine),
+      state_(new StateBadge({}, StateBadge::Shape::Pill)),
+      summary_(new ElidedLabel),
       progress_(new QProgressBar) {
-    name_->setToolTip(plain_tip(run.folder()));
+    name_->setToolTip(plain_tooltip(run.folder()));
     watched_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     watched_->hide();
     state_->setObjectName("run state");
-    progress_->setRange(0, kProgressParts);
+    progress_->setRange(0, kProgressMaximum);
     progress_->setTextVisible(false);
     progress_->setAccessibleName("Progress");
 
@@ -41,7 +41,7 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
     row->addSpacing(4);
     row->addWidget(state_);
     row->addSpacing(4);
-    row->addWidget(words_, 1);
+    row->addWidget(summary_, 1);
     for (QAction* action : actions) {
         auto* button = new QToolButton;
         button->setObjectName(action->objectName());
@@ -64,16 +64,16 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
 void RunHeader::show_status() {
     const std::optional<Status>& status = run_.status();
     name_->setText(fontMetrics().elidedText(app::one_line(run_.name()), Qt::ElideMiddle, 220));
-    if (!run_.link().trouble.isEmpty()) return state_->set_mark({Glyph::Alert, Tone::Warning, "no link"});
-    if (!status) return state_->set_mark({Glyph::Ring, Tone::Muted, "reading"});
-    state_->set_mark(run_.is_restarting() ? Mark{Glyph::Ring, Tone::Accent, "resuming"}
-                                          : run_mark(status->state));
-    QStringList words{app::progress_in_words(*status), app::outcome_in_words(*status)};
+    if (!run_.link().error.isEmpty()) return state_->set_badge({Icon::Alert, ColorRole::Warning, "offline"});
+    if (!status) return state_->set_badge({Icon::Ring, ColorRole::Muted, "loading"});
+    state_->set_badge(run_.is_restarting() ? Badge{Icon::Ring, ColorRole::Accent, "resuming"}
+                                           : run_badge(status->state));
+    QStringList parts{app::format_run_progress(*status), app::format_run_outcome(*status)};
     if (const app::RunEvent* restart = run_.last_restart())
-        words << app::counted(restart->restart, "restart");
-    words.removeAll(QString());
-    words_->set_text(words.join(" · "));
-    // None of the others applies to a finished run.
+        parts << app::counted(restart->restart, "restart");
+    parts.removeAll(QString());
+    summary_->set_text(parts.join(" · "));
+    // The other buttons do not apply to a finished run.
     const bool finished = status->state == RunState::Finished;
     const bool watched = !status->watched.empty();
     for (QWidget* button : buttons_) button->setVisible(!finished && !watched);
@@ -84,8 +84,8 @@ void RunHeader::show_status() {
             .arg(app::one_line(app::qt(status->watched))));
     const int64_t done = status->download ? status->download->done_bytes : status->step;
     const int64_t total = status->download ? status->download->total_bytes : status->steps;
-    progress_->setValue(total > 0 ? static_cast<int>(done * kProgressParts / total) : 0);
-    restyle(progress_, "idle", has_ended(status->state));
+    progress_->setValue(total > 0 ? static_cast<int>(done * kProgressMaximum / total) : 0);
+    set_style_property(progress_, "idle", has_ended(status->state));
 }
 
 }  // namespace reins::ui

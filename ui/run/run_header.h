@@ -12,8 +12,8 @@ class AttachedRun;
 
 namespace reins::ui {
 
-class MarkLabel;
-class TextLine;
+class StateBadge;
+class ElidedLabel;
 
 class RunHeader : public QWidget {
     Q_OBJECT
@@ -29,9 +29,9 @@ private:
     QWidget* follow_up_;
     QList<QWidget*> buttons_;
     QLabel* name_;
-    QLabel* watched_;  // in the place of the buttons
-    MarkLabel* state_;
-    TextLine* words_;
+    QLabel* watched_;  // replaces the buttons
+    StateBadge* state_;
+    ElidedLabel* summary_;
     QProgressBar* progress_;
 };
 

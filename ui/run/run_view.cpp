@@ -17,18 +17,18 @@
 #include "ui/samples/samples_page.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/notice.h"
+#include "ui/widgets/notice_stack.h"
 
 namespace reins::ui {
 
-RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<QAction*>& actions)
+RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<QAction*>& actions)
     : run_(run),
       diagnosis_(new Banner("Show the ranks")),
       alerts_(new AlertBanner(run)),
       outcome_(Banner::dismissable()),
       tabs_(new QTabWidget),
       samples_(new SamplesPage(run)) {
-    auto* curves = new CurvesPage(run, choices);
+    auto* curves = new CurvesPage(run, options);
     auto* ranks = new RanksPage(run);
     auto* config = new ConfigPage(run);
     auto* log = new LogPage(run);
@@ -49,31 +49,31 @@ RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<
     QVBoxLayout* column = make_column(content, {}, 4);
     column->addLayout(top);
     column->addWidget(tabs_, 1);
-    auto* notice = new NoticeOr(content);
+    auto* notice = new NoticeStack(content);
     notice->show_content();
     make_column(this)->addWidget(notice);
 
-    connect(curves, &CurvesPage::samples_wanted, this, [this](int step) {
+    connect(curves, &CurvesPage::samples_requested, this, [this](int step) {
         samples_->show_step(step);
         show_tab(Samples);
     });
-    connect(curves, &CurvesPage::sample_wanted, this, [this](int step, int64_t place) {
-        samples_->show_sample(step, place);
+    connect(curves, &CurvesPage::sample_requested, this, [this](int step, int64_t ordinal) {
+        samples_->show_sample(step, ordinal);
         show_tab(Samples);
     });
-    connect(curves, &CurvesPage::fork_wanted, this, &RunView::fork_wanted);
-    connect(ranks, &RanksPage::output_wanted, this, [this, log](int rank) {
+    connect(curves, &CurvesPage::fork_requested, this, &RunView::fork_requested);
+    connect(ranks, &RanksPage::output_requested, this, [this, log](int rank) {
         log->show_rank(rank);
         show_tab(Log);
     });
-    connect(config, &ConfigPage::copy_wanted, this, &RunView::copy_wanted);
-    connect(follow_up, &FollowUpButton::chosen, this, &RunView::follow_up_wanted);
+    connect(config, &ConfigPage::copy_requested, this, &RunView::copy_requested);
+    connect(follow_up, &FollowUpButton::selected, this, &RunView::follow_up_requested);
     connect(tabs_, &QTabWidget::currentChanged, this,
-            [this](int tab) { diagnosis_->offer_action(tab != Ranks); });
+            [this](int tab) { diagnosis_->set_action_visible(tab != Ranks); });
     connect(tabs_, &QTabWidget::currentChanged, this, &RunView::tab_shown);
-    connect(diagnosis_, &Banner::action_chosen, this, [this] { show_tab(Ranks); });
+    connect(diagnosis_, &Banner::action_triggered, this, [this] { show_tab(Ranks); });
     connect(&run, &app::AttachedRun::refused, this,
-            [this](const QString& message) { outcome_->say(message); });
+            [this](const QString& message) { outcome_->show_message(message); });
     connect_alerts();
     connect(&run, &app::AttachedRun::unreadable, notice, [notice](const QString& message) {
         notice->show_notice("This run cannot be read",
@@ -87,14 +87,14 @@ RunView::RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<
 
 void RunView::connect_alerts() {
     tabs_->setCornerWidget(alerts_->list_corner());
-    connect(alerts_, &AlertBanner::curve_wanted, this, &RunView::show_step_on_curves);
-    connect(alerts_, &AlertBanner::samples_wanted, this, [this](int step) {
+    connect(alerts_, &AlertBanner::curve_requested, this, &RunView::show_step_on_curves);
+    connect(alerts_, &AlertBanner::samples_requested, this, [this](int step) {
         samples_->show_step(step);
         show_tab(Samples);
     });
-    connect(alerts_, &AlertBanner::phrases_wanted, this, &RunView::show_rising_phrases);
-    connect(alerts_, &AlertBanner::fork_wanted, this, &RunView::fork_wanted);
-    connect(alerts_, &AlertBanner::change_wanted, this, &RunView::adjust);
+    connect(alerts_, &AlertBanner::phrases_requested, this, &RunView::show_rising_phrases);
+    connect(alerts_, &AlertBanner::fork_requested, this, &RunView::fork_requested);
+    connect(alerts_, &AlertBanner::change_requested, this, &RunView::adjust);
 }
 
 void RunView::list_alerts() {
@@ -104,7 +104,7 @@ void RunView::list_alerts() {
 void RunView::adjust(const QString& setting) {
     auto* dialog = new LiveChangeDialog(run_, setting, this);
     connect(dialog, &LiveChangeDialog::changed, this,
-            [this](const QString& in_words) { outcome_->say(in_words, Banner::Level::Done); });
+            [this](const QString& message) { outcome_->show_message(message, Banner::Level::Done); });
     dialog->open();
 }
 
@@ -134,9 +134,10 @@ void RunView::show_rising_phrases() {
 
 void RunView::show_diagnosis() {
     const std::optional<Status>& status = run_.status();
-    if (!status || !status->diagnosis) return diagnosis_->say({});
-    diagnosis_->say(app::in_brief(app::qt(status->diagnosis->text)),
-                    status->state == RunState::Failed ? Banner::Level::Error : Banner::Level::Warning);
+    if (!status || !status->diagnosis) return diagnosis_->show_message({});
+    diagnosis_->show_message(
+        app::abbreviated(app::qt(status->diagnosis->text)),
+        status->state == RunState::Failed ? Banner::Level::Error : Banner::Level::Warning);
 }
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// One run: its header over its five tabs.
+// The view of one run: a header above five tabs.
 #pragma once
 
 #include <QWidget>
@@ -10,7 +10,7 @@ class QTabWidget;
 
 namespace reins::app {
 class AttachedRun;
-struct CurveChoices;
+struct CurveOptions;
 }  // namespace reins::app
 
 namespace reins::ui {
@@ -26,26 +26,26 @@ public:
     enum Tab { Curves, Samples, Ranks, Configuration, Log };
     static constexpr std::array kTabTitles = {"Curves", "Samples", "Ranks", "Configuration", "Log"};
 
-    // `run` and `choices` must outlive the view.
-    RunView(app::AttachedRun& run, app::CurveChoices& choices, const QList<QAction*>& actions);
+    // `run` and `options` must outlive the view.
+    RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<QAction*>& actions);
 
     void show_tab(int tab);
     void find_samples();
     void list_alerts();
-    // Asks for a live change, beginning at that setting.
+    // Opens the live change dialog with the focus on `setting`.
     void adjust(const QString& setting = {});
-    // Goes to the curves and pins the cursor at the step. With a metric, also goes to its plot.
+    // Shows the Curves tab and pins the cursor at `step`. Also scrolls to the plot of `metric`, if given.
     void show_step_on_curves(int step, const QString& metric = {});
-    // As show_tab(), but the focus stays where it is.
+    // Like show_tab(), but does not move the focus.
     void restore_tab(int tab);
     void show_rising_phrases();
 
 signals:
-    void copy_wanted();
-    // From the last checkpoint before that step.
-    void fork_wanted(int step);
+    void copy_requested();
+    // Requests a fork from the last checkpoint before `step`.
+    void fork_requested(int step);
     void tab_shown(int tab);
-    void follow_up_wanted(const reins::app::FollowUp& follow_up);
+    void follow_up_requested(const reins::app::FollowUp& follow_up);
 
 private:
     void connect_alerts();
@@ -54,7 +54,7 @@ private:
     app::AttachedRun& run_;
     Banner* diagnosis_;
     AlertBanner* alerts_;
-    Banner* outcome_;  // of a command
+    Banner* outcome_;  // shows the result of a command
     QTabWidget* tabs_;
     SamplesPage* samples_;
 };

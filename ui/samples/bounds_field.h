@@ -1,5 +1,4 @@
-// A field for a number or a range of numbers. A text that is neither is marked, and leaves the range as it
-// was.
+// A line edit for a number or a range. Invalid text is flagged, and leaves the range unchanged.
 #pragma once
 
 #include <QLineEdit>
@@ -18,14 +17,14 @@ public:
     void set_bounds(const app::Bounds& bounds);
 
 signals:
-    // Only when the user changes them.
+    // Emitted only for edits by the user, not by set_bounds().
     void bounds_edited();
 
 protected:
     void focusOutEvent(QFocusEvent* event) override;
 
 private:
-    void mark_refused(bool refused);
+    void set_invalid(bool invalid);
 
     bool is_signed_;
     app::Bounds bounds_;

@@ -1,4 +1,4 @@
-// Export: the selected rows or the whole search, as CSV or JSON Lines.
+// Exports the selected rows or all search results as CSV or JSON Lines.
 #pragma once
 
 #include <QPointer>
@@ -13,23 +13,23 @@ class AttachedRun;
 namespace reins::ui {
 
 class Banner;
-class SampleRows;
+class SampleTableView;
 
 class ExportButton : public QPushButton {
     Q_OBJECT
 
 public:
-    // `outcome` is where it tells how an export ended.
-    ExportButton(app::AttachedRun& run, const SampleRows& rows, Banner& outcome);
+    // `outcome` shows the result of each export.
+    ExportButton(app::AttachedRun& run, const SampleTableView& rows, Banner& outcome);
 
 private:
-    void list_choices();
-    void ask_for_file(app::ExportOrder order, int64_t count);
-    void start(const app::ExportOrder& order, int64_t count);
+    void fill_menu();
+    void ask_for_file(app::SampleExportRequest request, int64_t count);
+    void start(const app::SampleExportRequest& request, int64_t count);
     void show_state();
 
     app::AttachedRun& run_;
-    const SampleRows& rows_;
+    const SampleTableView& rows_;
     Banner& outcome_;
     QPointer<app::SampleExport> export_;
 };

@@ -9,7 +9,7 @@
 #include "app/widgets/formatting.h"
 #include "ui/samples/bounds_field.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/choice.h"
+#include "ui/widgets/combo_box.h"
 
 namespace reins::ui {
 namespace {
@@ -24,7 +24,7 @@ FilterPanel::FilterPanel(app::SampleFilter filter, const app::SampleSummary& run
     setObjectName("filters");
     setProperty("role", "popup");
     setAttribute(Qt::WA_DeleteOnClose);
-    setAttribute(Qt::WA_NoMouseReplay);  // else a click on its button would open it again
+    setAttribute(Qt::WA_NoMouseReplay);  // otherwise the click on its button that closes it would reopen it
     form_->setContentsMargins(14, 12, 14, 12);
     form_->setHorizontalSpacing(kGap);
     form_->setVerticalSpacing(8);
@@ -38,17 +38,17 @@ FilterPanel::FilterPanel(app::SampleFilter filter, const app::SampleSummary& run
     for (const app::ColumnSummary& column : run.columns) {
         if (column.is_scalar) add_column(column);
     }
-    QScrollArea* scroller = make_scroller(form_->parentWidget());
-    scroller->setFocusPolicy(Qt::NoFocus);
-    scroller->viewport()->setAutoFillBackground(false);
-    make_column(this)->addWidget(scroller);
+    QScrollArea* scroll_area = make_scroll_area(form_->parentWidget());
+    scroll_area->setFocusPolicy(Qt::NoFocus);
+    scroll_area->viewport()->setAutoFillBackground(false);
+    make_column(this)->addWidget(scroll_area);
 }
 
-void FilterPanel::pop_up_under(const QWidget* button) {
+void FilterPanel::popup_below(const QWidget* button) {
     ensurePolished();
-    const QSize wanted = form_->parentWidget()->sizeHint() + QSize(2, 2);
-    const bool scrolls = wanted.height() > kFilterPanelHeight;
-    resize(wanted.width() + (scrolls ? 12 : 0), std::min(wanted.height(), kFilterPanelHeight));
+    const QSize preferred = form_->parentWidget()->sizeHint() + QSize(2, 2);
+    const bool scrolls = preferred.height() > kFilterPanelHeight;
+    resize(preferred.width() + (scrolls ? 12 : 0), std::min(preferred.height(), kFilterPanelHeight));
     move(button->mapToGlobal(QPoint(button->width() - width(), button->height() + 2)));
     show();
     findChild<QLineEdit*>()->setFocus();
@@ -71,12 +71,12 @@ void FilterPanel::add_range(const QString& label, app::Bounds app::SampleFilter:
 }
 
 void FilterPanel::add_finish(const QStringList& finishes) {
-    auto* choice = new Choice;
+    auto* choice = new ComboBox;
     choice->setObjectName("finish filter");
     choice->setAccessibleName("Filter by finish reason");
     choice->addItem("Any reason", QString());
     for (const QString& finish : finishes) {
-        if (!finish.isEmpty()) choice->addItem(app::one_line(app::finish_in_words(finish)), finish);
+        if (!finish.isEmpty()) choice->addItem(app::one_line(app::format_finish_reason(finish)), finish);
     }
     choice->setCurrentIndex(std::max(0, choice->findData(filter_.finish)));
     connect(choice, &QComboBox::activated, this, [this, choice] {
@@ -86,28 +86,28 @@ void FilterPanel::add_finish(const QStringList& finishes) {
     form_->addRow(make_label("Finish"), choice);
 }
 
-// A list where the values are few, and else a field.
+// Uses a combo box if the column has few values, otherwise a line edit.
 void FilterPanel::add_column(const app::ColumnSummary& column) {
     const auto set = [this, name = column.name](const QVariant& value) {
         filter_.columns.erase(name);
         if (value.isValid()) filter_.columns[name] = value.toString();
         emit edited(filter_);
     };
-    const auto chosen = filter_.columns.find(column.name);
+    const auto current = filter_.columns.find(column.name);
     QWidget* field = nullptr;
     if (column.values) {
-        auto* choice = new Choice;
+        auto* choice = new ComboBox;
         choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
         choice->addItem("Any value");
         for (const QString& value : *column.values)
             choice->addItem(
                 value.trimmed().isEmpty() ? '"' + app::one_line(value) + '"' : app::one_line(value), value);
-        if (chosen != filter_.columns.end()) choice->setCurrentIndex(choice->findData(chosen->second));
+        if (current != filter_.columns.end()) choice->setCurrentIndex(choice->findData(current->second));
         connect(choice, &QComboBox::activated, this, [set, choice] { set(choice->currentData()); });
         field = choice;
     } else {
-        auto* line = new QLineEdit(chosen != filter_.columns.end() ? chosen->second : QString());
-        line->setPlaceholderText("Any value; type a whole one");
+        auto* line = new QLineEdit(current != filter_.columns.end() ? current->second : QString());
+        line->setPlaceholderText("Any value; exact match");
         connect(line, &QLineEdit::textEdited, this,
                 [set](const QString& text) { set(text.isEmpty() ? QVariant() : text); });
         field = line;

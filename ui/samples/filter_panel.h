@@ -1,4 +1,4 @@
-// The pop-up with the filters that have no room in the search bar: reward, length, rank, finish and data
+// The pop-up for the filters that do not fit in the search bar: reward, length, rank, finish reason and data
 // columns.
 #pragma once
 
@@ -11,14 +11,14 @@ class QFormLayout;
 
 namespace reins::ui {
 
-// It deletes itself when it closes.
+// Deletes itself when it closes.
 class FilterPanel : public QFrame {
     Q_OBJECT
 
 public:
     FilterPanel(app::SampleFilter filter, const app::SampleSummary& run, QWidget* parent);
 
-    void pop_up_under(const QWidget* button);
+    void popup_below(const QWidget* button);
 
 signals:
     void edited(const reins::app::SampleFilter& filter);

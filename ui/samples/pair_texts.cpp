@@ -11,18 +11,18 @@
 namespace reins::ui {
 namespace {
 
-Mark margin_mark(std::optional<double> margin) {
-    const QString words = "margin " + app::figure(margin);
-    if (margin > 0.0) return {Glyph::Check, Tone::Good, words + ", ranked right"};
-    if (margin && *margin < 0) return {Glyph::Cross, Tone::Danger, words + ", ranked wrong"};
-    return {Glyph::Hollow, Tone::Muted, margin == 0.0 ? words + ", a tie" : words};
+Badge margin_badge(std::optional<double> margin) {
+    const QString description = "margin " + app::format_number(margin);
+    if (margin > 0.0) return {Icon::Check, ColorRole::Good, description + ", ranked right"};
+    if (margin && *margin < 0) return {Icon::Cross, ColorRole::Danger, description + ", ranked wrong"};
+    return {Icon::Hollow, ColorRole::Muted, margin == 0.0 ? description + ", a tie" : description};
 }
 
 }  // namespace
 
 PairTexts::PairTexts()
     : prompt_(new LongText("Pair's prompt")),
-      margin_(new MarkLabel({}, MarkLabel::Look::Pill)),
+      margin_(new StateBadge({}, StateBadge::Shape::Pill)),
       texts_{new TokenText("Chosen"), new TokenText("Rejected")} {
     margin_->setObjectName("margin");
     margin_->setFont(scaled_font(0.92));
@@ -50,15 +50,16 @@ PairTexts::PairTexts()
 
 void PairTexts::show_pair(const app::FullSample& selected) {
     prompt_->set_prompt(selected.sample.prompt, !selected.sample.user_message.isEmpty());
-    margin_->set_mark(margin_mark(selected.sample.margin));
+    margin_->set_badge(margin_badge(selected.sample.margin));
     for (int side = 0; side < 2; ++side) {
         const app::FullSample* full = (side == 0) == (selected.sample.origin == app::Origin::Chosen)
                                           ? &selected
                                           : selected.counterpart.get();
         TokenText& text = *texts_.at(side);
         full != nullptr ? text.set_response(full->sample.response, full->tokens) : text.set_response({});
-        text.setPlaceholderText(full != nullptr ? "The text is empty." : "Its record has not been read.");
-        rewards_.at(side)->setText(full != nullptr ? "reward " + app::figure(full->sample.reward) : "");
+        text.setPlaceholderText(full != nullptr ? "The text is empty." : "This text has not been loaded.");
+        rewards_.at(side)->setText(full != nullptr ? "reward " + app::format_number(full->sample.reward)
+                                                   : "");
     }
 }
 

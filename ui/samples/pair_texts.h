@@ -1,4 +1,4 @@
-// A preference pair: its prompt and margin, over its chosen and its rejected text side by side.
+// A preference pair: its prompt and margin, above the chosen and rejected texts side by side.
 #pragma once
 
 #include <QWidget>
@@ -13,7 +13,7 @@ struct FullSample;
 namespace reins::ui {
 
 class LongText;
-class MarkLabel;
+class StateBadge;
 class TokenText;
 
 class PairTexts : public QWidget {
@@ -25,7 +25,7 @@ public:
 
 private:
     LongText* prompt_;
-    MarkLabel* margin_;
+    StateBadge* margin_;
     std::array<TokenText*, 2> texts_;  // chosen, rejected
     std::array<QLabel*, 2> rewards_{};
 };

@@ -4,9 +4,9 @@
 #include <QScrollBar>
 #include <QTableView>
 
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/text_line.h"
+#include "ui/widgets/elided_label.h"
 
 namespace reins::ui {
 
@@ -14,12 +14,13 @@ using app::RisingPhrases;
 
 PhrasesCard::PhrasesCard(app::SampleService& service)
     : phrases_(service),
-      fold_(make_button("Rising phrases", "fold")),
-      state_(new TextLine),
+      expand_button_(make_button("Rising phrases", "fold")),
+      state_(new ElidedLabel),
       list_(make_table("Rising phrases", &phrases_)) {
     setProperty("role", "card");
-    fold_->setObjectName("fold phrases");
-    fold_->setToolTip("What the policy has begun to say. Choose a phrase to search for it.");
+    expand_button_->setObjectName("fold phrases");
+    expand_button_->setToolTip(
+        "Phrases that the policy uses more and more often. Select one to search for it.");
     state_->setObjectName("phrases state");
     state_->setFont(scaled_font(0.92));
     list_->setProperty("role", "bare");
@@ -33,18 +34,18 @@ PhrasesCard::PhrasesCard(app::SampleService& service)
     header->setSectionResizeMode(QHeaderView::ResizeToContents);
     header->setSectionResizeMode(RisingPhrases::Phrase, QHeaderView::Stretch);
     QHBoxLayout* heading = make_row(nullptr, {0, 0, 8, 0});
-    heading->addWidget(fold_);
+    heading->addWidget(expand_button_);
     heading->addWidget(state_, 1);
     QVBoxLayout* column = make_column(this, {4, 2, 4, 2}, 0);
     column->addLayout(heading);
     column->addWidget(list_);
     column->addStretch();
 
-    connect(fold_, &QPushButton::clicked, this, [this] {
-        folded_ = !folded_;
+    connect(expand_button_, &QPushButton::clicked, this, [this] {
+        collapsed_ = !collapsed_;
         show_state();
     });
-    const auto choose = [this](const QModelIndex& row) { emit phrase_chosen(phrases_.at(row.row()).text); };
+    const auto choose = [this](const QModelIndex& row) { emit phrase_selected(phrases_.at(row.row()).text); };
     connect(list_, &QTableView::clicked, this, choose);
     connect(list_, &QTableView::activated, this, choose);
     connect(&phrases_, &RisingPhrases::modelAboutToBeReset, this, [this] {
@@ -62,18 +63,18 @@ PhrasesCard::PhrasesCard(app::SampleService& service)
     show_state();
 }
 
-void PhrasesCard::unfold() {
-    folded_ = false;
-    fold_->setFocus(Qt::OtherFocusReason);
-    wants_focus_ = true;
+void PhrasesCard::expand() {
+    collapsed_ = false;
+    expand_button_->setFocus(Qt::OtherFocusReason);
+    focus_pending_ = true;
     show_state();
 }
 
 bool PhrasesCard::shows_list() const {
-    return !folded_ && phrases_.rowCount() > 0;
+    return !collapsed_ && phrases_.rowCount() > 0;
 }
 
-void PhrasesCard::mark(const QString& search) {
+void PhrasesCard::highlight(const QString& search) {
     if (std::exchange(search_, search) != search) select(search);
 }
 
@@ -89,27 +90,27 @@ void PhrasesCard::set_rows(int rows) {
 }
 
 void PhrasesCard::show_state() {
-    fold_->setIcon(glyph_icon(folded_ ? Glyph::Right : Glyph::Down, Tone::Muted));
+    expand_button_->setIcon(make_icon(collapsed_ ? Icon::Right : Icon::Down, ColorRole::Muted));
     QStringList leading;
-    for (int row = 0; folded_ && row < phrases_.rowCount(); ++row) {
+    for (int row = 0; collapsed_ && row < phrases_.rowCount(); ++row) {
         leading << QString("“%1” %2").arg(phrases_.at(row).text,
-                                          phrases_.index(row, RisingPhrases::Shares).data().toString());
+                                          phrases_.index(row, RisingPhrases::Fractions).data().toString());
     }
-    state_->set_text(leading.isEmpty() ? phrases_.state_in_words() : leading.join("     "));
+    state_->set_text(leading.isEmpty() ? phrases_.status_text() : leading.join("     "));
     list_->setVisible(shows_list());
-    if (shows_list() && std::exchange(wants_focus_, false) && fold_->hasFocus()) {
+    if (shows_list() && std::exchange(focus_pending_, false) && expand_button_->hasFocus()) {
         list_->setFocus(Qt::OtherFocusReason);
         if (!list_->selectionModel()->hasSelection()) list_->selectRow(0);
     }
-    emit reshaped();
+    emit layout_changed();
 }
 
 void PhrasesCard::showEvent(QShowEvent* /*event*/) {
-    phrases_.set_watched(true);
+    phrases_.set_visible(true);
 }
 
 void PhrasesCard::hideEvent(QHideEvent* /*event*/) {
-    phrases_.set_watched(false);
+    phrases_.set_visible(false);
 }
 
 }  // namespace reins::ui

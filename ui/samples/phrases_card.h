@@ -1,4 +1,4 @@
-// Rising phrases, in a card that is one line high while it is folded or has none.
+// The Rising phrases card. It is one line high while collapsed or empty.
 #pragma once
 
 #include <QFrame>
@@ -10,7 +10,7 @@ class QTableView;
 
 namespace reins::ui {
 
-class TextLine;
+class ElidedLabel;
 
 class PhrasesCard : public QFrame {
     Q_OBJECT
@@ -18,16 +18,16 @@ class PhrasesCard : public QFrame {
 public:
     explicit PhrasesCard(app::SampleService& service);
 
-    // Also takes the focus, when the list is there.
-    void unfold();
+    // Also focuses the list, once it has rows.
+    void expand();
     bool shows_list() const;
-    // Selects the phrase that is being searched for, if it is one of them.
-    void mark(const QString& search);
+    // Selects the phrase that equals `search`, if it is listed.
+    void highlight(const QString& search);
     void set_rows(int rows);
 
 signals:
-    void phrase_chosen(const QString& phrase);
-    void reshaped();
+    void phrase_selected(const QString& phrase);
+    void layout_changed();
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -38,14 +38,14 @@ private:
     void show_state();
 
     app::RisingPhrases phrases_;
-    QPushButton* fold_;
-    TextLine* state_;
+    QPushButton* expand_button_;
+    ElidedLabel* state_;
     QTableView* list_;
     QString search_;
-    QString current_;  // the phrase that the keyboard is on
+    QString current_;  // the current row's phrase, restored after a model reset
     int scrolled_to_ = 0;
-    bool folded_ = false;
-    bool wants_focus_ = false;
+    bool collapsed_ = false;
+    bool focus_pending_ = false;
 };
 
 }  // namespace reins::ui

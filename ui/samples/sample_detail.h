@@ -1,4 +1,5 @@
-// One sample in full: the texts of each pass or of its pair, token by token, and beside them its figures.
+// One sample in full: the texts of each generation pass or of its preference pair, token by token, beside its
+// stats.
 #pragma once
 
 #include <QTimer>
@@ -18,9 +19,9 @@ class AttachedRun;
 namespace reins::ui {
 
 class LongText;
-class MarkLabel;
+class StateBadge;
 class PairTexts;
-class SampleSide;
+class SampleSidePanel;
 class TokenBar;
 class TokenText;
 
@@ -30,38 +31,38 @@ class SampleDetail : public QWidget {
 public:
     explicit SampleDetail(app::AttachedRun& run);
 
-    // Null for none. It asks for the whole record itself.
+    // Null clears the view. The full record is requested from the sample service.
     void show_sample(const app::Sample* sample);
-    // Null while none is shown.
+    // Null while no sample is shown.
     const app::SharedSample& shown() const { return shown_; }
 
 private:
-    struct Pass {
+    struct PassWidgets {
         QWidget* box;
         QLabel* title;
         QLabel* response_title;
-        MarkLabel* selected;
-        MarkLabel* scored;
-        MarkLabel* trained;
+        StateBadge* selected;
+        StateBadge* scored;
+        StateBadge* trained;
         LongText* prompt;
         TokenText* response;
     };
 
-    Pass make_pass(int pass);
+    PassWidgets make_pass(int pass);
     void open(const QString& id);
-    void show_full(const app::SharedSample& full, const QString& in_its_place = {});
-    void show_pass(const Pass& pass, const app::FullSample* record, bool of_two);
+    void show_full(const app::SharedSample& full, const QString& placeholder = {});
+    void show_pass(const PassWidgets& pass, const app::FullSample* record, bool has_two_passes);
 
     app::AttachedRun& run_;
-    QString wanted_;
+    QString requested_id_;
     app::SharedSample shown_;
-    std::unique_ptr<QObject> asking_;
-    QTimer slow_;
+    std::unique_ptr<QObject> request_context_;
+    QTimer loading_timer_;
     QPushButton* follow_;
-    QPushButton* try_;
-    std::array<Pass, 2> passes_;
+    QPushButton* try_prompt_;
+    std::array<PassWidgets, 2> passes_;
     PairTexts* pair_;
-    SampleSide* side_;
+    SampleSidePanel* side_;
     TokenBar* bar_;
 };
 

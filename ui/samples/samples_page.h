@@ -1,5 +1,4 @@
-// The Samples tab: the search, rising phrases and the search's share by step, the table, and the selected
-// sample.
+// The Samples tab: the search bar, rising phrases, the match rate by step, the table and the selected sample.
 #pragma once
 
 #include <QWidget>
@@ -14,12 +13,12 @@ class AttachedRun;
 namespace reins::ui {
 
 class Banner;
-class NoticeOr;
+class NoticeStack;
 class PhrasesCard;
 class SampleDetail;
-class SampleRows;
+class SampleTableView;
 class SearchBar;
-class SharePlot;
+class MatchRatePlot;
 
 class SamplesPage : public QWidget {
     Q_OBJECT
@@ -27,10 +26,10 @@ class SamplesPage : public QWidget {
 public:
     explicit SamplesPage(app::AttachedRun& run);
 
-    // Only that step's samples, the best first.
+    // Shows only the samples of `step`, best first.
     void show_step(int step);
-    // Likewise, with the sample that has this Sample::place selected.
-    void show_sample(int step, int64_t place);
+    // Like show_step(), and selects the sample with this Sample::ordinal.
+    void show_sample(int step, int64_t ordinal);
     void show_rising_phrases();
     void focus_filter();
 
@@ -42,26 +41,26 @@ protected:
 private:
     QWidget* make_count();
     void connect_search();
-    void shape_cards();
+    void update_cards();
     void show_selected();
     void show_state();
     void show_count();
-    void show_trouble();
+    void show_errors();
 
     app::AttachedRun& run_;
     SearchBar* search_;
     QLabel* count_;
     QLabel* activity_;
     Banner* failure_;
-    Banner* damage_;
+    Banner* damaged_banner_;
     PhrasesCard* phrases_;
-    SharePlot* share_;
-    SampleRows* rows_;
-    NoticeOr* notice_;
+    MatchRatePlot* match_rate_;
+    SampleTableView* rows_;
+    NoticeStack* notice_;
     SampleDetail* detail_;
     QSplitter* splitter_;
-    int64_t damaged_lines_ = 0;  // that have been told of
-    bool made_room_ = false;
+    int64_t damaged_lines_ = 0;  // the count that was last reported
+    bool enlarged_detail_ = false;
 };
 
 }  // namespace reins::ui

@@ -11,15 +11,15 @@
 #include "app/widgets/formatting.h"
 #include "ui/samples/bounds_field.h"
 #include "ui/samples/filter_panel.h"
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/choice.h"
+#include "ui/widgets/combo_box.h"
 #include "ui/widgets/tab_order.h"
 
 namespace reins::ui {
 namespace {
 
-constexpr int kTypingRestMs = 120;
+constexpr int kTypingDebounceMs = 120;
 constexpr int kSplitChoicesWithoutSets = 3;
 
 }  // namespace
@@ -29,7 +29,7 @@ SearchBar::SearchBar(const app::SampleService& service)
       text_(new QLineEdit),
       scope_(make_button({})),
       step_(new BoundsField("step", false)),
-      split_(new Choice),
+      split_(new ComboBox),
       more_(make_button("Filters")),
       clear_(make_button("Clear", "quiet")),
       row_(make_row(nullptr, {}, 6)),
@@ -37,7 +37,7 @@ SearchBar::SearchBar(const app::SampleService& service)
     text_->setObjectName("sample filter");
     text_->setPlaceholderText("Search every sample");
     text_->setAccessibleName("Search the samples");
-    text_->addAction(glyph_icon(Glyph::Search, Tone::Muted), QLineEdit::LeadingPosition);
+    text_->addAction(make_icon(Icon::Search, ColorRole::Muted), QLineEdit::LeadingPosition);
     text_->setMinimumWidth(150);
     scope_->setObjectName("search scope");
     scope_->setToolTip("How the search matches, and where it looks");
@@ -58,17 +58,17 @@ SearchBar::SearchBar(const app::SampleService& service)
     column->addLayout(row_);
     column->addWidget(chips_);
 
-    typing_.setSingleShot(true);
-    typing_.setInterval(kTypingRestMs);
-    connect(&typing_, &QTimer::timeout, this, &SearchBar::changed);
-    const auto take_fields = [this] {
+    debounce_timer_.setSingleShot(true);
+    debounce_timer_.setInterval(kTypingDebounceMs);
+    connect(&debounce_timer_, &QTimer::timeout, this, &SearchBar::changed);
+    const auto read_fields = [this] {
         app::SampleFilter filter = filter_;
         filter.text = text_->text();
         filter.step = step_->bounds();
-        take_typed(filter);
+        set_filter_debounced(filter);
     };
-    connect(text_, &QLineEdit::textEdited, this, take_fields);
-    connect(step_, &BoundsField::bounds_edited, this, take_fields);
+    connect(text_, &QLineEdit::textEdited, this, read_fields);
+    connect(step_, &BoundsField::bounds_edited, this, read_fields);
     for (QLineEdit* field : std::initializer_list<QLineEdit*>{text_, step_}) {
         connect(field, &QLineEdit::returnPressed, this, [this] {
             set_filter(filter_);
@@ -77,8 +77,8 @@ SearchBar::SearchBar(const app::SampleService& service)
     }
     connect(more_, &QPushButton::clicked, this, [this] {
         auto* panel = new FilterPanel(filter_, service_.summary(), this);
-        connect(panel, &FilterPanel::edited, this, &SearchBar::take_typed);
-        panel->pop_up_under(more_);
+        connect(panel, &FilterPanel::edited, this, &SearchBar::set_filter_debounced);
+        panel->popup_below(more_);
     });
     connect(clear_, &QPushButton::clicked, this, [this] {
         set_filter({});
@@ -108,47 +108,47 @@ QMenu* SearchBar::make_scope_menu() {
     add_group(&app::SampleFilter::match,
               {"&Text, also inside a word", "&Phrase of whole words", "All these &words, in any order"});
     menu->addSeparator();
-    add_group(&app::SampleFilter::place, {"&Anywhere", "In &responses", "In pr&ompts", "In data &columns"});
+    add_group(&app::SampleFilter::field, {"&Anywhere", "In &responses", "In pr&ompts", "In data &columns"});
     return menu;
 }
 
 void SearchBar::set_up_split() {
-    split_->addItems({"All samples", "Training", "Held out"});
+    split_->addItems({"All samples", "Training", "Eval"});
     split_->setObjectName("split filter");
     split_->setAccessibleName("Filter by split");
     split_->setFixedWidth(120);
     split_->view()->setMinimumWidth(220);
-    connect(split_, &QComboBox::activated, this, [this](int place) {
+    connect(split_, &QComboBox::activated, this, [this](int index) {
         app::SampleFilter filter = filter_;
         const QVariant set = split_->currentData();
-        filter.held_out = place > 0 ? std::optional(place > 1) : std::nullopt;
+        filter.is_eval = index > 0 ? std::optional(index > 1) : std::nullopt;
         filter.set = set.isValid() ? std::optional(set.toString()) : std::nullopt;
         set_filter(filter);
     });
-    connect(&service_, &app::SampleService::progressed, this, &SearchBar::list_sets);
+    connect(&service_, &app::SampleService::summary_changed, this, &SearchBar::list_sets);
     list_sets();
 }
 
 void SearchBar::list_sets() {
     for (const QString& set : service_.summary().sets) {
         if (split_->count() == kSplitChoicesWithoutSets) {
-            split_->addItem("Held out, in no named set", QString(""));
+            split_->addItem("Eval, in no named set", QString(""));
             split_->setFixedWidth(150);
         }
-        if (split_->findData(set) < 0) split_->addItem("Held out: " + app::one_line(set), set);
+        if (split_->findData(set) < 0) split_->addItem("Eval: " + app::one_line(set), set);
     }
 }
 
 void SearchBar::set_filter(const app::SampleFilter& filter) {
     filter_ = filter;
-    typing_.stop();
+    debounce_timer_.stop();
     show_filter();
     emit changed();
 }
 
-void SearchBar::take_typed(const app::SampleFilter& filter) {
+void SearchBar::set_filter_debounced(const app::SampleFilter& filter) {
     filter_ = filter;
-    typing_.start();
+    debounce_timer_.start();
     show_filter();
 }
 
@@ -163,15 +163,15 @@ void SearchBar::add_widget(QWidget* widget) {
 
 void SearchBar::show_filter() {
     constexpr std::array matches = {"Text", "Phrase", "Words"};
-    constexpr std::array places = {" anywhere", " in responses", " in prompts", " in columns"};
+    constexpr std::array scopes = {" anywhere", " in responses", " in prompts", " in columns"};
     if (text_->text() != filter_.text) text_->setText(filter_.text);
     scope_->setText(QString(matches.at(static_cast<size_t>(filter_.match))) +
-                    places.at(static_cast<size_t>(filter_.place)));
+                    scopes.at(static_cast<size_t>(filter_.field)));
     step_->set_bounds(filter_.step);
-    split_->setCurrentIndex(filter_.set         ? split_->findData(*filter_.set)
-                            : !filter_.held_out ? 0
-                            : *filter_.held_out ? 2
-                                                : 1);
+    split_->setCurrentIndex(filter_.set        ? split_->findData(*filter_.set)
+                            : !filter_.is_eval ? 0
+                            : *filter_.is_eval ? 2
+                                               : 1);
     clear_->setEnabled(filter_ != app::SampleFilter{});
     show_chips();
 }
@@ -181,14 +181,14 @@ void SearchBar::show_chips() {
     clear_layout(row);
     const auto add = [&](const QString& name, const QString& value,
                          const std::function<void(app::SampleFilter&)>& drop) {
-        const QString words = app::one_line(name + ' ' + value);
-        QPushButton* chip =
-            make_button(fontMetrics().elidedText(words, Qt::ElideMiddle, 220).replace('&', "&&"), "small");
+        const QString description = app::one_line(name + ' ' + value);
+        QPushButton* chip = make_button(
+            fontMetrics().elidedText(description, Qt::ElideMiddle, 220).replace('&', "&&"), "small");
         chip->setObjectName("chip " + name);
-        chip->setIcon(glyph_icon(Glyph::Cross, Tone::Muted));
+        chip->setIcon(make_icon(Icon::Cross, ColorRole::Muted));
         chip->setIconSize({12, 12});
-        chip->setToolTip(plain_tip("Remove the filter: " + words));
-        chip->setAccessibleName("Remove the filter: " + words);
+        chip->setToolTip(plain_tooltip("Remove the filter: " + description));
+        chip->setAccessibleName("Remove the filter: " + description);
         connect(chip, &QPushButton::clicked, this, [this, drop] {
             app::SampleFilter filter = filter_;
             drop(filter);
@@ -200,12 +200,12 @@ void SearchBar::show_chips() {
     for (const auto& range : {std::pair{"reward", &app::SampleFilter::reward},
                               {"length", &app::SampleFilter::length},
                               {"rank", &app::SampleFilter::rank}}) {
-        if ((filter_.*range.second).is_open()) continue;
-        add(range.first, app::bounds_in_words(filter_.*range.second),
+        if ((filter_.*range.second).is_unbounded()) continue;
+        add(range.first, app::describe_bounds(filter_.*range.second),
             [range](app::SampleFilter& filter) { filter.*range.second = {}; });
     }
     if (!filter_.finish.isEmpty())
-        add("finish", "= " + app::finish_in_words(filter_.finish),
+        add("finish", "= " + app::format_finish_reason(filter_.finish),
             [](app::SampleFilter& filter) { filter.finish.clear(); });
     for (const auto& column : filter_.columns)
         add(column.first, "= " + column.second,

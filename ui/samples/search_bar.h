@@ -1,4 +1,4 @@
-// The search box and the filters. Under them, a chip for each filter that is set in the pop-up.
+// The search box and the filters, above a row with a chip for each filter that is set in the pop-up.
 #pragma once
 
 #include <QTimer>
@@ -29,11 +29,11 @@ public:
     const app::SampleFilter& filter() const { return filter_; }
     void set_filter(const app::SampleFilter& filter);
     void focus_search();
-    // At the right end of the first row.
+    // Adds `widget` at the right end of the first row.
     void add_widget(QWidget* widget);
 
 signals:
-    // After typing, once the keys rest.
+    // Debounced while the user types.
     void changed();
     // Enter was pressed in a field.
     void finished();
@@ -42,7 +42,7 @@ private:
     QMenu* make_scope_menu();
     void set_up_split();
     void list_sets();
-    void take_typed(const app::SampleFilter& filter);
+    void set_filter_debounced(const app::SampleFilter& filter);
     void show_filter();
     void show_chips();
 
@@ -56,7 +56,7 @@ private:
     QPushButton* clear_;
     QHBoxLayout* row_;
     QWidget* chips_;
-    QTimer typing_;
+    QTimer debounce_timer_;
 };
 
 }  // namespace reins::ui

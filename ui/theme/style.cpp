@@ -4,7 +4,7 @@
 #include <QProxyStyle>
 #include <QStyleOption>
 
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 
 namespace reins::ui {
 namespace {
@@ -25,7 +25,7 @@ public:
         painter->setPen(focused ? QPen(colors().text, 2) : QPen(on ? colors().accent : colors().muted, 1));
         painter->setBrush(on ? colors().accent : colors().surface);
         painter->drawRoundedRect(QRectF(option->rect).adjusted(1, 1, -1, -1), 4, 4);
-        if (on) paint_glyph(*painter, option->rect.adjusted(2, 2, -2, -2), Glyph::Check, colors().on_accent);
+        if (on) paint_icon(*painter, option->rect.adjusted(2, 2, -2, -2), Icon::Check, colors().on_accent);
         painter->restore();
     }
 
@@ -76,7 +76,7 @@ QPushButton:focus, QToolButton:focus { border-color: $accent; }
 QPushButton:disabled, QToolButton:disabled { color: $faint; background: transparent; border-color: $border; }
 QPushButton::menu-indicator, QToolButton::menu-indicator { width: 0; }
 QPushButton[role=primary] { background: $accent; border-color: $accent; color: $onaccent; font-weight: 600; }
-QPushButton[role=primary]:hover { background: $lit; }
+QPushButton[role=primary]:hover { background: $primaryhover; }
 QPushButton[role=primary]:focus { border: 2px solid $text; padding: 5px 13px; }
 QPushButton[role=primary]:disabled { background: $border; border-color: $border; color: $muted; }
 QPushButton[role=quiet] { background: transparent; border-color: transparent; color: $accent; padding: 3px 6px; }
@@ -105,17 +105,17 @@ QLineEdit:disabled, QComboBox:disabled { background: transparent; border-color: 
 QComboBox QAbstractItemView::item { padding: 4px 6px; }
 QComboBox QAbstractItemView::item:disabled { color: $muted; }
 QComboBox::drop-down { border: none; width: 0; }
-QComboBox QAbstractItemView { background: $surface; border: 1px solid $edge; selection-background-color: $picked; }
+QComboBox QAbstractItemView { background: $surface; border: 1px solid $edge; selection-background-color: $selection; }
 QPlainTextEdit, QTextEdit, QTableView { background: $surface; border: 1px solid $border; border-radius: 8px; padding: 3px; }
 QPlainTextEdit[role=field] { border-color: $edge; border-radius: 6px; padding: 1px 4px; }
 QPlainTextEdit[role=excerpt] { background: $hover; border-color: $hover; border-radius: 6px; padding: 1px 4px; }
 QPlainTextEdit:focus, QTextEdit:focus, QTableView:focus { border-color: $accent; }
 QPlainTextEdit[refused=true] { border-color: $danger; }
-QTableView { selection-background-color: $picked; selection-color: $text; }
+QTableView { selection-background-color: $selection; selection-color: $text; }
 QTableView[role=bare] { border-color: transparent; border-radius: 4px; padding: 0; }
 QTableView[role=bare]:focus { border-color: $accent; }
 QTableView::item { padding: 0 6px; border: none; }
-QTableView::item:selected { background: $picked; }
+QTableView::item:selected { background: $selection; }
 QHeaderView { background: transparent; }
 QHeaderView::section { background: transparent; color: $muted; font-weight: 600; font-size: $small;
                        border: none; border-bottom: 1px solid $border; padding: 6px 9px; }
@@ -150,7 +150,7 @@ QSlider::handle:focus { background: $text; }
 
 QMenuBar { background: $sidebar; border-bottom: 1px solid $border; padding: 2px 6px; }
 QMenuBar::item { padding: 3px 9px; border-radius: 4px; }
-QMenuBar::item:selected, QMenu::item:selected { background: $picked; }
+QMenuBar::item:selected, QMenu::item:selected { background: $selection; }
 QMenu { background: $surface; border: 1px solid $edge; padding: 4px; menu-scrollable: 1; }
 QMenu::item { padding: 5px 18px 5px 10px; border-radius: 4px; }
 QMenu::item:disabled { color: $faint; }
@@ -180,8 +180,8 @@ QString style_sheet(const Colors& c, double font_points) {
                                       {"$edge", blend(c.muted, c.border, 0.2)},
                                       {"$faint", blend(c.muted, c.window, 0.6)},
                                       {"$hover", blend(c.text, c.surface, 0.06)},
-                                      {"$picked", blend(c.accent, c.surface, 0.18)},
-                                      {"$lit", blend(c.text, c.accent, 0.15)},
+                                      {"$selection", blend(c.accent, c.surface, 0.18)},
+                                      {"$primaryhover", blend(c.text, c.accent, 0.15)},
                                       {"$errorfill", blend(c.danger, c.surface, 0.09)},
                                       {"$erroredge", blend(c.danger, c.surface, 0.4)},
                                       {"$warnfill", blend(c.warning, c.surface, 0.09)},

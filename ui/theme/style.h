@@ -1,4 +1,4 @@
-// How the standard widgets look. A widget picks a variant with its "role" property.
+// The style and style sheet of the standard widgets. A widget picks a variant with its "role" property.
 #pragma once
 
 #include <QString>
@@ -9,7 +9,7 @@ namespace reins::ui {
 
 struct Colors;
 
-// Fusion, with the marks that a style sheet could only take from image files.
+// Fusion, plus painted check boxes, for which a style sheet would need image files.
 QStyle* make_style();
 QString style_sheet(const Colors& colors, double font_points);
 

@@ -51,15 +51,15 @@ Theme::Theme(QObject* parent)
     font.setPointSizeF(std::max(font.pointSizeF(), 9.75));
     QApplication::setFont(font);
     apply();
-    ask_desktop();
-    // Whoever changes the desktop's setting does so in another window, and comes back.
+    query_desktop_theme();
+    // The user changes the desktop's setting in another window, so check again when this one is reactivated.
     connect(qApp, &QApplication::applicationStateChanged, this, [this](Qt::ApplicationState state) {
-        if (state == Qt::ApplicationActive) ask_desktop();
+        if (state == Qt::ApplicationActive) query_desktop_theme();
     });
 }
 
 // Qt 6.4 does not read the desktop's dark setting, unless a platform theme put it in the palette.
-void Theme::ask_desktop() {
+void Theme::query_desktop_theme() {
     if (mode_ != Mode::System) return;
     auto* query = new QProcess(this);
     connect(query, &QProcess::errorOccurred, query, &QObject::deleteLater);
@@ -75,7 +75,7 @@ void Theme::set_mode(Mode mode) {
     mode_ = mode;
     QSettings("reins", "window").setValue("theme", kModeNames.at(static_cast<size_t>(mode)));
     apply();
-    ask_desktop();
+    query_desktop_theme();
 }
 
 void Theme::apply() {
@@ -95,7 +95,7 @@ const Colors& Theme::colors() const {
                               .muted = 0x5d6675,
                               .accent = 0x1766cf,
                               .on_accent = 0xffffff,
-                              .held_out = 0xc85a00,
+                              .eval = 0xc85a00,
                               .good = 0x00775c,
                               .warning = 0x8f5e00,
                               .danger = 0xbd2f2a};
@@ -107,7 +107,7 @@ const Colors& Theme::colors() const {
                              .muted = 0x9aa3b2,
                              .accent = 0x64a8ff,
                              .on_accent = 0x0b1524,
-                             .held_out = 0xf2a03d,
+                             .eval = 0xf2a03d,
                              .good = 0x3fc9a2,
                              .warning = 0xe8bd4f,
                              .danger = 0xff8177};
@@ -118,15 +118,15 @@ const Colors& colors() {
     return Theme::instance().colors();
 }
 
-QColor color(Tone tone) {
+QColor role_color(ColorRole color_role) {
     const Colors& c = colors();
-    const std::array tones = {c.text,     c.muted, c.accent,  c.on_accent,
-                              c.held_out, c.good,  c.warning, c.danger};
-    return tones.at(static_cast<size_t>(tone));
+    const std::array role_colors = {c.text, c.muted, c.accent,  c.on_accent,
+                                    c.eval, c.good,  c.warning, c.danger};
+    return role_colors.at(static_cast<size_t>(color_role));
 }
 
-QColor blend(const QColor& top, const QColor& base, double share) {
-    const auto mix = [share](int a, int b) { return qRound(a * share + b * (1 - share)); };
+QColor blend(const QColor& top, const QColor& base, double fraction) {
+    const auto mix = [fraction](int a, int b) { return qRound(a * fraction + b * (1 - fraction)); };
     return {mix(top.red(), base.red()), mix(top.green(), base.green()), mix(top.blue(), base.blue())};
 }
 

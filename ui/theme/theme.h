@@ -1,4 +1,4 @@
-// Light and dark: the colours, and which set is in use.
+// The light and dark colour sets, and the choice between them.
 #pragma once
 
 #include <QColor>
@@ -8,12 +8,12 @@
 
 namespace reins::ui {
 
-// Blue and orange carry the data, since every common kind of colour-blindness keeps them apart.
+// Data is drawn in blue and orange, which stay distinct under every common kind of colour-blindness.
 struct Colors {
-    QColor window, sidebar, surface, border, text, muted, accent, on_accent, held_out, good, warning, danger;
+    QColor window, sidebar, surface, border, text, muted, accent, on_accent, eval, good, warning, danger;
 };
 
-enum class Tone { Text, Muted, Accent, OnAccent, HeldOut, Good, Warning, Danger };
+enum class ColorRole { Text, Muted, Accent, OnAccent, Eval, Good, Warning, Danger };
 
 class Theme : public QObject {
     Q_OBJECT
@@ -25,7 +25,7 @@ public:
     static Theme& instance();
 
     Mode mode() const { return mode_; }
-    // Remembered for the next start, where REINS_THEME still wins.
+    // Saved for the next start. REINS_THEME overrides the saved mode.
     void set_mode(Mode mode);
     const Colors& colors() const;
 
@@ -34,7 +34,7 @@ signals:
 
 private:
     explicit Theme(QObject* parent);
-    void ask_desktop();
+    void query_desktop_theme();
     void apply();
 
     Mode mode_ = Mode::System;
@@ -44,9 +44,9 @@ private:
 };
 
 const Colors& colors();
-QColor color(Tone tone);
-// `share` of `top` over `base`, opaque.
-QColor blend(const QColor& top, const QColor& base, double share);
+QColor role_color(ColorRole color_role);
+// Returns an opaque mix: `fraction` of `top`, and the rest of `base`.
+QColor blend(const QColor& top, const QColor& base, double fraction);
 QFont scaled_font(double scale, QFont::Weight weight = QFont::Normal);
 QFont fixed_font();
 

@@ -26,7 +26,7 @@ void LongText::set_prompt(const QString& text, bool is_chat) {
 
 void LongText::set_pieces(const QStringList& pieces) {
     if (std::exchange(pieces_, pieces) == pieces) return;
-    shown_ = app::ShownText(pieces);
+    shown_ = app::DisplayText(pieces);
     setPlainText(shown_.text);
 }
 
@@ -72,12 +72,12 @@ std::vector<LongText::Line> LongText::visible_lines() const {
 
 void LongText::paintEvent(QPaintEvent* event) {
     QPlainTextEdit::paintEvent(event);
-    if (shown_.stand_ins.empty()) return;
+    if (shown_.placeholders.empty()) return;
     QPainter painter(viewport());
     painter.setPen(blend(colors().muted, colors().surface, 0.7));
     for (const Line& line : visible_lines()) {
-        for (auto each = shown_.stand_in_from(line.start);
-             each != shown_.stand_ins.end() && each->start < line.end; ++each) {
+        for (auto each = shown_.placeholder_from(line.start);
+             each != shown_.placeholders.end() && each->start < line.end; ++each) {
             for (const QRectF& box : line.boxes(each->start, each->start + each->length))
                 painter.drawRect(box.adjusted(0, 0, 0, -1));
         }

@@ -1,10 +1,10 @@
-// Shows any generated text as it is, however long. What cannot be seen stands as an outlined escape.
+// Shows generated text of any length verbatim. Invisible characters appear as outlined escapes.
 #pragma once
 
 #include <QPlainTextEdit>
 #include <QTextLayout>
 
-#include "app/tokens/shown_text.h"
+#include "app/tokens/display_text.h"
 
 namespace reins::ui {
 
@@ -14,15 +14,15 @@ class LongText : public QPlainTextEdit {
 public:
     explicit LongText(const QString& name);
 
-    // Leaves the selection and the scroll bar alone when nothing changes.
+    // Keeps the selection and the scroll position if the text is unchanged.
     void set_text(const QString& text) { set_pieces({text}); }
-    // A chat opens with its template, and asks its question at the end.
+    // Scrolls a chat prompt to its end, since the template comes first and the question last.
     void set_prompt(const QString& text, bool is_chat);
-    // Without the escapes, as copying gives it.
+    // The original text without escapes, as copied to the clipboard.
     QString text() const { return shown_.original(0, static_cast<int>(shown_.text.size())); }
 
 protected:
-    // A line on the screen. Positions are the document's, and `end` is past any line break.
+    // A visual line. Positions are document positions, and `end` is past any line break.
     struct Line {
         int start = 0;
         int end = 0;
@@ -31,19 +31,19 @@ protected:
         QPointF origin;
         bool has_right_to_left = false;
 
-        // Of what lies on this line. Text of both directions may take several.
+        // The rectangles of the part of the range that is on this line. Bidirectional text may need several.
         QList<QRectF> boxes(int from, int to) const;
     };
 
     void set_pieces(const QStringList& pieces);
-    const app::ShownText& shown() const { return shown_; }
+    const app::DisplayText& shown() const { return shown_; }
     std::vector<Line> visible_lines() const;
     void paintEvent(QPaintEvent* event) override;
     QMimeData* createMimeDataFromSelection() const override;
 
 private:
     QStringList pieces_;
-    app::ShownText shown_;
+    app::DisplayText shown_;
 };
 
 }  // namespace reins::ui

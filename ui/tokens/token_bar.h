@@ -1,5 +1,5 @@
-// Under some responses: what their tokens are coloured by, the scale that they share, and one token's
-// figures.
+// The bar below one or more responses: the stat that colours their tokens, the shared colour scale, and the
+// hovered token's stats.
 #pragma once
 
 #include <QWidget>
@@ -13,7 +13,7 @@ class QPushButton;
 
 namespace reins::ui {
 
-class TextLine;
+class ElidedLabel;
 class TokenLegend;
 class TokenText;
 
@@ -21,21 +21,21 @@ class TokenBar : public QWidget {
 public:
     TokenBar();
 
-    // Once each has its response.
-    void take_charge_of(const QList<TokenText*>& texts);
+    // Call this after each text has its response.
+    void set_texts(const QList<TokenText*>& texts);
 
 private:
     void apply();
-    void tell_of(const TokenText& text, int token);
+    void show_token_stats(const TokenText& text, int token);
     void go_to_extreme();
 
-    QComboBox* choice_;
+    QComboBox* combo_;
     TokenLegend* legend_;
     QPushButton* extreme_;
-    TextLine* readout_;
+    ElidedLabel* readout_;
     QList<TokenText*> texts_;
-    std::optional<app::TokenMeasure> wanted_ = app::TokenMeasure::Kl;
-    std::optional<app::TokenMeasure> measure_;  // another, where the texts lack that
+    std::optional<app::TokenMetric> requested_ = app::TokenMetric::Kl;
+    std::optional<app::TokenMetric> metric_;  // differs from `requested_` if the texts lack that stat
     std::set<std::pair<const TokenText*, int>> visited_;
 };
 

@@ -1,4 +1,4 @@
-// A response whose tokens are coloured by one of their figures, and can be pointed at by mouse or keyboard.
+// A response whose tokens are coloured by a per-token stat, and can be inspected with the mouse or keyboard.
 #pragma once
 
 #include <functional>
@@ -9,8 +9,8 @@
 
 namespace reins::ui {
 
-// For a TokenScale's share: orange above 0 and blue below, pale enough to read the text on.
-QColor token_color(double share);
+// Maps a value scaled by TokenScale to orange above 0 and blue below, pale enough to keep the text readable.
+QColor token_color(double normalized);
 
 class TokenText : public LongText {
     Q_OBJECT
@@ -18,23 +18,23 @@ class TokenText : public LongText {
 public:
     using LongText::LongText;
 
-    // A response that has figures appears with the next color_by().
-    void set_response(const QString& response, app::TokenFigures figures = {});
-    // With no measure, or one that it lacks, the plain response.
-    void color_by(std::optional<app::TokenMeasure> measure, const app::TokenScale& scale);
+    // A response with token stats is shown only after the next color_by().
+    void set_response(const QString& response, app::TokenStats stats = {});
+    // Shows the plain response if `metric` is empty or the response lacks it.
+    void color_by(std::optional<app::TokenMetric> metric, const app::TokenScale& scale);
 
-    const app::TokenFigures& figures() const { return figures_; }
-    // Marks it, and scrolls to it.
+    const app::TokenStats& stats() const { return stats_; }
+    // Makes `token` current and scrolls to it.
     void go_to(int token);
-    // In the viewport. Empty if it is out of view.
+    // In viewport coordinates. Empty if the token is out of view.
     QRectF box_of(int token) const;
-    // Token 3 of 16 “word”
+    // For example: Token 3 of 16 “word”
     QString name_of(int token) const;
 
 signals:
-    // −1 for none.
-    void pointed_at(int token);
-    void extreme_wanted();
+    // `token` is −1 for none.
+    void token_hovered(int token);
+    void extreme_requested();
 
 protected:
     bool viewportEvent(QEvent* event) override;
@@ -54,11 +54,11 @@ private:
     void add_boxes(const Line& line, int token, std::vector<Box>& boxes) const;
     int token_at(const QPointF& point) const;
     int token_at(int position) const;
-    void mark(int token);
+    void set_current(int token);
 
     QString response_;
-    app::TokenFigures figures_;
-    std::optional<app::TokenMeasure> measure_;
+    app::TokenStats stats_;
+    std::optional<app::TokenMetric> metric_;
     app::TokenScale scale_;
     std::vector<Box> painted_;
     int current_ = -1;

@@ -1,4 +1,4 @@
-// A strip that says what went wrong, or what was done. It is hidden while it has nothing to say.
+// A strip that shows an error, a warning or a success message. Hidden while the message is empty.
 #pragma once
 
 #include <QFrame>
@@ -8,7 +8,7 @@ class QPushButton;
 
 namespace reins::ui {
 
-class MarkLabel;
+class StateBadge;
 
 class Banner : public QFrame {
     Q_OBJECT
@@ -16,19 +16,19 @@ class Banner : public QFrame {
 public:
     enum class Level { Error, Warning, Done };
 
-    // With an `action`, a button of that name.
+    // A non-empty `action` adds a button with that text.
     explicit Banner(const QString& action = {});
     static Banner* dismissable();
 
-    void say(const QString& text, Level level = Level::Error);
+    void show_message(const QString& text, Level level = Level::Error);
     QString text() const;
-    void offer_action(bool offered);
+    void set_action_visible(bool visible);
 
 signals:
-    void action_chosen();
+    void action_triggered();
 
 private:
-    MarkLabel* mark_;
+    StateBadge* badge_;
     QLabel* text_;
 };
 

@@ -13,7 +13,7 @@
 namespace reins::ui {
 namespace {
 
-class UndoPasser : public QObject {
+class UndoFilter : public QObject {
 public:
     using QObject::QObject;
 
@@ -39,7 +39,7 @@ QLabel* make_paragraph(const QString& text, const char* role) {
     QLabel* label = make_label(text, role);
     label->setWordWrap(true);
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    label->setMinimumWidth(1);  // else one long path in it would widen the window
+    label->setMinimumWidth(1);  // otherwise one long path would widen the window
     return label;
 }
 
@@ -51,7 +51,8 @@ QPushButton* make_button(const QString& text, const char* role) {
     return button;
 }
 
-QToolButton* make_tool(const QString& name, const QIcon& icon, const QString& purpose, const char* role) {
+QToolButton* make_tool_button(const QString& name, const QIcon& icon, const QString& purpose,
+                              const char* role) {
     auto* button = new QToolButton;
     button->setObjectName(name);
     button->setProperty("role", role);
@@ -111,13 +112,13 @@ QTabBar* make_tab_bar(const QString& name, const QStringList& titles) {
     return tabs;
 }
 
-QScrollArea* make_scroller(QWidget* content) {
-    auto* scroller = new QScrollArea;
-    scroller->setWidget(content);
-    scroller->setWidgetResizable(true);
-    scroller->setFrameShape(QFrame::NoFrame);
+QScrollArea* make_scroll_area(QWidget* content) {
+    auto* scroll_area = new QScrollArea;
+    scroll_area->setWidget(content);
+    scroll_area->setWidgetResizable(true);
+    scroll_area->setFrameShape(QFrame::NoFrame);
     content->setAutoFillBackground(false);
-    return scroller;
+    return scroll_area;
 }
 
 QVBoxLayout* make_column(QWidget* owner, const QMargins& margins, int spacing) {
@@ -145,16 +146,16 @@ void clear_layout(QLayout* layout) {
     }
 }
 
-void leave_undo_to_window(QWidget* editor) {
-    editor->installEventFilter(new UndoPasser(editor));
+void forward_undo_to_window(QWidget* editor) {
+    editor->installEventFilter(new UndoFilter(editor));
 }
 
-void pop_up_under(QMenu* menu, const QWidget* button) {
+void popup_below(QMenu* menu, const QWidget* button) {
     menu->popup(
         button->mapToGlobal(QPoint(button->width() - menu->sizeHint().width(), button->height() + 2)));
 }
 
-void restyle(QWidget* widget, const char* property, const QVariant& value) {
+void set_style_property(QWidget* widget, const char* property, const QVariant& value) {
     if (widget->property(property) == value) return;
     widget->setProperty(property, value);
     widget->style()->unpolish(widget);
@@ -162,7 +163,7 @@ void restyle(QWidget* widget, const char* property, const QVariant& value) {
     widget->update();
 }
 
-QString plain_tip(const QString& text) {
+QString plain_tooltip(const QString& text) {
     return "<p>" + text.toHtmlEscaped().replace('\n', "<br>") + "</p>";
 }
 

@@ -5,22 +5,22 @@
 namespace reins::ui {
 
 Confirmation make_confirmation(QWidget* parent, const QString& title, const QString& confirmation) {
-    Confirmation made{new QDialog(parent), make_column(nullptr, {}, 6), make_button("Cancel"),
-                      make_button(confirmation, "primary")};
-    made.dialog->setAttribute(Qt::WA_DeleteOnClose);
-    made.dialog->setWindowTitle(title);
-    made.dialog->setMinimumWidth(460);
-    made.cancel->setObjectName("cancel");
-    made.confirm->setObjectName("confirm");
+    Confirmation parts{new QDialog(parent), make_column(nullptr, {}, 6), make_button("Cancel"),
+                       make_button(confirmation, "primary")};
+    parts.dialog->setAttribute(Qt::WA_DeleteOnClose);
+    parts.dialog->setWindowTitle(title);
+    parts.dialog->setMinimumWidth(460);
+    parts.cancel->setObjectName("cancel");
+    parts.confirm->setObjectName("confirm");
     QHBoxLayout* buttons = make_row();
     buttons->addStretch();
-    buttons->addWidget(made.cancel);
-    buttons->addWidget(made.confirm);
-    QVBoxLayout* column = make_column(made.dialog, {kPageMargin, 16, kPageMargin, 16}, 16);
-    column->addLayout(made.body, 1);
+    buttons->addWidget(parts.cancel);
+    buttons->addWidget(parts.confirm);
+    QVBoxLayout* column = make_column(parts.dialog, {kPageMargin, 16, kPageMargin, 16}, 16);
+    column->addLayout(parts.body, 1);
     column->addLayout(buttons);
-    QObject::connect(made.cancel, &QPushButton::clicked, made.dialog, &QDialog::reject);
-    return made;
+    QObject::connect(parts.cancel, &QPushButton::clicked, parts.dialog, &QDialog::reject);
+    return parts;
 }
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// A dialog with a body, Cancel, and a button that confirms. It deletes itself when it closes.
+// A dialog with a body, a Cancel button and a confirm button. It deletes itself when it closes.
 #pragma once
 
 #include <QDialog>

@@ -7,7 +7,7 @@
 
 namespace reins::ui {
 
-GrowingText::GrowingText(int most_lines) : most_lines_(most_lines) {
+GrowingText::GrowingText(int max_lines) : max_lines_(max_lines) {
     setProperty("role", "field");
     setTabChangesFocus(true);
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -23,15 +23,15 @@ QString GrowingText::text() const {
 
 QSize GrowingText::sizeHint() const {
     ensurePolished();
-    const double tallest = most_lines_ * std::ceil(QFontMetricsF(font()).height());
+    const double max_height = max_lines_ * std::ceil(QFontMetricsF(font()).height());
     double text = 0;
-    for (QTextBlock block = document()->begin(); block.isValid() && text < tallest; block = block.next()) {
+    for (QTextBlock block = document()->begin(); block.isValid() && text < max_height; block = block.next()) {
         text += document()->documentLayout()->blockBoundingRect(block).height();
     }
-    // The last block's height includes the margin below it. Without the spare pixel the text would scroll.
-    const int inside =
-        static_cast<int>(std::ceil(std::min(text, tallest) + document()->documentMargin())) + 1;
-    return {0, inside + contentsMargins().top() + contentsMargins().bottom()};
+    // The last block's height includes the bottom margin. Without the extra pixel the text would scroll.
+    const int content_height =
+        static_cast<int>(std::ceil(std::min(text, max_height) + document()->documentMargin())) + 1;
+    return {0, content_height + contentsMargins().top() + contentsMargins().bottom()};
 }
 
 void GrowingText::resizeEvent(QResizeEvent* event) {

@@ -1,4 +1,4 @@
-// A plain-text box as tall as its text, up to a limit from which it scrolls.
+// A plain-text edit that grows with its text up to a maximum number of lines, then scrolls.
 #pragma once
 
 #include <QPlainTextEdit>
@@ -7,9 +7,9 @@ namespace reins::ui {
 
 class GrowingText : public QPlainTextEdit {
 public:
-    explicit GrowingText(int most_lines);
+    explicit GrowingText(int max_lines);
 
-    // Unlike toPlainText(), it keeps no-break spaces.
+    // Unlike toPlainText(), preserves no-break spaces.
     QString text() const;
     QSize sizeHint() const override;
     QSize minimumSizeHint() const override { return sizeHint(); }
@@ -18,7 +18,7 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
-    int most_lines_;
+    int max_lines_;
 };
 
 }  // namespace reins::ui

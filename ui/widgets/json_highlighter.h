@@ -1,11 +1,11 @@
-// Sets a JSON text's keys off in the accent colour.
+// Highlights JSON keys in the accent colour.
 #pragma once
 
 class QPlainTextEdit;
 
 namespace reins::ui {
 
-// Also gives it the fixed font.
+// Also sets the fixed-width font.
 void highlight_json(QPlainTextEdit* text);
 
 }  // namespace reins::ui

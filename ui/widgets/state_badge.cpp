@@ -10,105 +10,107 @@
 namespace reins::ui {
 namespace {
 
-constexpr int kMarkGlyph = 14;
-constexpr int kMarkGap = 5;
+constexpr int kBadgeIconSize = 14;
+constexpr int kBadgeGap = 5;
 constexpr int kPillPadding = 8;
 
 }  // namespace
 
-Mark run_mark(RunState state) {
-    const QString word = app::qt(to_string(state));
+Badge run_badge(RunState state) {
+    const QString text = app::qt(to_string(state));
     switch (state) {
         case RunState::Starting:
-            return {Glyph::Ring, Tone::Accent, word};
+            return {Icon::Ring, ColorRole::Accent, text};
         case RunState::Running:
-            return {Glyph::Dot, Tone::Accent, word};
+            return {Icon::Dot, ColorRole::Accent, text};
         case RunState::Paused:
-            return {Glyph::Pause, Tone::Warning, word};
+            return {Icon::Pause, ColorRole::Warning, text};
         case RunState::Finished:
-            return {Glyph::Check, Tone::Good, word};
+            return {Icon::Check, ColorRole::Good, text};
         case RunState::Stopped:
-            return {Glyph::Square, Tone::Muted, word};
+            return {Icon::Square, ColorRole::Muted, text};
         case RunState::Failed:
             break;
     }
-    return {Glyph::Cross, Tone::Danger, word};
+    return {Icon::Cross, ColorRole::Danger, text};
 }
 
-Mark rank_mark(const RankStatus& rank) {
-    const QString word = app::qt(to_string(rank.state));
+Badge rank_badge(const RankStatus& rank) {
+    const QString text = app::qt(to_string(rank.state));
     switch (rank.state) {
         case RankState::Ok:
-            return rank.beat.phase == "ended" ? Mark{Glyph::Square, Tone::Muted, "ended"}
-                                              : Mark{Glyph::Dot, Tone::Good, word};
+            return rank.heartbeat.phase == "ended" ? Badge{Icon::Square, ColorRole::Muted, "ended"}
+                                                   : Badge{Icon::Dot, ColorRole::Good, text};
         case RankState::Waiting:
-            return {Glyph::Clock, Tone::Muted, word};
+            return {Icon::Clock, ColorRole::Muted, text};
         case RankState::Slow:
-            return {Glyph::Clock, Tone::Warning, word};
+            return {Icon::Clock, ColorRole::Warning, text};
         case RankState::Stalled:
         case RankState::Silent:
-            return {Glyph::Alert, Tone::Warning, word};
+            return {Icon::Alert, ColorRole::Warning, text};
         case RankState::Dead:
             break;
     }
-    return {Glyph::Cross, Tone::Danger, word};
+    return {Icon::Cross, ColorRole::Danger, text};
 }
 
-bool is_troubled(const RankStatus& rank) {
+bool is_unhealthy(const RankStatus& rank) {
     return rank.state != RankState::Ok && rank.state != RankState::Waiting;
 }
 
-QList<Mark> rank_summary(const std::vector<RankStatus>& ranks) {
-    constexpr size_t most_named = 4;
-    std::map<std::tuple<bool, RankState, QString>, std::pair<Mark, std::vector<int>>, std::greater<>> groups;
+QList<Badge> rank_summary(const std::vector<RankStatus>& ranks) {
+    constexpr size_t max_named = 4;
+    std::map<std::tuple<bool, RankState, QString>, std::pair<Badge, std::vector<int>>, std::greater<>> groups;
     for (const RankStatus& rank : ranks) {
-        const Mark mark = rank_mark(rank);
-        auto& group = groups[{is_troubled(rank), rank.state, mark.word}];
-        group.first = mark;
+        const Badge badge = rank_badge(rank);
+        auto& group = groups[{is_unhealthy(rank), rank.state, badge.text}];
+        group.first = badge;
         group.second.push_back(rank.rank);
     }
-    QList<Mark> marks;
+    QList<Badge> badges;
     for (const auto& [order, group] : groups) {
-        const auto& [mark, members] = group;
-        const bool named = std::get<bool>(order) && members.size() <= most_named;
-        marks << Mark{mark.glyph, mark.tone,
-                      (named ? app::qt(name_ranks(members)) : app::counted(std::ssize(members), "rank")) +
-                          ' ' + mark.word};
+        const auto& [badge, members] = group;
+        const bool named = std::get<bool>(order) && members.size() <= max_named;
+        badges << Badge{badge.icon, badge.color_role,
+                        (named ? app::qt(name_ranks(members)) : app::counted(std::ssize(members), "rank")) +
+                            ' ' + badge.text};
     }
-    return marks;
+    return badges;
 }
 
-MarkLabel::MarkLabel(Mark mark, Look look) : mark_(std::move(mark)), look_(look) {
+StateBadge::StateBadge(Badge badge, Shape shape) : badge_(std::move(badge)), shape_(shape) {
     setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
-    setAccessibleName(mark_.word);
+    setAccessibleName(badge_.text);
 }
 
-void MarkLabel::set_mark(const Mark& mark) {
-    if (std::exchange(mark_, mark) == mark) return;
-    setAccessibleName(mark.word);
+void StateBadge::set_badge(const Badge& badge) {
+    if (std::exchange(badge_, badge) == badge) return;
+    setAccessibleName(badge.text);
     updateGeometry();
     update();
 }
 
-QSize MarkLabel::sizeHint() const {
-    const int text = mark_.word.isEmpty() ? 0 : kMarkGap + fontMetrics().horizontalAdvance(mark_.word) + 2;
-    const QSize padding = look_ == Look::Pill ? QSize(2 * kPillPadding, 6) : QSize(0, 0);
-    return QSize(kMarkGlyph + text, fontMetrics().height()) + padding;
+QSize StateBadge::sizeHint() const {
+    const int text_width =
+        badge_.text.isEmpty() ? 0 : kBadgeGap + fontMetrics().horizontalAdvance(badge_.text) + 2;
+    const QSize padding = shape_ == Shape::Pill ? QSize(2 * kPillPadding, 6) : QSize(0, 0);
+    return QSize(kBadgeIconSize + text_width, fontMetrics().height()) + padding;
 }
 
-void MarkLabel::paintEvent(QPaintEvent* /*event*/) {
+void StateBadge::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
-    const QColor ink = color(mark_.tone);
-    const int left = look_ == Look::Pill ? kPillPadding : 0;
-    if (look_ == Look::Pill) {
+    const QColor color = role_color(badge_.color_role);
+    const int left = shape_ == Shape::Pill ? kPillPadding : 0;
+    if (shape_ == Shape::Pill) {
         painter.setRenderHint(QPainter::Antialiasing);
         painter.setPen(Qt::NoPen);
-        painter.setBrush(blend(ink, colors().surface, 0.13));
+        painter.setBrush(blend(color, colors().surface, 0.13));
         painter.drawRoundedRect(rect(), height() / 2.0, height() / 2.0);
     }
-    paint_glyph(painter, QRectF(left, 0, kMarkGlyph, height()), mark_.glyph, ink);
-    painter.setPen(look_ == Look::Pill ? ink : colors().text);
-    painter.drawText(rect().adjusted(left + kMarkGlyph + kMarkGap, 0, 0, 0), Qt::AlignVCenter, mark_.word);
+    paint_icon(painter, QRectF(left, 0, kBadgeIconSize, height()), badge_.icon, color);
+    painter.setPen(shape_ == Shape::Pill ? color : colors().text);
+    painter.drawText(rect().adjusted(left + kBadgeIconSize + kBadgeGap, 0, 0, 0), Qt::AlignVCenter,
+                     badge_.text);
 }
 
 }  // namespace reins::ui

@@ -1,10 +1,10 @@
-// A state as a shape, a colour and a word, so that colour never stands alone.
+// Shows a state as an icon, a colour and a label, so that colour is never the only cue.
 #pragma once
 
 #include <QWidget>
 #include <vector>
 
-#include "ui/theme/glyph.h"
+#include "ui/theme/icon.h"
 
 namespace reins {
 enum class RunState;
@@ -13,39 +13,40 @@ struct RankStatus;
 
 namespace reins::ui {
 
-struct Mark {
-    Glyph glyph = Glyph::Ring;
-    Tone tone = Tone::Muted;
-    QString word;
+struct Badge {
+    Icon icon = Icon::Ring;
+    ColorRole color_role = ColorRole::Muted;
+    QString text;
 
-    bool operator==(const Mark&) const = default;
+    bool operator==(const Badge&) const = default;
 };
 
-Mark run_mark(RunState state);
-Mark rank_mark(const RankStatus& rank);
-// Slow, stalled, silent or dead. One that waits is not the cause.
-bool is_troubled(const RankStatus& rank);
-// One for each state, the worst first: "rank 17 silent", "63 ranks waiting".
-QList<Mark> rank_summary(const std::vector<RankStatus>& ranks);
+Badge run_badge(RunState state);
+Badge rank_badge(const RankStatus& rank);
+// True if the rank is slow, stalled, silent or dead. A waiting rank is held up by another, so it does not
+// count.
+bool is_unhealthy(const RankStatus& rank);
+// One badge per state, worst first: "rank 17 silent", "63 ranks waiting".
+QList<Badge> rank_summary(const std::vector<RankStatus>& ranks);
 
-class MarkLabel : public QWidget {
+class StateBadge : public QWidget {
     Q_OBJECT
 
 public:
-    enum class Look { Plain, Pill };
+    enum class Shape { Plain, Pill };
 
-    explicit MarkLabel(Mark mark = {}, Look look = Look::Plain);
+    explicit StateBadge(Badge badge = {}, Shape shape = Shape::Plain);
 
-    const Mark& mark() const { return mark_; }
-    void set_mark(const Mark& mark);
+    const Badge& badge() const { return badge_; }
+    void set_badge(const Badge& badge);
     QSize sizeHint() const override;
 
 protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    Mark mark_;
-    Look look_;
+    Badge badge_;
+    Shape shape_;
 };
 
 }  // namespace reins::ui

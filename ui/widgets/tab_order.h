@@ -1,4 +1,4 @@
-// Keeps the Tab key in reading order where widgets are added after their neighbours.
+// Keeps the tab order in reading order when widgets are added after their neighbours.
 #pragma once
 
 #include <QLayout>
@@ -6,7 +6,8 @@
 
 namespace reins::ui {
 
-// Chains what takes focus in `layout`, depth first, after `previous`. Returns the last in the chain.
+// Chains the focusable widgets of `layout` after `previous`, depth first. Returns the last widget in the
+// chain.
 inline QWidget* chain_tab_order(QLayout* layout, QWidget* previous) {
     for (int i = 0; layout != nullptr && i < layout->count(); ++i) {
         QWidget* widget = layout->itemAt(i)->widget();

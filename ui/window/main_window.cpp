@@ -20,9 +20,9 @@
 #include "app/editor/fork_plan.h"
 #include "app/hosts/host_list.h"
 #include "app/run/attached_run.h"
-#include "app/window/opening.h"
 #include "app/window/run_list.h"
 #include "app/window/run_queue.h"
+#include "app/window/startup_target.h"
 #include "schema/config/migration.h"
 #include "schema/hosts/host_paths.h"
 #include "ui/curves/curves_page.h"
@@ -35,14 +35,14 @@
 #include "ui/preflight/preflight_panel.h"
 #include "ui/run/run_actions.h"
 #include "ui/run/run_view.h"
-#include "ui/start/first_start.h"
-#include "ui/theme/glyph.h"
+#include "ui/start/welcome_page.h"
+#include "ui/theme/icon.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/notice.h"
+#include "ui/widgets/notice_stack.h"
 #include "ui/window/rank_bar.h"
 #include "ui/window/run_sidebar.h"
-#include "ui/window/trust_question.h"
+#include "ui/window/trust_dialog.h"
 #include "ui/window/window_layout.h"
 
 namespace reins::ui {
@@ -56,9 +56,9 @@ MainWindow::MainWindow()
       rank_bar_(new RankBar),
       banner_(Banner::dismissable()),
       screens_(new QStackedWidget),
-      curve_choices_(std::make_unique<app::CurveChoices>()) {
-    auto* presets = new FirstStart;
-    screens_->addWidget(first_start_ = new NoticeOr(presets));
+      curve_options_(std::make_unique<app::CurveOptions>()) {
+    auto* presets = new WelcomePage;
+    screens_->addWidget(welcome_ = new NoticeStack(presets));
     banner_->setProperty("inset", true);
     sidebar_->layout()->addWidget(new HostBar(*hosts_));
 
@@ -83,32 +83,34 @@ MainWindow::MainWindow()
         return InspectedRun{*run_, *view_};
     });
     add_view_menu();
-    setWindowIcon(glyph_icon(Glyph::Curve, Tone::Accent));
+    setWindowIcon(make_icon(Icon::Curve, ColorRole::Accent));
     setMinimumSize(QSize(1100, 600).boundedTo(screen()->availableSize()));
     resize(QSize(1360, 840).boundedTo(screen()->availableSize()));
     layout_ = new WindowLayout(this);
-    layout_->keep_splitters(this);
+    layout_->track_splitters(this);
     screens_->setFocus();
 
-    connect(sidebar_, &RunSidebar::new_run_wanted, this, &MainWindow::show_editor);
-    connect(sidebar_, &RunSidebar::run_chosen, this, &MainWindow::show_run);
-    connect(sidebar_, &RunSidebar::folder_wanted, this, &MainWindow::ask_for_run_folder);
-    connect(sidebar_, &RunSidebar::refused, this, [this](const QString& message) { banner_->say(message); });
+    connect(sidebar_, &RunSidebar::new_run_requested, this, &MainWindow::show_editor);
+    connect(sidebar_, &RunSidebar::run_selected, this, &MainWindow::show_run);
+    connect(sidebar_, &RunSidebar::folder_requested, this, &MainWindow::ask_for_run_folder);
+    connect(sidebar_, &RunSidebar::refused, this,
+            [this](const QString& message) { banner_->show_message(message); });
     connect(sidebar_, &RunSidebar::run_removed, this, [this](const app::RunAddress& address) {
         if (run_ && address == app::RunAddress{run_->host(), run_->folder()}) open();
     });
     connect(runs_, &app::RunList::updated, this, &MainWindow::show_run_name);
-    connect(runs_, &app::RunList::ticks_changed, this, &MainWindow::overlay_ticked_runs);
+    connect(runs_, &app::RunList::checked_changed, this, &MainWindow::overlay_checked_runs);
     connect(queue_, &app::RunQueue::changed, runs_, &app::RunList::refresh);
-    connect(queue_, &app::RunQueue::refused, this, [this](const QString& message) { banner_->say(message); });
+    connect(queue_, &app::RunQueue::refused, this,
+            [this](const QString& message) { banner_->show_message(message); });
     connect(hosts_, &app::HostList::refused, this, [this](const QString& message) {
-        if (findChild<QDialog*>("hosts dialog") == nullptr) banner_->say(message);
+        if (findChild<QDialog*>("hosts dialog") == nullptr) banner_->show_message(message);
     });
-    connect(presets, &FirstStart::start_wanted, this, &MainWindow::launch);
-    connect(presets, &FirstStart::edit_wanted, this,
+    connect(presets, &WelcomePage::start_requested, this, &MainWindow::launch);
+    connect(presets, &WelcomePage::edit_requested, this,
             [this](const QString& name) { show_editor()->open(name); });
-    connect(presets, &FirstStart::form_wanted, this, &MainWindow::show_editor);
-    show_first_start();
+    connect(presets, &WelcomePage::form_requested, this, &MainWindow::show_editor);
+    show_welcome();
 }
 
 MainWindow::~MainWindow() {
@@ -120,7 +122,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     if (editor_ == nullptr || !editor_->has_unsaved_changes()) return;
     show_editor();
     QMessageBox question(QMessageBox::NoIcon, "Reins",
-                         "The form has changes that are neither saved nor started.", QMessageBox::NoButton,
+                         "The form has changes that have not been saved or started.", QMessageBox::NoButton,
                          this);
     const QAbstractButton* discard = question.addButton("Discard and close", QMessageBox::DestructiveRole);
     question.setDefaultButton(question.addButton("Keep editing", QMessageBox::RejectRole));
@@ -131,7 +133,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
 void MainWindow::add_file_menu() {
     QMenu* menu = menuBar()->addMenu("&File");
     menu->addAction("&New run", QKeySequence("Ctrl+N"), this, &MainWindow::show_editor);
-    menu->addAction("&Presets", QKeySequence("Ctrl+Shift+N"), this, &MainWindow::show_first_start);
+    menu->addAction("&Presets", QKeySequence("Ctrl+Shift+N"), this, &MainWindow::show_welcome);
     menu->addAction("&Open a configuration…", QKeySequence("Ctrl+O"), this,
                     [this] { show_editor()->ask_to_open(); });
     menu->addAction("&Import from TRL, trlX or Accelerate…", QKeySequence("Ctrl+I"), this,
@@ -142,8 +144,8 @@ void MainWindow::add_file_menu() {
     menu->addSeparator();
     editor_actions_ << menu->addAction("&Save the configuration…", QKeySequence("Ctrl+S"), this,
                                        [this] { editor_->ask_to_save(); });
-    editor_actions_ << menu->addAction("Check in &full", QKeySequence("F5"), this,
-                                       [this] { editor_->check_in_full(); });
+    editor_actions_ << menu->addAction("&Full check", QKeySequence("F5"), this,
+                                       [this] { editor_->run_full_check(); });
     editor_actions_ << menu->addAction("&Dry run", QKeySequence("F6"), this, [this] { editor_->dry_run(); });
     editor_actions_ << menu->addAction("&Queue", this, [this] { editor_->queue(); });
     editor_actions_.back()->setShortcuts(
@@ -151,13 +153,14 @@ void MainWindow::add_file_menu() {
     editor_actions_ << menu->addAction("S&tart the run", this, [this] { editor_->start(); });
     editor_actions_.back()->setShortcuts({QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")});
     menu->addSeparator();
-    menu->addAction("&Close, and leave runs going", QKeySequence("Ctrl+Q"), this, &QWidget::close);
+    menu->addAction("&Close (runs keep training)", QKeySequence("Ctrl+Q"), this, &QWidget::close);
 }
 
 void MainWindow::add_edit_menu() {
     QMenu* menu = menuBar()->addMenu("&Edit");
-    const auto add = [this, menu](const char* title, const char* keys, const std::function<void()>& act) {
-        editor_actions_ << menu->addAction(title, this, act);
+    const auto add = [this, menu](const char* title, const char* keys,
+                                  const std::function<void()>& callback) {
+        editor_actions_ << menu->addAction(title, this, callback);
         editor_actions_.back()->setShortcuts(QKeySequence::listFromString(keys));
     };
     add("&Undo", "Ctrl+Z", [this] { editor_->draft().undo(); });
@@ -171,8 +174,8 @@ void MainWindow::add_edit_menu() {
     add("Form or &JSON", "Ctrl+J", [this] { editor_->pane().toggle_json(); });
     menu->addSeparator();
     using Page = PreflightPanel::Page;
-    add("The &plan", "Ctrl+1", [this] { editor_->panel().go_to_page(Page::Plan); });
-    add("The &first rows", "Ctrl+2", [this] { editor_->panel().go_to_page(Page::Data); });
+    add("Show the &plan", "Ctrl+1", [this] { editor_->panel().go_to_page(Page::Plan); });
+    add("Show the &first rows", "Ctrl+2", [this] { editor_->panel().go_to_page(Page::Data); });
     add("&Try the rewards", "Ctrl+3", [this] { editor_->panel().go_to_page(Page::Rewards); });
 }
 
@@ -205,7 +208,7 @@ void MainWindow::add_view_menu() {
     menu->addAction("Filter the &runs", QKeySequence("Ctrl+Shift+L"), sidebar_, &RunSidebar::focus_filter);
     menu->addSeparator();
     auto* themes = new QActionGroup(this);
-    for (const auto& [title, mode] : {std::pair{"&System theme", Theme::Mode::System},
+    for (const auto& [title, mode] : {std::pair{"S&ystem theme", Theme::Mode::System},
                                       {"L&ight theme", Theme::Mode::Light},
                                       {"&Dark theme", Theme::Mode::Dark}}) {
         QAction* action =
@@ -217,15 +220,15 @@ void MainWindow::add_view_menu() {
 }
 
 void MainWindow::open(const QString& target, bool start) {
-    using Screen = app::Opening::Screen;
-    show_wait("Opening…", {});
+    using Screen = app::StartupTarget::Screen;
+    show_loading("Opening…", {});
     app::in_background(
-        this, [target, start] { return app::choose_opening(target, start); },
-        [this, shown = screens_shown_](const app::Opening& opening) {
+        this, [target, start] { return app::choose_startup_target(target, start); },
+        [this, shown = screens_shown_](const app::StartupTarget& opening) {
             if (shown != screens_shown_) return;
             switch (opening.screen) {
                 case Screen::FirstStart:
-                    return show_first_start();
+                    return show_welcome();
                 case Screen::Run:
                     return show_run({{}, opening.target});
                 case Screen::Form:
@@ -235,29 +238,29 @@ void MainWindow::open(const QString& target, bool start) {
             }
         },
         [this, shown = screens_shown_](const QString& message) {
-            if (shown == screens_shown_) show_first_start();
-            banner_->say(message);
+            if (shown == screens_shown_) show_welcome();
+            banner_->show_message(message);
         });
 }
 
 void MainWindow::launch(const QString& config) {
-    if (!hosts_->trains_here()) {
-        return show_editor()->open(
-            config, hosts_->hosts().empty()
-                        ? "This machine has the window alone. Add a host to run on, with Ctrl+Shift+H."
-                        : "");
+    if (!hosts_->can_train_locally()) {
+        return show_editor()->open(config, hosts_->hosts().empty()
+                                               ? "Only the Reins window is installed on this machine. Add a "
+                                                 "host to run on, with Ctrl+Shift+H."
+                                               : "");
     }
-    show_wait("Starting " + config.section('/', -1) + "…",
-              "Reins checks the models, the data and the devices first. It takes a few seconds.");
+    show_loading("Starting " + config.section('/', -1) + "…",
+                 "Reins checks the models, the data and the devices first. It takes a few seconds.");
     new app::BackendCall(this, {"train", config, "--detach"},
                          [this, config, shown = screens_shown_](const app::BackendReply& reply) {
-                             const QString complaint = "The run was not started. " + reply.errors;
+                             const QString error = "The run was not started. " + reply.errors;
                              if (shown != screens_shown_) {
-                                 if (reply.status != 0) banner_->say(complaint);
+                                 if (reply.status != 0) banner_->show_message(error);
                              } else if (reply.status == 0) {
                                  show_new_run({{}, reply.output.section('\n', -1)});
                              } else {
-                                 show_editor()->open(config, complaint);
+                                 show_editor()->open(config, error);
                              }
                          });
 }
@@ -268,9 +271,9 @@ void MainWindow::detach() {
     runs_->follow({}, std::nullopt);
     rank_bar_->show_status({});
     for (PlotExport* job : view_ != nullptr ? view_->findChildren<PlotExport*>() : QList<PlotExport*>()) {
-        // Queued, since the next screen clears the banner.
-        connect(job, &PlotExport::finished, banner_, &Banner::say, Qt::QueuedConnection);
-        job->hand_over(this);
+        // Queued, since showing the next screen clears the banner.
+        connect(job, &PlotExport::finished, banner_, &Banner::show_message, Qt::QueuedConnection);
+        job->detach_to(this);
     }
     delete std::exchange(view_, nullptr);
     run_.reset();
@@ -280,22 +283,22 @@ void MainWindow::show_screen(QWidget* screen, const QString& title) {
     if (screen != view_) detach();
     ++screens_shown_;
     screens_->setCurrentWidget(screen);
-    banner_->say({});
-    sidebar_->mark_shown(run_ ? app::RunAddress{run_->host(), run_->folder()} : app::RunAddress());
+    banner_->show_message({});
+    sidebar_->set_shown_run(run_ ? app::RunAddress{run_->host(), run_->folder()} : app::RunAddress());
     statusBar()->setVisible(run_ != nullptr);
     for (QAction* action : editor_actions_) action->setEnabled(screen == editor_);
     for (QAction* action : view_actions_) action->setEnabled(screen == view_);
     setWindowTitle(title.isEmpty() ? "Reins" : title + " – Reins");
 }
 
-void MainWindow::show_wait(const QString& title, const QString& advice) {
-    first_start_->show_notice(title, advice);
-    show_screen(first_start_, {});
+void MainWindow::show_loading(const QString& title, const QString& advice) {
+    welcome_->show_notice(title, advice);
+    show_screen(welcome_, {});
 }
 
-void MainWindow::show_first_start() {
-    first_start_->show_content();
-    show_screen(first_start_, {});
+void MainWindow::show_welcome() {
+    welcome_->show_content();
+    show_screen(welcome_, {});
 }
 
 RunEditor* MainWindow::show_editor() {
@@ -319,7 +322,7 @@ void MainWindow::copy_run() {
         show_editor()->draft().set_host(address.host);
         return editor_->clone(address.folder);
     }
-    if (!config.is_object()) return banner_->say("The run's config.json is damaged.");
+    if (!config.is_object()) return banner_->show_message("The run's config.json is damaged.");
     with_trust(this, *run_, [this, address, config] {
         show_editor()->draft().set_host(address.host);
         editor_->begin(with_host_paths(migrated_config(config, RunFolder(address.folder.toStdString()))),
@@ -333,24 +336,24 @@ void MainWindow::ask_for_run_folder() {
 }
 
 void MainWindow::fork(std::optional<int> before) {
-    app::ask_for_fork_plan(
+    app::request_fork_plan(
         view_, {run_->host(), run_->folder()}, run_->name(), before,
         [this](const app::ForkPlan& plan) { show_editor()->fork(plan); },
         [this](const QString& message) {
             const bool can_copy = message.endsWith("with its settings.");
-            banner_->say(message + (can_copy ? " The Configuration tab has a button for that." : ""),
-                         Banner::Level::Warning);
+            banner_->show_message(message + (can_copy ? " The Configuration tab has a button for that." : ""),
+                                  Banner::Level::Warning);
         });
 }
 
-void MainWindow::overlay_ticked_runs() {
+void MainWindow::overlay_checked_runs() {
     if (!run_) return;
     std::vector<app::RunToOverlay> others;
-    for (const app::ListedRun& run : runs_->ticked()) {
+    for (const app::ListedRun& run : runs_->checked()) {
         if (run.host != run_->host() || run.folder != run_->folder())
             others.push_back({run.host, run.folder, run.name()});
     }
-    curve_choices_->overlay.show(others);
+    curve_options_->overlay.show(others);
 }
 
 void MainWindow::show_run_name() {
@@ -370,27 +373,27 @@ void MainWindow::show_run(const app::RunAddress& address) {
     detach();
     run_ = std::make_unique<app::AttachedRun>(address.host, folder);
     run_actions_->attach(run_.get());
-    overlay_ticked_runs();
-    screens_->addWidget(view_ = new RunView(*run_, *curve_choices_, run_actions_->all()));
+    overlay_checked_runs();
+    screens_->addWidget(view_ = new RunView(*run_, *curve_options_, run_actions_->all()));
     connect(run_.get(), &app::AttachedRun::status_changed, this, [this] {
         runs_->follow({run_->host(), run_->folder()}, run_->status());
         fork_action_->setEnabled(run_->status() && run_->status()->watched.empty());
         rank_bar_->show_status(run_->status().value_or(Status{}));
     });
-    // Queued, since leaving the run deletes the button that asked.
-    connect(view_, &RunView::copy_wanted, this, &MainWindow::copy_run, Qt::QueuedConnection);
+    // Queued, since leaving the run deletes the button that emitted the signal.
+    connect(view_, &RunView::copy_requested, this, &MainWindow::copy_run, Qt::QueuedConnection);
     connect(
-        view_, &RunView::follow_up_wanted, this,
+        view_, &RunView::follow_up_requested, this,
         [this, folder, host = address.host](const app::FollowUp& next) {
             show_editor()->draft().set_host(host);
             editor_->begin(next.document, "builds on " + folder.section('/', -1));
         },
         Qt::QueuedConnection);
-    connect(run_actions_, &RunActions::adjust_wanted, view_, [this] { view_->adjust(); });
-    connect(view_, &RunView::fork_wanted, this, &MainWindow::fork);
+    connect(run_actions_, &RunActions::adjust_requested, view_, [this] { view_->adjust(); });
+    connect(view_, &RunView::fork_requested, this, &MainWindow::fork);
     view_->restore_tab(layout_->tab());
     connect(view_, &RunView::tab_shown, this, [this](int tab) { layout_->set_tab(tab); });
-    layout_->keep_splitters(view_);
+    layout_->track_splitters(view_);
     show_screen(view_, run_->name());
     show_run_name();
     if (runs_->known(address) == nullptr) runs_->refresh_host(address.host);

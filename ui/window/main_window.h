@@ -1,4 +1,4 @@
-// The window: the run list beside one screen at a time, with the menus and the bar of ranks.
+// The main window: the run list beside one screen at a time, with the menus and the rank status bar.
 #pragma once
 
 #include <QMainWindow>
@@ -9,7 +9,7 @@ class QStackedWidget;
 
 namespace reins::app {
 class AttachedRun;
-struct CurveChoices;
+struct CurveOptions;
 struct RunAddress;
 class HostList;
 class RunList;
@@ -19,7 +19,7 @@ class RunQueue;
 namespace reins::ui {
 
 class Banner;
-class NoticeOr;
+class NoticeStack;
 class RankBar;
 class RunActions;
 class RunEditor;
@@ -34,9 +34,9 @@ public:
     MainWindow();
     ~MainWindow() override;
 
-    // As the command line does: see app::choose_opening().
+    // Opens a command-line target: see app::choose_startup_target().
     void open(const QString& target = {}, bool start = false);
-    // Null while another screen is shown.
+    // Null while no run is shown.
     app::AttachedRun* run() const { return run_.get(); }
     app::RunList& runs() const { return *runs_; }
 
@@ -49,14 +49,14 @@ private:
     void add_run_menu();
     void add_view_menu();
     void show_screen(QWidget* screen, const QString& title);
-    void show_wait(const QString& title, const QString& advice);
-    void show_first_start();
+    void show_loading(const QString& title, const QString& advice);
+    void show_welcome();
     void show_run(const app::RunAddress& address);
     void show_new_run(const app::RunAddress& address);
     void show_run_name();
-    void overlay_ticked_runs();
+    void overlay_checked_runs();
     void ask_for_run_folder();
-    // From the last checkpoint before that step, or with none the last of all.
+    // Forks from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
     void fork(std::optional<int> before);
     RunEditor* show_editor();
     void copy_run();
@@ -71,16 +71,16 @@ private:
     RankBar* rank_bar_;
     Banner* banner_;
     QStackedWidget* screens_;
-    NoticeOr* first_start_;  // its notice is the window's own waiting screen
+    NoticeStack* welcome_;  // its notice is also the window's loading screen
     WindowLayout* layout_ = nullptr;
     QAction* fork_action_ = nullptr;
     RunEditor* editor_ = nullptr;
     RunView* view_ = nullptr;
     std::unique_ptr<app::AttachedRun> run_;
-    std::unique_ptr<app::CurveChoices> curve_choices_;
+    std::unique_ptr<app::CurveOptions> curve_options_;
     QList<QAction*> editor_actions_;
     QList<QAction*> view_actions_;
-    int screens_shown_ = 0;  // an answer that arrives after the user has moved on is dropped
+    int screens_shown_ = 0;  // used to drop a reply that arrives after the user has changed screens
 };
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// The queued runs, under the list of runs. It is hidden while there are none.
+// The queued runs, below the run list. Hidden while the queue is empty.
 #pragma once
 
 #include <QWidget>
@@ -25,7 +25,7 @@ private:
     app::RunQueue& queue_;
     QLabel* count_;
     QVBoxLayout* entries_;
-    QScrollArea* scroller_;
+    QScrollArea* scroll_area_;
 };
 
 }  // namespace reins::ui

@@ -1,4 +1,4 @@
-// The status bar's content: every rank at a glance, and their speed and memory together.
+// The status bar's content: the state of each rank, and their total speed and memory.
 #pragma once
 
 #include <QWidget>
@@ -12,7 +12,7 @@ struct Status;
 
 namespace reins::ui {
 
-class MarkLabel;
+class StateBadge;
 
 class RankBar : public QWidget {
     Q_OBJECT
@@ -24,7 +24,7 @@ public:
 
 private:
     QHBoxLayout* row_;
-    QList<MarkLabel*> labels_;
+    QList<StateBadge*> labels_;
     QLabel* totals_;
 };
 

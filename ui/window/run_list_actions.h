@@ -1,4 +1,4 @@
-// Renames, annotates, unlists and trashes a listed run, by `reins` on its host.
+// Renames, annotates, unlists or trashes a listed run by calling `reins` on its host.
 #pragma once
 
 #include <QObject>
@@ -9,12 +9,12 @@ class QWidget;
 
 namespace reins::ui {
 
-class RunKeeping : public QObject {
+class RunListActions : public QObject {
     Q_OBJECT
 
 public:
-    // Its dialogs stand over `parent`.
-    RunKeeping(app::RunList& runs, QWidget* parent);
+    // `parent` is also the parent of the dialogs.
+    RunListActions(app::RunList& runs, QWidget* parent);
 
     void ask_for_label(const app::ListedRun& run);
     void ask_to_trash(const app::ListedRun& run);
@@ -25,7 +25,7 @@ signals:
     void removed(const reins::app::RunAddress& address);
 
 private:
-    // `failure` opens the message if it fails.
+    // If the command fails, the error message starts with `failure`.
     void call(const app::Host& host, const QStringList& arguments, const QString& failure,
               const std::function<void(const QString& output)>& done);
     void confirm_trash(const app::ListedRun& run, const QString& uses);

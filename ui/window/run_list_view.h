@@ -1,4 +1,4 @@
-// The rows of the run list: tick, name and last reward, over state and sparkline, over host and notes.
+// The run list. A row has three lines: check box, name and last reward; state and sparkline; host and notes.
 #pragma once
 
 #include <QListView>
@@ -9,7 +9,7 @@ class RunList;
 
 namespace reins::ui {
 
-// Ticking a run, by its box or by Space, does not choose it.
+// Checking a run, with its check box or Space, does not select it.
 class RunListView : public QListView {
 public:
     explicit RunListView(app::RunList& runs);
@@ -21,7 +21,7 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    void toggle_tick(const QModelIndex& row);
+    void toggle_checked(const QModelIndex& row);
 };
 
 }  // namespace reins::ui

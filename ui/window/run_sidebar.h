@@ -1,4 +1,4 @@
-// The list of runs at the window's left, between the New run button and the queue.
+// The sidebar: the New run button, the run list and the queue.
 #pragma once
 
 #include <QFrame>
@@ -17,7 +17,7 @@ class RunQueue;
 
 namespace reins::ui {
 
-class RunKeeping;
+class RunListActions;
 
 class RunSidebar : public QFrame {
     Q_OBJECT
@@ -25,16 +25,17 @@ class RunSidebar : public QFrame {
 public:
     RunSidebar(app::RunList& runs, app::RunQueue& queue);
 
-    // Marks the run that the window shows, or with an empty folder none. It need not be listed yet.
-    void mark_shown(const app::RunAddress& address);
+    // Highlights the run that the window shows, even if it is not listed yet. An empty folder clears the
+    // highlight.
+    void set_shown_run(const app::RunAddress& address);
     void focus_filter();
-    // For the menu bar. They act on the run that is shown.
+    // Actions for the menu bar. They apply to the shown run.
     const QList<QAction*>& run_actions() const { return actions_; }
 
 signals:
-    void new_run_wanted();
-    void folder_wanted();
-    void run_chosen(const reins::app::RunAddress& address);
+    void new_run_requested();
+    void folder_requested();
+    void run_selected(const reins::app::RunAddress& address);
     void run_removed(const reins::app::RunAddress& address);
     void refused(const QString& message);
 
@@ -42,21 +43,21 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    // Null while there is no such run.
-    using Subject = std::function<const app::ListedRun*()>;
+    // Returns the run that an action applies to, or null if there is none.
+    using RunGetter = std::function<const app::ListedRun*()>;
 
-    QList<QAction*> make_actions(QObject* owner, const Subject& subject);
-    void offer_actions(const QPoint& place);
+    QList<QAction*> make_actions(QObject* owner, const RunGetter& get_run);
+    void show_context_menu(const QPoint& position);
     void show_counts();
 
     app::RunList& runs_;
-    RunKeeping* keeping_;
+    RunListActions* list_actions_;
     QLineEdit* filter_;
     QListView* list_;
     QLabel* title_;
     QLabel* reward_title_;
     QLabel* empty_;
-    QPushButton* untick_;
+    QPushButton* uncheck_;
     QList<QAction*> actions_;
     app::RunAddress shown_;
 };

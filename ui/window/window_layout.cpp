@@ -6,7 +6,7 @@
 
 namespace reins::ui {
 
-// By its path, since QSettings would look up the folder only once in a process.
+// Uses an explicit path, since QSettings looks up the configuration folder only once per process.
 WindowLayout::WindowLayout(QWidget* window)
     : QObject(window),
       window_(window),
@@ -16,12 +16,13 @@ WindowLayout::WindowLayout(QWidget* window)
     window->restoreGeometry(values_.value("geometry").toByteArray());
 }
 
-void WindowLayout::keep_splitters(QWidget* root) {
+void WindowLayout::track_splitters(QWidget* root) {
     int unnamed = 0;
     for (QSplitter* splitter : root->findChildren<QSplitter*>()) {
         const QString name = splitter->objectName();
         const QString key = "splitters/" + (name.isEmpty() ? QString::number(unnamed++) : name);
-        // The sizes alone: QSplitter's own state would also bring back an older version's look.
+        // Only the sizes are stored: QSplitter::restoreState() would also restore an older version's
+        // appearance.
         QList<int> sizes;
         for (const QString& size : values_.value(key).toStringList()) sizes << size.toInt();
         if (sizes.size() == splitter->count()) splitter->setSizes(sizes);

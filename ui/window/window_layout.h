@@ -1,4 +1,4 @@
-// What the window remembers of its layout: its geometry, its splitters and the run's tab.
+// Saves and restores the window's geometry, splitter sizes and current tab.
 #pragma once
 
 #include <QObject>
@@ -10,11 +10,11 @@ namespace reins::ui {
 
 class WindowLayout : public QObject {
 public:
-    // Gives the window its remembered geometry, if it has one.
+    // Restores the window's saved geometry, if there is one.
     explicit WindowLayout(QWidget* window);
 
-    // Each splitter under `root` gets the sizes to which the user last dragged it.
-    void keep_splitters(QWidget* root);
+    // Restores the sizes of each splitter under `root`, and records later changes.
+    void track_splitters(QWidget* root);
     int tab() const { return values_.value("tab").toInt(); }
     void set_tab(int tab) { values_["tab"] = tab; }
     void save();

@@ -98,7 +98,7 @@ def frozen_rank(task, machine):
 def stalled_rank(task, machine):
     run, rank, pid = live_run(task, machine, delayed_reward(task) | {"health.stall_seconds": 3})
     (task.folder / "delay").write_text(f"{pid} inf")
-    told = wait_for_diagnosis(run, f'^Rank {rank} lives but makes no progress .* in the reward "lazy"')
+    told = wait_for_diagnosis(run, f'^Rank {rank} is alive but makes no progress .* in the reward "lazy"')
     (task.folder / "delay").write_text("")
     wait_for_recovery(run)
     return told
@@ -108,7 +108,7 @@ def slow_rank(task, machine):
     require_two_ranks(machine)
     run, rank, pid = live_run(task, machine, delayed_reward(task))
     (task.folder / "delay").write_text(f"{pid} {0.5 + run.records('metrics')[-1]['time/step']}")
-    return wait_for_diagnosis(run, rf"^Rank {rank} is steadily slower, which costs [\d.]+ s a step")
+    return wait_for_diagnosis(run, rf"^Rank {rank} is steadily slower, which costs [\d.]+ s per step")
 
 
 def different_collectives(task, machine):

@@ -1,4 +1,4 @@
-// The simulated operators give the numbers, the launches and the waits of the real ones.
+// Checks that the simulated operators match the real ones in results, kernel launches and host syncs.
 #pragma once
 
 #include <ATen/CPUGeneratorImpl.h>
@@ -54,7 +54,7 @@ private Q_SLOTS:
         const std::vector<int> keys = {0, 4, 11, 181};
         const at::Tensor q = at::randn({158, 4, 16}, at::kBFloat16).to(at::kDouble).requires_grad_();
         const at::Tensor kv = at::randn({181, 4, 16}, at::kBFloat16).to(at::kDouble).requires_grad_();
-        const at::Tensor by_out = at::randn(q.sizes(), at::kBFloat16);
+        const at::Tensor grad_output = at::randn(q.sizes(), at::kBFloat16);
         std::vector<at::Tensor> parts;
         for (size_t at = 0; at + 1 < keys.size(); ++at) {
             const auto own = kv.slice(0, keys[at], keys[at + 1]).chunk(2, 1);
@@ -62,15 +62,15 @@ private Q_SLOTS:
                                               is_causal ? 0 : right));
         }
         const at::Tensor exact = at::cat(parts);
-        exact.backward(by_out.to(at::kDouble));
+        exact.backward(grad_output.to(at::kDouble));
 
         const at::Tensor our_q = q.detach().to(gpu_.device, at::kBFloat16).requires_grad_();
         const at::Tensor our_kv = kv.detach().to(gpu_.device, at::kBFloat16).requires_grad_();
         const at::Tensor ours = std::get<0>(at::_flash_attention_forward(
             our_q, our_kv.slice(1, 0, 2), our_kv.slice(1, 2), at::tensor(queries).to(gpu_.device),
             at::tensor(keys).to(gpu_.device), 150, 170, 0, is_causal, false, std::nullopt, left, right));
-        ours.backward(by_out.to(gpu_.device));
-        // Half a unit in bfloat16's last place, at its largest.
+        ours.backward(grad_output.to(gpu_.device));
+        // Half an ULP of bfloat16, at its largest.
         constexpr double rounding = 1.0 / 256;
         QCOMPARE_LT(relative_error(ours, exact), rounding);
         QCOMPARE_LT(relative_error(our_q.grad(), q.grad()), rounding);
@@ -93,7 +93,7 @@ private Q_SLOTS:
         VERIFY_CAUGHT(attend(q.to(at::kFloat), 2), "fp16 and bf16");
     }
 
-    void products_sum_in_float32_and_write_column_slices() {
+    void matmuls_accumulate_in_float32_and_write_column_slices() {
         const at::Tensor left = at::randn({5, 2048}, at::kBFloat16);
         const at::Tensor right = at::randn({150, 2048}, at::kBFloat16).t();
         const at::Tensor exact = at::mm(left.to(at::kDouble), right.to(at::kDouble));

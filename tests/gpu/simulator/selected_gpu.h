@@ -1,4 +1,4 @@
-// A simulated GPU for a Qt Test, and ways to see what it catches and logs.
+// A simulated GPU for a Qt Test, with helpers to inspect its errors and its event log.
 #pragma once
 
 #include <ATen/ATen.h>
@@ -15,7 +15,7 @@
 
 constexpr int64_t kGpuBytes = int64_t{256} << 20;
 
-// The second of two GPUs, since code that forgets its device lands on the first.
+// Selects the second of two GPUs, since code that forgets its device ends up on the first.
 class SelectedGpu {
 public:
     SelectedGpu() {
@@ -38,7 +38,7 @@ public:
         return runtime->capture(work, nullptr);
     }
 
-    // The log's lines for `action`.
+    // The log lines that `action` produces.
     QByteArray events_of(const std::function<void()>& action) const {
         QFile log(folder_.filePath("log.1"));
         if (!log.open(QFile::ReadOnly) || !log.seek(log.size())) qFatal("There is no log.");
@@ -68,8 +68,8 @@ inline std::string error_of(const std::function<void()>& action) {
     return "(nothing was caught)";
 }
 
-#define VERIFY_CAUGHT(expression, words)                                \
-    do {                                                                \
-        const std::string said = error_of([&] { (void)(expression); }); \
-        QVERIFY2(said.find(words) != std::string::npos, said.c_str());  \
+#define VERIFY_CAUGHT(expression, fragment)                                     \
+    do {                                                                        \
+        const std::string message = error_of([&] { (void)(expression); });      \
+        QVERIFY2(message.find(fragment) != std::string::npos, message.c_str()); \
     } while (false)

@@ -1,4 +1,5 @@
-// Plants the faults that only a GPU would show. The simulator must catch each, and pass its corrected twin.
+// Injects bugs that only a GPU would reveal. The simulator must catch each bug, and accept the corrected
+// code.
 #include <thread>
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
@@ -10,11 +11,11 @@
 
 namespace simulator = reins::simulator;
 
-class PlantedFaultsTest : public QObject {
+class InjectedFaultsTest : public QObject {
     Q_OBJECT
 
 public:
-    explicit PlantedFaultsTest(const SelectedGpu& gpu) : gpu_(gpu) {}
+    explicit InjectedFaultsTest(const SelectedGpu& gpu) : gpu_(gpu) {}
 
 private:
     at::Tensor ones() const { return at::ones({4}, gpu_.device); }
@@ -25,12 +26,12 @@ private:
                                              std::chrono::minutes(1));
     }
 
-    // Reins's own kernel, on one row of float32.
+    // Launches Reins's activation kernel on one float32 row.
     static void relu(void* input, const at::Tensor& out, int columns, simulator::Dim3 grid = {}) {
         const reins::gpu::ActivateArguments arguments{.input = {.data = input},
                                                       .out = {.data = out.data_ptr()},
                                                       .columns = columns,
-                                                      .curve = reins::gpu::Curve::Relu};
+                                                      .activation_fn = reins::gpu::ActivationFn::Relu};
         simulator::launch_kernel(*simulator::find_host_kernel("activate"), grid, {32}, &arguments,
                                  simulator::current_stream());
     }
@@ -38,7 +39,7 @@ private:
     static void run_threads(void (*entry)(const void*)) {
         simulator::run_grid("planted", entry, nullptr, {}, {64});
     }
-    static unsigned thread_index() { return simulator::thread_place().thread.x; }
+    static unsigned thread_index() { return simulator::thread_indices().thread.x; }
 
     const SelectedGpu& gpu_;
 
@@ -225,7 +226,7 @@ private Q_SLOTS:
         }
     }
 
-    void threads_that_do_not_meet_are_caught() {
+    void divergent_threads_are_caught() {
         VERIFY_CAUGHT(run_threads([](const void*) { simulator::barrier(thread_index() < 32 ? 1 : 2); }),
                       "divergence");
         VERIFY_CAUGHT(run_threads([](const void*) {
@@ -243,7 +244,7 @@ private Q_SLOTS:
 
 int main(int argc, char** argv) {
     const SelectedGpu gpu;
-    PlantedFaultsTest faults(gpu);
+    InjectedFaultsTest faults(gpu);
     OperatorsTest operators(gpu);
     return QTest::qExec(&faults, argc, argv) + QTest::qExec(&operators, argc, argv);
 }

@@ -1,11 +1,12 @@
-// `reins follow`: tells of any number of runs on standard output. docs/remote.md describes the messages.
+// `reins follow`: streams updates on any number of runs to standard output. See docs/remote.md for the
+// messages.
 #pragma once
 
 #include <string>
 
 namespace reins {
 
-// With a run, until that has ended. With none, takes requests until the end of standard input.
+// Follows `run` until it ends. If `run` is empty, serves requests until standard input closes.
 int follow_runs(const std::string& run);
 
 }  // namespace reins

@@ -1,5 +1,5 @@
-// One run that `reins follow` tells of: records from its files, and the status from its socket while it has
-// one.
+// One run that `reins follow` reports on: records from its files, and status from its socket while it is
+// live.
 #pragma once
 
 #include <chrono>
@@ -21,23 +21,23 @@ public:
     FollowedRun(const Json& request, std::ostream& out);
 
     bool is_light() const { return light_; }
-    // It has ended, and all of it has been told.
-    bool is_over() const { return caught_up_ && !has_backlog_ && status_ && has_ended(status_->state); }
+    // The run has ended, and all its records have been sent.
+    bool is_finished() const { return caught_up_ && !has_backlog_ && status_ && has_ended(status_->state); }
     int socket() const { return socket_.descriptor(); }
     Clock::time_point next_work(bool may_send_records) const;
 
-    // Does what is due, and gives the bytes of records that it sent.
+    // Does the work that is due, and returns the bytes of records sent.
     int64_t work(bool may_send_records);
-    void look_now() { next_look_ = {}; }
+    void poll_now() { next_poll_ = {}; }
     void command(const std::string& name);
     void follow_log(std::optional<int> rank);
 
 private:
-    void say(const char* type, const Json& fields = Json::object());
-    Json place() const;
-    void look();
-    void hear_socket();
-    void take_status(const Status& status);
+    void send_message(const char* type, const Json& fields = Json::object());
+    Json position() const;
+    void poll_run();
+    void read_socket();
+    void update_status(const Status& status);
     void rewind();
     int64_t send_records();
     void send_status();
@@ -49,20 +49,20 @@ private:
     bool light_;
     std::optional<RunFolder> run_;
     std::map<Stream, RecordCursor> cursors_;
-    std::optional<double> started_;  // of the start that the records were read under
+    std::optional<double> started_;  // the run's start time when the records were read
     std::optional<Status> status_;
     RunSocket socket_;
-    bool speaks_protocol_ = true;
-    bool heard_ = false;          // on the socket, since the last look
-    bool heard_the_end_ = false;  // of status_
+    bool is_compatible_ = true;
+    bool received_message_ = false;  // a socket message arrived since the last poll
+    bool received_end_ = false;      // the socket reported that status_ is final
     bool status_is_new_ = false;
     bool has_backlog_ = false;
     bool caught_up_ = false;
     std::optional<int> log_rank_;
-    std::string told_status_;
-    std::string told_config_;
-    std::optional<std::string> told_log_;
-    Clock::time_point next_look_;
+    std::string sent_status_;
+    std::string sent_config_;
+    std::optional<std::string> sent_log_;
+    Clock::time_point next_poll_;
     Clock::time_point next_read_;
 };
 

@@ -1,4 +1,4 @@
-// A place in a record file that knows when the file has been cut back, even if it has grown again since.
+// A position in a record file that detects truncation, even if the file has grown again since.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,8 @@ public:
     explicit RecordCursor(const Json& saved);
 
     Json saved() const;
-    // The next whole lines, about `budget` bytes of them. Empty if the last line read is no longer in its
-    // place.
+    // Returns the next complete lines, about `budget` bytes of them. Returns nullopt if the last line read
+    // has changed or moved.
     std::optional<std::vector<FileLine>> advance(const fs::path& file, int64_t budget);
 
 private:

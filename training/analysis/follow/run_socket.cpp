@@ -25,9 +25,9 @@ bool RunSocket::send(const Json& message) {
 std::vector<Json> RunSocket::receive() {
     std::array<char, 1 << 16> block;
     while (socket_) {
-        const ssize_t got = ::recv(socket_.get(), block.data(), block.size(), 0);
-        if (got < 0 && (errno == EAGAIN || errno == EINTR)) break;
-        got > 0 ? incoming_.append({block.data(), static_cast<size_t>(got)}) : close();
+        const ssize_t received = ::recv(socket_.get(), block.data(), block.size(), 0);
+        if (received < 0 && (errno == EAGAIN || errno == EINTR)) break;
+        received > 0 ? incoming_.append({block.data(), static_cast<size_t>(received)}) : close();
     }
     std::vector<Json> messages;
     while (const std::optional<std::string> line = incoming_.next()) {

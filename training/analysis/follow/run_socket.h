@@ -1,4 +1,4 @@
-// A client of a live run's socket that never waits for it.
+// A non-blocking client of a live run's socket.
 #pragma once
 
 #include <string>
@@ -10,14 +10,14 @@ namespace reins {
 
 class RunSocket {
 public:
-    // It stays closed if nobody listens there.
+    // The socket stays closed if nothing is listening at `path`.
     void open(const std::string& path);
     void close() { socket_ = {}; }
     bool is_open() const { return static_cast<bool>(socket_); }
     int descriptor() const { return socket_.get(); }
 
     bool send(const Json& message);
-    // The messages that have come. It closes when the run has hung up.
+    // Returns the messages received so far. Closes the socket if the run has disconnected.
     std::vector<Json> receive();
 
 private:

@@ -5,34 +5,34 @@
 namespace reins::index {
 
 void Catalog::follow(const IndexFile& file) {
-    if (file.mark(last_.number) != last_) clear();
+    if (file.header(last_.number) != last_) clear();
     file.read_chunks_after(
-        last_.number, [&](const ChunkMark& mark, std::span<Entry> entries, const Summary& summary) {
-            last_ = mark;
+        last_.number, [&](const ChunkHeader& header, std::span<Entry> entries, const Summary& summary) {
+            last_ = header;
             summary_.append(summary);
             if (entries.empty()) return;
-            Stretch stretch{mark.number, size(), size(), entries[0].step, entries[0].step};
+            ChunkRange range{header.number, size(), size(), entries[0].step, entries[0].step};
             for (Entry& entry : entries) {
-                entry.finish = place_of_name(summary_.finishes, summary.finishes.at(entry.finish));
-                entry.set = place_of_name(summary_.sets, summary.sets.at(entry.set));
-                stretch.first_step = std::min(stretch.first_step, entry.step);
-                stretch.last_step = std::max(stretch.last_step, entry.step);
-                take_note_of(entries_.emplace_back(entry));
+                entry.finish = intern_name(summary_.finishes, summary.finishes.at(entry.finish));
+                entry.set = intern_name(summary_.sets, summary.sets.at(entry.set));
+                range.first_step = std::min(range.first_step, entry.step);
+                range.last_step = std::max(range.last_step, entry.step);
+                update_traits(entries_.emplace_back(entry));
             }
-            stretch.end = size();
-            stretches_.push_back(stretch);
+            range.end = size();
+            chunk_ranges_.push_back(range);
         });
 }
 
-void Catalog::take_note_of(const Entry& entry) {
-    (entry.is_of_pair()                  ? traits_.pairs
+void Catalog::update_traits(const Entry& entry) {
+    (entry.is_in_pair()                  ? traits_.pairs
      : entry.kind == SampleKind::Example ? traits_.examples
                                          : traits_.generations) = true;
     traits_.passes = traits_.passes || entry.has_other_pass;
     traits_.rewards = traits_.rewards || !std::isnan(entry.reward);
     traits_.kl = traits_.kl || !std::isnan(entry.kl);
     traits_.lengths = traits_.lengths || entry.length >= 0;
-    traits_.held_out += entry.held_out ? 1 : 0;
+    traits_.eval_samples += entry.is_eval ? 1 : 0;
     traits_.ranks = std::max(traits_.ranks, entry.rank + 1);
     traits_.first_step = std::min(traits_.first_step.value_or(entry.step), entry.step);
     traits_.last_step = std::max(traits_.last_step.value_or(entry.step), entry.step);
@@ -50,9 +50,9 @@ Measure Catalog::measure() const {
 
 SampleNumbers Catalog::of_step(int step) const {
     SampleNumbers samples;
-    for (const Stretch& stretch : stretches_) {
-        if (step < stretch.first_step || step > stretch.last_step) continue;
-        for (SampleNumber n = stretch.begin; n < stretch.end; ++n) {
+    for (const ChunkRange& range : chunk_ranges_) {
+        if (step < range.first_step || step > range.last_step) continue;
+        for (SampleNumber n = range.begin; n < range.end; ++n) {
             if (entries_[n].step == step) samples.push_back(n);
         }
     }
@@ -65,7 +65,7 @@ std::optional<SampleNumber> Catalog::find(std::string_view id) const {
                                    : std::nullopt;
 }
 
-double measured(const Entry& entry, Measure measure) {
+double measure_value(const Entry& entry, Measure measure) {
     if (measure == Measure::Reward) return entry.reward;
     if (measure == Measure::Loss) return entry.loss();
     return entry.kind == SampleKind::Chosen ? entry.margin() : NAN;

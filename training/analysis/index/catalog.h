@@ -1,4 +1,4 @@
-// The entries of all indexed samples, in memory, and what they tell of the run.
+// The entries of all indexed samples, in memory, and a summary of the run.
 #pragma once
 
 #include <deque>
@@ -10,7 +10,7 @@ namespace reins::index {
 enum class Measure { Reward, Margin, Loss };
 
 // The samples of one chunk.
-struct Stretch {
+struct ChunkRange {
     int64_t chunk = 0;
     SampleNumber begin = 0;
     SampleNumber end = 0;
@@ -26,7 +26,7 @@ struct RunTraits {
     bool rewards = false;
     bool kl = false;
     bool lengths = false;
-    int64_t held_out = 0;
+    int64_t eval_samples = 0;
     int ranks = 0;
     std::optional<int> first_step;
     std::optional<int> last_step;
@@ -34,16 +34,16 @@ struct RunTraits {
 
 class Catalog {
 public:
-    // Takes up the file's new chunks. Call it under a snapshot, which must last while blocks are read.
+    // Loads the file's new chunks. Call it within a snapshot, which must stay open while blocks are read.
     void follow(const IndexFile& file);
     void clear();
 
-    // Rises whenever samples are taken back.
+    // Increases whenever indexed samples are dropped.
     int64_t generation() const { return generation_; }
     int64_t indexed_bytes() const { return last_.end; }
     SampleNumber size() const { return static_cast<SampleNumber>(entries_.size()); }
     const Entry& operator[](SampleNumber sample) const { return entries_[sample]; }
-    const std::vector<Stretch>& stretches() const { return stretches_; }
+    const std::vector<ChunkRange>& chunk_ranges() const { return chunk_ranges_; }
     const Summary& summary() const { return summary_; }
     const RunTraits& traits() const { return traits_; }
     Measure measure() const;
@@ -52,17 +52,17 @@ public:
     std::optional<SampleNumber> find(std::string_view id) const;
 
 private:
-    void take_note_of(const Entry& entry);
+    void update_traits(const Entry& entry);
 
     std::deque<Entry> entries_;
-    std::vector<Stretch> stretches_;
+    std::vector<ChunkRange> chunk_ranges_;
     Summary summary_;
     RunTraits traits_;
-    ChunkMark last_;
+    ChunkHeader last_;
     int64_t generation_ = 0;
 };
 
-// NaN for a rejected text's margin, so that a pair counts once.
-double measured(const Entry& entry, Measure measure);
+// The entry's value of `measure`. A rejected sample's margin is NaN, so that a pair counts once.
+double measure_value(const Entry& entry, Measure measure);
 
 }  // namespace reins::index

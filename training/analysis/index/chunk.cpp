@@ -27,17 +27,17 @@ uint64_t checksum(std::string_view bytes) {
 }
 
 void TextPacker::set(size_t sample, std::string_view text) {
-    const bool repeats = !places_.empty() && places_.back() == text.size() && texts_.ends_with(text);
+    const bool repeats = !spans_.empty() && spans_.back() == text.size() && texts_.ends_with(text);
     if (!repeats) texts_ += text;
-    places_.resize(2 * sample);
-    places_.push_back(static_cast<uint32_t>(texts_.size() - text.size()));
-    places_.push_back(static_cast<uint32_t>(text.size()));
+    spans_.resize(2 * sample);
+    spans_.push_back(static_cast<uint32_t>(texts_.size() - text.size()));
+    spans_.push_back(static_cast<uint32_t>(text.size()));
 }
 
 std::string TextPacker::packed() const {
-    const auto count = static_cast<uint32_t>(places_.size() / 2);
+    const auto count = static_cast<uint32_t>(spans_.size() / 2);
     std::string block(reinterpret_cast<const char*>(&count), sizeof count);
-    block.append(reinterpret_cast<const char*>(places_.data()), places_.size() * sizeof count);
+    block.append(reinterpret_cast<const char*>(spans_.data()), spans_.size() * sizeof count);
     return block += texts_;
 }
 
@@ -45,9 +45,9 @@ std::string_view unpacked(std::string_view block, size_t sample) {
     uint32_t count = 0;
     if (!block.empty()) std::memcpy(&count, block.data(), sizeof count);
     if (sample >= count) return {};
-    std::array<uint32_t, 2> place{};
-    std::memcpy(place.data(), block.data() + sizeof count + sample * sizeof place, sizeof place);
-    return block.substr(sizeof count + count * sizeof place + place[0], place[1]);
+    std::array<uint32_t, 2> position{};
+    std::memcpy(position.data(), block.data() + sizeof count + sample * sizeof position, sizeof position);
+    return block.substr(sizeof count + count * sizeof position + position[0], position[1]);
 }
 
 std::string column_block(std::string_view name) {
@@ -61,32 +61,32 @@ std::string reward_block(std::string_view name) {
 std::string make_cell(CellType type, std::string_view text) {
     std::string cell(1, static_cast<char>(type));
     constexpr size_t kept = 200;
-    constexpr size_t longest_ending = 24;
-    if (text.size() <= kept + longest_ending) return cell += text;
+    constexpr size_t max_suffix = 24;
+    if (text.size() <= kept + max_suffix) return cell += text;
     size_t end = 0;
     while (end < kept) next_character(text, end);
     return cell += fmt::format("{}… {:016x}", text.substr(0, end), text_key(text));
 }
 
 double cell_number(std::string_view cell) {
-    if (cell.starts_with(static_cast<char>(CellType::Flag))) return cell.ends_with("true") ? 1 : 0;
+    if (cell.starts_with(static_cast<char>(CellType::Boolean))) return cell.ends_with("true") ? 1 : 0;
     double number = NAN;
     if (cell.starts_with(static_cast<char>(CellType::Number)))
         std::from_chars(cell.data() + 1, cell.data() + cell.size(), number);
     return number;
 }
 
-void ColumnSummary::note(std::string_view cell) {
+void ColumnSummary::add(std::string_view cell) {
     is_scalar = is_scalar && !cell.starts_with(static_cast<char>(CellType::Nested));
     if (!has_few_values || std::ranges::find(cells, cell) != cells.end()) return;
-    has_few_values = is_scalar && cells.size() < kMostColumnValues;
+    has_few_values = is_scalar && cells.size() < kMaxColumnValues;
     if (has_few_values) cells.emplace_back(cell);
 }
 
-void LineCount::note(int64_t line) {
-    constexpr size_t named = 10;
+void LineCount::add(int64_t line) {
+    constexpr size_t max_listed = 10;
     ++count;
-    if (first.size() < named) first.push_back(line);
+    if (first.size() < max_listed) first.push_back(line);
 }
 
 ColumnSummary& Summary::column(std::string_view name) {
@@ -96,7 +96,7 @@ ColumnSummary& Summary::column(std::string_view name) {
 
 void Summary::append(const Summary& later) {
     for (const auto list : {&Summary::finishes, &Summary::sets, &Summary::rewards}) {
-        for (const std::string& name : later.*list) place_of_name(this->*list, name);
+        for (const std::string& name : later.*list) intern_name(this->*list, name);
     }
     for (const ColumnSummary& more : later.columns) {
         ColumnSummary& all = column(more.name);
@@ -104,20 +104,20 @@ void Summary::append(const Summary& later) {
         all.is_listed = all.is_listed && more.is_listed;
         all.is_scalar = all.is_scalar && more.is_scalar;
         all.has_few_values = all.has_few_values && more.has_few_values;
-        for (const std::string& cell : more.cells) all.note(cell);
+        for (const std::string& cell : more.cells) all.add(cell);
     }
-    for (const auto tally : {&Summary::damaged, &Summary::repaired}) {
-        const int64_t count = (this->*tally).count + (later.*tally).count;
-        for (const int64_t line : (later.*tally).first) (this->*tally).note(lines + line);
-        (this->*tally).count = count;
+    for (const auto counter : {&Summary::damaged, &Summary::repaired}) {
+        const int64_t count = (this->*counter).count + (later.*counter).count;
+        for (const int64_t line : (later.*counter).first) (this->*counter).add(lines + line);
+        (this->*counter).count = count;
     }
     lines += later.lines;
 }
 
-uint16_t place_of_name(std::vector<std::string>& names, std::string_view name) {
-    const auto place = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
-    if (place == names.size()) names.emplace_back(name);
-    return static_cast<uint16_t>(place);
+uint16_t intern_name(std::vector<std::string>& names, std::string_view name) {
+    const auto position = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
+    if (position == names.size()) names.emplace_back(name);
+    return static_cast<uint16_t>(position);
 }
 
 std::string stored_summary(const Summary& summary) {

@@ -18,8 +18,8 @@ bool is_ascii(char byte) {
     return static_cast<unsigned char>(byte) < 0x80;
 }
 
-// Thai and Lao, Tibetan, Burmese, Khmer, and the scripts of China, Japan and Korea.
-bool stands_alone(char32_t character) {
+// Scripts split per character: Thai, Lao, Tibetan, Burmese, Khmer, Chinese, Japanese and Korean.
+bool is_unspaced_script(char32_t character) {
     constexpr std::array<std::pair<char32_t, char32_t>, 7> ranges = {{{0x0E00, 0x109F},
                                                                       {0x1780, 0x17FF},
                                                                       {0x2E80, 0x9FFF},
@@ -40,8 +40,8 @@ bool is_in_word(char32_t character) {
     if (character < 0x80)
         return (character >= 'a' && character <= 'z') || (character >= '0' && character <= '9');
     const utf8proc_category_t category = utf8proc_category(static_cast<int32_t>(character));
-    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL && !stands_alone(character) &&
-           !modifies_emoji(character);
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL &&
+           !is_unspaced_script(character) && !modifies_emoji(character);
 }
 
 bool splits_a_word(std::string_view text, size_t at) {
@@ -50,8 +50,8 @@ bool splits_a_word(std::string_view text, size_t at) {
            is_in_word(next_character(text, at));
 }
 
-size_t find_bytes(std::string_view text, std::string_view wanted, size_t from) {
-    const void* found = ::memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());
+size_t find_bytes(std::string_view text, std::string_view needle, size_t from) {
+    const void* found = ::memmem(text.data() + from, text.size() - from, needle.data(), needle.size());
     return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
 }
 
@@ -67,23 +67,23 @@ std::string folded(std::string_view text) {
         lower.append(text.substr(at, end - at));
         at = end;
         if (at == text.size()) break;
-        const auto small =
+        const auto lowered =
             static_cast<char32_t>(utf8proc_tolower(static_cast<int32_t>(next_character(text, at))));
-        append_character(lower, small == final_sigma ? small + 1 : small);
+        append_character(lower, lowered == final_sigma ? lowered + 1 : lowered);
     }
     for (char& byte : lower) byte = byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 'a' - 'A') : byte;
     return lower;
 }
 
-bool holds_text(std::string_view text, std::string_view wanted) {
-    return text.size() >= wanted.size() && find_bytes(text, wanted, 0) != std::string_view::npos;
+bool contains_text(std::string_view text, std::string_view needle) {
+    return text.size() >= needle.size() && find_bytes(text, needle, 0) != std::string_view::npos;
 }
 
-bool holds_phrase(std::string_view text, std::string_view wanted) {
-    for (size_t at = 0; at + wanted.size() <= text.size(); ++at) {
-        at = find_bytes(text, wanted, at);
+bool contains_phrase(std::string_view text, std::string_view needle) {
+    for (size_t at = 0; at + needle.size() <= text.size(); ++at) {
+        at = find_bytes(text, needle, at);
         if (at == std::string_view::npos) return false;
-        if (!splits_a_word(text, at) && !splits_a_word(text, at + wanted.size())) return true;
+        if (!splits_a_word(text, at) && !splits_a_word(text, at + needle.size())) return true;
     }
     return false;
 }

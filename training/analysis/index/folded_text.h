@@ -1,4 +1,4 @@
-// Text as search sees it: in lower case, and made of words and single marks.
+// Text as search sees it: case-folded, and split into words and single symbols.
 #pragma once
 
 #include <cstdint>
@@ -8,19 +8,19 @@
 
 namespace reins::index {
 
-// The rest take valid UTF-8 that has been through this.
+// The functions below require valid UTF-8 that this one has folded.
 std::string folded(std::string_view text);
 
-bool holds_text(std::string_view text, std::string_view wanted);
-// Not as part of a longer word.
-bool holds_phrase(std::string_view text, std::string_view wanted);
+bool contains_text(std::string_view text, std::string_view needle);
+// Matches only at word boundaries.
+bool contains_phrase(std::string_view text, std::string_view needle);
 
-// With a space for each character beyond ASCII that is in no word, so that FTS5's "ascii" tokenizer finds the
-// same words as this file does.
+// Replaces non-ASCII characters that are not part of a word with spaces, so that FTS5's "ascii" tokenizer
+// finds the same words as text_units().
 std::string for_word_index(std::string_view text);
 
-// A word, or else one character: a mark, a line break, an emoji with its modifiers, or a sign of a script
-// that has no spaces.
+// A word, or else one character: punctuation, a line break, an emoji with its modifiers, or a character of a
+// script without spaces.
 struct TextUnit {
     uint32_t begin = 0;
     uint32_t end = 0;

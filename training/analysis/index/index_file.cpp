@@ -34,35 +34,35 @@ struct FileStamp {
     bool operator==(const FileStamp&) const = default;
 };
 
-// A run that is starting has no such file yet.
+// Returns zeros if the file does not exist yet, as when a run is starting.
 FileStamp stamp_of(const fs::path& file) {
-    struct stat facts {};
-    if (::stat(file.c_str(), &facts) != 0 && errno == ENOENT) return {};
+    struct stat info {};
+    if (::stat(file.c_str(), &info) != 0 && errno == ENOENT) return {};
     if (::access(file.c_str(), R_OK) != 0) {
         throw InputError("", fmt::format("Cannot read {}: {}.", file.string(), std::strerror(errno)),
                          "Check its permissions.");
     }
-    return {static_cast<int64_t>(facts.st_ino), facts.st_size,
-            facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec};
+    return {static_cast<int64_t>(info.st_ino), info.st_size,
+            info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec};
 }
 
-int64_t chained_check(int64_t before, std::string_view bytes) {
+int64_t chained_checksum(int64_t before, std::string_view bytes) {
     return static_cast<int64_t>(static_cast<uint64_t>(before) * 0x100000001B3 + checksum(bytes));
 }
 
-int64_t check_of_lines(const std::vector<FileLine>& lines) {
-    int64_t check = 0;
-    for (const FileLine& line : lines) check = chained_check(check, line.text);
-    return check;
+int64_t lines_checksum_of(const std::vector<FileLine>& lines) {
+    int64_t sum = 0;
+    for (const FileLine& line : lines) sum = chained_checksum(sum, line.text);
+    return sum;
 }
 
-int64_t check_of_chunk(const ChunkMark& mark, std::string_view summary, std::string_view entries) {
-    const int64_t check = chained_check(0, {reinterpret_cast<const char*>(&mark), sizeof mark});
-    return chained_check(chained_check(check, summary), entries);
+int64_t chunk_checksum(const ChunkHeader& header, std::string_view summary, std::string_view entries) {
+    const int64_t sum = chained_checksum(0, {reinterpret_cast<const char*>(&header), sizeof header});
+    return chained_checksum(chained_checksum(sum, summary), entries);
 }
 
-ChunkMark mark_in(const Statement& row) {
-    return {row.whole(0), row.whole(1), row.whole(2), row.whole(3), row.whole(4), row.whole(5)};
+ChunkHeader header_from_row(const Statement& row) {
+    return {row.integer(0), row.integer(1), row.integer(2), row.integer(3), row.integer(4), row.integer(5)};
 }
 
 }  // namespace
@@ -70,9 +70,9 @@ ChunkMark mark_in(const Statement& row) {
 IndexFile::IndexFile(const fs::path& database, fs::path samples)
     : database_(database), samples_(std::move(samples)) {
     if (!Statement(database_, "SELECT 1 FROM sqlite_schema WHERE name = 'checked_file'").step()) {
-        Transaction making(database_, Transaction::Purpose::Writing);
+        Transaction creating(database_, Transaction::Mode::Writing);
         database_.run(kTables);
-        making.commit();
+        creating.commit();
     }
     block_reader_.emplace(database_, "SELECT own_check, texts FROM blocks WHERE chunk = ? AND name = ?");
 }
@@ -81,62 +81,63 @@ int64_t IndexFile::file_bytes() const {
     return stamp_of(samples_).size;
 }
 
-std::optional<ChunkMark> IndexFile::mark(int64_t number) const {
-    if (number == 0) return ChunkMark();
+std::optional<ChunkHeader> IndexFile::header(int64_t number) const {
+    if (number == 0) return ChunkHeader();
     Statement row(database_,
                   "SELECT number, begin_offset, end_offset, end_sample, lines_check, history FROM chunks "
                   "WHERE number = ?");
-    return row.with(number).step() ? std::optional(mark_in(row)) : std::nullopt;
+    return row.bind_all(number).step() ? std::optional(header_from_row(row)) : std::nullopt;
 }
 
-ChunkMark IndexFile::last_mark() const {
+ChunkHeader IndexFile::last_header() const {
     Statement row(database_,
                   "SELECT number, begin_offset, end_offset, end_sample, lines_check, history FROM chunks "
                   "ORDER BY number DESC LIMIT 1");
-    return row.step() ? mark_in(row) : ChunkMark();
+    return row.step() ? header_from_row(row) : ChunkHeader();
 }
 
-bool IndexFile::is_still_there(const ChunkMark& chunk) const {
-    return check_of_lines(read_lines(samples_, chunk.begin, chunk.end - chunk.begin)) == chunk.lines_check;
+bool IndexFile::matches_samples_file(const ChunkHeader& chunk) const {
+    return lines_checksum_of(read_lines(samples_, chunk.begin, chunk.end - chunk.begin)) ==
+           chunk.lines_checksum;
 }
 
 bool IndexFile::drop_stale(bool thorough) {
     const FileStamp now = stamp_of(samples_);
     const auto last_checked = [&] {
         Statement row(database_, "SELECT inode, size, modified FROM checked_file");
-        return row.step() ? FileStamp{row.whole(0), row.whole(1), row.whole(2)} : FileStamp();
+        return row.step() ? FileStamp{row.integer(0), row.integer(1), row.integer(2)} : FileStamp();
     };
     const FileStamp before = last_checked();
     if (!thorough && now == before) return false;
 
-    // The reading is done before the lock is taken, since it can be long.
-    const ChunkMark last = last_mark();
-    const auto holds = [&](int64_t number) {
-        const std::optional<ChunkMark> chunk = mark(number);
-        return chunk && is_still_there(*chunk);
+    // Read before taking the write lock, since reading can be slow.
+    const ChunkHeader last = last_header();
+    const auto is_current = [&](int64_t number) {
+        const std::optional<ChunkHeader> chunk = header(number);
+        return chunk && matches_samples_file(*chunk);
     };
     int64_t kept = 0;
     if (thorough || now.inode != before.inode || now.size == before.size) {
-        while (kept < last.number && holds(kept + 1)) ++kept;
+        while (kept < last.number && is_current(kept + 1)) ++kept;
     } else {
         kept = last.number;
-        while (kept > 0 && !holds(kept)) --kept;
+        while (kept > 0 && !is_current(kept)) --kept;
     }
 
-    Transaction writing(database_, Transaction::Purpose::Writing);
-    if (mark(last.number) != last) return true;  // another has been here
+    Transaction writing(database_, Transaction::Mode::Writing);
+    if (header(last.number) != last) return true;  // another writer changed the index
     if (kept < last.number) drop_after(kept);
     Statement(database_, "REPLACE INTO checked_file VALUES (1, ?, ?, ?)")
-        .with(now.inode, now.size, now.modified)
+        .bind_all(now.inode, now.size, now.modified)
         .step();
     writing.commit();
     return kept < last.number;
 }
 
 void IndexFile::drop_after(int64_t number) {
-    const int64_t last = last_mark().number;
+    const int64_t last = last_header().number;
     if (number <= last / 2) {
-        // Indexing the rest again is quicker than taking these words out.
+        // Reindexing the kept chunks is faster than deleting the dropped chunks' words.
         number = 0;
         database_.run("INSERT INTO words (words) VALUES ('delete-all')");
     }
@@ -144,16 +145,16 @@ void IndexFile::drop_after(int64_t number) {
         std::map<std::string, std::string> blocks;
         for (const char* name : {kResponseBlock, kPromptBlock, kColumnsBlock})
             blocks[name] = block(chunk, name);
-        const std::optional<ChunkMark> before = mark(chunk - 1);
-        const std::optional<ChunkMark> own = mark(chunk);
-        if (!before || !own) throw IndexFailure("a chunk is missing");
-        write_words(blocks, before->end_sample, own->end_sample, true);
+        const std::optional<ChunkHeader> before = header(chunk - 1);
+        const std::optional<ChunkHeader> current = header(chunk);
+        if (!before || !current) throw IndexFailure("a chunk is missing");
+        write_words(blocks, before->end_sample, current->end_sample, true);
     }
-    Statement(database_, "DELETE FROM chunks WHERE number > ?").with(number).step();
-    Statement(database_, "DELETE FROM blocks WHERE chunk > ?").with(number).step();
+    Statement(database_, "DELETE FROM chunks WHERE number > ?").bind_all(number).step();
+    Statement(database_, "DELETE FROM blocks WHERE chunk > ?").bind_all(number).step();
 }
 
-// A table that keeps no text forgets a row only when it is given the row's words again.
+// A contentless FTS5 table can delete a row only when given the row's words again.
 void IndexFile::write_words(const std::map<std::string, std::string>& blocks, int64_t first, int64_t end,
                             bool removing) {
     Statement insert(database_,
@@ -164,67 +165,67 @@ void IndexFile::write_words(const std::map<std::string, std::string>& blocks, in
         const auto words = [&](const char* name) {
             return for_word_index(unpacked(blocks.at(name), sample - first));
         };
-        insert.with(sample, words(kResponseBlock), words(kPromptBlock), words(kColumnsBlock)).step();
+        insert.bind_all(sample, words(kResponseBlock), words(kPromptBlock), words(kColumnsBlock)).step();
     }
 }
 
 bool IndexFile::extend() {
     drop_stale();
-    const ChunkMark last = last_mark();
+    const ChunkHeader last = last_header();
     if (file_bytes() <= last.end) return false;
     const std::vector<FileLine> lines = read_lines(samples_, last.end, kChunkBytes);
     if (lines.empty()) return false;
     // If the file was truncated and has grown again, a valid chunk on top would hide the stale ones.
-    if (last.number > 0 && !is_still_there(last)) {
+    if (last.number > 0 && !matches_samples_file(last)) {
         drop_stale(true);
         return true;
     }
     const Chunk chunk = read_chunk(lines);
-    ChunkMark mark{.number = last.number + 1,
-                   .begin = last.end,
-                   .end = lines.back().next,
-                   .end_sample = last.end_sample + std::ssize(chunk.entries),
-                   .lines_check = check_of_lines(lines)};
-    mark.history = chained_check(last.history, std::to_string(mark.lines_check));
+    ChunkHeader header{.number = last.number + 1,
+                       .begin = last.end,
+                       .end = lines.back().next,
+                       .end_sample = last.end_sample + std::ssize(chunk.entries),
+                       .lines_checksum = lines_checksum_of(lines)};
+    header.history = chained_checksum(last.history, std::to_string(header.lines_checksum));
     const std::string summary = stored_summary(chunk.summary);
     const std::string_view entries(reinterpret_cast<const char*>(chunk.entries.data()),
                                    chunk.entries.size() * sizeof(Entry));
 
-    Transaction writing(database_, Transaction::Purpose::Writing);
-    if (last_mark() != last) return true;  // another was quicker
+    Transaction writing(database_, Transaction::Mode::Writing);
+    if (last_header() != last) return true;  // another writer got there first
     Statement(database_, "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, CAST(? AS BLOB), CAST(? AS BLOB))")
-        .with(mark.number, mark.begin, mark.end, mark.end_sample, mark.lines_check, mark.history,
-              check_of_chunk(mark, summary, entries), summary, entries)
+        .bind_all(header.number, header.begin, header.end, header.end_sample, header.lines_checksum,
+                  header.history, chunk_checksum(header, summary, entries), summary, entries)
         .step();
     Statement insert(database_, "INSERT INTO blocks VALUES (?, ?, ?, CAST(? AS BLOB))");
     for (const auto& [name, texts] : chunk.blocks)
-        insert.with(mark.number, name, chained_check(0, texts), texts).step();
-    write_words(chunk.blocks, last.end_sample, mark.end_sample, false);
+        insert.bind_all(header.number, name, chained_checksum(0, texts), texts).step();
+    write_words(chunk.blocks, last.end_sample, header.end_sample, false);
     writing.commit();
-    return mark.end - mark.begin >= kChunkBytes;
+    return header.end - header.begin >= kChunkBytes;
 }
 
 void IndexFile::read_chunks_after(int64_t number, const ChunkVisitor& visit) const {
     Statement rows(database_, "SELECT * FROM chunks WHERE number > ? ORDER BY number");
     std::vector<Entry> entries;
-    for (rows.with(number); rows.step();) {
-        const ChunkMark mark = mark_in(rows);
+    for (rows.bind_all(number); rows.step();) {
+        const ChunkHeader header = header_from_row(rows);
         const std::string_view summary = rows.bytes(7);
         const std::string_view stored = rows.bytes(8);
-        if (mark.number != ++number || check_of_chunk(mark, summary, stored) != rows.whole(6))
+        if (header.number != ++number || chunk_checksum(header, summary, stored) != rows.integer(6))
             throw IndexFailure("a chunk is damaged");
         entries.resize(stored.size() / sizeof(Entry));
         if (!stored.empty()) std::memcpy(entries.data(), stored.data(), stored.size());
-        visit(mark, entries, summary_from_stored(summary));
+        visit(header, entries, summary_from_stored(summary));
     }
 }
 
 std::string IndexFile::block(int64_t chunk, const std::string& name) const {
-    if (!block_reader_->with(chunk, name).step()) return {};
+    if (!block_reader_->bind_all(chunk, name).step()) return {};
     std::string texts(block_reader_->bytes(1));
-    const bool is_sound = chained_check(0, texts) == block_reader_->whole(0);
-    block_reader_->with();  // lets go of the snapshot
-    if (!is_sound) throw IndexFailure("a block of texts is damaged");
+    const bool is_valid = chained_checksum(0, texts) == block_reader_->integer(0);
+    block_reader_->bind_all();  // releases the snapshot
+    if (!is_valid) throw IndexFailure("a block of texts is damaged");
     return texts;
 }
 
@@ -235,7 +236,8 @@ SampleNumbers IndexFile::with_words(const std::vector<std::string>& words,
         fmt::format(R"({{{}}}: ("{}"))", fmt::join(blocks, " "), fmt::join(words, R"(" AND ")"));
     Statement rows(database_, "SELECT rowid FROM words WHERE words MATCH ? AND rowid >= ? ORDER BY rowid");
     SampleNumbers found;
-    for (rows.with(query, first); rows.step();) found.push_back(static_cast<SampleNumber>(rows.whole(0)));
+    for (rows.bind_all(query, first); rows.step();)
+        found.push_back(static_cast<SampleNumber>(rows.integer(0)));
     return found;
 }
 

@@ -1,5 +1,5 @@
-// The index on disk: chunks in the order of samples.jsonl, their blocks of texts, and a table of words. Any
-// number of these, in any threads and programs, may read and extend one file.
+// The index on disk: chunks in the order of samples.jsonl, their text blocks, and a full-text table. Any
+// number of threads and processes may read and extend one file, each through its own IndexFile.
 #pragma once
 
 #include <functional>
@@ -11,45 +11,45 @@
 
 namespace reins::index {
 
-// A chunk's place in the index and in samples.jsonl. Chunks count from 1; the default stands before the
-// first.
-struct ChunkMark {
+// A chunk's position in the index and in samples.jsonl. Chunks count from 1; the default value is the
+// position before the first.
+struct ChunkHeader {
     int64_t number = 0;
     int64_t begin = 0;
     int64_t end = 0;
     int64_t end_sample = 0;
-    int64_t lines_check = 0;
+    int64_t lines_checksum = 0;
     int64_t history = 0;  // a checksum of this chunk's lines and all before them
 
-    bool operator==(const ChunkMark&) const = default;
+    bool operator==(const ChunkHeader&) const = default;
 };
 
 class IndexFile {
 public:
     IndexFile(const fs::path& database, fs::path samples);
 
-    // Drops the chunks that samples.jsonl no longer has. Unless `thorough`, a file that has only grown or
-    // shrunk is trusted up to the last chunk that is still there. True if any was dropped.
+    // Drops the chunks that no longer match samples.jsonl, and returns true if there were any. Unless
+    // `thorough`, a file that has only grown or shrunk is trusted up to the last chunk that still matches.
     bool drop_stale(bool thorough = false);
-    // Drops what is stale, and adds a chunk. False once no whole line is left.
+    // Drops stale chunks, and adds one chunk. Returns false once no complete line is left.
     bool extend();
     int64_t file_bytes() const;
-    int64_t bytes_behind() const { return file_bytes() - last_mark().end; }
+    int64_t bytes_behind() const { return file_bytes() - last_header().end; }
 
-    // What follows is read under one of these.
-    Transaction snapshot() const { return {database_, Transaction::Purpose::Reading}; }
-    std::optional<ChunkMark> mark(int64_t number) const;
-    using ChunkVisitor = std::function<void(const ChunkMark&, std::span<Entry>, const Summary&)>;
+    // Call the functions below within a snapshot.
+    Transaction snapshot() const { return {database_, Transaction::Mode::Reading}; }
+    std::optional<ChunkHeader> header(int64_t number) const;
+    using ChunkVisitor = std::function<void(const ChunkHeader&, std::span<Entry>, const Summary&)>;
     void read_chunks_after(int64_t number, const ChunkVisitor& visit) const;
-    // Empty if the chunk has none of that name.
+    // Returns "" if the chunk has no block of that name.
     std::string block(int64_t chunk, const std::string& name) const;
-    // The samples from `first` on that have each of the words in one of these blocks, in rising order.
+    // The samples from `first` on that contain every word in one of these blocks, in ascending order.
     SampleNumbers with_words(const std::vector<std::string>& words, const std::vector<std::string>& blocks,
                              SampleNumber first) const;
 
 private:
-    ChunkMark last_mark() const;
-    bool is_still_there(const ChunkMark& chunk) const;
+    ChunkHeader last_header() const;
+    bool matches_samples_file(const ChunkHeader& chunk) const;
     void drop_after(int64_t number);
     void write_words(const std::map<std::string, std::string>& blocks, int64_t first, int64_t end,
                      bool removing);

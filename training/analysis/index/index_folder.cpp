@@ -19,21 +19,21 @@
 namespace reins::index {
 namespace {
 
-// Raise it when what is stored changes. Older indexes then go unused, and are deleted in time.
+// Increment this when the stored format changes. Older indexes are then unused, and eventually deleted.
 constexpr int kIndexFormat = 1;
-constexpr uintmax_t kMostCacheBytes = 20'000'000'000;
-constexpr std::chrono::days kLongestUnused(30);
-// It holds the machine's name and the run's path. Its lock marks use, and its time the last use.
+constexpr uintmax_t kMaxCacheBytes = 20'000'000'000;
+constexpr std::chrono::days kMaxUnusedTime(30);
+// Holds the host name and the run's path. A lock on it means "in use", and its mtime is the last use.
 constexpr const char* kOwnerFile = "owner";
 constexpr const char* kTemporaryPrefix = "reins-index-";
 
 void delete_unless_used(const fs::path& folder) {
     const Descriptor owner(::open((folder / kOwnerFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-    struct stat facts {};
-    if (!owner || ::flock(owner.get(), LOCK_EX | LOCK_NB) != 0 || ::fstat(owner.get(), &facts) != 0 ||
-        facts.st_nlink == 0)
+    struct stat info {};
+    if (!owner || ::flock(owner.get(), LOCK_EX | LOCK_NB) != 0 || ::fstat(owner.get(), &info) != 0 ||
+        info.st_nlink == 0)
         return;
-    // The owner file goes last: a newcomer waits on it until the rest is gone.
+    // Delete the owner file last: a new user blocks on its lock until the rest is gone.
     std::error_code ignored;
     for (const auto& file : fs::directory_iterator(folder, ignored)) {
         if (file.path().filename() != kOwnerFile) fs::remove(file, ignored);
@@ -42,7 +42,7 @@ void delete_unless_used(const fs::path& folder) {
     fs::remove(folder, ignored);
 }
 
-bool has_lost_its_run(const fs::path& folder) {
+bool is_orphaned(const fs::path& folder) {
     std::ifstream owner(folder / kOwnerFile);
     std::string host;
     std::string run;
@@ -52,56 +52,57 @@ bool has_lost_its_run(const fs::path& folder) {
 }
 
 void prune_indexes(const fs::path& cache) {
-    struct Kept {
+    struct CachedIndex {
         fs::path folder;
         fs::file_time_type used;
         uintmax_t bytes = 0;
     };
-    std::vector<Kept> all;
+    std::vector<CachedIndex> all;
     std::error_code failed;
     for (const auto& folder : fs::directory_iterator(cache, failed)) {
-        Kept kept{folder, fs::last_write_time(folder.path() / kOwnerFile, failed)};
+        CachedIndex cached{folder, fs::last_write_time(folder.path() / kOwnerFile, failed)};
         if (failed) continue;
         for (const auto& file : fs::directory_iterator(folder, failed)) {
             const uintmax_t bytes = file.file_size(failed);
-            if (!failed) kept.bytes += bytes;
+            if (!failed) cached.bytes += bytes;
         }
-        all.push_back(std::move(kept));
+        all.push_back(std::move(cached));
     }
-    std::ranges::sort(all, std::greater(), &Kept::used);
+    std::ranges::sort(all, std::greater(), &CachedIndex::used);
     uintmax_t total = 0;
-    for (const Kept& kept : all) {
-        if (total + kept.bytes > kMostCacheBytes ||
-            fs::file_time_type::clock::now() - kept.used > kLongestUnused || has_lost_its_run(kept.folder)) {
-            delete_unless_used(kept.folder);
+    for (const CachedIndex& cached : all) {
+        if (total + cached.bytes > kMaxCacheBytes ||
+            fs::file_time_type::clock::now() - cached.used > kMaxUnusedTime || is_orphaned(cached.folder)) {
+            delete_unless_used(cached.folder);
         } else {
-            total += kept.bytes;
+            total += cached.bytes;
         }
     }
 }
 
-// The temporary indexes of this user's programs that were killed. A new one may not be locked yet.
+// Deletes the temporary indexes that this user's killed processes left. Skips new ones, which may not be
+// locked yet.
 void delete_abandoned(const fs::path& parent) {
-    constexpr int least_age_seconds = 60;
+    constexpr int min_age_seconds = 60;
     std::error_code ignored;
     for (const auto& folder : fs::directory_iterator(parent, ignored)) {
-        struct stat facts {};
+        struct stat info {};
         if (folder.path().filename().string().starts_with(kTemporaryPrefix) &&
-            ::lstat(folder.path().c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) &&
-            facts.st_uid == ::getuid() && std::time(nullptr) - facts.st_mtime > least_age_seconds &&
+            ::lstat(folder.path().c_str(), &info) == 0 && S_ISDIR(info.st_mode) &&
+            info.st_uid == ::getuid() && std::time(nullptr) - info.st_mtime > min_age_seconds &&
             fs::exists(folder.path() / kOwnerFile, ignored))
             delete_unless_used(folder);
     }
 }
 
-// Another program can delete the folder between any two of these calls.
-Descriptor share_folder(const fs::path& folder, const std::string& owner_text) {
+// Retries, since another process can delete the folder between any two of these calls.
+Descriptor lock_folder_shared(const fs::path& folder, const std::string& owner_text) {
     for (int tries = 0; tries < 10; ++tries) {
         ::mkdir(folder.c_str(), 0700);
         Descriptor owner(::open((folder / kOwnerFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-        struct stat facts {};
-        if (owner && ::flock(owner.get(), LOCK_SH) == 0 && ::fstat(owner.get(), &facts) == 0 &&
-            facts.st_nlink > 0 &&
+        struct stat info {};
+        if (owner && ::flock(owner.get(), LOCK_SH) == 0 && ::fstat(owner.get(), &info) == 0 &&
+            info.st_nlink > 0 &&
             ::pwrite(owner.get(), owner_text.data(), owner_text.size(), 0) == std::ssize(owner_text))
             return owner;
     }
@@ -110,18 +111,19 @@ Descriptor share_folder(const fs::path& folder, const std::string& owner_text) {
 
 }  // namespace
 
-std::unique_ptr<IndexFolder> IndexFolder::in_cache(const fs::path& run, bool afresh) {
-    // SQLite's log cannot be shared between machines, and a home folder often is.
+std::unique_ptr<IndexFolder> IndexFolder::in_cache(const fs::path& run, bool rebuild) {
+    // Keyed by host too: SQLite's write-ahead log cannot be shared between machines, but a home folder often
+    // is.
     const std::string owner_text = host_name() + '\n' + fs::weakly_canonical(run).string();
     const fs::path cache = cache_folder() / "index";
     const fs::path folder = cache / fmt::format("{:016x}-{}", text_key(owner_text), kIndexFormat);
     std::error_code ignored;
     fs::create_directories(cache, ignored);
-    if (afresh) {
+    if (rebuild) {
         delete_unless_used(folder);
         if (fs::exists(folder, ignored)) return nullptr;
     }
-    Descriptor lock = share_folder(folder, owner_text);
+    Descriptor lock = lock_folder_shared(folder, owner_text);
     if (!lock) return nullptr;
     prune_indexes(cache);
     return std::make_unique<IndexFolder>(folder, std::move(lock), false);
@@ -131,7 +133,8 @@ std::unique_ptr<IndexFolder> IndexFolder::temporary() {
     const fs::path parent = fs::temp_directory_path();
     delete_abandoned(parent);
     std::string name = (parent / kTemporaryPrefix).string() + "XXXXXX";
-    Descriptor lock = ::mkdtemp(name.data()) != nullptr ? share_folder(name, host_name()) : Descriptor();
+    Descriptor lock =
+        ::mkdtemp(name.data()) != nullptr ? lock_folder_shared(name, host_name()) : Descriptor();
     if (!lock) {
         throw std::system_error(errno, std::generic_category(),
                                 fmt::format("Cannot keep the sample index in {} or {}",

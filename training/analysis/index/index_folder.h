@@ -1,4 +1,4 @@
-// Where a run's index lies, who is using it, and when it is deleted.
+// The folder that holds a run's index: its location, locking and cleanup.
 #pragma once
 
 #include <memory>
@@ -7,13 +7,13 @@
 
 namespace reins::index {
 
-// While this lives, no program deletes the folder.
+// While this lives, no process deletes the folder.
 class IndexFolder {
 public:
-    // The run's folder in the cache, or null if the cache cannot be written. It also deletes the indexes that
-    // are due. With `afresh` it is emptied first, and null if another program is using it.
-    static std::unique_ptr<IndexFolder> in_cache(const fs::path& run, bool afresh);
-    // For this program alone, and deleted with this.
+    // The run's index folder in the cache, or null if the cache is not writable. Also prunes old indexes.
+    // With `rebuild`, empties the folder first, and returns null if another process is using it.
+    static std::unique_ptr<IndexFolder> in_cache(const fs::path& run, bool rebuild);
+    // A folder private to this process, deleted with this object.
     static std::unique_ptr<IndexFolder> temporary();
 
     IndexFolder(fs::path folder, Descriptor lock, bool is_temporary)

@@ -11,10 +11,10 @@
 namespace reins::index {
 namespace {
 
-constexpr int64_t kLongStretchBytes = 16 << 20;
-constexpr std::chrono::milliseconds kLookEvery(100);
+constexpr int64_t kLargeBacklogBytes = 16 << 20;
+constexpr std::chrono::milliseconds kIndexPollInterval(100);
 
-// On Linux it is the thread's own, and its priority for the disk follows. It cannot be raised again.
+// On Linux this affects only the calling thread, including its I/O priority. It cannot be undone.
 void lower_thread_priority() {
     constexpr int lowest = 19;
     ::setpriority(PRIO_PROCESS, ::gettid(), lowest);
@@ -22,13 +22,13 @@ void lower_thread_priority() {
 
 }  // namespace
 
-void catch_up(IndexFile& file, const std::function<bool()>& go_on) {
-    const auto do_a_chunk = [&] { return file.extend() && go_on(); };
-    while (do_a_chunk()) {
-        if (file.bytes_behind() < kLongStretchBytes) continue;
+void catch_up(IndexFile& file, const std::function<bool()>& should_continue) {
+    const auto index_chunk = [&] { return file.extend() && should_continue(); };
+    while (index_chunk()) {
+        if (file.bytes_behind() < kLargeBacklogBytes) continue;
         std::async(std::launch::async, [&] {
             lower_thread_priority();
-            while (do_a_chunk()) {
+            while (index_chunk()) {
             }
         }).get();
         return;
@@ -56,7 +56,7 @@ void Indexer::follow(IndexFile& file, const std::stop_token& stop) {
             return !stop.stop_requested();
         });
         is_behind_ = false;
-        never.wait_for(lock, stop, kLookEvery, [] { return false; });
+        never.wait_for(lock, stop, kIndexPollInterval, [] { return false; });
     }
 }
 

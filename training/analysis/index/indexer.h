@@ -1,4 +1,4 @@
-// Keeps an index up with its run, without taking time from training.
+// Keeps an index up to date with its run, without slowing training.
 #pragma once
 
 #include <atomic>
@@ -10,16 +10,16 @@
 
 namespace reins::index {
 
-// Extends the index until no whole line is left, or `go_on`, which is asked after each chunk, says no. A long
-// stretch is done on another thread at the lowest priority, while this one waits.
-void catch_up(IndexFile& file, const std::function<bool()>& go_on);
+// Extends the index until no complete line is left, or `should_continue`, called after each chunk, returns
+// false. A large backlog is indexed on another thread at the lowest priority, while the caller waits.
+void catch_up(IndexFile& file, const std::function<bool()>& should_continue);
 
-// Does that again and again, on a thread and a connection of its own.
+// Calls catch_up() repeatedly, on its own thread and connection.
 class Indexer {
 public:
     Indexer(const fs::path& database, const fs::path& samples, bool is_behind);
 
-    // A live run's next step does not count. Throws what has stopped the thread.
+    // Whether there is a backlog beyond a live run's newest step. Rethrows the error that stopped the thread.
     bool is_behind() const;
 
 private:

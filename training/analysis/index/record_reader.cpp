@@ -17,35 +17,36 @@ using Element = simdjson::dom::element;
 using Field = simdjson::simdjson_result<Element>;
 using Fields = simdjson::dom::object;
 
-// What it gives lasts until this thread's next call.
+// The result is valid until this thread's next call.
 Field parse_line(const std::string& line) {
     thread_local simdjson::dom::parser parser;
-    if (parser.max_depth() != kDeepestJson && parser.allocate(line.size(), kDeepestJson) != simdjson::SUCCESS)
+    if (parser.max_depth() != kMaxJsonDepth &&
+        parser.allocate(line.size(), kMaxJsonDepth) != simdjson::SUCCESS)
         throw std::bad_alloc();
     return parser.parse(line);
 }
 
-std::string_view text_in(const Field& field) {
+std::string_view as_string(const Field& field) {
     std::string_view text;
     return field.get(text) == simdjson::SUCCESS ? text : std::string_view();
 }
 
-double figure_in(const Field& field) {
-    double figure = NAN;
-    if (field.get(figure) == simdjson::SUCCESS) return figure;
-    const std::string_view word = text_in(field);
+double as_number(const Field& field) {
+    double number = NAN;
+    if (field.get(number) == simdjson::SUCCESS) return number;
+    const std::string_view word = as_string(field);
     return word == "inf" ? INFINITY : word == "-inf" ? -INFINITY : NAN;
 }
 
-template <class Whole>
-std::optional<Whole> whole_in(const Field& field) {
-    const double figure = figure_in(field);
-    if (!(figure >= 0 && figure < static_cast<double>(std::numeric_limits<Whole>::max())))
+template <class Integer>
+std::optional<Integer> as_count(const Field& field) {
+    const double number = as_number(field);
+    if (!(number >= 0 && number < static_cast<double>(std::numeric_limits<Integer>::max())))
         return std::nullopt;
-    return static_cast<Whole>(figure);
+    return static_cast<Integer>(number);
 }
 
-Fields fields_in(const Field& field) {
+Fields as_object(const Field& field) {
     static simdjson::dom::parser parser;
     static const Fields none = parser.parse(std::string("{}")).get_object().value();
     Fields fields;
@@ -58,11 +59,11 @@ bool has_sample_shape(const Field& record) {
     };
     const auto is_text = [&](const char* key) { return is_absent(record[key]) || record[key].is_string(); };
     const auto is_object = [&](const char* key) { return is_absent(record[key]) || record[key].is_object(); };
-    return record["id"].is_string() && whole_in<int32_t>(record["step"]) && is_text("prompt") &&
+    return record["id"].is_string() && as_count<int32_t>(record["step"]) && is_text("prompt") &&
            is_text("response") && is_object("columns") && is_object("rewards");
 }
 
-// Fractions are left out, since a search for digits would find them by chance.
+// Floats are skipped, since a search for digits would match them by chance.
 void append_searchable(const Element& value, std::string& texts) {
     if (value.is_array()) {
         const simdjson::dom::array items = value.get_array().value();
@@ -80,36 +81,36 @@ void append_searchable(const Element& value, std::string& texts) {
 std::string cell_of(const Element& value) {
     if (value.is_string()) return make_cell(CellType::Text, value.get_string().value());
     const CellType type = value.is_number() ? CellType::Number
-                          : value.is_bool() ? CellType::Flag
+                          : value.is_bool() ? CellType::Boolean
                           : value.is_null() ? CellType::Null
                                             : CellType::Nested;
     return make_cell(type, simdjson::minify(value));
 }
 
-std::string gist_in(const Field& record) {
+std::string gist_of(const Field& record) {
     std::string gist;
     simdjson::dom::array chat;
     if (record["columns"][kChatColumn].get(chat) == simdjson::SUCCESS) {
         for (const Element message : chat) {
-            if (text_in(message["role"]) != "user") continue;
-            gist = text_in(message["content"]);
+            if (as_string(message["role"]) != "user") continue;
+            gist = as_string(message["content"]);
             simdjson::dom::array parts;
             if (message["content"].get(parts) != simdjson::SUCCESS) continue;
-            for (const Element part : parts) gist += text_in(part["text"]);
+            for (const Element part : parts) gist += as_string(part["text"]);
         }
     }
-    return gist.empty() ? std::string(text_in(record["prompt"])) : gist;
+    return gist.empty() ? std::string(as_string(record["prompt"])) : gist;
 }
 
 SampleKind kind_of(const Field& record) {
-    if (text_in(record["finish"]) != "given") return SampleKind::Generated;
-    const std::string_view id = text_in(record["id"]);
+    if (as_string(record["finish"]) != "given") return SampleKind::Generated;
+    const std::string_view id = as_string(record["id"]);
     if (id.ends_with("-chosen")) return SampleKind::Chosen;
     return id.ends_with("-rejected") ? SampleKind::Rejected : SampleKind::Example;
 }
 
 bool is_listed_column(const Entry& entry, std::string_view name) {
-    if (entry.is_of_pair()) return name != kPreferenceColumn && name != kMarginColumn;
+    if (entry.is_in_pair()) return name != kPreferenceColumn && name != kMarginColumn;
     if (entry.kind == SampleKind::Example) return name != "loss";
     return !entry.has_other_pass ||
            std::ranges::count(kPassPromptColumns, name) + std::ranges::count(kPassResponseColumns, name) == 0;
@@ -117,30 +118,30 @@ bool is_listed_column(const Entry& entry, std::string_view name) {
 
 Entry entry_of(const Field& record, const FileLine& line, Summary& summary) {
     Entry entry{.offset = line.offset,
-                .row = whole_in<int64_t>(record["row"]).value_or(0),
-                .id_key = text_key(text_in(record["id"])),
-                .prompt_key = text_key(text_in(record["prompt"])),
-                .reward = figure_in(record["reward"]),
-                .kl = figure_in(record["kl"]),
-                .advantage = static_cast<float>(figure_in(record["advantage"])),
+                .row = as_count<int64_t>(record["row"]).value_or(0),
+                .id_key = text_key(as_string(record["id"])),
+                .prompt_key = text_key(as_string(record["prompt"])),
+                .reward = as_number(record["reward"]),
+                .kl = as_number(record["kl"]),
+                .advantage = static_cast<float>(as_number(record["advantage"])),
                 .bytes = static_cast<uint32_t>(line.text.size()),
-                .line_check = static_cast<uint32_t>(checksum(line.text)),
-                .response_check = static_cast<uint32_t>(checksum(text_in(record["response"]))),
-                .step = whole_in<int32_t>(record["step"]).value_or(0),
-                .length = whole_in<int32_t>(record["length"]).value_or(-1),
-                .rank = whole_in<int32_t>(record["rank"]).value_or(0),
-                .group = whole_in<int32_t>(record["group"]).value_or(0),
-                .finish = place_of_name(summary.finishes, text_in(record["finish"])),
-                .set = place_of_name(summary.sets, text_in(record["set"])),
+                .line_checksum = static_cast<uint32_t>(checksum(line.text)),
+                .response_checksum = static_cast<uint32_t>(checksum(as_string(record["response"]))),
+                .step = as_count<int32_t>(record["step"]).value_or(0),
+                .length = as_count<int32_t>(record["length"]).value_or(-1),
+                .rank = as_count<int32_t>(record["rank"]).value_or(0),
+                .group = as_count<int32_t>(record["group"]).value_or(0),
+                .finish = intern_name(summary.finishes, as_string(record["finish"])),
+                .set = intern_name(summary.sets, as_string(record["set"])),
                 .kind = kind_of(record),
-                .pass = whole_in<uint8_t>(record["pass"]).value_or(0),
-                .held_out = text_in(record["split"]) == "eval"};
+                .pass = as_count<uint8_t>(record["pass"]).value_or(0),
+                .is_eval = as_string(record["split"]) == "eval"};
     simdjson::dom::array ids;
     if (entry.length < 0 && record["tokens"]["ids"].get(ids) == simdjson::SUCCESS)
         entry.length = static_cast<int32_t>(ids.size());
     const Field columns = record["columns"];
     if (entry.kind != SampleKind::Generated)
-        entry.given_figure = figure_in(columns[entry.is_of_pair() ? kMarginColumn : "loss"]);
+        entry.margin_or_loss = as_number(columns[entry.is_in_pair() ? kMarginColumn : "loss"]);
     const size_t other = entry.pass == 0 ? 1 : 0;
     entry.has_other_pass = columns[kPassPromptColumns.at(other)].is_string() &&
                            columns[kPassResponseColumns.at(other)].is_string();
@@ -149,28 +150,28 @@ Entry entry_of(const Field& record, const FileLine& line, Summary& summary) {
 
 void add_sample(const Field& record, const FileLine& line, Chunk& chunk,
                 std::map<std::string, TextPacker>& blocks) {
-    const size_t place = chunk.entries.size();
+    const size_t position = chunk.entries.size();
     const Entry& entry = chunk.entries.emplace_back(entry_of(record, line, chunk.summary));
     std::string searchable;
-    for (const auto [name, value] : fields_in(record["columns"])) {
+    for (const auto [name, value] : as_object(record["columns"])) {
         const std::string cell = cell_of(value);
         const bool is_listed = is_listed_column(entry, name);
         ColumnSummary& column = chunk.summary.column(name);
         ++column.samples;
         column.is_listed = column.is_listed && is_listed;
-        column.note(cell);
-        blocks[column_block(name)].set(place, cell);
+        column.add(cell);
+        blocks[column_block(name)].set(position, cell);
         // A chat's texts are in the prompt.
         if (is_listed && name != kChatColumn) append_searchable(value, searchable);
     }
-    for (const auto [name, value] : fields_in(record["rewards"])) {
-        place_of_name(chunk.summary.rewards, name);
-        blocks[reward_block(name)].set(place, cell_of(value));
+    for (const auto [name, value] : as_object(record["rewards"])) {
+        intern_name(chunk.summary.rewards, name);
+        blocks[reward_block(name)].set(position, cell_of(value));
     }
-    blocks[kResponseBlock].set(place, folded(text_in(record["response"])));
-    blocks[kPromptBlock].set(place, folded(text_in(record["prompt"])));
-    blocks[kColumnsBlock].set(place, folded(searchable));
-    blocks[kGistBlock].set(place, folded(gist_in(record).substr(0, kSortedBytes)));
+    blocks[kResponseBlock].set(position, folded(as_string(record["response"])));
+    blocks[kPromptBlock].set(position, folded(as_string(record["prompt"])));
+    blocks[kColumnsBlock].set(position, folded(searchable));
+    blocks[kGistBlock].set(position, folded(gist_of(record).substr(0, kSortKeyBytes)));
 }
 
 }  // namespace
@@ -181,27 +182,27 @@ Chunk read_chunk(const std::vector<FileLine>& lines) {
     for (const FileLine& line : lines) {
         const int64_t number = ++chunk.summary.lines;
         if (line.text.find_first_not_of(" \t\r") == std::string::npos) continue;
-        const bool is_broken = !simdjson::validate_utf8(line.text);
-        const Field record = is_broken ? parse_line(repair_utf8(line.text)) : parse_line(line.text);
+        const bool is_invalid_utf8 = !simdjson::validate_utf8(line.text);
+        const Field record = is_invalid_utf8 ? parse_line(repair_utf8(line.text)) : parse_line(line.text);
         if (!has_sample_shape(record)) {
-            chunk.summary.damaged.note(number);
+            chunk.summary.damaged.add(number);
             continue;
         }
-        if (is_broken) chunk.summary.repaired.note(number);
+        if (is_invalid_utf8) chunk.summary.repaired.add(number);
         add_sample(record, line, chunk, blocks);
     }
     for (const auto& [name, texts] : blocks) chunk.blocks[name] = texts.packed();
     return chunk;
 }
 
-std::string with_sound_utf8(std::string line) {
+std::string with_valid_utf8(std::string line) {
     if (!simdjson::validate_utf8(line)) line = repair_utf8(line);
     return line;
 }
 
 Json record_without_tokens(const std::string& line) {
     Json record = Json::object();
-    for (const auto [name, value] : fields_in(parse_line(line))) {
+    for (const auto [name, value] : as_object(parse_line(line))) {
         if (name == "tokens") continue;
         record[std::string(name)] =
             value.is_string() ? Json(value.get_string().value()) : Json::parse(simdjson::minify(value));
@@ -210,7 +211,7 @@ Json record_without_tokens(const std::string& line) {
 }
 
 std::string prompt_gist(const std::string& line) {
-    return gist_in(parse_line(line));
+    return gist_of(parse_line(line));
 }
 
 }  // namespace reins::index

@@ -6,12 +6,12 @@
 
 namespace reins::index {
 
-// A line that is no sample, or has broken UTF-8, is noted in the summary.
+// The summary counts the lines that are not samples or have invalid UTF-8.
 Chunk read_chunk(const std::vector<FileLine>& lines);
 
-std::string with_sound_utf8(std::string line);
+std::string with_valid_utf8(std::string line);
 
-// These take a line that gave an entry, with sound UTF-8.
+// These require a line that produced an entry, with valid UTF-8.
 Json record_without_tokens(const std::string& line);
 // A chat's last user message, else the prompt.
 std::string prompt_gist(const std::string& line);

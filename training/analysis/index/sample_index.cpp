@@ -19,12 +19,13 @@ SampleIndex::SampleIndex(const RunFolder& run) : samples_(fs::absolute(run.strea
     }
 }
 
-void SampleIndex::open(bool afresh) {
+void SampleIndex::open(bool rebuild) {
     file_.reset();
     folder_.reset();
     catalog_.clear();
-    // A second failure is likely the disk's, and what lies on it is then only in the way.
-    folder_ = IndexFolder::in_cache(samples_.parent_path(), afresh);
+    // A second failure is probably the disk's. The cached index is still deleted first, since it only wastes
+    // space.
+    folder_ = IndexFolder::in_cache(samples_.parent_path(), rebuild);
     if (!folder_ || failures_ > 1) folder_ = IndexFolder::temporary();
     file_.emplace(folder_->database(), samples_);
     file_->drop_stale();
@@ -32,11 +33,11 @@ void SampleIndex::open(bool afresh) {
 
 void SampleIndex::recover(const IndexFailure& failure) {
     if (folder_->is_temporary()) {
-        throw std::runtime_error(fmt::format("Cannot index the samples: {}. Make room in {} or {}.",
+        throw std::runtime_error(fmt::format("Cannot index the samples: {}. Free some space in {} or {}.",
                                              failure.what(), cache_folder().string(),
                                              fs::temp_directory_path().string()));
     }
-    std::cerr << fmt::format("warning: The sample index cannot be used ({}), and is built again.\n",
+    std::cerr << fmt::format("warning: The sample index cannot be used ({}), and will be rebuilt.\n",
                              failure.what());
     ++failures_;
     try {
@@ -46,7 +47,7 @@ void SampleIndex::recover(const IndexFailure& failure) {
     }
 }
 
-void SampleIndex::check_again() {
+void SampleIndex::revalidate() {
     if (!file_->drop_stale()) file_->drop_stale(true);
 }
 
@@ -60,14 +61,14 @@ void SampleIndex::visit_texts(std::span<const SampleNumber> samples, const std::
                               const TextsVisitor& visit) const {
     std::vector<std::string> loaded(blocks.size());
     std::vector<std::string_view> texts(blocks.size());
-    Stretch stretch;
+    ChunkRange range;
     for (const SampleNumber sample : samples) {
-        if (sample >= stretch.end) {
-            if (interruption_) interruption_();
-            stretch = *std::ranges::upper_bound(catalog_.stretches(), sample, {}, &Stretch::end);
-            for (size_t i = 0; i < blocks.size(); ++i) loaded[i] = file_->block(stretch.chunk, blocks[i]);
+        if (sample >= range.end) {
+            if (cancel_check_) cancel_check_();
+            range = *std::ranges::upper_bound(catalog_.chunk_ranges(), sample, {}, &ChunkRange::end);
+            for (size_t i = 0; i < blocks.size(); ++i) loaded[i] = file_->block(range.chunk, blocks[i]);
         }
-        for (size_t i = 0; i < blocks.size(); ++i) texts[i] = unpacked(loaded[i], sample - stretch.begin);
+        for (size_t i = 0; i < blocks.size(); ++i) texts[i] = unpacked(loaded[i], sample - range.begin);
         visit(sample, texts);
     }
 }
@@ -77,9 +78,9 @@ std::string SampleIndex::line(SampleNumber sample) const {
     const Descriptor file(::open(samples_.c_str(), O_RDONLY | O_CLOEXEC));
     std::string text(entry.bytes, '\0');
     if (::pread(file.get(), text.data(), text.size(), entry.offset) != std::ssize(text) ||
-        static_cast<uint32_t>(checksum(text)) != entry.line_check)
+        static_cast<uint32_t>(checksum(text)) != entry.line_checksum)
         throw SamplesChanged();
-    return with_sound_utf8(std::move(text));
+    return with_valid_utf8(std::move(text));
 }
 
 int64_t SampleIndex::torn_bytes() const {

@@ -1,4 +1,4 @@
-// A run's index as one program has it open, with the way back to the records.
+// A run's index as opened by one process, with access to the original records.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace reins::index {
 
-// samples.jsonl is no longer what was indexed.
+// samples.jsonl no longer matches the index.
 struct SamplesChanged : std::runtime_error {
     SamplesChanged() : std::runtime_error("The run's samples changed while they were read. Try again.") {}
 };
@@ -19,40 +19,39 @@ class SampleIndex {
 public:
     explicit SampleIndex(const RunFolder& run);
 
-    // Builds the index anew, in the cache if it can and else in a temporary folder. Throws if that has failed
-    // too.
+    // Rebuilds the index in the cache if possible, or else in a temporary folder. Throws if that fails too.
     void recover(const IndexFailure& failure);
-    // For a SamplesChanged.
-    void check_again();
+    // Call after SamplesChanged, to drop the stale chunks.
+    void revalidate();
 
     const fs::path& samples_file() const { return samples_; }
     fs::path database() const { return folder_->database(); }
     IndexFile& file() { return *file_; }
     const Catalog& catalog() const { return catalog_; }
 
-    // Brings the catalog up to date, and runs `work` while the index stands still for it.
+    // Updates the catalog, and runs `work` on a consistent snapshot of the index.
     void read(const std::function<void()>& work);
-    // Within read(): gives each of the samples, which are in rising order, its texts from these blocks.
+    // Visits each sample with its strings from these blocks. `samples` must ascend. Call within read().
     using TextsVisitor = std::function<void(SampleNumber, std::span<const std::string_view>)>;
     void visit_texts(std::span<const SampleNumber> samples, const std::vector<std::string>& blocks,
                      const TextsVisitor& visit) const;
-    // Called between chunks of long work, which it may end by throwing.
-    void set_interruption(std::function<void()> check) { interruption_ = std::move(check); }
+    // `check` is called between chunks of a long operation, and may throw to cancel it.
+    void set_cancel_check(std::function<void()> check) { cancel_check_ = std::move(check); }
 
-    // The sample's record, with sound UTF-8 and no newline. Throws SamplesChanged.
+    // The sample's record, with valid UTF-8 and no newline. Throws SamplesChanged.
     std::string line(SampleNumber sample) const;
-    // The size of a last line that has no newline, once all before it is in the catalog.
+    // The size of an unterminated last line, once everything before it is in the catalog.
     int64_t torn_bytes() const;
 
 private:
-    void open(bool afresh);
+    void open(bool rebuild);
 
     fs::path samples_;
     std::unique_ptr<IndexFolder> folder_;
     std::optional<IndexFile> file_;
     Catalog catalog_;
     int failures_ = 0;
-    std::function<void()> interruption_;
+    std::function<void()> cancel_check_;
 };
 
 }  // namespace reins::index

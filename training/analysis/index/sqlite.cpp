@@ -7,7 +7,7 @@
 namespace reins::index {
 namespace {
 
-constexpr int kLongestWaitMs = 60'000;
+constexpr int kBusyTimeoutMs = 60'000;
 
 void check_sqlite(int status) {
     if (status != SQLITE_OK) throw IndexFailure(sqlite3_errstr(status));
@@ -21,17 +21,17 @@ Database::Database(const fs::path& file) : connection_(nullptr, sqlite3_close) {
         file.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(opened);
     check_sqlite(status);
-    sqlite3_busy_timeout(opened, kLongestWaitMs);
+    sqlite3_busy_timeout(opened, kBusyTimeoutMs);
     run("PRAGMA page_size = 16384");
-    // When two programs make the file at once, SQLite does not wait here by itself.
+    // SQLite ignores the busy timeout here when two processes create the file at once, so retry.
     constexpr int pause_ms = 20;
-    const auto use_log = [&] {
+    const auto enable_wal = [&] {
         return sqlite3_exec(opened, "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
     };
-    int outcome = use_log();
+    int outcome = enable_wal();
     for (int tries = 0; outcome == SQLITE_BUSY && tries < 100; ++tries) {
         sqlite3_sleep(pause_ms);
-        outcome = use_log();
+        outcome = enable_wal();
     }
     check_sqlite(outcome);
     run("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 33554432");
@@ -53,7 +53,7 @@ bool Statement::step() {
     return status == SQLITE_ROW;
 }
 
-int64_t Statement::whole(int column) const {
+int64_t Statement::integer(int column) const {
     return sqlite3_column_int64(statement_.get(), column);
 }
 
@@ -67,17 +67,17 @@ void Statement::reset() {
     sqlite3_reset(statement_.get());
 }
 
-void Statement::bind(int place, int64_t value) {
-    check_sqlite(sqlite3_bind_int64(statement_.get(), place, value));
+void Statement::bind(int position, int64_t value) {
+    check_sqlite(sqlite3_bind_int64(statement_.get(), position, value));
 }
 
-void Statement::bind(int place, std::string_view value) {
-    check_sqlite(sqlite3_bind_text64(statement_.get(), place, value.empty() ? "" : value.data(), value.size(),
-                                     SQLITE_STATIC, SQLITE_UTF8));
+void Statement::bind(int position, std::string_view value) {
+    check_sqlite(sqlite3_bind_text64(statement_.get(), position, value.empty() ? "" : value.data(),
+                                     value.size(), SQLITE_STATIC, SQLITE_UTF8));
 }
 
-Transaction::Transaction(const Database& database, Purpose purpose) : database_(database) {
-    database_.run(purpose == Purpose::Writing ? "BEGIN IMMEDIATE" : "BEGIN");
+Transaction::Transaction(const Database& database, Mode mode) : database_(database) {
+    database_.run(mode == Mode::Writing ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 
 Transaction::~Transaction() {

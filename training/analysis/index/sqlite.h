@@ -1,4 +1,4 @@
-// Owners of SQLite's connections, statements and transactions. Every failure is an IndexFailure.
+// RAII wrappers for SQLite's connections, statements and transactions. Failures throw IndexFailure.
 #pragma once
 
 #include <cstdint>
@@ -28,34 +28,34 @@ class Statement {
 public:
     Statement(const Database& database, const char* sql);
 
-    // Starts it again with these values. A text is bound as text, and must outlive the steps.
+    // Resets the statement and binds these values. Strings are bound as TEXT, and must outlive the steps.
     template <class... Values>
-    Statement& with(const Values&... values) {
+    Statement& bind_all(const Values&... values) {
         reset();
-        [[maybe_unused]] int place = 0;
-        (bind(++place, values), ...);
+        [[maybe_unused]] int position = 0;
+        (bind(++position, values), ...);
         return *this;
     }
-    // False after the last row.
+    // Returns false after the last row.
     bool step();
-    int64_t whole(int column) const;
-    // Lasts until the next step.
+    int64_t integer(int column) const;
+    // Valid until the next step.
     std::string_view bytes(int column) const;
 
 private:
     void reset();
-    void bind(int place, int64_t value);
-    void bind(int place, std::string_view value);
+    void bind(int position, int64_t value);
+    void bind(int position, std::string_view value);
 
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
 };
 
-// Undone unless it is committed. A reading one sees the database as it was at its first statement.
+// Rolls back unless committed. A read transaction sees the database as it was at its first statement.
 class Transaction {
 public:
-    enum class Purpose { Reading, Writing };
+    enum class Mode { Reading, Writing };
 
-    Transaction(const Database& database, Purpose purpose);
+    Transaction(const Database& database, Mode mode);
     Transaction(const Transaction&) = delete;
     Transaction& operator=(const Transaction&) = delete;
     ~Transaction();

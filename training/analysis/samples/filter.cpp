@@ -13,14 +13,14 @@ namespace reins::index {
 namespace {
 
 Search search_from_json(const Json& json) {
-    const std::string text = folded(text_field(json, "search").value_or(""));
+    const std::string text = folded(string_field(json, "search").value_or(""));
     const std::vector<std::string> matches = {"text", "phrase", "words"};
     const std::string& match = matches[choice_field(json, "match", matches).value_or(0)];
-    const std::vector<std::string> places = {"all", kResponseBlock, kPromptBlock, kColumnsBlock};
-    const size_t place = choice_field(json, "in", places).value_or(0);
+    const std::vector<std::string> scopes = {"all", kResponseBlock, kPromptBlock, kColumnsBlock};
+    const size_t scope = choice_field(json, "in", scopes).value_or(0);
 
-    Search search{.whole_words = match != "text", .blocks = {places[place]}};
-    if (place == 0) search.blocks.assign(places.begin() + 1, places.end());
+    Search search{.whole_words = match != "text", .blocks = {scopes[scope]}};
+    if (scope == 0) search.blocks.assign(scopes.begin() + 1, scopes.end());
     if (match == "words") {
         std::istringstream words(text);
         for (std::string word; words >> word;) search.needles.push_back(word);
@@ -34,7 +34,8 @@ uint64_t key_from_hex(const std::string& hex) {
     uint64_t key = 0;
     std::from_chars(hex.data(), hex.data() + hex.size(), key, 16);
     if (key_in_hex(key) == hex) return key;
-    throw InputError("prompt_key", fmt::format("\"{}\" is no key.", hex), "Give one as a row has it.");
+    throw InputError("prompt_key", fmt::format("\"{}\" is not a prompt key.", hex),
+                     "Use the prompt_key of a returned row.");
 }
 
 void refuse_unknown_fields(const Json& json) {
@@ -44,7 +45,7 @@ void refuse_unknown_fields(const Json& json) {
     for (const auto& item : json.items()) {
         if (std::ranges::find(known, item.key()) != known.end()) continue;
         throw InputError("filter", fmt::format("It has no field \"{}\".", item.key()),
-                         choices_in_words(item.key(), known));
+                         suggest_choices(item.key(), known));
     }
 }
 
@@ -53,7 +54,7 @@ void refuse_unknown_fields(const Json& json) {
 Filter filter_from_json(const Json& json) {
     if (json.is_null()) return {};
     if (!json.is_object())
-        throw InputError("filter", "It is not a JSON object.", R"(Give one such as {"step": 3}.)");
+        throw InputError("filter", "It is not a JSON object.", R"(Pass an object such as {"step": 3}.)");
     refuse_unknown_fields(json);
     Filter filter{.search = search_from_json(json),
                   .step = range_field(json, "step"),
@@ -63,19 +64,20 @@ Filter filter_from_json(const Json& json) {
                   .pass = range_field(json, "pass"),
                   .group = range_field(json, "group"),
                   .row = range_field(json, "row"),
-                  .finish = text_field(json, "finish"),
-                  .set = text_field(json, "set")};
-    if (const auto split = choice_field(json, "split", {"train", "eval"})) filter.held_out = *split == 1;
-    if (const auto key = text_field(json, "prompt_key")) filter.prompt_key = key_from_hex(*key);
+                  .finish = string_field(json, "finish"),
+                  .set = string_field(json, "set")};
+    if (const auto split = choice_field(json, "split", {"train", "eval"})) filter.is_eval = *split == 1;
+    if (const auto key = string_field(json, "prompt_key")) filter.prompt_key = key_from_hex(*key);
     if (const auto upto = count_field(json, "upto")) filter.upto = static_cast<SampleNumber>(*upto);
     if (!field_of(json, "ids").is_null()) {
         filter.id_keys.emplace();
-        for (const std::string& id : texts_field(json, "ids")) filter.id_keys->push_back(text_key(id));
+        for (const std::string& id : strings_field(json, "ids")) filter.id_keys->push_back(text_key(id));
         std::ranges::sort(*filter.id_keys);
     }
     const Json& columns = field_of(json, "columns");
     if (!columns.is_null() && !columns.is_object())
-        throw InputError("columns", "It is not a JSON object.", "Give each column's name and value.");
+        throw InputError("columns", "It is not a JSON object.",
+                         "Pass an object that maps column names to values.");
     for (const auto& [name, value] : columns.items())
         filter.columns[name] = value.is_string() ? value.get<std::string>() : value.dump();
     return filter;
@@ -83,8 +85,8 @@ Filter filter_from_json(const Json& json) {
 
 Order order_from_json(const Json& request) {
     const std::string prefix = "column:";
-    Order order{.descending = flag_field(request, "descending")};
-    if (const std::string sort = text_field(request, "sort").value_or(""); sort.starts_with(prefix)) {
+    Order order{.descending = boolean_field(request, "descending")};
+    if (const std::string sort = string_field(request, "sort").value_or(""); sort.starts_with(prefix)) {
         order.key = SortKey::Column;
         order.column = sort.substr(prefix.size());
         return order;

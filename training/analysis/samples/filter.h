@@ -1,4 +1,4 @@
-// Which samples are wanted, and in what order.
+// A request's filter and sort order for samples.
 #pragma once
 
 #include "analysis/index/chunk.h"
@@ -7,7 +7,7 @@
 namespace reins::index {
 
 struct Search {
-    std::vector<std::string> needles;  // folded; a sample must have each
+    std::vector<std::string> needles;  // case-folded; a sample must contain all of them
     bool whole_words = false;
     std::vector<std::string> blocks;
 
@@ -24,7 +24,7 @@ struct Filter {
     Range group;
     Range row;
     std::optional<std::string> finish;
-    std::optional<bool> held_out;
+    std::optional<bool> is_eval;
     std::optional<std::string> set;
     std::optional<uint64_t> prompt_key;
     std::optional<std::vector<uint64_t>> id_keys;  // sorted
@@ -35,7 +35,7 @@ struct Filter {
 };
 
 enum class SortKey {
-    Place,
+    Position,
     Step,
     Split,
     Pass,
@@ -54,7 +54,7 @@ enum class SortKey {
 };
 
 struct Order {
-    SortKey key = SortKey::Place;
+    SortKey key = SortKey::Position;
     std::string column;
     bool descending = false;
 

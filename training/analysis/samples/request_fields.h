@@ -1,5 +1,4 @@
-// The fields of a request or a filter. Each function throws an InputError that names a field of the wrong
-// kind.
+// Reads typed fields of a request or filter. A field of the wrong type throws an InputError that names it.
 #pragma once
 
 #include <cmath>
@@ -12,29 +11,29 @@
 
 namespace reins::index {
 
-// Both ends are included. Only a range with no ends holds NaN.
+// Both bounds are inclusive. Only an unbounded range contains NaN.
 struct Range {
     double low = -INFINITY;
     double high = INFINITY;
 
-    bool is_open() const { return low == -INFINITY && high == INFINITY; }
-    bool holds(double value) const { return (value >= low && value <= high) || is_open(); }
+    bool is_unbounded() const { return low == -INFINITY && high == INFINITY; }
+    bool contains(double value) const { return (value >= low && value <= high) || is_unbounded(); }
     bool operator==(const Range&) const = default;
 };
 
-// Null is the same as leaving a field out.
+// Null counts as a missing field.
 const Json& field_of(const Json& object, const char* key);
-std::optional<std::string> text_field(const Json& object, const char* key);
-bool flag_field(const Json& object, const char* key);
-std::optional<int64_t> count_field(const Json& object, const char* key, int64_t least = 0,
-                                   int64_t most = INT32_MAX);
-// The place of its value among the choices.
+std::optional<std::string> string_field(const Json& object, const char* key);
+bool boolean_field(const Json& object, const char* key);
+std::optional<int64_t> count_field(const Json& object, const char* key, int64_t min = 0,
+                                   int64_t max = INT32_MAX);
+// The index of the field's value in `choices`.
 std::optional<size_t> choice_field(const Json& object, const char* key,
                                    const std::vector<std::string>& choices);
 Range range_field(const Json& object, const char* key);
-std::vector<std::string> texts_field(const Json& object, const char* key);
+std::vector<std::string> strings_field(const Json& object, const char* key);
 
-// "Did you mean ...?", or else a list of them.
-std::string choices_in_words(const std::string& given, const std::vector<std::string>& choices);
+// "Did you mean ...?", or else a list of the choices.
+std::string suggest_choices(const std::string& input, const std::vector<std::string>& choices);
 
 }  // namespace reins::index

@@ -10,14 +10,14 @@
 namespace reins::index {
 namespace {
 
-constexpr size_t kMostResponses = 3000;         // of a window
-constexpr size_t kMostWindowBytes = 2'000'000;  // likewise
-constexpr size_t kKeptEndBytes = 4000;          // at each end of a long response
-constexpr uint32_t kLongestSeed = 4;            // in units, as is the next
-constexpr uint32_t kLongestPhrase = 24;
-constexpr double kLeastRise = 0.02;
-constexpr double kLeastStandardErrors = 4;
-constexpr double kKeptByGrowing = 0.9;  // of its late responses, for a phrase to take in a neighbour
+constexpr size_t kMaxResponses = 3000;         // per window
+constexpr size_t kMaxWindowBytes = 2'000'000;  // per window
+constexpr size_t kKeptEndBytes = 4000;         // at each end of a long response
+constexpr uint32_t kMaxSeedUnits = 4;          // in text units, like kMaxPhraseUnits
+constexpr uint32_t kMaxPhraseUnits = 24;
+constexpr double kMinRise = 0.02;
+constexpr double kMinStandardErrors = 4;
+constexpr double kMinKeptFraction = 0.9;  // of its late responses that a phrase must keep to grow by a unit
 
 enum Period { Early, Between, Late };
 
@@ -26,7 +26,7 @@ struct Response {
     Period period = Early;
     std::string text;
     std::vector<TextUnit> units;
-    std::vector<bool> taken;  // by a phrase that is listed
+    std::vector<bool> claimed;  // per unit: covered by a listed phrase
 
     std::string_view piece(uint32_t first, uint32_t count) const {
         return std::string_view(text).substr(units[first].begin,
@@ -41,22 +41,23 @@ struct Occurrence {
 
 struct Phrase {
     uint32_t units = 0;
-    std::vector<Occurrence> occurrences;  // by response
+    std::vector<Occurrence> occurrences;  // sorted by response
 };
 
-// In short runs of neighbours, so that a step has several to compare.
+// Subsamples evenly, in short runs of neighbours, so that a step has several responses to compare.
 template <class Item>
-std::vector<Item> evenly_spread(std::vector<Item> all, size_t most) {
+std::vector<Item> subsample_evenly(std::vector<Item> all, size_t max_count) {
     constexpr size_t run = 4;
-    if (all.size() <= most) return all;
+    if (all.size() <= max_count) return all;
     std::vector<Item> some;
-    for (size_t i = 0; i < most / run; ++i) {
-        for (size_t j = 0; j < run; ++j) some.push_back(std::move(all[i * all.size() / (most / run) + j]));
+    for (size_t i = 0; i < max_count / run; ++i) {
+        for (size_t j = 0; j < run; ++j)
+            some.push_back(std::move(all[i * all.size() / (max_count / run) + j]));
     }
     return some;
 }
 
-std::string both_ends(std::string_view text) {
+std::string head_and_tail(std::string_view text) {
     if (text.size() <= 2 * kKeptEndBytes) return std::string(text);
     return repair_utf8(text.substr(0, kKeptEndBytes)) + ' ' +
            repair_utf8(text.substr(text.size() - kKeptEndBytes));
@@ -65,16 +66,16 @@ std::string both_ends(std::string_view text) {
 std::vector<Response> read_responses(const SampleIndex& index, const SampleNumbers& samples, Period period) {
     std::vector<Response> responses;
     size_t bytes = 1;
-    index.visit_texts(evenly_spread(samples, kMostResponses), {kResponseBlock},
+    index.visit_texts(subsample_evenly(samples, kMaxResponses), {kResponseBlock},
                       [&](SampleNumber sample, std::span<const std::string_view> texts) {
-                          responses.push_back({sample, period, both_ends(texts[0])});
+                          responses.push_back({sample, period, head_and_tail(texts[0])});
                           bytes += responses.back().text.size();
                       });
-    const size_t affordable = responses.size() * kMostWindowBytes / bytes;
-    responses = evenly_spread(std::move(responses), affordable);
+    const size_t affordable = responses.size() * kMaxWindowBytes / bytes;
+    responses = subsample_evenly(std::move(responses), affordable);
     for (Response& response : responses) {
         response.units = text_units(response.text);
-        response.taken.resize(response.units.size());
+        response.claimed.resize(response.units.size());
     }
     return responses;
 }
@@ -86,16 +87,16 @@ std::array<SampleNumbers, 3> by_period(const Catalog& catalog, const SampleNumbe
     if (samples.empty()) return periods;
     const size_t count =
         std::max<size_t>(1, std::min(std::max(samples.size() / 10, enough), samples.size() / 3));
-    if (early.is_open())
+    if (early.is_unbounded())
         early.high =
-            std::min<double>(catalog[samples[count - 1]].step, late.is_open() ? INFINITY : late.low - 1);
-    if (late.is_open())
+            std::min<double>(catalog[samples[count - 1]].step, late.is_unbounded() ? INFINITY : late.low - 1);
+    if (late.is_unbounded())
         late.low = std::max<double>(catalog[samples[samples.size() - count]].step, early.high + 1);
     for (const SampleNumber sample : samples) {
         const int step = catalog[sample].step;
-        if (late.holds(step)) {
+        if (late.contains(step)) {
             periods[Late].push_back(sample);
-        } else if (early.holds(step)) {
+        } else if (early.contains(step)) {
             periods[Early].push_back(sample);
         } else if (step > early.high && step < late.low) {
             periods[Between].push_back(sample);
@@ -113,16 +114,17 @@ public:
 
     int64_t read(Period period) const { return static_cast<int64_t>(read_.at(period)); }
 
-    // A listed phrase takes its places in the texts. Another is listed only if it has risen elsewhere too.
+    // A listed phrase claims its occurrences. Another phrase is listed only if it has risen outside those
+    // too.
     std::vector<RisingPhrase> find(size_t limit) {
         std::vector<RisingPhrase> listed;
         for (const Phrase& seed : risen_seeds()) {
             if (listed.size() == limit) break;
-            if (!has_risen(shares(untaken(seed))) && !is_run_of_listed(seed, listed)) continue;
+            if (!has_risen(frequencies(unclaimed(seed))) && !is_run_of_listed(seed, listed)) continue;
             const Phrase phrase = grown(seed);
             if (std::ranges::count(listed, text_of(phrase), &RisingPhrase::text) > 0) continue;
             for (const Occurrence& at : phrase.occurrences)
-                std::fill_n(responses_[at.response].taken.begin() + at.unit, phrase.units, true);
+                std::fill_n(responses_[at.response].claimed.begin() + at.unit, phrase.units, true);
             listed.push_back(described(phrase));
         }
         std::ranges::stable_sort(listed, {},
@@ -131,14 +133,14 @@ public:
     }
 
 private:
-    using Shares = std::array<double, 3>;
+    using Frequencies = std::array<double, 3>;
 
     std::string_view text_of(const Phrase& phrase) const {
         return responses_[phrase.occurrences[0].response].piece(phrase.occurrences[0].unit, phrase.units);
     }
 
-    Shares shares(const Phrase& phrase) const {
-        Shares found{};
+    Frequencies frequencies(const Phrase& phrase) const {
+        Frequencies found{};
         uint32_t last = UINT32_MAX;
         for (const Occurrence& at : phrase.occurrences) {
             if (std::exchange(last, at.response) != at.response) ++found.at(responses_[at.response].period);
@@ -147,11 +149,11 @@ private:
         return found;
     }
 
-    bool has_risen(const Shares& share) const {
+    bool has_risen(const Frequencies& frequency) const {
         const double pooled =
-            (share[Early] * read_[Early] + share[Late] * read_[Late]) / (read_[Early] + read_[Late]);
+            (frequency[Early] * read_[Early] + frequency[Late] * read_[Late]) / (read_[Early] + read_[Late]);
         const double error = std::sqrt(pooled * (1 - pooled) * (1 / read_[Early] + 1 / read_[Late]));
-        return share[Late] - share[Early] >= std::max(kLeastRise, kLeastStandardErrors * error);
+        return frequency[Late] - frequency[Early] >= std::max(kMinRise, kMinStandardErrors * error);
     }
 
     template <class Visit>
@@ -160,7 +162,7 @@ private:
             const Response& response = responses_[r];
             if (only_late && response.period != Late) continue;
             for (uint32_t unit = 0; unit < response.units.size(); ++unit) {
-                for (uint32_t count = 1; count <= kLongestSeed && unit + count <= response.units.size();
+                for (uint32_t count = 1; count <= kMaxSeedUnits && unit + count <= response.units.size();
                      ++count) {
                     if (!visit(response.piece(unit, count), count, Occurrence{r, unit})) break;
                 }
@@ -169,26 +171,25 @@ private:
     }
 
     std::vector<Phrase> risen_seeds() const {
-        // Nearly all phrases are rare. A count by hash, which can only be too high, keeps those out of the
-        // map.
-        std::vector<uint8_t> rough(1 << 22);
+        // Nearly all phrases are rare. Counting by hash, which can only overcount, keeps them out of the map.
+        std::vector<uint8_t> hashed_counts(1 << 22);
         visit_seeds(true, [&](std::string_view text, uint32_t /*units*/, Occurrence /*at*/) {
-            uint8_t& count = rough[checksum(text) % rough.size()];
+            uint8_t& count = hashed_counts[checksum(text) % hashed_counts.size()];
             if (count < UINT8_MAX) ++count;
             return true;
         });
-        const double least = std::max(2.0, std::floor(kLeastRise * read_[Late]));
+        const double threshold = std::max(2.0, std::floor(kMinRise * read_[Late]));
         std::unordered_map<std::string_view, Phrase> common;
         visit_seeds(false, [&](std::string_view text, uint32_t units, Occurrence at) {
-            if (rough[checksum(text) % rough.size()] < least) return false;
+            if (hashed_counts[checksum(text) % hashed_counts.size()] < threshold) return false;
             common.try_emplace(text, Phrase{.units = units}).first->second.occurrences.push_back(at);
             return true;
         });
 
         std::vector<std::pair<double, std::string_view>> order;
         for (const auto& [text, phrase] : common) {
-            if (const Shares share = shares(phrase); has_risen(share))
-                order.emplace_back(share[Early] - share[Late], text);
+            if (const Frequencies frequency = frequencies(phrase); has_risen(frequency))
+                order.emplace_back(frequency[Early] - frequency[Late], text);
         }
         std::ranges::sort(order);
         std::vector<Phrase> seeds;
@@ -197,22 +198,22 @@ private:
         return seeds;
     }
 
-    Phrase untaken(Phrase phrase) const {
+    Phrase unclaimed(Phrase phrase) const {
         std::erase_if(phrase.occurrences, [&](const Occurrence& at) {
-            const auto first = responses_[at.response].taken.begin() + at.unit;
+            const auto first = responses_[at.response].claimed.begin() + at.unit;
             return std::find(first, first + phrase.units, true) != first + phrase.units;
         });
         return phrase;
     }
 
-    // "!!!" is worth its own line beside "!".
+    // Lists "!!!" separately even if "!" is listed.
     bool is_run_of_listed(const Phrase& seed, const std::vector<RisingPhrase>& listed) const {
         return seed.units == 3 && std::ranges::any_of(listed, [&](const RisingPhrase& one) {
                    return text_of(seed) == one.text + one.text + one.text;
                });
     }
 
-    // With the commonest unit before or after it.
+    // Extends the phrase by the most common unit before or after it.
     Phrase longer(const Phrase& phrase, bool backward) const {
         std::map<std::string_view, Phrase> candidates;
         for (const Occurrence& at : phrase.occurrences) {
@@ -224,26 +225,30 @@ private:
             candidate.occurrences.push_back({at.response, first});
         }
         const auto best = std::ranges::max_element(
-            candidates, {}, [&](const auto& each) { return shares(each.second)[Late]; });
+            candidates, {}, [&](const auto& each) { return frequencies(each.second)[Late]; });
         return best == candidates.end() ? Phrase() : std::move(best->second);
     }
 
     Phrase grown(Phrase phrase) const {
-        const double least = kKeptByGrowing * shares(phrase)[Late];
+        const double threshold = kMinKeptFraction * frequencies(phrase)[Late];
         for (const bool backward : {true, false}) {
-            while (phrase.units < kLongestPhrase) {
+            while (phrase.units < kMaxPhraseUnits) {
                 Phrase next = longer(phrase, backward);
-                if (const Shares share = shares(next); share[Late] < least || !has_risen(share)) break;
+                if (const Frequencies frequency = frequencies(next);
+                    frequency[Late] < threshold || !has_risen(frequency))
+                    break;
                 phrase = std::move(next);
             }
         }
         return phrase;
     }
 
-    // Each step's two means count by how much that step tells of their difference.
+    // Averages each step's mean rewards with and without the phrase, weighted by the precision of their
+    // difference.
     RisingPhrase described(const Phrase& phrase) const {
-        const Shares share = shares(phrase);
-        RisingPhrase rising{.text = std::string(text_of(phrase)), .early = share[Early], .late = share[Late]};
+        const Frequencies frequency = frequencies(phrase);
+        RisingPhrase rising{
+            .text = std::string(text_of(phrase)), .early = frequency[Early], .late = frequency[Late]};
         rising.example = responses_[phrase.occurrences.back().response].sample;
         std::vector<bool> has_it(responses_.size());
         for (const Occurrence& at : phrase.occurrences) has_it[at.response] = true;
@@ -293,9 +298,9 @@ RisingPhrases rising_phrases(const SampleIndex& index, const SampleNumbers& samp
     }
     PhraseFinder finder(catalog, std::move(responses));
     const auto window = [&](Period period) {
-        const SampleNumbers& own = periods.at(period);
-        return StepWindow{catalog[own.front()].step, catalog[own.back()].step, std::ssize(own),
-                          finder.read(period)};
+        const SampleNumbers& in_period = periods.at(period);
+        return StepWindow{catalog[in_period.front()].step, catalog[in_period.back()].step,
+                          std::ssize(in_period), finder.read(period)};
     };
     return {finder.find(limit), window(Early), window(Late)};
 }

@@ -1,4 +1,4 @@
-// What the policy has begun to say, and how that is rewarded.
+// Finds phrases that became more frequent during training, and how they are rewarded.
 #pragma once
 
 #include "analysis/index/sample_index.h"
@@ -24,11 +24,12 @@ struct StepWindow {
 
 struct RisingPhrases {
     std::vector<RisingPhrase> phrases;  // the greatest rise first
-    std::optional<StepWindow> early;    // neither is there unless both have samples
+    std::optional<StepWindow> early;    // both are nullopt unless both have samples
     std::optional<StepWindow> late;
 };
 
-// An open range stands for the samples' start, or their end. The cost does not grow with their number.
+// An unbounded `early` or `late` defaults to the first or last samples. The cost does not grow with the
+// number of samples.
 RisingPhrases rising_phrases(const SampleIndex& index, const SampleNumbers& samples, Range early, Range late,
                              size_t limit);
 

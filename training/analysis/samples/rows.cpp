@@ -10,22 +10,22 @@
 namespace reins::index {
 namespace {
 
-// True if anything was left off.
-bool cut_texts(Json& value, size_t most) {
-    constexpr size_t most_items = 32;
+// Returns true if anything was truncated.
+bool truncate_strings(Json& value, size_t max_chars) {
+    constexpr size_t max_items = 32;
     if (value.is_string()) {
         auto& text = value.get_ref<std::string&>();
         size_t end = 0;
-        for (size_t count = 0; count < most && end < text.size(); ++count) next_character(text, end);
+        for (size_t count = 0; count < max_chars && end < text.size(); ++count) next_character(text, end);
         const bool is_longer = end < text.size();
         text.resize(end);
         return is_longer;
     }
     if (!value.is_structured()) return false;
-    bool was_cut = value.is_array() && value.size() > most_items;
-    if (was_cut) value.erase(value.begin() + most_items, value.end());
-    for (Json& item : value) was_cut = cut_texts(item, most) || was_cut;
-    return was_cut;
+    bool was_truncated = value.is_array() && value.size() > max_items;
+    if (was_truncated) value.erase(value.begin() + max_items, value.end());
+    for (Json& item : value) was_truncated = truncate_strings(item, max_chars) || was_truncated;
+    return was_truncated;
 }
 
 Json column_facts(const Summary& summary) {
@@ -42,21 +42,22 @@ Json column_facts(const Summary& summary) {
 
 }  // namespace
 
-Json sample_row(const SampleIndex& index, SampleNumber sample, size_t cut) {
+Json sample_row(const SampleIndex& index, SampleNumber sample, size_t max_chars) {
     constexpr std::array kinds = {"generated", "example", "chosen", "rejected"};
     const Entry& entry = index.catalog()[sample];
     const std::string line = index.line(sample);
     Json row = record_without_tokens(line);
     row["gist"] = prompt_gist(line);
-    bool was_cut = false;
+    bool was_truncated = false;
     for (const char* field : {"prompt", "response", "gist", "columns"}) {
-        if (cut > 0 && row.contains(field)) was_cut = cut_texts(row[field], cut) || was_cut;
+        if (max_chars > 0 && row.contains(field))
+            was_truncated = truncate_strings(row[field], max_chars) || was_truncated;
     }
     row["n"] = sample;
     row["length"] = entry.length < 0 ? Json() : Json(entry.length);
     row["kind"] = kinds.at(static_cast<size_t>(entry.kind));
     row["prompt_key"] = key_in_hex(entry.prompt_key);
-    row["cut"] = was_cut;
+    row["cut"] = was_truncated;
     return row;
 }
 
@@ -72,7 +73,7 @@ std::vector<std::string> ordered_values(const ColumnSummary& column) {
         return std::pair(std::isnan(number) ? HUGE_VAL : number, std::string_view(cell).substr(1));
     });
     std::vector<std::string> values;
-    for (const std::string& cell : cells) place_of_name(values, std::string_view(cell).substr(1));
+    for (const std::string& cell : cells) intern_name(values, std::string_view(cell).substr(1));
     return values;
 }
 
@@ -81,11 +82,11 @@ Json run_facts(SampleIndex& index, bool is_indexing) {
     const Summary& summary = catalog.summary();
     const RunTraits& traits = catalog.traits();
     const auto or_null = [](const std::optional<int>& step) { return step ? Json(*step) : Json(); };
-    const auto lines = [](const LineCount& tally) {
-        return Json{{"count", tally.count}, {"lines", tally.first}};
+    const auto lines = [](const LineCount& counter) {
+        return Json{{"count", counter.count}, {"lines", counter.first}};
     };
     return {{"samples", catalog.size()},
-            {"held_out", traits.held_out},
+            {"held_out", traits.eval_samples},
             {"first_step", or_null(traits.first_step)},
             {"last_step", or_null(traits.last_step)},
             {"indexing", is_indexing},

@@ -13,13 +13,13 @@ constexpr std::array kCsvFields = {"id",     "step",   "split",  "set",       "r
                                    "row",    "group",  "pass",   "prompt",    "response",
                                    "finish", "length", "reward", "advantage", "kl"};
 
-// "007", "1/2", "$5", "3 May", "Sept2" and "true" would all be changed.
+// A spreadsheet would convert "007", "1/2", "$5", "3 May", "Sept2" and "true".
 bool looks_like_a_value(std::string_view text) {
-    constexpr size_t longest_date = 30;
+    constexpr size_t max_date_length = 30;
     constexpr std::array months = {"jan", "feb", "mar", "apr", "may", "jun",
                                    "jul", "aug", "sep", "oct", "nov", "dec"};
     if (text.find_first_not_of("0123456789., ") == std::string_view::npos) return true;
-    if (text.size() > longest_date) return false;
+    if (text.size() > max_date_length) return false;
     const std::string lower = folded(text);
     const size_t digit = lower.find_first_of("0123456789");
     if (digit == std::string::npos) return lower == "true" || lower == "false";
@@ -27,18 +27,19 @@ bool looks_like_a_value(std::string_view text) {
            std::ranges::any_of(months, [&](const char* month) { return lower.starts_with(month); });
 }
 
-bool needs_text_mark(std::string_view text) {
+bool needs_apostrophe(std::string_view text) {
     constexpr std::array formula_starts = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
     if (text.starts_with('\t') || text.starts_with('\r')) return true;
     const size_t start = text.find_first_not_of(std::string_view(" \t\r\n\0", 5));
     if (start == std::string_view::npos) return false;
     text.remove_prefix(start);
-    return std::ranges::any_of(formula_starts, [&](const char* sign) { return text.starts_with(sign); }) ||
+    return std::ranges::any_of(formula_starts,
+                               [&](const char* prefix) { return text.starts_with(prefix); }) ||
            looks_like_a_value(text);
 }
 
 std::string csv_text(std::string_view text) {
-    std::string cell = needs_text_mark(text) ? "\"'" : "\"";
+    std::string cell = needs_apostrophe(text) ? "\"'" : "\"";
     for (const char byte : text) cell.append(byte == '"' ? 2 : 1, byte);
     return cell += '"';
 }
@@ -49,19 +50,19 @@ std::string csv_cell(const Json& value) {
     return value.is_structured() ? csv_text(value.dump()) : value.dump();
 }
 
-std::string ended(std::string cells) {
+std::string end_csv_line(std::string cells) {
     cells.pop_back();
     return cells += "\r\n";
 }
 
 }  // namespace
 
-std::string csv_head(const Summary& summary) {
-    std::string titles = "\xEF\xBB\xBF";
-    for (const char* field : kCsvFields) titles.append(field).push_back(',');
-    for (const std::string& reward : summary.rewards) titles += csv_text("rewards/" + reward) + ',';
-    for (const ColumnSummary& column : summary.columns) titles += csv_text("columns/" + column.name) + ',';
-    return ended(std::move(titles));
+std::string csv_header(const Summary& summary) {
+    std::string header = "\xEF\xBB\xBF";
+    for (const char* field : kCsvFields) header.append(field).push_back(',');
+    for (const std::string& reward : summary.rewards) header += csv_text("rewards/" + reward) + ',';
+    for (const ColumnSummary& column : summary.columns) header += csv_text("columns/" + column.name) + ',';
+    return end_csv_line(std::move(header));
 }
 
 std::string csv_line(const Summary& summary, const Json& row) {
@@ -72,7 +73,7 @@ std::string csv_line(const Summary& summary, const Json& row) {
     for (const char* field : kCsvFields) add(row, field);
     for (const std::string& reward : summary.rewards) add(field_of(row, "rewards"), reward.c_str());
     for (const ColumnSummary& column : summary.columns) add(field_of(row, "columns"), column.name.c_str());
-    return ended(std::move(cells));
+    return end_csv_line(std::move(cells));
 }
 
 }  // namespace reins::index

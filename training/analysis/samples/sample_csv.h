@@ -1,13 +1,13 @@
-// Samples as CSV in which text stays text when a spreadsheet opens it.
+// Writes samples as CSV, escaped so that a spreadsheet keeps text as text.
 #pragma once
 
 #include "analysis/index/chunk.h"
 
 namespace reins::index {
 
-// The byte-order mark, without which Excel reads no UTF-8, and the line of titles.
-std::string csv_head(const Summary& summary);
-// Of a sample_row().
+// The byte-order mark, which Excel needs to detect UTF-8, and the header line.
+std::string csv_header(const Summary& summary);
+// `row` comes from sample_row().
 std::string csv_line(const Summary& summary, const Json& row);
 
 }  // namespace reins::index

@@ -8,47 +8,47 @@
 namespace reins::index {
 namespace {
 
-constexpr size_t kRememberedMatches = 6;
-constexpr size_t kRememberedRankings = 2;
+constexpr size_t kCachedMatches = 6;
+constexpr size_t kCachedRankings = 2;
 
-// Finds or makes it, and moves it to the front.
-template <class Remembered, class Key>
-Remembered& recall(std::list<Remembered>& all, const Key& key, size_t most) {
-    const auto found = std::ranges::find(all, key, &Remembered::key);
+// An LRU cache lookup: finds or creates the entry, and moves it to the front.
+template <class Cached, class Key>
+Cached& find_or_insert(std::list<Cached>& all, const Key& key, size_t capacity) {
+    const auto found = std::ranges::find(all, key, &Cached::key);
     if (found != all.end()) {
         all.splice(all.begin(), all, found);
     } else {
         all.push_front({.key = key});
-        if (all.size() > most) all.pop_back();
+        if (all.size() > capacity) all.pop_back();
     }
     return all.front();
 }
 
 struct IndexedWords {
     std::vector<std::string> words;
-    bool suffice = true;  // whatever has them all is a match
+    bool is_exact = true;  // every sample with all the words is a match
 };
 
 IndexedWords indexed_words(const Search& search) {
-    if (!search.whole_words) return {.suffice = search.needles.empty()};
+    if (!search.whole_words) return {.is_exact = search.needles.empty()};
     IndexedWords found;
     for (const std::string& needle : search.needles) {
         for (const TextUnit& unit : text_units(needle)) {
             if (unit.is_word) found.words.push_back(needle.substr(unit.begin, unit.end - unit.begin));
         }
-        found.suffice = found.suffice && !found.words.empty() && found.words.back() == needle;
+        found.is_exact = found.is_exact && !found.words.empty() && found.words.back() == needle;
     }
     return found;
 }
 
-double sort_figure(const Entry& entry, SampleNumber sample, SortKey key) {
+double sort_value(const Entry& entry, SampleNumber sample, SortKey key) {
     switch (key) {
-        case SortKey::Place:
+        case SortKey::Position:
             return sample;
         case SortKey::Step:
             return entry.step;
         case SortKey::Split:
-            return entry.held_out ? 1 : 0;
+            return entry.is_eval ? 1 : 0;
         case SortKey::Pass:
             return entry.pass;
         case SortKey::Kind:
@@ -83,7 +83,7 @@ SampleNumbers Selector::select(Filter filter, const Order& order) {
     const SampleNumbers& found = matches(filter);
     if (order == Order()) return {found.begin(), std::ranges::lower_bound(found, upto)};
 
-    Ranking& ranking = recall(rankings_, std::pair(filter, order), kRememberedRankings);
+    Ranking& ranking = find_or_insert(rankings_, std::pair(filter, order), kCachedRankings);
     extend(ranking, std::span(found).subspan(ranking.ranked.size()));
     SampleNumbers samples;
     samples.reserve(found.size());
@@ -94,17 +94,17 @@ SampleNumbers Selector::select(Filter filter, const Order& order) {
 }
 
 const SampleNumbers& Selector::matches(const Filter& filter) {
-    Matches& known = recall(matches_, filter, kRememberedMatches);
-    const std::vector<Stretch>& stretches = index_.catalog().stretches();
-    if (known.stretches_seen == stretches.size()) return known.samples;
+    Matches& cached = find_or_insert(matches_, filter, kCachedMatches);
+    const std::vector<ChunkRange>& chunk_ranges = index_.catalog().chunk_ranges();
+    if (cached.chunks_seen == chunk_ranges.size()) return cached.samples;
     const IndexedWords indexed = indexed_words(filter.search);
     SampleNumbers with_words;
     if (!indexed.words.empty())
         with_words = index_.file().with_words(indexed.words, filter.search.blocks,
-                                              stretches[known.stretches_seen].begin);
+                                              chunk_ranges[cached.chunks_seen].begin);
 
-    for (; known.stretches_seen < stretches.size(); ++known.stretches_seen) {
-        SampleNumbers samples = with_figures(filter, stretches[known.stretches_seen]);
+    for (; cached.chunks_seen < chunk_ranges.size(); ++cached.chunks_seen) {
+        SampleNumbers samples = with_entry_fields(filter, chunk_ranges[cached.chunks_seen]);
         if (!indexed.words.empty() && !samples.empty()) {
             SampleNumbers both;
             std::set_intersection(samples.begin(), samples.end(),
@@ -113,23 +113,23 @@ const SampleNumbers& Selector::matches(const Filter& filter) {
             samples = std::move(both);
         }
         if (!filter.columns.empty()) samples = with_columns(filter, samples);
-        if (!indexed.suffice) samples = with_text(filter.search, samples);
-        known.samples.insert(known.samples.end(), samples.begin(), samples.end());
+        if (!indexed.is_exact) samples = with_text(filter.search, samples);
+        cached.samples.insert(cached.samples.end(), samples.begin(), samples.end());
     }
-    return known.samples;
+    return cached.samples;
 }
 
-SampleNumbers Selector::with_figures(const Filter& filter, const Stretch& stretch) const {
+SampleNumbers Selector::with_entry_fields(const Filter& filter, const ChunkRange& range) const {
     SampleNumbers samples;
-    if (stretch.last_step < filter.step.low || stretch.first_step > filter.step.high) return samples;
+    if (range.last_step < filter.step.low || range.first_step > filter.step.high) return samples;
     const Catalog& catalog = index_.catalog();
-    for (SampleNumber n = stretch.begin; n < stretch.end; ++n) {
+    for (SampleNumber n = range.begin; n < range.end; ++n) {
         const Entry& entry = catalog[n];
-        if (filter.step.holds(entry.step) && filter.reward.holds(entry.reward) &&
-            filter.length.holds(entry.known_length()) && filter.rank.holds(entry.rank) &&
-            filter.pass.holds(entry.pass) && filter.group.holds(entry.group) &&
-            filter.row.holds(static_cast<double>(entry.row)) &&
-            (!filter.held_out || *filter.held_out == entry.held_out) &&
+        if (filter.step.contains(entry.step) && filter.reward.contains(entry.reward) &&
+            filter.length.contains(entry.known_length()) && filter.rank.contains(entry.rank) &&
+            filter.pass.contains(entry.pass) && filter.group.contains(entry.group) &&
+            filter.row.contains(static_cast<double>(entry.row)) &&
+            (!filter.is_eval || *filter.is_eval == entry.is_eval) &&
             (!filter.finish || *filter.finish == catalog.summary().finishes[entry.finish]) &&
             (!filter.set || *filter.set == catalog.summary().sets[entry.set]) &&
             (!filter.prompt_key || *filter.prompt_key == entry.prompt_key) &&
@@ -153,7 +153,7 @@ SampleNumbers Selector::with_columns(const Filter& filter, const SampleNumbers& 
     index_.visit_texts(samples, blocks, [&](SampleNumber sample, std::span<const std::string_view> cells) {
         for (size_t i = 0; i < cells.size(); ++i) {
             if (cells[i].empty()) return;
-            // 2 is 2.0, but two long whole numbers that round to one double differ.
+            // 2 is 2.0, but two large integers that round to one double differ.
             const bool is_same_number = cells[i][0] == static_cast<char>(CellType::Number) &&
                                         std::abs(numbers[i]) < 0x1p53 && cell_number(cells[i]) == numbers[i];
             if (!is_same_number && cells[i].substr(1) != texts[i]) return;
@@ -164,16 +164,17 @@ SampleNumbers Selector::with_columns(const Filter& filter, const SampleNumbers& 
 }
 
 SampleNumbers Selector::with_text(const Search& search, const SampleNumbers& samples) const {
-    const auto holds = search.whole_words ? holds_phrase : holds_text;
+    const auto contains = search.whole_words ? contains_phrase : contains_text;
     SampleNumbers kept;
-    index_.visit_texts(
-        samples, search.blocks, [&](SampleNumber sample, std::span<const std::string_view> texts) {
-            for (const std::string& needle : search.needles) {
-                if (std::ranges::none_of(texts, [&](std::string_view text) { return holds(text, needle); }))
-                    return;
-            }
-            kept.push_back(sample);
-        });
+    index_.visit_texts(samples, search.blocks,
+                       [&](SampleNumber sample, std::span<const std::string_view> texts) {
+                           for (const std::string& needle : search.needles) {
+                               if (std::ranges::none_of(
+                                       texts, [&](std::string_view text) { return contains(text, needle); }))
+                                   return;
+                           }
+                           kept.push_back(sample);
+                       });
     return kept;
 }
 
@@ -194,7 +195,7 @@ void Selector::extend(Ranking& ranking, std::span<const SampleNumber> more) cons
     };
     index_.visit_texts(more, blocks, [&](SampleNumber sample, std::span<const std::string_view> texts) {
         const Entry& entry = catalog[sample];
-        double number = sort_figure(entry, sample, order.key);
+        double number = sort_value(entry, sample, order.key);
         std::string_view text = texts.empty() ? std::string_view() : texts[0];
         if (order.key == SortKey::Split) text = catalog.summary().sets[entry.set];
         if (order.key == SortKey::Finish) text = catalog.summary().finishes[entry.finish];
@@ -204,7 +205,7 @@ void Selector::extend(Ranking& ranking, std::span<const SampleNumber> more) cons
             text = has_value && std::isnan(number) ? text : std::string_view();
             if (!text.empty()) number = INFINITY;
         }
-        if (text = text.substr(0, kSortedBytes); text != text_at(last_text)) {
+        if (text = text.substr(0, kSortKeyBytes); text != text_at(last_text)) {
             last_text = static_cast<uint32_t>(ranking.texts.size());
             ranking.texts.append(1, static_cast<char>(text.size())).append(text);
         }

@@ -1,5 +1,4 @@
-// Finds and orders the samples that pass a filter. It remembers the last few, and adds to them as the run
-// grows.
+// Filters and sorts samples. Caches the last few results, and extends them as the run grows.
 #pragma once
 
 #include <list>
@@ -19,7 +18,7 @@ public:
 private:
     struct Matches {
         Filter key;
-        size_t stretches_seen = 0;
+        size_t chunks_seen = 0;
         SampleNumbers samples;
     };
     struct Ranked {
@@ -34,7 +33,7 @@ private:
     };
 
     const SampleNumbers& matches(const Filter& filter);
-    SampleNumbers with_figures(const Filter& filter, const Stretch& stretch) const;
+    SampleNumbers with_entry_fields(const Filter& filter, const ChunkRange& range) const;
     SampleNumbers with_columns(const Filter& filter, const SampleNumbers& samples) const;
     SampleNumbers with_text(const Search& search, const SampleNumbers& samples) const;
     void extend(Ranking& ranking, std::span<const SampleNumber> more) const;

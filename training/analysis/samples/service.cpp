@@ -19,21 +19,21 @@
 namespace reins::index {
 namespace {
 
-constexpr std::chrono::milliseconds kNoticeEvery(200);
+constexpr std::chrono::milliseconds kNoticeInterval(200);
 
 struct Superseded : std::exception {};
 
 class RequestQueue {
 public:
-    void receive(std::chrono::milliseconds patience) {
+    void receive(std::chrono::milliseconds timeout) {
         std::array<char, 1 << 16> block;
         pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-        for (auto wait = static_cast<int>(patience.count()); !has_ended_ && ::poll(&input, 1, wait) > 0;
+        for (auto wait = static_cast<int>(timeout.count()); !has_ended_ && ::poll(&input, 1, wait) > 0;
              wait = 0) {
-            const ssize_t got = ::read(STDIN_FILENO, block.data(), block.size());
-            if (got < 0 && (errno == EINTR || errno == EAGAIN)) return;
-            has_ended_ = got <= 0;
-            lines_.append(has_ended_ ? "\n" : std::string_view(block.data(), got));
+            const ssize_t bytes_read = ::read(STDIN_FILENO, block.data(), block.size());
+            if (bytes_read < 0 && (errno == EINTR || errno == EAGAIN)) return;
+            has_ended_ = bytes_read <= 0;
+            lines_.append(has_ended_ ? "\n" : std::string_view(block.data(), bytes_read));
             while (const std::optional<std::string> line = lines_.next()) {
                 if (line->find_first_not_of(" \t\r") != std::string::npos)
                     waiting_.push_back(json_or_discarded(*line));
@@ -68,8 +68,8 @@ void send_line(const Json& message) {
 class Service {
 public:
     Service(const RunFolder& run, TokenizerSource tokenizer)
-        : index_(run), answers_(index_, std::move(tokenizer)) {
-        index_.set_interruption([this] {
+        : index_(run), handler_(index_, std::move(tokenizer)) {
+        index_.set_cancel_check([this] {
             if (requests_.first_is_superseded()) throw Superseded();
         });
     }
@@ -77,9 +77,10 @@ public:
     void run() {
         while (!requests_.is_done()) {
             try {
-                // A short run is then whole at the first notice, and a long one has its first page.
+                // Index one chunk first, so that the first notice covers a short run, or a long run's first
+                // page.
                 if (!indexer_) start_indexer(index_.file().extend());
-                take_turn();
+                process_next();
             } catch (const IndexFailure& failure) {
                 indexer_.reset();
                 index_.recover(failure);
@@ -88,24 +89,24 @@ public:
     }
 
 private:
-    // What a notice has to tell of.
-    struct Standing {
+    // A change in this state triggers a notice.
+    struct IndexState {
         int64_t generation = 0;
         int64_t indexed_bytes = -1;
         bool is_indexing = false;
         int64_t torn_bytes = 0;
 
-        bool operator==(const Standing&) const = default;
+        bool operator==(const IndexState&) const = default;
     };
 
     void start_indexer(bool is_behind) {
         indexer_.emplace(index_.database(), index_.samples_file(), is_behind);
     }
 
-    void take_turn() {
+    void process_next() {
         if (requests_.is_empty()) {
-            look([] {});
-            requests_.receive(kNoticeEvery / 4);
+            with_snapshot([] {});
+            requests_.receive(kNoticeInterval / 4);
             return;
         }
         Json reply = {{"id", field_of(requests_.first(), "id")}};
@@ -117,13 +118,13 @@ private:
     Json reply_to(const Json& request) {
         try {
             if (!request.is_object())
-                throw InputError("", "The request is not a JSON object.", "Give one a line.");
+                throw InputError("", "The request is not a JSON object.", "Send one JSON object per line.");
             if (requests_.first_is_superseded()) throw Superseded();
             try {
-                return answer(request, flag_field(request, "wait"));
+                return answer(request, boolean_field(request, "wait"));
             } catch (const SamplesChanged&) {
-                index_.check_again();
-                return answer(request, flag_field(request, "wait"));
+                index_.revalidate();
+                return answer(request, boolean_field(request, "wait"));
             }
         } catch (const Superseded&) {
             return {{"superseded", true}};
@@ -139,50 +140,50 @@ private:
     Json answer(const Json& request, bool after_indexing) {
         if (after_indexing) {
             indexer_.reset();
-            bool is_cut_short = false;
+            bool is_interrupted = false;
             catch_up(index_.file(), [&] {
                 index_.read([&] { notify(true); });
-                is_cut_short = requests_.first_is_superseded();
-                return !is_cut_short;
+                is_interrupted = requests_.first_is_superseded();
+                return !is_interrupted;
             });
-            start_indexer(is_cut_short);
-            if (is_cut_short) throw Superseded();
+            start_indexer(is_interrupted);
+            if (is_interrupted) throw Superseded();
         }
         Json reply;
-        look([&] { reply = answers_.to(request, is_indexing_); });
+        with_snapshot([&] { reply = handler_.handle(request, is_indexing_); });
         reply["samples"] = index_.catalog().size();
         reply["indexing"] = is_indexing_;
         return reply;
     }
 
-    void look(const std::function<void()>& then) {
-        // Asked before the snapshot, so that "not behind" is never said of an older catalog.
+    void with_snapshot(const std::function<void()>& work) {
+        // Checked before the snapshot, so that an outdated catalog is never reported as up to date.
         is_indexing_ = indexer_->is_behind();
         index_.read([&] {
             notify(is_indexing_);
-            then();
+            work();
         });
     }
 
-    // A rewinding is told at once, before any answer that follows from it.
+    // A rewind is reported at once, before any reply that depends on it.
     void notify(bool is_indexing) {
         const Catalog& catalog = index_.catalog();
-        const bool was_rewound = catalog.generation() != told_.generation;
+        const bool was_rewound = catalog.generation() != reported_.generation;
         const auto time = std::chrono::steady_clock::now();
         if (!was_rewound && time < next_notice_) return;
-        const Standing now{catalog.generation(), catalog.indexed_bytes(), is_indexing, index_.torn_bytes()};
-        if (std::exchange(told_, now) == now) return;
-        next_notice_ = time + kNoticeEvery;
+        const IndexState now{catalog.generation(), catalog.indexed_bytes(), is_indexing, index_.torn_bytes()};
+        if (std::exchange(reported_, now) == now) return;
+        next_notice_ = time + kNoticeInterval;
         const char* notice = was_rewound ? "rewound" : is_indexing ? "progress" : "grew";
         send_line({{"notice", notice}, {"facts", run_facts(index_, is_indexing)}});
     }
 
     SampleIndex index_;
-    Answers answers_;
+    RequestHandler handler_;
     RequestQueue requests_;
     std::optional<Indexer> indexer_;
     bool is_indexing_ = false;
-    Standing told_;
+    IndexState reported_;
     std::chrono::steady_clock::time_point next_notice_;
 };
 

@@ -15,13 +15,13 @@ namespace {
 
 class StepBins {
 public:
-    StepBins(const Catalog& catalog, const SampleNumbers& samples, int64_t most) {
+    StepBins(const Catalog& catalog, const SampleNumbers& samples, int64_t max_bins) {
         int last = 0;
         for (const SampleNumber sample : samples) {
             first_ = std::min(first_, catalog[sample].step);
             last = std::max(last, catalog[sample].step);
         }
-        if (most > 0 && last > first_) width_ = static_cast<int>((last - first_) / most) + 1;
+        if (max_bins > 0 && last > first_) width_ = static_cast<int>((last - first_) / max_bins) + 1;
     }
 
     int width() const { return width_; }
@@ -32,26 +32,26 @@ private:
     int width_ = 1;
 };
 
-// Steps mostly come in order, so the last is tried first.
+// Steps mostly arrive in order, so the last entry is the insertion hint.
 template <class Value>
 Value& at_step(std::map<int, Value>& by_step, int step) {
     return by_step.try_emplace(by_step.empty() ? by_step.end() : std::prev(by_step.end()), step)->second;
 }
 
-// Between its two neighbours, as NumPy has it.
-double quantile_of_sorted(const std::vector<double>& values, double share) {
-    const double place = share * static_cast<double>(values.size() - 1);
-    const auto below = static_cast<size_t>(place);
+// Interpolates linearly, as NumPy does.
+double quantile_of_sorted(const std::vector<double>& values, double fraction) {
+    const double position = fraction * static_cast<double>(values.size() - 1);
+    const auto below = static_cast<size_t>(position);
     return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
-                     place - static_cast<double>(below));
+                     position - static_cast<double>(below));
 }
 
 constexpr std::array kEntryMetrics = {"reward/mean",       "kl/sequence",        "response/length",
                                       "loss/total",        "preference/chosen",  "preference/rejected",
                                       "preference/margin", "preference/accuracy"};
 
-std::array<double, kEntryMetrics.size()> entry_figures(const Entry& entry) {
-    const auto only_if = [&](SampleKind kind, double figure) { return entry.kind == kind ? figure : NAN; };
+std::array<double, kEntryMetrics.size()> entry_metrics(const Entry& entry) {
+    const auto only_if = [&](SampleKind kind, double number) { return entry.kind == kind ? number : NAN; };
     const double margin = only_if(SampleKind::Chosen, entry.margin());
     return {only_if(SampleKind::Generated, entry.reward),
             only_if(SampleKind::Generated, entry.kl),
@@ -70,9 +70,9 @@ std::vector<std::string> splitting_values(const Summary& summary, const std::str
     const auto column = std::ranges::find(summary.columns, name, &ColumnSummary::name);
     if (column == summary.columns.end()) return {};
     if (column->has_few_values) return ordered_values(*column);
-    throw InputError("column",
-                     fmt::format("{} has over {} values, or lists or objects.", name, kMostColumnValues),
-                     "Split by another.");
+    throw InputError(
+        "column", fmt::format("{} has over {} values, or contains lists or objects.", name, kMaxColumnValues),
+        "Split by another column.");
 }
 
 struct BinSum {
@@ -93,8 +93,8 @@ Json series_of(const BinSums& sums) {
 
 }  // namespace
 
-Json share_by_step(const Catalog& catalog, const SampleNumbers& matching, const SampleNumbers& all,
-                   int64_t bins) {
+Json fraction_by_step(const Catalog& catalog, const SampleNumbers& matching, const SampleNumbers& all,
+                      int64_t bins) {
     const StepBins binning(catalog, all, bins);
     std::map<int, std::array<int64_t, 2>> counts;
     for (const SampleNumber sample : matching) ++at_step(counts, binning.start_of(catalog[sample].step))[0];
@@ -120,32 +120,32 @@ Json distribution_by_step(const Catalog& catalog, const SampleNumbers& samples, 
     double low = INFINITY;
     double high = -INFINITY;
     for (const SampleNumber sample : samples) {
-        const double figure = measured(catalog[sample], catalog.measure());
-        if (!std::isfinite(figure)) continue;
-        at_step(by_step, binning.start_of(catalog[sample].step)).push_back(figure);
-        low = std::min(low, figure);
-        high = std::max(high, figure);
+        const double number = measure_value(catalog[sample], catalog.measure());
+        if (!std::isfinite(number)) continue;
+        at_step(by_step, binning.start_of(catalog[sample].step)).push_back(number);
+        low = std::min(low, number);
+        high = std::max(high, number);
     }
     if (by_step.empty()) low = high = 0;
     if (low == high) std::tie(low, high) = std::pair(low - 0.5, high + 0.5);
 
-    constexpr std::array<std::pair<const char*, double>, 7> shares = {
+    constexpr std::array<std::pair<const char*, double>, 7> fractions = {
         {{"min", 0}, {"p10", 0.1}, {"p25", 0.25}, {"p50", 0.5}, {"p75", 0.75}, {"p90", 0.9}, {"max", 1}}};
     Json steps = Json::array();
     Json grid = Json::array();
     Json quantiles = Json::object();
-    for (const auto& [name, share] : shares) quantiles[name] = Json::array();
-    for (auto& [step, figures] : by_step) {
-        std::ranges::sort(figures);
+    for (const auto& [name, fraction] : fractions) quantiles[name] = Json::array();
+    for (auto& [step, numbers] : by_step) {
+        std::ranges::sort(numbers);
         std::vector<int64_t> counts(levels);
-        for (const double figure : figures) {
-            const double level = (figure - low) / (high - low) * static_cast<double>(levels);
+        for (const double number : numbers) {
+            const double level = (number - low) / (high - low) * static_cast<double>(levels);
             ++counts[level < static_cast<double>(levels) ? static_cast<int64_t>(level) : levels - 1];
         }
         steps.push_back(step);
         grid.push_back(counts);
-        for (const auto& [name, share] : shares)
-            quantiles[name].push_back(quantile_of_sorted(figures, share));
+        for (const auto& [name, fraction] : fractions)
+            quantiles[name].push_back(quantile_of_sorted(numbers, fraction));
     }
     return {{"measure", measure_name(catalog.measure())},
             {"width", binning.width()},
@@ -164,7 +164,8 @@ Json means_by_value(const SampleIndex& index, const SampleNumbers& samples, cons
     const std::vector<std::string> values =
         by_pass ? std::vector<std::string>{"first", "second"} : splitting_values(summary, column);
 
-    // After the column's own block come those of the named rewards, and of the fields that they add.
+    // The column's own block comes first, then the blocks of the named rewards and of the fields that they
+    // add.
     std::vector<std::string> names(kEntryMetrics.begin(), kEntryMetrics.end());
     std::vector<std::string> blocks = {column_block(column)};
     for (const std::string& reward : summary.rewards) {
@@ -178,7 +179,8 @@ Json means_by_value(const SampleIndex& index, const SampleNumbers& samples, cons
     }
 
     const StepBins binning(catalog, samples, bins);
-    // By value, and by 0 for training or 1 + the held-out set: the sums of each name.
+    // The sums of each metric, keyed by (value, split). The split is 0 for training, or 1 + the eval set's
+    // index.
     std::map<std::pair<size_t, size_t>, std::vector<BinSums>> sums;
     int64_t without = 0;
     index.visit_texts(samples, blocks, [&](SampleNumber sample, std::span<const std::string_view> cells) {
@@ -191,28 +193,28 @@ Json means_by_value(const SampleIndex& index, const SampleNumbers& samples, cons
             ++without;
             return;
         }
-        std::vector<BinSums>& own = sums[{value, entry.held_out ? entry.set + 1 : 0}];
-        own.resize(names.size());
-        const auto figures = entry_figures(entry);
+        std::vector<BinSums>& metric_sums = sums[{value, entry.is_eval ? entry.set + 1 : 0}];
+        metric_sums.resize(names.size());
+        const auto numbers = entry_metrics(entry);
         for (size_t i = 0; i < names.size(); ++i) {
-            const double figure =
-                i < figures.size() ? figures.at(i) : cell_number(cells[i - figures.size() + 1]);
-            if (std::isnan(figure)) continue;
-            BinSum& bin = at_step(own[i], binning.start_of(entry.step));
-            bin.sum += figure;
+            const double number =
+                i < numbers.size() ? numbers.at(i) : cell_number(cells[i - numbers.size() + 1]);
+            if (std::isnan(number)) continue;
+            BinSum& bin = at_step(metric_sums[i], binning.start_of(entry.step));
+            bin.sum += number;
             ++bin.count;
         }
     });
 
     Json split = Json::array();
     for (const std::string& value : values) split.push_back({{"value", value}, {"series", Json::object()}});
-    for (const auto& [key, own] : sums) {
+    for (const auto& [key, metric_sums] : sums) {
         std::string prefix(key.second > 0 ? kEvalPrefix : "");
         if (key.second > 1) prefix += summary.sets[key.second - 1] + '/';
         for (size_t i = 0; i < names.size(); ++i) {
             const std::string metric = prefix + names[i];
-            if (!own[i].empty() && (metrics.empty() || std::ranges::count(metrics, metric) > 0))
-                split[key.first]["series"][metric] = series_of(own[i]);
+            if (!metric_sums[i].empty() && (metrics.empty() || std::ranges::count(metrics, metric) > 0))
+                split[key.first]["series"][metric] = series_of(metric_sums[i]);
         }
     }
     return {{"width", binning.width()}, {"values", std::move(split)}, {"without", without}};

@@ -16,7 +16,7 @@ namespace reins {
 namespace {
 
 constexpr const char* kMergeInPeft =
-    "Merge it into its base with merge_and_unload() in peft, save that, and give it as a whole model.";
+    "Merge it into its base with merge_and_unload() in peft, save the result, and use that as a full model.";
 constexpr const char* kRestoreAdapter = "Restore the adapter as peft saved it.";
 
 constexpr double kDefaultAlpha = 8;  // PEFT's
@@ -25,42 +25,44 @@ bool is_set(const Json& value) {
     return !value.empty() && value != false;
 }
 
-// Any option that is not known is refused, and so are those that PEFT gains later.
+// Unknown options count as changes, so options that PEFT adds later are refused too.
 bool changes_the_computation(const std::string& option, const Json& value) {
     if (option == "bias") return value != "none";
     if (option == "init_lora_weights") {
-        // The others move part of the base into the adapter, which then fits only the altered base.
+        // The other initializations move part of the base weights into the adapter, which then fits only the
+        // altered base.
         return value.is_string() && value != "gaussian" && value != "eva" && value != "orthogonal" &&
                value != "mica" && value != "nora";
     }
     static const std::set<std::string> known = {
-        // Read.
+        // Options that Reins reads.
         "peft_type", "task_type", "base_model_name_or_path", "revision", "r", "lora_alpha", "use_rslora",
         "rank_pattern", "alpha_pattern", "target_modules", "exclude_modules", "layers_to_transform",
         "layers_pattern", "modules_to_save", "ensure_weight_tying", "modules_to_tie", "target_modules_to_tie",
         kFrozenTensorsKey,
-        // Bookkeeping, or what shapes only the start of training or its backward pass.
+        // Bookkeeping, or options that affect only initialization or the backward pass.
         "auto_mapping", "peft_version", "inference_mode", "lora_dropout", "fan_in_fan_out", "merge_weights",
         "megatron_core", "qalora_group_size", "runtime_config", "eva_config", "velora_config", "lora_dtype",
         "lorap_lr_ratio", "lorap_emb_lr", "loraplus_lr_ratio", "unsloth_training_method"};
     return !known.contains(option) && is_set(value);
 }
 
-// A key of alpha_pattern is a regular expression for the last parts of a module's name, and target_modules
-// may be one for all of it.
-bool pattern_names_module(const std::string& key, const std::string& module, bool is_whole = false) {
-    const std::string pattern = fmt::format("^{}({})$", is_whole ? "" : R"((.*\.)?)", key);
+// A key of alpha_pattern is a regular expression for the end of a module's name. target_modules may be a
+// regular expression for the full name.
+bool pattern_matches_module(const std::string& key, const std::string& module, bool full_match = false) {
+    const std::string pattern = fmt::format("^{}({})$", full_match ? "" : R"((.*\.)?)", key);
     int error = 0;
-    PCRE2_SIZE place = 0;
+    PCRE2_SIZE error_offset = 0;
     const std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code(
-        pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(), 0, &error, &place,
+        pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(), 0, &error, &error_offset,
                       nullptr),
         pcre2_code_free);
     if (!code) {
-        throw InputError("",
-                         fmt::format("The pattern \"{}\" in the adapter's {} is no regular expression.", key,
-                                     is_whole ? "list of modules" : "alpha_pattern"),
-                         kRestoreAdapter);
+        throw InputError(
+            "",
+            fmt::format("The pattern \"{}\" in the adapter's {} is not a valid regular expression.", key,
+                        full_match ? "list of modules" : "alpha_pattern"),
+            kRestoreAdapter);
     }
     const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
         pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
@@ -68,8 +70,8 @@ bool pattern_names_module(const std::string& key, const std::string& module, boo
                        match.get(), nullptr) >= 0;
 }
 
-bool names_module(const Json& names, const std::string& module) {
-    if (names.is_string()) return names == "all-linear" || pattern_names_module(names, module, true);
+bool matches_module(const Json& names, const std::string& module) {
+    if (names.is_string()) return names == "all-linear" || pattern_matches_module(names, module, true);
     return std::any_of(names.begin(), names.end(), [&](const Json& name) {
         return name.is_string() && (name == module || module.ends_with("." + name.get<std::string>()));
     });
@@ -85,9 +87,10 @@ void require_option_type(const Json& json, const char* option, bool (Json::*fits
 
 void require_plain_lora(const Json& json) {
     if (const Json type = json.value("peft_type", Json()); type != "LORA") {
-        throw InputError("", fmt::format("The adapter's peft_type is {}, and Reins reads LORA.", type.dump()),
-                         "Choose a LoRA adapter. Some other kinds can be made into a whole model with "
-                         "merge_and_unload() in peft.");
+        throw InputError(
+            "", fmt::format("The adapter's peft_type is {}, and Reins reads only LORA.", type.dump()),
+            "Choose a LoRA adapter. Some other kinds can be merged into a full model with "
+            "merge_and_unload() in peft.");
     }
     if (const Json task = json.value("task_type", Json());
         !task.is_null() && task != "CAUSAL_LM" && task != "SEQ_CLS") {
@@ -105,7 +108,7 @@ void require_plain_lora(const Json& json) {
     }
 }
 
-// Without the adapter's name and the wrapper that older versions of PEFT left in. Empty for the frozen copy
+// Strips the adapter name and the wrapper that older versions of PEFT left in. Returns "" for the frozen copy
 // of a saved module.
 std::string plain_tensor_name(const std::string& stored) {
     std::string name;
@@ -115,10 +118,10 @@ std::string plain_tensor_name(const std::string& stored) {
         std::string part = stored.substr(begin, end - begin);
         begin = end + 1;
         if (part == "original_module") return "";
-        const bool names_adapter =
+        const bool is_adapter_name =
             end != stored.size() && (previous == "lora_A" || previous == "lora_B" ||
                                      (previous == "modules_to_save" && part == "default"));
-        if (part != "modules_to_save" && !names_adapter) name += (name.empty() ? "" : ".") + part;
+        if (part != "modules_to_save" && !is_adapter_name) name += (name.empty() ? "" : ".") + part;
         previous = std::move(part);
     }
     return name;
@@ -128,11 +131,12 @@ void require_lora_pair(const fs::path& file, const std::string& name, const Stor
     const std::string module = name.substr(0, name.rfind(".lora_"));
     const std::string shown = module.substr(std::min(module.size(), kAdapterPrefix.size()));
     if (name.find(".lora_embedding_") != std::string::npos || module.ends_with(".lm_head")) {
-        throw InputError("",
-                         fmt::format("{} has LoRA on {}, and Reins has none on embeddings or lm_head.",
-                                     file.string(), shown),
-                         "List that module under modules_to_save instead of target_modules, or merge the "
-                         "adapter with merge_and_unload() in peft.");
+        throw InputError(
+            "",
+            fmt::format("{} has LoRA on {}, and Reins does not support LoRA on embeddings or lm_head.",
+                        file.string(), shown),
+            "List that module under modules_to_save instead of target_modules, or merge the "
+            "adapter with merge_and_unload() in peft.");
     }
     if (!name.ends_with(kLoraDownSuffix) && !name.ends_with(kLoraUpSuffix)) {
         throw InputError("",
@@ -144,10 +148,10 @@ void require_lora_pair(const fs::path& file, const std::string& name, const Stor
     if (down == tensors.end() || up == tensors.end() || down->second.shape.size() != 2 ||
         up->second.shape.size() != 2 || down->second.shape[0] != up->second.shape[1] ||
         down->second.shape[0] == 0) {
-        throw InputError("",
-                         fmt::format("{} has no lora_A and lora_B of one rank for {}.", file.string(), shown),
-                         "Save the adapter again with save_pretrained(FOLDER), with its weights gathered if "
-                         "it was sharded.");
+        throw InputError(
+            "", fmt::format("{} has no lora_A and lora_B of the same rank for {}.", file.string(), shown),
+            "Save the adapter again with save_pretrained(FOLDER), with its weights gathered if "
+            "it was sharded.");
     }
 }
 
@@ -165,8 +169,8 @@ std::string AdapterConfig::base_revision() const {
 
 bool AdapterConfig::targets(const std::string& module) const {
     const Json names = json.value("target_modules", Json());
-    if (names_module(json.value("exclude_modules", Json()), module)) return false;
-    if (!names.is_null() && !names_module(names, module)) return false;
+    if (matches_module(json.value("exclude_modules", Json()), module)) return false;
+    if (!names.is_null() && !matches_module(names, module)) return false;
     const Json layers = json.value("layers_to_transform", Json());
     if (layers.empty() || !names.is_array() || std::find(names.begin(), names.end(), module) != names.end())
         return true;
@@ -182,22 +186,22 @@ bool AdapterConfig::saves(const std::string& module) const {
     });
 }
 
-bool AdapterConfig::ties_tables() const {
+bool AdapterConfig::ties_embeddings() const {
     const Json names = json.value("modules_to_save", Json());
-    // peft knows the tables only by these names, and so not GPT-2's wte.
-    const auto is_table = [](const Json& name) {
+    // peft recognizes the embedding and the head only by these names, so it misses GPT-2's wte.
+    const auto is_embedding = [](const Json& name) {
         const std::string dotted = name.is_string() ? "." + name.get<std::string>() : "";
         return dotted.ends_with(".embed_tokens") || dotted.ends_with(".lm_head");
     };
     return json.value("ensure_weight_tying", Json()) == true &&
-           std::any_of(names.begin(), names.end(), is_table);
+           std::any_of(names.begin(), names.end(), is_embedding);
 }
 
 double AdapterConfig::scale(const std::string& module, int64_t rank) const {
     Json alpha = json.value("lora_alpha", Json());
     const Json patterns = json.value("alpha_pattern", Json());
     for (const auto& [key, value] : patterns.items()) {
-        if (!pattern_names_module(key, module)) continue;
+        if (!pattern_matches_module(key, module)) continue;
         alpha = value;
         break;
     }
@@ -208,18 +212,19 @@ double AdapterConfig::scale(const std::string& module, int64_t rank) const {
 
 AdapterConfig parse_adapter_config(const Json& json) {
     if (!json.is_object())
-        throw InputError("", "The adapter's settings are no JSON object.", kRestoreAdapter);
+        throw InputError("", "The adapter's config is not a JSON object.", kRestoreAdapter);
     require_plain_lora(json);
-    require_option_type(json, "base_model_name_or_path", &Json::is_string, "text");
+    require_option_type(json, "base_model_name_or_path", &Json::is_string, "a string");
     require_option_type(json, "lora_alpha", &Json::is_number, "a number");
     require_option_type(json, "use_rslora", &Json::is_boolean, "true or false");
     require_option_type(json, "alpha_pattern", &Json::is_object, "a map");
     const Json patterns = json.value("alpha_pattern", Json());
     for (const auto& [key, alpha] : patterns.items()) {
-        pattern_names_module(key, "");
+        pattern_matches_module(key, "");
         if (alpha.is_number()) continue;
-        throw InputError("", fmt::format("The adapter's alpha_pattern gives \"{}\" no number.", key),
-                         kRestoreAdapter);
+        throw InputError(
+            "", fmt::format("In the adapter's alpha_pattern, the value of \"{}\" is not a number.", key),
+            kRestoreAdapter);
     }
     const Json base = json.value("base_model_name_or_path", Json());
     return {json, base.is_null() ? "" : base.get<std::string>(),
@@ -240,13 +245,14 @@ AdapterConfig read_adapter_config(const fs::path& folder) {
 Json new_adapter_config(const std::string& base_model, int rank, double alpha,
                         const std::vector<std::string>& targets,
                         const std::vector<std::string>& modules_to_save, bool fan_in_fan_out) {
-    // Only options that every version of PEFT knows. Some readers want a whole alpha as an integer.
-    const bool whole = alpha == std::floor(alpha) && std::abs(alpha) < INT32_MAX;
+    // Only options that every version of PEFT knows. Some readers need an integral alpha written as an
+    // integer.
+    const bool is_integer = alpha == std::floor(alpha) && std::abs(alpha) < INT32_MAX;
     return {{"peft_type", "LORA"},
             {"task_type", "CAUSAL_LM"},
             {"base_model_name_or_path", base_model},
             {"r", rank},
-            {"lora_alpha", whole ? Json(static_cast<int>(alpha)) : Json(alpha)},
+            {"lora_alpha", is_integer ? Json(static_cast<int>(alpha)) : Json(alpha)},
             {"lora_dropout", 0.0},
             {"target_modules", targets},
             {"modules_to_save", modules_to_save.empty() ? Json() : Json(modules_to_save)},
@@ -256,9 +262,9 @@ Json new_adapter_config(const std::string& base_model, int rank, double alpha,
 }
 
 TensorFiles TensorFiles::of_adapter(const fs::path& folder) {
-    const bool older =
-        !fs::exists(folder / kAdapterWeightsFile) && fs::exists(folder / kOlderAdapterWeightsFile);
-    const fs::path file = folder / (older ? kOlderAdapterWeightsFile : kAdapterWeightsFile);
+    const bool is_legacy =
+        !fs::exists(folder / kAdapterWeightsFile) && fs::exists(folder / kLegacyAdapterWeightsFile);
+    const fs::path file = folder / (is_legacy ? kLegacyAdapterWeightsFile : kAdapterWeightsFile);
     TensorFiles files(std::vector{file});
     StoredTensors renamed;
     for (const auto& [stored, tensor] : files.tensors_) {
@@ -270,10 +276,11 @@ TensorFiles TensorFiles::of_adapter(const fs::path& folder) {
                                          file.string(), stored, kAdapterPrefix),
                              "Save the adapter with save_pretrained(FOLDER) of a PeftModel.");
         }
-        // Where a saved module is there under two names, the wrapper's is the trained one.
+        // If a saved module is stored under two names, the tensor under the wrapper's name is the trained
+        // one.
         if (stored != name || !renamed.contains(name)) renamed[name] = tensor;
     }
-    if (renamed.empty()) throw InputError("", file.string() + " holds no tensors.", kRestoreAdapter);
+    if (renamed.empty()) throw InputError("", file.string() + " contains no tensors.", kRestoreAdapter);
     for (const auto& [name, tensor] : renamed) {
         if (name.find(".lora_") != std::string::npos) require_lora_pair(file, name, renamed);
     }

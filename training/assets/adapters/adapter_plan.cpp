@@ -19,7 +19,7 @@ bool is_block_linear(const ModuleShape& module) {
     return module.kind == ModuleShape::Kind::Linear;
 }
 
-// PEFT's rule: the whole name, or its end from a dot on.
+// PEFT's rule: match the full name, or a suffix that starts after a dot.
 bool is_named_by(const ModuleShape& module, const std::vector<std::string>& names) {
     return std::ranges::any_of(names, [&](const std::string& name) {
         return module.name == name || module.name.ends_with("." + name);
@@ -47,7 +47,7 @@ void require_modules(const ModelInfo& base, const char* key, const std::vector<s
                 fmt::format("Choose among {}.", fmt::join(short_module_names(base, linear_only), ", ")));
         }
         if (linear_only && !is_block_linear(*found)) {
-            throw InputError(key, fmt::format("\"{}\" is no linear layer of a block.", name),
+            throw InputError(key, fmt::format("\"{}\" is not a linear layer of a transformer block.", name),
                              "Move it to policy.lora.modules_to_save.");
         }
     }
@@ -65,46 +65,46 @@ int64_t element_count(const Shape& shape) {
     return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
-// Hands out an adapter's tensors, so that any that no layer asks for is noticed.
+// Tracks which of an adapter's tensors have been claimed by a layer, so that leftovers are noticed.
 class AdapterTensors {
 public:
     AdapterTensors(fs::path folder, const TensorFiles& files) : folder_(std::move(folder)) {
         for (const auto& [name, tensor] : files.tensors()) {
-            left_[name.starts_with(kAdapterPrefix) ? name.substr(kAdapterPrefix.size()) : name] =
+            unclaimed_[name.starts_with(kAdapterPrefix) ? name.substr(kAdapterPrefix.size()) : name] =
                 tensor.shape;
         }
     }
 
-    // Its first dimension; 0 if there is no such tensor.
+    // The tensor's first dimension; 0 if there is no such tensor.
     int64_t rows(const std::string& name) const {
-        const auto found = left_.find(name);
-        return found == left_.end() || found->second.empty() ? 0 : found->second.front();
+        const auto found = unclaimed_.find(name);
+        return found == unclaimed_.end() || found->second.empty() ? 0 : found->second.front();
     }
 
     int64_t take(const std::string& name, const Shape& shape) {
-        const auto taken = left_.extract(name);
+        const auto taken = unclaimed_.extract(name);
         if (!taken) refuse(fmt::format("lacks the tensor {}", name));
         if (taken.mapped() != shape) {
-            refuse(fmt::format("has {} in the shape {}, and the base model calls for {}", name,
-                               taken.mapped(), shape));
+            refuse(fmt::format("has {} with shape {}, but the base model needs {}", name, taken.mapped(),
+                               shape));
         }
         return element_count(shape);
     }
 
     void require_all_taken() const {
-        if (!left_.empty())
+        if (!unclaimed_.empty())
             refuse(fmt::format("has the tensor {}, which fits no layer of the base model",
-                               left_.begin()->first));
+                               unclaimed_.begin()->first));
     }
 
 private:
-    [[noreturn]] void refuse(const std::string& fault) const {
-        throw InputError("", fmt::format("The adapter in {} {}.", folder_.string(), fault),
+    [[noreturn]] void refuse(const std::string& reason) const {
+        throw InputError("", fmt::format("The adapter in {} {}.", folder_.string(), reason),
                          "Use it with the base model that it was trained on.");
     }
 
     fs::path folder_;
-    std::map<std::string, Shape> left_;
+    std::map<std::string, Shape> unclaimed_;
 };
 
 std::vector<std::string> adapter_labels(const fs::path& folder, int64_t count) {
@@ -128,17 +128,17 @@ void take_score_head(const ModelInfo& base, const fs::path& folder, AdapterTenso
         throw InputError(
             "",
             fmt::format("The adapter in {} has no tensor {}score.weight.", folder.string(), kAdapterPrefix),
-            "Use one that was trained with task_type SEQ_CLS, which saves its head.");
+            "Use an adapter that was trained with task_type SEQ_CLS, which saves its head.");
     }
     plan.labels = adapter_labels(folder, labels);
-    plan.parameters += tensors.take("score.weight", {labels, base.width});
+    plan.parameters += tensors.take("score.weight", {labels, base.hidden_size});
     plan.saved.insert("score.weight");
     if (tensors.rows("score.bias") == 0) return;
     plan.parameters += tensors.take("score.bias", {labels});
     plan.saved.insert("score.bias");
 }
 
-// PEFT saves a pooling layer only where it is asked to.
+// PEFT saves a pooling layer only on request.
 void take_encoder_head(const ModelInfo& base, AdapterTensors& tensors, AdapterPlan& plan) {
     plan.labels = base.labels;
     for (const ModuleShape& layer : base.head) {
@@ -152,7 +152,7 @@ void take_encoder_head(const ModelInfo& base, AdapterTensors& tensors, AdapterPl
     }
 }
 
-// As modules_to_save has them.
+// The names that the head has in modules_to_save.
 std::vector<std::string> head_module_names(const ModelInfo& base) {
     if (base.head.empty()) return {};
     if (base.is_decoder()) return {"score"};
@@ -181,35 +181,35 @@ void add_new_head(const ModelInfo& base, AdapterPlan& plan) {
 }
 
 // The names of the embedding and the output head, if the base ties them.
-std::optional<std::array<std::string, 2>> tied_tables(const ModelInfo& base) {
+std::optional<std::array<std::string, 2>> tied_embedding_names(const ModelInfo& base) {
     if (!base.tied_embeddings || base.role != ModelRole::Policy || !base.head.empty()) return std::nullopt;
     return std::array<std::string, 2>{base.modules.front().name + ".weight", "lm_head.weight"};
 }
 
-void tie_new_tables(const ModelInfo& base, AdapterPlan& plan) {
-    const auto tables = tied_tables(base);
-    if (!tables) return;
-    const auto& [embedding, head] = *tables;
+void tie_new_embeddings(const ModelInfo& base, AdapterPlan& plan) {
+    const auto names = tied_embedding_names(base);
+    if (!names) return;
+    const auto& [embedding, head] = *names;
     const auto copies = static_cast<int64_t>(plan.saved.erase(embedding) + plan.saved.erase(head));
     if (copies == 0) return;
-    plan.parameters -= (copies - 1) * base.vocabulary * base.width;
+    plan.parameters -= (copies - 1) * base.vocab_size * base.hidden_size;
     plan.saved.insert(embedding);
     plan.tied[head] = embedding;
     plan.config["ensure_weight_tying"] = true;
-    // peft looks for the embedding under the names that Llama and its head have.
+    // peft finds the embedding only under Llama's names for the embedding and the head.
     Json& listed = plan.config["modules_to_save"];
     if (base.type == "gpt2" && std::find(listed.begin(), listed.end(), "lm_head") == listed.end())
         listed.push_back("lm_head");
 }
 
-// peft loads a tensor that it only stored into the base, where it is also the other half of a tied pair.
-void tie_stored_tables(const ModelInfo& base, const AdapterConfig& config, AdapterPlan& plan) {
-    const auto tables = tied_tables(base);
-    if (!tables) return;
-    const auto& [embedding, head] = *tables;
-    if (config.ties_tables() && plan.saved.contains(embedding)) {
+// peft loads a stored but untrained tensor into the base model, where it also replaces the tensor tied to it.
+void tie_stored_embeddings(const ModelInfo& base, const AdapterConfig& config, AdapterPlan& plan) {
+    const auto names = tied_embedding_names(base);
+    if (!names) return;
+    const auto& [embedding, head] = *names;
+    if (config.ties_embeddings() && plan.saved.contains(embedding)) {
         if (plan.saved.contains(head) && !plan.frozen.contains(head))
-            plan.parameters -= int64_t{base.vocabulary} * base.width;
+            plan.parameters -= int64_t{base.vocab_size} * base.hidden_size;
         plan.frozen.erase(embedding);
         plan.tied[head] = embedding;
     } else if (plan.frozen.contains(head) &&
@@ -220,14 +220,14 @@ void tie_stored_tables(const ModelInfo& base, const AdapterConfig& config, Adapt
     }
 }
 
-// An adapter that was trained after resize_token_embeddings() has tables of its own size.
-ModelInfo resized_for(ModelInfo base, const AdapterTensors& tensors) {
+// An adapter that was trained after resize_token_embeddings() has its own vocabulary size.
+ModelInfo with_adapter_vocab_size(ModelInfo base, const AdapterTensors& tensors) {
     ModuleShape& embedding = base.modules.front();
     const int64_t rows = tensors.rows(embedding.name + ".weight");
     const bool lacks_head =
         base.role == ModelRole::Policy && tensors.rows("lm_head.weight") != rows && !base.tied_embeddings;
     if (rows == 0 || rows > INT32_MAX || lacks_head) return base;
-    base.vocabulary = static_cast<int>(rows);
+    base.vocab_size = static_cast<int>(rows);
     for (ModuleShape& module : base.modules) {
         if (&module == &embedding || module.name == "lm_head") module.out = rows;
     }
@@ -252,25 +252,25 @@ AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config) {
                 plan.parameters += element_count(shape);
             }
         } else if (is_block_linear(module) && is_named_by(module, targets)) {
-            plan.low_rank[module.name] = {lora.rank, lora.alpha / lora.rank};
+            plan.lora_layers[module.name] = {lora.rank, lora.alpha / lora.rank};
             plan.parameters += lora.rank * (module.in + module.out);
         }
     }
-    if (plan.low_rank.empty()) {
+    if (plan.lora_layers.empty()) {
         throw InputError("policy.lora.modules_to_save",
-                         "It takes every layer that policy.lora.targets names.",
-                         "Name a layer in only one of the two.");
+                         "It includes every layer in policy.lora.targets, so no layer would get LoRA.",
+                         "List each layer in only one of the two settings.");
     }
     if (!base.head.empty()) add_new_head(base, plan);
-    if (lora.ensure_weight_tying) tie_new_tables(base, plan);
+    if (lora.ensure_weight_tying) tie_new_embeddings(base, plan);
     return plan;
 }
 
 AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, ModelRole role) {
     if (!is_adapter(folder)) {
-        throw InputError("", folder.string() + " holds a whole model, not an adapter.",
-                         role == ModelRole::Policy ? "Give it as policy.model."
-                                                   : "Give it as the model of a classifier reward.");
+        throw InputError("", folder.string() + " holds a full model, not an adapter.",
+                         role == ModelRole::Policy ? "Use it as policy.model."
+                                                   : "Use it as the model of a classifier reward.");
     }
     const AdapterConfig config = read_adapter_config(folder);
     AdapterPlan plan{.config = config.json, .files = TensorFiles::of_adapter(folder)};
@@ -282,12 +282,12 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
     } else if (tensors.rows("score.weight") > 0) {
         throw InputError(
             "", fmt::format("The adapter in {} has a score head, and cannot generate.", folder.string()),
-            "Give it as the path of an adapter reward.");
+            "Use it as the path of an adapter reward.");
     }
     ModelInfo resized = base;
     resized.role = role;
-    resized = resized_for(std::move(resized), tensors);
-    if (resized.vocabulary != base.vocabulary) plan.vocabulary = resized.vocabulary;
+    resized = with_adapter_vocab_size(std::move(resized), tensors);
+    if (resized.vocab_size != base.vocab_size) plan.vocab_size = resized.vocab_size;
     for (const ModuleShape& module : resized.modules) {
         const std::string down = module.name + std::string(kLoraDownSuffix);
         if (const int64_t rank = tensors.rows(down); rank > 0 && is_block_linear(module)) {
@@ -301,7 +301,7 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
             }
             plan.parameters += tensors.take(down, {rank, module.in});
             plan.parameters += tensors.take(module.name + std::string(kLoraUpSuffix), {module.out, rank});
-            plan.low_rank[module.name] = {rank, config.scale(module.name, rank)};
+            plan.lora_layers[module.name] = {rank, config.scale(module.name, rank)};
         }
         for (const auto& [name, shape] : tensors_of(module, base)) {
             if (tensors.rows(name) == 0) continue;
@@ -315,7 +315,7 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
         }
     }
     tensors.require_all_taken();
-    tie_stored_tables(resized, config, plan);
+    tie_stored_embeddings(resized, config, plan);
     if (!plan.frozen.empty()) plan.config[kFrozenTensorsKey] = plan.frozen;
     if (plan.parameters == 0)
         throw InputError("", fmt::format("The adapter in {} has no tensors.", folder.string()),
@@ -333,7 +333,7 @@ std::string base_of_adapter(const fs::path& folder) {
 }
 
 fs::path tokenizer_folder(const fs::path& base, const std::optional<fs::path>& adapter) {
-    return adapter && holds_tokenizer(*adapter) ? *adapter : base;
+    return adapter && contains_tokenizer(*adapter) ? *adapter : base;
 }
 
 ModelInfo as_classifier(ModelInfo base, const AdapterPlan& adapter) {

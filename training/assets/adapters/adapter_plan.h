@@ -1,4 +1,4 @@
-// An adapter fitted to a base model: which layers get a low-rank pair, and which tensors it has its own of.
+// Matches an adapter to a base model: which layers get LoRA matrices, and which tensors the adapter replaces.
 #pragma once
 
 #include <map>
@@ -11,22 +11,22 @@
 
 namespace reins {
 
-struct LowRankPlan {
+struct LoraLayerPlan {
     int64_t rank = 0;
     double scale = 0;
 };
 
 // Names are those of the base model, such as "model.layers.0.mlp.up_proj" and "lm_head.weight".
 struct AdapterPlan {
-    Json config;                                  // as adapter_config.json
-    std::map<std::string, LowRankPlan> low_rank;  // by module
-    std::set<std::string> saved;                  // the tensors that it has its own of
-    std::set<std::string> frozen;                 // those of them that peft only stored, and does not train
-    std::map<std::string, std::string> tied;      // a tensor that is one matrix with a saved one
-    int vocabulary = 0;                           // where its embedding has another size than the base's
+    Json config;                                       // as adapter_config.json
+    std::map<std::string, LoraLayerPlan> lora_layers;  // by module
+    std::set<std::string> saved;                       // full tensors that the adapter has its own copy of
+    std::set<std::string> frozen;             // the saved tensors that peft stores but does not train
+    std::map<std::string, std::string> tied;  // from a tensor to the saved tensor that it is tied to
+    int vocab_size = 0;                       // nonzero if the adapter resizes the base model's embedding
     int64_t parameters = 0;
     std::optional<TensorFiles> files;  // empty for a new adapter
-    uint64_t seed = 0;                 // of a new one's first values
+    uint64_t seed = 0;                 // initializes a new adapter
     std::vector<std::string> labels;   // of a reward adapter
 };
 
@@ -40,10 +40,10 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
 // none.
 std::string base_of_adapter(const fs::path& folder);
 
-// The adapter's folder if it has a tokenizer, and else the base's.
+// The adapter's folder if it has a tokenizer, otherwise the base model's folder.
 fs::path tokenizer_folder(const fs::path& base, const std::optional<fs::path>& adapter);
 
-// The base as a reward adapter turns it into a classifier.
+// Describes the base model as the classifier that a reward adapter turns it into.
 ModelInfo as_classifier(ModelInfo base, const AdapterPlan& adapter);
 
 }  // namespace reins

@@ -16,7 +16,7 @@ namespace reins {
 namespace {
 
 constexpr const char* kManifestFile = "manifest.json";
-// Early checkpoints have none.
+// Optional: older checkpoints lack this file.
 constexpr const char* kManifestChecksumFile = "manifest.sha256";
 
 [[noreturn]] void refuse_damaged(const fs::path& folder, const std::string& cause) {
@@ -31,7 +31,7 @@ fs::path pruned_folder(const RunFolder& run) {
     return run.checkpoints() / "pruned";
 }
 
-fs::path name_unfinished(const RunFolder& run, int step) {
+fs::path rename_unfinished(const RunFolder& run, int step) {
     sync_to_disk(unfinished_folder(run));
     fs::rename(unfinished_folder(run), checkpoint_folder(run, step));
     sync_to_disk(run.checkpoints());
@@ -45,7 +45,7 @@ DamagedCheckpoint::DamagedCheckpoint(const fs::path& folder, std::string cause)
                  "Restore it, or use an earlier checkpoint."),
       cause_(std::move(cause)) {}
 
-REINS_JSON_FIELDS(CheckpointPart, file, bytes, sha256, shapes, state)
+REINS_JSON_FIELDS(CheckpointShard, file, bytes, sha256, shapes, state)
 
 fs::path checkpoint_folder(const RunFolder& run, int step) {
     return run.checkpoints() / fmt::format("step-{:06}", step);
@@ -57,34 +57,34 @@ fs::path begin_checkpoint(const RunFolder& run) {
     return unfinished_folder(run);
 }
 
-fs::path unfinished_part(const RunFolder& run, int rank) {
+fs::path unfinished_shard_file(const RunFolder& run, int rank) {
     return unfinished_folder(run) / fmt::format("part-{}.safetensors", rank);
 }
 
-fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<CheckpointPart>& parts,
+fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<CheckpointShard>& shards,
                            const std::map<std::string, int64_t>& record_bytes, const RunPlan& plan) {
     Json files = Json::array();
-    for (const CheckpointPart& part : parts) {
-        files.push_back({{"name", part.file}, {"bytes", part.bytes}, {"sha256", part.sha256}});
+    for (const CheckpointShard& shard : shards) {
+        files.push_back({{"name", shard.file}, {"bytes", shard.bytes}, {"sha256", shard.sha256}});
     }
     const fs::path manifest = unfinished_folder(run) / kManifestFile;
     write_file_atomically(
         manifest,
         to_pretty({{"format", kCheckpointFormat},
                    {"step", step},
-                   {"state", parts.front().state},
+                   {"state", shards.front().state},
                    {"record_bytes", record_bytes},
                    {"config", plan.config},
                    {"models", plan.models},
                    {"data", plan.data},
                    {"reward_sources", read_json_file(run.manifest()).value("reward_sources", Json::object())},
                    {"files", files},
-                   {"shapes", parts.front().shapes}}));
+                   {"shapes", shards.front().shapes}}));
     sync_to_disk(manifest);
     const fs::path checksum = unfinished_folder(run) / kManifestChecksumFile;
     write_file_atomically(checksum, fmt::format("{}  {}\n", sha256_of_file(manifest), kManifestFile));
     sync_to_disk(checksum);
-    return name_unfinished(run, step);
+    return rename_unfinished(run, step);
 }
 
 void delete_checkpoint(const RunFolder& run, int step) {
@@ -94,22 +94,22 @@ void delete_checkpoint(const RunFolder& run, int step) {
     fs::remove_all(pruned_folder(run));
 }
 
-void discard_checkpoint_remains(const RunFolder& run) {
+void remove_incomplete_checkpoints(const RunFolder& run) {
     std::error_code ignored;
     for (const fs::path& folder : {unfinished_folder(run), pruned_folder(run)})
         fs::remove_all(folder, ignored);
 }
 
-fs::path set_aside_checkpoint(const RunFolder& run, int step) {
+fs::path quarantine_checkpoint(const RunFolder& run, int step) {
     const fs::path folder = checkpoint_folder(run, step);
     const fs::path first_choice = run.checkpoints() / "damaged" / folder.filename();
     fs::create_directories(first_choice.parent_path());
-    fs::path aside = first_choice;
-    for (int number = 2; fs::exists(aside); ++number)
-        aside = fmt::format("{}-{}", first_choice.string(), number);
-    fs::rename(folder, aside);
+    fs::path destination = first_choice;
+    for (int number = 2; fs::exists(destination); ++number)
+        destination = fmt::format("{}-{}", first_choice.string(), number);
+    fs::rename(folder, destination);
     sync_to_disk(run.checkpoints());
-    return aside;
+    return destination;
 }
 
 std::vector<int> checkpoint_steps(const RunFolder& run) {
@@ -169,15 +169,14 @@ void Checkpoint::copy_to(const RunFolder& run) const {
     const fs::path copy = begin_checkpoint(run);
     for (const fs::path& file : files)
         copy_range(file, 0, static_cast<int64_t>(fs::file_size(file)), copy / file.filename());
-    name_unfinished(run, step_);
+    rename_unfinished(run, step_);
 }
 
-Checkpoint sound_checkpoint(const RunFolder& run, int step) {
+Checkpoint open_verified_checkpoint(const RunFolder& run, int step) {
     Checkpoint checkpoint(checkpoint_folder(run, step));
     checkpoint.verify_checksums();
     if (checkpoint.step() != step)
-        refuse_damaged(checkpoint.folder(),
-                       fmt::format("its manifest is that of step {}", checkpoint.step()));
+        refuse_damaged(checkpoint.folder(), fmt::format("its manifest is for step {}", checkpoint.step()));
     return checkpoint;
 }
 
@@ -207,7 +206,7 @@ void Checkpoint::read(const std::string& tensor, std::span<float> into, int64_t 
         into = into.subspan(taken);
         start += size;
     }
-    pulse::tick();
+    heartbeat::tick();
 }
 
 }  // namespace reins

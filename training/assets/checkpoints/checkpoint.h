@@ -1,5 +1,4 @@
-// Checkpoints on disk. They hold float32 slices by tensor name and offset, so any number of ranks can read
-// one.
+// Checkpoints on disk: float32 slices keyed by tensor name and offset, so any number of ranks can load one.
 #pragma once
 
 #include <cstdint>
@@ -20,45 +19,45 @@ inline constexpr std::string_view kWeightsGroup = "weights/";
 inline constexpr std::string_view kValueHeadPrefix = "v_head.";
 inline constexpr std::string_view kCriticPrefix = "critic.";
 
-// Elements `offset` and on of a flattened tensor, such as "weights/h.0.ln_1.bias".
+// A range of a flattened tensor, such as "weights/h.0.ln_1.bias", that starts at element `offset`.
 struct Slice {
     std::string tensor;
     int64_t offset = 0;
     int64_t elements = 0;
-    std::function<void(const ByteSink&)> produce;  // their float32 bytes
+    std::function<void(const ByteSink&)> produce;  // writes the elements as float32 bytes
 };
 
-// What one rank wrote.
-struct CheckpointPart {
+// Describes the file that one rank wrote.
+struct CheckpointShard {
     std::string file;
     int64_t bytes = 0;
     std::string sha256;
-    // The same from every rank.
+    // These two are the same on every rank.
     std::map<std::string, std::vector<int64_t>> shapes;  // of the trained weights
-    Json state;                                          // all that a resume needs besides tensors
+    Json state;                                          // everything that a resume needs besides tensors
 };
 
-void to_json(Json& json, const CheckpointPart& value);
-void from_json(const Json& json, CheckpointPart& value);
+void to_json(Json& json, const CheckpointShard& value);
+void from_json(const Json& json, CheckpointShard& value);
 
-// An empty folder for the ranks to write into. It is no checkpoint until it is committed.
+// Creates an empty folder for the ranks to write into. It counts as a checkpoint only once it is committed.
 fs::path begin_checkpoint(const RunFolder& run);
-fs::path unfinished_part(const RunFolder& run, int rank);
+fs::path unfinished_shard_file(const RunFolder& run, int rank);
 // Writes the manifest and renames the folder. `record_bytes` has the record files' sizes after `step`.
-// The plan's settings and models are kept too, since a resume may change the run's own.
-fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<CheckpointPart>& parts,
+// The manifest includes the plan's config and models, since a resume may change those of the run.
+fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<CheckpointShard>& shards,
                            const std::map<std::string, int64_t>& record_bytes, const RunPlan& plan);
 
-// In rising order.
+// In ascending order.
 std::vector<int> checkpoint_steps(const RunFolder& run);
 fs::path checkpoint_folder(const RunFolder& run, int step);
 
-// A crash leaves the checkpoint whole, or remains that are none.
+// A crash leaves either the complete checkpoint, or leftovers that are not mistaken for one.
 void delete_checkpoint(const RunFolder& run, int step);
-// Frees what a save or a deletion left when it was cut short.
-void discard_checkpoint_remains(const RunFolder& run);
-// Moves it under checkpoints/damaged/, and returns its new folder.
-fs::path set_aside_checkpoint(const RunFolder& run, int step);
+// Removes the leftovers of an interrupted save or deletion.
+void remove_incomplete_checkpoints(const RunFolder& run);
+// Moves the checkpoint under checkpoints/damaged/, and returns its new folder.
+fs::path quarantine_checkpoint(const RunFolder& run, int step);
 
 class DamagedCheckpoint : public InputError {
 public:
@@ -70,13 +69,13 @@ private:
     std::string cause_;
 };
 
-// Damage throws DamagedCheckpoint.
+// Reads a checkpoint. Throws DamagedCheckpoint if it is damaged.
 class Checkpoint {
 public:
     explicit Checkpoint(fs::path folder);
 
     void verify_checksums() const;
-    // Into a run that has no checkpoint of this step.
+    // `run` must not have a checkpoint of this step.
     void copy_to(const RunFolder& run) const;
     // Fills `into` with a flattened tensor's elements from `offset` on.
     void read(const std::string& tensor, std::span<float> into, int64_t offset = 0) const;
@@ -100,7 +99,7 @@ private:
     std::optional<TensorFiles> files_;
 };
 
-// Opens it and verifies its checksums.
-Checkpoint sound_checkpoint(const RunFolder& run, int step);
+// Opens the checkpoint and verifies its checksums.
+Checkpoint open_verified_checkpoint(const RunFolder& run, int step);
 
 }  // namespace reins

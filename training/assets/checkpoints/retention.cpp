@@ -20,7 +20,8 @@ fs::path pin_file(const RunFolder& run, int step) {
     return checkpoint_folder(run, step) / "pinned";
 }
 
-// The metrics that may say which step is best, the preferred first, each with the sign of "better".
+// The metrics that can rank steps, in order of preference, each with 1 if higher is better and -1 if lower
+// is.
 std::vector<std::pair<std::string, double>> ranking_metrics(const RunFolder& run) {
     std::vector<std::string> prefixes = {"eval/"};
     const Json config = read_json_file(run.config());
@@ -54,48 +55,49 @@ std::vector<Json> evaluations_at(const RunFolder& run, const std::vector<int>& s
     return records;
 }
 
-// What a checkpoint's held-out figures were measured with: the rewards that count, and the rows.
-Json yardstick(const RunFolder& run, int step) {
+// Identifies how a checkpoint's eval metrics were measured: the eval rows, and the rewards with nonzero
+// weight.
+Json eval_setup(const RunFolder& run, int step) {
     std::error_code ignored;
     const fs::path file = checkpoint_folder(run, step) / "manifest.json";
     const Json manifest = Json::parse(fs::exists(file, ignored) ? read_file(file) : "", nullptr, false);
     if (!manifest.is_object() || find_value(manifest, "config.rewards") == nullptr) return {};
     const Json* rows = find_value(manifest, "data.eval.sha256");
-    Json measure = Json::array({rows != nullptr ? *rows : Json()});
+    Json setup = Json::array({rows != nullptr ? *rows : Json()});
     for (const Json& reward : manifest["config"]["rewards"]) {
         if (reward.value("weight", 1.0) == 0) continue;
         for (const char* field : {"type", "weight", "model", "path", "label", "output", "function",
                                   "arguments", "template", "pattern", "measure", "unit", "target", "input"})
-            measure.push_back(reward.value(field, Json()));
+            setup.push_back(reward.value(field, Json()));
     }
-    return measure;
+    return setup;
 }
 
-// The best of each stretch of steps with one yardstick, in rising order.
-std::vector<int> best_of_stretches(const RunFolder& run, const std::vector<int>& steps) {
-    std::vector<std::vector<int>> stretches;
+// The best step of each run of consecutive steps with the same eval setup, in ascending order.
+std::vector<int> best_per_eval_setup(const RunFolder& run, const std::vector<int>& steps) {
+    std::vector<std::vector<int>> ranges;
     Json last;
     for (const int step : steps) {
-        const Json own = yardstick(run, step);
-        if (stretches.empty() || (!own.is_null() && own != last)) stretches.emplace_back();
-        if (!own.is_null()) last = own;
-        stretches.back().push_back(step);
+        const Json setup = eval_setup(run, step);
+        if (ranges.empty() || (!setup.is_null() && setup != last)) ranges.emplace_back();
+        if (!setup.is_null()) last = setup;
+        ranges.back().push_back(step);
     }
     std::vector<int> best;
-    for (const std::vector<int>& stretch : stretches) {
-        if (const std::optional<int> step = best_step(run, stretch)) best.push_back(*step);
+    for (const std::vector<int>& range : ranges) {
+        if (const std::optional<int> step = best_step(run, range)) best.push_back(*step);
     }
     return best;
 }
 
 }  // namespace
 
-// A file system that cannot lock a folder costs only this protection, so that is no error.
-Descriptor hold_checkpoint(const RunFolder& run, int step) {
+// On a file system that cannot lock a folder only this protection is lost, so a failed lock is not an error.
+Descriptor lock_checkpoint(const RunFolder& run, int step) {
     const fs::path folder = checkpoint_folder(run, step);
-    Descriptor held(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
-    if (held) ::flock(held.get(), LOCK_SH);
-    if (fs::exists(folder)) return held;
+    Descriptor lock(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+    if (lock) ::flock(lock.get(), LOCK_SH);
+    if (fs::exists(folder)) return lock;
     throw InputError("--step", fmt::format("The checkpoint of step {} has just been pruned.", step),
                      "Choose a later one, or raise checkpoint.keep.");
 }
@@ -105,7 +107,7 @@ bool is_pinned(const RunFolder& run, int step) {
 }
 
 void set_pinned(const RunFolder& run, int step, bool pinned) {
-    const Descriptor held = hold_checkpoint(run, step);
+    const Descriptor lock = lock_checkpoint(run, step);
     if (pinned) {
         open_file(pin_file(run, step), O_WRONLY | O_CREAT);
     } else {
@@ -128,38 +130,37 @@ std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps
     return std::nullopt;
 }
 
-int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted) {
+int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::string>& requested) {
     const std::vector<int> saved = checkpoint_steps(run);
     if (saved.empty()) {
         refuse_if_watched(run);
         throw InputError("", run.root().string() + " has no checkpoint.",
-                         "While it is live, `reins checkpoint` saves one.");
+                         "While the run is live, `reins checkpoint` saves one.");
     }
-    if (!wanted) return saved.back();
-    if (*wanted == "best") {
+    if (!requested) return saved.back();
+    if (*requested == "best") {
         if (const std::optional<int> best = best_step(run, saved)) {
-            if (const int latest = best_of_stretches(run, saved).back(); latest != *best) {
+            if (const int latest = best_per_eval_setup(run, saved).back(); latest != *best) {
                 std::cerr << fmt::format(
-                    "warning: Step {} has the best figure, but the rewards or held-out rows changed after "
-                    "it. "
-                    "The best since then is step {}.\n",
+                    "warning: Step {} has the best eval result, but the rewards or eval rows changed after "
+                    "it. The best since then is step {}.\n",
                     *best, latest);
             }
             return *best;
         }
-        throw InputError("--step", "No checkpoint of this run has a held-out reward or loss.",
-                         fmt::format("Give one of the steps {}.", fmt::join(saved, ", ")));
+        throw InputError("--step", "No checkpoint of this run has an eval reward or loss.",
+                         fmt::format("Pass one of the steps {}.", fmt::join(saved, ", ")));
     }
-    const auto found = std::ranges::find(saved, *wanted, [](int step) { return std::to_string(step); });
+    const auto found = std::ranges::find(saved, *requested, [](int step) { return std::to_string(step); });
     if (found != saved.end()) return *found;
-    throw InputError("--step", fmt::format("There is no checkpoint of step {}.", *wanted),
-                     fmt::format("Give best, or one of {}.", fmt::join(saved, ", ")));
+    throw InputError("--step", fmt::format("There is no checkpoint of step {}.", *requested),
+                     fmt::format("Pass best, or one of {}.", fmt::join(saved, ", ")));
 }
 
-std::vector<int> surplus_steps(const RunFolder& run, int keep) {
+std::vector<int> prunable_steps(const RunFolder& run, int keep) {
     std::vector<int> steps = checkpoint_steps(run);
     if (std::ssize(steps) <= keep) return {};
-    const std::vector<int> best = best_of_stretches(run, steps);
+    const std::vector<int> best = best_per_eval_setup(run, steps);
     steps.resize(steps.size() - keep);
     std::erase_if(steps,
                   [&](int step) { return std::ranges::binary_search(best, step) || is_pinned(run, step); });

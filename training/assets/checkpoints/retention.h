@@ -8,22 +8,24 @@
 
 namespace reins {
 
-// No prune takes the checkpoint while the result is open. Throws InputError if one just has.
-Descriptor hold_checkpoint(const RunFolder& run, int step);
+// Protects the checkpoint from pruning while the descriptor is open. Throws InputError if it has just been
+// pruned.
+Descriptor lock_checkpoint(const RunFolder& run, int step);
 
 bool is_pinned(const RunFolder& run, int step);
 void set_pinned(const RunFolder& run, int step, bool pinned);
 
-// Of `steps`, in rising order, the first with the highest held-out reward, or with none the lowest held-out
-// loss. With neither, the first of eval.sets decides alike. Empty if none was evaluated.
+// The earliest of `steps` (ascending) with the highest eval reward or, without rewards, the lowest eval loss.
+// If the run has neither metric, the first of eval.sets is ranked the same way. Empty if no step was
+// evaluated.
 std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps);
-// The checkpoint that a number or "best" names; by default the last. It warns of a best that was measured
-// otherwise than the later ones. Throws InputError.
-int chosen_step(const RunFolder& run, const std::optional<std::string>& wanted);
+// Resolves a step number or "best" to a checkpoint; the default is the last one. Warns if the best step was
+// evaluated differently from later steps. Throws InputError.
+int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::string>& requested);
 
 // The checkpoints beyond the newest `keep` that are neither the best nor pinned.
-std::vector<int> surplus_steps(const RunFolder& run, int keep);
-// False if it is held, or has been pinned meanwhile.
+std::vector<int> prunable_steps(const RunFolder& run, int keep);
+// Returns false if the checkpoint is locked, or has been pinned in the meantime.
 bool prune_checkpoint(const RunFolder& run, int step);
 
 }  // namespace reins

@@ -15,19 +15,20 @@
 namespace reins {
 namespace {
 
-// A pipe can be opened only once, and opening a table reads all of it. Descriptors are limited, though.
-constexpr size_t kMostOpenShards = 64;
+// Shards stay open because a pipe can be opened only once and opening a table reads all of it. The limit
+// saves file descriptors.
+constexpr size_t kMaxOpenShards = 64;
 
-void lower_names(Json& columns) {
+void lower_case_names(Json& columns) {
     Json lowered = Json::object();
     for (auto& [name, value] : columns.get_ref<Json::object_t&>())
         lowered[lower_case(name)] = std::move(value);
     columns = std::move(lowered);
 }
 
-void lift_instance(Json& columns) {
+void flatten_instance(Json& columns) {
     const char* fix =
-        R"(Give each instance a row of its own, as in "instances": [{"input": "", "output": "Yes"}].)";
+        R"(Put each instance in its own row, as in "instances": [{"input": "", "output": "Yes"}].)";
     const Json instances = required_field(columns, "instances", fix);
     if (!instances.is_array() || instances.size() != 1 || !instances[0].is_object())
         throw InputError("", R"(the field "instances" is not a list of exactly one object.)", fix);
@@ -52,18 +53,18 @@ void decode_chats(Json& columns) {
     }
 }
 
-// A rank on another machine may have to download a shard, which is no stall.
+// A rank on another node may have to download a shard, which must not count as a stall.
 bool keep_alive(const std::string& /*file*/, int64_t /*done*/, int64_t /*total*/) {
-    pulse::tick();
+    heartbeat::tick();
     return true;
 }
 
-void add_fault(std::vector<Problem>& faults, Problem fault) {
-    // A setting's fault would be the same in every row.
-    const bool is_last = !fault.key.empty() || faults.size() + 1 == kMostFaults;
-    faults.push_back(std::move(fault));
-    if (faults.size() == kMostFaults) faults.back().fix += " Later rows were not read.";
-    if (is_last) throw InputError(faults);
+void add_row_error(std::vector<Problem>& errors, Problem fault) {
+    // An error in a setting would repeat for every row.
+    const bool is_last = !fault.key.empty() || errors.size() + 1 == kMaxRowErrors;
+    errors.push_back(std::move(fault));
+    if (errors.size() == kMaxRowErrors) errors.back().fix += " Later rows were not read.";
+    if (is_last) throw InputError(errors);
 }
 
 }  // namespace
@@ -90,9 +91,9 @@ Dataset::Dataset(const DataSource& source, DataConfig settings)
         std::ranges::move(found.shards, std::back_inserter(shards_));
         if (found.unassigned.empty()) continue;
         note({"",
-              fmt::format("{} also holds {}, whose name puts it in no split, so it is not read.", part,
+              fmt::format("{} also contains {}, whose name matches no split, so it is not read.", part,
                           found.unassigned.front()),
-              "To read it, give a pattern or a list of files."});
+              "To read it, use a pattern or a list of files."});
     }
     has_columns_ = !is_plain_text(shards_.at(0).name, settings_);
     for (const Shard& shard : shards_) {
@@ -101,77 +102,77 @@ Dataset::Dataset(const DataSource& source, DataConfig settings)
         throw InputError("",
                          fmt::format("One of {} and {} is plain text, and the other has columns.",
                                      shards_.front().name, shard.name),
-                         "Give files of one kind.");
+                         "Use files of one kind.");
     }
     if (const std::string gap = missing_shards(names); !gap.empty())
-        note({"", gap, "To read all of them, give that pattern with *, or the dataset and its split."});
+        note({"", gap, "To read all of them, use that pattern with *, or name the dataset and its split."});
 }
 
 void Dataset::note(Problem note) {
     note.level = Problem::Level::Warning;
-    if (notes_.size() < kMostFaults && std::ranges::count(notes_, note.message, &Problem::message) == 0)
+    if (notes_.size() < kMaxRowErrors && std::ranges::count(notes_, note.message, &Problem::message) == 0)
         notes_.push_back(std::move(note));
 }
 
 void Dataset::scan(const std::function<void(Row&, const std::string&)>& visit) {
     for (size_t at = 0; at < shards_.size(); ++at) {
         const Shard& shard = shards_[at];
-        std::unique_ptr<RowFile> passing;
-        if (at >= open_.size()) passing = std::make_unique<RowFile>(shard.name, shard.path, settings_);
-        if (passing && at < kMostOpenShards) open_.push_back(std::exchange(passing, nullptr));
-        const RowFile& file = passing ? *passing : *open_[at];
-        file.each([&](Row& row) {
+        std::unique_ptr<RowFile> temporary;
+        if (at >= open_.size()) temporary = std::make_unique<RowFile>(shard.name, shard.path, settings_);
+        if (temporary && at < kMaxOpenShards) open_.push_back(std::exchange(temporary, nullptr));
+        const RowFile& file = temporary ? *temporary : *open_[at];
+        file.for_each_row([&](Row& row) {
             if (shards_.size() > 1) row.shard = &shard.name;
             try {
-                if (!row.fault && lowers_names_) lower_names(row.columns);
-                if (!row.fault && lifts_instance_) lift_instance(row.columns);
-                if (!row.fault) decode_chats(row.columns);
+                if (!row.error && lower_cases_names_) lower_case_names(row.columns);
+                if (!row.error && flattens_instance_) flatten_instance(row.columns);
+                if (!row.error) decode_chats(row.columns);
             } catch (const InputError& error) {
-                row.fault = error.problems().front();
+                row.error = error.problems().front();
             }
             visit(row, shard.name);
         });
-        for (const Problem& problem : file.notes()) note(problem);
+        for (const Problem& problem : file.warnings()) note(problem);
     }
 }
 
 void Dataset::each(const RowVisitor& visit) {
     bool has_rows = false;
-    std::vector<Problem> faults;
+    std::vector<Problem> errors;
     scan([&](Row& row, const std::string& file) {
         has_rows = true;
-        const Row place{.line = row.line, .counted = row.counted};
-        if (row.fault) return add_fault(faults, placed(file, place, *row.fault));
+        const Row location{.line = row.line, .line_unit = row.line_unit};
+        if (row.error) return add_row_error(errors, with_row_location(file, location, *row.error));
         try {
             visit(row);
         } catch (const InputError& error) {
-            add_fault(faults, placed(file, place, error.problems().front()));
+            add_row_error(errors, with_row_location(file, location, error.problems().front()));
         }
     });
-    if (!faults.empty()) throw InputError(faults);
+    if (!errors.empty()) throw InputError(errors);
     if (!has_rows) throw InputError("", name_ + " has no rows.", "Put at least one prompt in it.");
 }
 
-// Faulty rows are passed over, so that a later pass lists them together with those that the layout refuses.
-FieldSurvey Dataset::survey() {
-    FieldSurvey survey;
-    std::vector<Problem> faults;
+// Skips invalid rows, so that a later read reports them together with the rows that the layout refuses.
+FieldStats Dataset::field_stats() {
+    FieldStats field_stats;
+    std::vector<Problem> errors;
     scan([&](const Row& row, const std::string& file) {
-        if (row.fault) return add_fault(faults, placed(file, row, *row.fault));
-        survey.see(row.columns);
-        if (survey.fields.size() <= kMostFields) return;
+        if (row.error) return add_row_error(errors, with_row_location(file, row, *row.error));
+        field_stats.add_row(row.columns);
+        if (field_stats.fields.size() <= kMaxFields) return;
         refuse_row(file, row,
-                   {"", fmt::format("with it the rows have more than {} different fields.", kMostFields),
-                    "Give all rows the same fields."});
+                   {"", fmt::format("with this row, the data has more than {} different fields.", kMaxFields),
+                    "Use the same fields in all rows."});
     });
-    if (survey.rows == 0) each([](const Row&) {});
-    return survey;
+    if (field_stats.rows == 0) each([](const Row&) {});
+    return field_stats;
 }
 
-bool Dataset::respell(const FieldNames& fields) {
-    lowers_names_ = need_lower_case({fields.begin(), fields.end()});
-    lifts_instance_ = fields.contains("instruction") && fields.contains("instances");
-    return lowers_names_ || lifts_instance_;
+bool Dataset::normalize_fields(const FieldNames& fields) {
+    lower_cases_names_ = needs_lower_case({fields.begin(), fields.end()});
+    flattens_instance_ = fields.contains("instruction") && fields.contains("instances");
+    return lower_cases_names_ || flattens_instance_;
 }
 
 void Dataset::refuse_with_causes(const InputError& error) {

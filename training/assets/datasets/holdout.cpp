@@ -8,11 +8,12 @@
 namespace reins {
 namespace {
 
-// FNV-1a, whose last bytes need the mixing after it. A change here would change the split of stored runs.
+// FNV-1a, plus a mixing step because FNV-1a mixes the last bytes poorly. A change here would change the split
+// of stored runs.
 uint64_t stable_hash(const std::string& text) {
     uint64_t hash = 0xCBF29CE484222325;
     for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-    return Random(Draw::DataOrder, {hash}).next();
+    return Random(RandomPurpose::DataOrder, {hash}).next();
 }
 
 }  // namespace
@@ -27,22 +28,22 @@ std::string prompt_identity(const ExampleRow& example) {
     return identity.empty() && !example.responses.empty() ? example.responses.front().dump() : identity;
 }
 
-std::vector<bool> held_out_rows(ExampleRows& rows, double share) {
+std::vector<bool> holdout_mask(ExampleRows& rows, double fraction) {
     std::vector<uint64_t> hashes;
     rows.each([&](const ExampleRow& row) { hashes.push_back(stable_hash(prompt_identity(row))); });
     std::vector<uint64_t> prompts = hashes;
     std::ranges::sort(prompts);
     prompts.erase(std::unique(prompts.begin(), prompts.end()), prompts.end());
     if (prompts.size() < 2) {
-        throw InputError("data.holdout", "All rows have the same prompt, so none can be held out.",
+        throw InputError("data.holdout", "All rows have the same prompt, so no eval set can be split off.",
                          "Add rows with other prompts, or set this to 0.");
     }
-    const auto count = std::clamp<int64_t>(std::llround(share * static_cast<double>(prompts.size())), 1,
+    const auto count = std::clamp<int64_t>(std::llround(fraction * static_cast<double>(prompts.size())), 1,
                                            std::ssize(prompts) - 1);
-    std::vector<bool> held_out;
-    held_out.reserve(hashes.size());
-    for (const uint64_t hash : hashes) held_out.push_back(hash < prompts[count]);
-    return held_out;
+    std::vector<bool> is_eval;
+    is_eval.reserve(hashes.size());
+    for (const uint64_t hash : hashes) is_eval.push_back(hash < prompts[count]);
+    return is_eval;
 }
 
 }  // namespace reins

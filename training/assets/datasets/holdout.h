@@ -1,4 +1,5 @@
-// Splits a file by prompt, the same way for every seed, model and order of its rows.
+// Splits off an eval set by prompt. The split does not depend on the seed, the model or the order of the
+// rows.
 #pragma once
 
 #include <string>
@@ -8,11 +9,11 @@
 
 namespace reins {
 
-// The same for rows that answer one prompt. A row with no prompt stands for itself.
+// Equal for rows that answer the same prompt. A row with no prompt is identified by its response.
 std::string prompt_identity(const ExampleRow& example);
 
-// For each row, whether it is held out: those of `share` of the prompts, and of at least one and not all.
-// Throws InputError if there is only one prompt.
-std::vector<bool> held_out_rows(ExampleRows& rows, double share);
+// For each row, whether it goes to the eval set. That set gets `fraction` of the prompts: at least one, never
+// all. Throws InputError if there is only one prompt.
+std::vector<bool> holdout_mask(ExampleRows& rows, double fraction);
 
 }  // namespace reins

@@ -5,18 +5,18 @@
 namespace reins {
 
 void PackedRows::add(int64_t index, const Row& row) {
-    // A chat has its last message already.
+    // A chat already contains row.prompt as its last message.
     const Json packed =
-        Json::array({index, row.line, static_cast<int>(row.counted), row.is_instruction,
+        Json::array({index, row.line, static_cast<int>(row.line_unit), row.is_instruction,
                      row.chat.is_null() ? Json(row.prompt) : row.chat, row.columns, row.was_plain});
     rows_.push_back(packed.dump());
     rows_.back().shrink_to_fit();
 }
 
-UsableRow PackedRows::at(int64_t place) const {
-    Json packed = Json::parse(rows_.at(place));
+UsableRow PackedRows::at(int64_t position) const {
+    Json packed = Json::parse(rows_.at(position));
     Row row{.line = packed[1].get<int64_t>(),
-            .counted = static_cast<RowUnit>(packed[2].get<int>()),
+            .line_unit = static_cast<RowUnit>(packed[2].get<int>()),
             .is_instruction = packed[3].get<bool>(),
             .was_plain = packed[6].get<bool>()};
     set_prompt(row, std::move(packed[4]));
@@ -27,7 +27,7 @@ UsableRow PackedRows::at(int64_t place) const {
 std::vector<UsableRow> PackedRows::all() const {
     std::vector<UsableRow> rows;
     rows.reserve(rows_.size());
-    for (int64_t place = 0; place < size(); ++place) rows.push_back(at(place));
+    for (int64_t position = 0; position < size(); ++position) rows.push_back(at(position));
     return rows;
 }
 

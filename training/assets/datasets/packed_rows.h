@@ -1,4 +1,4 @@
-// Keeps many rows in little more room than their text, and makes each again when it is asked for.
+// Stores many rows in little more memory than their text, and rebuilds each row on access.
 #pragma once
 
 #include <deque>
@@ -19,7 +19,7 @@ public:
     void add(int64_t index, const Row& row);
 
     int64_t size() const { return std::ssize(rows_); }
-    UsableRow at(int64_t place) const;
+    UsableRow at(int64_t position) const;
     std::vector<UsableRow> all() const;
 
 private:

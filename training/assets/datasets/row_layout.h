@@ -1,9 +1,9 @@
-// Decides which fields of a dataset hold the prompts and the responses. Every algorithm comes through here.
+// Decides which fields of a dataset hold the prompts and the responses, for every algorithm.
 #pragma once
 
 #include <array>
 
-#include "assets/datasets/field_survey.h"
+#include "assets/datasets/field_stats.h"
 #include "schema/config/config.h"
 
 namespace reins {
@@ -16,22 +16,22 @@ enum class RowUse {
 
 RowUse row_use(const AlgorithmConfig& algorithm);
 
-// One layout serves all rows, so a row that lacks its field is refused and not read from another.
+// One layout applies to all rows: a row that lacks a field is refused, not read from another field.
 struct RowLayout {
     RowUse use = RowUse::Prompts;
     FieldNames fields;    // of all rows, without data.extra_columns
-    FieldNames reserved;  // for data.extra_columns or data.template: the layout adds none of them
+    FieldNames reserved;  // used by data.extra_columns or data.template, so the layout does not consume them
 
     std::string prompt;                              // empty where the prompt is implicit in a pair
     std::string completion;                          // may be empty
-    std::optional<std::array<std::string, 2>> pair;  // the fields of the chosen and the rejected
-    bool is_named = false;                           // by data.prompt_column
+    std::optional<std::array<std::string, 2>> pair;  // the fields of the chosen and the rejected response
+    bool has_prompt_column = false;                  // data.prompt_column names the prompt field
     bool is_alpaca = false;                          // `prompt` is "instruction", and other fields add to it
     bool is_conversation = false;                    // `prompt` is a chat with its answers
     bool allows_unused = false;                      // data.extra_columns has *
-    bool keeps_prompt = false;                       // among the columns, since data.template names it
+    bool keeps_prompt = false;  // the prompt field stays a column, since data.template uses it
 
-    // All of `prompt` is learned.
+    // The rows are plain text, and the loss covers all of `prompt`.
     bool is_whole_text() const {
         return use == RowUse::Examples && completion.empty() && !pair && !is_conversation;
     }
@@ -40,8 +40,8 @@ struct RowLayout {
     }
 };
 
-// Where the fields fit several layouts, takes the one that TRL takes. Throws InputError.
-RowLayout choose_layout(const std::string& dataset, const FieldSurvey& survey, const DataConfig& data,
+// If the fields fit several layouts, chooses the same one as TRL. Throws InputError.
+RowLayout choose_layout(const std::string& dataset, const FieldStats& field_stats, const DataConfig& data,
                         RowUse use);
 
 }  // namespace reins

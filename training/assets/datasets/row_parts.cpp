@@ -13,7 +13,7 @@
 namespace reins {
 namespace {
 
-// Makes a plain prompt the user's message.
+// Turns a plain prompt into a user message.
 void make_instruction(Row& row) {
     if (!row.chat.is_null()) return;
     row.chat = Json::array({chat_message("user", row.prompt)});
@@ -27,7 +27,7 @@ Json alpaca_history(const Json& history) {
     Json chat = Json::array();
     if (is_absent(history)) return chat;
     if (!history.is_array() || !std::all_of(history.begin(), history.end(), is_exchange)) {
-        throw InputError("", R"(the field "history" is not a list of pairs of texts.)",
+        throw InputError("", R"(the field "history" is not a list of pairs of strings.)",
                          R"(Write it as [["a request", "its answer"], ...].)");
     }
     for (const Json& turn : history) {
@@ -58,7 +58,7 @@ void take_prompt_field(ExampleRow& example, const RowLayout& layout) {
         required_field(row.columns, layout.prompt,
                        "Add the field to this row, or set data.prompt_column to one that every row has.");
     if (!value.is_string() && (layout.is_alpaca || !is_chat(value))) {
-        refuse_field(layout.prompt, value, "text",
+        refuse_field(layout.prompt, value, "a string",
                      "Write the prompt as one JSON string or a list of messages, remove the row, or set "
                      "data.prompt_column to another field.");
     }
@@ -82,23 +82,24 @@ void take_pair(ExampleRow& example, const RowLayout& layout) {
     Json rejected = text_or_chat(row.columns, rejected_field);
     if (chosen.is_string() != rejected.is_string()) {
         throw InputError("",
-                         fmt::format(R"(one of "{}" and "{}" is text, and the other a chat.)", chosen_field,
-                                     rejected_field),
+                         fmt::format(R"(one of "{}" and "{}" is a string, and the other a chat.)",
+                                     chosen_field, rejected_field),
                          "Write both in the same form.");
     }
-    const bool are_whole = layout.prompt.empty() || is_whole_chat(chosen);
-    SplitPair pair = are_whole ? split_shared_prompt(chosen, rejected)
-                               : SplitPair{Json(), {std::move(chosen), std::move(rejected)}};
-    if (are_whole && !layout.is_named) {
-        // A prompt beside two whole chats only repeats them, as in UltraFeedback.
+    const bool include_prompt = layout.prompt.empty() || is_chat_with_prompt(chosen);
+    SplitPair pair = include_prompt ? split_shared_prompt(chosen, rejected)
+                                    : SplitPair{Json(), {std::move(chosen), std::move(rejected)}};
+    if (include_prompt && !layout.has_prompt_column) {
+        // A prompt field next to two complete chats only repeats their prompt, as in UltraFeedback.
         set_prompt(row, std::move(pair.prompt));
         row.is_instruction = !layout.prompt.empty() && row.columns.value(layout.prompt, Json()).is_string();
         if (!layout.allows_unused && !is_in_example(row.columns.value(layout.prompt, Json()), example)) {
-            throw InputError("",
-                             fmt::format(R"(the field "{}" has text that the chats in "{}" and "{}" lack.)",
-                                         layout.prompt, chosen_field, rejected_field),
-                             "Name it in data.prompt_column to read it in place of their prompt, or list it "
-                             "in data.extra_columns.");
+            throw InputError(
+                "",
+                fmt::format(R"(the field "{}" has text that the chats in "{}" and "{}" lack.)", layout.prompt,
+                            chosen_field, rejected_field),
+                "Set data.prompt_column to that field to use it instead of their prompt, or list it "
+                "in data.extra_columns.");
         }
         row.columns.erase(layout.prompt);
     } else {
@@ -132,7 +133,7 @@ void take_completion(ExampleRow& example, const RowLayout& layout) {
     if (example.responses[0].is_array()) make_instruction(example.row);
 }
 
-// A column of reasoning belongs to the answer, where there is only one.
+// Attaches a reasoning column to the answer, if the example has only one answer.
 void take_reasoning(ExampleRow& example, const RowLayout& layout) {
     for (const std::string name : kReasoningKeys) {
         if (!layout.may_use(name)) continue;
@@ -150,7 +151,8 @@ void take_reasoning(ExampleRow& example, const RowLayout& layout) {
     }
 }
 
-// One cell that is no number makes a table's whole column text, and must not get the others blamed.
+// One non-numeric cell turns a table's entire column into strings. Parsing each cell keeps the valid ones
+// from being reported.
 Json typed_cell(const Json& value) {
     if (!value.is_string()) return value;
     const std::string text = lower_case(value.get<std::string>());
@@ -165,7 +167,8 @@ void take_margin(ExampleRow& example) {
     example.margin = margin;
 }
 
-// TRL's unpaired form, and LLaMA-Factory's. Beside a conversation or an "answer", a label may be a class.
+// TRL's and LLaMA-Factory's unpaired formats. Next to a conversation or an "answer", a label may be a class
+// instead.
 void take_label(ExampleRow& example, const RowLayout& layout) {
     for (const std::string name : {"label", "kto_tag"}) {
         const Json label =
@@ -177,7 +180,7 @@ void take_label(ExampleRow& example, const RowLayout& layout) {
             example.is_undesired = true;
         } else if ((!may_be_class || label == 0) && !layout.allows_unused) {
             refuse_field(name, label, "true or false",
-                         "False marks a completion that is not to be learned. If the column means something "
+                         "False marks a completion to leave out of training. If the column means something "
                          "else, list it in data.extra_columns.");
         }
     }
@@ -209,7 +212,7 @@ void add_chat_context(ExampleRow& example, const RowLayout& layout) {
     for (const std::string name : {"system", "system_prompt", "system_message"}) {
         if (!layout.may_use(name) || name == layout.prompt) continue;
         const std::string system = optional_text(row.columns, name);
-        // A prompt that was formatted by hand has it already.
+        // A hand-formatted prompt already contains the system prompt.
         if (system.empty() || (row.chat.is_null() && row.prompt.size() > system.size() &&
                                row.prompt.find(system) != std::string::npos))
             continue;
@@ -222,7 +225,7 @@ void add_chat_context(ExampleRow& example, const RowLayout& layout) {
         const Json tools =
             layout.may_use(name) ? stored_json(row.columns, name, Json::value_t::array) : Json();
         example.used.insert(name);
-        if (tools.empty() || (row.chat.is_null() && names_all_tools(row.prompt, tools))) continue;
+        if (tools.empty() || (row.chat.is_null() && mentions_all_tools(row.prompt, tools))) continue;
         make_instruction(row);
         // LLaMA-Factory lists bare functions.
         if (layout.prompt == "conversations" && as_function_tools(tools) != tools)
@@ -230,13 +233,13 @@ void add_chat_context(ExampleRow& example, const RowLayout& layout) {
     }
 }
 
-ExampleRow take_apart(Row row, const RowLayout& layout) {
+ExampleRow split_row(Row row, const RowLayout& layout) {
     ExampleRow example{std::move(row)};
     if (layout.is_conversation) {
         take_conversation(example, layout.prompt);
     } else if (!layout.completion.empty()) {
         take_completion(example, layout);
-    } else if (layout.pair && !(layout.use == RowUse::Prompts && layout.is_named)) {
+    } else if (layout.pair && !(layout.use == RowUse::Prompts && layout.has_prompt_column)) {
         take_pair(example, layout);
     } else {
         take_prompt_field(example, layout);

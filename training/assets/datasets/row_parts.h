@@ -1,4 +1,4 @@
-// Takes a row apart by its layout: into a prompt, its responses, and the columns that are left.
+// Splits a row, according to its layout, into a prompt, its responses and the remaining columns.
 #pragma once
 
 #include "assets/datasets/row_layout.h"
@@ -8,22 +8,22 @@ namespace reins {
 
 struct ExampleRow {
     Row row;  // the responses of sft and of pairs are not among its columns
-    // None for an online algorithm, or for a plain text, which stands in `row.prompt`. Else one, or the
-    // chosen and the rejected: each a text, or the messages that follow the prompt.
+    // Empty for an online algorithm, and for a plain text, which is stored in `row.prompt`. Otherwise one
+    // response, or the chosen and the rejected one. Each is a string, or the messages that follow the prompt.
     std::vector<Json> responses;
     bool is_undesired = false;     // by the "label" of TRL's unpaired form
-    bool is_conversation = false;  // the file has no prompt apart, so the last answer was taken as response
+    bool is_conversation = false;  // the file has no separate prompt, so the last answer is the response
     bool has_prompt_field = false;
     double margin = 0;
-    FieldNames used;  // the columns that the example took in
+    FieldNames used;  // the columns that the example consumed
 };
 
-// These throw InputError with a message that goes after the row's place.
-ExampleRow take_apart(Row row, const RowLayout& layout);
-// Adds the row's system prompt, and makes a plain prompt a chat where that or its tools need one.
+// These throw InputError with a message that follows the row's location.
+ExampleRow split_row(Row row, const RowLayout& layout);
+// Adds the row's system prompt. Turns a plain prompt into a chat if the system prompt or the tools need one.
 void add_chat_context(ExampleRow& example, const RowLayout& layout);
 
-// From a text, or from a chat that may be empty.
+// `prompt` is a string, or a chat that may be empty.
 void set_prompt(Row& row, Json prompt);
 
 // data.chat.arguments, with the row's tools and chat_template_kwargs.

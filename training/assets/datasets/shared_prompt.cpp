@@ -11,12 +11,12 @@ namespace {
 
 size_t shared_text(std::string_view a, std::string_view b) {
     size_t at = std::ranges::mismatch(a, b).in1 - a.begin();
-    // Anthropic's dialogues, whose answers often open with the same words.
+    // Anthropic's dialogues are split at the turn, since their answers often start with the same words.
     constexpr std::string_view turn = "\n\nAssistant:";
     if (const size_t found = a.substr(0, at).rfind(turn); found != std::string::npos)
         return found + turn.size();
 
-    // Where one text is the start of the other, it keeps its last word as its response.
+    // If one text is a prefix of the other, its last word becomes its response.
     for (const std::string_view text : {a, b}) {
         const size_t last = text.find_last_not_of(" \t\r\n");
         at = std::min(at, last == std::string::npos ? 0 : last);
@@ -32,7 +32,7 @@ size_t shared_text(std::string_view a, std::string_view b) {
     return at > 0 && a[at - 1] == ' ' ? at - 1 : at;
 }
 
-// In any order.
+// Ignores the order of the fields.
 bool has_fields_of(const Json& message, const Json& other) {
     for (const auto& [key, value] : other.items()) {
         if (!message.contains(key) || message[key] != value) return false;

@@ -1,4 +1,4 @@
-// Finds the prompt of a pair that gives none: the start that its two texts or chats share.
+// Finds the implicit prompt of a preference pair: the common prefix of its two strings or chats.
 #pragma once
 
 #include <array>
@@ -12,8 +12,8 @@ struct SplitPair {
     std::array<Json, 2> responses;
 };
 
-// Takes two texts, or two normalized chats. A text is not split inside a word, and a chat only before a
-// message of the assistant.
+// Accepts two strings, or two normalized chats. A string is never split inside a word, and a chat is split
+// only before an assistant message.
 SplitPair split_shared_prompt(const Json& chosen, const Json& rejected);
 
 }  // namespace reins

@@ -16,18 +16,19 @@ void append_texts(const Json& value, std::string& onto) {
     for (const Json& item : value) append_texts(item, onto);
 }
 
-// A short value may occur in a text by chance, so it counts only where it opens or closes a line.
-bool stands_in(std::string_view part, std::string_view text) {
-    constexpr size_t unmistakable = 20;
+// A short value may occur in a text by chance, so it counts only at the start or end of a line.
+bool occurs_in(std::string_view part, std::string_view text) {
+    constexpr size_t min_unambiguous_length = 20;
     for (size_t at = 0; (at = text.find(part, at)) != std::string_view::npos; ++at) {
         const size_t end = at + part.size();
-        const auto is_word = [&](size_t place) {
-            return place < text.size() && std::isalnum(static_cast<unsigned char>(text[place])) != 0;
+        const auto is_word = [&](size_t position) {
+            return position < text.size() && std::isalnum(static_cast<unsigned char>(text[position])) != 0;
         };
         const size_t next = text.find_first_not_of(" \r.?!\"'`*$}", end);
         const bool is_at_edge = at == 0 || text[at - 1] == '\n' || text[at - 1] == '>' ||
                                 next == std::string_view::npos || text[next] == '\n' || text[next] == '<';
-        if (part.size() >= unmistakable || (is_at_edge && !is_word(at - 1) && !is_word(end))) return true;
+        if (part.size() >= min_unambiguous_length || (is_at_edge && !is_word(at - 1) && !is_word(end)))
+            return true;
     }
     return false;
 }
@@ -45,12 +46,12 @@ bool is_within(const Json& value, std::string_view text, bool with_answers) {
     if (value.is_structured()) return std::all_of(value.begin(), value.end(), holds);
     const std::string own = value.is_string() ? value.get<std::string>() : value.dump();
     const size_t first = own.find_first_not_of(" \t\r\n");
-    return stands_in(own.substr(first, own.find_last_not_of(" \t\r\n") + 1 - first), text);
+    return occurs_in(own.substr(first, own.find_last_not_of(" \t\r\n") + 1 - first), text);
 }
 
-// Whether TRL takes this layout whatever other layouts the row has, or the user named it.
-bool overrules_others(const RowLayout& layout) {
-    if (layout.is_named) return true;
+// Whether the user named this layout, or TRL prefers it to any other layout that the row fits.
+bool takes_precedence(const RowLayout& layout) {
+    if (layout.has_prompt_column) return true;
     if (layout.use != RowUse::Examples)
         return layout.prompt == "prompt" || (layout.prompt.empty() && layout.use == RowUse::Pairs);
     return layout.is_conversation || layout.is_whole_text() ||
@@ -77,32 +78,31 @@ UnusedFields::UnusedFields(const RowLayout& layout) {
                       [&](const std::string& name) { return !layout.may_use(name) || own.contains(name); });
         return names;
     };
-    const bool learns_one = layout.use == RowUse::Examples;
+    const bool is_sft = layout.use == RowUse::Examples;
     FieldNames prompts(kPromptFields.begin(), kPromptFields.end());
     prompts.insert("instruction");
     prompts = present(prompts);
-    FieldNames completions =
-        present(learns_one ? FieldNames{"completion", "output", "response"} : FieldNames());
+    FieldNames completions = present(is_sft ? FieldNames{"completion", "output", "response"} : FieldNames());
     FieldNames inputs = present({"input", "context", "history"});
     refused_ = present({"system", "system_prompt", "system_message"});
-    if (learns_one && !layout.pair) refused_.merge(present({kReasoningKeys.begin(), kReasoningKeys.end()}));
-    // An "answer" is often only the result of a conversation that works it out.
+    if (is_sft && !layout.pair) refused_.merge(present({kReasoningKeys.begin(), kReasoningKeys.end()}));
+    // An "answer" is often only the final result of a conversation that works it out.
     if (layout.completion == "answer") refused_.merge(present({"messages", "conversations"}));
     if (layout.is_whole_text()) refused_.merge(present({"tools", "functions"}));
 
-    // Of the fields that are left, these make up other whole layouts.
-    const bool has_responses = !learns_one || !completions.empty() || layout.may_use("answer");
+    // Of the remaining fields, these form other complete layouts.
+    const bool has_responses = !is_sft || !completions.empty() || layout.may_use("answer");
     const bool has_prompts = !prompts.empty() || (inputs.contains("input") && completions.contains("output"));
-    if (overrules_others(layout)) {
-        if (prompts.contains("instruction") || (has_prompts && prompts.empty())) passed_over_.merge(inputs);
-        if (has_prompts || layout.completion == "completion") passed_over_.merge(completions);
-        if (has_responses || !layout.is_whole_text() || layout.is_named) passed_over_.merge(prompts);
+    if (takes_precedence(layout)) {
+        if (prompts.contains("instruction") || (has_prompts && prompts.empty())) warned_.merge(inputs);
+        if (has_prompts || layout.completion == "completion") warned_.merge(completions);
+        if (has_responses || !layout.is_whole_text() || layout.has_prompt_column) warned_.merge(prompts);
     }
     for (FieldNames* rest : {&prompts, &completions, &inputs}) refused_.merge(*rest);
-    if (layout.is_named) passed_over_.clear();
+    if (layout.has_prompt_column) warned_.clear();
 
     unsupported_ = present({"image", "images", "video", "videos", "audio", "audios"});
-    if (learns_one) unsupported_.merge(present({"input_ids"}));
+    if (is_sft) unsupported_.merge(present({"input_ids"}));
     if (layout.use == RowUse::Pairs)
         unsupported_.merge(
             present({"chosen_ids", "chosen_input_ids", "ref_chosen_logps", "ref_rejected_logps"}));
@@ -115,12 +115,12 @@ std::string UnusedFields::check(const ExampleRow& example) const {
     };
     const auto is_lost = [&](const std::string& name) {
         if (!holds(name) || example.used.contains(name)) return false;
-        // Alpaca's own file has each whole row written out once more.
+        // In the original Alpaca file, "text" repeats the entire row.
         if (name == "text" && columns.contains("instruction") && columns[name].is_string() &&
             is_within(columns["instruction"], columns[name].get_ref<const std::string&>(), true))
             return false;
         if (name == "tools" || name == "functions")
-            return !names_all_tools(example.row.prompt, stored_json(columns, name, Json::value_t::array));
+            return !mentions_all_tools(example.row.prompt, stored_json(columns, name, Json::value_t::array));
         return !is_in_example(columns[name], example);
     };
     if (const auto name = std::ranges::find_if(unsupported_, holds); name != unsupported_.end()) {
@@ -133,11 +133,11 @@ std::string UnusedFields::check(const ExampleRow& example) const {
             "", fmt::format("the field \"{}\" would not reach the model, which reads {}.", *name, layout_),
             fmt::format(
                 "Put it into the prompt with data.template, as in \"{{{0}}} {{prompt}}\", or rename the "
-                "fields. If the model is not to read it, add \"{0}\" to data.extra_columns.",
+                "fields. If the model should not read it, add \"{0}\" to data.extra_columns.",
                 *name));
     }
-    const auto name = std::ranges::find_if(passed_over_, is_lost);
-    return name == passed_over_.end()
+    const auto name = std::ranges::find_if(warned_, is_lost);
+    return name == warned_.end()
                ? ""
                : fmt::format("The rows fit several layouts. As in TRL, the model reads {}, and not \"{}\".",
                              layout_, *name);

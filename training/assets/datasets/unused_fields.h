@@ -1,4 +1,4 @@
-// Makes sure that no field which belongs to an example is dropped in silence.
+// Makes sure that no field that belongs to an example is dropped silently.
 #pragma once
 
 #include "assets/datasets/row_parts.h"
@@ -13,16 +13,16 @@ class UnusedFields {
 public:
     explicit UnusedFields(const RowLayout& layout);
 
-    // Throws InputError, with a message that goes after the row's place, for such a field that holds text
-    // which the example lacks. For a field of another whole layout, which TRL passes over too, it returns a
-    // warning instead.
+    // Throws InputError if such a field has text that the example lacks; the message follows the row's
+    // location. If the field belongs to another complete layout, which TRL ignores too, returns a warning
+    // instead.
     std::string check(const ExampleRow& example) const;
 
 private:
     FieldNames refused_;
-    FieldNames passed_over_;
+    FieldNames warned_;
     FieldNames unsupported_;
-    std::string layout_;  // its fields, for messages
+    std::string layout_;  // the layout's fields, for messages
 };
 
 }  // namespace reins

@@ -1,12 +1,13 @@
-// Finds what the assistant writes in a rendered chat, for any chat template. A template may move or rewrite
-// earlier turns, so the text of a shorter chat is no guide; places are found by marking a message instead.
+// Finds the assistant's spans in a rendered chat, for any chat template.
+// A template may move or rewrite earlier turns, so rendering a shorter chat does not give the offsets. They
+// are found by putting a marker in a message instead.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "formats/chat/chat_spans.h"
+#include "formats/chat/chat_locator.h"
 #include "formats/tokenizers/tokenizer.h"
 
 namespace reins {
@@ -20,24 +21,24 @@ struct TextSpan {
 
 // How a template closes an answer.
 struct AnswerEnding {
-    std::string text;                    // all that follows the last answer of a chat
-    std::optional<TokenId> token;        // the first special token in that
-    std::vector<std::string> spellings;  // of it and of the model's end tokens
+    std::string text;                        // everything that follows the last answer of a chat
+    std::optional<TokenId> token;            // the first special token in `text`
+    std::vector<std::string> token_strings;  // of the model's EOS tokens and of `token`
 };
 
 AnswerEnding answer_ending(const ChatTemplate& chat_template, const Json& arguments,
-                           const Tokenizer& tokenizer, const Tokens& end_tokens);
+                           const Tokenizer& tokenizer, const Tokens& eos_token_ids);
 
 class AnswerSpans {
 public:
-    // Keeps references to all four.
+    // Keeps references to all four arguments.
     AnswerSpans(const ChatTemplate& chat_template, const Json& arguments, const AnswerEnding& ending,
                 const Json& messages);
 
     const std::string& text() const { return text_; }
-    const ChatPlaces& places() const { return places_; }
-    // Of an assistant's message: from where generation would start, through the token that ends the turn and
-    // any line break after it.
+    const ChatLocator& places() const { return places_; }
+    // The span of an assistant message: from where generation would start, through the token that ends the
+    // turn and any line break after it.
     TextSpan of_message(size_t index) const;
 
 private:
@@ -53,7 +54,7 @@ private:
     const AnswerEnding& ending_;
     const Json& messages_;
     std::string text_;
-    ChatPlaces places_;
+    ChatLocator places_;
 };
 
 }  // namespace reins

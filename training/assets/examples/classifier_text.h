@@ -1,4 +1,4 @@
-// From a sample to the tokens that a reward model reads, by that model's own tokenizer and chat template.
+// Tokenizes a sample for a reward model, with that model's own tokenizer and chat template.
 #pragma once
 
 #include "assets/examples/reward_input.h"
@@ -10,32 +10,32 @@ namespace reins {
 
 class ClassifierText {
 public:
-    // For an adapter, `folder` is its base's. An adapter that was saved with a tokenizer or a chat template
-    // uses that.
+    // For an adapter, `folder` is its base model's. An adapter's own tokenizer or chat template takes
+    // precedence.
     ClassifierText(RewardConfig config, Json chat_arguments, const ModelInfo& info, const fs::path& folder,
                    const std::optional<fs::path>& adapter = std::nullopt,
                    std::time_t today = std::time(nullptr));
 
-    // For a model in training: it reads as it later will in a reward with the default settings.
-    ClassifierText(Tokenizer tokenizer, std::optional<ChatTemplate> chat_template, int context);
+    // For a reward model in training. Encodes the same way as a reward with default settings will later.
+    ClassifierText(Tokenizer tokenizer, std::optional<ChatTemplate> chat_template, int max_positions);
 
     struct Encoded {
         Tokens tokens;  // at least one, and within the model's limit
-        bool cut = false;
+        bool truncated = false;
     };
     // Throws InputError where a template refuses the sample.
     Encoded encode(const RewardInput& input) const;
-    // For training, with the whole `answer` and the template's `arguments`. Throws InputError if the text
-    // would lack any of that, and is empty where the chat template alone takes all the room.
+    // For training, with the complete `answer` message and the template's `arguments`. Throws InputError if
+    // the text would lose any part of them. Empty if the chat template alone exceeds the token limit.
     std::optional<Encoded> encode_example(const RewardInput& input, const Json& answer,
                                           const Json& arguments) const;
 
-    int64_t context() const { return context_; }
+    int64_t max_positions() const { return max_positions_; }
 
 private:
-    // Null where the sample is read as plain text.
+    // Null if the sample is read as plain text.
     const ChatTemplate* template_for(const RewardInput& input) const;
-    Encoded encode_whole(const RewardInput& input) const;
+    Encoded encode_untrimmed(const RewardInput& input) const;
     Encoded encode_plain(const RewardInput& input) const;
     std::optional<Encoded> encode_chat(const ChatTemplate& chat_template, Json messages,
                                        const Json& arguments) const;
@@ -45,8 +45,8 @@ private:
     std::optional<TokenId> skipped_pad_;  // transformers reads a decoder's score before trailing pad tokens
     Tokenizer tokenizer_;
     std::optional<ChatTemplate> chat_template_;
-    int64_t context_;
-    TokenId stand_in_;  // for an empty text, where the tokenizer adds nothing to it
+    int64_t max_positions_;
+    TokenId placeholder_token_;  // represents an empty text, if the tokenizer adds no special tokens
 };
 
 }  // namespace reins

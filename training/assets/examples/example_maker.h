@@ -1,4 +1,4 @@
-// From a row to the tokens that an offline algorithm reads, and those among them that it learns.
+// Turns a row into the tokens and the loss mask of an offline algorithm.
 #pragma once
 
 #include <variant>
@@ -11,9 +11,9 @@
 
 namespace reins {
 
-struct MadeExample {
+struct EncodedExample {
     Example example;
-    bool cut = false;
+    bool truncated = false;
 };
 
 // Templates that cannot be filled or rendered throw InputError.
@@ -21,27 +21,28 @@ class ExampleMaker {
 public:
     ExampleMaker(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today);
 
-    std::variant<MadeExample, Unusable> make(const ExampleRow& row);
+    std::variant<EncodedExample, SkipReason> make(const ExampleRow& row);
 
     int limit() const { return limit_; }
 
 private:
-    // Each is empty for a row that is too long.
-    std::optional<MadeExample> scored(const ExampleRow& row, const ClassifierText& classifier) const;
-    std::optional<MadeExample> whole_text(const Row& row) const;
-    std::optional<MadeExample> answered(const ExampleRow& row);
+    // These three return nothing for a row that is too long.
+    std::optional<EncodedExample> reward_model_example(const ExampleRow& row,
+                                                       const ClassifierText& classifier) const;
+    std::optional<EncodedExample> plain_text_example(const Row& row) const;
+    std::optional<EncodedExample> response_example(const ExampleRow& row);
 
-    ExampleText completed_text(const std::string& prompt, const std::string& response) const;
-    ExampleText completed_chat(const Prompt& prompt, const Json& response, bool learns_earlier_turns);
-    void end_once(Tokens& tokens) const;
-    void finish(ExampleText& text) const;
+    ExampleText encode_completion(const std::string& prompt, const std::string& response) const;
+    ExampleText encode_chat_response(const Prompt& prompt, const Json& response, bool learns_earlier_turns);
+    void ensure_eos(Tokens& tokens) const;
+    void finish_loss_mask(ExampleText& text) const;
 
     Config config_;
-    int context_;
+    int max_positions_;
     int limit_;
     PromptMaker prompts_;
     std::optional<ClassifierText> classifier_;
-    Tokens end_tokens_;  // the first is the one that a text gets
+    Tokens eos_token_ids_;  // the first one is appended to texts
     std::optional<AnswerEnding> ending_;
 };
 

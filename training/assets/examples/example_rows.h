@@ -1,4 +1,4 @@
-// Reads a dataset as prompts, examples or pairs: the one way from a file to an algorithm's rows.
+// Reads a dataset as prompts, examples or pairs. Every algorithm gets its rows this way.
 #pragma once
 
 #include "assets/datasets/dataset.h"
@@ -6,16 +6,16 @@
 
 namespace reins {
 
-// Blank lines are no rows. Throws InputError with file, line and field.
+// Blank lines are skipped. Throws InputError with the file, line and field.
 class ExampleRows {
 public:
     using Visitor = std::function<void(ExampleRow&)>;
 
     ExampleRows(const DataSource& source, const DataConfig& data, RowUse use);
 
-    // With no `visit`, it only checks them. An InputError from `visit` gets the row's place.
+    // With no `visit`, only validates the rows. An InputError from `visit` gets the row's location.
     void each(const Visitor& visit = {});
-    // Warnings about what was guessed or passed over. They are complete after a pass.
+    // Warnings about what was guessed or skipped. They are complete once all rows have been read.
     const std::vector<Problem>& notes() const { return dataset_.notes(); }
 
 private:

@@ -9,82 +9,82 @@
 namespace reins {
 namespace {
 
-// Makes the examples of the training file, and then those of the held-out one.
-class Surveyor {
+// Builds the examples of data.train, and then those of data.eval.
+class ExampleScanner {
 public:
-    Surveyor(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today)
+    ExampleScanner(const Config& config, const fs::path& folder, const ModelInfo& info, std::time_t today)
         : config_(config), maker_(config, folder, info, today) {}
 
-    ExampleSurvey survey() && {
+    ExampleScan scan() && {
         const DataConfig& data = config_.data;
         if (!data.train.empty())
-            survey_.train = blaming("data.train", [&] { return read(data.train, true); });
-        if (data.eval) survey_.eval = blaming("data.eval", [&] { return read(*data.eval, false); });
-        survey_.limit = maker_.limit();
-        return std::move(survey_);
+            scan_.train = with_setting_key("data.train", [&] { return read(data.train, true); });
+        if (data.eval) scan_.eval = with_setting_key("data.eval", [&] { return read(*data.eval, false); });
+        scan_.limit = maker_.limit();
+        return std::move(scan_);
     }
 
 private:
     ExampleReport read(const DataSource& source, bool is_training) {
         const DataConfig& data = config_.data;
         ExampleRows rows(source, data, row_use(config_.algorithm));
-        // Before any row is left out, so that the split does not depend on the model.
+        // Split before any row is skipped, so that the split does not depend on the model.
         const bool is_split = is_training && data.holdout > 0;
-        const std::vector<bool> held_out = is_split ? held_out_rows(rows, data.holdout) : std::vector<bool>();
+        const std::vector<bool> eval_mask = is_split ? holdout_mask(rows, data.holdout) : std::vector<bool>();
         ExampleReport report{source};
         rows.each([&](const ExampleRow& row) {
-            pulse::tick();
+            heartbeat::tick();
             const int64_t index = report.rows++;
-            add(row, index, is_split ? held_out.at(index) : !is_training, report);
+            add(row, index, is_split ? eval_mask.at(index) : !is_training, report);
         });
         report.notes = rows.notes();
         return report;
     }
 
-    void add(const ExampleRow& row, int64_t index, bool is_held_out, ExampleReport& report) {
-        if (row.is_undesired) return report.left_out[Unusable::Undesired].add(row.row);
-        std::variant<MadeExample, Unusable> outcome = maker_.make(row);
-        if (const auto* why = std::get_if<Unusable>(&outcome)) return report.left_out[*why].add(row.row);
-        auto& [example, cut] = std::get<MadeExample>(outcome);
-        if (cut) report.cut.add(row.row);
+    void add(const ExampleRow& row, int64_t index, bool is_eval, ExampleReport& report) {
+        if (row.is_undesired) return report.skipped[SkipReason::Undesired].add(row.row);
+        std::variant<EncodedExample, SkipReason> outcome = maker_.make(row);
+        if (const auto* why = std::get_if<SkipReason>(&outcome)) return report.skipped[*why].add(row.row);
+        auto& [example, truncated] = std::get<EncodedExample>(outcome);
+        if (truncated) report.truncated.add(row.row);
         if (example.is_chat) ++report.chats;
-        if (config_.data.eval && !is_held_out) trained_prompts_.insert(prompt_identity(row));
-        if (is_held_out && trained_prompts_.contains(prompt_identity(row))) report.trained_on.add(row.row);
+        if (config_.data.eval && !is_eval) trained_prompts_.insert(prompt_identity(row));
+        if (is_eval && trained_prompts_.contains(prompt_identity(row))) report.leaked.add(row.row);
         example.index = index;
-        (is_held_out ? survey_.examples.held_out : survey_.examples.train).push_back(std::move(example));
+        (is_eval ? scan_.examples.eval : scan_.examples.train).push_back(std::move(example));
     }
 
     const Config& config_;
     ExampleMaker maker_;
-    ExampleSurvey survey_;
+    ExampleScan scan_;
     std::unordered_set<std::string> trained_prompts_;
 };
 
 void require_examples(const std::vector<Example>& examples, const std::string& key) {
-    if (examples.empty()) throw InputError(key, "It leaves no usable row.", "`reins check` tells why.");
+    if (examples.empty()) throw InputError(key, "It leaves no usable row.", "Run `reins check` to see why.");
 }
 
 }  // namespace
 
-ExampleSurvey survey_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
-                              std::time_t today) {
-    return Surveyor(config, folder, info, today).survey();
+ExampleScan scan_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
+                          std::time_t today) {
+    return ExampleScanner(config, folder, info, today).scan();
 }
 
 Examples load_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
                        std::time_t today) {
-    ExampleSurvey survey = survey_examples(config, folder, info, today);
-    if (survey.train) require_examples(survey.examples.train, "data.train");
-    if (survey.eval) require_examples(survey.examples.held_out, "data.eval");
-    if (survey.train && config.data.holdout > 0) require_examples(survey.examples.held_out, "data.holdout");
-    return std::move(survey.examples);
+    ExampleScan scan = scan_examples(config, folder, info, today);
+    if (scan.train) require_examples(scan.examples.train, "data.train");
+    if (scan.eval) require_examples(scan.examples.eval, "data.eval");
+    if (scan.train && config.data.holdout > 0) require_examples(scan.examples.eval, "data.holdout");
+    return std::move(scan.examples);
 }
 
-std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder,
-                                            const ModelInfo& info, std::time_t today) {
-    Config alone = config;
-    alone.data.train = {};
-    return load_examples(alone, folder, info, today).held_out;
+std::vector<Example> load_eval_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
+                                        std::time_t today) {
+    Config eval_only = config;
+    eval_only.data.train = {};
+    return load_examples(eval_only, folder, info, today).eval;
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// The rows of the offline algorithms as tokens: texts to learn, or pairs to tell apart.
+// Tokenized rows for the offline algorithms: SFT texts or preference pairs.
 #pragma once
 
 #include <ctime>
@@ -18,10 +18,10 @@ namespace reins {
 // A prompt with one response.
 struct ExampleText {
     std::string response;  // as the sample browser shows it
-    Tokens tokens;         // all that the model reads, special tokens included
+    Tokens tokens;         // everything that the model reads, special tokens included
     // For each token, whether it counts in the loss: never the first, and at least one. Empty for a reward
-    // model, which reads its score from the whole.
-    std::vector<bool> learned;
+    // model, which scores the entire text.
+    std::vector<bool> loss_mask;
 };
 
 struct Example {
@@ -31,45 +31,54 @@ struct Example {
     bool is_chat = false;
     Json columns = Json::object();   // the row's other fields
     std::vector<ExampleText> texts;  // one, or the chosen and the rejected
-    double margin = 0;               // by which a reward model should prefer the chosen
+    double margin = 0;               // by which a reward model should prefer the chosen response
 };
 
 struct Examples {
     std::vector<Example> train;
-    std::vector<Example> held_out;  // of data.eval or data.holdout
+    std::vector<Example> eval;  // of data.eval or data.holdout
 };
 
-// Why a row is left out.
-enum class Unusable { TooLong, Empty, EmptyPrompt, NoAnswer, NoPrompt, Same, SameOnceCut, Undesired };
+// Why a row is skipped.
+enum class SkipReason {
+    TooLong,
+    Empty,
+    EmptyPrompt,
+    NoAnswer,
+    NoPrompt,
+    Same,
+    SameAfterTruncation,
+    Undesired
+};
 
-// What became of a dataset's rows.
+// What happened to a dataset's rows.
 struct ExampleReport {
     DataSource source;
     int64_t rows = 0;
     int64_t chats = 0;
-    std::map<Unusable, RowList> left_out;
-    RowList cut;
-    RowList trained_on;          // held-out rows whose prompt is also in training
-    std::vector<Problem> notes;  // warnings about what was guessed in reading it
+    std::map<SkipReason, RowList> skipped;
+    RowList truncated;
+    RowList leaked;              // eval rows whose prompt is also in the training set
+    std::vector<Problem> notes;  // warnings about what was guessed while reading
 };
 
-struct ExampleSurvey {
+struct ExampleScan {
     Examples examples;
-    std::optional<ExampleReport> train;  // of data.train, with what data.holdout takes from it
+    std::optional<ExampleReport> train;  // of data.train, including the rows that data.holdout splits off
     std::optional<ExampleReport> eval;
     int limit = 0;  // tokens
 };
 
 // For preflight: either file may be unset, and may turn out to have no usable row.
-ExampleSurvey survey_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
-                              std::time_t today);
+ExampleScan scan_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
+                          std::time_t today);
 
-// `folder` has the tokenizer. Rows that can teach nothing are left out; preflight has told
-// of them. Both throw InputError.
+// `folder` has the tokenizer. Unusable rows are skipped; preflight has already reported them. Both functions
+// throw InputError.
 Examples load_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
                        std::time_t today);
-// Of data.eval alone, for one of eval.sets.
-std::vector<Example> load_held_out_examples(const Config& config, const fs::path& folder,
-                                            const ModelInfo& info, std::time_t today);
+// Loads only data.eval, for one of eval.sets.
+std::vector<Example> load_eval_examples(const Config& config, const fs::path& folder, const ModelInfo& info,
+                                        std::time_t today);
 
 }  // namespace reins

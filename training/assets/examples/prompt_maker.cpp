@@ -5,14 +5,14 @@
 #include "assets/datasets/row_parts.h"
 #include "base/problem.h"
 #include "formats/chat/chat.h"
-#include "formats/chat/chat_spans.h"
+#include "formats/chat/chat_locator.h"
 #include "formats/tables/row_fields.h"
 #include "schema/records/records.h"
 
 namespace reins {
 namespace {
 
-constexpr const char* kInstructionLayout =
+constexpr const char* kInstructionTemplate =
     "{% for message in messages %}"
     "{% if message.role == 'assistant' %}"
     "{{ 'Response:\\n' ~ message.content ~ eos_token ~ ('' if loop.last else '\\n\\n') }}"
@@ -22,7 +22,7 @@ constexpr const char* kInstructionLayout =
     "{% endfor %}"
     "{{ 'Response:\\n' if add_generation_prompt else '' }}";
 
-Tokens with_start(const Tokenizer& tokenizer, Tokens tokens) {
+Tokens with_bos(const Tokenizer& tokenizer, Tokens tokens) {
     constexpr TokenId no_token = -1;
     Tokens start = tokenizer.add_special_tokens({no_token});
     start.erase(std::ranges::find(start, no_token), start.end());
@@ -42,57 +42,58 @@ Json as_configured_chat(Json chat, const std::string& text, const ChatConfig& co
                         const ChatTemplate* chat_template) {
     if (chat.is_null() && (config.wrap == WrapText::Always ||
                            (config.wrap == WrapText::ForChatModel && chat_template != nullptr &&
-                            !chat_template->has_formatted(text))))
+                            !chat_template->is_already_applied(text))))
         chat = Json::array({chat_message("user", text)});
     if (!chat.is_null() && config.system && chat.front()["role"] != "system")
         chat.insert(chat.begin(), chat_message("system", *config.system));
     return chat;
 }
 
-Tokens encode_opening(const Tokenizer& tokenizer, std::string_view text) {
-    return with_start(tokenizer, tokenizer.encode_plain(text));
+Tokens encode_with_bos(const Tokenizer& tokenizer, std::string_view text) {
+    return with_bos(tokenizer, tokenizer.encode_plain(text));
 }
 
-std::string Prompt::own_words() const {
+std::string Prompt::content() const {
     return is_chat ? columns[kChatColumn].back()["content"].get<std::string>() : text;
 }
 
-PromptMaker::PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer, int context,
-                         std::time_t today)
+PromptMaker::PromptMaker(const Config& config, const fs::path& model_folder, Tokenizer tokenizer,
+                         int max_positions, std::time_t today)
     : data_(config.data),
       has_rewards_(!config.rewards.empty()),
       second_(config.generation.second_pass),
       tokenizer_(std::move(tokenizer)),
-      limits_{std::min(data_.max_prompt_tokens, context - config.generation.longest_response(0)),
-              context - config.generation.longest_response(1)} {
+      limits_{std::min(data_.max_prompt_tokens, max_positions - config.generation.max_response_tokens(0)),
+              max_positions - config.generation.max_response_tokens(1)} {
     try {
-        chat_template_ = data_.chat.own_template ? ChatTemplate(*data_.chat.own_template, model_folder)
-                                                 : ChatTemplate::of_model(model_folder);
-        if (chat_template_) chat_template_ = chat_template_->dated(today);
-        if (!chat_template_) instruction_layout_.emplace(kInstructionLayout, model_folder);
+        chat_template_ = data_.chat.custom_template ? ChatTemplate(*data_.chat.custom_template, model_folder)
+                                                    : ChatTemplate::of_model(model_folder);
+        if (chat_template_) chat_template_ = chat_template_->with_time(today);
+        if (!chat_template_) instruction_template_.emplace(kInstructionTemplate, model_folder);
     } catch (const InputError&) {
-        template_fault_ = std::current_exception();
+        template_error_ = std::current_exception();
     }
 }
 
 const std::optional<ChatTemplate>& PromptMaker::readable_chat_template() const {
-    if (template_fault_) blaming("data.chat.template", [&] { std::rethrow_exception(template_fault_); });
+    if (template_error_)
+        with_setting_key("data.chat.template", [&] { std::rethrow_exception(template_error_); });
     return chat_template_;
 }
 
 const ChatTemplate& PromptMaker::template_for(bool is_instruction) const {
     if (const auto& own = readable_chat_template()) return *own;
-    if (is_instruction && instruction_layout_) return *instruction_layout_;
+    if (is_instruction && instruction_template_) return *instruction_template_;
     throw InputError("data.chat.template", "The prompts are chats, and the model has no chat template.",
-                     "Give one here, or choose a chat model.");
+                     "Set a template here, or choose a chat model.");
 }
 
-// Until add_columns(), a prompt's columns hold its chat alone.
-Prompt PromptMaker::written(const Draft& draft, bool checks) const {
+// Until add_columns(), a prompt's columns hold only its chat.
+Prompt PromptMaker::render(const Draft& draft, bool validate) const {
     std::string content = draft.text_template.fill(draft.values);
     if (draft.chat.is_null()) {
-        Tokens tokens = encode_opening(tokenizer_, content);
-        if (tokens.empty()) tokens.push_back(tokenizer_.end_token().value_or(0));
+        Tokens tokens = encode_with_bos(tokenizer_, content);
+        if (tokens.empty()) tokens.push_back(tokenizer_.eos_token().value_or(0));
         return {std::move(content), std::move(tokens), Json::object()};
     }
     Json messages = draft.chat;
@@ -101,17 +102,17 @@ Prompt PromptMaker::written(const Draft& draft, bool checks) const {
     const Json arguments = chat_arguments(data_, draft.values);
     RenderedChat chat =
         render_chat(chat_template, tokenizer_, for_template(chat_template, messages), true, arguments);
-    if (checks && (messages.size() > 1 || arguments.contains("tools")))
-        ChatPlaces(chat_template, messages, true, arguments, chat.text).require_shown();
-    if (is_laid_out(draft.is_instruction)) chat.tokens = encode_opening(tokenizer_, chat.text);
+    if (validate && (messages.size() > 1 || arguments.contains("tools")))
+        ChatLocator(chat_template, messages, true, arguments, chat.text).require_rendered();
+    if (uses_instruction_template(draft.is_instruction)) chat.tokens = encode_with_bos(tokenizer_, chat.text);
     if (chat.tokens.empty())
         throw InputError("data.chat.template", "The chat template writes nothing.",
-                         "Give one that writes the messages.");
+                         "Use a template that writes the messages.");
     return {std::move(chat.text), std::move(chat.tokens), {{kChatColumn, std::move(messages)}}, true};
 }
 
-// By the length of what stays, since decoding could change the text.
-std::string PromptMaker::without_start(const std::string& text, int64_t tokens) const {
+// Slices the original text by the length of what remains, since decoding could change the text.
+std::string PromptMaker::drop_leading_tokens(const std::string& text, int64_t tokens) const {
     if (text.empty()) return text;
     const Tokens ids = tokenizer_.encode_plain(text);
     const size_t kept =
@@ -122,7 +123,8 @@ std::string PromptMaker::without_start(const std::string& text, int64_t tokens) 
     return text.substr(start);
 }
 
-// An exchange whose first message would be emptied goes whole, so that the turns still alternate.
+// If an exchange's first message would become empty, the entire exchange is dropped, so that turns still
+// alternate.
 bool PromptMaker::shorten_history(Json& chat, int64_t tokens) const {
     if (chat.is_null()) return false;
     const auto last = chat.end() - 1;
@@ -133,7 +135,7 @@ bool PromptMaker::shorten_history(Json& chat, int64_t tokens) const {
             return message["role"] == "user";
         });
     if (next == chat.end()) return false;
-    if (std::string rest = without_start((*oldest)["content"], tokens); !rest.empty()) {
+    if (std::string rest = drop_leading_tokens((*oldest)["content"], tokens); !rest.empty()) {
         (*oldest)["content"] = std::move(rest);
     } else {
         chat.erase(oldest, next);
@@ -152,25 +154,25 @@ bool PromptMaker::shorten_longest_value(Draft& draft, int64_t tokens) const {
             text = *value;
         }
     }
-    if (!text.empty()) draft.values[name] = without_start(text, tokens);
+    if (!text.empty()) draft.values[name] = drop_leading_tokens(text, tokens);
     return !text.empty();
 }
 
-// Drops the oldest exchanges as far as the chat is still too long without them. The search starts from the
+// Drops the oldest exchanges, as long as the chat is still too long without them. The search starts from the
 // newest, so that a long chat is not rendered once for each of its turns.
 void PromptMaker::drop_old_exchanges(Draft& draft, int limit) const {
-    const Json whole = draft.chat;
-    const auto oldest = std::find_if(whole.begin(), whole.end(),
+    const Json full_chat = draft.chat;
+    const auto oldest = std::find_if(full_chat.begin(), full_chat.end(),
                                      [](const Json& message) { return message["role"] != "system"; });
     std::vector<Json::const_iterator> starts;  // of the exchanges, newest first
-    for (auto message = whole.end(); oldest != whole.end() && --message != oldest;) {
+    for (auto message = full_chat.end(); oldest != full_chat.end() && --message != oldest;) {
         if ((*message)["role"] == "user") starts.push_back(message);
     }
     starts.push_back(oldest);
     const auto fits_from = [&](size_t start) {
-        draft.chat = Json(whole.begin(), oldest);
-        draft.chat.insert(draft.chat.end(), starts[start], whole.end());
-        return std::ssize(written(draft).tokens) <= limit;
+        draft.chat = Json(full_chat.begin(), oldest);
+        draft.chat.insert(draft.chat.end(), starts[start], full_chat.end());
+        return std::ssize(render(draft).tokens) <= limit;
     };
     size_t low = 0;
     size_t high = 0;
@@ -182,19 +184,20 @@ void PromptMaker::drop_old_exchanges(Draft& draft, int limit) const {
         const size_t middle = (low + high) / 2;
         fits_from(middle) ? low = middle + 1 : high = middle;
     }
-    draft.chat = Json(whole.begin(), oldest);
-    draft.chat.insert(draft.chat.end(), starts[high], whole.end());
+    draft.chat = Json(full_chat.begin(), oldest);
+    draft.chat.insert(draft.chat.end(), starts[high], full_chat.end());
 }
 
-// Earlier turns go first, and then what the template fills in. Its own words and the system prompt stay.
-std::optional<Prompt> PromptMaker::fitted(Draft& draft, int limit) const {
-    for (bool cut = false;; cut = true) {
-        Prompt prompt = written(draft, !cut);
-        prompt.cut = cut;
+// Truncates earlier turns first, then the values filled into the template. The template's own text and the
+// system prompt stay.
+std::optional<Prompt> PromptMaker::render_truncated(Draft& draft, int limit) const {
+    for (bool truncated = false;; truncated = true) {
+        Prompt prompt = render(draft, !truncated);
+        prompt.truncated = truncated;
         prompt.is_instruction = draft.is_instruction;
         const int64_t excess = std::ssize(prompt.tokens) - limit;
         if (excess <= 0) return prompt;
-        if (!cut && draft.chat.size() > 2) {
+        if (!truncated && draft.chat.size() > 2) {
             drop_old_exchanges(draft, limit);
             continue;
         }
@@ -203,29 +206,31 @@ std::optional<Prompt> PromptMaker::fitted(Draft& draft, int limit) const {
     }
 }
 
-void PromptMaker::refuse_taken_columns(const Json& columns) const {
-    std::vector<std::string> taken = {kChatColumn, kPlainPromptColumn};
-    for (const auto& drawn : data_.draw.items()) taken.push_back(drawn.key());
-    if (data_.prompt_template) taken.emplace_back(kRawPromptColumn);
+void PromptMaker::refuse_reserved_columns(const Json& columns) const {
+    std::vector<std::string> reserved = {kChatColumn, kPlainPromptColumn};
+    for (const auto& drawn : data_.draw.items()) reserved.push_back(drawn.key());
+    if (data_.prompt_template) reserved.emplace_back(kRawPromptColumn);
     if (second_)
-        taken.insert(taken.end(), {kPassPromptColumns[0], kPassPromptColumns[1], kPassResponseColumns[0],
-                                   kPassResponseColumns[1]});
-    for (const std::string& name : taken) {
+        reserved.insert(reserved.end(), {kPassPromptColumns[0], kPassPromptColumns[1],
+                                         kPassResponseColumns[0], kPassResponseColumns[1]});
+    for (const std::string& name : reserved) {
         if (columns.contains(name))
-            throw InputError("", "The row has a column \"" + name + "\", and this run adds one of that name.",
-                             "Rename the column.");
+            throw InputError(
+                "", "The row has a column \"" + name + "\", and this run adds a column with the same name.",
+                "Rename the column.");
     }
 }
 
 Json PromptMaker::chat_of(const Row& row, const std::string& text, bool for_policy) const {
     if (row.was_plain && !row.chat.is_null() && for_policy && readable_chat_template() &&
-        template_for(false).has_formatted(text)) {
+        template_for(false).is_already_applied(text)) {
         throw InputError(
             "", "The prompt has the chat template in it already, and lacks the row's system prompt or tools.",
-            "Give the prompt as plain text, or list those fields in data.extra_columns.");
+            "Write the prompt as plain text, or list those fields in data.extra_columns.");
     }
-    const bool asks_model = for_policy && row.chat.is_null() && data_.chat.wrap == WrapText::ForChatModel;
-    const ChatTemplate* own = asks_model && readable_chat_template() ? &template_for(false) : nullptr;
+    const bool depends_on_model =
+        for_policy && row.chat.is_null() && data_.chat.wrap == WrapText::ForChatModel;
+    const ChatTemplate* own = depends_on_model && readable_chat_template() ? &template_for(false) : nullptr;
     return as_configured_chat(row.chat, text, data_.chat, own);
 }
 
@@ -236,12 +241,13 @@ PromptMaker::Draft PromptMaker::first_draft(const Row& row, std::string text, Js
                 row.is_instruction};
     draft.values["prompt"] = std::move(text);
     draft.chat = chat_of(
-        row, blaming("data.template", [&] { return draft.text_template.fill(draft.values); }), for_policy);
+        row, with_setting_key("data.template", [&] { return draft.text_template.fill(draft.values); }),
+        for_policy);
     return draft;
 }
 
 Prompt PromptMaker::unrendered(const Row& row) const {
-    refuse_taken_columns(row.columns);
+    refuse_reserved_columns(row.columns);
     Prompt prompt{.columns = row.columns};
     Draft draft = first_draft(row, row.prompt, prompt.columns, false);
     prompt.text = draft.text_template.fill(draft.values);
@@ -254,7 +260,7 @@ Prompt PromptMaker::unrendered(const Row& row) const {
 }
 
 std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoices& choices, int limit) const {
-    refuse_taken_columns(row.columns);
+    refuse_reserved_columns(row.columns);
     Json columns = row.columns;
     columns.update(choices.drawn);
 
@@ -263,15 +269,15 @@ std::optional<Prompt> PromptMaker::first_pass(const Row& row, const PromptChoice
         std::ssize(plain) > choices.first_tokens.value_or(0)) {
         plain.resize(choices.first_tokens.value_or(0));
         text = tokenizer_.decode(plain, false);
-        // The very tokens, which may end inside a character.
-        if (Tokens tokens = with_start(tokenizer_, std::move(plain));
+        // Keep the exact tokens, which may end inside a character.
+        if (Tokens tokens = with_bos(tokenizer_, std::move(plain));
             chat_of(row, text, true).is_null() && !data_.prompt_template && std::ssize(tokens) <= limit) {
             return Prompt{std::move(text), std::move(tokens), std::move(columns)};
         }
     }
     Draft draft = first_draft(row, std::move(text), columns);
-    std::optional<Prompt> prompt = fitted(draft, limit);
-    if (!prompt || (prompt->cut && draft.values["prompt"].get_ref<const std::string&>().empty()))
+    std::optional<Prompt> prompt = render_truncated(draft, limit);
+    if (!prompt || (prompt->truncated && draft.values["prompt"].get_ref<const std::string&>().empty()))
         return std::nullopt;
     if (has_rewards_ && prompt->is_chat && data_.chat.wrap != WrapText::Always &&
         (row.chat.is_null() || row.was_plain))
@@ -284,7 +290,7 @@ std::optional<Prompt> PromptMaker::second_pass(const Prompt& first, const std::s
     const SecondPassConfig& config = second_.value();
     Json chat = first.is_chat ? first.columns[kChatColumn] : Json();
     Json columns = first.columns;
-    columns[kPassPromptColumns[0]] = first.own_words();
+    columns[kPassPromptColumns[0]] = first.content();
     columns[kPassResponseColumns[0]] = response;
     Json values = columns;
     values["prompt"] = columns[kPassPromptColumns[0]];
@@ -299,10 +305,10 @@ std::optional<Prompt> PromptMaker::second_pass(const Prompt& first, const std::s
         chat.push_back(chat_message("assistant", response));
         chat.push_back(chat_message("user", ""));
     }
-    std::optional<Prompt> prompt = blaming("generation.second_pass.template", [&] {
+    std::optional<Prompt> prompt = with_setting_key("generation.second_pass.template", [&] {
         Draft draft{TextTemplate(config.prompt_template), std::move(values), std::move(chat),
                     first.is_instruction};
-        return fitted(draft, limit(1));
+        return render_truncated(draft, limit(1));
     });
     if (prompt) add_columns(*prompt, std::move(columns));
     return prompt;

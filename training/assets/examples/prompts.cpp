@@ -9,14 +9,14 @@
 namespace reins {
 namespace {
 
-// Its start nearly always tells, which spares tokenizing all of it twice.
+// The first bytes nearly always decide, which avoids tokenizing the entire text twice.
 bool has_tokens(const Tokenizer& tokenizer, std::string_view text) {
     return !tokenizer.encode_plain(text.substr(0, 4)).empty() || !tokenizer.encode_plain(text).empty();
 }
 
 // Fills `kept`, unless it is null.
-PromptSet sift_prompts(const DataSource& source, const DataConfig& data, const PromptMaker& maker,
-                       const std::function<void(const Prompt&)>& inspect, PackedRows* kept) {
+PromptSet filter_prompts(const DataSource& source, const DataConfig& data, const PromptMaker& maker,
+                         const std::function<void(const Prompt&)>& inspect, PackedRows* kept) {
     PromptSet set;
     const PromptChoices longest = maker.longest_choices();
     int64_t index = -1;
@@ -24,14 +24,14 @@ PromptSet sift_prompts(const DataSource& source, const DataConfig& data, const P
     rows.each([&](const ExampleRow& example) {
         const Row& row = example.row;
         ++index;
-        pulse::tick();
+        heartbeat::tick();
         if (!has_tokens(maker.tokenizer(), row.prompt)) return set.empty_rows.add(row);
         const std::optional<Prompt> prompt = maker.first_pass(row, longest);
-        if (inspect && (!prompt || prompt->cut))
+        if (inspect && (!prompt || prompt->truncated))
             ++set.long_lengths[std::ssize(maker.first_pass(row, longest, INT32_MAX).value().tokens)];
-        if (!prompt || (prompt->cut && !data.cut_long)) return set.long_rows.add(row);
+        if (!prompt || (prompt->truncated && !data.truncate_long)) return set.long_rows.add(row);
         if (inspect) inspect(*prompt);
-        if (prompt->cut) set.cut_rows.add(row);
+        if (prompt->truncated) set.truncated_rows.add(row);
         set.longest = std::max(set.longest, static_cast<int>(prompt->tokens.size()));
         ++set.usable;
         if (kept != nullptr) kept->add(index, row);
@@ -44,12 +44,12 @@ PromptSet sift_prompts(const DataSource& source, const DataConfig& data, const P
 
 PromptSet load_prompts(const DataSource& source, const DataConfig& data, const PromptMaker& maker,
                        const std::function<void(const Prompt&)>& inspect) {
-    return sift_prompts(source, data, maker, inspect, nullptr);
+    return filter_prompts(source, data, maker, inspect, nullptr);
 }
 
 PackedRows usable_rows(const DataSource& source, const DataConfig& data, const PromptMaker& maker) {
     PackedRows rows;
-    sift_prompts(source, data, maker, {}, &rows);
+    filter_prompts(source, data, maker, {}, &rows);
     return rows;
 }
 
@@ -58,8 +58,8 @@ PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_
     PromptChoices choices;
     if (data.first_tokens_max)
         choices.first_tokens =
-            Random(Draw::PromptCut, key).between(data.first_tokens_min, *data.first_tokens_max);
-    Random random(Draw::Column, key);
+            Random(RandomPurpose::PromptPrefix, key).between(data.first_tokens_min, *data.first_tokens_max);
+    Random random(RandomPurpose::Column, key);
     for (const auto& [column, values] : data.draw.items()) {
         choices.drawn[column] = values[turn.value_or(random.next()) % values.size()];
         if (turn) *turn /= values.size();
@@ -69,9 +69,9 @@ PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_
 
 int64_t PromptOrder::at(int64_t position) {
     if (!shuffle_) return position % size_;
-    if (const int64_t round = position / size_; round != round_) {
-        order_ = Random(Draw::DataOrder, {seed_, static_cast<uint64_t>(round)}).permutation(size_);
-        round_ = round;
+    if (const int64_t epoch = position / size_; epoch != epoch_) {
+        order_ = Random(RandomPurpose::DataOrder, {seed_, static_cast<uint64_t>(epoch)}).permutation(size_);
+        epoch_ = epoch;
     }
     return order_[position % size_];
 }

@@ -1,4 +1,4 @@
-// The rows that a run can use, in the order and with the choices that the seed gives.
+// Selects the usable prompt rows, and derives their order and random choices from the seed.
 #pragma once
 
 #include <cstdint>
@@ -12,30 +12,31 @@
 
 namespace reins {
 
-// What became of a file's rows.
+// What happened to a dataset's rows.
 struct PromptSet {
     size_t usable = 0;
     int longest = 0;     // tokens
-    RowList empty_rows;  // left out
-    RowList long_rows;   // left out
-    RowList cut_rows;
-    // For preflight: how many of the long and the cut rows have each length in tokens.
+    RowList empty_rows;  // skipped
+    RowList long_rows;   // skipped
+    RowList truncated_rows;
+    // For preflight: a histogram of the lengths, in tokens, of the long and the truncated rows.
     std::map<int64_t, int64_t> long_lengths;
-    std::vector<Problem> notes;  // warnings about what was guessed in reading it
+    std::vector<Problem> notes;  // warnings about what was guessed while reading
 };
 
-// Keeps no row. Leaves out prompts that are empty, or too long and not to be cut. `inspect` gets each usable
-// row's prompt at its longest. An InputError from it or from a template gets the file and line.
+// Counts rows without keeping them. Skips prompts that are empty, or too long while truncation is off.
+// `inspect` receives the longest variant of each usable prompt. An InputError from `inspect` or a template
+// gets the file and line.
 PromptSet load_prompts(const DataSource& source, const DataConfig& data, const PromptMaker& maker,
                        const std::function<void(const Prompt&)>& inspect = {});
-// The rows that it finds usable.
+// The rows that load_prompts() counts as usable.
 PackedRows usable_rows(const DataSource& source, const DataConfig& data, const PromptMaker& maker);
 
-// `key` names the prompt's place in the run. With a `turn`, drawn columns take their values in order.
+// `key` identifies the prompt's position in the run. With a `turn`, drawn columns cycle through their values.
 PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_t> key,
                            std::optional<uint64_t> turn);
 
-// An endless order over `size` prompts, each once per round.
+// An endless order over `size` prompts, each once per epoch.
 class PromptOrder {
 public:
     PromptOrder(int64_t size, uint64_t seed, bool shuffle) : size_(size), seed_(seed), shuffle_(shuffle) {}
@@ -46,7 +47,7 @@ private:
     int64_t size_;
     uint64_t seed_;
     bool shuffle_;
-    int64_t round_ = -1;
+    int64_t epoch_ = -1;
     std::vector<int64_t> order_;
 };
 

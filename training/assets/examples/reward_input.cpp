@@ -55,8 +55,8 @@ Json template_values(const RewardInput& input) {
 std::string reward_text(const RewardConfig& reward, const RewardInput& input) {
     if (reward.sees_prompt) return plain_prompt(input) + input.response;
     if (reward.input == "response") return input.raw_response.empty() ? input.response : input.response_alone;
-    return blaming(reward.key + ".input",
-                   [&] { return TextTemplate(reward.input).fill(template_values(input)); });
+    return with_setting_key(reward.key + ".input",
+                            [&] { return TextTemplate(reward.input).fill(template_values(input)); });
 }
 
 }  // namespace reins

@@ -9,29 +9,31 @@
 
 namespace reins {
 
-// A sample as it is recorded. A reward model tokenizes the text anew.
+// A sample as it is recorded. A reward model tokenizes the text again.
 struct RewardInput {
     std::string prompt;  // as the policy saw it, with any chat template
     std::string response;
     Json columns = Json::object();      // with those that schema/records/records.h names
-    std::vector<int32_t> response_ids;  // the policy's, for Python functions that ask for them
-    int64_t group = 0;                  // a group's samples stand together, and are all given to one rank
+    std::vector<int32_t> response_ids;  // the policy's tokens, for Python functions that request them
+    int64_t group = 0;                  // a group's samples are adjacent, and all go to one rank
     int step = 0;
-    // Other trainers decode the sampled tokens in other ways. Both are empty for a text that was given.
-    std::string response_alone;  // by itself, as TRL and verl do: SentencePiece then drops the first space
-    std::string raw_response;    // with its special tokens, as OpenRLHF does
+    // Other trainers decode the sampled tokens differently. Both are empty if the response was not sampled.
+    std::string response_alone;  // decoded without the prompt, as in TRL and verl: SentencePiece then drops
+                                 // the first space
+    std::string raw_response;    // decoded with special tokens, as in OpenRLHF
 };
 
-// Fills those two from `response_ids`.
+// Fills `response_alone` and `raw_response` from `response_ids`.
 void decode_response(RewardInput& input, const Tokenizer& policy_tokenizer);
 
 // The messages of a chat prompt, or null for plain text.
 const Json* prompt_chat(const RewardInput& input);
-// Whether the row gave the prompt as plain text, whatever chat Reins has made of it.
+// Whether the row's prompt was plain text, even if Reins has since wrapped it in a chat.
 bool has_plain_prompt(const RewardInput& input);
-// The prompt with no chat template in it: a chat's contents, each ending its line.
+// The prompt without a chat template. For a chat, each message's content followed by a newline.
 std::string plain_prompt(const RewardInput& input);
-// What a template can name: the columns, the plain prompt, the response, and both passes' texts.
+// The values that a template can use: the columns, the plain prompt, the response, and the texts of both
+// turns.
 Json template_values(const RewardInput& input);
 // The text that the reward's `input` selects.
 std::string reward_text(const RewardConfig& reward, const RewardInput& input);

@@ -15,11 +15,11 @@ namespace {
 
 constexpr const char* kOutputHead = "lm_head.weight";
 
-[[noreturn]] void refuse_misfit(const Checkpoint& checkpoint, const std::string& tensor) {
+[[noreturn]] void refuse_mismatch(const Checkpoint& checkpoint, const std::string& tensor) {
     throw InputError(
         "",
         fmt::format("The tensor {} of {} does not fit the base model.", tensor, checkpoint.folder().string()),
-        "Give the model that the run started from with --model, or restore the checkpoint.");
+        "Pass the model that the run started from with --model, or restore the checkpoint.");
 }
 
 std::vector<float> read_trained(const Checkpoint& checkpoint, const std::string& name) {
@@ -46,7 +46,7 @@ StreamedTensors trained_tensors(const Checkpoint& checkpoint, bool of_value_head
     return tensors;
 }
 
-// What happens to one of the base's linear layers.
+// How the export changes one of the base model's linear layers.
 struct MatrixChange {
     bool quantized = false;
     std::string down;  // the LoRA pair in the checkpoint, if there is one
@@ -61,29 +61,29 @@ StreamedTensor changed_matrix(const Checkpoint& checkpoint, const StoredTensor& 
                 if (inputs_first) matrix = transposed(matrix);
                 if (change.quantized) round_through_nf4(matrix);
                 if (!change.down.empty()) {
-                    add_low_rank(matrix, read_trained_matrix(checkpoint, change.up),
-                                 read_trained_matrix(checkpoint, change.down), change.scale);
+                    add_lora_update(matrix, read_trained_matrix(checkpoint, change.up),
+                                    read_trained_matrix(checkpoint, change.down), change.scale);
                 }
                 if (inputs_first) matrix = transposed(matrix);
                 sink(std::as_bytes(std::span(matrix.values)));
             }};
 }
 
-// The first BERT checkpoints had other names for a norm's two tensors.
-std::vector<std::string> spellings_of(const std::string& name) {
-    std::vector<std::string> spellings = {name};
-    if (name.ends_with("LayerNorm.weight")) spellings.push_back(name.substr(0, name.rfind('.')) + ".gamma");
-    if (name.ends_with("LayerNorm.bias")) spellings.push_back(name.substr(0, name.rfind('.')) + ".beta");
-    return spellings;
+// The original BERT checkpoints call a norm's weight and bias gamma and beta.
+std::vector<std::string> name_variants(const std::string& name) {
+    std::vector<std::string> variants = {name};
+    if (name.ends_with("LayerNorm.weight")) variants.push_back(name.substr(0, name.rfind('.')) + ".gamma");
+    if (name.ends_with("LayerNorm.bias")) variants.push_back(name.substr(0, name.rfind('.')) + ".beta");
+    return variants;
 }
 
-// Under any name that the loader would find it by.
+// Tries every name that the loader accepts.
 const StoredTensor* find_stored(const StoredTensors& stored, const std::string& name,
                                 const std::string& prefix) {
-    for (const std::string& spelling : spellings_of(name)) {
-        auto found = stored.find(spelling);
-        if (found == stored.end() && spelling.starts_with(prefix))
-            found = stored.find(spelling.substr(prefix.size()));
+    for (const std::string& variant : name_variants(name)) {
+        auto found = stored.find(variant);
+        if (found == stored.end() && variant.starts_with(prefix))
+            found = stored.find(variant.substr(prefix.size()));
         if (found != stored.end()) return &found->second;
     }
     return nullptr;
@@ -104,12 +104,13 @@ std::string in_adapter(const std::string& name) {
 }
 
 // Whether the adapter's embedding, as trained or as stored, is also the output head.
-bool ties_own_tables(const Checkpoint& checkpoint, const ModelInfo& base, const WholeAdapter& adapter) {
+bool ties_own_embeddings(const Checkpoint& checkpoint, const ModelInfo& base,
+                         const ExportedAdapter& adapter) {
     if (!base.tied_embeddings || base.role != ModelRole::Policy ||
         checkpoint.shapes().contains(in_adapter(kOutputHead)))
         return false;
     return !checkpoint.shapes().contains(in_adapter(embedding_of(base))) ||
-           AdapterConfig{adapter.config}.ties_tables();
+           AdapterConfig{adapter.config}.ties_embeddings();
 }
 
 class ModelAssembly {
@@ -123,25 +124,25 @@ public:
         if (merge == Merge::Nothing) return;
         StreamedTensors trained = trained_tensors(checkpoint, false);
         if (trains_adapter(checkpoint)) {
-            WholeAdapter adapter = whole_adapter(checkpoint, base, start);
-            tied_ = ties_own_tables(checkpoint, base, adapter);
+            ExportedAdapter adapter = assemble_adapter(checkpoint, base, start);
+            tied_ = ties_own_embeddings(checkpoint, base, adapter);
             adapter_ = parse_adapter_config(adapter.config);
             trained = std::move(adapter.tensors);
         }
-        // A whole model's tensors have the names of the base's file, which may leave out the prefix.
+        // A full model's tensors are named as in the base model's file, which may omit the prefix.
         const bool lacks_prefix = !adapter_ && !stored_.contains(embedding_of(base));
         for (auto& [name, tensor] : trained) {
             const bool is_stored = stored_.contains(name) && name != kOutputHead && !is_in_head(name);
-            own_[adapter_                    ? name.substr(kAdapterPrefix.size())
-                 : lacks_prefix && is_stored ? base.tensor_prefix() + name
-                                             : name] = std::move(tensor);
+            pending_[adapter_                    ? name.substr(kAdapterPrefix.size())
+                     : lacks_prefix && is_stored ? base.tensor_prefix() + name
+                                                 : name] = std::move(tensor);
         }
     }
 
-    WholeModel assemble() {
-        WholeModel model{.tied = tied_};
-        if (tied_ && own_.contains(kOutputHead))
-            own_[embedding_of(base_)] = own_.extract(kOutputHead).mapped();
+    ExportedModel assemble() {
+        ExportedModel model{.tied = tied_};
+        if (tied_ && pending_.contains(kOutputHead))
+            pending_[embedding_of(base_)] = pending_.extract(kOutputHead).mapped();
         for (const ModuleShape& module : base_.modules) {
             for (const std::string& name : tensor_names(module)) {
                 if (name != kOutputHead || !tied_) model.tensors[name] = body_tensor(module, name);
@@ -149,23 +150,23 @@ public:
         }
         for (ModuleShape layer : base_.head) {
             // A stored adapter may bring a bias that the base lacks.
-            layer.has_bias = layer.has_bias || own_.contains(layer.name + ".bias");
+            layer.has_bias = layer.has_bias || pending_.contains(layer.name + ".bias");
             for (const std::string& name : tensor_names(layer)) {
                 const bool is_bias = name.ends_with(".bias");
                 const std::vector<int64_t> shape =
                     is_bias ? std::vector{layer.out} : std::vector{layer.out, layer.in};
-                if (auto own = take_own(name)) {
-                    if (own->shape != shape) refuse_misfit(checkpoint_, name);
+                if (auto own = take_pending(name)) {
+                    if (own->shape != shape) refuse_mismatch(checkpoint_, name);
                     model.tensors[name] = std::move(*own);
                 } else if (!base_.new_tensors.contains(name)) {
                     model.tensors[name] = streamed(stored_tensor(name));
                 } else if (adapter_) {
-                    refuse_misfit(checkpoint_, name);
+                    refuse_mismatch(checkpoint_, name);
                 }
             }
         }
-        if (!own_.empty()) refuse_misfit(checkpoint_, own_.begin()->first);
-        model.vocabulary = model.tensors.at(embedding_of(base_)).shape.at(0);
+        if (!pending_.empty()) refuse_mismatch(checkpoint_, pending_.begin()->first);
+        model.vocab_size = model.tensors.at(embedding_of(base_)).shape.at(0);
         return model;
     }
 
@@ -179,22 +180,22 @@ private:
         const bool is_tied = name == kOutputHead && base_.tied_embeddings;
         const StoredTensor* found =
             find_stored(stored_, is_tied ? embedding_of(base_) : name, base_.tensor_prefix());
-        if (found == nullptr) refuse_misfit(checkpoint_, name);
+        if (found == nullptr) refuse_mismatch(checkpoint_, name);
         return *found;
     }
 
-    std::optional<StreamedTensor> take_own(const std::string& name) {
-        for (const std::string& spelling : spellings_of(name)) {
-            if (auto taken = own_.extract(spelling)) return std::move(taken.mapped());
+    std::optional<StreamedTensor> take_pending(const std::string& name) {
+        for (const std::string& variant : name_variants(name)) {
+            if (auto taken = pending_.extract(variant)) return std::move(taken.mapped());
         }
         return std::nullopt;
     }
 
     StreamedTensor body_tensor(const ModuleShape& module, const std::string& name) {
         const StoredTensor& stored = stored_tensor(name);
-        if (std::optional<StreamedTensor> own = take_own(name)) {
+        if (std::optional<StreamedTensor> own = take_pending(name)) {
             const bool is_resized = adapter_ && (name == kOutputHead || name == embedding_of(base_));
-            if (own->shape != stored.shape && !is_resized) refuse_misfit(checkpoint_, name);
+            if (own->shape != stored.shape && !is_resized) refuse_mismatch(checkpoint_, name);
             return std::move(*own);
         }
         if (module.kind != ModuleShape::Kind::Linear || stored.shape.size() != 2) return streamed(stored);
@@ -203,7 +204,7 @@ private:
         if (!is_floating(stored.dtype)) {
             throw InputError("",
                              fmt::format("The base model's tensor {} is stored as {}.", name, stored.dtype),
-                             "Give the model that the run started from with --model.");
+                             "Pass the model that the run started from with --model.");
         }
         return changed_matrix(checkpoint_, stored, change, inputs_first());
     }
@@ -212,17 +213,18 @@ private:
 
     MatrixChange take_change(const std::string& module, const StoredTensor& stored) {
         MatrixChange change{trains_on_nf4(checkpoint_)};
-        const auto down = own_.find(module + std::string(kLoraDownSuffix));
-        const auto up = own_.find(module + std::string(kLoraUpSuffix));
-        if (!adapter_ || down == own_.end() || up == own_.end()) return change;
+        const auto down = pending_.find(module + std::string(kLoraDownSuffix));
+        const auto up = pending_.find(module + std::string(kLoraUpSuffix));
+        if (!adapter_ || down == pending_.end() || up == pending_.end()) return change;
         const int64_t inputs = stored.shape[inputs_first() ? 0 : 1];
         const int64_t outputs = stored.shape[inputs_first() ? 1 : 0];
         const int64_t rank = down->second.shape.empty() ? 0 : down->second.shape[0];
         if (rank < 1 || down->second.shape != std::vector{rank, inputs})
-            refuse_misfit(checkpoint_, in_adapter(down->first));
-        if (up->second.shape != std::vector{outputs, rank}) refuse_misfit(checkpoint_, in_adapter(up->first));
-        change.down = in_adapter(own_.extract(down).key());
-        change.up = in_adapter(own_.extract(up).key());
+            refuse_mismatch(checkpoint_, in_adapter(down->first));
+        if (up->second.shape != std::vector{outputs, rank})
+            refuse_mismatch(checkpoint_, in_adapter(up->first));
+        change.down = in_adapter(pending_.extract(down).key());
+        change.up = in_adapter(pending_.extract(up).key());
         change.scale = static_cast<float>(adapter_->scale(module, rank));
         return change;
     }
@@ -232,7 +234,7 @@ private:
     const StoredTensors& stored_;
     bool tied_;
     std::optional<AdapterConfig> adapter_;
-    StreamedTensors own_;  // those that are yet to replace or change a tensor of the base
+    StreamedTensors pending_;  // tensors that have not yet replaced or changed a tensor of the base
 };
 
 }  // namespace
@@ -241,18 +243,18 @@ StreamedTensors value_head_tensors(const Checkpoint& checkpoint) {
     return trained_tensors(checkpoint, true);
 }
 
-WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base,
-                           const std::optional<TensorFiles>& start) {
+ExportedAdapter assemble_adapter(const Checkpoint& checkpoint, const ModelInfo& base,
+                                 const std::optional<TensorFiles>& start) {
     const AdapterConfig config = parse_adapter_config(checkpoint.state().at("adapter"));
-    WholeAdapter adapter{trained_tensors(checkpoint, false), config.json};
+    ExportedAdapter adapter{trained_tensors(checkpoint, false), config.json};
     const std::string embedding = in_adapter(embedding_of(base));
     const std::string head = in_adapter(kOutputHead);
-    // A run of format 1 also trained tables that peft would freeze or tie.
+    // A run of format 1 also trained embeddings that peft would freeze or tie.
     const bool has_own_head = adapter.tensors.contains(head);
     if (has_own_head && adapter.config.contains("ensure_weight_tying"))
         adapter.config["ensure_weight_tying"] = false;
     adapter.config.erase("modules_to_tie");
-    const bool is_tied = !has_own_head && config.ties_tables() && base.tied_embeddings &&
+    const bool is_tied = !has_own_head && config.ties_embeddings() && base.tied_embeddings &&
                          base.role == ModelRole::Policy && adapter.tensors.contains(embedding);
     for (const std::string& module : {base.modules.front().name, std::string("lm_head")}) {
         if (!is_tied && adapter.tensors.contains(in_adapter(module + ".weight")) && !config.saves(module))
@@ -268,8 +270,9 @@ WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base,
     return adapter;
 }
 
-WholeModel whole_model(const Checkpoint& checkpoint, const ModelInfo& base, const TensorFiles& stored,
-                       const std::optional<TensorFiles>& start, Merge merge) {
+ExportedModel assemble_full_model(const Checkpoint& checkpoint, const ModelInfo& base,
+                                  const TensorFiles& stored, const std::optional<TensorFiles>& start,
+                                  Merge merge) {
     return ModelAssembly(checkpoint, base, stored, start, merge).assemble();
 }
 

@@ -1,4 +1,5 @@
-// Says where each tensor of an export comes from. Nothing is computed until it is written, one at a time.
+// Maps each tensor of an export to its source. Tensors are computed lazily, one at a time, as they are
+// written.
 #pragma once
 
 #include "assets/checkpoints/checkpoint.h"
@@ -6,30 +7,32 @@
 
 namespace reins {
 
-// The results refer to their arguments.
+// The results of all functions here keep references to their arguments.
 StreamedTensors value_head_tensors(const Checkpoint& checkpoint);
 
-// In both, `base` describes the starting model, as a scorer for a reward model. `start` is the starting
-// adapter, where it has tensors that were not trained.
+// In both functions below, `base` describes the starting model, as a classifier if the run trained a reward
+// model. `start` is the starting adapter, if it has tensors that were not trained.
 
-struct WholeAdapter {
+struct ExportedAdapter {
     StreamedTensors tensors;
     Json config;
 };
-WholeAdapter whole_adapter(const Checkpoint& checkpoint, const ModelInfo& base,
-                           const std::optional<TensorFiles>& start);
+ExportedAdapter assemble_adapter(const Checkpoint& checkpoint, const ModelInfo& base,
+                                 const std::optional<TensorFiles>& start);
 
 enum class Merge {
     Trained,
-    Nothing,  // the base as the run held it
+    Nothing,  // the base model with the values it had in training
 };
-struct WholeModel {
+struct ExportedModel {
     StreamedTensors tensors;  // under transformers' full names
     bool tied = false;        // the output head is the embedding
-    int64_t vocabulary = 0;
+    int64_t vocab_size = 0;
 };
-// Only the tensors that the architecture has. Throws InputError if the checkpoint does not fit the base.
-WholeModel whole_model(const Checkpoint& checkpoint, const ModelInfo& base, const TensorFiles& stored,
-                       const std::optional<TensorFiles>& start, Merge merge);
+// Includes only the tensors that the architecture has. Throws InputError if the checkpoint does not fit the
+// base.
+ExportedModel assemble_full_model(const Checkpoint& checkpoint, const ModelInfo& base,
+                                  const TensorFiles& stored, const std::optional<TensorFiles>& start,
+                                  Merge merge);
 
 }  // namespace reins

@@ -13,7 +13,7 @@ float from_bfloat16(uint16_t bits) {
     return std::bit_cast<float>(uint32_t{bits} << 16);
 }
 
-// Shifted into a float32's fields, the value is too small by the difference of the exponents' biases.
+// After the shift into float32's bit fields, multiplying by 2^112 corrects for the different exponent bias.
 float from_float16(uint16_t bits) {
     const uint32_t magnitude = (bits & 0x7FFFU) << 13;
     const bool finite = (bits & 0x7C00U) != 0x7C00U;
@@ -68,8 +68,8 @@ void round_through_nf4(FloatMatrix& matrix) {
     dequantize_nf4(codes, scales, matrix.values);
 }
 
-void add_low_rank(FloatMatrix& matrix, const FloatMatrix& up, const FloatMatrix& down, float scale) {
-    // The change is summed apart, so that the far larger weight rounds it only once.
+void add_lora_update(FloatMatrix& matrix, const FloatMatrix& up, const FloatMatrix& down, float scale) {
+    // The update is summed separately, so that adding it to the far larger weight rounds only once.
     std::vector<float> change(matrix.columns);
     for (int64_t row = 0; row < matrix.rows; ++row) {
         std::ranges::fill(change, 0);

@@ -1,4 +1,4 @@
-// The arithmetic of merging an adapter into one matrix, in float32.
+// Merges LoRA matrices into a weight matrix, in float32.
 #pragma once
 
 #include "formats/tensors/safetensors.h"
@@ -13,13 +13,13 @@ struct FloatMatrix {
 };
 
 bool is_floating(const std::string& dtype);
-// Of a tensor with two dimensions and a floating type.
+// `tensor` is [rows, columns], of a floating-point type.
 FloatMatrix to_float_matrix(const StoredTensor& tensor);
 FloatMatrix transposed(const FloatMatrix& matrix);
 
-// Leaves the values that NF4 can hold.
+// Quantizes to NF4 and dequantizes, in place.
 void round_through_nf4(FloatMatrix& matrix);
 // matrix [out, in] += scale · up [out, rank] · down [rank, in]
-void add_low_rank(FloatMatrix& matrix, const FloatMatrix& up, const FloatMatrix& down, float scale);
+void add_lora_update(FloatMatrix& matrix, const FloatMatrix& up, const FloatMatrix& down, float scale);
 
 }  // namespace reins

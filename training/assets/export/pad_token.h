@@ -1,5 +1,6 @@
-// The pad token of an exported decoder with a score head. Transformers needs one for batches, and reads the
-// score at the last token that is no pad. Reins reads it at the very last, so no text may end with the pad.
+// Chooses the pad token of an exported decoder with a score head.
+// Transformers needs one for batches, and reads the score at the last non-pad token. Reins reads it at the
+// very last token, so no text may end with the pad token.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +9,8 @@
 
 namespace reins {
 
-// Chooses it for the tokenizer that `exported` has from `base_model`, and writes it into that tokenizer's
-// settings. Gives its id.
+// Chooses a token from the tokenizer of `base_model`, writes it to the tokenizer config in `exported`, and
+// returns its id.
 int32_t write_pad_token(const fs::path& base_model, const fs::path& exported);
 
 }  // namespace reins

@@ -30,7 +30,7 @@ bool is_run_name(const std::string& name) {
                                 [&](const char* file) { return fs::exists(folder / file, ignored); });
 }
 
-bool lies_in_a_run(const fs::path& model) {
+bool is_inside_run(const fs::path& model) {
     for (fs::path folder = model; model.is_absolute() && folder.has_relative_path();) {
         folder = folder.parent_path();
         if (is_run_name(folder)) return true;
@@ -53,7 +53,7 @@ std::optional<NamedRun> named_run(const std::string& name) {
     if (is_run_name(run)) return NamedRun{RunFolder::open(runs_folder() / run), step};
     if (step != "best" && step.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
     throw InputError("", fmt::format("There is no run at \"{}\".", run),
-                     "Give a run's folder; `reins list` shows them. Only a run's name takes an @.");
+                     "Use a run's folder; `reins list` shows them. Only a run's name may be followed by @.");
 }
 
 void require_kind(const RunFolder& run, const Checkpoint& checkpoint, RunUse use) {
@@ -61,46 +61,48 @@ void require_kind(const RunFolder& run, const Checkpoint& checkpoint, RunUse use
     const auto refuse = [&](const char* trained, const char* fix) {
         throw InputError("", fmt::format("The run {} trained {}.", run.root().string(), trained), fix);
     };
-    const bool scores = trains_reward_model(checkpoint);
-    if (scores && (use == Policy || use == PolicyAdapter))
-        refuse("a reward model, which cannot generate", "Give it as the model of a classifier reward.");
-    if (!scores && (use == Reward || use == RewardAdapter))
-        refuse("a policy, which gives no score", "Name a run of the algorithm reward_model.");
-    if (!scores && use == ScorerAdapter) refuse("a policy, which gives no score", "Give it as policy.model.");
-    if (!trains_adapter(checkpoint) && (use == PolicyAdapter || use == ScorerAdapter))
-        refuse("a whole model, not an adapter", "Give it as policy.model.");
+    const bool is_reward_model = trains_reward_model(checkpoint);
+    if (is_reward_model && (use == Policy || use == PolicyAdapter))
+        refuse("a reward model, which cannot generate", "Use it as the model of a classifier reward.");
+    if (!is_reward_model && (use == Reward || use == RewardAdapter))
+        refuse("a policy, which produces no score", "Name a run of the algorithm reward_model.");
+    if (!is_reward_model && use == ClassifierInitAdapter)
+        refuse("a policy, which produces no score", "Use it as policy.model.");
+    if (!trains_adapter(checkpoint) && (use == PolicyAdapter || use == ClassifierInitAdapter))
+        refuse("a full model, not an adapter", "Use it as policy.model.");
     if (use == RewardAdapter && !(trains_adapter(checkpoint) && trains_score_head(checkpoint))) {
-        refuse(trains_adapter(checkpoint) ? "an encoder, which is no policy's base"
-                                          : "a whole model, not an adapter",
-               "Give it as the model of a classifier reward.");
+        refuse(trains_adapter(checkpoint) ? "an encoder, which cannot be a policy's base"
+                                          : "a full model, not an adapter",
+               "Use it as the model of a classifier reward.");
     }
 }
 
-bool wants_whole_model(const RunFolder& run, const Checkpoint& checkpoint, RunUse use,
-                       const std::string& frozen_base) {
-    if (use == RunUse::Scorer)
+bool needs_full_model(const RunFolder& run, const Checkpoint& checkpoint, RunUse use,
+                      const std::string& frozen_base) {
+    if (use == RunUse::ClassifierInit)
         return !trains_score_head(checkpoint) || starting_model(run).model != frozen_base;
     return use == RunUse::Policy || use == RunUse::Reward;
 }
 
-void write_kept_export(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& folder,
-                       bool merge) {
+void write_cached_export(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& folder,
+                         bool merge) {
     const fs::path exports = folder.parent_path();
     fs::create_directories(exports);
-    // Whoever comes second waits, and finds the work done.
+    // A second process waits here, and then finds the export already written.
     const Descriptor lock = wait_for_lock(exports / ".lock");
     if (fs::exists(folder)) return;
     std::error_code ignored;
-    for (const fs::path& left : std::vector<fs::path>(fs::directory_iterator(exports), {})) {
-        if (lock && left.filename().string().starts_with(kUnfinishedExport)) fs::remove_all(left, ignored);
+    for (const fs::path& leftover : std::vector<fs::path>(fs::directory_iterator(exports), {})) {
+        if (lock && leftover.filename().string().starts_with(kUnfinishedExport))
+            fs::remove_all(leftover, ignored);
     }
-    // Named at random, since two machines may have the same process id.
-    std::string scratch = exports / fmt::format("{}XXXXXX", kUnfinishedExport);
-    if (::mkdtemp(scratch.data()) == nullptr) throw std::system_error(errno, std::generic_category());
+    // A random name, since processes on two machines may have the same process id.
+    std::string temporary = exports / fmt::format("{}XXXXXX", kUnfinishedExport);
+    if (::mkdtemp(temporary.data()) == nullptr) throw std::system_error(errno, std::generic_category());
     std::exception_ptr failure;
     try {
-        const fs::path written = fs::path(scratch) / "model";
-        export_checkpoint(run, checkpoint, written, merge ? ExportForm::Whole : ExportForm::Adapter);
+        const fs::path written = fs::path(temporary) / "model";
+        export_checkpoint(run, checkpoint, written, merge ? ExportForm::FullModel : ExportForm::Adapter);
         for (const fs::directory_entry& file : fs::directory_iterator(written)) sync_to_disk(file.path());
         sync_to_disk(written);
         fs::rename(written, folder);
@@ -108,34 +110,34 @@ void write_kept_export(const RunFolder& run, const Checkpoint& checkpoint, const
     } catch (...) {
         failure = std::current_exception();
     }
-    fs::remove_all(scratch, ignored);
+    fs::remove_all(temporary, ignored);
     if (failure && !fs::exists(folder)) std::rethrow_exception(failure);
 }
 
-fs::path kept_export(const NamedRun& named, RunUse use, const std::string& frozen_base) {
+fs::path cached_export(const NamedRun& named, RunUse use, const std::string& frozen_base) {
     const RunFolder& run = named.run;
     if (!named.step && !has_ended(run.read_status().state)) {
         throw InputError(
             "",
             fmt::format("The run {} is live, so its last checkpoint keeps changing.", run.root().string()),
-            "Wait for its end, or name a checkpoint as RUN@STEP.");
+            "Wait for the run to end, or name a checkpoint as RUN@STEP.");
     }
-    const int step = chosen_step(run, named.step);
-    const Descriptor held = hold_checkpoint(run, step);
+    const int step = resolve_checkpoint_step(run, named.step);
+    const Descriptor lock = lock_checkpoint(run, step);
     const Checkpoint checkpoint(checkpoint_folder(run, step));
     require_kind(run, checkpoint, use);
-    const bool merge = wants_whole_model(run, checkpoint, use, frozen_base);
-    // A run that goes back and makes a step again may get other weights, which the hash tells apart.
+    const bool merge = needs_full_model(run, checkpoint, use, frozen_base);
+    // A run that rolls back and repeats a step may get different weights, which the hash distinguishes.
     fs::path folder = run.root() / "exports" /
                       fmt::format("{}-{}{}", checkpoint.folder().filename().string(),
                                   trains_adapter(checkpoint) && !merge ? "adapter-" : "",
                                   sha256_of_file(checkpoint.folder() / "manifest.json").substr(0, 8));
     try {
-        if (!fs::exists(folder)) write_kept_export(run, checkpoint, folder, merge);
+        if (!fs::exists(folder)) write_cached_export(run, checkpoint, folder, merge);
     } catch (const std::system_error& error) {
-        throw InputError(
-            "", fmt::format("Cannot write {}: {}.", folder.string(), error.code().message()),
-            "Make room or allow it, or write the model elsewhere with `reins export` and give that.");
+        throw InputError("", fmt::format("Cannot write {}: {}.", folder.string(), error.code().message()),
+                         "Free disk space or fix the permissions, or write the model elsewhere with `reins "
+                         "export` and use that folder.");
     }
     return folder;
 }
@@ -143,12 +145,12 @@ fs::path kept_export(const NamedRun& named, RunUse use, const std::string& froze
 }  // namespace
 
 ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out,
-                             std::optional<ExportForm> wanted, const std::string& moved_base) {
+                             std::optional<ExportForm> requested, const std::string& moved_base) {
     PlannedModels models = read_json_file(run.manifest()).at("models").get<PlannedModels>();
     PlannedModel& policy = models.at("policy");
     if (!moved_base.empty()) policy.model = fs::absolute(moved_base);
     const auto fetch_base = [&](Fetch what) {
-        return blaming("--model", [&] { return fetch_pinned(policy, what); });
+        return with_setting_key("--model", [&] { return fetch_pinned(policy, what); });
     };
     ExportSources sources{policy.model};
     try {
@@ -156,14 +158,14 @@ ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint,
     } catch (const InputError&) {
         sources.base = fetch_base(Fetch::Tokenizer);  // an adapter can do without the base's weights
     }
-    blaming("policy.adapter", [&] {
+    with_setting_key("policy.adapter", [&] {
         sources.tokenizer = fetch_policy_tokenizer(models);
         if (trains_adapter(checkpoint) && checkpoint.state().at("adapter").contains(kFrozenTensorsKey))
             sources.adapter = fetch_pinned(models.at("policy.adapter"), Fetch::Everything).folder;
     });
-    const ExportForm form = !trains_adapter(checkpoint)           ? ExportForm::Whole
-                            : wanted                              ? *wanted
-                            : lies_in_a_run(policy.model)         ? ExportForm::Whole
+    const ExportForm form = !trains_adapter(checkpoint)           ? ExportForm::FullModel
+                            : requested                           ? *requested
+                            : is_inside_run(policy.model)         ? ExportForm::FullModel
                             : needs_own_base(checkpoint, sources) ? ExportForm::AdapterWithBase
                                                                   : ExportForm::Adapter;
     if (form != ExportForm::Adapter) sources.base = fetch_base(Fetch::Everything);
@@ -174,22 +176,22 @@ ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint,
 std::string model_of_run(const std::string& name, RunUse use, const std::string& frozen_base) {
     try {
         const std::optional<NamedRun> named = named_run(name);
-        return named ? kept_export(*named, use, frozen_base).string() : name;
+        return named ? cached_export(*named, use, frozen_base).string() : name;
     } catch (const InputError& error) {
-        // Where there are no flags to blame.
+        // Callers have no --model or --step flag, so the error must not name one as its key.
         Problem problem = error.problems().front();
         if (problem.key == "--model") {
-            problem.message.insert(0, "The model that the run started from cannot be had. ");
-            problem.fix = "Put it back, or say where it is to `reins export --model`, and give that export.";
+            problem.message.insert(0, "The model that the run started from is not available. ");
+            problem.fix = "Restore it, or pass its location to `reins export --model` and use that export.";
         }
         throw InputError("", problem.message, problem.fix);
     }
 }
 
-std::string model_from_argument(const std::string& given, RunUse use) {
-    const std::string run = given.substr(0, given.rfind('@'));
-    return model_of_run(folder_or_name(run) == run ? folder_or_name(given) : fs::absolute(given).string(),
-                        use);
+std::string model_from_argument(const std::string& argument, RunUse use) {
+    const std::string run = argument.substr(0, argument.rfind('@'));
+    return model_of_run(
+        folder_or_name(run) == run ? folder_or_name(argument) : fs::absolute(argument).string(), use);
 }
 
 }  // namespace reins

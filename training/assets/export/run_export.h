@@ -1,33 +1,33 @@
-// Exports of a run: the one that `reins export` writes, and those that stand in for a run named as a model.
+// Exports a run: for `reins export`, and automatically when a run is named as a model.
 #pragma once
 
 #include "assets/export/export.h"
 
 namespace reins {
 
-// An adapter is exported so that it stands alone: merged if its base is another run's, and with its base if
-// that was held in NF4. `wanted` overrules that. `moved_base` is where the run's starting model is now, if it
-// has moved.
+// By default an adapter's export is self-contained: merged if its base model comes from another run, and with
+// its base if that was quantized to NF4. `requested` overrides the default. `moved_base` is the new location
+// of the run's starting model, if it has moved.
 ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out,
-                             std::optional<ExportForm> wanted, const std::string& moved_base = "");
+                             std::optional<ExportForm> requested, const std::string& moved_base = "");
 
 enum class RunUse {
     Policy,
     PolicyAdapter,
     Reward,
-    RewardAdapter,  // on the policy's base
-    Scorer,         // the start of a reward model or a critic
-    ScorerAdapter,
+    RewardAdapter,   // on the policy's base
+    ClassifierInit,  // initializes a reward model or a critic
+    ClassifierInitAdapter,
     Tokenizer,
 };
 
-// `name` itself, unless it is a run's absolute folder or its name in the runs folder, perhaps with @STEP or
-// @best. Then it is the folder in that run's exports/ that holds the checkpoint in the form for this use,
-// written now unless it is there. A Scorer stays an adapter if it is a reward adapter on `frozen_base`.
-// Throws InputError.
+// Returns `name` unchanged unless it names a run: an absolute folder or a name in the runs folder, optionally
+// with @STEP or @best. For a run, returns the folder in its exports/ that has the checkpoint in the form that
+// `use` needs, and writes that export if it is missing. For ClassifierInit, a reward adapter on `frozen_base`
+// stays an adapter. Throws InputError.
 std::string model_of_run(const std::string& name, RunUse use, const std::string& frozen_base = "");
 
-// The same for what a user typed, where a path may be relative.
-std::string model_from_argument(const std::string& given, RunUse use);
+// The same for a command-line argument, which may be a relative path.
+std::string model_from_argument(const std::string& argument, RunUse use);
 
 }  // namespace reins

@@ -11,7 +11,7 @@
 namespace reins {
 namespace {
 
-// Empty if it has none.
+// Empty if the model has no snapshot.
 fs::path listed_snapshot(const HubCache& cache) {
     std::error_code ignored;
     if (const auto commit = cache.commit_of("main"); commit && fs::exists(cache.snapshot(*commit), ignored))
@@ -24,7 +24,7 @@ fs::path listed_snapshot(const HubCache& cache) {
     return newest;
 }
 
-bool serves_as(const fs::path& folder, ModelRole role) {
+bool supports_role(const fs::path& folder, ModelRole role) {
     try {
         read_model_info(folder, role);
         return true;
@@ -36,11 +36,11 @@ bool serves_as(const fs::path& folder, ModelRole role) {
 CachedModel describe_cached(const std::string& name, const fs::path& folder) {
     try {
         return {name,
-                is_adapter(folder)                         ? "adapter"
-                : serves_as(folder, ModelRole::Policy)     ? "policy"
-                : serves_as(folder, ModelRole::Classifier) ? "classifier"
-                                                           : "other",
-                holds_weights(folder)};
+                is_adapter(folder)                             ? "adapter"
+                : supports_role(folder, ModelRole::Policy)     ? "policy"
+                : supports_role(folder, ModelRole::Classifier) ? "classifier"
+                                                               : "other",
+                contains_weights(folder)};
     } catch (const std::runtime_error&) {
         return {name, "other"};  // one damaged or unreadable model must not hide the rest
     }

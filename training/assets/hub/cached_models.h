@@ -1,4 +1,4 @@
-// The models in the Hugging Face cache, and what each can serve as.
+// Lists the models in the Hugging Face cache, and the role that each can have.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ struct CachedModel {
     bool has_weights = false;
 };
 
-// By name. It reads each one's main revision, or with none its newest, and asks the hub nothing.
+// Sorted by name. Reads each model's main revision, or else its newest, and makes no request to the hub.
 std::vector<CachedModel> cached_models();
 
 }  // namespace reins

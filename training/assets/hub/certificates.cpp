@@ -16,7 +16,7 @@ void trust_path(CURL* curl, const std::string& path, bool is_folder) {
 
 void trust_certificates(void* curl) {
     std::error_code unreadable;
-    // The archive carries a libcurl that knows only its own distribution's bundle.
+    // The release archive includes a libcurl that knows only its own distribution's CA bundle.
     char* built_in = nullptr;
     curl_easy_getinfo(curl, CURLINFO_CAINFO, &built_in);
     if (built_in != nullptr && !fs::exists(built_in, unreadable)) {

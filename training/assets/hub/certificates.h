@@ -1,9 +1,9 @@
-// Which authorities a libcurl handle trusts.
+// Sets the certificate authorities that a libcurl handle trusts.
 #pragma once
 
 namespace reins {
 
-// Those that the usual variables name, or else this system's.
+// Uses those named by SSL_CERT_FILE and similar variables, or else the system's.
 void trust_certificates(void* curl);
 
 }  // namespace reins

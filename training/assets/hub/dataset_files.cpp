@@ -15,8 +15,8 @@ namespace reins {
 namespace {
 
 constexpr std::string_view kDatasetPrefix = "hf://datasets/";
-constexpr size_t kMostDatasetFiles = 200'000;
-constexpr int kDeepestFolder = 16;
+constexpr size_t kMaxDatasetFiles = 200'000;
+constexpr int kMaxDatasetDepth = 16;
 
 struct DatasetAddress {
     std::string name;
@@ -25,7 +25,7 @@ struct DatasetAddress {
     std::string selector;  // after #
 };
 
-// Takes the text up to the next slash, and that slash, off `rest`.
+// Removes the text through the next slash from `rest`, and returns it without the slash.
 std::string take_segment(std::string_view& rest) {
     std::string segment(rest.substr(0, rest.find('/')));
     rest.remove_prefix(std::min(rest.size(), segment.size() + 1));
@@ -52,8 +52,8 @@ DatasetAddress parse_dataset_address(const std::string& text) {
     }
     address.file = rest;
     if (!is_hub_name(address.name) || address.name.find('/') == std::string::npos ||
-        !stays_inside(address.revision) || (!rest.empty() && !stays_inside(rest))) {
-        throw InputError("", text + " is no address of a dataset.",
+        !is_contained_path(address.revision) || (!rest.empty() && !is_contained_path(rest))) {
+        throw InputError("", text + " is not a valid dataset address.",
                          "Write hf://datasets/OWNER/NAME/FILE, or hf://datasets/OWNER/NAME#CONFIG/SPLIT. "
                          "@REVISION may follow NAME.");
     }
@@ -61,11 +61,11 @@ DatasetAddress parse_dataset_address(const std::string& text) {
 }
 
 [[noreturn]] void refuse_unlisted(const DatasetAddress& address, const std::set<std::string>& listed) {
-    constexpr size_t most = 10;
+    constexpr size_t max_shown = 10;
     std::vector<std::string> files = matching_files(listed, "**");
     const std::string close = nearest(address.file, files);
-    const char* more = files.size() > most ? " and more" : "";
-    files.resize(std::min(most, files.size()));
+    const char* more = files.size() > max_shown ? " and more" : "";
+    files.resize(std::min(max_shown, files.size()));
     throw InputError("",
                      fmt::format("The dataset {} has no file {} at revision {}.", address.name, address.file,
                                  address.revision),
@@ -74,7 +74,7 @@ DatasetAddress parse_dataset_address(const std::string& text) {
                          : fmt::format("Did you mean {}?", close));
 }
 
-// Relative to it. Links to folders are followed, as far as `depth`.
+// Returns paths relative to `folder`. Follows links to folders, down to `depth`.
 std::set<std::string> files_under(const fs::path& folder, int depth) {
     using enum fs::directory_options;
     std::set<std::string> files;
@@ -83,14 +83,15 @@ std::set<std::string> files_under(const fs::path& folder, int depth) {
         std::error_code broken_link;
         if (!entry->is_directory(broken_link)) files.insert(entry->path().lexically_relative(folder));
         if (entry.depth() >= depth || entry->path().filename() == ".git") entry.disable_recursion_pending();
-        if (files.size() <= kMostDatasetFiles) continue;
-        throw InputError("", fmt::format("{} holds more than {} files.", folder.string(), kMostDatasetFiles),
-                         "Give the dataset's own folder.");
+        if (files.size() <= kMaxDatasetFiles) continue;
+        throw InputError("",
+                         fmt::format("{} contains more than {} files.", folder.string(), kMaxDatasetFiles),
+                         "Use the dataset's own folder.");
     }
     return files;
 }
 
-// The files of `address` among those of one commit. `fetch` provides a file.
+// Selects the files of `address` among those of one commit. `fetch` returns a file's local path.
 DatasetFiles files_of_commit(const DatasetAddress& address, const std::string& commit,
                              const std::set<std::string>& listed, bool is_eval,
                              const std::function<fs::path(const std::string&)>& fetch) {
@@ -124,9 +125,9 @@ DatasetFiles files_of_commit(const DatasetAddress& address, const std::string& c
     return found;
 }
 
-// Another program that fills the cache keeps no list, and may have fetched only some files, or another
-// split's.
-bool looks_whole(const DatasetFiles& found, const DatasetAddress& address, bool is_eval) {
+// Other programs that fill the cache store no listing, and may have fetched only some files, or those of
+// another split.
+bool looks_complete(const DatasetFiles& found, const DatasetAddress& address, bool is_eval) {
     std::vector<std::string> names;
     for (const Shard& shard : found.shards) names.push_back(shard.name.substr(shard.name.rfind('@')));
     if (has_wildcards(address.file)) return missing_shards(names).empty();
@@ -147,12 +148,12 @@ std::optional<DatasetFiles> cached_files(const DatasetAddress& address, const Hu
     if (!listed && needs_listing) return std::nullopt;
     try {
         DatasetFiles found =
-            files_of_commit(address, *commit, listed ? *listed : files_under(snapshot, kDeepestFolder),
+            files_of_commit(address, *commit, listed ? *listed : files_under(snapshot, kMaxDatasetDepth),
                             is_eval, [&](const std::string& file) {
                                 if (!fs::is_regular_file(snapshot / file)) throw InputError("", file, "");
                                 return snapshot / file;
                             });
-        return listed || looks_whole(found, address, is_eval) ? std::optional(found) : std::nullopt;
+        return listed || looks_complete(found, address, is_eval) ? std::optional(found) : std::nullopt;
     } catch (const InputError&) {
         return std::nullopt;
     }
@@ -162,12 +163,12 @@ DatasetFiles download_files(const DatasetAddress& address, const HubCache& cache
                             const DownloadProgress& progress) {
     const HubClient hub(address.name, progress, Repository::Dataset);
     HubListing listing = hub.list(address.revision, retry);
-    // One file needs no pages of a long list: its own request tells whether it is there.
-    if (!listing.is_whole && !has_wildcards(address.file) && fs::path(address.file).has_extension()) {
+    // A single file needs no paging through a long listing: its own request shows whether it exists.
+    if (!listing.is_complete && !has_wildcards(address.file) && fs::path(address.file).has_extension()) {
         listing.files.insert(address.file);
     } else {
-        listing = hub.whole(std::move(listing));
-        std::erase_if(listing.files, [](const std::string& file) { return !stays_inside(file); });
+        listing = hub.list_all(std::move(listing));
+        std::erase_if(listing.files, [](const std::string& file) { return !is_contained_path(file); });
         cache.record_listing(listing.commit, listing.files);
     }
     DatasetFiles found =
@@ -184,14 +185,14 @@ DatasetFiles hub_files(const std::string& text, bool is_eval, const DownloadProg
     const DatasetAddress address = parse_dataset_address(text);
     const HubCache cache(address.name, Repository::Dataset);
     if (is_commit(address.revision)) {
-        if (auto settled = cached_files(address, cache, is_eval, true)) return *settled;
+        if (auto complete = cached_files(address, cache, is_eval, true)) return *complete;
     }
     const std::optional<DatasetFiles> cached = cached_files(address, cache, is_eval, false);
     if (const std::string offline = offline_variable(Repository::Dataset); !offline.empty()) {
         if (cached) return *cached;
         throw InputError(
-            "", fmt::format("{} is not wholly in the Hugging Face cache, and {} is set.", text, offline),
-            fmt::format("Unset {} for one run, or give the path of a copy.", offline));
+            "", fmt::format("{} is not fully in the Hugging Face cache, and {} is set.", text, offline),
+            fmt::format("Unset {} for one run, or use the path of a local copy.", offline));
     }
     try {
         return download_files(address, cache, is_eval, !cached, progress);
@@ -204,12 +205,12 @@ DatasetFiles hub_files(const std::string& text, bool is_eval, const DownloadProg
 DatasetFiles local_files(const std::string& part, bool is_eval) {
     const fs::path root = dataset_root(part);
     DatasetFiles found{.pinned = part};
-    std::error_code unreadable;  // opening the file tells of it
+    std::error_code unreadable;  // reported when the file is opened
     std::vector<std::string> names;
     if (!fs::is_directory(root, unreadable)) {
         found.shards.push_back({part, part});
     } else if (const std::string rest = part.substr(root.string().size()); rest.empty() || rest[0] == '#') {
-        const DatasetTree tree{root, files_under(root, kDeepestFolder),
+        const DatasetTree tree{root, files_under(root, kMaxDatasetDepth),
                                [&](const std::string& file) { return root / file; }};
         SplitFiles split = split_files(tree, rest.substr(rest.empty() ? 0 : 1), is_eval);
         names = std::move(split.files);
@@ -217,7 +218,7 @@ DatasetFiles local_files(const std::string& part, bool is_eval) {
     } else {
         const std::string pattern = rest.substr(rest.find_first_not_of('/'));
         const bool is_deep = pattern.find("**") != std::string::npos;
-        const auto depth = is_deep ? kDeepestFolder : static_cast<int>(std::ranges::count(pattern, '/'));
+        const auto depth = is_deep ? kMaxDatasetDepth : static_cast<int>(std::ranges::count(pattern, '/'));
         names = matching_files(files_under(root, depth), pattern);
         if (names.empty())
             throw InputError("", "No file matches " + part + ".", "Check the folder and the pattern.");
@@ -243,7 +244,7 @@ void list_data_files(Json& value, const std::string& key) {
             list_data_files(item, key.empty() ? name : key + "." += name);
         return;
     }
-    const Setting* setting = find_setting(run_setting_for(key));
+    const Setting* setting = find_setting(run_key_for(key));
     if (setting == nullptr || !setting->is(kData) || value.is_null() || !setting->accepts(value)) return;
     Json files = Json::array();
     for (const std::string part : value) {
@@ -253,7 +254,7 @@ void list_data_files(Json& value, const std::string& key) {
             continue;
         }
         const DatasetFiles found =
-            blaming(key, [&] { return find_dataset_files(part, key != "data.train"); });
+            with_setting_key(key, [&] { return find_dataset_files(part, key != "data.train"); });
         for (const Shard& shard : found.shards) files.push_back(shard.name);
     }
     value = files.size() == 1 ? files[0] : files;

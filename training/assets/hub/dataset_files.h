@@ -1,4 +1,4 @@
-// Finds the files that one part of data.train names: here, or on the hub and through its cache.
+// Finds the files that one entry of data.train names: locally, or on the hub through its cache.
 #pragma once
 
 #include <string>
@@ -28,8 +28,8 @@ struct DatasetFiles {
 // A folder may end in #SPLIT or #CONFIG/SPLIT. Throws InputError.
 DatasetFiles find_dataset_files(const std::string& part, bool is_eval, const DownloadProgress& progress = {});
 
-// In a configuration, or in the value of its setting `key`, replaces each folder or pattern of data on this
-// machine by the list of its files.
+// Replaces each local data folder or pattern with the list of its files. `value` is a config, or the value of
+// its setting `key`.
 void list_data_files(Json& value, const std::string& key = "");
 
 }  // namespace reins

@@ -38,7 +38,7 @@ bool path_matches(std::span<const std::string> pattern, std::span<const std::str
            path_matches(pattern.subspan(1), path.subspan(1));
 }
 
-// The higher, the more it is preferred among equally common ones. 0 for a file that holds no rows.
+// Breaks ties between equally common formats: the higher rank wins. 0 for a file that is not data.
 int format_rank(const std::string& file) {
     static const std::map<std::string, int> ranks = {{".txt", 1},   {".tsv", 2},    {".csv", 3},
                                                      {".json", 4},  {".jsonl", 4},  {".ndjson", 4},
@@ -49,7 +49,7 @@ int format_rank(const std::string& file) {
     return 0;
 }
 
-Names in_commonest_format(Names files) {
+Names in_most_common_format(Names files) {
     std::map<int, size_t> counts;
     for (const std::string& file : files) ++counts[format_rank(file)];
     std::pair<size_t, int> best{0, -1};
@@ -60,20 +60,21 @@ Names in_commonest_format(Names files) {
     return files;
 }
 
-// The files come in the order of the library's patterns: by keyword, and first where it opens the name.
+// Files are ordered like the `datasets` library's patterns: by keyword, and names that start with the keyword
+// first.
 Splits splits_by_keyword(const Names& files, bool in_folder_names) {
     static const std::map<std::string, Names> keywords = {
         {"train", {"train", "training"}},
         {"validation", {"validation", "valid", "dev", "val"}},
         {"test", {"test", "testing", "eval", "evaluation"}}};
-    const Names endings = in_folder_names ? Names{"/", "[-._ 0-9][^/]*/"} : Names{"[-._ 0-9][^/]*$"};
+    const Names suffixes = in_folder_names ? Names{"/", "[-._ 0-9][^/]*/"} : Names{"[-._ 0-9][^/]*$"};
     Splits splits;
     for (const auto& [split, words] : keywords) {
         Names patterns;
         for (const std::string& word : words) {
-            for (const char* opening : {"(^|/)", "[-._ 0-9]"}) {
-                for (const std::string& ending : endings)
-                    patterns.push_back(fmt::format("{}{}{}", opening, word, ending));
+            for (const char* prefix : {"(^|/)", "[-._ 0-9]"}) {
+                for (const std::string& suffix : suffixes)
+                    patterns.push_back(fmt::format("{}{}{}", prefix, word, suffix));
             }
         }
         std::set<std::string> taken;
@@ -111,7 +112,7 @@ Names data_files_under(const DatasetTree& tree, const fs::path& folder) {
     return files;
 }
 
-// What save_to_disk wrote.
+// The splits of a dataset written by save_to_disk.
 Splits saved_splits(const DatasetTree& tree) {
     const auto files_in = [&](const fs::path& folder) {
         Names files;
@@ -129,7 +130,8 @@ Splits saved_splits(const DatasetTree& tree) {
     return splits;
 }
 
-// The `configs` of .huggingface.yaml, or of README.md's front matter, whose other keys can be large.
+// The `configs` of .huggingface.yaml or of README.md's front matter. Only that key is parsed, since the
+// others can be large.
 Json card_configs(const DatasetTree& tree) {
     if (const std::string name = ".huggingface.yaml"; tree.files.contains(name)) {
         const Json own = parse_yaml(read_file(tree.fetch(name)), tree.name + "/" + name);
@@ -161,7 +163,7 @@ Splits splits_of_config(const DatasetTree& tree, const Json& config) {
             "",
             fmt::format("The card of {} reads its files with {}: {}, which Reins does not apply.", tree.name,
                         key, value.dump()),
-            "Name the files or a pattern, and give data.delimiter and the like yourself.");
+            "Name the files or a pattern, and set data.delimiter and similar settings yourself.");
     }
     const fs::path folder = fs::path(config.value("data_dir", "")).lexically_normal();
     const Json listed = config.value("data_files", Json());
@@ -183,73 +185,73 @@ Splits splits_of_config(const DatasetTree& tree, const Json& config) {
     } else {
         add("train", listed);
     }
-    for (auto& entry : splits) entry.second = in_commonest_format(std::move(entry.second));
+    for (auto& entry : splits) entry.second = in_most_common_format(std::move(entry.second));
     return splits;
 }
 
-// Takes the configuration's name off `selector`.
-Json chosen_config(const DatasetTree& tree, const Json& configs, std::string& selector) {
+// Removes the configuration's name from `selector`.
+Json select_config(const DatasetTree& tree, const Json& configs, std::string& selector) {
     Names names;
     for (const Json& config : configs) {
         const Json& name = config.at("config_name");
         names.push_back(name.is_string() ? name.get<std::string>() : name.dump());
     }
     const size_t slash = selector.find('/');
-    std::string wanted = selector.substr(0, slash);
-    if (slash != std::string::npos || std::ranges::count(names, wanted) > 0) {
-        selector.erase(0, wanted.size() + 1);
+    std::string requested = selector.substr(0, slash);
+    if (slash != std::string::npos || std::ranges::count(names, requested) > 0) {
+        selector.erase(0, requested.size() + 1);
     } else {
-        wanted.clear();
+        requested.clear();
     }
     for (size_t at = 0; at < names.size(); ++at) {
         const bool is_default =
             names.size() == 1 || names[at] == "default" || configs[at].value("default", Json()) == true;
-        if (wanted.empty() ? !is_default : names[at] != wanted) continue;
+        if (requested.empty() ? !is_default : names[at] != requested) continue;
         Json config = configs[at];
         config["config_name"] = names[at];
         return config;
     }
-    if (names.empty() && (wanted.empty() || wanted == "default")) return Json::object();
+    if (names.empty() && (requested.empty() || requested == "default")) return Json::object();
     throw InputError("",
-                     wanted.empty() ? tree.name + " has several configurations, and none is the default."
-                                    : fmt::format("{} has no configuration \"{}\".", tree.name, wanted),
+                     requested.empty() ? tree.name + " has several configurations, and none is the default."
+                                       : fmt::format("{} has no configuration \"{}\".", tree.name, requested),
                      names.empty() ? "End the name with #SPLIT alone."
                                    : fmt::format("End the name with #CONFIG/SPLIT. Its configurations: {}.",
                                                  fmt::join(names, ", ")));
 }
 
-std::string chosen_split(const DatasetTree& tree, const Splits& splits, const std::string& wanted,
+std::string select_split(const DatasetTree& tree, const Splits& splits, const std::string& requested,
                          bool is_eval) {
     if (splits.empty()) {
-        throw InputError("", tree.name + " holds no data files.",
-                         "Give a dataset of .parquet, .arrow, .jsonl, .json, .csv, .tsv or .txt files.");
+        throw InputError("", tree.name + " contains no data files.",
+                         "Use a dataset of .parquet, .arrow, .jsonl, .json, .csv, .tsv or .txt files.");
     }
-    for (const std::string& name : !wanted.empty() ? Names{wanted}
-                                   : is_eval       ? Names{"validation", "test"}
-                                                   : Names{"train"}) {
+    for (const std::string& name : !requested.empty() ? Names{requested}
+                                   : is_eval          ? Names{"validation", "test"}
+                                                      : Names{"train"}) {
         if (splits.contains(name)) return name;
     }
-    if (wanted.empty() && splits.size() == 1) return splits.begin()->first;
+    if (requested.empty() && splits.size() == 1) return splits.begin()->first;
     Names names;
     for (const auto& entry : splits) names.push_back(entry.first);
     throw InputError("",
                      fmt::format("{} has no split \"{}\".", tree.name,
-                                 !wanted.empty() ? wanted
-                                 : is_eval       ? "test"
-                                                 : "train"),
+                                 !requested.empty() ? requested
+                                 : is_eval          ? "test"
+                                                    : "train"),
                      fmt::format("End the name with #SPLIT. Its splits: {}.", fmt::join(names, ", ")));
 }
 
 SplitFiles find_split(const DatasetTree& tree, std::string selector, bool is_eval) {
     const bool is_saved = tree.files.contains("dataset_dict.json") ||
                           (tree.files.contains("state.json") && tree.files.contains("dataset_info.json"));
-    const Json config = is_saved ? Json::object() : chosen_config(tree, card_configs(tree), selector);
+    const Json config = is_saved ? Json::object() : select_config(tree, card_configs(tree), selector);
     const Splits splits = is_saved ? saved_splits(tree) : splits_of_config(tree, config);
-    const std::string split = chosen_split(tree, splits, selector, is_eval);
+    const std::string split = select_split(tree, splits, selector, is_eval);
     SplitFiles found{config.empty() ? split : config.at("config_name").get<std::string>() + "/" + split,
                      splits.at(split)};
     if (is_saved || !config.empty()) return found;
-    const Names all = in_commonest_format(data_files_under(tree, ""));
+    const Names all = in_most_common_format(data_files_under(tree, ""));
     std::set<std::string> unassigned(all.begin(), all.end());
     for (const auto& entry : splits) {
         for (const std::string& file : entry.second) unassigned.erase(file);
@@ -291,19 +293,19 @@ SplitFiles split_files(const DatasetTree& tree, const std::string& selector, boo
     }
     if (const std::string gap = missing_shards(found.files); !gap.empty()) {
         throw InputError("", fmt::format("In {}: {}", tree.name, gap),
-                         "Get the other shards, or give a pattern for those that you want.");
+                         "Get the other shards, or use a pattern for those that you want.");
     }
     return found;
 }
 
 std::string missing_shards(const std::vector<std::string>& files) {
     static const std::regex numbered(R"((.*[-_])\d{5}(-of-(\d{5}))[^/]*)");
-    std::map<std::string, std::pair<int, int>> sets;  // shards given, and in all
+    std::map<std::string, std::pair<int, int>> sets;  // shards present, and in total
     for (const std::string& file : files) {
         std::smatch match;
         if (!std::regex_match(file, match, numbered)) continue;
-        auto& [given, all] = sets[fs::path(match.str(1)).filename().string() + "*" + match.str(2)];
-        ++given;
+        auto& [present, all] = sets[fs::path(match.str(1)).filename().string() + "*" + match.str(2)];
+        ++present;
         all = std::stoi(match.str(3));
     }
     for (const auto& [name, count] : sets) {

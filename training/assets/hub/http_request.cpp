@@ -13,20 +13,20 @@
 namespace reins {
 namespace {
 
-constexpr int kMostRedirects = 10;
+constexpr int kMaxRedirects = 10;
 
-// What libcurl's callbacks share. Exceptions wait here, as they must not cross C code.
+// State shared by libcurl's callbacks. Exceptions are stored here, since they must not cross C code.
 struct Transfer {
     const HubRequest& request;
     CURL* curl;
     HubReply reply;
-    std::chrono::steady_clock::time_point last_heard = std::chrono::steady_clock::now();
+    std::chrono::steady_clock::time_point last_received = std::chrono::steady_clock::now();
     std::exception_ptr thrown;
 };
 
 size_t on_header(char* data, size_t /*one*/, size_t size, void* state) {
     auto& transfer = *static_cast<Transfer*>(state);
-    transfer.last_heard = std::chrono::steady_clock::now();
+    transfer.last_received = std::chrono::steady_clock::now();
     const std::string_view line(data, size);
     const size_t colon = line.find(':');
     if (colon == std::string_view::npos) return size;
@@ -49,7 +49,7 @@ size_t on_body(char* data, size_t /*one*/, size_t size, void* state) {
         transfer.thrown = std::current_exception();
         return 0;
     }
-    transfer.last_heard = std::chrono::steady_clock::now();
+    transfer.last_received = std::chrono::steady_clock::now();
     return size;
 }
 
@@ -61,7 +61,7 @@ int on_tick(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
         transfer.thrown = std::current_exception();
         return 1;
     }
-    return std::chrono::steady_clock::now() - transfer.last_heard > transfer.request.patience ? 1 : 0;
+    return std::chrono::steady_clock::now() - transfer.last_received > transfer.request.idle_timeout ? 1 : 0;
 }
 
 // Scheme, host and port.
@@ -108,7 +108,7 @@ HubReply send_once(CURL* curl, const HubRequest& request, const std::string& url
     if (transfer.thrown) std::rethrow_exception(transfer.thrown);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer.reply.status);
     if (result == CURLE_ABORTED_BY_CALLBACK) {
-        transfer.reply.failure = fmt::format("nothing arrived for {} s", request.patience.count());
+        transfer.reply.failure = fmt::format("nothing arrived for {} s", request.idle_timeout.count());
     } else if (result != CURLE_OK) {
         transfer.reply.failure = curl_easy_strerror(result);
     }
@@ -129,9 +129,9 @@ HubReply send_to_hub(const HubRequest& request) {
 
     std::string url = request.url;
     std::string linked_etag;
-    for (int hop = 0; hop <= kMostRedirects; ++hop) {
+    for (int hop = 0; hop <= kMaxRedirects; ++hop) {
         HubReply reply = send_once(curl.get(), request, url);
-        // The storage behind a redirect has ETags of its own, which are no checksums.
+        // The storage behind a redirect has its own ETags, which are not checksums.
         if (linked_etag.empty()) linked_etag = reply.header("x-linked-etag");
         reply.headers["x-linked-etag"] = linked_etag;
         char* next = nullptr;
@@ -140,7 +140,7 @@ HubReply send_to_hub(const HubRequest& request) {
         if (next == nullptr || described || !reply.failure.empty()) return reply;
         url = next;
     }
-    return {.failure = "it redirects in a circle"};
+    return {.failure = "too many redirects"};
 }
 
 std::string percent_encode(std::string_view segment) {

@@ -1,4 +1,4 @@
-// One HTTP exchange with the hub, through its redirects.
+// Sends one HTTP request to the hub, and follows its redirects.
 #pragma once
 
 #include <chrono>
@@ -15,8 +15,8 @@ struct HubRequest {
     std::string token;  // sent only to the scheme, host and port of `url`
     bool head = false;
     int64_t from_byte = 0;
-    std::chrono::seconds patience{10};  // the longest silence
-    // Gets the body of a 200 or 206 reply in pieces. May throw.
+    std::chrono::seconds idle_timeout{10};  // the longest wait with no data
+    // Receives the body of a 200 or 206 reply in chunks. May throw.
     std::function<void(long status, std::string_view bytes)> receive;
     // Called at least once a second, also while nothing arrives. May throw.
     std::function<void()> tick;
@@ -24,7 +24,7 @@ struct HubRequest {
 
 struct HubReply {
     long status = 0;
-    std::string failure;  // why no whole reply came; never holds the token or a signed address
+    std::string failure;  // why no complete reply arrived; never contains the token or a signed URL
     std::map<std::string, std::string> headers;  // names in lower case
 
     std::string header(const std::string& name) const;  // "" if there is none

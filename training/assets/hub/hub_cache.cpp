@@ -40,22 +40,22 @@ bool is_hexadecimal(std::string_view text, size_t digits) {
 
 bool is_hub_name(const std::string& name) {
     constexpr const char* allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
-    return stays_inside(name) && !name.starts_with('.') && std::ranges::count(name, '/') <= 1 &&
+    return is_contained_path(name) && !name.starts_with('.') && std::ranges::count(name, '/') <= 1 &&
            name.find_first_not_of(allowed) == std::string::npos && name.find("--") == std::string::npos;
 }
 
-bool is_switched_on(const char* variable) {
+bool is_env_true(const char* variable) {
     const std::string value = environment(variable);
     return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
                                [&](const char* yes) { return ::strcasecmp(value.c_str(), yes) == 0; });
 }
 
-// HF_HUB_OFFLINE=0 overrules TRANSFORMERS_OFFLINE.
+// HF_HUB_OFFLINE=0 overrides TRANSFORMERS_OFFLINE.
 std::string offline_variable(Repository kind) {
     const char* own = kind == Repository::Dataset ? "HF_DATASETS_OFFLINE" : "HF_HUB_OFFLINE";
-    if (is_switched_on(own)) return own;
+    if (is_env_true(own)) return own;
     const char* variable = environment("HF_HUB_OFFLINE").empty() ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE";
-    return is_switched_on(variable) ? variable : "";
+    return is_env_true(variable) ? variable : "";
 }
 
 fs::path hugging_face_home() {
@@ -88,7 +88,7 @@ void HubCache::link(const std::string& commit, const std::string& file, const st
     if (fs::exists(entry)) return;
     fs::create_directories(entry.parent_path());
     fs::remove(entry);  // a link whose blob was deleted
-    if (is_switched_on("HF_HUB_DISABLE_SYMLINKS")) return fs::rename(blob(checksum), entry);
+    if (is_env_true("HF_HUB_DISABLE_SYMLINKS")) return fs::rename(blob(checksum), entry);
     std::error_code unsupported;
     fs::create_symlink(blob(checksum).lexically_relative(entry.parent_path()), entry, unsupported);
     // Some shared drives have no links.
@@ -100,11 +100,11 @@ bool HubCache::is_absent(const std::string& commit, const std::string& file) con
 }
 
 void HubCache::record_absent(const std::string& commit, const std::string& file) const {
-    // The mark only saves a request, so a read-only cache may go without it.
-    const fs::path mark = folder_ / ".no_exist" / commit / file;
+    // The marker only saves a request, so a read-only cache can do without it.
+    const fs::path marker = folder_ / ".no_exist" / commit / file;
     std::error_code read_only;
-    fs::create_directories(mark.parent_path(), read_only);
-    const Descriptor created(::open(mark.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    fs::create_directories(marker.parent_path(), read_only);
+    const Descriptor created(::open(marker.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
 }
 
 std::optional<std::set<std::string>> HubCache::listing(const std::string& commit) const {
@@ -131,7 +131,7 @@ Descriptor HubCache::try_lock(const std::string& checksum) const {
         if (cause == EWOULDBLOCK || cause == EINTR) return {};
         throw std::system_error(cause, std::generic_category(), "Cannot lock " + file.string());
     }
-    // Python may delete the file as it lets go, and a lock on a deleted file keeps nobody out.
+    // Python may delete the file when it unlocks, and a lock on a deleted file excludes nobody.
     struct stat status {};
     if (::fstat(lock.get(), &status) == 0 && status.st_nlink == 0) return {};
     return lock;

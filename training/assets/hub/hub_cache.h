@@ -1,4 +1,4 @@
-// One model's or dataset's place in the Hugging Face cache, in the layout that the Python tools use.
+// One model's or dataset's folder in the Hugging Face cache, in the layout that the Python tools use.
 #pragma once
 
 #include <optional>
@@ -19,8 +19,8 @@ bool is_hub_name(const std::string& name);  // "name" or "owner/name"
 
 enum class Repository { Model, Dataset };
 
-// Whether an environment variable says yes, as huggingface_hub reads it.
-bool is_switched_on(const char* variable);
+// Whether an environment variable is true, as huggingface_hub parses it.
+bool is_env_true(const char* variable);
 // The variable that forbids requests, such as HF_HUB_OFFLINE. Empty if none does.
 std::string offline_variable(Repository kind = Repository::Model);
 // The path in a variable, with ~ and $NAME expanded as huggingface_hub does.
@@ -33,7 +33,7 @@ class HubCache {
 public:
     explicit HubCache(const std::string& model, Repository kind = Repository::Model);
 
-    // The commit that `revision` stood for when it was last fetched.
+    // The commit that `revision` pointed to when it was last fetched.
     std::optional<std::string> commit_of(const std::string& revision) const;
     void record_commit(const std::string& revision, const std::string& commit) const;
 
@@ -49,7 +49,7 @@ public:
     std::optional<std::set<std::string>> listing(const std::string& commit) const;
     void record_listing(const std::string& commit, const std::set<std::string>& files) const;
 
-    // The right to write a blob, held until the descriptor closes. Empty while someone else has it.
+    // Locks a blob for writing until the descriptor closes. Empty while another process has the lock.
     Descriptor try_lock(const std::string& checksum) const;
 
 private:

@@ -19,9 +19,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kHubAttempts = 4;
-constexpr size_t kLongestWholeListing = 999;
-constexpr int64_t kLongestWaitSeconds = 600;
-constexpr size_t kLargestListing = size_t{64} << 20;
+constexpr size_t kMaxUntruncatedListing = 999;
+constexpr int64_t kMaxHubWaitSeconds = 600;
+constexpr size_t kMaxListingBytes = size_t{64} << 20;
 
 std::optional<int64_t> parse_count(std::string_view text) {
     int64_t count = 0;
@@ -31,7 +31,7 @@ std::optional<int64_t> parse_count(std::string_view text) {
 }
 
 std::string hub_token() {
-    if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
+    if (is_env_true("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
     std::string token = environment("HF_TOKEN");
     if (token.empty()) token = environment("HUGGING_FACE_HUB_TOKEN");
     if (token.empty()) {
@@ -47,12 +47,12 @@ std::string printable_endpoint(const std::string& endpoint) {
     return endpoint.substr(endpoint.rfind('@') + 1);
 }
 
-bool may_pass(const HubReply& reply) {
+bool is_transient_failure(const HubReply& reply) {
     return !reply.failure.empty() || reply.status == 408 || reply.status == 429 || reply.status >= 500;
 }
 
-// The hub's own 429 gives the wait as in `RateLimit: "api";r=0;t=55`.
-int64_t seconds_asked(const HubReply& reply) {
+// The hub's own 429 states the wait as in `RateLimit: "api";r=0;t=55`.
+int64_t requested_wait_seconds(const HubReply& reply) {
     static const std::regex spent(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d{1,9}))");
     const std::string limit = reply.header("ratelimit").substr(0, 200);
     if (std::smatch match; reply.status == 429 && std::regex_search(limit, match, spent))
@@ -61,12 +61,13 @@ int64_t seconds_asked(const HubReply& reply) {
 }
 
 void back_off(const HubReply& reply, int failures, const std::function<void()>& tick) {
-    const std::chrono::seconds asked(std::min(seconds_asked(reply), kLongestWaitSeconds));
-    if (asked > 10s) std::cerr << fmt::format("The hub limits requests. Waiting {} s.\n", asked.count());
-    const auto wait = std::max<std::chrono::milliseconds>(asked, 125ms * (1 << failures));
+    const std::chrono::seconds requested(std::min(requested_wait_seconds(reply), kMaxHubWaitSeconds));
+    if (requested > 10s)
+        std::cerr << fmt::format("The hub is rate-limiting requests. Waiting {} s.\n", requested.count());
+    const auto wait = std::max<std::chrono::milliseconds>(requested, 125ms * (1 << failures));
     for (auto waited = 0ms; waited < wait; waited += 50ms) {
         if (tick) tick();
-        pulse::tick();
+        heartbeat::tick();
         std::this_thread::sleep_for(50ms);
     }
 }
@@ -74,14 +75,14 @@ void back_off(const HubReply& reply, int failures, const std::function<void()>& 
 HubReply with_retries(int attempts, const std::function<HubReply()>& send) {
     for (int attempt = 1;; ++attempt) {
         HubReply reply = send();
-        if (!may_pass(reply) || attempt == attempts) return reply;
+        if (!is_transient_failure(reply) || attempt == attempts) return reply;
         back_off(reply, attempt, {});
     }
 }
 
-int64_t size_so_far(const fs::path& part) {
+int64_t size_so_far(const fs::path& partial) {
     std::error_code missing;
-    const auto size = fs::file_size(part, missing);
+    const auto size = fs::file_size(partial, missing);
     return missing ? 0 : static_cast<int64_t>(size);
 }
 
@@ -111,17 +112,17 @@ HubClient::HubClient(std::string model, DownloadProgress progress, Repository ki
 
 void HubClient::refuse_listing() const {
     throw HubUnreachable("",
-                         fmt::format("The answer of {} about {} is no list of a {}'s files.",
+                         fmt::format("The reply of {} about {} is not a list of a {}'s files.",
                                      printable_endpoint(endpoint_), model_, noun()),
-                         "Check HF_ENDPOINT, and whether the network wants you to sign in.");
+                         "Check HF_ENDPOINT, and whether the network requires you to sign in.");
 }
 
-std::string HubClient::ask(const std::string& path, const std::string& subject, bool retry,
+std::string HubClient::get(const std::string& path, const std::string& subject, bool retry,
                            HubReply& reply) const {
     std::string body;
     HubRequest request = request_for(path, "HF_HUB_ETAG_TIMEOUT");
     request.receive = [&](long /*status*/, std::string_view bytes) {
-        if (body.append(bytes).size() > kLargestListing) refuse_listing();
+        if (body.append(bytes).size() > kMaxListingBytes) refuse_listing();
     };
     reply = with_retries(retry ? kHubAttempts : 1, [&] {
         body.clear();
@@ -131,16 +132,16 @@ std::string HubClient::ask(const std::string& path, const std::string& subject, 
     return body;
 }
 
-HubListing HubClient::whole(HubListing listing) const {
-    // Only the path of a next page is followed, so that the token stays with the endpoint.
+HubListing HubClient::list_all(HubListing listing) const {
+    // Only the path of the next page's link is followed, so that the token goes only to the endpoint.
     static const std::regex next(R"(<[^>]*?(/api/[^>]*)>\s*;\s*rel="?next)");
     std::set<std::string> seen;
     std::string path = fmt::format("/api/{}s/{}/tree/{}?recursive=true", noun(), model_, listing.commit);
-    while (!listing.is_whole) {
+    while (!listing.is_complete) {
         if (!seen.insert(path).second) refuse_listing();
         HubReply reply;
         try {
-            for (const auto& entry : nlohmann::json::parse(ask(path, model_, true, reply))) {
+            for (const auto& entry : nlohmann::json::parse(get(path, model_, true, reply))) {
                 if (entry.at("type") == "file") listing.files.insert(entry.at("path").get<std::string>());
             }
         } catch (const nlohmann::json::exception&) {
@@ -148,7 +149,7 @@ HubListing HubClient::whole(HubListing listing) const {
         }
         const std::string link = reply.header("link").substr(0, 4096);
         std::smatch match;
-        listing.is_whole = !std::regex_search(link, match, next);
+        listing.is_complete = !std::regex_search(link, match, next);
         path = match.str(1);
     }
     return listing;
@@ -157,7 +158,7 @@ HubListing HubClient::whole(HubListing listing) const {
 HubListing HubClient::list(const std::string& revision, bool retry) const {
     HubReply reply;
     const std::string body =
-        ask(fmt::format("/api/{}s/{}/revision/{}", noun(), model_, percent_encode(revision)),
+        get(fmt::format("/api/{}s/{}/revision/{}", noun(), model_, percent_encode(revision)),
             fmt::format("{} at revision {}", model_, revision), retry, reply);
     HubListing listing;
     try {
@@ -168,7 +169,7 @@ HubListing HubClient::list(const std::string& revision, bool retry) const {
     } catch (const nlohmann::json::exception&) {
         refuse_listing();
     }
-    listing.is_whole = listing.files.size() <= kLongestWholeListing;
+    listing.is_complete = listing.files.size() <= kMaxUntruncatedListing;
     if (!is_commit(listing.commit)) refuse_listing();
     if (is_commit(revision) && listing.commit != revision) {
         throw InputError(
@@ -181,25 +182,25 @@ HubListing HubClient::list(const std::string& revision, bool retry) const {
 void HubClient::download(const std::string& commit, const std::string& file, const HubCache& cache) const {
     const RemoteFile remote = look_up(commit, file);
     const fs::path blob = cache.blob(remote.checksum);
-    const fs::path part = blob.string() + ".incomplete";
+    const fs::path partial = blob.string() + ".incomplete";
     Descriptor lock = cache.try_lock(remote.checksum);
     for (; !lock; lock = cache.try_lock(remote.checksum)) {
-        report(file, size_so_far(part), remote.size);
+        report(file, size_so_far(partial), remote.size);
         std::this_thread::sleep_for(100ms);
     }
     if (fs::exists(cache.snapshot(commit) / file)) return;
 
     fs::create_directories(blob.parent_path());
-    // The second round starts from nothing, in case the part that was kept was the damaged piece.
-    for (int round = 1; !fs::exists(blob); ++round) {
-        complete_part(remote, part);
-        if (remote.matches(part)) {
-            sync_to_disk(part);
-            fs::rename(part, blob);
+    // The second attempt starts from scratch, in case the resumed partial file was damaged.
+    for (int attempt = 1; !fs::exists(blob); ++attempt) {
+        resume_download(remote, partial);
+        if (remote.matches(partial)) {
+            sync_to_disk(partial);
+            fs::rename(partial, blob);
             break;
         }
-        fs::remove(part);
-        if (round == 2) {
+        fs::remove(partial);
+        if (attempt == 2) {
             throw InputError(
                 "", fmt::format("{} of {} arrived twice with a wrong size or checksum.", file, model_),
                 "Try again later, or without the proxy or HF_ENDPOINT mirror.");
@@ -212,7 +213,7 @@ HubRequest HubClient::request_for(const std::string& path, const char* timeout_v
     const int64_t seconds = parse_count(environment(timeout_variable)).value_or(15);
     return {.url = endpoint_ + path,
             .token = token_,
-            .patience = std::chrono::seconds(std::clamp<int64_t>(seconds, 1, 600))};
+            .idle_timeout = std::chrono::seconds(std::clamp<int64_t>(seconds, 1, 600))};
 }
 
 HubClient::RemoteFile HubClient::look_up(const std::string& commit, const std::string& file) const {
@@ -233,33 +234,33 @@ HubClient::RemoteFile HubClient::look_up(const std::string& commit, const std::s
     const auto size = parse_count(either("x-linked-size", "content-length"));
     if (!size || !(is_hexadecimal(checksum, 40) || is_hexadecimal(checksum, 64))) {
         throw InputError(
-            "", fmt::format("The hub gave no size and checksum for {} of {}.", file, model_),
+            "", fmt::format("The hub sent no size and checksum for {} of {}.", file, model_),
             "Use a proxy or HF_ENDPOINT mirror that passes on the hub's ETag and Content-Length.");
     }
     return {file, path, checksum, *size};
 }
 
-// Returns once the part is as long as the file, or the hub has nothing to add to it.
-void HubClient::complete_part(const RemoteFile& remote, const fs::path& part) const {
+// Returns once the partial file has the full size, or the hub sends nothing more.
+void HubClient::resume_download(const RemoteFile& remote, const fs::path& partial) const {
     struct TooLong : std::exception {};
-    const Descriptor to = open_file(part, O_WRONLY | O_CREAT | O_APPEND);
-    int64_t done = size_so_far(part);
-    bool first_piece = true;
+    const Descriptor to = open_file(partial, O_WRONLY | O_CREAT | O_APPEND);
+    int64_t done = size_so_far(partial);
+    bool first_chunk = true;
     HubRequest request = request_for(remote.path, "HF_HUB_DOWNLOAD_TIMEOUT");
     request.tick = [&] { report(remote.name, std::min(done, remote.size), remote.size); };
     request.receive = [&](long status, std::string_view bytes) {
-        if (std::exchange(first_piece, false) && status == 200) {  // a server may ignore Range
-            fs::resize_file(part, 0);
+        if (std::exchange(first_chunk, false) && status == 200) {  // a server may ignore Range
+            fs::resize_file(partial, 0);
             done = 0;
         }
-        write_all(to, bytes, part);
+        write_all(to, bytes, partial);
         done += std::ssize(bytes);
         if (done > remote.size) throw TooLong();
     };
 
     int64_t furthest = done;
     for (int failures = 0; done < remote.size;) {
-        first_piece = true;
+        first_chunk = true;
         request.from_byte = done;
         HubReply reply;
         try {
@@ -268,10 +269,11 @@ void HubClient::complete_part(const RemoteFile& remote, const fs::path& part) co
             return;
         }
         if (done == remote.size || reply.status == 416) break;
-        // A long download over a poor line may break often; only attempts that gain nothing count.
+        // A long download over a poor connection may break often, so only attempts that make no progress
+        // count.
         failures = done > furthest ? 0 : failures + 1;
         furthest = std::max(furthest, done);
-        if (!may_pass(reply) || failures == kHubAttempts) {
+        if (!is_transient_failure(reply) || failures == kHubAttempts) {
             require_success(reply, fmt::format("{} of {}", remote.name, model_));
             return;
         }
@@ -285,13 +287,14 @@ void HubClient::report(const std::string& file, int64_t done, int64_t total) con
 }
 
 void HubClient::require_success(const HubReply& reply, const std::string& subject) const {
-    if (may_pass(reply)) {
+    if (is_transient_failure(reply)) {
         const std::string cause =
             reply.failure.empty() ? fmt::format("HTTP {}", reply.status) : reply.failure;
         throw HubUnreachable(
             "", fmt::format("Cannot get {} from {}: {}.", subject, printable_endpoint(endpoint_), cause),
-            std::string("Check the network, proxy and HF_ENDPOINT and try again, or give ") +
-                (kind_ == Repository::Model ? "a folder that holds the model." : "the path of a copy."));
+            std::string("Check the network, proxy and HF_ENDPOINT and try again, or use ") +
+                (kind_ == Repository::Model ? "a folder that contains the model."
+                                            : "the path of a local copy."));
     }
     if (reply.status < 400) return;
     const char* no_folder = kind_ == Repository::Model ? ", and there is no such folder" : "";
@@ -306,7 +309,7 @@ void HubClient::require_success(const HubReply& reply, const std::string& subjec
         "",
         fmt::format("The hub refused {} (HTTP {}): the {} is gated, private or does not exist{}.", subject,
                     reply.status, noun(), no_folder),
-        is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")
+        is_env_true("HF_HUB_DISABLE_IMPLICIT_TOKEN")
             ? "Check the name. HF_HUB_DISABLE_IMPLICIT_TOKEN keeps your token from being sent."
         : token_.empty()
             ? fmt::format(

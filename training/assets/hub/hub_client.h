@@ -1,4 +1,4 @@
-// Asks the hub about one model or dataset, and downloads its files into the cache.
+// Queries the hub about one model or dataset, and downloads its files into the cache.
 #pragma once
 
 #include <set>
@@ -11,7 +11,7 @@
 
 namespace reins {
 
-// A failure after which a cached copy serves: any but that the revision or the file does not exist.
+// A failure that allows falling back to a cached copy: any failure except a missing revision or file.
 struct HubUnreachable : InputError {
     using InputError::InputError;
 };
@@ -19,7 +19,7 @@ struct HubUnreachable : InputError {
 struct HubListing {
     std::string commit;
     std::set<std::string> files;
-    bool is_whole = true;  // the hub cuts a long list short
+    bool is_complete = true;  // the hub truncates a long listing
 };
 
 // Every call throws InputError when it fails.
@@ -27,11 +27,11 @@ class HubClient {
 public:
     HubClient(std::string model, DownloadProgress progress, Repository kind = Repository::Model);
 
-    // Without `retry` it asks once, for a caller that has a cached copy to turn to.
+    // Without `retry` it sends one request, for a caller that can fall back to a cached copy.
     HubListing list(const std::string& revision, bool retry) const;
-    // With all of its files, which takes a request for each page of a long list.
-    HubListing whole(HubListing listing) const;
-    // Leaves the file, checked, in the commit's snapshot. Goes on from an earlier part.
+    // Completes a truncated listing, with one request for each page.
+    HubListing list_all(HubListing listing) const;
+    // Puts the verified file in the commit's snapshot. Resumes a partial download.
     void download(const std::string& commit, const std::string& file, const HubCache& cache) const;
 
 private:
@@ -39,10 +39,10 @@ private:
 
     HubRequest request_for(const std::string& path, const char* timeout_variable) const;
     // Returns the body of the reply.
-    std::string ask(const std::string& path, const std::string& subject, bool retry, HubReply& reply) const;
+    std::string get(const std::string& path, const std::string& subject, bool retry, HubReply& reply) const;
     [[noreturn]] void refuse_listing() const;
     RemoteFile look_up(const std::string& commit, const std::string& file) const;
-    void complete_part(const RemoteFile& remote, const fs::path& part) const;
+    void resume_download(const RemoteFile& remote, const fs::path& partial) const;
     void report(const std::string& file, int64_t done, int64_t total) const;
     void require_success(const HubReply& reply, const std::string& subject) const;
 

@@ -1,11 +1,11 @@
-// One reader of config.json for each family. An option that Reins cannot compute throws InputError.
+// Reads config.json for each model family. An unsupported option throws InputError.
 #pragma once
 
 #include "assets/models/model_info.h"
 
 namespace reins {
 
-void refuse_unsupported_options(const Json& config);  // those that every family has
+void refuse_unsupported_options(const Json& config);  // the options common to all families
 ModelInfo gpt2_info(const Json& config);
 ModelInfo llama_info(const Json& config);  // also Mistral, Qwen2 and Qwen3
 ModelInfo bert_info(const Json& config);   // also RoBERTa

@@ -33,7 +33,7 @@ bool lists_tokenizer(const HasFile& has) {
     return has("tokenizer.json") || has("vocab.txt") || (has("vocab.json") && has("merges.txt"));
 }
 
-// The file that holds or lists a whole model's weights, or "".
+// The file that holds or lists a full model's weights, or "".
 std::string weights_entry(const HasFile& has) {
     const auto found = std::ranges::find_if(kWeightsEntries, has);
     return found == kWeightsEntries.end() ? "" : *found;
@@ -43,10 +43,10 @@ bool lists_adapter(const HasFile& has) {
     return has(kAdapterConfigFile) && weights_entry(has).empty();
 }
 
-// The index, if the weights are in shards, must be in `folder`.
+// If the weights are sharded, their index must be in `folder`.
 std::vector<std::string> weight_files(const fs::path& folder, const HasFile& has) {
     if (lists_adapter(has))
-        return {has(kAdapterWeightsFile) ? kAdapterWeightsFile : kOlderAdapterWeightsFile};
+        return {has(kAdapterWeightsFile) ? kAdapterWeightsFile : kLegacyAdapterWeightsFile};
     const std::string entry = weights_entry(has);
     if (is_shard_index(entry)) return shard_names(folder / entry);
     return {entry.empty() ? kWeightsFile : entry};
@@ -54,15 +54,15 @@ std::vector<std::string> weight_files(const fs::path& folder, const HasFile& has
 
 void require_model_files(const std::string& model, const HasFile& has, Fetch what) {
     if (what != Fetch::Tokenizer && lists_adapter(has)) {
-        if (has(kAdapterWeightsFile) || has(kOlderAdapterWeightsFile)) return;
+        if (has(kAdapterWeightsFile) || has(kLegacyAdapterWeightsFile)) return;
         throw InputError("",
                          fmt::format("The adapter {} has no {} or {}.", model, kAdapterWeightsFile,
-                                     kOlderAdapterWeightsFile),
+                                     kLegacyAdapterWeightsFile),
                          "Use a complete copy of the adapter.");
     }
     if (what != Fetch::Tokenizer && !has("config.json")) {
         throw InputError("", fmt::format("{} has no config.json, and no {}.", model, kAdapterConfigFile),
-                         "Choose a model that transformers has saved, or an adapter that peft has.");
+                         "Choose a model saved by transformers, or an adapter saved by peft.");
     }
     if (what != Fetch::Tokenizer && weights_entry(has).empty()) {
         throw InputError("", fmt::format("{} has no {} or pytorch_model.bin.", model, kWeightsFile),
@@ -72,7 +72,7 @@ void require_model_files(const std::string& model, const HasFile& has, Fetch wha
         throw InputError(
             "", model + " has no tokenizer.json, vocab.txt, or vocab.json with merges.txt.",
             lists_adapter(has)
-                ? "It is an adapter: give its base model."
+                ? "It is an adapter: use its base model."
                 : "Save its tokenizer beside the weights with save_pretrained(FOLDER) in transformers.");
     }
 }
@@ -91,7 +91,7 @@ ModelFiles model_in_folder(const std::string& model, Fetch what) {
     const fs::path folder = fs::absolute(model);
     require_model_files(model, files_in(folder), what);
     if (what != Fetch::Tokenizer) require_shards(model, folder, files_in(folder));
-    return {folder, "", holds_weights(folder)};
+    return {folder, "", contains_weights(folder)};
 }
 
 std::optional<ModelFiles> cached_model(const HubCache& cache, const std::string& revision, Fetch what) {
@@ -99,14 +99,14 @@ std::optional<ModelFiles> cached_model(const HubCache& cache, const std::string&
     if (!commit) return std::nullopt;
     const fs::path folder = cache.snapshot(*commit);
     const HasFile has = files_in(folder);
-    const bool weights = holds_weights(folder);
+    const bool weights = contains_weights(folder);
     const bool described = lists_adapter(has) || (has("config.json") && lists_tokenizer(has));
     if (what == Fetch::Tokenizer ? !lists_tokenizer(has) : !(described && weights)) return std::nullopt;
     return ModelFiles{folder, *commit, weights};
 }
 
-// Whether the hub could add nothing to the snapshot.
-bool is_settled(const HubCache& cache, const std::string& commit, Fetch what) {
+// Whether every file is either cached or known to be absent, so that the hub need not be asked.
+bool is_snapshot_complete(const HubCache& cache, const std::string& commit, Fetch what) {
     std::vector<std::string> names = small_files(what);
     if (what != Fetch::Tokenizer && is_adapter(cache.snapshot(commit)))
         names.insert(names.end(), kWeightsEntries.begin(), kWeightsEntries.end());
@@ -119,7 +119,7 @@ ModelFiles download_model(const std::string& model, const HubClient& hub, const 
                           const HubCache& cache, Fetch what) {
     const HasFile listed = [&](const std::string& name) { return listing.files.contains(name); };
     const fs::path folder = cache.snapshot(listing.commit);
-    const auto provide = [&](const std::string& name) {
+    const auto ensure_cached = [&](const std::string& name) {
         if (!listed(name)) {
             cache.record_absent(listing.commit, name);
         } else if (!fs::exists(folder / name)) {
@@ -128,46 +128,48 @@ ModelFiles download_model(const std::string& model, const HubClient& hub, const 
     };
     require_model_files(model, listed, what);
     for (const std::string& name : listing.files) {
-        if (name.starts_with(kTemplateFolder) && stays_inside(name)) provide(name);
+        if (name.starts_with(kTemplateFolder) && is_contained_path(name)) ensure_cached(name);
     }
-    for (const std::string& name : small_files(what)) provide(name);
-    if (what == Fetch::Tokenizer) return {folder, listing.commit, holds_weights(folder)};
+    for (const std::string& name : small_files(what)) ensure_cached(name);
+    if (what == Fetch::Tokenizer) return {folder, listing.commit, contains_weights(folder)};
     if (lists_adapter(listed)) {
         for (const char* name : kWeightsEntries) cache.record_absent(listing.commit, name);
-        provide(kAdapterConfigFile);
+        ensure_cached(kAdapterConfigFile);
     }
-    if (const std::string entry = weights_entry(listed); is_shard_index(entry)) provide(entry);
+    if (const std::string entry = weights_entry(listed); is_shard_index(entry)) ensure_cached(entry);
     require_shards(model, folder, listed);
-    // This also serves a whole model that looks like an adapter, because another program fetched only that.
+    // This also completes a full model that looks like an adapter because another program fetched only the
+    // adapter's files.
     if (what == Fetch::Everything || is_adapter(folder)) {
-        for (const std::string& name : weight_files(folder, listed)) provide(name);
+        for (const std::string& name : weight_files(folder, listed)) ensure_cached(name);
     }
-    return {folder, listing.commit, holds_weights(folder)};
+    return {folder, listing.commit, contains_weights(folder)};
 }
 
 ModelFiles model_from_hub(const std::string& model, const std::string& revision, Fetch what,
                           const DownloadProgress& progress) {
-    if (!stays_inside(revision)) {
-        throw InputError("", fmt::format("\"{}\" is no revision of {}.", revision, model),
-                         "Give a branch, a tag or a commit.");
+    if (!is_contained_path(revision)) {
+        throw InputError("", fmt::format("\"{}\" is not a valid revision of {}.", revision, model),
+                         "Use a branch, a tag or a commit.");
     }
     const HubCache cache(model);
     const std::optional<ModelFiles> cached = cached_model(cache, revision, what);
     const std::string offline = offline_variable();
-    if (cached && (!offline.empty() || (is_commit(revision) && is_settled(cache, revision, what)))) {
+    if (cached &&
+        (!offline.empty() || (is_commit(revision) && is_snapshot_complete(cache, revision, what)))) {
         return *cached;
     }
     if (!offline.empty()) {
         throw InputError(
             "",
-            fmt::format("{} at revision {} is no folder and not wholly in the Hugging Face cache, and "
+            fmt::format("{} at revision {} is not a folder and not fully in the Hugging Face cache, and "
                         "{} is set.",
                         model, revision, offline),
-            fmt::format("Unset {} for one run, or give a folder that holds the model.", offline));
+            fmt::format("Unset {} for one run, or use a folder that contains the model.", offline));
     }
     try {
         const HubClient hub(model, progress);
-        ModelFiles files = download_model(model, hub, hub.whole(hub.list(revision, !cached)), cache, what);
+        ModelFiles files = download_model(model, hub, hub.list_all(hub.list(revision, !cached)), cache, what);
         cache.record_commit(revision, files.revision);
         return files;
     } catch (const HubUnreachable&) {
@@ -178,12 +180,12 @@ ModelFiles model_from_hub(const std::string& model, const std::string& revision,
 
 }  // namespace
 
-bool holds_weights(const fs::path& folder) {
+bool contains_weights(const fs::path& folder) {
     const HasFile has = files_in(folder);
     return std::ranges::all_of(weight_files(folder, has), has);
 }
 
-bool holds_tokenizer(const fs::path& folder) {
+bool contains_tokenizer(const fs::path& folder) {
     return lists_tokenizer(files_in(folder));
 }
 
@@ -201,12 +203,12 @@ ModelFiles fetch_model(const std::string& model, const std::string& revision, Fe
         if (is_path && fs::is_directory(model)) return model_in_folder(model, what);
         if (is_path && fs::exists(model)) {
             throw InputError("", model + " is a file, not a folder.",
-                             "Give the folder that holds config.json.");
+                             "Use the folder that contains config.json.");
         }
         if (!is_hub_name(model)) {
             throw InputError(
-                "", fmt::format("There is no folder \"{}\", and that is no hub name.", model),
-                fmt::format("Give a model's folder, a hub name such as distilbert/distilgpt2, or {}.",
+                "", fmt::format("There is no folder \"{}\", and that is not a valid hub name.", model),
+                fmt::format("Use a model's folder, a hub name such as distilbert/distilgpt2, or {}.",
                             kTinyModel));
         }
         return model_from_hub(model, revision.empty() ? "main" : revision, what, progress);

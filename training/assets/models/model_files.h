@@ -12,11 +12,11 @@
 
 namespace reins {
 
-// A small random GPT-2 with a byte tokenizer, made on the spot. It is the same on every machine.
+// A small random GPT-2 with a byte tokenizer, generated on first use. It is the same on every machine.
 inline constexpr std::string_view kTinyModel = "builtin:tiny";
 
-// In download order: those that make a tokenizer usable come last, so that an interrupted download is not
-// later taken for a model that has no optional files.
+// In download order. The files that make a tokenizer usable come last, so that an interrupted download is not
+// mistaken for a model that has no optional files.
 inline constexpr std::array kTokenizerFiles = {"tokenizer_config.json",
                                                "special_tokens_map.json",
                                                "added_tokens.json",
@@ -42,23 +42,24 @@ enum class Fetch {
     Everything,   // also the weights
 };
 
-// Called during a download. Returning false cancels it with DownloadCancelled; the part is kept.
+// Called during a download. Returning false cancels it with DownloadCancelled; the partial file is kept.
 using DownloadProgress = std::function<bool(const std::string& file, int64_t done, int64_t total)>;
 
 struct DownloadCancelled : std::runtime_error {
     DownloadCancelled() : std::runtime_error("The download was cancelled.") {}
 };
 
-// Whether all of them are there: a download may have stopped at the description.
-bool holds_weights(const fs::path& folder);
+// Whether all weight files are present: Fetch::Description does not download them.
+bool contains_weights(const fs::path& folder);
 
-bool holds_tokenizer(const fs::path& folder);
+bool contains_tokenizer(const fs::path& folder);
 
-// What the user typed, made absolute if it is a path that exists.
+// Returns `model`, made absolute if it is a path that exists.
 std::string folder_or_name(const std::string& model);
 
-// A folder is given by its absolute path. `revision` is a branch, tag or commit. Throws InputError when the
-// model cannot be had. A LoRA adapter needs no config.json or tokenizer, and its description has its weights.
+// A folder must be an absolute path. `revision` is a branch, tag or commit. Throws InputError if the model is
+// not available. A LoRA adapter needs no config.json or tokenizer, and Fetch::Description includes its
+// weights.
 ModelFiles fetch_model(const std::string& model, const std::string& revision, Fetch what,
                        const DownloadProgress& progress = {});
 

@@ -56,25 +56,25 @@ const KnownFamily& family_of(const Json& config, ModelRole role, bool needs_head
                          fmt::format("Choose a model whose architecture ends in {}.", suffix));
     }
     throw InputError("", fmt::format("A model of type \"{}\" is not supported as {}.", type, as),
-                     fmt::format("Choose one of type {}{}.", fmt::join(supported, ", "),
+                     fmt::format("Choose a model of type {}{}.", fmt::join(supported, ", "),
                                  is_policy || !needs_head ? "" : ", or serve it and use an http reward"));
 }
 
-void add_end_tokens(const Json& config, std::vector<int32_t>& tokens) {
-    // Iterating over a single number gives that number, and over null nothing.
+void add_eos_tokens(const Json& config, std::vector<int32_t>& tokens) {
+    // Iterating over a single number yields that number, and iterating over null yields nothing.
     for (const Json& id : config.value("eos_token_id", Json())) {
         if (std::ranges::find(tokens, id.get<int32_t>()) == tokens.end()) tokens.push_back(id);
     }
 }
 
 void check_model_info(const ModelInfo& info, const fs::path& file) {
-    const bool rotates = !info.rope_frequencies.empty();
-    if (std::min({info.layers, info.width, info.heads, info.key_value_heads, info.head_width,
-                  info.inner_width, info.vocabulary, info.context}) < 1 ||
-        info.heads % info.key_value_heads != 0 ||
-        (rotates ? info.head_width % 2 : info.width % info.heads) != 0 || info.first_position < 0 ||
-        std::ranges::any_of(info.windows, [](int window) { return window < 0; })) {
-        throw InputError("", file.string() + " gives sizes that no model can have.",
+    const bool uses_rope = !info.rope_frequencies.empty();
+    if (std::min({info.num_layers, info.hidden_size, info.num_heads, info.num_kv_heads, info.head_dim,
+                  info.intermediate_size, info.vocab_size, info.max_positions}) < 1 ||
+        info.num_heads % info.num_kv_heads != 0 ||
+        (uses_rope ? info.head_dim % 2 : info.hidden_size % info.num_heads) != 0 || info.first_position < 0 ||
+        std::ranges::any_of(info.sliding_windows, [](int window) { return window < 0; })) {
+        throw InputError("", file.string() + " has sizes that no model can have.",
                          "Restore the file as transformers saved it.");
     }
     constexpr std::array activations = {"gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu"};
@@ -94,7 +94,7 @@ ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
             throw InputError("",
                              fmt::format("The model is stored quantized, by {}.",
                                          stored.value("quant_method", "bitsandbytes")),
-                             "Use its unquantized version. policy.quantization holds that in NF4.");
+                             "Use its unquantized version. policy.quantization can quantize that to NF4.");
         }
         refuse_unsupported_options(config);
         info = family.read(config);
@@ -105,11 +105,11 @@ ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
         if (!needs_head && info.labels.size() != 1 && is_saved_as(config, "ForSequenceClassification"))
             info.replaced_outputs = std::ssize(info.labels);
         if (const Json pad = config.value("pad_token_id", Json()); pad.is_number())
-            info.pad_token = pad.get<int32_t>();
+            info.pad_token_id = pad.get<int32_t>();
         info.is_multi_label = config.value("problem_type", Json()) == "multi_label_classification";
-        // As in transformers, that file alone counts where it is there.
+        // As in transformers, generation_config.json alone decides if it exists.
         const fs::path generation = folder / "generation_config.json";
-        add_end_tokens(fs::exists(generation) ? read_json_file(generation) : config, info.end_tokens);
+        add_eos_tokens(fs::exists(generation) ? read_json_file(generation) : config, info.eos_token_ids);
     } catch (const Json::exception& error) {
         throw InputError("",
                          fmt::format("{} lacks a value, or has one of the wrong type: {}.", file.string(),
@@ -117,12 +117,12 @@ ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
                          "Restore the file as transformers saved it.");
     }
     if (info.rope_frequencies.empty()) {
-        info.key_value_heads = info.heads;
-        info.head_width = info.width / std::max(1, info.heads);
+        info.num_kv_heads = info.num_heads;
+        info.head_dim = info.hidden_size / std::max(1, info.num_heads);
     }
     if (role == ModelRole::Policy) info.head_tensors.clear();
     check_model_info(info, file);
-    std::erase_if(info.end_tokens, [&](int32_t id) { return id < 0 || id >= info.vocabulary; });
+    std::erase_if(info.eos_token_ids, [&](int32_t id) { return id < 0 || id >= info.vocab_size; });
     return info;
 }
 
@@ -134,7 +134,7 @@ StoredTensors::const_iterator find_tensor(const StoredTensors& stored, const Mod
                                                              : found;
 }
 
-// The stored tensors overrule a stale flag or count.
+// The stored tensors override a stale tie_word_embeddings or label count.
 void follow_stored_tensors(const StoredTensors& stored, ModelInfo& info) {
     if (info.role == ModelRole::Classifier) {
         const auto last = stored.find(info.head_tensors.back());
@@ -152,7 +152,7 @@ void follow_stored_tensors(const StoredTensors& stored, ModelInfo& info) {
         a.size() == b.size() && (a.data() == b.data() || std::memcmp(a.data(), b.data(), a.size()) == 0);
 }
 
-// A layer is kept or started anew as a whole.
+// A layer's weight and bias are kept or reinitialized together.
 void find_new_tensors(const StoredTensors& stored, ModelInfo& info) {
     const auto shape_of = [&](const std::string& name) {
         const auto found = find_tensor(stored, info, name);
@@ -178,14 +178,14 @@ std::string classifier_architecture(const ModelInfo& info) {
                        std::ranges::find(kKnownFamilies, info.type, &KnownFamily::type)->class_prefix);
 }
 
-bool counts_labels(const fs::path& folder) {
+bool config_has_label_count(const fs::path& folder) {
     const Json config = read_json_file(folder / "config.json");
     return config.contains("id2label") || config.contains("num_labels");
 }
 
 void refuse_unused_tensors(const fs::path& folder, const ModelInfo& info) {
     std::set<std::string> used;
-    std::set<std::string> roots;  // such as "layers", under which all tensors are the body's
+    std::set<std::string> roots;  // such as "layers", under which all tensors belong to the backbone
     const std::string prefix = info.tensor_prefix();
     const auto short_name = [&](const std::string& name) {
         return name.substr(name.starts_with(prefix) ? prefix.size() : 0);
@@ -208,7 +208,7 @@ void refuse_unused_tensors(const fs::path& folder, const ModelInfo& info) {
             continue;
         throw InputError(
             "",
-            fmt::format("The weights in {} have the tensor {}, for which config.json has no place.",
+            fmt::format("The weights in {} have the tensor {}, which config.json does not account for.",
                         folder.string(), entry.first),
             "Use the config.json that was saved with these weights, or correct its layer count or bias "
             "flags.");
@@ -219,7 +219,8 @@ void refuse_generation_rules(const fs::path& folder) {
     const fs::path file =
         folder / (fs::exists(folder / "generation_config.json") ? "generation_config.json" : "config.json");
     const Json config = read_json_file(file);
-    // With the value that turns each off. The run's own settings replace temperature, top_p and their like.
+    // Each option with the value that disables it. The run's own settings replace temperature, top_p and
+    // similar options.
     static const Json rules =
         Json::parse(R"({"suppress_tokens": [], "begin_suppress_tokens": [], "bad_words_ids": [],
         "sequence_bias": [], "forced_bos_token_id": null, "forced_eos_token_id": null, "no_repeat_ngram_size": 0,
@@ -229,12 +230,11 @@ void refuse_generation_rules(const fs::path& folder) {
         "min_length": 0, "min_new_tokens": 0})");
     for (const auto& [key, off] : rules.items()) {
         if (!config.contains(key) || config[key].is_null() || config[key] == off) continue;
-        throw InputError(
-            "",
-            fmt::format("{} sets {} to {}, and Reins does not sample that way.", file.string(), key,
-                        config[key].dump()),
-            "Remove it from a copy of the model's folder. The settings under generation have stop "
-            "strings and a shortest response.");
+        throw InputError("",
+                         fmt::format("{} sets {} to {}, and Reins does not sample that way.", file.string(),
+                                     key, config[key].dump()),
+                         "Remove it from a copy of the model's folder. For stop strings or a minimum "
+                         "response length, use the settings under generation.");
     }
 }
 
@@ -247,13 +247,15 @@ std::vector<std::string> labels_of(const Json& config) {
 }
 
 int64_t ModelInfo::layer_parameters() const {
-    const int64_t feed_matrices = rope_frequencies.empty() ? 2 : 3;
-    return int64_t{width} * (2 * int64_t{heads + key_value_heads} * head_width + feed_matrices * inner_width);
+    const int64_t mlp_matrices = rope_frequencies.empty() ? 2 : 3;
+    return int64_t{hidden_size} *
+           (2 * int64_t{num_heads + num_kv_heads} * head_dim + mlp_matrices * intermediate_size);
 }
 
 int64_t ModelInfo::embedding_parameters() const {
-    const int64_t tables = role == ModelRole::Policy && !tied_embeddings ? 2 : 1;
-    return int64_t{width} * (tables * vocabulary + (rope_frequencies.empty() ? context : 0));
+    const int64_t embedding_matrices = role == ModelRole::Policy && !tied_embeddings ? 2 : 1;
+    return int64_t{hidden_size} *
+           (embedding_matrices * vocab_size + (rope_frequencies.empty() ? max_positions : 0));
 }
 
 std::string ModelInfo::tensor_prefix() const {
@@ -262,18 +264,18 @@ std::string ModelInfo::tensor_prefix() const {
 
 ModelInfo read_model_info(const fs::path& folder, ModelRole role) {
     ModelInfo info = read_info(folder, role, true);
-    if (holds_weights(folder)) follow_stored_tensors(TensorFiles::of_model(folder).tensors(), info);
+    if (contains_weights(folder)) follow_stored_tensors(TensorFiles::of_model(folder).tensors(), info);
     if (role == ModelRole::Classifier) info.head = classifier_head(info);
     return info;
 }
 
-ModelInfo read_scorer_info(const fs::path& folder) {
+ModelInfo read_trainable_classifier_info(const fs::path& folder) {
     ModelInfo info = read_info(folder, ModelRole::Classifier, false);
     if (info.labels.size() != 1) info.labels = {"LABEL_0"};
     info.head = classifier_head(info);
     info.head_tensors.clear();
     std::erase_if(info.modules, [](const ModuleShape& module) { return module.name == "lm_head"; });
-    if (holds_weights(folder)) find_new_tensors(TensorFiles::of_model(folder).tensors(), info);
+    if (contains_weights(folder)) find_new_tensors(TensorFiles::of_model(folder).tensors(), info);
     return info;
 }
 

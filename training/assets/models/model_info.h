@@ -1,4 +1,4 @@
-// What a model's config.json says, in the same words for every family.
+// A model's config.json, with the same field names for every family.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace reins {
 
 enum class ModelRole { Policy, Classifier };
 
-// A module that has weights, under the name that transformers and PEFT know it by.
+// A module that has weights, under its name in transformers and PEFT.
 struct ModuleShape {
     enum class Kind { Linear, Other };  // only the blocks' linear layers count as Linear
 
@@ -28,37 +28,37 @@ struct ModuleShape {
 struct ModelInfo {
     std::string type;  // model_type
     ModelRole role = ModelRole::Policy;
-    int layers = 0;
-    int width = 0;
-    int heads = 0;
-    int key_value_heads = 0;
-    int head_width = 0;
-    int inner_width = 0;  // of the feed-forward layers
-    int vocabulary = 0;
-    int context = 0;  // positions
+    int num_layers = 0;
+    int hidden_size = 0;
+    int num_heads = 0;
+    int num_kv_heads = 0;
+    int head_dim = 0;
+    int intermediate_size = 0;  // of the feed-forward layers
+    int vocab_size = 0;
+    int max_positions = 0;
     std::string activation;
     double norm_epsilon = 0;
     bool tied_embeddings = false;
-    std::vector<int32_t> end_tokens;
-    std::optional<int32_t> pad_token;
+    std::vector<int32_t> eos_token_ids;
+    std::optional<int32_t> pad_token_id;
     std::vector<std::string> labels;        // of a classifier, by index
-    bool is_multi_label = false;            // each label has a probability of its own
-    std::vector<std::string> head_tensors;  // that a checkpoint saved for another task would lack
+    bool is_multi_label = false;            // each label has an independent probability
+    std::vector<std::string> head_tensors;  // missing from a checkpoint that was saved for another task
 
-    // The head's tensors that training starts anew, since the files lack them or have them in another shape.
+    // The head's tensors that are newly initialized, since the files lack them or have them in another shape.
     std::set<std::string> new_tensors;
-    int64_t replaced_outputs = 0;  // of the stored head, if it is replaced for having several
+    int64_t replaced_outputs = 0;  // outputs of the stored head, if it is replaced because it has several
 
-    // Of the Llama family.
-    std::vector<float> rope_frequencies;  // radians a position, for each pair of a head's width
+    // Llama family only.
+    std::vector<float> rope_frequencies;  // [head_dim / 2], in radians per position
     float rope_scale = 1;                 // YaRN's factor on the sines and cosines
-    std::vector<int> windows;             // how many tokens each layer sees; 0 for all
+    std::vector<int> sliding_windows;     // [num_layers], how many tokens each layer attends to; 0 for all
     bool query_key_norms = false;
     bool query_key_value_bias = false;
     bool attention_out_bias = false;
-    bool feed_bias = false;
+    bool mlp_bias = false;
 
-    // Of BERT and RoBERTa.
+    // BERT and RoBERTa only.
     int token_types = 0;
     int first_position = 0;
 
@@ -67,28 +67,27 @@ struct ModelInfo {
     bool is_encoder = false;
 
     bool is_decoder() const { return !is_encoder; }
-    // Of the full names of all tensors but the head's. Files may leave it out.
+    // The prefix of every tensor's full name, except the head's. Files may omit it.
     std::string tensor_prefix() const;
-    // Without biases and norms, which are under a thousandth.
+    // Both exclude biases and norms, which are under 0.1% of the parameters.
     int64_t layer_parameters() const;
     int64_t embedding_parameters() const;
 };
 
-// Throws InputError for a family, or an option of it, that Reins cannot run in this role.
+// Throws InputError for a family or an option that Reins cannot run in this role.
 ModelInfo read_model_info(const fs::path& folder, ModelRole role);
 
 // The model as a classifier with one output, to be trained as a reward model or a critic. Its files may hold
 // a language model, a bare encoder or any classifier. With no weights in the folder, `new_tensors` is empty.
-ModelInfo read_scorer_info(const fs::path& folder);
+ModelInfo read_trainable_classifier_info(const fs::path& folder);
 
-// Whether config.json says how many labels a classifier has. Else only its weights tell.
-bool counts_labels(const fs::path& folder);
-// Throws InputError for a stored tensor that belongs to the model's body and that its configuration has no
-// use for.
+// Whether config.json states a classifier's number of labels. Otherwise only the weights show it.
+bool config_has_label_count(const fs::path& folder);
+// Throws InputError for a stored backbone tensor that the model's config does not account for.
 void refuse_unused_tensors(const fs::path& folder, const ModelInfo& info);
 // Throws InputError for a rule in generation_config.json that would change what transformers samples.
 void refuse_generation_rules(const fs::path& folder);
-// Its class in transformers, such as "GPT2ForSequenceClassification".
+// The classifier's class in transformers, such as "GPT2ForSequenceClassification".
 std::string classifier_architecture(const ModelInfo& info);
 
 // A classifier's labels by index, as its config.json names them.

@@ -9,8 +9,8 @@
 namespace reins {
 namespace {
 
-// FNV-1a over each tensor's first bytes. Training changes them all, and reading whole weights would take
-// minutes.
+// FNV-1a over each tensor's first bytes. Training changes every tensor, and reading all the weights would
+// take minutes.
 std::string weights_fingerprint(const fs::path& folder) {
     constexpr size_t sampled = 4096;
     uint64_t hash = 0xCBF29CE484222325;
@@ -24,7 +24,7 @@ std::string weights_fingerprint(const fs::path& folder) {
     for (const auto& [name, tensor] : files.tensors()) {
         mix(tensor.bytes);
         if (!adapts || !name.ends_with(kLoraDownSuffix)) continue;
-        // An edited alpha changes an adapter as much as other weights would.
+        // An edited alpha changes an adapter as much as different weights would.
         const size_t length = name.size() - kAdapterPrefix.size() - kLoraDownSuffix.size();
         const double scale = config.scale(name.substr(kAdapterPrefix.size(), length), tensor.shape[0]);
         mix(std::as_bytes(std::span(&scale, 1)));
@@ -50,7 +50,8 @@ PlannedModel pin_model(const std::string& model, const std::string& revision, co
 
 fs::path fetch_policy_tokenizer(const PlannedModels& models) {
     if (const auto adapter = models.find("policy.adapter"); adapter != models.end()) {
-        // An unchanged copy of the base's, as in an export, does not need the adapter's folder.
+        // If the adapter's tokenizer is an unchanged copy of the base's, as in an export, the adapter's
+        // folder is not needed.
         const PlannedModel& base = models.at("policy");
         const auto is_same = [&](const char* file) {
             return !adapter->second.files.contains(file) || adapter->second.files.at(file).empty() ||
@@ -58,7 +59,7 @@ fs::path fetch_policy_tokenizer(const PlannedModels& models) {
         };
         if (!adapter->second.commit.empty() || !std::ranges::all_of(kTokenizerFiles, is_same)) {
             fs::path folder = fetch_pinned(adapter->second, Fetch::Description).folder;
-            if (holds_tokenizer(folder)) return folder;
+            if (contains_tokenizer(folder)) return folder;
         }
     }
     const PlannedModel& policy = models.at("policy");

@@ -1,4 +1,4 @@
-// Pins a model when a run is planned, and gets that very model again later.
+// Pins a model when a run is planned, and fetches exactly that model later.
 #pragma once
 
 #include "assets/models/model_files.h"
@@ -11,7 +11,7 @@ PlannedModel pin_model(const std::string& model, const std::string& revision, co
 // Throws InputError if a folder's files are no longer those that were pinned.
 ModelFiles fetch_pinned(const PlannedModel& pinned, Fetch what, const DownloadProgress& progress = {});
 
-// The folder with the tokenizer of a run's policy: its starting adapter's if that has one, else its model's.
+// The folder with the policy's tokenizer: the starting adapter's folder if it has one, otherwise the model's.
 fs::path fetch_policy_tokenizer(const PlannedModels& models);
 
 }  // namespace reins

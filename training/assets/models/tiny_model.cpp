@@ -12,13 +12,13 @@ namespace reins {
 namespace {
 
 constexpr int64_t kTinyLayers = 2;
-constexpr int64_t kTinyWidth = 64;
+constexpr int64_t kTinyHiddenSize = 64;
 constexpr int64_t kTinyPositions = 1024;
-constexpr int64_t kTinyEndId = 256;
-constexpr const char* kTinyEndToken = "<|endoftext|>";
+constexpr int64_t kTinyEosId = 256;
+constexpr const char* kTinyEosToken = "<|endoftext|>";
 
-// Twelve uniform numbers sum to nearly N(6, 1). The standard fixes the engine's output but not that of its
-// distributions, and an integer sum with one product rounds alike everywhere.
+// Twelve uniform numbers sum to nearly N(6, 1). The C++ standard fixes the engine's output but not that of
+// its distributions, and an integer sum with one multiplication rounds the same on every platform.
 float draw_weight(std::mt19937& engine) {
     int64_t sum = 0;
     for (int term = 0; term < 12; ++term) sum += static_cast<int64_t>(engine() >> 16);
@@ -43,20 +43,20 @@ void write_tiny_weights(const fs::path& file) {
         add(name + ".bias", {outputs}, std::vector<float>(outputs, 0));
     };
     const auto layer_norm = [&](const std::string& name) {
-        add(name + ".weight", {kTinyWidth}, std::vector<float>(kTinyWidth, 1));
-        add(name + ".bias", {kTinyWidth}, std::vector<float>(kTinyWidth, 0));
+        add(name + ".weight", {kTinyHiddenSize}, std::vector<float>(kTinyHiddenSize, 1));
+        add(name + ".bias", {kTinyHiddenSize}, std::vector<float>(kTinyHiddenSize, 0));
     };
 
-    matrix("wte", kTinyEndId + 1, kTinyWidth);
-    matrix("wpe", kTinyPositions, kTinyWidth);
+    matrix("wte", kTinyEosId + 1, kTinyHiddenSize);
+    matrix("wpe", kTinyPositions, kTinyHiddenSize);
     for (int layer = 0; layer < kTinyLayers; ++layer) {
         const std::string block = fmt::format("h.{}.", layer);
         layer_norm(block + "ln_1");
-        linear(block + "attn.c_attn", kTinyWidth, 3 * kTinyWidth);
-        linear(block + "attn.c_proj", kTinyWidth, kTinyWidth);
+        linear(block + "attn.c_attn", kTinyHiddenSize, 3 * kTinyHiddenSize);
+        linear(block + "attn.c_proj", kTinyHiddenSize, kTinyHiddenSize);
         layer_norm(block + "ln_2");
-        linear(block + "mlp.c_fc", kTinyWidth, 4 * kTinyWidth);
-        linear(block + "mlp.c_proj", 4 * kTinyWidth, kTinyWidth);
+        linear(block + "mlp.c_fc", kTinyHiddenSize, 4 * kTinyHiddenSize);
+        linear(block + "mlp.c_proj", 4 * kTinyHiddenSize, kTinyHiddenSize);
     }
     layer_norm("ln_f");
     std::string content;
@@ -70,9 +70,9 @@ void write_tiny_weights(const fs::path& file) {
 Json tiny_config() {
     return {{"architectures", Json::array({"GPT2LMHeadModel"})},
             {"model_type", "gpt2"},
-            {"vocab_size", kTinyEndId + 1},
+            {"vocab_size", kTinyEosId + 1},
             {"n_positions", kTinyPositions},
-            {"n_embd", kTinyWidth},
+            {"n_embd", kTinyHiddenSize},
             {"n_layer", kTinyLayers},
             {"n_head", 4},
             {"activation_function", "gelu_new"},
@@ -81,11 +81,11 @@ Json tiny_config() {
             {"embd_pdrop", 0.0},
             {"resid_pdrop", 0.0},
             {"tie_word_embeddings", true},
-            {"bos_token_id", kTinyEndId},
-            {"eos_token_id", kTinyEndId}};
+            {"bos_token_id", kTinyEosId},
+            {"eos_token_id", kTinyEosId}};
 }
 
-// A byte's id is its value. GPT-2 spells visible Latin-1 bytes as themselves and the rest from U+0100 up.
+// A byte's id is its value. GPT-2 writes visible Latin-1 bytes as themselves and the rest from U+0100 up.
 Json tiny_vocabulary() {
     Json vocabulary;
     int spare = 256;
@@ -94,14 +94,14 @@ Json tiny_vocabulary() {
         const std::string escaped = fmt::format(R"("\u{:04x}")", visible ? byte : spare++);
         vocabulary[Json::parse(escaped).get<std::string>()] = byte;
     }
-    vocabulary[kTinyEndToken] = kTinyEndId;
+    vocabulary[kTinyEosToken] = kTinyEosId;
     return vocabulary;
 }
 
 Json tiny_tokenizer() {
     const Json byte_level = {
         {"type", "ByteLevel"}, {"add_prefix_space", false}, {"trim_offsets", false}, {"use_regex", true}};
-    const Json end = {{"id", kTinyEndId}, {"content", kTinyEndToken}, {"single_word", false},
+    const Json end = {{"id", kTinyEosId}, {"content", kTinyEosToken}, {"single_word", false},
                       {"lstrip", false},  {"rstrip", false},          {"normalized", false},
                       {"special", true}};
     return {{"version", "1.0"},
@@ -116,24 +116,24 @@ Json tiny_tokenizer() {
 Json tiny_tokenizer_config() {
     return {{"tokenizer_class", "GPT2Tokenizer"},
             {"model_max_length", kTinyPositions},
-            {"bos_token", kTinyEndToken},
-            {"eos_token", kTinyEndToken},
-            {"unk_token", kTinyEndToken}};
+            {"bos_token", kTinyEosToken},
+            {"eos_token", kTinyEosToken},
+            {"unk_token", kTinyEosToken}};
 }
 
 }  // namespace
 
 fs::path tiny_model_folder() {
-    // Raise the number with any change to the content, as earlier copies are never rewritten.
+    // Raise the number with any change to the content, since existing copies are never rewritten.
     fs::path folder = fs::absolute(cache_folder() / "models" / "tiny-1");
     fs::create_directories(folder);
-    // Each file appears whole, and racing writers write the same bytes.
-    const auto provide = [&](const char* name, Json (*content)()) {
+    // Each file is written atomically, and racing writers write the same bytes.
+    const auto write_if_missing = [&](const char* name, Json (*content)()) {
         if (!fs::exists(folder / name)) write_file_atomically(folder / name, to_pretty(content()));
     };
-    provide("config.json", tiny_config);
-    provide("tokenizer.json", tiny_tokenizer);
-    provide("tokenizer_config.json", tiny_tokenizer_config);
+    write_if_missing("config.json", tiny_config);
+    write_if_missing("tokenizer.json", tiny_tokenizer);
+    write_if_missing("tokenizer_config.json", tiny_tokenizer_config);
     if (!fs::exists(folder / kWeightsFile)) write_tiny_weights(folder / kWeightsFile);
     return folder;
 }

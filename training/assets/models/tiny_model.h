@@ -5,7 +5,8 @@
 
 namespace reins {
 
-// Its folder in the user's cache, written on first use. Any number of processes may call this at once.
+// Returns the model's folder in the user's cache, written on first use. Safe to call from several processes
+// at once.
 fs::path tiny_model_folder();
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Turns text in another encoding into UTF-8.
+// Converts text from another encoding to UTF-8.
 #pragma once
 
 #include <iconv.h>
@@ -8,20 +8,20 @@
 
 namespace reins {
 
-// The encoding that a file's byte-order mark names. Empty if it has none.
-std::string marked_encoding(std::string_view start);
+// The encoding named by the byte-order mark at the start of a file. Empty if there is no mark.
+std::string encoding_from_bom(std::string_view start);
 
-class Converter {
+class Utf8Converter {
 public:
-    // Takes iconv's names and Python's. Throws InputError for an unknown one.
-    explicit Converter(const std::string& encoding);
-    Converter(const Converter&) = delete;
-    Converter& operator=(const Converter&) = delete;
-    ~Converter();
+    // Accepts iconv's and Python's encoding names. Throws InputError for an unknown name.
+    explicit Utf8Converter(const std::string& encoding);
+    Utf8Converter(const Utf8Converter&) = delete;
+    Utf8Converter& operator=(const Utf8Converter&) = delete;
+    ~Utf8Converter();
 
-    // Leaves in `bytes` the start of a character whose rest is yet to come. A broken character becomes a byte
-    // that is no UTF-8, for the check of its line to find.
-    void convert(std::string& bytes, bool is_last, std::string& onto);
+    // Appends to `output`, and leaves an incomplete last character in `bytes` for the next call. An invalid
+    // character becomes the byte 0xFF, so that UTF-8 validation reports its line.
+    void convert(std::string& bytes, bool is_last, std::string& output);
 
 private:
     iconv_t state_;

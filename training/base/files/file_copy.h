@@ -1,4 +1,4 @@
-// Copies part of a file to disk. Unlike fs::copy_file, it tells a full disk from other errors.
+// Copies part of a file. Unlike fs::copy_file, it distinguishes a full disk from other errors.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace reins {
 
-// Makes `to` from the bytes [begin, end) of `file`, and flushes it.
+// Writes the bytes [begin, end) of `file` to the new file `to`, and syncs it to disk.
 void copy_range(const fs::path& file, int64_t begin, int64_t end, const fs::path& to);
 
 }  // namespace reins

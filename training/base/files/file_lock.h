@@ -1,4 +1,4 @@
-// One process at a time, by a lock on a file.
+// Mutual exclusion between processes, through a file lock.
 #pragma once
 
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 
 namespace reins {
 
-// Makes the file if need be. The lock is held until the descriptor closes. It is empty, with errno set, on a
-// file system that has no locks.
+// Creates the file if needed. The lock is held until the descriptor closes. On a file system without locks,
+// returns an empty descriptor and sets errno.
 inline Descriptor wait_for_lock(const fs::path& file) {
     Descriptor opened = open_file(file, O_RDWR | O_CREAT);
     struct flock lock {};

@@ -17,15 +17,15 @@ namespace {
 
 constexpr std::string_view kDescriptors = "/proc/self/fd/";
 
-[[noreturn]] void fail_on(std::string_view action, const fs::path& file) {
+[[noreturn]] void throw_errno(std::string_view action, const fs::path& file) {
     const int cause = errno;
     throw std::system_error(cause, std::generic_category(),
                             fmt::format("Cannot {} {}", action, file.string()));
 }
 
 fs::path user_folder(const char* variable, const char* under_home) {
-    const std::string chosen = environment(variable);
-    return (chosen.empty() ? fs::path(environment("HOME")) / under_home : fs::path(chosen)) / "reins";
+    const std::string configured = environment(variable);
+    return (configured.empty() ? fs::path(environment("HOME")) / under_home : fs::path(configured)) / "reins";
 }
 
 fs::path install_prefix() {
@@ -40,20 +40,20 @@ Descriptor::~Descriptor() {
 
 Descriptor open_file(const fs::path& file, int flags) {
     Descriptor opened(::open(file.c_str(), flags | O_CLOEXEC, 0666));
-    if (!opened) fail_on("open", file);
+    if (!opened) throw_errno("open", file);
     return opened;
 }
 
 void write_all(const Descriptor& to, std::string_view bytes, const fs::path& name) {
     while (!bytes.empty()) {
         const ssize_t written = ::write(to.get(), bytes.data(), bytes.size());
-        if (written < 0 && errno != EINTR) fail_on("write", name);
+        if (written < 0 && errno != EINTR) throw_errno("write", name);
         if (written > 0) bytes.remove_prefix(written);
     }
 }
 
 void sync_to_disk(const fs::path& file_or_folder) {
-    if (::fsync(open_file(file_or_folder, O_RDONLY).get()) != 0) fail_on("flush", file_or_folder);
+    if (::fsync(open_file(file_or_folder, O_RDONLY).get()) != 0) throw_errno("flush", file_or_folder);
 }
 
 void write_file_atomically(const fs::path& file, std::string_view content) {
@@ -77,10 +77,10 @@ std::string with_real_paths(std::string message) {
         const size_t end = message.find_first_not_of("0123456789", at + kDescriptors.size());
         const std::string link = message.substr(at, end - at);
         std::error_code ignored;
-        const std::string shown =
+        const std::string real_path =
             fs::is_directory(link, ignored) ? fs::read_symlink(link, ignored).string() : link;
-        message.replace(at, link.size(), shown);
-        at += shown.size();
+        message.replace(at, link.size(), real_path);
+        at += real_path.size();
     }
     return message;
 }
@@ -113,7 +113,7 @@ std::string last_lines(const fs::path& file, int count) {
     return text;
 }
 
-bool stays_inside(std::string_view name) {
+bool is_contained_path(std::string_view name) {
     const fs::path path(name);
     return !name.empty() && path.is_relative() && name.find('\0') == std::string_view::npos &&
            std::none_of(path.begin(), path.end(),
@@ -134,8 +134,8 @@ fs::path data_folder() {
 }
 
 fs::path runs_folder() {
-    const std::string chosen = environment("REINS_RUNS");
-    return chosen.empty() ? data_folder() / "runs" : fs::absolute(chosen);
+    const std::string configured = environment("REINS_RUNS");
+    return configured.empty() ? data_folder() / "runs" : fs::absolute(configured);
 }
 
 fs::path resource_folder() {

@@ -1,4 +1,4 @@
-// Descriptors, whole-file reads and atomic writes, and where Reins keeps things.
+// File descriptors, whole-file reads, atomic writes, and the folders that Reins uses.
 #pragma once
 
 #include <filesystem>
@@ -34,21 +34,21 @@ private:
 Descriptor open_file(const fs::path& file, int flags);
 void write_all(const Descriptor& to, std::string_view bytes, const fs::path& name);
 void sync_to_disk(const fs::path& file_or_folder);
-// Readers see the old content or the new, never a part.
+// Readers see the old content or the new, never a partial file.
 void write_file_atomically(const fs::path& file, std::string_view content);
 
-// /proc/self/fd/N, which leads to the open file or folder also after a rename.
+// /proc/self/fd/N, which still refers to the open file or folder after a rename.
 fs::path descriptor_path(int descriptor);
-// In a message, replaces each /proc/self/fd/N that is a folder by its present path.
+// Replaces each /proc/self/fd/N in a message with its current path, if it is a folder.
 std::string with_real_paths(std::string message);
 
 // Throws InputError if the file cannot be read.
 std::string read_file(const fs::path& file);
-// The last whole lines, up to `count`; empty if there is no such file.
+// Up to `count` lines from the end of the file. Empty if there is no such file.
 std::string last_lines(const fs::path& file, int count);
 
-// Whether `name` is a relative path that cannot lead out of the folder it is joined to.
-bool stays_inside(std::string_view name);
+// Whether `name` is a relative path that cannot escape the folder it is joined to.
+bool is_contained_path(std::string_view name);
 
 // An environment variable, or "" if it is unset.
 std::string environment(const char* name);
@@ -56,8 +56,8 @@ std::string environment(const char* name);
 fs::path cache_folder();                       // $XDG_CACHE_HOME/reins
 fs::path data_folder();                        // $XDG_DATA_HOME/reins
 fs::path runs_folder();                        // $REINS_RUNS, else data_folder()/runs
-fs::path resource_folder();                    // share/reins beside the running program's folder
-fs::path module_path(std::string_view name);   // lib/reins/NAME, likewise
-fs::path program_path(std::string_view name);  // bin/NAME beside the running program's folder
+fs::path resource_folder();                    // PREFIX/share/reins, where this program is in PREFIX/bin
+fs::path module_path(std::string_view name);   // PREFIX/lib/reins/NAME
+fs::path program_path(std::string_view name);  // PREFIX/bin/NAME
 
 }  // namespace reins

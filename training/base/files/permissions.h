@@ -7,8 +7,8 @@
 
 namespace reins {
 
-// Takes from `copy`, a file or folder of this user's, the rights of its group and of others unless they can
-// read every one of `sources`. A source in a folder that they cannot enter counts as unreadable.
+// Removes the group and other permissions from `copy`, a file or folder that this user owns, unless those
+// users can read all of `sources`. A source in a folder that they cannot enter counts as unreadable.
 void restrict_like(const fs::path& copy, const std::vector<fs::path>& sources);
 
 }  // namespace reins

@@ -24,7 +24,7 @@ int64_t free_host_memory() {
     int64_t limit = 0;
     int64_t used = 0;
     std::string first;
-    // The first figure there is the memory that is no cache of files.
+    // The first entry of memory.stat is anonymous memory, which excludes the page cache.
     if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit &&
         std::ifstream("/sys/fs/cgroup/memory.stat") >> first >> used)
         free = std::min(free, std::max<int64_t>(0, limit - used));

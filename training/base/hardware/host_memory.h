@@ -1,4 +1,4 @@
-// This machine's memory in bytes, within a container's limit.
+// This machine's memory in bytes, capped by the container's limit.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 namespace reins {
 
 int64_t total_host_memory();
-// What can be had without swapping.
+// The memory that can be allocated without swapping.
 int64_t free_host_memory();
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// A GPU's use, temperature and power, from the driver's NVML library, which is loaded at run time.
+// GPU utilization, temperature, power and memory from the driver's NVML library, loaded at run time.
 #pragma once
 
 #include <cstdint>
@@ -18,10 +18,10 @@ struct GpuHealth {
 
 class GpuMonitor {
 public:
-    // By PCI address, as "00000000:3B:00.0", since NVML numbers GPUs in another order than CUDA may.
+    // Takes a PCI address such as "00000000:3B:00.0", since NVML and CUDA may number GPUs differently.
     explicit GpuMonitor(const std::string& bus_id, const char* library = "libnvidia-ml.so.1");
 
-    // Empty where there is no NVML, or it does not know the GPU.
+    // Empty if NVML is unavailable or does not know the GPU.
     std::optional<GpuHealth> read() const;
 
 private:
@@ -29,15 +29,15 @@ private:
     void* device_ = nullptr;
 };
 
-struct GpuStock {
+struct GpuMemoryInfo {
     std::string name;
     int64_t free_bytes = 0;
     int64_t total_bytes = 0;
 };
 
-// By the 32 hexadecimal digits of its UUID. Empty where there is no NVML, or it does not know the GPU.
-std::optional<GpuStock> read_gpu_stock(const std::string& uuid);
-// As "580.65.06". Empty where there is no NVML.
+// `uuid` is 32 hexadecimal digits. Empty if NVML is unavailable or does not know the GPU.
+std::optional<GpuMemoryInfo> read_gpu_memory_info(const std::string& uuid);
+// For example "580.65.06". Empty if NVML is unavailable.
 std::string nvidia_driver_version();
 
 }  // namespace reins

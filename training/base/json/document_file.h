@@ -1,4 +1,4 @@
-// Reads a JSON or YAML file as people save it, within limits that no real configuration comes near.
+// Reads a hand-written JSON or YAML file, with size limits far above any real configuration.
 #pragma once
 
 #include "base/files/files.h"
@@ -6,16 +6,18 @@
 
 namespace reins {
 
-// The file as UTF-8 with plain line ends. It is UTF-8, or what its byte-order mark says. Throws InputError.
+// The file's text as UTF-8 with \n line endings. The file must be UTF-8 or have a byte-order mark. Throws
+// InputError.
 std::string read_document_text(const fs::path& file);
 
-// YAML where the name ends in .yaml or .yml, and else JSON. An empty YAML file is null. Throws InputError.
+// Parses YAML if the name ends in .yaml or .yml, otherwise JSON. An empty YAML file is null. Throws
+// InputError.
 Json read_document(const fs::path& file);
 
-// YAML text from `file`, such as the front matter of a dataset's card. Throws InputError.
+// Parses YAML text that came from `file`, such as a dataset card's front matter. Throws InputError.
 Json parse_yaml(const std::string& text, const fs::path& file);
 
-// A finite number where all of the text is one, and else the text.
-Json number_or_text(const std::string& text);
+// A number if all of `text` parses as a finite number, otherwise the string itself.
+Json number_or_string(const std::string& text);
 
 }  // namespace reins

@@ -40,14 +40,14 @@ std::string parse_failure(const nlohmann::json::exception& error) {
 bool nests_too_deeply(std::string_view text) {
     int depth = 0;
     bool quoted = false;
-    for (size_t at = 0; at < text.size() && depth <= kDeepestJson; ++at) {
-        const char sign = text[at];
-        if (sign == '\\') ++at;
-        if (sign == '"') quoted = !quoted;
-        if (!quoted && (sign == '[' || sign == '{')) ++depth;
-        if (!quoted && (sign == ']' || sign == '}') && depth > 0) --depth;
+    for (size_t at = 0; at < text.size() && depth <= kMaxJsonDepth; ++at) {
+        const char c = text[at];
+        if (c == '\\') ++at;
+        if (c == '"') quoted = !quoted;
+        if (!quoted && (c == '[' || c == '{')) ++depth;
+        if (!quoted && (c == ']' || c == '}') && depth > 0) --depth;
     }
-    return depth > kDeepestJson;
+    return depth > kMaxJsonDepth;
 }
 
 Json json_or_discarded(std::string_view text) {
@@ -57,15 +57,15 @@ Json json_or_discarded(std::string_view text) {
 Json read_json_file(const std::filesystem::path& file) {
     const std::string text = read_file(file);
     if (nests_too_deeply(text)) {
-        throw InputError("",
-                         file.string() + " nests more than " + std::to_string(kDeepestJson) + " levels deep.",
-                         "Restore the file.");
+        throw InputError(
+            "", file.string() + " nests more than " + std::to_string(kMaxJsonDepth) + " levels deep.",
+            "Restore the file.");
     }
     try {
         return Json::parse(text);
     } catch (const Json::exception& error) {
         throw InputError("", file.string() + " is not valid JSON: " + parse_failure(error) + ".",
-                         "Mend the file at that place, or restore it.");
+                         "Fix the syntax there, or restore the file.");
     }
 }
 

@@ -1,4 +1,4 @@
-// The JSON type at the program's edges, and how numbers and lines are written in it.
+// The JSON type for input and output, and helpers that serialize and parse it.
 #pragma once
 
 #include <filesystem>
@@ -8,21 +8,21 @@
 
 namespace reins {
 
-// Keeps key order, so files read as they were written. Look-ups are linear: use nlohmann::json for big maps.
+// Keeps keys in insertion order. Lookups are linear: use nlohmann::json for big maps.
 using Json = nlohmann::ordered_json;
 
-// A finite number as itself, any other as "nan", "inf" or "-inf".
+// A non-finite number becomes the string "nan", "inf" or "-inf".
 Json number_to_json(double value);
 std::optional<double> number_from_json(const Json& value);
 
-// One line with its newline. Broken UTF-8 becomes U+FFFD.
+// One line, with its newline. Invalid UTF-8 becomes U+FFFD.
 std::string to_line(const Json& value);
 std::string to_pretty(const Json& value);
 
-// What the parser objected to, without the library's prefix.
+// The parser's error message, without the library's prefix.
 std::string parse_failure(const nlohmann::json::exception& error);
 
-// Throws InputError, naming the file and the place.
+// Throws InputError, naming the file and the error's position.
 Json read_json_file(const std::filesystem::path& file);
 
 }  // namespace reins

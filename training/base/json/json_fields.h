@@ -1,5 +1,4 @@
-// Defines to_json() and from_json() for a struct from its field names. nlohmann's own macro does not take
-// Json.
+// Defines to_json() and from_json() from a struct's field names, as nlohmann's macro cannot for Json.
 #pragma once
 
 #include "base/json/json.h"

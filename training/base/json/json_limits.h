@@ -1,4 +1,4 @@
-// Reads JSON from outside, which may be nested or hold numbers beyond what the library survives.
+// Reads untrusted JSON, whose deep nesting or huge numbers could crash the library.
 #pragma once
 
 #include <algorithm>
@@ -9,21 +9,21 @@
 
 namespace reins {
 
-// Copying, comparing and printing JSON recurse, and parsing a Json copies.
-inline constexpr int kDeepestJson = 256;
+// Copying, comparing and printing JSON are recursive, and parsing a Json makes copies.
+inline constexpr int kMaxJsonDepth = 256;
 
-// Looks only at brackets and quotes, so it goes before the parser.
+// Scans only brackets and quotes, so it is safe to call before parsing.
 bool nests_too_deeply(std::string_view text);
 
-// A discarded value if the text is no JSON, or nests too deeply.
+// Returns a discarded value if the text is not JSON, or nests too deeply.
 Json json_or_discarded(std::string_view text);
 
-// 0 if it is missing. The library's own conversion of a number such as 1e300 is undefined.
-template <class Whole>
-Whole whole_field(const Json& object, const char* key) {
-    if (!object.contains(key) || !object[key].is_number_float()) return object.value(key, Whole{0});
-    constexpr Whole far = std::numeric_limits<Whole>::max() / 2 + 1;
-    return static_cast<Whole>(std::clamp<double>(object[key].get<double>(), -far, far));
+// 0 if the key is missing. Clamps a number such as 1e300, whose conversion by the library is undefined.
+template <class Integer>
+Integer integer_field(const Json& object, const char* key) {
+    if (!object.contains(key) || !object[key].is_number_float()) return object.value(key, Integer{0});
+    constexpr Integer limit = std::numeric_limits<Integer>::max() / 2 + 1;
+    return static_cast<Integer>(std::clamp<double>(object[key].get<double>(), -limit, limit));
 }
 
 }  // namespace reins

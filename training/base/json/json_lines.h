@@ -1,4 +1,4 @@
-// One JSON object a line: splitting a byte stream, following a record file, and a blocking connection.
+// JSON Lines: splitting a byte stream, following a record file, and a blocking connection.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ namespace reins {
 class LineSplitter {
 public:
     void append(std::string_view bytes);
-    // The next whole line, without its newline.
+    // The next complete line, without its newline.
     std::optional<std::string> next();
     size_t pending_bytes() const { return buffer_.size() - start_; }
 
@@ -31,16 +31,16 @@ struct FileLine {
     int64_t next = 0;  // the offset of the line after it
 };
 
-// The whole lines from `offset` on, until about `budget` bytes are read. A last line with no newline is
-// still being written, or torn, and is not returned.
+// The complete lines from `offset` on, up to about `budget` bytes. A last line without a newline is still
+// being written or was truncated, and is not returned.
 std::vector<FileLine> read_lines(const fs::path& file, int64_t offset, int64_t budget);
 
-// Over a blocking socket. Any thread may send; one may receive.
+// JSON Lines over a blocking socket. Any thread may send, but only one may receive.
 class LineConnection {
 public:
     explicit LineConnection(Descriptor socket) : socket_(std::move(socket)) {}
 
-    // False, and empty, once the other end is gone.
+    // Once the peer has disconnected, send() returns false and receive() returns nothing.
     bool send(const Json& message);
     std::optional<Json> receive();
     // Wakes a thread that waits in receive().

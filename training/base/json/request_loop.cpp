@@ -10,19 +10,20 @@ namespace reins {
 namespace {
 
 Json parse_request(const std::string& line) {
-    constexpr int deepest = 100;
-    const char* fix = "Give one JSON object a line, in UTF-8.";
+    constexpr int max_depth = 100;
+    const char* fix = "Send one JSON object per line, in UTF-8.";
     try {
         Json request =
             Json::parse(line, [&](int depth, Json::parse_event_t /*event*/, const Json& /*parsed*/) {
-                if (depth > deepest)
-                    throw InputError("", fmt::format("It nests more than {} levels deep.", deepest), fix);
+                if (depth > max_depth)
+                    throw InputError(
+                        "", fmt::format("The request nests more than {} levels deep.", max_depth), fix);
                 return true;
             });
-        if (!request.is_object()) throw InputError("", "It is not a JSON object.", fix);
+        if (!request.is_object()) throw InputError("", "The request is not a JSON object.", fix);
         return request;
     } catch (const Json::exception& error) {
-        throw InputError("", fmt::format("It is not valid JSON: {}.", parse_failure(error)), fix);
+        throw InputError("", fmt::format("The request is not valid JSON: {}.", parse_failure(error)), fix);
     }
 }
 
@@ -33,18 +34,18 @@ void answer_requests(const std::function<Json(const Json& request)>& answer) {
     for (std::string line; std::getline(std::cin, line);) {
         ++number;
         if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-        std::cout << to_line(blaming(fmt::format("input line {}", number), [&] {
+        std::cout << to_line(with_setting_key(fmt::format("input line {}", number), [&] {
             return answer(parse_request(line));
         })) << std::flush;
         if (!std::cout) throw std::runtime_error("Cannot write to standard output.");
     }
 }
 
-std::string required_text(const Json& request, const std::string& field) {
+std::string required_string(const Json& request, const std::string& field) {
     if (request.contains(field) && request[field].is_string()) return request[field];
-    throw InputError("",
-                     fmt::format("\"{}\" is {}.", field, request.contains(field) ? "not text" : "missing"),
-                     fmt::format(R"(Give it as in {{"{}": "..."}}.)", field));
+    throw InputError(
+        "", fmt::format("\"{}\" is {}.", field, request.contains(field) ? "not a string" : "missing"),
+        fmt::format(R"(Pass it as in {{"{}": "..."}}.)", field));
 }
 
 }  // namespace reins

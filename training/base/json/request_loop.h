@@ -1,4 +1,4 @@
-// The loop of the commands that turn JSON Lines on standard input into JSON Lines on standard output.
+// The loop of commands that read JSON Lines from standard input and answer on standard output.
 #pragma once
 
 #include <functional>
@@ -8,10 +8,11 @@
 
 namespace reins {
 
-// Answers each line at once, so a caller can keep the process open. An InputError gets the line's number.
+// Answers each line immediately, so a caller can keep the process open. Adds the line number to an
+// InputError.
 void answer_requests(const std::function<Json(const Json& request)>& answer);
 
-// Throws InputError if it is missing or not text.
-std::string required_text(const Json& request, const std::string& field);
+// Throws InputError if the field is missing or not a string.
+std::string required_string(const Json& request, const std::string& field);
 
 }  // namespace reins

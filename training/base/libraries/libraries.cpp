@@ -17,43 +17,45 @@
 namespace reins {
 namespace {
 
-using Source = LibraryPlace::Source;
+using Source = LibraryLocation::Source;
 
-constexpr const char* kUsersPathVariable = "REINS_USERS_LIBRARY_PATH";
+constexpr const char* kUserPathVariable = "REINS_USERS_LIBRARY_PATH";
 constexpr const char* kCudaModule = "libreins-cuda.so";
 
-std::vector<std::string> loader_variables(const Library& library, const LibraryPlace& place) {
-    if (place.source == Source::Loader) return {};
-    const std::string users = environment("LD_LIBRARY_PATH");
-    return {fmt::format("LD_LIBRARY_PATH={}{}{}", (place.folder / library.subfolder).string(),
-                        users.empty() ? "" : ":", users),
-            fmt::format("{}={}", kUsersPathVariable, users)};
+std::vector<std::string> loader_variables(const Library& library, const LibraryLocation& location) {
+    if (location.source == Source::Loader) return {};
+    const std::string user_path = environment("LD_LIBRARY_PATH");
+    return {fmt::format("LD_LIBRARY_PATH={}{}{}", (location.folder / library.subfolder).string(),
+                        user_path.empty() ? "" : ":", user_path),
+            fmt::format("{}={}", kUserPathVariable, user_path)};
 }
 
-// The loader then takes the module as dlopen() would. It goes by name, since LD_PRELOAD splits a path at
-// spaces.
-std::vector<std::string> variables_with_cuda_module(const LibraryPlace& place) {
+// Makes the loader resolve the CUDA module as dlopen() would. LD_PRELOAD gets only the file name, since it
+// splits a path at spaces.
+std::vector<std::string> variables_with_cuda_module(const LibraryLocation& location) {
     std::string path = module_path(kCudaModule).parent_path();
-    if (const std::string users = environment("LD_LIBRARY_PATH"); !users.empty()) path = users + ":" + path;
-    if (place.source != Source::Loader)
-        path = (place.folder / libtorch_library().subfolder).string() + ":" + path;
+    if (const std::string user_path = environment("LD_LIBRARY_PATH"); !user_path.empty())
+        path = user_path + ":" + path;
+    if (location.source != Source::Loader)
+        path = (location.folder / libtorch_library().subfolder).string() + ":" + path;
     return {"LD_LIBRARY_PATH=" + path, fmt::format("LD_PRELOAD={}", kCudaModule)};
 }
 
-// What the dynamic loader would do with a program, which does not run.
+// How the dynamic loader would resolve a program's libraries. The program does not run.
 struct LoaderTrace {
     std::map<std::string, fs::path> found;
     std::vector<std::string> missing;
-    std::string complaint;  // its first other objection
+    std::string error;  // the first error other than a missing library
 };
 
 LoaderTrace trace_loader(const fs::path& program, std::vector<std::string> variables) {
     variables.emplace_back("LD_TRACE_LOADED_OBJECTS=1");
-    const ChildResult traced = run_child({program}, ChildOutput::KeptWithErrors, environment_with(variables));
+    const ChildResult traced =
+        run_child({program}, ChildOutput::CapturedWithStderr, environment_with(variables));
     if (traced.start_error != 0) {
         throw InputError(
             "", fmt::format("{} cannot be started: {}.", program.string(), std::strerror(traced.start_error)),
-            "Install Reins again, on a disk that lets programs run.");
+            "Install Reins again, on a file system that allows running programs.");
     }
     LoaderTrace trace;
     std::istringstream lines(traced.output);
@@ -67,37 +69,38 @@ LoaderTrace trace_loader(const fs::path& program, std::vector<std::string> varia
             } else if (std::ranges::find(trace.missing, name) == trace.missing.end()) {
                 trace.missing.push_back(name);
             }
-        } else if (trace.complaint.empty() && (line.find("' not found") != std::string::npos ||
-                                               line.find("error while loading") != std::string::npos)) {
-            trace.complaint = line.substr(std::min(line.size(), program.string().size() + 2));
+        } else if (trace.error.empty() && (line.find("' not found") != std::string::npos ||
+                                           line.find("error while loading") != std::string::npos)) {
+            trace.error = line.substr(std::min(line.size(), program.string().size() + 2));
         }
     }
     return trace;
 }
 
 bool is_part_of(const Library& library, const std::string& file) {
-    return std::ranges::any_of(library.stems,
-                               [&](const std::string& stem) { return file.starts_with(stem); });
+    return std::ranges::any_of(library.file_prefixes,
+                               [&](const std::string& prefix) { return file.starts_with(prefix); });
 }
 
-// LibTorch's files have no version in their names. Empty if the headers are not there.
+// Reads the headers, since LibTorch's file names have no version. Empty if the headers are missing.
 std::string torch_version_in(const fs::path& folder) {
     for (const char* header :
          {"include/torch/headeronly/version.h", "include/torch/csrc/api/include/torch/version.h"}) {
-        std::ifstream words(folder / header);
+        std::ifstream tokens(folder / header);
         std::vector<int> parts;
-        for (std::string word; parts.size() < 3 && words >> word;) {
-            if (int part = 0; word.starts_with("TORCH_VERSION_") && words >> part) parts.push_back(part);
+        for (std::string token; parts.size() < 3 && tokens >> token;) {
+            if (int part = 0; token.starts_with("TORCH_VERSION_") && tokens >> part) parts.push_back(part);
         }
         if (parts.size() == 3) return fmt::format("{}", fmt::join(parts, "."));
     }
     return "";
 }
 
-std::string torch_mismatch(const LibraryPlace& place, const LoaderTrace& trace) {
-    const std::string version = torch_version_in(place.folder);
-    // One that the loader finds by itself may lie apart from its headers.
-    if (version.empty() && place.source != Source::Loader) return "has no headers that tell its version";
+std::string torch_mismatch(const LibraryLocation& location, const LoaderTrace& trace) {
+    const std::string version = torch_version_in(location.folder);
+    // A LibTorch on the loader's default path may be installed apart from its headers.
+    if (version.empty() && location.source != Source::Loader)
+        return "has no headers to read its version from";
     if (!version.empty() && version != REINS_TORCH_VERSION) return "is version " + version;
     constexpr std::string_view runtime = "libcudart.so.";
     constexpr int cuda = REINS_CUDA_VERSION / 1000;
@@ -108,88 +111,90 @@ std::string torch_mismatch(const LibraryPlace& place, const LoaderTrace& trace) 
     return "";
 }
 
-// Why the program cannot run on what is there, to follow the folder's name; empty if it can. For the loader's
-// own choice, it fills the folder in.
-std::string objection_to(const Library& library, LibraryPlace& place, bool with_cuda = false) {
+// Why the program cannot load the library from this location, as a phrase to follow the folder's name. Empty
+// if it can. For Source::Loader, also fills in the folder.
+std::string load_error(const Library& library, LibraryLocation& location, bool with_cuda = false) {
     std::error_code unreadable;
-    if (place.source != Source::Loader) {
-        if (!fs::is_directory(place.folder, unreadable)) return "is no folder";
-        if (place.folder.string().find_first_of(":;") != std::string::npos)
-            return "has a colon or semicolon in its path, which the loader cannot take";
+    if (location.source != Source::Loader) {
+        if (!fs::is_directory(location.folder, unreadable)) return "is not a folder";
+        if (location.folder.string().find_first_of(":;") != std::string::npos)
+            return "has a colon or semicolon in its path, which the loader does not support";
     }
     LoaderTrace trace =
         trace_loader(program_path(library.program),
-                     with_cuda ? variables_with_cuda_module(place) : loader_variables(library, place));
-    bool is_there = false;
+                     with_cuda ? variables_with_cuda_module(location) : loader_variables(library, location));
+    bool is_found = false;
     for (const auto& [name, file] : trace.found) {
         if (!is_part_of(library, name)) continue;
-        if (place.folder.empty())
-            place.folder = library.subfolder.empty() ? file.parent_path() : file.parent_path().parent_path();
-        const bool is_from_there =
-            place.source == Source::Loader ||
-            fs::equivalent(file.parent_path(), place.folder / library.subfolder, unreadable);
-        if (!is_from_there) trace.missing.push_back(name);
-        is_there = is_there || is_from_there;
+        if (location.folder.empty())
+            location.folder =
+                library.subfolder.empty() ? file.parent_path() : file.parent_path().parent_path();
+        const bool is_from_location =
+            location.source == Source::Loader ||
+            fs::equivalent(file.parent_path(), location.folder / library.subfolder, unreadable);
+        if (!is_from_location) trace.missing.push_back(name);
+        is_found = is_found || is_from_location;
     }
-    if (is_there && &library == &libtorch_library()) {
-        if (std::string mismatch = torch_mismatch(place, trace); !mismatch.empty()) return mismatch;
+    if (is_found && &library == &libtorch_library()) {
+        if (std::string mismatch = torch_mismatch(location, trace); !mismatch.empty()) return mismatch;
     }
     if (!trace.missing.empty()) {
         trace.missing.resize(std::min<size_t>(trace.missing.size(), 3));
         return fmt::format("lacks {}", fmt::join(trace.missing, ", "));
     }
-    return trace.complaint.empty() ? "" : fmt::format("does not load ({})", trace.complaint);
+    return trace.error.empty() ? "" : fmt::format("does not load ({})", trace.error);
 }
 
-// It is not imported, which would take seconds, and nothing in the working folder counts.
-fs::path package_of_python(const Library& library) {
-    const ChildResult asked = run_child({"python3", "-c",
-                                         "import sys; sys.path = [p for p in sys.path if p]\n"
-                                         "from importlib.util import find_spec\n"
-                                         "print(end='\\0' + find_spec(sys.argv[1]).origin + '\\0')",
-                                         library.package},
-                                        ChildOutput::KeptWithErrors);
-    const size_t start = asked.output.find('\0');
+// Locates the package without importing it, which would take seconds. Ignores the working folder.
+fs::path system_python_package(const Library& library) {
+    const ChildResult result = run_child({"python3", "-c",
+                                          "import sys; sys.path = [p for p in sys.path if p]\n"
+                                          "from importlib.util import find_spec\n"
+                                          "print(end='\\0' + find_spec(sys.argv[1]).origin + '\\0')",
+                                          library.package},
+                                         ChildOutput::CapturedWithStderr);
+    const size_t start = result.output.find('\0');
     if (start == std::string::npos) return {};
-    return fs::path(asked.output.substr(start + 1, asked.output.rfind('\0') - start - 1)).parent_path();
+    return fs::path(result.output.substr(start + 1, result.output.rfind('\0') - start - 1)).parent_path();
 }
 
 fs::path folder_at(Source source, const Library& library) {
     std::error_code absent;
     if (source == Source::Private) return private_package(library);
     if (source == Source::Remembered) return fs::read_symlink(remembered_link(library), absent);
-    return source == Source::Python ? package_of_python(library) : fs::path();
+    return source == Source::Python ? system_python_package(library) : fs::path();
 }
 
-LibraryPlace place_of(const Library& library) {
+LibraryLocation locate_library(const Library& library) {
     std::error_code unreadable;
     if (!fs::exists(program_path(library.program), unreadable)) {
         throw InputError("",
                          fmt::format("{} needs {}, and this Reins was built without it.", library.purpose,
                                      library.program),
-                         "Use another host, or install a whole build of Reins here.");
+                         "Use another host, or install a complete build of Reins here.");
     }
     const std::string need = fmt::format("{} needs {} {}", library.purpose, library.title, library.version);
     if (const std::string named = environment(library.variable.c_str()); !named.empty()) {
-        LibraryPlace place{Source::Variable, fs::absolute(named)};
-        const std::string objection = objection_to(library, place);
-        if (objection.empty()) return place;
+        LibraryLocation location{Source::Variable, fs::absolute(named)};
+        const std::string reason = load_error(library, location);
+        if (reason.empty()) return location;
         throw InputError(
-            "", fmt::format("{}, but {} names {}, which {}.", need, library.variable, named, objection),
+            "", fmt::format("{}, but {} is set to {}, which {}.", need, library.variable, named, reason),
             fmt::format("Set it to the folder of the Python package {} {}, or unset it and run "
                         "`reins setup`.",
                         library.package, library.version));
     }
-    std::string refused;
+    std::string rejections;
     for (const Source source : {Source::Loader, Source::Private, Source::Remembered, Source::Python}) {
-        LibraryPlace place{source, folder_at(source, library)};
-        if (source != Source::Loader && place.folder.empty()) continue;
-        const std::string objection = objection_to(library, place);
-        if (objection.empty()) return place;
-        const std::string sentence = fmt::format(" {} {}.", place.folder.string(), objection);
-        if (!place.folder.empty() && refused.find(sentence) == std::string::npos) refused += sentence;
+        LibraryLocation location{source, folder_at(source, library)};
+        if (source != Source::Loader && location.folder.empty()) continue;
+        const std::string reason = load_error(library, location);
+        if (reason.empty()) return location;
+        const std::string sentence = fmt::format(" {} {}.", location.folder.string(), reason);
+        if (!location.folder.empty() && rejections.find(sentence) == std::string::npos)
+            rejections += sentence;
     }
-    throw InputError("", fmt::format("{}, which was not found.{}", need, refused),
+    throw InputError("", fmt::format("{}, which was not found.{}", need, rejections),
                      fmt::format("Run `reins setup` to fetch it, or set {} to the folder of the Python "
                                  "package {} {}.",
                                  library.variable, library.package, library.version));
@@ -205,7 +210,7 @@ const Library& libtorch_library() {
                                  .program = "reins-rank",
                                  .purpose = "Training",
                                  .subfolder = "lib",
-                                 .stems = {"libtorch", "libc10"},
+                                 .file_prefixes = {"libtorch", "libc10"},
                                  .installed_bytes = 5'000'000'000};
     return library;
 }
@@ -217,42 +222,42 @@ const Library& arrow_library() {
                                  .variable = "REINS_ARROW",
                                  .program = "reins-parquet",
                                  .purpose = "Reading Parquet",
-                                 .stems = {"libarrow", "libparquet"},
+                                 .file_prefixes = {"libarrow", "libparquet"},
                                  .installed_bytes = 200'000'000};
     return library;
 }
 
 LibrarySearch search_library(const Library& library) {
     try {
-        return {place_of(library)};
+        return {locate_library(library)};
     } catch (const InputError& error) {
         return {std::nullopt, error.problems().front()};
     }
 }
 
-std::string cuda_objection(const LibraryPlace& libtorch) {
-    // A module that the variable names brings its own libraries.
+std::string cuda_load_error(const LibraryLocation& libtorch) {
+    // A module from REINS_CUDA_MODULE brings its own libraries.
     if (!environment("REINS_CUDA_MODULE").empty() || !fs::exists(module_path(kCudaModule))) return "";
-    LibraryPlace place = libtorch;
-    return objection_to(libtorch_library(), place, true);
+    LibraryLocation location = libtorch;
+    return load_error(libtorch_library(), location, true);
 }
 
 std::vector<std::string> environment_for(const Library& library) {
     static std::mutex guard;
-    static std::map<std::string, LibraryPlace> known;
-    const std::scoped_lock held(guard);
-    if (!known.contains(library.title)) known.emplace(library.title, place_of(library));
+    static std::map<std::string, LibraryLocation> known;
+    const std::scoped_lock lock(guard);
+    if (!known.contains(library.title)) known.emplace(library.title, locate_library(library));
     std::vector<std::string> variables = loader_variables(library, known.at(library.title));
-    // NVIDIA's containers set this to 1, which would round float32 products to 10 bits.
+    // NVIDIA's containers set this to 1, which would run float32 matmuls in TF32 (10 mantissa bits).
     variables.emplace_back("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=0");
     return environment_with(variables);
 }
 
 void restore_library_path() {
-    if (std::getenv(kUsersPathVariable) == nullptr) return;
-    const std::string users = environment(kUsersPathVariable);
-    users.empty() ? ::unsetenv("LD_LIBRARY_PATH") : ::setenv("LD_LIBRARY_PATH", users.c_str(), 1);
-    ::unsetenv(kUsersPathVariable);
+    if (std::getenv(kUserPathVariable) == nullptr) return;
+    const std::string user_path = environment(kUserPathVariable);
+    user_path.empty() ? ::unsetenv("LD_LIBRARY_PATH") : ::setenv("LD_LIBRARY_PATH", user_path.c_str(), 1);
+    ::unsetenv(kUserPathVariable);
 }
 
 }  // namespace reins

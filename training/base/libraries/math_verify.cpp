@@ -7,7 +7,7 @@ namespace reins {
 
 std::string find_math_verify() {
     if (!private_package({.package = "math_verify"}).empty()) return private_environment() / "bin" / "python";
-    if (const auto torch = search_library(libtorch_library()).place; torch && !torch->folder.empty()) {
+    if (const auto torch = search_library(libtorch_library()).location; torch && !torch->folder.empty()) {
         std::error_code absent;
         const fs::path packages = fs::weakly_canonical(torch->folder, absent).parent_path();
         const fs::path python = packages.parent_path().parent_path().parent_path() / "bin" / "python";
@@ -15,7 +15,7 @@ std::string find_math_verify() {
     }
     const char* test =
         "import importlib.util, sys; del sys.path[0]; sys.exit(not importlib.util.find_spec('math_verify'))";
-    return run_child({"python3", "-c", test}, ChildOutput::KeptWithErrors).succeeded ? "python3" : "";
+    return run_child({"python3", "-c", test}, ChildOutput::CapturedWithStderr).succeeded ? "python3" : "";
 }
 
 std::string math_verify_python() {

@@ -5,12 +5,13 @@
 
 namespace reins {
 
-// A Python that has it: the private environment's, the one that LibTorch comes from, or python3. Else "".
+// A Python that has math-verify: the private environment's, the one that LibTorch comes from, or python3.
+// Empty if none has it.
 std::string find_math_verify();
-// The same, but it searches once in a process, and throws InputError if there is none.
+// Like find_math_verify(), but searches once per process, and throws InputError if there is none.
 std::string math_verify_python();
 
-// Into the private environment, as fetch_library() does.
+// Installs into the private environment, like fetch_library().
 void fetch_math_verify(const std::string& python);
 
 }  // namespace reins

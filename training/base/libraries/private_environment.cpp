@@ -11,45 +11,46 @@
 namespace reins {
 namespace {
 
-bool child_succeeds(std::vector<std::string> words) {
-    return run_child(std::move(words), ChildOutput::KeptWithErrors).succeeded;
+bool child_succeeds(std::vector<std::string> argv) {
+    return run_child(std::move(argv), ChildOutput::CapturedWithStderr).succeeded;
 }
 
-// The words that run a pip for the environment, which it makes if need be.
+// The command that runs pip for the private environment. Creates the environment if needed.
 std::vector<std::string> private_pip(const std::string& python) {
     const std::string folder = private_environment();
-    const std::string own = private_environment() / "bin" / "python";
-    if (child_succeeds({own, "-m", "pip", "--version"})) return {own, "-m", "pip"};
+    const std::string venv_python = private_environment() / "bin" / "python";
+    if (child_succeeds({venv_python, "-m", "pip", "--version"})) return {venv_python, "-m", "pip"};
     if (!child_succeeds({python, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"})) {
         throw InputError(
             "--python",
-            fmt::format("The wheels need Python 3.11 or later, and {} is older or absent.", python),
-            "Install one (on Debian, python3-venv), or name another with --python.");
+            fmt::format("The wheels need Python 3.11 or later, and {} is older or missing.", python),
+            "Install it (on Debian, python3-venv), or choose another Python with --python.");
     }
-    // A link to an interpreter that has gone would stay, and fail.
+    // venv would keep a dangling link to a removed interpreter, and then fail.
     for (std::error_code absent;
          const auto& entry : fs::directory_iterator(fs::path(folder) / "bin", absent)) {
         if (entry.is_symlink() && !entry.exists()) fs::remove(entry);
     }
-    if (child_succeeds({python, "-m", "venv", folder})) return {own, "-m", "pip"};
-    // Debian keeps a new environment's own pip in a package that only root can install.
+    if (child_succeeds({python, "-m", "venv", folder})) return {venv_python, "-m", "pip"};
+    // On Debian, venv can only add pip if python3-venv is installed, which needs root.
     if (child_succeeds({python, "-m", "venv", "--without-pip", folder}) &&
-        child_succeeds({python, "-m", "pip", "--python", own, "--version"}))
-        return {python, "-m", "pip", "--python", own};
-    throw InputError("--python", fmt::format("{} cannot make an environment with pip in {}.", python, folder),
-                     "Install python3-venv, or name a Python that has pip with --python.");
+        child_succeeds({python, "-m", "pip", "--python", venv_python, "--version"}))
+        return {python, "-m", "pip", "--python", venv_python};
+    throw InputError("--python",
+                     fmt::format("{} cannot create an environment with pip in {}.", python, folder),
+                     "Install python3-venv, or choose a Python that has pip with --python.");
 }
 
-void pip_install(std::vector<std::string> pip, const std::string& wanted,
+void pip_install(std::vector<std::string> pip, const std::string& requirement,
                  const std::vector<std::string>& flags = {}) {
-    pip.insert(pip.end(), {"install", "--disable-pip-version-check", "--no-compile", wanted});
+    pip.insert(pip.end(), {"install", "--disable-pip-version-check", "--no-compile", requirement});
     pip.insert(pip.end(), flags.begin(), flags.end());
-    if (run_child(std::move(pip), ChildOutput::Shown).succeeded) return;
+    if (run_child(std::move(pip), ChildOutput::Forwarded).succeeded) return;
     throw std::runtime_error(fmt::format(
-        "pip could not install {}, and says why above. It follows your pip configuration and proxy "
+        "pip could not install {}; see its output above. pip follows your pip configuration and proxy "
         "variables, and unpacks in TMPDIR. With no network, set PIP_NO_INDEX=1 and PIP_FIND_LINKS to a "
         "folder of wheels.",
-        wanted));
+        requirement));
 }
 
 Descriptor lock_private_environment() {
@@ -57,14 +58,14 @@ Descriptor lock_private_environment() {
     return wait_for_lock(private_environment() / "setup.lock");
 }
 
-// The CPU half of a wheel for CUDA still links the CUDA runtime and CUPTI. The wheel pins them through the
-// extras of cuda-toolkit. Empty for a wheel that asks for no toolkit.
+// The CPU libraries of a CUDA wheel still link the CUDA runtime and CUPTI, which the wheel pins through the
+// extras of cuda-toolkit. Empty if the wheel does not require the toolkit.
 std::string cuda_runtime_requirement() {
-    const ChildResult asked = run_child({private_environment() / "bin" / "python", "-Ic",
-                                         "from importlib.metadata import requires\n"
-                                         "print(*requires('torch') or [], sep='\\n')"},
-                                        ChildOutput::Kept);
-    std::istringstream lines(asked.output);
+    const ChildResult result = run_child({private_environment() / "bin" / "python", "-Ic",
+                                          "from importlib.metadata import requires\n"
+                                          "print(*requires('torch') or [], sep='\\n')"},
+                                         ChildOutput::Captured);
+    std::istringstream lines(result.output);
     for (std::string line; std::getline(lines, line);) {
         if (line.starts_with("cuda-toolkit["))
             return "cuda-toolkit[cudart,cupti" + line.substr(line.find(']'));

@@ -13,14 +13,14 @@
 namespace reins {
 namespace {
 
-// The file holds the signal's number, a mark that the process is about to end, the StackFrames and the text
-// of the process's memory map.
-constexpr off_t kEndingAt = sizeof(int);
-constexpr off_t kFramesAt = 2 * sizeof(int);
-constexpr off_t kMapAt = kFramesAt + sizeof(StackFrames);
+// File layout: the signal number, a flag that the process is about to exit, the StackFrames, and the text of
+// /proc/self/maps.
+constexpr off_t kExitFlagOffset = sizeof(int);
+constexpr off_t kFramesOffset = 2 * sizeof(int);
+constexpr off_t kMapOffset = kFramesOffset + sizeof(StackFrames);
 
-constexpr int kLastHeartbeatMs = 300;  // time for one more, which has the phase and the reward of the crash
-constexpr int kOtherCrashMs = 2000;    // for the thread that crashed first to finish its record
+constexpr int kLastHeartbeatMs = 300;  // time for a last heartbeat, which reports the phase and the reward
+constexpr int kOtherCrashMs = 2000;    // time for the first crashed thread to finish its record
 
 int crash_file = -1;
 std::atomic_flag has_crashed;
@@ -35,7 +35,7 @@ void return_from_wild_call([[maybe_unused]] const siginfo_t& info, [[maybe_unuse
 #endif
 }
 
-// It works with system calls alone, and needs no other thread: this one may hold any lock, malloc's too.
+// Uses only system calls and no other thread, since the crashed thread may hold any lock, even malloc's.
 void on_crash(int signal, siginfo_t* info, void* context) {
     if (has_crashed.test_and_set()) {
         ::poll(nullptr, 0, kOtherCrashMs);
@@ -44,20 +44,21 @@ void on_crash(int signal, siginfo_t* info, void* context) {
         mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
         const mcontext_t at_fault = machine;
         return_from_wild_call(*info, machine);
-        take_frames(frames, context);
+        capture_frames(frames, context);
         machine = at_fault;  // for the core dump
         const auto put = [](const void* bytes, ssize_t count, off_t at) {
             return ::pwrite(crash_file, bytes, count, at) == count;
         };
-        put(&frames, sizeof frames, kFramesAt);
+        put(&frames, sizeof frames, kFramesOffset);
         const Descriptor map(::open("/proc/self/maps", O_RDONLY));
         std::array<char, 4096> block;
-        for (ssize_t at = kMapAt, got = 0; (got = ::read(map.get(), block.data(), block.size())) > 0;
+        for (ssize_t at = kMapOffset, got = 0; (got = ::read(map.get(), block.data(), block.size())) > 0;
              at += got)
             put(block.data(), got, at);
-        put(&signal, sizeof signal, 0);  // the record is whole, should another thread exit during the wait
+        put(&signal, sizeof signal,
+            0);  // marks the record complete, in case another thread exits during the wait
         ::poll(nullptr, 0, kLastHeartbeatMs);
-        put(&signal, sizeof signal, kEndingAt);
+        put(&signal, sizeof signal, kExitFlagOffset);
     }
     std::signal(signal, SIG_DFL);
     std::raise(signal);
@@ -68,17 +69,18 @@ void on_crash(int signal, siginfo_t* info, void* context) {
 void record_crash_in(int descriptor) {
     crash_file = descriptor;
     ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-    for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) handle_with_stack(signal, on_crash);
+    for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT})
+        install_stack_handler(signal, on_crash);
 }
 
 std::optional<Crash> read_crash(const Descriptor& file, bool has_exited) {
     int signal = 0;
-    if (::pread(file.get(), &signal, sizeof signal, has_exited ? 0 : kEndingAt) != sizeof signal ||
+    if (::pread(file.get(), &signal, sizeof signal, has_exited ? 0 : kExitFlagOffset) != sizeof signal ||
         signal == 0)
         return std::nullopt;
     StackFrames frames;
-    if (::pread(file.get(), &frames, sizeof frames, kFramesAt) != sizeof frames) return Crash{signal, ""};
-    return Crash{signal, name_frames(frames, descriptor_path(file.get()), kMapAt)};
+    if (::pread(file.get(), &frames, sizeof frames, kFramesOffset) != sizeof frames) return Crash{signal, ""};
+    return Crash{signal, symbolize_frames(frames, descriptor_path(file.get()), kMapOffset)};
 }
 
 }  // namespace reins

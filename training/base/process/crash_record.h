@@ -1,4 +1,4 @@
-// A process that crashes leaves its signal and stack in a file, for its parent to read.
+// A crashing process writes its signal and stack to a file, for its parent to read.
 #pragma once
 
 #include <optional>
@@ -10,14 +10,14 @@ namespace reins {
 
 struct Crash {
     int signal = 0;
-    std::string stack;  // of the thread that crashed: a call a line, innermost first
+    std::string stack;  // of the crashed thread: one call per line, innermost first
 };
 
-// From now on a crash is written to this empty file, and then ends the process with its own signal. Call it
-// from the main thread.
+// Installs handlers that write a crash to this empty file and then re-raise the signal. Call it from the main
+// thread.
 void record_crash_in(int descriptor);
 
-// Nothing until the process is about to end. That is before a core dump is written, which can take minutes.
+// Empty until the process is about to exit. It does not wait for a core dump, which can take minutes.
 std::optional<Crash> read_crash(const Descriptor& file, bool has_exited);
 
 }  // namespace reins

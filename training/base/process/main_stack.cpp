@@ -10,16 +10,16 @@
 namespace reins {
 namespace {
 
-constexpr int kStackSignal = SIGURG;  // nothing else here uses it, and a stray one does no harm
+constexpr int kStackSignal = SIGURG;  // otherwise unused, and harmless if it arrives by accident
 
 pthread_t watched_thread;
-StackFrames answer;
-std::atomic<bool> has_answered = false;
+StackFrames captured_frames;
+std::atomic<bool> has_captured = false;
 
 void on_request(int /*signal*/, siginfo_t* /*info*/, void* context) {
     const int saved = errno;
-    take_frames(answer, context);
-    has_answered = true;
+    capture_frames(captured_frames, context);
+    has_captured = true;
     errno = saved;
 }
 
@@ -27,14 +27,14 @@ void on_request(int /*signal*/, siginfo_t* /*info*/, void* context) {
 
 void watch_main_stack() {
     watched_thread = ::pthread_self();
-    handle_with_stack(kStackSignal, on_request);
+    install_stack_handler(kStackSignal, on_request);
 }
 
 std::string main_stack() {
-    has_answered = false;
+    has_captured = false;
     ::pthread_kill(watched_thread, kStackSignal);
-    for (int i = 0; i < 100 && !has_answered; ++i) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    return has_answered ? name_frames(answer, "/proc/self/maps") : "";
+    for (int i = 0; i < 100 && !has_captured; ++i) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return has_captured ? symbolize_frames(captured_frames, "/proc/self/maps") : "";
 }
 
 }  // namespace reins

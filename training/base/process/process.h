@@ -1,4 +1,4 @@
-// Looks at another process on this machine.
+// The state of another process, and the identity of this machine.
 #pragma once
 
 #include <string>
@@ -7,11 +7,11 @@ namespace reins {
 
 enum class ProcessState { Gone, Suspended, Live };
 
-// One that has ended and only waits for its parent is Gone.
+// A zombie process counts as Gone.
 ProcessState process_state(int pid);
 
 std::string host_name();
-// The same for two processes only if process numbers mean the same to both: one machine, one container.
-std::string process_realm();
+// The host name and PID namespace. Equal for two processes only if they can use each other's PIDs.
+std::string pid_namespace_id();
 
 }  // namespace reins

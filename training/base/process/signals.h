@@ -1,19 +1,19 @@
-// SIGINT, SIGTERM and SIGHUP as something to poll.
+// Delivers SIGINT, SIGTERM and SIGHUP through a descriptor that can be polled.
 #pragma once
 
 #include <csignal>
 
 namespace reins {
 
-// From the first call on, they no longer end the process, and wait to be taken. It comes before a run's
-// folder is written, so that no signal leaves half of one.
+// After this call, these signals are queued for take() instead of ending the process. Call it before creating
+// a run folder, so that a signal cannot leave the folder half written.
 void hold_stop_signals();
 
 class StopSignals {
 public:
     StopSignals() { hold_stop_signals(); }
     static int descriptor();
-    // The next one that has arrived, or 0.
+    // The next queued signal, or 0.
     static int take();
 };
 

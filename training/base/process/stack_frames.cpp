@@ -12,21 +12,22 @@
 
 #include "base/files/files.h"
 
-// The linker's and the loader's.
+// Defined by the linker and the loader.
 extern "C" const unsigned char __executable_start[], etext[];
 extern "C" void* __libc_stack_end;
 
 namespace reins {
 namespace {
 
-constexpr int kHandlerFrames = 3;  // take_frames(), the handler, and the kernel's way back from it
+constexpr int kHandlerFrames = 3;  // capture_frames(), the handler, and the kernel's signal trampoline
 
 pthread_t main_thread;
 void* outermost_frame = nullptr;
 
-// Hand-written kernels such as MKL's have no unwind tables, so a backtrace ends in them. The stack still
-// holds this program's return addresses, among some of calls that are over.
-int add_guesses([[maybe_unused]] StackFrames& frames, int count, [[maybe_unused]] const ucontext_t& context) {
+// Hand-written kernels such as MKL's have no unwind tables, so a backtrace stops there. This scans the stack
+// for return addresses into this program. Some may be left over from finished calls.
+int add_scanned_frames([[maybe_unused]] StackFrames& frames, int count,
+                       [[maybe_unused]] const ucontext_t& context) {
 #ifdef __x86_64__
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a register holds it
     auto* const* word = reinterpret_cast<unsigned char**>(context.uc_mcontext.gregs[REG_RSP] & ~7);
@@ -42,7 +43,7 @@ int add_guesses([[maybe_unused]] StackFrames& frames, int count, [[maybe_unused]
     return count;
 }
 
-// Without template arguments and parameters, which would fill the screen.
+// Demangles without template arguments and parameters, which would fill the screen.
 std::string short_name(const char* symbol) {
     const std::unique_ptr<char, decltype(&std::free)> full(
         abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
@@ -59,12 +60,12 @@ std::string short_name(const char* symbol) {
 
 }  // namespace
 
-void handle_with_stack(int signal, void (*handler)(int, siginfo_t*, void*)) {
+void install_stack_handler(int signal, void (*handler)(int, siginfo_t*, void*)) {
     main_thread = ::pthread_self();
-    // The first backtrace() also loads a library, which a handler must not.
+    // The first backtrace() call loads a library, which is unsafe in a signal handler.
     auto addresses = StackFrames().addresses;
     outermost_frame = addresses.at(::backtrace(addresses.data(), addresses.size()) - 1);
-    // A stack that has overflowed has no room for the handler.
+    // An overflowed stack has no space for the handler.
     static std::array<char, 1 << 16> spare;
     const stack_t alternate{.ss_sp = spare.data(), .ss_size = spare.size()};
     ::sigaltstack(&alternate, nullptr);
@@ -74,16 +75,17 @@ void handle_with_stack(int signal, void (*handler)(int, siginfo_t*, void*)) {
     ::sigaction(signal, &action, nullptr);
 }
 
-[[gnu::noinline]] void take_frames(StackFrames& frames, const void* context) {
-    constexpr int most_unwound = 64;
-    const int count = frames.unwound = ::backtrace(frames.addresses.data(), most_unwound);
-    const bool ends_early = count > 0 && count < most_unwound &&
+[[gnu::noinline]] void capture_frames(StackFrames& frames, const void* context) {
+    constexpr int max_unwound = 64;
+    const int count = frames.unwound = ::backtrace(frames.addresses.data(), max_unwound);
+    const bool ends_early = count > 0 && count < max_unwound &&
                             frames.addresses.at(count - 1) != outermost_frame &&
                             ::pthread_equal(::pthread_self(), main_thread) != 0;
-    frames.count = ends_early ? add_guesses(frames, count, *static_cast<const ucontext_t*>(context)) : count;
+    frames.count =
+        ends_early ? add_scanned_frames(frames, count, *static_cast<const ucontext_t*>(context)) : count;
 }
 
-std::string name_frames(const StackFrames& frames, const std::string& map_file, long offset) {
+std::string symbolize_frames(const StackFrames& frames, const std::string& map_file, long offset) {
     // No search for debug files, which could ask a debuginfod server.
     static const Dwfl_Callbacks callbacks{
         .find_elf = dwfl_linux_proc_find_elf,
@@ -98,7 +100,7 @@ std::string name_frames(const StackFrames& frames, const std::string& map_file, 
     dwfl_report_end(session.get(), nullptr, nullptr);
     std::string text;
     for (int i = kHandlerFrames; i < frames.count; ++i) {
-        if (i == frames.unwound) text += "Its callers are among these, which were found on the stack:\n";
+        if (i == frames.unwound) text += "Possible callers, found by scanning the stack:\n";
         // A caller's address is that of the instruction after its call.
         const auto address =
             reinterpret_cast<Dwarf_Addr>(frames.addresses.at(i)) - (i > kHandlerFrames ? 1 : 0);

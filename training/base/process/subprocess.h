@@ -1,4 +1,4 @@
-// Runs another program to its end.
+// Runs another program and waits for it to exit.
 #pragma once
 
 #include <string>
@@ -6,10 +6,10 @@
 
 namespace reins {
 
-// As exec takes them. They point into `words`.
-std::vector<char*> exec_words(std::vector<std::string>& words);
+// A null-terminated array for exec. The pointers point into `argv`.
+std::vector<char*> exec_argv(std::vector<std::string>& argv);
 
-// This process's variables, each as "NAME=VALUE", with `changes` in place of those of their names.
+// This process's environment as "NAME=VALUE" strings, overridden by `changes`.
 std::vector<std::string> environment_with(const std::vector<std::string>& changes);
 
 struct ChildResult {
@@ -19,13 +19,13 @@ struct ChildResult {
 };
 
 enum class ChildOutput {
-    Kept,            // its standard output; its messages go to ours
-    KeptWithErrors,  // both
-    Shown,           // both go to our standard error
+    Captured,            // stdout is captured, and stderr is inherited
+    CapturedWithStderr,  // both are captured
+    Forwarded,           // both go to this process's stderr
 };
 
-// The first word is looked for on the PATH. It gets no input.
-ChildResult run_child(std::vector<std::string> words, ChildOutput output,
+// Looks up argv[0] on the PATH. The child's stdin is /dev/null.
+ChildResult run_child(std::vector<std::string> argv, ChildOutput output,
                       std::vector<std::string> variables = environment_with({}));
 
 }  // namespace reins

@@ -25,19 +25,19 @@ void Channel::flush() {
     if (sent > 0) outgoing_.erase(0, sent);
 }
 
-std::optional<Json> Channel::receive(size_t longest) {
+std::optional<Json> Channel::receive(size_t max_bytes) {
     flush();
     std::array<char, 1 << 16> block;
     while (!closed_) {
         if (const auto line = incoming_.next()) {
-            Json message = line->size() <= longest ? json_or_discarded(*line) : Json();
+            Json message = line->size() <= max_bytes ? json_or_discarded(*line) : Json();
             if (message.is_object()) return message;
             closed_ = true;
             break;
         }
         const ssize_t got = ::recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
-        closed_ =
-            incoming_.pending_bytes() > longest || got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+        closed_ = incoming_.pending_bytes() > max_bytes || got == 0 ||
+                  (got < 0 && errno != EAGAIN && errno != EINTR);
         if (got <= 0) break;
         incoming_.append({block.data(), static_cast<size_t>(got)});
     }

@@ -1,4 +1,4 @@
-// JSON lines over a socket, with no call that waits.
+// JSON Lines over a socket, without blocking.
 #pragma once
 
 #include <poll.h>
@@ -13,14 +13,15 @@ public:
 
     const Descriptor& socket() const { return socket_; }
     pollfd watch() const;
-    // The other end has gone. Its last messages may still be there to receive.
+    // The peer has disconnected. Its last messages may still be waiting in receive().
     bool is_closed() const { return closed_; }
     size_t backlog() const { return outgoing_.size(); }
 
-    // What the other end has not taken yet goes out with later calls.
+    // What the socket cannot take now is buffered, and sent by later calls.
     void send(const Json& message);
-    // The next whole message. A line that is no JSON object, or longer than `longest`, closes the channel.
-    std::optional<Json> receive(size_t longest = SIZE_MAX);
+    // The next complete message. A line that is not a JSON object, or exceeds `max_bytes`, closes the
+    // channel.
+    std::optional<Json> receive(size_t max_bytes = SIZE_MAX);
 
 private:
     void flush();

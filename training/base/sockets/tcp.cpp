@@ -37,11 +37,11 @@ Endpoint endpoint_of(const sockaddr* address) {
     return {text.substr(text.starts_with(as_ipv6) ? as_ipv6.size() : 0), std::stoi(port.data())};
 }
 
-Endpoint end_of(const Descriptor& socket, decltype(&::getsockname) ask) {
+Endpoint socket_endpoint(const Descriptor& socket, decltype(&::getsockname) query) {
     sockaddr_storage storage{};
     socklen_t size = sizeof storage;
     auto* address = reinterpret_cast<sockaddr*>(&storage);
-    return ask(socket.get(), address, &size) == 0 ? endpoint_of(address) : Endpoint();
+    return query(socket.get(), address, &size) == 0 ? endpoint_of(address) : Endpoint();
 }
 
 struct InterfaceAddress {
@@ -49,8 +49,8 @@ struct InterfaceAddress {
     std::string address;
 };
 
-// Without loopback, and without addresses that hold on one link only.
-std::vector<InterfaceAddress> outward_addresses() {
+// Excludes loopback and link-local addresses.
+std::vector<InterfaceAddress> external_addresses() {
     std::vector<InterfaceAddress> addresses;
     ifaddrs* first = nullptr;
     if (::getifaddrs(&first) != 0) return addresses;
@@ -72,33 +72,33 @@ Descriptor tcp_socket(const addrinfo& address) {
     return Descriptor(::socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
-// The kernels probe an idle connection each second, and is_cut() gives up before they do.
-Descriptor with_probes(Descriptor socket) {
+// The kernel probes an idle connection every second. is_connection_lost() times out before the kernel does.
+Descriptor with_keepalive(Descriptor socket) {
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 6 * kCutAfterSeconds);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 6 * kPeerTimeoutSeconds);
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
     return socket;
 }
 
 }  // namespace
 
-std::vector<std::string> own_addresses() {
-    std::vector<InterfaceAddress> all = outward_addresses();
-    // From the weakest hint to the strongest, each moving its addresses to the front.
+std::vector<std::string> local_addresses() {
+    std::vector<InterfaceAddress> all = external_addresses();
+    // Hints go from weakest to strongest, and each moves its addresses to the front.
     for (const std::string& name : {host_name(), environment("MASTER_ADDR")}) {
         if (name.empty() || all.size() < 2) continue;
         const AddressList named = look_up(name, 0, 0);
         for (const addrinfo* entry = named.get(); entry != nullptr; entry = entry->ai_next) {
             const std::string address = endpoint_of(entry->ai_addr).address;
             std::stable_partition(all.begin(), all.end(),
-                                  [&](const auto& own) { return own.address == address; });
+                                  [&](const auto& local) { return local.address == address; });
         }
     }
-    const std::string chosen = "," + environment("GLOO_SOCKET_IFNAME") + ",";
-    std::stable_partition(all.begin(), all.end(), [&](const auto& own) {
-        return chosen.find("," + own.interface + ",") != std::string::npos;
+    const std::string interfaces = "," + environment("GLOO_SOCKET_IFNAME") + ",";
+    std::stable_partition(all.begin(), all.end(), [&](const auto& local) {
+        return interfaces.find("," + local.interface + ",") != std::string::npos;
     });
     std::vector<std::string> addresses(all.size());
     std::ranges::transform(all, addresses.begin(), &InterfaceAddress::address);
@@ -106,7 +106,7 @@ std::vector<std::string> own_addresses() {
 }
 
 std::string interface_of(const std::string& address) {
-    const std::vector<InterfaceAddress> all = outward_addresses();
+    const std::vector<InterfaceAddress> all = external_addresses();
     const auto found = std::ranges::find(all, address, &InterfaceAddress::address);
     return found != all.end() ? found->interface : "";
 }
@@ -127,36 +127,36 @@ Descriptor listen_on_tcp(bool loopback_only) {
 
 Descriptor accept_tcp(const Descriptor& listener) {
     Descriptor socket(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    return socket ? with_probes(std::move(socket)) : Descriptor();
+    return socket ? with_keepalive(std::move(socket)) : Descriptor();
 }
 
-Descriptor connect_tcp(const Endpoint& to, int wait_ms) {
+Descriptor connect_tcp(const Endpoint& to, int timeout_ms) {
     const AddressList address = look_up(to.address, to.port, AI_NUMERICHOST);
     Descriptor socket = address ? tcp_socket(*address) : Descriptor();
     if (!socket ||
         (::connect(socket.get(), address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS))
         return {};
     pollfd connected{socket.get(), POLLOUT, 0};
-    ::poll(&connected, 1, wait_ms);
-    return connected.revents == POLLOUT ? with_probes(std::move(socket)) : Descriptor();
+    ::poll(&connected, 1, timeout_ms);
+    return connected.revents == POLLOUT ? with_keepalive(std::move(socket)) : Descriptor();
 }
 
-Endpoint own_end(const Descriptor& socket) {
-    return end_of(socket, ::getsockname);
+Endpoint local_endpoint(const Descriptor& socket) {
+    return socket_endpoint(socket, ::getsockname);
 }
 
-Endpoint far_end(const Descriptor& socket) {
-    return end_of(socket, ::getpeername);
+Endpoint peer_endpoint(const Descriptor& socket) {
+    return socket_endpoint(socket, ::getpeername);
 }
 
-// TCP_USER_TIMEOUT would also end a connection whose reader is busy for a while, as with a large checkpoint.
-bool is_cut(const Descriptor& socket) {
+// TCP_USER_TIMEOUT would also close a connection whose reader is just busy, as with a large checkpoint.
+bool is_connection_lost(const Descriptor& socket) {
     tcp_info info{};
     socklen_t size = sizeof info;
     if (::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return false;
-    const bool awaits_answer = info.tcpi_retransmits > 0 || info.tcpi_probes > 1;
-    return awaits_answer &&
-           std::min(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) > kCutAfterSeconds * 1000;
+    const bool awaits_ack = info.tcpi_retransmits > 0 || info.tcpi_probes > 1;
+    return awaits_ack &&
+           std::min(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) > kPeerTimeoutSeconds * 1000;
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// TCP between the machines of a job: this machine's addresses, and connections that notice a cut.
+// TCP between the nodes of a job: this node's addresses, and connections that detect a lost peer.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@
 namespace reins {
 
 inline constexpr const char* kLoopback = "127.0.0.1";
-inline constexpr int kCutAfterSeconds = 10;
+inline constexpr int kPeerTimeoutSeconds = 10;
 
 // All addresses here are numeric, IPv4 or IPv6.
 struct Endpoint {
@@ -17,21 +17,21 @@ struct Endpoint {
     int port = 0;
 };
 
-// Where another machine might reach this one, the likeliest first.
-std::vector<std::string> own_addresses();
+// Addresses at which another node might reach this one, most likely first.
+std::vector<std::string> local_addresses();
 // The network interface that has this address, or "".
 std::string interface_of(const std::string& address);
 
-// At a free port. No socket from here waits.
+// Listens on a free port. All sockets from these functions are non-blocking.
 Descriptor listen_on_tcp(bool loopback_only);
-// These two are empty if there is no connection to be had.
+// Both return an empty descriptor if no connection is made.
 Descriptor accept_tcp(const Descriptor& listener);
-Descriptor connect_tcp(const Endpoint& to, int wait_ms);
+Descriptor connect_tcp(const Endpoint& to, int timeout_ms);
 
-Endpoint own_end(const Descriptor& socket);
-Endpoint far_end(const Descriptor& socket);
-// The other machine has not answered for kCutAfterSeconds. Its kernel answers for a process that is only
-// busy.
-bool is_cut(const Descriptor& socket);
+Endpoint local_endpoint(const Descriptor& socket);
+Endpoint peer_endpoint(const Descriptor& socket);
+// Whether the peer node has not responded for kPeerTimeoutSeconds. A busy process does not count as lost,
+// since its kernel still responds.
+bool is_connection_lost(const Descriptor& socket);
 
 }  // namespace reins

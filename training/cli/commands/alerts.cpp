@@ -18,7 +18,7 @@ void check_thresholds(const std::vector<std::string>& assignments) {
         const std::string key = assignment.substr(0, assignment.find('='));
         const Setting* setting = key.starts_with("alerts.") ? find_setting(key) : nullptr;
         if (setting == nullptr) {
-            throw InputError(key, "This is none of the alerts' settings.",
+            throw InputError(key, "This is not an alert setting.",
                              "`reins reference settings` lists them, under Alerts.");
         }
         Json document = Json::object();
@@ -28,8 +28,8 @@ void check_thresholds(const std::vector<std::string>& assignments) {
     }
 }
 
-// Waits a moment. False once nobody reads the output.
-bool is_still_read() {
+// Waits briefly. Returns false once the reader has closed standard output.
+bool stdout_has_reader() {
     pollfd output{STDOUT_FILENO, 0, 0};
     return ::poll(&output, 1, 250) <= 0;
 }
@@ -41,16 +41,16 @@ int alerts_command(const std::string& name, const std::vector<std::string>& assi
     const RunFolder run = RunFolder::open(name);
     AlertReplay replay(run, assignments);
     int count = 0;
-    for (bool goes_on = true; goes_on; goes_on = goes_on && is_still_read()) {
-        // Before the records, so that those of the last step are not missed.
-        goes_on = follow && !has_ended(run.read_status().state);
+    for (bool keep_following = true; keep_following; keep_following = keep_following && stdout_has_reader()) {
+        // Read the status before the records, so that the last step's records are not missed.
+        keep_following = follow && !has_ended(run.read_status().state);
         for (const Alert& alert : replay.catch_up()) {
             std::cout << to_line(alert_event(alert)) << std::flush;
             ++count;
         }
     }
     if (const int64_t damaged = replay.damaged_lines(); damaged > 0)
-        std::cerr << fmt::format("warning: Damaged lines of the records were passed over: {}.\n", damaged);
+        std::cerr << fmt::format("warning: Damaged record lines were skipped: {}.\n", damaged);
     if (count == 0) std::cerr << fmt::format("No alert up to step {}.\n", replay.last_step());
     return 0;
 }

@@ -1,4 +1,4 @@
-// check: what preflight finds, for a reader or as JSON.
+// `reins check`: prints the preflight results, as text or JSON.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -20,10 +20,10 @@ Json as_json(const Problem& problem) {
             {"key", problem.key},
             {"message", problem.message},
             {"fix", problem.fix},
-            {"set", mend_of(problem)}};
+            {"set", fix_of(problem)}};
 }
 
-Json as_json(const BatchFigures& batch) {
+Json as_json(const BatchSummary& batch) {
     return {{"samples_per_step", batch.samples_per_step},
             {"samples_per_rank", batch.samples_per_rank},
             {"samples_per_update", batch.samples_per_update},
@@ -33,7 +33,7 @@ Json as_json(const BatchFigures& batch) {
             {"text", batch.text}};
 }
 
-Json as_json(const MemoryFigures& memory) {
+Json as_json(const MemoryEstimate& memory) {
     const MemoryParts& parts = memory.parts;
     Json fits = Json::array();
     for (const MemoryFit& fit : memory.fits)
@@ -53,7 +53,7 @@ Json as_json(const MemoryFigures& memory) {
             {"assumes_limits", memory.assumes_limits}};
 }
 
-Json as_json(const DiskFigures& disk) {
+Json as_json(const DiskEstimate& disk) {
     return {{"checkpoints_bytes", disk.checkpoints_bytes},
             {"samples_bytes", disk.samples_bytes},
             {"free_bytes", disk.free_bytes ? Json(*disk.free_bytes) : Json()}};
@@ -63,17 +63,17 @@ Json as_json(const Preview& preview) {
     Json rows = Json::array();
     for (const Preview::Row& row : preview.rows)
         rows.push_back({{"prompt", row.prompt}, {"tokens", row.tokens}, {"responses", row.responses}});
-    const Histogram histogram = preview.uncut.histogram();
+    const Histogram histogram = preview.untruncated.histogram();
     return {{"rows", rows},
             {"row_count", preview.row_count},
             {"limit", preview.limit},
-            {"cut", preview.cut},
-            {"left_out", preview.left_out},
+            {"cut", preview.truncated},
+            {"left_out", preview.skipped},
             {"histogram", {{"width", histogram.width}, {"counts", histogram.counts}}}};
 }
 
 Json as_json(const Preflight& result) {
-    const auto if_known = [](const auto& figures) { return figures ? as_json(*figures) : Json(); };
+    const auto if_known = [](const auto& estimate) { return estimate ? as_json(*estimate) : Json(); };
     Json problems = Json::array();
     for (const Problem& problem : result.plan.problems) problems.push_back(as_json(problem));
     const Json no_memory = {{"per_rank_bytes", 0}, {"available_bytes", nullptr}, {"usable_bytes", nullptr},
@@ -87,7 +87,7 @@ Json as_json(const Preflight& result) {
             {"preview", if_known(result.preview)}};
 }
 
-// As they are typed in a shell.
+// The problem's fix as --set flags, quoted for a shell.
 std::string as_set_flags(const Problem& problem) {
     std::string flags;
     for (const std::string& assignment : problem.assignments) {
@@ -99,7 +99,7 @@ std::string as_set_flags(const Problem& problem) {
     return flags;
 }
 
-void print_memory(const MemoryFigures& memory, bool with_fits) {
+void print_memory(const MemoryEstimate& memory, bool with_fits) {
     const MemoryParts& parts = memory.parts;
     std::vector<std::string> shown;
     for (const auto& [name, bytes] : {std::pair{"weights", parts.weights},
@@ -110,12 +110,12 @@ void print_memory(const MemoryFigures& memory, bool with_fits) {
                                       {"other", parts.other}}) {
         if (bytes > 0) shown.push_back(fmt::format("{} {}", name, format_bytes(bytes)));
     }
-    std::cout << fmt::format("Memory: {}, of {}{}.{}\n", fmt::join(shown, ", "),
-                             format_bytes(memory.usable_bytes),
-                             memory.usable_bytes < memory.available_bytes
-                                 ? fmt::format(" ({:.0f}% of the GPU)", 100 * kUsableGpuShare)
-                                 : "",
-                             memory.assumes_limits ? " Every row counts as long as its limit." : "");
+    std::cout << fmt::format(
+        "Memory: {}, of {}{}.{}\n", fmt::join(shown, ", "), format_bytes(memory.usable_bytes),
+        memory.usable_bytes < memory.available_bytes
+            ? fmt::format(" ({:.0f}% of the GPU)", 100 * kUsableGpuFraction)
+            : "",
+        memory.assumes_limits ? " This assumes that every row has the maximum length." : "");
     if (parts.generation_peak > 0) {
         std::cout << fmt::format(
             "  The peak is {} in generation, and {} in the update, which reuses the KV cache's memory.\n",
@@ -123,38 +123,39 @@ void print_memory(const MemoryFigures& memory, bool with_fits) {
     }
     for (const MemoryFit& fit : with_fits ? memory.fits : std::vector<MemoryFit>()) {
         std::cout << fmt::format("  {:>8}  {}:{}\n", format_bytes(fit.per_rank_bytes), fit.label,
-                                 as_set_flags(with_mend({}, fit.changes)));
+                                 as_set_flags(with_fix({}, fit.changes)));
     }
 }
 
 void print_budget(const TokenBudget& budget, std::optional<int> micro) {
-    const std::string pass =
+    const std::string micro_batch =
         micro ? counted(*micro, "sample") : fmt::format("{} tokens", fmt::group_digits(budget.pass_tokens));
-    const std::string pool =
+    const std::string kv_cache_text =
         fmt::format(", and a KV cache of up to {} tokens", fmt::group_digits(budget.cache_tokens));
-    std::cout << fmt::format("Plan: forward passes of up to {}{}.\n", pass,
-                             budget.cache_tokens > 0 ? pool : "");
+    std::cout << fmt::format("Plan: forward passes of up to {}{}.\n", micro_batch,
+                             budget.cache_tokens > 0 ? kv_cache_text : "");
 }
 
 void print_preview(const Preview& preview) {
     std::cout << fmt::format(
-        "Data: {} rows of {:.0f} tokens on average and {} at most. The limit is {}: {} cut, {} left out.\n",
-        preview.row_count, preview.uncut.mean(), preview.uncut.longest(), preview.limit, preview.cut,
-        preview.left_out);
+        "Data: {} rows of {:.0f} tokens on average and {} at most. The limit is {}: {} truncated, {} "
+        "skipped.\n",
+        preview.row_count, preview.untruncated.mean(), preview.untruncated.longest(), preview.limit,
+        preview.truncated, preview.skipped);
     if (preview.rows.empty()) return;
-    constexpr size_t most_bytes = 300;
+    constexpr size_t max_bytes = 300;
     const Preview::Row& row = preview.rows.front();
     std::string text = row.prompt + (row.responses.empty() ? "" : row.responses.front());
-    if (text.size() > most_bytes)
-        text = text.substr(0, most_bytes / 2) + " ... " + text.substr(text.size() - most_bytes / 2);
-    std::cout << "  The first: " << to_line(text);
+    if (text.size() > max_bytes)
+        text = text.substr(0, max_bytes / 2) + " ... " + text.substr(text.size() - max_bytes / 2);
+    std::cout << "  First row: " << to_line(text);
 }
 
-void print_figures(const Preflight& result, bool is_elsewhere) {
+void print_estimates(const Preflight& result, bool for_other_hardware) {
     const Config config = typed_config(result.plan.config);
-    const BatchFigures& batch = result.batch.value();
-    const MemoryFigures& memory = result.memory.value();
-    const DiskFigures& disk = result.disk.value();
+    const BatchSummary& batch = result.batch.value();
+    const MemoryEstimate& memory = result.memory.value();
+    const DiskEstimate& disk = result.disk.value();
     const char* unit = config.algorithm.learns_from_pairs() ? "pairs"
                        : is_offline(config.algorithm.name)  ? "examples"
                                                             : "samples";
@@ -162,28 +163,28 @@ void print_figures(const Preflight& result, bool is_elsewhere) {
         "{}: {} steps of {} {}, each with {} update{} of up to {} {}.\n"
         "Ranks: {} ({}, {}), each with about {} of memory.\n"
         "Batch: {}\n",
-        is_elsewhere ? "Planned" : "Ready to train", config.steps, batch.samples_per_step, unit,
+        for_other_hardware ? "Planned" : "Ready to train", config.steps, batch.samples_per_step, unit,
         batch.updates_per_step, batch.updates_per_step == 1 ? "" : "s", batch.samples_per_update, unit,
         result.plan.devices.size(), config.devices.type, config.policy.precision,
         format_bytes(result.memory_per_rank), batch.text);
     print_budget(result.plan.budget, config.batch.micro);
-    print_memory(memory, is_elsewhere || result.memory_per_rank > memory.usable_bytes / 4 * 3);
+    print_memory(memory, for_other_hardware || result.memory_per_rank > memory.usable_bytes / 4 * 3);
     std::cout << fmt::format("Disk: checkpoints up to {}, samples up to {}{}.\n",
                              format_bytes(disk.checkpoints_bytes), format_bytes(disk.samples_bytes),
                              disk.free_bytes ? ", of " + format_bytes(*disk.free_bytes) + " free" : "");
     if (result.preview) print_preview(*result.preview);
 }
 
-Preflight checked(const ConfigSource& source, const CheckFlags& flags) {
+Preflight run_check(const ConfigSource& source, const CheckFlags& flags) {
     PreflightOptions options{.explains = true, .on_download = download_bar()};
     if (flags.hardware) {
-        options.elsewhere = described_machine(*flags.hardware);
+        options.target_machine = parse_machine(*flags.hardware);
     } else {
         options.folder = flags.out ? fs::path(*flags.out) : runs_folder();
         options.calls_rewards = !flags.quick;
     }
     Preflight result = preflight(flags.quick ? source.load() : source.load_to_run(), {}, options);
-    if (const auto obstacle = flags.out ? obstacle_to_new_run(*flags.out) : std::nullopt)
+    if (const auto obstacle = flags.out ? new_run_folder_problem(*flags.out) : std::nullopt)
         result.plan.problems.push_back(*obstacle);
     return result;
 }
@@ -193,7 +194,7 @@ Preflight checked(const ConfigSource& source, const CheckFlags& flags) {
 int check_command(const ConfigSource& source, const CheckFlags& flags, bool in_json) {
     Preflight result;
     try {
-        result = checked(source, flags);
+        result = run_check(source, flags);
     } catch (const InputError& error) {
         result.plan.problems = error.problems();
     }
@@ -203,10 +204,10 @@ int check_command(const ConfigSource& source, const CheckFlags& flags, bool in_j
         return ok ? 0 : 2;
     }
     for (const Problem& problem : result.plan.problems) {
-        std::cerr << labelled(problem) << '\n';
-        if (!problem.assignments.empty()) std::cerr << "  To mend it:" << as_set_flags(problem) << '\n';
+        std::cerr << describe_with_level(problem) << '\n';
+        if (!problem.assignments.empty()) std::cerr << "  To fix it:" << as_set_flags(problem) << '\n';
     }
-    if (ok) print_figures(result, flags.hardware.has_value());
+    if (ok) print_estimates(result, flags.hardware.has_value());
     return ok ? 0 : 2;
 }
 

@@ -1,4 +1,4 @@
-// data: a file's rows as a run reads them, and with a model, as an offline algorithm learns them.
+// `reins data`: prints rows as a run reads them or, given a model, as an offline algorithm trains on them.
 #include <algorithm>
 #include <iostream>
 
@@ -17,7 +17,7 @@
 namespace reins {
 namespace {
 
-// An instruction shows as its text. With its chat beside that, `reins score` reads it as a run does.
+// An instruction row prints as its text, plus its chat so that `reins score` reads it as a run does.
 Json printed_row(const Row& row, const std::vector<Json>& responses = {}) {
     Json printed = {{"prompt", row.chat.is_null() || row.is_instruction ? Json(row.prompt) : row.chat}};
     if (responses.size() == 1) printed["completion"] = responses[0];
@@ -28,7 +28,7 @@ Json printed_row(const Row& row, const std::vector<Json>& responses = {}) {
 }
 
 void print_notes(const std::vector<Problem>& notes) {
-    for (const Problem& note : notes) std::cerr << labelled(note) << '\n';
+    for (const Problem& note : notes) std::cerr << describe_with_level(note) << '\n';
 }
 
 void print_example_rows(ExampleRows& rows) {
@@ -37,7 +37,7 @@ void print_example_rows(ExampleRows& rows) {
         [](const ExampleRow& example) { std::cout << to_line(printed_row(example.row, example.responses)); });
 }
 
-// Chats that all have their answers are of use to sft alone. Returns false for any other file.
+// Only SFT can use chats that all end with an answer. Returns false, printing no rows, for any other file.
 bool print_finished_conversations(const DataConfig& data) {
     std::optional<ExampleRows> rows;
     bool are_finished = true;
@@ -46,13 +46,13 @@ bool print_finished_conversations(const DataConfig& data) {
             are_finished = are_finished && row.is_conversation && !row.responses[0].empty();
         });
     } catch (const InputError&) {
-        return false;  // the fault as prompts is the one to tell
+        return false;  // the caller reports the error from reading the rows as prompts
     }
     if (are_finished) print_example_rows(*rows);
     return are_finished;
 }
 
-// A first pass checks every row, so that a file that is refused prints none.
+// Validates every row first, so that an invalid file prints no rows.
 void print_prompt_rows(const DataConfig& data, bool may_be_examples) {
     ExampleRows rows(data.train, data, RowUse::Prompts);
     try {
@@ -77,8 +77,8 @@ Json printed_example(const Example& example, const char* split) {
                     {"texts", Json::array()}};
     for (const ExampleText& text : example.texts) {
         Json shown = {{"response", text.response}, {"ids", text.tokens}};
-        if (!text.learned.empty())
-            shown["learned"] = std::vector<int>(text.learned.begin(), text.learned.end());
+        if (!text.loss_mask.empty())
+            shown["learned"] = std::vector<int>(text.loss_mask.begin(), text.loss_mask.end());
         printed["texts"].push_back(std::move(shown));
     }
     if (example.margin != 0) printed["margin"] = example.margin;
@@ -93,17 +93,17 @@ void print_examples(const Json& document) {
                problem.key != "generation.stop_tokens";
     });
     if (has_errors(plan.problems)) throw InputError(plan.problems);
-    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
+    for (const Problem& problem : plan.problems) std::cerr << describe_with_level(problem) << '\n';
 
     const Config config = typed_config(plan.config);
     const fs::path folder = fetch_pinned(plan.models.at("policy"), Fetch::Description).folder;
     const ModelInfo info = config.algorithm.trains_reward_model()
-                               ? read_scorer_info(folder)
+                               ? read_trainable_classifier_info(folder)
                                : read_model_info(folder, ModelRole::Policy);
     const Examples examples =
         load_examples(config, fetch_policy_tokenizer(plan.models), info, std::time(nullptr));
     for (const Example& example : examples.train) std::cout << to_line(printed_example(example, "train"));
-    for (const Example& example : examples.held_out) std::cout << to_line(printed_example(example, "eval"));
+    for (const Example& example : examples.eval) std::cout << to_line(printed_example(example, "eval"));
 }
 
 }  // namespace

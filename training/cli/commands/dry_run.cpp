@@ -1,4 +1,4 @@
-// dry-run: one real step, for its time and memory. It keeps nothing.
+// `reins dry-run`: runs one real step to measure its time and memory, and saves nothing.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,37 +20,38 @@ namespace {
 struct DryRun {
     RunPlan plan;
     int64_t estimated_bytes = 0;
-    TrialStep trial;
+    DryRunStep step_result;
     std::optional<Projection> projection;
 };
 
-std::string fine_duration(double seconds) {
+std::string precise_duration(double seconds) {
     return seconds < 10 ? fmt::format("{:.2f} s", seconds) : format_duration(seconds);
 }
 
-void carry_out_dry_run(const ConfigSource& source, DryRun& run) {
-    if (const std::optional<Seat> seat = launched_seat()) {
+void execute_dry_run(const ConfigSource& source, DryRun& run) {
+    if (const std::optional<RankInfo> seat = launcher_rank_info()) {
         throw InputError("", fmt::format("Under {}, each process would train on its own.", seat->launcher),
                          "Run it once, on one machine, with no launcher.");
     }
     const Preflight checked =
         preflight(source.load_to_run(), {}, {.runs_code = true, .on_download = download_bar()});
     run.estimated_bytes = checked.memory_per_rank;
-    run.plan = accepted(checked.plan);
+    run.plan = require_valid_plan(checked.plan);
     const RunPlan& plan = run.plan;
-    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
+    for (const Problem& problem : plan.problems) std::cerr << describe_with_level(problem) << '\n';
 
     Launch launch = launch_of(plan);
     for (const auto& [key, model] : plan.models)
         launch.model_folders[key] = fetch_with_progress(model_setting(key), model);
     std::cerr << fmt::format("Trying one step on {}.\n", counted(std::ssize(plan.devices), "rank"));
     const std::vector<DeviceUse> others = devices_in_use(known_runs());
-    run.trial = try_first_step(std::move(launch), plan.devices, [](const Diagnosis& alarm) {
-        std::cerr << "diagnosis: " << with_evidence(alarm) << '\n';
+    run.step_result = try_first_step(std::move(launch), plan.devices, [](const Diagnosis& alarm) {
+        std::cerr << "diagnosis: " << format_diagnosis(alarm) << '\n';
     });
-    for (const std::string& warning : run.trial.report.warnings) std::cerr << "warning: " << warning << '\n';
-    if (run.trial.failure) return;
-    run.projection = project_run(plan, run.trial);
+    for (const std::string& warning : run.step_result.report.warnings)
+        std::cerr << "warning: " << warning << '\n';
+    if (run.step_result.failure) return;
+    run.projection = project_run(plan, run.step_result);
     if (!others.empty()) {
         run.projection->notes.push_back(fmt::format(
             "The run {} is live on this machine, and may have slowed this step.", others.front().run));
@@ -58,12 +59,12 @@ void carry_out_dry_run(const ConfigSource& source, DryRun& run) {
 }
 
 Json dry_run_json(const DryRun& run) {
-    const TrialStep& trial = run.trial;
+    const DryRunStep& step_result = run.step_result;
     const auto known = [](const std::optional<double>& seconds) { return seconds ? Json(*seconds) : Json(); };
     const auto measured = [](int64_t bytes) { return bytes > 0 ? Json(bytes) : Json(); };
     Json ranks = Json::array();
     int64_t peak = 0;
-    for (const int64_t bytes : trial.peak_memory_bytes) {
+    for (const int64_t bytes : step_result.peak_memory_bytes) {
         const size_t rank = ranks.size();
         ranks.push_back(
             {{"rank", rank}, {"device", run.plan.devices.at(rank)}, {"peak_memory_bytes", measured(bytes)}});
@@ -77,38 +78,39 @@ Json dry_run_json(const DryRun& run) {
                  {"saves", projection->saves},
                  {"save_seconds", projection->save_seconds}};
     }
-    return {{"ok", !trial.failure},
-            {"error", trial.failure ? Json(trial.failure->text) : Json()},
-            {"load_seconds", known(trial.load_seconds)},
-            {"step_seconds", known(trial.step_seconds)},
+    return {{"ok", !step_result.failure},
+            {"error", step_result.failure ? Json(step_result.failure->text) : Json()},
+            {"load_seconds", known(step_result.load_seconds)},
+            {"step_seconds", known(step_result.step_seconds)},
             {"projected_seconds", run.projection ? Json(run.projection->seconds) : Json()},
             {"peak_memory_bytes", measured(peak)},
             {"estimated_bytes", measured(run.estimated_bytes)},
-            {"metrics", trial.report.metrics},
+            {"metrics", step_result.report.metrics},
             {"ranks", ranks},
             {"projection", parts},
             {"notes", run.projection ? Json(run.projection->notes) : Json::array()},
-            {"warnings", trial.report.warnings}};
+            {"warnings", step_result.report.warnings}};
 }
 
 void print_dry_run(const DryRun& run) {
-    const TrialStep& trial = run.trial;
+    const DryRunStep& step_result = run.step_result;
     const Projection& projection = run.projection.value();
-    std::cout << fmt::format("Loading took {}, and the step {}.\n", fine_duration(trial.load_seconds.value()),
-                             fine_duration(trial.step_seconds.value()));
-    for (size_t rank = 0; rank < trial.peak_memory_bytes.size(); ++rank) {
+    std::cout << fmt::format("Loading took {}, and the step {}.\n",
+                             precise_duration(step_result.load_seconds.value()),
+                             precise_duration(step_result.step_seconds.value()));
+    for (size_t rank = 0; rank < step_result.peak_memory_bytes.size(); ++rank) {
         std::cout << fmt::format("Rank {} ({}) peaked at {}; the estimate is {}.\n", rank,
-                                 run.plan.devices[rank], format_bytes(trial.peak_memory_bytes[rank]),
+                                 run.plan.devices[rank], format_bytes(step_result.peak_memory_bytes[rank]),
                                  format_bytes(run.estimated_bytes));
     }
     const std::string evaluations =
         projection.evaluations == 0 ? ""
                                     : fmt::format(", {} of {}", counted(projection.evaluations, "evaluation"),
-                                                  fine_duration(projection.evaluation_seconds));
+                                                  precise_duration(projection.evaluation_seconds));
     std::cout << fmt::format("The run would take about {}: {}{} and {} of {}.\n",
                              format_duration(projection.seconds),
                              counted(run.plan.config.at("steps"), "step"), evaluations,
-                             counted(projection.saves, "save"), fine_duration(projection.save_seconds));
+                             counted(projection.saves, "save"), precise_duration(projection.save_seconds));
     for (const std::string& note : projection.notes) std::cout << note << '\n';
 }
 
@@ -117,16 +119,16 @@ void print_dry_run(const DryRun& run) {
 int dry_run_command(const ConfigSource& source, bool as_json) {
     DryRun run;
     try {
-        carry_out_dry_run(source, run);
+        execute_dry_run(source, run);
     } catch (const std::exception& error) {
-        run.trial.failure = {std::nullopt, error.what()};
+        run.step_result.failure = {std::nullopt, error.what()};
         if (as_json) std::cout << to_line(dry_run_json(run));
         throw;
     }
     if (as_json) std::cout << to_line(dry_run_json(run));
-    if (const auto& failure = run.trial.failure) {
-        std::cerr << "error: " << with_evidence(*failure) << '\n';
-        return run.trial.refused ? 2 : 1;
+    if (const auto& failure = run.step_result.failure) {
+        std::cerr << "error: " << format_diagnosis(*failure) << '\n';
+        return run.step_result.refused ? 2 : 1;
     }
     if (!as_json) print_dry_run(run);
     return 0;

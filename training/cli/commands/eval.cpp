@@ -1,4 +1,4 @@
-// eval: the held-out metrics of a checkpoint. It only reads the run.
+// `reins eval`: prints a checkpoint's eval metrics, without modifying the run.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -45,7 +45,7 @@ RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint, cons
         apply_assignment(document, assignment);
         assigned.push_back(assignment.substr(0, assignment.find('=')));
     }
-    // New held-out rows take the place of those that were split off.
+    // An explicit eval set replaces the rows that data.holdout split off.
     if (const Json* rows = find_value(document, "data.eval");
         rows != nullptr && !rows->is_null() && find_value(document, "data.holdout") != nullptr)
         set_value(document, "data.holdout", 0.0);
@@ -59,11 +59,10 @@ RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint, cons
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     const Config config = typed_config(plan.config);
     if (!config.evaluates()) {
-        throw InputError("data.eval", "The run has no held-out data.",
-                         "Give some with --set data.eval=FILE.");
+        throw InputError("data.eval", "The run has no eval data.", "Add some with --set data.eval=FILE.");
     }
     std::vector<Problem> refused = find_changes(manifest, checkpoint.step(), plan, assigned).problems;
-    // These matter only where they decide which rows are held out.
+    // These settings matter only when they decide which rows go to the eval set.
     std::erase_if(refused, [&](const Problem& problem) {
         return config.data.holdout == 0 &&
                (problem.key == "seed" || problem.key == "data.train" || problem.key == "data.holdout");
@@ -77,16 +76,16 @@ RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint, cons
 
 int eval_command(const std::string& name, const std::optional<std::string>& step,
                  const ConfigSource& changes) {
-    if (const std::optional<Seat> seat = launched_seat(); seat && seat->ranks > 1) {
+    if (const std::optional<RankInfo> seat = launcher_rank_info(); seat && seat->ranks > 1) {
         throw InputError("", fmt::format("Under {}, each process would evaluate on its own.", seat->launcher),
                          "Run it once, on one machine, with --set devices.ranks=auto.");
     }
     const RunFolder run = RunFolder::open(name);
-    const int chosen = chosen_step(run, step);
-    const Descriptor held = hold_checkpoint(run, chosen);
-    const Checkpoint checkpoint = sound_checkpoint(run, chosen);
+    const int chosen = resolve_checkpoint_step(run, step);
+    const Descriptor checkpoint_lock = lock_checkpoint(run, chosen);
+    const Checkpoint checkpoint = open_verified_checkpoint(run, chosen);
     const RunPlan plan = plan_evaluation(run, checkpoint, changes);
-    for (const Problem& problem : plan.problems) std::cerr << labelled(problem) << '\n';
+    for (const Problem& problem : plan.problems) std::cerr << describe_with_level(problem) << '\n';
 
     Launch launch = launch_of(plan);
     launch.checkpoint = checkpoint.folder();
@@ -97,9 +96,9 @@ int eval_command(const std::string& name, const std::optional<std::string>& step
                              plan.devices.size() == 1 ? "" : "s");
     const Evaluation evaluation = evaluate_checkpoint(
         std::move(launch), plan.devices, chosen,
-        [](const Diagnosis& alarm) { std::cerr << "diagnosis: " << with_evidence(alarm) << '\n'; });
+        [](const Diagnosis& alarm) { std::cerr << "diagnosis: " << format_diagnosis(alarm) << '\n'; });
     if (const auto& failure = evaluation.failure) {
-        std::cerr << "error: " << with_evidence(*failure) << '\n';
+        std::cerr << "error: " << format_diagnosis(*failure) << '\n';
         return evaluation.refused ? 2 : 1;
     }
     for (const std::string& warning : evaluation.report.warnings) std::cerr << "warning: " << warning << '\n';

@@ -1,4 +1,4 @@
-// import: another trainer's files in, a configuration and notes out.
+// `reins import`: converts another trainer's files, and prints the configuration and notes.
 #include "cli/import/import.h"
 
 #include <algorithm>
@@ -18,7 +18,7 @@ int import_command(const std::vector<std::string>& files, const std::vector<std:
         std::cout << to_line({{"config", imported.config}, {"source", imported.source}, {"notes", notes}});
         return 0;
     }
-    // Keys with the same fate share a line.
+    // Keys with the same message share a line.
     std::vector<ImportNote> lines;
     for (const ImportNote& note : imported.notes) {
         const auto same = std::ranges::find(lines, note.message, &ImportNote::message);

@@ -1,4 +1,4 @@
-// The commands on the list of runs: list, rename, note, remember, forget and trash.
+// Commands that manage the list of runs: list, rename, note, remember, forget and trash.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -24,11 +24,11 @@ void store_label(const RunFolder& run, const RunLabel& label) {
     }
 }
 
-// By its folder or a file in it, or as a model by its name in the runs folder, perhaps with @STEP.
-bool names_run(const Json& value, const RunFolder& run, const std::string& key = {}) {
+// Whether `value` refers to the run's folder, to a file in it, or to the run as a model (NAME or NAME@STEP).
+bool refers_to_run(const Json& value, const RunFolder& run, const std::string& key = {}) {
     if (value.is_structured()) {
         for (const auto& [name, part] : value.items()) {
-            if (names_run(part, run, name)) return true;
+            if (refers_to_run(part, run, name)) return true;
         }
     }
     if (!value.is_string()) return false;
@@ -42,7 +42,7 @@ bool names_run(const Json& value, const RunFolder& run, const std::string& key =
     return false;
 }
 
-// Each a whole sentence.
+// One sentence for each run or queue entry that refers to `run`.
 std::vector<std::string> uses_of(const RunFolder& run) {
     std::vector<std::string> uses;
     for (const RunFolder& other : known_runs()) {
@@ -52,21 +52,22 @@ std::vector<std::string> uses_of(const RunFolder& run) {
             const std::string name = title.empty() ? other.root().filename().string() : title;
             const Json manifest = json_or_discarded(read_file(other.manifest()));
             const Json* parent = manifest.is_object() ? find_value(manifest, "parent.run") : nullptr;
-            if (names_run(other.root().string(), run)) {
-                uses.push_back(fmt::format("The run {} lies inside its folder, and goes with it.", name));
-            } else if (names_run(json_or_discarded(read_file(other.config())), run)) {
+            if (refers_to_run(other.root().string(), run)) {
+                uses.push_back(
+                    fmt::format("The run {} is inside its folder, and would be trashed too.", name));
+            } else if (refers_to_run(json_or_discarded(read_file(other.config())), run)) {
                 uses.push_back(fmt::format(
                     "The run {} uses its model or files, and cannot resume, fork or export without them.",
                     name));
-            } else if (parent != nullptr && names_run(*parent, run)) {
+            } else if (parent != nullptr && refers_to_run(*parent, run)) {
                 uses.push_back(fmt::format("The run {} is a fork of it, and works without it.", name));
             }
         } catch (const InputError& error) {
-            uses.push_back(fmt::format("Another run may name it. {}", error.what()));
+            uses.push_back(fmt::format("Another run may refer to it. {}", error.what()));
         }
     }
     for (const QueueEntry& entry : read_entries()) {
-        if (entry.state == EntryState::Waiting && names_run(entry.config, run))
+        if (entry.state == EntryState::Waiting && refers_to_run(entry.config, run))
             uses.push_back(
                 fmt::format("The queued run {} uses it, and cannot start without it.", entry.name));
     }
@@ -109,7 +110,8 @@ int list_command(bool as_json) {
 int rename_command(const std::string& name, const std::string& title) {
     const RunFolder run = RunFolder::open(name);
     if (std::ranges::any_of(title, [](unsigned char c) { return c < ' '; }))
-        throw InputError("NAME", "It has a line break or another control character.", "Give one line.");
+        throw InputError("NAME", "The name has a line break or another control character.",
+                         "Use a single line.");
     store_label(run, {title, read_label(run).notes});
     std::cerr << fmt::format("The run is listed as {}.\n",
                              title.empty() ? run.root().filename().string() : title);
@@ -140,7 +142,7 @@ int forget_command(const std::string& name) {
     const RunFolder run = RunFolder(name).holds_run() ? RunFolder(name) : RunFolder::open(name);
     forget_run(run);
     if (std::ranges::count(known_runs(), run.root(), &RunFolder::root) > 0) {
-        throw InputError("", "The runs folder holds this run, so it stays in the list.",
+        throw InputError("", "This run is in the runs folder, so it stays in the list.",
                          "Move it elsewhere, or use `reins trash`.");
     }
     return 0;
@@ -150,7 +152,7 @@ int trash_command(const std::string& name, bool check_only, bool force) {
     const RunFolder run = RunFolder::open(name);
     refuse_to_trash_if_live(run);
     for (const RunFolder& other : known_runs()) {
-        if (names_run(other.root().string(), run)) refuse_to_trash_if_live(other);
+        if (refers_to_run(other.root().string(), run)) refuse_to_trash_if_live(other);
     }
     const std::vector<std::string> uses = uses_of(run);
     if (check_only) {
@@ -159,9 +161,9 @@ int trash_command(const std::string& name, bool check_only, bool force) {
     }
     if (!uses.empty() && !force) {
         throw InputError("", fmt::format("{}", fmt::join(uses, " ")),
-                         "Add --force to move it to the trash all the same.");
+                         "Add --force to move it to the trash anyway.");
     }
-    // So that no resume begins meanwhile.
+    // The lock keeps a resume from starting during the move.
     const Descriptor lock = run.try_lock();
     if (!lock)
         throw InputError("", run.root().string() + " is in use by another process.", "See `reins status`.");

@@ -1,4 +1,4 @@
-// devices, models and finished: what a run can choose from on this machine.
+// `reins devices`, `models` and `finished`: what a new run can choose from on this machine.
 #include <fmt/format.h>
 
 #include <iostream>
@@ -20,7 +20,7 @@ int devices_command(bool as_json) {
     Json gpus = Json::array();
     for (const Gpu& gpu : machine.gpus) {
         const size_t id = gpus.size();
-        const std::optional<GpuStock> stock = read_gpu_stock(gpu.uuid);
+        const std::optional<GpuMemoryInfo> stock = read_gpu_memory_info(gpu.uuid);
         const std::string name = stock && !stock->name.empty() ? stock->name : "NVIDIA GPU";
         const int64_t total = stock ? stock->total_bytes : gpu.memory_bytes;
         gpus.push_back({{"id", id},

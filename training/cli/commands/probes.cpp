@@ -1,4 +1,4 @@
-// logprobs, score and generate. What needs a model is handed over to reins-rank.
+// `reins logprobs`, `score` and `generate`. Each prepares a launch and then executes reins-rank.
 #include <unistd.h>
 
 #include "assets/adapters/adapter_files.h"
@@ -21,11 +21,11 @@
 namespace reins {
 namespace {
 
-[[noreturn]] void become_server(const char* what, const Launch& launch) {
+[[noreturn]] void exec_rank_server(const char* mode, const Launch& launch) {
     const fs::path program = program_path("reins-rank");
     std::vector<std::string> variables = environment_for(libtorch_library());
-    ::execle(program.c_str(), program.c_str(), what, to_line(launch).c_str(), nullptr,
-             exec_words(variables).data());
+    ::execle(program.c_str(), program.c_str(), mode, to_line(launch).c_str(), nullptr,
+             exec_argv(variables).data());
     throw std::system_error(errno, std::generic_category(), "Cannot start " + program.string());
 }
 
@@ -40,7 +40,7 @@ Json with_sampling_changes(Json document, const std::vector<std::string>& assign
     for (const std::string& assignment : assignments) {
         const std::string key = assignment.substr(0, assignment.find('='));
         if (!key.starts_with("generation.") && key != "seed" && key != "devices.threads") {
-            throw InputError(key, "It cannot be changed for `reins generate`.",
+            throw InputError(key, "This setting cannot be changed for `reins generate`.",
                              "Change only seed, devices.threads and the settings under generation.");
         }
         apply_assignment(document, assignment);
@@ -52,11 +52,12 @@ Json with_sampling_changes(Json document, const std::vector<std::string>& assign
 
 }  // namespace
 
-int logprobs_command(const std::string& given, const std::string& device) {
-    std::string model = blaming("--model", [&] { return model_from_argument(given, RunUse::Policy); });
+int logprobs_command(const std::string& model_argument, const std::string& device) {
+    std::string model =
+        with_setting_key("--model", [&] { return model_from_argument(model_argument, RunUse::Policy); });
     Launch launch = launch_on(device);
     // An unsupported model is refused before its weights are downloaded.
-    const PlannedModel pinned = blaming("--model", [&] {
+    const PlannedModel pinned = with_setting_key("--model", [&] {
         ModelFiles files = fetch_model(model, "main", Fetch::Description);
         if (is_adapter(files.folder)) {
             launch.model_folders["policy.adapter"] = files.folder;
@@ -67,11 +68,11 @@ int logprobs_command(const std::string& given, const std::string& device) {
         return pin_model(model, "main", files);
     });
     launch.model_folders["policy"] = fetch_with_progress("--model", pinned);
-    become_server("logprobs", launch);
+    exec_rank_server("logprobs", launch);
 }
 
 int score_command(const ConfigSource& source) {
-    // A run's own configuration scores with the very models that the run used.
+    // With a run's own configuration, score with exactly the models that the run pinned.
     const std::optional<RunFolder> run = run_of_config(source.file_or_preset);
     const RunPlan plan = preflight_rewards(source.load_to_run(), run ? pinned_models(*run) : PlannedModels());
     if (has_errors(plan.problems)) throw InputError(plan.problems);
@@ -85,21 +86,21 @@ int score_command(const ConfigSource& source) {
             fetch_with_progress(model_setting(key), model,
                                 key == "policy" && !needs_base ? Fetch::Description : Fetch::Everything);
     }
-    become_server("score", launch);
+    exec_rank_server("score", launch);
 }
 
 int generate_command(const std::string& name, const std::optional<std::string>& step,
                      const std::vector<std::string>& assignments, const std::string& device) {
     const RunFolder run = RunFolder::open(name);
-    const int chosen = chosen_step(run, step);
-    const Descriptor held = hold_checkpoint(run, chosen);
+    const int chosen = resolve_checkpoint_step(run, step);
+    const Descriptor checkpoint_lock = lock_checkpoint(run, chosen);
     const Checkpoint checkpoint(checkpoint_folder(run, chosen));
     Launch launch = launch_on(device);
     launch.config = with_sampling_changes(checkpoint.config(), assignments);
     const Config config = typed_config(launch.config);
     if (config.algorithm.trains_reward_model()) {
-        throw InputError("", run.root().string() + " trains a reward model, which writes no text.",
-                         "Name it as a reward, and try it with `reins score`.");
+        throw InputError("", run.root().string() + " trains a reward model, which generates no text.",
+                         "Use it as a reward, and try it with `reins score`.");
     }
     launch.run = run.root();
     launch.checkpoint = checkpoint.folder();
@@ -109,7 +110,7 @@ int generate_command(const std::string& name, const std::optional<std::string>& 
         if (key.starts_with("policy"))
             launch.model_folders[key] = fetch_with_progress(model_setting(key), model);
     }
-    become_server("generate", launch);
+    exec_rank_server("generate", launch);
 }
 
 }  // namespace reins

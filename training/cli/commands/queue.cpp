@@ -1,4 +1,4 @@
-// queue add, list and remove, and the two actions that the queue's own processes run.
+// `reins queue add`, `list` and `remove`, and the two internal commands that queue workers run.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -14,21 +14,22 @@
 #include "control/queue/scheduling.h"
 #include "control/queue/snapshots.h"
 #include "control/queue/sweep.h"
-#include "control/queue/waiters.h"
+#include "control/queue/workers.h"
 #include "schema/config/config_file.h"
 #include "schema/ranks/launcher.h"
 
 namespace reins {
 namespace {
 
-// The problems of a sweep's runs. Each is told once, with the runs that have it unless all do.
+// Collects a sweep's problems. Each is reported once, naming the affected runs unless all are affected.
 class SweepProblems {
 public:
     void add(const SweptRun& run, const std::vector<Problem>& problems) {
         ++runs_;
         for (const Problem& problem : problems) {
-            auto same = std::ranges::find(found_, labelled(problem),
-                                          [](const Found& found) { return labelled(found.problem); });
+            auto same = std::ranges::find(found_, describe_with_level(problem), [](const Found& found) {
+                return describe_with_level(found.problem);
+            });
             if (same == found_.end()) same = found_.insert(same, Found{problem});
             same->runs.push_back(run.values);
         }
@@ -37,11 +38,11 @@ public:
     std::vector<Problem> all() const {
         std::vector<Problem> problems;
         for (const auto& [problem, runs] : found_) {
-            Problem& told = problems.emplace_back(problem);
+            Problem& reported = problems.emplace_back(problem);
             if (runs.size() >= runs_) continue;
-            told.message = fmt::format("With {}{}: {}", runs.front(),
-                                       runs.size() > 1 ? fmt::format(" and {} more", runs.size() - 1) : "",
-                                       problem.message);
+            reported.message = fmt::format(
+                "With {}{}: {}", runs.front(),
+                runs.size() > 1 ? fmt::format(" and {} more", runs.size() - 1) : "", problem.message);
         }
         return problems;
     }
@@ -62,8 +63,8 @@ Json with_pinned_data(Json config, const Json& planned) {
         if (find_value(config, key) != nullptr) set_value(config, key, *find_value(planned, key));
     }
     for (const auto& [name, set] : planned.at("eval").at("sets").items()) {
-        Json& given = config["eval"]["sets"][name];
-        (given.is_object() ? given["data"] : given) = set.at("data");
+        Json& eval_set = config["eval"]["sets"][name];
+        (eval_set.is_object() ? eval_set["data"] : eval_set) = set.at("data");
     }
     return config;
 }
@@ -86,8 +87,8 @@ std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs, bool 
              .environment = storable_environment(),
              .needs = needs_of(run.config, checked.plan, checked.memory_per_rank)});
     }
-    for (const Problem& warning : accepted({.problems = found.all()}).problems)
-        std::cerr << labelled(warning) << '\n';
+    for (const Problem& warning : require_valid_plan({.problems = found.all()}).problems)
+        std::cerr << describe_with_level(warning) << '\n';
     return entries;
 }
 
@@ -97,8 +98,8 @@ std::optional<Status> status_of_entry(const QueueEntry& entry) {
     return RunFolder(entry.run).read_status();
 }
 
-// The queue is no archive: `reins list` has the runs.
-void forget_old_entries(std::vector<QueueEntry>& entries) {
+// Drops week-old entries whose runs ended well. `reins list` still shows those runs.
+void prune_old_entries(std::vector<QueueEntry>& entries) {
     constexpr double week = 7 * 24 * 3600;
     std::erase_if(entries, [](const QueueEntry& entry) {
         if (entry.state != EntryState::Started || seconds_since_1970() - entry.added < week) return false;
@@ -109,19 +110,19 @@ void forget_old_entries(std::vector<QueueEntry>& entries) {
     });
 }
 
-std::string unused_entry_name(const std::string& wanted, const std::vector<QueueEntry>& entries) {
-    std::string name = wanted;
+std::string unused_entry_name(const std::string& requested, const std::vector<QueueEntry>& entries) {
+    std::string name = requested;
     for (int number = 2; std::ranges::count(entries, name, &QueueEntry::name) > 0; ++number)
-        name = fmt::format("{}-{}", wanted, number);
+        name = fmt::format("{}-{}", requested, number);
     return name;
 }
 
-void replace_lost_waiters(const Waiters& waiters, const std::vector<QueueEntry>& entries) {
-    if (waiters.start_missing(entries) > 0)
-        std::cerr << "The queue had lost a waiting process, as in a reboot. It goes on now.\n";
+void restart_missing_workers(const QueueWorkers& workers, const std::vector<QueueEntry>& entries) {
+    if (workers.start_missing(entries) > 0)
+        std::cerr << "A queue worker was missing, as after a reboot, and has been restarted.\n";
 }
 
-Json listed_entry(const QueueEntry& entry, const Turns& turns, const Waiters& waiters) {
+Json listed_entry(const QueueEntry& entry, const QueueScheduler& turns, const QueueWorkers& workers) {
     Json listed = {{"name", entry.name},
                    {"state", to_string(entry.state)},
                    {"waits_for", nullptr},
@@ -130,9 +131,9 @@ Json listed_entry(const QueueEntry& entry, const Turns& turns, const Waiters& wa
                    {"run_state", nullptr},
                    {"waiter", nullptr}};
     if (entry.state == EntryState::Waiting) {
-        const std::string obstacle = turns.of(entry).waits_for;
+        const std::string obstacle = turns.decide(entry).waits_for;
         listed["waits_for"] = obstacle.empty() ? "its last check" : obstacle;
-        if (entry.waits_here()) listed["waiter"] = waiters.pid(entry.batch).value_or(0);
+        if (entry.waits_here()) listed["waiter"] = workers.pid(entry.batch).value_or(0);
     }
     if (const std::optional<Status> status = status_of_entry(entry)) {
         listed["run_state"] = to_string(status->state);
@@ -144,7 +145,7 @@ Json listed_entry(const QueueEntry& entry, const Turns& turns, const Waiters& wa
     return listed;
 }
 
-std::string entry_in_words(const Json& listed) {
+std::string format_queue_entry(const Json& listed) {
     const auto text = [&](const char* key) {
         return listed[key].is_null() ? "" : listed[key].get<std::string>();
     };
@@ -153,15 +154,15 @@ std::string entry_in_words(const Json& listed) {
                                : text("run_state").empty()
                                    ? text("run") + " (moved or deleted)"
                                    : fmt::format("{} ({})", text("run"), text("run_state"));
-    std::string words =
+    std::string lines =
         fmt::format("{:<9}{}{}{}\n", text("state"), text("name"), detail.empty() ? "" : "  ", detail);
     std::istringstream error(text("error"));
-    for (std::string line; std::getline(error, line);) words += fmt::format("{:<9}{}\n", "", line);
-    return words;
+    for (std::string line; std::getline(error, line);) lines += fmt::format("{:<9}{}\n", "", line);
+    return lines;
 }
 
-// With the devices that the entry has waited for. Their numbers can have changed in a reboot.
-Json placed_config(const QueueEntry& entry, const Turn& turn, std::vector<Problem>& warnings) {
+// The entry's config with the devices it waited for. GPU indices may have changed in a reboot.
+Json config_with_devices(const QueueEntry& entry, const StartDecision& turn, std::vector<Problem>& warnings) {
     Json config = config_with_snapshots(entry, warnings);
     set_value(config, "devices.type", entry.needs.type);
     if (turn.gpu_ids.empty()) return config;
@@ -170,9 +171,10 @@ Json placed_config(const QueueEntry& entry, const Turn& turn, std::vector<Proble
     for (const int id : turn.gpu_ids) {
         const auto found = std::ranges::find(visible, entry.needs.visible_gpus.at(id));
         if (found == visible.end()) {
-            throw InputError("devices.ids",
-                             fmt::format("GPU {} was here when the run was queued, and is gone.", id),
-                             "Check nvidia-smi, and add the run again.");
+            throw InputError(
+                "devices.ids",
+                fmt::format("GPU {} was present when the run was queued, and is now missing.", id),
+                "Check nvidia-smi, and add the run again.");
         }
         ids.push_back(found - visible.begin());
     }
@@ -180,54 +182,54 @@ Json placed_config(const QueueEntry& entry, const Turn& turn, std::vector<Proble
     return config;
 }
 
-// Empty if the entry has been removed or another run has taken its devices, also during the check.
+// Returns nothing if the entry was removed or another run took its devices, before or during preflight.
 std::optional<PreparedRun> prepare_entry(const std::string& id) {
     Descriptor lock = lock_queue();
     std::optional<QueueEntry> entry = waiting_entry(id);
     if (!entry) return std::nullopt;
-    const Turn turn = Turns(read_entries()).of(*entry);
+    const StartDecision turn = QueueScheduler(read_entries()).decide(*entry);
     if (!turn.waits_for.empty()) return std::nullopt;
     lock = {};
     std::vector<Problem> warnings;
-    RunPlan plan = accepted(
-        preflight(placed_config(*entry, turn, warnings), {}, {.folder = runs_folder(), .runs_code = true})
-            .plan);
+    RunPlan plan = require_valid_plan(preflight(config_with_devices(*entry, turn, warnings), {},
+                                                {.folder = runs_folder(), .runs_code = true})
+                                          .plan);
     plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
 
     lock = lock_queue();
     entry = waiting_entry(id);
     if (!entry) return std::nullopt;
-    // The chosen GPUs are enough, whatever others have become free.
+    // Only the chosen GPUs matter now, even if others have become free.
     QueueEntry placed = *entry;
     placed.needs.gpu_ids = turn.gpu_ids;
-    if (!Turns(read_entries()).of(placed).waits_for.empty()) return std::nullopt;
-    // The run holds its devices from here on, before the entry lets go of them.
+    if (!QueueScheduler(read_entries()).decide(placed).waits_for.empty()) return std::nullopt;
+    // Create the run first, so that it holds the devices before the entry releases them.
     PreparedRun prepared = create_run(std::nullopt, std::move(plan));
     record_visible_gpus(prepared.run, prepared.plan);
     entry->state = EntryState::Started;
     entry->run = prepared.run.root();
     write_entry(*entry);
-    delete_spent_snapshots(read_entries());
+    delete_unused_snapshots(read_entries());
     return prepared;
 }
 
 }  // namespace
 
 int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps, bool quick) {
-    if (const std::optional<Seat> seat = launched_seat()) {
+    if (const std::optional<RankInfo> seat = launcher_rank_info()) {
         throw InputError("",
                          fmt::format("Under {}, each process would queue a run of its own.", seat->launcher),
-                         "Use `reins train` there. The queue is for one machine.");
+                         "Use `reins train` under a launcher. The queue is for one machine.");
     }
     std::vector<QueueEntry> added =
         checked_entries(expand_sweeps(source.load_to_run(), sweeps, source.assignments), quick);
     fs::create_directories(queue_folder());
     fs::permissions(queue_folder(), fs::perms::owner_all);
     const Descriptor lock = lock_queue();
-    const Waiters waiters;
+    const QueueWorkers workers;
     std::vector<QueueEntry> entries = read_entries();
-    forget_old_entries(entries);
-    replace_lost_waiters(waiters, entries);
+    prune_old_entries(entries);
+    restart_missing_workers(workers, entries);
 
     const double now = seconds_since_1970();
     const auto batch = static_cast<int64_t>(now * 1e6);
@@ -242,10 +244,10 @@ int queue_add_command(const ConfigSource& source, const std::vector<std::string>
             write_entry(entries.emplace_back(entry));
         }
     } catch (const std::system_error&) {
-        for (const QueueEntry& entry : added) delete_entry(entry);  // a sweep is queued whole or not at all
+        for (const QueueEntry& entry : added) delete_entry(entry);  // queue all of a sweep or none
         throw;
     }
-    waiters.start_missing(entries);
+    workers.start_missing(entries);
     for (const QueueEntry& entry : added) std::cout << entry.name << '\n';
     return 0;
 }
@@ -254,18 +256,18 @@ int queue_list_command(bool as_json) {
     Json list = Json::array();
     if (fs::exists(queue_folder())) {
         const Descriptor lock = lock_queue();
-        const Waiters waiters;
+        const QueueWorkers workers;
         const std::vector<QueueEntry> entries = read_entries();
-        replace_lost_waiters(waiters, entries);
-        const Turns turns(entries);
-        for (const QueueEntry& entry : entries) list.push_back(listed_entry(entry, turns, waiters));
+        restart_missing_workers(workers, entries);
+        const QueueScheduler turns(entries);
+        for (const QueueEntry& entry : entries) list.push_back(listed_entry(entry, turns, workers));
     }
     if (as_json) {
         std::cout << to_line(list);
         return 0;
     }
     if (list.empty()) std::cerr << "The queue is empty. `reins queue add CONFIG` adds a run.\n";
-    for (const Json& listed : list) std::cout << entry_in_words(listed);
+    for (const Json& listed : list) std::cout << format_queue_entry(listed);
     return 0;
 }
 
@@ -277,10 +279,10 @@ int queue_remove_command(const std::vector<std::string>& names) {
     std::vector<Problem> problems;
     for (const std::string& name : names) {
         if (std::ranges::count(known, name) > 0) continue;
-        const std::string close = nearest(name, known);
+        const std::string suggestion = nearest(name, known);
         problems.push_back(
             {"", fmt::format("The queue has no entry \"{}\".", name),
-             close.empty() ? "See `reins queue list`." : fmt::format("Did you mean {}?", close)});
+             suggestion.empty() ? "See `reins queue list`." : fmt::format("Did you mean {}?", suggestion)});
     }
     if (!problems.empty()) throw InputError(problems);
     for (const QueueEntry& entry : entries) {
@@ -292,12 +294,12 @@ int queue_remove_command(const std::vector<std::string>& names) {
                                      ? fmt::format(" Its run goes on; `reins stop {}` ends it.", entry.run)
                                      : "");
     }
-    if (lock) delete_spent_snapshots(read_entries());
+    if (lock) delete_unused_snapshots(read_entries());
     return 0;
 }
 
 int queue_wait_command(int64_t batch) {
-    Waiters().wait_for(batch);
+    QueueWorkers().run_worker(batch);
     return 0;
 }
 

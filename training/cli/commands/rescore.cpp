@@ -1,4 +1,4 @@
-// rescore: stored samples go through `reins score`, which runs as a child.
+// `reins rescore`: sends stored samples through a `reins score` child process.
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -12,7 +12,7 @@
 #include <memory>
 
 #include "analysis/index/record_reader.h"
-#include "analysis/samples/relatives.h"
+#include "analysis/samples/related_samples.h"
 #include "analysis/samples/request_fields.h"
 #include "base/json/json_lines.h"
 #include "base/process/subprocess.h"
@@ -30,43 +30,44 @@ struct RescoreFlags {
     std::string run;
     std::optional<std::string> config;
     std::vector<std::string> assignments;
-    SampleChoice choice;
+    SampleQueryFlags query;
     bool trusts = false;
 };
 
-// It ends with its input, so also when this program is killed. Its messages go straight to standard error.
+// The child exits when its input closes, so also if this process is killed. It inherits standard error.
 class ScoringProcess {
 public:
     ScoringProcess(const std::string& config, const std::vector<std::string>& assignments, bool trusts) {
-        std::vector<std::string> words = {program_path("reins").string(), "score", config};
-        if (trusts) words.emplace_back("--trust");
-        for (const std::string& assignment : assignments) words.insert(words.end(), {"--set", assignment});
-        const std::vector<char*> arguments = exec_words(words);
+        std::vector<std::string> arguments = {program_path("reins").string(), "score", config};
+        if (trusts) arguments.emplace_back("--trust");
+        for (const std::string& assignment : assignments)
+            arguments.insert(arguments.end(), {"--set", assignment});
+        const std::vector<char*> argv = exec_argv(arguments);
 
-        std::array<int, 2> ends{};
-        if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        std::array<int, 2> sockets{};
+        if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0)
             throw std::system_error(errno, std::generic_category(), "Cannot start reins score");
-        connection_.emplace(Descriptor(ends[0]));
-        const Descriptor theirs(ends[1]);
+        connection_.emplace(Descriptor(sockets[0]));
+        const Descriptor child_socket(sockets[1]);
         posix_spawn_file_actions_t actions;
         ::posix_spawn_file_actions_init(&actions);
         for (const int stream : {STDIN_FILENO, STDOUT_FILENO})
-            ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), stream);
-        const int failure = ::posix_spawn(&pid_, arguments[0], &actions, nullptr, arguments.data(), environ);
+            ::posix_spawn_file_actions_adddup2(&actions, child_socket.get(), stream);
+        const int failure = ::posix_spawn(&pid_, argv[0], &actions, nullptr, argv.data(), environ);
         ::posix_spawn_file_actions_destroy(&actions);
         if (failure != 0)
-            throw std::system_error(failure, std::generic_category(), "Cannot start " + words[0]);
+            throw std::system_error(failure, std::generic_category(), "Cannot start " + arguments[0]);
     }
     ScoringProcess(const ScoringProcess&) = delete;
     ScoringProcess& operator=(const ScoringProcess&) = delete;
     ~ScoringProcess() { finish(); }
 
-    // Empty if it has ended.
+    // Returns nothing if the child has exited.
     std::optional<Json> score(const Json& request) {
         return connection_->send(request) ? connection_->receive() : std::nullopt;
     }
 
-    // Its exit status.
+    // Closes the connection, waits for the child and returns its exit status.
     int finish() {
         if (connection_) {
             connection_.reset();
@@ -85,41 +86,41 @@ Json scoring_request(const Json& record) {
     const Json& columns = index::field_of(record, "columns");
     Json request = columns.is_object() ? columns : Json::object();
     for (const char* field : {"prompt", "response"})
-        request[field] = index::text_field(record, field).value_or("");
+        request[field] = index::string_field(record, field).value_or("");
     request["completion_ids"] = index::field_of(index::field_of(record, "tokens"), "ids");
     return request;
 }
 
-// A Python reward sees the sample among its group, as in training. `known` keeps the others' scores.
+// Scores the sample with its group, as in training. `score_cache` caches the other group members' scores.
 std::optional<Json> scores_of(index::SampleNumber sample, index::SampleIndex& samples, ScoringProcess& scorer,
-                              std::map<index::SampleNumber, Json>& known) {
-    if (auto kept = known.extract(sample)) return std::move(kept.mapped());
+                              std::map<index::SampleNumber, Json>& score_cache) {
+    if (auto cached = score_cache.extract(sample)) return std::move(cached.mapped());
     const index::SampleNumbers group = index::group_of(samples.catalog(), sample);
     Json request = scoring_request(Json::parse(samples.line(sample)));
     for (const index::SampleNumber member : group)
         request[kGroupRequest].push_back(scoring_request(Json::parse(samples.line(member))));
     std::optional<Json> answer = scorer.score(request);
     if (!answer || !answer->contains(kGroupRequest)) return answer;
-    for (size_t at = 0; at < group.size(); ++at) known[group[at]] = answer->at(kGroupRequest).at(at);
-    return std::move(known.extract(sample).mapped());
+    for (size_t i = 0; i < group.size(); ++i) score_cache[group[i]] = answer->at(kGroupRequest).at(i);
+    return std::move(score_cache.extract(sample).mapped());
 }
 
 int rescore_command(const RescoreFlags& flags) {
     const RunFolder run = RunFolder::open(flags.run);
     index::SampleIndex samples(run);
-    const index::SampleNumbers chosen = flags.choice.choose(samples);
-    // Of two passes, one that the run does not score gets the other's reward.
+    const index::SampleNumbers chosen = flags.query.choose(samples);
+    // With a second pass, a turn that the run does not score gets the other turn's reward.
     std::optional<GenerationConfig> passes;
     if (samples.catalog().traits().passes) passes = typed_config(read_run_config(run)).generation;
 
     ScoringProcess scorer(flags.config.value_or(run.config().string()), flags.assignments, flags.trusts);
-    std::map<index::SampleNumber, Json> known;
+    std::map<index::SampleNumber, Json> score_cache;
     for (const index::SampleNumber sample : chosen) {
         const Json record = index::record_without_tokens(samples.line(sample));
-        const bool borrows = passes && !passes->scores(samples.catalog()[sample].pass);
+        const bool uses_other_turn = passes && !passes->scores(samples.catalog()[sample].pass);
         const index::SampleNumber scored =
-            borrows ? index::other_pass_of(samples, sample).value_or(sample) : sample;
-        const std::optional<Json> scores = scores_of(scored, samples, scorer, known);
+            uses_other_turn ? index::other_pass_of(samples, sample).value_or(sample) : sample;
+        const std::optional<Json> scores = scores_of(scored, samples, scorer, score_cache);
         if (!scores) {
             const int status = scorer.finish();
             std::cerr << fmt::format("Rescoring stopped at {}.\n", record.at("id").get<std::string>());
@@ -154,10 +155,10 @@ void add_rescore_command(CLI::App& app, std::function<int()>& chosen) {
                         "A configuration file or a preset; by default the run's own");
     command
         ->add_option("--set", flags->assignments,
-                     "Replace a setting: KEY=VALUE, as in 'rewards=[...]'. Repeats")
+                     "Override a setting: KEY=VALUE, such as 'rewards=[...]'. Can be repeated")
         ->allow_extra_args(false);
     command->add_flag("--trust", flags->trusts, kTrustHelp);
-    flags->choice.add_flags(*command);
+    flags->query.add_flags(*command);
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// The commands on a run that exists: status, pause, checkpoint, stop, pin and export.
+// Commands on an existing run: status, pause, checkpoint, stop, pin and export.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -19,8 +19,8 @@
 namespace reins {
 namespace {
 
-// A run that fails while a command waits for it makes the command fail.
-int outcome(const Status& status, const std::string& success) {
+// Prints `success`, or throws if the run failed while the command was waiting for it.
+int report_outcome(const Status& status, const std::string& success) {
     if (status.state == RunState::Failed)
         throw std::runtime_error(status.diagnosis ? status.diagnosis->text : "The run failed.");
     std::cerr << success << '\n';
@@ -32,9 +32,9 @@ std::string describe_checkpoints(const RunFolder& run) {
     if (saved.empty()) return "";
     std::vector<int> pinned;
     std::ranges::copy_if(saved, std::back_inserter(pinned), [&](int step) { return is_pinned(run, step); });
-    constexpr size_t most_listed = 12;
+    constexpr size_t max_listed = 12;
     return fmt::format("checkpoints: {}{}\n",
-                       saved.size() <= most_listed
+                       saved.size() <= max_listed
                            ? fmt::format("{}", fmt::join(saved, ", "))
                            : fmt::format("{} from step {} to {}", saved.size(), saved.front(), saved.back()),
                        pinned.empty() ? "" : fmt::format("  pinned: {}", fmt::join(pinned, ", ")));
@@ -45,27 +45,27 @@ std::string describe_checkpoints(const RunFolder& run) {
 int status_command(const std::string& name, bool as_json) {
     const RunFolder run = RunFolder::open(name);
     const Status status = run.read_status();
-    // Without those of steps that a resume has gone back over.
+    // Alerts of steps that a resume has rolled back are dropped.
     std::vector<Json> alerts = events_of_type(run, "alert");
     std::erase_if(alerts, [&](const Json& alert) { return alert["step"] > status.step; });
     if (as_json) {
-        Json whole = to_json(status);
-        whole["alerts"] = alerts;
-        std::cout << to_line(whole);
+        Json report = to_json(status);
+        report["alerts"] = alerts;
+        std::cout << to_line(report);
         return 0;
     }
     std::cout << fmt::format("{}  {}{}  step {}/{}  {}\n", status.name, to_string(status.state),
                              status.pending.empty() ? "" : " (" + status.pending + " at the step's end)",
-                             status.step, status.steps, figures(status));
+                             status.step, status.steps, format_progress(status));
     if (const auto& download = status.download) {
         std::cout << fmt::format("downloading {}: {} of {}\n", download->file,
                                  format_bytes(download->done_bytes), format_bytes(download->total_bytes));
     }
     for (const RankStatus& rank : status.ranks) {
         std::cout << fmt::format("rank {:<3}{:<9}{:<12}{:<8}pid {:<9}{}peak {}  {}\n", rank.rank,
-                                 to_string(rank.state), rank.beat.phase, rank.device, rank.pid,
+                                 to_string(rank.state), rank.heartbeat.phase, rank.device, rank.pid,
                                  rank.host.empty() ? "" : "on " + rank.host + "  ",
-                                 format_bytes(rank.beat.peak_memory_bytes), rank.beat.collective);
+                                 format_bytes(rank.heartbeat.peak_memory_bytes), rank.heartbeat.collective);
     }
     std::cout << (status.watched.empty() ? describe_checkpoints(run) : why_only_watched(status) + "\n");
     for (const Json& event : alerts) {
@@ -73,14 +73,15 @@ int status_command(const std::string& name, bool as_json) {
         std::cout << fmt::format("alert at step {}: {}\n", alert.step, alert.text);
     }
     if (const auto& diagnosis = status.diagnosis)
-        std::cout << diagnosis->text << evidence(diagnosis->stack, diagnosis->log) << '\n';
+        std::cout << diagnosis->text << format_stack_and_log(diagnosis->stack, diagnosis->log) << '\n';
     return 0;
 }
 
 int pause_command(const std::string& name) {
     const Status status =
         command_run(RunFolder::open(name), "pause", [](const Status& now) { return now.pending != "pause"; });
-    return outcome(status, fmt::format("The run is {} after step {}.", to_string(status.state), status.step));
+    return report_outcome(status,
+                          fmt::format("The run is {} after step {}.", to_string(status.state), status.step));
 }
 
 int checkpoint_command(const std::string& name) {
@@ -88,7 +89,7 @@ int checkpoint_command(const std::string& name) {
     const Status status =
         command_run(run, "checkpoint", [](const Status& now) { return now.pending.empty(); });
     if (!status.checkpoint_step) throw std::runtime_error("The run ended with no checkpoint.");
-    return outcome(status, fmt::format("Saved the checkpoint of step {}.", *status.checkpoint_step));
+    return report_outcome(status, fmt::format("Saved the checkpoint of step {}.", *status.checkpoint_step));
 }
 
 int stop_command(const std::string& name) {
@@ -99,20 +100,20 @@ int stop_command(const std::string& name) {
     }
     refuse_if_watched(run);
     std::cerr << "Saving and stopping at the end of this step. If a rank hangs, a second stop ends the run "
-                 "unsaved.\n";
+                 "without saving.\n";
     const Status status = command_run(run, "stop", [](const Status&) { return false; });
     wait_for_exit(status.pid);
     if (const int saved = status.checkpoint_step.value_or(0);
         status.state == RunState::Stopped && saved < status.step)
         std::cerr << fmt::format("warning: A rank hung, so the steps after step {} could not be saved.\n",
                                  saved);
-    return outcome(status, describe_ending(status));
+    return report_outcome(status, describe_ending(status));
 }
 
 int pin_command(const std::string& name, const std::optional<std::string>& step, bool pinned) {
     const RunFolder run = RunFolder::open(name);
-    const int chosen = chosen_step(run, step);
-    if (pinned) sound_checkpoint(run, chosen);
+    const int chosen = resolve_checkpoint_step(run, step);
+    if (pinned) open_verified_checkpoint(run, chosen);
     set_pinned(run, chosen, pinned);
     std::cerr << fmt::format("The checkpoint of step {} is {}pinned.\n", chosen, pinned ? "" : "not ");
     return 0;
@@ -121,22 +122,23 @@ int pin_command(const std::string& name, const std::optional<std::string>& step,
 int export_command(const std::string& name, const std::string& out, const std::optional<std::string>& step,
                    const std::string& moved_model, bool merge, bool adapter_only) {
     const RunFolder run = RunFolder::open(name);
-    const int chosen = chosen_step(run, step);
-    const Descriptor held = hold_checkpoint(run, chosen);
+    const int chosen = resolve_checkpoint_step(run, step);
+    const Descriptor checkpoint_lock = lock_checkpoint(run, chosen);
     const Checkpoint checkpoint(checkpoint_folder(run, chosen));
-    const std::optional<ExportForm> wanted = merge          ? ExportForm::Whole
-                                             : adapter_only ? std::optional(ExportForm::Adapter)
-                                                            : std::nullopt;
-    const ExportForm form = export_checkpoint(run, checkpoint, out, wanted, moved_model);
+    const std::optional<ExportForm> requested = merge          ? ExportForm::FullModel
+                                                : adapter_only ? std::optional(ExportForm::Adapter)
+                                                               : std::nullopt;
+    const ExportForm form = export_checkpoint(run, checkpoint, out, requested, moved_model);
     std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(),
-                             form != ExportForm::Whole ? " as an adapter" : "");
-    if (form == ExportForm::Whole && trains_adapter(checkpoint) && !merge)
-        std::cerr << "The adapter is merged in, since its base lies in another run. --adapter-only writes it "
-                     "alone.\n";
+                             form != ExportForm::FullModel ? " as an adapter" : "");
+    if (form == ExportForm::FullModel && trains_adapter(checkpoint) && !merge)
+        std::cerr
+            << "The adapter is merged in, since its base model is in another run. --adapter-only writes "
+               "only the adapter.\n";
     if (form == ExportForm::AdapterWithBase)
         std::cerr << fmt::format(
-            "Its base is in base/, with the {} of the run. --adapter-only leaves that out.\n",
-            trains_on_nf4(checkpoint) ? "NF4 values" : "end tokens");
+            "Its base model is in base/, with the run's {}. --adapter-only omits the base model.\n",
+            trains_on_nf4(checkpoint) ? "NF4 values" : "EOS tokens");
     if (form == ExportForm::Adapter && trains_on_nf4(checkpoint))
         std::cerr << "It was trained on a base in NF4: load the base that way too, or export with --merge.\n";
     std::cout << fs::absolute(out).string() << '\n';

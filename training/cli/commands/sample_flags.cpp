@@ -18,7 +18,7 @@
 namespace reins {
 namespace {
 
-// Says nothing of indexing that is over at once.
+// Prints nothing if indexing takes less than a second.
 class IndexingProgress {
 public:
     ~IndexingProgress() {
@@ -41,23 +41,24 @@ private:
 };
 
 void warn_of_damage(const index::SampleIndex& samples) {
-    const auto warn = [&](const index::LineCount& lines, const char* fault) {
+    const auto warn = [&](const index::LineCount& lines, const char* problem) {
         if (lines.count == 0) return;
         std::cerr << fmt::format("warning: {} has {} {}: {} {}{}.\n", samples.samples_file().string(),
-                                 counted(lines.count, "line"), fault, lines.count == 1 ? "line" : "lines",
+                                 counted(lines.count, "line"), problem, lines.count == 1 ? "line" : "lines",
                                  fmt::join(lines.first, ", "),
                                  lines.count > std::ssize(lines.first) ? " and more" : "");
     };
-    warn(samples.catalog().summary().damaged, "with no sample record, left out");
+    warn(samples.catalog().summary().damaged, "with no sample record, skipped");
     warn(samples.catalog().summary().repaired, "with broken UTF-8, read as U+FFFD");
     if (samples.torn_bytes() > 0) {
         std::cerr << fmt::format(
-            "warning: The last line of {} is torn or still being written, and is left out.\n",
+            "warning: The last line of {} is incomplete or still being written, and is skipped.\n",
             samples.samples_file().string());
     }
 }
 
-// `is_enough` may end the indexing early. It and `work` run within SampleIndex::read().
+// Indexes until `is_enough` returns true or the file ends, then calls `work`. Both run inside
+// SampleIndex::read().
 void index_and_then(index::SampleIndex& samples, const std::function<bool()>& is_enough,
                     const std::function<void()>& work) {
     for (bool has_checked = false;;) {
@@ -78,7 +79,7 @@ void index_and_then(index::SampleIndex& samples, const std::function<bool()>& is
             samples.recover(failure);
         } catch (const index::SamplesChanged&) {
             if (std::exchange(has_checked, true)) throw;
-            samples.check_again();
+            samples.revalidate();
         }
     }
 }
@@ -92,8 +93,8 @@ Json range_from_flag(const std::string& flag, const std::string& text) {
         double number = NAN;
         const char* stop = std::from_chars(part.data(), part.data() + part.size(), number).ptr;
         if (stop == part.data() + part.size() && std::isfinite(number)) return Json(number);
-        throw InputError(flag, fmt::format("\"{}\" is no number or range.", text),
-                         "Give N, LOW:HIGH, LOW: or :HIGH.");
+        throw InputError(flag, fmt::format("\"{}\" is not a number or a range.", text),
+                         "Use N, LOW:HIGH, LOW: or :HIGH.");
     };
     const Json low = end(text.substr(0, colon));
     const Json high = colon == std::string::npos ? low : end(text.substr(colon + 1));
@@ -103,44 +104,48 @@ Json range_from_flag(const std::string& flag, const std::string& text) {
     return {{"min", low}, {"max", high}};
 }
 
-void SampleChoice::add_flags(CLI::App& command) {
-    command.add_option("--search", texts_["search"],
+void SampleQueryFlags::add_flags(CLI::App& command) {
+    command.add_option("--search", strings_["search"],
                        "Text in the prompt, the response or a column, in any letter case");
-    command.add_option("--match", texts_["match"], "Anywhere, as a whole phrase, or each word in any order")
+    command
+        .add_option("--match", strings_["match"],
+                    "Match the text anywhere, as a whole phrase, or as words in any order")
         ->check(CLI::IsMember({"text", "phrase", "words"}));
-    command.add_option("--in", texts_["in"], "Where to search")
+    command.add_option("--in", strings_["in"], "Where to search")
         ->check(CLI::IsMember({"all", "response", "prompt", "columns"}));
     for (const auto& [name, help] : {std::pair{"step", "A step, or a range: LOW:HIGH, LOW: or :HIGH"},
                                      {"reward", "A range of rewards"},
                                      {"length", "A range of lengths, in tokens"},
                                      {"rank", "The rank that generated it, or a range"}})
         command.add_option(std::string("--") + name, ranges_[name], help)->type_name("RANGE");
-    command.add_option("--finish", texts_["finish"], "Why the response ended")
+    command.add_option("--finish", strings_["finish"], "Why the response ended")
         ->check(CLI::IsMember({"end", "stop", "length", "given"}));
-    command.add_option("--split", texts_["split"], "Training or held-out samples")
+    command.add_option("--split", strings_["split"], "Training or eval samples")
         ->check(CLI::IsMember({"train", "eval"}));
-    // An optional would take "" for no flag at all.
+    // With a std::optional, CLI11 would treat "" as an absent flag.
     command.add_option_function<std::string>(
-        "--eval-set", [this](const std::string& name) { texts_["set"] = name; },
+        "--eval-set", [this](const std::string& name) { strings_["set"] = name; },
         "One of eval.sets; \"\" for none");
-    command.add_option("--column", columns_, "A data column's value: NAME=VALUE. Repeats")
+    command.add_option("--column", columns_, "A data column's value: NAME=VALUE. Can be repeated")
         ->allow_extra_args(false);
-    command.add_option("--filter", filter_, "A whole filter, as JSON");
+    command.add_option("--filter", filter_, "A complete filter, as JSON");
     command.add_option("--sort", sort_, "Order by step, reward, length, kl, column:NAME or another field");
-    command.add_flag("--descending", descending_, "From the highest or the last");
-    command.add_option("--rows", rows_, "Only these places in that order, from 0. Repeats")
+    command.add_flag("--descending", descending_, "Sort in descending order");
+    command
+        .add_option("--rows", rows_,
+                    "Only these positions in the sorted result, counted from 0. Can be repeated")
         ->type_name("RANGE")
         ->allow_extra_args(false);
-    command.add_option("--every", every_, "Only each Nth")->check(CLI::Range(1, INT32_MAX));
-    command.add_option("--limit", limit_, "At most this many")->check(CLI::Range(0, INT32_MAX));
+    command.add_option("--every", every_, "Only every Nth sample")->check(CLI::Range(1, INT32_MAX));
+    command.add_option("--limit", limit_, "At most this many samples")->check(CLI::Range(0, INT32_MAX));
 }
 
-Json SampleChoice::request() const {
+Json SampleQueryFlags::request() const {
     Json filter = filter_ ? json_or_discarded(*filter_) : Json::object();
     if (!filter.is_object())
-        throw InputError("--filter", "It is not a JSON object.", R"(Give one such as {"step": 3}.)");
+        throw InputError("--filter", "The filter is not a JSON object.", R"(Pass one such as {"step": 3}.)");
     index::filter_from_json(filter);
-    for (const auto& [field, text] : texts_) {
+    for (const auto& [field, text] : strings_) {
         if (text) filter[field] = *text;
     }
     for (const auto& [field, text] : ranges_) {
@@ -149,11 +154,11 @@ Json SampleChoice::request() const {
     for (const std::string& column : columns_) {
         const size_t equals = column.find('=');
         if (equals == std::string::npos)
-            throw InputError("--column", fmt::format("\"{}\" has no value.", column), "Give NAME=VALUE.");
+            throw InputError("--column", fmt::format("\"{}\" has no value.", column), "Use NAME=VALUE.");
         const std::string name = column.substr(0, equals);
         if (filter["columns"].contains(name))
             throw InputError("--column", fmt::format("{} is given twice.", name),
-                             "Give one value for each column.");
+                             "Pass one value for each column.");
         filter["columns"][name] = column.substr(equals + 1);
     }
     return {{"filter", filter},
@@ -162,61 +167,61 @@ Json SampleChoice::request() const {
             {"limit", limit_ ? Json(*limit_) : Json()}};
 }
 
-index::SampleNumbers SampleChoice::thinned(const index::SampleNumbers& ordered) const {
-    std::vector<bool> is_wanted(ordered.size(), rows_.empty());
+index::SampleNumbers SampleQueryFlags::apply_row_limits(const index::SampleNumbers& ordered) const {
+    std::vector<bool> is_selected(ordered.size(), rows_.empty());
     for (const std::string& text : rows_) {
         const index::Range range = index::range_field({{"rows", range_from_flag("--rows", text)}}, "rows");
-        const auto place = [&](double figure) {
-            return is_wanted.begin() +
-                   static_cast<int64_t>(std::clamp(figure, 0.0, static_cast<double>(ordered.size())));
+        const auto iterator_at = [&](double position) {
+            return is_selected.begin() +
+                   static_cast<int64_t>(std::clamp(position, 0.0, static_cast<double>(ordered.size())));
         };
-        std::fill(place(range.low), place(range.high + 1), true);
+        std::fill(iterator_at(range.low), iterator_at(range.high + 1), true);
     }
     index::SampleNumbers kept;
-    int64_t wanted = 0;
+    int64_t selected_count = 0;
     for (size_t i = 0; i < ordered.size() && std::ssize(kept) < limit_.value_or(INT32_MAX); ++i) {
-        if (is_wanted[i] && wanted++ % every_ == 0) kept.push_back(ordered[i]);
+        if (is_selected[i] && selected_count++ % every_ == 0) kept.push_back(ordered[i]);
     }
     return kept;
 }
 
-// A misspelt name would else pass for a choice that nothing matches.
-void SampleChoice::refuse_unknown_names(const index::Catalog& catalog) const {
+// Otherwise a misspelt name would look like a valid filter that matches nothing.
+void SampleQueryFlags::refuse_unknown_names(const index::Catalog& catalog) const {
     if (catalog.size() == 0) return;
     const auto require = [](const char* what, const std::string& name,
                             const std::vector<std::string>& known) {
         if (std::ranges::count(known, name) > 0) return;
         throw InputError("", fmt::format("No sample has the {} \"{}\".", what, name),
-                         index::choices_in_words(name, known));
+                         index::suggest_choices(name, known));
     };
     const index::Summary& summary = catalog.summary();
     std::vector<std::string> columns;
     columns.reserve(summary.columns.size());
     for (const index::ColumnSummary& column : summary.columns) columns.push_back(column.name);
-    const Json asked = request();
-    const index::Filter filter = index::filter_from_json(asked["filter"]);
-    const index::Order order = index::order_from_json(asked);
+    const Json query = request();
+    const index::Filter filter = index::filter_from_json(query["filter"]);
+    const index::Order order = index::order_from_json(query);
     for (const auto& column : filter.columns) require("column", column.first, columns);
     if (order.key == index::SortKey::Column) require("column", order.column, columns);
     if (!filter.set.value_or("").empty())
         require("set", *filter.set, {summary.sets.begin() + 1, summary.sets.end()});
 }
 
-void SampleChoice::with_whole_index(index::SampleIndex& samples, const std::function<void()>& work) const {
+void SampleQueryFlags::with_full_index(index::SampleIndex& samples, const std::function<void()>& work) const {
     index_and_then(samples, {}, [&] {
         refuse_unknown_names(samples.catalog());
         work();
     });
 }
 
-index::SampleNumbers SampleChoice::choose(index::SampleIndex& samples) const {
-    const Json asked = request();
-    const index::Filter filter = index::filter_from_json(asked["filter"]);
-    const index::Order order = index::order_from_json(asked);
+index::SampleNumbers SampleQueryFlags::choose(index::SampleIndex& samples) const {
+    const Json query = request();
+    const index::Filter filter = index::filter_from_json(query["filter"]);
+    const index::Order order = index::order_from_json(query);
     index::Selector selector(samples);
-    index::SampleNumbers chosen = thinned({});
+    index::SampleNumbers chosen = apply_row_limits({});
     const auto is_enough = [&] {
-        chosen = thinned(selector.select(filter, order));
+        chosen = apply_row_limits(selector.select(filter, order));
         return limit_ && std::ssize(chosen) == *limit_;
     };
     const bool can_end_early = limit_ && order == index::Order();

@@ -1,5 +1,4 @@
-// The flags that choose and order a run's samples, which `samples` and `rescore` share, and what they come
-// to.
+// The flags that filter and sort a run's samples, shared by `reins samples` and `reins rescore`.
 #pragma once
 
 #include <map>
@@ -12,23 +11,23 @@ class App;
 
 namespace reins {
 
-class SampleChoice {
+class SampleQueryFlags {
 public:
     void add_flags(CLI::App& command);
 
-    // The filter, the order and the limit, as a request to the service has them. Throws InputError.
+    // The filter, order and limit as a request to the sample service. Throws InputError.
     Json request() const;
-    // Indexes as much of the run as that takes, and warns of damaged lines.
+    // Indexes as much of the run as the selection needs, and warns about damaged lines.
     index::SampleNumbers choose(index::SampleIndex& samples) const;
-    // Indexes all of it likewise, and then does `work` within SampleIndex::read().
-    void with_whole_index(index::SampleIndex& samples, const std::function<void()>& work) const;
+    // Indexes the entire run, calls `work` inside SampleIndex::read(), and warns about damaged lines.
+    void with_full_index(index::SampleIndex& samples, const std::function<void()>& work) const;
 
 private:
-    index::SampleNumbers thinned(const index::SampleNumbers& ordered) const;
+    index::SampleNumbers apply_row_limits(const index::SampleNumbers& ordered) const;
     void refuse_unknown_names(const index::Catalog& catalog) const;
 
     std::optional<std::string> filter_;
-    std::map<std::string, std::optional<std::string>> texts_;  // by the filter's field, as are the ranges
+    std::map<std::string, std::optional<std::string>> strings_;  // keyed by filter field, like ranges_
     std::map<std::string, std::optional<std::string>> ranges_;
     std::vector<std::string> columns_;
     std::optional<std::string> sort_;
@@ -38,7 +37,7 @@ private:
     std::optional<int> limit_;
 };
 
-// N, LOW:HIGH, LOW: or :HIGH as a filter has it. Throws InputError.
+// Parses N, LOW:HIGH, LOW: or :HIGH into a filter's range. Throws InputError.
 Json range_from_flag(const std::string& flag, const std::string& text);
 
 }  // namespace reins

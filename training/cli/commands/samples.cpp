@@ -1,4 +1,4 @@
-// samples: search, export, rising phrases and the window's service.
+// `reins samples`: search, export, rising phrases, and the window's sample service.
 #include "cli/commands/samples.h"
 
 #include <fmt/format.h>
@@ -20,7 +20,7 @@ namespace {
 
 struct SamplesFlags {
     std::string run;
-    SampleChoice choice;
+    SampleQueryFlags query;
     std::string format = "jsonl";
     bool rising = false;
     std::optional<std::string> early;
@@ -35,14 +35,15 @@ Tokenizer policy_tokenizer(const RunFolder& run) {
 }
 
 void print_rising(const SamplesFlags& flags, index::SampleIndex& samples) {
-    Json request = flags.choice.request();
+    Json request = flags.query.request();
     request["ask"] = "rising";
     if (flags.early) request["early"] = range_from_flag("--early", *flags.early);
     if (flags.late) request["late"] = range_from_flag("--late", *flags.late);
     Json found;
-    flags.choice.with_whole_index(samples, [&] { found = index::Answers(samples, {}).to(request, false); });
+    flags.query.with_full_index(samples,
+                                [&] { found = index::RequestHandler(samples, {}).handle(request, false); });
     if (found["early"].is_null()) {
-        std::cerr << "There is nothing to compare: that takes samples of an early step and of a late one.\n";
+        std::cerr << "There is nothing to compare: that needs samples from both an early and a late step.\n";
         return;
     }
     const auto steps = [&](const char* window) {
@@ -55,16 +56,16 @@ void print_rising(const SamplesFlags& flags, index::SampleIndex& samples) {
 }
 
 void print_samples(const SamplesFlags& flags, index::SampleIndex& samples) {
-    const index::SampleNumbers chosen = flags.choice.choose(samples);
+    const index::SampleNumbers chosen = flags.query.choose(samples);
     const index::Summary& summary = samples.catalog().summary();
     const bool as_csv = flags.format == "csv";
-    if (as_csv) std::cout << index::csv_head(summary);
+    if (as_csv) std::cout << index::csv_header(summary);
     try {
         for (const index::SampleNumber sample : chosen)
             std::cout << (as_csv ? index::csv_line(summary, index::sample_row(samples, sample, 0))
                                  : samples.line(sample) + '\n');
     } catch (const index::SamplesChanged&) {
-        samples.check_again();
+        samples.revalidate();
         throw;
     }
 }
@@ -92,21 +93,24 @@ void add_samples_command(CLI::App& app, std::function<int()>& chosen) {
     CLI::App* command = app.add_subcommand("samples", "Search a run's samples, and print or export them");
     command->callback([&chosen, flags] { chosen = [flags] { return samples_command(*flags); }; });
     command->add_option("RUN", flags->run, "A run's folder, or its name in the runs folder")->required();
-    flags->choice.add_flags(*command);
+    flags->query.add_flags(*command);
     command->add_option("--format", flags->format, "JSON Lines, or CSV for a spreadsheet")
         ->check(CLI::IsMember({"jsonl", "csv"}));
     CLI::Option* rising =
         command->add_flag("--rising", flags->rising, "Print the phrases that have become more common");
     for (const char* other : {"--format", "--sort", "--descending", "--rows", "--every"})
         rising->excludes(other);
-    command->add_option("--early", flags->early, "The steps to compare with")
+    command->add_option("--early", flags->early, "The baseline steps for --rising")
         ->type_name("RANGE")
         ->needs(rising);
-    command->add_option("--late", flags->late, "The steps to look at")->type_name("RANGE")->needs(rising);
-    command->add_flag("--serve", flags->serve, "Answer requests on standard input, as for the window");
+    command->add_option("--late", flags->late, "The steps that --rising compares with the baseline")
+        ->type_name("RANGE")
+        ->needs(rising);
+    command->add_flag("--serve", flags->serve, "Serve requests on standard input; used by the window");
     command->parse_complete_callback([command, flags] {
         if (flags->serve && command->parse_order().size() > 2)
-            throw InputError("--serve", "It takes no other flag.", "Put the filter in each request.");
+            throw InputError("--serve", "It cannot be combined with other flags.",
+                             "Put the filter in each request.");
     });
 }
 

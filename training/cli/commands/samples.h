@@ -1,4 +1,4 @@
-// samples and rescore. They have many flags, and add those themselves.
+// `reins samples` and `reins rescore`, which have many flags and register them themselves.
 #pragma once
 
 #include <functional>

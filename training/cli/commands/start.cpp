@@ -1,4 +1,4 @@
-// train, resume and fork: from a configuration to a supervised run.
+// `reins train`, `resume` and `fork`: from a configuration to a supervised run.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -30,76 +30,78 @@
 namespace reins {
 namespace {
 
-int supervise(PreparedRun prepared, Crew* crew, const std::function<void()>& once_reachable) {
+int supervise(PreparedRun prepared, NodeGroup* nodes, const std::function<void()>& on_ready) {
     Terminal terminal;
     const auto on_event = [&](const Json& event) {
         const bool labelled =
             event["type"] == "warning" || event["type"] == "diagnosis" || event["type"] == "alert";
-        terminal.say((labelled ? event["type"].get<std::string>() + ": " : "") +
-                     event["text"].get<std::string>() +
-                     evidence(event.value("stack", ""), event.value("log", "")));
+        terminal.print_line((labelled ? event["type"].get<std::string>() + ": " : "") +
+                            event["text"].get<std::string>() +
+                            format_stack_and_log(event.value("stack", ""), event.value("log", "")));
     };
     Supervisor supervisor(std::move(prepared),
-                          {[&](const Status& status) { terminal.show(status); }, on_event}, crew);
-    once_reachable();
+                          {[&](const Status& status) { terminal.show(status); }, on_event}, nodes);
+    on_ready();
     return supervisor.run();
 }
 
-int start(PreparedRun prepared, bool detach, Crew* crew) {
+int start(PreparedRun prepared, bool detach, NodeGroup* nodes) {
     record_visible_gpus(prepared.run, prepared.plan);
-    if (crew == nullptr) claim_for_slurm_job(prepared.run);
+    if (nodes == nullptr) claim_for_slurm_job(prepared.run);
     if (detach) return supervise_detached(std::move(prepared));
     std::cout << prepared.run.root().string() << std::endl;
-    return supervise(std::move(prepared), crew, [] {});
+    return supervise(std::move(prepared), nodes, [] {});
 }
 
-Placement place_own_rank(const Json& settled) {
-    const Config config = typed_config(settled);
+Placement place_own_rank(const Json& resolved) {
+    const Config config = typed_config(resolved);
     std::vector<Problem> problems;
-    const Layout layout = lay_out(config, probe_machine(config.devices.type != "cpu"), problems);
+    const Layout layout = plan_layout(config, probe_machine(config.devices.type != "cpu"), problems);
     if (has_errors(problems)) throw InputError(problems);
     return {layout.devices.front(), layout.threads, layout.gpu_uuid};
 }
 
-// Under a launcher only rank 0 goes on to `lead`. The others relay to it, and all exit with its status.
-int as_one_job(const std::optional<fs::path>& folder, bool detach, const std::function<int(Crew*)>& lead) {
-    const std::optional<Seat> seat = launched_seat();
+// Under a launcher only rank 0 calls `lead`. The other ranks relay to it, and all exit with its status.
+int run_as_one_job(const std::optional<fs::path>& folder, bool detach,
+                   const std::function<int(NodeGroup*)>& lead) {
+    const std::optional<RankInfo> seat = launcher_rank_info();
     if (!seat) return lead(nullptr);
     if (detach) {
-        throw InputError("--detach", fmt::format("{} would take the job for ended.", seat->launcher),
-                         "Leave --detach away.");
+        throw InputError("--detach", fmt::format("{} would treat the job as ended.", seat->launcher),
+                         "Remove --detach.");
     }
     if (!folder) {
-        throw InputError("--out",
-                         fmt::format("Under {}, the ranks meet in the run's folder.", seat->launcher),
-                         "Give a folder that all machines share.");
+        throw InputError(
+            "--out",
+            fmt::format("Under {}, the ranks find each other through the run's folder.", seat->launcher),
+            "Pass a folder that all nodes share.");
     }
     const RunFolder run(*folder);
-    if (seat->rank > 0) return work_as_relay(run, *seat, place_own_rank);
-    Crew crew(run, *seat, place_own_rank);
+    if (seat->rank > 0) return run_relay(run, *seat, place_own_rank);
+    NodeGroup nodes(run, *seat, place_own_rank);
     std::string cause;
     const int status = exit_status_of([&] {
         try {
-            return lead(&crew);
+            return lead(&nodes);
         } catch (const std::exception& error) {
             cause = with_real_paths(error.what());
             throw;
         }
     });
-    if (status != 0 && cause.empty()) cause = crew.run().read_status().diagnosis.value_or(Diagnosis()).text;
-    crew.dismiss(status, cause);
+    if (status != 0 && cause.empty()) cause = nodes.run().read_status().diagnosis.value_or(Diagnosis()).text;
+    nodes.shut_down(status, cause);
     return status;
 }
 
-// A launcher's ranks have met in the folder by now, and keep to it if it is renamed.
-std::optional<fs::path> folder_of_job(const std::optional<std::string>& out, const Crew* crew) {
-    return crew != nullptr ? std::optional(crew->run().access_path()) : std::optional<fs::path>(out);
+// A launcher's ranks have already joined through the folder, and keep using it even if it is renamed.
+std::optional<fs::path> folder_of_job(const std::optional<std::string>& out, const NodeGroup* nodes) {
+    return nodes != nullptr ? std::optional(nodes->run().access_path()) : std::optional<fs::path>(out);
 }
 
 // A launcher's restart and Slurm's requeue run the same command again.
-std::optional<RunFolder> run_started_before(const std::optional<std::string>& out, const Crew* crew) {
-    if (crew == nullptr) return requeued_run(out);
-    return crew->repeats_start() ? std::optional(RunFolder::open(out.value())) : std::nullopt;
+std::optional<RunFolder> run_started_before(const std::optional<std::string>& out, const NodeGroup* nodes) {
+    if (nodes == nullptr) return requeued_run(out);
+    return nodes->repeats_start() ? std::optional(RunFolder::open(out.value())) : std::nullopt;
 }
 
 std::vector<std::string> assigned_keys(const std::vector<std::string>& assignments) {
@@ -109,7 +111,7 @@ std::vector<std::string> assigned_keys(const std::vector<std::string>& assignmen
     return keys;
 }
 
-// A run with one update a step keeps to that when its batch changes. PPO's updates keep their size.
+// A run with one update per step keeps one update when its batch size changes. PPO keeps its minibatch size.
 Json with_changes(Json stored, const std::vector<std::string>& assignments) {
     const ResolvedConfig resolved = resolve_config(stored);
     if (const Config config = typed_config(resolved.document); !has_errors(resolved.problems) &&
@@ -124,7 +126,7 @@ PreparedRun prepare_resume(const RunFolder& run, const Json& document,
                            const std::vector<std::string>& assignments, std::vector<Problem> warnings) {
     try {
         Descriptor lock = lock_for_resume(run, warnings);
-        RunPlan plan = accepted(preflight(document, pinned_models(run), {.runs_code = true}).plan);
+        RunPlan plan = require_valid_plan(preflight(document, pinned_models(run), {.runs_code = true}).plan);
         plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
         return reopen_run(run, std::move(lock), std::move(plan), assigned_keys(assignments));
     } catch (const InputError& error) {
@@ -136,26 +138,27 @@ PreparedRun prepare_resume(const RunFolder& run, const Json& document,
 }
 
 int step_to_fork_from(const RunFolder& parent, const ForkFlags& flags) {
-    if (!flags.before) return chosen_step(parent, flags.step);
+    if (!flags.before) return resolve_checkpoint_step(parent, flags.step);
     refuse_if_watched(parent);
     const std::vector<int> saved = checkpoint_steps(parent);
     const auto later = std::ranges::lower_bound(saved, *flags.before);
     if (later != saved.begin()) return *std::prev(later);
-    const std::string other_way =
+    const std::string alternative =
         !saved.empty()
-            ? fmt::format("Its first is of step {}, so fork from a later step, or start", saved.front())
+            ? fmt::format("Its first checkpoint is at step {}, so fork from a later step, or start",
+                          saved.front())
         : has_ended(parent.read_status().state) ? "Start"
                                                 : "Save one now and fork from that, or start";
     throw InputError("",
                      saved.empty() ? "The run has no checkpoint."
                                    : fmt::format("The run has no checkpoint before step {}.", *flags.before),
-                     other_way + " a new run with its settings.");
+                     alternative + " a new run with its settings.");
 }
 
 Json settings_of_fork(const RunFolder& parent, const Checkpoint& checkpoint,
                       const std::vector<std::string>& assignments) {
     Json document = checkpoint.config();
-    // The parent had finished there, and may have been extended since.
+    // The parent had finished at this checkpoint, and may have been extended since.
     if (const Json now = read_json_file(parent.config());
         document.at("steps") == checkpoint.step() && now.value("steps", Json()) > checkpoint.step())
         document["steps"] = now.at("steps");
@@ -165,8 +168,8 @@ Json settings_of_fork(const RunFolder& parent, const Checkpoint& checkpoint,
 PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<fs::path>& out,
                          const ConfigSource& changes) {
     const std::vector<std::string>& assignments = changes.assignments;
-    const Descriptor held = hold_checkpoint(parent, step);
-    const Checkpoint checkpoint = sound_checkpoint(parent, step);
+    const Descriptor checkpoint_lock = lock_checkpoint(parent, step);
+    const Checkpoint checkpoint = open_verified_checkpoint(parent, step);
     const Json manifest = checkpoint.manifest();
     std::vector<Problem> warnings;
     const Json document =
@@ -174,13 +177,13 @@ PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<
                         settings_of_fork(parent, checkpoint, assignments), changes.trusts, warnings);
     RunPlan plan = preflight(document, manifest.at("models").get<PlannedModels>(), {.runs_code = true}).plan;
     plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
-    if (const auto obstacle = out ? obstacle_to_new_run(*out) : std::nullopt)
+    if (const auto obstacle = out ? new_run_folder_problem(*out) : std::nullopt)
         plan.problems.push_back(*obstacle);
-    return fork_run(parent, checkpoint, out, accepted(std::move(plan)), assigned_keys(assignments));
+    return fork_run(parent, checkpoint, out, require_valid_plan(std::move(plan)), assigned_keys(assignments));
 }
 
 int print_fork_plan(const RunFolder& parent, int step, const std::vector<std::string>& assignments) {
-    const Descriptor held = hold_checkpoint(parent, step);
+    const Descriptor checkpoint_lock = lock_checkpoint(parent, step);
     const Checkpoint checkpoint(checkpoint_folder(parent, step));
     std::cout << to_line({{"step", step},
                           {"checkpoints", checkpoint_steps(parent)},
@@ -204,23 +207,23 @@ int resume_live(const RunFolder& run, const Status& status, const std::vector<st
     }
     command_run(run, "resume",
                 [](const Status& now) { return now.state != RunState::Paused || now.pending == "stop"; });
-    std::cerr << "The run goes on.\n";
+    std::cerr << "The run has resumed.\n";
     return 0;
 }
 
 bool is_damaged(const RunFolder& run, int step) {
     try {
-        if (fs::exists(checkpoint_folder(run, step))) sound_checkpoint(run, step);
+        if (fs::exists(checkpoint_folder(run, step))) open_verified_checkpoint(run, step);
         return false;
     } catch (const DamagedCheckpoint&) {
         return true;
     }
 }
 
-int resume(const RunFolder& run, const ConfigSource& changes, bool detach, Crew* crew) {
+int resume(const RunFolder& run, const ConfigSource& changes, bool detach, NodeGroup* nodes) {
     const std::vector<std::string>& assignments = changes.assignments;
     const Status status = run.read_status();
-    // A rank that records its supervisor's death holds the lock, so the run reads as live for a moment.
+    // A rank holds the lock while it records its supervisor's death, so the run briefly appears live.
     const bool is_orphaned =
         status.pid != 0 && is_supervised_here(run) && process_state(status.pid) == ProcessState::Gone;
     if (!has_ended(status.state) && !is_orphaned) return resume_live(run, status, assignments);
@@ -236,40 +239,40 @@ int resume(const RunFolder& run, const ConfigSource& changes, bool detach, Crew*
     }
     std::vector<Problem> warnings;
     document = runnable_config(run, reward_sources_of(run), stored, document, changes.trusts, warnings);
-    return start(prepare_resume(run.anchored(), document, assignments, std::move(warnings)), detach, crew);
+    return start(prepare_resume(run.anchored(), document, assignments, std::move(warnings)), detach, nodes);
 }
 
 }  // namespace
 
-RunPlan accepted(RunPlan plan) {
+RunPlan require_valid_plan(RunPlan plan) {
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     return plan;
 }
 
-// The child supervises in a session of its own, and tells the parent through a pipe once it can be reached.
+// The child supervises in its own session, and signals the parent through a pipe once it accepts commands.
 int supervise_detached(PreparedRun prepared) {
     const RunFolder run = prepared.run;
     const fs::path log = run.logs() / "supervisor.log";
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0)
         throw std::system_error(errno, std::generic_category(), "Cannot detach");
-    const Descriptor listening(ends[0]);
-    Descriptor telling(ends[1]);
-    for (const Problem& problem : prepared.plan.problems) std::cerr << labelled(problem) << '\n';
+    const Descriptor read_end(ends[0]);
+    Descriptor write_end(ends[1]);
+    for (const Problem& problem : prepared.plan.problems) std::cerr << describe_with_level(problem) << '\n';
 
     const int child = ::fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot detach");
     if (child == 0) {
         ::setsid();
-        ::unsetenv("XDG_RUNTIME_DIR");  // it goes at logout
+        ::unsetenv("XDG_RUNTIME_DIR");  // that folder is removed at logout
         ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
         ::dup2(open_file(log, O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
         ::dup2(STDOUT_FILENO, STDERR_FILENO);
         return supervise(std::move(prepared), nullptr,
-                         [&] { write_all(std::exchange(telling, {}), "+", "the pipe to reins"); });
+                         [&] { write_all(std::exchange(write_end, {}), "+", "the pipe to reins"); });
     }
-    telling = {};
-    if (char ready = 0; ::read(listening.get(), &ready, 1) != 1) {
+    write_end = {};
+    if (char ready = 0; ::read(read_end.get(), &ready, 1) != 1) {
         throw std::runtime_error("The run did not start. " + last_lines(log, 3));
     }
     std::cout << run.root().string() << '\n';
@@ -278,43 +281,44 @@ int supervise_detached(PreparedRun prepared) {
 
 int train_command(const ConfigSource& source, const std::optional<std::string>& out, bool detach) {
     if (out && out->empty())
-        throw InputError("--out", "The folder's name is empty.", "Give a folder, or leave --out away.");
-    return as_one_job(out, detach, [&](Crew* crew) {
-        if (const auto run = run_started_before(out, crew))
-            return resume(*run, {.trusts = true}, detach, crew);
+        throw InputError("--out", "The folder's name is empty.", "Pass a folder, or omit --out.");
+    return run_as_one_job(out, detach, [&](NodeGroup* nodes) {
+        if (const auto run = run_started_before(out, nodes))
+            return resume(*run, {.trusts = true}, detach, nodes);
         RunPlan plan = preflight(source.load_to_run(), {},
                                  {.folder = out ? fs::path(*out) : runs_folder(),
                                   .runs_code = true,
                                   .on_download = download_bar()})
                            .plan;
-        const std::optional<fs::path> folder = folder_of_job(out, crew);
-        if (const auto obstacle = folder ? obstacle_to_new_run(*folder) : std::nullopt)
+        const std::optional<fs::path> folder = folder_of_job(out, nodes);
+        if (const auto obstacle = folder ? new_run_folder_problem(*folder) : std::nullopt)
             plan.problems.push_back(*obstacle);
-        return start(create_run(folder, accepted(std::move(plan))), detach, crew);
+        return start(create_run(folder, require_valid_plan(std::move(plan))), detach, nodes);
     });
 }
 
 int resume_command(const std::string& name, const ConfigSource& changes, bool detach) {
     const RunFolder run = RunFolder::open(name);
     refuse_if_watched(run);
-    return as_one_job(run.root(), detach, [&](Crew* crew) { return resume(run, changes, detach, crew); });
+    return run_as_one_job(run.root(), detach,
+                          [&](NodeGroup* nodes) { return resume(run, changes, detach, nodes); });
 }
 
 int fork_command(const std::string& name, const ForkFlags& flags, const ConfigSource& changes, bool detach) {
     const std::optional<std::string>& out = flags.out;
     if (out && out->empty())
-        throw InputError("--out", "The folder's name is empty.", "Give a new or empty folder.");
+        throw InputError("--out", "The folder's name is empty.", "Pass a new or empty folder.");
     if (flags.plan_only) {
         const RunFolder parent = RunFolder::open(name);
         return print_fork_plan(parent, step_to_fork_from(parent, flags), changes.assignments);
     }
-    return as_one_job(out, detach, [&](Crew* crew) {
-        if (const auto run = run_started_before(out, crew))
-            return resume(*run, {.trusts = true}, detach, crew);
+    return run_as_one_job(out, detach, [&](NodeGroup* nodes) {
+        if (const auto run = run_started_before(out, nodes))
+            return resume(*run, {.trusts = true}, detach, nodes);
         const RunFolder parent = RunFolder::open(name);
         return start(
-            prepare_fork(parent, step_to_fork_from(parent, flags), folder_of_job(out, crew), changes), detach,
-            crew);
+            prepare_fork(parent, step_to_fork_from(parent, flags), folder_of_job(out, nodes), changes),
+            detach, nodes);
     });
 }
 

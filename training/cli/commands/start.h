@@ -5,11 +5,11 @@
 
 namespace reins {
 
-// Throws unless the plan can be carried out.
-RunPlan accepted(RunPlan plan);
+// Returns `plan`, or throws InputError if it has errors.
+RunPlan require_valid_plan(RunPlan plan);
 
-// Returns twice: once the run can be reached, and in a child process, with its exit status, when it has
-// ended.
+// Forks, and so returns twice: in the parent once the run accepts commands, and in the child, with the run's
+// exit status, once the run has ended.
 int supervise_detached(PreparedRun prepared);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// What `reins doctor` finds about this machine and this installation, and how each fault is mended.
+// The checks of `reins doctor` on this machine and installation, each with its fix.
 #pragma once
 
 #include <string>
@@ -11,23 +11,23 @@
 namespace reins {
 
 struct Finding {
-    // An error keeps every run from working; a warning, some.
+    // An error breaks every run; a warning breaks only some.
     enum class Level { Ok, Skipped, Warning, Error };
 
     std::string name;
     std::string text;
     Level level = Level::Ok;
     std::string fix;                // for a warning or an error
-    Json figures = Json::object();  // what `text` says, for scripts
+    Json details = Json::object();  // the facts in `text`, for scripts
 };
 
 Finding version_finding();
-// `if_missing` is how bad it is to lack it.
+// `if_missing` is the level to report when the library is not found.
 Finding library_finding(const Library& library, Finding::Level if_missing);
 Finding python_finding();
-// The CPU, the driver, each GPU, and the shared memory that several need.
+// The CPU, the driver, each GPU, and the shared memory that multiple GPUs need.
 std::vector<Finding> device_findings(const Machine& machine);
-// The folders for runs, models and Reins' own cache: whether they can be written, and their room.
+// Whether the runs, models and cache folders are writable, and their free space.
 std::vector<Finding> folder_findings();
 
 }  // namespace reins

@@ -13,7 +13,7 @@
 namespace reins {
 namespace {
 
-// The section that a whole file belongs in, or "" for the trainer's own.
+// The section that an entire file belongs in, or "" for a trainer's file.
 std::string section_of_file(const Json& document) {
     const auto has_any = [&](std::initializer_list<const char*> keys) {
         return std::ranges::any_of(keys, [&](const char* key) { return document.contains(key); });
@@ -31,13 +31,12 @@ void merge_foreign(ForeignJob& job, Json& into, const Json& from, const std::str
             continue;
         }
         if (!old.is_null() && old != value)
-            job.notes.push_back(
-                {prefix + name, "Given twice with different values. The later one is taken."});
+            job.notes.push_back({prefix + name, "Set twice with different values. The later value is used."});
         old = value;
     }
 }
 
-void name_class(ForeignJob& job, const std::string& name) {
+void set_trainer_class(ForeignJob& job, const std::string& name) {
     if (!job.class_name.empty() && !name.empty() && name != job.class_name) {
         throw InputError("", fmt::format("The files describe two jobs, {} and {}.", job.class_name, name),
                          "Import one at a time.");
@@ -45,7 +44,7 @@ void name_class(ForeignJob& job, const std::string& name) {
     if (!name.empty()) job.class_name = name;
 }
 
-// People file a script's objects under their class or their variable's name.
+// Users often nest a script's objects under their class name or variable name.
 void add_foreign_document(ForeignJob& job, const Json& document) {
     static const std::map<std::string, std::string> sections = {{"LoraConfig", "peft_config"},
                                                                 {"lora_config", "peft_config"},
@@ -57,7 +56,7 @@ void add_foreign_document(ForeignJob& job, const Json& document) {
     for (const auto& [name, value] : document.items()) {
         const bool is_section = value.is_object() && sections.contains(name);
         const bool is_class = value.is_object() && !is_section && name.ends_with("Config");
-        if (is_class && name != "ModelConfig") name_class(job, name);
+        if (is_class && name != "ModelConfig") set_trainer_class(job, name);
         if (is_class || (value.is_object() && std::ranges::find(wrappers, name) != wrappers.end())) {
             add_foreign_document(job, value);
         } else {
@@ -71,15 +70,15 @@ Json read_foreign_file(const fs::path& file) {
     Json document = read_document(file);
     if (!document.is_object() || document.empty()) {
         throw InputError("", file.string() + " holds no settings.",
-                         "Give a trainer's configuration as JSON, YAML or a Python script.");
+                         "Pass a trainer's configuration as JSON, YAML or a Python script.");
     }
     if (find_value(document, "policy.model") != nullptr)
         throw InputError("", file.string() + " is a Reins configuration already.",
-                         "Give it to `reins train`.");
+                         "Pass it to `reins train`.");
     return document;
 }
 
-// What the names of TRL's own Accelerate files stand for.
+// The settings of the Accelerate configs that ship with TRL, by name. Null for any other name.
 Json named_launch(const std::string& name) {
     if (name == "single_gpu") return {{"distributed_type", "NO"}, {"mixed_precision", "bf16"}};
     Json launch = {{"num_processes", 8}, {"mixed_precision", "bf16"}};
@@ -93,7 +92,7 @@ Json named_launch(const std::string& name) {
     return launch;
 }
 
-// Puts the file that `path` names into its section, unless one was given for it.
+// Loads the file that `path` names into `section`, unless that section is already set.
 void follow_reference(ForeignJob& job, const std::string& key, const Json& path, const std::string& section) {
     if (!path.is_string() || job.settings.contains(section)) return;
     if (const fs::path file = job.locate(path.get<std::string>()); !file.empty()) {
@@ -103,7 +102,7 @@ void follow_reference(ForeignJob& job, const std::string& key, const Json& path,
         job.settings[section] = launch;
     } else {
         job.notes.push_back(
-            {key, fmt::format("{} is not here, so its settings are missing. Give it as another FILE.",
+            {key, fmt::format("{} was not found, so its settings are missing. Pass it as another FILE.",
                               path.get<std::string>())});
     }
 }
@@ -111,16 +110,16 @@ void follow_reference(ForeignJob& job, const std::string& key, const Json& path,
 }  // namespace
 
 fs::path ForeignJob::locate(const std::string& path) const {
-    std::vector<fs::path> places = {fs::current_path() / path};
+    std::vector<fs::path> candidates = {fs::current_path() / path};
     for (const fs::path& file : files) {
-        places.push_back(file.parent_path() / path);
-        // Such paths start at the project's root, above the folder of configurations.
-        places.push_back(file.parent_path().parent_path() / path);
+        candidates.push_back(file.parent_path() / path);
+        // Such paths are often relative to the project root, one level above the config folder.
+        candidates.push_back(file.parent_path().parent_path() / path);
     }
     std::error_code ignored;
     const auto found =
-        std::ranges::find_if(places, [&](const fs::path& at) { return fs::exists(at, ignored); });
-    return path.empty() || found == places.end() ? fs::path() : found->lexically_normal();
+        std::ranges::find_if(candidates, [&](const fs::path& at) { return fs::exists(at, ignored); });
+    return path.empty() || found == candidates.end() ? fs::path() : found->lexically_normal();
 }
 
 ForeignJob read_foreign_job(const std::vector<std::string>& files) {
@@ -130,7 +129,7 @@ ForeignJob read_foreign_job(const std::vector<std::string>& files) {
         Json document;
         if (fs::path(name).extension() == ".py") {
             const Json script = read_script(name);
-            name_class(job, script.at("class"));
+            set_trainer_class(job, script.at("class"));
             for (const auto& [key, message] : script.at("notes").items()) job.notes.push_back({key, message});
             document = script.at("settings");
         } else {

@@ -7,18 +7,17 @@
 namespace reins {
 
 struct ForeignJob {
-    // The trainer's keys, beside the sections accelerate, deepspeed, peft_config and generation_kwargs.
+    // The trainer's keys, plus the sections accelerate, deepspeed, peft_config and generation_kwargs.
     Json settings = Json::object();
-    std::string class_name;  // where a file names it, as "GRPOConfig"
+    std::string class_name;  // such as "GRPOConfig", if a file names it
     std::vector<fs::path> files;
     std::vector<ImportNote> notes;
 
-    // A path as the job would find it: from the working folder, or else beside a file. Empty if it is not
-    // there.
+    // Resolves a path relative to the working folder, or else to one of `files`. Empty if it is not found.
     fs::path locate(const std::string& path) const;
 };
 
-// Also follows their references to Accelerate's and DeepSpeed's files. Throws InputError.
+// Also follows references in the files to Accelerate and DeepSpeed configs. Throws InputError.
 ForeignJob read_foreign_job(const std::vector<std::string>& files);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Reward models, reward adapters and TRL's reward functions.
+// Imports reward models, reward adapters and TRL's reward functions.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,24 +8,25 @@
 namespace reins {
 namespace {
 
-// "TASK:MODEL", as PPOConfig has it, or a model alone.
-Json pipeline_reward(Translation& to, const std::string& name) {
+// `name` is "TASK:MODEL", as in PPOConfig, or just a model.
+Json pipeline_reward(ConfigConverter& converter, const std::string& name) {
     const size_t colon = name.find(':');
-    Json reward = {{"type", "classifier"},
-                   {"model", foreign_model(to, name.substr(colon == std::string::npos ? 0 : colon + 1))}};
+    Json reward = {
+        {"type", "classifier"},
+        {"model", foreign_model(converter, name.substr(colon == std::string::npos ? 0 : colon + 1))}};
     if (name.starts_with("sentiment-analysis:")) {
         reward["name"] = "sentiment";
         reward["label"] = "POSITIVE";
-        to.note("reward_model",
-                "The class POSITIVE is rewarded. For another, add --set rewards.0.label=NAME.");
+        converter.note("reward_model",
+                       "The class POSITIVE is rewarded. For another, add --set rewards.0.label=NAME.");
     }
-    const std::string function = to.text("function_to_apply", "none");
+    const std::string function = converter.take_string("function_to_apply", "none");
     reward["output"] = function == "none" ? "logit" : "probability";
     return reward;
 }
 
-// One of TRL's own functions, a model, or a function as "package.module.name" or "FILE.py:name". Else null.
-Json function_reward(const Translation& to, std::string name) {
+// `name` is a TRL built-in, a model, "package.module.name" or "FILE.py:name". Returns null for anything else.
+Json function_reward(const ConfigConverter& converter, std::string name) {
     if (name.starts_with("trl.rewards.")) name = name.substr(name.rfind('.') + 1);
     if (name == "accuracy_reward" || name == "reasoning_accuracy_reward")
         return {{"name", name},
@@ -44,45 +45,46 @@ Json function_reward(const Translation& to, std::string name) {
             path += ".py";
         }
         const std::string function = name.substr(split + 1);
-        if (const fs::path file = to.job().locate(path); !file.empty())
+        if (const fs::path file = converter.job().locate(path); !file.empty())
             return {{"name", function}, {"type", "python"}, {"file", file.string()}, {"function", function}};
     }
-    const std::string model = foreign_model(to, name);
+    const std::string model = foreign_model(converter, name);
     return model.find('/') != std::string::npos ? Json{{"type", "classifier"}, {"model", model}} : Json();
 }
 
 }  // namespace
 
-void import_rewards(Translation& to) {
-    // A null keeps the place of a reward that is left out, for the weights.
+void import_rewards(ConfigConverter& converter) {
+    // A skipped reward leaves a null, so that the indices still match reward_weights.
     std::vector<Json> rewards;
-    if (const std::string name = to.text("reward_model"); !name.empty())
-        rewards.push_back(pipeline_reward(to, name));
-    if (const std::string name = to.text("reward_model_name_or_path"); !name.empty())
-        rewards.push_back({{"type", "classifier"}, {"model", foreign_model(to, name)}});
-    if (const std::string name = to.text("reward_adapter"); !name.empty())
-        rewards.push_back({{"type", "adapter"}, {"path", foreign_model(to, name)}});
-    // Iterating over a single value gives that value.
-    for (const Json& function : to.take("reward_funcs")) {
+    if (const std::string name = converter.take_string("reward_model"); !name.empty())
+        rewards.push_back(pipeline_reward(converter, name));
+    if (const std::string name = converter.take_string("reward_model_name_or_path"); !name.empty())
+        rewards.push_back({{"type", "classifier"}, {"model", foreign_model(converter, name)}});
+    if (const std::string name = converter.take_string("reward_adapter"); !name.empty())
+        rewards.push_back({{"type", "adapter"}, {"path", foreign_model(converter, name)}});
+    // Iterating over a JSON scalar yields that scalar.
+    for (const Json& function : converter.take("reward_funcs")) {
         const std::string name = function.is_string() ? function.get<std::string>() : function.dump();
-        rewards.push_back(function.is_string() ? function_reward(to, name) : Json());
+        rewards.push_back(function.is_string() ? function_reward(converter, name) : Json());
         if (rewards.back().is_null() && !function.is_null()) {
-            to.note("reward_funcs",
-                    fmt::format("Not carried over: {} was not found. Add it to rewards, with the type "
-                                "python and its file.",
-                                name));
+            converter.note("reward_funcs",
+                           fmt::format("Not carried over: {} was not found. Add it to rewards, with the type "
+                                       "python and its file.",
+                                       name));
         } else if (rewards.back().contains("type") && rewards.back()["type"] == "math") {
-            to.note("reward_funcs",
-                    fmt::format("{} became the math reward, which finds the final answer by its own rules.",
-                                name));
+            converter.note(
+                "reward_funcs",
+                fmt::format("{} became the math reward, which finds the final answer by its own rules.",
+                            name));
         }
     }
 
-    const Json weights = to.take("reward_weights");
+    const Json weights = converter.take("reward_weights");
     if (!weights.is_null() && (!weights.is_array() || weights.size() != rewards.size())) {
-        to.note("reward_weights",
-                fmt::format("Not carried over: the files name {} rewards. Give each reward its weight.",
-                            rewards.size()));
+        converter.note("reward_weights",
+                       fmt::format("Not carried over: the files name {} rewards. Set each reward's weight.",
+                                   rewards.size()));
     }
     Json kept = Json::array();
     std::map<std::string, int> uses;
@@ -90,18 +92,19 @@ void import_rewards(Translation& to) {
         Json& reward = rewards[i];
         if (reward.is_null()) continue;
         if (weights.is_array() && weights.size() == rewards.size()) reward["weight"] = weights[i];
-        if (const Json algorithm = to.setting("algorithm.name");
+        if (const Json algorithm = converter.setting("algorithm.name");
             reward["type"] == "classifier" && (algorithm == "grpo" || algorithm == "rloo")) {
             reward["special_tokens"] = false;
-            to.note(fmt::format("rewards.{}.chat", kept.size()),
-                    "TRL gives only chats the reward model's chat template. If the prompts are plain text, "
-                    "set this to false.");
+            converter.note(
+                fmt::format("rewards.{}.chat", kept.size()),
+                "TRL applies the reward model's chat template only to chats. If the prompts are plain text, "
+                "set this to false.");
         }
         const std::string name = reward.value("name", reward["type"].get<std::string>());
         if (++uses[name] > 1) reward["name"] = fmt::format("{}-{}", name, uses[name]);
         kept.push_back(reward);
     }
-    if (!kept.empty()) to.set("rewards", kept);
+    if (!kept.empty()) converter.set("rewards", kept);
 }
 
 }  // namespace reins

@@ -14,13 +14,13 @@ namespace {
 struct ForeignTrainer {
     std::string class_name;
     std::string title;
-    std::string algorithm;                                // the algorithm.name that picks it
-    std::string word;                                     // in a file's name
-    void (*convert)(Translation&, const ForeignLaunch&);  // null for one that is known only to be refused
-    std::vector<std::string> telling_keys;
+    std::string algorithm;                                    // the algorithm.name that selects it
+    std::string word;                                         // identifies it in a file name
+    void (*convert)(ConfigConverter&, const ForeignLaunch&);  // null if it is recognized but unsupported
+    std::vector<std::string> identifying_keys;
 };
 
-// The first with one of its telling keys is taken.
+// The first trainer for which the files have an identifying key is chosen.
 const std::vector<ForeignTrainer>& foreign_trainers() {
     // clang-format off
     static const std::vector<ForeignTrainer> table = {
@@ -67,18 +67,19 @@ const ForeignTrainer* trainer_with(std::string ForeignTrainer::*field, const std
     return value.empty() || found == foreign_trainers().end() ? nullptr : &*found;
 }
 
-const ForeignTrainer* trainer_by_keys(const Translation& to) {
+const ForeignTrainer* trainer_by_keys(const ConfigConverter& converter) {
     for (const ForeignTrainer& trainer : foreign_trainers()) {
-        if (std::ranges::any_of(trainer.telling_keys, [&](const std::string& key) { return to.has(key); }))
+        if (std::ranges::any_of(trainer.identifying_keys,
+                                [&](const std::string& key) { return converter.has(key); }))
             return &trainer;
     }
     return nullptr;
 }
 
-// Null unless the files' names speak of exactly one, or of one that Reins does not have.
-const ForeignTrainer* trainer_by_file_name(const Translation& to) {
+// The unsupported trainer that the file names mention, else the only trainer they mention, else null.
+const ForeignTrainer* trainer_by_file_name(const ConfigConverter& converter) {
     std::set<const ForeignTrainer*> named;
-    for (const fs::path& file : to.job().files) {
+    for (const fs::path& file : converter.job().files) {
         std::string word;
         std::string previous;
         for (const unsigned char c : file.filename().string() + ".") {
@@ -99,79 +100,83 @@ const ForeignTrainer* trainer_by_file_name(const Translation& to) {
     return named.size() == 1 ? *named.begin() : nullptr;
 }
 
-// Null where the files only say how to launch.
-const ForeignTrainer* choose_trainer(Translation& to) {
-    const ForeignTrainer* by_keys = trainer_by_keys(to);
-    if (const std::string& name = to.job().class_name; !name.empty()) {
+// Null if the files contain only launcher settings.
+const ForeignTrainer* choose_trainer(ConfigConverter& converter) {
+    const ForeignTrainer* by_keys = trainer_by_keys(converter);
+    if (const std::string& name = converter.job().class_name; !name.empty()) {
         // Two classes have had the name PPOConfig.
         if (name == "PPOConfig" && by_keys != nullptr && by_keys->convert == nullptr) return by_keys;
         if (const ForeignTrainer* named = trainer_with(&ForeignTrainer::class_name, name)) return named;
-        throw InputError("", fmt::format("Reins cannot import a {}.", name), "Write the configuration anew.");
+        throw InputError("", fmt::format("Reins cannot import a {}.", name),
+                         "Write a Reins configuration by hand.");
     }
-    const Json algorithm = to.setting("algorithm.name");
-    const ForeignTrainer* asked =
+    const Json algorithm = converter.setting("algorithm.name");
+    const ForeignTrainer* requested =
         trainer_with(&ForeignTrainer::algorithm, algorithm.is_string() ? algorithm : "");
-    const ForeignTrainer* by_name = trainer_by_file_name(to);
+    const ForeignTrainer* by_name = trainer_by_file_name(converter);
     // Most trainers share most of their keys.
-    if (asked == nullptr && by_name != nullptr && by_name->convert == nullptr) return by_name;
+    if (requested == nullptr && by_name != nullptr && by_name->convert == nullptr) return by_name;
     if (by_keys != nullptr) {
-        const ForeignTrainer* hint = asked != nullptr ? asked : by_name;
+        const ForeignTrainer* hint = requested != nullptr ? requested : by_name;
         // RLOOConfig has almost no key that GRPOConfig lacks.
         return by_keys->word == "grpo" && hint != nullptr && hint->word == "rloo" ? hint : by_keys;
     }
-    const Json& settings = to.job().settings;
+    const Json& settings = converter.job().settings;
     if (settings.size() == settings.count("accelerate") + settings.count("deepspeed")) return nullptr;
-    if (asked != nullptr) return asked;
+    if (requested != nullptr) return requested;
 
-    const bool generates = to.has("max_completion_length") && !to.has("max_length");
-    const char* likeliest = generates ? "grpo" : to.has("beta") ? "dpo" : "";
+    const bool generates = converter.has("max_completion_length") && !converter.has("max_length");
+    const char* likeliest = generates ? "grpo" : converter.has("beta") ? "dpo" : "";
     const ForeignTrainer* guess =
         by_name != nullptr ? by_name : trainer_with(&ForeignTrainer::word, likeliest);
     if (guess == nullptr) {
         throw InputError(
-            "algorithm.name", "No key tells which trainer these settings are for.",
-            "For TRL's, add --set algorithm.name= with ppo, grpo, rloo, dpo, sft or reward_model.");
+            "algorithm.name", "No key identifies which trainer these settings are for.",
+            "For a TRL trainer, add --set algorithm.name= with ppo, grpo, rloo, dpo, sft or reward_model.");
     }
-    to.note("algorithm.name",
-            fmt::format("No key is sure to tell the trainer, so {} is assumed. If that is wrong, "
-                        "name it with --set algorithm.name.",
-                        guess->title));
+    converter.note(
+        "algorithm.name",
+        fmt::format("No key identifies the trainer for certain, so {} is assumed. If that is wrong, "
+                    "choose it with --set algorithm.name.",
+                    guess->title));
     return guess;
 }
 
 }  // namespace
 
 Imported import_config(const std::vector<std::string>& files, const std::vector<std::string>& assignments) {
-    Translation to(read_foreign_job(files), assignments);
-    const ForeignTrainer* trainer = choose_trainer(to);
+    ConfigConverter converter(read_foreign_job(files), assignments);
+    const ForeignTrainer* trainer = choose_trainer(converter);
     if (trainer != nullptr && trainer->convert == nullptr) {
         throw InputError("", fmt::format("This looks like {}, which Reins cannot import.", trainer->title),
                          "Start from a preset; `reins reference settings` lists every setting.");
     }
-    to.set("version", kConfigVersion);
-    const ForeignLaunch launch = import_launch(to);
+    converter.set("version", kConfigVersion);
+    const ForeignLaunch launch = import_launch(converter);
     std::string source;
     if (trainer != nullptr) {
         source = trainer->title;
-        if (!trainer->algorithm.empty()) to.set("algorithm.name", trainer->algorithm);
-        trainer->convert(to, launch);
-        // These trainers give a plain prompt to the model as it is.
+        if (!trainer->algorithm.empty()) converter.set("algorithm.name", trainer->algorithm);
+        trainer->convert(converter, launch);
+        // These trainers pass a plain-text prompt to the model unchanged.
         if (trainer->algorithm == "reward_model") {
-            to.note("data.chat",
-                    "A model with a chat template reads plain pairs in it, as it will as a reward. TRL reads "
-                    "them bare, with an end token.");
-        } else if (to.setting("data.chat.system").is_null()) {
-            to.set("data.chat.apply", "never");
+            converter.note("data.chat",
+                           "If the model has a chat template, Reins applies it to plain-text pairs, as it "
+                           "does when the model is a reward. TRL uses "
+                           "the bare text, with an EOS token.");
+        } else if (converter.setting("data.chat.system").is_null()) {
+            converter.set("data.chat.apply", "never");
         }
     } else {
-        import_clipping(to, launch, "max_grad_norm", 1.0);
-        to.note("batch",
-                "These files only say how to launch. Give the trainer's as another FILE, for the batch "
-                "sizes and the rest.");
+        import_clipping(converter, launch, "max_grad_norm", 1.0);
+        converter.note("batch",
+                       "These files contain only launcher settings. Pass the trainer's config as another "
+                       "FILE, for the batch "
+                       "sizes and the rest.");
     }
-    if (to.has("accelerate")) source += source.empty() ? "Accelerate" : ", Accelerate";
-    if (to.has("deepspeed")) source += source.empty() ? "DeepSpeed" : ", DeepSpeed";
-    return to.finish(source);
+    if (converter.has("accelerate")) source += source.empty() ? "Accelerate" : ", Accelerate";
+    if (converter.has("deepspeed")) source += source.empty() ? "DeepSpeed" : ", DeepSpeed";
+    return converter.finish(source);
 }
 
 }  // namespace reins

@@ -8,9 +8,9 @@
 
 namespace reins {
 
-// What was left out, changed or assumed, or is still to be added.
+// Reports a key that was skipped, changed or assumed, or a setting that the user must still add.
 struct ImportNote {
-    std::string key;  // the other trainer's; for what is still to be added, the setting of Reins
+    std::string key;  // the other trainer's key, or the Reins setting that is still to be added
     std::string message;
 };
 
@@ -20,7 +20,7 @@ struct Imported {
     std::vector<ImportNote> notes;
 };
 
-// Later files win, and the assignments of --set come last. Throws InputError with every problem.
+// Later files override earlier ones, and --set overrides all. Throws InputError listing every problem.
 Imported import_config(const std::vector<std::string>& files, const std::vector<std::string>& assignments);
 
 }  // namespace reins

@@ -9,23 +9,23 @@
 namespace reins {
 
 Json read_script(const fs::path& file) {
-    // For the limits and messages that every configuration has.
+    // Applies the limits and error messages that all configuration files share.
     read_document_text(file);
 
     // With -I, nothing is imported from the script's folder.
     const ChildResult reader =
         run_child({"python3", "-I", "-S", "-B", resource_folder() / "python" / "script_settings.py",
                    fs::absolute(file)},
-                  ChildOutput::Kept);
+                  ChildOutput::Captured);
     if (reader.start_error != 0) {
         throw InputError("",
-                         fmt::format("Reading {} takes python3, which is not on the PATH.", file.string()),
-                         "Install it, or give the settings as JSON or YAML.");
+                         fmt::format("Reading {} needs python3, which is not on the PATH.", file.string()),
+                         "Install it, or pass the settings as JSON or YAML.");
     }
     Json answer = Json::parse(reader.output, nullptr, false);
     if (!answer.is_object()) {
         throw InputError("", fmt::format("python3 could not read {}.", file.string()),
-                         "Use Python 3.8 or later, or give the settings as JSON or YAML.");
+                         "Use Python 3.8 or later, or pass the settings as JSON or YAML.");
     }
     if (answer.contains("error"))
         throw InputError("", file.string() + " " + answer["error"].get<std::string>(), answer.at("fix"));

@@ -1,4 +1,4 @@
-// The settings in a Python training script, which Python's parser reads and nothing runs.
+// Extracts the settings from a Python training script by parsing it, without executing it.
 #pragma once
 
 #include "base/files/files.h"
@@ -6,7 +6,7 @@
 
 namespace reins {
 
-// {"class", "settings", "notes": {key: message}}. Throws InputError.
+// Returns {"class", "settings", "notes": {key: message}}. Throws InputError.
 Json read_script(const fs::path& file);
 
 }  // namespace reins

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/counting.h"
-#include "cli/import/translation.h"
+#include "cli/import/converter.h"
 
 namespace reins {
 
@@ -10,40 +10,40 @@ namespace reins {
 // How Accelerate and DeepSpeed start the job.
 struct ForeignLaunch {
     int64_t processes = 1;
-    // The keys that hold these, or "" where none does.
+    // The source keys that set gradient accumulation and clipping, or "" if none does.
     std::string accumulation_key;
     std::string clipping_key;
 };
-ForeignLaunch import_launch(Translation& to);
-// The trainer's own `key` counts, and else the launcher's.
-int64_t take_accumulation(Translation& to, const ForeignLaunch& launch, const std::string& key);
-void import_clipping(Translation& to, const ForeignLaunch& launch, const std::string& key,
-                     const Json& fallback);
+ForeignLaunch import_launch(ConfigConverter& converter);
+// The trainer's `key` takes precedence over the launcher's value.
+int64_t take_accumulation(ConfigConverter& converter, const ForeignLaunch& launch, const std::string& key);
+void import_clipping(ConfigConverter& converter, const ForeignLaunch& launch, const std::string& key,
+                     const Json& default_value);
 
 // trl_ppo.cpp, trl_groups.cpp, trl_offline.cpp and trlx.cpp
-void import_trl_ppo(Translation& to, const ForeignLaunch& launch);
-void import_trl_grpo(Translation& to, const ForeignLaunch& launch);
-void import_trl_rloo(Translation& to, const ForeignLaunch& launch);
-void import_trl_dpo(Translation& to, const ForeignLaunch& launch);
-void import_trl_sft(Translation& to, const ForeignLaunch& launch);
-void import_trl_reward(Translation& to, const ForeignLaunch& launch);
-void import_trlx(Translation& to, const ForeignLaunch& launch);
+void import_trl_ppo(ConfigConverter& converter, const ForeignLaunch& launch);
+void import_trl_grpo(ConfigConverter& converter, const ForeignLaunch& launch);
+void import_trl_rloo(ConfigConverter& converter, const ForeignLaunch& launch);
+void import_trl_dpo(ConfigConverter& converter, const ForeignLaunch& launch);
+void import_trl_sft(ConfigConverter& converter, const ForeignLaunch& launch);
+void import_trl_reward(ConfigConverter& converter, const ForeignLaunch& launch);
+void import_trlx(ConfigConverter& converter, const ForeignLaunch& launch);
 
 // training_arguments.cpp: what TRL's later classes inherit. They count updates, and Reins counts steps.
-void import_training_arguments(Translation& to, const ForeignLaunch& launch, double default_rate,
+void import_training_arguments(ConfigConverter& converter, const ForeignLaunch& launch, double default_lr,
                                int64_t updates_per_step);
 
 // foreign_models.cpp
-// A folder as an absolute path, and a hub name as it is.
-std::string foreign_model(const Translation& to, const std::string& name);
+// Returns a local folder as an absolute path, and a hub name unchanged.
+std::string foreign_model(const ConfigConverter& converter, const std::string& name);
 // The model, its adapter and quantization, and the data, as TRL's scripts name them.
-void import_model_and_data(Translation& to);
-void import_peft(Translation& to, const std::string& section);
+void import_model_and_data(ConfigConverter& converter);
+void import_peft(ConfigConverter& converter, const std::string& section);
 
-// foreign_sampling.cpp: the arguments of `generate`. `with_defaults` if those of transformers fill the gaps.
-void import_sampling(Translation& to, const std::string& prefix, bool with_defaults);
+// foreign_sampling.cpp: the arguments of `generate`. `with_defaults` applies transformers' defaults.
+void import_sampling(ConfigConverter& converter, const std::string& prefix, bool with_defaults);
 
 // foreign_rewards.cpp
-void import_rewards(Translation& to);
+void import_rewards(ConfigConverter& converter);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// The man page and the shells' completion, written from the commands, the presets and the settings.
+// Generates the man page and shell completions from the commands, presets and settings.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -13,13 +13,13 @@ namespace {
 
 using Argument = CommandSpec::Argument;
 
-// Every command with the words that lead to it, as in "reins queue add".
+// Every command with its full path, such as "reins queue add".
 using CommandPaths = std::vector<std::pair<std::string, const CommandSpec*>>;
 
-CommandPaths command_paths(const CommandSpec& command, const std::string& before = "") {
-    CommandPaths paths = {{before + command.name, &command}};
-    for (const CommandSpec& inner : command.commands) {
-        const CommandPaths more = command_paths(inner, before + command.name + " ");
+CommandPaths command_paths(const CommandSpec& command, const std::string& prefix = "") {
+    CommandPaths paths = {{prefix + command.name, &command}};
+    for (const CommandSpec& subcommand : command.commands) {
+        const CommandPaths more = command_paths(subcommand, prefix + command.name + " ");
         paths.insert(paths.end(), more.begin(), more.end());
     }
     return paths;
@@ -27,8 +27,7 @@ CommandPaths command_paths(const CommandSpec& command, const std::string& before
 
 std::string escaped_by(const std::map<char, std::string>& escapes, const std::string& text) {
     std::string escaped;
-    for (const char letter : text)
-        escaped += escapes.contains(letter) ? escapes.at(letter) : std::string(1, letter);
+    for (const char c : text) escaped += escapes.contains(c) ? escapes.at(c) : std::string(1, c);
     return escaped;
 }
 
@@ -58,66 +57,67 @@ std::string man_entry(const std::string& path, const CommandSpec& command) {
                        details.empty() ? "" : ".RS\n" + details + ".RE\n");
 }
 
-// What can be offered for an argument's value.
-struct Offer {
+// The completion candidates for an argument's value.
+struct ShellCandidates {
     std::vector<std::string> words;
     bool files = false;
     bool runs = false;  // folders, and the names in the runs folder
 };
 
-Offer offer_for(const Argument& argument) {
-    Offer offer{argument.choices};
+ShellCandidates shell_candidates_for(const Argument& argument) {
+    ShellCandidates candidates{argument.choices};
     if (argument.name == "CONFIG") {
-        for (const Preset& preset : presets()) offer.words.push_back(preset.name);
+        for (const Preset& preset : presets()) candidates.words.push_back(preset.name);
     } else if (argument.name == "--set" || argument.name == "--sweep") {
         for (const Setting& setting : settings()) {
             std::string key = setting.key + "=";
             if (key.starts_with(kRewardPrefix)) key.replace(0, kRewardPrefix.size(), "rewards.0.");
-            offer.words.push_back(key);
+            candidates.words.push_back(key);
         }
-        return offer;
+        return candidates;
     } else if (argument.name == "--step") {
         return {{"best"}};
     }
-    offer.runs = argument.name == "RUN";
-    offer.files = argument.choices.empty() && !offer.runs;
-    return offer;
+    candidates.runs = argument.name == "RUN";
+    candidates.files = argument.choices.empty() && !candidates.runs;
+    return candidates;
 }
 
-// Shell code for both bash and zsh. It reads the words before the cursor from its arguments, and sets
-// `offers`, `files` and `runs`.
-std::string offering_function(const CommandSpec& program) {
+// Shell code for both bash and zsh. Its arguments are the words before the cursor, and it sets `offers`,
+// `files` and `runs`.
+std::string completion_function(const CommandSpec& program) {
     std::vector<std::string> paths;
     std::string cases;
-    // Equal offers share a branch, so that the settings are listed once.
+    // Flags with the same candidates share a branch, so that the settings are listed only once.
     std::map<std::string, std::vector<std::string>> values;
-    const auto assignment = [](const Offer& offer) {
-        return fmt::format("offers=({}){}{}", fmt::join(offer.words, " "), offer.files ? " files=1" : "",
-                           offer.runs ? " runs=1" : "");
+    const auto assignment = [](const ShellCandidates& candidates) {
+        return fmt::format("offers=({}){}{}", fmt::join(candidates.words, " "),
+                           candidates.files ? " files=1" : "", candidates.runs ? " runs=1" : "");
     };
     for (const auto& [path, command] : command_paths(program)) {
         if (command != &program) paths.push_back("'" + path + "'");
-        Offer flags{{"--help"}};
-        Offer plain;
-        for (const CommandSpec& inner : command->commands) plain.words.push_back(inner.name);
+        ShellCandidates flags{{"--help"}};
+        ShellCandidates positional;
+        for (const CommandSpec& subcommand : command->commands) positional.words.push_back(subcommand.name);
         for (const Argument& argument : command->arguments) {
-            const Offer offer = offer_for(argument);
+            const ShellCandidates candidates = shell_candidates_for(argument);
             if (argument.is_flag()) {
                 flags.words.push_back(argument.name);
                 if (argument.takes_value)
-                    values[assignment(offer)].push_back(fmt::format("'{} {}'", path, argument.name));
+                    values[assignment(candidates)].push_back(fmt::format("'{} {}'", path, argument.name));
             } else {
-                plain.words.insert(plain.words.end(), offer.words.begin(), offer.words.end());
-                plain.files = plain.files || offer.files;
-                plain.runs = plain.runs || offer.runs;
+                positional.words.insert(positional.words.end(), candidates.words.begin(),
+                                        candidates.words.end());
+                positional.files = positional.files || candidates.files;
+                positional.runs = positional.runs || candidates.runs;
             }
         }
         cases += fmt::format("        '{0}:-'*) {1} ;;\n        '{0}:'*) {2} ;;\n", path, assignment(flags),
-                             assignment(plain));
+                             assignment(positional));
     }
     std::string value_cases;
-    for (const auto& [offer, patterns] : values)
-        value_cases += fmt::format("        {}) {}; return ;;\n", fmt::join(patterns, " | "), offer);
+    for (const auto& [candidates, patterns] : values)
+        value_cases += fmt::format("        {}) {}; return ;;\n", fmt::join(patterns, " | "), candidates);
     return fmt::format(R"(_reins_offers() {{
     local typed=$1 command=reins word last=
     shift
@@ -141,10 +141,10 @@ constexpr const char* kShellRunsFolder = "${REINS_RUNS:-${XDG_DATA_HOME:-$HOME/.
 constexpr const char* kManEnding = R"(.SH ENVIRONMENT
 .TP
 .B REINS_RUNS
-The folder of runs that are given none. By default \fI~/.local/share/reins/runs\fR.
+The folder for runs started without \-\-out. By default \fI~/.local/share/reins/runs\fR.
 .TP
 .BR REINS_LIBTORCH ", " REINS_ARROW
-The folder of the Python package torch, or pyarrow, to use in place of any other.
+The folder of the Python package torch, or pyarrow, to use instead of any other.
 .TP
 .BR HF_HOME ", " HF_TOKEN ", " HF_HUB_OFFLINE
 As for the Python tools of Hugging Face, whose cache Reins shares.
@@ -154,12 +154,12 @@ The GPUs that runs may use.
 .SH FILES
 .TP
 .I ~/.cache/reins
-The libraries that \fBreins setup\fR fetches, and what can be rebuilt.
+The libraries that \fBreins setup\fR fetches, and caches that can be rebuilt.
 .TP
 .I share/reins/config.schema.json
 Beside the program's folder: the JSON Schema of a configuration.
 .SH EXIT STATUS
-0 when done, 1 when the run failed, and 2 when the input was refused.
+0 on success, 1 if the run failed, and 2 if the input was invalid.
 .SH EXAMPLES
 .nf
 reins setup
@@ -186,7 +186,7 @@ reins, reins\-gui \- run and inspect RLHF jobs
 .SH DESCRIPTION
 \fBreins\fR trains language models, from supervised fine\-tuning through reward models to PPO or GRPO.
 Results go to standard output, and messages to standard error.
-\fBreins\-gui\fR is its window; closing it leaves runs going.
+\fBreins\-gui\fR is its window; runs continue after it is closed.
 \fBreins\fR starts \fBreins\-rank\fR and \fBreins\-parquet\fR itself.
 .SH COMMANDS
 )",
@@ -224,7 +224,7 @@ _reins() {{
 }}
 complete -F _reins reins
 )sh",
-                       offering_function(program), kShellRunsFolder);
+                       completion_function(program), kShellRunsFolder);
 }
 
 std::string zsh_completion(const CommandSpec& program) {
@@ -241,7 +241,7 @@ compadd -- ${{offers:#*=}}
 [[ -z $files ]] || _files
 (( compstate[nmatches] ))
 )sh",
-                       offering_function(program), kShellRunsFolder);
+                       completion_function(program), kShellRunsFolder);
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// The reference pages, written from the tables of settings, metrics and commands.
+// Generates the reference pages from the tables of settings, metrics and commands.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -21,8 +21,8 @@ std::string table_cell(std::string_view text) {
 
 std::string defaults_of(const Setting& setting) {
     if (setting.is(kRequired)) return "required";
-    std::string text = fmt::format("`{}`", setting.fallback.dump());
-    for (const auto& [algorithm, value] : setting.fallbacks.items())
+    std::string text = fmt::format("`{}`", setting.default_value.dump());
+    for (const auto& [algorithm, value] : setting.algorithm_defaults.items())
         text += fmt::format(", {} `{}`", algorithm, value.dump());
     return text;
 }
@@ -34,7 +34,7 @@ void print_settings() {
     for (const Setting& setting : settings()) {
         if (std::exchange(section, setting.section()) != setting.section()) {
             std::cout << fmt::format(
-                "\n## {}\n\n| key | default | takes | meaning |\n| --- | --- | --- | --- |\n", section);
+                "\n## {}\n\n| key | default | accepts | meaning |\n| --- | --- | --- | --- |\n", section);
         }
         std::cout << fmt::format(
             "| `{}` | {} | {}{} | {}{}{} |\n", setting.key, defaults_of(setting), setting.expectation(),
@@ -45,15 +45,14 @@ void print_settings() {
 }
 
 void print_metrics() {
-    std::cout << "# Metrics\n\nThis page is the output of `reins reference metrics`. Each reward also has "
-                 "its own mean, "
-                 "`reward/<name>`, and with several its deviation, `spread/<name>`. On held-out prompts the "
-                 "reward, KL, entropy and response metrics appear "
-                 "again with "
-                 "`eval/` in front, and so do an offline algorithm's loss and preference metrics. A named "
-                 "set's have "
-                 "`eval/<set>/`. With several samples a prompt there is also `eval/pass@k`.\n\n| name | unit "
-                 "| meaning | healthy |\n| --- | --- | --- | --- |\n";
+    std::cout
+        << "# Metrics\n\nThis page is the output of `reins reference metrics`. Each reward also has its "
+           "own mean, `reward/<name>`, and, if there are several rewards, its standard deviation, "
+           "`spread/<name>`. The reward, KL, entropy and response metrics are also reported for eval "
+           "prompts with the prefix `eval/`, as are an offline algorithm's loss and preference metrics. "
+           "A named eval set uses the prefix `eval/<set>/`. With several samples per prompt there is "
+           "also `eval/pass@k`.\n\n"
+           "| name | unit | meaning | healthy |\n| --- | --- | --- | --- |\n";
     for (const Metric& metric : metrics()) {
         std::cout << fmt::format("| `{}` | {} | {} | {} |\n", metric.name, metric.unit,
                                  table_cell(metric.meaning), metric.healthy);

@@ -1,4 +1,4 @@
-// A sign that training goes wrong, and its form in events.jsonl.
+// A warning that training is going wrong, and its form in events.jsonl.
 #pragma once
 
 #include <string>
@@ -9,12 +9,12 @@
 namespace reins {
 
 struct Alert {
-    std::string name;     // of its rule, such as "kl_runaway"
-    std::string metric;   // that shows it
-    std::string setting;  // to change first
+    std::string name;     // the rule's name, such as "kl_runaway"
+    std::string metric;   // the metric that shows the symptom
+    std::string setting;  // the setting to change first
     std::string text;     // what was seen, the likely cause, and what to do
     int step = 0;
-    int since = 0;  // the first of the steps in a row that showed the sign
+    int since = 0;  // the first of the consecutive steps that showed the symptom
 
     bool operator==(const Alert&) const = default;
 };

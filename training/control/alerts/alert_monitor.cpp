@@ -10,10 +10,10 @@ namespace {
 
 struct NamedRule {
     const char* name;
-    AlertRule* find_sign;
+    AlertRule* find_symptom;
 };
 
-// Of one step's alerts the window shows the last, so the most telling stand last.
+// The window shows the last of a step's alerts, so the most informative rules come last.
 constexpr std::array<NamedRule, 10> kAlertRules = {{{"first_ratio", first_ratio_off},
                                                     {"no_spread", no_spread},
                                                     {"dominant_reward", dominant_reward},
@@ -25,50 +25,52 @@ constexpr std::array<NamedRule, 10> kAlertRules = {{{"first_ratio", first_ratio_
                                                     {"repetition", repetition},
                                                     {"reward_hacking", reward_hacking}}};
 
-// It doubles each time, so that a figure that hovers at its limit does not fill a long run with alerts.
+// Doubles with each alert, so that a metric that hovers at its limit does not flood a long run with alerts.
 int quiet_steps_to_clear(int times_raised) {
     return 10 << std::min(times_raised, 20);
 }
 
 }  // namespace
 
-AlertWatch::AlertWatch(const Json& config) : settings_(alert_settings(config)) {}
+AlertMonitor::AlertMonitor(const Json& config) : settings_(alert_settings(config)) {}
 
-std::vector<Alert> AlertWatch::add_step(const Json& metrics) {
+std::vector<Alert> AlertMonitor::add_step(const Json& metrics) {
     std::vector<Alert> alerts = due_alerts(metrics);
-    for (const Alert& alert : alerts) mark_as_said(alert);
+    for (const Alert& alert : alerts) mark_raised(alert);
     return alerts;
 }
 
-void AlertWatch::recall_step(const Json& metrics, const std::vector<Alert>& recorded) {
+void AlertMonitor::restore_step(const Json& metrics, const std::vector<Alert>& recorded) {
     due_alerts(metrics);
     for (const Alert& alert : recorded) {
-        if (alert.step == step_) mark_as_said(alert);
+        if (alert.step == step_) mark_raised(alert);
     }
 }
 
-std::vector<Alert> AlertWatch::due_alerts(const Json& metrics) {
+std::vector<Alert> AlertMonitor::due_alerts(const Json& metrics) {
     const int step = metrics.value("step", 0);
     if (!settings_.applies || step <= step_) return {};
     step_ = step;
     traces_.add_step(step, metrics);
     std::vector<Alert> alerts;
-    for (const auto& [name, find_sign] : kAlertRules) {
+    for (const auto& [name, find_symptom] : kAlertRules) {
         RuleState& state = states_[name];
-        const std::optional<Sign> sign = find_sign(traces_, settings_);
-        state.shown = sign ? state.shown + 1 : 0;
-        state.quiet = sign ? 0 : state.quiet + 1;
-        if (state.quiet >= quiet_steps_to_clear(state.times_raised)) state.stands = false;
-        if (sign && !state.stands && (sign->at_once || state.shown >= settings_.patience))
-            alerts.push_back({name, sign->metric, sign->setting, sign->text, step, step - state.shown + 1});
+        const std::optional<Symptom> symptom = find_symptom(traces_, settings_);
+        state.symptom_steps = symptom ? state.symptom_steps + 1 : 0;
+        state.quiet_steps = symptom ? 0 : state.quiet_steps + 1;
+        if (state.quiet_steps >= quiet_steps_to_clear(state.times_raised)) state.is_active = false;
+        if (symptom && !state.is_active &&
+            (symptom->is_immediate || state.symptom_steps >= settings_.patience))
+            alerts.push_back({name, symptom->metric, symptom->setting, symptom->text, step,
+                              step - state.symptom_steps + 1});
     }
     return alerts;
 }
 
-void AlertWatch::mark_as_said(const Alert& alert) {
+void AlertMonitor::mark_raised(const Alert& alert) {
     RuleState& state = states_[alert.name];
-    state.stands = true;
-    state.quiet = 0;
+    state.is_active = true;
+    state.quiet_steps = 0;
     ++state.times_raised;
 }
 

@@ -1,4 +1,4 @@
-// Turns a run's metrics, step by step, into alerts: each once, when its sign has lasted.
+// Turns a run's metrics into alerts, step by step. An alert is raised once, when its symptom has persisted.
 #pragma once
 
 #include "control/alerts/alert.h"
@@ -7,33 +7,33 @@
 
 namespace reins {
 
-class AlertWatch {
+class AlertMonitor {
 public:
-    explicit AlertWatch(const Json& config);
+    explicit AlertMonitor(const Json& config);
 
-    // One line of metrics.jsonl, with its sample_figures(). A step that is not past the last is ignored.
+    // Accepts one line of metrics.jsonl, after add_sample_metrics(). A step that was already seen is ignored.
     std::vector<Alert> add_step(const Json& metrics);
-    // For a step of the past. Only what is `recorded` for that step counts as said, so a sign that nobody was
-    // told of is raised at the next new step.
-    void recall_step(const Json& metrics, const std::vector<Alert>& recorded);
-    // Later steps are not compared with earlier ones, as after a change of the rewards.
-    void start_afresh() { traces_ = {}; }
+    // Replays a past step. Only the alerts `recorded` for that step count as raised, so a symptom that was
+    // never reported is raised at the next new step.
+    void restore_step(const Json& metrics, const std::vector<Alert>& recorded);
+    // Stops comparing later steps with earlier ones, for example after the rewards have changed.
+    void reset_history() { traces_ = {}; }
 
     bool applies() const { return settings_.applies; }
 
 private:
     struct RuleState {
-        int shown = 0;  // steps in a row with the sign
-        int quiet = 0;  // and without it
+        int symptom_steps = 0;  // consecutive steps with the symptom
+        int quiet_steps = 0;    // consecutive steps without it
         int times_raised = 0;
-        bool stands = false;
+        bool is_active = false;
     };
 
     std::vector<Alert> due_alerts(const Json& metrics);
-    void mark_as_said(const Alert& alert);
+    void mark_raised(const Alert& alert);
 
     AlertSettings settings_;
-    Traces traces_;
+    MetricTraces traces_;
     int step_ = -1;
     std::map<std::string, RuleState> states_;
 };

@@ -1,4 +1,4 @@
-// The alerts' thresholds, and what they need to know of the task.
+// The alert thresholds, and the facts about the task that the rules need.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 
 namespace reins {
 
-struct WeighedReward {
+struct WeightedReward {
     std::string key;  // "rewards[0]"
     std::string name;
     double weight = 1;
@@ -34,12 +34,13 @@ struct AlertSettings {
 
     std::optional<double> kl_target;
     bool in_float32 = false;
-    bool asks_for_end = false;
-    std::string sampling_limit;  // the setting that keeps sampling from the whole distribution, if any
-    std::vector<WeighedReward> rewards;
+    bool expects_eos = false;
+    std::string sampling_limit;  // the setting that truncates the sampling distribution, if any
+    std::vector<WeightedReward> rewards;
 };
 
-// A watched job's configuration is partial, and an old run's lacks `alerts`. What is missing has its default.
+// Missing settings get their defaults: a watched job's configuration is partial, and an old run's lacks
+// `alerts`.
 AlertSettings alert_settings(const Json& config);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Feeds a run's stored records to an AlertWatch: after a resume, and for `reins alerts`.
+// Feeds a run's stored records to an AlertMonitor: after a resume, and for `reins alerts`.
 #pragma once
 
 #include <deque>
@@ -9,27 +9,27 @@
 
 namespace reins {
 
-// The steps after which the run went on with other rewards or another way to generate.
-std::set<int> fresh_starts(const RunFolder& run);
+// The steps after which the run continued with different rewards, data or generation settings.
+std::set<int> history_resets(const RunFolder& run);
 
-// The watch as it stood after the run's last step. It reads no sample.
-AlertWatch recalled_watch(const RunFolder& run, const Json& config);
+// The monitor's state after the run's last step. Reads no samples.
+AlertMonitor restore_monitor(const RunFolder& run, const Json& config);
 
-// Computes alerts from the first step on, and follows a run that grows or goes back.
+// Computes alerts from the first step on, and follows a run that grows or is rolled back.
 class AlertReplay {
 public:
-    // `assignments` are "KEY=VALUE", over the run's own configuration.
+    // `assignments` are "KEY=VALUE" overrides of the run's configuration.
     AlertReplay(RunFolder run, std::vector<std::string> assignments);
 
-    // Those of the steps that have been written since the last call. None comes twice.
+    // Returns the alerts of the steps written since the last call. No alert is returned twice.
     std::vector<Alert> catch_up();
-    int last_step() const { return pass_.last_step; }
-    int64_t damaged_lines() const { return pass_.damaged_lines; }
+    int last_step() const { return cursor_.last_step; }
+    int64_t damaged_lines() const { return cursor_.damaged_lines; }
 
 private:
-    // One reading of the records from their start.
-    struct Pass {
-        AlertWatch watch;
+    // The progress of one read through the records.
+    struct Cursor {
+        AlertMonitor monitor;
         FileLine last_metrics;
         int last_step = 0;
         int64_t samples_offset = 0;
@@ -37,14 +37,14 @@ private:
         int64_t damaged_lines = 0;
     };
 
-    Pass new_pass() const;
-    bool was_cut_back() const;
+    Cursor new_cursor() const;
+    bool was_rolled_back() const;
     std::vector<SampleRecord> take_samples(int step);
 
     RunFolder run_;
     std::vector<std::string> assignments_;
-    Pass pass_;
-    std::vector<Alert> told_;
+    Cursor cursor_;
+    std::vector<Alert> reported_;
 };
 
 }  // namespace reins

@@ -1,4 +1,5 @@
-// The rules. Each says whether its sign shows at the latest step; AlertWatch decides when that is an alert.
+// The alert rules. Each checks for its symptom at the latest step; AlertMonitor decides when to raise an
+// alert.
 #pragma once
 
 #include "control/alerts/alert_settings.h"
@@ -6,20 +7,20 @@
 
 namespace reins {
 
-struct Sign {
+struct Symptom {
     std::string metric;
     std::string setting;
     std::string text;
-    bool at_once = false;  // its evidence spans many steps already, so it need not last
+    bool is_immediate = false;  // the evidence already spans many steps, so the symptom need not persist
 };
 
-using AlertRule = std::optional<Sign>(const Traces& run, const AlertSettings& settings);
+using AlertRule = std::optional<Symptom>(const MetricTraces& run, const AlertSettings& settings);
 
-// level_rules.cpp: a figure is past a fixed limit.
+// level_rules.cpp: a metric is past a fixed limit.
 AlertRule kl_runaway, kl_negative, first_ratio_off, no_spread, cut_off;
-// drift_rules.cpp: a figure has left the level at which the run began.
+// drift_rules.cpp: a metric has drifted from its level at the start of the run.
 AlertRule length_drift, entropy_collapse, repetition;
-// reward_rules.cpp: the rewards against each other.
+// reward_rules.cpp: the rewards compared with each other.
 AlertRule dominant_reward, reward_hacking;
 
 }  // namespace reins

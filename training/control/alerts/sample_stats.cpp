@@ -20,19 +20,19 @@ void add_score(ScoresByGroup& groups, const SampleRecord& sample, std::optional<
     if (score && std::isfinite(*score)) groups[{sample.group, sample.pass}].push_back(*score);
 }
 
-// Around each group's own mean. Empty if no group has two scores.
+// The standard deviation around each group's own mean. Empty if no group has two scores.
 std::optional<double> pooled_deviation(const ScoresByGroup& groups) {
     double squares = 0;
-    double freedom = 0;
+    double degrees_of_freedom = 0;
     for (const auto& [group, scores] : groups) {
-        // From the first, so that equal scores give exactly 0.
+        // Relative to the first score, so that equal scores give exactly 0.
         double sum = 0;
         for (const double score : scores) sum += score - scores.front();
         const double mean = sum / static_cast<double>(scores.size());
         for (const double score : scores) squares += std::pow(score - scores.front() - mean, 2);
-        freedom += static_cast<double>(scores.size() - 1);
+        degrees_of_freedom += static_cast<double>(scores.size() - 1);
     }
-    return freedom > 0 ? std::optional(std::sqrt(squares / freedom)) : std::nullopt;
+    return degrees_of_freedom > 0 ? std::optional(std::sqrt(squares / degrees_of_freedom)) : std::nullopt;
 }
 
 std::vector<double> all_scores(const ScoresByGroup& groups) {
@@ -46,12 +46,12 @@ std::optional<double> deviation_over_all(const ScoresByGroup& groups) {
     return pooled_deviation({{{0, 0}, all_scores(groups)}});
 }
 
-std::optional<double> solved_share(const ScoresByGroup& groups) {
+std::optional<double> solved_fraction(const ScoresByGroup& groups) {
     const std::vector<double> all = all_scores(groups);
     if (all.size() == groups.size()) return std::nullopt;
     const double best = *std::max_element(all.begin(), all.end());
     const auto is_best = [best](double score) { return score == best; };
-    // With one score throughout, nothing says that it is a good one.
+    // If all scores are equal, there is no evidence that the score is a good one.
     if (std::ranges::all_of(all, is_best)) return 0;
     const auto solved = std::ranges::count_if(groups, [&](const auto& group) {
         return group.second.size() > 1 && std::ranges::all_of(group.second, is_best);
@@ -61,11 +61,11 @@ std::optional<double> solved_share(const ScoresByGroup& groups) {
 
 std::optional<double> mean_repetition(const std::vector<std::string_view>& responses) {
     if (responses.empty()) return std::nullopt;
-    // The ranks wait meanwhile.
-    constexpr size_t most_read = 64;
-    const size_t count = std::min(most_read, responses.size());
+    // Only a subset is read, because the ranks are idle meanwhile.
+    constexpr size_t max_responses = 64;
+    const size_t count = std::min(max_responses, responses.size());
     double sum = 0;
-    for (size_t i = 0; i < count; ++i) sum += repeated_share(responses[i * responses.size() / count]);
+    for (size_t i = 0; i < count; ++i) sum += repeated_fraction(responses[i * responses.size() / count]);
     return sum / static_cast<double>(count);
 }
 
@@ -82,29 +82,29 @@ std::optional<SampleRecord> read_sample_head(std::string_view line) {
     }
 }
 
-double repeated_share(std::string_view text) {
-    constexpr size_t run = 8;
-    constexpr size_t memory = 400;
-    if (text.size() < run) return 0;
-    const size_t runs = text.size() - run + 1;
-    std::unordered_map<std::string_view, size_t> last_seen(runs);
+double repeated_fraction(std::string_view text) {
+    constexpr size_t ngram_bytes = 8;
+    constexpr size_t window_bytes = 400;
+    if (text.size() < ngram_bytes) return 0;
+    const size_t ngrams = text.size() - ngram_bytes + 1;
+    std::unordered_map<std::string_view, size_t> last_seen(ngrams);
     size_t repeated = 0;
-    for (size_t at = 0; at < runs; ++at) {
-        const auto [entry, is_new] = last_seen.try_emplace(text.substr(at, run), at);
-        if (!is_new && at - std::exchange(entry->second, at) <= memory) ++repeated;
+    for (size_t at = 0; at < ngrams; ++at) {
+        const auto [entry, is_new] = last_seen.try_emplace(text.substr(at, ngram_bytes), at);
+        if (!is_new && at - std::exchange(entry->second, at) <= window_bytes) ++repeated;
     }
-    return static_cast<double>(repeated) / static_cast<double>(runs);
+    return static_cast<double>(repeated) / static_cast<double>(ngrams);
 }
 
-void add_sample_figures(const std::vector<SampleRecord>& samples, Json& metrics) {
+void add_sample_metrics(const std::vector<SampleRecord>& samples, Json& metrics) {
     std::vector<std::string_view> responses;
     ScoresByGroup totals;
     std::map<std::string, ScoresByGroup> by_reward;
-    std::map<std::string, ScoresByGroup> held_out;
+    std::map<std::string, ScoresByGroup> by_eval_set;
     for (const SampleRecord& sample : samples) {
         if (sample.finish == "given") continue;
         if (sample.split != "train") {
-            add_score(held_out[sample.set], sample, sample.reward);
+            add_score(by_eval_set[sample.set], sample, sample.reward);
             continue;
         }
         responses.emplace_back(sample.response);
@@ -116,15 +116,15 @@ void add_sample_figures(const std::vector<SampleRecord>& samples, Json& metrics)
         if (value && !metrics.contains(name)) metrics[name] = number_to_json(*value);
     };
     add(kRepetitionMetric, mean_repetition(responses));
-    // Such an algorithm learns only from the differences inside a group.
+    // An algorithm that compares groups learns only from the differences within a group.
     const bool compares_groups = metrics.contains("group/no_spread");
-    if (compares_groups) add("group/solved", solved_share(totals));
+    if (compares_groups) add("group/solved", solved_fraction(totals));
     for (const auto& [name, scores] : by_reward) {
         if (by_reward.size() == 1) break;
-        add(std::string(kSpreadPrefix) + name,
+        add(std::string(kRewardStdPrefix) + name,
             compares_groups ? pooled_deviation(scores) : deviation_over_all(scores));
     }
-    for (const auto& [set, scores] : held_out) {
+    for (const auto& [set, scores] : by_eval_set) {
         const std::optional<double> deviation = deviation_over_all(scores);
         if (!deviation) continue;
         add(std::string(kEvalPrefix) + (set.empty() ? "" : set + "/") + "reward/stderr",
@@ -132,17 +132,17 @@ void add_sample_figures(const std::vector<SampleRecord>& samples, Json& metrics)
     }
 }
 
-void add_sample_figures(std::string_view lines, Json& metrics) {
+void add_sample_metrics(std::string_view lines, Json& metrics) {
     std::vector<SampleRecord> samples;
     for (size_t end = lines.find('\n'); end != lines.npos;
          lines.remove_prefix(end + 1), end = lines.find('\n')) {
         if (std::optional<SampleRecord> sample = read_sample_head(lines.substr(0, end)))
             samples.push_back(std::move(*sample));
     }
-    add_sample_figures(samples, metrics);
+    add_sample_metrics(samples, metrics);
 }
 
-bool has_sample_figures(const Json& metrics) {
+bool has_sample_metrics(const Json& metrics) {
     return metrics.contains(kRepetitionMetric);
 }
 

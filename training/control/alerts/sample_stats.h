@@ -1,4 +1,4 @@
-// The metrics that come from a step's sample records. Once they are stored, alerts need no sample again.
+// Metrics computed from a step's sample records. Once they are stored, alerts never reread the samples.
 #pragma once
 
 #include <optional>
@@ -12,15 +12,15 @@ namespace reins {
 // A line of samples.jsonl, without its tokens. Empty if it is damaged.
 std::optional<SampleRecord> read_sample_head(std::string_view line);
 
-// The share of a text's runs of 8 bytes that also stand among the 400 bytes before them. Bytes serve every
-// script, and the short memory keeps a long text from scoring higher for its length alone.
-double repeated_share(std::string_view text);
+// The fraction of a text's 8-byte n-grams that also occur in the preceding 400 bytes. Bytes work for every
+// script, and the short window keeps a long text from scoring higher for its length alone.
+double repeated_fraction(std::string_view text);
 
-// Adds those of response/repetition, group/solved, spread/<reward> and the held-out sets' reward/stderr that
-// apply and that `metrics` lacks.
-void add_sample_figures(const std::vector<SampleRecord>& samples, Json& metrics);
-// The same from whole lines.
-void add_sample_figures(std::string_view lines, Json& metrics);
-bool has_sample_figures(const Json& metrics);
+// Adds response/repetition, group/solved, spread/<reward> and the eval sets' reward/stderr, where they apply
+// and `metrics` lacks them.
+void add_sample_metrics(const std::vector<SampleRecord>& samples, Json& metrics);
+// The same, from complete lines of samples.jsonl.
+void add_sample_metrics(std::string_view lines, Json& metrics);
+bool has_sample_metrics(const Json& metrics);
 
 }  // namespace reins

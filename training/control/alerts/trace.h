@@ -1,4 +1,4 @@
-// A metric's finite values by step, and the statistics that tell a change from noise.
+// Each metric's finite values by step, and the statistics that distinguish a change from noise.
 #pragma once
 
 #include <map>
@@ -10,8 +10,8 @@
 
 namespace reins {
 
-// Every question takes constant or logarithmic time, so that a long run can be replayed.
-class Trace {
+// Every query takes constant or logarithmic time, so that a long run can be replayed.
+class MetricTrace {
 public:
     void add(int step, double value);
 
@@ -21,7 +21,7 @@ public:
     std::optional<double> at_step(int step) const;
     size_t count_up_to(int step) const;
 
-    // Of the `count` values before index `end`.
+    // The mean of the `count` values before index `end`.
     double mean(size_t end, size_t count) const;
     // One value's standard deviation, from the differences of neighbours in [begin, end).
     double noise(size_t begin, size_t end) const;
@@ -29,24 +29,24 @@ public:
 private:
     std::vector<int> steps_;
     std::vector<double> values_;
-    std::vector<double> sums_ = {0};  // of the values before an index
-    std::vector<double> jumps_;       // of the squared differences up to an index
+    std::vector<double> sums_ = {0};           // prefix sums of the values before each index
+    std::vector<double> squared_differences_;  // prefix sums of the squared differences between neighbours
 };
 
-class Traces {
+class MetricTraces {
 public:
-    // One line of metrics.jsonl. Steps must rise.
+    // Accepts one line of metrics.jsonl. Steps must increase.
     void add_step(int step, const Json& metrics);
 
     int step() const { return step_; }
     // Empty for a metric that the run has not written.
-    const Trace& operator[](const std::string& metric) const;
+    const MetricTrace& operator[](const std::string& metric) const;
     std::optional<double> now(const std::string& metric) const { return (*this)[metric].at_step(step_); }
-    const std::map<std::string, Trace>& all() const { return traces_; }
+    const std::map<std::string, MetricTrace>& all() const { return traces_; }
 
 private:
     int step_ = 0;
-    std::map<std::string, Trace> traces_;
+    std::map<std::string, MetricTrace> traces_;
 };
 
 }  // namespace reins

@@ -11,12 +11,12 @@ namespace reins {
 MemoryParts estimate_rank_memory(const Config& config, const Layout& layout, const Workload& workload,
                                  TokenBudget budget);
 
-// The peak of generation alone, had the rollouts use for all of the budget's pool.
+// The peak of generation alone, if the rollouts filled the budget's entire KV pool.
 int64_t estimate_with_full_pool(const Config& config, const Layout& layout, const Workload& workload,
                                 TokenBudget budget);
 
-// Whether a rank may hold a snapshot for a checkpoint while it trains on. On the CPU the estimate then counts
-// it.
+// Whether a rank may hold a checkpoint snapshot while training continues. On the CPU the estimate then
+// includes the snapshot.
 bool saves_in_background(const Config& config, const Layout& layout, const Workload& workload);
 
 }  // namespace reins

@@ -7,26 +7,27 @@
 namespace reins {
 namespace {
 
-constexpr int64_t kLargestGpuPass = 16384;
-constexpr int64_t kSmallestGpuPass = 512;
-constexpr int64_t kSmallestCpuPass = 128;
-// A CPU rank's pool leaves the rest of its memory to the system, and to the error of the estimate.
-constexpr double kCpuPoolShare = 0.8;
+constexpr int64_t kMaxGpuMicroBatchTokens = 16384;
+constexpr int64_t kMinGpuMicroBatchTokens = 512;
+constexpr int64_t kMinCpuMicroBatchTokens = 128;
+// The fraction of its memory that a CPU rank may fill. The rest is for the system and for error in the
+// estimate.
+constexpr double kCpuPoolFraction = 0.8;
 
-// Where no pass fits, the largest that needs no more than the smallest.
-int64_t largest_pass(const Config& config, const Layout& layout, const Workload& workload,
-                     int64_t pool_tokens) {
+// In tokens. If no size fits, returns the largest that needs no more memory than the smallest.
+int64_t largest_micro_batch(const Config& config, const Layout& layout, const Workload& workload,
+                            int64_t pool_tokens) {
     const auto need = [&](int64_t tokens) {
         return estimate_rank_memory(config, layout, workload, {pool_tokens, tokens}).total();
     };
-    const int64_t limit =
-        std::max(layout.plannable_bytes(), need(layout.on_cpu() ? kSmallestCpuPass : kSmallestGpuPass));
-    int64_t tokens = layout.on_cpu() ? default_pass_tokens(true) : kLargestGpuPass;
+    const int64_t limit = std::max(layout.plannable_bytes(),
+                                   need(layout.on_cpu() ? kMinCpuMicroBatchTokens : kMinGpuMicroBatchTokens));
+    int64_t tokens = layout.on_cpu() ? default_pass_tokens(true) : kMaxGpuMicroBatchTokens;
     while (need(tokens) > limit) tokens /= 2;
     return tokens;
 }
 
-// The policy is gathered whole where that fits, or where it is not what is too large.
+// The whole policy is gathered at once if that fits, or if gathering by layer would save nothing.
 bool must_gather_by_layer(Config config, const Layout& layout, const Workload& workload, TokenBudget budget) {
     const auto need = [&](bool by_layer) {
         config.devices.gathers_by_layer = by_layer;
@@ -39,21 +40,21 @@ bool must_gather_by_layer(Config config, const Layout& layout, const Workload& w
 
 MemoryPlan plan_memory(Json& document, Config& config, const Layout& layout, const Workload& workload) {
     const int64_t longest = greatest_pool_demand(config, layout, workload).longest;
-    const std::optional<int64_t> given = longest > 0 ? config.generation.cache_tokens : std::nullopt;
-    // The pool is freed before the update, so the pass competes only with the smallest pool.
-    const int64_t smallest_pool = given.value_or(longest);
+    const std::optional<int64_t> configured = longest > 0 ? config.generation.cache_tokens : std::nullopt;
+    // The pool is freed before the update, so the micro-batch competes only with the smallest pool.
+    const int64_t smallest_pool = configured.value_or(longest);
     if (Json& gather = document["devices"]["gather"];
         gather == "auto" && config.devices.sharding == Sharding::Full) {
         config.devices.gathers_by_layer = true;
-        const TokenBudget useful{given.value_or(kUsefulSequences * longest),
-                                 largest_pass(config, layout, workload, smallest_pool)};
+        const TokenBudget useful{configured.value_or(kUsefulSequences * longest),
+                                 largest_micro_batch(config, layout, workload, smallest_pool)};
         config.devices.gathers_by_layer = must_gather_by_layer(config, layout, workload, useful);
         gather = config.devices.gathers_by_layer ? "layer" : "rollout";
     }
-    TokenBudget budget{smallest_pool, largest_pass(config, layout, workload, smallest_pool)};
-    if (!given) {
+    TokenBudget budget{smallest_pool, largest_micro_batch(config, layout, workload, smallest_pool)};
+    if (!configured) {
         const double bytes =
-            static_cast<double>(layout.plannable_bytes()) * (layout.on_cpu() ? kCpuPoolShare : 1);
+            static_cast<double>(layout.plannable_bytes()) * (layout.on_cpu() ? kCpuPoolFraction : 1);
         budget.cache_tokens =
             largest_pool(config, layout, workload, budget.pass_tokens, static_cast<int64_t>(bytes));
     }

@@ -8,14 +8,14 @@
 namespace reins {
 namespace {
 
-int64_t in_whole_pages(int64_t tokens) {
+int64_t round_up_to_pages(int64_t tokens) {
     return pages_for(tokens) * kPageTokens;
 }
 
 }  // namespace
 
 std::vector<Workload::Rollout> rollouts_of(const Config& config, const Workload& workload) {
-    std::vector<Workload::Rollout> all = workload.held_out;
+    std::vector<Workload::Rollout> all = workload.eval_rollouts;
     const BatchConfig& batch = config.batch;
     if (!is_offline(config.algorithm.name)) {
         all.push_back({int64_t{batch.prompts} * batch.samples_per_prompt, batch.samples_per_prompt,
@@ -25,19 +25,21 @@ std::vector<Workload::Rollout> rollouts_of(const Config& config, const Workload&
 }
 
 PoolDemand pool_demand(const Config& config, const Layout& layout, const Workload::Rollout& rollout) {
-    const int64_t own = divide_up(rollout.samples, std::ssize(layout.devices));
+    const int64_t own = ceil_div(rollout.samples, std::ssize(layout.devices));
     const int64_t rows = std::min(own, max_decode_rows(layout.on_cpu()));
-    // A second prompt holds its sample's first response, so no two are alike.
-    const int64_t together =
+    // A second-pass prompt contains its sample's first response, so no prompts are shared.
+    const int64_t group_size =
         config.generation.second_pass ? 1 : std::max<int64_t>(1, rollout.samples_per_prompt);
-    // A rank's share may begin in the middle of a group.
-    const bool splits_groups = rollout.samples % (together * std::ssize(layout.devices)) != 0;
-    const int64_t groups = std::min(rows, divide_up(rows, together) + (splits_groups ? 1 : 0));
+    // A rank's slice of the batch may begin in the middle of a group.
+    const bool splits_groups = rollout.samples % (group_size * std::ssize(layout.devices)) != 0;
+    const int64_t groups = std::min(rows, ceil_div(rows, group_size) + (splits_groups ? 1 : 0));
 
-    const int64_t prompt = in_whole_pages(rollout.prompts.longest());
-    const int64_t response = in_whole_pages(rollout.response);
-    const auto unlucky = static_cast<int64_t>(rollout.prompts.unlucky_sum(static_cast<double>(groups), 1));
-    const int64_t prompts = std::min(groups * prompt, in_whole_pages(unlucky + groups * (kPageTokens - 1)));
+    const int64_t prompt = round_up_to_pages(rollout.prompts.longest());
+    const int64_t response = round_up_to_pages(rollout.response);
+    const auto pessimistic =
+        static_cast<int64_t>(rollout.prompts.pessimistic_sum(static_cast<double>(groups), 1));
+    const int64_t prompts =
+        std::min(groups * prompt, round_up_to_pages(pessimistic + groups * (kPageTokens - 1)));
     return {rows, prompts + rows * response, prompt + response};
 }
 

@@ -1,4 +1,4 @@
-// What a run's rollouts ask of one rank's KV pool. All counts are in tokens, rounded up to whole pages.
+// What a run's rollouts need from one rank's KV pool. Token counts are rounded up to whole pages.
 #pragma once
 
 #include <vector>
@@ -8,16 +8,16 @@
 namespace reins {
 
 struct PoolDemand {
-    int64_t rows = 0;     // sequences that decode at once, where the pool holds them
-    int64_t tokens = 0;   // of those: each group's prompt once, and each response at its limit
-    int64_t longest = 0;  // of a single sequence
+    int64_t rows = 0;     // sequences that decode concurrently, if the pool holds them
+    int64_t tokens = 0;   // their tokens: each group's prompt once, and each response at its limit
+    int64_t longest = 0;  // the tokens of the longest single sequence
 };
 
-// The training step's, and those of the eval sets. Empty if the run never generates.
+// The rollouts of the training step and of the eval sets. Empty if the run never generates.
 std::vector<Workload::Rollout> rollouts_of(const Config& config, const Workload& workload);
 
 PoolDemand pool_demand(const Config& config, const Layout& layout, const Workload::Rollout& rollout);
-// The greatest of each count, over all rollouts.
+// The maximum of each count over all rollouts.
 PoolDemand greatest_pool_demand(const Config& config, const Layout& layout, const Workload& workload);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// What preflight has learned of a run's size: its models' shapes and its rows' lengths.
+// The size of a run, as preflight found it: its models' shapes and its rows' lengths.
 #pragma once
 
 #include <map>
@@ -10,11 +10,11 @@
 namespace reins {
 
 struct ModelSize {
-    // Reads the type of the stored weights from config.json.
+    // Reads the stored weights' dtype from config.json.
     ModelSize(const fs::path& folder, ModelInfo model_info);
 
     ModelInfo info;
-    int stored_bytes = 4;  // a weight
+    int stored_bytes = 4;  // per weight
     bool is_bfloat16 = false;
 };
 
@@ -23,7 +23,8 @@ struct AdapterSize {
     AdapterSize(const ModelInfo& base, const AdapterPlan& plan);
 
     int64_t parameters = 0;
-    int64_t input_width = 0;  // of what its layers in one block read, and so keep for the backward pass
+    int64_t input_size =
+        0;  // the total input size of its layers in one block; these inputs are saved for the backward pass
 };
 
 struct Workload {
@@ -31,12 +32,12 @@ struct Workload {
         ModelSize size;
         bool in_bfloat16 = false;
     };
-    // A held-out set that is generated for.
+    // The generation for one eval set, or for a training step.
     struct Rollout {
         int64_t samples = 0;
         int64_t samples_per_prompt = 1;
         Lengths prompts;
-        int64_t response = 0;  // tokens, of all passes
+        int64_t response = 0;  // tokens, over all turns
     };
 
     std::optional<ModelSize> policy;
@@ -48,31 +49,31 @@ struct Workload {
     std::map<fs::path, RewardModel> reward_models;  // by folder, since rewards share one
     int64_t reward_adapter_parameters = 0;
 
-    // Of the training rows. An offline row's tokens are those of all its texts.
+    // The training rows' lengths. An offline row counts the tokens of all its texts.
     Lengths rows;
-    double learned_tokens = 0;  // in all, of an offline run's rows
-    double text_bytes = 0;      // in all, of what their records would hold
+    double learned_tokens = 0;  // the total number of loss tokens in an offline run's rows
+    double text_bytes = 0;      // the total size of the text in their sample records
     double column_bytes = 0;
-    int64_t held_out_examples = 0;
-    std::vector<Rollout> held_out;
+    int64_t eval_examples = 0;
+    std::vector<Rollout> eval_rollouts;
 };
 
-// The most tokens that a sample generates, over its passes.
+// The most tokens that a sample generates, over all turns.
 int64_t generated_tokens(const GenerationConfig& generation);
 
-// One row of the greatest length that the settings allow, for when none could be tokenized.
+// One row of the maximum length that the settings allow. Used when no row could be tokenized.
 Lengths lengths_at_limit(const Config& config, const ModelInfo& policy);
 
 // The weights of a model that the optimizer changes.
 struct TrainedWeights {
     TrainedWeights(const PolicyConfig& policy, const ModelInfo& model, const AdapterSize& adapter);
 
-    int layers;  // that the backward pass goes through
+    int layers;  // the layers that the backward pass goes through
     double matrices;
     double tables;  // embeddings and the output head
 };
 
-BatchFigures batch_figures(const Config& config, const Layout& layout, const Lengths& rows,
-                           int64_t pass_tokens);
+BatchSummary summarize_batch(const Config& config, const Layout& layout, const Lengths& rows,
+                             int64_t pass_tokens);
 
 }  // namespace reins

@@ -14,17 +14,17 @@
 namespace reins {
 namespace {
 
-constexpr double kLateAfter = 5;
+constexpr double kLateAfterSeconds = 5;
 
 fs::path origins_file(const RunFolder& run) {
     return run.file("launched-by");
 }
 
-Verdict verdict_on(int rank, std::string text, bool fatal, bool refused = false) {
+HealthVerdict verdict_on(int rank, std::string text, bool fatal, bool refused = false) {
     return {.diagnosis = Diagnosis{rank, std::move(text)}, .fatal = fatal, .refused = refused};
 }
 
-void check_own_gpus(const std::vector<Placement>& placements, const std::vector<RankStatus>& ranks) {
+void check_distinct_gpus(const std::vector<Placement>& placements, const std::vector<RankStatus>& ranks) {
     std::map<std::string, int> users;
     for (const RankStatus& rank : ranks) {
         const std::string& gpu = placements[rank.rank].gpu_uuid;
@@ -38,98 +38,99 @@ void check_own_gpus(const std::vector<Placement>& placements, const std::vector<
 
 }  // namespace
 
-Crew::Crew(const RunFolder& run, const Seat& seat, PlaceRank place)
-    : seat_(seat),
-      place_(std::move(place)),
-      made_folder_(!fs::exists(run.root())),
-      gate_(std::in_place, run, seat) {}
+NodeGroup::NodeGroup(const RunFolder& run, const RankInfo& rank_info, PlaceRank place_rank)
+    : rank_info_(rank_info),
+      place_rank_(std::move(place_rank)),
+      created_folder_(!fs::exists(run.root())),
+      rendezvous_(std::in_place, run, rank_info) {}
 
-Crew::~Crew() {
+NodeGroup::~NodeGroup() {
     const fs::path folder = run().root();
-    gate_.reset();
+    rendezvous_.reset();
     std::error_code ignored;
-    fs::remove(rendezvous_, ignored);
-    if (made_folder_) fs::remove(folder, ignored);  // only if it is empty, as after a refusal
+    fs::remove(store_file_, ignored);
+    if (created_folder_)
+        fs::remove(folder, ignored);  // succeeds only if it is empty, as when preflight refused the run
 }
 
-bool Crew::repeats_start() const {
+bool NodeGroup::repeats_start() const {
     std::ifstream origins(origins_file(run()));
     for (std::string origin; std::getline(origins, origin);) {
-        if (std::ranges::count(seat_.earlier_origins, origin) > 0) return run().holds_run();
+        if (std::ranges::count(rank_info_.earlier_origins, origin) > 0) return run().holds_run();
     }
     return false;
 }
 
-void Crew::claim_run() const {
-    gate_->remove_stale_files();
-    write_file_atomically(origins_file(run()), fmt::format("{}\n", fmt::join(seat_.origins, "\n")));
+void NodeGroup::claim_run() const {
+    rendezvous_->remove_stale_files();
+    write_file_atomically(origins_file(run()), fmt::format("{}\n", fmt::join(rank_info_.origins, "\n")));
 }
 
-void Crew::prepare(const RunPlan& plan) {
+void NodeGroup::prepare(const RunPlan& plan) {
     request_ = {{"version", REINS_VERSION}, {"config", plan.config}, {"models", plan.models}};
     for (auto& [rank, relay] : relays_) {
         relay.placement.reset();
-        relay.unready.reset();
-        relay.progressed = steady_seconds();
-        relay.tell("prepare", request_);
+        relay.prepare_failure.reset();
+        relay.last_progress = steady_seconds();
+        relay.send("prepare", request_);
     }
-    own_placement_ = place_(plan.config);
+    own_placement_ = place_rank_(plan.config);
 }
 
-std::vector<int> Crew::missing_ranks() const {
+std::vector<int> NodeGroup::missing_ranks() const {
     std::vector<int> missing;
-    for (int rank = 1; rank < seat_.ranks; ++rank) {
+    for (int rank = 1; rank < rank_info_.ranks; ++rank) {
         if (!relays_.contains(rank)) missing.push_back(rank);
     }
     return missing;
 }
 
-bool Crew::is_whole() const {
+bool NodeGroup::is_complete() const {
     return missing_ranks().empty() &&
-           std::ranges::all_of(relays_, [](const auto& entry) { return entry.second.lost.empty(); });
+           std::ranges::all_of(relays_, [](const auto& entry) { return entry.second.lost_reason.empty(); });
 }
 
-bool Crew::is_ready() const {
-    return is_whole() &&
+bool NodeGroup::is_ready() const {
+    return is_complete() &&
            std::ranges::all_of(relays_, [](const auto& entry) { return entry.second.placement.has_value(); });
 }
 
-Verdict Crew::judge(const HealthConfig& config) const {
+HealthVerdict NodeGroup::check_health(const HealthConfig& config) const {
     for (const auto& [rank, relay] : relays_) {
-        if (!relay.unready && relay.lost.empty()) continue;
-        return verdict_on(rank,
-                          fmt::format("Rank {} cannot start on {}. {}", rank, relay.host,
-                                      relay.unready ? relay.unready->text : relay.lost),
-                          true, relay.unready && relay.unready->kind == RankFailure::Kind::Refused);
+        if (!relay.prepare_failure && relay.lost_reason.empty()) continue;
+        return verdict_on(
+            rank,
+            fmt::format("Rank {} cannot start on {}. {}", rank, relay.host,
+                        relay.prepare_failure ? relay.prepare_failure->text : relay.lost_reason),
+            true, relay.prepare_failure && relay.prepare_failure->kind == RankFailure::Kind::Refused);
     }
     const double now = steady_seconds();
-    const double patience = std::min<double>(join_seconds_, config.abort_seconds);
+    const double timeout = std::min<double>(join_seconds_, config.abort_seconds);
     if (const std::vector<int> missing = missing_ranks();
-        !missing.empty() && now - opened_ > std::min(kLateAfter, patience)) {
-        const bool fatal = now - opened_ > patience;
-        const char* limit = patience < join_seconds_ ? "health.abort_seconds" : "REINS_JOIN_SECONDS";
+        !missing.empty() && now - opened_at_ > std::min(kLateAfterSeconds, timeout)) {
+        const bool fatal = now - opened_at_ > timeout;
+        const char* limit = timeout < join_seconds_ ? "health.abort_seconds" : "REINS_JOIN_SECONDS";
         return verdict_on(
             missing.front(),
-            fmt::format(
-                "Nothing has come from {} of {}. See whether {} has started every rank, whether all machines "
-                "share the run's folder, and whether they can reach {}.{}",
-                name_ranks(missing), seat_.ranks, seat_.launcher, host_name(),
-                fatal ? fmt::format(" The run was ended after {} s ({}).", patience, limit) : ""),
+            fmt::format("No connection from {} of {}. Check that {} has started every rank, that all nodes "
+                        "share the run's folder, and that they can reach {}.{}",
+                        name_ranks(missing), rank_info_.ranks, rank_info_.launcher, host_name(),
+                        fatal ? fmt::format(" The run was ended after {} s ({}).", timeout, limit) : ""),
             fatal);
     }
     for (const auto& [rank, relay] : relays_) {
         if (request_.is_null() || relay.placement) continue;
-        // Another rank on its machine may be downloading for both.
-        double progressed = relay.progressed;
+        // Another rank on the same node may be downloading for both.
+        double last_progress = relay.last_progress;
         for (const auto& other : relays_) {
-            if (other.second.host == relay.host) progressed = std::max(progressed, other.second.progressed);
+            if (other.second.host == relay.host)
+                last_progress = std::max(last_progress, other.second.last_progress);
         }
-        const bool fatal = now - progressed > config.abort_seconds;
-        if (!fatal && now - progressed <= config.stall_seconds) continue;
+        const bool fatal = now - last_progress > config.abort_seconds;
+        if (!fatal && now - last_progress <= config.stall_seconds) continue;
         return verdict_on(
             rank,
-            fmt::format("Rank {} makes no progress in getting its models and files on {}.{}", rank,
-                        relay.host,
+            fmt::format("Rank {} makes no progress fetching its models and files on {}.{}", rank, relay.host,
                         fatal ? fmt::format(" The run was ended after {} s (health.abort_seconds).",
                                             config.abort_seconds)
                               : ""),
@@ -138,7 +139,7 @@ Verdict Crew::judge(const HealthConfig& config) const {
     return {};
 }
 
-std::optional<Download> Crew::download() const {
+std::optional<Download> NodeGroup::download() const {
     for (const auto& [rank, relay] : relays_) {
         if (!relay.download) continue;
         return Download{fmt::format("{} on {}", relay.download->file, relay.host), relay.download->done_bytes,
@@ -147,71 +148,73 @@ std::optional<Download> Crew::download() const {
     return std::nullopt;
 }
 
-// Where another machine has reached this one; empty if all ranks are here.
-std::string Crew::hub_address() const {
+// The address at which another node has reached this one. Empty if all ranks are on this node.
+std::string NodeGroup::hub_address() const {
     for (const auto& [rank, relay] : relays_) {
         const Descriptor& socket = relay.channel.socket();
-        if (std::string own = own_end(socket).address; own != far_end(socket).address) return own;
+        if (std::string own = local_endpoint(socket).address; own != peer_endpoint(socket).address)
+            return own;
     }
     return "";
 }
 
-std::vector<RankStatus> Crew::start(Launch launch, RankGroup& ranks) {
+std::vector<RankStatus> NodeGroup::start(Launch launch, RankGroup& ranks) {
     std::vector<Placement> placements = {own_placement_};
     for (const auto& [rank, relay] : relays_) placements.push_back(relay.placement.value());
-    // Another thread count would round sums differently, and the ranks' weights would part.
+    // Different thread counts would round sums differently, and the ranks' weights would diverge.
     launch.threads = std::ranges::min(placements, {}, &Placement::threads).threads;
-    launch.ranks = seat_.ranks;
-    std::vector<RankStatus> statuses(seat_.ranks);
-    for (int rank = 0; rank < seat_.ranks; ++rank) {
+    launch.ranks = rank_info_.ranks;
+    std::vector<RankStatus> statuses(rank_info_.ranks);
+    for (int rank = 0; rank < rank_info_.ranks; ++rank) {
         statuses[rank] = {.rank = rank,
                           .device = placements[rank].device,
                           .threads = launch.threads,
                           .host = rank == 0 ? host_name() : relays_.at(rank).host};
     }
-    check_own_gpus(placements, statuses);
+    check_distinct_gpus(placements, statuses);
 
-    // A new name each time, so that no machine reads an earlier start's addresses from its cache.
+    // A new name each time, so that no node reads an earlier start's addresses from its file cache.
     std::error_code ignored;
-    fs::remove(rendezvous_, ignored);
+    fs::remove(store_file_, ignored);
     launch.rendezvous = fmt::format(".{}-{}", kRendezvousFile, random_token().substr(0, 12));
-    rendezvous_ = run().file(launch.rendezvous);
-    open_file(rendezvous_, O_WRONLY | O_CREAT);
-    fs::permissions(rendezvous_, fs::perms::owner_read | fs::perms::owner_write, ignored);
+    store_file_ = run().file(launch.rendezvous);
+    open_file(store_file_, O_WRONLY | O_CREAT);
+    fs::permissions(store_file_, fs::perms::owner_read | fs::perms::owner_write, ignored);
 
     const std::string hub = hub_address();
-    const auto ranks_beside = [&](int rank) {
+    const auto ranks_on_same_node = [&](int rank) {
         return static_cast<int>(std::ranges::count(statuses, statuses[rank].host, &RankStatus::host));
     };
     launch.device = own_placement_.device;
-    launch.local_ranks = ranks_beside(0);
+    launch.local_ranks = ranks_on_same_node(0);
     auto own = std::make_unique<RankProcess>(run(), 0, interface_of(hub));
     own->send(launch);
     ranks.add(std::move(own));
     for (auto& [rank, relay] : relays_) {
         launch.rank = rank;
         launch.device = placements[rank].device;
-        launch.local_ranks = ranks_beside(rank);
-        ranks.add(start_behind(relay, launch, hub));
+        launch.local_ranks = ranks_on_same_node(rank);
+        ranks.add(start_remote_rank(relay, launch, hub));
     }
     request_ = nullptr;
     return statuses;
 }
 
-void Crew::add_descriptors(std::vector<pollfd>& descriptors) const {
+void NodeGroup::add_descriptors(std::vector<pollfd>& descriptors) const {
     for (const auto& [rank, relay] : relays_) descriptors.push_back(relay.channel.watch());
 }
 
-void Crew::listen() {
-    for (Arrival& arrival : gate_->take_arrivals()) {
-        RelayLink& relay = relays_[arrival.rank];
-        relay = {.host = arrival.host, .channel = std::move(arrival.channel), .progressed = steady_seconds()};
-        if (!request_.is_null()) relay.tell("prepare", request_);
+void NodeGroup::poll_messages() {
+    for (JoinedRelay& joined : rendezvous_->take_joined()) {
+        RelayLink& relay = relays_[joined.rank];
+        relay = {
+            .host = joined.host, .channel = std::move(joined.channel), .last_progress = steady_seconds()};
+        if (!request_.is_null()) relay.send("prepare", request_);
     }
-    for (auto& [rank, relay] : relays_) relay.listen();
+    for (auto& [rank, relay] : relays_) relay.poll_messages();
 }
 
-std::vector<Crew::Signal> Crew::take_signals() {
+std::vector<NodeGroup::Signal> NodeGroup::take_signals() {
     std::vector<Signal> signals;
     for (auto& [rank, relay] : relays_) {
         for (const int number : std::exchange(relay.signals, {}))
@@ -220,19 +223,19 @@ std::vector<Crew::Signal> Crew::take_signals() {
     return signals;
 }
 
-void Crew::dismiss(int status, const std::string& text) {
+void NodeGroup::shut_down(int status, const std::string& text) {
     request_ = nullptr;
-    // A refusal can come before the others have started, and they should hear of it too.
-    constexpr double for_latecomers = 10;
+    // The run can be refused before the other ranks have started, and they need to be notified too.
+    constexpr double late_join_seconds = 10;
     const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(10)); };
-    for (listen();
-         !missing_ranks().empty() && steady_seconds() - opened_ < std::min(for_latecomers, join_seconds_);
-         listen())
+    for (poll_messages(); !missing_ranks().empty() &&
+                          steady_seconds() - opened_at_ < std::min(late_join_seconds, join_seconds_);
+         poll_messages())
         pause();
-    for (auto& [rank, relay] : relays_) relay.tell("end", {{"status", status}, {"text", text}});
-    const auto is_gone = [](const auto& entry) { return !entry.second.lost.empty(); };
+    for (auto& [rank, relay] : relays_) relay.send("end", {{"status", status}, {"text", text}});
+    const auto is_gone = [](const auto& entry) { return !entry.second.lost_reason.empty(); };
     for (const double deadline = steady_seconds() + 2;
-         !std::ranges::all_of(relays_, is_gone) && steady_seconds() < deadline; listen())
+         !std::ranges::all_of(relays_, is_gone) && steady_seconds() < deadline; poll_messages())
         pause();
 }
 

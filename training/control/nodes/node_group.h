@@ -1,4 +1,4 @@
-// The relays of a launcher's job, as rank 0's `reins` sees them, from before its checks until its exit.
+// The relays of a multi-node job, as rank 0's `reins` sees them, from before preflight until it exits.
 #pragma once
 
 #include "control/nodes/relay_link.h"
@@ -8,58 +8,58 @@
 
 namespace reins {
 
-class Crew {
+class NodeGroup {
 public:
-    Crew(const RunFolder& run, const Seat& seat, PlaceRank place);
-    Crew(const Crew&) = delete;
-    Crew& operator=(const Crew&) = delete;
-    ~Crew();
+    NodeGroup(const RunFolder& run, const RankInfo& rank_info, PlaceRank place_rank);
+    NodeGroup(const NodeGroup&) = delete;
+    NodeGroup& operator=(const NodeGroup&) = delete;
+    ~NodeGroup();
 
-    const RunFolder& run() const { return gate_->run(); }
-    // Whether the launcher has started this run before, and now repeats its command.
+    const RunFolder& run() const { return rendezvous_->run(); }
+    // Whether the launcher has started this run before, and is now repeating its command.
     bool repeats_start() const;
-    // Notes that for the next time. Call it with the run's lock.
+    // Records this launch for repeats_start(). Requires the run's lock.
     void claim_run() const;
 
-    // Has each relay get ready, as soon as it has joined.
+    // Asks each relay to prepare, as soon as it has joined.
     void prepare(const RunPlan& plan);
     bool is_ready() const;
-    // Of the time until the ranks start. It has no states.
-    Verdict judge(const HealthConfig& config) const;
+    // The job's health before the ranks start. The result has no rank states.
+    HealthVerdict check_health(const HealthConfig& config) const;
     std::optional<Download> download() const;
     // Returns where each rank is. Throws InputError if two would share a GPU.
     std::vector<RankStatus> start(Launch launch, RankGroup& ranks);
-    // With a relay missing, only the launcher can start the ranks again.
-    bool is_whole() const;
+    // Whether every relay is connected. If one is missing, only the launcher can restart the ranks.
+    bool is_complete() const;
 
     void add_descriptors(std::vector<pollfd>& descriptors) const;
-    // Takes in new relays and what has arrived, without waiting.
-    void listen();
+    // Accepts new relays and reads pending messages, without blocking.
+    void poll_messages();
 
     struct Signal {
         int rank;
         int number;
-        bool insists;  // it is that relay's second SIGINT
+        bool is_forced;  // this is the relay's second SIGINT
     };
     std::vector<Signal> take_signals();
 
-    // Tells every relay to exit with `status`, and waits a moment for them to.
-    void dismiss(int status, const std::string& text);
+    // Tells every relay to exit with `status`, and waits briefly for them.
+    void shut_down(int status, const std::string& text);
 
 private:
     std::vector<int> missing_ranks() const;
     std::string hub_address() const;
 
-    Seat seat_;
-    PlaceRank place_;
+    RankInfo rank_info_;
+    PlaceRank place_rank_;
     Placement own_placement_;
     double join_seconds_ = join_seconds();
-    bool made_folder_;
-    std::optional<Gate> gate_;
-    double opened_ = steady_seconds();
+    bool created_folder_;
+    std::optional<Rendezvous> rendezvous_;
+    double opened_at_ = steady_seconds();
     std::map<int, RelayLink> relays_;  // by rank
-    Json request_;                     // to prepare; null until there is a plan
-    fs::path rendezvous_;
+    Json request_;                     // the body of the "prepare" message; null until there is a plan
+    fs::path store_file_;
 };
 
 }  // namespace reins

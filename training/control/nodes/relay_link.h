@@ -1,4 +1,4 @@
-// The supervisor's end of the line to one relay, and the rank behind it.
+// The supervisor's connection to one relay, and the rank that the relay runs.
 #pragma once
 
 #include <memory>
@@ -12,29 +12,29 @@ namespace reins {
 struct RelayLink {
     std::string host;
     Channel channel;
-    std::string lost;          // why the relay is gone; else empty
-    std::vector<int> signals;  // that it was sent, until they are taken
+    std::string lost_reason;   // why the relay is gone; empty while it is connected
+    std::vector<int> signals;  // signals that the relay received, until take_signals()
     int interrupts = 0;
 
-    // Since it was last told to prepare.
-    double progressed = 0;
+    // Since the last "prepare" message.
+    double last_progress = 0;
     std::optional<Download> download;
     std::optional<Placement> placement;
-    std::optional<RankFailure> unready;
+    std::optional<RankFailure> prepare_failure;
 
-    // Of the rank that it was last told to start.
-    int starts_unanswered = 0;  // until that is 0, what comes is of an earlier rank
+    // The rank of the last "start" message.
+    int pending_starts = 0;  // until this is 0, incoming messages are from an earlier rank
     int pid = 0;
     std::string phase = "load";
     std::vector<Json> messages;
     std::optional<int> exit_status;
 
-    void tell(const char* type, Json body) { channel.send(rank_message(type, std::move(body))); }
-    // Takes in what has arrived, without waiting.
-    void listen();
+    void send(const char* type, Json body) { channel.send(rank_message(type, std::move(body))); }
+    // Reads pending messages, without blocking.
+    void poll_messages();
 };
 
 // The link must outlive the rank.
-std::unique_ptr<RankHandle> start_behind(RelayLink& link, const Launch& launch, const std::string& hub);
+std::unique_ptr<RankHandle> start_remote_rank(RelayLink& link, const Launch& launch, const std::string& hub);
 
 }  // namespace reins

@@ -1,8 +1,8 @@
 // How a relay finds rank 0's `reins`, and how each proves to the other that it knows the run's secret.
 //
 // The address and the secret are in a file in the run folder that only its owner can read. Each side sends a
-// random challenge, and answers the other's with an HMAC. So the secret never crosses the network, and a file
-// that an earlier start has left leads nowhere.
+// random challenge, and answers the other's with an HMAC. So the secret never crosses the network, and a
+// stale file from an earlier start is useless.
 #pragma once
 
 #include <list>
@@ -18,37 +18,37 @@ namespace reins {
 double join_seconds();
 std::string random_token();
 
-struct Arrival {
+struct JoinedRelay {
     int rank = 0;
     std::string host;
     Channel channel;
 };
 
-// It has a thread of its own, since rank 0 is busy with its checks while the others arrive.
-class Gate {
+// Accepts the relays on its own thread, since rank 0 is busy with preflight while they connect.
+class Rendezvous {
 public:
-    Gate(const RunFolder& run, const Seat& seat);
-    Gate(const Gate&) = delete;
-    Gate& operator=(const Gate&) = delete;
-    ~Gate();
+    Rendezvous(const RunFolder& run, const RankInfo& rank_info);
+    Rendezvous(const Rendezvous&) = delete;
+    Rendezvous& operator=(const Rendezvous&) = delete;
+    ~Rendezvous();
 
     // The run's folder, created if missing, and anchored.
     const RunFolder& run() const { return run_; }
-    // Each rank arrives once.
-    std::vector<Arrival> take_arrivals();
-    // Removes the files of earlier starts. Only the holder of the run's lock may.
+    // Returns the relays that have joined since the last call. Each rank joins once.
+    std::vector<JoinedRelay> take_joined();
+    // Removes the files of earlier starts. Requires the run's lock.
     void remove_stale_files() const;
 
 private:
-    struct Caller {
+    struct PendingConnection {
         Channel channel;
         std::string challenge;
         double since = 0;
     };
 
-    void attend(const std::stop_token& stop);
-    // Returns whether it is done with.
-    bool examine(Caller& caller);
+    void accept_loop(const std::stop_token& stop);
+    // Returns true once the connection has been accepted or rejected.
+    bool advance_handshake(PendingConnection& connection);
 
     RunFolder run_;
     fs::path file_;
@@ -56,11 +56,11 @@ private:
     Descriptor listener_;
     std::vector<bool> taken_;  // by rank
     std::mutex mutex_;
-    std::vector<Arrival> arrivals_;  // under mutex_
+    std::vector<JoinedRelay> joined_;  // guarded by mutex_
     std::jthread thread_;
 };
 
-// Tries until it is let in. Throws after join_seconds().
-Channel pass_gate(const RunFolder& run, const Seat& seat);
+// Retries until the supervisor accepts this relay. Throws after join_seconds().
+Channel join_rendezvous(const RunFolder& run, const RankInfo& rank_info);
 
 }  // namespace reins

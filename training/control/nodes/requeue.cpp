@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kClaimFile = "slurm-job";
 
-// One script may start several runs, so the command and its folder count too.
+// One script may start several runs, so the claim also identifies the command and its working folder.
 std::string claim() {
     const std::string job = environment("SLURM_JOB_ID");
     return job.empty()
@@ -32,10 +32,10 @@ std::optional<RunFolder> requeued_run(const std::optional<std::string>& out) {
     const std::string own = claim();
     if (own.empty() || restarts.empty() || restarts == "0") return std::nullopt;
     // With --out, the job's id is enough.
-    const std::string wanted = "\n" + (out ? own.substr(0, own.find(' ') + 1) : own);
+    const std::string needle = "\n" + (out ? own.substr(0, own.find(' ') + 1) : own);
     for (const RunFolder& run : out ? std::vector{RunFolder(*out)} : known_runs()) {
         const fs::path file = run.file(kClaimFile);
-        if (run.holds_run() && fs::exists(file) && ("\n" + read_file(file)).find(wanted) != std::string::npos)
+        if (run.holds_run() && fs::exists(file) && ("\n" + read_file(file)).find(needle) != std::string::npos)
             return RunFolder::open(run.root());
     }
     return std::nullopt;

@@ -1,5 +1,5 @@
-// Slurm runs a requeued batch script again from its start. Where `reins` starts all ranks itself, these find
-// the run that the same command began.
+// Finds the run that a requeued Slurm job began, since Slurm reruns the batch script from its start. Used
+// when `reins` starts all ranks itself.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ namespace reins {
 // Does nothing outside a Slurm job.
 void claim_for_slurm_job(const RunFolder& run);
 
-// In the folder `out`, or with none among the user's runs. Empty unless this job was requeued.
+// Looks in `out`, or without it among the user's runs. Empty unless this job was requeued.
 std::optional<RunFolder> requeued_run(const std::optional<std::string>& out);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Builds every row's prompts as a run would, and shows each to the rewards that will see it.
+// Builds every row's prompts as a run would, and checks each against the rewards that apply to it.
 #include "control/preflight/data_checks.h"
 
 #include <fmt/format.h>
@@ -20,17 +20,18 @@
 namespace reins {
 namespace {
 
-// What the rows of both files have shown.
+// Accumulated over the training and eval rows.
 struct RowFindings {
     int64_t chats = 0;
     int64_t rows = 0;
     int64_t unrewarded = 0;
     std::string unrewarded_example;
     std::set<size_t> used_rewards;
-    std::set<std::string> chat_shapes;  // the roles in each, which is all that a template may refuse
+    std::set<std::string>
+        chat_shapes;  // each chat's sequence of roles, which is all that a template may refuse
 };
 
-// The columns with each combination of the drawn values that some reward's `when` looks at.
+// Copies of `columns`, one for each combination of the drawn values that some reward's `when` tests.
 std::vector<Json> drawn_variants(const Config& config, const Json& columns) {
     std::vector<Json> variants(1, columns);
     for (const auto& drawn : config.data.draw.items()) {
@@ -45,24 +46,24 @@ std::vector<Json> drawn_variants(const Config& config, const Json& columns) {
     return variants;
 }
 
-Json decisive_columns(const Config& config, const Json& columns) {
+Json condition_columns(const Config& config, const Json& columns) {
     Json shown = Json::object();
     for (const RewardConfig& reward : config.rewards) {
-        for (const auto& wanted : reward.when.items()) {
-            const Json* value = find_column(columns, wanted.key());
-            shown[wanted.key()] = value != nullptr ? *value : Json();
+        for (const auto& condition : reward.when.items()) {
+            const Json* value = find_column(columns, condition.key());
+            shown[condition.key()] = value != nullptr ? *value : Json();
         }
     }
     return shown;
 }
 
-void keep_for_trials(ShownPrompts& shown, const RewardInput& input) {
-    constexpr size_t tried = 3;
-    if (shown.first.size() < tried) shown.first.push_back(input);
+void keep_for_tests(RewardPrompts& shown, const RewardInput& input) {
+    constexpr size_t max_prompts = 3;
+    if (shown.first.size() < max_prompts) shown.first.push_back(input);
     if (input.prompt.size() >= shown.longest.prompt.size()) shown.longest = input;
 }
 
-void show_to_rewards(Inspection& inspection, RewardInput input, RowFindings& findings) {
+void check_against_rewards(Inspection& inspection, RewardInput input, RowFindings& findings) {
     const Config& config = inspection.config;
     std::string shape;
     if (const Json* chat = prompt_chat(input)) {
@@ -72,17 +73,17 @@ void show_to_rewards(Inspection& inspection, RewardInput input, RowFindings& fin
     for (Json& columns : drawn_variants(config, input.columns)) {
         input.columns = std::move(columns);
         bool is_rewarded = false;
-        for (const auto& [index, text] : inspection.sound_rewards) {
+        for (const auto& [index, text] : inspection.valid_rewards) {
             const RewardConfig& reward = config.rewards[index];
             if (!reward_applies(reward, input.columns)) continue;
             findings.used_rewards.insert(index);
             is_rewarded = is_rewarded || reward.weight != 0;
-            blaming(reward.key, [&] { check_reward_input(reward, input); });
+            with_setting_key(reward.key, [&] { check_reward_input(reward, input); });
             if (text && findings.chat_shapes.insert(reward.key + shape).second) text->encode(input);
-            keep_for_trials(inspection.shown[reward.key], input);
+            keep_for_tests(inspection.reward_prompts[reward.key], input);
         }
         if (!is_rewarded && findings.unrewarded_example.empty())
-            findings.unrewarded_example = decisive_columns(config, input.columns).dump();
+            findings.unrewarded_example = condition_columns(config, input.columns).dump();
         is_always_rewarded = is_always_rewarded && is_rewarded;
     }
     findings.unrewarded += is_always_rewarded ? 0 : 1;
@@ -101,11 +102,12 @@ void inspect_prompt(Inspection& inspection, const PromptMaker& maker, const Prom
                              fmt::format("The second prompt cannot fit in {} tokens.", maker.limit(1)),
                              "Shorten the template, or the second response.");
         }
-        if (generation.scores(1)) show_to_rewards(inspection, {second->text, "", second->columns}, findings);
-        input.columns[kPassPromptColumns[1]] = second->own_words();
+        if (generation.scores(1))
+            check_against_rewards(inspection, {second->text, "", second->columns}, findings);
+        input.columns[kPassPromptColumns[1]] = second->content();
         input.columns[kPassResponseColumns[1]] = "";
     }
-    if (generation.scores(0)) show_to_rewards(inspection, std::move(input), findings);
+    if (generation.scores(0)) check_against_rewards(inspection, std::move(input), findings);
 }
 
 void check_prompts(Inspection& inspection, const std::string& split, const DataSource& source,
@@ -114,7 +116,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
     const bool trains = split == "train";
     Workload& workload = inspection.workload;
     Lengths lengths;
-    Overlap overlap;
+    EvalOverlap overlap;
     Preview preview{.limit = maker.limit(0)};
     const PromptSet set = load_prompts(source, data, maker, [&](const Prompt& prompt) {
         inspect_prompt(inspection, maker, prompt, findings);
@@ -123,24 +125,24 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
         note_trained_prompt(inspection, prompt.text);
         workload.text_bytes += static_cast<double>(prompt.text.size());
         workload.column_bytes += static_cast<double>(to_line(prompt.columns).size());
-        if (!prompt.cut) preview.uncut.add(std::ssize(prompt.tokens));
+        if (!prompt.truncated) preview.untruncated.add(std::ssize(prompt.tokens));
         if (preview.rows.size() < Preview::kRows)
             preview.rows.push_back({prompt.text, std::ssize(prompt.tokens)});
     });
     report_notes(inspection, "data." + split, set.notes);
-    const int64_t left_out = set.empty_rows.size() + set.long_rows.size();
-    const int64_t rows = static_cast<int64_t>(set.usable) + left_out;
+    const int64_t skipped = set.empty_rows.size() + set.long_rows.size();
+    const int64_t rows = static_cast<int64_t>(set.usable) + skipped;
     const auto level = set.usable == 0 ? Problem::Level::Error : kWarning;
-    const auto tell = [&](const std::string& key, const RowList& lines, const std::string& fate,
-                          const std::string& fix, const Json& mend = {}) {
+    const auto report_skipped = [&](const std::string& key, const RowList& lines, const std::string& outcome,
+                                    const std::string& fix, const Json& suggested = {}) {
         if (lines.empty()) return;
-        inspection.report(with_mend({key,
-                                     fmt::format("{} of {} prompts in {} are {} ({}).", lines.size(), rows,
-                                                 source.name(), fate, lines.places()),
-                                     fix, level},
-                                    mend));
+        inspection.report(with_fix({key,
+                                    fmt::format("{} of {} prompts in {} are {} ({}).", lines.size(), rows,
+                                                source.name(), outcome, lines.locations()),
+                                    fix, level},
+                                   suggested));
     };
-    tell("data." + split, set.empty_rows, "empty, and are left out", "Fill them in or remove them.");
+    report_skipped("data." + split, set.empty_rows, "empty, and are skipped", "Fill them in or remove them.");
     const bool by_context = maker.limit(0) < data.max_prompt_tokens;
     const std::string key = by_context ? "generation.max_new_tokens" : "data.max_prompt_tokens";
     const std::string fix =
@@ -148,30 +150,31 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
                                  maker.limit(0) + inspection.config.generation.max_new_tokens)
                    : "Raise this";
     const int64_t longest = set.long_lengths.empty() ? 0 : set.long_lengths.rbegin()->first;
-    const bool has_room =
-        longest + inspection.config.generation.max_new_tokens <= inspection.policy->info.context;
-    const Json mend = has_room ? Json{{"data.max_prompt_tokens", longest}} : Json();
-    tell(key, set.long_rows, fmt::format("longer than {} tokens, and are left out", maker.limit(0)),
-         fix + (data.cut_long ? ", since the templates and system prompt leave them no room."
-                              : ", or cut the prompts with data.too_long or data.first_tokens.max."),
-         mend);
-    tell(key, set.cut_rows,
-         fmt::format("longer than {} tokens, and lose text from their start", maker.limit(0)),
-         fix + " to keep them whole.", mend);
+    const bool fits_context =
+        longest + inspection.config.generation.max_new_tokens <= inspection.policy->info.max_positions;
+    const Json suggested = fits_context ? Json{{"data.max_prompt_tokens", longest}} : Json();
+    report_skipped(
+        key, set.long_rows, fmt::format("longer than {} tokens, and are skipped", maker.limit(0)),
+        fix + (data.truncate_long ? ", since the templates and system prompt leave no space for them."
+                                  : ", or truncate the prompts with data.too_long or data.first_tokens.max."),
+        suggested);
+    report_skipped(key, set.truncated_rows,
+                   fmt::format("longer than {} tokens, and are truncated from the start", maker.limit(0)),
+                   fix + " to keep them whole.", suggested);
 
-    record_data(inspection, split, source, rows, left_out);
+    record_data(inspection, split, source, rows, skipped);
     if (!trains) {
-        const int each = inspection.config.eval_samples_per_prompt;
-        workload.held_out.push_back(
-            {lengths.count() * each, each, lengths, generated_tokens(inspection.config.generation)});
+        const int samples_per_prompt = inspection.config.eval_samples_per_prompt;
+        workload.eval_rollouts.push_back({lengths.count() * samples_per_prompt, samples_per_prompt, lengths,
+                                          generated_tokens(inspection.config.generation)});
         return overlap.report(inspection);
     }
-    check_left_out(inspection, rows, left_out, set.long_rows.size());
+    check_skipped_rows(inspection, rows, skipped, set.long_rows.size());
     workload.rows = std::move(lengths);
-    for (const auto& [length, times] : set.long_lengths) preview.uncut.add(length, times);
+    for (const auto& [length, times] : set.long_lengths) preview.untruncated.add(length, times);
     preview.row_count = rows;
-    preview.cut = set.cut_rows.size();
-    preview.left_out = left_out;
+    preview.truncated = set.truncated_rows.size();
+    preview.skipped = skipped;
     inspection.preview = std::move(preview);
 }
 
@@ -182,7 +185,7 @@ void report_findings(Inspection& inspection, const PromptMaker& maker, const Row
         return;
     if (const auto& chat_template = maker.chat_template(); chat_template && findings.chats > 0)
         check_chat_settings(inspection, *chat_template, inspection.policy.value());
-    for (const auto& entry : inspection.sound_rewards) {
+    for (const auto& entry : inspection.valid_rewards) {
         const RewardConfig& reward = config.rewards[entry.first];
         if (findings.used_rewards.contains(entry.first)) continue;
         inspection.report({reward.key + ".when",
@@ -194,40 +197,40 @@ void report_findings(Inspection& inspection, const PromptMaker& maker, const Row
     if (findings.unrewarded > 0 && has_weights) {
         inspection.report({"rewards",
                            fmt::format("No reward with a weight applies to columns such as {}, which {} "
-                                       "prompts have or can draw. Their samples teach nothing.",
+                                       "prompts have or can draw. Their samples give no learning signal.",
                                        findings.unrewarded_example, findings.unrewarded),
                            "Widen a reward's `when`.", kWarning});
     }
 }
 
-bool responses_leave_room(Inspection& inspection, int context) {
+bool check_response_limit(Inspection& inspection, int context) {
     const GenerationConfig& generation = inspection.config.generation;
-    if (std::max(generation.longest_response(0), generation.longest_response(1)) < context) return true;
+    if (std::max(generation.max_response_tokens(0), generation.max_response_tokens(1)) < context) return true;
     inspection.report(
         {generation.max_new_tokens >= context ? "generation.max_new_tokens"
                                               : "generation.second_pass.max_new_tokens",
-         fmt::format("The model reads {} tokens in all, which leaves no room for a prompt.", context),
+         fmt::format("The model's context length is {} tokens, which leaves no room for a prompt.", context),
          fmt::format("Set it well below {}.", context)});
     return false;
 }
 
-// A base model does not list the token among its own. It goes into the run's configuration, from where the
-// ranks and an export take it.
+// A base model does not list the end-of-turn token among its EOS tokens. The token is added to the run's
+// configuration, where the ranks and exports read it.
 void stop_at_end_of_turn(Inspection& inspection, const ChatTemplate& chat_template,
                          const InspectedModel& policy) {
     const Config& config = inspection.config;
-    std::vector<std::string> spellings = config.generation.stop_tokens;
+    std::vector<std::string> stop_tokens = config.generation.stop_tokens;
     try {
-        const Tokens stops = stop_token_set(policy.info.end_tokens, policy.tokenizer, spellings);
+        const Tokens stops = stop_token_set(policy.info.eos_token_ids, policy.tokenizer, stop_tokens);
         const std::optional<TokenId> token =
             answer_ending(chat_template, config.data.chat.arguments, policy.tokenizer, stops).token;
         if (!token || std::ranges::count(stops, *token) > 0) return;
-        spellings.push_back(policy.tokenizer.decode(Tokens{*token}, false));
+        stop_tokens.push_back(policy.tokenizer.decode(Tokens{*token}, false));
     } catch (const InputError&) {
-        return;  // a template for prompts need not write answers
+        return;  // a template that is only used for prompts need not render answers
     }
-    set_value(inspection.plan.config, inspection.set_prefix + "generation.stop_tokens", spellings);
-    inspection.config.generation.stop_tokens = std::move(spellings);
+    set_value(inspection.plan.config, inspection.set_prefix + "generation.stop_tokens", stop_tokens);
+    inspection.config.generation.stop_tokens = std::move(stop_tokens);
 }
 
 void check_prompt_files(Inspection& inspection, bool can_build) {
@@ -235,8 +238,9 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
     std::optional<PromptMaker> maker;
     const std::optional<ModelSize>& size = inspection.workload.policy;
     if (const auto& policy = inspection.policy;
-        size && responses_leave_room(inspection, size->info.context) && policy && can_build) {
-        maker.emplace(inspection.config, policy->tokenizer_folder, policy->tokenizer, policy->info.context);
+        size && check_response_limit(inspection, size->info.max_positions) && policy && can_build) {
+        maker.emplace(inspection.config, policy->tokenizer_folder, policy->tokenizer,
+                      policy->info.max_positions);
     }
     RowFindings findings;
     const auto check_file = [&](const std::string& split, const DataSource& source) {
@@ -253,7 +257,7 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
     if (Json& files = inspection.plan.data;
         !data.train.empty() && files.size() == 2 && files["train"]["sha256"] == files["eval"]["sha256"]) {
         inspection.report({"data.eval", "These are the training prompts, so nothing is held out.",
-                           "Give other prompts.", kWarning});
+                           "Use different prompts.", kWarning});
     }
 }
 
@@ -267,24 +271,25 @@ void report_notes(Inspection& inspection, const std::string& key, const std::vec
 }
 
 void record_data(Inspection& inspection, const std::string& split, const DataSource& source, int64_t rows,
-                 int64_t left_out) {
+                 int64_t skipped) {
     inspection.plan.data[split] = {
-        {"file", source.name()}, {"sha256", sha256_of_data(source)}, {"rows", rows}, {"left_out", left_out}};
+        {"file", source.name()}, {"sha256", sha256_of_data(source)}, {"rows", rows}, {"left_out", skipped}};
 }
 
-void check_left_out(Inspection& inspection, int64_t rows, int64_t left_out, int64_t too_long,
-                    int64_t chosen) {
+void check_skipped_rows(Inspection& inspection, int64_t rows, int64_t skipped, int64_t too_long,
+                        int64_t intended) {
     const DataConfig& data = inspection.config.data;
-    const int64_t unchosen = left_out - chosen - (data.skip_long ? too_long : 0);
-    // One row more, so that a file of a few rows may have a bad one. With none left, that error says enough.
-    if (static_cast<double>(unchosen) <= 1 + data.max_left_out * static_cast<double>(rows) ||
-        left_out == rows)
+    const int64_t unintended = skipped - intended - (data.skip_long ? too_long : 0);
+    // One extra row is allowed, so that a tiny file may have a bad one. If no row is left, another error
+    // reports that.
+    if (static_cast<double>(unintended) <= 1 + data.max_left_out * static_cast<double>(rows) ||
+        skipped == rows)
         return;
-    const bool for_length = !data.skip_long && !data.cut_long && 2 * too_long > unchosen;
+    const bool for_length = !data.skip_long && !data.truncate_long && 2 * too_long > unintended;
     inspection.report(
         {for_length ? "data.too_long" : "data.max_left_out",
-         fmt::format("The run would leave out {} of its {} rows, and data.max_left_out allows {:g}%.",
-                     left_out, rows, 100 * data.max_left_out),
+         fmt::format("The run would skip {} of its {} rows, and data.max_left_out allows {:g}%.", skipped,
+                     rows, 100 * data.max_left_out),
          for_length ? "Raise the length limit, or set this to cut, or to skip to train without the long rows."
                     : "Fix the rows that the warnings name, or raise this to train without them."});
 }
@@ -294,7 +299,7 @@ void note_trained_prompt(Inspection& inspection, const std::string& prompt) {
         inspection.trained_prompts->push_back(std::hash<std::string>()(prompt));
 }
 
-void Overlap::add(const Inspection& inspection, const std::string& prompt) {
+void EvalOverlap::add(const Inspection& inspection, const std::string& prompt) {
     std::deque<size_t>& trained = *inspection.trained_prompts;
     if (prompts_++ == 0) std::sort(trained.begin(), trained.end());
     if (std::binary_search(trained.begin(), trained.end(), std::hash<std::string>()(prompt)) &&
@@ -302,13 +307,13 @@ void Overlap::add(const Inspection& inspection, const std::string& prompt) {
         first_ = prompt;
 }
 
-void Overlap::report(Inspection& inspection) const {
+void EvalOverlap::report(Inspection& inspection) const {
     const Json& files = inspection.plan.data;
     if (trained_ == 0 || (files.contains("train") && files["train"]["sha256"] == files["eval"]["sha256"]))
         return;
-    constexpr size_t most_bytes = 80;
+    constexpr size_t max_bytes = 80;
     const std::string shown =
-        first_.size() > most_bytes ? "..." + first_.substr(first_.size() - most_bytes) : first_;
+        first_.size() > max_bytes ? "..." + first_.substr(first_.size() - max_bytes) : first_;
     inspection.report(
         {"data.eval",
          fmt::format(
@@ -329,13 +334,13 @@ void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_templa
 }
 
 void read_own_chat_template(Inspection& inspection) {
-    std::optional<std::string>& own = inspection.config.data.chat.own_template;
+    std::optional<std::string>& own = inspection.config.data.chat.custom_template;
     if (!own || own->find('{') != std::string::npos) return;
     const std::string file = *std::exchange(own, std::nullopt);
     const std::string text = read_file(file);
     if (text.find('{') == std::string::npos || repair_utf8(text) != text) {
         throw InputError("", file + " holds no Jinja template in UTF-8.",
-                         "Give a file such as a model's chat_template.jinja.");
+                         "Use a file such as a model's chat_template.jinja.");
     }
     own = text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
     inspection.plan.config["data"]["chat"]["template"] = *own;
@@ -360,9 +365,9 @@ void check_data(Inspection& inspection) {
     };
     if (data.prompt_column && !data.train.empty() && is_plain(data.train) &&
         is_plain(data.eval.value_or(data.train))) {
-        inspection.report(
-            {"data.prompt_column", "A text file has no columns, so each whole line is a prompt.",
-             "Remove this setting, or set data.format to the kind of table that it is.", kWarning});
+        inspection.report({"data.prompt_column",
+                           "A text file has no columns, so each whole line is a prompt.",
+                           "Remove this setting, or set data.format to the file's table format.", kWarning});
     }
 }
 

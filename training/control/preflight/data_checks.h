@@ -1,23 +1,24 @@
-// What the checks of prompts and of examples share.
+// Helpers shared by the checks of prompts and of examples.
 #pragma once
 
 #include "control/preflight/inspection.h"
 
 namespace reins {
 
-// Enters the data in the plan.
+// Records the data's name, hash and row counts in the plan.
 void record_data(Inspection& inspection, const std::string& split, const DataSource& source, int64_t rows,
-                 int64_t left_out);
+                 int64_t skipped);
 
-// Refuses training data of which too much is left out. `chosen` of those rows are so by the user's choice.
-void check_left_out(Inspection& inspection, int64_t rows, int64_t left_out, int64_t too_long,
-                    int64_t chosen = 0);
+// Reports an error if too many training rows are skipped. `intended` of the skipped rows are the user's
+// choice.
+void check_skipped_rows(Inspection& inspection, int64_t rows, int64_t skipped, int64_t too_long,
+                        int64_t intended = 0);
 
-// Counts the held-out prompts that are also trained on.
-class Overlap {
+// Counts the eval prompts that are also training prompts.
+class EvalOverlap {
 public:
     void add(const Inspection& inspection, const std::string& prompt);
-    // After record_data(). The very same file is told of elsewhere.
+    // Call after record_data(). An eval file that equals the training file is reported elsewhere.
     void report(Inspection& inspection) const;
 
 private:
@@ -28,14 +29,14 @@ private:
 
 void note_trained_prompt(Inspection& inspection, const std::string& prompt);
 
-// Where the prompts are chats. Also makes the template's end-of-turn token a stop token.
+// For chat prompts. Also makes the template's end-of-turn token a stop token.
 void check_chat_settings(Inspection& inspection, const ChatTemplate& chat_template,
                          const InspectedModel& policy);
 
-// With no `can_build`, or no policy, the files are only read.
+// Without `can_build` or a policy, the files are only read.
 void check_examples(Inspection& inspection, bool can_build);
 
-// A reader's warnings, against `key` where they name no setting.
+// Reports a data reader's warnings. Those that name no setting get `key`.
 void report_notes(Inspection& inspection, const std::string& key, const std::vector<Problem>& notes);
 
 }  // namespace reins

@@ -8,26 +8,26 @@
 namespace reins {
 namespace {
 
-// Returns false if the files cannot be had.
+// Returns false if the files cannot be fetched.
 bool pin_dataset(Inspection& inspection, const std::string& key) {
-    const Json* given = find_value(inspection.plan.config, key);
-    if (given == nullptr || given->is_null()) return true;
-    bool is_there = false;
+    const Json* configured = find_value(inspection.plan.config, key);
+    if (configured == nullptr || configured->is_null()) return true;
+    bool is_available = false;
     inspection.attempt(key, [&] {
-        Json source = *given;
+        Json source = *configured;
         for (Json& part : source) {
             if (!is_hub_address(part.get<std::string>())) continue;
             part = find_dataset_files(part, key != "data.train", inspection.options.on_download).pinned;
         }
         set_value(inspection.plan.config, key, source);
-        is_there = true;
+        is_available = true;
     });
-    return is_there;
+    return is_available;
 }
 
 }  // namespace
 
-// What has failed is taken out, so that no later check waits for the hub again.
+// A dataset that fails is removed from the configuration, so that no later check waits for the hub again.
 void pin_datasets(Inspection& inspection) {
     Json& document = inspection.plan.config;
     for (const char* key : {"data.train", "data.eval"}) {

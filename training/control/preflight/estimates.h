@@ -1,4 +1,4 @@
-// What preflight tells of a run besides its problems: its batch, memory, disk and first rows.
+// What preflight reports besides problems: a run's batch sizes, memory, disk space and first rows.
 #pragma once
 
 #include <optional>
@@ -10,53 +10,54 @@
 
 namespace reins {
 
-// A pair counts as one sample. A figure for a rank is that of the busiest.
-struct BatchFigures {
+// A pair counts as one sample. Per-rank values are those of the busiest rank.
+struct BatchSummary {
     int64_t samples_per_step = 0;
     int64_t samples_per_rank = 0;
     int64_t samples_per_update = 0;
     int64_t updates_per_step = 0;
-    int64_t samples_per_pass = 0;  // with batch.micro on auto, of the longest samples
-    int64_t accumulation = 0;      // passes an update
+    int64_t samples_per_pass = 0;  // the micro-batch size; with batch.micro on auto, for the longest samples
+    int64_t accumulation = 0;      // micro-batches per update
     std::string text;
 };
 
 // Bytes, at a rank's peak.
 struct MemoryParts {
     int64_t weights = 0;
-    int64_t optimizer = 0;    // float32 masters, gradients and moments
-    int64_t activations = 0;  // beyond the room that the cache leaves them once generation is over
+    int64_t optimizer = 0;    // float32 master weights, gradients and moments
+    int64_t activations = 0;  // beyond the memory that the KV cache frees after generation
     int64_t kv_cache = 0;
     int64_t logits = 0;
     int64_t other = 0;
-    // The whole peak of each of the two phases that take turns in the same room. 0 if it never generates.
+    // The total peak of each of the two phases, which reuse the same memory. 0 if the run never generates.
     int64_t generation_peak = 0;
     int64_t update_peak = 0;
 
     int64_t total() const { return weights + optimizer + activations + kv_cache + logits + other; }
 };
 
+// A change of settings that saves memory.
 struct MemoryFit {
     std::string label;
     Json changes;  // by dotted key
     int64_t per_rank_bytes = 0;
 };
 
-struct MemoryFigures {
+struct MemoryEstimate {
     MemoryParts parts;
     int64_t available_bytes = 0;
-    int64_t usable_bytes = 0;     // of those, without the share of a GPU that no plan takes
+    int64_t usable_bytes = 0;     // the available bytes without the GPU's safety margin
     std::vector<MemoryFit> fits;  // the least costly first
-    bool assumes_limits = false;  // no row was tokenized, so each counts as long as it may be
+    bool assumes_limits = false;  // no row was tokenized, so each is assumed to have the maximum length
 };
 
-struct DiskFigures {
+struct DiskEstimate {
     int64_t checkpoints_bytes = 0;
     int64_t samples_bytes = 0;
     std::optional<int64_t> free_bytes;
 };
 
-// Of the training file.
+// A summary of the training data.
 struct Preview {
     static constexpr size_t kRows = 5;
     struct Row {
@@ -65,12 +66,12 @@ struct Preview {
         std::vector<std::string> responses;
     };
 
-    std::vector<Row> rows;  // the first that are used
+    std::vector<Row> rows;  // the first usable rows
     int64_t row_count = 0;
     int limit = 0;
-    int64_t cut = 0;
-    int64_t left_out = 0;
-    Lengths uncut;
+    int64_t truncated = 0;
+    int64_t skipped = 0;
+    Lengths untruncated;
 };
 
 }  // namespace reins

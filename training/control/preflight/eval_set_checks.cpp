@@ -1,4 +1,4 @@
-// Checks each of eval.sets as the configuration that it is, and names its problems by the set's own settings.
+// Checks each of eval.sets as a configuration of its own, and reports its problems under the set's settings.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,12 +18,12 @@ Inspection inspect_set(const Inspection& run, const Config& config, const std::s
     set.plan.data.erase("eval");
     const bool has_own_rewards = !config.rewards.empty() && config.rewards.front().key.starts_with(key);
     if (has_own_rewards) {
-        set.sound_rewards.clear();
+        set.valid_rewards.clear();
         check_rewards(set);
     }
     if (const auto& policy = set.policy) {
         set.attempt("generation.stop_tokens", [&] {
-            stop_token_set(policy->info.end_tokens, policy->tokenizer, config.generation.stop_tokens);
+            stop_token_set(policy->info.eos_token_ids, policy->tokenizer, config.generation.stop_tokens);
         });
     }
     if (!set.is_refused(key + ".template") && !set.is_refused(key + ".generation.second_pass"))
@@ -42,11 +42,11 @@ void report_for_set(Inspection& run, const Config& set, Problem problem) {
     if (is_idle_reward || misses_a_refused_reward || std::ranges::any_of(run.plan.problems, is_known)) return;
     if (problem.key == "data.max_prompt_tokens" && is_offline(set.algorithm.name))
         problem.key = "data.max_tokens";
-    // A mend for one of the run's own settings would change its training too.
+    // A suggested fix to one of the run's own settings would change its training too.
     if (!problem.key.starts_with(kEvalSetPrefix)) problem.assignments.clear();
-    problem.key = set_setting_for(run.plan.config, set.name, problem.key);
+    problem.key = eval_set_key_for(run.plan.config, set.name, problem.key);
     if (!problem.key.starts_with(kEvalSetPrefix))
-        problem.message.insert(0, fmt::format("In the held-out set {}: ", set.name));
+        problem.message.insert(0, fmt::format("In the eval set {}: ", set.name));
     run.report(std::move(problem));
 }
 
@@ -62,15 +62,15 @@ void check_set(Inspection& run, const Config& config) {
     run.plan.data[key] = set.plan.data["eval"];
     if (run.plan.data.contains("train") &&
         run.plan.data["train"]["sha256"] == set.plan.data["eval"]["sha256"]) {
-        run.report({key + ".data", "These are the training rows, so nothing is held out.", "Give other rows.",
-                    kWarning});
+        run.report({key + ".data", "These are the training rows, so nothing is held out.",
+                    "Use different rows.", kWarning});
     }
 }
 
 }  // namespace
 
 void check_eval_sets(Inspection& inspection) {
-    // Read again, for what the earlier checks have settled.
+    // Parsed again, to include what the earlier checks have resolved.
     for (const Config& set : typed_config(inspection.plan.config).eval_sets) check_set(inspection, set);
 }
 

@@ -1,5 +1,5 @@
-// The state that preflight's checks share. Each check runs even if others have failed, so that the user hears
-// of all problems at once.
+// The state that preflight's checks share. Each check runs even if others have failed, so that the user sees
+// all problems at once.
 #pragma once
 
 #include <deque>
@@ -21,8 +21,8 @@ struct InspectedModel {
     fs::path tokenizer_folder;  // an adapter may bring its own
 };
 
-// Of the prompts that one reward will see.
-struct ShownPrompts {
+// A few of the prompts that one reward will score.
+struct RewardPrompts {
     std::vector<RewardInput> first;
     RewardInput longest;
 };
@@ -30,16 +30,16 @@ struct ShownPrompts {
 struct Inspection {
     Inspection(const Json& document, PlannedModels pinned_models, PreflightOptions chosen_options);
 
-    // One that is there already, as from a file that serves twice, is left out.
+    // Drops a duplicate, such as one from a file that is used twice.
     void report(Problem problem);
     // Whether there is an error for a setting that starts with `prefix`.
     bool is_refused(const std::string& prefix) const;
 
-    // Reports what `check` throws, against `key` where it names no setting.
+    // Reports what `check` throws. Problems that name no setting get `key`.
     template <typename Check>
     void attempt(const std::string& key, Check check) {
         try {
-            blaming(key, check);
+            with_setting_key(key, check);
         } catch (const InputError& error) {
             for (const Problem& problem : error.problems()) report(problem);
         }
@@ -51,11 +51,11 @@ struct Inspection {
     std::string set_prefix;  // "eval.sets.NAME." while that set is inspected
     RunPlan plan;
     std::optional<InspectedModel> policy;
-    fs::path policy_folder;  // also where it has only a config.json
-    // By index, for the rewards that passed their own check. A model's has its way of reading text.
-    std::map<size_t, std::optional<ClassifierText>> sound_rewards;
-    std::map<std::string, ShownPrompts> shown;  // by the reward's key
-    // Hashes, if any rows are held out. The inspections of the held-out sets share them.
+    fs::path policy_folder;  // also set if the folder has only a config.json
+    // The rewards that passed their own check, by index. A reward model also has its text encoder.
+    std::map<size_t, std::optional<ClassifierText>> valid_rewards;
+    std::map<std::string, RewardPrompts> reward_prompts;  // by the reward's key
+    // Hashes of the training prompts, if the run evaluates. Shared with the eval sets' inspections.
     std::shared_ptr<std::deque<size_t>> trained_prompts = std::make_shared<std::deque<size_t>>();
     Workload workload;
     std::optional<Preview> preview;
@@ -66,7 +66,8 @@ void read_own_chat_template(Inspection& inspection);
 
 // Before all checks.
 void pin_datasets(Inspection& inspection);
-// In this order. The first turns an adapter that is given as policy.model into its base and policy.adapter.
+// Call these in order. If policy.model is an adapter, check_policy() splits it into its base and
+// policy.adapter.
 void check_policy(Inspection& inspection);
 void check_reference(Inspection& inspection);
 void check_critic(Inspection& inspection);
@@ -75,11 +76,11 @@ void check_data(Inspection& inspection);
 void check_learning(Inspection& inspection);
 void try_rewards(Inspection& inspection);
 void check_eval_sets(Inspection& inspection);
-// These need the workload's policy and rows. The first settles devices.gather and the budget.
-MemoryFigures check_memory(Inspection& inspection, const Layout& layout);
-DiskFigures check_disk(Inspection& inspection);
+// These need the workload's policy and rows. check_memory() resolves devices.gather and the token budget.
+MemoryEstimate check_memory(Inspection& inspection, const Layout& layout);
+DiskEstimate check_disk(Inspection& inspection);
 
-// The part of check_learning() that holds for a held-out set too.
+// The part of check_learning() that also applies to an eval set.
 void check_templates(Inspection& inspection);
 
 }  // namespace reins

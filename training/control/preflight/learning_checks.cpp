@@ -1,4 +1,4 @@
-// Warns of settings that are allowed, and that would likely make a run learn nothing, or the wrong thing.
+// Warns about valid settings that would likely make a run learn nothing, or the wrong thing.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,22 +15,22 @@ void check_optimization(Inspection& inspection) {
     const auto& rewards = config.rewards;
     if (!rewards.empty() &&
         std::ranges::all_of(rewards, [](const RewardConfig& r) { return r.weight == 0; })) {
-        inspection.report(
-            {"rewards", "Every reward has weight 0, so nothing is learned.", "Give one a weight.", kWarning});
+        inspection.report({"rewards", "Every reward has weight 0, so nothing is learned.",
+                           "Set a nonzero weight for one.", kWarning});
     }
     const GenerationConfig& generation = config.generation;
     for (const auto& [key, is_on, off] : {std::tuple{"generation.top_k", generation.top_k > 0, 0},
                                           {"generation.top_p", generation.top_p < 1, 1},
                                           {"generation.min_new_tokens", generation.min_new_tokens > 0, 0}}) {
         if (!is_on || config.algorithm.kl.coef == 0 || is_offline(config.algorithm.name)) continue;
-        inspection.report(mended_by(
+        inspection.report(fixed_by(
             off,
             {key,
              "Samples then do not follow the policy, so the KL estimate is biased and can turn negative.",
              fmt::format("Set it to {} if the KL stays below 0.", off), kWarning}));
     }
     if (static_cast<float>(config.optimizer.eps) == 0) {
-        inspection.report(mended_by(
+        inspection.report(fixed_by(
             1e-8, {"optimizer.eps", "It is 0 in float32, so a weight with no gradient would become NaN.",
                    "Raise it; 1e-8 is usual."}));
     }
@@ -56,18 +56,18 @@ void check_algorithm(Inspection& inspection) {
     if ((algorithm.name == "grpo" || algorithm.name == "rloo") &&
         (generation.top_k == 1 || generation.temperature < 0.1)) {
         warn(generation.top_k == 1 ? "generation.top_k" : "generation.temperature",
-             "A prompt's responses will be alike, and only their differences teach.",
+             "A prompt's responses will be alike, and the policy learns only from their differences.",
              "Sample more freely, and set this for evaluation alone in eval.sets.");
     }
-    const bool can_end = !inspection.policy || !inspection.policy->info.end_tokens.empty() ||
-                         inspection.policy->tokenizer.end_token() || !generation.stop_tokens.empty() ||
+    const bool can_end = !inspection.policy || !inspection.policy->info.eos_token_ids.empty() ||
+                         inspection.policy->tokenizer.eos_token() || !generation.stop_tokens.empty() ||
                          !generation.stop_strings.empty();
     if (algorithm.mask_truncated && (!can_end || generation.min_new_tokens >= generation.max_new_tokens)) {
-        warn("algorithm.mask_truncated", "No response can end before its limit, so all are left out.",
+        warn("algorithm.mask_truncated", "No response can end before its limit, so all are masked.",
              "Turn it off, or let responses end: see generation.stop_tokens and generation.min_new_tokens.");
     }
     if (algorithm.clip_high && config.batch.epochs == 1 && config.batch.mini >= config.trained_samples()) {
-        warn("algorithm.clip_high", "With one update a step, every ratio is 1 and no clip acts.",
+        warn("algorithm.clip_high", "With one update per step, every ratio is 1 and nothing is clipped.",
              "Lower batch.mini or raise batch.epochs, or remove this.");
     }
     if (algorithm.critic && algorithm.value_weight == 0)
@@ -77,17 +77,17 @@ void check_algorithm(Inspection& inspection) {
 
 void check_offload(Inspection& inspection) {
     if (!inspection.config.devices.offload || inspection.plan.config["devices"]["type"] != "cpu") return;
-    inspection.report(mended_by(
+    inspection.report(fixed_by(
         false, {"devices.offload", "On the CPU the models are in host memory anyway, so this saves nothing.",
                 "Set it to false.", kWarning}));
 }
 
-bool names_any(const std::string& source, const std::vector<std::string>& wanted) {
+bool names_any(const std::string& source, const std::vector<std::string>& candidates) {
     const std::vector<std::string> names = TextTemplate(source).names();
-    return std::ranges::find_first_of(names, wanted) != names.end();
+    return std::ranges::find_first_of(names, candidates) != names.end();
 }
 
-// Rewards that the policy cannot move, or that outlast the run's patience.
+// Finds rewards that the policy cannot influence, or whose timeout exceeds health.abort_seconds.
 void check_reward_setup(Inspection& inspection) {
     const Config& config = inspection.config;
     const auto& second_pass = config.generation.second_pass;
@@ -105,15 +105,16 @@ void check_reward_setup(Inspection& inspection) {
                                "It names no response, so the policy cannot change this reward.",
                                "Put {response} in it.", kWarning});
         }
-        for (const auto& wanted : reward.when.items()) {
+        for (const auto& condition : reward.when.items()) {
             const std::string templates =
                 config.data.prompt_template.value_or("") + (second_pass ? second_pass->prompt_template : "");
-            if (!config.data.draw.contains(wanted.key()) || names_any(templates, {wanted.key()})) continue;
+            if (!config.data.draw.contains(condition.key()) || names_any(templates, {condition.key()}))
+                continue;
             inspection.report(
                 {"data.template",
                  fmt::format("The reward {} depends on the drawn \"{}\", which the policy never sees.",
-                             reward.name, wanted.key()),
-                 fmt::format("Put {{{}}} in this template.", wanted.key()), kWarning});
+                             reward.name, condition.key()),
+                 fmt::format("Put {{{}}} in this template.", condition.key()), kWarning});
         }
         if (reward.fields.value("timeout_seconds", 0.0) >= config.health.abort_seconds) {
             inspection.report({reward.key + ".timeout_seconds",
@@ -128,7 +129,7 @@ void check_reward_setup(Inspection& inspection) {
     }
 }
 
-// Braces that were likely meant the other way: as text where they are filled, or the reverse.
+// Finds braces that were likely meant as text but are substituted, or the reverse.
 void check_braces(Inspection& inspection, const std::string& key, const std::string& source) {
     static const Regex in_latex(R"(\\[A-Za-z]{2,}\{[A-Za-z_]\w*\})");
     static const Regex unfilled(
@@ -139,7 +140,7 @@ void check_braces(Inspection& inspection, const std::string& key, const std::str
     }
     for (const std::string_view found : unfilled.find_all(source)) {
         inspection.report({key, fmt::format("{} is not filled in, and stays as text.", found),
-                           "A value goes where its name stands in single braces, as in {prompt} or {list.0}.",
+                           "To insert a value, put its name in single braces, as in {prompt} or {list.0}.",
                            kWarning});
     }
 }
@@ -158,7 +159,7 @@ void check_templates(Inspection& inspection) {
     for (const auto& drawn : config.data.draw.items()) {
         if (config.data.chat.system.value_or("").find("{" + drawn.key() + "}") == std::string::npos) continue;
         inspection.report({"data.chat.system",
-                           "The system prompt is no template, so its braces stay as text.",
+                           "The system prompt is not a template, so its braces stay as text.",
                            "Put the drawn column in data.template.", kWarning});
     }
 }

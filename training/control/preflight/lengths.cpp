@@ -17,23 +17,24 @@ double Lengths::mean() const {
     return empty() ? 0 : sum / static_cast<double>(count());
 }
 
-// Two deviations above the mean, or else the longest row among usual ones.
-double Lengths::unlucky_sum(double samples, double repeats) const {
+// The larger of two standard deviations above the mean, and the longest row among average ones.
+double Lengths::pessimistic_sum(double samples, double repeats) const {
     if (empty()) return 0;
-    const double usual = mean();
-    const auto most = static_cast<double>(longest());
+    const double average = mean();
+    const auto maximum = static_cast<double>(longest());
     double squares = 0;
     for (const auto& [length, times] : counts_)
-        squares += std::pow(static_cast<double>(length) - usual, 2) * static_cast<double>(times);
-    const double alike = std::min(samples, repeats);
-    const double deviation = std::sqrt(squares / static_cast<double>(count()) * samples * alike);
-    return std::min(samples * most, samples * usual + std::max(2 * deviation, alike * (most - usual)));
+        squares += std::pow(static_cast<double>(length) - average, 2) * static_cast<double>(times);
+    const double same_row = std::min(samples, repeats);
+    const double deviation = std::sqrt(squares / static_cast<double>(count()) * samples * same_row);
+    return std::min(samples * maximum,
+                    samples * average + std::max(2 * deviation, same_row * (maximum - average)));
 }
 
 Histogram Lengths::histogram() const {
-    constexpr int64_t most_bins = 32;
+    constexpr int64_t max_bins = 32;
     Histogram bins;
-    while (longest() / bins.width >= most_bins) bins.width *= 2;
+    while (longest() / bins.width >= max_bins) bins.width *= 2;
     bins.counts.resize(empty() ? 0 : longest() / bins.width + 1);
     for (const auto& [length, times] : counts_) bins.counts[length / bins.width] += times;
     return bins;

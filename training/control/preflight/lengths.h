@@ -1,4 +1,4 @@
-// How many rows have each length in tokens.
+// The distribution of row lengths, in tokens.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 namespace reins {
 
 struct Histogram {
-    int64_t width = 1;  // bin i has the lengths from i × width
+    int64_t width = 1;  // bin i starts at length i × width
     std::vector<int64_t> counts;
 };
 
@@ -20,8 +20,9 @@ public:
     int64_t count() const;
     int64_t longest() const { return empty() ? 0 : counts_.rbegin()->first; }
     double mean() const;
-    // The tokens of an unlucky draw of `samples`, where up to `repeats` of them are of the same row.
-    double unlucky_sum(double samples, double repeats) const;
+    // A high estimate of the total tokens of `samples` random rows, of which up to `repeats` are the same
+    // row.
+    double pessimistic_sum(double samples, double repeats) const;
     Histogram histogram() const;
 
 private:

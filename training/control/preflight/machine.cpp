@@ -101,47 +101,47 @@ void find_gpus(Machine& machine) {
         machine.gpus.push_back({static_cast<int64_t>(bytes), major >= 8,
                                 is_named ? fmt::format("{:02x}", fmt::join(uuid, "")) : ""});
         Gpu& gpu = machine.gpus.back();
-        if (const std::optional<GpuStock> stock = read_gpu_stock(gpu.uuid))
-            gpu.free_bytes = stock->free_bytes;
+        if (const std::optional<GpuMemoryInfo> memory = read_gpu_memory_info(gpu.uuid))
+            gpu.free_bytes = memory->free_bytes;
     }
 }
 
-// A LibTorch that is missing altogether is another check's to tell.
+// Another check reports a LibTorch that is missing altogether.
 void rule_out_gpus_without_libraries(Machine& machine) {
     if (machine.gpus.empty()) return;
-    const std::optional<LibraryPlace> place = search_library(libtorch_library()).place;
-    const std::string objection = place ? cuda_objection(*place) : "";
-    if (objection.empty()) return;
+    const std::optional<LibraryLocation> place = search_library(libtorch_library()).location;
+    const std::string reason = place ? cuda_load_error(*place) : "";
+    if (reason.empty()) return;
     machine.gpus.clear();
     machine.gpus_unusable = true;
     machine.why_no_gpus = fmt::format(
         "This machine has a GPU, but LibTorch's CUDA libraries are missing: {} {}. {} `reins setup` without "
         "--cpu to fetch them.",
-        place->folder.string(), objection,
-        place->source == LibraryPlace::Source::Variable ? "Unset REINS_LIBTORCH, and run" : "Run");
+        place->folder.string(), reason,
+        place->source == LibraryLocation::Source::Variable ? "Unset REINS_LIBTORCH, and run" : "Run");
 }
 
-// Where a rank sees one GPU, the launcher has chosen it. The supervisor refuses ranks that then share one.
-std::vector<int> choose_own_gpu(const std::vector<int>& ids, const Seat& seat,
+// If a rank sees only one GPU, the launcher has chosen it. The supervisor refuses ranks that then share a
+// GPU.
+std::vector<int> choose_own_gpu(const std::vector<int>& ids, const RankInfo& rank_info,
                                 std::vector<Problem>& problems) {
-    const int index = ids.size() == 1 ? 0 : seat.local_rank.value_or(-1);
-    if (index >= 0 && index < std::ssize(ids)) return std::vector(seat.ranks, ids[index]);
+    const int index = ids.size() == 1 ? 0 : rank_info.local_rank.value_or(-1);
+    if (index >= 0 && index < std::ssize(ids)) return std::vector(rank_info.ranks, ids[index]);
     problems.push_back(
         {"devices.ranks",
-         seat.local_rank
-             ? fmt::format(
-                   "Rank {} is number {} on its machine, counted from 0, and has {} GPUs to choose from.",
-                   seat.rank, index, ids.size())
+         rank_info.local_rank
+             ? fmt::format("Rank {} has local rank {}, and has {} GPUs to choose from.", rank_info.rank,
+                           index, ids.size())
              : fmt::format("Rank {} has {} GPUs to choose from, and no LOCAL_RANK or SLURM_LOCALID.",
-                           seat.rank, ids.size()),
-         fmt::format("Have {} start one process for each GPU of a machine.", seat.launcher)});
+                           rank_info.rank, ids.size()),
+         fmt::format("Have {} start one process for each GPU of a node.", rank_info.launcher)});
     return {};
 }
 
-// Equal shares: another thread count would round sums differently, and the ranks' weights would part.
-int thread_share(const DevicesConfig& devices, const Machine& machine, int ranks_here) {
-    if (machine.seat && machine.seat->cores && !devices.threads)
-        return std::clamp(*machine.seat->cores, 1, machine.cores);
+// Equal for all ranks: different thread counts would round sums differently, and their weights would diverge.
+int threads_per_rank(const DevicesConfig& devices, const Machine& machine, int ranks_here) {
+    if (machine.rank_info && machine.rank_info->cores && !devices.threads)
+        return std::clamp(*machine.rank_info->cores, 1, machine.cores);
     return std::max(1, devices.threads.value_or(machine.cores) / std::max(1, ranks_here));
 }
 
@@ -155,7 +155,7 @@ std::vector<int> choose_gpus(const DevicesConfig& devices, const Machine& machin
     const int ranks = devices.ranks.value_or(static_cast<int>(ids.size()));
 
     if (visible == 0) {
-        problems.push_back(with_mend(
+        problems.push_back(with_fix(
             {devices.type == "cuda" ? "devices.type" : "devices.ids",
              machine.why_no_gpus + " So no rank can have a GPU.",
              devices.ids ? "Set devices.type to cpu and remove devices.ids." : "Set devices.type to cpu."},
@@ -164,10 +164,10 @@ std::vector<int> choose_gpus(const DevicesConfig& devices, const Machine& machin
                std::set(ids.begin(), ids.end()).size() < ids.size()) {
         problems.push_back({"devices.ids", "The list is empty, repeats a GPU, or names one that is not here.",
                             fmt::format("List different numbers from 0 to {}.", visible - 1)});
-    } else if (machine.seat) {
-        return choose_own_gpu(ids, *machine.seat, problems);
+    } else if (machine.rank_info) {
+        return choose_own_gpu(ids, *machine.rank_info, problems);
     } else if (ranks > std::ssize(ids) || (devices.ids && ranks != std::ssize(ids))) {
-        problems.push_back(mended_by(
+        problems.push_back(fixed_by(
             ids.size(), {"devices.ranks",
                          fmt::format("{} ranks need {} GPUs, and {} {}.", ranks, ranks,
                                      devices.ids ? "devices.ids lists" : "this machine shows", ids.size()),
@@ -186,27 +186,27 @@ Machine probe_machine(bool look_for_gpus) {
     machine.free_bytes = free_host_memory();
     if (look_for_gpus) find_gpus(machine);
     rule_out_gpus_without_libraries(machine);
-    machine.seat = launched_seat();
+    machine.rank_info = launcher_rank_info();
     return machine;
 }
 
-Machine described_machine(const std::string& words) {
+Machine parse_machine(const std::string& description) {
     static const Captures form(R"((?i)^(?:([0-9]{1,3}) ?(?:x|×) ?)?([0-9]{1,4}(?:\.[0-9]+)?) ?(GiB|GB|G)$)");
-    const std::string text = repair_utf8(words);
+    const std::string text = repair_utf8(description);
     const Captures::Match match = form.first(text);
     const int count = match.empty() ? 0 : match[1].empty() ? 1 : std::stoi(std::string(match[1]));
     const double size = match.empty() ? 0 : std::stod(std::string(match[2]));
     if (count < 1 || count > 256 || size <= 0) {
-        throw InputError("--for", fmt::format("\"{}\" describes no GPUs.", words),
-                         "Give their number, up to 256, and the memory of each, as in 8x80GB.");
+        throw InputError("--for", fmt::format("\"{}\" describes no GPUs.", description),
+                         "Pass their number, up to 256, and the memory of each, as in 8x80GB.");
     }
     const Gpu gpu{static_cast<int64_t>(size * (match[3].size() == 3 ? 1 << 30 : 1e9)), true};
     return {.cores = count, .gpus = std::vector(count, gpu)};
 }
 
-std::optional<int64_t> free_disk_bytes(const fs::path& given) {
+std::optional<int64_t> free_disk_bytes(const fs::path& path) {
     std::error_code error;
-    for (fs::path folder = fs::absolute(given, error); !folder.empty(); folder = folder.parent_path()) {
+    for (fs::path folder = fs::absolute(path, error); !folder.empty(); folder = folder.parent_path()) {
         if (const fs::space_info space = fs::space(folder, error); !error)
             return space.capacity > 0 ? std::optional(static_cast<int64_t>(space.available)) : std::nullopt;
         if (folder == folder.root_path()) break;
@@ -216,25 +216,25 @@ std::optional<int64_t> free_disk_bytes(const fs::path& given) {
 
 int64_t Layout::plannable_bytes() const {
     return on_cpu() ? memory_bytes
-                    : static_cast<int64_t>(kUsableGpuShare * static_cast<double>(memory_bytes));
+                    : static_cast<int64_t>(kUsableGpuFraction * static_cast<double>(memory_bytes));
 }
 
 int64_t Layout::usable_bytes() const {
     return std::min(free_bytes, plannable_bytes());
 }
 
-Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem>& problems) {
+Layout plan_layout(const Config& config, const Machine& machine, std::vector<Problem>& problems) {
     const DevicesConfig& devices = config.devices;
     const bool on_gpus =
         devices.type == "cuda" || (devices.type == "auto" && (devices.ids || !machine.gpus.empty()));
     Layout layout{.type = on_gpus ? "cuda" : "cpu"};
-    const std::optional<Seat>& seat = machine.seat;
-    if (seat && devices.ranks && *devices.ranks != seat->ranks) {
+    const std::optional<RankInfo>& rank_info = machine.rank_info;
+    if (rank_info && devices.ranks && *devices.ranks != rank_info->ranks) {
         problems.push_back(
-            mended_by("auto", {"devices.ranks",
-                               fmt::format("It is {}, but {} has started {}, and the run takes that many.",
-                                           *devices.ranks, seat->launcher, seat->ranks),
-                               "Set devices.ranks to auto if that is meant.", Problem::Level::Warning}));
+            fixed_by("auto", {"devices.ranks",
+                              fmt::format("It is {}, but {} has started {}, and the run uses that many.",
+                                          *devices.ranks, rank_info->launcher, rank_info->ranks),
+                              "Set devices.ranks to auto if that is intended.", Problem::Level::Warning}));
     }
     bool fast_bfloat16 = on_gpus || machine.cpu_has_bfloat16;
     if (on_gpus) {
@@ -246,33 +246,33 @@ Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem
             layout.free_bytes = layout.devices.empty() ? free : std::min(layout.free_bytes, free);
             layout.devices.push_back(fmt::format("cuda:{}", id));
             fast_bfloat16 = fast_bfloat16 && gpu.has_bfloat16;
-            if (seat) layout.gpu_uuid = gpu.uuid;
+            if (rank_info) layout.gpu_uuid = gpu.uuid;
         }
     } else {
-        layout.devices.assign(seat ? seat->ranks : devices.ranks.value_or(2), "cpu");
-        const int64_t ranks_here = seat ? seat->local_ranks : std::ssize(layout.devices);
+        layout.devices.assign(rank_info ? rank_info->ranks : devices.ranks.value_or(2), "cpu");
+        const int64_t ranks_here = rank_info ? rank_info->local_ranks : std::ssize(layout.devices);
         layout.memory_bytes = machine.memory_bytes / ranks_here;
         layout.free_bytes = machine.free_bytes.value_or(machine.memory_bytes) / ranks_here;
         if (devices.ids) {
-            problems.push_back(mended_by(nullptr, {"devices.ids", "It picks GPUs, and devices.type is cpu.",
-                                                   "Remove one of the two."}));
+            problems.push_back(fixed_by(nullptr, {"devices.ids", "It picks GPUs, and devices.type is cpu.",
+                                                  "Remove one of the two."}));
         }
         if (machine.gpus_unusable) {
             problems.push_back(
-                mended_by("cpu", {"devices.type", "This run uses the CPU. " + machine.why_no_gpus,
-                                  "Set devices.type to cpu if that is meant.", Problem::Level::Warning}));
+                fixed_by("cpu", {"devices.type", "This run uses the CPU. " + machine.why_no_gpus,
+                                 "Set devices.type to cpu if that is intended.", Problem::Level::Warning}));
         }
     }
-    layout.threads =
-        thread_share(devices, machine, seat ? seat->local_ranks : static_cast<int>(layout.devices.size()));
+    layout.threads = threads_per_rank(
+        devices, machine, rank_info ? rank_info->local_ranks : static_cast<int>(layout.devices.size()));
 
     layout.has_bfloat16 = fast_bfloat16;
     const std::string& precision = config.policy.precision;
     layout.precision = precision != "auto" ? precision : fast_bfloat16 ? "bfloat16" : "float32";
     if (precision == "bfloat16" && !fast_bfloat16) {
         problems.push_back(
-            mended_by("auto", {"policy.precision", "This hardware emulates bfloat16, which is slow.",
-                               "Set policy.precision to auto or float32.", Problem::Level::Warning}));
+            fixed_by("auto", {"policy.precision", "This hardware emulates bfloat16, which is slow.",
+                              "Set policy.precision to auto or float32.", Problem::Level::Warning}));
     }
     return layout;
 }

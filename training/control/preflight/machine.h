@@ -14,48 +14,48 @@ namespace reins {
 struct Gpu {
     int64_t memory_bytes = 0;
     bool has_bfloat16 = false;
-    std::string uuid;  // empty if the driver does not tell
+    std::string uuid;  // empty if the driver does not report it
     std::optional<int64_t> free_bytes;
 };
 
 struct Machine {
-    int cores = 1;  // that this process may use
+    int cores = 1;  // the cores that this process may use
     bool cpu_has_bfloat16 = false;
     int64_t memory_bytes = 0;
-    std::vector<Gpu> gpus;       // those that CUDA_VISIBLE_DEVICES leaves
-    std::string why_no_gpus;     // a sentence, where there are none
+    std::vector<Gpu> gpus;       // those that CUDA_VISIBLE_DEVICES exposes
+    std::string why_no_gpus;     // a sentence, if there are none
     bool gpus_unusable = false;  // there are some, but the driver, the build or LibTorch rules them out
-    std::optional<Seat> seat;    // of this process, if a launcher has started it as one of the ranks
-    std::optional<int64_t> free_bytes;  // empty for a machine that is not here
+    std::optional<RankInfo> rank_info;  // set if a launcher started this process as one of the ranks
+    std::optional<int64_t> free_bytes;  // empty for a hypothetical machine
     int driver_cuda = 0;  // the newest CUDA that the driver supports, as 13000; 0 with no driver
 };
 
-// Loading the CUDA driver takes a while, so a run that asks for the CPU leaves it out.
+// Loading the CUDA driver is slow, so a run that requests the CPU skips it.
 Machine probe_machine(bool look_for_gpus);
-// From words such as "8x80GB". Throws InputError.
-Machine described_machine(const std::string& words);
+// Parses a description such as "8x80GB". Throws InputError.
+Machine parse_machine(const std::string& description);
 
-// On the disk of a folder, which need not exist yet. Empty if it does not tell.
-std::optional<int64_t> free_disk_bytes(const fs::path& given);
+// The free space on the disk of a folder, which need not exist yet. Empty if unknown.
+std::optional<int64_t> free_disk_bytes(const fs::path& path);
 
 struct Layout {
     std::string type;                  // "cpu" or "cuda"
     std::vector<std::string> devices;  // one for each rank
     int threads = 1;                   // for each rank
     std::string precision;
-    int64_t memory_bytes = 0;  // that each rank can have at most
-    std::string gpu_uuid;      // under a launcher, of this rank's GPU
+    int64_t memory_bytes = 0;  // the most that each rank can have
+    std::string gpu_uuid;      // this rank's GPU, under a launcher
     bool has_bfloat16 = false;
-    int64_t free_bytes = 0;  // of memory_bytes, now
+    int64_t free_bytes = 0;  // the part of memory_bytes that is free now
 
     bool on_cpu() const { return type == "cpu"; }
-    // What a plan may fill. It leaves free memory out, so that a resume plans as the run did.
+    // What a memory plan may fill. It ignores how much is free now, so that a resume gets the same plan.
     int64_t plannable_bytes() const;
-    // What a rank's peak must stay within, now.
+    // The limit on a rank's peak memory right now.
     int64_t usable_bytes() const;
 };
 
-// Under a launcher, only this rank's place is known here, and it stands in for the others.
-Layout lay_out(const Config& config, const Machine& machine, std::vector<Problem>& problems);
+// Under a launcher only this rank's device is known, and the other ranks are assumed to have the same.
+Layout plan_layout(const Config& config, const Machine& machine, std::vector<Problem>& problems);
 
 }  // namespace reins

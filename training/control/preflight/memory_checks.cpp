@@ -1,4 +1,4 @@
-// Compares a rank's memory with its device's, and finds the settings with which it needs less.
+// Compares a rank's memory needs with its device, and finds settings that need less.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -23,24 +23,26 @@ public:
           workload_(inspection.workload),
           layout_(layout) {}
 
-    // Each single change that saves something. If none of them is enough, the fewest that are.
+    // Each single change that saves memory. If none is enough, also the smallest combination that is.
     std::vector<MemoryFit> fits() const {
         const int64_t now = plan_.parts.total();
-        const bool lacks = now > layout_.usable_bytes();
+        const bool exceeds_memory = now > layout_.usable_bytes();
         std::vector<MemoryFit> found;
-        // Where a smaller pool is enough alone, it is not offered again beside every other change.
-        const MemoryFit smaller_pool = joined({});
-        const bool pool_suffices = lacks && is_enough(smaller_pool);
+        // If a smaller pool is enough by itself, it is not offered again with every other change.
+        const MemoryFit smaller_pool = evaluate({});
+        const bool pool_suffices = exceeds_memory && is_enough(smaller_pool);
         if (pool_suffices) found.push_back(smaller_pool);
         const auto offer = [&](const MemoryFit& fit) {
             if (pool_suffices && fit.changes.contains("generation.cache_tokens")) return;
-            if (fit.per_rank_bytes < now - now / 50 || (is_enough(fit) && lacks)) found.push_back(fit);
+            if (fit.per_rank_bytes < now - now / 50 || (is_enough(fit) && exceeds_memory))
+                found.push_back(fit);
         };
-        if (const int64_t micro = pass() / 2; micro > 0) {
-            offer(lacks ? with_largest_micro({}, micro) : joined({micro_change(micro)}));
+        if (const int64_t micro = micro_batch_size() / 2; micro > 0) {
+            offer(exceeds_memory ? with_largest_micro({}, micro) : evaluate({micro_change(micro)}));
         }
-        for (const MemoryFit& change : changes()) offer(joined({change}));
-        if (lacks && std::ranges::none_of(found, [&](const MemoryFit& fit) { return is_enough(fit); })) {
+        for (const MemoryFit& change : changes()) offer(evaluate({change}));
+        if (exceeds_memory &&
+            std::ranges::none_of(found, [&](const MemoryFit& fit) { return is_enough(fit); })) {
             if (const MemoryFit several = combination(); is_enough(several)) found.push_back(several);
         }
         return found;
@@ -48,15 +50,15 @@ public:
 
 private:
     bool is_enough(const MemoryFit& fit) const { return fit.per_rank_bytes <= layout_.usable_bytes(); }
-    int64_t pass() const {
-        return batch_figures(config_, layout_, workload_.rows, plan_.budget.pass_tokens).samples_per_pass;
+    int64_t micro_batch_size() const {
+        return summarize_batch(config_, layout_, workload_.rows, plan_.budget.pass_tokens).samples_per_pass;
     }
     static MemoryFit micro_change(int64_t samples) {
-        return {fmt::format("{} sample{} a pass", samples, samples == 1 ? "" : "s"),
+        return {fmt::format("{} sample{} per micro-batch", samples, samples == 1 ? "" : "s"),
                 {{"batch.micro", samples}}};
     }
 
-    // Those that only cost time come first, and then those that change what is learned.
+    // Changes that only cost time come first, then those that affect what is learned.
     std::vector<MemoryFit> changes() const {
         const PolicyConfig& policy = config_.policy;
         const Sharding sharding = config_.devices.sharding;
@@ -83,7 +85,7 @@ private:
         return all;
     }
 
-    MemoryFit joined(const std::vector<MemoryFit>& changes) const {
+    MemoryFit evaluate(const std::vector<MemoryFit>& changes) const {
         MemoryFit fit{.changes = Json::object()};
         for (const MemoryFit& change : changes) {
             fit.label += (fit.label.empty() ? "" : " + ") + change.label;
@@ -105,20 +107,20 @@ private:
         }
         const MemoryPlan plan = plan_memory(document, config, layout, workload);
         fit.per_rank_bytes = plan.parts.total();
-        // It is slow, so a fit that needs it says so.
+        // Gathering by layer is slow, so a suggestion that needs it says so.
         if (config.devices.gathers_by_layer && !changes.empty() && document_["devices"]["gather"] == "auto") {
             fit.label += " + Gather by layer";
             fit.changes["devices.gather"] = "layer";
         }
         if (is_enough(fit) || fit.changes.contains("generation.cache_tokens")) return fit;
-        // A pool that is given, or sized for memory that others now hold, may be all that is too large.
+        // The pool alone may be too large, if the user set its size or other processes now hold that memory.
         const int64_t pool =
             largest_pool(config, layout, workload, plan.budget.pass_tokens, layout.usable_bytes());
         if (pool >= plan.budget.cache_tokens) return fit;
         const auto with_cache = [&](const std::string& label, const Json& tokens) {
             std::vector<MemoryFit> more = changes;
             more.push_back({label, {{"generation.cache_tokens", tokens}}});
-            return joined(more);
+            return evaluate(more);
         };
         if (config.generation.cache_tokens) {
             if (MemoryFit automatic = with_cache("An automatic KV cache", "auto"); is_enough(automatic))
@@ -129,16 +131,16 @@ private:
         return is_enough(smaller) ? smaller : fit;
     }
 
-    // It halves `micro` until the run fits, or down to 1.
+    // Halves `micro` until the run fits, or down to 1.
     MemoryFit with_largest_micro(std::vector<MemoryFit> others, int64_t micro) const {
         others.insert(others.begin(), MemoryFit());
         for (;; micro /= 2) {
             others.front() = micro_change(micro);
-            if (MemoryFit fit = joined(others); is_enough(fit) || micro <= 1) return fit;
+            if (MemoryFit fit = evaluate(others); is_enough(fit) || micro <= 1) return fit;
         }
     }
 
-    // Takes all changes, and gives up each that is not needed, the most costly first. Gathering by layer is
+    // Starts with all changes and drops each that is not needed, the most costly first. Gathering by layer is
     // the most costly of all, so it is allowed only if nothing else helps.
     MemoryFit combination() const {
         MemoryFit result;
@@ -146,7 +148,7 @@ private:
             const auto suffices = [&](std::vector<MemoryFit> some) {
                 some.push_back(micro_change(1));
                 if (!may_gather_by_layer) some.push_back({"", {{"devices.gather", "rollout"}}});
-                return is_enough(joined(some));
+                return is_enough(evaluate(some));
             };
             std::vector<MemoryFit> kept = changes();
             for (size_t i = kept.size(); i-- > 0;) {
@@ -154,8 +156,9 @@ private:
                 fewer.erase(fewer.begin() + static_cast<int64_t>(i));
                 if (suffices(fewer)) kept = std::move(fewer);
             }
-            result = joined(kept);
-            if (!is_enough(result)) result = with_largest_micro(kept, std::max<int64_t>(1, pass() / 2));
+            result = evaluate(kept);
+            if (!is_enough(result))
+                result = with_largest_micro(kept, std::max<int64_t>(1, micro_batch_size() / 2));
             if (suffices(kept)) break;
         }
         return result;
@@ -168,18 +171,18 @@ private:
     const Layout& layout_;
 };
 
-std::string shortfall_in_words(const MemoryFigures& memory) {
+std::string describe_shortfall(const MemoryEstimate& memory) {
     const int64_t need = memory.parts.total();
     std::string text = fmt::format("A rank needs about {}, and can use {}.", format_bytes(need),
                                    format_bytes(memory.usable_bytes));
     if (memory.usable_bytes == memory.available_bytes) return text;
     return fmt::format(
-        "{} A run keeps to {:.0f}% of a GPU, since fragmentation and the driver take the rest.", text,
-        100 * kUsableGpuShare);
+        "{} A run uses at most {:.0f}% of a GPU, since fragmentation and the driver take the rest.", text,
+        100 * kUsableGpuFraction);
 }
 
-Problem lack_of_memory(const MemoryFigures& memory) {
-    Problem problem{"batch.micro", shortfall_in_words(memory),
+Problem out_of_memory_problem(const MemoryEstimate& memory) {
+    Problem problem{"batch.micro", describe_shortfall(memory),
                     "No setting saves enough. Use more or larger devices, on the CPU fewer devices.ranks, "
                     "shorter texts, or a smaller model.",
                     kWarning};
@@ -187,7 +190,7 @@ Problem lack_of_memory(const MemoryFigures& memory) {
         memory.fits, [&](const MemoryFit& one) { return one.per_rank_bytes <= memory.usable_bytes; });
     if (fit == memory.fits.end()) return problem;
     problem.key = fit->changes.begin().key();
-    problem = with_mend(problem, fit->changes);
+    problem = with_fix(problem, fit->changes);
     problem.fix = fmt::format("With {} it needs {}.", fmt::join(problem.assignments, " and "),
                               format_bytes(fit->per_rank_bytes));
     return problem;
@@ -197,7 +200,7 @@ void check_pool(Inspection& inspection, const Layout& layout, bool run_fits) {
     const PoolDemand demand = greatest_pool_demand(inspection.config, layout, inspection.workload);
     const int64_t pool = inspection.plan.budget.cache_tokens;
     if (pool < demand.longest) {
-        inspection.report(mended_by(
+        inspection.report(fixed_by(
             "auto", {"generation.cache_tokens",
                      fmt::format("It is {}, but the longest prompt and its response take {} tokens, each in "
                                  "whole pages of {}.",
@@ -207,10 +210,10 @@ void check_pool(Inspection& inspection, const Layout& layout, bool run_fits) {
     } else if (run_fits && !inspection.config.generation.cache_tokens &&
                pool < std::min(demand.tokens, kUsefulSequences * demand.longest)) {
         inspection.report({"generation.cache_tokens",
-                           fmt::format("Memory leaves a KV cache of {} tokens, which holds {} of the "
-                                       "greatest length, so generation may be slow.",
+                           fmt::format("Memory leaves a KV cache of {} tokens, which holds {} of the maximum "
+                                       "length, so generation may be slow.",
                                        fmt::group_digits(pool), counted(pool / demand.longest, "sequence")),
-                           "Lower generation.max_new_tokens, or make room with policy.lora, "
+                           "Lower generation.max_new_tokens, or free memory with policy.lora, "
                            "policy.quantization or devices.sharding.",
                            kWarning});
     }
@@ -219,7 +222,7 @@ void check_pool(Inspection& inspection, const Layout& layout, bool run_fits) {
 Problem slow_gathering(const Config& config) {
     return {
         "devices.gather",
-        "The whole policy does not fit on a rank, so auto takes layer. Every generated token then gathers "
+        "The whole policy does not fit on a rank, so auto chooses layer. Every generated token then gathers "
         "the whole model from the other ranks, which is slow.",
         fmt::format("Use devices with more memory{}. To accept it, set devices.gather to layer.",
                     config.policy.trains_adapter() && !config.policy.nf4
@@ -230,19 +233,19 @@ Problem slow_gathering(const Config& config) {
 
 }  // namespace
 
-MemoryFigures check_memory(Inspection& inspection, const Layout& layout) {
-    // The search for other settings starts from a document in which devices.gather is still open.
+MemoryEstimate check_memory(Inspection& inspection, const Layout& layout) {
+    // The search for other settings starts from a document in which devices.gather is not resolved yet.
     Json document = inspection.plan.config;
     const MemoryPlan plan = plan_memory(document, inspection.config, layout, inspection.workload);
     inspection.plan.budget = plan.budget;
     inspection.plan.saves_in_background = saves_in_background(inspection.config, layout, inspection.workload);
-    MemoryFigures memory{plan.parts, layout.free_bytes, layout.usable_bytes()};
-    const bool lacks = memory.parts.total() > memory.usable_bytes;
-    if (lacks || inspection.options.explains)
+    MemoryEstimate memory{plan.parts, layout.free_bytes, layout.usable_bytes()};
+    const bool exceeds_memory = memory.parts.total() > memory.usable_bytes;
+    if (exceeds_memory || inspection.options.explains)
         inspection.attempt("policy.lora", [&] { memory.fits = FitSearch(inspection, layout, plan).fits(); });
-    if (lacks) inspection.report(lack_of_memory(memory));
-    check_pool(inspection, layout, !lacks);
-    if (!lacks && inspection.config.devices.gathers_by_layer &&
+    if (exceeds_memory) inspection.report(out_of_memory_problem(memory));
+    check_pool(inspection, layout, !exceeds_memory);
+    if (!exceeds_memory && inspection.config.devices.gathers_by_layer &&
         inspection.plan.config["devices"]["gather"] == "auto")
         inspection.report(slow_gathering(inspection.config));
     inspection.plan.config = std::move(document);

@@ -1,4 +1,4 @@
-// Checks the policy, its adapter, the critic and the rewards, from their descriptions alone.
+// Checks the policy, its adapter, the critic and the rewards, without loading their weights.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -17,10 +17,11 @@ namespace {
 
 constexpr const char* kCriticKey = "algorithm.critic.model";
 
-// A run's export goes into the configuration, which then no longer depends on that run's checkpoints.
-std::string model_behind(Inspection& inspection, const std::string& key, const std::string& name,
-                         RunUse use) {
-    // A run that has since taken the name of a hub model does not replace it.
+// Resolves a run's name to its export, and stores that in the configuration, which then no longer depends on
+// that run's checkpoints.
+std::string resolve_run_model(Inspection& inspection, const std::string& key, const std::string& name,
+                              RunUse use) {
+    // A pinned hub model is not replaced by a later run of the same name.
     if (std::ranges::any_of(inspection.pinned, [&](const auto& entry) { return entry.second.model == name; }))
         return name;
     const PolicyConfig& policy = inspection.config.policy;
@@ -43,14 +44,14 @@ ModelFiles fetch_and_pin(Inspection& inspection, const std::string& key, const s
 }
 
 // A folder with a config.json and no weights is enough to plan with.
-bool is_bare(const std::string& model) {
+bool has_only_config(const std::string& model) {
     const fs::path folder = model;
     std::error_code unreadable;
     return folder.is_absolute() && fs::exists(folder / "config.json", unreadable) && !is_adapter(folder) &&
-           !holds_weights(folder);
+           !contains_weights(folder);
 }
 
-// The blocks' matrices tell whether config.json belongs to the weights.
+// Checks that config.json belongs to the weights, by the shapes of the blocks' matrices.
 void require_matrices(const std::string& name, const ModelInfo& info, const StoredTensors& stored) {
     const std::string prefix = info.tensor_prefix();
     for (const ModuleShape& module : info.modules) {
@@ -59,24 +60,24 @@ void require_matrices(const std::string& name, const ModelInfo& info, const Stor
         auto found = stored.find(tensor);
         if (found == stored.end() && tensor.starts_with(prefix))
             found = stored.find(tensor.substr(prefix.size()));
-        const auto wanted =
+        const auto expected =
             info.type == "gpt2" ? std::vector{module.in, module.out} : std::vector{module.out, module.in};
-        if (found != stored.end() && found->second.shape == wanted) continue;
+        if (found != stored.end() && found->second.shape == expected) continue;
         throw InputError(
             "",
             found == stored.end()
                 ? fmt::format("The weights of {} have no tensor {}.", name, tensor)
                 : fmt::format("The tensor {} of {} has the shape [{}], and config.json calls for [{}].",
-                              tensor, name, fmt::join(found->second.shape, ", "), fmt::join(wanted, ", ")),
+                              tensor, name, fmt::join(found->second.shape, ", "), fmt::join(expected, ", ")),
             "Use the config.json that was saved with these weights.");
     }
 }
 
 void require_rows_for_tokens(const InspectedModel& model) {
-    if (model.tokenizer.size() <= model.info.vocabulary) return;
+    if (model.tokenizer.size() <= model.info.vocab_size) return;
     throw InputError("",
                      fmt::format("The tokenizer has {} tokens, and the model only {}.",
-                                 model.tokenizer.size(), model.info.vocabulary),
+                                 model.tokenizer.size(), model.info.vocab_size),
                      "Use the tokenizer that the model was trained with.");
 }
 
@@ -95,7 +96,7 @@ InspectedModel inspect_model(const std::string& name, const ModelFiles& files, M
     return model;
 }
 
-// Another base of the same shape would load, and give nonsense.
+// A different base of the same shape would load, and produce nonsense.
 void compare_bases(Inspection& inspection, const std::string& key, const fs::path& adapter,
                    const fs::path& base) {
     const auto last_part = [](const std::string& name) {
@@ -109,12 +110,12 @@ void compare_bases(Inspection& inspection, const std::string& key, const fs::pat
          "Unless these are the same weights, set policy.model to the adapter's base.", kWarning});
 }
 
-void move_adapter_off_model(Inspection& inspection, const fs::path& adapter) {
+void split_adapter_from_model(Inspection& inspection, const fs::path& adapter) {
     const PolicyConfig& policy = inspection.config.policy;
     const std::string base = base_of_adapter(adapter);
     if (policy.adapter || policy.revision != "main") {
         throw InputError("", policy.model + " is an adapter.",
-                         fmt::format("Give it as policy.adapter, and {} as policy.model.", base));
+                         fmt::format("Set it as policy.adapter, and {} as policy.model.", base));
     }
     Json& document = inspection.plan.config;
     document["policy"]["adapter"] = policy.model;
@@ -126,112 +127,114 @@ void move_adapter_off_model(Inspection& inspection, const fs::path& adapter) {
     inspection.config = typed_config(document);
 }
 
-// A new run that names no revision of the adapter's base takes the one that the adapter was trained on.
-void take_adapters_revision(Inspection& inspection) {
+// If a new run names no revision of the adapter's base, it uses the one that the adapter was trained on.
+void use_adapter_base_revision(Inspection& inspection) {
     PolicyConfig& policy = inspection.config.policy;
     if (!policy.adapter || policy.revision != "main" || !inspection.pinned.empty() ||
         policy.model.starts_with('/'))
         return;
     try {
-        const bool scores = inspection.config.algorithm.trains_reward_model();
-        const std::string name =
-            model_of_run(*policy.adapter, scores ? RunUse::ScorerAdapter : RunUse::PolicyAdapter);
+        const bool trains_classifier = inspection.config.algorithm.trains_reward_model();
+        const std::string name = model_of_run(
+            *policy.adapter, trains_classifier ? RunUse::ClassifierInitAdapter : RunUse::PolicyAdapter);
         const AdapterConfig adapter =
             read_adapter_config(fetch_model(name, "main", Fetch::Description).folder);
         if (adapter.base_model != policy.model) return;
         inspection.plan.config["policy"]["revision"] = policy.revision = adapter.base_revision();
     } catch (const InputError&) {
-        // The adapter's own check tells of it.
+        // The adapter's own check reports the error.
     }
 }
 
-ModelFiles fetch_adapters_base(Inspection& inspection) {
+ModelFiles fetch_adapter_base(Inspection& inspection) {
     const PolicyConfig& policy = inspection.config.policy;
     try {
         return fetch_and_pin(inspection, "policy", policy.model, policy.revision);
     } catch (const InputError& error) {
         throw InputError("",
-                         "The base that the adapter's adapter_config.json names cannot be had. " +
+                         "The base that the adapter's adapter_config.json names cannot be fetched. " +
                              error.problems().front().message,
-                         "Give the base as policy.model, and the adapter as policy.adapter.");
+                         "Set the base as policy.model, and the adapter as policy.adapter.");
     }
 }
 
-// A template that does not lie beside the tokenizer goes into the run's configuration, from where the ranks
-// and an export take it.
-void take_adapters_tokenizer(Inspection& inspection, const fs::path& adapter, const AdapterPlan& plan) {
+// A chat template that is not stored beside the tokenizer is added to the run's configuration, where the
+// ranks and exports read it.
+void use_adapter_tokenizer(Inspection& inspection, const fs::path& adapter, const AdapterPlan& plan) {
     if (!inspection.policy) return;
     InspectedModel& policy = *inspection.policy;
     policy.tokenizer_folder = tokenizer_folder(policy.folder, adapter);
     if (policy.tokenizer_folder != policy.folder) policy.tokenizer = Tokenizer(adapter);
-    if (plan.vocabulary > 0) policy.info.vocabulary = plan.vocabulary;
+    if (plan.vocab_size > 0) policy.info.vocab_size = plan.vocab_size;
     require_rows_for_tokens(policy);
 
     ChatConfig& chat = inspection.config.data.chat;
-    if (chat.own_template) return;
-    std::optional<ChatTemplate> wanted = ChatTemplate::of_model(adapter);
-    if (!wanted && policy.tokenizer_folder != policy.folder) wanted = ChatTemplate::of_model(policy.folder);
-    if (!wanted) return;
-    if (const auto near = ChatTemplate::of_model(policy.tokenizer_folder);
-        near && near->source() == wanted->source())
+    if (chat.custom_template) return;
+    std::optional<ChatTemplate> preferred = ChatTemplate::of_model(adapter);
+    if (!preferred && policy.tokenizer_folder != policy.folder)
+        preferred = ChatTemplate::of_model(policy.folder);
+    if (!preferred) return;
+    if (const auto bundled = ChatTemplate::of_model(policy.tokenizer_folder);
+        bundled && bundled->source() == preferred->source())
         return;
-    chat.own_template = wanted->source();
-    inspection.plan.config["data"]["chat"]["template"] = wanted->source();
+    chat.custom_template = preferred->source();
+    inspection.plan.config["data"]["chat"]["template"] = preferred->source();
 }
 
-void tell_of_replaced_head(Inspection& inspection, const std::string& key, const ModelInfo& scorer) {
-    if (scorer.replaced_outputs == 0) return;
+void warn_of_replaced_head(Inspection& inspection, const std::string& key, const ModelInfo& classifier) {
+    if (classifier.replaced_outputs == 0) return;
     inspection.report(
         {key,
          fmt::format("The model's head has {} outputs, so a new one with a single output replaces it.",
-                     scorer.replaced_outputs),
+                     classifier.replaced_outputs),
          "To start from a trained head, choose a model with one output.", kWarning});
 }
 
 AdapterPlan plan_scoring_adapter(const ModelInfo& base, const fs::path& folder) {
-    if (!read_adapter_config(folder).classifies &&
+    if (!read_adapter_config(folder).is_classifier &&
         !TensorFiles::of_adapter(folder).tensors().contains(std::string(kAdapterPrefix) + "score.weight")) {
         throw InputError("", fmt::format("The adapter in {} has no score head.", folder.string()),
-                         "Merge it into its base, with `reins export --merge` or peft, and give that model.");
+                         "Merge it into its base, with `reins export --merge` or peft, and use that model.");
     }
     AdapterPlan adapter = plan_stored_adapter(base, folder, ModelRole::Classifier);
     if (adapter.labels.size() == 1) return adapter;
-    throw InputError("",
-                     fmt::format("The head of the adapter in {} has {} outputs, and a score is one.",
-                                 folder.string(), adapter.labels.size()),
-                     "Choose an adapter with one output.");
+    throw InputError(
+        "",
+        fmt::format("The head of the adapter in {} has {} outputs, and a score needs exactly one.",
+                    folder.string(), adapter.labels.size()),
+        "Choose an adapter with one output.");
 }
 
 void check_policy_adapter(Inspection& inspection, const ModelInfo& base, const fs::path& base_folder) {
     PolicyConfig& policy = inspection.config.policy;
     const bool generates = base.role == ModelRole::Policy;
     if (policy.adapter) {
-        policy.adapter = model_behind(inspection, "policy.adapter", *policy.adapter,
-                                      generates ? RunUse::PolicyAdapter : RunUse::ScorerAdapter);
+        policy.adapter = resolve_run_model(inspection, "policy.adapter", *policy.adapter,
+                                           generates ? RunUse::PolicyAdapter : RunUse::ClassifierInitAdapter);
         const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
         const AdapterPlan plan = generates ? plan_stored_adapter(base, folder, ModelRole::Policy)
                                            : plan_scoring_adapter(base, folder);
         inspection.workload.adapter = {base, plan};
         compare_bases(inspection, "policy.adapter", folder, base_folder);
-        take_adapters_tokenizer(inspection, folder, plan);
+        use_adapter_tokenizer(inspection, folder, plan);
     } else if (policy.lora && !inspection.is_refused("policy.lora")) {
         inspection.workload.adapter = {base, plan_new_adapter(base, inspection.config)};
     } else if (policy.nf4 && !policy.lora) {
-        inspection.report(with_mend({"policy.quantization", "NF4 weights cannot be trained.",
-                                     "Set policy.lora, which trains an adapter beside them."},
-                                    {{"policy.lora", {{"rank", 16}}}, {"policy.trainable_layers", nullptr}}));
+        inspection.report(with_fix({"policy.quantization", "NF4 weights cannot be trained.",
+                                    "Set policy.lora, which trains an adapter beside them."},
+                                   {{"policy.lora", {{"rank", 16}}}, {"policy.trainable_layers", nullptr}}));
     }
 }
 
-// What its config.json alone can tell.
+// The checks that need only config.json.
 void check_policy_shape(Inspection& inspection, const ModelInfo& info, const fs::path& folder) {
     inspection.workload.policy.emplace(folder, info);
     inspection.policy_folder = folder;
-    if (inspection.config.policy.trainable_layers > info.layers) {
-        inspection.report(
-            mended_by(info.layers,
-                      {"policy.trainable_layers", fmt::format("The model has only {} layers.", info.layers),
-                       fmt::format("Set it to {} or less, or to null for the whole model.", info.layers)}));
+    if (inspection.config.policy.trainable_layers > info.num_layers) {
+        inspection.report(fixed_by(
+            info.num_layers,
+            {"policy.trainable_layers", fmt::format("The model has only {} layers.", info.num_layers),
+             fmt::format("Set it to {} or less, or to null for the whole model.", info.num_layers)}));
     }
     inspection.attempt("policy.adapter", [&] { check_policy_adapter(inspection, info, folder); });
 }
@@ -243,30 +246,31 @@ void size_reward_model(Inspection& inspection, const RewardConfig& reward, const
         folder, Workload::RewardModel{{folder, info}, reward.fields.at("precision") == "bfloat16"});
 }
 
-// An adapter does not record the pad token that it was trained with, and transformers reads a score before
-// that.
+// An adapter does not record the pad token that it was trained with, and transformers reads the score at the
+// last token before the padding.
 void check_scored_position(Inspection& inspection, const RewardConfig& reward, const ModelInfo& info,
                            const ClassifierText& text) {
     const Tokens tokens = text.encode({"Is it so?", "It is."}).tokens;
-    if (!info.is_decoder() || tokens.back() != info.pad_token) return;
-    inspection.report({reward.key + ".chat",
-                       "The reward model's texts end with its pad token. Reins reads the score at that "
-                       "token, and transformers at the one before.",
-                       "Compare a few texts by `reins score`, or use a copy of the model whose chat template "
-                       "leaves that token out.",
-                       kWarning});
+    if (!info.is_decoder() || tokens.back() != info.pad_token_id) return;
+    inspection.report(
+        {reward.key + ".chat",
+         "The reward model's texts end with its pad token. Reins reads the score at that "
+         "token, and transformers at the one before.",
+         "Compare a few texts with `reins score`, or use a copy of the model whose chat template "
+         "leaves that token out.",
+         kWarning});
 }
 
 ClassifierText check_classifier(Inspection& inspection, const RewardConfig& reward) {
     const std::string name =
-        model_behind(inspection, reward.key + ".model", reward.fields.at("model"), RunUse::Reward);
+        resolve_run_model(inspection, reward.key + ".model", reward.fields.at("model"), RunUse::Reward);
     ModelFiles files = fetch_and_pin(inspection, reward.key, name, reward.fields.at("revision"));
     if (is_adapter(files.folder)) {
-        throw InputError(
-            "", name + " is an adapter.",
-            "If the policy has its base, give it as the path of an adapter reward. Else merge it with peft.");
+        throw InputError("", name + " is an adapter.",
+                         "If the policy has its base, set it as the path of an adapter reward. Otherwise "
+                         "merge it with peft.");
     }
-    if (!files.has_weights && !counts_labels(files.folder))
+    if (!files.has_weights && !config_has_label_count(files.folder))
         files = fetch_model(name, files.revision, Fetch::Everything, inspection.options.on_download);
     const InspectedModel model =
         inspect_model(name, files, read_model_info(files.folder, ModelRole::Classifier));
@@ -277,7 +281,8 @@ ClassifierText check_classifier(Inspection& inspection, const RewardConfig& rewa
 ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& reward,
                                     const InspectedModel& base) {
     const std::string key = reward.key + ".path";
-    const std::string name = model_behind(inspection, key, reward.fields.at("path"), RunUse::RewardAdapter);
+    const std::string name =
+        resolve_run_model(inspection, key, reward.fields.at("path"), RunUse::RewardAdapter);
     const fs::path folder = fetch_and_pin(inspection, key, name, reward.fields.at("revision")).folder;
     const AdapterPlan adapter = plan_stored_adapter(base.info, folder, ModelRole::Classifier);
     chosen_label(reward, adapter.labels);
@@ -288,8 +293,8 @@ ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& 
     return text;
 }
 
-// The critic and the reference read the policy's token ids as they are. They may know more, such as a pad
-// token.
+// The critic and the reference read the policy's token ids unchanged. They may have extra tokens, such as a
+// pad token.
 void require_same_tokens(const InspectedModel& other, const char* role, const InspectedModel& policy) {
     constexpr const char* fix = "Choose a model of the policy's family, or null for the policy's own.";
     for (TokenId id = 0; id < policy.tokenizer.size(); ++id) {
@@ -302,25 +307,27 @@ void require_same_tokens(const InspectedModel& other, const char* role, const In
                         role, id, Json(ours).dump(), Json(theirs).dump()),
             fix);
     }
-    if (other.info.vocabulary >= policy.info.vocabulary) return;
+    if (other.info.vocab_size >= policy.info.vocab_size) return;
     throw InputError("",
-                     fmt::format("The policy can draw {} tokens, and the {} reads only {}.",
-                                 policy.info.vocabulary, role, other.info.vocabulary),
+                     fmt::format("The policy can sample {} tokens, and the {} reads only {}.",
+                                 policy.info.vocab_size, role, other.info.vocab_size),
                      fix);
 }
 
-void require_room(const Config& config, const ModelInfo& other, const char* role, const ModelInfo& policy) {
+void require_context_length(const Config& config, const ModelInfo& other, const char* role,
+                            const ModelInfo& policy) {
     const GenerationConfig& generation = config.generation;
     const bool is_online = !is_offline(config.algorithm.name);
     const int64_t limit = is_online ? int64_t{config.data.max_prompt_tokens} + generation.max_new_tokens
                                     : config.data.max_tokens;
     // A second prompt may fill the policy's context.
     const int64_t longest =
-        generation.second_pass ? policy.context : std::min<int64_t>(policy.context, limit);
-    if (longest <= other.context) return;
+        generation.second_pass ? policy.max_positions : std::min<int64_t>(policy.max_positions, limit);
+    if (longest <= other.max_positions) return;
     throw InputError(
-        "", fmt::format("The {} reads {} tokens, and a sample may have {}.", role, other.context, longest),
-        generation.second_pass ? fmt::format("Choose a {} that reads as many as the policy.", role)
+        "",
+        fmt::format("The {} reads {} tokens, and a sample may have {}.", role, other.max_positions, longest),
+        generation.second_pass ? fmt::format("Choose a {} whose context is as long as the policy's.", role)
         : is_online            ? "Lower data.max_prompt_tokens or generation.max_new_tokens."
                                : "Lower data.max_tokens.");
 }
@@ -328,7 +335,7 @@ void require_room(const Config& config, const ModelInfo& other, const char* role
 void check_critic_adapter(Inspection& inspection, const fs::path& folder, const InspectedModel& base) {
     if (!inspection.config.policy.trains_adapter()) {
         throw InputError("", "A reward adapter needs the policy's base frozen, and this run trains the base.",
-                         "Set policy.lora, or merge the adapter into its base and give that model.");
+                         "Set policy.lora, or merge the adapter into its base and use that model.");
     }
     const AdapterPlan adapter = plan_scoring_adapter(base.info, folder);
     compare_bases(inspection, kCriticKey, folder, base.folder);
@@ -341,7 +348,8 @@ void size_critic(Inspection& inspection, const fs::path& folder, const ModelInfo
     Workload& workload = inspection.workload;
     workload.critic.emplace(folder, info);
     workload.critic_shares_base = shares_base;
-    // Beside a stored adapter it gets one of that rank, and so of about that size.
+    // With a stored policy adapter, the critic gets an adapter of the same rank, and so of about the same
+    // size.
     workload.critic_adapter = workload.adapter;
     if (!inspection.config.policy.lora || inspection.is_refused("policy.lora")) return;
     try {
@@ -356,32 +364,33 @@ void size_critic(Inspection& inspection, const fs::path& folder, const ModelInfo
 
 void plan_critic(Inspection& inspection, const std::string& name) {
     const fs::path folder =
-        is_bare(name) ? fs::path(name) : fetch_model(name, "main", Fetch::Description).folder;
-    // An adapter is sized as the policy's own.
+        has_only_config(name) ? fs::path(name) : fetch_model(name, "main", Fetch::Description).folder;
+    // A critic adapter is assumed to be as large as the policy's.
     const fs::path& base = is_adapter(folder) ? inspection.policy_folder : folder;
-    size_critic(inspection, base, read_scorer_info(base), base == inspection.policy_folder);
+    size_critic(inspection, base, read_trainable_classifier_info(base), base == inspection.policy_folder);
 }
 
 void check_critic_model(Inspection& inspection, std::optional<std::string> name,
                         const InspectedModel& policy) {
     const Config& config = inspection.config;
-    if (name) name = model_behind(inspection, kCriticKey, *name, RunUse::Scorer);
+    if (name) name = resolve_run_model(inspection, kCriticKey, *name, RunUse::ClassifierInit);
     const ModelFiles files =
         name ? fetch_and_pin(inspection, kCriticKey, *name, "main") : ModelFiles{policy.folder};
     if (is_adapter(files.folder)) return check_critic_adapter(inspection, files.folder, policy);
-    const ModelInfo info = read_scorer_info(files.folder);
+    const ModelInfo info = read_trainable_classifier_info(files.folder);
     if (!info.is_decoder()) {
         throw InputError(
-            "", "The model is an encoder, which sees later tokens, so it cannot value a text's start.",
+            "",
+            "The model is an encoder, which sees later tokens, so it cannot estimate the value of a prefix.",
             "Choose a decoder with the policy's tokens, or null for the policy's own model.");
     }
     if (name) {
         require_same_tokens(inspect_model(*name, files, info), "critic", policy);
-        require_room(config, info, "critic", policy.info);
-        tell_of_replaced_head(inspection, kCriticKey, info);
-        if (config.policy.trainable_layers > info.layers) {
-            throw InputError("", fmt::format("The critic has only {} layers.", info.layers),
-                             fmt::format("Set policy.trainable_layers to {} or less.", info.layers));
+        require_context_length(config, info, "critic", policy.info);
+        warn_of_replaced_head(inspection, kCriticKey, info);
+        if (config.policy.trainable_layers > info.num_layers) {
+            throw InputError("", fmt::format("The critic has only {} layers.", info.num_layers),
+                             fmt::format("Set policy.trainable_layers to {} or less.", info.num_layers));
         }
     }
     size_critic(inspection, files.folder, info, files.folder == policy.folder);
@@ -392,34 +401,36 @@ void check_critic_model(Inspection& inspection, std::optional<std::string> name,
 void check_policy(Inspection& inspection) {
     Config& config = inspection.config;
     if (config.policy.model.empty()) return;
-    const bool scores = config.algorithm.trains_reward_model();
+    const bool trains_classifier = config.algorithm.trains_reward_model();
     const auto info_in = [&](const fs::path& folder) {
-        return scores ? read_scorer_info(folder) : read_model_info(folder, ModelRole::Policy);
+        return trains_classifier ? read_trainable_classifier_info(folder)
+                                 : read_model_info(folder, ModelRole::Policy);
     };
     inspection.attempt("policy.model", [&] {
-        config.policy.model = model_behind(inspection, "policy.model", config.policy.model,
-                                           scores ? RunUse::Scorer : RunUse::Policy);
-        if (is_bare(config.policy.model)) {
+        config.policy.model = resolve_run_model(inspection, "policy.model", config.policy.model,
+                                                trains_classifier ? RunUse::ClassifierInit : RunUse::Policy);
+        if (has_only_config(config.policy.model)) {
             check_policy_shape(inspection, info_in(config.policy.model), config.policy.model);
-            if (inspection.options.elsewhere) return;
+            if (inspection.options.target_machine) return;
         }
-        take_adapters_revision(inspection);
+        use_adapter_base_revision(inspection);
         ModelFiles files = fetch_and_pin(inspection, "policy", config.policy.model, config.policy.revision);
         if (is_adapter(files.folder)) {
-            move_adapter_off_model(inspection, files.folder);
-            files = fetch_adapters_base(inspection);
+            split_adapter_from_model(inspection, files.folder);
+            files = fetch_adapter_base(inspection);
         }
         const InspectedModel& policy =
             inspection.policy.emplace(inspect_model(config.policy.model, files, info_in(files.folder)));
-        if (scores && config.data.chat.wrap == WrapText::Never && ChatTemplate::of_model(files.folder)) {
+        if (trains_classifier && config.data.chat.wrap == WrapText::Never &&
+            ChatTemplate::of_model(files.folder)) {
             inspection.report(
                 {"data.chat.apply",
                  "A reward model reads every pair in its chat template, as it will as a reward.",
                  "Remove this setting, or train a copy of the model that has no template.", kWarning});
         }
-        if (!config.policy.adapter) tell_of_replaced_head(inspection, "policy.model", policy.info);
+        if (!config.policy.adapter) warn_of_replaced_head(inspection, "policy.model", policy.info);
         check_policy_shape(inspection, policy.info, policy.folder);
-        stop_token_set(policy.info.end_tokens, policy.tokenizer, config.generation.stop_tokens);
+        stop_token_set(policy.info.eos_token_ids, policy.tokenizer, config.generation.stop_tokens);
         if (!is_offline(config.algorithm.name) && inspection.pinned.empty())
             refuse_generation_rules(policy.folder);
     });
@@ -427,23 +438,23 @@ void check_policy(Inspection& inspection) {
 
 void check_reference(Inspection& inspection) {
     constexpr const char* key = "policy.reference";
-    const std::optional<std::string>& given = inspection.config.policy.reference;
-    if (!given || !inspection.workload.policy) return;
+    const std::optional<std::string>& configured = inspection.config.policy.reference;
+    if (!configured || !inspection.workload.policy) return;
     inspection.attempt(key, [&] {
-        const std::string name = model_behind(inspection, key, *given, RunUse::Policy);
-        if (inspection.options.elsewhere && is_bare(name)) {
+        const std::string name = resolve_run_model(inspection, key, *configured, RunUse::Policy);
+        if (inspection.options.target_machine && has_only_config(name)) {
             inspection.workload.reference.emplace(name, read_model_info(name, ModelRole::Policy));
             return;
         }
         const ModelFiles files = fetch_and_pin(inspection, key, name, "main");
         if (is_adapter(files.folder))
-            throw InputError("", name + " is an adapter.", "Merge it into its base, and give that model.");
+            throw InputError("", name + " is an adapter.", "Merge it into its base, and use that model.");
         const InspectedModel reference =
             inspect_model(name, files, read_model_info(files.folder, ModelRole::Policy));
         inspection.workload.reference.emplace(reference.folder, reference.info);
         if (const auto& policy = inspection.policy) {
             require_same_tokens(reference, "reference", *policy);
-            require_room(inspection.config, reference.info, "reference", policy->info);
+            require_context_length(inspection.config, reference.info, "reference", policy->info);
         }
     });
 }
@@ -453,7 +464,7 @@ void check_critic(Inspection& inspection) {
     const auto& policy = inspection.policy;
     if (!critic || !inspection.workload.policy) return;
     inspection.attempt(kCriticKey, [&] {
-        if (inspection.options.elsewhere && (!policy || is_bare(critic->model.value_or(""))))
+        if (inspection.options.target_machine && (!policy || has_only_config(critic->model.value_or(""))))
             return plan_critic(inspection, critic->model.value_or(inspection.policy_folder));
         if (policy) check_critic_model(inspection, critic->model, *policy);
     });
@@ -466,21 +477,21 @@ void check_rewards(Inspection& inspection) {
         if (reward.type == "classifier") {
             inspection.attempt(reward.key + ".model", [&] {
                 if (const std::string name = reward.fields.at("model");
-                    inspection.options.elsewhere && is_bare(name))
+                    inspection.options.target_machine && has_only_config(name))
                     return size_reward_model(inspection, reward, name,
                                              read_model_info(name, ModelRole::Classifier));
-                inspection.sound_rewards[index] = check_classifier(inspection, reward);
+                inspection.valid_rewards[index] = check_classifier(inspection, reward);
             });
         } else if (reward.type != "adapter") {
             if (!inspection.options.runs_code && !inspection.options.calls_rewards)
-                leave_interpreter_unstarted(inspection.config.rewards[index]);
+                disable_custom_interpreter(inspection.config.rewards[index]);
             inspection.attempt(reward.key, [&] {
                 check_reward(reward);
-                inspection.sound_rewards[index] = std::nullopt;
+                inspection.valid_rewards[index] = std::nullopt;
             });
         } else if (const auto& base = inspection.policy) {
             inspection.attempt(reward.key + ".path", [&] {
-                inspection.sound_rewards[index] = check_reward_adapter(inspection, reward, *base);
+                inspection.valid_rewards[index] = check_reward_adapter(inspection, reward, *base);
             });
         }
     }

@@ -16,10 +16,11 @@ namespace {
 Layout check_devices(Inspection& inspection) {
     inspection.attempt("REINS_KERNELS", check_requested_kernels);
     RunPlan& plan = inspection.plan;
-    const std::optional<Machine>& elsewhere = inspection.options.elsewhere;
-    Layout layout = lay_out(inspection.config,
-                            elsewhere ? *elsewhere : probe_machine(inspection.config.devices.type != "cpu"),
-                            plan.problems);
+    const std::optional<Machine>& target_machine = inspection.options.target_machine;
+    Layout layout =
+        plan_layout(inspection.config,
+                    target_machine ? *target_machine : probe_machine(inspection.config.devices.type != "cpu"),
+                    plan.problems);
     plan.devices = layout.devices;
     plan.threads = layout.threads;
     plan.budget.pass_tokens = default_pass_tokens(layout.on_cpu());  // until the models' sizes are known
@@ -29,14 +30,15 @@ Layout check_devices(Inspection& inspection) {
     return layout;
 }
 
-// The described GPUs stand in for the configuration's own. Data that is not here is planned at its limits.
-void move_elsewhere(Inspection& inspection, const Json& document) {
+// The described GPUs replace the configuration's devices. Data that is not here is assumed to have the
+// maximum lengths.
+void use_target_machine(Inspection& inspection, const Json& document) {
     RunPlan& plan = inspection.plan;
     plan.config["devices"].update({{"type", "cuda"}, {"ranks", "auto"}, {"ids", nullptr}});
     std::erase_if(plan.problems, [&](const Problem& problem) {
         if (problem.key != "data.train" && problem.key != "rewards") return false;
-        const Json* given = find_value(document, problem.key);
-        return given == nullptr || given->empty();
+        const Json* configured = find_value(document, problem.key);
+        return configured == nullptr || configured->empty();
     });
     for (const char* name : {"train", "eval"}) {
         Json& file = plan.config["data"][name];
@@ -48,13 +50,13 @@ void move_elsewhere(Inspection& inspection, const Json& document) {
         inspection.report(
             {fmt::format("data.{}", name),
              fmt::format("{} is not here, so its rows were not checked.", absent->get<std::string>()),
-             "Check again where the run will be.", kWarning});
+             "Check again on the machine that will train.", kWarning});
         file = nullptr;
     }
     inspection.config = typed_config(plan.config);
 }
 
-void add_figures(Inspection& inspection, const Layout& layout, Preflight& result) {
+void add_estimates(Inspection& inspection, const Layout& layout, Preflight& result) {
     Workload& workload = inspection.workload;
     const bool assumes_limits = workload.rows.empty();
     if (workload.policy && assumes_limits)
@@ -66,7 +68,7 @@ void add_figures(Inspection& inspection, const Layout& layout, Preflight& result
     }
     if (!layout.devices.empty() && !inspection.is_refused("batch"))
         result.batch =
-            batch_figures(inspection.config, layout, workload.rows, inspection.plan.budget.pass_tokens);
+            summarize_batch(inspection.config, layout, workload.rows, inspection.plan.budget.pass_tokens);
     if (workload.policy) result.disk = check_disk(inspection);
 }
 
@@ -92,8 +94,8 @@ bool Inspection::is_refused(const std::string& prefix) const {
 
 Preflight preflight(const Json& document, const PlannedModels& pinned, const PreflightOptions& options) {
     Inspection inspection(document, pinned, options);
-    if (options.elsewhere) move_elsewhere(inspection, document);
-    if (!options.elsewhere) inspection.attempt("", [] { environment_for(libtorch_library()); });
+    if (options.target_machine) use_target_machine(inspection, document);
+    if (!options.target_machine) inspection.attempt("", [] { environment_for(libtorch_library()); });
     pin_datasets(inspection);
     const Layout layout = check_devices(inspection);
     check_policy(inspection);
@@ -105,7 +107,7 @@ Preflight preflight(const Json& document, const PlannedModels& pinned, const Pre
     try_rewards(inspection);
     check_eval_sets(inspection);
     Preflight result{.preview = std::move(inspection.preview)};
-    add_figures(inspection, layout, result);
+    add_estimates(inspection, layout, result);
     result.plan = std::move(inspection.plan);
     return result;
 }
@@ -119,10 +121,11 @@ RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
     if (has("adapter") || has("python") || has("math") || has("http")) {
         check_policy(inspection);
         inspection.attempt("data.chat.template", [&] { read_own_chat_template(inspection); });
-        // The base is held in the precision that a run here would take. Its devices need not be here.
+        // The base is loaded in the precision that a run here would use. The run's devices need not exist
+        // here.
         std::vector<Problem> ignored;
         inspection.plan.config["policy"]["precision"] =
-            lay_out(inspection.config, probe_machine(inspection.config.devices.type != "cpu"), ignored)
+            plan_layout(inspection.config, probe_machine(inspection.config.devices.type != "cpu"), ignored)
                 .precision;
     }
     check_rewards(inspection);

@@ -9,32 +9,32 @@
 namespace reins {
 
 struct PreflightOptions {
-    std::optional<fs::path> folder;  // where the run will go, to compare its size with that disk
-    // Plans for this machine in place of the one here. Weights, tokenizer, data and rewards may then be
+    std::optional<fs::path> folder;  // the run's future folder, to check its disk space
+    // Plans for this machine instead of the local one. Weights, tokenizer, data and rewards may then be
     // absent.
-    std::optional<Machine> elsewhere;
-    bool explains = false;         // also finds the preview, and the ways to need less memory
-    bool runs_code = false;        // has a Python reward's own interpreter parse its file
+    std::optional<Machine> target_machine;
+    bool explains = false;         // also computes the preview, and the ways to save memory
+    bool runs_code = false;        // parses each Python reward's file with the reward's own interpreter
     bool calls_rewards = false;    // runs the user's Python, and sends each server one request
-    DownloadProgress on_download;  // of a hub dataset
+    DownloadProgress on_download;  // for hub datasets
 };
 
-// Each figure is empty where it cannot be told.
+// Each estimate is empty if it cannot be computed.
 struct Preflight {
-    RunPlan plan;                 // of use only if there is no error among its problems
+    RunPlan plan;                 // usable only if there is no error among its problems
     int64_t memory_per_rank = 0;  // the sum of `memory`'s parts, or 0
-    std::optional<BatchFigures> batch;
-    std::optional<MemoryFigures> memory;
-    std::optional<DiskFigures> disk;
+    std::optional<BatchSummary> batch;
+    std::optional<MemoryEstimate> memory;
+    std::optional<DiskEstimate> disk;
     std::optional<Preview> preview;
 };
 
-// Fetches models' descriptions and tokenizers, but no weights. `pinned` holds a resumed run's models, whose
-// revisions stand while their settings do.
+// Fetches model configs and tokenizers, but no weights. `pinned` holds a resumed run's models, which keep
+// their revisions unless their settings change.
 Preflight preflight(const Json& document, const PlannedModels& pinned = {},
                     const PreflightOptions& options = {});
 
-// The same for the rewards alone, as `reins score` needs them: on the CPU, with no look at the data.
+// The same for the rewards alone, as `reins score` needs them: on the CPU, without reading the data.
 RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned);
 
 }  // namespace reins

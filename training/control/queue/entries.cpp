@@ -25,7 +25,7 @@ fs::path entry_file(const std::string& id) {
     return queue_folder() / (id + ".json");
 }
 
-bool is_sound(const QueueEntry& entry) {
+bool is_valid_entry(const QueueEntry& entry) {
     const DeviceNeeds& needs = entry.needs;
     const auto is_visible = [&](int id) { return id >= 0 && id < std::ssize(needs.visible_gpus); };
     return entry.batch > 0 && entry.environment.is_object() &&
@@ -47,7 +47,7 @@ QueueEntry read_entry(const fs::path& file) {
         }
         auto entry = stored.get<QueueEntry>();
         const auto state = std::ranges::find(kEntryStates, stored.at("state").get<std::string>());
-        if (state == kEntryStates.end() || !is_sound(entry)) return unreadable;
+        if (state == kEntryStates.end() || !is_valid_entry(entry)) return unreadable;
         entry.id = file.stem();
         entry.snapshots = stored.value("snapshots", entry.snapshots);
         entry.state = static_cast<EntryState>(state - kEntryStates.begin());

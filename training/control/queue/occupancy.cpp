@@ -18,7 +18,7 @@ fs::path visible_gpus_file(const RunFolder& run) {
     return run.file("visible-gpus.json");
 }
 
-// Before a run has ranks, its settings say where they will be.
+// Before a run has ranks, its settings determine the devices.
 DeviceUse planned_use(const RunFolder& run) {
     const Json devices = read_json_file(run.config()).at("devices");
     const int ranks = devices.at("ranks");
@@ -37,18 +37,18 @@ DeviceUse planned_use(const RunFolder& run) {
 }
 
 DeviceUse use_of(const RunFolder& run) {
-    const bool leads_here = is_supervised_here(run);
+    const bool supervised_here = is_supervised_here(run);
     const Status status = run.read_status();
-    DeviceUse use = status.ranks.empty() && leads_here ? planned_use(run) : DeviceUse();
+    DeviceUse use = status.ranks.empty() && supervised_here ? planned_use(run) : DeviceUse();
     for (const RankStatus& rank : status.ranks) {
-        if (rank.host.empty() ? !leads_here : rank.host != host_name()) continue;
+        if (rank.host.empty() ? !supervised_here : rank.host != host_name()) continue;
         if (rank.device.starts_with("cuda:")) {
             use.gpu_ids.push_back(std::stoi(rank.device.substr(rank.device.find(':') + 1)));
         } else {
             use.threads += rank.threads;
         }
     }
-    // Under a launcher, each rank may have a numbering of its own.
+    // Under a launcher, each rank may number the GPUs differently.
     const bool is_launched = !status.ranks.empty() && !status.ranks.front().host.empty();
     if (!use.gpu_ids.empty() && !is_launched && fs::exists(visible_gpus_file(run)))
         read_json_file(visible_gpus_file(run)).get_to(use.visible_gpus);
@@ -66,7 +66,7 @@ std::vector<DeviceUse> devices_in_use(const std::vector<RunFolder>& runs) {
             if (DeviceUse use = use_of(run); use.threads > 0 || !use.gpu_ids.empty())
                 uses.push_back(std::move(use));
         } catch (const std::exception&) {
-            // Its files were edited or moved while it runs, so it may have any device.
+            // Its files were edited or moved while it runs, so it may be using any device.
             DeviceUse& all = uses.emplace_back();
             all.run = run.root().filename();
             all.threads = std::numeric_limits<int>::max();

@@ -1,4 +1,4 @@
-// Which of this machine's devices the user's live runs have.
+// Which of this machine's devices the user's live runs occupy.
 #pragma once
 
 #include "schema/run/run_folder.h"
@@ -8,17 +8,18 @@ namespace reins {
 
 struct DeviceUse {
     std::string run;  // its folder's name
-    int threads = 0;  // on the CPU; the most that there are if it takes every core
+    int threads = 0;  // on the CPU; INT_MAX if it uses every core
     std::vector<int> gpu_ids;
-    std::vector<std::string> visible_gpus;  // what those numbers mean to the run; empty if it has not said
+    std::vector<std::string>
+        visible_gpus;  // GPU identities, indexed by gpu_ids; empty if the run has not recorded them
 };
 
-// A run counts from the making of its folder until its last process has gone, and also while it is paused.
+// A run counts from the creation of its folder until its last process exits, even while it is paused.
 std::vector<DeviceUse> devices_in_use(const std::vector<RunFolder>& runs);
 
 // An identity for each GPU that this process sees, which CUDA_VISIBLE_DEVICES does not change.
 std::vector<std::string> visible_gpus();
-// Lets others tell which GPUs a run's numbers mean. It does nothing for a run on the CPU.
+// Records which GPUs a run's device ids refer to, for other processes. Does nothing for a CPU run.
 void record_visible_gpus(const RunFolder& run, const RunPlan& plan);
 
 }  // namespace reins

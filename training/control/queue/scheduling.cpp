@@ -14,15 +14,15 @@
 namespace reins {
 namespace {
 
-// An estimate above this share of a GPU's memory would never be free, so the entry waits for an empty GPU.
-constexpr double kEmptyGpuShare = 0.9;
+// More than this fraction of a GPU's memory is never free, so a larger estimate waits for an empty GPU.
+constexpr double kEmptyGpuFraction = 0.9;
 
 bool holds_gpu(const std::vector<int>& ids, const std::vector<std::string>& visible, const std::string& gpu) {
     return std::ranges::any_of(
         ids, [&](int id) { return id >= 0 && id < std::ssize(visible) && visible[id] == gpu; });
 }
 
-// With those that the queue has started into another $REINS_RUNS.
+// Includes the runs that the queue has started in another $REINS_RUNS.
 std::vector<RunFolder> runs_to_watch(const std::vector<QueueEntry>& entries) {
     std::set<fs::path> roots;
     for (const RunFolder& run : known_runs()) roots.insert(run.root());
@@ -52,18 +52,19 @@ DeviceNeeds needs_of(const Json& document, const RunPlan& plan, int64_t rank_byt
     return needs;
 }
 
-Turns::Turns(const std::vector<QueueEntry>& entries) : uses_(devices_in_use(runs_to_watch(entries))) {
+QueueScheduler::QueueScheduler(const std::vector<QueueEntry>& entries)
+    : uses_(devices_in_use(runs_to_watch(entries))) {
     for (const QueueEntry& entry : entries) {
         if (entry.waits_here()) waiting_.push_back({entry.id, entry.name, entry.needs});
     }
 }
 
-Turn Turns::of(const QueueEntry& entry) const {
+StartDecision QueueScheduler::decide(const QueueEntry& entry) const {
     if (!entry.waits_here()) return {fmt::format("its turn on {}, where it was added", entry.host)};
     return entry.needs.type == "cpu" ? on_cpu(entry) : on_gpus(entry);
 }
 
-Turn Turns::on_cpu(const QueueEntry& entry) const {
+StartDecision QueueScheduler::on_cpu(const QueueEntry& entry) const {
     std::string ahead;
     for (const Waiting& other : waiting_) {
         if (other.id == entry.id) break;
@@ -80,11 +81,11 @@ Turn Turns::on_cpu(const QueueEntry& entry) const {
         users.push_back(use.run);
     }
     if (free >= needs.cores) return {};
-    return {fmt::format("{} core{}; {} of {} free beside {}", needs.cores, needs.cores == 1 ? "" : "s", free,
-                        needs.machine_cores, fmt::join(users, ", "))};
+    return {fmt::format("{} core{}; {} of {} free, the rest used by {}", needs.cores,
+                        needs.cores == 1 ? "" : "s", free, needs.machine_cores, fmt::join(users, ", "))};
 }
 
-std::string Turns::obstacle_on_gpu(const QueueEntry& entry, int id) const {
+std::string QueueScheduler::blocker_on_gpu(const QueueEntry& entry, int id) const {
     const DeviceNeeds& needs = entry.needs;
     const std::string& gpu = needs.visible_gpus.at(id);
     for (const DeviceUse& use : uses_) {
@@ -94,30 +95,30 @@ std::string Turns::obstacle_on_gpu(const QueueEntry& entry, int id) const {
     for (const Waiting& other : waiting_) {
         if (other.id == entry.id) break;
         if (holds_gpu(other.needs.gpu_ids, other.needs.visible_gpus, gpu))
-            return fmt::format("GPU {} is kept for {}", id, other.name);
+            return fmt::format("GPU {} is reserved for {}", id, other.name);
     }
-    const std::optional<GpuStock> stock = read_gpu_stock(gpu);
-    if (!stock) return "";
-    const int64_t wanted = std::min(
-        needs.gpu_bytes, static_cast<int64_t>(kEmptyGpuShare * static_cast<double>(stock->total_bytes)));
-    if (stock->free_bytes >= wanted) return "";
-    return fmt::format("GPU {} has {} free of the {} needed", id, format_bytes(stock->free_bytes),
-                       format_bytes(wanted));
+    const std::optional<GpuMemoryInfo> memory = read_gpu_memory_info(gpu);
+    if (!memory) return "";
+    const int64_t required = std::min(
+        needs.gpu_bytes, static_cast<int64_t>(kEmptyGpuFraction * static_cast<double>(memory->total_bytes)));
+    if (memory->free_bytes >= required) return "";
+    return fmt::format("GPU {} has {} free of the {} needed", id, format_bytes(memory->free_bytes),
+                       format_bytes(required));
 }
 
-Turn Turns::on_gpus(const QueueEntry& entry) const {
-    const int wanted = entry.needs.ranks;
+StartDecision QueueScheduler::on_gpus(const QueueEntry& entry) const {
+    const int required = entry.needs.ranks;
     std::vector<int> free;
-    std::vector<std::string> obstacles;
+    std::vector<std::string> blockers;
     for (const int id : entry.needs.gpu_ids) {
-        if (std::string obstacle = obstacle_on_gpu(entry, id); !obstacle.empty()) {
-            obstacles.push_back(std::move(obstacle));
+        if (std::string blocker = blocker_on_gpu(entry, id); !blocker.empty()) {
+            blockers.push_back(std::move(blocker));
             continue;
         }
         free.push_back(id);
-        if (std::ssize(free) == wanted) return {"", free};
+        if (std::ssize(free) == required) return {"", free};
     }
-    return {fmt::format("{} GPU{}; {}", wanted, wanted == 1 ? "" : "s", fmt::join(obstacles, ", "))};
+    return {fmt::format("{} GPU{}; {}", required, required == 1 ? "" : "s", fmt::join(blockers, ", "))};
 }
 
 }  // namespace reins

@@ -6,22 +6,21 @@
 
 namespace reins {
 
-// `document` is the configuration as given, and `plan` what preflight has made of it here.
+// `document` is the configuration as the user wrote it, and `plan` is its preflight result on this machine.
 DeviceNeeds needs_of(const Json& document, const RunPlan& plan, int64_t rank_bytes);
 
-struct Turn {
+struct StartDecision {
     std::string waits_for;     // "GPU 0, which sweep-3 uses"; empty if it can start
-    std::vector<int> gpu_ids;  // that it then takes
+    std::vector<int> gpu_ids;  // the GPUs to start on
 };
 
-// A look at the queue and the machine at one moment.
-class Turns {
+// Decides from a snapshot of the queue and the machine.
+class QueueScheduler {
 public:
-    explicit Turns(const std::vector<QueueEntry>& entries);
+    explicit QueueScheduler(const std::vector<QueueEntry>& entries);
 
-    // Of a waiting entry. It never takes a device that an earlier one could use, so none is overtaken for
-    // ever.
-    Turn of(const QueueEntry& entry) const;
+    // For a waiting entry. An entry never takes a device that an earlier entry could use, so none starves.
+    StartDecision decide(const QueueEntry& entry) const;
 
 private:
     struct Waiting {
@@ -30,9 +29,9 @@ private:
         DeviceNeeds needs;
     };
 
-    Turn on_cpu(const QueueEntry& entry) const;
-    Turn on_gpus(const QueueEntry& entry) const;
-    std::string obstacle_on_gpu(const QueueEntry& entry, int id) const;
+    StartDecision on_cpu(const QueueEntry& entry) const;
+    StartDecision on_gpus(const QueueEntry& entry) const;
+    std::string blocker_on_gpu(const QueueEntry& entry, int id) const;
 
     std::vector<Waiting> waiting_;
     std::vector<DeviceUse> uses_;

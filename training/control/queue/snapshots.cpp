@@ -20,22 +20,22 @@ fs::path snapshots_folder(int64_t batch) {
 
 void take_snapshots(QueueEntry& entry) {
     list_data_files(entry.config);
-    for (const NamedPath& path : named_paths(entry.config)) {
-        if (path.fate != NamedPath::Fate::Copied) continue;
+    for (const ConfigPath& path : config_paths(entry.config)) {
+        if (path.transfer != ConfigPath::Transfer::Copied) continue;
         const std::vector<FileCopy> copies = plan_copies(path);
         for (const FileCopy& copy : copies) {
-            const fs::path file = snapshots_folder(entry.batch) / copy.place;
+            const fs::path file = snapshots_folder(entry.batch) / copy.relative_path;
             fs::create_directories(file.parent_path());
             fs::copy_file(copy.source, file, fs::copy_options::skip_existing);
         }
-        entry.snapshots[path.text()] = copies.front().place.string();
+        entry.snapshots[path.text()] = copies.front().relative_path.string();
         for (const fs::path& module : modules_on_path(path)) entry.snapshots[module] = sha256_of_file(module);
     }
 }
 
 Json config_with_snapshots(const QueueEntry& entry, std::vector<Problem>& warnings) {
     Json config = entry.config;
-    for (const NamedPath& path : named_paths(config)) {
+    for (const ConfigPath& path : config_paths(config)) {
         const auto kept = entry.snapshots.find(path.text());
         if (kept == entry.snapshots.end()) continue;
         for (const fs::path& module : modules_on_path(path)) {
@@ -46,24 +46,27 @@ Json config_with_snapshots(const QueueEntry& entry, std::vector<Problem>& warnin
                                          module.string()),
                              "Add the sweep again. Modules beside the reward's file are kept as they were.");
         }
-        const fs::path place = kept->second;
-        if (path.fate == NamedPath::Fate::Copied && plan_copies(path).front().place == place) continue;
-        // The run needs it for longer than the queue keeps it.
-        const fs::path folder = *place.begin();
+        const fs::path relative = kept->second;
+        if (path.transfer == ConfigPath::Transfer::Copied &&
+            plan_copies(path).front().relative_path == relative)
+            continue;
+        // The run needs the copy for longer than the queue keeps it.
+        const fs::path folder = *relative.begin();
         if (fs::create_directories(copies_folder())) fs::permissions(copies_folder(), fs::perms::owner_all);
         fs::copy(snapshots_folder(entry.batch) / folder, copies_folder() / folder,
                  fs::copy_options::recursive | fs::copy_options::skip_existing);
         warnings.push_back(
             {"",
-             fmt::format("{} has changed since the sweep was added, so this run uses the copy from then, {}.",
-                         path.text(), (copies_folder() / place).string()),
+             fmt::format(
+                 "{} has changed since the sweep was added, so this run uses the copy made at that time, {}.",
+                 path.text(), (copies_folder() / relative).string()),
              "To train with the new one, add the sweep again.", Problem::Level::Warning});
-        *path.value = (copies_folder() / place).string();
+        *path.value = (copies_folder() / relative).string();
     }
     return config;
 }
 
-void delete_spent_snapshots(const std::vector<QueueEntry>& entries) {
+void delete_unused_snapshots(const std::vector<QueueEntry>& entries) {
     std::error_code absent;
     for (const fs::path& folder :
          std::vector<fs::path>(fs::directory_iterator(queue_folder() / "files", absent), {})) {

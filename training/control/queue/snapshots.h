@@ -1,4 +1,4 @@
-// Keeps a sweep's code and data as they were when it was added, so that all of its runs use the same.
+// Keeps a sweep's code and data as they were when it was added, so that all of its runs use the same files.
 #pragma once
 
 #include "base/problem.h"
@@ -12,7 +12,7 @@ void take_snapshots(QueueEntry& entry);
 // The entry's configuration, in which a file that has changed since is replaced by its copy, with a warning.
 Json config_with_snapshots(const QueueEntry& entry, std::vector<Problem>& warnings);
 
-// Deletes the copies of each batch of which no entry waits. The queue must be locked.
-void delete_spent_snapshots(const std::vector<QueueEntry>& entries);
+// Deletes the copies of each batch that has no waiting entry. Requires the queue's lock.
+void delete_unused_snapshots(const std::vector<QueueEntry>& entries);
 
 }  // namespace reins

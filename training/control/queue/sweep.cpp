@@ -23,7 +23,7 @@ bool is_list_item(const std::string& key, const Json& value) {
     if (key == "rewards") return !value.is_array();
     const Setting* setting = find_setting(key);
     return setting != nullptr && !value.is_array() && !setting->accepts(value) &&
-           (setting->type == SettingType::TextList || setting->type == SettingType::IntegerList);
+           (setting->type == SettingType::StringList || setting->type == SettingType::IntegerList);
 }
 
 Sweep parse_sweep(const std::string& text) {
@@ -40,9 +40,10 @@ Sweep parse_sweep(const std::string& text) {
         if (is_list_item(key, at->value)) {
             throw InputError(
                 key,
-                fmt::format("This setting is a list itself, and the sweep's value {} is none.", at->text),
+                fmt::format("This setting is a list itself, and the sweep's value {} is not a list.",
+                            at->text),
                 fmt::format(
-                    "Give one list for each run, as in --sweep '{}=[[A],[A,B]]', or one for all with --set.",
+                    "Pass one list for each run, as in --sweep '{}=[[A],[A,B]]', or one for all with --set.",
                     key));
         }
         if (std::any_of(values->begin(), at,
@@ -71,11 +72,11 @@ std::vector<Sweep> parse_sweeps(const std::vector<std::string>& texts,
     double runs = 1;
     std::vector<size_t> sizes;
     for (const Sweep& sweep : sweeps) runs *= static_cast<double>(sizes.emplace_back(sweep.values.size()));
-    if (runs > kMostSweptRuns) {
+    if (runs > kMaxSweptRuns) {
         problems.push_back({"--sweep",
                             fmt::format("The lists make {}{:.0f} runs, and one sweep may have {}.",
                                         sizes.size() > 1 ? fmt::format("{} = ", fmt::join(sizes, " × ")) : "",
-                                        runs, kMostSweptRuns),
+                                        runs, kMaxSweptRuns),
                             "Shorten them, or add the sweep in parts."});
     }
     if (!problems.empty()) throw InputError(problems);
@@ -85,10 +86,10 @@ std::vector<Sweep> parse_sweeps(const std::vector<std::string>& texts,
 // The key's last part, unless another swept key ends in it too.
 std::string swept_label(const Sweep& sweep, const SweptValue& chosen, const std::vector<Sweep>& all) {
     const auto last_part = [](const Sweep& some) { return some.key.substr(some.key.rfind('.') + 1); };
-    const bool is_clear = std::ranges::count(all, last_part(sweep), last_part) == 1;
+    const bool is_unambiguous = std::ranges::count(all, last_part(sweep), last_part) == 1;
     std::string value = chosen.value.is_string() ? chosen.value.get<std::string>() : chosen.text;
     std::erase(value, '"');
-    return fmt::format("{}={}", is_clear ? last_part(sweep) : sweep.key, value);
+    return fmt::format("{}={}", is_unambiguous ? last_part(sweep) : sweep.key, value);
 }
 
 }  // namespace
@@ -98,9 +99,9 @@ std::vector<SweptRun> expand_sweeps(const Json& base, const std::vector<std::str
     const std::vector<Sweep> parsed = parse_sweeps(sweeps, assignments);
     std::vector<SweptRun> runs = {{"", base}};
     for (const Sweep& sweep : parsed) {
-        for (const SweptRun& shorter : std::exchange(runs, {})) {
+        for (const SweptRun& partial : std::exchange(runs, {})) {
             for (const SweptValue& value : sweep.values) {
-                SweptRun& run = runs.emplace_back(shorter);
+                SweptRun& run = runs.emplace_back(partial);
                 apply_assignment(run.config, fmt::format("{}={}", sweep.key, value.text));
                 if (sweep.key == "name") continue;
                 run.values += (run.values.empty() ? "" : "-") + swept_label(sweep, value, parsed);
@@ -108,8 +109,8 @@ std::vector<SweptRun> expand_sweeps(const Json& base, const std::vector<std::str
         }
     }
     for (SweptRun& run : runs) {
-        // A name that is no text is left for preflight to refuse.
-        const Json name = run.config.value("name", find_setting("name")->fallback);
+        // Preflight refuses a name that is not a string.
+        const Json name = run.config.value("name", find_setting("name")->default_value);
         if (name.is_string() && !run.values.empty())
             run.config["name"] = fmt::format("{}-{}", name.get<std::string>(), run.values);
     }

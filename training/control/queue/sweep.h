@@ -1,4 +1,4 @@
-// --sweep: from lists of values to one configuration for each combination.
+// --sweep: expands lists of values into one configuration for each combination.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace reins {
 
-inline constexpr size_t kMostSweptRuns = 100;
+inline constexpr size_t kMaxSweptRuns = 100;
 
 struct SweptRun {
     std::string values;  // "lr=0.001-seed=2"; empty if nothing is swept

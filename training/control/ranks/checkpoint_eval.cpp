@@ -11,17 +11,17 @@ namespace reins {
 Evaluation evaluate_checkpoint(Launch launch, const std::vector<std::string>& devices, int step,
                                const std::function<void(const Diagnosis&)>& on_alarm) {
     const Config config = typed_config(launch.config);
-    ScratchRanks ranks("The evaluation", config.health, on_alarm);
+    TemporaryRanks ranks("The evaluation", config.health, on_alarm);
     const Report loaded = ranks.start(std::move(launch), devices).value_or(Report());
-    Evaluation result{ranks.carry_out({Order::Action::Evaluate, step}).value_or(Report()), ranks.failure(),
-                      ranks.refused()};
+    Evaluation result{ranks.execute({RankCommand::Action::Evaluate, step}).value_or(Report()),
+                      ranks.failure(), ranks.refused()};
     ranks.end();
     std::ranges::copy(loaded.warnings, std::back_inserter(result.report.warnings));
     const std::vector<std::string>& batches = result.report.samples;
     if (!is_offline(config.algorithm.name))
-        add_sample_figures(std::accumulate(batches.begin(), batches.end(), std::string()),
+        add_sample_metrics(std::accumulate(batches.begin(), batches.end(), std::string()),
                            result.report.metrics);
-    if (!result.report.broken_reward.empty()) result.failure = {std::nullopt, result.report.broken_reward};
+    if (!result.report.reward_error.empty()) result.failure = {std::nullopt, result.report.reward_error};
     return result;
 }
 

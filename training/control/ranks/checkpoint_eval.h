@@ -1,4 +1,4 @@
-// Evaluates a checkpoint with ranks of its own, which leave nothing behind.
+// Evaluates a checkpoint on temporary ranks.
 #pragma once
 
 #include <functional>
@@ -10,11 +10,11 @@ namespace reins {
 
 struct Evaluation {
     Report report;
-    std::optional<Diagnosis> failure;  // in place of the report
-    bool refused = false;              // the failure is the input's fault
+    std::optional<Diagnosis> failure;  // set instead of the report
+    bool refused = false;              // the failure was caused by the user's input
 };
 
-// `launch` has the configuration, the models and the checkpoint. `on_alarm` hears of ranks that stand still.
+// `launch` has the configuration, the models and the checkpoint. `on_alarm` is called when ranks stall.
 Evaluation evaluate_checkpoint(Launch launch, const std::vector<std::string>& devices, int step,
                                const std::function<void(const Diagnosis&)>& on_alarm);
 

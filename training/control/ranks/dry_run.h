@@ -1,4 +1,4 @@
-// A run's first step on ranks of its own, and what that says about the whole run.
+// Runs a run's first step on temporary ranks, and projects the whole run from it.
 #pragma once
 
 #include <functional>
@@ -9,32 +9,32 @@
 
 namespace reins {
 
-// After a failure it has what was measured until then.
-struct TrialStep {
+// After a failure it holds what was measured until then.
+struct DryRunStep {
     std::optional<double> load_seconds;
     std::optional<double> step_seconds;
     std::vector<int64_t> peak_memory_bytes;  // by rank
     int64_t trained_parameters = 0;
     Report report;
     std::optional<Diagnosis> failure;
-    bool refused = false;  // the failure is the input's fault
+    bool refused = false;  // the failure was caused by the user's input
 };
 
-// `on_alarm` hears of ranks that stand still.
-TrialStep try_first_step(Launch launch, const std::vector<std::string>& devices,
-                         const std::function<void(const Diagnosis&)>& on_alarm);
+// `on_alarm` is called when ranks stall.
+DryRunStep try_first_step(Launch launch, const std::vector<std::string>& devices,
+                          const std::function<void(const Diagnosis&)>& on_alarm);
 
 struct Projection {
     int evaluations = 0;
-    double evaluation_seconds = 0;  // of each
+    double evaluation_seconds = 0;  // per evaluation
     int saves = 0;
-    double save_seconds = 0;  // of each
-    double seconds = 0;       // of the whole run
-    // In sentences: what it assumes, and why a later step may need more.
+    double save_seconds = 0;  // per checkpoint
+    double seconds = 0;       // for the whole run
+    // Sentences on what the projection assumes, and why a later step may need more.
     std::vector<std::string> notes;
 };
 
-// Takes a step that did not fail.
-Projection project_run(const RunPlan& plan, const TrialStep& trial);
+// The step must have succeeded.
+Projection project_run(const RunPlan& plan, const DryRunStep& dry_run);
 
 }  // namespace reins

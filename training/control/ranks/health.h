@@ -1,4 +1,4 @@
-// Judges the ranks from what has been heard of them. It has no clock and no process, so tests can drive it.
+// Diagnoses the ranks from their messages. It uses no clock and no process, so tests can drive it.
 #pragma once
 
 #include <optional>
@@ -11,35 +11,37 @@
 
 namespace reins {
 
-struct RankSigns {
-    Heartbeat beat;
-    bool has_spoken = false;
-    bool has_reported = false;  // on the current order
+struct RankObservation {
+    Heartbeat heartbeat;
+    bool has_sent_message = false;
+    bool has_reported = false;  // on the current command
     // In seconds on a steady clock.
-    double heard = 0;
-    double progressed = 0;
+    double last_message = 0;
+    double last_progress = 0;
     std::optional<double> ended;
 
     std::optional<RankFailure> failure;
-    std::optional<int> exit_status;    // as waitpid() gives it
-    std::string stack;                 // where it last stood still
+    std::optional<int> exit_status;    // from waitpid()
+    std::string stack;                 // the stack trace of its last stall
     std::optional<Crash> crash;        // known before the process is gone
-    std::optional<double> terminated;  // when it was sent SIGTERM, which it has not obeyed yet
-    std::optional<double> wrote;  // the last progress of a checkpoint that it is writing in the background
-    bool has_saved = false;       // its part of the last checkpoint that was ordered
+    std::optional<double> terminated;  // when it received a SIGTERM that it has not acted on yet
+    std::optional<double>
+        last_save_progress;  // the last progress of a checkpoint that it is writing in the background
+    bool has_saved = false;  // it has written its shard of the last requested checkpoint
 };
 
-struct Verdict {
+struct HealthVerdict {
     std::vector<RankState> states;
     std::optional<Diagnosis> diagnosis;  // without the log
     bool fatal = false;
-    bool refused = false;  // fatal, and the user's input is at fault
+    bool refused = false;  // fatal, and caused by the user's input
 };
 
-Verdict judge_ranks(const std::vector<RankSigns>& ranks, const HealthConfig& config, double now);
+HealthVerdict diagnose_ranks(const std::vector<RankObservation>& ranks, const HealthConfig& config,
+                             double now);
 
-// Whether each rank has written its part of a checkpoint, or is still getting on with it. A rank whose
-// training has failed writes on.
-bool can_finish_save(const std::vector<RankSigns>& ranks, const HealthConfig& config, double now);
+// Whether each rank has written its checkpoint shard or is still making progress on it. A rank whose training
+// has failed keeps writing.
+bool can_finish_save(const std::vector<RankObservation>& ranks, const HealthConfig& config, double now);
 
 }  // namespace reins

@@ -11,12 +11,13 @@
 namespace reins {
 namespace {
 
-constexpr double kLongestRound = 2;  // seconds from one heartbeat, or one look at them, to the next
+constexpr double kMaxPollGap = 2;  // seconds between two heartbeats, or between two polls
 
-// These seconds count toward no stall.
-void forgive(RankSigns& signs, double seconds) {
-    signs.progressed = std::min(steady_seconds(), signs.progressed + seconds);
-    if (signs.wrote) signs.wrote = std::min(steady_seconds(), *signs.wrote + seconds);
+// Excludes `seconds` from the rank's stall time.
+void discount_stall(RankObservation& observed, double seconds) {
+    observed.last_progress = std::min(steady_seconds(), observed.last_progress + seconds);
+    if (observed.last_save_progress)
+        observed.last_save_progress = std::min(steady_seconds(), *observed.last_save_progress + seconds);
 }
 
 }  // namespace
@@ -26,7 +27,7 @@ double steady_seconds() {
 }
 
 void RankGroup::start(const RunFolder& run, Launch launch, const std::vector<std::string>& devices) {
-    // The ranks meet at a file with no name, which no logout or cleaner can take away.
+    // The ranks rendezvous through an anonymous file, which no logout or temp-file cleaner can remove.
     rendezvous_ = Descriptor(::memfd_create(kRendezvousFile, MFD_CLOEXEC));
     if (!rendezvous_) throw std::system_error(errno, std::generic_category(), "Cannot make a file in memory");
     launch.rendezvous =
@@ -41,17 +42,17 @@ void RankGroup::start(const RunFolder& run, Launch launch, const std::vector<std
 
 void RankGroup::add(std::unique_ptr<RankHandle> rank) {
     processes_.push_back(std::move(rank));
-    signs_.push_back({.heard = steady_seconds(), .progressed = steady_seconds()});
+    observations_.push_back({.last_message = steady_seconds(), .last_progress = steady_seconds()});
     reports_.emplace_back();
-    parts_.emplace_back();
+    shards_.emplace_back();
 }
 
-void RankGroup::order(const Order& order) {
-    for (const auto& process : processes_) process->send(order);
-    for (RankSigns& signs : signs_) {
-        signs.has_reported = false;
-        if (order.action == Order::Action::Save) signs.has_saved = false;
-        signs.progressed = steady_seconds();
+void RankGroup::broadcast(const RankCommand& command) {
+    for (const auto& process : processes_) process->send(command);
+    for (RankObservation& observed : observations_) {
+        observed.has_reported = false;
+        if (command.action == RankCommand::Action::Save) observed.has_saved = false;
+        observed.last_progress = steady_seconds();
     }
 }
 
@@ -59,102 +60,104 @@ void RankGroup::add_descriptors(std::vector<pollfd>& descriptors) const {
     for (const auto& process : processes_) descriptors.push_back(process->watch());
 }
 
-// A scheduler can suspend a whole job. Time that nobody watched counts against no rank.
-void RankGroup::forgive_own_absence() {
+// A scheduler can suspend a whole job. Time in which this process was not polling counts against no rank.
+void RankGroup::discount_own_suspension() {
     const double now = steady_seconds();
-    const double absence = now - std::exchange(listened_, now);
-    if (absence < kLongestRound) return;
-    for (RankSigns& signs : signs_) {
-        signs.heard = std::min(now, signs.heard + absence);
-        forgive(signs, absence);
+    const double gap = now - std::exchange(last_poll_, now);
+    if (gap < kMaxPollGap) return;
+    for (RankObservation& observed : observations_) {
+        observed.last_message = std::min(now, observed.last_message + gap);
+        discount_stall(observed, gap);
     }
 }
 
 void RankGroup::end_terminated() {
-    constexpr double scheduler_spread = 2;  // seconds between its signals to the processes of one job
+    constexpr double signal_skew =
+        2;  // the most seconds between a scheduler's signals to the processes of one job
     for (size_t rank = 0; rank < processes_.size(); ++rank) {
-        std::optional<double>& terminated = signs_[rank].terminated;
-        if (!terminated || steady_seconds() - *terminated < scheduler_spread) continue;
-        processes_[rank]->send(Order{Order::Action::Terminate});
+        std::optional<double>& terminated = observations_[rank].terminated;
+        if (!terminated || steady_seconds() - *terminated < signal_skew) continue;
+        processes_[rank]->send(RankCommand{RankCommand::Action::Terminate});
         terminated.reset();
     }
 }
 
 void RankGroup::interrupt_rewards() {
-    for (const auto& process : processes_) process->send(Order{Order::Action::InterruptRewards});
+    for (const auto& process : processes_) process->send(RankCommand{RankCommand::Action::InterruptRewards});
 }
 
-void RankGroup::listen() {
-    forgive_own_absence();
+void RankGroup::poll_messages() {
+    discount_own_suspension();
     for (size_t rank = 0; rank < processes_.size(); ++rank) {
-        RankSigns& signs = signs_[rank];
-        // The exit is looked at first, so that a rank's last words are read before it is judged.
-        signs.exit_status = processes_[rank]->exit_status();
+        RankObservation& observed = observations_[rank];
+        // The exit status is read first, so that a rank's final messages are read before it is diagnosed.
+        observed.exit_status = processes_[rank]->exit_status();
         for (const Json& message : processes_[rank]->receive()) {
-            // The time that it was frozen, or loading, is no stall on top.
-            if (const double silence = steady_seconds() - signs.heard; silence > kLongestRound)
-                forgive(signs, silence);
-            signs.has_spoken = true;
-            signs.heard = steady_seconds();
+            // Time in which the rank was frozen or loading does not also count as a stall.
+            if (const double silence = steady_seconds() - observed.last_message; silence > kMaxPollGap)
+                discount_stall(observed, silence);
+            observed.has_sent_message = true;
+            observed.last_message = steady_seconds();
             const Json& body = message.at("body");
             if (message.at("type") == "heartbeat") {
-                const Heartbeat beat = heartbeat_from_json(body);
-                if (beat.progress != signs.beat.progress) {
-                    signs.progressed = signs.heard;
-                    signs.stack.clear();
+                const Heartbeat heartbeat = heartbeat_from_json(body);
+                if (heartbeat.progress != observed.heartbeat.progress) {
+                    observed.last_progress = observed.last_message;
+                    observed.stack.clear();
                 }
-                signs.beat = beat;
+                observed.heartbeat = heartbeat;
             } else if (message.at("type") == "report") {
                 body.get_to(reports_[rank]);
-                signs.has_reported = true;
+                observed.has_reported = true;
             } else if (message.at("type") == "saving") {
-                signs.wrote = signs.heard;
+                observed.last_save_progress = observed.last_message;
             } else if (message.at("type") == "saved") {
-                parts_[rank] = body;
-                signs.has_saved = true;
-                signs.wrote.reset();
+                shards_[rank] = body;
+                observed.has_saved = true;
+                observed.last_save_progress.reset();
             } else if (message.at("type") == "stack") {
-                signs.stack = body;
+                observed.stack = body;
             } else if (message.at("type") == "terminated") {
-                signs.terminated = signs.heard;
+                observed.terminated = observed.last_message;
             } else if (message.at("type") == "crashed") {
-                signs.crash = {body.at("signal"), body.at("stack")};
+                observed.crash = {body.at("signal"), body.at("stack")};
             } else {
-                signs.failure = body.get<RankFailure>();
+                observed.failure = body.get<RankFailure>();
             }
         }
-        if (!signs.ended && (signs.exit_status || signs.failure || signs.crash))
-            signs.ended = steady_seconds();
+        if (!observed.ended && (observed.exit_status || observed.failure || observed.crash))
+            observed.ended = steady_seconds();
     }
 }
 
 bool RankGroup::all_reported() const {
-    return std::ranges::all_of(signs_, &RankSigns::has_reported);
+    return std::ranges::all_of(observations_, &RankObservation::has_reported);
 }
 
 std::vector<Report> RankGroup::take_reports() {
     return std::exchange(reports_, std::vector<Report>(reports_.size()));
 }
 
-std::optional<std::vector<Json>> RankGroup::saved_parts() const {
-    return std::ranges::all_of(signs_, &RankSigns::has_saved) ? std::optional(parts_) : std::nullopt;
+std::optional<std::vector<Json>> RankGroup::saved_shards() const {
+    return std::ranges::all_of(observations_, &RankObservation::has_saved) ? std::optional(shards_)
+                                                                           : std::nullopt;
 }
 
 void RankGroup::await_exits(double seconds) {
     const double deadline = steady_seconds() + seconds;
-    const auto is_left = [](const auto& process) { return !process->exit_status(); };
-    while (std::ranges::count_if(processes_, is_left) > 0 && steady_seconds() < deadline)
+    const auto is_running = [](const auto& process) { return !process->exit_status(); };
+    while (std::ranges::count_if(processes_, is_running) > 0 && steady_seconds() < deadline)
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
-void RankGroup::end(bool in_order) {
-    if (in_order) {
-        order({Order::Action::Exit});
+void RankGroup::end(bool gracefully) {
+    if (gracefully) {
+        broadcast({RankCommand::Action::Exit});
         await_exits(10);
     }
-    // One that has crashed gets that time for its core dump.
+    // A crashed rank gets the wait below to write its core dump.
     for (size_t rank = 0; rank < processes_.size(); ++rank) {
-        if (!signs_[rank].crash) processes_[rank]->kill();
+        if (!observations_[rank].crash) processes_[rank]->kill();
     }
     await_exits(2);
 }
@@ -162,9 +165,9 @@ void RankGroup::end(bool in_order) {
 void RankGroup::clear() {
     end(false);
     processes_.clear();
-    signs_.clear();
+    observations_.clear();
     reports_.clear();
-    parts_.clear();
+    shards_.clear();
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// The rank processes of a run: orders out, reports and signs of life in.
+// The rank processes of a run: sends them commands, and receives their reports and heartbeats.
 #pragma once
 
 #include <poll.h>
@@ -16,48 +16,50 @@ double steady_seconds();
 
 class RankGroup {
 public:
-    // All on this machine. `launch` is completed for each rank, also with a place to meet.
+    // Starts all ranks on this machine. Fills in `launch` for each rank, including the rendezvous file.
     void start(const RunFolder& run, Launch launch, const std::vector<std::string>& devices);
-    // Or one by one, in rank order, each having been sent its Launch.
+    // Alternatively, adds the ranks one by one in rank order. Each must already have been sent its Launch.
     void add(std::unique_ptr<RankHandle> rank);
-    void order(const Order& order);
+    void broadcast(const RankCommand& command);
 
     void add_descriptors(std::vector<pollfd>& descriptors) const;
-    // Takes in what has arrived, without waiting.
-    void listen();
+    // Reads pending messages, without blocking.
+    void poll_messages();
 
-    // Lets a rank die of a SIGTERM that it got a while ago. Do not call it if the whole job was signalled.
+    // Lets a rank exit on a SIGTERM that it received a while ago. Do not call it if the whole job was
+    // signalled.
     void end_terminated();
-    // The step that is under way then ends as if a reward had broken, before it has changed the policy.
+    // Ends the current step as if a reward had failed, before the step has changed the policy.
     void interrupt_rewards();
 
     bool all_reported() const;
     // In rank order.
     std::vector<Report> take_reports();
-    // After a Save: once every rank has written its part, the CheckpointParts in rank order.
-    std::optional<std::vector<Json>> saved_parts() const;
+    // After a Save: the shards' descriptions in rank order, once every rank has written its shard.
+    std::optional<std::vector<Json>> saved_shards() const;
 
-    const std::vector<RankSigns>& signs() const { return signs_; }
-    // When listen() last began. Judge the signs as of then: this process may have been suspended afterwards.
-    double listened() const { return listened_; }
+    const std::vector<RankObservation>& observations() const { return observations_; }
+    // When poll_messages() last began. Diagnose the ranks as of that time: this process may have been
+    // suspended since.
+    double last_poll() const { return last_poll_; }
     int pid(int rank) const { return processes_[rank]->pid(); }
 
-    // Lets idle ranks exit by themselves for a while, if `in_order`, and kills what is left. One that is slow
-    // to die is waited for only when it is forgotten.
-    void end(bool in_order);
-    // Kills and forgets them, so that others can start.
+    // If `gracefully`, first gives idle ranks time to exit. Then kills the rest. A rank that is slow to die
+    // is waited for only when its handle is destroyed.
+    void end(bool gracefully);
+    // Kills and removes the ranks, so that new ones can start.
     void clear();
 
 private:
     void await_exits(double seconds);
-    void forgive_own_absence();
+    void discount_own_suspension();
 
     Descriptor rendezvous_;
     std::vector<std::unique_ptr<RankHandle>> processes_;
-    std::vector<RankSigns> signs_;
+    std::vector<RankObservation> observations_;
     std::vector<Report> reports_;
-    std::vector<Json> parts_;
-    double listened_ = steady_seconds();
+    std::vector<Json> shards_;
+    double last_poll_ = steady_seconds();
 };
 
 }  // namespace reins

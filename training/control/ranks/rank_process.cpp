@@ -19,16 +19,17 @@ namespace reins {
 namespace {
 
 // Between fork and exec only system calls are safe.
-[[noreturn]] void become_rank(const char* program, char* const* variables, int channel, int crash_file,
-                              int run_folder, int log, int nothing) {
-    // A group of its own keeps the terminal's Ctrl-C away: the supervisor saves first.
+[[noreturn]] void exec_rank(const char* program, char* const* variables, int channel, int crash_file,
+                            int run_folder, int log, int dev_null) {
+    // Its own process group shields it from the terminal's Ctrl-C, so that the supervisor can save first.
     ::setpgid(0, 0);
-    // A rank ends itself when its channel closes. This wakes one that is suspended, so that it can.
+    // A rank exits when its channel closes. This wakes a suspended rank so that it can.
     ::prctl(PR_SET_PDEATHSIG, SIGCONT);
-    ::dup2(nothing, STDIN_FILENO);
+    ::dup2(dev_null, STDIN_FILENO);
     ::dup2(log, STDOUT_FILENO);
     ::dup2(log, STDERR_FILENO);
-    // Each may have the number that another is to get, or its own, which dup2() would leave close-on-exec.
+    // Moved out of the way first: each may have another's target number, or its own, which dup2() would leave
+    // close-on-exec.
     for (int* descriptor : {&channel, &crash_file, &run_folder})
         *descriptor = ::fcntl(*descriptor, F_DUPFD_CLOEXEC, kRankRunFolder + 1);
     ::dup2(channel, kRankChannel);
@@ -44,7 +45,7 @@ void choose_interface(const std::string& interface) {
         ::setenv("NCCL_SOCKET_IFNAME", "lo", 0);
     } else {
         ::setenv("GLOO_SOCKET_IFNAME", interface.c_str(), environment("GLOO_SOCKET_IFNAME").empty() ? 1 : 0);
-        // Without the sign, NCCL takes the name as a prefix.
+        // Without the "=", NCCL treats the name as a prefix.
         ::setenv("NCCL_SOCKET_IFNAME", ("=" + interface).c_str(), 0);
     }
 }
@@ -55,24 +56,24 @@ RankProcess::RankProcess(const RunFolder& run, int rank, const std::string& inte
     : crash_file_(::memfd_create("reins-crash", MFD_CLOEXEC)) {
     std::array<int, 2> ends{};
     if (!crash_file_ || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        throw std::system_error(errno, std::generic_category(), "Cannot make a channel to a rank");
+        throw std::system_error(errno, std::generic_category(), "Cannot create a channel to a rank");
     }
     channel_ = Channel(Descriptor(ends[0]));
     const Descriptor theirs(ends[1]);
     const Descriptor run_folder = open_file(run.access_path(), O_PATH | O_DIRECTORY);
     const Descriptor output = open_file(run.rank_log(rank), O_WRONLY | O_CREAT | O_APPEND);
-    const Descriptor nothing = open_file("/dev/null", O_RDONLY);
+    const Descriptor dev_null = open_file("/dev/null", O_RDONLY);
     const fs::path program = program_path("reins-rank");
     choose_interface(interface);
-    // Or NCCL would take each algorithm's buffers at its first use, when LibTorch has filled the GPU.
+    // Otherwise NCCL would allocate each algorithm's buffers on first use, after LibTorch has filled the GPU.
     ::setenv("NCCL_RUNTIME_CONNECT", "0", 0);
     std::vector<std::string> variables = environment_for(libtorch_library());
-    const std::vector<char*> for_exec = exec_words(variables);
+    const std::vector<char*> for_exec = exec_argv(variables);
 
     pid_ = ::fork();
     if (pid_ == 0)
-        become_rank(program.c_str(), for_exec.data(), theirs.get(), crash_file_.get(), run_folder.get(),
-                    output.get(), nothing.get());
+        exec_rank(program.c_str(), for_exec.data(), theirs.get(), crash_file_.get(), run_folder.get(),
+                  output.get(), dev_null.get());
     if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "Cannot start a rank");
 }
 

@@ -9,7 +9,7 @@
 
 namespace reins {
 
-// A rank on this machine or another. Destroying this ends it.
+// A rank on this node or another. Destroying the handle kills the rank.
 class RankHandle {
 public:
     RankHandle() = default;
@@ -17,24 +17,25 @@ public:
     RankHandle& operator=(const RankHandle&) = delete;
     virtual ~RankHandle() = default;
 
-    // On its own machine; 0 until that is known.
+    // The process id on its own node; 0 until it is known.
     virtual int pid() const = 0;
     virtual pollfd watch() const = 0;
 
-    // Neither waits.
+    // Neither blocks.
     virtual void send(const Json& message) = 0;
     virtual std::vector<Json> receive() = 0;
 
-    // As waitpid() gives it, once the process has ended.
+    // The status from waitpid(), once the process has ended.
     virtual std::optional<int> exit_status() = 0;
-    // It does not wait either: a process can take long to let go of its GPU.
+    // Does not block: a process can take long to release its GPU.
     virtual void kill() = 0;
 };
 
 class RankProcess final : public RankHandle {
 public:
-    // Its output is appended to its log in `run`. It reaches the other ranks through the network `interface`,
-    // unless the user's variables name one. With none, they are all on this machine.
+    // The rank's output is appended to its log in `run`. It reaches the other ranks through the network
+    // `interface`, unless the user's environment names one. An empty `interface` means that all ranks are on
+    // this machine.
     RankProcess(const RunFolder& run, int rank, const std::string& interface = "");
     ~RankProcess() override;
 

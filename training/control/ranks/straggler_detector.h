@@ -1,4 +1,4 @@
-// Finds a rank that is steadily slower than the others, from what each step took each rank.
+// Finds a rank that is consistently slower than the others, from each rank's time per step.
 #pragma once
 
 #include <optional>
@@ -9,26 +9,26 @@
 
 namespace reins {
 
-class Pace {
+class StragglerDetector {
 public:
-    void add_step(const std::vector<Effort>& ranks);
+    void add_step(const std::vector<StepWork>& ranks);
 
-    // It stays the same for as long as it is about right, so that it is told once.
+    // Stays unchanged while it is roughly right, so that it is reported once.
     const std::optional<Diagnosis>& diagnosis() const { return diagnosis_; }
     bool is_slow(int rank) const;
 
 private:
     struct Lag {
-        int steps = 0;               // in which it lagged, since it last kept up twice in a row
-        std::vector<double> lately;  // the seconds by which it lagged
-        double seconds = 0;          // the middle one of those, since one of them may have been a stall
-        double usual = 0;            // that the others' work took, lately
+        int steps = 0;               // steps in which it lagged, since it last kept up twice in a row
+        std::vector<double> recent;  // its recent lags, in seconds
+        double seconds = 0;          // their median, since one of them may have been a stall
+        double typical = 0;          // the other ranks' recent work time
         bool kept_up = true;         // in the last step
     };
 
     std::vector<Lag> lags_;
     std::optional<Diagnosis> diagnosis_;
-    double told_seconds_ = 0;
+    double reported_seconds_ = 0;
 };
 
 }  // namespace reins

@@ -6,30 +6,30 @@
 
 namespace reins {
 
-ScratchRanks::ScratchRanks(std::string work, const HealthConfig& health, OnAlarm on_alarm)
+TemporaryRanks::TemporaryRanks(std::string work, const HealthConfig& health, OnAlarm on_alarm)
     : work_(std::move(work)), health_(health), on_alarm_(std::move(on_alarm)) {}
 
-std::optional<Report> ScratchRanks::start(Launch launch, const std::vector<std::string>& devices) {
-    fs::create_directories(scratch_.logs());
-    ranks_.start(scratch_, std::move(launch), devices);
+std::optional<Report> TemporaryRanks::start(Launch launch, const std::vector<std::string>& devices) {
+    fs::create_directories(folder_.logs());
+    ranks_.start(folder_, std::move(launch), devices);
     return await_reports();
 }
 
-std::optional<Report> ScratchRanks::carry_out(const Order& order) {
+std::optional<Report> TemporaryRanks::execute(const RankCommand& command) {
     if (failure_) return std::nullopt;
-    ranks_.order(order);
+    ranks_.broadcast(command);
     return await_reports();
 }
 
-void ScratchRanks::end() {
+void TemporaryRanks::end() {
     ranks_.end(!failure_);
 }
 
-std::optional<Report> ScratchRanks::await_reports() {
-    while (!failure_ && !ranks_.all_reported()) attend();
+std::optional<Report> TemporaryRanks::await_reports() {
+    while (!failure_ && !ranks_.all_reported()) poll_once();
     if (failure_) return std::nullopt;
     std::vector<Report> reports = ranks_.take_reports();
-    // The first rank speaks for all, but each has its own samples.
+    // Rank 0's report represents all ranks, except that each has its own samples.
     for (size_t rank = 1; rank < reports.size(); ++rank) {
         for (size_t batch = 0; batch < reports.front().samples.size(); ++batch)
             reports.front().samples[batch] += reports[rank].samples.at(batch);
@@ -37,7 +37,7 @@ std::optional<Report> ScratchRanks::await_reports() {
     return std::move(reports.front());
 }
 
-void ScratchRanks::attend() {
+void TemporaryRanks::poll_once() {
     std::vector<pollfd> descriptors = {{StopSignals::descriptor(), POLLIN, 0}};
     ranks_.add_descriptors(descriptors);
     ::poll(descriptors.data(), descriptors.size(), 100);
@@ -45,9 +45,9 @@ void ScratchRanks::attend() {
         failure_ = {std::nullopt, fmt::format("{} was ended by SIG{}.", work_, sigabbrev_np(signal))};
         return;
     }
-    ranks_.listen();
+    ranks_.poll_messages();
     ranks_.end_terminated();
-    const Verdict verdict = judge_ranks(ranks_.signs(), health_, ranks_.listened());
+    const HealthVerdict verdict = diagnose_ranks(ranks_.observations(), health_, ranks_.last_poll());
     const std::string alarm = verdict.diagnosis ? verdict.diagnosis->text : "";
     if (verdict.fatal) {
         failure_ = with_log(*verdict.diagnosis);
@@ -56,17 +56,17 @@ void ScratchRanks::attend() {
         const Diagnosis cause = verdict.diagnosis.value_or(Diagnosis{0, ""});
         failure_ = with_log(cause);
         failure_->text =
-            fmt::format("{} did not end in time.{}{}", work_, alarm.empty() ? "" : " ", failure_->text);
+            fmt::format("{} did not finish in time.{}{}", work_, alarm.empty() ? "" : " ", failure_->text);
     } else if (std::exchange(alarm_, alarm) != alarm && verdict.diagnosis) {
         on_alarm_(with_log(*verdict.diagnosis));
     }
 }
 
-// The log goes with the scratch folder, so its end is shown in place of its name.
-Diagnosis ScratchRanks::with_log(Diagnosis diagnosis) const {
+// The log is deleted with the temporary folder, so its last lines are shown instead of its path.
+Diagnosis TemporaryRanks::with_log(Diagnosis diagnosis) const {
     if (!diagnosis.rank) return diagnosis;
     constexpr int lines = 40;
-    diagnosis.log = last_lines(scratch_.rank_log(*diagnosis.rank), lines);
+    diagnosis.log = last_lines(folder_.rank_log(*diagnosis.rank), lines);
     diagnosis.text = diagnosis.text.substr(0, diagnosis.text.find(" See logs/"));
     return diagnosis;
 }

@@ -1,4 +1,4 @@
-// Ranks with no run: they are watched as a run's are, and leave nothing behind.
+// Ranks without a run folder. They are monitored like a run's ranks, and leave no files behind.
 #pragma once
 
 #include <functional>
@@ -9,29 +9,29 @@
 
 namespace reins {
 
-class ScratchRanks {
+class TemporaryRanks {
 public:
     using OnAlarm = std::function<void(const Diagnosis&)>;
 
-    // `work` names it in messages: "The evaluation". `on_alarm` hears of ranks that stand still.
-    ScratchRanks(std::string work, const HealthConfig& health, OnAlarm on_alarm);
+    // `work` names the task in messages: "The evaluation". `on_alarm` is called when ranks stall.
+    TemporaryRanks(std::string work, const HealthConfig& health, OnAlarm on_alarm);
 
-    // Work that is not done by then, on steady_seconds(), is a failure.
-    void give_up_at(double deadline) { deadline_ = deadline; }
+    // Work that is not done by `deadline`, in steady_seconds(), fails.
+    void set_deadline(double deadline) { deadline_ = deadline; }
 
     // Both return rank 0's report, or nothing once there is a failure.
     std::optional<Report> start(Launch launch, const std::vector<std::string>& devices);
-    std::optional<Report> carry_out(const Order& order);
+    std::optional<Report> execute(const RankCommand& command);
     void end();
 
-    const std::vector<RankSigns>& signs() const { return ranks_.signs(); }
+    const std::vector<RankObservation>& observations() const { return ranks_.observations(); }
     const std::optional<Diagnosis>& failure() const { return failure_; }
-    // The failure is the input's fault.
+    // The failure was caused by the user's input.
     bool refused() const { return refused_; }
 
 private:
     std::optional<Report> await_reports();
-    void attend();
+    void poll_once();
     Diagnosis with_log(Diagnosis diagnosis) const;
 
     std::string work_;
@@ -39,7 +39,7 @@ private:
     OnAlarm on_alarm_;
     StopSignals signals_;
     RuntimeFolder runtime_;
-    RunFolder scratch_{runtime_.path()};
+    RunFolder folder_{runtime_.path()};
     RankGroup ranks_;
     std::string alarm_;
     std::optional<Diagnosis> failure_;

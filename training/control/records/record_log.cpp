@@ -38,11 +38,11 @@ void move_tail(const RunFolder& run, Stream stream, int64_t from, const fs::path
     fs::resize_file(file, from);
     if (!torn) return;
     warnings.push_back(
-        {"", fmt::format("{} ended in a torn line, as after a crash.", file.filename().string()),
+        {"", fmt::format("{} ended in an incomplete line, as after a crash.", file.filename().string()),
          fmt::format("It was moved to {}.", run.relative_path(to).string()), Problem::Level::Warning});
 }
 
-// Throws InputError if a file is shorter than that.
+// Throws InputError if a file is shorter than its entry in `sizes`.
 std::map<Stream, int64_t> checked_sizes(const RunFolder& run, const RecordSizes& sizes) {
     std::map<Stream, int64_t> checked;
     for (const Stream stream : {Stream::Metrics, Stream::Samples}) {
@@ -58,20 +58,21 @@ std::map<Stream, int64_t> checked_sizes(const RunFolder& run, const RecordSizes&
     return checked;
 }
 
-// Where the events up to the checkpoint of `step` end. A kill can have kept the checkpoint's own from them.
+// The offset at which the events up to the checkpoint of `step` end. After a kill, the checkpoint's own event
+// may be missing.
 int64_t end_of_events(const RunFolder& run, int step) {
     int64_t end = 0;
     for (const FileLine& line : read_lines(run.stream(Stream::Events), 0, INT64_MAX)) {
         const Json event = Json::parse(line.text, nullptr, false);
         if (!event.is_object()) continue;
-        const Json its_step = event.value("step", Json());
-        if (its_step < step || (its_step == step && event.value("type", Json()) == "checkpoint"))
+        const Json event_step = event.value("step", Json());
+        if (event_step < step || (event_step == step && event.value("type", Json()) == "checkpoint"))
             end = line.next;
     }
     return end;
 }
 
-// Later steps' events can lie between the moment of a save, at `offset`, and the event that tells of it.
+// Later steps' events can come between the start of a save, at `offset`, and its checkpoint event.
 std::string event_of_checkpoint(const RunFolder& run, int step, int64_t offset) {
     for (const FileLine& line : read_lines(run.stream(Stream::Events), offset, INT64_MAX)) {
         const Json event = Json::parse(line.text, nullptr, false);
@@ -112,7 +113,8 @@ RecordSizes RecordLog::sync() {
     return sizes;
 }
 
-fs::path set_aside_overtaken(const RunFolder& run, const RecordSizes& kept, std::vector<Problem>& warnings) {
+fs::path set_aside_later_records(const RunFolder& run, const RecordSizes& kept,
+                                 std::vector<Problem>& warnings) {
     fs::path folder;
     for (const auto& [stream, bytes] : checked_sizes(run, kept)) {
         if (size_or_zero(run.stream(stream)) == bytes) continue;
@@ -122,11 +124,12 @@ fs::path set_aside_overtaken(const RunFolder& run, const RecordSizes& kept, std:
     return folder;
 }
 
-void set_aside_torn_event(const RunFolder& run, std::vector<Problem>& warnings) {
+void set_aside_incomplete_event(const RunFolder& run, std::vector<Problem>& warnings) {
     const fs::path events = run.stream(Stream::Events);
-    const auto whole = fs::exists(events) ? static_cast<int64_t>(read_file(events).rfind('\n') + 1) : 0;
-    if (whole < size_or_zero(events))
-        move_tail(run, Stream::Events, whole, new_overtaken_folder(run), warnings);
+    const auto complete_bytes =
+        fs::exists(events) ? static_cast<int64_t>(read_file(events).rfind('\n') + 1) : 0;
+    if (complete_bytes < size_or_zero(events))
+        move_tail(run, Stream::Events, complete_bytes, new_overtaken_folder(run), warnings);
 }
 
 void copy_records(const RunFolder& from, int step, const RecordSizes& sizes, const RunFolder& to) {

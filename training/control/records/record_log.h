@@ -1,4 +1,4 @@
-// The one writer of a run's record files.
+// The only writer of a run's record files.
 #pragma once
 
 #include <array>
@@ -9,16 +9,16 @@
 
 namespace reins {
 
-// In bytes, by stream name. Older checkpoints lack the events'.
+// In bytes, by stream name. Older checkpoints have no size for the events.
 using RecordSizes = std::map<std::string, int64_t>;
 
 class RecordLog {
 public:
     explicit RecordLog(const RunFolder& run);
 
-    // Whole lines. If the write fails, none of them stays.
+    // Appends complete lines. If the write fails, none of them is kept.
     void append(Stream stream, std::string_view lines);
-    // Flushes all of them to disk.
+    // Flushes all streams to disk, and returns their sizes.
     RecordSizes sync();
 
 private:
@@ -26,13 +26,14 @@ private:
     std::array<Descriptor, kStreams.size()> files_;
 };
 
-// Moves metrics and samples past these sizes into a new folder under overtaken/, and warns of a torn line.
-// Returns that folder, or an empty path if there was nothing to move.
-fs::path set_aside_overtaken(const RunFolder& run, const RecordSizes& kept, std::vector<Problem>& warnings);
-// The same for a torn last event, so that the next does not join it.
-void set_aside_torn_event(const RunFolder& run, std::vector<Problem>& warnings);
+// Moves the metrics and samples past the `kept` sizes into a new folder under overtaken/, and warns of an
+// incomplete line. Returns that folder, or an empty path if there was nothing to move.
+fs::path set_aside_later_records(const RunFolder& run, const RecordSizes& kept,
+                                 std::vector<Problem>& warnings);
+// The same for an incomplete last event, so that the next event does not continue its line.
+void set_aside_incomplete_event(const RunFolder& run, std::vector<Problem>& warnings);
 
-// Gives a new run the records that `from` had at its checkpoint of `step`.
+// Copies the records that `from` had at its checkpoint of `step` into a new run.
 void copy_records(const RunFolder& from, int step, const RecordSizes& sizes, const RunFolder& to);
 
 }  // namespace reins

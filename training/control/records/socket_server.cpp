@@ -15,7 +15,7 @@
 namespace reins {
 namespace {
 
-constexpr size_t kLongestRequest = 1 << 16;
+constexpr size_t kMaxRequestBytes = 1 << 16;
 constexpr size_t kClientBacklog = 1 << 18;
 
 bool starts_a_line(const fs::path& file, int64_t offset) {
@@ -26,16 +26,17 @@ bool starts_a_line(const fs::path& file, int64_t offset) {
 }  // namespace
 
 RuntimeFolder::RuntimeFolder() {
-    constexpr size_t longest_parent = sizeof(sockaddr_un::sun_path) - sizeof("/reins-XXXXXX/socket");
+    constexpr size_t max_parent_length = sizeof(sockaddr_un::sun_path) - sizeof("/reins-XXXXXX/socket");
     for (const std::string& parent : {environment("XDG_RUNTIME_DIR"), std::string("/tmp")}) {
         std::string name = parent + "/reins-XXXXXX";
-        if (!parent.starts_with('/') || parent.size() > longest_parent || ::mkdtemp(name.data()) == nullptr)
+        if (!parent.starts_with('/') || parent.size() > max_parent_length ||
+            ::mkdtemp(name.data()) == nullptr)
             continue;
         path_ = name;
         return;
     }
     throw std::system_error(errno, std::generic_category(),
-                            "Cannot make a folder for the socket in XDG_RUNTIME_DIR or /tmp");
+                            "Cannot create a folder for the socket in XDG_RUNTIME_DIR or /tmp");
 }
 
 RuntimeFolder::~RuntimeFolder() {
@@ -62,7 +63,7 @@ void SocketServer::listen_at(const fs::path& socket) {
         ::chmod(socket.c_str(), S_IRUSR | S_IWUSR) != 0 || ::listen(listener.get(), SOMAXCONN) != 0) {
         throw std::system_error(errno, std::generic_category(), "Cannot listen at " + socket.string());
     }
-    if (listener_) serve();  // takes in those who still wait at the old one
+    if (listener_) serve();  // accepts the clients that are still queued at the old address
     listener_ = std::move(listener);
 }
 
@@ -87,9 +88,9 @@ void SocketServer::add_descriptors(std::vector<pollfd>& descriptors) const {
 
 void SocketServer::serve() {
     // Descriptors are finite, and the run's own files come first.
-    constexpr size_t most_clients = 256;
+    constexpr size_t max_clients = 256;
     while (Descriptor socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-        if (clients_.size() == most_clients) continue;
+        if (clients_.size() == max_clients) continue;
         clients_.push_back(
             {.socket = std::move(socket), .outgoing = to_line(protocol::hello(run_.root(), ::getpid()))});
     }
@@ -106,9 +107,9 @@ void SocketServer::serve() {
 }
 
 void SocketServer::read_from(Client& client) {
-    // One that sends without reading its replies waits, instead of filling memory.
+    // A client that sends without reading its replies is blocked, so that it cannot fill memory.
     if (client.done_sending || client.outgoing.size() >= 2 * kClientBacklog) return;
-    std::array<char, kLongestRequest> block;
+    std::array<char, kMaxRequestBytes> block;
     const ssize_t got = ::recv(client.socket.get(), block.data(), block.size(), 0);
     client.done_sending = got == 0;
     if (got <= 0) return;
@@ -116,9 +117,9 @@ void SocketServer::read_from(Client& client) {
     while (const auto line = client.incoming.next()) {
         client.outgoing += to_line(protocol::reply(handle(client, json_or_discarded(*line))));
     }
-    if (client.incoming.pending_bytes() > kLongestRequest) {
+    if (client.incoming.pending_bytes() > kMaxRequestBytes) {
         client.outgoing +=
-            to_line(protocol::reply(fmt::format("A request is limited to {} bytes.", kLongestRequest)));
+            to_line(protocol::reply(fmt::format("A request is limited to {} bytes.", kMaxRequestBytes)));
         client.gone = true;
     }
 }
@@ -139,7 +140,7 @@ std::string SocketServer::handle(Client& client, const Json& request) {
         if (!request.contains("from") || !request["from"].contains(name)) continue;
         const Json& offset = request["from"][name];
         if (!offset.is_number_integer() || !starts_a_line(run_.stream(stream), offset)) {
-            return fmt::format("No line of {}.jsonl starts at that offset. Give 0, or a record's \"next\".",
+            return fmt::format("No line of {}.jsonl starts at that offset. Pass 0, or a record's \"next\".",
                                name);
         }
         offsets.at(static_cast<size_t>(stream)) = offset;
@@ -150,7 +151,7 @@ std::string SocketServer::handle(Client& client, const Json& request) {
 
 void SocketServer::fill(Client& client) const {
     if (client.outgoing.size() >= kClientBacklog) return;
-    // Samples come last, so that a long history of them does not hold up the curves.
+    // Samples come last, so that a long history of them does not delay the plots.
     for (const Stream stream : {Stream::Metrics, Stream::Events, Stream::Samples}) {
         if (!client.offsets || client.outgoing.size() >= kClientBacklog) break;
         int64_t& offset = client.offsets->at(static_cast<size_t>(stream));

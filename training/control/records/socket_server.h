@@ -11,8 +11,8 @@
 
 namespace reins {
 
-// A new folder that only this user can enter, with a path short enough for a socket. It goes with this
-// object.
+// A new folder that only this user can enter, with a path short enough for a socket. The destructor removes
+// it.
 class RuntimeFolder {
 public:
     RuntimeFolder();
@@ -22,7 +22,7 @@ public:
 
     const fs::path& path() const { return path_; }
     fs::path socket() const { return path_ / "socket"; }
-    // Makes another in its place. If that throws, this one stays.
+    // Replaces the folder with a new one. If that throws, the old folder stays.
     void renew();
 
 private:
@@ -35,20 +35,20 @@ public:
     using OnCommand = std::function<std::string(const std::string& command)>;
     using OnSet = std::function<std::string(const Json& settings)>;
 
-    // With no `on_set`, set is a command like any other.
+    // Without `on_set`, "set" goes to `on_command`.
     SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command, OnSet on_set = {});
 
-    // In place of the earlier address. Clients stay connected.
+    // Replaces the earlier address. Clients stay connected.
     void listen_at(const fs::path& socket);
-    // Their offsets are void once the records have been cut back.
+    // Call after a rollback of the records, which invalidates the subscribers' offsets.
     void drop_subscribers();
 
     void publish(const Status& status);
 
     void add_descriptors(std::vector<pollfd>& descriptors) const;
-    // Accepts, reads and writes what it can without waiting.
+    // Accepts, reads and writes what it can without blocking.
     void serve();
-    // Gives clients a moment to take the last records and status.
+    // Gives clients a moment to read the last records and status.
     void drain();
 
 private:
@@ -57,8 +57,8 @@ private:
         LineSplitter incoming;
         std::string outgoing;
         std::optional<protocol::Offsets> offsets;  // once subscribed
-        bool has_status = false;                   // the newest
-        bool done_sending = false;                 // it has shut its side, and may still read
+        bool has_status = false;                   // it has been sent the newest status
+        bool done_sending = false;                 // it has shut down its sending side, and may still read
         bool gone = false;
     };
 

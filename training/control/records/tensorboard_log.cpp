@@ -17,20 +17,20 @@ namespace reins {
 namespace {
 
 constexpr std::string_view kEventFilePrefix = "events.out.tfevents.";
-constexpr std::string_view kEventFileEnding = ".reins";
+constexpr std::string_view kEventFileSuffix = ".reins";
 
 // In the order in which TensorBoard reads them. Other programs' files are left alone.
 std::set<fs::path> own_event_files(const fs::path& folder) {
     std::set<fs::path> files;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
         const std::string name = entry.path().filename();
-        if (name.starts_with(kEventFilePrefix) && name.ends_with(kEventFileEnding))
+        if (name.starts_with(kEventFilePrefix) && name.ends_with(kEventFileSuffix))
             files.insert(entry.path());
     }
     return files;
 }
 
-// It sorts after the others, also if the clock has gone back.
+// The name sorts after the existing files, even if the clock has gone back.
 fs::path next_event_file(const fs::path& folder, const std::set<fs::path>& files) {
     int64_t last = 0;
     if (!files.empty()) {
@@ -38,19 +38,20 @@ fs::path next_event_file(const fs::path& folder, const std::set<fs::path>& files
         std::from_chars(name.data() + kEventFilePrefix.size(), name.data() + name.size(), last);
     }
     const int64_t second = std::max(static_cast<int64_t>(seconds_since_1970()) - 1, last) + 1;
-    return folder / fmt::format("{}{:010}{}", kEventFilePrefix, second, kEventFileEnding);
+    return folder / fmt::format("{}{:010}{}", kEventFilePrefix, second, kEventFileSuffix);
 }
 
-// Cuts each file before its first record that is damaged or not among `steps`, and returns the steps that
-// stay. A file keeps its first record, since a TensorBoard that is reading it must still find it.
-std::set<int64_t> cut_event_files(const std::set<fs::path>& files, const std::vector<int64_t>& steps) {
+// Truncates each file before its first record that is damaged or not among `steps`, and returns the steps
+// that remain. A file keeps its first record, since a TensorBoard that is reading the file must still find
+// it.
+std::set<int64_t> truncate_event_files(const std::set<fs::path>& files, const std::vector<int64_t>& steps) {
     std::set<int64_t> kept;
     for (const fs::path& name : files) {
         std::ifstream file(name, std::ios::binary);
         int64_t end = 0;
         for (; const auto record = tfevents::read_record(file); end = file.tellg()) {
             if (!record->has_scalars) continue;
-            // After a gap nothing stays either, so that the steps are always in order.
+            // Everything after a gap is dropped too, so that the steps are always in order.
             if (kept.size() == steps.size() || steps[kept.size()] != record->step) break;
             kept.insert(record->step);
         }
@@ -66,8 +67,8 @@ std::set<int64_t> cut_event_files(const std::set<fs::path>& files, const std::ve
 std::string scalars_record(double time, const Json& metrics) {
     std::vector<std::pair<std::string, double>> values;
     for (const auto& [name, value] : metrics.items()) {
-        if (const std::optional<double> figure = number_from_json(value); figure && name != "step")
-            values.emplace_back(name, *figure);
+        if (const std::optional<double> number = number_from_json(value); number && name != "step")
+            values.emplace_back(name, *number);
     }
     return tfevents::scalars(time, metrics.at("step"), values);
 }
@@ -77,13 +78,13 @@ struct MetricLines {
     std::vector<int64_t> offsets;
 };
 
-// Without parsing the lines, since a resume of a long run finds nearly all of them copied already.
+// Does not parse the lines as JSON, since a resume of a long run finds nearly all of them already copied.
 MetricLines find_metric_lines(const fs::path& metrics) {
     constexpr std::string_view key = R"("step":)";
-    constexpr int64_t part_bytes = 1 << 20;
+    constexpr int64_t chunk_bytes = 1 << 20;
     MetricLines found;
-    for (auto lines = read_lines(metrics, 0, part_bytes); !lines.empty();
-         lines = read_lines(metrics, lines.back().next, part_bytes)) {
+    for (auto lines = read_lines(metrics, 0, chunk_bytes); !lines.empty();
+         lines = read_lines(metrics, lines.back().next, chunk_bytes)) {
         for (const FileLine& line : lines) {
             const std::string& text = line.text;
             const size_t at = text.find_first_of("0123456789", text.find(key));
@@ -97,7 +98,7 @@ MetricLines find_metric_lines(const fs::path& metrics) {
     return found;
 }
 
-// The lines have no time of their own, so it is counted back from now by each step's duration.
+// The lines have no timestamp, so their times are counted back from now by each step's duration.
 std::string records_from(const fs::path& file, int64_t offset) {
     std::vector<std::string> records;
     const std::vector<FileLine> lines = read_lines(file, offset, INT64_MAX);
@@ -116,20 +117,21 @@ std::string records_from(const fs::path& file, int64_t offset) {
 
 std::string tensorboard_failure(const std::system_error& error) {
     return fmt::format(
-        "The files in tensorboard/ cannot be written: {}. Training goes on, and they catch up once they can.",
+        "The files in tensorboard/ cannot be written: {}. Training continues, and they will catch up once "
+        "they can be written.",
         error.code().message());
 }
 
 }  // namespace
 
-std::optional<std::string> TensorBoardLog::match_metrics() {
+std::optional<std::string> TensorBoardLog::sync_with_metrics() {
     file_ = {};
     try {
         const fs::path folder = run_.file("tensorboard");
         fs::create_directory(folder);
         const std::set<fs::path> files = own_event_files(folder);
         const MetricLines lines = find_metric_lines(run_.stream(Stream::Metrics));
-        const std::set<int64_t> kept = cut_event_files(files, lines.steps);
+        const std::set<int64_t> kept = truncate_event_files(files, lines.steps);
         const double now = seconds_since_1970();
         std::string records =
             tfevents::file_version(now) + tfevents::session_start(now, kept.empty() ? 0 : *kept.rbegin() + 1);
@@ -141,7 +143,7 @@ std::optional<std::string> TensorBoardLog::match_metrics() {
             write_all(file, records, name_);
         } catch (const std::system_error&) {
             std::error_code ignored;
-            fs::remove(name_, ignored);  // the run's own records need that room more
+            fs::remove(name_, ignored);  // the run's own records need the disk space more
             throw;
         }
         file_ = std::move(file);
@@ -152,7 +154,7 @@ std::optional<std::string> TensorBoardLog::match_metrics() {
 }
 
 std::optional<std::string> TensorBoardLog::add(const Json& metrics) {
-    if (!file_) return match_metrics();
+    if (!file_) return sync_with_metrics();
     try {
         write_all(file_, scalars_record(seconds_since_1970(), metrics), name_);
         return std::nullopt;

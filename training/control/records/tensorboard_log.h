@@ -1,4 +1,4 @@
-// Keeps the event files in a run's tensorboard/ equal to its metrics.jsonl.
+// Keeps the event files in a run's tensorboard/ in sync with its metrics.jsonl.
 #pragma once
 
 #include <optional>
@@ -8,21 +8,21 @@
 
 namespace reins {
 
-// The files are a copy, so failing to write them never ends a run: the next try makes up for it.
+// The files are a copy, so a failed write never ends a run: the next call catches up.
 class TensorBoardLog {
 public:
     explicit TensorBoardLog(const RunFolder& run) : run_(run) {}
 
-    // Cuts off the steps that metrics.jsonl no longer has, adds those that only it has, and begins a new
-    // file. Both return why they failed, if they did.
-    std::optional<std::string> match_metrics();
-    // After the step's line has gone into metrics.jsonl.
+    // Drops the steps that metrics.jsonl no longer has, adds the missing ones, and begins a new file. Both
+    // methods return an error message if they fail.
+    std::optional<std::string> sync_with_metrics();
+    // Call after the step's line has been appended to metrics.jsonl.
     std::optional<std::string> add(const Json& metrics);
 
 private:
     const RunFolder& run_;
     fs::path name_;
-    Descriptor file_;  // empty while the files do not match
+    Descriptor file_;  // empty while the files are out of sync
 };
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// `reins --host NAME COMMAND …`: a command on another machine, with the files that it needs from this one.
+// `reins --host NAME COMMAND …`: runs a command on a remote host, with the local files that it needs.
 #pragma once
 
 #include <functional>
@@ -9,11 +9,11 @@
 
 namespace reins {
 
-// Reads a configuration of this machine, with each --set applied, as the command would here.
+// Reads a local configuration with each --set applied, as the command would on this machine.
 using ConfigLoader =
     std::function<Json(const std::string& name, const std::vector<std::string>& assignments)>;
 
-// `arguments` start with --host. Gives the command's exit status, kHostUnreachable or kHostUnusable.
+// `arguments` start with --host. Returns the command's exit status, kHostUnreachable or kHostUnusable.
 int call_host(std::vector<std::string> arguments, const ConfigLoader& load);
 
 }  // namespace reins

@@ -23,14 +23,14 @@
 namespace reins {
 namespace {
 
-// The caller sends nothing before it is asked, so this never reads what is meant for the command.
-std::string read_from_caller(int64_t most) {
+// The caller sends only what was requested, so this never consumes the command's input.
+std::string read_from_caller(int64_t max_bytes) {
     // A link that died unnoticed must not keep a copy locked.
-    constexpr int patience_ms = 60000;
-    std::string bytes(std::min<int64_t>(most, 1 << 16), '\0');
+    constexpr int timeout_ms = 60000;
+    std::string bytes(std::min<int64_t>(max_bytes, 1 << 16), '\0');
     pollfd input{STDIN_FILENO, POLLIN, 0};
-    const ssize_t got = ::poll(&input, 1, patience_ms) > 0 ? ::read(input.fd, bytes.data(), bytes.size()) : 0;
-    if (got <= 0) throw std::runtime_error("The request broke off. `reins --host` is the way to call this.");
+    const ssize_t got = ::poll(&input, 1, timeout_ms) > 0 ? ::read(input.fd, bytes.data(), bytes.size()) : 0;
+    if (got <= 0) throw std::runtime_error("The request is incomplete. Call this through `reins --host`.");
     bytes.resize(got);
     return bytes;
 }
@@ -39,11 +39,13 @@ Json read_request() {
     std::string line;
     while (!line.ends_with('\n')) line += read_from_caller(INT64_MAX);
     Json request = json_or_discarded(line);
-    if (!request.is_object()) throw InputError("", "The request is no JSON object.", "Use `reins --host`.");
+    if (!request.is_object())
+        throw InputError("", "The request is not a JSON object.", "Use `reins --host`.");
     return request;
 }
 
-// A run's Python files by setting. A live run takes no other files.
+// A run's Python reward files, by setting. With "if_ended", empty for a live run, whose files cannot be
+// replaced.
 Json reward_files(const Json& request) {
     Json files = Json::object();
     try {
@@ -52,24 +54,25 @@ Json reward_files(const Json& request) {
         const Json& step = request.at("step");
         const std::optional<std::string> named =
             step.is_string() ? std::optional(step.get<std::string>()) : std::nullopt;
-        const Json config = request.at("of_checkpoint") == true
-                                ? Checkpoint(checkpoint_folder(run, chosen_step(run, named))).config()
-                                : read_json_file(run.config());
+        const Json config =
+            request.at("of_checkpoint") == true
+                ? Checkpoint(checkpoint_folder(run, resolve_checkpoint_step(run, named))).config()
+                : read_json_file(run.config());
         for (const auto& [reward, key] : reward_keys(config)) {
             if (const Json* file = find_value(config, key + ".file"); file != nullptr && file->is_string())
                 files[key + ".file"] = *file;
         }
     } catch (const InputError&) {
-        return files;  // the command itself tells of it
+        return files;  // the command itself reports the error
     }
     return files;
 }
 
-void take_copies(const Json& listed) {
+void receive_copies(const Json& listed) {
     for (size_t number = 0; number < listed.size(); ++number) {
         const Json& entry = listed[number];
         const FileCopy copy{{}, entry.at("place").get<std::string>(), entry.at("size"), entry.at("sha256")};
-        keep_copy(copy, [&](int64_t from, const Descriptor& into, const fs::path& name) {
+        store_copy(copy, [&](int64_t from, const Descriptor& into, const fs::path& name) {
             std::cout << to_line({{"type", "want"}, {"copy", number}, {"from", from}}) << std::flush;
             for (int64_t left = copy.size - from; left > 0;) {
                 const std::string bytes = read_from_caller(left);
@@ -80,17 +83,17 @@ void take_copies(const Json& listed) {
     }
 }
 
-class PassingConfig {
+class TemporaryConfig {
 public:
-    explicit PassingConfig(const Json& document)
+    explicit TemporaryConfig(const Json& document)
         : folder_(fs::temp_directory_path() / "reins-remote-XXXXXX") {
         if (::mkdtemp(folder_.data()) == nullptr)
-            throw std::system_error(errno, std::generic_category(), "Cannot make " + folder_);
+            throw std::system_error(errno, std::generic_category(), "Cannot create " + folder_);
         write_file_atomically(file(), to_pretty(document));
     }
-    PassingConfig(const PassingConfig&) = delete;
-    PassingConfig& operator=(const PassingConfig&) = delete;
-    ~PassingConfig() {
+    TemporaryConfig(const TemporaryConfig&) = delete;
+    TemporaryConfig& operator=(const TemporaryConfig&) = delete;
+    ~TemporaryConfig() {
         std::error_code ignored;
         fs::remove_all(folder_, ignored);
     }
@@ -102,19 +105,19 @@ private:
 };
 
 int run_for_caller(std::vector<std::string> arguments) {
-    const bool goes_on = is_seen_through(arguments.at(0), arguments.size() > 1 ? arguments[1] : "");
+    const bool outlives_link = survives_disconnect(arguments.at(0), arguments.size() > 1 ? arguments[1] : "");
     arguments.insert(arguments.begin(), program_path("reins").string());
-    const std::vector<char*> pointers = exec_words(arguments);
+    const std::vector<char*> pointers = exec_argv(arguments);
     std::signal(SIGCHLD, [](int) {});  // wakes the poll
     const int child = ::fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start reins");
     if (child == 0) {
-        std::signal(SIGPIPE, goes_on ? SIG_IGN : SIG_DFL);
+        std::signal(SIGPIPE, outlives_link ? SIG_IGN : SIG_DFL);
         ::execv(pointers[0], pointers.data());
         ::_exit(127);
     }
-    // Without a terminal no signal tells that the link has gone. The output is closed, though.
-    pollfd link{goes_on ? -1 : STDOUT_FILENO, 0, 0};
+    // Without a terminal no signal reports a dropped link, but standard output is closed.
+    pollfd link{outlives_link ? -1 : STDOUT_FILENO, 0, 0};
     int status = 0;
     while (::waitpid(child, &status, link.fd >= 0 ? WNOHANG : 0) != child) {
         if (link.fd < 0 || ::poll(&link, 1, 500) <= 0) continue;
@@ -126,7 +129,7 @@ int run_for_caller(std::vector<std::string> arguments) {
 
 }  // namespace
 
-int serve_far_end() {
+int run_remote_server() {
     std::signal(SIGPIPE, SIG_IGN);
     std::cerr << kErrorsBegin;
     std::cout << '\n'
@@ -142,9 +145,9 @@ int serve_far_end() {
         std::cout << to_line({{"type", "rewards"}, {"files", reward_files(request)}}) << std::flush;
         request = read_request();
     }
-    take_copies(request.at("copies"));
+    receive_copies(request.at("copies"));
 
-    std::optional<PassingConfig> config;
+    std::optional<TemporaryConfig> config;
     std::vector<std::string> arguments;
     for (const Json& argument : request.at("arguments"))
         arguments.push_back(argument.is_object() ? config.emplace(argument).file()

@@ -1,9 +1,9 @@
-// `reins remote`: the end of an SSH link that is on the host.
+// `reins remote`: the server end of an SSH link, on the host.
 #pragma once
 
 namespace reins {
 
-// Takes one command and its files from standard input, runs it, and gives its exit status.
-int serve_far_end();
+// Reads one command and its files from standard input, runs it, and returns its exit status.
+int run_remote_server();
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Why a host could not be used, in words that say what to do.
+// Explains why a host could not be used, and what to do about it.
 #pragma once
 
 #include <stdexcept>
@@ -9,8 +9,8 @@
 namespace reins {
 
 // Exit statuses of the ssh process.
-inline constexpr int kNoBackendThere = 90;
-inline constexpr int kNoSshHere = 91;
+inline constexpr int kHostLacksReins = 90;
+inline constexpr int kSshMissing = 91;
 inline constexpr int kSshFailed = 255;
 
 class HostFailure : public std::runtime_error {
@@ -23,7 +23,7 @@ private:
     int status_;
 };
 
-// For an ssh that ended before `reins` on the host had greeted. `said` is its standard error.
-HostFailure failure_to_greet(const SavedHost& host, int status, const std::string& said);
+// For an ssh that exited before `reins` on the host sent its greeting. `errors` is its standard error.
+HostFailure connection_failure(const SavedHost& host, int status, const std::string& errors);
 
 }  // namespace reins

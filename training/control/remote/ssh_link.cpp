@@ -21,13 +21,14 @@
 namespace reins {
 namespace {
 
-// All that the login shell ever reads, and the same for every call. It is quoted so that sh, csh and fish
-// agree on it. The path of `reins` comes on standard input, once the start-up files are done with that.
+// The only command that the login shell reads, identical for every call. It is quoted so that sh, csh and
+// fish parse it alike. The path of `reins` is sent on standard input, after the start-up files have finished
+// reading from it.
 constexpr const char* kRemoteLine =
     R"(exec sh -c 'echo; echo reins-shell-ready; IFS= read -r p || exit; case $p in )"
     R"("") PATH=$PATH:$HOME/.local/bin:$HOME/reins/bin; p=reins;; "~/"*) p=$HOME/${p#??};; esac; )"
     R"(command -v "$p" >/dev/null || exit 90; exec "$p" remote')";
-constexpr std::chrono::seconds kTimeToGreet(45);
+constexpr std::chrono::seconds kGreetingTimeout(45);
 
 struct PipeEnds {
     Descriptor reading;
@@ -41,12 +42,12 @@ PipeEnds make_pipe() {
     return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-// It has no terminal and no password dialog to ask through, and ends with this process.
+// The ssh process has no terminal or password dialog to prompt through, and ends with this process.
 int spawn_ssh(std::vector<std::string> arguments, const std::array<int, 3>& streams) {
     arguments.insert(arguments.begin(), "ssh");
-    if (const fs::path config = chosen_ssh_config(); !config.empty())
+    if (const fs::path config = custom_ssh_config(); !config.empty())
         arguments.insert(arguments.begin() + 1, {"-F", config.string()});
-    const std::vector<char*> pointers = exec_words(arguments);
+    const std::vector<char*> pointers = exec_argv(arguments);
     const int parent = ::getpid();
     const int child = ::fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start ssh");
@@ -57,7 +58,7 @@ int spawn_ssh(std::vector<std::string> arguments, const std::array<int, 3>& stre
     ::setenv("SSH_ASKPASS_REQUIRE", "never", 1);
     for (int stream = 0; stream < 3; ++stream) ::dup2(streams.at(stream), stream);
     ::execvp("ssh", pointers.data());
-    ::_exit(kNoSshHere);
+    ::_exit(kSshMissing);
 }
 
 // False at the end of the stream.
@@ -69,9 +70,9 @@ bool append_from(int descriptor, std::string& text) {
 }
 
 std::string ssh_settings_for(const std::string& name) {
-    const Descriptor nothing = open_file("/dev/null", O_RDWR);
+    const Descriptor dev_null = open_file("/dev/null", O_RDWR);
     PipeEnds answer = make_pipe();
-    const int child = spawn_ssh({"-G", "--", name}, {nothing.get(), answer.writing.get(), nothing.get()});
+    const int child = spawn_ssh({"-G", "--", name}, {dev_null.get(), answer.writing.get(), dev_null.get()});
     answer.writing = {};
     std::string settings;
     while (append_from(answer.reading.get(), settings)) continue;
@@ -79,20 +80,20 @@ std::string ssh_settings_for(const std::string& name) {
     return settings;
 }
 
-// One login serves all calls to a host. The user's own sharing goes first: it may have passed a second
-// factor.
+// Shares one login between all calls to a host. The user's own ControlPath takes priority: that connection
+// may have passed a second factor.
 std::vector<std::string> sharing_options(const std::string& name) {
     const std::string runtime = environment("XDG_RUNTIME_DIR");
     const std::string folder = fmt::format("{}/reins-ssh-{}", runtime.empty() ? "/tmp" : runtime, ::getuid());
-    constexpr size_t longest = 64;  // a socket's path has 107 bytes, and ssh adds to it
-    if (folder.size() > longest || folder.find_first_of("%$\"'\\ \t#") != std::string::npos) return {};
+    constexpr size_t max_length = 64;  // a socket's path has 107 bytes, and ssh adds to it
+    if (folder.size() > max_length || folder.find_first_of("%$\"'\\ \t#") != std::string::npos) return {};
     ::mkdir(folder.c_str(), S_IRWXU);
     struct stat found {};
     const bool is_private = ::lstat(folder.c_str(), &found) == 0 && found.st_uid == ::getuid() &&
                             found.st_mode == (S_IFDIR | S_IRWXU);
     const std::string settings = ssh_settings_for(name);
     if (!is_private || settings.find("\ncontrolpath ") != std::string::npos) return {};
-    // Not ssh's own %C, which is the same for two machines of one address behind different jump hosts.
+    // ssh's own %C would be the same for two hosts with one address behind different jump hosts.
     const std::string socket = folder + '/' + sha256_of_text(settings).substr(0, 24);
     return {"-oControlMaster=auto", "-oControlPersist=30", "-oControlPath=" + socket};
 }
@@ -124,7 +125,7 @@ SshLink::~SshLink() {
 }
 
 Json SshLink::await_greeting() {
-    const auto deadline = std::chrono::steady_clock::now() + kTimeToGreet;
+    const auto deadline = std::chrono::steady_clock::now() + kGreetingTimeout;
     while (const std::optional<std::string> line = read_line(deadline)) {
         if (*line == "reins-shell-ready") send(host_.program + '\n');
         Json greeting = json_or_discarded(*line);
@@ -138,14 +139,13 @@ Json SshLink::await_greeting() {
                         is_older ? "there" : "here"));
     }
     if (output_) {
-        throw HostFailure(
-            kHostUnreachable,
-            fmt::format("{0} did not answer in {1} s. See whether `ssh {0} true` ends without a "
-                        "question; a start-up file there may wait for input.",
-                        host_.name, kTimeToGreet.count()));
+        throw HostFailure(kHostUnreachable,
+                          fmt::format("{0} did not answer in {1} s. Check that `ssh {0} true` ends without a "
+                                      "prompt; a start-up file there may wait for input.",
+                                      host_.name, kGreetingTimeout.count()));
     }
     const int status = wait_for_ssh();
-    throw failure_to_greet(host_, status, noise_);
+    throw connection_failure(host_, status, error_output_);
 }
 
 bool SshLink::send(std::string_view bytes) {
@@ -190,7 +190,7 @@ void SshLink::pump(int timeout_ms, bool with_own_input) {
          {with_own_input && input_ && outgoing_.empty() ? STDIN_FILENO : -1, POLLIN, 0}}};
     if (::poll(watched.data(), watched.size(), timeout_ms) <= 0) return;
     if (watched[0].revents != 0 && !append_from(output_.get(), incoming_)) output_ = {};
-    if (watched[1].revents != 0) take_errors();
+    if (watched[1].revents != 0) read_errors();
     if (watched[2].revents != 0) {
         const ssize_t sent = ::write(input_.get(), outgoing_.data(), outgoing_.size());
         if (sent > 0) outgoing_.erase(0, sent);
@@ -199,23 +199,23 @@ void SshLink::pump(int timeout_ms, bool with_own_input) {
     if (watched[3].revents != 0 && !append_from(STDIN_FILENO, outgoing_)) input_ = {};
 }
 
-void SshLink::take_errors() {
-    if (!append_from(errors_.get(), noise_)) errors_ = {};
-    if (const size_t begin = noise_.find(kErrorsBegin); !errors_begun_ && begin != std::string::npos) {
-        noise_.erase(0, begin + kErrorsBegin.size());
+void SshLink::read_errors() {
+    if (!append_from(errors_.get(), error_output_)) errors_ = {};
+    if (const size_t begin = error_output_.find(kErrorsBegin); !errors_begun_ && begin != std::string::npos) {
+        error_output_.erase(0, begin + kErrorsBegin.size());
         errors_begun_ = true;
     }
-    if (errors_begun_) std::cerr << std::exchange(noise_, {});
+    if (errors_begun_) std::cerr << std::exchange(error_output_, {});
 }
 
 int SshLink::wait_for_ssh() {
     input_ = {};
     int status = 0;
-    // Not to the end of standard error, which a shared connection or a proxy may hold open.
-    constexpr int moment_ms = 10;
-    while (::waitpid(pid_, &status, errors_ ? WNOHANG : 0) == 0) pump(moment_ms, false);
+    // Does not wait for the end of standard error, which a shared connection or a proxy may hold open.
+    constexpr int poll_ms = 10;
+    while (::waitpid(pid_, &status, errors_ ? WNOHANG : 0) == 0) pump(poll_ms, false);
     pid_ = -1;
-    for (pollfd rest{errors_.get(), POLLIN, 0}; errors_ && ::poll(&rest, 1, 0) > 0;) take_errors();
+    for (pollfd rest{errors_.get(), POLLIN, 0}; errors_ && ::poll(&rest, 1, 0) > 0;) read_errors();
     return WIFEXITED(status) ? WEXITSTATUS(status) : kSshFailed;
 }
 

@@ -1,4 +1,4 @@
-// One `ssh` process with `reins remote` at its far end. docs/remote.md describes what they say.
+// One `ssh` process that runs `reins remote` on a host. docs/remote.md describes the protocol.
 #pragma once
 
 #include <chrono>
@@ -10,35 +10,35 @@
 
 namespace reins {
 
-// Of `reins remote`, and of every service that the window runs through it.
+// The protocol version of `reins remote`, and of every service that the window runs through it.
 inline constexpr int kRemoteProtocol = 2;
-// The far end writes it to standard error. What comes before it is from ssh or the login shell.
+// The remote server writes this marker to standard error. Anything before it is from ssh or the login shell.
 inline constexpr std::string_view kErrorsBegin = "\nreins-errors-begin\n";
 
 class SshLink {
 public:
-    // Throws InputError for a name that is none.
+    // Throws InputError for an invalid host name.
     explicit SshLink(SavedHost host);
     SshLink(const SshLink&) = delete;
     SshLink& operator=(const SshLink&) = delete;
     ~SshLink();
 
-    // The far end's first message. Throws HostFailure.
+    // The remote server's first message. Throws HostFailure.
     Json await_greeting();
-    // These two are false, and empty, once the far end has gone.
+    // Once the remote server is gone, send() returns false and receive() returns nothing.
     bool send(std::string_view bytes);
     std::optional<Json> receive();
-    // Passes standard input, output and error through until the command ends, and gives its exit status.
-    // Empty if the link dropped.
+    // Forwards standard input, output and error until the command ends, and returns its exit status. Empty if
+    // the link dropped.
     std::optional<int> relay();
 
 private:
     using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
     std::optional<std::string> read_line(Deadline deadline);
-    // Waits until something can be moved, and moves it.
+    // Waits until a pipe is ready, and transfers what it can.
     void pump(int timeout_ms, bool with_own_input);
-    void take_errors();
+    void read_errors();
     int wait_for_ssh();
 
     SavedHost host_;
@@ -48,7 +48,7 @@ private:
     Descriptor errors_;
     std::string outgoing_;
     std::string incoming_;
-    std::string noise_;
+    std::string error_output_;
     bool errors_begun_ = false;
 };
 

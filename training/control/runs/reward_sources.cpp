@@ -100,13 +100,13 @@ std::vector<Problem> use_kept_sources(const RunFolder& run, const Json& sources,
         const Json listed = sources.value(name, Json::object());
         const std::string copy = listed.value("copy", "");
         std::error_code unreadable;
-        if (file == nullptr || *file != listed.value("file", Json("")) || !stays_inside(copy) ||
+        if (file == nullptr || *file != listed.value("file", Json("")) || !is_contained_path(copy) ||
             fs::exists(file->get<std::string>(), unreadable) || !fs::exists(run.file(copy), unreadable))
             continue;
         warnings.push_back(
             {key + ".file",
              fmt::format("{} is gone, so the run's copy {} is used.", file->get<std::string>(), copy),
-             "If it has moved, give its new path with --set.", Problem::Level::Warning});
+             "If it has moved, pass its new path with --set.", Problem::Level::Warning});
         set_value(config, key + ".file", (run.root() / copy).string());
     }
     return warnings;

@@ -10,7 +10,7 @@
 
 namespace reins {
 
-// A configuration's rewards by name, or for a held-out set's own by SET/NAME.
+// A configuration's rewards by name. An eval set's own rewards are named SET/NAME.
 Json rewards_by_name(const Json& config);
 
 // Each such name with its reward's setting, such as "rewards[0]". The configuration need not be resolved.
@@ -29,10 +29,10 @@ std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& c
 // Points each reward whose file is gone at the run's copy of it. Returns a warning for each.
 std::vector<Problem> use_kept_sources(const RunFolder& run, const Json& sources, Json& config);
 
-// Gives a fork its parent's copies.
+// Copies the parent's stored sources into a fork.
 void copy_reward_sources(const RunFolder& parent, const RunFolder& fork);
 
-// The list that a checkpoint was trained with. One of format 1 has none, and takes its run's.
+// The sources that a checkpoint was trained with. A checkpoint of format 1 lists none, so its run's are used.
 Json reward_sources_of(const RunFolder& run, const Json& checkpoint_manifest = Json::object());
 
 }  // namespace reins

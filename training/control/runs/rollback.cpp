@@ -17,7 +17,7 @@ ResumePoint find_resume_point(const RunFolder& run) {
     std::vector<Problem> problems;
     for (std::vector<int> steps = checkpoint_steps(run); !steps.empty(); steps.pop_back()) {
         try {
-            point.checkpoint = sound_checkpoint(run, steps.back());
+            point.checkpoint = open_verified_checkpoint(run, steps.back());
             return point;
         } catch (const DamagedCheckpoint& damage) {
             point.damaged[steps.back()] = damage.cause();
@@ -25,7 +25,7 @@ ResumePoint find_resume_point(const RunFolder& run) {
         }
     }
     if (problems.empty()) return point;
-    problems.push_back({"", "No checkpoint of this run is sound.",
+    problems.push_back({"", "No checkpoint of this run is valid.",
                         fmt::format("Restore one, or move them out of {} to start again from the beginning.",
                                     run.checkpoints().string())});
     throw InputError(problems);
@@ -33,16 +33,16 @@ ResumePoint find_resume_point(const RunFolder& run) {
 
 void roll_back(const RunFolder& run, const ResumePoint& point, std::vector<std::string>& notes,
                std::vector<Problem>& warnings) {
-    discard_checkpoint_remains(run);
-    const fs::path aside = set_aside_overtaken(
+    remove_incomplete_checkpoints(run);
+    const fs::path aside = set_aside_later_records(
         run, point.checkpoint ? point.checkpoint->record_bytes() : RecordSizes(), warnings);
     if (!aside.empty()) {
         notes.push_back(fmt::format("Later records were moved to {}.", run.relative_path(aside).string()));
     }
     for (const auto& [step, cause] : point.damaged) {
-        const fs::path moved = set_aside_checkpoint(run, step);
+        const fs::path moved = quarantine_checkpoint(run, step);
         warnings.push_back({"", fmt::format("The checkpoint of step {} is damaged: {}.", step, cause),
-                            fmt::format("It was moved to {}, and the run goes on from step {}.",
+                            fmt::format("It was moved to {}, and the run continues from step {}.",
                                         run.relative_path(moved).string(), point.step().value_or(0)),
                             Problem::Level::Warning});
     }

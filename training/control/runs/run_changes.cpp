@@ -13,23 +13,23 @@
 namespace reins {
 namespace {
 
-// A group that says which of its settings are fixed leaves the others free.
-bool is_judged_by_its_parts(const Setting& group) {
+// If a group marks some of its settings as fixed, the others may change.
+bool has_fixed_members(const Setting& group) {
     return std::ranges::any_of(
         settings(), [&](const Setting& part) { return part.is(kFixed) && part.group() == &group; });
 }
 
-// Returns each change in words.
+// Returns a sentence for each change.
 std::vector<std::string> check_changes(const Json& stored, const Json& after,
                                        std::vector<Problem>& problems) {
-    // Resolved again, so that what an earlier version lacked has its default.
+    // Resolved again, so that settings that an earlier version lacked get their defaults.
     const Json before = resolve_config(stored).document;
     std::vector<std::string> changes;
     for (const Setting& setting : settings()) {
         const Json* old_value = find_value(before, setting.key);
         const Json* new_value = find_value(after, setting.key);
         if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
-        if (old_value->is_object() && new_value->is_object() && is_judged_by_its_parts(setting)) continue;
+        if (old_value->is_object() && new_value->is_object() && has_fixed_members(setting)) continue;
         changes.push_back(
             fmt::format("{} changed from {} to {}.", setting.key, old_value->dump(), new_value->dump()));
         if (setting.is(kFixed)) {
@@ -48,8 +48,9 @@ std::vector<std::string> check_changes(const Json& stored, const Json& after,
 }
 
 bool is_assigned(const std::string& key, const std::vector<std::string>& assigned) {
-    return std::ranges::any_of(assigned, [&](const std::string& given) {
-        return key == given || (given.starts_with("eval.sets") && key.starts_with(given + "."));
+    return std::ranges::any_of(assigned, [&](const std::string& assignment) {
+        return key == assignment ||
+               (assignment.starts_with("eval.sets") && key.starts_with(assignment + "."));
     });
 }
 
@@ -60,7 +61,7 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
     std::vector<Problem> problems;
     std::vector<std::string> notes = check_changes(before.at("config"), plan.config, problems);
     if (step > 0) std::ranges::copy(fixes_since(before.at("config")), std::back_inserter(notes));
-    // After a checkpoint, the supervisor tells of these as it does of a live change.
+    // After a checkpoint, the supervisor reports these as live changes.
     for (const std::string key : kLiveSettings)
         std::erase_if(notes,
                       [&](const std::string& note) { return step > 0 && note.starts_with(key + " "); });
@@ -69,7 +70,7 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
         if (now == plan.models.end() || now->second.fingerprint.empty() ||
             now->second.fingerprint != entry.second.fingerprint)
             continue;
-        // The same weights in another place.
+        // The same weights at a different path.
         std::erase_if(problems,
                       [&](const Problem& problem) { return problem.key == model_setting(entry.first); });
     }
@@ -78,7 +79,7 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
         if (earlier.value("sha256", data.at("sha256")) == data.at("sha256")) continue;
         const std::string key = split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split;
         const auto file = data.at("file").get<std::string>();
-        notes.push_back(fmt::format("{} has other content than before.", key));
+        notes.push_back(fmt::format("{} has different content than before.", key));
         if (!is_assigned(key, assigned)) {
             problems.push_back(
                 {key, file + " has changed since the run last started.",
@@ -87,7 +88,7 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
     }
     if (plan.config.at("steps") < step) {
         problems.push_back(
-            {"steps", fmt::format("The run has made {} steps already.", step), "Give a larger number."});
+            {"steps", fmt::format("The run has already completed {} steps.", step), "Set a larger number."});
     }
     return {notes, problems};
 }

@@ -1,4 +1,4 @@
-// What differs between the time of a checkpoint and the plan that goes on from it.
+// The differences between a checkpoint's configuration and the plan that continues from it.
 #pragma once
 
 #include "schema/run/run_plan.h"
@@ -6,8 +6,8 @@
 namespace reins {
 
 struct RunChanges {
-    std::vector<std::string> notes;  // each change in words
-    std::vector<Problem> problems;   // those that are refused
+    std::vector<std::string> notes;  // a sentence for each change
+    std::vector<Problem> problems;   // the changes that are refused
 };
 
 // `before` has the earlier "config", "models" and "data". Data that has changed is refused, unless its

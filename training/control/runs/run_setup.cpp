@@ -85,7 +85,7 @@ void write_settings(const RunFolder& run, RunPlan& plan, Json manifest) {
     restrict_like(run.access_path(), copied_files(plan));
     for (std::string& change : keep_reward_sources(run, plan.config, manifest)) {
         plan.problems.push_back({"rewards", std::move(change),
-                                 "Rewards before and after this step may not compare.",
+                                 "Rewards before and after this step may not be comparable.",
                                  Problem::Level::Warning});
     }
     manifest["models"] = plan.models;
@@ -98,7 +98,7 @@ void write_settings(const RunFolder& run, RunPlan& plan, Json manifest) {
     trust_run(run, plan.config, true);
 }
 
-// Makes and locks the folder, and has `fill` write the run.
+// Creates and locks the folder, and calls `fill` to write the run.
 PreparedRun in_new_folder(const std::optional<fs::path>& folder, RunPlan plan,
                           const std::function<void(PreparedRun&)>& fill) {
     hold_stop_signals();
@@ -110,11 +110,11 @@ PreparedRun in_new_folder(const std::optional<fs::path>& folder, RunPlan plan,
         if (!prepared.lock)
             throw InputError("--out", run.root().string() + " already holds a run.",
                              "Choose another folder.");
-        if (const auto obstacle = obstacle_to_new_run(run.root())) throw InputError({*obstacle});
+        if (const auto problem = new_run_folder_problem(run.root())) throw InputError({*problem});
         try {
             fill(prepared);
         } catch (const std::exception&) {
-            // None of these was there before, and any would block another try.
+            // None of these existed before, and any of them would block another attempt.
             std::error_code ignored;
             for (const fs::path& own : own_files(run)) fs::remove_all(own, ignored);
             throw;
@@ -124,7 +124,7 @@ PreparedRun in_new_folder(const std::optional<fs::path>& folder, RunPlan plan,
         throw InputError("--out",
                          fmt::format("Cannot write a run in {}: {}.", folder.value_or(runs_folder()).string(),
                                      error.code().message()),
-                         "Give a folder that you can write to, on a disk with room.");
+                         "Use a folder that you can write to, on a disk with free space.");
     }
 }
 
@@ -134,7 +134,7 @@ void allow_new_seed(std::vector<Problem>& problems) {
 
 }  // namespace
 
-std::optional<Problem> obstacle_to_new_run(const fs::path& folder) {
+std::optional<Problem> new_run_folder_problem(const fs::path& folder) {
     const RunFolder run(folder);
     if (const std::string path = run.root(); Json::parse(to_line(path)) != path) {
         return Problem{"--out", "The folder's path is not UTF-8, so it cannot be recorded.",
@@ -142,15 +142,15 @@ std::optional<Problem> obstacle_to_new_run(const fs::path& folder) {
     }
     if (run.holds_run()) {
         return Problem{"--out", fmt::format("{} already holds a run.", run.root().string()),
-                       "Choose another folder, or go on with that run by `reins resume`."};
+                       "Choose another folder, or continue that run with `reins resume`."};
     }
     if (fs::exists(folder) && !fs::is_directory(folder)) {
-        return Problem{"--out", fmt::format("{} is a file.", folder.string()), "Give a new or empty folder."};
+        return Problem{"--out", fmt::format("{} is a file.", folder.string()), "Use a new or empty folder."};
     }
     for (const fs::path& own : own_files(run)) {
         if (!fs::exists(own)) continue;
-        return Problem{"--out", fmt::format("The run would write over {}.", own.string()),
-                       "Give a new or empty folder."};
+        return Problem{"--out", fmt::format("The run would overwrite {}.", own.string()),
+                       "Use a new or empty folder."};
     }
     return std::nullopt;
 }
@@ -169,7 +169,7 @@ PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint,
     allow_new_seed(changes.problems);
     if (!changes.problems.empty()) throw InputError(changes.problems);
     if (plan.config.at("steps") == step) {
-        plan.problems.push_back({"steps", fmt::format("The fork has made its {} steps already.", step),
+        plan.problems.push_back({"steps", fmt::format("The fork has already completed its {} steps.", step),
                                  "Resume it with a larger number to train it.", Problem::Level::Warning});
     }
 
@@ -201,8 +201,8 @@ Descriptor lock_for_resume(const RunFolder& run, std::vector<Problem>& warnings)
     };
     {
         const Descriptor lock = take_lock();
-        discard_checkpoint_remains(run);
-        set_aside_torn_event(run, warnings);
+        remove_incomplete_checkpoints(run);
+        set_aside_incomplete_event(run, warnings);
     }
     run.record_lost_supervisor();  // it takes the lock itself
     Descriptor lock = take_lock();

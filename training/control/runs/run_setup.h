@@ -1,4 +1,4 @@
-// Makes a run folder ready for a supervisor: a new one, a fork, or one to go on with.
+// Prepares a run folder for a supervisor: a new run, a fork, or a resume.
 #pragma once
 
 #include <optional>
@@ -14,14 +14,14 @@ struct PreparedRun {
     RunFolder run;  // anchored
     Descriptor lock;
     RunPlan plan;
-    std::optional<int> checkpoint_step;  // to go on from
-    std::vector<std::string> notes;      // for the events
+    std::optional<int> checkpoint_step;  // the step to continue from
+    std::vector<std::string> notes;      // recorded as info events
 };
 
-// Why `folder` cannot take a new run, if so.
-std::optional<Problem> obstacle_to_new_run(const fs::path& folder);
+// Why `folder` cannot hold a new run, if so.
+std::optional<Problem> new_run_folder_problem(const fs::path& folder);
 
-// With no `folder`, makes one in runs_folder() from the run's name. Throws InputError.
+// Without `folder`, creates one in runs_folder() from the run's name. Throws InputError.
 PreparedRun create_run(const std::optional<fs::path>& folder, RunPlan plan);
 
 // Copies the checkpoint and the records up to it. Changes are checked as on a resume, but the seed may
@@ -30,14 +30,15 @@ PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint,
                      const std::optional<fs::path>& folder, RunPlan plan,
                      const std::vector<std::string>& assigned);
 
-// Also clears up after a crash, and adds to `warnings`. Throws InputError if another process has the run.
+// Also cleans up after a crash, and adds to `warnings`. Throws InputError if another process holds the run's
+// lock.
 Descriptor lock_for_resume(const RunFolder& run, std::vector<Problem>& warnings);
-// For a fork, that of the run which it goes back to.
+// For a fork, the creation time of the original run.
 std::time_t creation_time(const RunFolder& run);
 // The models that the run began with.
 PlannedModels pinned_models(const RunFolder& run);
-// Checks the changes in `plan`, and then goes back to the newest sound checkpoint.
-// Data that has changed is refused, unless its setting is among `assigned`.
+// Checks the changes in `plan`, and then rolls back to the newest valid checkpoint. Data that has changed is
+// refused, unless its setting is among `assigned`.
 PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
                        const std::vector<std::string>& assigned);
 

@@ -18,10 +18,10 @@ namespace {
 std::string identity_of(const RunFolder& run, const fs::path& file) {
     const fs::path inside = file.lexically_normal().lexically_relative(run.root());
     std::error_code unreadable;
-    if (!stays_inside(inside.string()) || *inside.begin() != "rewards" ||
+    if (!is_contained_path(inside.string()) || *inside.begin() != "rewards" ||
         !fs::is_regular_file(file, unreadable))
         return file;
-    // All of its folder: a module that was added beside it would shadow one of Python's own.
+    // Hashes the whole folder: a module added beside the file could shadow one of Python's own.
     std::map<std::string, std::string> hashes;
     const fs::path folder = run.root() / "rewards" / *std::next(inside.begin());
     for (const auto& entry : fs::recursive_directory_iterator(folder, unreadable)) {
@@ -31,12 +31,12 @@ std::string identity_of(const RunFolder& run, const fs::path& file) {
     return inside.string() + Json(hashes).dump();
 }
 
-// By the name of its mark, each part in words.
-std::map<std::string, std::string> parts_of(const RunFolder& run, const Json& config) {
-    const std::string began = read_json_file(run.manifest()).value("created", Json()).dump();
+// A description of each part that needs trust, by the name of its marker file.
+std::map<std::string, std::string> parts_needing_trust(const RunFolder& run, const Json& config) {
+    const std::string created = read_json_file(run.manifest()).value("created", Json()).dump();
     std::map<std::string, std::string> parts;
-    const auto add = [&](const std::string& identity, const std::string& words) {
-        parts[sha256_of_text(began + '\n' + identity)] = words;
+    const auto add = [&](const std::string& identity, const std::string& description) {
+        parts[sha256_of_text(created + '\n' + identity)] = description;
     };
     for (const auto& [name, key] : reward_keys(config)) {
         const Json& reward = *find_value(config, key);
@@ -55,26 +55,27 @@ std::map<std::string, std::string> parts_of(const RunFolder& run, const Json& co
     return parts;
 }
 
-fs::path marks_folder() {
+fs::path trust_markers_folder() {
     return data_folder() / "trusted";
 }
 
-void mark(const RunFolder& run, const Json& config) {
-    for (const auto& [name, words] : parts_of(run, config)) {
-        fs::create_directories(marks_folder());
-        write_file_atomically(marks_folder() / name, "");
+void write_trust_markers(const RunFolder& run, const Json& config) {
+    for (const auto& [name, description] : parts_needing_trust(run, config)) {
+        fs::create_directories(trust_markers_folder());
+        write_file_atomically(trust_markers_folder() / name, "");
     }
 }
 
 }  // namespace
 
 std::vector<std::string> untrusted_parts(const RunFolder& run, const Json& config, const Json* used) {
-    const std::map<std::string, std::string> still = parts_of(run, used != nullptr ? *used : config);
+    const std::map<std::string, std::string> still_used =
+        parts_needing_trust(run, used != nullptr ? *used : config);
     std::vector<std::string> untrusted;
-    for (const auto& [name, words] : parts_of(run, config)) {
+    for (const auto& [name, description] : parts_needing_trust(run, config)) {
         std::error_code unreadable;
-        if (still.contains(name) && !fs::exists(marks_folder() / name, unreadable))
-            untrusted.push_back(words);
+        if (still_used.contains(name) && !fs::exists(trust_markers_folder() / name, unreadable))
+            untrusted.push_back(description);
     }
     return untrusted;
 }
@@ -82,14 +83,14 @@ std::vector<std::string> untrusted_parts(const RunFolder& run, const Json& confi
 void trust_run(const RunFolder& run, const Json& config, bool with_copies) {
     // A read-only home folder must not stop a run. Its resume then needs --trust.
     try {
-        mark(run, config);
+        write_trust_markers(run, config);
         const Json sources = reward_sources_of(run);
         Json copies = {{"rewards", Json::array()}};
         for (const auto& [name, key] : reward_keys(config)) {
             if (find_value(config, key + ".file") == nullptr || !sources.contains(name)) continue;
             copies["rewards"].push_back({{"file", (run.root() / sources[name].value("copy", "")).string()}});
         }
-        if (with_copies) mark(run, copies);
+        if (with_copies) write_trust_markers(run, copies);
     } catch (const std::system_error&) {
         return;
     }

@@ -1,5 +1,5 @@
-// Remembers which runs' code this user has started or agreed to. The marks lie in the user's data folder,
-// where whoever sends a run cannot put them.
+// Remembers which runs' code this user has started or approved. The markers are in the user's data folder,
+// which the sender of a run cannot write to.
 #pragma once
 
 #include <string>
@@ -10,9 +10,9 @@
 
 namespace reins {
 
-// In words, each thing that `config`, a configuration stored in the run, would run or give away and that this
-// user has not agreed to: a Python file, an interpreter, or a token for a server. With `used`, only those
-// that it still has.
+// Describes each thing that `config`, a configuration stored in the run, would execute or disclose without
+// this user's approval: a Python file, an interpreter, or a token for a server. With `used`, lists only those
+// that `used` also has.
 std::vector<std::string> untrusted_parts(const RunFolder& run, const Json& config,
                                          const Json* used = nullptr);
 

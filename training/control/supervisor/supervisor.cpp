@@ -23,11 +23,11 @@ bool is_due(int step, int every) {
     return every > 0 && step % every == 0;
 }
 
-void show_figures(const Json& metrics, Status& status) {
-    const auto figure = [&](const char* name) { return number_from_json(metrics.value(name, Json())); };
-    status.reward = figure("reward/mean");
-    status.kl = figure("kl/sequence");
-    status.loss = status.reward ? std::nullopt : figure("loss/total");
+void show_metrics(const Json& metrics, Status& status) {
+    const auto metric = [&](const char* name) { return number_from_json(metrics.value(name, Json())); };
+    status.reward = metric("reward/mean");
+    status.kl = metric("kl/sequence");
+    status.loss = status.reward ? std::nullopt : metric("loss/total");
 }
 
 }  // namespace
@@ -39,29 +39,29 @@ std::string describe_ending(const Status& ended) {
     return fmt::format("The run {} after step {}. {}", to_string(ended.state), ended.step, kept);
 }
 
-Supervisor::Supervisor(PreparedRun prepared, RunObserver observer, Crew* crew)
+Supervisor::Supervisor(PreparedRun prepared, RunObserver observer, NodeGroup* nodes)
     : prepared_(std::move(prepared)),
       config_(typed_config(prepared_.plan.config)),
       observer_(std::move(observer)),
-      crew_(crew),
+      nodes_(nodes),
       log_(folder_),
-      reserve_(reserve_room(folder_, prepared_.plan.devices.size())),
+      reserve_(reserve_disk_space(folder_, prepared_.plan.devices.size())),
       server_(
           runtime_.socket(), folder_, [this](const std::string& name) { return on_command(name); },
-          [this](const Json& wanted) { return with_real_paths(on_set(wanted)); }),
+          [this](const Json& requested) { return with_real_paths(on_set(requested)); }),
       status_{.name = config_.name,
               .steps = config_.steps,
               .pid = ::getpid(),
               .socket = runtime_.socket(),
               .started = seconds_since_1970()} {
-    go_on_from(prepared_.checkpoint_step);
+    continue_from(prepared_.checkpoint_step);
     const RunPlan& plan = prepared_.plan;
     set_state(RunState::Starting,
               fmt::format("Starting {} rank{} on {} in {}.", plan.devices.size(),
                           plan.devices.size() == 1 ? "" : "s",
                           config_.devices.type == "cpu" ? "the CPU" : "CUDA", config_.policy.precision));
     mark_as_supervised(prepared_.lock);
-    if (crew_ != nullptr) crew_->claim_run();
+    if (nodes_ != nullptr) nodes_->claim_run();
     for (const std::string& note : prepared_.notes) record_event("info", note);
     for (const Problem& problem : plan.problems)
         record_event("warning", describe(problem), {{"key", problem.key}});
@@ -77,7 +77,7 @@ int Supervisor::run() {
         return 0;
     } catch (const Abandoned&) {
         ranks_.end(false);
-        discard_checkpoint_remains(folder_);
+        remove_incomplete_checkpoints(folder_);
         end_run(RunState::Stopped);
         return 0;
     } catch (const RanksFailed& failure) {
@@ -89,9 +89,9 @@ int Supervisor::run() {
         own_failure = {std::nullopt, with_disk_advice(error.what(), saving_step())};
     }
     ranks_.end(false);
-    discard_checkpoint_remains(folder_);
+    remove_incomplete_checkpoints(folder_);
     reserve_ = {};
-    // If others take that room first, the status is put right by whoever reads it next.
+    // If another process takes the freed space first, the next reader of the status repairs it.
     try {
         if (own_failure) set_diagnosis(own_failure);
         end_run(RunState::Failed);
@@ -102,15 +102,15 @@ int Supervisor::run() {
     return exit_status;
 }
 
-void Supervisor::go_on_from(std::optional<int> checkpoint_step) {
+void Supervisor::continue_from(std::optional<int> checkpoint_step) {
     status_.checkpoint_step = checkpoint_step;
     status_.step = checkpoint_step.value_or(0);
     const Json last = Json::parse(last_lines(folder_.stream(Stream::Metrics), 1), nullptr, false);
-    show_figures(last.is_object() ? last : Json::object(), status_);
+    show_metrics(last.is_object() ? last : Json::object(), status_);
 }
 
 void Supervisor::start_ranks() {
-    if (const auto failure = tensorboard_.match_metrics()) warn_once(*failure);
+    if (const auto failure = tensorboard_.sync_with_metrics()) warn_once(*failure);
     Launch launch = launch_of(prepared_.plan);
     launch.created = creation_time(folder_);
     if (status_.checkpoint_step)
@@ -121,7 +121,7 @@ void Supervisor::start_ranks() {
     const auto on_progress = [&](const std::string& file, int64_t done, int64_t total) {
         status_.download = {file, done, total};
         try {
-            attend(0);
+            poll_once(0);
         } catch (...) {
             interruption = std::current_exception();
         }
@@ -129,7 +129,7 @@ void Supervisor::start_ranks() {
     };
     try {
         for (const auto& entry : prepared_.plan.models) {
-            launch.model_folders[entry.first] = blaming(model_setting(entry.first), [&] {
+            launch.model_folders[entry.first] = with_setting_key(model_setting(entry.first), [&] {
                 return fetch_pinned(entry.second, Fetch::Everything, on_progress).folder;
             });
         }
@@ -139,9 +139,9 @@ void Supervisor::start_ranks() {
     status_.download.reset();
 
     keep_reachable();
-    pace_ = {};
-    if (crew_ != nullptr) {
-        start_with_crew(launch);
+    stragglers_ = {};
+    if (nodes_ != nullptr) {
+        start_on_nodes(launch);
     } else {
         ranks_.start(folder_, launch, prepared_.plan.devices);
         for (const std::string& device : prepared_.plan.devices) {
@@ -166,17 +166,17 @@ void Supervisor::start_ranks() {
 }
 
 void Supervisor::train() {
-    recall_course();
+    restore_live_state();
     set_state(RunState::Running, "Training.");
     if (!status_.checkpoint_step && config_.evaluates()) do_step(0);
-    for (wait_between_steps(); status_.step < config_.steps && !wants_stop_; wait_between_steps()) {
+    for (wait_between_steps(); status_.step < config_.steps && !stop_requested_; wait_between_steps()) {
         const double began = steady_seconds();
         do_step(status_.step + 1);
         if (is_due(status_.step, config_.checkpoint_every)) begin_save(true);
 
-        constexpr size_t remembered_steps = 20;
+        constexpr size_t averaged_steps = 20;
         step_seconds_.push_back(steady_seconds() - began);
-        if (step_seconds_.size() > remembered_steps) step_seconds_.pop_front();
+        if (step_seconds_.size() > averaged_steps) step_seconds_.pop_front();
         status_.seconds_left = std::reduce(step_seconds_.begin(), step_seconds_.end()) /
                                static_cast<double>(step_seconds_.size()) * (config_.steps - status_.step);
     }
@@ -185,24 +185,24 @@ void Supervisor::train() {
 
 // Step 0 is the evaluation before the first update.
 void Supervisor::do_step(int step) {
-    std::vector<Order> orders;
-    if (step > 0) orders.push_back({Order::Action::Train, step, std::exchange(changes_, {})});
+    std::vector<RankCommand> commands;
+    if (step > 0) commands.push_back({RankCommand::Action::Train, step, std::exchange(changes_, {})});
     next_step_ = step + 1;
     if (config_.evaluates() && (step == 0 || step == config_.steps || is_due(step, config_.eval_every))) {
-        orders.push_back({Order::Action::Evaluate, step});
+        commands.push_back({RankCommand::Action::Evaluate, step});
     }
     Json metrics = {{"step", step}};
     std::string samples;
     std::vector<std::string> warnings;
-    std::string broken_reward;
-    for (const Order& order : orders) {
-        const std::vector<Report> reports = carry_out(order);
-        broken_reward = reports.front().broken_reward;
-        if (!broken_reward.empty() && &order == &orders.front()) fail_for_reward(broken_reward);
-        if (order.action == Order::Action::Train) {
-            std::vector<Effort> efforts(reports.size());
-            std::ranges::transform(reports, efforts.begin(), &Report::effort);
-            pace_.add_step(efforts);
+    std::string reward_error;
+    for (const RankCommand& command : commands) {
+        const std::vector<Report> reports = execute(command);
+        reward_error = reports.front().reward_error;
+        if (!reward_error.empty() && &command == &commands.front()) fail_for_reward(reward_error);
+        if (command.action == RankCommand::Action::Train) {
+            std::vector<StepWork> work(reports.size());
+            std::ranges::transform(reports, work.begin(), &Report::work);
+            stragglers_.add_step(work);
         }
         metrics.update(reports.front().metrics);
         std::ranges::copy(reports.front().warnings, std::back_inserter(warnings));
@@ -210,25 +210,25 @@ void Supervisor::do_step(int step) {
             for (const Report& report : reports) samples += report.samples.at(batch);
         }
     }
-    if (watch_->applies()) add_sample_figures(samples, metrics);
-    // Whoever sees a step's metrics can read its samples.
+    if (alert_monitor_->applies()) add_sample_metrics(samples, metrics);
+    // Samples are written first, so that a reader who sees a step's metrics can read its samples.
     log_.append(Stream::Samples, samples);
     log_.append(Stream::Metrics, to_line(metrics));
     status_.step = step;
-    show_figures(metrics, status_);
+    show_metrics(metrics, status_);
     if (const auto failure = tensorboard_.add(metrics)) warnings.push_back(*failure);
     for (const std::string& warning : warnings) warn_once(warning);
     raise_alerts(metrics);
-    if (!broken_reward.empty()) {
+    if (!reward_error.empty()) {
         record_event("warning",
-                     fmt::format("Step {} has no held-out figures, since a reward {} in its evaluation.",
-                                 step, interrupts_rewards_ ? "was interrupted" : "broke"));
-        fail_for_reward(broken_reward);
+                     fmt::format("Step {} has no eval metrics, since a reward {} in its evaluation.", step,
+                                 interrupts_rewards_ ? "was interrupted" : "failed"));
+        fail_for_reward(reward_error);
     }
     publish();
 }
 
-// The ranks are well, and have not changed since the last whole step.
+// The ranks are healthy, and their state is that of the last complete step.
 void Supervisor::fail_for_reward(const std::string& cause) {
     await_save();
     if (status_.step > 0) save_checkpoint();
@@ -242,13 +242,14 @@ void Supervisor::fail_for_reward(const std::string& cause) {
 
 void Supervisor::wait_between_steps() {
     while (true) {
-        if (wants_checkpoint_) begin_save(true);
-        if (!wants_pause_ || wants_stop_ || status_.step == config_.steps) break;
+        if (checkpoint_requested_) begin_save(true);
+        if (!pause_requested_ || stop_requested_ || status_.step == config_.steps) break;
         if (status_.state != RunState::Paused && !save_)
             set_state(RunState::Paused, fmt::format("Paused after step {}.", status_.step));
-        attend(100);
+        poll_once(100);
     }
-    if (status_.state == RunState::Paused && !wants_stop_) set_state(RunState::Running, "Training again.");
+    if (status_.state == RunState::Paused && !stop_requested_)
+        set_state(RunState::Running, "Training again.");
 }
 
 void Supervisor::end_run(RunState state) {
@@ -256,10 +257,10 @@ void Supervisor::end_run(RunState state) {
     for (RankStatus& rank : status_.ranks) {
         const bool is_culprit = state == RunState::Failed && rank.rank == culprit;
         rank.state = is_culprit ? RankState::Dead : RankState::Ok;
-        if (!is_culprit) rank.beat.phase = "ended";
-        rank.beat.collective.clear();
-        rank.beat.gpu.reset();
-        rank.beat.memory_bytes = 0;
+        if (!is_culprit) rank.heartbeat.phase = "ended";
+        rank.heartbeat.collective.clear();
+        rank.heartbeat.gpu.reset();
+        rank.heartbeat.memory_bytes = 0;
     }
     if (state != RunState::Failed) status_.diagnosis.reset();
     status_.socket.clear();
@@ -270,82 +271,84 @@ void Supervisor::end_run(RunState state) {
     server_.drain();
 }
 
-std::vector<Report> Supervisor::carry_out(const Order& order) {
-    ranks_.order(order);
+std::vector<Report> Supervisor::execute(const RankCommand& command) {
+    ranks_.broadcast(command);
     return await_reports();
 }
 
 std::vector<Report> Supervisor::await_reports() {
-    while (!ranks_.all_reported()) attend(100);
+    while (!ranks_.all_reported()) poll_once(100);
     return ranks_.take_reports();
 }
 
-void Supervisor::attend(int wait_ms) {
+void Supervisor::poll_once(int wait_ms) {
     std::vector<pollfd> descriptors = {{StopSignals::descriptor(), POLLIN, 0}};
     ranks_.add_descriptors(descriptors);
-    if (crew_ != nullptr) crew_->add_descriptors(descriptors);
+    if (nodes_ != nullptr) nodes_->add_descriptors(descriptors);
     server_.add_descriptors(descriptors);
     ::poll(descriptors.data(), descriptors.size(), wait_ms);
 
     keep_reachable();
     while (const int signal = StopSignals::take()) {
-        if (signal == SIGINT && std::exchange(interrupted_, true)) gives_up_ = true;
+        if (signal == SIGINT && std::exchange(interrupted_, true)) abandons_ = true;
         request_stop(fmt::format("SIG{}", sigabbrev_np(signal)), signal);
     }
-    attend_ranks();
+    poll_ranks();
     server_.serve();
-    take_filed_commands();
-    if (gives_up_) throw Abandoned();
+    poll_command_files();
+    if (abandons_) throw Abandoned();
     interrupt_slow_rewards();
     if (steady_seconds() - published_ > 0.5) publish();
 }
 
-void Supervisor::attend_ranks() {
-    ranks_.listen();
-    commit_if_whole();
-    Verdict verdict = judge_ranks(ranks_.signs(), config_.health, ranks_.listened());
+void Supervisor::poll_ranks() {
+    ranks_.poll_messages();
+    commit_if_complete();
+    HealthVerdict verdict = diagnose_ranks(ranks_.observations(), config_.health, ranks_.last_poll());
     for (RankStatus& rank : status_.ranks) {
         rank.state = verdict.states[rank.rank];
-        if (rank.state == RankState::Ok && pace_.is_slow(rank.rank)) rank.state = RankState::Slow;
-        rank.beat = ranks_.signs()[rank.rank].beat;
+        if (rank.state == RankState::Ok && stragglers_.is_slow(rank.rank)) rank.state = RankState::Slow;
+        rank.heartbeat = ranks_.observations()[rank.rank].heartbeat;
         rank.pid = ranks_.pid(rank.rank);
     }
     hangs_ = verdict.diagnosis.has_value();
-    if (!hangs_) verdict.diagnosis = pace_.diagnosis();
-    if (crew_ != nullptr) verdict = attend_crew(std::move(verdict));
-    if (!wants_stop_) ranks_.end_terminated();
-    if (verdict.diagnosis && tells_of_full_disk(verdict.diagnosis->text)) {
+    if (!hangs_) verdict.diagnosis = stragglers_.diagnosis();
+    if (nodes_ != nullptr) verdict = poll_nodes(std::move(verdict));
+    if (!stop_requested_) ranks_.end_terminated();
+    if (verdict.diagnosis && is_disk_full_error(verdict.diagnosis->text)) {
         verdict.diagnosis->text = with_disk_advice(verdict.diagnosis->text, saving_step());
-        ranks_.end(false);  // or they would fill the reserve too
+        ranks_.end(false);  // or they would fill the reserved space too
         reserve_ = {};
     }
     set_diagnosis(verdict.diagnosis);
-    // A failure in a later step must not cost the run a checkpoint that is still being written.
-    const bool saves_on = save_ && can_finish_save(ranks_.signs(), config_.health, ranks_.listened());
-    if (verdict.fatal && !saves_on) throw RanksFailed{verdict.refused};
+    // A failure in a later step must not lose a checkpoint that is still being written.
+    const bool is_still_saving =
+        save_ && can_finish_save(ranks_.observations(), config_.health, ranks_.last_poll());
+    if (verdict.fatal && !is_still_saving) throw RanksFailed{verdict.refused};
 }
 
 void Supervisor::request_stop(const std::string& source, int signal) {
-    const bool is_first = !std::exchange(wants_stop_, true);
-    if (is_first) record_event("info", fmt::format("A stop was asked for by {}.", source));
+    const bool is_first = !std::exchange(stop_requested_, true);
+    if (is_first) record_event("info", fmt::format("A stop was requested by {}.", source));
     if (signal != 0 && signal != SIGINT && !signalled_at_) signalled_at_ = steady_seconds();
-    // A stall may be one long call. So steps that are not saved are given up only at a user's second request,
-    // or where a silent rank cannot save them. A scheduler and a closed terminal may signal twice.
+    // A stall may be one long call. So unsaved steps are abandoned only at a user's second request, or if a
+    // silent rank cannot save them. A repeated signal does not count: a scheduler or a closed terminal may
+    // send two.
     const bool is_silent = std::ranges::count(status_.ranks, RankState::Silent, &RankStatus::state) > 0;
     const bool has_unsaved = status_.step > status_.checkpoint_step.value_or(0);
-    const bool insists = !is_first && signal == 0;
-    gives_up_ = gives_up_ || status_.state == RunState::Starting ||
-                (hangs_ && (is_silent || insists || (!has_unsaved && (signal == 0 || signal == SIGINT))));
+    const bool is_forced = !is_first && signal == 0;
+    abandons_ = abandons_ || status_.state == RunState::Starting ||
+                (hangs_ && (is_silent || is_forced || (!has_unsaved && (signal == 0 || signal == SIGINT))));
     published_ = 0;
 }
 
-// A scheduler's SIGKILL follows its SIGTERM within seconds, so a slow reward must not hold up the save.
+// A scheduler's SIGKILL follows its SIGTERM within seconds, so a slow reward must not delay the save.
 void Supervisor::interrupt_slow_rewards() {
-    constexpr double patience = 10;
-    const bool is_in_reward =
-        std::ranges::any_of(status_.ranks, [](const RankStatus& rank) { return !rank.beat.reward.empty(); });
-    if (!wants_stop_ || interrupts_rewards_ || !is_in_reward || status_.state != RunState::Running ||
-        !(hangs_ || (signalled_at_ && steady_seconds() - *signalled_at_ >= patience)))
+    constexpr double grace_seconds = 10;
+    const bool is_in_reward = std::ranges::any_of(
+        status_.ranks, [](const RankStatus& rank) { return !rank.heartbeat.reward.empty(); });
+    if (!stop_requested_ || interrupts_rewards_ || !is_in_reward || status_.state != RunState::Running ||
+        !(hangs_ || (signalled_at_ && steady_seconds() - *signalled_at_ >= grace_seconds)))
         return;
     interrupts_rewards_ = true;
     ranks_.interrupt_rewards();
@@ -356,10 +359,10 @@ std::string Supervisor::on_command(const std::string& command) {
     if (command == "stop") {
         request_stop("a command");
     } else if (command == "checkpoint") {
-        wants_checkpoint_ = true;
+        checkpoint_requested_ = true;
     } else if (command == "pause" || command == "resume") {
-        if (wants_stop_) return "The run is stopping.";
-        wants_pause_ = command == "pause";
+        if (stop_requested_) return "The run is stopping.";
+        pause_requested_ = command == "pause";
     } else {
         return "The commands are pause, resume, checkpoint, stop and set.";
     }
@@ -390,7 +393,7 @@ void Supervisor::set_diagnosis(std::optional<Diagnosis> diagnosis) {
     if (diagnosis) diagnosis->text = with_real_paths(diagnosis->text);
     const auto text_of = [](const std::optional<Diagnosis>& some) { return some ? some->text : ""; };
     const bool is_new = text_of(diagnosis) != text_of(status_.diagnosis);
-    // A stack can come after its diagnosis.
+    // A stack trace can arrive after its diagnosis.
     if (!is_new && (!diagnosis || diagnosis->stack == status_.diagnosis->stack)) return;
     status_.diagnosis = std::move(diagnosis);
     if (!status_.diagnosis) return record_event("info", "The alarm has cleared: all ranks keep up again.");
@@ -402,23 +405,23 @@ void Supervisor::set_diagnosis(std::optional<Diagnosis> diagnosis) {
 }
 
 void Supervisor::publish() {
-    tell_of_moved_folder();
-    const bool pausing = wants_pause_ && status_.state != RunState::Paused;
-    const bool saving = wants_checkpoint_ || (save_ && save_->was_asked_for);
+    report_moved_folder();
+    const bool pausing = pause_requested_ && status_.state != RunState::Paused;
+    const bool saving = checkpoint_requested_ || (save_ && save_->was_requested);
     status_.pending = has_ended(status_.state) ? ""
-                      : wants_stop_            ? "stop"
+                      : stop_requested_        ? "stop"
                       : pausing                ? "pause"
                       : saving                 ? "checkpoint"
                                                : "";
     published_ = steady_seconds();
-    Json whole = to_json(status_);
-    if (std::string text = to_line(whole); text != sent_status_) {
-        // The timelines are most of it, and change all the time. While the run lives, the socket alone has
-        // them.
-        for (Json& rank : whole["ranks"]) {
+    Json document = to_json(status_);
+    if (std::string text = to_line(document); text != sent_status_) {
+        // The timelines are most of the status, and change constantly. While the run is live, they are sent
+        // only over the socket.
+        for (Json& rank : document["ranks"]) {
             if (!has_ended(status_.state)) rank["timeline"].clear();
         }
-        write_file_atomically(folder_.status(), to_pretty(whole));
+        write_file_atomically(folder_.status(), to_pretty(document));
         sent_status_ = std::move(text);
         server_.publish(status_);
     }

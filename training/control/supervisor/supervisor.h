@@ -1,4 +1,4 @@
-// Runs a job from its first download to its last checkpoint, and is the one writer of its records.
+// Runs a job from its first download to its last checkpoint, and is the only writer of its records.
 #pragma once
 
 #include <set>
@@ -14,9 +14,9 @@
 
 namespace reins {
 
-class Crew;
+class NodeGroup;
 
-// For a terminal.
+// Callbacks for showing a run in a terminal.
 struct RunObserver {
     std::function<void(const Status&)> on_status = [](const Status&) {};
     std::function<void(const Json& event)> on_event = [](const Json&) {};
@@ -27,27 +27,28 @@ std::string describe_ending(const Status& ended);
 
 class Supervisor {
 public:
-    // Once it is made, the run is `starting` and can be reached. Under a launcher, `crew` starts the ranks.
-    Supervisor(PreparedRun prepared, RunObserver observer, Crew* crew = nullptr);
+    // After construction the run is `starting` and its socket is open. Under a launcher, `nodes` starts the
+    // ranks.
+    Supervisor(PreparedRun prepared, RunObserver observer, NodeGroup* nodes = nullptr);
 
-    // Returns the exit status, when every rank is gone.
+    // Returns the exit status, after every rank has exited.
     int run();
 
 private:
-    // These unwind the step loop. The diagnosis is in the status by then.
+    // Exceptions that unwind the step loop. The status already has the diagnosis.
     struct RanksFailed {
         bool refused;
     };
     struct Abandoned {};
-    // A checkpoint that the ranks are writing, with the run as it was after that step.
-    struct OpenSave {
+    // A checkpoint that the ranks are writing, with the run's state after that step.
+    struct PendingSave {
         int step = 0;
         RecordSizes record_bytes;
         RunPlan plan;
-        bool was_asked_for = false;
+        bool was_requested = false;
     };
 
-    void go_on_from(std::optional<int> checkpoint_step);
+    void continue_from(std::optional<int> checkpoint_step);
     void start_ranks();
     void train();
     void do_step(int step);
@@ -55,43 +56,43 @@ private:
     void wait_between_steps();
     void end_run(RunState state);
 
-    std::vector<Report> carry_out(const Order& order);
+    std::vector<Report> execute(const RankCommand& command);
     std::vector<Report> await_reports();
-    // One round of signals, ranks, clients and status. Throws if the run cannot go on.
-    void attend(int wait_ms);
-    void attend_ranks();
+    // Handles signals, ranks, clients and the status once. Throws if the run cannot continue.
+    void poll_once(int wait_ms);
+    void poll_ranks();
     std::string on_command(const std::string& command);
     void request_stop(const std::string& source, int signal = 0);
     void interrupt_slow_rewards();
 
     // supervisor_checkpoints.cpp
-    // Both save the last whole step, after any earlier save. The first returns when training may go on, and
-    // the second when the checkpoint counts.
+    // Both save the last complete step, after any earlier save. begin_save() returns when training may
+    // continue, and save_checkpoint() when the checkpoint is committed.
     void begin_save(bool may_write_in_background);
     void save_checkpoint();
     void await_save();
     std::optional<int> saving_step() const { return save_ ? std::optional(save_->step) : std::nullopt; }
-    void commit_if_whole();
+    void commit_if_complete();
     void prune_checkpoints();
 
     // supervisor_recovery.cpp
     void train_with_restarts();
     void prepare_restart(int number);
-    void tell_of_moved_folder();
+    void report_moved_folder();
     void keep_reachable();
 
-    // supervisor_steering.cpp
-    // Takes up the alerts and the changed settings where the checkpoint left them.
-    void recall_course();
+    // supervisor_live_settings.cpp
+    // Restores the alerts and the live settings to their state at the checkpoint.
+    void restore_live_state();
     void raise_alerts(const Json& metrics);
     // Returns why the change is refused, or "".
-    std::string on_set(const Json& wanted);
+    std::string on_set(const Json& requested);
     void record_change(const std::string& key, const Json& was, const Json& value);
 
-    // supervisor_machines.cpp
-    void start_with_crew(const Launch& launch);
-    Verdict attend_crew(Verdict on_ranks);
-    void take_filed_commands();
+    // supervisor_nodes.cpp
+    void start_on_nodes(const Launch& launch);
+    HealthVerdict poll_nodes(HealthVerdict on_ranks);
+    void poll_command_files();
 
     void set_state(RunState state, const std::string& text);
     void record_event(const std::string& type, const std::string& text, const Json& details = Json::object());
@@ -100,41 +101,41 @@ private:
     void set_diagnosis(std::optional<Diagnosis> diagnosis);
     void publish();
 
-    // The lock is first here, so that it is the last to go.
+    // Declared first, so that the run's lock is released last.
     PreparedRun prepared_;
     const RunFolder& folder_ = prepared_.run;
-    fs::path known_at_ = folder_.root();  // where the lists and the events have it
+    fs::path recorded_path_ = folder_.root();  // the path that the run lists and the events have
     Config config_;
     RunObserver observer_;
-    Crew* crew_;
+    NodeGroup* nodes_;
     StopSignals signals_;
     RecordLog log_;
     TensorBoardLog tensorboard_{folder_};
-    Descriptor reserve_;  // room on the disk for the record of a failure
+    Descriptor reserve_;  // disk space for recording a failure
     RuntimeFolder runtime_;
     SocketServer server_;
     RankGroup ranks_;
-    std::optional<OpenSave> save_;
-    Pace pace_;
-    std::optional<AlertWatch> watch_;
-    std::vector<Alert> said_;                // before the ranks were last started
-    std::map<std::string, double> changes_;  // for the next training order
-    int next_step_ = 1;                      // the first that has not been ordered
+    std::optional<PendingSave> save_;
+    StragglerDetector stragglers_;
+    std::optional<AlertMonitor> alert_monitor_;
+    std::vector<Alert> recorded_alerts_;     // alerts recorded before the ranks last started
+    std::map<std::string, double> changes_;  // sent with the next Train command
+    int next_step_ = 1;                      // the first step that has not been sent to the ranks
 
     Status status_;
     double published_ = 0;
-    double looked_for_commands_ = 0;
+    double last_command_poll_ = 0;
     std::string sent_status_;
     std::deque<double> step_seconds_;
     std::set<std::string> warned_;
-    bool wants_pause_ = false;
-    bool wants_checkpoint_ = false;
-    bool wants_stop_ = false;
+    bool pause_requested_ = false;
+    bool checkpoint_requested_ = false;
+    bool stop_requested_ = false;
     std::optional<double> signalled_at_;
     bool interrupts_rewards_ = false;
     bool interrupted_ = false;
     bool hangs_ = false;     // a rank is silent or stalled
-    bool gives_up_ = false;  // ends at once, with no checkpoint
+    bool abandons_ = false;  // end at once, without a checkpoint
 };
 
 }  // namespace reins

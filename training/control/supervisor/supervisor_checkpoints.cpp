@@ -1,5 +1,4 @@
-// How the supervisor saves a run: one checkpoint at a time, which counts once every rank has written its
-// part.
+// How the supervisor saves a run: one checkpoint at a time, committed once every rank has written its shard.
 #include <fmt/format.h>
 
 #include "assets/checkpoints/checkpoint.h"
@@ -13,17 +12,17 @@ void Supervisor::begin_save(bool may_write_in_background) {
     if (status_.checkpoint_step == status_.step) {
         prune_checkpoints();
     } else if (!save_) {
-        // A snapshot gains nothing where no step follows.
-        const bool trains_on = status_.step < config_.steps && !wants_stop_ && !wants_pause_;
+        // A background save gains nothing if no step follows.
+        const bool keeps_training = status_.step < config_.steps && !stop_requested_ && !pause_requested_;
         begin_checkpoint(folder_);
-        ranks_.order(
-            {.action = Order::Action::Save,
-             .step = status_.step,
-             .in_background = may_write_in_background && trains_on && prepared_.plan.saves_in_background});
-        save_ = OpenSave{status_.step, log_.sync(), prepared_.plan};
+        ranks_.broadcast({.action = RankCommand::Action::Save,
+                          .step = status_.step,
+                          .in_background = may_write_in_background && keeps_training &&
+                                           prepared_.plan.saves_in_background});
+        save_ = PendingSave{status_.step, log_.sync(), prepared_.plan};
         await_reports();
     }
-    if (std::exchange(wants_checkpoint_, false) && save_) save_->was_asked_for = true;
+    if (std::exchange(checkpoint_requested_, false) && save_) save_->was_requested = true;
     publish();
 }
 
@@ -33,14 +32,14 @@ void Supervisor::save_checkpoint() {
 }
 
 void Supervisor::await_save() {
-    while (save_) attend(100);
+    while (save_) poll_once(100);
 }
 
-void Supervisor::commit_if_whole() {
-    const std::optional<std::vector<Json>> written = save_ ? ranks_.saved_parts() : std::nullopt;
+void Supervisor::commit_if_complete() {
+    const std::optional<std::vector<Json>> written = save_ ? ranks_.saved_shards() : std::nullopt;
     if (!written) return;
-    std::vector<CheckpointPart> parts;
-    for (const Json& part : *written) parts.push_back(part.get<CheckpointPart>());
+    std::vector<CheckpointShard> parts;
+    for (const Json& part : *written) parts.push_back(part.get<CheckpointShard>());
     const int step = save_->step;
     const fs::path saved = commit_checkpoint(folder_, step, parts, save_->record_bytes, save_->plan);
     status_.checkpoint_step = step;
@@ -53,9 +52,9 @@ void Supervisor::commit_if_whole() {
 
 void Supervisor::prune_checkpoints() {
     if (!config_.checkpoint_keep) return;
-    // A checkpoint too many is no reason to end a run.
+    // An extra checkpoint is no reason to end a run.
     try {
-        for (const int step : surplus_steps(folder_, *config_.checkpoint_keep)) {
+        for (const int step : prunable_steps(folder_, *config_.checkpoint_keep)) {
             if (!prune_checkpoint(folder_, step)) continue;
             record_event("info", fmt::format("Pruned the checkpoint of step {} (checkpoint.keep).", step),
                          {{"pruned", step}});

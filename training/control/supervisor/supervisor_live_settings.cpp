@@ -1,4 +1,4 @@
-// How the supervisor tells of training that goes wrong, and lets the user change its course.
+// How the supervisor raises alerts, and applies changes to the settings of a live run.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -13,7 +13,7 @@
 namespace reins {
 namespace {
 
-std::string what_follows_a_change(const Config& config, const std::string& key) {
+std::string note_on_change(const Config& config, const std::string& key) {
     if (key == "algorithm.kl.coef") return config.algorithm.kl.target ? " It adapts from there." : "";
     const bool is_scheduled = config.optimizer.schedule != "constant" || config.optimizer.warmup_steps > 0;
     return is_scheduled ? " It is the peak, which the schedule scales." : "";
@@ -21,13 +21,14 @@ std::string what_follows_a_change(const Config& config, const std::string& key) 
 
 }  // namespace
 
-void Supervisor::recall_course() {
+void Supervisor::restore_live_state() {
     next_step_ = status_.step + 1;
-    watch_ = recalled_watch(folder_, prepared_.plan.config);
-    said_.clear();
-    for (const Json& event : events_of_type(folder_, "alert")) said_.push_back(alert_from_event(event));
+    alert_monitor_ = restore_monitor(folder_, prepared_.plan.config);
+    recorded_alerts_.clear();
+    for (const Json& event : events_of_type(folder_, "alert"))
+        recorded_alerts_.push_back(alert_from_event(event));
 
-    // The newest values hold from the checkpoint on, also where they were first given for a later step.
+    // The newest values apply from the checkpoint on, even if they were first set for a later step.
     const Json saved = status_.checkpoint_step
                            ? Checkpoint(checkpoint_folder(folder_, *status_.checkpoint_step)).config()
                            : Json::object();
@@ -39,45 +40,47 @@ void Supervisor::recall_course() {
         const auto last = std::find_if(earlier.rbegin(), earlier.rend(), [&](const Json& event) {
             return event.value("key", Json()) == Json(key);
         });
-        const bool was_overtaken = last != earlier.rend() && last->at("step") > status_.step;
+        const bool was_rolled_back = last != earlier.rend() && last->at("step") > status_.step;
         const bool differs = before != nullptr && *before != *value;
-        if (!differs && !was_overtaken) continue;
+        if (!differs && !was_rolled_back) continue;
         changes_[key] = value->get<double>();
-        if (was_overtaken && last->at("step") == next_step_ && last->value("value", Json()) == *value)
+        if (was_rolled_back && last->at("step") == next_step_ && last->value("value", Json()) == *value)
             continue;
         record_change(key, differs ? *before : last->value("was", Json()), *value);
     }
 }
 
 void Supervisor::raise_alerts(const Json& metrics) {
-    for (const Alert& alert : watch_->add_step(metrics)) {
-        // A step that is done again, after a resume or a restart, finds the same.
-        if (std::ranges::any_of(
-                said_, [&](const Alert& old) { return old.step == alert.step && old.name == alert.name; }))
+    for (const Alert& alert : alert_monitor_->add_step(metrics)) {
+        // A step that is repeated after a resume or a restart would raise the same alert again.
+        if (std::ranges::any_of(recorded_alerts_, [&](const Alert& old) {
+                return old.step == alert.step && old.name == alert.name;
+            }))
             continue;
         record(alert_event(alert));
     }
 }
 
-std::string Supervisor::on_set(const Json& wanted) {
+std::string Supervisor::on_set(const Json& requested) {
     if (has_ended(status_.state)) return "The run has ended. Use `reins resume` with --set.";
-    if (status_.state == RunState::Starting) return "The run is still starting. Try again once it trains.";
-    if (wants_stop_) return "The run is stopping. Use `reins resume` with --set.";
+    if (status_.state == RunState::Starting)
+        return "The run is still starting. Try again once it is training.";
+    if (stop_requested_) return "The run is stopping. Use `reins resume` with --set.";
     if (next_step_ > config_.steps) return "The run has no step left that this could apply to.";
     std::vector<std::string> refusals;
-    for (const Problem& problem : check_live_change(prepared_.plan.config, wanted))
+    for (const Problem& problem : check_live_change(prepared_.plan.config, requested))
         refusals.push_back(describe(problem));
     if (!refusals.empty()) return fmt::format("{}", fmt::join(refusals, " "));
 
     Json config = prepared_.plan.config;
-    for (const auto& [key, value] : wanted.items()) set_value(config, key, value);
+    for (const auto& [key, value] : requested.items()) set_value(config, key, value);
     try {
         store_config(folder_, config);
     } catch (const std::system_error& error) {
         return fmt::format("Nothing was changed. {}.", error.what());
     }
     const Json before = std::exchange(prepared_.plan.config, config);
-    for (const auto& [key, value] : wanted.items()) {
+    for (const auto& [key, value] : requested.items()) {
         changes_[key] = value.get<double>();
         record_change(key, *find_value(before, key), value);
     }
@@ -87,7 +90,7 @@ std::string Supervisor::on_set(const Json& wanted) {
 void Supervisor::record_change(const std::string& key, const Json& was, const Json& value) {
     record(make_event(next_step_, "change",
                       fmt::format("{} changed from {} to {}, from step {} on.{}", key, was.dump(),
-                                  value.dump(), next_step_, what_follows_a_change(config_, key)),
+                                  value.dump(), next_step_, note_on_change(config_, key)),
                       {{"key", key}, {"value", value}, {"was", was}}));
 }
 

@@ -1,4 +1,4 @@
-// The supervisor's dealings with other machines: a launcher's relays, and commands that come as files.
+// The supervisor's work with other nodes: a launcher's relays, and commands that arrive as files.
 #include <fmt/format.h>
 
 #include <cstring>
@@ -9,29 +9,29 @@
 
 namespace reins {
 
-// The supervisor has its own models by now, so a cache that the machines share is filled once.
-void Supervisor::start_with_crew(const Launch& launch) {
-    crew_->prepare(prepared_.plan);
+// The supervisor has fetched its own models by now, so a cache that the nodes share is filled only once.
+void Supervisor::start_on_nodes(const Launch& launch) {
+    nodes_->prepare(prepared_.plan);
     do {
-        attend(100);
-        status_.download = crew_->download();
-    } while (!crew_->is_ready());
-    status_.ranks = crew_->start(launch, ranks_);
+        poll_once(100);
+        status_.download = nodes_->download();
+    } while (!nodes_->is_ready());
+    status_.ranks = nodes_->start(launch, ranks_);
 }
 
-Verdict Supervisor::attend_crew(Verdict on_ranks) {
-    // Once there are ranks, they listen to the relays, and tell of one that is lost.
+HealthVerdict Supervisor::poll_nodes(HealthVerdict on_ranks) {
+    // Once the ranks exist, their handles poll the relays and report a lost one.
     const bool has_ranks = !status_.ranks.empty();
-    if (!has_ranks) crew_->listen();
-    for (const Crew::Signal& signal : crew_->take_signals()) {
-        gives_up_ = gives_up_ || signal.insists;
-        // A launcher signals all at once, which is one request.
-        if (!wants_stop_)
+    if (!has_ranks) nodes_->poll_messages();
+    for (const NodeGroup::Signal& signal : nodes_->take_signals()) {
+        abandons_ = abandons_ || signal.is_forced;
+        // A launcher signals all ranks at once, which counts as one request.
+        if (!stop_requested_)
             request_stop(
                 fmt::format("SIG{} to the `reins` of rank {}", sigabbrev_np(signal.number), signal.rank),
                 signal.number);
     }
-    if (!has_ranks) return crew_->judge(config_.health);
+    if (!has_ranks) return nodes_->check_health(config_.health);
     if (auto& diagnosis = on_ranks.diagnosis; diagnosis && diagnosis->rank) {
         diagnosis->text += fmt::format("{} Rank {} is on {}.", diagnosis->text.ends_with('.') ? "" : ".",
                                        *diagnosis->rank, status_.ranks.at(*diagnosis->rank).host);
@@ -39,13 +39,13 @@ Verdict Supervisor::attend_crew(Verdict on_ranks) {
     return on_ranks;
 }
 
-void Supervisor::take_filed_commands() {
-    if (steady_seconds() - looked_for_commands_ < 0.25) return;
-    looked_for_commands_ = steady_seconds();
-    for (const std::string& command : commands_on_file(folder_)) {
+void Supervisor::poll_command_files() {
+    if (steady_seconds() - last_command_poll_ < 0.25) return;
+    last_command_poll_ = steady_seconds();
+    for (const std::string& command : requested_commands(folder_)) {
         if (command != "set") {
             on_command(command);
-        } else if (const std::string refusal = on_set(filed_settings(folder_)); !refusal.empty()) {
+        } else if (const std::string refusal = on_set(requested_settings(folder_)); !refusal.empty()) {
             record_event("warning", "A change of settings was refused. " + refusal);
         }
         std::error_code ignored;

@@ -1,4 +1,4 @@
-// How the supervisor keeps a run going: restarts, and folders that move or vanish under it.
+// How the supervisor keeps a run going: restarts, and folders that are moved or deleted while it runs.
 #include <fmt/format.h>
 
 #include "control/nodes/node_group.h"
@@ -14,9 +14,9 @@ void Supervisor::train_with_restarts() {
             start_ranks();
             return train();
         } catch (const RanksFailed& failure) {
-            const bool would_recur = failure.refused || tells_of_full_disk(status_.diagnosis.value().text);
-            if (would_recur || wants_stop_ || restarts == config_.health.restarts) throw;
-            if (crew_ == nullptr || crew_->is_whole()) continue;
+            const bool would_recur = failure.refused || is_disk_full_error(status_.diagnosis.value().text);
+            if (would_recur || stop_requested_ || restarts == config_.health.restarts) throw;
+            if (nodes_ == nullptr || nodes_->is_complete()) continue;
             record_event(
                 "warning",
                 "The run cannot restart by itself, since a rank has no `reins`. Launch `reins resume`.");
@@ -28,18 +28,18 @@ void Supervisor::train_with_restarts() {
 void Supervisor::prepare_restart(int number) {
     const Diagnosis cause = status_.diagnosis.value();
     ranks_.clear();
-    wants_checkpoint_ = wants_checkpoint_ || (save_ && save_->was_asked_for);
+    checkpoint_requested_ = checkpoint_requested_ || (save_ && save_->was_requested);
     save_.reset();
     std::vector<std::string> notes;
     std::vector<Problem> warnings;
     try {
-        // New ranks read the files again, and nobody is there to accept a change.
+        // New ranks read the files again, and no user is present to accept a change.
         if (const std::optional<std::string> file = changed_input(folder_))
             throw InputError("", *file + " has changed since the run last started.", "Use `reins resume`.");
         const ResumePoint point = find_resume_point(folder_);
         server_.drop_subscribers();
         roll_back(folder_, point, notes, warnings);
-        go_on_from(point.step());
+        continue_from(point.step());
     } catch (const InputError& error) {
         record_event("warning", fmt::format("The run cannot restart by itself. {}", error.what()));
         throw RanksFailed{false};
@@ -58,17 +58,18 @@ void Supervisor::prepare_restart(int number) {
     set_state(RunState::Starting, "Starting the ranks again.");
 }
 
-void Supervisor::tell_of_moved_folder() {
+void Supervisor::report_moved_folder() {
     const fs::path now = folder_.root();
-    // A folder that was deleted, or renamed on another machine, has no name here.
-    if (std::error_code ignored; now == known_at_ || !fs::equivalent(now, folder_.access_path(), ignored))
+    // A folder that was deleted, or renamed on another node, has no valid path here.
+    if (std::error_code ignored;
+        now == recorded_path_ || !fs::equivalent(now, folder_.access_path(), ignored))
         return;
-    known_at_ = now;
+    recorded_path_ = now;
     remember_run(folder_);
     record_event("info", fmt::format("The run's folder was moved to {}.", now.string()));
 }
 
-// A logout or a cleaner of temporary files can take the socket away.
+// A logout or a temp-file cleaner can remove the socket.
 void Supervisor::keep_reachable() {
     if (std::error_code ignored; fs::exists(status_.socket, ignored)) return;
     try {

@@ -18,7 +18,8 @@ const OnlineAlgorithm& online_algorithm(const std::string& name) {
     return algorithms.at(name);
 }
 
-// Here and in a group, one of the values is taken off first. The mean of equal values would be rounded.
+// whiten() and group_statistics() first subtract one of the values. Otherwise the rounded mean of equal
+// values would leave a nonzero remainder.
 at::Tensor whiten(const at::Tensor& values, const at::Tensor& mask) {
     const auto count = mask.sum().item<double>();
     if (count < 2) return values * mask;
@@ -35,22 +36,22 @@ at::Tensor token_rewards(const Rollout& rollout) {
 
 GroupStatistics group_statistics(const at::Tensor& values, const at::Tensor& groups) {
     const at::Tensor empty = values.new_zeros({groups.max().item<int64_t>() + 1});
-    const auto over_group = [&](const at::Tensor& each, const char* reduction) {
-        return empty.scatter_reduce(0, groups, each, reduction, false).index_select(0, groups);
+    const auto reduce_group = [&](const at::Tensor& per_sample, const char* reduction) {
+        return empty.scatter_reduce(0, groups, per_sample, reduction, false).index_select(0, groups);
     };
-    const at::Tensor size = over_group(at::ones_like(values), "sum");
-    const at::Tensor shifted = values - over_group(values, "amin");
-    const at::Tensor centred = shifted - over_group(shifted, "sum") / size;
-    return {size, centred, (over_group(centred.square(), "sum") / (size - 1).clamp_min(1)).sqrt()};
+    const at::Tensor size = reduce_group(at::ones_like(values), "sum");
+    const at::Tensor shifted = values - reduce_group(values, "amin");
+    const at::Tensor centred = shifted - reduce_group(shifted, "sum") / size;
+    return {size, centred, (reduce_group(centred.square(), "sum") / (size - 1).clamp_min(1)).sqrt()};
 }
 
-// As differences of a running sum, in float64.
+// Computed as differences of a float64 cumulative sum.
 at::Tensor sum_by_response(const at::Tensor& per_token, const at::Tensor& lengths) {
     const at::Tensor ends = per_token.cumsum(0, at::kDouble).index_select(0, lengths.cumsum(0) - 1);
     return at::diff(ends, 1, 0, ends.new_zeros({1})).to(per_token.scalar_type());
 }
 
-at::Tensor spread_over_tokens(const at::Tensor& per_response, const at::Tensor& lengths, int64_t tokens) {
+at::Tensor repeat_per_token(const at::Tensor& per_response, const at::Tensor& lengths, int64_t tokens) {
     return per_response.repeat_interleave(lengths, 0, tokens);
 }
 

@@ -1,4 +1,4 @@
-// An online algorithm is two functions on tensors: advantages from a rollout, and a loss from advantages.
+// The interface of an online RL algorithm: one function computes advantages from a rollout, and one the loss.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -10,40 +10,40 @@
 
 namespace reins {
 
-// The whole step's samples, of all ranks, in float64. Each is [samples, tokens] unless it says otherwise.
+// A step's samples from all ranks, in float64. Each tensor is [samples, tokens] unless noted.
 struct Rollout {
-    at::Tensor mask;  // 1 on a response's tokens, its end token included, and 0 after it
+    at::Tensor mask;  // 1 on response tokens, EOS included, and 0 on padding
     at::Tensor logprobs;
     at::Tensor reference_logprobs;
     at::Tensor values;
     at::Tensor scores;  // [samples], after penalty, centring, scaling and clipping
     double kl_coef = 0;
-    at::Tensor groups;  // [samples], int64: the responses to one prompt share a number
+    at::Tensor groups;  // [samples], int64: responses to the same prompt have the same id
 };
 
 // Both [samples, tokens].
 struct Advantages {
     at::Tensor advantages;
-    at::Tensor returns;  // undefined where no value is learned
+    at::Tensor returns;  // undefined if the algorithm has no value function
 };
 
-// The response tokens of one forward pass, end to end. Each is [tokens].
+// The response tokens of one micro-batch, packed. Each tensor is [tokens] unless noted.
 struct LossInput {
     at::Tensor logprobs;
-    at::Tensor values;  // undefined where the policy has no value head
+    at::Tensor values;  // undefined if the policy has no value head
     at::Tensor old_logprobs;
     at::Tensor old_values;
     at::Tensor advantages;
     at::Tensor returns;
-    int64_t update_tokens = 0;  // in the whole mini-batch, over all passes and ranks
-    int64_t update_samples = 0;
+    int64_t mini_batch_tokens = 0;  // summed over all micro-batches and ranks
+    int64_t mini_batch_samples = 0;
     at::Tensor reference_logprobs;
-    at::Tensor lengths;  // [samples], int64: the tokens of each response
+    at::Tensor lengths;  // [samples], int64: the length of each response
     double kl_coef = 0;
-    int longest_response = 0;  // that generation allows
+    int max_response_length = 0;  // the generation limit, in tokens
 };
 
-// This pass's share of the mini-batch's means. The shares of all passes and ranks add up to them.
+// One micro-batch's contribution. Summing over all micro-batches and ranks gives the mini-batch means.
 struct Loss {
     at::Tensor total;
     std::map<std::string, at::Tensor> metrics;
@@ -58,22 +58,24 @@ struct OnlineAlgorithm {
 
 const OnlineAlgorithm& online_algorithm(const std::string& name);
 
-// To mean 0 and deviation 1 over the masked places, with n - 1. A single value stays as it is.
+// Normalizes the values where `mask` is 1 to mean 0 and sample standard deviation 1. Both tensors have the
+// same shape. A single value is left unchanged.
 at::Tensor whiten(const at::Tensor& values, const at::Tensor& mask);
 
-// Each token's reward, [samples, tokens]: every token pays for its KL, and the last one gets the score.
+// Per-token rewards, [samples, tokens]: the KL penalty on every token, plus the score on the last one.
 at::Tensor token_rewards(const Rollout& rollout);
 
-// Each is [samples].
+// Each tensor is [samples], as are `values` and `groups`.
 struct GroupStatistics {
-    at::Tensor size;       // of the sample's group
-    at::Tensor centred;    // its value less the group's mean; exactly 0 where all are equal
-    at::Tensor deviation;  // of its group, with n - 1; 0 for a group of one
+    at::Tensor size;     // the size of the sample's group
+    at::Tensor centred;  // the value minus the group mean; exactly 0 if the group's values are all equal
+    at::Tensor stddev;   // the group's sample standard deviation; 0 for a group of one
 };
 GroupStatistics group_statistics(const at::Tensor& values, const at::Tensor& groups);
 
-// [tokens] to [samples], for responses of these lengths laid end to end; and back, by repeating.
+// Sums packed [tokens] into [samples]. `lengths` is [samples].
 at::Tensor sum_by_response(const at::Tensor& per_token, const at::Tensor& lengths);
-at::Tensor spread_over_tokens(const at::Tensor& per_response, const at::Tensor& lengths, int64_t tokens);
+// Repeats each of [samples] over its response, giving [tokens].
+at::Tensor repeat_per_token(const at::Tensor& per_response, const at::Tensor& lengths, int64_t tokens);
 
 }  // namespace reins

@@ -6,23 +6,24 @@
 
 namespace reins {
 
-void Moments::add(double value) {
-    const double distance = value - mean;
-    mean += distance / static_cast<double>(++count);
-    squares += distance * (value - mean);
+void RunningMoments::add(double value) {
+    const double delta = value - mean;
+    mean += delta / static_cast<double>(++count);
+    squares += delta * (value - mean);
 }
 
-double Moments::deviation() const {
+double RunningMoments::stddev() const {
     return count < 2 ? 0 : std::sqrt(squares / static_cast<double>(count - 1));
 }
 
-std::vector<double> shape_scores(std::vector<double> scores, const ScoreConfig& config, Moments& running) {
+std::vector<double> normalize_scores(std::vector<double> scores, const ScoreConfig& config,
+                                     RunningMoments& running) {
     for (const double score : scores) running.add(score);
-    // Below this, the spread is the rounding of float32 rewards.
-    const bool has_spread = running.deviation() > 1e-6 * std::abs(running.mean);
+    // A smaller standard deviation is only the rounding error of float32 rewards.
+    const bool has_variance = running.stddev() > 1e-6 * std::abs(running.mean);
     for (double& score : scores) {
         if (config.center) score -= running.mean;
-        if (config.scale && has_spread) score /= running.deviation();
+        if (config.scale && has_variance) score /= running.stddev();
         if (config.clip) score = std::clamp(score, -*config.clip, *config.clip);
     }
     return scores;
@@ -32,7 +33,7 @@ double length_penalty(int64_t length, int limit, const LengthPenalty& penalty) {
     return penalty.weight * std::max(0.0, 1 - static_cast<double>(limit - length) / penalty.tokens);
 }
 
-double pass_at(int k, int samples, int passed) {
+double pass_at_k(int k, int samples, int passed) {
     double all_fail = 1;
     for (int drawn = 0; drawn < k; ++drawn)
         all_fail *= std::max<double>(0, samples - passed - drawn) / (samples - drawn);
@@ -47,9 +48,10 @@ double next_kl_coef(double coef, double kl, int64_t samples, const KlConfig& con
 
 double learning_rate(int step, int steps, const OptimizerConfig& config) {
     if (step <= config.warmup_steps) return config.lr * step / config.warmup_steps;
-    const double done = static_cast<double>(step - 1 - config.warmup_steps) / (steps - config.warmup_steps);
-    if (config.schedule == "linear") return config.lr * (1 - done);
-    if (config.schedule == "cosine") return config.lr * (1 + std::cos(std::numbers::pi * done)) / 2;
+    const double progress =
+        static_cast<double>(step - 1 - config.warmup_steps) / (steps - config.warmup_steps);
+    if (config.schedule == "linear") return config.lr * (1 - progress);
+    if (config.schedule == "cosine") return config.lr * (1 + std::cos(std::numbers::pi * progress)) / 2;
     return config.lr;
 }
 

@@ -24,7 +24,7 @@ Advantages ppo_advantages(const Rollout& rollout, const AlgorithmConfig& config)
 }
 
 Loss ppo_loss(const LossInput& input, const AlgorithmConfig& config) {
-    const auto mean = [&](const at::Tensor& per_token) { return per_token.sum() / input.update_tokens; };
+    const auto mean = [&](const at::Tensor& per_token) { return per_token.sum() / input.mini_batch_tokens; };
     Loss loss = clipped_surrogate(input.logprobs - input.old_logprobs, input.advantages, config, mean, mean);
     if (!input.values.defined()) return loss;
     Loss value = value_loss(input, config);
@@ -38,7 +38,7 @@ Loss value_loss(const LossInput& input, const AlgorithmConfig& config) {
         input.values.clamp(input.old_values - config.value_clip, input.old_values + config.value_clip);
     const at::Tensor errors =
         at::maximum((input.values - input.returns).square(), (clipped - input.returns).square());
-    const at::Tensor loss = 0.5 * (errors.sum() / input.update_tokens);
+    const at::Tensor loss = 0.5 * (errors.sum() / input.mini_batch_tokens);
     return {config.value_weight * loss, {{"loss/value", loss}}};
 }
 

@@ -7,7 +7,7 @@
 namespace reins {
 
 Advantages ppo_advantages(const Rollout& rollout, const AlgorithmConfig& config);
-// With the value loss, where the input has values.
+// Includes the value loss if `input.values` is defined.
 Loss ppo_loss(const LossInput& input, const AlgorithmConfig& config);
 Loss value_loss(const LossInput& input, const AlgorithmConfig& config);
 

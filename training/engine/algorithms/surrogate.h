@@ -1,4 +1,4 @@
-// The clipped surrogate, which all online algorithms lower.
+// PPO's clipped surrogate loss, which all online algorithms minimize.
 #pragma once
 
 #include <functional>
@@ -9,12 +9,12 @@ namespace reins {
 
 using Mean = std::function<at::Tensor(const at::Tensor&)>;
 
-// Both tensors have one shape, by token or by response. `mean` turns such a tensor into this pass's share of
-// the mini-batch's mean; `share` does so for the counts of clipped places.
+// Both tensors are [tokens], or both are [samples]. `mean` reduces such a tensor to this micro-batch's
+// contribution to the mini-batch mean. `fraction` does the same for the clip-fraction metrics.
 Loss clipped_surrogate(const at::Tensor& log_ratios, const at::Tensor& advantages,
-                       const AlgorithmConfig& config, const Mean& mean, const Mean& share);
+                       const AlgorithmConfig& config, const Mean& mean, const Mean& fraction);
 
-// exp(), with the argument held within ±20 so that the result and its gradient stay finite.
-at::Tensor bounded_ratio(const at::Tensor& log_ratios);
+// exp() with its argument clamped to ±20, so that the result and its gradient stay finite.
+at::Tensor clamped_ratio(const at::Tensor& log_ratios);
 
 }  // namespace reins

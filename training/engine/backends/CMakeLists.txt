@@ -1,4 +1,4 @@
-# NVRTC compiles the kernels at run time, from their text.
+# NVRTC compiles the kernels at run time, so their source is embedded.
 file(GLOB kernel_files CONFIGURE_DEPENDS cuda/kernels/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_files})
 set(kernel_sources "")

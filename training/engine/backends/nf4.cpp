@@ -8,7 +8,8 @@
 namespace reins {
 namespace {
 
-// Calls `work` with the values, codes and scales of runs of whole blocks, on several threads.
+// Splits the matrix into ranges of complete NF4 blocks, and calls `work(values, codes, scales)` on them in
+// parallel.
 template <typename Work>
 void for_nf4_blocks(const at::Tensor& values, const Nf4Matrix& matrix, Work work) {
     constexpr int64_t grain = 1024;
@@ -27,7 +28,7 @@ void for_nf4_blocks(const at::Tensor& values, const Nf4Matrix& matrix, Work work
 
 void from_nf4(const Nf4Matrix& matrix, const at::Tensor& values) {
     for_nf4_blocks(values, matrix,
-                   [](auto some, auto codes, auto scales) { dequantize_nf4(codes, scales, some); });
+                   [](auto chunk, auto codes, auto scales) { dequantize_nf4(codes, scales, chunk); });
 }
 
 Nf4Matrix to_nf4(const at::Tensor& matrix) {
@@ -36,7 +37,7 @@ Nf4Matrix to_nf4(const at::Tensor& matrix) {
     Nf4Matrix result{at::empty({(count + 1) / 2}, at::kByte),
                      at::empty({(count + kNf4Block - 1) / kNf4Block}, at::kFloat)};
     for_nf4_blocks(values, result,
-                   [](auto some, auto codes, auto scales) { quantize_nf4(some, codes, scales); });
+                   [](auto chunk, auto codes, auto scales) { quantize_nf4(chunk, codes, scales); });
     return result;
 }
 

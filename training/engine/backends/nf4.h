@@ -1,13 +1,13 @@
-// NF4 on the CPU, for tensors and on all threads.
+// Multithreaded NF4 quantization and dequantization of CPU tensors.
 #pragma once
 
 #include "engine/backends/operands.h"
 
 namespace reins {
 
-// Takes [out, in].
+// `matrix` is [out, in].
 Nf4Matrix to_nf4(const at::Tensor& matrix);
-// Fills the contiguous float32 `values`.
+// Writes into `values`, which is contiguous float32 [out, in].
 void from_nf4(const Nf4Matrix& matrix, const at::Tensor& values);
 
 }  // namespace reins

@@ -6,7 +6,7 @@
 
 namespace reins {
 
-Activation activation_named(const std::string& name) {
+Activation parse_activation(const std::string& name) {
     if (name == "silu") return Activation::Silu;
     if (name == "relu") return Activation::Relu;
     if (name == "gelu") return Activation::Gelu;
@@ -14,20 +14,20 @@ Activation activation_named(const std::string& name) {
     return Activation::GeluTanh;
 }
 
-at::Tensor Softmax::logprobs_of(const at::Tensor& logits) const {
-    return (logits - largest) / temperature - log_sum;
+at::Tensor SoftmaxStats::logprobs_of(const at::Tensor& logits) const {
+    return (logits - max_logit) / temperature - log_sum;
 }
 
 kernels::AdamStep AdamUpdate::coefficients() const {
-    const auto single = [](double value) { return static_cast<float>(value); };
-    const auto correction = [&](double beta) { return 1 / (1 - std::pow(beta, count)); };
-    return {.gradient_scale = single(gradient_scale),
-            .first_share = single(1 - beta1),
-            .second_share = single(1 - beta2),
-            .epsilon = single(epsilon),
-            .keep = single(1 - lr * weight_decay),
-            .rate = single(lr * correction(beta1)),
-            .second_scale = single(std::sqrt(correction(beta2)))};
+    const auto to_float = [](double value) { return static_cast<float>(value); };
+    const auto correction = [&](double beta) { return 1 / (1 - std::pow(beta, step)); };
+    return {.gradient_scale = to_float(gradient_scale),
+            .one_minus_beta1 = to_float(1 - beta1),
+            .one_minus_beta2 = to_float(1 - beta2),
+            .epsilon = to_float(epsilon),
+            .decay_factor = to_float(1 - lr * weight_decay),
+            .step_size = to_float(lr * correction(beta1)),
+            .rsqrt_bias_correction2 = to_float(std::sqrt(correction(beta2)))};
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// What a Backend's operations take and return.
+// The argument and result types of Backend's operations.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -9,13 +9,13 @@
 
 namespace reins {
 
-// Two matrices of one type.
-struct Factors {
+// left @ right: [rows, inner] and [inner, columns], of the same dtype.
+struct MatmulOperands {
     at::Tensor left;
     at::Tensor right;
 };
 
-// Adds scale * projected * up^T to the output's columns from `first_column` on.
+// Adds scale * projected @ up^T to the output columns that start at `first_column`.
 struct LoraTerm {
     at::Tensor projected;  // [tokens, rank]: the input after the down-projection
     at::Tensor up;         // [columns, rank]
@@ -24,13 +24,13 @@ struct LoraTerm {
 };
 
 struct Nf4Matrix {
-    at::Tensor codes;   // uint8, two values each
-    at::Tensor scales;  // float32, one for each block
+    at::Tensor codes;   // uint8, two values per byte
+    at::Tensor scales;  // float32, one per block
 };
 
 enum class Activation { Silu, Relu, Gelu, GeluTanh };
-// By the name that config.json gives it.
-Activation activation_named(const std::string& name);
+// `name` is the activation's name in config.json.
+Activation parse_activation(const std::string& name);
 
 // Both are [tokens, hidden_size].
 struct NormedSum {
@@ -38,7 +38,8 @@ struct NormedSum {
     at::Tensor normed;
 };
 
-// Float32 [tokens, head_dim], or undefined where positions are learned. The first half's sines are negative.
+// RoPE's tables: float32 [tokens, head_dim], or undefined for learned positions. The sines of the first half
+// are negated.
 struct Rotary {
     at::Tensor cosines;
     at::Tensor sines;
@@ -46,8 +47,8 @@ struct Rotary {
     explicit operator bool() const { return cosines.defined(); }
 };
 
-// Each is [tokens, heads, head_dim]. Neighbouring query heads may share a key and value head.
-struct Heads {
+// Each is [tokens, heads, head_dim]. With grouped-query attention, key and value have fewer heads.
+struct Qkv {
     at::Tensor query;
     at::Tensor key;
     at::Tensor value;
@@ -58,72 +59,74 @@ struct Segment {
     int64_t length = 0;
 };
 
-// Where the sequences of a packed batch lie among its tokens.
+// The token range of each sequence in a packed batch.
 struct PackedLayout {
     std::vector<Segment> segments;
-    // For each segment, the tokens that come before it: the start of an earlier one, or none.
+    // Each segment's shared prefix, which is the start of an earlier segment. Its length is 0 if there is
+    // none.
     std::vector<Segment> prefixes;
 
     int64_t size() const { return segments.back().start + segments.back().length; }
 };
 
-struct AttentionKind {
+struct AttentionOptions {
     at::Device device;
-    at::ScalarType type;
+    at::ScalarType dtype;
     int64_t head_dim = 0;
     bool is_causal = true;
 };
 
-// One layer of the KV pool. Both are [slots, key heads, head_dim], and a page is kPageTokens slots.
+// One layer of the KV pool. Both are [slots, num_kv_heads, head_dim]. A page (a block, in vLLM) is
+// kPageTokens slots.
 struct KvLayer {
     at::Tensor keys;
     at::Tensor values;
 };
 
-// Where each row of a decode step has its tokens. Those after its prompt start on a new page.
-struct PageTable {
-    at::Tensor pages;           // int32 [rows, most pages]
-    at::Tensor positions;       // [rows]: of the token that attends
-    at::Tensor prompt_lengths;  // [rows]: the tokens in the prompt's pages
+// Maps each row of a decode step to its pages of the KV pool. A row's response starts on a new page.
+struct BlockTable {
+    at::Tensor pages;           // int32 [rows, max pages per row]
+    at::Tensor positions;       // [rows]: the position of the new token
+    at::Tensor prompt_lengths;  // [rows]: the number of tokens in the prompt's pages
 };
 
-struct Softmax {
+struct SoftmaxStats {
     // Each is [rows].
-    at::Tensor largest;
+    at::Tensor max_logit;
     at::Tensor log_sum;
     at::Tensor entropy;
     double temperature = 1;
 
-    // [rows] logits, one of each row, to their log-probabilities.
+    // Converts [rows] logits, one from each row, to log-probabilities.
     at::Tensor logprobs_of(const at::Tensor& logits) const;
 };
 
-struct Sampling {
+struct SamplingParams {
     double temperature = 1;
-    int64_t top_k = 0;  // 0 keeps all
+    int64_t top_k = 0;  // 0 disables top-k
     double top_p = 1;
     at::Tensor stop_ids;  // [stop tokens]
 };
 
-struct Sampled {
+struct SamplerOutput {
     at::Tensor tokens;  // [rows]
-    // [2, rows]: each token's log-probability and the entropy, at the temperature and over the whole
-    // vocabulary.
+    // [2, rows]: the sampled token's log-probability, and the entropy. Both apply the temperature, but not
+    // top-k or top-p.
     at::Tensor stats;
 };
 
-// The four float32 tensors are contiguous, and have one shape.
+// One parameter's AdamW tensors. The four float32 tensors are contiguous, and have the same shape.
 struct AdamSlot {
     at::Tensor weight;
     at::Tensor gradient;
     at::Tensor first_moment;
     at::Tensor second_moment;
     bool decays = false;
-    at::Tensor narrow;  // if defined, it gets the new weight in bfloat16
+    at::Tensor bf16_weight;  // if defined, receives the updated weight in bfloat16
 };
 
 struct AdamUpdate {
-    int64_t count = 1;  // of updates, with this one
+    int64_t step = 1;  // counts updates from 1, for the bias correction
     double lr = 0;
     double beta1 = 0;
     double beta2 = 0;
@@ -131,7 +134,7 @@ struct AdamUpdate {
     double weight_decay = 0;
     double gradient_scale = 1;
 
-    // What a fused kernel multiplies by, for a tensor that decays.
+    // The scalars of the fused kernels, for a tensor with weight decay.
     kernels::AdamStep coefficients() const;
 };
 

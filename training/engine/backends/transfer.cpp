@@ -11,7 +11,7 @@ at::Tensor upload(const at::Tensor& host, at::Device device) {
     return copy;
 }
 
-// LibTorch keeps a freed pinned block out of use until the copy that reads it is done.
+// The pinned temporary is safe to free: LibTorch does not reuse it until the copy has finished.
 void upload_into(const at::Tensor& destination, const at::Tensor& host) {
     if (host.numel() == 0) return;
     destination.copy_(destination.is_cpu() ? host : host.contiguous().pin_memory(), /*non_blocking=*/true);

@@ -20,7 +20,7 @@ struct Signature {
 };
 
 template <typename Communicate>
-auto with_peers(Communicate communicate) {
+auto translate_peer_errors(Communicate communicate) {
     try {
         return communicate();
     } catch (const c10::OutOfMemoryError&) {
@@ -34,69 +34,69 @@ auto with_peers(Communicate communicate) {
     }
 }
 
-// `size` bytes from each rank: [ranks, size]. Shorter input is padded.
+// Gathers `size` bytes from each rank into [ranks, size], padding shorter input.
 at::Tensor gather_padded(const Group& group, const void* bytes, size_t length, int64_t size) {
     std::vector<at::Tensor> input = {at::zeros({size}, at::kByte)};
     std::memcpy(input[0].data_ptr(), bytes, length);
     at::Tensor gathered = at::empty({group->getSize(), size}, at::kByte);
     std::vector<std::vector<at::Tensor>> output = {gathered.unbind()};
-    with_peers([&] { group->allgather(output, input)->wait(); });
+    translate_peer_errors([&] { group->allgather(output, input)->wait(); });
     return gathered;
 }
 
 }  // namespace
 
-Collectives::Collectives(const std::function<Groups()>& join) {
-    pulse::enter_collective("the first meeting of the ranks");
-    pulse::collective_enqueued();
-    groups_ = std::make_unique<Groups>(with_peers(join));
+Collectives::Collectives(const std::function<ProcessGroups()>& join) {
+    heartbeat::enter_collective("the rendezvous of the ranks");
+    heartbeat::collective_enqueued();
+    groups_ = std::make_unique<ProcessGroups>(translate_peer_errors(join));
     rank_ = groups_->control->getRank();
     ranks_ = groups_->control->getSize();
-    pulse::collective_completed();
+    heartbeat::collective_completed();
 }
 
 Collectives::~Collectives() {
     groups_->data->shutdown();
 }
 
-// An item goes to the rank in whose part of the whole cost its middle lies.
-Share Collectives::balanced_share(const std::vector<int64_t>& costs) const {
+// An item goes to the rank whose part of the total cost contains the item's midpoint.
+IndexRange Collectives::balanced_slice(const std::vector<int64_t>& costs) const {
     const int64_t total = c10::sum_integers(costs);
-    Share share;
+    IndexRange slice;
     int64_t before = 0;
     for (const int64_t cost : costs) {
         const int64_t owner = (2 * before + cost) * ranks_ / (2 * total);
-        share.begin += owner < rank_ ? 1 : 0;
-        share.end += owner <= rank_ ? 1 : 0;
+        slice.begin += owner < rank_ ? 1 : 0;
+        slice.end += owner <= rank_ ? 1 : 0;
         before += cost;
     }
-    return share;
+    return slice;
 }
 
-// Gloo answers a mismatch with a hang or with wrong sums, so the ranks compare first.
-std::vector<int64_t> Collectives::agree(const std::string& call, int64_t extra) {
+// With mismatched calls, Gloo hangs or returns wrong sums, so the ranks compare their calls first.
+std::vector<int64_t> Collectives::check_same_call(const std::string& call, int64_t extra) {
     const std::string numbered = c10::str("#", ++sequence_, " ", call);
-    pulse::enter_collective(numbered);
-    Signature mine{extra};
-    numbered.copy(mine.call.data(), mine.call.size() - 1);
+    heartbeat::enter_collective(numbered);
+    Signature local{extra};
+    numbered.copy(local.call.data(), local.call.size() - 1);
     std::vector<Signature> all(ranks_);
-    const at::Tensor gathered = gather_padded(groups_->control, &mine, sizeof mine, sizeof mine);
+    const at::Tensor gathered = gather_padded(groups_->control, &local, sizeof local, sizeof local);
     std::memcpy(all.data(), gathered.const_data_ptr(), gathered.nbytes());
 
     std::vector<int64_t> extras;
     std::vector<std::string> calls;
-    for (const Signature& theirs : all) {
-        calls.emplace_back(theirs.call.data());
-        extras.push_back(theirs.extra);
+    for (const Signature& signature : all) {
+        calls.emplace_back(signature.call.data());
+        extras.push_back(signature.extra);
     }
-    if (std::ranges::count(calls, calls.front()) != ranks_) throw Mismatch(calls);
+    if (std::ranges::count(calls, calls.front()) != ranks_) throw CollectiveMismatch(calls);
     return extras;
 }
 
-void Collectives::check_in(const std::string& site) {
-    agree("barrier at " + site, 0);
-    pulse::collective_enqueued();
-    pulse::collective_completed();
+void Collectives::barrier(const std::string& site) {
+    check_same_call("barrier at " + site, 0);
+    heartbeat::collective_enqueued();
+    heartbeat::collective_completed();
 }
 
 struct Collectives::Pending::Work {
@@ -107,26 +107,26 @@ struct Collectives::Pending::Work {
 };
 
 void Collectives::Pending::wait() const {
-    // Its own kernels are this rank's work, and no wait for others.
+    // Wait for this rank's own kernels first, so that their time does not count as waiting for other ranks.
     if (work_->device.is_cuda()) {
         const c10::impl::VirtualGuardImpl gpu(c10::kCUDA);
         gpu.synchronizeStream(gpu.getStream(work_->device));
     }
-    pulse::enter_collective(work_->description);
-    with_peers([&] {
+    heartbeat::enter_collective(work_->description);
+    translate_peer_errors([&] {
         work_->work->wait();
         if (!work_->returns_at_enqueue) return;
         while (!work_->work->isCompleted()) std::this_thread::yield();
-        // A collective that failed is completed too, and says so only now.
+        // A failed collective also counts as completed, and only this second wait() throws its error.
         work_->work->wait();
     });
-    pulse::collective_completed();
+    heartbeat::collective_completed();
 }
 
-void Collectives::Pending::await_on_device() const {
+void Collectives::Pending::wait_on_device() const {
     if (!work_->device.is_cuda()) return wait();
-    with_peers([&] { work_->work->wait(); });
-    pulse::collective_completed();
+    translate_peer_errors([&] { work_->work->wait(); });
+    heartbeat::collective_completed();
 }
 
 template <typename Enqueue>
@@ -134,13 +134,13 @@ Collectives::Pending Collectives::start(const char* operation, const at::Tensor&
                                         const std::string& site, Enqueue enqueue) {
     const std::string call =
         c10::str(operation, " of ", tensor.numel(), " ", tensor.scalar_type(), " at ", site);
-    agree(call, 0);
+    check_same_call(call, 0);
     Pending pending;
     pending.work_ = std::make_shared<Pending::Work>(
-        Pending::Work{with_peers(enqueue), c10::str("#", sequence_, " ", call), tensor.device(),
+        Pending::Work{translate_peer_errors(enqueue), c10::str("#", sequence_, " ", call), tensor.device(),
                       groups_->returns_at_enqueue});
-    pulse::collective_enqueued();
-    pulse::leave_collective();
+    heartbeat::collective_enqueued();
+    heartbeat::leave_collective();
     return pending;
 }
 
@@ -149,25 +149,25 @@ Collectives::Pending Collectives::start_all_reduce(const at::Tensor& tensor, con
     return start("all_reduce", tensor, site, [&] { return groups_->data->allreduce(tensors); });
 }
 
-Collectives::Pending Collectives::start_reduce_scatter(at::Tensor own, const at::Tensor& pieces,
+Collectives::Pending Collectives::start_reduce_scatter(at::Tensor local, const at::Tensor& shards,
                                                        const std::string& site) {
-    at::Tensor flat = pieces.view(-1);
+    at::Tensor flat = shards.view(-1);
     return start("reduce_scatter", flat, site,
-                 [&] { return groups_->data->_reduce_scatter_base(own, flat); });
+                 [&] { return groups_->data->_reduce_scatter_base(local, flat); });
 }
 
-Collectives::Pending Collectives::start_all_gather(const at::Tensor& all, at::Tensor own,
+Collectives::Pending Collectives::start_all_gather(const at::Tensor& all, at::Tensor local,
                                                    const std::string& site) {
     at::Tensor flat = all.view(-1);
-    return start("all_gather", own, site, [&] { return groups_->data->_allgather_base(flat, own); });
+    return start("all_gather", local, site, [&] { return groups_->data->_allgather_base(flat, local); });
 }
 
 std::vector<std::string> Collectives::all_gather(const std::string& bytes, const std::string& site) {
-    const std::vector<int64_t> lengths = agree("all_gather at " + site, std::ssize(bytes));
-    pulse::collective_enqueued();
+    const std::vector<int64_t> lengths = check_same_call("all_gather at " + site, std::ssize(bytes));
+    heartbeat::collective_enqueued();
     const at::Tensor gathered = gather_padded(groups_->control, bytes.data(), bytes.size(),
                                               std::max<int64_t>(1, std::ranges::max(lengths)));
-    pulse::collective_completed();
+    heartbeat::collective_completed();
     std::vector<std::string> all;
     all.reserve(ranks_);
     for (int rank = 0; rank < ranks_; ++rank) {

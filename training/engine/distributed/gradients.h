@@ -1,5 +1,6 @@
-// The float32 gradient of a fixed list of parameters, summed over passes and ranks. It leaves in buckets
-// while the backward pass still runs. With sharding a rank ends up with its own pieces alone.
+// The float32 gradients of a fixed list of parameters, summed over micro-batches and ranks. Buckets are
+// reduced while the backward pass is still running. With sharding, each rank ends up with only its own
+// shards.
 #pragma once
 
 #include <map>
@@ -12,48 +13,51 @@ namespace reins {
 
 class Gradients {
 public:
-    // Unless they are fully sharded, it takes the parameters' gradients as a backward pass leaves them.
+    // Except with full sharding, installs hooks that collect each parameter's gradient during the backward
+    // pass.
     Gradients(Parameters parameters, Partition partition, const Backend& backend, Collectives& collectives);
     Gradients(const Gradients&) = delete;
     Gradients& operator=(const Gradients&) = delete;
 
-    // In the shape of its master.
+    // Has the shape of `parameter.master`.
     const at::Tensor& of(const Parameter& parameter) const { return entries_.at(&parameter).sum; }
 
-    // The sum must be 0 when an update begins.
+    // The gradients must be zero when an update begins.
     void clear();
-    // The next backward pass is this rank's last of the update, so a bucket can go as soon as it is whole.
-    void expect_last_pass();
-    // With full sharding, all ranks together add whole gradients. An undefined one adds zeros.
-    // They travel while the next unit computes, and are in the sum after the next add_whole() or
-    // finish_whole().
-    void add_whole(const Parameters& parameters, const std::vector<at::Tensor>& gradients);
-    void finish_whole();
-    // Every rank calls it once an update, whether or not it had a sample. Returns the sum's norm.
+    // Announces this rank's last backward pass of the update, so that each bucket is reduced as soon as it is
+    // complete.
+    void expect_last_backward();
+    // For full sharding; collective. Reduce-scatters unsharded gradients, where an undefined tensor counts as
+    // zeros. The communication overlaps with the next unit, and the result is added by the next
+    // start_reduce() or finish_reduce().
+    void start_reduce(const Parameters& parameters, const std::vector<at::Tensor>& gradients);
+    void finish_reduce();
+    // Every rank calls this once per update, even if it had no samples. Returns the norm of the summed
+    // gradient.
     double sum_over_ranks();
 
 private:
     struct Entry {
         at::Tensor sum;
-        at::Tensor rows;  // its columns of its bucket's
+        at::Tensor rows;  // its columns of the bucket's `rows`
         size_t bucket = 0;
-        std::shared_ptr<torch::autograd::Node> accumulator;  // its hook lives as long as it
+        std::shared_ptr<torch::autograd::Node> accumulator;  // held to keep its hook alive
     };
     struct Bucket {
-        at::Tensor sum;   // this rank's part of the result
-        at::Tensor rows;  // [pieces, size] of this rank's own passes; with no sharding, the one row is `sum`
+        at::Tensor sum;   // this rank's shard of the reduced gradient
+        at::Tensor rows;  // [shards, size]: the local gradient; without sharding, the one row is `sum`
         int64_t members = 0;
-        int64_t awaited = 0;  // of them, in the last pass
+        int64_t awaited = 0;  // members whose gradient the last backward pass has not produced yet
     };
 
-    // A bucket of add_whole().
+    // A bucket that start_reduce() has sent.
     struct InTransit {
         Parameters members;
-        at::Tensor own;
+        at::Tensor local;
         at::Tensor rows;
     };
 
-    void take_gradient(const Parameter& parameter);
+    void on_gradient_ready(const Parameter& parameter);
     void send_next_bucket();
 
     Parameters parameters_;
@@ -62,10 +66,10 @@ private:
     Collectives& collectives_;
     at::Tensor sums_;
     std::map<const Parameter*, Entry> entries_;
-    std::vector<Bucket> buckets_;  // from the last parameter to the first, as the backward pass goes
+    std::vector<Bucket> buckets_;  // from the last parameter to the first, in backward order
     std::vector<InTransit> in_transit_;
-    std::vector<Collectives::Pending> sent_;  // of either kind of bucket
-    bool in_last_pass_ = false;
+    std::vector<Collectives::Pending> sent_;  // for both `buckets_` and `in_transit_`
+    bool in_last_backward_ = false;
 };
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// How the ranks find each other, and the c10d groups that they then share.
+// The ranks' rendezvous, and the c10d process groups that it creates.
 #pragma once
 
 #include <c10/core/Device.h>
@@ -10,15 +10,15 @@
 
 namespace reins {
 
-struct Groups {
+struct ProcessGroups {
     c10::intrusive_ptr<c10d::Backend> control;  // always Gloo
     c10::intrusive_ptr<c10d::Backend> data;     // for tensors on the rank's device
-    // As with NCCL, waiting for the data group's work only orders it. It is done when it says so.
+    // True for NCCL: Work::wait() only orders the streams, and isCompleted() tells when the work is done.
     bool returns_at_enqueue = false;
 };
 
-// Returns when all ranks have met. Gloo listens on loopback, or on GLOO_SOCKET_IFNAME, which `reins` gives a
-// rank only in a job on several machines.
-Groups join_groups(const Launch& launch);
+// Blocks until all ranks have connected. Gloo listens on loopback, or on GLOO_SOCKET_IFNAME, which `reins`
+// sets only for a multi-node job.
+ProcessGroups init_process_groups(const Launch& launch);
 
 }  // namespace reins

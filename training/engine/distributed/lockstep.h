@@ -1,66 +1,69 @@
-// Runs fully sharded models. A rank can compute only while all others hand it their pieces, and ranks differ
-// in how many passes they need. So before each pass they say which model they want, and all follow one of
-// those: a rank with no work for it only gathers, and adds zeros to the gradient.
+// Keeps the ranks' collectives in step for fully sharded models.
+//
+// A forward pass needs every rank's shards, but ranks have different numbers of micro-batches. So before each
+// forward pass the ranks exchange which model they need, and all run the same one. A rank with no work for
+// that model only joins the all-gathers, and contributes zero gradients.
 #pragma once
 
 #include <deque>
 
 #include "engine/distributed/gradients.h"
-#include "engine/distributed/pieces.h"
+#include "engine/distributed/shards.h"
 #include "engine/models/model.h"
 
 namespace reins {
 
-// With no model enrolled, it does nothing.
+// Does nothing unless a model is registered.
 class Lockstep {
 public:
     explicit Lockstep(Collectives& collectives) : collectives_(collectives) {}
     Lockstep(const Lockstep&) = delete;
     Lockstep& operator=(const Lockstep&) = delete;
 
-    // All ranks enrol the same models in the same order, before their first pass. `beside_head` is gathered
-    // with the head. A model that is not fully sharded is left as it is.
-    void enrol(Model& model, const Parameters& beside_head = {});
+    // All ranks register the same models in the same order, before the first forward pass.
+    // `extra_head_parameters` are gathered with the head. A model that is not fully sharded is ignored.
+    void register_model(Model& model, const Parameters& extra_head_parameters = {});
     void send_gradients_to(Gradients& gradients) { gradients_ = &gradients; }
 
-    // All ranks together gather the whole model, whose passes then need no other rank until finish().
-    void hold(const Model& model);
-    // Every rank calls it after its passes, and before any other collective. It follows the other ranks'
-    // passes to their end, and frees all that is gathered.
+    // Collective. Gathers the entire model, whose forward passes then need no communication until finish().
+    void gather_full_model(const Model& model);
+    // Every rank calls this after its micro-batches, and before any other collective. It keeps serving the
+    // other ranks until they have finished too, and then frees all gathered weights.
     void finish();
 
 private:
-    class Member;
-    struct Enrolled {
-        Parameters outer;  // the first unit's and the head's
+    class ModelGatherer;
+    struct ShardedModel {
+        Parameters outer;  // of the first unit and the head
         std::vector<Parameters> inner;
-        size_t first_with_gradient = 0;  // among `inner`
+        size_t first_with_gradient = 0;  // an index into `inner`
         const Gatherer* gatherer = nullptr;
     };
-    struct Wish {
-        int model = -1;  // none
+    struct GatherRequest {
+        int model = -1;  // -1 for none
         bool has_backward = false;
 
-        bool operator==(const Wish&) const = default;
+        bool operator==(const GatherRequest&) const = default;
     };
 
-    // Returns when it is this wish's turn, or for none when no rank has one left.
-    void await_turn(Wish wish);
-    void follow(const Wish& wish);
+    // Serves other ranks' requests until this one is chosen. An empty request returns once no rank has a
+    // request left.
+    void wait_until_chosen(GatherRequest request);
+    void serve_request(const GatherRequest& request);
     void switch_to(int model);
-    // The units that the next calls of gather_next() will be for, on all ranks alike.
-    void expect(const Enrolled& model, bool has_backward);
-    // Also starts the gather of the unit after it, which travels while this one computes.
+    // Queues the units that the next calls of gather_next() must name. The queue is the same on all ranks.
+    void expect_units(const ShardedModel& model, bool has_backward);
+    // Also prefetches the following unit, overlapping its all-gather with this unit's computation.
     void gather_next(const Parameters& unit);
 
     Collectives& collectives_;
     Gradients* gradients_ = nullptr;
-    std::deque<Enrolled> models_;
+    std::deque<ShardedModel> models_;
     std::deque<const Parameters*> expected_;
-    std::optional<Gather> prefetched_;  // of the first expected unit
-    int current_ = -1;                  // whose outer parameters are gathered
+    std::optional<ShardGather> prefetched_;  // of the first expected unit
+    int current_ = -1;                       // the model whose outer parameters are gathered
     bool outer_has_gradient_ = false;
-    bool holds_ = false;
+    bool fully_gathered_ = false;
 };
 
 }  // namespace reins

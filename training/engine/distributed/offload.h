@@ -1,24 +1,24 @@
-// Keeps frozen weights in host memory, and on their device only while they are used.
+// Offloads frozen weights to host memory, and loads them onto their device only while they are in use.
 #pragma once
 
 #include "engine/models/parameter.h"
 
 namespace reins {
 
-// With no parameters, it does nothing.
+// Does nothing if it has no parameters.
 class Offload {
 public:
     Offload() = default;
-    // They leave the device at once. Those among `staying`, which another model computes with, do not.
-    Offload(const Parameters& parameters, const Parameters& staying);
+    // Offloads `parameters` immediately, except those in `resident`, which another model computes with.
+    Offload(const Parameters& parameters, const Parameters& resident);
 
-    // They are on their device for as long as this lives.
-    class Visit {
+    // Keeps the weights on their device for its lifetime.
+    class OnDeviceGuard {
     public:
-        explicit Visit(const Offload& offload);
-        Visit(const Visit&) = delete;
-        Visit& operator=(const Visit&) = delete;
-        ~Visit() { offload_.vacate(); }
+        explicit OnDeviceGuard(const Offload& offload);
+        OnDeviceGuard(const OnDeviceGuard&) = delete;
+        OnDeviceGuard& operator=(const OnDeviceGuard&) = delete;
+        ~OnDeviceGuard() { offload_.release_device_memory(); }
 
     private:
         const Offload& offload_;
@@ -27,18 +27,18 @@ public:
     int64_t bytes() const { return bytes_; }
 
 private:
-    struct Parked {
+    struct OffloadedTensor {
         std::shared_ptr<Parameter> parameter;
         at::Tensor Parameter::*field;
-        at::Tensor form;     // on the meta device: its shape and type
-        int64_t offset = 0;  // among the bytes of all
+        at::Tensor meta;     // a meta tensor with the shape and dtype
+        int64_t offset = 0;  // in bytes, into the concatenated slabs
     };
 
-    void vacate() const;
+    void release_device_memory() const;
 
-    std::vector<Parked> parked_;
-    // The bytes of all, in order. LibTorch rounds each pinned allocation up to a power of two, so these have
-    // such sizes, and the tensors are cut wherever a slab ends.
+    std::vector<OffloadedTensor> offloaded_;
+    // All tensors' bytes, concatenated. LibTorch rounds each pinned allocation up to a power of two, so slabs
+    // have such a size, and a tensor may span several slabs.
     std::vector<at::Tensor> slabs_;
     at::Device device_ = at::kCPU;
     int64_t bytes_ = 0;

@@ -1,4 +1,4 @@
-// What a block's attention runs over: a packed batch here, and the KV pool in generation.
+// The attention that a model block calls: over a packed batch here, or over the KV pool in generation.
 #pragma once
 
 #include "engine/backends/backend.h"
@@ -8,29 +8,29 @@ namespace reins {
 class Attention {
 public:
     virtual ~Attention() = default;
-    // Turns query and key by `rotary` first, if it is defined. Returns [tokens, heads, head_dim], in the
-    // value's type. With a `window`, a token sees only that many, itself included.
-    virtual at::Tensor attend(int layer, const Heads& heads, const Rotary& rotary, int64_t window) = 0;
+    // Applies RoPE to query and key first, if `rotary` is defined. Returns [tokens, num_heads, head_dim] in
+    // the value's dtype. With a sliding `window`, a token attends to that many tokens, itself included.
+    virtual at::Tensor attend(int layer, const Qkv& qkv, const Rotary& rotary, int64_t window) = 0;
 };
 
-// Each token attends within its own segment, and to its prefix.
+// Each token attends to its own segment and to that segment's shared prefix.
 class BatchAttention : public Attention {
 public:
-    BatchAttention(const Backend& backend, const PackedLayout& layout, const AttentionKind& kind)
-        : backend_(backend), packed_(backend.packed_attention(layout, kind)) {}
+    BatchAttention(const Backend& backend, const PackedLayout& layout, const AttentionOptions& options)
+        : backend_(backend), packed_(backend.packed_attention(layout, options)) {}
 
-    at::Tensor attend(int layer, const Heads& heads, const Rotary& rotary, int64_t window) override {
-        const auto placed = [&](const at::Tensor& some) {
-            return rotary ? backend_.rotate(some, rotary, heads.value.scalar_type()) : some;
+    at::Tensor attend(int layer, const Qkv& qkv, const Rotary& rotary, int64_t window) override {
+        const auto with_rope = [&](const at::Tensor& states) {
+            return rotary ? backend_.rotate(states, rotary, qkv.value.scalar_type()) : states;
         };
-        const Heads rotated{placed(heads.query), placed(heads.key), heads.value};
+        const Qkv rotated{with_rope(qkv.query), with_rope(qkv.key), qkv.value};
         observe(layer, rotated);
         return packed_->attend(rotated, window);
     }
 
 private:
-    // For a prefill, which keeps the keys and values.
-    virtual void observe(int /*layer*/, const Heads& /*rotated*/) {}
+    // A hook for prefill, which writes the keys and values to the KV cache.
+    virtual void observe(int /*layer*/, const Qkv& /*rotated*/) {}
 
     const Backend& backend_;
     std::unique_ptr<PackedAttention> packed_;

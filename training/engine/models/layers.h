@@ -1,4 +1,4 @@
-// The layers that all families share. Matrix products run in the matrix type; the residual stream and the
+// The layers that all model families share. Matmuls run in the compute dtype; the residual stream and the
 // norms stay in float32.
 #pragma once
 
@@ -8,8 +8,8 @@ namespace reins {
 
 class Embedding {
 public:
-    Embedding(WeightLoader& weights, const std::string& name, int64_t rows, int64_t width);
-    // [tokens] to float32 [tokens, width]
+    Embedding(WeightLoader& weights, const std::string& name, int64_t num_embeddings, int64_t hidden_size);
+    // [tokens] to float32 [tokens, hidden_size].
     at::Tensor operator()(const at::Tensor& indices) const;
 
 private:
@@ -17,12 +17,13 @@ private:
     std::shared_ptr<Parameter> weight_;
 };
 
-// A fused projection, [tokens, (heads + 2 * key_value_heads) * head_dim], as views.
-Heads split_heads(const at::Tensor& projection, int64_t heads, int64_t key_value_heads);
+// Splits a fused projection, [tokens, (num_heads + 2 * num_kv_heads) * head_dim], into views.
+Qkv split_heads(const at::Tensor& projection, int64_t num_heads, int64_t num_kv_heads);
 
 class LayerNorm {
 public:
-    LayerNorm(WeightLoader& weights, const std::string& name, int64_t width, double epsilon);
+    LayerNorm(WeightLoader& weights, const std::string& name, int64_t hidden_size, double epsilon);
+    // `input` is [tokens, hidden_size].
     at::Tensor operator()(const at::Tensor& input) const;
 
 private:
@@ -33,10 +34,11 @@ private:
 
 class RmsNorm {
 public:
-    RmsNorm(WeightLoader& weights, const std::string& name, int64_t width, double epsilon);
-    at::Tensor operator()(const at::Tensor& input, at::ScalarType type = at::kFloat) const;
-    // Of residual + branch, which it returns too.
-    NormedSum of_sum(const at::Tensor& residual, const at::Tensor& branch, at::ScalarType type) const;
+    RmsNorm(WeightLoader& weights, const std::string& name, int64_t hidden_size, double epsilon);
+    // `input` is [tokens, hidden_size] or [tokens, heads, head_dim].
+    at::Tensor operator()(const at::Tensor& input, at::ScalarType dtype = at::kFloat) const;
+    // Normalizes residual + branch, both [tokens, hidden_size], and also returns that sum.
+    NormedSum of_sum(const at::Tensor& residual, const at::Tensor& branch, at::ScalarType dtype) const;
 
 private:
     const Backend* backend_;

@@ -8,76 +8,79 @@
 namespace reins {
 
 struct Linear::Fused {
-    struct Adapted {
-        LowRank pair;
+    struct LoraModule {
+        LoraWeights lora;
         Segment columns;  // of the output
         Segment ranks;    // of the fused down-projection
     };
 
     const Backend& backend;
-    at::ScalarType type;
+    at::ScalarType dtype;
     MatrixLayout layout;
     int64_t in = 0;
     std::vector<Segment> columns;  // of each module
     Parameters weights;
     Parameters biases;  // for all modules or none
-    Parameters downs;
-    std::vector<Adapted> adapted;
+    Parameters lora_downs;
+    std::vector<LoraModule> lora_modules;
 
-    // [out, in]. An NF4 or a narrow matrix is unpacked for each product, in the backward pass too.
+    // [out, in]. An NF4 or low-precision weight is converted for each matmul, in the backward pass too.
     at::Tensor matrix() const {
         const auto is_nf4 = [](const auto& weight) { return weight->nf4_scales.defined(); };
         const auto oriented = [&](const at::Tensor& stored) {
             return layout == MatrixLayout::OutIn ? stored : stored.t();
         };
-        if (std::ranges::none_of(weights, is_nf4)) return oriented(joined_values(weights, type));
-        at::Tensor whole =
-            weights.front()->value.new_empty({columns.back().start + columns.back().length, in}, type);
+        if (std::ranges::none_of(weights, is_nf4)) return oriented(concatenated_values(weights, dtype));
+        at::Tensor dense =
+            weights.front()->value.new_empty({columns.back().start + columns.back().length, in}, dtype);
         for (size_t i = 0; i < weights.size(); ++i) {
-            const at::Tensor rows = whole.narrow(0, columns[i].start, columns[i].length);
+            const at::Tensor rows = dense.narrow(0, columns[i].start, columns[i].length);
             if (is_nf4(weights[i])) {
                 backend.dequantize({weights[i]->value, weights[i]->nf4_scales}, rows);
             } else {
                 rows.copy_(oriented(weights[i]->value.detach()));
             }
         }
-        return whole;
+        return dense;
     }
 
-    // [tokens, sum of the ranks]; undefined with no LoRA.
+    // [tokens, sum of the LoRA ranks]; undefined without LoRA.
     at::Tensor project_down(const at::Tensor& input) const {
-        return downs.empty() ? at::Tensor() : backend.product({{input, joined_values(downs, type).t()}});
+        return lora_downs.empty() ? at::Tensor()
+                                  : backend.matmul({{input, concatenated_values(lora_downs, dtype).t()}});
     }
 
     at::Tensor output(const at::Tensor& input, const at::Tensor& projected) const {
         c10::SmallVector<LoraTerm, 3> terms;
-        for (const auto& [pair, its_columns, ranks] : adapted)
-            terms.push_back({projected.narrow(1, ranks.start, ranks.length), pair.up->value,
-                             its_columns.start, pair.scale});
-        return backend.linear(input, matrix(), biases.empty() ? at::Tensor() : joined_values(biases, type),
-                              terms);
+        for (const auto& [lora, out_columns, ranks] : lora_modules)
+            terms.push_back({projected.narrow(1, ranks.start, ranks.length), lora.up->value,
+                             out_columns.start, lora.scale});
+        return backend.linear(input, matrix(),
+                              biases.empty() ? at::Tensor() : concatenated_values(biases, dtype), terms);
     }
 
-    // In the order of their gradients.
+    // The parameters' tensors, in the order in which backward() returns their gradients.
     std::vector<at::Tensor> values() const {
         std::vector<at::Tensor> all;
-        for (const Parameters* some : {&weights, &biases}) {
-            for (const auto& parameter : *some) all.push_back(parameter->value);
+        for (const Parameters* group : {&weights, &biases}) {
+            for (const auto& parameter : *group) all.push_back(parameter->value);
         }
-        for (const Adapted& one : adapted) all.insert(all.end(), {one.pair.down->value, one.pair.up->value});
+        for (const LoraModule& entry : lora_modules)
+            all.insert(all.end(), {entry.lora.down->value, entry.lora.up->value});
         return all;
     }
 
-    // Undefined if the parameter is frozen, or has taken the product into its own sum.
-    at::Tensor weight_gradient(const Parameter& parameter, const Factors& factors) const {
+    // Undefined if the parameter is frozen, or if the gradient was accumulated directly into
+    // `parameter.gradient`.
+    at::Tensor weight_gradient(const Parameter& parameter, const MatmulOperands& operands) const {
         if (!parameter.trained()) return {};
-        if (!parameter.gradient.defined()) return backend.product(factors);
-        backend.add_product(parameter.gradient, factors);
+        if (!parameter.gradient.defined()) return backend.matmul(operands);
+        backend.accumulate_matmul(parameter.gradient, operands);
         return {};
     }
 };
 
-// The parameters' values are inputs only so that they are part of the graph.
+// The parameters are passed as inputs only to make them part of the autograd graph.
 struct Linear::Autograd : torch::autograd::Function<Autograd> {
     using SavedLayer = SavedState<std::shared_ptr<const Fused>>;
 
@@ -85,49 +88,51 @@ struct Linear::Autograd : torch::autograd::Function<Autograd> {
                               const std::shared_ptr<const Fused>& layer, const at::Tensor& input,
                               at::TensorList /*values*/) {
         const at::Tensor projected = layer->project_down(input);
-        const bool keeps_input = !trained_among(layer->weights).empty() || projected.defined();
+        const bool keeps_input = !filter_trained(layer->weights).empty() || projected.defined();
         context->save_for_backward({keeps_input ? input : at::Tensor(), projected});
         SavedLayer::put(context, layer);
         return layer->output(input, projected);
     }
 
     static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
-                                                   const torch::autograd::variable_list& incoming) {
+                                                   const torch::autograd::variable_list& grad_outputs) {
         const Fused& layer = *SavedLayer::get(context);
         const auto saved = context->get_saved_variables();
         const at::Tensor& input = saved[0];
         const at::Tensor& projected = saved[1];
-        const at::Tensor& by_out = incoming[0];
-        const auto part = [](const at::Tensor& matrix, Segment columns) {
+        const at::Tensor& grad_output = grad_outputs[0];
+        const auto column_slice = [](const at::Tensor& matrix, Segment columns) {
             return matrix.narrow(1, columns.start, columns.length);
         };
 
         torch::autograd::variable_list gradients(2);
         for (size_t i = 0; i < layer.weights.size(); ++i) {
-            const at::Tensor by_own = part(by_out, layer.columns[i]);
+            const at::Tensor grad_module = column_slice(grad_output, layer.columns[i]);
             gradients.push_back(!layer.weights[i]->trained() ? at::Tensor()
                                 : layer.layout == MatrixLayout::OutIn
-                                    ? layer.weight_gradient(*layer.weights[i], {by_own.t(), input})
-                                    : layer.weight_gradient(*layer.weights[i], {input.t(), by_own}));
+                                    ? layer.weight_gradient(*layer.weights[i], {grad_module.t(), input})
+                                    : layer.weight_gradient(*layer.weights[i], {input.t(), grad_module}));
         }
         for (size_t i = 0; i < layer.biases.size(); ++i)
-            gradients.push_back(layer.biases[i]->trained() ? part(by_out, layer.columns[i]).sum(0)
-                                                           : at::Tensor());
-        std::vector<at::Tensor> by_projected;
-        for (const auto& [pair, columns, ranks] : layer.adapted) {
-            const at::Tensor by_own = part(by_out, columns);
-            by_projected.push_back(layer.backend.product({{by_own, pair.up->value}}).mul_(pair.scale));
-            gradients.push_back(layer.weight_gradient(*pair.down, {by_projected.back().t(), input}));
-            gradients.push_back(
-                layer.weight_gradient(*pair.up, {by_own.t(), part(projected, ranks) * pair.scale}));
+            gradients.push_back(layer.biases[i]->trained()
+                                    ? column_slice(grad_output, layer.columns[i]).sum(0)
+                                    : at::Tensor());
+        std::vector<at::Tensor> grad_projected;
+        for (const auto& [lora, columns, ranks] : layer.lora_modules) {
+            const at::Tensor grad_module = column_slice(grad_output, columns);
+            grad_projected.push_back(layer.backend.matmul({{grad_module, lora.up->value}}).mul_(lora.scale));
+            gradients.push_back(layer.weight_gradient(*lora.down, {grad_projected.back().t(), input}));
+            gradients.push_back(layer.weight_gradient(
+                *lora.up, {grad_module.t(), column_slice(projected, ranks) * lora.scale}));
         }
         if (context->needs_input_grad(0)) {
-            c10::SmallVector<Factors, 2> terms = {{by_out, layer.matrix()}};
-            if (!by_projected.empty()) {
-                terms.push_back({by_projected.size() == 1 ? by_projected.front() : at::cat(by_projected, 1),
-                                 joined_values(layer.downs, layer.type)});
+            c10::SmallVector<MatmulOperands, 2> terms = {{grad_output, layer.matrix()}};
+            if (!grad_projected.empty()) {
+                terms.push_back(
+                    {grad_projected.size() == 1 ? grad_projected.front() : at::cat(grad_projected, 1),
+                     concatenated_values(layer.lora_downs, layer.dtype)});
             }
-            gradients[1] = layer.backend.product(terms);
+            gradients[1] = layer.backend.matmul(terms);
         }
         return gradients;
     }
@@ -137,11 +142,11 @@ Linear::Linear(WeightLoader& weights, const std::string& name, int64_t in, int64
                MatrixLayout layout)
     : Linear(weights, std::vector<LinearShape>{{name, in, out}}, has_bias, layout) {}
 
-// Tensors of one kind are loaded in a row, so that gathering and offloading keep them side by side too.
+// Tensors of one kind are loaded consecutively, so that they also stay adjacent when gathered or offloaded.
 Linear::Linear(WeightLoader& weights, const std::vector<LinearShape>& modules, bool has_bias,
                MatrixLayout layout) {
     TORCH_CHECK(modules.size() == 1 || layout == MatrixLayout::OutIn, "Only [out, in] matrices are fused.");
-    Fused fused{weights.placement().backend(), weights.placement().matrix_type, layout, modules.front().in};
+    Fused fused{weights.placement().backend(), weights.placement().compute_dtype, layout, modules.front().in};
     int64_t out = 0;
     for (const LinearShape& module : modules) {
         fused.columns.push_back({std::exchange(out, out + module.out), module.out});
@@ -151,21 +156,23 @@ Linear::Linear(WeightLoader& weights, const std::vector<LinearShape>& modules, b
         if (has_bias) fused.biases.push_back(weights.matrix(module.name + ".bias", {module.out}));
     }
     int64_t ranks = 0;
-    const std::vector<std::optional<LowRank>> pairs = weights.low_rank(modules);
-    for (size_t i = 0; i < pairs.size(); ++i) {
-        if (!pairs[i]) continue;
-        const int64_t rank = fused.downs.emplace_back(pairs[i]->down)->shape.front();
-        fused.adapted.push_back({*pairs[i], fused.columns[i], {std::exchange(ranks, ranks + rank), rank}});
+    const std::vector<std::optional<LoraWeights>> loras = weights.lora_weights(modules);
+    for (size_t i = 0; i < loras.size(); ++i) {
+        if (!loras[i]) continue;
+        const int64_t rank = fused.lora_downs.emplace_back(loras[i]->down)->shape.front();
+        fused.lora_modules.push_back(
+            {*loras[i], fused.columns[i], {std::exchange(ranks, ranks + rank), rank}});
     }
-    for (const Parameters* some : {&fused.weights, &fused.biases, &fused.downs}) weights.join(*some);
+    for (const Parameters* group : {&fused.weights, &fused.biases, &fused.lora_downs})
+        weights.fuse_storage(*group);
     fused_ = std::make_shared<const Fused>(std::move(fused));
 }
 
 at::Tensor Linear::operator()(const at::Tensor& input) const {
-    const at::Tensor narrowed = input.to(fused_->type);
-    if (!c10::GradMode::is_enabled()) return fused_->output(narrowed, fused_->project_down(narrowed));
+    const at::Tensor cast_input = input.to(fused_->dtype);
+    if (!c10::GradMode::is_enabled()) return fused_->output(cast_input, fused_->project_down(cast_input));
     const std::vector<at::Tensor> values = fused_->values();
-    return Autograd::apply(fused_, narrowed, at::TensorList(values));
+    return Autograd::apply(fused_, cast_input, at::TensorList(values));
 }
 
 }  // namespace reins

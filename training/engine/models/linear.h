@@ -1,5 +1,5 @@
-// Linear layers on one input, as one product: plain or NF4, with the LoRA pairs that the adapter has for
-// them.
+// One or more linear layers on the same input, fused into one matmul. Weights are dense or NF4, with optional
+// LoRA.
 #pragma once
 
 #include "engine/models/weights.h"
@@ -10,12 +10,12 @@ class Linear {
 public:
     Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out, bool has_bias = true,
            MatrixLayout layout = MatrixLayout::OutIn);
-    // Fused, as query, key and value are. Each keeps its own parameters, and their outputs stand side by
-    // side.
+    // Fuses several layers, such as query, key and value. Each keeps its own parameters, and their outputs
+    // are concatenated.
     Linear(WeightLoader& weights, const std::vector<LinearShape>& modules, bool has_bias,
            MatrixLayout layout = MatrixLayout::OutIn);
 
-    // [tokens, in] to [tokens, out], in the matrix type.
+    // [tokens, in] to [tokens, out], in the compute dtype.
     at::Tensor operator()(const at::Tensor& input) const;
 
 private:

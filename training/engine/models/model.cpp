@@ -9,33 +9,35 @@
 
 namespace reins {
 
-at::Tensor Model::hidden_states(const Packed& packed) const {
-    pulse::count_tokens(packed.size());
-    return hidden_states({packed.tokens, packed.positions,
-                          std::make_shared<BatchAttention>(placement.backend(), packed, attention_kind())});
+at::Tensor Model::hidden_states(const PackedBatch& packed) const {
+    heartbeat::count_tokens(packed.size());
+    return hidden_states(
+        {packed.tokens, packed.positions,
+         std::make_shared<BatchAttention>(placement.backend(), packed, attention_options())});
 }
 
-AttentionKind Model::attention_kind() const {
-    return {placement.device, placement.matrix_type, info.head_width, info.is_decoder()};
+AttentionOptions Model::attention_options() const {
+    return {placement.device, placement.compute_dtype, info.head_dim, info.is_decoder()};
 }
 
-at::Tensor Model::hidden_states(Pass pass) const {
+at::Tensor Model::hidden_states(ForwardBatch batch) const {
     if (rope_frequencies.defined()) {
-        const at::Tensor angles = pass.positions.unsqueeze(1) * rope_frequencies;
-        const auto scaled = [&](const at::Tensor& wave) {
-            return info.rope_scale == 1 ? wave : wave * info.rope_scale;
+        const at::Tensor angles = batch.positions.unsqueeze(1) * rope_frequencies;
+        const auto scaled = [&](const at::Tensor& table) {
+            return info.rope_scale == 1 ? table : table * info.rope_scale;
         };
-        pass.rotary = {scaled(angles.cos()), scaled(angles.sin())};
+        batch.rotary = {scaled(angles.cos()), scaled(angles.sin())};
     }
-    if (gatherer) gatherer->begin_pass(c10::GradMode::is_enabled());
+    if (gatherer) gatherer->begin_forward(c10::GradMode::is_enabled());
     at::Tensor hidden;
     for (const Unit& unit : units) {
-        const bool recomputed = hidden.defined() && (gatherer || (recomputes && c10::GradMode::is_enabled()));
-        hidden = recomputed ? forward_for_recompute(unit, hidden, pass, gatherer.get())
-                            : unit.forward(hidden, pass);
-        pulse::tick();
+        const bool recomputed =
+            hidden.defined() && (gatherer || (gradient_checkpointing && c10::GradMode::is_enabled()));
+        hidden = recomputed ? forward_for_recompute(unit, hidden, batch, gatherer.get())
+                            : unit.forward(hidden, batch);
+        heartbeat::tick();
         if (hidden.requires_grad())
-            hidden.register_hook([](const at::Tensor& /*gradient*/) { pulse::tick(); });
+            hidden.register_hook([](const at::Tensor& /*gradient*/) { heartbeat::tick(); });
     }
     return hidden;
 }
@@ -47,7 +49,7 @@ Parameters Model::parameters() const {
     return all;
 }
 
-Model load_model(const fs::path& folder, const ModelInfo& info, Placement placement, Trained trained,
+Model load_model(const fs::path& folder, const ModelInfo& info, Placement placement, TrainedParts trained,
                  const Parameters& shared, const std::optional<AdapterPlan>& adapter) {
     static const std::map<std::string, decltype(&build_gpt2)> builders = {{"gpt2", build_gpt2},
                                                                           {"llama", build_llama},
@@ -58,15 +60,15 @@ Model load_model(const fs::path& folder, const ModelInfo& info, Placement placem
                                                                           {"distilbert", build_distilbert},
                                                                           {"roberta", build_bert}};
     Model model{info, placement};
-    if (adapter && adapter->vocabulary > 0) model.info.vocabulary = adapter->vocabulary;
+    if (adapter && adapter->vocab_size > 0) model.info.vocab_size = adapter->vocab_size;
     WeightLoader weights(folder, placement, shared);
-    weights.start_anew(info.new_tensors);
+    weights.initialize_new(info.new_tensors);
     if (adapter) weights.use_adapter(*adapter, trained.adapter);
     builders.at(info.type)(model, weights, trained);
     model.head_parameters = weights.take_loaded();
-    const auto pairs = std::ranges::count_if(
+    const auto lora_count = std::ranges::count_if(
         model.parameters(), [](const auto& parameter) { return parameter->name.ends_with(kLoraUpSuffix); });
-    TORCH_CHECK(!adapter || pairs == std::ssize(adapter->low_rank), "The builder of ", info.type,
+    TORCH_CHECK(!adapter || lora_count == std::ssize(adapter->lora_layers), "The builder of ", info.type,
                 " skipped a layer of the adapter.");
     return model;
 }

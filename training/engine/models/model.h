@@ -1,5 +1,5 @@
-// A model is a list of units and a head. The same object generates, scores and trains. Each adapter makes a
-// Model of its own over the same frozen tensors, so none is ever switched on or off.
+// A model is a list of units and a head. The same object generates, scores and trains. Each adapter gets its
+// own Model over shared frozen tensors, so adapters are never switched on or off.
 #pragma once
 
 #include <functional>
@@ -12,31 +12,31 @@
 
 namespace reins {
 
-// All that a forward pass depends on besides the weights. A backward pass that recomputes keeps a copy.
-struct Pass {
+// Everything that a forward pass depends on besides the weights. Gradient checkpointing keeps a copy.
+struct ForwardBatch {
     at::Tensor tokens;     // [tokens]
     at::Tensor positions;  // [tokens]
     std::shared_ptr<Attention> attention;
-    Rotary rotary;  // of the positions; the model fills it in
+    Rotary rotary;  // for `positions`; the model fills it in
 };
 
-// The embedding, a block, or the final norm: what is run, and can be gathered or recomputed, as one.
+// The embedding, one block, or the final norm. As in FSDP, a unit is gathered and recomputed as a whole.
 struct Unit {
-    // Float32 [tokens, width] to the same. The first unit gets an undefined tensor.
-    std::function<at::Tensor(const at::Tensor& hidden, const Pass& pass)> forward;
+    // Maps float32 [tokens, hidden_size] to the same shape. The first unit receives an undefined tensor.
+    std::function<at::Tensor(const at::Tensor& hidden, const ForwardBatch& batch)> forward;
     Parameters parameters;
 };
 
-// Brings together the weights of a model that is divided among the ranks. Its units after the first are
-// gathered one at a time; the first and the head stay from one pass to the next.
+// All-gathers the weights of a fully sharded model. The first unit and the head stay gathered between forward
+// passes; the other units are gathered one at a time.
 class Gatherer {
 public:
     virtual ~Gatherer() = default;
-    // Returns when the other ranks will follow this pass, and its backward pass if it has one.
-    virtual void begin_pass(bool has_backward) = 0;
+    // Blocks until the other ranks are ready to join this forward pass, and its backward pass if it has one.
+    virtual void begin_forward(bool has_backward) = 0;
     virtual void gather(const Parameters& unit) = 0;
     virtual void release(const Parameters& unit) = 0;
-    // Takes the gradients of a unit's trained parameters.
+    // Reduces the gradients of a unit's trained parameters over the ranks.
     virtual void reduce(const Parameters& trained, const std::vector<at::Tensor>& gradients) = 0;
 };
 
@@ -44,37 +44,38 @@ struct Model {
     ModelInfo info;
     Placement placement;
     std::vector<Unit> units;
-    at::Tensor rope_frequencies;  // [head_width]; undefined where positions are learned
-    bool recomputes = false;  // gradient checkpointing: only each unit's input is kept for the backward pass
-    std::shared_ptr<Gatherer> gatherer;  // with full sharding, which always recomputes
+    at::Tensor rope_frequencies;          // [head_dim]; undefined for learned positions
+    bool gradient_checkpointing = false;  // save only each unit's input for the backward pass
+    std::shared_ptr<Gatherer> gatherer;   // set with full sharding, which implies gradient checkpointing
 
-    std::optional<OutputHead> output_head;  // of a policy
-    // Of a classifier: [tokens, width] to [segments, labels].
+    std::optional<OutputHead> output_head;  // only for a policy
+    // Only for a classifier: [tokens, hidden_size] to [segments, labels].
     std::function<at::Tensor(const at::Tensor& hidden, const std::vector<Segment>&)> classify;
-    // Of a decoder that is a classifier: [tokens, width] to [tokens, labels].
+    // Only for a decoder classifier: [tokens, hidden_size] to [tokens, labels].
     std::function<at::Tensor(const at::Tensor& hidden)> score_tokens;
-    Parameters head_parameters;  // those that no unit holds
+    Parameters head_parameters;  // those that belong to no unit
 
-    // Float32 [tokens, width]
-    at::Tensor hidden_states(Pass pass) const;
-    at::Tensor hidden_states(const Packed& packed) const;
-    AttentionKind attention_kind() const;
+    // The forward pass. Returns float32 [tokens, hidden_size].
+    at::Tensor hidden_states(ForwardBatch batch) const;
+    at::Tensor hidden_states(const PackedBatch& packed) const;
+    AttentionOptions attention_options() const;
     Parameters parameters() const;
 };
 
 // Which weights of a model are trained.
-struct Trained {
+struct TrainedParts {
     bool embeddings = false;
-    int top_layers = 0;  // with the final norm
+    int top_layers = 0;  // the final norm is trained with them
     bool adapter = false;
 
-    static Trained all_or_top(const ModelInfo& info, std::optional<int> top_layers) {
-        return {!top_layers, top_layers.value_or(info.layers)};
+    static TrainedParts all_or_top(const ModelInfo& info, std::optional<int> top_layers) {
+        return {!top_layers, top_layers.value_or(info.num_layers)};
     }
 };
 
-// Frozen base tensors among `shared` are used in place of new copies.
-Model load_model(const fs::path& folder, const ModelInfo& info, Placement placement, Trained trained = {},
-                 const Parameters& shared = {}, const std::optional<AdapterPlan>& adapter = std::nullopt);
+// Frozen base tensors in `shared` are reused instead of being loaded again.
+Model load_model(const fs::path& folder, const ModelInfo& info, Placement placement,
+                 TrainedParts trained = {}, const Parameters& shared = {},
+                 const std::optional<AdapterPlan>& adapter = std::nullopt);
 
 }  // namespace reins

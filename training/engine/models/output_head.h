@@ -1,4 +1,4 @@
-// The language-model head. It works in chunks, so a batch's logits never exist at once.
+// The language-model head (lm_head). It works in chunks, so a batch's logits are never all in memory.
 #pragma once
 
 #include "engine/models/weights.h"
@@ -7,34 +7,35 @@ namespace reins {
 
 struct TokenScores {
     at::Tensor logprobs;  // [tokens]
-    at::Tensor entropy;   // [tokens]; has no gradient, and is computed only where none is being recorded
+    at::Tensor entropy;   // [tokens]; computed only when gradients are disabled
 };
 
 class OutputHead {
 public:
-    // GPT-2's logits share an offset of about -100, where bfloat16 steps by 0.5. Taking a mean row out of
-    // the matrix removes the offset, and changes neither the softmax nor its gradient.
+    // GPT-2's logits share an offset of about -100, where bfloat16 has a resolution of 0.5. Subtracting a
+    // mean row from the weight removes the offset, and changes neither the softmax nor its gradient.
     enum class Centre { Yes, No };
 
-    // `weight` is [vocabulary, width], float32 if trained, and may be the input embedding. By default a chunk
-    // has the device's chunk_logits().
+    // `weight` is [vocab_size, hidden_size], float32 if trained, and may be tied to the input embedding. By
+    // default a chunk holds the device's chunk_logits().
     OutputHead(std::shared_ptr<Parameter> weight, const Placement& placement, Centre centre = Centre::Yes,
                std::optional<int64_t> chunk_rows = std::nullopt);
 
-    // From [rows, width] to float32 [rows, vocabulary], with no gradient.
+    // [rows, hidden_size] to float32 [rows, vocab_size], without gradients.
     at::Tensor logits(const at::Tensor& hidden) const;
-    // `hidden` is [tokens, width] and `targets` [tokens].
+    // `hidden` is [tokens, hidden_size] and `targets` is [tokens].
     TokenScores score(const at::Tensor& hidden, const at::Tensor& targets, double temperature) const;
 
-    // Call it after the weights have changed.
+    // Call this after the weights change, to drop the cached matrix.
     void refresh();
-    // What it multiplies by. It is made when it is first needed, and kept with the weight.
+    // The weight, centred if requested, in the compute dtype. Built on first use, and cached in the
+    // Parameter.
     const at::Tensor& matrix() const;
 
 private:
     const Backend* backend_;
     std::shared_ptr<Parameter> weight_;
-    at::ScalarType matrix_type_;
+    at::ScalarType compute_dtype_;
     int64_t chunk_rows_;
     Centre centre_;
 };

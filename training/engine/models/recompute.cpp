@@ -10,18 +10,18 @@ namespace {
 
 struct UnitCall {
     const Unit& unit;
-    Pass pass;
+    ForwardBatch batch;
     Gatherer* gatherer;
 };
 
 std::vector<at::Tensor> trained_values(const Unit& unit) {
     std::vector<at::Tensor> values;
-    for (const auto& parameter : trained_among(unit.parameters)) values.push_back(parameter->value);
+    for (const auto& parameter : filter_trained(unit.parameters)) values.push_back(parameter->value);
     return values;
 }
 
-// The trained tensors are inputs too, or a unit above frozen ones would not be part of the graph. Sharded
-// ones do not exist yet, so an empty tensor stands in for them.
+// The trained tensors are inputs too; otherwise a unit above frozen units would not be in the autograd graph.
+// Sharded tensors are not gathered yet, so an empty placeholder is passed instead.
 struct Recompute : torch::autograd::Function<Recompute> {
     static at::Tensor forward(torch::autograd::AutogradContext* context, const UnitCall& call,
                               const at::Tensor& hidden, at::TensorList trained) {
@@ -29,28 +29,28 @@ struct Recompute : torch::autograd::Function<Recompute> {
         SavedState<UnitCall>::put(context, call);
         context->saved_data["trained"] = std::ssize(trained);
         if (call.gatherer != nullptr) call.gatherer->gather(call.unit.parameters);
-        at::Tensor output = call.unit.forward(hidden, call.pass);
+        at::Tensor output = call.unit.forward(hidden, call.batch);
         if (call.gatherer != nullptr) call.gatherer->release(call.unit.parameters);
         return output;
     }
 
     static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
-                                                   const torch::autograd::variable_list& incoming) {
+                                                   const torch::autograd::variable_list& grad_outputs) {
         const UnitCall& call = SavedState<UnitCall>::get(context);
         const Parameters& parameters = call.unit.parameters;
         if (call.gatherer != nullptr) call.gatherer->gather(parameters);
         std::vector<at::Tensor> gradients;
         {
-            const c10::AutoGradMode with_gradient(true);
+            const c10::AutoGradMode enable_grad(true);
             std::vector<at::Tensor> inputs = trained_values(call.unit);
             inputs.insert(inputs.begin(), context->get_saved_variables()[0].detach().requires_grad_());
-            gradients = torch::autograd::grad({call.unit.forward(inputs.front(), call.pass)}, inputs,
-                                              incoming, std::nullopt,
+            gradients = torch::autograd::grad({call.unit.forward(inputs.front(), call.batch)}, inputs,
+                                              grad_outputs, std::nullopt,
                                               /*create_graph=*/false, /*allow_unused=*/true);
         }
         if (call.gatherer != nullptr) {
             call.gatherer->release(parameters);
-            call.gatherer->reduce(trained_among(parameters), {gradients.begin() + 1, gradients.end()});
+            call.gatherer->reduce(filter_trained(parameters), {gradients.begin() + 1, gradients.end()});
             gradients.resize(1);
             gradients.resize(1 + context->saved_data["trained"].toInt());
         }
@@ -61,11 +61,11 @@ struct Recompute : torch::autograd::Function<Recompute> {
 
 }  // namespace
 
-at::Tensor forward_for_recompute(const Unit& unit, const at::Tensor& hidden, const Pass& pass,
+at::Tensor forward_for_recompute(const Unit& unit, const at::Tensor& hidden, const ForwardBatch& batch,
                                  Gatherer* gatherer) {
     std::vector<at::Tensor> trained = trained_values(unit);
     if (gatherer != nullptr && !trained.empty()) trained = {hidden.new_empty({0}).requires_grad_()};
-    return Recompute::apply(UnitCall{unit, pass, gatherer}, hidden, at::TensorList(trained));
+    return Recompute::apply(UnitCall{unit, batch, gatherer}, hidden, at::TensorList(trained));
 }
 
 }  // namespace reins

@@ -1,13 +1,13 @@
-// Gradient checkpointing, which is also how a sharded unit runs: gather, compute, reduce, free.
+// Gradient checkpointing. A fully sharded unit runs the same way: gather, compute, reduce, free.
 #pragma once
 
 #include "engine/models/model.h"
 
 namespace reins {
 
-// Runs the unit and keeps only `hidden`, from which the backward pass runs it again. The unit and the
-// gatherer, which may be null, must live until then.
-at::Tensor forward_for_recompute(const Unit& unit, const at::Tensor& hidden, const Pass& pass,
+// Runs the unit and saves only `hidden`, [tokens, hidden_size], from which the backward pass recomputes it.
+// `unit` and `gatherer`, which may be null, must outlive the backward pass.
+at::Tensor forward_for_recompute(const Unit& unit, const at::Tensor& hidden, const ForwardBatch& batch,
                                  Gatherer* gatherer);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// What an autograd function keeps for its backward pass, besides the tensors of save_for_backward().
+// Non-tensor state that an autograd function saves for its backward pass.
 #pragma once
 
 #include <torch/csrc/autograd/custom_function.h>
@@ -15,7 +15,8 @@ public:
             c10::IValue::make_capsule(c10::make_intrusive<SavedState>(std::move(state)));
     }
 
-    // A context holds one state, which must have been put with this type. It lives as long as `context`.
+    // A context holds one state, which put() must have stored with this same type. It lives as long as
+    // `context`.
     static const State& get(torch::autograd::AutogradContext* context) {
         return static_cast<const SavedState&>(*context->saved_data["state"].toCapsule()).state_;
     }

@@ -14,14 +14,14 @@ namespace reins {
 namespace {
 
 at::Tensor to_tensor(const std::string& name, const StoredTensor& stored) {
-    static const std::map<std::string, at::ScalarType> types = {
+    static const std::map<std::string, at::ScalarType> dtypes = {
         {"F32", at::kFloat}, {"BF16", at::kBFloat16}, {"F16", at::kHalf}, {"F64", at::kDouble}};
-    const auto type = types.find(stored.dtype);
-    if (type == types.end()) {
+    const auto dtype = dtypes.find(stored.dtype);
+    if (dtype == dtypes.end()) {
         throw InputError("", c10::str("The tensor ", name, " is stored as ", stored.dtype, "."),
                          "Use a model that is not quantized.");
     }
-    at::Tensor tensor = at::empty(stored.shape, type->second);
+    at::Tensor tensor = at::empty(stored.shape, dtype->second);
     std::memcpy(tensor.data_ptr(), stored.bytes.data(), tensor.nbytes());
     return tensor;
 }
@@ -31,10 +31,10 @@ at::Tensor adapter_tensor(const AdapterPlan& adapter, const std::string& name) {
     return to_tensor(stored_name, adapter.files->tensors().at(stored_name));
 }
 
-// Uniform within 1/sqrt(in), as PEFT starts it, from a stream that is the same on every rank.
-at::Tensor first_down_matrix(const std::string& module, int64_t rank, int64_t in, uint64_t seed) {
-    Random random(Draw::Adapter, {seed});
-    for (const unsigned char letter : module) random = Random(Draw::Adapter, {random.next(), letter});
+// PEFT's initialization, uniform in ±1/sqrt(in), from a random stream that is the same on every rank.
+at::Tensor init_lora_down(const std::string& module, int64_t rank, int64_t in, uint64_t seed) {
+    Random random(RandomPurpose::Adapter, {seed});
+    for (const unsigned char byte : module) random = Random(RandomPurpose::Adapter, {random.next(), byte});
     std::vector<float> values(rank * in);
     for (float& value : values) value = static_cast<float>((2 * random.uniform() - 1) / std::sqrt(in));
     return at::tensor(values).view({rank, in});
@@ -72,64 +72,66 @@ std::shared_ptr<Parameter> WeightLoader::linear(const std::string& name, int64_t
                                          : load(name, name, {in, out}, Use::LinearInOut);
 }
 
-std::shared_ptr<Parameter> WeightLoader::table(const std::string& name, at::IntArrayRef shape,
-                                               const std::string& stored_as) {
+std::shared_ptr<Parameter> WeightLoader::embedding_table(const std::string& name, at::IntArrayRef shape,
+                                                         const std::string& stored_as) {
     return load(name, stored_as.empty() ? name : stored_as, shape, Use::Table);
 }
 
-std::vector<std::optional<LowRank>> WeightLoader::low_rank(const std::vector<LinearShape>& modules) {
-    std::vector<std::optional<LowRank>> pairs(modules.size());
+std::vector<std::optional<LoraWeights>> WeightLoader::lora_weights(const std::vector<LinearShape>& modules) {
+    std::vector<std::optional<LoraWeights>> loras(modules.size());
     for (size_t i = 0; i < modules.size(); ++i) {
-        const auto found = adapter_.low_rank.find(modules[i].name);
-        if (found == adapter_.low_rank.end()) continue;
+        const auto found = adapter_.lora_layers.find(modules[i].name);
+        if (found == adapter_.lora_layers.end()) continue;
         const std::string name = modules[i].name + std::string(kLoraDownSuffix);
         const at::Tensor values = adapter_.files ? adapter_tensor(adapter_, name)
-                                                 : first_down_matrix(modules[i].name, found->second.rank,
-                                                                     modules[i].in, adapter_.seed);
-        pairs[i] = LowRank{.down = for_adapter(name, values, Use::Matrix), .scale = found->second.scale};
+                                                 : init_lora_down(modules[i].name, found->second.rank,
+                                                                  modules[i].in, adapter_.seed);
+        loras[i] = LoraWeights{.down = for_adapter(name, values, Use::Matrix), .scale = found->second.scale};
     }
     for (size_t i = 0; i < modules.size(); ++i) {
-        if (!pairs[i]) continue;
+        if (!loras[i]) continue;
         const std::string name = modules[i].name + std::string(kLoraUpSuffix);
-        const int64_t rank = pairs[i]->down->shape.front();
-        pairs[i]->up = for_adapter(
+        const int64_t rank = loras[i]->down->shape.front();
+        loras[i]->up = for_adapter(
             name, adapter_.files ? adapter_tensor(adapter_, name) : at::zeros({modules[i].out, rank}),
             Use::Matrix);
     }
-    return pairs;
+    return loras;
 }
 
-void WeightLoader::join(const Parameters& parameters) const {
-    const auto stays = [&](const std::shared_ptr<Parameter>& parameter) {
+void WeightLoader::fuse_storage(const Parameters& parameters) const {
+    const auto is_unmovable = [&](const std::shared_ptr<Parameter>& parameter) {
         const auto shared = shared_.find(parameter->name);
         return !parameter->value.defined() || parameter->nf4_scales.defined() ||
                (shared != shared_.end() && shared->second == parameter);
     };
-    if (parameters.size() > 1 && std::ranges::none_of(parameters, stays)) place_side_by_side(parameters);
+    if (parameters.size() > 1 && std::ranges::none_of(parameters, is_unmovable))
+        move_into_one_buffer(parameters);
 }
 
 std::shared_ptr<Parameter> WeightLoader::load(const std::string& name, const std::string& stored_as,
                                               at::IntArrayRef shape, Use use) {
-    pulse::tick();
-    if (new_.contains(name) && !adapter_.files) {
-        const bool is_inner = shape.size() == 2 && shape[0] > 1;
+    heartbeat::tick();
+    if (new_names_.contains(name) && !adapter_.files) {
+        const bool is_hidden_layer = shape.size() == 2 && shape[0] > 1;
         const at::Tensor values =
-            is_inner ? first_down_matrix(name, shape[0], shape[1], 0) : at::zeros(shape);
+            is_hidden_layer ? init_lora_down(name, shape[0], shape[1], 0) : at::zeros(shape);
         if (adapter_.saved.contains(name)) return for_adapter(name, values, use);
-        return loaded_.emplace_back(make_parameter(name, values.to(placement_.device), type_for(use),
+        return loaded_.emplace_back(make_parameter(name, values.to(placement_.device), dtype_for(use),
                                                    trained_, placement_.partition));
     }
-    if (const std::string own = adapter_.tied.contains(name) ? adapter_.tied.at(name) : name;
-        adapter_.saved.contains(own)) {
-        std::shared_ptr<Parameter>& parameter = own_[std::string(kAdapterPrefix) + own];
+    if (const std::string saved_name = adapter_.tied.contains(name) ? adapter_.tied.at(name) : name;
+        adapter_.saved.contains(saved_name)) {
+        std::shared_ptr<Parameter>& parameter = loaded_by_name_[std::string(kAdapterPrefix) + saved_name];
         if (parameter) return parameter;
-        return parameter = for_adapter(own,
-                                       adapter_.files ? adapter_tensor(adapter_, own)
-                                                      : to_tensor(own, require(stored_as, shape).second),
-                                       use);
+        return parameter =
+                   for_adapter(saved_name,
+                               adapter_.files ? adapter_tensor(adapter_, saved_name)
+                                              : to_tensor(saved_name, require(stored_as, shape).second),
+                               use);
     }
     const auto& stored = require(stored_as, shape);
-    std::shared_ptr<Parameter>& parameter = own_[stored.first];
+    std::shared_ptr<Parameter>& parameter = loaded_by_name_[stored.first];
     if (parameter) return parameter;
     parameter = !trained_ && shared_.contains(stored.first) ? shared_[stored.first] : from_base(stored, use);
     return loaded_.emplace_back(parameter);
@@ -143,28 +145,29 @@ std::shared_ptr<Parameter> WeightLoader::from_base(const StoredTensors::value_ty
         return make_nf4_parameter(name, codes.to(placement_.device), scales.to(placement_.device),
                                   placement_.partition);
     }
-    const bool stays_narrow = !trained_ && use != Use::Float32 && tensor.element_size() == 2 &&
-                              (placement_.keeps_narrow || tensor.scalar_type() == placement_.matrix_type);
-    const at::Tensor placed = tensor.to(placement_.device);
-    return make_parameter(name, trained_ ? placed.to(at::kFloat) : placed,
-                          stays_narrow ? tensor.scalar_type() : type_for(use), trained_,
+    const bool keeps_stored_dtype =
+        !trained_ && use != Use::Float32 && tensor.element_size() == 2 &&
+        (placement_.keeps_low_precision || tensor.scalar_type() == placement_.compute_dtype);
+    const at::Tensor on_device = tensor.to(placement_.device);
+    return make_parameter(name, trained_ ? on_device.to(at::kFloat) : on_device,
+                          keeps_stored_dtype ? tensor.scalar_type() : dtype_for(use), trained_,
                           placement_.partition);
 }
 
 std::shared_ptr<Parameter> WeightLoader::for_adapter(const std::string& name, const at::Tensor& values,
                                                      Use use) {
     return loaded_.emplace_back(make_parameter(
-        std::string(kAdapterPrefix) + name, values.to(placement_.device, at::kFloat), type_for(use),
+        std::string(kAdapterPrefix) + name, values.to(placement_.device, at::kFloat), dtype_for(use),
         adapter_trained_ && !adapter_.frozen.contains(name), placement_.partition));
 }
 
-at::ScalarType WeightLoader::type_for(Use use) const {
-    return use == Use::Float32 || use == Use::Table ? at::kFloat : placement_.matrix_type;
+at::ScalarType WeightLoader::dtype_for(Use use) const {
+    return use == Use::Float32 || use == Use::Table ? at::kFloat : placement_.compute_dtype;
 }
 
 StoredTensors::const_iterator WeightLoader::find(const std::string& name) const {
     std::vector<std::string> spellings = {name};
-    // The first BERT checkpoints had other names for a norm's two tensors.
+    // The original BERT checkpoints call a LayerNorm's tensors gamma and beta.
     if (name.ends_with("LayerNorm.weight")) spellings.push_back(name.substr(0, name.rfind('.')) + ".gamma");
     if (name.ends_with("LayerNorm.bias")) spellings.push_back(name.substr(0, name.rfind('.')) + ".beta");
     const StoredTensors& tensors = files_.tensors();

@@ -1,5 +1,4 @@
-// The keys and values of all sequences that are generating, in one block of memory that is handed out in
-// pages.
+// The paged KV cache: one allocation that holds the keys and values of all running sequences.
 #pragma once
 
 #include "engine/models/model.h"
@@ -7,13 +6,13 @@
 
 namespace reins {
 
-// What a rollout needs, but at most `most_tokens` (0 for no limit), and on a GPU at most what is free beside
-// the work on `rows` rows. It always holds the longest sequence.
-int64_t choose_pool_pages(const Model& model, PoolNeeds needs, int64_t most_tokens, int64_t rows);
+// The pages that a rollout needs, limited to `max_tokens` (0 for no limit), and on a GPU to the memory left
+// after the activations of `rows` rows. Always enough for the longest sequence.
+int64_t choose_pool_pages(const Model& model, PoolNeeds needs, int64_t max_tokens, int64_t rows);
 
 class KvPool {
 public:
-    // With the scratch page in front. Its memory is not initialized.
+    // Allocates `pages` uninitialized pages, preceded by the scratch page.
     KvPool(const Model& model, int64_t pages);
 
     const KvLayer& layer(int index) const { return layers_[index]; }

@@ -29,15 +29,15 @@ ModelRunner::Limits runner_limits(const Submission& submission, const Model& mod
             *options.steps_per_sync};
 }
 
-// One submission, from the allocation of its pool to its last token.
+// Generates one submission, from allocating its KV pool to its last token.
 class Session {
 public:
-    // No option is left to its default. `graphs` may be null.
+    // Every optional in `options` must be set. `graphs` may be null.
     Session(Submission submission, Weights weights, const Tokenizer& tokenizer,
             const LocalEngineOptions& options, Graphs* graphs)
         : submission_(std::move(submission)),
           has_values_(weights.value_head != nullptr),
-          stopping_(weights.policy->info.end_tokens, tokenizer, config_),
+          stopping_(weights.policy->info.eos_token_ids, tokenizer, config_),
           limits_(runner_limits(submission_, *weights.policy, options)),
           scheduler_(requests_, limits_.pages, *options.max_rows),
           runner_(*weights.policy, weights.value_head,
@@ -62,24 +62,25 @@ public:
         const std::vector<int64_t> running = scheduler_.running();
         int64_t steps = 1;
         for (const int64_t i : running)
-            steps = std::clamp(requests_[i].limit - std::ssize(results_[i].tokens), steps, limits_.steps);
+            steps = std::clamp(requests_[i].max_new_tokens - std::ssize(results_[i].tokens), steps,
+                               limits_.steps);
         std::vector<DecodeRow> rows;
         rows.reserve(running.size());
         for (const int64_t i : running) rows.push_back(decode_row(i, steps));
-        const std::vector<std::vector<SampledToken>> drawn = runner_.decode(rows);
+        const std::vector<std::vector<SampledToken>> outputs = runner_.decode(rows);
 
         std::vector<RolloutEngine::Finished> finished;
         for (size_t row = 0; row < running.size(); ++row) {
-            if (!extend(running[row], drawn[row])) continue;
-            scheduler_.retire(running[row]);
+            if (!append_tokens(running[row], outputs[row])) continue;
+            scheduler_.free_sequence(running[row]);
             finished.push_back({submission_.first_id + running[row], std::move(results_[running[row]])});
         }
         return finished;
     }
 
 private:
-    // All but the last of its tokens so far, which the decode step takes. A sequence that was pre-empted
-    // needs its prompt computed again to attend to, but not stored again.
+    // Prefills all tokens so far except the last, which is the decode step's input. A preempted sequence
+    // recomputes its prompt to attend to it, but does not store it again if it is still cached.
     Prefill prefill_for(const Scheduler::Admission& admission) const {
         const int64_t i = admission.sequence;
         const Tokens& generated = results_[i].tokens;
@@ -102,19 +103,20 @@ private:
         for (int64_t step = 0; step < steps; ++step) {
             // A row at its limit repeats its last position, so it stays within its pages and the context.
             // Those tokens are discarded.
-            const int64_t index = std::min<int64_t>(std::ssize(generated) + step, request.limit - 1);
+            const int64_t index = std::min<int64_t>(std::ssize(generated) + step, request.max_new_tokens - 1);
             const int64_t position = row.prompt_length + index;
-            row.steps.push_back({position, scheduler_.slot_of(i, position),
-                                 Random(Draw::Token, {request.stream, static_cast<uint64_t>(index)}).state(),
-                                 index < config_.min_new_tokens});
+            row.steps.push_back(
+                {position, scheduler_.slot_of(i, position),
+                 Random(RandomPurpose::Token, {request.seed, static_cast<uint64_t>(index)}).state(),
+                 index < config_.min_new_tokens});
         }
         return row;
     }
 
-    // Returns whether the response has ended.
-    bool extend(int64_t i, const std::vector<SampledToken>& drawn) {
+    // Appends the sampled tokens. Returns whether the response has finished.
+    bool append_tokens(int64_t i, const std::vector<SampledToken>& outputs) {
         Generation& result = results_[i];
-        for (const SampledToken& token : drawn) {
+        for (const SampledToken& token : outputs) {
             if (!std::isfinite(token.logprob))
                 throw std::runtime_error(
                     "The policy's probabilities are no longer finite. Lower optimizer.lr.");
@@ -123,7 +125,8 @@ private:
             result.logprobs.push_back(token.logprob);
             result.entropy.push_back(token.entropy);
             if (has_values_) result.values.push_back(token.value);
-            if (const std::optional<Finish> finish = stopping_.finish(result.tokens, requests_[i].limit)) {
+            if (const std::optional<FinishReason> finish =
+                    stopping_.finish(result.tokens, requests_[i].max_new_tokens)) {
                 result.finish = *finish;
                 return true;
             }
@@ -135,7 +138,7 @@ private:
     const std::vector<GenerationRequest>& requests_ = submission_.requests;
     const GenerationConfig& config_ = submission_.config;
     bool has_values_;
-    Stopping stopping_;
+    StoppingCriteria stopping_;
     ModelRunner::Limits limits_;
     Scheduler scheduler_;
     ModelRunner runner_;
@@ -147,7 +150,7 @@ public:
     LocalEngine(Tokenizer tokenizer, const LocalEngineOptions& options)
         : tokenizer_(std::move(tokenizer)), options_(options) {}
 
-    void take_weights(const Model& policy, const ValueHead* value_head) override {
+    void set_weights(const Model& policy, const ValueHead* value_head) override {
         TORCH_CHECK(!session_ && queued_.empty(), "The weights cannot change while requests are unfinished.");
         weights_ = {&policy, value_head};
         const Placement& placement = policy.placement;
@@ -165,7 +168,7 @@ public:
     }
 
     std::vector<Finished> collect() override {
-        const c10::NoGradGuard no_gradient;
+        const c10::NoGradGuard no_grad;
         if (!session_ && queued_.empty()) return {};
         if (!session_) {
             session_.emplace(std::move(queued_.front()), weights_, tokenizer_, options_,

@@ -1,5 +1,5 @@
-// The built-in RolloutEngine, which generates with the rank's own policy. Its KV pool lives only while it has
-// requests, so the same memory serves the update.
+// The built-in RolloutEngine, which generates with the rank's own policy. Its KV pool exists only while it
+// has requests, so the update can reuse the memory.
 #pragma once
 
 #include <memory>
@@ -9,12 +9,12 @@
 namespace reins {
 
 struct LocalEngineOptions {
-    int64_t cache_tokens = 0;  // the most, where generation.cache_tokens is auto; 0 for no limit
-    // A step that gathers the weights layer by layer talks to other ranks, and so cannot be a graph.
+    int64_t cache_tokens = 0;  // the limit if generation.cache_tokens is auto; 0 for no limit
+    // A decode step that gathers weights layer by layer runs collectives, and so cannot be a CUDA graph.
     bool gathers_by_layer = false;
     std::optional<int64_t> max_rows;  // by default the device's max_decode_rows()
-    // The tokens that are drawn before the host looks at them, which on a GPU means waiting for it. A row
-    // that ends among them has the rest thrown away. By default 8 on a GPU, and 1 on the CPU.
+    // The decode steps in a burst, after which the host synchronizes and checks for finished rows. Tokens
+    // that a row samples after it has finished are discarded. By default 8 on a GPU, and 1 on the CPU.
     std::optional<int64_t> steps_per_sync;
 };
 

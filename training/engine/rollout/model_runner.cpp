@@ -11,14 +11,14 @@ namespace {
 
 class PrefillAttention : public BatchAttention {
 public:
-    PrefillAttention(const Model& model, const Packed& packed, const KvPool& pool, at::Tensor slots)
-        : BatchAttention(model.placement.backend(), packed, model.attention_kind()),
+    PrefillAttention(const Model& model, const PackedBatch& packed, const KvPool& pool, at::Tensor slots)
+        : BatchAttention(model.placement.backend(), packed, model.attention_options()),
           backend_(model.placement.backend()),
           pool_(pool),
           slots_(std::move(slots)) {}
 
 private:
-    void observe(int layer, const Heads& rotated) override {
+    void observe(int layer, const Qkv& rotated) override {
         backend_.rotate_and_cache({.key = rotated.key, .value = rotated.value}, {}, pool_.layer(layer),
                                   slots_);
     }
@@ -30,25 +30,24 @@ private:
 
 class DecodeAttention : public Attention {
 public:
-    DecodeAttention(const Backend& backend, const KvPool& pool, at::Tensor slots, PageTable table)
+    DecodeAttention(const Backend& backend, const KvPool& pool, at::Tensor slots, BlockTable table)
         : backend_(backend), pool_(pool), slots_(std::move(slots)), table_(std::move(table)) {}
 
-    at::Tensor attend(int layer, const Heads& heads, const Rotary& rotary, int64_t window) override {
+    at::Tensor attend(int layer, const Qkv& qkv, const Rotary& rotary, int64_t window) override {
         const KvLayer& cache = pool_.layer(layer);
-        return backend_.attend_cached(backend_.rotate_and_cache(heads, rotary, cache, slots_), cache, table_,
-                                      window);
+        return backend_.paged_attention(backend_.rotate_and_cache(qkv, rotary, cache, slots_), cache, table_,
+                                        window);
     }
 
 private:
     const Backend& backend_;
     const KvPool& pool_;
     at::Tensor slots_;
-    PageTable table_;
+    BlockTable table_;
 };
 
-// A graph has a fixed number of rows, so few sizes serve for all. A step's time hardly depends on the
-// padding.
-int64_t graph_rows(int64_t rows) {
+// A graph has a fixed batch size, so rows are padded to a few sizes. Padding barely affects a step's time.
+int64_t padded_batch_size(int64_t rows) {
     constexpr int64_t grain = 64;
     return rows <= grain ? static_cast<int64_t>(std::bit_ceil<uint64_t>(rows))
                          : (rows + grain - 1) / grain * grain;
@@ -56,8 +55,8 @@ int64_t graph_rows(int64_t rows) {
 
 }  // namespace
 
-ModelRunner::ModelRunner(const Model& model, const ValueHead* value_head, Sampling sampling, Limits limits,
-                         Graphs* graphs)
+ModelRunner::ModelRunner(const Model& model, const ValueHead* value_head, SamplingParams sampling,
+                         Limits limits, Graphs* graphs)
     : model_(model),
       value_head_(value_head),
       sampling_(std::move(sampling)),
@@ -72,7 +71,8 @@ ModelRunner::~ModelRunner() {
 void ModelRunner::prefill(std::span<const Prefill> sequences) {
     std::vector<int64_t> lengths;
     for (const Prefill& sequence : sequences) lengths.push_back(std::ssize(sequence.tokens));
-    for (const auto& [start, count] : forward_passes(lengths, std::nullopt, model_.placement.pass_tokens())) {
+    for (const auto& [start, count] :
+         split_micro_batches(lengths, std::nullopt, model_.placement.micro_batch_tokens())) {
         std::vector<Tokens> tokens;
         std::vector<int64_t> slots;
         for (const Prefill& sequence : sequences.subspan(start, count)) {
@@ -80,8 +80,8 @@ void ModelRunner::prefill(std::span<const Prefill> sequences) {
             slots.insert(slots.end(), sequence.slots.begin(), sequence.slots.end());
         }
         const at::Device device = model_.placement.device;
-        const Packed packed = pack(tokens, device);
-        pulse::count_tokens(packed.size());
+        const PackedBatch packed = pack(tokens, device);
+        heartbeat::count_tokens(packed.size());
         model_.hidden_states(
             {packed.tokens, packed.positions,
              std::make_shared<PrefillAttention>(model_, packed, pool_, index_tensor(slots, device))});
@@ -101,7 +101,7 @@ ModelRunner::Batch ModelRunner::make_batch(int64_t rows, int64_t row_pages, at::
             at::empty({limits_.steps, 4, rows}, options.dtype(at::kFloat))};
 }
 
-// Zeros make a padding row: token 0 at position 0, on the scratch page.
+// An all-zero row is padding: token 0 at position 0, on the scratch page.
 void ModelRunner::fill(const Batch& batch, std::span<const DecodeRow> rows) const {
     static_assert(kScratchPage == 0);
     const Batch host = make_batch(batch.pages.size(0), batch.pages.size(1), at::kCPU);
@@ -129,17 +129,18 @@ void ModelRunner::fill(const Batch& batch, std::span<const DecodeRow> rows) cons
 
 void ModelRunner::run_step(const Batch& batch, bool suppresses_stop_tokens) const {
     const Backend& backend = model_.placement.backend();
-    const std::vector<at::Tensor> now = batch.plan.index_select(0, batch.step).squeeze(0).unbind();
-    const at::Tensor& positions = now[0];
+    const std::vector<at::Tensor> step_plan = batch.plan.index_select(0, batch.step).squeeze(0).unbind();
+    const at::Tensor& positions = step_plan[0];
     const auto attention = std::make_shared<DecodeAttention>(
-        backend, pool_, now[1], PageTable{batch.pages, positions, batch.prompt_lengths});
+        backend, pool_, step_plan[1], BlockTable{batch.pages, positions, batch.prompt_lengths});
     const at::Tensor hidden = model_.hidden_states({batch.tokens, positions, attention});
-    const Sampled sampled = backend.sample(model_.output_head->logits(hidden), now[2],
-                                           suppresses_stop_tokens ? now[3] : at::Tensor(), sampling_);
-    // Float32 holds a token's id exactly, so all results take one download.
+    const SamplerOutput sampled =
+        backend.sample(model_.output_head->logits(hidden), step_plan[2],
+                       suppresses_stop_tokens ? step_plan[3] : at::Tensor(), sampling_);
+    // Float32 represents token ids exactly, so one download returns all results.
     const at::Tensor ids = sampled.tokens.to(at::kFloat).unsqueeze(0);
     const at::Tensor values = value_head_ != nullptr ? (*value_head_)(hidden).unsqueeze(0) : ids;
-    batch.drawn.index_copy_(0, batch.step, at::cat({ids, sampled.stats, values}).unsqueeze(0));
+    batch.outputs.index_copy_(0, batch.step, at::cat({ids, sampled.stats, values}).unsqueeze(0));
     batch.tokens.copy_(sampled.tokens);
     batch.step.add_(1);
 }
@@ -149,7 +150,7 @@ std::vector<std::vector<SampledToken>> ModelRunner::decode(std::span<const Decod
     const at::Device device = model_.placement.device;
     Batch batch;
     if (graphs_ != nullptr) {
-        const int64_t padded = graph_rows(std::ssize(rows));
+        const int64_t padded = padded_batch_size(std::ssize(rows));
         if (!graph_batches_.contains(padded))
             graph_batches_[padded] = make_batch(padded, limits_.row_pages, device);
         batch = graph_batches_.at(padded);
@@ -167,15 +168,15 @@ std::vector<std::vector<SampledToken>> ModelRunner::decode(std::span<const Decod
                      }));
     }
 
-    const at::Tensor host = batch.drawn.narrow(0, 0, steps).cpu();
-    pulse::tick();
-    pulse::count_tokens(steps * std::ssize(rows));
-    const auto drawn = host.accessor<float, 3>();
+    const at::Tensor host = batch.outputs.narrow(0, 0, steps).cpu();
+    heartbeat::tick();
+    heartbeat::count_tokens(steps * std::ssize(rows));
+    const auto outputs = host.accessor<float, 3>();
     std::vector<std::vector<SampledToken>> results(rows.size());
     for (int64_t i = 0; i < std::ssize(rows); ++i) {
         for (int64_t step = 0; step < steps; ++step) {
-            results[i].push_back({static_cast<TokenId>(drawn[step][0][i]), drawn[step][1][i],
-                                  drawn[step][2][i], drawn[step][3][i]});
+            results[i].push_back({static_cast<TokenId>(outputs[step][0][i]), outputs[step][1][i],
+                                  outputs[step][2][i], outputs[step][3][i]});
         }
     }
     return results;

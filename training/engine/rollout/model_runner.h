@@ -1,4 +1,5 @@
-// Runs the policy over the KV pool: prefills, and bursts of decode steps that never wait for the host.
+// Runs the policy over the KV pool: prefill, and bursts of decode steps with no host synchronization in
+// between.
 #pragma once
 
 #include "engine/backends/cuda/graphs.h"
@@ -12,16 +13,16 @@ struct Prefill {
     std::vector<int64_t> slots;  // one for each token
 };
 
-// A row's part in a burst.
+// One row's inputs for a burst of decode steps.
 struct DecodeRow {
     struct Step {
         int64_t position = 0;
         int64_t slot = 0;
         uint64_t seed = 0;
-        bool below_min_tokens = false;  // it may not draw a stop token yet
+        bool below_min_tokens = false;  // stop tokens are suppressed
     };
 
-    TokenId token = 0;  // the first step's input; each later step takes what the one before has drawn
+    TokenId token = 0;  // the first step's input; later steps take the previous step's sample
     int64_t prompt_length = 0;
     std::vector<int> pages;
     std::vector<Step> steps;
@@ -37,31 +38,31 @@ struct SampledToken {
 class ModelRunner {
 public:
     struct Limits {
-        int64_t pages = 0;      // of the pool
-        int64_t row_pages = 0;  // of one row
-        int64_t steps = 0;      // of a burst
+        int64_t pages = 0;      // in the pool
+        int64_t row_pages = 0;  // the maximum per row
+        int64_t steps = 0;      // the maximum per burst
     };
 
     // `value_head` and `graphs` may be null.
-    ModelRunner(const Model& model, const ValueHead* value_head, Sampling sampling, Limits limits,
+    ModelRunner(const Model& model, const ValueHead* value_head, SamplingParams sampling, Limits limits,
                 Graphs* graphs);
     ModelRunner(const ModelRunner&) = delete;
     ModelRunner& operator=(const ModelRunner&) = delete;
     ~ModelRunner();
 
     void prefill(std::span<const Prefill> sequences);
-    // All rows have the same number of steps. Returns what each row drew in each.
+    // All rows must have the same number of steps. Returns the sampled tokens by row, then by step.
     std::vector<std::vector<SampledToken>> decode(std::span<const DecodeRow> rows);
 
 private:
     // What a decode step reads and writes on the device.
     struct Batch {
-        at::Tensor inputs;                  // all of the next four, so that they take one upload
-        at::Tensor step;                    // [1]
+        at::Tensor inputs;  // the storage of the next four tensors, so that one upload fills them
+        at::Tensor step;    // [1]
         at::Tensor tokens, prompt_lengths;  // [rows]
         at::Tensor plan;                    // [steps, 4, rows]: the fields of DecodeRow::Step
         at::Tensor pages;                   // int32 [rows, row pages]
-        at::Tensor drawn;                   // float32 [steps, 4, rows]: the fields of SampledToken
+        at::Tensor outputs;                 // float32 [steps, 4, rows]: the fields of SampledToken
     };
 
     Batch make_batch(int64_t rows, int64_t row_pages, at::Device device) const;
@@ -70,11 +71,11 @@ private:
 
     const Model& model_;
     const ValueHead* value_head_;
-    Sampling sampling_;
+    SamplingParams sampling_;
     Limits limits_;
     Graphs* graphs_;
     KvPool pool_;
-    std::map<int64_t, Batch> graph_batches_;  // by their rows
+    std::map<int64_t, Batch> graph_batches_;  // by padded row count
 };
 
 }  // namespace reins

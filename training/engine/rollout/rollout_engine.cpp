@@ -2,8 +2,8 @@
 
 namespace reins {
 
-const char* name_of(Finish finish) {
-    return finish == Finish::End ? "end" : finish == Finish::Stop ? "stop" : "length";
+const char* name_of(FinishReason finish) {
+    return finish == FinishReason::End ? "end" : finish == FinishReason::Stop ? "stop" : "length";
 }
 
 std::vector<Generation> generate(RolloutEngine& engine, std::vector<GenerationRequest> requests,

@@ -1,4 +1,5 @@
-// Where responses come from. A response depends on its own request alone, not on the batch around it.
+// The interface for generating responses. A response depends only on its own request, and not on the rest of
+// the batch.
 #pragma once
 
 #include <span>
@@ -13,21 +14,21 @@ struct Model;
 class ValueHead;
 
 struct GenerationRequest {
-    Tokens prompt;        // at least one token
-    int limit = 0;        // new tokens
-    uint64_t stream = 0;  // with the position, the key of its random numbers
+    Tokens prompt;  // at least one token
+    int max_new_tokens = 0;
+    uint64_t seed = 0;  // with the token's position, determines its random numbers
 };
 
-enum class Finish { End, Stop, Length };  // a stop token, a stop string, the limit
-// As in a sample's record.
-const char* name_of(Finish finish);
+enum class FinishReason { End, Stop, Length };  // a stop token, a stop string, max_new_tokens
+// The name used in sample records.
+const char* name_of(FinishReason finish);
 
 struct Generation {
-    Tokens tokens;                // with the one that ended it
-    std::vector<float> logprobs;  // at the temperature, over the whole vocabulary
-    Finish finish = Finish::Length;
+    Tokens tokens;                // including the token that ended it
+    std::vector<float> logprobs;  // with the temperature applied, but not top-k or top-p
+    FinishReason finish = FinishReason::Length;
     std::vector<float> entropy;
-    std::vector<float> values;  // empty with no value head
+    std::vector<float> values;  // empty without a value head
     bool was_preempted = false;
 };
 
@@ -40,13 +41,13 @@ public:
 
     virtual ~RolloutEngine() = default;
 
-    // For the requests from now on. None may be unfinished, and the weights must stay as they are until the
-    // next call. `value_head` may be null.
-    virtual void take_weights(const Model& policy, const ValueHead* value_head) = 0;
-    // Returns the first request's id; the others follow it. Neighbours with the same prompt share its cache.
-    // The built-in engine finishes one submission before it starts the next.
+    // Sets the weights for later requests. No request may be unfinished, and the weights must not change
+    // until the next call. `value_head` may be null.
+    virtual void set_weights(const Model& policy, const ValueHead* value_head) = 0;
+    // Returns the first request's id; the others get consecutive ids. Adjacent requests with the same prompt
+    // share its KV cache. The built-in engine finishes one submission before it starts the next.
     virtual int64_t submit(std::vector<GenerationRequest> requests, const GenerationConfig& config) = 0;
-    // Works until some requests have finished. Empty once all have been collected.
+    // Runs until at least one request has finished. Returns nothing once all have been collected.
     virtual std::vector<Finished> collect() = 0;
 };
 

@@ -1,18 +1,18 @@
-// When a response ends.
+// Decides when a response ends: at a stop token, a stop string, or the length limit.
 #pragma once
 
 #include "engine/rollout/rollout_engine.h"
 
 namespace reins {
 
-class Stopping {
+class StoppingCriteria {
 public:
-    // It refers to `tokenizer` and `config`.
-    Stopping(const Tokens& model_end_tokens, const Tokenizer& tokenizer, const GenerationConfig& config);
+    // Keeps references to `tokenizer` and `config`.
+    StoppingCriteria(const Tokens& eos_token_ids, const Tokenizer& tokenizer, const GenerationConfig& config);
 
     const Tokens& stop_tokens() const { return tokens_; }
-    // Whether, and why, the response ends with its latest token.
-    std::optional<Finish> finish(const Tokens& response, int limit) const;
+    // Why the response ends with its latest token, or nothing if it continues.
+    std::optional<FinishReason> finish(const Tokens& response, int max_new_tokens) const;
 
 private:
     bool completes_stop_string(std::span<const TokenId> response) const;

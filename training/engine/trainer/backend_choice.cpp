@@ -10,24 +10,25 @@ namespace {
 constexpr const char* kPassed = "passed";
 constexpr const char* kNotTried = "not tried";
 
-// One of the two above, or else why the cuda backend cannot be used.
-std::string try_cuda_backend(const ModelInfo& policy, at::Device device, at::ScalarType type) {
-    if (!wants_cuda_backend(type == at::kBFloat16, cuda_runtime().compute_capability() >= 80))
+// Returns kPassed, kNotTried, or the reason why the cuda backend cannot be used.
+std::string test_cuda_backend(const ModelInfo& policy, at::Device device, at::ScalarType dtype) {
+    if (!wants_cuda_backend(dtype == at::kBFloat16, cuda_runtime().compute_capability() >= 80))
         return kNotTried;
-    const TrialShapes shapes{device,
-                             type,
-                             policy.width,
-                             policy.inner_width,
-                             policy.heads,
-                             policy.key_value_heads,
-                             policy.head_width,
-                             policy.vocabulary,
-                             policy.windows.empty() ? 0 : std::ranges::max(policy.windows)};
+    const ComparisonShapes shapes{
+        device,
+        dtype,
+        policy.hidden_size,
+        policy.intermediate_size,
+        policy.num_heads,
+        policy.num_kv_heads,
+        policy.head_dim,
+        policy.vocab_size,
+        policy.sliding_windows.empty() ? 0 : std::ranges::max(policy.sliding_windows)};
     try {
         for (const Comparison& comparison : compare_with_reference(cuda_backend(), shapes)) {
             if (comparison.agrees()) continue;
             return c10::str("its ", comparison.name, " differs from LibTorch's by ", comparison.error,
-                            ", where ", comparison.bound, " is allowed");
+                            ", where ", comparison.tolerance, " is allowed");
         }
         return kPassed;
     } catch (const c10::OutOfMemoryError&) {
@@ -42,18 +43,18 @@ std::string try_cuda_backend(const ModelInfo& policy, at::Device device, at::Sca
 BackendChoice fall_back(const std::string& reason) {
     return {&libtorch_backend(),
             "All ranks use the slower libtorch backend, since " + reason +
-                ". The results are still right. If memory runs out, lower batch.micro or "
+                ". The results are still correct. If memory runs out, lower batch.micro or "
                 "generation.cache_tokens."};
 }
 
-// `outcomes` has each rank's result of try_cuda_backend().
+// `outcomes` holds each rank's result of test_cuda_backend().
 BackendChoice choice_after(const std::vector<std::string>& outcomes) {
     if (std::ranges::count(outcomes, kNotTried) == std::ssize(outcomes)) return {&libtorch_backend()};
     for (size_t rank = 0; rank < outcomes.size(); ++rank) {
         if (outcomes[rank] == kPassed) continue;
         if (outcomes[rank] == kNotTried)
             return fall_back(
-                c10::str("rank ", rank, " has a GPU older than Ampere, or another REINS_KERNELS"));
+                c10::str("rank ", rank, " has a GPU older than Ampere, or a different REINS_KERNELS"));
         std::string cause = outcomes[rank].substr(0, outcomes[rank].find('\n'));
         if (cause.ends_with('.')) cause.pop_back();
         return fall_back(c10::str("the cuda backend failed its check on rank ", rank, ": ", cause));
@@ -63,16 +64,16 @@ BackendChoice choice_after(const std::vector<std::string>& outcomes) {
 
 }  // namespace
 
-BackendChoice choose_backend(const ModelInfo& policy, at::Device device, at::ScalarType type,
+BackendChoice choose_backend(const ModelInfo& policy, at::Device device, at::ScalarType dtype,
                              Collectives& collectives) {
     if (device.is_cpu()) return {&default_backend(device)};
     return choice_after(
-        collectives.all_gather(try_cuda_backend(policy, device, type), "the choice of a backend"));
+        collectives.all_gather(test_cuda_backend(policy, device, dtype), "the choice of a backend"));
 }
 
-BackendChoice choose_backend_alone(const ModelInfo& policy, at::Device device, at::ScalarType type) {
+BackendChoice choose_backend_alone(const ModelInfo& policy, at::Device device, at::ScalarType dtype) {
     return device.is_cpu() ? BackendChoice{&default_backend(device)}
-                           : choice_after({try_cuda_backend(policy, device, type)});
+                           : choice_after({test_cuda_backend(policy, device, dtype)});
 }
 
 }  // namespace reins

@@ -1,5 +1,5 @@
-// Chooses the rank's Backend. The `cuda` backend is tried against the reference first, since it may meet a
-// GPU or a driver that it has never run on.
+// Chooses the rank's Backend. The `cuda` backend is first checked against the reference, since the GPU or
+// driver may be one that it has never run on.
 #pragma once
 
 #include "assets/models/model_info.h"
@@ -10,13 +10,13 @@ namespace reins {
 
 struct BackendChoice {
     const Backend* backend = nullptr;
-    std::string warning;  // why the `cuda` backend was given up, if it was
+    std::string warning;  // why the rank fell back from the `cuda` backend, if it did
 };
 
-// All ranks together, and all get the same.
-BackendChoice choose_backend(const ModelInfo& policy, at::Device device, at::ScalarType type,
+// Collective. All ranks get the same backend.
+BackendChoice choose_backend(const ModelInfo& policy, at::Device device, at::ScalarType dtype,
                              Collectives& collectives);
-// For a process that is no rank of a run.
-BackendChoice choose_backend_alone(const ModelInfo& policy, at::Device device, at::ScalarType type);
+// For a standalone process, which has no other ranks.
+BackendChoice choose_backend_alone(const ModelInfo& policy, at::Device device, at::ScalarType dtype);
 
 }  // namespace reins

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "assets/checkpoints/part_contents.h"
+#include "assets/checkpoints/shard_contents.h"
 #include "engine/trainer/supervisor_link.h"
 
 namespace reins {
@@ -13,12 +13,12 @@ class CheckpointWriter {
 public:
     explicit CheckpointWriter(SupervisorLink& link) : link_(link) {}
 
-    // Once it returns, the tensors may change. A write that fails later ends the process.
-    void save(const Order& order, const PartContents& contents);
+    // The tensors may change as soon as this returns. If a background write fails later, the process exits.
+    void save(const RankCommand& command, const ShardContents& contents);
     void wait();
 
 private:
-    void write_in_background(PartContents snapshot);
+    void write_in_background(ShardContents snapshot);
 
     SupervisorLink& link_;
     std::jthread thread_;

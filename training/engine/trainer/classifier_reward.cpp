@@ -22,14 +22,16 @@ public:
         std::vector<int64_t> lengths;
         for (const RewardInput& input : inputs) {
             ClassifierText::Encoded encoded = text_.encode(input);
-            scores.push_back({.cut = encoded.cut});
+            scores.push_back({.truncated = encoded.truncated});
             lengths.push_back(std::ssize(sequences.emplace_back(std::move(encoded.tokens))));
         }
 
-        const c10::NoGradGuard no_gradient;
+        const c10::NoGradGuard no_grad;
         std::vector<at::Tensor> outputs;
-        for (const auto& [start, count] : forward_passes(lengths, micro_, model_->placement.pass_tokens())) {
-            const Packed packed = pack(std::span(sequences).subspan(start, count), model_->placement.device);
+        for (const auto& [start, count] :
+             split_micro_batches(lengths, micro_, model_->placement.micro_batch_tokens())) {
+            const PackedBatch packed =
+                pack(std::span(sequences).subspan(start, count), model_->placement.device);
             outputs.push_back(output(model_->classify(model_->hidden_states(packed), packed.segments)));
         }
         const std::vector<float> values =

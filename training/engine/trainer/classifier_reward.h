@@ -1,4 +1,5 @@
-// A sequence classifier as a reward, be it a model of its own or an adapter on the policy's base.
+// A reward from a sequence classifier, which is either a separate model or an adapter on the policy's base
+// model.
 #pragma once
 
 #include "assets/examples/classifier_text.h"

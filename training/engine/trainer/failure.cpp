@@ -7,16 +7,17 @@
 
 namespace reins {
 
-// The CPU's allocator, the driver, cuBLAS and NCCL say so only in their text.
+// The CPU allocator, the driver, cuBLAS and NCCL report running out of memory only in the message text.
 bool is_out_of_memory(const std::exception& error) {
-    const auto says = [text = std::string_view(error.what())](const char* words) {
-        return text.find(words) != std::string_view::npos;
+    const auto mentions = [text = std::string_view(error.what())](const char* phrase) {
+        return text.find(phrase) != std::string_view::npos;
     };
     return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
            dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
            (dynamic_cast<const InputError*>(&error) == nullptr &&
-            (says("can't allocate memory") || says("out of memory") || says("CUBLAS_STATUS_ALLOC_FAILED") ||
-             says("Failed to CUDA calloc") || says("Failed to CUDA malloc")));
+            (mentions("can't allocate memory") || mentions("out of memory") ||
+             mentions("CUBLAS_STATUS_ALLOC_FAILED") || mentions("Failed to CUDA calloc") ||
+             mentions("Failed to CUDA malloc")));
 }
 
 std::string without_stack(const std::exception& error) {
@@ -28,13 +29,13 @@ RankFailure failure_of(const std::exception& error, const std::string& phase) {
     RankFailure failure{.phase = phase, .text = without_stack(error)};
     if (dynamic_cast<const InputError*>(&error) != nullptr && phase == "load")
         failure.kind = RankFailure::Kind::Refused;
-    // NCCL works in the background, so its error can surface in any later wait for the GPU.
+    // NCCL is asynchronous, so its error can surface in any later synchronization with the GPU.
     if (dynamic_cast<const PeerLost*>(&error) != nullptr ||
         dynamic_cast<const c10::DistError*>(&error) != nullptr)
         failure.kind = RankFailure::Kind::PeerLost;
-    if (const auto* mismatch = dynamic_cast<const Mismatch*>(&error)) {
-        failure.kind = RankFailure::Kind::Mismatch;
-        failure.odd_rank = mismatch->odd_rank();
+    if (const auto* mismatch = dynamic_cast<const CollectiveMismatch*>(&error)) {
+        failure.kind = RankFailure::Kind::CollectiveMismatch;
+        failure.outlier_rank = mismatch->outlier_rank();
     }
     if (is_out_of_memory(error)) {
         failure.kind = RankFailure::Kind::Own;

@@ -1,4 +1,5 @@
-// Turns a rank's exception into what the supervisor is told: its own fault, or the echo of another rank's.
+// Classifies a rank's exception for the supervisor: the rank's own failure, or a consequence of another
+// rank's.
 #pragma once
 
 #include <exception>
@@ -11,7 +12,7 @@ namespace reins {
 RankFailure failure_of(const std::exception& error, const std::string& phase);
 
 bool is_out_of_memory(const std::exception& error);
-// Its text, without the stack that LibTorch appends.
+// The error's message, without the stack trace that LibTorch appends.
 std::string without_stack(const std::exception& error);
 
 }  // namespace reins

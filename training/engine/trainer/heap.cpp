@@ -10,8 +10,9 @@
 namespace reins {
 namespace {
 
-// LibTorch's allocator calls posix_memalign, whose block never fits the hole that an equal block has left. So
-// the heap would grow by a logits buffer for every token or chunk. This one aligns within a plain block.
+// LibTorch's allocator calls posix_memalign, which cannot reuse the hole left by a freed block of the same
+// size. The heap would then grow by a logits buffer for every token or chunk. This allocator aligns within an
+// ordinary block instead.
 class HoleReusingAllocator : public c10::Allocator {
 public:
     c10::DataPtr allocate(size_t bytes) override {
@@ -45,7 +46,7 @@ Heap::Heap(bool keeps_pages) : keeps_pages_(keeps_pages) {
     }
 }
 
-void Heap::after_order() {
+void Heap::after_command() {
     int64_t mapped = 0;
     int64_t resident = 0;
     std::ifstream("/proc/self/statm") >> mapped >> resident;

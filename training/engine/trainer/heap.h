@@ -1,4 +1,4 @@
-// When a rank's freed memory goes back to the system.
+// Controls when a rank returns freed host memory to the system.
 #pragma once
 
 #include <cstdint>
@@ -7,17 +7,17 @@ namespace reins {
 
 class Heap {
 public:
-    // Each update allocates the same large tensors, and keeping their pages saves faulting them in again. But
-    // who shards is short of memory, and gathered tensors would leave the heap full of holes.
+    // Each update allocates the same large tensors, so keeping their pages avoids page faults. A sharded run
+    // should not keep them: it is short of memory, and gathered tensors would fragment the heap.
     explicit Heap(bool keeps_pages);
 
-    // The holes that the heap keeps add up from step to step. They go back once they have grown.
-    void after_order();
+    // Fragmentation accumulates from step to step. This trims the heap once it has grown.
+    void after_command();
 
 private:
     bool keeps_pages_;
     bool is_trimmed_ = false;
-    int64_t needed_pages_ = 0;  // the most that an order has touched on a trimmed heap
+    int64_t needed_pages_ = 0;  // the most resident pages after a command that started on a trimmed heap
 };
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// reins-rank: one training process, or a server of log-probabilities, rewards or responses. `reins` starts
+// reins-rank: one training process, or a server for log-probabilities, rewards or responses. `reins` starts
 // it.
 #include "base/libraries/libraries.h"
 #include "base/problem.h"
@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
     return exit_status_of([&] {
         check_requested_kernels();
         if (arguments.size() == 1 && arguments[0] == "train") {
-            work_as_rank();
+            run_rank_process();
         } else if (arguments.size() == 2 && (arguments[0] == "logprobs" || arguments[0] == "score")) {
             serve_on_device(Json::parse(arguments[1]).get<Launch>(),
                             arguments[0] == "logprobs" ? serve_logprobs : serve_scores);

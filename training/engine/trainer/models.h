@@ -10,35 +10,34 @@
 
 namespace reins {
 
-struct Actors {
+struct RankModels {
     std::unique_ptr<Lockstep> lockstep;
     Tokenizer tokenizer;
     Model policy;
-    // Where the algorithm has a use for it: policy.reference, or the policy as it started, with which it
-    // shares the frozen tensors.
+    // Only if the algorithm needs one: policy.reference, or else the initial policy, which shares its frozen
+    // tensors with the policy.
     std::optional<Model> reference;
     std::optional<ValueHead> value_head;
-    std::optional<Model> critic;  // in place of the value head
-    // The run's under "", and those of each held-out set that has its own under its name.
+    std::optional<Model> critic;  // replaces the value head
+    // The run's rewards under "", and an eval set's own rewards, if it has any, under the set's name.
     std::map<std::string, RewardSet> rewards;
     Json adapter_config;  // of the policy's adapter; null if it has none
     Parameters reward_parameters;
     Offload offloaded_rewards;
     Offload offloaded_reference;
     std::unique_ptr<RolloutEngine> engine;
-    std::string backend_warning;  // why the models do not have the usual backend, if they do not
-    bool has_learned = false;     // the policy has had an update
+    std::string backend_warning;    // why the rank fell back to a slower backend, if it did
+    bool has_been_updated = false;  // the policy has had an optimizer update
 
     const ValueHead* values() const { return value_head ? &*value_head : nullptr; }
     // A fixed list, the same on every rank.
     Parameters trained_parameters() const;
-    // The bytes of the weights on the device, of those in NF4 and of those in host memory, and the number
-    // that is trained.
-    Json weight_figures() const;
+    // The bytes of weights on the device, in NF4, and offloaded, and the number of trained parameters.
+    Json weight_stats() const;
 };
 
-Actors load_actors(const Launch& launch, const Config& config, Collectives& collectives);
-// Whole, in this process alone.
+RankModels load_rank_models(const Launch& launch, const Config& config, Collectives& collectives);
+// Loads the rewards unsharded, for a standalone process.
 RewardSet load_rewards(const Launch& launch, const Config& config);
 
 }  // namespace reins

@@ -1,8 +1,8 @@
-// The trained parameters with their gradient and AdamW state: updating, saving and restoring them. With
-// sharding a rank does each for its own pieces.
+// AdamW over the trained parameters, with their gradients and checkpoint state. With sharding, each rank
+// updates, saves and restores only its own shards.
 #pragma once
 
-#include "assets/checkpoints/part_contents.h"
+#include "assets/checkpoints/shard_contents.h"
 #include "engine/distributed/gradients.h"
 #include "engine/models/weights.h"
 
@@ -19,23 +19,23 @@ public:
               Collectives& collectives);
 
     Gradients& gradients() { return gradients_; }
-    // Clips the summed gradient, whose norm is given, changes the weights, and leaves the sum 0. `update`
+    // Clips the summed gradient, whose norm is `norm`, updates the weights, and zeroes the gradient. `update`
     // counts from 1.
     void apply(double norm, int64_t update, LearningRates rates);
 
-    // This rank's share of every tensor. The slices read the live tensors.
-    PartContents checkpoint_contents() const;
+    // This rank's slice of every tensor. The slices read the live tensors, and do not copy them.
+    ShardContents checkpoint_contents() const;
     void restore(const Checkpoint& checkpoint);
 
 private:
-    // The elements of a checkpoint's tensor that this rank has.
-    struct Held {
+    // The part of a checkpoint tensor that this rank holds.
+    struct LocalSlice {
         at::Tensor values;
         int64_t offset = 0;
     };
 
-    std::map<std::string, Held> stored_tensors() const;
-    // With ZeRO-1, whole weights from every rank's piece.
+    std::map<std::string, LocalSlice> stored_tensors() const;
+    // With ZeRO-1, all-gathers the updated shards into the full weights.
     void gather_weights();
 
     Parameters parameters_;

@@ -23,7 +23,7 @@ std::optional<AdapterPlan> starting_adapter(const Launch& launch, const ModelInf
     if (!folder) return std::nullopt;
     AdapterPlan plan = plan_stored_adapter(base, *folder, base.role);
     if (launch.checkpoint.empty() || (plan.frozen.empty() && plan.tied.empty())) return plan;
-    // A run of format 1 trained each stored tensor on its own, and goes on so.
+    // A format 1 run trained every stored tensor separately, and continues that way on resume.
     const Checkpoint checkpoint(launch.checkpoint);
     const auto was_trained = [&](const std::string& name) {
         return checkpoint.shapes().contains(std::string(kAdapterPrefix) + name);
@@ -37,7 +37,7 @@ std::optional<Model> load_separate_reference(const Launch& launch, Placement pla
     const std::optional<fs::path> folder = launched_folder(launch, "policy.reference");
     if (!folder) return std::nullopt;
     placement.nf4 = false;
-    return blaming("policy.reference", [&] {
+    return with_setting_key("policy.reference", [&] {
         return load_model(*folder, read_model_info(*folder, ModelRole::Policy), placement);
     });
 }

@@ -1,4 +1,4 @@
-// Which of a launch's folders have the policy's tokenizer, its starting adapter and its reference.
+// Finds the policy's tokenizer, starting adapter and reference model among a launch's folders.
 #pragma once
 
 #include "engine/models/model.h"
@@ -8,10 +8,10 @@ namespace reins {
 
 fs::path policy_tokenizer_folder(const Launch& launch);
 
-// Of policy.adapter, if there is one.
+// The plan for policy.adapter, if it is set.
 std::optional<AdapterPlan> starting_adapter(const Launch& launch, const ModelInfo& base);
 
-// Of policy.reference, if there is one. `placement` is the policy's.
+// Loads policy.reference, if it is set. `placement` is the policy's.
 std::optional<Model> load_separate_reference(const Launch& launch, Placement placement);
 
 }  // namespace reins

@@ -18,30 +18,30 @@
 namespace reins {
 namespace {
 
-Report carry_out(const Order& order, Trainer& trainer, CheckpointWriter& writer) {
-    if (order.action == Order::Action::Save) {
-        pulse::enter_phase("checkpoint");
-        writer.save(order, trainer.checkpoint_contents());
+Report execute_command(const RankCommand& command, Trainer& trainer, CheckpointWriter& writer) {
+    if (command.action == RankCommand::Action::Save) {
+        heartbeat::enter_phase("checkpoint");
+        writer.save(command, trainer.checkpoint_contents());
         return {};
     }
-    trainer.change_settings(order.changes);
+    trainer.change_settings(command.changes);
     try {
-        return order.action == Order::Action::Train ? trainer.train(order.step)
-                                                    : trainer.evaluate(order.step);
+        return command.action == RankCommand::Action::Train ? trainer.train(command.step)
+                                                            : trainer.evaluate(command.step);
     } catch (const RewardBroken& broken) {
-        return {.broken_reward = broken.what()};
+        return {.reward_error = broken.what()};
     }
 }
 
-// NCCL takes buffers at the first collective of each kind, and the models must not have taken their room by
-// then.
-void meet(Collectives& collectives, at::Device device) {
-    collectives.all_reduce(at::zeros({1}, device), "the start");
+// NCCL allocates buffers at the first collective of each kind, so run each once before the models fill the
+// memory.
+void warm_up_collectives(Collectives& collectives, at::Device device) {
+    collectives.all_reduce(at::zeros({1}, device), "startup");
     if (device.is_cpu()) return;
     const at::Tensor all = at::zeros({collectives.ranks(), 1 << 18}, device);
-    const at::Tensor own = at::zeros({all.size(1)}, device);
-    collectives.start_all_gather(all, own, "the start").wait();
-    collectives.start_reduce_scatter(own, all, "the start").wait();
+    const at::Tensor local = at::zeros({all.size(1)}, device);
+    collectives.start_all_gather(all, local, "startup").wait();
+    collectives.start_reduce_scatter(local, all, "startup").wait();
 }
 
 void claim_device(const Launch& launch) {
@@ -49,8 +49,8 @@ void claim_device(const Launch& launch) {
     at::set_num_threads(launch.threads);
 }
 
-void follow_orders(SupervisorLink& link, CheckpointWriter& writer, std::optional<Collectives>& collectives,
-                   const std::function<void(Groups&)>& adapt) {
+void run_command_loop(SupervisorLink& link, CheckpointWriter& writer, std::optional<Collectives>& collectives,
+                      const std::function<void(ProcessGroups&)>& adapt) {
     const Launch& launch = link.launch();
     const Config config = typed_config(launch.config);
     const at::Device device(launch.device);
@@ -62,30 +62,31 @@ void follow_orders(SupervisorLink& link, CheckpointWriter& writer, std::optional
                           ", LibTorch " TORCH_VERSION "\n");
 
     collectives.emplace([&] {
-        Groups groups = join_groups(launch);
+        ProcessGroups groups = init_process_groups(launch);
         if (adapt) adapt(groups);
         return groups;
     });
-    meet(*collectives, device);
+    warm_up_collectives(*collectives, device);
     Trainer trainer(launch, config, *collectives);
-    const Actors& actors = trainer.actors();
+    const RankModels& models = trainer.models();
     Report loaded{.details = {{"versions",
                                {{"libtorch", TORCH_VERSION},
                                 {"nccl", device.is_cuda() ? cuda_runtime().nccl_version() : ""}}},
-                              {"kernels", actors.policy.placement.backend().name()},
-                              {"weights", actors.weight_figures()}}};
-    if (!actors.backend_warning.empty()) loaded.warnings.push_back(actors.backend_warning);
+                              {"kernels", models.policy.placement.backend().name()},
+                              {"weights", models.weight_stats()}}};
+    if (!models.backend_warning.empty()) loaded.warnings.push_back(models.backend_warning);
     link.report(loaded);
 
-    for (Order order = link.next_order(); order.action != Order::Action::Exit; order = link.next_order()) {
-        const Effort before = pulse::effort();
-        Report report = carry_out(order, trainer, writer);
-        collectives->check_in("the step's end");
-        const Effort after = pulse::effort();
-        report.effort = {after.seconds - before.seconds, after.tokens - before.tokens,
-                         after.scored - before.scored};
+    for (RankCommand command = link.next_command(); command.action != RankCommand::Action::Exit;
+         command = link.next_command()) {
+        const StepWork before = heartbeat::work();
+        Report report = execute_command(command, trainer, writer);
+        collectives->barrier("the step's end");
+        const StepWork after = heartbeat::work();
+        report.work = {after.seconds - before.seconds, after.tokens - before.tokens,
+                       after.scored - before.scored};
         link.report(report);
-        heap.after_order();
+        heap.after_command();
     }
 }
 
@@ -103,18 +104,19 @@ void serve_on_device(const Launch& launch, void (*serve)(const Launch&)) {
     }
 }
 
-void work_as_rank(const std::function<void(Groups&)>& adapt) {
+void run_rank_process(const std::function<void(ProcessGroups&)>& adapt) {
     SupervisorLink link{Descriptor(kRankChannel)};
-    // It outlives a failure: closing it could block, or make the others fail before the cause is told.
+    // Declared outside the try block: destroying it could block, or make other ranks fail before the cause is
+    // reported.
     std::optional<Collectives> collectives;
     CheckpointWriter writer(link);
     try {
-        follow_orders(link, writer, collectives, adapt);
+        run_command_loop(link, writer, collectives, adapt);
     } catch (const std::exception& error) {
-        // A diagnosis shows the log's end, where a stack would push out the allocator's numbers.
-        link.fail(failure_of(error, pulse::read().phase),
+        // A diagnosis shows the end of the log, where a stack trace would push out the allocator's numbers.
+        link.fail(failure_of(error, heartbeat::read().phase),
                   is_out_of_memory(error) ? without_stack(error) : error.what());
-        writer.wait();  // a snapshot of an earlier step is still worth its checkpoint
+        writer.wait();  // finish the checkpoint of an earlier step
         std::_Exit(1);
     }
 }

@@ -1,4 +1,4 @@
-// A rank's process from its launch to its end: it follows orders, and says why it fails.
+// A rank's process from launch to exit: it executes the supervisor's commands, and reports why it fails.
 #pragma once
 
 #include <functional>
@@ -7,12 +7,12 @@
 
 namespace reins {
 
-struct Groups;
+struct ProcessGroups;
 
-// For a process that is no rank of a run. It takes its share of the cores and its GPU, and calls `serve`.
+// For a standalone process: sets its thread count, selects its GPU, and calls `serve`.
 void serve_on_device(const Launch& launch, void (*serve)(const Launch&));
 
-// Over the channel that it has inherited. Returns only if all went well. `adapt` may replace the groups.
-void work_as_rank(const std::function<void(Groups&)>& adapt = {});
+// Runs a rank over the inherited channel. Returns only on success. `adapt` may replace the process groups.
+void run_rank_process(const std::function<void(ProcessGroups&)>& adapt = {});
 
 }  // namespace reins

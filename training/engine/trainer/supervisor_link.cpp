@@ -41,8 +41,8 @@ MemoryUse resident_memory() {
 
 // The supervisor cannot record its own death, so the first rank to get the run's lock does. The other ranks
 // wait, because their exit would fail that rank's collective before it has written.
-[[noreturn]] void end_as_orphan(const RunFolder& run) {
-    std::cerr << "The supervisor is gone, so this rank ends.\n";
+[[noreturn]] void exit_as_orphan(const RunFolder& run) {
+    std::cerr << "The supervisor is gone, so this rank exits.\n";
     try {
         run.record_lost_supervisor(1s);
     } catch (const std::exception& error) {
@@ -61,14 +61,15 @@ SupervisorLink::SupervisorLink(Descriptor channel) : connection_(std::move(chann
     if (!launch_.checkpoint.empty()) launch_.checkpoint = run_.file(launch_.checkpoint);
     watch_main_stack();
     record_crash_in(kRankCrashFile);
-    // A scheduler signals every process of a job, and then the run should save. Only the supervisor can tell.
+    // A job scheduler signals every process of a job, and the run should then save. Only the supervisor can
+    // decide that, so the signal is forwarded.
     for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
         if (std::signal(signal, [](int) { terminated = true; }) == SIG_IGN && signal == SIGHUP)
             std::signal(signal, SIG_IGN);
     }
     listener_ = std::jthread([this] { listen(); });
-    heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
-    vitals_ = std::jthread([this](const std::stop_token& stop) { watch_vitals(stop); });
+    heartbeat_thread_ = std::jthread([this](const std::stop_token& stop) { heartbeat_loop(stop); });
+    monitor_thread_ = std::jthread([this](const std::stop_token& stop) { monitor_loop(stop); });
 }
 
 SupervisorLink::~SupervisorLink() {
@@ -78,30 +79,30 @@ SupervisorLink::~SupervisorLink() {
 
 void SupervisorLink::listen() {
     while (const std::optional<Json> message = connection_.receive()) {
-        auto order = message->get<Order>();
-        if (order.action == Order::Action::Terminate) {
+        auto command = message->get<RankCommand>();
+        if (command.action == RankCommand::Action::Terminate) {
             std::signal(SIGTERM, SIG_DFL);
             std::raise(SIGTERM);
         }
-        if (order.action == Order::Action::InterruptRewards) {
+        if (command.action == RankCommand::Action::InterruptRewards) {
             interrupt_rewards();
             continue;
         }
         const std::lock_guard lock(mutex_);
-        orders_.push_back(std::move(order));
+        commands_.push_back(std::move(command));
         changed_.notify_all();
     }
-    if (!closing_) end_as_orphan(run_);
+    if (!closing_) exit_as_orphan(run_);
 }
 
-// A new phase is told at once, so that a death is put in the right one.
-void SupervisorLink::beat(const std::stop_token& stop) {
-    while (!stop.stop_requested()) pulse::wait_for_next_phase(send_heartbeat().phase, 250ms, stop);
+// A new phase is reported immediately, so that a crash is attributed to the right phase.
+void SupervisorLink::heartbeat_loop(const std::stop_token& stop) {
+    while (!stop.stop_requested()) heartbeat::wait_for_next_phase(send_heartbeat().phase, 250ms, stop);
 }
 
 Heartbeat SupervisorLink::send_heartbeat() {
     const MemoryUse memory = on_gpu_ ? reserved_gpu_memory() : resident_memory();
-    Heartbeat heartbeat = pulse::read();
+    Heartbeat heartbeat = heartbeat::read();
     heartbeat.memory_bytes = memory.bytes;
     heartbeat.peak_memory_bytes = memory.peak_bytes;
     {
@@ -117,26 +118,27 @@ void SupervisorLink::watch_gpu() {
     on_gpu_ = true;
 }
 
-// Naming a stack and asking NVML can take seconds, which must not make the rank seem silent.
-void SupervisorLink::watch_vitals(const std::stop_token& stop) {
-    // A little early, so that the stack is there when the supervisor calls it a stall.
-    const double patience = 0.8 * launch_.config.at("health").at("stall_seconds").get<double>();
+// A separate thread, since symbolizing a stack or querying NVML can take seconds, and must not delay the
+// heartbeat.
+void SupervisorLink::monitor_loop(const std::stop_token& stop) {
+    // Slightly early, so that the stack has arrived when the supervisor declares a stall.
+    const double stack_timeout = 0.8 * launch_.config.at("health").at("stall_seconds").get<double>();
     std::optional<GpuMonitor> monitor;
     Stopwatch stopwatch;
     int64_t progress = -1;
-    double still = 0;
+    double stalled_seconds = 0;
     for (int round = 0; !stop.stop_requested(); ++round, std::this_thread::sleep_for(50ms)) {
         if (terminated.exchange(false)) connection_.send(rank_message("terminated", nullptr));
 
-        const Heartbeat now = pulse::read();
+        const Heartbeat now = heartbeat::read();
         const bool is_stuck = std::exchange(progress, now.progress) == now.progress &&
                               now.collective.empty() && now.phase != "idle";
-        const double before = still;
-        still += stopwatch.lap();
-        if (!is_stuck) still = 0;
-        if (before <= patience && still > patience) {
+        const double before = stalled_seconds;
+        stalled_seconds += stopwatch.lap();
+        if (!is_stuck) stalled_seconds = 0;
+        if (before <= stack_timeout && stalled_seconds > stack_timeout) {
             const std::string stack = main_stack();
-            send_heartbeat();  // progress that is told after the stack would mark it as stale
+            send_heartbeat();  // progress reported after the stack would mark the stack as stale
             send("stack", stack);
         }
 
@@ -148,15 +150,15 @@ void SupervisorLink::watch_vitals(const std::stop_token& stop) {
     }
 }
 
-Order SupervisorLink::next_order() {
+RankCommand SupervisorLink::next_command() {
     std::unique_lock lock(mutex_);
-    const auto has_order = [this] { return !orders_.empty(); };
-    // The moment between two steps is no phase of its own.
-    if (!changed_.wait_for(lock, 50ms, has_order)) pulse::enter_phase("idle");
-    changed_.wait(lock, has_order);
-    Order order = std::move(orders_.front());
-    orders_.pop_front();
-    return order;
+    const auto has_command = [this] { return !commands_.empty(); };
+    // The short gap between two steps does not count as the idle phase.
+    if (!changed_.wait_for(lock, 50ms, has_command)) heartbeat::enter_phase("idle");
+    changed_.wait(lock, has_command);
+    RankCommand command = std::move(commands_.front());
+    commands_.pop_front();
+    return command;
 }
 
 void SupervisorLink::report(const Report& report) {
@@ -164,8 +166,8 @@ void SupervisorLink::report(const Report& report) {
     connection_.send(rank_message("report", report));
 }
 
-void SupervisorLink::fail(RankFailure failure, const std::string& for_the_log) {
-    std::cerr << with_real_paths(for_the_log) << '\n';
+void SupervisorLink::fail(RankFailure failure, const std::string& log_text) {
+    std::cerr << with_real_paths(log_text) << '\n';
     failure.text = with_real_paths(failure.text);
     connection_.send(rank_message("failure", failure));
 }

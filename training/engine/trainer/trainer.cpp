@@ -8,21 +8,21 @@
 
 namespace reins {
 
-REINS_JSON_FIELDS(Moments, count, mean, squares)
+REINS_JSON_FIELDS(RunningMoments, count, mean, squares)
 REINS_JSON_FIELDS(TrainerState, prompts_used, updates, kl_coef, kl_coef_setting, scores, idle_steps)
 
 Trainer::Trainer(const Launch& launch, Config config, Collectives& collectives)
     : config_(std::move(config)),
       collectives_(collectives),
-      actors_(load_actors(launch, config_, collectives)),
-      optimizer_(actors_.trained_parameters(), config_.optimizer, actors_.policy.placement, collectives) {
+      models_(load_rank_models(launch, config_, collectives)),
+      optimizer_(models_.trained_parameters(), config_.optimizer, models_.policy.placement, collectives) {
     load_data(launch);
-    actors_.lockstep->send_gradients_to(optimizer_.gradients());
+    models_.lockstep->send_gradients_to(optimizer_.gradients());
     if (!launch.checkpoint.empty()) {
         const Checkpoint checkpoint(launch.checkpoint);
         checkpoint.state().get_to(state_);
         optimizer_.restore(checkpoint);
-        actors_.has_learned = state_.updates > 0;
+        models_.has_been_updated = state_.updates > 0;
     }
     if (state_.kl_coef_setting != config_.algorithm.kl.coef) {
         state_.kl_coef = state_.kl_coef_setting = config_.algorithm.kl.coef;
@@ -31,22 +31,22 @@ Trainer::Trainer(const Launch& launch, Config config, Collectives& collectives)
 
 void Trainer::load_data(const Launch& launch) {
     const fs::path folder = policy_tokenizer_folder(launch);
-    const ModelInfo& info = actors_.policy.info;
+    const ModelInfo& info = models_.policy.info;
     const auto add_prompts = [&](const std::string& name, const Config& set) {
-        held_out_.emplace_back(name, set,
-                               PromptMaker(set, folder, actors_.tokenizer, info.context, launch.created));
+        eval_sets_.emplace_back(
+            name, set, PromptMaker(set, folder, models_.tokenizer, info.max_positions, launch.created));
     };
     if (is_offline(config_.algorithm.name)) {
         Examples examples = load_examples(config_, folder, info, launch.created);
-        step_ = make_offline_step(std::move(examples.train), config_, actors_, collectives_);
-        if (!examples.held_out.empty()) held_out_.emplace_back("", config_, std::move(examples.held_out));
+        step_ = make_offline_step(std::move(examples.train), config_, models_, collectives_);
+        if (!examples.eval.empty()) eval_sets_.emplace_back("", config_, std::move(examples.eval));
     } else {
-        step_ = make_online_step(launch, config_, actors_, collectives_);
+        step_ = make_online_step(launch, config_, models_, collectives_);
         if (config_.data.eval) add_prompts("", config_);
     }
     for (const Config& set : config_.eval_sets) {
         if (set.rewards.empty()) {
-            held_out_.emplace_back(set.name, set, load_held_out_examples(set, folder, info, launch.created));
+            eval_sets_.emplace_back(set.name, set, load_eval_examples(set, folder, info, launch.created));
         } else {
             add_prompts(set.name, set);
         }
@@ -60,8 +60,8 @@ void Trainer::change_settings(const std::map<std::string, double>& changes) {
 }
 
 Report Trainer::train(int step) {
-    Stopwatch whole_step;
-    Updates updates(step, state_.updates, config_, actors_, optimizer_, collectives_);
+    Stopwatch step_timer;
+    Updates updates(step, state_.updates, config_, models_, optimizer_, collectives_);
     StepResult result = step_(step, state_, updates);
     Report& report = result.report;
     report.metrics.update(updates.metrics());
@@ -72,19 +72,19 @@ Report Trainer::train(int step) {
     state_.updates += updates.applied();
     if (!result.all_masked) count_idle_step(updates);
 
-    const double seconds = whole_step.lap();
-    pulse::set_speed(static_cast<double>(result.own_tokens) / seconds);
+    const double seconds = step_timer.lap();
+    heartbeat::set_speed(static_cast<double>(result.own_tokens) / seconds);
     report.metrics["time/step"] = seconds;
     report.metrics["time/tokens_per_second"] = static_cast<double>(result.tokens) / seconds;
     return std::move(report);
 }
 
 void Trainer::count_idle_step(const Updates& updates) {
-    constexpr int most_idle_steps = 3;
+    constexpr int max_idle_steps = 3;
     state_.idle_steps = updates.applied() > 0 ? 0 : state_.idle_steps + 1;
-    if (state_.idle_steps < most_idle_steps) return;
+    if (state_.idle_steps < max_idle_steps) return;
     throw std::runtime_error(
-        c10::str(most_idle_steps, " steps in a row made no update, since ",
+        c10::str(max_idle_steps, " steps in a row made no update, since ",
                  updates.skipped() == 0 ? "no sample got a finite reward. Try the rewards with `reins score`."
                  : is_offline(config_.algorithm.name)
                      ? "the gradient was not finite. Lower optimizer.lr."
@@ -93,14 +93,14 @@ void Trainer::count_idle_step(const Updates& updates) {
 
 Report Trainer::evaluate(int step) {
     Report report;
-    for (const HeldOutSet& set : held_out_) set.evaluate(step, actors_, collectives_, report);
+    for (const EvalSet& set : eval_sets_) set.evaluate(step, models_, collectives_, report);
     return report;
 }
 
-PartContents Trainer::checkpoint_contents() const {
-    PartContents contents = optimizer_.checkpoint_contents();
+ShardContents Trainer::checkpoint_contents() const {
+    ShardContents contents = optimizer_.checkpoint_contents();
     contents.state = state_;
-    if (!actors_.adapter_config.is_null()) contents.state["adapter"] = actors_.adapter_config;
+    if (!models_.adapter_config.is_null()) contents.state["adapter"] = models_.adapter_config;
     return contents;
 }
 

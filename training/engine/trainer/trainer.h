@@ -1,4 +1,4 @@
-// One rank's side of a run: it carries out the supervisor's orders.
+// One rank's part of a run: the train, evaluate and checkpoint commands.
 #pragma once
 
 #include "engine/trainer/step/evaluation.h"
@@ -12,13 +12,13 @@ public:
     Trainer(const Trainer&) = delete;
     Trainer& operator=(const Trainer&) = delete;
 
-    const Actors& actors() const { return actors_; }
+    const RankModels& models() const { return models_; }
 
     void change_settings(const std::map<std::string, double>& changes);
-    // After RewardBroken, which all ranks get alike, the state is still that of the last step.
+    // Throws RewardBroken on all ranks together, and then leaves the state as it was after the last step.
     Report train(int step);
     Report evaluate(int step);
-    PartContents checkpoint_contents() const;
+    ShardContents checkpoint_contents() const;
 
 private:
     void load_data(const Launch& launch);
@@ -26,10 +26,10 @@ private:
 
     Config config_;
     Collectives& collectives_;
-    Actors actors_;
+    RankModels models_;
     Optimizer optimizer_;
     Step step_;
-    std::vector<HeldOutSet> held_out_;
+    std::vector<EvalSet> eval_sets_;
     TrainerState state_;
 };
 

@@ -1,4 +1,4 @@
-// A model's chat template, which writes a list of messages as the text that the model was trained on.
+// A model's chat template, which renders a list of messages in the format that the model was trained on.
 #pragma once
 
 #include <ctime>
@@ -12,36 +12,36 @@
 
 namespace reins {
 
-// Cheap to copy, and safe to use from several threads. Everything here throws InputError.
+// Cheap to copy, and safe to use from several threads. Errors are thrown as InputError.
 class ChatTemplate {
 public:
-    // From chat_template.jinja, or else from chat_template in tokenizer_config.json. Empty if there is none.
-    // As in transformers, a chat with tools gets the model's template named tool_use, where it has one.
+    // Reads chat_template.jinja, or else chat_template in tokenizer_config.json. Returns nullopt if there is
+    // neither. As in transformers, a chat with tools uses the template named tool_use, if the model has one.
     static std::optional<ChatTemplate> of_model(const fs::path& folder);
-    // Another template than the model's own. bos_token, eos_token and the like still come from `folder`.
+    // A custom template. bos_token, eos_token and the like still come from `folder`.
     ChatTemplate(const std::string& source, const fs::path& folder);
 
-    // The same with another moment for strftime_now, which else gives that of its making.
-    ChatTemplate dated(std::time_t moment) const;
+    // A copy whose strftime_now reports `timestamp`. The default is the time of construction.
+    ChatTemplate with_time(std::time_t timestamp) const;
 
     // `arguments` are further variables, such as enable_thinking or tools.
     std::string render(const Json& messages, bool add_generation_prompt,
                        const Json& arguments = Json::object()) const;
 
     const std::string& source() const;
-    // Whether the template names it anywhere, so that a misspelt argument can be reported.
+    // Whether the template reads the variable anywhere, so that a misspelt argument can be reported.
     bool reads(const std::string& variable) const;
-    // Whether the text has this template's markers around a user's message, so that it needs no second set.
-    bool has_formatted(std::string_view text) const;
+    // Whether `text` already has this template's markers around a user message, so needs no templating.
+    bool is_already_applied(std::string_view text) const;
 
 private:
-    struct Parts;
-    explicit ChatTemplate(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
+    struct Impl;
+    explicit ChatTemplate(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-    std::shared_ptr<const Parts> parts_;
-    std::shared_ptr<const Parts> tool_parts_;  // may be null
-    std::exception_ptr tool_fault_;            // stops only the chats that have tools
-    std::time_t moment_ = std::time(nullptr);
+    std::shared_ptr<const Impl> impl_;
+    std::shared_ptr<const Impl> tool_impl_;  // may be null
+    std::exception_ptr tool_error_;          // thrown only for chats that have tools
+    std::time_t timestamp_ = std::time(nullptr);
 };
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Looking inside a value: a.b, a[b] and a[b:c:d]. What is not there is undefined.
+// Attribute access, indexing and slicing: a.b, a[b] and a[b:c:d]. A missing member is undefined.
 #pragma once
 
 #include <string>
@@ -10,9 +10,9 @@ namespace reins::jinja {
 // As in Jinja, a dot finds a method before an entry of the same name, and brackets find the entry first.
 Value attribute_of(const Value& owner, const std::string& name);
 Value item_of(const Value& owner, const Value& key);
-// By a path such as "function.name", as filters take it. None gives `owner` itself.
+// Follows a path such as "function.name", as filters accept. A path of None returns `owner` itself.
 Value item_at_path(const Value& owner, const Value& path);
-// A bound that is left out is none.
+// Pass None for an omitted bound.
 Value slice_of(const Value& owner, const Value& start, const Value& stop, const Value& step);
 
 }  // namespace reins::jinja

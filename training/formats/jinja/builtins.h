@@ -1,4 +1,4 @@
-// Filters, tests, methods and functions. Each is a row of a table in the file of its kind.
+// Filters, tests, methods and functions. Each kind has a lookup table in its own file.
 #pragma once
 
 #include <ctime>
@@ -12,14 +12,14 @@ namespace reins::jinja {
 
 struct Parameter {
     std::string name;
-    Value otherwise;
+    Value default_value;
 };
 
 struct Builtin {
     std::vector<Parameter> parameters;
-    // Gets one positional argument for each parameter.
+    // Receives one positional argument for each parameter.
     Value (*run)(const Value& subject, const Arguments& arguments);
-    bool variadic = false;  // gets the arguments as they were given instead
+    bool variadic = false;  // `run` receives the unbound arguments instead
 };
 
 using Builtins = std::map<std::string, Builtin>;
@@ -27,20 +27,20 @@ using Builtins = std::map<std::string, Builtin>;
 const Builtins& value_filters();     // filters.cpp
 const Builtins& sequence_filters();  // sequence_filters.cpp
 const Builtins& predicates();        // predicates.cpp: what Jinja calls tests
-const Builtins& text_methods();      // methods.cpp
+const Builtins& string_methods();    // methods.cpp
 const Builtins& mapping_methods();
 Variables global_functions(const std::tm& now);  // functions.cpp
 
-// These refuse a name that has no row.
+// These throw TemplateError for an unknown name.
 const Builtin& filter_named(const std::string& name, int line = 0);
 const Builtin& test_named(const std::string& name, int line = 0);
 // Null if values of this type have no such method.
 const Builtin* find_method(Type type, const std::string& name);
 
-// One value for each parameter, in their order. Throws on an argument that fits none.
+// Returns one value for each parameter, in order. Throws on an argument that matches no parameter.
 Values bind_arguments(const std::string& callee, const std::vector<Parameter>& parameters,
-                      const Arguments& given);
+                      const Arguments& args);
 Value call_builtin(const std::string& name, const Builtin& builtin, const Value& subject,
-                   const Arguments& given);
+                   const Arguments& args);
 
 }  // namespace reins::jinja

@@ -6,31 +6,31 @@
 
 #include "formats/jinja/access.h"
 #include "formats/jinja/builtins.h"
-#include "formats/jinja/nesting.h"
+#include "formats/jinja/depth_guard.h"
 #include "formats/jinja/operators.h"
 #include "formats/jinja/printing.h"
 
 namespace reins::jinja {
 namespace {
 
-// Real templates take about a hundred steps for a message.
-constexpr int64_t kMostSteps = 5'000'000;
-constexpr int kDeepestRun = 500;
+// Real templates take about a hundred steps per message.
+constexpr int64_t kMaxSteps = 5'000'000;
+constexpr int kMaxEvalDepth = 500;
 
 class Output {
 public:
     void append(std::string_view more) {
         append_checked(text_, more);
-        holding_.add(more.size());
+        charge_.add(more.size());
     }
     std::string take() { return std::move(text_); }
 
 private:
     std::string text_;
-    Holding holding_;
+    MemoryCharge charge_;
 };
 
-// Each pass of a loop and each call of a macro has its own, and assigns only to that.
+// Each loop iteration and each macro call has its own scope, and assigns only to that scope.
 struct Scope {
     const Scope* outer = nullptr;
     Variables variables;
@@ -74,23 +74,23 @@ void assign(const Expression& target, const Value& value, Scope& scope) {
 
 class Evaluator {
 public:
-    std::string text_of(const Body& body, Scope scope) {
+    std::string render(const Body& body, Scope scope) {
         Output out;
         execute(body, scope, out);
         return out.take();
     }
 
 private:
-    enum class Flow { Onward, Break, Continue };
+    enum class Flow { Next, Break, Continue };
 
-    // Counts a step, and puts its line on an error that has none yet.
+    // Counts a step, and adds `line` to an error that has no line number yet.
     template <class Work>
     auto step(int line, const Work& work) {
-        const Nesting nesting(depth_, kDeepestRun, line);
-        if (++steps_ > kMostSteps)
-            throw TemplateError(fmt::format("it takes more than {} steps", kMostSteps), line);
+        const DepthGuard guard(depth_, kMaxEvalDepth, line);
+        if (++steps_ > kMaxSteps)
+            throw TemplateError(fmt::format("it takes more than {} steps", kMaxSteps), line);
         try {
-            spend(0);
+            charge_work(0);
             return work();
         } catch (TemplateError& error) {
             if (error.line == 0) error.line = line;
@@ -101,9 +101,9 @@ private:
     Flow execute(const Body& body, Scope& scope, Output& out) {
         for (const Statement& statement : body) {
             const Flow flow = step(statement.line, [&] { return execute(statement, scope, out); });
-            if (flow != Flow::Onward) return flow;
+            if (flow != Flow::Next) return flow;
         }
-        return Flow::Onward;
+        return Flow::Next;
     }
 
     Flow execute(const Statement& statement, Scope& scope, Output& out) {
@@ -117,10 +117,10 @@ private:
                 assign(parts[0], evaluate(parts[1], scope), scope);
                 break;
             case SetBlock:
-                assign(parts[0], text_of(statement.bodies[0], {&scope}), scope);
+                assign(parts[0], render(statement.bodies[0], {&scope}), scope);
                 break;
             case Scoped:
-                out.append(text_of(statement.bodies[0], {&scope}));
+                out.append(render(statement.bodies[0], {&scope}));
                 break;
             case Macro:
                 scope.variables[statement.names[0]] = macro(statement, scope);
@@ -133,11 +133,11 @@ private:
                 return loop(statement, scope, out);
             case If: {
                 size_t branch = 0;
-                while (branch < parts.size() && !evaluate(parts[branch], scope).truth()) ++branch;
+                while (branch < parts.size() && !evaluate(parts[branch], scope).truthy()) ++branch;
                 return execute(statement.bodies[branch], scope, out);
             }
         }
-        return Flow::Onward;
+        return Flow::Next;
     }
 
     Flow loop(const Statement& statement, const Scope& outer, Output& out) {
@@ -147,39 +147,39 @@ private:
             return scope;
         };
         Values items = evaluate(statement.expressions[1], outer).elements();
-        const Holding holding(items.size() * sizeof(Value));
+        const MemoryCharge charge(items.size() * sizeof(Value));
         std::erase_if(items, [&](const Value& item) {
-            return !evaluate(statement.expressions[2], scope_for(item)).truth();
+            return !evaluate(statement.expressions[2], scope_for(item)).truthy();
         });
-        // In Jinja the else runs unless some pass reaches the end of the body.
-        bool finished_a_pass = false;
+        // In Jinja the else block runs unless some iteration reaches the end of the body.
+        bool completed_iteration = false;
         for (int64_t index = 0; index < std::ssize(items); ++index) {
             Scope scope = scope_for(items[index]);
             scope.variables["loop"] = loop_variable(items, index);
             const Flow flow = execute(statement.bodies[0], scope, out);
             if (flow == Flow::Break) break;
-            finished_a_pass = finished_a_pass || flow == Flow::Onward;
+            completed_iteration = completed_iteration || flow == Flow::Next;
         }
         Scope scope{&outer};
-        return finished_a_pass ? Flow::Onward : execute(statement.bodies[1], scope, out);
+        return completed_iteration ? Flow::Next : execute(statement.bodies[1], scope, out);
     }
 
-    Value macro(const Statement& definition, const Scope& home) {
-        return Value(Function([this, &definition, &home](const Arguments& given) -> Value {
+    Value macro(const Statement& definition, const Scope& defining_scope) {
+        return Value(Function([this, &definition, &defining_scope](const Arguments& args) -> Value {
             std::vector<Parameter> parameters;
             for (size_t index = 1; index < definition.names.size(); ++index)
                 parameters.push_back({definition.names[index]});
-            const Values bound = bind_arguments(definition.names[0], parameters, given);
-            Scope scope{&home};
+            const Values bound = bind_arguments(definition.names[0], parameters, args);
+            Scope scope{&defining_scope};
             for (size_t index = 0; index < bound.size(); ++index) {
                 const std::string& name = parameters[index].name;
                 const bool passed =
-                    index < given.positional.size() ||
-                    std::ranges::any_of(given.named, [&](const auto& pair) { return pair.first == name; });
+                    index < args.positional.size() ||
+                    std::ranges::any_of(args.named, [&](const auto& pair) { return pair.first == name; });
                 scope.variables[name] =
                     passed ? bound[index] : evaluate(definition.expressions[index], scope);
             }
-            return text_of(definition.bodies[0], std::move(scope));
+            return render(definition.bodies[0], std::move(scope));
         }));
     }
 
@@ -194,7 +194,7 @@ private:
         if (node.kind == Variable) return scope.find(node.name);
         if (node.kind == List || node.kind == Tuple)
             return Value(arguments(node, 0, scope).positional,
-                         node.kind == List ? Shape::List : Shape::Tuple);
+                         node.kind == List ? SequenceKind::List : SequenceKind::Tuple);
         if (node.kind == Mapping) return mapping(arguments(node, 0, scope).positional);
 
         Value first = operand(0);
@@ -212,17 +212,17 @@ private:
             case Test:
                 return call_builtin(node.name, test_named(node.name), first, arguments(node, 1, scope));
             case Not:
-                return !first.truth();
+                return !first.truthy();
             case And:
-                return first.truth() ? operand(1) : first;
+                return first.truthy() ? operand(1) : first;
             case Or:
-                return first.truth() ? first : operand(1);
+                return first.truthy() ? first : operand(1);
             case Conditional:
-                return operand(first.truth() ? 1 : 2);
+                return operand(first.truthy() ? 1 : 2);
             case Comparison:
                 for (size_t index = 0; index < node.labels.size(); ++index) {
                     Value next = operand(index + 1);
-                    if (!apply_operator(node.labels[index], first, next).truth()) return false;
+                    if (!apply_operator(node.labels[index], first, next).truthy()) return false;
                     first = std::move(next);
                 }
                 return true;
@@ -231,19 +231,19 @@ private:
         }
     }
 
-    // The operands from `first` on.
+    // Evaluates the operands from index `first` on.
     Arguments arguments(const Expression& node, size_t first, const Scope& scope) {
         const size_t unnamed = node.operands.size() - node.labels.size();
-        Arguments given;
+        Arguments args;
         for (size_t index = first; index < node.operands.size(); ++index) {
             Value value = evaluate(node.operands[index], scope);
             if (index < unnamed) {
-                given.positional.push_back(std::move(value));
+                args.positional.push_back(std::move(value));
             } else {
-                given.named.emplace_back(node.labels[index - unnamed], std::move(value));
+                args.named.emplace_back(node.labels[index - unnamed], std::move(value));
             }
         }
-        return given;
+        return args;
     }
 
     static Value mapping(const Values& keys_and_values) {
@@ -260,7 +260,7 @@ private:
 }  // namespace
 
 std::string run(const Body& body, Variables variables) {
-    return Evaluator().text_of(body, {nullptr, std::move(variables)});
+    return Evaluator().render(body, {nullptr, std::move(variables)});
 }
 
 }  // namespace reins::jinja

@@ -4,37 +4,37 @@
 #include <charconv>
 
 #include "formats/jinja/builtins.h"
-#include "formats/jinja/nesting.h"
+#include "formats/jinja/depth_guard.h"
 
 namespace reins::jinja {
 namespace {
 
-constexpr int kDeepestBrackets = 100;
-constexpr int kTallestExpression = 300;  // a + b + c is as tall as it is long
-constexpr size_t kMostArguments = 255;   // map('map', 'map', ...) recurses once for each
+constexpr int kMaxBracketDepth = 100;
+constexpr int kMaxExpressionHeight = 300;  // the tree of a + b + c is as tall as the chain is long
+constexpr size_t kMaxArguments = 255;      // map('map', 'map', ...) recurses once for each
 
 void add_operand(Expression& to, Expression operand) {
     to.height = std::max(to.height, operand.height + 1);
-    if (to.height > kTallestExpression) throw TemplateError("an expression is too long", to.line);
+    if (to.height > kMaxExpressionHeight) throw TemplateError("an expression is too long", to.line);
     to.operands.push_back(std::move(operand));
 }
 
-// map and select take the name of a filter or test as text.
+// map and select accept the name of a filter or test as a string.
 void check_named_builtin(const Expression& filter) {
     const bool by_path = filter.name == "selectattr" || filter.name == "rejectattr";
-    const size_t place = by_path ? 2 : 1;
-    if (place >= filter.operands.size() - filter.labels.size()) return;
-    const Value& name = filter.operands[place].constant;
-    if (!name.is(Type::Text)) return;
+    const size_t position = by_path ? 2 : 1;
+    if (position >= filter.operands.size() - filter.labels.size()) return;
+    const Value& name = filter.operands[position].constant;
+    if (!name.is(Type::String)) return;
     if (filter.name == "map") filter_named(name.text(), filter.line);
     if (by_path || filter.name == "select" || filter.name == "reject") test_named(name.text(), filter.line);
 }
 
 void check_callee(const Expression& callee) {
-    static const std::set<std::string> left_out = {"caller", "cycler", "joiner", "lipsum"};
-    if (callee.kind == Expression::Kind::Variable && left_out.contains(callee.name))
+    static const std::set<std::string> unimplemented = {"caller", "cycler", "joiner", "lipsum"};
+    if (callee.kind == Expression::Kind::Variable && unimplemented.contains(callee.name))
         throw unsupported("the function " + callee.name, callee.line);
-    if (callee.kind == Expression::Kind::Attribute && !text_methods().contains(callee.name) &&
+    if (callee.kind == Expression::Kind::Attribute && !string_methods().contains(callee.name) &&
         !mapping_methods().contains(callee.name)) {
         throw unsupported("the method " + callee.name, callee.line);
     }
@@ -44,9 +44,9 @@ void check_callee(const Expression& callee) {
 
 template <class... Operands>
 Expression ExpressionParser::node(Kind kind, std::string name, Operands... operands) const {
-    Expression made{.kind = kind, .line = input_.peek().line, .name = std::move(name)};
-    (add_operand(made, std::move(operands)), ...);
-    return made;
+    Expression result{.kind = kind, .line = input_.peek().line, .name = std::move(name)};
+    (add_operand(result, std::move(operands)), ...);
+    return result;
 }
 
 Expression ExpressionParser::constant(Value value) const {
@@ -54,7 +54,7 @@ Expression ExpressionParser::constant(Value value) const {
 }
 
 Expression ExpressionParser::expression() {
-    const Nesting nesting(depth_, kDeepestBrackets, input_.peek().line);
+    const DepthGuard guard(depth_, kMaxBracketDepth, input_.peek().line);
     Expression value = binary(0);
     while (input_.accept("if")) {
         Expression condition = binary(0);
@@ -65,16 +65,16 @@ Expression ExpressionParser::expression() {
 }
 
 Expression ExpressionParser::expressions(bool with_conditional) {
-    const auto one = [&] { return with_conditional ? expression() : binary(0); };
-    Expression first = one();
-    if (!input_.sees(",")) return first;
+    const auto parse_item = [&] { return with_conditional ? expression() : binary(0); };
+    Expression first = parse_item();
+    if (!input_.next_is(",")) return first;
     Expression tuple = node(Kind::Tuple, "", std::move(first));
-    while (input_.accept(",") && !input_.sees(")") && !input_.sees("}}") && !input_.sees("%}"))
-        add_operand(tuple, one());
+    while (input_.accept(",") && !input_.next_is(")") && !input_.next_is("}}") && !input_.next_is("%}"))
+        add_operand(tuple, parse_item());
     return tuple;
 }
 
-// From the loosest signs to the tightest. `not` and the comparisons lie between `and` and +.
+// From lowest precedence to highest. `not` and the comparisons are between `and` and +.
 Expression ExpressionParser::binary(size_t level) {
     static const std::vector<std::vector<std::string>> levels = {
         {"or"}, {"and"}, {"+", "-"}, {"~"}, {"*", "/", "//", "%"}, {"**"}};
@@ -85,7 +85,7 @@ Expression ExpressionParser::binary(size_t level) {
     };
     const Kind kind = level == 0 ? Kind::Or : level == 1 ? Kind::And : Kind::Operator;
     Expression left = operand();
-    while (std::ranges::any_of(levels[level], [&](const std::string& sign) { return input_.sees(sign); })) {
+    while (std::ranges::any_of(levels[level], [&](const std::string& op) { return input_.next_is(op); })) {
         left = node(kind, input_.peek().text, std::move(left));
         input_.take();
         add_operand(left, operand());
@@ -95,31 +95,31 @@ Expression ExpressionParser::binary(size_t level) {
 
 Expression ExpressionParser::negation() {
     if (!input_.accept("not")) return comparison();
-    const Nesting nesting(depth_, kDeepestBrackets, input_.peek().line);
+    const DepthGuard guard(depth_, kMaxBracketDepth, input_.peek().line);
     return node(Kind::Not, "", negation());
 }
 
 Expression ExpressionParser::comparison() {
-    constexpr size_t sums = 2;
-    const auto next_sign = [&]() -> std::string {
-        for (const char* sign : {"==", "!=", "<", "<=", ">", ">=", "in"}) {
-            if (input_.accept(sign)) return sign;
+    constexpr size_t additive_level = 2;
+    const auto next_op = [&]() -> std::string {
+        for (const char* op : {"==", "!=", "<", "<=", ">", ">=", "in"}) {
+            if (input_.accept(op)) return op;
         }
-        return input_.sees("in", 1) && input_.accept("not") && input_.accept("in") ? "not in" : "";
+        return input_.next_is("in", 1) && input_.accept("not") && input_.accept("in") ? "not in" : "";
     };
-    Expression chain = node(Kind::Comparison, "", binary(sums));
-    for (std::string sign = next_sign(); !sign.empty(); sign = next_sign()) {
-        chain.labels.push_back(sign);
-        add_operand(chain, binary(sums));
+    Expression chain = node(Kind::Comparison, "", binary(additive_level));
+    for (std::string op = next_op(); !op.empty(); op = next_op()) {
+        chain.labels.push_back(op);
+        add_operand(chain, binary(additive_level));
     }
     return std::move(chain.labels.empty() ? chain.operands.front() : chain);
 }
 
 Expression ExpressionParser::unary() {
-    if (!input_.sees("-") && !input_.sees("+")) return with_postfixes(primary());
-    const Nesting nesting(depth_, kDeepestBrackets, input_.peek().line);
-    const std::string sign = input_.take().text;
-    return node(Kind::Operator, sign, constant(0), unary());
+    if (!input_.next_is("-") && !input_.next_is("+")) return with_postfixes(primary());
+    const DepthGuard guard(depth_, kMaxBracketDepth, input_.peek().line);
+    const std::string op = input_.take().text;
+    return node(Kind::Operator, op, constant(0), unary());
 }
 
 Expression ExpressionParser::primary() {
@@ -134,7 +134,7 @@ Expression ExpressionParser::primary() {
     if (input_.accept("[")) return collection(Kind::List, "]");
     if (input_.accept("{")) return collection(Kind::Mapping, "}");
     if (!input_.accept("(")) input_.fail("a value");
-    Expression inner = input_.sees(")") ? node(Kind::Tuple, "") : expressions();
+    Expression inner = input_.next_is(")") ? node(Kind::Tuple, "") : expressions();
     input_.expect(")");
     return inner;
 }
@@ -162,23 +162,23 @@ Expression ExpressionParser::named() {
 }
 
 Expression ExpressionParser::collection(Kind kind, const char* close) {
-    Expression made = node(kind, "");
+    Expression result = node(kind, "");
     while (!input_.accept(close)) {
-        add_operand(made, expression());
+        add_operand(result, expression());
         if (kind == Kind::Mapping) {
             input_.expect(":");
-            add_operand(made, expression());
+            add_operand(result, expression());
         }
-        if (!input_.sees(close)) input_.expect(",");
+        if (!input_.next_is(close)) input_.expect(",");
     }
-    return made;
+    return result;
 }
 
 Expression ExpressionParser::with_postfixes(Expression owner) {
     while (true) {
         if (input_.accept("[")) {
             owner = subscript(std::move(owner));
-        } else if (input_.sees("(")) {
+        } else if (input_.next_is("(")) {
             check_callee(owner);
             owner = with_arguments(node(Kind::Call, "", std::move(owner)));
         } else if (!input_.accept(".")) {
@@ -192,9 +192,11 @@ Expression ExpressionParser::with_postfixes(Expression owner) {
 }
 
 Expression ExpressionParser::subscript(Expression owner) {
-    const auto bound = [&] { return input_.sees(":") || input_.sees("]") ? constant(None{}) : expression(); };
+    const auto bound = [&] {
+        return input_.next_is(":") || input_.next_is("]") ? constant(None{}) : expression();
+    };
     Expression access = node(Kind::Item, "", std::move(owner));
-    add_operand(access, input_.sees(":") ? bound() : expression());
+    add_operand(access, input_.next_is(":") ? bound() : expression());
     if (input_.accept(":")) {
         access.kind = Kind::Slice;
         add_operand(access, bound());
@@ -211,7 +213,7 @@ Expression ExpressionParser::with_filters(Expression subject) {
         } else if (input_.accept("|")) {
             subject = node(Kind::Filter, input_.take_name(), std::move(subject));
             filter_named(subject.name, subject.line);
-            if (input_.sees("(")) subject = with_arguments(std::move(subject));
+            if (input_.next_is("(")) subject = with_arguments(std::move(subject));
             check_named_builtin(subject);
         } else {
             return subject;
@@ -221,29 +223,29 @@ Expression ExpressionParser::with_filters(Expression subject) {
 
 Expression ExpressionParser::test(Expression subject) {
     const bool negated = input_.accept("not");
-    Expression made = node(Kind::Test, input_.take_name(), std::move(subject));
-    const bool takes_argument = !test_named(made.name, made.line).parameters.empty();
-    if (input_.sees("(")) {
-        made = with_arguments(std::move(made));
+    Expression result = node(Kind::Test, input_.take_name(), std::move(subject));
+    const bool takes_argument = !test_named(result.name, result.line).parameters.empty();
+    if (input_.next_is("(")) {
+        result = with_arguments(std::move(result));
     } else if (takes_argument) {
-        add_operand(made, with_postfixes(primary()));
+        add_operand(result, with_postfixes(primary()));
     }
-    return negated ? node(Kind::Not, "", std::move(made)) : std::move(made);
+    return negated ? node(Kind::Not, "", std::move(result)) : std::move(result);
 }
 
 Expression ExpressionParser::with_arguments(Expression call) {
     input_.expect("(");
     while (!input_.accept(")")) {
-        if (call.operands.size() > kMostArguments)
+        if (call.operands.size() > kMaxArguments)
             throw TemplateError("a call has too many arguments", call.line);
-        if (input_.sees("*") || input_.sees("**"))
+        if (input_.next_is("*") || input_.next_is("**"))
             throw unsupported("arguments unpacked with *", input_.peek().line);
-        if (input_.sees("=", 1) || !call.labels.empty()) {
+        if (input_.next_is("=", 1) || !call.labels.empty()) {
             call.labels.push_back(input_.take_name());
             input_.expect("=");
         }
         add_operand(call, expression());
-        if (!input_.sees(")")) input_.expect(",");
+        if (!input_.next_is(")")) input_.expect(",");
     }
     return call;
 }

@@ -1,4 +1,4 @@
-// Reads the expressions inside tags, with Jinja's precedence.
+// Parses the expressions inside tags, with Jinja's precedence.
 #pragma once
 
 #include <set>
@@ -15,7 +15,7 @@ public:
         : input_(input), names_read_(names_read) {}
 
     Expression expression();
-    // One expression, or a tuple without brackets. In the head of a loop, `if` does not belong to it.
+    // One expression, or a tuple without brackets. In a loop header, `if` is not part of the expression.
     Expression expressions(bool with_conditional = true);
     Expression constant(Value value) const;
 

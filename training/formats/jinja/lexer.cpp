@@ -22,7 +22,7 @@ bool is_name_start(char character) {
 
 class Lexer {
 public:
-    // Jinja reads every kind of line end as \n, and drops the last one.
+    // Jinja converts every line ending to \n, and drops a trailing one.
     explicit Lexer(std::string_view source) : source_(replaced(replaced(source, "\r\n", "\n"), "\r", "\n")) {
         if (source_.ends_with('\n')) source_.pop_back();
     }
@@ -45,10 +45,10 @@ private:
     void skip_space() { advance(rest().size() - strip_left(rest()).size()); }
 
     std::string_view advance(size_t count) {
-        const std::string_view passed = rest().substr(0, count);
-        line_ += static_cast<int>(std::ranges::count(passed, '\n'));
-        at_ += passed.size();
-        return passed;
+        const std::string_view consumed = rest().substr(0, count);
+        line_ += static_cast<int>(std::ranges::count(consumed, '\n'));
+        at_ += consumed.size();
+        return consumed;
     }
 
     void read_text() {
@@ -75,16 +75,16 @@ private:
         const std::string close = open == "{{" ? "}}" : std::string{open[1], '}'};
         const bool comment = open == "{#";
         if (ahead(0) == '-' || ahead(0) == '+') advance(1);
-        if (!comment) add(Lexeme::Kind::Sign, open);
+        if (!comment) add(Lexeme::Kind::Symbol, open);
         braces_ = 0;
         while (true) {
             if (!comment) skip_space();
             if (rest().empty()) throw TemplateError(fmt::format("{} has no {}", open, close), first_line);
             const char control = ahead(0) == '-' || (ahead(0) == '+' && open != "{{") ? ahead(0) : '\0';
-            const size_t mark = control == '\0' ? 0 : 1;
-            if (braces_ == 0 && rest().substr(mark).starts_with(close)) {
-                if (!comment) add(Lexeme::Kind::Sign, close);
-                advance(mark + close.size());
+            const size_t control_size = control == '\0' ? 0 : 1;
+            if (braces_ == 0 && rest().substr(control_size).starts_with(close)) {
+                if (!comment) add(Lexeme::Kind::Symbol, close);
+                advance(control_size + close.size());
                 if (control == '-') skip_space();
                 if (control == '\0' && open != "{{" && ahead(0) == '\n') advance(1);
                 return;
@@ -106,16 +106,16 @@ private:
             return add(Lexeme::Kind::Name, advance(size));
         }
         for (const std::string_view pair : {"//", "**", "==", "!=", "<=", ">="}) {
-            if (rest().starts_with(pair)) return add(Lexeme::Kind::Sign, advance(2));
+            if (rest().starts_with(pair)) return add(Lexeme::Kind::Symbol, advance(2));
         }
         if (std::string_view("+-*/%~<>=()[]{}.,:|").find(ahead(0)) == std::string_view::npos) {
-            throw TemplateError(fmt::format("the character {} has no meaning in a tag",
+            throw TemplateError(fmt::format("the character {} is not allowed in a tag",
                                             characters(rest().substr(0, 4)).front()),
                                 line_);
         }
         if (ahead(0) == '{') ++braces_;
         if (ahead(0) == '}' && braces_ > 0) --braces_;
-        add(Lexeme::Kind::Sign, advance(1));
+        add(Lexeme::Kind::Symbol, advance(1));
     }
 
     void read_number() {
@@ -123,15 +123,16 @@ private:
             while (is_digit(ahead(at)) || (ahead(at) == '_' && is_digit(ahead(at + 1)))) ++at;
             return at;
         };
-        const size_t whole = past_digits(0);
-        size_t size = whole;
+        const size_t integer_size = past_digits(0);
+        size_t size = integer_size;
         if (source_[at_ - 1] != '.') {  // a.0.1 holds two indices
             if (ahead(size) == '.' && is_digit(ahead(size + 1))) size = past_digits(size + 1);
             const size_t exponent = size + (ahead(size + 1) == '-' || ahead(size + 1) == '+' ? 2 : 1);
             if ((ahead(size) == 'e' || ahead(size) == 'E') && is_digit(ahead(exponent)))
                 size = past_digits(exponent);
         }
-        add(size == whole ? Lexeme::Kind::Integer : Lexeme::Kind::Float, replaced(advance(size), "_", ""));
+        add(size == integer_size ? Lexeme::Kind::Integer : Lexeme::Kind::Float,
+            replaced(advance(size), "_", ""));
     }
 
     void read_string() {
@@ -147,26 +148,26 @@ private:
         lexemes_.push_back({Lexeme::Kind::String, text, first_line});
     }
 
-    // What follows a backslash, by Python's rules.
+    // Reads what follows a backslash, by Python's rules.
     std::string read_escape() {
         const char letter = ahead(0);
-        if (const size_t place = std::string_view("\\'\"abfnrtv\n").find(letter);
-            place != std::string_view::npos) {
+        if (const size_t position = std::string_view("\\'\"abfnrtv\n").find(letter);
+            position != std::string_view::npos) {
             advance(1);
-            return std::string(std::string_view("\\'\"\a\b\f\n\r\t\v").substr(place, 1));
+            return std::string(std::string_view("\\'\"\a\b\f\n\r\t\v").substr(position, 1));
         }
         if (letter == 'N') throw unsupported("the escape \\N", line_);
         const bool octal = letter >= '0' && letter <= '7';
         const size_t width = octal ? 3 : letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
         if (width == 0) return "\\";
         const std::string_view digits = rest().substr(octal ? 0 : 1, width);
-        uint32_t point = 0;
+        uint32_t codepoint = 0;
         const size_t read =
-            std::from_chars(digits.begin(), digits.end(), point, octal ? 8 : 16).ptr - digits.begin();
-        if ((!octal && read != width) || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000))
-            throw TemplateError(fmt::format("the escape \\{} names no character", letter), line_);
+            std::from_chars(digits.begin(), digits.end(), codepoint, octal ? 8 : 16).ptr - digits.begin();
+        if ((!octal && read != width) || codepoint > 0x10FFFF || (codepoint >= 0xD800 && codepoint < 0xE000))
+            throw TemplateError(fmt::format("the escape \\{} is not a valid character", letter), line_);
         advance(read + (octal ? 0 : 1));
-        return character_of(point);
+        return character_of(codepoint);
     }
 
     std::string source_;
@@ -190,13 +191,13 @@ const Lexeme& Lexemes::take() {
     return next;
 }
 
-bool Lexemes::sees(std::string_view word, size_t ahead) const {
+bool Lexemes::next_is(std::string_view word, size_t ahead) const {
     const Lexeme& next = peek(ahead);
-    return (next.kind == Lexeme::Kind::Sign || next.kind == Lexeme::Kind::Name) && next.text == word;
+    return (next.kind == Lexeme::Kind::Symbol || next.kind == Lexeme::Kind::Name) && next.text == word;
 }
 
 bool Lexemes::accept(std::string_view word) {
-    if (!sees(word)) return false;
+    if (!next_is(word)) return false;
     take();
     return true;
 }
@@ -210,11 +211,11 @@ std::string Lexemes::take_name() {
     return take().text;
 }
 
-void Lexemes::fail(const std::string& wanted) const {
+void Lexemes::fail(const std::string& expected) const {
     const std::string found = peek().kind == Lexeme::Kind::End      ? "the end"
                               : peek().kind == Lexeme::Kind::String ? "a string"
                                                                     : '"' + peek().text + '"';
-    throw TemplateError(fmt::format("it needs {} and finds {}", wanted, found), peek().line);
+    throw TemplateError(fmt::format("expected {}, found {}", expected, found), peek().line);
 }
 
 }  // namespace reins::jinja

@@ -1,4 +1,4 @@
-// Cuts a template into plain text and the words of its tags, with trim_blocks and lstrip_blocks applied.
+// Splits a template into plain text and the lexemes of its tags, with trim_blocks and lstrip_blocks applied.
 #pragma once
 
 #include <string>
@@ -8,27 +8,27 @@
 namespace reins::jinja {
 
 struct Lexeme {
-    // Signs include the marks that open and close tags: {{ }} {% %}
-    enum class Kind { Text, Sign, Name, String, Integer, Float, End };
+    // Symbols are operators, brackets and the tag delimiters {{ }} {% %}
+    enum class Kind { Text, Symbol, Name, String, Integer, Float, End };
 
     Kind kind;
     std::string text;  // for a string, with its escapes resolved
     int line;
 };
 
-// The lexemes of a template, and a parser's place in them.
+// The lexemes of a template, and a parser's position in them.
 class Lexemes {
 public:
     explicit Lexemes(std::string_view source);
 
     const Lexeme& peek(size_t ahead = 0) const;
     const Lexeme& take();
-    // These match a sign or a name, never a string.
-    bool sees(std::string_view word, size_t ahead = 0) const;
+    // These match a symbol or a name, never a string.
+    bool next_is(std::string_view word, size_t ahead = 0) const;
     bool accept(std::string_view word);
     void expect(std::string_view word);
     std::string take_name();
-    [[noreturn]] void fail(const std::string& wanted) const;
+    [[noreturn]] void fail(const std::string& expected) const;
 
 private:
     std::vector<Lexeme> all_;

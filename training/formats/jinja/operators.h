@@ -7,9 +7,9 @@
 
 namespace reins::jinja {
 
-// `sign` is one of + - * / // % ** ~ == != < <= > >= in, or "not in".
-Value apply_operator(const std::string& sign, const Value& left, const Value& right);
-// Throws for values that have no order.
+// `op` is one of + - * / // % ** ~ == != < <= > >= in, or "not in".
+Value apply_operator(const std::string& op, const Value& left, const Value& right);
+// Throws for values that cannot be ordered.
 bool is_less(const Value& left, const Value& right);
 
 }  // namespace reins::jinja

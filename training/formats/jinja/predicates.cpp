@@ -6,43 +6,43 @@ namespace reins::jinja {
 namespace {
 
 template <Type... types>
-Value has_type(const Value& value, const Arguments& /*given*/) {
+Value has_type(const Value& value, const Arguments& /*args*/) {
     return (value.is(types) || ...);
 }
 
-template <bool truth>
-Value is_exactly(const Value& value, const Arguments& /*given*/) {
-    return value.is(Type::Boolean) && value.truth() == truth;
+template <bool truthy>
+Value is_exactly(const Value& value, const Arguments& /*args*/) {
+    return value.is(Type::Boolean) && value.truthy() == truthy;
 }
 
-template <char... sign>
-Value compares(const Value& value, const Arguments& given) {
-    return apply_operator({sign...}, value, given[0]);
+template <char... op>
+Value compares(const Value& value, const Arguments& args) {
+    return apply_operator({op...}, value, args[0]);
 }
 
 template <int remainder>
-Value has_parity(const Value& value, const Arguments& /*given*/) {
+Value has_parity(const Value& value, const Arguments& /*args*/) {
     return apply_operator("%", value, 2) == remainder;
 }
 
-Value is_defined(const Value& value, const Arguments& /*given*/) {
+Value is_defined(const Value& value, const Arguments& /*args*/) {
     return !value.is(Type::Undefined);
 }
 
-Value is_divisible(const Value& value, const Arguments& given) {
-    return apply_operator("%", value, given[0]) == 0;
+Value is_divisible(const Value& value, const Arguments& args) {
+    return apply_operator("%", value, args[0]) == 0;
 }
 
-// To Jinja, whatever has a length and takes brackets.
-Value is_sequence(const Value& value, const Arguments& given) {
-    return value.is(Shape::List) || value.is(Shape::Tuple) ||
-           has_type<Type::Undefined, Type::Text, Type::Mapping>(value, given).truth();
+// In Jinja, a sequence is anything that has a length and can be indexed.
+Value is_sequence(const Value& value, const Arguments& args) {
+    return value.is(SequenceKind::List) || value.is(SequenceKind::Tuple) ||
+           has_type<Type::Undefined, Type::String, Type::Mapping>(value, args).truthy();
 }
 
-Value is_same(const Value& value, const Arguments& given) {
-    if (!given[0].is(Type::Boolean) && !given[0].is(Type::None))
-        throw unsupported("the test sameas with " + given[0].description());
-    return value.type() == given[0].type() && value == given[0];
+Value is_same(const Value& value, const Arguments& args) {
+    if (!args[0].is(Type::Boolean) && !args[0].is(Type::None))
+        throw unsupported("the test sameas with " + args[0].description());
+    return value.type() == args[0].type() && value == args[0];
 }
 
 }  // namespace
@@ -59,14 +59,14 @@ const Builtins& predicates() {
         {"float", {{}, has_type<Type::Float>}},
         {"in", {{{"seq"}}, compares<'i', 'n'>}},
         {"integer", {{}, has_type<Type::Integer>}},
-        {"iterable", {{}, has_type<Type::Undefined, Type::Text, Type::Sequence, Type::Mapping>}},
+        {"iterable", {{}, has_type<Type::Undefined, Type::String, Type::Sequence, Type::Mapping>}},
         {"mapping", {{}, has_type<Type::Mapping>}},
         {"none", {{}, has_type<Type::None>}},
         {"number", {{}, has_type<Type::Boolean, Type::Integer, Type::Float>}},
         {"odd", {{}, has_parity<1>}},
         {"sameas", {other, is_same}},
         {"sequence", {{}, is_sequence}},
-        {"string", {{}, has_type<Type::Text>}},
+        {"string", {{}, has_type<Type::String>}},
         {"true", {{}, is_exactly<true>}},
         {"undefined", {{}, has_type<Type::Undefined>}},
 

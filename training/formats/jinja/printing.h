@@ -1,4 +1,4 @@
-// Values as text, as Python's str and json.dumps write them.
+// Converts values to text, as Python's str and json.dumps do.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ std::string to_text(const Value& value);
 struct JsonStyle {
     bool ascii_only = false;
     bool sort_keys = false;
-    std::optional<std::string> indent;  // of one level; without it, all is on one line
+    std::optional<std::string> indent;  // of one level; nullopt puts everything on one line
     std::string after_item = ", ";
     std::string after_key = ": ";
 };

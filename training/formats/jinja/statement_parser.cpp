@@ -1,10 +1,10 @@
-// Reads the tags of a template into a tree.
+// Parses the tags of a template into a syntax tree.
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "formats/jinja/depth_guard.h"
 #include "formats/jinja/expression_parser.h"
-#include "formats/jinja/nesting.h"
 
 namespace reins::jinja {
 namespace {
@@ -22,11 +22,11 @@ public:
 private:
     using Kind = Statement::Kind;
 
-    // Reads up to the name of a tag among `ends`, the last of which closes the block.
+    // Parses up to a tag named in `ends`. The last name in `ends` is the one that closes the block.
     Body body(const std::vector<std::string_view>& ends) {
-        constexpr int deepest = 100;
+        constexpr int max_depth = 100;
         const int first_line = input_.peek().line;
-        const Nesting nesting(depth_, deepest, first_line);
+        const DepthGuard guard(depth_, max_depth, first_line);
         Body statements;
         while (input_.peek().kind != Lexeme::Kind::End) {
             Statement next{Kind::Print, input_.peek().line};
@@ -35,7 +35,7 @@ private:
                 input_.expect("}}");
             } else if (!input_.accept("{%")) {
                 next.expressions.push_back(values_.constant(input_.take().text));
-            } else if (std::ranges::any_of(ends, [&](std::string_view end) { return input_.sees(end); })) {
+            } else if (std::ranges::any_of(ends, [&](std::string_view end) { return input_.next_is(end); })) {
                 return statements;
             } else {
                 read_tag(next);
@@ -67,11 +67,11 @@ private:
         if (name == "for") return read_for(tag);
         if (name == "set") return read_set(tag);
         if (name == "macro") return read_macro(tag);
-        if (name == "generation") {  // transformers' mark on the assistant's text
+        if (name == "generation") {  // transformers marks the assistant's text with this tag
             tag.kind = Kind::Scoped;
             tag.bodies.push_back(closed_block("endgeneration"));
         } else if (name == "break" || name == "continue") {
-            if (loops_ == 0) throw TemplateError(name + " stands outside a loop", tag.line);
+            if (loops_ == 0) throw TemplateError(name + " is outside a loop", tag.line);
             tag.kind = name == "break" ? Kind::Break : Kind::Continue;
         } else if (name.starts_with("end") || name == "else" || name == "elif") {
             throw TemplateError(name + " does not belong to the open block", tag.line);
@@ -96,7 +96,7 @@ private:
         input_.expect("in");
         tag.expressions.push_back(values_.expressions(false));
         tag.expressions.push_back(input_.accept("if") ? values_.expression() : values_.constant(true));
-        if (input_.sees("recursive")) throw unsupported("a recursive loop", tag.line);
+        if (input_.next_is("recursive")) throw unsupported("a recursive loop", tag.line);
         ++loops_;
         tag.bodies.push_back(block({"else", "endfor"}));
         --loops_;
@@ -106,7 +106,7 @@ private:
 
     void read_set(Statement& tag) {
         tag.expressions.push_back(target());
-        if (input_.sees("|")) throw unsupported("a filter on a set block", tag.line);
+        if (input_.next_is("|")) throw unsupported("a filter on a set block", tag.line);
         if (input_.accept("=")) {
             tag.kind = Kind::Set;
             tag.expressions.push_back(values_.expressions());
@@ -124,20 +124,20 @@ private:
             tag.names.push_back(input_.take_name());
             tag.expressions.push_back(input_.accept("=") ? values_.expression()
                                                          : values_.constant(Undefined{tag.names.back()}));
-            if (!input_.sees(")")) input_.expect(",");
+            if (!input_.next_is(")")) input_.expect(",");
         }
         tag.bodies.push_back(closed_block("endmacro"));
     }
 
-    // What is assigned to: a name, a namespace's attribute, or several of these.
+    // An assignment target: a name, a namespace's attribute, or a tuple of these.
     Expression target() {
         const int line = input_.peek().line;
         const bool bracketed = input_.accept("(");
         Expression tuple{Expression::Kind::Tuple, line};
         do {
-            Expression one{Expression::Kind::Variable, line, input_.take_name()};
-            if (input_.accept(".")) one = {Expression::Kind::Attribute, line, input_.take_name(), {one}};
-            tuple.operands.push_back(std::move(one));
+            Expression item{Expression::Kind::Variable, line, input_.take_name()};
+            if (input_.accept(".")) item = {Expression::Kind::Attribute, line, input_.take_name(), {item}};
+            tuple.operands.push_back(std::move(item));
         } while (input_.accept(","));
         if (bracketed) input_.expect(")");
         return tuple.operands.size() == 1 ? tuple.operands.front() : tuple;

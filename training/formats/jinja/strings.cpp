@@ -27,23 +27,23 @@ std::string_view last_character(std::string_view text) {
     return text.substr(begin);
 }
 
-utf8proc_category_t category_of(char32_t point) {
-    return utf8proc_category(static_cast<utf8proc_int32_t>(point));
+utf8proc_category_t category_of(char32_t codepoint) {
+    return utf8proc_category(static_cast<utf8proc_int32_t>(codepoint));
 }
 
-bool is_stripped(std::string_view character, std::optional<std::string_view> among) {
-    return among ? find_first(*among, character) != std::string_view::npos : is_space(character);
+bool is_stripped(std::string_view character, std::optional<std::string_view> chars) {
+    return chars ? find_first(*chars, character) != std::string_view::npos : is_space(character);
 }
 
 void check_split(std::optional<std::string_view> separator, size_t parts) {
-    if (separator && separator->empty()) throw TemplateError("it splits text at an empty separator");
+    if (separator && separator->empty()) throw TemplateError("it splits a string at an empty separator");
     check_size(sizeof(Value), parts);
 }
 
 }  // namespace
 
 std::vector<std::string_view> characters(std::string_view text) {
-    const Holding room(count_characters(text) * sizeof(std::string_view));
+    const MemoryCharge charge(count_characters(text) * sizeof(std::string_view));
     std::vector<std::string_view> all;
     for (; !text.empty(); text.remove_prefix(all.back().size())) all.push_back(first_character(text));
     return all;
@@ -54,27 +54,28 @@ int64_t count_characters(std::string_view text) {
 }
 
 char32_t code_point(std::string_view character) {
-    utf8proc_int32_t point = -1;
+    utf8proc_int32_t codepoint = -1;
     utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()), std::ssize(character),
-                     &point);
-    return point < 0 ? 0xFFFD : static_cast<char32_t>(point);
+                     &codepoint);
+    return codepoint < 0 ? 0xFFFD : static_cast<char32_t>(codepoint);
 }
 
-std::string character_of(char32_t point) {
+std::string character_of(char32_t codepoint) {
     std::array<utf8proc_uint8_t, 4> bytes{};
-    const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(point), bytes.data());
+    const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(codepoint), bytes.data());
     return {bytes.begin(), bytes.begin() + size};
 }
 
 bool is_space(std::string_view character) {
-    const char32_t point = code_point(character);
-    return (point >= '\t' && point <= '\r') || (point >= 0x1C && point <= 0x1F) || point == 0x85 ||
-           (category_of(point) >= UTF8PROC_CATEGORY_ZS && category_of(point) <= UTF8PROC_CATEGORY_ZP);
+    const char32_t codepoint = code_point(character);
+    return (codepoint >= '\t' && codepoint <= '\r') || (codepoint >= 0x1C && codepoint <= 0x1F) ||
+           codepoint == 0x85 ||
+           (category_of(codepoint) >= UTF8PROC_CATEGORY_ZS && category_of(codepoint) <= UTF8PROC_CATEGORY_ZP);
 }
 
-bool is_printable(char32_t point) {
-    return point == ' ' ||
-           (category_of(point) != UTF8PROC_CATEGORY_CN && category_of(point) < UTF8PROC_CATEGORY_ZS);
+bool is_printable(char32_t codepoint) {
+    return codepoint == ' ' ||
+           (category_of(codepoint) != UTF8PROC_CATEGORY_CN && category_of(codepoint) < UTF8PROC_CATEGORY_ZS);
 }
 
 size_t find_first(std::string_view text, std::string_view part) {
@@ -82,35 +83,35 @@ size_t find_first(std::string_view text, std::string_view part) {
     if (text.empty()) return std::string_view::npos;
     const auto* found =
         static_cast<const char*>(::memmem(text.data(), text.size(), part.data(), part.size()));
-    spend(part.size() + (found != nullptr ? found - text.data() : text.size()));
+    charge_work(part.size() + (found != nullptr ? found - text.data() : text.size()));
     return found != nullptr ? found - text.data() : std::string_view::npos;
 }
 
 size_t find_last(std::string_view text, std::string_view part) {
     for (; text.size() >= part.size(); text.remove_suffix(1)) {
-        spend(part.size());
+        charge_work(part.size());
         if (text.ends_with(part)) return text.size() - part.size();
     }
     return std::string_view::npos;
 }
 
-std::string_view strip_left(std::string_view text, std::optional<std::string_view> among) {
-    while (!text.empty() && is_stripped(first_character(text), among))
+std::string_view strip_left(std::string_view text, std::optional<std::string_view> chars) {
+    while (!text.empty() && is_stripped(first_character(text), chars))
         text.remove_prefix(first_character(text).size());
     return text;
 }
 
-std::string_view strip_right(std::string_view text, std::optional<std::string_view> among) {
-    while (!text.empty() && is_stripped(last_character(text), among))
+std::string_view strip_right(std::string_view text, std::optional<std::string_view> chars) {
+    while (!text.empty() && is_stripped(last_character(text), chars))
         text.remove_suffix(last_character(text).size());
     return text;
 }
 
 std::vector<std::string_view> split_left(std::string_view text, std::optional<std::string_view> separator,
-                                         int64_t most) {
+                                         int64_t max_count) {
     std::vector<std::string_view> parts;
     if (!separator) text = strip_left(text);
-    for (; most != 0; most -= most > 0 ? 1 : 0) {
+    for (; max_count != 0; max_count -= max_count > 0 ? 1 : 0) {
         check_split(separator, parts.size());
         size_t end = separator ? find_first(text, *separator) : 0;
         while (!separator && end < text.size() && !is_space(first_character(text.substr(end))))
@@ -124,10 +125,10 @@ std::vector<std::string_view> split_left(std::string_view text, std::optional<st
 }
 
 std::vector<std::string_view> split_right(std::string_view text, std::optional<std::string_view> separator,
-                                          int64_t most) {
+                                          int64_t max_count) {
     std::vector<std::string_view> parts;
     if (!separator) text = strip_right(text);
-    for (; most != 0; most -= most > 0 ? 1 : 0) {
+    for (; max_count != 0; max_count -= max_count > 0 ? 1 : 0) {
         check_split(separator, parts.size());
         size_t end = separator ? find_last(text, *separator) : text.size();
         while (!separator && end > 0 && !is_space(last_character(text.substr(0, end))))
@@ -158,15 +159,15 @@ std::vector<std::string_view> split_lines(std::string_view text) {
     return lines;
 }
 
-std::string replaced(std::string_view text, std::string_view old, std::string_view with, int64_t most) {
+std::string replaced(std::string_view text, std::string_view old, std::string_view with, int64_t max_count) {
     std::string result;
-    for (size_t found = find_first(text, old); most != 0 && found != std::string_view::npos;
-         most -= most > 0 ? 1 : 0) {
+    for (size_t found = find_first(text, old); max_count != 0 && found != std::string_view::npos;
+         max_count -= max_count > 0 ? 1 : 0) {
         append_checked(result, text.substr(0, found));
         append_checked(result, with);
         text.remove_prefix(found + old.size());
         if (text.empty()) break;
-        // Empty text is found between all characters.
+        // An empty string matches between all characters.
         found = old.empty() ? first_character(text).size() : find_first(text, old);
     }
     return result.append(text);
@@ -197,15 +198,15 @@ std::string lower_case(std::string_view text) {
 std::string upper_case(std::string_view text) {
     std::string upper;
     for (const std::string_view character : characters(text)) {
-        const auto point = static_cast<utf8proc_int32_t>(code_point(character));
-        if (utf8proc_category(point) == UTF8PROC_CATEGORY_LU) {
+        const auto codepoint = static_cast<utf8proc_int32_t>(code_point(character));
+        if (utf8proc_category(codepoint) == UTF8PROC_CATEGORY_LU) {
             upper += character;
             continue;
         }
-        // Folding first spells out the letters whose capital is several, as ß is SS.
+        // Case folding first expands letters whose upper case is several letters, as ß becomes SS.
         std::array<utf8proc_int32_t, 8> folded{};
         const auto count =
-            utf8proc_decompose_char(point, folded.data(), folded.size(), UTF8PROC_CASEFOLD, nullptr);
+            utf8proc_decompose_char(codepoint, folded.data(), folded.size(), UTF8PROC_CASEFOLD, nullptr);
         for (int index = 0; index < count; ++index) upper += character_of(utf8proc_toupper(folded[index]));
     }
     return upper;

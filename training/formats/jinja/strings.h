@@ -1,4 +1,4 @@
-// What Python does with a str, over UTF-8.
+// Python's str operations, on UTF-8.
 #pragma once
 
 #include <cstdint>
@@ -12,25 +12,27 @@ namespace reins::jinja {
 std::vector<std::string_view> characters(std::string_view text);
 int64_t count_characters(std::string_view text);
 char32_t code_point(std::string_view character);
-std::string character_of(char32_t point);
+std::string character_of(char32_t codepoint);
 bool is_space(std::string_view character);
-bool is_printable(char32_t point);
+bool is_printable(char32_t codepoint);
 
-// As string_view's find and rfind, whose time can be the product of the two lengths.
+// Like string_view's find and rfind, but charged to the time limit: a search can take the product of the two
+// lengths.
 size_t find_first(std::string_view text, std::string_view part);
 size_t find_last(std::string_view text, std::string_view part);
 
-// These take off the characters of `among`, or else white space.
-std::string_view strip_left(std::string_view text, std::optional<std::string_view> among = {});
-std::string_view strip_right(std::string_view text, std::optional<std::string_view> among = {});
+// These strip the characters in `chars`, or by default white space.
+std::string_view strip_left(std::string_view text, std::optional<std::string_view> chars = {});
+std::string_view strip_right(std::string_view text, std::optional<std::string_view> chars = {});
 
-// A negative `most` sets no limit. Without a separator, runs of white space separate.
+// A negative `max_count` means no limit. Without a separator, these split at runs of white space.
 std::vector<std::string_view> split_left(std::string_view text, std::optional<std::string_view> separator,
-                                         int64_t most);
+                                         int64_t max_count);
 std::vector<std::string_view> split_right(std::string_view text, std::optional<std::string_view> separator,
-                                          int64_t most);
+                                          int64_t max_count);
 std::vector<std::string_view> split_lines(std::string_view text);
-std::string replaced(std::string_view text, std::string_view old, std::string_view with, int64_t most = -1);
+std::string replaced(std::string_view text, std::string_view old, std::string_view with,
+                     int64_t max_count = -1);
 
 bool is_cased(std::string_view character);
 std::string lower_case(std::string_view text);

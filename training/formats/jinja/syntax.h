@@ -1,4 +1,4 @@
-// A parsed template.
+// The syntax tree of a parsed template.
 #pragma once
 
 #include <set>
@@ -11,7 +11,7 @@
 namespace reins::jinja {
 
 struct Expression {
-    // With each kind's operands.
+    // The comments list each kind's operands.
     enum class Kind {
         Constant,
         Variable,
@@ -34,9 +34,9 @@ struct Expression {
 
     Kind kind = Kind::Constant;
     int line = 0;
-    std::string name;  // of a variable, attribute, filter or test; an operator's sign
+    std::string name;  // of a variable, attribute, filter or test; or an operator's symbol
     std::vector<Expression> operands;
-    std::vector<std::string> labels;  // the names of the last arguments; a comparison's signs
+    std::vector<std::string> labels;  // the names of trailing keyword arguments, or a comparison's operators
     Value constant;
     int height = 0;
 };
@@ -45,14 +45,14 @@ struct Statement;
 using Body = std::vector<Statement>;
 
 struct Statement {
-    // With each kind's parts.
+    // The comments list the fields that each kind uses.
     enum class Kind {
         Print,     // expressions: the value
         If,        // expressions: the tests; bodies: one for each, then the else
         For,       // expressions: the target, the items, the filter; bodies: the loop, the else
         Set,       // expressions: the target, the value
         SetBlock,  // expressions: the target; bodies: the value
-        Macro,     // names: its own, the parameters'; expressions: the parameters' defaults; bodies: one
+        Macro,     // names: the macro, its parameters; expressions: their defaults; bodies: one
         Scoped,    // bodies: one
         Break,
         Continue,

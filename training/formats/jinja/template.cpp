@@ -9,12 +9,12 @@ namespace reins::jinja {
 Template::Template(std::string_view source) : program_(std::make_shared<Program>(parse_program(source))) {}
 
 std::string Template::render(const Json& variables, const std::tm& now, const Limits& limits) const {
-    const Allowance allowance(limits);
-    Variables known = global_functions(now);
+    const RenderBudget budget(limits);
+    Variables globals = global_functions(now);
     for (const auto& [name, value] : variables.items()) {
-        if (reads(name)) known[name] = from_json(value);
+        if (reads(name)) globals[name] = from_json(value);
     }
-    return run(program_->body, std::move(known));
+    return run(program_->body, std::move(globals));
 }
 
 bool Template::reads(const std::string& variable) const {

@@ -1,4 +1,4 @@
-// The part of Jinja that chat templates use, with the options and functions that transformers sets.
+// The subset of Jinja that chat templates use, with the options and functions that transformers sets.
 #pragma once
 
 #include <ctime>
@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "base/json/json.h"
-#include "formats/jinja/allowance.h"
 #include "formats/jinja/error.h"
+#include "formats/jinja/render_budget.h"
 
 namespace reins::jinja {
 
@@ -19,7 +19,7 @@ class Template {
 public:
     explicit Template(std::string_view source);
 
-    // `variables` is an object. `now` is the time that strftime_now tells.
+    // `variables` is an object. `now` is the time that strftime_now reports.
     std::string render(const Json& variables, const std::tm& now, const Limits& limits = {}) const;
     bool reads(const std::string& variable) const;
 

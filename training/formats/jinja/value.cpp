@@ -10,23 +10,23 @@
 namespace reins::jinja {
 namespace {
 
-constexpr int kDeepestValue = 100;
+constexpr int kMaxValueDepth = 100;
 
-// The bytes count for as long as any value shares the content.
+// Charges `bytes` to the budget for as long as any value shares the content.
 template <class Content>
-std::shared_ptr<Content> counted(std::remove_const_t<Content> content, size_t bytes) {
+std::shared_ptr<Content> make_charged(std::remove_const_t<Content> content, size_t bytes) {
     struct Block {
-        Block(std::remove_const_t<Content>&& given, size_t size) : holding(size), kept(std::move(given)) {}
-        Holding holding;
-        Content kept;
+        Block(std::remove_const_t<Content>&& value, size_t size) : charge(size), payload(std::move(value)) {}
+        MemoryCharge charge;
+        Content payload;
     };
     const auto block = std::make_shared<Block>(std::move(content), bytes + sizeof(Block));
-    return {block, &block->kept};
+    return {block, &block->payload};
 }
 
 void check_value_depth(int depth) {
-    if (depth > kDeepestValue)
-        throw TemplateError(fmt::format("a value nests more than {} levels deep", kDeepestValue));
+    if (depth > kMaxValueDepth)
+        throw TemplateError(fmt::format("a value nests more than {} levels deep", kMaxValueDepth));
 }
 
 Value converted(const Json& json, int depth) {
@@ -35,7 +35,7 @@ Value converted(const Json& json, int depth) {
     if (json.is_boolean()) return json.get<bool>();
     if (json.is_number_float()) return json.get<double>();
     if (json.is_number_unsigned() && json.get<uint64_t>() > INT64_MAX)
-        throw unsupported("a whole number beyond 64 bits");
+        throw unsupported("an integer beyond 64 bits");
     if (json.is_number()) return json.get<int64_t>();
     if (json.is_array()) {
         Values items;
@@ -50,13 +50,13 @@ Value converted(const Json& json, int depth) {
 
 }  // namespace
 
-// Each copy has the name anew, and a key of any length may have been looked for.
+// Truncates the name: every copy of the value duplicates it, and a looked-up key can have any length.
 Value::Value(const Undefined& undefined) {
-    constexpr size_t longest = 60;
+    constexpr size_t max_bytes = 60;
     std::string name;
     for (const std::string_view character :
-         characters(std::string_view(undefined.name).substr(0, longest + 4))) {
-        if (name.size() + character.size() > longest) break;
+         characters(std::string_view(undefined.name).substr(0, max_bytes + 4))) {
+        if (name.size() + character.size() > max_bytes) break;
         name += character;
     }
     data_ = Undefined{std::move(name)};
@@ -64,13 +64,13 @@ Value::Value(const Undefined& undefined) {
 
 Value::Value(std::string text) : bytes_(text.size()) {
     check_size(bytes_);
-    data_ = counted<const std::string>(std::move(text), bytes_);
+    data_ = make_charged<const std::string>(std::move(text), bytes_);
 }
 
-Value::Value(Values items, Shape shape) : shape_(shape) {
+Value::Value(Values items, SequenceKind sequence_kind) : sequence_kind_(sequence_kind) {
     for (const Value& item : items) count_member(item);
     const size_t own_bytes = items.size() * sizeof(Value);
-    data_ = counted<const Values>(std::move(items), own_bytes);
+    data_ = make_charged<const Values>(std::move(items), own_bytes);
 }
 
 Value::Value(Entries entries) {
@@ -79,13 +79,13 @@ Value::Value(Entries entries) {
         count_member(item);
     }
     const size_t own_bytes = entries.size() * 2 * sizeof(Value);
-    data_ = counted<const Entries>(std::move(entries), own_bytes);
+    data_ = make_charged<const Entries>(std::move(entries), own_bytes);
 }
 
 Value::Value(Variables attributes) {
     size_t own_bytes = 0;
     for (const auto& [name, value] : attributes) own_bytes += name.size() + 2 * sizeof(Value);
-    data_ = counted<Variables>(std::move(attributes), own_bytes);
+    data_ = make_charged<Variables>(std::move(attributes), own_bytes);
 }
 
 Value::Value(Function function) : data_(std::make_shared<const Function>(std::move(function))) {}
@@ -102,64 +102,64 @@ const Value& Value::storable() const {
     return *this;
 }
 
-template <class Held>
-Held& Value::held(const char* wanted) const {
-    const auto* pointer = std::get_if<std::shared_ptr<Held>>(&data_);
-    if (pointer == nullptr) throw is_not(wanted);
+template <class Content>
+Content& Value::get_checked(const char* expected) const {
+    const auto* pointer = std::get_if<std::shared_ptr<Content>>(&data_);
+    if (pointer == nullptr) throw type_error(expected);
     return **pointer;
 }
 
 int64_t Value::integer() const {
-    if (!is_whole()) throw is_not("a whole number");
+    if (!is_integral()) throw type_error("an integer");
     return is(Type::Boolean) ? int64_t{std::get<bool>(data_)} : std::get<int64_t>(data_);
 }
 
 double Value::number() const {
-    if (!is_number()) throw is_not("a number");
-    return is_whole() ? static_cast<double>(integer()) : std::get<double>(data_);
+    if (!is_number()) throw type_error("a number");
+    return is_integral() ? static_cast<double>(integer()) : std::get<double>(data_);
 }
 
 const std::string& Value::text() const {
-    return held<const std::string>("text");
+    return get_checked<const std::string>("a string");
 }
 
 const Values& Value::items() const {
-    return held<const Values>("a list");
+    return get_checked<const Values>("a list");
 }
 
 const Entries& Value::entries() const {
-    return held<const Entries>("a mapping");
+    return get_checked<const Entries>("a mapping");
 }
 
 Variables& Value::attributes() const {
-    return held<Variables>("a namespace");
+    return get_checked<Variables>("a namespace");
 }
 
 const Function& Value::function() const {
-    return held<const Function>("a function");
+    return get_checked<const Function>("a function");
 }
 
-bool Value::truth() const {
+bool Value::truthy() const {
     if (is(Type::Undefined) || is(Type::None)) return false;
     if (is_number()) return number() != 0;
-    if (is(Type::Text)) return !text().empty();
-    if (is(Type::Sequence)) return is(Shape::Generator) || !items().empty();
+    if (is(Type::String)) return !text().empty();
+    if (is(Type::Sequence)) return is(SequenceKind::Generator) || !items().empty();
     return !is(Type::Mapping) || !entries().empty();
 }
 
 int64_t Value::length() const {
-    spend(is(Type::Text) ? bytes_ : 0);
+    charge_work(is(Type::String) ? bytes_ : 0);
     if (is(Type::Undefined)) return 0;
-    if (is(Type::Text)) return count_characters(text());
+    if (is(Type::String)) return count_characters(text());
     if (is(Type::Mapping)) return std::ssize(entries());
-    if (is(Shape::Generator)) throw is_not("a list");
+    if (is(SequenceKind::Generator)) throw type_error("a list");
     return std::ssize(items());
 }
 
 Values Value::elements() const {
-    spend(bytes_);
+    charge_work(bytes_);
     Values all;
-    if (is(Type::Text)) {
+    if (is(Type::String)) {
         check_size(sizeof(Value), length());
         for (const std::string_view character : characters(text())) all.emplace_back(std::string(character));
     } else if (is(Type::Mapping)) {
@@ -171,19 +171,19 @@ Values Value::elements() const {
 }
 
 const Value* Value::find(const Value& key) const {
-    for (const auto& [known, item] : entries()) {
-        if (known == key) return &item;
+    for (const auto& [existing, item] : entries()) {
+        if (existing == key) return &item;
     }
     return nullptr;
 }
 
 bool Value::operator==(const Value& other) const {
-    spend(is(Type::Text) ? std::min(bytes_, other.bytes_) : 0);
-    if (is_whole() && other.is_whole()) return integer() == other.integer();
+    charge_work(is(Type::String) ? std::min(bytes_, other.bytes_) : 0);
+    if (is_integral() && other.is_integral()) return integer() == other.integer();
     if (is_number() && other.is_number()) return number() == other.number();
     if (type() != other.type()) return false;
-    if (is(Type::Text)) return text() == other.text();
-    if (is(Type::Sequence)) return shape_ == other.shape_ && items() == other.items();
+    if (is(Type::String)) return text() == other.text();
+    if (is(Type::Sequence)) return sequence_kind_ == other.sequence_kind_ && items() == other.items();
     if (is(Type::Namespace)) return &attributes() == &other.attributes();
     if (is(Type::Function)) return &function() == &other.function();
     if (!is(Type::Mapping)) return true;
@@ -200,16 +200,16 @@ Value Value::as_markup() const {
 }
 
 std::string Value::description() const {
-    static constexpr std::array names = {"an undefined value", "none",      "a truth value", "a number",
-                                         "a fraction",         "text",      "a list",        "a mapping",
-                                         "a namespace",        "a function"};
+    static constexpr std::array names = {
+        "an undefined value", "none",   "a boolean", "a number",    "a float",
+        "a string",           "a list", "a mapping", "a namespace", "a function"};
     if (is(Type::Undefined) && !std::get<Undefined>(data_).name.empty())
         return "the undefined " + std::get<Undefined>(data_).name;
-    return is(Shape::Generator) ? "a generator" : names.at(data_.index());
+    return is(SequenceKind::Generator) ? "a generator" : names.at(data_.index());
 }
 
-TemplateError Value::is_not(const std::string& wanted) const {
-    return TemplateError(fmt::format("it needs {} and finds {}", wanted, description()));
+TemplateError Value::type_error(const std::string& expected) const {
+    return TemplateError(fmt::format("expected {}, found {}", expected, description()));
 }
 
 const Value& Arguments::operator[](size_t index) const {
@@ -219,16 +219,17 @@ const Value& Arguments::operator[](size_t index) const {
 
 void append_checked(std::string& text, std::string_view more) {
     check_size(text.size() + more.size());
-    spend(more.size());
+    charge_work(more.size());
     text += more;
 }
 
 void set_entry(Entries& entries, const Value& key, const Value& value) {
-    const auto known = std::ranges::find_if(entries, [&](const auto& entry) { return entry.first == key; });
-    if (known == entries.end()) {
+    const auto existing =
+        std::ranges::find_if(entries, [&](const auto& entry) { return entry.first == key; });
+    if (existing == entries.end()) {
         entries.emplace_back(key, value);
     } else {
-        known->second = value;
+        existing->second = value;
     }
 }
 

@@ -1,6 +1,5 @@
-// reins-parquet: prints the Parquet or Arrow file on its standard input as JSON Lines, one object a row. The
-// last line is a list: [] after the last row, [cause] for a faulty file, or [cause, fix] for a faulty next
-// row.
+// reins-parquet: prints the Parquet or Arrow file on standard input as JSON Lines, one object per row. The
+// last line is a list: [] on success, [cause] if the file is bad, or [cause, fix] if the next row is bad.
 #include <arrow/array.h>
 #include <arrow/extension_type.h>
 #include <arrow/io/file.h>
@@ -29,9 +28,9 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int64_t kBatchRows = 256;
-constexpr int64_t kMostArrowMemory = int64_t{4} << 30;
+constexpr int64_t kMaxArrowMemory = int64_t{4} << 30;
 
-struct RowFault {
+struct RowError {
     std::string cause;
     std::string fix;
 };
@@ -48,8 +47,8 @@ const Array& as(const arrow::Array& array) {
 }
 
 void check_depth(size_t depth) {
-    if (depth <= kDeepestNesting) return;
-    throw RowFault{"is nested more than " + std::to_string(kDeepestNesting) + " deep.",
+    if (depth <= kMaxRowDepth) return;
+    throw RowError{"is nested more than " + std::to_string(kMaxRowDepth) + " deep.",
                    "Flatten that field, or remove it."};
 }
 
@@ -62,16 +61,16 @@ std::string uuid_text(std::string_view bytes) {
     return text;
 }
 
-// Turns one row's values into JSON, and stops where a short file would make a huge row.
+// Converts one row's values to JSON, and bounds its size, since a small file can expand to a huge row.
 class RowConverter {
 public:
-    // Arrow gives all structs of a column the same fields, and pads with nulls. In messages and tools those
-    // would be learned.
+    // Arrow gives all structs of a column the same fields, and pads with nulls. In messages and tools, the
+    // model would be trained on those nulls.
     bool drops_padding = false;
 
     Json value(const arrow::Array& array, int64_t at, size_t depth) {
         using Type = arrow::Type;
-        spend(1);
+        charge(1);
         check_depth(depth);
         if (array.IsNull(at)) return {};
         switch (array.type_id()) {
@@ -126,8 +125,8 @@ public:
             case Type::MAP:
                 return map(as<arrow::MapArray>(array), at, depth);
             case Type::DICTIONARY: {
-                const auto& coded = as<arrow::DictionaryArray>(array);
-                return value(*coded.dictionary(), coded.GetValueIndex(at), depth);
+                const auto& encoded = as<arrow::DictionaryArray>(array);
+                return value(*encoded.dictionary(), encoded.GetValueIndex(at), depth);
             }
             case Type::EXTENSION:
                 return extension(as<arrow::ExtensionArray>(array), at, depth);
@@ -138,17 +137,17 @@ public:
         }
     }
 
-    void spend(size_t bytes) {
+    void charge(size_t bytes) {
         bytes_ += bytes;
-        if (bytes_ <= kLongestRow) return;
-        throw RowFault{"makes it longer than " + std::to_string(kLongestRow >> 20) + " MiB.",
+        if (bytes_ <= kMaxRowBytes) return;
+        throw RowError{"makes it longer than " + std::to_string(kMaxRowBytes >> 20) + " MiB.",
                        "Shorten that field, or remove it."};
     }
 
 private:
-    // Bytes that are no text, such as an image's, come as Base64.
+    // Bytes that are not UTF-8, such as an image's, become Base64.
     Json text(std::string_view bytes) {
-        spend(bytes.size());
+        charge(bytes.size());
         return arrow::util::ValidateUTF8(bytes) ? std::string(bytes) : arrow::util::base64_encode(bytes);
     }
 
@@ -179,7 +178,7 @@ private:
         for (int field = 0; field < array.num_fields(); ++field) {
             if (drops_padding && array.field(field)->IsNull(at)) continue;
             const std::string& name = array.type()->field(field)->name();
-            spend(name.size());
+            charge(name.size());
             fields[name] = value(*array.field(field), at, depth + 1);
         }
         drops_padding = outer_drops;
@@ -187,9 +186,9 @@ private:
     }
 
     Json map(const arrow::MapArray& array, int64_t at, size_t depth) {
-        if (static_cast<size_t>(array.value_length(at)) > kMostFields) {
-            throw RowFault{"has more than " + std::to_string(kMostFields) + " keys.",
-                           "Store it as a list, or as JSON text."};
+        if (static_cast<size_t>(array.value_length(at)) > kMaxFields) {
+            throw RowError{"has more than " + std::to_string(kMaxFields) + " keys.",
+                           "Store it as a list, or as a JSON string."};
         }
         Json fields = Json::object();
         for (int64_t entry = array.value_offset(at); entry < array.value_offset(at + 1); ++entry) {
@@ -212,10 +211,10 @@ std::string row_line(const arrow::RecordBatch& batch, int64_t row) {
         try {
             line.append(column > 0 ? "," : "").append(Json(name).dump()).append(":");
             line.append(converter.value(*batch.column(column), row, 1).dump());
-        } catch (const RowFault& fault) {
-            throw RowFault{"the field \"" + name + "\" " + fault.cause, fault.fix};
+        } catch (const RowError& error) {
+            throw RowError{"the field \"" + name + "\" " + error.cause, error.fix};
         } catch (const Json::type_error&) {
-            throw RowFault{"the field \"" + name + "\" has a name that is no UTF-8 text.", "Rename it."};
+            throw RowError{"the field \"" + name + "\" has a name that is not valid UTF-8.", "Rename it."};
         }
     }
     return line + "}\n";
@@ -238,7 +237,7 @@ std::unique_ptr<parquet::arrow::FileReader> open_parquet(const Input& file, arro
     return reader;
 }
 
-// save_to_disk writes Arrow's stream format. Its file format is that stream after 8 bytes of magic.
+// save_to_disk writes Arrow's stream format. Arrow's file format is the same stream after 8 magic bytes.
 std::shared_ptr<arrow::RecordBatchReader> open_arrow(const Input& file, arrow::MemoryPool* pool) {
     PARQUET_ASSIGN_OR_THROW(const auto magic, file->Read(8));
     if (!magic->ToString().starts_with("ARROW1")) PARQUET_THROW_NOT_OK(file->Seek(0));
@@ -250,7 +249,7 @@ std::shared_ptr<arrow::RecordBatchReader> open_arrow(const Input& file, arrow::M
 
 void print_rows(bool is_arrow) {
     arrow::util::InitializeUTF8();
-    arrow::CappedMemoryPool pool(arrow::system_memory_pool(), kMostArrowMemory);
+    arrow::CappedMemoryPool pool(arrow::system_memory_pool(), kMaxArrowMemory);
     PARQUET_ASSIGN_OR_THROW(const Input file, arrow::io::ReadableFile::Open(STDIN_FILENO, &pool));
     PARQUET_ASSIGN_OR_THROW(const int64_t size, file->GetSize());
     const auto parquet_file = is_arrow ? nullptr : open_parquet(file, &pool);
@@ -269,10 +268,10 @@ void print_rows(bool is_arrow) {
         for (int64_t row = 0; row < batch->num_rows(); ++row) {
             const std::string line = row_line(*batch, row);
             printed += std::ssize(line);
-            if (printed > std::max(kFreelyUnpacked, kLargestParquetRatio * size)) {
-                throw RowFault{"with it the file unpacks to over " + std::to_string(kFreelyUnpacked >> 20) +
-                                   " MiB, and over " + std::to_string(kLargestParquetRatio) +
-                                   " times its size.",
+            if (printed > std::max(kUnpackRatioThreshold, kMaxParquetRatio * size)) {
+                throw RowError{"with this row the file unpacks to over " +
+                                   std::to_string(kUnpackRatioThreshold >> 20) + " MiB, and over " +
+                                   std::to_string(kMaxParquetRatio) + " times its size.",
                                "If it really is your data, save it as JSON Lines."};
             }
             std::cout << line;
@@ -283,14 +282,14 @@ void print_rows(bool is_arrow) {
 }  // namespace
 }  // namespace reins
 
-int main(int count, char** words) {
+int main(int argc, char** argv) {
     using reins::Json;
     std::ios::sync_with_stdio(false);
     Json end = Json::array();
     try {
-        reins::print_rows(count > 1 && std::string_view(words[1]) == "arrow");
-    } catch (const reins::RowFault& fault) {
-        end = Json::array({fault.cause, fault.fix});
+        reins::print_rows(argc > 1 && std::string_view(argv[1]) == "arrow");
+    } catch (const reins::RowError& error) {
+        end = Json::array({error.cause, error.fix});
     } catch (const std::exception& error) {
         end.push_back(error.what());
     }

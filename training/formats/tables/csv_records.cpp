@@ -18,11 +18,11 @@ std::string_view trimmed_cell(std::string_view cell) {
     return cell;
 }
 
-size_t CsvRecord::filled() const {
+size_t CsvRecord::non_blank() const {
     return std::ranges::count_if(cells, [](const std::string& cell) { return !trimmed_cell(cell).empty(); });
 }
 
-// No line holds a zero byte, so that one stands for no quote and no delimiter.
+// No line contains a zero byte, so '\0' can mean "no quote" and "no delimiter".
 CsvParser::CsvParser(const Dialect& dialect) {
     csv_init(&parser_, CSV_STRICT);
     csv_set_blk_size(&parser_, size_t{1} << 16);
@@ -51,16 +51,17 @@ CsvParser::Outcome CsvParser::feed(const TextLine& line) {
 bool CsvParser::parse(std::string_view text) {
     const auto end_cell = [](void* cell, size_t size, void* self) {
         std::vector<std::string>& cells = static_cast<CsvParser*>(self)->record_.cells;
-        if (cells.size() <= kMostFields) cells.emplace_back(size > 0 ? static_cast<char*>(cell) : "", size);
+        if (cells.size() <= kMaxFields) cells.emplace_back(size > 0 ? static_cast<char*>(cell) : "", size);
     };
     const auto end_record = [](int /*last*/, void* self) { static_cast<CsvParser*>(self)->is_open_ = false; };
     while (true) {
         text.remove_prefix(csv_parse(&parser_, text.data(), text.size(), end_cell, end_record, this));
         if (text.empty()) return true;
         if (csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
-        // Left to itself, the lenient mode would swallow the rows after "Hello" she said.
+        // Reject text after a closing quote, as in `"Hello" she said`: lenient mode would swallow the next
+        // rows.
         if (parser_.quoted != 0) return false;
-        // But 5" nails is plain enough.
+        // Accept a quote inside an unquoted cell, as in `5" nails`.
         record_.has_bare_quote = true;
         csv_set_opts(&parser_, 0);
         text.remove_prefix(csv_parse(&parser_, text.data(), 1, end_cell, end_record, this));

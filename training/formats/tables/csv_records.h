@@ -22,13 +22,13 @@ struct Dialect {
 struct CsvRecord {
     int64_t line = 0;
     int64_t last_line = 0;
-    std::vector<std::string> cells;  // no more than one above kMostFields
-    bool has_bare_quote = false;     // inside a cell that is not in quotes
+    std::vector<std::string> cells;  // at most kMaxFields + 1
+    bool has_bare_quote = false;     // a quote inside an unquoted cell
 
-    size_t filled() const;  // the cells that hold more than spaces
+    size_t non_blank() const;  // the number of cells that are not blank
 };
 
-// Without spaces, tabs and no-break spaces at its ends.
+// Strips spaces, tabs and no-break spaces from both ends.
 std::string_view trimmed_cell(std::string_view cell);
 
 class CsvParser {
@@ -40,7 +40,7 @@ public:
     CsvParser& operator=(const CsvParser&) = delete;
     ~CsvParser();
 
-    // A blank line outside quotes is a record with no cells. After a fault the parser is of no use.
+    // A blank line outside quotes is a record with no cells. After TextAfterQuote the parser is unusable.
     Outcome feed(const TextLine& line);
     CsvRecord& record() { return record_; }
 

@@ -25,9 +25,9 @@ constexpr unsigned kReadBlock = 1U << 16;
 }
 
 void limit_file_size(const fs::path& file, int64_t bytes) {
-    if (bytes <= kLargestDataFile) return;
-    throw InputError("", fmt::format("{} holds more than {} GiB.", file.string(), kLargestDataFile >> 30),
-                     "Give a part of it.");
+    if (bytes <= kMaxDataFileBytes) return;
+    throw InputError("", fmt::format("{} holds more than {} GiB.", file.string(), kMaxDataFileBytes >> 30),
+                     "Use a subset of it.");
 }
 
 }  // namespace
@@ -41,7 +41,8 @@ DataFile::DataFile(fs::path name, const fs::path& path, DataConfig settings)
     if (S_ISFIFO(status.st_mode)) {
         replace_by_copy();  // a pipe can be read only once
     } else if (!S_ISREG(status.st_mode)) {
-        throw InputError("", fmt::format("Cannot read {}: it is a device.", name_.string()), "Give a file.");
+        throw InputError("", fmt::format("Cannot read {}: it is a device.", name_.string()),
+                         "Use a regular file.");
     }
     limit_file_size(name_, size());
 }
@@ -74,53 +75,53 @@ void DataFile::replace_by_copy() {
         content_ = std::move(copy);
     } catch (const std::system_error& error) {
         throw InputError("", fmt::format("Cannot keep a copy of {}: {}.", name_.string(), error.what()),
-                         "Give it as an unpacked file, or set TMPDIR to a folder with room.");
+                         "Use an unpacked file, or set TMPDIR to a folder with enough space.");
     }
 }
 
-void DataFile::note(const std::string& key, const std::string& message, const std::string& fix) {
-    if (std::ranges::count(notes_, message, &Problem::message) == 0)
-        notes_.push_back({key, message, fix, Problem::Level::Warning});
+void DataFile::warn(const std::string& key, const std::string& message, const std::string& fix) {
+    if (std::ranges::count(warnings_, message, &Problem::message) == 0)
+        warnings_.push_back({key, message, fix, Problem::Level::Warning});
 }
 
-// zlib passes on as they are the bytes of a file that is not gzipped.
+// zlib passes a file that is not gzipped through unchanged.
 ByteStream::ByteStream(const Descriptor& from, fs::path name)
     : name_(std::move(name)), stream_(nullptr, gzclose) {
-    const int own = ::fcntl(from.get(), F_DUPFD_CLOEXEC, 0);
-    stream_.reset(gzdopen(own, "rb"));
+    const int duplicate = ::fcntl(from.get(), F_DUPFD_CLOEXEC, 0);
+    stream_.reset(gzdopen(duplicate, "rb"));
     if (stream_) return;
     const std::string cause = std::strerror(errno);
-    const Descriptor closed(own);
+    const Descriptor closed(duplicate);
     refuse_unreadable(name_, cause);
 }
 
-bool ByteStream::read(std::string& onto) {
-    const size_t before = onto.size();
-    onto.resize(before + kReadBlock);
-    const int got = gzread(stream_.get(), onto.data() + before, kReadBlock);
-    int fault = Z_OK;
-    gzerror(stream_.get(), &fault);
-    if (fault == Z_ERRNO) refuse_unreadable(name_, std::strerror(errno));
-    if (fault != Z_OK || got < 0) {
+bool ByteStream::read(std::string& buffer) {
+    const size_t before = buffer.size();
+    buffer.resize(before + kReadBlock);
+    const int bytes_read = gzread(stream_.get(), buffer.data() + before, kReadBlock);
+    int status = Z_OK;
+    gzerror(stream_.get(), &status);
+    if (status == Z_ERRNO) refuse_unreadable(name_, std::strerror(errno));
+    if (status != Z_OK || bytes_read < 0) {
         throw InputError("",
                          fmt::format("{} is gzipped, and {}.", name_.string(),
-                                     fault == Z_BUF_ERROR ? "breaks off before its end" : "damaged"),
-                         "Download or pack it again.");
+                                     status == Z_BUF_ERROR ? "truncated" : "damaged"),
+                         "Download or compress it again.");
     }
-    onto.resize(before + got);
-    bytes_ += got;
+    buffer.resize(before + bytes_read);
+    bytes_ += bytes_read;
     limit_file_size(name_, bytes_);
-    if (bytes_ > kFreelyUnpacked) {
-        const int64_t packed = gzoffset(stream_.get());  // a pipe has none
-        if (packed > 0 && bytes_ > kLargestGzipRatio * packed) {
+    if (bytes_ > kUnpackRatioThreshold) {
+        const int64_t packed = gzoffset(stream_.get());  // a pipe has no offset
+        if (packed > 0 && bytes_ > kMaxGzipRatio * packed) {
             throw InputError("",
                              fmt::format("{} unpacks to over {} MiB, and over {} times its size.",
-                                         name_.string(), kFreelyUnpacked >> 20, kLargestGzipRatio),
+                                         name_.string(), kUnpackRatioThreshold >> 20, kMaxGzipRatio),
                              "If it really is your data, unpack it with gunzip first.");
         }
     }
-    pulse::tick();
-    return got > 0;
+    heartbeat::tick();
+    return bytes_read > 0;
 }
 
 }  // namespace reins

@@ -12,24 +12,24 @@ struct gzFile_s;
 
 namespace reins {
 
-// Everything here throws InputError.
+// Errors are thrown as InputError.
 class DataFile {
 public:
-    // `name` is for messages, and tells the format.
+    // `name` appears in messages, and its extension selects the format.
     DataFile(fs::path name, const fs::path& path, DataConfig settings);
 
     const fs::path& name() const { return name_; }
     const DataConfig& settings() const { return settings_; }
     int64_t size() const;
 
-    // A reader must be done before the next starts.
+    // Rewinds the shared descriptor, so one reader must finish before the next starts.
     const Descriptor& from_start() const;
-    // Goes on with an unpacked copy if the file is gzipped, for a reader that must jump about.
+    // If the file is gzipped, switches to an unpacked copy, for readers that need random access.
     void unpack();
 
-    // Keeps a warning about what was guessed or passed over, once however often the file is read.
-    void note(const std::string& key, const std::string& message, const std::string& fix);
-    const std::vector<Problem>& notes() const { return notes_; }
+    // Records a warning about something guessed or skipped. Reading the file again does not repeat it.
+    void warn(const std::string& key, const std::string& message, const std::string& fix);
+    const std::vector<Problem>& warnings() const { return warnings_; }
 
 private:
     void replace_by_copy();
@@ -37,7 +37,7 @@ private:
     fs::path name_;
     DataConfig settings_;
     Descriptor content_;
-    std::vector<Problem> notes_;
+    std::vector<Problem> warnings_;
 };
 
 class ByteStream {
@@ -45,7 +45,7 @@ public:
     ByteStream(const Descriptor& from, fs::path name);
 
     // Appends the next block, and returns false at the end.
-    bool read(std::string& onto);
+    bool read(std::string& buffer);
 
 private:
     fs::path name_;

@@ -22,18 +22,18 @@ bool is_text_field(std::string_view name) {
     return others.contains(lower) || std::ranges::count(kPromptFields, lower) > 0;
 }
 
-bool is_usual_field(std::string_view name) {
+bool is_known_field(std::string_view name) {
     const std::string lower = lower_case(name);
     return is_text_field(lower) || lower == "label" || lower == "margin";
 }
 
-bool need_lower_case(const std::vector<std::string>& names) {
+bool needs_lower_case(const std::vector<std::string>& names) {
     std::set<std::string> lowered;
     bool is_needed = false;
     for (const std::string& name : names) {
         const std::string lower = lower_case(name);
         if (!lowered.insert(lower).second) return false;
-        is_needed = is_needed || (lower != name && is_usual_field(lower));
+        is_needed = is_needed || (lower != name && is_known_field(lower));
     }
     return is_needed;
 }

@@ -1,4 +1,4 @@
-// The names of fields that have a meaning of their own, in whichever letter case.
+// Recognizes the field names that have a meaning to Reins, in any letter case.
 #pragma once
 
 #include <array>
@@ -13,14 +13,14 @@ inline constexpr std::array<std::string_view, 6> kPromptFields = {"prompt", "mes
 inline constexpr std::array<std::string_view, 4> kCompletionFields = {"completion", "output", "response",
                                                                       "answer"};
 
-std::string lower_case(std::string_view text);  // of ASCII letters
+std::string lower_case(std::string_view text);  // ASCII letters only
 
-// Whether a field of this name, in any case, holds text even where that is all digits.
+// Whether a field of this name is read as a string even if its values are all digits.
 bool is_text_field(std::string_view name);
-// Those, and the others that Reins looks for.
-bool is_usual_field(std::string_view name);
+// Text fields, and the other fields that Reins looks for.
+bool is_known_field(std::string_view name);
 
-// Whether a usual name among them has capitals, and all stay different without theirs.
-bool need_lower_case(const std::vector<std::string>& names);
+// Whether a known field name has capitals, and all names stay distinct in lower case.
+bool needs_lower_case(const std::vector<std::string>& names);
 
 }  // namespace reins

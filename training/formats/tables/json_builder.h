@@ -10,17 +10,18 @@
 
 namespace reins {
 
-// For Json::sax_parse(), which returns false at the first fault.
+// A handler for Json::sax_parse(), which returns false at the first error.
 class JsonBuilder {
 public:
-    // With `take_item` the text is one array, whose items are handed over one by one and not kept.
-    explicit JsonBuilder(std::function<void(Json&)> take_item = {}) : take_item_(std::move(take_item)) {}
+    // With `on_item`, the input is one array, whose items are passed to the callback one by one and not kept.
+    explicit JsonBuilder(std::function<void(Json&)> on_item = {}) : on_item_(std::move(on_item)) {}
 
     Json& result() { return value_; }
-    // After a fault: a message that goes after the row's place, or else what the parser objected to.
-    const std::string& broken_rule() const { return broken_rule_; }
+    // After an error, either limit_error() and fix() or syntax_error() is set. The caller prefixes the row's
+    // location.
+    const std::string& limit_error() const { return limit_error_; }
     const std::string& fix() const { return fix_; }
-    const std::string& syntax_fault() const { return syntax_fault_; }
+    const std::string& syntax_error() const { return syntax_error_; }
 
     bool null() { return add(nullptr); }
     bool boolean(bool value) { return add(value); }
@@ -41,17 +42,17 @@ private:
     bool close();
     bool refuse(std::string rule, std::string fix);
 
-    std::function<void(Json&)> take_item_;
+    std::function<void(Json&)> on_item_;
     bool is_in_list_ = false;
     Json value_;
     std::vector<Json*> open_;
     Json* field_ = nullptr;  // where the last key's value goes
-    std::string broken_rule_;
+    std::string limit_error_;
     std::string fix_;
-    std::string syntax_fault_;
+    std::string syntax_error_;
 };
 
-// Empty unless it is JSON within the limits.
+// Returns nullopt unless `text` is valid JSON within the limits.
 std::optional<Json> parse_within_limits(const std::string& text);
 
 }  // namespace reins

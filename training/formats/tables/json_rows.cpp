@@ -11,8 +11,8 @@
 namespace reins {
 namespace {
 
-// Python's json module writes NaN and Infinity, which JSON lacks. They become null, "inf" and "-inf", as in
-// a Parquet file. The text may come in pieces.
+// Python's json module writes NaN and Infinity, which JSON lacks. This replaces them with null, "inf" and
+// "-inf", as for a Parquet file. The input may arrive in pieces.
 class NonFiniteNumbers {
 public:
     std::string replaced(std::string_view piece) {
@@ -23,7 +23,7 @@ public:
                 word_ += letter;
                 continue;
             }
-            if (!word_.empty()) text += spelled(std::exchange(word_, {}));
+            if (!word_.empty()) text += replacement_for(std::exchange(word_, {}));
             text += letter;
             if (letter == '"' && !is_escaped_) is_in_string_ = !is_in_string_;
             is_escaped_ = letter == '\\' && !is_escaped_;
@@ -32,7 +32,7 @@ public:
     }
 
 private:
-    static std::string spelled(const std::string& word) {
+    static std::string replacement_for(const std::string& word) {
         return word == "NaN"         ? "null"
                : word == "Infinity"  ? "\"inf\""
                : word == "-Infinity" ? "\"-inf\""
@@ -44,7 +44,7 @@ private:
     bool is_escaped_ = false;
 };
 
-// A file's text for the JSON parser, with every line end, so that it counts as an editor does.
+// Streams a file to the JSON parser. Keeps every line break, so that error positions match an editor's.
 class JsonText : public std::streambuf {
 public:
     struct TooLong : std::exception {};
@@ -55,7 +55,7 @@ public:
 
 private:
     int_type underflow() override {
-        if (item_bytes_ > kLongestRow) throw TooLong();
+        if (item_bytes_ > kMaxRowBytes) throw TooLong();
         const bool starts_line = piece_.ends_line;
         if (!lines_.next_piece(piece_)) return traits_type::eof();
         std::string& text = piece_.text;
@@ -78,7 +78,7 @@ void read_items(DataFile& file, const RowVisitor& visit) {
     JsonText text(file);
     std::istream stream(&text);
     int64_t items = 0;
-    const auto next_row = [&] { return Row{.line = items + 1, .counted = RowUnit::Item}; };
+    const auto next_row = [&] { return Row{.line = items + 1, .line_unit = RowUnit::Item}; };
     const auto refuse = [&](const std::string& message, const std::string& fix) {
         refuse_row(file.name(), next_row(), {"", message, fix});
     };
@@ -87,7 +87,7 @@ void read_items(DataFile& file, const RowVisitor& visit) {
         if (item.is_object()) {
             row.columns = std::move(item);
         } else {
-            row.fault = {"", fmt::format("it is a JSON {}, not an object.", item.type_name()),
+            row.error = {"", fmt::format("it is a JSON {}, not an object.", item.type_name()),
                          R"(Write each item as an object, such as {"prompt": "Once upon"}.)"};
         }
         visit(row);
@@ -97,11 +97,11 @@ void read_items(DataFile& file, const RowVisitor& visit) {
     try {
         if (Json::sax_parse(stream, &builder)) return;
     } catch (const JsonText::TooLong&) {
-        refuse(fmt::format("it is longer than {} MiB.", kLongestRow >> 20), "Shorten it, or remove it.");
+        refuse(fmt::format("it is longer than {} MiB.", kMaxRowBytes >> 20), "Shorten it, or remove it.");
     }
-    if (!builder.broken_rule().empty()) refuse(builder.broken_rule(), builder.fix());
-    refuse(fmt::format("it is not valid JSON ({}).", builder.syntax_fault()),
-           "Mend the file there: it must be one list of objects.");
+    if (!builder.limit_error().empty()) refuse(builder.limit_error(), builder.fix());
+    refuse(fmt::format("it is not valid JSON ({}).", builder.syntax_error()),
+           "Fix the file there: it must be one list of objects.");
 }
 
 bool starts_with_array(DataFile& file) {
@@ -113,7 +113,7 @@ bool starts_with_array(DataFile& file) {
 }
 
 bool is_one_object_on_many_lines(DataFile& file) {
-    if (TextLine first; !TextLines(file).next_filled(first) || Json::accept(first.text)) return false;
+    if (TextLine first; !TextLines(file).next_non_blank(first) || Json::accept(first.text)) return false;
     JsonText text(file);
     std::istream stream(&text);
     try {
@@ -132,28 +132,28 @@ void parse_json_row(const std::string& text, Row& row) {
         row.columns = std::move(builder.result());
         return;
     }
-    if (!builder.broken_rule().empty()) {
-        row.fault = {"", builder.broken_rule(), builder.fix()};
+    if (!builder.limit_error().empty()) {
+        row.error = {"", builder.limit_error(), builder.fix()};
         return;
     }
     if (const std::string line = text + '\n', plain = NonFiniteNumbers().replaced(line); plain != line)
         return parse_json_row(plain.substr(0, plain.size() - 1), row);
-    // The parser counts lines within the one line it is given.
-    std::string cause = builder.syntax_fault();
+    // The parser sees only this line, so its line number is dropped.
+    std::string cause = builder.syntax_error();
     if (const size_t column = cause.find("column "); column != std::string::npos)
         cause.replace(0, column, "at ");
-    row.fault = {"",
+    row.error = {"",
                  is_json ? fmt::format("it is a JSON {}, not an object.", builder.result().type_name())
                          : fmt::format("it is not valid JSON ({}).", cause),
                  text.starts_with('[')
                      ? "If the file is one list of objects, set data.format to json."
-                     : R"(Write one whole JSON object on each line, such as {"prompt": "Once upon"}.)"};
+                     : R"(Write one complete JSON object on each line, such as {"prompt": "Once upon"}.)"};
 }
 
-RowPass open_json_lines(DataFile& file) {
+RowScanner open_json_lines(DataFile& file) {
     return [&file](const RowVisitor& visit) {
         TextLines lines(file);
-        for (TextLine line; lines.next_filled(line);) {
+        for (TextLine line; lines.next_non_blank(line);) {
             Row row{.line = line.number};
             parse_json_row(line.text, row);
             visit(row);
@@ -161,11 +161,11 @@ RowPass open_json_lines(DataFile& file) {
     };
 }
 
-RowPass open_json(DataFile& file) {
+RowScanner open_json(DataFile& file) {
     if (starts_with_array(file)) return [&file](const RowVisitor& visit) { read_items(file, visit); };
     if (is_one_object_on_many_lines(file)) {
         throw InputError("", file.name().string() + " holds one JSON object, not a list of rows.",
-                         R"(Save the rows alone, as in [{"prompt": "Once upon"}, ...].)");
+                         R"(Save only the rows, as in [{"prompt": "Once upon"}, ...].)");
     }
     return open_json_lines(file);
 }

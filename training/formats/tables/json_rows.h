@@ -1,4 +1,4 @@
-// Reads rows that are JSON objects: one a line, or all in one array.
+// Reads rows that are JSON objects: one per line, or all in one array.
 #pragma once
 
 #include "formats/tables/data_file.h"
@@ -6,12 +6,12 @@
 
 namespace reins {
 
-// Every field is in `columns`; the prompt is not picked yet.
-RowPass open_json_lines(DataFile& file);
-// The same for an array, or for JSON Lines, which the `datasets` library saves under the same ending.
-RowPass open_json(DataFile& file);
+// Every field is in `columns`; the prompt is not selected yet.
+RowScanner open_json_lines(DataFile& file);
+// Likewise for a .json file: an array, or JSON Lines, which `datasets` saves with the same extension.
+RowScanner open_json(DataFile& file);
 
-// Fills the row's columns, or its fault.
+// Fills in the row's `columns`, or its `error`.
 void parse_json_row(const std::string& text, Row& row);
 
 }  // namespace reins

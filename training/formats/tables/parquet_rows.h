@@ -1,5 +1,4 @@
-// Reads the rows of a Parquet or Arrow file through reins-parquet, which keeps Arrow and its faults out of
-// this process.
+// Reads Parquet and Arrow files through reins-parquet, which keeps Arrow and its crashes out of this process.
 #pragma once
 
 #include "formats/tables/data_file.h"
@@ -8,7 +7,7 @@
 namespace reins {
 
 // Every field is in `columns`.
-RowPass open_parquet(DataFile& file);
-RowPass open_arrow(DataFile& file);
+RowScanner open_parquet(DataFile& file);
+RowScanner open_arrow(DataFile& file);
 
 }  // namespace reins

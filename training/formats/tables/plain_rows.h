@@ -1,4 +1,4 @@
-// Reads plain text, with one prompt a line.
+// Reads plain text, with one prompt per line.
 #pragma once
 
 #include "formats/tables/data_file.h"
@@ -6,7 +6,7 @@
 
 namespace reins {
 
-// A line is in `prompt`.
-RowPass open_plain_text(DataFile& file);
+// Each line goes in `prompt`.
+RowScanner open_plain_text(DataFile& file);
 
 }  // namespace reins

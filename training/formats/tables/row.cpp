@@ -14,18 +14,18 @@ void RowList::add(const Row& row) {
                                                         row.unit(), row.line));
 }
 
-std::string RowList::places() const {
+std::string RowList::locations() const {
     return fmt::format("{}{}{}", unit_.empty() ? "" : unit_ + (size_ > 1 ? "s " : " "),
                        fmt::join(first_, ", "), size_ > std::ssize(first_) ? ", ..." : "");
 }
 
-Problem placed(const fs::path& file, const Row& row, Problem problem) {
+Problem with_row_location(const fs::path& file, const Row& row, Problem problem) {
     problem.message.insert(0, fmt::format("{}, {} {}: ", file.string(), row.unit(), row.line));
     return problem;
 }
 
 void refuse_row(const fs::path& file, const Row& row, const InputError& error) {
-    throw InputError({placed(file, row, error.problems().front())});
+    throw InputError({with_row_location(file, row, error.problems().front())});
 }
 
 void refuse_line(const fs::path& file, int64_t line, const std::string& cause, const std::string& fix) {

@@ -21,18 +21,18 @@ bool is_message(const Json& value) {
 std::string kind_of_value(const Json& value) {
     if (value.is_array()) return "a list";
     if (value.is_object()) return "an object";
-    if (value.is_string()) return "text";
+    if (value.is_string()) return "a string";
     return value.is_null() ? "null" : fmt::format("the {} {}", value.type_name(), value.dump());
 }
 
 }  // namespace
 
 std::string listed_fields(const FieldNames& names) {
-    constexpr size_t most = 12;
+    constexpr size_t max_listed = 12;
     if (names.empty()) return "none";
     std::vector<std::string> shown(names.begin(), names.end());
-    shown.resize(std::min(most, shown.size()));
-    return fmt::format("\"{}\"{}", fmt::join(shown, "\", \""), names.size() > most ? " and more" : "");
+    shown.resize(std::min(max_listed, shown.size()));
+    return fmt::format("\"{}\"{}", fmt::join(shown, "\", \""), names.size() > max_listed ? " and more" : "");
 }
 
 Json chat_message(const char* role, const std::string& content) {
@@ -43,7 +43,7 @@ bool is_chat(const Json& value) {
     return value.is_array() && !value.empty() && is_message(value[0]);
 }
 
-bool is_whole_chat(const Json& value) {
+bool is_chat_with_prompt(const Json& value) {
     if (!is_chat(value)) return false;
     const Json speaker = value[0].value("role", value[0].value("from", Json()));
     return speaker == "system" || speaker == "developer" || speaker == "user" || speaker == "human";
@@ -95,16 +95,16 @@ const Json& required_field(const Json& fields, const std::string& name, const st
                      fix);
 }
 
-void refuse_field(const std::string& name, const Json& value, const std::string& wanted,
+void refuse_field(const std::string& name, const Json& value, const std::string& expected,
                   const std::string& fix) {
-    throw InputError("", fmt::format("the field \"{}\" is {}, not {}.", name, kind_of_value(value), wanted),
+    throw InputError("", fmt::format("the field \"{}\" is {}, not {}.", name, kind_of_value(value), expected),
                      fix);
 }
 
 std::string optional_text(const Json& fields, const std::string& name) {
     const Json value = fields.value(name, Json());
     if (value.is_null()) return "";
-    if (!value.is_string()) refuse_field(name, value, "text", "Write it as one JSON string.");
+    if (!value.is_string()) refuse_field(name, value, "a string", "Write it as one JSON string.");
     return value;
 }
 
@@ -112,7 +112,7 @@ Json text_or_chat(const Json& fields, const std::string& name) {
     const Json& value = required_field(fields, name, "Add the field to this row, or remove the row.");
     if (value.is_string()) return value;
     if (!is_chat(value) && !is_message(value))
-        refuse_field(name, value, "text",
+        refuse_field(name, value, "a string",
                      "Write it as one JSON string or a list of messages, or remove the row.");
     try {
         return normalized_chat(value.is_array() ? value : Json::array({value}));

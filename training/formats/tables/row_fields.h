@@ -1,4 +1,4 @@
-// Reads one field of a row. Faults throw InputError with a message that goes after the row's place.
+// Reads one field of a row. Errors are InputErrors, which the caller prefixes with the row's location.
 #pragma once
 
 #include <set>
@@ -10,32 +10,33 @@ namespace reins {
 
 using FieldNames = std::set<std::string>;
 
-// The first few, in quotes.
+// The first few names, quoted, for a message.
 std::string listed_fields(const FieldNames& names);
 
 Json chat_message(const char* role, const std::string& content);
 // Whether it looks like a list of messages.
 bool is_chat(const Json& value);
-// A chat with its prompt, and not an answer alone.
-bool is_whole_chat(const Json& value);
-// For a chat in any form.
+// Whether it is a chat that includes the prompt, rather than only the answer.
+bool is_chat_with_prompt(const Json& value);
+// Accepts both role/content and ShareGPT messages.
 bool ends_with_answer(const Json& chat);
 // Whether a normalized message is the assistant's.
 bool is_answer(const Json& message);
 
 bool is_blank(std::string_view text);
-// Null, blank text, or an empty list or object: how a table stores a value that a row lacks.
+// Null, a blank string, or an empty list or object: the ways in which tables store a missing value.
 bool is_absent(const Json& value);
-// A list or an object, also one that is stored as JSON text, as in TRL. Null for a mere word or number.
+// Returns a list or object field, decoding it if it is stored as a JSON string, as in TRL. Returns null for a
+// plain string or a number.
 Json stored_json(const Json& fields, const std::string& name, Json::value_t type);
 
 const Json& required_field(const Json& fields, const std::string& name, const std::string& fix);
-[[noreturn]] void refuse_field(const std::string& name, const Json& value, const std::string& wanted,
+[[noreturn]] void refuse_field(const std::string& name, const Json& value, const std::string& expected,
                                const std::string& fix);
 
-// Empty if the field is missing or null, which is how a table stores a value that a row lacks.
+// Returns "" if the field is missing or null. Tables store a missing value as null.
 std::string optional_text(const Json& fields, const std::string& name);
-// Text as it is. Messages, or a single one, as a normalized chat.
+// Returns a string unchanged, and a list of messages or a single message as a normalized chat.
 Json text_or_chat(const Json& fields, const std::string& name);
 
 }  // namespace reins

@@ -14,9 +14,9 @@ namespace reins {
 namespace {
 
 struct RowFormat {
-    std::string_view name;  // as data.format has it
-    std::array<std::string_view, 2> endings;
-    RowPass (*open)(DataFile& file);
+    std::string_view name;  // the value of data.format
+    std::array<std::string_view, 2> extensions;
+    RowScanner (*open)(DataFile& file);
 };
 
 constexpr std::array kRowFormats = {RowFormat{"jsonl", {".jsonl", ".ndjson"}, open_json_lines},
@@ -27,33 +27,35 @@ constexpr std::array kRowFormats = {RowFormat{"jsonl", {".jsonl", ".ndjson"}, op
                                     RowFormat{"parquet", {".parquet", ".pq"}, open_parquet},
                                     RowFormat{"arrow", {".arrow"}, open_arrow}};
 
-std::string format_ending(const fs::path& file) {
+std::string format_extension(const fs::path& file) {
     const fs::path name = lower_case(file.filename().string());
     return (name.extension() == ".gz" ? name.stem() : name).extension().string();
 }
 
 const RowFormat* find_format(const fs::path& file, const DataConfig& data) {
-    const std::string ending = format_ending(file);
+    const std::string extension = format_extension(file);
     const auto* format = std::ranges::find_if(kRowFormats, [&](const RowFormat& candidate) {
         return data.file.format == "auto"
-                   ? !ending.empty() && std::ranges::count(candidate.endings, ending) > 0
+                   ? !extension.empty() && std::ranges::count(candidate.extensions, extension) > 0
                    : candidate.name == data.file.format;
     });
     return format == kRowFormats.end() ? nullptr : format;
 }
 
 [[noreturn]] void refuse_format(const fs::path& file) {
-    const std::string ending = format_ending(file);
-    const bool is_workbook = ending == ".xlsx" || ending == ".xls" || ending == ".ods";
-    const bool is_packed = ending == ".zip" || ending == ".zst" || ending == ".bz2" || ending == ".xz";
+    const std::string extension = format_extension(file);
+    const bool is_workbook = extension == ".xlsx" || extension == ".xls" || extension == ".ods";
+    const bool is_archive =
+        extension == ".zip" || extension == ".zst" || extension == ".bz2" || extension == ".xz";
     throw InputError("",
-                     ending.empty() ? file.string() + " has no ending that tells its format."
-                                    : fmt::format("Cannot read prompts from {}: {} files are not supported.",
-                                                  file.string(), ending),
-                     is_workbook ? "Save the sheet as CSV."
-                     : is_packed ? "Unpack it, or pack it with gzip."
-                                 : "Give a .jsonl, .json, .csv, .tsv, .txt, .parquet or .arrow file, or set "
-                                   "data.format to what this one is.");
+                     extension.empty()
+                         ? file.string() + " has no extension to identify its format."
+                         : fmt::format("Cannot read prompts from {}: {} files are not supported.",
+                                       file.string(), extension),
+                     is_workbook  ? "Save the sheet as CSV."
+                     : is_archive ? "Unpack it, or compress it with gzip."
+                                  : "Use a .jsonl, .json, .csv, .tsv, .txt, .parquet or .arrow file, or set "
+                                    "data.format to this file's format.");
 }
 
 }  // namespace
@@ -62,7 +64,7 @@ RowFile::RowFile(const fs::path& name, const fs::path& path, const DataConfig& d
     : file_(name, path, data) {
     const RowFormat* format = find_format(name, data);
     if (format == nullptr) refuse_format(name);
-    pass_ = format->open(file_);
+    reader_ = format->open(file_);
 }
 
 bool is_plain_text(const fs::path& file, const DataConfig& data) {

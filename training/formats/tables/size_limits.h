@@ -1,4 +1,4 @@
-// The most that a data file may hold. docs/data-files.md states each.
+// Size limits for data files. docs/data-files.md lists them.
 #pragma once
 
 #include <cstddef>
@@ -6,20 +6,21 @@
 
 namespace reins {
 
-inline constexpr int64_t kLargestDataFile = int64_t{64} << 30;  // also once unpacked
+inline constexpr int64_t kMaxDataFileBytes = int64_t{64} << 30;  // also applies after unpacking
 // A line, a JSON array's item, or a table's row with its line breaks.
-inline constexpr size_t kLongestRow = size_t{64} << 20;
+inline constexpr size_t kMaxRowBytes = size_t{64} << 20;
 // Copying and printing JSON recurse, so deep nesting would overflow the stack.
-inline constexpr size_t kDeepestNesting = 64;
-// Of a file, and of any one object: each is looked up among all before it.
-inline constexpr size_t kMostFields = 4096;
+inline constexpr size_t kMaxRowDepth = 64;
+// Per file and per object. Each field is compared with all earlier ones, which takes quadratic time.
+inline constexpr size_t kMaxFields = 4096;
 
-// Reading stops at so many faulty rows.
-inline constexpr size_t kMostFaults = 20;
+// Reading stops after this many bad rows.
+inline constexpr size_t kMaxRowErrors = 20;
 
-// Past the first size, a file may unpack to so many times what has been read of it.
-inline constexpr int64_t kFreelyUnpacked = int64_t{256} << 20;
-inline constexpr int64_t kLargestGzipRatio = 200;
-inline constexpr int64_t kLargestParquetRatio = 2000;
+// Guards against decompression bombs: above the threshold, the unpacked size may be at most the ratio times
+// the bytes read.
+inline constexpr int64_t kUnpackRatioThreshold = int64_t{256} << 20;
+inline constexpr int64_t kMaxGzipRatio = 200;
+inline constexpr int64_t kMaxParquetRatio = 2000;
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Finds what kind of value a table's column holds, from all of its cells, and reads each cell as that.
+// Infers a table column's type from all its cells, and converts each cell to that type.
 #pragma once
 
 #include <cstdint>
@@ -10,36 +10,36 @@
 
 namespace reins {
 
-// Empty for what would not survive as a number, such as 007 or twenty digits.
+// Returns nullopt if conversion would lose information, as for 007 or a twenty-digit integer.
 std::optional<Json> cell_number(std::string_view cell, char decimal_mark = '.');
 
-enum class ColumnKind { Text, Number, CommaNumber, Flag, Structure };
+enum class ColumnKind { Text, Number, CommaNumber, Boolean, Structure };
 
-class ColumnTally {
+class ColumnStats {
 public:
-    void see(const std::string& cell, int64_t line);
+    void add(const std::string& cell, int64_t line);
 
     // A column that `is_text` may still hold chats.
     ColumnKind kind(bool is_text, bool may_have_decimal_commas) const;
-    bool is_empty() const { return filled_ == 0; }
-    // Where most cells are numbers or most are chats, the line of the first that is not.
-    std::optional<int64_t> line_among_numbers() const;
-    std::optional<int64_t> line_among_chats() const;
+    bool is_empty() const { return non_blank_ == 0; }
+    // If most cells are numbers (or chats), the line of the first cell that is not.
+    std::optional<int64_t> first_non_number_line() const;
+    std::optional<int64_t> first_non_chat_line() const;
     // Whether it holds chats as Python prints them, which is not JSON.
-    bool has_printed_chats() const { return 2 * printed_chats_ > filled_; }
+    bool has_python_repr_chats() const { return 2 * python_repr_chats_ > non_blank_; }
 
 private:
-    int64_t filled_ = 0;
+    int64_t non_blank_ = 0;
     int64_t missing_ = 0;  // NaN and the like
     int64_t numbers_ = 0;
     int64_t comma_numbers_ = 0;
-    bool has_decimal_comma_ = false;  // one that cannot be a thousands mark
-    int64_t flags_ = 0;
+    bool has_decimal_comma_ = false;  // a comma that cannot be a thousands separator
+    int64_t booleans_ = 0;
     int64_t structures_ = 0;
     int64_t chats_ = 0;
-    int64_t printed_chats_ = 0;
-    std::optional<int64_t> first_no_number_;
-    std::optional<int64_t> first_no_chat_;
+    int64_t python_repr_chats_ = 0;
+    std::optional<int64_t> first_non_number_;
+    std::optional<int64_t> first_non_chat_;
 };
 
 // A blank cell is null, unless its column is text.

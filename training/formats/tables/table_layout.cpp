@@ -18,7 +18,7 @@ using Records = std::span<const CsvRecord>;
 
 constexpr std::string_view kDelimiters = "\t,;|";
 constexpr size_t kSampledRecords = 100;
-constexpr size_t kLongestTitle = 30;  // records
+constexpr size_t kMaxTitleRecords = 30;  // records
 
 std::optional<char> chosen_delimiter(const std::optional<std::string>& setting) {
     if (!setting) return std::nullopt;
@@ -26,8 +26,8 @@ std::optional<char> chosen_delimiter(const std::optional<std::string>& setting) 
     if (*setting == "none") return kNoDelimiter;
     if (setting->size() == 1 && setting->find_first_of("\"\r\n") == std::string::npos)
         return setting->front();
-    throw InputError("data.delimiter", fmt::format("\"{}\" cannot stand between cells.", *setting),
-                     "Give one ASCII character, tab, or none for a single column.");
+    throw InputError("data.delimiter", fmt::format("\"{}\" cannot be a delimiter.", *setting),
+                     "Use one ASCII character, tab, or none for a single column.");
 }
 
 bool is_number_cell(std::string_view cell) {
@@ -36,10 +36,10 @@ bool is_number_cell(std::string_view cell) {
 
 // Neither a number nor a sentence.
 bool could_be_name(std::string_view cell) {
-    constexpr size_t longest = 40;
+    constexpr size_t max_length = 40;
     cell = trimmed_cell(cell);
-    return cell.empty() ||
-           (cell.size() <= longest && !is_number_cell(cell) && cell.find_last_of("?!.:") != cell.size() - 1);
+    return cell.empty() || (cell.size() <= max_length && !is_number_cell(cell) &&
+                            cell.find_last_of("?!.:") != cell.size() - 1);
 }
 
 int64_t word_count(std::string_view cell) {
@@ -51,9 +51,9 @@ bool is_one_word_name(const std::string& cell) {
     return could_be_name(cell) && word_count(cell) <= 1;
 }
 
-// The most frequent, and of those the largest.
+// The most frequent value of `measure`. Ties go to the largest.
 template <typename Measure>
-size_t usual_count(Records records, Measure measure) {
+size_t modal_count(Records records, Measure measure) {
     std::map<size_t, int> frequency;
     for (const CsvRecord& record : records) ++frequency[std::invoke(measure, record)];
     std::pair<int, size_t> best{0, 1};
@@ -69,23 +69,23 @@ size_t count_of_width(Records records, size_t width) {
     return std::ranges::count(records, width, cell_count);
 }
 
-// Whether the column has a filled cell, and `test` holds for over `share` of those.
+// Whether `test` holds for more than `fraction` of the column's non-blank cells. False if there are none.
 template <typename Test>
-bool column_is(Records records, size_t column, double share, Test test) {
-    int filled = 0;
+bool column_is(Records records, size_t column, double fraction, Test test) {
+    int non_blank = 0;
     int passed = 0;
     for (const CsvRecord& record : records) {
         if (column >= record.cells.size() || trimmed_cell(record.cells[column]).empty()) continue;
-        ++filled;
+        ++non_blank;
         passed += test(record.cells[column]) ? 1 : 0;
     }
-    return passed > share * filled;
+    return passed > fraction * non_blank;
 }
 
 enum class FirstRecord { Header, Data, Unclear };
 
-// For one that has no usual name.
-FirstRecord judge_first_record(Records records) {
+// Classifies a first record that contains no known field name.
+FirstRecord classify_first_record(Records records) {
     const std::vector<std::string>& cells = records.front().cells;
     if (std::ranges::any_of(cells, is_number_cell)) return FirstRecord::Data;
     bool is_over_numbers = false;
@@ -125,25 +125,27 @@ public:
         TableLayout layout{{delimiter, settings_.quotes != "never"}, {}, first_line_};
         const std::vector<CsvRecord> records = sample(delimiter);
         if (header_line_ > 0 && (records.empty() || records.front().line != header_line_)) {
-            throw InputError("data.header", fmt::format("{} has nothing on line {}.", name(), header_line_),
-                             "Give the line of the column names, counted from 1, or 0 if there is none.");
+            throw InputError(
+                "data.header", fmt::format("{} has nothing on line {}.", name(), header_line_),
+                "Set this to the line of the column names, counted from 1, or 0 if there is none.");
         }
         if (records.empty()) return layout;
         const std::optional<size_t> header = find_header(records);
         layout.dialect.is_padded =
             (header || delimiter != '\t') && has_padded_cells(records[header.value_or(0)], delimiter);
         if (!header) {
-            layout.header.resize(usual_count(records, cell_count));
+            layout.header.resize(modal_count(records, cell_count));
             return layout;
         }
         const CsvRecord& names = records[*header];
         for (const std::string& cell : names.cells) layout.header.emplace_back(trimmed_cell(cell));
         layout.first_line = names.last_line + 1;
         if (*header > 0) {
-            file_.note(
+            file_.warn(
                 "data.header",
-                fmt::format("Line {} of {} is taken for the header, and what stands above it for a title.",
-                            names.line, name()),
+                fmt::format(
+                    "Line {} of {} is read as the header, and the lines above it are skipped as a title.",
+                    names.line, name()),
                 fmt::format("Set this to {} if that is right, or to 0 if there is no header.", names.line));
         }
         return layout;
@@ -153,11 +155,11 @@ private:
     std::string name() const { return file_.name().string(); }
 
     void read_first_lines() {
-        constexpr size_t most_lines = 2000;
-        constexpr size_t most_bytes = size_t{1} << 18;
+        constexpr size_t max_lines = 2000;
+        constexpr size_t max_bytes = size_t{1} << 18;
         TextLines lines(file_);
         size_t bytes = 0;
-        for (TextLine line; lines_.size() < most_lines && bytes < most_bytes;) {
+        for (TextLine line; lines_.size() < max_lines && bytes < max_bytes;) {
             is_whole_file_ = !lines.next(line);
             if (is_whole_file_) return;
             if (line.number == 1 && line.text.size() == 5 && line.text.starts_with("sep=")) {  // Excel's
@@ -173,7 +175,8 @@ private:
         }
     }
 
-    // Those that are not blank, trimmed. A line whose quotes do not fit this delimiter is split without them.
+    // Returns the first non-blank records, trimmed. A line whose quotes do not parse with this delimiter is
+    // split without quoting.
     std::vector<CsvRecord> sample(char delimiter) const {
         using Outcome = CsvParser::Outcome;
         std::vector<CsvRecord> records;
@@ -191,7 +194,7 @@ private:
                 record = std::move(plain.record());
                 end = start + 1;
             }
-            if (record.filled() > 0) records.push_back(std::move(record));
+            if (record.non_blank() > 0) records.push_back(std::move(record));
             start = end;
         }
         return records;
@@ -208,26 +211,27 @@ private:
     bool is_known_name(const std::string& cell) const {
         const std::optional<std::string>& chosen = file_.settings().prompt_column;
         const std::string lower = lower_case(trimmed_cell(cell));
-        return is_usual_field(lower) || (chosen && lower == lower_case(*chosen));
+        return is_known_field(lower) || (chosen && lower == lower_case(*chosen));
     }
 
-    // The first record with a known name, unless that is one of a column's values, as "question" may be.
+    // Finds the first record with a known field name, unless that name is also a value in its column, as
+    // "question" may be.
     std::optional<size_t> named_header(Records records) const {
         if (settings_.header == 0) return std::nullopt;
-        for (size_t at = 0; at < std::min(header_line_ > 0 ? 1 : kLongestTitle, records.size()); ++at) {
+        for (size_t at = 0; at < std::min(header_line_ > 0 ? 1 : kMaxTitleRecords, records.size()); ++at) {
             const std::vector<std::string>& cells = records[at].cells;
             const Records below = records.subspan(at + 1);
             if (at > 0 && (!std::ranges::all_of(cells, could_be_name) ||
                            (cells.size() > 1 && 2 * count_of_width(below, cells.size()) < below.size())))
                 continue;
             for (size_t column = 0; column < cells.size(); ++column) {
-                const auto has_it_too = [&](const CsvRecord& other) {
+                const auto has_same_value = [&](const CsvRecord& other) {
                     return column < other.cells.size() && other.cells[column] == cells[column] &&
                            other.cells != cells;
                 };
                 if (is_known_name(cells[column]) &&
                     ((at == 0 && std::ranges::all_of(cells, is_one_word_name)) ||
-                     std::ranges::none_of(records, has_it_too)))
+                     std::ranges::none_of(records, has_same_value)))
                     return at;
             }
         }
@@ -249,7 +253,7 @@ private:
         return best;
     }
 
-    // As a comma is in prose.
+    // True of a comma in prose, for example.
     bool is_always_before_space(char delimiter) const {
         return std::ranges::all_of(lines_, [&](const TextLine& line) {
             const auto is_tight = [&](char one, char next) { return one == delimiter && next != ' '; };
@@ -268,7 +272,7 @@ private:
         for (const char delimiter : kDelimiters) {
             const std::vector<CsvRecord> records = sample(delimiter);
             if (records.empty()) continue;
-            const size_t width = usual_count(records, cell_count);
+            const size_t width = modal_count(records, cell_count);
             const size_t rows = count_of_width(records, width);
             const std::vector<std::string>& first = records.front().cells;
             const bool is_prose = is_always_before_space(delimiter);
@@ -286,7 +290,7 @@ private:
         if (likeliest.empty() && (is_tsv || uneven.empty())) return kNoDelimiter;
         const auto shown = [](char delimiter) { return Json(std::string(1, delimiter)).dump(); };
         throw InputError("data.delimiter",
-                         likeliest.empty() ? fmt::format("Most lines of {} hold {}, but not equally often.",
+                         likeliest.empty() ? fmt::format("Most lines of {} contain {}, but the count varies.",
                                                          name(), shown(uneven[0]))
                                            : fmt::format("Both {} and {} divide the lines of {} evenly.",
                                                          shown(likeliest[0]), shown(likeliest[1]), name()),
@@ -304,25 +308,27 @@ private:
         if (settings_.header) return header_line_ > 0 ? std::optional<size_t>(0) : std::nullopt;
         if (const std::optional<size_t> at = named_header(records)) {
             const CsvRecord& header = records[*at];
-            const bool stands_apart = *at <= 1 || records[*at - 1].last_line + 1 < header.line;
-            const auto is_narrower = [&](const CsvRecord& above) { return above.filled() < header.filled(); };
-            if (!stands_apart && !std::ranges::all_of(records.first(*at), is_narrower))
+            const bool is_separated = *at <= 1 || records[*at - 1].last_line + 1 < header.line;
+            const auto is_narrower = [&](const CsvRecord& above) {
+                return above.non_blank() < header.non_blank();
+            };
+            if (!is_separated && !std::ranges::all_of(records.first(*at), is_narrower))
                 refuse_unclear_header(header.line);
             return at;
         }
-        // A title fills fewer cells than a row. So does the header over pandas' index.
-        const size_t usual = usual_count(records, &CsvRecord::filled);
+        // A title has fewer non-blank cells than a row. So does a header, if pandas' index column is unnamed.
+        const size_t typical = modal_count(records, &CsvRecord::non_blank);
         size_t at = 0;
         while (at + 1 < records.size() &&
-               records[at].filled() + (records[at].cells[0].empty() ? 1 : 0) < usual)
+               records[at].non_blank() + (records[at].cells[0].empty() ? 1 : 0) < typical)
             ++at;
-        if (records[0].filled() > 1 && judge_first_record(records) == FirstRecord::Data &&
-            judge_first_record(records.subspan(at)) == FirstRecord::Data)
+        if (records[0].non_blank() > 1 && classify_first_record(records) == FirstRecord::Data &&
+            classify_first_record(records.subspan(at)) == FirstRecord::Data)
             at = 0;
-        const FirstRecord first = judge_first_record(records.subspan(at));
+        const FirstRecord first = classify_first_record(records.subspan(at));
         if (first == FirstRecord::Header) return at;
         if (first == FirstRecord::Unclear || at > 0) refuse_unclear_header(records[at].line);
-        file_.note(
+        file_.warn(
             "data.header",
             fmt::format("{} seems to have no header, so line {} is a row, and the columns are column_1 "
                         "and so on.",

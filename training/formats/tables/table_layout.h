@@ -1,4 +1,4 @@
-// Finds a table's delimiter and header from its first lines, where the settings leave them open.
+// Detects a table's delimiter and header from its first lines, unless the settings specify them.
 #pragma once
 
 #include "formats/tables/csv_records.h"
@@ -8,10 +8,10 @@ namespace reins {
 struct TableLayout {
     Dialect dialect;
     std::vector<std::string> header;  // trimmed; all empty for a table that has none
-    int64_t first_line = 1;           // of the rows
+    int64_t first_line = 1;           // the first line after the header
 };
 
-// Throws InputError, against the setting that settles it, where there are two ways to read the file.
+// If the file is ambiguous, throws InputError for the setting that would resolve the ambiguity.
 TableLayout find_table_layout(DataFile& file, bool is_tsv);
 
 }  // namespace reins

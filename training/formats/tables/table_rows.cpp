@@ -17,23 +17,23 @@ constexpr const char* kQuotingFix =
     "Put the whole cell in quotes and double those inside it. If quotes are plain text in this file, set "
     "data.quotes to never.";
 
-// What a pass over the whole table has shown.
+// What a scan of the whole table found.
 struct TableSurvey {
-    std::vector<ColumnTally> columns;
+    std::vector<ColumnStats> columns;
     std::optional<int64_t> short_line;
     std::optional<int64_t> repeated_header;
-    std::optional<int64_t> opening_quote;  // that is kept in its cell
-    std::optional<int64_t> total_line;     // the last
-    bool doubts_quotes = false;
+    std::optional<int64_t> opening_quote;  // a leading quote that is kept as text
+    std::optional<int64_t> total_line;     // the last row, if it looks like a total
+    bool has_suspect_quotes = false;
 };
 
 struct TableColumn {
-    size_t place = 0;
+    size_t position = 0;
     std::string name;
     ColumnKind kind = ColumnKind::Text;
 };
 
-// Joining files leaves it among the rows.
+// Concatenating files leaves headers among the rows.
 bool repeats_header(const CsvRecord& record, const TableLayout& layout) {
     return std::ranges::equal(
         record.cells, layout.header, {}, [](const std::string& cell) { return trimmed_cell(cell); },
@@ -41,12 +41,12 @@ bool repeats_header(const CsvRecord& record, const TableLayout& layout) {
 }
 
 void refuse_extra_cells(const DataFile& file, const CsvRecord& record, size_t width) {
-    if (record.cells.size() > kMostFields) {
-        refuse_line(file.name(), record.line, fmt::format("it has more than {} cells", kMostFields),
+    if (record.cells.size() > kMaxFields) {
+        refuse_line(file.name(), record.line, fmt::format("it has more than {} cells", kMaxFields),
                     "Check data.delimiter, or remove columns.");
     }
-    for (size_t place = width; place < record.cells.size(); ++place) {
-        if (trimmed_cell(record.cells[place]).empty()) continue;
+    for (size_t position = width; position < record.cells.size(); ++position) {
+        if (trimmed_cell(record.cells[position]).empty()) continue;
         refuse_line(file.name(), record.line,
                     fmt::format("it has {} cells, and the table has {} column{}", record.cells.size(), width,
                                 width == 1 ? "" : "s"),
@@ -55,46 +55,47 @@ void refuse_extra_cells(const DataFile& file, const CsvRecord& record, size_t wi
     }
 }
 
-// Those that are not blank.
+// Visits the records that are not blank.
 void each_record(DataFile& file, const TableLayout& layout, const std::function<void(CsvRecord&)>& visit) {
     using Outcome = CsvParser::Outcome;
     TextLines lines(file);
     CsvParser parser(layout.dialect);
     CsvRecord& record = parser.record();
     size_t open_bytes = 0;
-    std::vector<Problem> faults;
+    std::vector<Problem> errors;
     for (TextLine line; lines.next(line);) {
         if (line.number < layout.first_line) continue;
         const Outcome outcome = parser.feed(line);
         if (outcome == Outcome::TextAfterQuote) {
             refuse_line(
                 file.name(), record.line,
-                fmt::format("cell {} opens with a quote, and goes on after the next one{}",
+                fmt::format("cell {} opens with a quote, but continues after the closing quote{}",
                             record.cells.size() + 1,
                             line.number == record.line ? "" : fmt::format(" on line {}", line.number)),
                 kQuotingFix);
         }
         open_bytes = outcome == Outcome::Unfinished ? open_bytes + line.text.size() + 1 : 0;
-        if (open_bytes > kLongestRow) break;
-        if (outcome == Outcome::Unfinished || record.filled() == 0) continue;
+        if (open_bytes > kMaxRowBytes) break;
+        if (outcome == Outcome::Unfinished || record.non_blank() == 0) continue;
         try {
             refuse_extra_cells(file, record, layout.header.size());
         } catch (const InputError& error) {
-            faults.push_back(error.problems().front());
-            if (faults.size() == kMostFaults) break;
+            errors.push_back(error.problems().front());
+            if (errors.size() == kMaxRowErrors) break;
             continue;
         }
         visit(record);
     }
-    if (!faults.empty()) throw InputError(faults);
+    if (!errors.empty()) throw InputError(errors);
     if (open_bytes == 0) return;
-    refuse_line(file.name(), record.line,
-                fmt::format("cell {} opens with a quote that is not closed{}", record.cells.size() + 1,
-                            open_bytes > kLongestRow ? fmt::format(" within {} MiB", kLongestRow >> 20) : ""),
-                kQuotingFix);
+    refuse_line(
+        file.name(), record.line,
+        fmt::format("cell {} opens with a quote that is not closed{}", record.cells.size() + 1,
+                    open_bytes > kMaxRowBytes ? fmt::format(" within {} MiB", kMaxRowBytes >> 20) : ""),
+        kQuotingFix);
 }
 
-// Two stray quotes join the rows between them, and each of those brings its tabs along.
+// Two stray quotes merge the rows between them into one cell, which then contains those rows' tabs.
 bool may_have_swallowed_rows(const CsvRecord& record) {
     const int64_t breaks = record.last_line - record.line;
     if (breaks == 0 || record.cells.size() == 1) return false;
@@ -109,8 +110,8 @@ bool is_total(const std::string& cell) {
 }
 
 TableSurvey survey_table(DataFile& file, const TableLayout& layout) {
-    TableSurvey survey{std::vector<ColumnTally>(layout.header.size())};
-    // An empty name at the end is a delimiter too many, which the rows need not have.
+    TableSurvey survey{std::vector<ColumnStats>(layout.header.size())};
+    // An empty last name comes from a trailing delimiter, which the rows need not have.
     size_t named = layout.header.size();
     while (named > 1 && !layout.header.front().empty() && layout.header[named - 1].empty()) --named;
     each_record(file, layout, [&](const CsvRecord& record) {
@@ -118,18 +119,19 @@ TableSurvey survey_table(DataFile& file, const TableLayout& layout) {
         if (repeats_header(record, layout)) return mark(survey.repeated_header);
         if (record.cells.size() < named) mark(survey.short_line);
         survey.total_line = is_total(record.cells.front()) ? std::optional(record.line) : std::nullopt;
-        survey.doubts_quotes |= record.has_bare_quote || may_have_swallowed_rows(record);
-        for (size_t place = 0; place < std::min(record.cells.size(), survey.columns.size()); ++place) {
-            survey.columns[place].see(record.cells[place], record.line);
-            if (!layout.dialect.has_quotes && record.cells[place].starts_with('"'))
+        survey.has_suspect_quotes |= record.has_bare_quote || may_have_swallowed_rows(record);
+        for (size_t position = 0; position < std::min(record.cells.size(), survey.columns.size());
+             ++position) {
+            survey.columns[position].add(record.cells[position], record.line);
+            if (!layout.dialect.has_quotes && record.cells[position].starts_with('"'))
                 mark(survey.opening_quote);
         }
     });
     return survey;
 }
 
-// Some programs put quotes around the cells of a TSV file, and others never do.
-TableSurvey survey_and_settle_quotes(DataFile& file, TableLayout& layout) {
+// Some programs quote the cells of a TSV file and others never do, so both readings are tried.
+TableSurvey survey_and_detect_quotes(DataFile& file, TableLayout& layout) {
     if (layout.dialect.delimiter != '\t' || file.settings().file.quotes != "auto")
         return survey_table(file, layout);
     const auto attempt = [&](bool has_quotes) -> std::optional<TableSurvey> {
@@ -137,16 +139,17 @@ TableSurvey survey_and_settle_quotes(DataFile& file, TableLayout& layout) {
         try {
             return survey_table(file, layout);
         } catch (const InputError&) {
-            return std::nullopt;  // the last reading tells of it
+            return std::nullopt;  // the final attempt reports the error
         }
     };
-    if (const auto quoted = attempt(true); quoted && !quoted->doubts_quotes) return *quoted;
+    if (const auto quoted = attempt(true); quoted && !quoted->has_suspect_quotes) return *quoted;
     if (const auto plain = attempt(false); plain && !plain->short_line) {
         if (plain->opening_quote) {
-            file.note(
+            file.warn(
                 "data.quotes",
-                fmt::format("The quotes in {} are not as in CSV, so they stay in the text, as on line {}.",
-                            file.name().string(), *plain->opening_quote),
+                fmt::format(
+                    "The quotes in {} do not follow CSV rules, so they stay in the text, as on line {}.",
+                    file.name().string(), *plain->opening_quote),
                 "Set this to never if that is right, or to always.");
         }
         return *plain;
@@ -155,24 +158,25 @@ TableSurvey survey_and_settle_quotes(DataFile& file, TableLayout& layout) {
     return survey_table(file, layout);
 }
 
-ColumnKind settle_kind(DataFile& file, const std::string& name, const ColumnTally& tally, char delimiter) {
+ColumnKind infer_column_kind(DataFile& file, const std::string& name, const ColumnStats& stats,
+                             char delimiter) {
     const std::optional<std::string>& chosen = file.settings().prompt_column;
     const bool is_text = is_text_field(name) || (chosen && lower_case(*chosen) == lower_case(name));
-    if (is_text && tally.has_printed_chats()) {
+    if (is_text && stats.has_python_repr_chats()) {
         throw InputError(
             "",
             fmt::format("The column \"{}\" of {} holds chats as Python prints them, not as JSON.", name,
                         file.name().string()),
             "Write each with json.dumps, or save the table as JSON Lines or Parquet.");
     }
-    if (const auto line = tally.line_among_chats(); line && is_text) {
+    if (const auto line = stats.first_non_chat_line(); line && is_text) {
         refuse_line(file.name(), *line,
-                    fmt::format("the field \"{}\" is no JSON list of messages, as it is in most rows", name),
-                    "Mend it, or remove the row.");
+                    fmt::format("the field \"{}\" is not a JSON list of messages, unlike in most rows", name),
+                    "Fix it, or remove the row.");
     }
-    const ColumnKind kind = tally.kind(is_text, delimiter != ',');
-    if (const auto line = tally.line_among_numbers(); line && !is_text && kind == ColumnKind::Text) {
-        file.note(
+    const ColumnKind kind = stats.kind(is_text, delimiter != ',');
+    if (const auto line = stats.first_non_number_line(); line && !is_text && kind == ColumnKind::Text) {
+        file.warn(
             "",
             fmt::format("The column \"{}\" of {} is read as text, since line {} has no plain number in it.",
                         name, file.name().string(), *line),
@@ -181,63 +185,63 @@ ColumnKind settle_kind(DataFile& file, const std::string& name, const ColumnTall
     return kind;
 }
 
-std::vector<TableColumn> settle_columns(DataFile& file, const TableLayout& layout,
-                                        const TableSurvey& survey) {
+std::vector<TableColumn> infer_columns(DataFile& file, const TableLayout& layout, const TableSurvey& survey) {
     std::vector<TableColumn> columns;
     std::vector<std::string> names;
-    for (size_t place = 0; place < layout.header.size(); ++place) {
-        const std::string& name = layout.header[place];
-        if (name.empty() && survey.columns[place].is_empty()) continue;
-        columns.push_back({place, name.empty() ? fmt::format("column_{}", place + 1) : name});
+    for (size_t position = 0; position < layout.header.size(); ++position) {
+        const std::string& name = layout.header[position];
+        if (name.empty() && survey.columns[position].is_empty()) continue;
+        columns.push_back({position, name.empty() ? fmt::format("column_{}", position + 1) : name});
         names.push_back(columns.back().name);
     }
-    const bool lowers = need_lower_case(names);
+    const bool use_lower_case = needs_lower_case(names);
     std::set<std::string> seen;
     for (TableColumn& column : columns) {
-        if (lowers) column.name = lower_case(column.name);
+        if (use_lower_case) column.name = lower_case(column.name);
         if (!seen.insert(column.name).second) {
             refuse_line(file.name(), layout.first_line - 1,
-                        fmt::format("the column \"{}\" is there twice", column.name),
+                        fmt::format("the column \"{}\" appears twice", column.name),
                         "Rename one of them, or check data.header.");
         }
-        column.kind = settle_kind(file, column.name, survey.columns[column.place], layout.dialect.delimiter);
+        column.kind =
+            infer_column_kind(file, column.name, survey.columns[column.position], layout.dialect.delimiter);
     }
     return columns;
 }
 
-void note_odd_rows(DataFile& file, const TableSurvey& survey) {
+void warn_of_odd_rows(DataFile& file, const TableSurvey& survey) {
     const std::string name = file.name().string();
     if (survey.short_line) {
-        file.note(
+        file.warn(
             "",
             fmt::format("Line {} of {} is the first with too few cells. The missing ones count as blank.",
                         *survey.short_line, name),
-            "If a line break divides a cell there, put the cell in quotes.");
+            "If a line break splits a cell there, put the cell in quotes.");
     }
     if (survey.total_line) {
-        file.note(
+        file.warn(
             "",
             fmt::format("Line {} of {} looks like a total, and is read as a row.", *survey.total_line, name),
-            "Remove it if it is none of your rows.");
+            "Remove it if it is not a data row.");
     }
     if (survey.repeated_header) {
-        file.note(
+        file.warn(
             "",
-            fmt::format("The header of {} stands again among the rows, first on line {}, and is passed over.",
+            fmt::format("The header of {} is repeated among the rows, first on line {}, and is skipped.",
                         name, *survey.repeated_header),
-            "Remove it there.");
+            "Remove the repeated header.");
     }
 }
 
-RowPass open_table(DataFile& file, bool is_tsv) {
+RowScanner open_table(DataFile& file, bool is_tsv) {
     TableLayout layout = find_table_layout(file, is_tsv);
-    if (layout.header.size() > kMostFields) {
-        throw InputError("", fmt::format("{} has more than {} columns.", file.name().string(), kMostFields),
+    if (layout.header.size() > kMaxFields) {
+        throw InputError("", fmt::format("{} has more than {} columns.", file.name().string(), kMaxFields),
                          "Check data.delimiter, or remove columns.");
     }
-    const TableSurvey survey = survey_and_settle_quotes(file, layout);
-    note_odd_rows(file, survey);
-    return [&file, layout, columns = settle_columns(file, layout, survey)](const RowVisitor& visit) {
+    const TableSurvey survey = survey_and_detect_quotes(file, layout);
+    warn_of_odd_rows(file, survey);
+    return [&file, layout, columns = infer_columns(file, layout, survey)](const RowVisitor& visit) {
         each_record(file, layout, [&](CsvRecord& record) {
             if (repeats_header(record, layout)) return;
             record.cells.resize(layout.header.size());
@@ -246,7 +250,7 @@ RowPass open_table(DataFile& file, bool is_tsv) {
             fields.reserve(columns.size());
             for (const TableColumn& column : columns)
                 fields.emplace_back(column.name,
-                                    cell_value(std::move(record.cells[column.place]), column.kind));
+                                    cell_value(std::move(record.cells[column.position]), column.kind));
             visit(row);
         });
     };
@@ -254,11 +258,11 @@ RowPass open_table(DataFile& file, bool is_tsv) {
 
 }  // namespace
 
-RowPass open_csv(DataFile& file) {
+RowScanner open_csv(DataFile& file) {
     return open_table(file, false);
 }
 
-RowPass open_tsv(DataFile& file) {
+RowScanner open_tsv(DataFile& file) {
     return open_table(file, true);
 }
 

@@ -6,8 +6,8 @@
 
 namespace reins {
 
-// Every cell is in `columns`. Opening reads the whole file once, for the kind of each column.
-RowPass open_csv(DataFile& file);
-RowPass open_tsv(DataFile& file);
+// Every cell is in `columns`. Opening reads the whole file once, to infer each column's type.
+RowScanner open_csv(DataFile& file);
+RowScanner open_tsv(DataFile& file);
 
 }  // namespace reins

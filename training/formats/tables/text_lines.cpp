@@ -11,13 +11,13 @@
 namespace reins {
 namespace {
 
-constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
-constexpr size_t kLongestPiece = size_t{1} << 17;
+constexpr std::string_view kUtf8ByteOrderMark = "\xEF\xBB\xBF";
+constexpr size_t kMaxPieceBytes = size_t{1} << 17;
 
-// Of a text, up to its first broken character.
+// Describes a text up to its first invalid character.
 struct TextScan {
     int64_t characters = 0;
-    bool is_broken = false;
+    bool is_invalid = false;
     bool has_content = false;
 };
 
@@ -31,8 +31,8 @@ TextScan scan_text(const std::string& text) {
         }
         utf8proc_int32_t character = 0;
         const auto length = utf8proc_iterate(at, end - at, &character);
-        scan.is_broken = length < 0;
-        if (scan.is_broken) break;
+        scan.is_invalid = length < 0;
+        if (scan.is_invalid) break;
         scan.has_content = scan.has_content || utf8proc_category(character) != UTF8PROC_CATEGORY_ZS;
         at += length;
     }
@@ -47,8 +47,8 @@ TextLines::TextLines(DataFile& file) : file_(file), bytes_(file.from_start(), fi
         converter_.emplace(chosen);
         encoding_ = chosen;
     }
-    // One setting serves several files, and a mark leaves no doubt.
-    if (std::string marked = marked_encoding(buffer_); !marked.empty()) {
+    // A byte order mark overrides the setting, which may apply to several files.
+    if (std::string marked = encoding_from_bom(buffer_); !marked.empty()) {
         encoding_ = std::move(marked);
         converter_.reset();
         if (encoding_ != "UTF-8") converter_.emplace(encoding_);
@@ -70,17 +70,17 @@ bool TextLines::fill() {
 
 bool TextLines::next_piece(TextLine& piece) {
     size_t length = 0;
-    // A line end needs the byte after it too, which may be the rest of a CRLF.
+    // Read one byte past a line break, since it may be the LF of a CRLF.
     do {
         length += std::strcspn(buffer_.c_str() + at_ + length, "\r\n");
-    } while (at_ + length + 1 >= buffer_.size() && length <= kLongestPiece && fill());
+    } while (at_ + length + 1 >= buffer_.size() && length <= kMaxPieceBytes && fill());
     if (at_ == buffer_.size()) return false;
 
     piece.number = number_;
-    piece.ends_line = length <= kLongestPiece;
+    piece.ends_line = length <= kMaxPieceBytes;
     if (!piece.ends_line) {
-        length = kLongestPiece;
-        while (length > kLongestPiece - 3 && (buffer_[at_ + length] & 0xC0) == 0x80) --length;
+        length = kMaxPieceBytes;
+        while (length > kMaxPieceBytes - 3 && (buffer_[at_ + length] & 0xC0) == 0x80) --length;
     }
     std::string_view text(buffer_.data() + at_, length);
     at_ += length;
@@ -88,8 +88,9 @@ bool TextLines::next_piece(TextLine& piece) {
         if (buffer_[at_] == 0) refuse_encoding("it holds a zero byte, so the file is binary or UTF-16");
         at_ += buffer_[at_] == '\r' && buffer_[at_ + 1] == '\n' ? 2 : 1;
     }
-    // Joining files leaves marks on later lines too.
-    while (column_ == 1 && text.starts_with(kUtf8Mark)) text.remove_prefix(kUtf8Mark.size());
+    // Concatenating files leaves byte order marks on later lines too.
+    while (column_ == 1 && text.starts_with(kUtf8ByteOrderMark))
+        text.remove_prefix(kUtf8ByteOrderMark.size());
     piece.text = text;
     check(piece);
     if (piece.ends_line) {
@@ -102,9 +103,7 @@ bool TextLines::next_piece(TextLine& piece) {
 void TextLines::check(TextLine& piece) {
     const TextScan scan = scan_text(piece.text);
     column_ += scan.characters;
-    if (scan.is_broken)
-        refuse_encoding(
-            fmt::format("character {} is broken, or in another encoding than {}", column_, encoding_));
+    if (scan.is_invalid) refuse_encoding(fmt::format("character {} is not valid {}", column_, encoding_));
     piece.is_blank = !scan.has_content;
 }
 
@@ -119,15 +118,16 @@ bool TextLines::next(TextLine& line) {
         line.text += piece.text;
         line.is_blank = line.is_blank && piece.is_blank;
         line.ends_line = piece.ends_line;
-        if (line.text.size() > kLongestRow) {
-            refuse_line(file_.name(), line.number, fmt::format("it is longer than {} MiB", kLongestRow >> 20),
+        if (line.text.size() > kMaxRowBytes) {
+            refuse_line(file_.name(), line.number,
+                        fmt::format("it is longer than {} MiB", kMaxRowBytes >> 20),
                         "Put each row on a line of its own. For one JSON array, set data.format to json.");
         }
     }
     return true;
 }
 
-bool TextLines::next_filled(TextLine& line) {
+bool TextLines::next_non_blank(TextLine& line) {
     while (next(line)) {
         if (!line.is_blank) return true;
     }

@@ -1,4 +1,4 @@
-// Reads a text file as a stream of numbered lines of UTF-8, whichever system saved it.
+// Reads a text file as a stream of numbered UTF-8 lines, whatever its encoding and line endings.
 #pragma once
 
 #include <cstdint>
@@ -14,19 +14,21 @@ struct TextLine {
     int64_t number = 0;     // from 1
     std::string text;       // without its line end, and with no zero byte
     bool is_blank = true;   // it holds only white space
-    bool ends_line = true;  // false for a piece that more of its line follows
+    bool ends_line = true;  // false if more of this line follows
 };
 
-// Takes LF, CRLF and CR. The reading functions return false at the end, and throw InputError with the line.
+// Accepts LF, CRLF and CR. The reading functions return false at the end, and throw InputError naming the
+// line.
 class TextLines {
 public:
     explicit TextLines(DataFile& file);
-    // For UTF-8 that another program makes of the file.
+    // Reads the UTF-8 output of another program that converts the file.
     TextLines(DataFile& file, const Descriptor& from);
 
     bool next(TextLine& line);
-    bool next_filled(TextLine& line);  // passes over blank lines
-    // A line, or of a long one the next whole characters. So a line may have any length.
+    bool next_non_blank(TextLine& line);  // skips blank lines
+    // Reads a line, or the next piece of a long line, ending on a character boundary. Lines may have any
+    // length.
     bool next_piece(TextLine& piece);
 
 private:
@@ -37,7 +39,7 @@ private:
     DataFile& file_;
     ByteStream bytes_;
     std::string encoding_ = "UTF-8";
-    std::optional<Converter> converter_;
+    std::optional<Utf8Converter> converter_;
     std::string unconverted_;
     std::string buffer_;
     size_t at_ = 0;

@@ -7,7 +7,7 @@
 namespace reins::tfevents {
 namespace {
 
-// A field's number times 8, plus its wire type: 0 varint, 1 eight bytes, 2 with a length, 5 four bytes.
+// A field's number times 8, plus its wire type: 0 varint, 1 eight bytes, 2 length-delimited, 5 four bytes.
 constexpr char kEventWallTime = 1 * 8 + 1;
 constexpr char kEventStep = 2 * 8 + 0;
 constexpr char kEventFileVersion = 3 * 8 + 2;
@@ -38,7 +38,7 @@ std::string little_endian(uint64_t value, size_t bytes) {
     return encoded;
 }
 
-// CRC-32C, rotated and offset as TFRecord wants it.
+// TFRecord's masked CRC-32C.
 std::string checksum(std::string_view bytes) {
     uint32_t crc = ~0U;
     for (const unsigned char byte : bytes) crc = kCrc32cTable[(crc ^ byte) & 0xFF] ^ (crc >> 8);
@@ -51,13 +51,13 @@ std::string varint(uint64_t value) {
     return encoded + static_cast<char>(value);
 }
 
-std::string with_length(char field, const std::string& bytes) {
+std::string length_delimited(char field, const std::string& bytes) {
     return field + varint(bytes.size()) + bytes;
 }
 
 std::string event_record(double time, int64_t step, char field, const std::string& content) {
     const std::string event = kEventWallTime + little_endian(std::bit_cast<uint64_t>(time), sizeof time) +
-                              kEventStep + varint(step) + with_length(field, content);
+                              kEventStep + varint(step) + length_delimited(field, content);
     const std::string length = little_endian(event.size(), kLengthBytes);
     return length + checksum(length) + event + checksum(event);
 }
@@ -83,8 +83,8 @@ std::string scalars(double time, int64_t step, const std::vector<std::pair<std::
     std::string summary;
     for (const auto& [tag, value] : values) {
         const auto bits = std::bit_cast<uint32_t>(static_cast<float>(value));
-        summary += with_length(kSummaryValue,
-                               with_length(kValueTag, tag) + kValueSimple + little_endian(bits, sizeof bits));
+        summary += length_delimited(kSummaryValue, length_delimited(kValueTag, tag) + kValueSimple +
+                                                       little_endian(bits, sizeof bits));
     }
     return event_record(time, step, kEventSummary, summary);
 }
@@ -95,8 +95,8 @@ std::optional<Record> read_record(std::istream& file) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < kLengthBytes; ++i)
         bytes |= uint64_t{static_cast<uint8_t>((*length)[i])} << (8 * i);
-    constexpr uint64_t longest = 1 << 26;
-    const std::optional<std::string> event = bytes <= longest ? read_checked(file, bytes) : std::nullopt;
+    constexpr uint64_t max_bytes = 1 << 26;
+    const std::optional<std::string> event = bytes <= max_bytes ? read_checked(file, bytes) : std::nullopt;
     size_t at = 1 + sizeof(double);
     if (!event || event->size() <= at || (*event)[at] != kEventStep) return std::nullopt;
     Record record;

@@ -9,9 +9,9 @@
 
 namespace reins::tfevents {
 
-// Each returns a whole record. Times are seconds since 1970.
+// Each returns a complete record. Times are seconds since 1970.
 std::string file_version(double time);
-// Makes a TensorBoard that is already reading drop what it has of `step` and later.
+// Makes a running TensorBoard discard its data from `step` on.
 std::string session_start(double time, int64_t step);
 std::string scalars(double time, int64_t step, const std::vector<std::pair<std::string, double>>& values);
 
@@ -20,7 +20,8 @@ struct Record {
     bool has_scalars = false;
 };
 
-// Of a file that the functions above wrote. Empty at the end, and at a record that is torn or damaged.
+// Reads a record that the functions above wrote. Returns nullopt at the end, and at a partial or damaged
+// record.
 std::optional<Record> read_record(std::istream& file);
 
 }  // namespace reins::tfevents

@@ -9,16 +9,16 @@
 
 namespace reins {
 
-// What is wrong with a weights file, as a clause. Whoever opened the file names it.
-struct WeightsFault : std::runtime_error {
-    explicit WeightsFault(const std::string& cause, std::string remedy = "Copy or download the file again.")
+// A problem with a weights file. what() is a clause; the caller adds the file's name.
+struct WeightsError : std::runtime_error {
+    explicit WeightsError(const std::string& cause, std::string remedy = "Copy or download the file again.")
         : std::runtime_error(cause), fix(std::move(remedy)) {}
 
     std::string fix;
 };
 
 inline constexpr const char* kSaveAsSafetensors =
-    "If you trust the file, load it in Python, call save_pretrained(FOLDER) and give that folder.";
+    "If you trust the file, load it in Python, call save_pretrained(FOLDER) and use that folder.";
 
 class ByteReader {
 public:
@@ -27,7 +27,7 @@ public:
     std::string_view rest() const { return rest_; }
 
     std::string_view take(uint64_t count) {
-        if (count > rest_.size()) throw WeightsFault("its data ends early, so it is cut or damaged");
+        if (count > rest_.size()) throw WeightsError("its data ends early, so it is truncated or damaged");
         const std::string_view taken = rest_.substr(0, count);
         rest_.remove_prefix(count);
         return taken;

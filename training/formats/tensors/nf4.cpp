@@ -48,7 +48,7 @@ void require_nf4_sizes(size_t values, size_t codes, size_t scales) {
         throw std::invalid_argument("The NF4 codes and scales do not fit the number of values.");
 }
 
-// Compares as integers, which for magnitudes gives the same order, and which the compiler vectorizes.
+// Compares the bits as integers, which orders magnitudes the same way and lets the compiler vectorize.
 float largest_magnitude(const Nf4Block& block) {
     std::array<int32_t, kNf4Block> bits;
     std::memcpy(bits.data(), block.data(), sizeof bits);
@@ -88,7 +88,8 @@ void quantize_nf4(std::span<const float> values, std::span<uint8_t> codes, std::
         std::copy_n(&values[begin], count, block.begin());
         scales[index] = largest_magnitude(block);
         const float divisor = std::max(scales[index], kSmallestDivisor);
-        // bitsandbytes multiplies a whole block by the reciprocal and divides a short one. They round apart.
+        // bitsandbytes multiplies a full block by the reciprocal but divides a short one, which rounds
+        // differently.
         if (count == kNf4Block) {
             const float reciprocal = 1 / divisor;
             for (float& value : block) value *= reciprocal;
@@ -102,8 +103,8 @@ void quantize_nf4(std::span<const float> values, std::span<uint8_t> codes, std::
 
 void dequantize_nf4(std::span<const uint8_t> codes, std::span<const float> scales, std::span<float> values) {
     require_nf4_sizes(values.size(), codes.size(), scales.size());
-    const size_t whole = values.size() / kNf4Block;
-    for (size_t index = 0; index < whole; ++index) {
+    const size_t full_blocks = values.size() / kNf4Block;
+    for (size_t index = 0; index < full_blocks; ++index) {
         const uint8_t* from = &codes[index * kNf4Block / 2];
         float* to = &values[index * kNf4Block];
         const float scale = scales[index];
@@ -113,8 +114,8 @@ void dequantize_nf4(std::span<const uint8_t> codes, std::span<const float> scale
             to[2 * i + 1] = second * scale;
         }
     }
-    for (size_t i = whole * kNf4Block; i < values.size(); ++i)
-        values[i] = kNf4Pairs[codes[i / 2]][i % 2] * scales[whole];
+    for (size_t i = full_blocks * kNf4Block; i < values.size(); ++i)
+        values[i] = kNf4Pairs[codes[i / 2]][i % 2] * scales[full_blocks];
 }
 
 }  // namespace reins

@@ -9,11 +9,11 @@ namespace reins {
 
 inline constexpr int64_t kNf4Block = 64;
 
-// What each code stands for, rising from -1 to 1.
+// The value of each code, ascending from -1 to 1.
 const std::array<float, 16>& nf4_levels();
 
-// For n values there are (n + 1) / 2 bytes of codes, the first value in the high half of its byte, and a
-// scale for each block, the last of which may be short. Other sizes throw std::invalid_argument.
+// `values` is [n]. `codes` is [(n + 1) / 2], with the first value in the high half of its byte. `scales` is
+// [ceil(n / 64)]; the last block may be short. Other sizes throw std::invalid_argument.
 void quantize_nf4(std::span<const float> values, std::span<uint8_t> codes, std::span<float> scales);
 void dequantize_nf4(std::span<const uint8_t> codes, std::span<const float> scales, std::span<float> values);
 

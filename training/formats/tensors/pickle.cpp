@@ -8,11 +8,11 @@
 namespace reins {
 namespace {
 
-// A tensor takes some 20 instructions. This bounds the memory that a damaged file can claim.
-constexpr int kMostPickleInstructions = 2'000'000;
-// A call copies its name and arguments, which a pickle can use over and over.
-constexpr size_t kMostPickleArguments = 8;
-constexpr size_t kLongestPickleGlobal = 200;
+// A tensor takes about 20 instructions. This bounds the memory that a damaged file can claim.
+constexpr int kMaxPickleInstructions = 2'000'000;
+// Each call copies its name and arguments, and a pickle can reuse them without limit, so both are bounded.
+constexpr size_t kMaxPickleArguments = 8;
+constexpr size_t kMaxPickleGlobalLength = 200;
 
 enum class Opcode : uint8_t {
     Mark = '(',
@@ -60,7 +60,7 @@ public:
         : in_(in), is_allowed_(is_allowed) {}
 
     Pickle run() {
-        for (int done = 0; done < kMostPickleInstructions; ++done) {
+        for (int done = 0; done < kMaxPickleInstructions; ++done) {
             const auto opcode = Opcode{in_.number<uint8_t>()};
             if (opcode == Opcode::Stop) {
                 pickle_.root = &top();
@@ -68,15 +68,15 @@ public:
             }
             execute(opcode);
         }
-        throw WeightsFault("its pickle is far too long for a list of tensors", kSaveAsSafetensors);
+        throw WeightsError("its pickle is far too long for a list of tensors", kSaveAsSafetensors);
     }
 
 private:
     using Kind = PickleValue::Kind;
     using Items = std::vector<const PickleValue*>;
 
-    static void require(bool holds) {
-        if (!holds) throw WeightsFault("its pickle is damaged");
+    static void require(bool condition) {
+        if (!condition) throw WeightsError("its pickle is damaged");
     }
 
     void push(PickleValue value) { stack_.push_back(&pickle_.values.emplace_back(std::move(value))); }
@@ -92,25 +92,25 @@ private:
     }
 
     void push_global(std::string_view module, std::string_view name) {
-        std::string global = fmt::format("{}.{}", module.substr(0, kLongestPickleGlobal),
-                                         name.substr(0, kLongestPickleGlobal));
+        std::string global = fmt::format("{}.{}", module.substr(0, kMaxPickleGlobalLength),
+                                         name.substr(0, kMaxPickleGlobalLength));
         if (!is_allowed_(global)) {
             std::ranges::replace_if(
                 global, [](char c) { return c < ' ' || c > '~'; }, '?');
-            throw WeightsFault(
-                fmt::format("its pickle asks for {}, and Reins takes only tensors and runs no code", global),
+            throw WeightsError(
+                fmt::format("its pickle refers to {}, but Reins loads only tensors and runs no code", global),
                 kSaveAsSafetensors);
         }
         push({.kind = Kind::Global, .text = std::move(global)});
     }
 
-    void push_remembered(uint32_t key) {
+    void push_memoized(uint32_t key) {
         require(memo_.contains(key));
         stack_.push_back(memo_[key]);
     }
 
     void push_call(Kind kind, const std::string& name, const PickleValue& arguments) {
-        require(arguments.kind == Kind::Sequence && arguments.items.size() <= kMostPickleArguments);
+        require(arguments.kind == Kind::Sequence && arguments.items.size() <= kMaxPickleArguments);
         push({.kind = kind, .text = name, .items = arguments.items});
     }
 
@@ -149,7 +149,7 @@ private:
         return text;
     }
 
-    void remember(uint32_t key) { memo_[key] = &top(); }
+    void memoize(uint32_t key) { memo_[key] = &top(); }
 
     void execute(Opcode opcode) {
         // clang-format off
@@ -180,11 +180,11 @@ private:
         case Opcode::EmptyDict:       return push({.kind = Kind::Dictionary});
         case Opcode::SetItem:         return set_entries(pop(2));
         case Opcode::SetItems:        return set_entries(pop_to_mark());
-        case Opcode::BinPut:          return remember(in_.number<uint8_t>());
-        case Opcode::LongBinPut:      return remember(in_.number<uint32_t>());
-        case Opcode::Memoize:         return remember(memo_.size());
-        case Opcode::BinGet:          return push_remembered(in_.number<uint8_t>());
-        case Opcode::LongBinGet:      return push_remembered(in_.number<uint32_t>());
+        case Opcode::BinPut:          return memoize(in_.number<uint8_t>());
+        case Opcode::LongBinPut:      return memoize(in_.number<uint32_t>());
+        case Opcode::Memoize:         return memoize(memo_.size());
+        case Opcode::BinGet:          return push_memoized(in_.number<uint8_t>());
+        case Opcode::LongBinGet:      return push_memoized(in_.number<uint32_t>());
         case Opcode::BinPersId:       return push_call(Kind::Persistent, "", *pop(1)[0]);
         case Opcode::Build:           pop(1); return;  // an object's attributes: a state dict's version numbers
             // clang-format on
@@ -202,7 +202,7 @@ private:
                 return push_call(Kind::Call, parts[0]->text, *parts[1]);
             }
             default:
-                throw WeightsFault(
+                throw WeightsError(
                     fmt::format("its pickle has the instruction 0x{:02x}, so it is damaged or holds "
                                 "more than tensors",
                                 static_cast<int>(opcode)),

@@ -1,4 +1,4 @@
-// Reads a Python pickle as plain data. A call in it is recorded, never made.
+// Reads a Python pickle as plain data. Calls are recorded, never executed.
 #pragma once
 
 #include <deque>
@@ -26,7 +26,7 @@ struct PickleValue {
     Kind kind = Kind::None;
     int64_t number = 0;
     std::string text;
-    // A value may hold itself.
+    // These may form cycles.
     std::vector<const PickleValue*> items;
     std::vector<std::pair<const PickleValue*, const PickleValue*>> entries;
 };
@@ -39,7 +39,7 @@ struct Pickle {
     const PickleValue* root = nullptr;
 };
 
-// Reads one pickle of protocol 2 to 5, and leaves `in` after it. Throws WeightsFault on damage, and on a
+// Reads one pickle of protocol 2 to 5, and leaves `in` after it. Throws WeightsError on damage, and on a
 // global that `is_allowed` does not accept.
 Pickle read_pickle(ByteReader& in, const std::function<bool(const std::string&)>& is_allowed);
 

@@ -16,9 +16,9 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
-constexpr uint64_t kLargestHeader = 100'000'000;  // the format's own limit
+constexpr uint64_t kMaxSafetensorsHeader = 100'000'000;  // the format's own limit
 
-// Nothing for an unknown type or an impossible shape.
+// Returns nullopt for an unknown dtype or an impossible shape.
 std::optional<uint64_t> size_in_bytes(const std::string& dtype, const std::vector<int64_t>& shape) {
     uint64_t size = element_size(dtype);
     if (size == 0) return std::nullopt;
@@ -28,9 +28,9 @@ std::optional<uint64_t> size_in_bytes(const std::string& dtype, const std::vecto
     return size;
 }
 
-std::string size_fault(const std::string& dtype, const std::vector<int64_t>& shape, uint64_t bytes) {
+std::string size_mismatch(const std::string& dtype, const std::vector<int64_t>& shape, uint64_t bytes) {
     if (element_size(dtype) == 0) return fmt::format("has the unsupported type {}", dtype);
-    return fmt::format("has {} bytes, which do not make {} [{}]", bytes, dtype, fmt::join(shape, ", "));
+    return fmt::format("has {} bytes, which do not match {} [{}]", bytes, dtype, fmt::join(shape, ", "));
 }
 
 bool is_list_of_counts(const nlohmann::json& entry, const char* key) {
@@ -43,34 +43,34 @@ StoredTensor locate_tensor(const std::string& name, const nlohmann::json& entry,
                            std::span<const std::byte> data) {
     if (!is_list_of_counts(entry, "shape") || !is_list_of_counts(entry, "data_offsets") ||
         entry["data_offsets"].size() != 2 || !entry.contains("dtype") || !entry["dtype"].is_string()) {
-        throw WeightsFault(fmt::format("tensor {} lacks a proper dtype, shape or data_offsets", name));
+        throw WeightsError(fmt::format("tensor {} lacks a valid dtype, shape or data_offsets", name));
     }
     const auto begin = entry["data_offsets"][0].get<uint64_t>();
     const auto end = entry["data_offsets"][1].get<uint64_t>();
     if (begin > end || end > data.size()) {
-        throw WeightsFault(
-            fmt::format("tensor {} lies at bytes {} to {} of {}, so the file is cut or damaged", name, begin,
-                        end, data.size()));
+        throw WeightsError(
+            fmt::format("tensor {} is at bytes {} to {} of {}, so the file is truncated or damaged", name,
+                        begin, end, data.size()));
     }
     StoredTensor tensor{entry["dtype"].get<std::string>(), entry["shape"].get<std::vector<int64_t>>(),
                         data.subspan(begin, end - begin)};
     if (size_in_bytes(tensor.dtype, tensor.shape) != end - begin)
-        throw WeightsFault(
-            fmt::format("tensor {} {}", name, size_fault(tensor.dtype, tensor.shape, end - begin)));
+        throw WeightsError(
+            fmt::format("tensor {} {}", name, size_mismatch(tensor.dtype, tensor.shape, end - begin)));
     return tensor;
 }
 
 void require_exact_cover(const StoredTensors& tensors, std::span<const std::byte> data) {
-    std::vector<std::pair<size_t, size_t>> places;
+    std::vector<std::pair<size_t, size_t>> ranges;
     for (const auto& [name, tensor] : tensors) {
-        places.emplace_back(tensor.bytes.data() - data.data(), tensor.bytes.size());
+        ranges.emplace_back(tensor.bytes.data() - data.data(), tensor.bytes.size());
     }
-    places.emplace_back(data.size(), 0);
-    std::sort(places.begin(), places.end());
+    ranges.emplace_back(data.size(), 0);
+    std::sort(ranges.begin(), ranges.end());
     size_t covered = 0;
-    for (const auto& [begin, size] : places) {
+    for (const auto& [begin, size] : ranges) {
         if (begin != covered) {
-            throw WeightsFault(fmt::format("its tensors overlap or leave a gap at data byte {}", covered));
+            throw WeightsError(fmt::format("its tensors overlap or leave a gap at data byte {}", covered));
         }
         covered += size;
     }
@@ -90,13 +90,13 @@ uint64_t element_size(const std::string& dtype) {
 StoredTensors parse_safetensors(std::string_view text) {
     const auto content = std::as_bytes(std::span(text));
     const auto length = ByteReader(text).number<uint64_t>();
-    if (length > kLargestHeader || length > content.size() - sizeof length) {
-        throw WeightsFault("its header is too long for it, so it is cut or no safetensors file");
+    if (length > kMaxSafetensorsHeader || length > content.size() - sizeof length) {
+        throw WeightsError("its header is too long, so it is truncated or not a safetensors file");
     }
     const std::string_view header_text = text.substr(sizeof length, length);
-    if (nests_too_deeply(header_text)) throw WeightsFault("its header nests too deeply");
+    if (nests_too_deeply(header_text)) throw WeightsError("its header nests too deeply");
     const auto header = nlohmann::json::parse(header_text, nullptr, false);
-    if (!header.is_object()) throw WeightsFault("its header is not a JSON object");
+    if (!header.is_object()) throw WeightsError("its header is not a JSON object");
 
     const auto data = content.subspan(sizeof length + length);
     StoredTensors tensors;
@@ -140,21 +140,21 @@ void encode_safetensors(const StreamedTensors& tensors, const ByteSink& sink) {
 
     for (const auto* entry : order) {
         const auto& [name, tensor] = *entry;
-        uint64_t given = 0;
+        uint64_t written = 0;
         tensor.produce([&](std::span<const std::byte> bytes) {
-            given += bytes.size();
+            written += bytes.size();
             sink(bytes);
         });
-        if (size_in_bytes(tensor.dtype, tensor.shape) != given) {
+        if (size_in_bytes(tensor.dtype, tensor.shape) != written) {
             throw std::invalid_argument(
-                fmt::format("Tensor {} {}.", name, size_fault(tensor.dtype, tensor.shape, given)));
+                fmt::format("Tensor {} {}.", name, size_mismatch(tensor.dtype, tensor.shape, written)));
         }
-        pulse::tick();
+        heartbeat::tick();
     }
 }
 
 void stream_safetensors(const fs::path& file, const StreamedTensors& tensors) {
-    // Unlinking leaves whole an earlier file that a reader may have mapped.
+    // Unlink first, so that an earlier file stays intact for any reader that has it mapped.
     ::unlink(file.c_str());
     try {
         const Descriptor to = open_file(file, O_WRONLY | O_CREAT | O_TRUNC);
@@ -165,7 +165,7 @@ void stream_safetensors(const fs::path& file, const StreamedTensors& tensors) {
             write_all(to, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, file);
             if ((unflushed += bytes.size()) < flush_every) return;
             sync_to_disk(file);
-            pulse::tick();
+            heartbeat::tick();
             unflushed = 0;
         });
         sync_to_disk(file);

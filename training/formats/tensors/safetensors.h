@@ -25,7 +25,7 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 // In bytes; 0 for an unknown type.
 uint64_t element_size(const std::string& dtype);
 
-// Views of a whole file's bytes. Throws WeightsFault.
+// `text` is a complete file, and the tensors are views into it. Throws WeightsError.
 StoredTensors parse_safetensors(std::string_view text);
 
 // The tensors of one or more files, memory-mapped. The bytes live as long as any copy of this object.
@@ -33,10 +33,10 @@ StoredTensors parse_safetensors(std::string_view text);
 class TensorFiles {
 public:
     explicit TensorFiles(const std::vector<fs::path>& files);
-    // The first of kWeightsEntries that the folder has, or the shards that it lists.
+    // Opens the first of kWeightsEntries that the folder has, or the shards that it lists.
     static TensorFiles of_model(const fs::path& folder);
-    // A LoRA adapter's: after kAdapterPrefix, MODULE.lora_A.weight and MODULE.lora_B.weight in pairs of one
-    // rank, and the model's own names for the tensors that it replaces.
+    // Opens a LoRA adapter. After kAdapterPrefix, the names are pairs of MODULE.lora_A.weight and
+    // MODULE.lora_B.weight with equal rank, or the model's own names for tensors that the adapter replaces.
     static TensorFiles of_adapter(const fs::path& folder);
 
     const StoredTensors& tensors() const { return tensors_; }
@@ -48,7 +48,7 @@ private:
 
 inline constexpr const char* kWeightsFile = "model.safetensors";
 inline constexpr const char* kWeightsIndex = "model.safetensors.index.json";
-// A whole model's weights, or the index of their shards, in order of preference.
+// The file names of a full model's weights, or of their shard index, in order of preference.
 inline constexpr std::array kWeightsEntries = {kWeightsFile, kWeightsIndex, "pytorch_model.bin",
                                                "pytorch_model.bin.index.json"};
 
@@ -56,12 +56,12 @@ inline bool is_shard_index(std::string_view name) {
     return name.ends_with(".index.json");
 }
 
-// The files that an index lists, each once. Throws InputError on a name that leads out of its folder.
+// The distinct files that an index lists. Throws InputError for a path outside the index's folder.
 std::vector<std::string> shard_names(const fs::path& index);
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;
 
-// A tensor whose bytes are made only when its turn to be written comes.
+// A tensor whose bytes are produced only when it is written.
 struct StreamedTensor {
     std::string dtype;
     std::vector<int64_t> shape;
@@ -73,9 +73,9 @@ using StreamedTensors = std::map<std::string, StreamedTensor>;
 StreamedTensor streamed(const StoredTensor& tensor);
 StreamedTensors streamed(const StoredTensors& tensors);
 
-// A file's bytes, with the metadata that transformers asks for.
+// Sends a file's bytes to `sink`, with the metadata that transformers requires.
 void encode_safetensors(const StreamedTensors& tensors, const ByteSink& sink);
-// These write the file in place and flush it to disk. To have it appear whole, rename its folder afterwards.
+// These write the file in place and flush it to disk. For an atomic write, rename its folder afterwards.
 void stream_safetensors(const fs::path& file, const StreamedTensors& tensors);
 void write_safetensors(const fs::path& file, const StoredTensors& tensors);
 

@@ -15,12 +15,12 @@
 namespace reins {
 namespace {
 
-[[noreturn]] void refuse_weights(const fs::path& file, const WeightsFault& fault) {
-    throw InputError("", fmt::format("Cannot use {}: {}.", file.string(), fault.what()), fault.fix);
+[[noreturn]] void refuse_weights(const fs::path& file, const WeightsError& error) {
+    throw InputError("", fmt::format("Cannot use {}: {}.", file.string(), error.what()), error.fix);
 }
 
 [[noreturn]] void refuse_weights(const fs::path& file, const std::string& cause) {
-    refuse_weights(file, WeightsFault(cause));
+    refuse_weights(file, WeightsError(cause));
 }
 
 std::shared_ptr<const void> map_file(const fs::path& file, size_t size) {
@@ -36,20 +36,20 @@ std::map<std::string, std::string> read_weight_map(const fs::path& index) {
         content["weight_map"].empty()) {
         refuse_weights(index, "it is not JSON with a weight_map");
     }
-    std::map<std::string, std::string> places;
+    std::map<std::string, std::string> weight_map;
     for (const auto& [tensor, shard] : content["weight_map"].items()) {
-        if (!shard.is_string() || !stays_inside(shard.get<std::string>())) {
+        if (!shard.is_string() || !is_contained_path(shard.get<std::string>())) {
             refuse_weights(index,
-                           fmt::format("it does not place tensor {} in a file of its own folder", tensor));
+                           fmt::format("it does not map tensor {} to a file inside its own folder", tensor));
         }
-        places.emplace(tensor, shard.get<std::string>());
+        weight_map.emplace(tensor, shard.get<std::string>());
     }
-    return places;
+    return weight_map;
 }
 
 StoredTensors open_weights(const fs::path& file, std::vector<std::shared_ptr<const void>>& memory) {
     const size_t size = fs::file_size(file);
-    if (size < sizeof(uint64_t)) throw WeightsFault("it is too short to hold a header");
+    if (size < sizeof(uint64_t)) throw WeightsError("it is too short to hold a header");
     const std::string_view text(static_cast<const char*>(memory.emplace_back(map_file(file, size)).get()),
                                 size);
     if (text.starts_with("version https://")) {
@@ -59,8 +59,8 @@ StoredTensors open_weights(const fs::path& file, std::vector<std::shared_ptr<con
     return file.extension() == ".bin" ? parse_torch_weights(text, memory) : parse_safetensors(text);
 }
 
-// A tied model's file may keep the one matrix under the head's name. It gets the embedding's.
-void name_tied_matrix(StoredTensors& tensors) {
+// A model with tied embeddings may store the matrix only as lm_head. This renames it to the embedding's name.
+void rename_tied_embedding(StoredTensors& tensors) {
     for (const auto& [norm, embedding] : {std::pair{"model.norm.weight", "model.embed_tokens.weight"},
                                           {"transformer.ln_f.weight", "transformer.wte.weight"}}) {
         if (!tensors.contains(norm) || tensors.contains(embedding) || !tensors.contains("lm_head.weight"))
@@ -78,12 +78,12 @@ TensorFiles::TensorFiles(const std::vector<fs::path>& files) {
             added = open_weights(file, memory_);
         } catch (const std::system_error& error) {
             refuse_weights(file, error.code().message());
-        } catch (const WeightsFault& fault) {
-            refuse_weights(file, fault);
+        } catch (const WeightsError& error) {
+            refuse_weights(file, error);
         }
         tensors_.merge(added);
         if (!added.empty()) {
-            refuse_weights(file, fmt::format("tensor {} is in an earlier file too", added.begin()->first));
+            refuse_weights(file, fmt::format("tensor {} is also in an earlier file", added.begin()->first));
         }
     }
 }
@@ -104,7 +104,7 @@ TensorFiles TensorFiles::of_model(const fs::path& folder) {
             refuse_weights(folder / shard, fmt::format("it lacks tensor {}, which the index lists", tensor));
         }
     }
-    name_tied_matrix(shards.tensors_);
+    rename_tied_embedding(shards.tensors_);
     return shards;
 }
 

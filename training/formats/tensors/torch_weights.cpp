@@ -42,47 +42,48 @@ Pickle read_tensor_pickle(ByteReader& in) {
     });
 }
 
-void require_described(bool holds) {
-    if (!holds) throw WeightsFault("its description of a tensor is damaged");
+void require_valid_tensor(bool condition) {
+    if (!condition) throw WeightsError("its description of a tensor is damaged");
 }
 
 const PickleValue& item_of(const PickleValue& value, size_t index, PickleKind kind) {
-    require_described(index < value.items.size() && value.items[index]->kind == kind);
+    require_valid_tensor(index < value.items.size() && value.items[index]->kind == kind);
     return *value.items[index];
 }
 
-// A pickle can use one text a million times, so a long one would take hours to compare.
+// Bounds the length: a pickle can reuse one string a million times, and comparing a long one would take
+// hours.
 const std::string& key_of(const PickleValue& value) {
-    constexpr size_t longest = 1000;
-    require_described(value.kind == PickleKind::Text && value.text.size() <= longest);
+    constexpr size_t max_length = 1000;
+    require_valid_tensor(value.kind == PickleKind::Text && value.text.size() <= max_length);
     return value.text;
 }
 
 int64_t count_at(const PickleValue& value, size_t index) {
     const int64_t count = item_of(value, index, PickleKind::Integer).number;
-    require_described(count >= 0);
+    require_valid_tensor(count >= 0);
     return count;
 }
 
 std::vector<int64_t> counts_at(const PickleValue& value, size_t index) {
-    constexpr size_t most_dimensions = 64;
+    constexpr size_t max_dimensions = 64;
     const PickleValue& list = item_of(value, index, PickleKind::Sequence);
-    require_described(list.items.size() <= most_dimensions);
+    require_valid_tensor(list.items.size() <= max_dimensions);
     std::vector<int64_t> counts(list.items.size());
     for (size_t i = 0; i < counts.size(); ++i) counts[i] = count_at(list, i);
     return counts;
 }
 
 uint64_t checked_product(uint64_t a, uint64_t b) {
-    require_described(!__builtin_mul_overflow(a, b, &a) && a <= INT64_MAX);
+    require_valid_tensor(!__builtin_mul_overflow(a, b, &a) && a <= INT64_MAX);
     return a;
 }
 
-// A storage is described as ("storage", type, key, device, elements), and in the older format also by the
-// part of it that is meant.
+// A storage is described as ("storage", type, key, device, elements). The legacy format may add a view into
+// the storage.
 const std::string& storage_dtype(const PickleValue& storage) {
     const auto found = storage_dtypes().find(item_of(storage, 1, PickleKind::Global).text);
-    require_described(found != storage_dtypes().end());
+    require_valid_tensor(found != storage_dtypes().end());
     return found->second;
 }
 
@@ -90,14 +91,14 @@ std::string_view storage_bytes(const PickleValue& storage, const Storages& stora
     const auto found = storages.find(key_of(item_of(storage, 2, PickleKind::Text)));
     const uint64_t size = element_size(storage_dtype(storage));
     if (found == storages.end() || found->second.size() != checked_product(count_at(storage, 4), size))
-        throw WeightsFault("the data of a tensor is missing or has the wrong size");
+        throw WeightsError("the data of a tensor is missing or has the wrong size");
     if (storage.items.size() < 6 || storage.items[5]->kind == PickleKind::None) return found->second;
-    const PickleValue& part = *storage.items[5];
-    return ByteReader(found->second, checked_product(count_at(part, 1), size))
-        .take(checked_product(count_at(part, 2), size));
+    const PickleValue& view = *storage.items[5];
+    return ByteReader(found->second, checked_product(count_at(view, 1), size))
+        .take(checked_product(count_at(view, 2), size));
 }
 
-// A tensor as it lies in its storage.
+// A tensor's layout in its storage.
 struct StridedTensor {
     std::string dtype;
     std::vector<int64_t> shape;
@@ -121,25 +122,25 @@ StridedTensor locate_strided(const std::string& name, const PickleValue& value, 
     // The flags mark a tensor that is stored negated or conjugated.
     if (call.kind != PickleKind::Call || !builds_tensor(call.text) ||
         (call.items.size() > 6 && !call.items[6]->entries.empty())) {
-        throw WeightsFault(fmt::format("its entry \"{}\" is no plain tensor", name),
+        throw WeightsError(fmt::format("its entry \"{}\" is not a plain tensor", name),
                            "Save only the model's state_dict(), or use save_pretrained(FOLDER).");
     }
     const PickleValue& storage = item_of(call, 0, PickleKind::Persistent);
     StridedTensor tensor{storage_dtype(storage), counts_at(call, 2), counts_at(call, 3)};
-    require_described(tensor.shape.size() == tensor.strides.size());
+    require_valid_tensor(tensor.shape.size() == tensor.strides.size());
     const uint64_t size = element_size(tensor.dtype);
     tensor.packed_size = size;
     for (const int64_t extent : tensor.shape)
         tensor.packed_size = checked_product(tensor.packed_size, extent);
     if (tensor.packed_size == 0) return tensor;
 
-    uint64_t reach = 1;
+    uint64_t span_elements = 1;
     for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-        reach += checked_product(tensor.shape[axis] - 1, tensor.strides[axis]);
-        require_described(reach <= INT64_MAX);
+        span_elements += checked_product(tensor.shape[axis] - 1, tensor.strides[axis]);
+        require_valid_tensor(span_elements <= INT64_MAX);
     }
     tensor.bytes = ByteReader(storage_bytes(storage, storages), checked_product(count_at(call, 1), size))
-                       .take(checked_product(reach, size));
+                       .take(checked_product(span_elements, size));
     return tensor;
 }
 
@@ -155,7 +156,7 @@ char* gather_elements(const StridedTensor& tensor, size_t axis, const char* from
 }
 
 std::shared_ptr<const std::string> row_major_copy(StridedTensor tensor) {
-    // An axis of one element orders nothing, and would cost a call for each element.
+    // Drop axes of size 1, which do not affect the order but would cost a call per element.
     for (auto axis = std::ssize(tensor.shape); axis-- > 0;) {
         if (tensor.shape[axis] != 1) continue;
         tensor.shape.erase(tensor.shape.begin() + axis);
@@ -168,20 +169,20 @@ std::shared_ptr<const std::string> row_major_copy(StridedTensor tensor) {
                                     : gather_elements<1>;
     auto copy = std::make_shared<std::string>(tensor.packed_size, '\0');
     gather(tensor, 0, tensor.bytes.data(), copy->data());
-    pulse::tick();
+    heartbeat::tick();
     return copy;
 }
 
 std::map<std::string, const PickleValue*> state_dict_entries(const PickleValue& root) {
     if (root.kind != PickleKind::Dictionary && (root.kind != PickleKind::Call || root.text != kOrderedDict)) {
-        throw WeightsFault("it holds no dictionary of tensors",
+        throw WeightsError("it holds no dictionary of tensors",
                            "Save the model's state_dict(), or use save_pretrained(FOLDER).");
     }
     std::map<std::string, const PickleValue*> entries;
     // Python 2 passed an OrderedDict its entries as a list of pairs.
     if (!root.items.empty()) {
         for (const PickleValue* pair : item_of(root, 0, PickleKind::Sequence).items) {
-            require_described(pair->items.size() == 2);
+            require_valid_tensor(pair->items.size() == 2);
             entries[key_of(*pair->items[0])] = pair->items[1];
         }
     }
@@ -208,19 +209,19 @@ TorchFile read_zipped_torch_file(std::string_view content) {
         members[name] = bytes;
         if (name.starts_with("data/")) storages.emplace(name.substr(name.find('/') + 1), bytes);
     }
-    if (!members.contains("data.pkl")) throw WeightsFault("it is a zip archive without PyTorch's data.pkl");
-    if (members["byteorder"] == "big") throw WeightsFault("it is big-endian", kSaveAsSafetensors);
+    if (!members.contains("data.pkl")) throw WeightsError("it is a zip archive without PyTorch's data.pkl");
+    if (members["byteorder"] == "big") throw WeightsError("it is big-endian", kSaveAsSafetensors);
     ByteReader in(members["data.pkl"]);
     return {read_tensor_pickle(in), std::move(storages)};
 }
 
-// Five pickles (a magic number, a version, the machine, the tensors and their storages' keys), and then each
-// storage after its number of elements. These files are little-endian on every machine.
+// Five pickles (magic number, version, system info, tensors, storage keys), and then each storage, preceded
+// by its element count. These files are little-endian on every machine.
 TorchFile read_legacy_torch_file(std::string_view content) {
     constexpr std::string_view magic = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
     ByteReader in(content);
     if (!content.starts_with('\x80') || read_tensor_pickle(in).root->text != magic)
-        throw WeightsFault("it does not begin as the files of torch.save do");
+        throw WeightsError("it does not start like a torch.save file");
     read_tensor_pickle(in);
     read_tensor_pickle(in);
     TorchFile file{read_tensor_pickle(in)};
@@ -231,7 +232,7 @@ TorchFile read_legacy_torch_file(std::string_view content) {
     }
     const Pickle keys = read_tensor_pickle(in);
     for (const PickleValue* key : keys.root->items) {
-        require_described(element_sizes.contains(key_of(*key)));
+        require_valid_tensor(element_sizes.contains(key_of(*key)));
         file.storages[key->text] = in.take(checked_product(in.number<uint64_t>(), element_sizes[key->text]));
     }
     return file;
@@ -241,20 +242,20 @@ TorchFile read_legacy_torch_file(std::string_view content) {
 
 StoredTensors parse_torch_weights(std::string_view content,
                                   std::vector<std::shared_ptr<const void>>& copies) {
-    const TorchFile file = content.starts_with(kZipMemberMark) ? read_zipped_torch_file(content)
-                                                               : read_legacy_torch_file(content);
+    const TorchFile file = content.starts_with(kZipMemberSignature) ? read_zipped_torch_file(content)
+                                                                    : read_legacy_torch_file(content);
     // A stride of 0 repeats an element, so a few bytes could describe a tensor of any size.
-    uint64_t room = 2 * content.size() + (uint64_t{64} << 20);
+    uint64_t copy_budget = 2 * content.size() + (uint64_t{64} << 20);
     StoredTensors tensors;
     for (const auto& [name, value] : state_dict_entries(*file.pickle.root)) {
-        require_described(is_tensor_name(name));
+        require_valid_tensor(is_tensor_name(name));
         StridedTensor tensor = locate_strided(name, *value, file.storages);
         if (!tensor.is_row_major()) {
-            if (tensor.packed_size > room) {
-                throw WeightsFault(fmt::format("its tensor {} is far larger than the file", name),
+            if (tensor.packed_size > copy_budget) {
+                throw WeightsError(fmt::format("its tensor {} is far larger than the file", name),
                                    kSaveAsSafetensors);
             }
-            room -= tensor.packed_size;
+            copy_budget -= tensor.packed_size;
             const auto copy = row_major_copy(tensor);
             copies.push_back(copy);
             tensor.bytes = *copy;

@@ -6,9 +6,9 @@
 
 namespace reins {
 
-inline constexpr std::string_view kZipMemberMark = "PK\x03\x04";
+inline constexpr std::string_view kZipMemberSignature = "PK\x03\x04";
 
-// Each member's name and content, as views of `archive`. Throws WeightsFault.
+// Each member's name and content, as views of `archive`. Throws WeightsError.
 std::map<std::string_view, std::string_view> zip_members(std::string_view archive);
 
 }  // namespace reins

@@ -33,15 +33,17 @@ int check_deadline(pcre2_callout_block* /*block*/, void* state) {
 
 Regex::Regex(const std::string& pattern, std::chrono::milliseconds time_limit) : time_limit_(time_limit) {
     int error = 0;
-    PCRE2_SIZE place = 0;
+    PCRE2_SIZE error_offset = 0;
     pcre2_code* code = pcre2_compile(
         reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(),
         PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | (time_limit.count() > 0 ? PCRE2_AUTO_CALLOUT : 0),
-        &error, &place, nullptr);
+        &error, &error_offset, nullptr);
     if (code == nullptr) {
         throw InputError(
-            "", fmt::format("The pattern {} is wrong at offset {}: {}.", pattern, place, pcre2_cause(error)),
-            "Mend it there. A backslash makes a sign such as ( or * stand for itself.");
+            "",
+            fmt::format("The pattern {} is invalid at offset {}: {}.", pattern, error_offset,
+                        pcre2_cause(error)),
+            "Fix it there. To match a character such as ( or * literally, put a backslash before it.");
     }
     code_ = std::shared_ptr<pcre2_code>(code, pcre2_code_free);
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // where this fails, the interpreter runs
@@ -49,7 +51,7 @@ Regex::Regex(const std::string& pattern, std::chrono::milliseconds time_limit) :
 }
 
 std::string Regex::scan(std::string_view text,
-                        const std::function<bool(std::span<const std::string_view>)>& take) const {
+                        const std::function<bool(std::span<const std::string_view>)>& on_match) const {
     const auto* code = static_cast<const pcre2_code*>(code_.get());
     const auto* subject = reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
     const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
@@ -78,7 +80,7 @@ std::string Regex::scan(std::string_view text,
                            ? std::string_view()
                            : text.substr(bounds[2 * i], bounds[2 * i + 1] - bounds[2 * i]);
         }
-        if (!take(found)) return "";
+        if (!on_match(found)) return "";
         from = bounds[1];
         // Checking the UTF-8 again at every match would be quadratic.
         options = PCRE2_NO_UTF_CHECK | (found[0].empty() ? PCRE2_NOTEMPTY_ATSTART : 0);
@@ -93,7 +95,7 @@ std::vector<std::string_view> Regex::find_all(std::string_view text) const {
     });
     if (failure.empty()) return found;
     throw InputError("", fmt::format("A pattern could not be matched: {}.", failure),
-                     "Give it valid UTF-8, and avoid repeats inside repeats such as (a+)+.");
+                     "Use valid UTF-8, and avoid nested repetition such as (a+)+.");
 }
 
 }  // namespace reins

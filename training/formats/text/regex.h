@@ -14,20 +14,20 @@ namespace reins {
 // Cheap to copy, and safe to use from several threads.
 class Regex {
 public:
-    // Throws InputError, naming the place in the pattern.
-    // PCRE2's own limit counts for each starting place, so a user's pattern also needs a `time_limit`.
+    // Throws InputError naming the offset in the pattern. PCRE2's own match limit applies per start position,
+    // so a user's pattern also needs a `time_limit`.
     explicit Regex(const std::string& pattern, std::chrono::milliseconds time_limit = {});
 
     size_t groups() const { return groups_; }
 
-    // Every match that does not overlap an earlier one, as views into `text`. Empty matches count. Throws
-    // InputError if the search backtracks past PCRE2's limit or takes too long.
+    // All non-overlapping matches, including empty ones, as views into `text`. Throws InputError if the
+    // search backtracks past PCRE2's limit or takes too long.
     std::vector<std::string_view> find_all(std::string_view text) const;
 
-    // Hands `take` each such match, followed by its groups, until it returns false. A group that took no part
-    // is empty. Returns why the search was given up, or "".
+    // Calls `on_match` with each match, followed by its groups, until it returns false. An unmatched group is
+    // empty. Returns why the search failed, or "".
     std::string scan(std::string_view text,
-                     const std::function<bool(std::span<const std::string_view>)>& take) const;
+                     const std::function<bool(std::span<const std::string_view>)>& on_match) const;
 
 private:
     std::shared_ptr<void> code_;

@@ -21,7 +21,7 @@ const Range* range_with(std::span<const Range> ranges, char32_t character) {
     return found != ranges.end() && found->first <= character ? &*found : nullptr;
 }
 
-bool is_among(std::span<const CodeRange> ranges, char32_t character) {
+bool in_code_ranges(std::span<const CodeRange> ranges, char32_t character) {
     return range_with(ranges, character) != nullptr;
 }
 
@@ -36,24 +36,24 @@ bool has_category(char32_t character, int first, int last) {
 
 int combining_class(char32_t character) {
     const int known = properties_of(character).combining_class;
-    return known == 0 || is_among(kNotYetNormalized, character) ? 0 : known;
+    return known == 0 || in_code_ranges(kNotYetNormalized, character) ? 0 : known;
 }
 
 std::optional<char32_t> composed(char32_t base, char32_t next) {
-    // Nothing below the first accent joins what precedes it. utf8proc takes U+11A7 for a Hangul final.
+    // Nothing below U+0300 composes with a preceding character. utf8proc mistakes U+11A7 for a Hangul final.
     if (next < 0x300 || next == 0x11A7) return std::nullopt;
     std::array pair = {static_cast<utf8proc_int32_t>(base), static_cast<utf8proc_int32_t>(next)};
     const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
-    if (utf8proc_normalize_utf32(pair.data(), 2, options) != 1 || is_among(kNotYetNormalized, pair[0]))
+    if (utf8proc_normalize_utf32(pair.data(), 2, options) != 1 || in_code_ranges(kNotYetNormalized, pair[0]))
         return std::nullopt;
     return pair[0];
 }
 
-// A character of the same class and UTF-8 length that every PCRE2 classifies rightly.
-char32_t stand_in(char32_t character) {
-    if (character == 0x180E) return 0x200B;  // no longer a space, but still one to PCRE2
-    if (is_among(kNewLetters, character)) return character < 0x10000 ? 0x4E00 : 0x20000;
-    if (is_among(kNewNumbers, character)) return 0x104A0;
+// A substitute with the same class and UTF-8 length, which every PCRE2 version classifies correctly.
+char32_t pcre2_substitute(char32_t character) {
+    if (character == 0x180E) return 0x200B;  // no longer a space, but PCRE2 still treats it as one
+    if (in_code_ranges(kNewLetters, character)) return character < 0x10000 ? 0x4E00 : 0x20000;
+    if (in_code_ranges(kNewNumbers, character)) return 0x104A0;
     return character;
 }
 
@@ -66,24 +66,25 @@ bool is_whitespace(char32_t character) {
 
 bool is_control(char32_t character) {
     return has_category(character, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO) &&
-           !is_among(kNotYetControl, character);
+           !in_code_ranges(kNotYetControl, character);
 }
 
 bool is_punctuation(char32_t character) {
     if (!has_category(character, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PO)) {
-        return is_among(kFormerPunctuation, character);
+        return in_code_ranges(kFormerPunctuation, character);
     }
-    return !is_among(kNotYetPunctuation, character);
+    return !in_code_ranges(kNotYetPunctuation, character);
 }
 
 bool is_nonspacing_mark(char32_t character) {
-    if (properties_of(character).category != UTF8PROC_CATEGORY_MN) return is_among(kFormerMarks, character);
-    return !is_among(kNotYetMarks, character);
+    if (properties_of(character).category != UTF8PROC_CATEGORY_MN)
+        return in_code_ranges(kFormerMarks, character);
+    return !in_code_ranges(kNotYetMarks, character);
 }
 
 bool is_numeral(char32_t character) {
     return has_category(character, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO) ||
-           is_among(kNewNumbers, character) || is_among(kNewestNumbers, character);
+           in_code_ranges(kNewNumbers, character) || in_code_ranges(kNewestNumbers, character);
 }
 
 bool is_word_character(char32_t character) {
@@ -96,9 +97,9 @@ std::u32string to_lowercase(std::u32string_view text) {
     std::u32string lower;
     for (const char32_t character : text) {
         if (character == 0x130) {
-            lower += U"i\u0307";  // the only capital whose small form is two characters
+            lower += U"i\u0307";  // the only capital whose lower case is two characters
         } else if (const auto* capitals = range_with<CaseRange>(kNewCapitals, character)) {
-            lower += static_cast<char32_t>(capitals->small + (character - capitals->first));
+            lower += static_cast<char32_t>(capitals->lower_first + (character - capitals->first));
         } else {
             lower += static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(character)));
         }
@@ -109,7 +110,7 @@ std::u32string to_lowercase(std::u32string_view text) {
 std::u32string to_nfd(std::u32string_view text) {
     std::u32string parts;
     for (const char32_t character : text) {
-        if (character < 0x80 || is_among(kNotYetNormalized, character)) {
+        if (character < 0x80 || in_code_ranges(kNotYetNormalized, character)) {
             parts += character;
             continue;
         }
@@ -131,13 +132,13 @@ std::u32string to_nfd(std::u32string_view text) {
 
 std::u32string to_nfc(std::u32string_view text) {
     std::u32string result;
-    size_t base = 0;  // the place of the last character that is no mark
+    size_t base = 0;  // the index of the last character that is not a combining mark
     for (const char32_t character : to_nfd(text)) {
         const int rank = combining_class(character);
-        // A mark in between keeps two characters apart unless its class is lower.
-        const bool reaches =
+        // A combining mark in between blocks composition unless its class is lower.
+        const bool can_compose =
             !result.empty() && (base + 1 == result.size() || combining_class(result.back()) < rank);
-        if (const auto joined = reaches ? composed(result[base], character) : std::nullopt) {
+        if (const auto joined = can_compose ? composed(result[base], character) : std::nullopt) {
             result[base] = *joined;
             continue;
         }
@@ -148,10 +149,11 @@ std::u32string to_nfc(std::u32string_view text) {
 }
 
 std::vector<std::string_view> find_words(const Regex& pattern, std::string_view text) {
-    std::string seen;
-    for (size_t at = 0; at < text.size();) append_character(seen, stand_in(next_character(text, at)));
-    std::vector<std::string_view> words = pattern.find_all(seen);
-    for (std::string_view& word : words) word = text.substr(word.data() - seen.data(), word.size());
+    std::string substituted;
+    for (size_t at = 0; at < text.size();)
+        append_character(substituted, pcre2_substitute(next_character(text, at)));
+    std::vector<std::string_view> words = pattern.find_all(substituted);
+    for (std::string_view& word : words) word = text.substr(word.data() - substituted.data(), word.size());
     return words;
 }
 

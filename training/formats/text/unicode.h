@@ -16,11 +16,11 @@ bool is_nonspacing_mark(char32_t character);
 bool is_numeral(char32_t character);
 bool is_word_character(char32_t character);
 
-std::u32string to_lowercase(std::u32string_view text);  // each character alone, whatever its neighbours
+std::u32string to_lowercase(std::u32string_view text);  // per character, ignoring context
 std::u32string to_nfd(std::u32string_view text);
 std::u32string to_nfc(std::u32string_view text);
 
-// Regex::find_all, with the library's \p{L}, \p{N} and \s.
+// Regex::find_all, with \p{L}, \p{N} and \s as `tokenizers` defines them.
 std::vector<std::string_view> find_words(const Regex& pattern, std::string_view text);
 
 }  // namespace reins

@@ -2,7 +2,7 @@
 //
 // The library mixes Unicode versions: newer ones for patterns and case, older ones for BERT's classes and for
 // normalization. These sorted ranges were measured against its version 0.23, one code point at a time. The
-// sweep in tests/formats/test_tokenizer.py names the code points to add when either side moves on.
+// sweep in tests/formats/test_tokenizer.py names the code points to add when either side is updated.
 #pragma once
 
 namespace reins {
@@ -15,7 +15,7 @@ struct CodeRange {
 struct CaseRange {
     char32_t first;
     char32_t last;
-    char32_t small;  // the lower case of `first`; the others follow it
+    char32_t lower_first;  // the lower case of `first`; the others follow it
 };
 
 // Letters that PCRE2 does not know.
@@ -40,16 +40,16 @@ inline constexpr CodeRange kNewestNumbers[] = {{0x11DE0, 0x11DE9}, {0x16FF4, 0x1
 inline constexpr CodeRange kNotYetControl[] = {
     {0x890, 0x891}, {0x8E2, 0x8E2}, {0x110CD, 0x110CD}, {0x13430, 0x1343F}};
 
-// Punctuation to BERT, though no longer to Unicode.
+// Punctuation for BERT, but no longer in Unicode.
 inline constexpr CodeRange kFormerPunctuation[] = {{0x166D, 0x166D}, {0x111C9, 0x111C9}};
 
-// Punctuation that BERT takes for part of a word. Ranges may span other characters.
+// Punctuation that BERT treats as part of a word. Ranges may span other characters.
 inline constexpr CodeRange kNotYetPunctuation[] = {
     {0x61D, 0x61D},     {0x9FD, 0xA76},     {0xC77, 0xC84},     {0x1B7D, 0x1B7E},
     {0x2E43, 0x2E5D},   {0x10EAD, 0x10F89}, {0x1144B, 0x1145D}, {0x11660, 0x116B9},
     {0x1183B, 0x11FFF}, {0x12FF1, 0x12FF2}, {0x16E97, 0x16FE2}, {0x1E95E, 0x1E95F}};
 
-// Accents to BERT, though no longer to Unicode.
+// Accents for BERT, but no longer in Unicode.
 inline constexpr CodeRange kFormerMarks[] = {{0x1734, 0x1734}};
 
 // Accents that BERT does not strip. Ranges may span other characters.

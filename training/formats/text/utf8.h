@@ -1,4 +1,4 @@
-// Between UTF-8 and code points.
+// Converts between UTF-8 and code points.
 #pragma once
 
 #include <string>
@@ -8,7 +8,8 @@ namespace reins {
 
 inline constexpr char32_t kReplacementCharacter = 0xFFFD;
 
-// Reads the character at `at` and moves past it. The longest start of a broken one reads as one U+FFFD.
+// Reads the character at `at` and moves past it. The longest valid prefix of an invalid sequence becomes one
+// U+FFFD.
 char32_t next_character(std::string_view text, size_t& at);
 // Reads the character that ends at `at` in valid UTF-8, and moves to its start.
 char32_t previous_character(std::string_view text, size_t& at);

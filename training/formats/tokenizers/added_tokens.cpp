@@ -28,11 +28,11 @@ size_t past_whitespace(std::string_view text, size_t from) {
 
 void AddedTokens::add(AddedToken token) {
     if (token.content.empty()) return;
-    auto& rivals = by_first_byte_[static_cast<unsigned char>(token.content.front())];
-    const auto place = std::partition_point(rivals.begin(), rivals.end(), [&](const AddedToken& rival) {
-        return rival.content.size() >= token.content.size();
+    auto& bucket = by_first_byte_[static_cast<unsigned char>(token.content.front())];
+    const auto position = std::partition_point(bucket.begin(), bucket.end(), [&](const AddedToken& other) {
+        return other.content.size() >= token.content.size();
     });
-    rivals.insert(place, std::move(token));
+    bucket.insert(position, std::move(token));
 }
 
 const AddedToken* AddedTokens::longest_at(std::string_view rest) const {
@@ -44,20 +44,20 @@ const AddedToken* AddedTokens::longest_at(std::string_view rest) const {
 
 void AddedTokens::split(std::string_view text, Tokens& ids,
                         const std::function<void(std::string_view)>& between) const {
-    size_t taken = 0;
+    size_t consumed = 0;
     for (size_t at = 0; at < text.size();) {
         const size_t begin = at;
         const AddedToken* token = longest_at(text.substr(at));
         at += token != nullptr ? token->content.size() : 1;
         if (token == nullptr || (token->single_word && touches_word(text, begin, at))) continue;
 
-        std::string_view before = text.substr(taken, std::max(begin, taken) - taken);
+        std::string_view before = text.substr(consumed, std::max(begin, consumed) - consumed);
         if (token->left_strip) before = without_trailing_whitespace(before);
         if (!before.empty()) between(before);
         ids.push_back(token->id);
-        taken = token->right_strip ? past_whitespace(text, at) : at;
+        consumed = token->right_strip ? past_whitespace(text, at) : at;
     }
-    if (taken < text.size()) between(text.substr(taken));
+    if (consumed < text.size()) between(text.substr(consumed));
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Finds the tokens that are matched whole, before the rest of the text is split.
+// Matches added tokens, which are extracted before the rest of the text is split.
 #pragma once
 
 #include <array>
@@ -15,7 +15,7 @@ struct AddedToken {
     TokenId id = 0;
     std::string content;
     bool single_word = false;  // not inside a longer word
-    bool left_strip = false;   // takes the white space before it
+    bool left_strip = false;   // consumes the white space before it
     bool right_strip = false;
 };
 
@@ -23,7 +23,7 @@ class AddedTokens {
 public:
     void add(AddedToken token);
 
-    // Appends the tokens found to `ids`, and calls `between` in turn for each stretch of other text.
+    // Appends the tokens found to `ids`, and calls `between` in order for each span of other text.
     void split(std::string_view text, Tokens& ids,
                const std::function<void(std::string_view)>& between) const;
 

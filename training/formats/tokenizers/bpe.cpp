@@ -1,4 +1,4 @@
-// Byte-pair encoding: joins neighbours, always the pair that was learned first.
+// Byte-pair encoding: repeatedly merges the adjacent pair with the lowest merge rank.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,7 +15,7 @@ public:
     BytePairEncoder(const StageSpec& spec, std::shared_ptr<const Vocabulary> vocabulary)
         : vocabulary_(std::move(vocabulary)),
           fuse_unknown_(spec_option(spec, "fuse_unk", false)),
-          whole_words_first_(spec_option(spec, "ignore_merges", false)) {
+          ignore_merges_(spec_option(spec, "ignore_merges", false)) {
         const auto unknown = spec_option<std::string>(spec, "unk_token", "");
         if (!unknown.empty()) unknown_ = required_id(*vocabulary_, unknown);
         if (spec_option(spec, "byte_fallback", false)) {
@@ -26,14 +26,14 @@ public:
         }
         int rank = 0;
         for (const StageSpec& merge : spec.at("merges")) {
-            const auto [left, right] = halves_of(merge);
+            const auto [left, right] = parse_merge(merge);
             merges_[pair_key(required_id(*vocabulary_, left), required_id(*vocabulary_, right))] = {
                 rank++, required_id(*vocabulary_, left + right)};
         }
     }
 
     void operator()(const std::string& word, Tokens& ids) const {
-        if (whole_words_first_ && vocabulary_->contains(word)) {
+        if (ignore_merges_ && vocabulary_->contains(word)) {
             ids.push_back(vocabulary_->at(word));
             return;
         }
@@ -51,7 +51,7 @@ private:
     }
 
     // Newer files hold ["a", "b"], older ones "a b".
-    static std::pair<std::string, std::string> halves_of(const StageSpec& merge) {
+    static std::pair<std::string, std::string> parse_merge(const StageSpec& merge) {
         if (merge.is_array()) return {merge.at(0).get<std::string>(), merge.at(1).get<std::string>()};
         const auto text = merge.get<std::string>();
         const size_t space = text.find(' ');
@@ -60,7 +60,7 @@ private:
         return {text.substr(0, space), text.substr(space + 1)};
     }
 
-    // Like the library, this leaves out an unknown character when there is no token for the unknown.
+    // Like `tokenizers`, this drops an unknown character if there is no unk_token.
     Tokens characters_of(const std::string& word) const {
         Tokens ids;
         bool after_unknown = false;
@@ -74,7 +74,7 @@ private:
         return ids;
     }
 
-    // By its own token, or else by those of its bytes.
+    // Appends the character's own token, or else the tokens of its bytes.
     bool append_known(const std::string& character, Tokens& ids) const {
         if (const auto found = vocabulary_->find(character); found != vocabulary_->end()) {
             ids.push_back(found->second);
@@ -86,39 +86,39 @@ private:
         return true;
     }
 
-    // A linked list and a heap of (rank, place) keep a long word at n log n.
+    // A linked list and a heap of (rank, position) keep a long word at n log n.
     Tokens merged(Tokens ids) const {
-        constexpr TokenId gone = -1;
+        constexpr TokenId removed = -1;
         const int count = static_cast<int>(ids.size());
         std::vector<int> next(count);
         std::vector<int> previous(count);
         std::priority_queue<std::pair<int, int>, std::vector<std::pair<int, int>>, std::greater<>> candidates;
         const auto merge_at = [&](int left) -> const Merge* {
-            if (left < 0 || ids[left] == gone || next[left] == count) return nullptr;
+            if (left < 0 || ids[left] == removed || next[left] == count) return nullptr;
             const auto found = merges_.find(pair_key(ids[left], ids[next[left]]));
             return found == merges_.end() ? nullptr : &found->second;
         };
-        const auto offer = [&](int left) {
+        const auto push_candidate = [&](int left) {
             if (const Merge* merge = merge_at(left)) candidates.emplace(merge->rank, left);
         };
-        for (int place = 0; place < count; ++place) {
-            previous[place] = place - 1;
-            next[place] = place + 1;
-            offer(place);
+        for (int position = 0; position < count; ++position) {
+            previous[position] = position - 1;
+            next[position] = position + 1;
+            push_candidate(position);
         }
         while (!candidates.empty()) {
             const auto [rank, left] = candidates.top();
             candidates.pop();
             const Merge* merge = merge_at(left);
-            if (merge == nullptr || merge->rank != rank) continue;  // one of the two has been joined since
+            if (merge == nullptr || merge->rank != rank) continue;  // stale: one side has since been merged
             ids[left] = merge->joined;
-            ids[next[left]] = gone;
+            ids[next[left]] = removed;
             next[left] = next[next[left]];
             if (next[left] < count) previous[next[left]] = left;
-            offer(previous[left]);
-            offer(left);
+            push_candidate(previous[left]);
+            push_candidate(left);
         }
-        std::erase(ids, gone);
+        std::erase(ids, removed);
         return ids;
     }
 
@@ -127,7 +127,7 @@ private:
     std::unordered_map<char, TokenId> byte_tokens_;  // empty without byte_fallback
     std::optional<TokenId> unknown_;
     bool fuse_unknown_;
-    bool whole_words_first_;
+    bool ignore_merges_;
 };
 
 }  // namespace

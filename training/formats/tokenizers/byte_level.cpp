@@ -7,7 +7,7 @@
 namespace reins {
 namespace {
 
-// Visible Latin-1 bytes stand for themselves; the other 68 take the characters from U+0100 up.
+// Visible Latin-1 bytes map to themselves; the other 68 map to the characters from U+0100 up.
 struct ByteAlphabet {
     std::array<char32_t, 256> character_of{};
     std::array<int, 256 + 68> byte_of{};
@@ -27,17 +27,17 @@ constexpr ByteAlphabet kByteAlphabet;
 
 }  // namespace
 
-std::string spell_bytes(std::string_view bytes) {
-    std::string spelling;
+std::string to_byte_level(std::string_view bytes) {
+    std::string mapped;
     for (const char byte : bytes)
-        append_character(spelling, kByteAlphabet.character_of[static_cast<unsigned char>(byte)]);
-    return spelling;
+        append_character(mapped, kByteAlphabet.character_of[static_cast<unsigned char>(byte)]);
+    return mapped;
 }
 
-std::optional<std::string> unspell_bytes(std::string_view spelling) {
+std::optional<std::string> from_byte_level(std::string_view mapped) {
     std::string bytes;
-    for (size_t at = 0; at < spelling.size();) {
-        const char32_t character = next_character(spelling, at);
+    for (size_t at = 0; at < mapped.size();) {
+        const char32_t character = next_character(mapped, at);
         if (character >= kByteAlphabet.byte_of.size() || kByteAlphabet.byte_of[character] < 0)
             return std::nullopt;
         bytes += static_cast<char>(kByteAlphabet.byte_of[character]);

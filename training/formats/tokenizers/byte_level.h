@@ -1,4 +1,4 @@
-// GPT-2's spelling of bytes as visible characters.
+// GPT-2's mapping between bytes and visible characters.
 #pragma once
 
 #include <optional>
@@ -7,8 +7,8 @@
 
 namespace reins {
 
-std::string spell_bytes(std::string_view bytes);
-// Nothing if a character of `spelling` stands for no byte.
-std::optional<std::string> unspell_bytes(std::string_view spelling);
+std::string to_byte_level(std::string_view bytes);
+// Returns nullopt if a character is not in the byte alphabet.
+std::optional<std::string> from_byte_level(std::string_view mapped);
 
 }  // namespace reins

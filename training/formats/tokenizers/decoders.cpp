@@ -1,4 +1,4 @@
-// Turns the spellings of tokens into pieces of text that only need joining.
+// Decoders: turn token strings into pieces of text that only need joining.
 #include <charconv>
 
 #include "formats/text/utf8.h"
@@ -12,13 +12,13 @@ namespace {
 Decoder byte_level_decoder(const StageSpec& /*spec*/) {
     return [](const Pieces& tokens) {
         std::string bytes;
-        // Added tokens are spelled as plain text.
-        for (const std::string& token : tokens) bytes += unspell_bytes(token).value_or(token);
+        // Added tokens are stored as plain text.
+        for (const std::string& token : tokens) bytes += from_byte_level(token).value_or(token);
         return Pieces{repair_utf8(bytes)};
     };
 }
 
-void close_up_punctuation(std::string& piece) {
+void clean_up_spaces(std::string& piece) {
     static const std::vector<std::pair<std::string_view, std::string_view>> rules = {
         {" .", "."},   {" ?", "?"},           {" !", "!"},   {" ,", ","},     {" ' ", "'"},   {" n't", "n't"},
         {" 'm", "'m"}, {" do not", " don't"}, {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}};
@@ -41,14 +41,14 @@ Decoder wordpiece_decoder(const StageSpec& spec) {
             } else if (index > 0) {
                 token.insert(0, 1, ' ');
             }
-            if (cleanup) close_up_punctuation(token);
+            if (cleanup) clean_up_spaces(token);
         }
         return tokens;
     };
 }
 
-// From a spelling such as <0x0A>.
-std::optional<char> byte_named(std::string_view token) {
+// Parses a byte token such as <0x0A>.
+std::optional<char> parse_byte_token(std::string_view token) {
     if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return std::nullopt;
     uint8_t byte = 0;
     if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return std::nullopt;
@@ -59,7 +59,7 @@ Decoder byte_fallback_decoder(const StageSpec& /*spec*/) {
     return [](const Pieces& tokens) {
         Pieces pieces;
         std::string bytes;
-        // As in the library, one fault spoils every byte of the run.
+        // As in `tokenizers`, one invalid byte turns every byte of the run into U+FFFD.
         const auto end_run = [&] {
             if (repair_utf8(bytes) != bytes) {
                 pieces.insert(pieces.end(), bytes.size(), to_utf8({&kReplacementCharacter, 1}));
@@ -69,7 +69,7 @@ Decoder byte_fallback_decoder(const StageSpec& /*spec*/) {
             bytes.clear();
         };
         for (const std::string& token : tokens) {
-            if (const auto byte = byte_named(token)) {
+            if (const auto byte = parse_byte_token(token)) {
                 bytes += *byte;
             } else {
                 end_run();
@@ -83,18 +83,18 @@ Decoder byte_fallback_decoder(const StageSpec& /*spec*/) {
 
 Decoder fuse_decoder(const StageSpec& /*spec*/) {
     return [](const Pieces& tokens) {
-        Pieces whole(1);
-        for (const std::string& token : tokens) whole.front() += token;
-        return whole;
+        Pieces fused(1);
+        for (const std::string& token : tokens) fused.front() += token;
+        return fused;
     };
 }
 
 Decoder metaspace_decoder(const StageSpec& spec) {
-    const TokenPattern sign(StageSpec{{"String", spec.at("replacement")}});
+    const TokenPattern symbol(StageSpec{{"String", spec.at("replacement")}});
     const bool prepended = prepend_scheme(spec) != "never";
     return [=](Pieces tokens) {
         for (std::string& token : tokens)
-            token = sign.replace_all(token, prepended && &token == &tokens.front() ? "" : " ");
+            token = symbol.replace_all(token, prepended && &token == &tokens.front() ? "" : " ");
         return tokens;
     };
 }
@@ -108,17 +108,17 @@ Decoder replace_decoder(const StageSpec& spec) {
 }
 
 Decoder strip_decoder(const StageSpec& spec) {
-    const auto sign = spec.at("content").get<std::string>();
+    const auto symbol = spec.at("content").get<std::string>();
     const auto at_start = checked_count(spec, "start");
     const auto at_end = checked_count(spec, "stop");
-    if (sign.empty()) throw DamagedTokenizer("its Strip decoder names no character");
+    if (symbol.empty()) throw DamagedTokenizer("its Strip decoder names no character");
     return [=](Pieces tokens) {
         for (std::string& token : tokens) {
             std::string_view kept = token;
-            for (size_t count = 0; count < at_start && kept.starts_with(sign); ++count)
-                kept.remove_prefix(sign.size());
-            for (size_t count = 0; count < at_end && kept.ends_with(sign); ++count)
-                kept.remove_suffix(sign.size());
+            for (size_t count = 0; count < at_start && kept.starts_with(symbol); ++count)
+                kept.remove_prefix(symbol.size());
+            for (size_t count = 0; count < at_end && kept.ends_with(symbol); ++count)
+                kept.remove_suffix(symbol.size());
             token = std::string(kept);
         }
         return tokens;

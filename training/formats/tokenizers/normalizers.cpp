@@ -1,4 +1,4 @@
-// Rewrites text before it is split.
+// Normalizers: rewrite text before it is split.
 #include "formats/text/unicode.h"
 #include "formats/text/utf8.h"
 #include "formats/tokenizers/stages.h"
@@ -7,7 +7,7 @@
 namespace reins {
 namespace {
 
-// The blocks that BERT sets apart. The library starts Extension E at U+2B920, not at U+2B820.
+// The CJK blocks that BERT surrounds with spaces. `tokenizers` starts Extension E at U+2B920, not at U+2B820.
 bool is_ideograph(char32_t character) {
     const auto within = [&](char32_t first, char32_t last) {
         return first <= character && character <= last;

@@ -1,4 +1,4 @@
-// Puts a tokenizer's special tokens around one text.
+// Post-processors: add a tokenizer's special tokens around one sequence.
 #include "formats/tokenizers/stages.h"
 
 namespace reins {
@@ -17,13 +17,13 @@ PostProcessor cls_sep_processor(const StageSpec& spec) {
                          {checked_id(spec.at("sep").at(1), "sep")});
 }
 
-// It only moves offsets, which Reins does not use.
+// ByteLevel only adjusts offsets, which Reins does not use.
 PostProcessor byte_level_processor(const StageSpec& /*spec*/) {
     return surround_with({}, {});
 }
 
 PostProcessor template_processor(const StageSpec& spec) {
-    constexpr size_t most_added = 1000;
+    constexpr size_t max_added = 1000;
     Tokens before;
     Tokens after;
     int texts = 0;
@@ -36,9 +36,9 @@ PostProcessor template_processor(const StageSpec& spec) {
         for (const StageSpec& id : spec.at("special_tokens").at(name).at("ids")) {
             (texts == 0 ? before : after).push_back(checked_id(id, name));
         }
-        if (before.size() + after.size() > most_added)
+        if (before.size() + after.size() > max_added)
             throw UnsupportedTokenizer("a TemplateProcessing that adds more than " +
-                                       std::to_string(most_added) + " tokens");
+                                       std::to_string(max_added) + " tokens");
     }
     if (texts != 1)
         throw UnsupportedTokenizer("a TemplateProcessing that does not hold the text exactly once");

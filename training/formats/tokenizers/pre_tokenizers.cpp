@@ -1,4 +1,4 @@
-// Splits text into the words that no token crosses.
+// Pre-tokenizers: split text into words. No token spans two words.
 #include <cctype>
 
 #include "formats/text/unicode.h"
@@ -12,7 +12,7 @@ namespace {
 
 PreTokenizer byte_level_pre_tokenizer(const StageSpec& spec) {
     const bool prefix_space = spec_option(spec, "add_prefix_space", true);
-    // GPT-2's words. Every character is in a match, so nothing lies between them.
+    // GPT-2's pattern. It matches every character, so there are no gaps between matches.
     const Regex pattern(spec_option(spec, "use_regex", true)
                             ? R"('(?:[stmd]|re|ve|ll)| ?(?:\p{L}+|\p{N}+|[^\s\p{L}\p{N}]+)|\s+(?!\S)|\s+)"
                             : "(?s).+");
@@ -20,14 +20,15 @@ PreTokenizer byte_level_pre_tokenizer(const StageSpec& spec) {
         Pieces words;
         for (std::string& piece : text.pieces) {
             if (prefix_space && !piece.starts_with(' ')) piece.insert(0, 1, ' ');
-            for (const std::string_view word : find_words(pattern, piece)) words.push_back(spell_bytes(word));
+            for (const std::string_view word : find_words(pattern, piece))
+                words.push_back(to_byte_level(word));
         }
-        return Words{std::move(words), text.opens_text};
+        return Words{std::move(words), text.starts_text};
     };
 }
 
 // BERT counts ASCII symbols such as $ and + as punctuation too.
-bool stands_alone(char32_t character) {
+bool is_bert_punctuation(char32_t character) {
     return character < 0x80 ? std::ispunct(static_cast<int>(character)) != 0 : is_punctuation(character);
 }
 
@@ -41,61 +42,61 @@ PreTokenizer bert_pre_tokenizer(const StageSpec& /*spec*/) {
                     in_word = false;
                     continue;
                 }
-                const bool alone = stands_alone(character);
+                const bool alone = is_bert_punctuation(character);
                 if (alone || !in_word) words.emplace_back();
                 append_character(words.back(), character);
                 in_word = !alone;
             }
         }
-        const bool opens_text =
-            text.opens_text && !words.empty() && text.pieces.front().starts_with(words.front());
-        return Words{std::move(words), opens_text};
+        const bool starts_text =
+            text.starts_text && !words.empty() && text.pieces.front().starts_with(words.front());
+        return Words{std::move(words), starts_text};
     };
 }
 
-// What becomes of the matches of a pattern.
-enum class Delimiters { Isolated, Removed, Contiguous, MergedWithPrevious, MergedWithNext };
+// How a split treats the matches of its pattern.
+enum class SplitBehavior { Isolated, Removed, Contiguous, MergedWithPrevious, MergedWithNext };
 
-struct Stretch {
+struct SplitSegment {
     std::string_view text;
     bool matched;
 };
 
-std::vector<Stretch> stretches_of(std::string_view text, const std::vector<std::string_view>& matches,
-                                  bool invert) {
-    std::vector<Stretch> stretches;
+std::vector<SplitSegment> split_segments(std::string_view text, const std::vector<std::string_view>& matches,
+                                         bool invert) {
+    std::vector<SplitSegment> segments;
     for (const std::string_view match : matches) {
         const size_t gap = match.data() - text.data();
-        if (gap > 0) stretches.push_back({text.substr(0, gap), invert});
-        stretches.push_back({match, !invert});
+        if (gap > 0) segments.push_back({text.substr(0, gap), invert});
+        segments.push_back({match, !invert});
         text.remove_prefix(gap + match.size());
     }
-    if (!text.empty()) stretches.push_back({text, invert});
-    return stretches;
+    if (!text.empty()) segments.push_back({text, invert});
+    return segments;
 }
 
-bool stay_together(Delimiters delimiters, const Stretch& left, const Stretch& right) {
-    if (delimiters == Delimiters::MergedWithPrevious) return !left.matched && right.matched;
-    if (delimiters == Delimiters::MergedWithNext) return left.matched && !right.matched;
-    return delimiters == Delimiters::Contiguous && left.matched == right.matched;
+bool stay_together(SplitBehavior mode, const SplitSegment& left, const SplitSegment& right) {
+    if (mode == SplitBehavior::MergedWithPrevious) return !left.matched && right.matched;
+    if (mode == SplitBehavior::MergedWithNext) return left.matched && !right.matched;
+    return mode == SplitBehavior::Contiguous && left.matched == right.matched;
 }
 
-// `find` gives the matches in a piece, as views into it.
+// `find` returns the matches in a piece, as views into it.
 template <class Find>
-PreTokenizer splitting_at(const Find& find, Delimiters delimiters, bool invert = false) {
+PreTokenizer splitting_at(const Find& find, SplitBehavior mode, bool invert = false) {
     return [=](const Words& text) {
-        Words words{{}, text.opens_text};
+        Words words{{}, text.starts_text};
         for (const std::string& piece : text.pieces) {
-            const Stretch* before = nullptr;
-            for (const Stretch& stretch : stretches_of(piece, find(piece), invert)) {
-                if (delimiters == Delimiters::Removed && stretch.matched) {
-                    if (words.pieces.empty() && !stretch.text.empty()) words.opens_text = false;
-                } else if (before != nullptr && stay_together(delimiters, *before, stretch)) {
-                    words.pieces.back() += stretch.text;
+            const SplitSegment* before = nullptr;
+            for (const SplitSegment& segment : split_segments(piece, find(piece), invert)) {
+                if (mode == SplitBehavior::Removed && segment.matched) {
+                    if (words.pieces.empty() && !segment.text.empty()) words.starts_text = false;
+                } else if (before != nullptr && stay_together(mode, *before, segment)) {
+                    words.pieces.back() += segment.text;
                 } else {
-                    words.pieces.emplace_back(stretch.text);
+                    words.pieces.emplace_back(segment.text);
                 }
-                before = &stretch;
+                before = &segment;
             }
         }
         std::erase(words.pieces, "");
@@ -103,20 +104,20 @@ PreTokenizer splitting_at(const Find& find, Delimiters delimiters, bool invert =
     };
 }
 
-PreTokenizer splitting_at_pattern(const StageSpec& spec, Delimiters delimiters, bool invert) {
+PreTokenizer splitting_at_pattern(const StageSpec& spec, SplitBehavior mode, bool invert) {
     const auto find = [pattern = TokenPattern(spec)](std::string_view piece) {
         return pattern.find_all(piece);
     };
-    return splitting_at(find, delimiters, invert);
+    return splitting_at(find, mode, invert);
 }
 
 PreTokenizer split_pre_tokenizer(const StageSpec& spec) {
-    static const std::map<std::string, Delimiters> behaviors = {
-        {"Isolated", Delimiters::Isolated},
-        {"Removed", Delimiters::Removed},
-        {"Contiguous", Delimiters::Contiguous},
-        {"MergedWithPrevious", Delimiters::MergedWithPrevious},
-        {"MergedWithNext", Delimiters::MergedWithNext},
+    static const std::map<std::string, SplitBehavior> behaviors = {
+        {"Isolated", SplitBehavior::Isolated},
+        {"Removed", SplitBehavior::Removed},
+        {"Contiguous", SplitBehavior::Contiguous},
+        {"MergedWithPrevious", SplitBehavior::MergedWithPrevious},
+        {"MergedWithNext", SplitBehavior::MergedWithNext},
     };
     const auto behavior = spec.at("behavior").get<std::string>();
     if (!behaviors.contains(behavior)) throw UnsupportedTokenizer("a Split with the behavior " + behavior);
@@ -135,24 +136,24 @@ std::vector<std::string_view> numerals_in(std::string_view text) {
 
 PreTokenizer digits_pre_tokenizer(const StageSpec& spec) {
     const bool each_alone = spec_option(spec, "individual_digits", false);
-    return splitting_at(&numerals_in, each_alone ? Delimiters::Isolated : Delimiters::Contiguous);
+    return splitting_at(&numerals_in, each_alone ? SplitBehavior::Isolated : SplitBehavior::Contiguous);
 }
 
-// SentencePiece's way: a visible sign stands for the space, and opens a word.
+// As in SentencePiece, a visible symbol replaces each space and starts a word.
 PreTokenizer metaspace_pre_tokenizer(const StageSpec& spec) {
-    const auto sign = inserted_text(spec, "replacement");
+    const auto symbol = inserted_text(spec, "replacement");
     const std::string scheme = prepend_scheme(spec);
     const TokenPattern space(StageSpec{{"String", " "}});
     const PreTokenizer split =
         spec_option(spec, "split", true)
-            ? splitting_at_pattern({{"String", sign}}, Delimiters::MergedWithNext, false)
+            ? splitting_at_pattern({{"String", symbol}}, SplitBehavior::MergedWithNext, false)
             : PreTokenizer();
     return [=](Words text) {
         for (std::string& piece : text.pieces) {
-            piece = space.replace_all(piece, sign);
-            const bool first = text.opens_text && &piece == &text.pieces.front();
-            if ((scheme == "always" || (scheme == "first" && first)) && !piece.starts_with(sign))
-                piece.insert(0, sign);
+            piece = space.replace_all(piece, symbol);
+            const bool first = text.starts_text && &piece == &text.pieces.front();
+            if ((scheme == "always" || (scheme == "first" && first)) && !piece.starts_with(symbol))
+                piece.insert(0, symbol);
         }
         return split ? split(std::move(text)) : text;
     };

@@ -7,33 +7,32 @@
 namespace reins {
 
 TokenId checked_id(const StageSpec& id, const std::string& token) {
-    constexpr int64_t largest = 10'000'000;  // far above any real vocabulary
-    if (!id.is_number_integer() || id.get<int64_t>() < 0 || id.get<int64_t>() > largest)
-        throw DamagedTokenizer(
-            fmt::format("the id of \"{}\" is no whole number from 0 to {}", token, largest));
+    constexpr int64_t max_id = 10'000'000;  // far above any real vocabulary
+    if (!id.is_number_integer() || id.get<int64_t>() < 0 || id.get<int64_t>() > max_id)
+        throw DamagedTokenizer(fmt::format("the id of \"{}\" is not an integer from 0 to {}", token, max_id));
     return id.get<TokenId>();
 }
 
 size_t checked_count(const StageSpec& spec, const std::string& key) {
     if (!spec.at(key).is_number_unsigned())
-        throw DamagedTokenizer("its " + key + " is no whole number from 0 up");
+        throw DamagedTokenizer("its " + key + " is not a non-negative integer");
     return spec[key].get<size_t>();
 }
 
 std::string inserted_text(const StageSpec& spec, const std::string& key) {
-    constexpr size_t longest = 100;
+    constexpr size_t max_bytes = 100;
     auto text = spec.at(key).get<std::string>();
-    if (text.size() > longest)
-        throw UnsupportedTokenizer(fmt::format("a stage whose {} is longer than {} bytes", key, longest));
+    if (text.size() > max_bytes)
+        throw UnsupportedTokenizer(fmt::format("a stage whose {} is longer than {} bytes", key, max_bytes));
     return text;
 }
 
 void check_growth(size_t before, size_t after) {
-    // Real ones reach 6: a space becomes the three bytes of ▁, and each of those is spelled with two.
-    constexpr size_t most_times = 32;
+    // Real tokenizers reach 6: a space becomes the three bytes of ▁, and ByteLevel turns each byte into two.
+    constexpr size_t max_ratio = 32;
     constexpr size_t slack = 4096;
-    if (after <= most_times * before + slack) return;
-    throw InputError("", fmt::format("The tokenizer makes a text more than {} times as long.", most_times),
+    if (after <= max_ratio * before + slack) return;
+    throw InputError("", fmt::format("The tokenizer makes a text more than {} times as long.", max_ratio),
                      "Copy or download its files again.");
 }
 

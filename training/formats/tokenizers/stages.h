@@ -1,4 +1,4 @@
-// The stages of a tokenizer, each made from its entry in tokenizer.json by a row of a table.
+// The stages of a tokenizer's pipeline, each built from its entry in tokenizer.json.
 #pragma once
 
 #include <functional>
@@ -20,10 +20,10 @@ using Vocabulary = std::unordered_map<std::string, TokenId>;
 
 struct Words {
     Pieces pieces;
-    bool opens_text = false;  // the first piece starts where the whole text does
+    bool starts_text = false;  // the first piece starts where the whole text does
 };
 
-// In the order that text meets them. All text is valid UTF-8.
+// In pipeline order. All text is valid UTF-8.
 using Normalizer = std::function<std::string(std::string)>;
 using PreTokenizer = std::function<Words(Words)>;
 using WordEncoder = std::function<void(const std::string& word, Tokens& append_to)>;
@@ -37,7 +37,7 @@ WordEncoder make_wordpiece(const StageSpec& spec, const std::shared_ptr<const Vo
 PostProcessor make_post_processor(const StageSpec& spec);
 Decoder make_decoder(const StageSpec& spec);
 
-// Both hold a clause; the tokenizer adds the folder and the fix.
+// what() is a clause; the tokenizer adds the folder and the fix.
 struct UnsupportedTokenizer : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
@@ -51,27 +51,27 @@ inline const StageSpec& spec_entry(const StageSpec& spec, const std::string& key
     return spec.contains(key) ? spec[key] : none;
 }
 
-// An option, where null means the same as leaving it out.
+// An option. Null counts as missing.
 template <class Value>
-Value spec_option(const StageSpec& spec, const std::string& key, const Value& otherwise) {
+Value spec_option(const StageSpec& spec, const std::string& key, const Value& default_value) {
     const StageSpec& entry = spec_entry(spec, key);
-    return entry.is_null() ? otherwise : entry.get<Value>();
+    return entry.is_null() ? default_value : entry.get<Value>();
 }
 
-// These throw DamagedTokenizer on what is out of bounds.
+// These throw DamagedTokenizer for a value that is out of range.
 TokenId checked_id(const StageSpec& id, const std::string& token);
 size_t checked_count(const StageSpec& spec, const std::string& key);
-// Text that a stage puts in at every match or piece.
+// Text that a stage inserts at every match or piece.
 std::string inserted_text(const StageSpec& spec, const std::string& key);
 
-// Each member of a Sequence may double what it gets, so this bounds them together. Throws InputError.
+// Each member of a Sequence may double its input, so this bounds their combined growth. Throws InputError.
 void check_growth(size_t before, size_t after);
 size_t stage_bytes(const std::string& text);
 size_t stage_bytes(const Pieces& pieces);
 size_t stage_bytes(const Words& words);
 size_t stage_bytes(const Tokens& ids);
 
-// The members of a Sequence and of those within it, or else the stage itself.
+// The flattened members of a Sequence, or else the stage itself.
 std::vector<const StageSpec*> sequence_members(const StageSpec& spec, const char* list_key);
 
 inline TokenId required_id(const Vocabulary& vocabulary, const std::string& token) {
@@ -92,7 +92,7 @@ inline std::string prepend_scheme(const StageSpec& spec) {
 template <class Stage>
 using StageTable = std::map<std::string, Stage (*)(const StageSpec&)>;
 
-// Null gives the stage that changes nothing. A "Sequence" lists its members under `list_key`.
+// A null spec returns the identity stage. A "Sequence" lists its members under `list_key`.
 template <class Stage>
 Stage make_stage(const StageTable<Stage>& table, const std::string& kind, const char* list_key,
                  const StageSpec& spec) {

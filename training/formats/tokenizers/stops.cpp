@@ -7,10 +7,10 @@
 
 namespace reins {
 
-Tokens stop_token_set(const Tokens& model_end_tokens, const Tokenizer& tokenizer,
+Tokens stop_token_set(const Tokens& model_eos_token_ids, const Tokenizer& tokenizer,
                       const std::vector<std::string>& stop_tokens) {
-    std::set<TokenId> stops(model_end_tokens.begin(), model_end_tokens.end());
-    if (const auto end = tokenizer.end_token()) stops.insert(*end);
+    std::set<TokenId> stops(model_eos_token_ids.begin(), model_eos_token_ids.end());
+    if (const auto end = tokenizer.eos_token()) stops.insert(*end);
     for (const std::string& text : stop_tokens) {
         const Tokens tokens = tokenizer.encode_plain(text);
         const std::optional<TokenId> id = tokens.size() == 1 ? tokens.front() : tokenizer.find(text);

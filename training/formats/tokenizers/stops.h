@@ -1,4 +1,4 @@
-// The one set of tokens that end a response: for sampling, for masks and for the missing-end penalty.
+// The set of tokens that end a response, shared by sampling, masks and the missing-EOS penalty.
 #pragma once
 
 #include <string>
@@ -8,9 +8,9 @@
 
 namespace reins {
 
-// The model's end tokens, the tokenizer's, and the user's by text or by spelling in the vocabulary.
-// Throws InputError for one of the user's that is not a single token.
-Tokens stop_token_set(const Tokens& model_end_tokens, const Tokenizer& tokenizer,
+// The model's EOS tokens, the tokenizer's EOS token, and `stop_tokens`, each given as text or as a vocabulary
+// entry. Throws InputError if one of `stop_tokens` is not a single token.
+Tokens stop_token_set(const Tokens& model_eos_token_ids, const Tokenizer& tokenizer,
                       const std::vector<std::string>& stop_tokens);
 
 }  // namespace reins

@@ -13,7 +13,7 @@ TokenPattern::TokenPattern(const StageSpec& spec) {
     }
     const auto pattern = spec.at("Regex").get<std::string>();
     try {
-        regex_.emplace("(?m)" + pattern);  // in the library, ^ and $ match at every line
+        regex_.emplace("(?m)" + pattern);  // in `tokenizers`, ^ and $ match at every line
     } catch (const InputError&) {
         throw UnsupportedTokenizer("the pattern " + pattern);
     }
@@ -30,12 +30,12 @@ std::vector<std::string_view> TokenPattern::find_all(std::string_view text) cons
 
 std::string TokenPattern::replace_all(std::string_view text, std::string_view with) const {
     std::string result;
-    const char* taken = text.data();
+    const char* consumed = text.data();
     for (const std::string_view match : find_all(text)) {
-        result.append(taken, match.data()).append(with);
-        taken = match.data() + match.size();
+        result.append(consumed, match.data()).append(with);
+        consumed = match.data() + match.size();
     }
-    return result.append(taken, text.data() + text.size());
+    return result.append(consumed, text.data() + text.size());
 }
 
 }  // namespace reins

@@ -1,12 +1,12 @@
-// The text that each token of a response stands for.
+// The text of each token of a response.
 #pragma once
 
 #include "formats/tokenizers/tokenizer.h"
 
 namespace reins {
 
-// Special tokens are spelled out. A character belongs to the token with its first byte, so a token that only
-// continues one has "". A byte that is part of no character is U+FFFD.
+// Includes special tokens. A character belongs to the token that holds its first byte, so a token that only
+// continues a character gets "". An invalid byte becomes U+FFFD.
 std::vector<std::string> token_texts(const Tokenizer& tokenizer, std::span<const TokenId> ids);
 
 }  // namespace reins

@@ -23,7 +23,7 @@ std::string model_type_of(const StageSpec& model) {
 
 }  // namespace
 
-struct Tokenizer::Parts {
+struct Tokenizer::Impl {
     AddedTokens raw_tokens;
     Normalizer normalize;
     AddedTokens normalized_tokens;
@@ -34,12 +34,12 @@ struct Tokenizer::Parts {
 
     std::shared_ptr<Vocabulary> vocabulary = std::make_shared<Vocabulary>();
     Vocabulary added;
-    std::unordered_map<TokenId, std::string> spellings;
+    std::unordered_map<TokenId, std::string> id_to_token;
     TokenId size = 0;
     std::unordered_set<TokenId> special;
-    std::string end_token;
+    std::string eos_token;
 
-    explicit Parts(const TokenizerFiles& files) : end_token(files.end_token) {
+    explicit Impl(const TokenizerFiles& files) : eos_token(files.eos_token) {
         read_model(files.spec.at("model"));
         normalize = make_normalizer(spec_entry(files.spec, "normalizer"));
         split_words = make_pre_tokenizer(spec_entry(files.spec, "pre_tokenizer"));
@@ -56,7 +56,7 @@ struct Tokenizer::Parts {
     std::string text_of(Pieces tokens, std::span<const TokenId> ids, bool skip_special) const {
         for (const TokenId id : ids) {
             if (skip_special && special.contains(id)) continue;
-            if (const auto found = spellings.find(id); found != spellings.end())
+            if (const auto found = id_to_token.find(id); found != id_to_token.end())
                 tokens.push_back(found->second);
         }
         std::string text;
@@ -72,9 +72,9 @@ struct Tokenizer::Parts {
         const auto row = table.find(model_type_of(model));
         if (row == table.end()) throw UnsupportedTokenizer("the model " + model_type_of(model));
         vocabulary->reserve(model.at("vocab").size());
-        spellings.reserve(model.at("vocab").size());
+        id_to_token.reserve(model.at("vocab").size());
         for (const auto& [token, id] : model.at("vocab").items())
-            enter(*vocabulary, token, checked_id(id, token));
+            insert_token(*vocabulary, token, checked_id(id, token));
         encode_word = row->second(model, vocabulary);
     }
 
@@ -87,68 +87,68 @@ struct Tokenizer::Parts {
                          spec_option(spec, "single_word", false), spec_option(spec, "lstrip", false),
                          spec_option(spec, "rstrip", false)};
         const TokenId size_before = size;
-        enter(added, content, id);
-        // A class's default, such as <unk>, that no file has. A model needs no row for it.
+        insert_token(added, content, id);
+        // A tokenizer class's default, such as <unk>, that is in no file. The model needs no embedding row
+        // for it.
         if (spec_option(spec, "invented", false)) size = size_before;
-        spellings[id] = token.content;
+        id_to_token[id] = token.content;
         if (is_special) special.insert(id);
         (normalized ? normalized_tokens : raw_tokens).add(std::move(token));
     }
 
-    void enter(Vocabulary& into, const std::string& token, TokenId id) {
+    void insert_token(Vocabulary& into, const std::string& token, TokenId id) {
         into[token] = id;
         size = std::max(size, id + 1);
-        spellings[id] = token;
+        id_to_token[id] = token;
     }
 };
 
 Tokenizer::Tokenizer(const fs::path& folder) {
-    explaining_tokenizer_faults(folder, [&] {
-        parts_ = std::make_shared<const Parts>(read_tokenizer_files(folder));
-        if (!parts_->end_token.empty() && !end_token())
+    with_tokenizer_errors(folder, [&] {
+        impl_ = std::make_shared<const Impl>(read_tokenizer_files(folder));
+        if (!impl_->eos_token.empty() && !eos_token())
             throw DamagedTokenizer(
-                fmt::format("its vocabulary lacks the eos_token \"{}\"", parts_->end_token));
+                fmt::format("its vocabulary lacks the eos_token \"{}\"", impl_->eos_token));
     });
 }
 
 Tokens Tokenizer::encode_plain(std::string_view text) const {
     Tokens ids;
-    parts_->raw_tokens.split(repair_utf8(text), ids, [&](std::string_view raw) {
-        parts_->normalized_tokens.split(
-            parts_->normalize(std::string(raw)), ids, [&](std::string_view plain) {
-                const Words words = parts_->split_words({{std::string(plain)}, ids.empty()});
-                for (const std::string& word : words.pieces) parts_->encode_word(word, ids);
-            });
+    impl_->raw_tokens.split(repair_utf8(text), ids, [&](std::string_view raw) {
+        impl_->normalized_tokens.split(impl_->normalize(std::string(raw)), ids, [&](std::string_view plain) {
+            const Words words = impl_->split_words({{std::string(plain)}, ids.empty()});
+            for (const std::string& word : words.pieces) impl_->encode_word(word, ids);
+        });
     });
     return ids;
 }
 
 Tokens Tokenizer::add_special_tokens(const Tokens& plain) const {
-    return parts_->post_process(plain);
+    return impl_->post_process(plain);
 }
 
 std::string Tokenizer::decode(std::span<const TokenId> ids, bool skip_special) const {
-    return parts_->text_of({}, ids, skip_special);
+    return impl_->text_of({}, ids, skip_special);
 }
 
-// A letter goes first, takes whatever a decoder does to the start of a text, and is taken off again.
+// Prepends a letter to absorb whatever the decoder does at the start of a text, and then removes it.
 std::string Tokenizer::decode_continuation(std::span<const TokenId> ids, bool skip_special) const {
-    return parts_->text_of({"a"}, ids, skip_special).erase(0, parts_->text_of({"a"}, {}, true).size());
+    return impl_->text_of({"a"}, ids, skip_special).erase(0, impl_->text_of({"a"}, {}, true).size());
 }
 
 std::optional<TokenId> Tokenizer::find(std::string_view token) const {
-    const std::string spelling(token);
-    if (parts_->added.contains(spelling)) return parts_->added.at(spelling);
-    if (parts_->vocabulary->contains(spelling)) return parts_->vocabulary->at(spelling);
+    const std::string key(token);
+    if (impl_->added.contains(key)) return impl_->added.at(key);
+    if (impl_->vocabulary->contains(key)) return impl_->vocabulary->at(key);
     return std::nullopt;
 }
 
-std::optional<TokenId> Tokenizer::end_token() const {
-    return parts_->end_token.empty() ? std::nullopt : find(parts_->end_token);
+std::optional<TokenId> Tokenizer::eos_token() const {
+    return impl_->eos_token.empty() ? std::nullopt : find(impl_->eos_token);
 }
 
 TokenId Tokenizer::size() const {
-    return parts_->size;
+    return impl_->size;
 }
 
 }  // namespace reins

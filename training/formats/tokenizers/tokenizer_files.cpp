@@ -13,7 +13,7 @@ namespace {
 
 StageSpec parse_spec(const std::string& text, const std::string& name) {
     if (nests_too_deeply(text))
-        throw DamagedTokenizer(fmt::format("{} nests more than {} levels deep", name, kDeepestJson));
+        throw DamagedTokenizer(fmt::format("{} nests more than {} levels deep", name, kMaxJsonDepth));
     try {
         return StageSpec::parse(text);
     } catch (const StageSpec::exception& error) {
@@ -48,10 +48,10 @@ StageSpec cls_and_sep(const StageSpec& spec, const StageSpec& settings) {
     for (const std::string role : {"cls", "sep"}) {
         const std::string token = content_of(settings.at(role + "_token"));
         const StageSpec& added = spec_entry(spec, "added_tokens");
-        const auto own = std::find_if(added.begin(), added.end(),
-                                      [&](const StageSpec& entry) { return content_of(entry) == token; });
+        const auto match = std::find_if(added.begin(), added.end(),
+                                        [&](const StageSpec& entry) { return content_of(entry) == token; });
         processor[role] = {token,
-                           own != added.end() ? own->at("id") : spec.at("model").at("vocab").at(token)};
+                           match != added.end() ? match->at("id") : spec.at("model").at("vocab").at(token)};
     }
     return processor;
 }
@@ -99,7 +99,7 @@ void use_qwen2_stages(StageSpec& spec, const StageSpec& settings) {
     spec["pre_tokenizer"] = {{"type", "Sequence"}, {"pretokenizers", {split, bytes}}};
 }
 
-// DeepSeek's byte-level tokenizers name Llama's class too. Transformers spares them by the model's name.
+// DeepSeek's byte-level tokenizers also name Llama's class. transformers exempts them by the model's name.
 bool is_byte_level(const StageSpec& spec) {
     return spec_entry(spec, "decoder").dump().find("ByteLevel") != std::string::npos;
 }
@@ -140,8 +140,8 @@ StageSpec read_merges(const fs::path& folder, const StageSpec& settings) {
     return {{"vocab", read_spec(folder / "vocab.json")}, {"merges", merges}};
 }
 
-// What transformers keeps in a tokenizer's class. The class overrules all of tokenizer.json but its
-// vocabulary, merges and post-processor.
+// What transformers hard-codes in a tokenizer class. The class overrides everything in tokenizer.json except
+// the vocabulary, merges and post-processor.
 struct TokenizerFamily {
     Pieces names;  // classes and model types
     StageSpec (*read_old_model)(const fs::path& folder, const StageSpec& settings);  // may be null
@@ -180,33 +180,33 @@ const TokenizerFamily* family_named(const std::string& name) {
     return nullptr;
 }
 
-// Classes, and model types with no class of their own, for which tokenizer.json is taken as it is.
+// Classes, and model types without a class, for which tokenizer.json is used unchanged.
 bool follows_file(const std::string& name) {
     return name.empty() || name == "PreTrainedTokenizer" || name == "TokenizersBackend" ||
            name == "PythonBackend" || std::islower(static_cast<unsigned char>(name.front())) != 0;
 }
 
-// A class or a model type, chosen as AutoTokenizer does. Empty if the files do not tell.
+// A class or a model type, chosen as AutoTokenizer does. Empty if the files do not identify one.
 std::string family_name(const fs::path& folder, const StageSpec& settings) {
     const bool old_files = !fs::exists(folder / "tokenizer.json");
     const StageSpec model = read_spec(folder / "config.json");
     auto type = spec_option<std::string>(model, "model_type", "");
     if (type == "qwen2" || type == "mistral" || type == "phi3")
-        return type;  // transformers distrusts the class that these name
+        return type;  // transformers ignores tokenizer_class for these
     auto name = spec_option(settings, "tokenizer_class", spec_option(model, "tokenizer_class", type));
     if (name.ends_with("Fast")) name.resize(name.size() - 4);
     if (!name.empty() || !old_files) return name;
     if (fs::exists(folder / "vocab.txt")) return "bert";
-    // Other families keep the same two files but split words differently, so only GPT-2's own will do.
-    constexpr TokenId gpt2_end = 50256;
-    return spec_entry(read_spec(folder / "vocab.json"), "<|endoftext|>") == gpt2_end ? "gpt2" : "";
+    // Other families use the same two files but split words differently, so accept only GPT-2's vocabulary.
+    constexpr TokenId gpt2_eos = 50256;
+    return spec_entry(read_spec(folder / "vocab.json"), "<|endoftext|>") == gpt2_eos ? "gpt2" : "";
 }
 
-// The family's special tokens, and over them what the small files say.
+// The family's default special tokens, overridden by tokenizer_config.json and special_tokens_map.json.
 StageSpec settings_of(const fs::path& folder, const StageSpec& config, const TokenizerFamily* family) {
     StageSpec settings = family != nullptr ? StageSpec::parse(family->special_tokens) : StageSpec::object();
     const StageSpec older = read_spec(folder / "special_tokens_map.json");
-    // As in transformers, the older file has the last word unless the config is of the newer kind.
+    // As in transformers, special_tokens_map.json wins unless the config has added_tokens_decoder.
     const bool newer = config.contains("added_tokens_decoder");
     for (const StageSpec* layer : {newer ? &older : &config, newer ? &config : &older}) {
         if (!layer->is_null()) settings.update(*layer);
@@ -244,7 +244,7 @@ StageSpec added_tokens_of_old_files(const fs::path& folder, const StageSpec& set
     return list;
 }
 
-// By id. The configuration's list is the newer place, and overrules the others.
+// Added tokens by id. The config's added_tokens_decoder overrides the other sources.
 std::map<int64_t, StageSpec> listed_tokens(const fs::path& folder, const StageSpec& settings,
                                            const StageSpec& in_file) {
     std::map<int64_t, StageSpec> listed;
@@ -259,7 +259,7 @@ std::map<int64_t, StageSpec> listed_tokens(const fs::path& folder, const StageSp
     return listed;
 }
 
-// Those with a role first, such as eos_token. The flag tells which have one.
+// Tokens with a role, such as eos_token, come first. The flag is true for those.
 std::vector<std::pair<StageSpec, bool>> named_special_tokens(const StageSpec& settings) {
     const Pieces roles = {"bos_token", "eos_token", "unk_token", "sep_token",
                           "pad_token", "cls_token", "mask_token"};
@@ -278,10 +278,10 @@ std::vector<std::pair<StageSpec, bool>> named_special_tokens(const StageSpec& se
     return tokens;
 }
 
-// As transformers adds them: a token that the vocabulary lacks gets the next id, whatever id a file gives it.
-// `keeps_file` is false where the class builds its tokenizer anew.
-void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool keeps_file,
-                         StageSpec& spec) {
+// As in transformers, a token that the vocabulary lacks gets the next free id, whatever id a file lists.
+// `keeps_file` is false if the class rebuilds its tokenizer.
+void resolve_added_tokens(const fs::path& folder, const StageSpec& settings, bool keeps_file,
+                          StageSpec& spec) {
     const StageSpec in_file = spec_entry(spec, "added_tokens");
     const StageSpec& vocabulary = spec.at("model").at("vocab");
     if (!vocabulary.is_object()) return;
@@ -302,7 +302,7 @@ void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool
     for (const auto& entry : listed_tokens(folder, settings, in_file)) {
         const std::string content = content_of(entry.second);
         const bool has_role = std::ranges::any_of(
-            named, [&](const auto& own) { return own.second && content_of(own.first) == content; });
+            named, [&](const auto& match) { return match.second && content_of(match.first) == content; });
         const bool is_new = !tokens.contains(content);
         if (StageSpec& token = add(entry.second); has_role && is_new) token["special"] = true;
     }
@@ -310,7 +310,7 @@ void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool
         const std::string content = content_of(entry.first);
         if (tokens.contains(content)) continue;
         const bool is_invented = !vocabulary.contains(content);
-        // Nothing could generate such an end token. The tokenizer refuses it as missing.
+        // The model could never generate such an EOS token. The tokenizer rejects it as missing.
         if (is_invented && content == content_of(spec_entry(settings, "eos_token"))) continue;
         add(entry.first.is_object() ? entry.first : StageSpec{{"content", content}})
             .update({{"special", true}, {"invented", is_invented}});
@@ -323,13 +323,13 @@ void settle_added_tokens(const fs::path& folder, const StageSpec& settings, bool
 
 std::string tokenizer_class(const fs::path& folder) {
     std::string name;
-    explaining_tokenizer_faults(
-        folder, [&] { name = family_name(folder, read_spec(folder / "tokenizer_config.json")); });
+    with_tokenizer_errors(folder,
+                          [&] { name = family_name(folder, read_spec(folder / "tokenizer_config.json")); });
     const TokenizerFamily* family = family_named(name);
     return family != nullptr ? family->names.front() : "PreTrainedTokenizerFast";
 }
 
-std::string fitting_tokenizer_class(const fs::path& folder) {
+std::string portable_tokenizer_class(const fs::path& folder) {
     const std::string name = tokenizer_class(folder);
     return name == "LlamaTokenizer" && is_byte_level(read_spec(folder / "tokenizer.json"))
                ? "PreTrainedTokenizerFast"
@@ -356,7 +356,7 @@ TokenizerFiles read_tokenizer_files(const fs::path& folder) {
     if (has("tokenizer.json")) {
         if (family == nullptr && !follows_file(name))
             throw UnsupportedTokenizer("the tokenizer_class " + name);
-        settle_added_tokens(folder, settings, family == nullptr, files.spec);
+        resolve_added_tokens(folder, settings, family == nullptr, files.spec);
         if (family != nullptr) family->use_stages(files.spec, settings);
         return files;
     }
@@ -373,7 +373,7 @@ TokenizerFiles read_tokenizer_files(const fs::path& folder) {
     return files;
 }
 
-void explaining_tokenizer_faults(const fs::path& folder, const std::function<void()>& reading) {
+void with_tokenizer_errors(const fs::path& folder, const std::function<void()>& reading) {
     const auto damaged = [&](const std::string& cause) {
         return InputError("", fmt::format("The tokenizer in {} is damaged: {}.", folder.string(), cause),
                           "Copy or download its files again.");
@@ -395,7 +395,7 @@ void explaining_tokenizer_faults(const fs::path& folder, const std::function<voi
 
 std::map<std::string, std::string> read_special_tokens(const fs::path& folder) {
     std::map<std::string, std::string> tokens;
-    explaining_tokenizer_faults(folder, [&] {
+    with_tokenizer_errors(folder, [&] {
         const StageSpec config = read_spec(folder / "tokenizer_config.json");
         StageSpec settings = settings_of(folder, config, family_named(family_name(folder, config)));
         const StageSpec extra = spec_entry(settings, "extra_special_tokens");

@@ -12,20 +12,20 @@ namespace reins {
 
 struct TokenizerFiles {
     StageSpec spec;
-    std::string end_token;  // empty if the tokenizer has none
+    std::string eos_token;  // empty if the tokenizer has none
 };
 
 TokenizerFiles read_tokenizer_files(const fs::path& folder);
 
-// The class that AutoTokenizer takes for the folder, with its config.json. Throws InputError.
+// The class that AutoTokenizer chooses for the folder and its config.json. Throws InputError.
 std::string tokenizer_class(const fs::path& folder);
-// The class with which a copy of the files gives the same tokens, whatever the copy is called.
-std::string fitting_tokenizer_class(const fs::path& folder);
+// The class with which a copy of the files tokenizes identically, whatever the copy is named.
+std::string portable_tokenizer_class(const fs::path& folder);
 
-// Runs `reading`, and turns what it throws about the tokenizer in `folder` into an InputError.
-void explaining_tokenizer_faults(const fs::path& folder, const std::function<void()>& reading);
+// Runs `reading`, and converts its errors into an InputError that names the tokenizer in `folder`.
+void with_tokenizer_errors(const fs::path& folder, const std::function<void()>& reading);
 
-// By their roles, such as "bos_token". Reads only the small files, and throws InputError.
+// Keyed by role, such as "bos_token". Does not read tokenizer.json. Throws InputError.
 std::map<std::string, std::string> read_special_tokens(const fs::path& folder);
 
 }  // namespace reins

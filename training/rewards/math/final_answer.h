@@ -5,10 +5,10 @@
 
 namespace reins {
 
-// Where a number is wanted, a remark such as "the answer is correct" is passed over.
-std::optional<MathAnswer> final_answer(std::string_view response, bool wants_number);
+// With `expects_number`, a remark such as "the answer is correct" is skipped.
+std::optional<MathAnswer> final_answer(std::string_view response, bool expects_number);
 
-// Of an answer column, which holds a worked solution or the answer alone.
+// Parses an answer column, which holds a worked solution or only the answer.
 std::optional<MathAnswer> reference_answer(std::string_view column);
 
 }  // namespace reins

@@ -13,11 +13,11 @@ using Rewrites = std::vector<std::pair<Captures, const char*>>;
 
 std::string rewritten(std::string_view written, const Rewrites& rewrites) {
     std::string text(written);
-    for (const auto& [pattern, with] : rewrites) text = pattern.replace(text, with);
+    for (const auto& [pattern, replacement] : rewrites) text = pattern.replace(text, replacement);
     return text;
 }
 
-// Its groups: sign, a mixed number's whole part, digits, denominator, exponent (two spellings), scale.
+// Groups: sign, a mixed number's integer part, digits, denominator, exponent (two notations), scale.
 std::string number_pattern() {
     return R"((?:(?<![\w)])([-+]))?(?:([0-9]+) (?=[0-9]+/[0-9]))?)"
            R"(((?:[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])|[0-9]++)(?:\.[0-9]++)?|(?<![\w.])\.[0-9]++))"
@@ -51,14 +51,14 @@ MathAnswer number_answer(const Captures::Match& match) {
     return {part[0], number, number};
 }
 
-// Of a sum such as "9 * 2 = 18". An equation with a variable is an answer as a whole.
-std::string result_of_sum(const std::string& text) {
+// The result of a calculation such as "9 * 2 = 18". An equation with a variable is returned unchanged.
+std::string calculation_result(const std::string& text) {
     static const Captures sum(R"(^[^\pL<>!]*(?:=|≈|\\approx) ?(.+)$)");
     const Captures::Match match = sum.first(text);
     return match.empty() ? text : std::string(match[1]);
 }
 
-// Takes away what is around the LaTeX, and writes signs that only Unicode has.
+// Strips the markup around the LaTeX, and converts Unicode math symbols to LaTeX.
 std::string as_latex(std::string_view written) {
     static const Rewrites rewrites = {
         {Captures("[−–－]"), "-"},
@@ -74,7 +74,7 @@ std::string as_latex(std::string_view written) {
     return rewritten(written, rewrites);
 }
 
-// Takes away Markdown, currency signs and LaTeX's layout, and writes fractions as a/b.
+// Strips Markdown, currency signs and LaTeX formatting, and writes fractions as a/b.
 std::string without_markup(std::string_view written) {
     static const Rewrites rewrites = {
         {Captures("[−–－]"), "-"},
@@ -108,7 +108,7 @@ MathAnswer read_answer(std::string_view written) {
     static const Captures quantity("^(?:about |approximately |exactly )?\\K" + number_pattern() + "(?=$|" +
                                    unit_pattern() + R"((?:[^0-9\\+=-]|(?<=\^)[23]|(?<=\^\{)[23])*+$))");
     const std::string text = without_markup(written);
-    const std::string value = result_of_sum(text);
+    const std::string value = calculation_result(text);
     const Captures::Match match = quantity.first(value);
     MathAnswer answer = match.empty() ? MathAnswer{.text = text} : number_answer(match);
     // Math-verify would drop "million" as a unit.
@@ -117,7 +117,7 @@ MathAnswer read_answer(std::string_view written) {
     return answer;
 }
 
-std::optional<MathAnswer> opening_number(std::string_view phrase) {
+std::optional<MathAnswer> leading_number(std::string_view phrase) {
     static const Captures opening("^" + number_pattern() + "(?=" + unit_pattern() + R"()(?!.*\bor -?[0-9]))");
     const std::string text = without_markup(phrase);
     const Captures::Match match = opening.first(text);
@@ -129,19 +129,19 @@ std::optional<MathAnswer> last_number(std::string_view text) {
     const std::string plain = without_markup(text);
     const std::vector<Captures::Match> matches = number.all(plain);
     if (matches.empty()) return std::nullopt;
-    // As in 2^18, sqrt(18), 18x and 18+x, which do not say 18.
+    // 2^18, sqrt(18), 18x and 18+x do not mean 18.
     static const Captures opens_formula(R"((?:\^|sqrt|sin|cos|tan|log|ln)[({]?$)");
     // Nor do n > 18, (0, 18), 3x+y=18 and "not 18".
     static const Captures in_relation(
         R"((?:\b(?:not|never|(?:less|more|greater|fewer) than)|\b[a-z] ?(?:[<>]=?|[≤≥≠]|\\[lgn]eq?)|[(\[{] ?-?[0-9./]++(?:, ?-?[0-9./]++)*,(?= )|)"
         R"((?:[0-9][abnxyz]\b|\b[b-z] ?[-+*^]|[-+] ?[b-z]\b)[-+*/^ 0-9abnxyz()]*+=) ?$)");
     static const Captures unit("^" + unit_pattern());
-    static const Captures goes_on(R"(^(?:[+*^]?[a-z]\b|\\(?:pi|sqrt)))");
+    static const Captures continues_formula(R"(^(?:[+*^]?[a-z]\b|\\(?:pi|sqrt)))");
     const std::string_view found = matches.back()[0];
     const std::string_view after(found.end(), std::string_view(plain).end());
     const std::string_view before(plain.data(), found.data());
     if (opens_formula.found_in(before) || in_relation.found_in(before) ||
-        (goes_on.found_in(after) && !unit.found_in(after)))
+        (continues_formula.found_in(after) && !unit.found_in(after)))
         return read_answer(text);
     return number_answer(matches.back());
 }

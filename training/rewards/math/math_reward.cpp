@@ -13,8 +13,8 @@
 namespace reins {
 namespace {
 
-// A list holds several ways to be right.
-std::vector<MathAnswer> right_answers(const RewardConfig& config, const Json& columns) {
+// A list holds several correct answers.
+std::vector<MathAnswer> correct_answers(const RewardConfig& config, const Json& columns) {
     const Json& column = required_answer(config, columns);
     std::vector<MathAnswer> answers;
     for (const Json& value : column.is_array() && !column.empty() ? column : Json::array({column})) {
@@ -26,7 +26,7 @@ std::vector<MathAnswer> right_answers(const RewardConfig& config, const Json& co
             throw InputError(config.key + ".answer_column",
                              fmt::format("No final answer can be read from {:.80}.",
                                          value.dump(-1, ' ', true, Json::error_handler_t::replace)),
-                             "Give a number, an expression, or a solution that ends with one.");
+                             "Use a number, an expression, or a solution that ends with one.");
         }
         answers.push_back(*answer);
     }
@@ -49,15 +49,16 @@ std::string text_with_reasoning(const RewardConfig& config, const RewardInput& i
     return other_tokens.replace(input.raw_response, "");
 }
 
-// In prose, the words around a number are no part of it. A box is math-verify's to read.
-const std::string& compared(const MathAnswer& answer, bool wants_number) {
-    return wants_number && !answer.is_boxed && !answer.number.empty() ? answer.number : answer.latex;
+// In prose, the words around a number are not part of the answer. A boxed answer goes to math-verify as
+// LaTeX.
+const std::string& comparison_text(const MathAnswer& answer, bool expects_number) {
+    return expects_number && !answer.is_boxed && !answer.number.empty() ? answer.number : answer.latex;
 }
 
 // "4m^2" and "2g" are more likely formulas than quantities.
-bool is_number(const MathAnswer& right) {
+bool is_number(const MathAnswer& correct) {
     static const Captures formula(R"([0-9](?![eE][-+]?[0-9])[A-Za-z]{1,2}\b)");
-    return !right.number.empty() && !formula.found_in(right.latex);
+    return !correct.number.empty() && !formula.found_in(correct.latex);
 }
 
 RewardConfig comparison_config(const RewardConfig& math) {
@@ -67,7 +68,7 @@ RewardConfig comparison_config(const RewardConfig& math) {
             .input = "response",
             .fields = {{"file", resource_folder() / "python" / "math_equal.py"},
                        {"function", "equals_any"},
-                       {"interpreter", blaming(math.key, math_verify_python)},
+                       {"interpreter", with_setting_key(math.key, math_verify_python)},
                        {"arguments", Json::object()},
                        {"answer_column", "pairs"},
                        {"workers", 1},
@@ -76,28 +77,28 @@ RewardConfig comparison_config(const RewardConfig& math) {
 
 class MathReward : public Reward {
 public:
-    MathReward(RewardConfig config, const RewardPlace& place)
-        : config_(std::move(config)), comparison_(make_python_reward(comparison_config(config_), place)) {}
+    MathReward(RewardConfig config, const RewardContext& context)
+        : config_(std::move(config)), comparison_(make_python_reward(comparison_config(config_), context)) {}
 
     std::vector<Score> score(std::span<const RewardInput> inputs) override {
         std::vector<Score> scores(inputs.size());
         std::vector<RewardInput> comparisons;
-        std::vector<Score*> asking;
+        std::vector<Score*> pending;
         for (size_t i = 0; i < inputs.size(); ++i) {
             Json pairs = pairs_to_compare(inputs[i], scores[i]);
-            pulse::tick();
+            heartbeat::tick();
             if (pairs.empty()) continue;
             comparisons.push_back({.columns = {{"pairs", std::move(pairs)}}});
-            asking.push_back(&scores[i]);
+            pending.push_back(&scores[i]);
         }
-        // An answer that cannot be compared in time is not shown to be right.
+        // An answer that cannot be compared in time counts as wrong.
         const std::vector<Score> verdicts = comparison_->score(comparisons);
-        for (size_t i = 0; i < asking.size(); ++i) asking[i]->value = verdicts[i].value == 1 ? 1 : 0;
+        for (size_t i = 0; i < pending.size(); ++i) pending[i]->value = verdicts[i].value == 1 ? 1 : 0;
         return scores;
     }
 
 private:
-    // Each right answer with the given one, as LaTeX.
+    // Pairs each correct answer with the response's answer, as LaTeX.
     Json pairs_to_compare(const RewardInput& input, Score& score) const {
         const std::string text = text_with_reasoning(config_, input);
         const bool must_close =
@@ -105,13 +106,14 @@ private:
         const bool is_finished = !must_close || text.find("</think>") != std::string::npos;
         Json pairs = Json::array();
         score.fields["answer"] = nullptr;
-        for (const MathAnswer& right : right_answers(config_, input.columns)) {
-            const bool wants_number = is_number(right);
-            const std::optional<MathAnswer> given =
-                is_finished ? final_answer(text, wants_number) : std::nullopt;
-            if (!given) continue;
-            if (pairs.empty()) score.fields["answer"] = given->text;
-            pairs.push_back(Json::array({compared(right, wants_number), compared(*given, wants_number)}));
+        for (const MathAnswer& correct : correct_answers(config_, input.columns)) {
+            const bool expects_number = is_number(correct);
+            const std::optional<MathAnswer> predicted =
+                is_finished ? final_answer(text, expects_number) : std::nullopt;
+            if (!predicted) continue;
+            if (pairs.empty()) score.fields["answer"] = predicted->text;
+            pairs.push_back(Json::array(
+                {comparison_text(correct, expects_number), comparison_text(*predicted, expects_number)}));
         }
         return pairs;
     }
@@ -122,8 +124,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reward> make_math_reward(const RewardConfig& config, const RewardPlace& place) {
-    return std::make_unique<MathReward>(config, place);
+std::unique_ptr<Reward> make_math_reward(const RewardConfig& config, const RewardContext& context) {
+    return std::make_unique<MathReward>(config, context);
 }
 
 void check_math_reward(const RewardConfig& /*config*/) {
@@ -131,7 +133,7 @@ void check_math_reward(const RewardConfig& /*config*/) {
 }
 
 void check_math_input(const RewardConfig& config, const RewardInput& input) {
-    right_answers(config, input.columns);
+    correct_answers(config, input.columns);
 }
 
 }  // namespace reins

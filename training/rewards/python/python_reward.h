@@ -1,4 +1,4 @@
-// The user's own function, in TRL's form or verl's, in a pool of worker processes.
+// Runs the user's reward function, with TRL's or verl's signature, in a pool of worker processes.
 #pragma once
 
 #include "rewards/reward.h"
@@ -6,9 +6,9 @@
 namespace reins {
 
 // Returns once every worker has imported the file.
-std::unique_ptr<Reward> make_python_reward(const RewardConfig& config, const RewardPlace& place);
+std::unique_ptr<Reward> make_python_reward(const RewardConfig& config, const RewardContext& context);
 
-// These have the interpreter parse the file, and remember the result until the file changes.
+// These have the interpreter parse the file, and cache the result until the file changes.
 void check_python_reward(const RewardConfig& config);
 void check_python_input(const RewardConfig& config, const RewardInput& input);
 

@@ -19,7 +19,7 @@ namespace reins {
 namespace {
 
 constexpr int kWorkerChannel = 3;
-constexpr std::chrono::seconds kExitPatience(2);
+constexpr std::chrono::seconds kWorkerExitTimeout(2);
 
 int spawn_worker(std::string interpreter, int channel) {
     posix_spawn_file_actions_t actions;
@@ -29,7 +29,7 @@ int spawn_worker(std::string interpreter, int channel) {
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, kWorkerChannel + 1);
 
-    // A session of its own keeps the terminal's Ctrl-C away.
+    // A separate session shields the worker from the terminal's Ctrl-C.
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes,
@@ -50,7 +50,7 @@ int spawn_worker(std::string interpreter, int channel) {
     posix_spawnattr_destroy(&attributes);
     if (error != 0) {
         throw InputError("", fmt::format("{} cannot be started: {}.", interpreter, std::strerror(error)),
-                         "Give the path of a Python 3.8 or later, such as an environment's bin/python.");
+                         "Use the path of Python 3.8 or later, such as an environment's bin/python.");
     }
     return pid;
 }
@@ -67,18 +67,18 @@ PythonWorker::PythonWorker(const std::string& interpreter) {
 }
 
 PythonWorker::~PythonWorker() {
-    wait_for_exit(grace_);
-    // On a hang-up it kills what it started, also outside its group.
+    wait_for_exit(exit_deadline_);
+    // When the channel closes, the worker kills its children, including those outside its process group.
     ::shutdown(channel_.get(), SHUT_RDWR);
     channel_ = Descriptor();
-    wait_for_exit(Clock::now() + kExitPatience);
+    wait_for_exit(Clock::now() + kWorkerExitTimeout);
     ::kill(-pid_, SIGKILL);
     while (::waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) continue;
 }
 
-void PythonWorker::dismiss() {
+void PythonWorker::request_exit() {
     ::shutdown(channel_.get(), SHUT_WR);
-    grace_ = Clock::now() + kExitPatience;
+    exit_deadline_ = Clock::now() + kWorkerExitTimeout;
 }
 
 bool PythonWorker::wait_for_exit(Clock::time_point deadline) {
@@ -86,11 +86,12 @@ bool PythonWorker::wait_for_exit(Clock::time_point deadline) {
         siginfo_t info{};
         if (::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0) return false;
         if (info.si_pid != 0) {
-            // The worker's first process passes on the signal that ended the second, as a shell does.
+            // The worker's parent process reports the signal that ended its child as 128 + N, as a shell
+            // does.
             const int signal = info.si_code == CLD_EXITED ? info.si_status - 128 : info.si_status;
-            ending_ = signal > 0 && signal < NSIG
-                          ? fmt::format("was ended by signal {} ({})", signal, ::strsignal(signal))
-                          : fmt::format("exited with status {}", info.si_status);
+            exit_reason_ = signal > 0 && signal < NSIG
+                               ? fmt::format("was ended by signal {} ({})", signal, ::strsignal(signal))
+                               : fmt::format("exited with status {}", info.si_status);
             return true;
         }
         if (Clock::now() >= deadline) return false;
@@ -109,29 +110,31 @@ std::optional<Json> PythonWorker::receive() {
         if (sent > 0) outgoing_.erase(0, sent);
     }
     std::array<char, 1 << 16> block;
-    while (ending_.empty()) {
+    while (exit_reason_.empty()) {
         if (const std::optional<std::string> line = incoming_.next()) {
             Json message = Json::parse(*line, nullptr, false);
             if (message.is_object()) return message;
-            ending_ = "wrote to descriptor 3, which is not the function's";
+            exit_reason_ = "wrote to descriptor 3, which is reserved for Reins";
             break;
         }
         const ssize_t got = ::recv(channel_.get(), block.data(), block.size(), MSG_DONTWAIT);
         if (got < 0 && (errno == EAGAIN || errno == EINTR)) break;
         if (got > 0) incoming_.append({block.data(), static_cast<size_t>(got)});
-        if (got <= 0 && !wait_for_exit(Clock::now() + kExitPatience)) ending_ = "closed its channel";
+        if (got <= 0 && !wait_for_exit(Clock::now() + kWorkerExitTimeout))
+            exit_reason_ = "closed its channel";
     }
     return std::nullopt;
 }
 
-pollfd PythonWorker::awaited() const {
+pollfd PythonWorker::poll_request() const {
     return {.fd = channel_.get(),
             .events = static_cast<short>(outgoing_.empty() ? POLLIN : POLLIN | POLLOUT)};
 }
 
-void wait_for_workers(std::vector<pollfd> awaited, PythonWorker::Clock::time_point deadline) {
+void wait_for_workers(std::vector<pollfd> poll_requests, PythonWorker::Clock::time_point deadline) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - PythonWorker::Clock::now());
-    ::poll(awaited.data(), awaited.size(), static_cast<int>(std::clamp<int64_t>(left.count(), 0, 60'000)));
+    ::poll(poll_requests.data(), poll_requests.size(),
+           static_cast<int>(std::clamp<int64_t>(left.count(), 0, 60'000)));
 }
 
 }  // namespace reins

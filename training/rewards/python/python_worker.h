@@ -8,7 +8,7 @@
 #include "base/json/json_lines.h"
 
 namespace reins {
-
+// The worker and all its child processes exit when this object is destroyed or this process dies.
 // Once this is destroyed, or this process dies, the worker and all that it started are gone.
 class PythonWorker {
 public:
@@ -20,30 +20,32 @@ public:
     PythonWorker& operator=(const PythonWorker&) = delete;
     ~PythonWorker();
 
-    // Neither of these waits. receive() also goes on sending.
+    // Neither call blocks. receive() also sends any pending output.
     void send(const Json& message);
     std::optional<Json> receive();
-    // What to wait for before receive() is worth calling again.
-    pollfd awaited() const;
+    // What to poll before calling receive() again.
+    pollfd poll_request() const;
 
-    // Once receive() has met its end: "exited with status 1", or the like. Before that, "".
-    const std::string& ending() const { return ending_; }
-    // Lets it end by itself, so that its files are flushed. The destructor then waits a little for that.
-    void dismiss();
+    // How the worker ended, such as "exited with status 1". Empty until receive() has seen it end.
+    const std::string& exit_reason() const { return exit_reason_; }
+    // Lets the worker exit by itself, so that its files are flushed. The destructor then waits briefly for
+    // the exit.
+    void request_exit();
 
 private:
-    // False if it still runs at the deadline. It is not reaped, so its group's number stays ours.
+    // False if the worker still runs at the deadline. It is not reaped, so its process group id cannot be
+    // reused.
     bool wait_for_exit(Clock::time_point deadline);
 
     int pid_ = 0;
     Descriptor channel_;
     std::string outgoing_;
     LineSplitter incoming_;
-    std::string ending_;
-    Clock::time_point grace_;
+    std::string exit_reason_;
+    Clock::time_point exit_deadline_;
 };
 
-// Returns when one of them is ready, at the deadline, or on a signal.
-void wait_for_workers(std::vector<pollfd> awaited, PythonWorker::Clock::time_point deadline);
+// Returns when a worker is ready, at the deadline, or on a signal.
+void wait_for_workers(std::vector<pollfd> poll_requests, PythonWorker::Clock::time_point deadline);
 
 }  // namespace reins

@@ -23,7 +23,7 @@ std::string read_token(const RewardConfig& config) {
     const Json& setting = config.fields.at("token_variable");
     if (setting.is_null()) return "";
     const std::string name = setting;
-    // What does not look like a variable's name may be the token itself.
+    // A value that does not look like a variable's name may be the token itself, so it is not printed.
     const std::string variable = Captures("^[A-Z_][A-Z0-9_]*$").found_in(name) ? name : "of that name";
     std::string token = environment(name.c_str());
     token.erase(token.find_last_not_of(" \t\r\n") + 1);
@@ -31,7 +31,7 @@ std::string read_token(const RewardConfig& config) {
     if (token.empty()) {
         throw InputError(config.key + ".token_variable",
                          fmt::format("The environment variable {} is empty or not set.", variable),
-                         "Export the token before starting Reins, and give only the variable's name here.");
+                         "Export the token before starting Reins, and set this to the variable's name only.");
     }
     if (std::ranges::any_of(token, [](unsigned char c) { return c <= ' ' || c >= 0x7F; })) {
         throw InputError(config.key + ".token_variable",
@@ -49,8 +49,8 @@ Endpoint read_endpoint(const RewardConfig& config) {
     const bool is_parsed = curl_url_set(url.get(), CURLUPART_URL, written.c_str(), 0) == CURLUE_OK;
     const std::string scheme = url_part(url.get(), CURLUPART_SCHEME);
     if (!is_parsed || (scheme != "http" && scheme != "https")) {
-        throw InputError(config.key + ".url", "This is no http:// or https:// address.",
-                         "Write it whole, as in http://localhost:5000/get_reward.");
+        throw InputError(config.key + ".url", "This is not an http:// or https:// address.",
+                         "Write the full address, as in http://localhost:5000/get_reward.");
     }
     const std::string query = url_part(url.get(), CURLUPART_QUERY);
     refuse_stored_secrets(config);

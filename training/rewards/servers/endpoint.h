@@ -1,4 +1,4 @@
-// Where a reward's requests go, and the token that goes with them.
+// The URL and the bearer token of a reward's server.
 #pragma once
 
 #include "schema/config/config.h"
@@ -15,7 +15,7 @@ struct Endpoint {
     std::string url() const { return base + path + query; }
 };
 
-// Reads the reward's `url` and `token_variable`. Throws InputError, and never repeats a secret in it.
+// Reads the reward's `url` and `token_variable`. Throws InputError, whose message never contains a secret.
 Endpoint read_endpoint(const RewardConfig& config);
 
 }  // namespace reins

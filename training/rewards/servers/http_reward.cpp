@@ -14,16 +14,16 @@ namespace reins {
 namespace {
 
 Score served_score(const Json& value) {
-    if (value.is_null()) return Score::failed("the server gave no finite number");
+    if (value.is_null()) return Score::failed("the server returned no finite number");
     if (value.is_boolean()) return {.value = value == true ? 1.0 : 0.0};
-    if (!value.is_number()) throw MalformedReply("has a score that is no number");
+    if (!value.is_number()) throw MalformedReply("has a score that is not a number");
     return {.value = value.get<double>()};
 }
 
 class OpenRlhfReward : public ServerReward {
 public:
-    OpenRlhfReward(const RewardConfig& config, const RewardPlace& place, const Endpoint& endpoint)
-        : ServerReward(config, place, endpoint, config.fields.at("batch"), {"query", "prompts", "labels"}) {
+    OpenRlhfReward(const RewardConfig& config, const RewardContext& context, const Endpoint& endpoint)
+        : ServerReward(config, context, endpoint, config.fields.at("batch"), {"query", "prompts", "labels"}) {
         if (!config.fields.at("label").is_null()) {
             throw InputError(config.key + ".label", "OpenRLHF's protocol has no classes to choose from.",
                              "Remove it, or set protocol to vllm. answer_column fills the request's labels.");
@@ -44,36 +44,37 @@ private:
         return request;
     }
 
-    std::vector<Score> scores_in(const Json& reply, std::span<const RewardInput> inputs) override {
+    std::vector<Score> parse_scores(const Json& reply, std::span<const RewardInput> inputs) override {
         const size_t count = inputs.size();
         if (!reply.contains("rewards")) throw MalformedReply("has no \"rewards\"");
-        const Json& given = reply.at("rewards");
+        const Json& rewards = reply.at("rewards");
         std::vector<Score> scores;
-        for (const Json& value : given.is_array() ? given : Json::array({given}))
+        for (const Json& value : rewards.is_array() ? rewards : Json::array({rewards}))
             scores.push_back(served_score(value.is_array() && value.size() == 1 ? value[0] : value));
         if (scores.size() != count)
             throw MalformedReply(fmt::format("has {} rewards for {} samples", scores.size(), count));
 
         Json extras = reply.value("extra_logs", Json());
         if (!extras.is_null() && !extras.is_object())
-            throw MalformedReply("has extra_logs that are no object");
+            throw MalformedReply("has extra_logs that are not an object");
         if (!reply.value("scores", Json()).is_null()) extras["score"] = reply.at("scores");
         for (const auto& [name, values] : extras.items()) {
-            const bool is_each = values.is_array() && values.size() == count;
-            // One number for several samples is a figure of the batch, and no sample's own.
+            const bool is_per_sample = values.is_array() && values.size() == count;
+            // One number for several samples is a batch metric, not a field of each sample.
             const bool is_metric = count > 1 && values.is_number();
             for (size_t i = 0; i < count; ++i)
-                (is_metric ? scores[i].metrics : scores[i].fields)[name] = is_each ? values[i] : values;
+                (is_metric ? scores[i].metrics : scores[i].fields)[name] = is_per_sample ? values[i] : values;
         }
         return scores;
     }
 };
 
-// A reply has every class's probability, but names only the likeliest. So the names are learned on the way.
+// A reply has every class's probability but names only the most likely class, so names are collected from the
+// replies.
 class ClassifyReward : public ServerReward {
 public:
-    ClassifyReward(const RewardConfig& config, const RewardPlace& place, const Endpoint& endpoint)
-        : ServerReward(config, place, endpoint, config.fields.at("batch"), {"input"}) {}
+    ClassifyReward(const RewardConfig& config, const RewardContext& context, const Endpoint& endpoint)
+        : ServerReward(config, context, endpoint, config.fields.at("batch"), {"input"}) {}
 
     std::vector<Score> score(std::span<const RewardInput> inputs) override {
         std::vector<Score> scores = ServerReward::score(inputs);
@@ -94,7 +95,7 @@ private:
         return request;
     }
 
-    std::vector<Score> scores_in(const Json& reply, std::span<const RewardInput> inputs) override {
+    std::vector<Score> parse_scores(const Json& reply, std::span<const RewardInput> inputs) override {
         const size_t count = inputs.size();
         const Json& data = reply.at("data");
         if (!data.is_array() || data.size() != count)
@@ -125,11 +126,11 @@ private:
         if (setting.is_null() && names_.size() == 1) return 0;
         if (setting.is_string()) {
             const std::string label = setting;
-            // With more classes, whether a name is known would depend on the texts that a rank happens to
-            // get.
+            // With more than two classes, whether a name is known would depend on which texts a rank happens
+            // to get.
             if (names_.size() > 2 && !numbered.found_in(label)) {
                 throw RewardBroken(fmt::format(
-                    R"(The server names only the likeliest of its {} classes. Set {}.label to an index, such as "0".)",
+                    R"(The server names only the most likely of its {} classes. Set {}.label to an index, such as "0".)",
                     names_.size(), config().key));
             }
             if (const auto named = std::ranges::find(names_, label); named != names_.end())
@@ -156,13 +157,13 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reward> make_http_reward(const RewardConfig& config, const RewardPlace& place) {
+std::unique_ptr<Reward> make_http_reward(const RewardConfig& config, const RewardContext& context) {
     const Endpoint endpoint = read_endpoint(config);
     const Json& protocol = config.fields.at("protocol");
     const bool classifies = endpoint.path.ends_with("/classify") || endpoint.path.ends_with("/classify/");
     if (protocol == "vllm" || (protocol == "auto" && classifies))
-        return std::make_unique<ClassifyReward>(config, place, endpoint);
-    return std::make_unique<OpenRlhfReward>(config, place, endpoint);
+        return std::make_unique<ClassifyReward>(config, context, endpoint);
+    return std::make_unique<OpenRlhfReward>(config, context, endpoint);
 }
 
 void check_http_input(const RewardConfig& config, const RewardInput& input) {

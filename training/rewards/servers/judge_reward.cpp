@@ -11,7 +11,7 @@ namespace {
 std::string judge_prompt(const RewardConfig& config, const RewardInput& input) {
     Json values = template_values(input);
     values["response"] = reward_text(config, input);
-    return blaming(config.key + ".template", [&] {
+    return with_setting_key(config.key + ".template", [&] {
         return TextTemplate(config.fields.at("template").get<std::string>()).fill(values);
     });
 }
@@ -26,11 +26,12 @@ Endpoint chat_endpoint(const RewardConfig& config) {
 
 class JudgeReward : public ServerReward {
 public:
-    JudgeReward(const RewardConfig& config, const RewardPlace& place)
-        : ServerReward(config, place, chat_endpoint(config), 1, {"model", "messages", "stream"}) {
+    JudgeReward(const RewardConfig& config, const RewardContext& context)
+        : ServerReward(config, context, chat_endpoint(config), 1, {"model", "messages", "stream"}) {
         if (const Json& pattern = config.fields.at("score_pattern"); !pattern.is_null())
-            pattern_ = blaming(config.key + ".score_pattern",
-                               [&] { return Captures(pattern.get<std::string>(), kPatternTimeLimit); });
+            pattern_ = with_setting_key(config.key + ".score_pattern", [&] {
+                return Captures(pattern.get<std::string>(), kPatternTimeLimit);
+            });
     }
 
 private:
@@ -40,10 +41,10 @@ private:
             {"model", config().fields.at("model")}, {"messages", Json::array({message})}, {"temperature", 0}};
     }
 
-    std::vector<Score> scores_in(const Json& reply, std::span<const RewardInput> inputs) override {
+    std::vector<Score> parse_scores(const Json& reply, std::span<const RewardInput> inputs) override {
         const Json& choice = reply.at("choices").at(0);
         const Json content = choice.at("message").value("content", Json());
-        // A refusal has none, and nor has a model that spent its tokens on reasoning.
+        // The content is null after a refusal, or if the model spent all its tokens on reasoning.
         std::string text;
         if (content.is_array()) {
             for (const Json& part : content) text += part.value("text", "");
@@ -51,9 +52,9 @@ private:
             text = content;
         }
         const Json finish = choice.value("finish_reason", Json());
-        Score score = finish == "length" ? Score::failed("the judge's reply was cut off at its token limit")
+        Score score = finish == "length" ? Score::failed("the judge's reply was truncated at its token limit")
                       : finish == "content_filter"
-                          ? Score::failed("a content filter cut off the judge's reply")
+                          ? Score::failed("a content filter truncated the judge's reply")
                           : read_verdict(text, reward_text(config(), inputs.front()), pattern_);
         score.fields["reply"] = text;
         return {score};
@@ -64,8 +65,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reward> make_judge_reward(const RewardConfig& config, const RewardPlace& place) {
-    return std::make_unique<JudgeReward>(config, place);
+std::unique_ptr<Reward> make_judge_reward(const RewardConfig& config, const RewardContext& context) {
+    return std::make_unique<JudgeReward>(config, context);
 }
 
 void check_judge_input(const RewardConfig& config, const RewardInput& input) {

@@ -9,9 +9,9 @@
 namespace reins {
 namespace {
 
-constexpr const char* kQuoted = "the judge's score also stands in the response, and may be a quotation";
+constexpr const char* kQuoted = "the judge's score also appears in the response, and may be a quotation";
 
-std::optional<double> written_number(std::string_view text) {
+std::optional<double> parse_score_number(std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n+"), text.size()));
     text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
     double value = 0;
@@ -19,8 +19,8 @@ std::optional<double> written_number(std::string_view text) {
     return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-// The ways to give a score, the most deliberate first.
-std::vector<Captures> score_spellings() {
+// The formats of a score, the most explicit first.
+std::vector<Captures> score_formats() {
     // Not the start of a range, a choice or a decimal comma.
     const std::string number =
         R"(([-+]?(?:[0-9]++(?:\.[0-9]++)?+|\.[0-9]++))(?![,\w][0-9]|\pL| ?(?:-|–|to|or) ?[0-9]))";
@@ -40,32 +40,32 @@ std::vector<Captures> score_spellings() {
             Captures(R"((?|\A)" + alone + R"((?:\n|\z)|(?<=\S)[ \r]{0,9}+\n)" + alone + R"(\s*+\z))")};
 }
 
-// Those of score_spellings() that say in words or brackets that the number is a score.
-constexpr size_t kLabelledSpellings = 4;
+// How many of the first score_formats() label the number as a score, in words or with brackets.
+constexpr size_t kLabelledFormats = 4;
 
-Score usual_score(std::string_view verdict, const std::string& judged) {
-    static const std::vector<Captures> spellings = score_spellings();
-    if (const std::optional<double> alone = written_number(verdict); alone && std::isfinite(*alone))
+Score score_by_default_formats(std::string_view verdict, const std::string& judged) {
+    static const std::vector<Captures> formats = score_formats();
+    if (const std::optional<double> alone = parse_score_number(verdict); alone && std::isfinite(*alone))
         return {.value = *alone};
     std::optional<Score> found;
-    std::set<std::optional<double>> claimed;  // by the policy, for itself
-    for (size_t kind = 0; kind < kLabelledSpellings; ++kind) {
-        for (const Captures::Match& match : spellings[kind].all(judged))
-            claimed.insert(written_number(match[1]));
+    std::set<std::optional<double>> claimed;  // scores that the policy gave itself
+    for (size_t kind = 0; kind < kLabelledFormats; ++kind) {
+        for (const Captures::Match& match : formats[kind].all(judged))
+            claimed.insert(parse_score_number(match[1]));
     }
     bool has_quotes = false;
     std::string_view last;  // the score that ends latest in the reply
-    for (size_t kind = 0; kind < spellings.size(); ++kind) {
-        if (kind >= kLabelledSpellings) {
-            for (const Captures::Match& match : spellings[kind].all(judged))
-                claimed.insert(written_number(match[1]));
+    for (size_t kind = 0; kind < formats.size(); ++kind) {
+        if (kind >= kLabelledFormats) {
+            for (const Captures::Match& match : formats[kind].all(judged))
+                claimed.insert(parse_score_number(match[1]));
         }
         std::set<std::optional<double>> scores;
-        for (const Captures::Match& match : spellings[kind].all(verdict)) {
+        for (const Captures::Match& match : formats[kind].all(verdict)) {
             if (last.empty() || match[1].end() > last.end()) last = match[1];
-            const bool is_quoted = claimed.contains(written_number(match[1]));
+            const bool is_quoted = claimed.contains(parse_score_number(match[1]));
             has_quotes = has_quotes || is_quoted;
-            if (!is_quoted) scores.insert(written_number(match[1]));
+            if (!is_quoted) scores.insert(parse_score_number(match[1]));
         }
         if (!scores.empty()) {
             found = scores.size() == 1 && *scores.begin()
@@ -75,23 +75,27 @@ Score usual_score(std::string_view verdict, const std::string& judged) {
             break;
         }
     }
-    // Beside a quotation, only a score with which the judge ends is its own for certain.
-    if (has_quotes) return found && written_number(last) == found->value ? *found : Score::failed(kQuoted);
+    // If the reply quotes a score, only the score that it ends with is certainly the judge's own.
+    if (has_quotes)
+        return found && parse_score_number(last) == found->value ? *found : Score::failed(kQuoted);
     return Score::failed("no score was found in the judge's reply");
 }
 
-Score patterned_score(const Captures& pattern, std::string_view verdict, const std::string& judged) {
+Score score_by_pattern(const Captures& pattern, std::string_view verdict, const std::string& judged) {
     const size_t group = pattern.groups() > 0 ? 1 : 0;
     const std::vector<Captures::Match> matches = pattern.all(verdict);
     if (matches.empty()) return Score::failed("score_pattern does not match the judge's reply");
-    const std::optional<double> score = written_number(matches.back()[group]);
-    if (!score) return Score::failed("what score_pattern matched is no number");
-    const auto gives_it = [&](const Captures::Match& match) { return written_number(match[group]) == score; };
-    // A pattern for a bare number matches in most responses. With no other number in the reply, it is the
-    // verdict.
-    const bool is_plain = written_number(matches.back()[0]) && std::ranges::all_of(matches, gives_it);
-    return is_plain || std::ranges::none_of(pattern.all(judged), gives_it) ? Score{.value = *score}
-                                                                           : Score::failed(kQuoted);
+    const std::optional<double> score = parse_score_number(matches.back()[group]);
+    if (!score) return Score::failed("what score_pattern matched is not a number");
+    const auto has_same_score = [&](const Captures::Match& match) {
+        return parse_score_number(match[group]) == score;
+    };
+    // A pattern for a bare number matches in most responses. If the reply has no other number, that number is
+    // the verdict.
+    const bool is_plain =
+        parse_score_number(matches.back()[0]) && std::ranges::all_of(matches, has_same_score);
+    return is_plain || std::ranges::none_of(pattern.all(judged), has_same_score) ? Score{.value = *score}
+                                                                                 : Score::failed(kQuoted);
 }
 
 std::string_view after_thinking(std::string_view reply) {
@@ -105,7 +109,7 @@ Score read_verdict(std::string_view reply, const std::string& judged,
                    const std::optional<Captures>& pattern) {
     const std::string_view verdict = after_thinking(reply);
     const std::string valid = repair_utf8(judged);
-    return pattern ? patterned_score(*pattern, verdict, valid) : usual_score(verdict, valid);
+    return pattern ? score_by_pattern(*pattern, verdict, valid) : score_by_default_formats(verdict, valid);
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Reads the score in a judge's whole reply.
+// Extracts the score from a judge's complete reply.
 #pragma once
 
 #include <optional>

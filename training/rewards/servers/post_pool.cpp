@@ -9,18 +9,18 @@
 namespace reins {
 namespace {
 
-constexpr size_t kLargestReplyMiB = 16;
-// A shorter token is a placeholder, which a good reply may hold by chance.
-constexpr size_t kShortestSecret = 8;
+constexpr size_t kMaxReplyMiB = 16;
+// A shorter token is a placeholder, which a valid reply may contain by chance.
+constexpr size_t kMinSecretLength = 8;
 
 size_t append_reply(char* data, size_t /*one*/, size_t size, void* state) {
     auto& body = *static_cast<std::string*>(state);
-    if (body.size() + size > kLargestReplyMiB << 20) return 0;
+    if (body.size() + size > kMaxReplyMiB << 20) return 0;
     body.append(data, size);
     return size;
 }
 
-std::string without_token(std::string_view text, const std::string& token) {
+std::string redact_token(std::string_view text, const std::string& token) {
     std::string clean;
     for (size_t at = text.find(token); at != std::string::npos; at = text.find(token)) {
         clean.append(text.substr(0, at)).append("[token]");
@@ -51,10 +51,10 @@ PostPool::PostPool(Endpoint endpoint, std::chrono::duration<double> timeout)
 }
 
 PostPool::~PostPool() {
-    abandon();
+    cancel_all();
 }
 
-void PostPool::abandon() {
+void PostPool::cancel_all() {
     for (const auto& [curl, post] : posts_) curl_multi_remove_handle(multi_.get(), curl);
     posts_.clear();
 }
@@ -77,23 +77,23 @@ void PostPool::start(size_t id, std::string body) {
     if (endpoint_.is_local) curl_easy_setopt(curl, CURLOPT_PROXY, "");
     trust_certificates(curl);
     if (const CURLMcode error = curl_multi_add_handle(multi_.get(), curl); error != CURLM_OK)
-        throw std::runtime_error(fmt::format("libcurl took no request: {}.", curl_multi_strerror(error)));
+        throw std::runtime_error(fmt::format("libcurl refused the request: {}.", curl_multi_strerror(error)));
     posts_[curl] = std::move(post);
 }
 
 PostReply PostPool::reply_of(Post& post, int result) const {
-    using Loss = PostReply::Loss;
+    using TransportError = PostReply::TransportError;
     PostReply reply{.id = post.id};
     if (result == CURLE_OPERATION_TIMEDOUT) {
-        reply.loss = Loss::TimeOut;
+        reply.transport_error = TransportError::Timeout;
         reply.cause = fmt::format("no reply came within {:g} s", timeout_.count());
     } else if (result == CURLE_WRITE_ERROR) {
-        reply.loss = Loss::Lasting;
-        reply.cause = fmt::format("the reply is over {} MiB", kLargestReplyMiB);
+        reply.transport_error = TransportError::Permanent;
+        reply.cause = fmt::format("the reply is over {} MiB", kMaxReplyMiB);
     } else if (result != CURLE_OK) {
-        const bool lasts = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE ||
-                           result == CURLE_UNSUPPORTED_PROTOCOL;
-        reply.loss = lasts ? Loss::Lasting : Loss::Connection;
+        const bool is_permanent = result == CURLE_PEER_FAILED_VERIFICATION ||
+                                  result == CURLE_SSL_CACERT_BADFILE || result == CURLE_UNSUPPORTED_PROTOCOL;
+        reply.transport_error = is_permanent ? TransportError::Permanent : TransportError::Connection;
         reply.cause =
             fmt::format("the connection failed ({})", curl_easy_strerror(static_cast<CURLcode>(result)));
     } else {
@@ -101,15 +101,15 @@ PostReply PostPool::reply_of(Post& post, int result) const {
         curl_easy_getinfo(post.curl.get(), CURLINFO_RETRY_AFTER, &seconds);
         curl_easy_getinfo(post.curl.get(), CURLINFO_RESPONSE_CODE, &reply.status);
         reply.retry_after = std::chrono::seconds(seconds);
-        const bool hides = endpoint_.token.size() >= (reply.status / 100 == 2 ? kShortestSecret : 1);
-        reply.body = hides ? without_token(post.reply, endpoint_.token) : std::move(post.reply);
+        const bool redacts = endpoint_.token.size() >= (reply.status / 100 == 2 ? kMinSecretLength : 1);
+        reply.body = redacts ? redact_token(post.reply, endpoint_.token) : std::move(post.reply);
     }
     return reply;
 }
 
-std::vector<PostReply> PostPool::collect(std::chrono::milliseconds patience) {
+std::vector<PostReply> PostPool::collect(std::chrono::milliseconds max_wait) {
     int count = 0;
-    curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(patience.count()), nullptr);
+    curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(max_wait.count()), nullptr);
     curl_multi_perform(multi_.get(), &count);
     std::vector<PostReply> replies;
     while (const CURLMsg* ended = curl_multi_info_read(multi_.get(), &count)) {

@@ -1,4 +1,4 @@
-// JSON requests to one address, several at once, over connections that are kept.
+// Sends concurrent JSON POST requests to one URL, over persistent connections.
 #pragma once
 
 #include <chrono>
@@ -10,17 +10,22 @@
 namespace reins {
 
 struct PostReply {
-    enum class Loss { None, TimeOut, Connection, Lasting };  // another try would not mend a lasting one
+    enum class TransportError {
+        None,
+        Timeout,
+        Connection,
+        Permanent
+    };  // a retry would not fix a permanent error
 
     size_t id = 0;
-    Loss loss = Loss::None;
-    std::string cause;  // of the loss
+    TransportError transport_error = TransportError::None;
+    std::string cause;  // of the transport error
     long status = 0;
-    std::string body;  // without the token, should the server repeat it
+    std::string body;  // with the token redacted, in case the server echoes it
     std::chrono::seconds retry_after{0};
 };
 
-// It follows no redirect, so the token goes nowhere else.
+// Follows no redirects, so the token goes nowhere else.
 class PostPool {
 public:
     PostPool(Endpoint endpoint, std::chrono::duration<double> timeout);
@@ -28,9 +33,9 @@ public:
 
     void start(size_t id, std::string body);
     size_t running() const { return posts_.size(); }
-    // Those that have ended. Waits no longer than `patience`, and may return early with none.
-    std::vector<PostReply> collect(std::chrono::milliseconds patience);
-    void abandon();
+    // Returns the finished requests. Waits at most `max_wait`, and may return early with none.
+    std::vector<PostReply> collect(std::chrono::milliseconds max_wait);
+    void cancel_all();
 
 private:
     struct Post;

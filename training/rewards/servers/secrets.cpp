@@ -9,8 +9,8 @@
 namespace reins {
 namespace {
 
-// Not every key or token: answer_key and eos_token are ordinary arguments.
-bool names_secret(const std::string& name) {
+// Not every name with "key" or "token" is a secret: answer_key and eos_token are ordinary arguments.
+bool is_secret_name(const std::string& name) {
     static const Captures secret(
         R"((?i)(?:(?:api|access|auth|app|bearer|client|hf|hub|license|openai|anthropic|private|refresh|secret|service)"
         R"(|session|subscription|wandb|github)[-_ ]?(?:key|token)s?|^token|secret|passw(?:or)?d|passphrase|^pwd|^pass)"
@@ -31,12 +31,12 @@ std::string find_secret(const Json& value, const std::string& name, bool is_name
     if (value.is_string())
         return value != Json("") && (is_named_secret || looks_secret(value.get<std::string>())) ? name : "";
     if (!value.is_structured()) return "";
-    std::string before;  // in a list, as in ["--api-key", "…"]
+    std::string previous;  // the previous item of a list, as in ["--api-key", "…"]
     for (const auto& [key, item] : value.items()) {
-        const bool follows_name = before.find('-') != std::string::npos && names_secret(before);
-        before = value.is_array() && item.is_string() ? item.get<std::string>() : "";
+        const bool follows_name = previous.find('-') != std::string::npos && is_secret_name(previous);
+        previous = value.is_array() && item.is_string() ? item.get<std::string>() : "";
         std::string found = find_secret(item, fmt::format("{}.{}", name, key),
-                                        is_named_secret || follows_name || names_secret(key));
+                                        is_named_secret || follows_name || is_secret_name(key));
         if (!found.empty()) return found;
     }
     return "";
@@ -45,9 +45,10 @@ std::string find_secret(const Json& value, const std::string& name, bool is_name
 }  // namespace
 
 void refuse_stored_secrets(const RewardConfig& config) {
-    constexpr const char* by_variable = "name a variable that holds the token in token_variable.";
+    constexpr const char* by_variable = "set token_variable to the name of a variable that holds the token.";
     if (const Json url = config.fields.value("url", Json()); url.is_string() && looks_secret(url)) {
-        throw InputError(config.key + ".url", "The address holds credentials, and it is stored with the run.",
+        throw InputError(config.key + ".url",
+                         "The address contains credentials, and it would be stored with the run.",
                          fmt::format("Remove them, and {}", by_variable));
     }
     const std::string name = find_secret(config.fields.value("arguments", Json()), "arguments", false);

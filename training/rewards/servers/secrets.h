@@ -5,7 +5,7 @@
 
 namespace reins {
 
-// Looks at the address and the arguments. Throws InputError, which never repeats the secret.
+// Checks the reward's `url` and `arguments`. Throws InputError, whose message never contains the secret.
 void refuse_stored_secrets(const RewardConfig& config);
 
 }  // namespace reins

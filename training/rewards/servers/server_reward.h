@@ -1,4 +1,4 @@
-// What the rewards that ask a server share: batches, retries, back-off and the rate limit.
+// Base class of the rewards that call a server: batching, retries, back-off and the rate limit.
 #pragma once
 
 #include <deque>
@@ -18,13 +18,14 @@ public:
     std::vector<Score> score(std::span<const RewardInput> inputs) override;
 
 protected:
-    // Reaches no server. `own_fields` are those of a request that the reward's `arguments` may not replace.
-    ServerReward(RewardConfig config, const RewardPlace& place, const Endpoint& endpoint, size_t batch,
-                 const std::vector<std::string>& own_fields);
+    // Does not contact the server. `reserved_fields` are the request fields that the reward's `arguments` may
+    // not replace.
+    ServerReward(RewardConfig config, const RewardContext& context, const Endpoint& endpoint, size_t batch,
+                 const std::vector<std::string>& reserved_fields);
 
     virtual Json request_for(std::span<const RewardInput> inputs) const = 0;
-    // One for each input. Throws MalformedReply or Json::exception.
-    virtual std::vector<Score> scores_in(const Json& reply, std::span<const RewardInput> inputs) = 0;
+    // One score for each input. Throws MalformedReply or Json::exception.
+    virtual std::vector<Score> parse_scores(const Json& reply, std::span<const RewardInput> inputs) = 0;
 
     const RewardConfig& config() const { return config_; }
 
@@ -32,7 +33,7 @@ private:
     using Clock = std::chrono::steady_clock;
 
     struct Request {
-        size_t first = 0;  // of the inputs
+        size_t first = 0;  // index into the inputs
         size_t count = 0;
         int failures = 0;
         Clock::time_point not_before;
@@ -44,18 +45,18 @@ private:
         std::vector<Score> scores;
         std::deque<Request> waiting;
         std::map<size_t, Request> sent;  // by their first input
-        // Since the last request that the server dealt with.
-        size_t failures_in_a_row = 0;
+        // Since the last request that the server handled.
+        size_t consecutive_failures = 0;
         Clock::time_point failing_since;
 
         void fail(const Request& request, const std::string& why);
     };
 
-    // Gives how long nothing more can be sent.
-    Clock::duration send_what_is_due(Round& round);
-    void take_reply(Round& round, const PostReply& reply);
-    void take_scores(Round& round, const Request& request, const std::string& body);
-    void take_failure(Round& round, Request request, const PostReply& reply);
+    // Returns how long to wait before more can be sent.
+    Clock::duration send_due_requests(Round& round);
+    void handle_reply(Round& round, const PostReply& reply);
+    void handle_scores(Round& round, const Request& request, const std::string& body);
+    void handle_failure(Round& round, Request request, const PostReply& reply);
     bool seems_down(const Round& round) const;
 
     RewardConfig config_;
@@ -64,7 +65,7 @@ private:
     size_t concurrency_;
     int retries_;
     Clock::duration interval_{0};  // between this rank's requests
-    Clock::duration offset_{0};    // of its first in a round, so that the ranks take turns
+    Clock::duration offset_{0};  // delays this rank's first request in a round, so that the ranks take turns
     Clock::time_point next_start_;
     PostPool pool_;
 };

@@ -1,4 +1,4 @@
-// One --set, read but not applied. config_file.h applies it.
+// One parsed --set argument. config_file.h applies it.
 #pragma once
 
 #include <optional>
@@ -15,15 +15,15 @@ struct Assignment {
     Json value;             // with absolute paths
 };
 
-// Throws InputError unless it is "KEY=VALUE".
+// Throws InputError unless `assignment` has the form "KEY=VALUE".
 Assignment parse_assignment(const std::string& assignment);
 
 struct SweptValue {
-    std::string text;  // as --set takes it
+    std::string text;  // as written for --set
     Json value;
 };
 
-// Of "[V1,V2]", also after a shell has stripped the quotes from its texts. Empty if it is no such list.
+// Parses "[V1,V2]", even if a shell has stripped the quotes from its strings. Empty if it is not such a list.
 std::optional<std::vector<SweptValue>> parse_swept_list(const std::string& list);
 
 }  // namespace reins

@@ -28,7 +28,7 @@ public:
         const Setting* setting = find_setting(key);
         if (setting == nullptr || setting->only_for.empty())
             throw std::logic_error(std::string("The configuration is not resolved: ") + key);
-        return setting->fallback;
+        return setting->default_value;
     }
 
 private:
@@ -71,7 +71,7 @@ void read_data(const SettingReader& read, DataConfig& data) {
     read("data.first_tokens.min", data.first_tokens_min);
     read("data.first_tokens.max", data.first_tokens_max);
     read("data.shuffle", data.shuffle);
-    data.cut_long = read.at("data.too_long") == "cut";
+    data.truncate_long = read.at("data.too_long") == "cut";
     data.skip_long = read.at("data.too_long") == "skip";
     read("data.max_left_out", data.max_left_out);
     read("data.holdout", data.holdout);
@@ -82,7 +82,7 @@ void read_data(const SettingReader& read, DataConfig& data) {
     ChatConfig& chat = data.chat;
     read("data.chat.system", chat.system);
     read("data.chat.arguments", chat.arguments);
-    read("data.chat.template", chat.own_template);
+    read("data.chat.template", chat.custom_template);
     const Json& apply = read.at("data.chat.apply");
     if (apply == "never") chat.wrap = WrapText::Never;
     if (apply == "always" || (apply == "auto" && (chat.system || !chat.arguments.empty())))
@@ -152,12 +152,12 @@ RewardConfig read_reward(const Json& fields, size_t index) {
     return reward;
 }
 
-Config read_eval_set(const Json& resolved, const std::string& name, const Json& own) {
-    Config set = typed_config(with_eval_set(resolved, own));
+Config read_eval_set(const Json& resolved, const std::string& name, const Json& overrides) {
+    Config set = typed_config(with_eval_set(resolved, overrides));
     set.name = name;
-    if (!own.contains("rewards")) return set;
+    if (!overrides.contains("rewards")) return set;
     for (RewardConfig& reward : set.rewards) reward.key.insert(0, std::string(kEvalSetPrefix) + name + ".");
-    // The one limit that such a run can set.
+    // An offline run has no data.max_prompt_tokens, so data.max_tokens limits its eval prompts.
     if (is_offline(set.algorithm.name)) set.data.max_prompt_tokens = set.data.max_tokens;
     return set;
 }
@@ -227,14 +227,14 @@ Config typed_config(const Json& resolved) {
     read("eval.samples_per_prompt", c.eval_samples_per_prompt);
     read("checkpoint.every", c.checkpoint_every);
     read("checkpoint.keep", c.checkpoint_keep);
-    // Earlier versions stored configurations without it.
-    if (const Json* share = find_value(resolved, "samples.token_share")) c.token_share = *share;
+    // Configurations stored by earlier versions lack this key.
+    if (const Json* fraction = find_value(resolved, "samples.token_share")) c.token_share = *fraction;
     read("health.stall_seconds", c.health.stall_seconds);
     read("health.abort_seconds", c.health.abort_seconds);
     read("health.restarts", c.health.restarts);
     if (const Json* sets = find_value(resolved, "eval.sets")) {
-        for (const auto& [name, own] : sets->items())
-            c.eval_sets.push_back(read_eval_set(resolved, name, own));
+        for (const auto& [name, overrides] : sets->items())
+            c.eval_sets.push_back(read_eval_set(resolved, name, overrides));
     }
     return c;
 }

@@ -1,4 +1,4 @@
-// A resolved configuration as typed values. The settings table has each one's meaning.
+// A resolved configuration as typed values. The settings table documents each setting.
 #pragma once
 
 #include <array>
@@ -34,32 +34,32 @@ struct PolicyConfig {
     bool trains_adapter() const { return lora || adapter; }
 };
 
-// Which plain prompts become a user's message.
+// When a plain-text prompt is wrapped in the chat template, as a user message.
 enum class WrapText { Never, ForChatModel, Always };
 
 struct ChatConfig {
     WrapText wrap = WrapText::ForChatModel;
     std::optional<std::string> system;
     Json arguments = Json::object();
-    std::optional<std::string> own_template;  // Jinja text once preflight has read its file
+    std::optional<std::string> custom_template;  // Jinja text once preflight has read its file
 };
 
-// How a data file is saved, where it does not tell by itself.
+// How to read a data file, where that cannot be detected.
 struct DataFileConfig {
     std::string format = "auto";
     std::string encoding = "auto";
     std::optional<std::string> delimiter;
-    std::optional<int> header;  // its line, or 0 for none; empty for auto
+    std::optional<int> header;  // the line number, or 0 for no header; empty for auto
     std::string quotes = "auto";
 };
 
-// What data.train or data.eval names: files, patterns, folders and hub datasets, read one after the other.
+// The value of data.train or data.eval: files, patterns, folders and hub datasets, read in order.
 struct DataSource {
     std::vector<std::string> parts;
     bool is_eval = false;  // decides the default split
 
     bool empty() const { return parts.empty(); }
-    // The one part, or the list as JSON: what --set takes.
+    // In the form that --set accepts: the only part, or the list as JSON.
     std::string name() const { return parts.size() == 1 ? parts.front() : Json(parts).dump(); }
 };
 
@@ -73,13 +73,13 @@ struct DataConfig {
     int first_tokens_min = 1;
     std::optional<int> first_tokens_max;
     bool shuffle = true;
-    bool cut_long = false;
-    bool skip_long = false;  // the user chose to leave long rows out, however many
+    bool truncate_long = false;
+    bool skip_long = false;  // the user chose to drop overlong rows, however many
     double max_left_out = 1;
     Json draw = Json::object();  // a list of values for each column
     std::optional<std::string> prompt_template;
     ChatConfig chat;
-    // Of the offline algorithms.
+    // For offline algorithms only.
     double holdout = 0;
     int max_tokens = 0;
     std::string learn;
@@ -89,7 +89,7 @@ struct SecondPassConfig {
     std::string prompt_template;
     bool follow_up = false;
     std::optional<int> max_new_tokens;
-    // By pass.
+    // Indexed by pass.
     std::array<bool, 2> scored{};
     std::array<bool, 2> trained{};
 };
@@ -109,7 +109,7 @@ struct GenerationConfig {
     int passes() const { return second_pass ? 2 : 1; }
     bool scores(int pass) const { return !second_pass || second_pass->scored.at(pass); }
     bool trains(int pass) const { return !second_pass || second_pass->trained.at(pass); }
-    int longest_response(int pass) const {
+    int max_response_tokens(int pass) const {
         return pass > 0 && second_pass ? second_pass->max_new_tokens.value_or(max_new_tokens)
                                        : max_new_tokens;
     }
@@ -126,7 +126,7 @@ struct RewardConfig {
     std::optional<double> target;
     std::optional<double> fallback;
     double max_failures = 0;
-    Json fields;  // all of them; each type of reward reads its own
+    Json fields;  // all of the reward's settings; each reward type reads its own
 };
 
 struct KlConfig {
@@ -154,7 +154,7 @@ struct LengthPenalty {
 
 enum class LossMean { Token, Sequence, Constant };
 
-// Those that learn from a file's texts or pairs, and not from rewards.
+// Offline algorithms learn from a dataset's examples or pairs, not from rewards.
 bool is_offline(const std::string& algorithm);
 
 struct AlgorithmConfig {
@@ -206,11 +206,11 @@ enum class Sharding { None, Optimizer, Full };
 
 struct DevicesConfig {
     std::string type;
-    std::optional<int> ranks;  // empty for auto, until preflight settles it
+    std::optional<int> ranks;  // empty for auto, until preflight resolves it
     std::optional<std::vector<int>> ids;
     std::optional<int> threads;  // empty for auto
     Sharding sharding = Sharding::None;
-    bool gathers_by_layer = false;  // in generation
+    bool gathers_by_layer = false;  // during generation
     bool offload = false;
 };
 
@@ -236,26 +236,26 @@ struct Config {
     int eval_samples_per_prompt = 1;
     int checkpoint_every = 0;
     std::optional<int> checkpoint_keep;  // empty keeps all
-    double token_share = 1;              // of the training samples, that keep their per-token figures
+    double token_share = 1;              // the fraction of training samples that keep per-token stats
     HealthConfig health;
     double eval_pass_reward = 1;
     int eval_generations = 0;
-    // Each of eval.sets as the run's configuration with that set's settings in place: `name` is the set's,
-    // and data.eval its file. One with rewards holds prompts, and one with none the offline algorithm's
-    // examples. A reward that it takes over from the run keeps its key.
+    // One per entry of eval.sets: the run's configuration with that set's overrides applied. `name` is the
+    // set's name, and data.eval is its data. A set with rewards holds prompts; a set without holds the
+    // offline algorithm's examples. A reward inherited from the run keeps its key.
     std::vector<Config> eval_sets;
 
     bool evaluates() const { return data.eval || data.holdout > 0 || !eval_sets.empty(); }
 
-    // Each pass that is trained counts.
+    // Samples trained on per step. With a second pass, each trained pass counts.
     int trained_samples() const {
         const bool both = generation.second_pass && generation.trains(0) && generation.trains(1);
         return batch.prompts * batch.samples_per_prompt * (both ? 2 : 1);
     }
 };
 
-// Takes resolve_config()'s document. A missing required setting reads as empty, and one that does not
-// apply to the algorithm as its default.
+// Takes the document from resolve_config(). A missing required setting reads as empty. A setting that does
+// not apply to the algorithm reads as its default.
 Config typed_config(const Json& resolved);
 
 }  // namespace reins

@@ -18,17 +18,17 @@
 namespace reins {
 namespace {
 
-// Makes the paths at and below `key` absolute. A model's name counts as a path where it looks like one.
-void anchor_paths(Json& value, const std::string& key, const fs::path& base) {
+// Makes the paths at and below `key` absolute. A model name counts as a path if it looks like one.
+void make_paths_absolute(Json& value, const std::string& key, const fs::path& base) {
     if (value.is_object()) {
         // A judge's model is a name on its server.
         const bool is_judge = value.value("type", Json()) == "judge";
         for (auto& [name, item] : value.items()) {
-            if (!is_judge) anchor_paths(item, key.empty() ? name : key + "." += name, base);
+            if (!is_judge) make_paths_absolute(item, key.empty() ? name : key + "." += name, base);
         }
     } else if (value.is_array()) {
-        for (Json& item : value) anchor_paths(item, item.is_string() ? key : key + "[]", base);
-    } else if (const Setting* setting = find_setting(run_setting_for(key));
+        for (Json& item : value) make_paths_absolute(item, item.is_string() ? key : key + "[]", base);
+    } else if (const Setting* setting = find_setting(run_key_for(key));
                setting != nullptr && value.is_string()) {
         const auto text = value.get<std::string>();
         if (text.starts_with("hf://") || text.starts_with(kHostPrefix)) return;
@@ -67,16 +67,18 @@ std::optional<size_t> as_index(const std::string& part) {
     return error == std::errc() && end == part.data() + part.size() ? std::optional(index) : std::nullopt;
 }
 
-// "rewards.0.model" as the table has it: "rewards[].model".
-std::string general_key(const std::string& key) {
-    std::string general;
+// Converts "rewards.0.model" to the settings table's form, "rewards[].model".
+std::string to_table_key(const std::string& key) {
+    std::string table_key;
     for (const std::string& part : key_parts(key))
-        general += as_index(part) && general != "eval.sets" ? "[]" : general.empty() ? part : "." + part;
-    return general;
+        table_key += as_index(part) && table_key != "eval.sets" ? "[]"
+                     : table_key.empty()                        ? part
+                                                                : "." + part;
+    return table_key;
 }
 
-// Lets --set reach into a set that is given as its file alone, or whose name is a number.
-void open_eval_set(Json& document, const std::string& key) {
+// Lets --set address the fields of an eval set that is written as just its file, or whose name is a number.
+void expand_eval_set(Json& document, const std::string& key) {
     if (!key.starts_with(kEvalSetPrefix)) return;
     if (const Json* sets = find_value(document, "eval.sets"); sets == nullptr || sets->is_null())
         set_value(document, "eval.sets", Json::object());
@@ -103,23 +105,23 @@ Json load_config(const std::string& file_or_preset) {
         std::vector<std::string> names;
         for (const Preset& preset : presets()) names.push_back(preset.name);
         if (std::ranges::find(names, file_or_preset) == names.end()) {
-            const std::string close = nearest(file_or_preset, names);
+            const std::string closest = nearest(file_or_preset, names);
             throw InputError(
                 "", fmt::format("\"{}\" is neither a configuration file nor a preset.", file_or_preset),
-                close.empty() ? fmt::format("The presets are: {}.", fmt::join(names, ", "))
-                              : fmt::format("Did you mean {}?", close));
+                closest.empty() ? fmt::format("The presets are: {}.", fmt::join(names, ", "))
+                                : fmt::format("Did you mean {}?", closest));
         }
         file = resource_folder() / "presets" / (file_or_preset + ".json");
     }
     Json document = read_document(file);
     if (!document.is_object()) {
-        throw InputError("", file.string() + " holds no settings.",
+        throw InputError("", file.string() + " contains no settings.",
                          "Write an object with at least policy.model, data.train and rewards.");
     }
     const fs::path folder = fs::absolute(file).parent_path();
     if (const std::optional<RunFolder> run = run_of_config(file))
         document = migrated_config(std::move(document), *run);
-    anchor_paths(document, "", folder);
+    make_paths_absolute(document, "", folder);
     return document;
 }
 
@@ -145,14 +147,16 @@ void set_value(Json& document, const std::string& key, Json value) {
         if (index && at->is_null()) *at = Json::array();
         if (at->is_array()) {
             if (!index || *index > at->size()) {
-                throw InputError(key, fmt::format("\"{}\" is no place in a list of {}.", part, at->size()),
-                                 "Give the item's number, counted from 0, as in rewards.0.weight.");
+                throw InputError(
+                    key, fmt::format("\"{}\" is not a valid index for a list of {}.", part, at->size()),
+                    "Use the item's index, counted from 0, as in rewards.0.weight.");
             }
             at = &(*at)[*index];
         } else if (at->is_object() || at->is_null()) {
             at = &(*at)[part];
         } else {
-            throw InputError(key, fmt::format("A single value stands where \"{}\" would go.", part),
+            throw InputError(key,
+                             fmt::format("Cannot set \"{}\" inside a value that is not a section.", part),
                              "Check the key.");
         }
     }
@@ -168,21 +172,21 @@ Assignment parse_assignment(const std::string& assignment) {
     const std::string key = assignment.substr(0, equals);
     const std::string text = assignment.substr(equals + 1);
     Json value = json_or_discarded(text);
-    const Setting* setting = find_setting(run_setting_for(general_key(key)));
-    const auto takes = [&](SettingType type) { return setting != nullptr && setting->type == type; };
+    const Setting* setting = find_setting(run_key_for(to_table_key(key)));
+    const auto has_type = [&](SettingType type) { return setting != nullptr && setting->type == type; };
     // A shell strips the quotes from name="123", and JSON has no ".5".
-    if (takes(SettingType::Text) && (value.is_number() || value.is_object())) value = text;
-    if (value.is_discarded()) value = takes(SettingType::Number) ? number_or_text(text) : Json(text);
+    if (has_type(SettingType::String) && (value.is_number() || value.is_object())) value = text;
+    if (value.is_discarded()) value = has_type(SettingType::Number) ? number_or_string(text) : Json(text);
     // The shell strips the quotes from data.train=["a.jsonl","b.jsonl"].
-    const bool takes_names =
+    const bool is_name_list =
         setting != nullptr && (setting->is(kData) || setting->key == "data.extra_columns");
-    if (const auto items = takes_names && value.is_string() ? parse_swept_list(text) : std::nullopt) {
+    if (const auto items = is_name_list && value.is_string() ? parse_swept_list(text) : std::nullopt) {
         value = Json::array();
         for (const SweptValue& item : *items) value.push_back(item.text);
     }
-    std::string path_key = general_key(key);
+    std::string path_key = to_table_key(key);
     if (path_key.ends_with("[]") && value.is_string()) path_key.resize(path_key.size() - 2);
-    anchor_paths(value, path_key, fs::current_path());
+    make_paths_absolute(value, path_key, fs::current_path());
     return {key, path_key, std::move(value)};
 }
 
@@ -194,20 +198,20 @@ std::optional<std::vector<SweptValue>> parse_swept_list(const std::string& list)
     }
     if (!list.starts_with('[') || list.find_first_of("[]{}\"'", 1) != list.size() - 1 || !list.ends_with(']'))
         return std::nullopt;
-    std::istringstream words(list.substr(1, list.size() - 2) + ",");
-    for (std::string word; std::getline(words, word, ',');) {
-        const size_t first = word.find_first_not_of(' ');
+    std::istringstream stream(list.substr(1, list.size() - 2) + ",");
+    for (std::string item; std::getline(stream, item, ',');) {
+        const size_t first = item.find_first_not_of(' ');
         if (first == std::string::npos) return std::nullopt;
-        word = word.substr(first, word.find_last_not_of(' ') - first + 1);
-        const Json value = Json::parse(word, nullptr, false);
-        values.push_back({word, value.is_discarded() ? Json(word) : value});
+        item = item.substr(first, item.find_last_not_of(' ') - first + 1);
+        const Json value = Json::parse(item, nullptr, false);
+        values.push_back({item, value.is_discarded() ? Json(item) : value});
     }
     return values;
 }
 
 void apply_assignment(Json& document, const std::string& assignment) {
     Assignment parsed = parse_assignment(assignment);
-    open_eval_set(document, parsed.key);
+    expand_eval_set(document, parsed.key);
     set_value(document, parsed.key, std::move(parsed.value));
 }
 

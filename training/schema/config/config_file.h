@@ -19,25 +19,26 @@ struct Preset {
 
 std::vector<Preset> presets();
 
-// Reads a JSON or YAML file, or a preset by name. Relative paths in it come back absolute, so the document
-// can be saved anywhere. Nothing else is checked or filled in. Throws InputError.
+// Reads a JSON or YAML file, or a preset by name. Makes relative paths absolute, so the document can be saved
+// anywhere. Does not validate or fill in defaults. Throws InputError.
 Json load_config(const std::string& file_or_preset);
 
-// Keys are dotted; a list's item is "rewards[0].weight" or "rewards.0.weight".
+// Keys are dotted. A list item is "rewards[0].weight" or "rewards.0.weight".
 const Json* find_value(const Json& document, const std::string& key);
-// Makes the objects on the way. Throws InputError if something else stands there.
+// Creates missing parent objects. Throws InputError if a parent is some other kind of value.
 void set_value(Json& document, const std::string& key, Json value);
 
-// Applies "KEY=VALUE". The value is JSON, or else a string; a relative path starts at the working folder.
+// Applies "KEY=VALUE". The value is parsed as JSON, or else taken as a string. A relative path starts at the
+// working folder.
 void apply_assignment(Json& document, const std::string& assignment);
 
 struct ResolvedConfig {
-    // Every setting that applies, in the table's order. A refused value is replaced by the default.
+    // Every setting that applies, in the table's order. An invalid value is replaced by the default.
     Json document;
     std::vector<Problem> problems;
 };
 
-// Checks keys, types, ranges and how settings fit each other. It opens no file.
+// Checks keys, types, ranges and combinations of settings. Opens no files.
 ResolvedConfig resolve_config(const Json& document);
 
 }  // namespace reins

@@ -16,7 +16,7 @@
 namespace reins {
 namespace {
 
-std::string shown(const Json& value) {
+std::string format_value(const Json& value) {
     std::string text = to_line(value);
     text.pop_back();
     return text.size() > 80 ? text.substr(0, 77) + "..." : text;
@@ -26,7 +26,7 @@ bool is_section(const std::string& key) {
     return std::ranges::any_of(settings(), [&](const Setting& s) { return s.key.starts_with(key + "."); });
 }
 
-// The names directly inside a section, given with its dot.
+// The names directly inside a section. `section` includes its trailing dot.
 std::vector<std::string> keys_in(const std::string& section) {
     const std::string prefix = section.starts_with("rewards[") ? std::string(kRewardPrefix) : section;
     std::vector<std::string> names;
@@ -39,10 +39,11 @@ std::vector<std::string> keys_in(const std::string& section) {
     return names;
 }
 
-// The nearest name in its own section, unless another section has that very name, or the only near one.
+// Suggests the closest name in the same section, unless another section has the exact name or the only close
+// one.
 std::string suggestion(const std::string& section, const std::string& name) {
-    // What TRL and trlX call them.
-    static const std::map<std::string, std::string> elsewhere = {
+    // TRL's and trlX's names for these settings.
+    static const std::map<std::string, std::string> aliases = {
         {"batch_size", "batch.prompts"},
         {"cliprange", "algorithm.clip"},
         {"cliprange_value", "algorithm.value_clip"},
@@ -65,7 +66,7 @@ std::string suggestion(const std::string& section, const std::string& name) {
         {"ppo_epochs", "batch.epochs"},
         {"use_score_scaling", "algorithm.score.scale"},
         {"vf_coef", "algorithm.value_weight"}};
-    if (elsewhere.contains(name)) return fmt::format("Did you mean {}?", elsewhere.at(name));
+    if (aliases.contains(name)) return fmt::format("Did you mean {}?", aliases.at(name));
 
     std::vector<std::string> leaves;
     for (const Setting& setting : settings())
@@ -94,16 +95,16 @@ void find_unknown_keys(const Json& object, const std::string& prefix, std::vecto
             find_unknown_keys(value, key + ".", problems);
         } else {
             problems.push_back(
-                {key, fmt::format("This is a section, but it holds {}.", shown(value)),
+                {key, fmt::format("This is a section, but it is set to {}.", format_value(value)),
                  fmt::format("Put its settings inside it: {}.", fmt::join(keys_in(key + "."), ", "))});
         }
     }
 }
 
-Json whole_numbers(const Json& value) {
+Json as_integers(const Json& value) {
     if (value.is_number()) return value.get<int64_t>();
     Json copy = value;
-    if (copy.is_array()) std::transform(copy.begin(), copy.end(), copy.begin(), whole_numbers);
+    if (copy.is_array()) std::transform(copy.begin(), copy.end(), copy.begin(), as_integers);
     return copy;
 }
 
@@ -111,41 +112,44 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
                    std::vector<Problem>& problems, const std::string& algorithm = "") {
     if (setting.is(kRequired) && (given == nullptr || given->is_null())) {
         problems.push_back({key, "This setting is missing, and has no default.",
-                            fmt::format("Give {}.", setting.expectation())});
+                            fmt::format("Set it to {}.", setting.expectation())});
     } else if (given != nullptr && setting.accepts(*given)) {
         if (setting.type == SettingType::Group && given->is_object()) return Json::object();
-        const bool whole = setting.type == SettingType::Integer || setting.type == SettingType::IntegerList;
-        return whole ? whole_numbers(*given) : *given;
+        const bool is_integer =
+            setting.type == SettingType::Integer || setting.type == SettingType::IntegerList;
+        return is_integer ? as_integers(*given) : *given;
     } else if (given != nullptr) {
-        const std::string close =
+        const std::string closest =
             given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
         const bool is_variant =
             key == "algorithm.name" && (*given == "gspo" || *given == "dapo" || *given == "dr_grpo");
-        const bool lost_its_quotes = setting.type == SettingType::Text && given->is_object();
-        const bool wants_text =
-            setting.type == SettingType::Text && (given->is_number() || given->is_boolean());
-        Problem problem{key, fmt::format("{} is not allowed here.", shown(*given)),
-                        wants_text        ? fmt::format("Put it in quotes: \"{}\".", shown(*given))
-                        : lost_its_quotes ? "In YAML, put a text that starts with a brace in quotes."
-                        : is_variant      ? "That is grpo with options, which docs/algorithms.md lists."
-                        : !close.empty()  ? fmt::format("Did you mean {}?", close)
-                                          : setting.fix_for(*given)};
-        const Json meant = wants_text                      ? Json(shown(*given))
-                           : !close.empty() && !is_variant ? Json(close)
-                                                           : Json();
-        problems.push_back(!meant.is_null() && setting.accepts(meant) ? mended_by(meant, problem) : problem);
+        const bool lost_its_quotes = setting.type == SettingType::String && given->is_object();
+        const bool needs_quotes =
+            setting.type == SettingType::String && (given->is_number() || given->is_boolean());
+        Problem problem{key, fmt::format("{} is not allowed here.", format_value(*given)),
+                        needs_quotes       ? fmt::format("Put it in quotes: \"{}\".", format_value(*given))
+                        : lost_its_quotes  ? "In YAML, quote a string that starts with a brace."
+                        : is_variant       ? "That is grpo with options, which docs/algorithms.md lists."
+                        : !closest.empty() ? fmt::format("Did you mean {}?", closest)
+                                           : setting.fix_for(*given)};
+        const Json corrected = needs_quotes                      ? Json(format_value(*given))
+                               : !closest.empty() && !is_variant ? Json(closest)
+                                                                 : Json();
+        problems.push_back(!corrected.is_null() && setting.accepts(corrected) ? fixed_by(corrected, problem)
+                                                                              : problem);
     }
-    return setting.fallback_for(algorithm);
+    return setting.default_for(algorithm);
 }
 
 void check_template(const std::string& key, const Json& text, const char* fix,
                     std::vector<Problem>& problems) {
     if (!text.is_string()) return;
     try {
-        if (blaming(key, [&] { return TextTemplate(text.get<std::string>()); }).names().empty()) {
+        if (with_setting_key(key, [&] { return TextTemplate(text.get<std::string>()); }).names().empty()) {
             problems.push_back(
                 {key,
-                 fmt::format("{} names nothing in braces, so it is the same for every sample.", shown(text)),
+                 fmt::format("{} has no placeholder in braces, so it is the same for every sample.",
+                             format_value(text)),
                  fix});
         }
     } catch (const InputError& error) {
@@ -165,7 +169,7 @@ Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Pr
         if (setting.applies_to(type)) {
             reward[field] = checked_value(setting, prefix + field, find_value(given, field), problems);
         } else if (known && given.contains(field)) {
-            problems.push_back({prefix + field, fmt::format("A {} reward has no use for this.", type),
+            problems.push_back({prefix + field, fmt::format("A {} reward does not use this setting.", type),
                                 fmt::format("Remove it, or set the type to {}.", setting.only_for.front())});
         }
     }
@@ -173,10 +177,10 @@ Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Pr
     const bool reads_prompt = type == "classifier" || type == "adapter" || type == "http";
     if (reward["input"].is_null()) reward["input"] = reads_prompt ? "prompt+response" : "response";
     const auto input = reward["input"].get<std::string>();
-    if (const auto& words = find_setting("rewards[].input")->choices;
-        std::ranges::find(words, input) == words.end()) {
+    if (const auto& keywords = find_setting("rewards[].input")->choices;
+        std::ranges::find(keywords, input) == keywords.end()) {
         check_template(prefix + "input", reward["input"],
-                       "Give prompt+response, response, or a template such as {question} {response}.",
+                       "Use prompt+response, response, or a template such as {question} {response}.",
                        problems);
     }
     if (reward.contains("template"))
@@ -193,22 +197,22 @@ Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
                             R"(Add one, as in [{"type": "regex", "pattern": "good"}].)"});
         return rewards;
     }
-    // Kept free for statistics of the total reward.
+    // Reserved for statistics of the total reward.
     std::set<std::string> names = {"min", "max", "median"};
     for (const Json& item : *given) {
         const std::string prefix = fmt::format("rewards[{}].", rewards.size());
         rewards.push_back(resolve_reward(item, prefix, problems));
         const auto name = rewards.back()["name"].get<std::string>();
         const bool taken = std::ranges::find(metrics(), "reward/" + name, &Metric::name) != metrics().end();
-        const auto fits_a_metric = [](unsigned char c) {
+        const auto is_name_character = [](unsigned char c) {
             return c >= 0x80 || std::isalnum(c) != 0 || c == '_' || c == '-';
         };
-        if (!std::ranges::all_of(name, fits_a_metric)) {
-            problems.push_back({prefix + "name", "A reward's name becomes part of a metric's.",
+        if (!std::ranges::all_of(name, is_name_character)) {
+            problems.push_back({prefix + "name", "A reward's name becomes part of a metric name.",
                                 "Use only letters, digits, - and _."});
         } else if (!name.empty() && (taken || !names.insert(name).second)) {
             problems.push_back({prefix + "name", fmt::format("The metric name reward/{} is taken.", name),
-                                "Give this reward another name."});
+                                "Rename this reward."});
         }
     }
     return rewards;
@@ -218,25 +222,27 @@ void check_batch(Json& document, int64_t trained_passes, std::vector<Problem>& p
     Json& batch = document["batch"];
     const auto algorithm = document["algorithm"]["name"].get<std::string>();
     const auto prompts = batch["prompts"].get<int64_t>();
-    const auto each = batch["samples_per_prompt"].get<int64_t>() * trained_passes;
+    const auto per_prompt = batch["samples_per_prompt"].get<int64_t>() * trained_passes;
     if (batch["mini"] == "auto")
-        batch["mini"] = algorithm == "ppo" ? std::min<int64_t>(16, prompts * each) : prompts * each;
+        batch["mini"] =
+            algorithm == "ppo" ? std::min<int64_t>(16, prompts * per_prompt) : prompts * per_prompt;
     if ((algorithm == "grpo" || algorithm == "rloo") && batch["samples_per_prompt"] == 1) {
-        problems.push_back(mended_by(
-            find_setting("batch.samples_per_prompt")->fallback_for(algorithm),
+        problems.push_back(fixed_by(
+            find_setting("batch.samples_per_prompt")->default_for(algorithm),
             {"batch.samples_per_prompt",
-             fmt::format("{} compares a prompt's responses with each other, so one teaches nothing.",
-                         algorithm),
+             fmt::format(
+                 "{} compares a prompt's responses with each other, so it cannot learn from a single one.",
+                 algorithm),
              "Set it to 2 or more."}));
     }
-    if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * each) {
-        problems.push_back(mended_by(
-            prompts * each,
+    if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * per_prompt) {
+        problems.push_back(fixed_by(
+            prompts * per_prompt,
             {"batch.mini",
-             fmt::format("An update takes {} samples, but a step has only {} ({} prompts × {} per prompt).",
-                         mini, prompts * each, prompts, each),
-             fmt::format("Set batch.mini to {} or less, or raise batch.prompts to {}.", prompts * each,
-                         (mini + each - 1) / each)}));
+             fmt::format("An update needs {} samples, but a step has only {} ({} prompts × {} per prompt).",
+                         mini, prompts * per_prompt, prompts, per_prompt),
+             fmt::format("Set batch.mini to {} or less, or raise batch.prompts to {}.", prompts * per_prompt,
+                         (mini + per_prompt - 1) / per_prompt)}));
     }
 }
 
@@ -255,9 +261,11 @@ void check_orderings(const Json& document, std::vector<Problem>& problems) {
         const Json& low = *find_value(document, lower);
         const Json& high = *find_value(document, upper);
         if (low.is_number() && high.is_number() && low > high) {
-            problems.push_back(mended_by(
-                high, {lower, fmt::format("{} is above {}, which is {}.", shown(low), upper, shown(high)),
-                       fmt::format("Lower it to {}, or raise {}.", shown(high), upper)}));
+            problems.push_back(fixed_by(
+                high,
+                {lower,
+                 fmt::format("{} is above {}, which is {}.", format_value(low), upper, format_value(high)),
+                 fmt::format("Lower it to {}, or raise {}.", format_value(high), upper)}));
         }
     }
 }
@@ -266,18 +274,19 @@ void check_adapter_settings(const Json& policy, std::vector<Problem>& problems) 
     const bool has_lora = !policy["lora"].is_null();
     const bool has_adapter = !policy["adapter"].is_null();
     if (has_lora && has_adapter) {
-        problems.push_back(mended_by(
-            nullptr, {"policy.lora", "The adapter that the run starts from has its own rank and layers.",
-                      "Set policy.lora to null, or remove policy.adapter."}));
+        problems.push_back(fixed_by(
+            nullptr,
+            {"policy.lora", "The adapter in policy.adapter already defines the LoRA rank and layers.",
+             "Set policy.lora to null, or remove policy.adapter."}));
     }
     if ((has_lora || has_adapter) && !policy["trainable_layers"].is_null()) {
         problems.push_back(
-            mended_by(nullptr, {"policy.trainable_layers",
-                                "With an adapter the model's own layers are frozen.", "Set it to null."}));
+            fixed_by(nullptr, {"policy.trainable_layers",
+                               "With an adapter the model's own layers are frozen.", "Set it to null."}));
     }
     if (has_lora && policy["lora"]["targets"].empty()) {
-        problems.push_back(mended_by("all-linear", {"policy.lora.targets", "The list is empty.",
-                                                    "Name some layers, or give all-linear."}));
+        problems.push_back(fixed_by("all-linear", {"policy.lora.targets", "The list is empty.",
+                                                   "List some layers, or use all-linear."}));
     }
 }
 
@@ -290,19 +299,19 @@ void check_prompt_settings(const Json& document, std::vector<Problem>& problems)
                              });
         if (is_list && column != "prompt" && column != "response") continue;
         problems.push_back(
-            {"data.draw", fmt::format("\"{}\" cannot be drawn from {}.", column, shown(values)),
-             "Give a list of quoted texts or of numbers, under a name other than prompt or response."});
+            {"data.draw", fmt::format("\"{}\" cannot be drawn from {}.", column, format_value(values)),
+             "Use a list of quoted strings or numbers, and a name other than prompt or response."});
     }
-    // Python's spellings, as texts, would all count as true.
+    // As strings, all of these are truthy in Jinja, even "False".
     for (const auto& [name, value] : document["data"]["chat"]["arguments"].items()) {
         static const std::set<Json> spellings = {"True", "False", "None", "true", "false", "yes", "no"};
         if (!spellings.contains(value)) continue;
         problems.push_back(
             {"data.chat.arguments",
-             fmt::format("{} is the text {}, which a template takes for true.", name, shown(value)),
+             fmt::format("{} is the string {}, which a template treats as true.", name, format_value(value)),
              "Write true, false or null, in lower case and with no quotes."});
     }
-    // After a first exchange that is kept, a fixed question makes sense.
+    // A follow-up keeps the first exchange, so its template may be a fixed question.
     if (const Json& pass = document["generation"]["second_pass"];
         !pass.is_null() && pass["follow_up"] == false) {
         check_template("generation.second_pass.template", pass["template"],
@@ -319,36 +328,35 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
     check_orderings(document, problems);
     const Json& first_tokens = document["data"]["first_tokens"];
     if (first_tokens["max"].is_null() && first_tokens["min"] != 1) {
-        problems.push_back({"data.first_tokens.min",
-                            "Prompts are cut only when data.first_tokens.max is set.",
+        problems.push_back({"data.first_tokens.min", "This only applies when data.first_tokens.max is set.",
                             "Set data.first_tokens.max too."});
     }
     if (document["data"]["holdout"] > 0 && !document["data"]["eval"].is_null()) {
-        problems.push_back(mended_by(
-            0, {"data.holdout", "data.eval gives the held-out rows already.", "Remove one of the two."}));
+        problems.push_back(fixed_by(
+            0, {"data.holdout", "data.eval already provides the eval rows.", "Remove one of the two."}));
     }
     const Json& kl = document["algorithm"]["kl"];
     const int64_t samples = document["batch"]["prompts"].get<int64_t>() *
                             document["batch"]["samples_per_prompt"].get<int64_t>() * trained_passes;
     if (!is_offline(document["algorithm"]["name"]) && !kl["target"].is_null() &&
         kl["horizon"].get<int64_t>() * 5 <= samples) {
-        problems.push_back(mended_by(
+        problems.push_back(fixed_by(
             samples, {"algorithm.kl.horizon",
                       fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
                       fmt::format("Raise it to {} or more.", samples)}));
     }
 }
 
-// A warning and no error, so that one file can serve several algorithms.
+// Only a warning, so that one file can serve several algorithms.
 void report_unused(const std::string& key, const std::string& algorithm, std::vector<Problem>& problems) {
-    problems.push_back({key, fmt::format("{} has no use for this, so it is left out.", algorithm),
+    problems.push_back({key, fmt::format("{} does not use this setting, so it is ignored.", algorithm),
                         key == "algorithm.beta" && !is_offline(algorithm)
                             ? "The KL coefficient is algorithm.kl.coef."
                             : "Remove it.",
                         Problem::Level::Warning});
 }
 
-// With the sections that it leaves empty.
+// Also erases the sections that become empty.
 void erase_setting(Json& section, const std::string& key) {
     const size_t dot = key.find('.');
     const std::string name = key.substr(0, dot);
@@ -370,18 +378,19 @@ ResolvedConfig resolve_config(const Json& document) {
     if (version != nullptr && version->is_number() && *version > kConfigVersion) {
         result.problems.push_back(
             {"version",
-             fmt::format("This configuration has format {}, and this Reins reads up to {}.", shown(*version),
-                         kConfigVersion),
+             fmt::format("This configuration has format {}, and this Reins reads up to {}.",
+                         format_value(*version), kConfigVersion),
              "Upgrade Reins."});
     } else {
-        // A newer format's own keys would only bury that message.
+        // Skipped for a newer format, whose unknown keys would bury the version error.
         find_unknown_keys(document, "", result.problems);
     }
-    const Setting& chooser = *find_setting("algorithm.name");
-    const Json* named = find_value(document, chooser.key);
-    const bool is_known = named == nullptr || chooser.accepts(*named);
-    const auto algorithm = (named != nullptr && is_known ? *named : chooser.fallback).get<std::string>();
-    // What does not apply holds its default until the checks are done.
+    const Setting& algorithm_setting = *find_setting("algorithm.name");
+    const Json* named = find_value(document, algorithm_setting.key);
+    const bool is_known = named == nullptr || algorithm_setting.accepts(*named);
+    const auto algorithm =
+        (named != nullptr && is_known ? *named : algorithm_setting.default_value).get<std::string>();
+    // Settings that do not apply hold their defaults until the checks are done.
     std::vector<std::string> unused;
     for (const Setting& setting : settings()) {
         if (const Setting* group = setting.group();
@@ -395,7 +404,7 @@ ResolvedConfig resolve_config(const Json& document) {
         }
         const Json* given = find_value(document, setting.key);
         if (!setting.applies_to(algorithm)) {
-            if (is_known && given != nullptr && *given != setting.fallback)
+            if (is_known && given != nullptr && *given != setting.default_value)
                 report_unused(setting.key, algorithm, result.problems);
             unused.push_back(setting.key);
             given = nullptr;

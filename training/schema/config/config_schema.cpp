@@ -17,24 +17,24 @@ Json closed_object() {
     return {{"type", "object"}, {"additionalProperties", false}, {"properties", Json::object()}};
 }
 
-Json text_schema() {
+Json string_schema() {
     return {{"type", "string"}, {"minLength", 1}};
 }
 
 Json data_schema() {
     return {{"type", Json::array({"string", "array"})},
             {"minLength", 1},
-            {"items", text_schema()},
+            {"items", string_schema()},
             {"minItems", 1}};
 }
 
-Json number_schema(const Setting& setting, bool whole) {
+Json number_schema(const Setting& setting, bool is_integer) {
     const auto bound = [](double value) {
         return value == std::floor(value) ? Json(static_cast<int64_t>(value)) : Json(value);
     };
-    Json schema = {{"type", whole ? "integer" : "number"}};
+    Json schema = {{"type", is_integer ? "integer" : "number"}};
     if (setting.min) schema[setting.is(kAboveMin) ? "exclusiveMinimum" : "minimum"] = bound(*setting.min);
-    if (setting.max || whole) schema["maximum"] = bound(setting.max.value_or(INT32_MAX));
+    if (setting.max || is_integer) schema["maximum"] = bound(setting.max.value_or(INT32_MAX));
     if (setting.key == "version") schema["maximum"] = kConfigVersion;
     return schema;
 }
@@ -42,19 +42,19 @@ Json number_schema(const Setting& setting, bool whole) {
 Json type_schema(const Setting& setting) {
     if (setting.is(kData)) return data_schema();
     switch (setting.type) {
-        case SettingType::Flag:
+        case SettingType::Boolean:
             return {{"type", "boolean"}};
         case SettingType::Integer:
         case SettingType::Number:
             return number_schema(setting, setting.type == SettingType::Integer);
-        case SettingType::Text:
+        case SettingType::String:
         case SettingType::File:
         case SettingType::Model:
-            return text_schema();
+            return string_schema();
         case SettingType::Choice:
             return {{"enum", setting.choices}};
-        case SettingType::TextList:
-            return {{"type", "array"}, {"items", text_schema()}};
+        case SettingType::StringList:
+            return {{"type", "array"}, {"items", string_schema()}};
         case SettingType::IntegerList:
             return {{"type", "array"}, {"items", number_schema(setting, true)}};
         case SettingType::Object:
@@ -69,18 +69,18 @@ std::string schema_description(const Setting& setting) {
     std::string text = setting.help;
     if (!setting.unit.empty()) text += fmt::format(" Unit: {}.", setting.unit);
     if (!setting.only_for.empty()) text += fmt::format(" For {}.", fmt::join(setting.only_for, ", "));
-    for (const auto& [algorithm, value] : setting.fallbacks.items())
+    for (const auto& [algorithm, value] : setting.algorithm_defaults.items())
         text += fmt::format(" The default for {} is {}.", algorithm, value.dump());
     return text;
 }
 
 Json setting_schema(const Setting& setting) {
     Json own = type_schema(setting);
-    Json words = Json::array();
-    if (setting.type == SettingType::TextList) words = setting.choices;
-    if (setting.is(kAuto)) words.push_back("auto");
+    Json keywords = Json::array();
+    if (setting.type == SettingType::StringList) keywords = setting.choices;
+    if (setting.is(kAuto)) keywords.push_back("auto");
     if (setting.is(kNullable) && !setting.is(kRequired)) {
-        // Editors complete a plain list of types better than alternatives.
+        // Editors autocomplete a plain list of types better than anyOf.
         if (own.contains("enum")) {
             own["enum"].push_back(nullptr);
         } else if (own["type"].is_array()) {
@@ -90,17 +90,17 @@ Json setting_schema(const Setting& setting) {
         }
     }
     Json schema = {{"title", setting.label}, {"description", schema_description(setting)}};
-    schema.update(words.empty() ? own : Json{{"anyOf", Json::array({own, {{"enum", words}}})}});
-    if (setting.type == SettingType::Text && !setting.choices.empty()) schema["examples"] = setting.choices;
-    if (!setting.is(kRequired)) schema["default"] = setting.fallback;
+    schema.update(keywords.empty() ? own : Json{{"anyOf", Json::array({own, {{"enum", keywords}}})}});
+    if (setting.type == SettingType::String && !setting.choices.empty()) schema["examples"] = setting.choices;
+    if (!setting.is(kRequired)) schema["default"] = setting.default_value;
     return schema;
 }
 
-// `key` is dotted, and starts inside `section`.
+// `key` is dotted, and relative to `section`.
 void add_to_schema(Json& section, std::string_view key, const Setting& setting) {
     const size_t dot = key.find('.');
     const std::string name(key.substr(0, dot));
-    // A group may be left out whole.
+    // A whole group may be omitted.
     const bool is_needed_here =
         setting.group() == nullptr ? setting.only_for.empty() : dot == std::string_view::npos;
     if (setting.is(kRequired) && is_needed_here) {
@@ -117,11 +117,11 @@ void add_to_schema(Json& section, std::string_view key, const Setting& setting) 
     add_to_schema(own, key.substr(dot + 1), setting);
 }
 
-Json having(const std::string& name, const Json& schema) {
+Json with_required_property(const std::string& name, const Json& schema) {
     return {{"properties", Json::object({{name, schema}})}, {"required", Json::array({name})}};
 }
 
-// The fields that each type needs, and those that it has no use for.
+// The fields that each reward type requires, and those that it forbids.
 Json reward_conditions() {
     Json conditions = Json::array();
     for (const std::string& type : find_setting("rewards[].type")->choices) {
@@ -132,26 +132,26 @@ Json reward_conditions() {
             if (!setting.applies_to(type)) then["properties"][field] = false;
             if (setting.applies_to(type) && setting.is(kRequired)) then["required"].push_back(field);
         }
-        conditions.push_back({{"if", having("type", {{"const", type}})}, {"then", then}});
+        conditions.push_back({{"if", with_required_property("type", {{"const", type}})}, {"then", then}});
     }
     return conditions;
 }
 
-// Its fields refer to the run's settings that they stand in for.
+// An eval set's fields refer to the run settings that they override.
 Json eval_set_schema() {
     Json set = closed_object();
     for (const std::string& field : eval_set_fields()) {
         std::string pointer = "#/properties/";
-        for (const char letter : run_setting_for(fmt::format("{}any.{}", kEvalSetPrefix, field)))
+        for (const char letter : run_key_for(fmt::format("{}any.{}", kEvalSetPrefix, field)))
             pointer += letter == '.' ? std::string("/properties/") : std::string(1, letter);
         set["properties"][field] = {{"$ref", pointer}};
     }
-    const Json nothing = {{"type", "null"}};
+    const Json null_schema = {{"type", "null"}};
     Json& generation = set["properties"]["generation"];
-    generation = {{"anyOf", Json::array({generation, nothing})}};
+    generation = {{"anyOf", Json::array({generation, null_schema})}};
     set["properties"]["data"] = data_schema();
     set["required"] = Json::array({"data"});
-    return {{"anyOf", Json::array({data_schema(), set, nothing})}};
+    return {{"anyOf", Json::array({data_schema(), set, null_schema})}};
 }
 
 }  // namespace
@@ -159,18 +159,19 @@ Json eval_set_schema() {
 Json config_schema() {
     Json schema = {{"$schema", "http://json-schema.org/draft-07/schema#"},
                    {"title", "Reins configuration"},
-                   {"description", "The output of `reins reference schema`. `reins check` finds more."}};
+                   {"description", "The output of `reins reference schema`. `reins check` checks more."}};
     schema.update(closed_object());
     schema["properties"]["$schema"] = {{"description", "This schema's path, for editors."},
                                        {"type", "string"}};
     Json reward = closed_object();
     for (const Setting& setting : settings()) {
-        const bool of_reward = setting.key.starts_with(kRewardPrefix);
-        add_to_schema(of_reward ? reward : schema,
-                      std::string_view(setting.key).substr(of_reward ? kRewardPrefix.size() : 0), setting);
+        const bool is_reward_field = setting.key.starts_with(kRewardPrefix);
+        add_to_schema(is_reward_field ? reward : schema,
+                      std::string_view(setting.key).substr(is_reward_field ? kRewardPrefix.size() : 0),
+                      setting);
     }
     reward["allOf"] = reward_conditions();
-    schema["properties"]["rewards"] = {{"description", "The rewards, whose weighted sum is learned from."},
+    schema["properties"]["rewards"] = {{"description", "The rewards. Training maximizes their weighted sum."},
                                        {"type", Json::array({"array", "null"})},
                                        {"items", reward}};
     schema["properties"]["eval"]["properties"]["sets"]["additionalProperties"] = eval_set_schema();
@@ -179,8 +180,8 @@ Json config_schema() {
     for (const std::string& name : find_setting("algorithm.name")->choices) {
         if (is_offline(name)) offline.push_back(name);
     }
-    schema["if"] = having("algorithm", having("name", {{"enum", offline}}));
-    schema["else"] = having("rewards", {{"type", "array"}, {"minItems", 1}});
+    schema["if"] = with_required_property("algorithm", with_required_property("name", {{"enum", offline}}));
+    schema["else"] = with_required_property("rewards", {{"type", "array"}, {"minItems", 1}});
     return schema;
 }
 

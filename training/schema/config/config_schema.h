@@ -1,11 +1,11 @@
-// The configuration's JSON Schema, for editors, written from the table of settings.
+// The configuration's JSON Schema, for editors, generated from the settings table.
 #pragma once
 
 #include "base/json/json.h"
 
 namespace reins {
 
-// It knows keys, types and ranges. How settings fit each other is left to resolve_config().
+// Covers keys, types and ranges. Only resolve_config() checks combinations of settings.
 Json config_schema();
 
 }  // namespace reins

@@ -14,7 +14,7 @@ namespace {
 
 struct SetField {
     std::string_view name;
-    std::string_view setting;  // the run's
+    std::string_view setting;  // the run setting that it overrides
 };
 
 constexpr std::array kSetFields = {SetField{"data", "data.eval"},
@@ -36,7 +36,7 @@ bool is_within(std::string_view key, std::string_view section) {
            (key.size() == section.size() || key[section.size()] == '.' || key[section.size()] == '[');
 }
 
-// Unlike a JSON merge patch, a null is a value.
+// Unlike in a JSON merge patch, null is an ordinary value.
 void merge_settings(Json& into, const Json& own) {
     if (!into.is_object() || !own.is_object()) {
         into = own;
@@ -45,7 +45,7 @@ void merge_settings(Json& into, const Json& own) {
     for (const auto& [name, value] : own.items()) merge_settings(into[name], value);
 }
 
-// Checks a set by resolving its settings as those of a run.
+// Validates an eval set by resolving its settings as if they were a run's.
 class SetResolver {
 public:
     SetResolver(const Json& document, std::string prefix, std::vector<Problem>& problems)
@@ -53,7 +53,7 @@ public:
 
     Json resolve(const Json& given) {
         if (given.value("data", Json()).is_null())
-            problems_.push_back({prefix_ + "data", "The set has no data.", "Give a file's path."});
+            problems_.push_back({prefix_ + "data", "The eval set has no data.", "Set it to a file path."});
         Json set = Json::object();
         for (const auto& [name, value] : given.items()) {
             const auto* field = std::ranges::find(kSetFields, name, &SetField::name);
@@ -62,7 +62,7 @@ public:
             } else if (name == "generation") {
                 if (Json own = resolve_generation(*field, value); !own.empty()) set[name] = std::move(own);
             } else if (name == "rewards") {
-                if (Json own = resolve_own_rewards(*field, value); !own.empty()) set[name] = std::move(own);
+                if (Json own = resolve_set_rewards(*field, value); !own.empty()) set[name] = std::move(own);
             } else if (const std::optional<Json> own = resolve_field(*field, value, algorithm())) {
                 set[name] = *own;
             }
@@ -75,26 +75,26 @@ private:
 
     void refuse_unknown(const std::string& name) {
         const std::vector<std::string> names = eval_set_fields();
-        const std::string close = nearest(name, names);
-        problems_.push_back({prefix_ + name, "A held-out set has no such setting.",
+        const std::string closest = nearest(name, names);
+        problems_.push_back({prefix_ + name, "An eval set has no such setting.",
                              document_.value("generation", Json()).contains(name)
                                  ? fmt::format("Did you mean {}generation.{}?", prefix_, name)
-                             : close.empty() ? fmt::format("The keys here are: {}.", fmt::join(names, ", "))
-                                             : fmt::format("Did you mean {}{}?", prefix_, close)});
+                             : closest.empty() ? fmt::format("The keys here are: {}.", fmt::join(names, ", "))
+                                               : fmt::format("Did you mean {}{}?", prefix_, closest)});
     }
 
-    // Empty if the algorithm has no use for it.
-    std::optional<Json> resolve_field(const SetField& field, const Json& value, const Json& of_algorithm) {
+    // Empty if the algorithm does not use the field.
+    std::optional<Json> resolve_field(const SetField& field, const Json& value, const Json& algorithm_name) {
         const std::string setting(field.setting);
-        Json probe = {{"algorithm", {{"name", of_algorithm}}}};
+        Json probe = {{"algorithm", {{"name", algorithm_name}}}};
         set_value(probe, setting, value);
         const ResolvedConfig resolved = resolve_config(probe);
         for (Problem problem : resolved.problems) {
-            const auto is_the_runs = [&](const Problem& known) {
+            const auto is_already_reported = [&](const Problem& known) {
                 return describe(known) == describe(problem);
             };
             if (!is_within(problem.key, setting) ||
-                (setting == "generation" && std::ranges::any_of(problems_, is_the_runs)))
+                (setting == "generation" && std::ranges::any_of(problems_, is_already_reported)))
                 continue;
             problem.key.replace(0, setting.size(), prefix_ + std::string(field.name));
             problem.assignments.clear();  // they name the run's settings
@@ -121,15 +121,15 @@ private:
         return own;
     }
 
-    Json resolve_own_rewards(const SetField& field, const Json& given) {
+    Json resolve_set_rewards(const SetField& field, const Json& given) {
         if (given.is_null()) return given;
         if (algorithm() == "reward_model") {
             problems_.push_back({prefix_ + "rewards",
                                  "A reward model generates nothing that rewards could score.",
-                                 "Remove them, and give the set a file of pairs."});
+                                 "Remove the rewards, and use a file of pairs as the set's data."});
             return {};
         }
-        // As an online run's, since an offline run's own would be left out.
+        // Resolved as for ppo, since an offline algorithm would ignore the rewards.
         return resolve_field(field, given, "ppo").value_or(Json());
     }
 
@@ -152,7 +152,7 @@ std::vector<std::string> eval_set_fields() {
     return names;
 }
 
-std::string run_setting_for(const std::string& key) {
+std::string run_key_for(const std::string& key) {
     if (!key.starts_with(kEvalSetPrefix)) return key;
     const size_t dot = key.find('.', kEvalSetPrefix.size());
     const std::string own = dot == std::string::npos ? "data" : key.substr(dot + 1);
@@ -162,7 +162,7 @@ std::string run_setting_for(const std::string& key) {
     return key;
 }
 
-std::string set_setting_for(const Json& document, const std::string& name, const std::string& key) {
+std::string eval_set_key_for(const Json& document, const std::string& name, const std::string& key) {
     for (const auto& [field, setting] : kSetFields) {
         if (!is_within(key, setting)) continue;
         std::string own = fmt::format("{}{}.{}{}", kEvalSetPrefix, name, field, key.substr(setting.size()));
@@ -175,15 +175,15 @@ Json resolve_eval_sets(const Json& document, std::vector<Problem>& problems) {
     Json sets = Json::object();
     for (const auto& [name, given] : document.at("eval").at("sets").items()) {
         const std::string key = std::string(kEvalSetPrefix) + name;
-        if (given.is_null()) continue;  // as --set removes one
+        if (given.is_null()) continue;  // how --set removes a set
         if (!is_set_name(name)) {
-            problems.push_back(
-                {key, "A set's name becomes part of a metric's.", "Use only letters, digits, - and _."});
+            problems.push_back({key, "An eval set's name becomes part of a metric name.",
+                                "Use only letters, digits, - and _."});
         } else if (is_metric_group(name)) {
             problems.push_back({key, fmt::format("The metrics named eval/{}/... are taken.", name),
-                                "Give this set another name."});
+                                "Rename this eval set."});
         } else if (!given.is_string() && !given.is_structured()) {
-            problems.push_back({key, "A set is a file's path, or an object of its settings.",
+            problems.push_back({key, "An eval set must be a file path or an object of settings.",
                                 R"(Write it as in {"data": "hard.jsonl", "samples_per_prompt": 8}.)"});
         } else {
             sets[name] = SetResolver(document, key + ".", problems)

@@ -13,7 +13,7 @@ namespace reins {
 // Trainer::change_settings() applies each.
 inline constexpr std::array kLiveSettings = {"optimizer.lr", "algorithm.kl.coef"};
 
-// `wanted` has a value by dotted key, and `config` is the run's own.
-std::vector<Problem> check_live_change(const Json& config, const Json& wanted);
+// `requested` maps dotted keys to new values. `config` is the run's configuration.
+std::vector<Problem> check_live_change(const Json& config, const Json& requested);
 
 }  // namespace reins

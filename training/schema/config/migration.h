@@ -1,4 +1,4 @@
-// Brings the configuration that an earlier release stored in a run or a checkpoint up to date.
+// Upgrades a configuration that an earlier release stored in a run or a checkpoint.
 #pragma once
 
 #include "base/json/json.h"
@@ -6,17 +6,17 @@
 
 namespace reins {
 
-// Writes out each default that has changed since, so that the run goes on as it began. "version" keeps the
-// stored number until the configuration is resolved.
+// Writes out the old value of each default that has changed, so that the run continues as it began. "version"
+// keeps the stored number until the configuration is resolved.
 Json migrated_config(Json stored, const RunFolder& run);
 
 // The run's config.json, migrated.
 Json read_run_config(const RunFolder& run);
 
-// For the events of a resume or a fork: the fixed results that may move this run's curves from here on.
+// Event texts for a resume or a fork: the bug fixes that may change this run's curves from now on.
 std::vector<std::string> fixes_since(const Json& stored);
 
-// The run whose own configuration this file is.
+// The run whose config.json this file is, if any.
 std::optional<RunFolder> run_of_config(const fs::path& file);
 
 }  // namespace reins

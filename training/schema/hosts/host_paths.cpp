@@ -24,7 +24,7 @@ void visit_paths(Json& value, const std::string& key, const PathVisitor& visit) 
             visit_paths(item, key.empty() ? name : key + "." += name, visit);
     } else if (value.is_array()) {
         for (Json& item : value) visit_paths(item, item.is_string() ? key : key + "[]", visit);
-    } else if (const Setting* setting = find_setting(run_setting_for(key));
+    } else if (const Setting* setting = find_setting(run_key_for(key));
                setting != nullptr && value.is_string() &&
                (setting->type == SettingType::File || setting->type == SettingType::Model)) {
         const auto text = value.get<std::string>();
@@ -33,23 +33,23 @@ void visit_paths(Json& value, const std::string& key, const PathVisitor& visit) 
     }
 }
 
-NamedPath::Fate fate_of_path(const std::string& text, const Setting& setting) {
-    using enum NamedPath::Fate;
-    if (text.starts_with(kHostPrefix)) return OfTheHost;
+ConfigPath::Transfer transfer_of(const std::string& text, const Setting& setting) {
+    using enum ConfigPath::Transfer;
+    if (text.starts_with(kHostPrefix)) return OnHost;
     if (setting.key == "rewards[].interpreter") return NotCopied;
     if (std::error_code ignored; setting.type == SettingType::File && fs::is_regular_file(text, ignored))
         return Copied;
     if (std::error_code ignored; setting.is(kData) && fs::is_directory(dataset_root(text), ignored))
         return Copied;
-    return text.starts_with((resource_folder() / "").string()) ? Shipped : NotCopied;
+    return text.starts_with((resource_folder() / "").string()) ? Bundled : NotCopied;
 }
 
 }  // namespace
 
-std::vector<NamedPath> named_paths(Json& value, const std::string& key) {
-    std::vector<NamedPath> paths;
+std::vector<ConfigPath> config_paths(Json& value, const std::string& key) {
+    std::vector<ConfigPath> paths;
     visit_paths(value, key, [&](Json& text, const Setting& setting) {
-        paths.push_back({&text, fate_of_path(text, setting), setting.key == "rewards[].file"});
+        paths.push_back({&text, transfer_of(text, setting), setting.key == "rewards[].file"});
     });
     return paths;
 }
@@ -62,13 +62,14 @@ Json with_host_paths(Json document) {
     return document;
 }
 
-std::vector<fs::path> files_to_copy(const NamedPath& path) {
+std::vector<fs::path> files_to_copy(const ConfigPath& path) {
     return path.is_python ? python_sources(path.text()).own : std::vector<fs::path>{path.text()};
 }
 
-std::vector<fs::path> modules_on_path(const NamedPath& path) {
-    return path.is_python && path.fate == NamedPath::Fate::Copied ? python_sources(path.text()).on_path
-                                                                  : std::vector<fs::path>();
+std::vector<fs::path> modules_on_path(const ConfigPath& path) {
+    return path.is_python && path.transfer == ConfigPath::Transfer::Copied
+               ? python_sources(path.text()).on_path
+               : std::vector<fs::path>();
 }
 
 fs::path expand_home(const std::string& path) {
@@ -87,15 +88,16 @@ fs::path dataset_root(const std::string& part) {
     return root;
 }
 
-std::string note_on_uncopied(const std::vector<NamedPath>& paths, const std::string& host) {
-    std::set<std::string> left;
-    for (const NamedPath& path : paths) {
-        if (path.fate == NamedPath::Fate::NotCopied) left.insert(path.text());
-        for (const fs::path& module : modules_on_path(path)) left.insert(module);
+std::string uncopied_paths_note(const std::vector<ConfigPath>& paths, const std::string& host) {
+    std::set<std::string> uncopied;
+    for (const ConfigPath& path : paths) {
+        if (path.transfer == ConfigPath::Transfer::NotCopied) uncopied.insert(path.text());
+        for (const fs::path& module : modules_on_path(path)) uncopied.insert(module);
     }
-    if (left.empty()) return "";
-    return fmt::format("Not copied, so {} must have the same path: {}. For another path there, write {}PATH.",
-                       host, fmt::join(left, ", "), kHostPrefix);
+    if (uncopied.empty()) return "";
+    return fmt::format(
+        "Not copied, so {} must have the same path: {}. To use another path on the host, write {}PATH.", host,
+        fmt::join(uncopied, ", "), kHostPrefix);
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// What becomes of the paths in a configuration that runs on another host.
+// How the paths in a configuration are handled when it runs on another host.
 #pragma once
 
 #include <string>
@@ -10,49 +10,51 @@
 
 namespace reins {
 
-// Starts a path that is the host's own, whatever this machine has under that name.
+// Prefix of a path on the host, which is used even if this machine has a file of that name.
 inline constexpr std::string_view kHostPrefix = "host:";
 
-struct NamedPath {
-    enum class Fate {
-        Copied,     // a file of this machine, or a folder or a pattern of data
-        Shipped,    // a folder that comes with Reins, and so is on the host too
-        OfTheHost,  // it starts with kHostPrefix
-        NotCopied,  // a folder, a program or nothing here: the host must have it under the same name
+struct ConfigPath {
+    enum class Transfer {
+        Copied,     // a local file, or a folder or pattern of data files
+        Bundled,    // a folder that comes with Reins, so the host has it too
+        OnHost,     // starts with kHostPrefix
+        NotCopied,  // a folder, a program or a missing path: the host must have the same path
     };
 
-    Json* value = nullptr;  // the text in the document
-    Fate fate = Fate::NotCopied;
+    Json* value = nullptr;  // the string in the document
+    Transfer transfer = Transfer::NotCopied;
     bool is_python = false;
 
     std::string text() const { return value->get<std::string>(); }
 };
 
-// Those in a document whose paths are absolute, or in the value of a key such as "rewards[]". Looks at files.
-std::vector<NamedPath> named_paths(Json& value, const std::string& key = "");
+// The paths in a document, or in the value of a key such as "rewards[]". They must be absolute. Accesses the
+// file system.
+std::vector<ConfigPath> config_paths(Json& value, const std::string& key = "");
 
-// A document that comes from a host, with every path marked as that host's.
+// For a document that comes from a host: adds kHostPrefix to every path.
 Json with_host_paths(Json document);
 
-// The file first. With a Python file go its package, and the modules beside it that it imports.
-std::vector<fs::path> files_to_copy(const NamedPath& path);
-// What a Python file imports through PYTHONPATH. Those are not copied.
-std::vector<fs::path> modules_on_path(const NamedPath& path);
+// The file itself comes first. A Python file also brings its package and the neighbouring modules that it
+// imports.
+std::vector<fs::path> files_to_copy(const ConfigPath& path);
+// The modules that a Python file imports through PYTHONPATH, which are not copied.
+std::vector<fs::path> modules_on_path(const ConfigPath& path);
 
-// Of the command line, by an option's or a positional's name.
+// Whether the command-line option or positional argument of this name takes a path.
 inline bool is_path_argument(std::string_view name) {
     return name == "RUN" || name == "CONFIG" || name == "FILE" || name == "--out" || name == "--model" ||
            name == "--template";
 }
 
-// With this machine's home for a ~ at its start.
+// Expands a leading ~ to the home folder on this machine.
 fs::path expand_home(const std::string& path);
 
-// The local file or folder that holds all files of one part of data.train: of a pattern, its start before the
-// wildcards.
+// The local file or folder that contains all files of one part of data.train. For a pattern, that is the
+// folder before the first wildcard.
 fs::path dataset_root(const std::string& part);
 
-// A sentence that names what is not copied, and says what to do about it. Empty if there is nothing.
-std::string note_on_uncopied(const std::vector<NamedPath>& paths, const std::string& host);
+// A message that lists the paths that are not copied, and what to do about them. Empty if there are none.
+std::string uncopied_paths_note(const std::vector<ConfigPath>& paths, const std::string& host);
 
 }  // namespace reins

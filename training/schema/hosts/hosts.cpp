@@ -19,8 +19,8 @@ namespace {
 constexpr int kHostsFormat = 1;
 
 fs::path hosts_file() {
-    const std::string chosen = environment("XDG_CONFIG_HOME");
-    return (chosen.empty() ? fs::path(environment("HOME")) / ".config" : fs::path(chosen)) / "reins" /
+    const std::string configured = environment("XDG_CONFIG_HOME");
+    return (configured.empty() ? fs::path(environment("HOME")) / ".config" : fs::path(configured)) / "reins" /
            "hosts.json";
 }
 
@@ -31,29 +31,31 @@ void write_hosts(const std::vector<SavedHost>& hosts) {
     write_file_atomically(hosts_file(), to_pretty({{"format", kHostsFormat}, {"hosts", list}}));
 }
 
-// ssh puts the name into a ProxyCommand, which a shell reads.
+// ssh substitutes the name into a ProxyCommand, which a shell runs.
 bool is_plain_host_name(const std::string& name) {
     return !name.empty() && name.front() != '-' && name.find("@-") == std::string::npos &&
-           std::ranges::all_of(name, [](unsigned char sign) {
-               return std::isalnum(sign) != 0 ||
-                      std::string_view("._-@:+").find(static_cast<char>(sign)) != std::string_view::npos;
+           std::ranges::all_of(name, [](unsigned char c) {
+               return std::isalnum(c) != 0 ||
+                      std::string_view("._-@:+").find(static_cast<char>(c)) != std::string_view::npos;
            });
 }
 
 std::vector<fs::path> included_ssh_files(const std::string& pattern) {
     const fs::path home = environment("HOME");
-    const fs::path whole = pattern.starts_with("~/") ? home / pattern.substr(2) : home / ".ssh" / pattern;
+    const fs::path full_pattern =
+        pattern.starts_with("~/") ? home / pattern.substr(2) : home / ".ssh" / pattern;
     glob_t found{};
     std::vector<fs::path> files;
-    if (::glob(whole.c_str(), 0, nullptr, &found) == 0)
+    if (::glob(full_pattern.c_str(), 0, nullptr, &found) == 0)
         files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
     ::globfree(&found);
     return files;
 }
 
-void add_ssh_host_names(const fs::path& file, std::vector<fs::path>& read, std::vector<std::string>& names) {
-    if (std::ranges::count(read, file) > 0) return;
-    read.push_back(file);
+void add_ssh_host_names(const fs::path& file, std::vector<fs::path>& visited,
+                        std::vector<std::string>& names) {
+    if (std::ranges::count(visited, file) > 0) return;
+    visited.push_back(file);
     std::ifstream in(file);
     for (std::string line; std::getline(in, line);) {
         if (const size_t equals = line.find('='); equals != std::string::npos) line[equals] = ' ';
@@ -67,7 +69,7 @@ void add_ssh_host_names(const fs::path& file, std::vector<fs::path>& read, std::
                 names.push_back(word);
             if (keyword != "include") continue;
             for (const fs::path& included : included_ssh_files(word))
-                add_ssh_host_names(included, read, names);
+                add_ssh_host_names(included, visited, names);
         }
     }
 }
@@ -80,12 +82,12 @@ std::vector<SavedHost> saved_hosts() {
     std::vector<SavedHost> hosts;
     try {
         if (stored.at("format").get<int>() > kHostsFormat)
-            throw InputError("", hosts_file().string() + " is of a newer format.", "Upgrade Reins.");
+            throw InputError("", hosts_file().string() + " has a newer format.", "Upgrade Reins.");
         for (const Json& host : stored.at("hosts"))
             hosts.push_back({host.at("name"), host.value("reins", "")});
     } catch (const Json::exception& error) {
         throw InputError("", fmt::format("{} is damaged: {}.", hosts_file().string(), parse_failure(error)),
-                         "Mend it, or delete it and add the hosts again.");
+                         "Fix the file, or delete it and add the hosts again.");
     }
     return hosts;
 }
@@ -106,34 +108,34 @@ void forget_host(const std::string& name) {
 
 void require_plain_host(const SavedHost& host) {
     if (!is_plain_host_name(host.name)) {
-        throw InputError("", fmt::format("\"{}\" is no host name.", host.name),
-                         "Give a name from ~/.ssh/config, or user@address. Ports and other options belong in "
+        throw InputError("", fmt::format("\"{}\" is not a valid host name.", host.name),
+                         "Use a name from ~/.ssh/config, or user@address. Ports and other options belong in "
                          "that file.");
     }
     if (host.program.find('\n') != std::string::npos || host.program.starts_with('-')) {
-        throw InputError("", fmt::format("\"{}\" is no path of reins.", host.program),
-                         "Give one such as ~/reins/bin/reins.");
+        throw InputError("", fmt::format("\"{}\" is not a valid path for reins.", host.program),
+                         "Use a path such as ~/reins/bin/reins.");
     }
 }
 
-fs::path chosen_ssh_config() {
+fs::path custom_ssh_config() {
     return environment("REINS_SSH_CONFIG");
 }
 
 std::vector<std::string> ssh_host_names() {
-    const fs::path chosen = chosen_ssh_config();
-    std::vector<fs::path> read;
+    const fs::path configured = custom_ssh_config();
+    std::vector<fs::path> visited;
     std::vector<std::string> names;
-    add_ssh_host_names(chosen.empty() ? fs::path(environment("HOME")) / ".ssh" / "config" : chosen, read,
-                       names);
+    add_ssh_host_names(configured.empty() ? fs::path(environment("HOME")) / ".ssh" / "config" : configured,
+                       visited, names);
     return names;
 }
 
-bool is_seen_through(std::string_view command, std::string_view next_argument) {
-    constexpr std::array<std::string_view, 16> changing = {
+bool survives_disconnect(std::string_view command, std::string_view next_argument) {
+    constexpr std::array<std::string_view, 16> mutating = {
         "checkpoint", "export", "forget", "fork",  "note", "pause", "pin",   "remember",
         "rename",     "resume", "set",    "setup", "stop", "train", "trash", "unpin"};
-    return command == "queue" ? next_argument != "list" : std::ranges::count(changing, command) > 0;
+    return command == "queue" ? next_argument != "list" : std::ranges::count(mutating, command) > 0;
 }
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// Other machines: those that the user has added, and how a command behaves on one.
+// Remote hosts: the user's saved hosts, and how commands behave on a host.
 #pragma once
 
 #include <string>
@@ -9,32 +9,32 @@
 
 namespace reins {
 
-// The exit statuses of `reins --host` that are not the command's own.
+// Exit statuses of `reins --host` itself, as opposed to those of the remote command.
 inline constexpr int kHostUnreachable = 3;
 inline constexpr int kHostUnusable = 4;
 
 struct SavedHost {
     std::string name;
-    std::string program;  // the path of `reins` there; empty to look for it
+    std::string program;  // the path of `reins` on the host; empty to search for it
 
     bool operator==(const SavedHost&) const = default;
 };
 
-// From hosts.json in $XDG_CONFIG_HOME/reins. All three throw.
+// Hosts are stored in $XDG_CONFIG_HOME/reins/hosts.json. All three functions throw on failure.
 std::vector<SavedHost> saved_hosts();
-// In place of one of the same name.
+// Replaces a host of the same name.
 void save_host(const SavedHost& host);
 void forget_host(const std::string& name);
 
-// Throws InputError unless ssh can only take the name for a destination, and the path is one line.
+// Throws InputError if ssh could read the name as anything but a destination, or the path is not one line.
 void require_plain_host(const SavedHost& host);
 
-// $REINS_SSH_CONFIG, which then takes the place of ~/.ssh/config. Else empty.
-fs::path chosen_ssh_config();
+// $REINS_SSH_CONFIG, which replaces ~/.ssh/config. Empty if it is unset.
+fs::path custom_ssh_config();
 // The Host names in the user's SSH configuration and the files that it includes, without patterns.
 std::vector<std::string> ssh_host_names();
 
-// Whether the command changes a run or the queue, and so goes on when its caller has gone.
-bool is_seen_through(std::string_view command, std::string_view next_argument);
+// Whether the command changes a run or the queue, and so must finish even if its caller disconnects.
+bool survives_disconnect(std::string_view command, std::string_view next_argument);
 
 }  // namespace reins

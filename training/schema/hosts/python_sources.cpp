@@ -9,20 +9,21 @@
 namespace reins {
 namespace {
 
-constexpr size_t kLongestLine = 2000;
+constexpr size_t kMaxScannedLineBytes = 2000;
 
-// The first parts of the names in `import a.b as c, d`, `from .e.f import g` and "h.i".
+// The top-level module names in `import a.b as c, d`, `from .e.f import g` and "h.i".
 std::set<std::string> named_modules(const fs::path& source) {
     static const std::regex named(R"((?:\bimport|\bfrom)\s+\.*(\w+)|["'](?:\./|/)?(\w+)[\w./]*["'])");
-    static const std::regex further(R"(,\s*(\w+))");
+    static const std::regex more_names(R"(,\s*(\w+))");
     std::set<std::string> modules;
     std::ifstream in(source);
     for (std::string line; std::getline(in, line);) {
-        line.resize(std::min(line.size(), kLongestLine));
+        line.resize(std::min(line.size(), kMaxScannedLineBytes));
         for (std::sregex_iterator at(line.begin(), line.end(), named); at != std::sregex_iterator(); ++at)
             modules.insert(at->str(1) + at->str(2));
         if (line.find("import ") == std::string::npos) continue;
-        for (std::sregex_iterator at(line.begin(), line.end(), further); at != std::sregex_iterator(); ++at)
+        for (std::sregex_iterator at(line.begin(), line.end(), more_names); at != std::sregex_iterator();
+             ++at)
             modules.insert(at->str(1));
     }
     return modules;
@@ -42,7 +43,7 @@ void add_package(const fs::path& folder, std::vector<fs::path>& files) {
                                                 ignored);
          entry != fs::recursive_directory_iterator(); entry.increment(ignored)) {
         if (entry->path().extension() == ".py") sorted.insert(entry->path());
-        // An environment, or a run with its own copies, is no part of the reward.
+        // A virtual environment, or a run folder with its own copies, is not part of the reward.
         if (entry->path().filename() == "site-packages" ||
             (entry->path().filename() == "rewards" &&
              fs::exists(entry->path().parent_path() / "manifest.json", ignored)))
@@ -51,19 +52,18 @@ void add_package(const fs::path& folder, std::vector<fs::path>& files) {
     for (const fs::path& file : sorted) add_source(file, files);
 }
 
-// The folders that a change to sys.path may mean: those named in quotes, from the file's folder or one above
-// it.
-std::vector<fs::path> added_places(const fs::path& source) {
+// The folders that the file may add to sys.path: quoted names, relative to the file's folder or its parents.
+std::vector<fs::path> sys_path_additions(const fs::path& source) {
     static const std::regex quoted(R"(["']([^"'\s]{1,200})["'])");
-    static const std::regex climbs(R"(\.\.["'/]|\.parent\.parent|\.parents|dirname\((os\.path\.)?dirname)");
-    std::vector<fs::path> places;
+    static const std::regex goes_up(R"(\.\.["'/]|\.parent\.parent|\.parents|dirname\((os\.path\.)?dirname)");
+    std::vector<fs::path> search_folders;
     std::ifstream in(source);
     const std::string text(std::istreambuf_iterator<char>(in), {});
     if (text.find("sys.path") == std::string::npos && text.find("addsitedir") == std::string::npos)
-        return places;
+        return search_folders;
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) {
-        line.resize(std::min(line.size(), kLongestLine));
+        line.resize(std::min(line.size(), kMaxScannedLineBytes));
         if (line.find("sys.path") == std::string::npos && line.find("addsitedir") == std::string::npos &&
             line.find("__file__") == std::string::npos)
             continue;
@@ -71,19 +71,20 @@ std::vector<fs::path> added_places(const fs::path& source) {
         for (std::sregex_iterator at(line.begin(), line.end(), quoted); at != std::sregex_iterator(); ++at)
             named /= at->str(1);
         fs::path start = source.parent_path();
-        for (int up = std::regex_search(line, climbs) ? 2 : 0; up >= 0; --up, start = start.parent_path()) {
+        for (int up = std::regex_search(line, goes_up) ? 2 : 0; up >= 0; --up, start = start.parent_path()) {
             if (std::error_code ignored; fs::is_directory(start / named, ignored))
-                places.push_back((start / named).lexically_normal());
+                search_folders.push_back((start / named).lexically_normal());
         }
     }
-    return places;
+    return search_folders;
 }
 
-void add_modules(const fs::path& source, const std::vector<fs::path>& places, std::vector<fs::path>& files) {
+void add_modules(const fs::path& source, const std::vector<fs::path>& search_folders,
+                 std::vector<fs::path>& files) {
     for (const std::string& name : named_modules(source)) {
-        for (const fs::path& place : places) {
-            add_source(place / (name + ".py"), files);
-            add_package(place / name, files);
+        for (const fs::path& search_folder : search_folders) {
+            add_source(search_folder / (name + ".py"), files);
+            add_package(search_folder / name, files);
         }
     }
 }
@@ -92,24 +93,24 @@ void add_modules(const fs::path& source, const std::vector<fs::path>& places, st
 
 PythonSources python_sources(const fs::path& file) {
     PythonSources sources{.own = {file}};
-    // As the reward's worker sets up Python's search path.
+    // Mirrors how the reward worker sets up Python's search path.
     const fs::path folder = file.parent_path();
     fs::path root = folder;
     for (std::error_code ignored; root.has_relative_path() && fs::exists(root / "__init__.py", ignored);
          root = root.parent_path())
         add_package(root, sources.own);
-    std::vector<fs::path> places = {root, folder};
+    std::vector<fs::path> search_folders = {root, folder};
     for (size_t next = 0; next < sources.own.size(); ++next) {
         const fs::path source = sources.own[next];
-        std::ranges::copy(added_places(source), std::back_inserter(places));
-        add_modules(source, places, sources.own);
+        std::ranges::copy(sys_path_additions(source), std::back_inserter(search_folders));
+        add_modules(source, search_folders, sources.own);
     }
 
     std::vector<fs::path> search_path;
     std::istringstream listed(environment("PYTHONPATH"));
-    for (std::string place; std::getline(listed, place, ':');) {
-        if (!place.empty() && !place.ends_with("-packages"))
-            search_path.push_back(fs::absolute(place).lexically_normal());
+    for (std::string search_folder; std::getline(listed, search_folder, ':');) {
+        if (!search_folder.empty() && !search_folder.ends_with("-packages"))
+            search_path.push_back(fs::absolute(search_folder).lexically_normal());
     }
     std::vector<fs::path> all = sources.own;
     for (size_t next = 0; next < all.size() && !search_path.empty(); ++next)

@@ -1,4 +1,4 @@
-// Finds the user's modules that a Python file may import, by reading its text. Nothing is run.
+// Finds the user's modules that a Python file may import, by scanning its text without running it.
 #pragma once
 
 #include <vector>
@@ -8,15 +8,15 @@
 namespace reins {
 
 struct PythonSources {
-    std::vector<fs::path> own;  // the file first; then its package, and the modules beside it or in a folder
-                                // that it adds to sys.path
-    std::vector<fs::path> on_path;  // those under PYTHONPATH
+    // The file first, then its package, and the modules next to it or in a folder that it adds to sys.path.
+    std::vector<fs::path> own;
+    std::vector<fs::path> on_path;  // modules found through PYTHONPATH
 };
 
-// It errs towards more: a name in quotes counts too, as importlib or a change to sys.path would use it.
+// May include too much: a quoted name also counts, since importlib or a change to sys.path could use it.
 PythonSources python_sources(const fs::path& file);
 
-// The innermost folder that holds all of them.
+// The innermost folder that contains all of `files`.
 fs::path common_folder(const std::vector<fs::path>& files);
 
 }  // namespace reins

@@ -26,9 +26,9 @@ Json rank_message(const char* type, Json body) {
 REINS_JSON_FIELDS(TokenBudget, cache_tokens, pass_tokens)
 REINS_JSON_FIELDS(Launch, config, run, model_folders, checkpoint, rendezvous, rank, ranks, threads, device,
                   created, budget, local_ranks)
-REINS_JSON_FIELDS(Order, action, step, changes, in_background)
-REINS_JSON_FIELDS(Effort, seconds, tokens, scored)
-REINS_JSON_FIELDS(Report, metrics, samples, warnings, details, broken_reward, effort)
-REINS_JSON_FIELDS(RankFailure, kind, phase, text, odd_rank)
+REINS_JSON_FIELDS(RankCommand, action, step, changes, in_background)
+REINS_JSON_FIELDS(StepWork, seconds, tokens, scored)
+REINS_JSON_FIELDS(Report, metrics, samples, warnings, details, reward_error, work)
+REINS_JSON_FIELDS(RankFailure, kind, phase, text, outlier_rank)
 
 }  // namespace reins

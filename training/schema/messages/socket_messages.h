@@ -1,4 +1,4 @@
-// The messages on a run's socket, one JSON object a line. docs/formats.md describes them.
+// The messages on a run's socket, one JSON object per line. docs/formats.md describes them.
 #pragma once
 
 #include <array>
@@ -16,10 +16,10 @@ inline constexpr int kVersion = 1;
 // A byte offset in each record file, indexed by Stream.
 using Offsets = std::array<int64_t, kStreams.size()>;
 
-// From the supervisor. It greets, then sends the status, and again whenever it changes.
+// From the supervisor. It sends hello, then the status, and the status again whenever it changes.
 Json hello(const fs::path& run, int pid);  // {"type": "hello", "protocol", "run", "pid"}
 Json status(const Status& status);         // {"type": "status", "status": {...}}
-// {"type": "record", "stream", "offset", "next", "record": {...}}, as a whole line
+// {"type": "record", "stream", "offset", "next", "record": {...}}, with its newline
 std::string record_line(Stream stream, const FileLine& line);
 Json reply(const std::string& error);  // {"type": "reply", "ok", "error"}; one for each request
 

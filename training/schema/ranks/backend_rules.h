@@ -1,4 +1,4 @@
-// Which backend a rank will take. Preflight's memory estimate and the engine both go by these.
+// Which backend a rank uses. Preflight's memory estimate and the engine share these rules.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ enum class VectorInstructions { None, Avx2, Avx512 };
 
 struct CpuKernels {
     VectorInstructions instructions = VectorInstructions::None;
-    bool has_bfloat16 = false;  // false also where LibTorch has faster instructions for it
+    bool has_bfloat16 = false;  // also false if LibTorch has faster bfloat16 instructions
 
     bool supports(bool bfloat16) const {
         return bfloat16 ? has_bfloat16 : instructions != VectorInstructions::None;

@@ -1,4 +1,4 @@
-// Ranks that are about to enter different collectives.
+// The error for ranks that are about to enter different collectives.
 #pragma once
 
 #include <stdexcept>
@@ -7,19 +7,19 @@
 
 namespace reins {
 
-class Mismatch : public std::runtime_error {
+class CollectiveMismatch : public std::runtime_error {
 public:
-    // Each rank's call, as "#12 all_reduce of 4096 Float at gradients".
-    explicit Mismatch(const std::vector<std::string>& calls);
+    // One call per rank, such as "#12 all_reduce of 4096 Float at gradients".
+    explicit CollectiveMismatch(const std::vector<std::string>& calls);
 
-    // The first that differs from more than half of the ranks; -1 if no call has so many.
-    int odd_rank() const { return odd_rank_; }
+    // The first rank whose call differs from the majority's, or -1 if no call has a majority.
+    int outlier_rank() const { return outlier_rank_; }
 
 private:
-    int odd_rank_ = -1;
+    int outlier_rank_ = -1;
 };
 
-// "rank 3", "ranks 0-2, 5". They are in rising order.
+// "rank 3", "ranks 0-2, 5". `ranks` must be sorted.
 std::string name_ranks(const std::vector<int>& ranks);
 
 }  // namespace reins

@@ -4,34 +4,34 @@
 #include <condition_variable>
 #include <mutex>
 
-namespace reins::pulse {
+namespace reins::heartbeat {
 namespace {
 
-using PulseClock = std::chrono::steady_clock;
-constexpr size_t kSpansKept = 24;
+using HeartbeatClock = std::chrono::steady_clock;
+constexpr size_t kMaxTimelineSpans = 24;
 
-std::mutex beat_mutex;
+std::mutex state_mutex;
 std::condition_variable_any phase_changed;
-Heartbeat beat{.timeline = {{"load", seconds_since_1970()}}};
-PulseClock::time_point booked = PulseClock::now();
-Effort spent;
+Heartbeat current{.timeline = {{"load", seconds_since_1970()}}};
+HeartbeatClock::time_point accounted_until = HeartbeatClock::now();
+StepWork work_done;
 thread_local std::function<void()> diverted_tick;
 
-// Adds the time since the last call to the open span. Call it before phase or collective change.
-void book_time() {
-    const PulseClock::time_point now = PulseClock::now();
-    const double seconds = std::chrono::duration<double>(now - std::exchange(booked, now)).count();
-    if (beat.phase == "idle") return;
-    beat.timeline.back().seconds += seconds;
-    (beat.collective.empty() ? spent.seconds : beat.timeline.back().waited) += seconds;
+// Adds the time since the last call to the open span. Call it before changing the phase or the collective.
+void account_time() {
+    const HeartbeatClock::time_point now = HeartbeatClock::now();
+    const double seconds = std::chrono::duration<double>(now - std::exchange(accounted_until, now)).count();
+    if (current.phase == "idle") return;
+    current.timeline.back().seconds += seconds;
+    (current.collective.empty() ? work_done.seconds : current.timeline.back().waited) += seconds;
 }
 
 }  // namespace
 
 void tick() {
     if (diverted_tick) return diverted_tick();
-    const std::lock_guard lock(beat_mutex);
-    ++beat.progress;
+    const std::lock_guard lock(state_mutex);
+    ++current.progress;
 }
 
 void divert_ticks(std::function<void()> on_tick) {
@@ -39,34 +39,34 @@ void divert_ticks(std::function<void()> on_tick) {
 }
 
 void enter_phase(const std::string& phase) {
-    const std::lock_guard lock(beat_mutex);
-    book_time();
-    if (phase != beat.phase && phase != "idle") beat.timeline.push_back({phase, seconds_since_1970()});
-    if (beat.timeline.size() > kSpansKept) beat.timeline.erase(beat.timeline.begin());
-    beat.phase = phase;
-    ++beat.progress;
+    const std::lock_guard lock(state_mutex);
+    account_time();
+    if (phase != current.phase && phase != "idle") current.timeline.push_back({phase, seconds_since_1970()});
+    if (current.timeline.size() > kMaxTimelineSpans) current.timeline.erase(current.timeline.begin());
+    current.phase = phase;
+    ++current.progress;
     phase_changed.notify_all();
 }
 
 void enter_reward(const std::string& name) {
-    const std::lock_guard lock(beat_mutex);
-    beat.reward = name;
+    const std::lock_guard lock(state_mutex);
+    current.reward = name;
 }
 
 void set_speed(double tokens_per_second) {
-    const std::lock_guard lock(beat_mutex);
-    beat.tokens_per_second = tokens_per_second;
+    const std::lock_guard lock(state_mutex);
+    current.tokens_per_second = tokens_per_second;
 }
 
 void enter_collective(const std::string& description) {
-    const std::lock_guard lock(beat_mutex);
-    book_time();
-    beat.collective = description;
+    const std::lock_guard lock(state_mutex);
+    account_time();
+    current.collective = description;
 }
 
 void collective_enqueued() {
-    const std::lock_guard lock(beat_mutex);
-    ++beat.collectives_enqueued;
+    const std::lock_guard lock(state_mutex);
+    ++current.collectives_enqueued;
 }
 
 void leave_collective() {
@@ -74,33 +74,33 @@ void leave_collective() {
 }
 
 void collective_completed() {
-    const std::lock_guard lock(beat_mutex);
-    book_time();
-    beat.collective.clear();
-    ++beat.collectives_completed;
-    ++beat.progress;
+    const std::lock_guard lock(state_mutex);
+    account_time();
+    current.collective.clear();
+    ++current.collectives_completed;
+    ++current.progress;
 }
 
 void count_tokens(int64_t tokens) {
-    const std::lock_guard lock(beat_mutex);
-    spent.tokens += tokens;
+    const std::lock_guard lock(state_mutex);
+    work_done.tokens += tokens;
 }
 
 void count_scored(int64_t samples) {
-    const std::lock_guard lock(beat_mutex);
-    spent.scored += samples;
+    const std::lock_guard lock(state_mutex);
+    work_done.scored += samples;
 }
 
-Effort effort() {
-    const std::lock_guard lock(beat_mutex);
-    book_time();
-    return spent;
+StepWork work() {
+    const std::lock_guard lock(state_mutex);
+    account_time();
+    return work_done;
 }
 
 Heartbeat read() {
-    const std::lock_guard lock(beat_mutex);
-    book_time();
-    Heartbeat copy = beat;
+    const std::lock_guard lock(state_mutex);
+    account_time();
+    Heartbeat copy = current;
     for (PhaseSpan& span : copy.timeline) {
         span.seconds = std::round(span.seconds * 1000) / 1000;
         span.waited = std::round(span.waited * 1000) / 1000;
@@ -108,10 +108,10 @@ Heartbeat read() {
     return copy;
 }
 
-void wait_for_next_phase(const std::string& phase, std::chrono::milliseconds patience,
+void wait_for_next_phase(const std::string& phase, std::chrono::milliseconds timeout,
                          const std::stop_token& stop) {
-    std::unique_lock lock(beat_mutex);
-    phase_changed.wait_for(lock, stop, patience, [&] { return beat.phase != phase; });
+    std::unique_lock lock(state_mutex);
+    phase_changed.wait_for(lock, stop, timeout, [&] { return current.phase != phase; });
 }
 
-}  // namespace reins::pulse
+}  // namespace reins::heartbeat

@@ -1,4 +1,4 @@
-// What this process is doing, as its heartbeat reports it. Any thread may use these.
+// What this process is doing, as reported in its heartbeat. All functions are thread-safe.
 #pragma once
 
 #include <chrono>
@@ -9,35 +9,35 @@
 #include "schema/messages/rank_messages.h"
 #include "schema/records/status.h"
 
-namespace reins::pulse {
+namespace reins::heartbeat {
 
-// Real work was done: a token, a model unit, a file. A heartbeat alone is no sign of progress.
+// Records progress: a token, a model unit or a file. A heartbeat alone does not show progress.
 void tick();
-// For a thread that works beside the training: its ticks go to `on_tick`, so that they hide no stall there.
+// Sends this background thread's ticks to `on_tick`, so that they cannot hide a stall in training.
 void divert_ticks(std::function<void()> on_tick);
 
 void enter_phase(const std::string& phase);
-// Empty when it leaves the reward.
+// Pass an empty name when leaving the reward.
 void enter_reward(const std::string& name);
 void set_speed(double tokens_per_second);
 
-// While a rank is in a collective it waits for others, which is no stall of its own.
+// A rank in a collective is waiting for other ranks, so it does not count as stalled.
 void enter_collective(const std::string& description);
 void collective_enqueued();
-// It goes on in the background, and this rank works again.
+// The collective continues in the background while this rank resumes work.
 void leave_collective();
 void collective_completed();
 
-// They go through a model.
+// Counts tokens run through a model.
 void count_tokens(int64_t tokens);
 void count_scored(int64_t samples);
-// Since the process began, without the time that it was idle.
-Effort effort();
+// The total since the process started, excluding idle time.
+StepWork work();
 
-// Without the memory figures, which depend on the device.
+// Omits the memory stats, which depend on the device.
 Heartbeat read();
-// Returns when the phase is no longer `phase`, or after `patience`.
-void wait_for_next_phase(const std::string& phase, std::chrono::milliseconds patience,
+// Returns when the phase is no longer `phase`, or after `timeout`.
+void wait_for_next_phase(const std::string& phase, std::chrono::milliseconds timeout,
                          const std::stop_token& stop);
 
-}  // namespace reins::pulse
+}  // namespace reins::heartbeat

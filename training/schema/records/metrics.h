@@ -1,4 +1,4 @@
-// The one table of metrics. It drives plots, tooltips and the reference page.
+// The table of metrics, which drives plots, tooltips and the reference page.
 #pragma once
 
 #include <optional>
@@ -13,22 +13,22 @@ struct Metric {
     std::string label;
     std::string unit;
     std::string meaning;
-    std::string healthy;  // in words; empty where no value is better than another
+    std::string healthy;  // describes healthy values; empty if no value is better than another
 };
 
 inline constexpr std::string_view kEvalPrefix = "eval/";
 inline constexpr std::string_view kPassPrefix = "pass@";
-inline constexpr std::string_view kSpreadPrefix = "spread/";  // before a reward's name
+inline constexpr std::string_view kRewardStdPrefix = "spread/";  // before a reward's name
 
-// "eval/hard/reward/mean" in its parts.
+// The parts of a name such as "eval/hard/reward/mean".
 struct MetricName {
-    bool held_out = false;
-    std::string set;  // empty but for one of eval.sets
-    std::string measure;
+    bool is_eval = false;
+    std::string set;      // "hard"; empty unless the metric belongs to one of eval.sets
+    std::string measure;  // "reward/mean"
 };
 
 const std::vector<Metric>& metrics();
-// "reward", "kl" and so on. No held-out set can have such a name.
+// Whether `word` is a group such as "reward" or "kl". An eval set cannot have such a name.
 bool is_metric_group(std::string_view word);
 MetricName parse_metric_name(std::string_view name);
 // Also describes "eval/..." and a named reward's "reward/<name>" and "reward/<name>/<field>". Empty for a

@@ -11,12 +11,12 @@ std::string to_string(Stream stream) {
 }
 
 Json to_json(const SampleRecord& sample) {
-    const auto figure = [](const std::optional<double>& value) {
+    const auto number = [](const std::optional<double>& value) {
         return value ? number_to_json(*value) : Json();
     };
     Json rewards = Json::object();
-    for (const auto& [name, value] : sample.rewards) rewards[name] = figure(value);
-    // `tokens` is most of the record. It stands last, so that a reader can stop before it.
+    for (const auto& [name, value] : sample.rewards) rewards[name] = number(value);
+    // `tokens` is most of the record. It comes last, so that a reader can stop before it.
     return {{"id", sample.id},
             {"step", sample.step},
             {"split", sample.split},
@@ -30,29 +30,29 @@ Json to_json(const SampleRecord& sample) {
             {"response", sample.response},
             {"finish", sample.finish},
             {"length", sample.length ? Json(*sample.length) : Json()},
-            {"reward", figure(sample.reward)},
+            {"reward", number(sample.reward)},
             {"rewards", rewards},
-            {"advantage", figure(sample.advantage)},
-            {"kl", figure(sample.kl)},
+            {"advantage", number(sample.advantage)},
+            {"kl", number(sample.kl)},
             {"tokens", sample.tokens}};
 }
 
 SampleRecord sample_from_json(const Json& json) {
-    const auto figure = [&](const char* key) { return number_from_json(json.value(key, Json())); };
+    const auto number = [&](const char* key) { return number_from_json(json.value(key, Json())); };
     SampleRecord sample{.id = json.value("id", ""),
-                        .step = whole_field<int>(json, "step"),
+                        .step = integer_field<int>(json, "step"),
                         .split = json.value("split", ""),
-                        .rank = whole_field<int>(json, "rank"),
-                        .row = whole_field<int64_t>(json, "row"),
-                        .group = whole_field<int>(json, "group"),
-                        .pass = whole_field<int>(json, "pass"),
+                        .rank = integer_field<int>(json, "rank"),
+                        .row = integer_field<int64_t>(json, "row"),
+                        .group = integer_field<int>(json, "group"),
+                        .pass = integer_field<int>(json, "pass"),
                         .columns = json.value("columns", Json::object()),
                         .prompt = json.value("prompt", ""),
                         .response = json.value("response", ""),
                         .finish = json.value("finish", ""),
-                        .reward = figure("reward"),
-                        .advantage = figure("advantage"),
-                        .kl = figure("kl"),
+                        .reward = number("reward"),
+                        .advantage = number("advantage"),
+                        .kl = number("kl"),
                         .tokens = json.value("tokens", Json::object())};
     if (const Json set = json.value("set", Json()); !set.is_null()) sample.set = set;
     const Json rewards = json.value("rewards", Json::object());

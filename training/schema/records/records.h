@@ -20,26 +20,26 @@ std::string to_string(Stream stream);
 // Columns that Reins adds to a row's own.
 inline constexpr const char* kChatColumn = "prompt_messages";  // the chat that the prompt was rendered from
 inline constexpr const char* kRawPromptColumn = "raw_prompt";  // before data.template
-// True where the row's prompt was plain text, and Reins made a chat of it unasked.
+// True if the row's prompt was plain text, and Reins wrapped it in a chat automatically.
 inline constexpr const char* kPlainPromptColumn = "plain_prompt";
-// With two passes, each one's record has the other's text.
+// With a second pass, each pass's record also has the other pass's text.
 inline constexpr std::array kPassPromptColumns = {"first_prompt", "second_prompt"};
 inline constexpr std::array kPassResponseColumns = {"first_response", "second_response"};
 
-// A preference pair is two records of one group. The first column is "chosen" or "rejected", and the second,
-// in both, the chosen one's reward less the rejected one's.
+// A preference pair is two records in one group. kPreferenceColumn is "chosen" or "rejected". In both
+// records, kMarginColumn is the chosen reward minus the rejected reward.
 inline constexpr const char* kPreferenceColumn = "preference";
 inline constexpr const char* kMarginColumn = "preference_margin";
 
 struct SampleRecord {
-    std::string id;  // "train-12-3": split, step and index in the step; "-2" ends a second pass's
+    std::string id;  // "train-12-3": split, step and index in the step; a second pass appends "-2"
     int step = 0;
     std::string split;  // "train" or "eval"
-    int rank = 0;       // that generated it
-    int64_t row = 0;    // of the data file's rows, from 0
-    int group = 0;      // the samples of one prompt in one step share it
+    int rank = 0;       // the rank that generated it
+    int64_t row = 0;    // the index in the data file, from 0
+    int group = 0;      // the same for all samples of one prompt in one step
     int pass = 0;       // 1 for a second pass
-    // The row's, those above, and what rewards add as "<reward>/<field>".
+    // The row's columns, the columns named above, and what rewards add as "<reward>/<field>".
     Json columns = Json::object();
     std::string prompt;
     std::string response;
@@ -49,10 +49,10 @@ struct SampleRecord {
     std::vector<std::pair<std::string, std::optional<double>>> rewards;
     std::optional<double> advantage;  // the mean over its tokens
     std::optional<double> kl;
-    // Lists over the response's tokens: ids, logprob, ref_logprob, entropy, value, advantage; and prompt_ids.
+    // Per response token: ids, logprob, ref_logprob, entropy, value and advantage. Also prompt_ids.
     Json tokens = Json::object();
-    std::string set;                // its name, if it is of one of eval.sets
-    std::optional<int64_t> length;  // the response's tokens; older runs lack it
+    std::string set;                // the eval set's name, for a sample from eval.sets
+    std::optional<int64_t> length;  // in response tokens; older runs lack it
 };
 
 Json to_json(const SampleRecord& sample);

@@ -18,9 +18,9 @@ constexpr std::array<std::string_view, 6> kRankStates = {"ok",      "slow",   "w
                                                          "stalled", "silent", "dead"};
 
 template <typename State>
-State state_named(const std::array<std::string_view, 6>& names, const Json& json, State otherwise) {
+State state_named(const std::array<std::string_view, 6>& names, const Json& json, State default_state) {
     const auto found = std::ranges::find(names, json.value("state", ""));
-    return found != names.end() ? static_cast<State>(found - names.begin()) : otherwise;
+    return found != names.end() ? static_cast<State>(found - names.begin()) : default_state;
 }
 
 Json or_null(const std::optional<int>& value) {
@@ -40,12 +40,12 @@ const Json& field(const Json& json, const char* key) {
     return json.contains(key) ? json[key] : null;
 }
 
-std::string text_field(const Json& json, const char* key) {
+std::string string_field(const Json& json, const char* key) {
     return field(json, key).is_null() ? "" : json[key].get<std::string>();
 }
 
 std::optional<int> int_field(const Json& json, const char* key) {
-    return field(json, key).is_null() ? std::nullopt : std::optional(whole_field<int>(json, key));
+    return field(json, key).is_null() ? std::nullopt : std::optional(integer_field<int>(json, key));
 }
 
 }  // namespace
@@ -62,52 +62,53 @@ bool has_ended(RunState state) {
     return state == RunState::Finished || state == RunState::Stopped || state == RunState::Failed;
 }
 
-Json to_json(const Heartbeat& beat) {
+Json to_json(const Heartbeat& heartbeat) {
     Json gpu;
-    if (beat.gpu) {
-        gpu = {{"use_percent", or_null(beat.gpu->use_percent)},
-               {"celsius", or_null(beat.gpu->celsius)},
-               {"watts", or_null(beat.gpu->watts)},
-               {"memory_total_bytes", or_null(beat.gpu->memory_total_bytes)}};
+    if (heartbeat.gpu) {
+        gpu = {{"use_percent", or_null(heartbeat.gpu->use_percent)},
+               {"celsius", or_null(heartbeat.gpu->celsius)},
+               {"watts", or_null(heartbeat.gpu->watts)},
+               {"memory_total_bytes", or_null(heartbeat.gpu->memory_total_bytes)}};
     }
     Json timeline = Json::array();
-    for (const PhaseSpan& span : beat.timeline)
+    for (const PhaseSpan& span : heartbeat.timeline)
         timeline.push_back({{"phase", span.phase},
                             {"start", span.start},
                             {"seconds", span.seconds},
                             {"waited", span.waited}});
-    return {{"phase", beat.phase},
-            {"collective", or_null(beat.collective)},
-            {"collectives_enqueued", beat.collectives_enqueued},
-            {"collectives_completed", beat.collectives_completed},
-            {"progress", beat.progress},
-            {"tokens_per_second", beat.tokens_per_second},
-            {"memory_bytes", beat.memory_bytes},
-            {"peak_memory_bytes", beat.peak_memory_bytes},
-            {"reward", or_null(beat.reward)},
+    return {{"phase", heartbeat.phase},
+            {"collective", or_null(heartbeat.collective)},
+            {"collectives_enqueued", heartbeat.collectives_enqueued},
+            {"collectives_completed", heartbeat.collectives_completed},
+            {"progress", heartbeat.progress},
+            {"tokens_per_second", heartbeat.tokens_per_second},
+            {"memory_bytes", heartbeat.memory_bytes},
+            {"peak_memory_bytes", heartbeat.peak_memory_bytes},
+            {"reward", or_null(heartbeat.reward)},
             {"gpu", gpu},
             {"timeline", timeline}};
 }
 
 Heartbeat heartbeat_from_json(const Json& json) {
-    Heartbeat beat{.phase = text_field(json, "phase"),
-                   .collective = text_field(json, "collective"),
-                   .collectives_enqueued = whole_field<int64_t>(json, "collectives_enqueued"),
-                   .collectives_completed = whole_field<int64_t>(json, "collectives_completed"),
-                   .progress = whole_field<int64_t>(json, "progress"),
-                   .tokens_per_second = json.value("tokens_per_second", 0.0),
-                   .memory_bytes = whole_field<int64_t>(json, "memory_bytes"),
-                   .peak_memory_bytes = whole_field<int64_t>(json, "peak_memory_bytes"),
-                   .reward = text_field(json, "reward")};
+    Heartbeat heartbeat{.phase = string_field(json, "phase"),
+                        .collective = string_field(json, "collective"),
+                        .collectives_enqueued = integer_field<int64_t>(json, "collectives_enqueued"),
+                        .collectives_completed = integer_field<int64_t>(json, "collectives_completed"),
+                        .progress = integer_field<int64_t>(json, "progress"),
+                        .tokens_per_second = json.value("tokens_per_second", 0.0),
+                        .memory_bytes = integer_field<int64_t>(json, "memory_bytes"),
+                        .peak_memory_bytes = integer_field<int64_t>(json, "peak_memory_bytes"),
+                        .reward = string_field(json, "reward")};
     if (const Json& gpu = field(json, "gpu"); gpu.is_object()) {
-        const auto figure = [&](const char* key) { return number_from_json(field(gpu, key)); };
-        beat.gpu = {figure("use_percent"), figure("celsius"), figure("watts"), figure("memory_total_bytes")};
+        const auto number = [&](const char* key) { return number_from_json(field(gpu, key)); };
+        heartbeat.gpu = {number("use_percent"), number("celsius"), number("watts"),
+                         number("memory_total_bytes")};
     }
     for (const Json& span : field(json, "timeline")) {
-        beat.timeline.push_back({text_field(span, "phase"), span.value("start", 0.0),
-                                 span.value("seconds", 0.0), span.value("waited", 0.0)});
+        heartbeat.timeline.push_back({string_field(span, "phase"), span.value("start", 0.0),
+                                      span.value("seconds", 0.0), span.value("waited", 0.0)});
     }
-    return beat;
+    return heartbeat;
 }
 
 Json to_json(const Status& status) {
@@ -136,7 +137,7 @@ Json to_json(const Status& status) {
     for (const RankStatus& rank : status.ranks) {
         Json entry = {{"rank", rank.rank},          {"pid", rank.pid},       {"state", to_string(rank.state)},
                       {"host", or_null(rank.host)}, {"device", rank.device}, {"threads", rank.threads}};
-        entry.update(to_json(rank.beat));
+        entry.update(to_json(rank.heartbeat));
         json["ranks"].push_back(std::move(entry));
     }
     if (const auto& diagnosis = status.diagnosis) {
@@ -149,33 +150,33 @@ Json to_json(const Status& status) {
 }
 
 Status status_from_json(const Json& json) {
-    Status status{.name = text_field(json, "name"),
+    Status status{.name = string_field(json, "name"),
                   .state = state_named(kRunStates, json, RunState::Running),
-                  .step = whole_field<int>(json, "step"),
-                  .steps = whole_field<int>(json, "steps"),
-                  .pid = whole_field<int>(json, "pid"),
-                  .socket = text_field(json, "socket"),
-                  .pending = text_field(json, "pending"),
+                  .step = integer_field<int>(json, "step"),
+                  .steps = integer_field<int>(json, "steps"),
+                  .pid = integer_field<int>(json, "pid"),
+                  .socket = string_field(json, "socket"),
+                  .pending = string_field(json, "pending"),
                   .reward = number_from_json(field(json, "reward")),
                   .kl = number_from_json(field(json, "kl")),
                   .seconds_left = number_from_json(field(json, "seconds_left")),
                   .checkpoint_step = int_field(json, "checkpoint_step"),
                   .started = json.value("started", 0.0),
                   .loss = number_from_json(field(json, "loss")),
-                  .watched = text_field(json, "watched")};
+                  .watched = string_field(json, "watched")};
     if (const Json& download = field(json, "download"); download.is_object()) {
-        status.download = {text_field(download, "file"), whole_field<int64_t>(download, "done_bytes"),
-                           whole_field<int64_t>(download, "total_bytes")};
+        status.download = {string_field(download, "file"), integer_field<int64_t>(download, "done_bytes"),
+                           integer_field<int64_t>(download, "total_bytes")};
     }
     for (const Json& rank : field(json, "ranks")) {
-        status.ranks.push_back({whole_field<int>(rank, "rank"), whole_field<int>(rank, "pid"),
-                                state_named(kRankStates, rank, RankState::Ok), text_field(rank, "device"),
-                                whole_field<int>(rank, "threads"), heartbeat_from_json(rank),
-                                text_field(rank, "host")});
+        status.ranks.push_back({integer_field<int>(rank, "rank"), integer_field<int>(rank, "pid"),
+                                state_named(kRankStates, rank, RankState::Ok), string_field(rank, "device"),
+                                integer_field<int>(rank, "threads"), heartbeat_from_json(rank),
+                                string_field(rank, "host")});
     }
     if (const Json& diagnosis = field(json, "diagnosis"); diagnosis.is_object()) {
-        status.diagnosis = {int_field(diagnosis, "rank"), text_field(diagnosis, "text"),
-                            text_field(diagnosis, "log"), text_field(diagnosis, "stack")};
+        status.diagnosis = {int_field(diagnosis, "rank"), string_field(diagnosis, "text"),
+                            string_field(diagnosis, "log"), string_field(diagnosis, "stack")};
     }
     return status;
 }

@@ -18,29 +18,28 @@ std::string to_string(RunState state);
 std::string to_string(RankState state);
 bool has_ended(RunState state);
 
-// A stretch of one phase on a rank.
+// A span of time that a rank spent in one phase.
 struct PhaseSpan {
     std::string phase;
     double start = 0;  // seconds since 1970
     double seconds = 0;
-    double waited = 0;  // of those seconds, for other ranks
+    double waited = 0;  // the part of `seconds` spent waiting for other ranks
 };
 
-// What a rank says of itself, four times a second and at each new phase, from a thread of its own.
+// A rank's report on itself, sent from a separate thread four times a second and at each new phase.
 struct Heartbeat {
-    // load, generate, reward, reference, update, evaluate, checkpoint, idle; "ended" once it has gone in
-    // order
+    // load, generate, reward, reference, update, evaluate, checkpoint or idle; "ended" after a clean exit
     std::string phase = "load";
-    std::string collective;  // the one it is in, as "#12 all_reduce of 4096 Float at gradients"; else empty
+    std::string collective;  // the current one, such as "#12 all_reduce of 4096 Float at gradients", or empty
     int64_t collectives_enqueued = 0;
     int64_t collectives_completed = 0;
     int64_t progress = 0;          // ticks per token, model unit and file
-    double tokens_per_second = 0;  // response tokens of its last step, over that step's time
-    int64_t memory_bytes = 0;      // of its GPU, or resident on the CPU
+    double tokens_per_second = 0;  // the last step's response tokens, divided by that step's time
+    int64_t memory_bytes = 0;      // GPU memory, or resident memory on the CPU
     int64_t peak_memory_bytes = 0;
-    std::string reward;  // the name of the one that it is in; else empty
+    std::string reward;  // the name of the reward that is running, or empty
     std::optional<GpuHealth> gpu;
-    std::vector<PhaseSpan> timeline;  // its latest phases but idle, oldest first; the last may still grow
+    std::vector<PhaseSpan> timeline;  // recent phases except idle, oldest first; the last may still grow
 };
 
 struct RankStatus {
@@ -49,18 +48,18 @@ struct RankStatus {
     RankState state = RankState::Ok;
     std::string device;  // "cpu" or "cuda:0"
     int threads = 0;
-    Heartbeat beat;    // its fields stand beside the others in JSON
-    std::string host;  // of a job that a launcher started; else empty
+    Heartbeat heartbeat;  // flattened into the rank's JSON object
+    std::string host;     // empty unless a launcher started the job
 };
 
 struct Diagnosis {
     std::optional<int> rank;
-    std::string text;   // names who, what and the way on
+    std::string text;   // which rank, what happened, and what to do next
     std::string log;    // the end of that rank's log
     std::string stack;  // of a rank that stalled or crashed, innermost call first
 };
 
-// Work with a known size before training starts.
+// Progress of a download before training starts.
 struct Download {
     std::string file;
     int64_t done_bytes = 0;
@@ -70,11 +69,11 @@ struct Download {
 struct Status {
     std::string name;
     RunState state = RunState::Starting;
-    int step = 0;  // the last whole one
+    int step = 0;  // the last completed step
     int steps = 0;
     int pid = 0;          // the supervisor's
     std::string socket;   // empty once the run has ended
-    std::string pending;  // "pause", "stop" or "checkpoint" while it waits for the step's end; else empty
+    std::string pending;  // "pause", "stop" or "checkpoint" while waiting for the step to end, or empty
     std::optional<Download> download;
     std::optional<double> reward;  // of the last step
     std::optional<double> kl;
@@ -83,11 +82,11 @@ struct Status {
     double started = 0;  // seconds since 1970, as all times are
     std::vector<RankStatus> ranks;
     std::optional<Diagnosis> diagnosis;
-    std::optional<double> loss;  // of the last step, where it has no reward
-    std::string watched;  // the trainer of a run that Reins only watches, as "TRL's GRPOTrainer"; else empty
+    std::optional<double> loss;  // of the last step, if the run has no reward
+    std::string watched;  // for a run that Reins only watches, its trainer, such as "TRL's GRPOTrainer"
 };
 
-Json to_json(const Heartbeat& beat);
+Json to_json(const Heartbeat& heartbeat);
 Json to_json(const Status& status);
 // Fields that are absent keep their defaults. Throws Json::exception on a wrong type.
 Heartbeat heartbeat_from_json(const Json& json);

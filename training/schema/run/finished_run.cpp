@@ -8,7 +8,7 @@
 namespace reins {
 namespace {
 
-// An encoder's head is named classifier, and a decoder's score.
+// An encoder's head is named "classifier", and a decoder's is named "score".
 bool trained_an_encoder(const RunFolder& run) {
     const std::string step = fmt::format("step-{:06}", run.read_status().checkpoint_step.value_or(0));
     const Json manifest = read_json_file(run.checkpoints() / step / "manifest.json");
@@ -40,7 +40,7 @@ Json describe_finished_runs() {
                 status.state == RunState::Finished && status.watched.empty())
                 by_start.emplace(status.started, describe_finished_run(run));
         } catch (const std::exception&) {
-            // A run that cannot be read cannot be trained from either. Typing its folder says why.
+            // An unreadable run cannot be trained from either. Entering its folder by hand shows the error.
         }
     }
     Json all = Json::array();

@@ -13,10 +13,10 @@
 namespace reins {
 namespace {
 
-constexpr std::array kFiledCommands = {"checkpoint", "pause", "resume", "set", "stop"};
+constexpr std::array kFileCommands = {"checkpoint", "pause", "resume", "set", "stop"};
 
-// A reopening is a gap in the lock, at its second byte. So it needs no room on the disk, and goes with its
-// holder.
+// Reopening is marked by unlocking the lock's second byte. The mark needs no disk space, and disappears when
+// its holder exits.
 struct flock reopening_gap(short type) {
     struct flock gap {};
     gap.l_type = type;
@@ -36,50 +36,51 @@ void mark_as_reopening(const Descriptor& lock) {
 bool is_reopening(const RunFolder& run) {
     const Descriptor file(::open(run.file("lock").c_str(), O_RDONLY | O_CLOEXEC));
     struct flock gap = reopening_gap(F_WRLCK);
-    // Before and after, since a lock that is taken or given up in between would look like the gap.
+    // Checks the lock before and after, since a lock taken or released in between would look like the gap.
     return file && run.is_locked() && ::fcntl(file.get(), F_OFD_GETLK, &gap) == 0 && gap.l_type == F_UNLCK &&
            run.is_locked();
 }
 
 void mark_as_supervised(const Descriptor& lock) {
-    const std::string realm = process_realm() + "\n";
-    if (::ftruncate(lock.get(), 0) == 0 && ::pwrite(lock.get(), realm.data(), realm.size(), 0) > 0)
+    const std::string pid_namespace = pid_namespace_id() + "\n";
+    if (::ftruncate(lock.get(), 0) == 0 &&
+        ::pwrite(lock.get(), pid_namespace.data(), pid_namespace.size(), 0) > 0)
         ::fdatasync(lock.get());
     struct flock gap = reopening_gap(F_WRLCK);
     ::fcntl(lock.get(), F_OFD_SETLK, &gap);
 }
 
 bool is_supervised_here(const RunFolder& run) {
-    std::string realm;
-    std::getline(std::ifstream(run.file("lock")), realm);
-    return realm.empty() || realm == process_realm();
+    std::string pid_namespace;
+    std::getline(std::ifstream(run.file("lock")), pid_namespace);
+    return pid_namespace.empty() || pid_namespace == pid_namespace_id();
 }
 
 fs::path command_file(const RunFolder& run, const std::string& command) {
     return run.file("asked-to-" + command);
 }
 
-std::vector<std::string> commands_on_file(const RunFolder& run) {
+std::vector<std::string> requested_commands(const RunFolder& run) {
     std::vector<std::string> commands;
-    struct stat own {};
-    if (::stat(run.status().c_str(), &own) != 0) return commands;
-    for (const char* command : kFiledCommands) {
-        // Against a file of the supervisor's own, since a file server may map users to others.
+    struct stat status_file {};
+    if (::stat(run.status().c_str(), &status_file) != 0) return commands;
+    for (const char* command : kFileCommands) {
+        // Compares owners with a file that the supervisor wrote, since a file server may remap user IDs.
         if (struct stat file{};
-            ::lstat(command_file(run, command).c_str(), &file) == 0 && file.st_uid == own.st_uid)
+            ::lstat(command_file(run, command).c_str(), &file) == 0 && file.st_uid == status_file.st_uid)
             commands.emplace_back(command);
     }
     return commands;
 }
 
-Json filed_settings(const RunFolder& run) {
+Json requested_settings(const RunFolder& run) {
     std::string line;
     std::getline(std::ifstream(command_file(run, "set")), line);
     return json_or_discarded(line);
 }
 
 void remove_command_files(const RunFolder& run) {
-    for (const char* command : kFiledCommands) ::unlink(command_file(run, command).c_str());
+    for (const char* command : kFileCommands) ::unlink(command_file(run, command).c_str());
 }
 
 void refresh_folder(const fs::path& folder) {

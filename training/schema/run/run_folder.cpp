@@ -24,8 +24,7 @@ struct flock whole_file_lock() {
     return lock;
 }
 
-// The file is rewritten too often to be flushed, so a power cut can leave it empty. Nothing else depends on
-// it.
+// status.json is rewritten too often to sync, so a power cut can leave it empty. Nothing else depends on it.
 Status stored_status(const RunFolder& run) {
     Status unknown{.name = run.root().filename(), .state = RunState::Starting};
     try {
@@ -35,9 +34,10 @@ Status stored_status(const RunFolder& run) {
     }
     if (run.is_locked()) return unknown;
     unknown.state = RunState::Failed;
-    unknown.diagnosis = {std::nullopt,
-                         "status.json is missing or damaged, as after a power cut. Resume the run to go on "
-                         "from its last checkpoint."};
+    unknown.diagnosis = {
+        std::nullopt,
+        "status.json is missing or damaged, as after a power cut. Resume the run to continue "
+        "from its last checkpoint."};
     return unknown;
 }
 
@@ -50,7 +50,7 @@ Status without_supervisor(Status status) {
     for (RankStatus& rank : status.ranks) rank.state = RankState::Dead;
     status.diagnosis = {
         std::nullopt, fmt::format("The supervisor (process {}) was killed after step {}, and the ranks ended "
-                                  "with it. Resume the run to go on from its last checkpoint.",
+                                  "with it. Resume the run to continue from its last checkpoint.",
                                   status.pid, status.step)};
     return status;
 }
@@ -58,13 +58,14 @@ Status without_supervisor(Status status) {
 Status while_suspended(Status status) {
     status.seconds_left.reset();
     for (RankStatus& rank : status.ranks) rank.state = RankState::Waiting;
-    status.diagnosis = {std::nullopt, fmt::format("The supervisor is suspended, as by Ctrl-Z, so the run "
-                                                  "stands still. Continue it with `fg` or `kill -CONT {}`.",
-                                                  status.pid)};
+    status.diagnosis = {std::nullopt,
+                        fmt::format("The supervisor is suspended, as by Ctrl-Z, so the run "
+                                    "makes no progress. Continue it with `fg` or `kill -CONT {}`.",
+                                    status.pid)};
     return status;
 }
 
-// There is no supervisor yet, and so no process, socket or rank to tell of.
+// There is no supervisor yet, so there is no process, socket or rank to report.
 Status while_reopening(Status ended) {
     ended.state = RunState::Starting;
     ended.pid = 0;
@@ -83,7 +84,7 @@ std::vector<std::string> folders_titled(const std::string& title) {
         try {
             if (!title.empty() && read_label(run).title == title) folders.push_back(run.root());
         } catch (const InputError&) {
-            // The list shows that damage.
+            // The run list already reports the damaged label.
         }
     }
     return folders;
@@ -127,10 +128,10 @@ RunFolder RunFolder::open(const std::string& folder_or_name) {
     if (titled.size() == 1) return open(titled.front());
     if (titled.size() > 1) {
         throw InputError("", fmt::format("{} runs are named \"{}\".", titled.size(), folder_or_name),
-                         fmt::format("Give one of their folders: {}.", fmt::join(titled, ", ")));
+                         fmt::format("Pass one of their folders: {}.", fmt::join(titled, ", ")));
     }
     throw InputError("", fmt::format("There is no run at \"{}\".", folder_or_name),
-                     "Give a run's folder; `reins list` shows them.");
+                     "Pass a run's folder; `reins list` shows them.");
 }
 
 bool RunFolder::holds_run() const {
@@ -138,16 +139,17 @@ bool RunFolder::holds_run() const {
     return fs::exists(manifest(), ignored) && fs::exists(config(), ignored);
 }
 
-// An open-file lock can be tested without being taken, goes with its holder's death, and works on NFS.
-Descriptor RunFolder::try_lock(std::chrono::milliseconds patience) const {
-    constexpr std::chrono::milliseconds pause(50);
+// An open file description lock can be tested without taking it, is released when its holder dies, and works
+// on NFS.
+Descriptor RunFolder::try_lock(std::chrono::milliseconds timeout) const {
+    constexpr std::chrono::milliseconds retry_interval(50);
     Descriptor opened = open_file(file("lock"), O_RDWR | O_CREAT);
     for (struct flock lock = whole_file_lock(); ::fcntl(opened.get(), F_OFD_SETLK, &lock) != 0;
-         patience -= pause) {
+         timeout -= retry_interval) {
         if (const int cause = errno; cause != EAGAIN && cause != EACCES)
             throw std::system_error(cause, std::generic_category(), "Cannot lock " + root().string());
-        if (patience < pause) return {};
-        std::this_thread::sleep_for(pause);
+        if (timeout < retry_interval) return {};
+        std::this_thread::sleep_for(retry_interval);
     }
     return opened;
 }
@@ -168,12 +170,12 @@ Status RunFolder::read_status() const {
             process_state(stored.pid) == ProcessState::Suspended && is_supervised_here(*this);
         return suspended ? while_suspended(std::move(stored)) : stored;
     }
-    stored = stored_status(*this);  // it may have ended between the two looks
+    stored = stored_status(*this);  // the run may have ended since the first read
     return has_ended(stored.state) ? stored : without_supervisor(std::move(stored));
 }
 
-void RunFolder::record_lost_supervisor(std::chrono::milliseconds patience) const {
-    const Descriptor lock = try_lock(patience);
+void RunFolder::record_lost_supervisor(std::chrono::milliseconds timeout) const {
+    const Descriptor lock = try_lock(timeout);
     if (!lock) return;
     const Status stored = stored_status(*this);
     if (has_ended(stored.state) || stored.pid == 0) return;
@@ -188,7 +190,7 @@ void RunFolder::record_lost_supervisor(std::chrono::milliseconds patience) const
     write_file_atomically(status(), to_pretty(to_json(failed)));
     std::error_code ignored;
     if (const fs::path socket = stored.socket; fs::is_socket(socket, ignored)) {
-        for (const fs::path& left : {socket, socket.parent_path()}) fs::remove(left, ignored);
+        for (const fs::path& leftover : {socket, socket.parent_path()}) fs::remove(leftover, ignored);
     }
 }
 

@@ -12,24 +12,24 @@
 namespace reins {
 
 inline constexpr int kRunFormat = 1;
-// Where the ranks meet. On several machines, the name of a file in the run folder starts with this.
+// The ranks' rendezvous file. With several nodes, this is the prefix of a file name in the run folder.
 inline constexpr const char* kRendezvousFile = "rendezvous";
 
 class RunFolder {
 public:
     explicit RunFolder(const fs::path& root);
-    // A folder, the name of one in runs_folder(), or a known run's title. Throws InputError if it holds no
-    // run that can be read.
+    // Accepts a folder, a folder name in runs_folder(), or a known run's title. Throws InputError if there is
+    // no readable run.
     static RunFolder open(const std::string& folder_or_name);
 
-    // An anchored folder is reached through a descriptor that stays open until the process ends, so it may be
-    // renamed at any moment. Its files have paths under /proc; with_real_paths() names them for people.
+    // An anchored folder is accessed through a descriptor that stays open until the process exits, so it can
+    // be renamed at any time. Its files have paths under /proc, which with_real_paths() makes readable.
     static RunFolder anchored_at(int descriptor);
     RunFolder anchored() const;
 
-    // Where it is now, for people and for other programs.
+    // The current path, for users and other programs.
     fs::path root() const;
-    // What this process opens it by.
+    // The path through which this process opens the folder.
     const fs::path& access_path() const { return path_; }
     fs::path file(const fs::path& name) const { return path_ / name; }
     fs::path relative_path(const fs::path& file) const { return file.lexically_relative(path_); }
@@ -43,15 +43,15 @@ public:
 
     bool holds_run() const;
 
-    // The supervisor holds the lock for as long as it lives. The descriptor is empty if another process keeps
-    // it past `patience`.
-    Descriptor try_lock(std::chrono::milliseconds patience = {}) const;
+    // The supervisor holds the lock until it exits. Returns an empty descriptor if another process still
+    // holds the lock after `timeout`.
+    Descriptor try_lock(std::chrono::milliseconds timeout = {}) const;
     bool is_locked() const;
 
     // From status.json. A run that should be live but whose supervisor is gone reads as failed.
     Status read_status() const;
-    // Writes that failure down, unless it is on record or another process keeps the lock past `patience`.
-    void record_lost_supervisor(std::chrono::milliseconds patience = {}) const;
+    // Stores that failure, unless it is already stored or another process holds the lock past `timeout`.
+    void record_lost_supervisor(std::chrono::milliseconds timeout = {}) const;
 
 private:
     RunFolder() = default;
@@ -60,7 +60,7 @@ private:
     bool is_anchored_ = false;
 };
 
-// Remembers a run that lies outside runs_folder(), so that lists show it.
+// Remembers a run outside runs_folder(), so that run lists show it.
 void remember_run(const RunFolder& run);
 void forget_run(const RunFolder& run);
 // The runs in runs_folder(), and the remembered ones that still exist.

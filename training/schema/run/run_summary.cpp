@@ -15,49 +15,49 @@ namespace {
 
 constexpr int64_t kSparklinePoints = 24;
 constexpr int64_t kSparklineBlock = 4096;
-constexpr double kNoFigure = std::numeric_limits<double>::quiet_NaN();
+constexpr double kNoSparklineValue = std::numeric_limits<double>::quiet_NaN();
 
 fs::path label_file(const RunFolder& run) {
     return run.file("label.json");
 }
 
-// Looks for the key itself, since the text begins and ends anywhere in a line.
-std::vector<double> figures_in_text(std::string_view text, std::string_view quoted_key) {
-    std::vector<double> figures;
+// Searches for the key instead of parsing, since `text` may begin and end in the middle of a line.
+std::vector<double> scan_metric_values(std::string_view text, std::string_view quoted_key) {
+    std::vector<double> values;
     for (size_t at = text.find(quoted_key); at != std::string_view::npos; at = text.find(quoted_key, at)) {
         at = text.find_first_not_of(": ", at + quoted_key.size());
         const size_t end = text.find_first_of(",}", at);
         if (end == std::string_view::npos) break;
-        double figure = kNoFigure;  // as "nan" and "inf" leave it
-        std::from_chars(text.data() + at, text.data() + end, figure);
-        figures.push_back(figure);
+        double value = kNoSparklineValue;  // stays NaN for "nan" and "inf"
+        std::from_chars(text.data() + at, text.data() + end, value);
+        values.push_back(value);
     }
-    return figures;
+    return values;
 }
 
 std::vector<double> read_sparkline(const fs::path& metrics, std::string_view quoted_key) {
     const Descriptor file(::open(metrics.c_str(), O_RDONLY | O_CLOEXEC));
     const int64_t size = file ? ::lseek(file.get(), 0, SEEK_END) : 0;
-    const auto figures_at = [&](int64_t offset, int64_t bytes) {
+    const auto values_at = [&](int64_t offset, int64_t bytes) {
         std::string text(static_cast<size_t>(bytes), '\0');
         text.resize(std::max<ssize_t>(0, ::pread(file.get(), text.data(), text.size(), offset)));
-        return figures_in_text(text, quoted_key);
+        return scan_metric_values(text, quoted_key);
     };
-    std::vector<double> figures;
+    std::vector<double> values;
     if (size > kSparklinePoints * kSparklineBlock) {
         for (int64_t point = 0; point < kSparklinePoints; ++point) {
             const int64_t offset = (size - kSparklineBlock) * point / (kSparklinePoints - 1);
-            std::ranges::copy(figures_at(offset, kSparklineBlock), std::back_inserter(figures));
+            std::ranges::copy(values_at(offset, kSparklineBlock), std::back_inserter(values));
         }
     } else if (size > 0) {
-        figures = figures_at(0, size);
+        values = values_at(0, size);
     }
-    const size_t points = std::min<size_t>(figures.size(), kSparklinePoints);
+    const size_t points = std::min<size_t>(values.size(), kSparklinePoints);
     std::vector<double> means(points);
     for (size_t point = 0; point < points; ++point) {
-        const size_t first = figures.size() * point / points;
-        const size_t end = figures.size() * (point + 1) / points;
-        for (size_t i = first; i < end; ++i) means[point] += figures[i] / static_cast<double>(end - first);
+        const size_t first = values.size() * point / points;
+        const size_t end = values.size() * (point + 1) / points;
+        for (size_t i = first; i < end; ++i) means[point] += values[i] / static_cast<double>(end - first);
     }
     return means;
 }
@@ -71,8 +71,8 @@ RunLabel read_label(const RunFolder& run) {
         return {label.value("title", ""), label.value("notes", "")};
     } catch (const Json::exception&) {
         throw InputError(
-            "", label_file(run).string() + R"( is not an object with the texts "title" and "notes".)",
-            "Mend it, or remove it.");
+            "", label_file(run).string() + R"( is not an object with the strings "title" and "notes".)",
+            "Fix the file, or remove it.");
     }
 }
 
@@ -112,7 +112,7 @@ Json to_json(const RunSummary& summary) {
                  {"notes", summary.label.notes},
                  {"elsewhere", summary.elsewhere},
                  {"sparkline", Json::array()}};
-    for (const double figure : summary.sparkline) json["sparkline"].push_back(number_to_json(figure));
+    for (const double value : summary.sparkline) json["sparkline"].push_back(number_to_json(value));
     json.update(to_json(summary.status));
     return json;
 }
@@ -122,8 +122,8 @@ RunSummary summary_from_json(const Json& json) {
                        .status = status_from_json(json),
                        .label = {json.value("title", ""), json.value("notes", "")},
                        .elsewhere = json.value("elsewhere", false)};
-    for (const Json& figure : json.value("sparkline", Json::array()))
-        summary.sparkline.push_back(number_from_json(figure).value_or(kNoFigure));
+    for (const Json& value : json.value("sparkline", Json::array()))
+        summary.sparkline.push_back(number_from_json(value).value_or(kNoSparklineValue));
     return summary;
 }
 

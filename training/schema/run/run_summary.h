@@ -1,4 +1,4 @@
-// What a list shows of a run, and the name and notes that the user has given it.
+// What the run list shows for a run, and the title and notes that the user has given it.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace reins {
 
-// Kept in label.json. The folder keeps its name, since processes and other runs know the run by that.
+// Stored in label.json. The folder keeps its name, since processes and other runs refer to the run by it.
 struct RunLabel {
     std::string title;  // empty if the run has not been renamed
     std::string notes;
@@ -22,15 +22,15 @@ struct RunSummary {
     std::string folder;
     Status status;
     RunLabel label;
-    // The course of the reward, or of the loss where there is none: up to 24 means, NaN where not finite.
+    // The reward curve, or the loss curve if there is no reward: up to 24 means, NaN where not finite.
     std::vector<double> sparkline;
-    bool elsewhere = false;  // than in the runs folder
+    bool elsewhere = false;  // the run is outside runs_folder()
 };
 
-// It reads at most 100 kB of the records, however long the run. One that cannot be read counts as failed,
-// with the reason as its diagnosis.
+// Reads at most 100 kB of the records, however long the run. An unreadable run counts as failed, with the
+// error as its diagnosis.
 RunSummary summarize(const RunFolder& run);
-// Of known_runs(), oldest first.
+// Summarizes known_runs(), oldest first.
 std::vector<RunSummary> summarize_known_runs();
 
 // An entry of `reins list --json`.

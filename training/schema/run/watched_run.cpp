@@ -10,38 +10,39 @@
 namespace reins {
 namespace {
 
-// A process on another machine cannot be looked at, so only a silence this long tells that it is gone.
+// A process on another machine cannot be inspected, so it counts as gone only after this long a silence.
 constexpr double kGoneAfterSeconds = 600;
-// Beats come each second, so ranks whose last ones are closer than this may have ended together.
+// Heartbeats come every second, so ranks whose last heartbeats are closer than this may have ended together.
 constexpr double kTogetherSeconds = 2.5;
 
 struct WatchedRank {
     RankStatus status;
-    double time = 0;  // of its last beat
+    double time = 0;  // of the last heartbeat
     std::string error;
-    bool lost_a_peer = false;  // its error is only that another rank went away
+    bool lost_a_peer = false;  // the only error is that another rank disconnected
     std::string stack;
 
     bool is_dead() const { return status.state == RankState::Dead; }
 };
 
-WatchedRank judge_heartbeat(const Json& beat, double now) {
-    WatchedRank rank{.status = status_from_json({{"ranks", Json::array({beat})}}).ranks.at(0),
-                     .time = beat.value("time", 0.0),
-                     .error = beat.value("error", ""),
-                     .lost_a_peer = beat.value("lost_a_peer", false),
-                     .stack = beat.value("stack", "")};
+WatchedRank rank_from_heartbeat(const Json& heartbeat, double now) {
+    WatchedRank rank{.status = status_from_json({{"ranks", Json::array({heartbeat})}}).ranks.at(0),
+                     .time = heartbeat.value("time", 0.0),
+                     .error = heartbeat.value("error", ""),
+                     .lost_a_peer = heartbeat.value("lost_a_peer", false),
+                     .stack = heartbeat.value("stack", "")};
     const double silence = now - rank.time;
-    // Rank 0 stores the run's end before its own, unless it cannot write.
-    if (rank.error.empty() && rank.status.beat.phase == "ended" &&
+    // Rank 0 records the end of the run before its own end, unless it cannot write.
+    if (rank.error.empty() && rank.status.heartbeat.phase == "ended" &&
         (rank.status.rank != 0 || silence < kTogetherSeconds))
         return rank;
-    const ProcessState process =
-        beat.value("realm", "") == process_realm() ? process_state(rank.status.pid) : ProcessState::Live;
+    const ProcessState process = heartbeat.value("realm", "") == pid_namespace_id()
+                                     ? process_state(rank.status.pid)
+                                     : ProcessState::Live;
     if (!rank.error.empty() || process == ProcessState::Gone ||
         (silence > kGoneAfterSeconds && process != ProcessState::Suspended)) {
         rank.status.state = RankState::Dead;
-    } else if (silence > beat.value("silent_seconds", kGoneAfterSeconds)) {
+    } else if (silence > heartbeat.value("silent_seconds", kGoneAfterSeconds)) {
         rank.status.state = RankState::Silent;
     }
     return rank;
@@ -54,38 +55,38 @@ std::vector<WatchedRank> read_heartbeats(const RunFolder& run, double started) {
     for (const fs::directory_entry& entry : fs::directory_iterator(run.file("heartbeats"), ignored)) {
         if (entry.path().extension() != ".json") continue;
         try {
-            const Json beat = read_json_file(entry.path());
-            if (beat.value("started", 0.0) != started) continue;  // of an earlier launch
-            WatchedRank rank = judge_heartbeat(beat, now);
-            // It may have said a last word between the reading and the look at its process.
-            ranks.push_back(rank.is_dead() ? judge_heartbeat(read_json_file(entry.path()), now) : rank);
+            const Json heartbeat = read_json_file(entry.path());
+            if (heartbeat.value("started", 0.0) != started) continue;  // from an earlier launch
+            WatchedRank rank = rank_from_heartbeat(heartbeat, now);
+            // The rank may have written a last heartbeat between the read and the process check.
+            ranks.push_back(rank.is_dead() ? rank_from_heartbeat(read_json_file(entry.path()), now) : rank);
         } catch (const Json::exception&) {
         } catch (const InputError&) {
-            // The next beat replaces it.
+            // The next heartbeat replaces the damaged file.
         }
     }
     std::ranges::sort(ranks, {}, [](const WatchedRank& rank) { return rank.status.rank; });
     return ranks;
 }
 
-template <typename Test>
-std::vector<WatchedRank> earliest_first(std::vector<WatchedRank> ranks, Test test) {
-    std::erase_if(ranks, [&](const WatchedRank& rank) { return !test(rank); });
+template <typename Predicate>
+std::vector<WatchedRank> earliest_first(std::vector<WatchedRank> ranks, Predicate predicate) {
+    std::erase_if(ranks, [&](const WatchedRank& rank) { return !predicate(rank); });
     std::ranges::stable_sort(ranks, {}, &WatchedRank::time);
     return ranks;
 }
 
 std::optional<Diagnosis> first_cause(const std::vector<WatchedRank>& ranks, int step) {
-    constexpr const char* way_on = "Launch the job again with resume_from_checkpoint, and this run goes on.";
-    const auto raised = [&](const WatchedRank& rank) {
+    constexpr const char* advice = "To continue this run, launch the job again with resume_from_checkpoint.";
+    const auto diagnose_error = [&](const WatchedRank& rank) {
         return Diagnosis{
             rank.status.rank,
-            fmt::format("Rank {} failed after step {}. {}\n{}", rank.status.rank, step, rank.error, way_on),
+            fmt::format("Rank {} failed after step {}. {}\n{}", rank.status.rank, step, rank.error, advice),
             "", rank.stack};
     };
     const auto own_errors = earliest_first(
         ranks, [](const WatchedRank& rank) { return !rank.error.empty() && !rank.lost_a_peer; });
-    if (!own_errors.empty()) return raised(own_errors.front());
+    if (!own_errors.empty()) return diagnose_error(own_errors.front());
 
     const auto killed =
         earliest_first(ranks, [](const WatchedRank& rank) { return rank.is_dead() && rank.error.empty(); });
@@ -93,7 +94,7 @@ std::optional<Diagnosis> first_cause(const std::vector<WatchedRank>& ranks, int 
         return Diagnosis{std::nullopt,
                          fmt::format("{} ranks ended together after step {}, with no error of their own, as "
                                      "when a job is killed or runs out of memory. See the job's output. {}",
-                                     killed.size(), step, way_on)};
+                                     killed.size(), step, advice)};
     }
     if (!killed.empty()) {
         const RankStatus& rank = killed.front().status;
@@ -101,7 +102,7 @@ std::optional<Diagnosis> first_cause(const std::vector<WatchedRank>& ranks, int 
             rank.rank,
             fmt::format("Rank {} (process {}) ended in its {} phase after step {}, with no error "
                         "of its own, as when it is killed or runs out of memory. {}",
-                        rank.rank, rank.pid, rank.beat.phase, step, way_on),
+                        rank.rank, rank.pid, rank.heartbeat.phase, step, advice),
             "", killed.front().stack};
     }
     const auto silent =
@@ -111,11 +112,11 @@ std::optional<Diagnosis> first_cause(const std::vector<WatchedRank>& ranks, int 
         return Diagnosis{rank.rank,
                          fmt::format("Rank {} (process {} on {}) has gone silent in its {} phase after step "
                                      "{}. It is suspended or frozen, or it cannot write to the run's folder.",
-                                     rank.rank, rank.pid, rank.host, rank.beat.phase, step),
+                                     rank.rank, rank.pid, rank.host, rank.heartbeat.phase, step),
                          "", silent.front().stack};
     }
-    const auto bereft = earliest_first(ranks, [](const WatchedRank& rank) { return rank.is_dead(); });
-    return bereft.empty() ? std::nullopt : std::optional(raised(bereft.front()));
+    const auto lost_peers = earliest_first(ranks, [](const WatchedRank& rank) { return rank.is_dead(); });
+    return lost_peers.empty() ? std::nullopt : std::optional(diagnose_error(lost_peers.front()));
 }
 
 }  // namespace
@@ -125,12 +126,13 @@ Status with_heartbeats(const RunFolder& run, Status stored) {
     if (stored.state == RunState::Finished || stored.state == RunState::Stopped) {
         for (WatchedRank& rank : ranks) {
             rank.status.state = RankState::Ok;
-            rank.status.beat.phase = "ended";
+            rank.status.heartbeat.phase = "ended";
         }
     } else if (ranks.empty() || ranks.front().status.rank != 0) {
         stored.state = RunState::Failed;
-        stored.diagnosis = {std::nullopt,
-                            "Rank 0 has no heartbeat in heartbeats/, so nothing tells that the job lives."};
+        stored.diagnosis = {
+            std::nullopt,
+            "Rank 0 has no heartbeat in heartbeats/, so the job does not appear to be running."};
     } else {
         stored.diagnosis = first_cause(ranks, stored.step);
         // Rank 0 writes the records, so the run lasts as long as it does.

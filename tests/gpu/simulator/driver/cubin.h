@@ -1,4 +1,4 @@
-// What a cubin says of its kernels. Its machine code never runs.
+// Reads the kernel metadata of a cubin. Its machine code never runs.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ struct Cubin {
     std::map<std::string, CubinKernel> kernels;
 };
 
-// Nothing if `image` is no cubin. As in the driver's API, the image tells its own size.
+// Returns nothing if `image` is not a cubin. As in the driver API, the size comes from the image itself.
 std::optional<Cubin> read_cubin(const void* image);
 
 }  // namespace reins::simulator

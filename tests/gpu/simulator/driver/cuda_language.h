@@ -1,4 +1,4 @@
-// The part of CUDA C++ that Reins's kernels use, for the host's compiler.
+// The subset of CUDA C++ that Reins's kernels use, defined for the host compiler.
 #pragma once
 
 #include <math.h>
@@ -11,10 +11,10 @@
 #define __shared__ static
 #define __launch_bounds__(...)  // read from the cubin
 
-#define threadIdx (::reins::simulator::thread_place().thread)
-#define blockIdx (::reins::simulator::thread_place().block)
-#define blockDim (::reins::simulator::thread_place().block_size)
-#define gridDim (::reins::simulator::thread_place().grid_size)
+#define threadIdx (::reins::simulator::thread_indices().thread)
+#define blockIdx (::reins::simulator::thread_indices().block)
+#define blockDim (::reins::simulator::thread_indices().block_size)
+#define gridDim (::reins::simulator::thread_indices().grid_size)
 
 #define __syncthreads() ::reins::simulator::barrier(__LINE__)
 #define __shfl_xor_sync(mask, value, distance) shuffled(mask, value, distance, __LINE__)
@@ -43,7 +43,7 @@ __forceinline__ float rsqrtf(float value) {
     return 1 / sqrtf(value);
 }
 
-// A fiber runs until it yields.
+// No atomic is needed, since a fiber runs until it yields.
 template <typename T>
 __forceinline__ T atomicAdd(T* address, T value) {
     const T before = *address;

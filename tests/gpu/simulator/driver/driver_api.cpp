@@ -28,7 +28,7 @@ struct LoadedModule {
     std::map<std::string, Kernel> functions;
 };
 
-// cuGetErrorString gives it, which tells more than the real driver's fixed texts.
+// cuGetErrorString returns this, which is more specific than the real driver's fixed messages.
 thread_local std::string last_error = "no error";
 
 int failed(DriverResult result, const std::string& why) {
@@ -110,8 +110,7 @@ int cuModuleGetFunction(void** function, void* module, const char* name) {
     if (compiled == loaded.cubin.kernels.end() || on_host == nullptr)
         return failed(kNotFound, "named symbol not found");
     if (compiled->second.argument_bytes != on_host->argument_bytes)
-        return failed(kInvalidImage,
-                      "the kernel's arguments have another size in the cubin than on the host");
+        return failed(kInvalidImage, "the kernel's arguments differ in size between the cubin and the host");
     Kernel& kernel = loaded.functions[name] = *on_host;
     kernel.max_threads = compiled->second.max_threads.value_or(kMaxBlockThreads);
     *function = &kernel;

@@ -11,7 +11,7 @@ namespace reins::simulator {
 namespace {
 
 constexpr unsigned kWarpThreads = 32;
-// Not a power of two, so that the stacks' tops fall into different sets of the cache.
+// Not a power of two, so that the stack tops map to different cache sets.
 constexpr size_t kStackBytes = 32 * 1024 + 320;
 
 struct Context {
@@ -27,12 +27,12 @@ struct Fiber {
     FiberState state = FiberState::Ready;
     int line = 0;
     unsigned partner = 0;  // the lane that a shuffle reads
-    uint64_t offered = 0;
+    uint64_t sent = 0;
     uint64_t received = 0;
-    ThreadPlace place;
+    ThreadIndices indices;
 };
 
-// Static, since kernel_memory.cpp lets a kernel touch this library's static data.
+// Static, since kernel_memory.cpp allows a kernel to access this library's static data.
 alignas(64) std::array<std::array<std::byte, kStackBytes>, kMaxBlockThreads> stacks;
 std::array<Fiber, kMaxBlockThreads> fibers;
 Context scheduler;
@@ -72,14 +72,14 @@ void fiber_main() {
 
 struct GridRunner {
     [[noreturn]] void fail(const Fiber& fiber, const std::string& what) const {
-        const Dim3& block = fiber.place.block;
+        const Dim3& block = fiber.indices.block;
         throw Misuse(what + ", in thread " + std::to_string(&fiber - fibers.data()) + " of block (" +
                      std::to_string(block.x) + ", " + std::to_string(block.y) + ", " +
                      std::to_string(block.z) + ") of kernel " + name + ".");
     }
 
-    // Threads that have returned need not come.
-    const Fiber* meeting_of(const Fiber* begin, const Fiber* end) const {
+    // Checks that all unfinished threads wait at the same point. Returns the first of them, or null.
+    const Fiber* check_converged(const Fiber* begin, const Fiber* end) const {
         const Fiber* first = nullptr;
         for (const Fiber* fiber = begin; fiber != end; ++fiber) {
             if (fiber->state == FiberState::Finished) continue;
@@ -91,7 +91,7 @@ struct GridRunner {
         return first;
     }
 
-    // Until its threads have returned or are at a barrier.
+    // Runs until all of the warp's threads have returned or reached a barrier.
     void run_warp(Fiber* warp, unsigned lanes, bool backwards) const {
         while (true) {
             for (unsigned turn = 0; turn < lanes; ++turn) {
@@ -100,18 +100,18 @@ struct GridRunner {
                 switch_context(&scheduler, &running->context);
                 if (failure[0] != '\0') fail(*running, failure.data());
             }
-            const Fiber* meeting = meeting_of(warp, warp + lanes);
-            if (meeting == nullptr || meeting->state == FiberState::AtBarrier) return;
+            const Fiber* waiting = check_converged(warp, warp + lanes);
+            if (waiting == nullptr || waiting->state == FiberState::AtBarrier) return;
             for (Fiber* fiber = warp; fiber != warp + lanes; ++fiber) {
                 if (fiber->state == FiberState::Finished) continue;
                 if (fiber->partner >= lanes || warp[fiber->partner].state == FiberState::Finished)
                     fail(*fiber, "divergence: a shuffle reads a thread that is not running");
-                fiber->received = warp[fiber->partner].offered;
+                fiber->received = warp[fiber->partner].sent;
             }
         }
     }
 
-    // The order turns at each barrier and each block, so that a missing barrier gives wrong data.
+    // The order reverses at each barrier and each block, so that a missing barrier produces wrong data.
     void run_block(Dim3 block, bool backwards) const {
         for (unsigned thread = 0; thread < threads; ++thread) {
             Fiber& fiber = fibers[thread];
@@ -120,7 +120,7 @@ struct GridRunner {
             *top = nullptr;
             fiber.context = {top, nullptr, reinterpret_cast<void*>(&fiber_main)};
             fiber.state = FiberState::Ready;
-            fiber.place.block = block;
+            fiber.indices.block = block;
         }
         const unsigned warps = (threads + kWarpThreads - 1) / kWarpThreads;
         do {
@@ -129,7 +129,7 @@ struct GridRunner {
                 run_warp(&fibers[first], std::min(kWarpThreads, threads - first), backwards);
             }
             backwards = !backwards;
-        } while (meeting_of(fibers.data(), fibers.data() + threads) != nullptr);
+        } while (check_converged(fibers.data(), fibers.data() + threads) != nullptr);
     }
 
     const char* name;
@@ -145,9 +145,9 @@ void run_grid(const char* name, void (*entry)(const void*), const void* argument
     failure[0] = '\0';
     for (unsigned thread = 0; thread < runner.threads; ++thread) {
         const Dim3 index{thread % block.x, thread / block.x % block.y, thread / (block.x * block.y)};
-        fibers[thread].place = {index, {}, block, grid};
+        fibers[thread].indices = {index, {}, block, grid};
     }
-    // Last block first: a kernel must not count on their order.
+    // Last block first: a kernel must not rely on the order of blocks.
     for (unsigned z = grid.z; z-- > 0;) {
         for (unsigned y = grid.y; y-- > 0;) {
             for (unsigned x = grid.x; x-- > 0;) runner.run_block({x, y, z}, (x + y + z) % 2 == 1);
@@ -155,8 +155,8 @@ void run_grid(const char* name, void (*entry)(const void*), const void* argument
     }
 }
 
-const ThreadPlace& thread_place() {
-    return running->place;
+const ThreadIndices& thread_indices() {
+    return running->indices;
 }
 
 void barrier(int line) {
@@ -165,7 +165,7 @@ void barrier(int line) {
 
 uint64_t shuffle_xor(unsigned mask, uint64_t bits, int distance, int line) {
     if (mask != ~0U) fail_thread("only shuffles of a whole warp are simulated");
-    running->offered = bits;
+    running->sent = bits;
     running->partner = ((running - fibers.data()) % kWarpThreads) ^ distance;
     pause_at(FiberState::AtShuffle, line);
     return running->received;

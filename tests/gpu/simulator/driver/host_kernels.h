@@ -11,12 +11,12 @@ struct Kernel {
     const char* name = nullptr;
     void (*entry)(const void* arguments) = nullptr;
     size_t argument_bytes = 0;
-    // Padding holds leftovers of the stack, which could pass for a part of a pointer.
+    // Padding holds stack garbage, which could be mistaken for part of a pointer.
     void (*clear_padding)(void* arguments) = nullptr;
     unsigned max_threads = kMaxBlockThreads;
 };
 
-// The last one has no name.
+// Terminated by an entry with a null name.
 extern const Kernel kHostKernels[];
 
 }  // namespace reins::simulator

@@ -27,7 +27,7 @@ struct Region {
     std::shared_ptr<Allocation> allocation;
 };
 
-// A device address in device memory, replaced by the host's for the length of a kernel.
+// A device pointer stored in device memory, replaced by the host pointer while a kernel runs.
 struct Patch {
     uint64_t* word;
     uint64_t device, host;
@@ -65,7 +65,7 @@ uint64_t enter_region(const std::shared_ptr<Allocation>& allocation, uint64_t ad
                 static_cast<ptrdiff_t>(address - nearest->host), nearest->size);
 }
 
-// Whether it is device memory, as against the library's static data.
+// Returns true for device memory, and false for the library's static data.
 [[gnu::always_inline]] inline bool check_access(const void* pointer, size_t size, bool is_write) {
     const auto address = reinterpret_cast<uintptr_t>(pointer);
     if (address >= reinterpret_cast<uintptr_t>(__ehdr_start) && address < reinterpret_cast<uintptr_t>(_end))

@@ -11,15 +11,16 @@
 namespace reins::simulator {
 namespace {
 
-void require_within(const Kernel& kernel, const char* what, Dim3 size, Dim3 limit, uint64_t most) {
+void require_within(const Kernel& kernel, const char* what, Dim3 size, Dim3 limit, uint64_t max_count) {
     const uint64_t count = uint64_t{size.x} * size.y * size.z;
-    if (count > 0 && count <= most && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z) return;
+    if (count > 0 && count <= max_count && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z)
+        return;
     throw Misuse(std::string("invalid launch: kernel ") + kernel.name + " cannot have a " + what + " of (" +
                  std::to_string(size.x) + ", " + std::to_string(size.y) + ", " + std::to_string(size.z) +
                  ").");
 }
 
-bool is_planted_wrong(const Kernel& kernel) {
+bool has_injected_fault(const Kernel& kernel) {
     return has_fault("wrong-kernel") && std::strcmp(kernel.name, "activate") == 0 &&
            settings().visible.at(selected_gpu()) == settings().gpus - 1;
 }
@@ -40,7 +41,7 @@ void launch_kernel(const Kernel& kernel, Dim3 grid, Dim3 block, const void* argu
     std::memcpy(words.data(), arguments, kernel.argument_bytes);
     if (kernel.clear_padding != nullptr) kernel.clear_padding(words.data());
     const auto run = [=](Tick, std::vector<Span>& spans) {
-        if (is_planted_wrong(kernel)) return;
+        if (has_injected_fault(kernel)) return;
         spans = with_kernel_memory(words, spans, [&](const void* host_words) {
             run_grid(kernel.name, kernel.entry, host_words, grid, block);
         });

@@ -1,4 +1,4 @@
-// Launches a kernel, within CUDA's limits.
+// Launches a kernel, and enforces CUDA's launch limits.
 #pragma once
 
 #include "driver/host_kernels.h"

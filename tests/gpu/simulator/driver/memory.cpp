@@ -12,13 +12,14 @@
 namespace reins::simulator {
 namespace {
 
-// Not canonical on x86-64, and a NaN as a float or a double, so no scalar among a kernel's arguments has it.
+// Non-canonical on x86-64, and NaN as a float or a double, so no scalar kernel argument looks like an
+// address.
 constexpr uintptr_t kDeviceAddresses = uintptr_t{0x7FF5} << 48;
 
 struct Heap {
     std::map<uintptr_t, std::shared_ptr<Allocation>> live;
     uintptr_t next_address = kDeviceAddresses;
-    // By the stream that owned a freed block: what other streams may still be doing with the block.
+    // Other streams' possibly unfinished accesses to freed blocks, by the stream that owned the block.
     std::map<int, std::vector<Access>> unfinished_on_freed;
     MemoryStats stats;
     int64_t held = 0;  // by tensors outside graphs, and by the graphs' pools
@@ -30,19 +31,19 @@ Heap& heap() {
     return *state;
 }
 
-// The caching allocator's unit.
+// Rounds up to the caching allocator's granularity.
 int64_t block_size(size_t size) {
     return static_cast<int64_t>((size + 511) / 512 * 512);
 }
 
-void hold(int64_t more, size_t asked) {
+void reserve_bytes(int64_t more, size_t requested) {
     Heap& state = heap();
-    const int64_t room = settings().memory_bytes - state.taken_from_driver - state.held;
-    if (more > room) {
-        throw OutOfDeviceMemory("CUDA out of memory. Tried to allocate " + std::to_string(asked) +
+    const int64_t available = settings().memory_bytes - state.taken_from_driver - state.held;
+    if (more > available) {
+        throw OutOfDeviceMemory("CUDA out of memory. Tried to allocate " + std::to_string(requested) +
                                 " bytes. GPU " + std::to_string(selected_gpu()) +
                                 " has a total capacity of " + std::to_string(settings().memory_bytes) +
-                                " bytes of which " + std::to_string(room) + " bytes is free.");
+                                " bytes of which " + std::to_string(available) + " bytes is free.");
     }
     state.held += more;
     state.stats.reserved = std::max(state.stats.reserved, state.held);
@@ -104,14 +105,14 @@ void* allocate_device(size_t size) {
     const auto allocation = std::make_shared<Allocation>(
         Allocation{.address = heap().next_address, .size = size, .pool = capturing_pool(), .stream = stream});
     if (GraphPool* pool = allocation->pool) {
-        hold(std::max<int64_t>(0, pool->live_bytes + block - pool->peak_bytes), size);
+        reserve_bytes(std::max<int64_t>(0, pool->live_bytes + block - pool->peak_bytes), size);
         pool->live_bytes += block;
         pool->peak_bytes = std::max(pool->peak_bytes, pool->live_bytes);
         pool->allocations.push_back(allocation);
     } else {
         const Clock clock = clock_of(stream);
         check_reuse(stream, clock);
-        hold(block, size);
+        reserve_bytes(block, size);
         allocation->accesses = {{0, size, true, {stream, clock.at(stream)}, "the block's previous owner"}};
     }
     allocation->bytes = nan_bytes(size);

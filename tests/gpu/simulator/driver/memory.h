@@ -1,4 +1,4 @@
-// Device and pinned allocations, the memory limit, and the check that streams do not race on them.
+// Device and pinned allocations, the memory limit, and the detection of races between streams.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,8 @@ namespace reins::simulator {
 
 struct Allocation;
 
-// The memory of graphs' temporaries. It holds its peak until the last graph that shares it is gone.
+// The memory of graphs' temporaries. Its peak stays reserved until the last graph that shares it is
+// destroyed.
 struct GraphPool {
     ~GraphPool();
 
@@ -28,14 +29,15 @@ struct Access {
 };
 
 struct Allocation {
-    // What tensors point to. Device addresses are never reused, and host code that reads one faults.
+    // The address that tensors point to. Device addresses are never reused, and dereferencing one on the host
+    // segfaults.
     uintptr_t address = 0;
     size_t size = 0;
     std::shared_ptr<std::byte> bytes;  // null once the address is stale
     bool is_pinned = false;
     bool is_freed = false;
     GraphPool* pool = nullptr;
-    int stream = kDefaultStream;        // the caching allocator gives a freed block to this stream at once
+    int stream = kDefaultStream;  // the caching allocator reuses a freed block on this stream immediately
     std::vector<int> recorded_streams;  // unless these still use it
     std::vector<Access> accesses;       // those that may still be running
 };
@@ -55,16 +57,16 @@ struct OutOfDeviceMemory : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-// Both are full of NaN, and `size` is above 0.
+// Both return memory filled with NaN. `size` must be positive.
 void* allocate_device(size_t size);
 void* allocate_pinned(size_t size);
 void free_allocation(void* address);
 void record_stream(const void* address, int stream);
 
 bool is_device_address(uintptr_t address);
-// Null unless a live allocation holds `address`, or ends there.
+// The live allocation that contains `address` or ends at it, or null.
 std::shared_ptr<Allocation> allocation_at(uintptr_t address);
-// Throws Misuse unless one live allocation holds all of it.
+// Throws Misuse unless one live allocation contains the entire range.
 Span span_at(const void* address, size_t size, bool is_write);
 
 // Throws Misuse if another stream may be using the same bytes, and one of the two writes them.
@@ -79,7 +81,7 @@ struct MemoryStats {
 
 MemoryStats memory_stats();
 void release_cached_blocks();
-// As NCCL allocates: beside the caching allocator, which does not give up its cached blocks for it.
+// Allocates as NCCL does: outside the caching allocator, which does not release its cached blocks for it.
 bool take_from_driver(int64_t size);
 
 }  // namespace reins::simulator

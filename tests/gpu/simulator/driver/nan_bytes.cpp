@@ -25,7 +25,7 @@ int pattern_file() {
     return file;
 }
 
-// Copy-on-write mappings of one file, side by side.
+// Adjacent copy-on-write mappings of one file.
 std::shared_ptr<std::byte> lazy_nan_bytes(size_t size) {
     void* range = ::mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (range == MAP_FAILED) throw std::bad_alloc();

@@ -6,8 +6,8 @@
 
 namespace reins::simulator {
 
-// Aligned as CUDA's allocations are. A large block takes host memory only where it is written, so a KV pool
-// can fill a simulated 80 GiB.
+// Aligned like CUDA's allocations. A large block uses host memory only where it is written, so a KV pool can
+// fill a simulated 80 GiB.
 std::shared_ptr<std::byte> nan_bytes(size_t size);
 
 void fill_with_nan(std::byte* bytes, size_t size);

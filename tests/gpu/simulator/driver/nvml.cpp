@@ -9,7 +9,7 @@ using reins::simulator::settings;
 
 constexpr int kNvmlNotFound = 6;
 
-// The GPUs are alike, so one handle serves them all.
+// The GPUs are identical, so they share one handle.
 int find_handle(std::string (*name_of)(int), const char* name, const void** device) {
     *device = &settings();
     for (int gpu = 0; gpu < settings().gpus; ++gpu) {

@@ -9,9 +9,9 @@
 namespace reins::simulator {
 namespace {
 
-std::string variable(const char* name, const std::string& otherwise = "") {
+std::string variable(const char* name, const std::string& default_value = "") {
     const char* value = std::getenv(name);
-    return value != nullptr && *value != '\0' ? value : otherwise;
+    return value != nullptr && *value != '\0' ? value : default_value;
 }
 
 // As with the real driver, the list ends at the first entry that names no GPU.

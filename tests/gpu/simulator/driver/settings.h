@@ -10,7 +10,7 @@ namespace reins::simulator {
 
 struct Settings {
     int gpus = 0;
-    std::vector<int> visible;  // the machine's index of each GPU that CUDA_VISIBLE_DEVICES leaves
+    std::vector<int> visible;  // the physical index of each GPU that CUDA_VISIBLE_DEVICES exposes
     int64_t memory_bytes = 0;  // of each GPU
     int capability = 0;        // 90 for 9.0
     std::string log;
@@ -19,9 +19,9 @@ struct Settings {
 
 const Settings& settings();
 
-// By the machine's index.
+// `gpu` is the physical index.
 std::string bus_id_of(int gpu);
 std::array<unsigned char, 16> uuid_of(int gpu);
-std::string uuid_text_of(int gpu);  // "GPU-…", as NVML spells it
+std::string uuid_text_of(int gpu);  // "GPU-…", in NVML's format
 
 }  // namespace reins::simulator

@@ -39,18 +39,18 @@ Futures background_before(const Clock& clock) {
     return futures;
 }
 
-// A collective that failed stays listed, and so fails all that follows it.
+// A failed collective stays in the list, so all later work fails too.
 void finish_background(const Clock& clock) {
     for (const auto& future : background_before(clock)) future.get();
     const auto lock = lock_device();
     std::erase_if(timeline().background, [&](const auto& entry) { return clock.has_passed(entry.first); });
 }
 
-void show_to_host(const Clock& clock) {
+void advance_host_clock(const Clock& clock) {
     finish_background(clock);
     const auto lock = lock_device();
     timeline().host.include(clock);
-    settle_transfers();
+    complete_transfers();
 }
 
 Tick next_tick(int stream) {
@@ -137,7 +137,7 @@ std::pair<Tick, std::shared_future<void>> begin_in_background(int stream, std::f
 void synchronize(const Clock& clock, const std::string& why) {
     refuse_in_capture("a host wait (" + why + ")");
     log_event("sync", why);
-    show_to_host(clock);
+    advance_host_clock(clock);
 }
 
 bool poll(Event& event) {
@@ -155,7 +155,7 @@ bool poll(Event& event) {
         return future.wait_for(std::chrono::microseconds(200)) != std::future_status::ready;
     };
     if (is_first || std::ranges::any_of(background_before(event.clock), is_running)) return false;
-    show_to_host(event.clock);
+    advance_host_clock(event.clock);
     return true;
 }
 

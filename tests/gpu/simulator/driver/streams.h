@@ -1,5 +1,5 @@
-// Streams and events as vector clocks. Work runs when it is enqueued, and the clocks say what a real GPU
-// would be sure to have finished by then. Whatever is not sure counts as still running.
+// Streams and events as vector clocks. Work runs as soon as it is enqueued, and the clocks track what a real
+// GPU is guaranteed to have finished. Everything else counts as still running.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +12,13 @@ namespace reins::simulator {
 
 constexpr int kDefaultStream = 0;
 
-// The place of one piece of work in its stream, counted from 1.
+// The position of one work item in its stream, counted from 1.
 struct Tick {
     int stream = kDefaultStream;
     int64_t count = 0;
 };
 
-// How far each stream has come.
+// The progress of each stream.
 class Clock {
 public:
     bool has_passed(Tick tick) const { return tick.count <= at(tick.stream); }
@@ -35,13 +35,13 @@ struct Event {
     bool was_polled = false;
 };
 
-// This thread's.
+// This thread's current stream.
 int& current_stream();
 // LibTorch's pool wraps around after 32 streams.
 int pooled_stream();
 int private_stream();
 
-// What precedes the next work on `stream`.
+// Everything that is ordered before the next work on `stream`.
 Clock clock_of(int stream);
 Clock clock_of_device();
 bool host_has_seen(Tick tick);
@@ -52,9 +52,9 @@ Tick begin_work(int stream);
 // Collectives wait for other ranks, so `run` gets a thread of its own.
 std::pair<Tick, std::shared_future<void>> begin_in_background(int stream, std::function<void()> run);
 
-// Blocks the host, and logs why.
+// Blocks the host, and logs the reason.
 void synchronize(const Clock& clock, const std::string& why);
-// The first poll of unfinished work says no, so that callers meet both answers.
+// The first poll of unfinished work returns false, so that callers exercise both outcomes.
 bool poll(Event& event);
 
 }  // namespace reins::simulator

@@ -29,7 +29,7 @@ std::list<Transfer>& in_flight() {
     return *transfers;
 }
 
-// What the device finds in pinned memory, where its own downloads have already arrived.
+// Pinned memory as the device sees it, including downloads that the host has not waited for yet.
 std::vector<std::byte> as_device_sees(const std::byte* host, size_t size) {
     std::vector<std::byte> data(host, host + size);
     for (const Transfer& transfer : in_flight()) {
@@ -42,7 +42,7 @@ std::vector<std::byte> as_device_sees(const std::byte* host, size_t size) {
     return data;
 }
 
-void settle_where(const std::function<bool(const Transfer&)>& is_due) {
+void complete_if(const std::function<bool(const Transfer&)>& is_due) {
     bool was_reused = false;
     for (auto transfer = in_flight().begin(); transfer != in_flight().end();) {
         if (!is_due(*transfer)) {
@@ -60,7 +60,7 @@ void settle_where(const std::function<bool(const Transfer&)>& is_due) {
     if (was_reused) throw Misuse("pinned buffer reused early: it changed before its upload had finished.");
 }
 
-// Both take the pinned span first and the device's second.
+// In both functions, spans[0] is the pinned memory and spans[1] the device memory.
 void start_upload(Tick tick, std::vector<Span>& spans) {
     const auto lock = lock_device();
     const Span& pinned = spans[0];
@@ -72,7 +72,7 @@ void start_upload(Tick tick, std::vector<Span>& spans) {
 void start_download(Tick tick, std::vector<Span>& spans) {
     const auto lock = lock_device();
     const Span& pinned = spans[0];
-    settle_where([&](const Transfer& earlier) {
+    complete_if([&](const Transfer& earlier) {
         return earlier.is_upload && earlier.overlaps(pinned.host(), pinned.size());
     });
     const std::byte* source = spans[1].host();
@@ -113,9 +113,9 @@ void download(void* host, const void* device, size_t size, bool non_blocking) {
         synchronize(clock_of(current_stream()), non_blocking ? "pageable download" : "blocking download");
 }
 
-void settle_transfers() {
+void complete_transfers() {
     const auto lock = lock_device();
-    settle_where([](const Transfer& transfer) { return host_has_seen(transfer.tick); });
+    complete_if([](const Transfer& transfer) { return host_has_seen(transfer.tick); });
 }
 
 }  // namespace reins::simulator

@@ -1,5 +1,5 @@
-// Copies between the host and the device. One with pinned memory is in flight until the host has waited for
-// it: until then an upload's source must not change, and a download's destination reads as NaN.
+// Copies between the host and the device. A pinned copy is in flight until the host has waited for it. Until
+// then an upload's source must not change, and a download's destination reads as NaN.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@ namespace reins::simulator {
 void upload(void* device, const void* host, size_t size, bool non_blocking);
 void download(void* host, const void* device, size_t size, bool non_blocking);
 
-// Ends the copies that the host has now seen finish. Throws Misuse if an upload's source has changed.
-void settle_transfers();
+// Completes the copies that the host has now waited for. Throws Misuse if an upload's source has changed.
+void complete_transfers();
 
 }  // namespace reins::simulator

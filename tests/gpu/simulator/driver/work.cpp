@@ -64,7 +64,8 @@ void CapturedGraph::replay() const {
         }
     }
     log_event("replay", std::to_string(kernels_));
-    // Temporaries keep nothing between replays, and may lie where a later sibling has its outputs.
+    // Temporaries keep nothing between replays, and may overlap the outputs of a later graph in the same
+    // pool.
     for (size_t index = first_allocation_; index < pool_->allocations.size(); ++index) {
         const Allocation& allocation = *pool_->allocations[index];
         if (allocation.is_freed == (index < end_of_allocations_))

@@ -1,4 +1,4 @@
-// Device work, which runs at once or is recorded into a graph.
+// Device work, which either runs immediately or is captured into a graph.
 #pragma once
 
 #include "driver/memory.h"
@@ -7,8 +7,8 @@ namespace reins::simulator {
 
 struct Work {
     std::string name;
-    int kernels = 1;  // that real CUDA would launch for it
-    // The memory that must be live, and that `run` uses. `run` may correct its copy of the list.
+    int kernels = 1;  // the number of kernels that real CUDA would launch
+    // The memory that `run` uses, which must be live. `run` may update its copy of the list.
     std::vector<Span> spans;
     std::function<void(Tick tick, std::vector<Span>& spans)> run;
 };
@@ -33,7 +33,7 @@ private:
 
 // Null unless this thread is capturing.
 GraphPool* capturing_pool();
-// Throws Misuse if this thread is capturing. The capture then fails even if the caller goes on.
+// Throws Misuse if this thread is capturing. The capture then fails even if the caller catches the error.
 void refuse_in_capture(const std::string& what);
 
 }  // namespace reins::simulator

@@ -1,4 +1,4 @@
-// copy_ and item(), with the temporaries and the waits that they have on CUDA.
+// copy_ and item(), with the temporaries and host syncs that they have on CUDA.
 #include <torch/library.h>
 
 #include "driver/transfers.h"
@@ -22,12 +22,12 @@ at::Tensor& copy_tensor(at::Tensor& to, const at::Tensor& from, bool non_blockin
     } else if (is_one_memcpy(to, source)) {
         (to.is_cuda() ? upload : download)(to.data_ptr(), source.const_data_ptr(), to.nbytes(), non_blocking);
     } else {
-        // A non-blocking copy converts its type on the device, and a blocking one on the host.
-        const at::ScalarType type = (to.is_cuda() == non_blocking ? source : to).scalar_type();
-        const bool is_direct = to.is_contiguous() && to.scalar_type() == type;
-        at::Tensor landing = is_direct ? to : at::empty(to.sizes(), to.options().dtype(type));
-        copy_tensor(landing, source.to(type).contiguous(), non_blocking);
-        if (!is_direct) to.copy_(landing);
+        // A non-blocking copy converts the dtype on the device, and a blocking copy on the host.
+        const at::ScalarType dtype = (to.is_cuda() == non_blocking ? source : to).scalar_type();
+        const bool is_direct = to.is_contiguous() && to.scalar_type() == dtype;
+        at::Tensor staging = is_direct ? to : at::empty(to.sizes(), to.options().dtype(dtype));
+        copy_tensor(staging, source.to(dtype).contiguous(), non_blocking);
+        if (!is_direct) to.copy_(staging);
     }
     return to;
 }

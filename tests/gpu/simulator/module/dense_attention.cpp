@@ -1,5 +1,5 @@
-// scaled_dot_product_attention: CUDA's choice among flash, memory-efficient and plain attention, and the
-// first two computed in float32. Tensors are [batch, heads, tokens, head_dim].
+// scaled_dot_product_attention: CUDA's choice among the flash, memory-efficient and math backends, and
+// float32 implementations of the first two. Tensors are [batch, heads, tokens, head_dim].
 #include <ATen/SDPBackend.h>
 #include <ATen/native/transformers/attention.h>
 #include <torch/library.h>
@@ -50,18 +50,18 @@ void check_dense_inputs(const Tensors& inputs, double dropout) {
     }
 }
 
-OptionalTensor wide_mask(const at::Tensor& mask) {
+OptionalTensor float_mask(const at::Tensor& mask) {
     if (!mask.defined()) return std::nullopt;
     // The mask comes expanded over the heads.
     return (mask.stride(1) == 0 ? mask.narrow(1, 0, 1) : mask).to(at::kFloat);
 }
 
-at::Tensor wide_heads(const at::Tensor& input, const at::Tensor& q) {
-    const at::Tensor wide = input.to(at::kFloat);
-    return input.size(1) == q.size(1) ? wide : wide.repeat_interleave(q.size(1) / input.size(1), 1);
+at::Tensor float_heads(const at::Tensor& input, const at::Tensor& q) {
+    const at::Tensor upcast = input.to(at::kFloat);
+    return input.size(1) == q.size(1) ? upcast : upcast.repeat_interleave(q.size(1) / input.size(1), 1);
 }
 
-// The fused kernels write token by token.
+// The fused kernels write their output in token-major order.
 at::Tensor empty_token_major(const at::Tensor& like) {
     return at::empty({like.size(0), like.size(2), like.size(1), like.size(3)}, like.options())
         .transpose(1, 2);
@@ -75,8 +75,8 @@ Tensors attend_dense(const char* name, const Tensors& inputs, double dropout, bo
     Tensors results = {empty_token_major(q), at::empty(q.sizes().slice(0, 3), q.options().dtype(at::kFloat))};
     submit_operator(name, 1, inputs, results, [=](const Tensors& in, const Tensors& out) {
         const auto [attended, logsumexp] = at::_scaled_dot_product_flash_attention_for_cpu(
-            in[0].to(at::kFloat), wide_heads(in[1], in[0]), wide_heads(in[2], in[0]), 0, is_causal,
-            wide_mask(in[3]), scale);
+            in[0].to(at::kFloat), float_heads(in[1], in[0]), float_heads(in[2], in[0]), 0, is_causal,
+            float_mask(in[3]), scale);
         out[0].copy_(attended);
         out[1].copy_(logsumexp);
     });
@@ -89,12 +89,12 @@ Tensors attend_dense_backward(const char* name, const Tensors& inputs, bool is_c
     Tensors gradients = {empty_token_major(inputs[0]), empty_token_major(inputs[1]),
                          empty_token_major(inputs[2])};
     submit_operator(name, 3, inputs, gradients, [=](const Tensors& in, const Tensors& out) {
-        const auto [by_q, by_k, by_v] = at::_scaled_dot_product_flash_attention_for_cpu_backward(
-            in[6].to(at::kFloat), in[0].to(at::kFloat), wide_heads(in[1], in[0]), wide_heads(in[2], in[0]),
-            in[4].to(at::kFloat), in[5], 0, is_causal, wide_mask(in[3]), scale);
-        out[0].copy_(by_q);
-        out[1].copy_(by_k.unflatten(1, {in[1].size(1), -1}).sum(2));
-        out[2].copy_(by_v.unflatten(1, {in[2].size(1), -1}).sum(2));
+        const auto [grad_q, grad_k, grad_v] = at::_scaled_dot_product_flash_attention_for_cpu_backward(
+            in[6].to(at::kFloat), in[0].to(at::kFloat), float_heads(in[1], in[0]), float_heads(in[2], in[0]),
+            in[4].to(at::kFloat), in[5], 0, is_causal, float_mask(in[3]), scale);
+        out[0].copy_(grad_q);
+        out[1].copy_(grad_k.unflatten(1, {in[1].size(1), -1}).sum(2));
+        out[2].copy_(grad_v.unflatten(1, {in[2].size(1), -1}).sum(2));
     });
     return gradients;
 }
@@ -112,14 +112,14 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> efficient_forward(
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> efficient_backward(
-    const at::Tensor& by_out, const at::Tensor& q, const at::Tensor& k, const at::Tensor& v,
+    const at::Tensor& grad_output, const at::Tensor& q, const at::Tensor& k, const at::Tensor& v,
     const at::Tensor& mask, const at::Tensor& out, const at::Tensor& logsumexp, const at::Tensor& /*seed*/,
-    const at::Tensor& /*offset*/, double /*dropout*/, std::array<bool, 4> wanted, bool is_causal,
+    const at::Tensor& /*offset*/, double /*dropout*/, std::array<bool, 4> output_mask, bool is_causal,
     std::optional<double> scale) {
-    if (wanted[3]) throw Misuse("the gradient of an attention mask is not simulated.");
+    if (output_mask[3]) throw Misuse("the gradient of an attention mask is not simulated.");
     const Tensors gradients =
         attend_dense_backward("aten::_scaled_dot_product_efficient_attention_backward",
-                              {q, k, v, mask, out, logsumexp, by_out}, is_causal, scale);
+                              {q, k, v, mask, out, logsumexp, grad_output}, is_causal, scale);
     return {gradients[0], gradients[1], gradients[2], {}};
 }
 
@@ -135,12 +135,13 @@ dense_flash_forward(const at::Tensor& q, const at::Tensor& k, const at::Tensor& 
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor> dense_flash_backward(
-    const at::Tensor& by_out, const at::Tensor& q, const at::Tensor& k, const at::Tensor& v,
+    const at::Tensor& grad_output, const at::Tensor& q, const at::Tensor& k, const at::Tensor& v,
     const at::Tensor& out, const at::Tensor& logsumexp, const at::Tensor& /*query_offsets*/,
     const at::Tensor& /*key_offsets*/, int64_t /*max_queries*/, int64_t /*max_keys*/, double /*dropout*/,
     bool is_causal, const at::Tensor& /*seed*/, const at::Tensor& /*offset*/, std::optional<double> scale) {
-    const Tensors gradients = attend_dense_backward("aten::_scaled_dot_product_flash_attention_backward",
-                                                    {q, k, v, {}, out, logsumexp, by_out}, is_causal, scale);
+    const Tensors gradients =
+        attend_dense_backward("aten::_scaled_dot_product_flash_attention_backward",
+                              {q, k, v, {}, out, logsumexp, grad_output}, is_causal, scale);
     return {gradients[0], gradients[1], gradients[2]};
 }
 

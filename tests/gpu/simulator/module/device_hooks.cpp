@@ -1,4 +1,4 @@
-// Tells LibTorch that there is CUDA, and gives c10's streams, events and guards their meaning.
+// Registers the simulated CUDA device with LibTorch, and implements c10's streams, events and device guards.
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 

@@ -1,4 +1,5 @@
-// Every operator without a file of its own: LibTorch's CPU kernel runs on the host's aliases of the tensors.
+// The fallback for operators without their own file: runs LibTorch's CPU kernel on host aliases of the
+// tensors.
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
@@ -13,7 +14,7 @@ using torch::jit::Stack;
 
 constexpr c10::DispatchKeySet kCpuKeys(c10::DispatchKey::CPU);
 
-// `change` sees each defined tensor.
+// Applies `change` to each defined tensor in `value`.
 c10::IValue map_tensors(const c10::IValue& value,
                         const std::function<at::Tensor(const at::Tensor&)>& change) {
     const auto changed = [&](const at::Tensor& tensor) { return tensor.defined() ? change(tensor) : tensor; };
@@ -42,22 +43,22 @@ bool is_written(const c10::Argument& argument) {
     return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
 }
 
-// A CPU tensor with no dimensions goes to the kernel by value, and so a graph keeps the value.
-at::Tensor by_value(const at::Tensor& scalar) {
+// A zero-dimensional CPU tensor is passed to the kernel by value, so a graph captures its value.
+at::Tensor copy_scalar(const at::Tensor& scalar) {
     at::Tensor copy = scalar.clone();
     if (scalar.unsafeGetTensorImpl()->is_wrapped_number())
         copy.unsafeGetTensorImpl()->set_wrapped_number(true);
     return copy;
 }
 
-// One call of an operator, as the dispatcher gave it and as the CPU kernel gets it.
+// One operator call, with the dispatcher's arguments and their host aliases for the CPU kernel.
 class Call {
 public:
-    Call(const c10::OperatorHandle& op, Stack given)
-        : op_(op), schema_(op.schema()), given_(std::move(given)) {
+    Call(const c10::OperatorHandle& op, Stack arguments)
+        : op_(op), schema_(op.schema()), arguments_(std::move(arguments)) {
         HostAliases aliases;
-        for (size_t index = 0; index < given_.size(); ++index) {
-            const c10::IValue& value = given_[index];
+        for (size_t index = 0; index < arguments_.size(); ++index) {
+            const c10::IValue& value = arguments_[index];
             const bool is_write = is_written(schema_.arguments()[index]);
             if (value.isGenerator())
                 throw Misuse("wrong device: " + schema_.name() + " got a CPU generator.");
@@ -73,7 +74,7 @@ public:
                 add_span(spans_, tensor, is_write);
                 // An empty `out` may yet be resized.
                 has_new_results_ = has_new_results_ || (is_write && tensor.numel() == 0);
-                return tensor.is_cuda() ? aliases(tensor) : by_value(tensor);
+                return tensor.is_cuda() ? aliases(tensor) : copy_scalar(tensor);
             }));
         }
         for (const c10::Argument& result : schema_.returns()) {
@@ -85,20 +86,20 @@ public:
 
     // Returns the results on the device.
     Stack submit_call() {
-        const bool waits = makes_host_wait(schema_, given_);
+        const bool waits = makes_host_wait(schema_, arguments_);
         if (waits) refuse_in_capture("a host wait (" + schema_.name() + ")");
-        Work work{schema_.name(), launches_of(schema_, given_), spans_};
+        Work work{schema_.name(), launches_of(schema_, arguments_), spans_};
         Stack results;
         if (has_new_results_ && capturing_pool() == nullptr) {
             work.run = [&](Tick, std::vector<Span>& spans) {
                 const Stack computed = run_on_host(op_, host_);
-                results = place_results(computed, spans);
-                deliver(computed, destinations_);
+                results = allocate_results(computed, spans);
+                copy_results(computed, destinations_);
             };
         } else {
-            results = place_results(has_new_results_ ? trial_results() : Stack(), work.spans);
+            results = allocate_results(has_new_results_ ? dry_run_results() : Stack(), work.spans);
             work.run = [op = op_, host = host_, destinations = destinations_](Tick, std::vector<Span>&) {
-                deliver(run_on_host(op, host), destinations);
+                copy_results(run_on_host(op, host), destinations);
             };
         }
         const bool has_elements = !spans_.empty() || has_new_results_;
@@ -108,7 +109,7 @@ public:
     }
 
 private:
-    // For each result, the aliases of the new device tensors that it goes to.
+    // For each result, the host aliases of the new device tensors that receive it.
     using Destinations = std::vector<Tensors>;
 
     static Stack run_on_host(const c10::OperatorHandle& op, Stack stack) {
@@ -117,7 +118,7 @@ private:
         return stack;
     }
 
-    static void deliver(const Stack& computed, const Destinations& destinations) {
+    static void copy_results(const Stack& computed, const Destinations& destinations) {
         const at::AutoDispatchBelowADInplaceOrView no_autograd;
         for (size_t result = 0; result < destinations.size(); ++result) {
             if (destinations[result].empty()) continue;
@@ -127,30 +128,30 @@ private:
         }
     }
 
-    // A capture needs the results' shapes, and must neither change the inputs nor trust their values. So the
-    // operator runs once with zeros for indices, and with scratch tensors for what it writes.
-    Stack trial_results() const {
-        Stack trial;
+    // A capture needs the results' shapes, but must neither change the inputs nor trust their values. So the
+    // operator does a dry run, with zeros for indices and scratch tensors for its outputs.
+    Stack dry_run_results() const {
+        Stack dry_run;
         for (size_t index = 0; index < host_.size(); ++index) {
             const bool is_write = is_written(schema_.arguments()[index]);
-            trial.push_back(map_tensors(host_[index], [&](const at::Tensor& tensor) {
+            dry_run.push_back(map_tensors(host_[index], [&](const at::Tensor& tensor) {
                 const bool is_kept = !is_write && (tensor.is_floating_point() ||
                                                    tensor.unsafeGetTensorImpl()->is_wrapped_number());
                 return is_kept ? tensor : at::zeros_like(tensor);
             }));
         }
-        return run_on_host(op_, trial);
+        return run_on_host(op_, dry_run);
     }
 
     const c10::IValue& argument_returned_as(const c10::Argument& result) const {
         const auto argument = std::ranges::find_if(schema_.arguments(), [&](const c10::Argument& candidate) {
             return candidate.alias_info() != nullptr && *candidate.alias_info() == *result.alias_info();
         });
-        return given_.at(argument - schema_.arguments().begin());
+        return arguments_.at(argument - schema_.arguments().begin());
     }
 
-    // Allocates for `computed`, which is empty if no result is new.
-    Stack place_results(const Stack& computed, std::vector<Span>& spans) {
+    // Allocates device tensors for `computed`, which is empty if the operator returns no new tensor.
+    Stack allocate_results(const Stack& computed, std::vector<Span>& spans) {
         Stack results;
         HostAliases aliases;
         for (size_t index = 0; index < schema_.returns().size(); ++index) {
@@ -175,7 +176,7 @@ private:
 
     c10::OperatorHandle op_;
     const c10::FunctionSchema& schema_;
-    Stack given_;
+    Stack arguments_;
     Stack host_;
     std::vector<Span> spans_;
     bool has_new_results_ = false;
@@ -186,15 +187,16 @@ void run_by_fallback(const c10::OperatorHandle& op, Stack* stack) {
     const at::AutoDispatchBelowADInplaceOrView no_autograd;
     const c10::FunctionSchema& schema = op.schema();
     const size_t count = schema.arguments().size();
-    Stack given(stack->end() - static_cast<ptrdiff_t>(count), stack->end());
-    if (is_multi_tensor(schema) && !lists_are_alike(schema, given)) {
+    Stack arguments(stack->end() - static_cast<ptrdiff_t>(count), stack->end());
+    if (is_multi_tensor(schema) && !lists_are_alike(schema, arguments)) {
         TORCH_CHECK(schema.name().starts_with("aten::_foreach_"),
                     "params, grads, exp_avgs, and exp_avg_sqs must have same dtype, device, and layout");
-        // The CPU's kernel is the loop over the tensors.
+        // The CPU kernel loops over the tensors.
         return op.redispatchBoxed(kCpuKeys, stack);
     }
     torch::jit::drop(*stack, count);
-    for (c10::IValue& result : Call(op, std::move(given)).submit_call()) stack->push_back(std::move(result));
+    for (c10::IValue& result : Call(op, std::move(arguments)).submit_call())
+        stack->push_back(std::move(result));
 }
 
 torch::CppFunction fallback_kernel() {

@@ -1,4 +1,4 @@
-// Variable-length flash attention, with the real operator's demands on its inputs.
+// Variable-length FlashAttention, with the real operator's input requirements.
 #include <torch/library.h>
 
 #include "driver/device.h"
@@ -13,13 +13,13 @@ constexpr int64_t kQueryBlock = 128;
 struct FlashOptions {
     int64_t max_queries = 0;
     int64_t max_keys = 0;
-    // How far a query sees to each side of its own key. A negative number is no limit.
+    // The attention window on each side of a query's own key. Negative means unlimited.
     int64_t left = -1;
     int64_t right = -1;
     double scale = 1;
 };
 
-// Some queries of one sequence, and the keys that any of them sees, as rows of the packed tensors.
+// A block of one sequence's queries, and the keys that they attend to, as row ranges of the packed tensors.
 struct QueryBlock {
     at::Tensor queries_of(const at::Tensor& packed) const { return packed.slice(0, first_query, end_query); }
     at::Tensor keys_of(const at::Tensor& packed) const { return packed.slice(0, first_key, end_key); }
@@ -60,37 +60,37 @@ std::vector<QueryBlock> query_blocks(const std::vector<int64_t>& queries, const 
     return blocks;
 }
 
-// [tokens, heads, head_dim] to float32 [key_heads, group * tokens, head_dim].
-at::Tensor by_key_head(const at::Tensor& rows, int64_t key_heads) {
-    return rows.transpose(0, 1).to(at::kFloat).reshape({key_heads, -1, rows.size(2)});
+// [tokens, heads, head_dim] to float32 [num_kv_heads, group * tokens, head_dim].
+at::Tensor group_by_kv_head(const at::Tensor& rows, int64_t num_kv_heads) {
+    return rows.transpose(0, 1).to(at::kFloat).reshape({num_kv_heads, -1, rows.size(2)});
 }
 
 void store_by_token(const at::Tensor& rows, const at::Tensor& grouped) {
     rows.transpose(0, 1).copy_(grouped.view({rows.size(1), rows.size(0), rows.size(2)}));
 }
 
-// [key_heads, group * queries, keys], with minus infinity for the keys that a query does not see.
+// [num_kv_heads, group * queries, keys], with minus infinity for masked keys.
 at::Tensor masked_scores(const at::Tensor& queries, const at::Tensor& keys, const QueryBlock& block,
                          const FlashOptions& options) {
     at::Tensor scores = at::bmm(queries, keys.mT()).mul_(options.scale);
     const int64_t count = block.end_query - block.first_query;
-    const int64_t width = scores.size(2);
+    const int64_t num_keys = scores.size(2);
     for (int64_t row = 0; row < scores.size(0) * scores.size(1); ++row) {
-        float* values = scores.data_ptr<float>() + row * width;
+        float* values = scores.data_ptr<float>() + row * num_keys;
         const int64_t own = block.own_key + row % count - block.first_key;
-        const auto at = [&](int64_t key) { return values + std::clamp<int64_t>(key, 0, width); };
+        const auto at = [&](int64_t key) { return values + std::clamp<int64_t>(key, 0, num_keys); };
         if (options.left >= 0) std::fill(values, at(own - options.left), -INFINITY);
-        if (options.right >= 0) std::fill(at(own + options.right + 1), values + width, -INFINITY);
+        if (options.right >= 0) std::fill(at(own + options.right + 1), values + num_keys, -INFINITY);
     }
     return scores;
 }
 
-// The real kernel multiplies on tensor cores, which take 16-bit factors.
+// The real kernel multiplies on tensor cores, which take 16-bit operands.
 at::Tensor rounded_like(const at::Tensor& values, const at::Tensor& input) {
     return values.to(input.scalar_type()).to(at::kFloat);
 }
 
-// A query that sees no key gets zeros, and a log-sum-exp of plus infinity.
+// A query with all keys masked gets zeros, and a log-sum-exp of plus infinity.
 void attend_block(const QueryBlock& block, const at::Tensor& q, const at::Tensor& k, const at::Tensor& v,
                   const at::Tensor& out, const at::Tensor& logsumexp, const FlashOptions& options) {
     const at::Tensor own_logsumexp = logsumexp.slice(1, block.first_query, block.end_query);
@@ -99,25 +99,26 @@ void attend_block(const QueryBlock& block, const at::Tensor& q, const at::Tensor
         own_logsumexp.fill_(INFINITY);
         return;
     }
-    const int64_t key_heads = k.size(1);
-    at::Tensor scores = masked_scores(by_key_head(block.queries_of(q), key_heads),
-                                      by_key_head(block.keys_of(k), key_heads), block, options);
-    at::Tensor largest = scores.amax(-1, true);
-    const at::Tensor is_blind = largest == -INFINITY;
-    const at::Tensor weights = scores.sub_(largest.masked_fill_(is_blind, 0)).exp_();
-    const at::Tensor sum = weights.sum(-1, true).masked_fill_(is_blind, INFINITY);
-    store_by_token(block.queries_of(out),
-                   at::bmm(rounded_like(weights, q), by_key_head(block.keys_of(v), key_heads)).div_(sum));
-    own_logsumexp.copy_((largest + sum.log()).view(own_logsumexp.sizes()));
+    const int64_t num_kv_heads = k.size(1);
+    at::Tensor scores = masked_scores(group_by_kv_head(block.queries_of(q), num_kv_heads),
+                                      group_by_kv_head(block.keys_of(k), num_kv_heads), block, options);
+    at::Tensor max_score = scores.amax(-1, true);
+    const at::Tensor is_fully_masked = max_score == -INFINITY;
+    const at::Tensor weights = scores.sub_(max_score.masked_fill_(is_fully_masked, 0)).exp_();
+    const at::Tensor sum = weights.sum(-1, true).masked_fill_(is_fully_masked, INFINITY);
+    store_by_token(
+        block.queries_of(out),
+        at::bmm(rounded_like(weights, q), group_by_kv_head(block.keys_of(v), num_kv_heads)).div_(sum));
+    own_logsumexp.copy_((max_score + sum.log()).view(own_logsumexp.sizes()));
 }
 
-// in: by_out, q, k, v, out, logsumexp, and the two lists of offsets. out: by_q, by_k, by_v.
+// in: grad_output, q, k, v, out, logsumexp, and the two lists of offsets. out: grad_q, grad_k, grad_v.
 void attend_backward(const Tensors& in, const Tensors& out, const FlashOptions& options) {
     const at::Tensor &q = in[1], &k = in[2], &v = in[3];
-    const int64_t key_heads = k.size(1);
+    const int64_t num_kv_heads = k.size(1);
     const std::vector<int64_t> keys = offsets_within(in[7], k.size(0));
-    const at::Tensor by_k = at::zeros(k.sizes(), at::kFloat);
-    const at::Tensor by_v = at::zeros(k.sizes(), at::kFloat);
+    const at::Tensor grad_k = at::zeros(k.sizes(), at::kFloat);
+    const at::Tensor grad_v = at::zeros(k.sizes(), at::kFloat);
     for (const QueryBlock& block :
          query_blocks(offsets_within(in[6], q.size(0)), keys, {}, k.size(0), options)) {
         if (block.first_key == block.end_key) {
@@ -125,30 +126,32 @@ void attend_backward(const Tensors& in, const Tensors& out, const FlashOptions& 
             continue;
         }
         const auto of_queries = [&](const at::Tensor& all) {
-            return by_key_head(block.queries_of(all), key_heads);
+            return group_by_kv_head(block.queries_of(all), num_kv_heads);
         };
         const auto of_keys = [&](const at::Tensor& all) {
-            return by_key_head(block.keys_of(all), key_heads);
+            return group_by_kv_head(block.keys_of(all), num_kv_heads);
         };
         const at::Tensor queries = of_queries(q);
-        const at::Tensor seen = of_keys(k);
-        const at::Tensor by_out = of_queries(in[0]);
-        const at::Tensor weights =
-            masked_scores(queries, seen, block, options).sub_(of_queries(in[5].t().unsqueeze(2))).exp_();
-        const at::Tensor by_scores = rounded_like(
-            at::bmm(by_out, of_keys(v).mT()).sub_((by_out * of_queries(in[4])).sum(-1, true)).mul_(weights),
-            q);
-        store_by_token(block.queries_of(out[0]), at::bmm(by_scores, seen).mul_(options.scale));
-        block.keys_of(by_k).add_(at::bmm(by_scores.mT(), queries).transpose(0, 1), options.scale);
-        block.keys_of(by_v).add_(at::bmm(rounded_like(weights, q).mT(), by_out).transpose(0, 1));
+        const at::Tensor block_keys = of_keys(k);
+        const at::Tensor grad_output = of_queries(in[0]);
+        const at::Tensor weights = masked_scores(queries, block_keys, block, options)
+                                       .sub_(of_queries(in[5].t().unsqueeze(2)))
+                                       .exp_();
+        const at::Tensor grad_scores = rounded_like(at::bmm(grad_output, of_keys(v).mT())
+                                                        .sub_((grad_output * of_queries(in[4])).sum(-1, true))
+                                                        .mul_(weights),
+                                                    q);
+        store_by_token(block.queries_of(out[0]), at::bmm(grad_scores, block_keys).mul_(options.scale));
+        block.keys_of(grad_k).add_(at::bmm(grad_scores.mT(), queries).transpose(0, 1), options.scale);
+        block.keys_of(grad_v).add_(at::bmm(rounded_like(weights, q).mT(), grad_output).transpose(0, 1));
     }
     // Rows outside every sequence are never written.
     const auto covered = [&](const at::Tensor& all) { return all.slice(0, keys.front(), keys.back()); };
-    covered(out[1]).copy_(covered(by_k));
-    covered(out[2]).copy_(covered(by_v));
+    covered(out[1]).copy_(covered(grad_k));
+    covered(out[2]).copy_(covered(grad_v));
 }
 
-// The real kernel loads 16 bytes at once, and does not check that it can.
+// The real kernel loads 16 bytes at a time, and does not check the alignment.
 void check_rows(const at::Tensor& rows, const at::Tensor& q) {
     TORCH_CHECK(rows.dtype() == q.dtype(), "query, key and value must have the same dtype");
     TORCH_CHECK(rows.dim() == 3 && rows.size(2) == q.size(2), "Expected [tokens, heads, head_dim]");
@@ -222,14 +225,14 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor, at::Tensor> flash_for
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor> flash_backward(
-    const at::Tensor& by_out, const at::Tensor& q, const at::Tensor& k, const at::Tensor& v,
+    const at::Tensor& grad_output, const at::Tensor& q, const at::Tensor& k, const at::Tensor& v,
     const at::Tensor& out, const at::Tensor& logsumexp, const at::Tensor& query_offsets,
     const at::Tensor& key_offsets, int64_t max_queries, int64_t max_keys, double dropout, bool is_causal,
     const at::Tensor& /*rng_state*/, const at::Tensor& /*unused*/, std::optional<double> scale,
     std::optional<int64_t> left, std::optional<int64_t> right) {
     check_flash_inputs(q, k, v, query_offsets, key_offsets, dropout);
-    const Tensors in = {by_out.contiguous(), q,          k, v, out.contiguous(), logsumexp,
-                        query_offsets,       key_offsets};
+    const Tensors in = {
+        grad_output.contiguous(), q, k, v, out.contiguous(), logsumexp, query_offsets, key_offsets};
     for (const at::Tensor& rows : {in[0], in[4]}) {
         check_rows(rows, q);
         TORCH_CHECK(rows.sizes() == q.sizes(), "out and its gradient must have the query's shape");

@@ -22,7 +22,7 @@ public:
         for (const at::Tensor& tensor : held_) record_stream(tensor.storage().data(), stream_);
     }
 
-    // A collective that failed is completed too.
+    // A failed collective also counts as completed.
     bool isCompleted() override {
         const std::lock_guard lock(mutex_);
         try {
@@ -32,7 +32,7 @@ public:
         }
     }
 
-    // The host goes on, and only the current stream waits.
+    // Only the current stream waits; the host continues.
     bool wait(std::chrono::milliseconds timeout) override {
         refuse_in_capture("a wait for a collective");
         const std::lock_guard lock(mutex_);
@@ -68,21 +68,21 @@ public:
                        });
     }
 
-    WorkPointer _allgather_base(at::Tensor& all, at::Tensor& own,
+    WorkPointer _allgather_base(at::Tensor& all, at::Tensor& shard,
                                 const c10d::AllgatherOptions& options) override {
-        check_piece(own, all);
-        return enqueue("all_gather", all, own, options.asyncOp,
+        check_shard(shard, all);
+        return enqueue("all_gather", all, shard, options.asyncOp,
                        [gloo = gloo_](at::Tensor& out, at::Tensor& in) {
                            at::Tensor bytes = out.view(at::kByte);
-                           at::Tensor own_bytes = in.view(at::kByte).clone();
-                           return gloo->_allgather_base(bytes, own_bytes);
+                           at::Tensor shard_bytes = in.view(at::kByte).clone();
+                           return gloo->_allgather_base(bytes, shard_bytes);
                        });
     }
 
-    WorkPointer _reduce_scatter_base(at::Tensor& own, at::Tensor& all,
+    WorkPointer _reduce_scatter_base(at::Tensor& shard, at::Tensor& all,
                                      const c10d::ReduceScatterOptions& options) override {
-        check_piece(own, all);
-        return enqueue("reduce_scatter", own, all, options.asyncOp,
+        check_shard(shard, all);
+        return enqueue("reduce_scatter", shard, all, options.asyncOp,
                        [gloo = gloo_, options](at::Tensor& out, at::Tensor& in) {
                            return gloo->_reduce_scatter_base(out, in, options);
                        });
@@ -94,15 +94,16 @@ public:
     }
 
 private:
-    void check_piece(const at::Tensor& own, const at::Tensor& all) const {
-        TORCH_CHECK(own.dtype() == all.dtype(), "output tensor must have the same type as input tensor");
-        TORCH_CHECK(own.numel() * getSize() == all.numel(),
-                    "The whole must be world_size times a rank's piece");
+    void check_shard(const at::Tensor& shard, const at::Tensor& all) const {
+        TORCH_CHECK(shard.dtype() == all.dtype(), "output tensor must have the same type as input tensor");
+        TORCH_CHECK(shard.numel() * getSize() == all.numel(),
+                    "The full tensor must be world_size times the size of a shard");
         const auto offset =
-            static_cast<const char*>(own.const_data_ptr()) - static_cast<const char*>(all.const_data_ptr());
-        const auto piece = static_cast<int64_t>(own.nbytes());
-        if (offset > -piece && offset < piece * getSize() && offset != piece * getRank())
-            throw Misuse("a collective in place needs the rank's piece at its own place in the whole.");
+            static_cast<const char*>(shard.const_data_ptr()) - static_cast<const char*>(all.const_data_ptr());
+        const auto shard_size = static_cast<int64_t>(shard.nbytes());
+        if (offset > -shard_size && offset < shard_size * getSize() && offset != shard_size * getRank())
+            throw Misuse(
+                "an in-place collective needs the rank's shard at its own offset in the full tensor.");
     }
 
     // NCCL connects each algorithm at its first use, and takes that algorithm's buffers only then.

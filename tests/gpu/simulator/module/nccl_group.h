@@ -1,4 +1,4 @@
-// A process group that behaves as NCCL's does, and moves its data through Gloo.
+// A process group that behaves like NCCL's, but moves its data through Gloo.
 #pragma once
 
 #include <chrono>
@@ -7,7 +7,7 @@
 
 namespace reins::simulator {
 
-// All ranks are on this machine.
+// All ranks must be on this machine.
 c10::intrusive_ptr<c10d::Backend> make_simulated_nccl_group(const c10::intrusive_ptr<c10d::Store>& store,
                                                             int rank, int ranks,
                                                             std::chrono::milliseconds timeout);

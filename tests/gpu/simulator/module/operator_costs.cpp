@@ -7,7 +7,7 @@
 namespace reins::simulator {
 namespace {
 
-// The lists that go through the kernel side by side, without an optimizer's step counts.
+// The tensor lists that the kernel iterates over in parallel, without an optimizer's step counts.
 std::vector<Tensors> parallel_lists(const c10::FunctionSchema& schema, const torch::jit::Stack& arguments) {
     std::vector<Tensors> lists;
     for (size_t index = 0; index < arguments.size(); ++index) {

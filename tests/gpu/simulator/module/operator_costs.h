@@ -1,4 +1,5 @@
-// What an ordinary operator costs on real CUDA: its launches, and whether the host waits for it.
+// What an ordinary operator costs on real CUDA: its kernel launches, and whether it synchronizes with the
+// host.
 #pragma once
 
 #include <ATen/core/function_schema.h>
@@ -6,12 +7,12 @@
 
 namespace reins::simulator {
 
-// As when the size of its result depends on the data.
+// True, for example, if the size of the result depends on the data.
 bool makes_host_wait(const c10::FunctionSchema& schema, const torch::jit::Stack& arguments);
 
-// The foreach operators and the fused optimizers, which take many tensors in a launch.
+// The foreach operators and the fused optimizers, which process many tensors per launch.
 bool is_multi_tensor(const c10::FunctionSchema& schema);
-// Whether the lists agree in device, type and layout. Otherwise each tensor gets a launch of its own.
+// Whether the lists agree in device, dtype and layout. If not, each tensor gets its own launch.
 bool lists_are_alike(const c10::FunctionSchema& schema, const torch::jit::Stack& arguments);
 
 // 1 for an operator that is not multi-tensor, although CUDA takes several launches for a sort or a scan.

@@ -18,31 +18,31 @@ std::tuple<at::Tensor, at::Tensor> fused_rms_norm(const at::Tensor& input, at::I
                              at::empty(per_row, input.options().dtype(at::kFloat))};
     submit_operator("aten::_fused_rms_norm", 1, {input.contiguous(), weight.value_or(at::Tensor())}, results,
                     [epsilon](const Tensors& in, const Tensors& out) {
-                        const at::Tensor wide = in[0].to(at::kFloat);
-                        out[1].copy_((wide.square().mean(-1, true) + *epsilon).rsqrt());
-                        out[0].copy_(in[1].defined() ? wide * out[1] * in[1] : wide * out[1]);
+                        const at::Tensor upcast = in[0].to(at::kFloat);
+                        out[1].copy_((upcast.square().mean(-1, true) + *epsilon).rsqrt());
+                        out[0].copy_(in[1].defined() ? upcast * out[1] * in[1] : upcast * out[1]);
                     });
     return {results[0], results[1]};
 }
 
-std::tuple<at::Tensor, at::Tensor> fused_rms_norm_backward(const at::Tensor& by_out, const at::Tensor& input,
-                                                           at::IntArrayRef shape,
+std::tuple<at::Tensor, at::Tensor> fused_rms_norm_backward(const at::Tensor& grad_output,
+                                                           const at::Tensor& input, at::IntArrayRef shape,
                                                            const at::Tensor& inverse_rms,
                                                            const std::optional<at::Tensor>& weight,
-                                                           std::array<bool, 2> wanted) {
-    const Tensors gradients = {wanted[0] ? at::empty(input.sizes(), input.options()) : at::Tensor(),
-                               wanted[1] ? at::empty(shape, input.options()) : at::Tensor()};
-    submit_operator("aten::_fused_rms_norm_backward", wanted[0] + wanted[1],
-                    {by_out.contiguous(), input.contiguous(), inverse_rms, weight.value_or(at::Tensor())},
-                    gradients, [](const Tensors& in, const Tensors& out) {
-                        const at::Tensor wide = in[0].to(at::kFloat);
-                        const at::Tensor normed = in[1] * in[2];
-                        const at::Tensor by_normed = in[3].defined() ? wide * in[3] : wide;
-                        if (out[0].defined())
-                            out[0].copy_((by_normed - normed * (by_normed * normed).mean(-1, true)) * in[2]);
-                        if (out[1].defined())
-                            out[1].copy_((wide * normed).view({-1, normed.size(-1)}).sum(0));
-                    });
+                                                           std::array<bool, 2> output_mask) {
+    const Tensors gradients = {output_mask[0] ? at::empty(input.sizes(), input.options()) : at::Tensor(),
+                               output_mask[1] ? at::empty(shape, input.options()) : at::Tensor()};
+    submit_operator(
+        "aten::_fused_rms_norm_backward", output_mask[0] + output_mask[1],
+        {grad_output.contiguous(), input.contiguous(), inverse_rms, weight.value_or(at::Tensor())}, gradients,
+        [](const Tensors& in, const Tensors& out) {
+            const at::Tensor upcast = in[0].to(at::kFloat);
+            const at::Tensor normed = in[1] * in[2];
+            const at::Tensor grad_normed = in[3].defined() ? upcast * in[3] : upcast;
+            if (out[0].defined())
+                out[0].copy_((grad_normed - normed * (grad_normed * normed).mean(-1, true)) * in[2]);
+            if (out[1].defined()) out[1].copy_((upcast * normed).view({-1, normed.size(-1)}).sum(0));
+        });
     return {gradients[0], gradients[1]};
 }
 

@@ -55,20 +55,20 @@ void check_placement(std::optional<at::Device> device, std::optional<bool> is_pi
     TORCH_CHECK(!is_pinned.value_or(false), "Only dense CPU tensors can be pinned");
 }
 
-at::Tensor empty_dense(at::IntArrayRef sizes, std::optional<at::ScalarType> type,
+at::Tensor empty_dense(at::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
                        std::optional<at::Layout> /*layout*/, std::optional<at::Device> device,
                        std::optional<bool> is_pinned, std::optional<at::MemoryFormat> format) {
     check_placement(device, is_pinned);
-    return at::detail::empty_generic(sizes, device_allocator(), kCudaKeys, c10::dtype_or_default(type),
+    return at::detail::empty_generic(sizes, device_allocator(), kCudaKeys, c10::dtype_or_default(dtype),
                                      format);
 }
 
 at::Tensor empty_with_strides(at::IntArrayRef sizes, at::IntArrayRef strides,
-                              std::optional<at::ScalarType> type, std::optional<at::Layout> /*layout*/,
+                              std::optional<at::ScalarType> dtype, std::optional<at::Layout> /*layout*/,
                               std::optional<at::Device> device, std::optional<bool> is_pinned) {
     check_placement(device, is_pinned);
     return at::detail::empty_strided_generic(sizes, strides, device_allocator(), kCudaKeys,
-                                             c10::dtype_or_default(type));
+                                             c10::dtype_or_default(dtype));
 }
 
 size_t storage_bytes_for(const at::Tensor& tensor) {

@@ -1,4 +1,4 @@
-// Tensors on the simulated device, and the host's aliases of them on which LibTorch's CPU kernels compute.
+// Tensors on the simulated device, and their host aliases, on which LibTorch's CPU kernels compute.
 #pragma once
 
 #include <ATen/ATen.h>
@@ -17,7 +17,7 @@ c10::DeviceIndex& current_device();
 
 // Throws Misuse unless `tensor` is on the device or undefined.
 void require_on_device(const at::Tensor& tensor, const std::string& user);
-// From its first element to its last. Undefined and empty tensors add nothing.
+// Adds the span from the tensor's first element to its last. Undefined and empty tensors add nothing.
 void add_span(std::vector<Span>& spans, const at::Tensor& tensor, bool is_write);
 at::Tensor empty_on_device_like(const at::Tensor& host);
 
@@ -25,7 +25,7 @@ at::Tensor empty_on_device_like(const at::Tensor& host);
 // since CPU kernels look at both.
 class HostAliases {
 public:
-    // A tensor that is not on the device stays as it is.
+    // A tensor that is not on the device is returned unchanged.
     at::Tensor operator()(const at::Tensor& tensor);
 
 private:
@@ -35,7 +35,7 @@ private:
 
 using Tensors = std::vector<at::Tensor>;
 
-// Submits `compute`, which gets the aliases of `inputs` and `outputs`. Any of them may be undefined.
+// Submits `compute`, which receives the host aliases of `inputs` and `outputs`. Any of them may be undefined.
 void submit_operator(const std::string& name, int kernels, const Tensors& inputs, const Tensors& outputs,
                      std::function<void(const Tensors& inputs, const Tensors& outputs)> compute);
 

@@ -1,4 +1,4 @@
-// The steps between a block's products, each in one pass over memory.
+// Activation, RMS norm and RoPE on the AVX kernels, each fused into one pass over memory.
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -12,93 +12,98 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-at::Tensor empty_as(const at::Tensor& matrix, at::ScalarType type) {
-    return matrix.new_empty(matrix.sizes(), type);
+at::Tensor empty_with_dtype(const at::Tensor& matrix, at::ScalarType dtype) {
+    return matrix.new_empty(matrix.sizes(), dtype);
 }
 
 struct Activate : torch::autograd::Function<Activate> {
-    static at::Tensor forward(AutogradContext* context, kernels::Curve curve, const at::Tensor& input,
-                              bool is_gated) {
+    static at::Tensor forward(AutogradContext* context, kernels::ActivationFn activation_fn,
+                              const at::Tensor& input, bool is_gated) {
         context->save_for_backward({input});
-        context->saved_data["curve"] = static_cast<int>(curve);
+        context->saved_data["activation_fn"] = static_cast<int>(activation_fn);
         const GateHalves halves(input, is_gated);
-        at::Tensor out = empty_as(halves.gate, input.scalar_type());
-        by_rows(out, [&](Rows rows) {
-            kernels::own().activate(curve, rows.of(halves.gate), rows.if_any(halves.up), rows.of(out));
+        at::Tensor out = empty_with_dtype(halves.gate, input.scalar_type());
+        for_each_row_range(out, [&](RowRange rows) {
+            kernels::active().activate(activation_fn, rows.of(halves.gate), rows.of_optional(halves.up),
+                                       rows.of(out));
         });
         return out;
     }
 
-    static variable_list backward(AutogradContext* context, const variable_list& incoming) {
+    static variable_list backward(AutogradContext* context, const variable_list& grad_outputs) {
         const at::Tensor input = context->get_saved_variables()[0];
-        const auto curve = static_cast<kernels::Curve>(context->saved_data["curve"].toInt());
-        const at::Tensor by_out = incoming[0].contiguous();
-        const at::Tensor by_input = empty_as(input, input.scalar_type());
-        const bool is_gated = by_out.size(1) < input.size(1);
+        const auto activation_fn =
+            static_cast<kernels::ActivationFn>(context->saved_data["activation_fn"].toInt());
+        const at::Tensor grad_output = grad_outputs[0].contiguous();
+        const at::Tensor grad_input = empty_with_dtype(input, input.scalar_type());
+        const bool is_gated = grad_output.size(1) < input.size(1);
         const GateHalves halves(input, is_gated);
-        const GateHalves by(by_input, is_gated);
-        by_rows(by_out, [&](Rows rows) {
-            kernels::own().activate_backward(curve, rows.of(halves.gate), rows.if_any(halves.up),
-                                             rows.of(by_out), rows.of(by.gate), rows.if_any(by.up));
+        const GateHalves grads(grad_input, is_gated);
+        for_each_row_range(grad_output, [&](RowRange rows) {
+            kernels::active().activate_backward(activation_fn, rows.of(halves.gate),
+                                                rows.of_optional(halves.up), rows.of(grad_output),
+                                                rows.of(grads.gate), rows.of_optional(grads.up));
         });
-        return {at::Tensor(), by_input, at::Tensor()};
+        return {at::Tensor(), grad_input, at::Tensor()};
     }
 };
 
 struct RmsNormalize : torch::autograd::Function<RmsNormalize> {
     static at::Tensor forward(AutogradContext* context, const at::Tensor& input, const at::Tensor& weight,
-                              double epsilon, at::ScalarType type) {
+                              double epsilon, at::ScalarType dtype) {
         context->save_for_backward({input, weight});
         context->saved_data["epsilon"] = epsilon;
-        at::Tensor out = empty_as(input, type);
-        by_rows(input, [&](Rows rows) {
-            kernels::own().rms_norm(rows.of(input), view_of(weight), static_cast<float>(epsilon),
-                                    rows.of(out));
+        at::Tensor out = empty_with_dtype(input, dtype);
+        for_each_row_range(input, [&](RowRange rows) {
+            kernels::active().rms_norm(rows.of(input), view_of(weight), static_cast<float>(epsilon),
+                                       rows.of(out));
         });
         return out;
     }
 
-    static variable_list backward(AutogradContext* context, const variable_list& incoming) {
+    static variable_list backward(AutogradContext* context, const variable_list& grad_outputs) {
         const variable_list saved = context->get_saved_variables();
         const at::Tensor& input = saved[0];
         const at::Tensor& weight = saved[1];
         const auto epsilon = static_cast<float>(context->saved_data["epsilon"].toDouble());
-        const at::Tensor by_out = incoming[0].contiguous();
-        const at::Tensor by_input = empty_as(input, input.scalar_type());
-        // A row for each task.
-        const int64_t each = rows_per_task(input.size(1));
-        const at::Tensor parts = weight.requires_grad()
-                                     ? weight.new_zeros({input.size(0) / each + 1, input.size(1)})
-                                     : at::Tensor();
-        by_rows(input, [&](Rows rows) {
-            kernels::own().rms_norm_backward(rows.of(input), view_of(weight), epsilon, rows.of(by_out),
-                                             rows.of(by_input), Rows{rows.first / each, 1}.if_any(parts));
+        const at::Tensor grad_output = grad_outputs[0].contiguous();
+        const at::Tensor grad_input = empty_with_dtype(input, input.scalar_type());
+        // Each task accumulates the weight's gradient into its own row.
+        const int64_t task_rows = rows_per_task(input.size(1));
+        const at::Tensor partial_grads =
+            weight.requires_grad() ? weight.new_zeros({input.size(0) / task_rows + 1, input.size(1)})
+                                   : at::Tensor();
+        for_each_row_range(input, [&](RowRange rows) {
+            kernels::active().rms_norm_backward(
+                rows.of(input), view_of(weight), epsilon, rows.of(grad_output), rows.of(grad_input),
+                RowRange{rows.first / task_rows, 1}.of_optional(partial_grads));
         });
-        return {by_input, parts.defined() ? parts.sum(0) : parts, at::Tensor(), at::Tensor()};
+        return {grad_input, partial_grads.defined() ? partial_grads.sum(0) : partial_grads, at::Tensor(),
+                at::Tensor()};
     }
 };
 
 struct Rotate : torch::autograd::Function<Rotate> {
-    static at::Tensor turn(const at::Tensor& heads, const at::Tensor& cosines, const at::Tensor& sines,
-                           float sign, at::ScalarType type) {
-        at::Tensor out = empty_as(heads, type);
-        by_rows(heads, [&](Rows rows) {
-            kernels::own().rotate(rows.of(heads), rows.of(cosines), rows.of(sines), sign, rows.of(out));
+    static at::Tensor apply_rope(const at::Tensor& heads, const at::Tensor& cosines, const at::Tensor& sines,
+                                 float sign, at::ScalarType dtype) {
+        at::Tensor out = empty_with_dtype(heads, dtype);
+        for_each_row_range(heads, [&](RowRange rows) {
+            kernels::active().rotate(rows.of(heads), rows.of(cosines), rows.of(sines), sign, rows.of(out));
         });
         return out;
     }
 
     static at::Tensor forward(AutogradContext* context, const at::Tensor& heads, const at::Tensor& cosines,
-                              const at::Tensor& sines, at::ScalarType type) {
+                              const at::Tensor& sines, at::ScalarType dtype) {
         context->save_for_backward({cosines, sines});
-        context->saved_data["type"] = heads.scalar_type();
-        return turn(heads, cosines, sines, 1, type);
+        context->saved_data["dtype"] = heads.scalar_type();
+        return apply_rope(heads, cosines, sines, 1, dtype);
     }
 
-    static variable_list backward(AutogradContext* context, const variable_list& incoming) {
+    static variable_list backward(AutogradContext* context, const variable_list& grad_outputs) {
         const variable_list saved = context->get_saved_variables();
-        return {turn(incoming[0].contiguous(), saved[0], saved[1], -1,
-                     context->saved_data["type"].toScalarType()),
+        return {apply_rope(grad_outputs[0].contiguous(), saved[0], saved[1], -1,
+                           context->saved_data["dtype"].toScalarType()),
                 at::Tensor(), at::Tensor(), at::Tensor()};
     }
 };
@@ -109,27 +114,29 @@ at::Tensor CpuBackend::activate(Activation activation, const at::Tensor& input, 
     const bool is_silu = activation == Activation::Silu;
     if (!has_kernels(input) || !(is_silu || activation == Activation::GeluTanh))
         return LibTorchBackend::activate(activation, input, is_gated);
-    return Activate::apply(is_silu ? kernels::Curve::Silu : kernels::Curve::GeluTanh, input.contiguous(),
-                           is_gated);
+    return Activate::apply(is_silu ? kernels::ActivationFn::Silu : kernels::ActivationFn::GeluTanh,
+                           input.contiguous(), is_gated);
 }
 
 at::Tensor CpuBackend::rms_norm(const at::Tensor& input, const at::Tensor& weight, double epsilon,
-                                at::ScalarType type) const {
-    if (!has_kernels(input) || !has_kernels(type))
-        return LibTorchBackend::rms_norm(input, weight, epsilon, type);
-    return RmsNormalize::apply(as_rows(input, input.size(-1)), weight, epsilon, type).view(input.sizes());
+                                at::ScalarType dtype) const {
+    if (!has_kernels(input) || !has_kernels(dtype))
+        return LibTorchBackend::rms_norm(input, weight, epsilon, dtype);
+    return RmsNormalize::apply(as_rows(input, input.size(-1)), weight, epsilon, dtype).view(input.sizes());
 }
 
-at::Tensor CpuBackend::rotate(const at::Tensor& heads, const Rotary& rotary, at::ScalarType type) const {
-    if (!has_kernels(heads) || !has_kernels(type)) return LibTorchBackend::rotate(heads, rotary, type);
-    return Rotate::apply(token_rows(heads), rotary.cosines, rotary.sines, type).view(heads.sizes());
+at::Tensor CpuBackend::rotate(const at::Tensor& heads, const Rotary& rotary, at::ScalarType dtype) const {
+    if (!has_kernels(heads) || !has_kernels(dtype)) return LibTorchBackend::rotate(heads, rotary, dtype);
+    return Rotate::apply(token_rows(heads), rotary.cosines, rotary.sines, dtype).view(heads.sizes());
 }
 
 at::Tensor CpuBackend::subtract_row(const at::Tensor& matrix, const at::Tensor& row,
-                                    at::ScalarType type) const {
-    if (!has_kernels(matrix) || !has_kernels(type)) return LibTorchBackend::subtract_row(matrix, row, type);
-    at::Tensor out = empty_as(matrix, type);
-    by_rows(matrix, [&](Rows rows) { kernels::own().convert(rows.of(matrix), view_of(row), rows.of(out)); });
+                                    at::ScalarType dtype) const {
+    if (!has_kernels(matrix) || !has_kernels(dtype)) return LibTorchBackend::subtract_row(matrix, row, dtype);
+    at::Tensor out = empty_with_dtype(matrix, dtype);
+    for_each_row_range(matrix, [&](RowRange rows) {
+        kernels::active().convert(rows.of(matrix), view_of(row), rows.of(out));
+    });
     return out;
 }
 

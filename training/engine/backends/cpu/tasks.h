@@ -1,4 +1,4 @@
-// The way from tensors to the AVX kernels, and to LibTorch's threads.
+// Passes tensors to the AVX kernels, and runs the kernels on LibTorch's thread pool.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -8,29 +8,29 @@
 
 namespace reins {
 
-bool has_kernels(at::ScalarType type);
+bool has_kernels(at::ScalarType dtype);
 inline bool has_kernels(const at::Tensor& tensor) {
     return has_kernels(tensor.scalar_type());
 }
 
-// Of [rows, columns] with a stride of 1, or of [columns] as one row.
+// `tensor` is [rows, columns] with one stride equal to 1, or [columns], which becomes a single row.
 kernels::Matrix view_of(const at::Tensor& tensor);
 
-// The tasks must not depend on each other, so that the thread that takes one changes nothing.
+// Tasks must be independent, so that the result does not depend on which thread runs which.
 void in_parallel(int64_t tasks, c10::function_ref<void(int64_t task)> work);
 
-// A stretch of a matrix's rows, for one task.
-struct Rows {
+// The rows of a matrix that one task processes.
+struct RowRange {
     int64_t first = 0;
     int64_t count = 0;
 
-    kernels::Matrix of(const at::Tensor& tensor) const { return view_of(tensor).some_rows(first, count); }
-    std::optional<kernels::Matrix> if_any(const at::Tensor& tensor) const {
+    kernels::Matrix of(const at::Tensor& tensor) const { return view_of(tensor).slice_rows(first, count); }
+    std::optional<kernels::Matrix> of_optional(const at::Tensor& tensor) const {
         return tensor.defined() ? std::optional(of(tensor)) : std::nullopt;
     }
 };
-// The stretches depend on the shape alone.
+// The ranges depend only on the shape, and not on the number of threads.
 int64_t rows_per_task(int64_t columns);
-void by_rows(const at::Tensor& matrix, c10::function_ref<void(Rows)> work);
+void for_each_row_range(const at::Tensor& matrix, c10::function_ref<void(RowRange)> work);
 
 }  // namespace reins

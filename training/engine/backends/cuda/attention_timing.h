@@ -1,16 +1,16 @@
-// Times Reins's paged decode attention against flash attention, which has no page table.
+// Times Reins's paged decode attention against FlashAttention, which has no block table.
 #pragma once
 
 #include "engine/backends/comparison.h"
 
 namespace reins {
 
-// Of one layer, for `rows` rows of `tokens` each.
+// The time for one layer, with `rows` sequences of `tokens` tokens each.
 struct AttentionSeconds {
-    double own = 0;
+    double paged = 0;
     double flash = 0;  // on contiguous keys and values
 };
 
-AttentionSeconds time_decode_attention(const TrialShapes& shapes, int64_t rows, int64_t tokens);
+AttentionSeconds time_decode_attention(const ComparisonShapes& shapes, int64_t rows, int64_t tokens);
 
 }  // namespace reins

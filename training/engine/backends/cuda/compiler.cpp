@@ -39,7 +39,7 @@ std::string program_output(void* program, const std::string& part) {
 
 }  // namespace
 
-// This library of LibTorch's links the driver and the NVRTC that belongs to its build.
+// LibTorch's libcaffe2_nvrtc.so links the driver and the NVRTC version that matches its build.
 void* cuda_function(const char* name) {
     static void* const library = [] {
         Dl_info libtorch{};
@@ -87,14 +87,14 @@ std::string cached_kernels(int capability) {
     for (const SourceFile& file : kSourceFiles) key += file.text;
     const fs::path file = cache_folder() / "kernels" /
                           (sha256_of_text(key).substr(0, 24) + "-sm_" + std::to_string(capability));
-    // The checksum comes first, since the driver trusts the sizes inside a truncated file.
+    // The file starts with a checksum, since the driver would trust the sizes inside a truncated cubin.
     constexpr size_t checksum_size = 64;
     try {
         const std::string stored = fs::exists(file) ? read_file(file) : "";
         std::string code = stored.substr(std::min(stored.size(), checksum_size));
         if (stored.starts_with(sha256_of_text(code))) return code;
     } catch (const std::runtime_error&) {
-        // A cache that cannot be read or written only costs the seconds to compile.
+        // An unreadable or unwritable cache only costs a few seconds of compilation.
     }
     std::string code = compile_kernels(capability);
     try {

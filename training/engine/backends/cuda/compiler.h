@@ -1,17 +1,17 @@
-// Compiles the CUDA kernels with the NVRTC that LibTorch brings, so that users need no toolkit.
+// Compiles the CUDA kernels with the NVRTC that ships with LibTorch, so that users need no CUDA toolkit.
 #pragma once
 
 #include <string>
 
 namespace reins {
 
-// A function of NVRTC or of the CUDA driver. Throws std::runtime_error if either library does not load.
+// Looks up a function of NVRTC or the CUDA driver. Throws std::runtime_error if either library fails to load.
 void* cuda_function(const char* name);
 
-// The machine code of all kernels, for a compute capability such as 90. It needs no GPU. Throws
+// Compiles all kernels to a cubin for a compute capability such as 90. Needs no GPU. Throws
 // std::runtime_error with the compiler's log.
 std::string compile_kernels(int capability);
-// The same, kept under the cache folder by source, compiler and capability.
+// compile_kernels(), with the result stored in the cache folder by source, compiler version and capability.
 std::string cached_kernels(int capability);
 
 }  // namespace reins

@@ -15,8 +15,8 @@ const Backend& cuda_backend() {
     return backend;
 }
 
-// With few rows and a low rank, launches cost more than the work, so all terms share one. Larger terms need
-// cuBLAS's tensor cores.
+// With few rows and a low rank, launch overhead dominates, so all LoRA terms share one kernel launch. Larger
+// terms need cuBLAS's tensor cores.
 at::Tensor CudaBackend::linear(const at::Tensor& input, const at::Tensor& matrix, const at::Tensor& bias,
                                std::span<const LoraTerm> terms) const {
     const int64_t rows = input.size(0);
@@ -27,7 +27,7 @@ at::Tensor CudaBackend::linear(const at::Tensor& input, const at::Tensor& matrix
         return LibTorchBackend::linear(input, matrix, bias, terms);
     at::Tensor out = LibTorchBackend::linear(input, matrix, bias, {});
     gpu::LoraArguments arguments{.rows = static_cast<int>(rows)};
-    int64_t widest = 0;
+    int64_t max_columns = 0;
     for (size_t i = 0; i < terms.size(); ++i) {
         const LoraTerm& term = terms[i];
         const int64_t columns = term.up.size(0);
@@ -37,11 +37,12 @@ at::Tensor CudaBackend::linear(const at::Tensor& input, const at::Tensor& matrix
                               static_cast<int>(columns),
                               static_cast<int>(term.up.size(1)),
                               static_cast<float>(term.scale)};
-        widest = std::max(widest, columns);
+        max_columns = std::max(max_columns, columns);
     }
-    const int threads = gpu::threads_for(widest, 128);
-    gpu::launch_add_lora({gpu::tiles(widest, threads), gpu::tiles(rows, gpu::kLoraRows), std::ssize(terms)},
-                         threads, arguments);
+    const int threads = gpu::threads_for(max_columns, 128);
+    gpu::launch_add_lora(
+        {gpu::tiles(max_columns, threads), gpu::tiles(rows, gpu::kLoraRows), std::ssize(terms)}, threads,
+        arguments);
     return out;
 }
 
@@ -56,8 +57,8 @@ void CudaBackend::dequantize(const Nf4Matrix& matrix, const at::Tensor& out) con
     gpu::launch_dequantize({gpu::tiles(vectors, threads)}, threads, arguments);
 }
 
-Softmax CudaBackend::softmax(const at::Tensor& logits, double temperature,
-                             const at::Tensor& probabilities) const {
+SoftmaxStats CudaBackend::softmax(const at::Tensor& logits, double temperature,
+                                  const at::Tensor& probabilities) const {
     const at::Tensor stats = logits.new_empty({logits.size(0), 3});
     gpu::launch_softmax({logits.size(0)}, gpu::threads_for(logits.size(1) / gpu::kVector),
                         {gpu::matrix_of(logits), gpu::matrix_of(probabilities), gpu::address_of<float>(stats),
@@ -65,20 +66,20 @@ Softmax CudaBackend::softmax(const at::Tensor& logits, double temperature,
     return {stats.select(1, 0), stats.select(1, 1), stats.select(1, 2), temperature};
 }
 
-Sampled CudaBackend::sample(const at::Tensor& logits, const at::Tensor& seeds,
-                            const at::Tensor& below_min_tokens, const Sampling& sampling) const {
-    const int64_t vocabulary = logits.size(1);
-    Sampled sampled{seeds.new_empty({logits.size(0)}), logits.new_empty({2, logits.size(0)})};
+SamplerOutput CudaBackend::sample(const at::Tensor& logits, const at::Tensor& seeds,
+                                  const at::Tensor& below_min_tokens, const SamplingParams& sampling) const {
+    const int64_t vocab_size = logits.size(1);
+    SamplerOutput sampled{seeds.new_empty({logits.size(0)}), logits.new_empty({2, logits.size(0)})};
     gpu::launch_sample(
-        {logits.size(0)}, gpu::threads_for(vocabulary / gpu::kVector),
+        {logits.size(0)}, gpu::threads_for(vocab_size / gpu::kVector),
         {.logits = gpu::matrix_of(logits),
          .seeds = gpu::address_of<gpu::Bits>(seeds),
          .below_min_tokens = gpu::address_of<gpu::Index>(below_min_tokens),
          .stop_ids = gpu::address_of<gpu::Index>(sampling.stop_ids),
          .tokens = gpu::address_of<gpu::Index>(sampled.tokens),
          .stats = gpu::address_of<float>(sampled.stats),
-         .columns = static_cast<int>(vocabulary),
-         .side = static_cast<int>(race_side(vocabulary)),
+         .columns = static_cast<int>(vocab_size),
+         .chunk_size = static_cast<int>(sampling_chunk_size(vocab_size)),
          .stop_count = below_min_tokens.defined() ? static_cast<int>(sampling.stop_ids.numel()) : 0,
          .top_k = static_cast<int>(sampling.top_k),
          .scale = static_cast<float>(1 / sampling.temperature),
@@ -96,7 +97,7 @@ void CudaBackend::adamw(std::span<const AdamSlot> slots, const AdamUpdate& updat
                     gpu::address_of<float>(slot.gradient),
                     gpu::address_of<float>(slot.first_moment),
                     gpu::address_of<float>(slot.second_moment),
-                    gpu::address_of<uint16_t>(slot.narrow),
+                    gpu::address_of<uint16_t>(slot.bf16_weight),
                     slot.weight.numel(),
                     chunks,
                     slot.decays ? 1 : 0};
@@ -108,12 +109,12 @@ void CudaBackend::adamw(std::span<const AdamSlot> slots, const AdamUpdate& updat
                       {.tensors = static_cast<const gpu::AdamTensor*>(table.data_ptr()),
                        .count = static_cast<int>(slots.size()),
                        .gradient_scale = step.gradient_scale,
-                       .first_share = step.first_share,
-                       .second_share = step.second_share,
+                       .one_minus_beta1 = step.one_minus_beta1,
+                       .one_minus_beta2 = step.one_minus_beta2,
                        .epsilon = step.epsilon,
-                       .keep = step.keep,
-                       .rate = step.rate,
-                       .second_scale = step.second_scale});
+                       .decay_factor = step.decay_factor,
+                       .step_size = step.step_size,
+                       .rsqrt_bias_correction2 = step.rsqrt_bias_correction2});
 }
 
 }  // namespace reins

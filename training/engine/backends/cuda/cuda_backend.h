@@ -1,4 +1,4 @@
-// The backend for NVIDIA GPUs from Ampere on: cuBLAS, flash attention, and Reins's own kernels between them.
+// The backend for NVIDIA GPUs (Ampere or newer): cuBLAS, FlashAttention, and Reins's fused kernels.
 #pragma once
 
 #include "engine/backends/libtorch/libtorch_backend.h"
@@ -16,21 +16,21 @@ public:
 
     at::Tensor activate(Activation activation, const at::Tensor& input, bool is_gated) const override;
     at::Tensor rms_norm(const at::Tensor& input, const at::Tensor& weight, double epsilon,
-                        at::ScalarType type) const override;
+                        at::ScalarType dtype) const override;
     NormedSum add_rms_norm(const at::Tensor& residual, const at::Tensor& branch, const at::Tensor& weight,
-                           double epsilon, at::ScalarType type) const override;
-    at::Tensor rotate(const at::Tensor& heads, const Rotary& rotary, at::ScalarType type) const override;
+                           double epsilon, at::ScalarType dtype) const override;
+    at::Tensor rotate(const at::Tensor& heads, const Rotary& rotary, at::ScalarType dtype) const override;
     std::unique_ptr<PackedAttention> packed_attention(const PackedLayout& layout,
-                                                      const AttentionKind& kind) const override;
+                                                      const AttentionOptions& options) const override;
 
-    at::Tensor rotate_and_cache(const Heads& heads, const Rotary& rotary, const KvLayer& cache,
+    at::Tensor rotate_and_cache(const Qkv& qkv, const Rotary& rotary, const KvLayer& cache,
                                 const at::Tensor& slots) const override;
-    at::Tensor attend_cached(const at::Tensor& query, const KvLayer& cache, const PageTable& table,
-                             int64_t window) const override;
-    Softmax softmax(const at::Tensor& logits, double temperature,
-                    const at::Tensor& probabilities) const override;
-    Sampled sample(const at::Tensor& logits, const at::Tensor& seeds, const at::Tensor& below_min_tokens,
-                   const Sampling& sampling) const override;
+    at::Tensor paged_attention(const at::Tensor& query, const KvLayer& cache, const BlockTable& table,
+                               int64_t window) const override;
+    SoftmaxStats softmax(const at::Tensor& logits, double temperature,
+                         const at::Tensor& probabilities) const override;
+    SamplerOutput sample(const at::Tensor& logits, const at::Tensor& seeds,
+                         const at::Tensor& below_min_tokens, const SamplingParams& sampling) const override;
 
     void adamw(std::span<const AdamSlot> slots, const AdamUpdate& update) const override;
 };

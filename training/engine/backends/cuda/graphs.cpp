@@ -7,7 +7,7 @@
 namespace reins {
 namespace {
 
-void order_after(c10::Stream later, c10::Stream earlier) {
+void wait_stream(c10::Stream later, c10::Stream earlier) {
     c10::Event done(c10::kCUDA);
     done.record(earlier);
     done.block(later);
@@ -23,12 +23,12 @@ void Graphs::run(int64_t key, const std::function<void()>& work) {
         const c10::Stream current =
             c10::impl::VirtualGuardImpl(c10::kCUDA).getStream(capture_stream_.device());
         const c10::StreamGuard on_capture_stream(capture_stream_);
-        // cuBLAS sets itself up for a stream and a shape at first use, which a capture may not allow. So the
-        // first run is a plain one.
+        // cuBLAS initializes itself on first use of a stream and shape, which can fail during capture. So the
+        // first run is an eager warm-up.
         if (warm_.insert(key).second) {
-            order_after(capture_stream_, current);
+            wait_stream(capture_stream_, current);
             work();
-            order_after(current, capture_stream_);
+            wait_stream(current, capture_stream_);
             return;
         }
         Graph* sibling = captured_.empty() ? nullptr : captured_.begin()->second.get();

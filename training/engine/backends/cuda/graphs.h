@@ -1,4 +1,4 @@
-// Turns work that repeats into CUDA graphs, so that the host launches each repetition at once.
+// Captures repeated work as CUDA graphs, so that each repetition is a single launch.
 #pragma once
 
 #include <c10/core/Stream.h>
@@ -14,11 +14,11 @@ class Graphs {
 public:
     explicit Graphs(c10::Device device);
 
-    // Has the effect of `work`, on the current stream. Until clear(), the work of one `key` must always be
-    // the same operations on the same tensors. It may not wait for the device, nor keep a tensor that it
-    // makes.
+    // Runs or replays `work` on the current stream. Until clear(), the same `key` must always mean the same
+    // operations on the same tensors. `work` must not synchronize with the device, or keep a tensor that it
+    // allocates.
     void run(int64_t key, const std::function<void()>& work);
-    // Call it before any of those tensors is freed.
+    // Call this before freeing any tensor that a graph uses.
     void clear() { captured_.clear(); }
 
 private:

@@ -8,7 +8,7 @@
 namespace reins::gpu {
 namespace {
 
-// A function of the driver API, where 0 is success.
+// A CUDA driver function, which returns 0 on success.
 template <typename... Arguments>
 class DriverFunction {
 public:
@@ -32,11 +32,11 @@ private:
 constexpr std::array kKernelNames = {REINS_CUDA_KERNELS(REINS_KERNEL_NAME)};
 #undef REINS_KERNEL_NAME
 
-// All at once, since nothing may be loaded while a graph is captured.
+// Loads all kernels up front, since nothing may be loaded during graph capture.
 const std::map<std::string, void*>& loaded_kernels() {
     static const auto kernels = [] {
         const std::string code = cached_kernels(cuda_runtime().compute_capability());
-        cuda_runtime().current_stream();  // for its context
+        cuda_runtime().current_stream();  // makes the CUDA context current
         void* module = nullptr;
         DriverFunction<void**, const void*>("cuModuleLoadData")(&module, code.data());
         const DriverFunction<void**, void*, const char*> find("cuModuleGetFunction");
@@ -74,11 +74,11 @@ Matrix matrix_of(const at::Tensor& tensor) {
     if (!tensor.defined()) return {};
     const bool is_bfloat16 = tensor.scalar_type() == at::kBFloat16;
     bool is_readable = tensor.is_cuda() && (is_bfloat16 || tensor.scalar_type() == at::kFloat);
-    for (int64_t dim = tensor.dim() - 1, run = 1; dim >= (tensor.dim() > 1 ? 1 : 0);
-         run *= tensor.size(dim--))
-        is_readable = is_readable && (tensor.size(dim) == 1 || tensor.stride(dim) == run);
-    TORCH_CHECK(is_readable, "No kernel reads ", tensor.toString(), tensor.sizes(), " with strides ",
-                tensor.strides());
+    for (int64_t dim = tensor.dim() - 1, dense_stride = 1; dim >= (tensor.dim() > 1 ? 1 : 0);
+         dense_stride *= tensor.size(dim--))
+        is_readable = is_readable && (tensor.size(dim) == 1 || tensor.stride(dim) == dense_stride);
+    TORCH_CHECK(is_readable, "The CUDA kernels cannot read ", tensor.toString(), tensor.sizes(),
+                " with strides ", tensor.strides());
     return {tensor.data_ptr(), tensor.dim() > 1 ? tensor.stride(0) : 0, is_bfloat16 ? 1 : 0};
 }
 

@@ -9,9 +9,9 @@ namespace reins {
 namespace {
 
 CudaRuntime* load_cuda_module() {
-    const std::string named = environment("REINS_CUDA_MODULE");
-    const fs::path file = named.empty() ? module_path("libreins-cuda.so") : fs::path(named);
-    if (named.empty() && !fs::exists(file)) {
+    const std::string override_path = environment("REINS_CUDA_MODULE");
+    const fs::path file = override_path.empty() ? module_path("libreins-cuda.so") : fs::path(override_path);
+    if (override_path.empty() && !fs::exists(file)) {
         throw InputError("devices.type", "Reins was built with a LibTorch that has no CUDA.",
                          "Set devices.type to cpu, or build again without REINS_LIBTORCH.");
     }

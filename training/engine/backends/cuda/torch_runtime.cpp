@@ -1,5 +1,4 @@
-// libreins-cuda.so: the only code that links LibTorch's CUDA half, and so the only code that needs a real
-// GPU.
+// libreins-cuda.so: the only code that links LibTorch's CUDA libraries, and so needs a real GPU.
 #include <ATen/core/CachingHostAllocator.h>
 #include <ATen/cuda/CUDAContextLight.h>
 #include <ATen/cuda/CUDAGraph.h>
@@ -14,7 +13,8 @@ namespace reins {
 namespace {
 
 struct TorchGraph : Graph {
-    // CUDAGraph::replay() also sees to LibTorch's random numbers, which Reins does not use.
+    // Bypasses CUDAGraph::replay(), which also updates LibTorch's random state. Reins does not use that
+    // state.
     void replay() override {
         C10_CUDA_CHECK(cudaGraphLaunch(graph.raw_cuda_graph_exec(), c10::cuda::getCurrentCUDAStream()));
     }
@@ -25,7 +25,7 @@ struct TorchGraph : Graph {
 class TorchRuntime : public CudaRuntime {
 public:
     void select(c10::Device device) override {
-        // The KV pool and the update take turns in the same memory, which fixed segments would fragment.
+        // The KV pool and the update alternate in the same memory, which fixed segments would fragment.
         if (std::getenv("PYTORCH_ALLOC_CONF") == nullptr && std::getenv("PYTORCH_CUDA_ALLOC_CONF") == nullptr)
             c10::CachingAllocator::setAllocatorSettings("expandable_segments:True");
         at::globalContext().lazyInitDevice(c10::kCUDA);
@@ -33,7 +33,7 @@ public:
         c10::cuda::set_device(index_);
         // cuDNN's attention builds a plan for each new shape, and packed batches rarely repeat one.
         at::globalContext().setSDPUseCuDNN(false);
-        // Otherwise cuBLAS may add the parts of a split product in bfloat16.
+        // Otherwise cuBLAS may reduce a split-K matmul in bfloat16.
         at::globalContext().setAllowBF16ReductionCuBLAS(false);
     }
 
@@ -64,7 +64,7 @@ public:
     }
 
     void* current_stream() const override {
-        // The driver's own calls need a current context, which autograd's thread may not have yet.
+        // Driver calls need a current context, which autograd's thread may not have yet.
         thread_local const cudaError_t made_current = cudaSetDevice(index_);
         C10_CUDA_CHECK(made_current);
         return c10::cuda::getCurrentCUDAStream(index_).stream();
@@ -75,7 +75,7 @@ public:
         const at::cuda::MempoolId_t pool = sibling != nullptr
                                                ? static_cast<TorchGraph*>(sibling)->graph.pool()
                                                : at::cuda::graph_pool_handle();
-        // Thread-local, since NCCL's watchdog goes on querying its events.
+        // Thread-local mode, since NCCL's watchdog thread keeps querying its events.
         captured->graph.capture_begin(pool, cudaStreamCaptureModeThreadLocal);
         std::exception_ptr failure;
         try {
@@ -83,7 +83,7 @@ public:
         } catch (...) {
             failure = std::current_exception();
         }
-        // The stream must leave capture mode even so. The first error is the one to report.
+        // The stream must leave capture mode even after a failure. Report the first error.
         try {
             captured->graph.capture_end();
         } catch (const c10::Error&) {
@@ -114,7 +114,7 @@ private:
             c10::cuda::CUDACachingAllocator::releasePool(index_, pool);
             at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool);
         } catch (const c10::Error&) {
-            // The capture failed only after they had stopped.
+            // The allocators had already stopped recording when the capture failed.
         }
     }
 

@@ -12,16 +12,16 @@
 namespace reins {
 namespace {
 
-// A bfloat16 product with the float32 sums that it was made from.
-at::Tensor unrounded_product(const Factors& factors) {
-    const auto& [left, right] = factors;
+// A bfloat16 matmul that returns its float32 accumulators.
+at::Tensor matmul_to_float32(const MatmulOperands& operands) {
+    const auto& [left, right] = operands;
     if (left.is_cuda() && cuda_runtime().compute_capability() >= 80) return at::mm(left, right, at::kFloat);
-    // The CPU and Turing have no output type. A second product gives what the first one has rounded away.
+    // The CPU and Turing have no out_dtype. A second matmul recovers the rounding error of the first.
     const at::Tensor rounded = at::mm(left, right);
     return rounded.to(at::kFloat).add_(at::addmm(rounded, left, right, /*beta=*/-1));
 }
 
-// [256, 2]: the two levels in each byte. It is made once for the one GPU of this process, and never freed.
+// [256, 2]: the two NF4 levels that each byte encodes. Built once for this process's GPU, and never freed.
 const at::Tensor& level_pairs(at::Device device) {
     static const auto* const pairs = [&] {
         const at::Tensor levels = at::tensor(at::ArrayRef<float>(nf4_levels()));
@@ -38,45 +38,47 @@ const Backend& libtorch_backend() {
     return backend;
 }
 
-at::Tensor LibTorchBackend::product(at::ArrayRef<Factors> terms, std::optional<at::ScalarType> type) const {
-    const c10::NoGradGuard no_gradient;
+at::Tensor LibTorchBackend::matmul(at::ArrayRef<MatmulOperands> terms,
+                                   std::optional<at::ScalarType> dtype) const {
+    const c10::NoGradGuard no_grad;
     const auto& [left, right] = terms.front();
-    if (type && type != left.scalar_type()) {
-        at::Tensor result = unrounded_product(terms.front());
-        for (const Factors& term : terms.slice(1)) result.add_(unrounded_product(term));
+    if (dtype && dtype != left.scalar_type()) {
+        at::Tensor result = matmul_to_float32(terms.front());
+        for (const MatmulOperands& term : terms.slice(1)) result.add_(matmul_to_float32(term));
         return result;
     }
     at::Tensor result = at::mm(left, right);
-    for (const Factors& term : terms.slice(1)) result.addmm_(term.left, term.right);
+    for (const MatmulOperands& term : terms.slice(1)) result.addmm_(term.left, term.right);
     return result;
 }
 
-void LibTorchBackend::add_product(const at::Tensor& sum, const Factors& factors) const {
-    const c10::NoGradGuard no_gradient;
-    if (factors.left.scalar_type() == sum.scalar_type()) {
-        sum.addmm_(factors.left, factors.right);
+void LibTorchBackend::accumulate_matmul(const at::Tensor& sum, const MatmulOperands& operands) const {
+    const c10::NoGradGuard no_grad;
+    if (operands.left.scalar_type() == sum.scalar_type()) {
+        sum.addmm_(operands.left, operands.right);
     } else {
-        sum.add_(at::mm(factors.left, factors.right));
+        sum.add_(at::mm(operands.left, operands.right));
     }
 }
 
-void LibTorchBackend::add_rows(const at::Tensor& sum, const at::Tensor& indices,
-                               const at::Tensor& rows) const {
+void LibTorchBackend::accumulate_rows(const at::Tensor& sum, const at::Tensor& indices,
+                                      const at::Tensor& rows) const {
     if (sum.is_cpu()) {
-        // A token's rows are summed first, as in a sharded run, so that sharding changes no bit.
-        const auto [tokens, places] = at::_unique(indices, true, true);
-        sum.index_add_(0, tokens, sum.new_zeros({tokens.size(0), sum.size(1)}).index_add_(0, places, rows));
+        // Sum each token's rows first, as a sharded run does, so that both are bitwise equal.
+        const auto [tokens, inverse] = at::_unique(indices, true, true);
+        sum.index_add_(0, tokens, sum.new_zeros({tokens.size(0), sum.size(1)}).index_add_(0, inverse, rows));
     } else {
-        // Unlike index_add_, it adds in a fixed order on a GPU. The forward pass has checked the indices.
+        // Unlike index_add_, this is deterministic on a GPU. The forward pass has already checked the
+        // indices.
         at::Tensor table = sum;
         at::_index_put_impl_(table, {indices}, rows, /*accumulate=*/true, /*unsafe=*/true);
     }
 }
 
-// The base product comes first and alone, so a new adapter gives exactly the reference model's bits.
+// The base matmul runs separately, so that a new adapter's output is bitwise equal to the reference model's.
 at::Tensor LibTorchBackend::linear(const at::Tensor& input, const at::Tensor& matrix, const at::Tensor& bias,
                                    std::span<const LoraTerm> terms) const {
-    const c10::NoGradGuard no_gradient;
+    const c10::NoGradGuard no_grad;
     at::Tensor out = bias.defined() ? at::addmm(bias, input, matrix.t()) : at::mm(input, matrix.t());
     for (const LoraTerm& term : terms)
         out.narrow(1, term.first_column, term.up.size(0)).addmm_(term.projected, term.up.t(), 1, term.scale);
@@ -99,51 +101,55 @@ void LibTorchBackend::dequantize(const Nf4Matrix& matrix, const at::Tensor& out)
 }
 
 at::Tensor LibTorchBackend::subtract_row(const at::Tensor& matrix, const at::Tensor& row,
-                                         at::ScalarType type) const {
-    const c10::NoGradGuard no_gradient;
-    at::Tensor out = matrix.new_empty(matrix.sizes(), type);
+                                         at::ScalarType dtype) const {
+    const c10::NoGradGuard no_grad;
+    at::Tensor out = matrix.new_empty(matrix.sizes(), dtype);
     return at::sub_out(out, matrix, row);
 }
 
 at::Tensor LibTorchBackend::activate(Activation activation, const at::Tensor& input, bool is_gated) const {
     const auto [gate, up] = GateHalves(input, is_gated);
-    const at::Tensor curved = activation == Activation::Silu ? at::silu(gate)
-                              : activation == Activation::Relu
-                                  ? at::relu(gate)
-                                  : at::gelu(gate, activation == Activation::Gelu ? "none" : "tanh");
-    return is_gated ? curved * up : curved;
+    const at::Tensor activated = activation == Activation::Silu ? at::silu(gate)
+                                 : activation == Activation::Relu
+                                     ? at::relu(gate)
+                                     : at::gelu(gate, activation == Activation::Gelu ? "none" : "tanh");
+    return is_gated ? activated * up : activated;
 }
 
 at::Tensor LibTorchBackend::rms_norm(const at::Tensor& input, const at::Tensor& weight, double epsilon,
-                                     at::ScalarType type) const {
-    return at::rms_norm(input.to(at::kFloat), {input.size(-1)}, weight, epsilon).to(type);
+                                     at::ScalarType dtype) const {
+    return at::rms_norm(input.to(at::kFloat), {input.size(-1)}, weight, epsilon).to(dtype);
 }
 
 NormedSum LibTorchBackend::add_rms_norm(const at::Tensor& residual, const at::Tensor& branch,
-                                        const at::Tensor& weight, double epsilon, at::ScalarType type) const {
+                                        const at::Tensor& weight, double epsilon,
+                                        at::ScalarType dtype) const {
     const at::Tensor sum = residual + branch;
-    return {sum, rms_norm(sum, weight, epsilon, type)};
+    return {sum, rms_norm(sum, weight, epsilon, dtype)};
 }
 
-at::Tensor LibTorchBackend::rotate(const at::Tensor& heads, const Rotary& rotary, at::ScalarType type) const {
+at::Tensor LibTorchBackend::rotate(const at::Tensor& heads, const Rotary& rotary,
+                                   at::ScalarType dtype) const {
     return at::addcmul(heads * rotary.cosines.unsqueeze(1), heads.roll(heads.size(2) / 2, 2),
                        rotary.sines.unsqueeze(1))
-        .to(type);
+        .to(dtype);
 }
 
-// One float32 sum over millions of squares would lose digits, so short runs are summed in float64.
+// One float32 sum over millions of squares would lose precision, so the norms of short chunks are summed in
+// float64.
 at::Tensor LibTorchBackend::sum_of_squares(const at::Tensor& values) const {
-    constexpr int64_t run = 4096;
-    const int64_t whole = values.numel() / run * run;
+    constexpr int64_t chunk_size = 4096;
+    const int64_t chunked = values.numel() / chunk_size * chunk_size;
     const at::Tensor norms =
-        at::cat({at::linalg_vector_norm(values.narrow(0, 0, whole).view({whole / run, run}), 2, {1}),
-                 at::linalg_vector_norm(values.slice(0, whole)).view(1)});
+        at::cat({at::linalg_vector_norm(values.narrow(0, 0, chunked).view({chunked / chunk_size, chunk_size}),
+                                        2, {1}),
+                 at::linalg_vector_norm(values.slice(0, chunked)).view(1)});
     return norms.to(at::kDouble).square().sum().view({1});
 }
 
 void LibTorchBackend::adamw(std::span<const AdamSlot> slots, const AdamUpdate& update) const {
-    const c10::NoGradGuard no_gradient;
-    const at::Tensor count = at::full({}, update.count, slots.front().weight.options());
+    const c10::NoGradGuard no_grad;
+    const at::Tensor step = at::full({}, update.step, slots.front().weight.options());
     for (const bool decays : {true, false}) {
         std::vector<at::Tensor> weights;
         std::vector<at::Tensor> gradients;
@@ -159,13 +165,13 @@ void LibTorchBackend::adamw(std::span<const AdamSlot> slots, const AdamUpdate& u
         if (weights.empty()) continue;
         if (update.gradient_scale != 1) at::_foreach_mul_(gradients, update.gradient_scale);
         at::_fused_adamw_(weights, gradients, first_moments, second_moments, {},
-                          std::vector(weights.size(), count), update.lr, update.beta1, update.beta2,
+                          std::vector(weights.size(), step), update.lr, update.beta1, update.beta2,
                           decays ? update.weight_decay : 0.0, update.epsilon,
                           /*amsgrad=*/false, /*maximize=*/false);
         at::_foreach_zero_(gradients);
     }
     for (const AdamSlot& slot : slots) {
-        if (slot.narrow.defined()) slot.narrow.copy_(slot.weight);
+        if (slot.bf16_weight.defined()) slot.bf16_weight.copy_(slot.weight);
     }
 }
 

@@ -20,33 +20,32 @@
 namespace reins {
 namespace {
 
-struct TriedModels {
+struct CheckpointModels {
     int step = 0;
     Model policy;
     Model reference;
 };
 
-TriedModels load_tried_models(const Launch& launch, const Config& config) {
+CheckpointModels load_checkpoint_models(const Launch& launch, const Config& config) {
     const RunFolder run(launch.run);
     const int step = Checkpoint(launch.checkpoint).step();
-    // Only while it loads, so that a live run can prune it afterwards.
-    const Descriptor held = hold_checkpoint(run, step);
-    const Checkpoint checkpoint = sound_checkpoint(run, step);
+    // Locked only while loading, so that a live run can prune the checkpoint afterwards.
+    const Descriptor lock = lock_checkpoint(run, step);
+    const Checkpoint checkpoint = open_verified_checkpoint(run, step);
 
     const fs::path folder = launch.model_folders.at("policy");
     const ModelInfo info = read_model_info(folder, ModelRole::Policy);
-    Placement placement{at::Device(launch.device), matrix_type_named(config.policy.precision),
-                        config.policy.nf4};
-    const BackendChoice choice = choose_backend_alone(info, placement.device, placement.matrix_type);
+    Placement placement{at::Device(launch.device), parse_dtype(config.policy.precision), config.policy.nf4};
+    const BackendChoice choice = choose_backend_alone(info, placement.device, placement.compute_dtype);
     if (!choice.warning.empty()) std::cerr << "warning: " << choice.warning << '\n';
     placement.chosen_backend = choice.backend;
     const std::optional<AdapterPlan> start = starting_adapter(launch, info);
-    const Trained trained = config.policy.trains_adapter()
-                                ? Trained{.adapter = true}
-                                : Trained::all_or_top(info, config.policy.trainable_layers);
+    const TrainedParts trained = config.policy.trains_adapter()
+                                     ? TrainedParts{.adapter = true}
+                                     : TrainedParts::all_or_top(info, config.policy.trainable_layers);
     Model policy = load_model(folder, info, placement, trained, {},
                               config.policy.lora ? plan_new_adapter(info, config) : start);
-    for (const auto& parameter : trained_among(policy.parameters())) {
+    for (const auto& parameter : filter_trained(policy.parameters())) {
         const at::Tensor stored = at::empty(parameter->shape, at::kFloat);
         checkpoint.read(std::string(kWeightsGroup) + parameter->name,
                         {stored.data_ptr<float>(), static_cast<size_t>(stored.numel())});
@@ -57,22 +56,24 @@ TriedModels load_tried_models(const Launch& launch, const Config& config) {
     return {step, std::move(policy), std::move(*reference)};
 }
 
-// Whichever of the two speaks, the figures are the policy's against the reference's, as in a sample's record.
-Json tried_response(const Model& speaker, const TriedModels& models, const Prompt& prompt, int pass,
-                    uint64_t seed, const Tokenizer& tokenizer, const GenerationConfig& config) {
-    const GenerationRequest request{prompt.tokens, config.longest_response(pass),
-                                    Random(Draw::Token, {seed, static_cast<uint64_t>(pass)}).next()};
+// Whichever model generates, the logprobs and KL compare the policy with the reference, as in a sample
+// record.
+Json generate_response(const Model& generator, const CheckpointModels& models, const Prompt& prompt, int turn,
+                       uint64_t seed, const Tokenizer& tokenizer, const GenerationConfig& config) {
+    const GenerationRequest request{prompt.tokens, config.max_response_tokens(turn),
+                                    Random(RandomPurpose::Token, {seed, static_cast<uint64_t>(turn)}).next()};
     const std::unique_ptr<RolloutEngine> engine = make_local_engine(tokenizer);
-    engine->take_weights(speaker, nullptr);
+    engine->set_weights(generator, nullptr);
     const Generation generation = generate(*engine, {request}, config).front();
-    const Exchange exchange{prompt.tokens, generation.tokens};
-    const ResponseScores scores = score_responses(models.policy, nullptr, {&exchange, 1}, config.temperature);
+    const PromptResponse prompt_response{prompt.tokens, generation.tokens};
+    const ResponseScores scores =
+        score_responses(models.policy, nullptr, {&prompt_response, 1}, config.temperature);
     const Experience sample{
         .prompt = prompt.tokens,
         .response = generation.tokens,
         .logprobs = to_floats(scores.logprobs),
         .reference_logprobs = to_floats(
-            score_responses(models.reference, nullptr, {&exchange, 1}, config.temperature).logprobs),
+            score_responses(models.reference, nullptr, {&prompt_response, 1}, config.temperature).logprobs),
         .entropy = to_floats(scores.entropy)};
     return {{"prompt", prompt.text},
             {"response", prompt.is_chat ? tokenizer.decode(sample.response)
@@ -87,29 +88,34 @@ Json tried_response(const Model& speaker, const TriedModels& models, const Promp
 
 void serve_generations(const Launch& launch) {
     const Config config = typed_config(launch.config);
-    const TriedModels models = load_tried_models(launch, config);
+    const CheckpointModels models = load_checkpoint_models(launch, config);
     const fs::path folder = policy_tokenizer_folder(launch);
-    const PromptMaker maker(config, folder, Tokenizer(folder), models.policy.info.context, launch.created);
-    const c10::NoGradGuard no_gradient;
+    const PromptMaker maker(config, folder, Tokenizer(folder), models.policy.info.max_positions,
+                            launch.created);
+    const c10::NoGradGuard no_grad;
     uint64_t line = 0;
     answer_requests([&](const Json& request) {
         const Prompt prompt = typed_prompt(request, config.data, maker);
-        // The two draw the same random numbers, so they part only where their probabilities do.
-        const uint64_t seed = Random(Draw::Token, {config.seed, line++}).next();
-        const auto speak = [&](const Model& speaker) {
-            const auto respond = [&](const Prompt& to, int pass) {
-                return tried_response(speaker, models, to, pass, seed, maker.tokenizer(), config.generation);
+        // Both models use the same random numbers, so their responses diverge only where their probabilities
+        // do.
+        const uint64_t seed = Random(RandomPurpose::Token, {config.seed, line++}).next();
+        const auto answer_with = [&](const Model& generator) {
+            const auto respond = [&](const Prompt& turn_prompt, int turn) {
+                return generate_response(generator, models, turn_prompt, turn, seed, maker.tokenizer(),
+                                         config.generation);
             };
             Json answer = respond(prompt, 0);
             if (!config.generation.second_pass) return answer;
             const std::optional<Prompt> second = maker.second_pass(prompt, answer["response"]);
             if (!second)
-                throw InputError("", "The second pass's prompt does not fit.", "Shorten the prompt.");
+                throw InputError("", "The second pass's prompt does not fit the model's context.",
+                                 "Shorten the prompt.");
             answer["second_pass"] = respond(*second, 1);
             return answer;
         };
-        return Json{
-            {"step", models.step}, {"policy", speak(models.policy)}, {"reference", speak(models.reference)}};
+        return Json{{"step", models.step},
+                    {"policy", answer_with(models.policy)},
+                    {"reference", answer_with(models.reference)}};
     });
 }
 

@@ -1,4 +1,4 @@
-// Answers for `reins generate`: what a checkpoint and the run's reference say to a prompt.
+// Serves `reins generate`: the responses of a checkpoint and of the run's reference model to a prompt.
 #pragma once
 
 #include "schema/messages/rank_messages.h"

@@ -10,11 +10,11 @@
 namespace reins {
 namespace {
 
-TrialShapes requested_shapes(const Json& request) {
+ComparisonShapes requested_shapes(const Json& request) {
     const at::Device device(request.at("device").get<std::string>());
     if (device.is_cuda()) cuda_runtime().select(device);
     return {device,
-            matrix_type_named(request.at("precision")),
+            parse_dtype(request.at("precision")),
             request.at("hidden_size"),
             request.at("intermediate_size"),
             request.at("heads"),
@@ -27,13 +27,13 @@ TrialShapes requested_shapes(const Json& request) {
 }  // namespace
 
 bool print_comparisons(const Json& request) {
-    const TrialShapes shapes = requested_shapes(request);
+    const ComparisonShapes shapes = requested_shapes(request);
     bool all_agree = true;
     for (const Comparison& comparison : compare_with_reference(
              shapes.device.is_cuda() ? cuda_backend() : default_backend(shapes.device), shapes)) {
         std::cout << Json{{"name", comparison.name},
                           {"error", number_to_json(comparison.error)},
-                          {"bound", comparison.bound}}
+                          {"bound", comparison.tolerance}}
                   << '\n';
         all_agree = all_agree && comparison.agrees();
     }
@@ -41,9 +41,9 @@ bool print_comparisons(const Json& request) {
 }
 
 void print_attention_seconds(const Json& request) {
-    const auto [own, flash] =
+    const auto [paged, flash] =
         time_decode_attention(requested_shapes(request), request.at("rows"), request.at("tokens"));
-    std::cout << Json{{"own_seconds", own}, {"flash_seconds", flash}} << '\n';
+    std::cout << Json{{"own_seconds", paged}, {"flash_seconds", flash}} << '\n';
 }
 
 }  // namespace reins

@@ -1,5 +1,5 @@
-// `reins-rank compare` and `time-attention`, for the GPU bundle. They take shapes as JSON and print JSON
-// Lines.
+// `reins-rank compare` and `reins-rank time-attention`, for the GPU test bundle. They read shapes as JSON and
+// print JSON Lines.
 #pragma once
 
 #include "base/json/json.h"

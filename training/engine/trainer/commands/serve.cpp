@@ -18,27 +18,28 @@ namespace {
 Tokens requested_ids(const Json& request, const Tokenizer& tokenizer, const ModelInfo& info) {
     Tokens ids;
     if (request.contains("ids")) {
-        const Json& given = request["ids"];
+        const Json& listed = request["ids"];
         const auto is_id = [&](const Json& id) {
-            return id.is_number_integer() && id >= 0 && id < info.vocabulary;
+            return id.is_number_integer() && id >= 0 && id < info.vocab_size;
         };
-        if (!given.is_array() || !std::all_of(given.begin(), given.end(), is_id)) {
+        if (!listed.is_array() || !std::all_of(listed.begin(), listed.end(), is_id)) {
             throw InputError("", "\"ids\" is not a list of this model's token ids.",
-                             c10::str("Give whole numbers from 0 to ", info.vocabulary - 1, "."));
+                             c10::str("Use integers from 0 to ", info.vocab_size - 1, "."));
         }
-        given.get_to(ids);
+        listed.get_to(ids);
     } else {
-        ids = tokenizer.encode(required_text(request, "text"));
+        ids = tokenizer.encode(required_string(request, "text"));
     }
-    if (std::ssize(ids) > info.context) {
+    if (std::ssize(ids) > info.max_positions) {
         throw InputError("",
-                         c10::str("It has ", ids.size(), " tokens, and the model reads ", info.context, "."),
+                         c10::str("The input has ", ids.size(), " tokens, and the model's limit is ",
+                                  info.max_positions, "."),
                          "Shorten it.");
     }
     return ids;
 }
 
-// A recorded sample brings its chat. Any other prompt is rendered as it would be in a run.
+// A recorded sample already has its chat. Any other prompt is rendered as it would be in a run.
 void render_prompt(RewardInput& input, Json chat, const DataConfig& data,
                    const std::optional<PromptMaker>& policy) {
     if (chat.is_null() && input.columns.contains(kChatColumn)) return;
@@ -56,12 +57,12 @@ void render_prompt(RewardInput& input, Json chat, const DataConfig& data,
 
 RewardInput requested_sample(const Json& request, const DataConfig& data,
                              const std::optional<PromptMaker>& policy) {
-    RewardInput input{.response = required_text(request, "response"), .columns = request};
+    RewardInput input{.response = required_string(request, "response"), .columns = request};
     Json chat;
     if (request.value("prompt", Json()).is_array()) {
         chat = normalized_chat(request["prompt"]);
     } else {
-        input.prompt = required_text(request, "prompt");
+        input.prompt = required_string(request, "prompt");
     }
     render_prompt(input, std::move(chat), data, policy);
     const Json ids = request.value("completion_ids", Json());
@@ -69,13 +70,12 @@ RewardInput requested_sample(const Json& request, const DataConfig& data,
         std::all_of(ids.begin(), ids.end(), [](const Json& id) { return id.is_number_integer(); })) {
         ids.get_to(input.response_ids);
         if (policy) decode_response(input, policy->tokenizer());
-        // The line's text is what is scored, also where the ids are those of another text.
+        // Always score the line's text, even if the ids decode to a different text.
         if (!input.response.ends_with(input.response_alone) ||
             input.response.size() > input.response_alone.size() + 1)
             input.response_alone = input.raw_response = "";
     } else if (!ids.is_null()) {
-        throw InputError("", "\"completion_ids\" is not a list of token ids.",
-                         "Give whole numbers, or leave it out.");
+        throw InputError("", "\"completion_ids\" is not a list of token ids.", "Use integers, or omit it.");
     } else if (policy) {
         input.response_ids = policy->tokenizer().encode_plain(input.response);
     }
@@ -99,15 +99,17 @@ void serve_logprobs(const Launch& launch) {
     const fs::path folder = launch.model_folders.at("policy");
     const Tokenizer tokenizer(policy_tokenizer_folder(launch));
     const ModelInfo info = read_model_info(folder, ModelRole::Policy);
-    const Model model = load_model(folder, info, {.device = at::Device(launch.device), .keeps_narrow = true},
-                                   {}, {}, starting_adapter(launch, info));
-    const c10::NoGradGuard no_gradient;
+    const Model model =
+        load_model(folder, info, {.device = at::Device(launch.device), .keeps_low_precision = true}, {}, {},
+                   starting_adapter(launch, info));
+    const c10::NoGradGuard no_grad;
     answer_requests([&](const Json& request) {
         const Tokens ids = requested_ids(request, tokenizer, model.info);
         Json answer = {{"ids", ids}, {"logprobs", Json::array()}};
         if (ids.size() < 2) return answer;
-        const Exchange exchange{{ids.front()}, {ids.begin() + 1, ids.end()}};
-        for (const float logprob : to_floats(score_responses(model, nullptr, {&exchange, 1}, 1.0).logprobs)) {
+        const PromptResponse prompt_response{{ids.front()}, {ids.begin() + 1, ids.end()}};
+        for (const float logprob :
+             to_floats(score_responses(model, nullptr, {&prompt_response, 1}, 1.0).logprobs)) {
             answer["logprobs"].push_back(number_to_json(logprob));
         }
         return answer;
@@ -126,10 +128,10 @@ void serve_scores(const Launch& launch) {
         std::vector<RewardInput> inputs;
         for (const Json& request : requests) {
             const RewardInput& input = inputs.emplace_back(requested_sample(request, config.data, policy));
-            // A line that lacks a column is refused input, not a broken reward.
+            // A line that lacks a column is invalid input, not a broken reward.
             for (const RewardConfig& reward : config.rewards) {
                 if (reward_applies(reward, input.columns))
-                    blaming(reward.key, [&] { check_reward_input(reward, input); });
+                    with_setting_key(reward.key, [&] { check_reward_input(reward, input); });
             }
         }
         Json answers = Json::array();
@@ -138,7 +140,7 @@ void serve_scores(const Launch& launch) {
     };
     const bool may_compare = std::ranges::count(config.rewards, "python", &RewardConfig::type) > 0;
     answer_requests([&](Json request) -> Json {
-        // From `reins rescore`: the sample's whole group, which only a Python reward can see.
+        // `reins rescore` sends the sample's entire group, which only a Python reward can see.
         const Json group = request.value(kGroupRequest, Json());
         request.erase(kGroupRequest);
         if (may_compare && group.is_array()) return {{kGroupRequest, score(group)}};

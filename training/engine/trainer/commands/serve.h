@@ -1,4 +1,4 @@
-// Answers for `reins logprobs` and `reins score`: JSON Lines from standard input to standard output.
+// Serves `reins logprobs` and `reins score`: JSON Lines from standard input to standard output.
 #pragma once
 
 #include "schema/messages/rank_messages.h"

@@ -9,88 +9,90 @@ namespace reins {
 namespace {
 
 // The samples that have a reward to learn from.
-struct Scored {
-    std::vector<size_t> places;
-    std::vector<double> scores;   // after penalties
-    std::vector<int64_t> groups;  // each pass of a prompt is a group of its own
-    std::vector<size_t> twins;    // the place of its group's first sample with the very same tokens
+struct ScoredSamples {
+    std::vector<size_t> indices;
+    std::vector<double> scores;            // after penalties
+    std::vector<int64_t> groups;           // each turn of a prompt is a separate group
+    std::vector<size_t> first_duplicates;  // the index of the group's first sample with identical tokens
 };
 
-// By how much a reward model's score for one text can vary with the batch around it.
-double batch_rounding(const Config& config) {
-    const bool is_narrow = std::ranges::any_of(config.rewards, [](const RewardConfig& reward) {
+// How much a reward model's score for the same text can vary with the rest of the batch.
+double batch_tolerance(const Config& config) {
+    const bool is_bfloat16 = std::ranges::any_of(config.rewards, [](const RewardConfig& reward) {
         return reward.weight != 0 && reward.fields.value("precision", "") == "bfloat16";
     });
-    return is_narrow ? 0.05 : 1e-4;
+    return is_bfloat16 ? 0.05 : 1e-4;
 }
 
-// Sums of weighted rewards differ in their last digits too. Dividing by the spread would turn either kind of
-// rounding into an advantage.
-void level_rounding(Scored& scored, const std::vector<Experience>& samples, double same_text_bound) {
+// Scores can differ by rounding alone, from batching or from summing weighted rewards. Dividing by the
+// standard deviation would amplify that into an advantage, so such scores are made equal.
+void merge_near_equal_scores(ScoredSamples& scored, const std::vector<Experience>& samples,
+                             double same_text_tolerance) {
     std::map<int64_t, std::vector<size_t>> members;
-    for (size_t i = 0; i < scored.places.size(); ++i) {
-        const Experience& sample = samples[scored.places[i]];
+    for (size_t i = 0; i < scored.indices.size(); ++i) {
+        const Experience& sample = samples[scored.indices[i]];
         std::vector<size_t>& earlier = members[scored.groups[i]];
         for (const size_t j : earlier) {
-            const Experience& other = samples[scored.places[j]];
+            const Experience& other = samples[scored.indices[j]];
             const bool same_text = other.response == sample.response && other.prompt == sample.prompt;
-            if (same_text) scored.twins[i] = scored.twins[j];
+            if (same_text) scored.first_duplicates[i] = scored.first_duplicates[j];
             if (std::abs(scored.scores[i] - scored.scores[j]) <=
-                (same_text ? same_text_bound : 1e-12) * std::max(1.0, std::abs(scored.scores[i])))
+                (same_text ? same_text_tolerance : 1e-12) * std::max(1.0, std::abs(scored.scores[i])))
                 scored.scores[i] = scored.scores[j];
         }
         earlier.push_back(i);
     }
 }
 
-Scored find_scored(const std::vector<Experience>& samples, const Config& config) {
+ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& config) {
     const AlgorithmConfig& algorithm = config.algorithm;
-    Scored scored;
+    ScoredSamples scored;
     for (size_t i = 0; i < samples.size(); ++i) {
         const Experience& sample = samples[i];
         if (!std::isfinite(sample.reward) || sample.replaced) continue;
         double score = sample.reward - (sample.cut_off ? algorithm.missing_end_penalty : 0);
         if (algorithm.length_penalty)
             score -= length_penalty(std::ssize(sample.response), sample.limit, *algorithm.length_penalty);
-        scored.places.push_back(i);
+        scored.indices.push_back(i);
         scored.scores.push_back(score);
         scored.groups.push_back(int64_t{sample.group} * 2 + sample.pass);
     }
-    scored.twins = scored.places;
+    scored.first_duplicates = scored.indices;
     if (!online_algorithm(algorithm.name).uses_values)
-        level_rounding(scored, samples, batch_rounding(config));
+        merge_near_equal_scores(scored, samples, batch_tolerance(config));
     return scored;
 }
 
 }  // namespace
 
-std::set<int> groups_with_no_spread(const std::vector<Experience>& samples, const Config& config) {
-    std::set<int> flat;
+std::set<int> zero_variance_groups(const std::vector<Experience>& samples, const Config& config) {
+    std::set<int> zero_variance;
     for (const Experience& sample : samples) {
-        if (!sample.replaced) flat.insert(sample.group);
+        if (!sample.replaced) zero_variance.insert(sample.group);
     }
-    const Scored scored = find_scored(samples, config);
+    const ScoredSamples scored = find_scored(samples, config);
     std::map<int64_t, double> first;
-    for (size_t i = 0; i < scored.places.size(); ++i) {
+    for (size_t i = 0; i < scored.indices.size(); ++i) {
         if (first.try_emplace(scored.groups[i], scored.scores[i]).first->second != scored.scores[i])
-            flat.erase(samples[scored.places[i]].group);
+            zero_variance.erase(samples[scored.indices[i]].group);
     }
-    return flat;
+    return zero_variance;
 }
 
 int add_advantages(std::vector<Experience>& samples, const Config& config, double kl_coef,
-                   Moments& score_moments) {
-    const Scored scored = find_scored(samples, config);
-    const int64_t count = std::ssize(scored.places);
+                   RunningMoments& score_moments) {
+    const ScoredSamples scored = find_scored(samples, config);
+    const int64_t count = std::ssize(scored.indices);
     if (count == 0) return 0;
     std::vector<int64_t> lengths(count);
-    std::ranges::transform(scored.places, lengths.begin(),
+    std::ranges::transform(scored.indices, lengths.begin(),
                            [&](size_t i) { return std::ssize(samples[i].response); });
     const int64_t longest = std::ranges::max(lengths);
     const auto padded = [&](std::vector<float> Experience::*field) {
         at::Tensor rows = at::zeros({count, longest}, at::kDouble);
         for (int64_t i = 0; i < count; ++i)
-            std::ranges::copy(samples[scored.twins[i]].*field, rows.data_ptr<double>() + i * longest);
+            std::ranges::copy(samples[scored.first_duplicates[i]].*field,
+                              rows.data_ptr<double>() + i * longest);
         return rows;
     };
 
@@ -99,13 +101,14 @@ int add_advantages(std::vector<Experience>& samples, const Config& config, doubl
         .logprobs = padded(&Experience::logprobs),
         .reference_logprobs = padded(&Experience::reference_logprobs),
         .values = padded(&Experience::values),
-        .scores = at::tensor(shape_scores(scored.scores, config.algorithm.score, score_moments), at::kDouble),
+        .scores =
+            at::tensor(normalize_scores(scored.scores, config.algorithm.score, score_moments), at::kDouble),
         .kl_coef = kl_coef,
         .groups = at::tensor(scored.groups)};
     const Advantages result = online_algorithm(config.algorithm.name).advantages(rollout, config.algorithm);
     int masked = 0;
     for (int64_t i = 0; i < count; ++i) {
-        Experience& sample = samples[scored.places[i]];
+        Experience& sample = samples[scored.indices[i]];
         if (sample.cut_off && config.algorithm.mask_truncated) {
             ++masked;
             continue;

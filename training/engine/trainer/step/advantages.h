@@ -1,4 +1,4 @@
-// From a step's rewards to what each token is to learn.
+// Turns a step's rewards into per-token advantages and returns.
 #pragma once
 
 #include <set>
@@ -8,12 +8,12 @@
 
 namespace reins {
 
-// The groups, of those that are not replaced, whose scores are all equal or missing, in every trained pass.
-std::set<int> groups_with_no_spread(const std::vector<Experience>& samples, const Config& config);
+// The groups whose scores are all equal or missing in every trained turn. Replaced groups are skipped.
+std::set<int> zero_variance_groups(const std::vector<Experience>& samples, const Config& config);
 
-// Gives every scored sample its advantages and returns, and adds its score to `score_moments`. Returns how
-// many algorithm.mask_truncated leaves with none.
+// Fills in every scored sample's advantages and returns, and adds its score to `score_moments`. Returns the
+// number of samples that algorithm.mask_truncated masks.
 int add_advantages(std::vector<Experience>& samples, const Config& config, double kl_coef,
-                   Moments& score_moments);
+                   RunningMoments& score_moments);
 
 }  // namespace reins

@@ -19,16 +19,16 @@ std::vector<const Item*> pointers_to(const std::vector<Item>& items) {
     return pointers;
 }
 
-// A sample shares its group with the example whose prompt it answers.
-RolloutPlan plan_for_examples(const Occasion& occasion, const std::vector<Example>& examples,
+// A generated sample gets the group number of the example whose prompt it answers.
+RolloutPlan plan_for_examples(const BatchKey& batch_key, const std::vector<Example>& examples,
                               const Config& config) {
-    RolloutPlan plan{occasion, config.eval_samples_per_prompt};
-    const int wanted = config.algorithm.trains_reward_model() ? 0 : config.eval_generations;
-    for (int i = 0; i < std::ssize(examples) && std::ssize(plan.groups) < wanted; ++i) {
+    RolloutPlan plan{batch_key, config.eval_samples_per_prompt};
+    const int max_groups = config.algorithm.trains_reward_model() ? 0 : config.eval_generations;
+    for (int i = 0; i < std::ssize(examples) && std::ssize(plan.groups) < max_groups; ++i) {
         if (!examples[i].prompt_tokens.empty()) plan.groups.push_back({examples[i].index, i});
     }
-    plan.first_prompt = [&examples, groups = plan.groups](size_t place) {
-        const Example& example = examples[groups[place].number];
+    plan.first_prompt = [&examples, groups = plan.groups](size_t group_index) {
+        const Example& example = examples[groups[group_index].number];
         return Prompt{example.prompt, example.prompt_tokens, example.columns, example.is_chat};
     };
     return plan;
@@ -36,39 +36,40 @@ RolloutPlan plan_for_examples(const Occasion& occasion, const std::vector<Exampl
 
 }  // namespace
 
-HeldOutSet::HeldOutSet(std::string name, const Config& config, PromptMaker maker)
+EvalSet::EvalSet(std::string name, const Config& config, PromptMaker maker)
     : name_(std::move(name)),
       config_(&config),
       maker_(std::move(maker)),
       rows_(usable_rows(config.data.eval.value(), config.data, maker_.value())) {}
 
-HeldOutSet::HeldOutSet(std::string name, const Config& config, std::vector<Example> examples)
+EvalSet::EvalSet(std::string name, const Config& config, std::vector<Example> examples)
     : name_(std::move(name)), config_(&config), examples_(std::move(examples)) {}
 
-void HeldOutSet::evaluate(int step, Actors& actors, Collectives& collectives, Report& report) const {
+void EvalSet::evaluate(int step, RankModels& models, Collectives& collectives, Report& report) const {
     const Config& config = *config_;
-    const Occasion occasion{Split::Eval, step, name_};
-    pulse::enter_phase("evaluate");
+    const BatchKey batch_key{Split::Eval, step, name_};
+    heartbeat::enter_phase("evaluate");
     Json metrics = Json::object();
     if (!examples_.empty()) {
-        const c10::NoGradGuard no_gradient;
-        Tally tally;
+        const c10::NoGradGuard no_grad;
+        LossStats loss_stats;
         const std::vector<const Example*> all = pointers_to(examples_);
-        report.samples.push_back(run_examples({occasion, all}, config, actors, collectives,
-                                              [&](const Loss& loss, bool /*is_last*/) { tally.add(loss); })
-                                     .records);
-        actors.lockstep->finish();
-        metrics = tally.merge(1, collectives);
+        report.samples.push_back(
+            run_examples({batch_key, all}, config, models, collectives,
+                         [&](const Loss& loss, bool /*is_last*/) { loss_stats.add(loss); })
+                .records);
+        models.lockstep->finish();
+        metrics = loss_stats.merge(1, collectives);
     }
 
-    const RolloutPlan plan = maker_ ? plan_rollout(occasion, rows_.all(), 0, config, *maker_)
-                                    : plan_for_examples(occasion, examples_, config);
+    const RolloutPlan plan = maker_ ? plan_rollout(batch_key, rows_.all(), 0, config, *maker_)
+                                    : plan_for_examples(batch_key, examples_, config);
     if (!plan.groups.empty()) {
-        const RolloutResult rollout = roll_out(plan, config, actors, collectives);
+        const RolloutResult rollout = roll_out(plan, config, models, collectives);
         metrics.update(sample_metrics(rollout.all.samples, config.rewards));
-        metrics.update(pass_metrics(rollout.all.samples, config.eval_pass_reward));
+        metrics.update(pass_at_k_metrics(rollout.all.samples, config.eval_pass_reward));
         report.samples.push_back(rollout.record_lines(rollout.all.samples, config));
-        std::ranges::copy(judge_scores(rollout.all.samples, config, plan.samples_per_prompt),
+        std::ranges::copy(check_step_scores(rollout.all.samples, config, plan.samples_per_prompt),
                           std::back_inserter(report.warnings));
         std::ranges::copy(sample_warnings(metrics), std::back_inserter(report.warnings));
     }

@@ -1,4 +1,4 @@
-// One held-out set: prompts whose samples are scored, or examples whose loss is measured.
+// Evaluates one eval set: prompts whose responses are scored, or examples whose loss is measured.
 #pragma once
 
 #include "assets/examples/examples.h"
@@ -7,14 +7,16 @@
 
 namespace reins {
 
-class HeldOutSet {
+class EvalSet {
 public:
-    // `name` is empty for the run's own. They refer to `config`, which is the set's.
-    HeldOutSet(std::string name, const Config& config, PromptMaker maker);
-    HeldOutSet(std::string name, const Config& config, std::vector<Example> examples);
+    // `name` is empty for the run's default eval set. Keeps a reference to `config`, the set's own
+    // configuration.
+    EvalSet(std::string name, const Config& config, PromptMaker maker);
+    EvalSet(std::string name, const Config& config, std::vector<Example> examples);
 
-    // All ranks together. Adds its metrics, samples and warnings. Throws RewardBroken on all ranks alike.
-    void evaluate(int step, Actors& actors, Collectives& collectives, Report& report) const;
+    // Collective. Adds the set's metrics, samples and warnings to `report`. Throws RewardBroken on all ranks
+    // together.
+    void evaluate(int step, RankModels& models, Collectives& collectives, Report& report) const;
 
 private:
     std::string name_;

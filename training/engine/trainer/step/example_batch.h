@@ -1,4 +1,4 @@
-// A batch of given texts or pairs: each rank puts its share through the model.
+// Runs a batch of offline examples (texts or preference pairs) through the model, one slice per rank.
 #pragma once
 
 #include "assets/examples/examples.h"
@@ -9,23 +9,24 @@
 namespace reins {
 
 struct ExampleBatch {
-    Occasion occasion;
+    BatchKey batch_key;
     std::span<const Example* const> examples;  // of all ranks
-    int first_group = 0;                       // the first one's place in the step
+    int first_group = 0;                       // the first example's index in the step
 };
 
 struct ExampleResult {
-    std::string records;  // of this rank's share
+    std::string records;  // for this rank's slice
     int64_t own_tokens = 0;
 };
 
-// Those that are learned, or for a reward model all.
+// The tokens that count in the loss; for a reward model, all tokens.
 int64_t counted_tokens(const Example& example);
 
-// All ranks together. `take` gets each of this rank's passes' shares of the batch's loss, and whether it is
-// the last. They have a gradient if one is being recorded. The caller finishes the lockstep.
-ExampleResult run_examples(const ExampleBatch& batch, const Config& config, Actors& actors,
+// Collective. Calls `on_loss` for each of this rank's micro-batches, with its contribution to the batch's
+// loss and whether it is the last. The losses have gradients if gradients are enabled. The caller must call
+// Lockstep::finish().
+ExampleResult run_examples(const ExampleBatch& batch, const Config& config, RankModels& models,
                            Collectives& collectives,
-                           const std::function<void(const Loss&, bool is_last)>& take);
+                           const std::function<void(const Loss&, bool is_last)>& on_loss);
 
 }  // namespace reins

@@ -1,5 +1,5 @@
-// A step's samples as numbers. Every rank gets all of them, so means and whitening are global by
-// construction, and any rank can train on any sample.
+// A step's samples as tokens and per-token values. Every rank receives all samples, so means and whitening
+// are global, and any rank can train on any sample.
 #pragma once
 
 #include <map>
@@ -16,23 +16,23 @@ struct Experience {
     Tokens response;
     bool cut_off = false;
     bool prompt_cut = false;
-    bool trained = true;  // false for a pass that is not
+    bool trained = true;  // false for a turn that is not trained on
     int group = 0;
-    int pass = 0;
-    int limit = 0;  // of its response
+    int pass = 0;   // the turn: 0, or 1 for generation.second_pass
+    int limit = 0;  // max_new_tokens for its response
     bool was_preempted = false;
 
-    // One for each token of the response.
+    // One value per response token.
     std::vector<float> sampler_logprobs;
     std::vector<float> logprobs;
     std::vector<float> reference_logprobs;
     std::vector<float> entropy;
     std::vector<float> values;
 
-    // Filled in after the exchange.
-    std::optional<Scores> scores;  // empty for a pass that is not scored
-    double reward = NAN;           // that it learns from; NaN if there is none
-    bool replaced = false;         // its group had no spread, and another took its place
+    // Filled in after the all-gather.
+    std::optional<Scores> scores;  // empty for a turn that is not scored
+    double reward = NAN;           // the reward to train on; NaN if there is none
+    bool replaced = false;         // its group had zero variance, and was resampled
     // Empty for a sample that is not trained on.
     std::vector<float> advantages;
     std::vector<float> returns;
@@ -40,26 +40,28 @@ struct Experience {
     double kl() const;
 };
 
-// What one rank contributes, or all of them together.
+// One rank's contribution, or the merged contributions of all ranks.
 struct Experiences {
-    std::vector<Experience> samples;            // a prompt's passes follow each other
-    std::array<std::vector<Scores>, 2> scores;  // by pass; a rank scores other samples than it generates
-    std::string broken_reward;                  // together, the first rank's that has one
-    std::map<std::string, double> seconds;      // by metric; together, the slowest rank's
+    std::vector<Experience> samples;            // a prompt's turns are consecutive
+    std::array<std::vector<Scores>, 2> scores;  // by turn; may be of other ranks' samples
+    std::string reward_error;                   // when merged, the first rank's error
+    std::map<std::string, double> seconds;      // by metric; when merged, the slowest rank's
 };
 
 std::string serialize(const Experiences& experiences);
 Experiences merge_serialized(const std::vector<std::string>& from_each_rank);
 
-// The reward metrics over the passes that are scored; KL, entropy and lengths over those that are trained.
+// Reward metrics over the scored turns; KL, entropy and length metrics over the trained turns.
 Json sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards);
-// pass@1, pass@2, pass@4 and so on, up to the samples of a prompt. Of two scored passes the second counts.
-Json pass_metrics(const std::vector<Experience>& samples, double pass_reward);
-// They have no figures, so that the supervisor can say each once. The metrics have the counts.
+// pass@1, pass@2, pass@4 and so on, up to the samples per prompt. If both turns are scored, the second
+// counts.
+Json pass_at_k_metrics(const std::vector<Experience>& samples, double pass_reward);
+// The warnings contain no numbers, so that the supervisor can deduplicate them. The counts are in the
+// metrics.
 std::vector<std::string> sample_warnings(const Json& metrics);
-// To five decimals; null for none.
-Json rounded_figures(std::span<const float> values);
-// The `tokens` of a sample's record.
+// Rounds to five decimals. Returns null if there are no values.
+Json rounded_values(std::span<const float> values);
+// The `tokens` field of a sample record.
 Json token_record(const Experience& sample);
 
 }  // namespace reins

@@ -4,7 +4,7 @@
 
 namespace reins {
 
-void Tally::add(const Loss& loss) {
+void LossStats::add(const Loss& loss) {
     const auto add_to = [&](const std::string& name, const at::Tensor& value) {
         at::Tensor& sum = sums_[name];
         sum = sum.defined() ? sum + value.detach() : value.detach().to(at::kDouble);
@@ -13,23 +13,23 @@ void Tally::add(const Loss& loss) {
     for (const auto& [name, value] : loss.metrics) add_to(name, value);
 }
 
-void Tally::keep_largest(const std::string& name, const at::Tensor& value) {
+void LossStats::track_max(const std::string& name, const at::Tensor& value) {
     at::Tensor& largest = largest_[name];
     largest = largest.defined() ? at::maximum(largest, value) : value;
 }
 
-Json Tally::merge(int batches, Collectives& collectives) const {
-    Json mine = {{"sums", Json::object()}, {"largest", Json::object()}};
-    for (const auto& [name, sum] : sums_) mine["sums"][name] = number_to_json(sum.item<double>());
-    for (const auto& [name, value] : largest_) mine["largest"][name] = number_to_json(value.item<double>());
+Json LossStats::merge(int batches, Collectives& collectives) const {
+    Json local = {{"sums", Json::object()}, {"largest", Json::object()}};
+    for (const auto& [name, sum] : sums_) local["sums"][name] = number_to_json(sum.item<double>());
+    for (const auto& [name, value] : largest_) local["largest"][name] = number_to_json(value.item<double>());
 
     std::map<std::string, double> all;
-    for (const std::string& text : collectives.all_gather(mine.dump(), "losses")) {
-        const Json theirs = Json::parse(text);
-        for (const auto& [name, sum] : theirs["sums"].items())
+    for (const std::string& text : collectives.all_gather(local.dump(), "losses")) {
+        const Json received = Json::parse(text);
+        for (const auto& [name, sum] : received["sums"].items())
             all[name] += number_from_json(sum).value() / batches;
-        for (const auto& [name, figure] : theirs["largest"].items()) {
-            const double value = number_from_json(figure).value();
+        for (const auto& [name, maximum] : received["largest"].items()) {
+            const double value = number_from_json(maximum).value();
             if (!all.contains(name) || std::isnan(value) || value > all[name]) all[name] = value;
         }
     }

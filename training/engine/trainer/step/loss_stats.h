@@ -1,4 +1,4 @@
-// A rank's part of the figures of a step's losses, kept on the device until the step ends.
+// Accumulates a rank's loss metrics over a step. They stay on the device until the step ends.
 #pragma once
 
 #include "engine/algorithms/algorithm.h"
@@ -6,13 +6,13 @@
 
 namespace reins {
 
-class Tally {
+class LossStats {
 public:
-    // Its metrics, and its total as loss/total.
+    // Adds the loss's metrics, and its total as loss/total.
     void add(const Loss& loss);
-    void keep_largest(const std::string& name, const at::Tensor& value);
+    void track_max(const std::string& name, const at::Tensor& value);
 
-    // All ranks together. The sums are divided by `batches`.
+    // Collective. The sums are divided by `batches`.
     Json merge(int batches, Collectives& collectives) const;
 
 private:

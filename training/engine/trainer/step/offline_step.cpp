@@ -1,4 +1,4 @@
-// A batch of the file's examples, in one or more updates.
+// The offline training step: one batch of examples from the data file, in one or more updates.
 #include "engine/trainer/step/example_batch.h"
 #include "engine/trainer/step/step.h"
 #include "engine/trainer/step/stopwatch.h"
@@ -6,12 +6,12 @@
 
 namespace reins {
 
-Step make_offline_step(std::vector<Example> examples, const Config& config, Actors& actors,
+Step make_offline_step(std::vector<Example> examples, const Config& config, RankModels& models,
                        Collectives& collectives) {
     PromptOrder order(std::ssize(examples), config.seed, config.data.shuffle);
-    return [examples = std::move(examples), order, &config, &actors, &collectives](
+    return [examples = std::move(examples), order, &config, &models, &collectives](
                int step, TrainerState& state, Updates& updates) mutable {
-        pulse::enter_phase("update");
+        heartbeat::enter_phase("update");
         Stopwatch updating;
         StepResult result;
         std::vector<const Example*> rows(config.batch.prompts);
@@ -21,10 +21,10 @@ Step make_offline_step(std::vector<Example> examples, const Config& config, Acto
         }
         for (int start = 0; start < config.batch.prompts; start += config.batch.mini) {
             const int count = std::min(config.batch.mini, config.batch.prompts - start);
-            updates.make([&] {
+            updates.run([&] {
                 ExampleResult done = run_examples(
-                    {{Split::Train, step}, std::span(rows).subspan(start, count), start}, config, actors,
-                    collectives, [&](const Loss& loss, bool is_last) { updates.learn(loss, is_last); });
+                    {{Split::Train, step}, std::span(rows).subspan(start, count), start}, config, models,
+                    collectives, [&](const Loss& loss, bool is_last) { updates.backward(loss, is_last); });
                 result.report.samples.push_back(std::move(done.records));
                 result.own_tokens += done.own_tokens;
             });

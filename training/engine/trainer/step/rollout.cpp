@@ -13,94 +13,96 @@
 namespace reins {
 namespace {
 
-// One pass over this rank's share.
-struct PassResult {
+// One turn of this rank's slice.
+struct TurnResult {
     std::vector<Prompt> prompts;
     std::vector<Generation> generations;
     std::vector<std::string> responses;
     std::vector<int> limits;
 };
 
-PassResult generate_pass(std::vector<Prompt> prompts, int pass, const RolloutPlan& plan, Share share,
-                         const Config& config, const Actors& actors) {
-    const auto split = static_cast<uint64_t>(plan.occasion.split);
-    const int longest = config.generation.longest_response(pass);
+TurnResult generate_turn(std::vector<Prompt> prompts, int turn, const RolloutPlan& plan, IndexRange slice,
+                         const Config& config, const RankModels& models) {
+    const auto split = static_cast<uint64_t>(plan.batch_key.split);
+    const int longest = config.generation.max_response_tokens(turn);
     const int shortest = std::min(longest, config.generation.random_limit_from.value_or(longest));
     std::vector<GenerationRequest> requests;
     for (const Prompt& prompt : prompts) {
-        const uint64_t index = plan.index_of(share.begin + std::ssize(requests));
+        const uint64_t index = plan.index_of(slice.begin + std::ssize(requests));
         const int64_t limit =
-            Random(Draw::LengthLimit, {config.seed, split, plan.occasion.shape_step(), index})
+            Random(RandomPurpose::LengthLimit, {config.seed, split, plan.batch_key.seed_step(), index})
                 .between(shortest, longest);
         requests.push_back(
             {prompt.tokens, static_cast<int>(limit),
-             Random(Draw::Token, {config.seed, split, static_cast<uint64_t>(plan.occasion.step), index,
-                                  static_cast<uint64_t>(pass)})
+             Random(RandomPurpose::Token, {config.seed, split, static_cast<uint64_t>(plan.batch_key.step),
+                                           index, static_cast<uint64_t>(turn)})
                  .next()});
     }
 
-    PassResult result{std::move(prompts)};
-    for (const GenerationRequest& request : requests) result.limits.push_back(request.limit);
-    result.generations = generate(*actors.engine, std::move(requests), config.generation);
+    TurnResult result{std::move(prompts)};
+    for (const GenerationRequest& request : requests) result.limits.push_back(request.max_new_tokens);
+    result.generations = generate(*models.engine, std::move(requests), config.generation);
     for (size_t i = 0; i < result.generations.size(); ++i) {
-        // A chat's response is a text of its own. A plain prompt's goes on from it, space and all.
+        // A chat response is a separate text. A plain response continues its prompt, so it keeps its leading
+        // space.
         const Tokens& tokens = result.generations[i].tokens;
-        result.responses.push_back(result.prompts[i].is_chat ? actors.tokenizer.decode(tokens)
-                                                             : actors.tokenizer.decode_continuation(tokens));
+        result.responses.push_back(result.prompts[i].is_chat ? models.tokenizer.decode(tokens)
+                                                             : models.tokenizer.decode_continuation(tokens));
     }
     return result;
 }
 
-std::vector<PassResult> generate_passes(const RolloutPlan& plan, Share share, const Config& config,
-                                        const Actors& actors) {
-    const auto place_of = [&](int64_t own) { return (share.begin + own) / plan.samples_per_prompt; };
+std::vector<TurnResult> generate_turns(const RolloutPlan& plan, IndexRange slice, const Config& config,
+                                       const RankModels& models) {
+    const auto group_of = [&](int64_t sample) { return (slice.begin + sample) / plan.samples_per_prompt; };
     std::vector<Prompt> prompts;
-    for (int64_t i = 0; i < share.size(); ++i)
-        prompts.push_back(i > 0 && place_of(i) == place_of(i - 1) ? prompts.back()
-                                                                  : plan.first_prompt(place_of(i)));
-    std::vector<PassResult> passes = {
-        generate_pass(std::exchange(prompts, {}), 0, plan, share, config, actors)};
-    if (!config.generation.second_pass) return passes;
+    for (int64_t i = 0; i < slice.size(); ++i)
+        prompts.push_back(i > 0 && group_of(i) == group_of(i - 1) ? prompts.back()
+                                                                  : plan.first_prompt(group_of(i)));
+    std::vector<TurnResult> turns = {
+        generate_turn(std::exchange(prompts, {}), 0, plan, slice, config, models)};
+    if (!config.generation.second_pass) return turns;
 
-    for (int64_t i = 0; i < share.size(); ++i)
-        prompts.push_back(plan.second_prompt(place_of(i), passes[0].prompts[i], passes[0].responses[i]));
-    passes.push_back(generate_pass(std::move(prompts), 1, plan, share, config, actors));
-    for (int64_t i = 0; i < share.size(); ++i) {
-        Json& columns = passes[0].prompts[i].columns;
-        columns[kPassPromptColumns[1]] = passes[1].prompts[i].own_words();
-        columns[kPassResponseColumns[1]] = passes[1].responses[i];
+    for (int64_t i = 0; i < slice.size(); ++i)
+        prompts.push_back(plan.second_prompt(group_of(i), turns[0].prompts[i], turns[0].responses[i]));
+    turns.push_back(generate_turn(std::move(prompts), 1, plan, slice, config, models));
+    for (int64_t i = 0; i < slice.size(); ++i) {
+        Json& columns = turns[0].prompts[i].columns;
+        columns[kPassPromptColumns[1]] = turns[1].prompts[i].content();
+        columns[kPassResponseColumns[1]] = turns[1].responses[i];
     }
-    return passes;
+    return turns;
 }
 
-void add_samples(std::vector<PassResult> passes, const RolloutPlan& plan, Share share, const Config& config,
-                 int rank, std::vector<Experience>& samples, std::vector<SampleRecord>& records) {
-    const Occasion& occasion = plan.occasion;
-    for (int64_t i = 0; i < share.size(); ++i) {
-        const RolloutPlan::Group& group = plan.groups[(share.begin + i) / plan.samples_per_prompt];
-        for (int pass = 0; pass < std::ssize(passes); ++pass) {
-            Prompt& prompt = passes[pass].prompts[i];
-            Generation& generation = passes[pass].generations[i];
-            records.push_back({.id = occasion.id(plan.index_of(share.begin + i)) + (pass > 0 ? "-2" : ""),
-                               .step = occasion.step,
-                               .split = occasion.split_name(),
+void add_samples(std::vector<TurnResult> turns, const RolloutPlan& plan, IndexRange slice,
+                 const Config& config, int rank, std::vector<Experience>& samples,
+                 std::vector<SampleRecord>& records) {
+    const BatchKey& batch_key = plan.batch_key;
+    for (int64_t i = 0; i < slice.size(); ++i) {
+        const RolloutPlan::Group& group = plan.groups[(slice.begin + i) / plan.samples_per_prompt];
+        for (int turn = 0; turn < std::ssize(turns); ++turn) {
+            Prompt& prompt = turns[turn].prompts[i];
+            Generation& generation = turns[turn].generations[i];
+            records.push_back({.id = batch_key.id(plan.index_of(slice.begin + i)) + (turn > 0 ? "-2" : ""),
+                               .step = batch_key.step,
+                               .split = batch_key.split_name(),
                                .rank = rank,
                                .row = group.row,
                                .group = group.number,
-                               .pass = pass,
+                               .pass = turn,
                                .columns = std::move(prompt.columns),
                                .prompt = std::move(prompt.text),
-                               .response = std::move(passes[pass].responses[i]),
+                               .response = std::move(turns[turn].responses[i]),
                                .finish = name_of(generation.finish),
-                               .set = occasion.set});
+                               .set = batch_key.set});
             samples.push_back({.prompt = std::move(prompt.tokens),
                                .response = std::move(generation.tokens),
-                               .cut_off = generation.finish == Finish::Length,
-                               .prompt_cut = prompt.cut,
-                               .trained = config.generation.trains(pass),
+                               .cut_off = generation.finish == FinishReason::Length,
+                               .prompt_cut = prompt.truncated,
+                               .trained = config.generation.trains(turn),
                                .group = group.number,
-                               .pass = pass,
-                               .limit = passes[pass].limits[i],
+                               .pass = turn,
+                               .limit = turns[turn].limits[i],
                                .was_preempted = generation.was_preempted,
                                .sampler_logprobs = generation.logprobs,
                                .logprobs = std::move(generation.logprobs),
@@ -110,59 +112,64 @@ void add_samples(std::vector<PassResult> passes, const RolloutPlan& plan, Share 
     }
 }
 
-// In bfloat16, most backends round a token's log-probability differently in a packed pass than while
-// decoding. And until the first update, policy and reference get the same passes, so that the KL is exactly
-// 0.
-bool sampler_figures_serve(const Actors& actors) {
-    const Placement& placement = actors.policy.placement;
-    return actors.has_learned && (placement.matrix_type == at::kFloat ||
-                                  placement.backend().is_batch_invariant(placement.matrix_type));
+// Whether the sampler's logprobs can be used without recomputing them. In bfloat16, most backends round a
+// packed forward pass differently from decoding. And until the first update, the policy runs the same
+// micro-batches as the reference, so that the KL is exactly 0.
+bool can_reuse_sampler_logprobs(const RankModels& models) {
+    const Placement& placement = models.policy.placement;
+    return models.has_been_updated && (placement.compute_dtype == at::kFloat ||
+                                       placement.backend().is_batch_invariant(placement.compute_dtype));
 }
 
-void add_logprobs(std::vector<Experience>& samples, const Config& config, const Actors& actors,
+void add_logprobs(std::vector<Experience>& samples, const Config& config, const RankModels& models,
                   bool with_critic) {
-    const c10::NoGradGuard no_gradient;
-    std::vector<Exchange> exchanges;
-    exchanges.reserve(samples.size());
-    for (const Experience& sample : samples) exchanges.push_back({sample.prompt, sample.response});
+    const c10::NoGradGuard no_grad;
+    std::vector<PromptResponse> sequences;
+    sequences.reserve(samples.size());
+    for (const Experience& sample : samples) sequences.push_back({sample.prompt, sample.response});
     struct PerToken {
-        Segment pass;
+        Segment micro_batch;
         at::Tensor values;
         std::vector<float> Experience::*field;
     };
     std::vector<PerToken> results;
-    const std::vector<Segment> passes = forward_passes(actors.policy, exchanges, config.batch.micro);
-    const auto batch = [&](Segment pass) { return std::span(exchanges).subspan(pass.start, pass.length); };
+    const std::vector<Segment> micro_batches =
+        split_micro_batches(models.policy, sequences, config.batch.micro);
+    const auto batch = [&](Segment micro_batch) {
+        return std::span(sequences).subspan(micro_batch.start, micro_batch.length);
+    };
     const double temperature = config.generation.temperature;
-    // Model by model, since full sharding gathers the embeddings and the head at every change of model.
-    if (!sampler_figures_serve(actors)) {
-        for (const Segment pass : passes) {
+    // One model at a time, since full sharding gathers the embeddings and the head at every switch of model.
+    if (!can_reuse_sampler_logprobs(models)) {
+        for (const Segment micro_batch : micro_batches) {
             const ResponseScores scores =
-                score_responses(actors.policy, actors.values(), batch(pass), temperature);
-            results.push_back({pass, scores.logprobs, &Experience::logprobs});
-            results.push_back({pass, scores.entropy, &Experience::entropy});
-            if (scores.values.defined()) results.push_back({pass, scores.values, &Experience::values});
+                score_responses(models.policy, models.values(), batch(micro_batch), temperature);
+            results.push_back({micro_batch, scores.logprobs, &Experience::logprobs});
+            results.push_back({micro_batch, scores.entropy, &Experience::entropy});
+            if (scores.values.defined()) results.push_back({micro_batch, scores.values, &Experience::values});
         }
     }
-    if (actors.reference) {
-        for (const Segment pass : passes) {
-            results.push_back({pass,
-                               score_responses(*actors.reference, nullptr, batch(pass), temperature).logprobs,
-                               &Experience::reference_logprobs});
+    if (models.reference) {
+        for (const Segment micro_batch : micro_batches) {
+            results.push_back(
+                {micro_batch,
+                 score_responses(*models.reference, nullptr, batch(micro_batch), temperature).logprobs,
+                 &Experience::reference_logprobs});
         }
     }
     if (with_critic) {
-        for (const Segment pass : passes)
-            results.push_back({pass, critic_values(*actors.critic, batch(pass)), &Experience::values});
+        for (const Segment micro_batch : micro_batches)
+            results.push_back(
+                {micro_batch, critic_values(*models.critic, batch(micro_batch)), &Experience::values});
     }
-    // Only now, so that a GPU does not wait for the host between passes.
+    // Download last, so that the GPU does not wait for the host between micro-batches.
     if (results.empty()) return;
     std::vector<at::Tensor> all(results.size());
     std::ranges::transform(results, all.begin(), &PerToken::values);
     const std::vector<float> values = to_floats(at::cat(all));
     auto next = values.begin();
-    for (const auto& [pass, per_token, field] : results) {
-        for (Experience& sample : std::span(samples).subspan(pass.start, pass.length)) {
+    for (const auto& [micro_batch, per_token, field] : results) {
+        for (Experience& sample : std::span(samples).subspan(micro_batch.start, micro_batch.length)) {
             (sample.*field).assign(next, next + std::ssize(sample.response));
             next += std::ssize(sample.response);
         }
@@ -177,8 +184,8 @@ std::string RolloutResult::record_lines(std::span<const Experience> samples, con
         return std::isfinite(value) ? std::optional(value) : std::nullopt;
     };
     std::string lines;
-    for (int64_t i = 0; i < mine.size(); ++i) {
-        const Experience& sample = samples[mine.begin + i];
+    for (int64_t i = 0; i < local.size(); ++i) {
+        const Experience& sample = samples[local.begin + i];
         SampleRecord record = records[i];
         const Scores scores =
             sample.scores.value_or(Scores{.each = std::vector<double>(rewards.size(), NAN)});
@@ -192,49 +199,49 @@ std::string RolloutResult::record_lines(std::span<const Experience> samples, con
                                static_cast<double>(sample.advantages.size());
         }
         record.length = sample.response.size();
-        record.tokens = keeps_token_figures(record, config) ? token_record(sample) : Json();
+        record.tokens = keeps_token_stats(record, config) ? token_record(sample) : Json();
         lines += to_line(to_json(record));
     }
     return lines;
 }
 
-RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& actors,
+RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels& models,
                        Collectives& collectives) {
     const auto enter = [&](const char* phase) {
-        pulse::enter_phase(plan.occasion.split == Split::Train ? phase : "evaluate");
+        heartbeat::enter_phase(plan.batch_key.split == Split::Train ? phase : "evaluate");
     };
-    const Share share = collectives.share_of(plan.samples());
-    const int passes = config.generation.passes();
-    RolloutResult result{.mine = {share.begin * passes, share.end * passes}};
+    const IndexRange slice = collectives.slice_of(plan.samples());
+    const int turns = config.generation.passes();
+    RolloutResult result{.local = {slice.begin * turns, slice.end * turns}};
     Experiences own;
     Stopwatch stopwatch;
 
     enter("generate");
-    if (!config.devices.gathers_by_layer) actors.lockstep->hold(actors.policy);
-    actors.engine->take_weights(actors.policy, actors.values());
-    add_samples(generate_passes(plan, share, config, actors), plan, share, config, collectives.rank(),
+    if (!config.devices.gathers_by_layer) models.lockstep->gather_full_model(models.policy);
+    models.engine->set_weights(models.policy, models.values());
+    add_samples(generate_turns(plan, slice, config, models), plan, slice, config, collectives.rank(),
                 own.samples, result.records);
-    actors.lockstep->finish();
+    models.lockstep->finish();
     own.seconds["time/generate"] = stopwatch.lap();
 
     std::future<void> remote_scores;
     if (!config.rewards.empty()) {
         enter("reward");
-        const Offload::Visit visit(actors.offloaded_rewards);
-        const std::string& set = plan.occasion.set;
+        const Offload::OnDeviceGuard visit(models.offloaded_rewards);
+        const std::string& set = plan.batch_key.set;
         remote_scores =
-            score_share(result.records, plan, config.generation, actors.tokenizer,
-                        actors.rewards.at(actors.rewards.contains(set) ? set : ""), collectives, own);
-        actors.lockstep->finish();
+            score_local_groups(result.records, plan, config.generation, models.tokenizer,
+                               models.rewards.at(models.rewards.contains(set) ? set : ""), collectives, own);
+        models.lockstep->finish();
     }
     own.seconds["time/reward"] = stopwatch.lap();
 
     enter("reference");
     {
-        const Offload::Visit visit(actors.offloaded_reference);
-        // A named set may have longer texts than the critic reads.
-        add_logprobs(own.samples, config, actors, actors.critic && plan.occasion.set.empty());
-        actors.lockstep->finish();
+        const Offload::OnDeviceGuard visit(models.offloaded_reference);
+        // A named eval set may have texts that are too long for the critic.
+        add_logprobs(own.samples, config, models, models.critic && plan.batch_key.set.empty());
+        models.lockstep->finish();
     }
     own.seconds["time/reference"] = stopwatch.lap();
     if (remote_scores.valid()) {
@@ -244,7 +251,7 @@ RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& ac
     }
 
     result.all = merge_serialized(collectives.all_gather(serialize(own), "samples"));
-    if (!config.rewards.empty()) hand_out_scores(result.all, config.generation);
+    if (!config.rewards.empty()) assign_scores(result.all, config.generation);
     return result;
 }
 

@@ -1,4 +1,4 @@
-// From prompts to scored samples: each rank generates and scores its share, and all exchange the results.
+// From prompts to scored samples: each rank generates and scores its slice, and the results are all-gathered.
 #pragma once
 
 #include "schema/records/records.h"
@@ -12,15 +12,15 @@ namespace reins {
 
 struct RolloutResult {
     Experiences all;
-    Share mine;
-    std::vector<SampleRecord> records;  // of `mine`, without what scoring and training add
+    IndexRange local;
+    std::vector<SampleRecord> records;  // for `local`, without the fields that scoring and training add
 
-    // The records as lines, with the scores and advantages that this rollout's `samples` have by now.
+    // The records as JSON lines, with the current scores and advantages of this rollout's `samples`.
     std::string record_lines(std::span<const Experience> samples, const Config& config) const;
 };
 
-// With no rewards in `config`, nothing is scored. Throws RewardBroken on all ranks alike.
-RolloutResult roll_out(const RolloutPlan& plan, const Config& config, Actors& actors,
+// Scores nothing if `config` has no rewards. Throws RewardBroken on all ranks together.
+RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels& models,
                        Collectives& collectives);
 
 }  // namespace reins

@@ -11,13 +11,13 @@ REINS_JSON_FIELDS(RewardInput, prompt, response, columns, response_ids, group, s
 
 namespace {
 
-std::vector<RewardInput> whole_groups(const std::vector<RewardInput>& own, Share groups,
-                                      Collectives& collectives) {
+std::vector<RewardInput> gather_groups(const std::vector<RewardInput>& own, IndexRange groups,
+                                       Collectives& collectives) {
     std::string bytes;
     Json::to_cbor(Json(own), bytes);
     std::vector<RewardInput> inputs;
-    for (const std::string& theirs : collectives.all_gather(bytes, "texts")) {
-        for (const Json& input : Json::from_cbor(theirs)) {
+    for (const std::string& received : collectives.all_gather(bytes, "texts")) {
+        for (const Json& input : Json::from_cbor(received)) {
             if (input["group"] >= groups.begin && input["group"] < groups.end)
                 inputs.push_back(input.get<RewardInput>());
         }
@@ -27,9 +27,9 @@ std::vector<RewardInput> whole_groups(const std::vector<RewardInput>& own, Share
 
 }  // namespace
 
-std::future<void> score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
-                              const GenerationConfig& generation, const Tokenizer& tokenizer,
-                              RewardSet& rewards, Collectives& collectives, Experiences& own) {
+std::future<void> score_local_groups(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
+                                     const GenerationConfig& generation, const Tokenizer& tokenizer,
+                                     RewardSet& rewards, Collectives& collectives, Experiences& own) {
     std::array<std::vector<RewardInput>, 2> inputs;
     for (size_t i = 0; i < records.size(); ++i) {
         const SampleRecord& record = records[i];
@@ -40,18 +40,19 @@ std::future<void> score_share(const std::vector<SampleRecord>& records, const Ro
         decode_response(inputs.at(record.pass).back(), tokenizer);
     }
     // The groups of a rollout that is scored have consecutive numbers.
-    const Share places = collectives.share_of(std::ssize(plan.groups));
-    const Share groups{plan.groups.front().number + places.begin, plan.groups.front().number + places.end};
-    for (int pass = 0; pass < generation.passes() && plan.samples_per_prompt > 1; ++pass) {
-        if (generation.scores(pass)) inputs.at(pass) = whole_groups(inputs.at(pass), groups, collectives);
+    const IndexRange group_indices = collectives.slice_of(std::ssize(plan.groups));
+    const IndexRange groups{plan.groups.front().number + group_indices.begin,
+                            plan.groups.front().number + group_indices.end};
+    for (int turn = 0; turn < generation.passes() && plan.samples_per_prompt > 1; ++turn) {
+        if (generation.scores(turn)) inputs.at(turn) = gather_groups(inputs.at(turn), groups, collectives);
     }
     auto score = [inputs = std::move(inputs), &rewards, &own] {
         try {
-            for (const size_t pass : {0, 1}) own.scores.at(pass) = rewards.score(inputs.at(pass));
+            for (const size_t turn : {0, 1}) own.scores.at(turn) = rewards.score(inputs.at(turn));
         } catch (const RewardBroken& error) {
-            // The other ranks must hear of it, so that all can still save.
-            own.broken_reward = error.what();
-            std::cerr << own.broken_reward << '\n';
+            // Pass the error to the other ranks instead of throwing, so that all of them can still save.
+            own.reward_error = error.what();
+            std::cerr << own.reward_error << '\n';
         }
     };
     if (rewards.waits_for_servers()) return std::async(std::launch::async, std::move(score));
@@ -59,24 +60,24 @@ std::future<void> score_share(const std::vector<SampleRecord>& records, const Ro
     return {};
 }
 
-void hand_out_scores(Experiences& all, const GenerationConfig& generation) {
-    if (!all.broken_reward.empty()) throw RewardBroken(all.broken_reward);
+void assign_scores(Experiences& all, const GenerationConfig& generation) {
+    if (!all.reward_error.empty()) throw RewardBroken(all.reward_error);
     for (size_t i = 0; i < all.samples.size(); ++i) {
-        const auto pass = static_cast<int>(i % generation.passes());
+        const auto turn = static_cast<int>(i % generation.passes());
         const Scores& scores =
-            all.scores.at(generation.scores(pass) ? pass : 1 - pass).at(i / generation.passes());
-        if (generation.scores(pass)) all.samples[i].scores = scores;
-        if (generation.trains(pass)) all.samples[i].reward = scores.total;
+            all.scores.at(generation.scores(turn) ? turn : 1 - turn).at(i / generation.passes());
+        if (generation.scores(turn)) all.samples[i].scores = scores;
+        if (generation.trains(turn)) all.samples[i].reward = scores.total;
     }
 }
 
-std::vector<std::string> judge_scores(const std::vector<Experience>& samples, const Config& config,
-                                      int group_size) {
+std::vector<std::string> check_step_scores(const std::vector<Experience>& samples, const Config& config,
+                                           int group_size) {
     std::vector<Scores> step;
     for (const Experience& sample : samples) {
         if (sample.scores) step.push_back(*sample.scores);
     }
-    return judge_failures(config.rewards, step, group_size);
+    return check_reward_failures(config.rewards, step, group_size);
 }
 
 }  // namespace reins

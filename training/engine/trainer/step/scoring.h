@@ -1,4 +1,4 @@
-// The reward phase of a rollout. A rank scores whole groups, whichever ranks generated them.
+// The reward phase of a rollout. A rank scores complete groups, whichever ranks generated them.
 #pragma once
 
 #include <future>
@@ -10,18 +10,20 @@
 
 namespace reins {
 
-// Adds to `own` the scores of this rank's share of the groups, or else why a reward is broken. `records` are
-// those of `own.samples`; the rewards see exactly their text. Where the work is a server's, it goes on in
-// the background until the returned future is ready.
-[[nodiscard]] std::future<void> score_share(const std::vector<SampleRecord>& records, const RolloutPlan& plan,
-                                            const GenerationConfig& generation, const Tokenizer& tokenizer,
-                                            RewardSet& rewards, Collectives& collectives, Experiences& own);
+// Scores this rank's slice of the groups, and stores the scores, or a broken reward's error, in `own`.
+// `records` belong to `own.samples`, and the rewards see exactly their text. With remote rewards, scoring
+// continues in the background until the returned future is ready.
+[[nodiscard]] std::future<void> score_local_groups(const std::vector<SampleRecord>& records,
+                                                   const RolloutPlan& plan,
+                                                   const GenerationConfig& generation,
+                                                   const Tokenizer& tokenizer, RewardSet& rewards,
+                                                   Collectives& collectives, Experiences& own);
 
-// After the exchange, gives each sample its scores and the reward that it learns from. This and the next
-// throw RewardBroken on all ranks alike.
-void hand_out_scores(Experiences& all, const GenerationConfig& generation);
-// judge_failures() over all that a step has scored so far.
-std::vector<std::string> judge_scores(const std::vector<Experience>& samples, const Config& config,
-                                      int group_size);
+// After the all-gather, assigns each sample its scores and its training reward. This function and the next
+// throw RewardBroken on all ranks together.
+void assign_scores(Experiences& all, const GenerationConfig& generation);
+// Checks everything that the step has scored so far for reward failures, and returns the warnings.
+std::vector<std::string> check_step_scores(const std::vector<Experience>& samples, const Config& config,
+                                           int group_size);
 
 }  // namespace reins

@@ -1,4 +1,4 @@
-// A training step, of which there are two kinds: online, on what the policy generates, and offline.
+// A training step: online, on responses that the policy generates, or offline, on given examples.
 #pragma once
 
 #include "assets/examples/examples.h"
@@ -7,29 +7,30 @@
 
 namespace reins {
 
-// All that a checkpoint holds besides tensors. It is the same on every rank.
+// Everything in a checkpoint besides tensors. It is the same on every rank.
 struct TrainerState {
     int64_t prompts_used = 0;
     int64_t updates = 0;
     double kl_coef = 0;
-    double kl_coef_setting = 0;  // to see that a resume has changed it
-    Moments scores;
-    int idle_steps = 0;  // in a row, with no update
+    double kl_coef_setting = 0;  // to detect that a resume has changed the setting
+    RunningMoments scores;
+    int idle_steps = 0;  // consecutive steps without an update
 };
 
 struct StepResult {
     Report report;            // without the updates' metrics
-    int64_t tokens = 0;       // of responses, on all ranks
-    int64_t own_tokens = 0;   // of those, this rank's
-    bool all_masked = false;  // which, unlike a fault, may leave a step with no update
+    int64_t tokens = 0;       // response tokens, on all ranks
+    int64_t own_tokens = 0;   // response tokens on this rank
+    bool all_masked = false;  // every sample was masked, so having no update is not a failure
 };
 
-// After RewardBroken, which all ranks get alike, `state` is as it was.
+// Throws RewardBroken on all ranks together, and then leaves `state` unchanged.
 using Step = std::function<StepResult(int step, TrainerState& state, Updates& updates)>;
 
-// Both refer to what they are given by reference.
-Step make_online_step(const Launch& launch, const Config& config, Actors& actors, Collectives& collectives);
-Step make_offline_step(std::vector<Example> examples, const Config& config, Actors& actors,
+// The returned steps keep references to `config`, `models` and `collectives`.
+Step make_online_step(const Launch& launch, const Config& config, RankModels& models,
+                      Collectives& collectives);
+Step make_offline_step(std::vector<Example> examples, const Config& config, RankModels& models,
                        Collectives& collectives);
 
 }  // namespace reins

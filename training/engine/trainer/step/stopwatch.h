@@ -8,7 +8,7 @@ namespace reins {
 
 class Stopwatch {
 public:
-    // The seconds since the last lap, or since it was made.
+    // The seconds since the last lap, or since construction.
     double lap() {
         const Clock::time_point now = Clock::now();
         return std::chrono::duration<double>(now - std::exchange(start_, now)).count();

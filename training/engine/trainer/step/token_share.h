@@ -1,4 +1,4 @@
-// Which samples are recorded with their per-token figures.
+// Decides which samples are recorded with per-token stats.
 #pragma once
 
 #include "base/random.h"
@@ -7,12 +7,12 @@
 
 namespace reins {
 
-// The draw depends on the seed and the id alone, so a larger share keeps all that a smaller one does.
-inline bool keeps_token_figures(const SampleRecord& record, const Config& config) {
+// The draw depends only on the seed and the sample id, so a larger fraction keeps a superset of the samples.
+inline bool keeps_token_stats(const SampleRecord& record, const Config& config) {
     if (record.split != "train") return true;
     uint64_t key = config.seed;
-    for (const unsigned char letter : record.id) key = Random(Draw::KeptTokens, {key, letter}).next();
-    return Random(Draw::KeptTokens, {key}).uniform() < config.token_share;
+    for (const unsigned char byte : record.id) key = Random(RandomPurpose::KeptTokens, {key, byte}).next();
+    return Random(RandomPurpose::KeptTokens, {key}).uniform() < config.token_share;
 }
 
 }  // namespace reins

@@ -4,42 +4,42 @@
 
 namespace reins {
 
-Updates::Updates(int step, int64_t before, const Config& config, Actors& actors, Optimizer& optimizer,
-                 Collectives& collectives)
-    : actors_(actors), optimizer_(optimizer), collectives_(collectives), before_(before) {
-    OptimizerConfig critics = config.optimizer;
-    if (config.algorithm.critic) critics.lr = config.algorithm.critic->lr.value_or(critics.lr);
+Updates::Updates(int step, int64_t previous_updates, const Config& config, RankModels& models,
+                 Optimizer& optimizer, Collectives& collectives)
+    : models_(models), optimizer_(optimizer), collectives_(collectives), previous_updates_(previous_updates) {
+    OptimizerConfig critic_config = config.optimizer;
+    if (config.algorithm.critic) critic_config.lr = config.algorithm.critic->lr.value_or(critic_config.lr);
     rates_ = {learning_rate(step, config.steps, config.optimizer),
-              learning_rate(step, config.steps, critics)};
+              learning_rate(step, config.steps, critic_config)};
 }
 
-void Updates::make(const std::function<void()>& passes) {
-    passes();
-    actors_.lockstep->finish();
-    // Every rank has the same sum, and so makes the same choice.
+void Updates::run(const std::function<void()>& micro_batches) {
+    micro_batches();
+    models_.lockstep->finish();
+    // Every rank gets the same norm, and so makes the same decision.
     const double norm = optimizer_.gradients().sum_over_ranks();
-    norms_ += norm;
+    norm_sum_ += norm;
     if (!std::isfinite(norm)) {
         ++skipped_;
         optimizer_.gradients().clear();
         return;
     }
-    optimizer_.apply(norm, before_ + ++applied_, rates_);
-    actors_.has_learned = true;
-    if (actors_.policy.output_head) actors_.policy.output_head->refresh();
+    optimizer_.apply(norm, previous_updates_ + ++applied_, rates_);
+    models_.has_been_updated = true;
+    if (models_.policy.output_head) models_.policy.output_head->refresh();
 }
 
-void Updates::learn(const Loss& loss, bool begins_last) {
-    if (begins_last) optimizer_.gradients().expect_last_pass();
+void Updates::backward(const Loss& loss, bool begins_last) {
+    if (begins_last) optimizer_.gradients().expect_last_backward();
     loss.total.backward();
-    tally_.add(loss);
+    loss_stats_.add(loss);
 }
 
 Json Updates::metrics() const {
     Json metrics = Json::object();
     if (const int updates = applied_ + skipped_; updates > 0) {
-        metrics = tally_.merge(updates, collectives_);
-        metrics["grad/norm"] = number_to_json(norms_ / updates);
+        metrics = loss_stats_.merge(updates, collectives_);
+        metrics["grad/norm"] = number_to_json(norm_sum_ / updates);
         metrics["grad/skipped"] = skipped_;
     }
     metrics["optimizer/lr"] = rates_.policy;

@@ -1,4 +1,4 @@
-// The optimizer updates of one step, whatever the algorithm.
+// The optimizer updates of one step, for any algorithm.
 #pragma once
 
 #include "engine/trainer/models.h"
@@ -9,31 +9,32 @@ namespace reins {
 
 class Updates {
 public:
-    // `before` is the number that earlier steps made.
-    Updates(int step, int64_t before, const Config& config, Actors& actors, Optimizer& optimizer,
-            Collectives& collectives);
+    // `previous_updates` is the number of updates in earlier steps.
+    Updates(int step, int64_t previous_updates, const Config& config, RankModels& models,
+            Optimizer& optimizer, Collectives& collectives);
 
-    // All ranks together. `passes` calls learn() for each of this rank's forward passes, which may be none.
-    void make(const std::function<void()>& passes);
-    // `begins_last` for the first loss of the rank's last samples in this update.
-    void learn(const Loss& loss, bool begins_last);
+    // Collective. Runs one update. `micro_batches` calls backward() for each of this rank's micro-batches, if
+    // it has any.
+    void run(const std::function<void()>& micro_batches);
+    // Set `begins_last` for the first loss of this rank's last micro-batch in the update.
+    void backward(const Loss& loss, bool begins_last);
 
-    Tally& tally() { return tally_; }
+    LossStats& loss_stats() { return loss_stats_; }
     int applied() const { return applied_; }
-    int skipped() const { return skipped_; }  // for a gradient that was not finite
-    // All ranks together.
+    int skipped() const { return skipped_; }  // because the gradient was not finite
+    // Collective.
     Json metrics() const;
 
 private:
-    Actors& actors_;
+    RankModels& models_;
     Optimizer& optimizer_;
     Collectives& collectives_;
     LearningRates rates_;
-    int64_t before_;
-    Tally tally_;
+    int64_t previous_updates_;
+    LossStats loss_stats_;
     int applied_ = 0;
     int skipped_ = 0;
-    double norms_ = 0;
+    double norm_sum_ = 0;
 };
 
 }  // namespace reins

@@ -1,5 +1,5 @@
 reins_layer(kernels USES schema EXCLUDE "^vectors/")
-# An unoptimized build of these would be slower than LibTorch's.
+# Unoptimized, these kernels would be slower than LibTorch's.
 target_compile_options(reins_kernels PRIVATE -O2)
 
 # The same sources, once for each instruction set.

@@ -9,11 +9,11 @@ namespace avx2 { const Kernels& kernels(); }
 namespace avx512 { const Kernels& kernels(); }
 // clang-format on
 
-bool available(Type type) {
-    return cpu_kernels().supports(type == Type::Bfloat16);
+bool available(Dtype dtype) {
+    return cpu_kernels().supports(dtype == Dtype::Bfloat16);
 }
 
-const Kernels& own() {
+const Kernels& active() {
 #ifdef __x86_64__
     static const Kernels& chosen =
         cpu_kernels().instructions == VectorInstructions::Avx512 ? avx512::kernels() : avx2::kernels();

@@ -1,6 +1,7 @@
-// What the host passes to each CUDA kernel. NVRTC compiles this file too, so it includes nothing.
+// The argument struct of each CUDA kernel. NVRTC compiles this file too, so it includes nothing.
 //
-// Every kernel is `extern "C" __global__ void NAME(const ARGUMENTS a)`, and its block is whole warps.
+// Every kernel is `extern "C" __global__ void NAME(const ARGUMENTS a)`, and its block size is a multiple of
+// the warp size.
 #pragma once
 
 #define REINS_CUDA_KERNELS(KERNEL)                        \
@@ -11,8 +12,8 @@
     KERNEL(rms_norm_weight_gradient, NormWeightArguments) \
     KERNEL(rotate_heads, RotateArguments)                 \
     KERNEL(rotate_and_cache, CacheArguments)              \
-    KERNEL(attend_cached_bfloat16, AttendArguments)       \
-    KERNEL(attend_cached_float32, AttendArguments)        \
+    KERNEL(paged_attention_bfloat16, AttendArguments)     \
+    KERNEL(paged_attention_float32, AttendArguments)      \
     KERNEL(merge_splits, AttendArguments)                 \
     KERNEL(sum_copies, SumCopiesArguments)                \
     KERNEL(add_lora, LoraArguments)                       \
@@ -30,93 +31,94 @@ constexpr int kWarp = 32;
 constexpr int kMaxThreads = 512;
 constexpr int kVector = 8;  // the values that a thread loads at once: 16 bytes of bfloat16
 
-// Float32 or bfloat16 rows, each in one piece. An optional matrix that is absent has null data.
+// A float32 or bfloat16 matrix with contiguous rows. An absent optional matrix has null data.
 struct Matrix {
     void* data;
     Index stride;  // in elements
     int is_bfloat16;
 };
 
-enum class Curve : int { Silu, Relu, Gelu, GeluTanh };
+enum class ActivationFn : int { Silu, Relu, Gelu, GeluTanh };
 
-// Grid: (rows, column tiles). out = curve(input) * factor.
+// Grid: (rows, column tiles). out = activation_fn(input) * factor.
 struct ActivateArguments {
     Matrix input, factor, out;  // `factor` is optional
     int columns;
-    Curve curve;
+    ActivationFn activation_fn;
 };
 struct ActivateBackwardArguments {
-    Matrix input, factor, by_out, by_input, by_factor;
+    Matrix input, factor, grad_output, grad_input, grad_factor;
     int columns;
-    Curve curve;
+    ActivationFn activation_fn;
 };
 
-// Grid: (tokens * heads). A row has `heads` groups of `size` columns, and each group is normalized alone.
+// Grid: (tokens * num_heads). A row has `num_heads` groups of `size` columns, each normalized separately.
 struct NormArguments {
     Matrix input;
-    Matrix branch, sum;  // optional: sum = input + branch is stored, and is what is normalized
+    Matrix branch, sum;  // optional: stores sum = input + branch, and normalizes the sum
     Matrix weight, out;
-    int heads, size;
+    int num_heads, size;
     float epsilon;
 };
 struct NormBackwardArguments {
-    Matrix input, weight, by_out;
-    Matrix by_sum;  // optional: added to the result
-    Matrix by_input;
-    Matrix by_branch;    // optional: a copy of `by_input`
-    float* inverse_rms;  // [tokens * heads], filled for rms_norm_weight_gradient
-    int heads, size;
+    Matrix input, weight, grad_output;
+    Matrix grad_sum;  // optional: added to the result
+    Matrix grad_input;
+    Matrix grad_branch;  // optional: a copy of `grad_input`
+    float* inverse_rms;  // [tokens * num_heads], written for rms_norm_weight_gradient
+    int num_heads, size;
     float epsilon;
 };
-// Grid: (chunks of kNormChunk tokens, column tiles, heads).
+// Grid: (chunks of kNormChunk tokens, column tiles, num_heads).
 constexpr int kNormChunk = 32;
 struct NormWeightArguments {
-    Matrix input, by_out;
+    Matrix input, grad_output;
     const float* inverse_rms;
-    Matrix parts;  // [chunks * heads, size]; their sum is the gradient
-    int tokens, heads, size;
+    Matrix partial_grads;  // [chunks * num_heads, size]; the rows sum to the gradient
+    int tokens, num_heads, size;
 };
 
-// [tokens, head_dim] each. The first half's sines are negative.
+// Each is [tokens, head_dim]. The sines of the first half are negated.
 struct Angles {
     Matrix cosines, sines;
 };
-// Grid: (tokens). A `sign` of -1 turns the other way, which is the backward pass.
+// Grid: (tokens). A `sign` of -1 rotates in the opposite direction, for the backward pass.
 struct RotateArguments {
     Matrix input, out;
     Angles angles;
-    int heads, head_dim;
+    int num_heads, head_dim;
     float sign;
 };
-// Grid: (tokens). With no angles nothing is turned.
+// Grid: (tokens). Without angles, key and value are cached unrotated.
 struct CacheArguments {
     Matrix query, key, value, rotated_query;
     Angles angles;
-    Matrix keys, values;  // [slots, key_heads * head_dim]
+    Matrix keys, values;  // [slots, num_kv_heads * head_dim]
     const Index* slots;   // [tokens]
-    int heads, key_heads, head_dim;
+    int num_heads, num_kv_heads, head_dim;
 };
 
-// attend_cached's grid: (key_heads * head tiles, rows, splits). merge_splits's: (heads, rows).
+// The grid of paged_attention_* is (num_kv_heads * head tiles, rows, splits), and that of merge_splits is
+// (num_heads, rows).
 constexpr int kAttendThreads = 128;
-constexpr int kAttendHeads = 4;  // the query heads that share one reading of the keys and values
+constexpr int kAttendHeads = 4;  // query heads that share one load of the keys and values
 constexpr int kPage = 16;
 struct AttendArguments {
     Matrix query, out;
-    const void *keys, *values;    // [slots, key_heads, head_dim], where head_dim is a multiple of kVector
-    const int* page_table;        // [rows, table_stride]
+    const void *keys, *values;    // [slots, num_kv_heads, head_dim], where head_dim is a multiple of kVector
+    const int* block_table;       // [rows, table_stride]
     const Index* positions;       // [rows]
     const Index* prompt_lengths;  // [rows]
-    float* partials;              // [rows, heads, splits, head_dim + 2], if there are several splits
+    float* partials;              // [rows, num_heads, splits, head_dim + 2], if there are several splits
     Index table_stride;
-    int heads, key_heads, head_dim;
-    int lanes;  // the threads that share a token: a power of two that covers head_dim / kVector
+    int num_heads, num_kv_heads, head_dim;
+    int lanes;  // threads per token: head_dim / kVector, rounded up to a power of two
     int window, splits;
-    float scale;  // includes log2(e), since the GPU computes powers of two in one instruction
+    float scale;  // includes log2(e), since exp2 is a single GPU instruction
 };
 
-// Grid: (tokens, column tiles). out[t] is the sum of copies[sources[i]], for offsets[t] <= i < offsets[t +
-// 1].
+// Grid: (tokens, column tiles).
+// out[t] is the sum of copies[sources[i]] for offsets[t] <= i < offsets[t + 1].
 struct SumCopiesArguments {
     Matrix copies, out;
     const Index *offsets, *sources;
@@ -149,7 +151,7 @@ struct Nf4Arguments {
 // Grid: (rows).
 struct SoftmaxArguments {
     Matrix logits;
-    Matrix probabilities;  // optional, and may be `logits`
+    Matrix probabilities;  // optional, and may alias `logits`
     float* stats;          // [rows, 3]: the largest logit, the log of the sum, and the entropy
     int columns;
     float scale;
@@ -157,13 +159,13 @@ struct SoftmaxArguments {
 
 // Grid: (rows).
 struct SampleArguments {
-    Matrix logits;                  // float32; barred stop tokens are overwritten
+    Matrix logits;                  // float32; suppressed stop tokens are overwritten
     const Bits* seeds;              // [rows]: the state of each row's random stream
-    const Index* below_min_tokens;  // [rows], optional: whether the stop tokens are barred
+    const Index* below_min_tokens;  // [rows], optional: whether to suppress the stop tokens
     const Index* stop_ids;          // [stop_count]
     Index* tokens;                  // [rows]
     float* stats;                   // [2, rows]: the log-probabilities, then the entropies
-    int columns, side, stop_count, top_k;
+    int columns, chunk_size, stop_count, top_k;
     float scale, top_p;
 };
 
@@ -171,7 +173,7 @@ struct SampleArguments {
 constexpr int kAdamChunk = 16384;
 struct AdamTensor {
     float *weight, *gradient, *first_moment, *second_moment;
-    void* narrow;  // may be null; gets the new weight in bfloat16
+    void* bf16_weight;  // if not null, receives the updated weight in bfloat16
     Index size;
     Index first_chunk;
     Index decays;
@@ -180,11 +182,11 @@ struct AdamArguments {
     const AdamTensor* tensors;
     int count;
     float gradient_scale;
-    float first_share, second_share;  // 1 - beta
+    float one_minus_beta1, one_minus_beta2;
     float epsilon;
-    float keep;          // of a weight that decays
-    float rate;          // with the first moment's correction
-    float second_scale;  // the root of the second moment's correction
+    float decay_factor;            // 1 - lr * weight_decay
+    float step_size;               // lr / (1 - beta1^step)
+    float rsqrt_bias_correction2;  // 1 / sqrt(1 - beta2^step)
 };
 
 }  // namespace reins::gpu

@@ -1,20 +1,20 @@
-// Attention of one new token a row over the paged KV pool, and the gradient of a shared prompt's copies.
+// Paged decode attention (one new token per row), and the gradient of a shared prompt's copies.
 //
-// `lanes` neighbouring threads read one token's key and value, 16 bytes each, and keep a running softmax for
-// kAttendHeads query heads. A block's groups of lanes take turns over the tokens, and are merged at the end.
-// With few rows, a row's tokens are also split over several blocks.
+// A group of `lanes` adjacent threads reads one token's key and value, 16 bytes per thread, and keeps an
+// online softmax for kAttendHeads query heads. A block's groups stride over the tokens, and are merged at the
+// end. With few rows, a row's tokens are also split over several blocks.
 #include "device.cuh"
 
 namespace reins::gpu {
 
 constexpr int kTokensAtOnce = 4;    // so that several loads are in flight
-constexpr float kNoScore = -1e30F;  // finite, so that the difference of two is 0
+constexpr float kNoScore = -1e30F;  // finite, so that kNoScore - kNoScore is 0 and not NaN
 
 struct EightFloats {
     FourFloats low, high;
 };
 
-__device__ __forceinline__ Vector widened(const EightFloats& packed) {
+__device__ __forceinline__ Vector upcast(const EightFloats& packed) {
     Vector values;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -24,26 +24,27 @@ __device__ __forceinline__ Vector widened(const EightFloats& packed) {
     return values;
 }
 
-// A response's tokens start on a page of their own, after those of its prompt.
+// A response starts on a new page, after its prompt's pages.
 __device__ __forceinline__ Index slot_of(const int* pages, int prompt_length, int position) {
-    const unsigned place = position < prompt_length ? position : position + (-prompt_length & (kPage - 1));
-    return static_cast<Index>(pages[place / kPage]) * kPage + place % kPage;
+    const unsigned offset = position < prompt_length ? position : position + (-prompt_length & (kPage - 1));
+    return static_cast<Index>(pages[offset / kPage]) * kPage + offset % kPage;
 }
 
-struct RunningSoftmax {
-    float largest, sum;
-    Vector weighted;  // the values, by exp2(score - largest)
+struct OnlineSoftmax {
+    float max_score, sum;
+    Vector weighted;  // the sum of the values, weighted by exp2(score - max_score)
 };
 
-// Merges the block's groups of lanes, and stores the result, or with several splits this split's part.
-__device__ __forceinline__ void finish_heads(const AttendArguments& a, const RunningSoftmax* states,
+// Merges the block's lane groups, and stores the result. With several splits, stores this split's partial
+// result.
+__device__ __forceinline__ void finish_heads(const AttendArguments& a, const OnlineSoftmax* states,
                                              int first_head, int head_count) {
-    __shared__ float largests[kAttendHeads][kAttendThreads];
+    __shared__ float max_scores[kAttendHeads][kAttendThreads];
     __shared__ float sums[kAttendHeads][kAttendThreads];
     __shared__ float weighted[kAttendHeads][kAttendThreads * kVector];
 #pragma unroll
     for (int h = 0; h < kAttendHeads; ++h) {
-        largests[h][threadIdx.x] = states[h].largest;
+        max_scores[h][threadIdx.x] = states[h].max_score;
         sums[h][threadIdx.x] = states[h].sum;
 #pragma unroll
         for (int i = 0; i < kVector; ++i) weighted[h][threadIdx.x * kVector + i] = states[h].weighted.at[i];
@@ -51,80 +52,80 @@ __device__ __forceinline__ void finish_heads(const AttendArguments& a, const Run
     __syncthreads();
     for (int item = threadIdx.x; item < head_count * a.head_dim; item += kAttendThreads) {
         const int h = item / a.head_dim;
-        const int at = item % a.head_dim;
-        float largest = kNoScore;
+        const int dim = item % a.head_dim;
+        float max_score = kNoScore;
         for (int leader = 0; leader < kAttendThreads; leader += a.lanes)
-            largest = fmaxf(largest, largests[h][leader]);
+            max_score = fmaxf(max_score, max_scores[h][leader]);
         float sum = 0;
         float value = 0;
         for (int leader = 0; leader < kAttendThreads; leader += a.lanes) {
-            const float share = exp2f(largests[h][leader] - largest);
-            sum += share * sums[h][leader];
-            value += share * weighted[h][leader * kVector + at];
+            const float rescale = exp2f(max_scores[h][leader] - max_score);
+            sum += rescale * sums[h][leader];
+            value += rescale * weighted[h][leader * kVector + dim];
         }
         if (a.splits == 1) {
-            store_one(a.out, blockIdx.y, (first_head + h) * a.head_dim + at, value / sum);
+            store_one(a.out, blockIdx.y, (first_head + h) * a.head_dim + dim, value / sum);
             continue;
         }
-        const Index head = static_cast<Index>(blockIdx.y) * a.heads + first_head + h;
+        const Index head = static_cast<Index>(blockIdx.y) * a.num_heads + first_head + h;
         float* partial = a.partials + (head * a.splits + blockIdx.z) * (a.head_dim + 2);
-        partial[at] = value;
-        if (at == 0) {
-            partial[a.head_dim] = largest;
+        partial[dim] = value;
+        if (dim == 0) {
+            partial[a.head_dim] = max_score;
             partial[a.head_dim + 1] = sum;
         }
     }
 }
 
 template <typename Packed>
-__device__ __forceinline__ void attend_cached(const AttendArguments& a) {
+__device__ __forceinline__ void paged_attention(const AttendArguments& a) {
     const int row = blockIdx.y;
-    const int group_size = a.heads / a.key_heads;
+    const int group_size = a.num_heads / a.num_kv_heads;
     const int tiles = (group_size + kAttendHeads - 1) / kAttendHeads;
-    const int key_head = blockIdx.x / tiles;
+    const int kv_head = blockIdx.x / tiles;
     const int first_in_group = blockIdx.x % tiles * kAttendHeads;
-    const int first_head = key_head * group_size + first_in_group;
-    const int head_count = smaller(+kAttendHeads, group_size - first_in_group);
+    const int first_head = kv_head * group_size + first_in_group;
+    const int head_count = min_of(+kAttendHeads, group_size - first_in_group);
 
-    // A lane past the head's end has a query of zeros, and reads the head's first values again.
+    // A lane beyond head_dim has a zero query, and rereads the head's first values.
     const int vectors = a.head_dim / kVector;
     const int lane = threadIdx.x % a.lanes;
     const int vector = lane < vectors ? lane : 0;
     Vector queries[kAttendHeads];
-    RunningSoftmax states[kAttendHeads];
+    OnlineSoftmax states[kAttendHeads];
 #pragma unroll
     for (int h = 0; h < kAttendHeads; ++h) {
-        const bool is_real = h < head_count && lane < vectors;
-        queries[h] =
-            is_real ? load(a.query, row, (first_head + h) * a.head_dim + lane * kVector, kVector) : Vector{};
+        const bool is_active = h < head_count && lane < vectors;
+        queries[h] = is_active ? load(a.query, row, (first_head + h) * a.head_dim + lane * kVector, kVector)
+                               : Vector{};
         states[h] = {kNoScore, 0, {}};
     }
 
     const int length = static_cast<int>(a.positions[row]) + 1;
-    const int oldest = a.window > 0 && a.window < length ? length - a.window : 0;
-    const int each = (length - oldest + a.splits - 1) / a.splits;
-    const int begin = oldest + static_cast<int>(blockIdx.z) * each;
-    const int end = smaller(length, begin + each);
-    const int* pages = a.page_table + row * a.table_stride;
+    const int window_start = a.window > 0 && a.window < length ? length - a.window : 0;
+    const int split_size = (length - window_start + a.splits - 1) / a.splits;
+    const int begin = window_start + static_cast<int>(blockIdx.z) * split_size;
+    const int end = min_of(length, begin + split_size);
+    const int* pages = a.block_table + row * a.table_stride;
     const int prompt_length = static_cast<int>(a.prompt_lengths[row]);
     const int groups = kAttendThreads / a.lanes;
-    const int own = static_cast<int>(threadIdx.x) / a.lanes * kTokensAtOnce;
+    const int group_offset = static_cast<int>(threadIdx.x) / a.lanes * kTokensAtOnce;
 
-    // Every thread makes the same number of rounds, as the shuffles need.
+    // Every thread runs the same number of iterations, as the warp shuffles require.
     for (int round = begin; round < end; round += groups * kTokensAtOnce) {
         Packed keys[kTokensAtOnce];
         Packed values[kTokensAtOnce];
 #pragma unroll
         for (int t = 0; t < kTokensAtOnce; ++t) {
-            const Index slot = slot_of(pages, prompt_length, smaller(round + own + t, end - 1));
-            const Index place = (slot * a.key_heads + key_head) * vectors + vector;
-            keys[t] = static_cast<const Packed*>(a.keys)[place];
-            values[t] = static_cast<const Packed*>(a.values)[place];
+            const Index slot = slot_of(pages, prompt_length, min_of(round + group_offset + t, end - 1));
+            const Index index = (slot * a.num_kv_heads + kv_head) * vectors + vector;
+            keys[t] = static_cast<const Packed*>(a.keys)[index];
+            values[t] = static_cast<const Packed*>(a.values)[index];
         }
         float scores[kAttendHeads][kTokensAtOnce];
 #pragma unroll
         for (int t = 0; t < kTokensAtOnce; ++t) {
-            const Vector key = widened(keys[t]);
+            const Vector key = upcast(keys[t]);
 #pragma unroll
             for (int h = 0; h < kAttendHeads; ++h) {
                 scores[h][t] = 0;
@@ -142,22 +143,22 @@ __device__ __forceinline__ void attend_cached(const AttendArguments& a) {
         }
 #pragma unroll
         for (int h = 0; h < kAttendHeads; ++h) {
-            RunningSoftmax& state = states[h];
-            float largest = state.largest;
+            OnlineSoftmax& state = states[h];
+            float max_score = state.max_score;
 #pragma unroll
             for (int t = 0; t < kTokensAtOnce; ++t) {
-                scores[h][t] = round + own + t < end ? scores[h][t] * a.scale : negative_infinity();
-                largest = fmaxf(largest, scores[h][t]);
+                scores[h][t] = round + group_offset + t < end ? scores[h][t] * a.scale : negative_infinity();
+                max_score = fmaxf(max_score, scores[h][t]);
             }
-            const float kept = exp2f(state.largest - largest);
-            state.largest = largest;
-            state.sum *= kept;
+            const float rescale = exp2f(state.max_score - max_score);
+            state.max_score = max_score;
+            state.sum *= rescale;
 #pragma unroll
-            for (int i = 0; i < kVector; ++i) state.weighted.at[i] *= kept;
+            for (int i = 0; i < kVector; ++i) state.weighted.at[i] *= rescale;
 #pragma unroll
             for (int t = 0; t < kTokensAtOnce; ++t) {
-                const float weight = exp2f(scores[h][t] - largest);
-                const Vector value = widened(values[t]);
+                const float weight = exp2f(scores[h][t] - max_score);
+                const Vector value = upcast(values[t]);
                 state.sum += weight;
 #pragma unroll
                 for (int i = 0; i < kVector; ++i) state.weighted.at[i] += weight * value.at[i];
@@ -167,35 +168,37 @@ __device__ __forceinline__ void attend_cached(const AttendArguments& a) {
     finish_heads(a, states, first_head, head_count);
 }
 
-extern "C" __global__ void __launch_bounds__(kAttendThreads) attend_cached_bfloat16(const AttendArguments a) {
-    attend_cached<EightBfloats>(a);
+extern "C" __global__ void __launch_bounds__(kAttendThreads)
+    paged_attention_bfloat16(const AttendArguments a) {
+    paged_attention<EightBfloats>(a);
 }
 
-extern "C" __global__ void __launch_bounds__(kAttendThreads) attend_cached_float32(const AttendArguments a) {
-    attend_cached<EightFloats>(a);
+extern "C" __global__ void __launch_bounds__(kAttendThreads)
+    paged_attention_float32(const AttendArguments a) {
+    paged_attention<EightFloats>(a);
 }
 
 extern "C" __global__ void __launch_bounds__(kMaxThreads) merge_splits(const AttendArguments a) {
     const int size = a.head_dim + 2;
     const float* partials =
-        a.partials + (static_cast<Index>(blockIdx.y) * a.heads + blockIdx.x) * a.splits * size;
-    for (int at = threadIdx.x; at < a.head_dim; at += blockDim.x) {
-        float largest = kNoScore;
+        a.partials + (static_cast<Index>(blockIdx.y) * a.num_heads + blockIdx.x) * a.splits * size;
+    for (int dim = threadIdx.x; dim < a.head_dim; dim += blockDim.x) {
+        float max_score = kNoScore;
         for (int split = 0; split < a.splits; ++split)
-            largest = fmaxf(largest, partials[split * size + a.head_dim]);
+            max_score = fmaxf(max_score, partials[split * size + a.head_dim]);
         float sum = 0;
         float value = 0;
         for (int split = 0; split < a.splits; ++split) {
             const float* partial = partials + split * size;
-            const float share = exp2f(partial[a.head_dim] - largest);
-            sum += share * partial[a.head_dim + 1];
-            value += share * partial[at];
+            const float rescale = exp2f(partial[a.head_dim] - max_score);
+            sum += rescale * partial[a.head_dim + 1];
+            value += rescale * partial[dim];
         }
-        store_one(a.out, blockIdx.y, blockIdx.x * a.head_dim + at, value / sum);
+        store_one(a.out, blockIdx.y, blockIdx.x * a.head_dim + dim, value / sum);
     }
 }
 
-// In float32 and in a fixed order, where index_add_ would add bfloat16 atomically.
+// Sums in float32 and in a deterministic order. index_add_ would use bfloat16 atomics.
 extern "C" __global__ void __launch_bounds__(kMaxThreads) sum_copies(const SumCopiesArguments a) {
     const int column = tiled_column();
     const int count = a.columns - column;

@@ -1,4 +1,5 @@
-// What the kernels share: vector loads and stores in either type, and reductions over a block.
+// Device functions that the kernels share: vectorized float32 and bfloat16 loads and stores, and block
+// reductions.
 #pragma once
 
 #include "arguments.h"
@@ -20,17 +21,17 @@ __device__ __forceinline__ float negative_infinity() {
 }
 
 template <typename T>
-__device__ __forceinline__ T smaller(T a, T b) {
+__device__ __forceinline__ T min_of(T a, T b) {
     return b < a ? b : a;
 }
 
-// Rounds to the nearest, and ties to even.
+// Rounds to nearest, ties to even.
 __device__ __forceinline__ unsigned to_bfloat16(float value) {
     const unsigned bits = __float_as_uint(value);
     return value != value ? 0x7FC0U : (bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16;
 }
 
-__device__ __forceinline__ Vector widened(const EightBfloats& packed) {
+__device__ __forceinline__ Vector upcast(const EightBfloats& packed) {
     Vector values;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -40,19 +41,19 @@ __device__ __forceinline__ Vector widened(const EightBfloats& packed) {
     return values;
 }
 
-__device__ __forceinline__ bool is_whole_vector(const void* address, int count) {
+__device__ __forceinline__ bool can_vectorize(const void* address, int count) {
     return count >= kVector && reinterpret_cast<Bits>(address) % 16 == 0;
 }
 
-// The first `count` values from `column` on, and zeros after them.
+// Loads up to `count` values starting at `column`, and fills the rest with zeros.
 __device__ __forceinline__ Vector load(const Matrix& matrix, Index row, Index column, int count) {
     const Index offset = row * matrix.stride + column;
     Vector values;
     if (matrix.is_bfloat16) {
         const unsigned short* from = static_cast<const unsigned short*>(matrix.data) + offset;
-        if (is_whole_vector(from, count)) {
+        if (can_vectorize(from, count)) {
             const EightBfloats packed = *reinterpret_cast<const EightBfloats*>(from);
-            return widened(packed);
+            return upcast(packed);
         }
 #pragma unroll
         for (int i = 0; i < kVector; ++i)
@@ -60,7 +61,7 @@ __device__ __forceinline__ Vector load(const Matrix& matrix, Index row, Index co
         return values;
     }
     const float* from = static_cast<const float*>(matrix.data) + offset;
-    if (is_whole_vector(from, count)) {
+    if (can_vectorize(from, count)) {
         const FourFloats low = reinterpret_cast<const FourFloats*>(from)[0];
         const FourFloats high = reinterpret_cast<const FourFloats*>(from)[1];
 #pragma unroll
@@ -80,7 +81,7 @@ __device__ __forceinline__ void store(const Matrix& matrix, Index row, Index col
     const Index offset = row * matrix.stride + column;
     if (matrix.is_bfloat16) {
         unsigned short* to = static_cast<unsigned short*>(matrix.data) + offset;
-        if (is_whole_vector(to, count)) {
+        if (can_vectorize(to, count)) {
             EightBfloats packed;
 #pragma unroll
             for (int i = 0; i < 4; ++i)
@@ -95,7 +96,7 @@ __device__ __forceinline__ void store(const Matrix& matrix, Index row, Index col
         return;
     }
     float* to = static_cast<float*>(matrix.data) + offset;
-    if (is_whole_vector(to, count)) {
+    if (can_vectorize(to, count)) {
         reinterpret_cast<FourFloats*>(to)[0] = {{values.at[0], values.at[1], values.at[2], values.at[3]}};
         reinterpret_cast<FourFloats*>(to)[1] = {{values.at[4], values.at[5], values.at[6], values.at[7]}};
         return;
@@ -110,7 +111,7 @@ __device__ __forceinline__ void store_one(const Matrix& matrix, Index row, Index
     store(matrix, row, column, 1, Vector{{value}});
 }
 
-// This thread's first column, where the grid's y counts column tiles.
+// This thread's first column, for a grid whose y counts column tiles.
 __device__ __forceinline__ int tiled_column() {
     return static_cast<int>(blockIdx.y * blockDim.x + threadIdx.x) * kVector;
 }
@@ -121,14 +122,15 @@ struct Sum {
         return a + b;
     }
 };
-struct Largest {
+struct Max {
     template <typename T>
     __device__ __forceinline__ T operator()(T a, T b) const {
         return b > a ? b : a;
     }
 };
 
-// Over each group of `lanes` neighbours, a power of two. The whole warp calls it, and all get the result.
+// Reduces each group of `lanes` adjacent threads (a power of two). The entire warp must call it, and every
+// thread gets the result.
 template <typename T, typename Combine>
 __device__ __forceinline__ T reduce_lanes(T value, int lanes, Combine combine) {
     for (int distance = lanes / 2; distance > 0; distance /= 2)
@@ -136,15 +138,16 @@ __device__ __forceinline__ T reduce_lanes(T value, int lanes, Combine combine) {
     return value;
 }
 
-// The whole block calls it, and all get the result. The order is fixed, so a sum repeats bit for bit.
+// The entire block must call it, and every thread gets the result. The order is fixed, so sums are
+// deterministic.
 template <typename T, typename Combine>
 __device__ __forceinline__ T reduce_block(T value, Combine combine) {
-    __shared__ T of_warps[kMaxThreads / kWarp];
+    __shared__ T warp_results[kMaxThreads / kWarp];
     value = reduce_lanes(value, kWarp, combine);
-    if (threadIdx.x % kWarp == 0) of_warps[threadIdx.x / kWarp] = value;
+    if (threadIdx.x % kWarp == 0) warp_results[threadIdx.x / kWarp] = value;
     __syncthreads();
-    value = of_warps[0];
-    for (unsigned warp = 1; warp < blockDim.x / kWarp; ++warp) value = combine(value, of_warps[warp]);
+    value = warp_results[0];
+    for (unsigned warp = 1; warp < blockDim.x / kWarp; ++warp) value = combine(value, warp_results[warp]);
     __syncthreads();
     return value;
 }

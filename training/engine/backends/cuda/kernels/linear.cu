@@ -1,27 +1,27 @@
-// What a linear layer needs besides cuBLAS: LoRA's term for few rows, and unpacking NF4.
+// What a linear layer needs besides cuBLAS: the LoRA term for few rows, and NF4 dequantization.
 #include "device.cuh"
 
 namespace reins::gpu {
 
-// A thread takes one column of kLoraRows rows, so it reads that column's row of `up` once for all of them.
+// A thread computes one column for kLoraRows rows, so it loads that column's row of `up` only once.
 extern "C" __global__ void __launch_bounds__(kMaxThreads) add_lora(const LoraArguments a) {
     const LoraTerm term = blockIdx.z == 0 ? a.terms[0] : blockIdx.z == 1 ? a.terms[1] : a.terms[2];
     const int column = blockIdx.x * blockDim.x + threadIdx.x;
     if (column >= term.columns) return;
     const int first = blockIdx.y * kLoraRows;
     float sums[kLoraRows] = {};
-    for (int at = 0; at < term.rank; at += kVector) {
-        const Vector up = load(term.up, column, at, term.rank - at);
+    for (int k = 0; k < term.rank; k += kVector) {
+        const Vector up = load(term.up, column, k, term.rank - k);
 #pragma unroll
         for (int r = 0; r < kLoraRows; ++r) {
-            const Vector projected = load(term.projected, smaller(first + r, a.rows - 1), at, term.rank - at);
+            const Vector projected = load(term.projected, min_of(first + r, a.rows - 1), k, term.rank - k);
 #pragma unroll
             for (int i = 0; i < kVector; ++i) sums[r] += up.at[i] * projected.at[i];
         }
     }
 #pragma unroll
     for (int r = 0; r < kLoraRows; ++r)
-        sums[r] = load(term.out, smaller(first + r, a.rows - 1), column, 1).at[0] + term.scale * sums[r];
+        sums[r] = load(term.out, min_of(first + r, a.rows - 1), column, 1).at[0] + term.scale * sums[r];
 #pragma unroll
     for (int r = 0; r < kLoraRows; ++r) {
         if (first + r < a.rows) store_one(term.out, first + r, column, sums[r]);
@@ -37,7 +37,7 @@ extern "C" __global__ void __launch_bounds__(kMaxThreads) dequantize(const Nf4Ar
     __syncthreads();
     const Index first = (static_cast<Index>(blockIdx.x) * blockDim.x + threadIdx.x) * kVector;
     if (first >= a.count) return;
-    const int count = static_cast<int>(smaller<Index>(kVector, a.count - first));
+    const int count = static_cast<int>(min_of<Index>(kVector, a.count - first));
     const float scale = a.scales[first / kNf4BlockValues];
     Vector values;
 #pragma unroll

@@ -1,4 +1,4 @@
-// The RMS norm, which can first add a branch to the residual stream. A block takes one normalized group.
+// RMS norm, optionally fused with the residual addition. Each block normalizes one group of columns.
 #include "device.cuh"
 
 namespace reins::gpu {
@@ -13,74 +13,74 @@ __device__ __forceinline__ Vector norm_input(const NormArguments& a, Index token
 }
 
 extern "C" __global__ void __launch_bounds__(kMaxThreads) rms_norm(const NormArguments a) {
-    const Index token = blockIdx.x / a.heads;
-    const int first = blockIdx.x % a.heads * a.size;
+    const Index token = blockIdx.x / a.num_heads;
+    const int first = blockIdx.x % a.num_heads * a.size;
     float squares = 0;
-    for (int at = threadIdx.x * kVector; at < a.size; at += blockDim.x * kVector) {
-        const Vector values = norm_input(a, token, first + at, a.size - at);
+    for (int offset = threadIdx.x * kVector; offset < a.size; offset += blockDim.x * kVector) {
+        const Vector values = norm_input(a, token, first + offset, a.size - offset);
 #pragma unroll
         for (int i = 0; i < kVector; ++i) squares += values.at[i] * values.at[i];
     }
     const float inverse = 1 / sqrtf(reduce_block(squares, Sum()) / a.size + a.epsilon);
-    for (int at = threadIdx.x * kVector; at < a.size; at += blockDim.x * kVector) {
-        Vector values = norm_input(a, token, first + at, a.size - at);
-        const Vector weight = load(a.weight, 0, at, a.size - at);
-        if (a.sum.data) store(a.sum, token, first + at, a.size - at, values);
+    for (int offset = threadIdx.x * kVector; offset < a.size; offset += blockDim.x * kVector) {
+        Vector values = norm_input(a, token, first + offset, a.size - offset);
+        const Vector weight = load(a.weight, 0, offset, a.size - offset);
+        if (a.sum.data) store(a.sum, token, first + offset, a.size - offset, values);
 #pragma unroll
         for (int i = 0; i < kVector; ++i) values.at[i] *= inverse * weight.at[i];
-        store(a.out, token, first + at, a.size - at, values);
+        store(a.out, token, first + offset, a.size - offset, values);
     }
 }
 
 extern "C" __global__ void __launch_bounds__(kMaxThreads) rms_norm_backward(const NormBackwardArguments a) {
-    const Index token = blockIdx.x / a.heads;
-    const int first = blockIdx.x % a.heads * a.size;
+    const Index token = blockIdx.x / a.num_heads;
+    const int first = blockIdx.x % a.num_heads * a.size;
     float squares = 0;
-    float along = 0;  // the dot product of the input and the gradient by the normalized values
-    for (int at = threadIdx.x * kVector; at < a.size; at += blockDim.x * kVector) {
-        const Vector input = load(a.input, token, first + at, a.size - at);
-        const Vector by_out = load(a.by_out, token, first + at, a.size - at);
-        const Vector weight = load(a.weight, 0, at, a.size - at);
+    float dot = 0;  // the dot product of the input and the normalized values' gradient
+    for (int offset = threadIdx.x * kVector; offset < a.size; offset += blockDim.x * kVector) {
+        const Vector input = load(a.input, token, first + offset, a.size - offset);
+        const Vector grad_output = load(a.grad_output, token, first + offset, a.size - offset);
+        const Vector weight = load(a.weight, 0, offset, a.size - offset);
 #pragma unroll
         for (int i = 0; i < kVector; ++i) {
             squares += input.at[i] * input.at[i];
-            along += input.at[i] * by_out.at[i] * weight.at[i];
+            dot += input.at[i] * grad_output.at[i] * weight.at[i];
         }
     }
     const float inverse = 1 / sqrtf(reduce_block(squares, Sum()) / a.size + a.epsilon);
-    const float pull = reduce_block(along, Sum()) / a.size * inverse * inverse;
+    const float correction = reduce_block(dot, Sum()) / a.size * inverse * inverse;
     if (threadIdx.x == 0) a.inverse_rms[blockIdx.x] = inverse;
-    for (int at = threadIdx.x * kVector; at < a.size; at += blockDim.x * kVector) {
-        const int count = a.size - at;
-        const Vector input = load(a.input, token, first + at, count);
-        const Vector by_out = load(a.by_out, token, first + at, count);
-        const Vector weight = load(a.weight, 0, at, count);
-        Vector by_input = a.by_sum.data ? load(a.by_sum, token, first + at, count) : Vector{};
+    for (int offset = threadIdx.x * kVector; offset < a.size; offset += blockDim.x * kVector) {
+        const int count = a.size - offset;
+        const Vector input = load(a.input, token, first + offset, count);
+        const Vector grad_output = load(a.grad_output, token, first + offset, count);
+        const Vector weight = load(a.weight, 0, offset, count);
+        Vector grad_input = a.grad_sum.data ? load(a.grad_sum, token, first + offset, count) : Vector{};
 #pragma unroll
         for (int i = 0; i < kVector; ++i)
-            by_input.at[i] += inverse * (by_out.at[i] * weight.at[i] - input.at[i] * pull);
-        store(a.by_input, token, first + at, count, by_input);
-        if (a.by_branch.data) store(a.by_branch, token, first + at, count, by_input);
+            grad_input.at[i] += inverse * (grad_output.at[i] * weight.at[i] - input.at[i] * correction);
+        store(a.grad_input, token, first + offset, count, grad_input);
+        if (a.grad_branch.data) store(a.grad_branch, token, first + offset, count, grad_input);
     }
 }
 
-// In parts and not with atomics, so that the sum repeats bit for bit.
+// Writes partial sums instead of using atomics, so that the gradient is deterministic.
 extern "C" __global__ void __launch_bounds__(kMaxThreads)
     rms_norm_weight_gradient(const NormWeightArguments a) {
-    const int at = tiled_column();
-    const int count = a.size - at;
+    const int offset = tiled_column();
+    const int count = a.size - offset;
     if (count <= 0) return;
     const int head = blockIdx.z;
     const Index first = static_cast<Index>(blockIdx.x) * kNormChunk;
     Vector sum = {};
-    for (Index token = first; token < smaller<Index>(first + kNormChunk, a.tokens); ++token) {
-        const Vector input = load(a.input, token, head * a.size + at, count);
-        const Vector by_out = load(a.by_out, token, head * a.size + at, count);
-        const float inverse = a.inverse_rms[token * a.heads + head];
+    for (Index token = first; token < min_of<Index>(first + kNormChunk, a.tokens); ++token) {
+        const Vector input = load(a.input, token, head * a.size + offset, count);
+        const Vector grad_output = load(a.grad_output, token, head * a.size + offset, count);
+        const float inverse = a.inverse_rms[token * a.num_heads + head];
 #pragma unroll
-        for (int i = 0; i < kVector; ++i) sum.at[i] += input.at[i] * inverse * by_out.at[i];
+        for (int i = 0; i < kVector; ++i) sum.at[i] += input.at[i] * inverse * grad_output.at[i];
     }
-    store(a.parts, static_cast<Index>(blockIdx.x) * a.heads + head, at, count, sum);
+    store(a.partial_grads, static_cast<Index>(blockIdx.x) * a.num_heads + head, offset, count, sum);
 }
 
 }  // namespace reins::gpu

@@ -1,87 +1,89 @@
-// The softmax over a vocabulary, and drawing a token from it. A block takes one row of logits.
+// The softmax over the vocabulary, and token sampling. Each block handles one row of logits.
 #include "device.cuh"
 
 namespace reins::gpu {
 
-// Calls `use` with each logit of this thread's share of the block's row.
+// Calls `use` on each logit that this thread handles in the block's row.
 template <typename Use>
-__device__ __forceinline__ void for_logits(const Matrix& logits, int columns, Use use) {
-    for (int at = threadIdx.x * kVector; at < columns; at += blockDim.x * kVector) {
-        const Vector values = load(logits, blockIdx.x, at, columns - at);
+__device__ __forceinline__ void for_each_logit(const Matrix& logits, int columns, Use use) {
+    for (int offset = threadIdx.x * kVector; offset < columns; offset += blockDim.x * kVector) {
+        const Vector values = load(logits, blockIdx.x, offset, columns - offset);
 #pragma unroll
         for (int i = 0; i < kVector; ++i) {
-            if (at + i < columns) use(values.at[i]);
+            if (offset + i < columns) use(values.at[i]);
         }
     }
 }
 
-__device__ __forceinline__ float largest_of_thread(const Matrix& logits, int columns) {
-    float largest = negative_infinity();
-    for_logits(logits, columns, [&](float logit) { largest = fmaxf(largest, logit); });
-    return largest;
+__device__ __forceinline__ float thread_max(const Matrix& logits, int columns) {
+    float max_logit = negative_infinity();
+    for_each_logit(logits, columns, [&](float logit) { max_logit = fmaxf(max_logit, logit); });
+    return max_logit;
 }
 
 struct RowStats {
-    float largest, sum, entropy;
+    float max_logit, sum, entropy;
 };
 
 __device__ __forceinline__ RowStats row_stats(const Matrix& logits, int columns, float scale) {
-    const float largest = reduce_block(largest_of_thread(logits, columns), Largest());
+    const float max_logit = reduce_block(thread_max(logits, columns), Max());
     float sum = 0;
     float weighted = 0;
-    for_logits(logits, columns, [&](float logit) {
-        const float exponent = (logit - largest) * scale;
+    for_each_logit(logits, columns, [&](float logit) {
+        const float exponent = (logit - max_logit) * scale;
         const float weight = expf(exponent);
         sum += weight;
-        weighted += weight * fmaxf(exponent, -1000.0F);  // the bound keeps 0 * infinity out
+        weighted += weight * fmaxf(exponent, -1000.0F);  // the clamp avoids 0 * infinity
     });
     sum = reduce_block(sum, Sum());
-    return {largest, sum, logf(sum) - reduce_block(weighted, Sum()) / sum};
+    return {max_logit, sum, logf(sum) - reduce_block(weighted, Sum()) / sum};
 }
 
 extern "C" __global__ void __launch_bounds__(kMaxThreads) softmax(const SoftmaxArguments a) {
     const RowStats stats = row_stats(a.logits, a.columns, a.scale);
     if (threadIdx.x == 0) {
         float* out = a.stats + 3 * static_cast<Index>(blockIdx.x);
-        out[0] = stats.largest;
+        out[0] = stats.max_logit;
         out[1] = logf(stats.sum);
         out[2] = stats.entropy;
     }
     if (!a.probabilities.data) return;
     const float inverse = 1 / stats.sum;
-    for (int at = threadIdx.x * kVector; at < a.columns; at += blockDim.x * kVector) {
-        Vector values = load(a.logits, blockIdx.x, at, a.columns - at);
+    for (int offset = threadIdx.x * kVector; offset < a.columns; offset += blockDim.x * kVector) {
+        Vector values = load(a.logits, blockIdx.x, offset, a.columns - offset);
 #pragma unroll
         for (int i = 0; i < kVector; ++i)
-            values.at[i] = expf((values.at[i] - stats.largest) * a.scale) * inverse;
-        store(a.probabilities, blockIdx.x, at, a.columns - at, values);
+            values.at[i] = expf((values.at[i] - stats.max_logit) * a.scale) * inverse;
+        store(a.probabilities, blockIdx.x, offset, a.columns - offset, values);
     }
 }
 
-// A token's probability over that of the likeliest, so from 0 to 1.
+// A token's probability divided by that of the most likely token, so from 0 to 1.
 struct Weights {
-    float largest, scale;
+    float max_logit, scale;
 
-    __device__ __forceinline__ float operator()(float logit) const { return expf((logit - largest) * scale); }
+    __device__ __forceinline__ float operator()(float logit) const {
+        return expf((logit - max_logit) * scale);
+    }
 };
 
-constexpr float kMassUnits = 1099511627776.0F;  // 2^40: integers add up the same in any order
+constexpr float kMassUnits = 1099511627776.0F;  // 2^40: integer sums do not depend on the order
 constexpr int kRadixBits = 10;
 constexpr int kRadixBins = 1 << kRadixBits;
 
-// The least weight among the fewest likeliest tokens that reach `wanted`, in tokens or in units of mass.
-// The 30 bits of a weight are in the order of its value, so three histograms find it with no sort. Weights
-// under `floor` are known not to count, which spares most of the atomics.
-__device__ __forceinline__ float edge_weight(const SampleArguments& a, Weights weights, float floor,
-                                             Bits wanted, bool counts_tokens) {
+// Radix select: the smallest weight in the smallest set of top tokens that reaches `target`, which counts
+// tokens or mass units. A weight's 30 bits sort as its value does, so three histograms replace a sort.
+// Weights below `floor` are known to be excluded, and skipping them avoids most of the atomics.
+__device__ __forceinline__ float radix_select(const SampleArguments& a, Weights weights, float floor,
+                                              Bits target, bool counts_tokens) {
     __shared__ Bits bins[kRadixBins];
-    __shared__ Bits missing;
+    __shared__ Bits remaining;
     __shared__ unsigned found;
     unsigned prefix = 0;
     for (int shift = 2 * kRadixBits; shift >= 0; shift -= kRadixBits) {
         for (int bin = threadIdx.x; bin < kRadixBins; bin += blockDim.x) bins[bin] = 0;
         __syncthreads();
-        for_logits(a.logits, a.columns, [&](float logit) {
+        for_each_logit(a.logits, a.columns, [&](float logit) {
             const float weight = weights(logit);
             const unsigned bits = __float_as_uint(weight) >> shift;
             if (weight >= floor && weight > 0 && bits >> kRadixBits == prefix) {
@@ -92,36 +94,36 @@ __device__ __forceinline__ float edge_weight(const SampleArguments& a, Weights w
         __syncthreads();
         if (threadIdx.x == 0) {
             unsigned bin = kRadixBins - 1;
-            for (; bin > 0 && bins[bin] < wanted; --bin) wanted -= bins[bin];
+            for (; bin > 0 && bins[bin] < target; --bin) target -= bins[bin];
             found = bin;
-            missing = wanted;
+            remaining = target;
         }
         __syncthreads();
         prefix = prefix << kRadixBits | found;
-        wanted = missing;
+        target = remaining;
     }
     return fmaxf(floor, __uint_as_float(prefix));
 }
 
-// The least weight that top-k and then top-p keep.
-__device__ __forceinline__ float least_kept(const SampleArguments& a, Weights weights) {
-    float least = 0;
+// The smallest weight that survives top-k and then top-p.
+__device__ __forceinline__ float weight_threshold(const SampleArguments& a, Weights weights) {
+    float threshold = 0;
     if (a.top_k > 0 && a.top_k < a.columns) {
-        // As many tokens as there are threads reach the least of the threads' own largest.
-        const float reached = -reduce_block(-weights(largest_of_thread(a.logits, a.columns)), Largest());
-        least =
-            edge_weight(a, weights, a.top_k <= static_cast<int>(blockDim.x) ? reached : 0.0F, a.top_k, true);
+        // At least blockDim.x tokens are as large as the smallest per-thread maximum.
+        const float lower_bound = -reduce_block(-weights(thread_max(a.logits, a.columns)), Max());
+        threshold = radix_select(a, weights, a.top_k <= static_cast<int>(blockDim.x) ? lower_bound : 0.0F,
+                                 a.top_k, true);
     }
-    if (a.top_p >= 1) return least;
+    if (a.top_p >= 1) return threshold;
     float mass = 0;
-    for_logits(a.logits, a.columns, [&](float logit) {
+    for_each_logit(a.logits, a.columns, [&](float logit) {
         const float weight = weights(logit);
-        mass += weight >= least ? weight : 0.0F;
+        mass += weight >= threshold ? weight : 0.0F;
     });
     mass = reduce_block(mass, Sum());
-    // All tokens under this floor together hold less than half of what top-p leaves out.
-    const float floor = fmaxf(least, 0.5F * (1 - a.top_p) * mass / a.columns);
-    return edge_weight(a, weights, floor, static_cast<Bits>(a.top_p * mass * kMassUnits) + 1, false);
+    // The tokens below this floor sum to less than half of the mass that top-p drops.
+    const float floor = fmaxf(threshold, 0.5F * (1 - a.top_p) * mass / a.columns);
+    return radix_select(a, weights, floor, static_cast<Bits>(a.top_p * mass * kMassUnits) + 1, false);
 }
 
 // -log(uniform()) for the index-th number of the Random (base/random.h) that has this state.
@@ -133,54 +135,55 @@ __device__ __forceinline__ float exponential_noise(Bits state, int index) {
     return static_cast<float>(-log((static_cast<double>(z >> 12) + 0.5) / 4503599627370496.0));
 }
 
-// The largest entry has the best score, and among equals the lowest index.
+// Packs a score and an index, so that the maximum has the best score, and on a tie the lowest index.
 __device__ __forceinline__ Bits race_entry(float score, int index) {
     return static_cast<Bits>(__float_as_uint(score)) << 32 | (0x7FFFFFFFU - index);
 }
 
 __device__ __forceinline__ int race_winner(Bits best) {
-    return 0x7FFFFFFF - static_cast<int>(reduce_block(best, Largest()) & 0x7FFFFFFFU);
+    return 0x7FFFFFFF - static_cast<int>(reduce_block(best, Max()) & 0x7FFFFFFFU);
 }
 
-// The two exponential races of LibTorchBackend::sample(): among runs of `side` tokens, then within one.
+// The two exponential races of LibTorchBackend::sample(): among chunks of `chunk_size` tokens, then within
+// the winning chunk.
 extern "C" __global__ void __launch_bounds__(kMaxThreads) sample(const SampleArguments a) {
     const int row = blockIdx.x;
     float* logits = static_cast<float*>(a.logits.data) + row * a.logits.stride;
-    const RowStats whole = row_stats(a.logits, a.columns, a.scale);
-    Weights weights{whole.largest, a.scale};
+    const RowStats unfiltered = row_stats(a.logits, a.columns, a.scale);
+    Weights weights{unfiltered.max_logit, a.scale};
     if (a.below_min_tokens && a.below_min_tokens[row]) {
         for (int i = threadIdx.x; i < a.stop_count; i += blockDim.x)
             logits[a.stop_ids[i]] = negative_infinity();
         __syncthreads();
-        weights.largest = reduce_block(largest_of_thread(a.logits, a.columns), Largest());
+        weights.max_logit = reduce_block(thread_max(a.logits, a.columns), Max());
     }
-    const float least = least_kept(a, weights);
+    const float threshold = weight_threshold(a, weights);
     const auto kept_weight = [&](int token) {
         const float weight = weights(logits[token]);
-        return weight >= least ? weight : 0.0F;
+        return weight >= threshold ? weight : 0.0F;
     };
 
     const Bits seed = a.seeds[row];
     Bits best = 0;
-    for (int run = threadIdx.x / kWarp; run * a.side < a.columns; run += blockDim.x / kWarp) {
-        const int end = smaller(a.columns, (run + 1) * a.side);
+    for (int chunk = threadIdx.x / kWarp; chunk * a.chunk_size < a.columns; chunk += blockDim.x / kWarp) {
+        const int end = min_of(a.columns, (chunk + 1) * a.chunk_size);
         float sum = 0;
 #pragma unroll 4
-        for (int token = run * a.side + threadIdx.x % kWarp; token < end; token += kWarp)
+        for (int token = chunk * a.chunk_size + threadIdx.x % kWarp; token < end; token += kWarp)
             sum += kept_weight(token);
         sum = reduce_lanes(sum, kWarp, Sum());
         if (threadIdx.x % kWarp == 0)
-            best = Largest()(best, race_entry(sum / exponential_noise(seed, run), run));
+            best = Max()(best, race_entry(sum / exponential_noise(seed, chunk), chunk));
     }
-    const int first = race_winner(best) * a.side;
+    const int first = race_winner(best) * a.chunk_size;
     best = 0;
-    for (int i = threadIdx.x; i < a.side && first + i < a.columns; i += blockDim.x)
-        best = Largest()(best, race_entry(kept_weight(first + i) / exponential_noise(seed, a.side + i), i));
+    for (int i = threadIdx.x; i < a.chunk_size && first + i < a.columns; i += blockDim.x)
+        best = Max()(best, race_entry(kept_weight(first + i) / exponential_noise(seed, a.chunk_size + i), i));
     const int token = first + race_winner(best);
     if (threadIdx.x != 0) return;
     a.tokens[row] = token;
-    a.stats[row] = (logits[token] - whole.largest) * a.scale - logf(whole.sum);
-    a.stats[gridDim.x + row] = whole.entropy;
+    a.stats[row] = (logits[token] - unfiltered.max_logit) * a.scale - logf(unfiltered.sum);
+    a.stats[gridDim.x + row] = unfiltered.entropy;
 }
 
 }  // namespace reins::gpu

@@ -1,4 +1,4 @@
-// What lanes.h needs of AVX2.
+// The AVX2 primitives that lanes.h builds on.
 #pragma once
 
 #define REINS_VECTORS __attribute__((target("avx2,fma")))
@@ -6,7 +6,7 @@
 namespace reins::kernels::avx2 {
 
 inline constexpr int64_t kLanes = 8;
-inline constexpr int64_t kTileVectors = 2;  // six rows of sums fill 12 of the 16 registers
+inline constexpr int64_t kTileVectors = 2;  // six rows of accumulators fill 12 of the 16 registers
 inline constexpr int64_t kPanelWords = 384;
 inline constexpr bool kMultipliesPairs = false;
 
@@ -18,7 +18,7 @@ REINS_INLINE __m256i first_lanes(int64_t count) {
                               _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 }
 
-REINS_INLINE Floats all(float value) {
+REINS_INLINE Floats broadcast(float value) {
     return _mm256_set1_ps(value);
 }
 
@@ -55,12 +55,12 @@ REINS_INLINE Words load_halves(const std::byte* from, int64_t count) {
     if (count >= kLanes)
         return reinterpret_cast<Words>(
             _mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
-    __m128i some{};
-    if (count > 0) std::memcpy(&some, from, 2 * count);
-    return reinterpret_cast<Words>(_mm256_cvtepu16_epi32(some));
+    __m128i partial{};
+    if (count > 0) std::memcpy(&partial, from, 2 * count);
+    return reinterpret_cast<Words>(_mm256_cvtepu16_epi32(partial));
 }
 
-// To the nearest, and from a tie to the even one. Rounding a NaN's bits could make a number of it.
+// Rounds to nearest, ties to even. NaN is handled separately, since rounding its bits could give a number.
 REINS_INLINE void store_bfloat16(std::byte* to, int64_t count, Floats values) {
     const auto bits = reinterpret_cast<Words>(values);
     const auto is_nan = reinterpret_cast<Words>(_mm256_cmp_ps(values, values, _CMP_UNORD_Q));
@@ -68,11 +68,11 @@ REINS_INLINE void store_bfloat16(std::byte* to, int64_t count, Floats values) {
     const __m128i halves =
         _mm_packus_epi32(_mm256_castsi256_si128(rounded), _mm256_extracti128_si256(rounded, 1));
     if (count >= kLanes) return _mm_storeu_si128(reinterpret_cast<__m128i*>(to), halves);
-    const __m128i some = halves;
-    if (count > 0) std::memcpy(to, &some, 2 * count);
+    const __m128i partial = halves;
+    if (count > 0) std::memcpy(to, &partial, 2 * count);
 }
 
-// A vector type loses its alignment as a template's argument.
+// A wrapper, because a vector type loses its alignment as a template argument.
 struct alignas(32) Vector {
     Floats lanes;
 };

@@ -3,21 +3,21 @@
 namespace reins::kernels::REINS_INSTRUCTIONS {
 namespace {
 
-// The words at `word` of a vector's columns, where rows are in one piece. Zeros lie past the edges.
+// Loads word number `word` of kLanes columns, from a matrix with contiguous rows. Out-of-range values are 0.
 REINS_INLINE Floats words_across(const Matrix& matrix, int64_t word, int64_t column) {
     const int64_t count = matrix.columns - column;
-    if (!is_in_pairs(matrix)) return Line(matrix, word).load(column, word < matrix.rows ? count : 0);
+    if (!is_in_pairs(matrix)) return RowView(matrix, word).load(column, word < matrix.rows ? count : 0);
     const Words even = load_halves(matrix.at(2 * word, column), 2 * word < matrix.rows ? count : 0);
     const Words odd = load_halves(matrix.at(2 * word + 1, column), 2 * word + 1 < matrix.rows ? count : 0);
     return reinterpret_cast<Floats>(even | odd << 16);
 }
 
-// A vector of words from `count` values that lie in one piece.
-REINS_INLINE Floats words_along(const std::byte* from, Type type, int64_t count) {
+// Loads a vector of words from `count` contiguous values.
+REINS_INLINE Floats words_along(const std::byte* from, Dtype dtype, int64_t count) {
     if constexpr (kMultipliesPairs) {
-        if (type == Type::Bfloat16) return load_pairs(from, count);
+        if (dtype == Dtype::Bfloat16) return load_pairs(from, count);
     }
-    return Line(from, type).load(0, count);
+    return RowView(from, dtype).load(0, count);
 }
 
 template <bool InPairs, int Rows, int Vectors>
@@ -33,9 +33,9 @@ struct Sums {
             for (int v = 0; v < Vectors; ++v) {
                 Floats& sum = sums[row * Vectors + v].lanes;
                 if constexpr (InPairs) {
-                    sum = multiply_add_pairs(all(word), strip[v].lanes, sum);
+                    sum = multiply_add_pairs(broadcast(word), strip[v].lanes, sum);
                 } else {
-                    sum = multiply_add(all(word), strip[v].lanes, sum);
+                    sum = multiply_add(broadcast(word), strip[v].lanes, sum);
                 }
             }
         }
@@ -45,10 +45,11 @@ struct Sums {
 template <bool InPairs, int Rows, int Vectors>
 REINS_VECTORS void run_tile(const Tile& tile) {
     Sums<InPairs, Rows, Vectors> sums;
-    Vector* kept = tile.sums;
+    Vector* stored = tile.sums;
 #pragma GCC unroll 24
     for (int i = 0; i < Rows * Vectors; ++i)
-        sums.sums[i].lanes = tile.is_first ? all(0) : kept[i / Vectors * kPanelVectors + i % Vectors].lanes;
+        sums.sums[i].lanes =
+            tile.is_first ? broadcast(0) : stored[i / Vectors * kPanelVectors + i % Vectors].lanes;
     const std::byte* left = tile.left;
     const Vector* strip = tile.strip;
     for (int64_t round = 0; round < tile.words / kStrips; ++round) {
@@ -61,25 +62,25 @@ REINS_VECTORS void run_tile(const Tile& tile) {
         sums.add(left, tile.left_stride, strip);
 #pragma GCC unroll 24
     for (int i = 0; i < Rows * Vectors; ++i)
-        kept[i / Vectors * kPanelVectors + i % Vectors].lanes = sums.sums[i].lanes;
+        stored[i / Vectors * kPanelVectors + i % Vectors].lanes = sums.sums[i].lanes;
 }
 
-template <bool InPairs, int... Place>
-constexpr auto tile_runners(std::integer_sequence<int, Place...> /*places*/) {
-    return std::array<TileRunner, sizeof...(Place)>{
-        run_tile<InPairs, Place / kTileVectors + 1, Place % kTileVectors + 1>...};
+template <bool InPairs, int... Variant>
+constexpr auto tile_runners(std::integer_sequence<int, Variant...> /*variants*/) {
+    return std::array<TileRunner, sizeof...(Variant)>{
+        run_tile<InPairs, Variant / kTileVectors + 1, Variant % kTileVectors + 1>...};
 }
 
 }  // namespace
 
-REINS_VECTORS void lay_out_panel(const Matrix right, Vector* panel) {
-    const int64_t words = divided_up(right.rows, per_word(right));
-    const int64_t vectors = divided_up(right.columns, kLanes);
+REINS_VECTORS void pack_panel(const Matrix right, Vector* panel) {
+    const int64_t words = ceil_div(right.rows, per_word(right));
+    const int64_t vectors = ceil_div(right.columns, kLanes);
     if (right.column_stride == 1) {
         for (int64_t word = 0; word < words; ++word) {
 #pragma GCC unroll 8
             for (int64_t v = 0; v < kPanelVectors; ++v) {
-                if (v < vectors) panel[place_in_panel(word, v)].lanes = words_across(right, word, v * kLanes);
+                if (v < vectors) panel[panel_offset(word, v)].lanes = words_across(right, word, v * kLanes);
             }
         }
         return;
@@ -91,30 +92,30 @@ REINS_VECTORS void lay_out_panel(const Matrix right, Vector* panel) {
             const int64_t count = right.rows - word * per_word(right);
             const std::byte* from = right.at(word * per_word(right), v * kLanes);
             Square square;
-            if (right.type == Type::Float32 && columns >= kLanes && count >= kLanes) {
+            if (right.dtype == Dtype::Float32 && columns >= kLanes && count >= kLanes) {
 #pragma GCC unroll 16
                 for (int64_t i = 0; i < kLanes; ++i) square[i].lanes = load_floats(from + i * stride, kLanes);
             } else {
 #pragma GCC unroll 16
                 for (int64_t i = 0; i < kLanes; ++i)
-                    square[i].lanes = words_along(from + i * stride, right.type, i < columns ? count : 0);
+                    square[i].lanes = words_along(from + i * stride, right.dtype, i < columns ? count : 0);
             }
             transpose(square);
-            Vector* to = panel + place_in_panel(word, v);
+            Vector* to = panel + panel_offset(word, v);
 #pragma GCC unroll 16
             for (int64_t i = 0; i < kLanes; ++i) to[i * kTileVectors].lanes = square[i].lanes;
         }
     }
 }
 
-REINS_VECTORS void lay_out_rows(const Matrix left, Vector* rows, int64_t stride) {
-    const int64_t words = divided_up(left.columns, per_word(left));
+REINS_VECTORS void pack_rows(const Matrix left, Vector* rows, int64_t stride) {
+    const int64_t words = ceil_div(left.columns, per_word(left));
     if (left.column_stride == 1) {
         for (int64_t row = 0; row < left.rows; ++row) {
             for (int64_t word = 0; word < words; word += kLanes) {
                 const int64_t column = word * per_word(left);
                 rows[row * stride + word / kLanes].lanes =
-                    words_along(left.at(row, column), left.type, left.columns - column);
+                    words_along(left.at(row, column), left.dtype, left.columns - column);
             }
         }
         return;
@@ -134,24 +135,25 @@ REINS_VECTORS void lay_out_rows(const Matrix left, Vector* rows, int64_t stride)
 }
 
 TileRunner runner_for(bool in_pairs, int64_t rows, int64_t vectors) {
-    using Places = std::make_integer_sequence<int, kTileRows * kTileVectors>;
-    static constexpr auto singles = tile_runners<false>(Places());
-    static constexpr auto pairs = tile_runners<kMultipliesPairs>(Places());
+    using Variants = std::make_integer_sequence<int, kTileRows * kTileVectors>;
+    static constexpr auto singles = tile_runners<false>(Variants());
+    static constexpr auto pairs = tile_runners<kMultipliesPairs>(Variants());
     return (in_pairs ? pairs : singles)[(rows - 1) * kTileVectors + vectors - 1];
 }
 
-REINS_VECTORS void store_sums(const Vector* sums, const Matrix out, const Matrix base, Type rounding) {
+REINS_VECTORS void store_sums(const Vector* sums, const Matrix out, const Matrix base, Dtype rounding) {
     for (int64_t row = 0; row < out.rows; ++row) {
-        const Line to(out, row);
-        for (int64_t at = 0; at < out.columns; at += kLanes) {
-            const int64_t count = out.columns - at;
-            Floats sum = sums[row * kPanelVectors + at / kLanes].lanes;
-            if (rounding != Type::Float32) {
-                Vector room;
-                Line(&room, rounding).store(0, kLanes, sum);
-                sum = Line(&room, rounding).load(0, kLanes);
+        const RowView to(out, row);
+        for (int64_t column = 0; column < out.columns; column += kLanes) {
+            const int64_t count = out.columns - column;
+            Floats sum = sums[row * kPanelVectors + column / kLanes].lanes;
+            if (rounding != Dtype::Float32) {
+                Vector buffer;
+                RowView(&buffer, rounding).store(0, kLanes, sum);
+                sum = RowView(&buffer, rounding).load(0, kLanes);
             }
-            to.store(at, count, base.data != nullptr ? sum + Line(base, row).load(at, count) : sum);
+            to.store(column, count,
+                     base.data != nullptr ? sum + RowView(base, row).load(column, count) : sum);
         }
     }
 }

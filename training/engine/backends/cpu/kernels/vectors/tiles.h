@@ -1,6 +1,6 @@
-// The parts of a matrix product: operands laid out in the cache, and tiles of sums that stay in registers.
-// A word is 32 bits of the inner dimension: one float32, or two bfloat16 where an instruction multiplies
-// such pairs. Elsewhere bfloat16 is widened as it is laid out.
+// The building blocks of the matmul: operands packed for the cache, and tiles of sums that stay in registers.
+// A word is 32 bits of the inner dimension: one float32, or two bfloat16 if the instruction set multiplies
+// such pairs. Otherwise bfloat16 is upcast while it is packed.
 #pragma once
 
 #include "engine/backends/cpu/kernels/vectors/lanes.h"
@@ -9,24 +9,24 @@ namespace reins::kernels::REINS_INSTRUCTIONS {
 
 inline constexpr int64_t kPanelColumns = 64;
 inline constexpr int64_t kPanelVectors = kPanelColumns / kLanes;
-inline constexpr int64_t kStrips = kPanelVectors / kTileVectors;  // of a panel, each as wide as a tile
+inline constexpr int64_t kStrips = kPanelVectors / kTileVectors;  // per panel; a strip is one tile wide
 inline constexpr int64_t kTileRows = 6;
 inline constexpr int64_t kLineBytes = 64;
 
-inline int64_t divided_up(int64_t count, int64_t each) {
-    return (count + each - 1) / each;
+inline int64_t ceil_div(int64_t count, int64_t divisor) {
+    return (count + divisor - 1) / divisor;
 }
 
 inline bool is_in_pairs(const Matrix& matrix) {
-    return kMultipliesPairs && matrix.type == Type::Bfloat16;
+    return kMultipliesPairs && matrix.dtype == Dtype::Bfloat16;
 }
 
 inline int64_t per_word(const Matrix& matrix) {
     return is_in_pairs(matrix) ? 2 : 1;
 }
 
-// Whether tiles can read a left matrix where it is. An odd last bfloat16 would share its word with whatever
-// follows.
+// Whether tiles can read a left matrix in place. They cannot with an odd number of bfloat16 columns, since
+// the last value would share its word with whatever follows.
 inline bool is_in_words(const Matrix& left) {
     return left.column_stride == 1 && per_word(left) * left.element_bytes() == 4 &&
            left.columns % per_word(left) == 0;
@@ -35,16 +35,16 @@ inline bool is_in_words(const Matrix& left) {
 using Square = std::array<Vector, kLanes>;
 
 // A panel is [strips, kPanelWords, kTileVectors].
-inline int64_t place_in_panel(int64_t word, int64_t vector) {
+inline int64_t panel_offset(int64_t word, int64_t vector) {
     return (vector / kTileVectors * kPanelWords + word) * kTileVectors + vector % kTileVectors;
 }
 
 // `right` is [up to kPanelWords words, up to kPanelColumns].
-REINS_VECTORS void lay_out_panel(Matrix right, Vector* panel);
-// Writes `left` as [rows, stride] vectors of words.
-REINS_VECTORS void lay_out_rows(Matrix left, Vector* rows, int64_t stride);
+REINS_VECTORS void pack_panel(Matrix right, Vector* panel);
+// Packs `left` as [rows, stride] vectors of words.
+REINS_VECTORS void pack_rows(Matrix left, Vector* rows, int64_t stride);
 
-// Cache lines that are needed soon. A tile asks for one every kStrips words.
+// Cache lines that are needed soon. A tile prefetches one every kStrips words.
 struct Prefetch {
     const std::byte* start = nullptr;
     const int64_t* offsets = nullptr;
@@ -56,7 +56,7 @@ struct Tile {
     const Vector* strip;
     int64_t words;
     Prefetch prefetch;
-    Vector* sums;  // [rows, kPanelVectors], from one stretch to the next
+    Vector* sums;  // [rows, kPanelVectors], carried from one inner range to the next
     bool is_first;
 };
 
@@ -64,10 +64,10 @@ using TileRunner = void (*)(const Tile&);
 TileRunner runner_for(bool in_pairs, int64_t rows, int64_t vectors);
 
 // `sums` is [rows, kPanelVectors]. `base` may have no data.
-REINS_VECTORS void store_sums(const Vector* sums, Matrix out, Matrix base, Type rounding);
+REINS_VECTORS void store_sums(const Vector* sums, Matrix out, Matrix base, Dtype rounding);
 
-// Kernels::multiply for up to kPanelColumns rows, where each right matrix has its columns in one piece.
-void multiply_few_rows(const Matrix& out, std::span<const Term> terms, const std::optional<Matrix>& base,
-                       Type rounding);
+// Kernels::matmul for up to kPanelColumns rows, where each right matrix has contiguous columns.
+void matmul_few_rows(const Matrix& out, std::span<const MatmulTerm> terms, const std::optional<Matrix>& base,
+                     Dtype rounding);
 
 }  // namespace reins::kernels::REINS_INSTRUCTIONS

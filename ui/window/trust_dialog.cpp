@@ -1,0 +1,67 @@
+#include "ui/window/trust_dialog.h"
+
+#include <QDialog>
+#include <QLabel>
+#include <QPointer>
+#include <QPushButton>
+
+#include "app/backend/backend_call.h"
+#include "app/backend/reply_fields.h"
+#include "app/widgets/formatting.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/confirmation.h"
+
+namespace reins::ui {
+namespace {
+
+void show_trust_dialog(QWidget* parent, const app::Host& host, const QString& run_folder,
+                       const QString& untrusted, const std::function<void()>& then) {
+    const Confirmation parts = make_confirmation(parent, "Trust this run", "Trust this run");
+    parts.dialog->setObjectName("trust");
+    parts.body->addWidget(make_paragraph("Trust a run that you did not start?", "heading"));
+    parts.body->addWidget(
+        make_paragraph("Its rewards would run with your permissions. Agree only if you trust:"));
+    for (QString part : untrusted.split('\n', Qt::SkipEmptyParts))
+        parts.body->addWidget(make_paragraph("•  " + part.replace(0, 1, part.front().toUpper())));
+    parts.body->addWidget(make_paragraph("The run is in " + run_folder, "note"));
+    QObject::connect(parts.confirm, &QPushButton::clicked, parts.dialog, &QDialog::accept);
+    QObject::connect(parts.dialog, &QDialog::accepted, parent, [=] {
+        new app::BackendCall(host, parent, {"trust", run_folder},
+                             [then](const app::BackendReply&) { then(); });
+    });
+    parts.cancel->setDefault(true);
+    parts.dialog->open();
+    parts.cancel->setFocus();
+}
+
+void ask_for_trust(QWidget* parent, const app::Host& host, const QString& run_folder,
+                   const std::function<void()>& then) {
+    new app::BackendCall(host, parent, {"trust", run_folder, "--check"}, [=](const app::BackendReply& reply) {
+        if (reply.status == 0 && reply.output.isEmpty()) return then();
+        show_trust_dialog(parent, host, run_folder,
+                          reply.status == 0
+                              ? reply.output
+                              : "any code that it refers to, which could not be listed: " + reply.reason(),
+                          then);
+    });
+}
+
+}  // namespace
+
+void with_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const Json& config,
+                const std::function<void()>& then) {
+    const std::string text = to_line(config);
+    if (text.find(R"("python")") == std::string::npos &&
+        text.find(R"("token_variable":")") == std::string::npos)
+        return then();
+    ask_for_trust(parent, host, run_folder, then);
+}
+
+void with_trust(QWidget* parent, const app::AttachedRun& run, const std::function<void()>& then) {
+    const QPointer<const app::AttachedRun> alive = &run;
+    with_trust(parent, run.host(), run.folder(), app::parse_reply(run.config_text()), [alive, then] {
+        if (alive) then();
+    });
+}
+
+}  // namespace reins::ui
