@@ -32,6 +32,11 @@ VARIANTS = {
 OFFLINE = ("sft", "reward_model", "dpo")
 
 
+def write_examples(algorithm, folder):
+    names = ("prompt", "completion") if algorithm == "sft" else ("prompt", "chosen", "rejected")
+    return write_rows(folder / f"{algorithm}.jsonl", [dict(zip(names, pair, strict=False)) for pair in PAIRS])
+
+
 def settings_for(variant, job, folder):
     settings = {key: value for key, value in job.items() if not key.startswith(("algorithm", "batch"))}
     # A key's bias has a gradient of rounding noise, which Adam's default epsilon would turn into whole steps.
@@ -41,11 +46,19 @@ def settings_for(variant, job, folder):
         settings["rewards"] = [{"type": "regex", "pattern": "[a-h]"}]
     if variant not in OFFLINE:
         return settings | {"batch": {"prompts": 3, "samples_per_prompt": 3, "mini": 7, "epochs": 1}}
-    names = ("prompt", "completion") if variant == "sft" else ("prompt", "chosen", "rejected")
-    file = write_rows(folder / "examples.jsonl", [dict(zip(names, pair, strict=False)) for pair in PAIRS])
+    file = write_examples(variant, folder)
     return settings | {
         "rewards": [],
         "data.train": file,
         "data.eval": file,
         "batch": {"prompts": 5, "mini": 3},
     }
+
+
+TWO_STEPS = {"steps": 2, "devices.ranks": 1, "checkpoint.every": 1, "eval.every": 1, "batch": {"prompts": 4}}
+
+
+def offline_job(name, folder):
+    """Settings over the offline preset for SFT, DPO or a reward model. Writes the rows into `folder`."""
+    file = write_examples(name, folder)
+    return TWO_STEPS | {"algorithm": {"name": name}, "rewards": [], "data": {"train": file, "eval": file}}

@@ -1,10 +1,14 @@
 import json
 import os
+import shutil
 import signal
+from pathlib import Path
 from textwrap import dedent
 
+import programs
 import pytest
-from programs import Run, signal_if_live
+from chats import TEMPLATE, user
+from programs import Run, signal_if_live, write_rows
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -46,3 +50,51 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture(scope="module")
+def chat_job(job, tmp_path_factory):
+    from small_models import save_family
+
+    folder = tmp_path_factory.mktemp("chat")
+    rows = [
+        {"prompt": [user("Hi")]},
+        {
+            "prompt": [
+                {"role": "system", "content": "Own"},
+                user("A"),
+                {"role": "assistant", "content": "B"},
+                user("C"),
+            ]
+        },
+        {"prompt": "plain"},
+        {"prompt": [user("x" * 60 + "tail")]},
+    ]
+    return job | {
+        "policy.model": save_family(folder / "policy", "llama", chat_template=TEMPLATE),
+        "data": {"train": write_rows(folder / "rows.jsonl", rows), "shuffle": False, "max_prompt_tokens": 28},
+        "data.chat": {"system": "S"},
+        "batch": {"prompts": 4, "epochs": 1},
+        "steps": 1,
+    }
+
+
+@pytest.fixture
+def rank_script(tmp_path, monkeypatch):
+    """Makes the test run a private copy of `reins`, whose reins-rank is the given shell script."""
+
+    def install(script):
+        folder = tmp_path / "install" / "bin"
+        folder.mkdir(parents=True)
+        (folder.parent / "share").symlink_to(programs.REINS.parent.parent / "share")
+        monkeypatch.setattr(programs, "REINS", Path(shutil.copy(programs.REINS, folder)))
+        (folder / "reins-rank").write_text(f"#!/bin/sh\n{script}\n")
+        (folder / "reins-rank").chmod(0o755)
+
+    return install
+
+
+@pytest.fixture
+def idle_ranks(rank_script):
+    """Ranks that never load, so a run holds its devices at no cost until it is stopped."""
+    rank_script("exec cat <&3 >/dev/null")

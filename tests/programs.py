@@ -18,6 +18,8 @@ GPT2 = "distilbert/distilgpt2"
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 ONE_THREAD = {"devices": {"type": "cpu", "ranks": 1, "threads": 1}}
 BRIEF = ONE_THREAD | {"steps": 2, "batch": {"prompts": 2}, "generation.max_new_tokens": 4, "data.eval": None}
+ONE_STEP = {"steps": 1, "batch.prompts": 4, "data.eval": None, "devices.ranks": 1, "devices.threads": 1}
+SMALL_SENTIMENT = {"steps": 2, "batch.prompts": 4, "batch.mini": 4, "data.eval": None, "devices.type": "cpu"}
 
 
 def reins(*arguments, lines=(), expect=0, env=None):
@@ -44,6 +46,24 @@ def set_flags(settings):
         for key, value in settings.items()
         for part in ("--set", f"{key}={json.dumps(value, default=str)}")
     ]
+
+
+def check(settings, *flags, expect=0, config="offline", env=None):
+    done = reins("check", config, "--json", *set_flags(settings), *flags, expect=expect, env=env)
+    return json.loads(done.stdout)
+
+
+def problems(settings, *flags, expect=0):
+    return {problem["key"]: problem for problem in check(settings, *flags, expect=expect)["problems"]}
+
+
+def problem_messages(settings, expect=2):
+    return {key: problem["message"] for key, problem in problems(settings, expect=expect).items()}
+
+
+def problem_texts(settings, expect=2):
+    """Each problem's message and fix."""
+    return {key: f"{p['message']} {p['fix']}" for key, p in problems(settings, expect=expect).items()}
 
 
 def wait_until(condition, seconds=120):
@@ -116,6 +136,17 @@ class Run:
 
     def records(self, stream):
         return [json.loads(line) for line in (self.folder / f"{stream}.jsonl").read_bytes().split(b"\n")[:-1]]
+
+    def events(self, kind):
+        return [event for event in self.records("events") if event["type"] == kind]
+
+    def untimed_metrics(self):
+        return [{k: v for k, v in m.items() if not k.startswith("time/")} for m in self.records("metrics")]
+
+    def rescore(self, samples):
+        """What `reins score` returns for these samples under the run's configuration."""
+        lines = [s["columns"] | {"prompt": s["prompt"], "response": s["response"]} for s in samples]
+        return [answer["reward"] for answer in answers("score", self.folder / "config.json", lines=lines)]
 
     def metrics(self, step):
         (record,) = [record for record in self.records("metrics") if record["step"] == step]

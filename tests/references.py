@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from programs import DATA
 from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
@@ -41,3 +42,18 @@ def assert_samples_come_from(model, samples, field="logprob", temperature=1.0):
         tokens = sample["tokens"]
         expected = expected_logprobs(model, tokens["prompt_ids"] + tokens["ids"], temperature)
         assert tokens[field] == pytest.approx(expected[-len(tokens["ids"]) :], abs=1e-3)
+
+
+TEXTS = [
+    "The film was a joy from start to finish.",
+    "I walked out after twenty minutes; what a mess!",
+    "naïve café, 日本語 and 🎬\n\ttabs",
+    "a",
+]
+
+
+def published(name):
+    """A file of the public data. Skips the test if it is missing."""
+    if not (DATA / name).exists():
+        pytest.skip(f"the public data is not in {DATA}")
+    return DATA / name

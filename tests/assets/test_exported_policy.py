@@ -7,11 +7,11 @@ import warnings
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
-from programs import ONE_THREAD, Run, answers, reins, write_config, write_rows
+from programs import ONE_THREAD, SMALL_SENTIMENT, Run, answers, reins, write_config, write_rows
 from references import expected_logprobs, load_policy
 from safetensors.torch import load_file
 from small_models import END, TURN_END, edit_json, save_adapter, save_chat_model
-from transformers import AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 IDS = [number * 37 % END for number in range(24)]
 ASKED = [{"role": "user", "content": "Well?"}]
@@ -132,3 +132,33 @@ def test_a_byte_level_tokenizer_that_names_llamas_class_gives_the_runs_tokens(fi
     reins("export", train(files, tmp_path / "run", "sft", base, {}), "--out", tmp_path / "out")
     ids = AutoTokenizer.from_pretrained(tmp_path / "out")("a b")["input_ids"]
     assert ids == AutoTokenizer.from_pretrained(files / "base")("a b")["input_ids"]
+
+
+def assert_export_is_the_policy_of_step_two(run, folder, temperature):
+    reins("export", run.folder, "--out", folder, "--step", 1)
+    model, loading = AutoModelForCausalLM.from_pretrained(folder, output_loading_info=True)
+    assert not loading["missing_keys"] and not loading["unexpected_keys"]
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    for sample in run.samples(2):
+        tokens = sample["tokens"]
+        assert tokenizer(sample["prompt"])["input_ids"] == tokens["prompt_ids"]
+        expected = expected_logprobs(model.eval(), tokens["prompt_ids"] + tokens["ids"], temperature)
+        assert tokens["logprob"] == pytest.approx(expected[-len(tokens["ids"]) :], abs=1e-3)
+        assert tokens["logprob"] != pytest.approx(tokens["ref_logprob"], abs=1e-3)
+    assert set(load_file(folder / "value_head.safetensors")) == {
+        "v_head.summary.weight",
+        "v_head.summary.bias",
+    }
+
+
+def test_export_of_a_whole_model_loads_in_transformers(job, tmp_path):
+    run = Run(tmp_path / "run").train(job | {"steps": 2})
+    assert_export_is_the_policy_of_step_two(run, tmp_path / "model", job["generation.temperature"])
+
+
+def test_export_of_the_sentiment_policy_loads_in_transformers(tmp_path):
+    settings = SMALL_SENTIMENT | {"policy.precision": "float32", "checkpoint.every": 1}
+    run = Run(tmp_path / "run").train(settings, config="sentiment")
+    assert_export_is_the_policy_of_step_two(run, tmp_path / "model", 1.0)
+    assert run.metrics(2)["policy/first_ratio_error"] < 1e-3
+    assert len(json.loads((run.folder / "manifest.json").read_text())["models"]["policy"]["commit"]) == 40

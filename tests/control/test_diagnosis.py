@@ -1,58 +1,29 @@
-"""Each fault of docs/diagnosis.md on real processes, over Gloo and collectives that return at enqueue."""
+"""Each kind of rank failure is diagnosed, over Gloo and over collectives that return at enqueue."""
 
 import ctypes
 import os
 import re
 import resource
 import shlex
-import shutil
 import signal
 import sys
 import time
 from pathlib import Path
 
-import programs
 import pytest
+from delayed_reward import dawdling
 from programs import REINS, Run, is_alive, reins, relative_difference, wait_until
 
 RANKS = {"gloo": REINS.with_name("reins-rank"), "enqueue": REINS.parent.parent / "tests" / "enqueuing_rank"}
 
-# It dawdles on the rank whose process id is in the file beside it.
-REWARD = """
-import os, pathlib, time
 
-def dawdles():
-    file = pathlib.Path(__file__).with_name("dawdler")
-    rank = pathlib.Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(") ")[2].split()[1]
-    return file.exists() and file.read_text() == rank
-
-def reward(completions, hangs, **kwargs):
-    while dawdles():
-        time.sleep(0.05 if hangs else 0.6)
-        if not hangs:
-            break
-    return [len(text) for text in completions]
-"""
-
-
-def use_rank(kind, prefix, monkeypatch):
-    """The test then runs a private copy of the programs. Returns its reins-rank."""
-    (prefix / "bin").mkdir()
-    (prefix / "share").symlink_to(REINS.parent.parent / "share")
-    monkeypatch.setattr(programs, "REINS", Path(shutil.copy(REINS, prefix / "bin")))
-    (prefix / "bin" / "reins-rank").symlink_to(RANKS[kind])
-    return prefix / "bin" / "reins-rank"
+def running(kind):
+    return f'exec {shlex.quote(str(RANKS[kind]))} "$@"'
 
 
 @pytest.fixture(params=RANKS)
-def rank_program(request, tmp_path, monkeypatch):
-    return use_rank(request.param, tmp_path, monkeypatch)
-
-
-def dawdling(folder, hangs):
-    (folder / "reward.py").write_text(REWARD)
-    reward = {"name": "lazy", "type": "python", "file": folder / "reward.py", "workers": 1}
-    return {"rewards": [reward | {"arguments": {"hangs": hangs}}], "batch.prompts": 8}
+def rank_program(request, rank_script):
+    rank_script(running(request.param))
 
 
 def told(run, seconds):
@@ -147,6 +118,7 @@ def test_a_slow_rank_is_named_with_its_cost_and_a_stop_still_saves(rank_program,
     assert sum(span["waited"] for span in other) > sum(span["waited"] for span in slow) + 1
 
 
+@pytest.mark.parametrize("kind", RANKS)
 @pytest.mark.parametrize(
     "alteration, calls",
     [
@@ -162,17 +134,9 @@ def test_a_slow_rank_is_named_with_its_cost_and_a_stop_still_saves(rank_program,
     ],
     ids=["operation", "size"],
 )
-def test_different_collectives_are_named_and_nothing_is_saved(rank_program, tmp_path, alteration, calls):
-    command = [
-        sys.executable,
-        Path(__file__).with_name("altered_rank.py"),
-        rank_program.readlink(),
-        1,
-        *alteration,
-    ]
-    rank_program.unlink()
-    rank_program.write_text(f"#!/bin/sh\nexec {shlex.join(map(str, command))}\n")
-    rank_program.chmod(0o755)
+def test_different_collectives_are_named_and_nothing_is_saved(rank_script, tmp_path, kind, alteration, calls):
+    command = [sys.executable, Path(__file__).with_name("altered_rank.py"), RANKS[kind], 1, *alteration]
+    rank_script(f"exec {shlex.join(map(str, command))}")
     run = Run(tmp_path / "run").train({"devices.ranks": 3, "checkpoint.every": 1}, "--detach")
     run.wait_for(lambda status: status["state"] != "starting")
     diagnosis = told(run, 10)["diagnosis"]
@@ -182,7 +146,7 @@ def test_different_collectives_are_named_and_nothing_is_saved(rank_program, tmp_
 
 
 @pytest.mark.parametrize("sharding", ["none", "optimizer", "full"])
-def test_collectives_that_return_at_enqueue_give_the_same_gradient(tmp_path, monkeypatch, sharding):
+def test_collectives_that_return_at_enqueue_give_the_same_gradient(rank_script, tmp_path, sharding):
     settings = {
         "steps": 1,
         "data.eval": None,
@@ -190,7 +154,7 @@ def test_collectives_that_return_at_enqueue_give_the_same_gradient(tmp_path, mon
         "devices.sharding": sharding,
     }
     expected = Run(tmp_path / "gloo").train(settings).tensors(1, "first_moment")
-    use_rank("enqueue", tmp_path, monkeypatch)
+    rank_script(running("enqueue"))
     assert (
         relative_difference(Run(tmp_path / "late").train(settings).tensors(1, "first_moment"), expected)
         < 1e-6
@@ -212,28 +176,7 @@ def test_a_long_phase_that_makes_progress_is_no_alarm(tmp_path):
     }
     run = Run(tmp_path / "run").train(settings | {"batch.prompts": 36})
     assert run.metrics(1)["time/reward"] > 4
-    assert not [e for e in run.records("events") if e["type"] == "diagnosis"]
-
-
-def test_sigterm_to_every_process_saves_and_stops(live, tmp_path):
-    run = live(**dawdling(tmp_path, hangs=False))
-    found = [rank["pid"] for rank in run.status()["ranks"]]
-    for pid in found:
-        found += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-    assert len(found) == 6  # each rank, with its reward's two processes
-    for pid in [*found, run.status()["pid"]]:
-        os.kill(pid, signal.SIGTERM)
-    status = run.wait_for(lambda status: status["state"] != "running")
-    assert (status["state"], status["checkpoint_step"]) == ("stopped", status["step"])
-
-
-def test_sigterm_during_a_stalled_reward_saves_the_finished_steps(live, tmp_path):
-    run = live(**dawdling(tmp_path, hangs=True) | {"health.stall_seconds": 3})
-    (tmp_path / "dawdler").write_text(str(run.status()["ranks"][1]["pid"]))
-    stalled = run.wait_for(lambda status: status["diagnosis"] and "lazy" in status["diagnosis"]["text"])
-    os.kill(stalled["pid"], signal.SIGTERM)
-    status = run.wait_for(lambda status: status["state"] != "running")
-    assert (status["state"], status["checkpoint_step"]) == ("stopped", stalled["step"])
+    assert not run.events("diagnosis")
 
 
 def test_a_job_that_is_suspended_whole_raises_no_alarm(live):
@@ -247,4 +190,4 @@ def test_a_job_that_is_suspended_whole_raises_no_alarm(live):
         os.kill(pid, signal.SIGCONT)
         time.sleep(0.3)
     run.wait_for(lambda status: status["step"] > before["step"] + 2, 20)
-    assert not [event for event in run.records("events") if event["type"] == "diagnosis"]
+    assert not run.events("diagnosis")

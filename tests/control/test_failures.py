@@ -1,18 +1,14 @@
-"""A run ends as one and says why, and trouble short of death is named."""
+"""When a process dies or freezes, the whole run ends and reports the cause."""
 
 import os
 import signal
 
 import pytest
-from programs import Run, is_alive, reins, wait_until
+from programs import is_alive, reins, wait_until
 
 
 def pids(status):
     return [status["pid"], *(rank["pid"] for rank in status["ranks"])]
-
-
-def diagnoses(run):
-    return [event for event in run.records("events") if event["type"] == "diagnosis"]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +26,7 @@ def test_a_dead_rank_fails_the_run_is_named_and_leaves_nothing(live, ranks, vict
     assert status["diagnosis"]["rank"] == victim
     assert f"Rank {victim} was killed by {cause.name}" in status["diagnosis"]["text"]
     assert [rank["rank"] for rank in status["ranks"] if rank["state"] == "dead"] == [victim]
-    assert [event["text"] for event in diagnoses(run)] == [status["diagnosis"]["text"]]
+    assert [event["text"] for event in run.events("diagnosis")] == [status["diagnosis"]["text"]]
     assert not os.path.exists(before["socket"])
 
 
@@ -49,7 +45,7 @@ def test_a_killed_supervisor_takes_the_ranks_along_and_the_run_resumes(live, ran
     os.kill(before["pid"], signal.SIGKILL)
     wait_until(lambda: not any(map(is_alive, pids(before))), seconds=5)
 
-    assert "supervisor" in diagnoses(run)[-1]["text"]
+    assert "supervisor" in run.events("diagnosis")[-1]["text"]
     assert not os.path.exists(before["socket"])
     assert run.status()["state"] == "failed"
     steps = run.records("metrics")[-1]["step"] + 1
@@ -91,37 +87,3 @@ def test_a_suspended_supervisor_is_reported_and_not_waited_for(live):
     assert "suspended" in reins("stop", run.folder, expect=1).stderr
     os.kill(supervisor, signal.SIGCONT)
     reins("stop", run.folder)
-
-
-def test_a_live_run_follows_its_folder(live):
-    run = live()
-    reins("pause", run.folder)
-    run.folder = run.folder.rename(run.folder.with_name("moved"))
-    run.resume()
-    reins("stop", run.folder)
-    assert run.checkpoint(run.status()["step"]).is_dir()
-    assert str(run.folder) in reins("list").stdout
-
-
-def test_a_reward_that_breaks_during_training_is_a_failure_and_is_named(tmp_path):
-    run = Run(tmp_path).train({"rewards.0.pattern": r"(*LIMIT_MATCH=1)(.*)*\d\d\d"}, expect=1)
-    assert "rewards[0]" in run.status()["diagnosis"]["text"]
-
-
-def test_gradients_that_are_not_finite_are_skipped_and_then_fail_the_run(tmp_path):
-    # The returns overflow float32.
-    run = Run(tmp_path).train({"rewards.0.weight": 1e300, "checkpoint.every": 1}, expect=1)
-    assert run.metrics(1)["grad/skipped"] == 4
-    assert run.metrics(1)["grad/norm"] in ("nan", "inf")
-    assert run.metrics(2)["kl/sequence"] == 0
-    assert "gradient was not finite" in run.status()["diagnosis"]["text"]
-
-
-def test_samples_with_no_finite_reward_are_left_out_and_counted(tmp_path):
-    # Two letters overflow the sum. Scaling keeps what is left trainable.
-    rewards = [{"type": "regex", "pattern": "[a-z]", "measure": "count", "weight": 1e308}]
-    run = Run(tmp_path).train({"steps": 1, "rewards": rewards, "algorithm.score.clip": 1})
-    unscored = [sample for sample in run.samples(1) if sample["reward"] is None]
-    assert 0 < len(unscored) == run.metrics(1)["reward/unscored"] < 32
-    assert all(sample["advantage"] is None and sample["rewards"]["regex"] > 1 for sample in unscored)
-    assert run.metrics(1)["grad/skipped"] == 0

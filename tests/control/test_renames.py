@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
-from programs import REINS, Run, set_flags, slow_disk, wait_until
+from programs import REINS, Run, reins, set_flags, slow_disk, wait_until
 
 SETTINGS = {
     "steps": 12,
@@ -90,3 +90,13 @@ def test_renames_through_loading_saves_and_a_restart_change_nothing(launch, unbr
     # Nothing was written under a name that the folder no longer had, or left in it.
     assert list(tmp_path.iterdir()) == [run.folder]
     assert [name for name in os.listdir(run.folder) if name.startswith(".")] == []
+
+
+def test_a_live_run_follows_its_folder(live):
+    run = live()
+    reins("pause", run.folder)
+    run.folder = run.folder.rename(run.folder.with_name("moved"))
+    run.resume()
+    reins("stop", run.folder)
+    assert run.checkpoint(run.status()["step"]).is_dir()
+    assert str(run.folder) in reins("list").stdout

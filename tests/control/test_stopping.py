@@ -1,16 +1,17 @@
-"""A stop loses no finished step, whenever it comes, and a resume scores with the code that was meant."""
+"""A stop loses no finished step, whenever it comes."""
 
 import os
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
+from delayed_reward import dawdling
 from programs import BRIEF, REINS, Run, reins, set_flags, wait_until
 
 ENDLESS = BRIEF | {"steps": 100_000, "checkpoint.every": 0}
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
-SIGNED = "import sign\ndef reward(completions, **rest):\n    return [sign.SIGN for _ in completions]\n"
 
 
 @contextmanager
@@ -94,45 +95,22 @@ def test_a_requeued_job_of_one_task_goes_on_and_another_job_does_not(tmp_path):
         assert process.wait(60) == 2
 
 
-@pytest.fixture
-def signed(tmp_path):
-    """A run of two steps whose reward is a number in a module beside it."""
-    (tmp_path / "code").mkdir()
-    (tmp_path / "code" / "sign.py").write_text("SIGN = 1\n")
-    (tmp_path / "code" / "reward.py").write_text(SIGNED)
-    reward = {"type": "python", "file": tmp_path / "code" / "reward.py"}
-    return Run(tmp_path / "run").train(BRIEF | {"rewards": [reward], "checkpoint.every": 1})
+def test_sigterm_to_every_process_saves_and_stops(live, tmp_path):
+    run = live(**dawdling(tmp_path, hangs=False))
+    found = [rank["pid"] for rank in run.status()["ranks"]]
+    for pid in found:
+        found += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    assert len(found) == 6  # each rank, with its reward's two processes
+    for pid in [*found, run.status()["pid"]]:
+        os.kill(pid, signal.SIGTERM)
+    status = run.wait_for(lambda status: status["state"] != "running")
+    assert (status["state"], status["checkpoint_step"]) == ("stopped", status["step"])
 
 
-def rewards(run):
-    return [record["reward/mean"] for record in run.records("metrics")]
-
-
-def test_a_resume_uses_the_runs_copy_where_the_code_is_gone(signed, tmp_path):
-    (tmp_path / "code").rename(tmp_path / "elsewhere")
-    assert "copy" in signed.resume({"steps": 3}).stderr
-    assert rewards(signed) == [1, 1, 1]
-
-
-def test_a_changed_import_is_told_to_a_resume_and_to_a_fork_from_before_it(signed, tmp_path):
-    (tmp_path / "code" / "sign.py").write_text("SIGN = -1\n")
-    assert "sign.py" in signed.resume({"steps": 3}).stderr
-    assert rewards(signed) == [1, 1, -1]
-    for step, is_told in ((2, True), (3, False)):
-        fork = ["fork", signed.folder, "--step", step, "--out", tmp_path / f"fork-{step}", "--set", "steps=4"]
-        assert ("sign.py" in reins(*fork).stderr) == is_told
-
-
-def test_a_module_in_a_folder_that_the_reward_adds_to_the_search_path_is_kept_too(tmp_path):
-    for folder in ("code", "lib"):
-        (tmp_path / "project" / folder).mkdir(parents=True)
-    (tmp_path / "project/lib/sign.py").write_text("SIGN = 1\n")
-    adds = "import os, sys\nsys.path.insert(0, os.path.join(os.path.dirname(__file__), '..', 'lib'))\n"
-    (tmp_path / "project/code/reward.py").write_text(adds + SIGNED)
-    reward = {"type": "python", "file": tmp_path / "project/code/reward.py"}
-    run = Run(tmp_path / "run").train(BRIEF | {"rewards": [reward]})
-    (tmp_path / "project/lib/sign.py").write_text("SIGN = -1\n")
-    assert "sign.py" in run.resume({"steps": 3}).stderr
-    (tmp_path / "project").rename(tmp_path / "elsewhere")
-    run.resume({"steps": 4})
-    assert rewards(run) == [1, 1, -1, -1]
+def test_sigterm_during_a_stalled_reward_saves_the_finished_steps(live, tmp_path):
+    run = live(**dawdling(tmp_path, hangs=True) | {"health.stall_seconds": 3})
+    (tmp_path / "dawdler").write_text(str(run.status()["ranks"][1]["pid"]))
+    stalled = run.wait_for(lambda status: status["diagnosis"] and "lazy" in status["diagnosis"]["text"])
+    os.kill(stalled["pid"], signal.SIGTERM)
+    status = run.wait_for(lambda status: status["state"] != "running")
+    assert (status["state"], status["checkpoint_step"]) == ("stopped", stalled["step"])

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from algorithm_jobs import PAIRS
-from programs import ROOT, Run, reins, set_flags, write_rows
+from programs import ROOT, Run, problem_texts, reins, set_flags, write_rows
 
 SOURCE = """
 import os
@@ -19,11 +19,6 @@ def reward(prompts, completions, **columns):
         os.kill(int(rank), 9)
     return [float(len(prompt)) for prompt in prompts]
 """
-
-
-def problems(settings, expect=2):
-    done = reins("check", "offline", "--json", *set_flags(settings), expect=expect)
-    return {p["key"]: f"{p['message']} {p['fix']}" for p in json.loads(done.stdout)["problems"]}
 
 
 def evaluate(run, settings=None, *flags, **more):
@@ -180,14 +175,14 @@ def test_a_sets_problems_name_its_own_setting(tmp_path):
         "n o": {},
     }
     sets = {key.split(".")[0]: {"data": rows} | own for key, own in cases.items()} | {"p": 3}
-    found = problems({"eval.sets": sets})
+    found = problem_texts({"eval.sets": sets})
     assert found.keys() == {f"eval.sets.{key}" for key in [*cases, "p"]}
     assert "eval.sets.j.generation.temperature" in found["eval.sets.j.temperature"]
 
     pairs = write_rows(tmp_path / "pairs.jsonl", [{"prompt": "a", "chosen": "b", "rejected": "c"}])
     scoring = {"algorithm": {"name": "reward_model"}, "data": {"train": pairs}}
     own = {"data": pairs, "rewards": [{"type": "regex", "pattern": "a"}]}
-    assert "generates nothing" in problems(scoring | {"eval.sets.a": own})["eval.sets.a.rewards"]
+    assert "generates nothing" in problem_texts(scoring | {"eval.sets.a": own})["eval.sets.a.rewards"]
 
 
 def test_a_set_must_suit_the_rewards_that_it_takes_over(tmp_path):
@@ -198,9 +193,9 @@ def test_a_set_must_suit_the_rewards_that_it_takes_over(tmp_path):
     ]
     settings = {"data": {"train": rows}, "rewards": rewards}
     one_kind = write_rows(tmp_path / "x.jsonl", [{"prompt": "b", "kind": "x"}])
-    assert problems(settings | {"eval.sets.x": one_kind}, 0) == {}
+    assert problem_texts(settings | {"eval.sets.x": one_kind}, 0) == {}
     unanswered = write_rows(tmp_path / "y.jsonl", [{"prompt": "b", "kind": "y"}])
-    (said,) = problems(settings | {"eval.sets.y": unanswered}).values()
+    (said,) = problem_texts(settings | {"eval.sets.y": unanswered}).values()
     assert "y.jsonl" in said
 
 
@@ -208,3 +203,11 @@ def test_a_setting_that_an_older_run_lacks_counts_as_its_default(tmp_path):
     old = shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path / "old")
     settings = {"data.train": old / "prompts.txt", "algorithm.critic": {}}
     assert "algorithm.critic: The run began with null" in Run(old / "run").resume(settings, expect=2).stderr
+
+
+def test_weights_that_add_up_to_one_pass(tmp_path):
+    rewards = [
+        {"name": f"r{n}", "type": "regex", "pattern": "^", "weight": w} for n, w in enumerate((0.7, 0.2, 0.1))
+    ]
+    run = Run(tmp_path).train({"steps": 1, "rewards": rewards, "eval.samples_per_prompt": 2})
+    assert run.metrics(0)["eval/pass@1"] == 1

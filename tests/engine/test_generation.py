@@ -4,7 +4,8 @@ from collections import Counter
 
 import pytest
 import torch
-from programs import Run
+from programs import DATA, Run
+from small_models import save_family
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM, TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
@@ -100,3 +101,23 @@ def test_prompts_are_cut_to_a_random_number_of_first_tokens(job, tmp_path):
     samples = Run(tmp_path / "run").train(job | ONCE | cut).samples(1)
     assert {s["prompt"] for s in samples} == {"ab", "abc", "abcd", "abcde"}
     assert all(len(s["tokens"]["prompt_ids"]) == len(s["prompt"]) for s in samples)
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="../shared/data is absent")
+def test_a_sentencepiece_response_keeps_its_first_space(job, tmp_path):
+    from transformers import AutoTokenizer
+
+    policy = save_family(tmp_path / "policy", "llama", vocab_size=32064, eos_token_id=2)
+    for file in (DATA / "tokenizers/phi-3-mini").iterdir():
+        (policy / file.name).write_bytes(file.read_bytes())
+    samples = (
+        Run(tmp_path / "run")
+        .train(job | {"policy.model": policy, "steps": 1, "data.chat.apply": "never"})
+        .samples(1)
+    )
+    tokenizer = AutoTokenizer.from_pretrained(policy)
+    assert any(s["response"].startswith(" ") for s in samples)
+    for s in samples:
+        assert s["prompt"] + s["response"] == tokenizer.decode(
+            s["tokens"]["prompt_ids"] + s["tokens"]["ids"], skip_special_tokens=True
+        )

@@ -27,12 +27,6 @@ def unbroken(job, tmp_path_factory):
     }
 
 
-def without_times(run):
-    return [
-        {k: v for k, v in record.items() if not k.startswith("time/")} for record in run.records("metrics")
-    ]
-
-
 def token_ids(run):
     return [(sample["id"], sample["row"], sample["tokens"]["ids"]) for sample in run.records("samples")]
 
@@ -83,7 +77,7 @@ def test_the_split_changes_neither_samples_nor_gradient(job, tmp_path, prompts):
     for split in (train(1, 3), train(2, 1), train(3, "auto"), train(3, 2)):
         assert token_ids(split) == token_ids(whole)
         assert relative_difference(split.tensors(1, "first_moment"), whole.tensors(1, "first_moment")) < 1e-4
-        assert without_times(split)[1] == pytest.approx(without_times(whole)[1], rel=1e-4, abs=1e-4)
+        assert split.untimed_metrics()[1] == pytest.approx(whole.untimed_metrics()[1], rel=1e-4, abs=1e-4)
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
@@ -112,12 +106,12 @@ def test_resuming_changes_nothing_bit_for_bit(job, tmp_path, ranks, precision):
     settings = job | STATEFUL | {"devices.ranks": ranks, "policy.precision": precision, "batch.prompts": 5}
     run = Run(tmp_path).train(settings)
     groups = ("weights", "first_moment", "second_moment")
-    metrics, samples, state = without_times(run), run.records("samples"), run.state(4)
+    metrics, samples, state = run.untimed_metrics(), run.records("samples"), run.state(4)
     tensors = [run.tensors(4, group) for group in groups]
 
     rewind(run, 2)
     run.resume()
-    assert (without_times(run), run.records("samples"), run.state(4)) == (metrics, samples, state)
+    assert (run.untimed_metrics(), run.records("samples"), run.state(4)) == (metrics, samples, state)
     for group, expected in zip(groups, tensors, strict=True):
         np.testing.assert_equal(run.tensors(4, group), expected)
     overtaken = Run(run.folder / "overtaken" / "1")
@@ -143,7 +137,7 @@ def test_a_paused_stopped_and_resumed_run_equals_the_unbroken_one(live, tmp_path
     steps = run.status()["step"] + 2
     run.resume({"steps": steps})
     whole = Run(tmp_path / "whole").train({"steps": steps, "eval.every": 0})
-    assert without_times(run) == without_times(whole)
+    assert run.untimed_metrics() == whole.untimed_metrics()
     np.testing.assert_equal(run.tensors(steps, "weights"), whole.tensors(steps, "weights"))
 
 

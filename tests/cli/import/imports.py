@@ -4,6 +4,8 @@ import json
 
 from programs import reins, set_flags
 
+DDP = "{{compute_environment: LOCAL_MACHINE, distributed_type: MULTI_GPU, num_processes: {}, gpu_ids: '{}'}}"
+
 
 def imported(*files, settings=None):
     """The configuration, and the notes by their key."""

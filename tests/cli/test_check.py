@@ -1,0 +1,39 @@
+"""How `reins check` reads a configuration and prints its report."""
+
+import json
+
+from programs import reins, set_flags
+
+
+def test_check_reports_all_problems_at_once():
+    settings = {"sed": 1, "batch.mini": 99, "data.eval": "/no/such.txt", "generation.top_k": 5}
+    report = json.loads(reins("check", "offline", "--json", *set_flags(settings), expect=2).stdout)
+    assert {problem["key"]: problem["level"] for problem in report["problems"]} == {
+        "sed": "error",
+        "batch.mini": "error",
+        "data.eval": "error",
+        "generation.top_k": "warning",
+    }
+
+
+def test_a_model_path_starts_at_the_configuration_or_for_a_flag_at_the_working_folder(
+    job, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(job["policy.model"].parent)
+    config = {
+        "policy": {"model": "policy"},
+        "data": {"train": str(job["data.train"])},
+        "rewards": [{"type": "length"}],
+    }
+    (tmp_path / "job.json").write_text(json.dumps(config))
+    offline = {"HF_HUB_OFFLINE": "1"}
+    assert "policy.model" in reins("check", tmp_path / "job.json", expect=2, env=offline).stderr
+    reins("check", tmp_path / "job.json", "--set", "policy.model=policy", env=offline)
+    reins("tokenize", "--model", "policy", env=offline)
+
+
+def test_the_terminal_shows_the_figures_and_the_mend():
+    done = reins("check", "offline", "--set", "generation.top_k=5")
+    assert "--set generation.top_k=0" in done.stderr
+    labels = [line.split(":")[0] for line in done.stdout.splitlines() if not line.startswith(" ")]
+    assert labels == ["Ready to train", "Ranks", "Batch", "Plan", "Memory", "Disk", "Data"]

@@ -1,0 +1,90 @@
+"""A sweep queues one run for each combination of its values."""
+
+import os
+
+import pytest
+from programs import is_alive, reins, wait_until
+from queued_runs import WHOLE_CPU, hold_cpu
+
+
+def python_reward(folder, body):
+    (folder / "reward.py").write_text(f"import os\ndef reward(completions, **rest):\n    {body}\n")
+    return {"rewards": [{"type": "python", "file": folder / "reward.py", "function": "reward"}]}
+
+
+def test_a_sweep_trains_each_value_in_turn_with_the_environment_of_its_command(queue, tmp_path):
+    settings = WHOLE_CPU | python_reward(tmp_path, "return [len(os.environ['MY_KEY'])] * len(completions)")
+    added = queue.add(
+        "s", settings, "--sweep", "optimizer.lr=[0.01,0.02]", "--quick", env={"MY_KEY": "hush-hush"}
+    )
+    assert added.stdout.split() == ["s-lr=0.01", "s-lr=0.02"]
+    waiter = queue.entries()["s-lr=0.02"]["waiter"]
+    assert os.getsid(waiter) != os.getsid(0)
+    first, second = (queue.started(name) for name in added.stdout.split())
+    for run, rate in ((first, 0.01), (second, 0.02)):
+        run.wait_for(lambda status: status["state"] == "finished")
+        assert run.json("config.json")["optimizer"]["lr"] == rate
+        assert run.metrics(1)["reward/mean"] == len("hush-hush")
+    assert first.records("events")[-1]["time"] < second.json("manifest.json")["created"]
+    assert not any(b"hush-hush" in file.read_bytes() for file in queue.folder.rglob("*") if file.is_file())
+    wait_until(lambda: not is_alive(waiter))
+
+
+def test_the_runs_of_a_sweep_use_the_files_as_they_were_when_it_was_added(queue, live, tmp_path):
+    files = {
+        "rows.txt": "then\n",
+        "worth.py": "WORTH = 1\n",
+        "reward.py": "import worth\ndef f(completions): return [worth.WORTH] * len(completions)\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    in_the_way = live(**WHOLE_CPU)
+    settings = {
+        "data.train": tmp_path / "rows.txt",
+        "rewards": [{"type": "python", "file": tmp_path / "reward.py"}],
+    }
+    queue.add("s", settings, "--sweep", "seed=[1,2]", "--quick")
+    (tmp_path / "rows.txt").write_text("later\n")
+    (tmp_path / "worth.py").write_text("WORTH = 2\n")
+    names = list(queue.entries())
+    assert [queue.stored(name)["state"] for name in names] == ["waiting"] * 2
+    reins("stop", in_the_way.folder)
+    for name in names:
+        run = queue.started(name)
+        run.wait_for(lambda status: status["state"] == "finished")
+        assert {(sample["prompt"], sample["reward"]) for sample in run.samples()} == {("then", 1)}
+
+
+def test_a_sweep_is_the_product_of_its_lists(idle_ranks, queue, tmp_path):
+    hold_cpu(tmp_path)
+    sweeps = ["devices.sharding=[none, full]", 'generation.stop_strings=[["a"],["a","b"]]']
+    added = queue.add("s", {}, *(f"--sweep={sweep}" for sweep in sweeps)).stdout.split()
+    assert added == [
+        f"s-sharding={one}-stop_strings={two}" for one in ("none", "full") for two in ("[a]", "[a,b]")
+    ]
+    assert list(queue.entries()) == added
+    config = queue.stored(added[-1])["config"]
+    assert (config["devices"]["sharding"], config["generation"]["stop_strings"]) == ("full", ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "sweeps, told",
+    [
+        (
+            ["optimizer.lr=[0.1,-1]", "seed=[1,-1]"],
+            ["optimizer.lr: With lr=-1-seed=1 and 1 more", "seed: With"],
+        ),
+        (["optimizer.lrr=[1,2]"], ["There is no such setting"]),
+        (["devices.ids=[0,1]"], ["is a list itself", "[[A],[A,B]]"]),
+        (["seed=3", "optimizer.lr=[]", "eval.every=[1,1]"], ["KEY=[V1,V2]", "no values", "1 twice"]),
+        (["steps=[1,2]"], ["another --set or --sweep"]),
+        (
+            [f"seed={list(range(11))}", f"eval.every={list(range(10))}"],
+            ["11 × 10 = 110 runs", "may have 100"],
+        ),
+    ],
+)
+def test_a_sweep_with_a_fault_queues_nothing(queue, sweeps, told):
+    errors = queue.add("s", {}, *(f"--sweep={sweep}" for sweep in sweeps), expect=2).stderr
+    assert [words for words in told if words not in errors] == []
+    assert queue.entries() == {}

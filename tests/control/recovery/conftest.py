@@ -1,0 +1,18 @@
+"""An uninterrupted run, and a copy of it for each test."""
+
+import shutil
+
+import pytest
+from baseline_run import SETTINGS
+from programs import Run
+
+
+@pytest.fixture(scope="session")
+def unbroken(tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("unbroken")).train(SETTINGS)
+
+
+@pytest.fixture
+def run(unbroken, tmp_path):
+    """A copy of the unbroken run."""
+    return Run(shutil.copytree(unbroken.folder, tmp_path / "run"))
