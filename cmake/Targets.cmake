@@ -50,16 +50,47 @@ function(reins_program name)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 endfunction()
 
-# reins_test(NAME SOURCES ... LINK ...) makes the Qt Test tests/test_NAME. It lies one folder below the build
-# folder, as the programs do, so it finds them and the resources the same way.
+# reins_test(NAME LINK ... [FOLDER folder] [EXCLUDE regex] [DEFINE ...] [NEEDS targets...] [SLOW regex]) makes the
+# Qt Test tests/test_NAME from the sources in and below tests/NAME, if any of them is a *_test.cpp. Like the programs,
+# it is one folder below the build folder, so it finds them and the resources the same way.
+# Each SUBJECT_test.cpp is the CTest NAME.SUBJECT, which has the label `quick` unless SLOW matches the subject.
 function(reins_test name)
-    cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
-    add_executable(test_${name} ${ARG_SOURCES})
-    target_link_libraries(test_${name} PRIVATE Qt6::Test ${ARG_LINK})
-    target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR})
-    target_compile_definitions(test_${name} PRIVATE REINS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    target_compile_options(test_${name} PRIVATE -O0)
-    set_target_properties(test_${name} PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
-    add_test(NAME ${name} COMMAND test_${name})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;QTEST_DISABLE_STACK_DUMP=1")
+    cmake_parse_arguments(ARG "" "FOLDER;EXCLUDE;SLOW" "LINK;DEFINE;NEEDS" ${ARGN})
+    if(NOT ARG_FOLDER)
+        set(ARG_FOLDER ${name})
+    endif()
+    set(folder ${PROJECT_SOURCE_DIR}/tests/${ARG_FOLDER})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.cpp)
+    if(ARG_EXCLUDE)
+        list(FILTER sources EXCLUDE REGEX "${ARG_EXCLUDE}")
+    endif()
+    list(TRANSFORM sources PREPEND ${folder}/)
+    set(test_files ${sources})
+    list(FILTER test_files INCLUDE REGEX "_test\\.cpp$")
+    if(NOT test_files)
+        return()
+    endif()
+
+    set(target test_${name})
+    add_executable(${target} ${sources})
+    target_link_libraries(${target} PRIVATE reins_test_main ${ARG_LINK})
+    target_compile_definitions(${target} PRIVATE ${ARG_DEFINE})
+    # Library headers take most of the compile time, so the binary compiles as one unit.
+    set_target_properties(${target} PROPERTIES AUTOMOC ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+    foreach(needed ${ARG_NEEDS})
+        if(TARGET ${needed})
+            add_dependencies(${target} ${needed})
+        endif()
+    endforeach()
+
+    foreach(file ${test_files})
+        string(REGEX REPLACE ".*/(.+)_test\\.cpp$" "\\1" subject ${file})
+        add_test(NAME ${name}.${subject} COMMAND ${target} ${subject}_test.cpp)
+        set_tests_properties(${name}.${subject} PROPERTIES TIMEOUT 600
+            ENVIRONMENT "QT_QPA_PLATFORM=offscreen;QTEST_DISABLE_STACK_DUMP=1")
+        if(NOT ARG_SLOW OR NOT subject MATCHES "${ARG_SLOW}")
+            set_tests_properties(${name}.${subject} PROPERTIES LABELS quick)
+        endif()
+    endforeach()
 endfunction()

@@ -4,10 +4,9 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR NOT CMAKE_CXX_COMPILER_ID STREQ
 endif()
 add_subdirectory(simulator)
 
-reins_test(gpu_simulator SOURCES simulator/operators_test.h simulator/test_simulator.cpp
-    LINK simulated_driver reins::torch ${CMAKE_DL_LIBS})
-add_dependencies(test_gpu_simulator simulated_module)
-target_include_directories(test_gpu_simulator PRIVATE ${PROJECT_SOURCE_DIR}/training)
 # LibTorch has members named `slots`.
-target_compile_definitions(test_gpu_simulator PRIVATE
-    QT_NO_KEYWORDS SIMULATED_MODULE="$<TARGET_FILE:simulated_module>")
+reins_test(gpu_simulator FOLDER gpu/simulator EXCLUDE "^(driver|module)/"
+    LINK simulated_driver reins::torch ${CMAKE_DL_LIBS}
+    DEFINE QT_NO_KEYWORDS SIMULATED_MODULE="$<TARGET_FILE:simulated_module>"
+    NEEDS simulated_module)
+target_include_directories(test_gpu_simulator PRIVATE ${PROJECT_SOURCE_DIR}/training)

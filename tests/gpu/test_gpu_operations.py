@@ -8,4 +8,4 @@ from programs import REINS
 
 def test_every_operation_and_the_rollout_engine(gpus, backend):
     variables = os.environ | {"REINS_TEST_DEVICE": "cuda:0", "QTEST_DISABLE_STACK_DUMP": "1"}
-    subprocess.run([REINS.parent.parent / "tests" / "test_tensors"], env=variables, check=True, timeout=600)
+    subprocess.run([REINS.parent.parent / "tests" / "test_engine"], env=variables, check=True, timeout=600)

@@ -11,9 +11,13 @@
 #include <QTableView>
 #include <QTest>
 
+#include "app/run/attached_run.h"
 #include "tests/app/private_home.h"
 #include "ui/widgets/state_badge.h"
 #include "ui/window/main_window.h"
+
+#define AWAIT(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, reins::test::kPatienceMs)
+#define AWAIT_EQUAL(actual, expected) QTRY_COMPARE_WITH_TIMEOUT(actual, expected, reins::test::kPatienceMs)
 
 namespace reins::test {
 

@@ -53,6 +53,11 @@ private:
     QTemporaryDir folder_;
 };
 
+inline const SelectedGpu& selected_gpu() {
+    static const SelectedGpu gpu;
+    return gpu;
+}
+
 inline void order_streams(const c10::Stream& first, const c10::Stream& second) {
     c10::Event event(at::kCUDA);
     event.record(first);

@@ -1,0 +1,165 @@
+// Reading a run from its files and its socket, with the test in the supervisor's place.
+#include <QAbstractItemModelTester>
+#include <QLocalServer>
+#include <QLocalSocket>
+#include <QSignalSpy>
+#include <cmath>
+
+#include "app/run/attached_run.h"
+#include "schema/messages/socket_messages.h"
+#include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
+#include "tests/suite.h"
+
+using namespace reins;
+using namespace reins::app;
+using namespace reins::test;
+
+class AttachedRunTest : public QObject {
+    Q_OBJECT
+
+    static QList<double> rewards(const AttachedRun& run) {
+        return run.history().series("reward/mean").values;
+    }
+
+private slots:
+    void an_ended_run_is_read_whole_from_its_files() {
+        const PrivateHome home;
+        const WrittenRun written("ended");
+        written.append(Stream::Metrics, to_line({{"step", 0}, {"eval/reward/mean", 0.5}}));
+        written.add_step(1, NAN);
+        // More than one read's worth, and texts that look like the part of a record that is skipped.
+        const std::string response = std::string(40000, 'x') + ",\"tokens\":{";
+        for (int i = 0; i < 60; ++i) written.add_sample(1, response, i);
+        written.append(Stream::Events, to_line(make_event(1, "checkpoint", "Saved.")));
+
+        AttachedRun run(written.path());
+        const QAbstractItemModelTester tester(&run.events());
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(run.samples().total(), 60, kPatienceMs);
+        QCOMPARE(run.history().names(), QStringList{"reward/mean"});
+        QVERIFY(std::isnan(rewards(run).at(0)));
+        QCOMPARE(run.events().checkpoint_steps(), QList{1});
+        QCOMPARE(run.kl_target().value_or(0), 6.0);
+    }
+
+    void a_damaged_line_is_reported_and_a_torn_one_awaited() {
+        const PrivateHome home;
+        const WrittenRun written("torn", RunState::Running);
+        written.add_step(1, 1);
+        written.append(Stream::Metrics, "not json\n{\"step\": 3, \"reward/me");
+        AttachedRun run(written.path());
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kPatienceMs);
+        QCOMPARE(rewards(run), QList{1.0});
+        written.append(Stream::Metrics, "an\": 3}\n");
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 3.0}), kPatienceMs);
+        QCOMPARE(run.events().rowCount(), 1);
+        QVERIFY(run.events().at(0).text.contains("metrics.jsonl"));
+    }
+
+    void the_socket_gives_the_status_and_takes_commands_and_the_files_give_the_records() {
+        const PrivateHome home;
+        QLocalServer server;
+        QVERIFY(server.listen(home.path("socket")));
+        WrittenRun written("live");
+        for (const int step : {1, 2}) written.add_step(step, step);
+        written.status.socket = server.fullServerName().toStdString();
+        written.publish(RunState::Running);
+
+        AttachedRun run(written.path());
+        QTRY_VERIFY_WITH_TIMEOUT(server.hasPendingConnections(), kPatienceMs);
+        QLocalSocket* client = server.nextPendingConnection();
+        client->write(to_line(protocol::hello(written.folder.root(), written.status.pid)).c_str());
+        Status newer = written.status;
+        newer.step = 2;
+        bool heard = false;
+        connect(&run, &AttachedRun::status_changed,
+                [&] { heard = heard || (run.status() && run.status()->step == 2); });
+        client->write(to_line(protocol::status(newer)).c_str());
+        QTRY_VERIFY_WITH_TIMEOUT(heard, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0}), kPatienceMs);
+
+        QSignalSpy refusals(&run, &AttachedRun::refused);
+        run.pause();
+        QTRY_VERIFY_WITH_TIMEOUT(client->canReadLine(), kPatienceMs);
+        QCOMPARE(client->readLine().toStdString(), to_line(protocol::command("pause")));
+        client->write(to_line(protocol::reply("Not now.")).c_str());
+        QTRY_COMPARE_WITH_TIMEOUT(refusals.size(), 1, kPatienceMs);
+
+        written.add_step(3, 3);
+        written.publish(RunState::Finished);
+        client->disconnectFromServer();
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0, 3.0}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(run.status()->state, RunState::Finished, kPatienceMs);
+    }
+
+    void a_history_beyond_what_may_be_under_way_arrives_whole_and_in_parts() {
+        const PrivateHome home;
+        const WrittenRun written("long");
+        QList<double> expected;
+        std::string lines;
+        for (int step = 1; step <= 3000; ++step) {
+            lines += to_line({{"step", step}, {"reward/mean", step}, {"padding", std::string(1000, 'x')}});
+            expected << step;
+        }
+        written.append(Stream::Metrics, lines);
+        const AttachedRun run(written.path());
+        const QSignalSpy parts(&run, &AttachedRun::records_added);
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kPatienceMs);
+        QCOMPARE(rewards(run), expected);
+        QVERIFY(parts.size() > 10);
+    }
+
+    void a_resume_replaces_the_overtaken_steps() {
+        const PrivateHome home;
+        WrittenRun written("resumed", RunState::Failed);
+        for (const int step : {1, 2}) written.add_step(step, 1);
+        const AttachedRun run(written.path());
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 1.0}), kPatienceMs);
+
+        // The file ends up longer than it was, so its size does not give the resume away.
+        write_file_atomically(written.folder.stream(Stream::Metrics),
+                              "{\"step\":1,\"reward/mean\":1.0}\n{\"step\":2,\"reward/mean\":5.0}\n"
+                              "{\"step\":3,\"reward/mean\":6.0}\n");
+        ++written.status.pid;
+        written.publish(RunState::Finished);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 5.0, 6.0}), kPatienceMs);
+    }
+
+    void an_automatic_restart_replaces_the_overtaken_steps() {
+        const PrivateHome home;
+        WrittenRun written("restarted");
+        written.status.ranks = {{.pid = 10}};
+        written.publish(RunState::Running);
+        written.add_step(1, 1);
+        written.append(Stream::Events, to_line(make_event(1, "diagnosis", "Rank 0 is steadily slower.")));
+        AttachedRun run(written.path());
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0}), kPatienceMs);
+        QVERIFY(!run.last_restart());
+
+        // The supervisor is the same, and the file no shorter.
+        written.append(Stream::Events, to_line(make_event(1, "diagnosis", "Rank 0 was killed.")));
+        written.append(Stream::Events, to_line(make_event(0, "warning", "Restart 1.", {{"restart", 1}})));
+        write_file_atomically(written.folder.stream(Stream::Metrics), "{\"step\":1,\"reward/mean\":5.0}\n");
+        written.status.ranks = {{.pid = 11}};
+        written.publish(RunState::Running);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({5.0}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(run.events().rowCount(), 3, kPatienceMs);
+        QCOMPARE(run.last_restart()->restart, 1);
+        QVERIFY(!run.events().is_fatal(0) && run.events().is_fatal(1));
+    }
+
+    void a_deleted_run_is_reported() {
+        const PrivateHome home;
+        const WrittenRun written("gone");
+        const AttachedRun run(written.path());
+        QSignalSpy failures(&run, &AttachedRun::unreadable);
+        QTRY_VERIFY_WITH_TIMEOUT(run.status().has_value(), kPatienceMs);
+        fs::remove_all(written.folder.root());
+        QTRY_VERIFY_WITH_TIMEOUT(!failures.isEmpty(), kPatienceMs);
+        QVERIFY(!run.status());
+    }
+};
+
+REINS_TEST_SUITE(AttachedRunTest)
+#include "attached_run_test.moc"

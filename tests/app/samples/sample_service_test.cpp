@@ -1,0 +1,50 @@
+// The connection to the sample service, when the service fails.
+#include <csignal>
+
+#include "app/samples/sample_table.h"
+#include "tests/app/private_home.h"
+#include "tests/app/samples/served_samples.h"
+#include "tests/app/written_run.h"
+#include "tests/suite.h"
+
+using namespace reins;
+using namespace reins::app;
+using namespace reins::test;
+
+class SampleServiceTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void a_service_that_dies_is_replaced_and_gets_the_open_question() {
+        ServedSamples served;
+        served.run.add_sample(1, "a", 0);
+        QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "a", kPatienceMs);
+        const auto pid = static_cast<pid_t>(served.service_pid());
+        QVERIFY(pid > 0);
+        ::kill(pid, SIGKILL);
+        QString outcome;
+        served.service.query(
+            this, {{"ask", "page"}, {"wait", true}},
+            [&](const Json& reply) { outcome = reply.at("total").dump().c_str(); },
+            [&](const QString& why) { outcome = why; });
+        QTRY_COMPARE_WITH_TIMEOUT(outcome, "1", kPatienceMs);
+        served.run.add_sample(2, "b", 0);
+        QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "ba", kPatienceMs);
+    }
+
+    void a_service_that_cannot_start_says_why_and_recovers() {
+        const PrivateHome home;
+        SampleService service({}, QString::fromStdString(runs_folder() / "late"));
+        const SampleTable table(service);
+        QTRY_VERIFY_WITH_TIMEOUT(table.failure().contains("late"), kPatienceMs);
+        QCOMPARE(service.failure(), table.failure());
+        const WrittenRun run("late");
+        run.add_sample(1, "a", 0);
+        service.retry();
+        QTRY_COMPARE_WITH_TIMEOUT(table.rowCount(), 1, kPatienceMs);
+        QVERIFY(service.failure().isEmpty() && table.failure().isEmpty());
+    }
+};
+
+REINS_TEST_SUITE(SampleServiceTest)
+#include "sample_service_test.moc"

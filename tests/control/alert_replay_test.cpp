@@ -1,0 +1,70 @@
+// Replaying alerts from a run's files.
+#include <fcntl.h>
+#include <QTemporaryDir>
+
+#include "control/alerts/recorded_run.h"
+#include "tests/control/metric_series.h"
+#include "tests/suite.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class AlertReplayTest : public QObject {
+    Q_OBJECT
+
+    struct StoredRun {
+        QTemporaryDir folder;
+        RunFolder run{folder.path().toStdString()};
+
+        StoredRun() { write_file_atomically(run.config(), "{}"); }
+        void append(Stream stream, const Json& record) const {
+            write_all(open_file(run.stream(stream), O_WRONLY | O_APPEND | O_CREAT), to_line(record),
+                      run.root());
+        }
+        void add_steps(int first, int last, const MetricSeries& series) const {
+            for (int step = first; step <= last; ++step) append(Stream::Metrics, at_step(step, series));
+        }
+    };
+
+private slots:
+    void a_recalled_watch_says_only_what_is_not_on_record() {
+        const MetricSeries high = jump("kl/sequence", 1, 99);
+        const StoredRun stored;
+        stored.add_steps(1, 15, high);
+        QCOMPARE(told(restore_monitor(stored.run, {}).add_step(at_step(16, high))),
+                 "kl_runaway@16 algorithm.kl.coef");
+        stored.append(Stream::Events, alert_event({.name = "kl_runaway", .step = 13}));
+        QCOMPARE(told(restore_monitor(stored.run, {}).add_step(at_step(16, high))), "");
+    }
+
+    void steps_with_other_generation_settings_are_not_compared() {
+        const StoredRun stored;
+        stored.add_steps(1, 20, jump("response/length", 16, 64));
+        QCOMPARE(AlertReplay(stored.run, {}).catch_up().size(), 1U);
+        stored.append(Stream::Events,
+                      make_event(10, "info", "generation.max_new_tokens changed from 16 to 64."));
+        QCOMPARE(AlertReplay(stored.run, {}).catch_up().size(), 0U);
+    }
+
+    void a_replay_reads_samples_where_it_must_and_follows_a_run_that_goes_back() {
+        const StoredRun stored;
+        for (int step = 1; step <= 20; ++step) {
+            stored.append(
+                Stream::Samples,
+                to_json(SampleRecord{
+                    .step = step, .split = "train", .response = step > 10 ? std::string(30, '!') : "fine"}));
+        }
+        const MetricSeries calm = jump("kl/sequence", 1, 1);
+        stored.add_steps(1, 12, calm);
+        AlertReplay replay(stored.run, {});
+        QCOMPARE(told(replay.catch_up()), "");
+        stored.add_steps(13, 15, calm);
+        QCOMPARE(told(replay.catch_up()), "repetition@13 algorithm.kl.coef");
+        write_file_atomically(stored.run.stream(Stream::Metrics), "");
+        stored.add_steps(1, 20, jump("kl/sequence", 1, 99));
+        QCOMPARE(told(replay.catch_up()), "kl_runaway@13 algorithm.kl.coef");
+    }
+};
+
+REINS_TEST_SUITE(AlertReplayTest)
+#include "alert_replay_test.moc"

@@ -1,0 +1,23 @@
+# No folder has more than 40 source files, so that each can be read in one sitting.
+
+set(limit 40)
+cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../..)
+foreach(top app python resources tests training ui)
+    file(GLOB_RECURSE sources RELATIVE ${root} ${root}${top}/*.cpp ${root}${top}/*.h ${root}${top}/*.cu ${root}${top}/*.py)
+    foreach(source ${sources})
+        cmake_path(GET source PARENT_PATH folder)
+        list(APPEND folders ${folder})
+        list(APPEND sources_in_${folder} ${source})
+    endforeach()
+endforeach()
+if(NOT folders)
+    message(FATAL_ERROR "There are no source files under ${root}.")
+endif()
+
+list(REMOVE_DUPLICATES folders)
+foreach(folder ${folders})
+    list(LENGTH sources_in_${folder} count)
+    if(count GREATER limit)
+        message(SEND_ERROR "${folder} has ${count} source files, and the limit is ${limit}. Split it by topic.")
+    endif()
+endforeach()

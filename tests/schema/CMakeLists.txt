@@ -1,1 +1,0 @@
-reins_test(contract SOURCES test_contract.cpp LINK reins_schema)

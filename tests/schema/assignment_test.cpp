@@ -1,0 +1,31 @@
+// `--set KEY=VALUE`.
+
+#include "tests/refusal.h"
+#include "tests/schema/minimal_config.h"
+#include "tests/suite.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class AssignmentTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void an_assignment_is_json_or_else_text_and_replaces_what_stood() {
+        const Json document = minimal_config(
+            {"name=my run", "optimizer.lr=1e-3", "policy={\"model\":\"c/d\"}", "rewards[0].weight=2"});
+        QVERIFY(document["name"] == Json("my run"));
+        QVERIFY(document["optimizer"]["lr"] == Json(0.001));
+        QCOMPARE(document["policy"].dump(), R"({"model":"c/d"})");
+        QVERIFY(document["rewards"][0]["weight"] == Json(2));
+        QVERIFY(minimal_config({"data.eval=e.txt"})["data"]["eval"] ==
+                Json((fs::current_path() / "e.txt").string()));
+        VERIFY_REFUSED(minimal_config({"rewards.5.weight=1"}), "not a valid index for a list of 1");
+        QCOMPARE(minimal_config({"name=123"})["name"].dump(), "\"123\"");
+        QCOMPARE(minimal_config({"optimizer.lr=.5"})["optimizer"]["lr"].dump(), "0.5");
+        VERIFY_REFUSED(minimal_config({"steps"}), "KEY=VALUE");
+    }
+};
+
+REINS_TEST_SUITE(AssignmentTest)
+#include "assignment_test.moc"

@@ -1,0 +1,196 @@
+// The plots of the Curves tab, on run folders that the test writes.
+#include <QApplication>
+#include <QEvent>
+#include <QHelpEvent>
+#include <QSignalSpy>
+#include <QToolTip>
+#include <cmath>
+
+#include "app/curves/curve_view.h"
+#include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
+#include "tests/suite.h"
+#include "tests/ui/curves/plot_driver.h"
+#include "tests/ui/curves/plot_pixels.h"
+#include "tests/ui/driven_window.h"
+#include "ui/curves/metric_card.h"
+#include "ui/run/run_view.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class CurvesPageTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void a_spike_of_one_step_is_drawn_and_a_click_near_it_leads_to_a_fork() {
+        const PrivateHome home;
+        const WrittenRun written("long");
+        write_steps(written, 12000, [](int step) {
+            return Json{{"reward/mean", step == 7777   ? Json(100)
+                                        : step == 3000 ? Json("nan")
+                                                       : Json(step % 7)}};
+        });
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 12000), kPatienceMs);
+        window.findChild<app::CurveView*>()->refresh();  // the axis follows a moment after the line
+        QVERIFY(plot_shows(window, "reward/mean", 7777, 93));
+        QVERIFY(!plot_shows(window, "reward/mean", 7000, 93));
+        QVERIFY(plot_shows(window, "reward/mean", 3000, 107));
+
+        ui::PlotCanvas& canvas = repainted_plot(window, "reward/mean");
+        QTest::mouseClick(&canvas, Qt::LeftButton, {}, place_in(canvas, 7777, 60) + QPoint(3, 0));
+        QCOMPARE(pinned_step_of(window), 7777);
+        press_on(window, "reward/mean", Qt::Key_Home);
+        press_on(window, "reward/mean", Qt::Key_Up, Qt::ShiftModifier);
+        QCOMPARE(pinned_step_of(window), 7777);
+        const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_requested);
+        QVERIFY(window.click("fork from here"));
+        QCOMPARE(forks.value(0).value(0), 7777);
+    }
+
+    void all_plots_zoom_and_pan_together_by_step_time_or_tokens() {
+        const PrivateHome home;
+        const WrittenRun written("timed");
+        write_steps(written, 100, [](int step) {
+            return Json{{"reward/mean", 1},
+                        {"loss/total", 2},
+                        {"time/step", step <= 50 ? 1 : 3},
+                        {"time/tokens_per_second", 10}};
+        });
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 100), kPatienceMs);
+        // Without the room at its ends.
+        const auto range = [&] {
+            const QCPRange shown = repainted_plot(window, "loss/total").xAxis->range();
+            return QString("%1 to %2")
+                .arg(qRound(shown.lower + shown.size() / 42))
+                .arg(qRound(shown.upper - shown.size() / 42));
+        };
+        QCOMPARE(range(), "0 to 100");
+        press_on(window, "reward/mean", Qt::Key_Plus);
+        QCOMPARE(range(), "50 to 100");
+        QVERIFY(window.choose("x axis", "By time"));
+        QCOMPARE(range(), "50 to 200");
+        QVERIFY(window.choose("x axis", "By tokens"));
+        QCOMPARE(range(), "500 to 2000");
+
+        ui::PlotCanvas& canvas = repainted_plot(window, "reward/mean");
+        QTest::mouseClick(&canvas, Qt::LeftButton, {}, place_in(canvas, 1100, 1));
+        QCOMPARE(pinned_step_of(window), 70);
+        QVERIFY(window.choose("x axis", "By step"));
+        const QPoint start = place_in(repainted_plot(window, "reward/mean"), 60, 1);
+        QTest::mousePress(&canvas, Qt::LeftButton, {}, start);
+        QTest::mouseMove(&canvas, place_in(canvas, 80, 1));
+        QTest::mouseRelease(&canvas, Qt::LeftButton);
+        QCOMPARE(range(), "30 to 80");
+        QVERIFY(window.click("follow the run"));
+        QCOMPARE(range(), "0 to 100");
+    }
+
+    void the_spread_smoothing_and_log_scale_change_the_drawing() {
+        const PrivateHome home;
+        const WrittenRun written("styles");
+        write_steps(written, 20, [](int step) {
+            return Json{{"reward/mean", 10},
+                        {"reward/std", 3},
+                        {"loss/total", step == 1    ? 0
+                                       : step <= 10 ? 0.01
+                                                    : 100}};
+        });
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 20), kPatienceMs);
+        QVERIFY(plot_shows(window, "reward/mean", 10, 12.7) && plot_shows(window, "reward/mean", 10, 7.3));
+        QVERIFY(!plot_shows(window, "reward/mean", 10, 13.3));
+        QVERIFY(window.click("spread"));
+        QVERIFY(!plot_shows(window, "reward/mean", 10, 12.7));
+
+        // With a weight of 0.602, the step to 100 has come 1 − 0.602² of the way after two steps.
+        QVERIFY(plot_shows(window, "loss/total", 12, 63.9));
+        QTest::keyClick(window.seen("smoothing"), Qt::Key_Home);
+        QVERIFY(!plot_shows(window, "loss/total", 12, 63.9));
+
+        press_on(window, "loss/total", Qt::Key_L);
+        const ui::PlotCanvas& loss = repainted_plot(window, "loss/total");
+        QVERIFY(std::abs(place_in(loss, 5, 1).y() - loss.axisRect()->center().y()) <= 1);
+        QCOMPARE(repainted_plot(window, "reward/mean").yAxis->scaleType(), QCPAxis::stLinear);
+    }
+
+    void events_are_marked_and_tell_their_text_to_the_mouse_and_the_keyboard() {
+        const PrivateHome home;
+        const WrittenRun written("eventful");
+        write_steps(written, 40, [](int step) { return Json{{"reward/mean", step}, {"time/step", 1}}; });
+        written.append(Stream::Events, to_line(make_event(10, "alert", "<b>KL</b> ran away.")) +
+                                           to_line(make_event(30, "change", "The rate was halved.")));
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 40) && window.run()->events().rowCount() == 2,
+                                 kPatienceMs);
+        window.findChild<ui::RunView*>()->show_step_on_curves(20, "time/step");
+        QCOMPARE(pinned_step_of(window), 20);
+        QCOMPARE(QApplication::focusWidget()->objectName(), "time/step");
+        QVERIFY(!QApplication::focusWidget()->visibleRegion().isEmpty());
+
+        ui::PlotCanvas& canvas = repainted_plot(window, "time/step");
+        const QPoint mark(place_in(canvas, 10, 0).x(), canvas.axisRect()->bottom() - 17);
+        QHelpEvent help(QEvent::ToolTip, mark, canvas.mapToGlobal(mark));
+        QApplication::sendEvent(&canvas, &help);
+        QCOMPARE(QToolTip::text(), "<p>Step 10: &lt;b&gt;KL&lt;/b&gt; ran away.</p>");
+        QTest::keyClick(window.seen("time/step"), Qt::Key_BracketRight);
+        QCOMPARE(pinned_step_of(window), 30);
+        QVERIFY(QToolTip::text().contains("The rate was halved."));
+    }
+
+    void the_distribution_shows_two_modes_and_the_frontier_leads_to_a_step() {
+        const PrivateHome home;
+        const WrittenRun written("modes");
+        for (int i = 0; i < 30; ++i)
+            written.add({.id = std::to_string(i),
+                         .step = 1 + i / 10,
+                         .split = "train",
+                         .reward = i % 10 < 3 ? 0 : 8});
+        write_steps(written, 3, [](int step) {
+            return Json{
+                {"reward/mean", 5.6}, {"eval/reward/mean", 2 * step}, {"eval/kl/sequence", step * step}};
+        });
+        DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("distribution") && window.seen("reward against KL"),
+                                 kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            repainted_plot(window, "distribution").fetch() && window.says("median 8 · 80% within 0 to 8"),
+            kPatienceMs);
+        QVERIFY(plot_shows(window, "distribution", 2, 0.12) && plot_shows(window, "distribution", 2, 7.85));
+        QVERIFY(!plot_shows(window, "distribution", 2, 4.3));
+
+        ui::PlotCanvas& frontier = repainted_plot(window, "reward against KL");
+        QTest::mouseClick(&frontier, Qt::LeftButton, {}, place_in(frontier, 4, 4));
+        QCOMPARE(pinned_step_of(window), 2);
+        QVERIFY(window.says("step 2: 4 at KL 4"));
+    }
+
+    void a_preference_run_leads_with_its_own_metrics_and_draws_each_named_set() {
+        const PrivateHome home;
+        WrittenRun written("dpo");
+        written.describe("dpo");
+        for (const int step : {1, 2}) {
+            written.append(Stream::Metrics, to_line({{"step", step},
+                                                     {"loss/total", 1.0 / step},
+                                                     {"preference/accuracy", 0.5},
+                                                     {"eval/hard/loss/total", step + 2},
+                                                     {"eval/easy/loss/total", step + 4},
+                                                     {"eval/easy/pass@4", 0.25}}));
+        }
+        const DrivenWindow window;
+        QTRY_VERIFY_WITH_TIMEOUT(window.seen("loss/total"), kPatienceMs);
+        QStringList plots;
+        for (const auto* card : window.findChildren<ui::MetricCard*>()) plots << card->objectName();
+        plots.sort();
+        QCOMPARE(plots.join(' '), "loss/total pass@4 preference/accuracy");
+        QTRY_COMPARE_WITH_TIMEOUT(window.seen<ui::MetricCard>("loss/total")->drawn_sets(),
+                                  QList<QList<double>>({{3, 4}, {5, 6}}), kPatienceMs);
+        QCOMPARE(window.seen("sets of loss/total")->accessibleName(), "hard 4, easy 6");
+        QVERIFY(!window.seen("sets of preference/accuracy"));
+    }
+};
+
+REINS_TEST_SUITE(CurvesPageTest)
+#include "curves_page_test.moc"

@@ -1,0 +1,87 @@
+// Several runs in the same plots.
+#include <QAbstractItemModel>
+#include <QAbstractItemModelTester>
+#include <QListView>
+#include <QTableView>
+
+#include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
+#include "tests/suite.h"
+#include "tests/ui/curves/plot_driver.h"
+#include "tests/ui/driven_window.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class OverlaidRunsTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void ticked_runs_are_overlaid_live_with_the_settings_that_differ() {
+        const PrivateHome home;
+        const WrittenRun other("other", RunState::Running, 1);
+        const WrittenRun shown("shown", RunState::Finished, 2);
+        write_file_atomically(
+            other.folder.config(),
+            R"({"name": "a", "seed": 1, "optimizer": {"lr": 1e-5}, "rewards": [{"weight": 2}]})");
+        write_file_atomically(
+            shown.folder.config(),
+            R"({"name": "b", "seed": 1, "optimizer": {"lr": 0.003}, "rewards": [{"weight": 1}]})");
+        write_steps(other, 3, [](int step) { return Json{{"reward/mean", 10 * step}, {"grad/norm", 1}}; });
+        write_steps(shown, 2, [](int step) { return Json{{"reward/mean", step}}; });
+        DrivenWindow window(shown.path());
+        auto* list = window.seen<QListView>("runs");
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 2) && list->model()->rowCount() == 2, kPatienceMs);
+        const QAbstractItemModel* runs = window.findChild<QTableView*>("Overlaid runs")->model();
+        const QAbstractItemModelTester tester(window.findChild<QTableView*>("Overlaid runs")->model());
+        const auto tick = [&](int row, Qt::CheckState state) {
+            QVERIFY(list->model()->setData(list->model()->index(row, 0), state, Qt::CheckStateRole));
+        };
+        const auto row = [&](int at) {
+            QStringList cells;
+            for (int i = 0; i < runs->columnCount(); ++i)
+                cells
+                    << (at < 0 ? runs->headerData(i, Qt::Horizontal) : runs->index(at, i).data()).toString();
+            return cells.join('|');
+        };
+        tick(0, Qt::Checked);
+        tick(1, Qt::Checked);
+        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}, {10, 20, 30}}), kPatienceMs);
+        other.add_step(4, 47);
+        QTRY_COMPARE_WITH_TIMEOUT(row(1), "other|47|–|–|1e-05|2", kPatienceMs);
+        QCOMPARE(row(-1), "Run|Reward|KL|Loss|optimizer.lr|rewards[0].weight");
+        QVERIFY(plot_shows(window, "reward/mean", 4, 47) && window.seen("grad/norm"));
+        press_on(window, "reward/mean", Qt::Key_Left);
+        QCOMPARE(row(0) + ' ' + row(1), "shown|1|–|–|0.003|1 other|10|–|–|1e-05|2");
+
+        tick(1, Qt::Unchecked);
+        QTRY_VERIFY_WITH_TIMEOUT(!window.seen("Overlaid runs") && !window.seen("grad/norm"), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}}), kPatienceMs);
+    }
+
+    void the_settings_that_differ_follow_a_live_change_of_either_run() {
+        const PrivateHome home;
+        const WrittenRun other("other", RunState::Running, 1);
+        const WrittenRun shown("shown", RunState::Running, 2);
+        const auto set_rate = [](const WrittenRun& run, double rate) {
+            write_file_atomically(run.folder.config(), to_line({{"optimizer", {{"lr", rate}}}}));
+        };
+        for (const WrittenRun* run : {&other, &shown}) {
+            set_rate(*run, 0.5);
+            run->add_step(1, 1);
+        }
+        const DrivenWindow window(shown.path());
+        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.runs().rowCount() == 2, kPatienceMs);
+        window.runs().set_checked(window.runs().at(1).address(), true);
+        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1}, {1}}), kPatienceMs);
+        const QAbstractItemModel* runs = window.findChild<QTableView*>("Overlaid runs")->model();
+        const auto rate_in = [&](int row) { return runs->index(row, 4).data().toString(); };
+        set_rate(other, 0.25);
+        QTRY_COMPARE_WITH_TIMEOUT(rate_in(1), "0.25", kPatienceMs);
+        set_rate(shown, 0.125);
+        QTRY_COMPARE_WITH_TIMEOUT(rate_in(0), "0.125", kPatienceMs);
+    }
+};
+
+REINS_TEST_SUITE(OverlaidRunsTest)
+#include "overlaid_runs_test.moc"

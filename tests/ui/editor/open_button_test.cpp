@@ -1,0 +1,68 @@
+// Filling the form from another run or an imported file.
+#include <QDialog>
+#include <QLineEdit>
+#include <QMenu>
+
+#include "app/widgets/formatting.h"
+#include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
+#include "tests/suite.h"
+#include "tests/ui/editor/editor_window.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class OpenButtonTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void anothers_run_enters_the_form_only_once_its_code_is_trusted() {
+        const PrivateHome home;
+        const WrittenRun theirs("theirs");
+        Json config = load_config("offline");
+        config["rewards"] =
+            Json::array({{{"type", "python"}, {"file", write_in(home, "their_reward.py", "")}}});
+        write_file_atomically(theirs.folder.config(), to_pretty(config));
+        const EditorWindow window;
+        for (const bool agrees : {false, true}) {
+            window.editor().clone(theirs.path());
+            AWAIT(window.seen<QDialog>("trust"));
+            QVERIFY(window.says("their_reward.py") && window.given("rewards[0].file") == "absent");
+            window.seen<QDialog>("trust")->done(agrees ? QDialog::Accepted : QDialog::Rejected);
+        }
+        AWAIT(window.given("rewards[0].file").contains("their_reward.py"));
+    }
+
+    void an_import_fills_the_form_and_lists_what_it_left_behind() {
+        const PrivateHome home;
+        const EditorWindow window;
+        const auto import = [&](const std::string& more) {
+            window.editor().import_files({app::qt(write_in(
+                home, "ppo.yaml",
+                "model_name: gpt2\nlearning_rate: 2e-5\nbatch_size: 8\nppo_epochs: 3\nlog_with: wandb\n" +
+                    more))});
+        };
+        import("mini_batch_size: 8\ngradient_accumulation_steps: 2\n");
+        AWAIT(window.says("Nothing was imported"));
+        QCOMPARE(window.given("name"), "\"offline\"");
+        import("mini_batch_size: 4\n");
+        AWAIT(window.seen("import notes"));
+        AWAIT(window.says("log_with"));
+        QCOMPARE(window.seen<QLineEdit>("optimizer.lr")->text(), "2e-05");
+        QCOMPARE(window.seen<QLineEdit>("batch.epochs")->text(), "3");
+    }
+
+    void a_run_is_cloned_from_the_open_menu() {
+        const PrivateHome home;
+        const WrittenRun run("earlier");
+        const EditorWindow window;
+        window.seen("open")->findChild<QMenu*>()->popup({});
+        const auto* runs = window.findChild<QMenu*>("runs to clone");
+        AWAIT(action_named(runs, "earlier"));
+        action_named(runs, "earlier")->trigger();
+        AWAIT(window.given("algorithm.kl.target") == "6.0");
+    }
+};
+
+REINS_TEST_SUITE(OpenButtonTest)
+#include "open_button_test.moc"

@@ -1,0 +1,61 @@
+// Opens and reads the windows of the Inspect menu.
+#pragma once
+
+#include <QKeySequence>
+#include <QTableView>
+#include <sstream>
+
+#include "tests/app/written_run.h"
+#include "tests/ui/driven_window.h"
+#include "ui/tokens/long_text.h"
+
+namespace reins::test {
+
+inline std::vector<Json> rows_in(const fs::path& file) {
+    std::vector<Json> rows;
+    std::istringstream lines(fs::exists(file) ? read_file(file) : "");
+    for (std::string line; std::getline(lines, line);) rows.push_back(Json::parse(line));
+    return rows;
+}
+
+// Opens a window of the Inspect menu. Null if it does not come.
+inline QWidget* inspect(DrivenWindow& window, const char* keys, const QString& title) {
+    if (!QTest::qWaitFor([&] { return window.run() != nullptr && !window.run()->is_loading(); }, kPatienceMs))
+        return nullptr;
+    if (!activate(&window)) return nullptr;
+    QTest::keySequence(&window, QKeySequence(keys));
+    QWidget* opened = window.seen(title);
+    return opened != nullptr && activate(opened) ? opened : nullptr;
+}
+
+inline QString text_in(const DrivenWindow& window, const QString& name) {
+    const auto* view = window.seen<ui::LongText>(name);
+    return view != nullptr ? view->text() : "not shown";
+}
+
+inline QString cells_of(const QTableView* table) {
+    QStringList rows;
+    for (int row = 0; table != nullptr && row < table->model()->rowCount(); ++row) {
+        QStringList cells;
+        for (int column = 0; column < table->model()->columnCount(); ++column) {
+            if (!table->isColumnHidden(column)) cells << table->model()->index(row, column).data().toString();
+        }
+        rows << cells.join('|');
+    }
+    return rows.join('\n');
+}
+
+inline void add_held_out(const WrittenRun& run, int step, int row, const std::string& prompt,
+                         const std::string& response, double reward) {
+    run.add({.id = "eval-" + std::to_string(step) + "-" + std::to_string(row),
+             .step = step,
+             .split = "eval",
+             .row = row,
+             .group = row,
+             .prompt = prompt,
+             .response = response,
+             .finish = "end",
+             .reward = reward});
+}
+
+}  // namespace reins::test

@@ -1,0 +1,54 @@
+// The queue in the sidebar.
+#include <QAbstractButton>
+#include <QApplication>
+#include <QLineEdit>
+#include <QRegularExpression>
+
+#include "tests/app/private_home.h"
+#include "tests/app/written_run.h"
+#include "tests/suite.h"
+#include "tests/ui/editor/editor_window.h"
+
+using namespace reins;
+using namespace reins::test;
+
+class QueueListTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void a_sweep_waits_in_the_sidebar_until_it_is_removed() {
+        const PrivateHome home;
+        // A live run that holds every core.
+        const WrittenRun busy("busy", RunState::Running);
+        Json holding = resolve_config(load_config("offline")).document;
+        holding["devices"]["threads"] = 4096;
+        write_file_atomically(busy.folder.config(), to_pretty(holding));
+        EditorWindow window;
+        QVERIFY(window.type("seed", "[1, 2]"));
+        QCOMPARE(window.seen<QLineEdit>("seed values")->text(), "1, 2");
+        EditorWindow::press_in(window.seen("steps"), Qt::Key_M);
+        QTest::keyClick(QApplication::focusWidget(), Qt::Key_3);
+        QCOMPARE(window.given("steps"), "[1,3]");
+        window.press(Qt::Key_Return);
+        QVERIFY(window.says("Queue the runs") && window.click("queue"));
+        const auto entries = [&] {
+            QStringList names;
+            for (const QWidget* button :
+                 window.findChildren<QAbstractButton*>(QRegularExpression("^unqueue "))) {
+                if (button->isVisible()) names << button->objectName();
+            }
+            return names;
+        };
+        AWAIT(entries().size() == 4 || window.says("Nothing was queued"));
+        QVERIFY(window.says("Queued 4 runs") && entries().back().contains("seed=2") &&
+                entries().back().contains("steps=3"));
+        for (int left = 3; left >= 0; --left) {
+            QVERIFY(window.click(entries().back()));
+            AWAIT(entries().size() == left);
+        }
+        QCOMPARE(known_runs().size(), 1);
+    }
+};
+
+REINS_TEST_SUITE(QueueListTest)
+#include "queue_list_test.moc"
