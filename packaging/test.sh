@@ -1,8 +1,14 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds and runs the tests. Arguments go to ctest, as in: test.sh -R formats
+# Installs what is missing, builds and runs the tests, two at a time. Usage: test.sh [--quick] [CTEST FLAGS]
+# --quick skips the slow tests. Example: test.sh --quick -R formats
 set -euo pipefail
 # shellcheck source=packaging/install.sh
 source "$(dirname "$0")/install.sh"
+
+selection=()
+for argument; do
+    if [[ $argument == --quick ]]; then selection+=(--label-regex '^quick$'); else selection+=("$argument"); fi
+done
 
 preset=${REINS_PRESET:-default}
 "$root/packaging/build.sh" "$preset"
@@ -16,4 +22,4 @@ install_debian appstream desktop-file-utils man-db zsh # to check the packages' 
 install_sshd
 cd "$root"
 cmake --build --preset "$preset" --parallel "$(build_jobs)"
-ctest --preset "$preset" "$@"
+ctest --preset "$preset" --parallel 2 "${selection[@]}"

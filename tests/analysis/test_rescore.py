@@ -5,6 +5,8 @@ import re
 import pytest
 from programs import Run, answers, reins, set_flags
 
+pytestmark = pytest.mark.slow
+
 
 def test_rescoring_gives_the_new_reward_and_changes_nothing(tmp_path):
     run = Run(tmp_path / "run").train({"steps": 2, "devices.ranks": 1, "devices.threads": 1})

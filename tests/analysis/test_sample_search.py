@@ -42,6 +42,7 @@ def test_search_finds_any_text_in_any_letter_case_and_is_never_syntax(run, recor
     assert found(run, "--search", "c_t") == found(run, "--search", "zoo", "--in", "response") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("match", "query", "texts"),
     [

@@ -38,6 +38,7 @@ def copied(sft, tmp_path):
     return Run(shutil.copytree(sft.folder, tmp_path / "sft", ignore=shutil.ignore_patterns("exports")))
 
 
+@pytest.mark.slow
 def test_an_sft_export_stops_where_it_was_taught_to(sft, folder, tmp_path):
     settings = offline_job("sft", folder) | {"policy.model": folder / "base", "generation.stop_tokens": ["#"]}
     reins("export", Run(tmp_path / "run").train(settings).folder, "--out", tmp_path / "out")
@@ -46,6 +47,7 @@ def test_an_sft_export_stops_where_it_was_taught_to(sft, folder, tmp_path):
     assert set(load_policy(tmp_path / "out").generation_config.eos_token_id) == {*ends, stop}
 
 
+@pytest.mark.slow
 def test_sft_and_a_reward_model_lead_into_ppo(sft, scorer, tmp_path):
     rewards = [{"type": "adapter", "path": scorer.folder}, {"type": "classifier", "model": scorer.folder}]
     run = Run(tmp_path / "ppo").train(
@@ -72,6 +74,7 @@ def test_sft_and_a_reward_model_lead_into_ppo(sft, scorer, tmp_path):
     run.resume({"algorithm.critic.lr": 0.01})
 
 
+@pytest.mark.slow
 def test_a_child_outlives_its_parents_checkpoints(copied, tmp_path):
     child = Run(tmp_path / "child").train(
         TWO_STEPS | {"policy.model": f"{copied.folder}@1", "data.eval": None}

@@ -41,6 +41,7 @@ def test_a_template_from_a_file_is_kept_in_the_run_and_its_export(chat_job, tmp_
     )
 
 
+@pytest.mark.slow
 def test_a_resumed_run_keeps_its_date(chat_job, tmp_path):
     run = Run(tmp_path).train(
         chat_job
@@ -113,6 +114,7 @@ def test_an_adapters_template_and_a_rows_tools_reach_the_prompt(job, tmp_path):
     assert {s["prompt"] for s in run.samples(1)} == {"add:Hi", "plain"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", [None, TEMPLATE], ids=["plain", "chat"])
 def test_alpaca_rows_and_pairs_give_the_prompts_of_offline_training(job, tmp_path, template):
     model = save_family(tmp_path / "policy", "llama", chat_template=template)

@@ -45,6 +45,7 @@ def random_kind(draw, depth=0):
     return kind, lambda: [make() for _ in range(2 if shape == "fixed" else draw.randint(0, 3))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_random_tables_give_the_rows_that_datasets_reads(seed, tmp_path):
     draw = random.Random(seed)

@@ -159,6 +159,7 @@ def test_merging_on_an_nf4_base_gives_the_policy_that_was_trained(tmp_path, fami
     assert_logits(load(run.export("--merge")), expected)
 
 
+@pytest.mark.slow
 def test_nf4_values_equal_those_of_bitsandbytes(tmp_path):
     """Equal values mean equal scales, as each block holds its own, and so equal codes."""
     torch.manual_seed(0)

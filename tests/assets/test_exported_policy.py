@@ -86,6 +86,7 @@ def tensors_that_vllm_reads(folder):
     return {name for file in files for name in load_file(file)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("policy", "start", "algorithm"), WAYS)
 def test_an_export_is_the_policy_that_was_trained(policy, start, algorithm, files, earlier, tmp_path):
     runs = tmp_path / "runs"
@@ -156,6 +157,7 @@ def test_export_of_a_whole_model_loads_in_transformers(job, tmp_path):
     assert_export_is_the_policy_of_step_two(run, tmp_path / "model", job["generation.temperature"])
 
 
+@pytest.mark.slow
 def test_export_of_the_sentiment_policy_loads_in_transformers(tmp_path):
     settings = SMALL_SENTIMENT | {"policy.precision": "float32", "checkpoint.every": 1}
     run = Run(tmp_path / "run").train(settings, config="sentiment")

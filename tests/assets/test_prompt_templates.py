@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from programs import Run, problem_messages, write_rows
 
 CONTROLLED = {
@@ -21,6 +22,7 @@ CONTROLLED = {
 }
 
 
+@pytest.mark.slow
 def test_the_reward_follows_the_drawn_control_on_any_ranks(job, tmp_path):
     settings = job | CONTROLLED | {"steps": 2, "batch.prompts": 30}
     run = Run(tmp_path / "three").train(settings | {"devices.ranks": 3})

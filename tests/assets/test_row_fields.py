@@ -113,6 +113,7 @@ TEMPLATES = [
 TEMPLATES += sorted(DATA.glob("chat_templates/[gm]*.jinja"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", TEMPLATES, ids=lambda file: file.stem)
 def test_random_chats_are_learned_whole_or_refused_for_what_the_template_drops(file, tokenizer, read):
     draw = random.Random(file.stem)

@@ -65,6 +65,7 @@ def trained_top(run):
     return model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "task"),
     [
@@ -117,6 +118,7 @@ def test_a_padded_batch_is_scored_at_each_texts_very_last_token(tmp_path, closin
     torch.testing.assert_close(model(**batch).logits, torch.stack(expected))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "task"),
     [("gpt2", "generating"), ("bert", "masking"), ("roberta", "bare"), ("distilbert", "classifying")],

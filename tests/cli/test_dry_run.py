@@ -11,6 +11,7 @@ import pytest
 from programs import ONE_STEP, ROOT, Run, is_alive, reins, set_flags, wait_until
 
 
+@pytest.mark.slow
 def test_a_dry_run_does_the_first_step_of_the_run_and_leaves_nothing(tmp_path):
     settings = ONE_STEP | {
         "steps": 25,

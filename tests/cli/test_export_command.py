@@ -1,6 +1,9 @@
 """Which step `reins export` takes, and where it may write."""
 
+import pytest
 from programs import Run, reins
+
+pytestmark = pytest.mark.slow
 
 
 def test_export_picks_the_best_step_and_never_writes_over_files(tmp_path):

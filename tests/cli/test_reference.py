@@ -9,6 +9,7 @@ def test_the_reference_pages_are_current(page):
     assert (ROOT / "docs" / f"{page}.md").read_text() == reins("reference", page).stdout
 
 
+@pytest.mark.slow
 def test_every_recorded_metric_is_in_the_reference(tmp_path):
     pairs = tmp_path / "pairs.jsonl"
     pairs.write_text('{"prompt": "a", "chosen": "b", "rejected": "c"}\n')

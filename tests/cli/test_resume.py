@@ -6,6 +6,7 @@ import shutil
 import stat
 import time
 
+import pytest
 from programs import Run, is_alive, reins
 
 
@@ -31,6 +32,7 @@ def test_pause_holds_resume_goes_on_and_stop_saves(live):
     assert (stopped["state"], stopped["checkpoint_step"]) == ("stopped", run.records("metrics")[-1]["step"])
 
 
+@pytest.mark.slow
 def test_resume_applies_and_records_changes_and_refuses_impossible_ones(tmp_path):
     prompts = tmp_path / "prompts.txt"
     prompts.write_text("one\ntwo\n")
@@ -49,6 +51,7 @@ def test_resume_applies_and_records_changes_and_refuses_impossible_ones(tmp_path
     )
 
 
+@pytest.mark.slow
 def test_a_run_outlives_a_move_of_its_model_but_not_an_edit_of_its_seed(job, tmp_path):
     model = shutil.copytree(job["policy.model"], tmp_path / "model")
     run = Run(tmp_path / "run").train({"steps": 1, "policy.model": model})

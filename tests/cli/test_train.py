@@ -11,6 +11,7 @@ import pytest
 from programs import REINS, Run, reins, set_flags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranks", [2, 8])
 def test_the_offline_preset_learns_with_no_network(tmp_path, ranks):
     private = {"HF_HUB_OFFLINE": "1", "XDG_CACHE_HOME": str(tmp_path / "cache")}
@@ -70,6 +71,7 @@ def test_bad_input_is_refused_before_anything_is_made(tmp_path, settings, key, f
     assert fix in report["problems"][0]["fix"]
 
 
+@pytest.mark.slow
 def test_prompts_that_cannot_be_used_are_left_out_and_counted(tmp_path):
     rows = [{"prompt": "fine", "tag": 1}, {"prompt": ""}, {"prompt": "x" * 1009}, {"prompt": "y" * 1008}]
     (tmp_path / "prompts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -87,6 +89,7 @@ def test_prompts_that_cannot_be_used_are_left_out_and_counted(tmp_path):
     assert "(line 2)" in warnings and "(line 3)" in warnings
 
 
+@pytest.mark.slow
 def test_a_folder_that_holds_a_run_is_refused_and_left_alone(tmp_path):
     run = Run(tmp_path).train({"steps": 1})
     before = run.records("events")

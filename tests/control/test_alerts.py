@@ -35,6 +35,7 @@ def hacked(tmp_path_factory):
     return run
 
 
+@pytest.mark.slow
 def test_the_offline_preset_raises_no_alert(tmp_path):
     run = Run(tmp_path / "run").train(ONE_RANK)
     assert run.metrics(30)["reward/mean"] > 12
@@ -44,6 +45,7 @@ def test_the_offline_preset_raises_no_alert(tmp_path):
     assert "above 0" in reins("alerts", run.folder, "--set", "alerts.kl_nats=-1", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_an_alert_fires_rising_phrases_shows_the_hack_and_a_mended_fork_gets_past_it(hacked, tmp_path):
     alerts = hacked.events("alert")
     (hack,) = [alert for alert in alerts if alert["alert"] == "reward_hacking"]
@@ -64,6 +66,7 @@ def test_an_alert_fires_rising_phrases_shows_the_hack_and_a_mended_fork_gets_pas
     assert fork.events("alert") == []
 
 
+@pytest.mark.slow
 def test_steps_that_are_done_again_repeat_no_alert_and_a_fork_finds_its_parents(hacked, tmp_path):
     alerts = timeless(hacked.events("alert"))
     assert any(alert["step"] > 12 for alert in alerts)

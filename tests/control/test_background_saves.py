@@ -72,6 +72,7 @@ def assert_same_checkpoint(run, unbroken, step):
         np.testing.assert_equal(run.tensors(step, group), unbroken.tensors(step, group))
 
 
+@pytest.mark.slow
 def test_later_steps_finish_while_a_checkpoint_is_written_and_it_holds_none_of_them(
     held, gate, unbroken, tmp_path
 ):
@@ -98,6 +99,7 @@ def test_later_steps_finish_while_a_checkpoint_is_written_and_it_holds_none_of_t
     assert told == [("checkpoint", 2), ("checkpoint", 4), ("checkpoint", 6)]
 
 
+@pytest.mark.slow
 def test_a_kill_in_the_middle_of_a_write_resumes_from_the_checkpoint_before(held, unbroken, tmp_path):
     run = held(
         {"steps": 6, "checkpoint.every": 1, "checkpoint.keep": 1},
@@ -111,6 +113,7 @@ def test_a_kill_in_the_middle_of_a_write_resumes_from_the_checkpoint_before(held
     assert run.records("samples") == unbroken.records("samples")
 
 
+@pytest.mark.slow
 def test_a_rank_that_dies_with_its_part_written_does_not_cost_the_checkpoint(held, gate, unbroken):
     run = held()
     pid, held_back = (rank["pid"] for rank in after_step(run, 4)["ranks"])
@@ -148,6 +151,7 @@ def test_a_disk_that_fills_during_the_write_is_named_and_leaves_no_checkpoint(he
     )
 
 
+@pytest.mark.slow
 def test_the_checkpoint_is_named_also_where_a_record_is_the_first_write_to_fail(held):
     run = held({"steps": 100_000, "checkpoint.every": 0})
     room = 100_000  # more than the status and the events need
@@ -161,6 +165,7 @@ def test_the_checkpoint_is_named_also_where_a_record_is_the_first_write_to_fail(
     assert f"{run.folder}/samples.jsonl: File too large. The checkpoint of step" in text
 
 
+@pytest.mark.slow
 def test_a_write_that_hangs_is_told_while_training_goes_on_and_the_command_waits_for_it(held, gate):
     def tells_of_rank_1(status):
         # A real disk can keep rank 0 for as long.

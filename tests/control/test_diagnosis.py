@@ -14,6 +14,8 @@ import pytest
 from delayed_reward import dawdling
 from programs import REINS, Run, is_alive, reins, relative_difference, wait_until
 
+pytestmark = pytest.mark.slow
+
 RANKS = {"gloo": REINS.with_name("reins-rank"), "enqueue": REINS.parent.parent / "tests" / "enqueuing_rank"}
 
 

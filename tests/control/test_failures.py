@@ -11,6 +11,7 @@ def pids(status):
     return [status["pid"], *(rank["pid"] for rank in status["ranks"])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranks, victim, cause",
     [(1, 0, signal.SIGKILL), (2, 0, signal.SIGSEGV), (2, 1, signal.SIGKILL), (3, 1, signal.SIGTERM)],
@@ -37,6 +38,7 @@ def test_a_rank_that_dies_in_a_pause_fails_the_run(live):
     assert run.wait_for(lambda status: status["state"] == "failed", seconds=5)["diagnosis"]["rank"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_a_killed_supervisor_takes_the_ranks_along_and_the_run_resumes(live, ranks):
     run = live(**{"devices.ranks": ranks, "checkpoint.every": 2})
@@ -53,6 +55,7 @@ def test_a_killed_supervisor_takes_the_ranks_along_and_the_run_resumes(live, ran
     assert [record["step"] for record in run.records("metrics")] == list(range(steps + 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("thaws", [True, False])
 def test_an_alarm_after_a_stop_costs_nothing_until_a_second_stop(live, thaws):
     run = live()
@@ -70,6 +73,7 @@ def test_an_alarm_after_a_stop_costs_nothing_until_a_second_stop(live, thaws):
     assert status["checkpoint_step"] == (status["step"] if thaws else None)
 
 
+@pytest.mark.slow
 def test_a_rank_that_stays_frozen_ends_the_run(live):
     run = live(**{"health.abort_seconds": 6})
     before = run.status()
@@ -79,6 +83,7 @@ def test_a_rank_that_stays_frozen_ends_the_run(live):
     wait_until(lambda: not any(map(is_alive, pids(before))), seconds=5)
 
 
+@pytest.mark.slow
 def test_a_suspended_supervisor_is_reported_and_not_waited_for(live):
     run = live()
     supervisor = run.status()["pid"]

@@ -29,6 +29,7 @@ def go_on(run, steps):
     return paused_at(run)
 
 
+@pytest.mark.slow
 def test_a_change_holds_on_all_ranks_from_its_step_as_it_does_in_a_fork(live, tmp_path):
     run = live(**LIGHT | {"optimizer.schedule": "cosine", "algorithm.kl.target": 1000})
     step = paused_at(run)
@@ -64,6 +65,7 @@ def test_a_change_holds_on_all_ranks_from_its_step_as_it_does_in_a_fork(live, tm
     assert changes(fork) == changes(run)
 
 
+@pytest.mark.slow
 def test_a_change_outlives_a_restart_and_a_resume(live):
     run = live(**ONE_RANK | LIGHT | {"health.restarts": 1})
     saved = paused_at(run)

@@ -121,6 +121,7 @@ def assert_ranks_gone(status):
     wait_until(lambda: not any(is_alive(rank["pid"]) for rank in status["ranks"]), seconds=5)
 
 
+@pytest.mark.slow
 def test_two_nodes_under_torchrun_equal_one_machine(job, nodes):
     settings = LIGHT | {"steps": 3, "devices.sharding": "full"}
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--no-python", "--nnodes", 2]
@@ -141,6 +142,7 @@ def test_two_nodes_under_torchrun_equal_one_machine(job, nodes):
     assert set(os.listdir(job.run.folder)) == {*os.listdir(alone.folder), "launched-by"}
 
 
+@pytest.mark.slow
 def test_a_slurm_job_restarts_a_rank_saves_on_sigterm_and_goes_on_when_requeued(job, nodes):
     command = job.train(ENDLESS | {"health.restarts": 1, "devices.threads": "auto"})
     launch = {"tasks": (2, 1), "nodes": nodes, "SLURM_CPUS_PER_TASK": 1}
@@ -184,6 +186,7 @@ def test_a_slurm_job_restarts_a_rank_saves_on_sigterm_and_goes_on_when_requeued(
     assert steps == list(range(1, job.run.status()["checkpoint_step"] + 1))
 
 
+@pytest.mark.slow
 def test_a_cut_link_ends_both_sides(job, nodes):
     tasks = job.srun(job.train(ENDLESS), (1, 1), nodes)
     status = job.wait_for(is_training)
@@ -198,6 +201,7 @@ def test_a_cut_link_ends_both_sides(job, nodes):
     assert "the network is down" in job.output(tasks[1])
 
 
+@pytest.mark.slow
 def test_strangers_change_nothing_and_a_killed_relay_stays_the_first_cause(job):
     command = job.train(ENDLESS | {"health.restarts": 1})
     (supervisor,) = job.srun(command, only=0)
@@ -237,6 +241,7 @@ def test_strangers_change_nothing_and_a_killed_relay_stays_the_first_cause(job):
     assert diagnosis["rank"] == 1 and "Its `reins` is gone" in diagnosis["text"]
 
 
+@pytest.mark.slow
 def test_a_killed_supervisor_ends_the_job_and_its_file_misleads_no_restart(job):
     def torchrun(rank, restarts, **more):
         variables = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2}
@@ -260,6 +265,7 @@ def test_a_killed_supervisor_ends_the_job_and_its_file_misleads_no_restart(job):
     job.assert_exits([supervisor, relay], 0)
 
 
+@pytest.mark.slow
 def test_a_rank_that_never_joins_is_named(job):
     command = job.train(LIGHT)
     tasks = job.srun(command, (3,), only=1) + job.srun(command, (3,), only=0, REINS_JOIN_SECONDS=3)
@@ -319,6 +325,7 @@ int cuDeviceGetUuid_v2(char* uuid, int device) { memset(uuid, getenv("GPUS")[dev
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "gpus, outcome",
     [
@@ -375,6 +382,7 @@ def has_joined(process, folder):
     return any(target == str(folder) and flags & os.O_PATH for target, flags in open_files(process.pid))
 
 
+@pytest.mark.slow
 def test_the_ranks_keep_to_a_folder_that_is_renamed_during_the_checks(job):
     hold = job.folder / "hold"
     hold.touch()
@@ -386,6 +394,7 @@ def test_the_ranks_keep_to_a_folder_that_is_renamed_during_the_checks(job):
     assert job.run.status()["state"] == "finished" and not (job.folder / "run").exists()
 
 
+@pytest.mark.slow
 def test_a_run_reads_as_starting_and_may_be_renamed_while_a_resume_checks_it(job):
     hold = job.folder / "hold"
     rewards = rewards_that_wait(hold)

@@ -13,6 +13,8 @@ import pytest
 from algorithm_jobs import OFFLINE, PAIRS
 from programs import REINS, Run, reins, set_flags, write_rows
 
+pytestmark = pytest.mark.slow
+
 ONLINE = ("ppo", "grpo", "rloo", "reinforce++")
 MOST = 2**31 - 1
 SECOND_PASSES = [

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from programs import REINS, Run, reins, set_flags, slow_disk, wait_until
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {
     "steps": 12,
     "batch.prompts": 4,

@@ -3,6 +3,8 @@
 import pytest
 from programs import BRIEF, Run, reins
 
+pytestmark = pytest.mark.slow
+
 SIGNED = "import sign\ndef reward(completions, **rest):\n    return [sign.SIGN for _ in completions]\n"
 
 

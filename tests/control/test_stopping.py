@@ -10,6 +10,8 @@ import pytest
 from delayed_reward import dawdling
 from programs import BRIEF, REINS, Run, reins, set_flags, wait_until
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = BRIEF | {"steps": 100_000, "checkpoint.every": 0}
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 

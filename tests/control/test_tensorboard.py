@@ -5,9 +5,12 @@ import os
 import signal
 
 import numpy as np
+import pytest
 from programs import Run, reins
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+pytestmark = pytest.mark.slow
 
 SMALL = {"devices.ranks": 1, "devices.threads": 1, "batch.prompts": 4, "generation.max_new_tokens": 4}
 

@@ -48,6 +48,7 @@ def test_a_quick_check_starts_no_program_and_imports_no_file(tmp_path, reward, m
     assert not marker.exists()
 
 
+@pytest.mark.slow
 def test_anothers_run_runs_its_code_only_once_it_is_trusted(received, marker, tmp_path):
     run, out = received.folder, tmp_path / "new"
     for looking in (["status", run], ["samples", run], ["check", run / "config.json", "--quick"], ["list"]):
@@ -72,6 +73,7 @@ def test_anothers_run_runs_its_code_only_once_it_is_trusted(received, marker, tm
     received.resume({"steps": 3})
 
 
+@pytest.mark.slow
 def test_trust_in_a_runs_copy_of_the_code_ends_when_the_copy_changes(received, reward, tmp_path):
     reward["file"].unlink()
     reins("trust", received.folder)
@@ -91,6 +93,7 @@ def open_folder():
     os.umask(before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("private", ["rows", "code", "template", "model", None])
 def test_a_run_is_no_more_readable_than_what_it_copies(private, open_folder, reward):
     files = {"rows": write_rows(open_folder / "rows.jsonl", [{"prompt": "a"}])}

@@ -15,6 +15,8 @@ from small_models import save_adapter, save_family
 from tokenizers import Tokenizer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+pytestmark = pytest.mark.slow
+
 
 def weight_figures(run):
     return next(event for event in run.records("events") if "weight_bytes" in event)

@@ -26,6 +26,7 @@ def scripted(folder, scores, **algorithm):
     }
 
 
+@pytest.mark.slow
 def test_missing_scores_and_rounding_make_no_advantage(tmp_path):
     scores = ["[2, float('nan'), 4]", "[0.1 + 0.2, 0.3, 0.3]", "[None, None, 5]"]
     # Of nine samples on two ranks, the second group spans both.
@@ -36,6 +37,7 @@ def test_missing_scores_and_rounding_make_no_advantage(tmp_path):
     assert (run.metrics(1)["reward/unscored"], run.metrics(1)["group/no_spread"]) == (3, pytest.approx(2 / 3))
 
 
+@pytest.mark.slow
 def test_flat_groups_are_replaced_by_the_next_prompts_and_still_recorded(tmp_path):
     scores = ["[1, 1, 1]", "[0, 1, 2]", "[3, 3, 3]", "[2, 1, 0]", "[9, 9, 8]"]
     settings = scripted(tmp_path, scores, resample=5, divide_by_std=False) | {"batch.prompts": 2}
@@ -47,6 +49,7 @@ def test_flat_groups_are_replaced_by_the_next_prompts_and_still_recorded(tmp_pat
     assert (run.metrics(1)["group/resampled"], run.state(1)["prompts_used"]) == (2, 4)
 
 
+@pytest.mark.slow
 def test_failures_are_judged_over_all_of_a_steps_rounds(tmp_path):
     # The second round fails whole, which is 6 samples of the step's 18, and then of 24.
     scores = ["[1, 1, 1]"] * 2 + ["[0, 1, 2]"] * 2 + ["[None] * 3"] * 2 + ["[0, 1, 2]"] * 2
@@ -75,6 +78,7 @@ def test_the_length_penalty_ends_at_each_samples_own_limit(tmp_path):
     assert all(sample["advantage"] == 0 for group in cut_off for sample in group)
 
 
+@pytest.mark.slow
 def test_a_resume_with_a_larger_batch_keeps_one_update_a_step(tmp_path):
     settings = {"steps": 1, "algorithm": {"name": "grpo"}, "batch": {"prompts": 2}, "data.eval": None}
     run = Run(tmp_path).train(settings)
@@ -92,6 +96,7 @@ def test_steps_whose_responses_are_all_masked_make_no_update_and_say_so(tmp_path
     assert any("all their responses are truncated" in event["text"] for event in run.records("events"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ppo", "reinforce++"])
 def test_one_response_token_in_all_gives_a_finite_loss(tmp_path, name):
     reward = {"type": "length", "target": 7}
@@ -102,6 +107,7 @@ def test_one_response_token_in_all_gives_a_finite_loss(tmp_path, name):
     assert run.metrics(1)["loss/policy"] == pytest.approx(-sample["reward"])
 
 
+@pytest.mark.slow
 def test_a_critic_that_starts_from_the_reward_adapter_values_as_it_scores(job, tmp_path):
     base = save_family(tmp_path / "base", "llama")
     adapter = save_adapter(tmp_path / "reward", base, labels=1)

@@ -10,6 +10,8 @@ from algorithm_jobs import OFFLINE, VARIANTS, settings_for
 from programs import Run, answers, is_alive, relative_difference, wait_until
 from small_models import save_classifier, save_family
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=VARIANTS)
 def variant(request):

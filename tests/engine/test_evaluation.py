@@ -67,6 +67,7 @@ def run(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_each_set_has_its_own_prompts_sampling_and_rewards(run):
     plain, own = ([s for s in run.samples(2, "eval") if s["set"] == name] for name in ("plain", "2024"))
     assert [s["prompt"] for s in plain] == [prompt for prompt, _, _ in PAIRS]
@@ -81,6 +82,7 @@ def test_each_set_has_its_own_prompts_sampling_and_rewards(run):
     assert (run.folder / copy).read_text() == SOURCE
 
 
+@pytest.mark.slow
 def test_eval_repeats_the_record_on_any_layout_and_writes_nothing(run):
     before = contents(run.folder)
     assert recorded(run, 1) | {"step": 2} != recorded(run, 2)
@@ -129,6 +131,7 @@ def test_eval_names_a_rank_that_dies(run):
     assert run.status()["state"] == "finished"
 
 
+@pytest.mark.slow
 def test_eval_works_beside_a_live_run(live):
     run = live(**{"devices.ranks": 1, "eval.every": 2, "checkpoint.every": 2})
     reins("pause", run.folder)
@@ -136,6 +139,7 @@ def test_eval_works_beside_a_live_run(live):
     assert run.status()["state"] == "paused"
 
 
+@pytest.mark.slow
 def test_an_offline_run_scores_prompts_where_a_set_has_rewards(tmp_path):
     texts = write_rows(tmp_path / "texts.jsonl", [{"prompt": p, "completion": c} for p, c, _ in PAIRS])
     (tmp_path / "asked.txt").write_text("one\ntwo\n")

@@ -7,6 +7,8 @@ from typing import Any
 import pytest
 from programs import Run, answers, reins
 
+pytestmark = pytest.mark.slow
+
 GREEDY = {
     "steps": 2,
     "devices.ranks": 1,

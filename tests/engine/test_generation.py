@@ -27,6 +27,7 @@ def end_tokens(job):
     return set(AutoModelForCausalLM.from_pretrained(job["policy.model"]).config.eos_token_id)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("top_k, top_p", [(0, 1.0), (5, 1.0), (0, 0.6), (20, 0.7)])
 def test_tokens_follow_the_filtered_distribution(job, tmp_path, top_k, top_p):
     draws = 1000
@@ -103,6 +104,7 @@ def test_prompts_are_cut_to_a_random_number_of_first_tokens(job, tmp_path):
     assert all(len(s["tokens"]["prompt_ids"]) == len(s["prompt"]) for s in samples)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not DATA.exists(), reason="../shared/data is absent")
 def test_a_sentencepiece_response_keeps_its_first_space(job, tmp_path):
     from transformers import AutoTokenizer

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from programs import Run, answers, reins, relative_difference
 
+pytestmark = pytest.mark.slow
+
 RANKS = [1, 2, 3]
 
 # Updates of 5, 5 and 4 samples, then all the state that a resume must carry.

@@ -16,6 +16,7 @@ def assert_logprobs_match(name, texts):
         assert result["logprobs"] == pytest.approx(expected_logprobs(model, result["ids"]), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_real_policy_logprobs_match():
     # The long text needs more than one chunk of the output head.
     assert_logprobs_match(GPT2, [*TEXTS, " ".join(f"Scene {n} is short." for n in range(160))])
@@ -35,6 +36,7 @@ def test_saved_forms_of_gpt2_match(tmp_path, options):
     assert_logprobs_match(save_policy(tmp_path, **options), TEXTS)
 
 
+@pytest.mark.slow
 def test_bfloat16_stays_near_float32_on_the_real_policy(tmp_path):
     run = Run(tmp_path).train(
         SMALL_SENTIMENT | {"policy.precision": "bfloat16", "steps": 1}, config="sentiment"

@@ -43,6 +43,7 @@ def test_long_chats_cost_what_short_ones_with_as_many_turns_do(algorithm, data, 
     assert allocations(150, 11) - fixed < 2 * (allocations(15, 110) - fixed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "options"), [("llama", {"vocab_size": 30_000}), ("mistral", {"sliding_window": 4096})]
 )

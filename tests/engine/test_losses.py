@@ -111,6 +111,7 @@ def online_losses(kind, run, **options):
     return model, losses
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ours, theirs",
     [
@@ -142,6 +143,7 @@ def test_grpo_matches_trl(job, policy, tmp_path, ours, theirs):
     assert {sample["finish"] for sample in run.samples()} == {"end", "length"}
 
 
+@pytest.mark.slow
 def test_rloo_matches_trl(job, policy, tmp_path):
     run = Run(tmp_path / "run").train(settings_for("rloo", job, tmp_path) | EPOCHS | {"policy.model": policy})
     follow(run, *online_losses("RLOO", run))
@@ -192,6 +194,7 @@ def test_dpo_matches_trl(job, policy, tmp_path):
     follow(run, *offline_losses("DPO", run, model, ref_model=reference, beta=0.3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["qwen2", "distilbert"])
 def test_the_reward_models_loss_matches_trl(job, policy, tmp_path, family):
     if family == "distilbert":
@@ -230,11 +233,13 @@ def test_the_reward_models_loss_matches_trl(job, policy, tmp_path, family):
     follow(run, model, losses)
 
 
+@pytest.mark.slow
 def test_reinforce_matches_pytorch(job, tmp_path):
     settings = settings_for("reinforce++", job, tmp_path) | EPOCHS | {"algorithm.kl.coef": 0.3}
     assert_run_follows_reference(Run(tmp_path / "run").train(settings))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("from_reward_model", [False, True])
 def test_a_separate_critic_matches_pytorch(job, policy, tmp_path, from_reward_model):
     start = save_family(tmp_path / "critic", "qwen3", labels=["score"]) if from_reward_model else None

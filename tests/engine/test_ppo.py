@@ -31,6 +31,7 @@ def test_one_update_matches_pytorch(job, tmp_path, ranks):
     assert_run_follows_reference(Run(tmp_path).train(job | STEADY | {"steps": 1, "devices.ranks": ranks}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layers", [None, 2])
 def test_several_steps_with_every_option_match_pytorch(job, tmp_path, layers):
     run = Run(tmp_path).train(job | EVERY_OPTION | STEADY | {"policy.trainable_layers": layers})

@@ -3,6 +3,8 @@
 import pytest
 from programs import Run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("preset", ["sentiment-control", "two-pass"])
 def test_a_recipe_preset_runs_on_the_real_models(tmp_path, preset):

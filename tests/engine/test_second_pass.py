@@ -3,6 +3,8 @@
 import pytest
 from programs import Run, relative_difference
 
+pytestmark = pytest.mark.slow
+
 
 def two_passes(job, score, train):
     return job | {

@@ -35,6 +35,7 @@ def whole(job, tmp_path_factory):
     return Run(tmp_path_factory.mktemp("whole")).train(job | UNEVEN | layout(1, "none"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranks, sharding, gather",
     [
@@ -56,6 +57,7 @@ def test_every_layout_gives_the_run_of_one_rank(job, whole, tmp_path, ranks, sha
         assert weight_bytes(run) == pytest.approx(weight_bytes(whole) / ranks, rel=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "family, policy",
     [
@@ -101,6 +103,7 @@ def test_a_rank_with_no_sample_serves_the_others_generation(job, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "before, after", [("full", "full"), ("full", "optimizer"), ("optimizer", "none"), ("none", "full")]
 )
@@ -111,6 +114,7 @@ def test_a_run_resumes_from_two_ranks_on_three_in_any_mode(job, whole, tmp_path,
     assert relative_difference(run.tensors(2, "first_moment"), whole.tensors(2, "first_moment")) < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sharding", ["optimizer", "full"])
 def test_in_bfloat16_sharding_and_resuming_change_no_bit(job, tmp_path, sharding):
     """With one pass an update on two ranks, each sum has two terms, whose order does not matter."""
@@ -124,6 +128,7 @@ def test_in_bfloat16_sharding_and_resuming_change_no_bit(job, tmp_path, sharding
     np.testing.assert_equal(*(load_file(each.folder / "out/model.safetensors") for each in (plain, run)))
 
 
+@pytest.mark.slow
 def test_a_broken_reward_still_saves_a_sharded_run(job, tmp_path):
     (tmp_path / "reward.py").write_text("def reward(n, **kwargs):\n    return [1 / (k - 4) for k in n]\n")
     rewards = [{"type": "python", "file": tmp_path / "reward.py"}, *job["rewards"]]
@@ -139,6 +144,7 @@ def test_a_broken_reward_still_saves_a_sharded_run(job, tmp_path):
     assert not any(np.isnan(tensor).any() for tensor in run.tensors(1, "weights").values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sharding", ["none", "full"])
 def test_offloaded_models_are_away_between_their_phases_and_change_nothing(job, whole, tmp_path, sharding):
     run = Run(tmp_path).train(job | UNEVEN | layout(2, sharding) | {"devices.offload": True})

@@ -209,6 +209,7 @@ def renders_the_same(source: str, folder: Path, scratch: Path) -> bool:
     return assert_same(folder, [request], scratch / "template") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", PUBLISHED, ids=lambda file: f"{file.parent.name}/{file.name}")
 def test_published_templates_render_the_same(file: Path, folder: Path, tmp_path: Path) -> None:
     if file.suffix == ".json":
@@ -217,6 +218,7 @@ def test_published_templates_render_the_same(file: Path, folder: Path, tmp_path:
     assert assert_same(folder, varied_requests(), file) >= 30
 
 
+@pytest.mark.slow
 def test_smollm2_gets_the_same_ids_for_chats() -> None:
     assert assert_same(SMOLLM2, varied_requests()) == len(varied_requests())
 

@@ -182,6 +182,7 @@ def test_a_faulty_file_is_refused_with_the_place_and_prints_nothing(data, name, 
     assert words in done.stderr and done.stdout == ""
 
 
+@pytest.mark.slow
 def test_files_past_the_limits_are_refused(data, tmp_path):
     mebibyte = gzip.compress(b"x" * 2**20)
     assert "line 1: it is longer than 64 MiB" in data("a.txt.gz", mebibyte * 65, 2, format="text").stderr
@@ -235,6 +236,7 @@ def test_parquet_types_become_json(data):
     assert printed_rows(data("a.parquet", content)) == [{name: pair[1] for name, pair in columns.items()}]
 
 
+@pytest.mark.slow
 def test_a_run_trains_from_a_template_over_a_tables_columns(tmp_path):
     file = tmp_path / "a.csv"
     file.write_text("Premise;Claim;Answer\nIt rains;It is wet;1\nIt is noon;It is dark;0\n")
@@ -246,6 +248,7 @@ def test_a_run_trains_from_a_template_over_a_tables_columns(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_run_on_a_hub_file_in_verls_layout_resumes_and_restarts_on_the_same_commit(
     tmp_path, monkeypatch, live
 ):
@@ -290,6 +293,7 @@ def public(name, settings=None, expect=0):
 
 
 # The counts are those of SOURCES.md there.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "algorithms", "count"),
     [

@@ -126,19 +126,23 @@ def model(request: pytest.FixtureRequest) -> str:
     return str(folder)
 
 
+@pytest.mark.slow
 def test_public_data_gets_the_same_ids(model: str, public_texts: list[str]) -> None:
     assert differing(model, public_texts)[:5] == []
 
 
+@pytest.mark.slow
 def test_awkward_unicode_gets_the_same_ids(model: str) -> None:
     assert differing(model, awkward_texts())[:5] == []
 
 
+@pytest.mark.slow
 def test_very_long_words_get_the_same_ids(model: str) -> None:
     texts = [unit * (100_000 // len(unit)) for unit in ("a", "ab", " ", "!", "語", "\u0345\u0334")]
     assert [text[:2] for text in differing(model, texts)] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [GPT2, SST2])
 def test_every_code_point_gets_the_same_ids(name: str) -> None:
     # "'s" is one token only after a letter, number or space, so the ids show the character's class.
@@ -150,6 +154,7 @@ def test_every_numeral_is_split_off_the_same(tmp_path: Path) -> None:
     assert differing_points(model, lambda character: f"a{character}") == []
 
 
+@pytest.mark.slow
 def test_every_code_point_is_composed_the_same(tmp_path: Path) -> None:
     tokenizer = boundary_showing()
     tokenizer.normalizer = normalizers.NFC()
@@ -197,6 +202,7 @@ def test_add_bos_token_counts_for_nothing_beside_a_tokenizer_json(tmp_path: Path
     assert reins_ids(str(tmp_path), ["a"]) == AutoTokenizer.from_pretrained(tmp_path)(["a"])["input_ids"]
 
 
+@pytest.mark.slow
 def test_vocab_and_merges_of_qwen2_get_its_own_pipeline(tmp_path: Path) -> None:
     reference_for(GPT2).model.save(str(tmp_path))
     (tmp_path / "config.json").write_text('{"model_type": "qwen2"}')
@@ -204,6 +210,7 @@ def test_vocab_and_merges_of_qwen2_get_its_own_pipeline(tmp_path: Path) -> None:
     assert reins_ids(str(tmp_path), texts) == AutoTokenizer.from_pretrained(tmp_path)(texts)["input_ids"]
 
 
+@pytest.mark.slow
 def test_vocab_and_merges_alone_give_the_same_ids(tmp_path: Path) -> None:
     reference = reference_for(GPT2)
     reference.model.save(str(tmp_path))
@@ -211,6 +218,7 @@ def test_vocab_and_merges_alone_give_the_same_ids(tmp_path: Path) -> None:
     assert reins_ids(str(tmp_path), texts) == [reference.encode(text).ids for text in texts]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["lstrip", "rstrip", "single_word", "normalized"])
 def test_options_of_added_tokens_give_the_same_ids(option: str, tmp_path: Path) -> None:
     spec = json.loads(reference_for(SST2).to_str())

@@ -15,6 +15,8 @@ from gpu.simulator import simulated
 from programs import REINS, ROOT
 from torch.utils.flop_counter import FlopCounterMode
 
+pytestmark = pytest.mark.slow
+
 ABSENT = ("numpy", "pytest", "safetensors", "tokenizers", "transformers", "peft", "datasets", "trl")
 
 

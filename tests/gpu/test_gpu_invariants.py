@@ -8,6 +8,8 @@ import torch
 from programs import Run, answers, is_alive, relative_difference, wait_until
 from small_models import save_family
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def settings(job, tmp_path_factory):

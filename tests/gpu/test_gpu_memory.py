@@ -6,6 +6,8 @@ import pytest
 from programs import Run, reins, set_flags
 from small_models import save_family
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"steps": 1, "data.eval": None, "devices.type": "cuda", "policy.precision": "bfloat16"}
 
 

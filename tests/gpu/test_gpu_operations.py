@@ -3,7 +3,10 @@
 import os
 import subprocess
 
+import pytest
 from programs import REINS
+
+pytestmark = pytest.mark.slow
 
 
 def test_every_operation_and_the_rollout_engine(gpus, backend):

@@ -6,6 +6,8 @@ from programs import Run, answers, relative_difference
 from reference_ppo import ReferencePpo, assert_run_follows_reference
 from small_models import save_adapter, save_family, save_policy
 
+pytestmark = pytest.mark.slow
+
 # A key's bias has a gradient of rounding noise, which Adam's default epsilon would turn into whole steps.
 TWO_STEPS = {"steps": 2, "optimizer.eps": 1e-5, "data.eval": None}
 

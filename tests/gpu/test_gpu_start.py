@@ -34,6 +34,7 @@ def test_auto_takes_every_gpu_and_float32_the_reference(gpus, tmp_path):
     assert not any("backend" in text for text in warnings_of(run))
 
 
+@pytest.mark.slow
 def test_a_rank_reports_its_gpus_health(cuda, live):
     run = live(**cuda | {"batch.prompts": 2, "data.eval": None})
     rank = run.wait_for(lambda status: status["ranks"][0]["gpu"], 10)["ranks"][0]
@@ -43,12 +44,14 @@ def test_a_rank_reports_its_gpus_health(cuda, live):
         assert rank["gpu"]["memory_total_bytes"] >= torch.cuda.get_device_properties(0).total_memory
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [ONE_STEP, BFLOAT16], ids=["float32", "bfloat16"])
 def test_turing_takes_the_reference(simulate, tmp_path, settings):
     simulate(REINS_SIMULATED_CAPABILITY=75, REINS_KERNELS="cuda")
     assert Run(tmp_path).train(settings).json("manifest.json")["kernels"] == "libtorch"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault, cause",
     [
@@ -67,6 +70,7 @@ def test_if_one_rank_distrusts_the_cuda_backend_all_take_the_reference(simulate,
     assert run.samples() == Run(tmp_path / "reference").train(BFLOAT16).samples()
 
 
+@pytest.mark.slow
 def test_eval_generate_and_doctor_tell_of_the_fallback_too(simulate, tmp_path):
     def doctor():
         checks = json.loads(reins("doctor", "--json", env={"REINS_RUNS": str(tmp_path)}).stdout)["checks"]
@@ -89,6 +93,7 @@ def test_eval_generate_and_doctor_tell_of_the_fallback_too(simulate, tmp_path):
     assert found["level"] == "warning" and "cuModuleLoadData" in found["message"]
 
 
+@pytest.mark.slow
 def test_a_containers_tf32_override_reaches_no_process_that_computes(tmp_path):
     seen = tmp_path / "seen"
     reward = tmp_path / "reward.py"
@@ -108,11 +113,13 @@ def test_a_containers_tf32_override_reaches_no_process_that_computes(tmp_path):
         seen.unlink()
 
 
+@pytest.mark.slow
 def test_a_misspelled_backend_is_refused(gpus):
     done = reins("check", "offline", *set_flags(BFLOAT16), expect=2, env={"REINS_KERNELS": "libtoch"})
     assert "REINS_KERNELS" in done.stderr and "avx2, cuda or libtorch" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_plan_counts_the_reference_backends_padded_attention(gpus):
     def planned_bytes(kernels):
         flags = set_flags(BFLOAT16 | {"batch.samples_per_prompt": 8})
@@ -122,6 +129,7 @@ def test_the_plan_counts_the_reference_backends_padded_attention(gpus):
     assert planned_bytes("libtorch") > planned_bytes("cuda") == planned_bytes("")
 
 
+@pytest.mark.slow
 def test_trying_a_checkpoint_decodes_in_a_graph(simulate, tmp_path):
     simulate()
     run = Run(tmp_path / "run").train(BFLOAT16)
@@ -137,6 +145,7 @@ def compare_kernels():
     subprocess.run([REINS.with_name("reins-rank"), "compare", json.dumps(request)], check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("capability", [80, 90, 100])
 def test_nvrtc_compiles_the_kernels_once(simulate, tmp_path, capability):
     simulate(REINS_SIMULATED_CAPABILITY=capability, XDG_CACHE_HOME=tmp_path)
@@ -156,6 +165,7 @@ def test_nvrtc_compiles_the_kernels_once(simulate, tmp_path, capability):
         assert file.read_bytes()[64:] == elf
 
 
+@pytest.mark.slow
 def test_the_real_cuda_module_loads_and_asks_for_the_driver():
     """If LibTorch were used before the module loads, it would say that it lacks its CUDA half."""
     done = subprocess.run(

@@ -9,6 +9,8 @@ from programs import Run, write_rows
 from references import expected_logprobs, load_policy
 from small_models import save_family
 
+pytestmark = pytest.mark.slow
+
 SHARDED = {"policy.precision": "auto", "devices.sharding": "full"}
 
 

@@ -1,8 +1,10 @@
 """The counts of `tests/bench/run.sh launches`. Unlike times, they are the same on every machine."""
 
+import pytest
 from bench.launches import launch_counts, planned_cache
 
 
+@pytest.mark.slow
 def test_a_decode_step_is_one_graph_of_few_kernels_and_a_micro_batch_never_waits(tmp_path):
     figures = launch_counts(tmp_path)
     # A layer has four matrix products, and a token needs a launch, so less would be a fault in the counting.

@@ -79,6 +79,7 @@ def rewards(run):
     return [(line["step"], line["reward/mean"]) for line in run.records("metrics")]
 
 
+@pytest.mark.slow
 def test_a_real_job_on_two_ranks_is_recorded_through_a_crash_and_a_resume(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -135,6 +136,7 @@ def test_a_real_job_on_two_ranks_is_recorded_through_a_crash_and_a_resume(tmp_pa
         }
 
 
+@pytest.mark.slow
 def test_a_live_job_is_listed_and_takes_no_command_that_needs_a_supervisor(launch, run):
     job = launch().step(1, float("nan"))
     (listed,) = [
@@ -159,6 +161,7 @@ def test_a_killed_job_has_failed_and_a_resume_shows_no_step_twice(launch, run):
     assert (run.status()["state"], run.status()["diagnosis"]) == ("finished", None)
 
 
+@pytest.mark.slow
 def test_a_silent_rank_is_named_and_so_is_a_dead_one_that_takes_the_others_along(launch, run):
     first, second = launch().step(1), launch(rank=1)
     run.wait_for(lambda status: len(status["ranks"]) == 2)

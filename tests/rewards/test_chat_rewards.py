@@ -6,6 +6,7 @@ from programs import Run, answers, set_flags
 from small_models import END, save_byte_tokenizer, save_family
 
 
+@pytest.mark.slow
 def test_a_chat_reward_model_applies_its_own_template_and_a_plain_one_none(chat_job, tmp_path):
     own = "{% for m in messages %}{{ m.role }}:{{ m.content }};{% endfor %}"
     judge = save_family(tmp_path / "judge", "qwen2", labels=("score",), chat_template=own)
@@ -30,6 +31,7 @@ def test_score_makes_a_plain_prompt_a_chat_as_a_run_does(chat_job):
     assert [a["reward"] for a in answers("score", "offline", *flags, lines=lines)] == [len("S\nHi\nr")] * 2
 
 
+@pytest.mark.slow
 def test_a_templates_start_token_stands_once_in_training_and_in_scoring(chat_job, tmp_path):
     """With a tokenizer that would add one itself."""
     from tokenizers import Tokenizer, processors

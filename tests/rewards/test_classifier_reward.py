@@ -25,6 +25,7 @@ def expected_logits(name, texts):
     return torch.cat([model(inputs["input_ids"]).logits for inputs in encoded])
 
 
+@pytest.mark.slow
 def test_real_classifier_logits_match():
     texts = [*TEXTS, "", "dull " * 400 + "but wonderful " * 113]  # 626 tokens, for 512 positions
     for column, label in enumerate(["NEGATIVE", "POSITIVE"]):

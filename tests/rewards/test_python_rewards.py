@@ -23,6 +23,7 @@ def reward(prompts, completions, completion_ids, n, **kwargs):
     assert "seen 4" in "".join(log.read_text() for log in (run.folder / "logs").glob("rank-*.log"))
 
 
+@pytest.mark.slow
 def test_a_verl_functions_fields_become_metrics_and_columns(python_job, tmp_path):
     source = """
 def compute_score(data_source, solution_str, ground_truth, extra_info=None):
@@ -41,6 +42,7 @@ def compute_score(data_source, solution_str, ground_truth, extra_info=None):
     )
 
 
+@pytest.mark.slow
 def test_none_beside_another_reward_means_that_it_does_not_apply(python_job, tmp_path):
     settings = python_job("def reward(n, **kwargs):\n    return [100 if k % 2 else None for k in n]\n")
     settings["rewards"].append({"type": "length"})
@@ -49,6 +51,7 @@ def test_none_beside_another_reward_means_that_it_does_not_apply(python_job, tmp
     assert run.metrics(1)["reward/failed"] == 0
 
 
+@pytest.mark.slow
 def test_verls_ground_truth_comes_before_other_answer_columns():
     line = {
         "prompt": "",
@@ -63,6 +66,7 @@ def test_verls_ground_truth_comes_before_other_answer_columns():
     )
 
 
+@pytest.mark.slow
 def test_no_worker_outlives_a_killed_rank(python_job, live, tmp_path):
     source = (
         f"import os\nopen('{tmp_path}/pid-%d' % os.getpid(), 'w')\ndef reward(n, **kwargs):\n    return n\n"
@@ -92,6 +96,7 @@ def test_a_function_gets_the_completion_as_trl_decodes_it(tmp_path):
     assert (sample["response"], sample["columns"]["f/got"]) == (" B", pieces.decode([4, 0]))
 
 
+@pytest.mark.slow
 def test_what_a_function_prints_is_bounded(python_job, tmp_path):
     source = "def f(completions):\n    print('x' * 2**25)\n    return [len(c) for c in completions]\n"
     run = Run(tmp_path / "run").train(python_job(source, workers=1) | BRIEF)

@@ -15,6 +15,7 @@ def reward(completions, n, **kwargs):
 """
 
 
+@pytest.mark.slow
 def test_a_broken_reward_saves_the_last_whole_step_and_a_mended_one_goes_on(python_job, tmp_path):
     settings = python_job(BREAKS_ON_ROW_20) | {"steps": 4}
     run = Run(tmp_path / "run").train(settings, expect=1)
@@ -54,6 +55,7 @@ def compute_score(data_source, solution_str, ground_truth, extra_info=None):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fallback", [None, -1])
 def test_single_failures_are_counted_and_follow_the_rule(python_job, tmp_path, fallback):
     run = Run(tmp_path / "run").train(python_job(SLOW_AND_NAN, timeout_seconds=3, fallback=fallback))
@@ -73,6 +75,7 @@ def test_failures_above_the_share_stop_the_run(python_job, tmp_path):
     assert run.checkpoint(1).exists()
 
 
+@pytest.mark.slow
 def test_the_share_is_of_the_samples_that_a_reward_scores_and_one_group_may_fail(python_job, tmp_path):
     settings = python_job(
         "def reward(n, **kwargs):\n    return [float('nan') if k < 2 else k for k in n]\n", when={"n": [0, 1]}
@@ -85,6 +88,7 @@ def test_the_share_is_of_the_samples_that_a_reward_scores_and_one_group_may_fail
     assert run.metrics(1)["reward/failed"] == 4
 
 
+@pytest.mark.slow
 def test_a_function_that_never_returns_a_score_is_pointed_out(python_job, tmp_path):
     settings = python_job("def compute_score(solution_str, ground_truth):\n    pass\n") | {"steps": 1}
     settings["rewards"].append({"type": "length"})
@@ -93,6 +97,7 @@ def test_a_function_that_never_returns_a_score_is_pointed_out(python_job, tmp_pa
     )
 
 
+@pytest.mark.slow
 def test_a_sample_with_no_score_is_left_out_of_the_others_advantages(python_job, tmp_path):
     settings = python_job("def reward(n, **kwargs):\n    return [(2, float('nan'), 4)[k] for k in n]\n")
     settings |= {"steps": 1, "batch": {"prompts": 3}, "generation.max_new_tokens": 1}
@@ -100,6 +105,7 @@ def test_a_sample_with_no_score_is_left_out_of_the_others_advantages(python_job,
     assert advantages == [pytest.approx(-0.70711, abs=1e-4), None, pytest.approx(0.70711, abs=1e-4)]
 
 
+@pytest.mark.slow
 def test_a_server_that_is_slow_fails_and_recovers_costs_no_sample(python_job, tmp_path, monkeypatch):
     troubles = ["slow", 503, "hang up", 429]
 

@@ -1,5 +1,6 @@
 """The regex, length and math rewards."""
 
+import pytest
 from programs import Run, answers, set_flags
 
 
@@ -30,6 +31,7 @@ def test_a_pattern_that_backtracks_for_ever_fails_only_its_sample():
     assert "backtracked" in stuck["columns"]["regex/failure"]
 
 
+@pytest.mark.slow
 def test_math_shows_the_answer_that_it_found(python_job, tmp_path):
     settings = python_job("") | {"rewards": [{"type": "math", "input": "So the answer is {n}."}], "steps": 1}
     samples = Run(tmp_path / "run").train(settings).samples(1)

@@ -23,6 +23,7 @@ def test_a_stored_run_opens_exports_and_resumes(tmp_path, fixture):
     assert {name: run.metrics(4)[name] for name in expected} == pytest.approx(expected, rel=1e-3, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_run_of_format_1_keeps_the_defaults_that_it_began_with_and_is_told_of_fixes(tmp_path):
     stored = shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path / "stored")
     reins(

@@ -52,6 +52,7 @@ def imported_file(write, rows, **fields):
     return write("imported.json", imported(job)[0])
 
 
+@pytest.mark.slow
 def test_trls_reasoning_reward_reads_the_solution_after_the_reasoning(write):
     row = {"prompt": "p", "solution": "6", "answer": "B"}
     config = imported_file(write, row, reward_funcs=["reasoning_accuracy_reward"], max_completion_length=8)
@@ -107,6 +108,7 @@ def grpo_script(write, before="", arguments="", after=""):
     return write("a.py", SCRIPT.format(before=before, arguments=arguments, after=after))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "named"),
     [

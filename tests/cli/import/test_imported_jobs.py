@@ -38,6 +38,7 @@ def train(job, tmp_path):
     return train
 
 
+@pytest.mark.slow
 def test_lora_with_a_reward_adapter_trains_on_two_ranks_as_on_one(job, write, train, tmp_path):
     from small_models import save_adapter
 
@@ -88,6 +89,7 @@ def test_lora_with_a_reward_adapter_trains_on_two_ranks_as_on_one(job, write, tr
     assert relative_difference(two.tensors(2, "first_moment"), one.tensors(2, "first_moment")) < 1e-4
 
 
+@pytest.mark.slow
 def test_sentiment_on_eight_ranks_generates_and_counts_the_texts_cut_for_the_reward(job, write, train):
     script = write(
         "sentiment.py",
@@ -160,6 +162,7 @@ TRLX = """
 """
 
 
+@pytest.mark.slow
 def test_a_trlx_job_generates_under_zero_3_whatever_the_lengths(write, train):
     files = write("ppo_config.yml", TRLX), write("zero3.yaml", ZERO.format(stage=3, processes=2))
     config, notes = imported(*files)
@@ -201,6 +204,7 @@ def test_an_update_above_the_batch_is_refused_with_the_arithmetic_and_fixes_that
     assert "only 16 are generated" in refusal(write("c.json", grpo))
 
 
+@pytest.mark.slow
 def test_one_picked_gpu_needs_no_placing_and_more_ranks_than_gpus_are_refused(job, write, train, tmp_path):
     script = write(
         "one_gpu.py",
@@ -294,6 +298,7 @@ GRPO_SCRIPT = """
 """
 
 
+@pytest.mark.slow
 def test_a_script_is_read_but_not_run_and_its_reward_function_then_trains(write, train):
     script = write("job.py", GRPO_SCRIPT + '    if __name__ == "__main__":\n        main()\n')
     config, notes = imported(script)

@@ -4,8 +4,11 @@ import os
 import sys
 
 import programs
+import pytest
 from installation import findings
 from programs import REINS, ROOT, is_alive
+
+pytestmark = pytest.mark.slow
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 

@@ -9,6 +9,8 @@ import pytest
 from installation import output_of
 from programs import Run
 
+pytestmark = pytest.mark.slow
+
 
 def test_no_installed_program_has_a_path_of_the_build(prefix):
     binaries = [prefix / "bin" / name for name in ("reins", "reins-rank", "reins-parquet")]

@@ -12,6 +12,8 @@ import pytest
 from installation import findings
 from programs import REINS, Run, reins
 
+pytestmark = pytest.mark.slow
+
 
 def test_without_libtorch_every_door_says_how_to_get_it(installed, tmp_path):
     for command in (

@@ -7,6 +7,8 @@ import pytest
 from installation import output_of
 from programs import reins
 
+pytestmark = pytest.mark.slow
+
 
 def commands_in_help():
     listing = reins("--help").stdout.split("Subcommands:\n")[1].split("\n\n")[0]

@@ -53,6 +53,7 @@ def test_the_preview_of_pairs_has_both_responses(tmp_path):
     assert preview["left_out"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [1, 0])
 def test_the_disk_figures_are_near_what_a_run_writes(tmp_path, share):
     settings = ONE_RANK | {"steps": 3, "checkpoint.every": 2, "samples.token_share": share, "batch.epochs": 1}

@@ -22,6 +22,7 @@ def python_reward(tmp_path):
     return settings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "expect", "setting", "words"),
     [

@@ -59,6 +59,7 @@ def gpus(tmp_path, monkeypatch):
     return free
 
 
+@pytest.mark.slow
 def test_no_two_runs_take_one_gpu_whatever_its_number(idle_ranks, gpus, queue, tmp_path):
     cuda = {"devices.type": "cuda"}
     by_hand = Run(tmp_path / "by-hand")

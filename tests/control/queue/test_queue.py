@@ -10,6 +10,7 @@ from programs import is_alive, reins, wait_until
 from queued_runs import WHOLE_CPU, hold_cpu
 
 
+@pytest.mark.slow
 def test_entries_wait_for_cores_and_one_that_fails_blocks_none(idle_ranks, queue, tmp_path):
     by_hand = hold_cpu(tmp_path)
     prompts = tmp_path / "prompts.txt"

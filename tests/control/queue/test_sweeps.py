@@ -12,6 +12,7 @@ def python_reward(folder, body):
     return {"rewards": [{"type": "python", "file": folder / "reward.py", "function": "reward"}]}
 
 
+@pytest.mark.slow
 def test_a_sweep_trains_each_value_in_turn_with_the_environment_of_its_command(queue, tmp_path):
     settings = WHOLE_CPU | python_reward(tmp_path, "return [len(os.environ['MY_KEY'])] * len(completions)")
     added = queue.add(
@@ -30,6 +31,7 @@ def test_a_sweep_trains_each_value_in_turn_with_the_environment_of_its_command(q
     wait_until(lambda: not is_alive(waiter))
 
 
+@pytest.mark.slow
 def test_the_runs_of_a_sweep_use_the_files_as_they_were_when_it_was_added(queue, live, tmp_path):
     files = {
         "rows.txt": "then\n",

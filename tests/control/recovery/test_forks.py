@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from baseline_run import STEPS, assert_equal_runs, contents, events_with, saved, spoil
 from programs import Run, reins, set_flags
 
@@ -20,6 +21,7 @@ def test_an_unchanged_fork_equals_its_parent_and_needs_it_no_more(run, unbroken,
     assert_equal_runs(fork, unbroken)
 
 
+@pytest.mark.slow
 def test_a_fork_takes_new_settings_and_a_new_seed_but_no_other_model(run, unbroken, tmp_path):
     fork = Run(tmp_path / "fork")
     forking = ["fork", run.folder, "--out", fork.folder, "--step"]

@@ -10,6 +10,7 @@ from baseline_run import SETTINGS, STEPS, assert_equal_runs, contents, events_wi
 from programs import REINS, set_flags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("every, phase", [(1, "save"), (0, "append")])
 def test_a_full_disk_is_named_on_record_and_costs_nothing_saved(run, unbroken, tmp_path, every, phase):
     disk = tmp_path / "disk"

@@ -3,10 +3,12 @@
 import fcntl
 import os
 
+import pytest
 from baseline_run import LIGHT, events_with, saved
 from programs import reins
 
 
+@pytest.mark.slow
 def test_pruning_keeps_the_newest_the_best_the_pinned_and_the_one_being_read(run, tmp_path):
     best = max((2, 4, 6, 8), key=lambda step: run.metrics(step)["eval/reward/mean"])
     for command, step in [("pin", 1), ("pin", 3), ("unpin", 1)]:

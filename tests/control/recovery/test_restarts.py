@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from baseline_run import LIGHT, SETTINGS, STEPS, assert_equal_runs, events_with, supervising
 from programs import ROOT, Run, is_alive, set_flags, slow_disk, wait_until
 
@@ -42,6 +43,7 @@ def test_a_restart_after_a_dead_rank_equals_the_unbroken_run(unbroken, tmp_path,
     assert_equal_runs(run, unbroken)
 
 
+@pytest.mark.slow
 def test_restarts_are_bounded_and_follow_a_rank_that_is_given_up_on(live):
     run = live(**LIGHT | {"health.restarts": 1, "health.abort_seconds": 5})
     frozen = run.status()["ranks"][0]["pid"]
@@ -91,6 +93,7 @@ def kill_at_a_random_moment(run, supervisor, dice, in_a_save):
     return run.status()["state"] == "failed"
 
 
+@pytest.mark.slow
 def test_runs_that_are_killed_at_random_moments_end_equal_to_the_unbroken_one(unbroken, tmp_path):
     dice = random.Random(int(os.environ.get("REINS_KILL_SEED", "0")))
     kills = 0

@@ -6,10 +6,12 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
 from baseline_run import LIGHT, STEPS, assert_equal_runs, contents, lose_after, supervising
 from programs import REINS, Run, reins, set_flags
 
 
+@pytest.mark.slow
 def test_a_resume_waits_for_the_rank_that_records_the_supervisors_death(run, unbroken):
     lose_after(run, STEPS - 1)
     (run.folder / "status.json").write_text(json.dumps(unbroken.json("status.json") | {"state": "paused"}))
@@ -29,6 +31,7 @@ def test_a_run_detaches_from_a_command_whose_input_is_closed(tmp_path):
     assert status["state"] == "finished"
 
 
+@pytest.mark.slow
 def test_a_run_that_another_program_has_open_is_refused_and_untouched(run):
     before = contents(run.folder)
     with (run.folder / "lock").open("r+") as lock:
@@ -39,6 +42,7 @@ def test_a_run_that_another_program_has_open_is_refused_and_untouched(run):
     assert contents(run.folder) == before
 
 
+@pytest.mark.slow
 def test_a_detached_run_is_reached_after_its_runtime_folder_is_removed(live, tmp_path_factory, monkeypatch):
     login = tmp_path_factory.mktemp("x")
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(login))
