@@ -98,8 +98,8 @@ QString eval_metric_name(const QString& measure, const QString& set) {
 }
 
 QStringList headline_metrics(const std::string& algorithm) {
-    if (!is_offline(algorithm)) return {"reward/mean", "kl/sequence", "loss/total"};
-    if (algorithm == "sft") return {"loss/total", "reward/mean", "grad/norm"};
+    if (algorithm_spec(algorithm).is_online()) return {"reward/mean", "kl/sequence", "loss/total"};
+    if (!algorithm_spec(algorithm).reads_pairs()) return {"loss/total", "reward/mean", "grad/norm"};
     return {"loss/total", "preference/accuracy", "preference/margin"};
 }
 

@@ -73,7 +73,7 @@ std::string ConfigDraft::algorithm() const {
 }
 
 bool ConfigDraft::uses_rewards() const {
-    return !is_offline(algorithm());
+    return algorithm_spec(algorithm()).is_online();
 }
 
 bool ConfigDraft::applies(const std::string& key) const {

@@ -165,7 +165,7 @@ QString field_placeholder(const Setting& setting, const std::string& algorithm) 
 }
 
 QString field_help(const Setting& setting) {
-    return qt(setting.help).replace("Null ", "If not set, it ").replace("With null ", "If not set, ");
+    return qt(setting.help).replace("Null ", "If not set, it ");
 }
 
 }  // namespace reins::app

@@ -25,7 +25,7 @@ FinishedRun finished_run_on(const Host& host, const Json& described) {
 }  // namespace
 
 bool FinishedRun::fits(const Setting& setting) const {
-    const bool is_reward_model = algorithm == "reward_model";
+    const bool is_reward_model = algorithm_spec(algorithm).trains_reward_model;
     if (setting.key == "policy.model") return !is_reward_model;
     if (setting.key == "rewards[].model") return is_reward_model;
     if (setting.key == "rewards[].path") return is_reward_model && has_adapter && is_decoder;
@@ -60,11 +60,11 @@ std::vector<FollowUp> follow_ups(const FinishedRun& run) {
         for (const auto& [key, value] : values) set_value(all.back().document, key, value);
     };
     if (fits("policy.model")) {
-        for (const std::string& algorithm : find_setting("algorithm.name")->choices) {
-            add(algorithm == "reward_model" ? "Train a reward model from it"
-                                            : "Train it with " + qt(algorithm),
-                {{"policy.model", folder}, {"algorithm.name", algorithm}});
-            if (!is_offline(algorithm)) set_value(all.back().document, "rewards[0].type", "classifier");
+        for (const AlgorithmSpec& algorithm : algorithm_specs()) {
+            add(algorithm.trains_reward_model ? "Train a reward model from it"
+                                              : "Train it with " + qt(algorithm.name),
+                {{"policy.model", folder}, {"algorithm.name", algorithm.name}});
+            if (algorithm.is_online()) set_value(all.back().document, "rewards[0].type", "classifier");
         }
         return all;
     }

@@ -55,7 +55,8 @@ std::vector<Problem> ForkPlan::problems(const Json& resolved) const {
         if (!is_fixed_in_fork(*setting)) continue;
         const std::string original = qt(to_line(*find_value(config, setting->key))).trimmed().toStdString();
         found.push_back({setting->key,
-                         "A fork cannot change this setting: the parent run used " + original + ".",
+                         "A fork cannot change this setting: the parent run " +
+                             (original == "null" ? "left it unset." : "used " + original + "."),
                          "Restore that value, or start a new run.",
                          Problem::Level::Error,
                          {setting->key + "=" += original}});

@@ -8,6 +8,7 @@
 #include "app/backend/reply_fields.h"
 #include "app/editor/finished_runs.h"
 #include "app/widgets/formatting.h"
+#include "schema/specs/algorithm_spec.h"
 
 namespace reins::app {
 namespace {
@@ -15,7 +16,8 @@ namespace {
 // The model kinds that the setting accepts, as `reins models` names them.
 QStringList kinds_for(const Setting& setting, const std::string& algorithm) {
     if (setting.key == "policy.model")
-        return algorithm == "reward_model" ? QStringList{"policy", "classifier"} : QStringList{"policy"};
+        return algorithm_spec(algorithm).trains_reward_model ? QStringList{"policy", "classifier"}
+                                                             : QStringList{"policy"};
     if (setting.key == "rewards[].model") return {"classifier"};
     if (setting.key == "algorithm.critic.model") return {"policy", "classifier", "adapter"};
     return {"adapter"};

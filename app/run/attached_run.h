@@ -12,6 +12,7 @@
 #include "app/samples/sample_service.h"
 #include "app/samples/sample_table.h"
 #include "schema/records/status.h"
+#include "schema/specs/algorithm_spec.h"
 
 namespace reins::app {
 
@@ -96,7 +97,7 @@ private:
     bool restarting_ = false;
     QString config_text_;
     std::optional<double> kl_target_;
-    std::string algorithm_ = "ppo";
+    std::string algorithm_ = default_algorithm().name;
     MetricHistory history_;
     PhaseHistory phases_;
     SampleService sample_service_{host_, folder_};

@@ -40,7 +40,7 @@ QString describe_sharding(const Config& config, const QString& noun, int64_t per
 }
 
 QString describe_offline_batch(const Config& config) {
-    const bool pairs = config.algorithm.learns_from_pairs();
+    const bool pairs = config.algorithm.spec().reads_pairs();
     const QString noun = pairs ? "pair" : "example";
     const int64_t rows = config.batch.prompts;
     const int64_t mini = std::min<int64_t>(config.batch.mini, rows);
@@ -157,7 +157,7 @@ QString format_seconds(double seconds) {
 }
 
 QString describe_batch_sizes(const Config& config) {
-    if (is_offline(config.algorithm.name)) return describe_offline_batch(config);
+    if (config.algorithm.spec().is_offline()) return describe_offline_batch(config);
     const BatchConfig& batch = config.batch;
     const GenerationConfig& generation = config.generation;
     const int64_t per_pass = int64_t{batch.prompts} * batch.samples_per_prompt;
@@ -172,7 +172,7 @@ QString describe_batch_sizes(const Config& config) {
                           .arg(samples == drawn ? "them" : QString("%1 of them").arg(samples),
                                counted(batch.epochs, "epoch"), counted(mini, "sample"),
                                counted(divide_rounding_up(samples, mini) * batch.epochs, "update"))};
-    if (config.algorithm.name == "grpo" || config.algorithm.name == "rloo")
+    if (config.algorithm.spec().compares_groups)
         lines.front() +=
             QString(" A prompt's %1 samples are compared with each other.").arg(batch.samples_per_prompt);
     const int rounds = config.algorithm.resample;

@@ -1,7 +1,5 @@
 #include "rewards/kinds.h"
 
-#include <map>
-
 #include "rewards/math/math_reward.h"
 #include "rewards/python/python_reward.h"
 #include "rewards/rules.h"
@@ -12,32 +10,24 @@
 namespace reins {
 namespace {
 
-struct RewardKind {
-    std::unique_ptr<Reward> (*make)(const RewardConfig&, const RewardContext&);
-    // Null if creating the reward is fast and has no side effects, so that it serves as the check.
-    void (*check)(const RewardConfig&) = nullptr;
-    // Null if the reward needs only the text.
-    void (*check_input)(const RewardConfig&, const RewardInput&) = nullptr;
-};
-
-std::unique_ptr<Reward> make_rule(const RewardConfig& config, const RewardContext& /*context*/) {
-    return make_rule_reward(config);
+const RewardKind* find_kind(const RewardConfig& config) {
+    const auto found = reward_kinds().find(config.type);
+    return found != reward_kinds().end() ? &found->second : nullptr;
 }
 
-const RewardKind* find_kind(const RewardConfig& config) {
+}  // namespace
+
+const std::map<std::string, RewardKind>& reward_kinds() {
     static const std::map<std::string, RewardKind> kinds = {
         {"python", {make_python_reward, check_python_reward, check_python_input}},
         {"http", {make_http_reward, nullptr, check_http_input}},
         {"judge", {make_judge_reward, nullptr, check_judge_input}},
         {"math", {make_math_reward, check_math_reward, check_math_input}},
-        {"regex", {make_rule}},
-        {"length", {make_rule}},
+        {"regex", {make_regex_reward}},
+        {"length", {make_length_reward}},
     };
-    const auto found = kinds.find(config.type);
-    return found != kinds.end() ? &found->second : nullptr;
+    return kinds;
 }
-
-}  // namespace
 
 std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardContext& context) {
     const RewardKind* kind = find_kind(config);
@@ -46,7 +36,7 @@ std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardCont
 
 void disable_custom_interpreter(RewardConfig& config) {
     // The default interpreter is the user's own, so it is safe whoever wrote the config.
-    if (config.type == "python" && config.fields.at("interpreter") != "python3")
+    if (config.spec().runs_user_code() && config.fields.at("interpreter") != "python3")
         config.fields["interpreter"] = nullptr;
 }
 

@@ -1,9 +1,25 @@
 // Creates and checks the reward types that do not need LibTorch.
 #pragma once
 
+#include <map>
+#include <memory>
+#include <string>
+
 #include "rewards/reward.h"
 
 namespace reins {
+
+// The code of a reward type. Its traits are in its RewardSpec.
+struct RewardKind {
+    std::unique_ptr<Reward> (*make)(const RewardConfig&, const RewardContext&);
+    // Null if creating the reward is fast and has no side effects, so that it serves as the check.
+    void (*check)(const RewardConfig&) = nullptr;
+    // Null if the reward needs only the text.
+    void (*check_input)(const RewardConfig&, const RewardInput&) = nullptr;
+};
+
+// Keyed by type: one for each RewardSpec that needs no model.
+const std::map<std::string, RewardKind>& reward_kinds();
 
 // Null for a type that needs a model. Throws InputError if the reward cannot start.
 std::unique_ptr<Reward> make_reward(const RewardConfig& config, const RewardContext& context);

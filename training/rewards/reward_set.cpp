@@ -153,10 +153,8 @@ std::vector<Scores> RewardSet::score(std::span<const RewardInput> inputs) {
 }
 
 bool RewardSet::waits_for_servers() const {
-    const auto has = [&](const char* type) {
-        return std::ranges::count(configs_, type, &RewardConfig::type) > 0;
-    };
-    return (has("http") || has("judge")) && !has("classifier") && !has("adapter") && !has("python");
+    const auto any = [&](auto trait) { return std::ranges::any_of(configs_, trait, &RewardConfig::spec); };
+    return any(&RewardSpec::is_served) && !any(&RewardSpec::needs_model) && !any(&RewardSpec::runs_user_code);
 }
 
 std::vector<std::string> check_reward_failures(const std::vector<RewardConfig>& rewards,

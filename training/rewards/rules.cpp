@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <functional>
 
 #include "base/problem.h"
 #include "formats/text/regex.h"
@@ -64,11 +64,12 @@ Rule length_rule(const RewardConfig& config) {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_rule_reward(const RewardConfig& config) {
-    static const std::map<std::string, Rule (*)(const RewardConfig&)> rules = {{"regex", regex_rule},
-                                                                               {"length", length_rule}};
-    const auto found = rules.find(config.type);
-    return found != rules.end() ? std::make_unique<RuleReward>(config, found->second(config)) : nullptr;
+std::unique_ptr<Reward> make_regex_reward(const RewardConfig& config, const RewardContext& /*context*/) {
+    return std::make_unique<RuleReward>(config, regex_rule(config));
+}
+
+std::unique_ptr<Reward> make_length_reward(const RewardConfig& config, const RewardContext& /*context*/) {
+    return std::make_unique<RuleReward>(config, length_rule(config));
 }
 
 }  // namespace reins

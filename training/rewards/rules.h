@@ -1,11 +1,12 @@
-// Rule-based rewards (regex, length), which depend only on the text.
+// Rule-based rewards, which depend only on the text.
 #pragma once
 
 #include "rewards/reward.h"
 
 namespace reins {
 
-// Null if the type is not a rule. Throws InputError for an invalid pattern.
-std::unique_ptr<Reward> make_rule_reward(const RewardConfig& config);
+// Throws InputError for an invalid pattern.
+std::unique_ptr<Reward> make_regex_reward(const RewardConfig& config, const RewardContext& context);
+std::unique_ptr<Reward> make_length_reward(const RewardConfig& config, const RewardContext& context);
 
 }  // namespace reins

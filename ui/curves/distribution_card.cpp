@@ -15,7 +15,8 @@ namespace reins::ui {
 namespace {
 
 Caption distribution_caption(const std::string& algorithm) {
-    const QString quantity = !is_offline(algorithm) ? "Reward" : algorithm == "sft" ? "Loss" : "Margin";
+    const AlgorithmSpec& spec = algorithm_spec(algorithm);
+    const QString quantity = spec.is_online() ? "Reward" : spec.reads_pairs() ? "Margin" : "Loss";
     return {
         quantity + " distribution", "",
         QString(

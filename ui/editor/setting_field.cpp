@@ -11,6 +11,7 @@
 #include "app/editor/field_text.h"
 #include "app/preflight/preflight.h"
 #include "app/widgets/formatting.h"
+#include "schema/specs/reward_spec.h"
 #include "ui/editor/field_caption.h"
 #include "ui/editor/fix_button.h"
 #include "ui/editor/model_picker.h"
@@ -272,10 +273,11 @@ void SettingField::load() {
     if (line_edit_ != nullptr)
         line_edit_->setPlaceholderText(app::field_placeholder(setting_, draft_.algorithm()));
     load_sweep();
-    // A judge's model is a name on the judge's server, so there is nothing to pick.
+    // A served reward's model is a name on its server, so there is nothing to pick.
     if (setting_.key == "rewards[].model") {
-        for (QWidget* picker : pickers_)
-            picker->setHidden(draft_.value(key_.substr(0, key_.find('.')) + ".type") == "judge");
+        const Json type = draft_.value(key_.substr(0, key_.find('.')) + ".type");
+        const bool is_served = type.is_string() && reward_spec(type.get<std::string>()).is_served();
+        for (QWidget* picker : pickers_) picker->setHidden(is_served);
     }
 }
 

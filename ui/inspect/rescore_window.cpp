@@ -105,7 +105,7 @@ RescoreWindow::RescoreWindow(app::AttachedRun& run, QWidget* owner)
         notice->show_content();
     } else {
         notice->show_notice("This run has no rewards to replace",
-                            "It trains on a fixed dataset. Rescore a run of ppo, grpo, rloo or reinforce++.");
+                            "It trains on a fixed dataset. Rescore a run that learns from rewards.");
     }
     results_->show_notice("Change a reward, and press Rescore",
                           "The stored and the new reward appear by step, with the samples that change most.");

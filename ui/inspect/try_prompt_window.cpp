@@ -13,6 +13,7 @@
 #include "app/widgets/formatting.h"
 #include "schema/records/records.h"
 #include "schema/run/watched_run.h"
+#include "schema/specs/algorithm_spec.h"
 #include "ui/inspect/response_pane.h"
 #include "ui/tokens/token_bar.h"
 #include "ui/widgets/banner.h"
@@ -147,7 +148,7 @@ void TryPromptWindow::list_checkpoints() {
     checkpoint_->setCurrentIndex(std::max(0, checkpoint_->findData(chosen)));
     if (run_.status() && !run_.status()->watched.empty()) {
         notice_->show_notice("This run has no Reins checkpoints", app::qt(why_only_watched(*run_.status())));
-    } else if (run_.algorithm() == "reward_model") {
+    } else if (!algorithm_spec(run_.algorithm()).generates()) {
         notice_->show_notice(
             "A reward model generates no text",
             "To try it on a text, make it a reward of a new run, and use the form's Rewards tab.");

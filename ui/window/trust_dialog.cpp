@@ -5,9 +5,12 @@
 #include <QPointer>
 #include <QPushButton>
 
+#include <algorithm>
+
 #include "app/backend/backend_call.h"
 #include "app/backend/reply_fields.h"
 #include "app/widgets/formatting.h"
+#include "schema/specs/reward_spec.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/confirmation.h"
 
@@ -51,9 +54,10 @@ void ask_for_trust(QWidget* parent, const app::Host& host, const QString& run_fo
 void with_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const Json& config,
                 const std::function<void()>& then) {
     const std::string text = to_line(config);
-    if (text.find(R"("python")") == std::string::npos &&
-        text.find(R"("token_variable":")") == std::string::npos)
-        return then();
+    const bool may_run_code = std::ranges::any_of(reward_specs(), [&](const RewardSpec& spec) {
+        return spec.runs_user_code() && text.find('"' + spec.name + '"') != std::string::npos;
+    });
+    if (!may_run_code && text.find(R"("token_variable":")") == std::string::npos) return then();
     ask_for_trust(parent, host, run_folder, then);
 }
 

@@ -170,9 +170,9 @@ void choose_response(const std::string& dataset, RowLayout& layout, const FieldS
 }  // namespace
 
 RowUse row_use(const AlgorithmConfig& algorithm) {
-    return !is_offline(algorithm.name)     ? RowUse::Prompts
-           : algorithm.learns_from_pairs() ? RowUse::Pairs
-                                           : RowUse::Examples;
+    return algorithm.spec().is_online()     ? RowUse::Prompts
+           : algorithm.spec().reads_pairs() ? RowUse::Pairs
+                                            : RowUse::Examples;
 }
 
 RowLayout choose_layout(const std::string& dataset, const FieldStats& field_stats, const DataConfig& data,

@@ -138,7 +138,7 @@ ExampleMaker::ExampleMaker(const Config& config, const fs::path& folder, const M
       max_positions_(info.max_positions),
       limit_(std::min(config.data.max_tokens, info.max_positions)),
       prompts_(config, folder, Tokenizer(folder), info.max_positions, today) {
-    if (config.algorithm.trains_reward_model()) {
+    if (config.algorithm.spec().trains_reward_model) {
         classifier_.emplace(prompts_.tokenizer(), prompts_.readable_chat_template(), limit_);
         return;
     }
@@ -158,7 +158,7 @@ void ExampleMaker::ensure_eos(Tokens& tokens) const {
 
 // Applies data.learn. The first token is never in the loss, since nothing predicts it.
 void ExampleMaker::finish_loss_mask(ExampleText& text) const {
-    if (config_.data.learn == "all") text.loss_mask.assign(text.tokens.size(), true);
+    if (config_.data.learn == LearnedTokens::All) text.loss_mask.assign(text.tokens.size(), true);
     text.loss_mask.front() = false;
 }
 
@@ -201,12 +201,12 @@ ExampleText ExampleMaker::encode_chat_response(const Prompt& prompt, const Json&
     require_roles_rendered(chat_template, messages, false, arguments);
     const AnswerSpans spans(chat_template, arguments, ending, messages);
     const std::string_view full = spans.text();
-    const bool is_pair = config_.algorithm.learns_from_pairs();
+    const bool is_pair = config_.algorithm.spec().reads_pairs();
     const auto is_learned = [&](size_t index) {
         return index >= first && (is_pair ? is_answer : is_trainable_turn)(messages[index]);
     };
     spans.places().require_rendered(
-        [&](size_t index) { return config_.data.learn == "all" || is_learned(index); });
+        [&](size_t index) { return config_.data.learn == LearnedTokens::All || is_learned(index); });
 
     ExampleText text{shown_response(response), tokenizer.encode_plain(full)};
     const int64_t plain_tokens = std::ssize(text.tokens);
@@ -235,8 +235,9 @@ ExampleText ExampleMaker::encode_chat_response(const Prompt& prompt, const Json&
 }
 
 std::optional<EncodedExample> ExampleMaker::response_example(const ExampleRow& row) {
-    const std::string& learn = config_.data.learn;
-    const bool learns_earlier_turns = learn == "assistant" || (learn == "auto" && row.is_conversation);
+    const LearnedTokens learn = config_.data.learn;
+    const bool learns_earlier_turns =
+        learn == LearnedTokens::Assistant || (learn == LearnedTokens::Auto && row.is_conversation);
     // Only the prompt is truncated, and equally for both responses.
     for (int prompt_limit = std::numeric_limits<int>::max(); prompt_limit > 0;) {
         std::optional<Prompt> prompt = prompts_.first_pass(row.row, {}, prompt_limit);
@@ -266,7 +267,7 @@ std::optional<EncodedExample> ExampleMaker::response_example(const ExampleRow& r
 }
 
 std::optional<EncodedExample> ExampleMaker::plain_text_example(const Row& row) const {
-    if (config_.data.learn == "completion" || config_.data.learn == "assistant") {
+    if (config_.data.learn == LearnedTokens::Completion || config_.data.learn == LearnedTokens::Assistant) {
         throw InputError("data.learn", "it is plain text, with no completion and no assistant message.",
                          "Set this to auto, or use rows with a prompt and a completion.");
     }

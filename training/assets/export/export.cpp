@@ -11,6 +11,7 @@
 #include "formats/tokenizers/tokenizer_files.h"
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
+#include "schema/specs/algorithm_spec.h"
 
 namespace reins {
 namespace {
@@ -172,7 +173,8 @@ bool trains_on_nf4(const Checkpoint& checkpoint) {
 
 bool trains_reward_model(const Checkpoint& checkpoint) {
     const Json* algorithm = find_value(checkpoint.config(), "algorithm.name");
-    return algorithm != nullptr && *algorithm == "reward_model";
+    return algorithm != nullptr && algorithm->is_string() &&
+           algorithm_spec(algorithm->get<std::string>()).trains_reward_model;
 }
 
 bool trains_score_head(const Checkpoint& checkpoint) {

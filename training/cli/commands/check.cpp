@@ -156,9 +156,9 @@ void print_estimates(const Preflight& result, bool for_other_hardware) {
     const BatchSummary& batch = result.batch.value();
     const MemoryEstimate& memory = result.memory.value();
     const DiskEstimate& disk = result.disk.value();
-    const char* unit = config.algorithm.learns_from_pairs() ? "pairs"
-                       : is_offline(config.algorithm.name)  ? "examples"
-                                                            : "samples";
+    const char* unit = config.algorithm.spec().reads_pairs()  ? "pairs"
+                       : config.algorithm.spec().is_offline() ? "examples"
+                                                              : "samples";
     std::cout << fmt::format(
         "{}: {} steps of {} {}, each with {} update{} of up to {} {}.\n"
         "Ranks: {} ({}, {}), each with about {} of memory.\n"

@@ -97,7 +97,7 @@ void print_examples(const Json& document) {
 
     const Config config = typed_config(plan.config);
     const fs::path folder = fetch_pinned(plan.models.at("policy"), Fetch::Description).folder;
-    const ModelInfo info = config.algorithm.trains_reward_model()
+    const ModelInfo info = config.algorithm.spec().trains_reward_model
                                ? read_trainable_classifier_info(folder)
                                : read_model_info(folder, ModelRole::Policy);
     const Examples examples =
@@ -123,7 +123,7 @@ int data_command(const std::vector<std::string>& files, const std::vector<std::s
     if (has_errors(resolved.problems)) throw InputError(resolved.problems);
 
     const Config config = typed_config(resolved.document);
-    if (!is_offline(config.algorithm.name)) {
+    if (config.algorithm.spec().is_online()) {
         print_prompt_rows(config.data, find_value(document, "algorithm.name") == nullptr);
     } else if (config.policy.model.empty()) {
         ExampleRows rows(config.data.train, config.data, row_use(config.algorithm));

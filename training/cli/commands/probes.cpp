@@ -98,7 +98,7 @@ int generate_command(const std::string& name, const std::optional<std::string>& 
     Launch launch = launch_on(device);
     launch.config = with_sampling_changes(checkpoint.config(), assignments);
     const Config config = typed_config(launch.config);
-    if (config.algorithm.trains_reward_model()) {
+    if (config.algorithm.spec().trains_reward_model) {
         throw InputError("", run.root().string() + " trains a reward model, which generates no text.",
                          "Use it as a reward, and try it with `reins score`.");
     }

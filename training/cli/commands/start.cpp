@@ -111,11 +111,12 @@ std::vector<std::string> assigned_keys(const std::vector<std::string>& assignmen
     return keys;
 }
 
-// A run with one update per step keeps one update when its batch size changes. PPO keeps its minibatch size.
+// A run with one update per step keeps one update when its batch size changes. An algorithm that
+// limits its mini-batch size keeps that size.
 Json with_changes(Json stored, const std::vector<std::string>& assignments) {
     const ResolvedConfig resolved = resolve_config(stored);
     if (const Config config = typed_config(resolved.document); !has_errors(resolved.problems) &&
-                                                               config.algorithm.name != "ppo" &&
+                                                               !config.algorithm.spec().max_auto_mini_batch &&
                                                                config.batch.mini == config.trained_samples())
         set_value(stored, "batch.mini", "auto");
     for (const std::string& assignment : assignments) apply_assignment(stored, assignment);

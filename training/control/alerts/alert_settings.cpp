@@ -29,7 +29,7 @@ bool expects_eos(const Json& config) {
         if (is_changed(config, key)) return true;
     }
     for (const Json& reward : configured_or_null(config, "rewards")) {
-        if (configured_or_null(reward, "type") == Json("math")) return true;
+        if (reward_spec_of(reward).needs_ending) return true;
     }
     return configured_or_null(config, "data.chat.apply") == Json("always");
 }
@@ -41,11 +41,10 @@ std::vector<WeightedReward> weighted_rewards(const Json& config) {
         const std::string key = "rewards[" + std::to_string(index++) + "]";
         const Json name = configured_or_null(reward, "name");
         if (!name.is_string()) continue;
-        rewards.push_back({key, name.get<std::string>(),
-                           number_from_json(configured_or_null(reward, "weight")).value_or(1),
-                           configured_or_null(reward, "when").empty(),
-                           configured_or_null(reward, "type") != Json("length") ||
-                               !configured_or_null(reward, "target").is_null()});
+        rewards.push_back(
+            {key, name.get<std::string>(), number_from_json(configured_or_null(reward, "weight")).value_or(1),
+             configured_or_null(reward, "when").empty(),
+             !reward_spec_of(reward).only_measures || !configured_or_null(reward, "target").is_null()});
     }
     return rewards;
 }
@@ -56,7 +55,8 @@ AlertSettings alert_settings(const Json& config) {
     const auto limit = [&](const std::string& name) {
         return number_from_json(configured_or_default(config, "alerts." + name));
     };
-    AlertSettings result{.applies = !is_offline(configured_or_default(config, "algorithm.name")),
+    const std::string algorithm = configured_or_default(config, "algorithm.name");
+    AlertSettings result{.applies = algorithm_spec(algorithm).is_online(),
                          .patience = configured_or_default(config, "alerts.patience").get<int>(),
                          .kl_limit = limit("kl_nats"),
                          .kl_negative = limit("kl_negative"),

@@ -73,7 +73,7 @@ public:
           flash_(cuda_kernels_ && compute_bytes_ == 2 && suits_flash_attention(policy_.info.head_dim)),
           pads_attention_(on_cpu_ ? !own_kernels_ : !flash_),
           offloads_(config.devices.offload && !on_cpu_),
-          offline_(is_offline(config.algorithm.name)),
+          offline_(config.algorithm.spec().is_offline()),
           trains_adapter_(config.policy.trains_adapter()),
           shards_(config.devices.sharding == Sharding::Full) {}
 
@@ -182,7 +182,7 @@ private:
 
     // The reference shares all weights that the policy does not train.
     double reference_bytes() const {
-        if (offline_ && config_.algorithm.name != "dpo") return 0;
+        if (!config_.algorithm.spec().needs_reference) return 0;
         if (const auto& other = work_.reference) return frozen_bytes(*other, other->info.num_layers, true);
         const TrainedWeights trainable = trained(policy_, work_.adapter);
         if (trains_adapter_) return config_.policy.adapter ? sharded(trainable.matrices * compute_bytes_) : 0;
@@ -275,10 +275,12 @@ private:
                 return MicroBatchTokens{prompts * std::min(1.0, groups / count) + predicted,
                                         prompts + predicted, predicted};
             }
+            const AlgorithmSpec& algorithm = config_.algorithm.spec();
+            const bool pairs_share_prompts = algorithm.reads_pairs() && !algorithm.trains_reward_model;
             const double learned = work_.learned_tokens / static_cast<double>(work_.rows.count());
             const double predicted = prompts * (learned > 0 ? learned / work_.rows.mean() : 1);
-            return MicroBatchTokens{config_.algorithm.name == "dpo" ? (prompts + predicted) / 2 : prompts,
-                                    prompts, predicted};
+            return MicroBatchTokens{pairs_share_prompts ? (prompts + predicted) / 2 : prompts, prompts,
+                                    predicted};
         };
         const MicroBatchTokens all = of(std::min<double>(samples, config_.batch.micro.value_or(INT32_MAX)));
         if (config_.batch.micro) return all;
@@ -292,7 +294,7 @@ private:
     // One chunk's logits and their gradient. LibTorch's operators need a copy, and a trained head keeps one
     // chunk's gradient.
     double logits(const MicroBatchTokens& tokens, bool with_gradient, bool is_trained = false) const {
-        if (config_.algorithm.trains_reward_model()) return 0;
+        if (config_.algorithm.spec().trains_reward_model) return 0;
         const double all = tokens.predicted * policy_.info.vocab_size;
         const double gradient_bytes = with_gradient && compute_bytes_ != kFloatBytes ? compute_bytes_ : 0;
         const double copies = own_kernels_                           ? 0

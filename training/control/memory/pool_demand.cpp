@@ -17,7 +17,7 @@ int64_t round_up_to_pages(int64_t tokens) {
 std::vector<Workload::Rollout> rollouts_of(const Config& config, const Workload& workload) {
     std::vector<Workload::Rollout> all = workload.eval_rollouts;
     const BatchConfig& batch = config.batch;
-    if (!is_offline(config.algorithm.name)) {
+    if (config.algorithm.spec().is_online()) {
         all.push_back({int64_t{batch.prompts} * batch.samples_per_prompt, batch.samples_per_prompt,
                        workload.rows, generated_tokens(config.generation)});
     }

@@ -11,9 +11,9 @@ namespace {
 
 std::string describe_batch(const Config& config, int64_t ranks, const BatchSummary& batch) {
     const BatchConfig& configured = config.batch;
-    const std::string unit = config.algorithm.learns_from_pairs() ? "pair"
-                             : is_offline(config.algorithm.name)  ? "example"
-                                                                  : "sample";
+    const std::string unit = config.algorithm.spec().reads_pairs()  ? "pair"
+                             : config.algorithm.spec().is_offline() ? "example"
+                                                                    : "sample";
     const int64_t sampled = int64_t{configured.prompts} * configured.samples_per_prompt;
     std::string text = "A step has ";
     if (batch.samples_per_step > configured.prompts) {
@@ -72,9 +72,9 @@ int64_t generated_tokens(const GenerationConfig& generation) {
 Lengths lengths_at_limit(const Config& config, const ModelInfo& policy) {
     const DataConfig& data = config.data;
     Lengths lengths;
-    if (is_offline(config.algorithm.name)) {
+    if (config.algorithm.spec().is_offline()) {
         lengths.add(int64_t{std::min(data.max_tokens, policy.max_positions)} *
-                    (config.algorithm.learns_from_pairs() ? 2 : 1));
+                    (config.algorithm.spec().reads_pairs() ? 2 : 1));
     } else {
         lengths.add(std::max(1, std::min(data.first_tokens_max.value_or(data.max_prompt_tokens),
                                          policy.max_positions - config.generation.max_new_tokens)));
@@ -93,7 +93,7 @@ TrainedWeights::TrainedWeights(const PolicyConfig& policy, const ModelInfo& mode
 BatchSummary summarize_batch(const Config& config, const Layout& layout, const Lengths& rows,
                              int64_t pass_tokens) {
     const int64_t ranks = std::ssize(layout.devices);
-    const int64_t response = is_offline(config.algorithm.name) ? 0 : generated_tokens(config.generation);
+    const int64_t response = config.algorithm.spec().is_offline() ? 0 : generated_tokens(config.generation);
     const int64_t fitting = pass_tokens / std::max<int64_t>(1, rows.longest() + response);
     const int64_t own = ceil_div(config.batch.mini, ranks);
     BatchSummary batch{.samples_per_step = config.trained_samples(), .samples_per_update = config.batch.mini};

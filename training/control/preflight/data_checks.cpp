@@ -354,7 +354,7 @@ void check_data(Inspection& inspection) {
     const bool can_build = !inspection.is_refused("data.chat") && !inspection.is_refused("data.draw") &&
                            !inspection.is_refused("data.template") &&
                            !inspection.is_refused("generation.second_pass");
-    if (is_offline(config.algorithm.name) && config.rewards.empty()) {
+    if (config.algorithm.spec().is_offline() && config.rewards.empty()) {
         check_examples(inspection, can_build);
     } else {
         check_prompt_files(inspection, can_build);

@@ -53,20 +53,21 @@ SampleBytes sample_bytes(const Config& config, const Workload& work) {
     const double id = std::log10(work.policy->info.vocab_size) + 1;
     const double frame = kRecordFrameBytes + kRewardBytes * static_cast<double>(config.rewards.size()) +
                          work.column_bytes / rows;
-    const std::string& algorithm = config.algorithm.name;
+    const AlgorithmSpec& algorithm = config.algorithm.spec();
     const auto sample = [&](double records, double tokens, double per_token) {
         return SampleBytes{records * frame + tokens * token, tokens * id + per_token * kNumberBytes};
     };
     const auto generated = [&](const Lengths& prompts, int64_t tokens) {
         const double passes = config.generation.passes();
         const auto response = static_cast<double>(tokens);
-        return sample(passes, passes * prompts.mean() + response, response * (algorithm == "ppo" ? 5 : 4));
+        return sample(passes, passes * prompts.mean() + response,
+                      response * (algorithm.has_value_function ? 5 : 4));
     };
     const double learned = work.learned_tokens > 0 ? work.learned_tokens / rows : work.rows.mean();
-    const double texts = config.algorithm.learns_from_pairs() ? 2 : 1;
+    const double texts = algorithm.reads_pairs() ? 2 : 1;
     const SampleBytes trained =
-        is_offline(algorithm)
-            ? sample(texts, work.rows.mean(), config.algorithm.trains_reward_model() ? 0 : texts * learned)
+        algorithm.is_offline()
+            ? sample(texts, work.rows.mean(), algorithm.trains_reward_model ? 0 : texts * learned)
             : generated(work.rows, generated_tokens(config.generation));
     double evaluation = static_cast<double>(work.eval_examples) * (trained.fixed + trained.per_token);
     for (const Workload::Rollout& set : work.eval_rollouts) {

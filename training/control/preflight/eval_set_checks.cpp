@@ -40,7 +40,7 @@ void report_for_set(Inspection& run, const Config& set, Problem problem) {
     const bool misses_a_refused_reward =
         problem.key == "rewards" && run.is_refused(fmt::format("{}{}.rewards", kEvalSetPrefix, set.name));
     if (is_idle_reward || misses_a_refused_reward || std::ranges::any_of(run.plan.problems, is_known)) return;
-    if (problem.key == "data.max_prompt_tokens" && is_offline(set.algorithm.name))
+    if (problem.key == "data.max_prompt_tokens" && set.algorithm.spec().is_offline())
         problem.key = "data.max_tokens";
     // A suggested fix to one of the run's own settings would change its training too.
     if (!problem.key.starts_with(kEvalSetPrefix)) problem.assignments.clear();

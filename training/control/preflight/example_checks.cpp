@@ -81,7 +81,7 @@ void check_example_templates(Inspection& inspection, const ExampleScan& survey, 
     const auto has_chats = [](const std::optional<ExampleReport>& report) {
         return report && report->chats > 0;
     };
-    if (inspection.config.algorithm.trains_reward_model() ||
+    if (inspection.config.algorithm.spec().trains_reward_model ||
         (!has_chats(survey.train) && !has_chats(survey.eval)))
         return;
     const std::optional<std::string>& own = inspection.config.data.chat.custom_template;

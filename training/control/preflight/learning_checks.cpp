@@ -22,7 +22,7 @@ void check_optimization(Inspection& inspection) {
     for (const auto& [key, is_on, off] : {std::tuple{"generation.top_k", generation.top_k > 0, 0},
                                           {"generation.top_p", generation.top_p < 1, 1},
                                           {"generation.min_new_tokens", generation.min_new_tokens > 0, 0}}) {
-        if (!is_on || config.algorithm.kl.coef == 0 || is_offline(config.algorithm.name)) continue;
+        if (!is_on || config.algorithm.kl.coef == 0 || config.algorithm.spec().is_offline()) continue;
         inspection.report(fixed_by(
             off,
             {key,
@@ -53,8 +53,7 @@ void check_algorithm(Inspection& inspection) {
     const auto warn = [&](const char* key, const char* message, const char* fix) {
         inspection.report({key, message, fix, kWarning});
     };
-    if ((algorithm.name == "grpo" || algorithm.name == "rloo") &&
-        (generation.top_k == 1 || generation.temperature < 0.1)) {
+    if (algorithm.spec().compares_groups && (generation.top_k == 1 || generation.temperature < 0.1)) {
         warn(generation.top_k == 1 ? "generation.top_k" : "generation.temperature",
              "A prompt's responses will be alike, and the policy learns only from their differences.",
              "Sample more freely, and set this for evaluation alone in eval.sets.");
@@ -95,8 +94,8 @@ void check_reward_setup(Inspection& inspection) {
     bool reads_second = config.generation.scores(1);
     for (const RewardConfig& reward : config.rewards) {
         const std::string judge = reward.fields.value("template", "{response}");
-        reads_second =
-            reads_second || reward.type == "python" || names_any(reward.input + judge, {"second_response"});
+        reads_second = reads_second || reward.spec().runs_user_code() ||
+                       names_any(reward.input + judge, {"second_response"});
         const std::vector<std::string> responses = {"response", "first_response", "second_response"};
         const bool is_template = !reward.sees_prompt && reward.input != "response";
         if (reward.weight != 0 &&

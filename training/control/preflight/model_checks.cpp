@@ -134,7 +134,7 @@ void use_adapter_base_revision(Inspection& inspection) {
         policy.model.starts_with('/'))
         return;
     try {
-        const bool trains_classifier = inspection.config.algorithm.trains_reward_model();
+        const bool trains_classifier = inspection.config.algorithm.spec().trains_reward_model;
         const std::string name = model_of_run(
             *policy.adapter, trains_classifier ? RunUse::ClassifierInitAdapter : RunUse::PolicyAdapter);
         const AdapterConfig adapter =
@@ -317,7 +317,7 @@ void require_same_tokens(const InspectedModel& other, const char* role, const In
 void require_context_length(const Config& config, const ModelInfo& other, const char* role,
                             const ModelInfo& policy) {
     const GenerationConfig& generation = config.generation;
-    const bool is_online = !is_offline(config.algorithm.name);
+    const bool is_online = config.algorithm.spec().is_online();
     const int64_t limit = is_online ? int64_t{config.data.max_prompt_tokens} + generation.max_new_tokens
                                     : config.data.max_tokens;
     // A second prompt may fill the policy's context.
@@ -401,7 +401,7 @@ void check_critic_model(Inspection& inspection, std::optional<std::string> name,
 void check_policy(Inspection& inspection) {
     Config& config = inspection.config;
     if (config.policy.model.empty()) return;
-    const bool trains_classifier = config.algorithm.trains_reward_model();
+    const bool trains_classifier = config.algorithm.spec().trains_reward_model;
     const auto info_in = [&](const fs::path& folder) {
         return trains_classifier ? read_trainable_classifier_info(folder)
                                  : read_model_info(folder, ModelRole::Policy);
@@ -431,7 +431,7 @@ void check_policy(Inspection& inspection) {
         if (!config.policy.adapter) warn_of_replaced_head(inspection, "policy.model", policy.info);
         check_policy_shape(inspection, policy.info, policy.folder);
         stop_token_set(policy.info.eos_token_ids, policy.tokenizer, config.generation.stop_tokens);
-        if (!is_offline(config.algorithm.name) && inspection.pinned.empty())
+        if (config.algorithm.spec().is_online() && inspection.pinned.empty())
             refuse_generation_rules(policy.folder);
     });
 }
@@ -474,7 +474,7 @@ void check_rewards(Inspection& inspection) {
     for (size_t index = 0; index < inspection.config.rewards.size(); ++index) {
         const RewardConfig& reward = inspection.config.rewards[index];
         if (inspection.is_refused(reward.key + ".")) continue;
-        if (reward.type == "classifier") {
+        if (reward.spec().scored_by == ScoredBy::Model) {
             inspection.attempt(reward.key + ".model", [&] {
                 if (const std::string name = reward.fields.at("model");
                     inspection.options.target_machine && has_only_config(name))
@@ -482,7 +482,7 @@ void check_rewards(Inspection& inspection) {
                                              read_model_info(name, ModelRole::Classifier));
                 inspection.valid_rewards[index] = check_classifier(inspection, reward);
             });
-        } else if (reward.type != "adapter") {
+        } else if (!reward.spec().is_adapter()) {
             if (!inspection.options.runs_code && !inspection.options.calls_rewards)
                 disable_custom_interpreter(inspection.config.rewards[index]);
             inspection.attempt(reward.key, [&] {

@@ -114,11 +114,7 @@ Preflight preflight(const Json& document, const PlannedModels& pinned, const Pre
 
 RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
     Inspection inspection(document, pinned, {.runs_code = true});
-    const auto has = [&](const char* type) {
-        return std::ranges::count(inspection.config.rewards, type, &RewardConfig::type) > 0;
-    };
-    // An adapter needs the policy's base. The others need its tokenizer, or see its chat template.
-    if (has("adapter") || has("python") || has("math") || has("http")) {
+    if (std::ranges::any_of(inspection.config.rewards, &RewardSpec::needs_policy, &RewardConfig::spec)) {
         check_policy(inspection);
         inspection.attempt("data.chat.template", [&] { read_own_chat_template(inspection); });
         // The base is loaded in the precision that a run here would use. The run's devices need not exist

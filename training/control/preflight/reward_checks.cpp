@@ -55,7 +55,7 @@ void try_server(Inspection& inspection, RewardConfig reward, RewardInput input) 
 
 // Returns null if the import times out.
 std::unique_ptr<Reward> start_for_test(Inspection& inspection, RewardConfig reward) {
-    if (reward.type == "python") {
+    if (reward.spec().runs_user_code()) {
         reward.fields["workers"] = 1;
         reward.fields["timeout_seconds"] =
             std::min(kTestCallSeconds, reward.fields.at("timeout_seconds").get<double>());
@@ -121,7 +121,7 @@ void try_prompt(const Inspection& inspection, const RewardConfig& config, Reward
 }
 
 void report_test_result(Inspection& inspection, const RewardConfig& reward, const RewardTestResult& result) {
-    const std::string key = reward.key + (reward.type == "python" ? ".function" : ".pattern");
+    const std::string key = reward.key + "." + reward.spec().tested_setting;
     if (result.is_broken) {
         inspection.report({key,
                            fmt::format("It failed on {} made-up response, which would stop the run. {}",
@@ -142,10 +142,11 @@ void report_test_result(Inspection& inspection, const RewardConfig& reward, cons
              fmt::format("The reward seems constant: good, bad and empty responses to a prompt all "
                          "get the same, such as {:g}, which gives no learning signal.",
                          result.scores.front()),
-             reward.type == "python" ? "Check that it reads the responses."
-                                     : "Make the pattern stricter, or change the reward's measure or input.",
+             reward.spec().runs_user_code()
+                 ? "Check that it reads the responses."
+                 : "Make the pattern stricter, or change the reward's measure or input.",
              kWarning});
-    } else if (reward.type == "python" && inspection.config.rewards.size() == 1) {
+    } else if (reward.spec().runs_user_code() && inspection.config.rewards.size() == 1) {
         // A strict reward correctly gives made-up texts its lowest score. That matters only if it is the only
         // reward.
         inspection.report(
@@ -181,7 +182,7 @@ void check_reward_context(Inspection& inspection, const RewardConfig& reward, co
     input.response = tokenizer.decode_continuation(response);
     if (!text.encode(input).truncated) return;
     inspection.report(
-        {reward.key + (reward.type == "adapter" ? ".path" : ".model"),
+        {reward.key + "." + reward.spec().model_setting,
          fmt::format(
              "The longest sample, with a response of {} tokens, is more than the {} tokens "
              "that this reward reads. Such texts are truncated from the start, and reward/cut counts them.",
@@ -202,14 +203,14 @@ void try_rewards(Inspection& inspection) {
                        (problem.level != kWarning && problem.key.starts_with(reward.key));
             }))
             continue;
+        const RewardSpec& spec = reward.spec();
         const bool may_call = inspection.options.calls_rewards;
         inspection.attempt(reward.key, [&] {
-            if (reward.type == "regex" || (reward.type == "python" && may_call))
+            if (!spec.tested_setting.empty() && (may_call || !spec.runs_user_code()))
                 return try_function(inspection, reward, shown.first);
             if (shown.first.empty()) return;
             if (entry.second) return check_reward_context(inspection, reward, *entry.second, shown.longest);
-            if (may_call && (reward.type == "http" || reward.type == "judge"))
-                try_server(inspection, reward, shown.first.front());
+            if (may_call && spec.is_served()) try_server(inspection, reward, shown.first.front());
         });
     }
 }

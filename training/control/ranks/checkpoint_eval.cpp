@@ -18,7 +18,7 @@ Evaluation evaluate_checkpoint(Launch launch, const std::vector<std::string>& de
     ranks.end();
     std::ranges::copy(loaded.warnings, std::back_inserter(result.report.warnings));
     const std::vector<std::string>& batches = result.report.samples;
-    if (!is_offline(config.algorithm.name))
+    if (config.algorithm.spec().is_online())
         add_sample_metrics(std::accumulate(batches.begin(), batches.end(), std::string()),
                            result.report.metrics);
     if (!result.report.reward_error.empty()) result.failure = {std::nullopt, result.report.reward_error};

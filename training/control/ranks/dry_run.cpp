@@ -23,10 +23,11 @@ double dry_run_metric(const DryRunStep& dry_run, const char* name) {
 // An evaluation is a step without the update, over other rows.
 void project_evaluation(const RunPlan& plan, const Config& config, const DryRunStep& dry_run,
                         Projection& into) {
-    const bool offline = is_offline(config.algorithm.name);
+    const bool offline = config.algorithm.spec().is_offline();
     const double step = dry_run.step_seconds.value();
-    // A forward pass is a third of a training step's work. DPO's reference adds one forward pass to both.
-    const double row_seconds = step * (config.algorithm.name == "dpo" ? 0.5 : 1.0 / 3) / config.batch.prompts;
+    // A forward pass is a third of a training step's work. A reference model adds one forward pass to both.
+    const double row_seconds =
+        step * (config.algorithm.spec().needs_reference ? 0.5 : 1.0 / 3) / config.batch.prompts;
     const double sample_seconds = std::max(0.0, step - dry_run_metric(dry_run, "time/update")) /
                                   ((config.batch.prompts + dry_run_metric(dry_run, "group/resampled")) *
                                    config.batch.samples_per_prompt);
@@ -40,7 +41,7 @@ void project_evaluation(const RunPlan& plan, const Config& config, const DryRunS
         const double samples = rows * set.eval_samples_per_prompt;
         if (set.rewards.empty()) {
             into.evaluation_seconds += rows * row_seconds;
-            generates = generates || (set.eval_generations > 0 && !set.algorithm.trains_reward_model());
+            generates = generates || (set.eval_generations > 0 && !set.algorithm.spec().trains_reward_model);
         } else if (offline) {
             generates = true;
         } else {
@@ -58,7 +59,7 @@ void project_evaluation(const RunPlan& plan, const Config& config, const DryRunS
 }
 
 std::string why_steps_may_grow(const Config& config, const DryRunStep& dry_run) {
-    if (is_offline(config.algorithm.name))
+    if (config.algorithm.spec().is_offline())
         return "A later step with longer examples needs more time and memory.";
     if (!config.generation.random_limit_from && dry_run_metric(dry_run, "response/truncated") >= 1) return "";
     const int limit =

@@ -9,6 +9,7 @@
 #include "formats/checksum.h"
 #include "schema/config/config_file.h"
 #include "schema/hosts/python_sources.h"
+#include "schema/specs/reward_spec.h"
 
 namespace reins {
 
@@ -66,7 +67,7 @@ std::vector<std::string> keep_reward_sources(const RunFolder& run, const Json& c
     std::vector<std::string> changes;
     const Json rewards = rewards_by_name(config);
     for (const auto& [name, reward] : rewards.items()) {
-        if (reward.at("type") != "python") continue;
+        if (!reward_spec_of(reward).runs_user_code()) continue;
         const fs::path file = reward.at("file").get<std::string>();
         Json now = describe_source(file);
         const std::string hash = now["imports"].empty()

@@ -9,6 +9,7 @@
 #include "formats/checksum.h"
 #include "schema/config/config_file.h"
 #include "schema/config/eval_sets.h"
+#include "schema/specs/reward_spec.h"
 
 namespace reins {
 
@@ -68,7 +69,7 @@ std::optional<std::string> changed_input(const RunFolder& run) {
     }
     const Json rewards = rewards_by_name(config);
     for (const auto& [name, reward] : rewards.items()) {
-        if (reward.at("type") != "python") continue;
+        if (!reward_spec_of(reward).runs_user_code()) continue;
         const fs::path file = reward.at("file").get<std::string>();
         if (!fs::exists(file)) return file;
         const std::string changed =

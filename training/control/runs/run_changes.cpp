@@ -35,7 +35,8 @@ std::vector<std::string> check_changes(const Json& stored, const Json& after,
         if (setting.is(kFixed)) {
             problems.push_back(
                 {setting.key,
-                 fmt::format("The run began with {}, and this cannot change.", old_value->dump()),
+                 fmt::format("\"{}\" cannot change: the run started {}.", setting.label,
+                             old_value->is_null() ? "without this setting" : "with " + old_value->dump()),
                  setting.key == "seed" ? "Leave it as it is, or use `reins fork`."
                                        : "Leave it as it is, or start a new run."});
         }

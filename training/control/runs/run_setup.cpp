@@ -74,7 +74,7 @@ std::vector<fs::path> copied_files(const RunPlan& plan) {
             }
         }
         for (const RewardConfig& reward : config.rewards) {
-            if (reward.type == "python")
+            if (reward.spec().runs_user_code())
                 std::ranges::copy(python_sources(reward.fields.at("file")).own, std::back_inserter(files));
         }
     }

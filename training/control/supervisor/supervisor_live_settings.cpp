@@ -15,7 +15,8 @@ namespace {
 
 std::string note_on_change(const Config& config, const std::string& key) {
     if (key == "algorithm.kl.coef") return config.algorithm.kl.target ? " It adapts from there." : "";
-    const bool is_scheduled = config.optimizer.schedule != "constant" || config.optimizer.warmup_steps > 0;
+    const bool is_scheduled =
+        config.optimizer.schedule != LrSchedule::Constant || config.optimizer.warmup_steps > 0;
     return is_scheduled ? " It is the peak, which the schedule scales." : "";
 }
 

@@ -9,13 +9,14 @@
 
 namespace reins {
 
-const OnlineAlgorithm& online_algorithm(const std::string& name) {
+const std::map<std::string, OnlineAlgorithm>& online_algorithms() {
     static const std::map<std::string, OnlineAlgorithm> algorithms = {
-        {"ppo", {true, false, ppo_advantages, ppo_loss}},
-        {"grpo", {false, true, grpo_advantages, grpo_loss}},
-        {"rloo", {false, true, rloo_advantages, rloo_loss}},
-        {"reinforce++", {false, false, reinforce_advantages, ppo_loss}}};
-    return algorithms.at(name);
+        {"ppo", {ppo_advantages, ppo_loss}},
+        {"grpo", {grpo_advantages, grpo_loss}},
+        {"rloo", {rloo_advantages, rloo_loss}},
+        {"reinforce++", {reinforce_advantages, ppo_loss}},
+    };
+    return algorithms;
 }
 
 // whiten() and group_statistics() first subtract one of the values. Otherwise the rounded mean of equal

@@ -49,14 +49,14 @@ struct Loss {
     std::map<std::string, at::Tensor> metrics;
 };
 
+// The tensor code of an algorithm. Its traits are in its AlgorithmSpec.
 struct OnlineAlgorithm {
-    bool uses_values;
-    bool compares_groups;
     Advantages (*advantages)(const Rollout& rollout, const AlgorithmConfig& config);
     Loss (*loss)(const LossInput& input, const AlgorithmConfig& config);
 };
 
-const OnlineAlgorithm& online_algorithm(const std::string& name);
+// Keyed by name: one for each online AlgorithmSpec.
+const std::map<std::string, OnlineAlgorithm>& online_algorithms();
 
 // Normalizes the values where `mask` is 1 to mean 0 and sample standard deviation 1. Both tensors have the
 // same shape. A single value is left unchanged.

@@ -50,8 +50,9 @@ double learning_rate(int step, int steps, const OptimizerConfig& config) {
     if (step <= config.warmup_steps) return config.lr * step / config.warmup_steps;
     const double progress =
         static_cast<double>(step - 1 - config.warmup_steps) / (steps - config.warmup_steps);
-    if (config.schedule == "linear") return config.lr * (1 - progress);
-    if (config.schedule == "cosine") return config.lr * (1 + std::cos(std::numbers::pi * progress)) / 2;
+    if (config.schedule == LrSchedule::Linear) return config.lr * (1 - progress);
+    if (config.schedule == LrSchedule::Cosine)
+        return config.lr * (1 + std::cos(std::numbers::pi * progress)) / 2;
     return config.lr;
 }
 

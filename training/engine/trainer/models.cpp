@@ -3,7 +3,6 @@
 #include "assets/adapters/adapter_files.h"
 #include "assets/checkpoints/checkpoint.h"
 #include "base/problem.h"
-#include "engine/algorithms/algorithm.h"
 #include "engine/rollout/local_engine.h"
 #include "engine/trainer/backend_choice.h"
 #include "engine/trainer/classifier_reward.h"
@@ -62,7 +61,7 @@ public:
     fs::path base_folder() const { return launch_.model_folders.at("policy"); }
     const ModelInfo& base_info() {
         if (!base_info_) {
-            base_info_ = config_.algorithm.trains_reward_model()
+            base_info_ = config_.algorithm.spec().trains_reward_model
                              ? read_trainable_classifier_info(base_folder())
                              : read_model_info(base_folder(), ModelRole::Policy);
         }
@@ -105,7 +104,7 @@ public:
 
 private:
     std::unique_ptr<Reward> model_reward(const RewardConfig& reward) {
-        const bool is_adapter = reward.type == "adapter";
+        const bool is_adapter = reward.spec().is_adapter();
         const std::string key = is_adapter ? reward.key + ".path" : reward.key;
         const fs::path folder = launch_.model_folders.at(key);
         Placement placement = placement_;
@@ -155,15 +154,14 @@ void add_policy(RankModels& models, ModelPool& pool, const Launch& launch, const
     models.policy = pool.policy(trained_parts(info, config), adapter);
     models.policy.gradient_checkpointing = config.policy.gradient_checkpointing;
     models.reference = load_separate_reference(launch, models.policy.placement);
-    if (!models.reference && (!is_offline(algorithm.name) || algorithm.name == "dpo"))
-        models.reference = pool.policy({}, start);
+    if (!models.reference && algorithm.spec().needs_reference) models.reference = pool.policy({}, start);
 
     if (algorithm.critic) {
         models.critic = with_setting_key("algorithm.critic.model", [&] { return pool.critic(adapter); });
         models.critic->gradient_checkpointing = config.policy.gradient_checkpointing;
         for (const auto& parameter : filter_trained(models.critic->parameters()))
             parameter->name.insert(0, kCriticPrefix);
-    } else if (!is_offline(algorithm.name) && online_algorithm(algorithm.name).uses_values) {
+    } else if (algorithm.spec().has_value_function) {
         models.value_head.emplace(info.hidden_size, models.policy.placement.device,
                                   models.policy.placement.partition);
     }

@@ -36,7 +36,7 @@ void Trainer::load_data(const Launch& launch) {
         eval_sets_.emplace_back(
             name, set, PromptMaker(set, folder, models_.tokenizer, info.max_positions, launch.created));
     };
-    if (is_offline(config_.algorithm.name)) {
+    if (config_.algorithm.spec().is_offline()) {
         Examples examples = load_examples(config_, folder, info, launch.created);
         step_ = make_offline_step(std::move(examples.train), config_, models_, collectives_);
         if (!examples.eval.empty()) eval_sets_.emplace_back("", config_, std::move(examples.eval));
@@ -86,7 +86,7 @@ void Trainer::count_idle_step(const Updates& updates) {
     throw std::runtime_error(
         c10::str(max_idle_steps, " steps in a row made no update, since ",
                  updates.skipped() == 0 ? "no sample got a finite reward. Try the rewards with `reins score`."
-                 : is_offline(config_.algorithm.name)
+                 : config_.algorithm.spec().is_offline()
                      ? "the gradient was not finite. Lower optimizer.lr."
                      : "the gradient was not finite. Lower optimizer.lr, or set algorithm.score.clip."));
 }

@@ -55,7 +55,7 @@ void refuse_stored_secrets(const RewardConfig& config) {
     if (name.empty()) return;
     throw InputError(
         config.key + ".arguments", name + " looks like a secret, and it would be stored with the run.",
-        fmt::format("Remove it, and {}", config.type == "python"
+        fmt::format("Remove it, and {}", config.spec().runs_user_code()
                                              ? "have the function read it from an environment variable."
                                              : by_variable));
 }

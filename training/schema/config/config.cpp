@@ -1,5 +1,8 @@
 #include "schema/config/config.h"
 
+#include <algorithm>
+#include <stdexcept>
+
 #include "schema/config/config_file.h"
 #include "schema/config/eval_sets.h"
 #include "schema/settings/settings.h"
@@ -20,6 +23,13 @@ public:
     void operator()(const char* key, std::optional<T>& into) const {
         const Json& value = at(key);
         if (!value.is_null() && !(std::is_arithmetic_v<T> && value == "auto")) into = value.get<T>();
+    }
+
+    template <typename Enum>
+    void choice(const char* key, Enum& into) const {
+        const std::vector<std::string>& choices = find_setting(key)->choices;
+        const auto found = std::ranges::find(choices, at(key).get<std::string>());
+        if (found != choices.end()) into = static_cast<Enum>(found - choices.begin());
     }
 
     const Json& at(const char* key) const {
@@ -76,7 +86,7 @@ void read_data(const SettingReader& read, DataConfig& data) {
     read("data.max_left_out", data.max_left_out);
     read("data.holdout", data.holdout);
     read("data.max_tokens", data.max_tokens);
-    read("data.learn", data.learn);
+    read.choice("data.learn", data.learn);
     read("data.draw", data.draw);
     read("data.template", data.prompt_template);
     ChatConfig& chat = data.chat;
@@ -123,8 +133,7 @@ void read_algorithm(const SettingReader& read, AlgorithmConfig& algorithm) {
     read("algorithm.beta", algorithm.beta);
     read("algorithm.center_weight", algorithm.center_weight);
     algorithm.sequence_ratio = read.at("algorithm.ratio") == "sequence";
-    if (read.at("algorithm.mean") == "sequence") algorithm.mean = LossMean::Sequence;
-    if (read.at("algorithm.mean") == "constant") algorithm.mean = LossMean::Constant;
+    read.choice("algorithm.mean", algorithm.mean);
     if (!read.at("algorithm.length_penalty").is_null()) {
         LengthPenalty& penalty = algorithm.length_penalty.emplace();
         read("algorithm.length_penalty.tokens", penalty.tokens);
@@ -158,15 +167,11 @@ Config read_eval_set(const Json& resolved, const std::string& name, const Json& 
     if (!overrides.contains("rewards")) return set;
     for (RewardConfig& reward : set.rewards) reward.key.insert(0, std::string(kEvalSetPrefix) + name + ".");
     // An offline run has no data.max_prompt_tokens, so data.max_tokens limits its eval prompts.
-    if (is_offline(set.algorithm.name)) set.data.max_prompt_tokens = set.data.max_tokens;
+    if (set.algorithm.spec().is_offline()) set.data.max_prompt_tokens = set.data.max_tokens;
     return set;
 }
 
 }  // namespace
-
-bool is_offline(const std::string& algorithm) {
-    return algorithm == "sft" || algorithm == "reward_model" || algorithm == "dpo";
-}
 
 Config typed_config(const Json& resolved) {
     const SettingReader read(resolved);
@@ -198,10 +203,10 @@ Config typed_config(const Json& resolved) {
     read("batch.samples_per_prompt", c.batch.samples_per_prompt);
     read("batch.mini", c.batch.mini);
     read("batch.micro", c.batch.micro);
-    if (!is_offline(c.algorithm.name)) read("batch.epochs", c.batch.epochs);
+    if (c.algorithm.spec().is_online()) read("batch.epochs", c.batch.epochs);
 
     read("optimizer.lr", c.optimizer.lr);
-    read("optimizer.schedule", c.optimizer.schedule);
+    read.choice("optimizer.schedule", c.optimizer.schedule);
     read("optimizer.warmup_steps", c.optimizer.warmup_steps);
     read("optimizer.max_grad_norm", c.optimizer.max_grad_norm);
     read("optimizer.weight_decay", c.optimizer.weight_decay);
@@ -213,10 +218,7 @@ Config typed_config(const Json& resolved) {
     read("devices.ranks", c.devices.ranks);
     read("devices.ids", c.devices.ids);
     read("devices.threads", c.devices.threads);
-    const Json& sharding = read.at("devices.sharding");
-    c.devices.sharding = sharding == "full"        ? Sharding::Full
-                         : sharding == "optimizer" ? Sharding::Optimizer
-                                                   : Sharding::None;
+    read.choice("devices.sharding", c.devices.sharding);
     c.devices.gathers_by_layer = read.at("devices.gather") == "layer";
 
     read("devices.offload", c.devices.offload);

@@ -1,4 +1,5 @@
 // A resolved configuration as typed values. The settings table documents each setting.
+// An enum for a Choice setting lists its values in the order of the setting's `choices`.
 #pragma once
 
 #include <array>
@@ -9,6 +10,8 @@
 
 #include "base/files/files.h"
 #include "base/json/json.h"
+#include "schema/specs/algorithm_spec.h"
+#include "schema/specs/reward_spec.h"
 
 namespace reins {
 
@@ -63,6 +66,8 @@ struct DataSource {
     std::string name() const { return parts.size() == 1 ? parts.front() : Json(parts).dump(); }
 };
 
+enum class LearnedTokens { Auto, Completion, Assistant, All };
+
 struct DataConfig {
     DataSource train;
     std::optional<DataSource> eval;
@@ -82,7 +87,7 @@ struct DataConfig {
     // For offline algorithms only.
     double holdout = 0;
     int max_tokens = 0;
-    std::string learn;
+    LearnedTokens learn = LearnedTokens::Auto;
 };
 
 struct SecondPassConfig {
@@ -127,6 +132,8 @@ struct RewardConfig {
     std::optional<double> fallback;
     double max_failures = 0;
     Json fields;  // all of the reward's settings; each reward type reads its own
+
+    const RewardSpec& spec() const { return reward_spec(type); }
 };
 
 struct KlConfig {
@@ -154,9 +161,6 @@ struct LengthPenalty {
 
 enum class LossMean { Token, Sequence, Constant };
 
-// Offline algorithms learn from a dataset's examples or pairs, not from rewards.
-bool is_offline(const std::string& algorithm);
-
 struct AlgorithmConfig {
     std::string name;
     KlConfig kl;
@@ -179,8 +183,7 @@ struct AlgorithmConfig {
     double beta = 0;
     double center_weight = 0;
 
-    bool trains_reward_model() const { return name == "reward_model"; }
-    bool learns_from_pairs() const { return trains_reward_model() || name == "dpo"; }
+    const AlgorithmSpec& spec() const { return algorithm_spec(name); }
 };
 
 struct BatchConfig {
@@ -191,9 +194,11 @@ struct BatchConfig {
     int epochs = 1;
 };
 
+enum class LrSchedule { Constant, Linear, Cosine };
+
 struct OptimizerConfig {
     double lr = 0;
-    std::string schedule;
+    LrSchedule schedule = LrSchedule::Constant;
     int warmup_steps = 0;
     std::optional<double> max_grad_norm;
     double weight_decay = 0;

@@ -14,6 +14,7 @@
 #include "schema/config/migration.h"
 #include "schema/hosts/host_paths.h"
 #include "schema/settings/settings.h"
+#include "schema/specs/reward_spec.h"
 
 namespace reins {
 namespace {
@@ -21,11 +22,10 @@ namespace {
 // Makes the paths at and below `key` absolute. A model name counts as a path if it looks like one.
 void make_paths_absolute(Json& value, const std::string& key, const fs::path& base) {
     if (value.is_object()) {
-        // A judge's model is a name on its server.
-        const bool is_judge = value.value("type", Json()) == "judge";
-        for (auto& [name, item] : value.items()) {
-            if (!is_judge) make_paths_absolute(item, key.empty() ? name : key + "." += name, base);
-        }
+        // A served reward's model is a name on its server.
+        if (reward_spec_of(value).is_served()) return;
+        for (auto& [name, item] : value.items())
+            make_paths_absolute(item, key.empty() ? name : key + "." += name, base);
     } else if (value.is_array()) {
         for (Json& item : value) make_paths_absolute(item, item.is_string() ? key : key + "[]", base);
     } else if (const Setting* setting = find_setting(run_key_for(key));
@@ -192,7 +192,7 @@ Assignment parse_assignment(const std::string& assignment) {
 
 std::optional<std::vector<SweptValue>> parse_swept_list(const std::string& list) {
     std::vector<SweptValue> values;
-    if (const Json parsed = Json::parse(list, nullptr, false); parsed.is_array()) {
+    if (const Json parsed = json_or_discarded(list); parsed.is_array()) {
         for (const Json& value : parsed) values.push_back({value.dump(), value});
         return values;
     }
@@ -203,7 +203,7 @@ std::optional<std::vector<SweptValue>> parse_swept_list(const std::string& list)
         const size_t first = item.find_first_not_of(' ');
         if (first == std::string::npos) return std::nullopt;
         item = item.substr(first, item.find_last_not_of(' ') - first + 1);
-        const Json value = Json::parse(item, nullptr, false);
+        const Json value = json_or_discarded(item);
         values.push_back({item, value.is_discarded() ? Json(item) : value});
     }
     return values;

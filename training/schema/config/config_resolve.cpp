@@ -108,6 +108,14 @@ Json as_integers(const Json& value) {
     return copy;
 }
 
+// The algorithm that implements `name` through its settings, or null.
+const AlgorithmSpec* algorithm_with_variant(const Json& name) {
+    for (const AlgorithmSpec& spec : algorithm_specs()) {
+        if (name.is_string() && std::ranges::count(spec.variants, name.get<std::string>()) > 0) return &spec;
+    }
+    return nullptr;
+}
+
 Json checked_value(const Setting& setting, const std::string& key, const Json* given,
                    std::vector<Problem>& problems, const std::string& algorithm = "") {
     if (setting.is(kRequired) && (given == nullptr || given->is_null())) {
@@ -121,15 +129,16 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
     } else if (given != nullptr) {
         const std::string closest =
             given->is_string() ? nearest(given->get<std::string>(), setting.choices) : "";
-        const bool is_variant =
-            key == "algorithm.name" && (*given == "gspo" || *given == "dapo" || *given == "dr_grpo");
+        const AlgorithmSpec* variant_of = key == "algorithm.name" ? algorithm_with_variant(*given) : nullptr;
+        const bool is_variant = variant_of != nullptr;
         const bool lost_its_quotes = setting.type == SettingType::String && given->is_object();
         const bool needs_quotes =
             setting.type == SettingType::String && (given->is_number() || given->is_boolean());
         Problem problem{key, fmt::format("{} is not allowed here.", format_value(*given)),
-                        needs_quotes       ? fmt::format("Put it in quotes: \"{}\".", format_value(*given))
-                        : lost_its_quotes  ? "In YAML, quote a string that starts with a brace."
-                        : is_variant       ? "That is grpo with options, which docs/algorithms.md lists."
+                        needs_quotes      ? fmt::format("Put it in quotes: \"{}\".", format_value(*given))
+                        : lost_its_quotes ? "In YAML, quote a string that starts with a brace."
+                        : is_variant ? fmt::format("That is {} with options, which docs/algorithms.md lists.",
+                                                   variant_of->name)
                         : !closest.empty() ? fmt::format("Did you mean {}?", closest)
                                            : setting.fix_for(*given)};
         const Json corrected = needs_quotes                      ? Json(format_value(*given))
@@ -174,8 +183,8 @@ Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Pr
         }
     }
     if (reward["name"].is_null()) reward["name"] = type;
-    const bool reads_prompt = type == "classifier" || type == "adapter" || type == "http";
-    if (reward["input"].is_null()) reward["input"] = reads_prompt ? "prompt+response" : "response";
+    if (reward["input"].is_null())
+        reward["input"] = reward_spec(type).reads_prompt ? "prompt+response" : "response";
     const auto input = reward["input"].get<std::string>();
     if (const auto& keywords = find_setting("rewards[].input")->choices;
         std::ranges::find(keywords, input) == keywords.end()) {
@@ -220,19 +229,20 @@ Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
 
 void check_batch(Json& document, int64_t trained_passes, std::vector<Problem>& problems) {
     Json& batch = document["batch"];
-    const auto algorithm = document["algorithm"]["name"].get<std::string>();
+    const AlgorithmSpec& algorithm = algorithm_spec(document["algorithm"]["name"].get<std::string>());
     const auto prompts = batch["prompts"].get<int64_t>();
     const auto per_prompt = batch["samples_per_prompt"].get<int64_t>() * trained_passes;
-    if (batch["mini"] == "auto")
-        batch["mini"] =
-            algorithm == "ppo" ? std::min<int64_t>(16, prompts * per_prompt) : prompts * per_prompt;
-    if ((algorithm == "grpo" || algorithm == "rloo") && batch["samples_per_prompt"] == 1) {
+    if (batch["mini"] == "auto") {
+        const std::optional<int64_t> limit = algorithm.max_auto_mini_batch;
+        batch["mini"] = std::min(prompts * per_prompt, limit.value_or(prompts * per_prompt));
+    }
+    if (algorithm.compares_groups && batch["samples_per_prompt"] == 1) {
         problems.push_back(fixed_by(
-            find_setting("batch.samples_per_prompt")->default_for(algorithm),
+            find_setting("batch.samples_per_prompt")->default_for(algorithm.name),
             {"batch.samples_per_prompt",
              fmt::format(
                  "{} compares a prompt's responses with each other, so it cannot learn from a single one.",
-                 algorithm),
+                 algorithm.name),
              "Set it to 2 or more."}));
     }
     if (const auto mini = batch["mini"].get<int64_t>(); mini > prompts * per_prompt) {
@@ -338,8 +348,8 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
     const Json& kl = document["algorithm"]["kl"];
     const int64_t samples = document["batch"]["prompts"].get<int64_t>() *
                             document["batch"]["samples_per_prompt"].get<int64_t>() * trained_passes;
-    if (!is_offline(document["algorithm"]["name"]) && !kl["target"].is_null() &&
-        kl["horizon"].get<int64_t>() * 5 <= samples) {
+    if (algorithm_spec(document["algorithm"]["name"].get<std::string>()).is_online() &&
+        !kl["target"].is_null() && kl["horizon"].get<int64_t>() * 5 <= samples) {
         problems.push_back(fixed_by(
             samples, {"algorithm.kl.horizon",
                       fmt::format("A step of {} samples could take the KL coefficient below 0.", samples),
@@ -350,7 +360,7 @@ void check_combinations(Json& document, std::vector<Problem>& problems) {
 // Only a warning, so that one file can serve several algorithms.
 void report_unused(const std::string& key, const std::string& algorithm, std::vector<Problem>& problems) {
     problems.push_back({key, fmt::format("{} does not use this setting, so it is ignored.", algorithm),
-                        key == "algorithm.beta" && !is_offline(algorithm)
+                        key == "algorithm.beta" && algorithm_spec(algorithm).is_online()
                             ? "The KL coefficient is algorithm.kl.coef."
                             : "Remove it.",
                         Problem::Level::Warning});
@@ -365,7 +375,7 @@ void erase_setting(Json& section, const std::string& key) {
 }
 
 Json resolve_run_rewards(const Json* given, const std::string& algorithm, std::vector<Problem>& problems) {
-    if (!is_offline(algorithm)) return resolve_rewards(given, problems);
+    if (algorithm_spec(algorithm).is_online()) return resolve_rewards(given, problems);
     if (given != nullptr && !given->empty()) report_unused("rewards", algorithm, problems);
     return Json::array();
 }

@@ -9,6 +9,7 @@
 #include "schema/config/config.h"
 #include "schema/config/eval_sets.h"
 #include "schema/settings/settings.h"
+#include "schema/specs/algorithm_spec.h"
 
 namespace reins {
 namespace {
@@ -176,10 +177,7 @@ Json config_schema() {
                                        {"items", reward}};
     schema["properties"]["eval"]["properties"]["sets"]["additionalProperties"] = eval_set_schema();
 
-    Json offline = Json::array();
-    for (const std::string& name : find_setting("algorithm.name")->choices) {
-        if (is_offline(name)) offline.push_back(name);
-    }
+    const Json offline = algorithms_where(&AlgorithmSpec::is_offline);
     schema["if"] = with_required_property("algorithm", with_required_property("name", {{"enum", offline}}));
     schema["else"] = with_required_property("rewards", {{"type", "array"}, {"minItems", 1}});
     return schema;

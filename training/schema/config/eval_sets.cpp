@@ -8,6 +8,7 @@
 
 #include "schema/config/config_file.h"
 #include "schema/records/metrics.h"
+#include "schema/specs/algorithm_spec.h"
 
 namespace reins {
 namespace {
@@ -123,14 +124,14 @@ private:
 
     Json resolve_set_rewards(const SetField& field, const Json& given) {
         if (given.is_null()) return given;
-        if (algorithm() == "reward_model") {
+        if (!algorithm_spec(algorithm().get<std::string>()).generates()) {
             problems_.push_back({prefix_ + "rewards",
                                  "A reward model generates nothing that rewards could score.",
                                  "Remove the rewards, and use a file of pairs as the set's data."});
             return {};
         }
-        // Resolved as for ppo, since an offline algorithm would ignore the rewards.
-        return resolve_field(field, given, "ppo").value_or(Json());
+        // Resolved as for the default algorithm, since an offline algorithm would ignore the rewards.
+        return resolve_field(field, given, default_algorithm().name).value_or(Json());
     }
 
     const Json& document_;

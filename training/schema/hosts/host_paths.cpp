@@ -10,6 +10,7 @@
 #include "schema/config/eval_sets.h"
 #include "schema/hosts/python_sources.h"
 #include "schema/settings/settings.h"
+#include "schema/specs/reward_spec.h"
 
 namespace reins {
 namespace {
@@ -18,8 +19,8 @@ using PathVisitor = std::function<void(Json& text, const Setting& setting)>;
 
 void visit_paths(Json& value, const std::string& key, const PathVisitor& visit) {
     if (value.is_object()) {
-        // A judge's model is a name on its server.
-        if (value.value("type", Json()) == Json("judge")) return;
+        // A served reward's model is a name on its server.
+        if (reward_spec_of(value).is_served()) return;
         for (auto& [name, item] : value.items())
             visit_paths(item, key.empty() ? name : key + "." += name, visit);
     } else if (value.is_array()) {

@@ -5,6 +5,8 @@
 #include <functional>
 #include <map>
 
+#include "schema/specs/algorithm_spec.h"
+
 namespace reins {
 namespace {
 
@@ -29,7 +31,7 @@ Json describe_finished_run(const RunFolder& run) {
             {"model", policy.at("model").get<std::string>()},
             {"has_adapter",
              !policy.value("lora", Json()).is_null() || !policy.value("adapter", Json()).is_null()},
-            {"is_decoder", algorithm != "reward_model" || !trained_an_encoder(run)}};
+            {"is_decoder", !algorithm_spec(algorithm).trains_reward_model || !trained_an_encoder(run)}};
 }
 
 Json describe_finished_runs() {

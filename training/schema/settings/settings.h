@@ -50,8 +50,9 @@ struct Setting {
     // For a Choice, all valid values. For a String or a StringList, the keywords with a special meaning.
     std::vector<std::string> choices;
     // The algorithms that the setting applies to, or for a reward's field, the reward types. Empty means all.
+    // A table row sets it from a trait, or leaves it to the specs that list the setting.
     std::vector<std::string> only_for;
-    Json algorithm_defaults = Json::object();  // overrides `default_value`, keyed by algorithm
+    Json algorithm_defaults = Json::object();  // from the specs: overrides `default_value`, by algorithm
 
     bool is(SettingTrait trait) const { return (traits & trait) != 0; }
     bool applies_to(std::string_view kind) const;

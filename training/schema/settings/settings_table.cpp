@@ -1,6 +1,47 @@
+// The table of settings. The specs add the algorithms and reward types that list a setting, and their
+// defaults.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <stdexcept>
+
 #include "schema/settings/settings.h"
+#include "schema/specs/algorithm_spec.h"
+#include "schema/specs/reward_spec.h"
 
 namespace reins {
+namespace {
+
+std::vector<Setting> with_specs(std::vector<Setting> table) {
+    const auto row = [&](const std::string& key) -> Setting& {
+        const auto found = std::ranges::find(table, key, &Setting::key);
+        if (found == table.end()) throw std::logic_error("A spec lists an unknown setting: " + key);
+        return *found;
+    };
+    for (const AlgorithmSpec& spec : algorithm_specs()) {
+        row("algorithm.name").choices.push_back(spec.name);
+        for (const std::string& key : spec.settings) row(key).only_for.push_back(spec.name);
+        for (const auto& [key, value] : spec.defaults.items()) row(key).algorithm_defaults[spec.name] = value;
+    }
+    for (const RewardSpec& spec : reward_specs()) {
+        row("rewards[].type").choices.push_back(spec.name);
+        for (const std::string& field : spec.settings) {
+            std::vector<std::string>& types = row(std::string(kRewardPrefix) + field).only_for;
+            // The error for a misplaced setting suggests the first type, and a rule is the simplest.
+            types.insert(spec.scored_by == ScoredBy::Rule ? types.begin() : types.end(), spec.name);
+        }
+    }
+    return table;
+}
+
+// "a, b and c"
+std::string joined_with_and(const std::vector<std::string>& names) {
+    if (names.size() == 1) return names.front();
+    return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
+}
+
+}  // namespace
 
 const std::vector<Setting>& settings() {
     using enum SettingType;
@@ -8,12 +49,22 @@ const std::vector<Setting>& settings() {
     static const Json empty_list = Json::array();
     static const Json empty_object = Json::object();
     using Names = std::vector<std::string>;
-    static const Names online = {"ppo", "grpo", "rloo", "reinforce++"};
-    static const Names offline = {"sft", "reward_model", "dpo"};
-    static const Names generating = {"ppo", "grpo", "rloo", "reinforce++", "sft", "dpo"};
+    using Spec = AlgorithmSpec;
+    static const Names online = algorithms_where(&Spec::is_online);
+    static const Names offline = algorithms_where(&Spec::is_offline);
+    static const Names generating = algorithms_where(&Spec::generates);
+    static const Names from_pairs = algorithms_where(&Spec::reads_pairs);
+    static const Names with_values = algorithms_where(&Spec::has_value_function);
+    static const Names with_groups = algorithms_where(&Spec::compares_groups);
+    static const Names from_examples =
+        algorithms_where([](const Spec& spec) { return spec.trains_on == TrainsOn::Examples; });
+    static const Names online_without_values =
+        algorithms_where([](const Spec& spec) { return spec.is_online() && !spec.has_value_function; });
+    static const Names offline_generating =
+        algorithms_where([](const Spec& spec) { return spec.is_offline() && spec.generates(); });
     constexpr unsigned kAlert = kNullable | kAdvanced | kAboveMin;
     // clang-format off
-    static const std::vector<Setting> table = {
+    static const std::vector<Setting> table = with_specs({
         {.key = "version", .label = "Format version", .type = Integer, .default_value = kConfigVersion,
          .help = "The version of the configuration format.", .traits = kHidden | kFixed, .min = 1},
         {.key = "name", .label = "Name", .type = String, .default_value = "run",
@@ -63,7 +114,7 @@ const std::vector<Setting>& settings() {
         {.key = "policy.reference", .label = "Reference model", .type = Model, .default_value = none,
          .help = "The model that the KL penalty and DPO compare the policy with. It needs the policy's tokenizer. "
                  "Null uses the initial policy.",
-         .traits = kNullable | kAdvanced | kFixed, .only_for = {"ppo", "grpo", "rloo", "reinforce++", "dpo"}},
+         .traits = kNullable | kAdvanced | kFixed, .only_for = algorithms_where(&Spec::needs_reference)},
         {.key = "policy.quantization", .label = "Quantization", .type = Choice, .default_value = "none",
          .help = "With an adapter, nf4 stores the frozen linear layers at 4.5 bits per weight. It is slower.",
          .traits = kFixed, .choices = {"none", "nf4"}},
@@ -111,7 +162,7 @@ const std::vector<Setting>& settings() {
          .only_for = offline},
         {.key = "data.learn", .label = "Tokens to train on", .type = Choice, .default_value = "auto",
          .help = "Tokens in the loss. Auto uses the completion, else all assistant turns, else the whole text.",
-         .traits = kAdvanced, .choices = {"auto", "completion", "assistant", "all"}, .only_for = {"sft"}},
+         .traits = kAdvanced, .choices = {"auto", "completion", "assistant", "all"}, .only_for = from_examples},
         {.key = "data.too_long", .label = "Overlong rows", .type = Choice, .default_value = "auto",
          .help = "Skip drops overlong rows. Cut truncates them from the start. Auto drops them, up to "
                  "data.max_left_out.",
@@ -201,97 +252,86 @@ const std::vector<Setting>& settings() {
         {.key = "rewards[].type", .label = "Type", .type = Choice, .default_value = none,
          .help = "A reward model, an adapter on the policy's base model, your function or server, an LLM judge, "
                  "or a rule.",
-         .traits = kRequired,
-         .choices = {"classifier", "adapter", "python", "http", "judge", "math", "regex", "length"}},
+         .traits = kRequired},
         {.key = "rewards[].weight", .label = "Weight", .type = Number, .default_value = 1.0,
          .help = "Weight in the total reward. 0 only logs it."},
         {.key = "rewards[].url", .label = "URL", .type = String, .default_value = none,
-         .help = "The server's URL. For a judge, the API base or its chat/completions.", .traits = kRequired,
-         .only_for = {"http", "judge"}},
+         .help = "The server's URL. For a judge, the API base or its chat/completions.", .traits = kRequired},
         {.key = "rewards[].model", .label = "Reward model", .type = Model, .default_value = none,
          .help = "A sequence classifier: BERT, DistilBERT, RoBERTa, or a decoder with a score head. For a judge, "
                  "the model's name on the server.",
-         .traits = kRequired, .only_for = {"classifier", "judge"}},
+         .traits = kRequired},
         {.key = "rewards[].path", .label = "Reward adapter", .type = Model, .default_value = none,
-         .help = "A PEFT LoRA adapter with a score head, for the policy's base model.", .traits = kRequired,
-         .only_for = {"adapter"}},
+         .help = "A PEFT LoRA adapter with a score head, for the policy's base model.", .traits = kRequired},
         {.key = "rewards[].revision", .label = "Revision", .type = String, .default_value = "main",
-         .help = "The branch, tag or commit on the hub.", .traits = kAdvanced,
-         .only_for = {"classifier", "adapter"}},
+         .help = "The branch, tag or commit on the hub.", .traits = kAdvanced},
         {.key = "rewards[].label", .label = "Label", .type = String, .default_value = none,
-         .help = "Name of the class to reward. Required if the model has several.", .traits = kNullable,
-         .only_for = {"classifier", "adapter", "http"}},
+         .help = "Name of the class to reward. Required if the model has several.", .traits = kNullable},
         {.key = "rewards[].output", .label = "Output", .type = Choice, .default_value = "logit",
          .help = "The label's logit, probability, or margin over the best other logit.",
-         .choices = {"logit", "probability", "margin"}, .only_for = {"classifier", "adapter"}},
+         .choices = {"logit", "probability", "margin"}},
         {.key = "rewards[].chat", .label = "Use its chat template", .type = Boolean, .default_value = true,
-         .help = "Format prompt+response with the reward model's chat template, if any.", .traits = kAdvanced,
-         .only_for = {"classifier", "adapter"}},
+         .help = "Format prompt+response with the reward model's chat template, if any.", .traits = kAdvanced},
         {.key = "rewards[].special_tokens", .label = "Add special tokens", .type = Boolean, .default_value = true,
          .help = "Add the tokenizer's BOS and EOS tokens to plain text. TRL's GRPO and RLOO add none.",
-         .traits = kAdvanced, .only_for = {"classifier", "adapter"}},
+         .traits = kAdvanced},
         {.key = "rewards[].precision", .label = "Precision", .type = Choice, .default_value = "float32",
          .help = "bfloat16 is faster, but a reward then varies slightly with the rest of its batch.",
-         .traits = kAdvanced, .choices = {"float32", "bfloat16"}, .only_for = {"classifier", "adapter"}},
+         .traits = kAdvanced, .choices = {"float32", "bfloat16"}},
         {.key = "rewards[].file", .label = "Python file", .type = File, .default_value = none,
-         .help = "Defines the function. It can import modules next to it.", .traits = kRequired,
-         .only_for = {"python"}},
+         .help = "Defines the function. It can import modules next to it.", .traits = kRequired},
         {.key = "rewards[].function", .label = "Function", .type = String, .default_value = none,
          .help = "A TRL- or verl-style function. Null uses compute_score, or the file's only reward function.",
-         .traits = kNullable, .only_for = {"python"}},
+         .traits = kNullable},
         {.key = "rewards[].interpreter", .label = "Interpreter", .type = File, .default_value = "python3",
-         .help = "A Python with the packages that the function needs.", .traits = kOrText, .only_for = {"python"}},
+         .help = "A Python with the packages that the function needs.", .traits = kOrText},
         {.key = "rewards[].arguments", .label = "Arguments", .type = Object, .default_value = empty_object,
-         .help = "Extra keyword arguments for the function, or extra request fields.", .traits = kAdvanced,
-         .only_for = {"python", "http", "judge"}},
+         .help = "Extra keyword arguments for the function, or extra request fields.", .traits = kAdvanced},
         {.key = "rewards[].workers", .label = "Workers", .type = Integer, .default_value = 2,
-         .help = "Python processes per rank.", .traits = kAdvanced, .min = 1, .max = 256, .only_for = {"python"}},
+         .help = "Python processes per rank.", .traits = kAdvanced, .min = 1, .max = 256},
         {.key = "rewards[].protocol", .label = "Protocol", .type = Choice, .default_value = "auto",
          .help = "Auto uses vllm if the URL ends in /classify, otherwise openrlhf.",
-         .choices = {"auto", "openrlhf", "vllm"}, .only_for = {"http"}},
+         .choices = {"auto", "openrlhf", "vllm"}},
         {.key = "rewards[].template", .label = "Judge's prompt", .type = String, .default_value = none,
          .help = "A template using {prompt}, {response} and columns. It should ask for a score.",
-         .traits = kRequired | kMultiline, .only_for = {"judge"}},
+         .traits = kRequired | kMultiline},
         {.key = "rewards[].score_pattern", .label = "Score pattern", .type = String, .default_value = none,
          .help = "A regular expression whose first group is the score; the last match counts. Null finds a "
                  "labelled, bracketed or lone number.",
-         .traits = kNullable | kAdvanced, .only_for = {"judge"}},
+         .traits = kNullable | kAdvanced},
         {.key = "rewards[].token_variable", .label = "Token variable", .type = String, .default_value = none,
-         .help = "The environment variable with the bearer token. The token is never stored.", .traits = kNullable,
-         .only_for = {"http", "judge"}},
+         .help = "The environment variable with the bearer token. The token is never stored.", .traits = kNullable},
         {.key = "rewards[].concurrency", .label = "Concurrent requests", .type = Integer, .default_value = 8,
-         .help = "Total over all ranks, at least one per rank.", .traits = kAdvanced, .min = 1, .max = 1024,
-         .only_for = {"http", "judge"}},
+         .help = "Total over all ranks, at least one per rank.", .traits = kAdvanced, .min = 1, .max = 1024},
         {.key = "rewards[].batch", .label = "Samples per request", .type = Integer, .default_value = 8,
-         .help = "Maximum samples in one request.", .traits = kAdvanced, .min = 1, .unit = "samples",
-         .only_for = {"http"}},
+         .help = "Maximum samples in one request.", .traits = kAdvanced, .min = 1, .unit = "samples"},
         {.key = "rewards[].requests_per_minute", .label = "Rate limit", .type = Number, .default_value = none,
          .help = "Total over all ranks, retries included. Null sets no limit.",
-         .traits = kNullable | kAdvanced | kAboveMin, .min = 0, .unit = "per minute", .only_for = {"http", "judge"}},
+         .traits = kNullable | kAdvanced | kAboveMin, .min = 0, .unit = "per minute"},
         {.key = "rewards[].retries", .label = "Retries", .type = Integer, .default_value = 4,
          .help = "Retries after a timeout, a lost connection, or status 408, 429 or 5xx. Delays double, or follow "
                  "Retry-After.",
-         .traits = kAdvanced, .min = 0, .max = 20, .only_for = {"http", "judge"}},
+         .traits = kAdvanced, .min = 0, .max = 20},
         {.key = "rewards[].timeout_seconds", .label = "Timeout", .type = Number, .default_value = 60.0,
          .help = "Limit per call or request.", .traits = kAdvanced | kAboveMin, .min = 0, .max = 1000000,
-         .unit = "s", .only_for = {"python", "http", "judge"}},
+         .unit = "s"},
         {.key = "rewards[].answer_column", .label = "Answer column", .type = String, .default_value = none,
          .help = "Column with the correct answer; dots select nested fields. Null uses the first of "
                  "reward_model.ground_truth, ground_truth, answer, solution and label.",
-         .traits = kNullable, .only_for = {"math", "python", "http"}},
+         .traits = kNullable},
         {.key = "rewards[].reasoning", .label = "Reasoning", .type = Choice, .default_value = "optional",
          .help = "If required, a response without </think> scores 0. Unclosed reasoning always scores 0.",
-         .traits = kAdvanced, .choices = {"optional", "required"}, .only_for = {"math"}},
+         .traits = kAdvanced, .choices = {"optional", "required"}},
         {.key = "rewards[].pattern", .label = "Pattern", .type = String, .default_value = none,
-         .help = "A Perl-compatible regular expression.", .traits = kRequired, .only_for = {"regex"}},
+         .help = "A Perl-compatible regular expression.", .traits = kRequired},
         {.key = "rewards[].measure", .label = "Measure", .type = Choice, .default_value = "match",
          .help = "1 or 0 for a match, the number of matches, or the fraction of characters matched.",
-         .choices = {"match", "count", "share"}, .only_for = {"regex"}},
+         .choices = {"match", "count", "share"}},
         {.key = "rewards[].unit", .label = "Unit", .type = Choice, .default_value = "characters",
-         .help = "The unit of length.", .choices = {"characters", "words"}, .only_for = {"length"}},
+         .help = "The unit of length.", .choices = {"characters", "words"}},
         {.key = "rewards[].target", .label = "Target", .type = Number, .default_value = none,
          .help = "The reward is minus the distance from this value. Null uses the length or output itself.",
-         .traits = kNullable, .only_for = {"length", "classifier", "adapter"}},
+         .traits = kNullable},
         {.key = "rewards[].input", .label = "Input", .type = String, .default_value = none,
          .help = "prompt+response, response, or a template using {prompt}, {response}, columns and passes. Null "
                  "uses prompt+response for a model or server, otherwise response.",
@@ -307,23 +347,22 @@ const std::vector<Setting>& settings() {
                  "one prompt's samples may always fail.",
          .traits = kAdvanced, .min = 0, .max = 1},
 
-        {.key = "algorithm.name", .label = "Algorithm", .type = Choice, .default_value = "ppo",
-         .help = "ppo, grpo, rloo and reinforce++ learn from rewards on generated responses, sft from examples, "
-                 "reward_model and dpo from preference pairs.",
-         .traits = kFixed, .choices = {"ppo", "grpo", "rloo", "reinforce++", "sft", "reward_model", "dpo"}},
+        {.key = "algorithm.name", .label = "Algorithm", .type = Choice, .default_value = default_algorithm().name,
+         .help = fmt::format("{} learn from rewards on generated responses, {} from examples, {} from preference "
+                             "pairs.", joined_with_and(online), joined_with_and(from_examples),
+                             joined_with_and(from_pairs)),
+         .traits = kFixed},
         {.key = "algorithm.beta", .label = "Beta", .type = Number, .default_value = 0.1,
-         .help = "Higher keeps the policy closer to the reference model.", .traits = kAboveMin, .min = 0,
-         .only_for = {"dpo"}},
+         .help = "Higher keeps the policy closer to the reference model.", .traits = kAboveMin, .min = 0},
         {.key = "algorithm.center_weight", .label = "Centring weight", .type = Number, .default_value = 0.0,
          .help = "Loss weight of the squared sum of a pair's rewards, which keeps rewards near 0.",
-         .traits = kAdvanced, .min = 0, .only_for = {"reward_model"}},
+         .traits = kAdvanced, .min = 0, .only_for = algorithms_where(&Spec::trains_reward_model)},
         {.key = "algorithm.kl.coef", .label = "KL coefficient", .type = Number, .default_value = 0.2,
          .help = "Penalty per nat of KL from the reference model. With a KL target, the initial value.", .min = 0,
-         .only_for = online, .algorithm_defaults = {{"grpo", 0.0}, {"rloo", 0.05}, {"reinforce++", 0.01}}},
+         .only_for = online},
         {.key = "algorithm.kl.target", .label = "KL target", .type = Number, .default_value = 6.0,
          .help = "The coefficient adapts to reach this KL per response. Null keeps it constant.",
-         .traits = kNullable | kAboveMin, .min = 0, .unit = "nats", .only_for = online,
-         .algorithm_defaults = {{"grpo", none}, {"rloo", none}, {"reinforce++", none}}},
+         .traits = kNullable | kAboveMin, .min = 0, .unit = "nats", .only_for = online},
         {.key = "algorithm.kl.horizon", .label = "KL horizon", .type = Integer, .default_value = 10000,
          .help = "The coefficient changes by at most 20% over this many samples.", .traits = kAdvanced, .min = 1,
          .unit = "samples", .only_for = online},
@@ -331,7 +370,7 @@ const std::vector<Setting>& settings() {
          .default_value = false,
          .help = "Multiplies each token's k3 estimate by its probability ratio, giving the true KL gradient. "
                  "TRL's use_bias_correction_kl.",
-         .traits = kAdvanced, .only_for = {"grpo"}},
+         .traits = kAdvanced, .only_for = algorithms_where(&Spec::kl_in_loss)},
         {.key = "algorithm.clip", .label = "Policy clip", .type = Number, .default_value = 0.2,
          .help = "Clip each token's probability ratio to 1 plus or minus this.", .traits = kAdvanced | kAboveMin,
          .min = 0, .only_for = online},
@@ -343,22 +382,21 @@ const std::vector<Setting>& settings() {
          .traits = kAdvanced | kNullable | kAboveMin, .min = 1, .only_for = online},
         {.key = "algorithm.ratio", .label = "Ratio level", .type = Choice, .default_value = "token",
          .help = "Clip each token's ratio, or the geometric mean over a response (GSPO).", .traits = kAdvanced,
-         .choices = {"token", "sequence"}, .only_for = {"grpo"}},
+         .choices = {"token", "sequence"}},
         {.key = "algorithm.mean", .label = "Average the loss by", .type = Choice, .default_value = "token",
          .help = "Average over all tokens (DAPO), per response and then over responses (the GRPO paper), or "
                  "divide by samples × generation.max_new_tokens (Dr. GRPO).",
-         .traits = kAdvanced, .choices = {"token", "sequence", "constant"}, .only_for = {"grpo"}},
+         .traits = kAdvanced, .choices = {"token", "sequence", "constant"}},
         {.key = "algorithm.divide_by_std", .label = "Divide by group std", .type = Boolean, .default_value = true,
-         .help = "Divide advantages by their group's standard deviation. Dr. GRPO does not.", .traits = kAdvanced,
-         .only_for = {"grpo"}},
+         .help = "Divide advantages by their group's standard deviation. Dr. GRPO does not.", .traits = kAdvanced},
         {.key = "algorithm.resample", .label = "Resample tied groups", .type = Integer, .default_value = 0,
          .help = "Replace groups whose scores are all equal with new prompts, for up to this many extra rounds "
                  "per step (DAPO).",
-         .traits = kAdvanced, .min = 0, .max = 100, .unit = "rounds", .only_for = {"grpo", "rloo"}},
+         .traits = kAdvanced, .min = 0, .max = 100, .unit = "rounds", .only_for = with_groups},
         {.key = "algorithm.critic", .label = "Separate critic", .type = Group, .default_value = none,
          .help = "Estimate values with a separate model instead of a value head. It trains like the policy: in "
                  "full, top layers, or LoRA.",
-         .traits = kNullable | kAdvanced | kFixed, .only_for = {"ppo"}},
+         .traits = kNullable | kAdvanced | kFixed, .only_for = with_values},
         {.key = "algorithm.critic.model", .label = "Critic starts from", .type = Model, .default_value = none,
          .help = "A decoder with the policy's vocabulary. A reward model or reward adapter keeps its score head. "
                  "Null uses the policy's model.",
@@ -367,14 +405,14 @@ const std::vector<Setting>& settings() {
          .help = "Peak learning rate. Null uses optimizer.lr.", .traits = kNullable | kAdvanced, .min = 0},
         {.key = "algorithm.value_clip", .label = "Value clip", .type = Number, .default_value = 0.2,
          .help = "Clip values to within this of their estimate at sampling time.", .traits = kAdvanced | kAboveMin,
-         .min = 0, .only_for = {"ppo"}},
+         .min = 0, .only_for = with_values},
         {.key = "algorithm.value_weight", .label = "Value weight", .type = Number, .default_value = 0.1,
-         .help = "Weight of the value loss in the total.", .traits = kAdvanced, .min = 0, .only_for = {"ppo"}},
+         .help = "Weight of the value loss in the total.", .traits = kAdvanced, .min = 0, .only_for = with_values},
         {.key = "algorithm.gamma", .label = "Discount", .type = Number, .default_value = 1.0,
-         .help = "Gamma, per token.", .traits = kAdvanced, .min = 0, .max = 1, .only_for = {"ppo"}},
+         .help = "Gamma, per token.", .traits = kAdvanced, .min = 0, .max = 1, .only_for = with_values},
         {.key = "algorithm.lambda", .label = "GAE lambda", .type = Number, .default_value = 0.95,
          .help = "Lower relies more on value estimates.", .traits = kAdvanced, .min = 0, .max = 1,
-         .only_for = {"ppo"}},
+         .only_for = with_values},
         {.key = "algorithm.score.scale", .label = "Scale scores", .type = Boolean, .default_value = false,
          .help = "Divide scores by their running standard deviation.", .traits = kAdvanced, .only_for = online},
         {.key = "algorithm.score.center", .label = "Centre scores", .type = Boolean, .default_value = false,
@@ -389,7 +427,7 @@ const std::vector<Setting>& settings() {
         {.key = "algorithm.mask_truncated", .label = "Mask truncated responses", .type = Boolean,
          .default_value = false,
          .help = "Exclude truncated responses from the loss, but not from group statistics (DAPO).",
-         .traits = kAdvanced, .only_for = {"grpo", "rloo", "reinforce++"}},
+         .traits = kAdvanced, .only_for = online_without_values},
         {.key = "algorithm.length_penalty", .label = "Soft length penalty", .type = Group, .default_value = none,
          .help = "Lowers the score of responses near the length limit (DAPO).", .traits = kNullable | kAdvanced,
          .only_for = online},
@@ -400,11 +438,9 @@ const std::vector<Setting>& settings() {
          .default_value = 1.0, .help = "Penalty for a full-length response.", .traits = kAdvanced, .min = 0},
 
         {.key = "batch.prompts", .label = "Rows per step", .type = Integer, .default_value = 64,
-         .help = "Total over all ranks.", .min = 1, .max = 1000000, .unit = "rows",
-         .algorithm_defaults = {{"grpo", 16}, {"sft", 16}, {"reward_model", 16}, {"dpo", 16}}},
+         .help = "Total over all ranks.", .min = 1, .max = 1000000, .unit = "rows"},
         {.key = "batch.samples_per_prompt", .label = "Samples per prompt", .type = Integer, .default_value = 1,
-         .help = "Responses sampled per prompt.", .min = 1, .max = 1024, .unit = "samples", .only_for = online,
-         .algorithm_defaults = {{"grpo", 8}, {"rloo", 2}}},
+         .help = "Responses sampled per prompt.", .min = 1, .max = 1024, .unit = "samples", .only_for = online},
         {.key = "batch.mini", .label = "Samples per update", .type = Integer, .default_value = "auto",
          .help = "Mini-batch size over all ranks; a pair counts as one. Auto uses the whole step (at most 16 for "
                  "ppo).",
@@ -414,12 +450,10 @@ const std::vector<Setting>& settings() {
                  "as fit.",
          .traits = kAuto | kAdvanced, .min = 1, .unit = "samples"},
         {.key = "batch.epochs", .label = "Epochs", .type = Integer, .default_value = 4,
-         .help = "Times each step trains on its samples.", .min = 1, .only_for = online,
-         .algorithm_defaults = {{"grpo", 1}, {"rloo", 1}, {"reinforce++", 1}}},
+         .help = "Times each step trains on its samples.", .min = 1, .only_for = online},
 
         {.key = "optimizer.lr", .label = "Learning rate", .type = Number, .default_value = 1.41e-5,
-         .help = "AdamW's peak learning rate.", .min = 0,
-         .algorithm_defaults = {{"grpo", 1e-6}, {"rloo", 1e-6}, {"reinforce++", 1e-6}, {"sft", 2e-5}, {"dpo", 1e-6}}},
+         .help = "AdamW's peak learning rate.", .min = 0},
         {.key = "optimizer.schedule", .label = "Schedule", .type = Choice, .default_value = "constant",
          .help = "After warm-up, the learning rate stays constant or decays towards 0.",
          .choices = {"constant", "linear", "cosine"}},
@@ -470,7 +504,7 @@ const std::vector<Setting>& settings() {
          .only_for = generating},
         {.key = "eval.generations", .label = "Prompts to generate for", .type = Integer, .default_value = 8,
          .help = "Each evaluation samples a response for this many of the first eval prompts.", .min = 0,
-         .unit = "prompts", .only_for = {"sft", "dpo"}},
+         .unit = "prompts", .only_for = offline_generating},
         {.key = "eval.sets", .label = "Extra eval sets", .type = Object, .default_value = empty_object,
          .help = R"(Named eval sets. Each has its data, and can override generation, rewards, samples_per_prompt, )"
                  R"(pass_reward, prompt_column, template and file settings such as format, as in )"
@@ -535,7 +569,7 @@ const std::vector<Setting>& settings() {
          .help = "Alert if training reward rises this much while an eval or zero-weight reward falls. Null turns "
                  "it off.",
          .traits = kAlert, .min = 0, .unit = "standard errors", .only_for = online},
-    };
+    });
     // clang-format on
     return table;
 }

@@ -138,7 +138,8 @@ void serve_scores(const Launch& launch) {
         for (const Scores& scores : rewards.score(inputs)) answers.push_back(scores_answer(config, scores));
         return answers;
     };
-    const bool may_compare = std::ranges::count(config.rewards, "python", &RewardConfig::type) > 0;
+    const bool may_compare =
+        std::ranges::any_of(config.rewards, &RewardSpec::runs_user_code, &RewardConfig::spec);
     answer_requests([&](Json request) -> Json {
         // `reins rescore` sends the sample's entire group, which only a Python reward can see.
         const Json group = request.value(kGroupRequest, Json());

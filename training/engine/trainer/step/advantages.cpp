@@ -58,7 +58,7 @@ ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& 
         scored.groups.push_back(int64_t{sample.group} * 2 + sample.pass);
     }
     scored.first_duplicates = scored.indices;
-    if (!online_algorithm(algorithm.name).uses_values)
+    if (!algorithm.spec().has_value_function)
         merge_near_equal_scores(scored, samples, batch_tolerance(config));
     return scored;
 }
@@ -105,7 +105,8 @@ int add_advantages(std::vector<Experience>& samples, const Config& config, doubl
             at::tensor(normalize_scores(scored.scores, config.algorithm.score, score_moments), at::kDouble),
         .kl_coef = kl_coef,
         .groups = at::tensor(scored.groups)};
-    const Advantages result = online_algorithm(config.algorithm.name).advantages(rollout, config.algorithm);
+    const Advantages result =
+        online_algorithms().at(config.algorithm.name).advantages(rollout, config.algorithm);
     int masked = 0;
     for (int64_t i = 0; i < count; ++i) {
         Experience& sample = samples[scored.indices[i]];

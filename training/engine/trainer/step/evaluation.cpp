@@ -23,7 +23,7 @@ std::vector<const Item*> pointers_to(const std::vector<Item>& items) {
 RolloutPlan plan_for_examples(const BatchKey& batch_key, const std::vector<Example>& examples,
                               const Config& config) {
     RolloutPlan plan{batch_key, config.eval_samples_per_prompt};
-    const int max_groups = config.algorithm.trains_reward_model() ? 0 : config.eval_generations;
+    const int max_groups = config.algorithm.spec().trains_reward_model ? 0 : config.eval_generations;
     for (int i = 0; i < std::ssize(examples) && std::ssize(plan.groups) < max_groups; ++i) {
         if (!examples[i].prompt_tokens.empty()) plan.groups.push_back({examples[i].index, i});
     }

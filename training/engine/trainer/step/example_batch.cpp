@@ -46,9 +46,9 @@ Loss pair_loss(ExampleSpan pairs, int64_t batch_pairs, const Model& model, const
     for (const Example* pair : pairs) {
         for (const ExampleText& text : pair->texts)
             lengths.push_back(std::ranges::count(text.loss_mask, true));
-        margins.push_back(config.trains_reward_model() ? pair->margin : 0);
+        margins.push_back(config.spec().trains_reward_model ? pair->margin : 0);
     }
-    if (config.trains_reward_model()) {
+    if (config.spec().trains_reward_model) {
         output.rewards = pair_scores(model, pairs);
     } else {
         output.logprobs = learned_logprobs(model, pairs);
@@ -165,7 +165,7 @@ ExampleResult run_examples(const ExampleBatch& batch, const Config& config, Rank
     for (size_t i = 0; i < micro_batches.size(); ++i) {
         const ExampleSpan examples = local_examples.subspan(micro_batches[i].start, micro_batches[i].length);
         MicroBatchOutputs& output = outputs[i];
-        if (config.algorithm.learns_from_pairs()) {
+        if (config.algorithm.spec().reads_pairs()) {
             on_loss(pair_loss(examples, std::ssize(batch.examples), models.policy, config.algorithm, output),
                     i + 1 == micro_batches.size());
         } else {

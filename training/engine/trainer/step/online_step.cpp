@@ -137,7 +137,7 @@ private:
     // made adjacent.
     std::vector<const Experience*> samples_with_gradient(MiniBatch mini_batch, double kl_coef) const {
         std::vector<const Experience*> selected(mini_batch.begin(), mini_batch.end());
-        if (kl_coef == 0 && !online_algorithm(config_.algorithm.name).uses_values) {
+        if (kl_coef == 0 && !config_.algorithm.spec().has_value_function) {
             std::erase_if(selected, [](const Experience* sample) {
                 return std::ranges::all_of(sample->advantages, [](float value) { return value == 0; });
             });
@@ -172,12 +172,12 @@ private:
             input.values = current.values;
             // A different batch changes the rounding of a sample's logprobs, in bfloat16 by more than GSPO's
             // clip range.
-            if (is_first && !online_algorithm(config_.algorithm.name).uses_values)
+            if (is_first && !config_.algorithm.spec().has_value_function)
                 input.old_logprobs = current.logprobs.detach();
             input.kl_coef = kl_coef;
             input.max_response_length = std::max(config_.generation.max_response_tokens(0),
                                                  config_.generation.max_response_tokens(1));
-            updates.backward(online_algorithm(config_.algorithm.name).loss(input, config_.algorithm),
+            updates.backward(online_algorithms().at(config_.algorithm.name).loss(input, config_.algorithm),
                              start + count == slice.size());
             if (is_first)
                 updates.loss_stats().track_max(
@@ -208,7 +208,7 @@ private:
     }
 
     void add_group_metrics(const std::vector<Experience>& samples, int groups, Report& report) const {
-        if (!online_algorithm(config_.algorithm.name).compares_groups) return;
+        if (!config_.algorithm.spec().compares_groups) return;
         const int replaced = groups - config_.batch.prompts;
         const auto zero_variance = static_cast<int>(zero_variance_groups(samples, config_).size());
         report.metrics["group/no_spread"] = static_cast<double>(zero_variance + replaced) / groups;
