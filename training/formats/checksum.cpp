@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <array>
 #include <memory>
@@ -52,6 +53,10 @@ std::string sha256_of_text(std::string_view text) {
 
 std::string git_sha1_of_file(const fs::path& file) {
     return digest_of(EVP_sha1(), fmt::format("blob {}", fs::file_size(file)) + '\0', file);
+}
+
+uint32_t crc32_of_text(std::string_view text) {
+    return static_cast<uint32_t>(::crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
 }
 
 }  // namespace reins

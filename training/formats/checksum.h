@@ -1,6 +1,7 @@
-// Checksums of files, in lower-case hexadecimal.
+// Checksums of files and texts. Digests are in lower-case hexadecimal.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "base/files/files.h"
@@ -11,5 +12,7 @@ std::string sha256_of_file(const fs::path& file);
 std::string sha256_of_text(std::string_view text);
 // Git's blob id, by which the hub identifies small files.
 std::string git_sha1_of_file(const fs::path& file);
+// Fast, and the same in every build. Only for detecting changed bytes.
+uint32_t crc32_of_text(std::string_view text);
 
 }  // namespace reins

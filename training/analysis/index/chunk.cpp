@@ -22,10 +22,6 @@ uint64_t text_key(std::string_view text) {
     return key;
 }
 
-uint64_t checksum(std::string_view bytes) {
-    return std::hash<std::string_view>()(bytes);
-}
-
 void TextPacker::set(size_t sample, std::string_view text) {
     const bool repeats = !spans_.empty() && spans_.back() == text.size() && texts_.ends_with(text);
     if (!repeats) texts_ += text;

@@ -57,8 +57,6 @@ struct Entry {
 
 // A hash that is the same on every machine.
 uint64_t text_key(std::string_view text);
-// A faster hash, only for detecting changed bytes.
-uint64_t checksum(std::string_view bytes);
 
 // Packs one string per sample of a chunk into a block of bytes. Consecutive duplicates are stored once.
 class TextPacker {

@@ -10,6 +10,7 @@
 #include "analysis/index/record_reader.h"
 #include "base/json/json_lines.h"
 #include "base/problem.h"
+#include "formats/checksum.h"
 
 namespace reins::index {
 namespace {
@@ -47,7 +48,7 @@ FileStamp stamp_of(const fs::path& file) {
 }
 
 int64_t chained_checksum(int64_t before, std::string_view bytes) {
-    return static_cast<int64_t>(static_cast<uint64_t>(before) * 0x100000001B3 + checksum(bytes));
+    return static_cast<int64_t>(static_cast<uint64_t>(before) * 0x100000001B3 + crc32_of_text(bytes));
 }
 
 int64_t lines_checksum_of(const std::vector<FileLine>& lines) {

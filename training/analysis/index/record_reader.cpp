@@ -7,6 +7,7 @@
 
 #include "analysis/index/folded_text.h"
 #include "base/json/json_limits.h"
+#include "formats/checksum.h"
 #include "formats/text/utf8.h"
 #include "schema/records/records.h"
 
@@ -102,6 +103,13 @@ std::string gist_of(const Field& record) {
     return gist.empty() ? std::string(as_string(record["prompt"])) : gist;
 }
 
+// Folds only the characters that start within the sort key.
+std::string sort_key_of(std::string_view text) {
+    size_t end = 0;
+    while (end < std::min(text.size(), kSortKeyBytes)) next_character(text, end);
+    return folded(text.substr(0, end));
+}
+
 SampleKind kind_of(const Field& record) {
     if (as_string(record["finish"]) != "given") return SampleKind::Generated;
     const std::string_view id = as_string(record["id"]);
@@ -125,8 +133,8 @@ Entry entry_of(const Field& record, const FileLine& line, Summary& summary) {
                 .kl = as_number(record["kl"]),
                 .advantage = static_cast<float>(as_number(record["advantage"])),
                 .bytes = static_cast<uint32_t>(line.text.size()),
-                .line_checksum = static_cast<uint32_t>(checksum(line.text)),
-                .response_checksum = static_cast<uint32_t>(checksum(as_string(record["response"]))),
+                .line_checksum = crc32_of_text(line.text),
+                .response_checksum = crc32_of_text(as_string(record["response"])),
                 .step = as_count<int32_t>(record["step"]).value_or(0),
                 .length = as_count<int32_t>(record["length"]).value_or(-1),
                 .rank = as_count<int32_t>(record["rank"]).value_or(0),
@@ -171,7 +179,7 @@ void add_sample(const Field& record, const FileLine& line, Chunk& chunk,
     blocks[kResponseBlock].set(position, folded(as_string(record["response"])));
     blocks[kPromptBlock].set(position, folded(as_string(record["prompt"])));
     blocks[kColumnsBlock].set(position, folded(searchable));
-    blocks[kGistBlock].set(position, folded(gist_of(record).substr(0, kSortKeyBytes)));
+    blocks[kGistBlock].set(position, sort_key_of(gist_of(record)));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "analysis/index/record_reader.h"
+#include "formats/checksum.h"
 
 namespace reins::index {
 
@@ -78,7 +79,7 @@ std::string SampleIndex::line(SampleNumber sample) const {
     const Descriptor file(::open(samples_.c_str(), O_RDONLY | O_CLOEXEC));
     std::string text(entry.bytes, '\0');
     if (::pread(file.get(), text.data(), text.size(), entry.offset) != std::ssize(text) ||
-        static_cast<uint32_t>(checksum(text)) != entry.line_checksum)
+        crc32_of_text(text) != entry.line_checksum)
         throw SamplesChanged();
     return with_valid_utf8(std::move(text));
 }

@@ -174,14 +174,15 @@ private:
         // Nearly all phrases are rare. Counting by hash, which can only overcount, keeps them out of the map.
         std::vector<uint8_t> hashed_counts(1 << 22);
         visit_seeds(true, [&](std::string_view text, uint32_t /*units*/, Occurrence /*at*/) {
-            uint8_t& count = hashed_counts[checksum(text) % hashed_counts.size()];
+            uint8_t& count = hashed_counts[std::hash<std::string_view>()(text) % hashed_counts.size()];
             if (count < UINT8_MAX) ++count;
             return true;
         });
         const double threshold = std::max(2.0, std::floor(kMinRise * read_[Late]));
         std::unordered_map<std::string_view, Phrase> common;
         visit_seeds(false, [&](std::string_view text, uint32_t units, Occurrence at) {
-            if (hashed_counts[checksum(text) % hashed_counts.size()] < threshold) return false;
+            if (hashed_counts[std::hash<std::string_view>()(text) % hashed_counts.size()] < threshold)
+                return false;
             common.try_emplace(text, Phrase{.units = units}).first->second.occurrences.push_back(at);
             return true;
         });
