@@ -206,7 +206,8 @@ def test_a_set_must_suit_the_rewards_that_it_takes_over(tmp_path):
 def test_a_setting_that_an_older_run_lacks_counts_as_its_default(tmp_path):
     old = shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path / "old")
     settings = {"data.train": old / "prompts.txt", "algorithm.critic": {}}
-    assert "algorithm.critic: The run began with null" in Run(old / "run").resume(settings, expect=2).stderr
+    refusal = Run(old / "run").resume(settings, expect=2).stderr
+    assert 'algorithm.critic: "Separate critic" cannot change: the run started without' in refusal
 
 
 def test_weights_that_add_up_to_one_pass(tmp_path):

@@ -1,5 +1,6 @@
 // `--set KEY=VALUE`.
 
+#include "schema/config/assignment.h"
 #include "tests/refusal.h"
 #include "tests/schema/minimal_config.h"
 #include "tests/suite.h"
@@ -24,6 +25,12 @@ private slots:
         QCOMPARE(minimal_config({"name=123"})["name"].dump(), "\"123\"");
         QCOMPARE(minimal_config({"optimizer.lr=.5"})["optimizer"]["lr"].dump(), "0.5");
         VERIFY_REFUSED(minimal_config({"steps"}), "KEY=VALUE");
+    }
+
+    void a_swept_list_that_nests_too_deeply_is_not_a_list() {
+        const auto nested = [](size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+        QVERIFY(parse_swept_list(nested(3)).has_value());
+        QVERIFY(!parse_swept_list(nested(100000)).has_value());
     }
 };
 

@@ -42,6 +42,28 @@ private slots:
         }
     }
 
+    void each_choice_becomes_its_enumerator() {
+        const auto with = [](const std::string& assignment, const std::string& algorithm = "grpo") {
+            return typed_config(
+                resolve_config(minimal_config({"algorithm.name=" + algorithm, assignment})).document);
+        };
+        QVERIFY(with("optimizer.schedule=linear").optimizer.schedule == LrSchedule::Linear);
+        QVERIFY(with("optimizer.schedule=cosine").optimizer.schedule == LrSchedule::Cosine);
+        QVERIFY(with("algorithm.mean=sequence").algorithm.mean == LossMean::Sequence);
+        QVERIFY(with("algorithm.mean=constant").algorithm.mean == LossMean::Constant);
+        QVERIFY(with("devices.sharding=optimizer").devices.sharding == Sharding::Optimizer);
+        QVERIFY(with("devices.sharding=full").devices.sharding == Sharding::Full);
+        QVERIFY(with("data.learn=completion", "sft").data.learn == LearnedTokens::Completion);
+        QVERIFY(with("data.learn=assistant", "sft").data.learn == LearnedTokens::Assistant);
+        QVERIFY(with("data.learn=all", "sft").data.learn == LearnedTokens::All);
+    }
+
+    void a_setting_newer_than_a_stored_configuration_reads_as_its_default() {
+        Json stored = resolve_config(minimal_config()).document;
+        stored["optimizer"].erase("beta2");
+        QCOMPARE(typed_config(stored).optimizer.beta2, 0.999);
+    }
+
     void an_unknown_key_gets_the_nearest() {
         VERIFY_REFUSED(accept(minimal_config({"optimiser.lr=1"})), "Did you mean optimizer?");
         VERIFY_REFUSED(accept(minimal_config({"generation.temprature=1"})),

@@ -41,14 +41,14 @@ private Q_SLOTS:
     }
 
     void the_rate_warms_up_and_then_follows_its_schedule() {
-        const auto rates = [](const std::string& schedule) {
+        const auto rates = [](LrSchedule schedule) {
             std::vector<double> all(6);
             for (int step = 1; step <= 6; ++step) all[step - 1] = learning_rate(step, 6, {1, schedule, 2});
             return numbers(all);
         };
-        VERIFY_NEAR(rates("constant"), {0.5, 1, 1, 1, 1, 1});
-        VERIFY_NEAR(rates("linear"), {0.5, 1, 1, 0.75, 0.5, 0.25});
-        VERIFY_NEAR(rates("cosine"), {0.5, 1, 1, 0.85355, 0.5, 0.14645});
+        VERIFY_NEAR(rates(LrSchedule::Constant), {0.5, 1, 1, 1, 1, 1});
+        VERIFY_NEAR(rates(LrSchedule::Linear), {0.5, 1, 1, 0.75, 0.5, 0.25});
+        VERIFY_NEAR(rates(LrSchedule::Cosine), {0.5, 1, 1, 0.85355, 0.5, 0.14645});
     }
 };
 

@@ -36,7 +36,7 @@ public:
         const Json* value = find_value(document_, key);
         if (value != nullptr) return *value;
         const Setting* setting = find_setting(key);
-        if (setting == nullptr || setting->only_for.empty())
+        if (setting == nullptr)
             throw std::logic_error(std::string("The configuration is not resolved: ") + key);
         return setting->default_value;
     }
@@ -229,8 +229,7 @@ Config typed_config(const Json& resolved) {
     read("eval.samples_per_prompt", c.eval_samples_per_prompt);
     read("checkpoint.every", c.checkpoint_every);
     read("checkpoint.keep", c.checkpoint_keep);
-    // Configurations stored by earlier versions lack this key.
-    if (const Json* fraction = find_value(resolved, "samples.token_share")) c.token_share = *fraction;
+    read("samples.token_share", c.token_share);
     read("health.stall_seconds", c.health.stall_seconds);
     read("health.abort_seconds", c.health.abort_seconds);
     read("health.restarts", c.health.restarts);

@@ -260,7 +260,7 @@ struct Config {
 };
 
 // Takes the document from resolve_config(). A missing required setting reads as empty. A setting that does
-// not apply to the algorithm reads as its default.
+// not apply to the algorithm, or is newer than a stored configuration, reads as its default.
 Config typed_config(const Json& resolved);
 
 }  // namespace reins
