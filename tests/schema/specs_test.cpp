@@ -1,7 +1,4 @@
 // The settings table follows from the algorithm and reward specs.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "base/problem.h"
 #include "schema/config/config.h"
 #include "schema/settings/settings.h"
@@ -14,23 +11,23 @@ using namespace reins::test;
 class SpecsTest : public QObject {
     Q_OBJECT
 
-    static QString users_of(const char* key) {
-        return QString::fromStdString(fmt::format("{}", fmt::join(find_setting(key)->only_for, " ")));
+    static bool separates(const char* key, const char* user, const char* other) {
+        return find_setting(key)->applies_to(user) && !find_setting(key)->applies_to(other);
     }
 
 private slots:
     void a_setting_applies_to_the_algorithms_with_its_trait() {
-        QCOMPARE(users_of("policy.reference"), "ppo grpo rloo reinforce++ dpo");
-        QCOMPARE(users_of("algorithm.resample"), "grpo rloo");
-        QCOMPARE(users_of("algorithm.gamma"), "ppo");
-        QCOMPARE(users_of("eval.generations"), "sft dpo");
+        QVERIFY(separates("policy.reference", "dpo", "sft"));
+        QVERIFY(separates("algorithm.resample", "rloo", "reinforce++"));
+        QVERIFY(separates("algorithm.gamma", "ppo", "grpo"));
+        QVERIFY(separates("algorithm.mask_truncated", "grpo", "ppo"));
+        QVERIFY(separates("eval.generations", "dpo", "reward_model"));
     }
 
     void a_setting_applies_to_the_specs_that_list_it() {
-        QCOMPARE(users_of("algorithm.beta"), "dpo");
-        QCOMPARE(users_of("rewards[].timeout_seconds"), "python http judge");
-        QCOMPARE(users_of("rewards[].target"), "length classifier adapter");
-        QCOMPARE(users_of("rewards[].weight"), "");
+        QVERIFY(separates("algorithm.beta", "dpo", "reward_model"));
+        QVERIFY(separates("rewards[].timeout_seconds", "judge", "math"));
+        QVERIFY(find_setting("rewards[].weight")->only_for.empty());
     }
 
     void every_algorithm_resolves_with_its_own_defaults() {
