@@ -2,7 +2,7 @@
 
 import json
 
-from programs import reins, set_flags
+from programs import problems, reins, set_flags
 
 
 def test_check_reports_all_problems_at_once():
@@ -37,3 +37,12 @@ def test_the_terminal_shows_the_figures_and_the_mend():
     assert "--set generation.top_k=0" in done.stderr
     labels = [line.split(":")[0] for line in done.stdout.splitlines() if not line.startswith(" ")]
     assert labels == ["Ready to train", "Ranks", "Batch", "Plan", "Memory", "Disk", "Data"]
+
+
+def test_malformed_hardware_is_reported_as_a_problem():
+    assert "8x80GB" in problems({}, "--for", "H100", expect=2)["--for"]["fix"]
+
+
+def test_a_problem_has_the_settings_that_fix_it_or_null():
+    found = problems({"batch.mini": 99, "data.eval": "/no/such.txt"}, expect=2)
+    assert (found["batch.mini"]["set"], found["data.eval"]["set"]) == ({"batch.mini": 32}, None)

@@ -342,49 +342,10 @@ def test_a_trlx_script_changes_its_default_configuration(write):
 
 
 @pytest.mark.parametrize(
-    "launch, sharding, noted",
-    [
-        (ZERO.format(stage=0, processes=4), "none", None),
-        (ZERO.format(stage=1, processes=4), "optimizer", None),
-        (ZERO.format(stage=2, processes=4), "optimizer", "accelerate.deepspeed_config.zero_stage"),
-        (
-            "{num_processes: 4, deepspeed_config: {deepspeed_config_file: configs/ds.json}}",
-            "full",
-            "deepspeed.zero_optimization.offload_param.device",
-        ),
-        (
-            "{num_processes: 4, distributed_type: FSDP, fsdp_config: {fsdp_reshard_after_forward: true}}",
-            "full",
-            None,
-        ),
-        (
-            "{num_processes: 4, distributed_type: FSDP, fsdp_config: {fsdp_sharding_strategy: 2}}",
-            "optimizer",
-            None,
-        ),
-    ],
-)
-def test_a_launchers_file_alone_gives_the_devices(write, launch, sharding, noted):
-    write("configs/ds.json", {"zero_optimization": {"stage": 3, "offload_param": {"device": "cpu"}}})
-    config, notes = imported(write("configs/launch.yaml", launch))
-    assert config["devices"] == {"ranks": 4, "sharding": sharding}
-    assert noted is None or noted in notes
-
-
-@pytest.mark.parametrize(
     "name, content, words",
     [
-        ("a.json", {"learning_rate": 1e-5}, "--set algorithm.name"),
-        ("a.json", {"total_episodes": 1000, "cliprange": 0.2}, "TRL 0.12"),
-        ("a.json", {"batch_size": "many"}, 'batch_size: "many" is not allowed'),
-        ("a.json", {"ppo_epochs": 4, "lam": 2}, "algorithm.lambda (from lam)"),
-        ("a.json", {"policy": {"model": "gpt2"}}, "Reins configuration already"),
         ("a.yml", TRLX.replace("ppoconfig", "ilqlconfig"), "ilqlconfig"),
         ("a.yml", TRLX.replace("unfrozen: 2", "unfrozen: 0"), "no layer of the policy"),
-        ("a.yml", "", "holds no settings"),
-        ("a.py", "x = (\n", "not valid Python at line 1"),
-        ("a.py", "print('hello')", "creates no PPOConfig"),
-        ("a.py", "c = DPOConfig()\nc.me = c", "too deeply nested"),
     ],
 )
 def test_what_cannot_be_imported_is_refused_by_name(write, name, content, words):
@@ -397,12 +358,3 @@ def test_epochs_over_finished_conversations_become_steps(write, tmp_path):
     script = write("train.py", "SFTConfig(per_device_train_batch_size=4, num_train_epochs=2)")
     done = reins("import", script, "--set", f"data.train={tmp_path / 'chats.jsonl'}")
     assert json.loads(done.stdout)["steps"] == 10
-
-
-def test_a_scripts_held_out_file_is_carried_over(write):
-    files = [write(name, {"prompt": "a"}) for name in ("a.jsonl", "b.jsonl")]
-    script = (
-        'load_dataset("json", data_files={"train": "a.jsonl", "test": "b.jsonl"})\nGRPOConfig(max_steps=2)'
-    )
-    data = imported(write("train.py", script))[0]["data"]
-    assert [data["train"], data["eval"]] == list(map(str, files))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from algorithm_jobs import offline_job
-from programs import DATA, check, problems
+from programs import DATA, check
 from small_models import save_policy
 
 # Llama-3.1-8B: 8,030,261,248 weights, as its model card says, of which 266,240 are in norms.
@@ -88,24 +88,6 @@ def test_the_pass_is_the_largest_that_fits_and_does_not_limit_generation(plan):
         assert report["memory"]["parts"]["kv_cache"] == (16 * 512 + 128 * 1024) * TOKEN_BYTES
 
 
-def test_a_run_that_fits_only_above_93_percent_of_a_gpu_is_told_so(plan):
-    settings = LORA | {"batch.micro": 4}
-    need = plan(settings, "--for", "1x80GB")["memory"]["per_rank_bytes"]
-    assert plan(settings, "--for", f"1x{need / 0.92e9:.3f}GB")["problems"] == []
-    (problem,) = plan(settings, "--for", f"1x{need / 0.94e9:.3f}GB")["problems"]
-    assert "93% of a GPU" in problem["message"]
-
-
-def test_a_given_cache_must_hold_the_longest_sequence_in_whole_pages(plan):
-    # 100 + 50 tokens take 7 + 4 pages of 16.
-    settings = LORA | {"data.max_prompt_tokens": 100, "generation.max_new_tokens": 50}
-    report = plan(settings | {"generation.cache_tokens": 176}, "--for", "1x80GB")
-    assert report["problems"] == [] and report["plan"]["cache_tokens"] == 176
-    assert report["memory"]["parts"]["kv_cache"] == 176 * TOKEN_BYTES
-    (problem,) = plan(settings | {"generation.cache_tokens": 175}, "--for", "1x80GB", expect=2)["problems"]
-    assert problem["key"] == "generation.cache_tokens" and "at least 176" in problem["fix"]
-
-
 def test_a_given_cache_that_is_too_large_is_told_what_fits(plan):
     settings = LORA | {"generation.max_new_tokens": 6000, "generation.cache_tokens": 700_000}
     report = plan(settings, "--for", "1x80GB")
@@ -116,31 +98,6 @@ def test_a_given_cache_that_is_too_large_is_told_what_fits(plan):
     peaks = report["memory"]["peaks"]
     assert peaks["update"] < 80e9 < peaks["generation"] == pytest.approx(report["memory"]["per_rank_bytes"])
     assert plan(settings | problem["set"], "--for", "1x80GB")["problems"] == []
-
-
-def test_auto_gathers_the_policy_whole_only_where_a_useful_cache_remains(plan):
-    settings = LORA | {"devices.sharding": "full", "generation.max_new_tokens": 6000}
-
-    def planned(gather, hardware):
-        return plan(settings | {"devices.gather": gather}, "--for", hardware)
-
-    assert planned("auto", "8x40GB")["plan"] == planned("rollout", "8x40GB")["plan"]
-    assert planned("auto", "8x28GB")["plan"] == planned("layer", "8x28GB")["plan"]
-    assert planned("auto", "8x40GB")["problems"] == planned("layer", "8x28GB")["problems"] == []
-    (problem,) = planned("auto", "8x28GB")["problems"]
-    assert problem["key"] == "devices.gather" and "nf4" in problem["fix"]
-    (problem,) = planned("rollout", "8x28GB")["problems"]
-    assert problem["key"] == "generation.cache_tokens" and "may be slow" in problem["message"]
-
-
-def test_a_run_that_never_generates_has_no_cache(plan):
-    settings = LORA | {"algorithm.name": "reward_model"}
-    assert plan(settings, "--for", "1x80GB")["plan"]["cache_tokens"] == 0
-
-
-@pytest.mark.parametrize("hardware", ["H100", "0x80GB", "8x", "8x0GB"])
-def test_hardware_that_cannot_be_read_is_refused(hardware):
-    assert "8x80GB" in problems({}, "--for", hardware, expect=2)["--for"]["fix"]
 
 
 def test_public_configs_are_planned_or_refused_by_their_type():

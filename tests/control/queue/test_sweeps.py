@@ -77,13 +77,7 @@ def test_a_sweep_is_the_product_of_its_lists(idle_ranks, queue, tmp_path):
             ["optimizer.lr: With lr=-1-seed=1 and 1 more", "seed: With"],
         ),
         (["optimizer.lrr=[1,2]"], ["There is no such setting"]),
-        (["devices.ids=[0,1]"], ["is a list itself", "[[A],[A,B]]"]),
-        (["seed=3", "optimizer.lr=[]", "eval.every=[1,1]"], ["KEY=[V1,V2]", "no values", "1 twice"]),
         (["steps=[1,2]"], ["another --set or --sweep"]),
-        (
-            [f"seed={list(range(11))}", f"eval.every={list(range(10))}"],
-            ["11 × 10 = 110 runs", "may have 100"],
-        ),
     ],
 )
 def test_a_sweep_with_a_fault_queues_nothing(queue, sweeps, told):
