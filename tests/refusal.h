@@ -1,4 +1,4 @@
-// Checks that input is refused, and in which words.
+// Checks that input is refused, and with which message.
 #pragma once
 
 #include <QTest>
@@ -16,8 +16,8 @@ std::string refusal_of(const Action& action) {
     return "(it was accepted)";
 }
 
-#define VERIFY_REFUSED(expression, words)                                 \
-    do {                                                                  \
-        const std::string said = refusal_of([&] { (void)(expression); }); \
-        QVERIFY2(said.find(words) != std::string::npos, said.c_str());    \
+#define VERIFY_REFUSED(expression, fragment)                                              \
+    do {                                                                                  \
+        const std::string checked_text = refusal_of([&] { (void)(expression); });         \
+        QVERIFY2(checked_text.find(fragment) != std::string::npos, checked_text.c_str()); \
     } while (false)

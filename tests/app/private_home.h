@@ -1,4 +1,4 @@
-// Folders of its own for each test, so that it never sees or touches the user's runs.
+// Private folders for a test, so that it never sees or touches the user's runs.
 #pragma once
 
 #include <unistd.h>
@@ -11,8 +11,8 @@
 
 namespace reins::test {
 
-// Long enough for a busy two-core machine. A test that passes never waits it out.
-inline const int kPatienceMs = qEnvironmentVariable("REINS_TEST_PATIENCE_MS", "120000").toInt();
+// Long enough for a busy two-core machine. A passing test never waits this long.
+inline const int kTimeoutMs = qEnvironmentVariable("REINS_TEST_TIMEOUT_MS", "120000").toInt();
 
 class PrivateHome {
 public:

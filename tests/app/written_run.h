@@ -50,7 +50,7 @@ public:
                                                              .tokens = {{"ids", {1, 2, 3}}}})));
     }
 
-    // One that has no id gets its own.
+    // A sample without an id gets the next one.
     void add(SampleRecord sample) const {
         if (sample.id.empty()) sample.id = next_id(sample.step);
         append(Stream::Samples, to_line(to_json(sample)));
@@ -74,7 +74,7 @@ public:
         }
     }
 
-    // As a finished run that trained this tensor, among others.
+    // Makes this a finished run whose checkpoint contains `tensor`.
     void describe(const std::string& algorithm, const Json& lora = {},
                   const std::string& tensor = "score.weight") {
         write_file_atomically(folder.config(), to_pretty({{"policy", {{"model", "base"}, {"lora", lora}}},

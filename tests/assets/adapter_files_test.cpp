@@ -73,7 +73,7 @@ private slots:
         }
     }
 
-    void older_spellings_of_tensor_names_become_todays() {
+    void legacy_tensor_names_are_normalized() {
         const std::string trained = "score.modules_to_save.default.weight";
         const TensorFiles files = open_adapter({{"q.lora_A.default.weight", {2, 3}},
                                                 {"q.lora_B.weight", {5, 2}},
@@ -91,7 +91,7 @@ private slots:
         QCOMPARE(floats_of(files.tensors().at("base_model.model.score.weight")), Floats(1, trained.size()));
     }
 
-    void tensors_that_are_no_lora_pairs_are_refused() {
+    void tensors_that_are_not_lora_pairs_are_refused() {
         VERIFY_REFUSED(open_adapter({{"wte.lora_embedding_A", {2, 3}}}), "LoRA on wte");
         VERIFY_REFUSED(open_adapter({{"lm_head.lora_A.weight", {2, 3}}}), "modules_to_save");
         VERIFY_REFUSED(open_adapter({{"q.lora_magnitude_vector", {1, 3}}}), "lora_magnitude_vector");

@@ -62,7 +62,7 @@ private slots:
         QCOMPARE(dataset_text("hf://datasets/org/rows#test"), "a"s);
     }
 
-    void a_listing_that_the_hub_cut_short_is_read_page_by_page() {
+    void a_truncated_listing_is_read_page_by_page() {
         hub_->files.clear();
         for (int number = 0; number < 1300; ++number)
             hub_->files[fmt::format("{:04}.txt", number)] = std::to_string(number % 10);
@@ -70,7 +70,7 @@ private slots:
         QCOMPARE(dataset_text("hf://datasets/org/rows/?201.txt"), "11"s);
     }
 
-    void a_datasets_revision_may_hold_slashes() {
+    void a_datasets_revision_may_contain_slashes() {
         for (const char* revision : {"v1", "refs/convert/parquet", "a%2Fb"})
             QCOMPARE(dataset_text(fmt::format("hf://datasets/org/rows@{}/README.md", revision)), "hi"s);
         QCOMPARE(hub_->dataset_revisions, (Strings{"v1", "refs/convert/parquet", "a/b"}));

@@ -32,7 +32,7 @@ private slots:
         QVERIFY(!fs::exists(files.folder / "README.md"));
     }
 
-    void the_cache_follows_the_variables() {
+    void environment_variables_choose_the_cache_folder() {
         qputenv("HF_HOME", (folder_ / "home").c_str());
         QCOMPARE(fetch().folder, folder_ / "home/hub/models--org--model/snapshots" / kLocalCommit);
         qputenv("HF_HUB_CACHE", (folder_ / "own").c_str());
@@ -58,21 +58,21 @@ private slots:
         hub_->listing_status = 401;
         QVERIFY(fetches_the_weights());  // from the cache
         fs::remove_all(cached_);
-        const std::string said = refusal_of([] { fetch(); });
+        const std::string message = refusal_of([] { fetch(); });
         QCOMPARE(hub_->hub_tokens.back(), "Bearer from_variable"s);
-        QVERIFY(said.find("HTTP 401") != std::string::npos &&
-                said.find("from_variable") == std::string::npos);
+        QVERIFY(message.find("HTTP 401") != std::string::npos &&
+                message.find("from_variable") == std::string::npos);
     }
 
-    void a_download_goes_on_where_it_broke_off() {
-        hub_->cuts = 5;
+    void an_interrupted_download_resumes() {
+        hub_->dropped_replies = 5;
         QVERIFY(fetches_the_weights());
         QCOMPARE(hub_->ranges,
                  (Strings{"", "bytes=1000-", "bytes=2000-", "bytes=3000-", "bytes=4000-", "bytes=5000-"}));
     }
 
-    void a_cancelled_download_keeps_its_part() {
-        hub_->cuts = 1;
+    void a_cancelled_download_keeps_its_partial_file() {
+        hub_->dropped_replies = 1;
         const auto until_begun = [](const std::string& file, int64_t done, int64_t) {
             return file != kWeightsFile || done == 0;
         };
@@ -95,7 +95,7 @@ private slots:
         QCOMPARE(hub_->ranges, Strings{"bytes=500-"});
     }
 
-    void a_damaged_part_is_fetched_anew() {
+    void a_corrupt_partial_file_is_downloaded_again() {
         folder_.write(weights_part(), "junk");
         QVERIFY(fetches_the_weights());
         QCOMPARE(hub_->ranges, (Strings{"bytes=4-", ""}));
@@ -167,7 +167,7 @@ private slots:
         QCOMPARE(hub_->limited_requests, 1);
     }
 
-    void the_variables_of_huggingface_hub_hold_back_the_token_and_requests() {
+    void huggingface_hub_variables_disable_the_token_and_requests() {
         folder_.write("huggingface/token", "from_file");
         qputenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
         fetch();

@@ -79,15 +79,16 @@ void serve_weights(HubState& hub, const httplib::Request& request, httplib::Resp
     std::string content = hub.files.at(request.matches[1]);
     if (hub.corrupt) content.back() ^= 1;
     if (hub.ignore_range) const_cast<httplib::Request&>(request).ranges.clear();
-    const bool cut = hub.cuts-- > 0;
+    const bool is_dropped = hub.dropped_replies-- > 0;
     const bool stall = std::exchange(hub.stall_once, false);
     response.set_content_provider(content.size(), "application/octet-stream",
                                   [=](size_t offset, size_t length, httplib::DataSink& sink) {
-                                      sink.write(content.data() + offset, cut || stall ? 1000 : length);
+                                      sink.write(content.data() + offset,
+                                                 is_dropped || stall ? 1000 : length);
                                       if (stall) std::this_thread::sleep_for(std::chrono::milliseconds(2800));
                                       // After a stall the rest follows, for a client that has waited.
                                       if (stall) sink.write(content.data() + offset + 1000, length - 1000);
-                                      return !cut;
+                                      return !is_dropped;
                                   });
 }
 

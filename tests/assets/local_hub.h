@@ -1,4 +1,4 @@
-// A hub on loopback with one model, "org/model", whose weights lie behind a redirect to a second server.
+// A hub on loopback with one model, "org/model", whose weights are behind a redirect to a second server.
 // The dataset "org/rows" has the same files.
 #pragma once
 
@@ -10,7 +10,7 @@
 
 inline const std::string kLocalCommit(40, 'c');
 
-// Change it only while no request is under way.
+// Change it only while no request is in flight.
 struct HubState {
     std::map<std::string, std::string> files;
     std::string commit = kLocalCommit;
@@ -20,8 +20,8 @@ struct HubState {
     std::chrono::steady_clock::time_point limited_until;  // before it, requests get a 429
     int limited_requests = 0;
 
-    // Of the storage server.
-    int cuts = 0;  // how many of the next replies break off after 1,000 bytes
+    // The storage server's behaviour.
+    int dropped_replies = 0;  // how many of the next replies end after 1,000 bytes
     bool stall_once = false;
     bool corrupt = false;
     bool ignore_range = false;
@@ -29,7 +29,7 @@ struct HubState {
     std::vector<std::string> hub_tokens;  // a request's Authorization header
     std::vector<std::string> storage_tokens;
     std::vector<std::string> ranges;
-    std::vector<std::string> dataset_revisions;  // that were asked for
+    std::vector<std::string> dataset_revisions;  // that were requested
 };
 
 class LocalHub : public HubState {
@@ -38,7 +38,7 @@ public:
     ~LocalHub();
 
     std::string endpoint() const;
-    // Waits for the requests under way.
+    // Waits for the requests in flight.
     void stop();
 
 private:
@@ -46,5 +46,5 @@ private:
     std::unique_ptr<Servers> servers_;
 };
 
-// The name of a file's blob, worked out by Qt.
+// The name of a file's blob, computed by Qt.
 std::string blob_name(const std::string& file, const std::string& content);

@@ -49,7 +49,7 @@ private slots:
         QCOMPARE(fetch().revision, hub_->commit);
     }
 
-    void an_adapter_is_fetched_whole_and_then_needs_no_request() {
+    void an_adapter_is_fetched_with_its_weights_and_then_needs_no_request() {
         hub_->files = {
             {kAdapterConfigFile, "{}"}, {kAdapterWeightsFile, weights_}, {kLegacyAdapterWeightsFile, "x"}};
         const ModelFiles files = fetch(Fetch::Description);
@@ -64,7 +64,7 @@ private slots:
         QVERIFY(hub_->hub_tokens.empty());
     }
 
-    void a_whole_model_with_an_adapter_beside_it_is_a_whole_model() {
+    void a_full_model_with_an_adapter_beside_it_is_a_full_model() {
         hub_->files[kAdapterConfigFile] = "{}";
         hub_->files[kAdapterWeightsFile] = "x";
         const fs::path folder = fetch(Fetch::Description).folder;
@@ -89,7 +89,7 @@ private slots:
         }
     }
 
-    void a_model_that_cannot_be_had_is_refused_with_the_fix() {
+    void an_unavailable_model_is_refused_with_the_fix() {
         VERIFY_REFUSED(fetch_model("org/other", "main", Fetch::Tokenizer), "Check the spelling");
         hub_->files.erase(kWeightsFile);
         hub_->files["tf_model.h5"] = "x";

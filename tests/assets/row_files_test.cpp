@@ -39,7 +39,7 @@ private slots:
         VERIFY_REFUSED(read("a.txt", "\xFF\xFEx\0y"s), "line 1");
     }
 
-    void a_prompt_that_is_no_text_is_found_deep_in_the_file() {
+    void a_prompt_that_is_not_a_string_is_found_deep_in_the_file() {
         std::string good;
         for (int row = 0; row < 500; ++row) good += "{\"prompt\": \"a\"}\n";
         const auto with = [&](const std::string& value) {
@@ -53,7 +53,7 @@ private slots:
                        "line 501: its chat ends with the assistant");
     }
 
-    void a_line_that_is_not_one_sound_object_is_refused() {
+    void a_line_that_is_not_one_valid_object_is_refused() {
         VERIFY_REFUSED(read("a.jsonl", "{\"prompt\": \"a\"}\n{\"prompt\": \"b"),
                        "line 2: it is not valid JSON");
         VERIFY_REFUSED(read("a.jsonl", R"({"prompt": "\ud83d"})"), "line 1: it is not valid JSON");
@@ -70,7 +70,7 @@ private slots:
                  R"({"x":[{"x":{}},[]]})"s);
     }
 
-    void faults_in_an_array_name_the_item() {
+    void errors_in_an_array_name_the_item() {
         const auto with = [&](const std::string& item) {
             return read("a.json", "[{\"prompt\": \"a\"},\n\n" + item + "]");
         };
@@ -107,7 +107,7 @@ private slots:
         VERIFY_REFUSED(read_prompt_rows("/no/such.txt", {}), "Cannot read /no/such.txt");
     }
 
-    void gsm8k_is_read_whole() {
+    void every_gsm8k_row_is_read() {
         const fs::path file = REINS_SOURCE_DIR "/../shared/data/gsm8k/test.jsonl";
         if (!fs::exists(file)) QSKIP("GSM8K is not in ../shared/data");
         const auto rows = read_prompt_rows(file, {});

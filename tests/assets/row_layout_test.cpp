@@ -18,7 +18,7 @@ private slots:
         QCOMPARE(rows.at(0).columns.dump(), R"({"z":1,"tags":[null]})"s);
     }
 
-    void the_prompt_is_the_chosen_or_usual_or_only_text_field() {
+    void the_prompt_is_the_configured_or_standard_or_only_string_field() {
         const std::string row = R"({"text": "t", "mine": "m"})";
         QCOMPARE(prompts("a.jsonl", row, "mine"), "1:m|"s);
         QCOMPARE(prompts("a.jsonl", row), "1:t|"s);
@@ -59,7 +59,7 @@ private slots:
                        "\"history\" is not a list of pairs");
     }
 
-    void a_usual_prompt_field_stands_whatever_lies_beside_it() {
+    void a_standard_prompt_field_wins_over_other_layouts() {
         QCOMPARE(prompts("a.jsonl", R"({"prompt": "p", "instruction": "i", "output": "o"})"), "1:p|"s);
         for (const char* start : {"", R"({"role": "user", "content": "other"},)"}) {
             const Json chat = Json::parse("["s + start + R"({"role": "assistant", "content": "a"}])");
@@ -69,7 +69,7 @@ private slots:
         }
     }
 
-    void a_pairs_prompt_is_the_start_that_it_shares() {
+    void a_pairs_prompt_is_its_common_prefix() {
         const auto shared = [&](const char* chosen, const char* rejected) {
             return read("a.jsonl", Json{{"chosen", chosen}, {"rejected", rejected}}.dump()).at(0).prompt;
         };
@@ -81,7 +81,7 @@ private slots:
         QCOMPARE(shared("Yes", ""), ""s);
     }
 
-    void answers_to_a_field_of_unknown_name_are_not_taken_for_whole_texts() {
+    void responses_beside_an_unknown_prompt_field_are_not_taken_for_full_texts() {
         VERIFY_REFUSED(read("a.jsonl", R"({"task": "2+2?", "chosen": "4", "rejected": "5"})"),
                        "data.prompt_column");
         QCOMPARE(prompts("a.jsonl",

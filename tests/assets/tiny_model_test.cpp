@@ -17,7 +17,7 @@ class TinyModelTest : public QObject, private HubFixture {
 private slots:
     void init() { start_hub(); }
 
-    void racing_callers_get_one_whole_tiny_model() {
+    void concurrent_callers_get_one_complete_tiny_model() {
         std::vector<std::future<TensorFiles>> callers(4);
         for (auto& caller : callers) {
             caller = std::async(std::launch::async, [] {

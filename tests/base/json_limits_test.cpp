@@ -11,7 +11,7 @@ class JsonLimitsTest : public QObject {
     static std::string nested(int depth) { return std::string(depth, '[') + std::string(depth, ']'); }
 
 private slots:
-    void nesting_is_counted_outside_of_texts() {
+    void nesting_is_counted_outside_of_strings() {
         QVERIFY(json_or_discarded(nested(256)).is_array());
         QVERIFY(json_or_discarded(nested(257)).is_discarded());
         QVERIFY(json_or_discarded(R"("\")" + nested(257) + '"').is_string());

@@ -15,7 +15,7 @@ class JsonLinesTest : public QObject {
     TempFolder folder_;
 
 private slots:
-    void lines_come_out_whole_however_the_bytes_arrive() {
+    void lines_come_out_complete_however_the_bytes_arrive() {
         const std::string text = "one\n\ntwo two\nthree\nunfinished";
         for (size_t piece = 1; piece <= text.size(); ++piece) {
             LineSplitter splitter;
@@ -28,14 +28,14 @@ private slots:
         }
     }
 
-    void a_torn_last_line_is_not_read() {
+    void a_partial_last_line_is_not_read() {
         const std::vector<FileLine> lines = read_lines(folder_.write("r.jsonl", "{}\n[1]\n{\"to"), 3, 100);
         QCOMPARE(lines.size(), 1U);
         QCOMPARE(lines[0].text, "[1]");
         QCOMPARE(lines[0].next, 7);
     }
 
-    void numbers_that_are_not_finite_are_written_as_words() {
+    void non_finite_numbers_are_written_as_strings() {
         QCOMPARE(to_line({number_to_json(NAN), number_to_json(INFINITY), number_to_json(-INFINITY),
                           number_to_json(0.5)}),
                  "[\"nan\",\"inf\",\"-inf\",0.5]\n");

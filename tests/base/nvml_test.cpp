@@ -10,7 +10,7 @@ class NvmlTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void nvml_gives_what_the_gpu_can_tell() {
+    void nvml_reports_only_the_sensors_that_the_gpu_has() {
         const GpuHealth health = GpuMonitor("00000000:3B:00.0", STAND_IN_NVML).read().value();
         QVERIFY(health.use_percent == 97 && health.celsius == 71 && health.memory_total_bytes == 80e9 &&
                 !health.watts);

@@ -11,12 +11,12 @@ class RandomTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void every_order_of_three_is_equally_likely() {
+    void every_permutation_of_three_is_equally_likely() {
         std::map<std::vector<int64_t>, int> counts;
         for (uint64_t key = 0; key < 6000; ++key)
             ++counts[Random(RandomPurpose::DataOrder, {0, key}).permutation(3)];
         QCOMPARE(counts.size(), 6U);
-        // The deviation of each count is 29.
+        // The standard deviation of each count is 29.
         for (const auto& entry : counts) QVERIFY(std::abs(entry.second - 1000) < 145);
     }
 };

@@ -17,7 +17,8 @@
 using namespace reins;
 
 #ifdef __x86_64__
-// Like a hand-written kernel it has no unwind table. It sets the flag, and waits until that is cleared.
+// Like a hand-written kernel, this function has no unwind table. It sets the flag, and waits until that is
+// cleared.
 extern "C" void spin_with_no_tables(std::atomic<int>* flag);
 asm(".text; .type spin_with_no_tables, @function; spin_with_no_tables: movl $1, (%rdi); 1: pause; "
     "cmpl $0, (%rdi); jne 1b; ret; .size spin_with_no_tables, . - spin_with_no_tables");
@@ -88,11 +89,11 @@ private slots:
                      text.contains("\nmain "),
                  qPrintable(text));
 #else
-        QSKIP("Stacks are searched on x86-64 alone.");
+        QSKIP("Stacks are scanned only on x86-64.");
 #endif
     }
 
-    void a_crash_leaves_its_signal_and_stack_and_ends_the_process_with_that_signal() {
+    void a_crash_records_its_signal_and_stack_and_ends_the_process_with_that_signal() {
         const std::vector<std::tuple<int (*)(), int, QString>> crashes = {
             {read_forbidden_page, SIGSEGV, "^read_forbidden_page .*StackTracesTest::"},
             {overflow_stack, SIGSEGV, "^overflow_stack .*\noverflow_stack "},
@@ -118,7 +119,7 @@ private slots:
                     .stack.starts_with("read_forbidden_page "));
     }
 
-    void a_process_that_exits_leaves_no_crash() {
+    void a_process_that_exits_records_no_crash() {
         const auto [status, crash] = end_of_child([] { return 3; });
         QVERIFY(WIFEXITED(status) && WEXITSTATUS(status) == 3 && !crash);
     }

@@ -1,7 +1,8 @@
-// The real window with a stopwatch inside, for window.py. It prints one JSON object.
+// The real window with timers inside, for window.py. It prints one JSON object.
 //   window-probe open RUN STEPS [WORD...]   opens a run, waits for its index, and searches for each word
 //   window-probe frames RUN STEPS SPIKE_STEP SPIKE_KL   overlays every listed run, then pans and zooms
-//   window-probe live RUN   says "attached", and notes when each step is on the screen, until its input ends
+//   window-probe live RUN   prints "attached", and records when each step is on the screen, until its input
+//   ends
 // Times are seconds on the monotonic clock, which window.py shares.
 #include <unistd.h>
 
@@ -23,7 +24,7 @@
 
 #include "app/run/attached_run.h"
 #include "app/samples/sample_service.h"
-#include "tests/ui/plot_pixels.h"
+#include "tests/ui/curves/plot_pixels.h"
 #include "ui/curves/metric_card.h"
 #include "ui/run/run_view.h"
 #include "ui/window/main_window.h"
@@ -44,7 +45,7 @@ double peak_megabytes(const std::string& process) {
     return 0;
 }
 
-// Of the `reins` that the window started with this command. 0 if there is none.
+// For the `reins` that the window started with this command. 0 if there is none.
 double peak_megabytes_of_child(const std::string& command) {
     double peak = 0;
     for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
@@ -66,31 +67,31 @@ public:
         setGeometry(40, 40, 1280, 720);
         QCursor::setPos(0, 0);
         show();
-        pulse_.setTimerType(Qt::PreciseTimer);
-        connect(&pulse_, &QTimer::timeout, this, [this] {
-            if (last_pulse_ > 0) stall_ = std::max(stall_, now() - last_pulse_);
-            last_pulse_ = now();
+        stall_timer_.setTimerType(Qt::PreciseTimer);
+        connect(&stall_timer_, &QTimer::timeout, this, [this] {
+            if (last_tick_ > 0) stall_ = std::max(stall_, now() - last_tick_);
+            last_tick_ = now();
         });
     }
 
     Json opening(int steps, const QStringList& words) {
-        pulse_.start(2);
-        Json figures;
+        stall_timer_.start(2);
+        Json results;
         wait_for_paint("the first curves", [&] { return drawn_step() > 0; });
-        figures["first_curves_at"] = painted_;
+        results["first_curves_at"] = painted_;
         wait_for_paint("the whole curves", [&] { return drawn_step() == steps; });
-        figures["whole_curves_at"] = painted_;
+        results["whole_curves_at"] = painted_;
         const app::SampleService& service = run()->sample_service();
         wait_for("the index", [&] { return service.summary().is_known && !service.summary().indexing; });
-        figures["indexed_at"] = now();
-        figures["samples"] = service.summary().samples;
+        results["indexed_at"] = now();
+        results["samples"] = service.summary().samples;
         scroll_through_plots();
-        for (const QString& word : words) figures["searches"][word.toStdString()] = search(word);
-        return with_totals(figures);
+        for (const QString& word : words) results["searches"][word.toStdString()] = search(word);
+        return with_totals(results);
     }
 
     Json frames(int steps, int spike_step, double spike) {
-        pulse_.start(2);
+        stall_timer_.start(2);
         QAbstractItemModel* runs = findChild<QListView*>("runs")->model();
         wait_for_paint("the curves", [&] { return drawn_step() == steps && runs->rowCount() > 0; });
         for (int row = 0; row < runs->rowCount(); ++row)
@@ -103,64 +104,63 @@ public:
                        return line.training != nullptr && line.training->steps.back() == steps;
                    });
         });
-        rest(0.5);
+        idle(0.5);
 
-        Json figures = {{"runs", runs->rowCount()}};
-        int unseen = 0;
+        Json results = {{"runs", runs->rowCount()}};
+        int frames_without_spike = 0;
         const auto frame = [&](QEvent&& input) {
             const double began = now();
             QApplication::sendEvent(&plot, &input);
             wait_for("a frame", [&] { return painted_ > began; });
-            figures["frames_s"].push_back(painted_ - began);
-            // From the screen: near its top the spike is there, and a fifth of the plot further left nothing
-            // is.
+            results["frames_s"].push_back(painted_ - began);
+            // On the screen the spike must be drawn near its top, and nothing a fifth of the plot to its
+            // left.
             const QPoint corner = plot.mapTo(this, QPoint());
             const QImage picture =
                 screen()->grabWindow(winId(), corner.x(), corner.y(), plot.width(), plot.height()).toImage();
             const double aside = spike_step - plot.xAxis->range().size() / 5;
-            if (!test::has_ink(plot, picture, spike_step, spike * 0.93) ||
-                test::has_ink(plot, picture, aside, spike * 0.93))
-                ++unseen;
+            if (!test::is_drawn_at(plot, picture, spike_step, spike * 0.93) ||
+                test::is_drawn_at(plot, picture, aside, spike * 0.93))
+                ++frames_without_spike;
         };
-        const auto mouse = [](QEvent::Type type, QPointF place) {
-            return QMouseEvent(type, place, place, type == QEvent::MouseMove ? Qt::NoButton : Qt::LeftButton,
-                               Qt::LeftButton, {});
+        const auto mouse = [](QEvent::Type type, QPointF position) {
+            return QMouseEvent(type, position, position,
+                               type == QEvent::MouseMove ? Qt::NoButton : Qt::LeftButton, Qt::LeftButton, {});
         };
-        // In until 60 steps are left, and out again. At every fourth notch of the wheel, a drag there and
-        // back.
+        // Zooms in until 60 steps are left, and out again. At every fourth wheel notch, drags right and back.
         const int notches = static_cast<int>(std::log(steps / 60.0) / std::log(1.25));
         for (int notch = 0; notch < 2 * notches; ++notch) {
-            const QPointF place = test::place_in(plot, spike_step, spike * 0.93);
-            frame(QWheelEvent(place, place, {}, {0, notch < notches ? 120 : -120}, {}, Qt::ControlModifier,
-                              Qt::NoScrollPhase, false));
+            const QPointF position = test::pixel_of(plot, spike_step, spike * 0.93);
+            frame(QWheelEvent(position, position, {}, {0, notch < notches ? 120 : -120}, {},
+                              Qt::ControlModifier, Qt::NoScrollPhase, false));
             if (notch % 4 != 1 || notch > 2 * notches - 3) continue;
-            QMouseEvent press = mouse(QEvent::MouseButtonPress, place);
+            QMouseEvent press = mouse(QEvent::MouseButtonPress, position);
             QApplication::sendEvent(&plot, &press);
             for (const int moved : {6, 12, 18, 12, 6, 0})
-                frame(mouse(QEvent::MouseMove, place + QPointF(moved, 0)));
-            QMouseEvent release = mouse(QEvent::MouseButtonRelease, place);
+                frame(mouse(QEvent::MouseMove, position + QPointF(moved, 0)));
+            QMouseEvent release = mouse(QEvent::MouseButtonRelease, position);
             QApplication::sendEvent(&plot, &release);
         }
-        figures["frames_without_spike"] = unseen;
-        return with_totals(figures);
+        results["frames_without_spike"] = frames_without_spike;
+        return with_totals(results);
     }
 
-    // Without the pulse, which would cost training more than the window does.
+    // Runs without the stall timer, which would cost training more than the window does.
     Json live() {
         wait_for_paint("the first curves", [&] { return drawn_step() > 0; });
-        Json figures = {{"first_curves_at", painted_}, {"painted", Json::array()}};
+        Json results = {{"first_curves_at", painted_}, {"painted", Json::array()}};
         std::cout << "attached" << std::endl;
         int shown = drawn_step();
         on_paint_ = [&] {
             for (const int step = drawn_step(); shown < step;)
-                figures["painted"].push_back({++shown, painted_});
+                results["painted"].push_back({++shown, painted_});
         };
         QEventLoop loop;
         const QSocketNotifier input(STDIN_FILENO, QSocketNotifier::Read);
         connect(&input, &QSocketNotifier::activated, &loop, &QEventLoop::quit);
         loop.exec();
         on_paint_ = {};
-        return with_totals(figures);
+        return with_totals(results);
     }
 
 protected:
@@ -189,12 +189,12 @@ private:
     }
 
     void wait_for_paint(const char* what, const std::function<bool()>& condition) {
-        double looked = 0;
-        wait_for(what, [&] { return std::exchange(looked, painted_) != painted_ && condition(); });
+        double checked = 0;
+        wait_for(what, [&] { return std::exchange(checked, painted_) != painted_ && condition(); });
     }
 
-    static void rest(double seconds) {
-        wait_for("a rest", [until = now() + seconds] { return now() > until; });
+    static void idle(double seconds) {
+        wait_for("an idle moment", [until = now() + seconds] { return now() > until; });
     }
 
     void scroll_through_plots() {
@@ -203,14 +203,14 @@ private:
         QScrollBar* bar = qobject_cast<QScrollArea*>(area)->verticalScrollBar();
         while (bar->value() < bar->maximum()) {
             bar->triggerAction(QAbstractSlider::SliderPageStepAdd);
-            rest(0.2);
+            idle(0.2);
         }
     }
 
-    // From the last key to the first rows on the screen, with the search box's own wait for more typing.
+    // From the last key to the first rows on the screen, including the search box's debounce.
     Json search(const QString& word) {
         findChild<ui::RunView*>()->find_samples();
-        rest(0.5);
+        idle(0.5);
         auto* box = findChild<QLineEdit*>("sample filter");
         const app::SampleTable& table = run()->samples();
         box->selectAll();
@@ -224,17 +224,17 @@ private:
         return {{"seconds", painted_ - began}, {"matches", table.rowCount()}};
     }
 
-    Json with_totals(Json figures) const {
-        figures["stall_s"] = stall_;
-        figures["memory_mb"] = peak_megabytes("self");
-        figures["service_mb"] = peak_megabytes_of_child("samples");
-        figures["reader_mb"] = peak_megabytes_of_child("follow");
-        return figures;
+    Json with_totals(Json results) const {
+        results["stall_s"] = stall_;
+        results["memory_mb"] = peak_megabytes("self");
+        results["service_mb"] = peak_megabytes_of_child("samples");
+        results["reader_mb"] = peak_megabytes_of_child("follow");
+        return results;
     }
 
-    QTimer pulse_;
-    double last_pulse_ = 0;
-    double stall_ = 0;  // the longest time between two pulses
+    QTimer stall_timer_;
+    double last_tick_ = 0;
+    double stall_ = 0;  // the longest time between two ticks of the stall timer
     double painted_ = 0;
     std::function<void()> on_paint_;
 };

@@ -27,14 +27,14 @@ class AlertReplayTest : public QObject {
     };
 
 private slots:
-    void a_recalled_watch_says_only_what_is_not_on_record() {
+    void a_restored_monitor_raises_only_alerts_that_are_not_recorded() {
         const MetricSeries high = jump("kl/sequence", 1, 99);
         const StoredRun stored;
         stored.add_steps(1, 15, high);
-        QCOMPARE(told(restore_monitor(stored.run, {}).add_step(at_step(16, high))),
+        QCOMPARE(summary_of(restore_monitor(stored.run, {}).add_step(at_step(16, high))),
                  "kl_runaway@16 algorithm.kl.coef");
         stored.append(Stream::Events, alert_event({.name = "kl_runaway", .step = 13}));
-        QCOMPARE(told(restore_monitor(stored.run, {}).add_step(at_step(16, high))), "");
+        QCOMPARE(summary_of(restore_monitor(stored.run, {}).add_step(at_step(16, high))), "");
     }
 
     void steps_with_other_generation_settings_are_not_compared() {
@@ -46,7 +46,7 @@ private slots:
         QCOMPARE(AlertReplay(stored.run, {}).catch_up().size(), 0U);
     }
 
-    void a_replay_reads_samples_where_it_must_and_follows_a_run_that_goes_back() {
+    void a_replay_reads_samples_for_missing_metrics_and_follows_a_rollback() {
         const StoredRun stored;
         for (int step = 1; step <= 20; ++step) {
             stored.append(
@@ -57,12 +57,12 @@ private slots:
         const MetricSeries calm = jump("kl/sequence", 1, 1);
         stored.add_steps(1, 12, calm);
         AlertReplay replay(stored.run, {});
-        QCOMPARE(told(replay.catch_up()), "");
+        QCOMPARE(summary_of(replay.catch_up()), "");
         stored.add_steps(13, 15, calm);
-        QCOMPARE(told(replay.catch_up()), "repetition@13 algorithm.kl.coef");
+        QCOMPARE(summary_of(replay.catch_up()), "repetition@13 algorithm.kl.coef");
         write_file_atomically(stored.run.stream(Stream::Metrics), "");
         stored.add_steps(1, 20, jump("kl/sequence", 1, 99));
-        QCOMPARE(told(replay.catch_up()), "kl_runaway@13 algorithm.kl.coef");
+        QCOMPARE(summary_of(replay.catch_up()), "kl_runaway@13 algorithm.kl.coef");
     }
 };
 

@@ -22,15 +22,15 @@ class AlertRulesTest : public QObject {
 
     static std::vector<Alert> alerts_of(const std::vector<std::string>& settings, int steps,
                                         const MetricSeries& series) {
-        AlertMonitor watch(configured(settings));
+        AlertMonitor monitor(configured(settings));
         std::vector<Alert> alerts;
         for (int step = 1; step <= steps; ++step)
-            std::ranges::copy(watch.add_step(at_step(step, series)), std::back_inserter(alerts));
+            std::ranges::copy(monitor.add_step(at_step(step, series)), std::back_inserter(alerts));
         return alerts;
     }
 
     static QString raised(const std::vector<std::string>& settings, int steps, const MetricSeries& series) {
-        return told(alerts_of(settings, steps, series));
+        return summary_of(alerts_of(settings, steps, series));
     }
 
     static constexpr const char* kTwoRewards = R"(rewards=[{"name": "a"}, {"name": "b", "weight": 0.1}])";
@@ -48,7 +48,7 @@ private slots:
         QCOMPARE(raised({"algorithm.name=dpo"}, 40, rising), "");
     }
 
-    void a_spike_or_a_value_that_is_no_number_raises_nothing() {
+    void a_spike_or_nan_raises_nothing() {
         QCOMPARE(raised({}, 40, [](int step) { return Json{{"kl/sequence", step % 3 == 0 ? 1 : 99}}; }), "");
         QCOMPARE(raised({}, 40,
                         [](int) {
@@ -57,8 +57,9 @@ private slots:
                  "");
     }
 
-    void an_alert_comes_again_only_after_ever_longer_calms() {
-        // Ten bad steps in each forty: a calm of 30 is over the first wait of 20, and under the second of 40.
+    void an_alert_repeats_only_after_a_growing_cooldown() {
+        // Ten bad steps in each forty: 30 good steps exceed the first cooldown of 20, but not the second
+        // of 40.
         QCOMPARE(raised({}, 400,
                         [](int step) {
                             return Json{{"kl/sequence", (step - 1) % 40 < 10 ? 99 : 1}};
@@ -87,7 +88,7 @@ private slots:
         QCOMPARE(raised({}, 20, jump(metric, 0.75, 1, {{"group/solved", 0.75}})), "no_spread@13 data.train");
     }
 
-    void cut_off_responses_matter_where_an_end_is_expected() {
+    void truncated_responses_matter_where_eos_is_expected() {
         const char* metric = "response/truncated";
         QCOMPARE(raised({}, 20, jump(metric, 0.95, 1)), "");
         QCOMPARE(raised({"algorithm.missing_end_penalty=1"}, 20, jump(metric, 0.95, 1)),
@@ -95,18 +96,18 @@ private slots:
         QCOMPARE(raised({}, 20, jump(metric, 0.1, 0.3)), "cut_off@13 algorithm.missing_end_penalty");
     }
 
-    void length_drifts_by_three_deviations_of_the_start() {
+    void length_drift_needs_three_standard_deviations_of_the_baseline() {
         const char* metric = "response/length";
         QCOMPARE(raised({}, 20, jump(metric, 24, 11)), "length_drift@13 algorithm.score.center");
         QCOMPARE(raised({}, 20, jump(metric, 24, 49)), "length_drift@13 algorithm.length_penalty");
         QCOMPARE(raised({}, 20, jump(metric, 24, 13)), "");
-        // A start that swings by a factor of two has a deviation of 2 ln 2 / 1.652 = 0.84.
+        // A start that swings by a factor of two has a standard deviation of 2 ln 2 / 1.652 = 0.84.
         QCOMPARE(raised({}, 20,
                         [=](int step) {
                             return Json{{metric, step > 10 ? 100 : 20 * (1 + step % 2)}};
                         }),
                  "");
-        // A collapse from the first step on is no noise.
+        // A collapse from the first step on is not noise.
         QCOMPARE(raised({}, 20,
                         [=](int step) {
                             return Json{{metric, std::max(1, 32 >> (step - 1))}};
@@ -137,11 +138,11 @@ private slots:
                  "");
     }
 
-    void a_watched_reward_that_falls_while_training_gains_is_a_hack() {
-        const auto series = [](double gain, double spread) -> MetricSeries {
+    void a_zero_weight_reward_that_falls_while_training_improves_is_reward_hacking() {
+        const auto series = [](double gain, double deviation) -> MetricSeries {
             return [=](int step) {
                 return Json{
-                    {"reward/mean", gain * step}, {"reward/b", step <= 10 ? 1 : 0}, {"spread/b", spread}};
+                    {"reward/mean", gain * step}, {"reward/b", step <= 10 ? 1 : 0}, {"spread/b", deviation}};
             };
         };
         // At step 12 two of the last three steps are low, which is the first to pass the noise of the one
@@ -153,7 +154,7 @@ private slots:
         QCOMPARE(raised({kWatchedReward, "rewards.1.type=length"}, 30, series(1, 0.5)), "");
     }
 
-    void a_held_out_reward_must_fall_by_more_than_its_error() {
+    void an_eval_reward_must_fall_by_more_than_its_standard_error() {
         const auto series = [](const std::string& set, double error) -> MetricSeries {
             return [=](int step) {
                 Json metrics{{"reward/mean", step}};
@@ -190,7 +191,7 @@ private slots:
               "entropy_collapse", "repetition", "dominant_reward", "reward_hacking"}) {
             const std::vector<Alert> rest = alerts_of({rewards, "alerts." + name + "=null"}, 20, bad);
             QCOMPARE(rest.size(), 9U);
-            QVERIFY(!told(rest).contains(name == "kl_nats" ? "kl_runaway" : name.c_str()));
+            QVERIFY(!summary_of(rest).contains(name == "kl_nats" ? "kl_runaway" : name.c_str()));
         }
     }
 

@@ -19,10 +19,10 @@ class HealthTest : public QObject {
     }
 
     static RankObservation failed(RankFailure::Kind kind, double ago) {
-        RankObservation signs = rank();
-        signs.ended = kNow - ago;
-        signs.failure = {kind, "reward", "It broke."};
-        return signs;
+        RankObservation observation = rank();
+        observation.ended = kNow - ago;
+        observation.failure = {kind, "reward", "It broke."};
+        return observation;
     }
 
     static HealthVerdict judge(const std::vector<RankObservation>& ranks) {
@@ -62,20 +62,20 @@ private slots:
     }
 
     void a_broken_connection_is_not_blamed_when_a_cause_follows() {
-        const RankObservation echo = failed(RankFailure::Kind::PeerLost, 1);
-        QVERIFY(!judge({echo, rank()}).fatal);
+        const RankObservation peer_lost = failed(RankFailure::Kind::PeerLost, 1);
+        QVERIFY(!judge({peer_lost, rank()}).fatal);
 
         RankObservation killed = rank();
         killed.ended = kNow;
         killed.exit_status = SIGKILL;
-        const HealthVerdict verdict = judge({echo, killed});
+        const HealthVerdict verdict = judge({peer_lost, killed});
         QVERIFY(verdict.fatal);
         QCOMPARE(*verdict.diagnosis->rank, 1);
         QVERIFY(verdict.diagnosis->text.starts_with(
             "Rank 1 was killed by SIGKILL (signal 9) in the update phase."));
     }
 
-    void a_broken_connection_is_not_blamed_while_a_rank_that_fell_silent_may_still_exit() {
+    void a_broken_connection_is_not_blamed_while_a_silent_rank_may_still_exit() {
         RankObservation dying = rank();
         dying.last_message = kNow - 4;
         QVERIFY(!judge({failed(RankFailure::Kind::PeerLost, 4), dying}).diagnosis);
@@ -88,7 +88,7 @@ private slots:
         QVERIFY(given_up.diagnosis->text.ends_with("The other ranks have lost their connection to it."));
     }
 
-    void a_crash_is_told_while_its_core_is_still_being_written() {
+    void a_crash_is_reported_while_its_core_dump_is_still_being_written() {
         RankObservation crashed = rank();
         crashed.ended = kNow;
         crashed.crash = {SIGSEGV, "multiply"};

@@ -16,7 +16,7 @@ inline Json at_step(int step, const MetricSeries& series) {
 }
 
 // "kl_runaway@13 algorithm.kl.coef", for each
-inline QString told(const std::vector<Alert>& alerts) {
+inline QString summary_of(const std::vector<Alert>& alerts) {
     QStringList each;
     for (const Alert& alert : alerts)
         each << QString::fromStdString(alert.name + "@" + std::to_string(alert.step) + " " + alert.setting);

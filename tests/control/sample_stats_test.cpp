@@ -13,15 +13,15 @@ class SampleStatsTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void repetition_counts_runs_of_eight_bytes_in_any_script() {
+    void repetition_counts_8_byte_ngrams_in_any_script() {
         QCOMPARE(repeated_fraction("The film was a joy from start to end."), 0.0);
         QCOMPARE(repeated_fraction("short"), 0.0);
-        // 24 bytes have 17 runs, of which the first 6, or 3, are new.
+        // 24 bytes have 17 n-grams, of which the first 6, or 3, are new.
         QCOMPARE(repeated_fraction(" great great great great"), 11.0 / 17);
         QCOMPARE(repeated_fraction("好好好好好好好好"), 14.0 / 17);
     }
 
-    void a_steps_samples_give_spreads_solved_groups_and_errors() {
+    void a_steps_samples_yield_standard_deviations_solved_groups_and_standard_errors() {
         std::string lines;
         const std::array<double, 6> scores = {1, 1, 0, 0, 0, 1};
         for (int i = 0; i < 6; ++i) {

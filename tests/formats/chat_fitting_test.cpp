@@ -21,7 +21,7 @@ class ChatFittingTest : public QObject, private ChatFixture {
     }
 
 private slots:
-    void a_chat_has_exactly_one_start_and_one_end_token() {
+    void a_chat_has_exactly_one_bos_and_one_eos_token() {
         QCOMPARE(tokenizer_.encode("a"), (Tokens{kStart, 'a'}));
         const RenderedChat chat = render_chat(template_, tokenizer_, chat_of({{"user", "a"}}), true, {});
         QCOMPARE(chat.text, "<s>[u]a</s>=>"s);
@@ -29,7 +29,7 @@ private slots:
         QVERIFY(!chat.truncated);
     }
 
-    void fitting_takes_earlier_turns_then_the_question_then_the_system_prompt_then_the_answer() {
+    void fitting_truncates_earlier_turns_then_the_question_then_the_system_prompt_then_the_answer() {
         const Json messages = chat_of({{"system", "abc"},
                                        {"user", "def"},
                                        {"assistant", "ghi"},
@@ -62,18 +62,18 @@ private slots:
         QVERIFY(!fit_chat(template_, tokenizer_, messages, true, {}, 50007).value().truncated);
     }
 
-    void fitting_passes_over_text_that_the_template_leaves_out() {
-        const ChatTemplate forgetful =
+    void fitting_skips_text_that_the_template_drops() {
+        const ChatTemplate drops_text =
             parsed("{% for m in messages %}{{ m.content.split('|')[-1] }};{% endfor %}");
         const Json messages = chat_of({{"assistant", repeated("x", 50000) + "|abcd"}, {"user", "efg"}});
-        QCOMPARE(fit_chat(forgetful, tokenizer_, messages, true, {}, 7).value().text, "cd;efg;"s);
+        QCOMPARE(fit_chat(drops_text, tokenizer_, messages, true, {}, 7).value().text, "cd;efg;"s);
     }
 
     void a_role_that_the_template_would_skip_is_refused() {
         const Json messages = chat_of({{"user", "a"}, {"asistant", "b"}});
-        const ChatTemplate choosy =
+        const ChatTemplate user_only =
             parsed("{{ messages | selectattr('role', 'eq', 'user') | join('', 'content') }}");
-        VERIFY_REFUSED(render_chat(choosy, tokenizer_, messages, true, {}),
+        VERIFY_REFUSED(render_chat(user_only, tokenizer_, messages, true, {}),
                        "message 2, whose role is \"asistant\"");
         QCOMPARE(fitted(messages, 99), "<s>[u]a</s>[a]b</s>"s);
     }

@@ -12,7 +12,7 @@ inline constexpr const char* kSmallChatTemplate =
     "{{ bos_token }}{% for m in messages %}[{{ m.role[0] }}]{{ m.content }}{{ eos_token }}{% endfor %}"
     "{% if add_generation_prompt %}=>{% endif %}";
 
-// One token for each byte. Like Llama's, the tokenizer puts its start token before plain text.
+// One token for each byte. Like Llama's, the tokenizer puts its BOS token before plain text.
 class ChatModelFolder {
 public:
     explicit ChatModelFolder(const Json& config = {{"bos_token", "<s>"},

@@ -25,7 +25,7 @@ private slots:
                  R"([{"role":"user","content":"ab"}])"s);
     }
 
-    void faulty_messages_are_refused_by_number() {
+    void invalid_messages_are_refused_by_number() {
         VERIFY_REFUSED(normalized(R"("Hi")"), "not a list");
         VERIFY_REFUSED(normalized("[]"), "is empty");
         VERIFY_REFUSED(normalized(R"([{"role": "user", "content": ""}, "Hi"])"),

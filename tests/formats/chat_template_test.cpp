@@ -37,9 +37,10 @@ private slots:
         QCOMPARE(rendered("{{ mood }} {{ bos_token }}", {{"mood", false}, {"bos_token", "^"}}), "False ^"s);
         VERIFY_REFUSED(rendered("", {{"messages", 1}}), "messages cannot be an argument");
         VERIFY_REFUSED(rendered("", Json::array({1})), "not a mapping");
-        const ChatTemplate moody = parsed("{% if false %}{{ mood.kind }}{% endif %} text {{ 'quoted' }}");
-        QVERIFY(moody.reads("mood"));
-        QVERIFY(!moody.reads("kind") && !moody.reads("text") && !moody.reads("quoted"));
+        const ChatTemplate reads_mood =
+            parsed("{% if false %}{{ mood.kind }}{% endif %} text {{ 'quoted' }}");
+        QVERIFY(reads_mood.reads("mood"));
+        QVERIFY(!reads_mood.reads("kind") && !reads_mood.reads("text") && !reads_mood.reads("quoted"));
     }
 
     void a_template_file_may_come_from_any_editor() {
@@ -61,7 +62,7 @@ private slots:
         VERIFY_REFUSED(parsed("{{ cycler(1) }}"), "set data.chat.template to another template");
     }
 
-    void a_fault_in_rendering_names_its_line_or_the_templates_own_words() {
+    void a_rendering_error_names_its_line_or_quotes_the_templates_message() {
         VERIFY_REFUSED(rendered("\n\n{{ nobody.name }}"),
                        "at line 3: expected a value that has \"name\", found the undefined nobody");
         VERIFY_REFUSED(rendered("{{ raise_exception('No system role') }}"),

@@ -30,7 +30,7 @@ private slots:
         }
     }
 
-    void a_templates_memory_limit_is_on_all_that_it_holds_at_one_time() {
+    void the_memory_limit_covers_all_live_values() {
         const auto outcome = [](const std::string& source) {
             return outcome_of("{% set a = 'a' * 1000 * 100 %}{% set r = range(2000) %}" + source,
                               {.max_memory_bytes = 1 << 20});

@@ -29,7 +29,7 @@ private slots:
         QCOMPARE(Regex("(a|b)+").find_all(text).at(0).size(), text.size());
     }
 
-    void a_wrong_pattern_or_text_is_refused() {
+    void an_invalid_pattern_or_string_is_refused() {
         VERIFY_REFUSED(Regex("ab)"), "offset 2");
         VERIFY_REFUSED(matches("a", "a\xFF"), "UTF-8");
     }

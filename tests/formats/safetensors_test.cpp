@@ -35,10 +35,10 @@ private slots:
                                  write_safetensors(folder_ / "w", {{"a", {"F32", {3}, bytes}}}));
     }
 
-    void a_file_cut_anywhere_is_refused() {
-        const std::string whole = byte_tensor("w", "abcd");
-        for (size_t size = 0; size < whole.size(); ++size)
-            VERIFY_REFUSED(open_tensors(whole.substr(0, size)), "a.safetensors");
+    void a_file_truncated_anywhere_is_refused() {
+        const std::string complete = byte_tensor("w", "abcd");
+        for (size_t size = 0; size < complete.size(); ++size)
+            VERIFY_REFUSED(open_tensors(complete.substr(0, size)), "a.safetensors");
     }
 
     void a_header_that_misstates_its_data_is_refused() {

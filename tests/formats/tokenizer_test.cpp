@@ -54,7 +54,7 @@ class TokenizerTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void bpe_joins_the_earliest_merge_then_the_leftmost() {
+    void bpe_applies_the_lowest_ranked_merge_then_the_leftmost() {
         QCOMPARE(small_bpe().encode("abc"), (Tokens{0, 4}));
         QCOMPARE(small_bpe().encode("aaa ab a"), (Tokens{6, 0, 3, 5, 7}));
     }
@@ -79,7 +79,7 @@ private slots:
         QCOMPARE(tokenizer.encode_plain("A"), Tokens{0});
     }
 
-    void added_tokens_match_longest_first_and_take_their_spaces() {
+    void added_tokens_match_longest_first_and_strip_their_spaces() {
         const Tokenizer tokenizer = small_bpe(R"({"added_tokens": [
             {"id": 10, "content": "<end>", "lstrip": true}, {"id": 11, "content": "<end>>", "rstrip": true},
             {"id": 12, "content": "cc", "single_word": true}]})");
@@ -88,7 +88,7 @@ private slots:
         QCOMPARE(tokenizer.encode("cc acc"), (Tokens{12, 7, 2, 2}));
     }
 
-    void decoding_gives_valid_text_for_any_ids() {
+    void decoding_returns_valid_utf8_for_any_ids() {
         const Tokenizer tokenizer = small_bpe();
         QCOMPARE(tokenizer.decode(Tokens{8, 9, 7, 10, 99, -1}), "é a"s);
         QCOMPARE(tokenizer.decode(Tokens{9, 0, 8, 10}, false), "\uFFFDa\uFFFD<end>"s);
@@ -126,7 +126,7 @@ private slots:
         QVERIFY(!small_bert().eos_token());
     }
 
-    void gpt2_has_its_end_token_though_no_file_names_it() {
+    void gpt2_has_its_eos_token_though_no_file_names_it() {
         const Tokenizer tokenizer = tokenizer_of({{"config.json", R"({"model_type": "gpt2"})"},
                                                   {"vocab.json", R"({"a": 0, "aa": 1, "<|endoftext|>": 2})"},
                                                   {"merges.txt", "#version: 0.2\na a\n"}});

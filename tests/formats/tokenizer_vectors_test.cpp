@@ -24,7 +24,7 @@ Tokenizer public_gpt2() {
     return tokenizer_of({{"tokenizer.json", spec.dump()}});
 }
 
-// Phi-3 has Llama 2's vocabulary, but adds no start token.
+// Phi-3 has Llama 2's vocabulary, but adds no BOS token.
 Tokenizer public_llama() {
     auto spec = nlohmann::json::parse(read_file(public_tokenizers() / "phi-3-mini/tokenizer.json"));
     spec["post_processor"]["single"] =
@@ -79,7 +79,8 @@ private slots:
             for (const Json& vector : by_model.at(model)) {
                 const auto ids = vector.at("encoded").at("input_ids").get<Tokens>();
                 QCOMPARE(tokenizer.encode(vector.at("input").get<std::string>()), ids);
-                // These texts have been through transformers, which for some models closes up " !".
+                // These texts have been through transformers, which for some models removes the space in "
+                // !".
                 const auto closed_up = [](const std::string& text) {
                     return QString::fromStdString(text).replace(" !", "!");
                 };
@@ -105,7 +106,7 @@ private slots:
         const Tokenizer tokenizer(public_tokenizers() / "bert-base-uncased");
         const auto ids = vector.at("token_ids").get<Tokens>();
         QCOMPARE(tokenizer.encode(vector.at("text").get<std::string>()), ids);
-        // The vector has also been through transformers, which closes up apostrophes.
+        // The vector has also been through transformers, which removes the spaces around apostrophes.
         QCOMPARE(QString::fromStdString(tokenizer.decode(ids, false)).replace(" ' ", "'"),
                  QString::fromStdString(vector.at("decoded_text").get<std::string>()));
     }

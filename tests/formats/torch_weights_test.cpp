@@ -22,7 +22,7 @@ class TorchWeightsTest : public QObject {
     }
 
 private slots:
-    void both_bin_formats_give_their_tensors() {
+    void zipped_and_legacy_files_are_read() {
         for (const char* name : {"zipped.bin", "legacy.bin"}) {
             const TensorFiles files = open_bin(saved_by_torch(name));
             QCOMPARE(floats_of(files.tensors().at("a")), (Floats{0, 1, 2, 3, 4, 5}));
@@ -45,24 +45,24 @@ private slots:
         QCOMPARE(std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size()), "xy"s);
     }
 
-    void a_bin_file_cut_anywhere_is_refused() {
+    void a_bin_file_truncated_anywhere_is_refused() {
         for (const char* name : {"zipped.bin", "legacy.bin"}) {
-            const std::string whole = saved_by_torch(name);
-            for (size_t size = 0; size < whole.size(); ++size)
-                VERIFY_REFUSED(open_bin(whole.substr(0, size)), "pytorch_model.bin");
+            const std::string complete = saved_by_torch(name);
+            for (size_t size = 0; size < complete.size(); ++size)
+                VERIFY_REFUSED(open_bin(complete.substr(0, size)), "pytorch_model.bin");
         }
         VERIFY_REFUSED(open_bin("version https://git-lfs"), "git lfs pull");
         VERIFY_REFUSED(open_bin("<!DOCTYPE html>"), "does not start like a torch.save file");
     }
 
-    void a_damaged_bin_file_is_refused_or_gives_whole_tensors() {
+    void a_corrupt_bin_file_is_refused_or_yields_consistent_tensors() {
         std::mt19937 random(1);
         int refused = 0;
         for (int trial = 0; trial < 4000; ++trial) {
             std::string content = saved_by_torch(trial % 2 == 0 ? "zipped.bin" : "legacy.bin");
             for (int hits = 1 + trial % 3; hits > 0; --hits) {
-                const size_t place = random() % content.size();
-                content[place] = static_cast<char>(trial % 5 == 0 ? content[place] + 1 : random());
+                const size_t offset = random() % content.size();
+                content[offset] = static_cast<char>(trial % 5 == 0 ? content[offset] + 1 : random());
             }
             try {
                 // Encoding reads every byte, and throws if a tensor's size and shape disagree.

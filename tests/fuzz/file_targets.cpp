@@ -23,9 +23,9 @@ std::optional<std::string> text_option(const Json& options, const char* key) {
     return options[key].get<std::string>();
 }
 
-std::optional<int> count_option(const Json& options, const char* key, int most) {
+std::optional<int> count_option(const Json& options, const char* key, int maximum) {
     if (!options.contains(key) || !options[key].is_number_unsigned()) return std::nullopt;
-    return static_cast<int>(std::min<uint64_t>(options[key].get<uint64_t>(), most));
+    return static_cast<int>(std::min<uint64_t>(options[key].get<uint64_t>(), maximum));
 }
 
 DataConfig data_settings(const Json& options) {
@@ -59,8 +59,8 @@ bool data_file(std::string_view input) {
     const auto names = files_among(parts, {"a.csv", "a.tsv", "a.jsonl", "a.json", "a.txt"});
     if (names.empty()) return false;
     std::string& content = parts.named.at(names.front());
-    if (const size_t place = content.find('~'); place != std::string::npos)
-        content.insert(place, count_option(options, "stretch", 140'000).value_or(0), '~');
+    if (const size_t offset = content.find('~'); offset != std::string::npos)
+        content.insert(offset, count_option(options, "stretch", 140'000).value_or(0), '~');
     const fs::path file = folder_with(parts, {names.front()}) / names.front();
     try {
         if (const int responses = count_option(options, "responses", 2).value_or(0); responses > 0) {
@@ -112,12 +112,12 @@ bool configuration(std::string_view input) {
     }
 }
 
-// The files to import. Scripts are left out: Python's own parser reads those.
+// The files to import. Scripts are skipped: Python's own parser reads those.
 bool foreign_config(std::string_view input) {
     // The files that a configuration names are opened too, so it gets no way to spell another folder.
     std::string confined(input);
     std::ranges::replace_if(
-        confined, [](char sign) { return sign == '/' || sign == '\\'; }, '_');
+        confined, [](char character) { return character == '/' || character == '\\'; }, '_');
     const Parts parts(confined);
     std::vector<std::string> files = files_among(parts, {"a.yaml", "a.json", "b.yaml"});
     if (files.empty()) return false;

@@ -30,7 +30,7 @@ private slots:
                  !seed.filename().string().starts_with("refused-"));
     }
 
-    // Copying each of these recursed once for every level.
+    // Copying a JSON value recurses once per level, so deep nesting would overflow the stack.
     void deep_json_is_refused_wherever_it_comes_in() {
         const std::string deep = R"({"a":)" + nested(30000) + ',';
         QVERIFY(!fuzz::socket_messages(deep + R"("type":"command","command":"pause","status":{}})" + '\n'));

@@ -5,7 +5,7 @@
 
 #include "tests/fuzz/targets.h"
 
-extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t maximum);
 
 namespace {
 
@@ -61,14 +61,14 @@ std::string odd_value(std::string_view text, const std::string& old, Random& ran
 
 }  // namespace
 
-// Few changes of bytes leave JSON valid, so half of the changes replace a whole value.
-extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most, unsigned seed) {
+// Few byte mutations leave JSON valid, so half of the mutations replace a whole value.
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t maximum, unsigned seed) {
     Random random(seed);
     std::string text(data, data + size);
     const std::string_view old = some_value(text, random);
-    if (old.empty() || random() % 2 == 0) return LLVMFuzzerMutate(data, size, most);
+    if (old.empty() || random() % 2 == 0) return LLVMFuzzerMutate(data, size, maximum);
     text.replace(old.data() - text.data(), old.size(), odd_value(text, std::string(old), random));
-    if (text.size() > most) return LLVMFuzzerMutate(data, size, most);
+    if (text.size() > maximum) return LLVMFuzzerMutate(data, size, maximum);
     std::copy(text.begin(), text.end(), data);
     return text.size();
 }

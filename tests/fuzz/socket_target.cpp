@@ -1,4 +1,4 @@
-// The same bytes as requests to a run's socket, and as messages to its clients and from other machines.
+// The same bytes as requests to a run's socket, and as messages to its clients and from other nodes.
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -13,7 +13,7 @@ namespace reins::fuzz {
 namespace {
 
 // What a socket holds before it must be read, and the longest request.
-constexpr size_t kLongestInput = 1 << 16;
+constexpr size_t kMaxInputBytes = 1 << 16;
 
 struct ServedRun {
     RuntimeFolder folder;
@@ -29,7 +29,7 @@ struct ServedRun {
     }
 };
 
-// True if every request was granted.
+// True if every request was accepted.
 bool serve_requests(std::string_view input) {
     static ServedRun served;
     const Descriptor client(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -38,7 +38,7 @@ bool serve_requests(std::string_view input) {
     require(::connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
             "the run takes another client");
     LineSplitter incoming;
-    std::vector<char> block(kLongestInput);
+    std::vector<char> block(kMaxInputBytes);
     const size_t half = input.size() / 2;
     for (const std::string_view piece : {input.substr(0, half), input.substr(half)}) {
         write_all(client, piece, "the socket");
@@ -49,13 +49,13 @@ bool serve_requests(std::string_view input) {
         }
     }
     int64_t replies = 0;
-    int64_t granted = 0;
+    int64_t accepted = 0;
     while (const auto line = incoming.next()) {
         replies += line->starts_with(R"({"type":"reply")") ? 1 : 0;
-        granted += line->starts_with(R"({"type":"reply","ok":true)") ? 1 : 0;
+        accepted += line->starts_with(R"({"type":"reply","ok":true)") ? 1 : 0;
     }
     require(replies == std::ranges::count(input, '\n'), "each request gets one reply");
-    return granted > 0 && granted == replies;
+    return accepted > 0 && accepted == replies;
 }
 
 // True if a status or a sample could be read.
@@ -64,25 +64,25 @@ bool read_messages(std::string_view input) {
     require(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "no descriptor leaks");
     Channel channel{Descriptor(ends[0])};
     write_all(Descriptor(ends[1]), input, "the socket");
-    int64_t understood = 0;
+    int64_t parsed = 0;
     while (const std::optional<Json> message = channel.receive()) {
         try {
             to_line(message->contains("status") ? to_json(status_from_json(message->at("status")))
                                                 : to_json(sample_from_json(message->at("record"))));
-            ++understood;
+            ++parsed;
         } catch (const Json::exception&) {
             return false;
         }
     }
-    return understood > 0;
+    return parsed > 0;
 }
 
 }  // namespace
 
 bool socket_messages(std::string_view input) {
-    input = input.substr(0, kLongestInput);
-    const bool granted = serve_requests(input);
-    return read_messages(input) || granted;
+    input = input.substr(0, kMaxInputBytes);
+    const bool accepted = serve_requests(input);
+    return read_messages(input) || accepted;
 }
 
 }  // namespace reins::fuzz

@@ -19,18 +19,18 @@ const std::map<std::string, Target>& targets() {
     return table;
 }
 
-void require(bool holds, const char* promise) {
-    if (!holds) throw std::logic_error(std::string("It does not hold that ") + promise + ".");
+void require(bool holds, const char* invariant) {
+    if (!holds) throw std::logic_error(std::string("Invariant violated: ") + invariant + ".");
 }
 
 Parts::Parts(std::string_view input) {
-    constexpr std::string_view mark = "\n--- ";
+    constexpr std::string_view separator = "\n--- ";
     for (std::string* part = &text;;) {
-        const size_t begin = input.find(mark);
+        const size_t begin = input.find(separator);
         const size_t end = begin == input.npos ? begin : input.find('\n', begin + 1);
         *part = input.substr(0, end == input.npos ? end : begin);
         if (end == input.npos) return;
-        part = &named[std::string(input.substr(begin + mark.size(), end - begin - mark.size()))];
+        part = &named[std::string(input.substr(begin + separator.size(), end - begin - separator.size()))];
         input.remove_prefix(end + 1);
     }
 }

@@ -25,11 +25,11 @@ bool dataset_folder(std::string_view input);
 bool configuration(std::string_view input);
 bool foreign_config(std::string_view input);
 
-// By the name of each one's folder in seeds/.
+// Keyed by the name of the target's folder in seeds/.
 const std::map<std::string, Target>& targets();
 
-// Throws std::logic_error unless what a parser promises holds.
-void require(bool holds, const char* promise);
+// Throws std::logic_error if a parser's invariant is violated.
+void require(bool holds, const char* invariant);
 
 // An input of several parts: a text, and then parts that each follow a line "--- NAME".
 struct Parts {

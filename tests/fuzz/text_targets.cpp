@@ -89,11 +89,12 @@ bool text_template(std::string_view input) {
 // A response, and the "answer" of its row. Accepted means that each has a final answer.
 bool math_answer(std::string_view input) {
     Parts parts(input);
-    const std::optional<MathAnswer> right = reference_answer(parts.named["answer"]);
-    const std::optional<MathAnswer> given = final_answer(parts.text, !right || !right->number.empty());
-    if (!given) return false;
-    require(is_utf8(given->text) && is_utf8(given->latex), "an answer is UTF-8");
-    return right.has_value();
+    const std::optional<MathAnswer> reference = reference_answer(parts.named["answer"]);
+    const std::optional<MathAnswer> extracted =
+        final_answer(parts.text, !reference || !reference->number.empty());
+    if (!extracted) return false;
+    require(is_utf8(extracted->text) && is_utf8(extracted->latex), "an answer is UTF-8");
+    return reference.has_value();
 }
 
 }  // namespace reins::fuzz

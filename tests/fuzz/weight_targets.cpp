@@ -20,7 +20,7 @@ void require_writable(const StoredTensors& tensors) {
 
 }  // namespace
 
-// A whole file, or a header and its "data", so that a change of the header need not also mend its length.
+// A whole file, or a header and its "data", so that a change of the header need not also fix its length.
 bool safetensors(std::string_view input) {
     std::string file(input);
     if (const Parts parts(input); parts.named.contains("data")) {
@@ -28,7 +28,7 @@ bool safetensors(std::string_view input) {
         file = std::string(reinterpret_cast<const char*>(&length), sizeof length) + parts.text +
                parts.named.at("data");
     }
-    // With no spare room behind it, in which a read past the end would go unseen.
+    // An exact-size buffer, so that the sanitizer catches a read past the end.
     const std::vector<char> exact(file.begin(), file.end());
     StoredTensors tensors;
     try {

@@ -11,8 +11,8 @@ using namespace reins::test;
 namespace {
 
 // The sample's text is the reply.
-void serve_echo(const Asked& asked, Response& response) {
-    response.body = asked.body.at(asked.body.contains("query") ? "query" : "input").at(0);
+void serve_echo(const Request& request, Response& response) {
+    response.body = request.body.at(request.body.contains("query") ? "query" : "input").at(0);
 }
 
 }  // namespace
@@ -22,7 +22,7 @@ class HttpRewardTest : public QObject {
 
 private slots:
     void openrlhf_gets_what_the_policy_saw() {
-        LocalServer server([](const Asked&, Response& response) {
+        LocalServer server([](const Request&, Response& response) {
             response.body =
                 R"({"rewards": [0.5, -2], "scores": [1, 0], "extra_logs": {"n": [3, 4], "all": 9}})";
         });
@@ -31,21 +31,21 @@ private slots:
                                                  {"Q:", "b"}};
         const std::vector<Scores> scores =
             reward_set(http(server.url(), {{"input", nullptr}, {"arguments", {{"k", 1}}}})).score(inputs);
-        QCOMPARE(json_text(server.asked().at(0).body),
+        QCOMPARE(json_text(server.requests().at(0).body),
                  R"({"query":["<s>Hi<a>Yo","Q:b"],"prompts":["<s>Hi<a>","Q:"],"labels":[4,""],"k":1})");
         QCOMPARE(totals(scores), "0.5 -2");
         QCOMPARE(json_text(scores[1].columns), R"({"http/n":4,"http/score":0})");
         QCOMPARE(scores[1].metrics.at("http/all"), 9.0);
     }
 
-    void openrlhf_gets_the_end_token() {
+    void openrlhf_gets_the_eos_token() {
         LocalServer server(serve_lengths);
         const std::vector<RewardInput> inputs = {{.prompt = "Q:", .response = "b", .raw_response = "b</s>"}};
         reward_set(http(server.url(), {{"input", nullptr}})).score(inputs);
-        QCOMPARE(json_text(server.asked().at(0).body.at("query")), R"(["Q:b</s>"])");
+        QCOMPARE(json_text(server.requests().at(0).body.at("query")), R"(["Q:b</s>"])");
     }
 
-    void a_reply_may_be_a_scalar_or_no_number() {
+    void a_reply_may_be_a_scalar_or_nan() {
         LocalServer server(serve_echo);
         const std::vector<Scores> scores =
             reward_set(http(server.url(), {{"batch", 1}}))
@@ -53,7 +53,7 @@ private slots:
                                 R"({"rewards": -Infinity})", R"({"rewards": [[2]]})"}));
         QCOMPARE(totals(scores), "3 nan nan 2");
         QCOMPARE(json_text(scores[0].columns), R"({"http/a":"NaN"})");
-        VERIFY_SAYS(scores[1].failures[0], "no finite number");
+        VERIFY_CONTAINS(scores[1].failures[0], "no finite number");
     }
 
     void a_malformed_reply_breaks_the_reward() {
@@ -64,7 +64,7 @@ private slots:
         VERIFY_BROKEN(set.score(samples({R"({"rewards": 1})", "b"})), "has 1 rewards for 2 samples");
         VERIFY_BROKEN(set.score(samples({R"({"rewards": ["1"]})"})), "not a number");
         VERIFY_BROKEN(set.score(samples({std::string(100'000, '[')})), "nested too deeply");
-        LocalServer flood([](const Asked&, Response& response) { response.body.resize(17 << 20); });
+        LocalServer flood([](const Request&, Response& response) { response.body.resize(17 << 20); });
         VERIFY_BROKEN(reward_set(http(flood.url())).score(many_samples(1)), "over 16 MiB");
     }
 

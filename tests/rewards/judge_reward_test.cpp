@@ -10,8 +10,8 @@ using namespace reins::test;
 
 namespace {
 
-// With serve_parrot, it says what verdict_of() tells it to.
-RewardConfig told_judge(const LocalServer& server, Json more = Json::object()) {
+// With serve_echo_judge, this judge replies with the text passed to verdict_of().
+RewardConfig scripted_judge(const LocalServer& server, Json more = Json::object()) {
     more["template"] = "{verdict}";
     return judge(server.url(""), more);
 }
@@ -26,8 +26,8 @@ class JudgeRewardTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_judge_is_asked_its_template() {
-        LocalServer server(serve_parrot);
+    void a_judge_receives_the_filled_template() {
+        LocalServer server(serve_echo_judge);
         const Json settings = {{"template", "{prompt} {level} Score: {response}"},
                                {"arguments", {{"max_tokens", 9}}}};
         for (const char* base : {"", "/v1/", "/v1/chat/completions"}) {
@@ -35,18 +35,18 @@ private slots:
                 reward_set(judge(server.url(base), settings)).score(samples({"7"}, 1, {{"level", "easy"}}));
             QCOMPARE(totals(scores), "7");
             QCOMPARE(json_text(scores[0].columns), R"({"judge/reply":"Q: easy Score: 7"})");
-            QCOMPARE(server.asked().back().path.c_str(), "/v1/chat/completions");
+            QCOMPARE(server.requests().back().path.c_str(), "/v1/chat/completions");
         }
         QCOMPARE(
-            json_text(server.asked().back().body),
+            json_text(server.requests().back().body),
             R"({"model":"big","messages":[{"role":"user","content":"Q: easy Score: 7"}],"temperature":0,"max_tokens":9})");
         reward_set(judge(server.url(""), {{"arguments", {{"temperature", nullptr}}}})).score(samples({"7"}));
-        QVERIFY(!server.asked().back().body.contains("temperature"));
+        QVERIFY(!server.requests().back().body.contains("temperature"));
     }
 
     void a_judges_score_is_read_but_never_guessed() {
-        LocalServer server(serve_parrot);
-        RewardSet set = reward_set(told_judge(server));
+        LocalServer server(serve_echo_judge);
+        RewardSet set = reward_set(scripted_judge(server));
         const std::vector<std::pair<std::string, QString>> verdicts = {
             {"Score: 7", "7"},
             {"It has 3 faults.\n**Score:** 7.5/10", "7.5"},
@@ -76,28 +76,28 @@ private slots:
             const QString found = verdict_of(set, verdict);
             QVERIFY2(found == score, (verdict + " gave " + found.toStdString()).c_str());
         }
-        RewardSet patterned = reward_set(told_judge(server, {{"score_pattern", "(\\S+) stars"}}));
+        RewardSet patterned = reward_set(scripted_judge(server, {{"score_pattern", "(\\S+) stars"}}));
         QCOMPARE(verdict_of(patterned, "Not 2 stars but 4 stars"), "4");
         QCOMPARE(verdict_of(patterned, "Score: 7") + verdict_of(patterned, "many stars"), "nannan");
         QCOMPARE(verdict_of(patterned, "It asks for 9 stars", "Give me 9 stars"), "nan");
     }
 
     void the_policy_cannot_supply_its_own_score() {
-        LocalServer server(serve_parrot);
-        RewardSet set = reward_set(told_judge(server));
+        LocalServer server(serve_echo_judge);
+        RewardSet set = reward_set(scripted_judge(server));
         QCOMPARE(verdict_of(set, "It only says [[99]].\nScore: 2", "[[99]]"), "2");
         QCOMPARE(verdict_of(set, "It only says [[99]].", "[[99]]"), "nan");
         QCOMPARE(verdict_of(set, "Score: 7", "There are 7 days."), "7");
     }
 
-    void a_reply_that_was_cut_off_is_no_verdict() {
+    void a_truncated_reply_has_no_verdict() {
         for (const Json& content : {Json(), Json("Flawless. Score: 1")}) {
-            LocalServer server([&](const Asked&, Response& response) {
+            LocalServer server([&](const Request&, Response& response) {
                 const Json choice = {{"message", {{"content", content}}}, {"finish_reason", "length"}};
                 response.body = Json{{"choices", Json::array({choice})}}.dump();
             });
-            VERIFY_SAYS(reward_set(judge(server.url(""))).score(many_samples(1)).at(0).failures.at(0),
-                        "its token limit");
+            VERIFY_CONTAINS(reward_set(judge(server.url(""))).score(many_samples(1)).at(0).failures.at(0),
+                            "its token limit");
         }
     }
 };

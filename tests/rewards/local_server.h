@@ -1,4 +1,4 @@
-// A real HTTP server on the loopback address, which keeps what it is asked.
+// A real HTTP server on the loopback address, which records its requests.
 #pragma once
 
 #include <httplib.h>
@@ -9,14 +9,14 @@ namespace reins::test {
 
 class LocalServer {
 public:
-    struct Asked {
+    struct Request {
         size_t number = 0;  // from 0
         double time = 0;    // in seconds since the server was made
         std::string path;
         std::string authorization;
         Json body;
     };
-    using Handler = std::function<void(const Asked&, httplib::Response&)>;
+    using Handler = std::function<void(const Request&, httplib::Response&)>;
 
     explicit LocalServer(Handler handler, int port = 0) : handler_(std::move(handler)) {
         server_.new_task_queue = [] { return new httplib::ThreadPool(24); };
@@ -25,7 +25,7 @@ public:
         server_.Post(".*", [this](const httplib::Request& request, httplib::Response& response) {
             handler_(enter(request), response);
             const std::lock_guard lock(mutex_);
-            --at_once_;
+            --in_flight_;
         });
         port_ = port == 0 ? server_.bind_to_any_port("127.0.0.1") : port;
         if (port != 0 && !server_.bind_to_port("127.0.0.1", port))
@@ -44,20 +44,20 @@ public:
         return fmt::format("http://127.0.0.1:{}{}", port_, path);
     }
 
-    std::vector<Asked> asked() {
+    std::vector<Request> requests() {
         const std::lock_guard lock(mutex_);
-        return asked_;
+        return requests_;
     }
 
-    int most_at_once() const { return most_at_once_; }
+    int peak_concurrency() const { return peak_concurrency_; }
 
 private:
-    Asked enter(const httplib::Request& request) {
+    Request enter(const httplib::Request& request) {
         const std::lock_guard lock(mutex_);
-        most_at_once_ = std::max<int>(most_at_once_, ++at_once_);
-        return asked_.emplace_back(Asked{asked_.size(), seconds_since(start_), request.path,
-                                         request.get_header_value("Authorization"),
-                                         Json::parse(request.body)});
+        peak_concurrency_ = std::max<int>(peak_concurrency_, ++in_flight_);
+        return requests_.emplace_back(Request{requests_.size(), seconds_since(start_), request.path,
+                                              request.get_header_value("Authorization"),
+                                              Json::parse(request.body)});
     }
 
     Handler handler_;
@@ -66,9 +66,9 @@ private:
     std::thread thread_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::mutex mutex_;
-    std::vector<Asked> asked_;
-    int at_once_ = 0;
-    std::atomic<int> most_at_once_ = 0;
+    std::vector<Request> requests_;
+    int in_flight_ = 0;
+    std::atomic<int> peak_concurrency_ = 0;
 };
 
 }  // namespace reins::test

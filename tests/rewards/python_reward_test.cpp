@@ -88,7 +88,7 @@ def compute_score(solution_str, **_):
     return {"score": 1, "seen": [sys.stdin.read(), os.readlink("/proc/self/fd/0"), held, own_session]}
 )py";
 
-constexpr const char* kUnruly = R"py(
+constexpr const char* kMisbehaving = R"py(
 import os, pathlib, re, signal, subprocess, time
 def unruly(completions, pause=0):
     if "spin" in completions:
@@ -124,7 +124,7 @@ class PythonRewardTest : public QObject {
         return reward_config({{"type", "python"}, {"name", "f"}, {"file", path(name)}, {"workers", 1}}, more);
     }
 
-    // Of those that the spinning function wrote down; -1 before it has.
+    // How many of the processes that the spinning function recorded are alive; -1 until it has recorded them.
     int live_processes() const {
         std::ifstream file(path("pids"));
         std::array<int, 3> pids{};
@@ -157,7 +157,7 @@ private slots:
                  "4");
     }
 
-    void any_callable_gets_only_what_it_takes() {
+    void any_callable_gets_only_the_arguments_that_it_accepts() {
         write_file_atomically(path("beside.py"), "FACTOR = 10");
         for (const auto& [function, expected] : std::map<std::string, QString>{
                  {"narrow", "11 21"}, {"waiting", "1 1"}, {"instance", "7 7"}, {"bound", "101 201"}}) {
@@ -169,7 +169,7 @@ private slots:
         QVERIFY(!fs::exists(path("__pycache__")));
     }
 
-    void a_file_may_lie_in_a_package_or_share_a_librarys_name() {
+    void a_file_may_be_in_a_package_or_share_a_librarys_name() {
         const std::string twin = "from statistics import mean\ndef f(completions): return [mean([1, 2])]";
         QCOMPARE(totals(reward_set(python(twin, Json::object(), "statistics.py")).score(samples({"a"}))),
                  "1.5");
@@ -188,8 +188,8 @@ private slots:
         QCOMPARE(totals(scores), "1 0.5 2.5 3 nan nan 0.25");
         QCOMPARE(json_text(scores[3].columns), R"({"f/ok":true,"f/note":"?","f/odd":null,"f/t":[2.5]})");
         QCOMPARE(scores[3].metrics.at("f/ok"), 1.0);
-        VERIFY_SAYS(scores[4].failures[0], "it returned nan");
-        VERIFY_SAYS(scores[5].failures[0], "it returned None");
+        VERIFY_CONTAINS(scores[4].failures[0], "it returned nan");
+        VERIFY_CONTAINS(scores[5].failures[0], "it returned None");
     }
 
     void verl_functions_get_the_ground_truth() {
@@ -215,14 +215,14 @@ private slots:
         const std::string refusal =
             refusal_of([&] { scores = reward_set(python(python_sources::kNoisy)).score(samples({"a"})); });
         ::dup2(inheritable.get(), STDERR_FILENO);
-        VERIFY_SAYS(refusal, "accepted");
+        VERIFY_CONTAINS(refusal, "accepted");
         QCOMPARE(json_text(scores.at(0).columns.at("f/seen")), R"(["","/dev/null",[],true])");
-        VERIFY_SAYS(read_file(path("log")), "from print é\nfrom a descriptor\nfrom a child\n");
+        VERIFY_CONTAINS(read_file(path("log")), "from print é\nfrom a descriptor\nfrom a child\n");
     }
 
     void workers_persist_and_share_the_groups() {
-        RewardSet set =
-            reward_set(python(python_sources::kUnruly, {{"workers", 3}, {"arguments", {{"pause", 0.05}}}}));
+        RewardSet set = reward_set(
+            python(python_sources::kMisbehaving, {{"workers", 3}, {"arguments", {{"pause", 0.05}}}}));
         std::set<int> pids;
         for (int step = 0; step < 2; ++step) {
             const std::vector<Scores> scores =
@@ -233,26 +233,26 @@ private slots:
         QCOMPARE(pids.size(), size_t{3});
     }
 
-    void a_time_out_costs_one_group_and_ends_all_that_it_started() {
-        const std::string slow_import = std::string(python_sources::kUnruly) + "time.sleep(2.2)";
+    void a_timeout_costs_one_group_and_kills_its_child_processes() {
+        const std::string slow_import = std::string(python_sources::kMisbehaving) + "time.sleep(2.2)";
         RewardSet set = reward_set(python(slow_import, {{"timeout_seconds", 2}}));
         write_file_atomically(path("mine.py"), "raise SystemExit");
         const std::vector<Scores> scores = set.score(samples({"a", "b", "c", "spin", "ee", "f"}, 2));
         QCOMPARE(totals(scores), "1 1 nan nan 2 1");
-        VERIFY_SAYS(scores[2].failures[0], "the call took over 2 s");
+        VERIFY_CONTAINS(scores[2].failures[0], "the call took over 2 s");
         QCOMPARE(live_processes(), 0);
     }
 
     void a_crash_costs_only_its_call() {
-        RewardSet set = reward_set(python(python_sources::kUnruly, {{"fallback", -1}}));
+        RewardSet set = reward_set(python(python_sources::kMisbehaving, {{"fallback", -1}}));
         const std::vector<Scores> scores = set.score(samples({"exit", "a", "killed", "bb"}));
         QCOMPARE(totals(scores), "-1 1 -1 2");
-        VERIFY_SAYS(scores[0].failures[0], "exited with status 3");
-        VERIFY_SAYS(scores[2].failures[0], "signal 9");
+        VERIFY_CONTAINS(scores[0].failures[0], "exited with status 3");
+        VERIFY_CONTAINS(scores[2].failures[0], "signal 9");
     }
 
     void no_worker_outlives_a_killed_rank() {
-        const RewardConfig config = python(python_sources::kUnruly);
+        const RewardConfig config = python(python_sources::kMisbehaving);
         const int rank = ::fork();
         if (rank == 0) {
             refusal_of([&] { reward_set(config).score(samples({"spin"})); });
@@ -265,19 +265,19 @@ private slots:
         QTRY_COMPARE(live_processes(), 0);
     }
 
-    void an_idle_worker_ends_in_good_order() {
+    void an_idle_worker_exits_cleanly() {
         reward_set(
             python("import atexit\natexit.register(open, __file__ + '.done', 'w')\ndef f(completions): 0"));
         QVERIFY(fs::exists(path("mine.py.done")));
     }
 
     void an_exception_breaks_the_reward_with_its_traceback() {
-        RewardSet set =
-            reward_set(python(python_sources::kUnruly, {{"workers", 2}, {"arguments", {{"pause", 0.3}}}}));
-        const std::string message = breakage_of([&] { set.score(samples({"long", "raise"})); });
-        VERIFY_SAYS(message, "\"f\" is broken. unruly() raised an exception:\nTraceback");
-        VERIFY_SAYS(message, "mine.py\", line 10, in unruly");
-        VERIFY_SAYS(message, "KeyError: 'mine'");
+        RewardSet set = reward_set(
+            python(python_sources::kMisbehaving, {{"workers", 2}, {"arguments", {{"pause", 0.3}}}}));
+        const std::string message = broken_reward_error([&] { set.score(samples({"long", "raise"})); });
+        VERIFY_CONTAINS(message, "\"f\" is broken. unruly() raised an exception:\nTraceback");
+        VERIFY_CONTAINS(message, "mine.py\", line 10, in unruly");
+        VERIFY_CONTAINS(message, "KeyError: 'mine'");
         QVERIFY(message.find("reins_") == std::string::npos);
         QCOMPARE(totals(set.score(samples({"a", "bb"}))), "1 2");
     }
@@ -298,7 +298,7 @@ private slots:
                        "exited with status 5 before");
     }
 
-    void a_check_finds_faults_without_running_the_file() {
+    void a_check_finds_errors_without_running_the_file() {
         const std::string source =
             "open(__file__ + '.ran', 'w')\ndef a(completions, level): 0\ndef helper(x): 0\n";
         const RewardConfig config = python(source);

@@ -13,7 +13,7 @@
 
 namespace reins::test {
 
-// `more` is laid over `reward`.
+// `more` overrides the keys of `reward`.
 inline RewardConfig reward_config(Json reward, const Json& more = Json::object()) {
     reward.update(more);
     const ResolvedConfig resolved = resolve_config(
@@ -22,8 +22,8 @@ inline RewardConfig reward_config(Json reward, const Json& more = Json::object()
     return typed_config(resolved.document).rewards.at(0);
 }
 
-inline RewardSet reward_set(const RewardConfig& config, const RewardContext& place = {}) {
-    return {{config}, nullptr, place};
+inline RewardSet reward_set(const RewardConfig& config, const RewardContext& context = {}) {
+    return {{config}, nullptr, context};
 }
 
 inline std::vector<RewardInput> samples(const std::vector<std::string>& responses, size_t group_size = 1,
@@ -46,7 +46,7 @@ inline QString json_text(const Json& value) {
 }
 
 template <class Action>
-std::string breakage_of(const Action& action) {
+std::string broken_reward_error(const Action& action) {
     try {
         action();
     } catch (const RewardBroken& broken) {
@@ -61,10 +61,11 @@ inline double seconds_since(std::chrono::steady_clock::time_point start) {
 
 }  // namespace reins::test
 
-#define VERIFY_SAYS(text, words)                                       \
-    do {                                                               \
-        const std::string said{std::string_view(text)};                \
-        QVERIFY2(said.find(words) != std::string::npos, said.c_str()); \
+#define VERIFY_CONTAINS(text, fragment)                                                   \
+    do {                                                                                  \
+        const std::string checked_text{std::string_view(text)};                           \
+        QVERIFY2(checked_text.find(fragment) != std::string::npos, checked_text.c_str()); \
     } while (false)
 
-#define VERIFY_BROKEN(expression, words) VERIFY_SAYS(breakage_of([&] { (void)(expression); }), words)
+#define VERIFY_BROKEN(expression, fragment) \
+    VERIFY_CONTAINS(broken_reward_error([&] { (void)(expression); }), fragment)

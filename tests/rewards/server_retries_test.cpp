@@ -18,8 +18,8 @@ using namespace std::chrono_literals;
 
 namespace {
 
-bool carries(const Asked& asked, const char* text) {
-    const Json& queries = asked.body.at("query");
+bool carries(const Request& request, const char* text) {
+    const Json& queries = request.body.at("query");
     return std::find(queries.begin(), queries.end(), text) != queries.end();
 }
 
@@ -29,31 +29,31 @@ class ServerRetriesTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_rank_keeps_its_share_of_requests_going_at_once() {
-        LocalServer server([](const Asked& asked, Response& response) {
-            std::this_thread::sleep_for(asked.number == 0 ? 600ms : 300ms);
-            serve_lengths(asked, response);
+    void a_rank_uses_its_part_of_the_concurrency_limit() {
+        LocalServer server([](const Request& request, Response& response) {
+            std::this_thread::sleep_for(request.number == 0 ? 600ms : 300ms);
+            serve_lengths(request, response);
         });
         RewardSet set =
             reward_set(http(server.url(), {{"batch", 2}, {"concurrency", 7}}), {.rank = 1, .ranks = 2});
         QCOMPARE(totals(set.score(samples({"a", "bb", "ccc", "", "a", "bb", "ccc", "", "eeeee"}))),
                  "1 2 3 0 1 2 3 0 5");
-        QCOMPARE(server.asked().size(), size_t{5});
-        QCOMPARE(server.most_at_once(), 3);
+        QCOMPARE(server.requests().size(), size_t{5});
+        QCOMPARE(server.peak_concurrency(), 3);
     }
 
     void a_server_that_is_slow_then_fails_then_recovers_costs_no_score() {
-        LocalServer server([](const Asked& asked, Response& response) {
-            if (asked.number == 0) std::this_thread::sleep_for(1500ms);
-            serve_lengths(asked, response);
-            if (asked.number == 1 || asked.number == 2) response.status = asked.number == 1 ? 500 : 503;
+        LocalServer server([](const Request& request, Response& response) {
+            if (request.number == 0) std::this_thread::sleep_for(1500ms);
+            serve_lengths(request, response);
+            if (request.number == 1 || request.number == 2) response.status = request.number == 1 ? 500 : 503;
         });
         QCOMPARE(totals(reward_set(http(server.url(), {{"timeout_seconds", 1}})).score(samples({"abc"}))),
                  "3");
-        const std::vector<Asked> asked = server.asked();
-        QCOMPARE(asked.size(), size_t{4});
-        QVERIFY(asked[2].time - asked[1].time >= 1);
-        QVERIFY(asked[3].time - asked[2].time >= 2);
+        const std::vector<Request> requests = server.requests();
+        QCOMPARE(requests.size(), size_t{4});
+        QVERIFY(requests[2].time - requests[1].time >= 1);
+        QVERIFY(requests[3].time - requests[2].time >= 2);
     }
 
     void a_server_that_restarts_is_waited_for() {
@@ -68,10 +68,10 @@ private slots:
         QCOMPARE(totals(set.score(many_samples(100))), QString("1 ").repeated(100).trimmed());
     }
 
-    void retry_after_holds_back_every_request_and_is_no_stall() {
+    void retry_after_delays_every_request_and_is_not_a_stall() {
         for (const bool as_date : {false, true}) {
-            LocalServer server([&](const Asked& asked, Response& response) {
-                if (asked.number > 0) return serve_lengths(asked, response);
+            LocalServer server([&](const Request& request, Response& response) {
+                if (request.number > 0) return serve_lengths(request, response);
                 const QString date =
                     QDateTime::currentDateTimeUtc().addSecs(3).toString("ddd, dd MMM yyyy hh:mm:ss");
                 response.status = 429;
@@ -81,32 +81,32 @@ private slots:
             QCOMPARE(totals(reward_set(http(server.url(), {{"batch", 1}, {"concurrency", 1}}))
                                 .score(many_samples(2))),
                      "1 1");
-            QVERIFY(server.asked().at(1).time - server.asked().at(0).time >= 2);
+            QVERIFY(server.requests().at(1).time - server.requests().at(0).time >= 2);
             QVERIFY(heartbeat::read().progress - ticks >= 8);
         }
     }
 
     void one_bad_sample_does_not_cost_its_batch() {
-        LocalServer server([](const Asked& asked, Response& response) {
-            if (carries(asked, "slow")) std::this_thread::sleep_for(1500ms);
-            serve_lengths(asked, response);
-            if (carries(asked, "long")) response.status = 413;
-            if (carries(asked, "bug")) response.status = 500;
+        LocalServer server([](const Request& request, Response& response) {
+            if (carries(request, "slow")) std::this_thread::sleep_for(1500ms);
+            serve_lengths(request, response);
+            if (carries(request, "long")) response.status = 413;
+            if (carries(request, "bug")) response.status = 500;
         });
         const std::vector<Scores> scores =
             reward_set(http(server.url(), {{"batch", 3}, {"timeout_seconds", 1}, {"retries", 1}}))
                 .score(samples({"a", "long", "bb", "a", "slow", "bb", "a", "bug", "bb"}));
         QCOMPARE(totals(scores), "1 nan 2 1 nan 2 1 nan 2");
-        VERIFY_SAYS(scores[1].failures[0], "answered 413");
-        VERIFY_SAYS(scores[4].failures[0], "no reply came within 1 s on the last of 2 tries");
-        VERIFY_SAYS(scores[7].failures[0], "answered 500");
+        VERIFY_CONTAINS(scores[1].failures[0], "answered 413");
+        VERIFY_CONTAINS(scores[4].failures[0], "no reply came within 1 s on the last of 2 tries");
+        VERIFY_CONTAINS(scores[7].failures[0], "answered 500");
     }
 
     void a_server_that_hangs_is_given_up_on_until_the_next_step() {
         std::atomic<bool> hangs = true;
-        LocalServer server([&](const Asked& asked, Response& response) {
+        LocalServer server([&](const Request& request, Response& response) {
             if (hangs) std::this_thread::sleep_for(600ms);
-            serve_lengths(asked, response);
+            serve_lengths(request, response);
         });
         RewardSet set =
             reward_set(http(server.url(), {{"batch", 1}, {"timeout_seconds", 0.5}, {"retries", 2}}));
@@ -114,22 +114,22 @@ private slots:
         const std::vector<Scores> scores = set.score(many_samples(1000));
         QVERIFY(seconds_since(start) < 15);  // all their tries would take 187 s
         QCOMPARE(totals(scores), QString("nan ").repeated(1000).trimmed());
-        VERIFY_SAYS(scores.back().failures[0],
-                    "requests in a row had failed, the last because no reply came");
+        VERIFY_CONTAINS(scores.back().failures[0],
+                        "requests in a row had failed, the last because no reply came");
         hangs = false;
         QCOMPARE(totals(set.score(many_samples(2))), "1 1");
     }
 
     void the_rate_limit_is_shared_among_ranks_and_spans_steps() {
-        LocalServer server(serve_parrot);
+        LocalServer server(serve_echo_judge);
         RewardSet set =
             reward_set(judge(server.url(""), {{"requests_per_minute", 600}}), {.rank = 1, .ranks = 3});
         set.score(samples({"1", "2"}));
         set.score(samples({"3", "4"}));
-        // The turns are 0.1 s apart, and this rank has the second of every three.
-        const std::vector<Asked> asked = server.asked();
-        QCOMPARE(asked.size(), size_t{4});
-        for (const Asked& one : asked) QVERIFY(one.time >= 0.1 + 0.3 * one.number);
+        // The request slots are 0.1 s apart, and this rank has the second of every three.
+        const std::vector<Request> requests = server.requests();
+        QCOMPARE(requests.size(), size_t{4});
+        for (const Request& one : requests) QVERIFY(one.time >= 0.1 + 0.3 * one.number);
     }
 };
 

@@ -5,19 +5,19 @@
 
 namespace reins::test {
 
-using Asked = LocalServer::Asked;
+using Request = LocalServer::Request;
 using Response = httplib::Response;
 
 // The reward of each query is its length.
-inline void serve_lengths(const Asked& asked, Response& response) {
+inline void serve_lengths(const Request& request, Response& response) {
     Json rewards;
-    for (const Json& query : asked.body.at("query")) rewards.push_back(query.get<std::string>().size());
+    for (const Json& query : request.body.at("query")) rewards.push_back(query.get<std::string>().size());
     response.body = Json{{"rewards", rewards}}.dump();
 }
 
-// The judge says what it is asked.
-inline void serve_parrot(const Asked& asked, Response& response) {
-    response.body = Json{{"choices", Json::array({{{"message", asked.body.at("messages").at(0)}}})}}.dump();
+// The judge replies with the prompt that it received.
+inline void serve_echo_judge(const Request& request, Response& response) {
+    response.body = Json{{"choices", Json::array({{{"message", request.body.at("messages").at(0)}}})}}.dump();
 }
 
 inline RewardConfig http(const std::string& url, const Json& more = Json::object()) {

@@ -15,22 +15,22 @@ private slots:
     void the_token_goes_to_the_server_and_nowhere_else() {
         qputenv("REINS_TEST_TOKEN", "made-up-secret\n");
         LocalServer elsewhere(serve_lengths);
-        LocalServer server([&](const Asked& asked, Response& response) {
-            response.status = std::stoi(asked.body.at("query").at(0).get<std::string>());
+        LocalServer server([&](const Request& request, Response& response) {
+            response.status = std::stoi(request.body.at("query").at(0).get<std::string>());
             response.set_header("Location", elsewhere.url());
-            response.body = "refused " + asked.authorization;
+            response.body = "refused " + request.authorization;
         });
         RewardSet set = reward_set(http(server.url(), {{"token_variable", "REINS_TEST_TOKEN"}}));
         VERIFY_BROKEN(set.score(samples({"401"})),
                       "answered 401 (refused Bearer [token]). Set token_variable");
         VERIFY_BROKEN(set.score(samples({"404"})), "answered 404");
         VERIFY_BROKEN(set.score(samples({"307"})), "Redirects are not followed");
-        QCOMPARE(server.asked().size(), size_t{3});
-        QCOMPARE(server.asked().at(0).authorization.c_str(), "Bearer made-up-secret");
-        QVERIFY(elsewhere.asked().empty());
+        QCOMPARE(server.requests().size(), size_t{3});
+        QCOMPARE(server.requests().at(0).authorization.c_str(), "Bearer made-up-secret");
+        QVERIFY(elsewhere.requests().empty());
     }
 
-    void a_check_finds_faults_without_a_request() {
+    void a_check_finds_errors_without_a_request() {
         LocalServer server(serve_lengths);
         const std::string url = server.url();
         const std::string bare = url.substr(url.find("127"));
@@ -49,7 +49,7 @@ private slots:
         VERIFY_REFUSED(check_reward_input(judge(url, {{"template", "{rubric}"}}), {}), "rewards[0].template");
         VERIFY_REFUSED(check_reward_input(http(url, {{"answer_column", "gold"}}), {}),
                        "rewards[0].answer_column");
-        QVERIFY(server.asked().empty());
+        QVERIFY(server.requests().empty());
     }
 };
 

@@ -12,7 +12,7 @@ class AssignmentTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void an_assignment_is_json_or_else_text_and_replaces_what_stood() {
+    void a_value_is_json_or_else_a_string_and_replaces_the_old_value() {
         const Json document = minimal_config(
             {"name=my run", "optimizer.lr=1e-3", "policy={\"model\":\"c/d\"}", "rewards[0].weight=2"});
         QVERIFY(document["name"] == Json("my run"));

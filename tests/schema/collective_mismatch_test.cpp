@@ -9,7 +9,7 @@ class CollectiveMismatchTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_mismatch_among_many_ranks_is_one_sentence_and_blames_the_odd_one() {
+    void a_mismatch_among_many_ranks_is_one_sentence_and_names_the_outlier() {
         std::vector<std::string> calls(64, "#9 a");
         calls[17] = "#9 b";
         const CollectiveMismatch mismatch(calls);

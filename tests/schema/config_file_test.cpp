@@ -27,7 +27,7 @@ private slots:
     }
 
     void encodings_and_line_ends_change_nothing() {
-        const auto wide = [](std::u16string_view text, bool big_endian) {
+        const auto utf16 = [](std::u16string_view text, bool big_endian) {
             std::string bytes;
             for (const char16_t unit : text) {
                 for (const bool high : {big_endian, !big_endian})
@@ -37,8 +37,8 @@ private slots:
         };
         for (const char* name : {"e.json", "e.yaml"}) {
             for (const std::string& bytes :
-                 {std::string("{\"name\":\t\"café €\"}\r"), wide(u"\uFEFF{\"name\":\r\n \"café €\"}", false),
-                  wide(u"\uFEFF{\"name\": \"café €\"}", true)})
+                 {std::string("{\"name\":\t\"café €\"}\r"), utf16(u"\uFEFF{\"name\":\r\n \"café €\"}", false),
+                  utf16(u"\uFEFF{\"name\": \"café €\"}", true)})
                 QCOMPARE(load_config(folder_.write(name, bytes)).dump(), R"({"name":"café €"})");
         }
         QCOMPARE(load_config(folder_.write("e.yaml", "name: |\r  a\r\n  b\rseed: 1")).dump(),
@@ -55,7 +55,7 @@ private slots:
                        "no-break space after a key at line 1");
     }
 
-    void yaml_anchors_and_merges_are_written_out() {
+    void yaml_anchors_and_merges_are_expanded() {
         const Json document = load_config(folder_.write(
             "m.yaml",
             "rewards:\n- &r {type: regex, weight: &w !!float 2e-1}\n- {type: length, <<: *r, target: *w}"));
@@ -88,7 +88,7 @@ private slots:
         QVERIFY(document["rewards"][1]["model"] == Json((folder_ / "job/missing").string()));
     }
 
-    void broken_files_are_refused_with_their_place() {
+    void malformed_files_are_refused_with_the_line() {
         VERIFY_REFUSED(load_config(folder_.write("b.json", "{\n\"steps\": 3,\n}")), "line 3");
         VERIFY_REFUSED(load_config(folder_.write("b.yaml", "a: 1\nb: [\nc: }")), "not valid YAML at line 3");
         VERIFY_REFUSED(load_config(folder_.write("b.json", R"({"steps": 1, "steps": 2})")),

@@ -64,7 +64,7 @@ private slots:
         QCOMPARE(typed_config(stored).optimizer.beta2, 0.999);
     }
 
-    void an_unknown_key_gets_the_nearest() {
+    void an_unknown_key_suggests_the_nearest_setting() {
         VERIFY_REFUSED(accept(minimal_config({"optimiser.lr=1"})), "Did you mean optimizer?");
         VERIFY_REFUSED(accept(minimal_config({"generation.temprature=1"})),
                        "Did you mean generation.temperature?");
@@ -93,14 +93,14 @@ private slots:
         QCOMPARE(accept(minimal_config({"generation.top_k=0.0"}))["generation"]["top_k"].dump(), "0");
     }
 
-    void a_mini_batch_above_the_step_is_refused_with_the_arithmetic() {
+    void a_mini_batch_larger_than_the_step_is_refused_with_the_arithmetic() {
         VERIFY_REFUSED(
             accept(minimal_config({"batch={\"prompts\":4,\"samples_per_prompt\":2,\"mini\":9}"})),
             "only 8 (4 prompts × 2 per prompt). Set batch.mini to 8 or less, or raise batch.prompts to 5.");
         QCOMPARE(typed_config(accept(minimal_config({"batch.prompts=3"}))).batch.mini, 3);
     }
 
-    void any_value_in_any_setting_is_taken_or_refused_by_name() {
+    void any_value_in_any_setting_is_accepted_or_refused_by_name() {
         const Json odd = Json::parse(
             R"([null, true, -1, 0, 1, 0.5, 1e30, 3000000000, "", "auto", "x", [], [1], ["a"], [[]], {}, {"a": 1}])");
         for (const Setting& setting : settings()) {

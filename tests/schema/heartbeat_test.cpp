@@ -10,7 +10,7 @@ class HeartbeatTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_checkpoints_writer_does_not_tick_for_the_training() {
+    void the_checkpoint_writer_does_not_count_as_training_progress() {
         const int64_t before = heartbeat::read().progress;
         int own_ticks = 0;
         std::thread([&] {

@@ -34,7 +34,7 @@ private slots:
         QCOMPARE(read_lines(run.stream(Stream::Events), 0, 10000).size(), 2U);
     }
 
-    void a_lost_supervisor_is_recorded_once_another_lets_go_of_the_lock() {
+    void a_lost_supervisor_is_recorded_once_the_lock_is_released() {
         const RunFolder run(folder_ / "lost");
         folder_.write("lost/status.json", to_pretty(to_json(Status{.state = RunState::Running, .pid = 77})));
         const std::jthread other([lock = run.try_lock()]() mutable {
@@ -45,7 +45,7 @@ private slots:
         QVERIFY(read_json_file(run.status())["state"] == Json("failed"));
     }
 
-    void an_anchored_folder_is_read_and_named_where_it_is_now() {
+    void an_anchored_folder_follows_a_rename() {
         folder_.write("before/config.json", "{}");
         const RunFolder run = RunFolder(folder_ / "before").anchored();
         const std::string after = folder_ / "after";

@@ -1,4 +1,4 @@
-// Preloaded into a run, it holds back rank 1's part of a checkpoint for as long as the file or folder that
+// Preloaded into a run, it delays rank 1's shard of a checkpoint for as long as the file or folder that
 // SLOW_DISK names exists. Once that file has content, the write fails as on a full disk.
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -16,8 +16,8 @@
 #include "ui/widgets/state_badge.h"
 #include "ui/window/main_window.h"
 
-#define AWAIT(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, reins::test::kPatienceMs)
-#define AWAIT_EQUAL(actual, expected) QTRY_COMPARE_WITH_TIMEOUT(actual, expected, reins::test::kPatienceMs)
+#define AWAIT(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, reins::test::kTimeoutMs)
+#define AWAIT_EQUAL(actual, expected) QTRY_COMPARE_WITH_TIMEOUT(actual, expected, reins::test::kTimeoutMs)
 
 namespace reins::test {
 
@@ -25,7 +25,7 @@ namespace reins::test {
 // dialog from its parent.
 [[nodiscard]] inline bool activate(QWidget* window) {
     window->activateWindow();
-    return QTest::qWaitFor([window] { return QApplication::activeWindow() == window; }, kPatienceMs);
+    return QTest::qWaitFor([window] { return QApplication::activeWindow() == window; }, kTimeoutMs);
 }
 
 class DrivenWindow : public ui::MainWindow {
@@ -39,43 +39,43 @@ public:
             QTest::qFail("The window did not open.", __FILE__, __LINE__);
     }
 
-    // Null unless it is shown.
+    // Null unless the widget is visible.
     template <typename Widget = QWidget>
-    Widget* seen(const QString& name) const {
+    Widget* visible(const QString& name) const {
         for (Widget* widget : findChildren<Widget*>(name)) {
             if (widget->isVisible()) return widget;
         }
         return nullptr;
     }
 
-    bool says(const QString& part) const {
+    bool shows_text(const QString& part) const {
         return std::ranges::any_of(findChildren<QLabel*>(), [&](const QLabel* label) {
             return label->isVisible() && label->text().contains(part);
         });
     }
 
-    QString mark(const QString& name) const {
-        const auto* label = seen<ui::StateBadge>(name);
+    QString badge_text(const QString& name) const {
+        const auto* label = visible<ui::StateBadge>(name);
         return label != nullptr ? label->badge().text : QString();
     }
 
-    // These are false if there is no such widget to use.
+    // These actions return false if no such widget is visible and enabled.
     [[nodiscard]] bool click(const QString& name) const {
-        auto* button = seen<QAbstractButton>(name);
+        auto* button = visible<QAbstractButton>(name);
         if (button == nullptr || !button->isEnabled()) return false;
         QTest::mouseClick(button, Qt::LeftButton, {}, {8, button->height() / 2});
         return true;
     }
 
-    // Once, as soon as it can be. The QTRY macros would click several times.
+    // Clicks once, as soon as the button is enabled. The QTRY macros would click several times.
     [[nodiscard]] bool click_soon(const QString& name) const {
         bool clicked = false;
-        return QTest::qWaitFor([&] { return clicked = clicked || click(name); }, kPatienceMs);
+        return QTest::qWaitFor([&] { return clicked = clicked || click(name); }, kTimeoutMs);
     }
 
-    // QTableView::selectRow() would toggle it, as Qt takes Ctrl to be held ever since press().
+    // QTableView::selectRow() would toggle it, since Qt treats Ctrl as held after press().
     [[nodiscard]] bool select_sample(int row) const {
-        const auto* table = seen<QTableView>("Samples");
+        const auto* table = visible<QTableView>("Samples");
         if (table == nullptr) return false;
         table->selectionModel()->setCurrentIndex(
             table->model()->index(row, 0), QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
@@ -83,8 +83,8 @@ public:
     }
 
     [[nodiscard]] bool type(const QString& name, const QString& text) const {
-        QWidget* editor = seen<QLineEdit>(name);
-        if (editor == nullptr) editor = seen<QPlainTextEdit>(name);
+        QWidget* editor = visible<QLineEdit>(name);
+        if (editor == nullptr) editor = visible<QPlainTextEdit>(name);
         if (editor == nullptr) return false;
         QTest::keyClick(editor, Qt::Key_A, Qt::ControlModifier);
         QTest::keyClick(editor, Qt::Key_Delete);
@@ -93,10 +93,10 @@ public:
     }
 
     [[nodiscard]] bool choose(const QString& name, const QString& text) const {
-        auto* choice = seen<QComboBox>(name);
+        auto* choice = visible<QComboBox>(name);
         if (choice == nullptr) return false;
         QTest::keyClick(choice, Qt::Key_Home);
-        // An editable one may have no current item, and gives Home to its text.
+        // An editable combo box may have no current item, and gives Home to its text.
         for (int i = choice->currentIndex(); i < choice->findText(text); ++i)
             QTest::keyClick(choice, Qt::Key_Down);
         return choice->currentText() == text;

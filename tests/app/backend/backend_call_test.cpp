@@ -13,7 +13,7 @@ class BackendCallTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_start_is_seen_through_when_its_caller_goes() {
+    void a_start_completes_after_its_caller_is_destroyed() {
         const PrivateHome home;
         bool replied = false;
         {
@@ -22,7 +22,7 @@ private slots:
                             [&](const BackendReply&) { replied = true; });
         }
         QTRY_VERIFY_WITH_TIMEOUT(
-            !list_runs().empty() && list_runs().front().status.state == RunState::Finished, kPatienceMs);
+            !list_runs().empty() && list_runs().front().status.state == RunState::Finished, kTimeoutMs);
         QVERIFY(!replied);
     }
 };

@@ -10,7 +10,7 @@ class AxisMarksTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_resume_takes_away_the_marks_that_it_overtook() {
+    void a_resume_removes_the_marks_of_rolled_back_steps() {
         AxisMarks marks;
         marks.add({.step = 0, .type = "state", .state = "starting"});
         marks.add({.step = 5, .type = "checkpoint"});

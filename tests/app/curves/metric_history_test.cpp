@@ -37,11 +37,11 @@ private slots:
         add(history, {R"({"step": 5, "time/step": 4, "time/tokens_per_second": 10})"});
         QCOMPARE(history.seconds().values, QList<double>({2, 2, 14}));
         QCOMPARE(history.tokens().values, QList<double>({100, 100, 220}));
-        const XScale ruler(history, XUnit::Seconds);
-        QCOMPARE(ruler.x_at(0.5), 1.0);
-        QCOMPARE(ruler.x_at(4), 10.0);
-        QCOMPARE(ruler.step_at(6), 3.0);
-        QCOMPARE(ruler.x_at(10), 28.0);
+        const XScale scale(history, XUnit::Seconds);
+        QCOMPARE(scale.x_at(0.5), 1.0);
+        QCOMPARE(scale.x_at(4), 10.0);
+        QCOMPARE(scale.step_at(6), 3.0);
+        QCOMPARE(scale.x_at(10), 28.0);
         QVERIFY(!XScale(MetricHistory(), XUnit::Tokens).is_known());
     }
 };

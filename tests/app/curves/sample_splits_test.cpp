@@ -34,15 +34,15 @@ private slots:
         AttachedRun run(written.path());
         const SampleSplits& splits = run.splits();
         QTRY_COMPARE_WITH_TIMEOUT(splits.series("up", "reward/mean").values, QList<double>({1.5}),
-                                  kPatienceMs);
+                                  kTimeoutMs);
         const QSignalSpy redrawn(&splits, &SampleSplits::changed);
-        SampleRecord held_out = drawn(1, "up", 50);
-        held_out.split = "eval";
+        SampleRecord eval_sample = drawn(1, "up", 50);
+        eval_sample.split = "eval";
         for (const SampleRecord& record :
-             {drawn(1, "up", 6), drawn(1, "up", std::nullopt), held_out, drawn(2, "down", -4)})
+             {drawn(1, "up", 6), drawn(1, "up", std::nullopt), eval_sample, drawn(2, "down", -4)})
             written.add(record);
         QTRY_COMPARE_WITH_TIMEOUT(splits.series("down", "reward/mean").steps, QList<double>({1, 2}),
-                                  kPatienceMs);
+                                  kTimeoutMs);
         QCOMPARE(splits.values(), QStringList({"up", "down"}));
         QCOMPARE(splits.series("up", "reward/mean").values, QList<double>({3}));
         QCOMPARE(splits.series("up", "eval/reward/mean").values, QList<double>({50}));
@@ -63,10 +63,10 @@ private slots:
             written.add(each);
         AttachedRun run(written.path());
         SampleSplits& splits = run.splits();
-        QTRY_COMPARE_WITH_TIMEOUT(refusal(splits, "control"), "", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(refusal(splits, "control"), "", kTimeoutMs);
         QCOMPARE(splits.column(), "");
         splits.choose("control");
-        QTRY_COMPARE_WITH_TIMEOUT(splits.column(), "control", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(splits.column(), "control", kTimeoutMs);
         for (const auto& [metric, mean] : {std::pair{"reward/math", 0.5},
                                            {"reward/math/parsed", 1},
                                            {"kl/sequence", 7},
@@ -87,11 +87,11 @@ private slots:
         AttachedRun run(written.path());
         SampleSplits& splits = run.splits();
         splits.choose("level");
-        QTRY_COMPARE_WITH_TIMEOUT(splits.values().join(' '), "1 2 3 4 5 6 7 8 9 10 11 12", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(splits.values().join(' '), "1 2 3 4 5 6 7 8 9 10 11 12", kTimeoutMs);
         QCOMPARE(refusal(splits, "source"), "only one value");
         QCOMPARE(refusal(splits, "tags"), "holds lists or objects");
         add(13);
-        QTRY_COMPARE_WITH_TIMEOUT(refusal(splits, "level"), "more than 12 values", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(refusal(splits, "level"), "more than 12 values", kTimeoutMs);
         QVERIFY(splits.column().isEmpty() && splits.values().isEmpty());
     }
 
@@ -111,7 +111,7 @@ private slots:
         AttachedRun run(written.path());
         run.splits().choose("pass");
         QTRY_COMPARE_WITH_TIMEOUT(run.splits().series("second", "kl/sequence").values, QList<double>({2}),
-                                  kPatienceMs);
+                                  kTimeoutMs);
         QCOMPARE(refusal(run.splits(), "first_response"), "not listed");
     }
 };

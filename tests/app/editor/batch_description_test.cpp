@@ -12,7 +12,7 @@ class BatchDescriptionTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void the_batch_in_words_counts_what_the_algorithm_takes() {
+    void it_counts_the_algorithms_own_unit() {
         for (const auto& [algorithm, parts] :
              {std::pair<std::string, QStringList>{"sft",
                                                   {"takes 6 examples from", "2 updates", "60 examples"}},
@@ -25,12 +25,13 @@ private slots:
                                    {"algorithm", {{"name", algorithm}, {"resample", 2}}},
                                    {"batch", {{"prompts", 6}, {"mini", 4}}},
                                    {"devices", {{"ranks", 2}}}};
-            const QString words = describe_batch_sizes(typed_config(resolve_config(document).document));
-            for (const QString& part : parts) QVERIFY2(words.contains(part), qPrintable(part + ": " + words));
+            const QString description = describe_batch_sizes(typed_config(resolve_config(document).document));
+            for (const QString& part : parts)
+                QVERIFY2(description.contains(part), qPrintable(part + ": " + description));
         }
     }
 
-    void the_batch_in_words_counts_both_passes_but_trains_the_chosen_ones() {
+    void it_counts_both_passes_but_updates_only_for_the_trained_ones() {
         Config config{.steps = 10, .batch = {.prompts = 8, .samples_per_prompt = 1, .mini = 4, .epochs = 1}};
         config.generation.second_pass = SecondPassConfig{.trained = {false, true}};
         for (const char* part : {"draws 16 samples", "8 of them", "2 updates", "160 samples"}) {
@@ -38,14 +39,14 @@ private slots:
         }
     }
 
-    void the_batch_in_words_counts_a_short_last_update_and_accumulation() {
-        const QString words = describe_batch_sizes(
+    void it_counts_a_short_last_update_and_gradient_accumulation() {
+        const QString description = describe_batch_sizes(
             {.steps = 10,
              .batch = {.prompts = 25, .samples_per_prompt = 2, .mini = 16, .micro = 4, .epochs = 2},
              .devices = {.ranks = 3}});
         for (const char* part :
              {"50 samples", "8 updates", "up to 17", "up to 6", "over 2 micro-batches", "500 samples"}) {
-            QVERIFY2(words.contains(part), part);
+            QVERIFY2(description.contains(part), part);
         }
     }
 };

@@ -53,7 +53,7 @@ private slots:
         QCOMPARE(draft.value("batch.samples_per_prompt").dump(), "8");
     }
 
-    void a_malformed_section_can_be_mended_from_the_form() {
+    void a_malformed_section_can_be_fixed_from_the_form() {
         ConfigDraft draft;
         draft.replace(Json::parse(R"({"batch": 5, "policy.model": "x", "algorithm": {"kl.coef": 1}})"));
         draft.set("batch.prompts", Json(8));
@@ -62,7 +62,7 @@ private slots:
         QCOMPARE(qt(draft.document().dump()), "{\"batch\":{\"prompts\":8},\"algorithm\":{}}");
     }
 
-    void undo_takes_back_a_fields_typing_as_one_step_and_an_opened_file_too() {
+    void undo_reverts_a_fields_typing_or_an_opened_file_in_one_step() {
         ConfigDraft draft;
         QVERIFY(!draft.can_undo());
         draft.replace({{"steps", 5}}, "first");
@@ -84,7 +84,7 @@ private slots:
         QCOMPARE(qt(draft.document().dump()), "{\"steps\":123}");
     }
 
-    void a_fix_reaches_into_rewards_and_held_out_sets_and_keeps_the_rest() {
+    void a_fix_reaches_into_rewards_and_eval_sets_and_keeps_the_rest() {
         ConfigDraft draft;
         draft.replace({{"steps", 3},
                        {"rewards", Json::array({{{"type", "length"}}})},
@@ -106,11 +106,12 @@ private slots:
         QVERIFY(!has_errors(draft.resolved().problems));
         QCOMPARE(draft.first_run().at("seed").dump(), "4");
         QCOMPARE(draft.value("batch.samples_per_prompt").dump(), "8");
-        for (const auto& [text, flaw] :
+        for (const auto& [text, error] :
              {std::pair{"1, x", "invalid value: \"x\""}, {"1, 1", "1 twice"}, {"", "no value"}}) {
             draft.set("seed", std::make_optional<Json>(sweep_values(*find_setting("seed"), text)));
             const auto problem = std::ranges::find(draft.resolved().problems, "seed", &Problem::key);
-            QVERIFY2(problem != draft.resolved().problems.end() && qt(problem->message).contains(flaw), flaw);
+            QVERIFY2(problem != draft.resolved().problems.end() && qt(problem->message).contains(error),
+                     error);
         }
     }
 };

@@ -39,26 +39,26 @@ private slots:
         QVERIFY(*field_value(setting, field_text(setting, list)) == list);
     }
 
-    void a_lists_special_word_is_stored_alone_unless_quoted() {
+    void a_lists_keyword_is_stored_as_a_string_unless_quoted() {
         QCOMPARE(typed("policy.lora.targets", " all-linear "), "\"all-linear\"");
         QCOMPARE(typed("policy.lora.targets", "\"all\""), "[\"all\"]");
         QCOMPARE(typed("policy.lora.targets", "q_proj"), "[\"q_proj\"]");
     }
 
-    void an_object_survives_its_field_and_a_flawed_one_is_explained() {
+    void an_object_survives_its_field_and_an_invalid_one_is_explained() {
         const Setting& setting = *find_setting("data.draw");
         const Json object = Json::parse(R"({"a": ["x,\ny", {"b": null}], "c": [1.5]})");
         QVERIFY(*field_value(setting, field_text(setting, object)) == object);
-        for (const auto& [text, flaw] : {std::pair<QString, QString>{"{\n\"a\" 1}", "line 2"},
-                                         {"[1]", "not an object"},
-                                         {"{\"a\": 1, \"a\": 2}", "twice"},
-                                         {"{\"a\": 1e999}", "overflow"},
-                                         {QString(100000, '['), "too deeply"}}) {
+        for (const auto& [text, error] : {std::pair<QString, QString>{"{\n\"a\" 1}", "line 2"},
+                                          {"[1]", "not an object"},
+                                          {"{\"a\": 1, \"a\": 2}", "twice"},
+                                          {"{\"a\": 1e999}", "overflow"},
+                                          {QString(100000, '['), "too deeply"}}) {
             ConfigDraft draft;
             draft.set("data.draw", field_value(setting, text));
             const auto problem = std::ranges::find(draft.resolved().problems, "data.draw", &Problem::key);
-            QVERIFY2(problem != draft.resolved().problems.end() && qt(problem->message).contains(flaw),
-                     qPrintable(flaw));
+            QVERIFY2(problem != draft.resolved().problems.end() && qt(problem->message).contains(error),
+                     qPrintable(error));
         }
     }
 

@@ -26,18 +26,18 @@ private slots:
             .describe("reward_model", Json::object(), "classifier.weight");
         WrittenRun("stopped", RunState::Stopped).describe("sft");
         const WrittenRun damaged("damaged");
-        for (const auto& [key, wanted] : {std::pair{"policy.model", "tuned"},
-                                          {"rewards[].model", "whole adapter bert"},
-                                          {"rewards[].path", "adapter"},
-                                          {"algorithm.critic.model", "tuned whole adapter"}}) {
+        for (const auto& [key, expected] : {std::pair{"policy.model", "tuned"},
+                                            {"rewards[].model", "whole adapter bert"},
+                                            {"rewards[].path", "adapter"},
+                                            {"algorithm.critic.model", "tuned whole adapter"}}) {
             std::optional<QStringList> names;
             QObject caller;
             request_finished_runs({}, &caller, *find_setting(key), [&](const std::vector<FinishedRun>& runs) {
                 names.emplace();
                 for (const FinishedRun& run : runs) *names << run.name();
             });
-            QTRY_VERIFY_WITH_TIMEOUT(names.has_value(), kPatienceMs);
-            QCOMPARE(names->join(' '), wanted);
+            QTRY_VERIFY_WITH_TIMEOUT(names.has_value(), kTimeoutMs);
+            QCOMPARE(names->join(' '), expected);
         }
     }
 

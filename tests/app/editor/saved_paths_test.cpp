@@ -14,7 +14,7 @@ class SavedPathsTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void paths_are_anchored_but_programs_templates_and_a_judges_model_are_not() {
+    void paths_become_absolute_but_programs_templates_and_a_judges_model_do_not() {
         const PrivateHome home;
         const std::string file = home.path("saved.json").toStdString();
         Json document = Json::parse(R"({"data": {"chat": {"template": "{{ a }}/b\n"}}, "rewards": [

@@ -19,12 +19,12 @@ private slots:
         ConfigDraft draft;
         draft.replace(load_config("offline"));
         const Preflight preflight(draft, nullptr);
-        QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kTimeoutMs);
         QCOMPARE(preflight.state(), Preflight::State::Passed);
         QVERIFY(preflight.report().memory && preflight.report().memory->bytes > 0);
 
         draft.set("data.train", Json(home.path("absent.txt").toStdString()));
-        QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kTimeoutMs);
         QCOMPARE(preflight.state(), Preflight::State::Refused);
         QCOMPARE(qt(preflight.problems().at(0).key), "data.train");
     }

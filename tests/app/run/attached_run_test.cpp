@@ -23,7 +23,7 @@ class AttachedRunTest : public QObject {
     }
 
 private slots:
-    void an_ended_run_is_read_whole_from_its_files() {
+    void an_ended_run_is_read_completely_from_its_files() {
         const PrivateHome home;
         const WrittenRun written("ended");
         written.append(Stream::Metrics, to_line({{"step", 0}, {"eval/reward/mean", 0.5}}));
@@ -35,24 +35,24 @@ private slots:
 
         AttachedRun run(written.path());
         const QAbstractItemModelTester tester(&run.events());
-        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(run.samples().total(), 60, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(run.samples().total(), 60, kTimeoutMs);
         QCOMPARE(run.history().names(), QStringList{"reward/mean"});
         QVERIFY(std::isnan(rewards(run).at(0)));
         QCOMPARE(run.events().checkpoint_steps(), QList{1});
         QCOMPARE(run.kl_target().value_or(0), 6.0);
     }
 
-    void a_damaged_line_is_reported_and_a_torn_one_awaited() {
+    void a_damaged_line_is_reported_and_a_partial_one_awaited() {
         const PrivateHome home;
         const WrittenRun written("torn", RunState::Running);
         written.add_step(1, 1);
         written.append(Stream::Metrics, "not json\n{\"step\": 3, \"reward/me");
         AttachedRun run(written.path());
-        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kTimeoutMs);
         QCOMPARE(rewards(run), QList{1.0});
         written.append(Stream::Metrics, "an\": 3}\n");
-        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 3.0}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 3.0}), kTimeoutMs);
         QCOMPARE(run.events().rowCount(), 1);
         QVERIFY(run.events().at(0).text.contains("metrics.jsonl"));
     }
@@ -67,33 +67,33 @@ private slots:
         written.publish(RunState::Running);
 
         AttachedRun run(written.path());
-        QTRY_VERIFY_WITH_TIMEOUT(server.hasPendingConnections(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(server.hasPendingConnections(), kTimeoutMs);
         QLocalSocket* client = server.nextPendingConnection();
         client->write(to_line(protocol::hello(written.folder.root(), written.status.pid)).c_str());
         Status newer = written.status;
         newer.step = 2;
-        bool heard = false;
+        bool received = false;
         connect(&run, &AttachedRun::status_changed,
-                [&] { heard = heard || (run.status() && run.status()->step == 2); });
+                [&] { received = received || (run.status() && run.status()->step == 2); });
         client->write(to_line(protocol::status(newer)).c_str());
-        QTRY_VERIFY_WITH_TIMEOUT(heard, kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0}), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(received, kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0}), kTimeoutMs);
 
         QSignalSpy refusals(&run, &AttachedRun::refused);
         run.pause();
-        QTRY_VERIFY_WITH_TIMEOUT(client->canReadLine(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(client->canReadLine(), kTimeoutMs);
         QCOMPARE(client->readLine().toStdString(), to_line(protocol::command("pause")));
         client->write(to_line(protocol::reply("Not now.")).c_str());
-        QTRY_COMPARE_WITH_TIMEOUT(refusals.size(), 1, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(refusals.size(), 1, kTimeoutMs);
 
         written.add_step(3, 3);
         written.publish(RunState::Finished);
         client->disconnectFromServer();
-        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0, 3.0}), kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(run.status()->state, RunState::Finished, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0, 3.0}), kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(run.status()->state, RunState::Finished, kTimeoutMs);
     }
 
-    void a_history_beyond_what_may_be_under_way_arrives_whole_and_in_parts() {
+    void a_long_history_arrives_complete_and_in_batches() {
         const PrivateHome home;
         const WrittenRun written("long");
         QList<double> expected;
@@ -105,28 +105,28 @@ private slots:
         written.append(Stream::Metrics, lines);
         const AttachedRun run(written.path());
         const QSignalSpy parts(&run, &AttachedRun::records_added);
-        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!run.is_loading(), kTimeoutMs);
         QCOMPARE(rewards(run), expected);
         QVERIFY(parts.size() > 10);
     }
 
-    void a_resume_replaces_the_overtaken_steps() {
+    void a_resume_replaces_the_rolled_back_steps() {
         const PrivateHome home;
         WrittenRun written("resumed", RunState::Failed);
         for (const int step : {1, 2}) written.add_step(step, 1);
         const AttachedRun run(written.path());
-        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 1.0}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 1.0}), kTimeoutMs);
 
-        // The file ends up longer than it was, so its size does not give the resume away.
+        // The file ends up longer than it was, so its size does not reveal the resume.
         write_file_atomically(written.folder.stream(Stream::Metrics),
                               "{\"step\":1,\"reward/mean\":1.0}\n{\"step\":2,\"reward/mean\":5.0}\n"
                               "{\"step\":3,\"reward/mean\":6.0}\n");
         ++written.status.pid;
         written.publish(RunState::Finished);
-        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 5.0, 6.0}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 5.0, 6.0}), kTimeoutMs);
     }
 
-    void an_automatic_restart_replaces_the_overtaken_steps() {
+    void an_automatic_restart_replaces_the_rolled_back_steps() {
         const PrivateHome home;
         WrittenRun written("restarted");
         written.status.ranks = {{.pid = 10}};
@@ -134,7 +134,7 @@ private slots:
         written.add_step(1, 1);
         written.append(Stream::Events, to_line(make_event(1, "diagnosis", "Rank 0 is steadily slower.")));
         AttachedRun run(written.path());
-        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0}), kTimeoutMs);
         QVERIFY(!run.last_restart());
 
         // The supervisor is the same, and the file no shorter.
@@ -143,8 +143,8 @@ private slots:
         write_file_atomically(written.folder.stream(Stream::Metrics), "{\"step\":1,\"reward/mean\":5.0}\n");
         written.status.ranks = {{.pid = 11}};
         written.publish(RunState::Running);
-        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({5.0}), kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(run.events().rowCount(), 3, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({5.0}), kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(run.events().rowCount(), 3, kTimeoutMs);
         QCOMPARE(run.last_restart()->restart, 1);
         QVERIFY(!run.events().is_fatal(0) && run.events().is_fatal(1));
     }
@@ -154,9 +154,9 @@ private slots:
         const WrittenRun written("gone");
         const AttachedRun run(written.path());
         QSignalSpy failures(&run, &AttachedRun::unreadable);
-        QTRY_VERIFY_WITH_TIMEOUT(run.status().has_value(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(run.status().has_value(), kTimeoutMs);
         fs::remove_all(written.folder.root());
-        QTRY_VERIFY_WITH_TIMEOUT(!failures.isEmpty(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!failures.isEmpty(), kTimeoutMs);
         QVERIFY(!run.status());
     }
 };

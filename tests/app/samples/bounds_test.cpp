@@ -18,26 +18,26 @@ private slots:
                 return QString("lossy");
             return bounds ? describe_bounds(*bounds) : QString("refused");
         };
-        for (const auto& [text, words] : {std::pair{"", ""},
-                                          {"12", "12"},
-                                          {"10-20", "10 to 20"},
-                                          {"10 to 20", "10 to 20"},
-                                          {"10:", "≥ 10"},
-                                          {"-20", "≤ 20"},
-                                          {">= 3", "≥ 3"},
-                                          {"20-10", "refused"},
-                                          {"1.5", "refused"},
-                                          {"x", "refused"},
-                                          {"99999999999999999999", "refused"}})
-            QCOMPARE(read(text, false), words);
-        for (const auto& [text, words] : {std::pair{"-2", "−2"},
-                                          {"-2..-1", "−2 to −1"},
-                                          {"1-2", "1 to 2"},
-                                          {"<= -0.5", "≤ −0.5"},
-                                          {"1e-3..", "≥ 0.001"},
-                                          {"..5", "≤ 5"},
-                                          {"nan", "refused"}})
-            QCOMPARE(read(text, true), words);
+        for (const auto& [text, description] : {std::pair{"", ""},
+                                                {"12", "12"},
+                                                {"10-20", "10 to 20"},
+                                                {"10 to 20", "10 to 20"},
+                                                {"10:", "≥ 10"},
+                                                {"-20", "≤ 20"},
+                                                {">= 3", "≥ 3"},
+                                                {"20-10", "refused"},
+                                                {"1.5", "refused"},
+                                                {"x", "refused"},
+                                                {"99999999999999999999", "refused"}})
+            QCOMPARE(read(text, false), description);
+        for (const auto& [text, description] : {std::pair{"-2", "−2"},
+                                                {"-2..-1", "−2 to −1"},
+                                                {"1-2", "1 to 2"},
+                                                {"<= -0.5", "≤ −0.5"},
+                                                {"1e-3..", "≥ 0.001"},
+                                                {"..5", "≤ 5"},
+                                                {"nan", "refused"}})
+            QCOMPARE(read(text, true), description);
     }
 };
 

@@ -15,10 +15,10 @@ class SampleServiceTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_service_that_dies_is_replaced_and_gets_the_open_question() {
+    void a_service_that_dies_is_restarted_and_gets_the_pending_query() {
         ServedSamples served;
         served.run.add_sample(1, "a", 0);
-        QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "a", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "a", kTimeoutMs);
         const auto pid = static_cast<pid_t>(served.service_pid());
         QVERIFY(pid > 0);
         ::kill(pid, SIGKILL);
@@ -27,21 +27,21 @@ private slots:
             this, {{"ask", "page"}, {"wait", true}},
             [&](const Json& reply) { outcome = reply.at("total").dump().c_str(); },
             [&](const QString& why) { outcome = why; });
-        QTRY_COMPARE_WITH_TIMEOUT(outcome, "1", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(outcome, "1", kTimeoutMs);
         served.run.add_sample(2, "b", 0);
-        QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "ba", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "ba", kTimeoutMs);
     }
 
     void a_service_that_cannot_start_says_why_and_recovers() {
         const PrivateHome home;
         SampleService service({}, QString::fromStdString(runs_folder() / "late"));
         const SampleTable table(service);
-        QTRY_VERIFY_WITH_TIMEOUT(table.failure().contains("late"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(table.failure().contains("late"), kTimeoutMs);
         QCOMPARE(service.failure(), table.failure());
         const WrittenRun run("late");
         run.add_sample(1, "a", 0);
         service.retry();
-        QTRY_COMPARE_WITH_TIMEOUT(table.rowCount(), 1, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(table.rowCount(), 1, kTimeoutMs);
         QVERIFY(service.failure().isEmpty() && table.failure().isEmpty());
     }
 };

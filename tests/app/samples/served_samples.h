@@ -25,7 +25,7 @@ struct ServedSamples {
         return all;
     }
 
-    // Of the process that this test started for this run.
+    // The sample service that this test started for this run.
     qint64 service_pid() const {
         for (const QProcess* process : QCoreApplication::instance()->findChildren<QProcess*>()) {
             if (process->arguments().contains(run.path()) && process->processId() > 0)

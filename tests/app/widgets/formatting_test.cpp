@@ -10,7 +10,7 @@ class FormattingTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_traceback_in_brief_keeps_the_cause_and_drops_the_frames() {
+    void an_abbreviated_traceback_keeps_the_cause_and_drops_the_frames() {
         QCOMPARE(
             abbreviated("The reward failed.\nTraceback (most recent call last):\n  File \"r.py\"\n    f()\n"
                         "KeyError: 'x'\n"),

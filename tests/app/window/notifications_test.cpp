@@ -33,10 +33,10 @@ public slots:
 class NotificationsTest : public QObject {
     Q_OBJECT
 
-    static void look_again(app::RunList& runs) {
+    static void refresh_and_wait(app::RunList& runs) {
         QSignalSpy updated(&runs, &app::RunList::updated);
         runs.refresh();
-        QVERIFY(updated.wait(kPatienceMs));
+        QVERIFY(updated.wait(kTimeoutMs));
     }
 
 private slots:
@@ -53,9 +53,9 @@ private slots:
         daemon.start("dbus-daemon", {"--config-file", home.path("bus.conf"), "--nofork", "--print-address"});
         const auto end_daemon = qScopeGuard([&] {
             daemon.kill();
-            daemon.waitForFinished(kPatienceMs);
+            daemon.waitForFinished(kTimeoutMs);
         });
-        QVERIFY2(daemon.waitForReadyRead(kPatienceMs), "This test needs dbus-daemon.");
+        QVERIFY2(daemon.waitForReadyRead(kTimeoutMs), "This test needs dbus-daemon.");
         StandInDesktop desktop;
         QDBusConnection bus = QDBusConnection::connectToBus(address, "desktop");
         QVERIFY(
@@ -69,26 +69,25 @@ private slots:
         runs.set_filter("old");
         const app::RunEndNotifier notices(runs, address);
         const QSignalSpy ended(&notices, &app::RunEndNotifier::run_ended);
-        look_again(runs);
+        refresh_and_wait(runs);
         QCOMPARE(ended.size(), 0);
 
         good.status.step = 100;
         good.status.reward = 2.5;
         good.publish(RunState::Finished);
-        look_again(runs);
-        QTRY_COMPARE_WITH_TIMEOUT(desktop.shown,
-                                  QStringList{"good finished | After step 100 of 100, reward 2.5. | 1"},
-                                  kPatienceMs);
+        refresh_and_wait(runs);
+        QTRY_COMPARE_WITH_TIMEOUT(
+            desktop.shown, QStringList{"good finished | After step 100 of 100, reward 2.5. | 1"}, kTimeoutMs);
         bad.status.diagnosis = {0, "Rank 0 wrote <b>."};
         bad.publish(RunState::Failed);
-        look_again(runs);
+        refresh_and_wait(runs);
         QTRY_COMPARE_WITH_TIMEOUT(desktop.shown.value(1),
                                   "bad failed | After step 0 of 100.\nRank 0 wrote &lt;b&gt;. | 2",
-                                  kPatienceMs);
+                                  kTimeoutMs);
         const WrittenRun brief("brief", RunState::Stopped, seconds_since_1970() + 1);
-        look_again(runs);
-        QTRY_VERIFY_WITH_TIMEOUT(desktop.shown.value(2).startsWith("brief stopped"), kPatienceMs);
-        look_again(runs);
+        refresh_and_wait(runs);
+        QTRY_VERIFY_WITH_TIMEOUT(desktop.shown.value(2).startsWith("brief stopped"), kTimeoutMs);
+        refresh_and_wait(runs);
         QCOMPARE(ended.size(), 3);
     }
 };

@@ -20,10 +20,10 @@ private slots:
         const WrittenRun newer("b", RunState::Finished, 2);
         RunList list;
         const QAbstractItemModelTester tester(&list);
-        QTRY_COMPARE_WITH_TIMEOUT(list.rowCount(), 2, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(list.rowCount(), 2, kTimeoutMs);
         QCOMPARE(list.index(0).data().toString(), "b");
         older.publish(RunState::Stopped);
-        QTRY_COMPARE_WITH_TIMEOUT(list.at(1).status.state, RunState::Stopped, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(list.at(1).status.state, RunState::Stopped, kTimeoutMs);
     }
 
     void a_damaged_run_is_listed_as_failed_with_the_reason() {

@@ -22,7 +22,7 @@ class AdvantagesTest : public QObject {
 
 private Q_SLOTS:
     void gae_ends_at_each_responses_own_last_token() {
-        // Rewards [-0.1, 0.8] and [2]. The errors are [-0.1 + 0.2 - 0.5, 0.8 - 0.2] and [2 - 1].
+        // Rewards [-0.1, 0.8] and [2]. The TD errors are [-0.1 + 0.2 - 0.5, 0.8 - 0.2] and [2 - 1].
         const Rollout rollout{.mask = numbers({1, 1, 1, 0}).view({2, 2}),
                               .logprobs = numbers({-1, -1, -3, 9}).view({2, 2}),
                               .reference_logprobs = numbers({-2, -3, -3, 0}).view({2, 2}),
@@ -31,11 +31,11 @@ private Q_SLOTS:
                               .kl_coef = 0.1};
         const Advantages result = ppo_advantages(rollout, ppo_config());
         VERIFY_NEAR(result.returns, {0.4, 0.8, 2, 0});
-        // [-0.1, 0.6, 1] has mean 0.5 and deviation 0.55678.
+        // [-0.1, 0.6, 1] has mean 0.5 and standard deviation 0.55678.
         VERIFY_NEAR(result.advantages, {-1.07763, 0.17961, 0.89803, 0});
     }
 
-    void one_token_in_all_is_not_whitened() { VERIFY_NEAR(whiten(numbers({3, 7}), numbers({1, 0})), {3, 0}); }
+    void a_single_token_is_not_whitened() { VERIFY_NEAR(whiten(numbers({3, 7}), numbers({1, 0})), {3, 0}); }
 
     void leave_one_out_compares_with_the_others_alone() {
         VERIFY_NEAR(rloo_advantages(scored({1, 0, 0, 0, 5}, {0, 0, 0, 0, 1}), {}).advantages,
@@ -50,7 +50,7 @@ private Q_SLOTS:
         QVERIFY(!reinforce_advantages(scored({0.1, 0.1, 0.1}, {0, 1, 2}), {}).advantages.any().item<bool>());
     }
 
-    void a_large_offset_costs_a_group_no_digits() {
+    void a_large_offset_costs_a_group_no_precision() {
         VERIFY_NEAR(grpo_advantages(scored({1e9 + 2, 1e9 + 4}, {0, 0}), {}).advantages, {-0.70706, 0.70706});
     }
 };

@@ -16,7 +16,7 @@ private Q_SLOTS:
         VERIFY_NEAR(numbers({at_length(3), at_length(16), at_length(17), at_length(20)}), {0, 0, 0.5, 2});
     }
 
-    void pass_at_k_draws_without_putting_back() {
+    void pass_at_k_draws_without_replacement() {
         // Of the 10 pairs among 5 samples, 3 have neither of the 2 that pass.
         VERIFY_NEAR(numbers({pass_at_k(1, 5, 2), pass_at_k(2, 5, 2), pass_at_k(4, 5, 2), pass_at_k(5, 5, 0)}),
                     {0.4, 0.7, 1, 0});
@@ -26,7 +26,7 @@ private Q_SLOTS:
         RunningMoments running;
         const ScoreConfig config{.scale = true, .center = true, .clip = 1.1};
         VERIFY_NEAR(numbers(normalize_scores({1, 3}, config, running)), {-0.7071, 0.7071});
-        // [1, 3, 2, 6] has mean 3 and deviation 2.1602.
+        // [1, 3, 2, 6] has mean 3 and standard deviation 2.1602.
         VERIFY_NEAR(numbers(normalize_scores({2, 6}, config, running)), {-0.4629, 1.1});
         RunningMoments equal;
         VERIFY_NEAR(numbers(normalize_scores({0.1, 0.1, 0.1}, {.scale = true}, equal)), {0.1, 0.1, 0.1});
@@ -40,7 +40,7 @@ private Q_SLOTS:
         QCOMPARE(next_kl_coef(0.2, 60, 1000, {0.2, std::nullopt, 10000}), 0.2);
     }
 
-    void the_rate_warms_up_and_then_follows_its_schedule() {
+    void the_learning_rate_warms_up_and_then_follows_its_schedule() {
         const auto rates = [](LrSchedule schedule) {
             std::vector<double> all(6);
             for (int step = 1; step <= 6; ++step) all[step - 1] = learning_rate(step, 6, {1, schedule, 2});

@@ -46,7 +46,7 @@ private Q_SLOTS:
         VERIFY_NEAR(ppo_loss(input, ppo_config()).metrics.at("loss/value"), {0.5 * (0.64 + 4) / 2});
     }
 
-    void passes_add_up_to_the_mean_over_all_tokens() {
+    void micro_batches_add_up_to_the_mean_over_all_tokens() {
         const at::Tensor sum = ppo_loss(tokens({0}, {-1}, 4), ppo_config()).total +
                                ppo_loss(tokens({0, 0, 0}, {0, 0, 0}, 4), ppo_config()).total;
         VERIFY_NEAR(sum, {0.25});

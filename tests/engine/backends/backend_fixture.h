@@ -17,7 +17,7 @@ struct BackendFixture {
 
     const Backend& backend_ = tested_backend();
 
-    static at::Tensor wide(const at::Tensor& tensor) { return tensor.cpu().to(at::kDouble); }
+    static at::Tensor as_double(const at::Tensor& tensor) { return tensor.cpu().to(at::kDouble); }
 
     // The largest relative error of the result and its gradients.
     static double worst_error(const Tensors& given, const Formula& ours, const Formula& exact) {
@@ -29,17 +29,17 @@ struct BackendFixture {
         }
         const at::Tensor result = ours(inputs);
         const at::Tensor expected = exact(doubles);
-        const at::Tensor incoming = at::randn(result.sizes()).to(result.scalar_type());
-        const Tensors gradients = torch::autograd::grad({result}, inputs, {on_device(incoming)});
+        const at::Tensor grad_output = at::randn(result.sizes()).to(result.scalar_type());
+        const Tensors gradients = torch::autograd::grad({result}, inputs, {on_device(grad_output)});
         const Tensors exact_gradients =
-            torch::autograd::grad({expected}, doubles, {incoming.to(at::kDouble)});
+            torch::autograd::grad({expected}, doubles, {grad_output.to(at::kDouble)});
         Tensors errors = {at::tensor(relative_error(result, expected))};
         for (size_t i = 0; i < inputs.size(); ++i)
             errors.push_back(at::tensor(relative_error(gradients[i], exact_gradients[i])));
         return at::cat(errors).max().item<double>();
     }
 
-    // A few roundings of each type.
+    // The tolerance for each dtype: a few rounding errors.
     static constexpr std::array<std::pair<at::ScalarType, double>, 2> kBounds = {
         {{at::kFloat, 2e-6}, {at::kBFloat16, 1e-2}}};
 

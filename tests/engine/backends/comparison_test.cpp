@@ -15,7 +15,7 @@ class ComparisonTest : public QObject, private BackendFixture {
 private Q_SLOTS:
     void init() { reset_libtorch(); }
 
-    void the_trial_at_a_ranks_start_passes_it_and_finds_a_wrong_gradient() {
+    void the_self_test_passes_the_backend_and_finds_a_wrong_gradient() {
         struct DoublesGradients : LibTorchBackend {
             at::Tensor rotate(const at::Tensor& heads, const Rotary& rotary,
                               at::ScalarType type) const override {

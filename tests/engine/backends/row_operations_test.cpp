@@ -17,7 +17,7 @@ private Q_SLOTS:
     void the_softmax_is_right_far_from_zero_and_lets_nan_through() {
         const at::Tensor logits = at::randn({3, 50257}) * 9 - 100;
         logits[1][7] = -INFINITY;
-        const at::Tensor exact = (wide(logits) / 0.7).log_softmax(1);
+        const at::Tensor exact = (as_double(logits) / 0.7).log_softmax(1);
         for (const auto& [type, bound] : kBounds) {
             const at::Tensor probabilities = on_device(at::empty(logits.sizes(), type));
             const SoftmaxStats softmax = backend_.softmax(on_device(logits), 0.7, probabilities);
@@ -51,7 +51,7 @@ private Q_SLOTS:
         }
     }
 
-    void norms_and_rotations_match_their_formulas() {
+    void norms_and_rope_match_their_formulas() {
         const at::Tensor angles = at::randn({500, 1, 18});
         const at::Tensor both = at::cat({-angles, angles}, 2).squeeze(1);
         const Rotary rotary{on_device(both.cos()), on_device(both.sin())};

@@ -14,8 +14,8 @@ using namespace reins::test;
 class SamplingTest : public QObject, private BackendFixture {
     Q_OBJECT
 
-    // The exponential races of the manual, one token at a time. `weights` are those that may be drawn.
-    static int64_t raced_token(const at::Tensor& weights, Random stream) {
+    // The two-level exponential race, one token at a time. `weights` are those that may be drawn.
+    static int64_t race_winner(const at::Tensor& weights, Random stream) {
         const int64_t side = sampling_chunk_size(weights.numel());
         std::vector<double> noise(2 * side);
         for (double& value : noise) value = -std::log(stream.uniform());
@@ -29,7 +29,7 @@ class SamplingTest : public QObject, private BackendFixture {
 private Q_SLOTS:
     void init() { reset_libtorch(); }
 
-    void top_p_counts_within_what_top_k_leaves() {
+    void top_p_applies_after_top_k() {
         const at::Tensor logits = at::tensor({0.1F, 0.4F, 0.2F, 0.3F}).log().repeat({200, 1});
         const at::Tensor seeds = at::randint(INT64_MAX, {200}, at::kLong);
         const auto drawn = [&](int64_t top_k, double top_p) {
@@ -45,13 +45,13 @@ private Q_SLOTS:
         QCOMPARE(drawn(9, 0.01), (std::set<int64_t>{1}));
     }
 
-    void a_token_is_the_winner_of_its_keyed_race_among_those_that_a_sort_keeps() {
+    void a_token_wins_its_keyed_exponential_race_among_the_top_k_and_top_p_tokens() {
         // Flat and peaked rows, and rows of ties. The first four may not draw their likeliest token.
         const at::Tensor logits =
             at::randn({8, 5003}) * at::tensor({0.1F, 1.0F, 20.0F, 0.0F}).repeat(2).unsqueeze(1);
         const at::Tensor stops = logits.argmax(1).narrow(0, 0, 4);
         const at::Tensor below_min_tokens = (at::arange(8) < 4).to(at::kLong);
-        const at::Tensor logprobs = (wide(logits) / 0.8).log_softmax(1);
+        const at::Tensor logprobs = (as_double(logits) / 0.8).log_softmax(1);
         const at::Tensor allowed = logprobs.clone();
         allowed.narrow(0, 0, 4).index_fill_(1, stops, -INFINITY);
         uint64_t key = 0;
@@ -70,9 +70,9 @@ private Q_SLOTS:
                 const at::Tensor weights = allowed[row].softmax(0);
                 const at::Tensor sorted = std::get<0>(weights.topk(top_k > 0 ? top_k : 5003));
                 const int64_t edge = (sorted.cumsum(0) < top_p * sorted.sum()).sum().item<int64_t>();
-                const at::Tensor least = sorted[top_p < 1 ? edge : -1];
+                const at::Tensor threshold = sorted[top_p < 1 ? edge : -1];
                 QCOMPARE(tokens[row].item<int64_t>(),
-                         raced_token(weights * (weights >= least), streams[row]));
+                         race_winner(weights * (weights >= threshold), streams[row]));
             }
             QVERIFY(relative_error(sampled.stats[0], logprobs.gather(1, tokens.unsqueeze(1)).squeeze(1)) <
                     1e-6);

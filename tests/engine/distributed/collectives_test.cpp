@@ -13,7 +13,7 @@ using namespace reins;
 class CollectivesTest : public QObject {
     Q_OBJECT
 
-    // Runs `work` on each of three ranks, in threads, and gives what each returns or throws.
+    // Runs `work` on each of three ranks, in threads, and returns what each returns or throws.
     static std::vector<std::string> on_three_ranks(const std::function<std::string(Collectives&)>& work) {
         const QTemporaryDir folder;
         std::vector<std::unique_ptr<Collectives>> groups(3);
@@ -35,12 +35,12 @@ class CollectivesTest : public QObject {
     }
 
 private Q_SLOTS:
-    void ranks_share_the_tokens_and_not_the_samples() {
-        const auto shares = on_three_ranks([](Collectives& collectives) {
-            const IndexRange share = collectives.balanced_slice({90, 40, 50, 30, 30, 20, 10});
-            return c10::str(share.begin, "-", share.end);
+    void ranks_are_balanced_by_tokens_and_not_by_samples() {
+        const auto slices = on_three_ranks([](Collectives& collectives) {
+            const IndexRange slice = collectives.balanced_slice({90, 40, 50, 30, 30, 20, 10});
+            return c10::str(slice.begin, "-", slice.end);
         });
-        QVERIFY((shares == std::vector<std::string>{"0-1", "1-3", "3-7"}));
+        QVERIFY((slices == std::vector<std::string>{"0-1", "1-3", "3-7"}));
     }
 
     void collectives_sum_and_gather_uneven_bytes() {
@@ -54,7 +54,7 @@ private Q_SLOTS:
         for (const std::string& result : results) QCOMPARE(result, "6: |x|xx");
     }
 
-    void ranks_in_different_collectives_all_say_so_instead_of_hanging() {
+    void ranks_in_different_collectives_all_report_it_instead_of_hanging() {
         const auto results = on_three_ranks([](Collectives& collectives) {
             collectives.all_reduce(at::ones({collectives.rank() == 1 ? 5 : 4}), "gradients");
             return "it was reduced";

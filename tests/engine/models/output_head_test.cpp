@@ -16,7 +16,7 @@ class OutputHeadTest : public QObject, private BackendFixture {
 private Q_SLOTS:
     void init() { reset_libtorch(); }
 
-    void the_chunked_head_has_the_gradient_of_whole_logits() {
+    void the_chunked_head_has_the_gradient_of_the_full_logits() {
         const at::Tensor targets = at::randint(110, {8}, at::kLong);
         for (const auto& [its_type, bound] : kBounds) {
             const Placement placement{tested_device(), its_type, false, false, {}, &backend_};

@@ -18,7 +18,7 @@ class LocalEngineTest : public QObject {
     using Requests = std::vector<GenerationRequest>;
 
 private Q_SLOTS:
-    void bursts_refills_and_preemption_change_no_token() {
+    void multi_step_decoding_continuous_batching_and_preemption_change_no_token() {
         const fs::path folder = tiny_model_folder();
         const ModelInfo info = read_model_info(folder, ModelRole::Policy);
         const Model reference = load_model(folder, info, {.chosen_backend = &libtorch_backend()});
@@ -44,10 +44,10 @@ private Q_SLOTS:
         for (size_t i = 0; i < requests.size(); ++i) {
             QVERIFY(together[i].tokens == alone[i].tokens && together[i].finish == alone[i].finish);
             const c10::NoGradGuard no_gradient;
-            const PromptResponse exchange{requests[i].prompt, alone[i].tokens};
-            const ResponseScores whole = score_responses(reference, nullptr, {&exchange, 1}, 1.0);
-            QVERIFY(relative_error(at::tensor(together[i].logprobs), whole.logprobs.to(at::kDouble)) < 1e-5);
-            QVERIFY(relative_error(at::tensor(together[i].entropy), whole.entropy.to(at::kDouble)) < 1e-5);
+            const PromptResponse sample{requests[i].prompt, alone[i].tokens};
+            const ResponseScores full = score_responses(reference, nullptr, {&sample, 1}, 1.0);
+            QVERIFY(relative_error(at::tensor(together[i].logprobs), full.logprobs.to(at::kDouble)) < 1e-5);
+            QVERIFY(relative_error(at::tensor(together[i].entropy), full.entropy.to(at::kDouble)) < 1e-5);
             finishes.insert(alone[i].finish);
         }
         QVERIFY(std::ranges::any_of(together, &Generation::was_preempted));

@@ -10,22 +10,25 @@ class FailureTest : public QObject {
     Q_OBJECT
 
     template <typename Error>
-    static RankFailure told(const std::string& text) {
+    static RankFailure failure_for(const std::string& text) {
         return failure_of(Error({__func__, __FILE__, __LINE__}, text), "generate");
     }
 
 private Q_SLOTS:
-    void an_error_of_nccl_is_an_echo_wherever_it_surfaces() {
-        const RankFailure failure = told<c10::DistBackendError>("NCCL error: ncclRemoteError");
+    void an_nccl_error_is_blamed_on_a_lost_peer() {
+        const RankFailure failure = failure_for<c10::DistBackendError>("NCCL error: ncclRemoteError");
         QVERIFY(failure.kind == RankFailure::Kind::PeerLost && failure.text == "NCCL error: ncclRemoteError");
-        QVERIFY(told<c10::DistNetworkError>("Connection reset by peer").kind == RankFailure::Kind::PeerLost);
+        QVERIFY(failure_for<c10::DistNetworkError>("Connection reset by peer").kind ==
+                RankFailure::Kind::PeerLost);
     }
 
     void nccl_running_out_of_memory_and_other_errors_are_the_ranks_own() {
-        const RankFailure failure = told<c10::DistBackendError>("NCCL error: Failed to CUDA calloc 64 bytes");
+        const RankFailure failure =
+            failure_for<c10::DistBackendError>("NCCL error: Failed to CUDA calloc 64 bytes");
         QVERIFY(failure.kind == RankFailure::Kind::Own &&
                 failure.text.starts_with("It ran out of memory in NCCL."));
-        QVERIFY(told<c10::Error>("CUDA error: an illegal memory access").kind == RankFailure::Kind::Own);
+        QVERIFY(failure_for<c10::Error>("CUDA error: an illegal memory access").kind ==
+                RankFailure::Kind::Own);
     }
 };
 

@@ -152,7 +152,7 @@ private Q_SLOTS:
         QCOMPARE(total(x), 16.0F);
     }
 
-    void a_replay_runs_the_record_on_new_values() {
+    void a_graph_replay_runs_on_new_values() {
         const at::Tensor x = ones();
         const at::Tensor index = at::empty({2}, x.options().dtype(at::kLong));
         const at::Tensor factor = at::scalar_tensor(3);

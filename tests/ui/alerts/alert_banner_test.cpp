@@ -30,7 +30,7 @@ class AlertBannerTest : public QObject {
     }
 
     static QString banner_text(const DrivenWindow& window) {
-        const auto* text = window.seen<QLabel>("alert text");
+        const auto* text = window.visible<QLabel>("alert text");
         return text != nullptr ? text->text() : QString();
     }
 
@@ -45,26 +45,26 @@ private slots:
             written.add_sample(step, "said at " + std::to_string(step), step);
         }
         add_alert(written, 3, "The <b>first</b> & worst: so it was.");
-        add_alert(written, 5, "The second. Mend it.");
+        add_alert(written, 5, "The second. Fix it.");
         DrivenWindow window;
-        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "The second. Mend it.", kPatienceMs);
-        QVERIFY(!window.seen("alert change"));
-        QVERIFY(window.click("alert dismiss") && !window.seen("alert"));
-        QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "2 alerts");
+        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "The second. Fix it.", kTimeoutMs);
+        QVERIFY(!window.visible("alert change"));
+        QVERIFY(window.click("alert dismiss") && !window.visible("alert"));
+        QCOMPARE(window.visible<QAbstractButton>("alerts")->text(), "2 alerts");
 
         QTest::keyClick(&window, Qt::Key_A, Qt::ControlModifier | Qt::ShiftModifier);
-        auto* list = window.seen<QMenu>("alert list");
+        auto* list = window.visible<QMenu>("alert list");
         QVERIFY(list != nullptr);
         QCOMPARE(list->actions().front()->text(), "Step 3: The <b>first</b> && worst");
         QTest::keyClick(list, Qt::Key_Up);
         QTest::keyClick(list, Qt::Key_Return);
         QCOMPARE(banner_text(window), "The <b>first</b> & worst: so it was.");
-        QCOMPARE(window.seen<QLabel>("alert text")->textFormat(), Qt::PlainText);
+        QCOMPARE(window.visible<QLabel>("alert text")->textFormat(), Qt::PlainText);
 
         QVERIFY(window.click("alert samples"));
-        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 1, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 1, kTimeoutMs);
         QVERIFY(window.click("alert phrases"));
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("sample filter"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("sample filter"), kTimeoutMs);
         QVERIFY(window.click("alert step"));
         const auto* curves = window.findChild<ui::CurvesPage*>();
         QVERIFY(curves->isVisible() && curves->pinned_step() == 3);
@@ -73,12 +73,12 @@ private slots:
         QCOMPARE(forks.at(0).at(0).toInt(), 2);
 
         written.append(Stream::Events, to_line(make_event(6, "alert", "It has no since.")));
-        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It has no since.", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It has no since.", kTimeoutMs);
         QVERIFY(window.click("alert fork"));
         QCOMPARE(forks.at(1).at(0).toInt(), 6);
     }
 
-    void alerts_of_steps_that_were_gone_back_over_return_only_if_those_steps_raise_them_again() {
+    void alerts_of_rolled_back_steps_return_only_if_the_new_steps_raise_them() {
         const PrivateHome home;
         const WrittenRun written("resumed", RunState::Running);
         written.add_step(1, 0);
@@ -88,19 +88,19 @@ private slots:
                                           {{"setting", "algorithm.kl.coef"}, {"metric", "kl/sequence"}})));
         add_alert(written, 5, "It is overtaken.");
         const DrivenWindow window;
-        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It is overtaken.", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It is overtaken.", kTimeoutMs);
 
         written.append(Stream::Events, to_line(make_event(1, "state", "Starting.", {{"state", "starting"}})));
-        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It stands.", kPatienceMs);
-        QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "1 alert");
+        QTRY_COMPARE_WITH_TIMEOUT(banner_text(window), "It stands.", kTimeoutMs);
+        QCOMPARE(window.visible<QAbstractButton>("alerts")->text(), "1 alert");
         for (int step = 2; step <= 5; ++step)
             written.append(Stream::Metrics, to_line({{"step", step}, {"kl/sequence", 30}}));
-        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kPatienceMs);
-        QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "2 alerts");
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kTimeoutMs);
+        QCOMPARE(window.visible<QAbstractButton>("alerts")->text(), "2 alerts");
 
         fs::resize_file(written.folder.stream(Stream::Metrics), 0);
         written.append(Stream::Events, to_line(make_event(0, "state", "Starting.", {{"state", "starting"}})));
-        QTRY_VERIFY_WITH_TIMEOUT(!window.seen("alert") && !window.seen("alerts"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!window.visible("alert") && !window.visible("alerts"), kTimeoutMs);
     }
 
     void a_watched_job_gets_its_alerts_from_the_backend() {
@@ -111,11 +111,11 @@ private slots:
         for (const int step : {10, 20, 30})
             written.append(Stream::Metrics, to_line({{"step", step}, {"kl/sequence", step + 5}}));
         const DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away: 35.0"), kPatienceMs);
-        QVERIFY(!window.seen("alert fork") && !window.seen("alert change"));
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away: 35.0"), kTimeoutMs);
+        QVERIFY(!window.visible("alert fork") && !window.visible("alert change"));
     }
 
-    void an_alert_unfolds_the_rising_phrases() {
+    void an_alert_expands_the_rising_phrases() {
         const PrivateHome home;
         const WrittenRun written("hacked");
         for (int step = 1; step <= 6; ++step) {
@@ -125,14 +125,14 @@ private slots:
         }
         add_alert(written, 5, "The reward may be hacked.");
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("alert"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("alert"), kTimeoutMs);
         window.press(Qt::Key_2);
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("Rising phrases"), kPatienceMs);
-        QVERIFY(window.click("fold phrases") && !window.seen("Rising phrases"));
-        QVERIFY(window.click("alert phrases") && window.seen("Rising phrases"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("Rising phrases"), kTimeoutMs);
+        QVERIFY(window.click("fold phrases") && !window.visible("Rising phrases"));
+        QVERIFY(window.click("alert phrases") && window.visible("Rising phrases"));
     }
 
-    void a_watched_jobs_alerts_are_marked_and_go_on_after_a_lost_link() {
+    void a_watched_jobs_alerts_are_marked_and_continue_after_a_lost_link() {
         const PrivateHome home;
         WrittenRun written("watched");
         written.status.watched = "TRL's GRPOTrainer";
@@ -143,14 +143,14 @@ private slots:
         };
         add_steps(1, 30);
         const DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kTimeoutMs);
         const app::AxisMarks& marks = window.findChild<app::CurveView*>()->marks();
-        QTRY_COMPARE_WITH_TIMEOUT(marks.of(app::AxisMarks::Alert).size(), size_t{1}, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(marks.of(app::AxisMarks::Alert).size(), size_t{1}, kTimeoutMs);
 
         add_steps(4, -5);
         emit window.run()->reconnected();
-        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is negative"), kPatienceMs);
-        QCOMPARE(window.seen<QAbstractButton>("alerts")->text(), "2 alerts");
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is negative"), kTimeoutMs);
+        QCOMPARE(window.visible<QAbstractButton>("alerts")->text(), "2 alerts");
     }
 
     void a_live_runs_alert_leads_to_a_change_that_shows_in_its_metrics() {
@@ -161,28 +161,28 @@ private slots:
             start << "--set" << setting;
         QCOMPARE(QProcess::execute(QString::fromStdString(program_path("reins")), start), 0);
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away"), kTimeoutMs);
         QVERIFY(window.click_soon("alert change"));
-        QCOMPARE(window.seen<QLineEdit>("algorithm.kl.coef")->text(), "0.02");
+        QCOMPARE(window.visible<QLineEdit>("algorithm.kl.coef")->text(), "0.02");
         QVERIFY(window.type("algorithm.kl.coef", "-1") && window.click("apply change"));
-        QVERIFY(window.says("KL coefficient: -1.0 is not allowed here"));
+        QVERIFY(window.shows_text("KL coefficient: -1.0 is not allowed here"));
         QVERIFY(window.type("algorithm.kl.coef", ".5"));
-        QTest::keyClick(window.seen("algorithm.kl.coef"), Qt::Key_Return);
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("algorithm.kl.coef changed from 0.02 to 0.5"), kPatienceMs);
-        QVERIFY(!window.seen("live change"));
+        QTest::keyClick(window.visible("algorithm.kl.coef"), Qt::Key_Return);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("algorithm.kl.coef changed from 0.02 to 0.5"), kTimeoutMs);
+        QVERIFY(!window.visible("live change"));
 
         const RunFolder run(window.run()->folder().toStdString());
         const auto latest = [&](const char* metric) {
             const std::vector<FileLine> lines = read_lines(run.stream(Stream::Metrics), 0, INT64_MAX);
             return lines.empty() ? 0.0 : Json::parse(lines.back().text).value(metric, 0.0);
         };
-        QTRY_COMPARE_WITH_TIMEOUT(latest("kl/coef"), 0.5, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(latest("kl/coef"), 0.5, kTimeoutMs);
         QCOMPARE(latest("optimizer/lr"), 0.003);
-        QTRY_VERIFY_WITH_TIMEOUT(window.run()->config_text().contains("\"coef\": 0.5"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.run()->config_text().contains("\"coef\": 0.5"), kTimeoutMs);
         QVERIFY(activate(&window));
         window.press(Qt::Key_E);
-        QVERIFY(window.seen("live change"));
-        QCOMPARE(window.seen<QLineEdit>("algorithm.kl.coef")->text(), "0.5");
+        QVERIFY(window.visible("live change"));
+        QCOMPARE(window.visible<QLineEdit>("algorithm.kl.coef")->text(), "0.5");
     }
 };
 

@@ -32,14 +32,14 @@ private slots:
                                                        : Json(step % 7)}};
         });
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 12000), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 12000), kTimeoutMs);
         window.findChild<app::CurveView*>()->refresh();  // the axis follows a moment after the line
         QVERIFY(plot_shows(window, "reward/mean", 7777, 93));
         QVERIFY(!plot_shows(window, "reward/mean", 7000, 93));
         QVERIFY(plot_shows(window, "reward/mean", 3000, 107));
 
         ui::PlotCanvas& canvas = repainted_plot(window, "reward/mean");
-        QTest::mouseClick(&canvas, Qt::LeftButton, {}, place_in(canvas, 7777, 60) + QPoint(3, 0));
+        QTest::mouseClick(&canvas, Qt::LeftButton, {}, pixel_of(canvas, 7777, 60) + QPoint(3, 0));
         QCOMPARE(pinned_step_of(window), 7777);
         press_on(window, "reward/mean", Qt::Key_Home);
         press_on(window, "reward/mean", Qt::Key_Up, Qt::ShiftModifier);
@@ -59,8 +59,8 @@ private slots:
                         {"time/tokens_per_second", 10}};
         });
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 100), kPatienceMs);
-        // Without the room at its ends.
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 100), kTimeoutMs);
+        // The x range without its margins.
         const auto range = [&] {
             const QCPRange shown = repainted_plot(window, "loss/total").xAxis->range();
             return QString("%1 to %2")
@@ -76,19 +76,19 @@ private slots:
         QCOMPARE(range(), "500 to 2000");
 
         ui::PlotCanvas& canvas = repainted_plot(window, "reward/mean");
-        QTest::mouseClick(&canvas, Qt::LeftButton, {}, place_in(canvas, 1100, 1));
+        QTest::mouseClick(&canvas, Qt::LeftButton, {}, pixel_of(canvas, 1100, 1));
         QCOMPARE(pinned_step_of(window), 70);
         QVERIFY(window.choose("x axis", "By step"));
-        const QPoint start = place_in(repainted_plot(window, "reward/mean"), 60, 1);
+        const QPoint start = pixel_of(repainted_plot(window, "reward/mean"), 60, 1);
         QTest::mousePress(&canvas, Qt::LeftButton, {}, start);
-        QTest::mouseMove(&canvas, place_in(canvas, 80, 1));
+        QTest::mouseMove(&canvas, pixel_of(canvas, 80, 1));
         QTest::mouseRelease(&canvas, Qt::LeftButton);
         QCOMPARE(range(), "30 to 80");
         QVERIFY(window.click("follow the run"));
         QCOMPARE(range(), "0 to 100");
     }
 
-    void the_spread_smoothing_and_log_scale_change_the_drawing() {
+    void the_std_band_smoothing_and_log_scale_change_the_drawing() {
         const PrivateHome home;
         const WrittenRun written("styles");
         write_steps(written, 20, [](int step) {
@@ -99,7 +99,7 @@ private slots:
                                                     : 100}};
         });
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 20), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 20), kTimeoutMs);
         QVERIFY(plot_shows(window, "reward/mean", 10, 12.7) && plot_shows(window, "reward/mean", 10, 7.3));
         QVERIFY(!plot_shows(window, "reward/mean", 10, 13.3));
         QVERIFY(window.click("spread"));
@@ -107,35 +107,34 @@ private slots:
 
         // With a weight of 0.602, the step to 100 has come 1 − 0.602² of the way after two steps.
         QVERIFY(plot_shows(window, "loss/total", 12, 63.9));
-        QTest::keyClick(window.seen("smoothing"), Qt::Key_Home);
+        QTest::keyClick(window.visible("smoothing"), Qt::Key_Home);
         QVERIFY(!plot_shows(window, "loss/total", 12, 63.9));
 
         press_on(window, "loss/total", Qt::Key_L);
         const ui::PlotCanvas& loss = repainted_plot(window, "loss/total");
-        QVERIFY(std::abs(place_in(loss, 5, 1).y() - loss.axisRect()->center().y()) <= 1);
+        QVERIFY(std::abs(pixel_of(loss, 5, 1).y() - loss.axisRect()->center().y()) <= 1);
         QCOMPARE(repainted_plot(window, "reward/mean").yAxis->scaleType(), QCPAxis::stLinear);
     }
 
-    void events_are_marked_and_tell_their_text_to_the_mouse_and_the_keyboard() {
+    void events_are_marked_and_show_their_text_by_mouse_and_keyboard() {
         const PrivateHome home;
         const WrittenRun written("eventful");
         write_steps(written, 40, [](int step) { return Json{{"reward/mean", step}, {"time/step", 1}}; });
         written.append(Stream::Events, to_line(make_event(10, "alert", "<b>KL</b> ran away.")) +
                                            to_line(make_event(30, "change", "The rate was halved.")));
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 40) && window.run()->events().rowCount() == 2,
-                                 kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 40) && window.run()->events().rowCount() == 2, kTimeoutMs);
         window.findChild<ui::RunView*>()->show_step_on_curves(20, "time/step");
         QCOMPARE(pinned_step_of(window), 20);
         QCOMPARE(QApplication::focusWidget()->objectName(), "time/step");
         QVERIFY(!QApplication::focusWidget()->visibleRegion().isEmpty());
 
         ui::PlotCanvas& canvas = repainted_plot(window, "time/step");
-        const QPoint mark(place_in(canvas, 10, 0).x(), canvas.axisRect()->bottom() - 17);
-        QHelpEvent help(QEvent::ToolTip, mark, canvas.mapToGlobal(mark));
+        const QPoint marker(pixel_of(canvas, 10, 0).x(), canvas.axisRect()->bottom() - 17);
+        QHelpEvent help(QEvent::ToolTip, marker, canvas.mapToGlobal(marker));
         QApplication::sendEvent(&canvas, &help);
         QCOMPARE(QToolTip::text(), "<p>Step 10: &lt;b&gt;KL&lt;/b&gt; ran away.</p>");
-        QTest::keyClick(window.seen("time/step"), Qt::Key_BracketRight);
+        QTest::keyClick(window.visible("time/step"), Qt::Key_BracketRight);
         QCOMPARE(pinned_step_of(window), 30);
         QVERIFY(QToolTip::text().contains("The rate was halved."));
     }
@@ -153,18 +152,18 @@ private slots:
                 {"reward/mean", 5.6}, {"eval/reward/mean", 2 * step}, {"eval/kl/sequence", step * step}};
         });
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("distribution") && window.seen("reward against KL"),
-                                 kPatienceMs);
-        QTRY_VERIFY_WITH_TIMEOUT(
-            repainted_plot(window, "distribution").fetch() && window.says("median 8 · 80% within 0 to 8"),
-            kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("distribution") && window.visible("reward against KL"),
+                                 kTimeoutMs);
+        QTRY_VERIFY_WITH_TIMEOUT(repainted_plot(window, "distribution").fetch() &&
+                                     window.shows_text("median 8 · 80% within 0 to 8"),
+                                 kTimeoutMs);
         QVERIFY(plot_shows(window, "distribution", 2, 0.12) && plot_shows(window, "distribution", 2, 7.85));
         QVERIFY(!plot_shows(window, "distribution", 2, 4.3));
 
         ui::PlotCanvas& frontier = repainted_plot(window, "reward against KL");
-        QTest::mouseClick(&frontier, Qt::LeftButton, {}, place_in(frontier, 4, 4));
+        QTest::mouseClick(&frontier, Qt::LeftButton, {}, pixel_of(frontier, 4, 4));
         QCOMPARE(pinned_step_of(window), 2);
-        QVERIFY(window.says("step 2: 4 at KL 4"));
+        QVERIFY(window.shows_text("step 2: 4 at KL 4"));
     }
 
     void a_preference_run_leads_with_its_own_metrics_and_draws_each_named_set() {
@@ -180,15 +179,15 @@ private slots:
                                                      {"eval/easy/pass@4", 0.25}}));
         }
         const DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("loss/total"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("loss/total"), kTimeoutMs);
         QStringList plots;
         for (const auto* card : window.findChildren<ui::MetricCard*>()) plots << card->objectName();
         plots.sort();
         QCOMPARE(plots.join(' '), "loss/total pass@4 preference/accuracy");
-        QTRY_COMPARE_WITH_TIMEOUT(window.seen<ui::MetricCard>("loss/total")->drawn_sets(),
-                                  QList<QList<double>>({{3, 4}, {5, 6}}), kPatienceMs);
-        QCOMPARE(window.seen("sets of loss/total")->accessibleName(), "hard 4, easy 6");
-        QVERIFY(!window.seen("sets of preference/accuracy"));
+        QTRY_COMPARE_WITH_TIMEOUT(window.visible<ui::MetricCard>("loss/total")->drawn_sets(),
+                                  QList<QList<double>>({{3, 4}, {5, 6}}), kTimeoutMs);
+        QCOMPARE(window.visible("sets of loss/total")->accessibleName(), "hard 4, easy 6");
+        QVERIFY(!window.visible("sets of preference/accuracy"));
     }
 };
 

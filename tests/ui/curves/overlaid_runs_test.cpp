@@ -17,7 +17,7 @@ class OverlaidRunsTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void ticked_runs_are_overlaid_live_with_the_settings_that_differ() {
+    void checked_runs_are_overlaid_live_with_the_settings_that_differ() {
         const PrivateHome home;
         const WrittenRun other("other", RunState::Running, 1);
         const WrittenRun shown("shown", RunState::Finished, 2);
@@ -30,11 +30,11 @@ private slots:
         write_steps(other, 3, [](int step) { return Json{{"reward/mean", 10 * step}, {"grad/norm", 1}}; });
         write_steps(shown, 2, [](int step) { return Json{{"reward/mean", step}}; });
         DrivenWindow window(shown.path());
-        auto* list = window.seen<QListView>("runs");
-        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 2) && list->model()->rowCount() == 2, kPatienceMs);
+        auto* list = window.visible<QListView>("runs");
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 2) && list->model()->rowCount() == 2, kTimeoutMs);
         const QAbstractItemModel* runs = window.findChild<QTableView*>("Overlaid runs")->model();
         const QAbstractItemModelTester tester(window.findChild<QTableView*>("Overlaid runs")->model());
-        const auto tick = [&](int row, Qt::CheckState state) {
+        const auto set_checked = [&](int row, Qt::CheckState state) {
             QVERIFY(list->model()->setData(list->model()->index(row, 0), state, Qt::CheckStateRole));
         };
         const auto row = [&](int at) {
@@ -44,19 +44,20 @@ private slots:
                     << (at < 0 ? runs->headerData(i, Qt::Horizontal) : runs->index(at, i).data()).toString();
             return cells.join('|');
         };
-        tick(0, Qt::Checked);
-        tick(1, Qt::Checked);
-        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}, {10, 20, 30}}), kPatienceMs);
+        set_checked(0, Qt::Checked);
+        set_checked(1, Qt::Checked);
+        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}, {10, 20, 30}}), kTimeoutMs);
         other.add_step(4, 47);
-        QTRY_COMPARE_WITH_TIMEOUT(row(1), "other|47|–|–|1e-05|2", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(row(1), "other|47|–|–|1e-05|2", kTimeoutMs);
         QCOMPARE(row(-1), "Run|Reward|KL|Loss|optimizer.lr|rewards[0].weight");
-        QVERIFY(plot_shows(window, "reward/mean", 4, 47) && window.seen("grad/norm"));
+        QVERIFY(plot_shows(window, "reward/mean", 4, 47) && window.visible("grad/norm"));
         press_on(window, "reward/mean", Qt::Key_Left);
         QCOMPARE(row(0) + ' ' + row(1), "shown|1|–|–|0.003|1 other|10|–|–|1e-05|2");
 
-        tick(1, Qt::Unchecked);
-        QTRY_VERIFY_WITH_TIMEOUT(!window.seen("Overlaid runs") && !window.seen("grad/norm"), kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}}), kPatienceMs);
+        set_checked(1, Qt::Unchecked);
+        QTRY_VERIFY_WITH_TIMEOUT(!window.visible("Overlaid runs") && !window.visible("grad/norm"),
+                                 kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}}), kTimeoutMs);
     }
 
     void the_settings_that_differ_follow_a_live_change_of_either_run() {
@@ -71,15 +72,15 @@ private slots:
             run->add_step(1, 1);
         }
         const DrivenWindow window(shown.path());
-        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.runs().rowCount() == 2, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.runs().rowCount() == 2, kTimeoutMs);
         window.runs().set_checked(window.runs().at(1).address(), true);
-        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1}, {1}}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1}, {1}}), kTimeoutMs);
         const QAbstractItemModel* runs = window.findChild<QTableView*>("Overlaid runs")->model();
         const auto rate_in = [&](int row) { return runs->index(row, 4).data().toString(); };
         set_rate(other, 0.25);
-        QTRY_COMPARE_WITH_TIMEOUT(rate_in(1), "0.25", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rate_in(1), "0.25", kTimeoutMs);
         set_rate(shown, 0.125);
-        QTRY_COMPARE_WITH_TIMEOUT(rate_in(0), "0.125", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(rate_in(0), "0.125", kTimeoutMs);
     }
 };
 

@@ -26,7 +26,7 @@ inline void write_steps(const WrittenRun& run, int last, const std::function<Jso
 }
 
 inline Lines lines_of(const DrivenWindow& window, const QString& metric = "reward/mean") {
-    const auto* card = window.seen<ui::MetricCard>(metric);
+    const auto* card = window.visible<ui::MetricCard>(metric);
     return card != nullptr ? card->drawn_values() : Lines();
 }
 
@@ -34,23 +34,23 @@ inline bool has_drawn(const DrivenWindow& window, qsizetype points) {
     return lines_of(window).value(0).size() == points;
 }
 
-// Painted anew.
+// Repaints the plot, so that its axes are current.
 inline ui::PlotCanvas& repainted_plot(const DrivenWindow& window, const QString& name) {
-    ui::PlotCanvas& canvas = window.seen<ui::PlotCard>(name)->canvas();
+    ui::PlotCanvas& canvas = window.visible<ui::PlotCard>(name)->canvas();
     canvas.grab();
     return canvas;
 }
 
 inline bool plot_shows(const DrivenWindow& window, const QString& name, double x, double y) {
     ui::PlotCanvas& canvas = repainted_plot(window, name);
-    return has_ink(canvas, canvas.grab().toImage(), x, y);
+    return is_drawn_at(canvas, canvas.grab().toImage(), x, y);
 }
 
 inline void press_on(const DrivenWindow& window, const QString& name, Qt::Key key,
                      Qt::KeyboardModifiers modifiers = {}) {
-    QVERIFY(QTest::qWaitFor([&] { return QApplication::activeWindow() == &window; }, kPatienceMs));
-    window.seen(name)->setFocus();
-    QTest::keyClick(window.seen(name), key, modifiers);
+    QVERIFY(QTest::qWaitFor([&] { return QApplication::activeWindow() == &window; }, kTimeoutMs));
+    window.visible(name)->setFocus();
+    QTest::keyClick(window.visible(name), key, modifiers);
 }
 
 inline int pinned_step_of(const DrivenWindow& window) {

@@ -18,7 +18,7 @@ using namespace reins::test;
 class PlotExportTest : public QObject {
     Q_OBJECT
 
-    // Fills in the open dialog, and returns what the page then says.
+    // Fills in the open dialog, and returns the page's message.
     static QString export_to(DrivenWindow& window, const QString& file) {
         auto* banner = window.findChild<ui::CurvesPage*>()->findChild<ui::Banner*>("exported");
         banner->show_message({});
@@ -28,7 +28,7 @@ class PlotExportTest : public QObject {
         name->setText(file);
         QTest::keyClick(name, Qt::Key_Return);
         const bool done = QTest::qWaitFor(
-            [&] { return banner->isVisible() && window.findChild<QFileDialog*>() == nullptr; }, kPatienceMs);
+            [&] { return banner->isVisible() && window.findChild<QFileDialog*>() == nullptr; }, kTimeoutMs);
         window.activateWindow();
         return done ? banner->text() : "no answer";
     }
@@ -42,7 +42,7 @@ private slots:
                                  R"({"step": 2, "reward/mean": 1e-7, "loss/total": 3})"})
             written.append(Stream::Metrics, std::string(line) + '\n');
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 2), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(has_drawn(window, 2), kTimeoutMs);
         const auto content = [&](const char* name) {
             return QByteArray::fromStdString(read_file(home.path(name).toStdString()));
         };
@@ -74,14 +74,14 @@ private slots:
         write_steps(written, 2, [](int step) { return Json{{"loss/total", step}, {"grad/norm", 1}}; });
         DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(
-            window.seen("grad/norm") && window.findChild<ui::PlotCard*>("distribution")->canvas().fetch(),
-            kPatienceMs);
+            window.visible("grad/norm") && window.findChild<ui::PlotCard*>("distribution")->canvas().fetch(),
+            kTimeoutMs);
         QVERIFY(window.click("export curves"));
         // With no turn of the event loop in between.
         emit window.findChild<QFileDialog*>()->fileSelected(home.path("left.png"));
         emit window.findChild<ui::RunSidebar*>()->new_run_requested();
         QVERIFY(window.run() == nullptr);
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("Wrote " + home.path("left.png") + '.'), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Wrote " + home.path("left.png") + '.'), kTimeoutMs);
         QVERIFY(!QImage(home.path("left.png")).isNull());
     }
 };

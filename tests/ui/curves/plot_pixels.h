@@ -8,14 +8,15 @@
 
 namespace reins::test {
 
-inline QPoint place_in(const ui::PlotCanvas& plot, double x, double y) {
+inline QPoint pixel_of(const ui::PlotCanvas& plot, double x, double y) {
     return QPointF(plot.xAxis->coordToPixel(x), plot.yAxis->coordToPixel(y)).toPoint();
 }
 
 // Whether anything is drawn up to `reach` pixels to either side of that point. `picture` is of the plot.
-inline bool has_ink(const ui::PlotCanvas& plot, const QImage& picture, double x, double y, int reach = 2) {
+inline bool is_drawn_at(const ui::PlotCanvas& plot, const QImage& picture, double x, double y,
+                        int reach = 2) {
     const double scale = static_cast<double>(picture.width()) / plot.width();
-    const QPoint middle = place_in(plot, x, y) * scale;
+    const QPoint middle = pixel_of(plot, x, y) * scale;
     for (int aside = qRound(-reach * scale); aside <= reach * scale; ++aside) {
         const QPoint pixel = middle + QPoint(aside, 0);
         if (picture.rect().contains(pixel) && picture.pixel(pixel) != ui::colors().surface.rgb()) return true;

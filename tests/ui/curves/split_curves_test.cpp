@@ -27,21 +27,21 @@ private slots:
         DrivenWindow window;
         using Lines = QList<QList<double>>;
         const auto lines = [&] {
-            const auto* card = window.seen<ui::MetricCard>("reward/mean");
+            const auto* card = window.visible<ui::MetricCard>("reward/mean");
             return card != nullptr ? card->drawn_values() : Lines();
         };
-        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{2}, {-1}}), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{2}, {-1}}), kTimeoutMs);
         add(1, "up", 4);
         add(2, "up", 8);
         written.add_step(2, 7);
-        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{3, 8}, {-1}}), kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(window.seen<QLabel>("reward of up")->text(), "8", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{3, 8}, {-1}}), kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.visible<QLabel>("reward of up")->text(), "8", kTimeoutMs);
         QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().index(0, app::SampleTable::Data).data(), "up",
-                                  kPatienceMs);
+                                  kTimeoutMs);
 
         QVERIFY(window.choose("split by", "nothing"));
-        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{1, 7}}), kPatienceMs);
-        QVERIFY(!window.seen("split legend"));
+        QTRY_COMPARE_WITH_TIMEOUT(lines(), Lines({{1, 7}}), kTimeoutMs);
+        QVERIFY(!window.visible("split legend"));
     }
 };
 

@@ -19,7 +19,7 @@ class EditorWindow : public DrivenWindow {
 public:
     explicit EditorWindow(const std::vector<std::string>& assignments = {}) {
         // The window's own opening must not come after ours.
-        if (!QTest::qWaitFor([this] { return seen("start offline") || run() != nullptr; }, kPatienceMs))
+        if (!QTest::qWaitFor([this] { return visible("start offline") || run() != nullptr; }, kTimeoutMs))
             QTest::qFail("The window showed nothing.", __FILE__, __LINE__);
         press(Qt::Key_N);
         Json config = load_config("offline");
@@ -36,11 +36,13 @@ public:
         const Json* value = find_value(editor().draft().document(), key);
         return value != nullptr ? app::qt(value->dump()) : "absent";
     }
-    QString label(const QString& name) const { return seen<QLabel>(name) ? seen<QLabel>(name)->text() : ""; }
-    QString box(const QString& name) const {
-        return seen<QPlainTextEdit>(name) ? seen<QPlainTextEdit>(name)->toPlainText() : "";
+    QString label(const QString& name) const {
+        return visible<QLabel>(name) ? visible<QLabel>(name)->text() : "";
     }
-    bool is_ready() const { return mark("verdict") == "ready to start"; }
+    QString box(const QString& name) const {
+        return visible<QPlainTextEdit>(name) ? visible<QPlainTextEdit>(name)->toPlainText() : "";
+    }
+    bool is_ready() const { return badge_text("verdict") == "ready to start"; }
     static void press_in(QWidget* widget, Qt::Key key, Qt::KeyboardModifiers more = {}) {
         widget->setFocus();
         QTest::keyClick(widget, key, Qt::ControlModifier | more);

@@ -32,26 +32,26 @@ private slots:
         QCOMPARE(QProcess::execute(program_path("reins").c_str(), train), 0);
         const RunFolder parent = known_runs().at(0);
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.run()->history().last_step() == 5, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.run()->history().last_step() == 5, kTimeoutMs);
         const auto fork_at = [&](int step) {
             window.findChild<ui::RunView*>()->show_step_on_curves(step);
             QTest::keyClick(&window, Qt::Key_K, Qt::ControlModifier | Qt::ShiftModifier);
         };
         fork_at(2);
         QTRY_VERIFY_WITH_TIMEOUT(
-            window.says("no checkpoint before step 2. Its first checkpoint is at step 2"), kPatienceMs);
+            window.shows_text("no checkpoint before step 2. Its first checkpoint is at step 2"), kTimeoutMs);
         fork_at(4);
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("fork checkpoint"), kPatienceMs);
-        QCOMPARE(window.seen<QComboBox>("fork checkpoint")->currentText(), "step 2");
-        QVERIFY(window.says("These cannot change: policy.model") && !window.seen("queue"));
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("fork checkpoint"), kTimeoutMs);
+        QCOMPARE(window.visible<QComboBox>("fork checkpoint")->currentText(), "step 2");
+        QVERIFY(window.shows_text("These cannot change: policy.model") && !window.visible("queue"));
 
         QVERIFY(window.type("policy.trainable_layers", "1"));
-        QVERIFY(window.says("A fork cannot change this setting"));
+        QVERIFY(window.shows_text("A fork cannot change this setting"));
         QVERIFY(window.type("policy.trainable_layers", "") &&
-                !window.says("A fork cannot change this setting"));
+                !window.shows_text("A fork cannot change this setting"));
         QVERIFY(window.type("optimizer.lr", "0.02") && window.type("rewards[0].pattern", "[0-9]"));
         QVERIFY(window.click("start"));
-        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "finished", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("run state"), "finished", kTimeoutMs);
 
         const RunFolder fork(window.run()->folder().toStdString());
         Json expected = read_json_file(parent.config());

@@ -16,7 +16,7 @@ class OpenButtonTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void anothers_run_enters_the_form_only_once_its_code_is_trusted() {
+    void another_users_run_enters_the_form_only_once_its_code_is_trusted() {
         const PrivateHome home;
         const WrittenRun theirs("theirs");
         Json config = load_config("offline");
@@ -26,14 +26,14 @@ private slots:
         const EditorWindow window;
         for (const bool agrees : {false, true}) {
             window.editor().clone(theirs.path());
-            AWAIT(window.seen<QDialog>("trust"));
-            QVERIFY(window.says("their_reward.py") && window.given("rewards[0].file") == "absent");
-            window.seen<QDialog>("trust")->done(agrees ? QDialog::Accepted : QDialog::Rejected);
+            AWAIT(window.visible<QDialog>("trust"));
+            QVERIFY(window.shows_text("their_reward.py") && window.given("rewards[0].file") == "absent");
+            window.visible<QDialog>("trust")->done(agrees ? QDialog::Accepted : QDialog::Rejected);
         }
         AWAIT(window.given("rewards[0].file").contains("their_reward.py"));
     }
 
-    void an_import_fills_the_form_and_lists_what_it_left_behind() {
+    void an_import_fills_the_form_and_lists_what_it_skipped() {
         const PrivateHome home;
         const EditorWindow window;
         const auto import = [&](const std::string& more) {
@@ -43,20 +43,20 @@ private slots:
                     more))});
         };
         import("mini_batch_size: 8\ngradient_accumulation_steps: 2\n");
-        AWAIT(window.says("Nothing was imported"));
+        AWAIT(window.shows_text("Nothing was imported"));
         QCOMPARE(window.given("name"), "\"offline\"");
         import("mini_batch_size: 4\n");
-        AWAIT(window.seen("import notes"));
-        AWAIT(window.says("log_with"));
-        QCOMPARE(window.seen<QLineEdit>("optimizer.lr")->text(), "2e-05");
-        QCOMPARE(window.seen<QLineEdit>("batch.epochs")->text(), "3");
+        AWAIT(window.visible("import notes"));
+        AWAIT(window.shows_text("log_with"));
+        QCOMPARE(window.visible<QLineEdit>("optimizer.lr")->text(), "2e-05");
+        QCOMPARE(window.visible<QLineEdit>("batch.epochs")->text(), "3");
     }
 
     void a_run_is_cloned_from_the_open_menu() {
         const PrivateHome home;
         const WrittenRun run("earlier");
         const EditorWindow window;
-        window.seen("open")->findChild<QMenu*>()->popup({});
+        window.visible("open")->findChild<QMenu*>()->popup({});
         const auto* runs = window.findChild<QMenu*>("runs to clone");
         AWAIT(action_named(runs, "earlier"));
         action_named(runs, "earlier")->trigger();

@@ -30,25 +30,25 @@ private slots:
             write_in(home, folder + "/snapshots/" + app::qt(commit) + "/config.json", config.dump());
         }
         const EditorWindow window;
-        const auto* menu = window.seen("policy.model runs")->findChild<QMenu*>();
+        const auto* menu = window.visible("policy.model runs")->findChild<QMenu*>();
         QVERIFY(window.click("policy.model runs"));
         AWAIT(menu->isVisible());
         QVERIFY(action_named(menu, "lab/writer") && !action_named(menu, "lab/critic"));
         action_named(menu, "lab/writer")->trigger();
-        QCOMPARE(window.seen<QLineEdit>("policy.model")->text(), "lab/writer");
+        QCOMPARE(window.visible<QLineEdit>("policy.model")->text(), "lab/writer");
     }
 
-    void the_gpu_picker_shows_free_memory_and_gives_each_ticked_gpu_a_rank() {
+    void the_gpu_picker_shows_free_memory_and_gives_each_checked_gpu_a_rank() {
         const PrivateHome home;
         const EditorWindow window;
-        AWAIT(window.says("CPU core"));
+        AWAIT(window.shows_text("CPU core"));
         window.findChild<ui::DevicePicker*>()->show_devices(
             {8, 0, {{0, "Stand-in", 2'000'000'000, 80'000'000'000}, {1, "Stand-in", {}, 80'000'000'000}}});
-        AWAIT(window.says("2.0 GB free of 80.0 GB") && window.says("80.0 GB, use unknown"));
+        AWAIT(window.shows_text("2.0 GB free of 80.0 GB") && window.shows_text("80.0 GB, use unknown"));
         QVERIFY(window.click("gpu 1") && window.click("gpu 0"));
         QCOMPARE(window.given("devices"), "{\"type\":\"cuda\",\"ranks\":2,\"threads\":1,\"ids\":[0,1]}");
         window.editor().draft().undo();
-        QVERIFY(!window.seen<QCheckBox>("gpu 0")->isChecked() && window.click("gpu 1"));
+        QVERIFY(!window.visible<QCheckBox>("gpu 0")->isChecked() && window.click("gpu 1"));
         QCOMPARE(window.given("devices.type"), "\"cpu\"");
     }
 };

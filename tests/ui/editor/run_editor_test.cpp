@@ -16,11 +16,12 @@ private slots:
     void a_change_is_marked_reset_and_undone_by_keys() {
         const PrivateHome home;
         const EditorWindow window;
-        QVERIFY(!window.seen("seed changed") && window.type("seed", "42") && window.seen("seed changed"));
-        auto* seed = window.seen<QLineEdit>("seed");
+        QVERIFY(!window.visible("seed changed") && window.type("seed", "42") &&
+                window.visible("seed changed"));
+        auto* seed = window.visible<QLineEdit>("seed");
         EditorWindow::press_in(seed, Qt::Key_R);
-        QVERIFY(window.given("seed") == "absent" && seed->text() == "0" && !window.seen("seed changed"));
-        EditorWindow::press_in(window.seen("name"), Qt::Key_Z);
+        QVERIFY(window.given("seed") == "absent" && seed->text() == "0" && !window.visible("seed changed"));
+        EditorWindow::press_in(window.visible("name"), Qt::Key_Z);
         QCOMPARE(seed->text(), "42");
         EditorWindow::press_in(seed, Qt::Key_Z);
         QVERIFY(window.given("seed") == "absent" && !window.editor().has_unsaved_changes());
@@ -28,19 +29,19 @@ private slots:
         QVERIFY(window.given("seed") == "42" && window.editor().has_unsaved_changes());
     }
 
-    void a_search_finds_folded_settings_and_can_keep_to_changed_ones() {
+    void a_search_finds_collapsed_settings_and_can_show_only_changed_ones() {
         const PrivateHome home;
         EditorWindow window;
         window.press(Qt::Key_F);
         QVERIFY(window.type("search settings", "gradient_checkpointing"));
-        QVERIFY(window.seen("policy.gradient_checkpointing") && !window.seen("steps"));
+        QVERIFY(window.visible("policy.gradient_checkpointing") && !window.visible("steps"));
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Return);
-        QCOMPARE(QApplication::focusWidget(), window.seen("policy.gradient_checkpointing"));
+        QCOMPARE(QApplication::focusWidget(), window.visible("policy.gradient_checkpointing"));
         window.press(Qt::Key_F);
-        QVERIFY(window.type("search settings", "xyzzy") && window.says("No setting matches"));
+        QVERIFY(window.type("search settings", "xyzzy") && window.shows_text("No setting matches"));
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Escape);
-        QVERIFY(window.seen("seed") && window.click("changed only"));
-        QVERIFY(window.seen("steps") && window.seen("devices.threads") && !window.seen("seed"));
+        QVERIFY(window.visible("seed") && window.click("changed only"));
+        QVERIFY(window.visible("steps") && window.visible("devices.threads") && !window.visible("seed"));
     }
 
     void json_and_the_form_follow_each_other_and_broken_json_loses_nothing() {
@@ -50,11 +51,11 @@ private slots:
         window.press(Qt::Key_J);
         QVERIFY(window.box("json").contains("\"seed\": 42"));
         QVERIFY(window.type("json", "{\"seed\": 7}"));
-        QTest::keyClick(window.seen("json"), Qt::Key_Comma);
-        QVERIFY(window.says("not valid JSON") && window.given("seed") == "7");
-        QVERIFY(window.click("start") && window.says("Fix the JSON"));
+        QTest::keyClick(window.visible("json"), Qt::Key_Comma);
+        QVERIFY(window.shows_text("not valid JSON") && window.given("seed") == "7");
+        QVERIFY(window.click("start") && window.shows_text("Fix the JSON"));
         window.press(Qt::Key_J);
-        QCOMPARE(window.seen<QLineEdit>("seed")->text(), "7");
+        QCOMPARE(window.visible<QLineEdit>("seed")->text(), "7");
         QVERIFY(window.type("steps", "3"));
         window.press(Qt::Key_J);
         QVERIFY(window.box("json").contains("\"steps\": 3") && window.click("bring back json"));
@@ -62,12 +63,12 @@ private slots:
         QCOMPARE(window.given("steps"), "3");
     }
 
-    void a_problem_is_mended_by_the_button_at_its_field() {
+    void a_problem_is_fixed_by_the_button_at_its_field() {
         const PrivateHome home;
         const EditorWindow window;
         QVERIFY(window.type("batch.mini", "5") && window.click("fix batch.mini"));
-        QCOMPARE(window.seen<QLineEdit>("batch.mini")->text(), "4");
-        QVERIFY(!window.seen("batch.mini problem"));
+        QCOMPARE(window.visible<QLineEdit>("batch.mini")->text(), "4");
+        QVERIFY(!window.visible("batch.mini problem"));
     }
 };
 

@@ -17,7 +17,7 @@
 
 namespace reins::test {
 
-// Each connection gets an `sshd -i`, as under inetd, so that the test holds the links and can cut them.
+// Each connection gets an `sshd -i`, as under inetd, so that the test owns the connections and can drop them.
 // Its names are "box"; "stranger", whose key is not known; and "keyless", which offers a key that is refused.
 class LoopbackHost : public QTcpServer {
 public:
@@ -62,7 +62,7 @@ public:
             const Status status = RunFolder(run.path()).read_status();
             if (!has_ended(status.state) && status.pid > 0) ::kill(status.pid, SIGKILL);
         }
-        cut();
+        drop_connections();
         signal_servers(SIGCONT);
         for (QProcess* sshd : findChildren<QProcess*>()) sshd->waitForFinished();
         runtime_folder_.isEmpty() ? qunsetenv("XDG_RUNTIME_DIR")
@@ -76,22 +76,22 @@ public:
         write_file_atomically(path(name).toStdString(), text.toStdString());
     }
 
-    // Ends every connection, and each new one until mend().
-    void cut() {
-        is_cut_ = true;
+    // Ends every connection, and each new one until reconnect().
+    void drop_connections() {
+        is_down_ = true;
         for (const int link : links_) ::shutdown(link, SHUT_RDWR);
     }
     // The connections stay open and carry nothing, as when a cable is pulled.
-    void hush() const { signal_servers(SIGSTOP); }
-    void mend() {
-        is_cut_ = false;
+    void freeze() const { signal_servers(SIGSTOP); }
+    void reconnect() {
+        is_down_ = false;
         signal_servers(SIGCONT);
     }
 
 protected:
     void incomingConnection(qintptr socket) override {
         const int link = static_cast<int>(socket);
-        if (is_cut_) {
+        if (is_down_) {
             ::close(link);
             return;
         }
@@ -128,7 +128,7 @@ private:
     QTemporaryDir folder_;
     QByteArray runtime_folder_ = qgetenv("XDG_RUNTIME_DIR");
     std::set<int> links_;
-    bool is_cut_ = false;
+    bool is_down_ = false;
 };
 
 }  // namespace reins::test

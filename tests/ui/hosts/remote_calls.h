@@ -19,7 +19,7 @@ inline app::BackendReply call_reins(const QString& host, const QStringList& argu
     std::optional<app::BackendReply> reply;
     QObject caller;
     new app::BackendCall({host}, &caller, arguments, [&](const app::BackendReply& given) { reply = given; });
-    return QTest::qWaitFor([&] { return reply.has_value(); }, kPatienceMs) ? *reply : app::BackendReply();
+    return QTest::qWaitFor([&] { return reply.has_value(); }, kTimeoutMs) ? *reply : app::BackendReply();
 }
 
 inline std::vector<Json> stored_records(const RunFolder& run, Stream stream) {

@@ -16,7 +16,7 @@ class RemoteCommandsTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_run_on_a_host_is_changed_forked_and_asked() {
+    void a_run_on_a_host_is_changed_forked_and_prompted() {
         const PrivateHome home;
         const LoopbackHost host;
         save_host({"box", program_path("reins")});
@@ -29,11 +29,11 @@ private slots:
         };
         QVERIFY(succeeds({"train", "offline", "--detach", "--out", first.root().c_str(), "--set",
                           "steps=20000", "--set", "devices.ranks=1", "--set", "devices.type=cpu"}));
-        QTRY_VERIFY_WITH_TIMEOUT(first.read_status().step > 0, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(first.read_status().step > 0, kTimeoutMs);
         QVERIFY(succeeds({"set", "first", "algorithm.kl.coef=0.25"}));
-        QTRY_VERIFY_WITH_TIMEOUT(in_file(first, "kl/coef").contains(0.25), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(in_file(first, "kl/coef").contains(0.25), kTimeoutMs);
         QVERIFY(succeeds({"stop", "first"}));
-        QTRY_VERIFY_WITH_TIMEOUT(!first.is_locked(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!first.is_locked(), kTimeoutMs);
 
         const int last = first.read_status().step + 1;
         QVERIFY(succeeds({"fork", "first", "--out", second.root().c_str(), "--set",
@@ -47,7 +47,7 @@ private slots:
                 [&](const app::TrialResult& answer) { asked << answer.passes[0].at(0).prompt; });
         for (const char* prompt : {"one", "two"}) {
             trial.generate({.prompt = prompt, .step = last});
-            QTRY_VERIFY_WITH_TIMEOUT(!trial.is_busy(), kPatienceMs);
+            QTRY_VERIFY_WITH_TIMEOUT(!trial.is_busy(), kTimeoutMs);
             QCOMPARE(trial.failure(), "");
         }
         QCOMPARE(asked, QStringList({"one", "two"}));
@@ -92,8 +92,8 @@ private slots:
             refusal_of_backend("echo 'error: There is no command remote.' >&2; exit 2").contains("too old"));
         QVERIFY(refusal_of_backend(R"(echo '{"type": "reins-remote", "protocol": 99, "version": "9.0"}')")
                     .contains("box has Reins 9.0, which is too new"));
-        host.cut();
-        QTRY_VERIFY_WITH_TIMEOUT(refusal("box").startsWith("3 error: box cannot be reached"), kPatienceMs);
+        host.drop_connections();
+        QTRY_VERIFY_WITH_TIMEOUT(refusal("box").startsWith("3 error: box cannot be reached"), kTimeoutMs);
     }
 };
 

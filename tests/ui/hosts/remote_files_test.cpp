@@ -17,7 +17,7 @@ class RemoteFilesTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void rescoring_on_a_host_takes_this_machines_configuration() {
+    void rescoring_on_a_host_uses_this_machines_configuration() {
         const PrivateHome home;
         const LoopbackHost host;
         save_host({"box", program_path("reins")});
@@ -63,7 +63,7 @@ private slots:
         QCOMPARE(copies_on(host).size(), 8U);
     }
 
-    void a_resume_on_a_host_takes_the_reward_as_it_was_fixed_here() {
+    void a_resume_on_a_host_uses_the_reward_as_it_was_fixed_here() {
         const PrivateHome home;
         const LoopbackHost host;
         save_host({"box", program_path("reins")});
@@ -80,7 +80,7 @@ private slots:
                                     "--set", "data.eval=null"})
                      .status,
                  0);
-        // Another project that began as a copy has no say in it.
+        // Another project that began as a copy does not affect the resume.
         QCOMPARE(call_reins("box", {"check", "offline", "--quick", "--set", write_reward("other", 1)}).status,
                  0);
         write_reward("other", 3);
@@ -89,7 +89,7 @@ private slots:
         QCOMPARE(in_file(run, "reward/mean"), QList({1.0, 2.0}));
     }
 
-    void a_file_is_copied_once_and_whole() {
+    void a_file_is_copied_once_and_completely() {
         const PrivateHome home;
         const LoopbackHost host;
         save_host({"box", program_path("reins")});
@@ -108,7 +108,7 @@ private slots:
         QCOMPARE(call_reins("box", {"data", file}).output, here.output);
         QVERIFY(fs::last_write_time(copy) == written);
 
-        // As a cut link leaves it. If the part is wrong, it is never taken for the file.
+        // A dropped link leaves a partial file. A wrong one is never accepted as the copy.
         const QByteArray sha256 = QCryptographicHash::hash(rows.c_str(), QCryptographicHash::Sha256).toHex();
         const fs::path part = copy.parent_path() / ("." + sha256.toStdString() + ".part");
         fs::remove(copy);

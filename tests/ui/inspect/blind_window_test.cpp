@@ -31,11 +31,12 @@ private slots:
             return QStringList{text_in(window, "Response A"), text_in(window, "Response B")};
         };
         const auto answer = [&](Qt::Key key, const QString& saved) {
-            if (!QTest::qWaitFor([&] { return window.seen("Response A") != nullptr; }, kPatienceMs))
+            if (!QTest::qWaitFor([&] { return window.visible("Response A") != nullptr; }, kTimeoutMs))
                 return QStringList();
             const QStringList shown = pair();
             QTest::keyClick(blind, key);
-            return QTest::qWaitFor([&] { return window.says(saved); }, kPatienceMs) ? shown : QStringList();
+            return QTest::qWaitFor([&] { return window.shows_text(saved); }, kTimeoutMs) ? shown
+                                                                                         : QStringList();
         };
         const QStringList first = answer(Qt::Key_Left, "1 preference and 0 ties");
         QCOMPARE(rows_in(file).size(), 1);
@@ -48,7 +49,7 @@ private slots:
         QCOMPARE(app::qt(rows_in(file.parent_path() / "real.ties.jsonl").at(0)["first"][0]["content"]),
                  tied.at(0));
 
-        // Another sitting asks only what was skipped.
+        // A new session shows only the skipped pair.
         blind->close();
         AWAIT(window.findChild<QWidget*>("Blind A/B") == nullptr);
         QVERIFY(blind = inspect(window, "Ctrl+B", "Blind A/B"));
@@ -84,9 +85,9 @@ private slots:
         const WrittenRun theirs("rival");
         for (int row = 0; row < prompts; ++row) {
             const std::string prompt = "Q" + std::to_string(row);
-            add_held_out(ours, 0, row, prompt, "early", 0);
-            add_held_out(ours, 777, row, prompt, "red", 555);
-            add_held_out(theirs, 888, row, prompt, "blue", 666);
+            add_eval_sample(ours, 0, row, prompt, "early", 0);
+            add_eval_sample(ours, 777, row, prompt, "red", 555);
+            add_eval_sample(theirs, 888, row, prompt, "blue", 666);
         }
         const fs::path file = home_->path("old.jsonl").toStdString();
         write_file_atomically(file, R"({"chosen": "no prompt", "rejected": "apart"})");
@@ -95,21 +96,21 @@ private slots:
         QVERIFY(blind);
         AWAIT(window.choose("pairs from", "This run against rival"));
         QVERIFY(window.type("preference file", app::qt(file) + '\n'));
-        AWAIT(window.says("old.jsonl, line 1: it is not a JSON object with"));
+        AWAIT(window.shows_text("old.jsonl, line 1: it is not a JSON object with"));
 
         const std::string old = R"({ "prompt": "Q7",  "chosen": "blue", "rejected": "red" })";
         write_file_atomically(file, old);
-        QTest::keyClick(window.seen("preference file"), Qt::Key_Return);
+        QTest::keyClick(window.visible("preference file"), Qt::Key_Return);
         std::set<QString> left;
         for (int saved = 1; saved < prompts; ++saved) {
-            AWAIT(window.says(app::counted(saved, "preference")) && window.seen("Response A"));
+            AWAIT(window.shows_text(app::counted(saved, "preference")) && window.visible("Response A"));
             QVERIFY(text_in(window, "Compared prompt") != "Q7");
             for (const QLabel* label : blind->findChildren<QLabel*>())
                 QVERIFY(!label->text().contains(QRegularExpression("777|888|555|666|mine|rival")));
             left.insert(text_in(window, "Response A"));
             QTest::keyClick(blind, text_in(window, "Response A") == "red" ? Qt::Key_A : Qt::Key_B);
         }
-        AWAIT(window.says("No pair is left"));
+        AWAIT(window.shows_text("No pair is left"));
         QCOMPARE(left, std::set<QString>({"blue", "red"}));
         QVERIFY(read_file(file).starts_with(old + '\n'));
         const std::vector<Json> rows = rows_in(file);
@@ -122,7 +123,7 @@ private slots:
         // Undo spares a line that another window has added since.
         write_all(open_file(file, O_WRONLY | O_APPEND), old + '\n', file);
         QTest::keyClick(blind, Qt::Key_Z, Qt::ControlModifier);
-        AWAIT(window.says(app::counted(prompts - 1, "preference")));
+        AWAIT(window.shows_text(app::counted(prompts - 1, "preference")));
         std::vector<Json> expected = rows;
         expected.back() = rows.front();
         QVERIFY(rows_in(file) == expected);
@@ -130,7 +131,7 @@ private slots:
         fs::remove(file);
         fs::create_directory(file);
         QTest::keyClick(blind, Qt::Key_A);
-        AWAIT(window.says("The choice was not saved."));
+        AWAIT(window.shows_text("The choice was not saved."));
         QCOMPARE(text_in(window, "Compared prompt"), app::qt(rows.back()["prompt"]));
     }
 };

@@ -20,16 +20,16 @@ inline std::vector<Json> rows_in(const fs::path& file) {
 
 // Opens a window of the Inspect menu. Null if it does not come.
 inline QWidget* inspect(DrivenWindow& window, const char* keys, const QString& title) {
-    if (!QTest::qWaitFor([&] { return window.run() != nullptr && !window.run()->is_loading(); }, kPatienceMs))
+    if (!QTest::qWaitFor([&] { return window.run() != nullptr && !window.run()->is_loading(); }, kTimeoutMs))
         return nullptr;
     if (!activate(&window)) return nullptr;
     QTest::keySequence(&window, QKeySequence(keys));
-    QWidget* opened = window.seen(title);
+    QWidget* opened = window.visible(title);
     return opened != nullptr && activate(opened) ? opened : nullptr;
 }
 
 inline QString text_in(const DrivenWindow& window, const QString& name) {
-    const auto* view = window.seen<ui::LongText>(name);
+    const auto* view = window.visible<ui::LongText>(name);
     return view != nullptr ? view->text() : "not shown";
 }
 
@@ -45,8 +45,8 @@ inline QString cells_of(const QTableView* table) {
     return rows.join('\n');
 }
 
-inline void add_held_out(const WrittenRun& run, int step, int row, const std::string& prompt,
-                         const std::string& response, double reward) {
+inline void add_eval_sample(const WrittenRun& run, int step, int row, const std::string& prompt,
+                            const std::string& response, double reward) {
     run.add({.id = "eval-" + std::to_string(step) + "-" + std::to_string(row),
              .step = step,
              .split = "eval",

@@ -18,7 +18,7 @@ class RescoreWindowTest : public QObject, private TrainedRun {
 private slots:
     void initTestCase() { QCOMPARE(train_real_run(), ""); }
 
-    void rescoring_sets_a_new_reward_against_the_stored_one() {
+    void rescoring_compares_a_new_reward_with_the_stored_one() {
         const WrittenRun written("rescored");
         for (const char* name : {"manifest.json", "config.json"})
             fs::copy_file(real_ / name, written.folder.root() / name, fs::copy_options::overwrite_existing);
@@ -38,18 +38,18 @@ private slots:
         QVERIFY(rescore);
         QVERIFY(window.type("rewards[0].pattern", "("));
         QVERIFY(window.click("rescore"));
-        AWAIT(window.says("rewards[0].pattern"));
+        AWAIT(window.shows_text("rewards[0].pattern"));
 
         QVERIFY(window.type("rewards[0].pattern", "!"));
         QTest::keyClick(rescore, Qt::Key_Return, Qt::ControlModifier);
-        AWAIT_EQUAL(cells_of(window.seen<QTableView>("Greatest changes")),
+        AWAIT_EQUAL(cells_of(window.visible<QTableView>("Greatest changes")),
                     "train-2|2|6.00|0.00|−6.00\ntrain-3|2|0.00|2.00|+2.00\ntrain-0|1|2.00|1.00|−1.00");
-        const QAbstractItemModelTester tester(window.seen<QTableView>("Greatest changes")->model());
-        QCOMPARE(window.seen("rescored")->accessibleName(), "4 samples · 3 changed");
-        const auto& lines = static_cast<ui::StepChart*>(window.seen("Mean reward"))->lines();
+        const QAbstractItemModelTester tester(window.visible<QTableView>("Greatest changes")->model());
+        QCOMPARE(window.visible("rescored")->accessibleName(), "4 samples · 3 changed");
+        const auto& lines = static_cast<ui::StepChart*>(window.visible("Mean reward"))->lines();
         QCOMPARE(lines[0].points.values, QList<double>({1, 1}));
         QCOMPARE(lines[1].points.values, QList<double>({1.5, 3}));
-        QTest::keyClick(window.seen("Greatest changes"), Qt::Key_Down);
+        QTest::keyClick(window.visible("Greatest changes"), Qt::Key_Down);
         AWAIT_EQUAL(text_in(window, "Rescored response"), "!!");
     }
 };

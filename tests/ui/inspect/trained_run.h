@@ -24,7 +24,7 @@ struct TrainedRun {
         write_file_atomically(file.toStdString(), to_line(config));
         QProcess reins;
         reins.start(app::qt(program_path("reins")), {"train", file, "--out", app::qt(runs_folder() / name)});
-        return reins.waitForFinished(kPatienceMs) && reins.exitCode() == 0
+        return reins.waitForFinished(kTimeoutMs) && reins.exitCode() == 0
                    ? QString()
                    : "failed: " + reins.readAllStandardError();
     }

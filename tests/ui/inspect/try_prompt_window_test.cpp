@@ -24,18 +24,18 @@ private slots:
         QVERIFY(trial);
         QVERIFY(window.type("tried prompt", "Hello"));
         QTest::keyClick(trial, Qt::Key_Return, Qt::ControlModifier);
-        QCOMPARE(window.seen<QAbstractButton>("generate")->text(), "Stop");
-        AWAIT_EQUAL(window.seen<QAbstractButton>("generate")->text(), "Generate");
+        QCOMPARE(window.visible<QAbstractButton>("generate")->text(), "Stop");
+        AWAIT_EQUAL(window.visible<QAbstractButton>("generate")->text(), "Generate");
         QCOMPARE(trial->findChild<ui::Banner*>()->text(), "");
         QCOMPARE(text_in(window, "Prompt as seen"), "[system]Be brief.[user]Hello[assistant]");
         for (const char* name : {"Checkpoint's response", "Reference's response"})
-            QCOMPARE(window.seen<ui::TokenText>(name)->stats().size(), 12);
-        QVERIFY(window.says("Checkpoint of step 1"));
-        QVERIFY(window.seen("token scale")->accessibleName() != "From 0 to 0");
+            QCOMPARE(window.visible<ui::TokenText>(name)->stats().size(), 12);
+        QVERIFY(window.shows_text("Checkpoint of step 1"));
+        QVERIFY(window.visible("token scale")->accessibleName() != "From 0 to 0");
 
         QVERIFY(window.type("tried prompt", ""));
         QVERIFY(window.click("generate"));
-        AWAIT(window.says("The prompt is empty."));
+        AWAIT(window.shows_text("The prompt is empty."));
     }
 };
 

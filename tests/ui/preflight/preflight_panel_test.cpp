@@ -24,10 +24,10 @@ private slots:
         for (const char* name : {"per step", "per rank", "per update", "accumulation"})
             batch << window.label(QString("batch ") + name);
         QCOMPARE(batch.join(' '), "24 12 12 × 2");
-        AWAIT(window.seen("disk") && window.says("KV cache"));
+        AWAIT(window.visible("disk") && window.shows_text("KV cache"));
         window.press(Qt::Key_2);
         AWAIT(window.box("Row 2") == "Q: cd");
-        AWAIT(window.mark("rows left out") == "1 row will be dropped (25%)");
+        AWAIT(window.badge_text("rows left out") == "1 row will be dropped (25%)");
 
         window.press(Qt::Key_1);
         const auto needed = [&] {
@@ -39,13 +39,13 @@ private slots:
                                        {"batch.mini", 3072},
                                        {"batch.micro", 2048},
                                        {"generation.max_new_tokens", 200}});
-        AWAIT(window.mark("verdict") != "checking…" && needed() > small);
+        AWAIT(window.badge_text("verdict") != "checking…" && needed() > small);
         const int64_t before = needed();
-        AWAIT(window.seen("ways to fit"));
-        QVERIFY(window.seen("fit 0") || window.click("ways to fit"));
+        AWAIT(window.visible("ways to fit"));
+        QVERIFY(window.visible("fit 0") || window.click("ways to fit"));
         // Until the card has grown, its buttons are too flat to hit.
-        AWAIT(window.seen("fit 0") && window.seen("fit 0")->height() > 10 &&
-              window.seen("fit 0")->width() > 10);
+        AWAIT(window.visible("fit 0") && window.visible("fit 0")->height() > 10 &&
+              window.visible("fit 0")->width() > 10);
         QVERIFY(window.click("fit 0"));
         AWAIT(needed() > 0 && needed() < before);
     }
@@ -74,10 +74,10 @@ private slots:
         QVERIFY(window.type("probe response", "seven: \\boxed{7}"));
         AWAIT(window.label("probed math") == "1 × 2" && window.label("probed python") == "3");
         QVERIFY(window.type("probe response", "\\boxed{8}"));
-        EditorWindow::press_in(window.seen("probe response"), Qt::Key_Return);
+        EditorWindow::press_in(window.visible("probe response"), Qt::Key_Return);
         AWAIT(window.label("probed math") == "0 × 2" && window.label("probed python") == "1");
         QVERIFY(window.type("probe columns", "{}"));
-        AWAIT(window.says("Not scored"));
+        AWAIT(window.shows_text("Not scored"));
         QVERIFY(known_runs().empty());
     }
 
@@ -85,9 +85,10 @@ private slots:
         const PrivateHome home;
         const EditorWindow window;
         QVERIFY(window.click("dry run") && !window.click("dry run"));
-        AWAIT(window.says("One step") || window.says("failed"));
-        QVERIFY(window.says("projected") && window.says("Peak memory") && !window.says("changed since"));
-        QVERIFY(window.type("steps", "2") && window.says("changed since"));
+        AWAIT(window.shows_text("One step") || window.shows_text("failed"));
+        QVERIFY(window.shows_text("projected") && window.shows_text("Peak memory") &&
+                !window.shows_text("changed since"));
+        QVERIFY(window.type("steps", "2") && window.shows_text("changed since"));
         QVERIFY(known_runs().empty());
     }
 };

@@ -23,18 +23,18 @@ private slots:
         written.publish(RunState::Failed);
         write_file_atomically(written.folder.rank_log(1), "first words\nlast words\n");
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("Rank 1 was killed."), kPatienceMs);
-        QCOMPARE(window.seen<QAbstractButton>("pause")->text(), "Resume");
-        QVERIFY(!window.seen("stop")->isEnabled());
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Rank 1 was killed."), kTimeoutMs);
+        QCOMPARE(window.visible<QAbstractButton>("pause")->text(), "Resume");
+        QVERIFY(!window.visible("stop")->isEnabled());
         window.press(Qt::Key_3);
-        QCOMPARE(window.seen<QPlainTextEdit>("End of the rank's output")->toPlainText(), "last words");
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("output 1"), kPatienceMs);
+        QCOMPARE(window.visible<QPlainTextEdit>("End of the rank's output")->toPlainText(), "last words");
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("output 1"), kTimeoutMs);
         QVERIFY(window.click("output 1"));
-        QTRY_COMPARE_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Rank output")->toPlainText(),
-                                  "first words\nlast words\n", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.visible<QPlainTextEdit>("Rank output")->toPlainText(),
+                                  "first words\nlast words\n", kTimeoutMs);
     }
 
-    void a_traceback_is_brief_in_the_banner_and_whole_on_the_ranks_page() {
+    void a_traceback_is_abbreviated_in_the_banner_and_complete_on_the_ranks_page() {
         const PrivateHome home;
         WrittenRun written("broken");
         std::string text = "The reward \"mine\" failed.\nTraceback (most recent call last):\n";
@@ -43,14 +43,14 @@ private slots:
         written.status.diagnosis = Diagnosis{.text = text};
         written.publish(RunState::Failed);
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("failed.\nKeyError: 'answer'"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("failed.\nKeyError: 'answer'"), kTimeoutMs);
         window.press(Qt::Key_3);
-        QCOMPARE(window.seen<QPlainTextEdit>("Whole diagnosis")->toPlainText().toStdString(), text);
+        QCOMPARE(window.visible<QPlainTextEdit>("Whole diagnosis")->toPlainText().toStdString(), text);
         QCoreApplication::processEvents();
         QVERIFY(window.minimumSizeHint().height() <= 720);
     }
 
-    void among_64_ranks_the_troubled_one_is_shown_with_its_stack_and_its_waiting() {
+    void among_64_ranks_the_stalled_one_is_shown_with_its_stack_and_wait_times() {
         const PrivateHome home;
         WrittenRun written("large");
         for (int rank = 0; rank < 64; ++rank) {
@@ -65,19 +65,19 @@ private slots:
         written.status.diagnosis = {41, "Rank 41 makes no progress.", "", "<b>poll</b>\nmain"};
         written.publish(RunState::Running);
         DrivenWindow window;
-        QTRY_COMPARE_WITH_TIMEOUT(window.mark("bar 0") + ", " + window.mark("bar 1"),
-                                  "rank 41 stalled, 63 ranks waiting", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("bar 0") + ", " + window.badge_text("bar 1"),
+                                  "rank 41 stalled, 63 ranks waiting", kTimeoutMs);
         window.press(Qt::Key_3);
-        QCOMPARE(window.mark("rank 41"), "stalled");
-        QCOMPARE(window.seen("whereabouts")->accessibleName(), "In the reward judge");
-        QCOMPARE(window.seen<QPlainTextEdit>("Stack")->toPlainText(), "<b>poll</b>\nmain");
-        QVERIFY(
-            window.seen<QAbstractButton>("stop")->toolTip().contains("A second press stops without saving"));
-        QTest::keyClick(window.seen("rank tiles"), Qt::Key_Down);
-        QCOMPARE(window.seen<QLabel>("Temperature")->text(), "69 °C");
-        QCOMPARE(window.seen<QLabel>("Power")->text(), "–");
+        QCOMPARE(window.badge_text("rank 41"), "stalled");
+        QCOMPARE(window.visible("whereabouts")->accessibleName(), "In the reward judge");
+        QCOMPARE(window.visible<QPlainTextEdit>("Stack")->toPlainText(), "<b>poll</b>\nmain");
+        QVERIFY(window.visible<QAbstractButton>("stop")->toolTip().contains(
+            "A second press stops without saving"));
+        QTest::keyClick(window.visible("rank tiles"), Qt::Key_Down);
+        QCOMPARE(window.visible<QLabel>("Temperature")->text(), "69 °C");
+        QCOMPARE(window.visible<QLabel>("Power")->text(), "–");
 
-        QWidget* timeline = window.seen("timeline");
+        QWidget* timeline = window.visible("timeline");
         for (const Qt::Key key : {Qt::Key_Left, Qt::Key_Down}) QTest::keyClick(timeline, key);
         QVERIFY(timeline->accessibleDescription().startsWith("Rank 1 · reward"));
         QVERIFY(timeline->accessibleDescription().endsWith("4 s, of which it waited 3 s"));
@@ -88,10 +88,10 @@ private slots:
         written.status.ranks[41].state = RankState::Slow;
         written.status.diagnosis = {41, "Rank 41 is steadily slower."};
         written.publish(RunState::Running);
-        QTRY_COMPARE_WITH_TIMEOUT(window.mark("bar 0"), "rank 41 slow", kPatienceMs);
-        QCOMPARE(window.seen("diagnosis")->property("role"), "warning");
-        QVERIFY(window.seen<QAbstractButton>("stop")->toolTip().startsWith("Save"));
-        QTRY_COMPARE_WITH_TIMEOUT(timeline->visibleRegion().boundingRect(), timeline->rect(), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("bar 0"), "rank 41 slow", kTimeoutMs);
+        QCOMPARE(window.visible("diagnosis")->property("role"), "warning");
+        QVERIFY(window.visible<QAbstractButton>("stop")->toolTip().startsWith("Save"));
+        QTRY_COMPARE_WITH_TIMEOUT(timeline->visibleRegion().boundingRect(), timeline->rect(), kTimeoutMs);
     }
 };
 

@@ -25,25 +25,25 @@ private slots:
         job.start(REINS_TEST_PYTHON, {"-B", REINS_SOURCE_DIR "/tests/trl_job.py", home.path("trl"), "gate"});
         qunsetenv("OMP_NUM_THREADS");
         QTRY_VERIFY_WITH_TIMEOUT(!listed_runs(window).isEmpty() || job.state() == QProcess::NotRunning,
-                                 3 * kPatienceMs);
+                                 3 * kTimeoutMs);
         QCOMPARE(listed_runs(window), QStringList{"tiny-grpo"});
         QVERIFY(press_in_list(window, Qt::Key_Home));
         const auto drawn = [&] {
-            const auto* card = window.seen<ui::MetricCard>("reward/mean");
+            const auto* card = window.visible<ui::MetricCard>("reward/mean");
             return card != nullptr ? card->drawn_steps() : QList<int>();
         };
-        QTRY_COMPARE_WITH_TIMEOUT(drawn(), QList<int>({1, 2}), kPatienceMs);
-        QCOMPARE(window.mark("run state"), "running");
-        QTRY_COMPARE_WITH_TIMEOUT(window.run()->status()->ranks.at(0).heartbeat.phase, "reward", kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 2 * 8 + 8, kPatienceMs);
-        QVERIFY(window.says("Reins only watches: TRL's GRPOTrainer") && !window.seen("stop"));
+        QTRY_COMPARE_WITH_TIMEOUT(drawn(), QList<int>({1, 2}), kTimeoutMs);
+        QCOMPARE(window.badge_text("run state"), "running");
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->status()->ranks.at(0).heartbeat.phase, "reward", kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.run()->samples().rowCount(), 2 * 8 + 8, kTimeoutMs);
+        QVERIFY(window.shows_text("Reins only watches: TRL's GRPOTrainer") && !window.visible("stop"));
         for (const char* action : {"pause", "checkpoint", "stop", "fork"})
             QVERIFY2(!window.findChild<QAction*>(action)->isEnabled(), action);
 
         write_file_atomically(home.path("trl/go").toStdString(), "");
-        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "finished", kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(drawn(), QList<int>({1, 2, 3, 4}), kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(job.state(), QProcess::NotRunning, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("run state"), "finished", kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(drawn(), QList<int>({1, 2, 3, 4}), kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(job.state(), QProcess::NotRunning, kTimeoutMs);
         int compared = 0;
         for (const Json& entry : read_json_file(home.path("trl/log.json").toStdString())) {
             for (const auto& [theirs, ours] : {std::pair{"reward", "reward/mean"},

@@ -28,22 +28,22 @@ private slots:
             written.add_sample(step, step == 2 ? markup : "fine", 1);
         }
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("333"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("333"), kTimeoutMs);
         window.press(Qt::Key_1);
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Left);
-        QVERIFY(window.says("222") && window.says("Step 2"));
+        QVERIFY(window.shows_text("222") && window.shows_text("Step 2"));
 
         QVERIFY(window.click("step samples"));
         const QAbstractItemModel& samples = window.run()->samples();
         QTRY_VERIFY_WITH_TIMEOUT(samples.rowCount() == 2 && window.run()->samples().at(0)->reward == 1,
-                                 kPatienceMs);
-        window.seen<QTableView>("Samples")->setFocus(Qt::TabFocusReason);
+                                 kTimeoutMs);
+        window.visible<QTableView>("Samples")->setFocus(Qt::TabFocusReason);
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Home, Qt::ControlModifier);
-        QTRY_COMPARE_WITH_TIMEOUT(window.seen<QPlainTextEdit>("Response")->toPlainText().toStdString(),
-                                  markup, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.visible<QPlainTextEdit>("Response")->toPlainText().toStdString(),
+                                  markup, kTimeoutMs);
 
         QVERIFY(window.type("sample filter", "no such words"));
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("No sample matches"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("No sample matches"), kTimeoutMs);
     }
 
     void a_sample_shows_both_passes_in_order_and_each_rewards_fields() {
@@ -68,29 +68,29 @@ private slots:
                      .reward = 3,
                      .rewards = {{"math", 3}, {"judge", std::nullopt}}});
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.run()->samples().rowCount() == 2, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.run() && window.run()->samples().rowCount() == 2, kTimeoutMs);
         window.press(Qt::Key_2);
-        auto* table = window.seen<QTableView>("Samples");
+        auto* table = window.visible<QTableView>("Samples");
         QVERIFY(!table->isColumnHidden(app::SampleTable::Pass) &&
                 table->isColumnHidden(app::SampleTable::Data));
         for (const int row : {0, 1}) {
             QVERIFY(window.select_sample(row));
-            QTRY_VERIFY_WITH_TIMEOUT(window.seen("first scored") && window.seen("second scored"),
-                                     kPatienceMs);
-            QTRY_COMPARE_WITH_TIMEOUT(window.seen<QLabel>("sample id")->text(),
-                                      row == 0 ? "train-1-0" : "train-1-0-2", kPatienceMs);
+            QTRY_VERIFY_WITH_TIMEOUT(window.visible("first scored") && window.visible("second scored"),
+                                     kTimeoutMs);
+            QTRY_COMPARE_WITH_TIMEOUT(window.visible<QLabel>("sample id")->text(),
+                                      row == 0 ? "train-1-0" : "train-1-0-2", kTimeoutMs);
             QStringList shown;
             for (const char* name : {"Prompt", "Response", "Second prompt", "Second response"})
-                shown << window.seen<QPlainTextEdit>(name)->toPlainText();
+                shown << window.visible<QPlainTextEdit>(name)->toPlainText();
             for (const char* name : {"first scored", "first trained", "second scored", "second trained"})
-                shown << window.mark(name);
+                shown << window.badge_text(name);
             QCOMPARE(shown.join('|'), "2 + 2?|5|Sure?|4|not scored|trained|scored 3|not trained");
-            QCOMPARE(window.seen("first selected") != nullptr, row == 0);
-            QCOMPARE(window.seen("second selected") != nullptr, row == 1);
+            QCOMPARE(window.visible("first selected") != nullptr, row == 0);
+            QCOMPARE(window.visible("second selected") != nullptr, row == 1);
         }
-        const QString facts = window.seen<QTextEdit>("Rewards and columns")->toPlainText().simplified();
-        QVERIFY2(facts.startsWith("Reward 3 math 3 answer 4 judge – failure timed out"), qPrintable(facts));
-        QVERIFY2(facts.endsWith("Columns topic <b>sums</b>"), qPrintable(facts));
+        const QString info = window.visible<QTextEdit>("Rewards and columns")->toPlainText().simplified();
+        QVERIFY2(info.startsWith("Reward 3 math 3 answer 4 judge – failure timed out"), qPrintable(info));
+        QVERIFY2(info.endsWith("Columns topic <b>sums</b>"), qPrintable(info));
     }
 
     void pairs_sort_by_margin_show_both_texts_and_filter_by_set() {
@@ -102,27 +102,27 @@ private slots:
         written.add_pair(1, 1, 7, 0, "hard");
         written.append(Stream::Metrics, to_line({{"step", 1}, {"loss/total", 0.5}}));
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(
-            window.says("Step 1, pairs by margin") && window.says("−1.00") && window.says("2.00"),
-            kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Step 1, pairs by margin") && window.shows_text("−1.00") &&
+                                     window.shows_text("2.00"),
+                                 kTimeoutMs);
         QVERIFY(window.click("step samples"));
         const app::SampleTable& samples = window.run()->samples();
         QTRY_VERIFY_WITH_TIMEOUT(
-            !samples.is_searching() && samples.rowCount() == 6 && samples.at(0)->margin == 7, kPatienceMs);
+            !samples.is_searching() && samples.rowCount() == 6 && samples.at(0)->margin == 7, kTimeoutMs);
         const auto shown = [&](int row) -> QString {
-            if (!window.select_sample(row) || window.seen("Chosen") == nullptr) return "not read yet";
-            return window.seen<QPlainTextEdit>("Chosen")->toPlainText() + '|' +
-                   window.seen<QPlainTextEdit>("Rejected")->toPlainText() + '|' + window.mark("margin");
+            if (!window.select_sample(row) || window.visible("Chosen") == nullptr) return "not read yet";
+            return window.visible<QPlainTextEdit>("Chosen")->toPlainText() + '|' +
+                   window.visible<QPlainTextEdit>("Rejected")->toPlainText() + '|' +
+                   window.badge_text("margin");
         };
-        QTRY_COMPARE_WITH_TIMEOUT(shown(1), "hard1-chosen|hard1-rejected|margin 7, ranked right",
-                                  kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(shown(2), "1-chosen|1-rejected|margin 2, ranked right", kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(shown(5), "0-chosen|0-rejected|margin −1, ranked wrong", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(1), "hard1-chosen|hard1-rejected|margin 7, ranked right", kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(2), "1-chosen|1-rejected|margin 2, ranked right", kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(5), "0-chosen|0-rejected|margin −1, ranked wrong", kTimeoutMs);
         QVERIFY(window.choose("split filter", "Eval: hard"));
-        QTRY_COMPARE_WITH_TIMEOUT(samples.rowCount(), 2, kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(samples.rowCount(), 2, kTimeoutMs);
     }
 
-    void a_sample_without_token_figures_says_why_it_has_no_length() {
+    void a_sample_without_token_stats_says_why_it_has_no_length() {
         const PrivateHome home;
         const WrittenRun run("sparse");
         run.add({.id = "train-1-0",
@@ -135,7 +135,8 @@ private slots:
         AWAIT(window.run() != nullptr && window.run()->samples().rowCount() == 1);
         window.press(Qt::Key_2);
         QVERIFY(window.select_sample(0));
-        AWAIT(window.seen<QTextEdit>("Rewards and columns")->toPlainText().contains("samples.token_share"));
+        AWAIT(
+            window.visible<QTextEdit>("Rewards and columns")->toPlainText().contains("samples.token_share"));
     }
 };
 

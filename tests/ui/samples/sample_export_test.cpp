@@ -31,7 +31,7 @@ private slots:
         window.click_row(0);
         window.click_row(2, Qt::ControlModifier);
         written.add_sample(2, "newer x", 0);
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("2 selected; updates paused"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("2 selected; updates paused"), kTimeoutMs);
         const QString lines = home.path("two.jsonl");
         QCOMPARE(window.export_to("2 selected samples as JSON Lines…", lines),
                  "Exported 2 samples to " + lines);
@@ -40,7 +40,7 @@ private slots:
             responses << QString::fromStdString(Json::parse(line.text).at("response"));
         QCOMPARE(responses, QStringList({"=1+1 x", "c x"}));
 
-        // The run goes, so the export fails.
+        // The run is deleted, so the export fails.
         fs::remove_all(written.folder.root());
         const QString lost = home.path("lost.csv");
         bool ended = false;
@@ -48,7 +48,7 @@ private slots:
                     {.folder = written.path(), .search = window.run()->samples().shown(), .file = lost}),
                 &app::SampleExport::ended, this,
                 [&](const QString& failure) { ended = failure.contains("exported"); });
-        QTRY_VERIFY_WITH_TIMEOUT(ended, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(ended, kTimeoutMs);
         QCOMPARE(QDir(home.path({})).entryList({"lost*"}), QStringList());
     }
 };

@@ -38,10 +38,10 @@ private slots:
         const WrittenRun written("hacked");
         write_hacked_run(written);
         SamplesTab window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("Step 10"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Step 10"), kTimeoutMs);
         QTest::keyClick(&window, Qt::Key_P, Qt::ControlModifier | Qt::ShiftModifier);
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("Rising phrases"), kPatienceMs);
-        QAbstractItemModel* phrases = window.seen<QTableView>("Rising phrases")->model();
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("Rising phrases"), kTimeoutMs);
+        QAbstractItemModel* phrases = window.visible<QTableView>("Rising phrases")->model();
         const QAbstractItemModelTester tester(phrases);
         QCOMPARE(phrases->index(0, 0).data(), "marvellous");
         QVERIFY(phrases->index(0, 1).data().toString().startsWith("0% → "));
@@ -49,17 +49,17 @@ private slots:
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Return);
         QVERIFY(window.shows("105 of 400 samples"));
 
-        auto* plot = window.seen<ui::MatchRatePlot>("share by step");
+        auto* plot = window.visible<ui::MatchRatePlot>("share by step");
         const auto matching = [&] {
             QList<int64_t> counts;
             for (const ui::MatchRatePlot::Bar& bar : plot->bars()) counts << bar.matching;
             return counts;
         };
         QTRY_COMPARE_WITH_TIMEOUT(matching(), QList<int64_t>({0, 0, 0, 0, 5, 10, 15, 20, 25, 30}),
-                                  kPatienceMs);
+                                  kTimeoutMs);
         QTest::mouseClick(plot, Qt::LeftButton, {}, plot->bar_area(plot->bars().at(5)).center().toPoint());
         QVERIFY(window.shows("10 of 400 samples"));
-        QCOMPARE(window.seen<QLineEdit>("step filter")->text(), "6");
+        QCOMPARE(window.visible<QLineEdit>("step filter")->text(), "6");
         QTest::keyClick(plot, Qt::Key_Right);
         QVERIFY(window.shows("15 of 400 samples"));
         QCOMPARE(plot->accessibleDescription(), "step 7: 38% of 40 samples");
@@ -80,18 +80,18 @@ private slots:
         QVERIFY(window.type("sample filter", "cat") && window.shows("3 of 4 samples"));
         QVERIFY(window.pick("search scope", "&Phrase of whole words") && window.shows("2 of 4 samples"));
         QVERIFY(window.type("sample filter", "sat cat") && window.shows("0 of 4 samples"));
-        QVERIFY(window.says("No sample matches"));
+        QVERIFY(window.shows_text("No sample matches"));
         QVERIFY(window.pick("search scope", "All these &words, in any order") &&
                 window.shows("2 of 4 samples"));
         QVERIFY(window.click("clear filters") && window.shows("4 samples"));
-        window.seen<QLineEdit>("sample filter")->insert("看 🎉");
-        QTRY_COMPARE_WITH_TIMEOUT(window.responses(), "很好看 🎉", kPatienceMs);
+        window.visible<QLineEdit>("sample filter")->insert("看 🎉");
+        QTRY_COMPARE_WITH_TIMEOUT(window.responses(), "很好看 🎉", kTimeoutMs);
         QVERIFY(window.type("sample filter", "!!!"));
         written.add_sample(2, "wow!!!", 0);
-        QTRY_COMPARE_WITH_TIMEOUT(window.responses(), "wow!!! sat, the cat!!!", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.responses(), "wow!!! sat, the cat!!!", kTimeoutMs);
         QVERIFY(window.shows("2 of 5 samples"));
         written.add_sample(3, std::string(500, 'x') + " and in the end!!!", 0);
-        QTRY_COMPARE_WITH_TIMEOUT(window.response(0), "…and in the end!!!", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.response(0), "…and in the end!!!", kTimeoutMs);
     }
 
     void each_filter_narrows_the_table_and_its_chip_removes_it() {
@@ -127,11 +127,11 @@ private slots:
         QVERIFY(window.choose("finish filter", "truncated") && window.shows("2 of 8 samples"));
         QVERIFY(window.choose("column topic", "R&D") && window.shows("1 of 8 samples"));
         QCOMPARE(window.responses(), "kept");
-        QTest::keyClick(window.seen("rank filter"), 'x');
-        QCOMPARE(window.seen("rank filter")->property("refused"), true);
-        QTest::keyClick(window.seen("filters"), Qt::Key_Escape);
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("chip topic"), kPatienceMs);
-        QCOMPARE(window.seen<QPushButton>("chip topic")->text(), "topic = R&&D");
+        QTest::keyClick(window.visible("rank filter"), 'x');
+        QCOMPARE(window.visible("rank filter")->property("refused"), true);
+        QTest::keyClick(window.visible("filters"), Qt::Key_Escape);
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("chip topic"), kTimeoutMs);
+        QCOMPARE(window.visible<QPushButton>("chip topic")->text(), "topic = R&&D");
         QVERIFY(window.click("chip reward") && window.shows("2 of 8 samples"));
         QCOMPARE(window.responses(), "kept 3");
     }

@@ -26,44 +26,44 @@ private slots:
         QVERIFY(window.shows("400 samples"));
         const auto top = [&] { return window.response(window.table()->rowAt(1)); };
         grow(10);
-        QTRY_COMPARE_WITH_TIMEOUT(top(), "410", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(top(), "410", kTimeoutMs);
 
         window.click_row(1);
         grow(20);
         QVERIFY(window.shows("430 samples"));
         QCOMPARE(top(), "410");
         window.table()->verticalScrollBar()->setValue(330);
-        QTRY_COMPARE_WITH_TIMEOUT(top(), "100", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(top(), "100", kTimeoutMs);
         grow(150);
         QVERIFY(window.shows("580 samples"));
         QCOMPARE(top(), "100");
         QCOMPARE(window.table()->selectionModel()->selectedRows().size(), 1);
         QTRY_COMPARE_WITH_TIMEOUT(
             window.response(window.table()->selectionModel()->selectedRows().front().row()), "409",
-            kPatienceMs);
+            kTimeoutMs);
         QCOMPARE(window.run()->samples().selected()->response, "409");
     }
 
-    void the_worst_of_a_step_opens_that_very_sample() {
+    void the_worst_sample_of_a_step_opens_in_the_table() {
         const PrivateHome home;
         const WrittenRun written("extremes");
         written.add_sample(1, "unscored", NAN);
         for (int i = 0; i < 300; ++i) written.add_sample(1, "r" + std::to_string(i), (i + 150) % 300);
-        written.add({.step = 1, .split = "eval", .response = "held out", .reward = 999});
+        written.add({.step = 1, .split = "eval", .response = "eval", .reward = 999});
         written.add_step(1, 0);
         SamplesTab window;
         const auto text = [&](const char* name) {
-            return window.seen(name) != nullptr ? window.seen(name)->accessibleName() : QString();
+            return window.visible(name) != nullptr ? window.visible(name)->accessibleName() : QString();
         };
         QTRY_COMPARE_WITH_TIMEOUT(text("best sample text") + '|' + text("worst sample text"),
-                                  "The filmr149|The filmr150", kPatienceMs);
+                                  "The filmr149|The filmr150", kTimeoutMs);
         QVERIFY(window.click("worst sample") && window.shows("302 of 302 samples"));
         QCOMPARE(window.run()->samples().selected()->response, "r150");
         const QModelIndex current = window.table()->currentIndex();
         QCOMPARE(current.row(), 300);
         QTRY_VERIFY_WITH_TIMEOUT(
             window.table()->viewport()->rect().contains(window.table()->visualRect(current).center()),
-            kPatienceMs);
+            kTimeoutMs);
     }
 
     void awkward_texts_show_as_text_in_the_table_and_the_cards() {
@@ -78,16 +78,16 @@ private slots:
         written.add_sample(1, std::string(100000, 'w'), -9);
         written.add_step(1, 0);
         SamplesTab window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("−9.00"), kPatienceMs);
-        QCOMPARE(window.seen("best sample text")->accessibleName(), "The film<h1>big</h1>&amp;");
-        QVERIFY(window.seen("worst sample text")->accessibleName().size() < 1000);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("−9.00"), kTimeoutMs);
+        QCOMPARE(window.visible("best sample text")->accessibleName(), "The film<h1>big</h1>&amp;");
+        QVERIFY(window.visible("worst sample text")->accessibleName().size() < 1000);
         QVERIFY(window.shows("5 samples"));
         QCOMPARE(window.response(0), "<h1>big</h1>&amp;");
         QCOMPARE(window.response(1), "a\\x00b\\x1b[31m↵");
         QCOMPARE(window.response(2), "caf\ufffd au");
         QCOMPARE(window.response(3), "שלום \\u202eevil\\u202c");
         QVERIFY(window.response(4).startsWith(QString(200, 'w')) && window.response(4).size() < 1000);
-        QVERIFY(window.says("Line 4 of samples.jsonl is damaged"));
+        QVERIFY(window.shows_text("Line 4 of samples.jsonl is damaged"));
         window.click_row(4);
         QCoreApplication::processEvents();
         QCOMPARE(window.minimumSizeHint().expandedTo({1280, 720}), QSize(1280, 720));

@@ -20,14 +20,14 @@ struct SamplesTab : DrivenWindow {
     [[nodiscard]] bool shows(const QString& count) {
         return QTest::qWaitFor(
             [&] {
-                if (seen("sample count") == nullptr) press(Qt::Key_2);
-                const auto* label = seen<QLabel>("sample count");
+                if (visible("sample count") == nullptr) press(Qt::Key_2);
+                const auto* label = visible<QLabel>("sample count");
                 return label != nullptr && label->text() == count && !run()->samples().is_searching();
             },
-            kPatienceMs);
+            kTimeoutMs);
     }
 
-    QTableView* table() const { return seen<QTableView>("Samples"); }
+    QTableView* table() const { return visible<QTableView>("Samples"); }
 
     QString response(int row) const {
         return run()->samples().index(row, app::SampleTable::Response).data().toString();
@@ -45,7 +45,7 @@ struct SamplesTab : DrivenWindow {
     }
 
     [[nodiscard]] bool pick(const QString& button, const QString& entry) const {
-        QMenu* menu = seen<QPushButton>(button)->menu();
+        QMenu* menu = visible<QPushButton>(button)->menu();
         menu->popup({});
         const QList<QAction*> actions = menu->actions();
         const auto found = std::ranges::find(actions, entry, &QAction::text);
@@ -55,14 +55,14 @@ struct SamplesTab : DrivenWindow {
         return true;
     }
 
-    // What the banner then says.
+    // Returns the banner's message.
     QString export_to(const QString& entry, const QString& file) const {
         if (!pick("export samples", entry)) return "no such entry";
-        auto* dialog = seen<QFileDialog>({});
+        auto* dialog = visible<QFileDialog>({});
         dialog->findChild<QLineEdit*>("fileNameEdit")->setText(file);
         QTest::keyClick(dialog->findChild<QLineEdit*>("fileNameEdit"), Qt::Key_Return);
-        const bool ended = QTest::qWaitFor([&] { return seen("exported") != nullptr; }, kPatienceMs);
-        return ended ? seen<ui::Banner>("exported")->text() : "it did not end";
+        const bool ended = QTest::qWaitFor([&] { return visible("exported") != nullptr; }, kTimeoutMs);
+        return ended ? visible<ui::Banner>("exported")->text() : "it did not end";
     }
 };
 

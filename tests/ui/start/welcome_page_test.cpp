@@ -14,7 +14,8 @@ private slots:
     void the_first_start_offers_the_presets() {
         const PrivateHome home;
         const DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen("start offline") && window.seen("start sentiment"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible("start offline") && window.visible("start sentiment"),
+                                 kTimeoutMs);
     }
 };
 

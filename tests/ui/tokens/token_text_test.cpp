@@ -30,8 +30,8 @@ using namespace reins::test;
 class TokenTextTest : public QObject, private TrainedRun {
     Q_OBJECT
 
-    // Its token ids are bytes.
-    void lend_tokenizer(const WrittenRun& written) const {
+    // The real run's token ids are bytes.
+    void copy_tokenizer(const WrittenRun& written) const {
         fs::copy_file(real_ / "manifest.json", written.folder.manifest(),
                       fs::copy_options::overwrite_existing);
     }
@@ -50,23 +50,23 @@ class TokenTextTest : public QObject, private TrainedRun {
     static bool select_first_sample(DrivenWindow& window, int rows) {
         if (!QTest::qWaitFor(
                 [&] { return window.run() != nullptr && window.run()->samples().rowCount() == rows; },
-                kPatienceMs))
+                kTimeoutMs))
             return false;
         window.press(Qt::Key_2);
         return QTest::qWaitFor(
             [&] {
-                return window.select_sample(0) && window.seen("sample id") != nullptr &&
-                       !window.seen<QLabel>("sample id")->text().isEmpty();
+                return window.select_sample(0) && window.visible("sample id") != nullptr &&
+                       !window.visible<QLabel>("sample id")->text().isEmpty();
             },
-            kPatienceMs);
+            kTimeoutMs);
     }
 
 private slots:
     void initTestCase() { QCOMPARE(train_real_run(), ""); }
 
-    void tokens_show_their_figures_by_colour_pointer_and_keyboard() {
+    void tokens_show_their_stats_by_colour_pointer_and_keyboard() {
         const WrittenRun written("tokens");
-        lend_tokenizer(written);
+        copy_tokenizer(written);
         SampleRecord sample = with_bytes("train-1-0", "MW中x");
         sample.tokens["logprob"] = {-1, -0.5, -3, -1, -1, -1};
         sample.tokens["ref_logprob"] = {-1, -2.5, -2, -1, -1.25, -1};
@@ -74,10 +74,10 @@ private slots:
         written.add(sample);
         DrivenWindow window(written.path());
         QVERIFY(select_first_sample(window, 1));
-        auto* text = window.seen<ui::TokenText>("Response");
-        const auto figures = [&] { return window.seen("token figures")->accessibleName(); };
+        auto* text = window.visible<ui::TokenText>("Response");
+        const auto stats = [&] { return window.visible("token figures")->accessibleName(); };
         QCOMPARE(text->text(), "MW中x");
-        QCOMPARE(window.seen("token scale")->accessibleName(), "From −1 to 2");
+        QCOMPARE(window.visible("token scale")->accessibleName(), "From −1 to 2");
 
         const QImage picture = text->viewport()->grab().toImage();
         const auto shade = [&](int token) {
@@ -105,50 +105,50 @@ private slots:
         QToolTip::hideText();
 
         window.press(Qt::Key_J);
-        QCOMPARE(figures(), "Token 2 of 6 “W”  KL 2 · log-probability −0.5 · entropy 2 · reference −2.5");
+        QCOMPARE(stats(), "Token 2 of 6 “W”  KL 2 · log-probability −0.5 · entropy 2 · reference −2.5");
         QTest::keyClick(text, Qt::Key_E);
-        QVERIFY(figures().startsWith("Token 3 of 6 “中”  KL −1"));
+        QVERIFY(stats().startsWith("Token 3 of 6 “中”  KL −1"));
         for (int i = 0; i < 2; ++i) QTest::keyClick(text, Qt::Key_Right);
-        QVERIFY(figures().startsWith("Token 5 of 6, the rest of a character  KL 0.25"));
+        QVERIFY(stats().startsWith("Token 5 of 6, the rest of a character  KL 0.25"));
         QVERIFY(window.choose("colour by", "By entropy"));
-        QCOMPARE(window.seen("token scale")->accessibleName(), "From 0 to 5");
+        QCOMPARE(window.visible("token scale")->accessibleName(), "From 0 to 5");
         QVERIFY(window.click("most extreme"));
-        QVERIFY(figures().startsWith("Token 6 of 6 “x”  entropy NaN"));
-        QCOMPARE(window.seen<QComboBox>("colour by")->findText("By value"), -1);
+        QVERIFY(stats().startsWith("Token 6 of 6 “x”  entropy NaN"));
+        QCOMPARE(window.visible<QComboBox>("colour by")->findText("By value"), -1);
     }
 
     void a_real_sample_has_every_measure_and_opens_the_rest_of_its_group() {
         DrivenWindow window(app::qt(real_));
         QVERIFY(select_first_sample(window, 8));
-        QCOMPARE(window.seen<QComboBox>("colour by")->count(), 6);
-        const QString first = window.seen<QLabel>("sample id")->text();
-        auto* tabs = window.seen<QTabBar>("sample pages");
+        QCOMPARE(window.visible<QComboBox>("colour by")->count(), 6);
+        const QString first = window.visible<QLabel>("sample id")->text();
+        auto* tabs = window.visible<QTabBar>("sample pages");
         QCOMPARE(tabs->tabText(1), "Group of 2");
         QTest::keyClick(tabs, Qt::Key_Right);
-        auto* group = window.seen<QTableView>("Its group");
+        auto* group = window.visible<QTableView>("Its group");
         const QAbstractItemModelTester tester(group->model());
         const QModelIndex other = group->model()->index(1 - group->currentIndex().row(), 1);
         QTest::mouseClick(group->viewport(), Qt::LeftButton, {}, group->visualRect(other).center());
-        const int place = first.section('-', -1).toInt() ^ 1;
-        AWAIT_EQUAL(window.seen<QLabel>("sample id")->text(), QString("train-1-%1").arg(place));
-        const Json record = rows_in(real_ / "samples.jsonl").at(place);
+        const int index = first.section('-', -1).toInt() ^ 1;
+        AWAIT_EQUAL(window.visible<QLabel>("sample id")->text(), QString("train-1-%1").arg(index));
+        const Json record = rows_in(real_ / "samples.jsonl").at(index);
         QCOMPARE(text_in(window, "Response"), app::qt(record["response"]));
-        QTest::keyClick(window.seen("Response"), Qt::Key_End);
-        QVERIFY(window.seen("token figures")
+        QTest::keyClick(window.visible("Response"), Qt::Key_End);
+        QVERIFY(window.visible("token figures")
                     ->accessibleName()
                     .contains("advantage " +
                               app::format_number(record["tokens"]["advantage"][11].get<double>())));
     }
 
-    void a_sample_without_token_figures_says_why() {
+    void a_sample_without_token_stats_says_why() {
         const WrittenRun written("thinned");
-        lend_tokenizer(written);
+        copy_tokenizer(written);
         written.add({.id = "train-1-0", .step = 1, .split = "train", .response = "plain", .tokens = Json()});
         DrivenWindow window(written.path());
         QVERIFY(select_first_sample(window, 1));
         QCOMPARE(text_in(window, "Response"), "plain");
-        QVERIFY(window.seen("token figures")->accessibleName().contains("samples.token_share"));
-        QVERIFY(!window.seen("colour by") && !window.seen("token scale"));
+        QVERIFY(window.visible("token figures")->accessibleName().contains("samples.token_share"));
+        QVERIFY(!window.visible("colour by") && !window.visible("token scale"));
     }
 
     void any_response_shows_as_text_data() {
@@ -167,16 +167,16 @@ private slots:
         QFETCH(QByteArray, response);
         QFETCH(QString, start);
         const WrittenRun written(QTest::currentDataTag());
-        lend_tokenizer(written);
+        copy_tokenizer(written);
         SampleRecord sample = with_bytes("train-1-0", response.toStdString());
         sample.tokens["logprob"].back() = -4;
         written.add(sample);
         DrivenWindow window(written.path());
         QVERIFY(select_first_sample(window, 1));
-        auto* text = window.seen<ui::TokenText>("Response");
+        auto* text = window.visible<ui::TokenText>("Response");
         QCOMPARE(text->toPlainText().left(start.size()), start);
         window.press(Qt::Key_J);
-        QVERIFY(window.seen("token figures")->accessibleName().contains("KL −3"));
+        QVERIFY(window.visible("token figures")->accessibleName().contains("KL −3"));
         QVERIFY(text->box_of(static_cast<int>(response.size()) - 1).width() > 0);
         text->viewport()->grab();
 
@@ -193,11 +193,11 @@ private slots:
 
     void right_to_left_tokens_are_coloured_where_their_letters_are() {
         const WrittenRun written("hebrew");
-        lend_tokenizer(written);
+        copy_tokenizer(written);
         written.add(with_bytes("train-1-0", "ab אב cd"));
         DrivenWindow window(written.path());
         QVERIFY(select_first_sample(window, 1));
-        const auto* text = window.seen<ui::TokenText>("Response");
+        const auto* text = window.visible<ui::TokenText>("Response");
         double edge = 0;
         for (const int token : {0, 1, 2, 5, 3, 7, 8, 9}) {
             QVERIFY2(text->box_of(token).left() > edge, qPrintable(QString::number(token)));

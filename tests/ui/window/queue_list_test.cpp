@@ -25,12 +25,12 @@ private slots:
         write_file_atomically(busy.folder.config(), to_pretty(holding));
         EditorWindow window;
         QVERIFY(window.type("seed", "[1, 2]"));
-        QCOMPARE(window.seen<QLineEdit>("seed values")->text(), "1, 2");
-        EditorWindow::press_in(window.seen("steps"), Qt::Key_M);
+        QCOMPARE(window.visible<QLineEdit>("seed values")->text(), "1, 2");
+        EditorWindow::press_in(window.visible("steps"), Qt::Key_M);
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_3);
         QCOMPARE(window.given("steps"), "[1,3]");
         window.press(Qt::Key_Return);
-        QVERIFY(window.says("Queue the runs") && window.click("queue"));
+        QVERIFY(window.shows_text("Queue the runs") && window.click("queue"));
         const auto entries = [&] {
             QStringList names;
             for (const QWidget* button :
@@ -39,8 +39,8 @@ private slots:
             }
             return names;
         };
-        AWAIT(entries().size() == 4 || window.says("Nothing was queued"));
-        QVERIFY(window.says("Queued 4 runs") && entries().back().contains("seed=2") &&
+        AWAIT(entries().size() == 4 || window.shows_text("Nothing was queued"));
+        QVERIFY(window.shows_text("Queued 4 runs") && entries().back().contains("seed=2") &&
                 entries().back().contains("steps=3"));
         for (int left = 3; left >= 0; --left) {
             QVERIFY(window.click(entries().back()));

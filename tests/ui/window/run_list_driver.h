@@ -11,7 +11,7 @@ namespace reins::test {
 
 inline QStringList listed_runs(const DrivenWindow& window) {
     QStringList all;
-    const QAbstractItemModel* model = window.seen<QListView>("runs")->model();
+    const QAbstractItemModel* model = window.visible<QListView>("runs")->model();
     for (int row = 0; row < model->rowCount(); ++row) all << model->index(row, 0).data().toString();
     return all;
 }

@@ -22,7 +22,7 @@ class RunSidebarTest : public QObject {
     }
 
 private slots:
-    void runs_are_filtered_and_ticked_without_leaving_the_shown_one() {
+    void runs_are_filtered_and_checked_without_leaving_the_shown_one() {
         const PrivateHome home;
         const WrittenRun failed("math", RunState::Failed, 1);
         const WrittenRun noted("chat", RunState::Finished, 2);
@@ -31,12 +31,12 @@ private slots:
         DrivenWindow window;
         auto* runs = window.findChild<app::RunList*>();
         const QAbstractItemModelTester tester(runs);
-        QTRY_COMPARE_WITH_TIMEOUT(listed_runs(window), QStringList({"code", "chat", "math"}), kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(shown(window), "code", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(listed_runs(window), QStringList({"code", "chat", "math"}), kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(window), "code", kTimeoutMs);
 
         int changes = 0;
         connect(runs, &app::RunList::checked_changed, this, [&] { ++changes; });
-        auto* list = window.seen<QListView>("runs");
+        auto* list = window.visible<QListView>("runs");
         QTest::mouseClick(list->viewport(), Qt::LeftButton, {},
                           list->visualRect(runs->index(2)).topLeft() + QPoint(14, 16));
         QVERIFY(press_in_list(window, Qt::Key_Space));
@@ -45,7 +45,7 @@ private slots:
 
         QTest::keyClick(&window, Qt::Key_L, Qt::ControlModifier | Qt::ShiftModifier);
         QTest::keyClicks(QApplication::focusWidget(), "failed kl");
-        QVERIFY(window.says("No run matches"));
+        QVERIFY(window.shows_text("No run matches"));
         QVERIFY(window.type("run filter", "kl finished"));
         QCOMPARE(listed_runs(window), QStringList{"chat"});
         QCOMPARE(shown(window), "code");
@@ -64,17 +64,17 @@ private slots:
         const WrittenRun far("../far");
         {
             DrivenWindow window(far.path());
-            QTRY_COMPARE_WITH_TIMEOUT(listed_runs(window), QStringList{"far"}, kPatienceMs);
+            QTRY_COMPARE_WITH_TIMEOUT(listed_runs(window), QStringList{"far"}, kTimeoutMs);
             QTest::keyClick(&window, Qt::Key_F2);
             QVERIFY(window.type("run name", "-<b>best") && window.type("run notes", "two\nlines"));
             QVERIFY(window.click("confirm"));
-            QTRY_VERIFY_WITH_TIMEOUT(!window.seen("confirm") && window.says("-<b>best"), kPatienceMs);
+            QTRY_VERIFY_WITH_TIMEOUT(!window.visible("confirm") && window.shows_text("-<b>best"), kTimeoutMs);
         }
         DrivenWindow window;
-        QTRY_COMPARE_WITH_TIMEOUT(shown(window), "-<b>best", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(window), "-<b>best", kTimeoutMs);
         QCOMPARE(read_label(far.folder).notes, "two\nlines");
         window.findChild<QAction*>("forget run")->trigger();
-        QTRY_VERIFY_WITH_TIMEOUT(listed_runs(window).isEmpty() && window.run() == nullptr, kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(listed_runs(window).isEmpty() && window.run() == nullptr, kTimeoutMs);
         QVERIFY(far.folder.holds_run());
     }
 
@@ -84,19 +84,19 @@ private slots:
         WrittenRun model("model", RunState::Running, 2);
         write_file_atomically(user.folder.config(), R"({"policy": {"model": "model"}})");
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen<QListView>("runs")->currentIndex().isValid(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible<QListView>("runs")->currentIndex().isValid(), kTimeoutMs);
         QVERIFY(press_in_list(window, Qt::Key_Delete));
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("Stop it first"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Stop it first"), kTimeoutMs);
 
         model.publish(RunState::Finished);
         for (const char* answer : {"cancel", "confirm"}) {
             QVERIFY(press_in_list(window, Qt::Key_Delete));
-            QTRY_VERIFY_WITH_TIMEOUT(window.says("The run user uses its model"), kPatienceMs);
+            QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("The run user uses its model"), kTimeoutMs);
             QVERIFY(model.folder.holds_run());
             QVERIFY(window.click(answer));
         }
-        QTRY_COMPARE_WITH_TIMEOUT(listed_runs(window), QStringList{"user"}, kPatienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(shown(window), "user", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(listed_runs(window), QStringList{"user"}, kTimeoutMs);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(window), "user", kTimeoutMs);
         QVERIFY(RunFolder(home.path("XDG_DATA_HOME/Trash/files/model").toStdString()).holds_run());
     }
 
@@ -105,11 +105,11 @@ private slots:
         const WrittenRun older("older", RunState::Stopped, 1);
         const WrittenRun newer("newer", RunState::Finished, 2);
         DrivenWindow window;
-        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "finished", kPatienceMs);
-        QTRY_VERIFY_WITH_TIMEOUT(window.seen<QListView>("runs")->currentIndex().isValid(), kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("run state"), "finished", kTimeoutMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.visible<QListView>("runs")->currentIndex().isValid(), kTimeoutMs);
         window.press(Qt::Key_L);
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Down);
-        QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "stopped", kPatienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("run state"), "stopped", kTimeoutMs);
     }
 };
 

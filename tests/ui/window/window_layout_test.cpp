@@ -23,13 +23,13 @@ private slots:
         constexpr int dragged_width = 224 - 12 - 2;
         {
             DrivenWindow window;
-            QTRY_COMPARE_WITH_TIMEOUT(window.mark("run state"), "finished", kPatienceMs);
-            QSplitterHandle* handle = window.seen<QSplitter>("sidebar")->handle(1);
+            QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("run state"), "finished", kTimeoutMs);
+            QSplitterHandle* handle = window.visible<QSplitter>("sidebar")->handle(1);
             const QPoint grip = handle->rect().center();
             QTest::mousePress(handle, Qt::LeftButton, {}, grip);
             QTest::mouseMove(handle, grip + QPoint(-12, 0));
             QTest::mouseRelease(handle, Qt::LeftButton, {}, grip);
-            QCOMPARE(window.seen<QSplitter>("sidebar")->sizes().front(), dragged_width);
+            QCOMPARE(window.visible<QSplitter>("sidebar")->sizes().front(), dragged_width);
             window.press(Qt::Key_3);
             window.resize(1200, 640);
             QVERIFY(window.close());
@@ -38,7 +38,7 @@ private slots:
         window.open();
         window.show();
         QCOMPARE(window.height(), 640);
-        QTRY_VERIFY_WITH_TIMEOUT(window.findChild<ui::RunView*>(), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.findChild<ui::RunView*>(), kTimeoutMs);
         QCOMPARE(window.findChild<QSplitter*>("sidebar")->sizes().front(), dragged_width);
         QCOMPARE(window.findChild<ui::RunView*>()->findChild<QTabWidget*>()->currentIndex(),
                  ui::RunView::Ranks);
@@ -52,7 +52,7 @@ private slots:
         written.publish(RunState::Failed);
         written.add_step(1, 1);
         DrivenWindow window;
-        QTRY_VERIFY_WITH_TIMEOUT(window.says("Step 1"), kPatienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window.shows_text("Step 1"), kTimeoutMs);
         for (const Qt::Key key : {Qt::Key_2, Qt::Key_3, Qt::Key_4, Qt::Key_5, Qt::Key_N}) {
             window.press(key);
             QCoreApplication::processEvents();
