@@ -22,11 +22,8 @@ namespace reins {
 namespace {
 
 [[noreturn]] void exec_rank_server(const char* mode, const Launch& launch) {
-    const fs::path program = program_path("reins-rank");
-    std::vector<std::string> variables = environment_for(libtorch_library());
-    ::execle(program.c_str(), program.c_str(), mode, to_line(launch).c_str(), nullptr,
-             exec_argv(variables).data());
-    throw std::system_error(errno, std::generic_category(), "Cannot start " + program.string());
+    Subprocess::exec({program_path("reins-rank"), mode, to_line(launch)},
+                     environment_for(libtorch_library()));
 }
 
 Launch launch_on(const std::string& device) {

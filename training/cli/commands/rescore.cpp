@@ -1,12 +1,9 @@
 // `reins rescore`: sends stored samples through a `reins score` child process.
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <array>
 #include <iostream>
 #include <map>
 #include <memory>
@@ -15,6 +12,7 @@
 #include "analysis/samples/related_samples.h"
 #include "analysis/samples/request_fields.h"
 #include "base/json/json_lines.h"
+#include "base/process/pipes.h"
 #include "base/process/subprocess.h"
 #include "cli/commands.h"
 #include "cli/commands/sample_flags.h"
@@ -42,21 +40,10 @@ public:
         if (trusts) arguments.emplace_back("--trust");
         for (const std::string& assignment : assignments)
             arguments.insert(arguments.end(), {"--set", assignment});
-        const std::vector<char*> argv = exec_argv(arguments);
-
-        std::array<int, 2> sockets{};
-        if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0)
-            throw std::system_error(errno, std::generic_category(), "Cannot start reins score");
-        connection_.emplace(Descriptor(sockets[0]));
-        const Descriptor child_socket(sockets[1]);
-        posix_spawn_file_actions_t actions;
-        ::posix_spawn_file_actions_init(&actions);
-        for (const int stream : {STDIN_FILENO, STDOUT_FILENO})
-            ::posix_spawn_file_actions_adddup2(&actions, child_socket.get(), stream);
-        const int failure = ::posix_spawn(&pid_, argv[0], &actions, nullptr, argv.data(), environ);
-        ::posix_spawn_file_actions_destroy(&actions);
-        if (failure != 0)
-            throw std::system_error(failure, std::generic_category(), "Cannot start " + arguments[0]);
+        SocketPair sockets = make_socket_pair();
+        connection_.emplace(std::move(sockets.ours));
+        process_ = Subprocess(std::move(arguments), {.descriptors = {{STDIN_FILENO, sockets.theirs.get()},
+                                                                     {STDOUT_FILENO, sockets.theirs.get()}}});
     }
     ScoringProcess(const ScoringProcess&) = delete;
     ScoringProcess& operator=(const ScoringProcess&) = delete;
@@ -69,17 +56,14 @@ public:
 
     // Closes the connection, waits for the child and returns its exit status.
     int finish() {
-        if (connection_) {
-            connection_.reset();
-            ::waitpid(pid_, &status_, 0);
-        }
-        return WIFEXITED(status_) ? WEXITSTATUS(status_) : 1;
+        connection_.reset();
+        const int status = process_.wait();
+        return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
     }
 
 private:
     std::optional<LineConnection> connection_;
-    pid_t pid_ = 0;
-    int status_ = 0;
+    Subprocess process_;
 };
 
 Json scoring_request(const Json& record) {

@@ -8,7 +8,9 @@
 
 #include "assets/checkpoints/checkpoint.h"
 #include "assets/checkpoints/retention.h"
+#include "base/process/pipes.h"
 #include "base/process/process.h"
+#include "base/process/subprocess.h"
 #include "cli/commands.h"
 #include "cli/commands/start.h"
 #include "cli/control.h"
@@ -254,26 +256,18 @@ RunPlan require_valid_plan(RunPlan plan) {
 int supervise_detached(PreparedRun prepared) {
     const RunFolder run = prepared.run;
     const fs::path log = run.logs() / "supervisor.log";
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-        throw std::system_error(errno, std::generic_category(), "Cannot detach");
-    const Descriptor read_end(ends[0]);
-    Descriptor write_end(ends[1]);
+    Pipe ready = make_pipe();
     for (const Problem& problem : prepared.plan.problems) std::cerr << describe_with_level(problem) << '\n';
 
-    const int child = ::fork();
-    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot detach");
-    if (child == 0) {
-        ::setsid();
+    const Descriptor output = open_file(log, O_WRONLY | O_CREAT | O_APPEND);
+    if (Subprocess::fork_detached(
+            {{STDIN_FILENO, kDevNull}, {STDOUT_FILENO, output.get()}, {STDERR_FILENO, output.get()}})) {
         ::unsetenv("XDG_RUNTIME_DIR");  // that folder is removed at logout
-        ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
-        ::dup2(open_file(log, O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
-        ::dup2(STDOUT_FILENO, STDERR_FILENO);
         return supervise(std::move(prepared), nullptr,
-                         [&] { write_all(std::exchange(write_end, {}), "+", "the pipe to reins"); });
+                         [&] { write_all(std::exchange(ready.write_end, {}), "+", "the pipe to reins"); });
     }
-    write_end = {};
-    if (char ready = 0; ::read(read_end.get(), &ready, 1) != 1) {
+    ready.write_end = {};
+    if (char byte = 0; ::read(ready.read_end.get(), &byte, 1) != 1) {
         throw std::runtime_error("The run did not start. " + last_lines(log, 3));
     }
     std::cout << run.root().string() << '\n';

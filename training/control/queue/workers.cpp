@@ -7,10 +7,11 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstring>
+#include <system_error>
 #include <thread>
 
+#include "base/process/subprocess.h"
 #include "control/queue/scheduling.h"
 
 namespace reins {
@@ -40,27 +41,15 @@ struct flock batch_lock(int64_t batch) {
     return lock;
 }
 
-// Runs `reins queue ACTION ARGUMENT` without this process's terminal, pipes or locks. Returns the status from
-// waitpid(), which if `detached` is that of the intermediate process.
-int run_queue_action(const char* action, const std::string& argument, bool detached) {
-    const fs::path program = program_path("reins");
-    const Descriptor dev_null = open_file("/dev/null", O_RDWR);
+// Runs `reins queue ACTION ARGUMENT` without this process's terminal, pipes or locks, and returns its status.
+int run_queue_action(const char* action, const std::string& argument, ProcessGroup group) {
     const Descriptor log = open_file(workers_log(), O_WRONLY | O_CREAT | O_APPEND);
-    std::signal(SIGCHLD, SIG_DFL);
-    const int child = ::fork();
-    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start a process");
-    if (child == 0) {
-        if (detached && (::setsid() < 0 || ::fork() != 0)) ::_exit(0);
-        ::dup2(dev_null.get(), STDIN_FILENO);
-        ::dup2(dev_null.get(), STDOUT_FILENO);
-        ::dup2(log.get(), STDERR_FILENO);
-        ::closefrom(STDERR_FILENO + 1);
-        ::execl(program.c_str(), program.c_str(), "queue", action, argument.c_str(), nullptr);
-        ::_exit(127);
-    }
-    int status = 0;
-    while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-    return status;
+    Subprocess process(
+        {program_path("reins"), "queue", action, argument},
+        {.descriptors = {{STDIN_FILENO, kDevNull}, {STDOUT_FILENO, kDevNull}, {STDERR_FILENO, log.get()}},
+         .close_other_descriptors = true,
+         .group = group});
+    return process.wait();
 }
 
 // Needed when another command has replaced a worker that was killed.
@@ -81,7 +70,12 @@ void restore_entry_environment(const QueueEntry& entry) {
 
 // Uses a separate process, so that a crash in preflight fails only this entry.
 void start_in_subprocess(const QueueEntry& entry) {
-    const int status = run_queue_action("start", entry.id, false);
+    int status = 0;
+    try {
+        status = run_queue_action("start", entry.id, ProcessGroup::Inherited);
+    } catch (const std::system_error& error) {
+        fail_entry(entry.id, fmt::format("{}.", error.what()));
+    }
     if (status == 0) return;
     fail_entry(entry.id,
                fmt::format("The process that starts this entry {}. See {}.",
@@ -114,7 +108,7 @@ int QueueWorkers::start_missing(const std::vector<QueueEntry>& entries) const {
     int started = 0;
     for (const QueueEntry& entry : entries) {
         if (!entry.waits_here() || pid(entry.batch)) continue;
-        run_queue_action("wait", std::to_string(entry.batch), true);
+        run_queue_action("wait", std::to_string(entry.batch), ProcessGroup::Daemon);
         // Wait for its lock, or the next command would start another worker with a different environment.
         for (int attempts = 0; !pid(entry.batch); ++attempts) {
             if (attempts == 3000) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/process/subprocess.h"
 #include "base/sockets/channel.h"
 #include "schema/run/run_folder.h"
 
@@ -37,20 +38,19 @@ public:
     // `interface`, unless the user's environment names one. An empty `interface` means that all ranks are on
     // this machine.
     RankProcess(const RunFolder& run, int rank, const std::string& interface = "");
-    ~RankProcess() override;
 
-    int pid() const override { return pid_; }
+    int pid() const override { return process_.pid(); }
     pollfd watch() const override { return channel_.watch(); }
     void send(const Json& message) override { channel_.send(message); }
     std::vector<Json> receive() override;
     std::optional<int> exit_status() override;
-    void kill() override;
+    void kill() override { process_.kill(); }
 
 private:
-    int pid_ = 0;
     Channel channel_;
     Descriptor crash_file_;  // closed once a crash has been read from it
     std::optional<int> exit_status_;
+    Subprocess process_;  // last, so that the rank is killed before it sees its channel close
 };
 
 }  // namespace reins

@@ -107,23 +107,16 @@ private:
 int run_for_caller(std::vector<std::string> arguments) {
     const bool outlives_link = survives_disconnect(arguments.at(0), arguments.size() > 1 ? arguments[1] : "");
     arguments.insert(arguments.begin(), program_path("reins").string());
-    const std::vector<char*> pointers = exec_argv(arguments);
     std::signal(SIGCHLD, [](int) {});  // wakes the poll
-    const int child = ::fork();
-    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start reins");
-    if (child == 0) {
-        std::signal(SIGPIPE, outlives_link ? SIG_IGN : SIG_DFL);
-        ::execv(pointers[0], pointers.data());
-        ::_exit(127);
-    }
+    Subprocess command(std::move(arguments),
+                       {.signal_reset = outlives_link ? SignalReset::None : SignalReset::Sigpipe});
     // Without a terminal no signal reports a dropped link, but standard output is closed.
-    pollfd link{outlives_link ? -1 : STDOUT_FILENO, 0, 0};
-    int status = 0;
-    while (::waitpid(child, &status, link.fd >= 0 ? WNOHANG : 0) != child) {
-        if (link.fd < 0 || ::poll(&link, 1, 500) <= 0) continue;
-        ::kill(child, SIGTERM);
-        link.fd = -1;
+    for (pollfd link{STDOUT_FILENO, 0, 0}; !outlives_link && !command.try_wait();) {
+        if (::poll(&link, 1, 500) <= 0) continue;
+        command.kill(SIGTERM);
+        break;
     }
+    const int status = command.wait();
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 

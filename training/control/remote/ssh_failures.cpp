@@ -45,7 +45,6 @@ HostFailure failure_of_ssh(const std::string& name, const std::string& errors) {
 
 HostFailure connection_failure(const SavedHost& host, int status, const std::string& errors) {
     if (status == kSshFailed) return failure_of_ssh(host.name, errors);
-    if (status == kSshMissing) return {kHostUnusable, "This machine has no `ssh`. Install openssh-client."};
     if (status == kHostLacksReins) {
         return {
             kHostUnusable,

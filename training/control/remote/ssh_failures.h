@@ -10,7 +10,6 @@ namespace reins {
 
 // Exit statuses of the ssh process.
 inline constexpr int kHostLacksReins = 90;
-inline constexpr int kSshMissing = 91;
 inline constexpr int kSshFailed = 255;
 
 class HostFailure : public std::runtime_error {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,10 +10,11 @@
 #include <array>
 #include <csignal>
 #include <iostream>
+#include <system_error>
 #include <vector>
 
 #include "base/json/json_limits.h"
-#include "base/process/subprocess.h"
+#include "base/process/pipes.h"
 #include "control/remote/ssh_failures.h"
 #include "formats/checksum.h"
 
@@ -30,53 +30,33 @@ constexpr const char* kRemoteLine =
     R"(command -v "$p" >/dev/null || exit 90; exec "$p" remote')";
 constexpr std::chrono::seconds kGreetingTimeout(45);
 
-struct PipeEnds {
-    Descriptor reading;
-    Descriptor writing;
-};
-
-PipeEnds make_pipe() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-        throw std::system_error(errno, std::generic_category(), "Cannot start ssh");
-    return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 // The ssh process has no terminal or password dialog to prompt through, and ends with this process.
-int spawn_ssh(std::vector<std::string> arguments, const std::array<int, 3>& streams) {
+Subprocess spawn_ssh(std::vector<std::string> arguments, int input, int output, int errors) {
     arguments.insert(arguments.begin(), "ssh");
     if (const fs::path config = custom_ssh_config(); !config.empty())
         arguments.insert(arguments.begin() + 1, {"-F", config.string()});
-    const std::vector<char*> pointers = exec_argv(arguments);
-    const int parent = ::getpid();
-    const int child = ::fork();
-    if (child < 0) throw std::system_error(errno, std::generic_category(), "Cannot start ssh");
-    if (child > 0) return child;
-    ::setsid();
-    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (::getppid() != parent) ::_exit(1);
-    ::setenv("SSH_ASKPASS_REQUIRE", "never", 1);
-    for (int stream = 0; stream < 3; ++stream) ::dup2(streams.at(stream), stream);
-    ::execvp("ssh", pointers.data());
-    ::_exit(kSshMissing);
-}
-
-// False at the end of the stream.
-bool append_from(int descriptor, std::string& text) {
-    std::array<char, 1 << 16> block;
-    const ssize_t got = ::read(descriptor, block.data(), block.size());
-    if (got > 0) text.append(block.data(), got);
-    return got > 0 || (got < 0 && errno == EINTR);
+    try {
+        return {std::move(arguments),
+                {.descriptors = {{STDIN_FILENO, input}, {STDOUT_FILENO, output}, {STDERR_FILENO, errors}},
+                 .environment = environment_with({"SSH_ASKPASS_REQUIRE=never"}),
+                 .group = ProcessGroup::NewSession,
+                 .parent_death_signal = SIGTERM}};
+    } catch (const std::system_error& error) {
+        // A folder on the PATH that cannot be searched turns "not found" into "permission denied".
+        if (error.code() != std::errc::no_such_file_or_directory &&
+            error.code() != std::errc::permission_denied)
+            throw;
+        throw HostFailure(kHostUnusable, "This machine has no `ssh`. Install openssh-client.");
+    }
 }
 
 std::string ssh_settings_for(const std::string& name) {
-    const Descriptor dev_null = open_file("/dev/null", O_RDWR);
-    PipeEnds answer = make_pipe();
-    const int child = spawn_ssh({"-G", "--", name}, {dev_null.get(), answer.writing.get(), dev_null.get()});
-    answer.writing = {};
+    Pipe answer = make_pipe();
+    Subprocess ssh = spawn_ssh({"-G", "--", name}, kDevNull, answer.write_end.get(), kDevNull);
+    answer.write_end = {};
     std::string settings;
-    while (append_from(answer.reading.get(), settings)) continue;
-    ::waitpid(child, nullptr, 0);
+    while (append_from(answer.read_end.get(), settings)) continue;
+    ssh.wait();
     return settings;
 }
 
@@ -108,20 +88,14 @@ SshLink::SshLink(SavedHost host) : host_(std::move(host)) {
                      {"-T", "-x", "-oBatchMode=yes", "-oClearAllForwardings=yes", "-oRemoteCommand=none",
                       "-oPermitLocalCommand=no", "-oLogLevel=ERROR", "-oConnectTimeout=15",
                       "-oServerAliveInterval=5", "-oServerAliveCountMax=3", "--", host_.name, kRemoteLine});
-    PipeEnds input = make_pipe();
-    PipeEnds output = make_pipe();
-    PipeEnds errors = make_pipe();
-    pid_ = spawn_ssh(arguments, {input.reading.get(), output.writing.get(), errors.writing.get()});
-    input_ = std::move(input.writing);
-    output_ = std::move(output.reading);
-    errors_ = std::move(errors.reading);
+    Pipe input = make_pipe();
+    Pipe output = make_pipe();
+    Pipe errors = make_pipe();
+    ssh_ = spawn_ssh(arguments, input.read_end.get(), output.write_end.get(), errors.write_end.get());
+    input_ = std::move(input.write_end);
+    output_ = std::move(output.read_end);
+    errors_ = std::move(errors.read_end);
     ::fcntl(input_.get(), F_SETFL, O_NONBLOCK);
-}
-
-SshLink::~SshLink() {
-    if (pid_ < 0) return;
-    ::kill(pid_, SIGKILL);
-    ::waitpid(pid_, nullptr, 0);
 }
 
 Json SshLink::await_greeting() {
@@ -210,11 +184,10 @@ void SshLink::read_errors() {
 
 int SshLink::wait_for_ssh() {
     input_ = {};
-    int status = 0;
     // Does not wait for the end of standard error, which a shared connection or a proxy may hold open.
     constexpr int poll_ms = 10;
-    while (::waitpid(pid_, &status, errors_ ? WNOHANG : 0) == 0) pump(poll_ms, false);
-    pid_ = -1;
+    while (errors_ && !ssh_.try_wait()) pump(poll_ms, false);
+    const int status = ssh_.wait();
     for (pollfd rest{errors_.get(), POLLIN, 0}; errors_ && ::poll(&rest, 1, 0) > 0;) read_errors();
     return WIFEXITED(status) ? WEXITSTATUS(status) : kSshFailed;
 }

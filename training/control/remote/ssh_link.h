@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/json/json.h"
+#include "base/process/subprocess.h"
 #include "schema/hosts/hosts.h"
 
 namespace reins {
@@ -17,11 +18,8 @@ inline constexpr std::string_view kErrorsBegin = "\nreins-errors-begin\n";
 
 class SshLink {
 public:
-    // Throws InputError for an invalid host name.
+    // Throws InputError for an invalid host name, and HostFailure if there is no ssh.
     explicit SshLink(SavedHost host);
-    SshLink(const SshLink&) = delete;
-    SshLink& operator=(const SshLink&) = delete;
-    ~SshLink();
 
     // The remote server's first message. Throws HostFailure.
     Json await_greeting();
@@ -42,7 +40,6 @@ private:
     int wait_for_ssh();
 
     SavedHost host_;
-    int pid_ = -1;
     Descriptor input_;
     Descriptor output_;
     Descriptor errors_;
@@ -50,6 +47,7 @@ private:
     std::string incoming_;
     std::string error_output_;
     bool errors_begun_ = false;
+    Subprocess ssh_;
 };
 
 }  // namespace reins

@@ -1,17 +1,12 @@
 #include "formats/tables/parquet_rows.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <csignal>
-#include <cstring>
 #include <system_error>
 
 #include "base/libraries/libraries.h"
+#include "base/process/pipes.h"
 #include "base/process/subprocess.h"
 #include "formats/tables/json_rows.h"
 #include "formats/tables/text_lines.h"
@@ -19,55 +14,29 @@
 namespace reins {
 namespace {
 
-// Owns one reins-parquet child process.
-class ParquetProcess {
-public:
-    ParquetProcess(const Descriptor& file, std::string format) {
-        std::vector<std::string> variables = environment_for(arrow_library());
-        std::array<int, 2> ends{};
-        if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-            throw std::system_error(errno, std::generic_category(), "Cannot make a pipe");
-        output_ = Descriptor(ends[0]);
-        const Descriptor write_end(ends[1]);
-
-        posix_spawn_file_actions_t actions;
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, file.get(), STDIN_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, write_end.get(), STDOUT_FILENO);
-        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-        std::string program = program_path("reins-parquet");
-        const std::array<char*, 3> arguments = {program.data(), format.data(), nullptr};
-        const int error = posix_spawn(&pid_, program.c_str(), &actions, nullptr, arguments.data(),
-                                      exec_argv(variables).data());
-        posix_spawn_file_actions_destroy(&actions);
-        if (error != 0) {
-            throw InputError("", fmt::format("{} cannot be started: {}.", program, std::strerror(error)),
-                             "It reads Parquet files. See `reins doctor`.");
-        }
+Subprocess start_parquet_reader(const Descriptor& file, const char* format, const Descriptor& output) {
+    const std::string program = program_path("reins-parquet");
+    SubprocessOptions options{.descriptors = {{STDIN_FILENO, file.get()}, {STDOUT_FILENO, output.get()}},
+                              .close_other_descriptors = true,
+                              .environment = environment_for(arrow_library())};
+    try {
+        return {{program, format}, std::move(options)};
+    } catch (const std::system_error& error) {
+        throw InputError("", fmt::format("{} cannot be started: {}.", program, error.code().message()),
+                         "It reads Parquet files. See `reins doctor`.");
     }
-    ParquetProcess(const ParquetProcess&) = delete;
-    ParquetProcess& operator=(const ParquetProcess&) = delete;
-    ~ParquetProcess() {
-        // If SIGCHLD is ignored, an exited child is reaped at once and its pid may be reused, so check first.
-        if (::waitpid(pid_, nullptr, WNOHANG) != 0) return;
-        ::kill(pid_, SIGKILL);
-        ::waitpid(pid_, nullptr, 0);
-    }
-
-    const Descriptor& output() const { return output_; }
-
-private:
-    Descriptor output_;
-    pid_t pid_ = 0;
-};
+}
 
 // training/formats/parquet/main.cpp describes the output format.
 void read_parquet_rows(DataFile& file, bool is_arrow, const RowVisitor& visit) {
     const char* format = is_arrow ? "Arrow" : "Parquet";
     const std::string fix =
         fmt::format("Download or write the file again. If it is not {}, set data.format.", format);
-    const ParquetProcess process(file.from_start(), is_arrow ? "arrow" : "parquet");
-    TextLines lines(file, process.output());
+    Pipe rows = make_pipe();
+    const Subprocess reader =
+        start_parquet_reader(file.from_start(), is_arrow ? "arrow" : "parquet", rows.write_end);
+    rows.write_end = {};
+    TextLines lines(file, rows.read_end);
     for (TextLine line; lines.next(line);) {
         Row row{.line = line.number, .line_unit = RowUnit::Row};
         if (line.text.starts_with('{') && line.text.ends_with('}')) {

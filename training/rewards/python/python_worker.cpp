@@ -1,8 +1,6 @@
 #include "rewards/python/python_worker.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,9 +9,11 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <system_error>
 #include <thread>
 
 #include "base/problem.h"
+#include "base/process/pipes.h"
 
 namespace reins {
 namespace {
@@ -21,49 +21,28 @@ namespace {
 constexpr int kWorkerChannel = 3;
 constexpr std::chrono::seconds kWorkerExitTimeout(2);
 
-int spawn_worker(std::string interpreter, int channel) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, channel, kWorkerChannel);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, kWorkerChannel + 1);
-
-    // A separate session shields the worker from the terminal's Ctrl-C.
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-
-    std::string flags = "-uB";  // unbuffered, and no __pycache__
-    std::string script = resource_folder() / "python" / "reward_worker.py";
-    const std::array<char*, 4> arguments = {interpreter.data(), flags.data(), script.data(), nullptr};
-    pid_t pid = 0;
-    const int error =
-        posix_spawnp(&pid, interpreter.c_str(), &actions, &attributes, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    if (error != 0) {
-        throw InputError("", fmt::format("{} cannot be started: {}.", interpreter, std::strerror(error)),
+Subprocess spawn_worker(const std::string& interpreter, int channel) {
+    try {
+        // Unbuffered, and no __pycache__.
+        return {{interpreter, "-uB", resource_folder() / "python" / "reward_worker.py"},
+                {.descriptors = {{STDIN_FILENO, kDevNull},
+                                 {STDOUT_FILENO, STDERR_FILENO},
+                                 {kWorkerChannel, channel}},
+                 .close_other_descriptors = true,
+                 .group = ProcessGroup::NewSession,
+                 .signal_reset = SignalReset::All}};
+    } catch (const std::system_error& error) {
+        throw InputError("", fmt::format("{} cannot be started: {}.", interpreter, error.code().message()),
                          "Use the path of Python 3.8 or later, such as an environment's bin/python.");
     }
-    return pid;
 }
 
 }  // namespace
 
 PythonWorker::PythonWorker(const std::string& interpreter) {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-        throw std::system_error(errno, std::generic_category(), "Cannot make a channel to a Python worker");
-    channel_ = Descriptor(ends[0]);
-    const Descriptor theirs(ends[1]);
-    pid_ = spawn_worker(interpreter, theirs.get());
+    SocketPair sockets = make_socket_pair();
+    channel_ = std::move(sockets.ours);
+    process_ = spawn_worker(interpreter, sockets.theirs.get());
 }
 
 PythonWorker::~PythonWorker() {
@@ -72,8 +51,7 @@ PythonWorker::~PythonWorker() {
     ::shutdown(channel_.get(), SHUT_RDWR);
     channel_ = Descriptor();
     wait_for_exit(Clock::now() + kWorkerExitTimeout);
-    ::kill(-pid_, SIGKILL);
-    while (::waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) continue;
+    process_.kill_group();
 }
 
 void PythonWorker::request_exit() {
@@ -83,15 +61,13 @@ void PythonWorker::request_exit() {
 
 bool PythonWorker::wait_for_exit(Clock::time_point deadline) {
     while (true) {
-        siginfo_t info{};
-        if (::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0) return false;
-        if (info.si_pid != 0) {
+        if (const std::optional<int> status = process_.peek_status()) {
             // The worker's parent process reports the signal that ended its child as 128 + N, as a shell
             // does.
-            const int signal = info.si_code == CLD_EXITED ? info.si_status - 128 : info.si_status;
+            const int signal = WIFEXITED(*status) ? WEXITSTATUS(*status) - 128 : WTERMSIG(*status);
             exit_reason_ = signal > 0 && signal < NSIG
                                ? fmt::format("was ended by signal {} ({})", signal, ::strsignal(signal))
-                               : fmt::format("exited with status {}", info.si_status);
+                               : fmt::format("exited with status {}", WEXITSTATUS(*status));
             return true;
         }
         if (Clock::now() >= deadline) return false;

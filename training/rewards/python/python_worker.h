@@ -6,10 +6,11 @@
 #include <chrono>
 
 #include "base/json/json_lines.h"
+#include "base/process/subprocess.h"
 
 namespace reins {
+
 // The worker and all its child processes exit when this object is destroyed or this process dies.
-// Once this is destroyed, or this process dies, the worker and all that it started are gone.
 class PythonWorker {
 public:
     using Clock = std::chrono::steady_clock;
@@ -37,7 +38,7 @@ private:
     // reused.
     bool wait_for_exit(Clock::time_point deadline);
 
-    int pid_ = 0;
+    Subprocess process_;
     Descriptor channel_;
     std::string outgoing_;
     LineSplitter incoming_;
