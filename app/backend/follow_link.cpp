@@ -4,9 +4,7 @@
 #include <algorithm>
 
 #include "app/backend/backend_call.h"
-#include "app/backend/reply_fields.h"
 #include "app/run/run_reader.h"
-#include "base/json/json_limits.h"
 
 namespace reins::app {
 namespace {
@@ -29,7 +27,7 @@ FollowLink::FollowLink(Host host) : host_(std::move(host)), acknowledger_(new Ui
         acknowledger_->moveToThread(application->thread());
     connect(this, &FollowLink::delivered, acknowledger_, &UiAcknowledger::acknowledged);
     connect(acknowledger_, &UiAcknowledger::acknowledged, this, [this](int attempt, qint64 bytes) {
-        if (attempt == attempt_) send({{"type", "more"}, {"bytes", bytes}});
+        if (attempt == attempt_) send({.body = follow::More{bytes}});
     });
     retry_timer_.setSingleShot(true);
     silence_timer_.setSingleShot(true);
@@ -57,13 +55,13 @@ int FollowLink::add(RunReader* reader) {
 
 void FollowLink::remove(int id) {
     readers_.erase(id);
-    send({{"type", "leave"}, {"id", id}});
+    send({id, follow::Leave()});
 }
 
-void FollowLink::send(const Json& request) {
+void FollowLink::send(const follow::Request& request) {
     if (process_ == nullptr) return;
-    if (request.at("type") == Json("command")) since_command_.start();
-    process_->write(QByteArray::fromStdString(to_line(request)));
+    if (std::holds_alternative<follow::Command>(request.body)) since_command_.start();
+    process_->write(QByteArray::fromStdString(follow::encode(request)));
 }
 
 void FollowLink::retry_now() {
@@ -75,7 +73,7 @@ void FollowLink::retry_now() {
 void FollowLink::launch() {
     retry_timer_.stop();
     ++attempt_;
-    message_ = {};
+    message_.reset();
     process_ = new QProcess(this);
     connect(process_, &QProcess::readyReadStandardOutput, this, &FollowLink::read);
     connect(process_, &QProcess::finished, this, [this](int status, QProcess::ExitStatus exit) {
@@ -94,7 +92,7 @@ void FollowLink::launch() {
     start_backend(*process_, host_, {"follow"});
     // The flow-control window: the most that the UI thread may have to handle at once. A remote host needs
     // more bytes in flight.
-    send({{"type", "more"}, {"bytes", host_.is_local() ? 1 << 20 : 1 << 21}});
+    send({.body = follow::More{host_.is_local() ? 1 << 20 : 1 << 21}});
     for (const auto& [id, reader] : readers_) reader->subscribe();
 }
 
@@ -105,19 +103,21 @@ void FollowLink::read() {
         set_state({LinkState::Kind::Up, {}});
     }
     while (true) {
-        if (!message_.is_object()) {
+        if (!message_) {
             if (!process_->canReadLine()) return;
-            message_ = json_or_discarded(process_->readLine().toStdString());
+            message_ = follow::parse_message(process_->readLine().toStdString());
             continue;
         }
         // Wait for the complete payload, so that a dropped connection leaves no partial records.
-        const int64_t bytes = number_at(message_, "bytes").value_or(0);
+        const auto* header = std::get_if<follow::Records>(&message_->body);
+        const int64_t bytes = header != nullptr ? header->bytes : 0;
         if (process_->bytesAvailable() < bytes) return;
         const QByteArray records = bytes > 0 ? process_->read(bytes) : QByteArray();
-        const Json message = std::exchange(message_, {});
-        if (const auto reader = readers_.find(number_at<int>(message, "id").value_or(0));
-            reader != readers_.end())
-            reader->second->on_message(message, {records.constData(), static_cast<size_t>(records.size())});
+        const follow::Message message = std::move(*message_);
+        message_.reset();
+        if (const auto reader = readers_.find(message.id.value_or(0)); reader != readers_.end())
+            reader->second->on_message(message.body,
+                                       {records.constData(), static_cast<size_t>(records.size())});
         if (bytes > 0) emit delivered(attempt_, bytes);
     }
 }

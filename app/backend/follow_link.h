@@ -6,10 +6,11 @@
 #include <QTimer>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "app/backend/host.h"
 #include "app/backend/link_state.h"
-#include "base/json/json.h"
+#include "schema/messages/follow_messages.h"
 
 namespace reins::app {
 
@@ -38,7 +39,7 @@ public:
     int add(RunReader* reader);
     void remove(int id);
     // Dropped while no process is running. Each reader sends its cursor to the next process.
-    void send(const Json& request);
+    void send(const follow::Request& request);
     void retry_now();
 
 signals:
@@ -56,7 +57,7 @@ private:
     UiAcknowledger* acknowledger_;
     LinkState state_;
     std::map<int, RunReader*> readers_;
-    Json message_;  // header whose records have not all arrived
+    std::optional<follow::Message> message_;  // a header whose records have not all arrived
     QTimer retry_timer_;
     QTimer silence_timer_;
     QElapsedTimer since_command_;

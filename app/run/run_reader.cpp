@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "app/backend/follow_link.h"
-#include "app/backend/reply_fields.h"
 #include "app/run/metric_parsing.h"
 #include "app/run/record_parsing.h"
 #include "app/widgets/formatting.h"
@@ -22,60 +21,46 @@ void RunReader::start() {
 }
 
 void RunReader::subscribe() {
-    Json streams = Json::array();
-    for (const Stream stream : streams_) streams.push_back(to_string(stream));
-    link_->send({{"type", "follow"},
-                 {"id", id_},
-                 {"run", folder_.toStdString()},
-                 {"streams", streams},
-                 {"light", streams_ == std::vector{Stream::Metrics}},
-                 {"from", cursor_}});
+    const bool light = streams_ == std::vector{Stream::Metrics};
+    link_->send({id_, follow::Follow{folder_.toStdString(), streams_, light, position_}});
     if (log_rank_) follow_log(log_rank_);
 }
 
 void RunReader::poll() {
     link_->retry_now();
-    link_->send({{"type", "look"}, {"id", id_}});
+    link_->send({id_, follow::Look()});
 }
 
 void RunReader::send_command(const QString& name) {
     if (!link_->state().is_up())
         return emit refused(QString("The run cannot be reached, so %1 was not sent.").arg(name));
-    link_->send({{"type", "command"}, {"id", id_}, {"command", name.toStdString()}});
+    link_->send({id_, follow::Command{name.toStdString()}});
 }
 
 void RunReader::follow_log(std::optional<int> rank) {
     log_rank_ = rank;
-    link_->send({{"type", "log"}, {"id", id_}, {"rank", rank ? Json(*rank) : Json()}});
+    link_->send({id_, follow::FollowLog{rank}});
 }
 
-void RunReader::on_message(const Json& message, std::string_view records) {
-    const QString type = string_at(message, "type");
-    if (message.contains("place")) cursor_ = message["place"];
-    if (type == "records") {
-        for (const Stream stream : streams_) {
-            if (string_at(message, "stream") == qt(to_string(stream)))
-                parse_records(stream, number_at(message, "offset").value_or(0), records);
-        }
-    } else if (type == "status") {
-        try {
-            emit status_read(status_from_json(message.at("status")));
-        } catch (const Json::exception& error) {
-            emit unreadable("The run's status was written by another version of Reins: " +
-                            qt(parse_failure(error)));
-        }
-    } else if (type == "rewound") {
-        emit rewound(string_at(message, "config"));
-    } else if (type == "config") {
-        emit config_read(string_at(message, "config"));
-    } else if (type == "caught_up") {
+void RunReader::on_message(const follow::Message::Body& message, std::string_view records) {
+    if (const auto* header = std::get_if<follow::Records>(&message)) {
+        position_ = header->position;
+        parse_records(header->stream, header->offset, records);
+    } else if (const auto* status = std::get_if<Status>(&message)) {
+        emit status_read(*status);
+    } else if (const auto* rewind = std::get_if<follow::Rewound>(&message)) {
+        position_ = rewind->position;
+        emit rewound(qt(rewind->config));
+    } else if (const auto* config = std::get_if<follow::ConfigText>(&message)) {
+        emit config_read(qt(config->text));
+    } else if (std::holds_alternative<follow::CaughtUp>(message)) {
         emit caught_up();
-    } else if (type == "log") {
-        emit log_read(number_at<int>(message, "rank").value_or(0), string_at(message, "text"));
-    } else if (type == "unreadable") {
-        emit unreadable(string_at(message, "text"));
-    } else if (type == "refused") {
-        emit refused(string_at(message, "text"));
+    } else if (const auto* log = std::get_if<follow::LogTail>(&message)) {
+        emit log_read(log->rank, qt(log->text));
+    } else if (const auto* failure = std::get_if<follow::Unreadable>(&message)) {
+        emit unreadable(qt(failure->text));
+    } else if (const auto* refusal = std::get_if<follow::Refused>(&message)) {
+        emit refused(qt(refusal->text));
     }
 }
 

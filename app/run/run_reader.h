@@ -8,8 +8,7 @@
 #include "app/backend/host.h"
 #include "app/backend/link_state.h"
 #include "app/run/run_records.h"
-#include "schema/records/records.h"
-#include "schema/records/status.h"
+#include "schema/messages/follow_messages.h"
 
 namespace reins::app {
 
@@ -33,7 +32,7 @@ public:
 
     // For FollowLink.
     void subscribe();
-    void on_message(const Json& message, std::string_view records);
+    void on_message(const follow::Message::Body& message, std::string_view records);
 
 signals:
     // All earlier records are invalid, and delivery restarts from the first record.
@@ -56,7 +55,7 @@ private:
     std::vector<Stream> streams_;
     std::shared_ptr<FollowLink> link_;
     int id_ = 0;
-    Json cursor_;  // how far the records have been delivered, in the format of `reins follow`
+    std::optional<follow::Position> position_;  // how far the records have been delivered
     std::optional<int> log_rank_;
 };
 

@@ -2,15 +2,15 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <cstring>
 #include <thread>
 
+#include "base/json/json_lines.h"
 #include "base/problem.h"
 #include "base/process/process.h"
+#include "base/sockets/unix_socket.h"
 #include "schema/messages/socket_messages.h"
 #include "schema/run/lock_holder.h"
 #include "schema/run/watched_run.h"
@@ -26,10 +26,8 @@ void send_by_socket(const RunFolder& run, Status status, const std::string& comm
     constexpr int max_tries = 150;
     Descriptor socket;
     for (int tries = 1;; ++tries) {
-        socket = Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-        sockaddr_un address{.sun_family = AF_UNIX};
-        status.socket.copy(address.sun_path, sizeof address.sun_path - 1);
-        if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) break;
+        socket = connect_unix(status.socket, true);
+        if (socket) break;
         const int cause = errno;
         std::this_thread::sleep_for(kControlPollInterval);
         status = run.read_status();
@@ -42,13 +40,13 @@ void send_by_socket(const RunFolder& run, Status status, const std::string& comm
     }
 
     LineConnection connection(std::move(socket));
-    Json request = protocol::command(command);
-    if (!settings.is_null()) request["settings"] = settings;
-    connection.send(request);
-    while (const std::optional<Json> message = connection.receive()) {
-        if (message->at("type") != "reply") continue;
-        if (message->at("ok") == true || has_ended(run.read_status().state)) break;
-        throw InputError("", message->at("error"), "");
+    connection.send(protocol::to_json(protocol::Command{command, settings}));
+    while (const std::optional<Json> json = connection.receive()) {
+        const std::optional<protocol::Message> message = protocol::message_from_json(*json);
+        const auto* reply = message ? std::get_if<protocol::Reply>(&*message) : nullptr;
+        if (reply == nullptr) continue;
+        if (reply->error.empty() || has_ended(run.read_status().state)) break;
+        throw InputError("", reply->error, "");
     }
 }
 

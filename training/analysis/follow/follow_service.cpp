@@ -6,35 +6,36 @@
 #include <algorithm>
 #include <array>
 #include <iostream>
+#include <map>
 
 #include "analysis/follow/followed_run.h"
-#include "base/json/json_limits.h"
-#include "base/problem.h"
 
 namespace reins {
 namespace {
 
 class FollowService {
 public:
-    void handle(const Json& request) {
-        const std::string type = request.at("type");
-        if (type == "more") {
-            credit_ = credit_.value_or(0) + request.at("bytes").get<int64_t>();
+    void handle(int id, const follow::Follow& request) {
+        runs_.erase(id);
+        runs_.try_emplace(id, id, request, std::cout);
+    }
+    void handle(int id, const follow::Leave& /*request*/) { runs_.erase(id); }
+    void handle(int id, const follow::Look& /*request*/) { runs_.at(id).poll_now(); }
+    void handle(int id, const follow::Command& request) { runs_.at(id).command(request.name); }
+    void handle(int id, const follow::FollowLog& request) { runs_.at(id).follow_log(request.rank); }
+    void handle(int /*id*/, const follow::More& request) { credit_ = credit_.value_or(0) + request.bytes; }
+
+    void handle_line(std::string_view line) {
+        const std::variant<follow::Request, follow::Message> parsed = follow::parse_request(line);
+        const auto* request = std::get_if<follow::Request>(&parsed);
+        if (request == nullptr) {
+            std::cout << follow::encode(std::get<follow::Message>(parsed));
             return;
         }
-        const int id = request.at("id");
-        if (type == "follow" || type == "leave") runs_.erase(id);
-        if (type == "follow") {
-            runs_.try_emplace(id, request, std::cout);
-        } else if (type == "look") {
-            runs_.at(id).poll_now();
-        } else if (type == "command") {
-            runs_.at(id).command(request.at("command"));
-        } else if (type == "log") {
-            const Json& rank = request.at("rank");
-            runs_.at(id).follow_log(rank.is_null() ? std::nullopt : std::optional(rank.get<int>()));
-        } else if (type != "leave") {
-            throw InputError("", "Unknown request type " + type + ".", "");
+        try {
+            std::visit([&](const auto& body) { this->handle(request->id, body); }, request->body);
+        } catch (const std::exception& error) {
+            std::cout << follow::encode(follow::Message{request->id, follow::Refused{error.what()}});
         }
     }
 
@@ -44,16 +45,7 @@ public:
         const ssize_t bytes_read = ::read(STDIN_FILENO, block.data(), block.size());
         if (bytes_read <= 0) return bytes_read < 0 && errno == EINTR;
         requests_.append({block.data(), static_cast<size_t>(bytes_read)});
-        while (const std::optional<std::string> line = requests_.next()) {
-            const Json request = json_or_discarded(*line);
-            try {
-                handle(request);
-            } catch (const std::exception& error) {
-                std::cout << to_line({{"type", "refused"},
-                                      {"id", request.is_object() ? request.value("id", Json()) : Json()},
-                                      {"text", error.what()}});
-            }
-        }
+        while (const std::optional<std::string> line = requests_.next()) handle_line(*line);
         return true;
     }
 
@@ -69,7 +61,7 @@ public:
         }
         if (Clock::now() >= next_heartbeat_) {
             next_heartbeat_ = Clock::now() + std::chrono::seconds(2);
-            std::cout << to_line({{"type", "beat"}});
+            std::cout << follow::encode(follow::Message{std::nullopt, follow::KeepAlive()});
         }
         std::cout.flush();
     }
@@ -115,10 +107,7 @@ int follow_runs(const std::string& run) {
         return 0;
     }
     const RunFolder folder = RunFolder::open(run);
-    service.handle({{"type", "follow"},
-                    {"id", 0},
-                    {"run", folder.root().string()},
-                    {"streams", Json::array({"metrics", "samples", "events"})}});
+    service.handle(0, follow::Follow{.run = folder.root(), .streams = {kStreams.begin(), kStreams.end()}});
     for (service.work(); std::cout && !service.is_finished(); service.work()) {
         if (!folder.holds_run()) throw std::runtime_error("The run's folder was moved or deleted.");
         service.wait(-1);

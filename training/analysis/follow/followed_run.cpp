@@ -6,8 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "base/problem.h"
-#include "schema/messages/socket_messages.h"
+#include "analysis/follow/record_cursor.h"
 #include "schema/run/lock_holder.h"
 
 namespace reins {
@@ -29,27 +28,24 @@ std::string log_tail(const fs::path& file) {
                : fmt::format("… the start is in {}\n{}", file.string(), end.substr(end.find('\n') + 1));
 }
 
-Stream stream_named(const Json& name) {
-    for (const Stream stream : kStreams) {
-        if (name == Json(to_string(stream))) return stream;
-    }
-    throw InputError("", "Unknown stream " + name.dump() + ".", "Use metrics, samples or events.");
-}
-
 }  // namespace
 
-FollowedRun::FollowedRun(const Json& request, std::ostream& out)
-    : out_(out), id_(request.at("id")), name_(request.at("run")), light_(request.value("light", false)) {
-    const Json from = request.value("from", Json());
-    if (from.is_object()) started_ = from.at("started").get<double>();
-    for (const Json& name : request.at("streams")) {
-        const Stream stream = stream_named(name);
-        cursors_[stream] = from.is_object() ? RecordCursor(from.at(to_string(stream))) : RecordCursor();
-    }
+FollowedRun::FollowedRun(int id, const follow::Follow& request, std::ostream& out)
+    : out_(out),
+      id_(id),
+      name_(request.run),
+      light_(request.light),
+      has_position_(request.from.has_value()),
+      subscription_(request.streams) {
+    if (request.from) position_.started = request.from->started;
+    for (const Stream stream : request.streams)
+        position_.cursors[stream] = request.from ? request.from->cursors.at(stream) : follow::Cursor();
 }
 
 FollowedRun::Clock::time_point FollowedRun::next_work(bool may_send_records) const {
-    return may_send_records && status_ ? std::min(next_poll_, next_read_) : next_poll_;
+    if (!may_send_records || !status_) return next_poll_;
+    if (!is_subscribed()) return std::min(next_poll_, next_read_);
+    return subscription_.queued_bytes() > 0 ? Clock::time_point() : next_poll_;
 }
 
 int64_t FollowedRun::work(bool may_send_records) {
@@ -60,27 +56,21 @@ int64_t FollowedRun::work(bool may_send_records) {
         if (!status_) return 0;
         // The first status is sent at once. Later ones follow the records of the step that they report.
         if (sent_status_.empty()) send_status();
-        if (may_send_records && Clock::now() >= next_read_) sent = send_records();
+        if (may_send_records && is_subscribed()) sent += send_pushed_records();
+        if (may_send_records && !is_subscribed() && Clock::now() >= next_read_)
+            sent += send_records_from_files();
         send_status();
     } catch (const std::exception& error) {
         status_.reset();
         sent_status_.clear();
-        socket_.close();
-        send_message("unreadable", {{"text", error.what()}});
+        subscription_.disconnect();
+        send(follow::Unreadable{error.what()});
     }
     return sent;
 }
 
-void FollowedRun::send_message(const char* type, const Json& fields) {
-    Json message = {{"type", type}, {"id", id_}};
-    message.update(fields);
-    out_ << to_line(message);
-}
-
-Json FollowedRun::position() const {
-    Json position = {{"started", started_.value_or(0)}};
-    for (const auto& [stream, cursor] : cursors_) position[to_string(stream)] = cursor.saved();
-    return position;
+void FollowedRun::send(follow::Message::Body body) {
+    out_ << follow::encode(follow::Message{id_, std::move(body)});
 }
 
 void FollowedRun::poll_run() {
@@ -89,39 +79,27 @@ void FollowedRun::poll_run() {
     if (!run_) run_ = RunFolder::open(name_);
     if (!run_->holds_run()) throw std::runtime_error("Its folder was moved or deleted.");
     // A suspended supervisor keeps its socket open but sends nothing.
-    if (!std::exchange(received_message_, false) || !socket_.is_open()) update_status(run_->read_status());
+    if (!std::exchange(received_status_, false) || !subscription_.is_connected())
+        update_status(run_->read_status());
     if (std::string config = read_file(run_->config()); config != sent_config_) {
         sent_config_ = std::move(config);
-        send_message("config", {{"config", sent_config_}});
+        send(follow::ConfigText{sent_config_});
     }
     send_log();
-    if (!light_ && is_compatible_ && !socket_.is_open() && !has_ended(status_->state) &&
-        !status_->socket.empty() && is_supervised_here(*run_))
-        socket_.open(status_->socket);
+    if (!light_) subscription_.update(*run_, *status_);
 }
 
 void FollowedRun::read_socket() {
-    if (!socket_.is_open()) return;
-    for (const Json& message : socket_.receive()) {
-        received_message_ = true;
-        const Json type = message.value("type", Json());
-        if (type == Json("hello") && message.value("protocol", Json()) != protocol::kVersion) {
-            is_compatible_ = false;
-            socket_.close();
-            send_message("refused",
-                         {{"text",
-                           "This run can be watched, but not controlled from here. Another version of "
-                           "Reins started it."}});
-            break;
-        }
-        if (type == Json("status")) {
-            update_status(status_from_json(message.at("status")));
-            received_end_ = has_ended(status_->state);
-        } else if (type == Json("reply") && !message.value("ok", true)) {
-            send_message("refused", {{"text", message.at("error")}});
-        }
+    if (!subscription_.is_connected()) return;
+    const RunSubscription::Received received = subscription_.receive();
+    for (const std::string& error : received.errors) send(follow::Refused{error});
+    if (received.status) {
+        update_status(*received.status);
+        received_status_ = true;
+        received_end_ = has_ended(status_->state);
     }
-    if (!socket_.is_open()) next_poll_ = Clock::now() + milliseconds(40);
+    if (subscription_.awaits_end_of_files()) next_read_ = {};
+    if (!subscription_.is_connected()) next_poll_ = Clock::now() + milliseconds(40);
 }
 
 void FollowedRun::update_status(const Status& status) {
@@ -131,59 +109,75 @@ void FollowedRun::update_status(const Status& status) {
     if (!status_ || status.step != status_->step || status.state != status_->state) next_read_ = {};
     status_ = status;
     status_is_new_ = true;
-    if (std::exchange(started_, status.started) != status.started) rewind();
+    const bool was_resumed = std::exchange(position_.started, status.started) != status.started;
+    if (was_resumed || !has_position_) rewind();
 }
 
 void FollowedRun::rewind() {
+    subscription_.unsubscribe();
+    has_position_ = false;  // in case the configuration cannot be read
     sent_config_ = read_file(run_->config());
-    for (auto& [stream, cursor] : cursors_) cursor = {};
+    for (auto& [stream, cursor] : position_.cursors) cursor = {};
+    has_position_ = true;
     caught_up_ = false;
     next_read_ = {};
-    send_message("rewound", {{"config", sent_config_}, {"place", position()}});
+    send(follow::Rewound{sent_config_, position_});
 }
 
-int64_t FollowedRun::send_records() {
+int64_t FollowedRun::send_pushed_records() {
+    int64_t sent = 0;
+    for (const auto& [stream, cursor] : position_.cursors)
+        sent += send_records(stream, subscription_.take(stream, cursor.next, kBatchBytes));
+    return sent;
+}
+
+int64_t FollowedRun::send_records_from_files() {
     const bool ended = has_ended(status_->state);
     next_read_ = ended || light_ ? next_poll_ : Clock::now() + milliseconds(50);
     has_backlog_ = false;
     int64_t sent = 0;
-    for (auto& [stream, cursor] : cursors_) {
-        const std::optional<std::vector<FileLine>> lines = cursor.advance(run_->stream(stream), kBatchBytes);
+    protocol::Offsets ends{};
+    for (const auto& [stream, cursor] : position_.cursors) {
+        const auto lines = read_lines_after(cursor, run_->stream(stream), kBatchBytes);
         if (!lines) {
             rewind();
             return sent;
         }
-        if (lines->empty()) continue;
-        const int64_t bytes = lines->back().next - lines->front().offset;
-        send_message("records", {{"stream", to_string(stream)},
-                                 {"offset", lines->front().offset},
-                                 {"bytes", bytes},
-                                 {"place", position()}});
-        for (const FileLine& line : *lines) out_ << line.text << '\n';
+        const int64_t bytes = send_records(stream, *lines);
         sent += bytes;
         has_backlog_ = has_backlog_ || bytes >= kBatchBytes;
+        ends.at(static_cast<size_t>(stream)) = cursor.next;
     }
     if (has_backlog_) {
         next_read_ = {};
-    } else if (!std::exchange(caught_up_, true)) {
-        send_message("caught_up");
+        return sent;
     }
+    if (!std::exchange(caught_up_, true)) send(follow::CaughtUp());
+    subscription_.reached_end_of_files(*run_, ends);
     return sent;
+}
+
+int64_t FollowedRun::send_records(Stream stream, const std::vector<FileLine>& lines) {
+    if (lines.empty()) return 0;
+    position_.cursors.at(stream) = cursor_after(lines.back());
+    const int64_t bytes = lines.back().next - lines.front().offset;
+    send(follow::Records{stream, lines.front().offset, bytes, position_});
+    for (const FileLine& line : lines) out_ << line.text << '\n';
+    return bytes;
 }
 
 void FollowedRun::send_status() {
     if (!std::exchange(status_is_new_, false) && !sent_status_.empty()) return;
-    const Json status = to_json(*status_);
-    if (std::string text = to_line(status); text != sent_status_) {
-        sent_status_ = std::move(text);
-        send_message("status", {{"status", status}});
+    if (std::string line = follow::encode(follow::Message{id_, *status_}); line != sent_status_) {
+        sent_status_ = std::move(line);
+        out_ << sent_status_;
     }
 }
 
 void FollowedRun::send_log() {
     if (!log_rank_) return;
     if (std::string text = log_tail(run_->rank_log(*log_rank_)); text != sent_log_) {
-        send_message("log", {{"rank", *log_rank_}, {"text", text}});
+        send(follow::LogTail{*log_rank_, text});
         sent_log_ = std::move(text);
     }
 }
@@ -195,9 +189,12 @@ void FollowedRun::follow_log(std::optional<int> rank) {
 }
 
 void FollowedRun::command(const std::string& name) {
-    if (!socket_.is_open()) poll_now();
-    work(false);
-    if (socket_.is_open() && socket_.send(protocol::command(name))) return;
+    work(false);  // notices a lost connection
+    if (!subscription_.is_connected()) {
+        poll_now();
+        work(false);
+    }
+    if (subscription_.send_command(name)) return;
     if (status_ && has_ended(status_->state)) return;
     // Fall back to a command file, as on a cluster's login node, which shares only the folder with the job.
     if (status_ && !status_->socket.empty() && !is_supervised_here(*run_) &&
@@ -205,10 +202,8 @@ void FollowedRun::command(const std::string& name) {
         open_file(command_file(*run_, name), O_WRONLY | O_CREAT);
         return;
     }
-    send_message("refused",
-                 {{"text", fmt::format("The run cannot be reached from here. Use `reins {}` on the machine "
-                                       "that it runs on.",
-                                       name)}});
+    send(follow::Refused{fmt::format(
+        "The run cannot be reached from here. Use `reins {}` on the machine that it runs on.", name)});
 }
 
 }  // namespace reins

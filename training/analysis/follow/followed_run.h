@@ -1,14 +1,14 @@
-// One run that `reins follow` reports on: records from its files, and status from its socket while it is
-// live.
+// One run that `reins follow` reports on. Its history comes from the files, and while it is live on this
+// node, its new records and its status come from its socket.
 #pragma once
 
 #include <chrono>
-#include <map>
 #include <optional>
+#include <ostream>
 #include <string>
 
-#include "analysis/follow/record_cursor.h"
-#include "analysis/follow/run_socket.h"
+#include "analysis/follow/run_subscription.h"
+#include "schema/messages/follow_messages.h"
 #include "schema/run/run_folder.h"
 
 namespace reins {
@@ -17,13 +17,14 @@ class FollowedRun {
 public:
     using Clock = std::chrono::steady_clock;
 
-    // From a "follow" request. Throws Json::exception or InputError.
-    FollowedRun(const Json& request, std::ostream& out);
+    FollowedRun(int id, const follow::Follow& request, std::ostream& out);
 
     bool is_light() const { return light_; }
     // The run has ended, and all its records have been sent.
     bool is_finished() const { return caught_up_ && !has_backlog_ && status_ && has_ended(status_->state); }
-    int socket() const { return socket_.descriptor(); }
+    // New records are being pushed over the socket, and the record files are not read.
+    bool is_subscribed() const { return subscription_.is_live(); }
+    int socket() const { return subscription_.descriptor(); }
     Clock::time_point next_work(bool may_send_records) const;
 
     // Does the work that is due, and returns the bytes of records sent.
@@ -33,28 +34,28 @@ public:
     void follow_log(std::optional<int> rank);
 
 private:
-    void send_message(const char* type, const Json& fields = Json::object());
-    Json position() const;
+    void send(follow::Message::Body body);
     void poll_run();
     void read_socket();
     void update_status(const Status& status);
     void rewind();
-    int64_t send_records();
+    int64_t send_pushed_records();
+    int64_t send_records_from_files();
+    int64_t send_records(Stream stream, const std::vector<FileLine>& lines);
     void send_status();
     void send_log();
 
     std::ostream& out_;
-    Json id_;
+    int id_;
     std::string name_;
     bool light_;
     std::optional<RunFolder> run_;
-    std::map<Stream, RecordCursor> cursors_;
-    std::optional<double> started_;  // the run's start time when the records were read
+    follow::Position position_;  // of the records sent so far
+    bool has_position_;          // the client sent one, or has been sent Rewound
     std::optional<Status> status_;
-    RunSocket socket_;
-    bool is_compatible_ = true;
-    bool received_message_ = false;  // a socket message arrived since the last poll
-    bool received_end_ = false;      // the socket reported that status_ is final
+    RunSubscription subscription_;
+    bool received_status_ = false;  // from the socket, since the last poll
+    bool received_end_ = false;     // the socket reported that status_ is final
     bool status_is_new_ = false;
     bool has_backlog_ = false;
     bool caught_up_ = false;
@@ -63,7 +64,7 @@ private:
     std::string sent_config_;
     std::optional<std::string> sent_log_;
     Clock::time_point next_poll_;
-    Clock::time_point next_read_;
+    Clock::time_point next_read_;  // of the record files
 };
 
 }  // namespace reins

@@ -1,33 +1,23 @@
 #include "analysis/follow/record_cursor.h"
 
+#include <string>
+
+#include "formats/checksum.h"
+
 namespace reins {
-namespace {
 
-std::string hash_of_line(const FileLine& line) {
-    return std::to_string(std::hash<std::string>()(line.text));
+follow::Cursor cursor_after(const FileLine& line) {
+    return {line.offset, line.next, std::to_string(crc32_of_text(line.text))};
 }
 
-}  // namespace
-
-RecordCursor::RecordCursor(const Json& saved)
-    : last_line_(saved.at(0)), next_(saved.at(1)), last_hash_(saved.at(2)) {}
-
-Json RecordCursor::saved() const {
-    return Json::array({last_line_, next_, last_hash_});
-}
-
-std::optional<std::vector<FileLine>> RecordCursor::advance(const fs::path& file, int64_t budget) {
-    std::vector<FileLine> lines = read_lines(file, last_line_, next_ - last_line_ + budget);
-    if (next_ > 0) {
-        if (lines.empty() || lines.front().next != next_ || hash_of_line(lines.front()) != last_hash_)
-            return std::nullopt;
-        lines.erase(lines.begin());
-    }
-    if (!lines.empty()) {
-        last_line_ = lines.back().offset;
-        next_ = lines.back().next;
-        last_hash_ = hash_of_line(lines.back());
-    }
+std::optional<std::vector<FileLine>> read_lines_after(const follow::Cursor& cursor, const fs::path& file,
+                                                      int64_t budget) {
+    std::vector<FileLine> lines = read_lines(file, cursor.last_line, cursor.next - cursor.last_line + budget);
+    if (cursor.next == 0) return lines;
+    if (lines.empty() || lines.front().next != cursor.next ||
+        cursor_after(lines.front()).last_hash != cursor.last_hash)
+        return std::nullopt;
+    lines.erase(lines.begin());
     return lines;
 }
 

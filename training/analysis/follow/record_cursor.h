@@ -1,4 +1,4 @@
-// A position in a record file that detects truncation, even if the file has grown again since.
+// Moves a cursor through a record file.
 #pragma once
 
 #include <cstdint>
@@ -6,24 +6,15 @@
 #include <vector>
 
 #include "base/json/json_lines.h"
+#include "schema/messages/follow_messages.h"
 
 namespace reins {
 
-class RecordCursor {
-public:
-    RecordCursor() = default;
-    // From saved(). Throws Json::exception.
-    explicit RecordCursor(const Json& saved);
+follow::Cursor cursor_after(const FileLine& line);
 
-    Json saved() const;
-    // Returns the next complete lines, about `budget` bytes of them. Returns nullopt if the last line read
-    // has changed or moved.
-    std::optional<std::vector<FileLine>> advance(const fs::path& file, int64_t budget);
-
-private:
-    int64_t last_line_ = 0;
-    int64_t next_ = 0;
-    std::string last_hash_;
-};
+// The complete lines after `cursor`, about `budget` bytes of them. Returns nullopt if the cursor's last line
+// has changed or moved.
+std::optional<std::vector<FileLine>> read_lines_after(const follow::Cursor& cursor, const fs::path& file,
+                                                      int64_t budget);
 
 }  // namespace reins

@@ -15,8 +15,6 @@
 namespace reins::index {
 namespace {
 
-constexpr int64_t kChunkBytes = 4 << 20;
-
 // The words table keeps no text and no positions. Its rowid is the sample's number.
 constexpr const char* kTables = R"(
     CREATE TABLE IF NOT EXISTS chunks (number INTEGER PRIMARY KEY, begin_offset, end_offset, end_sample,
@@ -181,6 +179,15 @@ bool IndexFile::extend() {
         drop_stale(true);
         return true;
     }
+    return !append_after(last, lines) || lines.back().next - last.end >= kChunkBytes;
+}
+
+bool IndexFile::append(const std::vector<FileLine>& lines) {
+    const ChunkHeader last = last_header();
+    return !lines.empty() && lines.front().offset == last.end && append_after(last, lines);
+}
+
+bool IndexFile::append_after(const ChunkHeader& last, const std::vector<FileLine>& lines) {
     const Chunk chunk = read_chunk(lines);
     ChunkHeader header{.number = last.number + 1,
                        .begin = last.end,
@@ -193,7 +200,7 @@ bool IndexFile::extend() {
                                    chunk.entries.size() * sizeof(Entry));
 
     Transaction writing(database_, Transaction::Mode::Writing);
-    if (last_header() != last) return true;  // another writer got there first
+    if (last_header() != last) return false;  // another writer got there first
     Statement(database_, "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, CAST(? AS BLOB), CAST(? AS BLOB))")
         .bind_all(header.number, header.begin, header.end, header.end_sample, header.lines_checksum,
                   header.history, chunk_checksum(header, summary, entries), summary, entries)
@@ -203,7 +210,7 @@ bool IndexFile::extend() {
         insert.bind_all(header.number, name, chained_checksum(0, texts), texts).step();
     write_words(chunk.blocks, last.end_sample, header.end_sample, false);
     writing.commit();
-    return header.end - header.begin >= kChunkBytes;
+    return true;
 }
 
 void IndexFile::read_chunks_after(int64_t number, const ChunkVisitor& visit) const {

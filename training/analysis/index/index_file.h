@@ -11,6 +11,8 @@
 
 namespace reins::index {
 
+inline constexpr int64_t kChunkBytes = 4 << 20;
+
 // A chunk's position in the index and in samples.jsonl. Chunks count from 1; the default value is the
 // position before the first.
 struct ChunkHeader {
@@ -33,8 +35,12 @@ public:
     bool drop_stale(bool thorough = false);
     // Drops stale chunks, and adds one chunk. Returns false once no complete line is left.
     bool extend();
+    // Adds these lines of samples.jsonl as one chunk, without reading the file. Returns false, and adds
+    // nothing, unless they start at indexed_bytes().
+    bool append(const std::vector<FileLine>& lines);
     int64_t file_bytes() const;
-    int64_t bytes_behind() const { return file_bytes() - last_header().end; }
+    int64_t indexed_bytes() const { return last_header().end; }
+    int64_t bytes_behind() const { return file_bytes() - indexed_bytes(); }
 
     // Call the functions below within a snapshot.
     Transaction snapshot() const { return {database_, Transaction::Mode::Reading}; }
@@ -50,6 +56,7 @@ public:
 private:
     ChunkHeader last_header() const;
     bool matches_samples_file(const ChunkHeader& chunk) const;
+    bool append_after(const ChunkHeader& last, const std::vector<FileLine>& lines);
     void drop_after(int64_t number);
     void write_words(const std::map<std::string, std::string>& blocks, int64_t first, int64_t end,
                      bool removing);

@@ -171,7 +171,9 @@ private:
         const bool was_rewound = catalog.generation() != reported_.generation;
         const auto time = std::chrono::steady_clock::now();
         if (!was_rewound && time < next_notice_) return;
-        const IndexState now{catalog.generation(), catalog.indexed_bytes(), is_indexing, index_.torn_bytes()};
+        // A live supervisor writes only complete lines.
+        const int64_t torn_bytes = indexer_ && indexer_->is_subscribed() ? 0 : index_.torn_bytes();
+        const IndexState now{catalog.generation(), catalog.indexed_bytes(), is_indexing, torn_bytes};
         if (std::exchange(reported_, now) == now) return;
         next_notice_ = time + kNoticeInterval;
         const char* notice = was_rewound ? "rewound" : is_indexing ? "progress" : "grew";

@@ -85,7 +85,7 @@ std::string event_of_checkpoint(const RunFolder& run, int step, int64_t offset) 
 
 }  // namespace
 
-RecordLog::RecordLog(const RunFolder& run) : run_(run) {
+RecordLog::RecordLog(const RunFolder& run, OnAppend on_append) : run_(run), on_append_(std::move(on_append)) {
     for (const Stream stream : kStreams) {
         files_.at(static_cast<size_t>(stream)) =
             open_file(run_.stream(stream), O_WRONLY | O_CREAT | O_APPEND);
@@ -102,6 +102,7 @@ void RecordLog::append(Stream stream, std::string_view lines) {
         fs::resize_file(run_.stream(stream), before, ignored);
         throw;
     }
+    if (on_append_) on_append_(stream, before, lines);
 }
 
 RecordSizes RecordLog::sync() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <map>
 
 #include "base/problem.h"
@@ -14,7 +15,10 @@ using RecordSizes = std::map<std::string, int64_t>;
 
 class RecordLog {
 public:
-    explicit RecordLog(const RunFolder& run);
+    // Called once `lines` are in the file, at `offset`.
+    using OnAppend = std::function<void(Stream stream, int64_t offset, std::string_view lines)>;
+
+    explicit RecordLog(const RunFolder& run, OnAppend on_append = {});
 
     // Appends complete lines. If the write fails, none of them is kept.
     void append(Stream stream, std::string_view lines);
@@ -23,6 +27,7 @@ public:
 
 private:
     const RunFolder& run_;
+    OnAppend on_append_;
     std::array<Descriptor, kStreams.size()> files_;
 };
 

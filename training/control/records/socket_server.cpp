@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <stdexcept>
 
-#include "base/json/json_limits.h"
+#include "base/sockets/unix_socket.h"
 
 namespace reins {
 namespace {
@@ -55,34 +55,44 @@ SocketServer::SocketServer(const fs::path& socket, const RunFolder& run, OnComma
 }
 
 void SocketServer::listen_at(const fs::path& socket) {
-    Descriptor listener(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    sockaddr_un address{.sun_family = AF_UNIX};
-    socket.string().copy(address.sun_path, sizeof address.sun_path - 1);
-    if (!listener ||
-        ::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-        ::chmod(socket.c_str(), S_IRUSR | S_IWUSR) != 0 || ::listen(listener.get(), SOMAXCONN) != 0) {
-        throw std::system_error(errno, std::generic_category(), "Cannot listen at " + socket.string());
-    }
+    Descriptor listener = listen_on_unix(socket);
     if (listener_) serve();  // accepts the clients that are still queued at the old address
     listener_ = std::move(listener);
 }
 
 void SocketServer::drop_subscribers() {
-    clients_.remove_if([](const Client& client) { return client.offsets.has_value(); });
+    clients_.remove_if([](const Client& client) { return !client.streams.empty(); });
 }
 
 void SocketServer::publish(const Status& status) {
-    status_line_ = to_line(protocol::status(status));
+    status_line_ = protocol::encode(status);
     for (Client& client : clients_) client.has_status = false;
+}
+
+void SocketServer::push(Stream stream, int64_t offset, std::string_view lines) {
+    for (Client& client : clients_) {
+        const auto found = client.streams.find(stream);
+        if (found == client.streams.end()) continue;
+        StreamPosition& position = found->second;
+        std::string_view rest = lines;
+        const bool is_next = position.offset == offset;
+        while (is_next && !rest.empty() && client.outgoing.size() < kClientBacklog) {
+            const protocol::Record record{stream, position.offset, rest.substr(0, rest.find('\n'))};
+            client.outgoing += protocol::encode(record);
+            position.offset = record.next();
+            rest.remove_prefix(std::min(rest.size(), record.text.size() + 1));
+        }
+        position.is_behind = !is_next || !rest.empty();
+    }
 }
 
 void SocketServer::add_descriptors(std::vector<pollfd>& descriptors) const {
     descriptors.push_back({listener_.get(), POLLIN, 0});
     for (const Client& client : clients_) {
         const bool reads = !client.done_sending && client.outgoing.size() < 2 * kClientBacklog;
+        const bool writes = !client.outgoing.empty() || !client.has_status;
         descriptors.push_back(
-            {client.socket.get(),
-             static_cast<short>((reads ? POLLIN : 0) | (client.outgoing.empty() ? 0 : POLLOUT)), 0});
+            {client.socket.get(), static_cast<short>((reads ? POLLIN : 0) | (writes ? POLLOUT : 0)), 0});
     }
 }
 
@@ -92,7 +102,8 @@ void SocketServer::serve() {
     while (Descriptor socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
         if (clients_.size() == max_clients) continue;
         clients_.push_back(
-            {.socket = std::move(socket), .outgoing = to_line(protocol::hello(run_.root(), ::getpid()))});
+            {.socket = std::move(socket),
+             .outgoing = protocol::encode(protocol::Hello{.run = run_.root(), .pid = ::getpid()})});
     }
     for (Client& client : clients_) {
         fill(client);
@@ -115,37 +126,38 @@ void SocketServer::read_from(Client& client) {
     if (got <= 0) return;
     client.incoming.append({block.data(), static_cast<size_t>(got)});
     while (const auto line = client.incoming.next()) {
-        client.outgoing += to_line(protocol::reply(handle(client, json_or_discarded(*line))));
+        client.outgoing += protocol::encode(protocol::Reply{handle(client, *line)});
     }
     if (client.incoming.pending_bytes() > kMaxRequestBytes) {
-        client.outgoing +=
-            to_line(protocol::reply(fmt::format("A request is limited to {} bytes.", kMaxRequestBytes)));
+        client.outgoing += protocol::encode(
+            protocol::Reply{fmt::format("A request is limited to {} bytes.", kMaxRequestBytes)});
         client.gone = true;
     }
 }
 
-std::string SocketServer::handle(Client& client, const Json& request) {
-    if (!request.is_object() || !request.contains("type"))
-        return "A request is one JSON object with a type, on one line.";
-    if (request["type"] == "command" && request.contains("command") && request["command"].is_string()) {
-        if (on_set_ && request["command"] == Json("set")) return on_set_(request.value("settings", Json()));
-        return on_command_(request["command"]);
+std::string SocketServer::handle(Client& client, std::string_view line) {
+    protocol::Request request;
+    try {
+        request = protocol::parse_request(line);
+    } catch (const std::invalid_argument& error) {
+        return error.what();
     }
-    if (request["type"] != "subscribe") return "A request is a subscribe, or a command with its name.";
-    if (request.contains("from") && !request["from"].is_object())
-        return "\"from\" holds an offset by stream.";
-    protocol::Offsets offsets{};
-    for (const Stream stream : kStreams) {
-        const std::string name = to_string(stream);
-        if (!request.contains("from") || !request["from"].contains(name)) continue;
-        const Json& offset = request["from"][name];
-        if (!offset.is_number_integer() || !starts_a_line(run_.stream(stream), offset)) {
+    const auto* command = std::get_if<protocol::Command>(&request);
+    if (command == nullptr) return subscribe(client, std::get<protocol::Subscribe>(request));
+    return on_set_ && command->name == "set" ? on_set_(command->settings) : on_command_(command->name);
+}
+
+std::string SocketServer::subscribe(Client& client, const protocol::Subscribe& request) const {
+    std::map<Stream, StreamPosition> streams;
+    for (const Stream stream : request.streams) {
+        const int64_t offset = request.from.at(static_cast<size_t>(stream));
+        if (!starts_a_line(run_.stream(stream), offset)) {
             return fmt::format("No line of {}.jsonl starts at that offset. Pass 0, or a record's \"next\".",
-                               name);
+                               to_string(stream));
         }
-        offsets.at(static_cast<size_t>(stream)) = offset;
+        streams[stream].offset = offset;
     }
-    client.offsets = offsets;
+    client.streams = std::move(streams);
     return "";
 }
 
@@ -153,12 +165,17 @@ void SocketServer::fill(Client& client) const {
     if (client.outgoing.size() >= kClientBacklog) return;
     // Samples come last, so that a long history of them does not delay the plots.
     for (const Stream stream : {Stream::Metrics, Stream::Events, Stream::Samples}) {
-        if (!client.offsets || client.outgoing.size() >= kClientBacklog) break;
-        int64_t& offset = client.offsets->at(static_cast<size_t>(stream));
-        for (const FileLine& line : read_lines(run_.stream(stream), offset, kClientBacklog)) {
-            client.outgoing += protocol::record_line(stream, line);
-            offset = line.next;
+        const auto found = client.streams.find(stream);
+        if (found == client.streams.end() || !found->second.is_behind ||
+            client.outgoing.size() >= kClientBacklog)
+            continue;
+        StreamPosition& position = found->second;
+        const int64_t start = position.offset;
+        for (const FileLine& line : read_lines(run_.stream(stream), start, kClientBacklog)) {
+            client.outgoing += protocol::encode(protocol::Record{stream, line.offset, line.text});
+            position.offset = line.next;
         }
+        position.is_behind = static_cast<size_t>(position.offset - start) >= kClientBacklog;
     }
     if (!std::exchange(client.has_status, true)) client.outgoing += status_line_;
 }

@@ -1,11 +1,14 @@
-// The run's socket. Records are read from the files at each client's own pace, so no client slows training.
+// The run's socket. New records are pushed to the subscribers that have caught up. The others are served from
+// the files at their own pace, so no client slows training or fills memory.
 #pragma once
 
 #include <poll.h>
 
 #include <functional>
 #include <list>
+#include <map>
 
+#include "base/json/json_lines.h"
 #include "schema/messages/socket_messages.h"
 #include "schema/run/run_folder.h"
 
@@ -44,6 +47,8 @@ public:
     void drop_subscribers();
 
     void publish(const Status& status);
+    // Call with the complete lines that were just appended to the stream's file at `offset`.
+    void push(Stream stream, int64_t offset, std::string_view lines);
 
     void add_descriptors(std::vector<pollfd>& descriptors) const;
     // Accepts, reads and writes what it can without blocking.
@@ -52,18 +57,24 @@ public:
     void drain();
 
 private:
+    struct StreamPosition {
+        int64_t offset = 0;
+        bool is_behind = true;  // the file may have more
+    };
     struct Client {
         Descriptor socket;
         LineSplitter incoming;
         std::string outgoing;
-        std::optional<protocol::Offsets> offsets;  // once subscribed
+        std::map<Stream, StreamPosition> streams;  // those it has subscribed to
         bool has_status = false;                   // it has been sent the newest status
         bool done_sending = false;                 // it has shut down its sending side, and may still read
         bool gone = false;
     };
 
     void read_from(Client& client);
-    std::string handle(Client& client, const Json& request);
+    // Both return why the request is refused, or "".
+    std::string handle(Client& client, std::string_view line);
+    std::string subscribe(Client& client, const protocol::Subscribe& request) const;
     void fill(Client& client) const;
 
     const RunFolder& run_;

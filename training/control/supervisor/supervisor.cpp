@@ -44,7 +44,8 @@ Supervisor::Supervisor(PreparedRun prepared, RunObserver observer, NodeGroup* no
       config_(typed_config(prepared_.plan.config)),
       observer_(std::move(observer)),
       nodes_(nodes),
-      log_(folder_),
+      log_(folder_, [this](Stream stream, int64_t offset,
+                           std::string_view lines) { server_.push(stream, offset, lines); }),
       reserve_(reserve_disk_space(folder_, prepared_.plan.devices.size())),
       server_(
           runtime_.socket(), folder_, [this](const std::string& name) { return on_command(name); },

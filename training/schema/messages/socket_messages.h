@@ -1,11 +1,14 @@
-// The messages on a run's socket, one JSON object per line. docs/formats.md describes them.
+// The messages on a run's socket, one JSON object per line.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
 
-#include "base/json/json_lines.h"
 #include "schema/records/records.h"
 #include "schema/records/status.h"
 
@@ -16,15 +19,56 @@ inline constexpr int kVersion = 1;
 // A byte offset in each record file, indexed by Stream.
 using Offsets = std::array<int64_t, kStreams.size()>;
 
-// From the supervisor. It sends hello, then the status, and the status again whenever it changes.
-Json hello(const fs::path& run, int pid);  // {"type": "hello", "protocol", "run", "pid"}
-Json status(const Status& status);         // {"type": "status", "status": {...}}
-// {"type": "record", "stream", "offset", "next", "record": {...}}, with its newline
-std::string record_line(Stream stream, const FileLine& line);
-Json reply(const std::string& error);  // {"type": "reply", "ok", "error"}; one for each request
+struct Subscribe {
+    Offsets from{};
+    // An older supervisor ignores this, and sends every stream.
+    std::vector<Stream> streams{kStreams.begin(), kStreams.end()};
+};
 
-// From a client.
-Json subscribe(const Offsets& from);    // {"type": "subscribe", "from": {"metrics", "samples", "events"}}
-Json command(const std::string& name);  // {"type": "command", "command": pause, resume, checkpoint or stop}
+struct Command {
+    std::string name;  // pause, resume, checkpoint, stop or set
+    Json settings;     // for set
+};
+
+using Request = std::variant<Subscribe, Command>;
+
+Json to_json(const Request& request);
+// Throws std::invalid_argument, with the error to reply.
+Request parse_request(std::string_view line);
+
+struct Hello {
+    int protocol = kVersion;
+    std::string run;
+    int pid = 0;
+};
+
+// One line of a record file, byte for byte. It is never parsed or reformatted on its way.
+struct Record {
+    Stream stream = Stream::Metrics;
+    int64_t offset = 0;
+    std::string_view text;  // without its newline
+
+    int64_t next() const { return offset + std::ssize(text) + 1; }
+};
+
+// One for each request, in order.
+struct Reply {
+    std::string error;  // empty if the request was accepted
+};
+
+// The supervisor sends Hello, then the Status, and the Status again whenever it changes.
+using Message = std::variant<Hello, Status, Record, Reply>;
+
+// With its newline.
+std::string encode(const Message& message);
+// Returns nullopt for a line that is no known message. A Record points into `line`. Throws Json::exception on
+// a wrong type.
+std::optional<Message> parse_message(std::string_view line);
+// The same for any message but a Record.
+std::optional<Message> message_from_json(const Json& json);
+
+// A list of stream names. Throws std::invalid_argument on anything else.
+std::vector<Stream> streams_from_json(const Json& names);
+Json streams_to_json(const std::vector<Stream>& streams);
 
 }  // namespace reins::protocol
