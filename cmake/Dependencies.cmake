@@ -26,6 +26,8 @@ reins_require(zlib1g-dev ZLIB)
 reins_require(libsimdjson-dev simdjson)
 reins_require(libsqlite3-dev SQLite3 3.33)
 reins_require_pkg(libdw-dev LIBDW libdw)
+reins_require_pkg(libisal-dev ISAL libisal)
+reins_require_pkg(libzip-dev LIBZIP libzip)
 reins_require_pkg(libpcre2-dev PCRE2 libpcre2-8)
 reins_require_pkg(libutf8proc-dev UTF8PROC libutf8proc)
 
@@ -37,6 +39,13 @@ endif()
 add_library(reins::csv UNKNOWN IMPORTED)
 set_target_properties(reins::csv PROPERTIES
     IMPORTED_LOCATION ${CSV_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${CSV_INCLUDE_DIR})
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_builder.hpp)
+if(NOT PROTOZERO_INCLUDE_DIR)
+    message(FATAL_ERROR "protozero was not found. Install libprotozero-dev, or run packaging/build.sh.")
+endif()
+add_library(reins::protozero INTERFACE IMPORTED)
+set_target_properties(reins::protozero PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${PROTOZERO_INCLUDE_DIR})
 
 # Where packaging/install.sh puts the wheels.
 file(STRINGS ${PROJECT_SOURCE_DIR}/packaging/requirements-build.txt torch_pin REGEX "^torch==")

@@ -59,8 +59,8 @@ install_sshd() {
 # install_for_build PRESET
 install_for_build() {
     local packages=(ca-certificates ccache cmake g++ ninja-build pkg-config python3-venv libcli11-dev libcsv-dev
-        libcurl4-openssl-dev libdw-dev libfmt-dev libgloo-dev libpcre2-dev libssl-dev libutf8proc-dev
-        libsimdjson-dev libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev)
+        libcurl4-openssl-dev libdw-dev libfmt-dev libgloo-dev libisal-dev libpcre2-dev libprotozero-dev libssl-dev
+        libutf8proc-dev libsimdjson-dev libsqlite3-dev libyaml-cpp-dev libzip-dev nlohmann-json3-dev zlib1g-dev)
     [[ $1 == backend ]] || packages+=(fonts-inter libcpp-httplib-dev libgl-dev libqcustomplot-dev openssh-client
         qt6-base-dev qt6-qpa-plugins)
     install_debian "${packages[@]}"

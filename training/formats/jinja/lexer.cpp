@@ -7,6 +7,7 @@
 
 #include "formats/jinja/error.h"
 #include "formats/jinja/strings.h"
+#include "formats/text/utf8.h"
 
 namespace reins::jinja {
 namespace {
@@ -167,7 +168,7 @@ private:
         if ((!octal && read != width) || codepoint > 0x10FFFF || (codepoint >= 0xD800 && codepoint < 0xE000))
             throw TemplateError(fmt::format("the escape \\{} is not a valid character", letter), line_);
         advance(read + (octal ? 0 : 1));
-        return character_of(codepoint);
+        return to_utf8(std::u32string(1, codepoint));
     }
 
     std::string source_;

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "formats/jinja/value.h"
+#include "formats/text/utf8.h"
 
 namespace reins::jinja {
 namespace {
@@ -54,16 +55,8 @@ int64_t count_characters(std::string_view text) {
 }
 
 char32_t code_point(std::string_view character) {
-    utf8proc_int32_t codepoint = -1;
-    utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()), std::ssize(character),
-                     &codepoint);
-    return codepoint < 0 ? 0xFFFD : static_cast<char32_t>(codepoint);
-}
-
-std::string character_of(char32_t codepoint) {
-    std::array<utf8proc_uint8_t, 4> bytes{};
-    const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(codepoint), bytes.data());
-    return {bytes.begin(), bytes.begin() + size};
+    size_t at = 0;
+    return character.empty() ? kReplacementCharacter : next_character(character, at);
 }
 
 bool is_space(std::string_view character) {
@@ -188,7 +181,7 @@ std::string lower_case(std::string_view text) {
         } else if (character == "Σ" && in_word && !is_cased(first_character(text))) {
             lower += "ς";
         } else {
-            lower += character_of(utf8proc_tolower(static_cast<utf8proc_int32_t>(code_point(character))));
+            append_character(lower, utf8proc_tolower(static_cast<utf8proc_int32_t>(code_point(character))));
         }
         in_word = is_cased(character);
     }
@@ -207,7 +200,7 @@ std::string upper_case(std::string_view text) {
         std::array<utf8proc_int32_t, 8> folded{};
         const auto count =
             utf8proc_decompose_char(codepoint, folded.data(), folded.size(), UTF8PROC_CASEFOLD, nullptr);
-        for (int index = 0; index < count; ++index) upper += character_of(utf8proc_toupper(folded[index]));
+        for (int index = 0; index < count; ++index) append_character(upper, utf8proc_toupper(folded[index]));
     }
     return upper;
 }

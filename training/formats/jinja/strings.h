@@ -12,7 +12,6 @@ namespace reins::jinja {
 std::vector<std::string_view> characters(std::string_view text);
 int64_t count_characters(std::string_view text);
 char32_t code_point(std::string_view character);
-std::string character_of(char32_t codepoint);
 bool is_space(std::string_view character);
 bool is_printable(char32_t codepoint);
 

@@ -202,10 +202,10 @@ struct TorchFile {
 
 TorchFile read_zipped_torch_file(std::string_view content) {
     // Every member is in one folder, which is named after the file as it was first saved.
-    std::map<std::string_view, std::string_view> members;
+    std::map<std::string, std::string_view> members;
     Storages storages;
     for (const auto& [path, bytes] : zip_members(content)) {
-        const std::string_view name = path.substr(path.find('/') + 1);
+        const std::string name = path.substr(path.find('/') + 1);
         members[name] = bytes;
         if (name.starts_with("data/")) storages.emplace(name.substr(name.find('/') + 1), bytes);
     }

@@ -1,96 +1,100 @@
 #include "formats/tensors/zip_archive.h"
 
+#include <zip.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
 #include "formats/tensors/byte_reader.h"
 
 namespace reins {
 namespace {
 
-void require_zip_signature(ByteReader& in, std::string_view signature) {
-    if (in.take(signature.size()) != signature) throw WeightsError("its zip directory is damaged");
-}
-
-struct ZipDirectory {
-    uint64_t members = 0;
-    uint64_t start = 0;
+// The archive as a libzip source. libzip does not report where a member's data starts, which is needed to use
+// a tensor in place. The position of its reads shows that.
+struct ZipSource {
+    std::string_view bytes;
+    uint64_t position = 0;
+    std::string_view last_read = {};
+    zip_error_t error = {};
 };
 
-ZipDirectory find_zip_directory(std::string_view archive) {
-    // The end record may be followed by a comment, and preceded by a pointer to its 64-bit form.
-    constexpr size_t end_size = 22;
-    constexpr size_t pointer_size = 20;
-    const size_t tail = archive.size() - std::min(archive.size(), end_size + UINT16_MAX);
-    const size_t found = archive.substr(tail).rfind("PK\x05\x06");
-    if (found == std::string_view::npos)
-        throw WeightsError("it has no zip directory, so it is truncated or damaged");
-    const size_t end_offset = tail + found;
-    ZipDirectory directory;
-    ByteReader end32(archive, end_offset + 10);
-    directory.members = end32.number<uint16_t>();
-    end32.take(4);  // the directory's size
-    directory.start = end32.number<uint32_t>();
-    end32.take(end32.number<uint16_t>());  // the comment
-    if (end_offset >= pointer_size && archive.substr(end_offset - pointer_size).starts_with("PK\x06\x07")) {
-        ByteReader end(archive, ByteReader(archive, end_offset - pointer_size + 8).number<uint64_t>());
-        require_zip_signature(end, "PK\x06\x06");
-        end.take(28);  // its size, versions, and the counts of a split archive
-        directory.members = end.number<uint64_t>();
-        end.take(8);
-        directory.start = end.number<uint64_t>();
+zip_int64_t answer_libzip(void* state, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+    auto& source = *static_cast<ZipSource*>(state);
+    switch (command) {
+        case ZIP_SOURCE_SUPPORTS:
+            return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+        case ZIP_SOURCE_OPEN:
+            source.position = 0;
+            return 0;
+        case ZIP_SOURCE_READ:
+            source.last_read = source.bytes.substr(source.position, size);
+            std::ranges::copy(source.last_read, static_cast<char*>(data));
+            source.position += source.last_read.size();
+            return std::ssize(source.last_read);
+        case ZIP_SOURCE_SEEK: {
+            const zip_int64_t target = zip_source_seek_compute_offset(source.position, source.bytes.size(),
+                                                                      data, size, &source.error);
+            if (target < 0) return -1;
+            source.position = target;
+            return 0;
+        }
+        case ZIP_SOURCE_TELL:
+            return static_cast<zip_int64_t>(source.position);
+        case ZIP_SOURCE_STAT: {
+            auto* stat = static_cast<zip_stat_t*>(data);
+            stat->valid |= ZIP_STAT_SIZE;
+            stat->size = source.bytes.size();
+            return sizeof *stat;
+        }
+        case ZIP_SOURCE_ERROR:
+            return zip_error_to_data(&source.error, data, size);
+        default:
+            return 0;
     }
-    return directory;
 }
 
-// Returns the extra field for numbers that do not fit in 32 bits, or an empty reader.
-ByteReader zip64_field(ByteReader extras) {
-    while (extras.rest().size() >= 4) {
-        const auto kind = extras.number<uint16_t>();
-        const std::string_view field = extras.take(extras.number<uint16_t>());
-        if (kind == 1) return ByteReader(field);
-    }
-    return ByteReader({});
+using ZipArchive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+ZipArchive open_zip(ZipSource& source) {
+    zip_error_t error{};
+    zip_source_t* adapter = zip_source_function_create(answer_libzip, &source, &error);
+    if (zip_t* archive = adapter != nullptr ? zip_open_from_source(adapter, ZIP_RDONLY, &error) : nullptr)
+        return {archive, zip_discard};
+    zip_source_free(adapter);
+    throw WeightsError(zip_error_code_zip(&error) == ZIP_ER_NOZIP
+                           ? "it has no zip directory, so it is truncated or damaged"
+                           : "its zip directory is damaged");
 }
 
-// A member's own header is padded for alignment, so its length differs from the directory's.
-std::string_view zip_content(std::string_view archive, uint64_t header, uint64_t size) {
-    ByteReader in(archive, header);
-    require_zip_signature(in, kZipMemberSignature);
-    in.take(22);
-    const uint64_t name_size = in.number<uint16_t>();
-    const uint64_t extras_size = in.number<uint16_t>();
-    in.take(name_size + extras_size);
-    return in.take(size);
+// The data starts where libzip reads the member's first byte.
+std::string_view member_data(zip_t* archive, const ZipSource& source, const zip_stat_t& member) {
+    if (member.comp_size == 0) return {};
+    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, member.index, 0),
+                                                                  zip_fclose);
+    char first = 0;
+    if (!file || zip_fread(file.get(), &first, 1) != 1 || source.last_read.size() != 1)
+        throw WeightsError("its zip directory is damaged");
+    return ByteReader(source.bytes, source.position - 1).take(member.comp_size);
 }
 
 }  // namespace
 
-std::map<std::string_view, std::string_view> zip_members(std::string_view archive) {
-    const ZipDirectory directory = find_zip_directory(archive);
-    ByteReader in(archive, directory.start);
-    std::map<std::string_view, std::string_view> members;
-    for (uint64_t index = 0; index < directory.members; ++index) {
-        require_zip_signature(in, "PK\x01\x02");
-        in.take(4);  // versions
-        const bool encrypted = (in.number<uint16_t>() & 1) != 0;
-        const bool compressed = in.number<uint16_t>() != 0;
-        in.take(8);  // time and checksum
-        uint64_t stored_size = in.number<uint32_t>();
-        uint64_t size = in.number<uint32_t>();
-        const auto name_size = in.number<uint16_t>();
-        const auto extras_size = in.number<uint16_t>();
-        const auto comment_size = in.number<uint16_t>();
-        in.take(8);  // disk and attributes
-        uint64_t header = in.number<uint32_t>();
-        const std::string_view name = in.take(name_size);
-        ByteReader zip64 = zip64_field(ByteReader(in.take(extras_size)));
-        in.take(comment_size);
-        for (uint64_t* field : {&size, &stored_size, &header}) {
-            if (*field == UINT32_MAX) *field = zip64.number<uint64_t>();
-        }
-        if (compressed || encrypted) {
+std::map<std::string, std::string_view> zip_members(std::string_view bytes) {
+    ZipSource source{bytes};
+    const ZipArchive archive = open_zip(source);
+    std::map<std::string, std::string_view> members;
+    for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+        zip_stat_t member{};
+        const char* name = zip_get_name(archive.get(), index, ZIP_FL_ENC_RAW);
+        if (name == nullptr || zip_stat_index(archive.get(), index, 0, &member) != 0)
+            throw WeightsError("its zip directory is damaged");
+        if (member.comp_method != ZIP_CM_STORE || member.encryption_method != ZIP_EM_NONE) {
             throw WeightsError("it is a compressed or encrypted archive, which torch.save does not write",
                                kSaveAsSafetensors);
         }
-        members.emplace(name, zip_content(archive, header, stored_size));
+        members.emplace(name, member_data(archive.get(), source, member));
     }
     return members;
 }
