@@ -98,7 +98,8 @@ def test_a_stall_names_the_reward_with_both_stacks_and_clears(rank_program, live
 
 
 def test_a_slow_rank_is_named_with_its_cost_and_a_stop_still_saves(rank_program, live, tmp_path):
-    run = live(**dawdling(tmp_path, hangs=False))
+    # The reward is called once for each prompt, so two calls slow each of the rank's steps.
+    run = live(**dawdling(tmp_path, hangs=False) | {"batch.prompts": 4})
     reins("pause", run.folder)
     before = run.status()
     (tmp_path / "dawdler").write_text(str(before["ranks"][0]["pid"]))

@@ -4,6 +4,7 @@ import json
 import random
 import unicodedata
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -52,7 +53,10 @@ def reference_for(model: str) -> Tokenizer:
 
 def differing(model: str, texts: list[str]) -> list[str]:
     assert texts
-    cases = zip(texts, reins_ids(model, texts), reference_for(model).encode_batch_fast(texts), strict=True)
+    with ThreadPoolExecutor() as pool:
+        ours = pool.submit(reins_ids, model, texts)
+        theirs = reference_for(model).encode_batch_fast(texts)
+    cases = zip(texts, ours.result(), theirs, strict=True)
     return [text for text, ids, expected in cases if ids != expected.ids]
 
 

@@ -1,6 +1,8 @@
 // Writes another trainer's file and imports it.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <string>
 
 #include "cli/import/import.h"
@@ -20,7 +22,8 @@ inline ImportedJob import_job(const std::string& name, const std::string& conten
                               const TempFolder& folder = {}) {
     const Imported imported = import_config({folder.write(name, content).string()}, {});
     ImportedJob job{.config = imported.config, .notes = ""};
-    for (const ImportNote& note : imported.notes) job.notes += note.key + ": " + note.message + "\n";
+    for (const ImportNote& note : imported.notes)
+        job.notes += fmt::format("{}: {}\n", note.key, note.message);
     return job;
 }
 

@@ -93,8 +93,9 @@ private slots:
         const std::string first = "from datasets import load_dataset; rows = load_dataset('org/first'); ";
         const std::string last = "load_dataset('org/last', split='train')";
         const std::string argument = "train_dataset=rows['train']";
-        for (const ImportedJob& job : {grpo(first + "rows['train'] = " + last, argument),
-                                       grpo(first, argument, "trainer.train_dataset = " + last)})
+        const ImportedJob in_the_dict = grpo(first + "rows['train'] = " + last, argument);
+        const ImportedJob on_the_trainer = grpo(first, argument, "trainer.train_dataset = " + last);
+        for (const ImportedJob& job : {in_the_dict, on_the_trainer})
             QVERIFY(job.at("/data/train").get<std::string>().find("org/last") != std::string::npos);
     }
 

@@ -1,4 +1,6 @@
 // Preflight names a wrong or ineffective setting, and offers a fix that works.
+#include <fmt/format.h>
+
 #include "schema/config/fix.h"
 #include "tests/control/preflight/preflight_report.h"
 #include "tests/suite.h"
@@ -32,7 +34,8 @@ private slots:
         };
         for (const auto& [flag, key, fix] : cases) {
             const PreflightReport report = preflight_report({flag});
-            QVERIFY2(report.text().starts_with("error: " + key), (flag + ": " + report.text()).c_str());
+            QVERIFY2(report.text().starts_with("error: " + key),
+                     fmt::format("{}: {}", flag, report.text()).c_str());
             QVERIFY2(report.plan.problems.front().fix.find(fix) != std::string::npos, report.text().c_str());
         }
     }
@@ -78,7 +81,8 @@ private slots:
         };
         for (const auto& [flags, key] : cases) {
             const PreflightReport report = preflight_report(flags);
-            QVERIFY2(report.ok() && report.keys() == std::set{key}, (key + ": " + report.text()).c_str());
+            QVERIFY2(report.ok() && report.keys() == std::set{key},
+                     fmt::format("{}: {}", key, report.text()).c_str());
         }
     }
 
