@@ -91,7 +91,7 @@ Sample from_record(SampleRecord record) {
                   .row = record.row};
     if (record.finish == "given") extract_offline_fields(sample, record.columns);
     for (const auto& [name, value] : record.rewards) sample.rewards.emplace_back(qt(name), value);
-    if (record.tokens.contains("ids")) sample.length = static_cast<int>(record.tokens["ids"].size());
+    if (record.length) sample.length = static_cast<int>(*record.length);
     add_columns(sample, record.columns);
     return sample;
 }
@@ -111,7 +111,6 @@ void add_alert_and_change_fields(RunEvent& event, const Json& record) {
 
 Sample to_sample(const Json& record) {
     Sample sample = from_record(sample_from_json(record));
-    if (const auto length = number_at<int>(record, "length")) sample.length = length;
     sample.ordinal = number_at(record, "n").value_or(-1);
     // A row's chat may be truncated before its last message.
     if (const QString gist = string_at(record, "gist"); !gist.isEmpty() && gist != sample.prompt)

@@ -41,19 +41,19 @@ public:
     }
 
     void add_sample(int step, const std::string& response, double reward) const {
-        append(Stream::Samples, to_line(to_json(SampleRecord{.id = next_id(step),
-                                                             .step = step,
-                                                             .split = "train",
-                                                             .prompt = "The film",
-                                                             .response = response,
-                                                             .reward = reward,
-                                                             .tokens = {{"ids", {1, 2, 3}}}})));
+        append(Stream::Samples, sample_line({.id = next_id(step),
+                                             .step = step,
+                                             .split = "train",
+                                             .prompt = "The film",
+                                             .response = response,
+                                             .reward = reward,
+                                             .tokens = TokenLists{.ids = {1, 2, 3}}}));
     }
 
     // A sample without an id gets the next one.
     void add(SampleRecord sample) const {
         if (sample.id.empty()) sample.id = next_id(sample.step);
-        append(Stream::Samples, to_line(to_json(sample)));
+        append(Stream::Samples, sample_line(sample));
     }
 
     // Two records, as the ranks write them.

@@ -49,10 +49,10 @@ private slots:
     void a_replay_reads_samples_for_missing_metrics_and_follows_a_rollback() {
         const StoredRun stored;
         for (int step = 1; step <= 20; ++step) {
-            stored.append(
-                Stream::Samples,
-                to_json(SampleRecord{
-                    .step = step, .split = "train", .response = step > 10 ? std::string(30, '!') : "fine"}));
+            stored.append(Stream::Samples,
+                          Json::parse(sample_line({.step = step,
+                                                   .split = "train",
+                                                   .response = step > 10 ? std::string(30, '!') : "fine"})));
         }
         const MetricSeries calm = jump("kl/sequence", 1, 1);
         stored.add_steps(1, 12, calm);

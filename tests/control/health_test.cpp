@@ -105,7 +105,7 @@ private slots:
         const HealthVerdict verdict =
             judge({failed(RankFailure::Kind::Own, 0), failed(RankFailure::Kind::Refused, 0.1)});
         QCOMPARE(*verdict.diagnosis->rank, 1);
-        QVERIFY(verdict.refused);
+        QVERIFY(verdict.diagnosis->is_input_error);
     }
 
     void ranks_that_stall_together_are_all_named_with_the_reward() {

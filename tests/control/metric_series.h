@@ -4,15 +4,16 @@
 #include <functional>
 
 #include "control/alerts/alert_monitor.h"
+#include "schema/records/step_metrics.h"
 
 namespace reins::test {
 
 using MetricSeries = std::function<Json(int step)>;
 
-inline Json at_step(int step, const MetricSeries& series) {
+inline StepMetrics at_step(int step, const MetricSeries& series) {
     Json metrics = series(step);
     metrics["step"] = step;
-    return metrics;
+    return metrics_from_json(metrics);
 }
 
 // "kl_runaway@13 algorithm.kl.coef", for each

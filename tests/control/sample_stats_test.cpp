@@ -2,7 +2,6 @@
 #include <array>
 #include <cmath>
 
-#include "base/json/json_lines.h"
 #include "control/alerts/sample_stats.h"
 #include "schema/records/records.h"
 #include "tests/suite.h"
@@ -22,7 +21,7 @@ private slots:
     }
 
     void a_steps_samples_yield_standard_deviations_solved_groups_and_standard_errors() {
-        std::string lines;
+        std::vector<SampleSummary> samples;
         const std::array<double, 6> scores = {1, 1, 0, 0, 0, 1};
         for (int i = 0; i < 6; ++i) {
             SampleRecord sample{.split = "train",
@@ -30,20 +29,21 @@ private slots:
                                 .columns = {{"x", 1}, {"tokens", 2}},
                                 .reward = scores.at(i),
                                 .rewards = {{"a", scores.at(i)}, {"b", 0.1}}};
-            lines += to_line(to_json(sample));
+            samples.push_back(summarize_sample(read_sample_head(sample_line(sample)).value()).value());
             sample.split = "eval";
             sample.set = "hard";
-            lines += to_line(to_json(sample));
+            samples.push_back(summarize_sample(read_sample_head(sample_line(sample)).value()).value());
         }
-        Json grouped{{"group/no_spread", 2.0 / 3}};
-        Json plain = Json::object();
-        add_sample_metrics(lines, grouped);
-        add_sample_metrics(lines, plain);
-        QCOMPARE(grouped["group/solved"].get<double>(), 1.0 / 3);
-        QCOMPARE(grouped["spread/a"].get<double>(), std::sqrt(0.5 / 3));
-        QCOMPARE(plain["spread/a"].get<double>(), std::sqrt(1.5 / 5));
-        QCOMPARE(plain["spread/b"].get<double>(), 0.0);
-        QCOMPARE(plain["eval/hard/reward/stderr"].get<double>(), std::sqrt(1.5 / 5 / 6));
+        StepMetrics grouped;
+        grouped.set("group/no_spread", 2.0 / 3);
+        StepMetrics plain;
+        add_sample_metrics(samples, grouped);
+        add_sample_metrics(samples, plain);
+        QCOMPARE(grouped.get("group/solved").value(), 1.0 / 3);
+        QCOMPARE(grouped.get("spread/a").value(), std::sqrt(0.5 / 3));
+        QCOMPARE(plain.get("spread/a").value(), std::sqrt(1.5 / 5));
+        QCOMPARE(plain.get("spread/b").value(), 0.0);
+        QCOMPARE(plain.get("eval/hard/reward/stderr").value(), std::sqrt(1.5 / 5 / 6));
         QVERIFY(!plain.contains("group/solved"));
     }
 };

@@ -67,8 +67,11 @@ bool read_messages(std::string_view input) {
     int64_t parsed = 0;
     while (const std::optional<Json> message = channel.receive()) {
         try {
-            to_line(message->contains("status") ? to_json(status_from_json(message->at("status")))
-                                                : to_json(sample_from_json(message->at("record"))));
+            if (message->contains("status")) {
+                to_line(to_json(status_from_json(message->at("status"))));
+            } else {
+                sample_line(sample_from_json(message->at("record")));
+            }
             ++parsed;
         } catch (const Json::exception&) {
             return false;

@@ -58,7 +58,7 @@ private slots:
         record.columns["math/parsed"] = true;
         record.rewards = {{"math", 0.5}, {"judge", std::nullopt}};
         record.kl = 7;
-        record.tokens = {{"prompt_ids", {1, 2, 3, 4, 5}}, {"ids", {6, 7, 8}}, {"logprob", {0, 0, 0}}};
+        record.tokens = TokenLists{.ids = {6, 7, 8}, .logprob = {0, 0, 0}, .prompt_ids = {1, 2, 3, 4, 5}};
         for (const SampleRecord& each : {record, drawn(1, "down", 0), SampleRecord{.step = 1}})
             written.add(each);
         AttachedRun run(written.path());

@@ -125,12 +125,7 @@ private slots:
     void a_sample_without_token_stats_says_why_it_has_no_length() {
         const PrivateHome home;
         const WrittenRun run("sparse");
-        run.add({.id = "train-1-0",
-                 .step = 1,
-                 .split = "train",
-                 .response = "kept",
-                 .finish = "end",
-                 .tokens = nullptr});
+        run.add({.id = "train-1-0", .step = 1, .split = "train", .response = "kept", .finish = "end"});
         DrivenWindow window(run.path());
         AWAIT(window.run() != nullptr && window.run()->samples().rowCount() == 1);
         window.press(Qt::Key_2);

@@ -104,12 +104,12 @@ private slots:
                                 .response = "kept",
                                 .finish = "length",
                                 .reward = -1.5,
-                                .tokens = {{"ids", {1, 2, 3}}}};
+                                .tokens = TokenLists{.ids = {1, 2, 3}}};
         std::vector<SampleRecord> samples(8, kept);
         samples[1].step = 7;
         samples[2].split = "eval";
         samples[3].reward = 0;
-        samples[4].tokens = {{"ids", {1}}};
+        samples[4].tokens = TokenLists{.ids = {1}};
         samples[5].rank = 0;
         samples[6].finish = "end";
         samples[7].columns = {{"topic", "films"}};

@@ -12,6 +12,7 @@
 #include <QTextBlock>
 #include <QToolTip>
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "app/widgets/formatting.h"
@@ -37,12 +38,17 @@ class TokenTextTest : public QObject, private TrainedRun {
     }
 
     static SampleRecord with_bytes(const std::string& id, const std::string& response) {
-        SampleRecord sample{
-            .id = id, .step = 1, .split = "train", .prompt = "Say", .response = response, .reward = 1};
+        SampleRecord sample{.id = id,
+                            .step = 1,
+                            .split = "train",
+                            .prompt = "Say",
+                            .response = response,
+                            .reward = 1,
+                            .tokens = TokenLists()};
         for (const unsigned char byte : response) {
-            sample.tokens["ids"].push_back(byte);
-            sample.tokens["logprob"].push_back(-1);
-            sample.tokens["ref_logprob"].push_back(-1);
+            sample.tokens->ids.push_back(byte);
+            sample.tokens->logprob.push_back(-1);
+            sample.tokens->ref_logprob.push_back(-1);
         }
         return sample;
     }
@@ -68,9 +74,9 @@ private slots:
         const WrittenRun written("tokens");
         copy_tokenizer(written);
         SampleRecord sample = with_bytes("train-1-0", "MW中x");
-        sample.tokens["logprob"] = {-1, -0.5, -3, -1, -1, -1};
-        sample.tokens["ref_logprob"] = {-1, -2.5, -2, -1, -1.25, -1};
-        sample.tokens["entropy"] = {1, 2, 3, 4, 5, "nan"};
+        sample.tokens->logprob = {-1, -0.5, -3, -1, -1, -1};
+        sample.tokens->ref_logprob = {-1, -2.5, -2, -1, -1.25, -1};
+        sample.tokens->entropy = {1, 2, 3, 4, 5, NAN};
         written.add(sample);
         DrivenWindow window(written.path());
         QVERIFY(select_first_sample(window, 1));
@@ -143,7 +149,7 @@ private slots:
     void a_sample_without_token_stats_says_why() {
         const WrittenRun written("thinned");
         copy_tokenizer(written);
-        written.add({.id = "train-1-0", .step = 1, .split = "train", .response = "plain", .tokens = Json()});
+        written.add({.id = "train-1-0", .step = 1, .split = "train", .response = "plain"});
         DrivenWindow window(written.path());
         QVERIFY(select_first_sample(window, 1));
         QCOMPARE(text_in(window, "Response"), "plain");
@@ -169,7 +175,7 @@ private slots:
         const WrittenRun written(QTest::currentDataTag());
         copy_tokenizer(written);
         SampleRecord sample = with_bytes("train-1-0", response.toStdString());
-        sample.tokens["logprob"].back() = -4;
+        sample.tokens->logprob.back() = -4;
         written.add(sample);
         DrivenWindow window(written.path());
         QVERIFY(select_first_sample(window, 1));

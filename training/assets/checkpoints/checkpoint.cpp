@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "base/files/file_copy.h"
-#include "base/json/json_fields.h"
 #include "base/problem.h"
 #include "formats/checksum.h"
 #include "schema/config/migration.h"
@@ -44,8 +43,6 @@ DamagedCheckpoint::DamagedCheckpoint(const fs::path& folder, std::string cause)
     : InputError("", fmt::format("The checkpoint {} is damaged: {}.", folder.string(), cause),
                  "Restore it, or use an earlier checkpoint."),
       cause_(std::move(cause)) {}
-
-REINS_JSON_FIELDS(CheckpointShard, file, bytes, sha256, shapes, state)
 
 fs::path checkpoint_folder(const RunFolder& run, int step) {
     return run.checkpoints() / fmt::format("step-{:06}", step);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats/tensors/safetensors.h"
+#include "schema/run/checkpoint_shard.h"
 #include "schema/run/run_folder.h"
 #include "schema/run/run_plan.h"
 
@@ -26,19 +27,6 @@ struct Slice {
     int64_t elements = 0;
     std::function<void(const ByteSink&)> produce;  // writes the elements as float32 bytes
 };
-
-// Describes the file that one rank wrote.
-struct CheckpointShard {
-    std::string file;
-    int64_t bytes = 0;
-    std::string sha256;
-    // These two are the same on every rank.
-    std::map<std::string, std::vector<int64_t>> shapes;  // of the trained weights
-    Json state;                                          // everything that a resume needs besides tensors
-};
-
-void to_json(Json& json, const CheckpointShard& value);
-void from_json(const Json& json, CheckpointShard& value);
 
 // Creates an empty folder for the ranks to write into. It counts as a checkpoint only once it is committed.
 fs::path begin_checkpoint(const RunFolder& run);

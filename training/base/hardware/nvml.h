@@ -14,6 +14,8 @@ struct GpuHealth {
     std::optional<double> celsius;
     std::optional<double> watts;
     std::optional<double> memory_total_bytes;
+
+    bool operator==(const GpuHealth&) const = default;
 };
 
 class GpuMonitor {

@@ -27,6 +27,17 @@ std::optional<std::string> LineSplitter::next() {
     return line;
 }
 
+std::optional<std::string> LineSplitter::take(size_t count) {
+    if (pending_bytes() < count) return std::nullopt;
+    std::string bytes = buffer_.substr(start_, count);
+    searched_ = start_ += count;
+    return bytes;
+}
+
+std::string binary_frame(std::string_view bytes) {
+    return ('#' + std::to_string(bytes.size()) + '\n').append(bytes);
+}
+
 std::vector<FileLine> read_lines(const fs::path& file, int64_t offset, int64_t budget) {
     std::vector<FileLine> lines;
     std::ifstream in(file, std::ios::binary);
@@ -40,10 +51,9 @@ std::vector<FileLine> read_lines(const fs::path& file, int64_t offset, int64_t b
     return lines;
 }
 
-bool LineConnection::send(const Json& message) {
-    const std::string line = to_line(message);
+bool LineConnection::write(std::string_view bytes) {
     const std::lock_guard lock(sending_);
-    for (std::string_view rest = line; !rest.empty();) {
+    for (std::string_view rest = bytes; !rest.empty();) {
         const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
         if (sent < 0 && errno != EINTR) return false;
         if (sent > 0) rest.remove_prefix(sent);

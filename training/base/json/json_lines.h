@@ -17,6 +17,8 @@ public:
     void append(std::string_view bytes);
     // The next complete line, without its newline.
     std::optional<std::string> next();
+    // The next `count` bytes, once they have all arrived.
+    std::optional<std::string> take(size_t count);
     size_t pending_bytes() const { return buffer_.size() - start_; }
 
 private:
@@ -24,6 +26,9 @@ private:
     size_t start_ = 0;
     size_t searched_ = 0;
 };
+
+// Raw bytes between JSON lines: the line "#" with their count, and then the bytes. A Channel reads them.
+std::string binary_frame(std::string_view bytes);
 
 struct FileLine {
     std::string text;  // without its newline
@@ -41,12 +46,15 @@ public:
     explicit LineConnection(Descriptor socket) : socket_(std::move(socket)) {}
 
     // Once the peer has disconnected, send() returns false and receive() returns nothing.
-    bool send(const Json& message);
+    bool send(const Json& message) { return write(to_line(message)); }
+    bool send_frame(std::string_view bytes) { return write(binary_frame(bytes)); }
     std::optional<Json> receive();
     // Wakes a thread that waits in receive().
     void shut_down();
 
 private:
+    bool write(std::string_view bytes);
+
     Descriptor socket_;
     LineSplitter incoming_;
     std::mutex sending_;

@@ -128,7 +128,7 @@ int dry_run_command(const ConfigSource& source, bool as_json) {
     if (as_json) std::cout << to_line(dry_run_json(run));
     if (const auto& failure = run.step_result.failure) {
         std::cerr << "error: " << format_diagnosis(*failure) << '\n';
-        return run.step_result.refused ? 2 : 1;
+        return run.step_result.failure->exit_status();
     }
     if (!as_json) print_dry_run(run);
     return 0;

@@ -99,12 +99,12 @@ int eval_command(const std::string& name, const std::optional<std::string>& step
         [](const Diagnosis& alarm) { std::cerr << "diagnosis: " << format_diagnosis(alarm) << '\n'; });
     if (const auto& failure = evaluation.failure) {
         std::cerr << "error: " << format_diagnosis(*failure) << '\n';
-        return evaluation.refused ? 2 : 1;
+        return failure->exit_status();
     }
     for (const std::string& warning : evaluation.report.warnings) std::cerr << "warning: " << warning << '\n';
-    Json metrics = {{"step", chosen}};
+    StepMetrics metrics = metrics_of_step(chosen);
     metrics.update(evaluation.report.metrics);
-    std::cout << to_line(metrics);
+    std::cout << metrics_line(metrics);
     return 0;
 }
 

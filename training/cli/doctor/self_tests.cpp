@@ -48,9 +48,9 @@ SelfTestStep run_self_test_step(const Json& document, double deadline) {
     ranks.end();
     if (const std::optional<Diagnosis>& failure = ranks.failure())
         throw std::runtime_error(failure->text + (failure->log.empty() ? "" : "\n" + failure->log));
-    return {number_from_json(stepped.value().metrics.at("grad/norm")).value(),
-            loaded.value().details.at("versions").at("nccl").get<std::string>(),
-            loaded.value().details.at("kernels").get<std::string>(), loaded.value().warnings};
+    const LaunchDetails& details = loaded.value().details.value();
+    return {stepped.value().metrics.get("grad/norm").value(), details.nccl_version, details.kernels,
+            loaded.value().warnings};
 }
 
 const char* all_reduce_advice(bool on_gpus) {

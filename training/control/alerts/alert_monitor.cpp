@@ -34,21 +34,21 @@ int quiet_steps_to_clear(int times_raised) {
 
 AlertMonitor::AlertMonitor(const Json& config) : settings_(alert_settings(config)) {}
 
-std::vector<Alert> AlertMonitor::add_step(const Json& metrics) {
+std::vector<Alert> AlertMonitor::add_step(const StepMetrics& metrics) {
     std::vector<Alert> alerts = due_alerts(metrics);
     for (const Alert& alert : alerts) mark_raised(alert);
     return alerts;
 }
 
-void AlertMonitor::restore_step(const Json& metrics, const std::vector<Alert>& recorded) {
+void AlertMonitor::restore_step(const StepMetrics& metrics, const std::vector<Alert>& recorded) {
     due_alerts(metrics);
     for (const Alert& alert : recorded) {
         if (alert.step == step_) mark_raised(alert);
     }
 }
 
-std::vector<Alert> AlertMonitor::due_alerts(const Json& metrics) {
-    const int step = metrics.value("step", 0);
+std::vector<Alert> AlertMonitor::due_alerts(const StepMetrics& metrics) {
+    const int step = metrics.step();
     if (!settings_.applies || step <= step_) return {};
     step_ = step;
     traces_.add_step(step, metrics);

@@ -12,10 +12,10 @@ public:
     explicit AlertMonitor(const Json& config);
 
     // Accepts one line of metrics.jsonl, after add_sample_metrics(). A step that was already seen is ignored.
-    std::vector<Alert> add_step(const Json& metrics);
+    std::vector<Alert> add_step(const StepMetrics& metrics);
     // Replays a past step. Only the alerts `recorded` for that step count as raised, so a symptom that was
     // never reported is raised at the next new step.
-    void restore_step(const Json& metrics, const std::vector<Alert>& recorded);
+    void restore_step(const StepMetrics& metrics, const std::vector<Alert>& recorded);
     // Stops comparing later steps with earlier ones, for example after the rewards have changed.
     void reset_history() { traces_ = {}; }
 
@@ -29,7 +29,7 @@ private:
         bool is_active = false;
     };
 
-    std::vector<Alert> due_alerts(const Json& metrics);
+    std::vector<Alert> due_alerts(const StepMetrics& metrics);
     void mark_raised(const Alert& alert);
 
     AlertSettings settings_;

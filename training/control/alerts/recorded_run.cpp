@@ -11,10 +11,10 @@ namespace {
 
 constexpr int64_t kReadChunkBytes = 1 << 20;
 
-std::optional<Json> step_metrics(const FileLine& line) {
-    Json metrics = json_or_discarded(line.text);
+std::optional<StepMetrics> step_metrics(const FileLine& line) {
+    const Json metrics = json_or_discarded(line.text);
     if (!metrics.is_object() || !metrics.value("step", Json()).is_number_integer()) return std::nullopt;
-    return metrics;
+    return metrics_from_json(metrics);
 }
 
 // Removes the resets before `step` from `resets`, and applies them.
@@ -48,9 +48,9 @@ AlertMonitor restore_monitor(const RunFolder& run, const Json& config) {
         if (lines.empty()) break;
         offset = lines.back().next;
         for (const FileLine& line : lines) {
-            const std::optional<Json> metrics = step_metrics(line);
+            const std::optional<StepMetrics> metrics = step_metrics(line);
             if (!metrics) continue;
-            last_step = metrics->at("step");
+            last_step = metrics->step();
             apply_history_resets(resets, last_step, monitor);
             monitor.restore_step(*metrics, recorded);
         }
@@ -87,10 +87,10 @@ std::vector<Alert> AlertReplay::catch_up() {
         std::set<int> resets = history_resets(run_);
         resets.erase(resets.begin(), resets.lower_bound(cursor_.last_step));
         for (const FileLine& line : lines) {
-            std::optional<Json> metrics = step_metrics(line);
+            std::optional<StepMetrics> metrics = step_metrics(line);
             cursor_.damaged_lines += metrics ? 0 : 1;
             if (!metrics) continue;
-            cursor_.last_step = metrics->at("step");
+            cursor_.last_step = metrics->step();
             if (cursor_.monitor.applies() && !has_sample_metrics(*metrics))
                 add_sample_metrics(take_samples(cursor_.last_step), *metrics);
             apply_history_resets(resets, cursor_.last_step, cursor_.monitor);
@@ -105,9 +105,9 @@ std::vector<Alert> AlertReplay::catch_up() {
 
 // A watched job may log metrics less often than samples. A line of metrics then gets the latest step's
 // samples.
-std::vector<SampleRecord> AlertReplay::take_samples(int step) {
-    std::vector<SampleRecord> samples;
-    for (std::deque<SampleRecord>& ahead = cursor_.samples_ahead;;) {
+std::vector<SampleSummary> AlertReplay::take_samples(int step) {
+    std::vector<SampleSummary> samples;
+    for (std::deque<SampleSummary>& ahead = cursor_.samples_ahead;;) {
         for (; !ahead.empty(); ahead.pop_front()) {
             if (ahead.front().step > step) return samples;
             if (!samples.empty() && samples.back().step != ahead.front().step) samples.clear();
@@ -118,8 +118,9 @@ std::vector<SampleRecord> AlertReplay::take_samples(int step) {
         if (lines.empty()) return samples;
         cursor_.samples_offset = lines.back().next;
         for (const FileLine& line : lines) {
-            std::optional<SampleRecord> sample = read_sample_head(line.text);
-            if (sample) ahead.push_back(std::move(*sample));
+            const std::optional<SampleRecord> sample = read_sample_head(line.text);
+            if (auto summary = sample ? summarize_sample(*sample) : std::nullopt)
+                ahead.push_back(std::move(*summary));
             cursor_.damaged_lines += sample ? 0 : 1;
         }
     }

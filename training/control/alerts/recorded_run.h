@@ -6,6 +6,7 @@
 
 #include "base/json/json_lines.h"
 #include "control/alerts/alert_monitor.h"
+#include "schema/records/sample_batch.h"
 
 namespace reins {
 
@@ -33,13 +34,13 @@ private:
         FileLine last_metrics;
         int last_step = 0;
         int64_t samples_offset = 0;
-        std::deque<SampleRecord> samples_ahead;
+        std::deque<SampleSummary> samples_ahead;
         int64_t damaged_lines = 0;
     };
 
     Cursor new_cursor() const;
     bool was_rolled_back() const;
-    std::vector<SampleRecord> take_samples(int step);
+    std::vector<SampleSummary> take_samples(int step);
 
     RunFolder run_;
     std::vector<std::string> assignments_;

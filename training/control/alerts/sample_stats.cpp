@@ -16,7 +16,7 @@ constexpr const char* kRepetitionMetric = "response/repetition";
 
 using ScoresByGroup = std::map<std::pair<int, int>, std::vector<double>>;
 
-void add_score(ScoresByGroup& groups, const SampleRecord& sample, std::optional<double> score) {
+void add_score(ScoresByGroup& groups, const SampleSummary& sample, std::optional<double> score) {
     if (score && std::isfinite(*score)) groups[{sample.group, sample.pass}].push_back(*score);
 }
 
@@ -96,14 +96,13 @@ double repeated_fraction(std::string_view text) {
     return static_cast<double>(repeated) / static_cast<double>(ngrams);
 }
 
-void add_sample_metrics(const std::vector<SampleRecord>& samples, Json& metrics) {
+void add_sample_metrics(const std::vector<SampleSummary>& samples, StepMetrics& metrics) {
     std::vector<std::string_view> responses;
     ScoresByGroup totals;
     std::map<std::string, ScoresByGroup> by_reward;
     std::map<std::string, ScoresByGroup> by_eval_set;
-    for (const SampleRecord& sample : samples) {
-        if (sample.finish == "given") continue;
-        if (sample.split != "train") {
+    for (const SampleSummary& sample : samples) {
+        if (!sample.is_train) {
             add_score(by_eval_set[sample.set], sample, sample.reward);
             continue;
         }
@@ -113,7 +112,7 @@ void add_sample_metrics(const std::vector<SampleRecord>& samples, Json& metrics)
     }
 
     const auto add = [&](const std::string& name, std::optional<double> value) {
-        if (value && !metrics.contains(name)) metrics[name] = number_to_json(*value);
+        if (value && !metrics.contains(name)) metrics.set(name, *value);
     };
     add(kRepetitionMetric, mean_repetition(responses));
     // An algorithm that compares groups learns only from the differences within a group.
@@ -132,17 +131,7 @@ void add_sample_metrics(const std::vector<SampleRecord>& samples, Json& metrics)
     }
 }
 
-void add_sample_metrics(std::string_view lines, Json& metrics) {
-    std::vector<SampleRecord> samples;
-    for (size_t end = lines.find('\n'); end != lines.npos;
-         lines.remove_prefix(end + 1), end = lines.find('\n')) {
-        if (std::optional<SampleRecord> sample = read_sample_head(lines.substr(0, end)))
-            samples.push_back(std::move(*sample));
-    }
-    add_sample_metrics(samples, metrics);
-}
-
-bool has_sample_metrics(const Json& metrics) {
+bool has_sample_metrics(const StepMetrics& metrics) {
     return metrics.contains(kRepetitionMetric);
 }
 

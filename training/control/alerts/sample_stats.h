@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "schema/records/records.h"
+#include "schema/records/sample_batch.h"
+#include "schema/records/step_metrics.h"
 
 namespace reins {
 
@@ -18,9 +19,7 @@ double repeated_fraction(std::string_view text);
 
 // Adds response/repetition, group/solved, spread/<reward> and the eval sets' reward/stderr, where they apply
 // and `metrics` lacks them.
-void add_sample_metrics(const std::vector<SampleRecord>& samples, Json& metrics);
-// The same, from complete lines of samples.jsonl.
-void add_sample_metrics(std::string_view lines, Json& metrics);
-bool has_sample_metrics(const Json& metrics);
+void add_sample_metrics(const std::vector<SampleSummary>& samples, StepMetrics& metrics);
+bool has_sample_metrics(const StepMetrics& metrics);
 
 }  // namespace reins

@@ -32,11 +32,11 @@ double MetricTrace::noise(size_t begin, size_t end) const {
                      (2 * static_cast<double>(end - begin - 1)));
 }
 
-void MetricTraces::add_step(int step, const Json& metrics) {
+void MetricTraces::add_step(int step, const StepMetrics& metrics) {
     step_ = step;
-    for (const auto& [name, entry] : metrics.items()) {
-        const std::optional<double> value = number_from_json(entry);
-        if (value && std::isfinite(*value) && !name.starts_with("time/")) traces_[name].add(step, *value);
+    for (const StepMetrics::Entry& metric : metrics.entries()) {
+        if (std::isfinite(metric.value) && !metric.name.starts_with("time/"))
+            traces_[metric.name].add(step, metric.value);
     }
 }
 

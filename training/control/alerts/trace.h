@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json/json.h"
+#include "schema/records/step_metrics.h"
 
 namespace reins {
 
@@ -36,7 +36,7 @@ private:
 class MetricTraces {
 public:
     // Accepts one line of metrics.jsonl. Steps must increase.
-    void add_step(int step, const Json& metrics);
+    void add_step(int step, const StepMetrics& metrics);
 
     int step() const { return step_; }
     // Empty for a metric that the run has not written.

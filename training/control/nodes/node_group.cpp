@@ -20,8 +20,9 @@ fs::path origins_file(const RunFolder& run) {
     return run.file("launched-by");
 }
 
-HealthVerdict verdict_on(int rank, std::string text, bool fatal, bool refused = false) {
-    return {.diagnosis = Diagnosis{rank, std::move(text)}, .fatal = fatal, .refused = refused};
+HealthVerdict verdict_on(int rank, std::string text, bool fatal, bool is_input_error = false) {
+    return {.diagnosis = Diagnosis{.rank = rank, .text = std::move(text), .is_input_error = is_input_error},
+            .fatal = fatal};
 }
 
 void check_distinct_gpus(const std::vector<Placement>& placements, const std::vector<RankStatus>& ranks) {
@@ -67,12 +68,12 @@ void NodeGroup::claim_run() const {
 }
 
 void NodeGroup::prepare(const RunPlan& plan) {
-    request_ = {{"version", REINS_VERSION}, {"config", plan.config}, {"models", plan.models}};
+    request_ = PrepareNode{REINS_VERSION, plan.config, plan.models};
     for (auto& [rank, relay] : relays_) {
         relay.placement.reset();
         relay.prepare_failure.reset();
         relay.last_progress = steady_seconds();
-        relay.send("prepare", request_);
+        relay.send(*request_);
     }
     own_placement_ = place_rank_(plan.config);
 }
@@ -119,7 +120,7 @@ HealthVerdict NodeGroup::check_health(const HealthConfig& config) const {
             fatal);
     }
     for (const auto& [rank, relay] : relays_) {
-        if (request_.is_null() || relay.placement) continue;
+        if (!request_ || relay.placement) continue;
         // Another rank on the same node may be downloading for both.
         double last_progress = relay.last_progress;
         for (const auto& other : relays_) {
@@ -188,7 +189,7 @@ std::vector<RankStatus> NodeGroup::start(Launch launch, RankGroup& ranks) {
     launch.device = own_placement_.device;
     launch.local_ranks = ranks_on_same_node(0);
     auto own = std::make_unique<RankProcess>(run(), 0, interface_of(hub));
-    own->send(launch);
+    own->send_launch(launch);
     ranks.add(std::move(own));
     for (auto& [rank, relay] : relays_) {
         launch.rank = rank;
@@ -196,7 +197,7 @@ std::vector<RankStatus> NodeGroup::start(Launch launch, RankGroup& ranks) {
         launch.local_ranks = ranks_on_same_node(rank);
         ranks.add(start_remote_rank(relay, launch, hub));
     }
-    request_ = nullptr;
+    request_.reset();
     return statuses;
 }
 
@@ -209,7 +210,7 @@ void NodeGroup::poll_messages() {
         RelayLink& relay = relays_[joined.rank];
         relay = {
             .host = joined.host, .channel = std::move(joined.channel), .last_progress = steady_seconds()};
-        if (!request_.is_null()) relay.send("prepare", request_);
+        if (request_) relay.send(*request_);
     }
     for (auto& [rank, relay] : relays_) relay.poll_messages();
 }
@@ -224,7 +225,7 @@ std::vector<NodeGroup::Signal> NodeGroup::take_signals() {
 }
 
 void NodeGroup::shut_down(int status, const std::string& text) {
-    request_ = nullptr;
+    request_.reset();
     // The run can be refused before the other ranks have started, and they need to be notified too.
     constexpr double late_join_seconds = 10;
     const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(10)); };
@@ -232,7 +233,7 @@ void NodeGroup::shut_down(int status, const std::string& text) {
                           steady_seconds() - opened_at_ < std::min(late_join_seconds, join_seconds_);
          poll_messages())
         pause();
-    for (auto& [rank, relay] : relays_) relay.send("end", {{"status", status}, {"text", text}});
+    for (auto& [rank, relay] : relays_) relay.send(EndRelay{status, text});
     const auto is_gone = [](const auto& entry) { return !entry.second.lost_reason.empty(); };
     for (const double deadline = steady_seconds() + 2;
          !std::ranges::all_of(relays_, is_gone) && steady_seconds() < deadline; poll_messages())

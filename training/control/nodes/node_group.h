@@ -57,8 +57,8 @@ private:
     bool created_folder_;
     std::optional<Rendezvous> rendezvous_;
     double opened_at_ = steady_seconds();
-    std::map<int, RelayLink> relays_;  // by rank
-    Json request_;                     // the body of the "prepare" message; null until there is a plan
+    std::map<int, RelayLink> relays_;     // by rank
+    std::optional<PrepareNode> request_;  // while the relays prepare
     fs::path store_file_;
 };
 

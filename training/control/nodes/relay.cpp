@@ -24,11 +24,10 @@ struct PreparedNode {
     std::map<std::string, std::string> model_folders;
 };
 
-void check_same_setup(const RunFolder& run, const Json& request) {
-    if (request.at("version") != REINS_VERSION) {
+void check_same_setup(const RunFolder& run, const PrepareNode& request) {
+    if (request.version != REINS_VERSION) {
         throw InputError("",
-                         fmt::format("It has Reins {}, and rank 0 has {}.", REINS_VERSION,
-                                     request.at("version").get<std::string>()),
+                         fmt::format("It has Reins {}, and rank 0 has {}.", REINS_VERSION, request.version),
                          "Use the same build on all nodes.");
     }
     refresh_folder(run.access_path());
@@ -54,11 +53,12 @@ public:
             if (rank_) descriptors.push_back(rank_->watch());
             ::poll(descriptors.data(), descriptors.size(), 50);
 
-            while (const int signal = StopSignals::take()) send("signal", signal);
+            while (const int signal = StopSignals::take()) send(RelaySignalled{signal});
             while (const std::optional<Json> message = supervisor_.receive()) {
-                const Json& body = message->at("body");
-                if (message->at("type") == "end") return end(body.at("status"), body.at("text"));
-                handle_message(message->at("type"), body);
+                const RelayCommand command = relay_command_from(*message);
+                if (const auto* ending = std::get_if<EndRelay>(&command))
+                    return end(ending->status, ending->text);
+                execute(command);
             }
             if (supervisor_.is_closed() || is_connection_lost(supervisor_.socket()))
                 return end_without_supervisor();
@@ -68,37 +68,38 @@ public:
     }
 
 private:
-    void send(const char* type, Json body) { supervisor_.send(rank_message(type, std::move(body))); }
+    void send(const RelayMessage& message) { supervisor_.send(relay_message_json(message)); }
+    void forward(const RankMessage& message) { supervisor_.send_frame(encode_rank_message(message)); }
 
     static RankFailure failure_to_load(RankFailure::Kind kind, const std::exception& error) {
         return {kind, "load", with_real_paths(error.what())};
     }
 
-    void handle_message(const std::string& type, const Json& body) {
-        if (type == "prepare") {
+    void execute(const RelayCommand& command) {
+        if (const auto* request = std::get_if<PrepareNode>(&command)) {
             // In the background, so that signals and the supervisor's exit are noticed during a download.
             if (!preparing_.valid())
-                preparing_ = std::async(std::launch::async, [this, body] { return prepare(body); });
-        } else if (type == "start") {
-            start(body.at("launch").get<Launch>(), body.at("hub"));
-        } else if (type == "order" && rank_) {
-            if (body.get<RankCommand>().action == RankCommand::Action::Save)
-                refresh_folder(run_.checkpoints());
-            rank_->send(body);
-        } else if (type == "kill" && rank_) {
+                preparing_ =
+                    std::async(std::launch::async, [this, copy = *request] { return prepare(copy); });
+        } else if (const auto* start_rank = std::get_if<StartRank>(&command)) {
+            start(start_rank->launch, start_rank->hub);
+        } else if (const auto* for_rank = std::get_if<RankCommand>(&command); for_rank != nullptr && rank_) {
+            if (for_rank->action == RankCommand::Action::Save) refresh_folder(run_.checkpoints());
+            rank_->send(*for_rank);
+        } else if (std::holds_alternative<KillRank>(command) && rank_) {
             rank_->kill();
         }
     }
 
-    PreparedNode prepare(const Json& request) {
+    PreparedNode prepare(const PrepareNode& request) {
         check_same_setup(run_, request);
-        PreparedNode prepared{place_rank_(request.at("config"))};
+        PreparedNode prepared{place_rank_(request.config)};
         const auto on_progress = [&](const std::string& file, int64_t done, int64_t total) {
             const std::lock_guard lock(mutex_);
-            download_ = {{"file", file}, {"done", done}, {"total", total}};
+            download_ = NodeDownload{file, done, total};
             return true;
         };
-        for (const auto& entry : request.at("models").get<PlannedModels>()) {
+        for (const auto& entry : request.models) {
             prepared.model_folders[entry.first] = with_setting_key(model_setting(entry.first), [&] {
                 return fetch_pinned(entry.second, Fetch::Everything, on_progress).folder;
             });
@@ -107,18 +108,15 @@ private:
     }
 
     void poll_preparation() {
-        if (const std::lock_guard lock(mutex_); !download_.is_null())
-            send("download", std::exchange(download_, {}));
+        if (const std::lock_guard lock(mutex_); download_) send(*std::exchange(download_, std::nullopt));
         if (preparing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
         try {
             prepared_ = preparing_.get();
-            const Placement& place = prepared_.placement;
-            send("ready",
-                 {{"device", place.device}, {"threads", place.threads}, {"gpu_uuid", place.gpu_uuid}});
+            send(prepared_.placement);
         } catch (const InputError& error) {
-            send("unready", failure_to_load(RankFailure::Kind::Refused, error));
+            send(failure_to_load(RankFailure::Kind::Refused, error));
         } catch (const std::exception& error) {
-            send("unready", failure_to_load(RankFailure::Kind::Own, error));
+            send(failure_to_load(RankFailure::Kind::Own, error));
         }
     }
 
@@ -132,27 +130,29 @@ private:
         for (const fs::path& folder : {run_.access_path(), run_.checkpoints()}) refresh_folder(folder);
         log_ = run_.rank_log(launch.rank);
         try {
-            rank_.emplace(run_, launch.rank, interface).send(launch);
-            send("started", rank_->pid());
+            rank_.emplace(run_, launch.rank, interface).send_launch(launch);
+            send(RankStarted{rank_->pid()});
         } catch (const std::system_error& error) {
-            send("started", 0);
-            send("rank", rank_message("failure", failure_to_load(RankFailure::Kind::Own, error)));
+            send(RankStarted{0});
+            forward(failure_to_load(RankFailure::Kind::Own, error));
         }
     }
 
     void poll_rank() {
-        constexpr size_t max_backlog = 1
-                                       << 20;  // beyond this, heartbeats are dropped: the supervisor is busy
+        // Beyond this, heartbeats are dropped: the supervisor is busy.
+        constexpr size_t max_backlog = 1 << 20;
         // The exit status is read first and sent last, so that the rank's final messages precede it.
         const std::optional<int> exit_status = rank_->exit_status();
-        for (Json& message : rank_->receive()) {
-            const Json& type = message.at("type");
-            if (type == "failure" || type == "stack" || type == "crashed") flush_log();
-            if (type != "heartbeat" || supervisor_.backlog() < max_backlog) send("rank", std::move(message));
+        for (const RankMessage& message : rank_->receive()) {
+            if (std::holds_alternative<RankFailure>(message) ||
+                std::holds_alternative<RankStalled>(message) || std::holds_alternative<Crash>(message))
+                flush_log();
+            if (!std::holds_alternative<Heartbeat>(message) || supervisor_.backlog() < max_backlog)
+                forward(message);
         }
         if (!exit_status) return;
         flush_log();
-        send("exited", *exit_status);
+        send(RankExited{*exit_status});
         rank_.reset();
     }
 
@@ -189,7 +189,7 @@ private:
     // Declared after the channel: until there is a supervisor to notify, a signal ends the process.
     StopSignals signals_;
     std::mutex mutex_;
-    Json download_;  // guarded by mutex_
+    std::optional<NodeDownload> download_;  // guarded by mutex_
     std::future<PreparedNode> preparing_;
     PreparedNode prepared_;
     fs::path log_;

@@ -15,47 +15,53 @@ public:
 
     int pid() const override { return link_.pid; }
     pollfd watch() const override { return link_.channel.watch(); }
-    void send(const Json& message) override { link_.send("order", message); }
-    std::vector<Json> receive() override { return std::exchange(link_.messages, {}); }
+    void send(const RankCommand& command) override { link_.send(command); }
+    std::vector<RankMessage> receive() override { return std::exchange(link_.messages, {}); }
     std::optional<int> exit_status() override {
         link_.poll_messages();
         return link_.exit_status;
     }
-    void kill() override { link_.send("kill", nullptr); }
+    void kill() override { link_.send(KillRank{}); }
 
 private:
     RelayLink& link_;
 };
 
-void handle_relay_message(RelayLink& link, const std::string& type, Json& body) {
-    if (type == "signal") {
-        link.signals.push_back(body);
-    } else if (type == "download") {
-        link.download = {body.at("file"), body.at("done"), body.at("total")};
+void handle_relay_message(RelayLink& link, const RelayMessage& message) {
+    if (const auto* signalled = std::get_if<RelaySignalled>(&message)) {
+        link.signals.push_back(signalled->signal);
+    } else if (const auto* download = std::get_if<NodeDownload>(&message)) {
+        link.download = {download->file, download->done, download->total};
         link.last_progress = steady_seconds();
-    } else if (type == "ready") {
-        link.placement = {body.at("device"), body.at("threads"), body.at("gpu_uuid")};
+    } else if (const auto* placement = std::get_if<Placement>(&message)) {
+        link.placement = *placement;
         link.download.reset();
-    } else if (type == "unready") {
-        link.prepare_failure = body.get<RankFailure>();
-    } else if (type == "started") {
-        if (--link.pending_starts == 0) link.pid = body;
-    } else if (link.pending_starts > 0) {
-        return;
-    } else if (type == "exited") {
-        link.exit_status = body.get<int>();
-    } else {
-        if (body.at("type") == "heartbeat") link.phase = body.at("body").at("phase");
-        link.messages.push_back(std::move(body));
+    } else if (const auto* failure = std::get_if<RankFailure>(&message)) {
+        link.prepare_failure = *failure;
+    } else if (const auto* started = std::get_if<RankStarted>(&message)) {
+        if (--link.pending_starts == 0) link.pid = started->pid;
+    } else if (link.pending_starts == 0) {
+        link.exit_status = std::get<RankExited>(message).status;
     }
+}
+
+void handle_rank_message(RelayLink& link, RankMessage message) {
+    if (link.pending_starts > 0) return;
+    if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) link.phase = heartbeat->phase;
+    link.messages.push_back(std::move(message));
 }
 
 }  // namespace
 
 void RelayLink::poll_messages() {
     if (!lost_reason.empty()) return;
-    while (std::optional<Json> message = channel.receive())
-        handle_relay_message(*this, message->at("type"), message->at("body"));
+    while (const std::optional<Packet> packet = channel.receive_packet()) {
+        if (packet->frame) {
+            handle_rank_message(*this, decode_rank_message(*packet->frame));
+        } else {
+            handle_relay_message(*this, relay_message_from(packet->message));
+        }
+    }
     if (channel.is_closed()) {
         lost_reason = "Its `reins` is gone: it was killed, or it exited after losing its connection.";
     } else if (is_connection_lost(channel.socket())) {
@@ -63,7 +69,7 @@ void RelayLink::poll_messages() {
                                   kPeerTimeoutSeconds);
     }
     if (lost_reason.empty() || exit_status) return;
-    messages.push_back(rank_message("failure", RankFailure{RankFailure::Kind::Own, phase, lost_reason}));
+    messages.emplace_back(RankFailure{RankFailure::Kind::Own, phase, lost_reason});
     exit_status = 0;  // unknown; the failure message explains the exit
 }
 
@@ -73,7 +79,7 @@ std::unique_ptr<RankHandle> start_remote_rank(RelayLink& link, const Launch& lau
     link.phase = "load";
     link.messages.clear();
     link.exit_status.reset();
-    link.send("start", {{"launch", launch}, {"hub", hub}});
+    link.send(StartRank{launch, hub});
     return std::make_unique<RemoteRank>(link);
 }
 

@@ -16,20 +16,20 @@ struct RelayLink {
     std::vector<int> signals;  // signals that the relay received, until take_signals()
     int interrupts = 0;
 
-    // Since the last "prepare" message.
+    // Since the last PrepareNode.
     double last_progress = 0;
     std::optional<Download> download;
     std::optional<Placement> placement;
     std::optional<RankFailure> prepare_failure;
 
-    // The rank of the last "start" message.
+    // The rank of the last StartRank.
     int pending_starts = 0;  // until this is 0, incoming messages are from an earlier rank
     int pid = 0;
     std::string phase = "load";
-    std::vector<Json> messages;
+    std::vector<RankMessage> messages;
     std::optional<int> exit_status;
 
-    void send(const char* type, Json body) { channel.send(rank_message(type, std::move(body))); }
+    void send(const RelayCommand& command) { channel.send(relay_command_json(command)); }
     // Reads pending messages, without blocking.
     void poll_messages();
 };

@@ -1,7 +1,6 @@
 #include "control/ranks/checkpoint_eval.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "control/alerts/sample_stats.h"
 #include "control/ranks/temporary_ranks.h"
@@ -14,13 +13,12 @@ Evaluation evaluate_checkpoint(Launch launch, const std::vector<std::string>& de
     TemporaryRanks ranks("The evaluation", config.health, on_alarm);
     const Report loaded = ranks.start(std::move(launch), devices).value_or(Report());
     Evaluation result{ranks.execute({RankCommand::Action::Evaluate, step}).value_or(Report()),
-                      ranks.failure(), ranks.refused()};
+                      ranks.failure()};
     ranks.end();
     std::ranges::copy(loaded.warnings, std::back_inserter(result.report.warnings));
-    const std::vector<std::string>& batches = result.report.samples;
-    if (config.algorithm.spec().is_online())
-        add_sample_metrics(std::accumulate(batches.begin(), batches.end(), std::string()),
-                           result.report.metrics);
+    for (const SampleBatch& samples : result.report.samples) {
+        if (config.algorithm.spec().is_online()) add_sample_metrics(samples.summaries, result.report.metrics);
+    }
     if (!result.report.reward_error.empty()) result.failure = {std::nullopt, result.report.reward_error};
     return result;
 }

@@ -11,7 +11,6 @@ namespace reins {
 struct Evaluation {
     Report report;
     std::optional<Diagnosis> failure;  // set instead of the report
-    bool refused = false;              // the failure was caused by the user's input
 };
 
 // `launch` has the configuration, the models and the checkpoint. `on_alarm` is called when ranks stall.

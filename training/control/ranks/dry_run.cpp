@@ -17,7 +17,7 @@ int steps_due(int steps, int every) {
 }
 
 double dry_run_metric(const DryRunStep& dry_run, const char* name) {
-    return number_from_json(dry_run.report.metrics.value(name, Json())).value_or(0);
+    return dry_run.report.metrics.get(name).value_or(0);
 }
 
 // An evaluation is a step without the update, over other rows.
@@ -81,7 +81,7 @@ DryRunStep try_first_step(Launch launch, const std::vector<std::string>& devices
     const double began = steady_seconds();
     if (const std::optional<Report> loaded = ranks.start(std::move(launch), devices)) {
         dry_run.load_seconds = steady_seconds() - began;
-        dry_run.trained_parameters = loaded->details.at("weights").at("trained_parameters");
+        dry_run.trained_parameters = loaded->details.value().weights.trained_parameters;
         dry_run.report.warnings = loaded->warnings;
     }
     if (std::optional<Report> stepped = ranks.execute({RankCommand::Action::Train, 1})) {
@@ -95,7 +95,6 @@ DryRunStep try_first_step(Launch launch, const std::vector<std::string>& devices
         dry_run.peak_memory_bytes.push_back(observed.heartbeat.peak_memory_bytes);
     ranks.end();
     dry_run.failure = ranks.failure();
-    dry_run.refused = ranks.refused();
     if (!dry_run.report.reward_error.empty()) dry_run.failure = {std::nullopt, dry_run.report.reward_error};
     return dry_run;
 }

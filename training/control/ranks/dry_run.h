@@ -17,7 +17,6 @@ struct DryRunStep {
     int64_t trained_parameters = 0;
     Report report;
     std::optional<Diagnosis> failure;
-    bool refused = false;  // the failure was caused by the user's input
 };
 
 // `on_alarm` is called when ranks stall.

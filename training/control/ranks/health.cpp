@@ -30,23 +30,24 @@ std::string describe_phase(const Heartbeat& heartbeat) {
                        in_reward ? fmt::format(", in the reward \"{}\"", heartbeat.reward) : "");
 }
 
-std::string cause_of_death(int rank, const RankObservation& observed) {
+std::string cause_of_death(int rank, const RankObservation& observed, bool keeps_logs) {
     if (observed.failure) {
         return fmt::format("Rank {} failed in the {} phase: {}", rank, observed.failure->phase,
                            observed.failure->text);
     }
+    const std::string see_log = keeps_logs ? fmt::format(" See logs/rank-{}.log.", rank) : "";
     const int status = observed.crash ? observed.crash->signal : observed.exit_status.value_or(0);
     if (!WIFSIGNALED(status)) {
-        return fmt::format("Rank {} exited with status {} in {}. See logs/rank-{}.log.", rank,
-                           WEXITSTATUS(status), describe_phase(observed.heartbeat), rank);
+        return fmt::format("Rank {} exited with status {} in {}.{}", rank, WEXITSTATUS(status),
+                           describe_phase(observed.heartbeat), see_log);
     }
     const int signal = WTERMSIG(status);
     const char* name = sigabbrev_np(signal);
-    return fmt::format("Rank {} was killed by SIG{} (signal {}) in {}. {}", rank, name != nullptr ? name : "",
+    return fmt::format("Rank {} was killed by SIG{} (signal {}) in {}.{}", rank, name != nullptr ? name : "",
                        signal, describe_phase(observed.heartbeat),
-                       signal == SIGKILL ? "If nobody killed it, the machine ran out of memory. " +
+                       signal == SIGKILL ? " If nobody killed it, the machine ran out of memory. " +
                                                memory_advice(observed.heartbeat.phase)
-                                         : fmt::format("See logs/rank-{}.log.", rank));
+                                         : see_log);
 }
 
 std::string describe_unhealthy(const std::vector<int>& ranks, bool silent, const Heartbeat& first,
@@ -94,7 +95,7 @@ std::optional<int> root_cause(const std::vector<RankObservation>& ranks, double 
 }  // namespace
 
 HealthVerdict diagnose_ranks(const std::vector<RankObservation>& ranks, const HealthConfig& config,
-                             double now) {
+                             double now, bool keeps_logs) {
     HealthVerdict verdict;
     const bool has_pending_work = !std::ranges::all_of(ranks, &RankObservation::has_reported);
     for (const RankObservation& rank : ranks)
@@ -103,7 +104,7 @@ HealthVerdict diagnose_ranks(const std::vector<RankObservation>& ranks, const He
     if (const auto rank = root_cause(ranks, now)) {
         const RankObservation& observed = ranks[*rank];
         verdict.diagnosis = {.rank = *rank,
-                             .text = cause_of_death(*rank, observed),
+                             .text = cause_of_death(*rank, observed, keeps_logs),
                              .stack = observed.crash ? observed.crash->stack : observed.stack};
         if (const auto& failure = observed.failure;
             failure && failure->kind == RankFailure::Kind::CollectiveMismatch)
@@ -111,7 +112,8 @@ HealthVerdict diagnose_ranks(const std::vector<RankObservation>& ranks, const He
                 failure->outlier_rank >= 0 ? std::optional(failure->outlier_rank) : std::nullopt,
                 failure->text};
         verdict.fatal = true;
-        verdict.refused = observed.failure && observed.failure->kind == RankFailure::Kind::Refused;
+        verdict.diagnosis->is_input_error =
+            observed.failure && observed.failure->kind == RankFailure::Kind::Refused;
         return verdict;
     }
 

@@ -34,11 +34,11 @@ struct HealthVerdict {
     std::vector<RankState> states;
     std::optional<Diagnosis> diagnosis;  // without the log
     bool fatal = false;
-    bool refused = false;  // fatal, and caused by the user's input
 };
 
+// Without `keeps_logs`, a diagnosis does not point to the rank's log file.
 HealthVerdict diagnose_ranks(const std::vector<RankObservation>& ranks, const HealthConfig& config,
-                             double now);
+                             double now, bool keeps_logs = true);
 
 // Whether each rank has written its checkpoint shard or is still making progress on it. A rank whose training
 // has failed keeps writing.

@@ -35,8 +35,9 @@ void RankGroup::start(const RunFolder& run, Launch launch, const std::vector<std
     launch.local_ranks = launch.ranks = static_cast<int>(devices.size());
     for (launch.rank = 0; launch.rank < launch.ranks; ++launch.rank) {
         launch.device = devices[launch.rank];
-        add(std::make_unique<RankProcess>(run, launch.rank));
-        processes_.back()->send(launch);
+        auto process = std::make_unique<RankProcess>(run, launch.rank);
+        process->send_launch(launch);
+        add(std::move(process));
     }
 }
 
@@ -86,44 +87,47 @@ void RankGroup::interrupt_rewards() {
     for (const auto& process : processes_) process->send(RankCommand{RankCommand::Action::InterruptRewards});
 }
 
+void RankGroup::observe(size_t rank, RankMessage message) {
+    RankObservation& observed = observations_[rank];
+    if (auto* heartbeat = std::get_if<Heartbeat>(&message)) {
+        if (heartbeat->progress != observed.heartbeat.progress) {
+            observed.last_progress = observed.last_message;
+            observed.stack.clear();
+        }
+        observed.heartbeat = std::move(*heartbeat);
+    } else if (auto* report = std::get_if<Report>(&message)) {
+        reports_[rank] = std::move(*report);
+        observed.has_reported = true;
+    } else if (std::holds_alternative<SaveProgress>(message)) {
+        observed.last_save_progress = observed.last_message;
+    } else if (auto* shard = std::get_if<CheckpointShard>(&message)) {
+        shards_[rank] = std::move(*shard);
+        observed.has_saved = true;
+        observed.last_save_progress.reset();
+    } else if (const auto* stalled = std::get_if<RankStalled>(&message)) {
+        observed.stack = stalled->stack;
+    } else if (std::holds_alternative<RankTerminated>(message)) {
+        observed.terminated = observed.last_message;
+    } else if (const auto* crash = std::get_if<Crash>(&message)) {
+        observed.crash = *crash;
+    } else {
+        observed.failure = std::get<RankFailure>(message);
+    }
+}
+
 void RankGroup::poll_messages() {
     discount_own_suspension();
     for (size_t rank = 0; rank < processes_.size(); ++rank) {
         RankObservation& observed = observations_[rank];
         // The exit status is read first, so that a rank's final messages are read before it is diagnosed.
         observed.exit_status = processes_[rank]->exit_status();
-        for (const Json& message : processes_[rank]->receive()) {
+        for (RankMessage& message : processes_[rank]->receive()) {
             // Time in which the rank was frozen or loading does not also count as a stall.
             if (const double silence = steady_seconds() - observed.last_message; silence > kMaxPollGap)
                 discount_stall(observed, silence);
             observed.has_sent_message = true;
             observed.last_message = steady_seconds();
-            const Json& body = message.at("body");
-            if (message.at("type") == "heartbeat") {
-                const Heartbeat heartbeat = heartbeat_from_json(body);
-                if (heartbeat.progress != observed.heartbeat.progress) {
-                    observed.last_progress = observed.last_message;
-                    observed.stack.clear();
-                }
-                observed.heartbeat = heartbeat;
-            } else if (message.at("type") == "report") {
-                body.get_to(reports_[rank]);
-                observed.has_reported = true;
-            } else if (message.at("type") == "saving") {
-                observed.last_save_progress = observed.last_message;
-            } else if (message.at("type") == "saved") {
-                shards_[rank] = body;
-                observed.has_saved = true;
-                observed.last_save_progress.reset();
-            } else if (message.at("type") == "stack") {
-                observed.stack = body;
-            } else if (message.at("type") == "terminated") {
-                observed.terminated = observed.last_message;
-            } else if (message.at("type") == "crashed") {
-                observed.crash = {body.at("signal"), body.at("stack")};
-            } else {
-                observed.failure = body.get<RankFailure>();
-            }
+            observe(rank, std::move(message));
         }
         if (!observed.ended && (observed.exit_status || observed.failure || observed.crash))
             observed.ended = steady_seconds();
@@ -138,7 +142,7 @@ std::vector<Report> RankGroup::take_reports() {
     return std::exchange(reports_, std::vector<Report>(reports_.size()));
 }
 
-std::optional<std::vector<Json>> RankGroup::saved_shards() const {
+std::optional<std::vector<CheckpointShard>> RankGroup::saved_shards() const {
     return std::ranges::all_of(observations_, &RankObservation::has_saved) ? std::optional(shards_)
                                                                            : std::nullopt;
 }

@@ -36,7 +36,7 @@ public:
     // In rank order.
     std::vector<Report> take_reports();
     // After a Save: the shards' descriptions in rank order, once every rank has written its shard.
-    std::optional<std::vector<Json>> saved_shards() const;
+    std::optional<std::vector<CheckpointShard>> saved_shards() const;
 
     const std::vector<RankObservation>& observations() const { return observations_; }
     // When poll_messages() last began. Diagnose the ranks as of that time: this process may have been
@@ -51,6 +51,7 @@ public:
     void clear();
 
 private:
+    void observe(size_t rank, RankMessage message);
     void await_exits(double seconds);
     void discount_own_suspension();
 
@@ -58,7 +59,7 @@ private:
     std::vector<std::unique_ptr<RankHandle>> processes_;
     std::vector<RankObservation> observations_;
     std::vector<Report> reports_;
-    std::vector<Json> shards_;
+    std::vector<CheckpointShard> shards_;
     double last_poll_ = steady_seconds();
 };
 

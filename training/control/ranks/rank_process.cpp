@@ -52,12 +52,13 @@ RankProcess::RankProcess(const RunFolder& run, int rank, const std::string& inte
                     .parent_death_signal = SIGCONT});
 }
 
-std::vector<Json> RankProcess::receive() {
-    std::vector<Json> messages;
-    while (std::optional<Json> message = channel_.receive()) messages.push_back(std::move(*message));
+std::vector<RankMessage> RankProcess::receive() {
+    std::vector<RankMessage> messages;
+    while (const std::optional<Packet> packet = channel_.receive_packet())
+        messages.push_back(decode_rank_message(packet->frame.value_or("")));
     if (const std::optional<Crash> crash =
             crash_file_ ? read_crash(crash_file_, exit_status_.has_value()) : std::nullopt) {
-        messages.push_back(rank_message("crashed", {{"signal", crash->signal}, {"stack", crash->stack}}));
+        messages.emplace_back(*crash);
         crash_file_ = {};
     }
     return messages;

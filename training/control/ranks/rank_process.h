@@ -6,6 +6,7 @@
 
 #include "base/process/subprocess.h"
 #include "base/sockets/channel.h"
+#include "schema/messages/rank_messages.h"
 #include "schema/run/run_folder.h"
 
 namespace reins {
@@ -23,8 +24,8 @@ public:
     virtual pollfd watch() const = 0;
 
     // Neither blocks.
-    virtual void send(const Json& message) = 0;
-    virtual std::vector<Json> receive() = 0;
+    virtual void send(const RankCommand& command) = 0;
+    virtual std::vector<RankMessage> receive() = 0;
 
     // The status from waitpid(), once the process has ended.
     virtual std::optional<int> exit_status() = 0;
@@ -41,8 +42,9 @@ public:
 
     int pid() const override { return process_.pid(); }
     pollfd watch() const override { return channel_.watch(); }
-    void send(const Json& message) override { channel_.send(message); }
-    std::vector<Json> receive() override;
+    void send_launch(const Launch& launch) { channel_.send(launch); }
+    void send(const RankCommand& command) override { channel_.send(command); }
+    std::vector<RankMessage> receive() override;
     std::optional<int> exit_status() override;
     void kill() override { process_.kill(); }
 

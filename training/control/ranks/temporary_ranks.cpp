@@ -29,11 +29,7 @@ std::optional<Report> TemporaryRanks::await_reports() {
     while (!failure_ && !ranks_.all_reported()) poll_once();
     if (failure_) return std::nullopt;
     std::vector<Report> reports = ranks_.take_reports();
-    // Rank 0's report represents all ranks, except that each has its own samples.
-    for (size_t rank = 1; rank < reports.size(); ++rank) {
-        for (size_t batch = 0; batch < reports.front().samples.size(); ++batch)
-            reports.front().samples[batch] += reports[rank].samples.at(batch);
-    }
+    reports.front().samples = {merged_samples(reports)};
     return std::move(reports.front());
 }
 
@@ -47,11 +43,11 @@ void TemporaryRanks::poll_once() {
     }
     ranks_.poll_messages();
     ranks_.end_terminated();
-    const HealthVerdict verdict = diagnose_ranks(ranks_.observations(), health_, ranks_.last_poll());
+    const HealthVerdict verdict =
+        diagnose_ranks(ranks_.observations(), health_, ranks_.last_poll(), /*keeps_logs=*/false);
     const std::string alarm = verdict.diagnosis ? verdict.diagnosis->text : "";
     if (verdict.fatal) {
         failure_ = with_log(*verdict.diagnosis);
-        refused_ = verdict.refused;
     } else if (deadline_ && steady_seconds() > *deadline_) {
         const Diagnosis cause = verdict.diagnosis.value_or(Diagnosis{0, ""});
         failure_ = with_log(cause);
@@ -67,7 +63,6 @@ Diagnosis TemporaryRanks::with_log(Diagnosis diagnosis) const {
     if (!diagnosis.rank) return diagnosis;
     constexpr int lines = 40;
     diagnosis.log = last_lines(folder_.rank_log(*diagnosis.rank), lines);
-    diagnosis.text = diagnosis.text.substr(0, diagnosis.text.find(" See logs/"));
     return diagnosis;
 }
 

@@ -19,15 +19,13 @@ public:
     // Work that is not done by `deadline`, in steady_seconds(), fails.
     void set_deadline(double deadline) { deadline_ = deadline; }
 
-    // Both return rank 0's report, or nothing once there is a failure.
+    // Both return rank 0's report with all ranks' samples as one batch, or nothing once there is a failure.
     std::optional<Report> start(Launch launch, const std::vector<std::string>& devices);
     std::optional<Report> execute(const RankCommand& command);
     void end();
 
     const std::vector<RankObservation>& observations() const { return ranks_.observations(); }
     const std::optional<Diagnosis>& failure() const { return failure_; }
-    // The failure was caused by the user's input.
-    bool refused() const { return refused_; }
 
 private:
     std::optional<Report> await_reports();
@@ -44,7 +42,6 @@ private:
     std::string alarm_;
     std::optional<Diagnosis> failure_;
     std::optional<double> deadline_;
-    bool refused_ = false;
 };
 
 }  // namespace reins

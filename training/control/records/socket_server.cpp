@@ -65,7 +65,7 @@ void SocketServer::drop_subscribers() {
 }
 
 void SocketServer::publish(const Status& status) {
-    status_line_ = protocol::encode(status);
+    status_ = status;
     for (Client& client : clients_) client.has_status = false;
 }
 
@@ -177,7 +177,7 @@ void SocketServer::fill(Client& client) const {
         }
         position.is_behind = static_cast<size_t>(position.offset - start) >= kClientBacklog;
     }
-    if (!std::exchange(client.has_status, true)) client.outgoing += status_line_;
+    if (!std::exchange(client.has_status, true) && status_) client.outgoing += protocol::encode(*status_);
 }
 
 void SocketServer::drain() {

@@ -81,7 +81,7 @@ private:
     OnCommand on_command_;
     OnSet on_set_;
     Descriptor listener_;
-    std::string status_line_;
+    std::optional<Status> status_;  // encoded only for a client that is due to get it
     std::list<Client> clients_;
 };
 

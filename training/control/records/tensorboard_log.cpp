@@ -64,13 +64,12 @@ std::set<int64_t> truncate_event_files(const std::set<fs::path>& files, const st
     return kept;
 }
 
-std::string scalars_record(double time, const Json& metrics) {
+std::string scalars_record(double time, const StepMetrics& metrics) {
     std::vector<std::pair<std::string, double>> values;
-    for (const auto& [name, value] : metrics.items()) {
-        if (const std::optional<double> number = number_from_json(value); number && name != "step")
-            values.emplace_back(name, *number);
+    for (const StepMetrics::Entry& metric : metrics.entries()) {
+        if (metric.name != "step") values.emplace_back(metric.name, metric.value);
     }
-    return tfevents::scalars(time, metrics.at("step"), values);
+    return tfevents::scalars(time, metrics.step(), values);
 }
 
 struct MetricLines {
@@ -106,7 +105,7 @@ std::string records_from(const fs::path& file, int64_t offset) {
     for (size_t left = lines.size(); left > 0; --left) {
         const Json metrics = json_or_discarded(lines[left - 1].text);
         if (!metrics.is_object() || !metrics.value("step", Json()).is_number_integer()) continue;
-        records.push_back(scalars_record(time, metrics));
+        records.push_back(scalars_record(time, metrics_from_json(metrics)));
         const double seconds = number_from_json(metrics.value("time/step", Json())).value_or(0);
         if (std::isfinite(seconds)) time -= seconds;
     }
@@ -153,7 +152,7 @@ std::optional<std::string> TensorBoardLog::sync_with_metrics() {
     }
 }
 
-std::optional<std::string> TensorBoardLog::add(const Json& metrics) {
+std::optional<std::string> TensorBoardLog::add(const StepMetrics& metrics) {
     if (!file_) return sync_with_metrics();
     try {
         write_all(file_, scalars_record(seconds_since_1970(), metrics), name_);

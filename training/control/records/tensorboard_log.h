@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "schema/records/step_metrics.h"
 #include "schema/run/run_folder.h"
 
 namespace reins {
@@ -17,7 +18,7 @@ public:
     // methods return an error message if they fail.
     std::optional<std::string> sync_with_metrics();
     // Call after the step's line has been appended to metrics.jsonl.
-    std::optional<std::string> add(const Json& metrics);
+    std::optional<std::string> add(const StepMetrics& metrics);
 
 private:
     const RunFolder& run_;

@@ -251,10 +251,11 @@ void store_config(const RunFolder& run, const Json& config) {
     write_durably(run.config(), config);
 }
 
-void record_libraries(const RunFolder& run, const Json& details) {
+void record_libraries(const RunFolder& run, const LaunchDetails& details) {
     Json manifest = read_json_file(run.manifest());
-    manifest["versions"].update(details.at("versions"));
-    if (details.contains("kernels")) manifest["kernels"] = details.at("kernels");
+    manifest["versions"]["libtorch"] = details.libtorch_version;
+    manifest["versions"]["nccl"] = details.nccl_version;
+    manifest["kernels"] = details.kernels;
     write_durably(run.manifest(), manifest);
 }
 

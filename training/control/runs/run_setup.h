@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "schema/messages/rank_messages.h"
 #include "schema/run/run_folder.h"
 #include "schema/run/run_plan.h"
 
@@ -46,6 +47,6 @@ PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
 void store_config(const RunFolder& run, const Json& config);
 
 // Adds to the manifest what only the ranks know, from the details of their first report.
-void record_libraries(const RunFolder& run, const Json& details);
+void record_libraries(const RunFolder& run, const LaunchDetails& details);
 
 }  // namespace reins

@@ -23,11 +23,18 @@ bool is_due(int step, int every) {
     return every > 0 && step % every == 0;
 }
 
-void show_metrics(const Json& metrics, Status& status) {
-    const auto metric = [&](const char* name) { return number_from_json(metrics.value(name, Json())); };
-    status.reward = metric("reward/mean");
-    status.kl = metric("kl/sequence");
-    status.loss = status.reward ? std::nullopt : metric("loss/total");
+void show_metrics(const StepMetrics& metrics, Status& status) {
+    status.reward = metrics.get("reward/mean");
+    status.kl = metrics.get("kl/sequence");
+    status.loss = status.reward ? std::nullopt : metrics.get("loss/total");
+}
+
+// The timelines are most of the status, and change constantly. While the run is live, they are sent only over
+// the socket.
+Status status_for_file(Status status) {
+    if (has_ended(status.state)) return status;
+    for (RankStatus& rank : status.ranks) rank.heartbeat.timeline.clear();
+    return status;
 }
 
 }  // namespace
@@ -81,8 +88,8 @@ int Supervisor::run() {
         remove_incomplete_checkpoints(folder_);
         end_run(RunState::Stopped);
         return 0;
-    } catch (const RanksFailed& failure) {
-        exit_status = failure.refused ? 2 : 1;
+    } catch (const RanksFailed&) {
+        exit_status = status_.diagnosis.value().exit_status();
     } catch (const InputError& error) {
         own_failure = {std::nullopt, error.what()};
         exit_status = 2;
@@ -107,7 +114,7 @@ void Supervisor::continue_from(std::optional<int> checkpoint_step) {
     status_.checkpoint_step = checkpoint_step;
     status_.step = checkpoint_step.value_or(0);
     const Json last = Json::parse(last_lines(folder_.stream(Stream::Metrics), 1), nullptr, false);
-    show_metrics(last.is_object() ? last : Json::object(), status_);
+    show_metrics(metrics_from_json(last), status_);
 }
 
 void Supervisor::start_ranks() {
@@ -153,17 +160,17 @@ void Supervisor::start_ranks() {
     }
     publish();
     const std::vector<Report> reports = await_reports();
-    const Json& details = reports.front().details;
+    const LaunchDetails& details = reports.front().details.value();
     record_libraries(folder_, details);
     for (const Report& report : reports) {
         for (const std::string& warning : report.warnings) warn_once(warning);
     }
-    const Json& weights = details.at("weights");
-    record_event("info",
-                 fmt::format("Each rank holds {} of weights. {} parameters are trained.",
-                             format_bytes(weights.at("weight_bytes")),
-                             fmt::group_digits(weights.at("trained_parameters").get<int64_t>())),
-                 weights);
+    const WeightStats& weights = details.weights;
+    record_event(
+        "info",
+        fmt::format("Each rank holds {} of weights. {} parameters are trained.",
+                    format_bytes(weights.weight_bytes), fmt::group_digits(weights.trained_parameters)),
+        weights);
 }
 
 void Supervisor::train() {
@@ -192,8 +199,8 @@ void Supervisor::do_step(int step) {
     if (config_.evaluates() && (step == 0 || step == config_.steps || is_due(step, config_.eval_every))) {
         commands.push_back({RankCommand::Action::Evaluate, step});
     }
-    Json metrics = {{"step", step}};
-    std::string samples;
+    StepMetrics metrics = metrics_of_step(step);
+    SampleBatch samples;
     std::vector<std::string> warnings;
     std::string reward_error;
     for (const RankCommand& command : commands) {
@@ -207,14 +214,12 @@ void Supervisor::do_step(int step) {
         }
         metrics.update(reports.front().metrics);
         std::ranges::copy(reports.front().warnings, std::back_inserter(warnings));
-        for (size_t batch = 0; batch < reports.front().samples.size(); ++batch) {
-            for (const Report& report : reports) samples += report.samples.at(batch);
-        }
+        samples.append(merged_samples(reports));
     }
-    if (alert_monitor_->applies()) add_sample_metrics(samples, metrics);
+    if (alert_monitor_->applies()) add_sample_metrics(samples.summaries, metrics);
     // Samples are written first, so that a reader who sees a step's metrics can read its samples.
-    log_.append(Stream::Samples, samples);
-    log_.append(Stream::Metrics, to_line(metrics));
+    log_.append(Stream::Samples, samples.lines);
+    log_.append(Stream::Metrics, metrics_line(metrics));
     status_.step = step;
     show_metrics(metrics, status_);
     if (const auto failure = tensorboard_.add(metrics)) warnings.push_back(*failure);
@@ -325,7 +330,7 @@ void Supervisor::poll_ranks() {
     // A failure in a later step must not lose a checkpoint that is still being written.
     const bool is_still_saving =
         save_ && can_finish_save(ranks_.observations(), config_.health, ranks_.last_poll());
-    if (verdict.fatal && !is_still_saving) throw RanksFailed{verdict.refused};
+    if (verdict.fatal && !is_still_saving) throw RanksFailed();
 }
 
 void Supervisor::request_stop(const std::string& source, int signal) {
@@ -415,15 +420,9 @@ void Supervisor::publish() {
                       : saving                 ? "checkpoint"
                                                : "";
     published_ = steady_seconds();
-    Json document = to_json(status_);
-    if (std::string text = to_line(document); text != sent_status_) {
-        // The timelines are most of the status, and change constantly. While the run is live, they are sent
-        // only over the socket.
-        for (Json& rank : document["ranks"]) {
-            if (!has_ended(status_.state)) rank["timeline"].clear();
-        }
-        write_file_atomically(folder_.status(), to_pretty(document));
-        sent_status_ = std::move(text);
+    if (status_ != sent_status_) {
+        write_file_atomically(folder_.status(), to_pretty(to_json(status_for_file(status_))));
+        sent_status_ = status_;
         server_.publish(status_);
     }
     observer_.on_status(status_);

@@ -36,9 +36,7 @@ public:
 
 private:
     // Exceptions that unwind the step loop. The status already has the diagnosis.
-    struct RanksFailed {
-        bool refused;
-    };
+    struct RanksFailed {};
     struct Abandoned {};
     // A checkpoint that the ranks are writing, with the run's state after that step.
     struct PendingSave {
@@ -84,7 +82,7 @@ private:
     // supervisor_live_settings.cpp
     // Restores the alerts and the live settings to their state at the checkpoint.
     void restore_live_state();
-    void raise_alerts(const Json& metrics);
+    void raise_alerts(const StepMetrics& metrics);
     // Returns why the change is refused, or "".
     std::string on_set(const Json& requested);
     void record_change(const std::string& key, const Json& was, const Json& value);
@@ -125,7 +123,7 @@ private:
     Status status_;
     double published_ = 0;
     double last_command_poll_ = 0;
-    std::string sent_status_;
+    std::optional<Status> sent_status_;
     std::deque<double> step_seconds_;
     std::set<std::string> warned_;
     bool pause_requested_ = false;

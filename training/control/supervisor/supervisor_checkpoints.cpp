@@ -36,12 +36,10 @@ void Supervisor::await_save() {
 }
 
 void Supervisor::commit_if_complete() {
-    const std::optional<std::vector<Json>> written = save_ ? ranks_.saved_shards() : std::nullopt;
-    if (!written) return;
-    std::vector<CheckpointShard> parts;
-    for (const Json& part : *written) parts.push_back(part.get<CheckpointShard>());
+    const auto shards = save_ ? ranks_.saved_shards() : std::nullopt;
+    if (!shards) return;
     const int step = save_->step;
-    const fs::path saved = commit_checkpoint(folder_, step, parts, save_->record_bytes, save_->plan);
+    const fs::path saved = commit_checkpoint(folder_, step, *shards, save_->record_bytes, save_->plan);
     status_.checkpoint_step = step;
     save_.reset();
     record(make_event(step, "checkpoint", fmt::format("Saved the checkpoint of step {}.", step),

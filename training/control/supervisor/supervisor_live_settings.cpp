@@ -20,6 +20,24 @@ std::string note_on_change(const Config& config, const std::string& key) {
     return is_scheduled ? " It is the peak, which the schedule scales." : "";
 }
 
+// A "change" event.
+struct RecordedChange {
+    int step = 0;  // the first step with the new value
+    Json value;
+    Json was;
+};
+
+// The last change of each setting.
+std::map<std::string, RecordedChange> recorded_changes(const RunFolder& run) {
+    std::map<std::string, RecordedChange> changes;
+    for (const Json& event : events_of_type(run, "change")) {
+        if (const Json key = event.value("key", Json()); key.is_string())
+            changes[key.get<std::string>()] = {event.at("step").get<int>(), event.value("value", Json()),
+                                               event.value("was", Json())};
+    }
+    return changes;
+}
+
 }  // namespace
 
 void Supervisor::restore_live_state() {
@@ -33,25 +51,22 @@ void Supervisor::restore_live_state() {
     const Json saved = status_.checkpoint_step
                            ? Checkpoint(checkpoint_folder(folder_, *status_.checkpoint_step)).config()
                            : Json::object();
-    const std::vector<Json> earlier = events_of_type(folder_, "change");
+    const std::map<std::string, RecordedChange> earlier = recorded_changes(folder_);
     for (const char* key : kLiveSettings) {
         const Json* value = find_value(prepared_.plan.config, key);
         if (value == nullptr) continue;
         const Json* before = find_value(saved, key);
-        const auto last = std::find_if(earlier.rbegin(), earlier.rend(), [&](const Json& event) {
-            return event.value("key", Json()) == Json(key);
-        });
-        const bool was_rolled_back = last != earlier.rend() && last->at("step") > status_.step;
+        const auto last = earlier.find(key);
+        const bool was_rolled_back = last != earlier.end() && last->second.step > status_.step;
         const bool differs = before != nullptr && *before != *value;
         if (!differs && !was_rolled_back) continue;
         changes_[key] = value->get<double>();
-        if (was_rolled_back && last->at("step") == next_step_ && last->value("value", Json()) == *value)
-            continue;
-        record_change(key, differs ? *before : last->value("was", Json()), *value);
+        if (was_rolled_back && last->second.step == next_step_ && last->second.value == *value) continue;
+        record_change(key, differs ? *before : last->second.was, *value);
     }
 }
 
-void Supervisor::raise_alerts(const Json& metrics) {
+void Supervisor::raise_alerts(const StepMetrics& metrics) {
     for (const Alert& alert : alert_monitor_->add_step(metrics)) {
         // A step that is repeated after a resume or a restart would raise the same alert again.
         if (std::ranges::any_of(recorded_alerts_, [&](const Alert& old) {

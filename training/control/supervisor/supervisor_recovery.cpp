@@ -13,8 +13,9 @@ void Supervisor::train_with_restarts() {
         try {
             start_ranks();
             return train();
-        } catch (const RanksFailed& failure) {
-            const bool would_recur = failure.refused || is_disk_full_error(status_.diagnosis.value().text);
+        } catch (const RanksFailed&) {
+            const Diagnosis& cause = status_.diagnosis.value();
+            const bool would_recur = cause.is_input_error || is_disk_full_error(cause.text);
             if (would_recur || stop_requested_ || restarts == config_.health.restarts) throw;
             if (nodes_ == nullptr || nodes_->is_complete()) continue;
             record_event(
@@ -42,7 +43,7 @@ void Supervisor::prepare_restart(int number) {
         continue_from(point.step());
     } catch (const InputError& error) {
         record_event("warning", fmt::format("The run cannot restart by itself. {}", error.what()));
-        throw RanksFailed{false};
+        throw RanksFailed();
     }
     status_.ranks.clear();
     status_.diagnosis.reset();

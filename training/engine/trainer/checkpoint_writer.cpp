@@ -22,8 +22,8 @@ void CheckpointWriter::save(const RankCommand& command, const ShardContents& con
     std::optional<ShardContents> snapshot;
     if (command.in_background && has_memory_for_snapshot(contents.bytes(), launch.local_ranks))
         snapshot = snapshot_of(contents);
-    if (!snapshot) return link_.send("saved", write_checkpoint_shard(link_.run(), launch.rank, contents));
-    link_.send("saving", nullptr);
+    if (!snapshot) return link_.send(write_checkpoint_shard(link_.run(), launch.rank, contents));
+    link_.send(SaveProgress{});
     thread_ = std::jthread([this](ShardContents copy) { write_in_background(std::move(copy)); },
                            std::move(*snapshot));
     ::pthread_setname_np(thread_.native_handle(), "checkpoint");
@@ -38,12 +38,12 @@ void CheckpointWriter::write_in_background(ShardContents snapshot) {
     heartbeat::divert_ticks([this, last_sent = Clock::now()]() mutable {
         if (Clock::now() - last_sent < std::chrono::milliseconds(100)) return;
         last_sent = Clock::now();
-        link_.send("saving", nullptr);
+        link_.send(SaveProgress{});
     });
     try {
-        const CheckpointShard part = write_checkpoint_shard(link_.run(), link_.launch().rank, snapshot);
+        const CheckpointShard shard = write_checkpoint_shard(link_.run(), link_.launch().rank, snapshot);
         snapshot = {};  // the next save may follow immediately, and checks the free memory
-        link_.send("saved", part);
+        link_.send(shard);
     } catch (const std::exception& error) {
         link_.fail({.phase = "checkpoint", .text = error.what()}, error.what());
         std::_Exit(1);

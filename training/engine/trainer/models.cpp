@@ -178,7 +178,7 @@ Parameters RankModels::trained_parameters() const {
     return trained;
 }
 
-Json RankModels::weight_stats() const {
+WeightStats RankModels::weight_stats() const {
     Parameters all = reward_parameters;
     for (const Parameters& more :
          {policy.parameters(), parameters_of(reference), parameters_of(critic), trained_parameters()})
@@ -189,10 +189,10 @@ Json RankModels::weight_stats() const {
     });
     int64_t trained = 0;
     for (const auto& parameter : trained_parameters()) trained += parameter->elements();
-    return {{"weight_bytes", bytes_held(all)},
-            {"nf4_bytes", bytes_held(quantized)},
-            {"offloaded_bytes", offloaded_rewards.bytes() + offloaded_reference.bytes()},
-            {"trained_parameters", trained}};
+    return {.weight_bytes = bytes_held(all),
+            .nf4_bytes = bytes_held(quantized),
+            .offloaded_bytes = offloaded_rewards.bytes() + offloaded_reference.bytes(),
+            .trained_parameters = trained};
 }
 
 RewardSet load_rewards(const Launch& launch, const Config& config) {

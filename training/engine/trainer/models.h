@@ -33,7 +33,7 @@ struct RankModels {
     // A fixed list, the same on every rank.
     Parameters trained_parameters() const;
     // The bytes of weights on the device, in NF4, and offloaded, and the number of trained parameters.
-    Json weight_stats() const;
+    WeightStats weight_stats() const;
 };
 
 RankModels load_rank_models(const Launch& launch, const Config& config, Collectives& collectives);

@@ -69,11 +69,11 @@ void run_command_loop(SupervisorLink& link, CheckpointWriter& writer, std::optio
     warm_up_collectives(*collectives, device);
     Trainer trainer(launch, config, *collectives);
     const RankModels& models = trainer.models();
-    Report loaded{.details = {{"versions",
-                               {{"libtorch", TORCH_VERSION},
-                                {"nccl", device.is_cuda() ? cuda_runtime().nccl_version() : ""}}},
-                              {"kernels", models.policy.placement.backend().name()},
-                              {"weights", models.weight_stats()}}};
+    Report loaded{.details =
+                      LaunchDetails{.libtorch_version = TORCH_VERSION,
+                                    .nccl_version = device.is_cuda() ? cuda_runtime().nccl_version() : "",
+                                    .kernels = models.policy.placement.backend().name(),
+                                    .weights = models.weight_stats()}};
     if (!models.backend_warning.empty()) loaded.warnings.push_back(models.backend_warning);
     link.report(loaded);
 
@@ -85,7 +85,7 @@ void run_command_loop(SupervisorLink& link, CheckpointWriter& writer, std::optio
         const StepWork after = heartbeat::work();
         report.work = {after.seconds - before.seconds, after.tokens - before.tokens,
                        after.scored - before.scored};
-        link.report(report);
+        link.report(std::move(report));
         heap.after_command();
     }
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "base/json/json_writer.h"
 #include "base/process/crash_record.h"
 #include "base/process/main_stack.h"
 #include "engine/backends/cuda/runtime.h"
@@ -109,7 +110,7 @@ Heartbeat SupervisorLink::send_heartbeat() {
         const std::lock_guard lock(mutex_);
         heartbeat.gpu = gpu_health_;
     }
-    connection_.send(rank_message("heartbeat", to_json(heartbeat)));
+    send(heartbeat);
     return heartbeat;
 }
 
@@ -128,7 +129,7 @@ void SupervisorLink::monitor_loop(const std::stop_token& stop) {
     int64_t progress = -1;
     double stalled_seconds = 0;
     for (int round = 0; !stop.stop_requested(); ++round, std::this_thread::sleep_for(50ms)) {
-        if (terminated.exchange(false)) connection_.send(rank_message("terminated", nullptr));
+        if (terminated.exchange(false)) send(RankTerminated{});
 
         const Heartbeat now = heartbeat::read();
         const bool is_stuck = std::exchange(progress, now.progress) == now.progress &&
@@ -139,7 +140,7 @@ void SupervisorLink::monitor_loop(const std::stop_token& stop) {
         if (before <= stack_timeout && stalled_seconds > stack_timeout) {
             const std::string stack = main_stack();
             send_heartbeat();  // progress reported after the stack would mark the stack as stale
-            send("stack", stack);
+            send(RankStalled{stack});
         }
 
         if (!on_gpu_ || round % 20 != 0) continue;
@@ -161,15 +162,16 @@ RankCommand SupervisorLink::next_command() {
     return command;
 }
 
-void SupervisorLink::report(const Report& report) {
+void SupervisorLink::report(Report report) {
+    report.reward_error = with_valid_utf8(report.reward_error);
     send_heartbeat();
-    connection_.send(rank_message("report", report));
+    send(std::move(report));
 }
 
 void SupervisorLink::fail(RankFailure failure, const std::string& log_text) {
     std::cerr << with_real_paths(log_text) << '\n';
-    failure.text = with_real_paths(failure.text);
-    connection_.send(rank_message("failure", failure));
+    failure.text = with_valid_utf8(with_real_paths(failure.text));
+    send(std::move(failure));
 }
 
 }  // namespace reins

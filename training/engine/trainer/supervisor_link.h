@@ -24,10 +24,10 @@ public:
     const Launch& launch() const { return launch_; }
     const RunFolder& run() const { return run_; }
     RankCommand next_command();
-    void report(const Report& report);
+    void report(Report report);
     void fail(RankFailure failure, const std::string& log_text);
-    // `type` is one of rank_message()'s types. Thread-safe.
-    void send(const char* type, Json body) { connection_.send(rank_message(type, std::move(body))); }
+    // Thread-safe.
+    void send(const RankMessage& message) { connection_.send_frame(encode_rank_message(message)); }
 
     // Makes later heartbeats report the selected GPU's health, and its memory instead of the process's.
     void watch_gpu();

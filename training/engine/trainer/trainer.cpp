@@ -74,8 +74,10 @@ Report Trainer::train(int step) {
 
     const double seconds = step_timer.lap();
     heartbeat::set_speed(static_cast<double>(result.own_tokens) / seconds);
-    report.metrics["time/step"] = seconds;
-    report.metrics["time/tokens_per_second"] = static_cast<double>(result.tokens) / seconds;
+    report.metrics.set("time/step", seconds);
+    report.metrics.set("time/tokens_per_second", static_cast<double>(result.tokens) / seconds);
+    // Outside time/step, so that the time between two steps has the whole cost of recording.
+    for (const std::vector<SampleRecord>& batch : result.records) report.samples.push_back(batch_of(batch));
     return std::move(report);
 }
 

@@ -3,16 +3,27 @@
 // The supervisor sends a Launch and then one RankCommand at a time; every rank answers each with a Report. So
 // no collective is open between commands, and pausing just means not sending the next command. Only a
 // checkpoint write may continue after its Report.
+//
+// The Launch and the commands are JSON lines. A rank's messages are binary frames, since the ranks are idle
+// while the supervisor reads their reports.
 #pragma once
 
 #include <ctime>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "base/files/files.h"
 #include "base/json/json.h"
+#include "base/process/crash_record.h"
 #include "schema/ranks/token_budget.h"
+#include "schema/records/sample_batch.h"
+#include "schema/records/status.h"
+#include "schema/records/step_metrics.h"
+#include "schema/run/checkpoint_shard.h"
 
 namespace reins {
 
@@ -63,16 +74,34 @@ struct StepWork {
     int64_t scored = 0;  // samples scored by the rewards
 };
 
+// What one rank holds.
+struct WeightStats {
+    int64_t weight_bytes = 0;
+    int64_t nf4_bytes = 0;
+    int64_t offloaded_bytes = 0;
+    int64_t trained_parameters = 0;
+};
+
+struct LaunchDetails {
+    std::string libtorch_version;
+    std::string nccl_version;  // empty on the CPU
+    std::string kernels;       // the backend's name
+    WeightStats weights;
+};
+
 struct Report {
-    Json metrics = Json::object();      // the same on every rank
-    std::vector<std::string> samples;   // this rank's record lines, one string per rollout or batch
-    std::vector<std::string> warnings;  // the same on every rank
-    Json details = Json::object();      // after a Launch: versions, weights and kernels
+    StepMetrics metrics;                   // the same on every rank
+    std::vector<SampleBatch> samples;      // this rank's, one for each rollout or batch
+    std::vector<std::string> warnings;     // the same on every rank
+    std::optional<LaunchDetails> details;  // after a Launch
     // The reward failure that aborted the command on all ranks. Nothing changed, so the last step can still
     // be saved.
     std::string reward_error;
     StepWork work;
 };
+
+// All ranks' samples in the order of samples.jsonl: by batch, and then by rank.
+SampleBatch merged_samples(const std::vector<Report>& reports);
 
 struct RankFailure {
     enum class Kind {
@@ -90,22 +119,27 @@ struct RankFailure {
 // What to change when a rank runs out of memory in this phase.
 std::string memory_advice(const std::string& phase);
 
-// A rank sends {"type", "body"}. The types are:
-//   heartbeat, report, failure
-//   stack       the rank has stalled; the body is its stack
-//   terminated  the rank received SIGTERM, and keeps running for now
-//   crashed     added by the rank's parent, with the signal and the stack
-//   saving      a background checkpoint write has made progress
-//   saved       the write is complete, with the CheckpointShard
-Json rank_message(const char* type, Json body);
+struct RankStalled {
+    std::string stack;
+};
+// The rank received SIGTERM, and keeps running for now.
+struct RankTerminated {};
+// A background checkpoint write has made progress. A CheckpointShard follows when it is complete.
+struct SaveProgress {};
+
+// From a rank, except for a Crash, which the rank's parent adds.
+using RankMessage = std::variant<Heartbeat, Report, RankFailure, RankStalled, RankTerminated, SaveProgress,
+                                 CheckpointShard, Crash>;
+
+std::string encode_rank_message(const RankMessage& message);
+// Throws std::runtime_error if the frame is damaged.
+RankMessage decode_rank_message(std::string_view frame);
 
 void to_json(Json& json, const Launch& value);
 void from_json(const Json& json, Launch& value);
 void to_json(Json& json, const RankCommand& value);
 void from_json(const Json& json, RankCommand& value);
-void to_json(Json& json, const Report& value);
-void from_json(const Json& json, Report& value);
-void to_json(Json& json, const RankFailure& value);
-void from_json(const Json& json, RankFailure& value);
+void to_json(Json& json, const WeightStats& value);
+void from_json(const Json& json, WeightStats& value);
 
 }  // namespace reins

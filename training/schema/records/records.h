@@ -31,6 +31,19 @@ inline constexpr std::array kPassResponseColumns = {"first_response", "second_re
 inline constexpr const char* kPreferenceColumn = "preference";
 inline constexpr const char* kMarginColumn = "preference_margin";
 
+// A sample's tokens. All lists but `prompt_ids` have a value for each response token, or are empty. They are
+// written with five decimals.
+struct TokenLists {
+    std::vector<int32_t> ids;
+    std::vector<float> logprob;
+    std::vector<float> ref_logprob;
+    // The record of a text from the data lacks these three.
+    std::vector<float> entropy;
+    std::vector<float> value;
+    std::vector<float> advantage;
+    std::vector<int32_t> prompt_ids;
+};
+
 struct SampleRecord {
     std::string id;  // "train-12-3": split, step and index in the step; a second pass appends "-2"
     int step = 0;
@@ -49,14 +62,16 @@ struct SampleRecord {
     std::vector<std::pair<std::string, std::optional<double>>> rewards;
     std::optional<double> advantage;  // the mean over its tokens
     std::optional<double> kl;
-    // Per response token: ids, logprob, ref_logprob, entropy, value and advantage. Also prompt_ids.
-    Json tokens = Json::object();
+    std::optional<TokenLists> tokens;
     std::string set;                // the eval set's name, for a sample from eval.sets
     std::optional<int64_t> length;  // in response tokens; older runs lack it
 };
 
-Json to_json(const SampleRecord& sample);
-// Throws Json::exception on a wrong type.
+// A line of samples.jsonl, with its newline.
+std::string sample_line(const SampleRecord& sample);
+// The `tokens` field of a generated sample.
+Json to_json(const TokenLists& tokens);
+// Does not read `tokens`, except to count them if `length` is absent. Throws Json::exception on a wrong type.
 SampleRecord sample_from_json(const Json& json);
 
 // {"time", "step", "type", "text", ...details}. The types: state, info, warning, checkpoint, diagnosis.

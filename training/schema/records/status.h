@@ -24,6 +24,8 @@ struct PhaseSpan {
     double start = 0;  // seconds since 1970
     double seconds = 0;
     double waited = 0;  // the part of `seconds` spent waiting for other ranks
+
+    bool operator==(const PhaseSpan&) const = default;
 };
 
 // A rank's report on itself, sent from a separate thread four times a second and at each new phase.
@@ -40,6 +42,8 @@ struct Heartbeat {
     std::string reward;  // the name of the reward that is running, or empty
     std::optional<GpuHealth> gpu;
     std::vector<PhaseSpan> timeline;  // recent phases except idle, oldest first; the last may still grow
+
+    bool operator==(const Heartbeat&) const = default;
 };
 
 struct RankStatus {
@@ -50,13 +54,20 @@ struct RankStatus {
     int threads = 0;
     Heartbeat heartbeat;  // flattened into the rank's JSON object
     std::string host;     // empty unless a launcher started the job
+
+    bool operator==(const RankStatus&) const = default;
 };
 
 struct Diagnosis {
     std::optional<int> rank;
-    std::string text;   // which rank, what happened, and what to do next
-    std::string log;    // the end of that rank's log
-    std::string stack;  // of a rank that stalled or crashed, innermost call first
+    std::string text;             // which rank, what happened, and what to do next
+    std::string log;              // the end of that rank's log
+    std::string stack;            // of a rank that stalled or crashed, innermost call first
+    bool is_input_error = false;  // the user's input is the cause; not stored
+
+    int exit_status() const { return is_input_error ? 2 : 1; }
+
+    bool operator==(const Diagnosis&) const = default;
 };
 
 // Progress of a download before training starts.
@@ -64,6 +75,8 @@ struct Download {
     std::string file;
     int64_t done_bytes = 0;
     int64_t total_bytes = 0;
+
+    bool operator==(const Download&) const = default;
 };
 
 struct Status {
@@ -84,6 +97,8 @@ struct Status {
     std::optional<Diagnosis> diagnosis;
     std::optional<double> loss;  // of the last step, if the run has no reward
     std::string watched;  // for a run that Reins only watches, its trainer, such as "TRL's GRPOTrainer"
+
+    bool operator==(const Status&) const = default;
 };
 
 Json to_json(const Heartbeat& heartbeat);

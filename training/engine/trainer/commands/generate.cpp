@@ -81,7 +81,7 @@ Json generate_response(const Model& generator, const CheckpointModels& models, c
             {"finish", name_of(generation.finish)},
             {"kl", number_to_json(sample.kl())},
             {"token_texts", token_texts(tokenizer, sample.response)},
-            {"tokens", token_record(sample)}};
+            {"tokens", to_json(token_lists(sample))}};
 }
 
 }  // namespace

@@ -50,12 +50,13 @@ ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& 
     for (size_t i = 0; i < samples.size(); ++i) {
         const Experience& sample = samples[i];
         if (!std::isfinite(sample.reward) || sample.replaced) continue;
-        double score = sample.reward - (sample.cut_off ? algorithm.missing_end_penalty : 0);
+        double score = sample.reward - (sample.truncated ? algorithm.missing_end_penalty : 0);
         if (algorithm.length_penalty)
-            score -= length_penalty(std::ssize(sample.response), sample.limit, *algorithm.length_penalty);
+            score -=
+                length_penalty(std::ssize(sample.response), sample.max_new_tokens, *algorithm.length_penalty);
         scored.indices.push_back(i);
         scored.scores.push_back(score);
-        scored.groups.push_back(int64_t{sample.group} * 2 + sample.pass);
+        scored.groups.push_back(int64_t{sample.group} * 2 + sample.turn);
     }
     scored.first_duplicates = scored.indices;
     if (!algorithm.spec().has_value_function)
@@ -110,7 +111,7 @@ int add_advantages(std::vector<Experience>& samples, const Config& config, doubl
     int masked = 0;
     for (int64_t i = 0; i < count; ++i) {
         Experience& sample = samples[scored.indices[i]];
-        if (sample.cut_off && config.algorithm.mask_truncated) {
+        if (sample.truncated && config.algorithm.mask_truncated) {
             ++masked;
             continue;
         }

@@ -49,15 +49,15 @@ void EvalSet::evaluate(int step, RankModels& models, Collectives& collectives, R
     const Config& config = *config_;
     const BatchKey batch_key{Split::Eval, step, name_};
     heartbeat::enter_phase("evaluate");
-    Json metrics = Json::object();
+    StepMetrics metrics;
     if (!examples_.empty()) {
         const c10::NoGradGuard no_grad;
         LossStats loss_stats;
         const std::vector<const Example*> all = pointers_to(examples_);
         report.samples.push_back(
-            run_examples({batch_key, all}, config, models, collectives,
-                         [&](const Loss& loss, bool /*is_last*/) { loss_stats.add(loss); })
-                .records);
+            batch_of(run_examples({batch_key, all}, config, models, collectives,
+                                  [&](const Loss& loss, bool /*is_last*/) { loss_stats.add(loss); })
+                         .records));
         models.lockstep->finish();
         metrics = loss_stats.merge(1, collectives);
     }
@@ -68,13 +68,13 @@ void EvalSet::evaluate(int step, RankModels& models, Collectives& collectives, R
         const RolloutResult rollout = roll_out(plan, config, models, collectives);
         metrics.update(sample_metrics(rollout.all.samples, config.rewards));
         metrics.update(pass_at_k_metrics(rollout.all.samples, config.eval_pass_reward));
-        report.samples.push_back(rollout.record_lines(rollout.all.samples, config));
+        report.samples.push_back(batch_of(rollout.completed_records(rollout.all.samples, config)));
         std::ranges::copy(check_step_scores(rollout.all.samples, config, plan.samples_per_prompt),
                           std::back_inserter(report.warnings));
         std::ranges::copy(sample_warnings(metrics), std::back_inserter(report.warnings));
     }
     const std::string prefix = std::string(kEvalPrefix) + (name_.empty() ? "" : name_ + "/");
-    for (const auto& [name, value] : metrics.items()) report.metrics[prefix + name] = value;
+    report.metrics.update(metrics, prefix);
 }
 
 }  // namespace reins

@@ -4,9 +4,10 @@
 #include <c10/core/GradMode.h>
 
 #include "engine/algorithms/offline.h"
-#include "engine/trainer/step/experience.h"
 #include "engine/trainer/step/token_share.h"
 #include "schema/records/records.h"
+
+#include <numeric>
 
 namespace reins {
 namespace {
@@ -59,29 +60,29 @@ Loss pair_loss(ExampleSpan pairs, int64_t batch_pairs, const Model& model, const
                            config);
 }
 
-Json example_tokens(const ExampleText& text, std::span<const float> logprobs,
-                    std::span<const float> reference) {
+TokenLists example_tokens(const ExampleText& text, std::span<const float> logprobs,
+                          std::span<const float> reference) {
     Tokens ids;
     Tokens prompt;
     for (size_t at = 0; at < text.tokens.size(); ++at) {
         if (text.loss_mask.empty() || text.loss_mask[at]) ids.push_back(text.tokens[at]);
         if (ids.empty()) prompt.push_back(text.tokens[at]);
     }
-    return {{"ids", ids},
-            {"logprob", rounded_values(logprobs)},
-            {"ref_logprob", rounded_values(reference)},
-            {"prompt_ids", prompt}};
+    return {.ids = std::move(ids),
+            .logprob = std::vector(logprobs.begin(), logprobs.end()),
+            .ref_logprob = std::vector(reference.begin(), reference.end()),
+            .prompt_ids = std::move(prompt)};
 }
 
-std::string example_records(ExampleSpan examples, const MicroBatchOutputs& output, const BatchKey& batch_key,
-                            int first_group, int rank, const Config& config) {
+void add_example_records(ExampleSpan examples, const MicroBatchOutputs& output, const BatchKey& batch_key,
+                         int first_group, int rank, const Config& config,
+                         std::vector<SampleRecord>& records) {
     const auto on_host = [](const at::Tensor& tensor) {
         return tensor.defined() ? to_floats(tensor.detach().flatten()) : std::vector<float>();
     };
     const std::vector<float> logprobs = on_host(output.logprobs);
     const std::vector<float> references = on_host(output.reference_logprobs);
     const std::vector<float> rewards = on_host(output.rewards);
-    std::string lines;
     size_t start = 0;
     for (size_t i = 0; i < examples.size(); ++i) {
         const Example& example = *examples[i];
@@ -106,8 +107,8 @@ std::string example_records(ExampleSpan examples, const MicroBatchOutputs& outpu
                                 .finish = "given",
                                 .set = batch_key.set};
             record.length = text.loss_mask.empty() ? text.tokens.size() : count;
-            record.tokens =
-                keeps_token_stats(record, config) ? example_tokens(text, text_logprobs, reference) : Json();
+            if (keeps_token_stats(record, config))
+                record.tokens = example_tokens(text, text_logprobs, reference);
             if (rewards.empty()) {
                 record.columns["loss"] =
                     number_to_json(-std::accumulate(text_logprobs.begin(), text_logprobs.end(), 0.0) /
@@ -117,10 +118,9 @@ std::string example_records(ExampleSpan examples, const MicroBatchOutputs& outpu
                 record.columns[kPreferenceColumn] = role;
                 record.columns[kMarginColumn] = number_to_json(rewards[2 * i] - rewards[2 * i + 1]);
             }
-            lines += to_line(to_json(record));
+            records.push_back(std::move(record));
         }
     }
-    return lines;
 }
 
 }  // namespace
@@ -179,9 +179,9 @@ ExampleResult run_examples(const ExampleBatch& batch, const Config& config, Rank
     // Records are built last, so that the GPU does not wait for the host between micro-batches.
     for (size_t i = 0; i < micro_batches.size(); ++i) {
         const auto first_group = static_cast<int>(batch.first_group + slice.begin + micro_batches[i].start);
-        result.records +=
-            example_records(local_examples.subspan(micro_batches[i].start, micro_batches[i].length),
-                            outputs[i], batch.batch_key, first_group, collectives.rank(), config);
+        add_example_records(local_examples.subspan(micro_batches[i].start, micro_batches[i].length),
+                            outputs[i], batch.batch_key, first_group, collectives.rank(), config,
+                            result.records);
     }
     return result;
 }

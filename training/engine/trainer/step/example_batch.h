@@ -15,7 +15,7 @@ struct ExampleBatch {
 };
 
 struct ExampleResult {
-    std::string records;  // for this rank's slice
+    std::vector<SampleRecord> records;  // for this rank's slice
     int64_t own_tokens = 0;
 };
 

@@ -3,20 +3,21 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/json/json_fields.h"
+#include "base/binary.h"
 #include "engine/algorithms/controls.h"
 #include "schema/records/metrics.h"
 
 namespace reins {
 
-REINS_JSON_FIELDS(Experience, prompt, response, cut_off, prompt_cut, trained, group, pass, limit,
-                  was_preempted, sampler_logprobs, logprobs, reference_logprobs, entropy, values)
-REINS_JSON_FIELDS(Scores, total, each, failures, texts_cut, columns, metrics)
-REINS_JSON_FIELDS(Experiences, samples, scores, reward_error, seconds)
+REINS_BINARY_FIELDS(Experience, prompt, response, truncated, prompt_truncated, trained, group, turn,
+                    max_new_tokens, was_preempted, sampler_logprobs, logprobs, reference_logprobs, entropy,
+                    values, scores, reward, replaced, advantages, returns)
+REINS_BINARY_FIELDS(Scores, total, each, failures, texts_cut, columns, metrics)
+REINS_BINARY_FIELDS(Experiences, samples, scores, reward_error, seconds)
 
 namespace {
 
-Json reward_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards) {
+StepMetrics reward_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards) {
     const auto add_finite = [](RunningMoments& moments, double value) {
         if (std::isfinite(value)) moments.add(value);
     };
@@ -39,17 +40,17 @@ Json reward_metrics(const std::vector<Experience>& samples, const std::vector<Re
         truncated_texts += scores.texts_cut;
     }
 
-    const auto mean = [](const RunningMoments& moments) {
-        return number_to_json(moments.count > 0 ? moments.mean : NAN);
-    };
-    Json metrics = {{"reward/mean", mean(total)}, {"reward/std", number_to_json(total.stddev())}};
+    const auto mean = [](const RunningMoments& moments) { return moments.count > 0 ? moments.mean : NAN; };
+    StepMetrics metrics;
+    metrics.set("reward/mean", mean(total));
+    metrics.set("reward/std", total.stddev());
     for (size_t r = 0; r < each.size(); ++r) {
-        if (each[r].count > 0) metrics["reward/" + rewards[r].name] = mean(each[r]);
+        if (each[r].count > 0) metrics.set("reward/" + rewards[r].name, mean(each[r]));
     }
-    for (const auto& [name, moments] : fields) metrics["reward/" + name] = mean(moments);
-    metrics["reward/cut"] = truncated_texts;
-    metrics["reward/failed"] = failed;
-    metrics["reward/unscored"] = scored - total.count;
+    for (const auto& [name, moments] : fields) metrics.set("reward/" + name, mean(moments));
+    metrics.set_count("reward/cut", truncated_texts);
+    metrics.set_count("reward/failed", failed);
+    metrics.set_count("reward/unscored", scored - total.count);
     return metrics;
 }
 
@@ -62,17 +63,14 @@ double Experience::kl() const {
     return sum;
 }
 
-// CBOR keeps every float exactly, NaN included.
 std::string serialize(const Experiences& experiences) {
-    std::string bytes;
-    Json::to_cbor(Json(experiences), bytes);
-    return bytes;
+    return to_binary(experiences);
 }
 
 Experiences merge_serialized(const std::vector<std::string>& from_each_rank) {
     Experiences all;
     for (const std::string& bytes : from_each_rank) {
-        auto part = Json::from_cbor(bytes).get<Experiences>();
+        auto part = from_binary<Experiences>(bytes);
         std::ranges::move(part.samples, std::back_inserter(all.samples));
         for (const size_t turn : {0, 1})
             std::ranges::move(part.scores.at(turn), std::back_inserter(all.scores.at(turn)));
@@ -83,7 +81,7 @@ Experiences merge_serialized(const std::vector<std::string>& from_each_rank) {
     return all;
 }
 
-Json sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards) {
+StepMetrics sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards) {
     double kl = 0;
     double entropy = 0;
     double tokens = 0;
@@ -95,23 +93,23 @@ Json sample_metrics(const std::vector<Experience>& samples, const std::vector<Re
         kl += sample.kl();
         entropy = std::accumulate(sample.entropy.begin(), sample.entropy.end(), entropy);
         tokens += static_cast<double>(sample.response.size());
-        truncated += sample.cut_off ? 1 : 0;
+        truncated += sample.truncated ? 1 : 0;
     }
-    Json metrics = rewards.empty() ? Json::object() : reward_metrics(samples, rewards);
+    StepMetrics metrics = rewards.empty() ? StepMetrics() : reward_metrics(samples, rewards);
     if (!samples.front().reference_logprobs.empty()) {
-        metrics["kl/sequence"] = number_to_json(kl / count);
-        metrics["kl/token"] = number_to_json(kl / tokens);
+        metrics.set("kl/sequence", kl / count);
+        metrics.set("kl/token", kl / tokens);
     }
-    metrics["policy/entropy"] = number_to_json(entropy / tokens);
-    metrics["prompt/cut"] = std::ranges::count_if(samples, &Experience::prompt_cut);
-    metrics["response/length"] = tokens / count;
-    metrics["response/truncated"] = truncated / count;
+    metrics.set("policy/entropy", entropy / tokens);
+    metrics.set_count("prompt/cut", std::ranges::count_if(samples, &Experience::prompt_truncated));
+    metrics.set("response/length", tokens / count);
+    metrics.set("response/truncated", truncated / count);
     if (const auto preempted = std::ranges::count_if(samples, &Experience::was_preempted); preempted > 0)
-        metrics["response/preempted"] = preempted;
+        metrics.set_count("response/preempted", preempted);
     return metrics;
 }
 
-Json pass_at_k_metrics(const std::vector<Experience>& samples, double pass_reward) {
+StepMetrics pass_at_k_metrics(const std::vector<Experience>& samples, double pass_reward) {
     struct Attempts {
         int turn = 0;
         int samples = 0;
@@ -121,55 +119,49 @@ Json pass_at_k_metrics(const std::vector<Experience>& samples, double pass_rewar
     for (const Experience& sample : samples) {
         if (!sample.scores) continue;
         Attempts& attempts = groups[sample.group];
-        if (sample.pass > attempts.turn) attempts = {sample.pass};
-        if (sample.pass < attempts.turn) continue;
+        if (sample.turn > attempts.turn) attempts = {sample.turn};
+        if (sample.turn < attempts.turn) continue;
         ++attempts.samples;
         // Weights such as 0.7, 0.2 and 0.1 add up to just under 1.
         attempts.passed += sample.scores->total >= pass_reward - 1e-9 * std::abs(pass_reward) ? 1 : 0;
     }
-    Json metrics = Json::object();
+    StepMetrics metrics;
     const int group_size = groups.empty() ? 0 : groups.begin()->second.samples;
     for (int k = 1; group_size > 1 && k < 2 * group_size; k *= 2) {
         RunningMoments chance;
         for (const auto& [group, attempts] : groups)
             chance.add(pass_at_k(std::min(k, group_size), group_size, attempts.passed));
-        metrics[std::string(kPassPrefix) + std::to_string(std::min(k, group_size))] = chance.mean;
+        metrics.set(std::string(kPassPrefix) + std::to_string(std::min(k, group_size)), chance.mean);
     }
     return metrics;
 }
 
-std::vector<std::string> sample_warnings(const Json& metrics) {
+std::vector<std::string> sample_warnings(const StepMetrics& metrics) {
     std::vector<std::string> warnings;
-    if (metrics.value("prompt/cut", 0) != 0) {
+    if (metrics.get("prompt/cut").value_or(0) != 0) {
         warnings.emplace_back(
             "Some prompts are truncated from the start to fit their limit. prompt/cut counts them.");
     }
-    if (metrics.value("reward/cut", 0) != 0) {
+    if (metrics.get("reward/cut").value_or(0) != 0) {
         warnings.emplace_back(
             "Some texts are longer than a reward model can read, and are truncated from the start. "
             "reward/cut counts them. Lower data.max_prompt_tokens or generation.max_new_tokens to avoid it.");
     }
-    if (metrics.value("reward/unscored", 0) != 0) {
+    if (metrics.get("reward/unscored").value_or(0) != 0) {
         warnings.emplace_back(
             "Some samples got no reward, and are skipped in training. reward/unscored counts them.");
     }
     return warnings;
 }
 
-Json rounded_values(std::span<const float> values) {
-    Json list;
-    for (const float value : values) list.push_back(number_to_json(std::round(value * 1e5) / 1e5));
-    return list;
-}
-
-Json token_record(const Experience& sample) {
-    return {{"ids", sample.response},
-            {"logprob", rounded_values(sample.logprobs)},
-            {"ref_logprob", rounded_values(sample.reference_logprobs)},
-            {"entropy", rounded_values(sample.entropy)},
-            {"value", rounded_values(sample.values)},
-            {"advantage", rounded_values(sample.advantages)},
-            {"prompt_ids", sample.prompt}};
+TokenLists token_lists(const Experience& sample) {
+    return {.ids = sample.response,
+            .logprob = sample.logprobs,
+            .ref_logprob = sample.reference_logprobs,
+            .entropy = sample.entropy,
+            .value = sample.values,
+            .advantage = sample.advantages,
+            .prompt_ids = sample.prompt};
 }
 
 }  // namespace reins

@@ -8,18 +8,20 @@
 
 #include "formats/tokenizers/tokenizer.h"
 #include "rewards/reward_set.h"
+#include "schema/records/records.h"
+#include "schema/records/step_metrics.h"
 
 namespace reins {
 
 struct Experience {
     Tokens prompt;
     Tokens response;
-    bool cut_off = false;
-    bool prompt_cut = false;
+    bool truncated = false;
+    bool prompt_truncated = false;
     bool trained = true;  // false for a turn that is not trained on
     int group = 0;
-    int pass = 0;   // the turn: 0, or 1 for generation.second_pass
-    int limit = 0;  // max_new_tokens for its response
+    int turn = 0;  // 0, or 1 for generation.second_pass
+    int max_new_tokens = 0;
     bool was_preempted = false;
 
     // One value per response token.
@@ -52,16 +54,13 @@ std::string serialize(const Experiences& experiences);
 Experiences merge_serialized(const std::vector<std::string>& from_each_rank);
 
 // Reward metrics over the scored turns; KL, entropy and length metrics over the trained turns.
-Json sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards);
+StepMetrics sample_metrics(const std::vector<Experience>& samples, const std::vector<RewardConfig>& rewards);
 // pass@1, pass@2, pass@4 and so on, up to the samples per prompt. If both turns are scored, the second
 // counts.
-Json pass_at_k_metrics(const std::vector<Experience>& samples, double pass_reward);
+StepMetrics pass_at_k_metrics(const std::vector<Experience>& samples, double pass_reward);
 // The warnings contain no numbers, so that the supervisor can deduplicate them. The counts are in the
 // metrics.
-std::vector<std::string> sample_warnings(const Json& metrics);
-// Rounds to five decimals. Returns null if there are no values.
-Json rounded_values(std::span<const float> values);
-// The `tokens` field of a sample record.
-Json token_record(const Experience& sample);
+std::vector<std::string> sample_warnings(const StepMetrics& metrics);
+TokenLists token_lists(const Experience& sample);
 
 }  // namespace reins

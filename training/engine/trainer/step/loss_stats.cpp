@@ -2,6 +2,10 @@
 
 #include <ATen/ATen.h>
 
+#include "base/binary.h"
+
+#include <cmath>
+
 namespace reins {
 
 void LossStats::add(const Loss& loss) {
@@ -18,23 +22,22 @@ void LossStats::track_max(const std::string& name, const at::Tensor& value) {
     largest = largest.defined() ? at::maximum(largest, value) : value;
 }
 
-Json LossStats::merge(int batches, Collectives& collectives) const {
-    Json local = {{"sums", Json::object()}, {"largest", Json::object()}};
-    for (const auto& [name, sum] : sums_) local["sums"][name] = number_to_json(sum.item<double>());
-    for (const auto& [name, value] : largest_) local["largest"][name] = number_to_json(value.item<double>());
+StepMetrics LossStats::merge(int batches, Collectives& collectives) const {
+    using Values = std::map<std::string, double>;
+    std::pair<Values, Values> local;
+    for (const auto& [name, sum] : sums_) local.first[name] = sum.item<double>();
+    for (const auto& [name, value] : largest_) local.second[name] = value.item<double>();
 
-    std::map<std::string, double> all;
-    for (const std::string& text : collectives.all_gather(local.dump(), "losses")) {
-        const Json received = Json::parse(text);
-        for (const auto& [name, sum] : received["sums"].items())
-            all[name] += number_from_json(sum).value() / batches;
-        for (const auto& [name, maximum] : received["largest"].items()) {
-            const double value = number_from_json(maximum).value();
+    Values all;
+    for (const std::string& bytes : collectives.all_gather(to_binary(local), "losses")) {
+        const auto [sums, largest] = from_binary<std::pair<Values, Values>>(bytes);
+        for (const auto& [name, sum] : sums) all[name] += sum / batches;
+        for (const auto& [name, value] : largest) {
             if (!all.contains(name) || std::isnan(value) || value > all[name]) all[name] = value;
         }
     }
-    Json metrics = Json::object();
-    for (const auto& [name, value] : all) metrics[name] = number_to_json(value);
+    StepMetrics metrics;
+    for (const auto& [name, value] : all) metrics.set(name, value);
     return metrics;
 }
 

@@ -3,6 +3,7 @@
 
 #include "engine/algorithms/algorithm.h"
 #include "engine/distributed/collectives.h"
+#include "schema/records/step_metrics.h"
 
 namespace reins {
 
@@ -13,7 +14,7 @@ public:
     void track_max(const std::string& name, const at::Tensor& value);
 
     // Collective. The sums are divided by `batches`.
-    Json merge(int batches, Collectives& collectives) const;
+    StepMetrics merge(int batches, Collectives& collectives) const;
 
 private:
     std::map<std::string, at::Tensor> sums_;

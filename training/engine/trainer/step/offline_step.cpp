@@ -25,13 +25,13 @@ Step make_offline_step(std::vector<Example> examples, const Config& config, Rank
                 ExampleResult done = run_examples(
                     {{Split::Train, step}, std::span(rows).subspan(start, count), start}, config, models,
                     collectives, [&](const Loss& loss, bool is_last) { updates.backward(loss, is_last); });
-                result.report.samples.push_back(std::move(done.records));
+                result.records.push_back(std::move(done.records));
                 result.own_tokens += done.own_tokens;
             });
         }
-        result.report.metrics = {
-            {"data/epoch", static_cast<double>(state.prompts_used) / static_cast<double>(examples.size())},
-            {"time/update", updating.lap()}};
+        result.report.metrics.set(
+            "data/epoch", static_cast<double>(state.prompts_used) / static_cast<double>(examples.size()));
+        result.report.metrics.set("time/update", updating.lap());
         return result;
     };
 }

@@ -71,18 +71,18 @@ public:
 
         StepResult result = describe(rounds, samples);
         result.report.warnings.insert(result.report.warnings.begin(), warnings.begin(), warnings.end());
-        Json& metrics = result.report.metrics;
-        metrics["kl/coef"] = number_to_json(state.kl_coef);
-        metrics["time/update"] = updating.lap();
+        StepMetrics& metrics = result.report.metrics;
+        metrics.set("kl/coef", state.kl_coef);
+        metrics.set("time/update", updating.lap());
         add_group_metrics(samples, groups, result.report);
-        if (config_.algorithm.mask_truncated) metrics["response/masked"] = masked;
+        if (config_.algorithm.mask_truncated) metrics.set_count("response/masked", masked);
         result.all_masked = masked > 0 && updates.applied() + updates.skipped() == 0;
         if (result.all_masked) {
             result.report.warnings.emplace_back(
                 "Some steps make no update, since all their responses are truncated and "
                 "algorithm.mask_truncated masks them. Raise generation.max_new_tokens.");
         }
-        if (const double kl = number_from_json(metrics["kl/sequence"]).value(); std::isfinite(kl))
+        if (const double kl = metrics.get("kl/sequence").value(); std::isfinite(kl))
             state.kl_coef = next_kl_coef(state.kl_coef, kl, config_.trained_samples(), config_.algorithm.kl);
         return result;
     }
@@ -144,7 +144,7 @@ private:
             if (selected.empty()) selected.push_back(mini_batch.front());
         }
         std::ranges::sort(selected, {}, [](const Experience* sample) {
-            return std::tuple(sample->group, sample->pass, sample);
+            return std::tuple(sample->group, sample->turn, sample);
         });
         return selected;
     }
@@ -195,9 +195,9 @@ private:
         Report& report = result.report;
         std::span<const Experience> rest = samples;
         for (const RolloutResult& round : rounds) {
-            report.samples.push_back(round.record_lines(rest, config_));
+            result.records.push_back(round.completed_records(rest, config_));
             for (const auto& [name, seconds] : round.all.seconds)
-                report.metrics[name] = report.metrics.value(name, 0.0) + seconds;
+                report.metrics.set(name, report.metrics.get(name).value_or(0) + seconds);
             for (const Experience& sample : rest.subspan(round.local.begin, round.local.size()))
                 result.own_tokens += std::ssize(sample.response);
             rest = rest.subspan(round.all.samples.size());
@@ -211,8 +211,8 @@ private:
         if (!config_.algorithm.spec().compares_groups) return;
         const int replaced = groups - config_.batch.prompts;
         const auto zero_variance = static_cast<int>(zero_variance_groups(samples, config_).size());
-        report.metrics["group/no_spread"] = static_cast<double>(zero_variance + replaced) / groups;
-        if (config_.algorithm.resample > 0) report.metrics["group/resampled"] = replaced;
+        report.metrics.set("group/no_spread", static_cast<double>(zero_variance + replaced) / groups);
+        if (config_.algorithm.resample > 0) report.metrics.set_count("group/resampled", replaced);
         if (zero_variance < config_.batch.prompts) return;
         report.warnings.emplace_back(
             "In some steps every group's scores are equal, so the rewards teach nothing. group/no_spread "

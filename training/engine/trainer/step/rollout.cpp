@@ -97,12 +97,12 @@ void add_samples(std::vector<TurnResult> turns, const RolloutPlan& plan, IndexRa
                                .set = batch_key.set});
             samples.push_back({.prompt = std::move(prompt.tokens),
                                .response = std::move(generation.tokens),
-                               .cut_off = generation.finish == FinishReason::Length,
-                               .prompt_cut = prompt.truncated,
+                               .truncated = generation.finish == FinishReason::Length,
+                               .prompt_truncated = prompt.truncated,
                                .trained = config.generation.trains(turn),
                                .group = group.number,
-                               .pass = turn,
-                               .limit = turns[turn].limits[i],
+                               .turn = turn,
+                               .max_new_tokens = turns[turn].limits[i],
                                .was_preempted = generation.was_preempted,
                                .sampler_logprobs = generation.logprobs,
                                .logprobs = std::move(generation.logprobs),
@@ -178,15 +178,16 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
 
 }  // namespace
 
-std::string RolloutResult::record_lines(std::span<const Experience> samples, const Config& config) const {
+std::vector<SampleRecord> RolloutResult::completed_records(std::span<const Experience> samples,
+                                                           const Config& config) const {
     const std::vector<RewardConfig>& rewards = config.rewards;
     const auto if_finite = [](double value) {
         return std::isfinite(value) ? std::optional(value) : std::nullopt;
     };
-    std::string lines;
+    std::vector<SampleRecord> completed = records;
     for (int64_t i = 0; i < local.size(); ++i) {
         const Experience& sample = samples[local.begin + i];
-        SampleRecord record = records[i];
+        SampleRecord& record = completed[i];
         const Scores scores =
             sample.scores.value_or(Scores{.each = std::vector<double>(rewards.size(), NAN)});
         record.reward = if_finite(scores.total);
@@ -199,10 +200,9 @@ std::string RolloutResult::record_lines(std::span<const Experience> samples, con
                                static_cast<double>(sample.advantages.size());
         }
         record.length = sample.response.size();
-        record.tokens = keeps_token_stats(record, config) ? token_record(sample) : Json();
-        lines += to_line(to_json(record));
+        if (keeps_token_stats(record, config)) record.tokens = token_lists(sample);
     }
-    return lines;
+    return completed;
 }
 
 RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels& models,

@@ -15,8 +15,9 @@ struct RolloutResult {
     IndexRange local;
     std::vector<SampleRecord> records;  // for `local`, without the fields that scoring and training add
 
-    // The records as JSON lines, with the current scores and advantages of this rollout's `samples`.
-    std::string record_lines(std::span<const Experience> samples, const Config& config) const;
+    // The records, with the current scores and advantages of this rollout's `samples`.
+    std::vector<SampleRecord> completed_records(std::span<const Experience> samples,
+                                                const Config& config) const;
 };
 
 // Scores nothing if `config` has no rewards. Throws RewardBroken on all ranks together.

@@ -2,24 +2,21 @@
 
 #include <iostream>
 
-#include "base/json/json_fields.h"
+#include "base/binary.h"
 
 namespace reins {
 
-REINS_JSON_FIELDS(RewardInput, prompt, response, columns, response_ids, group, step, response_alone,
-                  raw_response)
+REINS_BINARY_FIELDS(RewardInput, prompt, response, columns, response_ids, group, step, response_alone,
+                    raw_response)
 
 namespace {
 
 std::vector<RewardInput> gather_groups(const std::vector<RewardInput>& own, IndexRange groups,
                                        Collectives& collectives) {
-    std::string bytes;
-    Json::to_cbor(Json(own), bytes);
     std::vector<RewardInput> inputs;
-    for (const std::string& received : collectives.all_gather(bytes, "texts")) {
-        for (const Json& input : Json::from_cbor(received)) {
-            if (input["group"] >= groups.begin && input["group"] < groups.end)
-                inputs.push_back(input.get<RewardInput>());
+    for (const std::string& received : collectives.all_gather(to_binary(own), "texts")) {
+        for (RewardInput& input : from_binary<std::vector<RewardInput>>(received)) {
+            if (input.group >= groups.begin && input.group < groups.end) inputs.push_back(std::move(input));
         }
     }
     return inputs;

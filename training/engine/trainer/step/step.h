@@ -18,9 +18,10 @@ struct TrainerState {
 };
 
 struct StepResult {
-    Report report;            // without the updates' metrics
-    int64_t tokens = 0;       // response tokens, on all ranks
-    int64_t own_tokens = 0;   // response tokens on this rank
+    Report report;                                   // without the updates' metrics and the samples
+    std::vector<std::vector<SampleRecord>> records;  // this rank's, for each rollout or batch
+    int64_t tokens = 0;                              // response tokens, on all ranks
+    int64_t own_tokens = 0;                          // response tokens on this rank
     bool all_masked = false;  // every sample was masked, so having no update is not a failure
 };
 

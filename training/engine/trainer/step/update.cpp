@@ -35,14 +35,14 @@ void Updates::backward(const Loss& loss, bool begins_last) {
     loss_stats_.add(loss);
 }
 
-Json Updates::metrics() const {
-    Json metrics = Json::object();
+StepMetrics Updates::metrics() const {
+    StepMetrics metrics;
     if (const int updates = applied_ + skipped_; updates > 0) {
         metrics = loss_stats_.merge(updates, collectives_);
-        metrics["grad/norm"] = number_to_json(norm_sum_ / updates);
-        metrics["grad/skipped"] = skipped_;
+        metrics.set("grad/norm", norm_sum_ / updates);
+        metrics.set_count("grad/skipped", skipped_);
     }
-    metrics["optimizer/lr"] = rates_.policy;
+    metrics.set("optimizer/lr", rates_.policy);
     return metrics;
 }
 

@@ -23,7 +23,7 @@ public:
     int applied() const { return applied_; }
     int skipped() const { return skipped_; }  // because the gradient was not finite
     // Collective.
-    Json metrics() const;
+    StepMetrics metrics() const;
 
 private:
     RankModels& models_;

@@ -1,0 +1,35 @@
+#include "schema/records/sample_batch.h"
+
+#include "base/json/json_writer.h"
+
+namespace reins {
+
+std::optional<SampleSummary> summarize_sample(const SampleRecord& sample) {
+    if (sample.finish == "given") return std::nullopt;
+    const bool is_train = sample.split == "train";
+    return SampleSummary{.step = sample.step,
+                         .is_train = is_train,
+                         .set = sample.set,
+                         .group = sample.group,
+                         .pass = sample.pass,
+                         .response = is_train ? with_valid_utf8(sample.response) : "",
+                         .reward = sample.reward,
+                         .rewards = sample.rewards};
+}
+
+void SampleBatch::append(const SampleBatch& other) {
+    lines += other.lines;
+    summaries.insert(summaries.end(), other.summaries.begin(), other.summaries.end());
+}
+
+SampleBatch batch_of(const std::vector<SampleRecord>& samples) {
+    SampleBatch batch;
+    for (const SampleRecord& sample : samples) {
+        batch.lines += sample_line(sample);
+        if (std::optional<SampleSummary> summary = summarize_sample(sample))
+            batch.summaries.push_back(std::move(*summary));
+    }
+    return batch;
+}
+
+}  // namespace reins
