@@ -20,11 +20,6 @@ Parameters parameters_of(const std::optional<Model>& model) {
     return model ? model->parameters() : Parameters();
 }
 
-TrainedParts trained_parts(const ModelInfo& info, const Config& config) {
-    return config.policy.trains_adapter() ? TrainedParts{.adapter = true}
-                                          : TrainedParts::all_or_top(info, config.policy.trainable_layers);
-}
-
 // A run that starts from a stored adapter has no LoRA settings, so derive them from that adapter.
 Config with_lora_like(const AdapterPlan& adapter, Config config) {
     if (config.policy.lora) return config;
@@ -193,6 +188,11 @@ WeightStats RankModels::weight_stats() const {
             .nf4_bytes = bytes_held(quantized),
             .offloaded_bytes = offloaded_rewards.bytes() + offloaded_reference.bytes(),
             .trained_parameters = trained};
+}
+
+TrainedParts trained_parts(const ModelInfo& info, const Config& config) {
+    return config.policy.trains_adapter() ? TrainedParts{.adapter = true}
+                                          : TrainedParts::all_or_top(info, config.policy.trainable_layers);
 }
 
 RewardSet load_rewards(const Launch& launch, const Config& config) {

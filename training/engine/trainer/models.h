@@ -37,6 +37,8 @@ struct RankModels {
 };
 
 RankModels load_rank_models(const Launch& launch, const Config& config, Collectives& collectives);
+TrainedParts trained_parts(const ModelInfo& info, const Config& config);
+
 // Loads the rewards unsharded, for a standalone process.
 RewardSet load_rewards(const Launch& launch, const Config& config);
 

@@ -13,6 +13,7 @@
 #include "engine/models/responses.h"
 #include "engine/rollout/local_engine.h"
 #include "engine/trainer/backend_choice.h"
+#include "engine/trainer/models.h"
 #include "engine/trainer/policy_files.h"
 #include "engine/trainer/step/experience.h"
 #include "formats/tokenizers/token_texts.h"
@@ -40,10 +41,7 @@ CheckpointModels load_checkpoint_models(const Launch& launch, const Config& conf
     if (!choice.warning.empty()) std::cerr << "warning: " << choice.warning << '\n';
     placement.chosen_backend = choice.backend;
     const std::optional<AdapterPlan> start = starting_adapter(launch, info);
-    const TrainedParts trained = config.policy.trains_adapter()
-                                     ? TrainedParts{.adapter = true}
-                                     : TrainedParts::all_or_top(info, config.policy.trainable_layers);
-    Model policy = load_model(folder, info, placement, trained, {},
+    Model policy = load_model(folder, info, placement, trained_parts(info, config), {},
                               config.policy.lora ? plan_new_adapter(info, config) : start);
     for (const auto& parameter : filter_trained(policy.parameters())) {
         const at::Tensor stored = at::empty(parameter->shape, at::kFloat);
