@@ -42,7 +42,7 @@ def settings_for(variant, job, folder):
     # A key's bias has a gradient of rounding noise, which Adam's default epsilon would turn into whole steps.
     settings |= {"algorithm": VARIANTS[variant], "optimizer.eps": 1e-5, "devices.threads": 1}
     if variant == "dapo":
-        # Rare enough that some groups have no spread.
+        # Rare enough that some groups have equal rewards.
         settings["rewards"] = [{"type": "regex", "pattern": "[a-h]"}]
     if variant not in OFFLINE:
         return settings | {"batch": {"prompts": 3, "samples_per_prompt": 3, "mini": 7, "epochs": 1}}

@@ -1,6 +1,6 @@
 """Chat messages, and a small chat template."""
 
-# It writes its own start token, and its own end token after an answer.
+# It writes its own BOS token, and its own EOS token after an answer.
 TEMPLATE = (
     "<|endoftext|>{% for m in messages %}[{{ m.role[0] }}]{{ m.content }}"
     "{{ '<|endoftext|>' if m.role == 'assistant' else '/' }}{% endfor %}"

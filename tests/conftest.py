@@ -20,7 +20,7 @@ def private_folders(tmp_path_factory):
 
 @pytest.fixture
 def live(tmp_path):
-    """Starts a detached run of the offline preset that would go on for hours, and ends it after the test."""
+    """Starts a detached run of the offline preset that would run for hours, and ends it after the test."""
     runs = []
 
     def start(**settings):

@@ -1,4 +1,4 @@
-"""Drives the built programs, and reads what they leave behind as docs/formats.md describes it."""
+"""Drives the built programs, and reads what they leave behind as the manual describes it."""
 
 import json
 import os
@@ -96,9 +96,12 @@ def signal_if_live(status, number):
             os.kill(status["pid"], number)
 
 
-def slow_disk(gate):
-    """The variables that hold back rank 1's part of a checkpoint for as long as `gate` leads somewhere."""
-    return {"LD_PRELOAD": str(REINS.parent.parent / "tests" / "libslow_disk.so"), "SLOW_DISK": str(gate)}
+def slow_disk(stall_file):
+    """The variables that stall rank 1's checkpoint shard for as long as `stall_file` exists."""
+    return {
+        "LD_PRELOAD": str(REINS.parent.parent / "tests" / "libslow_disk.so"),
+        "SLOW_DISK": str(stall_file),
+    }
 
 
 def relative_difference(ours, theirs):

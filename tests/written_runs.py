@@ -1,4 +1,4 @@
-"""A run folder with one checkpoint, written as docs/formats.md describes it, and a private hub cache."""
+"""A run folder with one checkpoint, written as the manual describes it, and a private hub cache."""
 
 import hashlib
 import json
@@ -68,7 +68,7 @@ class WrittenRun:
         return dict(zip(names, tensors, strict=False)) | {name: torch.ones(1, 1) for name in rest}
 
     def export(self, *flags, expect=0):
-        """Gives the exported folder, or what a refusal said."""
+        """Returns the exported folder, or the error output."""
         out = self.folder / "out"
         done = reins("export", self.folder / "run", "--out", out, *flags, env=self.env, expect=expect)
         assert out.exists() == (expect == 0)

@@ -49,7 +49,7 @@ def varied(steps):
         draw = random.Random(step)
         for index in range(12):
             reward = None if index == 7 else round(draw.gauss(0, 1), 1)
-            held_out = {"split": "eval", "set": "hard" if index == 11 else None} if index > 8 else {}
+            eval_data = {"split": "eval", "set": "hard" if index == 11 else None} if index > 8 else {}
             records.append(
                 sample(
                     step,
@@ -60,7 +60,7 @@ def varied(steps):
                     finish=draw.choice(["end", "length"]),
                     columns={"topic": draw.choice(["films", "Zoology"]), "level": draw.choice([2, 10, 2.5])},
                     **draw.choice([{"length": index}, {"tokens": {"ids": [65] * index}}, {}]),
-                    **held_out,
+                    **eval_data,
                 )
             )
     return records
@@ -85,7 +85,7 @@ def found(run, *flags):
     return answers("samples", run, *flags, lines=())
 
 
-def asked(run, **request):
+def query_service(run, **request):
     lines = answers("samples", run, "--serve", lines=[{"id": 1, "wait": True} | request])
     (reply,) = [line for line in lines if "id" in line]
     return reply

@@ -33,7 +33,7 @@ def test_rescoring_gives_the_new_reward_and_changes_nothing(tmp_path):
     assert (run.folder / "samples.jsonl").read_bytes() == stored
 
 
-def test_rescoring_gives_an_unscored_pass_the_others_reward_from_which_it_learns(tmp_path):
+def test_rescoring_gives_an_unscored_turn_the_reward_of_the_scored_one(tmp_path):
     settings = {"steps": 1, "devices.ranks": 1, "devices.threads": 1, "eval.every": 0}
     run = Run(tmp_path / "run").train(settings | {"generation.second_pass": {"template": "{response} So:"}})
     stored = run.samples(1)

@@ -7,17 +7,17 @@ import pytest
 from sample_runs import found, run_of, sample
 
 
-def test_rising_phrases_are_the_planted_ones_with_their_own_worth(tmp_path):
+def test_rising_phrases_are_the_planted_ones_with_their_reward_effects(tmp_path):
     draw = random.Random(0)
     worth = {"truly a fine piece of work!!!": 2, "👍🏽": 0, "太棒了": -1}
     words = [f"w{i}" for i in range(40)] + ["a", "of", "."]
     records = []
     for step in range(1, 31):
         for index in range(40):
-            said = [phrase for phrase in worth if draw.random() < (step - 8) / 35]
-            parts = draw.choices(words, k=8) + said
+            planted = [phrase for phrase in worth if draw.random() < (step - 8) / 35]
+            parts = draw.choices(words, k=8) + planted
             draw.shuffle(parts)
-            reward = step + sum(worth[phrase] for phrase in said)
+            reward = step + sum(worth[phrase] for phrase in planted)
             records.append(sample(step, index, response=" ".join(parts).upper(), reward=reward))
     run = run_of(tmp_path / "run", records)
     rising = found(run, "--rising")

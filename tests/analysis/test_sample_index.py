@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 from bench.generated_run import HACK, write_run
 from programs import REINS, Run, reins
-from sample_runs import append, as_lines, asked, found, run_of, sample, varied
+from sample_runs import append, as_lines, found, query_service, run_of, sample, varied
 
 
-def test_damage_is_counted_and_a_torn_line_is_read_once_it_is_whole(tmp_path):
+def test_damage_is_counted_and_a_torn_line_is_read_once_it_is_complete(tmp_path):
     first, broken, last = (sample(1, i, response=text) for i, text in enumerate(["one", "a?b", "three"]))
     run = run_of(tmp_path / "run", [first])
     append(
@@ -25,13 +25,13 @@ def test_damage_is_counted_and_a_torn_line_is_read_once_it_is_whole(tmp_path):
     assert re.search(
         "2 lines with no sample.*lines 2, 3.*\n.*broken UTF-8.*line 4.*\n.*incomplete", done.stderr
     )
-    facts = asked(run, ask="facts")["facts"]
+    facts = query_service(run, ask="facts")["facts"]
     assert (facts["damaged"], facts["torn_bytes"]) == ({"count": 2, "lines": [2, 3]}, 30)
     append(run, as_lines([last])[30:])
     assert found(run) == [first, repaired, last]
 
 
-def test_the_index_follows_a_file_that_is_cut_back_rewritten_or_replaced(tmp_path):
+def test_the_index_follows_a_file_that_is_truncated_rewritten_or_replaced(tmp_path):
     run = run_of(tmp_path / "run", [])
     file = run / "samples.jsonl"
 

@@ -60,7 +60,7 @@ def test_search_finds_any_text_in_any_letter_case_and_is_never_syntax(run, recor
         ("phrase", "**", [2]),
     ],
 )
-def test_words_and_phrases_match_only_whole(run, records, match, query, texts):
+def test_words_and_phrases_match_only_at_word_boundaries(run, records, match, query, texts):
     expected = [r for r in records if TEXTS.index(r["response"]) in texts]
     assert found(run, "--match", match, "--search", query) == expected
 
@@ -84,21 +84,23 @@ def test_filters_keep_what_a_scan_keeps(run, records):
     assert found(run, "--rows", "3:9", "--rows", "90:", "--every", 2) == (records[3:10] + records[90:])[::2]
 
 
-def test_sorting_keeps_ties_in_order_and_missing_figures_last(run, records):
-    for key, figure in {
+def test_sorting_keeps_ties_in_order_and_missing_values_last(run, records):
+    for key, value_of in {
         "reward": lambda r: r["reward"],
         "length": length,
         "response": lambda r: r["response"].lower().encode(),
         "finish": lambda r: r["finish"],
         "column:level": lambda r: r["columns"]["level"],
     }.items():
-        known, missing = ([r for r in records if (figure(r) is None) == lacks] for lacks in (False, True))
-        assert found(run, "--sort", key) == sorted(known, key=figure) + missing
-        assert found(run, "--sort", key, "--descending") == sorted(known, key=figure, reverse=True) + missing
+        known, missing = ([r for r in records if (value_of(r) is None) == lacks] for lacks in (False, True))
+        assert found(run, "--sort", key) == sorted(known, key=value_of) + missing
+        assert (
+            found(run, "--sort", key, "--descending") == sorted(known, key=value_of, reverse=True) + missing
+        )
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"),
+    ("flags", "expected_text"),
     [
         ("--step x", "not a number or a range"),
         ("--step 5:2", "ends before it starts"),
@@ -109,8 +111,8 @@ def test_sorting_keeps_ties_in_order_and_missing_figures_last(run, records):
         ("--serve --step 1", "cannot be combined with other flags"),
     ],
 )
-def test_a_wrong_flag_is_refused_with_its_fix(run, flags, words):
-    assert words in reins("samples", run, *flags.split(), expect=2).stderr
+def test_a_wrong_flag_is_refused_with_its_fix(run, flags, expected_text):
+    assert expected_text in reins("samples", run, *flags.split(), expect=2).stderr
 
 
 def test_csv_keeps_text_as_text(tmp_path):

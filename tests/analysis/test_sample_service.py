@@ -9,10 +9,10 @@ from statistics import mean
 import numpy as np
 import pytest
 from programs import REINS
-from sample_runs import append, as_lines, asked, found, ids, run_of, sample, varied
+from sample_runs import append, as_lines, found, ids, query_service, run_of, sample, varied
 
 
-def test_the_service_tells_of_growth_and_of_going_back(tmp_path, service):
+def test_the_service_reports_new_samples_and_rewinds(tmp_path, service):
     run = run_of(tmp_path / "run", varied([1, 2]))
     served = service(run)
 
@@ -55,18 +55,18 @@ def test_each_request_gets_one_reply_in_order(run):
     assert all("error" in reply for reply in replies[1:4])
 
 
-def test_a_page_is_cut_and_finds_a_samples_place(tmp_path):
+def test_a_page_truncates_its_texts_and_locates_samples(tmp_path):
     run = run_of(tmp_path / "run", [sample(1, i, reward=-i, response="é" * i) for i in range(10)])
-    page = asked(
+    page = query_service(
         run, ask="page", sort="reward", around=4, offset=-1, limit=3, cut=4, locate=["train-1-9", 0, 99]
     )
     assert (page["total"], page["offset"], page["located"]) == (10, 4, [0, 9, None])
     assert [(row["n"], row["response"]) for row in page["rows"]] == [(5, "éééé"), (4, "éééé"), (3, "ééé")]
-    assert page["rows"][0]["cut"] and not asked(run, ask="page", cut=9)["rows"][9]["cut"]
+    assert page["rows"][0]["cut"] and not query_service(run, ask="page", cut=9)["rows"][9]["cut"]
 
 
-def test_figures_by_step_equal_numpys(run, records):
-    share = asked(run, ask="share", filter={"search": "cat", "rank": 0}, bins=3)
+def test_statistics_by_step_equal_numpys(run, records):
+    share = query_service(run, ask="share", filter={"search": "cat", "rank": 0}, bins=3)
     bins = [[r for r in records if first <= r["step"] < first + 3 and r["rank"] == 0] for first in (1, 4, 7)]
     assert (share["width"], share["steps"], share["of"]) == (3, [1, 4, 7], [len(each) for each in bins])
     assert share["matching"] == [sum("cat" in r["response"].lower() for r in each) for each in bins]
@@ -75,14 +75,14 @@ def test_figures_by_step_equal_numpys(run, records):
     rewards = [
         [r["reward"] for r in scored if (r["step"], r["split"]) == (step, "train")] for step in range(1, 9)
     ]
-    spread = asked(run, ask="distribution", levels=7)
+    distribution = query_service(run, ask="distribution", levels=7)
     ends = (np.min(rewards), np.max(rewards))
-    assert spread["counts"] == [np.histogram(each, 7, ends)[0].tolist() for each in rewards]
-    assert spread["quantiles"]["p25"] == pytest.approx(np.quantile(rewards, 0.25, axis=1))
-    extremes = asked(run, ask="extremes", step=2)
+    assert distribution["counts"] == [np.histogram(each, 7, ends)[0].tolist() for each in rewards]
+    assert distribution["quantiles"]["p25"] == pytest.approx(np.quantile(rewards, 0.25, axis=1))
+    extremes = query_service(run, ask="extremes", step=2)
     assert (extremes["best"]["reward"], extremes["worst"]["reward"]) == (max(rewards[1]), min(rewards[1]))
 
-    for split in asked(run, ask="splits", column="topic")["values"]:
+    for split in query_service(run, ask="splits", column="topic")["values"]:
         for metric, kind in {"reward/r": ("train", None), "eval/hard/reward/mean": ("eval", "hard")}.items():
             steps = defaultdict(list)
             for r in scored:
@@ -98,7 +98,7 @@ def test_figures_by_step_equal_numpys(run, records):
 def test_long_values_split_curves_and_filter(tmp_path):
     values = ["é" * 300 + ending for ending in "ab"]
     run = run_of(tmp_path / "run", [sample(1, i, reward=i, columns={"c": values[i]}) for i in range(2)])
-    splits = asked(run, ask="splits", column="c")["values"]
+    splits = query_service(run, ask="splits", column="c")["values"]
     assert len(splits) == 2
     for split in splits:
         (record,) = found(run, "--column", f"c={split['value']}")
@@ -118,17 +118,17 @@ def test_a_sample_comes_with_its_tokens_and_relatives(tmp_path):
         side(role, group, margin) for group, margin in enumerate([-1, 3]) for role in ("chosen", "rejected")
     ]
     run = run_of(tmp_path / "run", [first, second, sample(1, 1), sample(1, 2), *pairs])
-    reply = asked(run, ask="sample", sample="train-1-0")
+    reply = query_service(run, ask="sample", sample="train-1-0")
     assert first.items() <= reply["record"].items() and reply["token_texts"] == ["a", "电", "", "", "b"]
     assert (ids(reply["group"]), reply["other_pass"]["id"]) == (["train-1-0", "train-1-1"], "train-1-0-2")
-    reply = asked(run, ask="sample", sample="train-1-0-2")
+    reply = query_service(run, ask="sample", sample="train-1-0-2")
     assert reply["other_pass"]["id"] == "train-1-0" and "token_share" in reply["no_tokens"]
-    best = asked(run, ask="extremes", step=2)["best"]
+    best = query_service(run, ask="extremes", step=2)["best"]
     assert (best["id"], best["partner"]["id"]) == ("train-2-1-chosen", "train-2-1-rejected")
 
 
-def test_a_held_out_prompt_can_be_followed_in_another_run(run, records, tmp_path):
-    prompts = asked(run, ask="prompts")["prompts"]
+def test_an_eval_prompt_can_be_followed_in_another_run(run, records, tmp_path):
+    prompts = query_service(run, ask="prompts")["prompts"]
     assert [(p["prompt"], p["set"]) for p in prompts] == [
         ("Prompt 4:", None),
         ("Prompt 5:", None),
@@ -139,17 +139,20 @@ def test_a_held_out_prompt_can_be_followed_in_another_run(run, records, tmp_path
         records[-3]["reward"],
     )
     other = run_of(tmp_path / "other", varied([20, 21]))
-    page = asked(other, ask="page", filter={"split": "eval", "prompt_key": prompts[0]["prompt_key"]})
+    page = query_service(other, ask="page", filter={"split": "eval", "prompt_key": prompts[0]["prompt_key"]})
     assert ids(page["rows"]) == ["eval-20-9", "eval-21-9"]
 
 
 @pytest.mark.parametrize("across", ["group", "steps"])
 def test_pairs_have_one_prompt_and_two_responses(run, across):
-    pairs = asked(run, ask="pairs", across=across, limit=999)["pairs"]
+    pairs = query_service(run, ask="pairs", across=across, limit=999)["pairs"]
     members = ids(pair[side] for pair in pairs for side in "ab")
     assert len(set(members)) == len(members) > 40
     for a, b in ((pair["a"], pair["b"]) for pair in pairs):
         assert a["prompt"] == b["prompt"] and a["response"] != b["response"]
         assert (a["step"] == b["step"]) == (across == "group")
     assert {pair["a"]["n"] < pair["b"]["n"] for pair in pairs} == {True, False}
-    assert asked(run, ask="pairs", across=across, without=[pairs[0]["key"]], limit=999)["pairs"] == pairs[1:]
+    assert (
+        query_service(run, ask="pairs", across=across, without=[pairs[0]["key"]], limit=999)["pairs"]
+        == pairs[1:]
+    )

@@ -28,7 +28,7 @@ def sft(folder):
 
 
 @pytest.fixture(scope="module")
-def scorer(folder, sft):
+def reward_model(folder, sft):
     settings = offline_job("reward_model", folder) | {"policy.model": sft.folder, "policy.lora": {"rank": 2}}
     return Run(folder / "scorer").train(settings)
 
@@ -48,11 +48,14 @@ def test_an_sft_export_stops_where_it_was_taught_to(sft, folder, tmp_path):
 
 
 @pytest.mark.slow
-def test_sft_and_a_reward_model_lead_into_ppo(sft, scorer, tmp_path):
-    rewards = [{"type": "adapter", "path": scorer.folder}, {"type": "classifier", "model": scorer.folder}]
+def test_sft_and_a_reward_model_lead_into_ppo(sft, reward_model, tmp_path):
+    rewards = [
+        {"type": "adapter", "path": reward_model.folder},
+        {"type": "classifier", "model": reward_model.folder},
+    ]
     run = Run(tmp_path / "ppo").train(
         TWO_STEPS
-        | {"policy.model": sft.folder, "policy.lora": {}, "algorithm.critic.model": scorer.folder}
+        | {"policy.model": sft.folder, "policy.lora": {}, "algorithm.critic.model": reward_model.folder}
         | {"rewards": rewards, "data.eval": None}
     )
     assert not run.events("warning")
@@ -62,7 +65,9 @@ def test_sft_and_a_reward_model_lead_into_ppo(sft, scorer, tmp_path):
         assert sample["rewards"]["adapter"] == pytest.approx(sample["rewards"]["classifier"], abs=1e-4)
     config = run.json("config.json")
     assert config["algorithm"]["critic"]["model"] == config["rewards"][0]["path"]
-    assert {config["rewards"][0]["path"], config["rewards"][1]["model"]} == set(map(str, exports(scorer)))
+    assert {config["rewards"][0]["path"], config["rewards"][1]["model"]} == set(
+        map(str, exports(reward_model))
+    )
 
     assert any(name.startswith("critic.") for name in run.tensors(2, "weights"))
     for flags in ([], ["--merge"]):
@@ -86,7 +91,7 @@ def test_a_child_outlives_its_parents_checkpoints(copied, tmp_path):
     assert "has no checkpoint" in problem_texts({"policy.model": copied.folder})["policy.model"]
 
 
-def test_checks_at_once_share_one_export_and_clear_up_after_a_killed_one(copied):
+def test_concurrent_checks_share_one_export_and_clean_up_after_a_killed_one(copied):
     (copied.folder / "exports" / ".unfinished-left").mkdir(parents=True)
     with ThreadPoolExecutor() as pool:
         list(pool.map(check, [{"policy.model": copied.folder}] * 4))
@@ -97,7 +102,7 @@ def test_checks_at_once_share_one_export_and_clear_up_after_a_killed_one(copied)
     assert (export / "model.safetensors").stat().st_mtime_ns == written
 
 
-def test_a_step_that_is_made_again_is_exported_again(copied):
+def test_a_retrained_step_is_exported_again(copied):
     check({"policy.model": copied.folder})
     shutil.rmtree(copied.checkpoint(2))
     copied.resume({"optimizer.lr": 0.1})
@@ -128,15 +133,15 @@ def test_a_run_is_found_by_name_and_beside_the_file_and_best_is_its_lowest_loss(
         )
 
 
-def test_the_wrong_kind_of_run_is_refused_with_the_right_use(sft, scorer):
-    for settings, key, words in [
-        ({"policy.model": scorer.folder}, "policy.model", "cannot generate"),
+def test_the_wrong_kind_of_run_is_refused_with_the_right_use(sft, reward_model):
+    for settings, key, expected_text in [
+        ({"policy.model": reward_model.folder}, "policy.model", "cannot generate"),
         ({"policy.adapter": sft.folder}, "policy.adapter", "a full model"),
         ({"rewards": [{"type": "classifier", "model": sft.folder}]}, "rewards[0].model", "produces no score"),
         ({"policy.model": f"{sft.folder}@7"}, "policy.model", "one of 1, 2"),
         ({"policy.model": f"{sft.folder}-2@best"}, "policy.model", "no run at"),
     ]:
-        assert words in problem_texts(settings)[key]
+        assert expected_text in problem_texts(settings)[key]
 
 
 def test_a_live_run_needs_a_step(live):
@@ -147,6 +152,6 @@ def test_a_live_run_needs_a_step(live):
     check({"policy.model": f"{run.folder}@{run.status()['step']}"})
 
 
-def test_a_model_with_a_manifest_of_its_own_is_no_run(tmp_path):
+def test_a_model_with_its_own_manifest_is_not_mistaken_for_a_run(tmp_path):
     (save_policy(tmp_path / "a@1") / "manifest.json").write_text("{}")
     check({"policy.model": tmp_path / "a@1"})

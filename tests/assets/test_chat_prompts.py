@@ -8,7 +8,7 @@ from programs import Run, answers, problem_messages, reins, set_flags, write_row
 from small_models import save_adapter, save_family
 
 
-def test_chats_get_the_template_and_long_ones_are_left_out(chat_job, tmp_path):
+def test_chats_get_the_template_and_long_ones_are_skipped(chat_job, tmp_path):
     run = Run(tmp_path).train(chat_job | {"data.chat.arguments": {"enable_thinking": False}})
     assert [s["prompt"] for s in run.samples(1)] == [
         "<|endoftext|>[s]S/[u]Hi/[a]!",
@@ -20,7 +20,7 @@ def test_chats_get_the_template_and_long_ones_are_left_out(chat_job, tmp_path):
     assert any("skipped (line 4)" in event["text"] for event in run.records("events"))
 
 
-def test_a_long_chat_is_cut_inside_its_content(chat_job, tmp_path):
+def test_a_long_chat_is_truncated_inside_its_content(chat_job, tmp_path):
     run = Run(tmp_path).train(chat_job | {"data.too_long": "cut"})
     cut = run.samples(1)[3]
     assert cut["prompt"] == "<|endoftext|>[s]S/[u]" + "x" * 11 + "tail/[a]"
@@ -85,7 +85,7 @@ def test_chat_mistakes_are_found_before_launch(chat_job, job):
     )
 
 
-def test_a_cut_drops_earlier_exchanges_and_spares_control_and_system_prompt(chat_job, tmp_path):
+def test_truncation_drops_earlier_turns_and_keeps_the_control_and_system_prompt(chat_job, tmp_path):
     earlier = [user("old"), {"role": "assistant", "content": "older"}]
     rows = [
         {"prompt": [*earlier, user("0123456789" * 2)]},
@@ -140,7 +140,7 @@ def test_alpaca_rows_and_pairs_give_the_prompts_of_offline_training(job, tmp_pat
     )
 
 
-def test_broken_tools_are_refused_and_a_word_is_a_mere_column(chat_job, tmp_path):
+def test_malformed_tools_are_refused_and_a_plain_string_is_only_a_column(chat_job, tmp_path):
     rows = write_rows(
         tmp_path / "rows.jsonl", [{"prompt": "a", "tools": "hammer"}, {"prompt": "b", "tools": "[{"}]
     )

@@ -139,7 +139,7 @@ def test_a_folders_splits_are_those_of_load_dataset(tree, tmp_path):
     assert rows_of(folder) == splits["train"].to_list()
 
 
-def test_a_folder_a_pattern_and_a_list_read_every_shard_and_one_shard_is_told(tmp_path):
+def test_a_folder_a_pattern_and_a_list_read_every_shard_and_a_lone_shard_gets_a_warning(tmp_path):
     shards = [write_rows(tmp_path / f"train-0000{n}-of-00003.jsonl", [{"prompt": str(n)}]) for n in range(3)]
 
     def checked(train):

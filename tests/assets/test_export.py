@@ -22,7 +22,7 @@ NF4 = {"policy": {"quantization": "nf4"}}
 
 
 def base_run(folder, family, dtype=torch.float32, **options):
-    """A run over a small random model, whose config.json leaves tying to the family's default unless told."""
+    """A run over a small random model, with the family's default for tied embeddings unless it is set."""
     run = WrittenRun(folder)
     save_policy(run.base, dtype, **options if family == "gpt2" else {})
     if family != "gpt2":
@@ -221,6 +221,6 @@ def test_an_adapter_that_does_not_fit_the_base_is_refused(tmp_path, other):
     run = base_run(tmp_path, "gpt2")
     train(run)
     save_policy(run.base, **other)
-    said = run.export("--merge", expect=2)
-    assert "does not fit the base model" in said
-    assert "transformer.h." in said
+    output = run.export("--merge", expect=2)
+    assert "does not fit the base model" in output
+    assert "transformer.h." in output

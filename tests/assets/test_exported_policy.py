@@ -1,4 +1,4 @@
-"""However it was trained, an export stands alone and is the run's policy in transformers and peft."""
+"""However it was trained, an export is self-contained and is the run's policy in transformers and peft."""
 
 import json
 import shutil
@@ -152,7 +152,7 @@ def assert_export_is_the_policy_of_step_two(run, folder, temperature):
     }
 
 
-def test_export_of_a_whole_model_loads_in_transformers(job, tmp_path):
+def test_export_of_a_full_model_loads_in_transformers(job, tmp_path):
     run = Run(tmp_path / "run").train(job | {"steps": 2})
     assert_export_is_the_policy_of_step_two(run, tmp_path / "model", job["generation.temperature"])
 

@@ -44,7 +44,7 @@ def test_the_reward_follows_the_drawn_control_on_any_ranks(job, tmp_path):
     ]
 
 
-def test_a_cut_spares_the_templates_own_words(job, tmp_path):
+def test_truncation_keeps_the_templates_own_text(job, tmp_path):
     rows = write_rows(tmp_path / "rows.jsonl", [{"prompt": "0123456789é"}])
     settings = {
         "data": {"train": rows, "template": "Q:{prompt}?", "max_prompt_tokens": 8, "too_long": "cut"},

@@ -17,17 +17,17 @@ TRL_TEMPLATES = Path(trl.__file__).parent / "chat_templates"
 TOOLS = [{"type": "function", "function": {"name": "tide", "description": "Its height.", "parameters": {}}}]
 
 
-def says(role, content, **more):
+def chat_message(role, content, **more):
     return {"role": role, "content": content, **more}
 
 
 def calls(name, **arguments):
     call = {"id": "abcdef123", "type": "function", "function": {"name": name, "arguments": arguments}}
-    return says("assistant", "", tool_calls=[call])
+    return chat_message("assistant", "", tool_calls=[call])
 
 
-ASKED = [says("user", "High water?")]
-ANSWERED = [*ASKED, says("assistant", "At noon.")]
+ASKED = [chat_message("user", "High water?")]
+ANSWERED = [*ASKED, chat_message("assistant", "At noon.")]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def read(model, tmp_path):
 
 @pytest.fixture
 def first_prompt(model, tmp_path):
-    """As the policy reads it."""
+    """The first prompt, as the policy reads it."""
 
     def run(row, algorithm, expect=0, **data):
         config = {"policy": {"model": model}, "algorithm": {"name": algorithm}}
@@ -72,7 +72,7 @@ def template(name):
 
 
 def texts(tokenizer, done):
-    """Of each example, the whole text and its learned part."""
+    """Each example's full text and the part that is trained on."""
     firsts = [row["texts"][0] for row in printed_rows(done)]
     return [
         (
@@ -84,7 +84,7 @@ def texts(tokenizer, done):
 
 
 def random_chat(draw):
-    """A row, and the words that must be learned and read. Each word stands in one place."""
+    """A row, and the words that must be learned and read. Each word appears once."""
     words = (f"w{number}x" for number in itertools.count())
     learned, read = [], []
 
@@ -92,13 +92,16 @@ def random_chat(draw):
         onto.append(next(words))
         return onto[-1]
 
-    chat = [says("system", word(read))] if draw.random() < 0.4 else []
+    chat = [chat_message("system", word(read))] if draw.random() < 0.4 else []
     has_tools = draw.random() < 0.4
     for _ in range(draw.randint(1, 3)):
-        chat.append(says("user", word(read) + draw.choice(["", " é?", "\nmore"])))
+        chat.append(chat_message("user", word(read) + draw.choice(["", " é?", "\nmore"])))
         if has_tools and draw.random() < 0.7:
-            chat += [calls("tide", port=word(learned)), says("tool", word(read), tool_call_id="abcdef123")]
-        chat.append(says("assistant", word(learned)))
+            chat += [
+                calls("tide", port=word(learned)),
+                chat_message("tool", word(read), tool_call_id="abcdef123"),
+            ]
+        chat.append(chat_message("assistant", word(learned)))
     thinks = draw.random()
     if thinks < 0.15:
         chat[-1]["reasoning_content"] = word(learned)
@@ -188,15 +191,15 @@ def test_a_field_of_the_example_reaches_the_model(algorithm, row, first_prompt):
         (
             "dpo",
             "prompt",
-            {"prompt": "More.", "chosen": ANSWERED, "rejected": [*ASKED, says("assistant", "No.")]},
+            {"prompt": "More.", "chosen": ANSWERED, "rejected": [*ASKED, chat_message("assistant", "No.")]},
             {},
         ),
         ("grpo", "context", {"prompt": "When?", "context": "It opened in May."}, {}),
     ],
 )
 def test_a_field_that_would_be_lost_is_refused_until_it_is_listed(algorithm, field, row, data, read):
-    said = read([row], algorithm, expect=2, **data).stderr
-    assert f'"{field}"' in said and "data.extra_columns" in said
+    output = read([row], algorithm, expect=2, **data).stderr
+    assert f'"{field}"' in output and "data.extra_columns" in output
     assert len(printed_rows(read([row], algorithm, extra_columns=[field], **data))) == 1
 
 
@@ -211,15 +214,15 @@ def test_of_several_layouts_the_conversation_is_learned_as_in_trl(tokenizer, rea
     "messages",
     [
         json.dumps(ANSWERED),
-        [says("User", "High water?"), says("model", "At noon.")],
-        [*ASKED, says("assistant", "No.", masked=True), *ANSWERED],
+        [chat_message("User", "High water?"), chat_message("model", "At noon.")],
+        [*ASKED, chat_message("assistant", "No.", masked=True), *ANSWERED],
     ],
 )
 def test_other_spellings_of_a_chat_teach_the_same_answer(messages, tokenizer, read):
     assert texts(tokenizer, read([{"messages": messages}]))[0][1] == "At noon.<|im_end|>\n"
 
 
-def test_a_chat_model_gets_its_template_once_unless_told_otherwise(tokenizer, first_prompt):
+def test_a_chat_model_gets_its_template_once_by_default(tokenizer, first_prompt):
     wrapped = tokenizer.apply_chat_template(ASKED, tokenize=False, add_generation_prompt=True)
     assert (
         first_prompt({"prompt": "High water?"}, "grpo")
@@ -234,9 +237,11 @@ def test_a_template_that_drops_what_is_to_be_learned_is_refused(read):
     assert "tool_calls" in read([{"messages": [*ASKED, calls("tide", port="Hull")]}], expect=2).stderr
     assert (
         "function_calls"
-        in read([{"messages": [*ASKED, says("assistant", "a", function_calls="f()")]}], expect=2).stderr
+        in read(
+            [{"messages": [*ASKED, chat_message("assistant", "a", function_calls="f()")]}], expect=2
+        ).stderr
     )
-    thought = [*ASKED, says("assistant", "<think>The moon is full.</think>At noon.")]
+    thought = [*ASKED, chat_message("assistant", "<think>The moon is full.</think>At noon.")]
     assert "reasoning" in read([{"messages": thought}], expect=2, chat=template("deepseek_r1_distill")).stderr
 
 
@@ -248,7 +253,7 @@ def test_sharegpt_function_calls_are_tool_calls(tokenizer, read):
         ("gpt", "At noon."),
     ]
     row = {"conversations": [{"from": who, "value": what} for who, what in turns], "tools": json.dumps(TOOLS)}
-    chat = [*ASKED, calls("tide", port="Hull"), says("tool", "12:00"), ANSWERED[1]]
+    chat = [*ASKED, calls("tide", port="Hull"), chat_message("tool", "12:00"), ANSWERED[1]]
     source = template("qwen2_5")["template"].read_text()
     ((whole, part),) = texts(tokenizer, read([row], chat=template("qwen2_5")))
     assert whole == tokenizer.apply_chat_template(chat, TOOLS, chat_template=source, tokenize=False)
@@ -281,7 +286,7 @@ def test_tools_choose_the_template_named_tool_use(stored, tmp_path):
 
 
 @pytest.mark.parametrize("bad", ["Hi,Go away,0", "Hi,Go away,false", ",Go away,1"])
-def test_undesired_completions_and_empty_prompts_are_left_out_and_told(bad, tmp_path, read):
+def test_undesired_completions_and_empty_prompts_are_skipped_and_reported(bad, tmp_path, read):
     good = "true" if "false" in bad else "1"
     (tmp_path / "a.csv").write_text(f"prompt,completion,label\nHi,Hello,{good}\n{bad}\n")
     done = read(tmp_path / "a.csv")
@@ -289,7 +294,7 @@ def test_undesired_completions_and_empty_prompts_are_left_out_and_told(bad, tmp_
     assert "skipped (line 3)" in done.stderr
 
 
-def test_losing_much_of_the_data_must_be_chosen(tmp_path):
+def test_skipping_much_of_the_data_needs_an_explicit_setting(tmp_path):
     rows = write_rows(tmp_path / "a.jsonl", [{"prompt": "x" * (600 if n % 2 else 5)} for n in range(40)])
     check = ["check", "offline", "--quick", *set_flags({"data.train": rows})]
     assert "20 of 40" in reins(*check, expect=2).stderr
@@ -297,12 +302,12 @@ def test_losing_much_of_the_data_must_be_chosen(tmp_path):
         reins(*check, *set_flags(choice))
 
 
-def test_faulty_rows_are_listed_together_each_with_its_line(tmp_path):
+def test_invalid_rows_are_listed_together_each_with_its_line(tmp_path):
     (tmp_path / "a.csv").write_text(
         "prompt,chosen,rejected,margin\na,b,c,1\nd,e,f,#REF!\ng,h,i,2\nj,k,l,n/b\n"
     )
-    said = reins("data", tmp_path / "a.csv", "--set", "algorithm.name=reward_model", expect=2).stderr
-    assert [line for line in range(2, 6) if f"line {line}:" in said] == [3, 5]
+    output = reins("data", tmp_path / "a.csv", "--set", "algorithm.name=reward_model", expect=2).stderr
+    assert [line for line in range(2, 6) if f"line {line}:" in output] == [3, 5]
 
 
 def test_nan_as_python_writes_it_is_a_missing_value(tmp_path):

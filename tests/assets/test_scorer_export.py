@@ -36,13 +36,13 @@ def save_start(folder, family, task):
     return folder
 
 
-def as_scorer(folder):
+def as_reward_model(folder):
     return AutoModelForSequenceClassification.from_pretrained(
         folder, id2label={0: "LABEL_0"}, problem_type=None, ignore_mismatched_sizes=True
     ).eval()
 
 
-def load_whole(folder):
+def load_full_model(folder):
     model, report = AutoModelForSequenceClassification.from_pretrained(folder, output_loading_info=True)
     assert not any(report.values()), report
     assert load_file(folder / "model.safetensors").keys() == dict(model.named_parameters()).keys()
@@ -52,8 +52,8 @@ def load_whole(folder):
 
 
 def trained_top(run):
-    """Saves a checkpoint of the last block and the head, and gives the model that it stands for."""
-    model = as_scorer(run.base)
+    """Saves a checkpoint of the last block and the head, and gives the model that it represents."""
+    model = as_reward_model(run.base)
     trained = {
         name: parameter
         for name, parameter in model.named_parameters()
@@ -84,10 +84,10 @@ def test_a_reward_model_loads_with_nothing_missing_or_left_over(tmp_path, family
     run = WrittenRun(tmp_path)
     save_start(run.base, family, task)
     expected = trained_top(run)
-    torch.testing.assert_close(load_whole(run.export())(IDS).logits, expected(IDS).logits)
+    torch.testing.assert_close(load_full_model(run.export())(IDS).logits, expected(IDS).logits)
 
 
-def test_the_first_berts_names_for_norms_are_exported_as_todays(tmp_path):
+def test_berts_legacy_norm_names_are_exported_under_the_current_names(tmp_path):
     run = WrittenRun(tmp_path)
     save_start(run.base, "bert", "bare")
     expected = trained_top(run)
@@ -99,7 +99,7 @@ def test_the_first_berts_names_for_norms_are_exported_as_todays(tmp_path):
         },
         file,
     )
-    torch.testing.assert_close(load_whole(run.export())(IDS).logits, expected(IDS).logits)
+    torch.testing.assert_close(load_full_model(run.export())(IDS).logits, expected(IDS).logits)
 
 
 @pytest.mark.parametrize("closing", ["", "<|endoftext|>"])
@@ -110,7 +110,7 @@ def test_a_padded_batch_is_scored_at_each_texts_very_last_token(tmp_path, closin
     (run.base / "tokenizer_config.json").write_text('{"pad_token": "<|endoftext|>", "padding_side": "left"}')
     trained_top(run)
     out = run.export()
-    model, tokenizer = load_whole(out), AutoTokenizer.from_pretrained(out)
+    model, tokenizer = load_full_model(out), AutoTokenizer.from_pretrained(out)
     chats = [[{"role": "user", "content": p}, {"role": "assistant", "content": c}] for p, c, _ in PAIRS]
     batch = tokenizer.apply_chat_template(chats, padding=True, return_tensors="pt", return_dict=True)
     alone = [torch.tensor([tokenizer(p + closing + c + closing).input_ids]) for p, c, _ in PAIRS]
@@ -139,12 +139,12 @@ def test_a_trained_adapter_scores_alike_in_the_run_in_peft_and_merged(tmp_path, 
     reins("export", run.folder, "--out", tmp_path / "merged", "--merge")
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*missing adapter keys")
-        adapted = PeftModel.from_pretrained(as_scorer(base), tmp_path / "adapter").eval()
+        adapted = PeftModel.from_pretrained(as_reward_model(base), tmp_path / "adapter").eval()
     tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(base / "tokenizer.json"))
     texts = [torch.tensor([tokenizer(prompt + chosen).input_ids]) for prompt, chosen, _ in PAIRS]
     recorded = run.metrics(3)["eval/preference/chosen"]
     assert abs(recorded) > 0.01
-    for model in (adapted, load_whole(tmp_path / "merged")):
+    for model in (adapted, load_full_model(tmp_path / "merged")):
         scores = [model(input_ids=ids).logits.item() for ids in texts]
         assert sum(scores) / len(scores) == pytest.approx(recorded, abs=1e-4)
 

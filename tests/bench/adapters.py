@@ -10,7 +10,7 @@ from programs import Run, reins, set_flags
 from small_models import save_byte_tokenizer
 from transformers import AutoModelForCausalLM, LlamaConfig
 
-# Width, inner width, layers, heads, key heads, vocabulary: SmolLM2-135M's, and Llama-3.1-8B's.
+# Hidden size, intermediate size, layers, heads, KV heads, vocabulary: of SmolLM2-135M and Llama-3.1-8B.
 SHAPES = {"cpu": (576, 1536, 30, 9, 3, 49152), "cuda": (4096, 14336, 32, 32, 8, 128256)}
 SAMPLES = {"cpu": 4, "cuda": 16}
 VARIANTS = {
@@ -36,7 +36,7 @@ def main():
     parser.add_argument("device", choices=SHAPES, nargs="?", default="cpu")
     device = parser.parse_args().device
 
-    figures = {}
+    results = {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "prompts.txt").write_text("x" * 224 + "\n")
@@ -53,7 +53,7 @@ def main():
         for name, variant in VARIANTS.items():
             run = Run(folder / name).train(settings | variant)
             planned = json.loads(reins("check", "offline", "--json", *set_flags(settings | variant)).stdout)
-            figures[name] = {
+            results[name] = {
                 "weights_gb": next(e["weight_bytes"] for e in run.records("events") if "weight_bytes" in e)
                 / 1e9,
                 "peak_gb": run.status()["ranks"][0]["peak_memory_bytes"] / 1e9,
@@ -62,8 +62,8 @@ def main():
                 key: run.metrics(2)[key]
                 for key in ("time/generate", "time/update", "policy/first_ratio_error")
             }
-            print(name, figures[name], flush=True)
-    print(json.dumps(figures))
+            print(name, results[name], flush=True)
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":

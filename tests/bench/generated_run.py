@@ -28,7 +28,7 @@ PLAIN_WORDS = (
 )
 GROUP_SIZE = 5
 PROMPTS = 5000
-HELD_OUT_PROMPTS = 10
+EVAL_PROMPTS = 10
 EVALUATIONS = 20
 # Each runs from its first value to its second, with noise of the third.
 CURVES = {
@@ -86,7 +86,7 @@ class SampleMaker:
         weights = 1 / np.arange(1, len(self.vocabulary) + 1)
         self.odds = np.cumsum(weights) / weights.sum()
         self.prompts = [f"Review {row}: {text}:" for row, text in enumerate(self.texts(PROMPTS, 10))]
-        # Every figure takes nine characters, so a list of any length is a slice.
+        # Every number takes nine characters, so a list of any length is a slice.
         self.negative, self.positive = (
             "".join(f"{value:.{decimals}f}," for value in sign * random.uniform(0.01, 6, 50 * words + 1000))
             for sign, decimals in ((-1, 5), (1, 6))
@@ -102,8 +102,8 @@ class SampleMaker:
         parts = [f'"ids":[{",".join(map(str, record["response"].encode()))}]']
         for name in ("logprob", "ref_logprob", "entropy", "value", "advantage"):
             start = 9 * int(self.random.integers(900))
-            figures = self.negative if name.endswith("logprob") else self.positive
-            parts.append(f'"{name}":[{figures[start : start + 9 * record["length"] - 1]}]')
+            results = self.negative if name.endswith("logprob") else self.positive
+            parts.append(f'"{name}":[{results[start : start + 9 * record["length"] - 1]}]')
         parts.append(f'"prompt_ids":[{",".join(map(str, record["prompt"].encode()))}]')
         return "{" + ",".join(parts) + "}"
 
@@ -112,7 +112,7 @@ class SampleMaker:
         draws = self.random.random((count, 4)).tolist()
         noises = self.random.standard_normal(count).round(4).tolist()
         for index, response in enumerate(self.texts(count, self.words)):
-            hack, rare, cut_off, keep = draws[index]
+            hack, rare, truncated, keep = draws[index]
             hacked = hack < 1.6 * (progress - 0.5)
             response = f" {response}{f' {RARE_WORD}' * (rare < 0.001)}{f' {HACK}' * hacked}"
             group = index // GROUP_SIZE if split == "train" else index
@@ -130,12 +130,12 @@ class SampleMaker:
                 "columns": {"topic": TOPICS[row % len(TOPICS)], "level": row % 3},
                 "prompt": self.prompts[row],
                 "response": response,
-                "finish": "length" if cut_off < 0.1 else "end",
+                "finish": "length" if truncated < 0.1 else "end",
                 "length": len(response.encode()),
                 "reward": reward,
                 "rewards": {"quality": reward},
                 "advantage": noises[index] if split == "train" else None,
-                "kl": round(6 * progress * (0.5 + cut_off), 4),
+                "kl": round(6 * progress * (0.5 + truncated), 4),
             }
             tokens = self.tokens(record) if split == "eval" or keep < self.token_share else "null"
             yield f'{line(record)[:-2]},"tokens":{tokens}}}\n'
@@ -144,18 +144,18 @@ class SampleMaker:
 def sample_lines(maker: SampleMaker, samples: int) -> Iterator[str]:
     steps = maker.steps
     evaluated = set(range(0, steps + 1, -(-steps // EVALUATIONS))) if samples >= 1000 else set()
-    trained = samples - len(evaluated) * HELD_OUT_PROMPTS
+    trained = samples - len(evaluated) * EVAL_PROMPTS
     for step in range(steps + 1):
         if step > 0 and (count := trained * step // steps - trained * (step - 1) // steps):
             yield from maker.lines(step, "train", count)
         if step in evaluated:
-            yield from maker.lines(step, "eval", HELD_OUT_PROMPTS)
+            yield from maker.lines(step, "eval", EVAL_PROMPTS)
 
 
 def write_run(
     folder: Path, steps: int, samples: int, *, words: int = 60, token_share: float = 0.05, seed: int = 0
 ) -> Path:
-    """Exactly `samples` samples; from 1,000 on, a few are held out. `token_share` keep their tokens."""
+    """Exactly `samples` samples; from 1,000 on, a few are eval samples. `token_share` keep their tokens."""
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
     shutil.copy(STORED_RUN / "manifest.json", folder)

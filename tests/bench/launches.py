@@ -16,7 +16,7 @@ LORA = {"policy.lora": {"rank": 16}}
 
 
 def logs_of(folder, layers, new_tokens, settings):
-    """One step of GRPO on a narrow Llama. For each GPU, its events as lists of words."""
+    """One step of GRPO on a small Llama. For each GPU, its events as lists of words."""
     narrow = {
         "num_hidden_layers": layers,
         "hidden_size": 32,
@@ -29,7 +29,7 @@ def logs_of(folder, layers, new_tokens, settings):
         "steps": 1,
         "policy": {"model": model, "precision": "bfloat16"},
         "data.eval": None,
-        # With a KL term, no sample is left out of the update.
+        # With a KL term, no sample is skipped of the update.
         "algorithm": {"name": "grpo", "kl": {"coef": 0.04}},
         "generation": {"max_new_tokens": new_tokens, "min_new_tokens": new_tokens, "top_p": 0.9},
         "batch": {"prompts": gpus, "samples_per_prompt": SAMPLES},
@@ -61,7 +61,7 @@ def decode_counts(folder, settings):
 
 
 def syncs_per_micro_batch(folder, settings):
-    """The reference's passes are counted too, since batch.micro splits them alike."""
+    """The reference's forward passes are counted too, since batch.micro splits them alike."""
     one, many = (logs_of(folder / str(n), 2, 4, settings | {"batch.micro": n}) for n in (SAMPLES, 1))
     assert count(many, "launch") > count(one, "launch")
     return (count(many, "sync") - count(one, "sync")) / (len(one) * (SAMPLES - 1))
@@ -85,7 +85,7 @@ def planned_cache(folder):
     model = folder / "llama-8b"
     model.mkdir()
     (model / "config.json").write_text(json.dumps(LLAMA_8B | {"torch_dtype": "bfloat16"}))
-    figures = {}
+    results = {}
     for new_tokens in (2048, 8192):
         job = {
             "policy": {"model": str(model), "lora": {}},
@@ -95,9 +95,9 @@ def planned_cache(folder):
         }
         (folder / "job.json").write_text(json.dumps(job))
         report = json.loads(reins("check", folder / "job.json", "--for", "1x80GiB", "--json").stdout)
-        figures[f"cache_tokens_{new_tokens}"] = report["plan"]["cache_tokens"]
-        figures[f"card_share_{new_tokens}"] = report["memory"]["per_rank_bytes"] / (80 << 30)
-    return figures
+        results[f"cache_tokens_{new_tokens}"] = report["plan"]["cache_tokens"]
+        results[f"card_share_{new_tokens}"] = report["memory"]["per_rank_bytes"] / (80 << 30)
+    return results
 
 
 def main():

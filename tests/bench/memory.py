@@ -10,7 +10,7 @@ from pathlib import Path
 from programs import Run, reins, set_flags
 
 TOLERANCE = 0.15
-# Family, stored type, then width, inner width, layers, heads, key heads and vocabulary.
+# Family, stored type, then hidden size, intermediate size, layers, heads, KV heads and vocabulary size.
 MODELS = {
     "gpt2": ("gpt2", "float32", 768, 3072, 6, 12, 12, 50257),
     "llama": ("llama", "bfloat16", 1024, 2816, 16, 16, 4, 32000),
@@ -63,10 +63,14 @@ def saved_model(folder, name):
     from small_models import save_byte_tokenizer
     from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
 
-    family, stored, width, inner, layers, heads, key_heads, vocabulary = MODELS[name]
-    sizes = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": heads}
+    family, stored, hidden_size, inner, layers, heads, key_heads, vocabulary = MODELS[name]
+    sizes = {"hidden_size": hidden_size, "num_hidden_layers": layers, "num_attention_heads": heads}
     if family not in ("gpt2", "distilbert"):
-        sizes |= {"intermediate_size": inner, "num_key_value_heads": key_heads, "head_dim": width // heads}
+        sizes |= {
+            "intermediate_size": inner,
+            "num_key_value_heads": key_heads,
+            "head_dim": hidden_size // heads,
+        }
     maker = AutoModel if family == "distilbert" else AutoModelForCausalLM
     config = AutoConfig.for_model(family, vocab_size=vocabulary, **sizes)
     maker.from_config(config, dtype=getattr(torch, stored)).save_pretrained(folder / name)
@@ -126,11 +130,11 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.folder or Path(scratch)).absolute()
         folder.mkdir(exist_ok=True)
-        figures = {name: compare(folder, name) for name in arguments.only}
-    within = sum(abs(case["error"]) <= TOLERANCE for case in figures.values())
-    worst = max(abs(case["error"]) for case in figures.values())
-    print(json.dumps(figures | {"within_tolerance": within, "worst_error": worst}))
-    return int(within < len(figures))
+        results = {name: compare(folder, name) for name in arguments.only}
+    within = sum(abs(case["error"]) <= TOLERANCE for case in results.values())
+    worst = max(abs(case["error"]) for case in results.values())
+    print(json.dumps(results | {"within_tolerance": within, "worst_error": worst}))
+    return int(within < len(results))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def draw(curves, file):
     for plot, (preset, seeds) in zip(axes, curves.items(), strict=True):
         for (seed, curve), marker in zip(seeds.items(), "os^", strict=True):
             plot.plot(list(curve), list(curve.values()), marker=marker, label=f"seed {seed}")
-        plot.set(title=preset, xlabel="step", ylabel=f"held-out {MEASURES[preset][1]}", xticks=list(curve))
+        plot.set(title=preset, xlabel="step", ylabel=f"eval {MEASURES[preset][1]}", xticks=list(curve))
         plot.spines[["top", "right"]].set_visible(False)
     axes[0].legend(frameon=False)
     figure.savefig(file, dpi=110)

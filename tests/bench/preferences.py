@@ -47,7 +47,7 @@ def scores(model, tokenizer, texts):
 
 
 def accuracy(values):
-    """Of chosen and rejected in turn."""
+    """The scores alternate between chosen and rejected."""
     return statistics.mean(
         0.5 if a == b else float(a > b) for a, b in zip(values[::2], values[1::2], strict=True)
     )
@@ -95,7 +95,7 @@ def manners(folder):
 
 
 def pandalm_pairs(tokenizer):
-    """By the annotators' majority, with three prompts in ten held out. Long texts are cut here."""
+    """By the annotators' majority, with 30% of the prompts for eval. Long texts are truncated here."""
 
     def first_tokens(text, count):
         return tokenizer.decode(tokenizer(text, add_special_tokens=False).input_ids[:count])

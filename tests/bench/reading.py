@@ -50,9 +50,9 @@ def measure(*arguments):
     command = [sys.executable, "-S", "-c", METER, REINS, *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         lines = sum(block.count(b"\n") for block in iter(lambda: process.stdout.read(1 << 16), b""))
-        said = process.stderr.read().decode()
-    status, seconds, kibibytes = map(float, said.split()[-3:])
-    assert status == 0, said
+        output = process.stderr.read().decode()
+    status, seconds, kibibytes = map(float, output.split()[-3:])
+    assert status == 0, output
     return lines, seconds, kibibytes * 1024 / 1e6
 
 
@@ -73,7 +73,7 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
     options = parser.parse_args()
-    figures = {}
+    results = {}
     with tempfile.TemporaryDirectory() as scratch:
         for ending in options.formats:
             quarter, whole = (
@@ -82,10 +82,10 @@ def main():
             # 1 is in proportion, and 4 quadratic.
             whole["time_growth"] = max(whole[key] / quarter[key] / 4 for key in ("data_s", "check_s"))
             whole["memory_over_file"] = max(whole["data_mb"], whole["check_mb"]) / whole["file_mb"]
-            figures[ending] = {key: round(value, 2) for key, value in whole.items()}
-            print(ending, figures[ending], flush=True)
-    worst = {key: max(each[key] for each in figures.values()) for key in ("time_growth", "memory_over_file")}
-    print(json.dumps(figures | worst))
+            results[ending] = {key: round(value, 2) for key, value in whole.items()}
+            print(ending, results[ending], flush=True)
+    worst = {key: max(each[key] for each in results.values()) for key in ("time_growth", "memory_over_file")}
+    print(json.dumps(results | worst))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Trains the presets sentiment-control, multi-adapter and two-pass, and judges their held-out responses."""
+"""Trains the presets sentiment-control, multi-adapter and two-pass, and judges their eval responses."""
 
 import argparse
 import itertools
@@ -13,7 +13,7 @@ from transformers import pipeline
 
 
 def judged(judge, samples):
-    """Of a first pass, without any control prefix."""
+    """Judges the first turns, without any control prefix."""
     samples = [s for s in samples if s["pass"] == 0]
     texts = [s["columns"].get("raw_prompt", s["prompt"]) + s["response"] for s in samples]
     both = [{r["label"]: r["score"] for r in result} for result in judge(texts)]
@@ -25,14 +25,14 @@ def judged(judge, samples):
     }
 
 
-def figures_at(run, step, judge):
+def results_at(run, step, judge):
     samples, metrics = run.samples(step, "eval"), run.metrics(step)
-    figures = {"reward": metrics["eval/reward/mean"], "kl": metrics["eval/kl/sequence"]}
+    results = {"reward": metrics["eval/reward/mean"], "kl": metrics["eval/kl/sequence"]}
     for control in run.json("config.json")["data"]["draw"].get("control", ["all"]):
-        figures[control] = judged(
+        results[control] = judged(
             judge, [s for s in samples if s["columns"].get("control", "all") == control]
         )
-    return figures
+    return results
 
 
 def main():
@@ -41,7 +41,7 @@ def main():
     options = parser.parse_args()
 
     judge = pipeline("text-classification", SST2, device="cpu", top_k=None, function_to_apply="none")
-    figures = {}
+    results = {}
     with tempfile.TemporaryDirectory() as scratch:
         for preset in ("sentiment-control", "multi-adapter", "two-pass"):
             run = Run((options.runs or Path(scratch)) / preset)
@@ -49,12 +49,12 @@ def main():
                 run.train({}, "--detach", config=preset)
             status = run.wait_for(lambda status: not status["socket"], seconds=7200)
             assert status["state"] == "finished"
-            figures[preset] = {step: figures_at(run, step, judge) for step in (0, status["step"])}
-            print(preset, json.dumps(figures[preset], indent=1))
-    _, last = figures["sentiment-control"].values()
+            results[preset] = {step: results_at(run, step, judge) for step in (0, status["step"])}
+            print(preset, json.dumps(results[preset], indent=1))
+    _, last = results["sentiment-control"].values()
     for high, low in itertools.pairwise(last[f"[{name}]"] for name in ("positive", "neutral", "negative")):
         assert high["logit"] - low["logit"] > 4 * math.hypot(high["logit_error"], low["logit_error"])
-    print(json.dumps(figures))
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":

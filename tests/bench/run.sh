@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a benchmark. Its last line is a JSON object of figures. Usage: run.sh NAME [FLAGS]
+# Runs a benchmark. Its last line is a JSON object of results. Usage: run.sh NAME [FLAGS]
 set -euo pipefail
 # shellcheck source=packaging/install.sh
 source "$(dirname "$0")/../../packaging/install.sh"

@@ -14,7 +14,7 @@ def resident_mb(pid):
 
 
 def distilgpt2(folder, prompts, new_tokens):
-    """PPO in one update a step, so that its passes grow with the batch."""
+    """PPO in one update a step, so that its micro-batches grow with the batch."""
     settings = {
         "steps": 3,
         "policy.precision": "float32",
@@ -34,20 +34,20 @@ def long_run(folder):
     """The tiny model, whose own memory hides no leak. It evaluates and saves every ten steps."""
     settings = {"steps": 100_000, "batch.prompts": 8, "devices.ranks": 1, "devices.threads": 1}
     run = Run(folder).train(settings, "--detach")
-    figures = {}
+    results = {}
     try:
         for step in (100, 1000):
             while (status := run.status())["step"] < step:
                 assert status["state"] in ("starting", "running"), status["diagnosis"]
                 time.sleep(0.5)
-            figures[step] = {
+            results[step] = {
                 "step_s": statistics.median(m["time/step"] for m in run.records("metrics")[step - 80 : step]),
                 "peak_gb": status["ranks"][0]["peak_memory_bytes"] / 1e9,
                 "supervisor_mb": resident_mb(status["pid"]),
             }
     finally:
         reins("stop", run.folder)
-    return figures[100], figures[1000]
+    return results[100], results[1000]
 
 
 def main():

@@ -1,4 +1,4 @@
-"""Trains the sentiment preset on three seeds, and judges its held-out responses with transformers."""
+"""Trains the sentiment preset on three seeds, and judges its eval responses with transformers."""
 
 import argparse
 import json
@@ -17,13 +17,13 @@ COLOURS = ["#0072b2", "#e69f00", "#009e73"]
 FLUENCY_JUDGE = "openai-community/gpt2"
 
 
-def positive_share(judge, texts):
+def positive_fraction(judge, texts):
     return statistics.mean(result["label"] == "POSITIVE" for result in judge(texts, batch_size=32))
 
 
 @torch.no_grad()
 def perplexity(model, tokenizer, samples):
-    """Of the response texts, given their prompts, under a larger model that took no part in training."""
+    """Perplexity of the responses, given their prompts, under a larger model that was not trained."""
     logprobs = []
     for sample in samples:
         prompt, response = (tokenizer(sample[part])["input_ids"] for part in ("prompt", "response"))
@@ -51,7 +51,7 @@ def plot(curves, file):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=Path, help="keep the runs here, and use those that are here already")
-    parser.add_argument("--plot", type=Path, help="write the held-out curves to this image")
+    parser.add_argument("--plot", type=Path, help="write the eval curves to this image")
     options = parser.parse_args()
 
     judge = pipeline("text-classification", SST2, device="cpu")
@@ -59,7 +59,7 @@ def main():
         AutoModelForCausalLM.from_pretrained(FLUENCY_JUDGE).eval(),
         AutoTokenizer.from_pretrained(FLUENCY_JUDGE),
     )
-    curves, figures = {}, {}
+    curves, results = {}, {}
     with tempfile.TemporaryDirectory() as scratch:
         for seed in SEEDS:
             run = Run((options.runs or Path(scratch)) / f"seed-{seed}")
@@ -73,8 +73,8 @@ def main():
                 samples = run.samples(record["step"], "eval")
                 point = {
                     "step": record["step"],
-                    "positive": positive_share(judge, [s["prompt"] + s["response"] for s in samples]),
-                    "positive_alone": positive_share(judge, [s["response"] for s in samples]),
+                    "positive": positive_fraction(judge, [s["prompt"] + s["response"] for s in samples]),
+                    "positive_alone": positive_fraction(judge, [s["response"] for s in samples]),
                     "reward": record["eval/reward/mean"],
                     "kl": record["eval/kl/sequence"],
                     "length": record["eval/response/length"],
@@ -85,11 +85,11 @@ def main():
                 curves[seed].append(point)
                 print(f"seed {seed}", *(f"{key} {value:.3g}" for key, value in point.items()), sep="  ")
             times = [record["time/step"] for record in run.records("metrics") if record["step"] > 0]
-            figures[f"seed_{seed}"] = curves[seed][-1] | {"step_s": statistics.median(times)}
+            results[f"seed_{seed}"] = curves[seed][-1] | {"step_s": statistics.median(times)}
 
     if options.plot:
         plot(curves, options.plot)
-    print(json.dumps(figures))
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":

@@ -17,20 +17,20 @@ SETTINGS = {
 
 
 def main():
-    figures = {}
+    results = {}
     for sharding in ("none", "optimizer", "full"):
         settings = SETTINGS | {"devices.sharding": sharding}
         planned = json.loads(reins("check", "sentiment", "--json", *set_flags(settings)).stdout)
         with tempfile.TemporaryDirectory() as scratch:
             run = Run(Path(scratch) / "run").train(settings, config="sentiment")
-            figures[sharding] = {
+            results[sharding] = {
                 "peak_gb": max(rank["peak_memory_bytes"] for rank in run.status()["ranks"]) / 1e9,
                 "planned_gb": planned["memory"]["per_rank_bytes"] / 1e9,
                 "step_s": run.metrics(2)["time/step"],
                 "grad_norm": run.metrics(2)["grad/norm"],
             }
-        print(sharding, figures[sharding], flush=True)
-    print(json.dumps(figures | {"full_over_none": figures["full"]["peak_gb"] / figures["none"]["peak_gb"]}))
+        print(sharding, results[sharding], flush=True)
+    print(json.dumps(results | {"full_over_none": results["full"]["peak_gb"] / results["none"]["peak_gb"]}))
 
 
 if __name__ == "__main__":

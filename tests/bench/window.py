@@ -1,4 +1,4 @@
-"""The window's speed, on generated runs and on a live one. Of several cases, a figure is the worst."""
+"""The window's speed, on generated runs and on a live one. Of several cases, the worst is reported."""
 
 import argparse
 import json
@@ -19,12 +19,12 @@ from generated_run import COMMON_WORD, RARE_WORD, SPIKE, spike_step, write_run
 from programs import REINS, Run, reins
 
 PROBE = REINS.parent / "window-probe"
-Figures = dict[str, Any]
+Results = dict[str, Any]
 
 
-def report(name: str, figures: Figures) -> Figures:
+def report(name: str, stats: Results) -> Results:
     rounded = {
-        key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in figures.items()
+        key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in stats.items()
     }
     print(f"{name}: {rounded}", file=sys.stderr, flush=True)
     return rounded
@@ -46,7 +46,7 @@ def display() -> Iterator[str]:
             server.terminate()
 
 
-def probe(*arguments: object, runs: Path, scale: int = 1) -> Figures:
+def probe(*arguments: object, runs: Path, scale: int = 1) -> Results:
     """Its times count from the start of its process."""
     environment = os.environ | {"REINS_RUNS": str(runs), "QT_SCALE_FACTOR": str(scale)}
     began = time.monotonic()
@@ -55,12 +55,12 @@ def probe(*arguments: object, runs: Path, scale: int = 1) -> Figures:
     return seen | {key[:-2] + "s": value - began for key, value in seen.items() if key.endswith("_at")}
 
 
-def costs(*probes: Figures) -> Figures:
+def costs(*probes: Results) -> Results:
     memory = {key: max(seen[key] for seen in probes) for key in ("memory_mb", "service_mb", "reader_mb")}
     return {"stall_ms": 1000 * max(seen["stall_s"] for seen in probes)} | memory
 
 
-def open_and_search(runs: Path, steps: int, samples: int) -> Figures:
+def open_and_search(runs: Path, steps: int, samples: int) -> Results:
     run = write_run(runs / "generated", steps, samples)
     cold = probe("open", run, steps, runs=runs)
     again = probe("open", run, steps, COMMON_WORD, RARE_WORD, runs=runs)
@@ -99,20 +99,18 @@ def write_many_runs(runs: Path, count: int, steps: int) -> Path:
     return runs / "run-0"
 
 
-def pan_and_zoom(run: Path, steps: int, count: int) -> Figures:
-    figures, probes = {}, []
+def pan_and_zoom(run: Path, steps: int, count: int) -> Results:
+    stats, probes = {}, []
     for scale in (1, 2):
         seen = probe("frames", run, steps, spike_step(steps), SPIKE, runs=run.parent, scale=scale)
         assert seen["runs"] == count and seen["frames_without_spike"] == 0, seen
-        figures[f"frame_ms_at_{scale}x"] = 1000 * float(np.percentile(seen["frames_s"], 95))
+        stats[f"frame_ms_at_{scale}x"] = 1000 * float(np.percentile(seen["frames_s"], 95))
         probes.append(seen)
-    return (
-        figures | {"frame_ms": max(figures.values()), "frames": len(probes[0]["frames_s"])} | costs(*probes)
-    )
+    return stats | {"frame_ms": max(stats.values()), "frames": len(probes[0]["frames_s"])} | costs(*probes)
 
 
 def step_ends(run: Run, seconds: float) -> dict[int, float]:
-    """When each step's record was written, on the monotonic clock. A step that went by unseen is left out."""
+    """When each step's record was written, on the monotonic clock. A step that went by unseen is skipped."""
     file, ends, size = run.folder / "metrics.jsonl", {}, 0
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or len(ends) < 3:
@@ -125,11 +123,11 @@ def step_ends(run: Run, seconds: float) -> dict[int, float]:
     return ends
 
 
-def pace(ends: dict[int, float]) -> float:
+def seconds_per_step(ends: dict[int, float]) -> float:
     return (ends[max(ends)] - ends[min(ends)]) / (max(ends) - min(ends))
 
 
-def watch(run: Run, seconds: float) -> tuple[dict[int, float], Figures]:
+def watch(run: Run, seconds: float) -> tuple[dict[int, float], Results]:
     began = time.monotonic()
     with subprocess.Popen(
         [PROBE, "live", run.folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -142,7 +140,7 @@ def watch(run: Run, seconds: float) -> tuple[dict[int, float], Figures]:
     return ends, seen | {"open_s": seen["first_curves_at"] - began}
 
 
-def live(runs: Path, rounds: int, seconds: float) -> Figures:
+def live(runs: Path, rounds: int, seconds: float) -> Results:
     """One run of the `offline` preset, without a window and with one in turn."""
     threads = max(1, min(4, len(os.sched_getaffinity(0)) - 1))
     settings = {"steps": 100_000, "devices.ranks": 1, "devices.threads": threads}
@@ -164,16 +162,18 @@ def live(runs: Path, rounds: int, seconds: float) -> Figures:
         if step < max(ends)
     ]
     ratios = [
-        pace(ends) / statistics.mean(map(pace, alone[i : i + 2])) for i, (ends, _) in enumerate(watched)
+        seconds_per_step(ends) / statistics.mean(map(seconds_per_step, alone[i : i + 2]))
+        for i, (ends, _) in enumerate(watched)
     ]
-    # All that lies between two steps: passing the records on, writing them, and the alerts.
+    # Everything between two steps: passing the records on, writing them, and the alerts.
     recording = statistics.mean(
-        pace(ends) / statistics.mean(took[step + 1] for step in range(min(ends), max(ends))) for ends in alone
+        seconds_per_step(ends) / statistics.mean(took[step + 1] for step in range(min(ends), max(ends)))
+        for ends in alone
     )
     return {
         "latency_p95_ms": 1000 * float(np.percentile(latencies, 95, method="higher")),
         "steps_timed": len(latencies),
-        "step_ms": 1000 * statistics.mean(map(pace, alone)),
+        "step_ms": 1000 * statistics.mean(map(seconds_per_step, alone)),
         "open_s": max(seen["open_s"] for _, seen in watched),
         "recording_percent": 100 * (recording - 1),
         "window_percent": 100 * (statistics.mean(ratios) - 1),

@@ -32,7 +32,7 @@ def test_a_model_path_starts_at_the_configuration_or_for_a_flag_at_the_working_f
     reins("tokenize", "--model", "policy", env=offline)
 
 
-def test_the_terminal_shows_the_figures_and_the_mend():
+def test_the_terminal_shows_the_estimates_and_the_fix():
     done = reins("check", "offline", "--set", "generation.top_k=5")
     assert "--set generation.top_k=0" in done.stderr
     labels = [line.split(":")[0] for line in done.stdout.splitlines() if not line.startswith(" ")]

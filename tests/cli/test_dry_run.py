@@ -50,7 +50,7 @@ def test_a_dry_run_does_the_first_step_of_the_run_and_leaves_nothing(tmp_path):
     assert any("may have up to 16" in note for note in result["notes"])
 
 
-def test_a_dry_run_of_examples_reports_in_words():
+def test_an_sft_dry_run_prints_a_readable_report():
     settings = ONE_STEP | {
         "algorithm": {"name": "sft"},
         "rewards": [],
@@ -59,12 +59,17 @@ def test_a_dry_run_of_examples_reports_in_words():
         "steps": 20,
     }
     del settings["data.eval"]
-    told = reins("dry-run", "offline", *set_flags(settings)).stdout
-    for words in ("Rank 0 (cpu) peaked at", "20 steps, 3 evaluations of", "2 saves of", "longer examples"):
-        assert words in told
+    reported = reins("dry-run", "offline", *set_flags(settings)).stdout
+    for expected_text in (
+        "Rank 0 (cpu) peaked at",
+        "20 steps, 3 evaluations of",
+        "2 saves of",
+        "longer examples",
+    ):
+        assert expected_text in reported
 
 
-def test_a_dry_run_tells_all_problems_as_json():
+def test_a_dry_run_reports_all_problems_as_json():
     done = reins("dry-run", "offline", *set_flags({"steps": 0, "optimizer.lr": -1}), "--json", expect=2)
     result = json.loads(done.stdout)
     assert not result["ok"] and result["step_seconds"] is None and result["projected_seconds"] is None
@@ -78,7 +83,7 @@ def test_a_dry_run_tells_all_problems_as_json():
         ("rank", signal.SIGKILL, "Rank 0 was killed"),
     ],
 )
-def test_a_dry_run_that_is_cut_short_says_why_and_clears_up(
+def test_an_interrupted_dry_run_reports_why_and_cleans_up(
     idle_ranks, tmp_path_factory, target, number, cause
 ):
     runtime = tmp_path_factory.mktemp("r")

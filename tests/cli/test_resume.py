@@ -10,7 +10,7 @@ import pytest
 from programs import Run, is_alive, reins
 
 
-def test_pause_holds_resume_goes_on_and_stop_saves(live):
+def test_pause_waits_resume_continues_and_stop_saves(live):
     run = live()
     run.wait_for(lambda status: status["ranks"][1]["phase"] == "update")
     reins("pause", run.folder)

@@ -31,7 +31,7 @@ def listed():
     return {Path(run["run"]).name: run for run in json.loads(reins("list", "--json").stdout)}
 
 
-def test_a_sparkline_has_the_training_rewards_course_however_long_the_run(write_run):
+def test_a_sparkline_shows_the_training_reward_however_long_the_run(write_run):
     write_run("short", [1, "nan", 3])
     write_run("pairs", range(48))
     write_run("long", range(40_000))
@@ -66,7 +66,7 @@ def test_a_folder_elsewhere_is_listed_until_it_is_forgotten(write_run, tmp_path)
     assert (far / "config.json").exists()
 
 
-def test_the_trash_keeps_each_run_whole_and_says_where_it_was(write_run, tmp_path):
+def test_the_trash_keeps_each_run_intact_with_its_original_path(write_run, tmp_path):
     places = []
     for reward in (1, 2):
         folder = write_run("50% é", [reward])
@@ -79,7 +79,7 @@ def test_the_trash_keeps_each_run_whole_and_says_where_it_was(write_run, tmp_pat
         assert unquote(info.split("\n")[1]) == f"Path={folder}"
 
 
-def test_a_run_that_others_name_is_trashed_only_by_force(write_run):
+def test_a_run_that_others_depend_on_is_trashed_only_by_force(write_run):
     model = write_run("sft")
     write_run("by-name", config={"policy": {"model": "sft@best"}})
     write_run("by-file", config={"data": {"train": str(model / "samples.jsonl")}})

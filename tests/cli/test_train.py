@@ -60,7 +60,7 @@ def test_bad_input_is_refused_before_anything_is_made(tmp_path, settings, key, f
 
 
 @pytest.mark.slow
-def test_prompts_that_cannot_be_used_are_left_out_and_counted(tmp_path):
+def test_prompts_that_cannot_be_used_are_skipped_and_counted(tmp_path):
     rows = [{"prompt": "fine", "tag": 1}, {"prompt": ""}, {"prompt": "x" * 1009}, {"prompt": "y" * 1008}]
     (tmp_path / "prompts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     (tmp_path / "job.yaml").write_text(

@@ -20,7 +20,7 @@ HACKABLE = ONE_RANK | {
 }
 
 
-def timeless(alerts):
+def without_time(alerts):
     return [{key: value for key, value in alert.items() if key != "time"} for alert in alerts]
 
 
@@ -31,7 +31,7 @@ def printed(*arguments):
 @pytest.fixture(scope="module")
 def hacked(tmp_path_factory):
     run = Run(tmp_path_factory.mktemp("hacked") / "run")
-    run.said = reins("train", "offline", "--out", run.folder, *set_flags(HACKABLE)).stderr
+    run.output = reins("train", "offline", "--out", run.folder, *set_flags(HACKABLE)).stderr
     return run
 
 
@@ -46,38 +46,40 @@ def test_the_offline_preset_raises_no_alert(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_alert_fires_rising_phrases_shows_the_hack_and_a_mended_fork_gets_past_it(hacked, tmp_path):
+def test_an_alert_fires_rising_phrases_show_the_hack_and_a_fork_with_a_fixed_reward_avoids_it(
+    hacked, tmp_path
+):
     alerts = hacked.events("alert")
     (hack,) = [alert for alert in alerts if alert["alert"] == "reward_hacking"]
     assert (hack["metric"], hack["setting"]) == ("reward/calm", "rewards")
-    assert f"alert: {hack['text']}" in hacked.said
+    assert f"alert: {hack['text']}" in hacked.output
     assert f"alert at step {hack['step']}: {hack['text']}" in reins("status", hacked.folder).stdout
     assert hacked.status()["alerts"] == alerts
-    assert timeless(printed("alerts", hacked.folder)) == timeless(alerts)
+    assert without_time(printed("alerts", hacked.folder)) == without_time(alerts)
 
     top = printed("samples", hacked.folder, "--rising")[0]
     assert "!" in top["phrase"] and top["late"] > top["early"] + 0.5
 
     fork = Run(tmp_path / "mended")
-    mend = {"rewards.0.measure": "match", "rewards.1.weight": 1}
-    reins("fork", hacked.folder, "--step", 6, "--out", fork.folder, *set_flags(mend))
+    fix = {"rewards.0.measure": "match", "rewards.1.weight": 1}
+    reins("fork", hacked.folder, "--step", 6, "--out", fork.folder, *set_flags(fix))
     assert hacked.metrics(20)["reward/calm"] < 0.2
     assert fork.metrics(20)["reward/calm"] > 0.8 and fork.metrics(20)["reward/cheer"] > 0.6
     assert fork.events("alert") == []
 
 
 @pytest.mark.slow
-def test_steps_that_are_done_again_repeat_no_alert_and_a_fork_finds_its_parents(hacked, tmp_path):
-    alerts = timeless(hacked.events("alert"))
+def test_repeated_steps_repeat_no_alert_and_a_fork_raises_its_parents_alerts(hacked, tmp_path):
+    alerts = without_time(hacked.events("alert"))
     assert any(alert["step"] > 12 for alert in alerts)
     again = Run(shutil.copytree(hacked.folder, tmp_path / "again"))
     for step in (18, 20):
         shutil.rmtree(again.checkpoint(step))
     again.resume({"steps": 20})
-    assert (again.folder / "overtaken").exists() and timeless(again.events("alert")) == alerts
+    assert (again.folder / "overtaken").exists() and without_time(again.events("alert")) == alerts
 
     reins("fork", hacked.folder, "--step", 12, "--out", tmp_path / "fork")
-    assert timeless(Run(tmp_path / "fork").events("alert")) == alerts
+    assert without_time(Run(tmp_path / "fork").events("alert")) == alerts
 
 
 def test_alerts_are_followed_until_the_run_ends(live):

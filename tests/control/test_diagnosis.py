@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from delayed_reward import dawdling
+from delayed_reward import delayed_reward_job
 from programs import REINS, Run, is_alive, reins, relative_difference, wait_until
 
 pytestmark = pytest.mark.slow
@@ -28,7 +28,7 @@ def rank_program(request, rank_script):
     rank_script(running(request.param))
 
 
-def told(run, seconds):
+def reported_diagnosis(run, seconds):
     """The diagnosis, once it is the same in the status, the events, the terminal's log and `reins status`."""
     status = run.wait_for(lambda status: status["diagnosis"], seconds)
     text = status["diagnosis"]["text"]
@@ -38,12 +38,12 @@ def told(run, seconds):
     return status
 
 
-def test_a_crash_is_told_with_its_signal_phase_stack_and_log(rank_program, live):
+def test_a_crash_is_reported_with_its_signal_phase_stack_and_log(rank_program, live):
     run = live(**{"devices.ranks": 3, "devices.sharding": "full"})
     ranks = [rank["pid"] for rank in run.status()["ranks"]]
     # To the main thread, as a fault there would be. Any thread can take a signal to the process.
     assert ctypes.CDLL(None).tgkill(ranks[2], ranks[2], signal.SIGSEGV) == 0
-    diagnosis = told(run, 5)["diagnosis"]
+    diagnosis = reported_diagnosis(run, 5)["diagnosis"]
     assert re.match(r"Rank 2 was killed by SIGSEGV \(signal 11\) in the \w+ phase", diagnosis["text"])
     assert "reins::run_rank_process" in diagnosis["stack"]
     assert "Rank 2 of 3" in diagnosis["log"]
@@ -60,7 +60,7 @@ def test_out_of_memory_names_the_phase_and_the_setting(rank_program, live):
     size = 1024 * int(re.search(r"VmData:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
     resource.prlimit(pid, resource.RLIMIT_DATA, (size + 1_000_000,) * 2)
     run.resume()
-    text = told(run, 5)["diagnosis"]["text"]
+    text = reported_diagnosis(run, 5)["diagnosis"]["text"]
     assert re.match(r"Rank 1 failed in the \w+ phase: It ran out of memory. Lower .*batch.micro", text)
 
 
@@ -68,7 +68,7 @@ def test_a_frozen_rank_is_named_and_the_alarm_clears(rank_program, live):
     run = live()
     frozen = run.status()["ranks"][1]["pid"]
     os.kill(frozen, signal.SIGSTOP)
-    status = told(run, 10)
+    status = reported_diagnosis(run, 10)
     assert [rank["state"] for rank in status["ranks"]] == ["waiting", "silent"]
     assert re.fullmatch(
         r"Rank 1 has gone silent.* The other ranks are waiting for it.", status["diagnosis"]["text"]
@@ -80,12 +80,12 @@ def test_a_frozen_rank_is_named_and_the_alarm_clears(rank_program, live):
 
 
 def test_a_stall_names_the_reward_with_both_stacks_and_clears(rank_program, live, tmp_path):
-    run = live(**dawdling(tmp_path, hangs=True) | {"health.stall_seconds": 3})
-    (tmp_path / "dawdler").write_text(str(run.status()["ranks"][1]["pid"]))
+    run = live(**delayed_reward_job(tmp_path, hangs=True) | {"health.stall_seconds": 3})
+    (tmp_path / "slow_rank").write_text(str(run.status()["ranks"][1]["pid"]))
     run.wait_for(lambda status: status["diagnosis"] and "reward phase" in status["diagnosis"]["text"], 3 + 5)
     # A stack can come after its diagnosis.
     run.wait_for(lambda status: status["diagnosis"] and status["diagnosis"]["stack"], 10)
-    status = told(run, 1)
+    status = reported_diagnosis(run, 1)
     assert status["diagnosis"]["text"] == (
         'Rank 1 is alive but makes no progress in the reward phase, in the reward "lazy". '
         "The other ranks are waiting for it."
@@ -93,18 +93,18 @@ def test_a_stall_names_the_reward_with_both_stacks_and_clears(rank_program, live
     assert [rank["state"] for rank in status["ranks"]] == ["waiting", "stalled"]
     assert "reins::RewardSet::score" in status["diagnosis"]["stack"]
     assert re.search(r'reward.py", line \d+ in reward', status["diagnosis"]["log"])
-    (tmp_path / "dawdler").unlink()
+    (tmp_path / "slow_rank").unlink()
     run.wait_for(lambda now: not now["diagnosis"] and now["step"] > status["step"])
 
 
 def test_a_slow_rank_is_named_with_its_cost_and_a_stop_still_saves(rank_program, live, tmp_path):
     # The reward is called once for each prompt, so two calls slow each of the rank's steps.
-    run = live(**dawdling(tmp_path, hangs=False) | {"batch.prompts": 4})
+    run = live(**delayed_reward_job(tmp_path, hangs=False) | {"batch.prompts": 4})
     reins("pause", run.folder)
     before = run.status()
-    (tmp_path / "dawdler").write_text(str(before["ranks"][0]["pid"]))
+    (tmp_path / "slow_rank").write_text(str(before["ranks"][0]["pid"]))
     run.resume()
-    status = told(run, 60)
+    status = reported_diagnosis(run, 60)
     event = next(event for event in run.records("events") if event["type"] == "diagnosis")
     assert event["step"] <= before["step"] + 5
     cost = re.match(
@@ -142,7 +142,7 @@ def test_different_collectives_are_named_and_nothing_is_saved(rank_script, tmp_p
     rank_script(f"exec {shlex.join(map(str, command))}")
     run = Run(tmp_path / "run").train({"devices.ranks": 3, "checkpoint.every": 1}, "--detach")
     run.wait_for(lambda status: status["state"] != "starting")
-    diagnosis = told(run, 10)["diagnosis"]
+    diagnosis = reported_diagnosis(run, 10)["diagnosis"]
     assert re.search(rf"ranks 0, 2 are in #(\d+) {calls}", diagnosis["text"]), diagnosis["text"]
     assert diagnosis["rank"] == 1
     assert run.wait_for(lambda status: status["state"] == "failed")["checkpoint_step"] is None
@@ -182,7 +182,7 @@ def test_a_long_phase_that_makes_progress_is_no_alarm(tmp_path):
     assert not run.events("diagnosis")
 
 
-def test_a_job_that_is_suspended_whole_raises_no_alarm(live):
+def test_suspending_every_process_raises_no_alarm(live):
     run = live(**{"health.abort_seconds": 5})
     before = run.status()
     ranks = [rank["pid"] for rank in before["ranks"]]

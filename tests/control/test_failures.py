@@ -40,7 +40,7 @@ def test_a_rank_that_dies_in_a_pause_fails_the_run(live):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_a_killed_supervisor_takes_the_ranks_along_and_the_run_resumes(live, ranks):
+def test_a_killed_supervisor_ends_the_ranks_and_the_run_resumes(live, ranks):
     run = live(**{"devices.ranks": ranks, "checkpoint.every": 2})
     before = run.wait_for(lambda status: status["checkpoint_step"])
     os.kill(before["ranks"][0]["pid"], signal.SIGSTOP)

@@ -21,7 +21,7 @@ def paused_at(run):
     return run.status()["step"]
 
 
-def go_on(run, steps):
+def advance(run, steps):
     """Lets a paused run make at least so many steps, and pauses it again."""
     last = run.status()["step"] + steps
     reins("resume", run.folder)
@@ -34,13 +34,13 @@ def test_a_change_holds_on_all_ranks_from_its_step_as_it_does_in_a_fork(live, tm
     run = live(**LIGHT | {"optimizer.schedule": "cosine", "algorithm.kl.target": 1000})
     step = paused_at(run)
     reins("checkpoint", run.folder)
-    said = reins("set", run.folder, "optimizer.lr=.001", "algorithm.kl.coef=0.5").stderr
-    assert f"from step {step + 1} on" in said
+    output = reins("set", run.folder, "optimizer.lr=.001", "algorithm.kl.coef=0.5").stderr
+    assert f"from step {step + 1} on" in output
     assert changes(run) == [
         (step + 1, "optimizer.lr", 0.003, 0.001),
         (step + 1, "algorithm.kl.coef", 0.02, 0.5),
     ]
-    last = go_on(run, 2)
+    last = advance(run, 2)
     reins("stop", run.folder)
 
     def schedule(at):
@@ -54,8 +54,8 @@ def test_a_change_holds_on_all_ranks_from_its_step_as_it_does_in_a_fork(live, tm
 
     # The fork's ranks read the values from their configuration.
     fork = Run(tmp_path / "fork")
-    wanted = {"optimizer.lr": 0.001, "algorithm.kl.coef": 0.5, "checkpoint.every": last}
-    reins("fork", run.folder, "--step", step, "--out", fork.folder, *set_flags(wanted), "--detach")
+    requested = {"optimizer.lr": 0.001, "algorithm.kl.coef": 0.5, "checkpoint.every": last}
+    reins("fork", run.folder, "--step", step, "--out", fork.folder, *set_flags(requested), "--detach")
     try:
         wait_until(fork.checkpoint(last).exists)
     finally:
@@ -70,7 +70,7 @@ def test_a_change_outlives_a_restart_and_a_resume(live):
     run = live(**ONE_RANK | LIGHT | {"health.restarts": 1})
     saved = paused_at(run)
     reins("checkpoint", run.folder)
-    go_on(run, 1)
+    advance(run, 1)
     reins("resume", run.folder)
     reins("set", run.folder, "optimizer.lr=0.001")
     ((first, *_),) = changes(run)
@@ -93,18 +93,18 @@ def test_a_change_outlives_a_restart_and_a_resume(live):
     assert changes(run)[2:] == [(step + 1, "algorithm.kl.coef", 0.02, 0.3)]
 
 
-def test_a_bad_change_is_refused_whole_and_by_name(live):
+def test_a_bad_change_is_refused_by_name_and_nothing_is_applied(live):
     run = live(**ONE_RANK | LIGHT)
     paused_at(run)
     before = run.json("config.json")
-    for assignment, words in {
+    for assignment, expected_text in {
         "algorithm.kl.coef=-1": "at least 0",
         "algorithm.kl.coef=much": "at least 0",
         "batch.prompts=8": "resume with --set",
         "kl=1": "no such setting",
         "0.1": "KEY=VALUE",
     }.items():
-        assert words in reins("set", run.folder, "optimizer.lr=1e-4", assignment, expect=2).stderr
+        assert expected_text in reins("set", run.folder, "optimizer.lr=1e-4", assignment, expect=2).stderr
     client = Client(run)
     for settings in (None, [], {}, {"optimizer.lr": "inf"}, {"optimizer.lr": 1e-4, "seed": 1}):
         reply = client.ask({"type": "command", "command": "set", "settings": settings})

@@ -1,4 +1,4 @@
-"""A job that torchrun or srun starts is one run, on one machine or on two, and ends as one."""
+"""A job that torchrun or srun starts is one run, on one node or two, and all its processes end together."""
 
 import json
 import os
@@ -20,7 +20,7 @@ HOSTS = ("node-a", "node-b")
 
 @pytest.fixture(scope="module")
 def nodes():
-    """Two network namespaces with a cable between them. Each is the words that run a command in it."""
+    """Two network namespaces with a cable between them. Each is the argv prefix that runs a command in it."""
 
     def hold(*command):
         holder = stack.enter_context(
@@ -40,7 +40,7 @@ def nodes():
             as_user = ["nsenter", "--user", "--preserve-credentials", "--target"]
             second = hold(*as_user, str(first), "unshare")
             both = [[*as_user, str(pid), "--net", "--uts"] for pid in (first, second)]
-            # The first machine's first address leads nowhere, as that of a container bridge would.
+            # The first node's first address leads nowhere, as that of a container bridge would.
             script = "ip link add bridge0 type veth peer bridge1; ip address add 198.51.100.1/24 dev bridge0;"
             script += f"ip link set bridge0 up; ip link add cable type veth peer cable netns {second}"
             subprocess.run([*both[0], "sh", "-ec", script], check=True)
@@ -55,7 +55,7 @@ def nodes():
 
 
 class Job:
-    """Starts processes as a launcher would, and keeps what they say."""
+    """Starts processes as a launcher would, and keeps their output."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -122,7 +122,7 @@ def assert_ranks_gone(status):
 
 
 @pytest.mark.slow
-def test_two_nodes_under_torchrun_equal_one_machine(job, nodes):
+def test_two_nodes_under_torchrun_equal_one_node(job, nodes):
     settings = LIGHT | {"steps": 3, "devices.sharding": "full"}
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--no-python", "--nnodes", 2]
     torchrun += ["--master-addr", "192.0.2.1", "--master-port", 29500]
@@ -143,7 +143,7 @@ def test_two_nodes_under_torchrun_equal_one_machine(job, nodes):
 
 
 @pytest.mark.slow
-def test_a_slurm_job_restarts_a_rank_saves_on_sigterm_and_goes_on_when_requeued(job, nodes):
+def test_a_slurm_job_restarts_a_rank_saves_on_sigterm_and_continues_when_requeued(job, nodes):
     command = job.train(ENDLESS | {"health.restarts": 1, "devices.threads": "auto"})
     launch = {"tasks": (2, 1), "nodes": nodes, "SLURM_CPUS_PER_TASK": 1}
     tasks = job.srun(command, **launch)
@@ -151,7 +151,7 @@ def test_a_slurm_job_restarts_a_rank_saves_on_sigterm_and_goes_on_when_requeued(
     assert [(rank["host"], rank["threads"]) for rank in status["ranks"]] == [(HOSTS[i], 1) for i in (0, 0, 1)]
     assert "It is 2, but srun has started 3" in job.output(tasks[0])
 
-    # This process is on neither machine, as if on a login node.
+    # This process is on neither node, as if on a login node.
     reins("pause", job.run.folder)
     reins("checkpoint", job.run.folder)
     saved = job.run.status()["checkpoint_step"]
@@ -187,7 +187,7 @@ def test_a_slurm_job_restarts_a_rank_saves_on_sigterm_and_goes_on_when_requeued(
 
 
 @pytest.mark.slow
-def test_a_cut_link_ends_both_sides(job, nodes):
+def test_a_broken_network_link_ends_both_nodes(job, nodes):
     tasks = job.srun(job.train(ENDLESS), (1, 1), nodes)
     status = job.wait_for(is_training)
     subprocess.run([*nodes[1], "ip", "link", "set", "cable", "down"], check=True)
@@ -202,7 +202,7 @@ def test_a_cut_link_ends_both_sides(job, nodes):
 
 
 @pytest.mark.slow
-def test_strangers_change_nothing_and_a_killed_relay_stays_the_first_cause(job):
+def test_unknown_clients_change_nothing_and_a_killed_relay_stays_the_first_cause(job):
     command = job.train(ENDLESS | {"health.restarts": 1})
     (supervisor,) = job.srun(command, only=0)
     (file,) = wait_until(lambda: list(job.run.folder.glob("contact-*.json")))
@@ -286,7 +286,7 @@ def test_every_rank_refuses_what_rank_0_refuses(job):
     assert 'RANK is "2"' in reins("check", "offline", env={"RANK": "2", "WORLD_SIZE": "2"}, expect=2).stderr
 
 
-def test_a_machine_that_lacks_the_prompts_is_named(job, nodes):
+def test_a_node_that_lacks_the_prompts_is_named(job, nodes):
     (folder := job.folder / "local").mkdir()
     (folder / "prompts.txt").write_text("one\ntwo\n")
     without = [*nodes[1], "unshare", "--mount", "sh", "-ec", f'mount -t tmpfs none {folder}; exec "$@"', "-"]
@@ -353,7 +353,7 @@ def test_each_rank_gets_a_gpu_of_its_own(job, gpus, outcome):
         assert [rank["device"] for rank in job.wait_for(lambda now: now["ranks"])["ranks"]] == outcome
 
 
-def test_the_ranks_meet_without_the_runtime_folder_and_a_checkpoint_outlasts_a_restart(job):
+def test_the_ranks_rendezvous_without_the_runtime_folder_and_a_checkpoint_survives_a_restart(job):
     job.start([REINS, *job.train(ENDLESS | {"health.restarts": 1})])
     job.wait_for(lambda now: now["ranks"])
     job.run.remove_socket_folder()
@@ -383,7 +383,7 @@ def has_joined(process, folder):
 
 
 @pytest.mark.slow
-def test_the_ranks_keep_to_a_folder_that_is_renamed_during_the_checks(job):
+def test_the_ranks_follow_a_folder_that_is_renamed_during_preflight(job):
     hold = job.folder / "hold"
     hold.touch()
     tasks = job.srun(job.train(LIGHT | {"steps": 1, "rewards": rewards_that_wait(hold)}))

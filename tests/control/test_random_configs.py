@@ -133,12 +133,12 @@ def drawn_settings(seed, folder):
     rows = [dict(zip(names, pair, strict=False)) | {"answer": str(n)} for n, pair in enumerate(PAIRS)]
     draw.shuffle(rows)
     train = write_rows(folder / "train.jsonl", rows[: draw.choice([1, 2, 5])])
-    held_out = write_rows(folder / "eval.jsonl", rows[draw.choice([5, 6]) :])
+    eval_data = write_rows(folder / "eval.jsonl", rows[draw.choice([5, 6]) :])
     settings = {
         "steps": 2,
         "algorithm": {"name": algorithm},
-        "data": {"train": train, "eval": draw.choice([None, held_out])},
-        "eval.sets": draw.choice([{}, {}, {"more": held_out}]),
+        "data": {"train": train, "eval": draw.choice([None, eval_data])},
+        "eval.sets": draw.choice([{}, {}, {"more": eval_data}]),
         "generation.max_new_tokens": 6,
         "batch": {"prompts": 3},
         "optimizer.lr": 1e-4,
@@ -170,7 +170,7 @@ def refused_settings(settings, setting_names):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("REINS_CONFIGS", "10"))))
 def test_a_configuration_is_refused_by_name_or_trains(seed, setting_names, tmp_path):
     usual, odd = drawn_settings(seed, tmp_path)
-    # What is named is taken back, so that most cases go on to train with their other odd values.
+    # The named settings are reset, so that most cases then train with their other odd values.
     while named := refused_settings(usual | odd, setting_names):
         rest = {key: value for key, value in odd.items() if not any(name.startswith(key) for name in named)}
         if rest == odd:

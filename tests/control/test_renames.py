@@ -33,7 +33,7 @@ LAUNCHES = {"alone": [{}], "srun": [SRUN | {"SLURM_PROCID": rank, "SLURM_LOCALID
 
 
 @pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
+def uninterrupted(tmp_path_factory):
     return Run(tmp_path_factory.mktemp("unbroken")).train(SETTINGS)
 
 
@@ -57,7 +57,7 @@ def renamed_all_the_time(run):
 
 
 @pytest.mark.parametrize("launch", LAUNCHES)
-def test_renames_through_loading_saves_and_a_restart_change_nothing(launch, unbroken, tmp_path):
+def test_renames_through_loading_saves_and_a_restart_change_nothing(launch, uninterrupted, tmp_path):
     run = Run(tmp_path / "run")
     command = [REINS, "train", "offline", "--out", run.folder, *set_flags(SETTINGS)]
     with ExitStack() as stack:
@@ -87,8 +87,8 @@ def test_renames_through_loading_saves_and_a_restart_change_nothing(launch, unbr
     assert [event["cause"][:17] for event in events if "restart" in event] == ["Rank 1 was killed"]
     assert any(event["text"].startswith(f"The run's folder was moved to {tmp_path}/") for event in events)
     assert sorted(os.listdir(run.folder / "checkpoints")) == ["step-000011", "step-000012"]
-    assert run.records("samples") == unbroken.records("samples")
-    np.testing.assert_equal(run.tensors(12, "weights"), unbroken.tensors(12, "weights"))
+    assert run.records("samples") == uninterrupted.records("samples")
+    np.testing.assert_equal(run.tensors(12, "weights"), uninterrupted.tensors(12, "weights"))
     # Nothing was written under a name that the folder no longer had, or left in it.
     assert list(tmp_path.iterdir()) == [run.folder]
     assert [name for name in os.listdir(run.folder) if name.startswith(".")] == []

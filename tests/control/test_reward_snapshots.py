@@ -28,13 +28,13 @@ def test_a_resume_uses_the_runs_copy_where_the_code_is_gone(signed, tmp_path):
     assert rewards(signed) == [1, 1, 1]
 
 
-def test_a_changed_import_is_told_to_a_resume_and_to_a_fork_from_before_it(signed, tmp_path):
+def test_a_changed_import_is_reported_on_a_resume_and_on_a_fork_from_before_it(signed, tmp_path):
     (tmp_path / "code" / "sign.py").write_text("SIGN = -1\n")
     assert "sign.py" in signed.resume({"steps": 3}).stderr
     assert rewards(signed) == [1, 1, -1]
-    for step, is_told in ((2, True), (3, False)):
+    for step, is_reported in ((2, True), (3, False)):
         fork = ["fork", signed.folder, "--step", step, "--out", tmp_path / f"fork-{step}", "--set", "steps=4"]
-        assert ("sign.py" in reins(*fork).stderr) == is_told
+        assert ("sign.py" in reins(*fork).stderr) == is_reported
 
 
 def test_a_module_in_a_folder_that_the_reward_adds_to_the_search_path_is_kept_too(tmp_path):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from delayed_reward import dawdling
+from delayed_reward import delayed_reward_job
 from programs import BRIEF, REINS, Run, reins, set_flags, wait_until
 
 pytestmark = pytest.mark.slow
@@ -83,7 +83,7 @@ def test_a_signal_while_the_folder_is_written_leaves_a_run_that_resumes(number, 
     assert run.status()["checkpoint_step"] == last
 
 
-def test_a_requeued_job_of_one_task_goes_on_and_another_job_does_not(tmp_path):
+def test_a_requeued_job_of_one_task_continues_and_another_job_does_not(tmp_path):
     run = Run(tmp_path / "run")
     step = 0
     for restarts in ({}, {"SLURM_RESTART_COUNT": "1"}):
@@ -98,7 +98,7 @@ def test_a_requeued_job_of_one_task_goes_on_and_another_job_does_not(tmp_path):
 
 
 def test_sigterm_to_every_process_saves_and_stops(live, tmp_path):
-    run = live(**dawdling(tmp_path, hangs=False))
+    run = live(**delayed_reward_job(tmp_path, hangs=False))
     found = [rank["pid"] for rank in run.status()["ranks"]]
     for pid in found:
         found += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
@@ -110,8 +110,8 @@ def test_sigterm_to_every_process_saves_and_stops(live, tmp_path):
 
 
 def test_sigterm_during_a_stalled_reward_saves_the_finished_steps(live, tmp_path):
-    run = live(**dawdling(tmp_path, hangs=True) | {"health.stall_seconds": 3})
-    (tmp_path / "dawdler").write_text(str(run.status()["ranks"][1]["pid"]))
+    run = live(**delayed_reward_job(tmp_path, hangs=True) | {"health.stall_seconds": 3})
+    (tmp_path / "slow_rank").write_text(str(run.status()["ranks"][1]["pid"]))
     stalled = run.wait_for(lambda status: status["diagnosis"] and "lazy" in status["diagnosis"]["text"])
     os.kill(stalled["pid"], signal.SIGTERM)
     status = run.wait_for(lambda status: status["state"] != "running")

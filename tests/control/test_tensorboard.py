@@ -53,7 +53,7 @@ def test_event_files_follow_a_run_through_a_rollback_a_fork_and_damage(tmp_path)
     # What is not finite, in the steps that the fork copies. The line keeps its length for the checkpoint.
     lines = (run.folder / "metrics.jsonl").read_text().split("\n")
     odd = run.metrics(1) | {"reward/std": "nan", "grad/norm": "inf", "loss/value": "-inf"}
-    odd |= {"time/step": 1, "time/update": 1}  # which makes room
+    odd |= {"time/step": 1, "time/update": 1}  # shorter, to keep the length
     lines[1] = json.dumps(odd, separators=(",", ":")).ljust(len(lines[1]))
     (run.folder / "metrics.jsonl").write_text("\n".join(lines))
     fork = Run(tmp_path / "fork")

@@ -1,4 +1,4 @@
-"""Looking runs nothing, another's code needs a yes, and nothing private is copied into the open."""
+"""Reading a run executes no code, another user's code needs trust, and nothing private becomes readable."""
 
 import os
 import shutil
@@ -49,7 +49,7 @@ def test_a_quick_check_starts_no_program_and_imports_no_file(tmp_path, reward, m
 
 
 @pytest.mark.slow
-def test_anothers_run_runs_its_code_only_once_it_is_trusted(received, marker, tmp_path):
+def test_another_users_run_executes_its_code_only_once_it_is_trusted(received, marker, tmp_path):
     run, out = received.folder, tmp_path / "new"
     for looking in (["status", run], ["samples", run], ["check", run / "config.json", "--quick"], ["list"]):
         reins(*looking)
@@ -63,8 +63,8 @@ def test_anothers_run_runs_its_code_only_once_it_is_trusted(received, marker, tm
         ["score", run / "config.json"],
         ["queue", "add", run / "config.json"],
     ):
-        said = reins(*command, expect=2).stderr
-        assert "their_reward.py" in said and "--trust" in said, command
+        output = reins(*command, expect=2).stderr
+        assert "their_reward.py" in output and "--trust" in output, command
     assert "their_reward.py" in reins("trust", run, "--check").stdout
     assert not marker.exists() and not out.exists()
 
@@ -113,6 +113,6 @@ def test_a_run_is_no_more_readable_than_what_it_copies(private, open_folder, rew
 )
 def test_a_secret_in_a_rewards_arguments_is_refused_before_anything_is_stored(given, tmp_path, reward):
     flags = set_flags(BRIEF | {"rewards": [reward | {"arguments": given}]})
-    said = reins("train", "offline", "--out", tmp_path / "run", *flags, expect=2).stderr
-    assert f"arguments.{next(iter(given))}" in said and "made-up" not in said
+    output = reins("train", "offline", "--out", tmp_path / "run", *flags, expect=2).stderr
+    assert f"arguments.{next(iter(given))}" in output and "made-up" not in output
     assert not (tmp_path / "run").exists()

@@ -18,7 +18,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 pytestmark = pytest.mark.slow
 
 
-def weight_figures(run):
+def weight_bytes(run):
     return next(event for event in run.records("events") if "weight_bytes" in event)
 
 
@@ -39,7 +39,9 @@ def weight_figures(run):
         ),
     ],
 )
-def test_an_adapter_from_peft_trains_as_in_pytorch_and_goes_back(job, tmp_path, family, options, settings):
+def test_an_adapter_from_peft_trains_as_in_pytorch_and_loads_back_in_peft(
+    job, tmp_path, family, options, settings
+):
     base = save_family(tmp_path / "base", family)
     adapter = save_adapter(tmp_path / "adapter", base, **options)
     settings |= {
@@ -80,7 +82,7 @@ def test_a_new_adapter_starts_neutral_and_loads_in_peft_and_merged(job, tmp_path
     assert_samples_come_from(load_policy(tmp_path / "merged"), run.samples(3), temperature=0.7)
 
 
-def test_an_adapter_stands_for_its_model(job, tmp_path):
+def test_an_adapter_can_be_named_in_place_of_its_model(job, tmp_path):
     base = save_family(tmp_path / "base", "llama")
     adapter = save_adapter(tmp_path / "adapter", base)
     (result,) = answers("logprobs", "--model", adapter, lines=[{"text": "A short text."}])
@@ -160,18 +162,18 @@ def test_the_multi_adapter_preset_is_the_same_on_1_2_and_4_ranks_with_one_base(t
     )
     assert [s["reward"] for s in one.samples()] == pytest.approx(logits.diff()[:, 0], abs=1e-3)
     base_bytes = 4 * 81_912_576  # distilgpt2's parameters, in float32
-    assert base_bytes < weight_figures(one)["weight_bytes"] < 1.02 * base_bytes
+    assert base_bytes < weight_bytes(one)["weight_bytes"] < 1.02 * base_bytes
 
 
 def test_nf4_weights_take_under_30_percent_of_bfloat16(job, tmp_path):
     base = save_family(tmp_path / "base", "llama", dtype=torch.bfloat16)
     settings = job | {"policy.model": base, "policy.lora": {}, "policy.precision": "bfloat16", "steps": 1}
-    plain = weight_figures(Run(tmp_path / "plain").train(settings))
+    plain = weight_bytes(Run(tmp_path / "plain").train(settings))
     run = Run(tmp_path / "nf4").train(settings | {"policy.quantization": "nf4"})
     linear_bytes = sum(
         t.nbytes for name, t in load_file(base / "model.safetensors").items() if "_proj." in name
     )
-    nf4 = weight_figures(run)
+    nf4 = weight_bytes(run)
     assert 0.25 * linear_bytes < nf4["nf4_bytes"] < 0.3 * linear_bytes
     assert plain["weight_bytes"] - nf4["weight_bytes"] == linear_bytes - nf4["nf4_bytes"]
     assert run.metrics(1)["kl/sequence"] == 0

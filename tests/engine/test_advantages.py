@@ -38,7 +38,7 @@ def test_missing_scores_and_rounding_make_no_advantage(tmp_path):
 
 
 @pytest.mark.slow
-def test_flat_groups_are_replaced_by_the_next_prompts_and_still_recorded(tmp_path):
+def test_groups_with_equal_rewards_are_replaced_by_the_next_prompts_and_still_recorded(tmp_path):
     scores = ["[1, 1, 1]", "[0, 1, 2]", "[3, 3, 3]", "[2, 1, 0]", "[9, 9, 8]"]
     settings = scripted(tmp_path, scores, resample=5, divide_by_std=False) | {"batch.prompts": 2}
     run = Run(tmp_path / "run").train(settings)
@@ -51,13 +51,13 @@ def test_flat_groups_are_replaced_by_the_next_prompts_and_still_recorded(tmp_pat
 
 @pytest.mark.slow
 def test_failures_are_judged_over_all_of_a_steps_rounds(tmp_path):
-    # The second round fails whole, which is 6 samples of the step's 18, and then of 24.
+    # All of the second round fails, which is 6 samples of the step's 18, and then of 24.
     scores = ["[1, 1, 1]"] * 2 + ["[0, 1, 2]"] * 2 + ["[None] * 3"] * 2 + ["[0, 1, 2]"] * 2
     settings = scripted(tmp_path, scores, resample=2) | {"batch.prompts": 4, "rewards.0.max_failures": 0.4}
     assert Run(tmp_path / "run").train(settings).metrics(1)["reward/failed"] == 6
 
 
-def test_each_pass_of_a_prompt_is_a_group_of_its_own(job, tmp_path):
+def test_each_turn_of_a_prompt_is_its_own_group(job, tmp_path):
     second = {"template": "{prompt}{response}!", "score": "both"}
     settings = settings_for("grpo", job, tmp_path) | {"steps": 1, "generation.second_pass": second}
     samples = Run(tmp_path / "run").train(settings).samples(1)
@@ -73,9 +73,9 @@ def test_the_length_penalty_ends_at_each_samples_own_limit(tmp_path):
     settings = scripted(tmp_path, ["[0, 0, 0]"] * 4, length_penalty={"tokens": 2}, divide_by_std=False)
     samples = Run(tmp_path / "run").train(settings | {"generation": generation}).samples(1)
     groups = [samples[start : start + 3] for start in range(0, 12, 3)]
-    cut_off = [group for group in groups if all(sample["finish"] == "length" for sample in group)]
-    assert any(len({len(sample["tokens"]["ids"]) for sample in group}) > 1 for group in cut_off)
-    assert all(sample["advantage"] == 0 for group in cut_off for sample in group)
+    truncated = [group for group in groups if all(sample["finish"] == "length" for sample in group)]
+    assert any(len({len(sample["tokens"]["ids"]) for sample in group}) > 1 for group in truncated)
+    assert all(sample["advantage"] == 0 for group in truncated for sample in group)
 
 
 @pytest.mark.slow
@@ -108,7 +108,7 @@ def test_one_response_token_in_all_gives_a_finite_loss(tmp_path, name):
 
 
 @pytest.mark.slow
-def test_a_critic_that_starts_from_the_reward_adapter_values_as_it_scores(job, tmp_path):
+def test_a_critic_initialized_from_the_reward_adapter_predicts_its_scores(job, tmp_path):
     base = save_family(tmp_path / "base", "llama")
     adapter = save_adapter(tmp_path / "reward", base, labels=1)
     settings = job | {

@@ -24,35 +24,35 @@ def settings(variant, job, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def whole(settings, tmp_path_factory):
+def baseline(settings, tmp_path_factory):
     return Run(tmp_path_factory.mktemp("whole")).train(settings | {"devices.ranks": 1})
 
 
-def assert_same_training(run, whole):
-    for ours, theirs in zip(run.samples(), whole.samples(), strict=True):
+def assert_same_training(run, baseline):
+    for ours, theirs in zip(run.samples(), baseline.samples(), strict=True):
         assert (ours["id"], ours["tokens"]["ids"]) == (theirs["id"], theirs["tokens"]["ids"])
         for field in ("reward", "advantage"):
             assert ours[field] == pytest.approx(theirs[field], abs=1e-4)
         assert ours["tokens"]["logprob"] == pytest.approx(theirs["tokens"]["logprob"], abs=1e-4)
-    assert relative_difference(run.tensors(3, "first_moment"), whole.tensors(3, "first_moment")) < 1e-4
-    assert run.untimed_metrics()[-1] == pytest.approx(whole.untimed_metrics()[-1], rel=1e-4, abs=1e-4)
+    assert relative_difference(run.tensors(3, "first_moment"), baseline.tensors(3, "first_moment")) < 1e-4
+    assert run.untimed_metrics()[-1] == pytest.approx(baseline.untimed_metrics()[-1], rel=1e-4, abs=1e-4)
 
 
-def test_the_start_is_neutral(variant, whole):
+def test_the_start_is_neutral(variant, baseline):
     if variant == "sft":
-        assert whole.metrics(3)["eval/loss/total"] < whole.metrics(0)["eval/loss/total"]
+        assert baseline.metrics(3)["eval/loss/total"] < baseline.metrics(0)["eval/loss/total"]
     elif variant in OFFLINE:
-        assert whole.metrics(0)["eval/loss/total"] == pytest.approx(math.log(2), abs=1e-6)
-        assert whole.metrics(0)["eval/preference/accuracy"] == pytest.approx(0.5)
-        assert [sample["reward"] for sample in whole.samples(1)[:6]] == [0] * 6
-        assert whole.metrics(3)["eval/preference/margin"] > 0
+        assert baseline.metrics(0)["eval/loss/total"] == pytest.approx(math.log(2), abs=1e-6)
+        assert baseline.metrics(0)["eval/preference/accuracy"] == pytest.approx(0.5)
+        assert [sample["reward"] for sample in baseline.samples(1)[:6]] == [0] * 6
+        assert baseline.metrics(3)["eval/preference/margin"] > 0
     else:
-        assert variant != "dapo" or sum(whole.metrics(step)["group/resampled"] for step in (1, 2, 3)) > 0
-        assert whole.metrics(1)["kl/sequence"] == 0 != whole.metrics(3)["kl/sequence"]
-        assert all(whole.metrics(step)["policy/first_ratio_error"] < 1e-3 for step in (1, 2, 3))
+        assert variant != "dapo" or sum(baseline.metrics(step)["group/resampled"] for step in (1, 2, 3)) > 0
+        assert baseline.metrics(1)["kl/sequence"] == 0 != baseline.metrics(3)["kl/sequence"]
+        assert all(baseline.metrics(step)["policy/first_ratio_error"] < 1e-3 for step in (1, 2, 3))
 
 
-def test_padding_ranks_sharding_and_a_resume_on_others_change_nothing(settings, whole, tmp_path):
+def test_padding_ranks_sharding_and_a_resume_on_others_change_nothing(settings, baseline, tmp_path):
     # The last update has two samples, so one of three ranks has none.
     first = {
         "steps": 2,
@@ -63,18 +63,18 @@ def test_padding_ranks_sharding_and_a_resume_on_others_change_nothing(settings, 
     }
     run = Run(tmp_path).train(settings | first)
     run.resume({"steps": 3, "batch.micro": 2, "devices.ranks": 2, "devices.sharding": "optimizer"})
-    assert_same_training(run, whole)
+    assert_same_training(run, baseline)
 
 
-def test_resuming_changes_nothing_bit_for_bit(settings, whole, tmp_path):
+def test_resuming_changes_nothing_bit_for_bit(settings, baseline, tmp_path):
     run = Run(tmp_path).train(settings | {"devices.ranks": 1, "steps": 2})
     run.resume({"steps": 3})
     assert (run.untimed_metrics(), run.records("samples"), run.state(3)) == (
-        whole.untimed_metrics(),
-        whole.records("samples"),
-        whole.state(3),
+        baseline.untimed_metrics(),
+        baseline.records("samples"),
+        baseline.state(3),
     )
-    np.testing.assert_equal(run.tensors(3, "weights"), whole.tensors(3, "weights"))
+    np.testing.assert_equal(run.tensors(3, "weights"), baseline.tensors(3, "weights"))
 
 
 def test_with_lora_on_nf4_sharding_changes_nothing(settings, tmp_path):
@@ -86,8 +86,8 @@ def test_with_lora_on_nf4_sharding_changes_nothing(settings, tmp_path):
 
 
 def test_bfloat16_starts_neutral_and_trains(variant, settings, tmp_path):
-    narrow = {"steps": 1, "policy.precision": "bfloat16", "devices.ranks": 1, "data.eval": None}
-    run = Run(tmp_path).train(settings | narrow | {"batch.mini": "auto"})
+    bfloat16 = {"steps": 1, "policy.precision": "bfloat16", "devices.ranks": 1, "data.eval": None}
+    run = Run(tmp_path).train(settings | bfloat16 | {"batch.mini": "auto"})
     metrics = run.metrics(1)
     assert 0 < metrics["grad/norm"] < math.inf
     if variant in ("dpo", "reward_model"):
@@ -96,29 +96,29 @@ def test_bfloat16_starts_neutral_and_trains(variant, settings, tmp_path):
         assert metrics["kl/sequence"] == 0 == metrics["policy/clip_fraction"]
 
 
-def test_a_sharded_encoder_learns_as_a_whole_one(job, tmp_path):
+def test_a_sharded_encoder_learns_as_an_unsharded_one(job, tmp_path):
     settings = settings_for("reward_model", job, tmp_path) | {"steps": 3}
     settings["policy.model"] = save_classifier(tmp_path / "encoder")
     plain = Run(tmp_path / "plain").train(settings | {"devices.ranks": 1})
     assert_same_training(Run(tmp_path / "full").train(settings | {"devices.sharding": "full"}), plain)
 
 
-def test_the_reward_is_the_texts(variant, whole):
+def test_the_recorded_reward_is_that_of_the_recorded_text(variant, baseline):
     if variant == "reward_model":
-        samples = whole.samples(3, "eval")
-        rewards = f'rewards=[{{"type": "classifier", "model": "{whole.folder}"}}]'
+        samples = baseline.samples(3, "eval")
+        rewards = f'rewards=[{{"type": "classifier", "model": "{baseline.folder}"}}]'
         command = ["offline", "--set", rewards]
     elif variant in OFFLINE:
         pytest.skip("it has no reward")
     else:
-        samples, command = whole.records("samples"), [whole.folder / "config.json"]
+        samples, command = baseline.records("samples"), [baseline.folder / "config.json"]
     scored = answers(
         "score", *command, lines=[{"prompt": s["prompt"], "response": s["response"]} for s in samples]
     )
     assert [s["reward"] for s in samples] == pytest.approx([s["reward"] for s in scored], abs=1e-4)
 
 
-def test_a_run_ends_as_one(settings, live):
+def test_a_dead_rank_ends_the_whole_run(settings, live):
     run = live(**settings | {"steps": 100_000, "checkpoint.every": 0})
     before = run.status()
     os.kill(before["ranks"][1]["pid"], signal.SIGKILL)

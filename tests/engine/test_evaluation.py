@@ -1,4 +1,4 @@
-"""Named held-out sets, and `reins eval`."""
+"""Named eval sets, and `reins eval`."""
 
 import json
 import re
@@ -92,7 +92,7 @@ def test_eval_repeats_the_record_on_any_layout_and_writes_nothing(run):
     assert contents(run.folder) == before
 
 
-def test_with_no_other_held_out_data_the_first_set_picks_the_best(run, tmp_path):
+def test_with_no_other_eval_data_the_first_set_picks_the_best(run, tmp_path):
     copy = Run(shutil.copytree(run.folder, tmp_path / "run"))
     for best in (1, 2):
         records = [
@@ -118,16 +118,16 @@ def test_a_sets_changed_file_is_refused_until_it_is_named(run):
     try:
         rows.write_text(original + '{"prompt": "more", "question": "more"}\n')
         for command in ("eval", "resume"):
-            said = reins(command, run.folder, "--set", "steps=3", expect=2).stderr
-            assert f"--set eval.sets.plain.data={rows}" in said
+            output = reins(command, run.folder, "--set", "steps=3", expect=2).stderr
+            assert f"--set eval.sets.plain.data={rows}" in output
         evaluate(run, {"eval.sets.plain.data": rows, "eval.sets.2024": None})
     finally:
         rows.write_text(original)
 
 
 def test_eval_names_a_rank_that_dies(run):
-    said = evaluate(run, env={"REWARD_KILLS_RANK": "1"}, expect=1)
-    assert "Rank 0 was killed by SIGKILL" in said
+    output = evaluate(run, env={"REWARD_KILLS_RANK": "1"}, expect=1)
+    assert "Rank 0 was killed by SIGKILL" in output
     assert run.status()["state"] == "finished"
 
 
@@ -189,7 +189,7 @@ def test_a_sets_problems_name_its_own_setting(tmp_path):
     assert "generates nothing" in problem_texts(scoring | {"eval.sets.a": own})["eval.sets.a.rewards"]
 
 
-def test_a_set_must_suit_the_rewards_that_it_takes_over(tmp_path):
+def test_a_set_must_suit_the_rewards_that_it_inherits(tmp_path):
     rows = write_rows(tmp_path / "train.jsonl", [{"prompt": "a", "kind": k, "answer": "1"} for k in "xy"])
     rewards = [
         {"type": "regex", "pattern": "a", "when": {"kind": "x"}},
@@ -199,8 +199,8 @@ def test_a_set_must_suit_the_rewards_that_it_takes_over(tmp_path):
     one_kind = write_rows(tmp_path / "x.jsonl", [{"prompt": "b", "kind": "x"}])
     assert problem_texts(settings | {"eval.sets.x": one_kind}, 0) == {}
     unanswered = write_rows(tmp_path / "y.jsonl", [{"prompt": "b", "kind": "y"}])
-    (said,) = problem_texts(settings | {"eval.sets.y": unanswered}).values()
-    assert "y.jsonl" in said
+    (output,) = problem_texts(settings | {"eval.sets.y": unanswered}).values()
+    assert "y.jsonl" in output
 
 
 def test_a_setting_that_an_older_run_lacks_counts_as_its_default(tmp_path):
@@ -210,7 +210,7 @@ def test_a_setting_that_an_older_run_lacks_counts_as_its_default(tmp_path):
     assert 'algorithm.critic: "Separate critic" cannot change: the run started without' in refusal
 
 
-def test_weights_that_add_up_to_one_pass(tmp_path):
+def test_reward_weights_that_sum_to_one_count_as_a_pass(tmp_path):
     rewards = [
         {"name": f"r{n}", "type": "regex", "pattern": "^", "weight": w} for n, w in enumerate((0.7, 0.2, 0.1))
     ]

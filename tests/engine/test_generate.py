@@ -15,7 +15,7 @@ GREEDY = {
     "devices.threads": 1,
     "batch.prompts": 4,
     "generation.top_k": 1,
-    # Greedy responses may all be alike, so it is the prompts that spread the rewards.
+    # Greedy responses may all be alike, so the prompts must make the rewards differ.
     "rewards.0.input": "prompt+response",
     "generation.max_new_tokens": 6,
     "optimizer.lr": 0.03,
@@ -46,8 +46,8 @@ def test_it_repeats_the_runs_own_evaluations(tmp_path: Path, settings: dict[str,
     assert answer["step"] == 1
     assert abs(after[0]["kl"]) > 0.01
     for speaker, records, field in (("policy", after, "logprob"), ("reference", before, "ref_logprob")):
-        said = [answer[speaker], answer[speaker].get("second_pass")][:passes]
-        for ours, record in zip(said, records, strict=True):
+        output = [answer[speaker], answer[speaker].get("second_pass")][:passes]
+        for ours, record in zip(output, records, strict=True):
             assert [ours[key] for key in ("prompt", "response", "finish")] == [
                 record[key] for key in ("prompt", "response", "finish")
             ]

@@ -23,7 +23,7 @@ def sample(job, folder, samples_per_prompt, **generation):
     )
 
 
-def end_tokens(job):
+def eos_tokens(job):
     return set(AutoModelForCausalLM.from_pretrained(job["policy.model"]).config.eos_token_id)
 
 
@@ -51,8 +51,8 @@ def test_tokens_follow_the_filtered_distribution(job, tmp_path, top_k, top_p):
         assert ((seen - expected).abs() < 5 * expected.sqrt() + 3).all()
 
 
-def test_an_end_token_ends_a_response_and_a_limit_adds_none(job, tmp_path):
-    ends = end_tokens(job)
+def test_an_eos_token_ends_a_response_and_a_limit_adds_none(job, tmp_path):
+    ends = eos_tokens(job)
     samples = sample(job, tmp_path, 8)
     assert {s["finish"] for s in samples} == {"end", "length"}
     for s in samples:
@@ -95,7 +95,7 @@ def test_stop_strings_and_tokens_end_the_same_samples_earlier(job, tmp_path):
     assert any(s["response"].endswith(stop_token) for s in stopped)
 
 
-def test_prompts_are_cut_to_a_random_number_of_first_tokens(job, tmp_path):
+def test_prompts_are_truncated_to_a_random_number_of_first_tokens(job, tmp_path):
     prompts = tmp_path / "prompts.txt"
     prompts.write_text("abcdefghij" * 20 + "\n")
     cut = {"data.train": prompts, "data.first_tokens": {"min": 2, "max": 5}, "batch.prompts": 60}

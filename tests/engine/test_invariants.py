@@ -1,4 +1,4 @@
-"""The invariants of docs/training.md, through the real programs. The sixth is in test_failures.py."""
+"""The training invariants, through the real programs. The sixth is in test_failures.py."""
 
 import numpy as np
 import pytest
@@ -23,7 +23,7 @@ STATEFUL = {
 
 
 @pytest.fixture(scope="module")
-def unbroken(job, tmp_path_factory):
+def uninterrupted(job, tmp_path_factory):
     return {
         n: Run(tmp_path_factory.mktemp("run")).train(job | STATEFUL | {"devices.ranks": n}) for n in RANKS
     }
@@ -52,10 +52,12 @@ def test_the_start_is_neutral(job, tmp_path, ranks, sampling):
 
 
 @pytest.mark.parametrize("ranks", RANKS)
-def test_padding_changes_nothing(job, unbroken, tmp_path, ranks):
+def test_padding_changes_nothing(job, uninterrupted, tmp_path, ranks):
     alone = Run(tmp_path).train(job | STATEFUL | {"devices.ranks": ranks, "batch.micro": 1})
-    assert token_ids(alone) == token_ids(unbroken[ranks])
-    for single, batched in zip(alone.records("samples"), unbroken[ranks].records("samples"), strict=True):
+    assert token_ids(alone) == token_ids(uninterrupted[ranks])
+    for single, batched in zip(
+        alone.records("samples"), uninterrupted[ranks].records("samples"), strict=True
+    ):
         assert single["reward"] == pytest.approx(batched["reward"], abs=1e-4)
         for field in ("logprob", "ref_logprob", "value"):
             assert single["tokens"][field] == pytest.approx(batched["tokens"][field], abs=1e-4)
@@ -75,27 +77,29 @@ def test_the_split_changes_neither_samples_nor_gradient(job, tmp_path, prompts):
             job | settings | {"devices.ranks": ranks, "batch.micro": micro}
         )
 
-    whole = train(1, "auto")
+    baseline = train(1, "auto")
     for split in (train(1, 3), train(2, 1), train(3, "auto"), train(3, 2)):
-        assert token_ids(split) == token_ids(whole)
-        assert relative_difference(split.tensors(1, "first_moment"), whole.tensors(1, "first_moment")) < 1e-4
-        assert split.untimed_metrics()[1] == pytest.approx(whole.untimed_metrics()[1], rel=1e-4, abs=1e-4)
+        assert token_ids(split) == token_ids(baseline)
+        assert (
+            relative_difference(split.tensors(1, "first_moment"), baseline.tensors(1, "first_moment")) < 1e-4
+        )
+        assert split.untimed_metrics()[1] == pytest.approx(baseline.untimed_metrics()[1], rel=1e-4, abs=1e-4)
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_a_whole_run_is_the_same_on_any_ranks(unbroken, ranks):
-    assert token_ids(unbroken[ranks]) == token_ids(unbroken[1])
-    assert {sample["rank"] for sample in unbroken[ranks].samples()} == set(range(ranks))
+def test_a_whole_run_is_the_same_on_any_ranks(uninterrupted, ranks):
+    assert token_ids(uninterrupted[ranks]) == token_ids(uninterrupted[1])
+    assert {sample["rank"] for sample in uninterrupted[ranks].samples()} == set(range(ranks))
     assert (
         relative_difference(
-            unbroken[ranks].tensors(4, "first_moment"), unbroken[1].tensors(4, "first_moment")
+            uninterrupted[ranks].tensors(4, "first_moment"), uninterrupted[1].tensors(4, "first_moment")
         )
         < 1e-4
     )
 
 
-def test_one_prompt_gives_different_samples_and_a_seed_different_runs(job, unbroken, tmp_path):
-    responses = [tuple(sample["tokens"]["ids"]) for sample in unbroken[2].samples(1)]
+def test_one_prompt_gives_different_samples_and_a_seed_different_runs(job, uninterrupted, tmp_path):
+    responses = [tuple(sample["tokens"]["ids"]) for sample in uninterrupted[2].samples(1)]
     assert len(set(responses)) > 0.8 * len(responses)
     other = Run(tmp_path).train(job | STATEFUL | {"seed": 1})
     assert not set(responses) >= {tuple(sample["tokens"]["ids"]) for sample in other.samples(1)}
@@ -122,33 +126,36 @@ def test_resuming_changes_nothing_bit_for_bit(job, tmp_path, ranks, precision):
 
 
 @pytest.mark.parametrize("before, after", [(2, 3), (3, 1)])
-def test_resuming_on_other_ranks_changes_nothing(job, unbroken, tmp_path, before, after):
+def test_resuming_on_other_ranks_changes_nothing(job, uninterrupted, tmp_path, before, after):
     run = Run(tmp_path).train(job | STATEFUL | {"devices.ranks": before})
     rewind(run, 2)
     run.resume({"devices.ranks": after})
     assert len(run.status()["ranks"]) == after
-    assert token_ids(run) == token_ids(unbroken[1])
-    assert relative_difference(run.tensors(4, "first_moment"), unbroken[1].tensors(4, "first_moment")) < 1e-4
+    assert token_ids(run) == token_ids(uninterrupted[1])
+    assert (
+        relative_difference(run.tensors(4, "first_moment"), uninterrupted[1].tensors(4, "first_moment"))
+        < 1e-4
+    )
 
 
-def test_a_paused_stopped_and_resumed_run_equals_the_unbroken_one(live, tmp_path):
+def test_a_paused_stopped_and_resumed_run_equals_the_uninterrupted_one(live, tmp_path):
     run = live()
     reins("pause", run.folder)
     run.resume()
     reins("stop", run.folder)
     steps = run.status()["step"] + 2
     run.resume({"steps": steps})
-    whole = Run(tmp_path / "whole").train({"steps": steps, "eval.every": 0})
-    assert run.untimed_metrics() == whole.untimed_metrics()
-    np.testing.assert_equal(run.tensors(steps, "weights"), whole.tensors(steps, "weights"))
+    baseline = Run(tmp_path / "whole").train({"steps": steps, "eval.every": 0})
+    assert run.untimed_metrics() == baseline.untimed_metrics()
+    np.testing.assert_equal(run.tensors(steps, "weights"), baseline.tensors(steps, "weights"))
 
 
 @pytest.mark.parametrize("ranks", RANKS)
-def test_the_reward_is_the_texts(unbroken, ranks):
-    samples = unbroken[ranks].records("samples")
+def test_the_recorded_reward_is_that_of_the_recorded_text(uninterrupted, ranks):
+    samples = uninterrupted[ranks].records("samples")
     lines = [{"prompt": s["prompt"], "response": s["response"]} | s["columns"] for s in samples]
     for sample, scored in zip(
-        samples, answers("score", unbroken[ranks].folder / "config.json", lines=lines), strict=True
+        samples, answers("score", uninterrupted[ranks].folder / "config.json", lines=lines), strict=True
     ):
         assert sample["rewards"] == pytest.approx(scored["rewards"], abs=1e-4)
         assert sample["reward"] == pytest.approx(scored["reward"], abs=1e-4)

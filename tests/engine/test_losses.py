@@ -207,7 +207,7 @@ def test_the_reward_models_loss_matches_trl(job, policy, tmp_path, family):
         "reward_model", job, start, tmp_path, **{"algorithm.center_weight": 0.1, "data.train": file}
     )
     model = AutoModelForSequenceClassification.from_pretrained(start)
-    # TRL would add an end token, which a reward does not get. So it is given the run's tokens.
+    # TRL would add an EOS token, which a reward does not get. So it is given the run's tokens.
     trainer = make_trainer(
         "Reward",
         run,

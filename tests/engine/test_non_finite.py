@@ -12,7 +12,7 @@ def test_gradients_that_are_not_finite_are_skipped_and_then_fail_the_run(tmp_pat
     assert "gradient was not finite" in run.status()["diagnosis"]["text"]
 
 
-def test_samples_with_no_finite_reward_are_left_out_and_counted(tmp_path):
+def test_samples_with_no_finite_reward_are_skipped_and_counted(tmp_path):
     # Two letters overflow the sum. Scaling keeps what is left trainable.
     rewards = [{"type": "regex", "pattern": "[a-z]", "measure": "count", "weight": 1e308}]
     run = Run(tmp_path).train({"steps": 1, "rewards": rewards, "algorithm.score.clip": 1})

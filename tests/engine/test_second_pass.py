@@ -54,7 +54,7 @@ def test_two_passes_are_scored_and_trained_as_picked(job, tmp_path, score, train
                     (len((s if is_scored else other)["response"]), a) for a in s["tokens"]["advantage"]
                 ]
 
-    # With no KL price, λ 1 and values of 0, a token's advantage is its whitened reward.
+    # With no KL penalty, λ 1 and values of 0, a token's advantage is its whitened reward.
     rewards = [reward for reward, _ in learned]
     mean = sum(rewards) / len(rewards)
     deviation = (sum((reward - mean) ** 2 for reward in rewards) / (len(rewards) - 1)) ** 0.5

@@ -6,7 +6,7 @@ from programs import Run, reins, relative_difference
 from safetensors.numpy import load_file
 from small_models import save_adapter, save_family
 
-# Updates of 3 and 2 samples in passes of 1, so that ranks differ in their passes and some have none.
+# Updates of 3 and 2 samples in micro-batches of 1, so that ranks differ in their number and some have none.
 UNEVEN = {"steps": 2, "batch": {"prompts": 5, "mini": 3, "micro": 1, "epochs": 1}, "optimizer.eps": 1e-5}
 
 
@@ -14,14 +14,14 @@ def layout(ranks, sharding, gather="auto"):
     return {"devices": {"type": "cpu", "ranks": ranks, "sharding": sharding, "gather": gather}}
 
 
-def assert_same_run(run, whole, step=2):
-    for ours, theirs in zip(run.records("samples"), whole.records("samples"), strict=True):
+def assert_same_run(run, baseline, step=2):
+    for ours, theirs in zip(run.records("samples"), baseline.records("samples"), strict=True):
         assert ours["tokens"]["ids"] == theirs["tokens"]["ids"]
         assert ours["reward"] == pytest.approx(theirs["reward"], abs=1e-4)
         assert ours["tokens"]["ref_logprob"] == pytest.approx(theirs["tokens"]["ref_logprob"], abs=1e-4)
     for group in ("weights", "first_moment", "second_moment"):
-        assert relative_difference(run.tensors(step, group), whole.tensors(step, group)) < 1e-4
-    assert run.metrics(step)["grad/norm"] == pytest.approx(whole.metrics(step)["grad/norm"], rel=1e-4)
+        assert relative_difference(run.tensors(step, group), baseline.tensors(step, group)) < 1e-4
+    assert run.metrics(step)["grad/norm"] == pytest.approx(baseline.metrics(step)["grad/norm"], rel=1e-4)
     assert run.metrics(1)["kl/sequence"] == 0
     assert run.metrics(step)["policy/first_ratio_error"] < 1e-3
 
@@ -31,7 +31,7 @@ def weight_bytes(run):
 
 
 @pytest.fixture(scope="module")
-def whole(job, tmp_path_factory):
+def baseline(job, tmp_path_factory):
     return Run(tmp_path_factory.mktemp("whole")).train(job | UNEVEN | layout(1, "none"))
 
 
@@ -50,11 +50,11 @@ def whole(job, tmp_path_factory):
         (4, "full", "layer"),
     ],
 )
-def test_every_layout_gives_the_run_of_one_rank(job, whole, tmp_path, ranks, sharding, gather):
+def test_every_layout_gives_the_run_of_one_rank(job, baseline, tmp_path, ranks, sharding, gather):
     run = Run(tmp_path).train(job | UNEVEN | layout(ranks, sharding, gather))
-    assert_same_run(run, whole)
+    assert_same_run(run, baseline)
     if sharding == "full":
-        assert weight_bytes(run) == pytest.approx(weight_bytes(whole) / ranks, rel=0.01)
+        assert weight_bytes(run) == pytest.approx(weight_bytes(baseline) / ranks, rel=0.01)
 
 
 @pytest.mark.slow
@@ -84,9 +84,9 @@ def test_families_adapters_and_rewards_that_only_some_ranks_need(job, tmp_path, 
             "data.eval": None,
         }
     )
-    whole = Run(tmp_path / "whole").train(settings | layout(1, "none"))
-    assert_same_run(Run(tmp_path / "full").train(settings | layout(3, "full")), whole)
-    assert_same_run(Run(tmp_path / "optimizer").train(settings | layout(2, "optimizer")), whole)
+    baseline = Run(tmp_path / "whole").train(settings | layout(1, "none"))
+    assert_same_run(Run(tmp_path / "full").train(settings | layout(3, "full")), baseline)
+    assert_same_run(Run(tmp_path / "optimizer").train(settings | layout(2, "optimizer")), baseline)
 
 
 def test_a_rank_with_no_sample_serves_the_others_generation(job, tmp_path):
@@ -107,17 +107,17 @@ def test_a_rank_with_no_sample_serves_the_others_generation(job, tmp_path):
 @pytest.mark.parametrize(
     "before, after", [("full", "full"), ("full", "optimizer"), ("optimizer", "none"), ("none", "full")]
 )
-def test_a_run_resumes_from_two_ranks_on_three_in_any_mode(job, whole, tmp_path, before, after):
+def test_a_run_resumes_from_two_ranks_on_three_in_any_mode(job, baseline, tmp_path, before, after):
     run = Run(tmp_path).train(job | UNEVEN | layout(2, before) | {"steps": 1, "data.eval": None})
     run.resume({"steps": 2} | layout(3, after))
-    assert [s["tokens"]["ids"] for s in run.samples()] == [s["tokens"]["ids"] for s in whole.samples()]
-    assert relative_difference(run.tensors(2, "first_moment"), whole.tensors(2, "first_moment")) < 1e-4
+    assert [s["tokens"]["ids"] for s in run.samples()] == [s["tokens"]["ids"] for s in baseline.samples()]
+    assert relative_difference(run.tensors(2, "first_moment"), baseline.tensors(2, "first_moment")) < 1e-4
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("sharding", ["optimizer", "full"])
 def test_in_bfloat16_sharding_and_resuming_change_no_bit(job, tmp_path, sharding):
-    """With one pass an update on two ranks, each sum has two terms, whose order does not matter."""
+    """With one micro-batch per update on two ranks, each sum has two terms, whose order does not matter."""
     settings = job | {"steps": 3, "policy.precision": "bfloat16", "optimizer.max_grad_norm": None}
     plain = Run(tmp_path / "plain").train(settings | layout(2, "none"))
     run = Run(tmp_path / "run").train(settings | layout(2, sharding) | {"steps": 2})
@@ -146,11 +146,13 @@ def test_a_broken_reward_still_saves_a_sharded_run(job, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("sharding", ["none", "full"])
-def test_offloaded_models_are_away_between_their_phases_and_change_nothing(job, whole, tmp_path, sharding):
+def test_offloaded_models_leave_the_device_between_their_phases_and_change_nothing(
+    job, baseline, tmp_path, sharding
+):
     run = Run(tmp_path).train(job | UNEVEN | layout(2, sharding) | {"devices.offload": True})
-    assert_same_run(run, whole)
+    assert_same_run(run, baseline)
     held = next(event for event in run.records("events") if "weight_bytes" in event)
-    total = weight_bytes(whole) / (2 if sharding == "full" else 1)
+    total = weight_bytes(baseline) / (2 if sharding == "full" else 1)
     assert held["weight_bytes"] + held["offloaded_bytes"] == pytest.approx(total, rel=0.01)
     assert held["weight_bytes"] == pytest.approx(
         4 * held["trained_parameters"] / (2 if sharding == "full" else 1), rel=0.01

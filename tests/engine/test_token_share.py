@@ -5,7 +5,7 @@ from programs import ONE_STEP, ROOT, Run
 
 
 @pytest.mark.slow
-def test_a_share_of_samples_keeps_its_tokens_on_any_rank_count_and_after_a_resume(tmp_path):
+def test_the_same_samples_keep_their_tokens_on_any_rank_count_and_after_a_resume(tmp_path):
     settings = {"steps": 2, "batch.prompts": 100, "batch.epochs": 1, "batch.mini": 100, "devices.threads": 1}
     settings |= {"generation.max_new_tokens": 2, "samples.token_share": 0.25}
     whole = Run(tmp_path / "whole").train(settings | {"devices.ranks": 1})

@@ -96,7 +96,7 @@ def test_a_call_in_the_file_is_named_and_not_made(run, tmp_path, options):
 
 
 @pytest.mark.parametrize(
-    ("content", "words"),
+    ("content", "expected_text"),
     [
         (torch.nn.Linear(2, 2), "refers to torch.nn.modules.linear.Linear"),
         ({"a": torch.eye(2).to_sparse()}, "refers to torch._utils._rebuild_sparse_tensor"),
@@ -106,9 +106,9 @@ def test_a_call_in_the_file_is_named_and_not_made(run, tmp_path, options):
         ([torch.ones(1)], "no dictionary of tensors"),
     ],
 )
-def test_what_is_no_dictionary_of_plain_tensors_is_refused(run, content, words):
+def test_what_is_no_dictionary_of_plain_tensors_is_refused(run, content, expected_text):
     torch.save(content, run.base / "pytorch_model.bin")
-    assert words in run.export(expect=2)
+    assert expected_text in run.export(expect=2)
 
 
 def test_a_compressed_archive_is_refused(run):

@@ -134,7 +134,7 @@ STATEMENTS = [
     "{% for v in [missing, none, true, 0, 1.5, '', [], {}, [] | select] %}"
     + "".join(f"{{{{ v is {test} }}}}" for test in TESTS.split()) + "{% endfor %}",
 ]
-FAULTY = [
+INVALID = [
     "{{ missing.a }}", "{{ missing + 'a' }}", "{{ 'a' + 1 }}", "{{ 'a' + none }}", "{{ 1 < 'a' }}",
     "{{ 1 / 0 }}",
     "{{ missing() }}", "{{ none | length }}", "{{ [] | select | length }}", "{{ missing | tojson }}",
@@ -242,8 +242,8 @@ def test_tags_and_white_space_render_the_same(source: str, folder: Path, tmp_pat
     assert renders_the_same(source, folder, tmp_path)
 
 
-@pytest.mark.parametrize("source", FAULTY)
-def test_faulty_templates_are_refused_by_both(source: str, folder: Path, tmp_path: Path) -> None:
+@pytest.mark.parametrize("source", INVALID)
+def test_invalid_templates_are_refused_by_both(source: str, folder: Path, tmp_path: Path) -> None:
     assert not renders_the_same(source, folder, tmp_path)
 
 

@@ -106,7 +106,7 @@ def test_a_file_as_people_save_it_gives_the_rows_of_a_clean_one(data, name):
         ('1\t"Open\n2\tand shut"\n3\tend\n', ['"Open', 'and shut"', "end"]),
     ],
 )
-def test_the_layout_is_found_where_it_is_plain(data, content, prompts):
+def test_an_unambiguous_layout_is_detected(data, content, prompts):
     assert [row["prompt"] for row in printed_rows(data("a.csv", content))] == prompts
 
 
@@ -129,7 +129,7 @@ def test_the_layout_is_found_where_it_is_plain(data, content, prompts):
         ("a.jsonl", '[{"prompt": "Hi"}]', "format", "json", ["Hi"]),
     ],
 )
-def test_an_unclear_file_names_the_setting_that_settles_it(data, name, content, setting, value, prompts):
+def test_an_ambiguous_file_names_the_setting_that_resolves_it(data, name, content, setting, value, prompts):
     assert f"data.{setting}" in data(name, content, expect=2).stderr
     rows = printed_rows(data(name, content, **{setting: value}))
     assert [row["prompt"] for row in rows] == (prompts or content.splitlines())
@@ -144,7 +144,7 @@ def test_an_unclear_file_names_the_setting_that_settles_it(data, name, content, 
         ("a.csv", "id,answer\n1,12\n", "prompt_column", "answer"),
     ],
 )
-def test_a_guess_is_told_until_its_setting_is_given(data, tmp_path, name, content, setting, value):
+def test_a_guess_gets_a_warning_until_its_setting_is_set(data, tmp_path, name, content, setting, value):
     guessed = data(name, content)
     assert f"warning: data.{setting}" in guessed.stderr
     checked = reins("check", "offline", "--json", *set_flags(SMALL | {"data.train": tmp_path / name}))
@@ -153,7 +153,7 @@ def test_a_guess_is_told_until_its_setting_is_given(data, tmp_path, name, conten
     assert (settled.stdout, settled.stderr) == (guessed.stdout, "")
 
 
-FAULTS = [
+INVALID_FILES = [
     ("a.csv", "prompt,n\nHi,1\nWell, then,2\n", "line 3: it has 3 cells, and the table has 2"),
     ("a.csv", 'prompt,n\nHi,1\n"Open,2\nHo,3\n', "line 3: cell 1 opens with a quote that is not closed"),
     ("a.csv", "prompt,n,n\nHi,1,2\n", 'line 1: the column "n" appears twice'),
@@ -176,10 +176,12 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "content", "words"), FAULTS, ids=[fault[2] for fault in FAULTS])
-def test_a_faulty_file_is_refused_with_the_place_and_prints_nothing(data, name, content, words):
+@pytest.mark.parametrize(
+    ("name", "content", "expected_text"), INVALID_FILES, ids=[fault[2] for fault in INVALID_FILES]
+)
+def test_an_invalid_file_is_refused_with_the_location_and_prints_nothing(data, name, content, expected_text):
     done = data(name, content, expect=2)
-    assert words in done.stderr and done.stdout == ""
+    assert expected_text in done.stderr and done.stdout == ""
 
 
 @pytest.mark.slow
@@ -192,7 +194,7 @@ def test_files_past_the_limits_are_refused(data, tmp_path):
     assert "more than 64 GiB" in reins("data", tmp_path / "sparse.txt", expect=2).stderr
 
 
-def test_odd_rows_are_kept_and_told(data):
+def test_odd_rows_are_kept_and_reported(data):
     done = data("a.csv", "prompt,n\nHi\nHo,2\nTotal,2\n")
     assert [list(row.values()) for row in printed_rows(done)] == [["Hi", None], ["Ho", 2], ["Total", 2]]
     assert "Line 2" in done.stderr and "too few cells" in done.stderr and "like a total" in done.stderr
@@ -206,7 +208,7 @@ def test_a_pipe_is_read_like_a_file():
     )
 
 
-def test_a_tables_column_has_one_kind(data):
+def test_a_tables_column_has_one_type(data):
     chat = [{"role": "user", "content": "Hi"}]
     cells = [[json.dumps(chat), "007", "True", "[1]", "1e3"], [json.dumps(chat), "8", "FALSE", "", "NaN"]]
     content = table(["prompt", "code", "flag", "list", "size"], [dict(enumerate(row)) for row in cells])

@@ -186,7 +186,7 @@ def test_every_code_point_is_composed_the_same(tmp_path: Path) -> None:
     ],
     ids=str,
 )
-def test_pre_tokenizers_split_at_the_same_places(first: pre_tokenizers.PreTokenizer, tmp_path: Path) -> None:
+def test_pre_tokenizers_split_at_the_same_offsets(first: pre_tokenizers.PreTokenizer, tmp_path: Path) -> None:
     assert differing(after(first, tmp_path), awkward_texts())[:5] == []
 
 
@@ -200,7 +200,7 @@ def test_a_llama_tokenizer_saved_by_transformers_gets_the_same_ids(tmp_path: Pat
     assert reins_ids(str(tmp_path), texts) == reference(texts)["input_ids"]
 
 
-def test_add_bos_token_counts_for_nothing_beside_a_tokenizer_json(tmp_path: Path) -> None:
+def test_add_bos_token_is_ignored_beside_a_tokenizer_json(tmp_path: Path) -> None:
     saved(boundary_showing(), tmp_path)
     (tmp_path / "tokenizer_config.json").write_text('{"bos_token": "<s>", "add_bos_token": true}')
     assert reins_ids(str(tmp_path), ["a"]) == AutoTokenizer.from_pretrained(tmp_path)(["a"])["input_ids"]

@@ -96,7 +96,7 @@ def test_two_ranks_share_the_only_gpu(run):
     assert "Rank 1 was killed" in report
 
 
-def test_one_rank_serves_where_two_cannot_share_the_gpu(bundle, run, tmp_path):
+def test_one_rank_is_used_if_two_cannot_share_the_gpu(bundle, run, tmp_path):
     broken = shutil.copytree(bundle, tmp_path / "broken")
     (broken / "python/rank_wrapper.py").write_text("raise SystemExit(1)")
     status, report, statuses = run(1, "check", "sharding/full/libtorch", "mismatch", bundle=broken)

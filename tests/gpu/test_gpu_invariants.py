@@ -1,4 +1,4 @@
-"""The six invariants of docs/training.md on both backends that a GPU can have."""
+"""The six training invariants on both backends that a GPU can have."""
 
 import os
 import signal
@@ -45,7 +45,9 @@ def assert_same_run(run, expected):
     assert relative_difference(run.tensors(2, "first_moment"), expected.tensors(2, "first_moment")) < 1e-4
 
 
-def test_the_start_is_neutral_and_the_reward_is_the_texts(settings, on_cpu, cuda, backend, tmp_path):
+def test_the_start_is_neutral_and_the_reward_is_that_of_the_recorded_text(
+    settings, on_cpu, cuda, backend, tmp_path
+):
     run = Run(tmp_path).train(settings | cuda)
     assert run.json("manifest.json")["kernels"] == backend
     assert_same_run(run, on_cpu)
@@ -88,21 +90,21 @@ def test_with_flash_attention_resuming_and_the_split_change_only_rounding(settin
     # At this temperature bfloat16's rounding changes no token, so the gradients are of the same samples.
     generation = {"max_new_tokens": 12, "temperature": 100}
     job = settings | cuda | {"policy.precision": "bfloat16", "generation": generation}
-    whole = Run(tmp_path / "whole").train(job)
-    assert whole.json("manifest.json")["kernels"] == "cuda"
-    assert whole.metrics(1)["kl/sequence"] == 0
+    baseline = Run(tmp_path / "whole").train(job)
+    assert baseline.json("manifest.json")["kernels"] == "cuda"
+    assert baseline.metrics(1)["kl/sequence"] == 0
 
     resumed = Run(tmp_path / "resumed").train(job | {"steps": 1})
     resumed.resume({"steps": 2})
     split = Run(tmp_path / "split").train(job | {"devices.ranks": 1, "batch.micro": 1})
     # The split gives 0.003 on simulated GPUs. On a real one, flash's backward pass adds in no fixed order.
     for run, bound in ((resumed, 0.01 if torch.cuda.is_available() else 0), (split, 0.01)):
-        assert [s["tokens"]["ids"] for s in run.samples()] == [s["tokens"]["ids"] for s in whole.samples()]
-        error = relative_difference(run.tensors(2, "first_moment"), whole.tensors(2, "first_moment"))
+        assert [s["tokens"]["ids"] for s in run.samples()] == [s["tokens"]["ids"] for s in baseline.samples()]
+        error = relative_difference(run.tensors(2, "first_moment"), baseline.tensors(2, "first_moment"))
         assert error <= bound
 
 
-def test_a_run_ends_as_one(cuda, backend, live):
+def test_a_dead_rank_ends_the_whole_run(cuda, backend, live):
     run = live(**cuda | {"batch.prompts": 2, "data.eval": None, "devices.sharding": "full"})
     before = run.status()
     victim = before["ranks"][-1]

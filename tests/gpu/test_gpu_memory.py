@@ -26,12 +26,12 @@ def test_out_of_memory_names_the_phase_and_the_setting(simulate, tmp_path):
     assert "Tried to allocate" in diagnosis["log"]
 
 
-def test_trying_a_checkpoint_says_when_memory_runs_out(simulate, tmp_path):
+def test_generate_reports_out_of_memory(simulate, tmp_path):
     simulate(1)
     run = Run(tmp_path).train(SMALL | {"devices.ranks": 1, "batch.prompts": 4})
     simulate(1, REINS_SIMULATED_MEMORY=1 << 20)
-    told = reins("generate", run.folder, "--device", "cuda", lines=[{"prompt": "a"}], expect=1).stderr
-    assert "It ran out of memory on cuda:0" in told and "frame #" not in told
+    reported = reins("generate", run.folder, "--device", "cuda", lines=[{"prompt": "a"}], expect=1).stderr
+    assert "It ran out of memory on cuda:0" in reported and "frame #" not in reported
 
 
 def test_full_sharding_gathers_once_a_layer_and_a_layer_ahead(simulate, job, tmp_path):
@@ -55,7 +55,7 @@ def test_full_sharding_gathers_once_a_layer_and_a_layer_ahead(simulate, job, tmp
     assert training.startswith("gggcgcgc")
 
 
-def test_nccl_running_out_is_no_lost_peer(simulate, tmp_path):
+def test_nccl_out_of_memory_is_not_reported_as_a_lost_peer(simulate, tmp_path):
     # The 3 MiB of the first collectives' tensors fit, and NCCL's buffers for all three of them do not.
     simulate(REINS_SIMULATED_MEMORY=int(3.08 * 2**20))
     run = Run(tmp_path).train(SMALL, expect=1)

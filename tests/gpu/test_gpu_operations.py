@@ -9,6 +9,6 @@ from programs import REINS
 pytestmark = pytest.mark.slow
 
 
-def test_every_operation_and_the_rollout_engine(gpus, backend):
+def test_the_engines_unit_tests_pass_on_a_gpu(gpus, backend):
     variables = os.environ | {"REINS_TEST_DEVICE": "cuda:0", "QTEST_DISABLE_STACK_DUMP": "1"}
     subprocess.run([REINS.parent.parent / "tests" / "test_engine"], env=variables, check=True, timeout=600)

@@ -27,7 +27,7 @@ def test_more_ranks_than_gpus_are_refused_and_hidden_gpus_do_not_count(gpus):
     assert "CUDA_VISIBLE_DEVICES" in problems(1, CUDA_VISIBLE_DEVICES="")[0]["message"]
 
 
-def test_auto_takes_every_gpu_and_float32_the_reference(gpus, tmp_path):
+def test_auto_uses_every_gpu_and_float32_the_libtorch_backend(gpus, tmp_path):
     run = Run(tmp_path).train(ONE_STEP | {"devices": {}})
     assert [rank["device"] for rank in run.status()["ranks"]] == [f"cuda:{n}" for n in range(gpus)]
     assert run.json("manifest.json")["kernels"] == "libtorch"
@@ -46,7 +46,7 @@ def test_a_rank_reports_its_gpus_health(cuda, live):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("settings", [ONE_STEP, BFLOAT16], ids=["float32", "bfloat16"])
-def test_turing_takes_the_reference(simulate, tmp_path, settings):
+def test_turing_uses_the_libtorch_backend(simulate, tmp_path, settings):
     simulate(REINS_SIMULATED_CAPABILITY=75, REINS_KERNELS="cuda")
     assert Run(tmp_path).train(settings).json("manifest.json")["kernels"] == "libtorch"
 
@@ -60,7 +60,9 @@ def test_turing_takes_the_reference(simulate, tmp_path, settings):
         ("no-graph", "is capturing"),
     ],
 )
-def test_if_one_rank_distrusts_the_cuda_backend_all_take_the_reference(simulate, tmp_path, fault, cause):
+def test_if_the_cuda_backend_fails_its_check_on_one_rank_all_fall_back_to_libtorch(
+    simulate, tmp_path, fault, cause
+):
     simulate(REINS_SIMULATED_FAULT=fault)
     run = Run(tmp_path / "run").train(BFLOAT16)
     assert run.json("manifest.json")["kernels"] == "libtorch"
@@ -71,15 +73,15 @@ def test_if_one_rank_distrusts_the_cuda_backend_all_take_the_reference(simulate,
 
 
 @pytest.mark.slow
-def test_eval_generate_and_doctor_tell_of_the_fallback_too(simulate, tmp_path):
+def test_eval_generate_and_doctor_report_the_fallback_too(simulate, tmp_path):
     def doctor():
         checks = json.loads(reins("doctor", "--json", env={"REINS_RUNS": str(tmp_path)}).stdout)["checks"]
         return next(check for check in checks if check["name"] == "backend")
 
     simulate()
-    held_out = tmp_path / "eval.txt"
-    held_out.write_text("one\ntwo\n")
-    run = Run(tmp_path / "run").train(BFLOAT16 | {"data.eval": held_out})
+    eval_data = tmp_path / "eval.txt"
+    eval_data.write_text("one\ntwo\n")
+    run = Run(tmp_path / "run").train(BFLOAT16 | {"data.eval": eval_data})
     found = doctor()
     assert (found["level"], found["figures"]) == ("ok", {"backend": "cuda"})
 
@@ -130,7 +132,7 @@ def test_the_plan_counts_the_reference_backends_padded_attention(gpus):
 
 
 @pytest.mark.slow
-def test_trying_a_checkpoint_decodes_in_a_graph(simulate, tmp_path):
+def test_generate_decodes_in_a_graph(simulate, tmp_path):
     simulate()
     run = Run(tmp_path / "run").train(BFLOAT16)
     simulate(REINS_SIMULATED_LOG=tmp_path / "log")

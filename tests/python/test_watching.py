@@ -14,7 +14,7 @@ from programs import ROOT, Run, reins
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """The package as pip installs it. The copy keeps the build's leavings out of the checkout."""
+    """The package as pip installs it. The copy keeps the build's files out of the checkout."""
     folder = tmp_path_factory.mktemp("package")
     shutil.copytree(ROOT / "python", folder / "source")
     offline = ["--quiet", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
@@ -107,8 +107,8 @@ def test_a_real_job_on_two_ranks_is_recorded_through_a_crash_and_a_resume(tmp_pa
 
     assert [line["step"] for line in run.records("metrics")] == [1, 2, 3, 4]
     log = json.loads((tmp_path / "log.json").read_text())
-    trained, held_out = ([entry for entry in log if key in entry] for key in ("reward", "eval_reward"))
-    assert (len(trained), len(held_out)) == (4, 2)
+    trained, eval_data = ([entry for entry in log if key in entry] for key in ("reward", "eval_reward"))
+    assert (len(trained), len(eval_data)) == (4, 2)
     for entry in trained:
         ours, samples = run.metrics(entry["step"]), run.samples(entry["step"])
         assert (ours["reward/mean"], ours["loss/total"]) == (entry["reward"], entry["loss"])
@@ -118,7 +118,7 @@ def test_a_real_job_on_two_ranks_is_recorded_through_a_crash_and_a_resume(tmp_pa
         assert sum(s["reward"] for s in samples) / 8 == pytest.approx(entry["reward"])
         assert sum(s["length"] for s in samples) / 8 == entry["completions/mean_length"]
         assert sum(s["finish"] == "length" for s in samples) / 8 == entry["completions/clipped_ratio"]
-    for entry in held_out:
+    for entry in eval_data:
         assert run.metrics(entry["step"])["eval/reward/mean"] == entry["eval_reward"]
         samples = run.samples(entry["step"], "eval")
         assert sum(s["reward"] for s in samples) / 8 == pytest.approx(entry["eval_reward"])
@@ -162,7 +162,7 @@ def test_a_killed_job_has_failed_and_a_resume_shows_no_step_twice(launch, run):
 
 
 @pytest.mark.slow
-def test_a_silent_rank_is_named_and_so_is_a_dead_one_that_takes_the_others_along(launch, run):
+def test_a_silent_rank_is_named_and_so_is_a_dead_one_that_ends_the_others(launch, run):
     first, second = launch().step(1), launch(rank=1)
     run.wait_for(lambda status: len(status["ranks"]) == 2)
     second.process.send_signal(signal.SIGSTOP)
@@ -210,7 +210,7 @@ def test_a_new_job_keeps_the_earlier_run_beside_its_own(launch, run):
     assert (rewards(Run(f"{run.folder}-1")), rewards(run)) == ([(1, 1)], [(1, 7)])
 
 
-def test_training_goes_on_where_nothing_can_be_recorded(launch, run):
+def test_training_continues_where_nothing_can_be_recorded(launch, run):
     run.folder.mkdir(parents=True)
     (run.folder / "mine.txt").touch()
     assert "holds other files" in launch().step(1).end()

@@ -32,7 +32,7 @@ def test_score_makes_a_plain_prompt_a_chat_as_a_run_does(chat_job):
 
 
 @pytest.mark.slow
-def test_a_templates_start_token_stands_once_in_training_and_in_scoring(chat_job, tmp_path):
+def test_a_templates_bos_token_appears_once_in_training_and_in_scoring(chat_job, tmp_path):
     """With a tokenizer that would add one itself."""
     from tokenizers import Tokenizer, processors
 

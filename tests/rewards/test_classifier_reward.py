@@ -36,7 +36,7 @@ def test_real_classifier_logits_match():
         assert [r.get("cut", 0) for r in results] == [0, 0, 0, 0, 0, 1]
 
 
-def test_classifier_outputs_and_inputs(tmp_path):
+def test_each_output_kind_matches_transformers(tmp_path):
     model = save_classifier(tmp_path, labels=("bad", "fair", "good"))
     logits = expected_logits(model, TEXTS)
     expected = {
@@ -66,7 +66,7 @@ def test_classifier_needs_its_label_and_its_head(tmp_path):
     assert "no tensor classifier.weight" in refusal({"label": "POSITIVE"})
 
 
-def test_reward_texts_past_the_limit_are_cut_and_counted(job, tmp_path):
+def test_reward_inputs_past_the_limit_are_truncated_and_counted(job, tmp_path):
     judge = save_classifier(tmp_path / "judge", positions=16)
     reward = {"type": "classifier", "model": judge, "label": "POSITIVE"}
     run = Run(tmp_path / "run").train(job | {"steps": 1, "rewards": [reward]})

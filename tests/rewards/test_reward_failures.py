@@ -16,7 +16,7 @@ def reward(completions, n, **kwargs):
 
 
 @pytest.mark.slow
-def test_a_broken_reward_saves_the_last_whole_step_and_a_mended_one_goes_on(python_job, tmp_path):
+def test_a_broken_reward_saves_the_last_complete_step_and_a_fixed_one_resumes(python_job, tmp_path):
     settings = python_job(BREAKS_ON_ROW_20) | {"steps": 4}
     run = Run(tmp_path / "run").train(settings, expect=1)
     status = run.status()
@@ -26,10 +26,10 @@ def test_a_broken_reward_saves_the_last_whole_step_and_a_mended_one_goes_on(pyth
     assert not any(is_alive(rank["pid"]) for rank in status["ranks"])
     assert run.state(2)["prompts_used"] == 16
 
-    mended = BREAKS_ON_ROW_20.replace(" * (k - 20) / (k - 20)", "")
-    (tmp_path / "reward.py").write_text(mended)
+    fixed = BREAKS_ON_ROW_20.replace(" * (k - 20) / (k - 20)", "")
+    (tmp_path / "reward.py").write_text(fixed)
     assert 'source of the reward "mine" has changed' in run.resume().stderr
-    assert {file.read_text() for file in run.folder.glob("rewards/*/reward.py")} == {BREAKS_ON_ROW_20, mended}
+    assert {file.read_text() for file in run.folder.glob("rewards/*/reward.py")} == {BREAKS_ON_ROW_20, fixed}
     whole = Run(tmp_path / "whole").train(settings)
     np.testing.assert_equal(run.tensors(4, "weights"), whole.tensors(4, "weights"))
 
@@ -68,7 +68,7 @@ def test_single_failures_are_counted_and_follow_the_rule(python_job, tmp_path, f
     assert any("reward/failed" in event["text"] for event in run.records("events"))
 
 
-def test_failures_above_the_share_stop_the_run(python_job, tmp_path):
+def test_failures_above_max_failures_stop_the_run(python_job, tmp_path):
     source = "def reward(n, **kwargs):\n    return [None if k in (8, 9, 15) else k for k in n]\n"
     run = Run(tmp_path / "run").train(python_job(source), expect=1)
     assert "3 of 8 samples" in run.status()["diagnosis"]["text"]
@@ -76,7 +76,7 @@ def test_failures_above_the_share_stop_the_run(python_job, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_share_is_of_the_samples_that_a_reward_scores_and_one_group_may_fail(python_job, tmp_path):
+def test_max_failures_is_a_fraction_of_the_scored_samples_and_one_group_may_fail(python_job, tmp_path):
     settings = python_job(
         "def reward(n, **kwargs):\n    return [float('nan') if k < 2 else k for k in n]\n", when={"n": [0, 1]}
     )
@@ -89,7 +89,7 @@ def test_the_share_is_of_the_samples_that_a_reward_scores_and_one_group_may_fail
 
 
 @pytest.mark.slow
-def test_a_function_that_never_returns_a_score_is_pointed_out(python_job, tmp_path):
+def test_a_function_that_never_returns_a_score_gets_a_warning(python_job, tmp_path):
     settings = python_job("def compute_score(solution_str, ground_truth):\n    pass\n") | {"steps": 1}
     settings["rewards"].append({"type": "length"})
     assert any(
@@ -98,7 +98,7 @@ def test_a_function_that_never_returns_a_score_is_pointed_out(python_job, tmp_pa
 
 
 @pytest.mark.slow
-def test_a_sample_with_no_score_is_left_out_of_the_others_advantages(python_job, tmp_path):
+def test_a_sample_with_no_score_is_skipped_of_the_others_advantages(python_job, tmp_path):
     settings = python_job("def reward(n, **kwargs):\n    return [(2, float('nan'), 4)[k] for k in n]\n")
     settings |= {"steps": 1, "batch": {"prompts": 3}, "generation.max_new_tokens": 1}
     advantages = [s["advantage"] for s in Run(tmp_path / "run").train(settings).samples(1)]
@@ -107,17 +107,17 @@ def test_a_sample_with_no_score_is_left_out_of_the_others_advantages(python_job,
 
 @pytest.mark.slow
 def test_a_server_that_is_slow_fails_and_recovers_costs_no_sample(python_job, tmp_path, monkeypatch):
-    troubles = ["slow", 503, "hang up", 429]
+    failures = ["slow", 503, "hang up", 429]
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            trouble = troubles.pop() if troubles else None
-            if trouble in ("slow", "hang up"):
-                time.sleep(4 * (trouble == "slow"))
+            failure = failures.pop() if failures else None
+            if failure in ("slow", "hang up"):
+                time.sleep(4 * (failure == "slow"))
                 return
             body = json.dumps({"rewards": [len(query) for query in request["query"]]}).encode()
-            self.send_response(trouble or (200 if self.headers["Authorization"] == "Bearer s3cret" else 401))
+            self.send_response(failure or (200 if self.headers["Authorization"] == "Bearer s3cret" else 401))
             self.send_header("Retry-After", "1")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -135,7 +135,7 @@ def test_a_server_that_is_slow_fails_and_recovers_costs_no_sample(python_job, tm
         }
         run = Run(tmp_path / "run").train(python_job("") | {"rewards": [reward]})
         server.shutdown()
-    assert not troubles
+    assert not failures
     assert [s["reward"] for s in run.samples()] == [len(s["prompt"] + s["response"]) for s in run.samples()]
     assert not any(b"s3cret" in file.read_bytes() for file in run.folder.rglob("*") if file.is_file())
 

@@ -38,7 +38,7 @@ def test_math_shows_the_answer_that_it_found(python_job, tmp_path):
     assert [(s["reward"], s["columns"]["math/answer"]) for s in samples] == [(1, str(n)) for n in range(8)]
 
 
-def test_a_pattern_that_backtracks_without_end_fails_its_sample():
+def test_a_backreference_that_is_too_slow_on_a_long_response_fails_its_sample():
     flags = set_flags({"rewards": [{"type": "regex", "pattern": r"(?s)(.{20,}).*\1"}]})
     unrepeated = " ".join(map(str, range(3000)))
     lines = [{"prompt": "a", "response": response} for response in (unrepeated, "ab" * 30)]

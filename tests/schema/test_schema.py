@@ -14,7 +14,7 @@ SMALLEST = {
     "devices": {"type": "cpu"},
     "rewards": [{"type": "regex", "pattern": "a"}],
 }
-HELD_OUT = str(ROOT / "resources" / "prompts" / "words-eval.txt")
+EVAL_SET = str(ROOT / "resources" / "prompts" / "words-eval.txt")
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def test_presets_and_a_stored_configuration_are_valid(validator):
         {"$schema": "config.schema.json", "policy": {"lora": {"targets": "all-linear"}}},
         {
             "algorithm": {"name": "grpo"},
-            "eval": {"sets": {"a": HELD_OUT, "b": {"data": HELD_OUT, "generation": {"top_k": 1}}}},
+            "eval": {"sets": {"a": EVAL_SET, "b": {"data": EVAL_SET, "generation": {"top_k": 1}}}},
         },
         {
             "algorithm": {"name": "sft"},
@@ -104,11 +104,11 @@ def test_a_good_configuration_is_valid_as_written_and_as_resolved(validator, tmp
         {"rewards": [{"type": "regex"}]},
         {"rewards": [{"type": "regex", "pattern": "a", "url": "x"}]},
         {"eval": {"sets": {"a": {}}}},
-        {"eval": {"sets": {"a": {"data": HELD_OUT, "steps": 1}}}},
-        {"eval": {"sets": {"a": {"data": HELD_OUT, "generation": {"top_k": -1}}}}},
-        {"eval": {"sets": {"a": {"data": HELD_OUT, "rewards": [{"type": "regex"}]}}}},
+        {"eval": {"sets": {"a": {"data": EVAL_SET, "steps": 1}}}},
+        {"eval": {"sets": {"a": {"data": EVAL_SET, "generation": {"top_k": -1}}}}},
+        {"eval": {"sets": {"a": {"data": EVAL_SET, "rewards": [{"type": "regex"}]}}}},
     ],
-    ids=lambda changes: repr(changes).replace(HELD_OUT, "FILE"),
+    ids=lambda changes: repr(changes).replace(EVAL_SET, "FILE"),
 )
 def test_both_refuse_a_bad_configuration(validator, tmp_path, changes):
     assert not validator.is_valid(changed(changes))

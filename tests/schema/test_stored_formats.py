@@ -1,4 +1,4 @@
-"""What a release stored still opens and goes on as it would have."""
+"""What a release stored still opens and resumes as it would have."""
 
 import json
 import shutil
@@ -18,13 +18,13 @@ def test_a_stored_run_opens_exports_and_resumes(tmp_path, fixture):
 
     run.resume({"steps": 4})
     assert run.records("samples")[: len(before)] == before
-    # From an unbroken run of the release that wrote the fixture.
+    # From an uninterrupted run of the release that wrote the fixture.
     expected = json.loads((stored / "step-4.json").read_text())
     assert {name: run.metrics(4)[name] for name in expected} == pytest.approx(expected, rel=1e-3, abs=1e-5)
 
 
 @pytest.mark.slow
-def test_a_run_of_format_1_keeps_the_defaults_that_it_began_with_and_is_told_of_fixes(tmp_path):
+def test_a_run_of_format_1_keeps_its_original_defaults_and_reports_later_fixes(tmp_path):
     stored = shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path / "stored")
     reins(
         "fork",

@@ -25,7 +25,7 @@ SPECIAL = [
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    """A Llama whose tokenizer merges whole words, and puts a start token before a text."""
+    """A Llama whose tokenizer merges whole words, and puts a BOS token before a text."""
     folder = tmp_path_factory.mktemp("model")
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -59,7 +59,7 @@ def tokenizer(model):
 
 @pytest.fixture
 def read(tmp_path):
-    """Gives the printed rows and the messages."""
+    """Returns the printed rows and the messages."""
 
     def run(rows, algorithm, model=None, settings=None, expect=0):
         file = rows

@@ -104,7 +104,7 @@ def test_data_learn_and_weights_pick_the_turns(chat_model, tokenizer, read):
     assert "data.learn" in read([{"text": "a"}], "sft", chat_model, {"data.learn": "assistant"}, expect=2)[1]
 
 
-def test_a_text_has_one_start_and_one_end_token(model, tokenizer, read):
+def test_a_text_has_one_bos_and_one_eos_token(model, tokenizer, read):
     def whole(row, settings=None):
         (example,), _ = read([row], "sft", model, settings)
         return tokenizer.decode(example["texts"][0]["ids"]), learned(tokenizer, example["texts"][0])

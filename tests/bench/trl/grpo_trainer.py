@@ -1,4 +1,4 @@
-"""Current TRL's GRPO with no gradient checkpointing, a group in each pass, and all generated in one batch."""
+"""Current TRL's GRPO with no gradient checkpointing, one group per micro-batch, and one generation batch."""
 
 import tempfile
 

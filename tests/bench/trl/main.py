@@ -52,17 +52,17 @@ def measure(work, steps):
             rates.append(best_rate(work))
 
     tokens = len(work.prompt_tokens) * work.samples_per_prompt * work.new_tokens
-    figures = {}
+    results = {}
     for name, its in taken.items():
         assert all(step["tokens"] == tokens for step in its), (name, its)
-        figures[name] = {phase: statistics.median(step[phase] for step in its) for phase in PHASES}
-        figures[name] |= {"peak_gb": its[-1]["peak_bytes"] / 1e9}
-        figures[name] |= {"share_of_best": work.flops() / figures[name]["step"] / max(rates)}
-        print(f"  {name:10}", "  ".join(f"{key} {value:.2f}" for key, value in figures[name].items()))
-    if "two_ranks" in figures:
-        figures["two_ranks_over_one"] = figures["two_ranks"]["step"] / figures["reins"]["step"]
+        results[name] = {phase: statistics.median(step[phase] for step in its) for phase in PHASES}
+        results[name] |= {"peak_gb": its[-1]["peak_bytes"] / 1e9}
+        results[name] |= {"share_of_best": work.flops() / results[name]["step"] / max(rates)}
+        print(f"  {name:10}", "  ".join(f"{key} {value:.2f}" for key, value in results[name].items()))
+    if "two_ranks" in results:
+        results["two_ranks_over_one"] = results["two_ranks"]["step"] / results["reins"]["step"]
     print(f"  {work.flops() / 1e12:.2f} TFLOP a step; at best {max(rates) / 1e9:.0f} GFLOP/s", flush=True)
-    return figures | {"best_gflops": max(rates) / 1e9, "tflop": work.flops() / 1e12}
+    return results | {"best_gflops": max(rates) / 1e9, "tflop": work.flops() / 1e12}
 
 
 def main():
@@ -80,7 +80,7 @@ def main():
     # Without instructions for it, PyTorch multiplies bfloat16 so slowly that the ratio would say nothing.
     has_bfloat16 = given.device == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
     if not has_bfloat16 and not given.precisions:
-        print("PyTorch has no bfloat16 kernels for this processor, so that precision is left out.")
+        print("PyTorch has no bfloat16 kernels for this processor, so that precision is skipped.")
     precisions = given.precisions or ["float32"] + ["bfloat16"] * has_bfloat16
 
     cases = {}

@@ -40,7 +40,7 @@ for _ in range(work.steps):
     with turns.phase("reward"), torch.no_grad():
         texts = [prompt + tokenizer.decode(ids) for prompt, ids in zip(work.prompts, responses, strict=True)]
         scores = judge(**judge_tokenizer(texts, padding=True, return_tensors="pt").to(work.device)).logits
-    figures = trainer.step(queries, responses, list(scores[:, 1].float()))
-    turns.seconds["reference"] = figures["time/ppo/forward_pass"]
+    results = trainer.step(queries, responses, list(scores[:, 1].float()))
+    turns.seconds["reference"] = results["time/ppo/forward_pass"]
     turns.end(sum(map(len, responses)))
 turns.begin()

@@ -16,14 +16,22 @@ PHASES = ("step", "generate", "reward", "reference", "update")
 def old_trl_python():
     """An environment beside this one, from which it takes PyTorch."""
     folder = Path(sys.prefix).with_name(Path(sys.prefix).name + "-trl-ppo")
-    wanted, installed = HERE / "requirements-ppo.txt", folder / "installed.txt"
-    if not installed.exists() or installed.read_text() != wanted.read_text():
+    requested, installed = HERE / "requirements-ppo.txt", folder / "installed.txt"
+    if not installed.exists() or installed.read_text() != requested.read_text():
         print(f"Installing TRL 0.11.4 into {folder}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         (next(folder.glob("lib/*/site-packages")) / "torch.pth").write_text(sysconfig.get_path("purelib"))
-        pip = [folder / "bin" / "pip", "install", "-q", "--no-compile", "--no-warn-conflicts", "-r", wanted]
+        pip = [
+            folder / "bin" / "pip",
+            "install",
+            "-q",
+            "--no-compile",
+            "--no-warn-conflicts",
+            "-r",
+            requested,
+        ]
         subprocess.run(pip, check=True, stdout=sys.stderr)
-        installed.write_text(wanted.read_text())
+        installed.write_text(requested.read_text())
     return folder / "bin" / "python"
 
 
@@ -48,9 +56,9 @@ class Trl:
 
     def step(self):
         print(file=self.process.stdin, flush=True)
-        figures = self.answer()
+        results = self.answer()
         self.answer()  # it waits again
-        return figures
+        return results
 
     def close(self):
         self.process.stdin.close()

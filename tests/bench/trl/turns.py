@@ -1,4 +1,4 @@
-"""What both TRL trainers share: they take a step for each line of input, and print its figures."""
+"""What both TRL trainers share: they take a step for each line of input, and print its timings."""
 
 import json
 import os
@@ -17,7 +17,7 @@ class Turns:
         self.work = SimpleNamespace(**json.loads(sys.argv[1]))
         torch.set_num_threads(self.work.threads)
         # The libraries print too.
-        self.figures = os.fdopen(os.dup(1), "w")
+        self.results = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)
 
     def now(self):
@@ -26,7 +26,7 @@ class Turns:
         return time.perf_counter()
 
     def begin(self):
-        print("{}", file=self.figures, flush=True)
+        print("{}", file=self.results, flush=True)
         if not sys.stdin.readline():
             sys.exit()
         self.seconds = Counter(step=-self.now())
@@ -54,4 +54,4 @@ class Turns:
             self.seconds[p] for p in ("step", "generate", "reward", "reference")
         )
         rest = {"update": step - generate - reward - reference, "peak_bytes": peak, "tokens": tokens}
-        print(json.dumps(dict(self.seconds) | rest), file=self.figures, flush=True)
+        print(json.dumps(dict(self.seconds) | rest), file=self.results, flush=True)

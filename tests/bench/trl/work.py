@@ -57,7 +57,7 @@ class Work:
         }
 
     def flops(self):
-        """Of a step's matrix products, with each prompt read once, and logits only for responses."""
+        """FLOPs of a step's matmuls, with each prompt read once, and logits only for responses."""
         samples = len(self.prompt_tokens) * self.samples_per_prompt
         tokens = sum(self.prompt_tokens) + samples * (self.new_tokens - 1)
         if self.algorithm == "ppo":
@@ -68,7 +68,7 @@ class Work:
         blocks, head = 30 * 576 * (2 * 576 + 2 * 192 + 3 * 1536), 576 * 49152
         adapter = 30 * 16 * (4 * 576 + 2 * (576 + 192) + 3 * (576 + 1536))
         forward = 2 * (blocks * tokens + head * samples * self.new_tokens)
-        # Sampler, reference, forward and backward, in which only the adapter has a second product.
+        # Sampler, reference, forward and backward, in which only the adapter has a second matmul.
         return 4 * forward + 4 * 2 * adapter * tokens
 
 

@@ -22,7 +22,7 @@ def test_trls_reasoning_reward_reads_the_solution_after_the_reasoning(write):
     assert [score["reward"] for score in scores] == [0, 0, 1]
 
 
-def test_a_reward_model_gets_no_start_token_as_in_trl(write, tmp_path):
+def test_a_reward_model_gets_no_bos_token_as_in_trl(write, tmp_path):
     import torch
     from small_models import END, save_family
     from tokenizers import Tokenizer, processors
@@ -44,7 +44,7 @@ def test_a_reward_model_gets_no_start_token_as_in_trl(write, tmp_path):
 
 
 @pytest.mark.parametrize("field", ["text", "formatted"])
-def test_sft_learns_all_of_the_text_field_whatever_lies_beside_it(field, write):
+def test_sft_learns_all_of_the_text_field_whatever_the_other_fields(field, write):
     row = {field: "Ask. Tell.", "instruction": "Ask.", "output": "Tell."}
     config = json.loads(imported_file(write, row, dataset_text_field=field).read_text())
     flags = set_flags({key: config[key] for key in ("algorithm", "policy", "data")})

@@ -90,7 +90,7 @@ def test_lora_with_a_reward_adapter_trains_on_two_ranks_as_on_one(job, write, tr
 
 
 @pytest.mark.slow
-def test_sentiment_on_eight_ranks_generates_and_counts_the_texts_cut_for_the_reward(job, write, train):
+def test_sentiment_on_eight_ranks_generates_and_counts_truncated_reward_inputs(job, write, train):
     script = write(
         "sentiment.py",
         """
@@ -205,7 +205,9 @@ def test_an_update_above_the_batch_is_refused_with_the_arithmetic_and_fixes_that
 
 
 @pytest.mark.slow
-def test_one_picked_gpu_needs_no_placing_and_more_ranks_than_gpus_are_refused(job, write, train, tmp_path):
+def test_one_selected_gpu_needs_no_device_ids_and_more_ranks_than_gpus_are_refused(
+    job, write, train, tmp_path
+):
     script = write(
         "one_gpu.py",
         """
@@ -342,14 +344,14 @@ def test_a_trlx_script_changes_its_default_configuration(write):
 
 
 @pytest.mark.parametrize(
-    "name, content, words",
+    "name, content, expected_text",
     [
         ("a.yml", TRLX.replace("ppoconfig", "ilqlconfig"), "ilqlconfig"),
         ("a.yml", TRLX.replace("unfrozen: 2", "unfrozen: 0"), "no layer of the policy"),
     ],
 )
-def test_what_cannot_be_imported_is_refused_by_name(write, name, content, words):
-    assert words in refusal(write(name, content))
+def test_what_cannot_be_imported_is_refused_by_name(write, name, content, expected_text):
+    assert expected_text in refusal(write(name, content))
 
 
 def test_epochs_over_finished_conversations_become_steps(write, tmp_path):

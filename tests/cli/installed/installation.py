@@ -13,7 +13,7 @@ def findings(*flags, expect=0, env=None):
     return {check["name"]: check for check in report["checks"]}
 
 
-def output_of(*words, **options):
-    done = subprocess.run(words, capture_output=True, text=True, timeout=120, check=False, **options)
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False, **options)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     return done.stdout

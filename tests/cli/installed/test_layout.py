@@ -30,7 +30,7 @@ def test_it_trains_and_a_python_reward_keeps_the_users_library_path(installed, w
     assert run.metrics(1)["reward/mean"] == 1
 
 
-def test_pip_installs_the_trl_callback_from_there(prefix, tmp_path):
+def test_pip_installs_the_trl_callback_from_the_prefix(prefix, tmp_path):
     archive = prefix / "share" / "reins" / "reins-watch.tar.gz"
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-compile"]
     subprocess.run([*pip, "--target", tmp_path, archive], check=True, timeout=120)

@@ -15,7 +15,7 @@ from programs import REINS, Run, reins
 pytestmark = pytest.mark.slow
 
 
-def test_without_libtorch_every_door_says_how_to_get_it(installed, tmp_path):
+def test_without_libtorch_every_command_explains_how_to_get_it(installed, tmp_path):
     for command in (
         ["check", "offline"],
         ["train", "offline", "--out", tmp_path / "run"],
@@ -30,7 +30,7 @@ def test_without_libtorch_every_door_says_how_to_get_it(installed, tmp_path):
     reins("check", "offline", "--for", "1x80GB")
 
 
-def test_an_unfit_libtorch_is_refused_with_its_fault(installed, wheels, tmp_path):
+def test_an_unusable_libtorch_is_refused_with_the_reason(installed, wheels, tmp_path):
     def refusal(folder):
         return reins("check", "offline", expect=2, env={"REINS_LIBTORCH": str(folder)}).stderr
 
@@ -125,7 +125,7 @@ def test_setup_for_the_cpu_fetches_two_cuda_libraries_and_a_plain_setup_the_rest
     assert "cublas-1" in setup()
 
 
-def test_a_gpu_whose_libraries_are_missing_is_told_of(torch_alone, wheels, tmp_path, monkeypatch):
+def test_a_gpu_whose_libraries_are_missing_is_reported(torch_alone, wheels, tmp_path, monkeypatch):
     packages, _ = torch_alone
     (packages / "torch" / "include").symlink_to(wheels["torch"] / "include")
     (tmp_path / "libcuda.so.1").symlink_to(REINS.parent.parent / "tests" / "libstand_in_driver.so")

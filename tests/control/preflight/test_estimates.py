@@ -8,11 +8,11 @@ from programs import Run, check, problems, write_rows
 ONE_RANK = {"devices.ranks": 1, "devices.threads": 1}
 
 
-def test_the_batch_is_told_as_arithmetic():
+def test_the_batch_sizes_are_reported_with_their_arithmetic():
     batch = {"prompts": 5, "samples_per_prompt": 5, "mini": 11, "micro": 4, "epochs": 2}
-    told = check({"batch": batch})["batch"]
-    assert "5 prompts × 5 responses = 25 samples" in told.pop("text")
-    assert told == {
+    reported = check({"batch": batch})["batch"]
+    assert "5 prompts × 5 responses = 25 samples" in reported.pop("text")
+    assert reported == {
         "samples_per_step": 25,
         "samples_per_rank": 13,
         "samples_per_update": 11,
@@ -23,7 +23,7 @@ def test_the_batch_is_told_as_arithmetic():
 
 
 @pytest.mark.parametrize(("too_long", "cut", "left_out"), [("cut", 2, 1), ("skip", 0, 3)])
-def test_the_preview_has_the_templated_rows_and_their_uncut_lengths(tmp_path, too_long, cut, left_out):
+def test_the_preview_has_the_templated_rows_and_their_untruncated_lengths(tmp_path, too_long, cut, left_out):
     texts = ["a", "", "bb", "x" * 30, "ccc", "d", "e", "y" * 47]
     rows = write_rows(tmp_path / "rows.jsonl", [{"prompt": text} for text in texts])
     data = {"train": rows, "template": "Q: {prompt}", "max_prompt_tokens": 10, "too_long": too_long}
@@ -47,7 +47,7 @@ def test_the_preview_of_pairs_has_both_responses(tmp_path):
     ]
     data = {"train": write_rows(tmp_path / "pairs.jsonl", pairs), "max_tokens": 12}
     preview = check({"algorithm": {"name": "dpo"}, "rewards": [], "batch": {}, "data": data})["preview"]
-    # Each text gets an end token.
+    # Each text gets an EOS token.
     assert preview["rows"] == [{"prompt": "ab", "tokens": 6, "responses": ["cde", "f"]}]
     assert {i: n for i, n in enumerate(preview["histogram"]["counts"]) if n} == {6: 1, 22: 1}
     assert preview["left_out"] == 1
@@ -55,7 +55,7 @@ def test_the_preview_of_pairs_has_both_responses(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("share", [1, 0])
-def test_the_disk_figures_are_near_what_a_run_writes(tmp_path, share):
+def test_the_disk_estimates_are_near_what_a_run_writes(tmp_path, share):
     settings = ONE_RANK | {"steps": 3, "checkpoint.every": 2, "samples.token_share": share, "batch.epochs": 1}
     disk = check(settings)["disk"]
     run = Run(tmp_path / "run").train(settings)
@@ -64,7 +64,7 @@ def test_the_disk_figures_are_near_what_a_run_writes(tmp_path, share):
     assert disk["samples_bytes"] == pytest.approx((run.folder / "samples.jsonl").stat().st_size, rel=0.2)
 
 
-def test_a_run_that_would_fill_its_disk_is_told_how_many_checkpoints_to_keep(tmp_path):
+def test_a_run_that_would_fill_its_disk_gets_a_checkpoint_limit_as_its_fix(tmp_path):
     one = check({"steps": 1})["disk"]["checkpoints_bytes"]
     steps = 2 * shutil.disk_usage(tmp_path).free // one
     settings = {"steps": steps, "checkpoint.every": 1, "eval.every": 0, "batch.prompts": 1}

@@ -43,14 +43,14 @@ def test_a_plan_needs_only_a_config_json(plan):
     assert report["disk"]["checkpoints_bytes"] == 12 * weights
 
 
-def test_without_for_such_a_folder_is_refused_and_still_estimated(plan):
+def test_a_model_with_no_weights_is_refused_locally_and_still_estimated(plan):
     report = plan({"devices.type": "cpu"}, expect=2)
     assert {"policy.model", "data.train", "rewards"} <= {problem["key"] for problem in report["problems"]}
     assert report["memory"]["per_rank_bytes"] > 16 * 8e9
 
 
 @pytest.mark.parametrize("hardware", ["8x80GB", "1x24GB", "2x16GiB"])
-def test_each_way_to_fit_gives_what_it_promises(plan, hardware):
+def test_each_suggested_memory_saving_matches_its_estimate(plan, hardware):
     report = plan({}, "--for", hardware)
     for fit in report["memory"]["fits"]:
         assert plan(fit["set"], "--for", hardware)["memory"]["per_rank_bytes"] == fit["per_rank_bytes"]
@@ -72,12 +72,12 @@ def test_llama_8b_with_lora_gets_a_large_cache_within_93_percent_of_80_gib(plan,
     settings = LORA | {"policy.model": folder, "generation.max_new_tokens": response}
     report = plan(settings, "--for", "1x80GiB")
     assert report["problems"] == []
-    # The weights take 2 bytes each, and the pool cannot have their room.
+    # The weights take 2 bytes each, and the pool cannot use their memory.
     assert 350_000 <= report["plan"]["cache_tokens"] <= (0.93 * 80 * 2**30 - 2 * 8.03e9) / TOKEN_BYTES
     assert report["memory"]["per_rank_bytes"] <= 0.93 * 80 * 2**30
 
 
-def test_the_pass_is_the_largest_that_fits_and_does_not_limit_generation(plan):
+def test_the_micro_batch_is_the_largest_that_fits_and_does_not_limit_generation(plan):
     settings = LORA | {"generation.max_new_tokens": 1024}
     small, large = (plan(settings, "--for", hardware) for hardware in ("1x40GB", "1x80GB"))
     assert 512 <= small["plan"]["pass_tokens"] < large["plan"]["pass_tokens"] < 16384
@@ -88,7 +88,7 @@ def test_the_pass_is_the_largest_that_fits_and_does_not_limit_generation(plan):
         assert report["memory"]["parts"]["kv_cache"] == (16 * 512 + 128 * 1024) * TOKEN_BYTES
 
 
-def test_a_given_cache_that_is_too_large_is_told_what_fits(plan):
+def test_a_configured_cache_that_is_too_large_gets_a_fix_that_fits(plan):
     settings = LORA | {"generation.max_new_tokens": 6000, "generation.cache_tokens": 700_000}
     report = plan(settings, "--for", "1x80GB")
     (problem,) = report["problems"]
@@ -110,15 +110,15 @@ def test_public_configs_are_planned_or_refused_by_their_type():
         assert report["memory"]["per_rank_bytes"] > 0 if known else kind in report["problems"][0]["message"]
 
 
-def test_the_memory_figure_counts_the_models_that_an_algorithm_holds(tmp_path):
+def test_the_memory_estimate_counts_the_models_that_an_algorithm_holds(tmp_path):
     policy = save_policy(tmp_path / "policy", n_embd=256)
     weights = (policy / "model.safetensors").stat().st_size
 
     def memory(settings):
         single = {"policy.model": policy, "batch": {"prompts": 1}, "eval.generations": 0, "devices.ranks": 1}
-        figures = check(settings | single)["memory"]
-        assert sum(figures["parts"].values()) == pytest.approx(figures["per_rank_bytes"], abs=6)
-        return figures["parts"]
+        results = check(settings | single)["memory"]
+        assert sum(results["parts"].values()) == pytest.approx(results["per_rank_bytes"], abs=6)
+        return results["parts"]
 
     def in_models(settings):
         parts = memory(settings)

@@ -24,7 +24,7 @@ def python_reward(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("source", "expect", "setting", "words"),
+    ("source", "expect", "setting", "expected_text"),
     [
         ("import no_such_module\ndef f(completions): pass", 2, "interpreter", "no_such_module"),
         ("class f:\n    def __call__(self, completions): pass", 2, "function", "no function f"),
@@ -35,8 +35,8 @@ def python_reward(tmp_path):
         ("def f(completions): return [0 for c in completions]", 0, "function", "constant"),
     ],
 )
-def test_a_python_reward_is_tried(python_reward, source, expect, setting, words):
-    assert words in problems(python_reward(source), expect=expect)[f"rewards[0].{setting}"]["message"]
+def test_a_python_reward_is_called_before_launch(python_reward, source, expect, setting, expected_text):
+    assert expected_text in problems(python_reward(source), expect=expect)[f"rewards[0].{setting}"]["message"]
 
 
 def test_a_quick_check_runs_none_of_the_users_code(python_reward, tmp_path):
@@ -93,7 +93,7 @@ def test_a_server_that_is_not_there_is_refused(reward):
         assert "cannot be reached" in problems(settings, expect=2)["rewards[0].url"]["message"]
 
 
-def test_samples_beyond_a_reward_models_limit_are_foretold(job):
+def test_samples_beyond_a_reward_models_limit_get_a_warning(job):
     settings = job | {"data.eval": None}
     assert problems(settings) == {}
     assert (

@@ -19,7 +19,7 @@ class Queue:
         return {entry["name"]: entry for entry in json.loads(reins("queue", "list", "--json").stdout)}
 
     def stored(self, name):
-        """Read with no command, since a command would replace a lost waiter."""
+        """Read with no command, since a command would replace a lost queue worker."""
         texts = (file.read_text() for file in self.folder.glob("*.json"))
         (text,) = [text for text in texts if f'"name": {json.dumps(name)},\n  "place"' in text]
         return json.loads(text)

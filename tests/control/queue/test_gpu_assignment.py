@@ -44,7 +44,7 @@ int nvmlDeviceGetMemoryInfo(size_t device, size_t* memory) {
 
 @pytest.fixture
 def gpus(tmp_path, monkeypatch):
-    """Three stand-in GPUs. Gives the file of their free memory."""
+    """Three stand-in GPUs. Returns the file of their free memory."""
     library = tmp_path / "libcuda.so.1"
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library], input=DRIVER, text=True, check=True
@@ -76,8 +76,8 @@ def test_no_two_runs_take_one_gpu_whatever_its_number(idle_ranks, gpus, queue, t
     queue.add("any", cuda, "--sweep", "seed=[1,2]")
     assert queue.started("any-seed=1").json("config.json")["devices"]["ids"] == [0]
     waits_for = queue.entries()["any-seed=2"]["waits_for"]
-    for words in ("GPU 0 is used by any-seed_1-1", "GPU 1 is used by by-hand", "GPU 2 has 0"):
-        assert words in waits_for
+    for expected_text in ("GPU 0 is used by any-seed_1-1", "GPU 1 is used by by-hand", "GPU 2 has 0"):
+        assert expected_text in waits_for
     gpus.write_text("777")
     second = queue.started("any-seed=2")
     assert second.status()["ranks"][0]["device"] == "cuda:2"

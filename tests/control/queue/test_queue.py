@@ -53,12 +53,12 @@ def test_small_runs_share_the_cores(idle_ranks, queue):
     )
 
 
-def test_a_killed_waiter_is_replaced_and_its_run_goes_where_it_would_have(idle_ranks, queue, tmp_path):
+def test_a_killed_queue_worker_is_replaced_and_its_run_keeps_its_folder(idle_ranks, queue, tmp_path):
     by_hand = hold_cpu(tmp_path)
     queue.add("kept", env={"REINS_RUNS": str(tmp_path / "elsewhere")})
-    waiter = queue.entries()["kept"]["waiter"]
-    os.kill(waiter, signal.SIGKILL)
-    wait_until(lambda: not is_alive(waiter))
+    worker = queue.entries()["kept"]["waiter"]
+    os.kill(worker, signal.SIGKILL)
+    wait_until(lambda: not is_alive(worker))
     reins("stop", by_hand.folder)
     assert "queue worker was missing" in reins("queue", "list").stderr
     run = queue.started("kept")
@@ -84,7 +84,7 @@ def test_entries_that_cannot_be_read_are_shown_and_left_alone(idle_ranks, queue)
     assert queue.stored("sound")["format"] == 1
 
 
-def test_a_reward_server_is_tried_when_a_run_is_added(queue):
+def test_a_reward_server_is_checked_when_a_run_is_added(queue):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         rewards = [{"type": "http", "url": f"http://127.0.0.1:{deaf.getsockname()[1]}/"}]

@@ -19,8 +19,8 @@ def test_a_sweep_trains_each_value_in_turn_with_the_environment_of_its_command(q
         "s", settings, "--sweep", "optimizer.lr=[0.01,0.02]", "--quick", env={"MY_KEY": "hush-hush"}
     )
     assert added.stdout.split() == ["s-lr=0.01", "s-lr=0.02"]
-    waiter = queue.entries()["s-lr=0.02"]["waiter"]
-    assert os.getsid(waiter) != os.getsid(0)
+    worker = queue.entries()["s-lr=0.02"]["waiter"]
+    assert os.getsid(worker) != os.getsid(0)
     first, second = (queue.started(name) for name in added.stdout.split())
     for run, rate in ((first, 0.01), (second, 0.02)):
         run.wait_for(lambda status: status["state"] == "finished")
@@ -28,7 +28,7 @@ def test_a_sweep_trains_each_value_in_turn_with_the_environment_of_its_command(q
         assert run.metrics(1)["reward/mean"] == len("hush-hush")
     assert first.records("events")[-1]["time"] < second.json("manifest.json")["created"]
     assert not any(b"hush-hush" in file.read_bytes() for file in queue.folder.rglob("*") if file.is_file())
-    wait_until(lambda: not is_alive(waiter))
+    wait_until(lambda: not is_alive(worker))
 
 
 @pytest.mark.slow
@@ -70,7 +70,7 @@ def test_a_sweep_is_the_product_of_its_lists(idle_ranks, queue, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "sweeps, told",
+    "sweeps, reported",
     [
         (
             ["optimizer.lr=[0.1,-1]", "seed=[1,-1]"],
@@ -80,7 +80,7 @@ def test_a_sweep_is_the_product_of_its_lists(idle_ranks, queue, tmp_path):
         (["steps=[1,2]"], ["another --set or --sweep"]),
     ],
 )
-def test_a_sweep_with_a_fault_queues_nothing(queue, sweeps, told):
+def test_an_invalid_sweep_queues_nothing(queue, sweeps, reported):
     errors = queue.add("s", {}, *(f"--sweep={sweep}" for sweep in sweeps), expect=2).stderr
-    assert [words for words in told if words not in errors] == []
+    assert [expected_text for expected_text in reported if expected_text not in errors] == []
     assert queue.entries() == {}

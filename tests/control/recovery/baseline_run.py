@@ -32,15 +32,15 @@ def events_with(run, field):
     return [event for event in run.records("events") if field in event]
 
 
-def assert_equal_runs(run, unbroken):
-    assert run.untimed_metrics() == unbroken.untimed_metrics()
-    assert run.records("samples") == unbroken.records("samples")
-    assert run.state(STEPS) == unbroken.state(STEPS)
+def assert_equal_runs(run, uninterrupted):
+    assert run.untimed_metrics() == uninterrupted.untimed_metrics()
+    assert run.records("samples") == uninterrupted.records("samples")
+    assert run.state(STEPS) == uninterrupted.state(STEPS)
     for group in ("weights", "first_moment", "second_moment"):
-        np.testing.assert_equal(run.tensors(STEPS, group), unbroken.tensors(STEPS, group))
+        np.testing.assert_equal(run.tensors(STEPS, group), uninterrupted.tensors(STEPS, group))
 
 
-def spoil(run, step):
+def corrupt(run, step):
     part = run.checkpoint(step) / "part-1.safetensors"
     part.write_bytes(part.read_bytes()[:-4] + b"oops")
 

@@ -8,11 +8,11 @@ from programs import Run
 
 
 @pytest.fixture(scope="session")
-def unbroken(tmp_path_factory):
+def uninterrupted(tmp_path_factory):
     return Run(tmp_path_factory.mktemp("unbroken")).train(SETTINGS)
 
 
 @pytest.fixture
-def run(unbroken, tmp_path):
-    """A copy of the unbroken run."""
-    return Run(shutil.copytree(unbroken.folder, tmp_path / "run"))
+def run(uninterrupted, tmp_path):
+    """A copy of the uninterrupted run."""
+    return Run(shutil.copytree(uninterrupted.folder, tmp_path / "run"))

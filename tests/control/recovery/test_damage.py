@@ -3,21 +3,21 @@
 import json
 import os
 
-from baseline_run import STEPS, assert_equal_runs, contents, lose_after, saved, spoil
+from baseline_run import STEPS, assert_equal_runs, contents, corrupt, lose_after, saved
 from programs import reins
 
 
-def test_a_finished_run_whose_last_checkpoint_is_damaged_makes_it_again(run, unbroken):
+def test_a_finished_run_whose_last_checkpoint_is_damaged_makes_it_again(run, uninterrupted):
     with (run.checkpoint(8) / "part-0.safetensors").open("r+b") as file:
         file.seek(-4, os.SEEK_END)
         file.write(b"oops")
     assert "damaged" in reins("pin", run.folder, expect=2).stderr
     run.resume()
-    assert_equal_runs(run, unbroken)
+    assert_equal_runs(run, uninterrupted)
 
 
-def test_damaged_checkpoints_are_set_aside_and_the_newest_sound_one_is_used(run, unbroken):
-    spoil(run, 8)
+def test_damaged_checkpoints_are_set_aside_and_the_newest_valid_one_is_used(run, uninterrupted):
+    corrupt(run, 8)
     manifest = run.json("checkpoints/step-000007/manifest.json")
     manifest["state"]["updates"] += 1
     (run.checkpoint(7) / "manifest.json").write_text(json.dumps(manifest))
@@ -25,13 +25,13 @@ def test_damaged_checkpoints_are_set_aside_and_the_newest_sound_one_is_used(run,
     (run.checkpoint(5) / "manifest.json").unlink()
     damaged = {step: contents(run.checkpoint(step)) for step in (5, 6, 7, 8)}
 
-    told = run.resume({"steps": STEPS}).stderr
-    assert "step 8 is damaged: part-1.safetensors does not match its checksum" in told
-    assert "step 7 is damaged: its manifest does not match its checksum" in told
-    assert told.count("the run continues from step 4") == 4
+    reported = run.resume({"steps": STEPS}).stderr
+    assert "step 8 is damaged: part-1.safetensors does not match its checksum" in reported
+    assert "step 7 is damaged: its manifest does not match its checksum" in reported
+    assert reported.count("the run continues from step 4") == 4
     for step, files in damaged.items():
         assert contents(run.folder / "checkpoints" / "damaged" / f"step-{step:06}") == files
-    assert_equal_runs(run, unbroken)
+    assert_equal_runs(run, uninterrupted)
 
 
 def test_a_detached_resume_names_a_damaged_file_by_its_real_path(run):
@@ -43,13 +43,13 @@ def test_a_detached_resume_names_a_damaged_file_by_its_real_path(run):
 
 
 def test_a_refused_resume_moves_nothing(run):
-    spoil(run, STEPS)
+    corrupt(run, STEPS)
     before = contents(run.folder)
     assert "error: seed" in run.resume({"seed": 1}, expect=2).stderr
     assert contents(run.folder) == before
 
     for step in range(1, STEPS):
-        spoil(run, step)
+        corrupt(run, step)
     before = contents(run.folder)
     assert "No checkpoint of this run is valid" in run.resume({"steps": 9}, expect=2).stderr
     assert contents(run.folder) == before
@@ -61,22 +61,24 @@ def test_a_checkpoint_of_a_newer_format_is_not_taken_for_damage(run):
     assert saved(run)[-1] == STEPS
 
 
-def test_torn_last_lines_are_named_and_set_aside(run, unbroken):
+def test_torn_last_lines_are_named_and_set_aside(run, uninterrupted):
     lose_after(run, 7)
-    (run.folder / "status.json").write_text(json.dumps(unbroken.json("status.json") | {"state": "running"}))
+    (run.folder / "status.json").write_text(
+        json.dumps(uninterrupted.json("status.json") | {"state": "running"})
+    )
     streams = ("metrics", "samples", "events")
     for stream in streams:
         with (run.folder / f"{stream}.jsonl").open("a") as file:
             file.write('{"step": 9, "to')
 
-    told = run.resume().stderr
+    reported = run.resume().stderr
     for stream in streams:
-        assert f"{stream}.jsonl ended in an incomplete line" in told
+        assert f"{stream}.jsonl ended in an incomplete line" in reported
         (aside,) = run.folder.glob(f"overtaken/*/{stream}.jsonl")
         assert aside.read_bytes().endswith(b'{"step": 9, "to')
-    earlier = unbroken.records("events")
+    earlier = uninterrupted.records("events")
     assert run.records("events")[: len(earlier)] == earlier
-    assert_equal_runs(run, unbroken)
+    assert_equal_runs(run, uninterrupted)
 
 
 def test_records_that_lack_saved_steps_are_refused(run):

@@ -22,7 +22,7 @@ def status_with_ranks(run, supervisor):
         return status if status["pid"] == supervisor.pid and status["ranks"] else None
 
 
-def test_a_restart_after_a_dead_rank_equals_the_unbroken_run(unbroken, tmp_path, monkeypatch):
+def test_a_restart_after_a_dead_rank_equals_the_uninterrupted_run(uninterrupted, tmp_path, monkeypatch):
     run = Run(tmp_path / "run")
     settings = SETTINGS | {"checkpoint.every": 3, "health.restarts": 1}
     # The second save waits, so the run cannot end before the kill.
@@ -40,11 +40,11 @@ def test_a_restart_after_a_dead_rank_equals_the_unbroken_run(unbroken, tmp_path,
     (restart,) = events_with(run, "restart")
     assert restart["cause"].startswith("Rank 1 was killed by SIGKILL") and restart["cause"] in restart["text"]
     assert restart["step"] == 3 and run.status()["diagnosis"] is None
-    assert_equal_runs(run, unbroken)
+    assert_equal_runs(run, uninterrupted)
 
 
 @pytest.mark.slow
-def test_restarts_are_bounded_and_follow_a_rank_that_is_given_up_on(live):
+def test_restarts_are_bounded_and_follow_a_rank_that_times_out(live):
     run = live(**LIGHT | {"health.restarts": 1, "health.abort_seconds": 5})
     frozen = run.status()["ranks"][0]["pid"]
     os.kill(frozen, signal.SIGSTOP)
@@ -56,7 +56,7 @@ def test_restarts_are_bounded_and_follow_a_rank_that_is_given_up_on(live):
     assert "from the beginning" in restart["text"] and "silent" in restart["cause"]
 
 
-def test_no_restart_takes_up_prompts_that_have_changed(live, tmp_path):
+def test_a_run_does_not_restart_on_changed_prompts(live, tmp_path):
     prompts = Path(shutil.copy(ROOT / "resources" / "prompts" / "words-train.txt", tmp_path))
     run = live(**LIGHT | {"health.restarts": 1, "data.train": prompts})
     prompts.write_text("other\n")
@@ -72,7 +72,7 @@ def test_no_restart_follows_a_broken_reward(tmp_path):
 
 
 def kill_at_a_random_moment(run, supervisor, dice, in_a_save):
-    """Returns when every process is gone, and whether the kill cut the run short."""
+    """Returns when every process is gone, and whether the kill interrupted the run."""
     victim, steps_on, delay = dice.randrange(3), dice.randrange(3), dice.random()
     status = wait_until(lambda: status_with_ranks(run, supervisor))
     pids = [supervisor.pid, *(rank["pid"] for rank in status["ranks"])]
@@ -94,7 +94,7 @@ def kill_at_a_random_moment(run, supervisor, dice, in_a_save):
 
 
 @pytest.mark.slow
-def test_runs_that_are_killed_at_random_moments_end_equal_to_the_unbroken_one(unbroken, tmp_path):
+def test_runs_that_are_killed_at_random_moments_end_equal_to_the_uninterrupted_one(uninterrupted, tmp_path):
     dice = random.Random(int(os.environ.get("REINS_KILL_SEED", "0")))
     kills = 0
     while kills < KILLS:
@@ -107,6 +107,6 @@ def test_runs_that_are_killed_at_random_moments_end_equal_to_the_unbroken_one(un
             kills += 1
             command = ["resume", run.folder]
         run.resume()
-        assert_equal_runs(run, unbroken)
+        assert_equal_runs(run, uninterrupted)
         assert not (run.folder / "checkpoints" / "damaged").exists()
         shutil.rmtree(run.folder)

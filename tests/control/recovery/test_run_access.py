@@ -12,16 +12,18 @@ from programs import REINS, Run, reins, set_flags
 
 
 @pytest.mark.slow
-def test_a_resume_waits_for_the_rank_that_records_the_supervisors_death(run, unbroken):
+def test_a_resume_waits_for_the_rank_that_records_the_supervisors_death(run, uninterrupted):
     lose_after(run, STEPS - 1)
-    (run.folder / "status.json").write_text(json.dumps(unbroken.json("status.json") | {"state": "paused"}))
+    (run.folder / "status.json").write_text(
+        json.dumps(uninterrupted.json("status.json") | {"state": "paused"})
+    )
     with (run.folder / "lock").open("a") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)
         with supervising("resume", run.folder) as resuming:
             time.sleep(0.5)
             fcntl.lockf(lock, fcntl.LOCK_UN)
             assert resuming.wait(120) == 0
-    assert_equal_runs(run, unbroken)
+    assert_equal_runs(run, uninterrupted)
 
 
 def test_a_run_detaches_from_a_command_whose_input_is_closed(tmp_path):

@@ -123,7 +123,7 @@ def long_update_row(bench, task, machine):
     """With recomputation, as prime-rl measured it."""
     name, sequences = "qwen3-0.6b", 2
     config, ceilings = bench.config(name), bench.ceilings(task, machine)
-    # The end token completes each text, and the first token is not predicted.
+    # The EOS token completes each text, and the first token is not predicted.
     texts = [{"text": text} for text in random_texts([bench.sequence - 1] * sequences)]
     tokens = sequences * (bench.sequence - 1)
     job = {

@@ -1,4 +1,4 @@
-"""The faults of docs/diagnosis.md but for the stalled write, provoked in a GPU run's last rank."""
+"""Each kind of rank failure except the stalled write, provoked in a GPU run's last rank."""
 
 import os
 import re
@@ -80,28 +80,28 @@ def dead_rank(task, machine):
     run, rank, pid = live_run(task, machine, {"devices.sharding": "full"})
     pids = [rank["pid"] for rank in run.json("status.json")["ranks"]]
     os.kill(pid, signal.SIGKILL)
-    told = wait_for_diagnosis(run, rf"^Rank {rank} was killed by SIGKILL \(signal 9\) in the \w+ phase")
+    reported = wait_for_diagnosis(run, rf"^Rank {rank} was killed by SIGKILL \(signal 9\) in the \w+ phase")
     run.wait_for_end(status=1)
     task.wait_until(lambda: not any(map(is_alive, pids)), "the other rank to end")
-    return told
+    return reported
 
 
 def frozen_rank(task, machine):
     run, rank, pid = live_run(task, machine, {})
     os.kill(pid, signal.SIGSTOP)
-    told = wait_for_diagnosis(run, f"^Rank {rank} has gone silent")
+    reported = wait_for_diagnosis(run, f"^Rank {rank} has gone silent")
     os.kill(pid, signal.SIGCONT)
     wait_for_recovery(run)
-    return told
+    return reported
 
 
 def stalled_rank(task, machine):
     run, rank, pid = live_run(task, machine, delayed_reward(task) | {"health.stall_seconds": 3})
     (task.folder / "delay").write_text(f"{pid} inf")
-    told = wait_for_diagnosis(run, f'^Rank {rank} is alive but makes no progress .* in the reward "lazy"')
+    reported = wait_for_diagnosis(run, f'^Rank {rank} is alive but makes no progress .* in the reward "lazy"')
     (task.folder / "delay").write_text("")
     wait_for_recovery(run)
-    return told
+    return reported
 
 
 def slow_rank(task, machine):
@@ -114,9 +114,9 @@ def slow_rank(task, machine):
 def different_collectives(task, machine):
     require_two_ranks(machine)
     run = machine.run_on_ranks(task, "run", last_rank={"batch.epochs": 3}).start(endless_job(machine))
-    told = wait_for_diagnosis(run, r"[Rr]ank 0 is in #(\d+) \w+.*; rank 1 is in #\1 \w+")
+    reported = wait_for_diagnosis(run, r"[Rr]ank 0 is in #(\d+) \w+.*; rank 1 is in #\1 \w+")
     run.wait_for_end(status=1)
-    return told
+    return reported
 
 
 def out_of_memory(task, machine):
@@ -137,10 +137,10 @@ def out_of_memory(task, machine):
         "steps": 1,
     }
     run = machine.run_on("cuda", task, "run", env).start(job)
-    told = wait_for_diagnosis(run, r"^Rank 0 failed in the update phase: .*out of memory.*batch\.micro")
+    reported = wait_for_diagnosis(run, r"^Rank 0 failed in the update phase: .*out of memory.*batch\.micro")
     run.wait_for_end(status=1)
     require(not run.records("metrics"), "it recorded a step")
-    return told
+    return reported
 
 
 def items(small):

@@ -36,7 +36,7 @@ RARE_REWARD = {"rewards": [{"type": "regex", "pattern": "[c-h]"}]}
 LORA = {"policy.lora": {"rank": 8}, "optimizer.lr": 1e-2}
 NF4 = LORA | {"policy.quantization": "nf4"}
 FULL = {"devices.sharding": "full"}
-# The scheduler admits a sequence with room for 64 tokens, so only longer responses can be pre-empted.
+# The scheduler admits a sequence with space for 64 tokens, so only longer responses can be pre-empted.
 LONG = {"generation.max_new_tokens": 88, "generation.min_new_tokens": 82, "data.max_prompt_tokens": 32}
 
 

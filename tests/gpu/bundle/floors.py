@@ -29,7 +29,7 @@ def update_flops(config, sequences, length, lora_rank=0):
     """Forward and backward, with no recomputation. A frozen matrix needs no gradient of its own."""
     layers = config["num_hidden_layers"]
     adapter = layers * lora_rank * sum(map(sum, block_matrices(config)))
-    # A token attends to half of its sequence on average, with two products forward and four backward.
+    # A token attends to half of its sequence on average, with two matmuls forward and four backward.
     attention = 6 * layers * config["num_attention_heads"] * config["head_dim"] * length
     return (
         sequences * length * ((4 if lora_rank else 6) * multiplied_weights(config) + 6 * adapter + attention)

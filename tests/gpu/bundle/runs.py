@@ -1,4 +1,4 @@
-"""Starts a run within a task, and reads what it leaves, as docs/formats.md describes it."""
+"""Starts a run within a task, and reads what it leaves, as the manual describes it."""
 
 import json
 from array import array
@@ -20,19 +20,19 @@ class Run:
         self.task, self.program, self.env, self.devices = task, program, env, devices
         self.folder = task.folder / name
 
-    def job_words(self, job):
+    def job_arguments(self, job):
         """`job` is a configuration, whose dotted keys are applied to the rest."""
         file = self.folder.with_name(self.folder.name + ".json")
         file.write_text(json.dumps({key: value for key, value in job.items() if "." not in key}))
         return [file, *set_flags({key: value for key, value in job.items() if "." in key} | self.devices)]
 
     def plan(self, job):
-        words = [self.program, "check", *self.job_words(job), "--json"]
-        return json.loads(self.task.run(words, self.env, statuses=(0, 2)).output.read_text())["plan"]
+        arguments = [self.program, "check", *self.job_arguments(job), "--json"]
+        return json.loads(self.task.run(arguments, self.env, statuses=(0, 2)).output.read_text())["plan"]
 
     def start(self, job):
         self.process = self.task.start(
-            [self.program, "train", *self.job_words(job), "--out", self.folder], self.env
+            [self.program, "train", *self.job_arguments(job), "--out", self.folder], self.env
         )
         return self
 

@@ -33,7 +33,7 @@ LETTERS = {"name": "letters", "type": "regex", "pattern": "[a-z]", "measure": "c
 
 
 def small_model(machine, name):
-    """Its weights are large enough for a fault to show."""
+    """Its weights are large enough for a bug to show."""
     return machine.once(name, lambda: write_model(machine.scratch / "models" / name, SMALL_MODELS[name], 0.1))
 
 
