@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <QDateTime>
+#include <cerrno>
 #include <fstream>
 #include <system_error>
 
@@ -60,7 +61,9 @@ int64_t read_judged_rows(const fs::path& file, const std::string& one, const std
 // Two windows may write to one file. The lock is on the folder, because an undo replaces the file.
 Descriptor lock_folder_of(const fs::path& file) {
     Descriptor folder = open_file(file.parent_path(), O_RDONLY);
-    ::flock(folder.get(), LOCK_EX);
+    // Any other failure means that the file system, such as NFS, cannot lock a folder. Saving continues
+    // without.
+    while (::flock(folder.get(), LOCK_EX) != 0 && errno == EINTR) continue;
     return folder;
 }
 

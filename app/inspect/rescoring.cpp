@@ -8,6 +8,7 @@
 #include "app/run/attached_run.h"
 #include "app/samples/sample_service.h"
 #include "app/widgets/formatting.h"
+#include "base/counting.h"
 
 namespace reins::app {
 
@@ -64,8 +65,8 @@ void Rescoring::start(const Json& rewards, const RescoreScope& scope) {
         in_scope_ = number_at(reply, "total").value_or(0);
         if (in_scope_ == 0) return end("No stored samples match. Choose another split or step range.");
         // An odd stride, since first and second passes alternate.
-        const int64_t stride = max_samples ? ((in_scope_ + *max_samples - 1) / *max_samples) | 1 : 1;
-        planned_ = (in_scope_ + stride - 1) / stride;
+        const int64_t stride = max_samples ? ceil_div(in_scope_, *max_samples) | 1 : 1;
+        planned_ = ceil_div(in_scope_, stride);
         launch({"rescore", run_.folder(), "--filter", qt(to_line(filter)).trimmed(), "--every",
                 QString::number(stride), "--limit", QString::number(planned_), "--set",
                 "rewards=" + qt(to_line(rewards)).trimmed()});

@@ -4,6 +4,7 @@
 #include <QStringList>
 #include <cmath>
 
+#include "base/counting.h"
 #include "schema/config/config.h"
 #include "schema/records/status.h"
 
@@ -14,12 +15,8 @@ QString with_minus(QString text) {
     return text.startsWith('-') ? text.replace(0, 1, u'−') : text;
 }
 
-int64_t divide_rounding_up(int64_t total, int64_t parts) {
-    return (total + parts - 1) / parts;
-}
-
 QString format_per_rank(int64_t samples, int ranks) {
-    return (samples % ranks == 0 ? "" : "up to ") + QString::number(divide_rounding_up(samples, ranks));
+    return (samples % ranks == 0 ? "" : "up to ") + QString::number(ceil_div(samples, ranks));
 }
 
 // `noun` names the unit. A step has `per_step` of them, and an update has `mini`.
@@ -31,8 +28,7 @@ QString describe_sharding(const Config& config, const QString& noun, int64_t per
             .arg(*ranks == 1 ? "The single rank takes" : QString("Each of %1 ranks takes").arg(*ranks),
                  format_per_rank(per_step, *ranks), noun, format_per_rank(mini, *ranks));
     if (config.batch.micro) {
-        const int64_t micro_batches =
-            divide_rounding_up(divide_rounding_up(mini, *ranks), *config.batch.micro);
+        const int64_t micro_batches = ceil_div(ceil_div(mini, *ranks), *config.batch.micro);
         line += micro_batches == 1 ? ", in one micro-batch"
                                    : QString(", accumulated over %1 micro-batches").arg(micro_batches);
     }
@@ -48,7 +44,7 @@ QString describe_offline_batch(const Config& config) {
                            .arg(counted(rows, noun),
                                 pairs ? ": " + counted(2 * rows, "text") + ", half of them chosen" : ""),
                        QString("It trains on them once, %1 at a time: %2 a step.")
-                           .arg(counted(mini, noun), counted(divide_rounding_up(rows, mini), "update")),
+                           .arg(counted(mini, noun), counted(ceil_div(rows, mini), "update")),
                        describe_sharding(config, noun, rows, mini),
                        QString("The run takes %1 in %2.")
                            .arg(counted(rows * config.steps, noun), counted(config.steps, "step"))}
@@ -171,7 +167,7 @@ QString describe_batch_sizes(const Config& config) {
                       QString("It trains on %1 for %2, %3 at a time: %4 a step.")
                           .arg(samples == drawn ? "them" : QString("%1 of them").arg(samples),
                                counted(batch.epochs, "epoch"), counted(mini, "sample"),
-                               counted(divide_rounding_up(samples, mini) * batch.epochs, "update"))};
+                               counted(ceil_div(samples, mini) * batch.epochs, "update"))};
     if (config.algorithm.spec().compares_groups)
         lines.front() +=
             QString(" A prompt's %1 samples are compared with each other.").arg(batch.samples_per_prompt);

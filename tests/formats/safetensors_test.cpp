@@ -19,20 +19,21 @@ class SafetensorsTest : public QObject {
         return TensorFiles({folder_.write("a.safetensors", content)});
     }
 
+    void write_tensors(const StoredTensors& tensors) { stream_safetensors(folder_ / "w", streamed(tensors)); }
+
 private slots:
     void written_tensors_come_back_aligned() {
         const std::string data = "12345678";
         const auto bytes = std::as_bytes(std::span(data));
-        write_safetensors(folder_ / "w", {{"a", {"U8", {3}, bytes.first(3)}},
-                                          {"empty", {"F32", {0, 2}, {}}},
-                                          {"scalar", {"I64", {}, bytes}}});
+        write_tensors({{"a", {"U8", {3}, bytes.first(3)}},
+                       {"empty", {"F32", {0, 2}, {}}},
+                       {"scalar", {"I64", {}, bytes}}});
         const TensorFiles files({folder_ / "w"});
         QCOMPARE(tensor_text(files.tensors().at("a")), "123"s);
         QCOMPARE(files.tensors().at("empty").shape, (std::vector<int64_t>{0, 2}));
         QCOMPARE(tensor_text(files.tensors().at("scalar")), data);
         QVERIFY(reinterpret_cast<uintptr_t>(files.tensors().at("scalar").bytes.data()) % 8 == 0);
-        QVERIFY_THROWS_EXCEPTION(std::invalid_argument,
-                                 write_safetensors(folder_ / "w", {{"a", {"F32", {3}, bytes}}}));
+        QVERIFY_THROWS_EXCEPTION(std::invalid_argument, write_tensors({{"a", {"F32", {3}, bytes}}}));
     }
 
     void a_file_truncated_anywhere_is_refused() {

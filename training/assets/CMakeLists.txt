@@ -1,3 +1,3 @@
 reins_layer(assets
     USES formats
-    PRIVATE_LINK fmt::fmt CURL::libcurl OpenSSL::Crypto PkgConfig::PCRE2 PkgConfig::UTF8PROC)
+    PRIVATE_LINK fmt::fmt CURL::libcurl OpenSSL::Crypto PkgConfig::UTF8PROC)

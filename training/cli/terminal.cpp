@@ -53,6 +53,12 @@ void Terminal::print_line(const std::string& text) {
     std::cerr << fmt::format("{}{}\n", std::exchange(bar_drawn_, false) ? kClearLine : "", text);
 }
 
+void Terminal::show_line(const std::string& text) {
+    if (!interactive_) return print_line(text);
+    std::cerr << fmt::format("{}{}", kClearLine, text);
+    bar_drawn_ = true;
+}
+
 void Terminal::draw(double fraction, const std::string& before, const std::string& after) {
     // Leave one column free: a full line would wrap and could not be redrawn.
     const int available = terminal_columns() - 1 - static_cast<int>(before.size());

@@ -14,6 +14,9 @@ public:
 
     void show(const Status& status);
     void show(const Download& download);
+    // On a terminal, the next output replaces this line.
+    void show_line(const std::string& text);
+    bool is_interactive() const { return interactive_; }
     // Prints a line that the bar does not overwrite.
     void print_line(const std::string& text);
 

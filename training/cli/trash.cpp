@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cctype>
 #include <ctime>
 
+#include "assets/hub/http_request.h"
 #include "base/problem.h"
 
 namespace reins {
@@ -39,17 +39,6 @@ std::vector<fs::path> trashes_for(const fs::path& folder) {
     return trashes;
 }
 
-std::string percent_encoded(const std::string& path) {
-    std::string encoded;
-    for (const unsigned char c : path) {
-        const bool plain =
-            c < 0x80 && (std::isalnum(c) != 0 ||
-                         std::string_view("/-_.~").find(static_cast<char>(c)) != std::string::npos);
-        encoded += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
-    }
-    return encoded;
-}
-
 // Throws std::system_error, leaving no entry in the trash.
 fs::path move_into(const fs::path& trash, const fs::path& folder) {
     for (const fs::path& part : {trash, trash / "files", trash / "info"}) {
@@ -70,7 +59,7 @@ fs::path move_into(const fs::path& trash, const fs::path& folder) {
         try {
             write_all(claim,
                       fmt::format("[Trash Info]\nPath={}\nDeletionDate={:%Y-%m-%dT%H:%M:%S}\n",
-                                  percent_encoded(folder), fmt::localtime(std::time(nullptr))),
+                                  percent_encode_path(folder), fmt::localtime(std::time(nullptr))),
                       info);
             fs::rename(folder, destination);
             return destination;

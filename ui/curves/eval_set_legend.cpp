@@ -4,6 +4,7 @@
 
 #include "app/curves/metric_history.h"
 #include "app/widgets/formatting.h"
+#include "base/counting.h"
 #include "ui/curves/value_style.h"
 #include "ui/theme/theme.h"
 
@@ -28,7 +29,7 @@ void EvalSetLegend::show_step(const app::MetricHistory& history, const QString& 
         parts << set + ' ' + entries_.back().value;
     }
     setAccessibleName(parts.join(", "));
-    setFixedHeight(kSetRowHeight * static_cast<int>((entries_.size() + kSetsInRow - 1) / kSetsInRow));
+    setFixedHeight(kSetRowHeight * static_cast<int>(ceil_div(std::ssize(entries_), kSetsInRow)));
     setHidden(entries_.isEmpty());
     update();
 }

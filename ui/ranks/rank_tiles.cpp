@@ -5,6 +5,7 @@
 #include <QToolTip>
 
 #include "app/widgets/formatting.h"
+#include "base/counting.h"
 #include "schema/records/status.h"
 
 namespace reins::ui {
@@ -29,7 +30,7 @@ void RankTiles::show_ranks(const std::vector<RankStatus>& ranks, int selected) {
         tiles_ << Tile{rank_badge(rank), is_unhealthy(rank)};
         if (rank.state == RankState::Ok) tiles_.back().badge.text = app::qt(rank.heartbeat.phase);
     }
-    setMinimumHeight(kMinTileHeight * static_cast<int>((tiles_.size() + columns() - 1) / columns()));
+    setMinimumHeight(kMinTileHeight * static_cast<int>(ceil_div(std::ssize(tiles_), columns())));
     update();
 }
 
@@ -39,7 +40,7 @@ int RankTiles::columns() const {
 }
 
 QRectF RankTiles::box_of(int rank) const {
-    const int rows = static_cast<int>((tiles_.size() + columns() - 1) / columns());
+    const int rows = static_cast<int>(ceil_div(std::ssize(tiles_), columns()));
     const int row = rank / columns();
     const QSizeF size(static_cast<double>(width()) / columns(), std::min(kMaxTileHeight, height() / rows));
     return {QPointF(rank % columns() * size.width(), row * size.height()), size};

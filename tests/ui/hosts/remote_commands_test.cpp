@@ -88,8 +88,8 @@ private slots:
 
         save_host({"box", "~/nothing"});
         QVERIFY(refusal("box").startsWith("4 error: box has no `reins` at ~/nothing"));
-        QVERIFY(
-            refusal_of_backend("echo 'error: There is no command remote.' >&2; exit 2").contains("too old"));
+        QVERIFY(refusal_of_backend("echo 'error: There is no command remote.' >&2; exit 2")
+                    .contains("(exit status 2). error: There is no command remote."));
         QVERIFY(refusal_of_backend(R"(echo '{"type": "reins-remote", "protocol": 99, "version": "9.0"}')")
                     .contains("box has Reins 9.0, which is too new"));
         host.drop_connections();

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 
+#include "base/fnv_hash.h"
 #include "formats/text/utf8.h"
 
 namespace reins::index {

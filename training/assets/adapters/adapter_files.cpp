@@ -1,16 +1,16 @@
 #include "assets/adapters/adapter_files.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
 #include <fmt/format.h>
-#include <pcre2.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "base/problem.h"
 #include "formats/tensors/safetensors.h"
+#include "formats/text/regex.h"
 
 namespace reins {
 namespace {
@@ -51,23 +51,22 @@ bool changes_the_computation(const std::string& option, const Json& value) {
 // regular expression for the full name.
 bool pattern_matches_module(const std::string& key, const std::string& module, bool full_match = false) {
     const std::string pattern = fmt::format("^{}({})$", full_match ? "" : R"((.*\.)?)", key);
-    int error = 0;
-    PCRE2_SIZE error_offset = 0;
-    const std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code(
-        pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(), 0, &error, &error_offset,
-                      nullptr),
-        pcre2_code_free);
-    if (!code) {
+    // Every pattern is tried on every module.
+    thread_local std::map<std::string, Regex> compiled;
+    try {
+        bool matches = false;
+        compiled.try_emplace(pattern, pattern).first->second.scan(module, [&](auto /*match*/) {
+            matches = true;
+            return false;
+        });
+        return matches;
+    } catch (const InputError&) {
         throw InputError(
             "",
             fmt::format("The pattern \"{}\" in the adapter's {} is not a valid regular expression.", key,
                         full_match ? "list of modules" : "alpha_pattern"),
             kRestoreAdapter);
     }
-    const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
-        pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-    return pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(module.data()), module.size(), 0, 0,
-                       match.get(), nullptr) >= 0;
 }
 
 bool matches_module(const Json& names, const std::string& module) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/fnv_hash.h"
 #include "base/random.h"
 
 namespace reins {
@@ -11,9 +12,7 @@ namespace {
 // FNV-1a, plus a mixing step because FNV-1a mixes the last bytes poorly. A change here would change the split
 // of stored runs.
 uint64_t stable_hash(const std::string& text) {
-    uint64_t hash = 0xCBF29CE484222325;
-    for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-    return Random(RandomPurpose::DataOrder, {hash}).next();
+    return Random(RandomPurpose::DataOrder, {fnv1a(text)}).next();
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/counting.h"
 #include "formats/tensors/nf4.h"
 
 namespace reins {
@@ -63,7 +64,7 @@ FloatMatrix transposed(const FloatMatrix& matrix) {
 
 void round_through_nf4(FloatMatrix& matrix) {
     std::vector<uint8_t> codes((matrix.values.size() + 1) / 2);
-    std::vector<float> scales((matrix.values.size() + kNf4Block - 1) / kNf4Block);
+    std::vector<float> scales(ceil_div(std::ssize(matrix.values), kNf4Block));
     quantize_nf4(matrix.values, codes, scales);
     dequantize_nf4(codes, scales, matrix.values);
 }

@@ -10,6 +10,7 @@
 #include "assets/export/export.h"
 #include "assets/models/planned_model.h"
 #include "base/files/file_lock.h"
+#include "base/files/temporary_folder.h"
 #include "formats/checksum.h"
 
 namespace reins {
@@ -97,21 +98,17 @@ void write_cached_export(const RunFolder& run, const Checkpoint& checkpoint, con
             fs::remove_all(leftover, ignored);
     }
     // A random name, since processes on two machines may have the same process id.
-    std::string temporary = exports / fmt::format("{}XXXXXX", kUnfinishedExport);
-    if (::mkdtemp(temporary.data()) == nullptr) throw std::system_error(errno, std::generic_category());
-    std::exception_ptr failure;
+    const TemporaryFolder temporary(exports / kUnfinishedExport);
     try {
-        const fs::path written = fs::path(temporary) / "model";
+        const fs::path written = temporary.path() / "model";
         export_checkpoint(run, checkpoint, written, merge ? ExportForm::FullModel : ExportForm::Adapter);
         for (const fs::directory_entry& file : fs::directory_iterator(written)) sync_to_disk(file.path());
         sync_to_disk(written);
         fs::rename(written, folder);
         sync_to_disk(exports);
     } catch (...) {
-        failure = std::current_exception();
+        if (!fs::exists(folder)) throw;
     }
-    fs::remove_all(temporary, ignored);
-    if (failure && !fs::exists(folder)) std::rethrow_exception(failure);
 }
 
 fs::path cached_export(const NamedRun& named, RunUse use, const std::string& frozen_base) {

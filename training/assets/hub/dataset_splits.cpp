@@ -150,10 +150,6 @@ Json card_configs(const DatasetTree& tree) {
     return configs.is_array() ? configs : Json::array();
 }
 
-Names patterns_of(const Json& value) {
-    return value.is_array() ? value.get<Names>() : Names{value.get<std::string>()};
-}
-
 Splits splits_of_config(const DatasetTree& tree, const Json& config) {
     for (const auto& [key, value] : config.items()) {
         static const std::set<std::string> known = {"config_name", "data_files", "data_dir", "default",
@@ -170,7 +166,7 @@ Splits splits_of_config(const DatasetTree& tree, const Json& config) {
     Splits splits;
     const auto add = [&](const std::string& split, const Json& patterns) {
         Names& files = splits[split];
-        for (const std::string& pattern : patterns_of(patterns))
+        for (const std::string& pattern : string_list(patterns))
             std::ranges::copy(matching_files(tree.files, folder / pattern), std::back_inserter(files));
     };
     if (listed.is_null()) {

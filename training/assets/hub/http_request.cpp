@@ -7,6 +7,7 @@
 #include <cctype>
 #include <exception>
 #include <memory>
+#include <new>
 
 #include "assets/hub/certificates.h"
 
@@ -143,14 +144,17 @@ HubReply send_to_hub(const HubRequest& request) {
     return {.failure = "too many redirects"};
 }
 
-std::string percent_encode(std::string_view segment) {
+std::string percent_encode(const std::string& segment) {
+    const std::unique_ptr<char, decltype(&curl_free)> encoded(
+        curl_easy_escape(nullptr, segment.c_str(), static_cast<int>(segment.size())), curl_free);
+    if (!encoded) throw std::bad_alloc();
+    return encoded.get();
+}
+
+std::string percent_encode_path(const std::filesystem::path& path) {
     std::string encoded;
-    for (const char letter : segment) {
-        const auto byte = static_cast<unsigned char>(letter);
-        const bool plain =
-            byte < 0x80 && (std::isalnum(byte) != 0 || byte == '-' || byte == '_' || byte == '.');
-        encoded += plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-    }
+    for (const std::filesystem::path& segment : path.relative_path())
+        encoded.append("/").append(percent_encode(segment));
     return encoded;
 }
 

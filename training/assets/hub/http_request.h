@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <string>
@@ -34,6 +35,8 @@ struct HubReply {
 HubReply send_to_hub(const HubRequest& request);
 
 // Escapes one segment of a URL's path.
-std::string percent_encode(std::string_view segment);
+std::string percent_encode(const std::string& segment);
+// Escapes each segment, and puts a slash before each.
+std::string percent_encode_path(const std::filesystem::path& path);
 
 }  // namespace reins

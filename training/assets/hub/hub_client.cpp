@@ -219,7 +219,7 @@ HubRequest HubClient::request_for(const std::string& path, const char* timeout_v
 HubClient::RemoteFile HubClient::look_up(const std::string& commit, const std::string& file) const {
     std::string path =
         fmt::format("{}/{}/resolve/{}", kind_ == Repository::Model ? "" : "/datasets", model_, commit);
-    for (const fs::path& segment : fs::path(file)) path.append("/").append(percent_encode(segment.string()));
+    path += percent_encode_path(file);
     HubRequest request = request_for(path, "HF_HUB_ETAG_TIMEOUT");
     request.head = true;
     const HubReply reply = with_retries(kHubAttempts, [&] { return send_to_hub(request); });

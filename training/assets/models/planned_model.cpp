@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "assets/adapters/adapter_files.h"
+#include "base/fnv_hash.h"
 #include "formats/checksum.h"
 #include "formats/tensors/safetensors.h"
 
@@ -13,10 +14,9 @@ namespace {
 // take minutes.
 std::string weights_fingerprint(const fs::path& folder) {
     constexpr size_t sampled = 4096;
-    uint64_t hash = 0xCBF29CE484222325;
+    uint64_t hash = kFnvOffsetBasis;
     const auto mix = [&](std::span<const std::byte> bytes) {
-        for (const std::byte byte : bytes.first(std::min(sampled, bytes.size())))
-            hash = (hash ^ std::to_integer<uint64_t>(byte)) * 0x100000001B3;
+        hash = fnv1a({reinterpret_cast<const char*>(bytes.data()), std::min(sampled, bytes.size())}, hash);
     };
     const bool adapts = is_adapter(folder);
     const TensorFiles files = adapts ? TensorFiles::of_adapter(folder) : TensorFiles::of_model(folder);

@@ -54,6 +54,7 @@ bool is_contained_path(std::string_view name);
 std::string environment(const char* name);
 
 fs::path cache_folder();                       // $XDG_CACHE_HOME/reins
+fs::path config_folder();                      // $XDG_CONFIG_HOME/reins
 fs::path data_folder();                        // $XDG_DATA_HOME/reins
 fs::path runs_folder();                        // $REINS_RUNS, else data_folder()/runs
 fs::path resource_folder();                    // PREFIX/share/reins, where this program is in PREFIX/bin

@@ -23,6 +23,10 @@ std::optional<double> number_from_json(const Json& value) {
     return std::nullopt;
 }
 
+std::vector<std::string> string_list(const Json& value) {
+    return value.is_array() ? value.get<std::vector<std::string>>() : std::vector{value.get<std::string>()};
+}
+
 std::string to_line(const Json& value) {
     return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -37,17 +41,17 @@ std::string parse_failure(const nlohmann::json::exception& error) {
     return prefix == std::string::npos ? text : text.substr(prefix + 2);
 }
 
-bool nests_too_deeply(std::string_view text) {
+bool nests_too_deeply(std::string_view text, int max_depth) {
     int depth = 0;
     bool quoted = false;
-    for (size_t at = 0; at < text.size() && depth <= kMaxJsonDepth; ++at) {
+    for (size_t at = 0; at < text.size() && depth <= max_depth; ++at) {
         const char c = text[at];
         if (c == '\\') ++at;
         if (c == '"') quoted = !quoted;
         if (!quoted && (c == '[' || c == '{')) ++depth;
         if (!quoted && (c == ']' || c == '}') && depth > 0) --depth;
     }
-    return depth > kMaxJsonDepth;
+    return depth > max_depth;
 }
 
 Json json_or_discarded(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace reins {
 
@@ -14,6 +15,9 @@ using Json = nlohmann::ordered_json;
 // A non-finite number becomes the string "nan", "inf" or "-inf".
 Json number_to_json(double value);
 std::optional<double> number_from_json(const Json& value);
+
+// A list of strings, or one string as a list of one.
+std::vector<std::string> string_list(const Json& value);
 
 // One line, with its newline. Invalid UTF-8 becomes U+FFFD.
 std::string to_line(const Json& value);

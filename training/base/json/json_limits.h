@@ -13,7 +13,7 @@ namespace reins {
 inline constexpr int kMaxJsonDepth = 256;
 
 // Scans only brackets and quotes, so it is safe to call before parsing.
-bool nests_too_deeply(std::string_view text);
+bool nests_too_deeply(std::string_view text, int max_depth = kMaxJsonDepth);
 
 // Returns a discarded value if the text is not JSON, or nests too deeply.
 Json json_or_discarded(std::string_view text);

@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "base/json/json_limits.h"
 #include "base/problem.h"
 
 namespace reins {
@@ -12,14 +13,10 @@ namespace {
 Json parse_request(const std::string& line) {
     constexpr int max_depth = 100;
     const char* fix = "Send one JSON object per line, in UTF-8.";
+    if (nests_too_deeply(line, max_depth))
+        throw InputError("", fmt::format("The request nests more than {} levels deep.", max_depth), fix);
     try {
-        Json request =
-            Json::parse(line, [&](int depth, Json::parse_event_t /*event*/, const Json& /*parsed*/) {
-                if (depth > max_depth)
-                    throw InputError(
-                        "", fmt::format("The request nests more than {} levels deep.", max_depth), fix);
-                return true;
-            });
+        Json request = Json::parse(line);
         if (!request.is_object()) throw InputError("", "The request is not a JSON object.", fix);
         return request;
     } catch (const Json::exception& error) {

@@ -38,13 +38,14 @@ void hold_stop_signals() {
     std::signal(SIGPIPE, SIG_IGN);
 }
 
-int StopSignals::descriptor() {
-    return signal_reader;
+StopSignals::StopSignals() {
+    hold_stop_signals();
+    descriptor_ = signal_reader;
 }
 
-int StopSignals::take() {
+int StopSignals::take() const {
     char number = 0;
-    return ::read(signal_reader, &number, 1) == 1 ? number : 0;
+    return ::read(descriptor_, &number, 1) == 1 ? number : 0;
 }
 
 }  // namespace reins

@@ -9,12 +9,17 @@ namespace reins {
 // a run folder, so that a signal cannot leave the folder half written.
 void hold_stop_signals();
 
+// The reading end of the queue. Constructing it calls hold_stop_signals().
 class StopSignals {
 public:
-    StopSignals() { hold_stop_signals(); }
-    static int descriptor();
+    StopSignals();
+
+    int descriptor() const { return descriptor_; }
     // The next queued signal, or 0.
-    static int take();
+    int take() const;
+
+private:
+    int descriptor_;
 };
 
 }  // namespace reins

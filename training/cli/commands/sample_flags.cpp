@@ -1,7 +1,6 @@
 #include "cli/commands/sample_flags.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include "base/counting.h"
 #include "base/json/json_limits.h"
 #include "base/problem.h"
+#include "cli/terminal.h"
 
 namespace reins {
 namespace {
@@ -21,23 +21,17 @@ namespace {
 // Prints nothing if indexing takes less than a second.
 class IndexingProgress {
 public:
-    ~IndexingProgress() {
-        if (is_drawn_) std::cerr << "\r\x1b[K";
-    }
-
     void show(const index::IndexFile& file) {
         const auto now = std::chrono::steady_clock::now();
         if (now < next_) return;
-        is_drawn_ = ::isatty(STDERR_FILENO) != 0;
-        next_ = now + std::chrono::milliseconds(is_drawn_ ? 200 : 10'000);
+        next_ = now + std::chrono::milliseconds(terminal_.is_interactive() ? 200 : 10'000);
         const int64_t percent = 100 - 100 * file.bytes_behind() / std::max<int64_t>(1, file.file_bytes());
-        std::cerr << fmt::format("{}Indexing the samples: {}%{}", is_drawn_ ? "\r" : "", percent,
-                                 is_drawn_ ? "" : "\n");
+        terminal_.show_line(fmt::format("Indexing the samples: {}%", percent));
     }
 
 private:
     std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-    bool is_drawn_ = false;
+    Terminal terminal_;
 };
 
 void warn_of_damage(const index::SampleIndex& samples) {

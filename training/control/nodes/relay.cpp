@@ -49,11 +49,11 @@ public:
 
     int run() {
         while (true) {
-            std::vector<pollfd> descriptors = {{StopSignals::descriptor(), POLLIN, 0}, supervisor_.watch()};
+            std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}, supervisor_.watch()};
             if (rank_) descriptors.push_back(rank_->watch());
             ::poll(descriptors.data(), descriptors.size(), 50);
 
-            while (const int signal = StopSignals::take()) send(RelaySignalled{signal});
+            while (const int signal = signals_.take()) send(RelaySignalled{signal});
             while (const std::optional<Json> message = supervisor_.receive()) {
                 const RelayCommand command = relay_command_from(*message);
                 if (const auto* ending = std::get_if<EndRelay>(&command))

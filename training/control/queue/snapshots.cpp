@@ -52,7 +52,7 @@ Json config_with_snapshots(const QueueEntry& entry, std::vector<Problem>& warnin
             continue;
         // The run needs the copy for longer than the queue keeps it.
         const fs::path folder = *relative.begin();
-        if (fs::create_directories(copies_folder())) fs::permissions(copies_folder(), fs::perms::owner_all);
+        create_copies_folder();
         fs::copy(snapshots_folder(entry.batch) / folder, copies_folder() / folder,
                  fs::copy_options::recursive | fs::copy_options::skip_existing);
         warnings.push_back(

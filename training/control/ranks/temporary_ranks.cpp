@@ -34,10 +34,10 @@ std::optional<Report> TemporaryRanks::await_reports() {
 }
 
 void TemporaryRanks::poll_once() {
-    std::vector<pollfd> descriptors = {{StopSignals::descriptor(), POLLIN, 0}};
+    std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}};
     ranks_.add_descriptors(descriptors);
     ::poll(descriptors.data(), descriptors.size(), 100);
-    if (const int signal = StopSignals::take()) {
+    if (const int signal = signals_.take()) {
         failure_ = {std::nullopt, fmt::format("{} was ended by SIG{}.", work_, sigabbrev_np(signal))};
         return;
     }

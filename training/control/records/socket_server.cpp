@@ -25,28 +25,16 @@ bool starts_a_line(const fs::path& file, int64_t offset) {
 
 }  // namespace
 
-RuntimeFolder::RuntimeFolder() {
+TemporaryFolder RuntimeFolder::create() {
     constexpr size_t max_parent_length = sizeof(sockaddr_un::sun_path) - sizeof("/reins-XXXXXX/socket");
-    for (const std::string& parent : {environment("XDG_RUNTIME_DIR"), std::string("/tmp")}) {
-        std::string name = parent + "/reins-XXXXXX";
-        if (!parent.starts_with('/') || parent.size() > max_parent_length ||
-            ::mkdtemp(name.data()) == nullptr)
-            continue;
-        path_ = name;
-        return;
+    try {
+        const std::string parent = environment("XDG_RUNTIME_DIR");
+        if (parent.starts_with('/') && parent.size() <= max_parent_length)
+            return TemporaryFolder(parent + "/reins-");
+    } catch (const std::system_error&) {
+        // The folder is removed at logout.
     }
-    throw std::system_error(errno, std::generic_category(),
-                            "Cannot create a folder for the socket in XDG_RUNTIME_DIR or /tmp");
-}
-
-RuntimeFolder::~RuntimeFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-}
-
-void RuntimeFolder::renew() {
-    RuntimeFolder other;
-    std::swap(path_, other.path_);
+    return TemporaryFolder("/tmp/reins-");
 }
 
 SocketServer::SocketServer(const fs::path& socket, const RunFolder& run, OnCommand on_command, OnSet on_set)

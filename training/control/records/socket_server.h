@@ -8,6 +8,7 @@
 #include <list>
 #include <map>
 
+#include "base/files/temporary_folder.h"
 #include "base/json/json_lines.h"
 #include "schema/messages/socket_messages.h"
 #include "schema/run/run_folder.h"
@@ -18,18 +19,15 @@ namespace reins {
 // it.
 class RuntimeFolder {
 public:
-    RuntimeFolder();
-    RuntimeFolder(const RuntimeFolder&) = delete;
-    RuntimeFolder& operator=(const RuntimeFolder&) = delete;
-    ~RuntimeFolder();
-
-    const fs::path& path() const { return path_; }
-    fs::path socket() const { return path_ / "socket"; }
+    const fs::path& path() const { return folder_.path(); }
+    fs::path socket() const { return path() / "socket"; }
     // Replaces the folder with a new one. If that throws, the old folder stays.
-    void renew();
+    void renew() { folder_ = create(); }
 
 private:
-    fs::path path_;
+    static TemporaryFolder create();
+
+    TemporaryFolder folder_ = create();
 };
 
 class SocketServer {

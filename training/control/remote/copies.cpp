@@ -61,6 +61,10 @@ fs::path copies_folder() {
     return data_folder() / "copies";
 }
 
+void create_copies_folder() {
+    if (fs::create_directories(copies_folder())) fs::permissions(copies_folder(), fs::perms::owner_all);
+}
+
 void remember_origin(const FileCopy& copy) {
     const fs::path folder = data_folder() / "sent";
     fs::create_directories(folder);
@@ -80,7 +84,7 @@ void store_copy(
     const fs::path file = copies_folder() / copy.relative_path;
     const auto is_present = [&] { return fs::exists(file) && cached_sha256(file) == copy.sha256; };
     if (is_present()) return;
-    if (fs::create_directories(copies_folder())) fs::permissions(copies_folder(), fs::perms::owner_all);
+    create_copies_folder();
     fs::create_directories(file.parent_path());
     const fs::path part = file.parent_path() / ("." + copy.sha256 + ".part");
     // Another call may be copying the same file.

@@ -23,6 +23,8 @@ struct FileCopy {
 std::vector<FileCopy> plan_copies(const ConfigPath& path);
 
 fs::path copies_folder();
+// Only this user can enter it, since the sources may have been private.
+void create_copies_folder();
 
 // On the sending machine: records a copy's source file, so that a resume can send a newer version.
 void remember_origin(const FileCopy& copy);

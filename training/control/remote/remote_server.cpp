@@ -11,6 +11,7 @@
 
 #include "assets/checkpoints/checkpoint.h"
 #include "assets/checkpoints/retention.h"
+#include "base/files/temporary_folder.h"
 #include "base/json/json_limits.h"
 #include "base/problem.h"
 #include "base/process/subprocess.h"
@@ -83,27 +84,6 @@ void receive_copies(const Json& listed) {
     }
 }
 
-class TemporaryConfig {
-public:
-    explicit TemporaryConfig(const Json& document)
-        : folder_(fs::temp_directory_path() / "reins-remote-XXXXXX") {
-        if (::mkdtemp(folder_.data()) == nullptr)
-            throw std::system_error(errno, std::generic_category(), "Cannot create " + folder_);
-        write_file_atomically(file(), to_pretty(document));
-    }
-    TemporaryConfig(const TemporaryConfig&) = delete;
-    TemporaryConfig& operator=(const TemporaryConfig&) = delete;
-    ~TemporaryConfig() {
-        std::error_code ignored;
-        fs::remove_all(folder_, ignored);
-    }
-
-    std::string file() const { return folder_ + "/config.json"; }
-
-private:
-    std::string folder_;
-};
-
 int run_for_caller(std::vector<std::string> arguments) {
     const bool outlives_link = survives_disconnect(arguments.at(0), arguments.size() > 1 ? arguments[1] : "");
     arguments.insert(arguments.begin(), program_path("reins").string());
@@ -140,11 +120,16 @@ int run_remote_server() {
     }
     receive_copies(request.at("copies"));
 
-    std::optional<TemporaryConfig> config;
+    std::optional<TemporaryFolder> config_folder;
+    const auto write_config = [&](const Json& document) {
+        const fs::path file =
+            config_folder.emplace(fs::temp_directory_path() / "reins-remote-").path() / "config.json";
+        write_file_atomically(file, to_pretty(document));
+        return file.string();
+    };
     std::vector<std::string> arguments;
     for (const Json& argument : request.at("arguments"))
-        arguments.push_back(argument.is_object() ? config.emplace(argument).file()
-                                                 : argument.get<std::string>());
+        arguments.push_back(argument.is_object() ? write_config(argument) : argument.get<std::string>());
     std::cout << to_line({{"type", "ready"}}) << std::flush;
     return run_for_caller(std::move(arguments));
 }

@@ -51,11 +51,6 @@ HostFailure connection_failure(const SavedHost& host, int status, const std::str
             fmt::format("{} has no `reins` {}. Install the backend there, or correct the host's path to it.",
                         host.name, host.program.empty() ? "on its PATH" : "at " + host.program)};
     }
-    if (errors.find("There is no command remote") != std::string::npos) {
-        return {kHostUnusable,
-                fmt::format("The Reins on {} is too old for remote runs. Install Reins {} there.", host.name,
-                            REINS_VERSION)};
-    }
     return {kHostUnusable,
             fmt::format("`reins` did not start on {0} (exit status {1}). {2} Check that `ssh {0} "
                         "reins --version` works.",

@@ -56,9 +56,7 @@ std::optional<std::string> changed_input(const RunFolder& run) {
         const Json* named =
             find_value(config, split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split);
         if (named == nullptr) continue;
-        const DataSource source{named->is_array() ? named->get<std::vector<std::string>>()
-                                                  : std::vector{named->get<std::string>()},
-                                split != "train"};
+        const DataSource source{string_list(*named), split != "train"};
         // The hub's files are pinned to a commit.
         if (std::ranges::all_of(source.parts, is_hub_address)) continue;
         try {

@@ -288,14 +288,14 @@ std::vector<Report> Supervisor::await_reports() {
 }
 
 void Supervisor::poll_once(int wait_ms) {
-    std::vector<pollfd> descriptors = {{StopSignals::descriptor(), POLLIN, 0}};
+    std::vector<pollfd> descriptors = {{signals_.descriptor(), POLLIN, 0}};
     ranks_.add_descriptors(descriptors);
     if (nodes_ != nullptr) nodes_->add_descriptors(descriptors);
     server_.add_descriptors(descriptors);
     ::poll(descriptors.data(), descriptors.size(), wait_ms);
 
     keep_reachable();
-    while (const int signal = StopSignals::take()) {
+    while (const int signal = signals_.take()) {
         if (signal == SIGINT && std::exchange(interrupted_, true)) abandons_ = true;
         request_stop(fmt::format("SIG{}", sigabbrev_np(signal)), signal);
     }

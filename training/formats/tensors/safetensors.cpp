@@ -175,8 +175,4 @@ void stream_safetensors(const fs::path& file, const StreamedTensors& tensors) {
     }
 }
 
-void write_safetensors(const fs::path& file, const StoredTensors& tensors) {
-    stream_safetensors(file, streamed(tensors));
-}
-
 }  // namespace reins

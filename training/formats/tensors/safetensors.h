@@ -75,8 +75,7 @@ StreamedTensors streamed(const StoredTensors& tensors);
 
 // Sends a file's bytes to `sink`, with the metadata that transformers requires.
 void encode_safetensors(const StreamedTensors& tensors, const ByteSink& sink);
-// These write the file in place and flush it to disk. For an atomic write, rename its folder afterwards.
+// Writes the file in place and flushes it to disk. For an atomic write, rename its folder afterwards.
 void stream_safetensors(const fs::path& file, const StreamedTensors& tensors);
-void write_safetensors(const fs::path& file, const StoredTensors& tensors);
 
 }  // namespace reins

@@ -63,13 +63,9 @@ void read_policy(const SettingReader& read, PolicyConfig& policy) {
     if (read.at("policy.lora.targets").is_array()) read("policy.lora.targets", lora.targets);
 }
 
-std::vector<std::string> source_parts(const Json& value) {
-    return value.is_array() ? value.get<std::vector<std::string>>() : std::vector{value.get<std::string>()};
-}
-
 void read_data(const SettingReader& read, DataConfig& data) {
-    if (const Json& train = read.at("data.train"); !train.is_null()) data.train = {source_parts(train)};
-    if (const Json& eval = read.at("data.eval"); !eval.is_null()) data.eval = {source_parts(eval), true};
+    if (const Json& train = read.at("data.train"); !train.is_null()) data.train = {string_list(train)};
+    if (const Json& eval = read.at("data.eval"); !eval.is_null()) data.eval = {string_list(eval), true};
     read("data.extra_columns", data.extra_columns);
     read("data.prompt_column", data.prompt_column);
     read("data.format", data.file.format);

@@ -20,16 +20,8 @@ namespace reins {
 namespace {
 
 // Makes the paths at and below `key` absolute. A model name counts as a path if it looks like one.
-void make_paths_absolute(Json& value, const std::string& key, const fs::path& base) {
-    if (value.is_object()) {
-        // A served reward's model is a name on its server.
-        if (reward_spec_of(value).is_served()) return;
-        for (auto& [name, item] : value.items())
-            make_paths_absolute(item, key.empty() ? name : key + "." += name, base);
-    } else if (value.is_array()) {
-        for (Json& item : value) make_paths_absolute(item, item.is_string() ? key : key + "[]", base);
-    } else if (const Setting* setting = find_setting(run_key_for(key));
-               setting != nullptr && value.is_string()) {
+void make_paths_absolute(Json& document, const std::string& key, const fs::path& base) {
+    visit_paths(document, key, [&](Json& value, const Setting& setting) {
         const auto text = value.get<std::string>();
         if (text.starts_with("hf://") || text.starts_with(kHostPrefix)) return;
         const fs::path path = base / expand_home(text);
@@ -39,14 +31,12 @@ void make_paths_absolute(Json& value, const std::string& key, const fs::path& ba
                                fs::is_directory(path, ignored) ||
                                (text.find('@', 1) != std::string::npos &&
                                 fs::is_directory(base / text.substr(0, text.rfind('@')), ignored));
-        const bool is_file = !setting->is(kOrText) ||
+        const bool is_file = !setting.is(kOrText) ||
                              (text.find('{') == std::string::npos &&
                               (text.find('/') != std::string::npos || fs::is_regular_file(path, ignored)));
-        if (!text.empty() && ((setting->type == SettingType::File && is_file) ||
-                              (setting->type == SettingType::Model && is_folder))) {
+        if (!text.empty() && (setting.type == SettingType::File ? is_file : is_folder))
             value = path.lexically_normal().string();
-        }
-    }
+    });
 }
 
 std::vector<std::string> key_parts(const std::string& key) {

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "schema/config/eval_sets.h"
@@ -15,23 +14,12 @@
 namespace reins {
 namespace {
 
-using PathVisitor = std::function<void(Json& text, const Setting& setting)>;
-
-void visit_paths(Json& value, const std::string& key, const PathVisitor& visit) {
-    if (value.is_object()) {
-        // A served reward's model is a name on its server.
-        if (reward_spec_of(value).is_served()) return;
-        for (auto& [name, item] : value.items())
-            visit_paths(item, key.empty() ? name : key + "." += name, visit);
-    } else if (value.is_array()) {
-        for (Json& item : value) visit_paths(item, item.is_string() ? key : key + "[]", visit);
-    } else if (const Setting* setting = find_setting(run_key_for(key));
-               setting != nullptr && value.is_string() &&
-               (setting->type == SettingType::File || setting->type == SettingType::Model)) {
+void visit_absolute_paths(Json& document, const std::string& key, const PathVisitor& visit) {
+    visit_paths(document, key, [&](Json& value, const Setting& setting) {
         const auto text = value.get<std::string>();
-        const bool is_template = setting->is(kOrText) && text.find('{') != std::string::npos;
-        if (!is_template && (text.starts_with('/') || text.starts_with(kHostPrefix))) visit(value, *setting);
-    }
+        const bool is_template = setting.is(kOrText) && text.find('{') != std::string::npos;
+        if (!is_template && (text.starts_with('/') || text.starts_with(kHostPrefix))) visit(value, setting);
+    });
 }
 
 ConfigPath::Transfer transfer_of(const std::string& text, const Setting& setting) {
@@ -47,16 +35,31 @@ ConfigPath::Transfer transfer_of(const std::string& text, const Setting& setting
 
 }  // namespace
 
+void visit_paths(Json& value, const std::string& key, const PathVisitor& visit) {
+    if (value.is_object()) {
+        // A served reward's model is a name on its server.
+        if (reward_spec_of(value).is_served()) return;
+        for (auto& [name, item] : value.items())
+            visit_paths(item, key.empty() ? name : key + "." += name, visit);
+    } else if (value.is_array()) {
+        for (Json& item : value) visit_paths(item, item.is_string() ? key : key + "[]", visit);
+    } else if (const Setting* setting = find_setting(run_key_for(key));
+               setting != nullptr && value.is_string() &&
+               (setting->type == SettingType::File || setting->type == SettingType::Model)) {
+        visit(value, *setting);
+    }
+}
+
 std::vector<ConfigPath> config_paths(Json& value, const std::string& key) {
     std::vector<ConfigPath> paths;
-    visit_paths(value, key, [&](Json& text, const Setting& setting) {
+    visit_absolute_paths(value, key, [&](Json& text, const Setting& setting) {
         paths.push_back({&text, transfer_of(text, setting), setting.key == "rewards[].file"});
     });
     return paths;
 }
 
 Json with_host_paths(Json document) {
-    visit_paths(document, "", [](Json& value, const Setting& /*setting*/) {
+    visit_absolute_paths(document, "", [](Json& value, const Setting& /*setting*/) {
         if (const auto text = value.get<std::string>(); text.starts_with('/'))
             value = std::string(kHostPrefix) + text;
     });

@@ -1,6 +1,7 @@
 // How the paths in a configuration are handled when it runs on another host.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,12 @@ namespace reins {
 
 // Prefix of a path on the host, which is used even if this machine has a file of that name.
 inline constexpr std::string_view kHostPrefix = "host:";
+
+struct Setting;
+
+// Calls `visit` with each string at and below `key` whose setting names a file or a model.
+using PathVisitor = std::function<void(Json& text, const Setting& setting)>;
+void visit_paths(Json& value, const std::string& key, const PathVisitor& visit);
 
 struct ConfigPath {
     enum class Transfer {

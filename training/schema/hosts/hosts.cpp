@@ -19,9 +19,7 @@ namespace {
 constexpr int kHostsFormat = 1;
 
 fs::path hosts_file() {
-    const std::string configured = environment("XDG_CONFIG_HOME");
-    return (configured.empty() ? fs::path(environment("HOME")) / ".config" : fs::path(configured)) / "reins" /
-           "hosts.json";
+    return config_folder() / "hosts.json";
 }
 
 void write_hosts(const std::vector<SavedHost>& hosts) {
