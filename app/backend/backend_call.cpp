@@ -14,6 +14,12 @@ QString BackendReply::reason() const {
     return QString(errors).remove(labels);
 }
 
+QString BackendReply::why_unreadable() const {
+    if (status != 0) return errors;
+    return "The output of `reins` cannot be read. Use the same version of Reins for the window and for the "
+           "host.";
+}
+
 void start_backend(QProcess& process, const Host& host, const QStringList& arguments) {
     process.start(qt(program_path("reins").string()),
                   host.is_local() ? arguments : QStringList{"--host", host.name} + arguments);

@@ -9,6 +9,7 @@
 
 #include "app/backend/host.h"
 #include "schema/hosts/hosts.h"
+#include "schema/replies/reply.h"
 
 namespace reins::app {
 
@@ -19,6 +20,12 @@ struct BackendReply {
 
     // `errors` without the "error: " prefixes meant for a terminal.
     QString reason() const;
+    // The output as one of the types in schema/replies. If that is empty, why_unreadable() says why.
+    template <typename Reply>
+    std::optional<Reply> read() const {
+        return reins::parse_reply<Reply>(output.toStdString());
+    }
+    QString why_unreadable() const;
     // The host did not answer, or the connection dropped. A later retry may help.
     bool is_unreachable() const { return status == kHostUnreachable; }
     // The user must fix something first, such as an SSH key. Do not retry automatically.

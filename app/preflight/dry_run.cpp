@@ -1,8 +1,8 @@
 #include "app/preflight/dry_run.h"
 
-#include "app/backend/reply_fields.h"
 #include "app/editor/config_draft.h"
 #include "app/editor/draft_call.h"
+#include "app/widgets/formatting.h"
 
 namespace reins::app {
 
@@ -29,15 +29,9 @@ void DryRun::clear() {
 }
 
 void DryRun::on_reply(const BackendReply& reply) {
-    const Json output = parse_reply(reply.output);
-    result_ = {number_at<double>(output, "load_seconds"),      number_at<double>(output, "step_seconds"),
-               number_at<double>(output, "projected_seconds"), number_at(output, "peak_memory_bytes"),
-               number_at(output, "estimated_bytes"),           string_at(output, "error")};
-    for (const Json& note : json_at(output, "notes")) {
-        if (note.is_string()) result_.notes << QString::fromStdString(note);
-    }
-    state_ = json_at(output, "ok") == true ? State::Done : State::Failed;
-    if (state_ == State::Failed && result_.error.isEmpty()) result_.error = reply.errors;
+    result_ = reply.read<DryRunReply>().value_or(DryRunReply());
+    state_ = result_.ok ? State::Done : State::Failed;
+    failure_ = result_.ok ? QString() : result_.error ? qt(*result_.error) : reply.why_unreadable();
     emit changed();
 }
 

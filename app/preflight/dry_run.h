@@ -2,12 +2,11 @@
 #pragma once
 
 #include <QObject>
-#include <QStringList>
 #include <memory>
-#include <optional>
 
 #include "app/backend/host.h"
 #include "base/json/json.h"
+#include "schema/replies/dry_run_reply.h"
 
 namespace reins::app {
 
@@ -20,20 +19,11 @@ class DryRun : public QObject {
 public:
     enum class State { None, Running, Done, Failed };
 
-    struct Result {
-        std::optional<double> load_seconds;
-        std::optional<double> step_seconds;
-        std::optional<double> projected_seconds;
-        std::optional<int64_t> peak_bytes;
-        std::optional<int64_t> estimated_bytes;
-        QString error;
-        QStringList notes;  // what the projection assumes
-    };
-
     DryRun(const ConfigDraft& draft, QObject* parent);
 
     State state() const { return state_; }
-    const Result& result() const { return result_; }
+    const DryRunReply& result() const { return result_; }
+    const QString& failure() const { return failure_; }
     // False once the draft has changed since the dry run started.
     bool is_current() const;
 
@@ -49,7 +39,8 @@ private:
 
     const ConfigDraft& draft_;
     State state_ = State::None;
-    Result result_;
+    DryRunReply result_;
+    QString failure_;
     Host host_;
     Json config_;
     std::unique_ptr<QObject> call_;

@@ -1,7 +1,6 @@
 #include "app/preflight/preflight.h"
 
 #include "app/backend/link_state.h"
-#include "app/backend/reply_fields.h"
 #include "app/editor/config_draft.h"
 #include "app/editor/draft_call.h"
 
@@ -32,37 +31,19 @@ void Preflight::restart(bool full) {
 }
 
 void Preflight::on_reply(const BackendReply& reply) {
-    try {
-        const Json output = Json::parse(reply.output.toStdString());
-        problems_.clear();
-        for (const Json& problem : output.at("problems")) {
-            const auto text = [&](const char* name) { return string_at(problem, name).toStdString(); };
-            problems_.push_back(
-                {text("key"), text("message"), text("fix"),
-                 text("level") == "warning" ? Problem::Level::Warning : Problem::Level::Error});
-            for (const auto& [key, value] : json_at(problem, "set").items())
-                problems_.back().assignments.push_back(key + "=" += to_line(value));
-        }
-        report_ = read_check_report(output);
+    if (std::optional<CheckReply> checked = reply.read<CheckReply>()) {
+        report_ = std::move(*checked);
+        problems_ = report_.problems;
         current_ = true;
-        state_ = output.at("ok").get<bool>() ? State::Passed : State::Refused;
-    } catch (const Json::exception&) {
+        state_ = report_.ok ? State::Passed : State::Refused;
+    } else {
         state_ = State::Unknown;
         const bool host_failed = reply.is_unreachable() || reply.is_host_unusable();
-        const QString why = host_failed ? link_after_failure(reply.status, reply.errors).error : reply.errors;
+        const QString why =
+            host_failed ? link_after_failure(reply.status, reply.errors).error : reply.why_unreadable();
         problems_ = {{"", "The check returned no result.", why.toStdString(), Problem::Level::Warning}};
     }
     emit changed();
-}
-
-Json changes_to_fix(const Problem& problem) {
-    Json changes = Json::object();
-    for (const std::string& assignment : problem.assignments) {
-        const size_t equals = assignment.find('=');
-        const std::string text = assignment.substr(equals + 1);
-        changes[assignment.substr(0, equals)] = Json::accept(text) ? Json::parse(text) : Json(text);
-    }
-    return changes;
 }
 
 }  // namespace reins::app

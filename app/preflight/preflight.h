@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "app/preflight/check_report.h"
 #include "base/problem.h"
+#include "schema/replies/check_reply.h"
 
 namespace reins::app {
 
@@ -31,7 +31,7 @@ public:
     const std::vector<Problem>& problems() const { return problems_; }
     // The latest report. It is kept through an edit so that the layout does not jump; is_current() is then
     // false.
-    const CheckReport& report() const { return report_; }
+    const CheckReply& report() const { return report_; }
     bool is_current() const { return current_; }
     // Whether the check also calls the rewards.
     bool is_full() const { return full_; }
@@ -50,15 +50,12 @@ private:
     const ConfigDraft& draft_;
     State state_ = State::Checking;
     std::vector<Problem> problems_;
-    CheckReport report_;
+    CheckReply report_;
     QString origin_;  // of the draft that report_ describes
     bool current_ = false;
     bool full_ = false;
     QTimer debounce_timer_;
     std::unique_ptr<QObject> check_;  // owns the call in flight, so a stale reply never arrives
 };
-
-// The setting changes, by dotted key, that fix a problem. Empty if settings alone cannot fix it.
-Json changes_to_fix(const Problem& problem);
 
 }  // namespace reins::app

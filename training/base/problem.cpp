@@ -58,7 +58,7 @@ int exit_status_of(const std::function<int()>& program) {
         return program();
     } catch (const InputError& error) {
         for (const Problem& problem : error.problems()) std::cerr << describe_with_level(problem) << '\n';
-        return 2;
+        return kInvalidInputStatus;
     } catch (const std::exception& error) {
         std::cerr << "error: " << with_real_paths(error.what()) << '\n';
         return 1;

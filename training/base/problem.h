@@ -26,7 +26,9 @@ std::string describe(const Problem& problem);
 std::string describe_with_level(const Problem& problem);
 bool has_errors(const std::vector<Problem>& problems);
 
-// Invalid input. The programs exit with status 2 on it.
+inline constexpr int kInvalidInputStatus = 2;
+
+// Invalid input. The programs exit with kInvalidInputStatus on it.
 class InputError : public std::runtime_error {
 public:
     explicit InputError(std::vector<Problem> problems);

@@ -9,8 +9,8 @@
 
 #include "app/editor/config_draft.h"
 #include "app/editor/field_text.h"
-#include "app/preflight/preflight.h"
 #include "app/widgets/formatting.h"
+#include "schema/config/fix.h"
 #include "schema/specs/reward_spec.h"
 #include "ui/editor/field_caption.h"
 #include "ui/editor/fix_button.h"
@@ -289,7 +289,7 @@ bool SettingField::show_problems(const std::vector<Problem>& problems) {
         if (problem.key != key_) continue;
         const bool error = problem.level == Problem::Level::Error;
         refused = refused || error;
-        if (fix_changes_.empty()) fix_changes_ = app::changes_to_fix(problem);
+        if (fix_changes_.empty()) fix_changes_ = fix_of(problem);
         lines << (error ? "Error: " : "Warning: ") + app::qt(problem.message + " " + problem.fix).trimmed();
     }
     // An empty field whose placeholder says "required" needs no error as well. The side panel lists it.

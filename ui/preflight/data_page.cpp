@@ -42,7 +42,7 @@ DataPage::DataPage(const app::Preflight& preflight)
 }
 
 void DataPage::on_preflight_changed() {
-    const std::optional<app::DataPreview>& preview = preflight_.report().preview;
+    const std::optional<Preview>& preview = preflight_.report().preview;
     notice_->setVisible(!preview);
     for (SideCard* card : {lengths_, rows_}) {
         card->setVisible(preview.has_value());
@@ -65,41 +65,41 @@ void DataPage::on_preflight_changed() {
 void DataPage::show_lengths() {
     lengths_->clear();
     lengths_->set_value(app::counted(preview_->row_count, "row"));
-    if (!preview_->bins.empty()) lengths_->body()->addWidget(new LengthHistogram(*preview_));
+    if (!preview_->lengths.counts.empty()) lengths_->body()->addWidget(new LengthHistogram(*preview_));
     const auto add_badge = [this](const QString& name, const Badge& badge) {
         auto* label = new StateBadge(badge);
         label->setObjectName(name);
         lengths_->body()->addWidget(label);
     };
     for (const auto& [count, name, outcome] : {std::tuple{preview_->truncated, "rows cut", "truncated"},
-                                               {preview_->dropped, "rows left out", "dropped"}}) {
+                                               {preview_->skipped, "rows left out", "dropped"}}) {
         if (count == 0) continue;
         add_badge(name,
                   {Icon::Alert, ColorRole::Warning,
                    QString("%1 will be %2 (%3)")
                        .arg(app::counted(count, "row"), outcome, app::percent(count, preview_->row_count))});
     }
-    if (preview_->truncated > 0 || preview_->dropped > 0) return;
+    if (preview_->truncated > 0 || preview_->skipped > 0) return;
     add_badge("rows cut", {Icon::Check, ColorRole::Good,
-                           preview_->limit ? "None truncated at " + app::counted(*preview_->limit, "token")
-                                           : "None truncated"});
+                           preview_->limit > 0 ? "None truncated at " + app::counted(preview_->limit, "token")
+                                               : "None truncated"});
 }
 
 void DataPage::show_rows() {
     rows_->clear();
     int number = 0;
-    for (const app::PreviewRow& row : preview_->rows) {
+    for (const Preview::Row& row : preview_->rows) {
         const QString name = QString("Row %1").arg(++number);
         if (number > 1) rows_->body()->addSpacing(4);
         QHBoxLayout* heading = make_row();
         heading->addWidget(make_label(name, "note"), 1);
         heading->addWidget(make_label(app::counted(row.tokens, "token"), "note"));
         rows_->body()->addLayout(heading);
-        rows_->body()->addWidget(make_excerpt(name, row.prompt));
-        for (qsizetype i = 0; i < row.responses.size(); ++i) {
+        rows_->body()->addWidget(make_excerpt(name, app::qt(row.prompt)));
+        for (size_t i = 0; i < row.responses.size(); ++i) {
             const QString role = row.responses.size() == 1 ? "Response" : i == 0 ? "Chosen" : "Rejected";
             rows_->add_note(role);
-            rows_->body()->addWidget(make_excerpt(name + ' ' + role, row.responses[i]));
+            rows_->body()->addWidget(make_excerpt(name + ' ' + role, app::qt(row.responses[i])));
         }
     }
 }

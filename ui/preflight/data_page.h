@@ -3,7 +3,7 @@
 
 #include <QWidget>
 
-#include "app/preflight/check_report.h"
+#include "schema/replies/check_reply.h"
 
 namespace reins::app {
 class Preflight;
@@ -23,7 +23,7 @@ private:
     void show_rows();
 
     const app::Preflight& preflight_;
-    std::optional<app::DataPreview> preview_;
+    std::optional<Preview> preview_;
     SideCard* notice_;
     SideCard* lengths_;
     SideCard* rows_;

@@ -39,23 +39,25 @@ void DryRunCard::show_state() {
         body()->addWidget(busy);
         add_note("Loading the models and running one real step. Nothing is saved.");
     } else if (state == State::Failed) {
-        add_note(app::abbreviated(dry_run_.result().error), "")
-            ->setToolTip(plain_tooltip(dry_run_.result().error));
+        add_note(app::abbreviated(dry_run_.failure()), "")->setToolTip(plain_tooltip(dry_run_.failure()));
     } else if (state == State::Done) {
         show_results();
     }
 }
 
 void DryRunCard::show_results() {
-    const app::DryRun::Result& result = dry_run_.result();
+    const DryRunReply& result = dry_run_.result();
     for (const auto& [name, seconds] : {std::pair{"Loading", result.load_seconds},
                                         {"One step", result.step_seconds},
                                         {"Full run, projected", result.projected_seconds}}) {
         if (seconds) add_value_row(name, app::format_seconds(*seconds));
     }
-    if (result.peak_bytes) add_value_row("Peak memory per rank", app::format_size(*result.peak_bytes));
+    if (result.peak_memory_bytes)
+        add_value_row("Peak memory per rank", app::format_size(*result.peak_memory_bytes));
     if (result.estimated_bytes) add_value_row("Estimated peak", app::format_size(*result.estimated_bytes));
-    if (!result.notes.isEmpty()) add_note(result.notes.join(' '));
+    QStringList notes;
+    for (const std::string& note : result.notes) notes << app::qt(note);
+    if (!notes.isEmpty()) add_note(notes.join(' '));
 }
 
 }  // namespace reins::ui

@@ -43,14 +43,14 @@ QWidget* make_batch_card(const app::ConfigDraft& draft, const app::Preflight& pr
     description->setObjectName("batch in words");
     const auto show = [=, &draft, &preflight] {
         description->setText(batch_description(draft.resolved()));
-        const std::optional<app::ReportedBatch>& batch = preflight.report().batch;
+        const std::optional<BatchSummary>& batch = preflight.report().batch;
         tiles->setVisible(batch.has_value());
         tiles->setEnabled(preflight.is_current());
         if (!batch) return;
-        values[0]->setText(QString::number(batch->per_step));
-        values[1]->setText(QString::number(batch->per_rank));
-        values[2]->setText(QString::number(batch->per_update));
-        values[3]->setText(batch->accumulation ? QString("× %1").arg(*batch->accumulation) : "–");
+        values[0]->setText(QString::number(batch->samples_per_step));
+        values[1]->setText(QString::number(batch->samples_per_rank));
+        values[2]->setText(QString::number(batch->samples_per_update));
+        values[3]->setText(batch->accumulation > 0 ? QString("× %1").arg(batch->accumulation) : "–");
     };
     QObject::connect(&preflight, &app::Preflight::changed, card, show);
     show();
@@ -62,15 +62,15 @@ QWidget* make_disk_card(const app::Preflight& preflight) {
     card->setObjectName("disk");
     card->hide();
     QObject::connect(&preflight, &app::Preflight::changed, card, [card, &preflight] {
-        const std::optional<app::ReportedDisk>& disk = preflight.report().disk;
+        const std::optional<DiskEstimate>& disk = preflight.report().disk;
         card->setVisible(disk.has_value());
         card->setEnabled(preflight.is_current());
         if (!disk || !preflight.is_current()) return;
         card->clear();
-        card->set_value(app::format_size(disk->checkpoints + disk->samples));
-        card->add_value_row("Checkpoints", app::format_size(disk->checkpoints));
-        card->add_value_row("Samples", app::format_size(disk->samples));
-        if (disk->free) card->add_value_row("Free", app::format_size(*disk->free));
+        card->set_value(app::format_size(disk->checkpoints_bytes + disk->samples_bytes));
+        card->add_value_row("Checkpoints", app::format_size(disk->checkpoints_bytes));
+        card->add_value_row("Samples", app::format_size(disk->samples_bytes));
+        if (disk->free_bytes) card->add_value_row("Free", app::format_size(*disk->free_bytes));
     });
     return card;
 }

@@ -3,20 +3,20 @@
 
 #include <QWidget>
 
-#include "app/preflight/check_report.h"
+#include "schema/replies/check_reply.h"
 
 namespace reins::ui {
 
 class LengthHistogram : public QWidget {
 public:
-    explicit LengthHistogram(app::DataPreview preview);
+    explicit LengthHistogram(Preview preview);
 
 protected:
     bool event(QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    app::DataPreview preview_;
+    Preview preview_;
 };
 
 }  // namespace reins::ui

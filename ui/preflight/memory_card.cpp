@@ -3,6 +3,7 @@
 #include <QGridLayout>
 #include <QPainter>
 #include <QPainterPath>
+#include <array>
 
 #include "app/editor/config_draft.h"
 #include "app/editor/field_text.h"
@@ -16,8 +17,17 @@
 namespace reins::ui {
 namespace {
 
-constexpr std::array<const char*, app::kMemoryParts.size()> kMemoryPartTitles = {
-    "Weights", "Optimizer", "Activations", "KV cache", "Logits", "Other"};
+struct ShownMemoryPart {
+    const char* title;
+    int64_t MemoryParts::*bytes;
+};
+
+constexpr std::array<ShownMemoryPart, 6> kShownMemoryParts = {{{"Weights", &MemoryParts::weights},
+                                                               {"Optimizer", &MemoryParts::optimizer},
+                                                               {"Activations", &MemoryParts::activations},
+                                                               {"KV cache", &MemoryParts::kv_cache},
+                                                               {"Logits", &MemoryParts::logits},
+                                                               {"Other", &MemoryParts::other}}};
 
 QColor memory_part_color(size_t part) {
     constexpr std::array color_indices = {0, 1, 2, 3, 5};
@@ -46,13 +56,13 @@ private:
 // hatched.
 class MemoryBar : public QWidget {
 public:
-    explicit MemoryBar(app::ReportedMemory estimate) : estimate_(std::move(estimate)) { setFixedHeight(20); }
+    explicit MemoryBar(MemoryEstimate estimate) : estimate_(std::move(estimate)) { setFixedHeight(20); }
 
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         const QRectF bar = QRectF(rect()).adjusted(0, 3, 0, -3);
         const double scale =
-            bar.width() / static_cast<double>(std::max(estimate_.bytes, estimate_.available.value_or(0)));
+            bar.width() / static_cast<double>(std::max(estimate_.per_rank_bytes, estimate_.usable_bytes));
         QPainter painter(this);
         painter.setRenderHint(QPainter::Antialiasing);
         painter.setOpacity(isEnabled() ? 1 : 0.45);
@@ -65,19 +75,20 @@ protected:
         };
         painter.fillPath(outline, blend(colors().border, colors().surface, 0.7));
         double left = 0;
-        for (size_t part = 0; part < estimate_.parts.size(); ++part) {
-            const double right = left + scale * static_cast<double>(estimate_.parts.at(part));
+        for (size_t part = 0; part < kShownMemoryParts.size(); ++part) {
+            const double right =
+                left + scale * static_cast<double>(estimate_.parts.*kShownMemoryParts.at(part).bytes);
             if (right > left) fill(left, right - left > 3 ? right - 1 : right, memory_part_color(part));
             left = right;
         }
         if (!estimate_.is_over()) return;
-        const double limit = scale * static_cast<double>(*estimate_.available);
+        const double limit = scale * static_cast<double>(estimate_.usable_bytes);
         fill(limit, bar.right(), QBrush(colors().surface, Qt::BDiagPattern));
         painter.fillRect(QRectF(limit - 1, 0, 2, height()), colors().text);
     }
 
 private:
-    app::ReportedMemory estimate_;
+    MemoryEstimate estimate_;
 };
 
 }  // namespace
@@ -103,7 +114,7 @@ MemoryCard::MemoryCard(app::ConfigDraft& draft, const app::Preflight& preflight)
 
 void MemoryCard::on_preflight_changed() {
     setEnabled(preflight_.is_current() || !estimate_);
-    const std::optional<app::ReportedMemory> before = std::exchange(estimate_, preflight_.report().memory);
+    const std::optional<MemoryEstimate> before = std::exchange(estimate_, preflight_.report().memory);
     if (estimate_ == before) return;
     if (estimate_ && estimate_->is_over() && !(before && before->is_over())) show_suggestions(true);
     show_estimate();
@@ -112,40 +123,41 @@ void MemoryCard::on_preflight_changed() {
 void MemoryCard::show_estimate() {
     clear();
     clear_layout(suggestions_->layout());
-    expand_button_->setVisible(estimate_ && !estimate_->suggestions.empty());
+    expand_button_->setVisible(estimate_ && !estimate_->fits.empty());
     if (expand_button_->isHidden()) show_suggestions(false);
     if (!estimate_) {
         add_note("Memory is estimated once the check has read the models.");
         return;
     }
-    set_value(app::format_size(estimate_->bytes));
+    set_value(app::format_size(estimate_->per_rank_bytes));
     body()->addWidget(new MemoryBar(*estimate_));
-    if (const std::optional<int64_t> usable = estimate_->available) {
+    if (const int64_t usable = estimate_->usable_bytes; usable > 0) {
         auto* verdict = new StateBadge(
             estimate_->is_over()
                 ? Badge{Icon::Alert, ColorRole::Danger,
                         QString("%1 over the %2 usable")
-                            .arg(app::format_size(estimate_->bytes - *usable), app::format_size(*usable))}
+                            .arg(app::format_size(estimate_->per_rank_bytes - usable),
+                                 app::format_size(usable))}
                 : Badge{Icon::Check, ColorRole::Good,
                         QString("%1 of the %2 usable")
-                            .arg(app::percent(estimate_->bytes, *usable), app::format_size(*usable))});
+                            .arg(app::percent(estimate_->per_rank_bytes, usable), app::format_size(usable))});
         verdict->setObjectName("memory verdict");
         body()->addWidget(verdict);
     }
     add_legend();
-    expand_button_->setText(app::counted(std::ssize(estimate_->suggestions), "way") + " to save memory");
+    expand_button_->setText(app::counted(std::ssize(estimate_->fits), "way") + " to save memory");
     int number = 0;
-    for (const app::MemorySuggestion& suggestion : estimate_->suggestions) {
+    for (const MemoryFit& suggestion : estimate_->fits) {
         QPushButton* apply = make_button("Apply", "small");
         apply->setObjectName(QString("fit %1").arg(number++));
         apply->setToolTip(plain_tooltip(app::describe_setting_changes(suggestion.changes)));
-        apply->setAccessibleName(suggestion.label);
+        apply->setAccessibleName(app::qt(suggestion.label));
         connect(apply, &QPushButton::clicked, this, [this, suggestion] { draft_.apply(suggestion.changes); });
-        const bool fits = estimate_->is_over() && suggestion.bytes <= *estimate_->available;
+        const bool fits = estimate_->is_over() && suggestion.per_rank_bytes <= estimate_->usable_bytes;
         QVBoxLayout* labels = make_column(nullptr, {}, 0);
-        labels->addWidget(make_paragraph(suggestion.label));
-        labels->addWidget(
-            make_label("needs " + app::format_size(suggestion.bytes) + (fits ? ", which fits" : ""), "note"));
+        labels->addWidget(make_paragraph(app::qt(suggestion.label)));
+        labels->addWidget(make_label(
+            "needs " + app::format_size(suggestion.per_rank_bytes) + (fits ? ", which fits" : ""), "note"));
         auto* entry = new QWidget;
         QHBoxLayout* row = make_row(entry);
         row->addLayout(labels, 1);
@@ -161,12 +173,12 @@ void MemoryCard::add_legend() {
     grid->setContentsMargins(2, 2, 0, 0);
     grid->setHorizontalSpacing(18);
     grid->setVerticalSpacing(3);
-    for (int part = 0; part < std::ssize(kMemoryPartTitles); ++part) {
+    for (int part = 0; part < std::ssize(kShownMemoryParts); ++part) {
         QHBoxLayout* row = make_row(nullptr, {}, 6);
         row->addWidget(new PartSwatch(part));
-        row->addWidget(make_label(kMemoryPartTitles.at(part), "note"), 1);
-        QLabel* size =
-            make_label(estimate_->parts.at(part) > 0 ? app::format_size(estimate_->parts.at(part)) : "–");
+        row->addWidget(make_label(kShownMemoryParts.at(part).title, "note"), 1);
+        const int64_t bytes = estimate_->parts.*kShownMemoryParts.at(part).bytes;
+        QLabel* size = make_label(bytes > 0 ? app::format_size(bytes) : "–");
         size->setFont(scaled_font(0.92));
         row->addWidget(size);
         grid->addLayout(row, part % 3, part / 3);

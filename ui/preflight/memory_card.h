@@ -1,7 +1,7 @@
 // A rank's estimated memory by component, against the free memory, with suggestions for reducing it.
 #pragma once
 
-#include "app/preflight/check_report.h"
+#include "schema/replies/check_reply.h"
 #include "ui/preflight/side_card.h"
 
 class QPushButton;
@@ -25,7 +25,7 @@ private:
 
     app::ConfigDraft& draft_;
     const app::Preflight& preflight_;
-    std::optional<app::ReportedMemory> estimate_;
+    std::optional<MemoryEstimate> estimate_;
     QPushButton* expand_button_;
     QWidget* suggestions_;
 };

@@ -3,6 +3,7 @@
 #include "app/editor/config_draft.h"
 #include "app/preflight/preflight.h"
 #include "app/widgets/formatting.h"
+#include "schema/config/fix.h"
 #include "ui/editor/draft_pane.h"
 #include "ui/editor/fix_button.h"
 #include "ui/editor/settings_form.h"
@@ -70,7 +71,7 @@ QWidget* ProblemCard::make_entry(const Problem& problem) {
     QLabel* text = make_paragraph(app::qt(problem.message + " " + problem.fix), "note");
     text->setContentsMargins(20, 0, 0, 0);
     column->addWidget(text);
-    if (const Json changes = app::changes_to_fix(problem); !changes.empty()) {
+    if (const Json changes = fix_of(problem); !changes.empty()) {
         QPushButton* fix = make_button({}, "small");
         fix->setObjectName("mend " + app::qt(key));
         label_fix_button(fix, changes, 250);

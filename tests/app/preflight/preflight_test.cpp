@@ -21,7 +21,7 @@ private slots:
         const Preflight preflight(draft, nullptr);
         QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kTimeoutMs);
         QCOMPARE(preflight.state(), Preflight::State::Passed);
-        QVERIFY(preflight.report().memory && preflight.report().memory->bytes > 0);
+        QVERIFY(preflight.report().memory && preflight.report().memory->per_rank_bytes > 0);
 
         draft.set("data.train", Json(home.path("absent.txt").toStdString()));
         QTRY_VERIFY_WITH_TIMEOUT(preflight.state() != Preflight::State::Checking, kTimeoutMs);

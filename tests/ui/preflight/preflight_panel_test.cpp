@@ -32,7 +32,7 @@ private slots:
         window.press(Qt::Key_1);
         const auto needed = [&] {
             const auto& memory = window.findChild<app::Preflight*>()->report().memory;
-            return memory ? memory->bytes : 0;
+            return memory ? memory->per_rank_bytes : 0;
         };
         const int64_t small = needed();
         window.editor().draft().apply({{"batch.prompts", 512},

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cctype>
 #include <iostream>
 
 #include "base/counting.h"
@@ -9,82 +11,21 @@
 #include "cli/fetch.h"
 #include "control/preflight/preflight.h"
 #include "control/runs/run_setup.h"
+#include "formats/text/utf8.h"
 #include "schema/config/fix.h"
 #include "schema/records/status.h"
 
 namespace reins {
 namespace {
 
-Json as_json(const Problem& problem) {
-    return {{"level", problem.level == Problem::Level::Error ? "error" : "warning"},
-            {"key", problem.key},
-            {"message", problem.message},
-            {"fix", problem.fix},
-            {"set", fix_of(problem)}};
-}
-
-Json as_json(const BatchSummary& batch) {
-    return {{"samples_per_step", batch.samples_per_step},
-            {"samples_per_rank", batch.samples_per_rank},
-            {"samples_per_update", batch.samples_per_update},
-            {"updates_per_step", batch.updates_per_step},
-            {"samples_per_pass", batch.samples_per_pass},
-            {"accumulation", batch.accumulation},
-            {"text", batch.text}};
-}
-
-Json as_json(const MemoryEstimate& memory) {
-    const MemoryParts& parts = memory.parts;
-    Json fits = Json::array();
-    for (const MemoryFit& fit : memory.fits)
-        fits.push_back({{"label", fit.label}, {"set", fit.changes}, {"per_rank_bytes", fit.per_rank_bytes}});
-    return {{"per_rank_bytes", parts.total()},
-            {"available_bytes", memory.available_bytes},
-            {"usable_bytes", memory.usable_bytes},
-            {"parts",
-             {{"weights", parts.weights},
-              {"optimizer", parts.optimizer},
-              {"activations", parts.activations},
-              {"kv_cache", parts.kv_cache},
-              {"logits", parts.logits},
-              {"other", parts.other}}},
-            {"peaks", {{"generation", parts.generation_peak}, {"update", parts.update_peak}}},
-            {"fits", fits},
-            {"assumes_limits", memory.assumes_limits}};
-}
-
-Json as_json(const DiskEstimate& disk) {
-    return {{"checkpoints_bytes", disk.checkpoints_bytes},
-            {"samples_bytes", disk.samples_bytes},
-            {"free_bytes", disk.free_bytes ? Json(*disk.free_bytes) : Json()}};
-}
-
-Json as_json(const Preview& preview) {
-    Json rows = Json::array();
-    for (const Preview::Row& row : preview.rows)
-        rows.push_back({{"prompt", row.prompt}, {"tokens", row.tokens}, {"responses", row.responses}});
-    const Histogram histogram = preview.untruncated.histogram();
-    return {{"rows", rows},
-            {"row_count", preview.row_count},
-            {"limit", preview.limit},
-            {"cut", preview.truncated},
-            {"left_out", preview.skipped},
-            {"histogram", {{"width", histogram.width}, {"counts", histogram.counts}}}};
-}
-
-Json as_json(const Preflight& result) {
-    const auto if_known = [](const auto& estimate) { return estimate ? as_json(*estimate) : Json(); };
-    Json problems = Json::array();
-    for (const Problem& problem : result.plan.problems) problems.push_back(as_json(problem));
-    const Json no_memory = {{"per_rank_bytes", 0}, {"available_bytes", nullptr}, {"usable_bytes", nullptr},
-                            {"parts", nullptr},    {"peaks", nullptr},           {"fits", nullptr}};
-    return {{"ok", !has_errors(result.plan.problems)},
-            {"problems", problems},
-            {"batch", if_known(result.batch)},
-            {"memory", result.memory ? as_json(*result.memory) : no_memory},
-            {"plan", result.memory ? Json(result.plan.budget) : Json()},
-            {"disk", if_known(result.disk)},
-            {"preview", if_known(result.preview)}};
+CheckReply check_reply(const Preflight& result) {
+    return {.ok = !has_errors(result.plan.problems),
+            .problems = result.plan.problems,
+            .batch = result.batch,
+            .memory = result.memory,
+            .plan = result.memory ? std::optional(result.plan.budget) : std::nullopt,
+            .disk = result.disk,
+            .preview = result.preview};
 }
 
 // The problem's fix as --set flags, quoted for a shell.
@@ -93,7 +34,10 @@ std::string as_set_flags(const Problem& problem) {
     for (const std::string& assignment : problem.assignments) {
         std::string quoted;
         for (const char c : assignment) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-        const bool is_plain = assignment.find_first_of("\"[{") == std::string::npos;
+        const bool is_plain = std::ranges::all_of(assignment, [](unsigned char c) {
+            return std::isalnum(c) != 0 ||
+                   std::string_view("_.=+-").find(static_cast<char>(c)) != std::string_view::npos;
+        });
         flags += fmt::format(" --set {0}{1}{0}", is_plain ? "" : "'", quoted);
     }
     return flags;
@@ -140,15 +84,14 @@ void print_preview(const Preview& preview) {
     std::cout << fmt::format(
         "Data: {} rows of {:.0f} tokens on average and {} at most. The limit is {}: {} truncated, {} "
         "skipped.\n",
-        preview.row_count, preview.untruncated.mean(), preview.untruncated.longest(), preview.limit,
-        preview.truncated, preview.skipped);
+        preview.row_count, preview.lengths.mean, preview.lengths.longest, preview.limit, preview.truncated,
+        preview.skipped);
     if (preview.rows.empty()) return;
-    constexpr size_t max_bytes = 300;
+    constexpr size_t half = 150;
     const Preview::Row& row = preview.rows.front();
-    std::string text = row.prompt + (row.responses.empty() ? "" : row.responses.front());
-    if (text.size() > max_bytes)
-        text = text.substr(0, max_bytes / 2) + " ... " + text.substr(text.size() - max_bytes / 2);
-    std::cout << "  First row: " << to_line(text);
+    std::u32string text = to_code_points(row.prompt + (row.responses.empty() ? "" : row.responses.front()));
+    if (text.size() > 2 * half) text.replace(half, text.size() - 2 * half, U" ... ");
+    std::cout << "  First row: " << to_line(to_utf8(text));
 }
 
 void print_estimates(const Preflight& result, bool for_other_hardware) {
@@ -166,9 +109,9 @@ void print_estimates(const Preflight& result, bool for_other_hardware) {
         for_other_hardware ? "Planned" : "Ready to train", config.steps, batch.samples_per_step, unit,
         batch.updates_per_step, batch.updates_per_step == 1 ? "" : "s", batch.samples_per_update, unit,
         result.plan.devices.size(), config.devices.type, config.policy.precision,
-        format_bytes(result.memory_per_rank), batch.text);
+        format_bytes(result.memory_per_rank()), batch.text);
     print_budget(result.plan.budget, config.batch.micro);
-    print_memory(memory, for_other_hardware || result.memory_per_rank > memory.usable_bytes / 4 * 3);
+    print_memory(memory, for_other_hardware || result.memory_per_rank() > memory.usable_bytes / 4 * 3);
     std::cout << fmt::format("Disk: checkpoints up to {}, samples up to {}{}.\n",
                              format_bytes(disk.checkpoints_bytes), format_bytes(disk.samples_bytes),
                              disk.free_bytes ? ", of " + format_bytes(*disk.free_bytes) + " free" : "");
@@ -200,15 +143,15 @@ int check_command(const ConfigSource& source, const CheckFlags& flags, bool in_j
     }
     const bool ok = !has_errors(result.plan.problems);
     if (in_json) {
-        std::cout << to_line(as_json(result));
-        return ok ? 0 : 2;
+        std::cout << to_line(check_reply(result));
+        return ok ? 0 : kInvalidInputStatus;
     }
     for (const Problem& problem : result.plan.problems) {
         std::cerr << describe_with_level(problem) << '\n';
         if (!problem.assignments.empty()) std::cerr << "  To fix it:" << as_set_flags(problem) << '\n';
     }
     if (ok) print_estimates(result, flags.hardware.has_value());
-    return ok ? 0 : 2;
+    return ok ? 0 : kInvalidInputStatus;
 }
 
 }  // namespace reins

@@ -13,6 +13,7 @@
 #include "control/queue/occupancy.h"
 #include "control/ranks/dry_run.h"
 #include "schema/ranks/launcher.h"
+#include "schema/replies/dry_run_reply.h"
 
 namespace reins {
 namespace {
@@ -35,7 +36,7 @@ void execute_dry_run(const ConfigSource& source, DryRun& run) {
     }
     const Preflight checked =
         preflight(source.load_to_run(), {}, {.runs_code = true, .on_download = download_bar()});
-    run.estimated_bytes = checked.memory_per_rank;
+    run.estimated_bytes = checked.memory_per_rank();
     run.plan = require_valid_plan(checked.plan);
     const RunPlan& plan = run.plan;
     for (const Problem& problem : plan.problems) std::cerr << describe_with_level(problem) << '\n';
@@ -58,38 +59,28 @@ void execute_dry_run(const ConfigSource& source, DryRun& run) {
     }
 }
 
-Json dry_run_json(const DryRun& run) {
+DryRunReply dry_run_reply(const DryRun& run) {
     const DryRunStep& step_result = run.step_result;
-    const auto known = [](const std::optional<double>& seconds) { return seconds ? Json(*seconds) : Json(); };
-    const auto measured = [](int64_t bytes) { return bytes > 0 ? Json(bytes) : Json(); };
-    Json ranks = Json::array();
-    int64_t peak = 0;
+    const auto measured = [](int64_t bytes) { return bytes > 0 ? std::optional(bytes) : std::nullopt; };
+    DryRunReply reply{.ok = !step_result.failure,
+                      .load_seconds = step_result.load_seconds,
+                      .step_seconds = step_result.step_seconds,
+                      .estimated_bytes = measured(run.estimated_bytes),
+                      .metrics = step_result.report.metrics,
+                      .warnings = step_result.report.warnings};
+    if (step_result.failure) reply.error = step_result.failure->text;
     for (const int64_t bytes : step_result.peak_memory_bytes) {
-        const size_t rank = ranks.size();
-        ranks.push_back(
-            {{"rank", rank}, {"device", run.plan.devices.at(rank)}, {"peak_memory_bytes", measured(bytes)}});
-        peak = std::max(peak, bytes);
+        const auto rank = static_cast<int>(reply.ranks.size());
+        reply.ranks.push_back({rank, run.plan.devices.at(rank), measured(bytes)});
+        reply.peak_memory_bytes = std::max(reply.peak_memory_bytes, measured(bytes));
     }
-    Json parts;
-    if (const auto& projection = run.projection) {
-        parts = {{"steps", run.plan.config.at("steps")},
-                 {"evaluations", projection->evaluations},
-                 {"evaluation_seconds", projection->evaluation_seconds},
-                 {"saves", projection->saves},
-                 {"save_seconds", projection->save_seconds}};
+    if (const std::optional<Projection>& projection = run.projection) {
+        reply.projected_seconds = projection->seconds;
+        reply.projection = {run.plan.config.at("steps").get<int>(), projection->evaluations,
+                            projection->evaluation_seconds, projection->saves, projection->save_seconds};
+        reply.notes = projection->notes;
     }
-    return {{"ok", !step_result.failure},
-            {"error", step_result.failure ? Json(step_result.failure->text) : Json()},
-            {"load_seconds", known(step_result.load_seconds)},
-            {"step_seconds", known(step_result.step_seconds)},
-            {"projected_seconds", run.projection ? Json(run.projection->seconds) : Json()},
-            {"peak_memory_bytes", measured(peak)},
-            {"estimated_bytes", measured(run.estimated_bytes)},
-            {"metrics", step_result.report.metrics},
-            {"ranks", ranks},
-            {"projection", parts},
-            {"notes", run.projection ? Json(run.projection->notes) : Json::array()},
-            {"warnings", step_result.report.warnings}};
+    return reply;
 }
 
 void print_dry_run(const DryRun& run) {
@@ -122,10 +113,10 @@ int dry_run_command(const ConfigSource& source, bool as_json) {
         execute_dry_run(source, run);
     } catch (const std::exception& error) {
         run.step_result.failure = {std::nullopt, error.what()};
-        if (as_json) std::cout << to_line(dry_run_json(run));
+        if (as_json) std::cout << to_line(dry_run_reply(run));
         throw;
     }
-    if (as_json) std::cout << to_line(dry_run_json(run));
+    if (as_json) std::cout << to_line(dry_run_reply(run));
     if (const auto& failure = run.step_result.failure) {
         std::cerr << "error: " << format_diagnosis(*failure) << '\n';
         return run.step_result.failure->exit_status();

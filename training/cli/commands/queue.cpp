@@ -85,7 +85,7 @@ std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs, bool 
              .config = runs.size() > 1 ? with_pinned_data(run.config, checked.plan.config) : run.config,
              .working_folder = fs::current_path(),
              .environment = storable_environment(),
-             .needs = needs_of(run.config, checked.plan, checked.memory_per_rank)});
+             .needs = needs_of(run.config, checked.plan, checked.memory_per_rank())});
     }
     for (const Problem& warning : require_valid_plan({.problems = found.all()}).problems)
         std::cerr << describe_with_level(warning) << '\n';

@@ -4,8 +4,9 @@
 #include <map>
 
 #include "assets/adapters/adapter_plan.h"
-#include "control/preflight/estimates.h"
+#include "control/preflight/lengths.h"
 #include "control/preflight/machine.h"
+#include "schema/replies/check_reply.h"
 
 namespace reins {
 

@@ -118,6 +118,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
     Lengths lengths;
     EvalOverlap overlap;
     Preview preview{.limit = maker.limit(0)};
+    Lengths untruncated;
     const PromptSet set = load_prompts(source, data, maker, [&](const Prompt& prompt) {
         inspect_prompt(inspection, maker, prompt, findings);
         lengths.add(std::ssize(prompt.tokens));
@@ -125,7 +126,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
         note_trained_prompt(inspection, prompt.text);
         workload.text_bytes += static_cast<double>(prompt.text.size());
         workload.column_bytes += static_cast<double>(to_line(prompt.columns).size());
-        if (!prompt.truncated) preview.untruncated.add(std::ssize(prompt.tokens));
+        if (!prompt.truncated) untruncated.add(std::ssize(prompt.tokens));
         if (preview.rows.size() < Preview::kRows)
             preview.rows.push_back({prompt.text, std::ssize(prompt.tokens)});
     });
@@ -171,7 +172,8 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
     }
     check_skipped_rows(inspection, rows, skipped, set.long_rows.size());
     workload.rows = std::move(lengths);
-    for (const auto& [length, times] : set.long_lengths) preview.untruncated.add(length, times);
+    for (const auto& [length, times] : set.long_lengths) untruncated.add(length, times);
+    preview.lengths = untruncated.histogram();
     preview.row_count = rows;
     preview.truncated = set.truncated_rows.size();
     preview.skipped = skipped;

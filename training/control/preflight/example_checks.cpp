@@ -154,7 +154,7 @@ Preview preview_examples(const Config& config, const InspectedModel& model, cons
     }
     if (preview.truncated == 0 && !report.skipped.contains(SkipReason::TooLong) &&
         !report.skipped.contains(SkipReason::SameAfterTruncation)) {
-        preview.untruncated = example_lengths(survey, !survey.eval);
+        preview.lengths = example_lengths(survey, !survey.eval).histogram();
         return preview;
     }
     // The untruncated lengths are only known by building the examples again with no limit.
@@ -163,8 +163,10 @@ Preview preview_examples(const Config& config, const InspectedModel& model, cons
     unlimited.data.eval.reset();
     ModelInfo unlimited_model = model.info;
     unlimited_model.max_positions = INT32_MAX;
-    preview.untruncated = example_lengths(
-        scan_examples(unlimited, model.tokenizer_folder, unlimited_model, std::time(nullptr)), true);
+    preview.lengths =
+        example_lengths(scan_examples(unlimited, model.tokenizer_folder, unlimited_model, std::time(nullptr)),
+                        true)
+            .histogram();
     return preview;
 }
 

@@ -33,7 +33,7 @@ double Lengths::pessimistic_sum(double samples, double repeats) const {
 
 Histogram Lengths::histogram() const {
     constexpr int64_t max_bins = 32;
-    Histogram bins;
+    Histogram bins{.mean = mean(), .longest = longest()};
     while (longest() / bins.width >= max_bins) bins.width *= 2;
     bins.counts.resize(empty() ? 0 : longest() / bins.width + 1);
     for (const auto& [length, times] : counts_) bins.counts[length / bins.width] += times;

@@ -3,14 +3,10 @@
 
 #include <cstdint>
 #include <map>
-#include <vector>
+
+#include "schema/replies/check_reply.h"
 
 namespace reins {
-
-struct Histogram {
-    int64_t width = 1;  // bin i starts at length i × width
-    std::vector<int64_t> counts;
-};
 
 class Lengths {
 public:

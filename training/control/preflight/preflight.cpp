@@ -64,7 +64,7 @@ void add_estimates(Inspection& inspection, const Layout& layout, Preflight& resu
     if (workload.policy && !layout.devices.empty()) {
         result.memory = check_memory(inspection, layout);
         result.memory->assumes_limits = assumes_limits;
-        result.memory_per_rank = result.memory->parts.total();
+        result.memory->per_rank_bytes = result.memory->parts.total();
     }
     if (!layout.devices.empty() && !inspection.is_refused("batch"))
         result.batch =

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "assets/models/model_files.h"
-#include "control/preflight/estimates.h"
 #include "control/preflight/machine.h"
+#include "schema/replies/check_reply.h"
 #include "schema/run/run_plan.h"
 
 namespace reins {
@@ -21,12 +21,13 @@ struct PreflightOptions {
 
 // Each estimate is empty if it cannot be computed.
 struct Preflight {
-    RunPlan plan;                 // usable only if there is no error among its problems
-    int64_t memory_per_rank = 0;  // the sum of `memory`'s parts, or 0
+    RunPlan plan;  // usable only if there is no error among its problems
     std::optional<BatchSummary> batch;
     std::optional<MemoryEstimate> memory;
     std::optional<DiskEstimate> disk;
     std::optional<Preview> preview;
+
+    int64_t memory_per_rank() const { return memory ? memory->per_rank_bytes : 0; }
 };
 
 // Fetches model configs and tokenizers, but no weights. `pinned` holds a resumed run's models, which keep

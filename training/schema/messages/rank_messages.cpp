@@ -28,7 +28,6 @@ SampleBatch merged_samples(const std::vector<Report>& reports) {
     return all;
 }
 
-REINS_JSON_FIELDS(TokenBudget, cache_tokens, pass_tokens)
 REINS_JSON_FIELDS(Launch, config, run, model_folders, checkpoint, rendezvous, rank, ranks, threads, device,
                   created, budget, local_ranks)
 REINS_JSON_FIELDS(RankCommand, action, step, changes, in_background)

@@ -1,12 +1,14 @@
-// What preflight reports besides problems: a run's batch sizes, memory, disk space and first rows.
+// The reply of `reins check --json`: problems, batch sizes, memory, disk space and the first rows.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/json/json.h"
-#include "control/preflight/lengths.h"
+#include "base/problem.h"
+#include "schema/ranks/token_budget.h"
+#include "schema/replies/reply.h"
 
 namespace reins {
 
@@ -34,6 +36,7 @@ struct MemoryParts {
     int64_t update_peak = 0;
 
     int64_t total() const { return weights + optimizer + activations + kv_cache + logits + other; }
+    bool operator==(const MemoryParts&) const = default;
 };
 
 // A change of settings that saves memory.
@@ -41,6 +44,7 @@ struct MemoryFit {
     std::string label;
     Json changes;  // by dotted key
     int64_t per_rank_bytes = 0;
+    bool operator==(const MemoryFit&) const = default;
 };
 
 struct MemoryEstimate {
@@ -49,12 +53,26 @@ struct MemoryEstimate {
     int64_t usable_bytes = 0;     // the available bytes without the GPU's safety margin
     std::vector<MemoryFit> fits;  // the least costly first
     bool assumes_limits = false;  // no row was tokenized, so each is assumed to have the maximum length
+    int64_t per_rank_bytes = 0;   // the sum of the parts
+
+    bool is_over() const { return usable_bytes > 0 && per_rank_bytes > usable_bytes; }
+    bool operator==(const MemoryEstimate&) const = default;
 };
 
 struct DiskEstimate {
     int64_t checkpoints_bytes = 0;
     int64_t samples_bytes = 0;
     std::optional<int64_t> free_bytes;
+};
+
+struct Histogram {
+    int64_t width = 1;  // bin i starts at length i × width
+    std::vector<int64_t> counts;
+    // These two are not part of the JSON.
+    double mean = 0;
+    int64_t longest = 0;
+
+    bool operator==(const Histogram&) const = default;
 };
 
 // A summary of the training data.
@@ -64,6 +82,7 @@ struct Preview {
         std::string prompt;
         int64_t tokens = 0;  // of the prompt, or of an example's longest text
         std::vector<std::string> responses;
+        bool operator==(const Row&) const = default;
     };
 
     std::vector<Row> rows;  // the first usable rows
@@ -71,7 +90,20 @@ struct Preview {
     int limit = 0;
     int64_t truncated = 0;
     int64_t skipped = 0;
-    Lengths untruncated;
+    Histogram lengths;  // before truncation
+    bool operator==(const Preview&) const = default;
 };
+
+// Each estimate is empty if it cannot be computed.
+struct CheckReply {
+    bool ok = false;
+    std::vector<Problem> problems;
+    std::optional<BatchSummary> batch;
+    std::optional<MemoryEstimate> memory;
+    std::optional<TokenBudget> plan;
+    std::optional<DiskEstimate> disk;
+    std::optional<Preview> preview;
+};
+REINS_REPLY(CheckReply);
 
 }  // namespace reins
