@@ -1,12 +1,14 @@
-// The same bytes as requests to a run's socket, and as messages to its clients and from other nodes.
+// The same bytes as requests to a run's socket and to `reins follow`, and as messages to their clients and
+// from other nodes.
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/sockets/channel.h"
+#include "base/sockets/unix_socket.h"
 #include "control/records/socket_server.h"
+#include "schema/messages/follow_messages.h"
 #include "tests/fuzz/targets.h"
 
 namespace reins::fuzz {
@@ -32,11 +34,8 @@ struct ServedRun {
 // True if every request was accepted.
 bool serve_requests(std::string_view input) {
     static ServedRun served;
-    const Descriptor client(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    sockaddr_un address{.sun_family = AF_UNIX};
-    served.folder.socket().string().copy(address.sun_path, sizeof address.sun_path - 1);
-    require(::connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
-            "the run takes another client");
+    const Descriptor client = connect_unix(served.folder.socket(), true);
+    require(static_cast<bool>(client), "the run takes another client");
     LineSplitter incoming;
     std::vector<char> block(kMaxInputBytes);
     const size_t half = input.size() / 2;
@@ -80,12 +79,40 @@ bool read_messages(std::string_view input) {
     return parsed > 0;
 }
 
+// True if a line is a record of the socket, or a request or records header of `reins follow`.
+bool read_typed_lines(std::string_view input) {
+    LineSplitter lines;
+    lines.append(input);
+    bool understood = false;
+    while (const std::optional<std::string> line = lines.next()) {
+        const auto request = follow::parse_request(*line);
+        std::visit([](const auto& parsed) { follow::encode(parsed); }, request);
+        understood = understood || std::holds_alternative<follow::Request>(request);
+        if (const std::optional<follow::Message> message = follow::parse_message(*line)) {
+            follow::encode(*message);
+            understood = understood || std::holds_alternative<follow::Records>(message->body);
+        }
+        try {
+            const std::optional<protocol::Message> message = protocol::parse_message(*line);
+            const auto* record = message ? std::get_if<protocol::Record>(&*message) : nullptr;
+            if (record == nullptr) continue;
+            require(line->ends_with(std::string(record->text) + '}'), "a record keeps its bytes");
+            require(record->next() > record->offset, "a record moves the offset forward");
+            understood = true;
+        } catch (const Json::exception&) {
+            continue;
+        }
+    }
+    return understood;
+}
+
 }  // namespace
 
 bool socket_messages(std::string_view input) {
     input = input.substr(0, kMaxInputBytes);
     const bool accepted = serve_requests(input);
-    return read_messages(input) || accepted;
+    const bool is_typed = read_typed_lines(input);
+    return read_messages(input) || accepted || is_typed;
 }
 
 }  // namespace reins::fuzz

@@ -1,13 +1,11 @@
 // Reading a run from its files and its socket, with the test in the supervisor's place.
 #include <QAbstractItemModelTester>
-#include <QLocalServer>
-#include <QLocalSocket>
 #include <QSignalSpy>
 #include <cmath>
 
 #include "app/run/attached_run.h"
-#include "schema/messages/socket_messages.h"
 #include "tests/app/private_home.h"
+#include "tests/app/stand_in_supervisor.h"
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
 
@@ -57,40 +55,38 @@ private slots:
         QVERIFY(run.events().at(0).text.contains("metrics.jsonl"));
     }
 
-    void the_socket_gives_the_status_and_takes_commands_and_the_files_give_the_records() {
+    void the_socket_carries_new_records_the_status_and_commands() {
         const PrivateHome home;
-        QLocalServer server;
-        QVERIFY(server.listen(home.path("socket")));
         WrittenRun written("live");
-        for (const int step : {1, 2}) written.add_step(step, step);
-        written.status.socket = server.fullServerName().toStdString();
-        written.publish(RunState::Running);
-
+        written.add_step(1, 1);
+        StandInSupervisor supervisor(home, written);
         AttachedRun run(written.path());
-        QTRY_VERIFY_WITH_TIMEOUT(server.hasPendingConnections(), kTimeoutMs);
-        QLocalSocket* client = server.nextPendingConnection();
-        client->write(to_line(protocol::hello(written.folder.root(), written.status.pid)).c_str());
+        QCOMPARE(supervisor.accept_subscriber(),
+                 std::ssize(read_file(written.folder.stream(Stream::Metrics))));
+
         Status newer = written.status;
         newer.step = 2;
         bool received = false;
         connect(&run, &AttachedRun::status_changed,
                 [&] { received = received || (run.status() && run.status()->step == 2); });
-        client->write(to_line(protocol::status(newer)).c_str());
+        supervisor.push_step(2, 2);
+        supervisor.send({{"type", "status"}, {"status", to_json(newer)}});
         QTRY_VERIFY_WITH_TIMEOUT(received, kTimeoutMs);
         QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0}), kTimeoutMs);
 
-        QSignalSpy refusals(&run, &AttachedRun::refused);
+        const QSignalSpy refusals(&run, &AttachedRun::refused);
+        const QSignalSpy rewinds(&run, &AttachedRun::rewound);
         run.pause();
-        QTRY_VERIFY_WITH_TIMEOUT(client->canReadLine(), kTimeoutMs);
-        QCOMPARE(client->readLine().toStdString(), to_line(protocol::command("pause")));
-        client->write(to_line(protocol::reply("Not now.")).c_str());
+        QCOMPARE(supervisor.next_request().dump(), R"({"type":"command","command":"pause"})");
+        supervisor.send({{"type", "reply"}, {"ok", false}, {"error", "Not now."}});
         QTRY_COMPARE_WITH_TIMEOUT(refusals.size(), 1, kTimeoutMs);
 
-        written.add_step(3, 3);
+        for (const int step : {2, 3}) written.add_step(step, step);
         written.publish(RunState::Finished);
-        client->disconnectFromServer();
+        supervisor.disconnect();
         QTRY_COMPARE_WITH_TIMEOUT(rewards(run), QList({1.0, 2.0, 3.0}), kTimeoutMs);
         QTRY_COMPARE_WITH_TIMEOUT(run.status()->state, RunState::Finished, kTimeoutMs);
+        QCOMPARE(rewinds.size(), 0);
     }
 
     void a_long_history_arrives_complete_and_in_batches() {

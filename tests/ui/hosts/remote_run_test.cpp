@@ -8,6 +8,7 @@
 #include "app/alerts/run_alerts.h"
 #include "app/run/attached_run.h"
 #include "tests/app/private_home.h"
+#include "tests/app/stand_in_supervisor.h"
 #include "tests/app/written_run.h"
 #include "tests/suite.h"
 #include "tests/ui/driven_window.h"
@@ -123,6 +124,29 @@ private slots:
         QVERIFY(window.click_soon("remove box"));
         QTRY_COMPARE_WITH_TIMEOUT(runs->rowCount(), 0, kTimeoutMs);
         QVERIFY(saved_hosts().empty());
+    }
+
+    void the_socket_is_relayed_and_a_new_link_subscribes_where_the_last_one_ended() {
+        const PrivateHome home;
+        LoopbackHost host;
+        save_host({"box", program_path("reins")});
+        WrittenRun written("far");
+        StandInSupervisor supervisor(home, written);
+        app::AttachedRun run({"box"}, written.path());
+        QCOMPARE(supervisor.accept_subscriber(), 0);
+        supervisor.push_step(1, 1);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(run), QList({1.0}), kTimeoutMs);
+
+        const QSignalSpy rewinds(&run, &app::AttachedRun::rewound);
+        for (const int step : {1, 2}) written.add_step(step, step);
+        host.drop_connections();
+        QTRY_VERIFY_WITH_TIMEOUT(!run.link().is_up(), kTimeoutMs);
+        host.reconnect();
+        QCOMPARE(supervisor.accept_subscriber(),
+                 std::ssize(read_file(written.folder.stream(Stream::Metrics))));
+        supervisor.push_step(3, 3);
+        QTRY_COMPARE_WITH_TIMEOUT(shown(run), QList({1.0, 2.0, 3.0}), kTimeoutMs);
+        QCOMPARE(rewinds.size(), 0);
     }
 
     void a_rollback_while_the_link_is_down_leaves_no_old_step() {
