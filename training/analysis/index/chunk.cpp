@@ -18,9 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineCount, count, first)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, lines, finishes, sets, rewards, columns, damaged, repaired)
 
 uint64_t text_key(std::string_view text) {
-    uint64_t key = 0xCBF29CE484222325;  // FNV-1a
-    for (const char byte : text) key = (key ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-    return key;
+    return fnv1a(text);
 }
 
 void TextPacker::set(size_t sample, std::string_view text) {

@@ -68,13 +68,23 @@ ZipArchive open_zip(ZipSource& source) {
                            : "its zip directory is damaged");
 }
 
+// libzip trusts the directory, so it would return zeros from a gap that an interrupted download has left.
+bool ends_with_header_of(std::string_view bytes, std::string_view name) {
+    constexpr size_t fixed_size = 30;
+    bytes.remove_prefix(bytes.size() - std::min(bytes.size(), fixed_size + name.size() + UINT16_MAX));
+    const size_t header = bytes.rfind(kZipMemberSignature);
+    return header != std::string_view::npos &&
+           bytes.substr(std::min(bytes.size(), header + fixed_size)).starts_with(name);
+}
+
 // The data starts where libzip reads the member's first byte.
 std::string_view member_data(zip_t* archive, const ZipSource& source, const zip_stat_t& member) {
     if (member.comp_size == 0) return {};
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, member.index, 0),
                                                                   zip_fclose);
     char first = 0;
-    if (!file || zip_fread(file.get(), &first, 1) != 1 || source.last_read.size() != 1)
+    if (!file || zip_fread(file.get(), &first, 1) != 1 || source.last_read.size() != 1 ||
+        !ends_with_header_of(source.bytes.substr(0, source.position - 1), member.name))
         throw WeightsError("its zip directory is damaged");
     return ByteReader(source.bytes, source.position - 1).take(member.comp_size);
 }
@@ -87,14 +97,13 @@ std::map<std::string, std::string_view> zip_members(std::string_view bytes) {
     std::map<std::string, std::string_view> members;
     for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
         zip_stat_t member{};
-        const char* name = zip_get_name(archive.get(), index, ZIP_FL_ENC_RAW);
-        if (name == nullptr || zip_stat_index(archive.get(), index, 0, &member) != 0)
+        if (zip_stat_index(archive.get(), index, ZIP_FL_ENC_RAW, &member) != 0 || member.name == nullptr)
             throw WeightsError("its zip directory is damaged");
         if (member.comp_method != ZIP_CM_STORE || member.encryption_method != ZIP_EM_NONE) {
             throw WeightsError("it is a compressed or encrypted archive, which torch.save does not write",
                                kSaveAsSafetensors);
         }
-        members.emplace(name, member_data(archive.get(), source, member));
+        members.emplace(member.name, member_data(archive.get(), source, member));
     }
     return members;
 }
