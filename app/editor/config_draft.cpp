@@ -97,8 +97,8 @@ void ConfigDraft::set_host(const Host& host) {
     if (std::exchange(host_, host) != host) emit changed();
 }
 
-void ConfigDraft::replace(Json document, const QString& origin) {
-    current_ = {.document = std::move(document), .origin = origin};
+void ConfigDraft::replace(Json document, const QString& origin, const QString& fork_parent) {
+    current_ = {.document = std::move(document), .origin = origin, .fork_parent = fork_parent};
     commit(true);
 }
 

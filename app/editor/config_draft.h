@@ -30,6 +30,8 @@ public:
     const ResolvedConfig& resolved() const { return resolved_; }
     // Where the document comes from, in a few words.
     const QString& origin() const { return current_.origin; }
+    // The folder of the run that this draft forks, or empty. Undo and Redo leave and re-enter the fork.
+    const QString& fork_parent() const { return current_.fork_parent; }
     // The value at a key such as "rewards[1].weight", or its default. For a sweep, the first value.
     Json value(const std::string& key) const;
     bool differs_from_default(const std::string& key) const;
@@ -45,7 +47,7 @@ public:
     const Host& host() const { return host_; }
     void set_host(const Host& host);
 
-    void replace(Json document, const QString& origin = {});
+    void replace(Json document, const QString& origin = {}, const QString& fork_parent = {});
     // Like replace(), for a text edit of the current document.
     void rewrite(Json document);
     // No value removes the key. Changing the algorithm stashes the settings that no longer apply. They are
@@ -74,6 +76,7 @@ private:
     struct Snapshot {
         Json document;
         QString origin;
+        QString fork_parent;
         std::map<std::string, Json> switched_off;
         std::map<std::string, Json> stashed;
     };

@@ -5,18 +5,7 @@
 
 namespace reins::app {
 
-Devices read_devices(const Json& output) {
-    Devices devices{number_at<int>(output, "cpu.cores").value_or(0),
-                    number_at(output, "cpu.free_bytes").value_or(0)};
-    for (const Json& gpu : json_at(output, "gpus")) {
-        devices.gpus.push_back({number_at<int>(gpu, "id").value_or(0), string_at(gpu, "name"),
-                                number_at(gpu, "free_bytes"), number_at(gpu, "total_bytes").value_or(0)});
-    }
-    devices.why_no_gpus = string_at(output, "why_no_gpus");
-    return devices;
-}
-
-std::set<int> gpus_in_use(const ConfigDraft& draft, const Devices& devices) {
+std::set<int> gpus_in_use(const ConfigDraft& draft, const DevicesReply& devices) {
     const Json& chosen = json_at(draft.resolved().document, "devices");
     if (string_at(chosen, "type") == "cpu") return {};
     if (const Json& ids = json_at(chosen, "ids"); ids.is_array()) return ids.get<std::set<int>>();

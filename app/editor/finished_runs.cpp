@@ -1,7 +1,6 @@
 #include "app/editor/finished_runs.h"
 
 #include "app/backend/backend_call.h"
-#include "app/backend/reply_fields.h"
 #include "app/widgets/formatting.h"
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
@@ -10,32 +9,28 @@
 namespace reins::app {
 namespace {
 
-FinishedRun finished_run_on(const Host& host, const Json& described) {
-    const auto path_on_host = [&](const char* key) {
-        const QString text = string_at(described, key);
-        return !host.is_local() && text.startsWith('/') ? qt(std::string(kHostPrefix)) + text : text;
-    };
-    return {.folder = path_on_host("run"),
-            .algorithm = string_at(described, "algorithm").toStdString(),
-            .model = path_on_host("model").toStdString(),
-            .has_adapter = json_at(described, "has_adapter") == true,
-            .is_decoder = json_at(described, "is_decoder") == true};
+FinishedRun finished_run_on(const Host& host, FinishedRun run) {
+    for (std::string* path : {&run.folder, &run.model}) {
+        if (!host.is_local() && path->starts_with('/')) path->insert(0, kHostPrefix);
+    }
+    return run;
+}
+
+bool setting_accepts(const Setting& setting, const FinishedRun& run) {
+    const bool is_reward_model = algorithm_spec(run.algorithm).trains_reward_model;
+    if (setting.key == "policy.model") return !is_reward_model;
+    if (setting.key == "rewards[].model") return is_reward_model;
+    if (setting.key == "rewards[].path") return is_reward_model && run.has_adapter && run.is_decoder;
+    return setting.key == "algorithm.critic.model" && run.is_decoder;
 }
 
 }  // namespace
 
-bool FinishedRun::fits(const Setting& setting) const {
-    const bool is_reward_model = algorithm_spec(algorithm).trains_reward_model;
-    if (setting.key == "policy.model") return !is_reward_model;
-    if (setting.key == "rewards[].model") return is_reward_model;
-    if (setting.key == "rewards[].path") return is_reward_model && has_adapter && is_decoder;
-    return setting.key == "algorithm.critic.model" && is_decoder;
-}
-
 void request_finished_run(const Host& host, QObject* context, const QString& folder,
                           const std::function<void(const FinishedRun&)>& done, const OnFailure& failed) {
     new BackendCall(host, context, {"finished", folder}, [=](const BackendReply& reply) {
-        reply.status == 0 ? done(finished_run_on(host, parse_reply(reply.output))) : failed(reply.errors);
+        const auto run = reply.read<FinishedRun>();
+        run ? done(finished_run_on(host, *run)) : failed(reply.why_unreadable());
     });
 }
 
@@ -43,17 +38,17 @@ void request_finished_runs(const Host& host, QObject* context, const Setting& se
                            const std::function<void(const std::vector<FinishedRun>&)>& done) {
     new BackendCall(host, context, {"finished"}, [host, &setting, done](const BackendReply& reply) {
         std::vector<FinishedRun> runs;
-        for (const Json& described : reply.status == 0 ? parse_reply(reply.output) : Json()) {
-            if (FinishedRun run = finished_run_on(host, described); run.fits(setting))
-                runs.push_back(std::move(run));
+        for (const FinishedRun& run :
+             reply.read<std::vector<FinishedRun>>().value_or(std::vector<FinishedRun>())) {
+            if (setting_accepts(setting, run)) runs.push_back(finished_run_on(host, run));
         }
         done(runs);
     });
 }
 
 std::vector<FollowUp> follow_ups(const FinishedRun& run) {
-    const std::string folder = run.folder.toStdString();
-    const auto fits = [&](const char* key) { return run.fits(*find_setting(key)); };
+    const std::string& folder = run.folder;
+    const auto fits = [&](const char* key) { return setting_accepts(*find_setting(key), run); };
     std::vector<FollowUp> all;
     const auto add = [&](const QString& title, const std::vector<std::pair<std::string, Json>>& values) {
         all.push_back({title, {{"version", kConfigVersion}}});

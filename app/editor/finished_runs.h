@@ -6,27 +6,18 @@
 
 #include "app/backend/background.h"
 #include "app/backend/host.h"
+#include "schema/replies/picker_replies.h"
 #include "schema/settings/settings.h"
 
 namespace reins::app {
-
-struct FinishedRun {
-    QString folder;  // as written in a configuration: prefixed with "host:" on a remote host
-    std::string algorithm;
-    std::string model;  // the model that it started from
-    bool has_adapter = false;
-    bool is_decoder = true;
-
-    QString name() const { return folder.section('/', -1); }
-    bool fits(const Setting& setting) const;
-};
 
 struct FollowUp {
     QString title;
     Json document;  // a partial configuration
 };
 
-// Both requests are asynchronous, and call back only if `context` still exists.
+// Both requests are asynchronous, and call back only if `context` still exists. Paths are as written in a
+// configuration: prefixed with "host:" on a remote host.
 void request_finished_run(const Host& host, QObject* context, const QString& folder,
                           const std::function<void(const FinishedRun&)>& done, const OnFailure& failed);
 // The runs that the setting accepts, newest first.

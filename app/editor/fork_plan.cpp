@@ -76,23 +76,21 @@ QString ForkPlan::fixed_settings() const {
 
 void request_fork_plan(QObject* context, const RunAddress& parent, const QString& parent_name,
                        std::optional<int> before, const std::function<void(const ForkPlan&)>& done,
-                       const std::function<void(const QString&)>& failed) {
+                       const std::function<void(const BackendReply&)>& failed) {
     QStringList arguments{"fork", parent.folder, "--plan"};
     arguments << "--before" << QString::number(before.value_or(std::numeric_limits<int>::max()));
     new BackendCall(parent.host, context, arguments, [=](const BackendReply& reply) {
-        if (reply.status != 0) return failed(reply.reason());
-        ForkPlan plan{parent, parent_name};
-        try {
-            const Json output = Json::parse(reply.output.toStdString());
-            output.at("step").get_to(plan.step);
-            output.at("checkpoints").get_to(plan.checkpoints);
-            plan.config = resolve_config(output.at("config")).document;
-            if (!parent.host.is_local()) plan.config = with_host_paths(plan.config);
-        } catch (const Json::exception& error) {
-            return failed(QString("`reins fork --plan` returned no plan: %1").arg(error.what()));
-        }
+        const auto planned = reply.read<ForkPlanReply>();
+        if (!planned || !planned->config.is_object()) return failed(reply);
+        ForkPlan plan{*planned, parent, parent_name};
+        plan.config = resolve_config(plan.config).document;
+        if (!parent.host.is_local()) plan.config = with_host_paths(plan.config);
         done(plan);
     });
+}
+
+QString why_no_fork_plan(const BackendReply& reply) {
+    return reply.status != 0 ? reply.reason() : reply.why_unreadable();
 }
 
 }  // namespace reins::app

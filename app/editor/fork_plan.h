@@ -7,15 +7,16 @@
 
 #include "app/window/run_list.h"
 #include "base/problem.h"
+#include "schema/replies/fork_reply.h"
 
 namespace reins::app {
 
-struct ForkPlan {
+struct BackendReply;
+
+// `config` has its defaults filled in.
+struct ForkPlan : ForkPlanReply {
     RunAddress parent;
     QString parent_name;
-    int step = 0;
-    std::vector<int> checkpoints;  // all of the parent's, ascending
-    Json config;                   // what `reins fork` would use with no changes
 
     // `resolved` is the form's document with its defaults filled in.
     QStringList command(const Json& resolved) const;
@@ -28,6 +29,7 @@ struct ForkPlan {
 // Plans a fork from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
 void request_fork_plan(QObject* context, const RunAddress& parent, const QString& parent_name,
                        std::optional<int> before, const std::function<void(const ForkPlan&)>& done,
-                       const std::function<void(const QString& message)>& failed);
+                       const std::function<void(const BackendReply&)>& failed);
+QString why_no_fork_plan(const BackendReply& reply);
 
 }  // namespace reins::app

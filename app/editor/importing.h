@@ -2,23 +2,11 @@
 #pragma once
 
 #include <QStringList>
-#include <vector>
 
 #include "app/backend/background.h"
-#include "base/json/json.h"
+#include "schema/replies/import_reply.h"
 
 namespace reins::app {
-
-struct ImportNote {
-    QString key;  // the other trainer's name for the setting
-    QString message;
-};
-
-struct Imported {
-    Json document;
-    QString source;  // what kind of configuration it was
-    std::vector<ImportNote> notes;
-};
 
 // The files together describe one job, such as a trainer's config plus an Accelerate config.
 void import_files(QObject* context, const QStringList& files,

@@ -49,11 +49,13 @@ std::vector<ModelChoice> nearby_folders(const QStringList& kinds) {
 }
 
 void add_cached(const BackendReply& reply, const QStringList& kinds, ModelChoices& choices) {
-    const Json models = parse_reply(reply.output);
-    if (!models.is_array()) choices.cache_failure = reply.errors;
-    for (const Json& model : models.is_array() ? models : Json()) {
-        const QString name = string_at(model, "name");
-        if (kinds.contains(string_at(model, "kind"))) choices.cached.push_back({name, name});
+    const auto models = reply.read<std::vector<CachedModel>>();
+    if (!models) {
+        choices.cache_failure = reply.why_unreadable();
+        return;
+    }
+    for (const CachedModel& model : *models) {
+        if (kinds.contains(qt(model.kind))) choices.cached.push_back({qt(model.name), qt(model.name)});
     }
 }
 
@@ -68,10 +70,10 @@ void list_model_choices(const Host& host, QObject* context, const Setting& setti
     };
     request_finished_runs(host, context, setting, [choices, part_done](const std::vector<FinishedRun>& runs) {
         for (const FinishedRun& run : runs) {
-            choices->runs.push_back({run.name() + "  ·  " + qt(run.algorithm) +
+            choices->runs.push_back({qt(run.name()) + "  ·  " + qt(run.algorithm) +
                                          (run.has_adapter ? " with LoRA" : "") + " on " +
                                          qt(run.model).section('/', -1),
-                                     run.folder});
+                                     qt(run.folder)});
         }
         part_done();
     });

@@ -4,19 +4,18 @@
 #include <mutex>
 
 #include "app/backend/background.h"
-#include "app/backend/reply_fields.h"
 #include "app/widgets/formatting.h"
 #include "app/window/run_list.h"
 #include "app/window/run_queue.h"
 
 namespace reins::app {
 
-QString describe_host_devices(const Devices& devices) {
+QString describe_host_devices(const DevicesReply& devices) {
     if (devices.gpus.empty()) return counted(devices.cores, "CPU core");
-    const QString& name = devices.gpus.front().name;
+    const std::string& name = devices.gpus.front().name;
     const auto count = std::ssize(devices.gpus);
     const bool same_model = std::ranges::count(devices.gpus, name, &ListedGpu::name) == count;
-    return same_model ? QString("%1 × %2").arg(count).arg(name) : counted(count, "GPU");
+    return same_model ? QString("%1 × %2").arg(count).arg(qt(name)) : counted(count, "GPU");
 }
 
 HostList::HostList(RunList& runs, RunQueue& queue, QObject* parent)
@@ -105,25 +104,11 @@ void HostList::retry_now(const Host& host) {
 
 void HostList::poll(Entry& entry) {
     if (std::exchange(entry.polling, true)) return;
-    const Host host = entry.listed.host;
-    const auto finish = [this, &entry](const LinkState& link) {
+    runs_.refresh_host(entry.listed.host, &entry.timer, [this, &entry](const LinkState& link) {
         entry.polling = false;
         set_link(entry, link);
         if (link.kind != LinkState::Kind::NeedsUser) entry.timer.start(link.is_up() ? 4000 : 10000);
-    };
-    new BackendCall(
-        host, &entry.timer, {"list", "--json"}, [this, &entry, host, finish](const BackendReply& reply) {
-            if (reply.status != 0) return finish(link_after_failure(reply.status, reply.errors));
-            in_background(
-                &entry.timer, [host, output = reply.output] { return parse_run_list(host, output); },
-                [this, host, finish](std::vector<ListedRun> runs) {
-                    runs_.show_host(host, std::move(runs));
-                    finish({LinkState::Kind::Up, {}});
-                },
-                [finish](const QString& message) {
-                    finish({LinkState::Kind::Down, "The host's run list cannot be read. " + message});
-                });
-        });
+    });
 }
 
 void HostList::set_link(Entry& entry, const LinkState& link) {
@@ -134,7 +119,7 @@ void HostList::set_link(Entry& entry, const LinkState& link) {
     new BackendCall(entry.listed.host, &entry.timer, {"devices", "--json"},
                     [this, &entry](const BackendReply& reply) {
                         if (reply.status != 0) return;
-                        entry.listed.devices = read_devices(parse_reply(reply.output));
+                        entry.listed.devices = reply.read<DevicesReply>();
                         emit changed();
                     });
 }

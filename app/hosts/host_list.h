@@ -8,7 +8,7 @@
 
 #include "app/backend/backend_call.h"
 #include "app/backend/link_state.h"
-#include "app/editor/devices.h"
+#include "schema/replies/picker_replies.h"
 
 namespace reins::app {
 
@@ -19,11 +19,11 @@ struct ListedHost {
     Host host;
     QString program;  // path of `reins` on the host; empty to search for it
     LinkState link;
-    std::optional<Devices> devices;
+    std::optional<DevicesReply> devices;
 };
 
 // "8 × NVIDIA H100", or with no GPU "16 CPU cores".
-QString describe_host_devices(const Devices& devices);
+QString describe_host_devices(const DevicesReply& devices);
 
 class HostList : public QObject {
     Q_OBJECT

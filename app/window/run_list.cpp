@@ -1,6 +1,7 @@
 #include "app/window/run_list.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "app/backend/backend_call.h"
 #include "app/backend/background.h"
@@ -42,19 +43,20 @@ QString run_tool_tip(const ListedRun& run) {
     return "<p style='white-space: pre-wrap'>" + lines.join('\n').toHtmlEscaped() + "</p>";
 }
 
+std::vector<ListedRun> parse_run_list(const Host& host, const BackendReply& reply) {
+    std::optional<std::vector<RunSummary>> summaries = reply.read<std::vector<RunSummary>>();
+    if (!summaries) throw std::runtime_error(reply.why_unreadable().toStdString());
+    std::vector<ListedRun> runs;
+    for (RunSummary& run : *summaries) runs.push_back(to_listed_run(host, std::move(run)));
+    return runs;
+}
+
 }  // namespace
 
 std::vector<ListedRun> list_runs() {
     std::vector<ListedRun> runs;
     for (RunSummary& run : summarize_known_runs()) runs.push_back(to_listed_run({}, std::move(run)));
     sort_newest_first(runs);
-    return runs;
-}
-
-std::vector<ListedRun> parse_run_list(const Host& host, const QString& output) {
-    std::vector<ListedRun> runs;
-    for (const Json& run : Json::parse(output.toStdString()))
-        runs.push_back(to_listed_run(host, summary_from_json(run)));
     return runs;
 }
 
@@ -77,12 +79,24 @@ void RunList::refresh() {
 
 void RunList::refresh_host(const Host& host) {
     if (host.is_local()) return refresh();
-    new BackendCall(host, this, {"list", "--json"}, [this, host](const BackendReply& reply) {
-        if (reply.status != 0) return;  // HostList's polling reports the failure
-        in_background(
-            this, [host, reply] { return parse_run_list(host, reply.output); },
-            [this, host](std::vector<ListedRun> runs) { show_host(host, std::move(runs)); });
-    });
+    refresh_host(host, this, [](const LinkState&) {});  // HostList's polling reports a failure
+}
+
+void RunList::refresh_host(const Host& host, QObject* context,
+                           const std::function<void(const LinkState&)>& done) {
+    new BackendCall(
+        host, context, {"list", "--json"}, [this, host, context, done](const BackendReply& reply) {
+            if (reply.status != 0) return done(link_after_failure(reply.status, reply.errors));
+            in_background(
+                context, [host, reply] { return parse_run_list(host, reply); },
+                [this, host, done](std::vector<ListedRun> runs) {
+                    show_host(host, std::move(runs));
+                    done({LinkState::Kind::Up, {}});
+                },
+                [done](const QString& message) {
+                    done({LinkState::Kind::Down, "The host's run list cannot be read. " + message});
+                });
+        });
 }
 
 void RunList::show_host(const Host& host, std::vector<ListedRun> runs) {

@@ -3,9 +3,11 @@
 
 #include <QAbstractListModel>
 #include <QTimer>
+#include <functional>
 #include <map>
 
 #include "app/backend/host.h"
+#include "app/backend/link_state.h"
 #include "schema/records/status.h"
 
 namespace reins::app {
@@ -32,8 +34,6 @@ struct ListedRun {
 
 // Reads files. A run whose status is damaged is listed as failed, with the reason as its diagnosis.
 std::vector<ListedRun> list_runs();
-// From the output of `reins list --json` on that host. Throws Json::exception.
-std::vector<ListedRun> parse_run_list(const Host& host, const QString& output);
 
 // The rows are the runs that match the filter. Qt::CheckStateRole is a run's check box.
 class RunList : public QAbstractListModel {
@@ -52,6 +52,8 @@ public:
     void refresh();
     // Polls that host once, for example after changing something there.
     void refresh_host(const Host& host);
+    // The same for a remote host, reporting the connection's state. Nothing happens once `context` is gone.
+    void refresh_host(const Host& host, QObject* context, const std::function<void(const LinkState&)>& done);
     // Replaces all of that host's runs.
     void show_host(const Host& host, std::vector<ListedRun> runs);
     void forget_host(const Host& host) { show_host(host, {}); }

@@ -1,7 +1,8 @@
 #include "app/window/run_queue.h"
 
 #include "app/backend/backend_call.h"
-#include "app/backend/reply_fields.h"
+#include "app/widgets/formatting.h"
+#include "schema/replies/queue_reply.h"
 
 namespace reins::app {
 
@@ -29,14 +30,13 @@ void RunQueue::poll(const Host& host) {
     HostQueue& queue = by_host_.at(host.name);
     const auto on_reply = [this, host, &queue, poll = ++queue.polls](const BackendReply& reply) {
         if (poll != queue.polls) return;
-        if (const Json listed = parse_reply(reply.output); listed.is_array()) {
+        if (const auto listed = reply.read<std::vector<ListedEntry>>()) {
             queue.entries.clear();
-            for (const Json& entry : listed) {
-                const QString state = string_at(entry, "state");
-                if (state == "started") continue;
-                const bool failed = state == "failed";
-                queue.entries.push_back({string_at(entry, "name"), failed,
-                                         string_at(entry, failed ? "error" : "waits_for"), host});
+            for (const ListedEntry& entry : *listed) {
+                if (entry.state == EntryState::Started) continue;
+                const bool failed = entry.state == EntryState::Failed;
+                queue.entries.push_back({qt(entry.name), failed,
+                                         qt((failed ? entry.error : entry.waits_for).value_or("")), host});
             }
         }
         queue.timer.start(queue.entries.empty() ? 10000 : 2000);

@@ -4,7 +4,6 @@
 #include <QProgressBar>
 
 #include "app/backend/backend_call.h"
-#include "app/backend/reply_fields.h"
 #include "app/editor/config_draft.h"
 #include "app/widgets/formatting.h"
 #include "ui/widgets/basics.h"
@@ -51,27 +50,27 @@ void DevicePicker::query_devices() {
         host_, this, {"devices", "--json"}, [this, queried_host = host_](const app::BackendReply& reply) {
             if (queried_host != host_) return;
             is_querying_ = false;
-            const Json json = app::parse_reply(reply.output);
-            if (json.is_object()) return show_devices(app::read_devices(json));
-            summary_->setText("The devices cannot be listed. " + app::abbreviated(reply.errors));
+            if (const auto devices = reply.read<DevicesReply>()) return show_devices(*devices);
+            summary_->setText("The devices cannot be listed. " + app::abbreviated(reply.why_unreadable()));
         });
 }
 
-void DevicePicker::show_devices(const app::Devices& devices) {
+void DevicePicker::show_devices(const DevicesReply& devices) {
     devices_ = devices;
     summary_->setText(QString("%1 with %2 free. %3")
                           .arg(app::counted(devices.cores, "CPU core"), app::format_size(devices.free_bytes),
-                               devices.gpus.empty() ? "No GPU was found. " + devices.why_no_gpus
-                                                    : "Each checked GPU gets a rank."));
+                               devices.gpus.empty()
+                                   ? "No GPU was found. " + app::qt(devices.why_no_gpus.value_or(""))
+                                   : "Each checked GPU gets a rank."));
     clear_layout(rows_);
     boxes_.clear();
-    for (const app::ListedGpu& gpu : devices.gpus) rows_->addLayout(make_gpu_row(gpu));
+    for (const ListedGpu& gpu : devices.gpus) rows_->addLayout(make_gpu_row(gpu));
     chain_tab_order(rows_, refresh_);
     check_gpus_in_use();
 }
 
-QLayout* DevicePicker::make_gpu_row(const app::ListedGpu& gpu) {
-    auto* box = new QCheckBox(QString("GPU %1  ·  %2").arg(gpu.id).arg(gpu.name));
+QLayout* DevicePicker::make_gpu_row(const ListedGpu& gpu) {
+    auto* box = new QCheckBox(QString("GPU %1  ·  %2").arg(gpu.id).arg(app::qt(gpu.name)));
     box->setObjectName(QString("gpu %1").arg(gpu.id));
     box->setMinimumWidth(1);
     boxes_ << box;

@@ -20,18 +20,18 @@ public:
     explicit DevicePicker(app::ConfigDraft& draft);
 
     // The picker also runs `reins devices` itself each time it is shown.
-    void show_devices(const app::Devices& devices);
+    void show_devices(const DevicesReply& devices);
 
 protected:
     void showEvent(QShowEvent* event) override;
 
 private:
     void query_devices();
-    QLayout* make_gpu_row(const app::ListedGpu& gpu);
+    QLayout* make_gpu_row(const ListedGpu& gpu);
     void check_gpus_in_use();
 
     app::ConfigDraft& draft_;
-    app::Devices devices_;
+    DevicesReply devices_;
     app::Host host_;  // the host that `devices_` describes
     QLabel* machine_;
     QLabel* summary_;

@@ -32,7 +32,7 @@ ForkStrip::ForkStrip()
             [this, step](const app::ForkPlan& plan) {
                 if (plan_.step == step && plan_.parent == plan.parent) emit plan_changed(plan);
             },
-            [this](const QString& message) { emit refused(message); });
+            [this](const app::BackendReply& reply) { emit refused(app::why_no_fork_plan(reply)); });
     });
 }
 

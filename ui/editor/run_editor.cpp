@@ -140,16 +140,15 @@ void RunEditor::show_problems() {
 }
 
 bool RunEditor::is_fork() const {
-    return !fork_origin_.isEmpty() && draft_->origin() == fork_origin_ &&
-           draft_->host() == fork_->plan().parent.host;
+    const app::RunAddress& parent = fork_->plan().parent;
+    return !parent.folder.isEmpty() && parent == app::RunAddress{draft_->host(), draft_->fork_parent()};
 }
 
 void RunEditor::fork(const app::ForkPlan& plan) {
     with_trust(this, plan.parent.host, plan.parent.folder, plan.config, [this, plan] {
         fork_->show_plan(plan);
-        fork_origin_ = "of " + app::one_line(plan.parent_name);
         draft_->set_host(plan.parent.host);
-        begin(plan.config, fork_origin_);
+        begin(plan.config, "of " + app::one_line(plan.parent_name), plan.parent.folder);
     });
 }
 
@@ -189,10 +188,9 @@ void RunEditor::import_files(const QStringList& files) {
     origin_->set_text("importing…");
     app::import_files(
         this, files,
-        [this, name = files.front().section('/', -1),
-         load_id = ++last_load_id_](const app::Imported& imported) {
+        [this, name = files.front().section('/', -1), load_id = ++last_load_id_](const Imported& imported) {
             if (load_id != last_load_id_) return;
-            begin(imported.document, "imported from " + name);
+            begin(imported.config, "imported from " + name);
             panel_->show_import(imported);
             emit opened();
         },
@@ -202,7 +200,7 @@ void RunEditor::import_files(const QStringList& files) {
         });
 }
 
-void RunEditor::begin(Json document, const QString& origin) {
+void RunEditor::begin(Json document, const QString& origin, const QString& fork_parent) {
     ++last_load_id_;
     file_.clear();
     // Undo can still restore the unsaved changes, so closing must still ask.
@@ -210,7 +208,7 @@ void RunEditor::begin(Json document, const QString& origin) {
     dry_run_->clear();
     pane_->clear_filter();
     panel_->clear_import();
-    draft_->replace(std::move(document), origin);
+    draft_->replace(std::move(document), origin, fork_parent);
 }
 
 void RunEditor::save(const QString& file) {

@@ -33,7 +33,7 @@ public:
     // `error` is shown above the form once the configuration has loaded.
     void open(const QString& file_or_preset, const QString& error = {});
     // `origin` says in a few words where the document comes from.
-    void begin(Json document, const QString& origin);
+    void begin(Json document, const QString& origin, const QString& fork_parent = {});
     void clone(const QString& run_folder);
     // Makes Start fork the run, until another configuration is opened.
     void fork(const app::ForkPlan& plan);
@@ -83,8 +83,6 @@ private:
     QPushButton* start_;
     QPushButton* busy_ = nullptr;  // queue_ or start_, while its command is running
     QString file_;                 // where the draft was last saved
-    QString fork_origin_;          // the draft is a fork while it has this origin, so Undo and Redo leave and
-                                   // re-enter the fork
     Json clean_document_;          // the document as it was opened, or last saved, queued or started
     int last_load_id_ = 0;
 };

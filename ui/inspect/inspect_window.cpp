@@ -7,10 +7,10 @@
 #include <QTableView>
 
 #include "app/backend/backend_call.h"
-#include "app/backend/reply_fields.h"
 #include "app/run/attached_run.h"
 #include "app/widgets/cell_table.h"
 #include "app/widgets/formatting.h"
+#include "schema/run/run_summary.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/elided_label.h"
 #include "ui/widgets/tab_order.h"
@@ -41,22 +41,24 @@ void InspectWindow::present(QWidget* focus) {
 
 void InspectWindow::add_other_runs(const app::AttachedRun& run, QComboBox* combo, const QString& prefix) {
     combo->setMaximumWidth(360);
-    new app::BackendCall(
-        run.host(), this, {"list", "--json"},
-        [combo, prefix, own = run.folder()](const app::BackendReply& reply) {
-            if (reply.status != 0)
-                return combo->setToolTip(plain_tooltip("The other runs cannot be listed. " + reply.errors));
-            const int index = combo->count();
-            for (const Json& each : app::parse_reply(reply.output)) {
-                const QString folder = app::string_at(each, "run");
-                if (folder.isEmpty() || folder == own) continue;
-                const QString title = app::string_at(each, "title");
-                const QString name = app::one_line(title.isEmpty() ? folder.section('/', -1) : title);
-                combo->insertItem(index, prefix + name, folder);
-                combo->setItemData(index, name, kRunNameRole);
-                combo->setItemData(index, plain_tooltip(folder), Qt::ToolTipRole);
-            }
-        });
+    new app::BackendCall(run.host(), this, {"list", "--json"},
+                         [combo, prefix, own = run.folder()](const app::BackendReply& reply) {
+                             const auto runs = reply.read<std::vector<RunSummary>>();
+                             if (!runs)
+                                 return combo->setToolTip(plain_tooltip("The other runs cannot be listed. " +
+                                                                        reply.why_unreadable()));
+                             const int index = combo->count();
+                             for (const RunSummary& each : *runs) {
+                                 const QString folder = app::qt(each.folder);
+                                 if (folder.isEmpty() || folder == own) continue;
+                                 const QString title = app::qt(each.label.title);
+                                 const QString name =
+                                     app::one_line(title.isEmpty() ? folder.section('/', -1) : title);
+                                 combo->insertItem(index, prefix + name, folder);
+                                 combo->setItemData(index, name, kRunNameRole);
+                                 combo->setItemData(index, plain_tooltip(folder), Qt::ToolTipRole);
+                             }
+                         });
 }
 
 QTableView* InspectWindow::make_cell_view(const QString& name, app::CellTable* model,

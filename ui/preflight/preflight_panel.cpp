@@ -5,7 +5,6 @@
 #include <QStackedWidget>
 #include <QTabBar>
 
-#include "app/editor/importing.h"
 #include "app/preflight/preflight.h"
 #include "app/widgets/formatting.h"
 #include "ui/preflight/data_page.h"
@@ -95,17 +94,17 @@ void PreflightPanel::go_to_page(Page page) {
     (page == Page::Rewards ? probe_ : pages_->currentWidget())->setFocus();
 }
 
-void PreflightPanel::show_import(const app::Imported& imported) {
+void PreflightPanel::show_import(const Imported& imported) {
     import_->clear();
-    import_->add_note(
-        QString("Read as %1. %2")
-            .arg(imported.source, imported.notes.empty()
-                                      ? "Every setting was imported."
-                                      : "These settings were converted, skipped or are still missing:"));
-    for (const app::ImportNote& note : imported.notes) {
+    import_->add_note(QString("Read as %1. %2")
+                          .arg(app::qt(imported.source),
+                               imported.notes.empty()
+                                   ? "Every setting was imported."
+                                   : "These settings were converted, skipped or are still missing:"));
+    for (const ImportNote& note : imported.notes) {
         QVBoxLayout* entry = make_column(nullptr, {0, 2, 0, 0}, 0);
-        if (!note.key.isEmpty()) entry->addWidget(make_paragraph(note.key, "strong"));
-        entry->addWidget(make_paragraph(note.message, "note"));
+        if (!note.key.empty()) entry->addWidget(make_paragraph(app::qt(note.key), "strong"));
+        entry->addWidget(make_paragraph(app::qt(note.message), "note"));
         import_->body()->addLayout(entry);
     }
     import_->show();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QWidget>
+#include "schema/replies/import_reply.h"
 
 class QStackedWidget;
 class QTabBar;
@@ -9,7 +10,6 @@ class QTabBar;
 namespace reins::app {
 class ConfigDraft;
 class DryRun;
-struct Imported;
 class Preflight;
 }  // namespace reins::app
 
@@ -30,7 +30,7 @@ public:
     void show_page(Page page);
     // Like show_page(), and also focuses the page.
     void go_to_page(Page page);
-    void show_import(const app::Imported& imported);
+    void show_import(const Imported& imported);
     void clear_import();
 
 private:

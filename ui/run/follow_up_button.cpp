@@ -24,7 +24,7 @@ FollowUpButton::FollowUpButton(app::Host host, QString folder)
 void FollowUpButton::show_menu() {
     app::request_finished_run(
         host_, this, folder_,
-        [this](const app::FinishedRun& run) {
+        [this](const FinishedRun& run) {
             menu_->clear();
             for (const app::FollowUp& each : app::follow_ups(run))
                 menu_->addAction(each.title, this, [this, each] { emit selected(each); });

@@ -339,10 +339,12 @@ void MainWindow::fork(std::optional<int> before) {
     app::request_fork_plan(
         view_, {run_->host(), run_->folder()}, run_->name(), before,
         [this](const app::ForkPlan& plan) { show_editor()->fork(plan); },
-        [this](const QString& message) {
-            const bool can_copy = message.endsWith("with its settings.");
-            banner_->show_message(message + (can_copy ? " The Configuration tab has a button for that." : ""),
-                                  Banner::Level::Warning);
+        [this](const app::BackendReply& reply) {
+            const bool was_refused = reply.status == kInvalidInputStatus;
+            banner_->show_message(
+                app::why_no_fork_plan(reply) +
+                    (was_refused ? " The Configuration tab has a button that copies the settings." : ""),
+                Banner::Level::Warning);
         });
 }
 

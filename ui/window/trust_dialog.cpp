@@ -5,6 +5,7 @@
 #include <QPointer>
 #include <QPushButton>
 
+#include <QMessageBox>
 #include <algorithm>
 
 #include "app/backend/backend_call.h"
@@ -16,6 +17,26 @@
 
 namespace reins::ui {
 namespace {
+
+// Whether `reins trust` could have anything to list. It looks at these settings of every reward, also in eval
+// sets.
+bool names_code_or_token(const Json& value) {
+    if (!value.is_structured()) return false;
+    for (const char* key : {"file", "interpreter", "token_variable"}) {
+        if (value.contains(key) && !value[key].is_null()) return true;
+    }
+    return std::any_of(value.begin(), value.end(), names_code_or_token);
+}
+
+void show_trust_failure(QWidget* parent, const QString& reason) {
+    auto* box = new QMessageBox(QMessageBox::NoIcon, "Trust this run",
+                                "The run could not be trusted, so nothing was done. " + reason,
+                                QMessageBox::Close, parent);
+    box->setObjectName("trust failed");
+    box->setTextFormat(Qt::PlainText);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->open();
+}
 
 void show_trust_dialog(QWidget* parent, const app::Host& host, const QString& run_folder,
                        const QString& untrusted, const std::function<void()>& then) {
@@ -29,8 +50,9 @@ void show_trust_dialog(QWidget* parent, const app::Host& host, const QString& ru
     parts.body->addWidget(make_paragraph("The run is in " + run_folder, "note"));
     QObject::connect(parts.confirm, &QPushButton::clicked, parts.dialog, &QDialog::accept);
     QObject::connect(parts.dialog, &QDialog::accepted, parent, [=] {
-        new app::BackendCall(host, parent, {"trust", run_folder},
-                             [then](const app::BackendReply&) { then(); });
+        new app::BackendCall(host, parent, {"trust", run_folder}, [=](const app::BackendReply& reply) {
+            reply.status == 0 ? then() : show_trust_failure(parent, reply.reason());
+        });
     });
     parts.cancel->setDefault(true);
     parts.dialog->open();
@@ -53,11 +75,7 @@ void ask_for_trust(QWidget* parent, const app::Host& host, const QString& run_fo
 
 void with_trust(QWidget* parent, const app::Host& host, const QString& run_folder, const Json& config,
                 const std::function<void()>& then) {
-    const std::string text = to_line(config);
-    const bool may_run_code = std::ranges::any_of(reward_specs(), [&](const RewardSpec& spec) {
-        return spec.runs_user_code() && text.find('"' + spec.name + '"') != std::string::npos;
-    });
-    if (!may_run_code && text.find(R"("token_variable":")") == std::string::npos) return then();
+    if (config.is_object() && !names_code_or_token(config)) return then();
     ask_for_trust(parent, host, run_folder, then);
 }
 

@@ -34,7 +34,7 @@ private slots:
             QObject caller;
             request_finished_runs({}, &caller, *find_setting(key), [&](const std::vector<FinishedRun>& runs) {
                 names.emplace();
-                for (const FinishedRun& run : runs) *names << run.name();
+                for (const FinishedRun& run : runs) *names << QString::fromStdString(run.name());
             });
             QTRY_VERIFY_WITH_TIMEOUT(names.has_value(), kTimeoutMs);
             QCOMPARE(names->join(' '), expected);

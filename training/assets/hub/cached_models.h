@@ -1,16 +1,11 @@
 // Lists the models in the Hugging Face cache, and the role that each can have.
 #pragma once
 
-#include <string>
 #include <vector>
 
-namespace reins {
+#include "schema/replies/picker_replies.h"
 
-struct CachedModel {
-    std::string name;
-    std::string kind;  // "policy", "classifier", "adapter" or "other"
-    bool has_weights = false;
-};
+namespace reins {
 
 // Sorted by name. Reads each model's main revision, or else its newest, and makes no request to the hub.
 std::vector<CachedModel> cached_models();

@@ -12,10 +12,7 @@ int import_command(const std::vector<std::string>& files, const std::vector<std:
                    bool as_json) {
     const Imported imported = import_config(files, assignments);
     if (as_json) {
-        Json notes = Json::array();
-        for (const ImportNote& note : imported.notes)
-            notes.push_back({{"key", note.key}, {"message", note.message}});
-        std::cout << to_line({{"config", imported.config}, {"source", imported.source}, {"notes", notes}});
+        std::cout << to_line(imported);
         return 0;
     }
     // Keys with the same message share a line.

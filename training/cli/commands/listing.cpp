@@ -86,9 +86,7 @@ void refuse_to_trash_if_live(const RunFolder& run) {
 int list_command(bool as_json) {
     const std::vector<RunSummary> runs = summarize_known_runs();
     if (as_json) {
-        Json list = Json::array();
-        for (const RunSummary& run : runs) list.push_back(to_json(run));
-        std::cout << to_line(list);
+        std::cout << to_line(runs);
     } else if (runs.empty()) {
         std::cerr << "There are no runs yet. Try `reins train offline`.\n";
     } else {

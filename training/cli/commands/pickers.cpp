@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "assets/hub/cached_models.h"
+#include "base/counting.h"
 #include "base/hardware/nvml.h"
 #include "cli/commands.h"
 #include "control/preflight/machine.h"
@@ -12,48 +13,61 @@
 
 namespace reins {
 
-int devices_command(bool as_json) {
+namespace {
+
+DevicesReply local_devices() {
     const Machine machine = probe_machine(true);
-    const int64_t free = machine.free_bytes.value();
-    std::string text = fmt::format("CPU    {} core{}, {} free\n", machine.cores,
-                                   machine.cores == 1 ? "" : "s", format_bytes(free));
-    Json gpus = Json::array();
+    DevicesReply devices{.cores = machine.cores, .free_bytes = machine.free_bytes.value()};
     for (const Gpu& gpu : machine.gpus) {
-        const size_t id = gpus.size();
-        const std::optional<GpuMemoryInfo> stock = read_gpu_memory_info(gpu.uuid);
-        const std::string name = stock && !stock->name.empty() ? stock->name : "NVIDIA GPU";
-        const int64_t total = stock ? stock->total_bytes : gpu.memory_bytes;
-        gpus.push_back({{"id", id},
-                        {"name", name},
-                        {"free_bytes", stock ? Json(stock->free_bytes) : Json()},
-                        {"total_bytes", total}});
-        text += fmt::format("GPU {:<3}{}, {}{}\n", id, name,
-                            stock ? format_bytes(stock->free_bytes) + " free of " : "", format_bytes(total));
+        ListedGpu listed{.id = static_cast<int>(devices.gpus.size()),
+                         .name = "NVIDIA GPU",
+                         .total_bytes = gpu.memory_bytes};
+        if (const std::optional<GpuMemoryInfo> info = read_gpu_memory_info(gpu.uuid)) {
+            if (!info->name.empty()) listed.name = info->name;
+            listed.free_bytes = info->free_bytes;
+            listed.total_bytes = info->total_bytes;
+        }
+        devices.gpus.push_back(std::move(listed));
     }
-    if (!as_json && gpus.empty()) std::cerr << machine.why_no_gpus << '\n';
-    std::cout << (as_json ? to_line({{"cpu", {{"cores", machine.cores}, {"free_bytes", free}}},
-                                     {"gpus", gpus},
-                                     {"why_no_gpus", gpus.empty() ? Json(machine.why_no_gpus) : Json()}})
-                          : text);
+    if (devices.gpus.empty()) devices.why_no_gpus = machine.why_no_gpus;
+    return devices;
+}
+
+}  // namespace
+
+int devices_command(bool as_json) {
+    const DevicesReply devices = local_devices();
+    if (as_json) {
+        std::cout << to_line(devices);
+        return 0;
+    }
+    if (devices.why_no_gpus) std::cerr << *devices.why_no_gpus << '\n';
+    std::cout << fmt::format("CPU    {}, {} free\n", counted(devices.cores, "core"),
+                             format_bytes(devices.free_bytes));
+    for (const ListedGpu& gpu : devices.gpus) {
+        std::cout << fmt::format("GPU {:<3}{}, {}{}\n", gpu.id, gpu.name,
+                                 gpu.free_bytes ? format_bytes(*gpu.free_bytes) + " free of " : "",
+                                 format_bytes(gpu.total_bytes));
+    }
     return 0;
 }
 
 int models_command(bool as_json) {
-    Json list = Json::array();
-    for (const CachedModel& model : cached_models()) {
-        list.push_back({{"name", model.name}, {"kind", model.kind}, {"has_weights", model.has_weights}});
-        if (!as_json)
-            std::cout << fmt::format("{:<12}{}{}\n", model.kind, model.name,
-                                     model.has_weights ? "" : "  (no weights yet)");
+    const std::vector<CachedModel> models = cached_models();
+    if (as_json) {
+        std::cout << to_line(models);
+        return 0;
     }
-    if (as_json) std::cout << to_line(list);
-    if (!as_json && list.empty()) std::cerr << "The Hugging Face cache has no models yet.\n";
+    if (models.empty()) std::cerr << "The Hugging Face cache has no models yet.\n";
+    for (const CachedModel& model : models)
+        std::cout << fmt::format("{:<12}{}{}\n", model.kind, model.name,
+                                 model.has_weights ? "" : "  (no weights yet)");
     return 0;
 }
 
 int finished_command(const std::string& run) {
-    std::cout << to_line(run.empty() ? describe_finished_runs()
-                                     : describe_finished_run(RunFolder::open(run)));
+    std::cout << (run.empty() ? to_line(describe_finished_runs())
+                              : to_line(describe_finished_run(RunFolder::open(run))));
     return 0;
 }
 

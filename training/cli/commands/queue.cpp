@@ -122,41 +122,32 @@ void restart_missing_workers(const QueueWorkers& workers, const std::vector<Queu
         std::cerr << "A queue worker was missing, as after a reboot, and has been restarted.\n";
 }
 
-Json listed_entry(const QueueEntry& entry, const QueueScheduler& turns, const QueueWorkers& workers) {
-    Json listed = {{"name", entry.name},
-                   {"state", to_string(entry.state)},
-                   {"waits_for", nullptr},
-                   {"run", entry.run.empty() ? Json() : Json(entry.run)},
-                   {"error", entry.error.empty() ? Json() : Json(entry.error)},
-                   {"run_state", nullptr},
-                   {"waiter", nullptr}};
+ListedEntry listed_entry(const QueueEntry& entry, const QueueScheduler& turns, const QueueWorkers& workers) {
+    ListedEntry listed{.name = entry.name, .state = entry.state};
+    if (!entry.run.empty()) listed.run = entry.run;
+    if (!entry.error.empty()) listed.error = entry.error;
     if (entry.state == EntryState::Waiting) {
         const std::string obstacle = turns.decide(entry).waits_for;
-        listed["waits_for"] = obstacle.empty() ? "its last check" : obstacle;
-        if (entry.waits_here()) listed["waiter"] = workers.pid(entry.batch).value_or(0);
+        listed.waits_for = obstacle.empty() ? "its last check" : obstacle;
+        if (entry.waits_here()) listed.worker_pid = workers.pid(entry.batch).value_or(0);
     }
     if (const std::optional<Status> status = status_of_entry(entry)) {
-        listed["run_state"] = to_string(status->state);
+        listed.run_state = to_string(status->state);
         if (status->state == RunState::Failed) {
-            listed["state"] = to_string(EntryState::Failed);
-            listed["error"] = status->diagnosis ? status->diagnosis->text : "The run failed.";
+            listed.state = EntryState::Failed;
+            listed.error = status->diagnosis ? status->diagnosis->text : "The run failed.";
         }
     }
     return listed;
 }
 
-std::string format_queue_entry(const Json& listed) {
-    const auto text = [&](const char* key) {
-        return listed[key].is_null() ? "" : listed[key].get<std::string>();
-    };
-    const std::string detail = !text("waits_for").empty() ? "waits for " + text("waits_for")
-                               : text("run").empty()      ? ""
-                               : text("run_state").empty()
-                                   ? text("run") + " (moved or deleted)"
-                                   : fmt::format("{} ({})", text("run"), text("run_state"));
-    std::string lines =
-        fmt::format("{:<9}{}{}{}\n", text("state"), text("name"), detail.empty() ? "" : "  ", detail);
-    std::istringstream error(text("error"));
+std::string format_queue_entry(const ListedEntry& listed) {
+    const std::string detail =
+        listed.waits_for ? "  waits for " + *listed.waits_for
+        : listed.run ? fmt::format("  {} ({})", *listed.run, listed.run_state.value_or("moved or deleted"))
+                     : "";
+    std::string lines = fmt::format("{:<9}{}{}\n", to_string(listed.state), listed.name, detail);
+    std::istringstream error(listed.error.value_or(""));
     for (std::string line; std::getline(error, line);) lines += fmt::format("{:<9}{}\n", "", line);
     return lines;
 }
@@ -253,7 +244,7 @@ int queue_add_command(const ConfigSource& source, const std::vector<std::string>
 }
 
 int queue_list_command(bool as_json) {
-    Json list = Json::array();
+    std::vector<ListedEntry> list;
     if (fs::exists(queue_folder())) {
         const Descriptor lock = lock_queue();
         const QueueWorkers workers;
@@ -267,7 +258,7 @@ int queue_list_command(bool as_json) {
         return 0;
     }
     if (list.empty()) std::cerr << "The queue is empty. `reins queue add CONFIG` adds a run.\n";
-    for (const Json& listed : list) std::cout << format_queue_entry(listed);
+    for (const ListedEntry& listed : list) std::cout << format_queue_entry(listed);
     return 0;
 }
 

@@ -26,6 +26,7 @@
 #include "control/runs/reward_sources.h"
 #include "control/supervisor/supervisor.h"
 #include "schema/config/config_file.h"
+#include "schema/replies/fork_reply.h"
 #include "schema/run/lock_holder.h"
 #include "schema/run/watched_run.h"
 
@@ -188,9 +189,8 @@ PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<
 int print_fork_plan(const RunFolder& parent, int step, const std::vector<std::string>& assignments) {
     const Descriptor checkpoint_lock = lock_checkpoint(parent, step);
     const Checkpoint checkpoint(checkpoint_folder(parent, step));
-    std::cout << to_line({{"step", step},
-                          {"checkpoints", checkpoint_steps(parent)},
-                          {"config", settings_of_fork(parent, checkpoint, assignments)}});
+    std::cout << to_line(
+        ForkPlanReply{step, checkpoint_steps(parent), settings_of_fork(parent, checkpoint, assignments)});
     return 0;
 }
 

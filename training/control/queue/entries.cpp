@@ -19,7 +19,7 @@ REINS_JSON_FIELDS(QueueEntry, name, place, batch, added, host, run, error, needs
 
 namespace {
 
-constexpr std::array kEntryStates = {"waiting", "started", "failed"};
+constexpr auto kEntryStates = enum_names(EntryState{});
 
 fs::path entry_file(const std::string& id) {
     return queue_folder() / (id + ".json");

@@ -7,6 +7,7 @@
 
 #include "base/files/files.h"
 #include "base/json/json.h"
+#include "schema/replies/queue_reply.h"
 
 namespace reins {
 
@@ -23,7 +24,6 @@ struct DeviceNeeds {
     int64_t gpu_bytes = 0;                  // needed on each GPU
 };
 
-enum class EntryState { Waiting, Started, Failed };
 std::string to_string(EntryState state);
 
 struct QueueEntry {

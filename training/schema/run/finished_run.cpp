@@ -22,20 +22,20 @@ bool trained_an_encoder(const RunFolder& run) {
 
 }  // namespace
 
-Json describe_finished_run(const RunFolder& run) {
+FinishedRun describe_finished_run(const RunFolder& run) {
     const Json config = read_json_file(run.config());
     const Json& policy = config.at("policy");
     const std::string algorithm = config.at("algorithm").at("name");
-    return {{"run", run.root().string()},
-            {"algorithm", algorithm},
-            {"model", policy.at("model").get<std::string>()},
-            {"has_adapter",
-             !policy.value("lora", Json()).is_null() || !policy.value("adapter", Json()).is_null()},
-            {"is_decoder", !algorithm_spec(algorithm).trains_reward_model || !trained_an_encoder(run)}};
+    return {
+        .folder = run.root().string(),
+        .algorithm = algorithm,
+        .model = policy.at("model").get<std::string>(),
+        .has_adapter = !policy.value("lora", Json()).is_null() || !policy.value("adapter", Json()).is_null(),
+        .is_decoder = !algorithm_spec(algorithm).trains_reward_model || !trained_an_encoder(run)};
 }
 
-Json describe_finished_runs() {
-    std::multimap<double, Json, std::greater<>> by_start;
+std::vector<FinishedRun> describe_finished_runs() {
+    std::multimap<double, FinishedRun, std::greater<>> by_start;
     for (const RunFolder& run : known_runs()) {
         try {
             if (const Status status = run.read_status();
@@ -45,7 +45,8 @@ Json describe_finished_runs() {
             // An unreadable run cannot be trained from either. Entering its folder by hand shows the error.
         }
     }
-    Json all = Json::array();
+    std::vector<FinishedRun> all;
+    all.reserve(by_start.size());
     for (const auto& [started, run] : by_start) all.push_back(run);
     return all;
 }

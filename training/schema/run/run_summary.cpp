@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "base/problem.h"
+#include "schema/replies/field_list.h"
 
 namespace reins {
 namespace {
@@ -106,25 +107,16 @@ std::vector<RunSummary> summarize_known_runs() {
     return runs;
 }
 
-Json to_json(const RunSummary& summary) {
-    Json json = {{"run", summary.folder},
-                 {"title", summary.label.title},
-                 {"notes", summary.label.notes},
-                 {"elsewhere", summary.elsewhere},
-                 {"sparkline", Json::array()}};
-    for (const double value : summary.sparkline) json["sparkline"].push_back(number_to_json(value));
-    json.update(to_json(summary.status));
-    return json;
+void to_json(Json& json, const Status& status) {
+    json = to_json(status);
 }
 
-RunSummary summary_from_json(const Json& json) {
-    RunSummary summary{.folder = json.at("run"),
-                       .status = status_from_json(json),
-                       .label = {json.value("title", ""), json.value("notes", "")},
-                       .elsewhere = json.value("elsewhere", false)};
-    for (const Json& value : json.value("sparkline", Json::array()))
-        summary.sparkline.push_back(number_from_json(value).value_or(kNoSparklineValue));
-    return summary;
+void from_json(const Json& json, Status& status) {
+    status = status_from_json(json);
 }
+
+REINS_REPLY_FIELDS(RunSummary, field("run", it.folder), field("title", it.label.title),
+                   field("notes", it.label.notes), field("elsewhere", it.elsewhere),
+                   field("sparkline", it.sparkline), field("", it.status))
 
 }  // namespace reins

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "schema/replies/reply.h"
 #include "schema/run/run_folder.h"
 
 namespace reins {
@@ -18,6 +19,7 @@ struct RunLabel {
 RunLabel read_label(const RunFolder& run);
 void write_label(const RunFolder& run, const RunLabel& label);
 
+// An entry of `reins list --json`.
 struct RunSummary {
     std::string folder;
     Status status;
@@ -26,16 +28,12 @@ struct RunSummary {
     std::vector<double> sparkline;
     bool elsewhere = false;  // the run is outside runs_folder()
 };
+REINS_REPLY(RunSummary);
 
 // Reads at most 100 kB of the records, however long the run. An unreadable run counts as failed, with the
 // error as its diagnosis.
 RunSummary summarize(const RunFolder& run);
 // Summarizes known_runs(), oldest first.
 std::vector<RunSummary> summarize_known_runs();
-
-// An entry of `reins list --json`.
-Json to_json(const RunSummary& summary);
-// Throws Json::exception on a wrong type.
-RunSummary summary_from_json(const Json& json);
 
 }  // namespace reins
