@@ -28,7 +28,7 @@ bool is_named_by(const ModuleShape& module, const std::vector<std::string>& name
 
 std::vector<std::string> short_module_names(const ModelInfo& base, bool linear_only) {
     std::vector<std::string> names;
-    for (const ModuleShape& module : base.modules) {
+    for (const ModuleShape& module : base.modules()) {
         const std::string name = module.name.substr(module.name.rfind('.') + 1);
         if ((!linear_only || is_block_linear(module)) && std::ranges::find(names, name) == names.end())
             names.push_back(name);
@@ -38,10 +38,11 @@ std::vector<std::string> short_module_names(const ModelInfo& base, bool linear_o
 
 void require_modules(const ModelInfo& base, const char* key, const std::vector<std::string>& names,
                      bool linear_only) {
+    const std::vector<ModuleShape> modules = base.modules();
     for (const std::string& name : names) {
         const auto found = std::ranges::find_if(
-            base.modules, [&](const ModuleShape& module) { return is_named_by(module, {name}); });
-        if (found == base.modules.end()) {
+            modules, [&](const ModuleShape& module) { return is_named_by(module, {name}); });
+        if (found == modules.end()) {
             throw InputError(
                 key, fmt::format("The model has no such layer as \"{}\".", name),
                 fmt::format("Choose among {}.", fmt::join(short_module_names(base, linear_only), ", ")));
@@ -53,10 +54,8 @@ void require_modules(const ModelInfo& base, const char* key, const std::vector<s
     }
 }
 
-std::map<std::string, Shape> tensors_of(const ModuleShape& module, const ModelInfo& base) {
-    Shape weight = module.in == 0 ? Shape{module.out} : Shape{module.out, module.in};
-    if (base.type == "gpt2" && is_block_linear(module)) std::ranges::reverse(weight);
-    std::map<std::string, Shape> tensors = {{module.name + ".weight", weight}};
+std::map<std::string, Shape> tensors_of(const ModuleShape& module) {
+    std::map<std::string, Shape> tensors = {{module.name + ".weight", module.weight_shape()}};
     if (module.has_bias) tensors[module.name + ".bias"] = {module.out};
     return tensors;
 }
@@ -145,7 +144,7 @@ void take_encoder_head(const ModelInfo& base, AdapterTensors& tensors, AdapterPl
         const std::string weight = layer.name + ".weight";
         if (&layer != &base.head.back() && tensors.rows(weight) == 0 && !base.new_tensors.contains(weight))
             continue;
-        for (const auto& [name, shape] : tensors_of(layer, base)) {
+        for (const auto& [name, shape] : tensors_of(layer)) {
             plan.parameters += tensors.take(name, shape);
             plan.saved.insert(name);
         }
@@ -154,17 +153,14 @@ void take_encoder_head(const ModelInfo& base, AdapterTensors& tensors, AdapterPl
 
 // The names that the head has in modules_to_save.
 std::vector<std::string> head_module_names(const ModelInfo& base) {
-    if (base.head.empty()) return {};
-    if (base.is_decoder()) return {"score"};
-    if (base.type == "roberta") return {"classifier"};
-    return {base.type == "bert" ? "pooler" : "pre_classifier", "classifier"};
+    return base.head.empty() ? std::vector<std::string>() : base.classifier.modules_to_save;
 }
 
 LoraConfig lora_settings(const ModelInfo& base, const Config& config) {
     LoraConfig lora = config.policy.lora.value();
     for (const std::string& name : head_module_names(base)) std::erase(lora.modules_to_save, name);
     // A critic shares the policy's settings, but not its output head.
-    if (!base.head.empty() && config.algorithm.critic) std::erase(lora.modules_to_save, "lm_head");
+    if (!base.head.empty() && config.algorithm.critic) std::erase(lora.modules_to_save, kLmHead);
     return lora;
 }
 
@@ -173,7 +169,7 @@ void add_new_head(const ModelInfo& base, AdapterPlan& plan) {
     plan.config["task_type"] = "SEQ_CLS";
     for (const std::string& name : head_module_names(base)) plan.config["modules_to_save"].push_back(name);
     for (const ModuleShape& layer : base.head) {
-        for (const auto& [name, shape] : tensors_of(layer, base)) {
+        for (const auto& [name, shape] : tensors_of(layer)) {
             plan.saved.insert(name);
             plan.parameters += element_count(shape);
         }
@@ -183,7 +179,7 @@ void add_new_head(const ModelInfo& base, AdapterPlan& plan) {
 // The names of the embedding and the output head, if the base ties them.
 std::optional<std::array<std::string, 2>> tied_embedding_names(const ModelInfo& base) {
     if (!base.tied_embeddings || base.role != ModelRole::Policy || !base.head.empty()) return std::nullopt;
-    return std::array<std::string, 2>{base.modules.front().name + ".weight", "lm_head.weight"};
+    return std::array<std::string, 2>{base.embedding_weight(), kLmHeadWeight};
 }
 
 void tie_new_embeddings(const ModelInfo& base, AdapterPlan& plan) {
@@ -196,10 +192,8 @@ void tie_new_embeddings(const ModelInfo& base, AdapterPlan& plan) {
     plan.saved.insert(embedding);
     plan.tied[head] = embedding;
     plan.config["ensure_weight_tying"] = true;
-    // peft finds the embedding only under Llama's names for the embedding and the head.
-    Json& listed = plan.config["modules_to_save"];
-    if (base.type == "gpt2" && std::find(listed.begin(), listed.end(), "lm_head") == listed.end())
-        listed.push_back("lm_head");
+    // peft ties the two only if modules_to_save has a name that it recognizes.
+    if (!AdapterConfig{plan.config}.ties_embeddings()) plan.config["modules_to_save"].push_back(kLmHead);
 }
 
 // peft loads a stored but untrained tensor into the base model, where it also replaces the tensor tied to it.
@@ -221,17 +215,11 @@ void tie_stored_embeddings(const ModelInfo& base, const AdapterConfig& config, A
 }
 
 // An adapter that was trained after resize_token_embeddings() has its own vocabulary size.
-ModelInfo with_adapter_vocab_size(ModelInfo base, const AdapterTensors& tensors) {
-    ModuleShape& embedding = base.modules.front();
-    const int64_t rows = tensors.rows(embedding.name + ".weight");
+int adapter_vocab_size(const ModelInfo& base, ModelRole role, const AdapterTensors& tensors) {
+    const int64_t rows = tensors.rows(base.embedding_weight());
     const bool lacks_head =
-        base.role == ModelRole::Policy && tensors.rows("lm_head.weight") != rows && !base.tied_embeddings;
-    if (rows == 0 || rows > INT32_MAX || lacks_head) return base;
-    base.vocab_size = static_cast<int>(rows);
-    for (ModuleShape& module : base.modules) {
-        if (&module == &embedding || module.name == "lm_head") module.out = rows;
-    }
-    return base;
+        role == ModelRole::Policy && tensors.rows(kLmHeadWeight) != rows && !base.tied_embeddings;
+    return rows == 0 || rows > INT32_MAX || lacks_head ? base.vocab_size : static_cast<int>(rows);
 }
 
 }  // namespace
@@ -242,12 +230,13 @@ AdapterPlan plan_new_adapter(const ModelInfo& base, const Config& config) {
     require_modules(base, "policy.lora.targets", targets, true);
     require_modules(base, "policy.lora.modules_to_save", lora.modules_to_save, false);
 
+    const bool fan_in_fan_out = base.blocks.front().attention.output.layout == MatrixLayout::InOut;
     AdapterPlan plan{.config = new_adapter_config(config.policy.model, lora.rank, lora.alpha, targets,
-                                                  lora.modules_to_save, base.type == "gpt2"),
+                                                  lora.modules_to_save, fan_in_fan_out),
                      .seed = config.seed};
-    for (const ModuleShape& module : base.modules) {
+    for (const ModuleShape& module : base.modules()) {
         if (is_named_by(module, lora.modules_to_save)) {
-            for (const auto& [name, shape] : tensors_of(module, base)) {
+            for (const auto& [name, shape] : tensors_of(module)) {
                 plan.saved.insert(name);
                 plan.parameters += element_count(shape);
             }
@@ -285,10 +274,9 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
             "Use it as the path of an adapter reward.");
     }
     ModelInfo resized = base;
-    resized.role = role;
-    resized = with_adapter_vocab_size(std::move(resized), tensors);
+    resized.vocab_size = adapter_vocab_size(base, role, tensors);
     if (resized.vocab_size != base.vocab_size) plan.vocab_size = resized.vocab_size;
-    for (const ModuleShape& module : resized.modules) {
+    for (const ModuleShape& module : resized.modules()) {
         const std::string down = module.name + std::string(kLoraDownSuffix);
         if (const int64_t rank = tensors.rows(down); rank > 0 && is_block_linear(module)) {
             if (!config.targets(module.name)) {
@@ -303,7 +291,7 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
             plan.parameters += tensors.take(module.name + std::string(kLoraUpSuffix), {module.out, rank});
             plan.lora_layers[module.name] = {rank, config.scale(module.name, rank)};
         }
-        for (const auto& [name, shape] : tensors_of(module, base)) {
+        for (const auto& [name, shape] : tensors_of(module)) {
             if (tensors.rows(name) == 0) continue;
             const int64_t elements = tensors.take(name, shape);
             plan.saved.insert(name);
@@ -315,7 +303,7 @@ AdapterPlan plan_stored_adapter(const ModelInfo& base, const fs::path& folder, M
         }
     }
     tensors.require_all_taken();
-    tie_stored_embeddings(resized, config, plan);
+    if (role == ModelRole::Policy) tie_stored_embeddings(resized, config, plan);
     if (!plan.frozen.empty()) plan.config[kFrozenTensorsKey] = plan.frozen;
     if (plan.parameters == 0)
         throw InputError("", fmt::format("The adapter in {} has no tensors.", folder.string()),

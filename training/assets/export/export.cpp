@@ -5,6 +5,7 @@
 #include "assets/adapters/adapter_files.h"
 #include "assets/export/export_weights.h"
 #include "assets/export/pad_token.h"
+#include "assets/models/stored_weights.h"
 #include "base/files/permissions.h"
 #include "base/problem.h"
 #include "formats/tokenizers/stops.h"
@@ -121,7 +122,7 @@ void write_full_model(const Checkpoint& checkpoint, const ExportSources& sources
     const bool is_reward_model = trains_reward_model(checkpoint);
     const ModelInfo info = is_reward_model ? read_trainable_classifier_info(base_model)
                                            : read_model_info(base_model, ModelRole::Policy);
-    const TensorFiles base = TensorFiles::of_model(base_model);
+    const TensorFiles base = open_model_weights(base_model, info);
     const std::optional<TensorFiles> start =
         sources.adapter ? std::optional(TensorFiles::of_adapter(*sources.adapter)) : std::nullopt;
     const ExportedModel model = assemble_full_model(checkpoint, info, base, start, merge);
@@ -130,7 +131,7 @@ void write_full_model(const Checkpoint& checkpoint, const ExportSources& sources
     config["vocab_size"] = model.vocab_size;
     if (is_reward_model) {
         for (const char* key : {"num_labels", "_num_labels", "problem_type"}) config.erase(key);
-        config["architectures"] = Json::array({classifier_architecture(info)});
+        config["architectures"] = Json::array({info.classifier_class});
         config["id2label"] = {{"0", info.labels.front()}};
         config["label2id"] = {{info.labels.front(), 0}};
         if (info.is_decoder()) config["pad_token_id"] = write_pad_token(sources.tokenizer, folder);

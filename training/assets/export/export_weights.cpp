@@ -8,12 +8,11 @@
 #include "assets/adapters/adapter_files.h"
 #include "assets/export/export.h"
 #include "assets/export/matrix_merge.h"
+#include "assets/models/stored_weights.h"
 #include "base/problem.h"
 
 namespace reins {
 namespace {
-
-constexpr const char* kOutputHead = "lm_head.weight";
 
 [[noreturn]] void refuse_mismatch(const Checkpoint& checkpoint, const std::string& tensor) {
     throw InputError(
@@ -69,34 +68,10 @@ StreamedTensor changed_matrix(const Checkpoint& checkpoint, const StoredTensor& 
             }};
 }
 
-// The original BERT checkpoints call a norm's weight and bias gamma and beta.
-std::vector<std::string> name_variants(const std::string& name) {
-    std::vector<std::string> variants = {name};
-    if (name.ends_with("LayerNorm.weight")) variants.push_back(name.substr(0, name.rfind('.')) + ".gamma");
-    if (name.ends_with("LayerNorm.bias")) variants.push_back(name.substr(0, name.rfind('.')) + ".beta");
-    return variants;
-}
-
-// Tries every name that the loader accepts.
-const StoredTensor* find_stored(const StoredTensors& stored, const std::string& name,
-                                const std::string& prefix) {
-    for (const std::string& variant : name_variants(name)) {
-        auto found = stored.find(variant);
-        if (found == stored.end() && variant.starts_with(prefix))
-            found = stored.find(variant.substr(prefix.size()));
-        if (found != stored.end()) return &found->second;
-    }
-    return nullptr;
-}
-
 std::vector<std::string> tensor_names(const ModuleShape& module) {
     std::vector<std::string> names = {module.name + ".weight"};
     if (module.has_bias) names.push_back(module.name + ".bias");
     return names;
-}
-
-std::string embedding_of(const ModelInfo& base) {
-    return base.modules.front().name + ".weight";
 }
 
 std::string in_adapter(const std::string& name) {
@@ -107,9 +82,9 @@ std::string in_adapter(const std::string& name) {
 bool ties_own_embeddings(const Checkpoint& checkpoint, const ModelInfo& base,
                          const ExportedAdapter& adapter) {
     if (!base.tied_embeddings || base.role != ModelRole::Policy ||
-        checkpoint.shapes().contains(in_adapter(kOutputHead)))
+        checkpoint.shapes().contains(in_adapter(kLmHeadWeight)))
         return false;
-    return !checkpoint.shapes().contains(in_adapter(embedding_of(base))) ||
+    return !checkpoint.shapes().contains(in_adapter(base.embedding_weight())) ||
            AdapterConfig{adapter.config}.ties_embeddings();
 }
 
@@ -130,22 +105,26 @@ public:
             trained = std::move(adapter.tensors);
         }
         // A full model's tensors are named as in the base model's file, which may omit the prefix.
-        const bool lacks_prefix = !adapter_ && !stored_.contains(embedding_of(base));
+        const bool lacks_prefix = !adapter_ && !stored_.contains(base.embedding_weight());
         for (auto& [name, tensor] : trained) {
-            const bool is_stored = stored_.contains(name) && name != kOutputHead && !is_in_head(name);
+            const bool is_stored = stored_.contains(name) && name != kLmHeadWeight && !is_in_head(name);
             pending_[adapter_                    ? name.substr(kAdapterPrefix.size())
-                     : lacks_prefix && is_stored ? base.tensor_prefix() + name
+                     : lacks_prefix && is_stored ? base.tensor_prefix + name
                                                  : name] = std::move(tensor);
         }
     }
 
     ExportedModel assemble() {
         ExportedModel model{.tied = tied_};
-        if (tied_ && pending_.contains(kOutputHead))
-            pending_[embedding_of(base_)] = pending_.extract(kOutputHead).mapped();
-        for (const ModuleShape& module : base_.modules) {
+        if (tied_ && pending_.contains(kLmHeadWeight))
+            pending_[base_.embedding_weight()] = pending_.extract(kLmHeadWeight).mapped();
+        for (const ModuleShape& module : base_.modules()) {
             for (const std::string& name : tensor_names(module)) {
-                if (name != kOutputHead || !tied_) model.tensors[name] = body_tensor(module, name);
+                if (name != kLmHeadWeight) {
+                    model.tensors[name] = body_tensor(module, name);
+                } else if (!tied_) {
+                    model.tensors[base_.lm_head.stored_as + ".weight"] = body_tensor(module, name);
+                }
             }
         }
         for (ModuleShape layer : base_.head) {
@@ -166,7 +145,7 @@ public:
             }
         }
         if (!pending_.empty()) refuse_mismatch(checkpoint_, pending_.begin()->first);
-        model.vocab_size = model.tensors.at(embedding_of(base_)).shape.at(0);
+        model.vocab_size = model.tensors.at(base_.embedding_weight()).shape.at(0);
         return model;
     }
 
@@ -177,15 +156,15 @@ private:
     }
 
     const StoredTensor& stored_tensor(const std::string& name) const {
-        const bool is_tied = name == kOutputHead && base_.tied_embeddings;
-        const StoredTensor* found =
-            find_stored(stored_, is_tied ? embedding_of(base_) : name, base_.tensor_prefix());
-        if (found == nullptr) refuse_mismatch(checkpoint_, name);
-        return *found;
+        const bool is_tied = name == kLmHeadWeight && base_.tied_embeddings;
+        const auto found =
+            find_stored_tensor(stored_, base_.tensor_prefix, is_tied ? base_.embedding_weight() : name);
+        if (found == stored_.end()) refuse_mismatch(checkpoint_, name);
+        return found->second;
     }
 
     std::optional<StreamedTensor> take_pending(const std::string& name) {
-        for (const std::string& variant : name_variants(name)) {
+        for (const std::string& variant : tensor_name_variants(name)) {
             if (auto taken = pending_.extract(variant)) return std::move(taken.mapped());
         }
         return std::nullopt;
@@ -194,30 +173,29 @@ private:
     StreamedTensor body_tensor(const ModuleShape& module, const std::string& name) {
         const StoredTensor& stored = stored_tensor(name);
         if (std::optional<StreamedTensor> own = take_pending(name)) {
-            const bool is_resized = adapter_ && (name == kOutputHead || name == embedding_of(base_));
+            const bool is_resized = adapter_ && (name == kLmHeadWeight || name == base_.embedding_weight());
             if (own->shape != stored.shape && !is_resized) refuse_mismatch(checkpoint_, name);
             return std::move(*own);
         }
         if (module.kind != ModuleShape::Kind::Linear || stored.shape.size() != 2) return streamed(stored);
-        const MatrixChange change = take_change(module.name, stored);
+        const bool inputs_first = module.layout == MatrixLayout::InOut;
+        const MatrixChange change = take_change(module.name, stored, inputs_first);
         if (!change.quantized && change.down.empty()) return streamed(stored);
         if (!is_floating(stored.dtype)) {
             throw InputError("",
                              fmt::format("The base model's tensor {} is stored as {}.", name, stored.dtype),
                              "Pass the model that the run started from with --model.");
         }
-        return changed_matrix(checkpoint_, stored, change, inputs_first());
+        return changed_matrix(checkpoint_, stored, change, inputs_first);
     }
 
-    bool inputs_first() const { return base_.type == "gpt2"; }
-
-    MatrixChange take_change(const std::string& module, const StoredTensor& stored) {
+    MatrixChange take_change(const std::string& module, const StoredTensor& stored, bool inputs_first) {
         MatrixChange change{trains_on_nf4(checkpoint_)};
         const auto down = pending_.find(module + std::string(kLoraDownSuffix));
         const auto up = pending_.find(module + std::string(kLoraUpSuffix));
         if (!adapter_ || down == pending_.end() || up == pending_.end()) return change;
-        const int64_t inputs = stored.shape[inputs_first() ? 0 : 1];
-        const int64_t outputs = stored.shape[inputs_first() ? 1 : 0];
+        const int64_t inputs = stored.shape[inputs_first ? 0 : 1];
+        const int64_t outputs = stored.shape[inputs_first ? 1 : 0];
         const int64_t rank = down->second.shape.empty() ? 0 : down->second.shape[0];
         if (rank < 1 || down->second.shape != std::vector{rank, inputs})
             refuse_mismatch(checkpoint_, in_adapter(down->first));
@@ -247,8 +225,8 @@ ExportedAdapter assemble_adapter(const Checkpoint& checkpoint, const ModelInfo& 
                                  const std::optional<TensorFiles>& start) {
     const AdapterConfig config = parse_adapter_config(checkpoint.state().at("adapter"));
     ExportedAdapter adapter{trained_tensors(checkpoint, false), config.json};
-    const std::string embedding = in_adapter(embedding_of(base));
-    const std::string head = in_adapter(kOutputHead);
+    const std::string embedding = in_adapter(base.embedding_weight());
+    const std::string head = in_adapter(kLmHeadWeight);
     // A run of format 1 also trained embeddings that peft would freeze or tie.
     const bool has_own_head = adapter.tensors.contains(head);
     if (has_own_head && adapter.config.contains("ensure_weight_tying"))
@@ -256,7 +234,7 @@ ExportedAdapter assemble_adapter(const Checkpoint& checkpoint, const ModelInfo& 
     adapter.config.erase("modules_to_tie");
     const bool is_tied = !has_own_head && config.ties_embeddings() && base.tied_embeddings &&
                          base.role == ModelRole::Policy && adapter.tensors.contains(embedding);
-    for (const std::string& module : {base.modules.front().name, std::string("lm_head")}) {
+    for (const std::string& module : {base.embedding.tokens, std::string(kLmHead)}) {
         if (!is_tied && adapter.tensors.contains(in_adapter(module + ".weight")) && !config.saves(module))
             adapter.config["modules_to_save"].push_back(module.substr(module.rfind('.') + 1));
     }

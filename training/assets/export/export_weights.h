@@ -25,7 +25,7 @@ enum class Merge {
     Nothing,  // the base model with the values it had in training
 };
 struct ExportedModel {
-    StreamedTensors tensors;  // under transformers' full names
+    StreamedTensors tensors;  // under the full names that transformers saves
     bool tied = false;        // the output head is the embedding
     int64_t vocab_size = 0;
 };

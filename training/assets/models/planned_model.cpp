@@ -3,12 +3,23 @@
 #include <fmt/format.h>
 
 #include "assets/adapters/adapter_files.h"
+#include "assets/models/stored_weights.h"
 #include "base/fnv_hash.h"
+#include "base/problem.h"
 #include "formats/checksum.h"
 #include "formats/tensors/safetensors.h"
 
 namespace reins {
 namespace {
+
+// A fingerprint depends on the order of the tensors' names, which are those that the model is loaded by.
+TensorFiles weights_to_fingerprint(const fs::path& folder) {
+    try {
+        return open_model_weights(folder, read_model_spec(folder));
+    } catch (const InputError&) {
+        return TensorFiles::of_model(folder);  // the model's own check reports an unsupported config.json
+    }
+}
 
 // FNV-1a over each tensor's first bytes. Training changes every tensor, and reading all the weights would
 // take minutes.
@@ -19,7 +30,7 @@ std::string weights_fingerprint(const fs::path& folder) {
         hash = fnv1a({reinterpret_cast<const char*>(bytes.data()), std::min(sampled, bytes.size())}, hash);
     };
     const bool adapts = is_adapter(folder);
-    const TensorFiles files = adapts ? TensorFiles::of_adapter(folder) : TensorFiles::of_model(folder);
+    const TensorFiles files = adapts ? TensorFiles::of_adapter(folder) : weights_to_fingerprint(folder);
     const AdapterConfig config = adapts ? read_adapter_config(folder) : AdapterConfig();
     for (const auto& [name, tensor] : files.tensors()) {
         mix(tensor.bytes);

@@ -1,12 +1,12 @@
 // Imports the model, adapter and data: TRL's ModelConfig and ScriptArguments, and PEFT's LoraConfig.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "assets/hub/dataset_files.h"
 #include "assets/hub/dataset_splits.h"
 #include "assets/hub/hub_cache.h"
+#include "assets/models/families/families.h"
 #include "cli/import/trainers.h"
 
 namespace reins {
@@ -14,19 +14,16 @@ namespace {
 
 // PEFT picks the default targets by model type. For a hub model, only the name is available.
 Json peft_default_targets(const Json& model) {
-    std::string family = model.is_string() ? model.get<std::string>() : "";
+    std::string name = model.is_string() ? model.get<std::string>() : "";
     std::error_code ignored;
-    if (const fs::path file = fs::path(family) / "config.json";
-        !family.empty() && fs::is_regular_file(file, ignored)) {
+    if (const fs::path file = fs::path(name) / "config.json";
+        !name.empty() && fs::is_regular_file(file, ignored)) {
         const Json config = read_json_file(file);
-        if (config.contains("model_type")) family = config["model_type"].dump();
+        if (config.contains("model_type")) name = config["model_type"].dump();
     }
-    std::ranges::transform(family, family.begin(),
-                           [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    const auto has = [&](const char* word) { return family.find(word) != std::string::npos; };
-    if (has("gpt2") || has("dialogpt") || has("builtin:")) return Json::array({"c_attn"});
-    if (has("distilbert")) return Json::array({"q_lin", "v_lin"});
-    return has("bert") ? Json::array({"query", "value"}) : Json::array({"q_proj", "v_proj"});
+    const ModelFamily* family = guess_model_family(name);
+    // Most of the other families in PEFT's table have these.
+    return family != nullptr ? Json(family->lora_targets) : Json::array({"q_proj", "v_proj"});
 }
 
 void import_lora_targets(ConfigConverter& converter, const std::string& key) {

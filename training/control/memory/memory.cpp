@@ -51,10 +51,10 @@ struct Shape {
           table(hidden_size * info.vocab_size),
           tables(static_cast<double>(info.embedding_parameters())),
           head(info.role == ModelRole::Policy ? table : 0),
-          is_gated(!info.rope_frequencies.empty()) {}
+          is_gated(info.blocks.front().mlp.is_gated) {}
 
     double layers, hidden_size, intermediate_size, queries, keys, block, table, tables, head;
-    bool is_gated;  // the Llama family
+    bool is_gated;
 };
 
 class MemoryEstimator {
@@ -157,8 +157,8 @@ private:
     // centring.
     double head_copy(const ModelSize& model, bool is_trained) const {
         const Shape shape(model.info);
-        const bool needs_no_copy =
-            compute_bytes_ == kFloatBytes || (!is_trained && model.is_bfloat16 && shape.is_gated);
+        const bool needs_no_copy = compute_bytes_ == kFloatBytes ||
+                                   (!is_trained && model.is_bfloat16 && !model.info.lm_head.is_centred);
         return needs_no_copy ? 0 : shape.head * compute_bytes_;
     }
 
@@ -316,11 +316,13 @@ private:
     double saved_activation_bytes(const ModelSize& model, const AdapterSize& adapter,
                                   const MicroBatchTokens& tokens) const {
         const Shape shape(model.info);
+        const BlockSpec& block = model.info.blocks.front();
+        const bool has_rms_norm = block.mlp_norm.kind == ModuleShape::Kind::RmsNorm;
         // On the CPU, LibTorch builds RMSNorm from several operators, which also save the normalized values
         // for the weight's gradient.
         const double norms =
-            (2 * shape.hidden_size + (model.info.query_key_norms ? shape.queries + shape.keys : 0)) *
-            (on_cpu_ && !own_kernels_ && shape.is_gated && !trains_adapter_ ? 2 : 1);
+            (2 * shape.hidden_size + (block.attention.query_norm ? shape.queries + shape.keys : 0)) *
+            (on_cpu_ && !own_kernels_ && has_rms_norm && !trains_adapter_ ? 2 : 1);
         // LibTorch's attention pads a sample to the longest in its length bucket, which is less than twice as
         // long.
         const double padding = std::min(4.0 / 3, (static_cast<double>(work_.rows.longest()) + response()) /

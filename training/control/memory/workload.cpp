@@ -49,17 +49,11 @@ ModelSize::ModelSize(const fs::path& folder, ModelInfo model_info) : info(std::m
 }
 
 AdapterSize::AdapterSize(const ModelInfo& base, const AdapterPlan& plan) : parameters(plan.parameters) {
-    static const std::map<std::string, std::string> same_input = {
-        {"k_proj", "q_proj"}, {"v_proj", "q_proj"}, {"up_proj", "gate_proj"}, {"key", "query"},
-        {"value", "query"},   {"k_lin", "q_lin"},   {"v_lin", "q_lin"}};
-    std::set<std::string> inputs;
-    for (const ModuleShape& module : base.modules) {
-        if (!plan.lora_layers.contains(module.name)) continue;
-        const size_t own = module.name.rfind('.') + 1;
-        const auto same = same_input.find(module.name.substr(own));
-        if (inputs.insert(same == same_input.end() ? module.name : module.name.substr(0, own) + same->second)
-                .second)
-            input_size += module.in;
+    const auto has_lora = [&](const ModuleShape& module) { return plan.lora_layers.contains(module.name); };
+    for (const BlockSpec& block : base.blocks) {
+        for (const LinearGroup& group : block.linear_groups()) {
+            if (std::ranges::any_of(group, has_lora)) input_size += group.front().in;
+        }
     }
     input_size /= base.num_layers;
 }

@@ -1,12 +1,12 @@
 // Checks the policy, its adapter, the critic and the rewards, without loading their weights.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "assets/adapters/adapter_files.h"
 #include "assets/export/run_export.h"
 #include "assets/models/planned_model.h"
+#include "assets/models/stored_weights.h"
 #include "control/preflight/inspection.h"
 #include "formats/tokenizers/stops.h"
 #include "rewards/kinds.h"
@@ -51,28 +51,6 @@ bool has_only_config(const std::string& model) {
            !contains_weights(folder);
 }
 
-// Checks that config.json belongs to the weights, by the shapes of the blocks' matrices.
-void require_matrices(const std::string& name, const ModelInfo& info, const StoredTensors& stored) {
-    const std::string prefix = info.tensor_prefix();
-    for (const ModuleShape& module : info.modules) {
-        if (module.kind != ModuleShape::Kind::Linear) continue;
-        const std::string tensor = module.name + ".weight";
-        auto found = stored.find(tensor);
-        if (found == stored.end() && tensor.starts_with(prefix))
-            found = stored.find(tensor.substr(prefix.size()));
-        const auto expected =
-            info.type == "gpt2" ? std::vector{module.in, module.out} : std::vector{module.out, module.in};
-        if (found != stored.end() && found->second.shape == expected) continue;
-        throw InputError(
-            "",
-            found == stored.end()
-                ? fmt::format("The weights of {} have no tensor {}.", name, tensor)
-                : fmt::format("The tensor {} of {} has the shape [{}], and config.json calls for [{}].",
-                              tensor, name, fmt::join(found->second.shape, ", "), fmt::join(expected, ", ")),
-            "Use the config.json that was saved with these weights.");
-    }
-}
-
 void require_rows_for_tokens(const InspectedModel& model) {
     if (model.tokenizer.size() <= model.info.vocab_size) return;
     throw InputError("",
@@ -84,15 +62,7 @@ void require_rows_for_tokens(const InspectedModel& model) {
 InspectedModel inspect_model(const std::string& name, const ModelFiles& files, ModelInfo info) {
     InspectedModel model{files.folder, std::move(info), Tokenizer(files.folder), files.folder};
     require_rows_for_tokens(model);
-    if (!files.has_weights) return model;
-    const TensorFiles weights = TensorFiles::of_model(files.folder);
-    for (const std::string& tensor : model.info.head_tensors) {
-        if (weights.tensors().contains(tensor)) continue;
-        throw InputError("", fmt::format("The weights of {} have no tensor {}.", name, tensor),
-                         "Use a checkpoint that was trained as a classifier and saved with its head.");
-    }
-    require_matrices(name, model.info, weights.tensors());
-    refuse_unused_tensors(files.folder, model.info);
+    if (files.has_weights) check_stored_weights(name, files.folder, model.info);
     return model;
 }
 

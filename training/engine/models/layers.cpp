@@ -29,10 +29,9 @@ struct EmbeddingLookup : torch::autograd::Function<EmbeddingLookup> {
 
 }  // namespace
 
-Embedding::Embedding(WeightLoader& weights, const std::string& name, int64_t num_embeddings,
-                     int64_t hidden_size)
+Embedding::Embedding(WeightLoader& weights, const ModuleShape& module)
     : backend_(&weights.placement().backend()),
-      weight_(weights.embedding_table(name + ".weight", {num_embeddings, hidden_size})) {}
+      weight_(weights.embedding_table(module.name + ".weight", module.weight_shape())) {}
 
 at::Tensor Embedding::operator()(const at::Tensor& indices) const {
     if (weight_->gradient.defined())
@@ -40,32 +39,28 @@ at::Tensor Embedding::operator()(const at::Tensor& indices) const {
     return at::embedding(weight_->value, indices).to(at::kFloat);
 }
 
-Qkv split_heads(const at::Tensor& projection, int64_t num_heads, int64_t num_kv_heads) {
-    const std::vector<at::Tensor> parts = projection.unflatten(1, {num_heads + 2 * num_kv_heads, -1})
-                                              .split_with_sizes({num_heads, num_kv_heads, num_kv_heads}, 1);
-    return {parts[0], parts[1], parts[2]};
-}
-
-LayerNorm::LayerNorm(WeightLoader& weights, const std::string& name, int64_t hidden_size, double epsilon)
-    : weight_(weights.float32(name + ".weight", {hidden_size})),
-      bias_(weights.float32(name + ".bias", {hidden_size})),
+Norm::Norm(WeightLoader& weights, const ModuleShape& module, double epsilon)
+    : backend_(&weights.placement().backend()),
+      is_rms_(module.kind == ModuleShape::Kind::RmsNorm),
+      weight_(weights.float32(module.name + ".weight", {module.out})),
+      bias_(is_rms_ ? nullptr : weights.float32(module.name + ".bias", {module.out})),
       epsilon_(epsilon) {}
 
-at::Tensor LayerNorm::operator()(const at::Tensor& input) const {
+at::Tensor Norm::operator()(const at::Tensor& input, at::ScalarType dtype) const {
+    if (is_rms_) return backend_->rms_norm(input, weight_->value, epsilon_, dtype);
     return at::layer_norm(input, {input.size(-1)}, weight_->value, bias_->value, epsilon_);
 }
 
-RmsNorm::RmsNorm(WeightLoader& weights, const std::string& name, int64_t hidden_size, double epsilon)
-    : backend_(&weights.placement().backend()),
-      weight_(weights.float32(name + ".weight", {hidden_size})),
-      epsilon_(epsilon) {}
-
-at::Tensor RmsNorm::operator()(const at::Tensor& input, at::ScalarType dtype) const {
-    return backend_->rms_norm(input, weight_->value, epsilon_, dtype);
+NormedSum Norm::of_sum(const at::Tensor& residual, const at::Tensor& branch, at::ScalarType dtype) const {
+    if (is_rms_) return backend_->add_rms_norm(residual, branch, weight_->value, epsilon_, dtype);
+    const at::Tensor sum = residual + branch;
+    return {sum, (*this)(sum)};
 }
 
-NormedSum RmsNorm::of_sum(const at::Tensor& residual, const at::Tensor& branch, at::ScalarType dtype) const {
-    return backend_->add_rms_norm(residual, branch, weight_->value, epsilon_, dtype);
+std::optional<Norm> load_optional_norm(WeightLoader& weights, const std::optional<ModuleShape>& module,
+                                       double epsilon) {
+    if (!module) return std::nullopt;
+    return Norm(weights, *module, epsilon);
 }
 
 }  // namespace reins

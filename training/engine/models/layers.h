@@ -2,13 +2,15 @@
 // norms stay in float32.
 #pragma once
 
+#include <optional>
+
 #include "engine/models/linear.h"
 
 namespace reins {
 
 class Embedding {
 public:
-    Embedding(WeightLoader& weights, const std::string& name, int64_t num_embeddings, int64_t hidden_size);
+    Embedding(WeightLoader& weights, const ModuleShape& module);
     // [tokens] to float32 [tokens, hidden_size].
     at::Tensor operator()(const at::Tensor& indices) const;
 
@@ -17,24 +19,10 @@ private:
     std::shared_ptr<Parameter> weight_;
 };
 
-// Splits a fused projection, [tokens, (num_heads + 2 * num_kv_heads) * head_dim], into views.
-Qkv split_heads(const at::Tensor& projection, int64_t num_heads, int64_t num_kv_heads);
-
-class LayerNorm {
+// LayerNorm or RMSNorm. RMSNorm's kernel also casts its result to `dtype`; LayerNorm returns float32.
+class Norm {
 public:
-    LayerNorm(WeightLoader& weights, const std::string& name, int64_t hidden_size, double epsilon);
-    // `input` is [tokens, hidden_size].
-    at::Tensor operator()(const at::Tensor& input) const;
-
-private:
-    std::shared_ptr<Parameter> weight_;
-    std::shared_ptr<Parameter> bias_;
-    double epsilon_;
-};
-
-class RmsNorm {
-public:
-    RmsNorm(WeightLoader& weights, const std::string& name, int64_t hidden_size, double epsilon);
+    Norm(WeightLoader& weights, const ModuleShape& module, double epsilon);
     // `input` is [tokens, hidden_size] or [tokens, heads, head_dim].
     at::Tensor operator()(const at::Tensor& input, at::ScalarType dtype = at::kFloat) const;
     // Normalizes residual + branch, both [tokens, hidden_size], and also returns that sum.
@@ -42,8 +30,13 @@ public:
 
 private:
     const Backend* backend_;
+    bool is_rms_;
     std::shared_ptr<Parameter> weight_;
+    std::shared_ptr<Parameter> bias_;  // only for LayerNorm
     double epsilon_;
 };
+
+std::optional<Norm> load_optional_norm(WeightLoader& weights, const std::optional<ModuleShape>& module,
+                                       double epsilon);
 
 }  // namespace reins

@@ -138,22 +138,18 @@ struct Linear::Autograd : torch::autograd::Function<Autograd> {
     }
 };
 
-Linear::Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out, bool has_bias,
-               MatrixLayout layout)
-    : Linear(weights, std::vector<LinearShape>{{name, in, out}}, has_bias, layout) {}
-
 // Tensors of one kind are loaded consecutively, so that they also stay adjacent when gathered or offloaded.
-Linear::Linear(WeightLoader& weights, const std::vector<LinearShape>& modules, bool has_bias,
-               MatrixLayout layout) {
+Linear::Linear(WeightLoader& weights, const LinearGroup& modules) {
+    const MatrixLayout layout = modules.front().layout;
     TORCH_CHECK(modules.size() == 1 || layout == MatrixLayout::OutIn, "Only [out, in] matrices are fused.");
     Fused fused{weights.placement().backend(), weights.placement().compute_dtype, layout, modules.front().in};
     int64_t out = 0;
-    for (const LinearShape& module : modules) {
+    for (const ModuleShape& module : modules) {
         fused.columns.push_back({std::exchange(out, out + module.out), module.out});
-        fused.weights.push_back(weights.linear(module.name + ".weight", module.in, module.out, layout));
+        fused.weights.push_back(weights.linear(module));
     }
-    for (const LinearShape& module : modules) {
-        if (has_bias) fused.biases.push_back(weights.matrix(module.name + ".bias", {module.out}));
+    for (const ModuleShape& module : modules) {
+        if (module.has_bias) fused.biases.push_back(weights.matrix(module.name + ".bias", {module.out}));
     }
     int64_t ranks = 0;
     const std::vector<std::optional<LoraWeights>> loras = weights.lora_weights(modules);

@@ -8,12 +8,8 @@ namespace reins {
 
 class Linear {
 public:
-    Linear(WeightLoader& weights, const std::string& name, int64_t in, int64_t out, bool has_bias = true,
-           MatrixLayout layout = MatrixLayout::OutIn);
-    // Fuses several layers, such as query, key and value. Each keeps its own parameters, and their outputs
-    // are concatenated.
-    Linear(WeightLoader& weights, const std::vector<LinearShape>& modules, bool has_bias,
-           MatrixLayout layout = MatrixLayout::OutIn);
+    // Each of the modules, such as query, key and value, keeps its own parameters. All or none have a bias.
+    Linear(WeightLoader& weights, const LinearGroup& modules);
 
     // [tokens, in] to [tokens, out], in the compute dtype.
     at::Tensor operator()(const at::Tensor& input) const;

@@ -45,6 +45,7 @@ struct Model {
     Placement placement;
     std::vector<Unit> units;
     at::Tensor rope_frequencies;          // [head_dim]; undefined for learned positions
+    at::Tensor rope_scales;               // [head_dim]; only with YaRN
     bool gradient_checkpointing = false;  // save only each unit's input for the backward pass
     std::shared_ptr<Gatherer> gatherer;   // set with full sharding, which implies gradient checkpointing
 

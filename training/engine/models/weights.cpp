@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "assets/adapters/adapter_files.h"
+#include "assets/models/stored_weights.h"
 #include "base/problem.h"
 #include "base/random.h"
 #include "engine/backends/nf4.h"
@@ -42,8 +43,13 @@ at::Tensor init_lora_down(const std::string& module, int64_t rank, int64_t in, u
 
 }  // namespace
 
-WeightLoader::WeightLoader(const fs::path& folder, Placement placement, const Parameters& shared)
-    : folder_(folder), files_(TensorFiles::of_model(folder)), placement_(placement) {
+WeightLoader::WeightLoader(const fs::path& folder, const ModelInfo& info, Placement placement,
+                           const Parameters& shared)
+    : folder_(folder),
+      files_(open_model_weights(folder, info)),
+      placement_(placement),
+      new_names_(info.new_tensors),
+      prefix_(info.tensor_prefix) {
     for (const auto& parameter : shared) {
         if (!parameter->trained()) shared_[parameter->name] = parameter;
     }
@@ -66,10 +72,10 @@ std::shared_ptr<Parameter> WeightLoader::float32(const std::string& name, at::In
     return load(name, name, shape, Use::Float32);
 }
 
-std::shared_ptr<Parameter> WeightLoader::linear(const std::string& name, int64_t in, int64_t out,
-                                                MatrixLayout layout) {
-    return layout == MatrixLayout::OutIn ? load(name, name, {out, in}, Use::LinearOutIn)
-                                         : load(name, name, {in, out}, Use::LinearInOut);
+std::shared_ptr<Parameter> WeightLoader::linear(const ModuleShape& module) {
+    const std::string name = module.name + ".weight";
+    return load(name, name, module.weight_shape(),
+                module.layout == MatrixLayout::OutIn ? Use::LinearOutIn : Use::LinearInOut);
 }
 
 std::shared_ptr<Parameter> WeightLoader::embedding_table(const std::string& name, at::IntArrayRef shape,
@@ -77,7 +83,7 @@ std::shared_ptr<Parameter> WeightLoader::embedding_table(const std::string& name
     return load(name, stored_as.empty() ? name : stored_as, shape, Use::Table);
 }
 
-std::vector<std::optional<LoraWeights>> WeightLoader::lora_weights(const std::vector<LinearShape>& modules) {
+std::vector<std::optional<LoraWeights>> WeightLoader::lora_weights(const LinearGroup& modules) {
     std::vector<std::optional<LoraWeights>> loras(modules.size());
     for (size_t i = 0; i < modules.size(); ++i) {
         const auto found = adapter_.lora_layers.find(modules[i].name);
@@ -166,18 +172,7 @@ at::ScalarType WeightLoader::dtype_for(Use use) const {
 }
 
 StoredTensors::const_iterator WeightLoader::find(const std::string& name) const {
-    std::vector<std::string> spellings = {name};
-    // The original BERT checkpoints call a LayerNorm's tensors gamma and beta.
-    if (name.ends_with("LayerNorm.weight")) spellings.push_back(name.substr(0, name.rfind('.')) + ".gamma");
-    if (name.ends_with("LayerNorm.bias")) spellings.push_back(name.substr(0, name.rfind('.')) + ".beta");
-    const StoredTensors& tensors = files_.tensors();
-    for (const std::string& spelling : spellings) {
-        auto found = tensors.find(spelling);
-        if (found == tensors.end() && spelling.starts_with(prefix_))
-            found = tensors.find(spelling.substr(prefix_.size()));
-        if (found != tensors.end()) return found;
-    }
-    return tensors.end();
+    return find_stored_tensor(files_.tensors(), prefix_, name);
 }
 
 const StoredTensors::value_type& WeightLoader::require(const std::string& name, at::IntArrayRef shape) const {

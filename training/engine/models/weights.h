@@ -39,14 +39,6 @@ struct Placement {
     }
 };
 
-enum class MatrixLayout { OutIn, InOut };  // GPT-2 stores its matrices as [in, out]
-
-struct LinearShape {
-    std::string name;
-    int64_t in = 0;
-    int64_t out = 0;
-};
-
 struct LoraWeights {
     std::shared_ptr<Parameter> down;  // [rank, in]
     std::shared_ptr<Parameter> up;    // [out, rank]
@@ -54,18 +46,16 @@ struct LoraWeights {
 };
 
 // Names are transformers' full tensor names. A missing tensor or a wrong shape throws InputError. Only a new
-// adapter and the tensors named in initialize_new() are ever randomly initialized.
+// adapter and the info's `new_tensors` are initialized instead of loaded. The head's last layer starts at
+// zero.
 class WeightLoader {
 public:
     // Frozen base parameters in `shared` are reused instead of being loaded again.
-    WeightLoader(const fs::path& folder, Placement placement, const Parameters& shared = {});
+    WeightLoader(const fs::path& folder, const ModelInfo& info, Placement placement,
+                 const Parameters& shared);
 
     // In later loads, the adapter's saved tensors replace the model's.
     void use_adapter(const AdapterPlan& adapter, bool trained);
-    // These head tensors are initialized instead of loaded. The head's last layer starts at zero.
-    void initialize_new(std::set<std::string> names) { new_names_ = std::move(names); }
-    // Files differ in whether names start with the model's prefix, such as "transformer.".
-    void allow_prefix(std::string prefix) { prefix_ = std::move(prefix); }
     // Whether the base tensors that are loaded next are trained.
     void set_trained(bool trained) { trained_ = trained; }
 
@@ -73,13 +63,13 @@ public:
     std::shared_ptr<Parameter> matrix(const std::string& name, at::IntArrayRef shape);
     std::shared_ptr<Parameter> float32(const std::string& name, at::IntArrayRef shape);
     // The weight of a block's linear layer, which may be quantized to NF4.
-    std::shared_ptr<Parameter> linear(const std::string& name, int64_t in, int64_t out, MatrixLayout layout);
+    std::shared_ptr<Parameter> linear(const ModuleShape& module);
     // An embedding or the output head: float32, unless it is frozen and 16 bits are lossless. For a tied
     // head, pass the embedding's name as `stored_as`.
     std::shared_ptr<Parameter> embedding_table(const std::string& name, at::IntArrayRef shape,
                                                const std::string& stored_as = "");
     // The adapter's LoRA weights for each module that has them. All down-projections are loaded first.
-    std::vector<std::optional<LoraWeights>> lora_weights(const std::vector<LinearShape>& modules);
+    std::vector<std::optional<LoraWeights>> lora_weights(const LinearGroup& modules);
     // Makes the parameters adjacent in memory for a fused matmul, unless one of them is shared with another
     // model.
     void fuse_storage(const Parameters& parameters) const;
@@ -105,9 +95,9 @@ private:
     std::map<std::string, std::shared_ptr<Parameter>> shared_;
     std::map<std::string, std::shared_ptr<Parameter>> loaded_by_name_;
     std::set<std::string> new_names_;
+    std::string prefix_;
     AdapterPlan adapter_;
     bool adapter_trained_ = false;
-    std::string prefix_;
     bool trained_ = false;
     Parameters loaded_;
 };

@@ -40,6 +40,8 @@ public:
     static TensorFiles of_adapter(const fs::path& folder);
 
     const StoredTensors& tensors() const { return tensors_; }
+    // Does nothing unless there is a tensor named `from`, and none named `to`.
+    void rename(const std::string& from, const std::string& to);
 
 private:
     std::vector<std::shared_ptr<const void>> memory_;

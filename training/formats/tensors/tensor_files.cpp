@@ -59,16 +59,6 @@ StoredTensors open_weights(const fs::path& file, std::vector<std::shared_ptr<con
     return file.extension() == ".bin" ? parse_torch_weights(text, memory) : parse_safetensors(text);
 }
 
-// A model with tied embeddings may store the matrix only as lm_head. This renames it to the embedding's name.
-void rename_tied_embedding(StoredTensors& tensors) {
-    for (const auto& [norm, embedding] : {std::pair{"model.norm.weight", "model.embed_tokens.weight"},
-                                          {"transformer.ln_f.weight", "transformer.wte.weight"}}) {
-        if (!tensors.contains(norm) || tensors.contains(embedding) || !tensors.contains("lm_head.weight"))
-            continue;
-        tensors[embedding] = tensors.extract("lm_head.weight").mapped();
-    }
-}
-
 }  // namespace
 
 TensorFiles::TensorFiles(const std::vector<fs::path>& files) {
@@ -104,8 +94,12 @@ TensorFiles TensorFiles::of_model(const fs::path& folder) {
             refuse_weights(folder / shard, fmt::format("it lacks tensor {}, which the index lists", tensor));
         }
     }
-    rename_tied_embedding(shards.tensors_);
     return shards;
+}
+
+void TensorFiles::rename(const std::string& from, const std::string& to) {
+    if (tensors_.contains(from) && !tensors_.contains(to))
+        tensors_.emplace(to, tensors_.extract(from).mapped());
 }
 
 std::vector<std::string> shard_names(const fs::path& index) {
