@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/prefix.h"
 #include "base/problem.h"
 #include "formats/chat/chat.h"
 #include "formats/tables/row_fields.h"
@@ -11,10 +12,6 @@ namespace {
 
 // Only letters, so that no template filter changes it.
 constexpr std::string_view kContentMarker = "ReinsMarksTheEndOfThisContent";
-
-size_t common_prefix_bytes(std::string_view a, std::string_view b) {
-    return std::ranges::mismatch(a, b).in1 - a.begin();
-}
 
 std::optional<std::string> after_marker(const std::string& text) {
     const size_t at = text.rfind(kContentMarker);
@@ -90,14 +87,14 @@ size_t AnswerSpans::turn_start(size_t index) const {
     if (index == 0) {
         Json marked = messages_;
         marked[0]["content"] = kContentMarker;
-        return common_prefix_bytes(text_,
-                                   template_.render(for_template(template_, marked), false, arguments_));
+        return common_prefix_length(text_,
+                                    template_.render(for_template(template_, marked), false, arguments_));
     }
     const std::optional<size_t> previous = places_.anchor_of(index - 1);
     if (const std::optional<std::string> opening = previous ? opening_after(index - 1) : std::nullopt)
         return previous.value() +
-               common_prefix_bytes(std::string_view(text_).substr(previous.value()), *opening);
-    return common_prefix_bytes(
+               common_prefix_length(std::string_view(text_).substr(previous.value()), *opening);
+    return common_prefix_length(
         text_, template_.render(for_template(template_, first_messages(messages_, index)), true, arguments_));
 }
 
@@ -111,7 +108,7 @@ size_t AnswerSpans::next_content(size_t index) const {
 // For a turn that is not closed by an EOS token.
 size_t AnswerSpans::plain_turn_end(size_t index, size_t from, size_t limit) const {
     const std::string_view turn = std::string_view(text_).substr(from, limit - from);
-    if (!messages_[index].contains("tool_calls")) return from + common_prefix_bytes(turn, ending_.text);
+    if (!messages_[index].contains("tool_calls")) return from + common_prefix_length(turn, ending_.text);
     std::string_view ending = ending_.text;
     for (const std::string& token_string : ending_.token_strings)
         ending = ending.substr(0, ending.find(token_string));

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
+#include "base/prefix.h"
 #include "formats/chat/chat.h"
 #include "formats/tables/row_fields.h"
 #include "schema/records/records.h"
@@ -72,10 +74,6 @@ std::optional<SkipReason> skip_reason_of(const ExampleRow& row, bool needs_promp
     return std::nullopt;
 }
 
-int64_t common_prefix_tokens(const Tokens& a, const Tokens& b) {
-    return std::ranges::mismatch(a, b).in1 - a.begin();
-}
-
 // Maps ascending byte offsets in a text to token indices, by tokenizing from the end of the previous turn.
 class TokenFinder {
 public:
@@ -125,7 +123,7 @@ int64_t first_loss_token(const ExampleText& text) {
 // their probabilities are conditioned on the same tokens.
 void align_starts(ExampleText& chosen, ExampleText& rejected) {
     const int64_t start = std::min(first_loss_token(chosen), first_loss_token(rejected));
-    if (common_prefix_tokens(chosen.tokens, rejected.tokens) < start) return;
+    if (std::cmp_less(common_prefix_length(chosen.tokens, rejected.tokens), start)) return;
     for (ExampleText* text : {&chosen, &rejected})
         std::fill(text->loss_mask.begin() + start, text->loss_mask.begin() + first_loss_token(*text), true);
 }
@@ -166,7 +164,7 @@ void ExampleMaker::finish_loss_mask(ExampleText& text) const {
 ExampleText ExampleMaker::encode_completion(const std::string& prompt, const std::string& response) const {
     ExampleText text{response, encode_with_bos(prompts_.tokenizer(), prompt + response)};
     const Tokens opening = encode_with_bos(prompts_.tokenizer(), prompt);
-    int64_t start = common_prefix_tokens(text.tokens, opening);
+    auto start = static_cast<int64_t>(common_prefix_length(text.tokens, opening));
     if (start == std::ssize(text.tokens)) text.tokens.push_back(eos_token_ids_.front());
     ensure_eos(text.tokens);
     if (opening.empty()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/prefix.h"
 #include "base/problem.h"
 #include "formats/chat/chat.h"
 
@@ -32,10 +33,6 @@ size_t marker_offset(std::string_view text) {
         end = right_trimmed_length(text.substr(0, open));
     }
     return end;
-}
-
-size_t common_prefix_length(std::string_view a, std::string_view b) {
-    return std::ranges::mismatch(a, b).in1 - a.begin();
 }
 
 size_t common_suffix_length(std::string_view a, std::string_view b) {
