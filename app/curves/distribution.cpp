@@ -6,26 +6,21 @@
 
 namespace reins::app {
 
-Json distribution_request(std::optional<std::pair<int, int>> steps) {
-    Json request = {{"ask", "distribution"}, {"bins", 120}, {"levels", 32}};
-    if (steps) request["filter"]["step"] = {{"min", steps->first}, {"max", steps->second}};
+index::DistributionRequest distribution_request(std::optional<std::pair<int, int>> steps) {
+    index::DistributionRequest request{.bins = 120, .levels = 32};
+    if (steps) request.filter["step"] = {{"min", steps->first}, {"max", steps->second}};
     return request;
 }
 
-Distribution parse_distribution(const Json& reply) {
-    Distribution distribution{.indexing = reply.value("indexing", false)};
-    const Json& steps = reply.at("steps");
-    if (steps.empty()) return distribution;
-    distribution.bin_width = reply.at("width").get<int>();
-    distribution.low = reply.at("low").get<double>();
-    distribution.high = reply.at("high").get<double>();
-    const Json& quantiles = reply.at("quantiles");
-    for (size_t i = 0; i < steps.size(); ++i) {
-        const auto quantile = [&](const char* name) { return quantiles.at(name).at(i).get<double>(); };
-        distribution.bins.push_back({steps[i].get<int>(),
-                                     reply.at("counts").at(i).get<std::vector<int64_t>>(), quantile("p10"),
-                                     quantile("p50"), quantile("p90")});
-    }
+Distribution parse_distribution(const index::DistributionReply& reply) {
+    Distribution distribution{.indexing = reply.progress.indexing};
+    if (reply.steps.empty()) return distribution;
+    distribution.bin_width = reply.width;
+    distribution.low = reply.low;
+    distribution.high = reply.high;
+    for (size_t i = 0; i < reply.steps.size(); ++i)
+        distribution.bins.push_back(
+            {reply.steps[i], reply.counts.at(i), reply.p10.at(i), reply.p50.at(i), reply.p90.at(i)});
     return distribution;
 }
 

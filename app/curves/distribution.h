@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "app/curves/curve_csv.h"
-#include "base/json/json.h"
+#include "schema/replies/sample_requests.h"
 
 namespace reins::app {
 
@@ -33,8 +33,8 @@ struct Distribution {
 };
 
 // Requests this range of steps, or all steps if it is empty.
-Json distribution_request(std::optional<std::pair<int, int>> steps);
-Distribution parse_distribution(const Json& reply);
+index::DistributionRequest distribution_request(std::optional<std::pair<int, int>> steps);
+Distribution parse_distribution(const index::DistributionReply& reply);
 CsvWriter distribution_as_csv(Distribution distribution);
 
 }  // namespace reins::app

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/backend/reply_fields.h"
 #include "app/curves/metric_history.h"
-#include "app/run/record_parsing.h"
 #include "app/widgets/formatting.h"
 #include "schema/records/records.h"
 
@@ -46,25 +44,25 @@ void SampleSplits::choose(const QString& column) {
     update_selection();
 }
 
-QString SampleSplits::unusable_reason(const ColumnSummary& column) const {
-    if (rejected_.contains(column.name)) return rejected_.at(column.name);
+QString SampleSplits::unusable_reason(const index::ColumnFacts& column) const {
+    if (rejected_.contains(qt(column.name))) return rejected_.at(qt(column.name));
     if (!column.is_scalar) return "holds lists or objects";
-    const auto drawn = std::ranges::find(drawn_, column.name, &Drawn::value_type::first);
+    const auto drawn = std::ranges::find(drawn_, qt(column.name), &Drawn::value_type::first);
     if (!column.values && drawn == drawn_.end())
         return QString("more than %1 values, or long ones").arg(kMaxSplitValues);
-    const qsizetype count = column.values ? column.values->size() : drawn->second.size();
+    const qsizetype count = column.values ? std::ssize(*column.values) : drawn->second.size();
     if (count > kMaxSplitValues) return QString("more than %1 values").arg(kMaxSplitValues);
     return count < 2 ? "only one value" : QString();
 }
 
 void SampleSplits::update_selection() {
-    const SampleSummary& run = service_.summary();
+    const index::SampleSummary& run = service_.summary();
     std::vector<SplitColumn> columns;
     if (run.has_passes) columns.push_back({kPassColumn, {}});
-    for (const ColumnSummary& column : run.columns) {
+    for (const index::ColumnFacts& column : run.columns) {
         const bool is_prompt = column.name == kChatColumn || column.name == kRawPromptColumn;
-        if (!is_prompt && !(run.has_passes && column.name == kPassColumn))
-            columns.push_back({column.name, unusable_reason(column)});
+        if (!is_prompt && !(run.has_passes && qt(column.name) == kPassColumn))
+            columns.push_back({qt(column.name), unusable_reason(column)});
     }
     std::ranges::sort(columns, {}, [](const SplitColumn& each) {
         return std::pair(!each.unusable_reason.isEmpty(), each.name);
@@ -78,28 +76,24 @@ void SampleSplits::update_selection() {
         query_.clear();
         return set_means({}, {});
     }
-    query_.set_query(
-        [requested] {
-            return Json{{"ask", "splits"}, {"column", requested.toStdString()}};
-        },
-        [by_pass = run.has_passes && requested == kPassColumn](const Json& reply) {
-            return to_means(reply, by_pass);
-        },
-        [this, requested](Means means) { set_means(requested, std::move(means)); });
+    query_.set_query([requested] { return index::SplitsRequest{.column = requested.toStdString()}; },
+                     [by_pass = run.has_passes && requested == kPassColumn](const index::SplitsReply& reply) {
+                         return to_means(reply, by_pass);
+                     },
+                     [this, requested](Means means) { set_means(requested, std::move(means)); });
 }
 
-SampleSplits::Means SampleSplits::to_means(const Json& reply, bool by_pass) {
-    Means means{.missing = number_at(reply, "without").value_or(0),
-                .bin_width = number_at<int>(reply, "width").value_or(1)};
-    for (const Json& each : reply.at("values")) {
-        QString value = column_text(each.at("value"));
+SampleSplits::Means SampleSplits::to_means(const index::SplitsReply& reply, bool by_pass) {
+    Means means{.missing = reply.without, .bin_width = reply.width};
+    for (const index::ValueSplit& each : reply.values) {
+        QString value = qt(each.value);
         if (by_pass && value.size() == 1) value = format_pass(value.toInt());
         std::map<QString, Series>& metrics = means.by_value[value];
-        for (const auto& [metric, points] : each.at("series").items()) {
+        for (const auto& [metric, points] : each.series) {
             Series& series = metrics[qt(metric)];
-            for (size_t i = 0; i < points.at("steps").size(); ++i) {
-                series.steps << points.at("steps").at(i).get<double>();
-                series.values << number_from_json(points.at("values").at(i)).value_or(NAN);
+            for (size_t i = 0; i < points.steps.size(); ++i) {
+                series.steps << points.steps[i];
+                series.values << points.means.at(i);
             }
         }
     }

@@ -63,8 +63,8 @@ private:
         int bin_width = 1;
     };
 
-    static Means to_means(const Json& reply, bool by_pass);
-    QString unusable_reason(const ColumnSummary& column) const;
+    static Means to_means(const index::SplitsReply& reply, bool by_pass);
+    QString unusable_reason(const index::ColumnFacts& column) const;
     void update_selection();
     void set_means(const QString& column, Means means);
 

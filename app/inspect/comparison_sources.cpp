@@ -5,7 +5,6 @@
 #include <array>
 #include <set>
 
-#include "app/backend/reply_fields.h"
 #include "app/run/attached_run.h"
 #include "app/samples/sample_service.h"
 
@@ -17,28 +16,27 @@ public:
     OneRunPairs(AttachedRun& run, Pairing pairing) : run_(run), pairing_(pairing) {}
 
     void fetch(const OnPairs& done, const OnFailure& failed) override {
-        using Fetched = std::pair<Json, std::vector<Comparison>>;
+        using Fetched = std::pair<std::vector<std::string>, std::vector<Comparison>>;
         run_.sample_service().query(
             &context_,
-            {{"ask", "pairs"},
-             {"across", pairing_ == Pairing::WithinGroups ? "group" : "steps"},
-             {"seed", seed_},
-             {"limit", 50},
-             {"wait", true},
-             {"without", seen_keys_}},
-            [run = run_.folder().toStdString()](const Json& reply) {
+            index::PairsRequest{.across = pairing_ == Pairing::WithinGroups ? index::PairsAcross::Group
+                                                                            : index::PairsAcross::Steps,
+                                .without = seen_keys_,
+                                .seed = seed_,
+                                .limit = 50},
+            [run = run_.folder().toStdString()](const index::PairsReply& reply) {
                 Fetched fetched;
-                for (const Json& pair : json_at(reply, "pairs")) {
-                    fetched.first.push_back(pair.at("key"));
-                    fetched.second.push_back(to_comparison(pair.at("a"), run, pair.at("b"), run));
+                for (const index::ListedPair& pair : reply.pairs) {
+                    fetched.first.push_back(pair.key);
+                    fetched.second.push_back(to_comparison(pair.a, run, pair.b, run));
                 }
                 return fetched;
             },
             [this, done](Fetched fetched) {
-                for (const Json& key : fetched.first) seen_keys_.push_back(key);
+                seen_keys_.insert(seen_keys_.end(), fetched.first.begin(), fetched.first.end());
                 done(std::move(fetched.second));
             },
-            failed);
+            failed, {.waits_for_index = true});
     }
 
 private:
@@ -46,7 +44,7 @@ private:
     AttachedRun& run_;
     Pairing pairing_;
     int seed_ = QRandomGenerator::global()->bounded(1 << 30);
-    Json seen_keys_ = Json::array();
+    std::vector<std::string> seen_keys_;
 };
 
 class TwoRunPairs : public ComparisonSource {
@@ -59,7 +57,7 @@ public:
     void fetch(const OnPairs& done, const OnFailure& failed) override {
         if (runs_listed_ < keys_.size()) return list_prompts(done, failed);
         if (shared_.empty()) return done({});
-        Json key = std::move(shared_.back());
+        const std::string key = std::move(shared_.back());
         shared_.pop_back();
         request_latest(0, key, failed, [=, this](const Json& ours) {
             request_latest(1, key, failed, [=, this](const Json& theirs) {
@@ -72,12 +70,13 @@ public:
 private:
     void list_prompts(const OnPairs& done, const OnFailure& failed) {
         constexpr size_t page = 1000;
-        const auto keys_in = [](const Json& reply) {
-            std::vector<Json> keys;
-            for (const Json& prompt : json_at(reply, "prompts")) keys.push_back(prompt.at("prompt_key"));
+        const auto keys_in = [](const index::PromptsReply& reply) {
+            std::vector<std::string> keys;
+            keys.reserve(reply.prompts.size());
+            for (const index::ListedPrompt& prompt : reply.prompts) keys.push_back(prompt.key);
             return keys;
         };
-        const auto on_page = [=, this](const std::vector<Json>& keys) {
+        const auto on_page = [=, this](const std::vector<std::string>& keys) {
             keys_.at(runs_listed_).insert(keys.begin(), keys.end());
             offset_ = keys.size() == page ? offset_ + page : 0;
             if (offset_ == 0 && ++runs_listed_ == keys_.size()) {
@@ -88,23 +87,24 @@ private:
             fetch(done, failed);
         };
         services_.at(runs_listed_)
-            ->query(&context_, {{"ask", "prompts"}, {"offset", offset_}, {"limit", page}, {"wait", true}},
-                    keys_in, on_page, failed);
+            ->query(&context_, index::PromptsRequest{.offset = static_cast<int64_t>(offset_), .limit = page},
+                    keys_in, on_page, failed, {.waits_for_index = true});
     }
 
     // Delivers null if the response came from the dataset rather than the policy.
-    void request_latest(size_t side, const Json& key, const OnFailure& failed,
+    void request_latest(size_t side, const std::string& key, const OnFailure& failed,
                         const std::function<void(Json)>& done) {
         services_.at(side)->query(
             &context_,
-            {{"ask", "page"},
-             {"filter", {{"split", "eval"}, {"prompt_key", key}}},
-             {"sort", "step"},
-             {"descending", true},
-             {"limit", 1},
-             {"cut", 0}},
-            [](const Json& reply) {
-                return string_at(reply, "rows[0].kind") == "generated" ? json_at(reply, "rows[0]") : Json();
+            index::PageRequest{.filter = {{"split", "eval"}, {"prompt_key", key}},
+                               .sort = "step",
+                               .descending = true,
+                               .limit = 1,
+                               .max_chars = 0},
+            [](const index::PageReply& reply) {
+                return !reply.rows.empty() && reply.rows.front().get<index::RowFields>().is_generated()
+                           ? reply.rows.front()
+                           : Json();
             },
             done, failed);
     }
@@ -113,10 +113,10 @@ private:
     QObject context_;
     std::array<SampleService*, 2> services_;
     std::array<std::string, 2> folders_;
-    std::array<std::set<Json>, 2> keys_;
+    std::array<std::set<std::string>, 2> keys_;
     size_t runs_listed_ = 0;  // runs whose prompts have all been listed
     size_t offset_ = 0;
-    std::vector<Json> shared_;
+    std::vector<std::string> shared_;
 };
 
 }  // namespace

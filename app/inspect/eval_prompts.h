@@ -3,23 +3,13 @@
 
 #include <QObject>
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "base/json/json.h"
+#include "schema/replies/sample_replies.h"
 
 namespace reins::app {
 
 class SampleService;
-
-struct EvalPrompt {
-    Json key;  // identifies the same prompt across runs
-    QString set;
-    QString gist;
-    int last_step = 0;
-    std::optional<double> first_reward;
-    std::optional<double> last_reward;
-};
 
 class EvalPrompts : public QObject {
     Q_OBJECT
@@ -27,7 +17,7 @@ class EvalPrompts : public QObject {
 public:
     EvalPrompts(SampleService& service, QObject* parent);
 
-    const std::vector<EvalPrompt>& all() const { return all_; }
+    const std::vector<index::ListedPrompt>& all() const { return all_; }
     bool is_loaded() const { return eval_samples_ >= 0; }
     // Reloads the prompts if the run has evaluated since the last load.
     void refresh();
@@ -44,8 +34,8 @@ private:
     std::unique_ptr<QObject> request_context_;
     bool stale_ = false;
     int64_t eval_samples_ = -1;  // number of eval samples when all_ was loaded
-    std::vector<EvalPrompt> all_;
-    std::vector<EvalPrompt> incoming_;
+    std::vector<index::ListedPrompt> all_;
+    std::vector<index::ListedPrompt> incoming_;
 };
 
 }  // namespace reins::app

@@ -1,6 +1,6 @@
 #include "app/inspect/prompt_history.h"
 
-#include "app/backend/reply_fields.h"
+#include "app/run/record_parsing.h"
 #include "app/samples/sample_service.h"
 
 namespace reins::app {
@@ -10,7 +10,7 @@ constexpr size_t kEntriesPerPage = 1000;
 
 }  // namespace
 
-PromptHistory::PromptHistory(SampleService& service, EvalPrompt prompt)
+PromptHistory::PromptHistory(SampleService& service, index::ListedPrompt prompt)
     : service_(service), prompt_(std::move(prompt)) {
     connect(&service, &SampleService::summary_changed, this, &PromptHistory::fetch_page);
     connect(&service, &SampleService::rewound, this, [this] {
@@ -30,16 +30,15 @@ void PromptHistory::fetch_page() {
     if (stale_) return;
     request_context_ = std::make_unique<QObject>();
     Json filter = {{"split", "eval"}, {"prompt_key", prompt_.key}};
-    if (!in_any_set_) filter["set"] = prompt_.set.toStdString();
+    if (!in_any_set_) filter["set"] = prompt_.set.value_or("");
     service_.query(
         request_context_.get(),
-        {{"ask", "page"}, {"filter", filter}, {"offset", entries_.size()}, {"limit", kEntriesPerPage}},
-        [](const Json& reply) {
-            Page page{.is_partial = json_at(reply, "indexing") == Json(true)};
-            for (const Json& row : json_at(reply, "rows")) {
-                page.entries.push_back({string_at(row, "id"), number_at<int>(row, "step").value_or(0),
-                                        number_from_json(json_at(row, "reward")),
-                                        string_at(row, "response")});
+        index::PageRequest{.filter = filter, .offset = std::ssize(entries_), .limit = kEntriesPerPage},
+        [](const index::PageReply& reply) {
+            Page page{.is_partial = reply.progress.indexing};
+            for (const Json& row : reply.rows) {
+                const Sample sample = to_sample(row);
+                page.entries.push_back({sample.id, sample.step, sample.reward, sample.response});
             }
             return page;
         },

@@ -25,7 +25,7 @@ public:
     };
 
     // If the run does not have the prompt in the prompt's own eval set, all eval sets are searched.
-    PromptHistory(SampleService& service, EvalPrompt prompt);
+    PromptHistory(SampleService& service, index::ListedPrompt prompt);
 
     const std::map<Key, Entry>& entries() const { return entries_; }
     Series rewards() const { return rewards_.line(); }
@@ -45,7 +45,7 @@ private:
     void on_page(const Page& page);
 
     SampleService& service_;
-    EvalPrompt prompt_;
+    index::ListedPrompt prompt_;
     std::unique_ptr<QObject> request_context_;
     bool stale_ = false;
     bool loaded_ = false;

@@ -2,29 +2,28 @@
 
 #include "app/backend/backend_call.h"
 #include "app/backend/background.h"
-#include "app/backend/reply_fields.h"
 #include "app/editor/field_text.h"
 #include "app/editor/prompt_or_chat.h"
 #include "app/run/attached_run.h"
 #include "app/widgets/formatting.h"
+#include "schema/replies/probe_replies.h"
 
 namespace reins::app {
 namespace {
 
+std::vector<TrialResponse> to_trial_responses(const GeneratedResponse& generated) {
+    const auto shown = [](const GeneratedTurn& turn) {
+        return TrialResponse{qt(turn.prompt), qt(turn.response), qt(turn.finish), turn.kl,
+                             to_token_stats(turn.tokens, turn.token_texts)};
+    };
+    std::vector<TrialResponse> passes{shown(generated.first_pass)};
+    if (generated.second_pass) passes.push_back(shown(*generated.second_pass));
+    return passes;
+}
+
 TrialResult to_trial_result(const QByteArray& line) {
-    const Json reply = Json::parse(line.toStdString());
-    TrialResult result{.step = reply.at("step").get<int>()};
-    for (const size_t side : {0, 1}) {
-        const Json& first = reply.at(side == 0 ? "policy" : "reference");
-        for (const Json* pass : {&first, &json_at(first, "second_pass")}) {
-            if (pass->is_null()) continue;
-            result.passes.at(side).push_back(
-                {string_at(*pass, "prompt"), string_at(*pass, "response"), string_at(*pass, "finish"),
-                 number_from_json(json_at(*pass, "kl")),
-                 to_token_stats(json_at(*pass, "tokens"), json_at(*pass, "token_texts"))});
-        }
-    }
-    return result;
+    const auto reply = json_or_discarded(line.toStdString()).get<GenerateReply>();
+    return {reply.step, {to_trial_responses(reply.policy), to_trial_responses(reply.reference)}};
 }
 
 }  // namespace

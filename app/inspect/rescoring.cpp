@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "app/backend/backend_call.h"
-#include "app/backend/reply_fields.h"
 #include "app/run/attached_run.h"
 #include "app/samples/sample_service.h"
 #include "app/widgets/formatting.h"
 #include "base/counting.h"
+#include "schema/replies/probe_replies.h"
 
 namespace reins::app {
 
@@ -19,7 +19,7 @@ struct Rescoring::Tally {
 
     RescoreSummary add(const QByteArray& lines) {
         for (const QByteArray& line : lines.split('\n')) {
-            if (!line.isEmpty()) add_sample(Json::parse(line.toStdString()));
+            if (!line.isEmpty()) add_sample(json_or_discarded(line.toStdString()).get<RescoredSample>());
         }
         std::vector<RewardChange>& largest_changes = summary.largest_changes;
         std::stable_sort(largest_changes.begin(), largest_changes.end(),
@@ -32,17 +32,18 @@ struct Rescoring::Tally {
         return summary;
     }
 
-    void add_sample(const Json& line) {
-        const int step = line.at("step").get<int>();
-        const std::optional<double> old_reward = number_at<double>(line, "old_reward");
-        const std::optional<double> reward = number_at<double>(line, "reward");
+    void add_sample(const RescoredSample& sample) {
+        const int step = sample.step;
+        const auto old_reward =
+            sample.old_reward.is_number() ? number_from_json(sample.old_reward) : std::nullopt;
+        const std::optional<double>& reward = sample.reward;
         ++summary.samples;
         if (!reward) ++summary.unscored;
         before.add(step, old_reward);
         after.add(step, reward);
         if (!reward || !old_reward || *reward == *old_reward) return;
         ++summary.changed;
-        summary.largest_changes.push_back({string_at(line, "id"), step, *old_reward, *reward});
+        summary.largest_changes.push_back({qt(sample.id), step, *old_reward, *reward});
     }
 };
 
@@ -61,8 +62,9 @@ void Rescoring::start(const Json& rewards, const RescoreScope& scope) {
     Json filter = {{"split", scope.is_eval ? "eval" : "train"}};
     if (scope.first_step) filter["step"]["min"] = *scope.first_step;
     if (scope.last_step) filter["step"]["max"] = *scope.last_step;
-    const auto plan = [this, rewards, filter, max_samples = scope.max_samples](const Json& reply) {
-        in_scope_ = number_at(reply, "total").value_or(0);
+    const auto plan = [this, rewards, filter,
+                       max_samples = scope.max_samples](const index::PageReply& reply) {
+        in_scope_ = reply.total;
         if (in_scope_ == 0) return end("No stored samples match. Choose another split or step range.");
         // An odd stride, since first and second passes alternate.
         const int64_t stride = max_samples ? ceil_div(in_scope_, *max_samples) | 1 : 1;
@@ -72,9 +74,8 @@ void Rescoring::start(const Json& rewards, const RescoreScope& scope) {
                 "rewards=" + qt(to_line(rewards)).trimmed()});
         emit changed();
     };
-    run_.sample_service().query(call_.get(),
-                                {{"ask", "page"}, {"filter", filter}, {"limit", 1}, {"wait", true}}, plan,
-                                [this](const QString& why) { end(why); });
+    run_.sample_service().query(call_.get(), index::PageRequest{.filter = filter, .limit = 1}, kWholeReply,
+                                plan, [this](const QString& why) { end(why); }, {.waits_for_index = true});
     emit changed();
 }
 

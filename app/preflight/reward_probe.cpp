@@ -1,11 +1,13 @@
 #include "app/preflight/reward_probe.h"
 
+#include <algorithm>
 #include "app/backend/reply_fields.h"
 #include "app/editor/config_draft.h"
 #include "app/editor/draft_call.h"
 #include "app/editor/field_text.h"
 #include "app/editor/prompt_or_chat.h"
 #include "app/widgets/formatting.h"
+#include "schema/replies/probe_replies.h"
 
 namespace reins::app {
 
@@ -84,17 +86,22 @@ void RewardProbe::send_next() {
 }
 
 void RewardProbe::on_line(const QByteArray& line) {
-    const Json output = parse_reply(QString::fromUtf8(line));
-    if (!json_at(output, "rewards").is_object()) return;
+    const auto scores = reins::parse_reply<ScoreReply>(line.toStdString());
+    if (!scores) {
+        in_flight_ = false;
+        return fail(BackendReply{.status = 0}.why_unreadable());
+    }
     in_flight_ = false;
-    total_ = number_at<double>(output, "reward");
-    truncated_ = output.contains("cut");
+    total_ = scores->reward;
+    truncated_ = scores->truncated > 0;
     rewards_.clear();
     for (const Json& reward : json_at(draft_.resolved().document, "rewards")) {
         const auto name = reward.at("name").get<std::string>();
-        rewards_.push_back({qt(name), number_at<double>(output.at("rewards"), name),
+        const auto score =
+            std::ranges::find(scores->rewards, name, &decltype(scores->rewards)::value_type::first);
+        rewards_.push_back({qt(name), score != scores->rewards.end() ? score->second : std::nullopt,
                             number_at<double>(reward, "weight").value_or(1)});
-        for (const auto& [column, value] : json_at(output, "columns").items()) {
+        for (const auto& [column, value] : scores->columns.items()) {
             if (!column.starts_with(name + '/')) continue;
             rewards_.back().fields << qt(column.substr(name.size() + 1)) + ": " +
                                           abbreviated(qt(value.is_string() ? value.get<std::string>()

@@ -6,6 +6,7 @@
 #include "app/backend/reply_fields.h"
 #include "app/widgets/formatting.h"
 #include "base/json/json_limits.h"
+#include "schema/replies/sample_replies.h"
 
 namespace reins::app {
 namespace {
@@ -110,10 +111,11 @@ void add_alert_and_change_fields(RunEvent& event, const Json& record) {
 }  // namespace
 
 Sample to_sample(const Json& record) {
+    const auto row = record.get<index::RowFields>();
     Sample sample = from_record(sample_from_json(record));
-    sample.ordinal = number_at(record, "n").value_or(-1);
+    sample.ordinal = row.ordinal;
     // A row's chat may be truncated before its last message.
-    if (const QString gist = string_at(record, "gist"); !gist.isEmpty() && gist != sample.prompt)
+    if (const QString gist = qt(row.gist); !gist.isEmpty() && gist != sample.prompt)
         sample.user_message = gist;
     return sample;
 }

@@ -3,6 +3,7 @@
 #include "app/backend/reply_fields.h"
 #include "app/run/record_parsing.h"
 #include "app/samples/sample_service.h"
+#include "app/widgets/formatting.h"
 #include "schema/records/records.h"
 
 namespace reins::app {
@@ -24,22 +25,21 @@ Json row_of_record(const Json& record) {
     return row;
 }
 
-std::shared_ptr<FullSample> to_full_sample(const Json& reply) {
-    const Json& record = reply.at("record");
+std::shared_ptr<FullSample> to_full_sample(const index::SampleReply& reply) {
+    const Json& record = reply.record;
     auto full = std::make_shared<FullSample>(
         FullSample{.sample = to_sample(record),
-                   .tokens = to_token_stats(json_at(record, "tokens"), json_at(reply, "token_texts"),
-                                            string_at(reply, "no_tokens")),
-                   .prompt_key = json_at(record, "prompt_key"),
+                   .tokens = to_token_stats(reply.tokens, reply.token_texts, qt(reply.why_no_tokens)),
+                   .prompt_key = record.get<index::RowFields>().prompt_key,
                    .row = row_of_record(record),
-                   .counterpart_id = string_at(reply, "partner.id") + string_at(reply, "other_pass.id")});
-    for (const Json& row : json_at(reply, "group")) full->group.push_back(to_sample(row));
+                   .counterpart_id = string_at(reply.partner, "id") + string_at(reply.other_pass, "id")});
+    for (const Json& row : reply.group) full->group.push_back(to_sample(row));
     return full;
 }
 
 void request_record(SampleService& service, QObject* context, const QString& id,
                     const std::function<void(std::shared_ptr<FullSample>)>& done, const OnFailure& failed) {
-    service.query(context, {{"ask", "sample"}, {"sample", id.toStdString()}}, &to_full_sample, done, failed);
+    service.query(context, index::SampleRequest{.sample = id.toStdString()}, &to_full_sample, done, failed);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct FullSample {
     Sample sample;
     TokenStats tokens;
     std::vector<Sample> group;  // includes this sample
-    Json prompt_key;
+    std::string prompt_key;
     Json row;                // prompt and columns before any template, as `reins generate` accepts them
     QString counterpart_id;  // empty if there is none, or none yet
     std::shared_ptr<const FullSample> counterpart;

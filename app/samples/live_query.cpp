@@ -16,10 +16,9 @@ LiveQuery::LiveQuery(SampleService& service, Throttle throttle) : service_(servi
     connect(&service, &SampleService::rewound, this, &LiveQuery::restart);
     connect(&service, &SampleService::samples_added, this, &LiveQuery::schedule);
     // The service's startup time does not count towards a request's latency.
-    connect(&service, &SampleService::summary_changed, this,
-            [this, is_up = service.summary().is_known]() mutable {
-                if (!std::exchange(is_up, true) && request_id_ != 0) clock_.start();
-            });
+    connect(&service, &SampleService::summary_changed, this, [this, is_up = service.has_summary()]() mutable {
+        if (!std::exchange(is_up, true) && request_id_ != 0) clock_.start();
+    });
 }
 
 void LiveQuery::restart() {
@@ -49,10 +48,8 @@ void LiveQuery::set_throttle(Throttle throttle) {
     if (cooldown_timer_.isActive()) start_cooldown();
 }
 
-// A new request on the same channel cancels the service's work on the previous one.
-Json LiveQuery::with_channel(Json request) const {
-    request["channel"] = std::to_string(reinterpret_cast<std::uintptr_t>(this));
-    return request;
+std::string LiveQuery::channel() const {
+    return std::to_string(reinterpret_cast<std::uintptr_t>(this));
 }
 
 void LiveQuery::finish(const QString& failure) {

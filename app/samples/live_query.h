@@ -21,21 +21,22 @@ public:
 
     LiveQuery(SampleService& service, Throttle throttle);
 
-    // Replaces the query and sends it immediately, unless paused. `request()` builds the JSON each time.
+    // Replaces the query and sends it immediately, unless paused. `request()` builds the request each time.
     // `parse` and `done` are as for SampleService::query().
     template <typename Request, typename Parse, typename Done>
     void set_query(Request request, Parse parse, Done done) {
         send_ = [this, request, parse, done] {
             return service_.query(
-                this, with_channel(request()), parse,
-                [this, done](std::invoke_result_t<Parse, const Json&> value) {
+                this, request(), parse,
+                [this, done](auto value) {
                     finish({});
                     done(std::move(value));
                 },
                 [this](const QString& why) {
                     finish(why);
                     emit failed();
-                });
+                },
+                {.channel = channel()});
         };
         restart();
     }
@@ -55,7 +56,7 @@ signals:
     void failed();
 
 private:
-    Json with_channel(Json request) const;
+    std::string channel() const;
     void finish(const QString& failure);
     void start_cooldown();
     void send_if_due();

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "app/backend/reply_fields.h"
 #include "app/widgets/formatting.h"
 
 namespace reins::app {
@@ -13,7 +12,7 @@ QString format_phrase_fraction(double fraction) {
     return percent(std::llround(fraction * scale), scale);
 }
 
-QString format_phrase_rewards(const RisingPhrase& phrase) {
+QString format_phrase_rewards(const index::RisingPhrase& phrase) {
     if (!phrase.reward_with || !phrase.reward_without) return "no comparable rewards";
     return QString("reward %1 with it, %2 without")
         .arg(format_number(phrase.reward_with), format_number(phrase.reward_without));
@@ -23,18 +22,14 @@ QString format_phrase_rewards(const RisingPhrase& phrase) {
 
 RisingPhrases::RisingPhrases(SampleService& service) : service_(service), query_(service, {2000, 20}) {
     update_paused();
-    query_.set_query(
-        [] {
-            return Json{{"ask", "rising"}};
-        },
-        to_result,
-        [this](Result result) {
-            beginResetModel();
-            result_ = std::move(result);
-            has_result_ = true;
-            endResetModel();
-            emit state_changed();
-        });
+    query_.set_query([] { return index::RisingRequest(); }, kWholeReply,
+                     [this](index::RisingReply result) {
+                         beginResetModel();
+                         result_ = std::move(result);
+                         has_result_ = true;
+                         endResetModel();
+                         emit state_changed();
+                     });
     connect(&query_, &LiveQuery::failed, this, &RisingPhrases::state_changed);
     connect(&service, &SampleService::summary_changed, this, [this] {
         update_paused();
@@ -52,29 +47,18 @@ void RisingPhrases::update_paused() {
     query_.set_paused(!visible_ || service_.summary().indexing);
 }
 
-RisingPhrases::Result RisingPhrases::to_result(const Json& reply) {
-    Result result{.early = {number_at<double>(reply, "early.min"), number_at<double>(reply, "early.max")},
-                  .late = {number_at<double>(reply, "late.min"), number_at<double>(reply, "late.max")}};
-    for (const Json& phrase : reply.at("phrases")) {
-        result.phrases.push_back({string_at(phrase, "phrase"), phrase.at("early").get<double>(),
-                                  phrase.at("late").get<double>(),
-                                  number_from_json(json_at(phrase, "reward_with")),
-                                  number_from_json(json_at(phrase, "reward_without"))});
-    }
-    return result;
-}
-
 QString RisingPhrases::status_text() const {
     if (!query_.failure().isEmpty()) return query_.failure();
     if (!has_result_)
         return service_.summary().indexing ? "Available once the samples are indexed." : "Comparing…";
-    if (result_.early.is_unbounded()) return "There are too few steps to compare yet.";
-    const auto steps = [](const Bounds& range) {
+    if (!result_.early || !result_.late) return "There are too few steps to compare yet.";
+    const auto steps = [](const index::StepWindow& window) {
+        const Bounds range{window.first_step, window.last_step};
         return (range.low == range.high ? "step " : "steps ") + bounds_text(range, false).replace('-', u'–');
     };
     return QString(result_.phrases.empty() ? "No phrase is clearly more common at %2 than at %1."
                                            : "share of responses at %1 → %2")
-        .arg(steps(result_.early), steps(result_.late));
+        .arg(steps(*result_.early), steps(*result_.late));
 }
 
 int RisingPhrases::rowCount(const QModelIndex& parent) const {
@@ -90,8 +74,8 @@ QVariant RisingPhrases::data(const QModelIndex& index, int role) const {
     if (role == Qt::TextAlignmentRole && index.column() == Fractions)
         return static_cast<int>(Qt::AlignVCenter | Qt::AlignRight);
     if (role != Qt::DisplayRole) return {};
-    const RisingPhrase& phrase = at(index.row());
-    if (index.column() == Phrase) return one_line(phrase.text);
+    const index::RisingPhrase& phrase = at(index.row());
+    if (index.column() == Phrase) return one_line(qt(phrase.text));
     if (index.column() == Fractions)
         return format_phrase_fraction(phrase.early) + " → " + format_phrase_fraction(phrase.late);
     return format_phrase_rewards(phrase);

@@ -9,14 +9,6 @@
 
 namespace reins::app {
 
-struct RisingPhrase {
-    QString text;
-    double early = 0;  // fractions of the responses that contain the phrase
-    double late = 0;
-    std::optional<double> reward_with;
-    std::optional<double> reward_without;
-};
-
 class RisingPhrases : public QAbstractTableModel {
     Q_OBJECT
 
@@ -27,7 +19,7 @@ public:
 
     // The service is queried only while the table is visible.
     void set_visible(bool visible);
-    const RisingPhrase& at(int row) const { return result_.phrases.at(row); }
+    const index::RisingPhrase& at(int row) const { return result_.phrases.at(row); }
     // Which steps were compared, or why there are no phrases.
     QString status_text() const;
 
@@ -39,18 +31,11 @@ signals:
     void state_changed();
 
 private:
-    struct Result {
-        std::vector<RisingPhrase> phrases;
-        Bounds early;  // step ranges; unbounded if there are too few steps
-        Bounds late;
-    };
-
-    static Result to_result(const Json& reply);
     void update_paused();
 
     SampleService& service_;
     LiveQuery query_;
-    Result result_;
+    index::RisingReply result_;
     bool visible_ = false;
     bool has_result_ = false;
 };

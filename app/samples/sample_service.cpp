@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "app/backend/backend_call.h"
-#include "app/backend/reply_fields.h"
+#include "app/widgets/formatting.h"
 #include "base/json/json_limits.h"
 
 namespace reins::app {
@@ -21,19 +21,22 @@ struct SampleService::Message {
     RequestId id = 0;
     Delivery deliver;
     QString error;
-    std::optional<SampleSummary> notice;
+    std::optional<index::SampleSummary> notice;
     bool is_rewind = false;
 
     static Message read(const QByteArray& line,
                         const std::map<RequestId, std::shared_ptr<const Reader>>& readers) {
         const Json reply = json_or_discarded(line.toStdString());
-        Message message{.id = number_at(reply, "id").value_or(0), .error = string_at(reply, "error")};
+        Message message;
+        if (!reply.is_object()) return message;
         try {
-            if (reply.contains("notice")) {
-                message.notice = to_summary(reply.at("facts"));
-                message.is_rewind = string_at(reply, "notice") == "rewound";
-            } else if (readers.contains(message.id) && message.error.isEmpty() &&
-                       !reply.contains("superseded")) {
+            if (const Json id = reply.get<index::RequestEnvelope>().id; !id.is_null()) id.get_to(message.id);
+            const auto kind = reply.get<index::ServiceLine>();
+            message.error = qt(kind.error);
+            if (kind.notice) {
+                message.notice = reply.get<index::Notice>().summary;
+                message.is_rewind = kind.notice == index::NoticeKind::Rewound;
+            } else if (readers.contains(message.id) && kind.error.empty() && !kind.superseded) {
                 message.deliver = (*readers.at(message.id))(reply);
             }
         } catch (const std::exception& error) {
@@ -54,17 +57,11 @@ SampleService::SampleService(Host host, QString folder) : host_(std::move(host))
 
 SampleService::~SampleService() = default;
 
-SampleService::RequestId SampleService::query(QObject* context, Json request,
-                                              std::function<void(const Json&)> done, OnFailure failed) {
-    return query(
-        context, std::move(request), [](const Json& reply) { return std::make_shared<const Json>(reply); },
-        [done = std::move(done)](const std::shared_ptr<const Json>& reply) { done(*reply); },
-        std::move(failed));
-}
-
-SampleService::RequestId SampleService::enqueue(QObject* context, Json request, Reader read,
-                                                OnFailure failed) {
-    request["id"] = ++last_id_;
+SampleService::RequestId SampleService::enqueue(QObject* context, Json request, const QueryOptions& options,
+                                                Reader read, OnFailure failed) {
+    append_fields(request,
+                  index::RequestEnvelope{++last_id_, options.channel.empty() ? Json() : Json(options.channel),
+                                         options.waits_for_index});
     const QByteArray line = QByteArray::fromStdString(to_line(request));
     pending_[last_id_] = {context, line, std::make_shared<const Reader>(std::move(read)), std::move(failed)};
     if (process_ != nullptr) process_->write(line);
@@ -135,9 +132,9 @@ void SampleService::on_message(Message& message) {
     if (!message.error.isEmpty() && pending.failed) pending.failed(message.error);
 }
 
-void SampleService::on_notice(SampleSummary summary, bool is_rewind) {
+void SampleService::on_notice(index::SampleSummary summary, bool is_rewind) {
     const bool is_invalidated = std::exchange(interrupted_, false) || is_rewind;
-    const bool has_more = summary_.is_known && summary.samples != summary_.samples;
+    const bool has_more = std::exchange(has_summary_, true) && summary.samples != summary_.samples;
     summary_ = std::move(summary);
     failure_.clear();
     emit summary_changed();

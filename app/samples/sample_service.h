@@ -7,17 +7,20 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <type_traits>
 
 #include "app/backend/background.h"
 #include "app/backend/host.h"
-#include "app/samples/sample_summary.h"
-#include "base/json/json.h"
+#include "schema/replies/sample_requests.h"
 
 class QProcess;
 
 namespace reins::app {
 
 struct BackendReply;
+
+// A `parse` for SampleService::query() that delivers the reply itself.
+inline constexpr auto kWholeReply = [](auto reply) { return reply; };
 
 // The process starts with the first request. If it exits, it is restarted and the pending requests are
 // resent.
@@ -30,24 +33,30 @@ public:
     SampleService(Host host, QString folder);
     ~SampleService() override;
 
-    // `parse` turns the reply into a value, off the UI thread. Then `done` gets that value, or `failed` the
-    // reason, unless `context` is gone or the request was superseded. Neither is called before this returns.
-    template <typename Parse, typename Done>
-    requires std::is_invocable_v<Done, std::invoke_result_t<Parse, const Json&>> RequestId
-    query(QObject* context, Json request, Parse parse, Done done, OnFailure failed) {
+    struct QueryOptions {
+        bool waits_for_index;
+        std::string channel;  // a new request on a channel cancels the service's work on the previous one
+    };
+
+    // `request` is one of the types in sample_requests.h. `parse` turns its reply into a value, off the UI
+    // thread. Then `done` gets that value, or `failed` the reason, unless `context` is gone or the request
+    // was superseded. Neither is called before this returns.
+    template <typename Request, typename Parse, typename Done>
+    RequestId query(QObject* context, const Request& request, Parse parse, Done done, OnFailure failed,
+                    const QueryOptions& options = {}) {
         Reader read = [parse = std::move(parse), done = std::move(done)](const Json& reply) -> Delivery {
-            return [done, value = parse(reply)]() mutable { done(std::move(value)); };
+            return [done, value = parse(reply.get<typename Request::Reply>())]() mutable {
+                done(std::move(value));
+            };
         };
-        return enqueue(context, std::move(request), std::move(read), std::move(failed));
+        return enqueue(context, request, options, std::move(read), std::move(failed));
     }
-    // The same without `parse`, for small replies.
-    RequestId query(QObject* context, Json request, std::function<void(const Json&)> done,
-                    OnFailure failed = {});
     // The request's callbacks will not be called. Harmless for a completed request, or for 0.
     void cancel(RequestId id);
 
+    bool has_summary() const { return has_summary_; }
     // As of the latest notice.
-    const SampleSummary& summary() const { return summary_; }
+    const index::SampleSummary& summary() const { return summary_; }
     // Why the process keeps exiting. Empty while it works.
     const QString& failure() const { return failure_; }
     // Restarts an exited process now, skipping the backoff. For an unusable host this is the only way to
@@ -73,11 +82,12 @@ private:
     };
     struct Message;
 
-    RequestId enqueue(QObject* context, Json request, Reader read, OnFailure failed);
+    RequestId enqueue(QObject* context, Json request, const QueryOptions& options, Reader read,
+                      OnFailure failed);
     void launch();
     void read_lines();
     void on_message(Message& message);
-    void on_notice(SampleSummary summary, bool is_rewind);
+    void on_notice(index::SampleSummary summary, bool is_rewind);
     void on_exit(const BackendReply& reply);
     void fail_pending_requests();
 
@@ -93,7 +103,8 @@ private:
     int consecutive_exits_ = 0;  // with no reply in between
     bool interrupted_ = false;
     bool ended_ = false;
-    SampleSummary summary_;
+    index::SampleSummary summary_{.indexing = true};
+    bool has_summary_ = false;
     QString failure_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "app/backend/reply_fields.h"
 #include "app/run/record_parsing.h"
 #include "app/widgets/formatting.h"
 
@@ -18,14 +17,13 @@ constexpr int kCharsBeforeMatch = 14;
 constexpr LiveQuery::Throttle kVisibleThrottle{250, 5};
 constexpr LiveQuery::Throttle kHiddenThrottle{500, 50};
 
-Json page_request(const SampleSearch& search, int offset, int limit) {
-    return {{"ask", "page"},
-            {"filter", filter_json(search.filter, search.upto)},
-            {"sort", search.sort_key.toStdString()},
-            {"descending", search.descending},
-            {"cut", search.filter.text.isEmpty() ? kMaxCellChars : kMaxCellCharsInSearch},
-            {"offset", offset},
-            {"limit", limit}};
+index::PageRequest page_request(const SampleSearch& search, int offset, int limit) {
+    return {.filter = filter_json(search.filter, search.upto),
+            .sort = search.sort_key.toStdString(),
+            .descending = search.descending,
+            .offset = offset,
+            .limit = limit,
+            .max_chars = search.filter.text.isEmpty() ? kMaxCellChars : kMaxCellCharsInSearch};
 }
 
 const SampleColumn& column_named(const Sample& sample, const QString& name) {
@@ -112,13 +110,13 @@ struct SampleTable::Page {
     std::vector<int> located;  // -1 for a sample that does not match
 };
 
-SampleTable::Page SampleTable::to_page(const Json& reply) {
-    Page page{.samples = reply.at("samples").get<int64_t>(),
-              .total = reply.at("total").get<int>(),
-              .offset = reply.at("offset").get<int>()};
-    for (const Json& row : reply.at("rows")) page.rows.push_back(to_sample(row));
-    for (const Json& row : json_at(reply, "located"))
-        page.located.push_back(row.is_null() ? -1 : row.get<int>());
+SampleTable::Page SampleTable::to_page(const index::PageReply& reply) {
+    Page page{.samples = reply.progress.samples,
+              .total = static_cast<int>(reply.total),
+              .offset = static_cast<int>(reply.offset)};
+    for (const Json& row : reply.rows) page.rows.push_back(to_sample(row));
+    for (const std::optional<int64_t>& row : reply.located)
+        page.located.push_back(static_cast<int>(row.value_or(-1)));
     return page;
 }
 
@@ -159,7 +157,7 @@ void SampleTable::show_data_column(const QString& name) {
 }
 
 bool SampleTable::is_column_relevant(int column) const {
-    const SampleSummary& run = service_.summary();
+    const index::SampleSummary& run = service_.summary();
     const bool offline = run.has_pairs || run.has_examples;
     switch (column) {
         case Pass:
@@ -188,8 +186,8 @@ bool SampleTable::is_column_relevant(int column) const {
 }
 
 SampleTable::Column SampleTable::measure() const {
-    const SampleMeasure measure = service_.summary().measure;
-    return measure == SampleMeasure::Margin ? Margin : measure == SampleMeasure::Loss ? Loss : Reward;
+    const index::Measure measure = service_.summary().measure;
+    return measure == index::Measure::Margin ? Margin : measure == index::Measure::Loss ? Loss : Reward;
 }
 
 void SampleTable::retry() {
@@ -262,15 +260,15 @@ SampleTable::Anchor SampleTable::view_anchor() const {
     return first != nullptr ? Anchor{first_in_view_, first->ordinal} : Anchor{};
 }
 
-Json SampleTable::next_request() {
+index::PageRequest SampleTable::next_request() {
     requested_selection_ = {selected_row_, seek_target_.value_or(selected_ ? selected_->ordinal : -1)};
     requested_view_ = seek_target_ ? Anchor{-1, *seek_target_} : needs_reset_ ? Anchor{} : view_anchor();
     const bool anchored = requested_view_.ordinal >= 0;
-    Json request = page_request(requested_search(), anchored ? -kBlockRows : first_in_view_,
-                                (anchored ? 2 : 1) * kBlockRows);
-    if (anchored) request["around"] = requested_view_.ordinal;
+    index::PageRequest request = page_request(requested_search(), anchored ? -kBlockRows : first_in_view_,
+                                              (anchored ? 2 : 1) * kBlockRows);
+    if (anchored) request.around = requested_view_.ordinal;
     for (const Anchor& anchor : {requested_selection_, requested_view_}) {
-        if (anchor.ordinal >= 0) request["locate"].push_back(anchor.ordinal);
+        if (anchor.ordinal >= 0) request.locate.push_back(anchor.ordinal);
     }
     return request;
 }

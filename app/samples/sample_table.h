@@ -92,10 +92,10 @@ private:
         int64_t ordinal = -1;
     };
 
-    static Page to_page(const Json& reply);
+    static Page to_page(const index::PageReply& reply);
     SampleSearch requested_search() const;
     void restart_search();
-    Json next_request();
+    index::PageRequest next_request();
     Anchor view_anchor() const;
     void on_query_result(Page page);
     void reset_rows(Page page);

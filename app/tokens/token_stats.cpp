@@ -73,20 +73,21 @@ QStringList TokenStats::describe(int token, TokenMetric first) const {
     return parts;
 }
 
-TokenStats to_token_stats(const Json& tokens, const Json& texts, const QString& missing_texts_reason) {
-    if (!texts.is_array())
+TokenStats to_token_stats(const Json& tokens, const std::optional<std::vector<std::string>>& texts,
+                          const QString& missing_texts_reason) {
+    if (!texts)
         return {.missing_reason = missing_texts_reason.isEmpty() ? "This sample has no per-token metrics."
                                                                  : missing_texts_reason};
     TokenStats stats;
     for (size_t i = 1; i < kTokenMetricInfo.size(); ++i)
-        stats.metrics.at(i) = token_list(json_at(tokens, kTokenMetricInfo.at(i).field), texts.size());
-    stats.reference_logprobs = token_list(json_at(tokens, "ref_logprob"), texts.size());
+        stats.metrics.at(i) = token_list(json_at(tokens, kTokenMetricInfo.at(i).field), texts->size());
+    stats.reference_logprobs = token_list(json_at(tokens, "ref_logprob"), texts->size());
     const std::vector<double>& logprobs = stats.of(TokenMetric::Logprob);
     for (size_t i = 0; i < std::min(logprobs.size(), stats.reference_logprobs.size()); ++i)
         stats.metrics.front().push_back(logprobs[i] - stats.reference_logprobs[i]);
     if (std::ranges::all_of(stats.metrics, [](const auto& list) { return list.empty(); }))
         return {.missing_reason = "No per-token metrics: a reward model gives one score to the whole text."};
-    for (const Json& text : texts) stats.texts << (text.is_string() ? qt(text) : QString());
+    for (const std::string& text : *texts) stats.texts << qt(text);
     return stats;
 }
 

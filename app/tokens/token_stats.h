@@ -3,6 +3,8 @@
 
 #include <QStringList>
 #include <array>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/json/json.h"
@@ -42,6 +44,7 @@ struct TokenStats {
 };
 
 // Reads a record's "tokens" and their texts. `missing_texts_reason` is reported if there are no texts.
-TokenStats to_token_stats(const Json& tokens, const Json& texts, const QString& missing_texts_reason = {});
+TokenStats to_token_stats(const Json& tokens, const std::optional<std::vector<std::string>>& texts,
+                          const QString& missing_texts_reason = {});
 
 }  // namespace reins::app

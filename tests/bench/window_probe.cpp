@@ -82,7 +82,7 @@ public:
         wait_for_paint("the whole curves", [&] { return drawn_step() == steps; });
         results["whole_curves_at"] = painted_;
         const app::SampleService& service = run()->sample_service();
-        wait_for("the index", [&] { return service.summary().is_known && !service.summary().indexing; });
+        wait_for("the index", [&] { return service.has_summary() && !service.summary().indexing; });
         results["indexed_at"] = now();
         results["samples"] = service.summary().samples;
         scroll_through_plots();

@@ -39,6 +39,13 @@ def test_the_terminal_shows_the_estimates_and_the_fix():
     assert labels == ["Ready to train", "Ranks", "Batch", "Plan", "Memory", "Disk", "Data"]
 
 
+def test_a_long_first_row_is_shortened_between_characters(tmp_path):
+    (tmp_path / "prompts.txt").write_text("a" + "é" * 400 + "z\n")
+    flags = set_flags({"data.train": str(tmp_path / "prompts.txt"), "batch.prompts": 1, "batch.mini": "auto"})
+    shown = json.loads(reins("check", "offline", *flags).stdout.split("First row: ")[1])
+    assert "é ... é" in shown and "\ufffd" not in shown
+
+
 def test_malformed_hardware_is_reported_as_a_problem():
     assert "8x80GB" in problems({}, "--for", "H100", expect=2)["--for"]["fix"]
 

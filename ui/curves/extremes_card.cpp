@@ -1,6 +1,5 @@
 #include "ui/curves/extremes_card.h"
 
-#include "app/backend/reply_fields.h"
 #include "app/run/record_parsing.h"
 #include "app/widgets/formatting.h"
 #include "ui/widgets/basics.h"
@@ -39,9 +38,7 @@ ExtremesCard::ExtremesCard(app::SampleService& service)
     connect(&query_, &app::LiveQuery::failed, this, [this] { overdue_timer_.start(0); });
     query_.set_paused(true);
     query_.set_query(
-        [this] {
-            return Json{{"ask", "extremes"}, {"step", requested_step_ = step_}, {"cut", 4000}};
-        },
+        [this] { return index::ExtremesRequest{.step = requested_step_ = step_, .max_chars = 4000}; },
         to_extremes,
         [this](Extremes extremes) {
             extremes_ = std::move(extremes);
@@ -73,13 +70,14 @@ ExtremesCard::Row ExtremesCard::make_extreme_row(size_t side) {
     return row;
 }
 
-ExtremesCard::Extremes ExtremesCard::to_extremes(const Json& reply) {
-    const auto sample = [&](const char* key) {
-        const Json& row = app::json_at(reply, key);
-        return row.is_object() ? std::optional(app::to_sample(row)) : std::nullopt;
+ExtremesCard::Extremes ExtremesCard::to_extremes(const index::ExtremesReply& reply) {
+    const auto extreme = [](const std::optional<index::RowWithPartner>& found) {
+        if (!found) return Extreme();
+        return Extreme{app::to_sample(found->row), found->partner.is_null()
+                                                       ? std::nullopt
+                                                       : std::optional(app::to_sample(found->partner))};
     };
-    return {Extreme{sample("best"), sample("best.partner")},
-            Extreme{sample("worst"), sample("worst.partner")}};
+    return {extreme(reply.best), extreme(reply.worst)};
 }
 
 void ExtremesCard::show_step(int step) {
@@ -90,16 +88,16 @@ void ExtremesCard::show_step(int step) {
 }
 
 void ExtremesCard::show_extremes() {
-    const app::SampleSummary& summary = service_.summary();
-    const bool by_reward = summary.measure == app::SampleMeasure::Reward;
-    const bool by_margin = summary.measure == app::SampleMeasure::Margin;
+    const index::SampleSummary& summary = service_.summary();
+    const bool by_reward = summary.measure == index::Measure::Reward;
+    const bool by_margin = summary.measure == index::Measure::Margin;
     title_->setText(QString("Step %1").arg(step_) + (by_reward   ? ""
                                                      : by_margin ? ", pairs by margin"
                                                                  : ", examples by loss"));
     const QString placeholder = !query_.failure().isEmpty()
                                     ? "The samples cannot be read: " + query_.failure()
-                                : summary.is_known && summary.indexing
-                                    ? QString("Indexing the samples, %1%…").arg(summary.percent_indexed)
+                                : service_.has_summary() && summary.indexing
+                                    ? QString("Indexing the samples, %1%…").arg(summary.percent_indexed())
                                 : extremes_ ? "No scored sample."
                                             : "…";
     for (size_t side = 0; side < rows_.size(); ++side) {

@@ -44,7 +44,7 @@ private:
         ElidedLabel* text;
     };
 
-    static Extremes to_extremes(const Json& reply);
+    static Extremes to_extremes(const index::ExtremesReply& reply);
     Row make_extreme_row(size_t side);
     void show_extremes();
 

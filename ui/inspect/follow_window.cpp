@@ -50,7 +50,7 @@ FollowWindow::FollowWindow(app::AttachedRun& run, QWidget* owner, const app::Sha
     if (start && start->sample.is_eval) {
         const app::FullSample& first =
             start->sample.pass != 0 && start->counterpart ? *start->counterpart : *start;
-        followed_ = {.key = first.prompt_key, .set = first.sample.set};
+        followed_ = {.key = first.prompt_key, .set = first.sample.set.toStdString()};
         selected_key_.first = first.sample.step;
     }
 
@@ -103,9 +103,10 @@ QWidget* FollowWindow::make_content() {
 }
 
 QString FollowWindow::prompt_cell(int row, int column) const {
-    const app::EvalPrompt& prompt = prompts_->all().at(row);
+    const index::ListedPrompt& prompt = prompts_->all().at(row);
     if (column > 0) return app::format_fixed_number(column == 1 ? prompt.first_reward : prompt.last_reward);
-    return prompt.set.isEmpty() ? prompt.gist : prompt.set + ": " + prompt.gist;
+    const std::string set = prompt.set.value_or("");
+    return app::qt(set.empty() ? prompt.gist : set + ": " + prompt.gist);
 }
 
 const app::PromptHistory::Entry* FollowWindow::entry_at(int row, size_t side) const {
@@ -127,7 +128,7 @@ QString FollowWindow::run_name(size_t side) const {
 }
 
 void FollowWindow::show_prompts() {
-    const std::vector<app::EvalPrompt>& all = prompts_->all();
+    const std::vector<index::ListedPrompt>& all = prompts_->all();
     prompt_rows_->reset(static_cast<int>(all.size()));
     if (all.empty()) {
         return notice_->show_notice(
@@ -137,17 +138,20 @@ void FollowWindow::show_prompts() {
     const bool was_hidden = !prompt_view_->isVisible();
     notice_->show_content();
     if (was_hidden) prompt_view_->setFocus();
-    const auto found = std::ranges::find_if(all, [this](const app::EvalPrompt& each) {
-        return followed_ && each.key == followed_->key && each.set == followed_->set;
+    const auto found = std::ranges::find_if(all, [this](const index::ListedPrompt& each) {
+        return followed_ && each.key == followed_->key &&
+               each.set.value_or("") == followed_->set.value_or("");
     });
     prompt_view_->selectRow(found != all.end() ? static_cast<int>(found - all.begin()) : 0);
     prompt_view_->scrollTo(prompt_view_->currentIndex());
 }
 
-void FollowWindow::follow(const app::EvalPrompt& prompt) {
-    if (histories_[0] && prompt.key == followed_->key && prompt.set == followed_->set) return;
+void FollowWindow::follow(const index::ListedPrompt& prompt) {
+    if (histories_[0] && prompt.key == followed_->key &&
+        prompt.set.value_or("") == followed_->set.value_or(""))
+        return;
     followed_ = prompt;
-    prompt_->set_text(prompt.gist);
+    prompt_->set_text(app::qt(prompt.gist));
     for (const size_t side : {0, 1}) start_history(side);
     show_histories();
 }

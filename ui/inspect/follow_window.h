@@ -31,7 +31,7 @@ private:
     const app::PromptHistory::Entry* entry_at(int row, size_t side) const;
     QString run_name(size_t side) const;
     void show_prompts();
-    void follow(const app::EvalPrompt& prompt);
+    void follow(const index::ListedPrompt& prompt);
     void choose_other_run();
     void start_history(size_t side);
     void show_histories();
@@ -39,7 +39,7 @@ private:
 
     app::AttachedRun& run_;
     app::EvalPrompts* prompts_;
-    std::optional<app::EvalPrompt> followed_;
+    std::optional<index::ListedPrompt> followed_;
     app::PromptHistory::Key selected_key_{-1, 0};  // the selected response; step −1 means the latest
     std::unique_ptr<app::SampleService> other_;
     // Indexed by side: 0 is this run, 1 is the other run.

@@ -30,10 +30,13 @@ void TryPromptWindow::open(app::AttachedRun& run, QWidget* owner, const app::Sha
         window->load_row((start->sample.pass != 0 && start->counterpart ? start->counterpart : start)->row);
     } else {
         // The settings do not say whether the run's data holds chats, so check its first sample.
-        run.sample_service().query(window, {{"ask", "page"}, {"limit", 1}}, [window](const Json& reply) {
-            if (app::json_at(reply, "rows[0].columns").contains(kChatColumn))
-                window->as_message_->setChecked(true);
-        });
+        run.sample_service().query(
+            window, index::PageRequest{.limit = 1}, app::kWholeReply,
+            [window](const index::PageReply& reply) {
+                if (!reply.rows.empty() && app::json_at(reply.rows.front(), "columns").contains(kChatColumn))
+                    window->as_message_->setChecked(true);
+            },
+            {});
     }
     window->present(window->prompt_);
 }

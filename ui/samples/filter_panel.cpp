@@ -19,7 +19,7 @@ constexpr int kFilterPanelHeight = 480;
 
 }  // namespace
 
-FilterPanel::FilterPanel(app::SampleFilter filter, const app::SampleSummary& run, QWidget* parent)
+FilterPanel::FilterPanel(app::SampleFilter filter, const index::SampleSummary& run, QWidget* parent)
     : QFrame(parent, Qt::Popup), filter_(std::move(filter)), form_(new QFormLayout(new QWidget)) {
     setObjectName("filters");
     setProperty("role", "popup");
@@ -33,9 +33,9 @@ FilterPanel::FilterPanel(app::SampleFilter filter, const app::SampleSummary& run
     add_range("Rank", &app::SampleFilter::rank, false);
     add_finish(run.finishes);
     form_->addRow(make_label("Ranges: 10..20, >= 0.5 or <= 0. Length is in tokens.", "note"));
-    if (std::ranges::any_of(run.columns, &app::ColumnSummary::is_scalar))
+    if (std::ranges::any_of(run.columns, &index::ColumnFacts::is_scalar))
         form_->addRow(make_label("Data columns", "strong"));
-    for (const app::ColumnSummary& column : run.columns) {
+    for (const index::ColumnFacts& column : run.columns) {
         if (column.is_scalar) add_column(column);
     }
     QScrollArea* scroll_area = make_scroll_area(form_->parentWidget());
@@ -70,12 +70,13 @@ void FilterPanel::add_range(const QString& label, app::Bounds app::SampleFilter:
     form_->addRow(make_label(label), field);
 }
 
-void FilterPanel::add_finish(const QStringList& finishes) {
+void FilterPanel::add_finish(const std::vector<std::string>& finishes) {
     auto* choice = new ComboBox;
     choice->setObjectName("finish filter");
     choice->setAccessibleName("Filter by finish reason");
     choice->addItem("Any reason", QString());
-    for (const QString& finish : finishes) {
+    for (const std::string& reason : finishes) {
+        const QString finish = app::qt(reason);
         if (!finish.isEmpty()) choice->addItem(app::one_line(app::format_finish_reason(finish)), finish);
     }
     choice->setCurrentIndex(std::max(0, choice->findData(filter_.finish)));
@@ -87,21 +88,24 @@ void FilterPanel::add_finish(const QStringList& finishes) {
 }
 
 // Uses a combo box if the column has few values, otherwise a line edit.
-void FilterPanel::add_column(const app::ColumnSummary& column) {
-    const auto set = [this, name = column.name](const QVariant& value) {
+void FilterPanel::add_column(const index::ColumnFacts& column) {
+    const QString name = app::qt(column.name);
+    const auto set = [this, name](const QVariant& value) {
         filter_.columns.erase(name);
         if (value.isValid()) filter_.columns[name] = value.toString();
         emit edited(filter_);
     };
-    const auto current = filter_.columns.find(column.name);
+    const auto current = filter_.columns.find(name);
     QWidget* field = nullptr;
     if (column.values) {
         auto* choice = new ComboBox;
         choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
         choice->addItem("Any value");
-        for (const QString& value : *column.values)
+        for (const std::string& text : *column.values) {
+            const QString value = app::qt(text);
             choice->addItem(
                 value.trimmed().isEmpty() ? '"' + app::one_line(value) + '"' : app::one_line(value), value);
+        }
         if (current != filter_.columns.end()) choice->setCurrentIndex(choice->findData(current->second));
         connect(choice, &QComboBox::activated, this, [set, choice] { set(choice->currentData()); });
         field = choice;
@@ -112,10 +116,9 @@ void FilterPanel::add_column(const app::ColumnSummary& column) {
                 [set](const QString& text) { set(text.isEmpty() ? QVariant() : text); });
         field = line;
     }
-    field->setObjectName("column " + column.name);
-    field->setAccessibleName("Filter by " + column.name);
-    form_->addRow(make_label(fontMetrics().elidedText(app::one_line(column.name), Qt::ElideMiddle, 150)),
-                  field);
+    field->setObjectName("column " + name);
+    field->setAccessibleName("Filter by " + name);
+    form_->addRow(make_label(fontMetrics().elidedText(app::one_line(name), Qt::ElideMiddle, 150)), field);
 }
 
 }  // namespace reins::ui

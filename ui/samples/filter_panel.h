@@ -5,7 +5,7 @@
 #include <QFrame>
 
 #include "app/samples/sample_search.h"
-#include "app/samples/sample_summary.h"
+#include "schema/replies/sample_replies.h"
 
 class QFormLayout;
 
@@ -16,7 +16,7 @@ class FilterPanel : public QFrame {
     Q_OBJECT
 
 public:
-    FilterPanel(app::SampleFilter filter, const app::SampleSummary& run, QWidget* parent);
+    FilterPanel(app::SampleFilter filter, const index::SampleSummary& run, QWidget* parent);
 
     void popup_below(const QWidget* button);
 
@@ -28,8 +28,8 @@ protected:
 
 private:
     void add_range(const QString& label, app::Bounds app::SampleFilter::*bounds, bool is_signed);
-    void add_finish(const QStringList& finishes);
-    void add_column(const app::ColumnSummary& column);
+    void add_finish(const std::vector<std::string>& finishes);
+    void add_column(const index::ColumnFacts& column);
 
     app::SampleFilter filter_;
     QFormLayout* form_;

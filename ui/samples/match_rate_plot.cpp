@@ -44,7 +44,7 @@ void MatchRatePlot::show_filter(const app::SampleFilter& filter) {
         if (!requested.is_null()) {
             query_.set_query(
                 [this] {
-                    return Json{{"ask", "share"}, {"filter", requested_filter_}, {"bins", kMaxMatchRateBars}};
+                    return index::MatchRateRequest{.filter = requested_filter_, .bins = kMaxMatchRateBars};
                 },
                 to_counts,
                 [this](Counts counts) {
@@ -58,12 +58,10 @@ void MatchRatePlot::show_filter(const app::SampleFilter& filter) {
     update();
 }
 
-MatchRatePlot::Counts MatchRatePlot::to_counts(const Json& reply) {
-    Counts counts{.width = reply.at("width").get<int>()};
-    for (size_t i = 0; i < reply.at("steps").size(); ++i) {
-        counts.bars.push_back({reply.at("steps").at(i).get<int>(), reply.at("matching").at(i).get<int64_t>(),
-                               reply.at("of").at(i).get<int64_t>()});
-    }
+MatchRatePlot::Counts MatchRatePlot::to_counts(const index::MatchRateReply& reply) {
+    Counts counts{.width = reply.width};
+    for (size_t i = 0; i < reply.steps.size(); ++i)
+        counts.bars.push_back({reply.steps[i], reply.matching.at(i), reply.samples.at(i)});
     return counts;
 }
 

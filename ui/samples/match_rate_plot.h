@@ -46,7 +46,7 @@ private:
         int width = 1;  // in steps
     };
 
-    static Counts to_counts(const Json& reply);
+    static Counts to_counts(const index::MatchRateReply& reply);
     QRectF plot_area() const;
     app::Bounds steps_of(const Bar& bar) const;
     const Bar* bar_nearest(double x) const;

@@ -4,6 +4,7 @@
 #include <QScrollBar>
 #include <QTableView>
 
+#include "app/widgets/formatting.h"
 #include "ui/theme/icon.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/elided_label.h"
@@ -45,12 +46,14 @@ PhrasesCard::PhrasesCard(app::SampleService& service)
         collapsed_ = !collapsed_;
         show_state();
     });
-    const auto choose = [this](const QModelIndex& row) { emit phrase_selected(phrases_.at(row.row()).text); };
+    const auto choose = [this](const QModelIndex& row) {
+        emit phrase_selected(app::qt(phrases_.at(row.row()).text));
+    };
     connect(list_, &QTableView::clicked, this, choose);
     connect(list_, &QTableView::activated, this, choose);
     connect(&phrases_, &RisingPhrases::modelAboutToBeReset, this, [this] {
         const QModelIndex row = list_->currentIndex();
-        current_ = row.isValid() && list_->hasFocus() ? phrases_.at(row.row()).text : search_;
+        current_ = row.isValid() && list_->hasFocus() ? app::qt(phrases_.at(row.row()).text) : search_;
         scrolled_to_ = list_->verticalScrollBar()->value();
     });
     connect(&phrases_, &RisingPhrases::modelReset, this, [this] {
@@ -81,7 +84,7 @@ void PhrasesCard::highlight(const QString& search) {
 void PhrasesCard::select(const QString& phrase) {
     list_->clearSelection();
     for (int row = 0; row < phrases_.rowCount(); ++row) {
-        if (phrases_.at(row).text == phrase) list_->selectRow(row);
+        if (app::qt(phrases_.at(row).text) == phrase) list_->selectRow(row);
     }
 }
 
@@ -93,7 +96,7 @@ void PhrasesCard::show_state() {
     expand_button_->setIcon(make_icon(collapsed_ ? Icon::Right : Icon::Down, ColorRole::Muted));
     QStringList leading;
     for (int row = 0; collapsed_ && row < phrases_.rowCount(); ++row) {
-        leading << QString("“%1” %2").arg(phrases_.at(row).text,
+        leading << QString("“%1” %2").arg(app::qt(phrases_.at(row).text),
                                           phrases_.index(row, RisingPhrases::Fractions).data().toString());
     }
     state_->set_text(leading.isEmpty() ? phrases_.status_text() : leading.join("     "));

@@ -152,7 +152,7 @@ void SamplesPage::show_state() {
     show_count();
     show_errors();
     const app::SampleTable& samples = run_.samples();
-    const app::SampleSummary& summary = run_.sample_service().summary();
+    const index::SampleSummary& summary = run_.sample_service().summary();
     if (samples.rowCount() > 0) {
         notice_->show_content();
     } else if (!failure_->text().isEmpty()) {
@@ -175,7 +175,7 @@ void SamplesPage::show_state() {
 
 void SamplesPage::show_count() {
     const app::SampleTable& samples = run_.samples();
-    const app::SampleSummary& summary = run_.sample_service().summary();
+    const index::SampleSummary& summary = run_.sample_service().summary();
     const QLocale english(QLocale::English);
     count_->setText(
         (samples.shown().filter.matches_all() ? QString() : english.toString(samples.rowCount()) + " of ") +
@@ -184,9 +184,9 @@ void SamplesPage::show_count() {
     if (const int64_t selected = rows_->selected_count(); selected > 1) {
         activity = english.toString(qlonglong{selected}) + " selected" +
                    (summary.samples > samples.total() ? "; updates paused" : "");
-    } else if (summary.is_known && summary.indexing) {
-        activity = QString("indexing, %1%").arg(summary.percent_indexed);
-    } else if (samples.is_searching() && summary.is_known) {
+    } else if (run_.sample_service().has_summary() && summary.indexing) {
+        activity = QString("indexing, %1%").arg(summary.percent_indexed());
+    } else if (samples.is_searching() && run_.sample_service().has_summary()) {
         activity = "searching…";
     }
     activity_->setText(activity);
@@ -198,13 +198,14 @@ void SamplesPage::show_errors() {
     const QString failure =
         app::abbreviated(service.failure().isEmpty() ? run_.samples().failure() : service.failure());
     if (failure != failure_->text()) failure_->show_message(failure);
-    const int64_t lines = service.summary().damaged_lines;
+    const index::ReportedLines& damaged = service.summary().damaged;
+    const int64_t lines = damaged.count;
     if (std::exchange(damaged_lines_, lines) == lines) return;
     const QString text = lines == 1
                              ? QString("Line %1 of samples.jsonl is damaged, and was skipped.")
                              : app::counted(lines, "line") +
                                    " of samples.jsonl are damaged, and were skipped. The first is line %1.";
-    damaged_banner_->show_message(lines == 0 ? QString() : text.arg(service.summary().first_damaged_line),
+    damaged_banner_->show_message(damaged.first.empty() ? QString() : text.arg(damaged.first.front()),
                                   Banner::Level::Warning);
 }
 

@@ -130,7 +130,8 @@ void SearchBar::set_up_split() {
 }
 
 void SearchBar::list_sets() {
-    for (const QString& set : service_.summary().sets) {
+    for (const std::string& name : service_.summary().sets) {
+        const QString set = app::qt(name);
         if (split_->count() == kSplitChoicesWithoutSets) {
             split_->addItem("Eval, in no named set", QString(""));
             split_->setFixedWidth(150);

@@ -24,9 +24,9 @@ private slots:
         ::kill(pid, SIGKILL);
         QString outcome;
         served.service.query(
-            this, {{"ask", "page"}, {"wait", true}},
-            [&](const Json& reply) { outcome = reply.at("total").dump().c_str(); },
-            [&](const QString& why) { outcome = why; });
+            this, index::PageRequest(), kWholeReply,
+            [&](const index::PageReply& reply) { outcome = QString::number(reply.total); },
+            [&](const QString& why) { outcome = why; }, {.waits_for_index = true});
         QTRY_COMPARE_WITH_TIMEOUT(outcome, "1", kTimeoutMs);
         served.run.add_sample(2, "b", 0);
         QTRY_COMPARE_WITH_TIMEOUT(served.responses(), "ba", kTimeoutMs);

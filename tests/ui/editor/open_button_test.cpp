@@ -33,6 +33,21 @@ private slots:
         AWAIT(window.given("rewards[0].file").contains("their_reward.py"));
     }
 
+    void a_run_stays_out_of_the_form_if_trusting_it_fails() {
+        const PrivateHome home;
+        const WrittenRun theirs("theirs");
+        Json config = load_config("offline");
+        config["rewards"] = Json::array({{{"type", "math"}, {"interpreter", "/their/python"}}});
+        write_file_atomically(theirs.folder.config(), to_pretty(config));
+        const EditorWindow window;
+        window.editor().clone(theirs.path());
+        AWAIT(window.visible<QDialog>("trust"));
+        write_file_atomically(theirs.folder.config(), "{");
+        window.visible<QDialog>("trust")->accept();
+        AWAIT(window.visible<QDialog>("trust failed"));
+        QCOMPARE(window.given("rewards[0].interpreter"), "absent");
+    }
+
     void an_import_fills_the_form_and_lists_what_it_skipped() {
         const PrivateHome home;
         const EditorWindow window;

@@ -4,10 +4,9 @@
 #include <deque>
 
 #include "analysis/index/index_file.h"
+#include "schema/replies/sample_replies.h"
 
 namespace reins::index {
-
-enum class Measure { Reward, Margin, Loss };
 
 // The samples of one chunk.
 struct ChunkRange {

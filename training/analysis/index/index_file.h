@@ -8,6 +8,7 @@
 
 #include "analysis/index/chunk.h"
 #include "analysis/index/sqlite.h"
+#include "base/json/json_lines.h"
 
 namespace reins::index {
 

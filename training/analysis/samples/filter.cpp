@@ -83,20 +83,24 @@ Filter filter_from_json(const Json& json) {
     return filter;
 }
 
-Order order_from_json(const Json& request) {
+Order order_by(const std::string& sort, bool descending) {
     const std::string prefix = "column:";
-    Order order{.descending = boolean_field(request, "descending")};
-    if (const std::string sort = string_field(request, "sort").value_or(""); sort.starts_with(prefix)) {
+    Order order{.descending = descending};
+    if (sort.starts_with(prefix)) {
         order.key = SortKey::Column;
         order.column = sort.substr(prefix.size());
         return order;
     }
     order.key = static_cast<SortKey>(
-        choice_field(request, "sort",
+        choice_field(Json::object({{"sort", sort}}), "sort",
                      {"n", "step", "split", "pass", "kind", "reward", "margin", "loss", "kl", "advantage",
                       "length", "rank", "finish", "prompt", "response", prefix + "NAME"})
             .value_or(0));
     return order;
+}
+
+Order order_from_json(const Json& request) {
+    return order_by(string_field(request, "sort").value_or("n"), boolean_field(request, "descending"));
 }
 
 std::string key_in_hex(uint64_t key) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/index/chunk.h"
-#include "analysis/samples/request_fields.h"
+#include "schema/replies/request_fields.h"
 
 namespace reins::index {
 
@@ -61,8 +61,9 @@ struct Order {
     bool operator==(const Order&) const = default;
 };
 
-// These throw InputError. The second reads a request's "sort" and "descending".
+// These throw InputError. The last reads a request's "sort" and "descending".
 Filter filter_from_json(const Json& json);
+Order order_by(const std::string& sort, bool descending);
 Order order_from_json(const Json& request);
 
 std::string key_in_hex(uint64_t key);

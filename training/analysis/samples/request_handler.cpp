@@ -15,18 +15,8 @@
 namespace reins::index {
 namespace {
 
-size_t requested_limit(const Json& request, int64_t default_limit) {
-    constexpr int64_t max_limit = 2000;
-    return count_field(request, "limit", 0, max_limit).value_or(default_limit);
-}
-
-size_t requested_max_chars(const Json& request) {
-    constexpr int64_t default_max_chars = 300;
-    return count_field(request, "cut").value_or(default_max_chars);
-}
-
-Filter requested_filter(const Json& request, std::optional<bool> default_is_eval = std::nullopt) {
-    Filter filter = filter_from_json(field_of(request, "filter"));
+Filter requested_filter(const Json& json, std::optional<bool> default_is_eval = std::nullopt) {
+    Filter filter = filter_from_json(json);
     if (!filter.is_eval) filter.is_eval = filter.set.value_or("").empty() ? default_is_eval : true;
     return filter;
 }
@@ -40,77 +30,81 @@ std::optional<SampleNumber> named_sample(const Catalog& catalog, const Json& nam
     return name.get<uint64_t>() < catalog.size() ? std::optional(name.get<SampleNumber>()) : std::nullopt;
 }
 
-Json number_or_null(double number) {
-    return std::isnan(number) ? Json() : number_to_json(number);
-}
-
-Json window_or_null(const std::optional<StepWindow>& window) {
-    if (!window) return {};
-    return {{"min", window->first_step},
-            {"max", window->last_step},
-            {"samples", window->samples},
-            {"read", window->read}};
+std::optional<double> unless_nan(double number) {
+    return std::isnan(number) ? std::nullopt : std::optional(number);
 }
 
 }  // namespace
 
+template <typename Request>
+Json RequestHandler::answer_json(const Json& request) {
+    return answer(request.get<Request>());
+}
+
 Json RequestHandler::handle(const Json& request, bool is_indexing) {
-    static const std::map<std::string, Json (RequestHandler::*)(const Json&)> kinds = {
-        {"page", &RequestHandler::page},       {"share", &RequestHandler::share},
-        {"sample", &RequestHandler::sample},   {"extremes", &RequestHandler::extremes},
-        {"splits", &RequestHandler::splits},   {"distribution", &RequestHandler::distribution},
-        {"prompts", &RequestHandler::prompts}, {"pairs", &RequestHandler::pairs},
-        {"rising", &RequestHandler::rising}};
+    static const std::vector<std::pair<std::string, Json (RequestHandler::*)(const Json&)>> kinds = {
+        {FactsRequest::kAsk, &RequestHandler::answer_json<FactsRequest>},
+        {DistributionRequest::kAsk, &RequestHandler::answer_json<DistributionRequest>},
+        {ExtremesRequest::kAsk, &RequestHandler::answer_json<ExtremesRequest>},
+        {PageRequest::kAsk, &RequestHandler::answer_json<PageRequest>},
+        {PairsRequest::kAsk, &RequestHandler::answer_json<PairsRequest>},
+        {PromptsRequest::kAsk, &RequestHandler::answer_json<PromptsRequest>},
+        {RisingRequest::kAsk, &RequestHandler::answer_json<RisingRequest>},
+        {SampleRequest::kAsk, &RequestHandler::answer_json<SampleRequest>},
+        {MatchRateRequest::kAsk, &RequestHandler::answer_json<MatchRateRequest>},
+        {SplitsRequest::kAsk, &RequestHandler::answer_json<SplitsRequest>},
+    };
+    is_indexing_ = is_indexing;
     const std::string ask = string_field(request, "ask").value_or("");
-    if (ask == "facts") return {{"facts", run_facts(index_, is_indexing)}};
-    if (kinds.contains(ask)) return (this->*kinds.at(ask))(request);
-    std::vector<std::string> names = {"facts"};
-    for (const auto& kind : kinds) names.push_back(kind.first);
+    std::vector<std::string> names;
+    for (const auto& [name, answer_kind] : kinds) {
+        names.push_back(name);
+        if (name != ask) continue;
+        Json reply = (this->*answer_kind)(request);
+        append_fields(reply, IndexProgress{static_cast<int64_t>(index_.catalog().size()), is_indexing});
+        return reply;
+    }
     throw InputError("ask", fmt::format("Unknown request \"{}\".", ask), suggest_choices(ask, names));
+}
+
+FactsReply RequestHandler::answer(const FactsRequest& /*request*/) {
+    return {run_facts(index_, is_indexing_)};
 }
 
 Json RequestHandler::row_or_null(std::optional<SampleNumber> sample, size_t max_chars) const {
     return sample ? sample_row(index_, *sample, max_chars) : Json();
 }
 
-Json RequestHandler::page(const Json& request) {
-    const SampleNumbers samples = selector_.select(requested_filter(request), order_from_json(request));
+PageReply RequestHandler::answer(const PageRequest& request) {
+    const SampleNumbers samples =
+        selector_.select(requested_filter(request.filter), order_by(request.sort, request.descending));
     const auto position_of = [&](const Json& name) -> std::optional<int64_t> {
         const std::optional<SampleNumber> sample = named_sample(index_.catalog(), name);
         const auto found = sample ? std::ranges::find(samples, *sample) : samples.end();
         return found == samples.end() ? std::nullopt : std::optional(found - samples.begin());
     };
-    Json located = Json::array();
-    for (const Json& name : field_of(request, "locate")) {
-        const std::optional<int64_t> position = position_of(name);
-        located.push_back(position ? Json(*position) : Json());
-    }
-    const Json& around = field_of(request, "around");
-    int64_t offset = count_field(request, "offset", around.is_null() ? 0 : INT32_MIN).value_or(0);
-    if (!around.is_null()) offset = std::max<int64_t>(0, offset + position_of(around).value_or(0));
-    const size_t end = std::min(samples.size(), offset + requested_limit(request, 100));
-    const size_t max_chars = requested_max_chars(request);
-    Json rows = Json::array();
-    for (size_t i = offset; i < end; ++i) rows.push_back(sample_row(index_, samples[i], max_chars));
-    return {{"total", samples.size()},
-            {"offset", offset},
-            {"rows", std::move(rows)},
-            {"located", std::move(located)}};
+    PageReply reply{.total = std::ssize(samples), .offset = request.offset};
+    for (const Json& name : request.locate) reply.located.push_back(position_of(name));
+    if (!request.around.is_null())
+        reply.offset = std::max<int64_t>(0, request.offset + position_of(request.around).value_or(0));
+    const int64_t end = std::min(reply.total, reply.offset + request.limit);
+    for (int64_t i = reply.offset; i < end; ++i)
+        reply.rows.push_back(sample_row(index_, samples[i], request.max_chars));
+    return reply;
 }
 
-Json RequestHandler::share(const Json& request) {
-    Filter filter = requested_filter(request);
+MatchRateReply RequestHandler::answer(const MatchRateRequest& request) {
+    Filter filter = requested_filter(request.filter);
     const SampleNumbers matching = selector_.select(filter);
     filter.search = {};
-    return fraction_by_step(index_.catalog(), matching, selector_.select(filter),
-                            count_field(request, "bins").value_or(500));
+    return fraction_by_step(index_.catalog(), matching, selector_.select(filter), request.bins);
 }
 
-void RequestHandler::add_token_texts(const Json& tokens, Json& reply) {
-    const Json& ids = field_of(tokens, "ids");
+void RequestHandler::add_token_texts(SampleReply& reply) {
+    const Json& ids = field_of(reply.tokens, "ids");
     if (!ids.is_array() ||
         !std::all_of(ids.begin(), ids.end(), [](const Json& id) { return id.is_number_unsigned(); })) {
-        reply["no_tokens"] =
+        reply.why_no_tokens =
             "This sample's tokens were not recorded. In a run that Reins trains, samples.token_share sets "
             "how many are.";
         return;
@@ -124,121 +118,100 @@ void RequestHandler::add_token_texts(const Json& tokens, Json& reply) {
         }
     }
     if (tokenizer_) {
-        reply["token_texts"] = token_texts(*tokenizer_, ids.get<Tokens>());
+        reply.token_texts = token_texts(*tokenizer_, ids.get<Tokens>());
     } else {
-        reply["no_tokens"] = tokenizer_error_;
+        reply.why_no_tokens = tokenizer_error_;
     }
 }
 
-Json RequestHandler::sample(const Json& request) {
+SampleReply RequestHandler::answer(const SampleRequest& request) {
     constexpr size_t max_group_size = 256;
     const Catalog& catalog = index_.catalog();
-    const Json& name = field_of(request, "sample");
+    const Json& name = request.sample;
     const std::optional<SampleNumber> sample = named_sample(catalog, name);
     if (!sample) {
         throw InputError("", fmt::format("The run has no sample {}.", name.dump()),
                          "It may not be indexed yet, or a resume may have discarded it.");
     }
-    Json record = sample_row(index_, *sample, 0);
-    record["tokens"] = field_of(Json::parse(index_.line(*sample)), "tokens");
+    SampleReply reply{.partner = row_or_null(partner_of(catalog, *sample), 0),
+                      .other_pass = row_or_null(other_pass_of(index_, *sample), 0),
+                      .record = sample_row(index_, *sample, 0),
+                      .tokens = field_of(Json::parse(index_.line(*sample)), "tokens")};
     SampleNumbers members = group_of(catalog, *sample);
     if (members.size() > max_group_size) {
         members.resize(max_group_size);
         members.back() = std::max(members.back(), *sample);
     }
-    Json group = Json::array();
     for (const SampleNumber member : members)
-        group.push_back(sample_row(index_, member, requested_max_chars(request)));
-    Json reply = {{"group", std::move(group)},
-                  {"partner", row_or_null(partner_of(catalog, *sample), 0)},
-                  {"other_pass", row_or_null(other_pass_of(index_, *sample), 0)}};
-    add_token_texts(record["tokens"], reply);
-    reply["record"] = std::move(record);
+        reply.group.push_back(sample_row(index_, member, request.max_chars));
+    add_token_texts(reply);
     return reply;
 }
 
-Json RequestHandler::extremes(const Json& request) {
+ExtremesReply RequestHandler::answer(const ExtremesRequest& request) {
     const Catalog& catalog = index_.catalog();
-    const std::optional<int64_t> step = count_field(request, "step");
-    if (!step) throw InputError("step", "It is missing.", "Pass a step number.");
-    const auto with_partner = [&](std::optional<SampleNumber> sample) {
-        Json row = row_or_null(sample, requested_max_chars(request));
-        if (sample) row["partner"] = row_or_null(partner_of(catalog, *sample), requested_max_chars(request));
-        return row;
+    if (!request.step) throw InputError("step", "It is missing.", "Pass a step number.");
+    const auto with_partner = [&](std::optional<SampleNumber> sample) -> std::optional<RowWithPartner> {
+        if (!sample) return std::nullopt;
+        return RowWithPartner{sample_row(index_, *sample, request.max_chars),
+                              row_or_null(partner_of(catalog, *sample), request.max_chars)};
     };
-    const Extremes found = extremes_of(catalog, static_cast<int>(*step));
-    return {{"measure", measure_name(catalog.measure())},
-            {"best", with_partner(found.best)},
-            {"worst", with_partner(found.worst)}};
+    const Extremes found = extremes_of(catalog, static_cast<int>(*request.step));
+    return {catalog.measure(), with_partner(found.best), with_partner(found.worst)};
 }
 
-Json RequestHandler::splits(const Json& request) {
-    const std::optional<std::string> column = string_field(request, "column");
-    if (!column) throw InputError("column", "It is missing.", "Use a column name, or \"pass\".");
-    return means_by_value(index_, selector_.select(requested_filter(request)), *column,
-                          strings_field(request, "metrics"), count_field(request, "bins").value_or(2000));
+SplitsReply RequestHandler::answer(const SplitsRequest& request) {
+    if (!request.column) throw InputError("column", "It is missing.", "Use a column name, or \"pass\".");
+    return means_by_value(index_, selector_.select(requested_filter(request.filter)), *request.column,
+                          request.metrics, request.bins);
 }
 
-Json RequestHandler::distribution(const Json& request) {
-    return distribution_by_step(index_.catalog(), selector_.select(requested_filter(request, false)),
-                                count_field(request, "bins", 1, 5000).value_or(200),
-                                count_field(request, "levels", 1, 500).value_or(40));
+DistributionReply RequestHandler::answer(const DistributionRequest& request) {
+    return distribution_by_step(index_.catalog(), selector_.select(requested_filter(request.filter, false)),
+                                request.bins, request.levels);
 }
 
-Json RequestHandler::prompts(const Json& request) {
+PromptsReply RequestHandler::answer(const PromptsRequest& request) {
     const std::vector<FollowedPrompt> all =
-        prompts_among(index_.catalog(), selector_.select(requested_filter(request, true)));
-    const size_t offset = count_field(request, "offset").value_or(0);
-    const size_t end = std::min(all.size(), offset + requested_limit(request, 100));
-    Json listed = Json::array();
-    for (size_t i = offset; i < end; ++i) {
-        const Json row = sample_row(index_, all[i].first_sample, requested_max_chars(request));
-        Json prompt = {{"samples", all[i].samples},
-                       {"first_step", all[i].first_step},
-                       {"last_step", all[i].last_step},
-                       {"first_reward", number_or_null(all[i].first_reward)},
-                       {"last_reward", number_or_null(all[i].last_reward)}};
-        for (const char* field : {"prompt_key", "prompt", "gist", "cut", "set", "row"})
-            prompt[field] = field_of(row, field);
-        listed.push_back(std::move(prompt));
+        prompts_among(index_.catalog(), selector_.select(requested_filter(request.filter, true)));
+    PromptsReply reply{.total = std::ssize(all)};
+    for (int64_t i = request.offset; i < std::min(reply.total, request.offset + request.limit); ++i) {
+        const FollowedPrompt& prompt = all[i];
+        const Json row = sample_row(index_, prompt.first_sample, request.max_chars);
+        const auto fields = row.get<RowFields>();
+        const Json& set = field_of(row, "set");
+        reply.prompts.push_back(
+            {.samples = prompt.samples,
+             .first_step = prompt.first_step,
+             .last_step = prompt.last_step,
+             .first_reward = unless_nan(prompt.first_reward),
+             .last_reward = unless_nan(prompt.last_reward),
+             .key = fields.prompt_key,
+             .prompt = field_of(row, "prompt"),
+             .gist = fields.gist,
+             .truncated = fields.truncated,
+             .set = set.is_string() ? std::optional(set.get<std::string>()) : std::nullopt,
+             .row = field_of(row, "row")});
     }
-    return {{"total", all.size()}, {"prompts", std::move(listed)}};
+    return reply;
 }
 
-Json RequestHandler::pairs(const Json& request) {
-    const bool across_steps = choice_field(request, "across", {"group", "steps"}).value_or(0) == 1;
-    const std::vector<std::string> keys = strings_field(request, "without");
-    const std::set<std::string> without(keys.begin(), keys.end());
+PairsReply RequestHandler::answer(const PairsRequest& request) {
+    const std::set<std::string> without(request.without.begin(), request.without.end());
     std::vector<ResponsePair> all =
-        pairs_among(index_.catalog(), selector_.select(requested_filter(request)), across_steps,
-                    count_field(request, "seed", 0, INT64_MAX).value_or(0));
+        pairs_among(index_.catalog(), selector_.select(requested_filter(request.filter)),
+                    request.across == PairsAcross::Steps, request.seed);
     std::erase_if(all, [&](const ResponsePair& pair) { return without.contains(key_in_hex(pair.key)); });
-    Json listed = Json::array();
-    for (const ResponsePair& pair :
-         std::span(all).first(std::min(all.size(), requested_limit(request, 20)))) {
-        listed.push_back({{"key", key_in_hex(pair.key)},
-                          {"a", sample_row(index_, pair.a, 0)},
-                          {"b", sample_row(index_, pair.b, 0)}});
-    }
-    return {{"total", all.size()}, {"pairs", std::move(listed)}};
+    PairsReply reply{.total = std::ssize(all)};
+    for (const ResponsePair& pair : std::span(all).first(std::min(reply.total, request.limit)))
+        reply.pairs.push_back(
+            {key_in_hex(pair.key), sample_row(index_, pair.a, 0), sample_row(index_, pair.b, 0)});
+    return reply;
 }
 
-Json RequestHandler::rising(const Json& request) {
-    const RisingPhrases found = rising_phrases(index_, selector_.select(requested_filter(request, false)),
-                                               range_field(request, "early"), range_field(request, "late"),
-                                               requested_limit(request, 30));
-    Json phrases = Json::array();
-    for (const RisingPhrase& phrase : found.phrases) {
-        phrases.push_back({{"phrase", phrase.text},
-                           {"early", phrase.early},
-                           {"late", phrase.late},
-                           {"reward_with", number_or_null(phrase.reward_with)},
-                           {"reward_without", number_or_null(phrase.reward_without)},
-                           {"example", sample_row(index_, phrase.example, 1).at("id")}});
-    }
-    return {{"phrases", std::move(phrases)},
-            {"early", window_or_null(found.early)},
-            {"late", window_or_null(found.late)}};
+RisingReply RequestHandler::answer(const RisingRequest& request) {
+    return rising_phrases(index_, selector_.select(requested_filter(request.filter, false)), request.early,
+                          request.late, request.limit);
 }
 
 }  // namespace reins::index

@@ -3,6 +3,7 @@
 
 #include "analysis/samples/selector.h"
 #include "formats/tokenizers/tokenizer.h"
+#include "schema/replies/sample_requests.h"
 
 namespace reins::index {
 
@@ -18,24 +19,28 @@ public:
     Json handle(const Json& request, bool is_indexing);
 
 private:
-    Json page(const Json& request);
-    Json share(const Json& request);
-    Json sample(const Json& request);
-    Json extremes(const Json& request);
-    Json splits(const Json& request);
-    Json distribution(const Json& request);
-    Json prompts(const Json& request);
-    Json pairs(const Json& request);
-    Json rising(const Json& request);
+    FactsReply answer(const FactsRequest& request);
+    PageReply answer(const PageRequest& request);
+    MatchRateReply answer(const MatchRateRequest& request);
+    SampleReply answer(const SampleRequest& request);
+    ExtremesReply answer(const ExtremesRequest& request);
+    SplitsReply answer(const SplitsRequest& request);
+    DistributionReply answer(const DistributionRequest& request);
+    PromptsReply answer(const PromptsRequest& request);
+    PairsReply answer(const PairsRequest& request);
+    RisingReply answer(const RisingRequest& request);
+    template <typename Request>
+    Json answer_json(const Json& request);
 
     Json row_or_null(std::optional<SampleNumber> sample, size_t max_chars) const;
-    void add_token_texts(const Json& tokens, Json& reply);
+    void add_token_texts(SampleReply& reply);
 
     SampleIndex& index_;
     Selector selector_;
     TokenizerSource tokenizer_source_;
     std::optional<Tokenizer> tokenizer_;
     std::string tokenizer_error_;
+    bool is_indexing_ = false;
 };
 
 }  // namespace reins::index

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analysis/index/folded_text.h"
+#include "analysis/index/record_reader.h"
 #include "formats/text/utf8.h"
 
 namespace reins::index {
@@ -107,8 +108,8 @@ std::array<SampleNumbers, 3> by_period(const Catalog& catalog, const SampleNumbe
 
 class PhraseFinder {
 public:
-    PhraseFinder(const Catalog& catalog, std::vector<Response> responses)
-        : catalog_(catalog), responses_(std::move(responses)) {
+    PhraseFinder(const SampleIndex& index, std::vector<Response> responses)
+        : index_(index), catalog_(index.catalog()), responses_(std::move(responses)) {
         for (const Response& response : responses_) ++read_.at(response.period);
     }
 
@@ -250,7 +251,10 @@ private:
         const Frequencies frequency = frequencies(phrase);
         RisingPhrase rising{
             .text = std::string(text_of(phrase)), .early = frequency[Early], .late = frequency[Late]};
-        rising.example = responses_[phrase.occurrences.back().response].sample;
+        rising.example =
+            record_without_tokens(index_.line(responses_[phrase.occurrences.back().response].sample))
+                .at("id")
+                .get<std::string>();
         std::vector<bool> has_it(responses_.size());
         for (const Occurrence& at : phrase.occurrences) has_it[at.response] = true;
         struct Sides {
@@ -280,6 +284,7 @@ private:
         return rising;
     }
 
+    const SampleIndex& index_;
     const Catalog& catalog_;
     std::vector<Response> responses_;
     std::array<double, 3> read_{};
@@ -287,8 +292,8 @@ private:
 
 }  // namespace
 
-RisingPhrases rising_phrases(const SampleIndex& index, const SampleNumbers& samples, Range early, Range late,
-                             size_t limit) {
+RisingReply rising_phrases(const SampleIndex& index, const SampleNumbers& samples, Range early, Range late,
+                           size_t limit) {
     const Catalog& catalog = index.catalog();
     const std::array<SampleNumbers, 3> periods = by_period(catalog, samples, early, late);
     if (periods[Early].empty() || periods[Late].empty()) return {};
@@ -297,7 +302,7 @@ RisingPhrases rising_phrases(const SampleIndex& index, const SampleNumbers& samp
         for (Response& response : read_responses(index, periods.at(period), period))
             responses.push_back(std::move(response));
     }
-    PhraseFinder finder(catalog, std::move(responses));
+    PhraseFinder finder(index, std::move(responses));
     const auto window = [&](Period period) {
         const SampleNumbers& in_period = periods.at(period);
         return StepWindow{catalog[in_period.front()].step, catalog[in_period.back()].step,

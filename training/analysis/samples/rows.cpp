@@ -10,17 +10,18 @@
 namespace reins::index {
 namespace {
 
+bool truncate_string(std::string& text, size_t max_chars) {
+    size_t end = 0;
+    for (size_t count = 0; count < max_chars && end < text.size(); ++count) next_character(text, end);
+    const bool is_longer = end < text.size();
+    text.resize(end);
+    return is_longer;
+}
+
 // Returns true if anything was truncated.
 bool truncate_strings(Json& value, size_t max_chars) {
     constexpr size_t max_items = 32;
-    if (value.is_string()) {
-        auto& text = value.get_ref<std::string&>();
-        size_t end = 0;
-        for (size_t count = 0; count < max_chars && end < text.size(); ++count) next_character(text, end);
-        const bool is_longer = end < text.size();
-        text.resize(end);
-        return is_longer;
-    }
+    if (value.is_string()) return truncate_string(value.get_ref<std::string&>(), max_chars);
     if (!value.is_structured()) return false;
     bool was_truncated = value.is_array() && value.size() > max_items;
     if (was_truncated) value.erase(value.begin() + max_items, value.end());
@@ -28,14 +29,12 @@ bool truncate_strings(Json& value, size_t max_chars) {
     return was_truncated;
 }
 
-Json column_facts(const Summary& summary) {
-    Json columns = Json::array();
+std::vector<ColumnFacts> column_facts(const Summary& summary) {
+    std::vector<ColumnFacts> columns;
     for (const ColumnSummary& column : summary.columns) {
         if (!column.is_listed) continue;
-        columns.push_back({{"name", column.name},
-                           {"samples", column.samples},
-                           {"scalar", column.is_scalar},
-                           {"values", column.has_few_values ? Json(ordered_values(column)) : Json()}});
+        columns.push_back({column.name, column.samples, column.is_scalar,
+                           column.has_few_values ? std::optional(ordered_values(column)) : std::nullopt});
     }
     return columns;
 }
@@ -47,23 +46,19 @@ Json sample_row(const SampleIndex& index, SampleNumber sample, size_t max_chars)
     const Entry& entry = index.catalog()[sample];
     const std::string line = index.line(sample);
     Json row = record_without_tokens(line);
-    row["gist"] = prompt_gist(line);
-    bool was_truncated = false;
-    for (const char* field : {"prompt", "response", "gist", "columns"}) {
-        if (max_chars > 0 && row.contains(field))
-            was_truncated = truncate_strings(row[field], max_chars) || was_truncated;
+    RowFields fields{.gist = prompt_gist(line),
+                     .ordinal = sample,
+                     .length = entry.length < 0 ? std::nullopt : std::optional<int>(entry.length),
+                     .kind = kinds.at(static_cast<size_t>(entry.kind)),
+                     .prompt_key = key_in_hex(entry.prompt_key)};
+    if (max_chars > 0) {
+        fields.truncated = truncate_string(fields.gist, max_chars);
+        for (const char* field : {"prompt", "response", "columns"}) {
+            if (row.contains(field) && truncate_strings(row[field], max_chars)) fields.truncated = true;
+        }
     }
-    row["n"] = sample;
-    row["length"] = entry.length < 0 ? Json() : Json(entry.length);
-    row["kind"] = kinds.at(static_cast<size_t>(entry.kind));
-    row["prompt_key"] = key_in_hex(entry.prompt_key);
-    row["cut"] = was_truncated;
+    append_fields(row, fields);
     return row;
-}
-
-const char* measure_name(Measure measure) {
-    constexpr std::array names = {"reward", "margin", "loss"};
-    return names.at(static_cast<size_t>(measure));
 }
 
 std::vector<std::string> ordered_values(const ColumnSummary& column) {
@@ -77,38 +72,33 @@ std::vector<std::string> ordered_values(const ColumnSummary& column) {
     return values;
 }
 
-Json run_facts(SampleIndex& index, bool is_indexing) {
+SampleSummary run_facts(SampleIndex& index, bool is_indexing) {
     const Catalog& catalog = index.catalog();
     const Summary& summary = catalog.summary();
     const RunTraits& traits = catalog.traits();
-    const auto or_null = [](const std::optional<int>& step) { return step ? Json(*step) : Json(); };
-    const auto lines = [](const LineCount& counter) {
-        return Json{{"count", counter.count}, {"lines", counter.first}};
-    };
-    return {{"samples", catalog.size()},
-            {"held_out", traits.eval_samples},
-            {"first_step", or_null(traits.first_step)},
-            {"last_step", or_null(traits.last_step)},
-            {"indexing", is_indexing},
-            {"indexed_bytes", catalog.indexed_bytes()},
-            {"file_bytes", index.file().file_bytes()},
-            {"kinds",
-             {{"generations", traits.generations},
-              {"examples", traits.examples},
-              {"pairs", traits.pairs},
-              {"passes", traits.passes},
-              {"rewards", traits.rewards},
-              {"kl", traits.kl},
-              {"lengths", traits.lengths}}},
-            {"measure", measure_name(catalog.measure())},
-            {"sets", std::vector(summary.sets.begin() + 1, summary.sets.end())},
-            {"finishes", summary.finishes},
-            {"rewards", summary.rewards},
-            {"ranks", traits.ranks},
-            {"columns", column_facts(summary)},
-            {"damaged", lines(summary.damaged)},
-            {"repaired", lines(summary.repaired)},
-            {"torn_bytes", index.torn_bytes()}};
+    return {.samples = static_cast<int64_t>(catalog.size()),
+            .eval_samples = traits.eval_samples,
+            .first_step = traits.first_step,
+            .last_step = traits.last_step,
+            .indexing = is_indexing,
+            .indexed_bytes = catalog.indexed_bytes(),
+            .file_bytes = index.file().file_bytes(),
+            .has_generations = traits.generations,
+            .has_examples = traits.examples,
+            .has_pairs = traits.pairs,
+            .has_passes = traits.passes,
+            .has_rewards = traits.rewards,
+            .has_kl = traits.kl,
+            .has_lengths = traits.lengths,
+            .measure = catalog.measure(),
+            .sets = std::vector(summary.sets.begin() + 1, summary.sets.end()),
+            .finishes = summary.finishes,
+            .rewards = summary.rewards,
+            .ranks = traits.ranks,
+            .columns = column_facts(summary),
+            .damaged = {summary.damaged.count, summary.damaged.first},
+            .repaired = {summary.repaired.count, summary.repaired.first},
+            .torn_bytes = index.torn_bytes()};
 }
 
 }  // namespace reins::index

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "analysis/index/folded_text.h"
-#include "analysis/samples/request_fields.h"
+#include "schema/replies/request_fields.h"
 
 namespace reins::index {
 namespace {

@@ -109,8 +109,8 @@ private:
             requests_.receive(kNoticeInterval / 4);
             return;
         }
-        Json reply = {{"id", field_of(requests_.first(), "id")}};
-        reply.update(reply_to(requests_.first()));
+        Json reply = RequestEnvelope{.id = field_of(requests_.first(), "id")};
+        append_fields(reply, reply_to(requests_.first()));
         send_line(reply);
         requests_.drop_first();
     }
@@ -127,13 +127,13 @@ private:
                 return answer(request, boolean_field(request, "wait"));
             }
         } catch (const Superseded&) {
-            return {{"superseded", true}};
+            return ServiceLine{.superseded = true};
         } catch (const InputError& error) {
-            return {{"error", describe(error.problems().front())}};
+            return ServiceLine{.error = describe(error.problems().front())};
         } catch (const SamplesChanged& error) {
-            return {{"error", error.what()}};
+            return ServiceLine{.error = error.what()};
         } catch (const Json::exception& error) {
-            return {{"error", "A sample's record cannot be read: " + parse_failure(error) + "."}};
+            return ServiceLine{.error = "A sample's record cannot be read: " + parse_failure(error) + "."};
         }
     }
 
@@ -151,8 +151,6 @@ private:
         }
         Json reply;
         with_snapshot([&] { reply = handler_.handle(request, is_indexing_); });
-        reply["samples"] = index_.catalog().size();
-        reply["indexing"] = is_indexing_;
         return reply;
     }
 
@@ -176,8 +174,10 @@ private:
         const IndexState now{catalog.generation(), catalog.indexed_bytes(), is_indexing, torn_bytes};
         if (std::exchange(reported_, now) == now) return;
         next_notice_ = time + kNoticeInterval;
-        const char* notice = was_rewound ? "rewound" : is_indexing ? "progress" : "grew";
-        send_line({{"notice", notice}, {"facts", run_facts(index_, is_indexing)}});
+        const NoticeKind kind = was_rewound   ? NoticeKind::Rewound
+                                : is_indexing ? NoticeKind::Progress
+                                              : NoticeKind::Grew;
+        send_line(Notice{kind, run_facts(index_, is_indexing)});
     }
 
     SampleIndex index_;

@@ -81,40 +81,34 @@ struct BinSum {
 };
 using BinSums = std::map<int, BinSum>;
 
-Json series_of(const BinSums& sums) {
-    Json steps = Json::array();
-    Json means = Json::array();
+SplitSeries series_of(const BinSums& sums) {
+    SplitSeries series;
     for (const auto& [step, bin] : sums) {
-        steps.push_back(step);
-        means.push_back(number_to_json(bin.sum / static_cast<double>(bin.count)));
+        series.steps.push_back(step);
+        series.means.push_back(bin.sum / static_cast<double>(bin.count));
     }
-    return {{"steps", std::move(steps)}, {"values", std::move(means)}};
+    return series;
 }
 
 }  // namespace
 
-Json fraction_by_step(const Catalog& catalog, const SampleNumbers& matching, const SampleNumbers& all,
-                      int64_t bins) {
+MatchRateReply fraction_by_step(const Catalog& catalog, const SampleNumbers& matching,
+                                const SampleNumbers& all, int64_t bins) {
     const StepBins binning(catalog, all, bins);
     std::map<int, std::array<int64_t, 2>> counts;
     for (const SampleNumber sample : matching) ++at_step(counts, binning.start_of(catalog[sample].step))[0];
     for (const SampleNumber sample : all) ++at_step(counts, binning.start_of(catalog[sample].step))[1];
-    std::vector<int> steps;
-    std::array<std::vector<int64_t>, 2> lists;
+    MatchRateReply reply{.width = binning.width(), .total = std::ssize(matching)};
     for (const auto& [step, both] : counts) {
-        steps.push_back(step);
-        lists[0].push_back(both[0]);
-        lists[1].push_back(both[1]);
+        reply.steps.push_back(step);
+        reply.matching.push_back(both[0]);
+        reply.samples.push_back(both[1]);
     }
-    return {{"width", binning.width()},
-            {"steps", steps},
-            {"matching", lists[0]},
-            {"of", lists[1]},
-            {"total", matching.size()}};
+    return reply;
 }
 
-Json distribution_by_step(const Catalog& catalog, const SampleNumbers& samples, int64_t bins,
-                          int64_t levels) {
+DistributionReply distribution_by_step(const Catalog& catalog, const SampleNumbers& samples, int64_t bins,
+                                       int64_t levels) {
     const StepBins binning(catalog, samples, bins);
     std::map<int, std::vector<double>> by_step;
     double low = INFINITY;
@@ -129,12 +123,14 @@ Json distribution_by_step(const Catalog& catalog, const SampleNumbers& samples, 
     if (by_step.empty()) low = high = 0;
     if (low == high) std::tie(low, high) = std::pair(low - 0.5, high + 0.5);
 
-    constexpr std::array<std::pair<const char*, double>, 7> fractions = {
-        {{"min", 0}, {"p10", 0.1}, {"p25", 0.25}, {"p50", 0.5}, {"p75", 0.75}, {"p90", 0.9}, {"max", 1}}};
-    Json steps = Json::array();
-    Json grid = Json::array();
-    Json quantiles = Json::object();
-    for (const auto& [name, fraction] : fractions) quantiles[name] = Json::array();
+    DistributionReply reply{.measure = catalog.measure(), .width = binning.width(), .low = low, .high = high};
+    const std::array<std::pair<std::vector<double>*, double>, 7> quantiles = {{{&reply.min, 0},
+                                                                               {&reply.p10, 0.1},
+                                                                               {&reply.p25, 0.25},
+                                                                               {&reply.p50, 0.5},
+                                                                               {&reply.p75, 0.75},
+                                                                               {&reply.p90, 0.9},
+                                                                               {&reply.max, 1}}};
     for (auto& [step, numbers] : by_step) {
         std::ranges::sort(numbers);
         std::vector<int64_t> counts(levels);
@@ -142,22 +138,16 @@ Json distribution_by_step(const Catalog& catalog, const SampleNumbers& samples, 
             const double level = (number - low) / (high - low) * static_cast<double>(levels);
             ++counts[level < static_cast<double>(levels) ? static_cast<int64_t>(level) : levels - 1];
         }
-        steps.push_back(step);
-        grid.push_back(counts);
-        for (const auto& [name, fraction] : fractions)
-            quantiles[name].push_back(quantile_of_sorted(numbers, fraction));
+        reply.steps.push_back(step);
+        reply.counts.push_back(std::move(counts));
+        for (const auto& [values, fraction] : quantiles)
+            values->push_back(quantile_of_sorted(numbers, fraction));
     }
-    return {{"measure", measure_name(catalog.measure())},
-            {"width", binning.width()},
-            {"steps", std::move(steps)},
-            {"low", low},
-            {"high", high},
-            {"counts", std::move(grid)},
-            {"quantiles", std::move(quantiles)}};
+    return reply;
 }
 
-Json means_by_value(const SampleIndex& index, const SampleNumbers& samples, const std::string& column,
-                    const std::vector<std::string>& metrics, int64_t bins) {
+SplitsReply means_by_value(const SampleIndex& index, const SampleNumbers& samples, const std::string& column,
+                           const std::vector<std::string>& metrics, int64_t bins) {
     const Catalog& catalog = index.catalog();
     const Summary& summary = catalog.summary();
     const bool by_pass = column == "pass" && catalog.traits().passes;
@@ -206,18 +196,18 @@ Json means_by_value(const SampleIndex& index, const SampleNumbers& samples, cons
         }
     });
 
-    Json split = Json::array();
-    for (const std::string& value : values) split.push_back({{"value", value}, {"series", Json::object()}});
+    SplitsReply reply{.width = binning.width(), .without = without};
+    for (const std::string& value : values) reply.values.push_back({value});
     for (const auto& [key, metric_sums] : sums) {
         std::string prefix(key.second > 0 ? kEvalPrefix : "");
         if (key.second > 1) prefix += summary.sets[key.second - 1] + '/';
         for (size_t i = 0; i < names.size(); ++i) {
             const std::string metric = prefix + names[i];
             if (!metric_sums[i].empty() && (metrics.empty() || std::ranges::count(metrics, metric) > 0))
-                split[key.first]["series"][metric] = series_of(metric_sums[i]);
+                reply.values[key.first].series.emplace_back(metric, series_of(metric_sums[i]));
         }
     }
-    return {{"width", binning.width()}, {"values", std::move(split)}, {"without", without}};
+    return reply;
 }
 
 }  // namespace reins::index

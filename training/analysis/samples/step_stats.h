@@ -1,4 +1,4 @@
-// Per-step statistics for plots. Each function returns its part of a reply, with at most `bins` points; 0
+// Per-step statistics for plots. Each function returns at most `bins` points; 0
 // means no limit.
 #pragma once
 
@@ -7,15 +7,16 @@
 namespace reins::index {
 
 // `matching` is a subset of `all`.
-Json fraction_by_step(const Catalog& catalog, const SampleNumbers& matching, const SampleNumbers& all,
-                      int64_t bins);
+MatchRateReply fraction_by_step(const Catalog& catalog, const SampleNumbers& matching,
+                                const SampleNumbers& all, int64_t bins);
 
 // The distribution of the run's measure.
-Json distribution_by_step(const Catalog& catalog, const SampleNumbers& samples, int64_t bins, int64_t levels);
+DistributionReply distribution_by_step(const Catalog& catalog, const SampleNumbers& samples, int64_t bins,
+                                       int64_t levels);
 
 // The mean of each metric for each value of a column, or for each pass. Empty `metrics` means all. Throws
 // InputError if the column has too many values.
-Json means_by_value(const SampleIndex& index, const SampleNumbers& samples, const std::string& column,
-                    const std::vector<std::string>& metrics, int64_t bins);
+SplitsReply means_by_value(const SampleIndex& index, const SampleNumbers& samples, const std::string& column,
+                           const std::vector<std::string>& metrics, int64_t bins);
 
 }  // namespace reins::index

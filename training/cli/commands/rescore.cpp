@@ -10,7 +10,6 @@
 
 #include "analysis/index/record_reader.h"
 #include "analysis/samples/related_samples.h"
-#include "analysis/samples/request_fields.h"
 #include "base/json/json_lines.h"
 #include "base/process/pipes.h"
 #include "base/process/subprocess.h"
@@ -20,6 +19,8 @@
 #include "schema/config/config.h"
 #include "schema/config/migration.h"
 #include "schema/messages/rank_messages.h"
+#include "schema/replies/probe_replies.h"
+#include "schema/replies/request_fields.h"
 
 namespace reins {
 namespace {
@@ -76,16 +77,19 @@ Json scoring_request(const Json& record) {
 }
 
 // Scores the sample with its group, as in training. `score_cache` caches the other group members' scores.
-std::optional<Json> scores_of(index::SampleNumber sample, index::SampleIndex& samples, ScoringProcess& scorer,
-                              std::map<index::SampleNumber, Json>& score_cache) {
+std::optional<ScoreReply> scores_of(index::SampleNumber sample, index::SampleIndex& samples,
+                                    ScoringProcess& scorer,
+                                    std::map<index::SampleNumber, ScoreReply>& score_cache) {
     if (auto cached = score_cache.extract(sample)) return std::move(cached.mapped());
     const index::SampleNumbers group = index::group_of(samples.catalog(), sample);
     Json request = scoring_request(Json::parse(samples.line(sample)));
     for (const index::SampleNumber member : group)
         request[kGroupRequest].push_back(scoring_request(Json::parse(samples.line(member))));
-    std::optional<Json> answer = scorer.score(request);
-    if (!answer || !answer->contains(kGroupRequest)) return answer;
-    for (size_t i = 0; i < group.size(); ++i) score_cache[group[i]] = answer->at(kGroupRequest).at(i);
+    const std::optional<Json> answer = scorer.score(request);
+    if (!answer) return std::nullopt;
+    if (!answer->contains(kGroupRequest)) return answer->get<ScoreReply>();
+    for (size_t i = 0; i < group.size(); ++i)
+        score_cache[group[i]] = answer->at(kGroupRequest).at(i).get<ScoreReply>();
     return std::move(score_cache.extract(sample).mapped());
 }
 
@@ -98,29 +102,29 @@ int rescore_command(const RescoreFlags& flags) {
     if (samples.catalog().traits().passes) passes = typed_config(read_run_config(run)).generation;
 
     ScoringProcess scorer(flags.config.value_or(run.config().string()), flags.assignments, flags.trusts);
-    std::map<index::SampleNumber, Json> score_cache;
+    std::map<index::SampleNumber, ScoreReply> score_cache;
     for (const index::SampleNumber sample : chosen) {
         const Json record = index::record_without_tokens(samples.line(sample));
         const bool uses_other_turn = passes && !passes->scores(samples.catalog()[sample].pass);
         const index::SampleNumber scored =
             uses_other_turn ? index::other_pass_of(samples, sample).value_or(sample) : sample;
-        const std::optional<Json> scores = scores_of(scored, samples, scorer, score_cache);
+        const std::optional<ScoreReply> scores = scores_of(scored, samples, scorer, score_cache);
         if (!scores) {
             const int status = scorer.finish();
             std::cerr << fmt::format("Rescoring stopped at {}.\n", record.at("id").get<std::string>());
             return std::max(status, 1);
         }
         const auto stored = [&](const char* field) { return index::field_of(record, field); };
-        std::cout << to_line({{"id", stored("id")},
-                              {"step", stored("step")},
-                              {"split", stored("split")},
-                              {"old_reward", stored("reward")},
-                              {"reward", scores->at("reward")},
-                              {"old_rewards", stored("rewards")},
-                              {"rewards", scores->at("rewards")},
-                              {"prompt", stored("prompt")},
-                              {"response", stored("response")},
-                              {"of", chosen.size()}})
+        std::cout << to_line(RescoredSample{.id = record.at("id").get<std::string>(),
+                                            .step = samples.catalog()[sample].step,
+                                            .split = stored("split"),
+                                            .old_reward = stored("reward"),
+                                            .reward = scores->reward,
+                                            .old_rewards = stored("rewards"),
+                                            .rewards = scores->rewards,
+                                            .prompt = stored("prompt"),
+                                            .response = stored("response"),
+                                            .total = std::ssize(chosen)})
                   << std::flush;
         if (!std::cout) throw std::runtime_error("Cannot write to standard output.");
     }

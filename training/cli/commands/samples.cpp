@@ -36,23 +36,23 @@ Tokenizer policy_tokenizer(const RunFolder& run) {
 
 void print_rising(const SamplesFlags& flags, index::SampleIndex& samples) {
     Json request = flags.query.request();
-    request["ask"] = "rising";
+    request["ask"] = index::RisingRequest::kAsk;
     if (flags.early) request["early"] = range_from_flag("--early", *flags.early);
     if (flags.late) request["late"] = range_from_flag("--late", *flags.late);
-    Json found;
-    flags.query.with_full_index(samples,
-                                [&] { found = index::RequestHandler(samples, {}).handle(request, false); });
-    if (found["early"].is_null()) {
+    index::RisingReply found;
+    flags.query.with_full_index(
+        samples, [&] { index::RequestHandler(samples, {}).handle(request, false).get_to(found); });
+    if (!found.early || !found.late) {
         std::cerr << "There is nothing to compare: that needs samples from both an early and a late step.\n";
         return;
     }
-    const auto steps = [&](const char* window) {
-        return fmt::format("{} to {}", found[window]["min"].get<int>(), found[window]["max"].get<int>());
+    const auto steps = [](const index::StepWindow& window) {
+        return fmt::format("{} to {}", window.first_step, window.last_step);
     };
     std::cerr << fmt::format("{} between steps {} and steps {}.\n",
-                             found["phrases"].empty() ? "Nothing has risen" : "Risen", steps("early"),
-                             steps("late"));
-    for (const Json& phrase : found["phrases"]) std::cout << to_line(phrase);
+                             found.phrases.empty() ? "Nothing has risen" : "Risen", steps(*found.early),
+                             steps(*found.late));
+    for (const index::RisingPhrase& phrase : found.phrases) std::cout << to_line(phrase);
 }
 
 void print_samples(const SamplesFlags& flags, index::SampleIndex& samples) {

@@ -29,16 +29,15 @@
 
 namespace reins {
 
-// Options that may follow a field's member.
+// May follow a field's member.
 struct OmitIfUnset {};  // the key is absent for nullopt, an empty string or list, 0 or false
-struct NullIfNan {};    // the member's default must be NaN
 
 struct FieldWriter {
     Json& object;
 
     template <typename Value>
     void operator()(std::string_view key, const Value& value) const {
-        if (key.empty()) return merge(write(value));
+        if (key.empty()) return append_fields(object, write(value));
         const size_t dot = key.find('.');
         Json& member = object[std::string(key.substr(0, dot))];
         (dot == std::string_view::npos ? member : member[std::string(key.substr(dot + 1))]) = write(value);
@@ -50,16 +49,6 @@ struct FieldWriter {
         } else {
             if (value) (*this)(key, value);
         }
-    }
-    void operator()(std::string_view key, double value, NullIfNan) const {
-        (*this)(key, std::isnan(value) ? std::nullopt : std::optional(value));
-    }
-
-    // Unlike Json::update(), this moves the values.
-    void merge(Json fields) const {
-        if (object.empty() && fields.is_object()) return object.swap(fields);
-        for (auto field = fields.begin(); field != fields.end(); ++field)
-            object[field.key()] = std::move(*field);
     }
 
     static Json write(double value) { return number_to_json(value); }

@@ -23,6 +23,9 @@ namespace reins {
 template <typename Value>
 using ByName = std::vector<std::pair<std::string, Value>>;
 
+// Adds the members of `fields` to `object`. Unlike Json::update(), it moves them.
+void append_fields(Json& object, Json fields);
+
 // Empty if the text is not JSON, or a field has the wrong type. Another version of `reins` may have printed
 // it, so a missing or null field keeps its default, and an unknown field is ignored.
 template <typename Reply>

@@ -17,6 +17,7 @@
 #include "engine/trainer/policy_files.h"
 #include "engine/trainer/step/experience.h"
 #include "formats/tokenizers/token_texts.h"
+#include "schema/replies/probe_replies.h"
 
 namespace reins {
 namespace {
@@ -56,8 +57,9 @@ CheckpointModels load_checkpoint_models(const Launch& launch, const Config& conf
 
 // Whichever model generates, the logprobs and KL compare the policy with the reference, as in a sample
 // record.
-Json generate_response(const Model& generator, const CheckpointModels& models, const Prompt& prompt, int turn,
-                       uint64_t seed, const Tokenizer& tokenizer, const GenerationConfig& config) {
+GeneratedTurn generate_response(const Model& generator, const CheckpointModels& models, const Prompt& prompt,
+                                int turn, uint64_t seed, const Tokenizer& tokenizer,
+                                const GenerationConfig& config) {
     const GenerationRequest request{prompt.tokens, config.max_response_tokens(turn),
                                     Random(RandomPurpose::Token, {seed, static_cast<uint64_t>(turn)}).next()};
     const std::unique_ptr<RolloutEngine> engine = make_local_engine(tokenizer);
@@ -73,13 +75,13 @@ Json generate_response(const Model& generator, const CheckpointModels& models, c
         .reference_logprobs = to_floats(
             score_responses(models.reference, nullptr, {&prompt_response, 1}, config.temperature).logprobs),
         .entropy = to_floats(scores.entropy)};
-    return {{"prompt", prompt.text},
-            {"response", prompt.is_chat ? tokenizer.decode(sample.response)
-                                        : tokenizer.decode_continuation(sample.response)},
-            {"finish", name_of(generation.finish)},
-            {"kl", number_to_json(sample.kl())},
-            {"token_texts", token_texts(tokenizer, sample.response)},
-            {"tokens", to_json(token_lists(sample))}};
+    return {.prompt = prompt.text,
+            .response = prompt.is_chat ? tokenizer.decode(sample.response)
+                                       : tokenizer.decode_continuation(sample.response),
+            .finish = name_of(generation.finish),
+            .kl = sample.kl(),
+            .token_texts = token_texts(tokenizer, sample.response),
+            .tokens = to_json(token_lists(sample))};
 }
 
 }  // namespace
@@ -102,18 +104,16 @@ void serve_generations(const Launch& launch) {
                 return generate_response(generator, models, turn_prompt, turn, seed, maker.tokenizer(),
                                          config.generation);
             };
-            Json answer = respond(prompt, 0);
+            GeneratedResponse answer{respond(prompt, 0)};
             if (!config.generation.second_pass) return answer;
-            const std::optional<Prompt> second = maker.second_pass(prompt, answer["response"]);
+            const std::optional<Prompt> second = maker.second_pass(prompt, answer.first_pass.response);
             if (!second)
                 throw InputError("", "The second pass's prompt does not fit the model's context.",
                                  "Shorten the prompt.");
-            answer["second_pass"] = respond(*second, 1);
+            answer.second_pass = respond(*second, 1);
             return answer;
         };
-        return Json{{"step", models.step},
-                    {"policy", answer_with(models.policy)},
-                    {"reference", answer_with(models.reference)}};
+        return Json(GenerateReply{models.step, answer_with(models.policy), answer_with(models.reference)});
     });
 }
 

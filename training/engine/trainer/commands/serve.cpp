@@ -11,6 +11,7 @@
 #include "formats/chat/chat.h"
 #include "rewards/kinds.h"
 #include "schema/records/records.h"
+#include "schema/replies/probe_replies.h"
 
 namespace reins {
 namespace {
@@ -83,14 +84,15 @@ RewardInput requested_sample(const Json& request, const DataConfig& data,
     return input;
 }
 
-Json scores_answer(const Config& config, const Scores& scores) {
-    const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
-    Json answer = {{"reward", or_null(scores.total)}, {"rewards", Json::object()}};
+ScoreReply score_reply(const Config& config, const Scores& scores) {
+    const auto if_finite = [](double value) {
+        return std::isfinite(value) ? std::optional(value) : std::nullopt;
+    };
+    ScoreReply reply{
+        .reward = if_finite(scores.total), .truncated = scores.texts_cut, .columns = scores.columns};
     for (size_t r = 0; r < scores.each.size(); ++r)
-        answer["rewards"][config.rewards[r].name] = or_null(scores.each[r]);
-    if (scores.texts_cut > 0) answer["cut"] = scores.texts_cut;
-    if (!scores.columns.empty()) answer["columns"] = scores.columns;
-    return answer;
+        reply.rewards.emplace_back(config.rewards[r].name, if_finite(scores.each[r]));
+    return reply;
 }
 
 }  // namespace
@@ -135,7 +137,7 @@ void serve_scores(const Launch& launch) {
             }
         }
         Json answers = Json::array();
-        for (const Scores& scores : rewards.score(inputs)) answers.push_back(scores_answer(config, scores));
+        for (const Scores& scores : rewards.score(inputs)) answers.push_back(score_reply(config, scores));
         return answers;
     };
     const bool may_compare =

@@ -1,4 +1,4 @@
-#include "analysis/samples/request_fields.h"
+#include "schema/replies/request_fields.h"
 
 #include <fmt/format.h>
 
