@@ -23,7 +23,7 @@ struct BackendReply {
     // The output as one of the types in schema/replies. If that is empty, why_unreadable() says why.
     template <typename Reply>
     std::optional<Reply> read() const {
-        return reins::parse_reply<Reply>(output.toStdString());
+        return parse_reply<Reply>(output.toStdString());
     }
     QString why_unreadable() const;
     // The host did not answer, or the connection dropped. A later retry may help.

@@ -1,6 +1,6 @@
 #include "app/editor/devices.h"
 
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/editor/config_draft.h"
 
 namespace reins::app {

@@ -5,7 +5,7 @@
 
 #include "app/backend/backend_call.h"
 #include "app/backend/background.h"
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/editor/finished_runs.h"
 #include "app/widgets/formatting.h"
 #include "schema/specs/algorithm_spec.h"

@@ -1,7 +1,7 @@
 #include "app/preflight/reward_probe.h"
 
 #include <algorithm>
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/editor/config_draft.h"
 #include "app/editor/draft_call.h"
 #include "app/editor/field_text.h"
@@ -86,7 +86,7 @@ void RewardProbe::send_next() {
 }
 
 void RewardProbe::on_line(const QByteArray& line) {
-    const auto scores = reins::parse_reply<ScoreReply>(line.toStdString());
+    const auto scores = parse_reply<ScoreReply>(line.toStdString());
     if (!scores) {
         in_flight_ = false;
         return fail(BackendReply{.status = 0}.why_unreadable());
@@ -142,7 +142,7 @@ void RewardProbe::read_first_row() {
     }
     const auto read_row = [this, draws = json_at(data, "draw")](QProcess& process) {
         if (!process.canReadLine()) return;
-        Json row = parse_reply(QString::fromUtf8(process.readLine()));
+        Json row = parse_document(QString::fromUtf8(process.readLine()));
         process.disconnect(data_call_.get());
         process.kill();
         if (!row.is_object() || !row.contains("prompt")) return;

@@ -3,7 +3,7 @@
 #include <QStringList>
 #include <algorithm>
 
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/widgets/formatting.h"
 #include "base/json/json_limits.h"
 #include "schema/replies/sample_replies.h"

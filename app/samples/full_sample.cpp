@@ -1,6 +1,6 @@
 #include "app/samples/full_sample.h"
 
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/run/record_parsing.h"
 #include "app/samples/sample_service.h"
 #include "app/widgets/formatting.h"

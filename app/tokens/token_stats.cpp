@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/widgets/formatting.h"
 
 namespace reins::app {

@@ -6,7 +6,7 @@
 #include <QShortcut>
 #include <QToolButton>
 
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/run/attached_run.h"
 #include "app/run/record_parsing.h"
 #include "app/widgets/formatting.h"
@@ -60,7 +60,7 @@ QLayout* BlindWindow::make_top_row() {
     source_->setObjectName("pairs from");
     source_->setAccessibleName("Where the pairs come from");
     source_->addItems({"From two steps", "From one group"});
-    const Json config = app::parse_reply(run_.config_text());
+    const Json config = app::parse_document(run_.config_text());
     source_->setCurrentIndex(app::number_at(config, "batch.samples_per_prompt") > 1 ? 1 : 0);
     add_other_runs(run_, source_, "This run against ");
     file_->setObjectName("preference file");

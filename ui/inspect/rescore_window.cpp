@@ -6,7 +6,7 @@
 #include <QShortcut>
 #include <QTableView>
 
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/editor/config_draft.h"
 #include "app/run/attached_run.h"
 #include "app/samples/full_sample.h"
@@ -29,7 +29,7 @@ app::ConfigDraft* draft_of_run(const app::AttachedRun& run, QObject* parent) {
     auto* draft = new app::ConfigDraft(parent);
     draft->set_host(run.host());
     draft->set_allows_sweeps(false);
-    if (const Json config = app::parse_reply(run.config_text()); config.is_object())
+    if (const Json config = app::parse_document(run.config_text()); config.is_object())
         draft->replace(run.host().is_local() ? config : with_host_paths(config));
     return draft;
 }

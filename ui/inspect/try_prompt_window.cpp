@@ -5,7 +5,7 @@
 #include <QLineEdit>
 #include <QShortcut>
 
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/run/attached_run.h"
 #include "app/run/record_parsing.h"
 #include "app/samples/sample_service.h"
@@ -46,7 +46,7 @@ TryPromptWindow::TryPromptWindow(app::AttachedRun& run, QWidget* owner)
                     "A checkpoint beside the reference, with the run's templates and sampling settings.",
                     owner),
       run_(run),
-      config_(app::parse_reply(run.config_text())),
+      config_(app::parse_document(run.config_text())),
       trial_(new app::PromptTrial(run, this)),
       prompt_(new GrowingText(6)),
       columns_(new QLineEdit),

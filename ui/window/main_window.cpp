@@ -14,7 +14,7 @@
 
 #include "app/backend/backend_call.h"
 #include "app/backend/background.h"
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/curves/curve_view.h"
 #include "app/editor/config_draft.h"
 #include "app/editor/fork_plan.h"
@@ -317,7 +317,7 @@ RunEditor* MainWindow::show_editor() {
 void MainWindow::copy_run() {
     if (!run_) return;
     const app::RunAddress address{run_->host(), run_->folder()};
-    const Json config = app::parse_reply(run_->config_text());
+    const Json config = app::parse_document(run_->config_text());
     if (address.host.is_local()) {
         show_editor()->draft().set_host(address.host);
         return editor_->clone(address.folder);

@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "app/backend/backend_call.h"
-#include "app/backend/reply_fields.h"
+#include "app/backend/document_fields.h"
 #include "app/widgets/formatting.h"
 #include "schema/specs/reward_spec.h"
 #include "ui/widgets/basics.h"
@@ -81,7 +81,7 @@ void with_trust(QWidget* parent, const app::Host& host, const QString& run_folde
 
 void with_trust(QWidget* parent, const app::AttachedRun& run, const std::function<void()>& then) {
     const QPointer<const app::AttachedRun> alive = &run;
-    with_trust(parent, run.host(), run.folder(), app::parse_reply(run.config_text()), [alive, then] {
+    with_trust(parent, run.host(), run.folder(), app::parse_document(run.config_text()), [alive, then] {
         if (alive) then();
     });
 }

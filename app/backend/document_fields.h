@@ -1,4 +1,4 @@
-// Reads fields from the JSON that `reins` prints. Null or a missing key means "unknown".
+// Reads fields from a configuration or a stored record, by dotted key. Null or a missing key means "unknown".
 #pragma once
 
 #include <QString>
@@ -26,9 +26,9 @@ inline const Json& json_at(const Json& object, const std::string& key) {
     return value != nullptr ? *value : none;
 }
 
-// Returns a discarded value, which is neither an object nor an array, if the output is not JSON.
-inline Json parse_reply(const QString& output) {
-    return Json::parse(output.toStdString(), nullptr, false);
+// Returns a discarded value, which is neither an object nor an array, if the text is not JSON.
+inline Json parse_document(const QString& text) {
+    return Json::parse(text.toStdString(), nullptr, false);
 }
 
 }  // namespace reins::app
