@@ -56,7 +56,7 @@ QString SampleSplits::unusable_reason(const index::ColumnFacts& column) const {
 }
 
 void SampleSplits::update_selection() {
-    const index::SampleSummary& run = service_.summary();
+    const index::SampleFacts& run = service_.summary();
     std::vector<SplitColumn> columns;
     if (run.has_passes) columns.push_back({kPassColumn, {}});
     for (const index::ColumnFacts& column : run.columns) {

@@ -21,7 +21,7 @@ struct SampleService::Message {
     RequestId id = 0;
     Delivery deliver;
     QString error;
-    std::optional<index::SampleSummary> notice;
+    std::optional<index::SampleFacts> notice;
     bool is_rewind = false;
 
     static Message read(const QByteArray& line,
@@ -132,7 +132,7 @@ void SampleService::on_message(Message& message) {
     if (!message.error.isEmpty() && pending.failed) pending.failed(message.error);
 }
 
-void SampleService::on_notice(index::SampleSummary summary, bool is_rewind) {
+void SampleService::on_notice(index::SampleFacts summary, bool is_rewind) {
     const bool is_invalidated = std::exchange(interrupted_, false) || is_rewind;
     const bool has_more = std::exchange(has_summary_, true) && summary.samples != summary_.samples;
     summary_ = std::move(summary);

@@ -56,7 +56,7 @@ public:
 
     bool has_summary() const { return has_summary_; }
     // As of the latest notice.
-    const index::SampleSummary& summary() const { return summary_; }
+    const index::SampleFacts& summary() const { return summary_; }
     // Why the process keeps exiting. Empty while it works.
     const QString& failure() const { return failure_; }
     // Restarts an exited process now, skipping the backoff. For an unusable host this is the only way to
@@ -87,7 +87,7 @@ private:
     void launch();
     void read_lines();
     void on_message(Message& message);
-    void on_notice(index::SampleSummary summary, bool is_rewind);
+    void on_notice(index::SampleFacts summary, bool is_rewind);
     void on_exit(const BackendReply& reply);
     void fail_pending_requests();
 
@@ -103,7 +103,7 @@ private:
     int consecutive_exits_ = 0;  // with no reply in between
     bool interrupted_ = false;
     bool ended_ = false;
-    index::SampleSummary summary_{.indexing = true};
+    index::SampleFacts summary_{.indexing = true};
     bool has_summary_ = false;
     QString failure_;
 };

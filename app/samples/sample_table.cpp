@@ -157,7 +157,7 @@ void SampleTable::show_data_column(const QString& name) {
 }
 
 bool SampleTable::is_column_relevant(int column) const {
-    const index::SampleSummary& run = service_.summary();
+    const index::SampleFacts& run = service_.summary();
     const bool offline = run.has_pairs || run.has_examples;
     switch (column) {
         case Pass:

@@ -88,7 +88,7 @@ void ExtremesCard::show_step(int step) {
 }
 
 void ExtremesCard::show_extremes() {
-    const index::SampleSummary& summary = service_.summary();
+    const index::SampleFacts& summary = service_.summary();
     const bool by_reward = summary.measure == index::Measure::Reward;
     const bool by_margin = summary.measure == index::Measure::Margin;
     title_->setText(QString("Step %1").arg(step_) + (by_reward   ? ""

@@ -19,7 +19,7 @@ constexpr int kFilterPanelHeight = 480;
 
 }  // namespace
 
-FilterPanel::FilterPanel(app::SampleFilter filter, const index::SampleSummary& run, QWidget* parent)
+FilterPanel::FilterPanel(app::SampleFilter filter, const index::SampleFacts& run, QWidget* parent)
     : QFrame(parent, Qt::Popup), filter_(std::move(filter)), form_(new QFormLayout(new QWidget)) {
     setObjectName("filters");
     setProperty("role", "popup");

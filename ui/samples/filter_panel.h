@@ -16,7 +16,7 @@ class FilterPanel : public QFrame {
     Q_OBJECT
 
 public:
-    FilterPanel(app::SampleFilter filter, const index::SampleSummary& run, QWidget* parent);
+    FilterPanel(app::SampleFilter filter, const index::SampleFacts& run, QWidget* parent);
 
     void popup_below(const QWidget* button);
 

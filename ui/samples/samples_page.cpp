@@ -152,7 +152,7 @@ void SamplesPage::show_state() {
     show_count();
     show_errors();
     const app::SampleTable& samples = run_.samples();
-    const index::SampleSummary& summary = run_.sample_service().summary();
+    const index::SampleFacts& summary = run_.sample_service().summary();
     if (samples.rowCount() > 0) {
         notice_->show_content();
     } else if (!failure_->text().isEmpty()) {
@@ -175,7 +175,7 @@ void SamplesPage::show_state() {
 
 void SamplesPage::show_count() {
     const app::SampleTable& samples = run_.samples();
-    const index::SampleSummary& summary = run_.sample_service().summary();
+    const index::SampleFacts& summary = run_.sample_service().summary();
     const QLocale english(QLocale::English);
     count_->setText(
         (samples.shown().filter.matches_all() ? QString() : english.toString(samples.rowCount()) + " of ") +

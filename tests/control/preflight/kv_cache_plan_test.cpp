@@ -40,7 +40,7 @@ private slots:
 
     void a_run_that_needs_over_93_percent_of_a_gpu_gets_a_warning() {
         const SetFlags flags = {"batch.micro=4"};
-        const double gigabytes = static_cast<double>(plan(flags, "1x80GB").memory_per_rank) / 1e9;
+        const double gigabytes = static_cast<double>(plan(flags, "1x80GB").memory_per_rank()) / 1e9;
         QCOMPARE(plan(flags, fmt::format("1x{:.3f}GB", gigabytes / 0.92)).text(), std::string());
         const PreflightReport tight = plan(flags, fmt::format("1x{:.3f}GB", gigabytes / 0.94));
         QVERIFY(tight.ok());

@@ -72,7 +72,7 @@ std::vector<std::string> ordered_values(const ColumnSummary& column) {
     return values;
 }
 
-SampleSummary run_facts(SampleIndex& index, bool is_indexing) {
+SampleFacts run_facts(SampleIndex& index, bool is_indexing) {
     const Catalog& catalog = index.catalog();
     const Summary& summary = catalog.summary();
     const RunTraits& traits = catalog.traits();

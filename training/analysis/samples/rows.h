@@ -9,7 +9,7 @@ namespace reins::index {
 // 0 means no limit.
 Json sample_row(const SampleIndex& index, SampleNumber sample, size_t max_chars);
 
-SampleSummary run_facts(SampleIndex& index, bool is_indexing);
+SampleFacts run_facts(SampleIndex& index, bool is_indexing);
 // Numbers first, in ascending order, then strings.
 std::vector<std::string> ordered_values(const ColumnSummary& column);
 

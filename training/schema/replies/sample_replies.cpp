@@ -9,7 +9,7 @@ REINS_REPLY_FIELDS(ColumnFacts, field("name", it.name), field("samples", it.samp
 
 REINS_REPLY_FIELDS(ReportedLines, field("count", it.count), field("lines", it.first))
 
-REINS_REPLY_FIELDS(SampleSummary, field("samples", it.samples), field("held_out", it.eval_samples),
+REINS_REPLY_FIELDS(SampleFacts, field("samples", it.samples), field("held_out", it.eval_samples),
                    field("first_step", it.first_step), field("last_step", it.last_step),
                    field("indexing", it.indexing), field("indexed_bytes", it.indexed_bytes),
                    field("file_bytes", it.file_bytes), field("kinds.generations", it.has_generations),

@@ -31,7 +31,7 @@ struct ReportedLines {
 };
 
 // What the indexed samples of a run contain, and how far indexing has come.
-struct SampleSummary {
+struct SampleFacts {
     int64_t samples = 0;
     int64_t eval_samples = 0;
     std::optional<int> first_step;
@@ -75,7 +75,7 @@ REINS_REPLY(ServiceLine);
 
 struct Notice {
     NoticeKind kind = NoticeKind::Grew;
-    SampleSummary summary;
+    SampleFacts summary;
 };
 REINS_REPLY(Notice);
 
@@ -102,7 +102,7 @@ struct RowFields {
 REINS_REPLY(RowFields);
 
 struct FactsReply {
-    SampleSummary summary;
+    SampleFacts summary;
     IndexProgress progress;
 };
 REINS_REPLY(FactsReply);
