@@ -4,11 +4,12 @@ import json
 
 import pytest
 import torch
+from algorithm_jobs import offline_job
 from programs import DATA, Run, answers, printed_rows, reins, set_flags
 from reference_ppo import assert_run_follows_reference
 from references import assert_samples_come_from, expected_logprobs, load_policy
 from safetensors.torch import load_file, save_file
-from small_models import DECODERS, END, save_family
+from small_models import DECODERS, END, save_adapter, save_family
 from tokenizers import Tokenizer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -44,6 +45,61 @@ def test_a_policy_matches_and_trains_as_in_pytorch(job, tmp_path, family):
     assert_run_follows_reference(
         assert_policy_matches(save_family(tmp_path / "model", family), settings, tmp_path / "run")
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", DECODERS)
+def test_a_sharded_policy_trains_as_in_pytorch_and_exports_under_its_own_names(job, tmp_path, family):
+    base = save_family(tmp_path / "base", family)
+    settings = {"policy.model": base, "steps": 2, "data.eval": None, "optimizer.eps": 1e-5}
+    run = Run(tmp_path / "run").train(job | settings | {"devices.ranks": 2, "devices.sharding": "full"})
+    assert_run_follows_reference(run)
+    out = tmp_path / "out"
+    reins("export", run.folder, "--out", out, "--step", 1)
+    assert load_file(out / "model.safetensors").keys() == load_file(base / "model.safetensors").keys()
+    assert_samples_come_from(load_policy(out), run.samples(2), temperature=0.7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", DECODERS)
+def test_an_adapter_from_peft_trains_on_nf4_and_exports_alone_and_merged(job, tmp_path, family):
+    base = save_family(tmp_path / "base", family)
+    adapter = save_adapter(tmp_path / "adapter", base, modules_to_save=["lm_head"])
+    policy = {"policy.model": base, "policy.adapter": adapter, "policy.quantization": "nf4"}
+    settings = {"steps": 2, "data.eval": None, "devices.ranks": 1, "optimizer.eps": 1e-5}
+    run = Run(tmp_path / "run").train(job | policy | settings)
+    assert_run_follows_reference(run)
+    reins("export", run.folder, "--out", tmp_path / "out", "--step", 1)
+    assert_samples_come_from(load_policy(base, tmp_path / "out", nf4=True), run.samples(2), temperature=0.7)
+    reins("export", run.folder, "--out", tmp_path / "merged", "--step", 1, "--merge")
+    assert_samples_come_from(load_policy(tmp_path / "merged"), run.samples(2), temperature=0.7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", DECODERS)
+def test_a_new_adapter_generates_with_libtorchs_kernels_and_loads_in_peft(job, tmp_path, family, monkeypatch):
+    monkeypatch.setenv("REINS_KERNELS", "libtorch")
+    base = save_family(tmp_path / "base", family)
+    settings = {"steps": 2, "data.eval": None, "devices.ranks": 1, "optimizer.lr": 0.01}
+    run = Run(tmp_path / "run").train(job | settings | {"policy.model": base, "policy.lora": {"rank": 2}})
+    assert abs(run.metrics(2)["kl/sequence"]) > 0.01
+    reins("export", run.folder, "--out", tmp_path / "out", "--step", 1)
+    assert_samples_come_from(load_policy(base, tmp_path / "out"), run.samples(2), temperature=0.7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", DECODERS)
+def test_a_policy_trains_into_a_reward_model_that_transformers_loads(tmp_path, family):
+    base = save_family(tmp_path / "base", family)
+    run = Run(tmp_path / "run").train(offline_job("reward_model", tmp_path) | {"policy.model": base})
+    out = tmp_path / "out"
+    reins("export", run.folder, "--out", out)
+    _, report = AutoModelForSequenceClassification.from_pretrained(out, output_loading_info=True)
+    assert not any(report.values()), report
+    texts = ["Fine day", "It rains, and rains."]
+    expected = logits_alone(out, AutoTokenizer.from_pretrained(out)(texts)["input_ids"])[:, 0]
+    assert [result["reward"] for result in scored(out, texts)] == pytest.approx(expected, abs=1e-4)
+    assert expected.abs().min() > 1e-3
 
 
 def test_a_window_matches_over_several_blocks_of_queries(tmp_path):
