@@ -10,7 +10,16 @@ from peft import AutoPeftModelForCausalLM, LoraConfig, get_peft_model
 from programs import BRIEF, Run, answers, printed_rows, reins, set_flags, write_rows
 from references import expected_logprobs, load_policy
 from safetensors.torch import load_file, save_file
-from small_models import END, TURN_END, edit_json, make_say, save_adapter, save_chat_model, save_family
+from small_models import (
+    END,
+    TURN_END,
+    edit_json,
+    make_say,
+    save_adapter,
+    save_byte_tokenizer,
+    save_chat_model,
+    save_family,
+)
 from tokenizers import Tokenizer, decoders, models, normalizers, processors
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
@@ -208,6 +217,20 @@ def test_tokens_that_only_the_tokenizers_settings_list_get_their_ids(tmp_path):
         tmp_path / "tokenizer_config.json", tokenizer_class="Qwen2Tokenizer", added_tokens_decoder=listed
     )
     assert_same_tokens(tmp_path, ["<t>12 e\u0301</t>b"])
+
+
+@pytest.mark.parametrize("add_prefix_space", [True, ...])
+def test_a_gpt_neox_tokenizer_normalizes_and_ignores_its_files_post_processor(add_prefix_space, tmp_path):
+    file = str(save_byte_tokenizer(tmp_path) / "tokenizer.json")
+    made = Tokenizer.from_file(file)
+    made.add_tokens(["   ", "  "])
+    made.post_processor = processors.TemplateProcessing(
+        "<|endoftext|> $A", special_tokens=[("<|endoftext|>", END)]
+    )
+    made.save(file)
+    settings = {"tokenizer_class": "GPTNeoXTokenizer", "add_prefix_space": add_prefix_space}
+    edit_json(tmp_path / "tokenizer_config.json", **settings, add_bos_token=True)
+    assert_same_tokens(tmp_path, ["e\u0301     x<|endoftext|>y", " a  b"])
 
 
 @pytest.mark.parametrize("legacy", [True, False, ...])

@@ -83,6 +83,13 @@ void use_gpt2_stages(StageSpec& spec, const StageSpec& settings) {
     spec["decoder"] = {{"type", "ByteLevel"}};
 }
 
+// This class also replaces the post-processor, with one that adds no tokens.
+void use_gpt_neox_stages(StageSpec& spec, const StageSpec& settings) {
+    use_gpt2_stages(spec, settings);
+    spec["normalizer"] = {{"type", "NFC"}};
+    spec["post_processor"] = nullptr;
+}
+
 void use_roberta_stages(StageSpec& spec, const StageSpec& settings) {
     use_gpt2_stages(spec, settings);
     spec["post_processor"] = cls_and_sep(spec, settings);
@@ -160,6 +167,11 @@ const TokenizerFamily* family_named(const std::string& name) {
          read_merges,
          use_gpt2_stages,
          R"({"unk_token": "<|endoftext|>", "bos_token": "<|endoftext|>", "eos_token": "<|endoftext|>"})"},
+        {{"GPTNeoXTokenizer", "gpt_neox"},
+         nullptr,
+         use_gpt_neox_stages,
+         R"({"unk_token": "<|endoftext|>", "bos_token": "<|endoftext|>", "eos_token": "<|endoftext|>",
+             "pad_token": "<|padding|>"})"},
         {{"LlamaTokenizer"},
          nullptr,
          use_llama_stages,
