@@ -73,6 +73,22 @@ DECODERS = {
     "mistral": ("mistral", {"sliding_window": 7}),
     "qwen2": ("qwen2", {"use_sliding_window": True, "sliding_window": 5, "max_window_layers": 1}),
     "qwen3": ("qwen3", {"head_dim": 12, "num_key_value_heads": 1, "tie_word_embeddings": True}),
+    "gpt_neox": ("gpt_neox", {"num_attention_heads": 2}),
+    "gpt_neox-sequential": (
+        "gpt_neox",
+        {
+            "use_parallel_residual": False,
+            "attention_bias": False,
+            "tie_word_embeddings": True,
+            "rope_parameters": {
+                "rope_type": "yarn",
+                "rope_theta": 50.0,
+                "factor": 4.0,
+                "original_max_position_embeddings": 32,
+                "partial_rotary_factor": 0.75,
+            },
+        },
+    ),
 }
 
 

@@ -77,16 +77,34 @@ GPT2_KEYS = {
     "num_attention_heads": [2],
     "tie_word_embeddings": [False, ...],
 }
+GPT_NEOX_KEYS = {
+    "hidden_act": ["gelu_new", "relu", ...],
+    "layer_norm_eps": [0.1, ...],
+    "rotary_pct": [0.5, 0.75, 1.0],
+    "rotary_emb_base": [20],
+    "partial_rotary_factor": [0.5],
+    "use_parallel_residual": [False, ...],
+    "attention_bias": [False, ...],
+    "tie_word_embeddings": [True, ...],
+}
+FAMILY_KEYS = {
+    "gpt2": GPT2_KEYS,
+    "llama-biases": DECODER_KEYS,
+    "mistral": DECODER_KEYS,
+    "qwen2": DECODER_KEYS,
+    "qwen3": DECODER_KEYS,
+    "gpt_neox": GPT_NEOX_KEYS,
+}
 
 
-@pytest.mark.parametrize("family", ["gpt2", "llama-biases", "mistral", "qwen2", "qwen3"])
+@pytest.mark.parametrize("family", FAMILY_KEYS)
 def test_random_configurations_agree_with_transformers_or_are_refused_by_name(family, tmp_path):
     draw = random.Random(family)
     file = save_family(tmp_path, family) / "config.json"
     saved = file.read_text()
     agreed = 0
     for _ in range(8):
-        table = GPT2_KEYS if family == "gpt2" else DECODER_KEYS
+        table = FAMILY_KEYS[family]
         changes = {key: draw.choice(table[key]) for key in draw.sample(sorted(table), 2)}
         names = [*changes, *(value for value in changes.values() if isinstance(value, str))]
         if family != "gpt2":
@@ -111,16 +129,37 @@ def test_yarn_is_computed(tmp_path):
     assert_same(logprobs(save_family(tmp_path, "qwen3", rope_parameters=rope)), load_policy(tmp_path))
 
 
+def test_pythias_older_keys_and_saved_buffers_are_read(tmp_path):
+    folder = save_family(tmp_path, "gpt_neox", dtype=torch.float16)
+    edit_json(folder / "config.json", rope_parameters=..., rotary_pct=0.5, rotary_emb_base=20)
+    tensors = {name: value.clone() for name, value in load_file(folder / "model.safetensors").items()}
+    assert "embed_out.weight" in tensors
+    buffers = {
+        "bias": torch.ones(1, 1, 128, 128, dtype=torch.bool).tril(),
+        "masked_bias": torch.tensor(-1e9),
+        "rotary_emb.inv_freq": torch.ones(4),
+    }
+    tensors |= {f"gpt_neox.layers.0.attention.{name}": value for name, value in buffers.items()}
+    torch.save(tensors, folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    reins("check", "offline", *set_flags({"policy.model": folder}))
+    assert_same(logprobs(folder), load_policy(folder))
+
+
 def test_a_stored_head_overrules_the_tied_flag(tmp_path):
     untied = load_policy(save_family(tmp_path, "qwen2"))
     edit_json(tmp_path / "config.json", tie_word_embeddings=True)
     assert_same(logprobs(tmp_path), untied)
 
 
-def test_a_tied_matrix_may_be_stored_as_the_head(tmp_path):
-    model = load_policy(save_family(tmp_path, "llama"))
+@pytest.mark.parametrize(
+    "family, embedding, head",
+    [("llama", "model.embed_tokens", "lm_head"), ("gpt_neox-sequential", "gpt_neox.embed_in", "embed_out")],
+)
+def test_a_tied_matrix_may_be_stored_as_the_head(tmp_path, family, embedding, head):
+    model = load_policy(save_family(tmp_path, family))
     tensors = {name: value.clone() for name, value in load_file(tmp_path / "model.safetensors").items()}
-    tensors["lm_head.weight"] = tensors.pop("model.embed_tokens.weight")
+    tensors[f"{head}.weight"] = tensors.pop(f"{embedding}.weight")
     save_file(tensors, tmp_path / "other.safetensors")
     (tmp_path / "other.safetensors").replace(tmp_path / "model.safetensors")
     assert_same(logprobs(tmp_path), model)

@@ -14,6 +14,7 @@
     FAMILY(mistral)                  \
     FAMILY(qwen2)                    \
     FAMILY(qwen3)                    \
+    FAMILY(gpt_neox)                 \
     FAMILY(bert)                     \
     FAMILY(distilbert)               \
     FAMILY(roberta)
