@@ -89,6 +89,10 @@ DECODERS = {
             },
         },
     ),
+    "smollm3": (
+        "smollm3",
+        {"no_rope_layer_interval": 2, "use_sliding_window": True, "sliding_window": 5, "pad_token_id": None},
+    ),
 }
 
 

@@ -87,6 +87,7 @@ GPT_NEOX_KEYS = {
     "attention_bias": [False, ...],
     "tie_word_embeddings": [True, ...],
 }
+SMOLLM3_KEYS = DECODER_KEYS | {"no_rope_layers": [[0, 1, 1], None, ...], "mlp_bias": [True]}
 FAMILY_KEYS = {
     "gpt2": GPT2_KEYS,
     "llama-biases": DECODER_KEYS,
@@ -94,6 +95,7 @@ FAMILY_KEYS = {
     "qwen2": DECODER_KEYS,
     "qwen3": DECODER_KEYS,
     "gpt_neox": GPT_NEOX_KEYS,
+    "smollm3": SMOLLM3_KEYS,
 }
 
 
@@ -143,6 +145,14 @@ def test_pythias_older_keys_and_saved_buffers_are_read(tmp_path):
     torch.save(tensors, folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
     reins("check", "offline", *set_flags({"policy.model": folder}))
+    assert_same(logprobs(folder), load_policy(folder))
+
+
+@pytest.mark.parametrize("interval, slides", [(1, True), (3, True), (3, False), (..., True)])
+def test_smollm3s_interval_chooses_the_layers_without_rope_and_with_a_window(interval, slides, tmp_path):
+    folder = save_family(tmp_path, "smollm3", num_hidden_layers=5)
+    absent = dict.fromkeys(["no_rope_layers", "layer_types", "rope_parameters", "tie_word_embeddings"], ...)
+    edit_json(folder / "config.json", **absent, no_rope_layer_interval=interval, use_sliding_window=slides)
     assert_same(logprobs(folder), load_policy(folder))
 
 

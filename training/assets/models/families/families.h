@@ -15,6 +15,7 @@
     FAMILY(qwen2)                    \
     FAMILY(qwen3)                    \
     FAMILY(gpt_neox)                 \
+    FAMILY(smollm3)                  \
     FAMILY(bert)                     \
     FAMILY(distilbert)               \
     FAMILY(roberta)
