@@ -86,6 +86,7 @@ void RewardProbe::send_next() {
 }
 
 void RewardProbe::on_line(const QByteArray& line) {
+    if (!line.startsWith('{')) return;
     const auto scores = parse_reply<ScoreReply>(line.toStdString());
     if (!scores) {
         in_flight_ = false;

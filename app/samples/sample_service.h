@@ -7,7 +7,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <type_traits>
 
 #include "app/backend/background.h"
 #include "app/backend/host.h"
