@@ -53,7 +53,7 @@ GLIBCXX_$(newest GLIBCXX "${own[@]}"). It then runs on glibc $(newest GLIBC "${o
     bin/reins doctor
     bin/reins train offline
 
-See share/doc/reins/docs/install.md for more.
+See share/doc/reins/docs/start/install.md for more.
 
 Reins is under the GNU General Public License, version 3 or later: share/doc/reins/LICENSE.
 Apart from Reins's own libreins-cuda.so, the files in lib/reins are Debian's, unchanged.

@@ -6,7 +6,7 @@ from programs import ROOT, Run, reins
 
 @pytest.mark.parametrize("page", ["settings", "metrics"])
 def test_the_reference_pages_are_current(page):
-    assert (ROOT / "docs" / f"{page}.md").read_text() == reins("reference", page).stdout
+    assert (ROOT / "docs/reference" / f"{page}.md").read_text() == reins("reference", page).stdout
 
 
 @pytest.mark.slow

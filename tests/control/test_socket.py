@@ -1,4 +1,4 @@
-"""The run's socket, from a client written to docs/formats.md."""
+"""The run's socket, from a client written to docs/reference/protocols.md."""
 
 import json
 import socket

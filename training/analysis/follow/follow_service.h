@@ -1,5 +1,5 @@
-// `reins follow`: streams updates on any number of runs to standard output. See docs/remote.md for the
-// messages.
+// `reins follow`: streams updates on any number of runs to standard output. See docs/reference/protocols.md
+// for the messages.
 #pragma once
 
 #include <string>

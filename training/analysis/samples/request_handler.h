@@ -1,4 +1,4 @@
-// The service's request handlers, one for each kind of request in docs/samples.md.
+// The service's request handlers, one for each kind of request in docs/reference/protocols.md.
 #pragma once
 
 #include "analysis/samples/selector.h"

@@ -29,7 +29,7 @@ std::string defaults_of(const Setting& setting) {
 
 void print_settings() {
     std::cout << "# Settings\n\nThis page is the output of `reins reference settings`. "
-                 "[Training](training.md) shows how to write a configuration.\n";
+                 "[Commands](commands.md#configurations) shows how to write a configuration.\n";
     std::string section;
     for (const Setting& setting : settings()) {
         if (std::exchange(section, setting.section()) != setting.section()) {

@@ -1,4 +1,4 @@
-// One `ssh` process that runs `reins remote` on a host. docs/remote.md describes the protocol.
+// One `ssh` process that runs `reins remote` on a host.
 #pragma once
 
 #include <chrono>

@@ -1,4 +1,4 @@
-// Size limits for data files. docs/data-files.md lists them.
+// Size limits for data files. docs/reference/limits.md lists them.
 #pragma once
 
 #include <cstddef>

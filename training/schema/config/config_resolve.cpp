@@ -134,13 +134,14 @@ Json checked_value(const Setting& setting, const std::string& key, const Json* g
         const bool lost_its_quotes = setting.type == SettingType::String && given->is_object();
         const bool needs_quotes =
             setting.type == SettingType::String && (given->is_number() || given->is_boolean());
-        Problem problem{key, fmt::format("{} is not allowed here.", format_value(*given)),
-                        needs_quotes      ? fmt::format("Put it in quotes: \"{}\".", format_value(*given))
-                        : lost_its_quotes ? "In YAML, quote a string that starts with a brace."
-                        : is_variant ? fmt::format("That is {} with options, which docs/algorithms.md lists.",
-                                                   variant_of->name)
-                        : !closest.empty() ? fmt::format("Did you mean {}?", closest)
-                                           : setting.fix_for(*given)};
+        Problem problem{
+            key, fmt::format("{} is not allowed here.", format_value(*given)),
+            needs_quotes      ? fmt::format("Put it in quotes: \"{}\".", format_value(*given))
+            : lost_its_quotes ? "In YAML, quote a string that starts with a brace."
+            : is_variant ? fmt::format("That is {} with options, which docs/reference/algorithms.md lists.",
+                                       variant_of->name)
+            : !closest.empty() ? fmt::format("Did you mean {}?", closest)
+                               : setting.fix_for(*given)};
         const Json corrected = needs_quotes                      ? Json(format_value(*given))
                                : !closest.empty() && !is_variant ? Json(closest)
                                                                  : Json();
