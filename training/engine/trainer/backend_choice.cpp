@@ -14,16 +14,18 @@ constexpr const char* kNotTried = "not tried";
 std::string test_cuda_backend(const ModelInfo& policy, at::Device device, at::ScalarType dtype) {
     if (!wants_cuda_backend(dtype == at::kBFloat16, cuda_runtime().compute_capability() >= 80))
         return kNotTried;
-    const ComparisonShapes shapes{
-        device,
-        dtype,
-        policy.hidden_size,
-        policy.intermediate_size,
-        policy.num_heads,
-        policy.num_kv_heads,
-        policy.head_dim,
-        policy.vocab_size,
-        policy.sliding_windows.empty() ? 0 : std::ranges::max(policy.sliding_windows)};
+    int largest_window = 0;
+    for (const BlockSpec& block : policy.blocks)
+        largest_window = std::max(largest_window, block.attention.sliding_window);
+    const ComparisonShapes shapes{device,
+                                  dtype,
+                                  policy.hidden_size,
+                                  policy.intermediate_size,
+                                  policy.num_heads,
+                                  policy.num_kv_heads,
+                                  policy.head_dim,
+                                  policy.vocab_size,
+                                  largest_window};
     try {
         for (const Comparison& comparison : compare_with_reference(cuda_backend(), shapes)) {
             if (comparison.agrees()) continue;
