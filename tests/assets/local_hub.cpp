@@ -6,8 +6,6 @@
 #include <QUrl>
 #include <csignal>
 
-namespace {
-
 class LoopbackServer : public httplib::Server {
 public:
     ~LoopbackServer() override { finish(); }
@@ -91,8 +89,6 @@ void serve_weights(HubState& hub, const httplib::Request& request, httplib::Resp
                                       return !is_dropped;
                                   });
 }
-
-}  // namespace
 
 struct LocalHub::Servers {
     LoopbackServer hub;

@@ -18,8 +18,6 @@
 
 using namespace reins;
 
-namespace {
-
 // The supervisor's side, which runs only when the test calls server.serve().
 struct LiveRun {
     RuntimeFolder runtime;
@@ -156,8 +154,6 @@ std::string numbered_line(int step, size_t padding = 0) {
     return R"({"id": "s", "step": )" + std::to_string(step) + R"(, "kl": 1.50, "response": )" + response +
            "}\n";
 }
-
-}  // namespace
 
 class LiveRecordsTest : public QObject {
     Q_OBJECT
