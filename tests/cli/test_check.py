@@ -40,10 +40,10 @@ def test_the_terminal_shows_the_estimates_and_the_fix():
 
 
 def test_a_long_first_row_is_shortened_between_characters(tmp_path):
-    (tmp_path / "prompts.txt").write_text("a" + "é" * 400 + "z\n")
+    (tmp_path / "prompts.txt").write_text("a" + "é" * 155 + "z" * 150 + "\n")
     flags = set_flags({"data.train": str(tmp_path / "prompts.txt"), "batch.prompts": 1, "batch.mini": "auto"})
     shown = json.loads(reins("check", "offline", *flags).stdout.split("First row: ")[1])
-    assert "é ... é" in shown and "\ufffd" not in shown
+    assert shown == "a" + "é" * 149 + " ... " + "z" * 150
 
 
 def test_malformed_hardware_is_reported_as_a_problem():
