@@ -56,7 +56,7 @@ def random_rope(draw):
 
 
 DECODER_KEYS = {
-    "hidden_act": ["swish", "gelu", "relu"],
+    "hidden_act": ["swish", "gelu", "gelu_fast", "relu"],
     "rms_norm_eps": [0.1, ...],
     "tie_word_embeddings": [True, False, ...],
     "sliding_window": [None, 6, ...],

@@ -94,6 +94,7 @@ ModelInfo read_info(const fs::path& folder, ModelRole role, bool needs_head) {
         info = ModelInfo{family.read(config)};
         if (info.is_decoder()) families::require_option(config, "is_causal", true);
         if (info.activation == "swish") info.activation = "silu";
+        if (info.activation == "gelu_fast") info.activation = "gelu_new";
         info.classifier_class = family.class_prefix + std::string(kClassifierSuffix);
         info.role = role;
         info.labels = labels_of(config);
