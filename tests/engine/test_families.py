@@ -91,7 +91,8 @@ def test_a_new_adapter_generates_with_libtorchs_kernels_and_loads_in_peft(job, t
 @pytest.mark.parametrize("family", DECODERS)
 def test_a_policy_trains_into_a_reward_model_that_transformers_loads(tmp_path, family):
     base = save_family(tmp_path / "base", family)
-    run = Run(tmp_path / "run").train(offline_job("reward_model", tmp_path) | {"policy.model": base})
+    settings = {"policy.model": base, "optimizer.lr": 0.02}
+    run = Run(tmp_path / "run").train(offline_job("reward_model", tmp_path) | settings)
     out = tmp_path / "out"
     reins("export", run.folder, "--out", out)
     _, report = AutoModelForSequenceClassification.from_pretrained(out, output_loading_info=True)
