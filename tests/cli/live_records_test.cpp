@@ -250,6 +250,16 @@ private slots:
         QVERIFY(follower.run_until([&] { return follower.rewinds == 1; }) && follower.catch_up());
     }
 
+    void a_command_sent_just_before_a_restart_is_answered() {
+        LiveRun run;
+        Follower follower(run);
+        QVERIFY(follower.subscribe());
+        follower.followed.command("stop");
+        run.server.drop_subscribers();
+        follower.work(false);
+        QCOMPARE(follower.refusals, std::vector<std::string>{"Not now."});
+    }
+
     void a_client_without_credit_can_send_commands_and_later_catches_up() {
         LiveRun run;
         Follower follower(run);

@@ -19,7 +19,10 @@ constexpr int64_t kMaxQueuedBytes = 8 << 20;
 }  // namespace
 
 void RunSubscription::update(const RunFolder& run, const Status& status) {
-    if (has_ended(status.state)) return disconnect();
+    if (has_ended(status.state)) {
+        is_compatible_ = true;  // another version may resume the run
+        return disconnect();
+    }
     // A suspended supervisor may have written records that it has not pushed.
     if (state_ >= State::Requested && process_state(status.pid) == ProcessState::Suspended) disconnect();
     if (is_connected() || !is_compatible_ || status.socket.empty() || !is_supervised_here(run)) return;
@@ -49,6 +52,11 @@ RunSubscription::Received RunSubscription::receive() {
     if (bytes > 0) {
         incoming_.append({block.data(), static_cast<size_t>(bytes)});
     } else if (bytes == 0 || (errno != EAGAIN && errno != EINTR)) {
+        for (const protocol::Request& request : unanswered_) {
+            if (const auto* command = std::get_if<protocol::Command>(&request))
+                received.errors.push_back("The run disconnected before it confirmed \"" + command->name +
+                                          "\". Try again.");
+        }
         disconnect();
     }
     while (const std::optional<std::string> line = incoming_.next()) {

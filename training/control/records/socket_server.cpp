@@ -49,6 +49,7 @@ void SocketServer::listen_at(const fs::path& socket) {
 }
 
 void SocketServer::drop_subscribers() {
+    serve();  // a subscriber may have sent a command, such as stop
     clients_.remove_if([](const Client& client) { return !client.streams.empty(); });
 }
 
