@@ -238,7 +238,7 @@ def test_unknown_clients_change_nothing_and_a_killed_relay_stays_the_first_cause
     job.assert_exits([supervisor], 1, seconds=5)
     assert_ranks_gone(status)
     diagnosis = job.run.status()["diagnosis"]
-    assert diagnosis["rank"] == 1 and "Its `reins` is gone" in diagnosis["text"]
+    assert diagnosis["rank"] == 1 and "Its `reins` process was killed" in diagnosis["text"]
 
 
 @pytest.mark.slow

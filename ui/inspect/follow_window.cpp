@@ -32,7 +32,7 @@ FollowWindow::FollowWindow(app::AttachedRun& run, QWidget* owner, const app::Sha
       step_rows_(new app::CellTable(
           {{"Step", true}, {"Reward", true}, {"Response"}, {"Reward", true}, {"Response"}},
           [this](int row, int column) { return step_cell(row, column); }, this)),
-      prompt_view_(make_cell_view("Held-out prompts", prompt_rows_, {0, 62, 66})),
+      prompt_view_(make_cell_view("Eval prompts", prompt_rows_, {0, 62, 66})),
       step_view_(make_cell_view("Evaluations", step_rows_, {58, 72, 0, 72, 0})),
       other_run_(new ComboBox),
       prompt_(new LongText("Followed prompt")),
@@ -42,7 +42,6 @@ FollowWindow::FollowWindow(app::AttachedRun& run, QWidget* owner, const app::Sha
       notice_(new NoticeStack(make_content())) {
     column()->addWidget(banner_);
     column()->addWidget(notice_, 1);
-    prompt_view_->setAccessibleName("Eval prompts");
     other_run_->setObjectName("beside");
     other_run_->setAccessibleName("The run to show beside this one");
     other_run_->addItem("This run alone");

@@ -26,4 +26,4 @@ def test_eval_prompts_that_are_trained_on_get_a_warning(model, read, tmp_path):
     _, output = read(
         [{"prompt": "a", "completion": "x"}], "sft", model, {"data.eval": tmp_path / "eval.json"}
     )
-    assert "also trained on, so they are not truly held out (item 2)" in output
+    assert "also trained on, which inflates the eval metrics (item 2)" in output

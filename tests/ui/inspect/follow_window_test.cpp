@@ -32,7 +32,7 @@ private slots:
         QVERIFY(inspect(window, "Ctrl+H", "Follow a prompt"));
         const auto steps = [&] { return cells_of(window.visible<QTableView>("Evaluations")); };
         AWAIT_EQUAL(steps(), "0|0.00|sky 0\n10|10.00|sky 10");
-        auto* prompts = window.visible<QTableView>("Held-out prompts");
+        auto* prompts = window.visible<QTableView>("Eval prompts");
         const QAbstractItemModelTester prompt_tester(prompts->model());
         const QAbstractItemModelTester step_tester(window.visible<QTableView>("Evaluations")->model());
         QCOMPARE(cells_of(prompts), "Sky?|0.00|10.00\nSea?|0.00|−10.00");

@@ -30,8 +30,9 @@ std::string precise_duration(double seconds) {
 }
 
 void execute_dry_run(const ConfigSource& source, DryRun& run) {
-    if (const std::optional<RankInfo> seat = launcher_rank_info()) {
-        throw InputError("", fmt::format("Under {}, each process would train on its own.", seat->launcher),
+    if (const std::optional<RankInfo> rank_info = launcher_rank_info()) {
+        throw InputError("",
+                         fmt::format("Under {}, each process would train on its own.", rank_info->launcher),
                          "Run it once, on one machine, with no launcher.");
     }
     const Preflight checked =

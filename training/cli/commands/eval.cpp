@@ -76,9 +76,10 @@ RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint, cons
 
 int eval_command(const std::string& name, const std::optional<std::string>& step,
                  const ConfigSource& changes) {
-    if (const std::optional<RankInfo> seat = launcher_rank_info(); seat && seat->ranks > 1) {
-        throw InputError("", fmt::format("Under {}, each process would evaluate on its own.", seat->launcher),
-                         "Run it once, on one machine, with --set devices.ranks=auto.");
+    if (const std::optional<RankInfo> rank_info = launcher_rank_info(); rank_info && rank_info->ranks > 1) {
+        throw InputError(
+            "", fmt::format("Under {}, each process would evaluate on its own.", rank_info->launcher),
+            "Run it once, on one machine, with --set devices.ranks=auto.");
     }
     const RunFolder run = RunFolder::open(name);
     const int chosen = resolve_checkpoint_step(run, step);

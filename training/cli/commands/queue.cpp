@@ -207,10 +207,10 @@ std::optional<PreparedRun> prepare_entry(const std::string& id) {
 }  // namespace
 
 int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps, bool quick) {
-    if (const std::optional<RankInfo> seat = launcher_rank_info()) {
-        throw InputError("",
-                         fmt::format("Under {}, each process would queue a run of its own.", seat->launcher),
-                         "Use `reins train` under a launcher. The queue is for one machine.");
+    if (const std::optional<RankInfo> rank_info = launcher_rank_info()) {
+        throw InputError(
+            "", fmt::format("Under {}, each process would queue a run of its own.", rank_info->launcher),
+            "Use `reins train` under a launcher. The queue is for one machine.");
     }
     std::vector<QueueEntry> added =
         checked_entries(expand_sweeps(source.load_to_run(), sweeps, source.assignments), quick);
@@ -280,10 +280,11 @@ int queue_remove_command(const std::vector<std::string>& names) {
         if (std::ranges::count(names, entry.name) == 0) continue;
         const std::optional<Status> status = status_of_entry(entry);
         delete_entry(entry);
-        std::cerr << fmt::format("Removed {}.{}\n", entry.name,
-                                 status && !has_ended(status->state)
-                                     ? fmt::format(" Its run goes on; `reins stop {}` ends it.", entry.run)
-                                     : "");
+        std::cerr << fmt::format(
+            "Removed {}.{}\n", entry.name,
+            status && !has_ended(status->state)
+                ? fmt::format(" Its run is still running; `reins stop {}` ends it.", entry.run)
+                : "");
     }
     if (lock) delete_unused_snapshots(read_entries());
     return 0;

@@ -67,21 +67,21 @@ Placement place_own_rank(const Json& resolved) {
 // Under a launcher only rank 0 calls `lead`. The other ranks relay to it, and all exit with its status.
 int run_as_one_job(const std::optional<fs::path>& folder, bool detach,
                    const std::function<int(NodeGroup*)>& lead) {
-    const std::optional<RankInfo> seat = launcher_rank_info();
-    if (!seat) return lead(nullptr);
+    const std::optional<RankInfo> rank_info = launcher_rank_info();
+    if (!rank_info) return lead(nullptr);
     if (detach) {
-        throw InputError("--detach", fmt::format("{} would treat the job as ended.", seat->launcher),
+        throw InputError("--detach", fmt::format("{} would treat the job as ended.", rank_info->launcher),
                          "Remove --detach.");
     }
     if (!folder) {
         throw InputError(
             "--out",
-            fmt::format("Under {}, the ranks find each other through the run's folder.", seat->launcher),
+            fmt::format("Under {}, the ranks find each other through the run's folder.", rank_info->launcher),
             "Pass a folder that all nodes share.");
     }
     const RunFolder run(*folder);
-    if (seat->rank > 0) return run_relay(run, *seat, place_own_rank);
-    NodeGroup nodes(run, *seat, place_own_rank);
+    if (rank_info->rank > 0) return run_relay(run, *rank_info, place_own_rank);
+    NodeGroup nodes(run, *rank_info, place_own_rank);
     std::string cause;
     const int status = exit_status_of([&] {
         try {

@@ -63,7 +63,7 @@ void RelayLink::poll_messages() {
         }
     }
     if (channel.is_closed()) {
-        lost_reason = "Its `reins` is gone: it was killed, or it exited after losing its connection.";
+        lost_reason = "Its `reins` process was killed, or exited after losing its connection.";
     } else if (is_connection_lost(channel.socket())) {
         lost_reason = fmt::format("Its node has not answered for {} s. The node or the network is down.",
                                   kPeerTimeoutSeconds);

@@ -258,7 +258,8 @@ void check_prompt_files(Inspection& inspection, bool can_build) {
 
     if (Json& files = inspection.plan.data;
         !data.train.empty() && files.size() == 2 && files["train"]["sha256"] == files["eval"]["sha256"]) {
-        inspection.report({"data.eval", "These are the training prompts, so nothing is held out.",
+        inspection.report({"data.eval",
+                           "These are the training prompts, so the evaluation shows nothing new.",
                            "Use different prompts.", kWarning});
     }
 }
@@ -319,7 +320,7 @@ void EvalOverlap::report(Inspection& inspection) const {
     inspection.report(
         {"data.eval",
          fmt::format(
-             "{} of {} prompts in {} are also trained on, so they are not truly held out. The first is {}.",
+             "{} of {} prompts in {} are also trained on, which inflates the eval metrics. The first is {}.",
              trained_, prompts_, files["eval"]["file"].get<std::string>(), Json(repair_utf8(shown)).dump()),
          "Remove them from one of the files.", kWarning});
 }

@@ -62,7 +62,7 @@ void check_set(Inspection& run, const Config& config) {
     run.plan.data[key] = set.plan.data["eval"];
     if (run.plan.data.contains("train") &&
         run.plan.data["train"]["sha256"] == set.plan.data["eval"]["sha256"]) {
-        run.report({key + ".data", "These are the training rows, so nothing is held out.",
+        run.report({key + ".data", "These are the training rows, so the evaluation shows nothing new.",
                     "Use different rows.", kWarning});
     }
 }

@@ -66,7 +66,7 @@ void report_rows(Inspection& inspection, const std::string& split, const Example
     report_list(report.leaked,
                 {"data.eval", "have a prompt that is also trained on",
                  "Remove them from one file, or use data.holdout."},
-                ", so they are not truly held out");
+                ", which inflates the eval metrics");
     report_notes(inspection, "data." + split, report.notes);
     record_data(inspection, split, report.source, report.rows, skipped);
     const auto count = [&](SkipReason why) {

@@ -18,9 +18,9 @@ void Supervisor::train_with_restarts() {
             const bool would_recur = cause.is_input_error || is_disk_full_error(cause.text);
             if (would_recur || stop_requested_ || restarts == config_.health.restarts) throw;
             if (nodes_ == nullptr || nodes_->is_complete()) continue;
-            record_event(
-                "warning",
-                "The run cannot restart by itself, since a rank has no `reins`. Launch `reins resume`.");
+            record_event("warning",
+                         "The run cannot restart by itself, since a rank's `reins` process has exited. "
+                         "Launch `reins resume`.");
             throw;
         }
     }
