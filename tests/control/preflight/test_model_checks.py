@@ -12,7 +12,7 @@ def test_weights_of_another_shape_than_the_models_config_are_refused(job, tmp_pa
     folder = shutil.copytree(job["policy.model"], tmp_path / "model")
     config = json.loads((folder / "config.json").read_text())
     for change, expected_text in (
-        ({"n_inner": 40}, "needs [32, 40]"),
+        ({"n_inner": 40}, "calls for [32, 40]"),
         ({"n_layer": 4}, "no tensor transformer.h.3"),
     ):
         (folder / "config.json").write_text(json.dumps(config | change))
