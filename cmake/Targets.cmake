@@ -76,7 +76,7 @@ function(reins_test name)
     target_link_libraries(${target} PRIVATE reins_test_main ${ARG_LINK})
     target_compile_definitions(${target} PRIVATE ${ARG_DEFINE})
     # Library headers take most of the compile time, so the binary compiles as one unit.
-    set_target_properties(${target} PROPERTIES AUTOMOC ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
     foreach(needed ${ARG_NEEDS})
         if(TARGET ${needed})
@@ -84,8 +84,15 @@ function(reins_test name)
         endif()
     endforeach()
 
+    set(moc_folder ${CMAKE_CURRENT_BINARY_DIR}/${target}_moc)
+    file(MAKE_DIRECTORY ${moc_folder})
+    target_include_directories(${target} PRIVATE ${moc_folder})
     foreach(file ${test_files})
         string(REGEX REPLACE ".*/(.+)_test\\.cpp$" "\\1" subject ${file})
+        # AUTOMOC would give moc the include paths, and it takes 4 s a file to read LibTorch's headers.
+        set(moc_file ${moc_folder}/${subject}_test.moc)
+        add_custom_command(OUTPUT ${moc_file} COMMAND Qt6::moc ${file} -o ${moc_file} DEPENDS ${file} VERBATIM)
+        target_sources(${target} PRIVATE ${moc_file})
         add_test(NAME ${name}.${subject} COMMAND ${target} ${subject}_test.cpp)
         set_tests_properties(${name}.${subject} PROPERTIES TIMEOUT 600
             ENVIRONMENT "QT_QPA_PLATFORM=offscreen;QTEST_DISABLE_STACK_DUMP=1")
