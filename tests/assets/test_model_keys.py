@@ -100,6 +100,7 @@ FAMILY_KEYS = {
 
 
 @pytest.mark.parametrize("family", FAMILY_KEYS)
+@pytest.mark.slow
 def test_random_configurations_agree_with_transformers_or_are_refused_by_name(family, tmp_path):
     draw = random.Random(family)
     file = save_family(tmp_path, family) / "config.json"
@@ -194,6 +195,7 @@ ADAPTER_OPTIONS = {
 
 
 @pytest.mark.parametrize("family", ["llama", "qwen2"], ids=["tied", "untied"])
+@pytest.mark.slow
 def test_random_adapters_agree_with_peft_or_are_refused_by_name(family, tmp_path):
     draw = random.Random(family)
     base = save_family(tmp_path / "base", family)

@@ -1,23 +1,10 @@
 """The run's socket, from a client written to docs/reference/protocols.md."""
 
-import json
-import socket
 from pathlib import Path
 
+import pytest
 from programs import open_files, reins
-
-
-class Client:
-    def __init__(self, run):
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(60)
-        self.socket.connect(run.status()["socket"])
-        self.messages = map(json.loads, self.socket.makefile("rb"))
-        self.hello = next(self.messages)
-
-    def ask(self, request):
-        self.socket.sendall((request if isinstance(request, bytes) else json.dumps(request).encode()) + b"\n")
-        return next(message for message in self.messages if message["type"] == "reply")
+from socket_client import Client
 
 
 def test_the_socket_carries_the_files_from_any_line_to_the_end(live):
@@ -37,6 +24,7 @@ def test_the_socket_carries_the_files_from_any_line_to_the_end(live):
     assert [m["status"]["state"] for m in messages if m["type"] == "status"][-1] == "stopped"
 
 
+@pytest.mark.slow
 def test_bad_requests_get_a_reason_and_a_client_that_never_reads_holds_nothing_up(live):
     run = live()
     client = Client(run)

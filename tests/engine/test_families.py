@@ -113,6 +113,7 @@ def test_a_window_matches_over_several_blocks_of_queries(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_a_real_chat_model_matches(tmp_path):
     settings = {
         "policy.lora": {"rank": 2},
@@ -173,6 +174,7 @@ def test_a_reward_model_matches_alone_and_in_a_batch(job, tmp_path, family):
 
 
 @pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "google-bert/bert-base-uncased"])
+@pytest.mark.slow
 def test_a_real_encoder_tokenizes_anew_and_matches(tmp_path, name):
     torch.manual_seed(0)
     model = AutoModelForSequenceClassification.from_pretrained(name, num_labels=1)

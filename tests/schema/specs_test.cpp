@@ -30,6 +30,13 @@ private slots:
         QVERIFY(find_setting("rewards[].weight")->only_for.empty());
     }
 
+    void beta_in_an_online_algorithm_points_to_the_kl_coefficient_even_at_its_default() {
+        const auto problems = resolve_config({{"algorithm", {{"name", "grpo"}, {"beta", 0.1}}}}).problems;
+        const auto found = std::ranges::find(problems, "algorithm.beta", &Problem::key);
+        QVERIFY(found != problems.end());
+        QCOMPARE(found->fix, std::string("The KL coefficient is algorithm.kl.coef."));
+    }
+
     void every_algorithm_resolves_with_its_own_defaults() {
         for (const AlgorithmSpec& spec : algorithm_specs()) {
             const ResolvedConfig resolved = resolve_config(minimal_config({"algorithm.name=" + spec.name}));

@@ -415,7 +415,9 @@ ResolvedConfig resolve_config(const Json& document) {
         }
         const Json* given = find_value(document, setting.key);
         if (!setting.applies_to(algorithm)) {
-            if (is_known && given != nullptr && *given != setting.default_value)
+            // TRL calls the KL coefficient beta, so even DPO's default is a mistake here.
+            const bool is_beta = setting.key == "algorithm.beta" && algorithm_spec(algorithm).is_online();
+            if (is_known && given != nullptr && (*given != setting.default_value || is_beta))
                 report_unused(setting.key, algorithm, result.problems);
             unused.push_back(setting.key);
             given = nullptr;
