@@ -9,15 +9,16 @@ add_subdirectory(stand_ins)
 
 reins_test(base LINK reins_base fmt::fmt NEEDS stand_in_nvml DEFINE STAND_IN_NVML="$<TARGET_FILE:stand_in_nvml>")
 reins_test(schema LINK reins_schema fmt::fmt)
-reins_test(formats LINK reins_formats fmt::fmt)
+reins_test(formats LINK reins_formats fmt::fmt SLOW "tokenizer_vectors")
 reins_test(assets LINK reins_assets fmt::fmt PkgConfig::HTTPLIB SLOW "hub_client")
 reins_test(rewards LINK reins_rewards fmt::fmt PkgConfig::HTTPLIB SLOW "math_reward|python_reward|server_retries")
 reins_test(control LINK reins_control fmt::fmt)
 reins_test(analysis LINK reins_analysis fmt::fmt)
-reins_test(cli LINK reins_cli)
+reins_test(cli LINK reins_cli SLOW "import_script")
 
 if(REINS_GUI)
-    reins_test(app LINK reins_app Qt6::DBus Qt6::Network NEEDS reins reins-rank)
+    reins_test(app LINK reins_app Qt6::DBus Qt6::Network NEEDS reins reins-rank
+        SLOW "attached_run|backend_call|sample_table")
     # packaging/test.sh unpacks an sshd beside the Python environment if the machine has none.
     cmake_path(GET REINS_PYTHON_ENVIRONMENT PARENT_PATH reins_cache)
     reins_test(ui LINK reins_ui Qt6::Network QCustomPlotQt6::QCustomPlotQt6 NEEDS reins reins-rank SLOW "."

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <QTemporaryDir>
+#include <fstream>
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include "base/files/files.h"
@@ -17,7 +19,10 @@ public:
     // Creates the parent folders too, and returns the file's path.
     fs::path write(const fs::path& name, const std::string& content) const {
         fs::create_directories((path_ / name).parent_path());
-        write_file_atomically(path_ / name, content);
+        // Some tests write thousands of files, so there is no fsync. Unlinking keeps older mappings valid.
+        fs::remove(path_ / name);
+        if (!(std::ofstream(path_ / name, std::ios::binary) << content << std::flush))
+            throw std::runtime_error("Cannot write " + (path_ / name).string());
         return path_ / name;
     }
 

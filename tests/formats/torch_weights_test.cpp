@@ -17,7 +17,7 @@ class TorchWeightsTest : public QObject {
     TempFolder folder_;
 
     TensorFiles open_bin(const std::string& content) {
-        write_file_atomically(folder_ / "pytorch_model.bin", content);
+        folder_.write("pytorch_model.bin", content);
         return TensorFiles::of_model(folder_.path());
     }
 
