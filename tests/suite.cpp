@@ -31,14 +31,18 @@ void restore_environment(const QProcessEnvironment& original) {
     for (const QString& name : original.keys()) qputenv(qPrintable(name), original.value(name).toLocal8Bit());
 }
 
-bool passes(const Suite& suite, const QStringList& arguments) {
-    // Qt Test leaves its handlers behind, and the next suite's handlers would forward a crash to them
-    // forever.
+// Qt Test leaves its handlers behind. The next suite's handlers would forward a crash to them forever.
+void reset_signal_handlers() {
     for (const int fatal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM, SIGINT})
         std::signal(fatal, SIG_DFL);
-    std::signal(SIGPIPE, SIG_IGN);  // test servers write to clients that have timed out
+    std::signal(SIGPIPE, SIG_IGN);  // as QProcess sets it; test servers also write to clients that timed out
+}
+
+bool passes(const Suite& suite, const QStringList& arguments) {
+    reset_signal_handlers();
     const QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
     const int failures = QTest::qExec(suite.make().get(), arguments);
+    reset_signal_handlers();
     restore_environment(environment);
     return failures == 0;
 }
