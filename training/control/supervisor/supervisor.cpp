@@ -231,7 +231,6 @@ void Supervisor::do_step(int step) {
                                  interrupts_rewards_ ? "was interrupted" : "failed"));
         fail_for_reward(reward_error);
     }
-    publish();
 }
 
 // The ranks are healthy, and their state is that of the last complete step.
@@ -279,6 +278,8 @@ void Supervisor::end_run(RunState state) {
 
 std::vector<Report> Supervisor::execute(const RankCommand& command) {
     ranks_.broadcast(command);
+    // Replacing status.json waits for the disk, so the last step's status is written while the ranks work.
+    publish();
     return await_reports();
 }
 
