@@ -41,14 +41,14 @@ public:
     // thread. Then `done` gets that value, or `failed` the reason, unless `context` is gone or the request
     // was superseded. Neither is called before this returns.
     template <typename Request, typename Parse, typename Done>
-    RequestId query(QObject* context, const Request& request, Parse parse, Done done, OnFailure failed,
+    RequestId query(QObject* context, const Request& request, Parse parse, Done done, const OnFailure& failed,
                     const QueryOptions& options = {}) {
         Reader read = [parse = std::move(parse), done = std::move(done)](const Json& reply) -> Delivery {
             return [done, value = parse(reply.get<typename Request::Reply>())]() mutable {
                 done(std::move(value));
             };
         };
-        return enqueue(context, request, options, std::move(read), std::move(failed));
+        return enqueue(context, request, options, std::move(read), failed);
     }
     // The request's callbacks will not be called. Harmless for a completed request, or for 0.
     void cancel(RequestId id);

@@ -9,7 +9,7 @@ namespace reins {
 Optimizer::Optimizer(Parameters parameters, OptimizerConfig config, const Placement& placement,
                      Collectives& collectives)
     : parameters_(std::move(parameters)),
-      config_(std::move(config)),
+      config_(config),
       partition_(placement.partition),
       backend_(placement.backend()),
       collectives_(collectives),
