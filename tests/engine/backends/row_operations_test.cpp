@@ -32,7 +32,7 @@ private Q_SLOTS:
 
     void activations_match_their_formulas() {
         for (const auto& [type, bound] : kBounds) {
-            const at::Tensor x = (at::randn({50, 2 * 1083}) * 4).to(type);
+            const at::Tensor x = (at::randn({50, int64_t{2} * 1083}) * 4).to(type);
             x[0].narrow(0, 0, 2).copy_(at::tensor({200, -200}));
             const auto ours = [&](Activation activation, bool is_gated) {
                 return [&, activation, is_gated](const Tensors& t) {

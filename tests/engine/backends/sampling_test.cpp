@@ -59,6 +59,7 @@ private Q_SLOTS:
              {std::pair{0, 1.0}, {0, 0.01}, {0, 0.5}, {0, 0.95}, {40, 1}, {40, 0.6}, {900, 0.9}}) {
             std::vector<Random> streams;
             std::vector<int64_t> seeds;
+            seeds.reserve(8);
             for (int row = 0; row < 8; ++row)
                 seeds.push_back(static_cast<int64_t>(
                     streams.emplace_back(Random(RandomPurpose::Token, {++key})).state()));
