@@ -1,11 +1,9 @@
 #include "ui/window/main_window.h"
 
-#include <QActionGroup>
 #include <QCloseEvent>
 #include <QDir>
 #include <QFileDialog>
 #include <QFileInfo>
-#include <QMenuBar>
 #include <QMessageBox>
 #include <QPushButton>
 #include <QScreen>
@@ -25,14 +23,9 @@
 #include "app/window/startup_target.h"
 #include "schema/config/migration.h"
 #include "schema/hosts/host_paths.h"
-#include "ui/curves/curves_page.h"
 #include "ui/curves/plot_export.h"
-#include "ui/editor/draft_pane.h"
 #include "ui/editor/run_editor.h"
 #include "ui/hosts/host_bar.h"
-#include "ui/hosts/hosts_dialog.h"
-#include "ui/inspect/inspect_menu.h"
-#include "ui/preflight/preflight_panel.h"
 #include "ui/run/run_actions.h"
 #include "ui/run/run_view.h"
 #include "ui/start/welcome_page.h"
@@ -76,13 +69,7 @@ MainWindow::MainWindow()
     setCentralWidget(central);
     statusBar()->setSizeGripEnabled(false);
     statusBar()->addWidget(rank_bar_, 1);
-    add_file_menu();
-    add_edit_menu();
-    add_run_menu();
-    view_actions_ << fill_inspect_menu(menuBar()->addMenu("&Inspect"), [this] {
-        return InspectedRun{*run_, *view_};
-    });
-    add_view_menu();
+    add_menus();
     setWindowIcon(make_icon(Icon::Curve, ColorRole::Accent));
     setMinimumSize(QSize(1100, 600).boundedTo(screen()->availableSize()));
     resize(QSize(1360, 840).boundedTo(screen()->availableSize()));
@@ -128,95 +115,6 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     question.setDefaultButton(question.addButton("Keep editing", QMessageBox::RejectRole));
     question.exec();
     event->setAccepted(question.clickedButton() == discard);
-}
-
-void MainWindow::add_file_menu() {
-    QMenu* menu = menuBar()->addMenu("&File");
-    menu->addAction("&New run", QKeySequence("Ctrl+N"), this, &MainWindow::show_editor);
-    menu->addAction("&Presets", QKeySequence("Ctrl+Shift+N"), this, &MainWindow::show_welcome);
-    menu->addAction("&Open a configuration…", QKeySequence("Ctrl+O"), this,
-                    [this] { show_editor()->ask_to_open(); });
-    menu->addAction("&Import from TRL, trlX or Accelerate…", QKeySequence("Ctrl+I"), this,
-                    [this] { show_editor()->ask_to_import(); });
-    menu->addAction("Open a &run…", QKeySequence("Ctrl+Shift+O"), this, &MainWindow::ask_for_run_folder);
-    menu->addAction("&Hosts…", QKeySequence("Ctrl+Shift+H"), this,
-                    [this] { (new HostsDialog(*hosts_, this))->open(); });
-    menu->addSeparator();
-    editor_actions_ << menu->addAction("&Save the configuration…", QKeySequence("Ctrl+S"), this,
-                                       [this] { editor_->ask_to_save(); });
-    editor_actions_ << menu->addAction("&Full check", QKeySequence("F5"), this,
-                                       [this] { editor_->run_full_check(); });
-    editor_actions_ << menu->addAction("&Dry run", QKeySequence("F6"), this, [this] { editor_->dry_run(); });
-    editor_actions_ << menu->addAction("&Queue", this, [this] { editor_->queue(); });
-    editor_actions_.back()->setShortcuts(
-        {QKeySequence("Ctrl+Shift+Return"), QKeySequence("Ctrl+Shift+Enter")});
-    editor_actions_ << menu->addAction("S&tart the run", this, [this] { editor_->start(); });
-    editor_actions_.back()->setShortcuts({QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")});
-    menu->addSeparator();
-    menu->addAction("&Close (runs keep training)", QKeySequence("Ctrl+Q"), this, &QWidget::close);
-}
-
-void MainWindow::add_edit_menu() {
-    QMenu* menu = menuBar()->addMenu("&Edit");
-    const auto add = [this, menu](const char* title, const char* keys,
-                                  const std::function<void()>& callback) {
-        editor_actions_ << menu->addAction(title, this, callback);
-        editor_actions_.back()->setShortcuts(QKeySequence::listFromString(keys));
-    };
-    add("&Undo", "Ctrl+Z", [this] { editor_->draft().undo(); });
-    add("&Redo", "Ctrl+Shift+Z; Ctrl+Y", [this] { editor_->draft().redo(); });
-    menu->addSeparator();
-    add("Reset this setting to its &default", "Ctrl+R", [this] { editor_->pane().reset_field(); });
-    add("S&weep this setting", "Ctrl+M", [this] { editor_->pane().sweep_field(); });
-    menu->addSeparator();
-    add("&Search the settings", "Ctrl+F", [this] { editor_->pane().search(); });
-    add("&Changed settings only", "Ctrl+Shift+F", [this] { editor_->pane().toggle_changed_only(); });
-    add("Form or &JSON", "Ctrl+J", [this] { editor_->pane().toggle_json(); });
-    menu->addSeparator();
-    using Page = PreflightPanel::Page;
-    add("Show the &plan", "Ctrl+1", [this] { editor_->panel().go_to_page(Page::Plan); });
-    add("Show the &first rows", "Ctrl+2", [this] { editor_->panel().go_to_page(Page::Data); });
-    add("&Try the rewards", "Ctrl+3", [this] { editor_->panel().go_to_page(Page::Rewards); });
-}
-
-void MainWindow::add_run_menu() {
-    QMenu* menu = menuBar()->addMenu("&Run");
-    menu->addActions(run_actions_->all());
-    menu->addSeparator();
-    fork_action_ = menu->addAction("&Fork…", QKeySequence("Ctrl+Shift+K"), this,
-                                   [this] { fork(view_->findChild<CurvesPage*>()->pinned_step()); });
-    fork_action_->setObjectName("fork");
-    fork_action_->setEnabled(false);
-    menu->addSeparator();
-    menu->addActions(sidebar_->run_actions());
-}
-
-void MainWindow::add_view_menu() {
-    QMenu* menu = menuBar()->addMenu("&View");
-    for (int tab = 0; tab < static_cast<int>(RunView::kTabTitles.size()); ++tab) {
-        view_actions_ << menu->addAction(RunView::kTabTitles.at(tab),
-                                         QKeySequence(QString("Ctrl+%1").arg(tab + 1)), this,
-                                         [this, tab] { view_->show_tab(tab); });
-    }
-    view_actions_ << menu->addAction("&Search the samples", QKeySequence("Ctrl+F"), this,
-                                     [this] { view_->find_samples(); });
-    view_actions_ << menu->addAction("Rising &phrases", QKeySequence("Ctrl+Shift+P"), this,
-                                     [this] { view_->show_rising_phrases(); });
-    view_actions_ << menu->addAction("&Alerts", QKeySequence("Ctrl+Shift+A"), this,
-                                     [this] { view_->list_alerts(); });
-    menu->addAction("Go to the run &list", QKeySequence("Ctrl+L"), this, [this] { sidebar_->setFocus(); });
-    menu->addAction("Filter the &runs", QKeySequence("Ctrl+Shift+L"), sidebar_, &RunSidebar::focus_filter);
-    menu->addSeparator();
-    auto* themes = new QActionGroup(this);
-    for (const auto& [title, mode] : {std::pair{"S&ystem theme", Theme::Mode::System},
-                                      {"L&ight theme", Theme::Mode::Light},
-                                      {"&Dark theme", Theme::Mode::Dark}}) {
-        QAction* action =
-            menu->addAction(title, this, [chosen = mode] { Theme::instance().set_mode(chosen); });
-        action->setCheckable(true);
-        action->setChecked(Theme::instance().mode() == mode);
-        themes->addAction(action);
-    }
 }
 
 void MainWindow::open(const QString& target, bool start) {

@@ -44,10 +44,13 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
+    // main_window_menus.cpp
+    void add_menus();
     void add_file_menu();
     void add_edit_menu();
     void add_run_menu();
     void add_view_menu();
+
     void show_screen(QWidget* screen, const QString& title);
     void show_loading(const QString& title, const QString& advice);
     void show_welcome();

@@ -69,16 +69,22 @@ RunLabel read_label(const RunFolder& run) {
     if (std::error_code ignored; !fs::exists(label_file(run), ignored)) return {};
     try {
         const Json label = read_json_file(label_file(run));
-        return {label.value("title", ""), label.value("notes", "")};
+        return {label.value("title", ""), label.value("notes", ""),
+                label.value("tags", std::vector<std::string>()), label.value("sweep", "")};
     } catch (const Json::exception&) {
         throw InputError(
-            "", label_file(run).string() + R"( is not an object with the strings "title" and "notes".)",
+            "",
+            label_file(run).string() +
+                R"( is not an object with the strings "title", "notes" and "sweep", and a list of strings "tags".)",
             "Fix the file, or remove it.");
     }
 }
 
 void write_label(const RunFolder& run, const RunLabel& label) {
-    write_file_atomically(label_file(run), to_pretty({{"title", label.title}, {"notes", label.notes}}));
+    Json stored = {{"title", label.title}, {"notes", label.notes}};
+    if (!label.tags.empty()) stored["tags"] = label.tags;
+    if (!label.sweep.empty()) stored["sweep"] = label.sweep;
+    write_file_atomically(label_file(run), to_pretty(stored));
 }
 
 RunSummary summarize(const RunFolder& run) {

@@ -13,6 +13,8 @@ namespace reins {
 struct RunLabel {
     std::string title;  // empty if the run has not been renamed
     std::string notes;
+    std::vector<std::string> tags;
+    std::string sweep;  // the name of the run's sweep, or empty
 };
 
 // Throws InputError if the file is damaged.
