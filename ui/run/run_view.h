@@ -3,6 +3,7 @@
 
 #include <QWidget>
 #include <array>
+#include <optional>
 
 #include "app/editor/finished_runs.h"
 
@@ -44,6 +45,9 @@ signals:
     void copy_requested();
     // Requests a fork from the last checkpoint before `step`.
     void fork_requested(int step);
+    // Requests a fork that skips these rows of the training data. It starts from the last checkpoint before
+    // step `before`, or from the latest checkpoint if that is empty.
+    void fork_without_requested(const QList<qint64>& rows, std::optional<int> before);
     void tab_shown(int tab);
     void follow_up_requested(const reins::app::FollowUp& follow_up);
 

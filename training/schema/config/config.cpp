@@ -1,6 +1,7 @@
 #include "schema/config/config.h"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "schema/config/config_file.h"
@@ -66,6 +67,8 @@ void read_policy(const SettingReader& read, PolicyConfig& policy) {
 void read_data(const SettingReader& read, DataConfig& data) {
     if (const Json& train = read.at("data.train"); !train.is_null()) data.train = {string_list(train)};
     if (const Json& eval = read.at("data.eval"); !eval.is_null()) data.eval = {string_list(eval), true};
+    const auto excluded = read.at("data.exclude_rows").get<std::set<int64_t>>();
+    data.exclude_rows.assign(excluded.begin(), excluded.end());
     read("data.extra_columns", data.extra_columns);
     read("data.prompt_column", data.prompt_column);
     read("data.format", data.file.format);

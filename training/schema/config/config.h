@@ -71,6 +71,7 @@ enum class LearnedTokens { Auto, Completion, Assistant, All };
 struct DataConfig {
     DataSource train;
     std::optional<DataSource> eval;
+    std::vector<int64_t> exclude_rows;  // of `train`, ascending and distinct
     std::optional<std::string> prompt_column;
     std::vector<std::string> extra_columns;
     DataFileConfig file;

@@ -131,6 +131,15 @@ const std::vector<Setting>& settings() {
         {.key = "data.holdout", .label = "Eval fraction", .type = Number, .default_value = 0.0,
          .help = "Instead of data.eval, split off this fraction of the training prompts, with all their rows.",
          .traits = kFixed, .min = 0, .max = 0.9, .only_for = offline},
+        {.key = "data.exclude_rows", .label = "Excluded rows", .type = IntegerList, .default_value = empty_list,
+         .help = "Rows of the training data to skip, counted from 0 as in a sample's row. The other rows keep "
+                 "their numbers and their order.",
+         .traits = kAdvanced, .min = 0},
+        {.key = "data.exclude_rows_of", .label = "Data of the excluded rows", .type = String,
+         .default_value = none,
+         .help = "A fingerprint of the data that data.exclude_rows refers to, filled in when the run starts. "
+                 "Other data is refused. Null accepts the current data.",
+         .traits = kNullable | kHidden},
         {.key = "data.prompt_column", .label = "Prompt column", .type = String, .default_value = none,
          .help = "The column with the prompt. Null looks for a name such as prompt, messages or question.",
          .traits = kNullable | kAdvanced},
