@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "assets/models/model_spec.h"
 #include "base/problem.h"
 #include "formats/tensors/safetensors.h"
 #include "formats/text/regex.h"
@@ -20,6 +21,8 @@ constexpr const char* kMergeInPeft =
 constexpr const char* kRestoreAdapter = "Restore the adapter as peft saved it.";
 
 constexpr double kDefaultAlpha = 8;  // PEFT's
+// Pythia's head before transformers 5, and so in most of its published adapters.
+constexpr const char* kOldLmHead = "embed_out";
 
 bool is_set(const Json& value) {
     return !value.empty() && value != false;
@@ -117,6 +120,7 @@ std::string plain_tensor_name(const std::string& stored) {
         std::string part = stored.substr(begin, end - begin);
         begin = end + 1;
         if (part == "original_module") return "";
+        if (part == kOldLmHead) part = kLmHead;
         const bool is_adapter_name =
             end != stored.size() && (previous == "lora_A" || previous == "lora_B" ||
                                      (previous == "modules_to_save" && part == "default"));
@@ -226,7 +230,10 @@ AdapterConfig parse_adapter_config(const Json& json) {
             kRestoreAdapter);
     }
     const Json base = json.value("base_model_name_or_path", Json());
-    return {json, base.is_null() ? "" : base.get<std::string>(),
+    Json renamed = json;
+    if (const auto saved = renamed.find("modules_to_save"); saved != renamed.end())
+        std::replace(saved->begin(), saved->end(), Json(kOldLmHead), Json(kLmHead));
+    return {std::move(renamed), base.is_null() ? "" : base.get<std::string>(),
             json.value("task_type", Json()) == "SEQ_CLS"};
 }
 

@@ -158,6 +158,7 @@ std::vector<std::string> head_module_names(const ModelInfo& base) {
 
 LoraConfig lora_settings(const ModelInfo& base, const Config& config) {
     LoraConfig lora = config.policy.lora.value();
+    std::ranges::replace(lora.modules_to_save, base.lm_head.stored_as, std::string(kLmHead));
     for (const std::string& name : head_module_names(base)) std::erase(lora.modules_to_save, name);
     // A critic shares the policy's settings, but not its output head.
     if (!base.head.empty() && config.algorithm.critic) std::erase(lora.modules_to_save, kLmHead);

@@ -119,6 +119,7 @@ struct ModelSpec {
     double norm_epsilon = 0;
     bool tied_embeddings = false;
     bool is_encoder = false;
+    bool needs_float32 = false;  // bfloat16 rounding changes its outputs too much
 
     // The prefix of every tensor's full name, except the head's. Files may omit it.
     std::string tensor_prefix;

@@ -41,6 +41,14 @@ struct Workload {
         int64_t response = 0;  // tokens, over all turns
     };
 
+    // Of the models that compute in policy.precision.
+    bool needs_float32() const {
+        const auto needs = [](const std::optional<ModelSize>& model) {
+            return model && model->info.needs_float32;
+        };
+        return needs(policy) || needs(reference) || needs(critic);
+    }
+
     std::optional<ModelSize> policy;
     AdapterSize adapter;
     std::optional<ModelSize> reference;  // of policy.reference

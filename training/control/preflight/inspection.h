@@ -61,6 +61,13 @@ struct Inspection {
     std::optional<Preview> preview;
 };
 
+// The warning for a model that needs float32, if the setting `key` asks for bfloat16.
+inline Problem inaccurate_in_bfloat16(const std::string& key) {
+    return fixed_by("float32",
+                    {key, "This model family is inaccurate in bfloat16: its logits can be off by 1.",
+                     "Set it to float32.", kWarning});
+}
+
 // Puts the text of data.chat.template's file into the configuration, so that the run does not depend on it.
 void read_own_chat_template(Inspection& inspection);
 

@@ -74,8 +74,8 @@ private:
         add(can_shard && sharding == Sharding::None, "Shard the optimizer",
             {{"devices.sharding", "optimizer"}});
         add(can_shard && sharding != Sharding::Full, "Shard everything", {{"devices.sharding", "full"}});
-        add(layout_.precision == "float32" && layout_.has_bfloat16, "Compute in bfloat16",
-            {{"policy.precision", "bfloat16"}});
+        add(layout_.precision == "float32" && layout_.has_bfloat16 && !workload_.needs_float32(),
+            "Compute in bfloat16", {{"policy.precision", "bfloat16"}});
         Json adapter = Json::object();
         if (!policy.trains_adapter()) adapter["policy.lora"] = {{"rank", 16}};
         if (policy.trainable_layers) adapter["policy.trainable_layers"] = nullptr;

@@ -30,6 +30,18 @@ Layout check_devices(Inspection& inspection) {
     return layout;
 }
 
+// The hardware chose the precision before the models were known. `requested` is the setting as it was given.
+void fit_precision_to_models(Inspection& inspection, const std::string& requested, Layout& layout) {
+    if (layout.precision == "bfloat16" && inspection.workload.needs_float32()) {
+        if (requested == "auto") {
+            inspection.config.policy.precision = layout.precision = "float32";
+        } else {
+            inspection.report(inaccurate_in_bfloat16("policy.precision"));
+        }
+    }
+    inspection.plan.config["policy"]["precision"] = layout.precision;
+}
+
 // The described GPUs replace the configuration's devices. Data that is not here is assumed to have the
 // maximum lengths.
 void use_target_machine(Inspection& inspection, const Json& document) {
@@ -97,10 +109,12 @@ Preflight preflight(const Json& document, const PlannedModels& pinned, const Pre
     if (options.target_machine) use_target_machine(inspection, document);
     if (!options.target_machine) inspection.attempt("", [] { environment_for(libtorch_library()); });
     pin_datasets(inspection);
-    const Layout layout = check_devices(inspection);
+    const std::string requested_precision = inspection.config.policy.precision;
+    Layout layout = check_devices(inspection);
     check_policy(inspection);
     check_reference(inspection);
     check_critic(inspection);
+    fit_precision_to_models(inspection, requested_precision, layout);
     check_rewards(inspection);
     check_data(inspection);
     check_learning(inspection);
@@ -120,9 +134,9 @@ RunPlan preflight_rewards(const Json& document, const PlannedModels& pinned) {
         // The base is loaded in the precision that a run here would use. The run's devices need not exist
         // here.
         std::vector<Problem> ignored;
-        inspection.plan.config["policy"]["precision"] =
-            plan_layout(inspection.config, probe_machine(inspection.config.devices.type != "cpu"), ignored)
-                .precision;
+        Layout layout =
+            plan_layout(inspection.config, probe_machine(inspection.config.devices.type != "cpu"), ignored);
+        fit_precision_to_models(inspection, std::string(inspection.config.policy.precision), layout);
     }
     check_rewards(inspection);
     inspection.plan.devices = {"cpu"};

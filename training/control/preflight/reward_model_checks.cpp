@@ -9,8 +9,11 @@ namespace {
 void size_reward_model(Inspection& inspection, const RewardConfig& reward, const fs::path& folder,
                        const ModelInfo& info) {
     chosen_label(reward, info.labels);
-    inspection.workload.reward_models.insert_or_assign(
-        folder, Workload::RewardModel{{folder, info}, reward.fields.at("precision") == "bfloat16"});
+    const bool in_bfloat16 = reward.fields.at("precision") == "bfloat16";
+    if (in_bfloat16 && info.needs_float32)
+        inspection.report(inaccurate_in_bfloat16(reward.key + ".precision"));
+    inspection.workload.reward_models.insert_or_assign(folder,
+                                                       Workload::RewardModel{{folder, info}, in_bfloat16});
 }
 
 // An adapter does not record the pad token that it was trained with, and transformers reads the score at the

@@ -18,6 +18,7 @@ ModelSpec read_gpt_neox(const Json& config) {
     spec.activation = config.value("hidden_act", "gelu");
     spec.norm_epsilon = config.value("layer_norm_eps", 1e-5);
     spec.tied_embeddings = config.value("tie_word_embeddings", false);
+    spec.needs_float32 = true;  // in bfloat16, Pythia's log-probabilities are off by up to 1
     use_multi_head_attention(spec);
     require_option(config, "head_dim", spec.head_dim);
     // transformers ignores a top-level rope_theta or partial_rotary_factor in this family.
