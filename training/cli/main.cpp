@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/commands/samples.h"
 #include "cli/installation.h"
+#include "cli/run_arguments.h"
 #include "control/remote/host_call.h"
 #include "control/remote/remote_server.h"
 #include "schema/hosts/host_paths.h"
@@ -300,7 +301,8 @@ int run_command_line(int argc, char** argv) {
         throw InputError("", "There is no command " + std::string(argv[1]) + ".",
                          suggestion.empty() ? "See `reins --help`." : "Did you mean " + suggestion + "?");
     }
-    expand_path_arguments(app);
+    accept_checkpoint_names(app);
+    expand_path_arguments(app);  // CLI11 runs the last transform first
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {

@@ -50,11 +50,12 @@ Json read_request() {
 Json reward_files(const Json& request) {
     Json files = Json::object();
     try {
-        const RunFolder run = RunFolder::open(request.at("rewards_of"));
+        const RunName name = split_run_name(request.at("rewards_of"));
+        const RunFolder run = RunFolder::open(name.run);
         if (request.at("if_ended") == true && !has_ended(run.read_status().state)) return files;
         const Json& step = request.at("step");
         const std::optional<std::string> named =
-            step.is_string() ? std::optional(step.get<std::string>()) : std::nullopt;
+            step.is_string() ? std::optional(step.get<std::string>()) : name.step;
         const Json config =
             request.at("of_checkpoint") == true
                 ? Checkpoint(checkpoint_folder(run, resolve_checkpoint_step(run, named))).config()

@@ -194,6 +194,16 @@ void RunFolder::record_lost_supervisor(std::chrono::milliseconds timeout) const 
     }
 }
 
+RunName split_run_name(const std::string& name) {
+    const auto is_run = [](const std::string& text) {
+        return RunFolder(text).holds_run() || RunFolder(runs_folder() / text).holds_run() ||
+               !folders_titled(text).empty();
+    };
+    const size_t at = name.rfind('@');
+    if (at == std::string::npos || at == 0 || is_run(name) || !is_run(name.substr(0, at))) return {name, {}};
+    return {name.substr(0, at), name.substr(at + 1)};
+}
+
 void remember_run(const RunFolder& run) {
     const fs::path root = run.root();
     if (root.parent_path() == RunFolder(runs_folder()).root()) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,14 @@ private:
     fs::path path_;
     bool is_anchored_ = false;
 };
+
+struct RunName {
+    std::string run;
+    std::optional<std::string> step;  // the text after the @, unchecked
+};
+
+// Splits "RUN@40" or "RUN@best". A name stays whole if it is a run's own, or if RUN is not a run.
+RunName split_run_name(const std::string& name);
 
 // Remembers a run outside runs_folder(), so that run lists show it.
 void remember_run(const RunFolder& run);
