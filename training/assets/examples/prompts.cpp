@@ -34,6 +34,7 @@ PromptSet filter_prompts(const DataSource& source, const DataConfig& data, const
         if (prompt->truncated) set.truncated_rows.add(row);
         set.longest = std::max(set.longest, static_cast<int>(prompt->tokens.size()));
         ++set.usable;
+        if (!source.is_eval && std::ranges::binary_search(data.exclude_rows, index)) ++set.excluded;
         if (kept != nullptr) kept->add(index, row);
     });
     set.notes = rows.notes();
@@ -65,6 +66,24 @@ PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_
         if (turn) *turn /= values.size();
     }
     return choices;
+}
+
+PromptOrder::PromptOrder(int64_t size, uint64_t seed, const DataConfig& data,
+                         const std::function<int64_t(int64_t)>& row_of)
+    : size_(size), seed_(seed), shuffle_(data.shuffle), is_excluded_(size) {
+    if (data.exclude_rows.empty()) return;
+    for (int64_t prompt = 0; prompt < size; ++prompt) {
+        heartbeat::tick();
+        is_excluded_[prompt] = std::ranges::binary_search(data.exclude_rows, row_of(prompt));
+    }
+    if (std::find(is_excluded_.begin(), is_excluded_.end(), false) == is_excluded_.end())
+        throw InputError("data.exclude_rows", "It leaves no row to train on.", "Exclude fewer rows.");
+}
+
+int64_t PromptOrder::next(int64_t& position) {
+    for (;;) {
+        if (const int64_t prompt = at(position++); !is_excluded_[prompt]) return prompt;
+    }
 }
 
 int64_t PromptOrder::at(int64_t position) {

@@ -15,9 +15,10 @@ namespace reins {
 // What happened to a dataset's rows.
 struct PromptSet {
     size_t usable = 0;
-    int longest = 0;     // tokens
-    RowList empty_rows;  // skipped
-    RowList long_rows;   // skipped
+    size_t excluded = 0;  // of the usable rows, those in data.exclude_rows
+    int longest = 0;      // tokens
+    RowList empty_rows;   // skipped
+    RowList long_rows;    // skipped
     RowList truncated_rows;
     // For preflight: a histogram of the lengths, in tokens, of the long and the truncated rows.
     std::map<int64_t, int64_t> long_lengths;
@@ -36,17 +37,24 @@ PackedRows usable_rows(const DataSource& source, const DataConfig& data, const P
 PromptChoices draw_choices(const DataConfig& data, std::initializer_list<uint64_t> key,
                            std::optional<uint64_t> turn);
 
-// An endless order over `size` prompts, each once per epoch.
+// An endless order over `size` prompts, each once per epoch. An excluded prompt keeps its position, and is
+// skipped when its turn comes, so that a fork without it continues in its parent's order.
 class PromptOrder {
 public:
-    PromptOrder(int64_t size, uint64_t seed, bool shuffle) : size_(size), seed_(seed), shuffle_(shuffle) {}
+    // `row_of` returns a prompt's row in the data. Throws InputError if every prompt is excluded.
+    PromptOrder(int64_t size, uint64_t seed, const DataConfig& data,
+                const std::function<int64_t(int64_t)>& row_of);
 
-    int64_t at(int64_t position);
+    // The first prompt from `position` on that is not excluded. Moves `position` past it.
+    int64_t next(int64_t& position);
 
 private:
+    int64_t at(int64_t position);
+
     int64_t size_;
     uint64_t seed_;
     bool shuffle_;
+    std::vector<bool> is_excluded_;
     int64_t epoch_ = -1;
     std::vector<int64_t> order_;
 };

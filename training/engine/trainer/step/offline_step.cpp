@@ -8,7 +8,8 @@ namespace reins {
 
 Step make_offline_step(std::vector<Example> examples, const Config& config, RankModels& models,
                        Collectives& collectives) {
-    PromptOrder order(std::ssize(examples), config.seed, config.data.shuffle);
+    PromptOrder order(std::ssize(examples), config.seed, config.data,
+                      [&](int64_t example) { return examples[example].index; });
     return [examples = std::move(examples), order, &config, &models, &collectives](
                int step, TrainerState& state, Updates& updates) mutable {
         heartbeat::enter_phase("update");
@@ -16,7 +17,7 @@ Step make_offline_step(std::vector<Example> examples, const Config& config, Rank
         StepResult result;
         std::vector<const Example*> rows(config.batch.prompts);
         for (const Example*& row : rows) {
-            row = &examples[order.at(state.prompts_used++)];
+            row = &examples[order.next(state.prompts_used)];
             result.tokens += counted_tokens(*row);
         }
         for (int start = 0; start < config.batch.prompts; start += config.batch.mini) {

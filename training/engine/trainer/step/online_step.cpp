@@ -54,7 +54,8 @@ public:
           maker_(config, policy_tokenizer_folder(launch), models.tokenizer, models.policy.info.max_positions,
                  launch.created),
           rows_(usable_rows(config.data.train, config.data, maker_)),
-          order_(rows_.size(), config.seed, config.data.shuffle) {}
+          order_(rows_.size(), config.seed, config.data,
+                 [this](int64_t prompt) { return rows_.at(prompt).index; }) {}
 
     StepResult operator()(int step, TrainerState& state, Updates& updates) {
         std::vector<Experience> samples;
@@ -62,7 +63,6 @@ public:
         const std::vector<std::string> warnings =
             check_step_scores(samples, config_, config_.batch.samples_per_prompt);
         const int groups = samples.back().group + 1;
-        state.prompts_used += groups;
 
         heartbeat::enter_phase("update");
         Stopwatch updating;
@@ -89,13 +89,13 @@ public:
 
 private:
     // Dynamic sampling: each round after the first draws a new prompt for each zero-variance group.
-    std::vector<RolloutResult> roll_out_rounds(int step, int64_t position, std::vector<Experience>& samples) {
+    std::vector<RolloutResult> roll_out_rounds(int step, int64_t& position,
+                                               std::vector<Experience>& samples) {
         std::vector<RolloutResult> rounds;
         int groups = 0;
         for (size_t needed = config_.batch.prompts; needed > 0;) {
             std::vector<UsableRow> rows;
-            while (rows.size() < needed)
-                rows.push_back(rows_.at(order_.at(position + groups + std::ssize(rows))));
+            while (rows.size() < needed) rows.push_back(rows_.at(order_.next(position)));
             const RolloutPlan plan =
                 plan_rollout({Split::Train, step}, std::move(rows), groups, config_, maker_);
             RolloutResult& round = rounds.emplace_back(roll_out(plan, config_, models_, collectives_));
