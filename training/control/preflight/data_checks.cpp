@@ -171,6 +171,7 @@ void check_prompts(Inspection& inspection, const std::string& split, const DataS
         return overlap.report(inspection);
     }
     check_skipped_rows(inspection, rows, skipped, set.long_rows.size());
+    check_excluded_rows(inspection, static_cast<int64_t>(set.usable), static_cast<int64_t>(set.excluded));
     workload.rows = std::move(lengths);
     for (const auto& [length, times] : set.long_lengths) untruncated.add(length, times);
     preview.lengths = untruncated.histogram();

@@ -14,6 +14,10 @@ void record_data(Inspection& inspection, const std::string& split, const DataSou
 void check_skipped_rows(Inspection& inspection, int64_t rows, int64_t skipped, int64_t too_long,
                         int64_t intended = 0);
 
+// Checks data.exclude_rows against the training data, and ties the list to that data. `excluded` of the
+// `usable` rows are on the list. Call after record_data().
+void check_excluded_rows(Inspection& inspection, int64_t usable, int64_t excluded);
+
 // Counts the eval prompts that are also training prompts.
 class EvalOverlap {
 public:

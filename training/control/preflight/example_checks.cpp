@@ -182,6 +182,12 @@ void check_built_examples(Inspection& inspection, const InspectedModel& model) {
              fmt::format("No usable row is left {}.", examples.train.empty() ? "to train on" : "to hold out"),
              examples.train.empty() ? "Lower this, or add rows." : "Raise this, or add rows."});
     }
+    const auto is_excluded = [&](const Example& example) {
+        return std::ranges::binary_search(config.data.exclude_rows, example.index);
+    };
+    if (survey.train)
+        check_excluded_rows(inspection, std::ssize(examples.train),
+                            std::ranges::count_if(examples.train, is_excluded));
     measure_training(inspection, examples);
     measure_eval(inspection, survey);
     if (survey.train && inspection.options.explains)

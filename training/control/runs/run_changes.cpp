@@ -8,6 +8,7 @@
 #include "schema/config/eval_sets.h"
 #include "schema/config/live_settings.h"
 #include "schema/config/migration.h"
+#include "schema/records/records.h"
 #include "schema/settings/settings.h"
 
 namespace reins {
@@ -17,6 +18,13 @@ namespace {
 bool has_fixed_members(const Setting& group) {
     return std::ranges::any_of(
         settings(), [&](const Setting& part) { return part.is(kFixed) && part.group() == &group; });
+}
+
+// A list of rows can have thousands.
+std::string short_value(const Setting& setting, const Json& value) {
+    constexpr size_t max_listed = 20;
+    const bool is_long = setting.type == SettingType::IntegerList && value.size() > max_listed;
+    return is_long ? fmt::format("a list of {}", value.size()) : value.dump();
 }
 
 // Returns a sentence for each change.
@@ -30,8 +38,9 @@ std::vector<std::string> check_changes(const Json& stored, const Json& after,
         const Json* new_value = find_value(after, setting.key);
         if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
         if (old_value->is_object() && new_value->is_object() && has_fixed_members(setting)) continue;
-        changes.push_back(
-            fmt::format("{} changed from {} to {}.", setting.key, old_value->dump(), new_value->dump()));
+        if (setting.key == "data.exclude_rows_of") continue;  // not the user's change
+        changes.push_back(fmt::format("{} changed from {} to {}.", setting.key,
+                                      short_value(setting, *old_value), short_value(setting, *new_value)));
         if (setting.is(kFixed)) {
             problems.push_back(
                 {setting.key,
@@ -80,7 +89,7 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
         if (earlier.value("sha256", data.at("sha256")) == data.at("sha256")) continue;
         const std::string key = split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split;
         const auto file = data.at("file").get<std::string>();
-        notes.push_back(fmt::format("{} has different content than before.", key));
+        notes.push_back(key + kDataChangedNote);
         if (!is_assigned(key, assigned)) {
             problems.push_back(
                 {key, file + " has changed since the run last started.",
