@@ -40,8 +40,8 @@ void add_reward_fields(const std::string& reward, const Score& score, Scores& to
     }
 }
 
-// A reward that does not apply to a sample adds nothing to its total, as in TRL. That is a failure only if
-// the sample is left with no score at all.
+}  // namespace
+
 Scores combine_scores(const std::vector<RewardConfig>& rewards, const std::vector<Score>& scores,
                       const Json& columns) {
     bool has_weights = false;
@@ -62,7 +62,7 @@ Scores combine_scores(const std::vector<RewardConfig>& rewards, const std::vecto
         if (is_expected && !std::isfinite(value)) {
             failure = !score.failure.empty() ? score.failure
                       : score.applies        ? "its score is not a finite number"
-                                             : "it returned None, and no other reward returned a score";
+                                             : kOnlyNoneReturned;
             value = reward.fallback.value_or(NAN);
             all.columns[reward.name + "/failure"] = failure;
         }
@@ -79,8 +79,6 @@ Scores combine_scores(const std::vector<RewardConfig>& rewards, const std::vecto
     if (!counts || !std::isfinite(all.total)) all.total = NAN;
     return all;
 }
-
-}  // namespace
 
 bool reward_applies(const RewardConfig& reward, const Json& columns) {
     for (const auto& [name, accepted] : reward.when.items()) {
@@ -102,6 +100,10 @@ RewardSet::RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& m
             with_setting_key(config.key, [&] { return make_reward(config, context); });
         rewards_.push_back(reward ? std::move(reward) : make_model_reward(config));
     }
+}
+
+void RewardSet::set_weight(size_t reward, double weight) {
+    configs_.at(reward).weight = weight;
 }
 
 std::vector<Score> RewardSet::scores_of(size_t reward, std::span<const RewardInput> inputs) {

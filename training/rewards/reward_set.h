@@ -19,6 +19,14 @@ struct Scores {
     std::map<std::string, double> metrics;
 };
 
+// The failure of a reward that did not apply to a sample which no other weighted reward scored.
+inline constexpr const char* kOnlyNoneReturned = "it returned None, and no other reward returned a score";
+
+// `scores` has one for each reward. A reward that does not apply to a sample adds nothing to its total, as in
+// TRL. That is a failure only if the sample is left with no score at all.
+Scores combine_scores(const std::vector<RewardConfig>& rewards, const std::vector<Score>& scores,
+                      const Json& columns);
+
 // Whether the columns match the reward's `when`.
 bool reward_applies(const RewardConfig& reward, const Json& columns);
 
@@ -30,6 +38,7 @@ public:
     RewardSet(std::vector<RewardConfig> configs, const MakeModelReward& make_model_reward,
               const RewardContext& context = {});
 
+    void set_weight(size_t reward, double weight);
     // Throws RewardBroken, with the reward's name.
     std::vector<Scores> score(std::span<const RewardInput> inputs);
     // Whether some reward calls a server, and none needs a model or a worker on this rank.

@@ -6,6 +6,7 @@
 #include "app/alerts/run_alerts.h"
 #include "app/run/attached_run.h"
 #include "app/widgets/formatting.h"
+#include "base/json/json_limits.h"
 #include "schema/config/live_settings.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/state_badge.h"
@@ -95,9 +96,9 @@ void AlertBanner::show_alert(const app::RunEvent& alert) {
 
 void AlertBanner::update_buttons() {
     fork_->setVisible(run_.status() && run_.status()->checkpoint_step.has_value());
-    change_->setVisible(run_.accepts_changes() && std::ranges::any_of(kLiveSettings, [this](const char* key) {
-                            return shown_.setting == key;
-                        }));
+    change_->setVisible(
+        run_.accepts_changes() &&
+        find_live_setting(json_or_discarded(run_.config_text().toStdString()), shown_.setting.toStdString()));
 }
 
 void AlertBanner::fill_list() {

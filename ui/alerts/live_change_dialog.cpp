@@ -43,7 +43,7 @@ LiveChangeDialog::LiveChangeDialog(app::AttachedRun& run, const QString& first_s
     column->setSizeConstraint(QLayout::SetFixedSize);
 
     const Json config = json_or_discarded(run.config_text().toStdString());
-    for (const char* key : kLiveSettings) {
+    for (const char* key : {"optimizer.lr", "algorithm.kl.coef"}) {
         const Json* value = find_value(config, key);
         if (value == nullptr) continue;
         auto* field = new QLineEdit(app::qt(value->dump()));

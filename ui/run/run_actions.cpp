@@ -19,7 +19,7 @@ RunActions::RunActions(QObject* parent)
     pause_->setShortcut(QKeySequence("Ctrl+P"));
     adjust_->setObjectName("adjust");
     adjust_->setShortcut(QKeySequence("Ctrl+E"));
-    adjust_->setToolTip("Change the learning rate or the KL coefficient (Ctrl+E)");
+    adjust_->setToolTip("Change the learning rate, the KL coefficient or the reward weights (Ctrl+E)");
     checkpoint_->setObjectName("checkpoint");
     checkpoint_->setShortcut(QKeySequence("Ctrl+K"));
     checkpoint_->setToolTip("Save at the end of this step (Ctrl+K)");

@@ -61,7 +61,7 @@ private:
 TokenBar::TokenBar()
     : combo_(new ComboBox),
       legend_(new TokenLegend),
-      extreme_(make_button("Most extreme", "quiet")),
+      extreme_(make_button("Go to strongest token", "quiet")),
       readout_(new ElidedLabel) {
     combo_->setObjectName("colour by");
     combo_->setAccessibleName("Colour the tokens by");

@@ -12,6 +12,7 @@
 #include "base/json/json_lines.h"
 #include "schema/config/config_file.h"
 #include "schema/run/watched_run.h"
+#include "schema/run/weight_changes.h"
 
 namespace reins {
 namespace {
@@ -57,7 +58,7 @@ std::vector<Json> evaluations_at(const RunFolder& run, const std::vector<int>& s
 
 // Identifies how a checkpoint's eval metrics were measured: the eval rows, and the rewards with nonzero
 // weight.
-Json eval_setup(const RunFolder& run, int step) {
+Json eval_setup(const RunFolder& run, int step, const std::vector<WeightChange>& changes) {
     std::error_code ignored;
     const fs::path file = checkpoint_folder(run, step) / "manifest.json";
     const Json manifest = Json::parse(fs::exists(file, ignored) ? read_file(file) : "", nullptr, false);
@@ -65,9 +66,12 @@ Json eval_setup(const RunFolder& run, int step) {
     const Json* rows = find_value(manifest, "data.eval.sha256");
     Json setup = Json::array({rows != nullptr ? *rows : Json()});
     for (const Json& reward : manifest["config"]["rewards"]) {
-        if (reward.value("weight", 1.0) == 0) continue;
-        for (const char* field : {"type", "weight", "model", "path", "label", "output", "function",
-                                  "arguments", "template", "pattern", "measure", "unit", "target", "input"})
+        // A checkpoint may already hold a weight that was set for the step after it.
+        const double weight = weight_at(changes, reward.value("name", ""), step, reward.value("weight", 1.0));
+        if (weight == 0) continue;
+        setup.push_back(weight);
+        for (const char* field : {"type", "model", "path", "label", "output", "function", "arguments",
+                                  "template", "pattern", "measure", "unit", "target", "input"})
             setup.push_back(reward.value(field, Json()));
     }
     return setup;
@@ -76,9 +80,10 @@ Json eval_setup(const RunFolder& run, int step) {
 // The best step of each run of consecutive steps with the same eval setup, in ascending order.
 std::vector<int> best_per_eval_setup(const RunFolder& run, const std::vector<int>& steps) {
     std::vector<std::vector<int>> ranges;
+    const std::vector<WeightChange> changes = weight_changes(run);
     Json last;
     for (const int step : steps) {
-        const Json setup = eval_setup(run, step);
+        const Json setup = eval_setup(run, step, changes);
         if (ranges.empty() || (!setup.is_null() && setup != last)) ranges.emplace_back();
         if (!setup.is_null()) last = setup;
         ranges.back().push_back(step);
@@ -140,11 +145,17 @@ int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::strin
     if (!requested) return saved.back();
     if (*requested == "best") {
         if (const std::optional<int> best = best_step(run, saved)) {
-            if (const int latest = best_per_eval_setup(run, saved).back(); latest != *best) {
+            const std::vector<int> each = best_per_eval_setup(run, saved);
+            if (const int latest = each.back(); latest != *best) {
                 std::cerr << fmt::format(
                     "warning: Step {} has the best eval result, but the rewards or eval rows changed after "
                     "it. The best since then is step {}.\n",
                     *best, latest);
+            } else if (each.size() > 1) {
+                std::cerr << fmt::format(
+                    "warning: Step {} has the best eval result, but the rewards or eval rows changed before "
+                    "it. The best before then is step {}.\n",
+                    *best, each[each.size() - 2]);
             }
             return *best;
         }

@@ -82,10 +82,10 @@ void print_budget(const TokenBudget& budget, std::optional<int> micro) {
 
 void print_preview(const Preview& preview) {
     std::cout << fmt::format(
-        "Data: {} rows of {:.0f} tokens on average and {} at most. The limit is {}: {} truncated, {} "
+        "Data: {} of {:.0f} tokens on average and {} at most. The limit is {}: {} truncated, {} "
         "skipped.\n",
-        preview.row_count, preview.lengths.mean, preview.lengths.longest, preview.limit, preview.truncated,
-        preview.skipped);
+        counted(preview.row_count, "row"), preview.lengths.mean, preview.lengths.longest, preview.limit,
+        preview.truncated, preview.skipped);
     if (preview.rows.empty()) return;
     constexpr size_t half = 150;
     const Preview::Row& row = preview.rows.front();

@@ -1,7 +1,6 @@
-// `reins set`: changes a live run's learning rate or KL coefficient.
+// `reins set`: changes a live run's learning rate, KL coefficient or reward weights.
 #include <iostream>
 
-#include "base/json/json_limits.h"
 #include "cli/commands.h"
 #include "cli/control.h"
 #include "control/alerts/alert.h"
@@ -11,19 +10,12 @@ namespace reins {
 
 int set_command(const std::string& name, const std::vector<std::string>& assignments) {
     const RunFolder run = RunFolder::open(name).anchored();
-    Json requested = Json::object();
-    for (const std::string& assignment : assignments) {
-        const size_t equals = assignment.find('=');
-        if (equals == std::string::npos)
-            throw InputError("", assignment + " is not KEY=VALUE.", "Write it as in optimizer.lr=5e-6.");
-        const std::string text = assignment.substr(equals + 1);
-        // ".5" is not valid JSON.
-        const Json value = json_or_discarded(text.starts_with('.') ? "0" + text : text);
-        requested[assignment.substr(0, equals)] = value.is_discarded() ? Json(text) : value;
-    }
+    const Json config = read_json_file(run.config());
+    Json requested = parse_live_change(assignments);
     // Validate here as well as in the supervisor, since a request from another machine gets no reply.
-    if (auto problems = check_live_change(read_json_file(run.config()), requested); !problems.empty())
+    if (auto problems = check_live_change(config, requested); !problems.empty())
         throw InputError(std::move(problems));
+    requested = with_live_keys(config, requested);
     if (has_ended(run.read_status().state))
         throw InputError("", "The run has ended.", "Use `reins resume` or `reins fork` with --set.");
 

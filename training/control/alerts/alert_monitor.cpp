@@ -50,6 +50,12 @@ void AlertMonitor::restore_step(const StepMetrics& metrics, const std::vector<Al
 std::vector<Alert> AlertMonitor::due_alerts(const StepMetrics& metrics) {
     const int step = metrics.step();
     if (!settings_.applies || step <= step_) return {};
+    if (std::ranges::any_of(weight_changes_, [&](const WeightChange& change) {
+            return change.step > step_ && change.step <= step;
+        }))
+        traces_.forget_rewards();
+    for (WeightedReward& reward : settings_.rewards)
+        reward.weight = weight_at(weight_changes_, reward.name, step, reward.weight);
     step_ = step;
     traces_.add_step(step, metrics);
     std::vector<Alert> alerts;

@@ -4,6 +4,7 @@
 #include "control/alerts/alert.h"
 #include "control/alerts/alert_settings.h"
 #include "control/alerts/trace.h"
+#include "schema/run/weight_changes.h"
 
 namespace reins {
 
@@ -18,6 +19,8 @@ public:
     void restore_step(const StepMetrics& metrics, const std::vector<Alert>& recorded);
     // Stops comparing later steps with earlier ones, for example after the rewards have changed.
     void reset_history() { traces_ = {}; }
+    // Each step is judged by its own weights, and rewards are never compared across a change of weights.
+    void set_weight_changes(std::vector<WeightChange> changes) { weight_changes_ = std::move(changes); }
 
     bool applies() const { return settings_.applies; }
 
@@ -33,6 +36,7 @@ private:
     void mark_raised(const Alert& alert);
 
     AlertSettings settings_;
+    std::vector<WeightChange> weight_changes_;
     MetricTraces traces_;
     int step_ = -1;
     std::map<std::string, RuleState> states_;

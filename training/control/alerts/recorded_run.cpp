@@ -39,6 +39,7 @@ std::set<int> history_resets(const RunFolder& run) {
 
 AlertMonitor restore_monitor(const RunFolder& run, const Json& config) {
     AlertMonitor monitor(config);
+    monitor.set_weight_changes(weight_changes(run));
     std::vector<Alert> recorded;
     for (const Json& event : events_of_type(run, "alert")) recorded.push_back(alert_from_event(event));
     std::set<int> resets = history_resets(run);
@@ -84,6 +85,7 @@ std::vector<Alert> AlertReplay::catch_up() {
             read_lines(run_.stream(Stream::Metrics), cursor_.last_metrics.next, kReadChunkBytes);
         if (lines.empty()) return new_alerts;
         cursor_.last_metrics = lines.back();
+        cursor_.monitor.set_weight_changes(weight_changes(run_));
         std::set<int> resets = history_resets(run_);
         resets.erase(resets.begin(), resets.lower_bound(cursor_.last_step));
         for (const FileLine& line : lines) {

@@ -40,6 +40,12 @@ void MetricTraces::add_step(int step, const StepMetrics& metrics) {
     }
 }
 
+void MetricTraces::forget_rewards() {
+    std::erase_if(traces_, [](const auto& entry) {
+        return entry.first.starts_with("reward/") || entry.first.find("/reward/") != std::string::npos;
+    });
+}
+
 const MetricTrace& MetricTraces::operator[](const std::string& metric) const {
     static const MetricTrace none;
     const auto found = traces_.find(metric);

@@ -37,6 +37,8 @@ class MetricTraces {
 public:
     // Accepts one line of metrics.jsonl. Steps must increase.
     void add_step(int step, const StepMetrics& metrics);
+    // Drops the training and eval rewards so far. The other metrics keep their history.
+    void forget_rewards();
 
     int step() const { return step_; }
     // Empty for a metric that the run has not written.

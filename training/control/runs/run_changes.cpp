@@ -72,9 +72,15 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
     std::vector<std::string> notes = check_changes(before.at("config"), plan.config, problems);
     if (step > 0) std::ranges::copy(fixes_since(before.at("config")), std::back_inserter(notes));
     // After a checkpoint, the supervisor reports these as live changes.
-    for (const std::string key : kLiveSettings)
-        std::erase_if(notes,
-                      [&](const std::string& note) { return step > 0 && note.starts_with(key + " "); });
+    Json reweighted = resolve_config(before.at("config")).document;
+    for (const LiveSetting& setting : live_settings(plan.config)) {
+        if (find_value(reweighted, setting.key) != nullptr)
+            set_value(reweighted, setting.key, *find_value(plan.config, setting.key));
+        std::erase_if(
+            notes, [&](const std::string& note) { return step > 0 && note.starts_with(setting.key + " "); });
+    }
+    if (step > 0 && reweighted.at("rewards") == plan.config.at("rewards"))
+        std::erase_if(notes, [](const std::string& note) { return note.starts_with("rewards changed "); });
     for (const auto& entry : before.at("models").get<PlannedModels>()) {
         const auto now = plan.models.find(entry.first);
         if (now == plan.models.end() || now->second.fingerprint.empty() ||

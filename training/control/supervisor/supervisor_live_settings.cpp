@@ -13,8 +13,16 @@
 namespace reins {
 namespace {
 
-std::string note_on_change(const Config& config, const std::string& key) {
-    if (key == "algorithm.kl.coef") return config.algorithm.kl.target ? " It adapts from there." : "";
+std::string note_on_change(const Json& document, const LiveSetting& setting) {
+    const Config config = typed_config(document);
+    if (!setting.reward.empty()) {
+        if (std::ranges::all_of(config.rewards,
+                                [](const RewardConfig& reward) { return reward.weight == 0; }))
+            return " Every reward now has weight 0, so the rewards teach nothing.";
+        return config.evaluates() ? " Total rewards, in evaluation too, are not comparable across this step."
+                                  : " Total rewards are not comparable across this step.";
+    }
+    if (setting.key == "algorithm.kl.coef") return config.algorithm.kl.target ? " It adapts from there." : "";
     const bool is_scheduled =
         config.optimizer.schedule != LrSchedule::Constant || config.optimizer.warmup_steps > 0;
     return is_scheduled ? " It is the peak, which the schedule scales." : "";
@@ -27,22 +35,29 @@ struct RecordedChange {
     Json was;
 };
 
-// The last change of each setting.
-std::map<std::string, RecordedChange> recorded_changes(const RunFolder& run) {
-    std::map<std::string, RecordedChange> changes;
-    for (const Json& event : events_of_type(run, "change")) {
-        if (const Json key = event.value("key", Json()); key.is_string())
-            changes[key.get<std::string>()] = {event.at("step").get<int>(), event.value("value", Json()),
-                                               event.value("was", Json())};
+std::optional<RecordedChange> last_change(const std::vector<Json>& events, const LiveSetting& setting) {
+    std::optional<RecordedChange> last;
+    for (const Json& event : events) {
+        if (setting.reward.empty() ? event.value("key", Json()) == Json(setting.key)
+                                   : event.value("reward", Json()) == Json(setting.reward))
+            last = {event.at("step").get<int>(), event.value("value", Json()), event.value("was", Json())};
     }
-    return changes;
+    return last;
+}
+
+// A resume may have moved a reward to another index, so a weight is found by its reward's name.
+const Json* saved_value(const Json& saved, const LiveSetting& setting) {
+    for (const LiveSetting& earlier : live_settings(saved)) {
+        if (setting.reward.empty() ? earlier.key == setting.key : earlier.reward == setting.reward)
+            return find_value(saved, earlier.key);
+    }
+    return nullptr;
 }
 
 }  // namespace
 
 void Supervisor::restore_live_state() {
     next_step_ = status_.step + 1;
-    alert_monitor_ = restore_monitor(folder_, prepared_.plan.config);
     recorded_alerts_.clear();
     for (const Json& event : events_of_type(folder_, "alert"))
         recorded_alerts_.push_back(alert_from_event(event));
@@ -51,19 +66,20 @@ void Supervisor::restore_live_state() {
     const Json saved = status_.checkpoint_step
                            ? Checkpoint(checkpoint_folder(folder_, *status_.checkpoint_step)).config()
                            : Json::object();
-    const std::map<std::string, RecordedChange> earlier = recorded_changes(folder_);
-    for (const char* key : kLiveSettings) {
-        const Json* value = find_value(prepared_.plan.config, key);
-        if (value == nullptr) continue;
-        const Json* before = find_value(saved, key);
-        const auto last = earlier.find(key);
-        const bool was_rolled_back = last != earlier.end() && last->second.step > status_.step;
-        const bool differs = before != nullptr && *before != *value;
+    const std::vector<Json> events = events_of_type(folder_, "change");
+    for (const LiveSetting& setting : live_settings(prepared_.plan.config)) {
+        const Json& value = *find_value(prepared_.plan.config, setting.key);
+        const Json* before = saved_value(saved, setting);
+        const std::optional<RecordedChange> last = last_change(events, setting);
+        const bool was_rolled_back = last && last->step > status_.step;
+        const bool differs = before != nullptr && *before != value;
         if (!differs && !was_rolled_back) continue;
-        changes_[key] = value->get<double>();
-        if (was_rolled_back && last->second.step == next_step_ && last->second.value == *value) continue;
-        record_change(key, differs ? *before : last->second.was, *value);
+        changes_[setting.key] = value.get<double>();
+        if (was_rolled_back && last->step == next_step_ && last->value == value) continue;
+        record_change(setting.key, differs ? *before : last.value().was, value);
     }
+    // Last, since the monitor reads the weight changes that were just recorded.
+    alert_monitor_ = restore_monitor(folder_, prepared_.plan.config);
 }
 
 void Supervisor::raise_alerts(const StepMetrics& metrics) {
@@ -89,25 +105,32 @@ std::string Supervisor::on_set(const Json& requested) {
     if (!refusals.empty()) return fmt::format("{}", fmt::join(refusals, " "));
 
     Json config = prepared_.plan.config;
-    for (const auto& [key, value] : requested.items()) set_value(config, key, value);
+    const Json accepted = with_live_keys(config, requested);
+    for (const auto& [key, value] : accepted.items()) set_value(config, key, value);
     try {
         store_config(folder_, config);
     } catch (const std::system_error& error) {
         return fmt::format("Nothing was changed. {}.", error.what());
     }
     const Json before = std::exchange(prepared_.plan.config, config);
-    for (const auto& [key, value] : requested.items()) {
+    for (const auto& [key, value] : accepted.items()) {
         changes_[key] = value.get<double>();
         record_change(key, *find_value(before, key), value);
     }
+    alert_monitor_->set_weight_changes(weight_changes(folder_));
     return "";
 }
 
 void Supervisor::record_change(const std::string& key, const Json& was, const Json& value) {
-    record(make_event(next_step_, "change",
-                      fmt::format("{} changed from {} to {}, from step {} on.{}", key, was.dump(),
-                                  value.dump(), next_step_, note_on_change(config_, key)),
-                      {{"key", key}, {"value", value}, {"was", was}}));
+    const LiveSetting setting = find_live_setting(prepared_.plan.config, key).value();
+    Json details = {{"key", key}, {"value", value}, {"was", was}};
+    if (!setting.reward.empty()) details["reward"] = setting.reward;
+    record(make_event(
+        next_step_, "change",
+        fmt::format("{} changed from {} to {}, from step {} on.{}",
+                    setting.reward.empty() ? key : fmt::format("{} ({})", key, setting.reward), was.dump(),
+                    value.dump(), next_step_, note_on_change(prepared_.plan.config, setting)),
+        details));
 }
 
 }  // namespace reins

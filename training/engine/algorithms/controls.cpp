@@ -6,33 +6,6 @@
 
 namespace reins {
 
-void RunningMoments::add(double value) {
-    const double delta = value - mean;
-    mean += delta / static_cast<double>(++count);
-    squares += delta * (value - mean);
-}
-
-double RunningMoments::stddev() const {
-    return count < 2 ? 0 : std::sqrt(squares / static_cast<double>(count - 1));
-}
-
-std::vector<double> normalize_scores(std::vector<double> scores, const ScoreConfig& config,
-                                     RunningMoments& running) {
-    for (const double score : scores) running.add(score);
-    // A smaller standard deviation is only the rounding error of float32 rewards.
-    const bool has_variance = running.stddev() > 1e-6 * std::abs(running.mean);
-    for (double& score : scores) {
-        if (config.center) score -= running.mean;
-        if (config.scale && has_variance) score /= running.stddev();
-        if (config.clip) score = std::clamp(score, -*config.clip, *config.clip);
-    }
-    return scores;
-}
-
-double length_penalty(int64_t length, int limit, const LengthPenalty& penalty) {
-    return penalty.weight * std::max(0.0, 1 - static_cast<double>(limit - length) / penalty.tokens);
-}
-
 double pass_at_k(int k, int samples, int passed) {
     double all_fail = 1;
     for (int drawn = 0; drawn < k; ++drawn)

@@ -1,30 +1,11 @@
-// Scalar controls that change from step to step: score statistics, KL coefficient and learning rate.
+// Scalar controls that change from step to step: the KL coefficient and the learning rate.
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
-#include "schema/config/config.h"
+#include "schema/config/score_shaping.h"
 
 namespace reins {
-
-// Running mean and standard deviation, by Welford's algorithm.
-struct RunningMoments {
-    int64_t count = 0;
-    double mean = 0;
-    double squares = 0;  // the sum of squared deviations from the mean
-
-    void add(double value);
-    double stddev() const;  // sample standard deviation; 0 for fewer than two values
-};
-
-// Adds the scores to `running`, then centres, scales and clips them. Scaling is skipped at zero variance.
-std::vector<double> normalize_scores(std::vector<double> scores, const ScoreConfig& config,
-                                     RunningMoments& running);
-
-// DAPO's overlong penalty: 0 until `penalty.tokens` before the limit, then rising linearly to
-// `penalty.weight`.
-double length_penalty(int64_t length, int limit, const LengthPenalty& penalty);
 
 // The probability that `k` of `samples`, drawn without replacement, include one that passed (Chen et al.,
 // 2021).

@@ -4,6 +4,7 @@
 
 #include "engine/trainer/policy_files.h"
 #include "engine/trainer/step/stopwatch.h"
+#include "schema/config/live_settings.h"
 #include "schema/ranks/heartbeat.h"
 
 namespace reins {
@@ -57,6 +58,16 @@ void Trainer::change_settings(const std::map<std::string, double>& changes) {
     if (const auto lr = changes.find("optimizer.lr"); lr != changes.end()) config_.optimizer.lr = lr->second;
     if (const auto kl = changes.find("algorithm.kl.coef"); kl != changes.end())
         state_.kl_coef = state_.kl_coef_setting = config_.algorithm.kl.coef = kl->second;
+    for (size_t r = 0; r < config_.rewards.size(); ++r) {
+        const auto weight = changes.find(weight_key(r));
+        if (weight == changes.end()) continue;
+        config_.rewards[r].weight = weight->second;
+        models_.rewards.at("").set_weight(r, weight->second);
+        for (Config& set : config_.eval_sets) {
+            const bool inherits = r < set.rewards.size() && set.rewards[r].key == config_.rewards[r].key;
+            if (inherits) set.rewards[r].weight = weight->second;
+        }
+    }
 }
 
 Report Trainer::train(int step) {

@@ -16,18 +16,8 @@ struct ScoredSamples {
     std::vector<size_t> first_duplicates;  // the index of the group's first sample with identical tokens
 };
 
-// How much a reward model's score for the same text can vary with the rest of the batch.
-double batch_tolerance(const Config& config) {
-    const bool is_bfloat16 = std::ranges::any_of(config.rewards, [](const RewardConfig& reward) {
-        return reward.weight != 0 && reward.fields.value("precision", "") == "bfloat16";
-    });
-    return is_bfloat16 ? 0.05 : 1e-4;
-}
-
-// Scores can differ by rounding alone, from batching or from summing weighted rewards. Dividing by the
-// standard deviation would amplify that into an advantage, so such scores are made equal.
 void merge_near_equal_scores(ScoredSamples& scored, const std::vector<Experience>& samples,
-                             double same_text_tolerance) {
+                             double tolerance) {
     std::map<int64_t, std::vector<size_t>> members;
     for (size_t i = 0; i < scored.indices.size(); ++i) {
         const Experience& sample = samples[scored.indices[i]];
@@ -36,8 +26,7 @@ void merge_near_equal_scores(ScoredSamples& scored, const std::vector<Experience
             const Experience& other = samples[scored.indices[j]];
             const bool same_text = other.response == sample.response && other.prompt == sample.prompt;
             if (same_text) scored.first_duplicates[i] = scored.first_duplicates[j];
-            if (std::abs(scored.scores[i] - scored.scores[j]) <=
-                (same_text ? same_text_tolerance : 1e-12) * std::max(1.0, std::abs(scored.scores[i])))
+            if (differ_by_rounding(scored.scores[i], scored.scores[j], same_text, tolerance))
                 scored.scores[i] = scored.scores[j];
         }
         earlier.push_back(i);
@@ -50,17 +39,14 @@ ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& 
     for (size_t i = 0; i < samples.size(); ++i) {
         const Experience& sample = samples[i];
         if (!std::isfinite(sample.reward) || sample.replaced) continue;
-        double score = sample.reward - (sample.truncated ? algorithm.missing_end_penalty : 0);
-        if (algorithm.length_penalty)
-            score -=
-                length_penalty(std::ssize(sample.response), sample.max_new_tokens, *algorithm.length_penalty);
         scored.indices.push_back(i);
-        scored.scores.push_back(score);
+        scored.scores.push_back(penalized_score(sample.reward, sample.truncated, std::ssize(sample.response),
+                                                sample.max_new_tokens, algorithm));
         scored.groups.push_back(int64_t{sample.group} * 2 + sample.turn);
     }
     scored.first_duplicates = scored.indices;
     if (!algorithm.spec().has_value_function)
-        merge_near_equal_scores(scored, samples, batch_tolerance(config));
+        merge_near_equal_scores(scored, samples, same_text_tolerance(config.rewards));
     return scored;
 }
 
