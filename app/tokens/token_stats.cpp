@@ -25,6 +25,8 @@ constexpr std::array<TokenMetricInfo, kTokenMetrics.size()> kTokenMetricInfo = {
      "Entropy of the policy's next-token distribution, in nats. 0 means it was certain."},
     {"advantage", "advantage", "Above 0, the update made the token more likely; below 0, less likely."},
     {"value", "value", "The return that the critic expected before the token was chosen."},
+    {"", "change",
+     "The token's log-probability after the step minus before, in nats. Above 0, the step taught it."},
 }};
 
 const TokenMetricInfo& token_metric_info(TokenMetric metric) {

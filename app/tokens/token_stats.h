@@ -11,9 +11,10 @@
 
 namespace reins::app {
 
-enum class TokenMetric { Kl, Logprob, Entropy, Advantage, Value };
-inline constexpr std::array kTokenMetrics = {TokenMetric::Kl, TokenMetric::Logprob, TokenMetric::Entropy,
-                                             TokenMetric::Advantage, TokenMetric::Value};
+enum class TokenMetric { Kl, Logprob, Entropy, Advantage, Value, Change };
+inline constexpr std::array kTokenMetrics = {TokenMetric::Kl,      TokenMetric::Logprob,
+                                             TokenMetric::Entropy, TokenMetric::Advantage,
+                                             TokenMetric::Value,   TokenMetric::Change};
 
 QString token_metric_name(TokenMetric metric);
 QString token_metric_help(TokenMetric metric);
