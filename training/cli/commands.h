@@ -38,6 +38,7 @@ struct ForkFlags {
     std::optional<std::string> step;
     std::optional<int> before;
     std::optional<std::string> out;
+    std::vector<int64_t> without;  // rows to add to data.exclude_rows
     bool plan_only = false;
 };
 int fork_command(const std::string& run, const ForkFlags& flags, const ConfigSource& changes, bool detach);

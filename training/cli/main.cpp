@@ -182,6 +182,12 @@ int run_command_line(int argc, char** argv) {
     fork_app->add_option("--before", fork.before, "Use the last checkpoint before this step")
         ->excludes("--step");
     fork_app->add_option("--out", fork.out, "The new run's folder; by default a new one in the runs folder");
+    fork_app
+        ->add_option("--without", fork.without, "Rows of the data to add to data.exclude_rows, as in 3,17")
+        ->type_name("ROWS")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::Range(0, INT32_MAX));
     fork_app->add_flag("--plan", fork.plan_only, "Only print the checkpoint and settings, as JSON");
     with_step(with_run(
         command("pin", "Keep a checkpoint from being pruned", [&] { return pin_command(run, step, true); })));

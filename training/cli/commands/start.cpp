@@ -23,6 +23,7 @@
 #include "control/preflight/preflight.h"
 #include "control/queue/occupancy.h"
 #include "control/records/full_disk.h"
+#include "control/runs/excluded_rows.h"
 #include "control/runs/reward_sources.h"
 #include "control/supervisor/supervisor.h"
 #include "schema/config/config_file.h"
@@ -160,17 +161,20 @@ int step_to_fork_from(const RunFolder& parent, const ForkFlags& flags) {
 }
 
 Json settings_of_fork(const RunFolder& parent, const Checkpoint& checkpoint,
-                      const std::vector<std::string>& assignments) {
+                      const std::vector<std::string>& assignments, const std::vector<int64_t>& without) {
     Json document = checkpoint.config();
+    const Json now = read_json_file(parent.config());
     // The parent had finished at this checkpoint, and may have been extended since.
-    if (const Json now = read_json_file(parent.config());
-        document.at("steps") == checkpoint.step() && now.value("steps", Json()) > checkpoint.step())
+    if (document.at("steps") == checkpoint.step() && now.value("steps", Json()) > checkpoint.step())
         document["steps"] = now.at("steps");
-    return with_changes(document, assignments);
+    inherit_excluded_rows(document, now);
+    document = with_changes(document, assignments);
+    add_excluded_rows(document, parent, without);
+    return document;
 }
 
 PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<fs::path>& out,
-                         const ConfigSource& changes) {
+                         const ConfigSource& changes, const std::vector<int64_t>& without) {
     const std::vector<std::string>& assignments = changes.assignments;
     const Descriptor checkpoint_lock = lock_checkpoint(parent, step);
     const Checkpoint checkpoint = open_verified_checkpoint(parent, step);
@@ -178,7 +182,7 @@ PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<
     std::vector<Problem> warnings;
     const Json document =
         runnable_config(parent, reward_sources_of(parent, manifest), checkpoint.config(),
-                        settings_of_fork(parent, checkpoint, assignments), changes.trusts, warnings);
+                        settings_of_fork(parent, checkpoint, assignments, without), changes.trusts, warnings);
     RunPlan plan = preflight(document, manifest.at("models").get<PlannedModels>(), {.runs_code = true}).plan;
     plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
     if (const auto obstacle = out ? new_run_folder_problem(*out) : std::nullopt)
@@ -186,11 +190,13 @@ PreparedRun prepare_fork(const RunFolder& parent, int step, const std::optional<
     return fork_run(parent, checkpoint, out, require_valid_plan(std::move(plan)), assigned_keys(assignments));
 }
 
-int print_fork_plan(const RunFolder& parent, int step, const std::vector<std::string>& assignments) {
+int print_fork_plan(const RunFolder& parent, int step, const std::vector<std::string>& assignments,
+                    const std::vector<int64_t>& without) {
     const Descriptor checkpoint_lock = lock_checkpoint(parent, step);
     const Checkpoint checkpoint(checkpoint_folder(parent, step));
-    std::cout << to_line(
-        ForkPlanReply{step, checkpoint_steps(parent), settings_of_fork(parent, checkpoint, assignments)});
+    std::cout << to_line(ForkPlanReply{step, checkpoint_steps(parent),
+                                       settings_of_fork(parent, checkpoint, assignments, without),
+                                       rows_fingerprint(parent)});
     return 0;
 }
 
@@ -305,15 +311,15 @@ int fork_command(const std::string& name, const ForkFlags& flags, const ConfigSo
         throw InputError("--out", "The folder's name is empty.", "Pass a new or empty folder.");
     if (flags.plan_only) {
         const RunFolder parent = RunFolder::open(name);
-        return print_fork_plan(parent, step_to_fork_from(parent, flags), changes.assignments);
+        return print_fork_plan(parent, step_to_fork_from(parent, flags), changes.assignments, flags.without);
     }
     return run_as_one_job(out, detach, [&](NodeGroup* nodes) {
         if (const auto run = run_started_before(out, nodes))
             return resume(*run, {.trusts = true}, detach, nodes);
         const RunFolder parent = RunFolder::open(name);
-        return start(
-            prepare_fork(parent, step_to_fork_from(parent, flags), folder_of_job(out, nodes), changes),
-            detach, nodes);
+        return start(prepare_fork(parent, step_to_fork_from(parent, flags), folder_of_job(out, nodes),
+                                  changes, flags.without),
+                     detach, nodes);
     });
 }
 

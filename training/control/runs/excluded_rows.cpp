@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "schema/config/config.h"
@@ -17,6 +18,14 @@ std::string rows_fingerprint(const RunFolder& run) {
     const Json manifest = read_json_file(run.manifest());
     const Json* train = find_value(manifest, "data.train");
     return rows_fingerprint(train != nullptr ? *train : Json::object());
+}
+
+void record_renumbering(Json& data, const Json& before, int step) {
+    const Json* earlier = find_value(before, "data.train");
+    if (earlier == nullptr || !data.contains("train")) return;
+    const bool is_same = rows_fingerprint(*earlier) == rows_fingerprint(data["train"]);
+    const int since = is_same ? std::min(step, earlier->value("since_step", 0)) : step;
+    if (since > 0) data["train"]["since_step"] = since;
 }
 
 void inherit_excluded_rows(Json& document, const Json& parent_config) {

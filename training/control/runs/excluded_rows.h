@@ -1,4 +1,4 @@
-// Ties data.exclude_rows to the data that its numbers refer to, and passes the list on to a fork.
+// Ties row numbers to the data that they refer to, and passes data.exclude_rows on to a fork.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,10 @@ namespace reins {
 std::string rows_fingerprint(const Json& train);
 // For the data that the run trains on now.
 std::string rows_fingerprint(const RunFolder& run);
+
+// For a run that continues after `step` of the manifest `before`. Records in the plan's `data` the step since
+// which the rows have had their current numbers, unless they always have.
+void record_renumbering(Json& data, const Json& before, int step);
 
 // Gives a fork's settings the parent's current list. The checkpoint may be older than that list: a fork's
 // first checkpoint is a copy of its own parent's.

@@ -8,7 +8,6 @@
 #include "schema/config/eval_sets.h"
 #include "schema/config/live_settings.h"
 #include "schema/config/migration.h"
-#include "schema/records/records.h"
 #include "schema/settings/settings.h"
 
 namespace reins {
@@ -95,7 +94,7 @@ RunChanges find_changes(const Json& before, int step, const RunPlan& plan,
         if (earlier.value("sha256", data.at("sha256")) == data.at("sha256")) continue;
         const std::string key = split.starts_with(kEvalSetPrefix) ? split + ".data" : "data." + split;
         const auto file = data.at("file").get<std::string>();
-        notes.push_back(key + kDataChangedNote);
+        notes.push_back(fmt::format("{} has different content than before.", key));
         if (!is_assigned(key, assigned)) {
             problems.push_back(
                 {key, file + " has changed since the run last started.",

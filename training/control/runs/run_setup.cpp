@@ -9,6 +9,7 @@
 #include "base/files/permissions.h"
 #include "base/process/signals.h"
 #include "control/records/record_log.h"
+#include "control/runs/excluded_rows.h"
 #include "control/runs/reward_sources.h"
 #include "control/runs/rollback.h"
 #include "control/runs/run_changes.h"
@@ -173,6 +174,7 @@ PreparedRun fork_run(const RunFolder& parent, const Checkpoint& checkpoint,
                                  "Resume it with a larger number to train it.", Problem::Level::Warning});
     }
 
+    record_renumbering(plan.data, checkpoint.manifest(), step);
     Json manifest = new_manifest();
     manifest["parent"] = {{"run", parent.root().string()}, {"step", step}, {"began", creation_time(parent)}};
     manifest["reward_sources"] = reward_sources_of(parent, checkpoint.manifest());
@@ -241,6 +243,7 @@ PreparedRun reopen_run(const RunFolder& run, Descriptor lock, RunPlan plan,
                          step ? fmt::format("Resuming from the checkpoint of step {}.", *step)
                               : "There is no checkpoint, so the run starts again from its beginning.");
     if (point.checkpoint) manifest["reward_sources"] = reward_sources_of(run, point.checkpoint->manifest());
+    record_renumbering(plan.data, before, step.value_or(0));
     hold_stop_signals();
     roll_back(run, point, changes.notes, plan.problems);
     write_settings(run, plan, manifest);

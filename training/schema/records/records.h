@@ -74,9 +74,6 @@ Json to_json(const TokenLists& tokens);
 // Does not read `tokens`, except to count them if `length` is absent. Throws Json::exception on a wrong type.
 SampleRecord sample_from_json(const Json& json);
 
-// An info event's text, after a setting such as data.train. Row numbers before and after it are unrelated.
-inline constexpr const char* kDataChangedNote = " has different content than before.";
-
 // {"time", "step", "type", "text", ...details}. The types: state, info, warning, checkpoint, diagnosis.
 Json make_event(int step, const std::string& type, const std::string& text,
                 const Json& details = Json::object());
