@@ -25,6 +25,19 @@ void start_backend(QProcess& process, const Host& host, const QStringList& argum
                   host.is_local() ? arguments : QStringList{"--host", host.name} + arguments);
 }
 
+QStringList list_arguments(const QString& flag, const std::vector<int64_t>& numbers) {
+    constexpr size_t per_argument = 5000;
+    QStringList arguments;
+    for (size_t i = 0; i < numbers.size(); ++i) {
+        if (i % per_argument == 0) {
+            arguments << flag << QString::number(numbers[i]);
+        } else {
+            arguments.back() += ',' + QString::number(numbers[i]);
+        }
+    }
+    return arguments;
+}
+
 BackendCall::BackendCall(const Host& host, QObject* context, const QStringList& arguments,
                          std::function<void(const BackendReply&)> done, const ProcessHook& hook)
     : QObject(QCoreApplication::instance()),

@@ -6,6 +6,7 @@
 #include <QProcess>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "app/backend/host.h"
 #include "schema/hosts/hosts.h"
@@ -35,6 +36,9 @@ struct BackendReply {
 // Starts `reins ARGUMENTS` on the host, in a process that the caller owns. Its input, output and exit status
 // are those of the command, wherever it runs. Killing the process ends a read-only command.
 void start_backend(QProcess& process, const Host& host, const QStringList& arguments);
+
+// `flag` with the comma-separated numbers, repeated so that no argument exceeds the system's limit.
+QStringList list_arguments(const QString& flag, const std::vector<int64_t>& numbers);
 
 // Receives the process before it starts, to stream its output or write to its input.
 using ProcessHook = std::function<void(QProcess&)>;

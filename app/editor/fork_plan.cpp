@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "app/backend/backend_call.h"
 #include "app/widgets/formatting.h"
@@ -38,13 +39,34 @@ bool is_fixed_in_fork(const Setting& setting) {
 
 }  // namespace
 
+Json ForkPlan::document() const {
+    Json opened = config;
+    if (without.isEmpty()) return opened;
+    Json& data = opened["data"];
+    auto rows = data.value("exclude_rows", std::set<int64_t>());
+    rows.insert(without.begin(), without.end());
+    data["exclude_rows"] = rows;
+    data["exclude_rows_of"] = rows_fingerprint;
+    return opened;
+}
+
 QStringList ForkPlan::command(const Json& resolved) const {
     QStringList arguments{"fork", parent.folder, "--step", QString::number(step), "--detach"};
     const auto assign = [&](const std::string& key) {
         if (const Json* value = find_value(resolved, key))
             arguments << "--set" << qt(key) + '=' + qt(to_line(*value)).trimmed();
     };
-    for (const Setting* setting : changed_settings(config, resolved)) assign(setting->key);
+    const Json& data = resolved.at("data");
+    for (const Setting* setting : changed_settings(config, resolved)) {
+        // The list may be too long for one argument.
+        if (setting->key == "data.exclude_rows" && data.at("exclude_rows_of") == Json(rows_fingerprint)) {
+            arguments << "--set"
+                      << "data.exclude_rows=[]"
+                      << list_arguments("--without", data.at("exclude_rows").get<std::vector<int64_t>>());
+        } else {
+            assign(setting->key);
+        }
+    }
     if (config.value("rewards", Json()) != resolved.value("rewards", Json())) assign("rewards");
     return arguments;
 }

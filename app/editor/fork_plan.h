@@ -17,7 +17,10 @@ struct BackendReply;
 struct ForkPlan : ForkPlanReply {
     RunAddress parent;
     QString parent_name;
+    QList<qint64> without;  // rows of the parent's data that the user chose to leave out
 
+    // What the form opens with: `config`, with `without` added to its excluded rows.
+    Json document() const;
     // `resolved` is the form's document with its defaults filled in.
     QStringList command(const Json& resolved) const;
     // One problem for each changed setting in `resolved` that a fork cannot change.

@@ -1,12 +1,18 @@
 #include "ui/editor/fork_strip.h"
 
+#include <algorithm>
+
+#include "app/widgets/formatting.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/combo_box.h"
 
 namespace reins::ui {
 
 ForkStrip::ForkStrip()
-    : steps_(new ComboBox), continuation_(make_paragraph({})), fixed_(make_paragraph({}, "note")) {
+    : steps_(new ComboBox),
+      continuation_(make_paragraph({})),
+      excluded_(make_paragraph({}, "strong")),
+      fixed_(make_paragraph({}, "note")) {
     setProperty("role", "card");
     steps_->setObjectName("fork checkpoint");
     steps_->setAccessibleName("Checkpoint to start from");
@@ -20,7 +26,10 @@ ForkStrip::ForkStrip()
     row->addWidget(from_scratch);
     QVBoxLayout* column = make_column(this, {12, 8, 8, 8}, 4);
     column->addLayout(row);
+    column->addWidget(excluded_);
     column->addWidget(fixed_);
+    excluded_->setObjectName("fork excluded rows");
+    excluded_->hide();
     hide();
 
     connect(from_scratch, &QPushButton::clicked, this, &ForkStrip::from_scratch_requested);
@@ -29,11 +38,23 @@ ForkStrip::ForkStrip()
         plan_.step = step;  // set now, since the user may press Start before the reply arrives
         app::request_fork_plan(
             this, plan_.parent, plan_.parent_name, step + 1,
-            [this, step](const app::ForkPlan& plan) {
+            [this, step](app::ForkPlan plan) {
+                plan.without = plan_.without;
                 if (plan_.step == step && plan_.parent == plan.parent) emit plan_changed(plan);
             },
             [this](const app::BackendReply& reply) { emit refused(app::why_no_fork_plan(reply)); });
     });
+}
+
+void ForkStrip::show_excluded_rows(const Json& rows) {
+    constexpr size_t max_listed = 12;
+    const size_t count = rows.is_array() ? rows.size() : 0;
+    QStringList listed;
+    for (size_t i = 0; i < std::min(count, max_listed); ++i) listed << app::qt(rows[i].dump());
+    if (count > max_listed) listed << "…";
+    excluded_->setText(QString("Leaves out %1 of the training data: %2")
+                           .arg(app::counted(static_cast<int64_t>(count), "row"), listed.join(", ")));
+    excluded_->setVisible(count > 0);
 }
 
 void ForkStrip::show_plan(const app::ForkPlan& plan) {

@@ -21,6 +21,8 @@ public:
 
     const app::ForkPlan& plan() const { return plan_; }
     void show_plan(const app::ForkPlan& plan);
+    // `rows` is the form's data.exclude_rows.
+    void show_excluded_rows(const Json& rows);
 
 signals:
     // The user has picked another checkpoint.
@@ -32,6 +34,7 @@ private:
     app::ForkPlan plan_;
     ComboBox* steps_;
     QLabel* continuation_;
+    QLabel* excluded_;
     QLabel* fixed_;
 };
 

@@ -64,7 +64,7 @@ RunEditor::RunEditor(const app::HostList& hosts)
     connect(fork_, &ForkStrip::plan_changed, this, [this](const app::ForkPlan& plan) {
         // Settings may differ between checkpoints, so an unedited form is reloaded from the new one.
         if (!is_fork()) return;
-        if (draft_->document() == fork_->plan().config) return fork(plan);
+        if (draft_->document() == fork_->plan().document()) return fork(plan);
         fork_->show_plan(plan);
         show_problems();
     });
@@ -115,6 +115,7 @@ void RunEditor::show_buttons() {
                                                    : draft_->origin());
     title_->setText(is_fork() ? "Fork" : "New run");
     fork_->setVisible(is_fork());
+    fork_->show_excluded_rows(draft_->value("data.exclude_rows"));
     draft_->set_allows_sweeps(!is_fork());
     host_picker_->setEnabled(busy_ == nullptr && !is_fork());
     // A dry run or a queued run would start at step 0, not at the checkpoint.
@@ -148,7 +149,7 @@ void RunEditor::fork(const app::ForkPlan& plan) {
     with_trust(this, plan.parent.host, plan.parent.folder, plan.config, [this, plan] {
         fork_->show_plan(plan);
         draft_->set_host(plan.parent.host);
-        begin(plan.config, "of " + app::one_line(plan.parent_name), plan.parent.folder);
+        begin(plan.document(), "of " + app::one_line(plan.parent_name), plan.parent.folder);
     });
 }
 

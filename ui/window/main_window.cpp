@@ -233,10 +233,13 @@ void MainWindow::ask_for_run_folder() {
     if (!folder.isEmpty()) open(folder);
 }
 
-void MainWindow::fork(std::optional<int> before) {
+void MainWindow::fork_without(const QList<qint64>& rows, std::optional<int> before) {
     app::request_fork_plan(
         view_, {run_->host(), run_->folder()}, run_->name(), before,
-        [this](const app::ForkPlan& plan) { show_editor()->fork(plan); },
+        [this, rows](app::ForkPlan plan) {
+            plan.without = rows;
+            show_editor()->fork(plan);
+        },
         [this](const app::BackendReply& reply) {
             const bool was_refused = reply.status == kInvalidInputStatus;
             banner_->show_message(
@@ -291,6 +294,7 @@ void MainWindow::show_run(const app::RunAddress& address) {
         Qt::QueuedConnection);
     connect(run_actions_, &RunActions::adjust_requested, view_, [this] { view_->adjust(); });
     connect(view_, &RunView::fork_requested, this, &MainWindow::fork);
+    connect(view_, &RunView::fork_without_requested, this, &MainWindow::fork_without);
     view_->restore_tab(layout_->tab());
     connect(view_, &RunView::tab_shown, this, [this](int tab) { layout_->set_tab(tab); });
     layout_->track_splitters(view_);

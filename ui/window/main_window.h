@@ -60,7 +60,8 @@ private:
     void overlay_checked_runs();
     void ask_for_run_folder();
     // Forks from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
-    void fork(std::optional<int> before);
+    void fork(std::optional<int> before) { fork_without({}, before); }
+    void fork_without(const QList<qint64>& rows, std::optional<int> before);
     RunEditor* show_editor();
     void copy_run();
     void launch(const QString& config);
