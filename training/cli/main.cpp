@@ -165,9 +165,10 @@ int run_command_line(int argc, char** argv) {
     with_run(command("trust", "Allow executing the code of a run that you did not start, and list that code",
                      [&] { return trust_command(run, trust_check_only); }))
         ->add_flag("--check", trust_check_only, "Only list the code, without trusting it");
-    with_run(command("set", "Change a live run's learning rate or KL coefficient, from its next step",
+    with_run(command("set", "Change a live run's learning rate, KL coefficient or reward weights",
                      [&] { return set_command(run, source.assignments); }))
-        ->add_option("KEY=VALUE", source.assignments, "optimizer.lr or algorithm.kl.coef, and its new value")
+        ->add_option("KEY=VALUE", source.assignments,
+                     "optimizer.lr, algorithm.kl.coef or rewards.N.weight, and its new value")
         ->required();
     bool follow_alerts = false;
     with_set(with_run(command("alerts", "Print a run's alerts as JSON Lines, computed from its records", [&] {
@@ -199,6 +200,7 @@ int run_command_line(int argc, char** argv) {
 
     add_samples_command(app, chosen);
     add_rescore_command(app, chosen);
+    add_reweight_command(app, chosen);
 
     with_json(with_config(command("dry-run", "Run one real step, and report its time and memory",
                                   [&] { return dry_run_command(source, json); })));

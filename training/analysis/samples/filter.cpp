@@ -39,9 +39,9 @@ uint64_t key_from_hex(const std::string& hex) {
 }
 
 void refuse_unknown_fields(const Json& json) {
-    const std::vector<std::string> known = {"search", "match", "in",    "step",       "reward", "length",
-                                            "rank",   "pass",  "group", "row",        "finish", "split",
-                                            "set",    "ids",   "upto",  "prompt_key", "columns"};
+    const std::vector<std::string> known = {"search", "match", "in",    "step",       "reward",  "length",
+                                            "rank",   "pass",  "group", "row",        "finish",  "split",
+                                            "set",    "ids",   "upto",  "prompt_key", "columns", "rewards"};
     for (const auto& item : json.items()) {
         if (std::ranges::find(known, item.key()) != known.end()) continue;
         throw InputError("filter", fmt::format("It has no field \"{}\".", item.key()),
@@ -80,21 +80,25 @@ Filter filter_from_json(const Json& json) {
                          "Pass an object that maps column names to values.");
     for (const auto& [name, value] : columns.items())
         filter.columns[name] = value.is_string() ? value.get<std::string>() : value.dump();
+    const Json& rewards = field_of(json, "rewards");
+    if (!rewards.is_null() && !rewards.is_object())
+        throw InputError("rewards", "It is not a JSON object.",
+                         "Pass an object that maps reward names to ranges.");
+    for (const auto& item : rewards.items())
+        filter.rewards[item.key()] = range_field(rewards, item.key().c_str());
     return filter;
 }
 
 Order order_by(const std::string& sort, bool descending) {
-    const std::string prefix = "column:";
-    Order order{.descending = descending};
-    if (sort.starts_with(prefix)) {
-        order.key = SortKey::Column;
-        order.column = sort.substr(prefix.size());
-        return order;
+    for (const auto& [prefix, key] :
+         {std::pair{"column:", SortKey::Column}, {"reward:", SortKey::NamedReward}}) {
+        if (sort.starts_with(prefix)) return {key, sort.substr(sort.find(':') + 1), descending};
     }
+    Order order{.descending = descending};
     order.key = static_cast<SortKey>(
         choice_field(Json::object({{"sort", sort}}), "sort",
                      {"n", "step", "split", "pass", "kind", "reward", "margin", "loss", "kl", "advantage",
-                      "length", "rank", "finish", "prompt", "response", prefix + "NAME"})
+                      "length", "rank", "finish", "prompt", "response", "column:NAME", "reward:NAME"})
             .value_or(0));
     return order;
 }

@@ -29,6 +29,7 @@ struct Filter {
     std::optional<uint64_t> prompt_key;
     std::optional<std::vector<uint64_t>> id_keys;  // sorted
     std::map<std::string, std::string> columns;
+    std::map<std::string, Range> rewards;
     std::optional<SampleNumber> upto;
 
     bool operator==(const Filter&) const = default;
@@ -50,12 +51,13 @@ enum class SortKey {
     Finish,
     Prompt,
     Response,
-    Column
+    Column,
+    NamedReward
 };
 
 struct Order {
     SortKey key = SortKey::Position;
-    std::string column;
+    std::string name;  // of the column or the reward
     bool descending = false;
 
     bool operator==(const Order&) const = default;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/samples/related_samples.h"
+#include "analysis/samples/reweighting.h"
 #include "analysis/samples/rising_phrases.h"
 #include "analysis/samples/rows.h"
 #include "analysis/samples/step_stats.h"
@@ -49,6 +50,7 @@ Json RequestHandler::handle(const Json& request, bool is_indexing) {
         {PageRequest::kAsk, &RequestHandler::answer_json<PageRequest>},
         {PairsRequest::kAsk, &RequestHandler::answer_json<PairsRequest>},
         {PromptsRequest::kAsk, &RequestHandler::answer_json<PromptsRequest>},
+        {ReweightRequest::kAsk, &RequestHandler::answer_json<ReweightRequest>},
         {RisingRequest::kAsk, &RequestHandler::answer_json<RisingRequest>},
         {SampleRequest::kAsk, &RequestHandler::answer_json<SampleRequest>},
         {MatchRateRequest::kAsk, &RequestHandler::answer_json<MatchRateRequest>},
@@ -207,6 +209,10 @@ PairsReply RequestHandler::answer(const PairsRequest& request) {
         reply.pairs.push_back(
             {key_in_hex(pair.key), sample_row(index_, pair.a, 0), sample_row(index_, pair.b, 0)});
     return reply;
+}
+
+ReweightReply RequestHandler::answer(const ReweightRequest& request) {
+    return reweight_groups(index_, selector_.select(requested_filter(request.filter, false)), request);
 }
 
 RisingReply RequestHandler::answer(const RisingRequest& request) {

@@ -3,6 +3,7 @@
 
 #include "analysis/samples/selector.h"
 #include "formats/tokenizers/tokenizer.h"
+#include "schema/replies/reweight_reply.h"
 #include "schema/replies/sample_requests.h"
 
 namespace reins::index {
@@ -28,6 +29,7 @@ private:
     DistributionReply answer(const DistributionRequest& request);
     PromptsReply answer(const PromptsRequest& request);
     PairsReply answer(const PairsRequest& request);
+    ReweightReply answer(const ReweightRequest& request);
     RisingReply answer(const RisingRequest& request);
     template <typename Request>
     Json answer_json(const Json& request);

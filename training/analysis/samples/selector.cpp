@@ -113,6 +113,7 @@ const SampleNumbers& Selector::matches(const Filter& filter) {
             samples = std::move(both);
         }
         if (!filter.columns.empty()) samples = with_columns(filter, samples);
+        if (!filter.rewards.empty()) samples = with_rewards(filter, samples);
         if (!indexed.is_exact) samples = with_text(filter.search, samples);
         cached.samples.insert(cached.samples.end(), samples.begin(), samples.end());
     }
@@ -163,6 +164,21 @@ SampleNumbers Selector::with_columns(const Filter& filter, const SampleNumbers& 
     return kept;
 }
 
+SampleNumbers Selector::with_rewards(const Filter& filter, const SampleNumbers& samples) const {
+    std::vector<std::string> blocks;
+    blocks.reserve(filter.rewards.size());
+    for (const auto& reward : filter.rewards) blocks.push_back(reward_block(reward.first));
+    SampleNumbers kept;
+    index_.visit_texts(samples, blocks, [&](SampleNumber sample, std::span<const std::string_view> cells) {
+        auto cell = cells.begin();
+        for (const auto& reward : filter.rewards) {
+            if (!reward.second.contains(cell_number(*cell++))) return;
+        }
+        kept.push_back(sample);
+    });
+    return kept;
+}
+
 SampleNumbers Selector::with_text(const Search& search, const SampleNumbers& samples) const {
     const auto contains = search.whole_words ? contains_phrase : contains_text;
     SampleNumbers kept;
@@ -185,7 +201,8 @@ void Selector::extend(Ranking& ranking, std::span<const SampleNumber> more) cons
     std::vector<std::string> blocks;
     if (order.key == SortKey::Prompt) blocks = {kGistBlock};
     if (order.key == SortKey::Response) blocks = {kResponseBlock};
-    if (order.key == SortKey::Column) blocks = {column_block(order.column)};
+    if (order.key == SortKey::Column) blocks = {column_block(order.name)};
+    if (order.key == SortKey::NamedReward) blocks = {reward_block(order.name)};
 
     std::vector<Ranked> added;
     added.reserve(more.size());
@@ -199,6 +216,7 @@ void Selector::extend(Ranking& ranking, std::span<const SampleNumber> more) cons
         std::string_view text = texts.empty() ? std::string_view() : texts[0];
         if (order.key == SortKey::Split) text = catalog.summary().sets[entry.set];
         if (order.key == SortKey::Finish) text = catalog.summary().finishes[entry.finish];
+        if (order.key == SortKey::NamedReward) number = cell_number(std::exchange(text, {}));
         if (order.key == SortKey::Column) {
             number = cell_number(text);
             const bool has_value = !text.empty() && text[0] != static_cast<char>(CellType::Null);

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <chrono>
 #include <iostream>
+#include <set>
 
 #include "analysis/index/indexer.h"
 #include "analysis/samples/selector.h"
@@ -14,6 +15,7 @@
 #include "base/json/json_limits.h"
 #include "base/problem.h"
 #include "cli/terminal.h"
+#include "schema/records/records.h"
 
 namespace reins {
 namespace {
@@ -108,10 +110,15 @@ void SampleQueryFlags::add_flags(CLI::App& command) {
     command.add_option("--in", strings_["in"], "Where to search")
         ->check(CLI::IsMember({"all", "response", "prompt", "columns"}));
     for (const auto& [name, help] : {std::pair{"step", "A step, or a range: LOW:HIGH, LOW: or :HIGH"},
-                                     {"reward", "A range of rewards"},
+
                                      {"length", "A range of lengths, in tokens"},
                                      {"rank", "The rank that generated it, or a range"}})
         command.add_option(std::string("--") + name, ranges_[name], help)->type_name("RANGE");
+    command
+        .add_option("--reward", rewards_,
+                    "A range of the total reward, or NAME=RANGE for a named one. Can be repeated")
+        ->type_name("[NAME=]RANGE")
+        ->allow_extra_args(false);
     command.add_option("--finish", strings_["finish"], "Why the response ended")
         ->check(CLI::IsMember({"end", "stop", "length", "given"}));
     command.add_option("--split", strings_["split"], "Training or eval samples")
@@ -123,7 +130,8 @@ void SampleQueryFlags::add_flags(CLI::App& command) {
     command.add_option("--column", columns_, "A data column's value: NAME=VALUE. Can be repeated")
         ->allow_extra_args(false);
     command.add_option("--filter", filter_, "A complete filter, as JSON");
-    command.add_option("--sort", sort_, "Order by step, reward, length, kl, column:NAME or another field");
+    command.add_option("--sort", sort_,
+                       "Order by step, reward, length, kl, reward:NAME, column:NAME or another field");
     command.add_flag("--descending", descending_, "Sort in descending order");
     command
         .add_option("--rows", rows_,
@@ -144,6 +152,16 @@ Json SampleQueryFlags::request() const {
     }
     for (const auto& [field, text] : ranges_) {
         if (text) filter[field] = range_from_flag("--" + field, *text);
+    }
+    std::set<std::string> given;
+    for (const std::string& reward : rewards_) {
+        const size_t equals = reward.rfind('=');
+        const bool is_named = equals != std::string::npos;
+        const std::string name = is_named ? reward.substr(0, equals) : "The total reward";
+        if (!given.insert(name).second)
+            throw InputError("--reward", name + " is given twice.", "Pass one range for each reward.");
+        const Json range = range_from_flag("--reward", is_named ? reward.substr(equals + 1) : reward);
+        (is_named ? filter["rewards"][name] : filter["reward"]) = range;
     }
     for (const std::string& column : columns_) {
         const size_t equals = column.find('=');
@@ -189,14 +207,23 @@ void SampleQueryFlags::refuse_unknown_names(const index::Catalog& catalog) const
                          index::suggest_choices(name, known));
     };
     const index::Summary& summary = catalog.summary();
-    std::vector<std::string> columns;
-    columns.reserve(summary.columns.size());
-    for (const index::ColumnSummary& column : summary.columns) columns.push_back(column.name);
+    // The columns that Reins adds are accepted, but not suggested.
+    const auto require_column = [&](const std::string& name) {
+        std::vector<std::string> suggested;
+        for (const index::ColumnSummary& column : summary.columns) {
+            const bool is_added = !column.is_listed || column.name == kChatColumn ||
+                                  column.name == kRawPromptColumn || column.name == kPlainPromptColumn;
+            if (!is_added || column.name == name) suggested.push_back(column.name);
+        }
+        require("column", name, suggested);
+    };
     const Json query = request();
     const index::Filter filter = index::filter_from_json(query["filter"]);
     const index::Order order = index::order_from_json(query);
-    for (const auto& column : filter.columns) require("column", column.first, columns);
-    if (order.key == index::SortKey::Column) require("column", order.column, columns);
+    for (const auto& column : filter.columns) require_column(column.first);
+    if (order.key == index::SortKey::Column) require_column(order.name);
+    for (const auto& reward : filter.rewards) require("reward", reward.first, summary.rewards);
+    if (order.key == index::SortKey::NamedReward) require("reward", order.name, summary.rewards);
     if (!filter.set.value_or("").empty())
         require("set", *filter.set, {summary.sets.begin() + 1, summary.sets.end()});
 }

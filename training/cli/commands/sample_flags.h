@@ -29,6 +29,7 @@ private:
     std::optional<std::string> filter_;
     std::map<std::string, std::optional<std::string>> strings_;  // keyed by filter field, like ranges_
     std::map<std::string, std::optional<std::string>> ranges_;
+    std::vector<std::string> rewards_;
     std::vector<std::string> columns_;
     std::optional<std::string> sort_;
     bool descending_ = false;

@@ -1,4 +1,4 @@
-// `reins samples` and `reins rescore`, which have many flags and register them themselves.
+// `reins samples`, `reins rescore` and `reins reweight`, which register their own flags.
 #pragma once
 
 #include <functional>
@@ -11,6 +11,7 @@ namespace reins {
 
 // Parsing sets `chosen` to the command's action.
 void add_samples_command(CLI::App& app, std::function<int()>& chosen);
+void add_reweight_command(CLI::App& app, std::function<int()>& chosen);
 void add_rescore_command(CLI::App& app, std::function<int()>& chosen);
 
 }  // namespace reins

@@ -1,6 +1,7 @@
 #include "schema/replies/sample_requests.h"
 
 #include "schema/replies/field_list.h"
+#include "schema/replies/reweight_reply.h"
 
 namespace reins::index {
 
@@ -102,6 +103,9 @@ REINS_REQUEST_FIELDS(PromptsRequest, field("filter", it.filter), field("offset",
 REINS_REQUEST_FIELDS(PairsRequest, field("across", it.across), field("without", it.without),
                      field("filter", it.filter), field("seed", it.seed, Within{0, INT64_MAX}),
                      field("limit", it.limit, Within{0, kMaxRequestLimit}))
+
+REINS_REQUEST_FIELDS(ReweightRequest, field("weights", it.weights), field("filter", it.filter),
+                     field("limit", it.limit, Within{0, kMaxRequestLimit}), field("cut", it.max_chars))
 
 REINS_REQUEST_FIELDS(RisingRequest, field("filter", it.filter), field("early", it.early),
                      field("late", it.late), field("limit", it.limit, Within{0, kMaxRequestLimit}))
