@@ -53,6 +53,7 @@ int dry_run_command(const ConfigSource& source, bool as_json);
 int queue_add_command(const ConfigSource& source, const std::vector<std::string>& sweeps, bool quick);
 int queue_list_command(bool as_json);
 int queue_remove_command(const std::vector<std::string>& names);
+int queue_pending_command();
 int queue_wait_command(int64_t batch);
 int queue_start_command(const std::string& id);
 

@@ -212,8 +212,9 @@ int run_command_line(int argc, char** argv) {
     const auto queue_command = [&](const char* name, const char* help, const std::function<int()>& action) {
         return queue->add_subcommand(name, help)->callback([&chosen, action] { chosen = action; });
     };
-    CLI::App* add_app = with_config(queue_command(
-        "add", "Check a run and queue it", [&] { return queue_add_command(source, sweeps, queue_quick); }));
+    CLI::App* add_app = with_config(queue_command("add", "Check a run or a sweep file, and queue it", [&] {
+        return queue_add_command(source, sweeps, queue_quick);
+    }));
     add_app->add_flag("--quick", queue_quick, "Do not call Python rewards or reward servers when checking");
     add_app
         ->add_option("--sweep", sweeps,
@@ -238,6 +239,7 @@ int run_command_line(int argc, char** argv) {
     })->add_option("RUN", run, "If omitted, requests on standard input name the runs");
     // Internal commands of the window and `reins --host`.
     command("finished", "", [&] { return finished_command(run); })->group("")->add_option("RUN", run);
+    command("pending", "", queue_pending_command)->group("");
     command("remote", "", run_remote_server)->group("");
 
     CLI::App* export_app =

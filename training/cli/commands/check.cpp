@@ -9,7 +9,7 @@
 #include "base/counting.h"
 #include "cli/commands.h"
 #include "cli/fetch.h"
-#include "control/preflight/preflight.h"
+#include "control/queue/run_checks.h"
 #include "control/runs/run_setup.h"
 #include "formats/text/utf8.h"
 #include "schema/config/fix.h"
@@ -18,14 +18,26 @@
 namespace reins {
 namespace {
 
-CheckReply check_reply(const Preflight& result) {
-    return {.ok = !has_errors(result.plan.problems),
-            .problems = result.plan.problems,
-            .batch = result.batch,
-            .memory = result.memory,
-            .plan = result.memory ? std::optional(result.plan.budget) : std::nullopt,
-            .disk = result.disk,
-            .preview = result.preview};
+CheckReply check_reply(const CheckedRuns& checked) {
+    CheckReply reply{.ok = !has_errors(checked.problems), .problems = checked.problems};
+    if (checked.runs.empty()) return reply;
+    const Preflight& first = checked.runs.front().result;
+    reply.batch = first.batch;
+    reply.memory = first.memory;
+    if (first.memory) reply.plan = first.plan.budget;
+    reply.disk = first.disk;
+    reply.preview = first.preview;
+    for (const CheckedRun& run : checked.runs) {
+        if (const Json name = run.config.value("name", Json()); checked.runs.size() > 1 && name.is_string())
+            reply.sweep.push_back(name.get<std::string>());
+        for (const ParentRun& parent : run.parents) {
+            // A live run's best checkpoint so far can be used at once.
+            const bool can_start = parent.entry.empty() && parent.step == "best";
+            if (!can_start && std::ranges::count(reply.waits_for, parent.name) == 0)
+                reply.waits_for.push_back(parent.name);
+        }
+    }
+    return reply;
 }
 
 // The problem's fix as --set flags, quoted for a shell.
@@ -94,7 +106,17 @@ void print_preview(const Preview& preview) {
     std::cout << "  First row: " << to_line(to_utf8(text));
 }
 
-void print_estimates(const Preflight& result, bool for_other_hardware) {
+void print_estimates(const Preflight& result, const CheckReply& reply, bool for_other_hardware) {
+    if (!reply.sweep.empty()) {
+        std::cout << fmt::format("Sweep: {} runs, for `reins queue add`. The estimates are for {}.\n",
+                                 reply.sweep.size(), reply.sweep.front());
+    }
+    if (!reply.waits_for.empty()) {
+        std::cout << fmt::format("Waits for: {}. The models are checked again when the run starts.\n",
+                                 fmt::join(reply.waits_for, ", "));
+    }
+    const char* verdict =
+        reply.sweep.empty() && reply.waits_for.empty() ? "Ready to train" : "Ready to queue";
     const Config config = typed_config(result.plan.config);
     const BatchSummary& batch = result.batch.value();
     const MemoryEstimate& memory = result.memory.value();
@@ -106,7 +128,7 @@ void print_estimates(const Preflight& result, bool for_other_hardware) {
         "{}: {} steps of {} {}, each with {} update{} of up to {} {}.\n"
         "Ranks: {} ({}, {}), each with about {} of memory.\n"
         "Batch: {}\n",
-        for_other_hardware ? "Planned" : "Ready to train", config.steps, batch.samples_per_step, unit,
+        for_other_hardware ? "Planned" : verdict, config.steps, batch.samples_per_step, unit,
         batch.updates_per_step, batch.updates_per_step == 1 ? "" : "s", batch.samples_per_update, unit,
         result.plan.devices.size(), config.devices.type, config.policy.precision,
         format_bytes(result.memory_per_rank()), batch.text);
@@ -118,7 +140,7 @@ void print_estimates(const Preflight& result, bool for_other_hardware) {
     if (result.preview) print_preview(*result.preview);
 }
 
-Preflight run_check(const ConfigSource& source, const CheckFlags& flags) {
+CheckedRuns run_check(const ConfigSource& source, const CheckFlags& flags) {
     PreflightOptions options{.explains = true, .on_download = download_bar()};
     if (flags.hardware) {
         options.target_machine = parse_machine(*flags.hardware);
@@ -126,31 +148,33 @@ Preflight run_check(const ConfigSource& source, const CheckFlags& flags) {
         options.folder = flags.out ? fs::path(*flags.out) : runs_folder();
         options.calls_rewards = !flags.quick;
     }
-    Preflight result = preflight(flags.quick ? source.load() : source.load_to_run(), {}, options);
+    CheckedRuns checked =
+        check_runs(expand_sweeps(flags.quick ? source.load() : source.load_to_run(), {}, {}), options);
     if (const auto obstacle = flags.out ? new_run_folder_problem(*flags.out) : std::nullopt)
-        result.plan.problems.push_back(*obstacle);
-    return result;
+        checked.problems.push_back(*obstacle);
+    return checked;
 }
 
 }  // namespace
 
 int check_command(const ConfigSource& source, const CheckFlags& flags, bool in_json) {
-    Preflight result;
+    CheckedRuns checked;
     try {
-        result = run_check(source, flags);
+        checked = run_check(source, flags);
     } catch (const InputError& error) {
-        result.plan.problems = error.problems();
+        checked.problems = error.problems();
     }
-    const bool ok = !has_errors(result.plan.problems);
+    const CheckReply reply = check_reply(checked);
+    const bool ok = reply.ok;
     if (in_json) {
-        std::cout << to_line(check_reply(result));
+        std::cout << to_line(reply);
         return ok ? 0 : kInvalidInputStatus;
     }
-    for (const Problem& problem : result.plan.problems) {
+    for (const Problem& problem : reply.problems) {
         std::cerr << describe_with_level(problem) << '\n';
         if (!problem.assignments.empty()) std::cerr << "  To fix it:" << as_set_flags(problem) << '\n';
     }
-    if (ok) print_estimates(result, flags.hardware.has_value());
+    if (ok) print_estimates(checked.runs.front().result, reply, flags.hardware.has_value());
     return ok ? 0 : kInvalidInputStatus;
 }
 

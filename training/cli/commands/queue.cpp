@@ -1,61 +1,29 @@
-// `reins queue add`, `list` and `remove`, and the two internal commands that queue workers run.
+// `reins queue add`, `list` and `remove`, and the internal commands for the queue workers and the window.
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ctime>
 #include <iostream>
+#include <set>
 #include <sstream>
 
 #include "base/process/process.h"
 #include "cli/commands.h"
 #include "cli/commands/start.h"
 #include "cli/fetch.h"
-#include "control/preflight/preflight.h"
+#include "control/queue/parents.h"
+#include "control/queue/run_checks.h"
 #include "control/queue/scheduling.h"
 #include "control/queue/snapshots.h"
-#include "control/queue/sweep.h"
 #include "control/queue/workers.h"
 #include "schema/config/config_file.h"
 #include "schema/ranks/launcher.h"
+#include "schema/run/run_summary.h"
 
 namespace reins {
 namespace {
-
-// Collects a sweep's problems. Each is reported once, naming the affected runs unless all are affected.
-class SweepProblems {
-public:
-    void add(const SweptRun& run, const std::vector<Problem>& problems) {
-        ++runs_;
-        for (const Problem& problem : problems) {
-            auto same = std::ranges::find(found_, describe_with_level(problem), [](const Found& found) {
-                return describe_with_level(found.problem);
-            });
-            if (same == found_.end()) same = found_.insert(same, Found{problem});
-            same->runs.push_back(run.values);
-        }
-    }
-
-    std::vector<Problem> all() const {
-        std::vector<Problem> problems;
-        for (const auto& [problem, runs] : found_) {
-            Problem& reported = problems.emplace_back(problem);
-            if (runs.size() >= runs_) continue;
-            reported.message = fmt::format(
-                "With {}{}: {}", runs.front(),
-                runs.size() > 1 ? fmt::format(" and {} more", runs.size() - 1) : "", problem.message);
-        }
-        return problems;
-    }
-
-private:
-    struct Found {
-        Problem problem;
-        std::vector<std::string> runs;
-    };
-
-    size_t runs_ = 0;
-    std::vector<Found> found_;
-};
 
 // A dataset on the hub may get a new commit before a sweep's last run starts.
 Json with_pinned_data(Json config, const Json& planned) {
@@ -71,25 +39,44 @@ Json with_pinned_data(Json config, const Json& planned) {
 
 std::vector<QueueEntry> checked_entries(const std::vector<SweptRun>& runs, bool quick) {
     if (runs.size() > 1) std::cerr << fmt::format("Checking {} runs.\n", runs.size());
-    std::vector<QueueEntry> entries;
-    SweepProblems found;
-    for (const SweptRun& run : runs) {
-        const Preflight checked =
-            preflight(run.config, {},
-                      {.folder = runs_folder(), .calls_rewards = !quick, .on_download = download_bar()});
-        found.add(run, checked.plan.problems);
-        if (has_errors(checked.plan.problems)) continue;
-        entries.push_back(
-            {.name = checked.plan.config.at("name"),
-             .host = host_name(),
-             .config = runs.size() > 1 ? with_pinned_data(run.config, checked.plan.config) : run.config,
-             .working_folder = fs::current_path(),
-             .environment = storable_environment(),
-             .needs = needs_of(run.config, checked.plan, checked.memory_per_rank())});
-    }
-    for (const Problem& warning : require_valid_plan({.problems = found.all()}).problems)
+    const CheckedRuns checked =
+        check_runs(runs, {.folder = runs_folder(), .calls_rewards = !quick, .on_download = download_bar()});
+    for (const Problem& warning : require_valid_plan({.problems = checked.problems}).problems)
         std::cerr << describe_with_level(warning) << '\n';
+    std::vector<QueueEntry> entries;
+    for (const auto& [config, parents, result] : checked.runs) {
+        const Json& planned = result.plan.config;
+        const Json* chat_template = find_value(planned, "data.chat.template");
+        entries.push_back({.name = planned.at("name"),
+                           .host = host_name(),
+                           .config = runs.size() > 1 ? with_pinned_data(config, planned) : config,
+                           .working_folder = fs::current_path(),
+                           .environment = storable_environment(),
+                           .needs = needs_of(config, result.plan, result.memory_per_rank()),
+                           .parents = parents,
+                           .models = result.plan.models,
+                           .chat_template = chat_template != nullptr && chat_template->is_string()
+                                                ? chat_template->get<std::string>()
+                                                : ""});
+    }
     return entries;
+}
+
+// "gsm8k: lr × seed, 2026-03-14 09:26"
+std::string unused_sweep_name(const std::string& swept, const std::vector<QueueEntry>& entries) {
+    std::set<std::string> used;
+    for (const QueueEntry& entry : entries) used.insert(entry.sweep);
+    for (const RunFolder& run : known_runs()) {
+        try {
+            used.insert(read_label(run).sweep);
+        } catch (const InputError&) {
+            continue;  // the run list reports the damaged label
+        }
+    }
+    const std::string dated = fmt::format("{}, {:%F %R}", swept, fmt::localtime(std::time(nullptr)));
+    std::string name = dated;
+    for (int number = 2; used.contains(name); ++number) name = fmt::format("{} ({})", dated, number);
+    return name;
 }
 
 std::optional<Status> status_of_entry(const QueueEntry& entry) {
@@ -154,7 +141,7 @@ std::string format_queue_entry(const ListedEntry& listed) {
 
 // The entry's config with the devices it waited for. GPU indices may have changed in a reboot.
 Json config_with_devices(const QueueEntry& entry, const StartDecision& turn, std::vector<Problem>& warnings) {
-    Json config = config_with_snapshots(entry, warnings);
+    Json config = with_parent_runs(config_with_snapshots(entry, warnings), entry.parents);
     set_value(config, "devices.type", entry.needs.type);
     if (turn.gpu_ids.empty()) return config;
     const std::vector<std::string> visible = visible_gpus();
@@ -176,15 +163,20 @@ Json config_with_devices(const QueueEntry& entry, const StartDecision& turn, std
 // Returns nothing if the entry was removed or another run took its devices, before or during preflight.
 std::optional<PreparedRun> prepare_entry(const std::string& id) {
     Descriptor lock = lock_queue();
+    std::vector<QueueEntry> entries = read_entries();
+    update_children(entries);
     std::optional<QueueEntry> entry = waiting_entry(id);
     if (!entry) return std::nullopt;
-    const StartDecision turn = QueueScheduler(read_entries()).decide(*entry);
+    const StartDecision turn = QueueScheduler(entries).decide(*entry);
     if (!turn.waits_for.empty()) return std::nullopt;
     lock = {};
+    PreflightOptions options{.folder = runs_folder(), .runs_code = true};
+    for (const auto& [key, model] : entry->models) {
+        if (!entry->sweep.empty()) options.hub_pins.push_back(model);
+    }
     std::vector<Problem> warnings;
-    RunPlan plan = require_valid_plan(preflight(config_with_devices(*entry, turn, warnings), {},
-                                                {.folder = runs_folder(), .runs_code = true})
-                                          .plan);
+    RunPlan plan =
+        require_valid_plan(preflight(config_with_devices(*entry, turn, warnings), {}, options).plan);
     plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
 
     lock = lock_queue();
@@ -197,8 +189,11 @@ std::optional<PreparedRun> prepare_entry(const std::string& id) {
     // Create the run first, so that it holds the devices before the entry releases them.
     PreparedRun prepared = create_run(std::nullopt, std::move(plan));
     record_visible_gpus(prepared.run, prepared.plan);
+    if (!entry->sweep.empty())
+        write_label(prepared.run, {.title = prepared.plan.config.at("name"), .sweep = entry->sweep});
     entry->state = EntryState::Started;
     entry->run = prepared.run.root();
+    entry->run_created = read_json_file(prepared.run.manifest()).at("created");
     write_entry(*entry);
     delete_unused_snapshots(read_entries());
     return prepared;
@@ -212,16 +207,21 @@ int queue_add_command(const ConfigSource& source, const std::vector<std::string>
             "", fmt::format("Under {}, each process would queue a run of its own.", rank_info->launcher),
             "Use `reins train` under a launcher. The queue is for one machine.");
     }
-    std::vector<QueueEntry> added =
-        checked_entries(expand_sweeps(source.load_to_run(), sweeps, source.assignments), quick);
+    const std::vector<SweptRun> runs = expand_sweeps(source.load_to_run(), sweeps, source.assignments);
+    std::vector<QueueEntry> added = checked_entries(runs, quick);
     fs::create_directories(queue_folder());
     fs::permissions(queue_folder(), fs::perms::owner_all);
     const Descriptor lock = lock_queue();
     const QueueWorkers workers;
     std::vector<QueueEntry> entries = read_entries();
+    // Before pruning, which may drop a parent's entry.
+    for (QueueEntry& entry : added) record_started_parents(entry, entries);
+    update_children(entries);
     prune_old_entries(entries);
     restart_missing_workers(workers, entries);
 
+    const std::string sweep =
+        runs.front().sweep.empty() ? "" : unused_sweep_name(runs.front().sweep, entries);
     const double now = seconds_since_1970();
     const auto batch = static_cast<int64_t>(now * 1e6);
     try {
@@ -230,6 +230,7 @@ int queue_add_command(const ConfigSource& source, const std::vector<std::string>
             entry.place = entries.empty() ? 1 : entries.back().place + 1;
             entry.batch = batch;
             entry.added = now;
+            entry.sweep = sweep;
             entry.id = fmt::format("{}-{}", batch, entry.place);
             if (added.size() > 1) take_snapshots(entry);
             write_entry(entries.emplace_back(entry));
@@ -239,7 +240,11 @@ int queue_add_command(const ConfigSource& source, const std::vector<std::string>
         throw;
     }
     workers.start_missing(entries);
-    for (const QueueEntry& entry : added) std::cout << entry.name << '\n';
+    for (const QueueEntry& entry : added) {
+        if (const std::string parents = state_of_parents(entry, entries).waits_for; !parents.empty())
+            std::cerr << fmt::format("{} waits for {}.\n", entry.name, parents);
+        std::cout << entry.name << '\n';
+    }
     return 0;
 }
 
@@ -248,7 +253,8 @@ int queue_list_command(bool as_json) {
     if (fs::exists(queue_folder())) {
         const Descriptor lock = lock_queue();
         const QueueWorkers workers;
-        const std::vector<QueueEntry> entries = read_entries();
+        std::vector<QueueEntry> entries = read_entries();
+        update_children(entries);
         restart_missing_workers(workers, entries);
         const QueueScheduler turns(entries);
         for (const QueueEntry& entry : entries) list.push_back(listed_entry(entry, turns, workers));
@@ -264,7 +270,8 @@ int queue_list_command(bool as_json) {
 
 int queue_remove_command(const std::vector<std::string>& names) {
     const Descriptor lock = fs::exists(queue_folder()) ? lock_queue() : Descriptor();
-    const std::vector<QueueEntry> entries = lock ? read_entries() : std::vector<QueueEntry>();
+    std::vector<QueueEntry> entries = lock ? read_entries() : std::vector<QueueEntry>();
+    update_children(entries);
     std::vector<std::string> known(entries.size());
     std::ranges::transform(entries, known.begin(), &QueueEntry::name);
     std::vector<Problem> problems;
@@ -287,6 +294,11 @@ int queue_remove_command(const std::vector<std::string>& names) {
                 : "");
     }
     if (lock) delete_unused_snapshots(read_entries());
+    return 0;
+}
+
+int queue_pending_command() {
+    std::cout << to_line(describe_pending_runs());
     return 0;
 }
 

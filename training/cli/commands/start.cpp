@@ -22,11 +22,13 @@
 #include "control/preflight/machine.h"
 #include "control/preflight/preflight.h"
 #include "control/queue/occupancy.h"
+#include "control/queue/parents.h"
 #include "control/records/full_disk.h"
 #include "control/runs/excluded_rows.h"
 #include "control/runs/reward_sources.h"
 #include "control/supervisor/supervisor.h"
 #include "schema/config/config_file.h"
+#include "schema/config/sweep_file.h"
 #include "schema/replies/fork_reply.h"
 #include "schema/run/lock_holder.h"
 #include "schema/run/watched_run.h"
@@ -286,11 +288,15 @@ int train_command(const ConfigSource& source, const std::optional<std::string>& 
     return run_as_one_job(out, detach, [&](NodeGroup* nodes) {
         if (const auto run = run_started_before(out, nodes))
             return resume(*run, {.trusts = true}, detach, nodes);
-        RunPlan plan = preflight(source.load_to_run(), {},
+        const Json document = source.load_to_run();
+        refuse_sweep(document);
+        std::vector<Problem> warnings;
+        RunPlan plan = preflight(with_finished_parents(document, warnings), {},
                                  {.folder = out ? fs::path(*out) : runs_folder(),
                                   .runs_code = true,
                                   .on_download = download_bar()})
                            .plan;
+        plan.problems.insert(plan.problems.end(), warnings.begin(), warnings.end());
         const std::optional<fs::path> folder = folder_of_job(out, nodes);
         if (const auto obstacle = folder ? new_run_folder_problem(*folder) : std::nullopt)
             plan.problems.push_back(*obstacle);

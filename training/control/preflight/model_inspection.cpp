@@ -11,9 +11,36 @@
 #include "schema/config/config_file.h"
 
 namespace reins {
+namespace {
+
+void require_pending_kind(const std::string& name, const Config& config, RunUse use) {
+    using enum RunUse;
+    const auto refuse = [&](const char* trains, const char* fix) {
+        throw InputError("", fmt::format("The run {} trains {}.", name, trains), fix);
+    };
+    const bool is_reward_model = config.algorithm.spec().trains_reward_model;
+    if (is_reward_model && (use == Policy || use == PolicyAdapter))
+        refuse("a reward model, which cannot generate", "Use it as the model of a classifier reward.");
+    if (!is_reward_model && (use == Reward || use == RewardAdapter || use == ClassifierInitAdapter))
+        refuse("a policy, which produces no score", "Name a run of the algorithm reward_model.");
+    if (!config.policy.trains_adapter() &&
+        (use == PolicyAdapter || use == RewardAdapter || use == ClassifierInitAdapter))
+        refuse("a full model, not an adapter", "Use it in a setting that takes a model.");
+}
+
+}  // namespace
+
+const PendingModel* pending_model(const Inspection& inspection, const std::string& name) {
+    const auto found = inspection.options.pending.find(name);
+    return found == inspection.options.pending.end() ? nullptr : &found->second;
+}
 
 std::string resolve_run_model(Inspection& inspection, const std::string& key, const std::string& name,
                               RunUse use) {
+    if (const PendingModel* pending = pending_model(inspection, name)) {
+        require_pending_kind(name, typed_config(pending->config), use);
+        return name;
+    }
     // A pinned hub model is not replaced by a later run of the same name.
     if (std::ranges::any_of(inspection.pinned, [&](const auto& entry) { return entry.second.model == name; }))
         return name;
@@ -26,12 +53,21 @@ std::string resolve_run_model(Inspection& inspection, const std::string& key, co
 
 ModelFiles fetch_and_pin(Inspection& inspection, const std::string& key, const std::string& name,
                          const std::string& revision) {
+    if (const PendingModel* pending = pending_model(inspection, name)) {
+        const PlannedModel& start = inspection.plan.models[key] = pending->start;
+        return fetch_model(start.model, start.commit.empty() ? start.revision : start.commit,
+                           Fetch::Description);
+    }
     // Not by `key`: a reward keeps its pin when the list is reordered.
     const auto pin = std::ranges::find_if(inspection.pinned, [&](const auto& entry) {
         return entry.second.model == name && entry.second.revision == revision;
     });
+    std::string wanted = revision;
+    for (const PlannedModel& known : inspection.options.hub_pins) {
+        if (known.model == name && known.revision == revision && !known.commit.empty()) wanted = known.commit;
+    }
     ModelFiles files = pin != inspection.pinned.end() ? fetch_pinned(pin->second, Fetch::Description)
-                                                      : fetch_model(name, revision, Fetch::Description);
+                                                      : fetch_model(name, wanted, Fetch::Description);
     inspection.plan.models[key] = pin_model(name, revision, files);
     return files;
 }

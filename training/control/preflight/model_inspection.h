@@ -12,12 +12,16 @@ namespace reins {
 
 inline constexpr const char* kCriticKey = "algorithm.critic.model";
 
+// Null unless `name` is the result of a run that has not finished.
+const PendingModel* pending_model(const Inspection& inspection, const std::string& name);
+
 // Resolves a run's name to its export, and stores that in the configuration, which then no longer depends on
 // that run's checkpoints.
 std::string resolve_run_model(Inspection& inspection, const std::string& key, const std::string& name,
                               RunUse use);
 
-// Fetches the files that describe a model, and pins the model in the plan under `key`.
+// Fetches the files that describe a model, and pins the model in the plan under `key`. For a pending model,
+// those are the files of the model that its run starts from.
 ModelFiles fetch_and_pin(Inspection& inspection, const std::string& key, const std::string& name,
                          const std::string& revision);
 

@@ -89,6 +89,11 @@ void check_policy_adapter(Inspection& inspection, const ModelInfo& base, const f
     if (policy.adapter) {
         policy.adapter = resolve_run_model(inspection, "policy.adapter", *policy.adapter,
                                            generates ? RunUse::PolicyAdapter : RunUse::ClassifierInitAdapter);
+        if (const PendingModel* pending = pending_model(inspection, *policy.adapter)) {
+            if (const Config parent = typed_config(pending->config); parent.policy.lora)
+                inspection.workload.adapter = {base, plan_new_adapter(base, parent)};
+            return;
+        }
         const fs::path folder = fetch_and_pin(inspection, "policy.adapter", *policy.adapter, "main").folder;
         const AdapterPlan plan = generates ? plan_stored_adapter(base, folder, ModelRole::Policy)
                                            : plan_scoring_adapter(base, folder);

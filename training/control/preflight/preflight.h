@@ -8,6 +8,12 @@
 
 namespace reins {
 
+// The model that a queued or live run will produce. It has the architecture and tokenizer of `start`.
+struct PendingModel {
+    PlannedModel start;
+    Json config;  // of that run, resolved
+};
+
 struct PreflightOptions {
     std::optional<fs::path> folder;  // the run's future folder, to check its disk space
     // Plans for this machine instead of the local one. Weights, tokenizer, data and rewards may then be
@@ -17,6 +23,9 @@ struct PreflightOptions {
     bool runs_code = false;        // parses each Python reward's file with the reward's own interpreter
     bool calls_rewards = false;    // runs the user's Python, and sends each server one request
     DownloadProgress on_download;  // for hub datasets
+    // By the name that the configuration uses. A plan that has one of them cannot be started.
+    std::map<std::string, PendingModel> pending;
+    std::vector<PlannedModel> hub_pins;  // the commits to use for these hub models; other models are ignored
 };
 
 // Each estimate is empty if it cannot be computed.

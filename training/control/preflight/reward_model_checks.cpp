@@ -31,10 +31,15 @@ void check_scored_position(Inspection& inspection, const RewardConfig& reward, c
          kWarning});
 }
 
-ClassifierText check_classifier(Inspection& inspection, const RewardConfig& reward) {
+// This and the next return nothing for a pending model, whose head and pad token do not exist yet.
+std::optional<ClassifierText> check_classifier(Inspection& inspection, const RewardConfig& reward) {
     const std::string name =
         resolve_run_model(inspection, reward.key + ".model", reward.fields.at("model"), RunUse::Reward);
     ModelFiles files = fetch_and_pin(inspection, reward.key, name, reward.fields.at("revision"));
+    if (pending_model(inspection, name) != nullptr) {
+        size_reward_model(inspection, reward, files.folder, read_trainable_classifier_info(files.folder));
+        return std::nullopt;
+    }
     if (is_adapter(files.folder)) {
         throw InputError("", name + " is an adapter.",
                          "If the policy has its base, set it as the path of an adapter reward. Otherwise "
@@ -45,14 +50,15 @@ ClassifierText check_classifier(Inspection& inspection, const RewardConfig& rewa
     const InspectedModel model =
         inspect_model(name, files, read_model_info(files.folder, ModelRole::Classifier));
     size_reward_model(inspection, reward, files.folder, model.info);
-    return {reward, inspection.config.data.chat.arguments, model.info, files.folder};
+    return ClassifierText(reward, inspection.config.data.chat.arguments, model.info, files.folder);
 }
 
-ClassifierText check_reward_adapter(Inspection& inspection, const RewardConfig& reward,
-                                    const InspectedModel& base) {
+std::optional<ClassifierText> check_reward_adapter(Inspection& inspection, const RewardConfig& reward,
+                                                   const InspectedModel& base) {
     const std::string key = reward.key + ".path";
     const std::string name =
         resolve_run_model(inspection, key, reward.fields.at("path"), RunUse::RewardAdapter);
+    if (pending_model(inspection, name) != nullptr) return std::nullopt;
     const fs::path folder = fetch_and_pin(inspection, key, name, reward.fields.at("revision")).folder;
     const AdapterPlan adapter = plan_stored_adapter(base.info, folder, ModelRole::Classifier);
     chosen_label(reward, adapter.labels);

@@ -14,6 +14,7 @@
 namespace reins {
 
 REINS_JSON_FIELDS(DeviceNeeds, type, ranks, cores, machine_cores, visible_gpus, gpu_ids, gpu_bytes)
+REINS_JSON_FIELDS(ParentRun, model, name, step, entry, run, created)
 REINS_JSON_FIELDS(QueueEntry, name, place, batch, added, host, run, error, needs, working_folder, environment,
                   config)
 
@@ -23,6 +24,17 @@ constexpr auto kEntryStates = enum_names(EntryState{});
 
 fs::path entry_file(const std::string& id) {
     return queue_folder() / (id + ".json");
+}
+
+// These are stored only if they are set.
+template <typename Entry, typename Visit>
+void visit_optional_fields(Entry& entry, Visit visit) {
+    visit("snapshots", entry.snapshots);
+    visit("run_created", entry.run_created);
+    visit("sweep", entry.sweep);
+    visit("parents", entry.parents);
+    visit("models", entry.models);
+    visit("chat_template", entry.chat_template);
 }
 
 bool is_valid_entry(const QueueEntry& entry) {
@@ -49,7 +61,7 @@ QueueEntry read_entry(const fs::path& file) {
         const auto state = std::ranges::find(kEntryStates, stored.at("state").get<std::string>());
         if (state == kEntryStates.end() || !is_valid_entry(entry)) return unreadable;
         entry.id = file.stem();
-        entry.snapshots = stored.value("snapshots", entry.snapshots);
+        visit_optional_fields(entry, [&](const char* key, auto& field) { field = stored.value(key, field); });
         entry.state = static_cast<EntryState>(state - kEntryStates.begin());
         return entry;
     } catch (const Json::exception&) {
@@ -82,8 +94,8 @@ Descriptor lock_queue() {
 
 std::vector<QueueEntry> read_entries() {
     std::vector<QueueEntry> entries;
-    if (!fs::exists(queue_folder())) return entries;
-    for (const fs::directory_entry& file : fs::directory_iterator(queue_folder())) {
+    std::error_code absent;
+    for (const fs::directory_entry& file : fs::directory_iterator(queue_folder(), absent)) {
         if (file.path().extension() == ".json") entries.push_back(read_entry(file));
     }
     std::ranges::sort(entries, {}, [](const QueueEntry& entry) { return std::pair(entry.place, entry.id); });
@@ -91,9 +103,11 @@ std::vector<QueueEntry> read_entries() {
 }
 
 void write_entry(const QueueEntry& entry) {
-    Json stored = {{"format", kQueueFormat}, {"state", to_string(entry.state)}};
+    Json stored = {{"format", entry.parents.empty() ? 1 : kQueueFormat}, {"state", to_string(entry.state)}};
     stored.update(Json(entry));
-    if (!entry.snapshots.empty()) stored["snapshots"] = entry.snapshots;
+    visit_optional_fields(entry, [&]<typename Field>(const char* key, const Field& field) {
+        if (Json value = field; value != Json(Field())) stored[key] = std::move(value);
+    });
     write_file_atomically(entry_file(entry.id), to_pretty(stored));
     sync_to_disk(entry_file(entry.id));
     sync_to_disk(queue_folder());

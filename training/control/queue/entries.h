@@ -8,10 +8,12 @@
 #include "base/files/files.h"
 #include "base/json/json.h"
 #include "schema/replies/queue_reply.h"
+#include "schema/run/run_plan.h"
 
 namespace reins {
 
-inline constexpr int kQueueFormat = 1;
+// Only an entry with parents has format 2, which keeps an older Reins from starting it too early.
+inline constexpr int kQueueFormat = 2;
 
 // The devices that an entry waits for, as resolved when it was added.
 struct DeviceNeeds {
@@ -22,6 +24,16 @@ struct DeviceNeeds {
     std::vector<std::string> visible_gpus;  // GPU identities, indexed by the entry's device ids
     std::vector<int> gpu_ids;               // the candidates, of which it takes `ranks`
     int64_t gpu_bytes = 0;                  // needed on each GPU
+};
+
+// A queued or live run whose result an entry uses as a model.
+struct ParentRun {
+    std::string model;  // the value in the entry's configuration, such as "sft@best"
+    std::string name;
+    std::string step;    // a number, "best", or empty for the last checkpoint
+    std::string entry;   // its id; empty if the model names a live run
+    std::string run;     // its folder, once it has started
+    double created = 0;  // from that run's manifest, to tell it from a later run in the same folder
 };
 
 std::string to_string(EntryState state);
@@ -41,7 +53,13 @@ struct QueueEntry {
     DeviceNeeds needs;
     EntryState state = EntryState::Waiting;
     std::string run;
+    double run_created = 0;
     std::string error;
+    std::string sweep;  // the sweep's name, which differs for each launch; empty for a single run
+    std::vector<ParentRun> parents;
+    // As preflight found them when the entry was added. A sweep keeps these commits of its hub models.
+    PlannedModels models;
+    std::string chat_template;  // empty if it uses its model's
 
     bool waits_here() const;
 };

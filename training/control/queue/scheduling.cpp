@@ -9,6 +9,7 @@
 
 #include "base/hardware/nvml.h"
 #include "control/preflight/machine.h"
+#include "control/queue/parents.h"
 #include "schema/config/config_file.h"
 
 namespace reins {
@@ -55,12 +56,20 @@ DeviceNeeds needs_of(const Json& document, const RunPlan& plan, int64_t rank_byt
 QueueScheduler::QueueScheduler(const std::vector<QueueEntry>& entries)
     : uses_(devices_in_use(runs_to_watch(entries))) {
     for (const QueueEntry& entry : entries) {
-        if (entry.waits_here()) waiting_.push_back({entry.id, entry.name, entry.needs});
+        if (!entry.waits_here()) continue;
+        const ParentsState parents = state_of_parents(entry, entries);
+        if (parents.waits_for.empty() && parents.failure.empty()) {
+            waiting_.push_back({entry.id, entry.name, entry.needs});
+        } else {
+            waits_for_parents_[entry.id] = parents.failure.empty() ? parents.waits_for : "its last check";
+        }
     }
 }
 
 StartDecision QueueScheduler::decide(const QueueEntry& entry) const {
     if (!entry.waits_here()) return {fmt::format("its turn on {}, where it was added", entry.host)};
+    if (const auto found = waits_for_parents_.find(entry.id); found != waits_for_parents_.end())
+        return {found->second};
     return entry.needs.type == "cpu" ? on_cpu(entry) : on_gpus(entry);
 }
 

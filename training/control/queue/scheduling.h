@@ -1,6 +1,8 @@
 // Whether an entry can start now, and on which devices.
 #pragma once
 
+#include <map>
+
 #include "control/queue/entries.h"
 #include "control/queue/occupancy.h"
 
@@ -20,6 +22,7 @@ public:
     explicit QueueScheduler(const std::vector<QueueEntry>& entries);
 
     // For a waiting entry. An entry never takes a device that an earlier entry could use, so none starves.
+    // An entry that waits for a parent reserves no device.
     StartDecision decide(const QueueEntry& entry) const;
 
 private:
@@ -34,6 +37,7 @@ private:
     std::string blocker_on_gpu(const QueueEntry& entry, int id) const;
 
     std::vector<Waiting> waiting_;
+    std::map<std::string, std::string> waits_for_parents_;  // by the entry's id
     std::vector<DeviceUse> uses_;
 };
 

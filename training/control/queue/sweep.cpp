@@ -8,6 +8,7 @@
 
 #include "schema/config/assignment.h"
 #include "schema/config/config_file.h"
+#include "schema/config/sweep_file.h"
 #include "schema/settings/settings.h"
 
 namespace reins {
@@ -53,27 +54,40 @@ Sweep parse_sweep(const std::string& text) {
     return {key, *values};
 }
 
-std::vector<Sweep> parse_sweeps(const std::vector<std::string>& texts,
+std::vector<Sweep> parse_sweeps(Json base, const std::vector<std::string>& texts,
                                 const std::vector<std::string>& assignments) {
     std::set<std::string> keys;
     for (const std::string& assignment : assignments) keys.insert(assignment.substr(0, assignment.find('=')));
-    std::vector<Sweep> sweeps;
     std::vector<Problem> problems;
-    for (const std::string& text : texts) {
-        try {
-            const std::string& key = sweeps.emplace_back(parse_sweep(text)).key;
-            if (!keys.insert(key).second)
-                problems.push_back(
-                    {key, "It is swept, and also has another --set or --sweep.", "Keep one of them."});
-        } catch (const InputError& error) {
-            problems.insert(problems.end(), error.problems().begin(), error.problems().end());
+    const auto parse_all = [&](const std::vector<std::string>& lists) {
+        std::vector<Sweep> parsed;
+        for (const std::string& text : lists) {
+            try {
+                parsed.push_back(parse_sweep(text));
+            } catch (const InputError& error) {
+                problems.insert(problems.end(), error.problems().begin(), error.problems().end());
+            }
         }
+        return parsed;
+    };
+    const std::vector<Sweep> of_flags = parse_all(texts);
+    for (const Sweep& sweep : of_flags) {
+        if (!keys.insert(sweep.key).second)
+            problems.push_back(
+                {sweep.key, "It is swept, and also has another --set or --sweep.", "Keep one of them."});
+        apply_assignment(base, fmt::format("{}={}", sweep.key, sweep.values.front().text));
     }
+    const Json in_file = swept_lists(base);
+    std::vector<std::string> lists;
+    for (const auto& [key, values] : in_file.items())
+        lists.push_back(fmt::format("{}={}", key, values.dump()));
+    std::vector<Sweep> sweeps = parse_all(lists);
+    sweeps.insert(sweeps.end(), of_flags.begin(), of_flags.end());
     double runs = 1;
     std::vector<size_t> sizes;
     for (const Sweep& sweep : sweeps) runs *= static_cast<double>(sizes.emplace_back(sweep.values.size()));
     if (runs > kMaxSweptRuns) {
-        problems.push_back({"--sweep",
+        problems.push_back({of_flags.empty() ? "" : "--sweep",
                             fmt::format("The lists make {}{:.0f} runs, and one sweep may have {}.",
                                         sizes.size() > 1 ? fmt::format("{} = ", fmt::join(sizes, " × ")) : "",
                                         runs, kMaxSweptRuns),
@@ -84,31 +98,49 @@ std::vector<Sweep> parse_sweeps(const std::vector<std::string>& texts,
 }
 
 // The key's last part, unless another swept key ends in it too.
-std::string swept_label(const Sweep& sweep, const SweptValue& chosen, const std::vector<Sweep>& all) {
+std::string swept_key_label(const Sweep& sweep, const std::vector<Sweep>& all) {
     const auto last_part = [](const Sweep& some) { return some.key.substr(some.key.rfind('.') + 1); };
-    const bool is_unambiguous = std::ranges::count(all, last_part(sweep), last_part) == 1;
-    std::string value = chosen.value.is_string() ? chosen.value.get<std::string>() : chosen.text;
-    std::erase(value, '"');
-    return fmt::format("{}={}", is_unambiguous ? last_part(sweep) : sweep.key, value);
+    return std::ranges::count(all, last_part(sweep), last_part) == 1 ? last_part(sweep) : sweep.key;
+}
+
+// An absolute path is shortened to its last part, unless another value ends in that too.
+std::string swept_value_label(const Sweep& sweep, const SweptValue& chosen) {
+    const auto text_of = [](const SweptValue& some) {
+        std::string text = some.value.is_string() ? some.value.get<std::string>() : some.text;
+        std::erase(text, '"');
+        return text;
+    };
+    const auto last_part = [&](const SweptValue& some) {
+        return fs::path(text_of(some)).filename().string();
+    };
+    const bool is_shortened = text_of(chosen).starts_with('/') && !last_part(chosen).empty() &&
+                              std::ranges::count(sweep.values, last_part(chosen), last_part) == 1;
+    return is_shortened ? last_part(chosen) : text_of(chosen);
 }
 
 }  // namespace
 
 std::vector<SweptRun> expand_sweeps(const Json& base, const std::vector<std::string>& sweeps,
                                     const std::vector<std::string>& assignments) {
-    const std::vector<Sweep> parsed = parse_sweeps(sweeps, assignments);
+    const std::vector<Sweep> parsed = parse_sweeps(base, sweeps, assignments);
+    std::vector<std::string> labels;
     std::vector<SweptRun> runs = {{"", base}};
     for (const Sweep& sweep : parsed) {
+        const std::string& label = labels.emplace_back(swept_key_label(sweep, parsed));
         for (const SweptRun& partial : std::exchange(runs, {})) {
             for (const SweptValue& value : sweep.values) {
                 SweptRun& run = runs.emplace_back(partial);
                 apply_assignment(run.config, fmt::format("{}={}", sweep.key, value.text));
                 if (sweep.key == "name") continue;
-                run.values += (run.values.empty() ? "" : "-") + swept_label(sweep, value, parsed);
+                run.values += fmt::format("{}{}={}", run.values.empty() ? "" : "-", label,
+                                          swept_value_label(sweep, value));
             }
         }
     }
+    const Json base_name = base.value("name", find_setting("name")->default_value);
     for (SweptRun& run : runs) {
+        if (!parsed.empty() && base_name.is_string())
+            run.sweep = fmt::format("{}: {}", base_name.get<std::string>(), fmt::join(labels, " × "));
         // Preflight refuses a name that is not a string.
         const Json name = run.config.value("name", find_setting("name")->default_value);
         if (name.is_string() && !run.values.empty())

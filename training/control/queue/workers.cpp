@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "base/process/subprocess.h"
+#include "control/queue/parents.h"
 #include "control/queue/scheduling.h"
 
 namespace reins {
@@ -132,6 +133,7 @@ void QueueWorkers::run_worker(int64_t batch) const {
         {
             const Descriptor lock = lock_queue();
             entries = read_entries();
+            update_children(entries);
             for (const QueueEntry& entry : entries) {
                 if (entry.batch == batch && entry.waits_here()) own.push_back(&entry);
             }

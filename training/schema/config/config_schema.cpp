@@ -8,6 +8,7 @@
 
 #include "schema/config/config.h"
 #include "schema/config/eval_sets.h"
+#include "schema/config/sweep_file.h"
 #include "schema/settings/settings.h"
 #include "schema/specs/algorithm_spec.h"
 
@@ -75,6 +76,11 @@ std::string schema_description(const Setting& setting) {
     return text;
 }
 
+Json value_or_sweep(const Json& value) {
+    const Json sweep = {{"type", "array"}, {"items", value}, {"minItems", 1}, {"uniqueItems", true}};
+    return {{"anyOf", Json::array({value, sweep})}};
+}
+
 Json setting_schema(const Setting& setting) {
     Json own = type_schema(setting);
     Json keywords = Json::array();
@@ -91,7 +97,8 @@ Json setting_schema(const Setting& setting) {
         }
     }
     Json schema = {{"title", setting.label}, {"description", schema_description(setting)}};
-    schema.update(keywords.empty() ? own : Json{{"anyOf", Json::array({own, {{"enum", keywords}}})}});
+    const Json value = keywords.empty() ? own : Json{{"anyOf", Json::array({own, {{"enum", keywords}}})}};
+    schema.update(can_be_swept(setting) ? value_or_sweep(value) : value);
     if (setting.type == SettingType::String && !setting.choices.empty()) schema["examples"] = setting.choices;
     if (!setting.is(kRequired)) schema["default"] = setting.default_value;
     return schema;
@@ -160,7 +167,9 @@ Json eval_set_schema() {
 Json config_schema() {
     Json schema = {{"$schema", "http://json-schema.org/draft-07/schema#"},
                    {"title", "Reins configuration"},
-                   {"description", "The output of `reins reference schema`. `reins check` checks more."}};
+                   {"description",
+                    "The output of `reins reference schema`. A list in place of a single value makes "
+                    "a sweep. `reins check` checks more."}};
     schema.update(closed_object());
     schema["properties"]["$schema"] = {{"description", "This schema's path, for editors."},
                                        {"type", "string"}};
@@ -178,7 +187,8 @@ Json config_schema() {
     schema["properties"]["eval"]["properties"]["sets"]["additionalProperties"] = eval_set_schema();
 
     const Json offline = algorithms_where(&AlgorithmSpec::is_offline);
-    schema["if"] = with_required_property("algorithm", with_required_property("name", {{"enum", offline}}));
+    schema["if"] = with_required_property(
+        "algorithm", with_required_property("name", value_or_sweep({{"enum", offline}})));
     schema["else"] = with_required_property("rewards", {{"type", "array"}, {"minItems", 1}});
     return schema;
 }

@@ -70,7 +70,8 @@ void check_reply_fields(const Field& field, Reply& it) {
     field("memory", it.memory);
     field("plan", it.plan);
     field("disk", it.disk);
-    field("preview", it.preview);
+    field("preview", it.preview), field("sweep", it.sweep, OmitIfUnset()),
+        field("waits_for", it.waits_for, OmitIfUnset());
 }
 
 }  // namespace

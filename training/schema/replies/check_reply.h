@@ -103,6 +103,8 @@ struct CheckReply {
     std::optional<TokenBudget> plan;
     std::optional<DiskEstimate> disk;
     std::optional<Preview> preview;
+    std::vector<std::string> sweep;      // the names of a sweep's runs; the estimates are for the first
+    std::vector<std::string> waits_for;  // unfinished runs that it starts from, so it can only be queued
 };
 REINS_REPLY(CheckReply);
 
