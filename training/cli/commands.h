@@ -89,7 +89,8 @@ int set_command(const std::string& run, const std::vector<std::string>& assignme
 int data_command(const std::vector<std::string>& files, const std::vector<std::string>& assignments);
 
 // eval.cpp
-int eval_command(const std::string& run, const std::optional<std::string>& step, const ConfigSource& changes);
+int eval_command(const std::string& run, const std::optional<std::string>& step, const ConfigSource& changes,
+                 bool save);
 
 // import.cpp
 int import_command(const std::vector<std::string>& files, const std::vector<std::string>& assignments,

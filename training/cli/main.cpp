@@ -8,6 +8,7 @@
 #include "analysis/follow/follow_service.h"
 #include "base/problem.h"
 #include "cli/commands.h"
+#include "cli/commands/checkpoints.h"
 #include "cli/commands/samples.h"
 #include "cli/installation.h"
 #include "cli/run_arguments.h"
@@ -195,8 +196,13 @@ int run_command_line(int argc, char** argv) {
     with_step(with_run(
         command("unpin", "Let a checkpoint be pruned again", [&] { return pin_command(run, step, false); })));
 
-    with_trust(with_set(with_step(with_run(command("eval", "Print the eval metrics of a checkpoint",
-                                                   [&] { return eval_command(run, step, source); })))));
+    bool save_eval = false;
+    CLI::App* eval_app = command("eval", "Print the eval metrics of a checkpoint",
+                                 [&] { return eval_command(run, step, source, save_eval); });
+    with_trust(with_set(with_step(with_run(eval_app))));
+    eval_app->add_flag("--save", save_eval,
+                       "Keep the result with the checkpoint, where it counts for `best`");
+    add_checkpoint_commands(app, chosen);
 
     add_samples_command(app, chosen);
     add_rescore_command(app, chosen);

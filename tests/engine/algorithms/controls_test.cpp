@@ -1,6 +1,7 @@
 // Score shaping, the KL controller and the learning rate schedule.
 
 #include "engine/algorithms/controls.h"
+#include "schema/config/lr_schedule.h"
 #include "tests/engine/verify_near.h"
 #include "tests/suite.h"
 

@@ -17,6 +17,7 @@ namespace {
 constexpr const char* kManifestFile = "manifest.json";
 // Optional: older checkpoints lack this file.
 constexpr const char* kManifestChecksumFile = "manifest.sha256";
+constexpr std::string_view kPrunedPrefix = "pruned";
 
 [[noreturn]] void refuse_damaged(const fs::path& folder, const std::string& cause) {
     throw DamagedCheckpoint(folder, cause);
@@ -24,10 +25,6 @@ constexpr const char* kManifestChecksumFile = "manifest.sha256";
 
 fs::path unfinished_folder(const RunFolder& run) {
     return run.checkpoints() / "unfinished";
-}
-
-fs::path pruned_folder(const RunFolder& run) {
-    return run.checkpoints() / "pruned";
 }
 
 fs::path rename_unfinished(const RunFolder& run, int step) {
@@ -85,16 +82,21 @@ fs::path commit_checkpoint(const RunFolder& run, int step, const std::vector<Che
 }
 
 void delete_checkpoint(const RunFolder& run, int step) {
-    fs::remove_all(pruned_folder(run));
-    fs::rename(checkpoint_folder(run, step), pruned_folder(run));
+    // A name for each step, since the user may delete one checkpoint while the supervisor prunes another.
+    const fs::path pruned = run.checkpoints() / fmt::format("{}-{}", kPrunedPrefix, step);
+    fs::remove_all(pruned);
+    fs::rename(checkpoint_folder(run, step), pruned);
     sync_to_disk(run.checkpoints());
-    fs::remove_all(pruned_folder(run));
+    fs::remove_all(pruned);
 }
 
 void remove_incomplete_checkpoints(const RunFolder& run) {
     std::error_code ignored;
-    for (const fs::path& folder : {unfinished_folder(run), pruned_folder(run)})
-        fs::remove_all(folder, ignored);
+    for (const fs::path& folder :
+         std::vector<fs::path>(fs::directory_iterator(run.checkpoints(), ignored), {})) {
+        if (folder == unfinished_folder(run) || folder.filename().string().starts_with(kPrunedPrefix))
+            fs::remove_all(folder, ignored);
+    }
 }
 
 fs::path quarantine_checkpoint(const RunFolder& run, int step) {

@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "assets/checkpoints/checkpoint.h"
+#include "assets/checkpoints/checkpoint_list.h"
 #include "base/json/json_lines.h"
 #include "schema/config/config_file.h"
 #include "schema/run/watched_run.h"
@@ -53,6 +54,15 @@ std::vector<Json> evaluations_at(const RunFolder& run, const std::vector<int>& s
         if (std::ranges::binary_search(steps, record.at("step").get<int>()))
             records.push_back(std::move(record));
     }
+    const auto step_of = [](const Json& record) { return record.at("step").get<int>(); };
+    for (const int step : steps) {
+        const std::optional<SavedEvaluation> saved = saved_evaluation(run, step);
+        if (!saved || saved->rewards_changed || std::ranges::count(records, step, step_of) > 0) continue;
+        records.push_back(Json(*saved).at("metrics"));
+        records.back()["step"] = step;
+    }
+    std::stable_sort(records.begin(), records.end(),
+                     [&](const Json& one, const Json& other) { return step_of(one) < step_of(other); });
     return records;
 }
 
@@ -179,9 +189,11 @@ std::vector<int> prunable_steps(const RunFolder& run, int keep) {
 }
 
 bool prune_checkpoint(const RunFolder& run, int step) {
-    const Descriptor folder = open_file(checkpoint_folder(run, step), O_RDONLY);
-    if (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
-    if (is_pinned(run, step)) return false;
+    const fs::path folder = checkpoint_folder(run, step);
+    if (!fs::exists(folder)) return false;
+    const Descriptor lock = open_file(folder, O_RDONLY);
+    if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
+    if (!fs::exists(folder) || is_pinned(run, step)) return false;
     delete_checkpoint(run, step);
     return true;
 }

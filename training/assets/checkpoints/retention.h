@@ -16,8 +16,8 @@ bool is_pinned(const RunFolder& run, int step);
 void set_pinned(const RunFolder& run, int step, bool pinned);
 
 // The earliest of `steps` (ascending) with the highest eval reward or, without rewards, the lowest eval loss.
-// If the run has neither metric, the first of eval.sets is ranked the same way. Empty if no step was
-// evaluated.
+// If the run has neither metric, the first of eval.sets is ranked the same way. A saved evaluation counts
+// for a step that the run did not evaluate. Empty if no step was evaluated.
 std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps);
 // Resolves a step number or "best" to a checkpoint; the default is the last one. Warns if the best step was
 // evaluated differently from later steps. Throws InputError.
@@ -25,7 +25,7 @@ int resolve_checkpoint_step(const RunFolder& run, const std::optional<std::strin
 
 // The checkpoints beyond the newest `keep` that are neither the best nor pinned.
 std::vector<int> prunable_steps(const RunFolder& run, int keep);
-// Returns false if the checkpoint is locked, or has been pinned in the meantime.
+// Returns false if the checkpoint is locked, or has been pinned or deleted in the meantime.
 bool prune_checkpoint(const RunFolder& run, int step);
 
 }  // namespace reins

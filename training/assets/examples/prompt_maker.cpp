@@ -314,6 +314,21 @@ std::optional<Prompt> PromptMaker::second_pass(const Prompt& first, const std::s
     return prompt;
 }
 
+Prompt PromptMaker::follow_up(const Prompt& earlier, const std::string& response,
+                              const std::string& message) const {
+    Draft draft{TextTemplate("{prompt}"), earlier.columns, Json(), earlier.is_instruction};
+    draft.values["prompt"] = earlier.is_chat ? message : earlier.text + response + message;
+    if (earlier.is_chat) {
+        draft.chat = earlier.columns[kChatColumn];
+        draft.chat.push_back(chat_message("assistant", response));
+        draft.chat.push_back(chat_message("user", ""));
+    }
+    Prompt prompt = render(draft);
+    prompt.is_instruction = earlier.is_instruction;
+    add_columns(prompt, earlier.columns);
+    return prompt;
+}
+
 PromptChoices PromptMaker::longest_choices() const {
     PromptChoices choices{.first_tokens = data_.first_tokens_max};
     const auto length = [&](const Json& value) {

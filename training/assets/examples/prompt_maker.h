@@ -64,6 +64,9 @@ public:
     }
     std::optional<Prompt> first_pass(const Row& row, const PromptChoices& choices, int limit) const;
     std::optional<Prompt> second_pass(const Prompt& first, const std::string& response) const;
+    // Continues a chat with the response and the user's next message, or plain text with both as they are. It
+    // applies no data.template and no limit.
+    Prompt follow_up(const Prompt& earlier, const std::string& response, const std::string& message) const;
 
     // The prompt as rewards receive it: without tokens, and with a chat only in its columns.
     Prompt unrendered(const Row& row) const;

@@ -6,7 +6,11 @@
 namespace reins {
 
 // `request` has a "prompt" or "messages", and any columns. A missing column of data.draw gets its first
-// value. Throws InputError.
+// value. "follow_ups" lists the later turns, each as {"response", "message"}. Throws InputError.
 Prompt typed_prompt(const Json& request, const DataConfig& data, const PromptMaker& maker);
+
+// Applies the request's "sampling_params", which may have a "temperature" and "max_new_tokens". A request
+// with follow-ups gets no second pass. Throws InputError.
+GenerationConfig typed_generation(const Json& request, GenerationConfig config);
 
 }  // namespace reins

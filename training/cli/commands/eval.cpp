@@ -1,10 +1,11 @@
-// `reins eval`: prints a checkpoint's eval metrics, without modifying the run.
+// `reins eval`: prints a checkpoint's eval metrics, and with --save keeps them with the checkpoint.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>
 
 #include "assets/checkpoints/checkpoint.h"
+#include "assets/checkpoints/checkpoint_list.h"
 #include "assets/checkpoints/retention.h"
 #include "cli/commands.h"
 #include "cli/fetch.h"
@@ -22,7 +23,9 @@
 namespace reins {
 namespace {
 
-void report_changed_sources(const Json& sources, RunPlan& plan) {
+// Returns whether any has changed.
+bool report_changed_sources(const Json& sources, RunPlan& plan) {
+    const size_t earlier_problems = plan.problems.size();
     const Json rewards = rewards_by_name(plan.config);
     for (const auto& [name, source] : sources.items()) {
         if (!rewards.contains(name) || !rewards[name].contains("file")) continue;
@@ -35,6 +38,18 @@ void report_changed_sources(const Json& sources, RunPlan& plan) {
                  name, changed),
              fmt::format("The run has its own copy as {}.", source.value("copy", "")),
              Problem::Level::Warning});
+    }
+    return plan.problems.size() > earlier_problems;
+}
+
+// A saved result is ranked with the run's own, so it must be measured the same way.
+void require_comparable(const std::vector<std::string>& assignments) {
+    for (const std::string& assignment : assignments) {
+        const std::string key = assignment.substr(0, assignment.find('='));
+        if (key.starts_with("devices.") || key == "batch.micro" || key == "generation.cache_tokens") continue;
+        throw InputError("--save",
+                         fmt::format("With another {}, the result is not comparable with the run's.", key),
+                         "Remove --save, or change only the settings under devices.");
     }
 }
 
@@ -68,14 +83,14 @@ RunPlan plan_evaluation(const RunFolder& run, const Checkpoint& checkpoint, cons
                (problem.key == "seed" || problem.key == "data.train" || problem.key == "data.holdout");
     });
     if (!refused.empty()) throw InputError(refused);
-    report_changed_sources(sources, plan);
     return plan;
 }
 
 }  // namespace
 
-int eval_command(const std::string& name, const std::optional<std::string>& step,
-                 const ConfigSource& changes) {
+int eval_command(const std::string& name, const std::optional<std::string>& step, const ConfigSource& changes,
+                 bool save) {
+    if (save) require_comparable(changes.assignments);
     if (const std::optional<RankInfo> rank_info = launcher_rank_info(); rank_info && rank_info->ranks > 1) {
         throw InputError(
             "", fmt::format("Under {}, each process would evaluate on its own.", rank_info->launcher),
@@ -85,7 +100,8 @@ int eval_command(const std::string& name, const std::optional<std::string>& step
     const int chosen = resolve_checkpoint_step(run, step);
     const Descriptor checkpoint_lock = lock_checkpoint(run, chosen);
     const Checkpoint checkpoint = open_verified_checkpoint(run, chosen);
-    const RunPlan plan = plan_evaluation(run, checkpoint, changes);
+    RunPlan plan = plan_evaluation(run, checkpoint, changes);
+    const bool rewards_changed = report_changed_sources(reward_sources_of(run, checkpoint.manifest()), plan);
     for (const Problem& problem : plan.problems) std::cerr << describe_with_level(problem) << '\n';
 
     Launch launch = launch_of(plan);
@@ -106,6 +122,12 @@ int eval_command(const std::string& name, const std::optional<std::string>& step
     StepMetrics metrics = metrics_of_step(chosen);
     metrics.update(evaluation.report.metrics);
     std::cout << metrics_line(metrics);
+    if (!save) return 0;
+    SavedEvaluation saved{.time = seconds_since_1970(), .rewards_changed = rewards_changed};
+    for (const StepMetrics::Entry& entry : metrics.entries()) {
+        if (entry.name != "step") saved.metrics.emplace_back(entry.name, entry.value);
+    }
+    save_evaluation(run, chosen, saved);
     return 0;
 }
 

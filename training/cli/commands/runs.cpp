@@ -128,7 +128,11 @@ int export_command(const std::string& name, const std::string& out, const std::o
     const std::optional<ExportForm> requested = merge          ? ExportForm::FullModel
                                                 : adapter_only ? std::optional(ExportForm::Adapter)
                                                                : std::nullopt;
-    const ExportForm form = export_checkpoint(run, checkpoint, out, requested, moved_model);
+    const RunUse use = trains_reward_model(checkpoint) ? RunUse::ClassifierInit : RunUse::Policy;
+    const std::string base = moved_model.empty() ? "" : with_setting_key("--model", [&] {
+        return model_from_argument(moved_model, use);
+    });
+    const ExportForm form = export_checkpoint(run, checkpoint, out, requested, base);
     std::cerr << fmt::format("Exported step {}{}.\n", checkpoint.step(),
                              form != ExportForm::FullModel ? " as an adapter" : "");
     if (form == ExportForm::FullModel && trains_adapter(checkpoint) && !merge)

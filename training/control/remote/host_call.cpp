@@ -144,7 +144,7 @@ std::vector<size_t> positional_indices(const std::vector<std::string>& arguments
     static const std::set<std::string> without_value = {
         "--",      "--adapter-only", "--check", "--descending", "--detach", "--follow",
         "--force", "--help",         "--json",  "--merge",      "--plan",   "--quick",
-        "--cpu",   "--rising",       "--serve", "--trust",      "-h"};
+        "--cpu",   "--rising",       "--save",  "--serve",      "--trust",  "-h"};
     std::vector<size_t> positionals;
     for (size_t at = 1; at < arguments.size(); ++at) {
         const std::string& argument = arguments[at];

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "assets/checkpoints/checkpoint.h"
 #include "base/process/signals.h"
 #include "control/alerts/alert_monitor.h"
 #include "control/ranks/rank_group.h"
@@ -114,6 +115,7 @@ private:
     SocketServer server_;
     RankGroup ranks_;
     std::optional<PendingSave> save_;
+    std::vector<int> known_checkpoints_ = checkpoint_steps(folder_);  // to notice those that the user deletes
     StragglerDetector stragglers_;
     std::optional<AlertMonitor> alert_monitor_;
     std::vector<Alert> recorded_alerts_;     // alerts recorded before the ranks last started

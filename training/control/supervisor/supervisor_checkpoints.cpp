@@ -3,6 +3,7 @@
 
 #include "assets/checkpoints/checkpoint.h"
 #include "assets/checkpoints/retention.h"
+#include "control/runs/checkpoint_deletion.h"
 #include "control/supervisor/supervisor.h"
 
 namespace reins {
@@ -44,16 +45,24 @@ void Supervisor::commit_if_complete() {
     save_.reset();
     record(make_event(step, "checkpoint", fmt::format("Saved the checkpoint of step {}.", step),
                       {{"path", folder_.relative_path(saved).string()}}));
+    known_checkpoints_.push_back(step);
     prune_checkpoints();
     publish();
 }
 
 void Supervisor::prune_checkpoints() {
+    std::erase_if(known_checkpoints_, [this](int step) {
+        std::error_code unknown;
+        const bool was_deleted = !fs::exists(checkpoint_folder(folder_, step), unknown) && !unknown;
+        if (was_deleted) record(deletion_event(status_.step, step));
+        return was_deleted;
+    });
     if (!config_.checkpoint_keep) return;
     // An extra checkpoint is no reason to end a run.
     try {
         for (const int step : prunable_steps(folder_, *config_.checkpoint_keep)) {
             if (!prune_checkpoint(folder_, step)) continue;
+            std::erase(known_checkpoints_, step);
             record_event("info", fmt::format("Pruned the checkpoint of step {} (checkpoint.keep).", step),
                          {{"pruned", step}});
         }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace reins {
 
@@ -17,16 +16,6 @@ double next_kl_coef(double coef, double kl, int64_t samples, const KlConfig& con
     if (!config.target) return coef;
     return coef * (1 + std::clamp(kl / *config.target - 1, -0.2, 0.2) * static_cast<double>(samples) /
                            config.horizon);
-}
-
-double learning_rate(int step, int steps, const OptimizerConfig& config) {
-    if (step <= config.warmup_steps) return config.lr * step / config.warmup_steps;
-    const double progress =
-        static_cast<double>(step - 1 - config.warmup_steps) / (steps - config.warmup_steps);
-    if (config.schedule == LrSchedule::Linear) return config.lr * (1 - progress);
-    if (config.schedule == LrSchedule::Cosine)
-        return config.lr * (1 + std::cos(std::numbers::pi * progress)) / 2;
-    return config.lr;
 }
 
 }  // namespace reins

@@ -14,7 +14,4 @@ double pass_at_k(int k, int samples, int passed);
 // The adaptive KL controller's update after a step of `samples`. `kl` is their mean KL per sequence.
 double next_kl_coef(double coef, double kl, int64_t samples, const KlConfig& config);
 
-// Steps count from 1. The schedule never gives a step a learning rate of 0.
-double learning_rate(int step, int steps, const OptimizerConfig& config);
-
 }  // namespace reins

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <c10/core/GradMode.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "assets/checkpoints/checkpoint.h"
@@ -59,8 +60,17 @@ CheckpointModels load_checkpoint_models(const Launch& launch, const Config& conf
 // record.
 GeneratedTurn generate_response(const Model& generator, const CheckpointModels& models, const Prompt& prompt,
                                 int turn, uint64_t seed, const Tokenizer& tokenizer,
-                                const GenerationConfig& config) {
-    const GenerationRequest request{prompt.tokens, config.max_response_tokens(turn),
+                                GenerationConfig config) {
+    const int context = generator.info.max_positions;
+    const int limit =
+        std::min(config.max_response_tokens(turn), context - static_cast<int>(prompt.tokens.size()));
+    if (limit < 1) {
+        throw InputError(
+            "", "The conversation fills the model's context of " + std::to_string(context) + " tokens.",
+            "Start a new one.");
+    }
+    config.min_new_tokens = std::min(config.min_new_tokens, limit);
+    const GenerationRequest request{prompt.tokens, limit,
                                     Random(RandomPurpose::Token, {seed, static_cast<uint64_t>(turn)}).next()};
     const std::unique_ptr<RolloutEngine> engine = make_local_engine(tokenizer);
     engine->set_weights(generator, nullptr);
@@ -96,16 +106,17 @@ void serve_generations(const Launch& launch) {
     uint64_t line = 0;
     answer_requests([&](const Json& request) {
         const Prompt prompt = typed_prompt(request, config.data, maker);
+        const GenerationConfig generation = typed_generation(request, config.generation);
         // Both models use the same random numbers, so their responses diverge only where their probabilities
         // do.
         const uint64_t seed = Random(RandomPurpose::Token, {config.seed, line++}).next();
         const auto answer_with = [&](const Model& generator) {
             const auto respond = [&](const Prompt& turn_prompt, int turn) {
                 return generate_response(generator, models, turn_prompt, turn, seed, maker.tokenizer(),
-                                         config.generation);
+                                         generation);
             };
             GeneratedResponse answer{respond(prompt, 0)};
-            if (!config.generation.second_pass) return answer;
+            if (!generation.second_pass) return answer;
             const std::optional<Prompt> second = maker.second_pass(prompt, answer.first_pass.response);
             if (!second)
                 throw InputError("", "The second pass's prompt does not fit the model's context.",

@@ -1,6 +1,7 @@
 #include "engine/trainer/step/update.h"
 
 #include "engine/algorithms/controls.h"
+#include "schema/config/lr_schedule.h"
 
 namespace reins {
 
