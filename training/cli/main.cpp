@@ -9,6 +9,7 @@
 #include "base/problem.h"
 #include "cli/commands.h"
 #include "cli/commands/checkpoints.h"
+#include "cli/commands/prompts.h"
 #include "cli/commands/samples.h"
 #include "cli/installation.h"
 #include "cli/run_arguments.h"
@@ -206,6 +207,7 @@ int run_command_line(int argc, char** argv) {
 
     add_samples_command(app, chosen);
     add_rescore_command(app, chosen);
+    add_prompts_command(app, chosen);
     add_reweight_command(app, chosen);
 
     with_json(with_config(command("dry-run", "Run one real step, and report its time and memory",

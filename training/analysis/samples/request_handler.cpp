@@ -47,6 +47,8 @@ Json RequestHandler::handle(const Json& request, bool is_indexing) {
         {FactsRequest::kAsk, &RequestHandler::answer_json<FactsRequest>},
         {DistributionRequest::kAsk, &RequestHandler::answer_json<DistributionRequest>},
         {ExtremesRequest::kAsk, &RequestHandler::answer_json<ExtremesRequest>},
+        {HistoriesRequest::kAsk, &RequestHandler::answer_json<HistoriesRequest>},
+        {LedgerRequest::kAsk, &RequestHandler::answer_json<LedgerRequest>},
         {PageRequest::kAsk, &RequestHandler::answer_json<PageRequest>},
         {PairsRequest::kAsk, &RequestHandler::answer_json<PairsRequest>},
         {PromptsRequest::kAsk, &RequestHandler::answer_json<PromptsRequest>},

@@ -1,6 +1,7 @@
 // The service's request handlers, one for each kind of request in docs/reference/protocols.md.
 #pragma once
 
+#include "analysis/prompts/ledger.h"
 #include "analysis/samples/selector.h"
 #include "formats/tokenizers/tokenizer.h"
 #include "schema/replies/reweight_reply.h"
@@ -31,6 +32,8 @@ private:
     PairsReply answer(const PairsRequest& request);
     ReweightReply answer(const ReweightRequest& request);
     RisingReply answer(const RisingRequest& request);
+    LedgerReply answer(const LedgerRequest& request) { return ledger_.list(request); }
+    HistoriesReply answer(const HistoriesRequest& request) { return ledger_.histories(request); }
     template <typename Request>
     Json answer_json(const Json& request);
 
@@ -39,6 +42,7 @@ private:
 
     SampleIndex& index_;
     Selector selector_;
+    Ledger ledger_{index_, selector_};
     TokenizerSource tokenizer_source_;
     std::optional<Tokenizer> tokenizer_;
     std::string tokenizer_error_;
