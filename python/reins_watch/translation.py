@@ -55,6 +55,20 @@ def reward_weights(trainer: Any) -> dict[str, float]:
     }
 
 
+def lora_of(model: Any) -> Record | None:
+    """The LoRA adapter that a peft model trains, or None."""
+    adapters = getattr(model, "peft_config", {})
+    adapter = adapters.get("default") or next(iter(adapters.values()), None)
+    if not hasattr(adapter, "lora_alpha"):
+        return None
+    targets = getattr(adapter, "target_modules", None) or []
+    return {
+        "rank": getattr(adapter, "r", None),
+        "alpha": getattr(adapter, "lora_alpha", None),
+        "targets": [targets] if isinstance(targets, str) else sorted(targets),
+    }
+
+
 def config_of(trainer: Any, name: str) -> Record:
     """The settings that have a Reins counterpart: enough to describe the job, but not to train from."""
     args = trainer.args
@@ -68,6 +82,8 @@ def config_of(trainer: Any, name: str) -> Record:
         "optimizer": {"lr": args.learning_rate},
         "devices": {"ranks": args.world_size},
     }
+    if lora := lora_of(trainer.model):
+        config["policy"]["lora"] = lora
     if weights := reward_weights(trainer):
         config["algorithm"]["kl"] = {"coef": args.beta}
         config["generation"] = {"max_new_tokens": args.max_completion_length, "temperature": args.temperature}

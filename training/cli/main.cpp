@@ -11,6 +11,7 @@
 #include "cli/commands/checkpoints.h"
 #include "cli/commands/prompts.h"
 #include "cli/commands/samples.h"
+#include "cli/commands/tag.h"
 #include "cli/installation.h"
 #include "cli/run_arguments.h"
 #include "control/remote/host_call.h"
@@ -146,6 +147,7 @@ int run_command_line(int argc, char** argv) {
         const bool has_text = app.get_subcommand("note")->count("TEXT") > 0;
         return note_command(run, has_text ? std::optional(label) : std::nullopt);
     }))->add_option("TEXT", label, "The new notes");
+    add_tag_command(app, chosen);
     with_run(command("remember", "Add a run outside the runs folder to the list",
                      [&] { return remember_command(run); }));
     with_run(command("forget", "Remove a remembered run from the list", [&] { return forget_command(run); }));

@@ -12,6 +12,7 @@
 #include "assets/checkpoints/checkpoint_list.h"
 #include "base/json/json_lines.h"
 #include "schema/config/config_file.h"
+#include "schema/run/evaluation.h"
 #include "schema/run/watched_run.h"
 #include "schema/run/weight_changes.h"
 
@@ -20,22 +21,6 @@ namespace {
 
 fs::path pin_file(const RunFolder& run, int step) {
     return checkpoint_folder(run, step) / "pinned";
-}
-
-// The metrics that can rank steps, in order of preference, each with 1 if higher is better and -1 if lower
-// is.
-std::vector<std::pair<std::string, double>> ranking_metrics(const RunFolder& run) {
-    std::vector<std::string> prefixes = {"eval/"};
-    const Json config = read_json_file(run.config());
-    if (const Json* sets = find_value(config, "eval.sets");
-        sets != nullptr && sets->is_object() && !sets->empty())
-        prefixes.push_back(fmt::format("eval/{}/", sets->begin().key()));
-    std::vector<std::pair<std::string, double>> ranking;
-    for (const std::string& prefix : prefixes) {
-        ranking.emplace_back(prefix + "reward/mean", 1);
-        ranking.emplace_back(prefix + "loss/total", -1);
-    }
-    return ranking;
 }
 
 std::vector<Json> evaluations_at(const RunFolder& run, const std::vector<int>& steps) {
@@ -133,7 +118,8 @@ void set_pinned(const RunFolder& run, int step, bool pinned) {
 
 std::optional<int> best_step(const RunFolder& run, const std::vector<int>& steps) {
     const std::vector<Json> records = evaluations_at(run, steps);
-    for (const auto& [metric, sign] : ranking_metrics(run)) {
+    for (const std::string& metric : ranking_metrics(read_json_file(run.config()))) {
+        const double sign = ranking_sign(metric);
         std::optional<std::pair<double, int>> best;
         for (const Json& record : records) {
             const Json value = record.value(metric, Json());

@@ -10,18 +10,16 @@
 #include "cli/trash.h"
 #include "control/queue/entries.h"
 #include "schema/config/config_file.h"
+#include "schema/records/metrics.h"
 #include "schema/run/run_summary.h"
 
 namespace reins {
 namespace {
 
-void store_label(const RunFolder& run, const RunLabel& label) {
-    try {
-        write_label(run, label);
-    } catch (const std::system_error& error) {
-        throw InputError("", fmt::format("{}.", error.what()),
-                         "Names and notes are kept in the run's folder, so you must be able to write to it.");
-    }
+// "15.938 reward/mean"
+std::string format_eval(const std::optional<LastEvaluation>& eval) {
+    if (!eval || !eval->value) return fmt::format("{:>8}", "-");
+    return fmt::format("{:>8.3f} {}", *eval->value, eval->metric.substr(kEvalPrefix.size()));
 }
 
 // Whether `value` refers to the run's folder, to a file in it, or to the run as a model (NAME or NAME@STEP).
@@ -48,8 +46,7 @@ std::vector<std::string> uses_of(const RunFolder& run) {
     for (const RunFolder& other : known_runs()) {
         if (other.root() == run.root()) continue;
         try {
-            const std::string title = summarize(other).label.title;
-            const std::string name = title.empty() ? other.root().filename().string() : title;
+            const std::string name = display_name(other);
             const Json manifest = json_or_discarded(read_file(other.manifest()));
             const Json* parent = manifest.is_object() ? find_value(manifest, "parent.run") : nullptr;
             if (refers_to_run(other.root().string(), run)) {
@@ -90,16 +87,18 @@ int list_command(bool as_json) {
     } else if (runs.empty()) {
         std::cerr << "There are no runs yet. Try `reins train offline`.\n";
     } else {
-        constexpr std::string_view row = "{:<10}{:<14}{:>8}  {}{}\n";
-        std::cout << fmt::format(row, "STATE", "STEP", "REWARD", "RUN", "");
+        constexpr std::string_view row = "{:<10}{:<14}{:>8}  {:<20}  {}{}{}\n";
+        std::cout << fmt::format(row, "STATE", "STEP", "REWARD", "    EVAL", "RUN", "", "");
         for (const RunSummary& run : runs) {
             const Status& status = run.status;
-            if (status.name.empty() && status.diagnosis)
-                std::cerr << "warning: " << status.diagnosis->text << '\n';
-            std::cout << fmt::format(row, to_string(status.state),
-                                     fmt::format("{}/{}", status.step, status.steps),
-                                     status.reward ? fmt::format("{:.3f}", *status.reward) : "-", run.folder,
-                                     run.label.title.empty() ? "" : "  " + run.label.title);
+            if (!run.error.empty())
+                std::cerr << fmt::format("warning: {}: {}\n", fs::path(run.folder).filename().string(),
+                                         run.error);
+            std::cout << fmt::format(
+                row, to_string(status.state), fmt::format("{}/{}", status.step, status.steps),
+                status.reward ? fmt::format("{:.3f}", *status.reward) : "-", format_eval(run.eval),
+                run.folder, run.label.title.empty() ? "" : "  " + run.label.title,
+                run.label.tags.empty() ? "" : fmt::format("  [{}]", fmt::join(run.label.tags, ", ")));
         }
     }
     return 0;
@@ -110,7 +109,9 @@ int rename_command(const std::string& name, const std::string& title) {
     if (std::ranges::any_of(title, [](unsigned char c) { return c < ' '; }))
         throw InputError("NAME", "The name has a line break or another control character.",
                          "Use a single line.");
-    store_label(run, {title, read_label(run).notes});
+    RunLabel label = read_label(run);
+    label.title = title;
+    store_label(run, label);
     std::cerr << fmt::format("The run is listed as {}.\n",
                              title.empty() ? run.root().filename().string() : title);
     return 0;
@@ -118,9 +119,10 @@ int rename_command(const std::string& name, const std::string& title) {
 
 int note_command(const std::string& name, const std::optional<std::string>& notes) {
     const RunFolder run = RunFolder::open(name);
-    const RunLabel label = read_label(run);
+    RunLabel label = read_label(run);
     if (notes) {
-        store_label(run, {label.title, *notes});
+        label.notes = *notes;
+        store_label(run, label);
     } else if (!label.notes.empty()) {
         std::cout << label.notes << '\n';
     }
