@@ -18,6 +18,7 @@ install_python test "transformers and pytest"
 install_debian dbus-daemon # for desktop notifications on a private bus
 install_debian iproute2 # for a job in two network namespaces
 install_debian patchelf # for the GPU bundle
+install_debian chromium-headless-shell # to open the report
 install_debian appstream desktop-file-utils man-db zsh # to check the packages' contents
 install_sshd
 cd "$root"
