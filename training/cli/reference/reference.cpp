@@ -8,6 +8,7 @@
 #include "cli/installation.h"
 #include "schema/config/config_schema.h"
 #include "schema/records/metrics.h"
+#include "schema/settings/foreign_names.h"
 #include "schema/settings/settings.h"
 
 namespace reins {
@@ -27,6 +28,16 @@ std::string defaults_of(const Setting& setting) {
     return text;
 }
 
+void print_foreign_names() {
+    std::cout
+        << "\n## Names in other trainers\n\nThe form's search knows these names, and so does the error for "
+           "an unknown setting.\n\n| trainer | name | in Reins | difference |\n| --- | --- | --- | --- |\n";
+    for (const ForeignName& row : foreign_names()) {
+        std::cout << fmt::format("| {} | `{}` | {} | {} |\n", row.library, row.name,
+                                 row.key.empty() ? "none" : "`" + row.key + "`", table_cell(row.difference));
+    }
+}
+
 void print_settings() {
     std::cout << "# Settings\n\nThis page is the output of `reins reference settings`. "
                  "[Commands](commands.md#configurations) shows how to write a configuration.\n";
@@ -42,6 +53,7 @@ void print_settings() {
             setting.only_for.empty() ? "" : fmt::format("For `{}`. ", fmt::join(setting.only_for, "`, `")),
             table_cell(setting.help), setting.is(kFixed) ? " Cannot change on resume." : "");
     }
+    print_foreign_names();
 }
 
 void print_metrics() {

@@ -2,104 +2,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
 #include "schema/config/eval_sets.h"
 #include "schema/config/fix.h"
+#include "schema/config/reward_names.h"
 #include "schema/config/text_template.h"
-#include "schema/records/metrics.h"
+#include "schema/config/unknown_keys.h"
 #include "schema/settings/settings.h"
 
 namespace reins {
 namespace {
-
-std::string format_value(const Json& value) {
-    std::string text = to_line(value);
-    text.pop_back();
-    return text.size() > 80 ? text.substr(0, 77) + "..." : text;
-}
-
-bool is_section(const std::string& key) {
-    return std::ranges::any_of(settings(), [&](const Setting& s) { return s.key.starts_with(key + "."); });
-}
-
-// The names directly inside a section. `section` includes its trailing dot.
-std::vector<std::string> keys_in(const std::string& section) {
-    const std::string prefix = section.starts_with("rewards[") ? std::string(kRewardPrefix) : section;
-    std::vector<std::string> names;
-    for (const Setting& setting : settings()) {
-        if (!setting.key.starts_with(prefix)) continue;
-        const std::string rest = setting.key.substr(prefix.size());
-        const std::string name = rest.substr(0, rest.find_first_of(".["));
-        if (std::ranges::find(names, name) == names.end()) names.push_back(name);
-    }
-    return names;
-}
-
-// Suggests the closest name in the same section, unless another section has the exact name or the only close
-// one.
-std::string suggestion(const std::string& section, const std::string& name) {
-    // TRL's and trlX's names for these settings.
-    static const std::map<std::string, std::string> aliases = {
-        {"batch_size", "batch.prompts"},
-        {"cliprange", "algorithm.clip"},
-        {"cliprange_value", "algorithm.value_clip"},
-        {"gradient_accumulation_steps", "batch.micro"},
-        {"init_kl_coef", "algorithm.kl.coef"},
-        {"chat_template_kwargs", "data.chat.arguments"},
-        {"load_in_4bit", "policy.quantization"},
-        {"lora_alpha", "policy.lora.alpha"},
-        {"lora_r", "policy.lora.rank"},
-        {"r", "policy.lora.rank"},
-        {"system_prompt", "data.chat.system"},
-        {"target_modules", "policy.lora.targets"},
-        {"lam", "algorithm.lambda"},
-        {"learning_rate", "optimizer.lr"},
-        {"lr", "optimizer.lr"},
-        {"mini_batch_size", "batch.mini"},
-        {"model_name", "policy.model"},
-        {"num_generations", "batch.samples_per_prompt"},
-        {"num_layers_unfrozen", "policy.trainable_layers"},
-        {"ppo_epochs", "batch.epochs"},
-        {"use_score_scaling", "algorithm.score.scale"},
-        {"vf_coef", "algorithm.value_weight"}};
-    if (aliases.contains(name)) return fmt::format("Did you mean {}?", aliases.at(name));
-
-    std::vector<std::string> leaves;
-    for (const Setting& setting : settings())
-        leaves.push_back(setting.key.substr(setting.key.rfind('.') + 1));
-    const std::string here = nearest(name, keys_in(section));
-    const std::string anywhere = nearest(name, leaves);
-    if (!here.empty() && anywhere != name) return fmt::format("Did you mean {}{}?", section, here);
-    if (anywhere.empty()) return fmt::format("The keys here are: {}.", fmt::join(keys_in(section), ", "));
-    return fmt::format("Did you mean {}?",
-                       settings()[std::ranges::find(leaves, anywhere) - leaves.begin()].key);
-}
-
-void find_unknown_keys(const Json& object, const std::string& prefix, std::vector<Problem>& problems) {
-    for (const auto& [name, value] : object.items()) {
-        const std::string key = prefix + name;
-        if (key == "$schema" && value.is_string()) continue;  // for editors
-        if (name.find_first_of(".[") != std::string::npos) {
-            problems.push_back(
-                {key, "A key in a file cannot be dotted.", R"(Nest it, as in {"batch": {"prompts": 32}}.)"});
-        } else if (const Setting* setting = find_setting(key); setting != nullptr || key == "rewards") {
-            if (setting != nullptr && setting->type == SettingType::Group && value.is_object())
-                find_unknown_keys(value, key + ".", problems);
-        } else if (!is_section(key)) {
-            problems.push_back({key, "There is no such setting.", suggestion(prefix, name)});
-        } else if (value.is_object()) {
-            find_unknown_keys(value, key + ".", problems);
-        } else {
-            problems.push_back(
-                {key, fmt::format("This is a section, but it is set to {}.", format_value(value)),
-                 fmt::format("Put its settings inside it: {}.", fmt::join(keys_in(key + "."), ", "))});
-        }
-    }
-}
 
 Json as_integers(const Json& value) {
     if (value.is_number()) return value.get<int64_t>();
@@ -167,8 +82,9 @@ void check_template(const std::string& key, const Json& text, const char* fix,
     }
 }
 
-Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Problem>& problems) {
-    find_unknown_keys(given, prefix, problems);
+Json resolve_reward(const Json& given, const std::string& prefix, const std::string& algorithm,
+                    std::vector<Problem>& problems) {
+    find_unknown_keys(given, prefix, algorithm, problems);
     const Json* typed = find_value(given, "type");
     const bool known = typed != nullptr && find_setting("rewards[].type")->accepts(*typed);
     const std::string type = known ? typed->get<std::string>() : "";
@@ -183,7 +99,6 @@ Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Pr
                                 fmt::format("Remove it, or set the type to {}.", setting.only_for.front())});
         }
     }
-    if (reward["name"].is_null()) reward["name"] = type;
     if (reward["input"].is_null())
         reward["input"] = reward_spec(type).reads_prompt ? "prompt+response" : "response";
     const auto input = reward["input"].get<std::string>();
@@ -198,7 +113,7 @@ Json resolve_reward(const Json& given, const std::string& prefix, std::vector<Pr
     return reward;
 }
 
-Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
+Json resolve_rewards(const Json* given, const std::string& algorithm, std::vector<Problem>& problems) {
     Json rewards = Json::array();
     const auto is_object = [](const Json& item) { return item.is_object(); };
     if (given == nullptr || !given->is_array() || given->empty() ||
@@ -207,24 +122,10 @@ Json resolve_rewards(const Json* given, std::vector<Problem>& problems) {
                             R"(Add one, as in [{"type": "regex", "pattern": "good"}].)"});
         return rewards;
     }
-    // Reserved for statistics of the total reward.
-    std::set<std::string> names = {"min", "max", "median"};
-    for (const Json& item : *given) {
-        const std::string prefix = fmt::format("rewards[{}].", rewards.size());
-        rewards.push_back(resolve_reward(item, prefix, problems));
-        const auto name = rewards.back()["name"].get<std::string>();
-        const bool taken = std::ranges::find(metrics(), "reward/" + name, &Metric::name) != metrics().end();
-        const auto is_name_character = [](unsigned char c) {
-            return c >= 0x80 || std::isalnum(c) != 0 || c == '_' || c == '-';
-        };
-        if (!std::ranges::all_of(name, is_name_character)) {
-            problems.push_back({prefix + "name", "A reward's name becomes part of a metric name.",
-                                "Use only letters, digits, - and _."});
-        } else if (!name.empty() && (taken || !names.insert(name).second)) {
-            problems.push_back({prefix + "name", fmt::format("The metric name reward/{} is taken.", name),
-                                "Rename this reward."});
-        }
-    }
+    for (const Json& item : *given)
+        rewards.push_back(
+            resolve_reward(item, fmt::format("rewards[{}].", rewards.size()), algorithm, problems));
+    name_rewards(rewards, problems);
     return rewards;
 }
 
@@ -376,7 +277,7 @@ void erase_setting(Json& section, const std::string& key) {
 }
 
 Json resolve_run_rewards(const Json* given, const std::string& algorithm, std::vector<Problem>& problems) {
-    if (algorithm_spec(algorithm).is_online()) return resolve_rewards(given, problems);
+    if (algorithm_spec(algorithm).is_online()) return resolve_rewards(given, algorithm, problems);
     if (given != nullptr && !given->empty()) report_unused("rewards", algorithm, problems);
     return Json::array();
 }
@@ -385,6 +286,11 @@ Json resolve_run_rewards(const Json* given, const std::string& algorithm, std::v
 
 ResolvedConfig resolve_config(const Json& document) {
     ResolvedConfig result{Json::object(), {}};
+    const Setting& algorithm_setting = *find_setting("algorithm.name");
+    const Json* named = find_value(document, algorithm_setting.key);
+    const bool is_known = named == nullptr || algorithm_setting.accepts(*named);
+    const auto algorithm =
+        (named != nullptr && is_known ? *named : algorithm_setting.default_value).get<std::string>();
     const Json* version = find_value(document, "version");
     if (version != nullptr && version->is_number() && *version > kConfigVersion) {
         result.problems.push_back(
@@ -394,13 +300,8 @@ ResolvedConfig resolve_config(const Json& document) {
              "Upgrade Reins."});
     } else {
         // Skipped for a newer format, whose unknown keys would bury the version error.
-        find_unknown_keys(document, "", result.problems);
+        find_unknown_keys(document, "", algorithm, result.problems);
     }
-    const Setting& algorithm_setting = *find_setting("algorithm.name");
-    const Json* named = find_value(document, algorithm_setting.key);
-    const bool is_known = named == nullptr || algorithm_setting.accepts(*named);
-    const auto algorithm =
-        (named != nullptr && is_known ? *named : algorithm_setting.default_value).get<std::string>();
     // Settings that do not apply hold their defaults until the checks are done.
     std::vector<std::string> unused;
     for (const Setting& setting : settings()) {

@@ -81,8 +81,8 @@ const std::vector<Setting>& settings() {
         {.key = "policy.revision", .label = "Revision", .type = String, .default_value = "main",
          .help = "The branch, tag or commit of a hub model.", .traits = kAdvanced | kFixed},
         {.key = "policy.precision", .label = "Precision", .type = Choice, .default_value = "auto",
-         .help = "Precision of matrix multiplications. Auto uses bfloat16 if supported. Trained weights, losses "
-                 "and optimizer state stay in float32.",
+         .help = "Precision of matrix multiplications. Auto uses bfloat16 if the hardware and the model support "
+                 "it. Trained weights, losses and optimizer state stay in float32.",
          .choices = {"auto", "float32", "bfloat16"}},
         {.key = "policy.trainable_layers", .label = "Trainable layers", .type = Integer, .default_value = none,
          .help = "Train only this many top layers and the final norm. Null trains the whole model.",
@@ -257,7 +257,9 @@ const std::vector<Setting>& settings() {
          .traits = kAdvanced, .choices = {"first", "second", "both"}},
 
         {.key = "rewards[].name", .label = "Name", .type = String, .default_value = none,
-         .help = "Names the reward in metrics and samples. Null uses the type.", .traits = kNullable},
+         .help = "Names the reward in metrics and samples. Null uses the type or, among several of one type, the "
+                 "function's name or a number.",
+         .traits = kNullable},
         {.key = "rewards[].type", .label = "Type", .type = Choice, .default_value = none,
          .help = "A reward model, an adapter on the policy's base model, your function or server, an LLM judge, "
                  "or a rule.",
