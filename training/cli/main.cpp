@@ -13,6 +13,7 @@
 #include "cli/commands/samples.h"
 #include "cli/commands/tag.h"
 #include "cli/installation.h"
+#include "cli/report/report_command.h"
 #include "cli/run_arguments.h"
 #include "control/remote/host_call.h"
 #include "control/remote/remote_server.h"
@@ -209,6 +210,7 @@ int run_command_line(int argc, char** argv) {
 
     add_samples_command(app, chosen);
     add_rescore_command(app, chosen);
+    add_report_command(app, chosen);
     add_prompts_command(app, chosen);
     add_reweight_command(app, chosen);
 

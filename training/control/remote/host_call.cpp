@@ -174,6 +174,7 @@ std::vector<Role> roles_of(const std::vector<std::string>& arguments) {
             command == "rescore" || (command == "queue" && arguments[positionals[0]] == "add");
         roles[positionals[number]] = command == "import"                ? Role::File
                                      : command == "data"                ? Role::Data
+                                     : command == "report"              ? Role::Folder
                                      : number == 1 && is_second_config  ? Role::Config
                                      : number > 0 || command == "queue" ? Role::Other
                                      : opens_with_config                ? Role::Config
