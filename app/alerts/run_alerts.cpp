@@ -1,6 +1,7 @@
 #include "app/alerts/run_alerts.h"
 
 #include <QRegularExpression>
+#include <QStringList>
 #include <QTimer>
 #include <algorithm>
 
@@ -13,6 +14,14 @@ namespace reins::app {
 QString alert_headline(const RunEvent& alert) {
     static const QRegularExpression clause_end("[:,.](\\s|$)");
     return alert.text.left(alert.text.indexOf(clause_end));
+}
+
+int alert_importance(const RunEvent& alert) {
+    // Inefficiencies, then symptoms, then their likely causes.
+    static const QStringList rising = {"cut_off",          "no_spread",     "dominant_reward", "length_drift",
+                                       "entropy_collapse", "kl_negative",   "kl_runaway",      "repetition",
+                                       "first_ratio",      "reward_hacking"};
+    return static_cast<int>(rising.indexOf(alert.rule)) + 1;
 }
 
 RunAlerts::RunAlerts(AttachedRun& run, QObject* parent) : QObject(parent), run_(run) {

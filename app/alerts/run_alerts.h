@@ -13,6 +13,9 @@ class AttachedRun;
 // The alert's first clause, such as "KL is running away".
 QString alert_headline(const RunEvent& alert);
 
+// Higher for an alert that says more about why a run went wrong. 0 for an unknown rule.
+int alert_importance(const RunEvent& alert);
+
 // Alerts are among the run's events. For a job that Reins only watches, `reins alerts` finds them and this
 // class adds them to the events. Alerts of steps that a resume rolled back are hidden until `reins alerts`
 // finds them in the repeated steps, because the event log never records an alert twice.

@@ -14,6 +14,12 @@ void AxisMarks::add(const RunEvent& event) {
     if (event.type == "alert") marks_[Alert].emplace(event.step, event.text);
     if (event.restart > 0) restart_text_ = event.text;
     marks_[Checkpoint].erase(event.pruned);
+    if (event.type == "info" && event.text.startsWith("Forked from step ")) {
+        // A fork has its parent's events, but only the checkpoint that it started from.
+        marks_[Checkpoint] = {{event.step, "A checkpoint."}};
+        marks_[Resume].erase(event.step);
+        marks_[Resume].emplace(event.step, "The run was forked here.");
+    }
     if (event.state != "starting") return;
 
     // The steps after this one will be repeated, so their marks no longer apply.
@@ -21,8 +27,6 @@ void AxisMarks::add(const RunEvent& event) {
     if (std::exchange(has_started_, true)) {
         marks_[Resume].emplace(event.step,
                                restart_text_.isEmpty() ? "The run was resumed here." : restart_text_);
-    } else if (event.step > 0) {
-        marks_[Resume].emplace(event.step, "The run was forked here.");
     }
     restart_text_.clear();
 }
@@ -36,6 +40,11 @@ std::optional<int> AxisMarks::next(int step, bool forwards) const {
         if (!nearest || (found < *nearest) == forwards) nearest = found;
     }
     return nearest;
+}
+
+std::optional<int> AxisMarks::checkpoint_before(int step) const {
+    const auto later = of(Checkpoint).lower_bound(step);
+    return later != of(Checkpoint).begin() ? std::optional(std::prev(later)->first) : std::nullopt;
 }
 
 QString AxisMarks::describe(int from, int to) const {

@@ -23,6 +23,8 @@ public:
     const std::multimap<int, QString>& of(Kind kind) const { return marks_.at(kind); }
     // The nearest marked step after `step`, or before it.
     std::optional<int> next(int step, bool forwards) const;
+    // The last checkpoint before `step` that the run still has.
+    std::optional<int> checkpoint_before(int step) const;
     // One line per mark in the range, alerts first. Empty if there are no marks.
     QString describe(int from, int to) const;
 

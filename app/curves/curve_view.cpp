@@ -34,8 +34,6 @@ CurveView::CurveView(AttachedRun& run, CurveOptions& options, QObject* parent)
     // A watched job's alerts arrive separately from its records.
     connect(&run.events(), &EventTable::rowsInserted, this, &CurveView::schedule_refresh);
     connect(&run, &AttachedRun::rewound, this, [this] {
-        marks_ = {};
-        events_read_ = 0;
         restart();
         refresh();
     });
@@ -58,8 +56,11 @@ void CurveView::schedule_refresh() {
 
 void CurveView::refresh() {
     refresh_timer_.stop();
-    for (; events_read_ < run_.events().rowCount(); ++events_read_)
-        marks_.add(run_.events().at(events_read_));
+    // On a short run a moving average lags so visibly that it misses the latest value.
+    constexpr int min_smoothed_steps = 50;
+    const int level =
+        options_.smoothing.value_or(run_.history().last_step().value_or(0) < min_smoothed_steps ? 0 : 4);
+    if (std::exchange(smoothing_level_, level) != level) emit restarted();
     double farthest = 0;
     for (const auto& other : options_.overlay.runs())
         farthest =
@@ -67,6 +68,10 @@ void CurveView::refresh() {
     axis_.set_overlay_end(round_to_step(std::ceil(x_scale().step_at(farthest))));
     axis_.set_last_step(run_.history().last_step().value_or(0));
     emit changed();
+}
+
+const AxisMarks& CurveView::marks() const {
+    return run_.marks();
 }
 
 XUnit CurveView::unit() const {
@@ -78,7 +83,7 @@ XScale CurveView::x_scale() const {
 }
 
 double CurveView::smoothing() const {
-    return 1 - std::pow(10, -options_.smoothing / 10.0);
+    return 1 - std::pow(10, -smoothing_level_ / 10.0);
 }
 
 bool CurveView::is_split() const {
@@ -150,7 +155,7 @@ void CurveView::set_unit(XUnit unit) {
 }
 
 void CurveView::set_smoothing(int level) {
-    options_.smoothing = level;
+    options_.smoothing = smoothing_level_ = level;
     restart();
 }
 

@@ -19,7 +19,8 @@ class AttachedRun;
 // These persist when the user switches to another run.
 struct CurveOptions {
     XUnit unit = XUnit::Steps;
-    int smoothing = 4;  // 0 is none; 30 averages over about a thousand steps
+    // 0 is none; 30 averages over about a thousand steps. Until the user chooses, the run's length decides.
+    std::optional<int> smoothing;
     bool show_std = true;
     QSet<QString> on_log_scale;
     OverlaidRuns overlay;
@@ -52,16 +53,19 @@ public:
     const CurveOptions& options() const { return options_; }
     StepAxis& axis() { return axis_; }
     const StepAxis& axis() const { return axis_; }
-    const AxisMarks& marks() const { return marks_; }
+    const AxisMarks& marks() const;
 
     // The chosen unit, or steps if the shown run does not record that unit.
     XUnit unit() const;
     XScale x_scale() const;
+    int smoothing_level() const { return smoothing_level_; }
     // The decay per step of the exponential moving average.
     double smoothing() const;
     bool is_overlaid() const { return !options_.overlay.runs().empty(); }
     // Overlaid runs disable a split, because both distinguish lines by colour.
     bool is_split() const;
+    // Whether colour tells lines apart, so that it cannot also mark eval values.
+    bool has_coloured_lines() const { return is_overlaid() || is_split(); }
     // The cursor's step, clamped to the shown run's last step.
     int clamped_cursor() const;
     // An overlaid run's step at the cursor's x, or its last step if there is no cursor. Empty past the end of
@@ -97,8 +101,7 @@ private:
     AttachedRun& run_;
     CurveOptions& options_;
     StepAxis axis_;
-    AxisMarks marks_;
-    int events_read_ = 0;
+    int smoothing_level_ = 0;
     std::optional<int> highlighted_;
     QTimer refresh_timer_;
 };

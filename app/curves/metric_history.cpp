@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -45,6 +46,8 @@ void MetricHistory::add(const MetricBatch& batch) {
             size > series.values.capacity())
             series.values.reserve(size + size / 8);
         series.values += column.series.values;
+        has_non_finite_ |=
+            std::ranges::any_of(column.series.values, [](double value) { return !std::isfinite(value); });
         auto group = std::ranges::find_if(groups, [&](const SharedSteps& other) {
             return other.existing == series.steps.constData() && *other.added == column.series.steps;
         });
@@ -68,6 +71,8 @@ Series& MetricHistory::find_or_create(const std::string& name) {
     const auto [entry, is_new] = series_.try_emplace(qt(name));
     if (is_new) {
         const MetricName parts = parse_metric_name(name);
+        recorded_names_ << qt(name);
+        has_eval_ |= parts.is_eval && parts.set.empty();
         if (!names_.contains(qt(parts.measure))) names_ << qt(parts.measure);
         if (!parts.set.empty() && !sets_.contains(qt(parts.set))) sets_ << qt(parts.set);
     }
@@ -98,9 +103,42 @@ QString eval_metric_name(const QString& measure, const QString& set) {
 }
 
 QStringList headline_metrics(const std::string& algorithm) {
-    if (algorithm_spec(algorithm).is_online()) return {"reward/mean", "kl/sequence", "loss/total"};
+    if (algorithm_spec(algorithm).is_online()) return {"reward/mean", "kl/sequence", "grad/norm"};
     if (!algorithm_spec(algorithm).reads_pairs()) return {"loss/total", "reward/mean", "grad/norm"};
-    return {"loss/total", "preference/accuracy", "preference/margin"};
+    return {"loss/total", "preference/accuracy", "grad/norm"};
+}
+
+QStringList by_importance(QStringList names) {
+    static const QStringList leading = {"reward/mean", "preference/accuracy", "kl/sequence", "loss/total"};
+    names.removeDuplicates();
+    std::ranges::sort(names, {}, [](const QString& name) {
+        const MetricName parts = parse_metric_name(name.toStdString());
+        const qsizetype rank = leading.indexOf(qt(parts.measure));
+        return std::tuple(!parts.is_eval, rank < 0 ? leading.size() : rank, parts.set, parts.measure);
+    });
+    return names;
+}
+
+QString metric_label(const QString& name) {
+    const std::optional<Metric> metric = describe_metric(name.toStdString());
+    return one_line(metric ? qt(metric->label) : name);
+}
+
+QString format_value_at(const Series& series, int step) {
+    const std::optional<qsizetype> at = series.index_at(step);
+    if (!at) return format_number(std::nullopt);
+    const auto recorded = static_cast<int>(series.steps[*at]);
+    return format_number(series.values[*at]) + (recorded == step ? "" : QString(" at step %1").arg(recorded));
+}
+
+const Series& frontier_kl(const MetricHistory& history, const QString& set) {
+    const Series& eval_kl = history.eval_series("kl/sequence", set);
+    return eval_kl.steps.isEmpty() ? history.series("kl/sequence") : eval_kl;
+}
+
+double kl_at(const Series& kl, int step) {
+    // Before the first update the policy is the starting model.
+    return kl.value_at(step).value_or(step == 0 && !kl.steps.isEmpty() ? 0 : std::nan(""));
 }
 
 double Smoother::next(double value) {

@@ -1,6 +1,7 @@
 #include "app/curves/run_comparison.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "app/curves/curve_view.h"
@@ -16,6 +17,12 @@ QString comparison_tip(const QString& text) {
     return "<p>" + text.left(1000).toHtmlEscaped().replace('\n', "<br>") + "</p>";
 }
 
+QVariant setting_order(const QString& text) {
+    bool is_number = false;
+    const double number = text.toDouble(&is_number);
+    return is_number && !std::isnan(number) ? QVariant(number) : text.isEmpty() ? QVariant() : QVariant(text);
+}
+
 }  // namespace
 
 RunComparison::RunComparison(const CurveView& view, QObject* parent)
@@ -26,26 +33,39 @@ RunComparison::RunComparison(const CurveView& view, QObject* parent)
         refresh();
     });
     connect(&view, &CurveView::changed, this, &RunComparison::refresh);
-    connect(&view.axis(), &StepAxis::cursor_changed, this, &RunComparison::refresh);
+    connect(&view.axis(), &StepAxis::cursor_changed, this, [this] { stale_ ? refresh() : update_values(); });
     refresh();
 }
 
 void RunComparison::refresh() {
-    if (std::exchange(stale_, false)) {
-        beginResetModel();
-        list_runs();
-        update_values();
-        endResetModel();
-    } else if (!rows_.empty()) {
-        update_values();
-        emit dataChanged(index(0, 0), index(rowCount() - 1, first_setting_column() - 1));
-    }
+    const QStringList metrics = metrics_to_show();
+    if (!stale_ && metrics == metrics_) return update_values();
+    beginResetModel();
+    metrics_ = metrics;
+    list_runs();
+    read_values();
+    stale_ = false;
+    endResetModel();
+}
+
+QStringList RunComparison::metrics_to_show() const {
+    QStringList metrics = headline_metrics(view_.run().algorithm());
+    QStringList recorded = view_.run().history().recorded_names();
+    for (const auto& other : view_.options().overlay.runs()) recorded += other->history.recorded_names();
+    const QString first = by_importance(recorded).value(0);
+    if (parse_metric_name(first.toStdString()).is_eval) metrics.prepend(first);
+    return metrics;
+}
+
+void RunComparison::update_values() {
+    if (rows_.empty()) return;
+    read_values();
+    emit dataChanged(index(0, 0), index(rowCount() - 1, first_setting_column() - 1));
 }
 
 void RunComparison::list_runs() {
     rows_.clear();
     keys_.clear();
-    metrics_ = headline_metrics(view_.run().algorithm());
     if (!view_.is_overlaid()) return;
     const auto add_row = [this](std::optional<int> style_index, const FlatSettings& settings) {
         rows_.push_back({.style_index = style_index});
@@ -67,14 +87,19 @@ void RunComparison::list_runs() {
     });
 }
 
-void RunComparison::update_values() {
+void RunComparison::read_values() {
     if (rows_.empty()) return;
     const auto fill = [this](Row& row, const QString& name, const MetricHistory& history) {
         const std::optional<int> step = view_.step_in(history);
         row.name = name;
+        row.metric_texts.clear();
         row.metric_values.clear();
-        for (const QString& metric : std::as_const(metrics_))
-            row.metric_values << format_number(step ? history.series(metric).value_at(*step) : std::nullopt);
+        for (const QString& metric : std::as_const(metrics_)) {
+            const Series& series = history.series(metric);
+            const std::optional<double> value = series.value_at(step.value_or(-1));
+            row.metric_texts << format_value_at(series, step.value_or(-1));
+            row.metric_values << (value && !std::isnan(*value) ? QVariant(*value) : QVariant());
+        }
     };
     fill(rows_.front(), view_.run().name(), view_.run().history());
     size_t row = 1;
@@ -99,12 +124,18 @@ int RunComparison::columnCount(const QModelIndex& parent) const {
 }
 
 QVariant RunComparison::data(const QModelIndex& index, int role) const {
-    if (!index.isValid() || (role != Qt::DisplayRole && role != Qt::ToolTipRole)) return {};
+    if (!index.isValid()) return {};
     const Row& row = rows_.at(index.row());
     const int setting = index.column() - first_setting_column();
+    if (role == Qt::UserRole) {
+        if (index.column() == 0) return row.name;
+        return setting < 0 ? row.metric_values.at(index.column() - 1)
+                           : setting_order(row.settings.value(keys_.at(setting)));
+    }
+    if (role != Qt::DisplayRole && role != Qt::ToolTipRole) return {};
     const QString note = role == Qt::DisplayRole ? row.note.section('\n', 0, 0) : row.note;
     const QString text = index.column() == 0 ? row.name + (note.isEmpty() ? "" : ": " + note)
-                         : setting < 0       ? row.metric_values.at(index.column() - 1)
+                         : setting < 0       ? row.metric_texts.at(index.column() - 1)
                                              : row.settings.value(keys_.at(setting), "–");
     return role == Qt::DisplayRole ? one_line(text) : comparison_tip(text);
 }
@@ -119,7 +150,7 @@ QVariant RunComparison::headerData(int section, Qt::Orientation orientation, int
     if (role != Qt::DisplayRole) return {};
     if (section == 0) return "Run";
     if (setting >= 0) return one_line(keys_.at(setting));
-    return qt(describe_metric(metrics_.at(section - 1).toStdString()).value_or(Metric{}).label);
+    return metric_label(metrics_.at(section - 1));
 }
 
 }  // namespace reins::app

@@ -1,4 +1,5 @@
-// A table of the shown run and the overlaid runs: their headline metrics, and the settings that differ.
+// A table of the shown run and the overlaid runs: their eval and headline metrics, and the settings that
+// differ.
 #pragma once
 
 #include <QAbstractTableModel>
@@ -11,7 +12,8 @@ namespace reins::app {
 
 class CurveView;
 
-// Keeps its own copy of the cell texts, because it is notified only after a run has been removed.
+// Qt::UserRole is the value to sort by. Keeps its own copy of the cell texts, because it is notified only
+// after a run has been removed.
 class RunComparison : public QAbstractTableModel {
     Q_OBJECT
 
@@ -34,11 +36,14 @@ private:
         QHash<QString, QString> settings;
         QString name;
         QString note;  // why its curves are missing
-        QStringList metric_values;
+        QStringList metric_texts;
+        QVariantList metric_values;
     };
 
     void refresh();
+    QStringList metrics_to_show() const;
     void list_runs();
+    void read_values();
     void update_values();
 
     const CurveView& view_;

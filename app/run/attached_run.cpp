@@ -57,6 +57,9 @@ AttachedRun::AttachedRun(Host host, const QString& folder, QObject* parent)
         events_.append(batch->events);
         emit records_added();
     });
+    connect(&events_, &EventTable::rowsInserted, this, [this](const QModelIndex&, int first, int last) {
+        for (int row = first; row <= last; ++row) marks_.add(events_.at(row));
+    });
     connect(this, &AttachedRun::reconnected, &sample_service_, &SampleService::retry);
     connect(&splits_, &SampleSplits::changed, this,
             [this] { samples_.show_data_column(splits_.label_column()); });
@@ -77,6 +80,7 @@ void AttachedRun::rewind(const QString& config_text) {
     if (algorithm != nullptr && algorithm->is_string()) algorithm_ = algorithm->get<std::string>();
     loading_ = true;
     history_ = {};
+    marks_ = {};
     splits_.set_drawn(drawn_columns(config));
     samples_.show_data_column(splits_.label_column());
     events_.clear();
@@ -107,6 +111,11 @@ void AttachedRun::set_title(const QString& title) {
 bool AttachedRun::accepts_changes() const {
     return is_live() && status_->state != RunState::Starting && status_->pending != "stop" &&
            status_->watched.empty();
+}
+
+std::optional<int> AttachedRun::fork_point(int before) const {
+    if (!is_own() || !status_->checkpoint_step) return std::nullopt;
+    return *status_->checkpoint_step < before ? status_->checkpoint_step : marks_.checkpoint_before(before);
 }
 
 void AttachedRun::apply_change(const RunEvent& event) {

@@ -5,6 +5,7 @@
 
 #include "app/backend/host.h"
 #include "app/backend/link_state.h"
+#include "app/curves/axis_marks.h"
 #include "app/curves/metric_history.h"
 #include "app/curves/sample_splits.h"
 #include "app/log/event_table.h"
@@ -42,6 +43,10 @@ public:
     bool is_live() const { return status_ && !has_ended(status_->state); }
     // Whether `reins set` would reach it.
     bool accepts_changes() const;
+    // Whether Reins trains it, rather than only watching another trainer. False until the status is read.
+    bool is_own() const { return status_ && status_->watched.empty(); }
+    // The checkpoint from which `reins fork --before step` would start. Empty if that would be refused.
+    std::optional<int> fork_point(int before) const;
     bool is_loading() const { return loading_; }
     bool is_restarting() const { return restarting_; }
     const QString& config_text() const { return config_text_; }
@@ -51,6 +56,7 @@ public:
     const RunEvent* last_restart() const;
 
     const MetricHistory& history() const { return history_; }
+    const AxisMarks& marks() const { return marks_; }
     const PhaseHistory& phases() const { return phases_; }
     SampleService& sample_service() { return sample_service_; }
     SampleTable& samples() { return samples_; }
@@ -99,6 +105,7 @@ private:
     std::optional<double> kl_target_;
     std::string algorithm_ = default_algorithm().name;
     MetricHistory history_;
+    AxisMarks marks_;
     PhaseHistory phases_;
     SampleService sample_service_{host_, folder_};
     SampleTable samples_{sample_service_};

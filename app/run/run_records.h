@@ -82,6 +82,7 @@ struct RunEvent {
     QString setting;              // the setting that changed, or that an alert suggests changing
     QString metric;               // the metric that triggered an alert
     std::optional<double> value;  // the setting's new value
+    QString rule;                 // the rule that raised an alert, such as "kl_runaway"
     std::optional<int> since;     // the step at which an alert's symptom began
 };
 

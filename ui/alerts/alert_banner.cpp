@@ -47,6 +47,9 @@ AlertBanner::AlertBanner(app::AttachedRun& run)
     fork_ = add("alert fork", "Fork before it…",
                 "Start a new run from the last checkpoint before the symptom appeared",
                 [this] { emit fork_requested(shown_.since.value_or(shown_.step)); });
+    copy_ = add("alert new run", "New run from this…",
+                "The run has no checkpoint before the symptom appeared, so start again with its settings",
+                [this] { emit copy_requested(); });
     change_ = add("alert change", {}, "Takes effect at this run's next step (Ctrl+E)",
                   [this] { emit change_requested(shown_.setting); });
     buttons->addStretch();
@@ -63,6 +66,7 @@ AlertBanner::AlertBanner(app::AttachedRun& run)
     connect(list_, &QPushButton::clicked, this, &AlertBanner::show_list);
     connect(alerts_, &app::RunAlerts::changed, this, &AlertBanner::on_alerts_changed);
     connect(&run, &app::AttachedRun::status_changed, this, &AlertBanner::update_buttons);
+    connect(&run, &app::AttachedRun::records_added, this, &AlertBanner::update_buttons);
     list_->hide();
 }
 
@@ -75,11 +79,15 @@ void AlertBanner::on_alerts_changed() {
     };
     if (!isHidden() && std::ranges::none_of(all, is_shown)) {
         hide();
-        newest_.reset();
+        considered_.clear();
     }
-    if (all.empty()) return;
-    const std::pair newest(all.back().step, all.back().text);
-    if (std::exchange(newest_, newest) != newest) show_alert(all.back());
+    const app::RunEvent* chosen = isHidden() ? nullptr : &shown_;
+    for (const app::RunEvent& alert : all) {
+        if (!considered_.emplace(alert.step, alert.text).second) continue;
+        if (chosen == nullptr || app::alert_importance(alert) >= app::alert_importance(*chosen))
+            chosen = &alert;
+    }
+    if (chosen != nullptr) show_alert(*chosen);
 }
 
 void AlertBanner::show_alert(const app::RunEvent& alert) {
@@ -95,7 +103,9 @@ void AlertBanner::show_alert(const app::RunEvent& alert) {
 }
 
 void AlertBanner::update_buttons() {
-    fork_->setVisible(run_.status() && run_.status()->checkpoint_step.has_value());
+    const bool can_fork = run_.fork_point(shown_.since.value_or(shown_.step)).has_value();
+    fork_->setVisible(can_fork);
+    copy_->setVisible(!can_fork && run_.is_own());
     change_->setVisible(
         run_.accepts_changes() &&
         find_live_setting(json_or_discarded(run_.config_text().toStdString()), shown_.setting.toStdString()));

@@ -1,8 +1,9 @@
-// Shows a run's newest alert above its tabs, with buttons to investigate it and a list of earlier alerts.
+// Shows a run's most important alert above its tabs, with buttons to investigate it and a list of the rest.
 #pragma once
 
 #include <QFrame>
-#include <optional>
+#include <set>
+#include <utility>
 
 #include "app/run/run_records.h"
 
@@ -33,6 +34,7 @@ signals:
     void samples_requested(int step);
     void phrases_requested();
     void fork_requested(int step);
+    void copy_requested();
     void change_requested(const QString& setting);
 
 private:
@@ -44,11 +46,13 @@ private:
     app::AttachedRun& run_;
     app::RunAlerts* alerts_;
     app::RunEvent shown_;
-    // Keeps a dismissed alert from reappearing when the events are reread, such as after a lost connection.
-    std::optional<std::pair<int, QString>> newest_;
+    // The steps and texts of the alerts that have had their chance to be shown. Keeps a dismissed alert from
+    // reappearing when the events are reread, such as after a lost connection.
+    std::set<std::pair<int, QString>> considered_;
     QLabel* text_;
     QPushButton* step_;
     QPushButton* fork_;
+    QPushButton* copy_;
     QPushButton* change_;
     QWidget* corner_;
     QPushButton* list_;

@@ -1,13 +1,16 @@
 #include "ui/curves/curve_tool_bar.h"
 
 #include <QCheckBox>
+#include <QSignalBlocker>
 #include <QSlider>
 #include <QStandardItemModel>
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "app/curves/curve_view.h"
 #include "app/run/attached_run.h"
+#include "ui/curves/line_style.h"
 #include "ui/curves/split_picker.h"
 #include "ui/curves/step_canvas.h"
 #include "ui/widgets/basics.h"
@@ -25,6 +28,7 @@ CurveToolBar::CurveToolBar(app::CurveView& view)
     : view_(view),
       unit_(new ComboBox),
       split_(new SplitPicker(view.run().splits())),
+      smoothing_(new QSlider(Qt::Horizontal)),
       show_std_(new QCheckBox("Std dev")) {
     unit_->setObjectName("x axis");
     unit_->setAccessibleName("X axis");
@@ -35,14 +39,12 @@ CurveToolBar::CurveToolBar(app::CurveView& view)
     connect(unit_, &QComboBox::activated, this,
             [this](int index) { view_.set_unit(static_cast<app::XUnit>(index)); });
 
-    auto* smoothing = new QSlider(Qt::Horizontal);
-    smoothing->setObjectName("smoothing");
-    smoothing->setAccessibleName("Smoothing");
-    smoothing->setToolTip("From none to a moving average over about a thousand steps");
-    smoothing->setRange(0, 30);
-    smoothing->setValue(view.options().smoothing);
-    smoothing->setFixedWidth(90);
-    connect(smoothing, &QSlider::valueChanged, &view, &app::CurveView::set_smoothing);
+    smoothing_->setObjectName("smoothing");
+    smoothing_->setAccessibleName("Smoothing");
+    smoothing_->setToolTip("From none to a moving average over about a thousand steps");
+    smoothing_->setRange(0, 30);
+    smoothing_->setFixedWidth(90);
+    connect(smoothing_, &QSlider::valueChanged, &view, &app::CurveView::set_smoothing);
 
     show_std_->setObjectName("spread");
     show_std_->setToolTip(
@@ -58,7 +60,7 @@ CurveToolBar::CurveToolBar(app::CurveView& view)
     row->addWidget(split_);
     row->addSpacing(6);
     row->addWidget(make_label("Smoothing", "note"));
-    row->addWidget(smoothing);
+    row->addWidget(smoothing_);
     row->addSpacing(6);
     row->addWidget(show_std_);
     connect(&view, &app::CurveView::changed, this, &CurveToolBar::update_controls);
@@ -73,6 +75,8 @@ void CurveToolBar::update_controls() {
             ->setEnabled(app::XScale(history, static_cast<app::XUnit>(i)).is_known());
     }
     unit_->setCurrentIndex(static_cast<int>(view_.unit()));
+    const QSignalBlocker not_the_users_choice(smoothing_);
+    smoothing_->setValue(view_.smoothing_level());
     split_->setEnabled(!view_.is_overlaid());
     show_std_->setEnabled(!history.series("reward/std").steps.isEmpty());
 }
@@ -84,15 +88,19 @@ MarkerLegend::MarkerLegend(const app::CurveView& view) : view_(view), row_(make_
 }
 
 void MarkerLegend::list_markers() {
-    const bool split = view_.is_split();
+    const auto any_run = [this](bool (app::MetricHistory::*has)() const) {
+        return (view_.run().history().*has)() ||
+               std::ranges::any_of(view_.options().overlay.runs(),
+                                   [&](const auto& other) { return (other->history.*has)(); });
+    };
     QList<Badge> markers{
-        {Icon::Curve, split ? ColorRole::Muted : ColorRole::Accent, "training"},
-        split ? Badge{Icon::Hollow, ColorRole::Muted, "eval"}
-              : Badge{Icon::Diamond, view_.is_overlaid() ? ColorRole::Accent : ColorRole::Eval, "eval"}};
+        {Icon::Curve, view_.has_coloured_lines() ? ColorRole::Muted : ColorRole::Accent, "training"}};
+    if (any_run(&app::MetricHistory::has_eval)) markers << eval_badge(view_, "eval");
     for (const app::AxisMarks::Kind kind : app::AxisMarks::kKinds) {
         if (!view_.marks().of(kind).empty()) markers << event_badge(kind);
     }
-    markers << Badge{Icon::Cross, ColorRole::Danger, "not finite"};
+    if (any_run(&app::MetricHistory::has_non_finite))
+        markers << Badge{Icon::Cross, ColorRole::Danger, "not finite"};
     if (std::exchange(markers_, markers) == markers) return;
     clear_layout(row_);
     for (const Badge& marker : std::as_const(markers_)) {

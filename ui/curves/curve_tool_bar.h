@@ -7,6 +7,7 @@
 
 class QCheckBox;
 class QHBoxLayout;
+class QSlider;
 
 namespace reins::app {
 class CurveView;
@@ -26,10 +27,11 @@ private:
     app::CurveView& view_;
     ComboBox* unit_;
     QWidget* split_;
+    QSlider* smoothing_;
     QCheckBox* show_std_;
 };
 
-// Lists only the event markers that the run has.
+// Lists only the markers that occur.
 class MarkerLegend : public QWidget {
 public:
     explicit MarkerLegend(const app::CurveView& view);

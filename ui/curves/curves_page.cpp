@@ -1,5 +1,6 @@
 #include "ui/curves/curves_page.h"
 
+#include <QAction>
 #include <QCoreApplication>
 #include <QFileDialog>
 #include <QGridLayout>
@@ -11,13 +12,13 @@
 #include "app/curves/curve_view.h"
 #include "app/run/attached_run.h"
 #include "schema/records/metrics.h"
+#include "ui/compare/runs_legend.h"
 #include "ui/curves/curve_tool_bar.h"
 #include "ui/curves/distribution_card.h"
 #include "ui/curves/extremes_card.h"
 #include "ui/curves/frontier_card.h"
 #include "ui/curves/metric_card.h"
 #include "ui/curves/plot_export.h"
-#include "ui/curves/runs_legend.h"
 #include "ui/curves/split_legend.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
@@ -74,17 +75,14 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveOptions& options)
       marker_legend_(new MarkerLegend(*view_)),
       follow_(make_button("Back to the latest", "quiet")),
       fork_(make_button("Fork from here", "quiet")),
-      export_(make_button("Export…", "quiet")),
+      fork_action_(new QAction(this)),
+      export_(make_button("Export plots…", "quiet")),
       split_box_(new QWidget),
       legend_(new SplitLegend(run.splits())),
       extremes_(new ExtremesCard(run.sample_service())) {
     make_column(split_box_)->addWidget(legend_);
     QVBoxLayout* column = make_column(content_, {kPageMargin, 0, kPageMargin - 12, kPageMargin});
-    QVBoxLayout* top = make_column(nullptr, {}, 4);
-    column->addLayout(top);
-    top->addLayout(make_legend_row());
-    top->addWidget(split_box_);
-    top->addLayout(headline_);
+    column->addLayout(headline_);
     column->addWidget(new RunsLegend(*view_));
     column->addWidget(extremes_);
     column->addLayout(reward_row_);
@@ -104,8 +102,10 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveOptions& options)
     scroll_area_->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     scroll_area_->setFocusPolicy(Qt::NoFocus);
     auto* body = new QWidget;
-    QVBoxLayout* fixed = make_column(nullptr, {kPageMargin, 8, kPageMargin, 4}, 8);
+    QVBoxLayout* fixed = make_column(nullptr, {kPageMargin, 8, kPageMargin, 4}, 4);
     fixed->addLayout(make_tool_row());
+    fixed->addLayout(make_legend_row());
+    fixed->addWidget(split_box_);
     fixed->addWidget(exported_);
     QVBoxLayout* page = make_column(body, {}, 0);
     page->addLayout(fixed);
@@ -114,6 +114,7 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveOptions& options)
 
     connect(view_, &app::CurveView::changed, this, &CurvesPage::refresh);
     connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::update_notice);
+    connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::update_fork);
     connect(&view_->axis(), &app::StepAxis::cursor_changed, this, &CurvesPage::show_cursor);
     connect(&view_->axis(), &app::StepAxis::range_changed, this,
             [this] { follow_->setVisible(!view_->axis().follows_run()); });
@@ -125,17 +126,15 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveOptions& options)
 
 QLayout* CurvesPage::make_tool_row() {
     fork_->setObjectName("fork from here");
-    export_->setObjectName("export curves");
-    export_->setShortcut(QKeySequence("Ctrl+Shift+E"));
-    export_->setToolTip("All plots as PNG or PDF, or all metrics as CSV (Ctrl+Shift+E)");
-    exported_->setObjectName("exported");
-    connect(fork_, &QPushButton::clicked, this, [this] { emit fork_requested(view_->clamped_cursor()); });
-    connect(export_, &QPushButton::clicked, this, &CurvesPage::ask_to_export_all);
+    fork_action_->setShortcut(QKeySequence("F"));
+    fork_action_->setShortcutContext(Qt::WidgetShortcut);
+    fork_action_->setShortcutVisibleInContextMenu(true);
+    connect(fork_action_, &QAction::triggered, this, &CurvesPage::fork);
+    connect(fork_, &QPushButton::clicked, this, &CurvesPage::fork);
     QHBoxLayout* row = make_row(nullptr, {}, 4);
     row->addWidget(new CurveToolBar(*view_));
     row->addStretch();
     row->addWidget(fork_);
-    row->addWidget(export_);
     return row;
 }
 
@@ -145,9 +144,15 @@ QLayout* CurvesPage::make_legend_row() {
     QSizePolicy policy = follow_->sizePolicy();
     policy.setRetainSizeWhenHidden(true);
     follow_->setSizePolicy(policy);
+    export_->setObjectName("export curves");
+    export_->setShortcut(QKeySequence("Ctrl+Shift+E"));
+    export_->setToolTip("All plots as PNG or PDF, or all metrics as CSV (Ctrl+Shift+E)");
+    exported_->setObjectName("exported");
+    connect(export_, &QPushButton::clicked, this, &CurvesPage::ask_to_export_all);
     QHBoxLayout* row = make_row();
     row->addWidget(marker_legend_, 1);
     row->addWidget(follow_);
+    row->addWidget(export_);
     return row;
 }
 
@@ -170,7 +175,7 @@ std::optional<int> CurvesPage::pinned_step() const {
 void CurvesPage::connect_card(PlotCard* card) {
     connect(card, &PlotCard::samples_requested, this,
             [this] { emit samples_requested(view_->clamped_cursor()); });
-    connect(card, &PlotCard::fork_requested, fork_, &QPushButton::click);
+    card->add_step_action(fork_action_);
     connect(card, &PlotCard::export_requested, this,
             [this, card] { ask_to_export({card}, card->objectName(), card->csv()); });
 }
@@ -269,7 +274,34 @@ void CurvesPage::show_cursor() {
     const bool pairs = run_.samples().measure() == app::SampleTable::Margin;
     legend_->show_step(step, pairs ? "preference/accuracy" : app::headline_metrics(run_.algorithm()).front());
     follow_->setVisible(!view_->axis().follows_run());
-    fork_->setToolTip(QString("A new run from the last checkpoint before step %1 (F on a plot)").arg(step));
+    update_fork();
+}
+
+std::optional<int> CurvesPage::fork_point(int step) const {
+    const std::optional<int> earlier = run_.fork_point(step);
+    return earlier ? earlier : run_.fork_point(step + 1);
+}
+
+// Ignores the hovered step, which the mouse leaves on its way to the button.
+void CurvesPage::update_fork() {
+    const int step = pinned_step().value_or(run_.history().last_step().value_or(0));
+    const std::optional<int> point = fork_point(step);
+    fork_->setText(point ? "Fork from here" : "New run from this");
+    fork_->setToolTip(
+        point ? QString("A new run from the checkpoint of step %1 (F on a plot)").arg(*point)
+              : QString(
+                    "The run has no checkpoint up to step %1, so start again with its settings (F on a plot)")
+                    .arg(step));
+    fork_->setVisible(run_.is_own());
+    fork_action_->setText(fork_->text());
+    fork_action_->setVisible(run_.is_own());
+}
+
+void CurvesPage::fork() {
+    const int step = view_->clamped_cursor();
+    const std::optional<int> point = fork_point(step);
+    if (!point) return emit copy_requested();
+    emit fork_requested(std::max(step, *point + 1));
 }
 
 void CurvesPage::ask_to_export_all() {

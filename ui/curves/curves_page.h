@@ -8,6 +8,7 @@
 
 #include "app/curves/curve_csv.h"
 
+class QAction;
 class QGridLayout;
 class QHBoxLayout;
 class QPushButton;
@@ -43,7 +44,9 @@ public:
 signals:
     void samples_requested(int step);
     void sample_requested(int step, int64_t ordinal);
+    // Requests a fork from the last checkpoint before `step`.
     void fork_requested(int step);
+    void copy_requested();
 
 private:
     struct Group {
@@ -61,6 +64,10 @@ private:
     void refresh();
     void update_notice();
     void show_cursor();
+    // A step's own checkpoint is used only if there is no earlier one, since it includes that step's update.
+    std::optional<int> fork_point(int step) const;
+    void update_fork();
+    void fork();
     void ask_to_export(const QList<PlotCard*>& cards, const QString& name, const app::CsvWriter& csv);
     void ask_to_export_all();
 
@@ -75,6 +82,7 @@ private:
     MarkerLegend* marker_legend_;
     QPushButton* follow_;
     QPushButton* fork_;
+    QAction* fork_action_;  // in every plot's menu
     QPushButton* export_;
     QWidget* split_box_;
     SplitLegend* legend_;

@@ -149,7 +149,12 @@ void DistributionCard::show_values() {
     if (bin == nullptr) return values_->setText({});
     const QString low = app::format_number(bin->p10);
     const QString high = app::format_number(bin->p90);
-    values_->setText("median " + app::format_number(bin->median) + " · 80% " +
+    // The samples are counted less often than the metrics arrive, so this may be an earlier step.
+    const int last =
+        std::min(bin->step + distribution().bin_width - 1, view_.run().history().last_step().value_or(0));
+    const QString steps = last > bin->step ? QString("steps %1–%2").arg(bin->step).arg(last)
+                                           : QString("step %1").arg(bin->step);
+    values_->setText(steps + ": median " + app::format_number(bin->median) + " · 80% " +
                      (low == high ? "at " + low : "within " + low + " to " + high));
 }
 

@@ -12,7 +12,7 @@ namespace reins::ui {
 // Hidden while no set has the metric.
 class EvalSetLegend : public QWidget {
 public:
-    void show_step(const app::MetricHistory& history, const QString& metric, int step, bool in_split);
+    void show_step(const app::MetricHistory& history, const QString& metric, int step, bool grey);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
@@ -25,7 +25,7 @@ private:
     };
 
     QList<Entry> entries_;
-    bool in_split_ = false;
+    bool grey_ = false;
 };
 
 }  // namespace reins::ui

@@ -15,12 +15,6 @@
 namespace reins::ui {
 namespace {
 
-// The eval KL if the run has it, otherwise the training KL.
-const app::Series& frontier_kl(const app::MetricHistory& history, const QString& set = {}) {
-    const app::Series& eval_kl = history.eval_series("kl/sequence", set);
-    return eval_kl.steps.isEmpty() ? history.series("kl/sequence") : eval_kl;
-}
-
 class FrontierCanvas : public PlotCanvas {
 public:
     explicit FrontierCanvas(app::CurveView& view) : PlotCanvas(view) {
@@ -69,7 +63,7 @@ protected:
             const bool in_front = !is_other || view_.highlighted() == path.line.style_index;
             const bool thin = !in_front && paths_.size() > 5;
             const QColor color =
-                blend(style.eval_color, colors().surface, in_front || !view_.highlighted() ? 1 : 0.3);
+                blend(style.eval.color, colors().surface, in_front || !view_.highlighted() ? 1 : 0.3);
             PixelSpans spans;
             QPolygonF points;
             for (const Point& point : path.points) {
@@ -79,9 +73,9 @@ protected:
             painter.setRenderHint(QPainter::Antialiasing);
             painter.setPen(QPen(blend(color, colors().surface, 0.6), thin ? 0 : 1.3));
             for (qsizetype i = 1; i < points.size(); ++i) painter.drawLine(points[i - 1], points[i]);
-            painter.setPen(style.eval_hollow ? QPen(color, 1.3) : QPen(Qt::NoPen));
-            painter.setBrush(style.eval_hollow ? colors().surface : color);
-            draw_shapes(painter, spans, style.eval_shape, thin ? 1 : 40, 0.99);
+            draw_markers(painter, spans,
+                         {style.eval.shape, thin ? 1 : style.eval.scale, color, style.eval.hollow},
+                         thin ? 1 + 250 / paths_.size() : 40, 0.99);
         }
     }
 
@@ -91,7 +85,8 @@ protected:
         const app::Series& rewards = history.eval_series("reward/mean");
         const std::optional<qsizetype> at = rewards.index_at(view_.axis().cursor());
         const std::optional<Point> point =
-            at ? point_at(frontier_kl(history), static_cast<int>(rewards.steps[*at]), rewards.values[*at])
+            at ? point_at(app::frontier_kl(history), static_cast<int>(rewards.steps[*at]),
+                          rewards.values[*at])
                : std::nullopt;
         if (!point) return;
         painter.setRenderHint(QPainter::Antialiasing);
@@ -117,8 +112,7 @@ private:
     };
 
     static std::optional<Point> point_at(const app::Series& kl, int step, double reward) {
-        // Before the first update the policy is the starting model.
-        const double nats = kl.value_at(step).value_or(step == 0 && !kl.steps.isEmpty() ? 0 : qQNaN());
+        const double nats = app::kl_at(kl, step);
         return std::isfinite(nats) && std::isfinite(reward) ? std::optional(Point{step, nats, reward})
                                                             : std::nullopt;
     }
@@ -126,7 +120,7 @@ private:
     // Where evaluations are close together, keeps only the best and the worst.
     void add_path(app::Line line, const app::MetricHistory& history, const QString& set = {}) {
         const app::Series& rewards = history.eval_series("reward/mean", set);
-        const app::Series& kl = frontier_kl(history, set);
+        const app::Series& kl = app::frontier_kl(history, set);
         const app::XScale x_scale(history, view_.unit());
         if (rewards.steps.isEmpty() || !x_scale.is_known()) return;
         app::Downsampler& downsampler = downsamplers_.try_emplace(&rewards, 0, false).first->second;
@@ -191,7 +185,7 @@ FrontierCard::FrontierCard(app::CurveView& view)
 bool FrontierCard::applies_to(const app::CurveView& view) {
     const auto has_both = [](const app::MetricHistory& history, const QString& set = {}) {
         return !history.eval_series("reward/mean", set).steps.isEmpty() &&
-               !frontier_kl(history, set).steps.isEmpty();
+               !app::frontier_kl(history, set).steps.isEmpty();
     };
     const app::MetricHistory& own = view.run().history();
     return has_both(own) ||
@@ -212,7 +206,7 @@ void FrontierCard::show_values() {
     const auto step = static_cast<int>(rewards.steps[*at]);
     values_->setText(QString("step %1: %2 at KL %3")
                          .arg(QString::number(step), app::format_number(rewards.values[*at]),
-                              app::format_number(frontier_kl(history).value_at(step))));
+                              app::format_number(app::frontier_kl(history).value_at(step))));
 }
 
 }  // namespace reins::ui

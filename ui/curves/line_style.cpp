@@ -1,6 +1,8 @@
 #include "ui/curves/line_style.h"
 
 #include <QPainter>
+#include <array>
+#include <cmath>
 
 #include "ui/curves/value_style.h"
 #include "ui/theme/theme.h"
@@ -8,52 +10,69 @@
 namespace reins::ui {
 namespace {
 
-QPainterPath enlarged(const QPainterPath& shape, double factor) {
-    return QTransform::fromScale(factor, factor).map(shape);
+constexpr int kLineColors = 7;
+constexpr int kDiamondShape = 3;
+
+QColor line_color(qsizetype index) {
+    const bool is_dark = colors().surface.lightness() < 128;
+    const QColor cyan = is_dark ? 0x6fdcf0 : 0x1a9fc0;
+    const QColor olive = is_dark ? 0xc9d94a : 0x7f8c00;
+    const QColor violet = is_dark ? 0xa98bff : 0x7a3fd1;
+    const std::array<QColor, kLineColors> palette = {
+        colors().accent, value_color(2), value_color(3), value_color(4), olive, violet, cyan};
+    return palette.at(index % kLineColors);
 }
 
-LineStyle shaped_style(const QColor& color, const QPainterPath& shape) {
-    return {color, enlarged(shape, 1.2), color, enlarged(shape, 1.4), true};
-}
-
-QPainterPath eval_diamond() {
-    return enlarged(value_shape(3), 1.3);
+LineStyle shaped_style(const QColor& color, qsizetype shape) {
+    return {color, Marker{shape, 1.2, color}, {shape, 1.3, color, true}};
 }
 
 }  // namespace
 
-// The first colour and the diamond are reserved for the shown run. The other five colours and eleven shapes
-// give 55 styles.
+LineStyle nth_style(qsizetype index) {
+    return shaped_style(line_color(index), index % kValueShapes);
+}
+
+// The first colour is reserved for the shown run.
 LineStyle run_style(std::optional<int> index) {
-    if (!index) return {colors().accent, {}, colors().accent, eval_diamond()};
-    const int shape = *index % 11;
-    return shaped_style(value_color(1 + *index % 5), value_shape(shape < 3 ? shape : shape + 1));
+    if (index) return nth_style(1 + *index + *index / (kLineColors - 1));
+    return {colors().accent, std::nullopt, nth_style(0).eval};
+}
+
+LineStyle eval_set_style(qsizetype index, bool grey) {
+    constexpr std::array shapes = {1, 2, 5, 4, 6, 7, 8, 9, 10, 11};
+    const QColor color = grey ? colors().muted : line_color(1 + index % (kLineColors - 1));
+    const Marker marker{shapes.at(index % shapes.size()), 1.2, color};
+    return {color, marker, marker};
 }
 
 LineStyle line_style(const app::Line& line, const app::CurveView& view) {
     using Kind = app::Line::Kind;
     const Colors& c = colors();
     if (line.kind == Kind::OtherRun) return run_style(static_cast<int>(line.style_index));
-    if (line.kind == Kind::SplitValue)
-        return shaped_style(value_color(line.style_index), value_shape(line.style_index));
-    if (line.kind == Kind::Set) {
-        const QColor color = set_color(line.style_index, view.is_split() || view.is_overlaid());
-        const QPainterPath shape = enlarged(set_shape(line.style_index), 1.2);
-        return {color, shape, color, shape};
-    }
+    if (line.kind == Kind::SplitValue) return nth_style(line.style_index);
+    if (line.kind == Kind::Set) return eval_set_style(line.style_index, view.has_coloured_lines());
     if (view.is_overlaid()) return run_style(std::nullopt);
     // In a split, the curve over all samples is grey, so that it is not mistaken for one value's curve.
-    if (view.is_split()) return {c.muted, {}, c.muted, enlarged(value_shape(0), 1.4), true};
-    return {c.accent, {}, c.eval, eval_diamond()};
+    if (view.is_split()) return {c.muted, std::nullopt, shaped_style(c.muted, 0).eval};
+    return {c.accent, std::nullopt, {kDiamondShape, 1.3, c.eval}};
+}
+
+double marker_shift(qsizetype style_index) {
+    return std::fmod(0.5 + 0.618 * static_cast<double>(style_index), 1);
+}
+
+Badge eval_badge(const app::CurveView& view, const QString& text) {
+    return view.has_coloured_lines() ? Badge{Icon::Hollow, ColorRole::Muted, text}
+                                     : Badge{Icon::Diamond, ColorRole::Eval, text};
 }
 
 void paint_swatch(QPainter& painter, QPointF center, const LineStyle& style) {
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
-    painter.translate(center);
     painter.setPen(QPen(style.color, 2, Qt::SolidLine, Qt::RoundCap));
-    painter.drawLine(-10, 0, 10, 0);
-    painter.fillPath(enlarged(style.shape, 1.3), style.color);
+    painter.drawLine(center - QPointF(10, 0), center + QPointF(10, 0));
+    if (style.marker) draw_marker(painter, center, {style.marker->shape, 1.5, style.color});
     painter.restore();
 }
 

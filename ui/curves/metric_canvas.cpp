@@ -14,6 +14,10 @@ namespace {
 
 // With more runs than this, overlaid runs get thin lines, and their raw values are merged into one band.
 constexpr size_t kMaxDetailedRuns = 5;
+// The thin lines of a plot share these, so that many runs neither clutter it nor slow it down.
+constexpr size_t kSharedColumns = 3000;
+constexpr size_t kSharedLineMarkers = 30;
+constexpr size_t kSharedEvalMarkers = 250;
 
 // Calls `visit` with each slice of the mean and the deviation at that slice.
 template <typename Visit>
@@ -70,15 +74,18 @@ MetricCanvas::Slices MetricCanvas::slice(const app::Series* series, const app::X
 void MetricCanvas::prepare(QSize size) {
     fit_x_range(size.width());
     curves_.clear();
-    for (app::Line& line : view_.lines(metric_)) {
+    std::vector<app::Line> all = lines();
+    const int thin_columns =
+        std::clamp(static_cast<int>(kSharedColumns / (all.size() + 1)), 40, std::max(size.width(), 40));
+    for (app::Line& line : all) {
         Curve& curve = curves_.emplace_back(Curve{.line = std::move(line)});
         const app::XScale& x_scale = curve.line.x_scale;
-        const bool detailed = !is_crowded() || is_prominent(curve);
-        curve.training = slice(curve.line.training, x_scale, smoothing(), size.width());
-        if (detailed || curve.line.training == nullptr)
-            curve.eval = slice(curve.line.eval_series, x_scale, 0, size.width());
-        if (detailed) curve.error = slice(curve.line.error, x_scale, 0, size.width());
-        if (detailed) curve.std_dev = slice(curve.line.std_dev, x_scale, smoothing(), size.width());
+        const int columns = is_thin(curve) ? thin_columns : size.width();
+        curve.training = slice(curve.line.training, x_scale, smoothing(), columns);
+        curve.eval = slice(curve.line.eval_series, x_scale, 0, columns);
+        if (is_thin(curve)) continue;
+        curve.error = slice(curve.line.error, x_scale, 0, columns);
+        curve.std_dev = slice(curve.line.std_dev, x_scale, smoothing(), columns);
     }
     fit_y_range(size.height());
 }
@@ -146,8 +153,9 @@ PixelSpans MetricCanvas::band_spans(const Slices& means, const Slices& deviation
 // While one overlaid run is highlighted, the others fade.
 LineStyle MetricCanvas::style_of(const Curve& curve) const {
     LineStyle style = line_style(curve.line, view_);
-    if (view_.highlighted() && !is_prominent(curve))
-        style.color = style.eval_color = blend(style.color, colors().surface, 0.3);
+    if (!view_.highlighted() || is_prominent(curve)) return style;
+    style.color = style.eval.color = blend(style.color, colors().surface, 0.3);
+    if (style.marker) style.marker->color = style.color;
     return style;
 }
 
@@ -167,10 +175,9 @@ void MetricCanvas::draw_data(QPainter& painter) const {
 
 // The bands and the raw lines are drawn under all smoothed lines.
 void MetricCanvas::draw_backdrop(QPainter& painter) const {
-    const auto is_merged = [this](const Curve& curve) { return is_crowded() && !is_prominent(curve); };
     std::vector<PixelSpans> merged;
     for (const Curve& curve : curves_) {
-        if (is_merged(curve)) merged.push_back(raw_spans(curve.training));
+        if (is_thin(curve)) merged.push_back(raw_spans(curve.training));
     }
     draw_line(painter, envelope_of(merged, axisRect()->left(), axisRect()->right()),
               {blend(colors().muted, colors().surface, 0.22), 1});
@@ -181,7 +188,7 @@ void MetricCanvas::draw_backdrop(QPainter& painter) const {
         draw_band(painter, band_spans(curve.training, curve.std_dev), color);
     }
     for (auto curve = curves_.rbegin(); curve != curves_.rend() && smoothing() > 0; ++curve) {
-        if (is_merged(*curve)) continue;
+        if (is_thin(*curve)) continue;
         const double strength = curve->line.kind == app::Line::Kind::ShownRun ? 0.42 : 0.28;
         draw_line(painter, raw_spans(curve->training),
                   {blend(style_of(*curve).color, colors().surface, strength), 1.1});
@@ -190,32 +197,34 @@ void MetricCanvas::draw_backdrop(QPainter& painter) const {
 
 void MetricCanvas::draw_training(QPainter& painter, const Curve& curve) const {
     const LineStyle style = style_of(curve);
-    const bool thin = is_crowded() && !is_prominent(curve);
+    const bool thin = is_thin(curve);
     const PixelSpans line =
         smoothing() > 0 || thin ? smoothed_spans(curve.training) : raw_spans(curve.training);
     if (is_crowded() && !thin) draw_line(painter, line, {colors().surface, 4});
     draw_line(painter, line, {style.color, thin ? 0 : is_prominent(curve) ? 2 : 1.5});
-    if (style.shape.isEmpty()) return;
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(style.color);
-    const double shift = std::fmod(0.5 + 0.618 * static_cast<double>(curve.line.style_index), 1);
-    draw_shapes(painter, line, style.shape, thin ? 1 : 6, shift);
+    if (!style.marker) return;
+    draw_markers(painter, line, *style.marker,
+                 thin ? std::max<size_t>(kSharedLineMarkers / curves_.size(), 1) : 6,
+                 marker_shift(curve.line.style_index));
 }
 
 void MetricCanvas::draw_eval(QPainter& painter, const Curve& curve) const {
     if (curve.eval.empty()) return;
     const LineStyle style = style_of(curve);
     const PixelSpans points = raw_spans(curve.eval);
-    const bool thin = is_crowded() && !is_prominent(curve);
+    const bool thin = is_thin(curve);
     const bool is_dense = static_cast<double>(points.size()) * 7 > axisRect()->width();
-    // Join the points if there is no training line to follow, or no space for every marker.
-    if (is_dense || curve.line.training == nullptr)
-        draw_line(painter, points, {style.eval_color, thin ? 0 : 1.2, !thin});
+    // Join the points unless they are beside the only training line, with space for every marker.
+    if (is_dense || curve.line.training == nullptr || view_.is_overlaid())
+        draw_line(painter, points, {style.eval.color, thin ? 0 : 1.2, true});
     for (const PixelSpan& bar : is_dense ? PixelSpans() : band_spans(curve.eval, curve.error))
-        draw_line(painter, {bar}, {style.eval_color, 1.2});
-    painter.setPen(style.eval_hollow ? QPen(style.eval_color, 1.3) : QPen(Qt::NoPen));
-    painter.setBrush(style.eval_hollow ? colors().surface : style.eval_color);
-    draw_shapes(painter, points, style.eval_shape, thin ? 2 : is_dense ? 8 : points.size());
+        draw_line(painter, {bar}, {style.eval.color, 1.2});
+    const size_t markers = is_dense ? 8 : points.size();
+    Marker marker = style.eval;
+    if (thin) marker.scale = 1;
+    draw_markers(painter, points, marker,
+                 thin ? std::min(markers, 1 + kSharedEvalMarkers / curves_.size()) : markers,
+                 marker_shift(curve.line.style_index));
 }
 
 void MetricCanvas::draw_notes(QPainter& painter) const {
@@ -263,10 +272,10 @@ void MetricCanvas::draw_cursor(QPainter& painter) const {
     painter.drawEllipse(QPointF(pixel_of(series.steps[*at]), y), 3.75, 3.75);
 }
 
-// Where a pixel covers many steps, pointing near a peak snaps to the peak's step.
+// Where steps are too close to aim at, pointing near a peak snaps to the peak's step.
 double MetricCanvas::snapped_step(QPointF position) const {
     double step = step_at(position.x());
-    if (step_at(position.x() + 3) - step < 1) return step;
+    if (step_at(position.x() + 7) - step < 1) return step;
     double nearest = 14;
     const auto consider = [&](double x, double y, int candidate_step) {
         const double distance = std::hypot(2 * (x - position.x()), y - position.y());

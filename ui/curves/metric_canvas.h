@@ -44,6 +44,7 @@ private:
     Slices slice(const app::Series* series, const app::XScale& x_scale, double smoothing, int columns);
     void fit_y_range(int height);
     bool is_crowded() const;
+    bool is_thin(const Curve& curve) const { return is_crowded() && !is_prominent(curve); }
     bool is_prominent(const Curve& curve) const;
     LineStyle style_of(const Curve& curve) const;
     PixelSpans raw_spans(const Slices& slices) const;

@@ -35,23 +35,30 @@ bool is_reward_field(const QString& metric) {
 }
 
 MetricCard::MetricCard(const QString& metric, Size size, app::CurveView& view)
-    : PlotCard(metric, metric_caption(metric), size == Size::Large ? 280 : 184, view,
+    : PlotCard(metric, metric_caption(metric), size == Size::Large ? 280 : 200, view,
                new MetricCanvas(metric, view)),
       metric_(metric),
-      eval_prefix_(size == Size::Large ? "eval " : ""),
       value_(make_label({}, size == Size::Large ? "title" : "strong")),
+      step_(make_label({}, "note")),
       eval_(new StateBadge),
       sets_(new EvalSetLegend) {
     eval_->setFont(scaled_font(0.92));
     eval_->setToolTip("The latest eval value up to the cursor");
-    if (size == Size::Large) {
-        QHBoxLayout* values = make_row(nullptr, {4, 0, 6, 0});
-        add_over_plot(values);
-        values->addWidget(value_, 1);
-        values->addWidget(eval_);
-    } else {
-        add_beside_title(eval_);
-        add_beside_title(value_);
+    eval_->setObjectName("eval of " + metric);
+    step_->setObjectName("step of " + metric);
+    step_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    QHBoxLayout* values = make_row(nullptr, {4, 0, 6, 0}, 6);
+    add_over_plot(values);
+    values->addWidget(value_);
+    values->addWidget(step_, 1);
+    values->addWidget(eval_);
+    if (metric == "grad/norm") {
+        QPushButton* peak = make_button("Go to the peak", "small");
+        peak->setObjectName("pin peak");
+        peak->setToolTip("Pin the step with the highest gradient norm in view (Shift+Up)");
+        peak->setFocusPolicy(Qt::NoFocus);  // the card handles the key
+        connect(peak, &QPushButton::clicked, this, [this] { pin_extreme(true); });
+        values->addWidget(peak);
     }
     QHBoxLayout* sets = make_row();
     add_over_plot(sets);
@@ -73,11 +80,12 @@ void MetricCard::add_actions() {
     log->setChecked(plot().is_log());
     for (const bool highest : {true, false}) {
         add_action(highest ? "Go to the highest in view" : "Go to the lowest in view",
-                   highest ? "Shift+Up" : "Shift+Down", [this, highest] {
-                       if (const std::optional<int> step = plot().extreme_step(highest))
-                           view_.axis().pin(*step);
-                   });
+                   highest ? "Shift+Up" : "Shift+Down", [this, highest] { pin_extreme(highest); });
     }
+}
+
+void MetricCard::pin_extreme(bool highest) {
+    if (const std::optional<int> step = plot().extreme_step(highest)) view_.axis().pin(*step);
 }
 
 app::CsvWriter MetricCard::csv() const {
@@ -128,10 +136,12 @@ bool MetricCard::event(QEvent* event) {
         lines << app::one_line(value.left(60)) + ": " + format_split_metric(splits, value, metric_, step);
     for (const auto& other : view_.options().overlay.runs()) {
         const std::optional<int> other_step = view_.step_in(other->history);
-        const QString line =
-            app::one_line(other->source.name) + ": " +
-            app::format_number(other_step ? other->history.series(metric_).value_at(*other_step)
-                                          : std::nullopt);
+        const app::Series& evals = other->history.eval_series(metric_);
+        QString line = app::one_line(other->source.name) + ": " +
+                       app::format_number(other_step ? other->history.series(metric_).value_at(*other_step)
+                                                     : std::nullopt);
+        if (other_step && evals.index_at(*other_step))
+            line += " · eval " + app::format_value_at(evals, *other_step);
         lines.insert(view_.highlighted() == other->style_index ? 0 : lines.size(), line);
     }
     if (lines.isEmpty()) return QFrame::event(event);
@@ -147,17 +157,14 @@ void MetricCard::show_values() {
     const int step = view_.axis().cursor();
     const bool has_step = step == view_.clamped_cursor();
     const app::Series& training = history.series(metric_);
-    value_->setText(app::format_number(has_step ? training.value_at(step) : std::nullopt));
+    const std::optional<qsizetype> at = has_step ? training.index_at(step) : std::nullopt;
+    value_->setText(app::format_number(at ? std::optional(training.values[*at]) : std::nullopt));
     value_->setHidden(training.steps.isEmpty());
-    const std::optional<double> eval_value = history.eval_series(metric_).value_at(step);
-    // Among coloured lines, the orange diamond would be mistaken for one of their markers.
-    const ColorRole color_role = view_.is_split()      ? ColorRole::Muted
-                                 : view_.is_overlaid() ? ColorRole::Accent
-                                                       : ColorRole::Eval;
-    eval_->set_badge({view_.is_split() ? Icon::Hollow : Icon::Diamond, color_role,
-                      eval_prefix_ + app::format_number(eval_value)});
-    eval_->setVisible(eval_value.has_value());
-    sets_->show_step(history, metric_, step, color_role != ColorRole::Eval);
+    step_->setText(at ? QString("at step %1").arg(static_cast<int>(training.steps[*at])) : QString());
+    const app::Series& evals = history.eval_series(metric_);
+    eval_->set_badge(eval_badge(view_, "eval " + app::format_value_at(evals, step)));
+    eval_->setVisible(evals.index_at(step).has_value());
+    sets_->show_step(history, metric_, step, view_.has_coloured_lines());
 }
 
 }  // namespace reins::ui

@@ -38,11 +38,12 @@ private:
     MetricCanvas& plot() const;
     QList<double> drawn_part(const app::Series* series) const;
     void add_actions();
+    void pin_extreme(bool highest);
     void show_values();
 
     QString metric_;
-    QString eval_prefix_;
     QLabel* value_;
+    QLabel* step_;
     StateBadge* eval_;
     EvalSetLegend* sets_;
 };

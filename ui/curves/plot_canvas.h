@@ -1,22 +1,15 @@
-// The base of every plot: themed axes, drawing that is deferred until the plot is visible, and a cursor on
-// top.
+// A plot of the shown run, which follows the view's options, range and cursor.
 #pragma once
 
-#include <qcustomplot.h>
-
-#include <utility>
 #include <vector>
 
 #include "app/curves/curve_view.h"
+#include "ui/curves/themed_plot.h"
 
 namespace reins::ui {
 
-class PlotCanvas : public QCustomPlot {
+class PlotCanvas : public ThemedPlot {
 public:
-    // Redraws at the next paint, so a plot that is out of view costs nothing.
-    void invalidate();
-    // Draws at the painter's origin, without the cursor.
-    void draw_for_export(QCPPainter& painter, QSize size);
     // Requests any missing data, as if the plot were visible. Returns true if nothing is missing.
     virtual bool fetch() { return true; }
     // The plotted lines, for a legend.
@@ -25,32 +18,10 @@ public:
 protected:
     explicit PlotCanvas(app::CurveView& view);
 
-    // Sets the axes' ranges, for a plot of this size.
-    virtual void prepare(QSize size) = 0;
-    virtual void draw_data(QPainter& painter) const = 0;
-    // Draws over the buffered plot, so that moving the cursor redraws no curve.
-    virtual void draw_cursor(QPainter& painter) const = 0;
-
-    // Pads both ends. An empty range (`low` > `high`) becomes 0 to 1.
-    static void fit_range(QCPAxis& axis, double low, double high);
-    // Clamped to coordinates that QPainter can handle. NaN for a value that the axis cannot show.
-    static double to_pixel(const QCPAxis& axis, double value);
-    void draw_notice(QPainter& painter, const QString& text) const;
-
-    void paintEvent(QPaintEvent* event) override;
-    void resizeEvent(QResizeEvent* event) override;
     void mouseDoubleClickEvent(QMouseEvent* event) override;
-    void wheelEvent(QWheelEvent* event) override;
     void leaveEvent(QEvent* event) override;
 
     app::CurveView& view_;
-
-private:
-    class DataLayer;
-
-    void apply_theme();
-
-    bool stale_ = true;
 };
 
 }  // namespace reins::ui

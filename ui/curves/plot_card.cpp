@@ -28,9 +28,8 @@ PlotCard::PlotCard(const QString& name, Caption caption, int height, app::CurveV
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
 
     const QFontMetrics strong(scaled_font(1, QFont::DemiBold));
-    QLabel* title = make_label(
-        strong.elidedText(app::one_line(caption_.title), Qt::ElideMiddle, height > 200 ? 240 : 165),
-        "strong");
+    QLabel* title =
+        make_label(strong.elidedText(app::one_line(caption_.title), Qt::ElideMiddle, 240), "strong");
     auto* unit = new ElidedLabel;
     unit->setFont(scaled_font(0.92));
     unit->set_text(caption_.unit);
@@ -47,10 +46,9 @@ PlotCard::PlotCard(const QString& name, Caption caption, int height, app::CurveV
     column_->addLayout(heading_);
     column_->addWidget(canvas, 1);
 
-    add_action("What does it show?", "?", [this] { show_tooltip(caption_.explanation); });
+    add_action("About this plot", "?", [this] { show_tooltip(caption_.explanation); });
     add_action("Show this step's samples", "Return", [this] { emit samples_requested(); });
-    add_action("Fork from here", "F", [this] { emit fork_requested(); });
-    add_action("Export this plot…", "E", [this] { emit export_requested(); });
+    export_ = add_action("Export this plot…", "E", [this] { emit export_requested(); });
 }
 
 void PlotCard::add_beside_title(QWidget* widget) {

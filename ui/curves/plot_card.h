@@ -32,10 +32,11 @@ public:
     const Caption& caption() const { return caption_; }
     PlotCanvas& canvas() const { return *canvas_; }
     virtual app::CsvWriter csv() const = 0;
+    // Adds an action on the cursor's step, which several cards may share, to the menu.
+    void add_step_action(QAction* action) { insertAction(export_, action); }
 
 signals:
     void samples_requested();
-    void fork_requested();
     void export_requested();
 
 protected:
@@ -61,6 +62,7 @@ private:
     PlotCanvas* canvas_;
     QVBoxLayout* column_;
     QHBoxLayout* heading_;
+    QAction* export_ = nullptr;
 };
 
 }  // namespace reins::ui

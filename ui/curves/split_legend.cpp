@@ -3,10 +3,11 @@
 #include <QGridLayout>
 #include <QPainter>
 
+#include "app/curves/metric_history.h"
 #include "app/curves/sample_splits.h"
 #include "app/widgets/formatting.h"
 #include "schema/records/metrics.h"
-#include "ui/curves/value_style.h"
+#include "ui/curves/line_style.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/elided_label.h"
@@ -23,12 +24,7 @@ public:
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
-        painter.setRenderHint(QPainter::Antialiasing);
-        painter.translate(QRectF(rect()).center());
-        painter.setPen(QPen(value_color(index_), 2, Qt::SolidLine, Qt::RoundCap));
-        painter.drawLine(-11, 0, 11, 0);
-        painter.scale(1.6, 1.6);
-        painter.fillPath(value_shape(index_), value_color(index_));
+        paint_swatch(painter, QRectF(rect()).center(), nth_style(index_));
     }
 
 private:
@@ -43,10 +39,9 @@ QString value_name(const QString& value) {
 
 QString format_split_metric(const app::SampleSplits& splits, const QString& value, const QString& metric,
                             int step) {
-    const std::optional<double> eval_value =
-        splits.series(value, app::eval_metric_name(metric)).value_at(step);
+    const app::Series& evals = splits.series(value, app::eval_metric_name(metric));
     return app::format_number(splits.series(value, metric).value_at(step)) +
-           (eval_value ? " · eval " + app::format_number(eval_value) : "");
+           (evals.index_at(step) ? " · eval " + app::format_value_at(evals, step) : "");
 }
 
 SplitLegend::SplitLegend(const app::SampleSplits& splits)

@@ -2,10 +2,15 @@
 
 #include <QPaintEngine>
 #include <QPainter>
+#include <QPainterPath>
+#include <QPixmapCache>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <span>
+
+#include "ui/curves/value_style.h"
+#include "ui/theme/theme.h"
 
 namespace reins::ui {
 namespace {
@@ -62,6 +67,25 @@ void draw_as_bars(QPainter& painter, UnbrokenLine line, const Stroke& stroke) {
     }
 }
 
+constexpr int kMarkerSpriteSize = 16;
+
+// Copying a marker's pixels is many times faster than rasterizing its outline.
+QPixmap marker_sprite(const Marker& marker, double ratio) {
+    const QString key =
+        QString::asprintf("marker %d %g %x %x %g", static_cast<int>(marker.shape), marker.scale,
+                          marker.color.rgb(), marker.hollow ? colors().surface.rgb() : 0, ratio);
+    QPixmap sprite;
+    if (QPixmapCache::find(key, &sprite)) return sprite;
+    sprite = QPixmap(QSize(kMarkerSpriteSize, kMarkerSpriteSize) * ratio);
+    sprite.setDevicePixelRatio(ratio);
+    sprite.fill(Qt::transparent);
+    QPainter painter(&sprite);
+    draw_marker(painter, QPointF(kMarkerSpriteSize, kMarkerSpriteSize) / 2, marker);
+    painter.end();
+    QPixmapCache::insert(key, sprite);
+    return sprite;
+}
+
 }  // namespace
 
 void draw_line(QPainter& painter, const PixelSpans& line, const Stroke& stroke) {
@@ -78,7 +102,7 @@ void draw_line(QPainter& painter, const PixelSpans& line, const Stroke& stroke) 
             painter.drawLines(points.constData(), static_cast<int>(points.size() / 2));
             return painter.drawLines(points.constData() + 1, static_cast<int>((points.size() - 1) / 2));
         }
-        const bool dashed = stroke.dashed && points.size() <= max_joined;
+        const bool dashed = stroke.dashed && (width == 0 || points.size() <= max_joined);
         painter.setPen(
             QPen(stroke.color, width, dashed ? Qt::DashLine : Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
         if (points.size() == 1) return painter.drawPoint(points.front());
@@ -126,14 +150,33 @@ PixelSpans envelope_of(const std::vector<PixelSpans>& lines, int left, int right
     return envelope;
 }
 
-void draw_shapes(QPainter& painter, const PixelSpans& line, const QPainterPath& shape, size_t max_count,
-                 double shift) {
+void draw_marker(QPainter& painter, QPointF center, const Marker& marker) {
     painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(marker.hollow ? QPen(marker.color, 1.3) : QPen(Qt::NoPen));
+    painter.setBrush(marker.hollow ? colors().surface : marker.color);
+    painter.drawPath(
+        QTransform(marker.scale, 0, 0, marker.scale, center.x(), center.y()).map(value_shape(marker.shape)));
+}
+
+void draw_markers(QPainter& painter, const PixelSpans& line, const Marker& marker, size_t max_count,
+                  double shift) {
+    if (line.empty()) return;
+    const double ratio = painter.device()->devicePixelRatioF();
+    const QPixmap sprite =
+        painter.paintEngine()->type() == QPaintEngine::Raster ? marker_sprite(marker, ratio) : QPixmap();
+    painter.setRenderHint(QPainter::Antialiasing, false);
     const size_t count = std::min(line.size(), max_count);
     const double spacing = static_cast<double>(line.size()) / static_cast<double>(std::max<size_t>(count, 1));
     for (size_t i = 0; i < count; ++i) {
         const PixelSpan& span = line[static_cast<size_t>((static_cast<double>(i) + shift) * spacing)];
-        if (!std::isnan(span.top)) painter.drawPath(shape.translated(span.x, (span.top + span.bottom) / 2));
+        if (std::isnan(span.top)) continue;
+        const QPointF center(span.x, (span.top + span.bottom) / 2);
+        if (sprite.isNull()) {
+            draw_marker(painter, center, marker);
+        } else {
+            const QPointF corner = center - QPointF(kMarkerSpriteSize, kMarkerSpriteSize) / 2;
+            painter.drawPixmap(QPointF((corner * ratio).toPoint()) / ratio, sprite);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <QColor>
-#include <QPainterPath>
+#include <QPointF>
 #include <vector>
 
 class QPainter;
@@ -25,14 +25,22 @@ struct Stroke {
     bool dashed = false;
 };
 
+struct Marker {
+    qsizetype shape = 0;  // for value_shape()
+    double scale = 1;
+    QColor color;
+    bool hollow = false;
+};
+
 void draw_line(QPainter& painter, const PixelSpans& line, const Stroke& stroke);
 // Fills the area between the spans' `top` and `bottom` edges.
 void draw_band(QPainter& painter, const PixelSpans& band, const QColor& color);
 // Returns the envelope of `lines`, with one span per pixel from `left` to `right`.
 PixelSpans envelope_of(const std::vector<PixelSpans>& lines, int left, int right);
-// Draws `shape` at each span, or at `max_count` evenly spaced spans. `shift`, from 0 to 1, offsets them along
-// the line.
-void draw_shapes(QPainter& painter, const PixelSpans& line, const QPainterPath& shape, size_t max_count,
-                 double shift = 0.5);
+void draw_marker(QPainter& painter, QPointF center, const Marker& marker);
+// Draws `marker` at each span, or at `max_count` evenly spaced spans. `shift`, from 0 to 1, offsets them
+// along the line.
+void draw_markers(QPainter& painter, const PixelSpans& line, const Marker& marker, size_t max_count,
+                  double shift = 0.5);
 
 }  // namespace reins::ui

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "app/curves/sample_splits.h"
 #include "ui/theme/theme.h"
 
 namespace reins::ui {
@@ -30,7 +29,7 @@ QColor value_color(qsizetype index) {
 }
 
 QPainterPath value_shape(qsizetype index) {
-    static const std::array<QPolygonF, app::kMaxSplitValues> shapes = {
+    static const std::array<QPolygonF, kValueShapes> shapes = {
         star_polygon(24, {2.9}, 0),
         star_polygon(4, {3.7}, 45),
         star_polygon(3, {3.8}, 0),
@@ -47,15 +46,6 @@ QPainterPath value_shape(qsizetype index) {
     path.addPolygon(shapes.at(index));
     path.closeSubpath();
     return path;
-}
-
-QColor set_color(qsizetype index, bool in_split) {
-    return in_split ? colors().muted : value_color(2 + index % 4);
-}
-
-QPainterPath set_shape(qsizetype index) {
-    constexpr std::array shapes = {1, 2, 5, 4, 6, 7, 8, 9, 10, 11};
-    return value_shape(shapes.at(index % shapes.size()));
 }
 
 }  // namespace reins::ui

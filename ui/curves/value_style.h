@@ -1,5 +1,4 @@
-// The colour and marker shape of each value of a split. The shapes differ, so that colour is never the only
-// cue.
+// Categorical colours, and marker shapes, so that colour is never the only cue.
 #pragma once
 
 #include <QColor>
@@ -7,12 +6,10 @@
 
 namespace reins::ui {
 
-// `index` is the value's position in the legend.
+inline constexpr int kValueShapes = 12;
+
 QColor value_color(qsizetype index);
 // About 6 pixels wide, centred on the origin.
 QPainterPath value_shape(qsizetype index);
-// The style of a named eval set, distinct from the training line and the eval diamond. Grey in a split.
-QColor set_color(qsizetype index, bool in_split);
-QPainterPath set_shape(qsizetype index);
 
 }  // namespace reins::ui

@@ -61,6 +61,7 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
         samples_->show_sample(step, ordinal);
         show_tab(Samples);
     });
+    connect(curves, &CurvesPage::copy_requested, this, &RunView::copy_requested);
     connect(curves, &CurvesPage::fork_requested, this, &RunView::fork_requested);
     connect(ranks, &RanksPage::output_requested, this, [this, log](int rank) {
         log->show_rank(rank);
@@ -94,6 +95,7 @@ void RunView::connect_alerts() {
     });
     connect(alerts_, &AlertBanner::phrases_requested, this, &RunView::show_rising_phrases);
     connect(alerts_, &AlertBanner::fork_requested, this, &RunView::fork_requested);
+    connect(alerts_, &AlertBanner::copy_requested, this, &RunView::copy_requested);
     connect(alerts_, &AlertBanner::change_requested, this, &RunView::adjust);
 }
 

@@ -85,6 +85,11 @@ void make_read_only(QPlainTextEdit* view, const QString& name) {
 
 QTableView* make_table(const QString& name, QAbstractItemModel* model) {
     auto* table = new QTableView;
+    set_up_table(table, name, model);
+    return table;
+}
+
+void set_up_table(QTableView* table, const QString& name, QAbstractItemModel* model) {
     table->setObjectName(name);
     table->setAccessibleName(name);
     table->setModel(model);
@@ -99,7 +104,6 @@ QTableView* make_table(const QString& name, QAbstractItemModel* model) {
     table->verticalHeader()->setDefaultSectionSize(table->fontMetrics().height() + 12);
     table->horizontalHeader()->setHighlightSections(false);
     table->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
-    return table;
 }
 
 QTabBar* make_tab_bar(const QString& name, const QStringList& titles) {

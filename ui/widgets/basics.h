@@ -30,6 +30,7 @@ QFrame* make_frame(const char* role);
 QPlainTextEdit* make_text_view(const QString& name);
 void make_read_only(QPlainTextEdit* view, const QString& name);
 QTableView* make_table(const QString& name, QAbstractItemModel* model);
+void set_up_table(QTableView* table, const QString& name, QAbstractItemModel* model);
 QTabBar* make_tab_bar(const QString& name, const QStringList& titles);
 QScrollArea* make_scroll_area(QWidget* content);
 

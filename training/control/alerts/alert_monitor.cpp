@@ -13,7 +13,7 @@ struct NamedRule {
     AlertRule* find_symptom;
 };
 
-// The window shows the last of a step's alerts, so the most informative rules come last.
+// A step's alerts are printed in this order, so the most informative rules come last.
 constexpr std::array<NamedRule, 10> kAlertRules = {{{"first_ratio", first_ratio_off},
                                                     {"no_spread", no_spread},
                                                     {"dominant_reward", dominant_reward},

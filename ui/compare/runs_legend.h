@@ -1,11 +1,10 @@
-// The legend of overlaid runs: each run's line, its headline metrics at the cursor, and the settings that
+// The legend of overlaid runs: each run's line, its metrics at the cursor, and the settings that
 // differ.
 #pragma once
 
 #include <QWidget>
 
 class QLabel;
-class QTableView;
 
 namespace reins::app {
 class CurveView;
@@ -13,6 +12,8 @@ class RunComparison;
 }  // namespace reins::app
 
 namespace reins::ui {
+
+class LegendTable;
 
 // Hidden while no run is overlaid.
 class RunsLegend : public QWidget {
@@ -25,7 +26,7 @@ private:
     app::CurveView& view_;
     app::RunComparison* runs_;
     QLabel* summary_;
-    QTableView* table_;
+    LegendTable* table_;
 };
 
 }  // namespace reins::ui
