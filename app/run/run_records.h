@@ -67,6 +67,13 @@ struct Sample {
 
     bool is_in_pair() const { return origin == Origin::Chosen || origin == Origin::Rejected; }
 
+    std::optional<double> named_reward(const QString& name) const {
+        for (const auto& [own, value] : rewards) {
+            if (own == name) return value;
+        }
+        return std::nullopt;
+    }
+
     // The text that distinguishes this prompt from others, since every chat begins with the same template.
     const QString& prompt_gist() const { return user_message.isEmpty() ? prompt : user_message; }
 };

@@ -68,6 +68,8 @@ Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto) {
     if (filter.set) json["set"] = filter.set->toStdString();
     for (const auto& [name, value] : filter.columns)
         json["columns"][name.toStdString()] = value.toStdString();
+    for (const auto& [name, bounds] : filter.rewards)
+        json["rewards"][name.toStdString()] = bounds_json(bounds);
     if (upto) json["upto"] = *upto;
     return json;
 }

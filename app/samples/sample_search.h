@@ -33,6 +33,7 @@ struct SampleFilter {
     std::optional<bool> is_eval;
     std::optional<QString> set;  // an empty string selects samples in no named set
     std::map<QString, QString> columns;
+    std::map<QString, Bounds> rewards;  // by name; none is unbounded
 
     bool matches_all() const;
     // The start and length of the first match of `text` (of its first word, for TextMatch::Words) in a string

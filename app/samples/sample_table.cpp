@@ -81,7 +81,7 @@ QVariant sample_alignment(int column) {
     const bool is_number = column == SampleTable::Step || column == SampleTable::Reward ||
                            column == SampleTable::Margin || column == SampleTable::Loss ||
                            column == SampleTable::Kl || column == SampleTable::Length ||
-                           column == SampleTable::Rank;
+                           column >= SampleTable::Rank;
     return static_cast<int>(Qt::AlignVCenter | (is_number ? Qt::AlignRight : Qt::AlignLeft));
 }
 
@@ -125,6 +125,7 @@ SampleTable::SampleTable(SampleService& service) : service_(service), query_(ser
     connect(&fetch_timer_, &QTimer::timeout, this, &SampleTable::fetch_missing);
     connect(&query_, &LiveQuery::failed, this, [this] { fail(query_.failure()); });
     connect(&service, &SampleService::rewound, this, &SampleTable::restart_search);
+    connect(&service, &SampleService::summary_changed, this, &SampleTable::add_reward_columns);
     query_.set_query([this] { return next_request(); }, to_page,
                      [this](Page page) { on_query_result(std::move(page)); });
 }
@@ -139,11 +140,11 @@ void SampleTable::set_filter(const SampleFilter& filter) {
 }
 
 void SampleTable::sort(int column, Qt::SortOrder order) {
-    if (column < 0 || column >= kColumns || (column == sort_column_ && order == sort_order_)) return;
+    if (column < 0 || column >= columnCount() || (column == sort_column_ && order == sort_order_)) return;
     sort_column_ = column;
     sort_order_ = order;
     first_in_view_ = 0;
-    emit headerDataChanged(Qt::Horizontal, 0, kColumns - 1);
+    emit headerDataChanged(Qt::Horizontal, 0, columnCount() - 1);
     restart_search();
 }
 
@@ -156,8 +157,20 @@ void SampleTable::show_data_column(const QString& name) {
     emit results_changed();
 }
 
+// A column is never removed, so that the others keep their numbers. A rollback may only make it irrelevant.
+void SampleTable::add_reward_columns() {
+    for (const std::string& name : service_.summary().rewards) {
+        if (rewards_.contains(qt(name))) continue;
+        beginInsertColumns({}, columnCount(), columnCount());
+        rewards_ << qt(name);
+        endInsertColumns();
+    }
+}
+
 bool SampleTable::is_column_relevant(int column) const {
     const index::SampleFacts& run = service_.summary();
+    if (column >= kColumns)
+        return std::ranges::count(run.rewards, rewards_[column - kColumns].toStdString()) > 0;
     const bool offline = run.has_pairs || run.has_examples;
     switch (column) {
         case Pass:
@@ -238,8 +251,10 @@ SampleSearch SampleTable::requested_search() const {
                                                         "margin", "reward",   "loss",   "kl",   "length",
                                                         "prompt", "response", "finish", "rank"};
     const bool by_data = sort_column_ == Data && !data_column_.isEmpty();
-    return {filter_, by_data ? "column:" + data_column_ : keys.at(sort_column_),
-            sort_order_ == Qt::DescendingOrder};
+    const QString key = sort_column_ >= kColumns ? "reward:" + rewards_[sort_column_ - kColumns]
+                        : by_data                ? "column:" + data_column_
+                                                 : QString(keys.at(sort_column_));
+    return {filter_, key, sort_order_ == Qt::DescendingOrder};
 }
 
 void SampleTable::restart_search() {
@@ -380,7 +395,7 @@ void SampleTable::cache_rows(Page& page) {
             page.offset - rows_.begin()->first > rows_.rbegin()->first - page.offset;
         rows_.erase(first_is_farther ? rows_.begin() : std::prev(rows_.end()));
     }
-    emit dataChanged(index(page.offset, 0), index(row - 1, kColumns - 1));
+    emit dataChanged(index(page.offset, 0), index(row - 1, columnCount() - 1));
     if (selected_ || at(selected_row_) == nullptr) return;
     selected_ = *at(selected_row_);
     emit selected_changed();
@@ -402,27 +417,31 @@ int SampleTable::rowCount(const QModelIndex& parent) const {
 }
 
 int SampleTable::columnCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : kColumns;
+    return parent.isValid() ? 0 : kColumns + static_cast<int>(rewards_.size());
 }
 
 QVariant SampleTable::data(const QModelIndex& index, int role) const {
     if (!index.isValid()) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(index.column());
     if (role != Qt::DisplayRole) return {};
-    if (const Sample* sample = at(index.row()))
-        return sample_cell(*sample, index.column(), data_column_, shown_.filter);
-    return index.column() == Response ? QString("…") : QString();
+    const Sample* sample = at(index.row());
+    if (sample == nullptr) return index.column() == Response ? QString("…") : QString();
+    if (index.column() >= kColumns)
+        return format_fixed_number(sample->named_reward(rewards_[index.column() - kColumns]));
+    return sample_cell(*sample, index.column(), data_column_, shown_.filter);
 }
 
 QVariant SampleTable::headerData(int section, Qt::Orientation orientation, int role) const {
     constexpr std::array titles = {"Step", "Split", "Pass",   "Text",   "",         "Margin", "Reward",
                                    "Loss", "KL",    "Length", "Prompt", "Response", "Finish", "Rank"};
-    if (orientation != Qt::Horizontal || section < 0 || section >= kColumns) return {};
+    if (orientation != Qt::Horizontal || section < 0 || section >= columnCount()) return {};
     if (role == Qt::TextAlignmentRole) return sample_alignment(section);
     if (role != Qt::DisplayRole) return {};
     const QString arrow = sort_order_ == Qt::AscendingOrder ? " ↑" : " ↓";
-    return (section == Data ? one_line(data_column_) : titles.at(section)) +
-           (section == sort_column_ ? arrow : QString());
+    const QString title = section >= kColumns ? one_line(rewards_[section - kColumns])
+                          : section == Data   ? one_line(data_column_)
+                                              : QString(titles.at(section));
+    return title + (section == sort_column_ ? arrow : QString());
 }
 
 }  // namespace reins::app

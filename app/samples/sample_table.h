@@ -3,6 +3,7 @@
 #pragma once
 
 #include <QAbstractTableModel>
+#include <QStringList>
 #include <map>
 
 #include "app/run/run_records.h"
@@ -32,7 +33,7 @@ public:
         Response,
         Finish,
         Rank,
-        kColumns
+        kColumns  // a column for each named reward follows
     };
 
     explicit SampleTable(SampleService& service);
@@ -45,6 +46,8 @@ public:
     bool is_column_relevant(int column) const;
     // What makes a sample good: a high Reward, a high Margin or a low Loss.
     Column measure() const;
+
+    bool is_newest_first() const { return sort_column_ == Step && sort_order_ == Qt::DescendingOrder; }
 
     // The search that produced the current rows. It lags behind the filter and sort order while
     // is_searching().
@@ -94,6 +97,7 @@ private:
 
     static Page to_page(const index::PageReply& reply);
     SampleSearch requested_search() const;
+    void add_reward_columns();
     void restart_search();
     index::PageRequest next_request();
     Anchor view_anchor() const;
@@ -112,6 +116,7 @@ private:
     int sort_column_ = Step;
     Qt::SortOrder sort_order_ = Qt::DescendingOrder;
     QString data_column_;
+    QStringList rewards_;
     bool needs_reset_ = true;  // the next result replaces the rows instead of adding to them
     bool frozen_ = false;
     QString failure_;

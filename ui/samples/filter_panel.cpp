@@ -29,6 +29,7 @@ FilterPanel::FilterPanel(app::SampleFilter filter, const index::SampleFacts& run
     form_->setHorizontalSpacing(kGap);
     form_->setVerticalSpacing(8);
     add_range("Reward", &app::SampleFilter::reward, true);
+    for (const std::string& reward : run.rewards) add_reward(app::qt(reward));
     add_range("Length", &app::SampleFilter::length, false);
     add_range("Rank", &app::SampleFilter::rank, false);
     add_finish(run.finishes);
@@ -68,6 +69,21 @@ void FilterPanel::add_range(const QString& label, app::Bounds app::SampleFilter:
         emit edited(filter_);
     });
     form_->addRow(make_label(label), field);
+}
+
+void FilterPanel::add_reward(const QString& name) {
+    auto* field = new BoundsField("reward " + app::one_line(name), true);
+    field->setPlaceholderText("Any value");
+    if (const auto current = filter_.rewards.find(name); current != filter_.rewards.end())
+        field->set_bounds(current->second);
+    connect(field, &BoundsField::bounds_edited, this, [this, field, name] {
+        filter_.rewards.erase(name);
+        if (!field->bounds().is_unbounded()) filter_.rewards[name] = field->bounds();
+        emit edited(filter_);
+    });
+    QLabel* label = make_label(fontMetrics().elidedText(app::one_line(name), Qt::ElideMiddle, 140));
+    label->setIndent(kGap);
+    form_->addRow(label, field);
 }
 
 void FilterPanel::add_finish(const std::vector<std::string>& finishes) {

@@ -1,4 +1,4 @@
-// The pop-up for the filters that do not fit in the search bar: reward, length, rank, finish reason and data
+// The pop-up for the filters that do not fit in the search bar: rewards, length, rank, finish reason and data
 // columns.
 #pragma once
 
@@ -28,6 +28,7 @@ protected:
 
 private:
     void add_range(const QString& label, app::Bounds app::SampleFilter::*bounds, bool is_signed);
+    void add_reward(const QString& name);
     void add_finish(const std::vector<std::string>& finishes);
     void add_column(const index::ColumnFacts& column);
 

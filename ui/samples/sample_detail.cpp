@@ -7,6 +7,7 @@
 #include "app/widgets/formatting.h"
 #include "ui/inspect/follow_window.h"
 #include "ui/inspect/try_prompt_window.h"
+#include "ui/rewards/group_window.h"
 #include "ui/samples/pair_texts.h"
 #include "ui/samples/sample_side_panel.h"
 #include "ui/tokens/token_bar.h"
@@ -26,12 +27,16 @@ constexpr int kSlowReplyMs = 200;
 
 SampleDetail::SampleDetail(app::AttachedRun& run)
     : run_(run),
+      group_(make_button("Compare group", "quiet")),
       follow_(make_button("Follow", "quiet")),
       try_prompt_(make_button("Try", "quiet")),
       passes_{make_pass(0), make_pass(1)},
       pair_(new PairTexts),
       side_(new SampleSidePanel),
       bar_(new TokenBar) {
+    group_->setObjectName("compare group");
+    group_->setToolTip("See all responses to this prompt side by side, with their rewards (Ctrl+G)");
+    group_->setShortcut(QKeySequence("Ctrl+G"));
     follow_->setObjectName("follow prompt");
     follow_->setToolTip("See the response to this prompt at each evaluation (Ctrl+H)");
     try_prompt_->setObjectName("try prompt");
@@ -50,6 +55,9 @@ SampleDetail::SampleDetail(app::AttachedRun& run)
     loading_timer_.setSingleShot(true);
     connect(&loading_timer_, &QTimer::timeout, this, [this] { show_full(nullptr, "Reading the sample…"); });
     connect(side_, &SampleSidePanel::sample_requested, this, &SampleDetail::open);
+    connect(group_, &QPushButton::clicked, this, [this] {
+        if (shown_) new GroupWindow(run_, shown_->sample.id, this);
+    });
     connect(follow_, &QPushButton::clicked, this, [this] { FollowWindow::open(run_, this, shown_); });
     connect(try_prompt_, &QPushButton::clicked, this, [this] { TryPromptWindow::open(run_, this, shown_); });
     // The record of the other pass, or of the pair's other text, may arrive after the selected one.
@@ -90,6 +98,7 @@ SampleDetail::PassWidgets SampleDetail::make_pass(int pass) {
     right->addWidget(parts.response_title, 1);
     right->addWidget(parts.scored);
     right->addWidget(parts.trained);
+    if (pass == 0) right->addWidget(group_);
 
     auto* grid = new QGridLayout(parts.box);
     grid->setContentsMargins({});
@@ -137,6 +146,7 @@ void SampleDetail::show_full(const app::SharedSample& full, const QString& place
     passes_[1].box->setVisible(has_passes);
     follow_->setVisible(generated && full->sample.is_eval);
     try_prompt_->setVisible(generated);
+    group_->setVisible(generated && full->group.size() > 1);
     layout()->activate();  // so that the texts scroll at their final height
     side_->show_sample(full);
     if (is_pair) {

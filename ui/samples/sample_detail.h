@@ -58,6 +58,7 @@ private:
     app::SharedSample shown_;
     std::unique_ptr<QObject> request_context_;
     QTimer loading_timer_;
+    QPushButton* group_;
     QPushButton* follow_;
     QPushButton* try_prompt_;
     std::array<PassWidgets, 2> passes_;

@@ -64,6 +64,7 @@ SampleTableView::SampleTableView(SampleTable& samples)
     make_column(this)->addWidget(table_);
     setFocusProxy(table_);
     table_->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
     table_->setVerticalScrollMode(QAbstractItemView::ScrollPerItem);
     table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 9);
     table_->installEventFilter(this);
@@ -100,6 +101,11 @@ SampleTableView::SampleTableView(SampleTable& samples)
             [this] { column_ = std::max(0, table_->currentIndex().column()); });
     connect(&samples, &SampleTable::top_moved, this, &SampleTableView::restore_position);
     connect(&samples, &SampleTable::results_changed, this, &SampleTableView::fit_columns);
+    connect(&samples, &SampleTable::columnsInserted, this,
+            [this](const QModelIndex&, int column) { place_reward_column(column); });
+    connect(table_->verticalScrollBar(), &QScrollBar::valueChanged, this, &SampleTableView::scrolled);
+    for (int column = SampleTable::kColumns; column < samples.columnCount(); ++column)
+        place_reward_column(column);
     fit_columns();
 }
 
@@ -123,15 +129,44 @@ void SampleTableView::set_up_header() {
                                          {SampleTable::Rank, 8}}) {
         header->resizeSection(column, digits * digit);
     }
-    header->setSectionResizeMode(SampleTable::Response, QHeaderView::Stretch);
     header->setSortIndicator(SampleTable::Step, Qt::DescendingOrder);
     table_->setSortingEnabled(true);
     header->setSortIndicatorShown(false);  // it would cover a right-aligned title; the titles carry an arrow
 }
 
+// The named rewards follow their total.
+void SampleTableView::place_reward_column(int column) {
+    QHeaderView* header = table_->horizontalHeader();
+    header->moveSection(header->visualIndex(column), header->visualIndex(SampleTable::Loss));
+    const int title = fontMetrics().horizontalAdvance(
+        samples_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString() + " ↓");
+    header->resizeSection(column, std::clamp(title + 14, 64, 140));
+}
+
+// The response takes the remaining width. With many rewards it keeps a readable one, and the table scrolls.
 void SampleTableView::fit_columns() {
-    for (int column = 0; column < SampleTable::kColumns; ++column)
+    constexpr int min_response_width = 160;
+    for (int column = 0; column < samples_.columnCount(); ++column)
         table_->setColumnHidden(column, !samples_.is_column_relevant(column));
+    QHeaderView* header = table_->horizontalHeader();
+    const int others = header->length() - header->sectionSize(SampleTable::Response);
+    const bool fits = table_->viewport()->width() - others >= min_response_width;
+    header->setSectionResizeMode(SampleTable::Response,
+                                 fits ? QHeaderView::Stretch : QHeaderView::Interactive);
+    if (!fits && header->sectionSize(SampleTable::Response) < min_response_width)
+        header->resizeSection(SampleTable::Response, min_response_width);
+}
+
+void SampleTableView::show_newest() {
+    table_->clearSelection();
+    table_->scrollToTop();
+    table_->sortByColumn(SampleTable::Step, Qt::DescendingOrder);
+    table_->setFocus(Qt::OtherFocusReason);
+}
+
+bool SampleTableView::follows_newest() const {
+    return samples_.is_newest_first() && samples_.selected_row() < 0 &&
+           table_->verticalScrollBar()->value() == 0;
 }
 
 void SampleTableView::sort_best_first() {
@@ -181,6 +216,7 @@ bool SampleTableView::eventFilter(QObject* watched, QEvent* event) {
     if (watched == table_)
         return event->type() == QEvent::KeyPress && handle_key(*static_cast<QKeyEvent*>(event));
     if (event->type() != QEvent::Resize) return false;
+    fit_columns();
     // The detail pane opens when a row is selected, and must not cover that row.
     const int row = samples_.selected_row();
     if (row >= table_->verticalScrollBar()->value() && row <= last_in_view_) {

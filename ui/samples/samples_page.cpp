@@ -6,6 +6,7 @@
 
 #include "app/run/attached_run.h"
 #include "app/widgets/formatting.h"
+#include "ui/alerts/live_change_dialog.h"
 #include "ui/samples/export_button.h"
 #include "ui/samples/match_rate_plot.h"
 #include "ui/samples/phrases_card.h"
@@ -23,6 +24,8 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
       search_(new SearchBar(run.sample_service())),
       count_(make_label({}, "muted")),
       activity_(make_label({}, "note")),
+      newest_(make_button("Jump to newest", "quiet")),
+      weights_(make_button("Weights…")),
       failure_(new Banner("Try again")),
       damaged_banner_(Banner::dismissable()),
       phrases_(new PhrasesCard(run.sample_service())),
@@ -35,6 +38,10 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
     exported->setObjectName("exported");
     failure_->setObjectName("samples failure");
     search_->add_widget(make_count());
+    weights_->setObjectName("reward weights");
+    weights_->setToolTip("See how other reward weights would reorder the groups (Ctrl+Shift+G)");
+    weights_->setShortcut(QKeySequence("Ctrl+Shift+G"));
+    search_->add_widget(weights_);
     search_->add_widget(new ExportButton(run, *rows_, *exported));
     QHBoxLayout* cards = make_row(nullptr, {}, 8);
     cards->addWidget(phrases_, 4);
@@ -46,7 +53,7 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
     splitter_->setChildrenCollapsible(false);
     splitter_->addWidget(notice_);
     splitter_->addWidget(detail_);
-    splitter_->setSizes({4200, 5800});
+    splitter_->setSizes({4800, 5200});
     QVBoxLayout* column = make_column(this, {kPageMargin, 10, kPageMargin, kGap}, 8);
     for (QWidget* widget : std::initializer_list<QWidget*>{search_, failure_, damaged_banner_, exported})
         column->addWidget(widget);
@@ -56,6 +63,18 @@ SamplesPage::SamplesPage(app::AttachedRun& run)
 
     connect_search();
     connect(failure_, &Banner::action_triggered, &run.samples(), &app::SampleTable::retry);
+    connect(weights_, &QPushButton::clicked, this, &SamplesPage::weights_requested);
+    connect(newest_, &QPushButton::clicked, this, [this] {
+        app::SampleFilter filter = search_->filter();
+        filter.step = {};
+        search_->set_filter(filter);
+        rows_->show_newest();
+    });
+    connect(rows_, &SampleTableView::scrolled, this, &SamplesPage::show_count);
+    const auto offer_weights = [this] { weights_->setVisible(can_preview_weights(run_)); };
+    connect(&run, &app::AttachedRun::config_changed, this, offer_weights);
+    connect(&run, &app::AttachedRun::status_changed, this, offer_weights);
+    offer_weights();
     connect(phrases_, &PhrasesCard::layout_changed, this, &SamplesPage::update_cards);
     connect(rows_, &SampleTableView::selection_changed, this, &SamplesPage::show_count);
     connect(&run.samples(), &app::SampleTable::selected_changed, this, &SamplesPage::show_selected);
@@ -78,6 +97,12 @@ QWidget* SamplesPage::make_count() {
         label->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
         column->addWidget(label);
     }
+    newest_->setObjectName("jump to newest");
+    newest_->setToolTip("Close the sample, and show the newest samples as they arrive (Ctrl+Up)");
+    newest_->setShortcut(QKeySequence("Ctrl+Up"));
+    newest_->setStyleSheet("padding: 0;");
+    newest_->setFont(scaled_font(0.92));
+    column->addWidget(newest_, 0, Qt::AlignRight);
     return box;
 }
 
@@ -129,18 +154,28 @@ void SamplesPage::hideEvent(QHideEvent* /*event*/) {
 
 void SamplesPage::resizeEvent(QResizeEvent* /*event*/) {
     phrases_->set_rows(std::clamp(height() / 130, 3, 8));
+    update_cards();
+}
+
+// In a low window, the table and an open sample need the space of the cards.
+bool SamplesPage::is_short_of_space() const {
+    constexpr int roomy_height = 660;
+    return run_.samples().selected() != nullptr && height() < roomy_height;
 }
 
 void SamplesPage::update_cards() {
     const bool generates = run_.sample_service().summary().has_generations;
     phrases_->setVisible(generates);
-    match_rate_->setVisible(!run_.samples().filter().text.isEmpty() || (generates && phrases_->shows_list()));
+    phrases_->make_room(is_short_of_space());
+    const bool has_search = !run_.samples().filter().text.isEmpty();
+    match_rate_->setVisible((has_search && !is_short_of_space()) || (generates && phrases_->shows_list()));
 }
 
 void SamplesPage::show_selected() {
     const app::Sample* sample = run_.samples().selected();
     detail_->setVisible(sample != nullptr);
     detail_->show_sample(sample);
+    update_cards();
     // Two passes or a pair need more space. Resize only once, so as not to override the user.
     if (sample != nullptr && (sample->other_pass || sample->is_in_pair()) &&
         !std::exchange(enlarged_detail_, true))
@@ -191,6 +226,8 @@ void SamplesPage::show_count() {
     }
     activity_->setText(activity);
     activity_->setHidden(activity.isEmpty());
+    newest_->setVisible(activity.isEmpty() && samples.total() > 0 &&
+                        !(rows_->follows_newest() && samples.filter().step.is_unbounded()));
 }
 
 void SamplesPage::show_errors() {

@@ -4,6 +4,7 @@
 #include <QWidget>
 
 class QLabel;
+class QPushButton;
 class QSplitter;
 
 namespace reins::app {
@@ -33,6 +34,9 @@ public:
     void show_rising_phrases();
     void focus_filter();
 
+signals:
+    void weights_requested();
+
 protected:
     void showEvent(QShowEvent* event) override;
     void hideEvent(QHideEvent* event) override;
@@ -41,6 +45,7 @@ protected:
 private:
     QWidget* make_count();
     void connect_search();
+    bool is_short_of_space() const;
     void update_cards();
     void show_selected();
     void show_state();
@@ -51,6 +56,8 @@ private:
     SearchBar* search_;
     QLabel* count_;
     QLabel* activity_;
+    QPushButton* newest_;
+    QPushButton* weights_;
     Banner* failure_;
     Banner* damaged_banner_;
     PhrasesCard* phrases_;

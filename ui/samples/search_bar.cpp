@@ -38,14 +38,14 @@ SearchBar::SearchBar(const app::SampleService& service)
     text_->setPlaceholderText("Search every sample");
     text_->setAccessibleName("Search the samples");
     text_->addAction(make_icon(Icon::Search, ColorRole::Muted), QLineEdit::LeadingPosition);
-    text_->setMinimumWidth(150);
+    text_->setMinimumWidth(120);
     scope_->setObjectName("search scope");
     scope_->setToolTip("How the search matches, and where it looks");
     scope_->setMenu(make_scope_menu());
     step_->setFixedWidth(96);
     set_up_split();
     more_->setObjectName("more filters");
-    more_->setToolTip("Reward, length, rank, finish reason and data columns");
+    more_->setToolTip("Rewards, length, rank, finish reason and data columns");
     clear_->setObjectName("clear filters");
     clear_->setToolTip("Clear the search and every filter");
     chips_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -108,7 +108,8 @@ QMenu* SearchBar::make_scope_menu() {
     add_group(&app::SampleFilter::match,
               {"&Text, also inside a word", "&Phrase of whole words", "All these &words, in any order"});
     menu->addSeparator();
-    add_group(&app::SampleFilter::field, {"&Anywhere", "In &responses", "In pr&ompts", "In data &columns"});
+    add_group(&app::SampleFilter::field,
+              {"In &all fields", "In &responses", "In pr&ompts", "In data &columns"});
     return menu;
 }
 
@@ -163,8 +164,8 @@ void SearchBar::add_widget(QWidget* widget) {
 }
 
 void SearchBar::show_filter() {
-    constexpr std::array matches = {"Text", "Phrase", "Words"};
-    constexpr std::array scopes = {" anywhere", " in responses", " in prompts", " in columns"};
+    constexpr std::array matches = {"In", "Phrase in", "Words in"};
+    constexpr std::array scopes = {" all fields", " responses", " prompts", " columns"};
     if (text_->text() != filter_.text) text_->setText(filter_.text);
     scope_->setText(QString(matches.at(static_cast<size_t>(filter_.match))) +
                     scopes.at(static_cast<size_t>(filter_.field)));
@@ -205,6 +206,9 @@ void SearchBar::show_chips() {
         add(range.first, app::describe_bounds(filter_.*range.second),
             [range](app::SampleFilter& filter) { filter.*range.second = {}; });
     }
+    for (const auto& reward : filter_.rewards)
+        add(reward.first, app::describe_bounds(reward.second),
+            [name = reward.first](app::SampleFilter& filter) { filter.rewards.erase(name); });
     if (!filter_.finish.isEmpty())
         add("finish", "= " + app::format_finish_reason(filter_.finish),
             [](app::SampleFilter& filter) { filter.finish.clear(); });
