@@ -1,7 +1,9 @@
 #include "app/editor/config_draft.h"
 
+#include <algorithm>
 #include <cctype>
 
+#include "app/backend/document_fields.h"
 #include "app/editor/field_text.h"
 #include "schema/config/config.h"
 #include "schema/config/eval_sets.h"
@@ -42,8 +44,22 @@ bool can_be_swept(const Setting& setting) {
     return is_single && !setting.is(kHidden) && setting.key != "name" && setting.key != "rewards[].type";
 }
 
+bool is_fixed_in_fork(const Setting& setting) {
+    if (setting.key == "seed") return false;
+    const Setting* group = setting.group();
+    // If a fixed group marks some members as fixed, its other members may change.
+    return setting.is(kFixed) || (group != nullptr && group->is(kFixed) &&
+                                  std::ranges::none_of(settings(), [&](const Setting& part) {
+                                      return part.is(kFixed) && part.group() == group;
+                                  }));
+}
+
+Json empty_document() {
+    return {{"version", kConfigVersion}, {"rewards", Json::array({first_reward()})}};
+}
+
 ConfigDraft::ConfigDraft(QObject* parent) : QObject(parent) {
-    replace({{"version", kConfigVersion}, {"rewards", Json::array({first_reward()})}});
+    replace(empty_document());
     undo_stack_.clear();
 }
 
@@ -91,6 +107,15 @@ bool ConfigDraft::applies(const std::string& key) const {
 int ConfigDraft::reward_count() const {
     const Json* rewards = find_value(current_.document, "rewards");
     return rewards != nullptr && rewards->is_array() ? static_cast<int>(rewards->size()) : 0;
+}
+
+QString ConfigDraft::reward_name(int index) const {
+    return string_at(resolved_.document, "rewards." + std::to_string(index) + ".name");
+}
+
+bool ConfigDraft::is_locked(const std::string& key) const {
+    const Setting* setting = is_fork() ? find_setting(key) : nullptr;
+    return setting != nullptr && is_fixed_in_fork(*setting);
 }
 
 void ConfigDraft::set_host(const Host& host) {

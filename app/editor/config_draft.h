@@ -4,6 +4,7 @@
 #include <QObject>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "app/backend/host.h"
 #include "schema/config/config_file.h"
@@ -24,7 +25,7 @@ public:
     const Json& sweep() const { return sweep_; }
     int64_t sweep_size() const;
     // False if the draft must produce exactly one run, as in a fork.
-    bool allows_sweeps() const { return allows_sweeps_; }
+    bool allows_sweeps() const { return allows_sweeps_ && !is_fork(); }
     void set_allows_sweeps(bool allowed) { allows_sweeps_ = allowed; }
     // The first run with defaults filled in, and the problems that can be found without reading files.
     const ResolvedConfig& resolved() const { return resolved_; }
@@ -32,6 +33,13 @@ public:
     const QString& origin() const { return current_.origin; }
     // The folder of the run that this draft forks, or empty. Undo and Redo leave and re-enter the fork.
     const QString& fork_parent() const { return current_.fork_parent; }
+    // Names the run whose fork is planned. The draft is a fork while it descends from that run.
+    void set_planned_fork(const Host& host, const QString& folder) { planned_fork_ = {host, folder}; }
+    bool is_fork() const {
+        return !fork_parent().isEmpty() && planned_fork_ == std::pair(host_, fork_parent());
+    }
+    // Whether the draft is a fork that cannot change this setting.
+    bool is_locked(const std::string& key) const;
     // The value at a key such as "rewards[1].weight", or its default. For a sweep, the first value.
     Json value(const std::string& key) const;
     bool differs_from_default(const std::string& key) const;
@@ -42,6 +50,8 @@ public:
     std::string algorithm() const;
     bool uses_rewards() const;
     int reward_count() const;
+    // As the metrics will show it. Empty if the reward is not valid enough to have one.
+    QString reward_name(int index) const;
 
     // The host that checks and would run the draft. It is not part of the document.
     const Host& host() const { return host_; }
@@ -94,6 +104,7 @@ private:
     void resolve(bool restructure);
 
     Host host_;
+    std::pair<Host, QString> planned_fork_;
     Snapshot current_;
     Snapshot committed_;
     std::vector<Snapshot> undo_stack_;
@@ -105,7 +116,11 @@ private:
     ResolvedConfig resolved_;
 };
 
+// The configuration of an empty form.
+Json empty_document();
+
 bool can_be_swept(const Setting& setting);
+bool is_fixed_in_fork(const Setting& setting);
 
 // "rewards[2].weight" for "rewards[].weight" and 2.
 std::string reward_key(const Setting& setting, int index);

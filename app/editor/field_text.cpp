@@ -148,14 +148,6 @@ QString describe_setting_changes(const Json& changes) {
     return sentence.isEmpty() ? sentence : sentence.replace(0, 1, sentence.front().toUpper());
 }
 
-bool matches_search(const Setting& setting, const QString& search) {
-    static const QRegularExpression separators(R"([\s_]+)");
-    QString text = qt(setting.key + ' ' + setting.label + ' ' + setting.help);
-    for (const std::string& choice : setting.choices) text += ' ' + qt(choice);
-    return std::ranges::all_of(search.split(separators, Qt::SkipEmptyParts),
-                               [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); });
-}
-
 QString field_placeholder(const Setting& setting, const std::string& algorithm) {
     if (setting.is(kRequired)) return "required";
     if (setting.type == SettingType::Object) return "none, or a JSON object";

@@ -21,8 +21,6 @@ Json sweep_values(const Setting& setting, const QString& text);
 std::string sweep_error(const Setting& setting, const Json& values);
 // "Set batch.mini to 32", for changes by dotted key.
 QString describe_setting_changes(const Json& changes);
-// Whether each word is in the setting's key, label, help or choices.
-bool matches_search(const Setting& setting, const QString& search);
 // What an empty field means.
 QString field_placeholder(const Setting& setting, const std::string& algorithm = {});
 // The setting's help, with "null" reworded as "not set".

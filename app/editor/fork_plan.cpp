@@ -5,6 +5,7 @@
 #include <set>
 
 #include "app/backend/backend_call.h"
+#include "app/editor/config_draft.h"
 #include "app/widgets/formatting.h"
 #include "schema/config/config_file.h"
 #include "schema/hosts/host_paths.h"
@@ -25,16 +26,6 @@ std::vector<const Setting*> changed_settings(const Json& before, const Json& aft
             changed.push_back(&setting);
     }
     return changed;
-}
-
-bool is_fixed_in_fork(const Setting& setting) {
-    if (setting.key == "seed") return false;
-    const Setting* group = setting.group();
-    // If a fixed group marks some members as fixed, its other members may change.
-    return setting.is(kFixed) || (group != nullptr && group->is(kFixed) &&
-                                  std::ranges::none_of(settings(), [&](const Setting& part) {
-                                      return part.is(kFixed) && part.group() == group;
-                                  }));
 }
 
 }  // namespace
@@ -84,16 +75,6 @@ std::vector<Problem> ForkPlan::problems(const Json& resolved) const {
                          {setting->key + "=" += original}});
     }
     return found;
-}
-
-QString ForkPlan::fixed_settings() const {
-    QStringList keys;
-    for (const Setting& setting : settings()) {
-        if (is_fixed_in_fork(setting) && !setting.is(kHidden) && setting.group() == nullptr &&
-            find_value(config, setting.key) != nullptr)
-            keys << qt(setting.key);
-    }
-    return keys.join(", ");
 }
 
 void request_fork_plan(QObject* context, const RunAddress& parent, const QString& parent_name,

@@ -25,8 +25,6 @@ struct ForkPlan : ForkPlanReply {
     QStringList command(const Json& resolved) const;
     // One problem for each changed setting in `resolved` that a fork cannot change.
     std::vector<Problem> problems(const Json& resolved) const;
-    // The comma-separated keys of the applicable settings that a fork cannot change.
-    QString fixed_settings() const;
 };
 
 // Plans a fork from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.

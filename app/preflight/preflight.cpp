@@ -18,13 +18,19 @@ Preflight::Preflight(const ConfigDraft& draft, QObject* parent) : QObject(parent
     restart(false);
 }
 
+std::vector<Problem> Preflight::immediate_problems() const {
+    std::vector<Problem> found = more_problems_ ? more_problems_() : std::vector<Problem>();
+    found.insert(found.end(), draft_.resolved().problems.begin(), draft_.resolved().problems.end());
+    return found;
+}
+
 void Preflight::restart(bool full) {
     check_.reset();
     debounce_timer_.stop();
     full_ = full;
     current_ = false;
     if (std::exchange(origin_, draft_.origin()) != origin_) report_ = {};
-    problems_ = draft_.resolved().problems;
+    problems_ = immediate_problems();
     state_ = has_errors(problems_) ? State::Refused : State::Checking;
     if (state_ == State::Checking) debounce_timer_.start(full ? 0 : 500);
     emit changed();

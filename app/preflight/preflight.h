@@ -3,6 +3,7 @@
 
 #include <QString>
 #include <QTimer>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -25,7 +26,15 @@ public:
         Unknown,  // `reins check` returned no result; a warning says why
     };
 
+    using MoreProblems = std::function<std::vector<Problem>()>;
+
     Preflight(const ConfigDraft& draft, QObject* parent);
+
+    // Adds the errors that the draft alone does not reveal, such as a change that a fork cannot make. Call
+    // run_quick_check() if they change while the draft does not.
+    void set_more_problems(MoreProblems more) { more_problems_ = std::move(more); }
+    // The problems that are known without asking `reins`.
+    std::vector<Problem> immediate_problems() const;
 
     State state() const { return state_; }
     const std::vector<Problem>& problems() const { return problems_; }
@@ -38,6 +47,7 @@ public:
 
     // The automatic check after an edit is quick: it runs no user code and sends no requests to rewards. The
     // full check does both.
+    void run_quick_check() { restart(false); }
     void run_full_check() { restart(true); }
 
 signals:
@@ -48,6 +58,7 @@ private:
     void on_reply(const BackendReply& reply);
 
     const ConfigDraft& draft_;
+    MoreProblems more_problems_;
     State state_ = State::Checking;
     std::vector<Problem> problems_;
     CheckReply report_;

@@ -8,6 +8,7 @@
 #include <QToolButton>
 
 #include "app/editor/config_draft.h"
+#include "app/editor/setting_search.h"
 #include "ui/editor/json_view.h"
 #include "ui/editor/setting_field.h"
 #include "ui/editor/settings_form.h"
@@ -17,7 +18,7 @@
 namespace reins::ui {
 
 DraftPane::DraftPane(app::ConfigDraft& draft)
-    : views_(make_tab_bar("views", {"Form", "JSON"})),
+    : views_(make_tab_bar("views", {"Basics", "All settings", "JSON"})),
       search_(new QLineEdit),
       changed_only_(new QCheckBox("Changed only")),
       form_(new SettingsForm(draft)),
@@ -29,15 +30,24 @@ DraftPane::DraftPane(app::ConfigDraft& draft)
     pages->addWidget(form_);
     pages->addWidget(json_);
 
-    connect(views_, &QTabBar::currentChanged, this, [this, pages](int view) {
-        pages->setCurrentIndex(view);
-        search_->setVisible(view == 0);
-        changed_only_->setVisible(view == 0);
+    const auto apply_filter = [this] {
+        form_->set_filter({.search = search_->text(),
+                           .changed_only = changed_only_->isChecked(),
+                           .basics_only = form_view_ == Basics});
+    };
+    views_->setCurrentIndex(form_view_);
+    connect(views_, &QTabBar::currentChanged, this, [this, pages, apply_filter](int view) {
+        const bool is_form = view != JsonText;
+        pages->setCurrentIndex(is_form ? 0 : 1);
+        search_->setVisible(is_form);
+        changed_only_->setVisible(is_form);
+        if (is_form && std::exchange(form_view_, static_cast<View>(view)) != view) apply_filter();
     });
+    connect(form_, &SettingsForm::all_settings_requested, this, [this] { show_view(AllSettings); });
     connect(json_, &JsonView::error_changed, this, [this] {
-        views_->setTabIcon(1, json_->error().isEmpty() ? QIcon() : make_icon(Icon::Alert, ColorRole::Danger));
+        views_->setTabIcon(JsonText,
+                           json_->error().isEmpty() ? QIcon() : make_icon(Icon::Alert, ColorRole::Danger));
     });
-    const auto apply_filter = [this] { form_->set_filter({search_->text(), changed_only_->isChecked()}); };
     connect(search_, &QLineEdit::textChanged, this, apply_filter);
     connect(changed_only_, &QCheckBox::toggled, this, apply_filter);
     connect(search_, &QLineEdit::returnPressed, form_, &SettingsForm::focus_first_field);
@@ -46,7 +56,7 @@ DraftPane::DraftPane(app::ConfigDraft& draft)
 QLayout* DraftPane::make_bar(app::ConfigDraft& draft) {
     search_->setObjectName("search settings");
     search_->setAccessibleName("Search the settings");
-    search_->setPlaceholderText("Search settings");
+    search_->setPlaceholderText("Search, also by TRL or verl name");
     search_->setToolTip("Ctrl+F. Enter goes to the first match, and Esc clears the search.");
     search_->addAction(make_icon(Icon::Search, ColorRole::Muted), QLineEdit::LeadingPosition);
     search_->setMaximumWidth(260);
@@ -80,7 +90,8 @@ void DraftPane::keyPressEvent(QKeyEvent* event) {
 }
 
 void DraftPane::reveal(const std::string& key) {
-    views_->setCurrentIndex(0);
+    const Setting* setting = find_setting(key);
+    show_view(setting != nullptr && !app::is_basic(*setting) ? AllSettings : form_view_);
     clear_filter();
     form_->reveal(key);
 }
@@ -90,13 +101,17 @@ void DraftPane::clear_filter() {
     changed_only_->setChecked(false);
 }
 
+void DraftPane::show_view(View view) {
+    views_->setCurrentIndex(view);
+}
+
 void DraftPane::show_json(bool shown) {
-    views_->setCurrentIndex(shown ? 1 : 0);
+    show_view(shown ? JsonText : form_view_);
     if (shown) json_->setFocus();
 }
 
 void DraftPane::toggle_json() {
-    show_json(views_->currentIndex() == 0);
+    show_json(views_->currentIndex() != JsonText);
 }
 
 void DraftPane::search() {

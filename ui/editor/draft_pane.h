@@ -1,4 +1,4 @@
-// Shows the draft as a form or as JSON, below a toolbar with search, a changed-only filter and undo.
+// Shows the draft as a short form, a full form or JSON, below a toolbar with search, a filter and undo.
 #pragma once
 
 #include <QWidget>
@@ -21,6 +21,8 @@ class DraftPane : public QWidget {
     Q_OBJECT
 
 public:
+    enum View { Basics, AllSettings, JsonText };
+
     explicit DraftPane(app::ConfigDraft& draft);
 
     SettingsForm& form() const { return *form_; }
@@ -28,6 +30,8 @@ public:
 
     // Shows the field of `key`, clearing any filter or collapsed section that hides it.
     void reveal(const std::string& key);
+    void show_view(View view);
+    // If not `shown`, returns to the form that was shown last.
     void show_json(bool shown);
     void toggle_json();
     void search();
@@ -48,6 +52,7 @@ private:
     QCheckBox* changed_only_;
     SettingsForm* form_;
     JsonView* json_;
+    View form_view_ = AllSettings;
 };
 
 }  // namespace reins::ui

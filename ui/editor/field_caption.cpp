@@ -25,6 +25,8 @@ FieldCaption::FieldCaption(std::string key, const app::ConfigDraft& draft)
     QHBoxLayout* row = make_row(this, {}, 3);
     row->addWidget(label);
     row->addWidget(changed_);
+    // Apart from the label, so that the two do not read as one name.
+    row->addStretch();
     // The links have shortcuts, so they take no focus. That saves two tab stops per field.
     for (QPushButton* link : {reset_, sweep_}) {
         link->setFocusPolicy(Qt::NoFocus);
@@ -33,7 +35,6 @@ FieldCaption::FieldCaption(std::string key, const app::ConfigDraft& draft)
         link->setFixedHeight(fontMetrics().height());
         row->addWidget(link);
     }
-    row->addStretch();
     connect(reset_, &QPushButton::clicked, this, &FieldCaption::reset_requested);
     connect(sweep_, &QPushButton::clicked, this, &FieldCaption::sweep_requested);
     connect(&draft, &app::ConfigDraft::changed, this, &FieldCaption::refresh);
@@ -48,7 +49,7 @@ void FieldCaption::refresh() {
     const bool changed = !setting_.is(kRequired) && draft_.differs_from_default(key_);
     const bool swept = draft_.sweep().contains(key_);
     changed_->setVisible(changed);
-    reset_->setVisible(changed && active_);
+    reset_->setVisible(changed && active_ && !draft_.is_locked(key_));
     sweep_->setVisible(swept || (active_ && draft_.allows_sweeps() && app::can_be_swept(setting_)));
     if (!active_ && !swept) return;
     const QString default_text = app::field_text(setting_, setting_.default_for(draft_.algorithm()));
@@ -56,7 +57,7 @@ void FieldCaption::refresh() {
         !default_text.isEmpty() && default_text.size() <= 10 && setting_.type != SettingType::Boolean;
     reset_->setText(is_short ? "Reset to " + default_text : "Reset");
     reset_->setToolTip("Go back to the default (Ctrl+R)");
-    sweep_->setText(swept ? "End the sweep" : "Sweep");
+    sweep_->setText(swept ? "End the sweep" : "+ Sweep");
     sweep_->setToolTip(swept ? "Keep only the first value (Ctrl+M)"
                              : "Queue a run for each of several values (Ctrl+M)");
 }

@@ -3,7 +3,7 @@
 #include <QApplication>
 
 #include "app/editor/config_draft.h"
-#include "app/editor/field_text.h"
+#include "app/editor/setting_search.h"
 #include "app/widgets/formatting.h"
 #include "ui/editor/setting_field.h"
 #include "ui/theme/icon.h"
@@ -18,8 +18,17 @@ FieldCard::FieldCard(const QString& title, const std::vector<std::string>& keys,
     expand_button_->setObjectName("advanced " + title);
     connect(expand_button_, &QPushButton::clicked, this, [this] { set_expanded(!expanded_); });
     QHBoxLayout* heading = make_row();
-    heading->addWidget(make_label(title, "heading"), 1);
-    if (corner != nullptr) heading->addWidget(corner);
+    if (corner == nullptr) {
+        heading->addWidget(make_label(title, "heading"), 1);
+    } else {
+        fold_button_ = make_button(title, "fold");
+        fold_button_->setObjectName("fold " + title);
+        fold_button_->setMinimumWidth(1);
+        connect(fold_button_, &QPushButton::clicked, this, [this] { set_folded(!folded_); });
+        heading->addWidget(fold_button_);
+        heading->addStretch();
+        heading->addWidget(corner);
+    }
 
     QVBoxLayout* column = make_column(this, {18, 14, 18, 14});
     column->addLayout(heading);
@@ -45,6 +54,7 @@ void FieldCard::load() {
 
 void FieldCard::set_expanded(bool expanded) {
     expanded_ = expanded;
+    const bool folded = folded_ && !filter_.is_active();
     int advanced = 0;
     int changed = 0;
     for (SettingField* field : fields_) {
@@ -53,19 +63,31 @@ void FieldCard::set_expanded(bool expanded) {
             ++advanced;
             if (draft_.differs_from_default(field->key())) ++changed;
         }
-        field->setVisible(available && (expanded || filter_.is_active() || !field->is_advanced()));
+        field->setVisible(available && !folded && (expanded || filter_.is_active() || !field->is_advanced()));
     }
     expand_button_->setText(app::counted(advanced, "advanced setting") +
                             (changed > 0 && !expanded ? QString(", %1 changed").arg(changed) : ""));
     expand_button_->setIcon(make_icon(expanded ? Icon::Down : Icon::Right, ColorRole::Accent));
-    expand_button_->setVisible(advanced > 0 && !filter_.is_active());
+    expand_button_->setVisible(advanced > 0 && !folded && !filter_.is_active());
+    if (fold_button_ != nullptr)
+        fold_button_->setIcon(make_icon(folded ? Icon::Right : Icon::Down, ColorRole::Muted));
+}
+
+void FieldCard::set_title(const QString& title) {
+    fold_button_->setText(app::one_line(title).replace('&', "&&"));
+}
+
+void FieldCard::set_folded(bool folded) {
+    folded_ = folded;
+    set_expanded(expanded_);
 }
 
 bool FieldCard::is_available(const SettingField* field) const {
     const std::string& key = field->key();
-    if (!draft_.applies(key)) return false;
+    if (!draft_.applies(key) || filter_.shown_above.contains(key)) return false;
+    if (!filter_.is_active()) return !filter_.basics_only || app::is_basic(*find_setting(key));
     // The focused field stays visible, so that it does not vanish when the user resets it.
-    if (!filter_.is_active() || field->isAncestorOf(QApplication::focusWidget())) return true;
+    if (field->isAncestorOf(QApplication::focusWidget())) return true;
     return (!filter_.changed_only || draft_.differs_from_default(key)) &&
            app::matches_search(*find_setting(key), filter_.search);
 }
@@ -81,9 +103,14 @@ void FieldCard::add_widget(QWidget* widget) {
 
 void FieldCard::show_problems(const std::vector<Problem>& problems) {
     bool advanced_problem = false;
+    bool any_problem = false;
     for (SettingField* field : fields_) {
-        if (field->show_problems(problems) && field->is_advanced()) advanced_problem = true;
+        if (!field->show_problems(problems)) continue;
+        any_problem = true;
+        advanced_problem = advanced_problem || field->is_advanced();
     }
+    if (any_problem && !had_problem_ && folded_) set_folded(false);
+    had_problem_ = any_problem;
     if (advanced_problem && !had_advanced_problem_) set_expanded(true);
     had_advanced_problem_ = advanced_problem;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QFrame>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ class SettingField;
 struct FieldFilter {
     QString search;
     bool changed_only = false;
+    bool basics_only = false;           // unless the filter is active
+    std::set<std::string> shown_above;  // keys whose fields are among the search's best matches
 
     bool is_active() const { return changed_only || !search.trimmed().isEmpty(); }
 };
@@ -30,7 +33,7 @@ class FieldCard : public QFrame {
     Q_OBJECT
 
 public:
-    // `corner` is placed to the right of the title, and may be null.
+    // `corner` is placed to the right of the title, and may be null. A card with one can be folded.
     FieldCard(const QString& title, const std::vector<std::string>& keys, app::ConfigDraft& draft,
               QWidget* corner = nullptr);
 
@@ -46,6 +49,9 @@ public:
     // Null if this card has no applicable field for `key`.
     SettingField* find(const std::string& key) const;
     void set_expanded(bool expanded);
+    // These two are for a card that can be folded down to its title.
+    void set_title(const QString& title);
+    void set_folded(bool folded);
 
 private:
     bool is_available(const SettingField* field) const;
@@ -53,7 +59,10 @@ private:
     app::ConfigDraft& draft_;
     QList<SettingField*> fields_;
     QPushButton* expand_button_;
+    QPushButton* fold_button_ = nullptr;
     FieldFilter filter_;
+    bool folded_ = false;
+    bool had_problem_ = false;
     bool expanded_ = false;
     bool had_significant_setting_ = false;
     bool had_advanced_problem_ = false;

@@ -9,10 +9,7 @@
 namespace reins::ui {
 
 ForkStrip::ForkStrip()
-    : steps_(new ComboBox),
-      continuation_(make_paragraph({})),
-      excluded_(make_paragraph({}, "strong")),
-      fixed_(make_paragraph({}, "note")) {
+    : steps_(new ComboBox), continuation_(make_paragraph({})), excluded_(make_paragraph({}, "strong")) {
     setProperty("role", "card");
     steps_->setObjectName("fork checkpoint");
     steps_->setAccessibleName("Checkpoint to start from");
@@ -27,7 +24,10 @@ ForkStrip::ForkStrip()
     QVBoxLayout* column = make_column(this, {12, 8, 8, 8}, 4);
     column->addLayout(row);
     column->addWidget(excluded_);
-    column->addWidget(fixed_);
+    column->addWidget(
+        make_paragraph("The fork keeps that step's weights, optimizer and history, so the settings that "
+                       "shape them are disabled.",
+                       "note"));
     excluded_->setObjectName("fork excluded rows");
     excluded_->hide();
     hide();
@@ -65,8 +65,6 @@ void ForkStrip::show_plan(const app::ForkPlan& plan) {
     const int steps = plan.config.value("steps", 0);
     continuation_->setText(plan.step < steps ? QString("and trains from step %1 on.").arg(plan.step + 1)
                                              : QString("which ended the run. Raise Steps to train further."));
-    fixed_->setText("The fork keeps that step's weights, optimizer and history. These cannot change: " +
-                    plan.fixed_settings() + '.');
 }
 
 }  // namespace reins::ui

@@ -1,5 +1,4 @@
-// The strip above a fork's form: the checkpoint that the fork starts from, and the settings that cannot
-// change.
+// The strip above a fork's form: the checkpoint that the fork starts from.
 #pragma once
 
 #include <QFrame>
@@ -35,7 +34,6 @@ private:
     ComboBox* steps_;
     QLabel* continuation_;
     QLabel* excluded_;
-    QLabel* fixed_;
 };
 
 }  // namespace reins::ui

@@ -1,6 +1,7 @@
 #include "ui/editor/reward_card.h"
 
 #include "app/editor/config_draft.h"
+#include "app/editor/field_text.h"
 #include "ui/widgets/basics.h"
 
 namespace reins::ui {
@@ -17,7 +18,17 @@ FieldCard* make_reward_card(app::ConfigDraft& draft, int index) {
     QObject::connect(
         remove, &QPushButton::clicked, &draft, [&draft, index] { draft.remove_reward(index); },
         Qt::QueuedConnection);
-    return new FieldCard(QString("Reward %1").arg(index + 1), keys, draft, remove);
+    auto* card = new FieldCard(QString("Reward %1").arg(index + 1), keys, draft, remove);
+    const auto show_title = [card, &draft, index] {
+        const Setting& weight = *find_setting("rewards[].weight");
+        const QString name = draft.reward_name(index);
+        card->set_title(QString("Reward %1%2  ·  weight %3")
+                            .arg(QString::number(index + 1), name.isEmpty() ? name : ": " + name,
+                                 app::field_text(weight, draft.value(app::reward_key(weight, index)))));
+    };
+    QObject::connect(&draft, &app::ConfigDraft::changed, card, show_title);
+    show_title();
+    return card;
 }
 
 }  // namespace reins::ui

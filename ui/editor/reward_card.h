@@ -1,4 +1,4 @@
-// The card of one reward, with its Remove button.
+// The card of one reward, titled with its name and weight, with its Remove button.
 #pragma once
 
 #include "ui/editor/field_card.h"

@@ -15,6 +15,7 @@
 #include "ui/editor/json_view.h"
 #include "ui/editor/open_button.h"
 #include "ui/editor/settings_form.h"
+#include "ui/editor/sweep_dialog.h"
 #include "ui/hosts/host_picker.h"
 #include "ui/preflight/preflight_panel.h"
 #include "ui/theme/icon.h"
@@ -32,21 +33,25 @@ RunEditor::RunEditor(const app::HostList& hosts)
       pane_(new DraftPane(*draft_)),
       panel_(new PreflightPanel(*draft_, *preflight_, *dry_run_, *pane_)),
       banner_(Banner::dismissable()),
+      unsaved_banner_(new Banner("Start an empty form")),
       host_picker_(new HostPicker(*draft_, hosts)),
       fork_(new ForkStrip),
       title_(make_label({}, "title")),
       origin_(new ElidedLabel),
+      sweep_(make_button("Sweep…")),
       dry_run_button_(make_button("Dry run")),
       queue_(make_button({})),
       start_(make_button({}, "primary")),
       clean_document_(draft_->document()) {
     banner_->setObjectName("editor banner");
+    unsaved_banner_->findChild<QPushButton*>()->setObjectName("empty form");
     QVBoxLayout* column = make_column(this, {kPageMargin, 14, 6, 0}, 8);
     QVBoxLayout* top = make_column(nullptr, {0, 0, 14, 0}, 10);
     column->addLayout(top);
     top->addLayout(make_header());
     top->addWidget(host_picker_);
     top->addWidget(fork_);
+    top->addWidget(unsaved_banner_);
     top->addWidget(banner_);
     QHBoxLayout* body = make_row(nullptr, {}, 4);
     column->addLayout(body, 1);
@@ -54,19 +59,24 @@ RunEditor::RunEditor(const app::HostList& hosts)
     body->addWidget(panel_);
     connect(draft_, &app::ConfigDraft::changed, this, [this] {
         banner_->show_message({});
+        unsaved_banner_->show_message({});
         show_buttons();
     });
-    connect(preflight_, &app::Preflight::changed, this, &RunEditor::show_problems);
+    connect(unsaved_banner_, &Banner::action_triggered, this, &RunEditor::clear);
+    preflight_->set_more_problems([this] { return more_problems(); });
+    connect(&pane_->json(), &JsonView::error_changed, preflight_, &app::Preflight::run_quick_check);
+    connect(preflight_, &app::Preflight::changed, this,
+            [this] { pane_->form().show_problems(preflight_->problems()); });
     connect(fork_, &ForkStrip::refused, this,
             [this](const QString& message) { banner_->show_message(message); });
     connect(fork_, &ForkStrip::from_scratch_requested, this,
             [this] { draft_->replace(draft_->document(), "a clone of " + fork_->plan().parent_name); });
     connect(fork_, &ForkStrip::plan_changed, this, [this](const app::ForkPlan& plan) {
         // Settings may differ between checkpoints, so an unedited form is reloaded from the new one.
-        if (!is_fork()) return;
+        if (!draft_->is_fork()) return;
         if (draft_->document() == fork_->plan().document()) return fork(plan);
         fork_->show_plan(plan);
-        show_problems();
+        preflight_->run_quick_check();
     });
     connect(dry_run_, &app::DryRun::changed, this, [this] {
         show_buttons();
@@ -84,6 +94,10 @@ QLayout* RunEditor::make_header() {
     connect(open, &OpenButton::run_selected, this, &RunEditor::clone);
     QPushButton* save = make_button("Save…");
     save->setToolTip("Ctrl+S");
+    sweep_->setObjectName("sweep");
+    sweep_->setToolTip(
+        "Queue a run for each of several learning rates, seeds or other values (Ctrl+Shift+M)");
+    connect(sweep_, &QPushButton::clicked, this, &RunEditor::ask_for_sweep);
     dry_run_button_->setObjectName("dry run");
     dry_run_button_->setToolTip("Run one real step, and measure its time and memory (F6)");
     queue_->setObjectName("queue");
@@ -103,7 +117,7 @@ QLayout* RunEditor::make_header() {
     row->addWidget(open);
     row->addWidget(save);
     row->addSpacing(10);
-    for (QPushButton* button : {dry_run_button_, queue_, start_}) row->addWidget(button);
+    for (QPushButton* button : {dry_run_button_, sweep_, queue_, start_}) row->addWidget(button);
     return row;
 }
 
@@ -113,15 +127,16 @@ void RunEditor::show_buttons() {
     origin_->set_text(is_saved                     ? "saved as " + file_.section('/', -2)
                       : draft_->origin().isEmpty() ? "Fill in what is required, or open a preset."
                                                    : draft_->origin());
-    title_->setText(is_fork() ? "Fork" : "New run");
-    fork_->setVisible(is_fork());
+    title_->setText(draft_->is_fork() ? "Fork" : "New run");
+    fork_->setVisible(draft_->is_fork());
     fork_->show_excluded_rows(draft_->value("data.exclude_rows"));
-    draft_->set_allows_sweeps(!is_fork());
-    host_picker_->setEnabled(busy_ == nullptr && !is_fork());
+    sweep_->setHidden(draft_->is_fork());
+    sweep_->setEnabled(busy_ == nullptr);
+    host_picker_->setEnabled(busy_ == nullptr && !draft_->is_fork());
     // A dry run or a queued run would start at step 0, not at the checkpoint.
-    dry_run_button_->setHidden(is_fork());
-    queue_->setHidden(is_fork());
-    dry_run_button_->setEnabled(!is_fork() && dry_run_->state() != app::DryRun::State::Running);
+    dry_run_button_->setHidden(draft_->is_fork());
+    queue_->setHidden(draft_->is_fork());
+    dry_run_button_->setEnabled(!draft_->is_fork() && dry_run_->state() != app::DryRun::State::Running);
     queue_->setText(busy_ == queue_ ? "Queueing…"
                     : sweeps        ? "Queue " + app::counted(draft_->sweep_size(), "run")
                                     : "Queue");
@@ -130,24 +145,21 @@ void RunEditor::show_buttons() {
     start_->setEnabled(busy_ == nullptr);
     // A sweep can only be queued.
     set_style_property(queue_, "role", sweeps ? "primary" : "");
-    start_->setHidden(sweeps && !is_fork());
+    start_->setHidden(sweeps && !draft_->is_fork());
 }
 
-void RunEditor::show_problems() {
+std::vector<Problem> RunEditor::more_problems() const {
     std::vector<Problem> problems =
-        is_fork() ? fork_->plan().problems(draft_->resolved().document) : std::vector<Problem>();
-    problems.insert(problems.end(), preflight_->problems().begin(), preflight_->problems().end());
-    pane_->form().show_problems(problems);
-}
-
-bool RunEditor::is_fork() const {
-    const app::RunAddress& parent = fork_->plan().parent;
-    return !parent.folder.isEmpty() && parent == app::RunAddress{draft_->host(), draft_->fork_parent()};
+        draft_->is_fork() ? fork_->plan().problems(draft_->resolved().document) : std::vector<Problem>();
+    if (!pane_->json().error().isEmpty())
+        problems.push_back({"", "The text in the JSON view has an error.", "Fix it, or revert it."});
+    return problems;
 }
 
 void RunEditor::fork(const app::ForkPlan& plan) {
     with_trust(this, plan.parent.host, plan.parent.folder, plan.config, [this, plan] {
         fork_->show_plan(plan);
+        draft_->set_planned_fork(plan.parent.host, plan.parent.folder);
         draft_->set_host(plan.parent.host);
         begin(plan.document(), "of " + app::one_line(plan.parent_name), plan.parent.folder);
     });
@@ -155,6 +167,33 @@ void RunEditor::fork(const app::ForkPlan& plan) {
 
 bool RunEditor::has_unsaved_changes() const {
     return draft_->document() != clean_document_ || !pane_->json().error().isEmpty();
+}
+
+bool RunEditor::is_edited() const {
+    return has_unsaved_changes() &&
+           (draft_->document() != opened_document_ || !pane_->json().error().isEmpty());
+}
+
+void RunEditor::new_run(bool basics) {
+    if (basics) pane_->show_view(DraftPane::Basics);
+    if (!is_edited()) {
+        if (!basics) pane_->show_view(DraftPane::AllSettings);
+        return begin(app::empty_document(), {});
+    }
+    unsaved_banner_->set_action_visible(true);
+    unsaved_banner_->show_message("This form has changes that have not been saved or started.",
+                                  Banner::Level::Warning);
+}
+
+void RunEditor::clear() {
+    begin(app::empty_document(), {});
+    clean_document_ = draft_->document();
+    unsaved_banner_->show_message({});
+    pane_->show_json(false);
+}
+
+void RunEditor::ask_for_sweep() {
+    if (!draft_->is_fork() && has_valid_json({})) ui::ask_for_sweep(this, *draft_, [this] { queue(); });
 }
 
 void RunEditor::open(const QString& file_or_preset, const QString& error) {
@@ -204,12 +243,18 @@ void RunEditor::import_files(const QStringList& files) {
 void RunEditor::begin(Json document, const QString& origin, const QString& fork_parent) {
     ++last_load_id_;
     file_.clear();
+    const bool replaces_edits = is_edited() && document != draft_->document();
+    opened_document_ = document;
     // Undo can still restore the unsaved changes, so closing must still ask.
     if (!has_unsaved_changes()) clean_document_ = document;
     dry_run_->clear();
     pane_->clear_filter();
     panel_->clear_import();
     draft_->replace(std::move(document), origin, fork_parent);
+    if (!replaces_edits) return;
+    unsaved_banner_->set_action_visible(false);
+    unsaved_banner_->show_message("This replaced a form with unsaved changes. Undo (Ctrl+Z) brings it back.",
+                                  Banner::Level::Warning);
 }
 
 void RunEditor::save(const QString& file) {
@@ -261,7 +306,7 @@ bool RunEditor::has_valid_json(const QString& error_prefix) {
 
 bool RunEditor::can_launch(const QString& error_prefix) {
     if (busy_ != nullptr || !has_valid_json(error_prefix)) return false;
-    for (const Problem& problem : draft_->resolved().problems) {
+    for (const Problem& problem : preflight_->immediate_problems()) {
         if (problem.level != Problem::Level::Error) continue;
         banner_->show_message(error_prefix + app::qt(describe(problem)));
         pane_->reveal(problem.key);
@@ -284,7 +329,7 @@ void RunEditor::dry_run() {
 
 void RunEditor::queue() {
     const QString error_prefix = "Nothing was queued. ";
-    if (is_fork())
+    if (draft_->is_fork())
         return banner_->show_message(error_prefix + "A fork cannot be queued. Press Start.",
                                      Banner::Level::Warning);
     if (!can_launch(error_prefix)) return;
@@ -305,6 +350,7 @@ void RunEditor::queue() {
             banner_->show_message(QString("Queued %1. The queue keeps running when you close this window.")
                                       .arg(count == 1 ? reply.output : app::counted(count, "run")),
                                   Banner::Level::Done);
+            if (count > 1) emit sweep_queued();
         });
 }
 
@@ -314,7 +360,7 @@ void RunEditor::start() {
     if (!draft_->sweep().empty()) {
         banner_->show_message(
             error_prefix + "A setting has a list of values. " +
-                (is_fork() ? "A fork needs a single value." : "Queue the runs, or end the sweep."),
+                (draft_->is_fork() ? "A fork needs a single value." : "Queue the runs, or end the sweep."),
             Banner::Level::Warning);
         return pane_->reveal(draft_->sweep().begin().key());
     }
@@ -331,7 +377,7 @@ void RunEditor::start() {
         preflight_->run_full_check();
     };
     show_buttons();
-    if (is_fork()) {
+    if (draft_->is_fork()) {
         new app::BackendCall(fork_->plan().parent.host, this,
                              fork_->plan().command(draft_->resolved().document), done);
     } else {

@@ -4,6 +4,7 @@
 #include <QWidget>
 
 #include "base/json/json.h"
+#include "base/problem.h"
 
 class QLabel;
 class QPushButton;
@@ -30,6 +31,8 @@ class RunEditor : public QWidget {
 public:
     explicit RunEditor(const app::HostList& hosts);
 
+    // Empties the form. If it has unsaved changes, offers to instead. `basics` shows the short form.
+    void new_run(bool basics = false);
     // `error` is shown above the form once the configuration has loaded.
     void open(const QString& file_or_preset, const QString& error = {});
     // `origin` says in a few words where the document comes from.
@@ -42,6 +45,7 @@ public:
     void ask_to_open();
     void ask_to_import();
     void ask_to_save();
+    void ask_for_sweep();
     void run_full_check();
     void dry_run();
     void queue();
@@ -56,14 +60,17 @@ signals:
     void opened();
     void saved();
     void queued();
+    void sweep_queued();
     void started(const QString& folder);
 
 private:
     QLayout* make_header();
     void open_as(const QString& file_or_preset, const QString& origin, const QString& error);
     void show_buttons();
-    void show_problems();
-    bool is_fork() const;
+    std::vector<Problem> more_problems() const;
+    // Whether the form differs from what it last opened, saved or started.
+    bool is_edited() const;
+    void clear();
     // On failure, these show `error_prefix` followed by the reason, and reveal the problem.
     bool has_valid_json(const QString& error_prefix);
     bool can_launch(const QString& error_prefix);
@@ -74,16 +81,19 @@ private:
     DraftPane* pane_;
     PreflightPanel* panel_;
     Banner* banner_;
+    Banner* unsaved_banner_;
     QWidget* host_picker_;
     ForkStrip* fork_;
     QLabel* title_;
     ElidedLabel* origin_;
+    QPushButton* sweep_;
     QPushButton* dry_run_button_;
     QPushButton* queue_;
     QPushButton* start_;
     QPushButton* busy_ = nullptr;  // queue_ or start_, while its command is running
     QString file_;                 // where the draft was last saved
     Json clean_document_;          // the document as it was opened, or last saved, queued or started
+    Json opened_document_;
     int last_load_id_ = 0;
 };
 

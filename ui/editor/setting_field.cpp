@@ -27,6 +27,7 @@ SettingField::SettingField(std::string key, app::ConfigDraft& draft)
       setting_(*find_setting(key_)),
       draft_(draft),
       caption_(new FieldCaption(key_, draft)),
+      help_(make_paragraph({}, "note")),
       editor_row_(new QWidget),
       problem_(make_paragraph({}, "error")),
       fix_(make_button({}, "small")),
@@ -39,11 +40,15 @@ SettingField::SettingField(std::string key, app::ConfigDraft& draft)
     forward_undo_to_window(editor);
     connect(caption_, &FieldCaption::reset_requested, this, &SettingField::reset);
     connect(caption_, &FieldCaption::sweep_requested, this, &SettingField::toggle_sweep);
+    // A reward's default name follows the other rewards' fields.
+    if (setting_.key == "rewards[].name")
+        connect(&draft, &app::ConfigDraft::changed, this, &SettingField::show_placeholder);
     connect(qApp, &QApplication::focusChanged, caption_, [this] { update_active(); });
 
     QVBoxLayout* labels = make_column(nullptr, {}, 1);
     labels->addWidget(caption_);
-    labels->addWidget(make_paragraph(app::field_help(setting_), "note"));
+    labels->addWidget(help_);
+    help_->setObjectName(app::qt(key_) + " help");
 
     QHBoxLayout* editors = make_row(editor_row_, {}, 6);
     editors->addWidget(editor, 1);
@@ -60,8 +65,8 @@ SettingField::SettingField(std::string key, app::ConfigDraft& draft)
     const bool is_member = setting_.group() != nullptr;
     if (is_member) setProperty("role", "member");
     QVBoxLayout* column = make_column(this, {is_member ? 12 : 0, 0, 0, 0}, 4);
-    // Long text gets the card's full width, unless it is usually one of a few choices.
-    if (text_edit_ != nullptr && setting_.choices.empty()) {
+    // Paths, model names and long text get the card's full width, unless usually one of a few choices.
+    if (!pickers_.isEmpty() || (text_edit_ != nullptr && setting_.choices.empty())) {
         column->addLayout(labels);
         column->addWidget(editor_row_);
     } else {
@@ -100,7 +105,7 @@ void SettingField::update_active() {
 }
 
 void SettingField::reset() {
-    if (!setting_.is(kRequired)) draft_.reset(key_);
+    if (!setting_.is(kRequired) && !draft_.is_locked(key_)) draft_.reset(key_);
 }
 
 void SettingField::toggle_sweep() {
@@ -240,9 +245,8 @@ void SettingField::show_text(const QString& text) {
     if (line_edit_ != nullptr) {
         if (text == line_edit_->text()) return;
         line_edit_->setText(text);
-        // Keep the end of a path in view, since it is the most informative part.
-        const bool is_folder = setting_.type == SettingType::Model && text.startsWith('/');
-        if (setting_.type != SettingType::File && !is_folder) line_edit_->setCursorPosition(0);
+        // The end of a path or a model's name stays in view, since it is the most informative part.
+        if (pickers_.isEmpty()) line_edit_->setCursorPosition(0);
     } else if (text != text_edit_->text()) {
         const QSignalBlocker blocker(text_edit_);
         text_edit_->setPlainText(text);
@@ -255,7 +259,30 @@ void SettingField::store_text() {
     const bool is_number = setting_.type == SettingType::Integer || setting_.type == SettingType::Number;
     if (is_number && text().startsWith('[') && text().endsWith(']'))
         return draft_.apply({{key_, app::sweep_values(setting_, text().chopped(1).mid(1))}});
+    // So is a number followed by a comma and a space. A comma alone may be a thousands separator.
+    if (is_number && text().contains(", ") && draft_.allows_sweeps() && app::can_be_swept(setting_)) {
+        const QString typed = text();
+        draft_.apply({{key_, app::sweep_values(setting_, typed)}});
+        if (sweep_ != nullptr) sweep_->setText(typed);
+        return;
+    }
     draft_.set(key_, app::field_value(setting_, text()));
+}
+
+void SettingField::show_placeholder() {
+    if (line_edit_ == nullptr) return;
+    const QString name = setting_.key == "rewards[].name"
+                             ? draft_.reward_name(std::stoi(key_.substr(key_.find('[') + 1)))
+                             : QString();
+    line_edit_->setPlaceholderText(name.isEmpty() ? app::field_placeholder(setting_, draft_.algorithm())
+                                                  : name);
+}
+
+void SettingField::load_lock() {
+    const bool locked = draft_.is_locked(key_);
+    editor_row_->setEnabled(!locked && !draft_.sweep().contains(key_));
+    help_->setText(locked ? "A fork cannot change this: it continues from the parent run's checkpoint."
+                          : app::field_help(setting_));
 }
 
 void SettingField::load() {
@@ -270,9 +297,9 @@ void SettingField::load() {
     } else {
         show_text(text);
     }
-    if (line_edit_ != nullptr)
-        line_edit_->setPlaceholderText(app::field_placeholder(setting_, draft_.algorithm()));
+    show_placeholder();
     load_sweep();
+    load_lock();
     // A served reward's model is a name on its server, so there is nothing to pick.
     if (setting_.key == "rewards[].model") {
         const Json type = draft_.value(key_.substr(0, key_.find('.')) + ".type");

@@ -57,6 +57,8 @@ private:
     QWidget* make_problem_row();
     void add_sweep_row();
     void load_sweep();
+    void load_lock();
+    void show_placeholder();
     void update_active();
     void apply_choice(const QString& text);
     QString text() const;
@@ -72,6 +74,7 @@ private:
     QCheckBox* check_box_ = nullptr;
     QList<QWidget*> pickers_;  // buttons that pick a path or a model
     FieldCaption* caption_;
+    QLabel* help_;
     QWidget* editor_row_;           // the editor and its buttons
     QWidget* sweep_row_ = nullptr;  // created on first use
     QLineEdit* sweep_ = nullptr;

@@ -7,6 +7,7 @@
 #include "app/editor/config_draft.h"
 #include "app/widgets/formatting.h"
 #include "ui/editor/device_picker.h"
+#include "ui/editor/name_matches.h"
 #include "ui/editor/reward_card.h"
 #include "ui/editor/setting_field.h"
 #include "ui/theme/icon.h"
@@ -19,6 +20,8 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
     : draft_(draft),
       reward_column_(make_column(nullptr)),
       add_reward_(make_button("Add a reward")),
+      name_matches_(new NameMatches(draft)),
+      all_settings_(make_button("Show all settings", "quiet")),
       no_match_(make_paragraph({}, "muted")),
       device_picker_(new DevicePicker(draft)) {
     add_reward_->setObjectName("add reward");
@@ -27,6 +30,8 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
         draft_.add_reward();
         reveal(app::reward_key(*find_setting("rewards[].type"), draft_.reward_count() - 1));
     });
+    all_settings_->setObjectName("all settings");
+    connect(all_settings_, &QPushButton::clicked, this, &SettingsForm::all_settings_requested);
 
     const std::string algorithm = "algorithm.name";
     std::vector<std::pair<std::string, std::vector<std::string>>> sections;
@@ -41,6 +46,7 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
     first.insert(first.begin() + 1, algorithm);
     auto* content = new QWidget;
     QVBoxLayout* column = make_column(content, {0, 0, 2, kPageMargin});
+    column->addWidget(name_matches_);
     for (const auto& [title, keys] : sections) {
         if (keys.front().starts_with(kRewardPrefix)) {
             column->addLayout(reward_column_);
@@ -51,6 +57,7 @@ SettingsForm::SettingsForm(app::ConfigDraft& draft)
             if (keys.front().starts_with("devices.")) sections_.back()->add_widget(device_picker_);
         }
     }
+    column->addWidget(all_settings_, 0, Qt::AlignLeft);
     no_match_->setAlignment(Qt::AlignHCenter);
     no_match_->setContentsMargins(60, 80, 60, 0);
     column->addWidget(no_match_);
@@ -69,6 +76,10 @@ void SettingsForm::resizeEvent(QResizeEvent* event) {
 }
 
 void SettingsForm::rebuild() {
+    // The cards stay while their rewards move up, so a folded card could now hide another reward.
+    if (rewards_.size() > draft_.reward_count()) {
+        for (FieldCard* card : rewards_) card->set_folded(false);
+    }
     while (rewards_.size() > draft_.reward_count()) delete rewards_.takeLast();
     while (rewards_.size() < draft_.reward_count()) {
         rewards_ << make_reward_card(draft_, static_cast<int>(rewards_.size()));
@@ -76,13 +87,34 @@ void SettingsForm::rebuild() {
     }
     for (FieldCard* card : sections_ + rewards_) card->load();
     show_cards();
+    for (SettingField* field : name_matches_->fields()) field->load();
     chain_tab_order(widget()->layout(), sections_.front()->find("name")->focusProxy());
+}
+
+void SettingsForm::show_name_matches() {
+    const bool had_fields = !name_matches_->fields().isEmpty();
+    const bool had_focus = name_matches_->isAncestorOf(QApplication::focusWidget());
+    const bool changed =
+        name_matches_->show_matches(filter_.changed_only ? std::vector<app::NameMatch>()
+                                                         : app::match_foreign_names(draft_, filter_.search));
+    filter_.shown_above.clear();
+    for (const SettingField* field : name_matches_->fields()) filter_.shown_above.insert(field->key());
+    if (!changed) return;
+    // What was typed into a match has not reached the same setting's field in its own card.
+    if (had_fields) {
+        for (FieldCard* card : sections_ + rewards_) card->load();
+    }
+    for (SettingField* field : name_matches_->fields()) field->show_problems(problems_);
+    QWidget* name = sections_.front()->find("name")->focusProxy();
+    setTabOrder(chain_tab_order(name_matches_->layout(), name), name);
+    if (had_focus && !name_matches_->fields().isEmpty()) name_matches_->fields().front()->setFocus();
 }
 
 void SettingsForm::show_cards() {
     // Otherwise the entire form would be laid out again for each field that appears.
     widget()->layout()->setEnabled(false);
-    bool any = false;
+    show_name_matches();
+    bool any = !name_matches_->isHidden();
     for (FieldCard* card : sections_ + rewards_) {
         card->set_filter(filter_);
         card->setVisible(card->has_matching_fields());
@@ -90,6 +122,7 @@ void SettingsForm::show_cards() {
     }
     add_reward_->setVisible(draft_.uses_rewards() && !filter_.is_active());
     device_picker_->setVisible(!filter_.is_active() || filter_.search.contains("gpu", Qt::CaseInsensitive));
+    all_settings_->setVisible(filter_.basics_only && !filter_.is_active());
     no_match_->setVisible(!any);
     no_match_->setText(
         filter_.search.trimmed().isEmpty()
@@ -108,6 +141,11 @@ void SettingsForm::set_filter(const FieldFilter& filter) {
 }
 
 void SettingsForm::focus_first_field() {
+    for (QWidget* first : name_matches_->findChildren<QWidget*>()) {
+        if (first->isVisible() && first->isEnabled() && (first->focusPolicy() & Qt::TabFocus) != 0)
+            return (name_matches_->fields().isEmpty() ? first : name_matches_->fields().front())
+                ->setFocus(Qt::TabFocusReason);
+    }
     for (QWidget* next = sections_.front()->find("name")->focusProxy(); isAncestorOf(next);
          next = next->nextInFocusChain()) {
         if (next->isVisible() && next->isEnabled() && (next->focusPolicy() & Qt::TabFocus) != 0)
@@ -123,7 +161,9 @@ SettingField* SettingsForm::focused_field() const {
 }
 
 void SettingsForm::show_problems(const std::vector<Problem>& problems) {
+    problems_ = problems;
     for (FieldCard* card : sections_ + rewards_) card->show_problems(problems);
+    for (SettingField* field : name_matches_->fields()) field->show_problems(problems);
 }
 
 bool SettingsForm::has_field(const std::string& key) const {
@@ -137,6 +177,7 @@ void SettingsForm::reveal(const std::string& key) {
     for (FieldCard* card : sections_ + rewards_) {
         SettingField* field = card->find(key);
         if (field == nullptr) continue;
+        card->set_folded(false);
         if (field->is_advanced()) card->set_expanded(true);
         target = field;
     }

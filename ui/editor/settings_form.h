@@ -5,20 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "base/problem.h"
 #include "ui/editor/field_card.h"
 
 class QLabel;
 class QPushButton;
 class QVBoxLayout;
 
-namespace reins {
-struct Problem;
-namespace app {
-class ConfigDraft;
-}
-}  // namespace reins
-
 namespace reins::ui {
+
+class NameMatches;
 
 class SettingsForm : public QScrollArea {
     Q_OBJECT
@@ -35,11 +31,15 @@ public:
     // Null if no field has the focus.
     SettingField* focused_field() const;
 
+signals:
+    void all_settings_requested();
+
 protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
     void rebuild();
+    void show_name_matches();
     void show_cards();
 
     app::ConfigDraft& draft_;
@@ -47,9 +47,12 @@ private:
     QList<FieldCard*> rewards_;
     QVBoxLayout* reward_column_;
     QPushButton* add_reward_;
+    NameMatches* name_matches_;
+    QPushButton* all_settings_;
     QLabel* no_match_;
     QWidget* device_picker_;
     FieldFilter filter_;
+    std::vector<Problem> problems_;
 };
 
 }  // namespace reins::ui

@@ -153,6 +153,11 @@ void MemoryCard::show_estimate() {
         apply->setToolTip(plain_tooltip(app::describe_setting_changes(suggestion.changes)));
         apply->setAccessibleName(app::qt(suggestion.label));
         connect(apply, &QPushButton::clicked, this, [this, suggestion] { draft_.apply(suggestion.changes); });
+        bool is_locked = false;
+        for (const auto& change : suggestion.changes.items())
+            is_locked = is_locked || draft_.is_locked(change.key());
+        apply->setEnabled(!is_locked);
+        if (is_locked) apply->setText("Not in a fork");
         const bool fits = estimate_->is_over() && suggestion.per_rank_bytes <= estimate_->usable_bytes;
         QVBoxLayout* labels = make_column(nullptr, {}, 0);
         labels->addWidget(make_paragraph(app::qt(suggestion.label)));

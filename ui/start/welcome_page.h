@@ -1,11 +1,9 @@
-// The welcome screen, with a card for each preset.
+// The first start: the hardware that was found, and three ways in.
 #pragma once
 
 #include <QWidget>
 
-namespace reins {
-struct Preset;
-}
+class QLabel;
 
 namespace reins::ui {
 
@@ -19,9 +17,19 @@ signals:
     void start_requested(const QString& preset);
     void edit_requested(const QString& preset);
     void form_requested();
+    void import_requested();
+
+protected:
+    // Asks for the hardware, whose free memory changes.
+    void showEvent(QShowEvent* event) override;
 
 private:
-    QWidget* make_card(const Preset& preset);
+    QWidget* make_way_in(const QString& title, const QString& text, const QString& action, const char* name,
+                         void (WelcomePage::*requested)());
+    QWidget* make_hardware_card();
+
+    QLabel* gpus_;
+    QLabel* hardware_;
 };
 
 }  // namespace reins::ui

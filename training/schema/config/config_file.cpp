@@ -83,7 +83,8 @@ void expand_eval_set(Json& document, const std::string& key) {
 std::vector<Preset> presets() {
     std::vector<Preset> all;
     for (const Json& entry : read_json_file(resource_folder() / "presets.json")) {
-        all.push_back({entry.at("name"), entry.at("title"), entry.at("teaches"), entry.at("downloads")});
+        all.push_back({entry.at("name"), entry.at("title"), entry.at("teaches"),
+                       entry.at("download_mb").get<std::map<std::string, int64_t>>()});
     }
     return all;
 }

@@ -1,6 +1,8 @@
 // Configurations as documents: reading files and presets, dotted keys, --set, and filling in defaults.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,9 +16,10 @@ struct Preset {
     std::string name;
     std::string title;
     std::string teaches;
-    std::string downloads;
+    std::map<std::string, int64_t> download_mb;  // of each hub model that it uses
 };
 
+// The first is the one to recommend.
 std::vector<Preset> presets();
 
 // Reads a JSON or YAML file, or a preset by name. Makes relative paths absolute, so the document can be saved

@@ -1,0 +1,88 @@
+#include "ui/start/manual_window.h"
+
+#include <QDesktopServices>
+#include <QDialog>
+#include <QDir>
+#include <QFileInfo>
+#include <QRegularExpression>
+#include <QTextBrowser>
+#include <QUrl>
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
+#include "app/backend/background.h"
+#include "app/widgets/formatting.h"
+#include "base/files/files.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/combo_box.h"
+
+namespace reins::ui {
+namespace {
+
+struct ManualPage {
+    QString file;
+    QString title;
+    QString markdown;
+};
+
+std::vector<ManualPage> read_manual() {
+    // QTextBrowser would read an image on the UI thread, and show it unscaled.
+    static const QRegularExpression image(R"(!\[[^\]]*\]\([^)]*\))");
+    const QDir docs(app::qt(resource_folder().parent_path() / "doc" / "reins" / "docs"));
+    std::vector<ManualPage> pages;
+    for (const char* part : {"start", "guides", "reference"}) {
+        for (const QFileInfo& file :
+             QDir(docs.filePath(part)).entryInfoList({"*.md"}, QDir::Files, QDir::Name)) {
+            const QString text = app::qt(read_file(file.filePath().toStdString())).remove(image);
+            pages.push_back(
+                {file.absoluteFilePath(), QString(part) + " ▸ " + text.section('\n', 0, 0).mid(2), text});
+        }
+    }
+    if (pages.empty()) throw std::runtime_error(docs.path().toStdString() + " has no pages.");
+    return pages;
+}
+
+}  // namespace
+
+void show_manual(QWidget* parent) {
+    if (auto* open = parent->findChild<QDialog*>("manual")) return open->activateWindow();
+    auto* dialog = new QDialog(parent);
+    dialog->setObjectName("manual");
+    dialog->setWindowTitle("Manual – Reins");
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    auto* contents = new ComboBox;
+    contents->setObjectName("manual pages");
+    contents->setAccessibleName("Page");
+    auto* text = new QTextBrowser;
+    text->setObjectName("manual text");
+    text->setOpenLinks(false);
+    text->document()->setDocumentMargin(16);
+    QVBoxLayout* column = make_column(dialog, {kGap, kGap, kGap, kGap});
+    column->addWidget(contents);
+    column->addWidget(text, 1);
+    app::in_background(
+        dialog, read_manual,
+        [contents, text](const std::vector<ManualPage>& pages) {
+            QObject::connect(contents, &QComboBox::currentIndexChanged, text,
+                             [text, pages](int page) { text->setMarkdown(pages.at(page).markdown); });
+            for (const ManualPage& page : pages) contents->addItem(page.title, page.file);
+            contents->setCurrentIndex(
+                std::max(0, contents->findData("tutorial.md", Qt::UserRole, Qt::MatchEndsWith)));
+        },
+        [text](const QString& message) {
+            text->setPlainText("The manual cannot be read. It comes with the reins package. " + message);
+        });
+    QObject::connect(text, &QTextBrowser::anchorClicked, contents, [contents](const QUrl& link) {
+        const QUrl target = QUrl::fromLocalFile(contents->currentData().toString()).resolved(link);
+        if (const int page = contents->findData(target.toLocalFile()); page >= 0) {
+            contents->setCurrentIndex(page);
+        } else if (link.scheme() == "https") {
+            QDesktopServices::openUrl(link);
+        }
+    });
+    dialog->resize(QSize(860, 680).boundedTo(parent->size()));
+    dialog->show();
+}
+
+}  // namespace reins::ui
