@@ -9,10 +9,6 @@
 #include "schema/records/metrics.h"
 
 namespace reins::app {
-namespace {
-
-constexpr int kCompareRefreshMs = 200;
-constexpr qsizetype kMaxComparedPoints = 120;
 
 // Shares its data with the run's history, so it is cheap to copy and safe to read on another thread.
 struct ComparedSeries {
@@ -20,6 +16,11 @@ struct ComparedSeries {
     Series kl;
 };
 using SeriesByGroup = std::vector<std::vector<ComparedSeries>>;
+
+namespace {
+
+constexpr int kCompareRefreshMs = 200;
+constexpr qsizetype kMaxComparedPoints = 120;
 
 QString eval_set_of(const QString& metric) {
     return qt(parse_metric_name(metric.toStdString()).set);

@@ -1,6 +1,5 @@
 #include "ui/compare/compare_panel.h"
 
-#include <QApplication>
 #include <QHeaderView>
 #include <algorithm>
 #include <utility>
@@ -73,9 +72,6 @@ QWidget* ComparePanel::make_plot_card(size_t index) {
     plot->setMinimumHeight(110);
     QFrame* card = make_frame("card");
     card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    connect(qApp, &QApplication::focusChanged, card, [card, plot](QWidget* /*old*/, QWidget* now) {
-        set_style_property(card, "focused", now == plot);
-    });
     QVBoxLayout* column = make_column(card, {8, 8, 8, 4}, 6);
     column->addWidget(picker);
     column->addWidget(plot, 1);

@@ -126,6 +126,10 @@ void GroupPlot::draw_cursor(QPainter& painter) const {
     const std::optional<int> step = readout_.step();
     const std::optional<size_t> highlighted =
         pointed_group_ ? pointed_group_ : std::optional<size_t>(readout_.highlighted());
+    if (hasFocus()) {
+        painter.setPen(QPen(colors().accent, 1));
+        painter.drawRect(axisRect()->rect());
+    }
     if (step && !plot().choice.against_kl) {
         const double x = to_pixel(*xAxis, *step);
         painter.setPen(QPen(colors().muted, 1));

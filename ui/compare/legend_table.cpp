@@ -53,7 +53,7 @@ private:
 }  // namespace
 
 LegendTable::LegendTable(const QString& name, QAbstractItemModel* lines, StyleOfRow style_of) {
-    auto* order = new LegendOrder(this);
+    QSortFilterProxyModel* order = new LegendOrder(this);
     order->setSortRole(Qt::UserRole);
     order->setSourceModel(lines);
     set_up_table(this, name, order);

@@ -55,7 +55,7 @@ QLabel[role=warning] { color: $warning; font-size: $small; }
 QFrame[role=card] { background: $surface; border: 1px solid $border; border-radius: 8px; }
 QFrame[role=card][trouble=warning] { border-color: $warning; }
 QFrame[role=card][trouble=danger] { border-color: $danger; }
-QFrame[role=card]:focus, QFrame[role=card][focused=true] { border-color: $accent; }
+QFrame[role=card]:focus { border-color: $accent; }
 QFrame[role=popup] { background: $surface; border: 1px solid $edge; }
 QFrame[role=outline] { border: 1px dashed $faint; border-radius: 8px; }
 QFrame[role=rule] { background: $border; min-height: 1px; max-height: 1px; }
