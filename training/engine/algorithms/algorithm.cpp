@@ -21,12 +21,12 @@ const std::map<std::string, OnlineAlgorithm>& online_algorithms() {
 
 // whiten() and group_statistics() first subtract one of the values. Otherwise the rounded mean of equal
 // values would leave a nonzero remainder.
-at::Tensor whiten(const at::Tensor& values, const at::Tensor& mask) {
+at::Tensor whiten(const at::Tensor& values, const at::Tensor& mask, bool rescales) {
     const auto count = mask.sum().item<double>();
     if (count < 2) return values * mask;
     const at::Tensor shifted = (values - values.masked_select(mask > 0)[0]) * mask;
     const at::Tensor centred = (shifted - shifted.sum() / count) * mask;
-    return centred * at::rsqrt(centred.square().sum() / (count - 1) + 1e-8);
+    return rescales ? centred * at::rsqrt(centred.square().sum() / (count - 1) + 1e-8) : centred;
 }
 
 at::Tensor token_rewards(const Rollout& rollout) {

@@ -19,6 +19,9 @@ struct Rollout {
     at::Tensor scores;  // [samples], after penalty, centring, scaling and clipping
     double kl_coef = 0;
     at::Tensor groups;  // [samples], int64: responses to the same prompt have the same id
+    // If false, nothing is divided by a standard deviation. The advantages are then linear in the scores, the
+    // KL penalty and the values, so that `reins explain` can split them.
+    bool rescales = true;
 };
 
 // Both [samples, tokens].
@@ -59,8 +62,8 @@ struct OnlineAlgorithm {
 const std::map<std::string, OnlineAlgorithm>& online_algorithms();
 
 // Normalizes the values where `mask` is 1 to mean 0 and sample standard deviation 1. Both tensors have the
-// same shape. A single value is left unchanged.
-at::Tensor whiten(const at::Tensor& values, const at::Tensor& mask);
+// same shape. A single value is left unchanged. Without `rescales`, only centres them.
+at::Tensor whiten(const at::Tensor& values, const at::Tensor& mask, bool rescales = true);
 
 // Per-token rewards, [samples, tokens]: the KL penalty on every token, plus the score on the last one.
 at::Tensor token_rewards(const Rollout& rollout);

@@ -9,7 +9,7 @@ namespace reins {
 Advantages grpo_advantages(const Rollout& rollout, const AlgorithmConfig& config) {
     const GroupStatistics group = group_statistics(rollout.scores, rollout.groups);
     const at::Tensor advantages =
-        config.divide_by_std ? group.centred / (group.stddev + 1e-4) : group.centred;
+        config.divide_by_std && rollout.rescales ? group.centred / (group.stddev + 1e-4) : group.centred;
     return {advantages.unsqueeze(1) * rollout.mask};
 }
 

@@ -20,7 +20,7 @@ Advantages ppo_advantages(const Rollout& rollout, const AlgorithmConfig& config)
         advantages.select(1, t).copy_(advantage);
         next_value = values.select(1, t);
     }
-    return {whiten(advantages, rollout.mask), advantages + values};
+    return {whiten(advantages, rollout.mask, rollout.rescales), advantages + values};
 }
 
 Loss ppo_loss(const LossInput& input, const AlgorithmConfig& config) {

@@ -53,6 +53,14 @@ public:
         return choice.warning;
     }
 
+    // Later loads compute in float32, and reuse the frozen tensors of `policy`.
+    void share_in_float32(const Model& policy) {
+        placement_ = policy.placement;
+        placement_.compute_dtype = at::kFloat;
+        placement_.keeps_low_precision = true;
+        base_ = policy.parameters();
+    }
+
     fs::path base_folder() const { return launch_.model_folders.at("policy"); }
     const ModelInfo& base_info() {
         if (!base_info_) {
@@ -140,7 +148,8 @@ private:
     std::map<std::pair<fs::path, at::ScalarType>, std::shared_ptr<const Model>> classifiers_;
 };
 
-void add_policy(RankModels& models, ModelPool& pool, const Launch& launch, const Config& config) {
+void add_policy(RankModels& models, ModelPool& pool, const Launch& launch, const Config& config,
+                bool with_reference) {
     const ModelInfo& info = pool.base_info();
     const AlgorithmConfig& algorithm = config.algorithm;
     const std::optional<AdapterPlan> start = starting_adapter(launch, info);
@@ -148,8 +157,10 @@ void add_policy(RankModels& models, ModelPool& pool, const Launch& launch, const
     if (adapter) models.adapter_config = adapter->config;
     models.policy = pool.policy(trained_parts(info, config), adapter);
     models.policy.gradient_checkpointing = config.policy.gradient_checkpointing;
-    models.reference = load_separate_reference(launch, models.policy.placement);
-    if (!models.reference && algorithm.spec().needs_reference) models.reference = pool.policy({}, start);
+    if (with_reference) {
+        models.reference = load_separate_reference(launch, models.policy.placement);
+        if (!models.reference && algorithm.spec().needs_reference) models.reference = pool.policy({}, start);
+    }
 
     if (algorithm.critic) {
         models.critic = with_setting_key("algorithm.critic.model", [&] { return pool.critic(adapter); });
@@ -160,6 +171,10 @@ void add_policy(RankModels& models, ModelPool& pool, const Launch& launch, const
         models.value_head.emplace(info.hidden_size, models.policy.placement.device,
                                   models.policy.placement.partition);
     }
+    models.lockstep->register_model(models.policy,
+                                    models.value_head ? models.value_head->parameters() : Parameters());
+    if (models.reference) models.lockstep->register_model(*models.reference);
+    if (models.critic) models.lockstep->register_model(*models.critic);
 }
 
 }  // namespace
@@ -199,6 +214,15 @@ RewardSet load_rewards(const Launch& launch, const Config& config) {
     return ModelPool(launch, config, nullptr).rewards(config.rewards);
 }
 
+RankModels load_float32_copy(const RankModels& models, const Launch& launch, const Config& config,
+                             Collectives& collectives) {
+    RankModels copy{std::make_unique<Lockstep>(collectives), models.tokenizer};
+    ModelPool pool(launch, config, copy.lockstep.get());
+    pool.share_in_float32(models.policy);
+    add_policy(copy, pool, launch, config, false);
+    return copy;
+}
+
 RankModels load_rank_models(const Launch& launch, const Config& config, Collectives& collectives) {
     RankModels models{std::make_unique<Lockstep>(collectives), Tokenizer(policy_tokenizer_folder(launch))};
     ModelPool pool(launch, config, models.lockstep.get());
@@ -214,11 +238,7 @@ RankModels load_rank_models(const Launch& launch, const Config& config, Collecti
     models.reward_parameters = pool.reward_parameters();
     if (config.devices.offload) models.offloaded_rewards = {models.reward_parameters, pool.base_parameters()};
 
-    add_policy(models, pool, launch, config);
-    models.lockstep->register_model(models.policy,
-                                    models.value_head ? models.value_head->parameters() : Parameters());
-    if (models.reference) models.lockstep->register_model(*models.reference);
-    if (models.critic) models.lockstep->register_model(*models.critic);
+    add_policy(models, pool, launch, config, true);
     if (config.devices.offload) {
         Parameters resident = models.policy.parameters();
         append_parameters(resident, parameters_of(models.critic));

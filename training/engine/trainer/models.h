@@ -37,6 +37,10 @@ struct RankModels {
 };
 
 RankModels load_rank_models(const Launch& launch, const Config& config, Collectives& collectives);
+// Only the policy and its value function, computing in float32. They share the frozen tensors of `models`,
+// and their trained parameters are separate, with the starting values.
+RankModels load_float32_copy(const RankModels& models, const Launch& launch, const Config& config,
+                             Collectives& collectives);
 TrainedParts trained_parts(const ModelInfo& info, const Config& config);
 
 // Loads the rewards unsharded, for a standalone process.

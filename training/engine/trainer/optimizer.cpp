@@ -6,6 +6,22 @@
 
 namespace reins {
 
+void gather_weights(const Parameters& parameters, Sharding sharding, Collectives& collectives) {
+    if (sharding != Sharding::Optimizer) return;
+    std::vector<int64_t> elements(parameters.size());
+    std::ranges::transform(parameters, elements.begin(), &Parameter::elements);
+    for (const IndexRange& bucket : buckets_of(elements)) {
+        std::vector<TensorShard> shards;
+        for (int64_t i = bucket.begin; i < bucket.end; ++i)
+            shards.push_back({parameters[i]->master.to(parameters[i]->value.scalar_type()), elements[i]});
+        const std::vector<at::Tensor> gathered =
+            ShardGather(std::move(shards), collectives, "the updated weights").finish();
+        for (int64_t i = bucket.begin; i < bucket.end; ++i) {
+            parameters[i]->value.detach().view(-1).copy_(gathered[i - bucket.begin]);
+        }
+    }
+}
+
 Optimizer::Optimizer(Parameters parameters, OptimizerConfig config, const Placement& placement,
                      Collectives& collectives)
     : parameters_(std::move(parameters)),
@@ -36,23 +52,7 @@ void Optimizer::apply(double norm, int64_t update, LearningRates rates) {
     };
     backend_.adamw(policy_slots, with_lr(rates.policy));
     if (!critic_slots.empty()) backend_.adamw(critic_slots, with_lr(rates.critic));
-    gather_weights();
-}
-
-void Optimizer::gather_weights() {
-    if (partition_.sharding != Sharding::Optimizer) return;
-    std::vector<int64_t> elements(parameters_.size());
-    std::ranges::transform(parameters_, elements.begin(), &Parameter::elements);
-    for (const IndexRange& bucket : buckets_of(elements)) {
-        std::vector<TensorShard> shards;
-        for (int64_t i = bucket.begin; i < bucket.end; ++i)
-            shards.push_back({parameters_[i]->master.to(parameters_[i]->value.scalar_type()), elements[i]});
-        const std::vector<at::Tensor> gathered =
-            ShardGather(std::move(shards), collectives_, "the updated weights").finish();
-        for (int64_t i = bucket.begin; i < bucket.end; ++i) {
-            parameters_[i]->value.detach().view(-1).copy_(gathered[i - bucket.begin]);
-        }
-    }
+    gather_weights(parameters_, partition_.sharding, collectives_);
 }
 
 std::map<std::string, Optimizer::LocalSlice> Optimizer::stored_tensors() const {
@@ -106,7 +106,7 @@ void Optimizer::restore(const Checkpoint& checkpoint) {
     for (const AdamSlot& slot : slots_) {
         if (slot.bf16_weight.defined()) slot.bf16_weight.copy_(slot.weight);
     }
-    gather_weights();
+    gather_weights(parameters_, partition_.sharding, collectives_);
 }
 
 }  // namespace reins

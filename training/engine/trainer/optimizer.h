@@ -13,11 +13,15 @@ struct LearningRates {
     double critic = 0;
 };
 
+// Collective. With ZeRO-1, all-gathers the master shards into the full weights.
+void gather_weights(const Parameters& parameters, Sharding sharding, Collectives& collectives);
+
 class Optimizer {
 public:
     Optimizer(Parameters parameters, OptimizerConfig config, const Placement& placement,
               Collectives& collectives);
 
+    void configure(const OptimizerConfig& config) { config_ = config; }
     Gradients& gradients() { return gradients_; }
     // Clips the summed gradient, whose norm is `norm`, updates the weights, and zeroes the gradient. `update`
     // counts from 1.
@@ -35,8 +39,6 @@ private:
     };
 
     std::map<std::string, LocalSlice> stored_tensors() const;
-    // With ZeRO-1, all-gathers the updated shards into the full weights.
-    void gather_weights();
 
     Parameters parameters_;
     OptimizerConfig config_;

@@ -11,6 +11,7 @@
 #include "engine/trainer/checkpoint_writer.h"
 #include "engine/trainer/failure.h"
 #include "engine/trainer/heap.h"
+#include "engine/trainer/replay/replayer.h"
 #include "engine/trainer/supervisor_link.h"
 #include "engine/trainer/trainer.h"
 #include "schema/ranks/heartbeat.h"
@@ -49,6 +50,30 @@ void claim_device(const Launch& launch) {
     at::set_num_threads(launch.threads);
 }
 
+void serve_commands(SupervisorLink& link, const RankModels& models, Collectives& collectives, Heap& heap,
+                    const std::function<Report(const RankCommand&)>& execute) {
+    const at::Device device = models.policy.placement.device;
+    Report loaded{.details =
+                      LaunchDetails{.libtorch_version = TORCH_VERSION,
+                                    .nccl_version = device.is_cuda() ? cuda_runtime().nccl_version() : "",
+                                    .kernels = models.policy.placement.backend().name(),
+                                    .weights = models.weight_stats()}};
+    if (!models.backend_warning.empty()) loaded.warnings.push_back(models.backend_warning);
+    link.report(loaded);
+
+    for (RankCommand command = link.next_command(); command.action != RankCommand::Action::Exit;
+         command = link.next_command()) {
+        const StepWork before = heartbeat::work();
+        Report report = execute(command);
+        collectives.barrier("the step's end");
+        const StepWork after = heartbeat::work();
+        report.work = {after.seconds - before.seconds, after.tokens - before.tokens,
+                       after.scored - before.scored};
+        link.report(std::move(report));
+        heap.after_command();
+    }
+}
+
 void run_command_loop(SupervisorLink& link, CheckpointWriter& writer, std::optional<Collectives>& collectives,
                       const std::function<void(ProcessGroups&)>& adapt) {
     const Launch& launch = link.launch();
@@ -67,27 +92,15 @@ void run_command_loop(SupervisorLink& link, CheckpointWriter& writer, std::optio
         return groups;
     });
     warm_up_collectives(*collectives, device);
-    Trainer trainer(launch, config, *collectives);
-    const RankModels& models = trainer.models();
-    Report loaded{.details =
-                      LaunchDetails{.libtorch_version = TORCH_VERSION,
-                                    .nccl_version = device.is_cuda() ? cuda_runtime().nccl_version() : "",
-                                    .kernels = models.policy.placement.backend().name(),
-                                    .weights = models.weight_stats()}};
-    if (!models.backend_warning.empty()) loaded.warnings.push_back(models.backend_warning);
-    link.report(loaded);
-
-    for (RankCommand command = link.next_command(); command.action != RankCommand::Action::Exit;
-         command = link.next_command()) {
-        const StepWork before = heartbeat::work();
-        Report report = execute_command(command, trainer, writer);
-        collectives->barrier("the step's end");
-        const StepWork after = heartbeat::work();
-        report.work = {after.seconds - before.seconds, after.tokens - before.tokens,
-                       after.scored - before.scored};
-        link.report(std::move(report));
-        heap.after_command();
+    if (launch.replays) {
+        Replayer replayer(launch, config, *collectives);
+        return serve_commands(link, replayer.models(), *collectives, heap, [&](const RankCommand& command) {
+            return replayer.replay(command.step, command.replay.get<ReplayStep>());
+        });
     }
+    Trainer trainer(launch, config, *collectives);
+    serve_commands(link, trainer.models(), *collectives, heap,
+                   [&](const RankCommand& command) { return execute_command(command, trainer, writer); });
 }
 
 }  // namespace

@@ -29,8 +29,8 @@ SampleBatch merged_samples(const std::vector<Report>& reports) {
 }
 
 REINS_JSON_FIELDS(Launch, config, run, model_folders, checkpoint, rendezvous, rank, ranks, threads, device,
-                  created, budget, local_ranks)
-REINS_JSON_FIELDS(RankCommand, action, step, changes, in_background)
+                  created, budget, local_ranks, replays)
+REINS_JSON_FIELDS(RankCommand, action, step, changes, in_background, replay)
 REINS_JSON_FIELDS(WeightStats, weight_bytes, nf4_bytes, offloaded_bytes, trained_parameters)
 
 REINS_BINARY_FIELDS(GpuHealth, use_percent, celsius, watts, memory_total_bytes)
@@ -43,7 +43,7 @@ REINS_BINARY_FIELDS(SampleBatch, lines, summaries)
 REINS_BINARY_FIELDS(WeightStats, weight_bytes, nf4_bytes, offloaded_bytes, trained_parameters)
 REINS_BINARY_FIELDS(LaunchDetails, libtorch_version, nccl_version, kernels, weights)
 REINS_BINARY_FIELDS(StepWork, seconds, tokens, scored)
-REINS_BINARY_FIELDS(Report, metrics, samples, warnings, details, reward_error, work)
+REINS_BINARY_FIELDS(Report, metrics, samples, warnings, details, reward_error, work, explanation)
 REINS_BINARY_FIELDS(RankFailure, kind, phase, text, outlier_rank)
 REINS_BINARY_FIELDS(RankStalled, stack)
 REINS_BINARY_FIELDS(CheckpointShard, file, bytes, sha256, shapes, state)

@@ -46,7 +46,8 @@ struct Launch {
     // When the run was created. Chat templates use it as today's date, so a resume sees the same prompts.
     std::time_t created = std::time(nullptr);
     TokenBudget budget;
-    int local_ranks = 1;  // the ranks on this node, which share its memory
+    int local_ranks = 1;   // the ranks on this node, which share its memory
+    bool replays = false;  // the ranks load no rewards, and their Train commands are replays
 };
 
 struct RunPlan;
@@ -65,6 +66,7 @@ struct RankCommand {
     int step = 0;
     std::map<std::string, double> changes;  // new values of live settings, from this step on
     bool in_background = false;             // a Save may be reported before its shard is written
+    Json replay;                            // a ReplayStep, if the ranks replay
 };
 
 // The work that a rank did in a training step, and the time that it took.
@@ -98,6 +100,7 @@ struct Report {
     // be saved.
     std::string reward_error;
     StepWork work;
+    Json explanation;  // rank 0's Explanation of a replayed step, if it was requested
 };
 
 // All ranks' samples in the order of samples.jsonl: by batch, and then by rank.

@@ -83,13 +83,13 @@ struct ExplainedSample {
 REINS_REPLY(ExplainedSample);
 
 // The shares are of the step's first update. Those of `terms`, of `prompts` and of `samples` each sum to
-// 1 - `residual`, or are all 0 if the gradient is 0.
+// 1, or are all 0 if the gradient is 0 or not finite.
 struct Explanation {
     int step = 0;
     std::optional<int> checkpoint;  // as in ExplainPlan
     int updates = 0;                // in the step
     double gradient_norm = 0;       // of the first update
-    double residual = 0;            // from rounding
+    double residual = 0;            // 1 minus the sum of the measured shares, by which they were then divided
     double seconds = 0;             // that the replayed steps took, without loading
     ReplayCheck check;
     std::vector<std::string> notes;  // sentences to show with the result

@@ -2,19 +2,10 @@
 
 #include <ATen/ATen.h>
 
-#include "engine/algorithms/algorithm.h"
 #include "engine/models/packing.h"
 
 namespace reins {
 namespace {
-
-// The samples that have a reward to learn from.
-struct ScoredSamples {
-    std::vector<size_t> indices;
-    std::vector<double> scores;            // after penalties
-    std::vector<int64_t> groups;           // each turn of a prompt is a separate group
-    std::vector<size_t> first_duplicates;  // the index of the group's first sample with identical tokens
-};
 
 void merge_near_equal_scores(ScoredSamples& scored, const std::vector<Experience>& samples,
                              double tolerance) {
@@ -33,6 +24,8 @@ void merge_near_equal_scores(ScoredSamples& scored, const std::vector<Experience
     }
 }
 
+}  // namespace
+
 ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& config) {
     const AlgorithmConfig& algorithm = config.algorithm;
     ScoredSamples scored;
@@ -50,8 +43,6 @@ ScoredSamples find_scored(const std::vector<Experience>& samples, const Config& 
     return scored;
 }
 
-}  // namespace
-
 std::set<int> zero_variance_groups(const std::vector<Experience>& samples, const Config& config) {
     std::set<int> zero_variance;
     for (const Experience& sample : samples) {
@@ -66,11 +57,16 @@ std::set<int> zero_variance_groups(const std::vector<Experience>& samples, const
     return zero_variance;
 }
 
-int add_advantages(std::vector<Experience>& samples, const Config& config, double kl_coef,
-                   RunningMoments& score_moments) {
-    const ScoredSamples scored = find_scored(samples, config);
+size_t replace_zero_variance_groups(std::vector<Experience>& samples, const Config& config) {
+    const std::set<int> zero_variance = zero_variance_groups(samples, config);
+    for (Experience& sample : samples)
+        sample.replaced = sample.replaced || zero_variance.contains(sample.group);
+    return zero_variance.size();
+}
+
+Rollout padded_rollout(const ScoredSamples& scored, const std::vector<Experience>& samples,
+                       const Config& config, double kl_coef, RunningMoments& score_moments) {
     const int64_t count = std::ssize(scored.indices);
-    if (count == 0) return 0;
     std::vector<int64_t> lengths(count);
     std::ranges::transform(scored.indices, lengths.begin(),
                            [&](size_t i) { return std::ssize(samples[i].response); });
@@ -83,15 +79,22 @@ int add_advantages(std::vector<Experience>& samples, const Config& config, doubl
         return rows;
     };
 
-    const Rollout rollout{
-        .mask = (at::arange(longest) < at::tensor(lengths).unsqueeze(1)).to(at::kDouble),
-        .logprobs = padded(&Experience::logprobs),
-        .reference_logprobs = padded(&Experience::reference_logprobs),
-        .values = padded(&Experience::values),
-        .scores =
-            at::tensor(normalize_scores(scored.scores, config.algorithm.score, score_moments), at::kDouble),
-        .kl_coef = kl_coef,
-        .groups = at::tensor(scored.groups)};
+    return {.mask = (at::arange(longest) < at::tensor(lengths).unsqueeze(1)).to(at::kDouble),
+            .logprobs = padded(&Experience::logprobs),
+            .reference_logprobs = padded(&Experience::reference_logprobs),
+            .values = padded(&Experience::values),
+            .scores = at::tensor(normalize_scores(scored.scores, config.algorithm.score, score_moments),
+                                 at::kDouble),
+            .kl_coef = kl_coef,
+            .groups = at::tensor(scored.groups)};
+}
+
+int add_advantages(std::vector<Experience>& samples, const Config& config, double kl_coef,
+                   RunningMoments& score_moments) {
+    const ScoredSamples scored = find_scored(samples, config);
+    const int64_t count = std::ssize(scored.indices);
+    if (count == 0) return 0;
+    const Rollout rollout = padded_rollout(scored, samples, config, kl_coef, score_moments);
     const Advantages result =
         online_algorithms().at(config.algorithm.name).advantages(rollout, config.algorithm);
     int masked = 0;
@@ -101,8 +104,9 @@ int add_advantages(std::vector<Experience>& samples, const Config& config, doubl
             ++masked;
             continue;
         }
-        sample.advantages = to_floats(result.advantages[i].narrow(0, 0, lengths[i]));
-        if (result.returns.defined()) sample.returns = to_floats(result.returns[i].narrow(0, 0, lengths[i]));
+        const int64_t length = std::ssize(sample.response);
+        sample.advantages = to_floats(result.advantages[i].narrow(0, 0, length));
+        if (result.returns.defined()) sample.returns = to_floats(result.returns[i].narrow(0, 0, length));
     }
     return masked;
 }

@@ -6,6 +6,23 @@
 
 namespace reins {
 
+StepResult train_on_examples(std::span<const Example* const> rows, int step, const Config& config,
+                             RankModels& models, Collectives& collectives, Updates& updates) {
+    StepResult result;
+    for (const Example* row : rows) result.tokens += counted_tokens(*row);
+    for (int start = 0; start < config.batch.prompts; start += config.batch.mini) {
+        const int count = std::min(config.batch.mini, config.batch.prompts - start);
+        updates.run([&] {
+            ExampleResult done = run_examples(
+                {{Split::Train, step}, rows.subspan(start, count), start}, config, models, collectives,
+                [&](const Loss& loss, bool is_last) { updates.backward(loss, is_last); });
+            result.records.push_back(std::move(done.records));
+            result.own_tokens += done.own_tokens;
+        });
+    }
+    return result;
+}
+
 Step make_offline_step(std::vector<Example> examples, const Config& config, RankModels& models,
                        Collectives& collectives) {
     PromptOrder order(std::ssize(examples), config.seed, config.data,
@@ -14,22 +31,9 @@ Step make_offline_step(std::vector<Example> examples, const Config& config, Rank
                int step, TrainerState& state, Updates& updates) mutable {
         heartbeat::enter_phase("update");
         Stopwatch updating;
-        StepResult result;
         std::vector<const Example*> rows(config.batch.prompts);
-        for (const Example*& row : rows) {
-            row = &examples[order.next(state.prompts_used)];
-            result.tokens += counted_tokens(*row);
-        }
-        for (int start = 0; start < config.batch.prompts; start += config.batch.mini) {
-            const int count = std::min(config.batch.mini, config.batch.prompts - start);
-            updates.run([&] {
-                ExampleResult done = run_examples(
-                    {{Split::Train, step}, std::span(rows).subspan(start, count), start}, config, models,
-                    collectives, [&](const Loss& loss, bool is_last) { updates.backward(loss, is_last); });
-                result.records.push_back(std::move(done.records));
-                result.own_tokens += done.own_tokens;
-            });
-        }
+        for (const Example*& row : rows) row = &examples[order.next(state.prompts_used)];
+        StepResult result = train_on_examples(rows, step, config, models, collectives, updates);
         result.report.metrics.set(
             "data/epoch", static_cast<double>(state.prompts_used) / static_cast<double>(examples.size()));
         result.report.metrics.set("time/update", updating.lap());

@@ -1,9 +1,9 @@
 // The online training step: a rollout, its advantages, and epochs of updates.
-#include <ATen/ATen.h>
+#include <cmath>
 
-#include "engine/algorithms/ppo.h"
 #include "engine/trainer/policy_files.h"
 #include "engine/trainer/step/advantages.h"
+#include "engine/trainer/step/online_updates.h"
 #include "engine/trainer/step/rollout.h"
 #include "engine/trainer/step/scoring.h"
 #include "engine/trainer/step/step.h"
@@ -12,38 +12,6 @@
 
 namespace reins {
 namespace {
-
-using MiniBatch = std::span<const Experience* const>;
-
-// Everything except the outputs of the forward pass.
-LossInput loss_input(MiniBatch micro_batch, MiniBatch mini_batch, at::Device device) {
-    const auto joined = [&](std::vector<float> Experience::*field) {
-        std::vector<float> values;
-        for (const Experience* sample : micro_batch)
-            std::ranges::copy(sample->*field, std::back_inserter(values));
-        return float_tensor(values, device);
-    };
-    const auto length = [](const Experience* sample) { return std::ssize(sample->response); };
-    std::vector<int64_t> lengths(micro_batch.size());
-    std::ranges::transform(micro_batch, lengths.begin(), length);
-    return {.old_logprobs = joined(&Experience::logprobs),
-            .old_values = joined(&Experience::values),
-            .advantages = joined(&Experience::advantages),
-            .returns = joined(&Experience::returns),
-            .mini_batch_tokens =
-                std::transform_reduce(mini_batch.begin(), mini_batch.end(), int64_t{0}, std::plus(), length),
-            .mini_batch_samples = std::ssize(mini_batch),
-            .reference_logprobs = joined(&Experience::reference_logprobs),
-            .lengths = index_tensor(lengths, device)};
-}
-
-// The largest |ratio - 1| between `logprobs`, which is [tokens], and the sampler's logprobs.
-at::Tensor ratio_error(const at::Tensor& logprobs, MiniBatch samples) {
-    std::vector<float> sampler_logprobs;
-    for (const Experience* sample : samples)
-        std::ranges::copy(sample->sampler_logprobs, std::back_inserter(sampler_logprobs));
-    return (logprobs.detach() - float_tensor(sampler_logprobs, logprobs.device())).expm1().abs().max();
-}
 
 class OnlineStep {
 public:
@@ -67,7 +35,7 @@ public:
         heartbeat::enter_phase("update");
         Stopwatch updating;
         const int masked = add_advantages(samples, config_, state.kl_coef, state.scores);
-        train_epochs(samples, step, state.kl_coef, updates);
+        train_on_samples(samples, step, state.kl_coef, config_, models_, collectives_, updates);
 
         StepResult result = describe(rounds, samples);
         result.report.warnings.insert(result.report.warnings.begin(), warnings.begin(), warnings.end());
@@ -107,86 +75,9 @@ private:
             // Groups without scores also have zero variance, so check first: a broken reward should not be
             // retried round after round.
             check_step_scores(samples, config_, config_.batch.samples_per_prompt);
-            const std::set<int> zero_variance = zero_variance_groups(samples, config_);
-            for (Experience& sample : samples)
-                sample.replaced = sample.replaced || zero_variance.contains(sample.group);
-            needed = zero_variance.size();
+            needed = replace_zero_variance_groups(samples, config_);
         }
         return rounds;
-    }
-
-    void train_epochs(const std::vector<Experience>& samples, int step, double kl_coef,
-                      Updates& updates) const {
-        for (uint64_t epoch = 0; epoch < static_cast<uint64_t>(config_.batch.epochs); ++epoch) {
-            std::vector<const Experience*> order;
-            Random shuffle(RandomPurpose::MiniBatches, {config_.seed, static_cast<uint64_t>(step), epoch});
-            for (const int64_t i : shuffle.permutation(std::ssize(samples))) {
-                if (!samples[i].advantages.empty()) order.push_back(&samples[i]);
-            }
-            for (size_t start = 0; start < order.size(); start += config_.batch.mini) {
-                const MiniBatch mini_batch = std::span(order).subspan(
-                    start, std::min<size_t>(config_.batch.mini, order.size() - start));
-                updates.run(
-                    [&] { run_micro_batches(mini_batch, epoch == 0 && start == 0, kl_coef, updates); });
-            }
-        }
-    }
-
-    // Without a value loss or a KL term, a sample with zero advantage adds nothing to the loss or its
-    // gradient, and is dropped. One sample is always kept, for the metrics. Samples with the same prompt are
-    // made adjacent.
-    std::vector<const Experience*> samples_with_gradient(MiniBatch mini_batch, double kl_coef) const {
-        std::vector<const Experience*> selected(mini_batch.begin(), mini_batch.end());
-        if (kl_coef == 0 && !config_.algorithm.spec().has_value_function) {
-            std::erase_if(selected, [](const Experience* sample) {
-                return std::ranges::all_of(sample->advantages, [](float value) { return value == 0; });
-            });
-            if (selected.empty()) selected.push_back(mini_batch.front());
-        }
-        std::ranges::sort(selected, {}, [](const Experience* sample) {
-            return std::tuple(sample->group, sample->turn, sample);
-        });
-        return selected;
-    }
-
-    // Runs forward and backward over this rank's slice of one mini-batch. The slice may be empty.
-    void run_micro_batches(MiniBatch mini_batch, bool is_first, double kl_coef, Updates& updates) const {
-        std::vector<const Experience*> selected = samples_with_gradient(mini_batch, kl_coef);
-        std::vector<PromptResponse> all;
-        all.reserve(selected.size());
-        for (const Experience* sample : selected) all.push_back({sample->prompt, sample->response});
-        std::vector<int64_t> costs = shared_tokens(all);
-        for (size_t i = 0; i < all.size(); ++i) costs[i] = all[i].length() - costs[i];
-        const IndexRange slice = collectives_.balanced_slice(costs);
-        const MiniBatch local_samples = std::span(selected).subspan(slice.begin, slice.size());
-        const auto sequences = std::span(all).subspan(slice.begin, slice.size());
-
-        for (const auto& [start, count] :
-             split_micro_batches(models_.policy, sequences, config_.batch.micro)) {
-            const auto batch = sequences.subspan(start, count);
-            const ResponseScores current =
-                score_responses(models_.policy, models_.values(), batch, config_.generation.temperature);
-            LossInput input =
-                loss_input(local_samples.subspan(start, count), mini_batch, current.logprobs.device());
-            input.logprobs = current.logprobs;
-            input.values = current.values;
-            // A different batch changes the rounding of a sample's logprobs, in bfloat16 by more than GSPO's
-            // clip range.
-            if (is_first && !config_.algorithm.spec().has_value_function)
-                input.old_logprobs = current.logprobs.detach();
-            input.kl_coef = kl_coef;
-            input.max_response_length = std::max(config_.generation.max_response_tokens(0),
-                                                 config_.generation.max_response_tokens(1));
-            updates.backward(online_algorithms().at(config_.algorithm.name).loss(input, config_.algorithm),
-                             start + count == slice.size());
-            if (is_first)
-                updates.loss_stats().track_max(
-                    "policy/first_ratio_error",
-                    ratio_error(current.logprobs, local_samples.subspan(start, count)));
-            if (!models_.critic) continue;
-            input.values = critic_values(*models_.critic, batch);
-            updates.backward(value_loss(input, config_.algorithm), false);
-        }
     }
 
     StepResult describe(const std::vector<RolloutResult>& rounds,

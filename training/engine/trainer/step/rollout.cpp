@@ -24,16 +24,11 @@ struct TurnResult {
 TurnResult generate_turn(std::vector<Prompt> prompts, int turn, const RolloutPlan& plan, IndexRange slice,
                          const Config& config, const RankModels& models) {
     const auto split = static_cast<uint64_t>(plan.batch_key.split);
-    const int longest = config.generation.max_response_tokens(turn);
-    const int shortest = std::min(longest, config.generation.random_limit_from.value_or(longest));
     std::vector<GenerationRequest> requests;
     for (const Prompt& prompt : prompts) {
         const uint64_t index = plan.index_of(slice.begin + std::ssize(requests));
-        const int64_t limit =
-            Random(RandomPurpose::LengthLimit, {config.seed, split, plan.batch_key.seed_step(), index})
-                .between(shortest, longest);
         requests.push_back(
-            {prompt.tokens, static_cast<int>(limit),
+            {prompt.tokens, response_limit(plan.batch_key, index, turn, config),
              Random(RandomPurpose::Token, {config.seed, split, static_cast<uint64_t>(plan.batch_key.step),
                                            index, static_cast<uint64_t>(turn)})
                  .next()});
@@ -121,6 +116,8 @@ bool can_reuse_sampler_logprobs(const RankModels& models) {
                                        placement.backend().is_batch_invariant(placement.compute_dtype));
 }
 
+}  // namespace
+
 void add_logprobs(std::vector<Experience>& samples, const Config& config, const RankModels& models,
                   bool with_critic) {
     const c10::NoGradGuard no_grad;
@@ -140,7 +137,7 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
     };
     const double temperature = config.generation.temperature;
     // One model at a time, since full sharding gathers the embeddings and the head at every switch of model.
-    if (!can_reuse_sampler_logprobs(models)) {
+    if (!can_reuse_sampler_logprobs(models) || (!samples.empty() && samples.front().logprobs.empty())) {
         for (const Segment micro_batch : micro_batches) {
             const ResponseScores scores =
                 score_responses(models.policy, models.values(), batch(micro_batch), temperature);
@@ -175,8 +172,6 @@ void add_logprobs(std::vector<Experience>& samples, const Config& config, const 
         }
     }
 }
-
-}  // namespace
 
 std::vector<SampleRecord> RolloutResult::completed_records(std::span<const Experience> samples,
                                                            const Config& config) const {

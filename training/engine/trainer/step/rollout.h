@@ -20,6 +20,11 @@ struct RolloutResult {
                                                 const Config& config) const;
 };
 
+// Fills in the reference's logprobs and the critic's values. Also computes the policy's outputs, unless the
+// samples have them from the sampler and those can be reused. The caller must call Lockstep::finish().
+void add_logprobs(std::vector<Experience>& samples, const Config& config, const RankModels& models,
+                  bool with_critic);
+
 // Scores nothing if `config` has no rewards. Throws RewardBroken on all ranks together.
 RolloutResult roll_out(const RolloutPlan& plan, const Config& config, RankModels& models,
                        Collectives& collectives);

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "base/random.h"
+
 namespace reins {
 namespace {
 
@@ -17,6 +19,14 @@ Prompt must_fit(std::optional<Prompt> prompt, const UsableRow& row) {
 std::string BatchKey::id(int64_t index) const {
     return split_name() + "-" + (set.empty() ? "" : set + "-") + std::to_string(step) + "-" +
            std::to_string(index);
+}
+
+int response_limit(const BatchKey& batch_key, uint64_t index, int turn, const Config& config) {
+    const int longest = config.generation.max_response_tokens(turn);
+    const int shortest = std::min(longest, config.generation.random_limit_from.value_or(longest));
+    Random random(RandomPurpose::LengthLimit,
+                  {config.seed, static_cast<uint64_t>(batch_key.split), batch_key.seed_step(), index});
+    return static_cast<int>(random.between(shortest, longest));
 }
 
 RolloutPlan plan_rollout(const BatchKey& batch_key, std::vector<UsableRow> drawn, int first_group,

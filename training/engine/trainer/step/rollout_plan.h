@@ -24,6 +24,9 @@ struct BatchKey {
     uint64_t seed_step() const { return split == Split::Train ? step : 0; }
 };
 
+// The most tokens that the sample with this index in the step may generate.
+int response_limit(const BatchKey& batch_key, uint64_t index, int turn, const Config& config);
+
 struct RolloutPlan {
     struct Group {
         int64_t row = 0;  // in the data file

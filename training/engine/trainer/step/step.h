@@ -17,6 +17,9 @@ struct TrainerState {
     int idle_steps = 0;  // consecutive steps without an update
 };
 
+void to_json(Json& json, const TrainerState& value);
+void from_json(const Json& json, TrainerState& value);
+
 struct StepResult {
     Report report;                                   // without the updates' metrics and the samples
     std::vector<std::vector<SampleRecord>> records;  // this rank's, for each rollout or batch
@@ -33,5 +36,9 @@ Step make_online_step(const Launch& launch, const Config& config, RankModels& mo
                       Collectives& collectives);
 Step make_offline_step(std::vector<Example> examples, const Config& config, RankModels& models,
                        Collectives& collectives);
+
+// Collective. The updates of an offline step on its batch.prompts `rows`.
+StepResult train_on_examples(std::span<const Example* const> rows, int step, const Config& config,
+                             RankModels& models, Collectives& collectives, Updates& updates);
 
 }  // namespace reins

@@ -20,6 +20,7 @@ void Updates::run(const std::function<void()>& micro_batches) {
     // Every rank gets the same norm, and so makes the same decision.
     const double norm = optimizer_.gradients().sum_over_ranks();
     norm_sum_ += norm;
+    if (inspect_) std::exchange(inspect_, nullptr)(norm);
     if (!std::isfinite(norm)) {
         ++skipped_;
         optimizer_.gradients().clear();

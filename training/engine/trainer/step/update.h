@@ -19,6 +19,10 @@ public:
     // Set `begins_last` for the first loss of this rank's last micro-batch in the update.
     void backward(const Loss& loss, bool begins_last);
 
+    // `inspect` is called in the first update with the gradient's norm, once the optimizer holds the summed
+    // gradient, and before the weights change.
+    void inspect_first_gradient(std::function<void(double norm)> inspect) { inspect_ = std::move(inspect); }
+
     LossStats& loss_stats() { return loss_stats_; }
     int applied() const { return applied_; }
     int skipped() const { return skipped_; }  // because the gradient was not finite
@@ -32,6 +36,7 @@ private:
     LearningRates rates_;
     int64_t previous_updates_;
     LossStats loss_stats_;
+    std::function<void(double norm)> inspect_;
     int applied_ = 0;
     int skipped_ = 0;
     double norm_sum_ = 0;
