@@ -8,6 +8,7 @@
 #include "app/editor/config_draft.h"
 #include "app/widgets/formatting.h"
 #include "schema/config/config_file.h"
+#include "schema/config/live_settings.h"
 #include "schema/hosts/host_paths.h"
 #include "schema/settings/settings.h"
 
@@ -32,6 +33,9 @@ std::vector<const Setting*> changed_settings(const Json& before, const Json& aft
 
 Json ForkPlan::document() const {
     Json opened = config;
+    for (const LiveSetting& setting : live_settings(config)) {
+        if (weights.contains(qt(setting.reward))) set_value(opened, setting.key, weights[qt(setting.reward)]);
+    }
     if (without.isEmpty()) return opened;
     Json& data = opened["data"];
     auto rows = data.value("exclude_rows", std::set<int64_t>());

@@ -1,6 +1,7 @@
 // A fork being edited in the form: its starting checkpoint, and the `reins fork` command for its changes.
 #pragma once
 
+#include <QMap>
 #include <QStringList>
 #include <functional>
 #include <optional>
@@ -17,9 +18,10 @@ struct BackendReply;
 struct ForkPlan : ForkPlanReply {
     RunAddress parent;
     QString parent_name;
-    QList<qint64> without;  // rows of the parent's data that the user chose to leave out
+    QList<qint64> without;          // rows of the parent's data that the user chose to leave out
+    QMap<QString, double> weights;  // that the user chose, by reward name
 
-    // What the form opens with: `config`, with `without` added to its excluded rows.
+    // What the form opens with: `config`, with `weights` set and `without` added to its excluded rows.
     Json document() const;
     // `resolved` is the form's document with its defaults filled in.
     QStringList command(const Json& resolved) const;

@@ -194,8 +194,8 @@ void LiveChangeDialog::apply() {
 void LiveChangeDialog::fork() {
     if (checked_change().empty()) return;
     // All of them, since the checkpoint may have older weights than the run ended with.
-    Json weights = Json::object();
-    for (const Field& field : fields_) weights[field.setting.reward] = field.value();
+    QMap<QString, double> weights;
+    for (const Field& field : fields_) weights[app::qt(field.setting.reward)] = field.edit->text().toDouble();
     accept();
     emit fork_requested(weights);
 }

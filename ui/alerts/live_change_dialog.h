@@ -3,6 +3,7 @@
 #pragma once
 
 #include <QDialog>
+#include <QMap>
 #include <vector>
 
 #include "base/json/json.h"
@@ -31,7 +32,7 @@ public:
 signals:
     void changed(const QString& message);
     // `weights` maps each reward's name to its weight.
-    void fork_requested(const reins::Json& weights);
+    void fork_requested(const QMap<QString, double>& weights);
 
 private:
     struct Field {

@@ -67,6 +67,7 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
         log->show_rank(rank);
         show_tab(Log);
     });
+    connect(samples_, &SamplesPage::weights_requested, this, [this] { adjust("rewards.0.weight"); });
     connect(config, &ConfigPage::copy_requested, this, &RunView::copy_requested);
     connect(follow_up, &FollowUpButton::selected, this, &RunView::follow_up_requested);
     connect(tabs_, &QTabWidget::currentChanged, this,
@@ -107,6 +108,7 @@ void RunView::adjust(const QString& setting) {
     auto* dialog = new LiveChangeDialog(run_, setting, this);
     connect(dialog, &LiveChangeDialog::changed, this,
             [this](const QString& message) { outcome_->show_message(message, Banner::Level::Done); });
+    connect(dialog, &LiveChangeDialog::fork_requested, this, &RunView::fork_with_weights_requested);
     dialog->open();
 }
 

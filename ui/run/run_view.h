@@ -1,6 +1,7 @@
 // The view of one run: a header above five tabs.
 #pragma once
 
+#include <QMap>
 #include <QWidget>
 #include <array>
 #include <optional>
@@ -48,6 +49,8 @@ signals:
     // Requests a fork that skips these rows of the training data. It starts from the last checkpoint before
     // step `before`, or from the latest checkpoint if that is empty.
     void fork_without_requested(const QList<qint64>& rows, std::optional<int> before);
+    // Requests a fork from the latest checkpoint, with these weights by reward name.
+    void fork_with_weights_requested(const QMap<QString, double>& weights);
     void tab_shown(int tab);
     void follow_up_requested(const reins::app::FollowUp& follow_up);
 

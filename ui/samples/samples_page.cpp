@@ -160,7 +160,7 @@ void SamplesPage::resizeEvent(QResizeEvent* /*event*/) {
 // In a low window, the table and an open sample need the space of the cards.
 bool SamplesPage::is_short_of_space() const {
     constexpr int roomy_height = 660;
-    return run_.samples().selected() != nullptr && height() < roomy_height;
+    return !detail_->isHidden() && height() < roomy_height;
 }
 
 void SamplesPage::update_cards() {

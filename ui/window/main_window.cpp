@@ -233,11 +233,13 @@ void MainWindow::ask_for_run_folder() {
     if (!folder.isEmpty()) open(folder);
 }
 
-void MainWindow::fork_without(const QList<qint64>& rows, std::optional<int> before) {
+void MainWindow::open_fork(std::optional<int> before, const QList<qint64>& without,
+                           const QMap<QString, double>& weights) {
     app::request_fork_plan(
         view_, {run_->host(), run_->folder()}, run_->name(), before,
-        [this, rows](app::ForkPlan plan) {
-            plan.without = rows;
+        [this, without, weights](app::ForkPlan plan) {
+            plan.without = without;
+            plan.weights = weights;
             show_editor()->fork(plan);
         },
         [this](const app::BackendReply& reply) {
@@ -295,6 +297,7 @@ void MainWindow::show_run(const app::RunAddress& address) {
     connect(run_actions_, &RunActions::adjust_requested, view_, [this] { view_->adjust(); });
     connect(view_, &RunView::fork_requested, this, &MainWindow::fork);
     connect(view_, &RunView::fork_without_requested, this, &MainWindow::fork_without);
+    connect(view_, &RunView::fork_with_weights_requested, this, &MainWindow::fork_with_weights);
     view_->restore_tab(layout_->tab());
     connect(view_, &RunView::tab_shown, this, [this](int tab) { layout_->set_tab(tab); });
     layout_->track_splitters(view_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QMainWindow>
+#include <QMap>
 #include <memory>
 #include <optional>
 
@@ -60,8 +61,11 @@ private:
     void overlay_checked_runs();
     void ask_for_run_folder();
     // Forks from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
-    void fork(std::optional<int> before) { fork_without({}, before); }
-    void fork_without(const QList<qint64>& rows, std::optional<int> before);
+    void fork(std::optional<int> before) { open_fork(before, {}, {}); }
+    void fork_without(const QList<qint64>& rows, std::optional<int> before) { open_fork(before, rows, {}); }
+    void fork_with_weights(const QMap<QString, double>& weights) { open_fork(std::nullopt, {}, weights); }
+    void open_fork(std::optional<int> before, const QList<qint64>& without,
+                   const QMap<QString, double>& weights);
     RunEditor* show_editor();
     void copy_run();
     void launch(const QString& config);
