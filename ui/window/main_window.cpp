@@ -77,7 +77,7 @@ MainWindow::MainWindow()
     layout_->track_splitters(this);
     screens_->setFocus();
 
-    connect(sidebar_, &RunSidebar::new_run_requested, this, &MainWindow::show_editor);
+    connect(sidebar_, &RunSidebar::new_run_requested, this, [this] { show_editor()->new_run(); });
     connect(sidebar_, &RunSidebar::run_selected, this, &MainWindow::show_run);
     connect(sidebar_, &RunSidebar::folder_requested, this, &MainWindow::ask_for_run_folder);
     connect(sidebar_, &RunSidebar::refused, this,
@@ -96,7 +96,8 @@ MainWindow::MainWindow()
     connect(presets, &WelcomePage::start_requested, this, &MainWindow::launch);
     connect(presets, &WelcomePage::edit_requested, this,
             [this](const QString& name) { show_editor()->open(name); });
-    connect(presets, &WelcomePage::form_requested, this, &MainWindow::show_editor);
+    connect(presets, &WelcomePage::form_requested, this, [this] { show_editor()->new_run(true); });
+    connect(presets, &WelcomePage::import_requested, this, [this] { show_editor()->ask_to_import(); });
     show_welcome();
 }
 

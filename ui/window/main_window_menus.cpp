@@ -11,6 +11,7 @@
 #include "ui/preflight/preflight_panel.h"
 #include "ui/run/run_actions.h"
 #include "ui/run/run_view.h"
+#include "ui/start/manual_window.h"
 #include "ui/theme/theme.h"
 #include "ui/window/main_window.h"
 #include "ui/window/run_sidebar.h"
@@ -25,11 +26,13 @@ void MainWindow::add_menus() {
         return InspectedRun{*run_, *view_};
     });
     add_view_menu();
+    menuBar()->addMenu("&Help")->addAction("&Manual", QKeySequence("F1"), this,
+                                           [this] { show_manual(this); });
 }
 
 void MainWindow::add_file_menu() {
     QMenu* menu = menuBar()->addMenu("&File");
-    menu->addAction("&New run", QKeySequence("Ctrl+N"), this, &MainWindow::show_editor);
+    menu->addAction("&New run", QKeySequence("Ctrl+N"), this, [this] { show_editor()->new_run(); });
     menu->addAction("&Presets", QKeySequence("Ctrl+Shift+N"), this, &MainWindow::show_welcome);
     menu->addAction("&Open a configuration…", QKeySequence("Ctrl+O"), this,
                     [this] { show_editor()->ask_to_open(); });
@@ -65,6 +68,7 @@ void MainWindow::add_edit_menu() {
     menu->addSeparator();
     add("Reset this setting to its &default", "Ctrl+R", [this] { editor_->pane().reset_field(); });
     add("S&weep this setting", "Ctrl+M", [this] { editor_->pane().sweep_field(); });
+    add("Sweep se&veral settings…", "Ctrl+Shift+M", [this] { editor_->ask_for_sweep(); });
     menu->addSeparator();
     add("&Search the settings", "Ctrl+F", [this] { editor_->pane().search(); });
     add("&Changed settings only", "Ctrl+Shift+F", [this] { editor_->pane().toggle_changed_only(); });
