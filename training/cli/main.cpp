@@ -9,6 +9,7 @@
 #include "base/problem.h"
 #include "cli/commands.h"
 #include "cli/commands/checkpoints.h"
+#include "cli/commands/explain.h"
 #include "cli/commands/prompts.h"
 #include "cli/commands/samples.h"
 #include "cli/commands/tag.h"
@@ -210,6 +211,7 @@ int run_command_line(int argc, char** argv) {
 
     add_samples_command(app, chosen);
     add_rescore_command(app, chosen);
+    add_explain_command(app, chosen);
     add_report_command(app, chosen);
     add_prompts_command(app, chosen);
     add_reweight_command(app, chosen);
