@@ -9,6 +9,7 @@
 #include "base/problem.h"
 #include "cli/commands.h"
 #include "cli/commands/checkpoints.h"
+#include "cli/commands/download.h"
 #include "cli/commands/explain.h"
 #include "cli/commands/prompts.h"
 #include "cli/commands/samples.h"
@@ -64,8 +65,12 @@ int host_command(const std::vector<std::string>& arguments) {
 }
 
 int run_command_line(int argc, char** argv) {
-    if (argc > 1 && std::string_view(argv[1]).starts_with("--host"))
-        return host_command({argv + 1, argv + argc});
+    if (argc > 1 && std::string_view(argv[1]).starts_with("--host")) {
+        // A download runs on this machine, since it must outlast the link.
+        const int command_at = std::string_view(argv[1]) == "--host" ? 3 : 2;
+        if (command_at >= argc || std::string_view(argv[command_at]) != "download")
+            return host_command({argv + 1, argv + argc});
+    }
     CLI::App app("Reins runs and inspects RLHF jobs.", "reins");
     app.set_version_flag("--version", "reins " REINS_VERSION);
     app.add_option("--host", "Run the command on the named host, over SSH. Must be the first argument")
@@ -267,6 +272,8 @@ int run_command_line(int argc, char** argv) {
         ->add_flag("--adapter-only", adapter_only,
                    "For a LoRA run, write only the adapter, never its base model")
         ->excludes("--merge");
+
+    add_download_commands(app, chosen);
 
     std::vector<std::string> foreign_files;
     CLI::App* import_app = command("import", "Convert a TRL, trlX or Accelerate configuration",

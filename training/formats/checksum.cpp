@@ -67,6 +67,12 @@ std::string sha256_of_text(std::string_view text) {
     return Digest(EVP_sha256()).add(text).hex();
 }
 
+std::string sha256_of_blocks(const std::function<std::string_view()>& next) {
+    Digest digest(EVP_sha256());
+    for (std::string_view block = next(); !block.empty(); block = next()) digest.add(block);
+    return digest.hex();
+}
+
 std::string git_sha1_of_file(const fs::path& file) {
     return Digest(EVP_sha1()).add(fmt::format("blob {}", fs::file_size(file)) + '\0').add_file(file).hex();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "base/files/files.h"
@@ -10,6 +11,8 @@ namespace reins {
 
 std::string sha256_of_file(const fs::path& file);
 std::string sha256_of_text(std::string_view text);
+// Of the blocks that `next` returns before the first empty one.
+std::string sha256_of_blocks(const std::function<std::string_view()>& next);
 // Git's blob id, by which the hub identifies small files.
 std::string git_sha1_of_file(const fs::path& file);
 // Fast, and the same in every build. Only for detecting changed bytes.

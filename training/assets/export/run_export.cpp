@@ -144,6 +144,11 @@ fs::path cached_export(const NamedRun& named, RunUse use, const std::string& fro
 ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out,
                              std::optional<ExportForm> requested, const std::string& moved_base) {
     PlannedModels models = read_json_file(run.manifest()).at("models").get<PlannedModels>();
+    for (const char* key : {"policy", "policy.adapter"}) {
+        if (const fs::path copy = starting_model_copy(RunFolder(run.root()), key);
+            models.contains(key) && fs::exists(copy))
+            models.at(key).model = copy;
+    }
     PlannedModel& policy = models.at("policy");
     if (!moved_base.empty()) policy.model = fs::absolute(moved_base);
     const auto fetch_base = [&](Fetch what) {

@@ -11,6 +11,11 @@ namespace reins {
 ExportForm export_checkpoint(const RunFolder& run, const Checkpoint& checkpoint, const fs::path& out,
                              std::optional<ExportForm> requested, const std::string& moved_base = "");
 
+// Where a downloaded run has the model `key` of its manifest, if that model was a folder on the host.
+inline fs::path starting_model_copy(const RunFolder& run, const std::string& key) {
+    return run.file("starting-models") / key;
+}
+
 enum class RunUse {
     Policy,
     PolicyAdapter,

@@ -11,7 +11,9 @@
 #include "cli/terminal.h"
 #include "control/preflight/preflight.h"
 #include "control/queue/occupancy.h"
+#include "control/queue/parents.h"
 #include "control/ranks/dry_run.h"
+#include "schema/config/sweep_file.h"
 #include "schema/ranks/launcher.h"
 #include "schema/replies/dry_run_reply.h"
 
@@ -35,8 +37,12 @@ void execute_dry_run(const ConfigSource& source, DryRun& run) {
                          fmt::format("Under {}, each process would train on its own.", rank_info->launcher),
                          "Run it once, on one machine, with no launcher.");
     }
-    const Preflight checked =
-        preflight(source.load_to_run(), {}, {.runs_code = true, .on_download = download_bar()});
+    const Json document = source.load_to_run();
+    refuse_sweep(document);
+    std::vector<Problem> warnings;
+    Preflight checked = preflight(with_finished_parents(document, warnings), {},
+                                  {.runs_code = true, .on_download = download_bar()});
+    checked.plan.problems.insert(checked.plan.problems.end(), warnings.begin(), warnings.end());
     run.estimated_bytes = checked.memory_per_rank();
     run.plan = require_valid_plan(checked.plan);
     const RunPlan& plan = run.plan;

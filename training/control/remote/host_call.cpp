@@ -279,20 +279,26 @@ int run_on(const SavedHost& host, const std::vector<std::string>& arguments, con
 
 }  // namespace
 
-int call_host(std::vector<std::string> arguments, const ConfigLoader& load) {
-    arguments = split_option_values(arguments);
-    if (arguments.size() < 3)
-        throw InputError("--host", "It needs a name and a command.", "As in: reins --host gpu1 list");
-    SavedHost host{arguments[1], ""};
+int with_host(const std::string& name, const std::function<int(const SavedHost&)>& use) {
+    SavedHost host{name, ""};
     for (const SavedHost& saved : saved_hosts()) {
         if (saved.name == host.name) host = saved;
     }
     try {
-        return run_on(host, {arguments.begin() + 2, arguments.end()}, load);
+        return use(host);
     } catch (const HostFailure& failure) {
         std::cerr << "error: " << failure.what() << '\n';
         return failure.status();
     }
+}
+
+int call_host(std::vector<std::string> arguments, const ConfigLoader& load) {
+    arguments = split_option_values(arguments);
+    if (arguments.size() < 3)
+        throw InputError("--host", "It needs a name and a command.", "As in: reins --host gpu1 list");
+    return with_host(arguments[1], [&](const SavedHost& host) {
+        return run_on(host, {arguments.begin() + 2, arguments.end()}, load);
+    });
 }
 
 }  // namespace reins

@@ -110,6 +110,7 @@ int run_remote_server() {
               << to_line({{"type", "reins-remote"},
                           {"protocol", kRemoteProtocol},
                           {"version", REINS_VERSION},
+                          {"sends", true},
                           {"home", environment("HOME")},
                           {"copies", copies_folder().string()},
                           {"resources", resource_folder().string()}})

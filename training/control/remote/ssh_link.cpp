@@ -140,6 +140,17 @@ std::optional<int> SshLink::relay() {
         if (!output_) break;
         pump(-1, true);
     }
+    return finish();
+}
+
+std::string SshLink::receive_bytes(int64_t max_bytes) {
+    while (incoming_.empty() && output_) pump(-1, false);
+    std::string bytes = incoming_.substr(0, max_bytes);
+    incoming_.erase(0, bytes.size());
+    return bytes;
+}
+
+std::optional<int> SshLink::finish() {
     const int status = wait_for_ssh();
     return status != kSshFailed ? std::optional(status) : std::nullopt;
 }

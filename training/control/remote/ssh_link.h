@@ -26,6 +26,10 @@ public:
     // Once the remote server is gone, send() returns false and receive() returns nothing.
     bool send(std::string_view bytes);
     std::optional<Json> receive();
+    // Up to `max_bytes` of output that is not in lines. Empty once the remote server is gone.
+    std::string receive_bytes(int64_t max_bytes);
+    // Closes the command's input, and returns its exit status. Empty if the link dropped.
+    std::optional<int> finish();
     // Forwards standard input, output and error until the command ends, and returns its exit status. Empty if
     // the link dropped.
     std::optional<int> relay();
