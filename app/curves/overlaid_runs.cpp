@@ -33,8 +33,11 @@ bool is_same_source(const RunToOverlay& one, const RunToOverlay& other) {
 }  // namespace
 
 FlatSettings flat_settings(const QString& config_text) {
+    return flatten_config(json_or_discarded(config_text.toStdString()));
+}
+
+FlatSettings flatten_config(const Json& config) {
     FlatSettings flat;
-    const Json config = json_or_discarded(config_text.toStdString());
     if (config.is_object() && !config.empty()) flatten_settings(config, {}, flat);
     return flat;
 }

@@ -7,6 +7,7 @@
 
 #include "app/backend/host.h"
 #include "app/curves/metric_history.h"
+#include "base/json/json.h"
 
 namespace reins::app {
 
@@ -20,6 +21,7 @@ struct RunToOverlay {
 
 // A configuration's values as strings, by dotted key, in file order.
 using FlatSettings = std::vector<std::pair<QString, QString>>;
+FlatSettings flatten_config(const Json& config);
 FlatSettings flat_settings(const QString& config_text);
 
 class OverlaidRun : public QObject {

@@ -11,30 +11,6 @@
 namespace reins::app {
 namespace {
 
-ListedRun to_listed_run(const Host& host, RunSummary run) {
-    // The list does not show ranks, and their timelines make up most of a status.
-    for (RankStatus& rank : run.status.ranks) rank.heartbeat.timeline.clear();
-    return {.folder = qt(run.folder),
-            .status = std::move(run.status),
-            .host = host,
-            .title = qt(run.label.title),
-            .notes = qt(run.label.notes),
-            .sparkline = std::move(run.sparkline),
-            .elsewhere = run.elsewhere};
-}
-
-void sort_newest_first(std::vector<ListedRun>& runs) {
-    std::ranges::stable_sort(runs, std::greater(), [](const ListedRun& run) { return run.status.started; });
-}
-
-bool has_all_words(const ListedRun& run, const QStringList& words) {
-    const QString text = QStringList{run.title, run.folder.section('/', -1), run.notes,
-                                     qt(to_string(run.status.state)), run.host.name}
-                             .join('\n');
-    return std::ranges::all_of(words,
-                               [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); });
-}
-
 QString run_tool_tip(const ListedRun& run) {
     QStringList lines{run.name(), (run.host.is_local() ? QString() : run.host.name + ':') + run.folder,
                       format_run_progress(run.status), run.notes.left(1000)};
@@ -53,13 +29,6 @@ std::vector<ListedRun> parse_run_list(const Host& host, const BackendReply& repl
 
 }  // namespace
 
-std::vector<ListedRun> list_runs() {
-    std::vector<ListedRun> runs;
-    for (RunSummary& run : summarize_known_runs()) runs.push_back(to_listed_run({}, std::move(run)));
-    sort_newest_first(runs);
-    return runs;
-}
-
 RunList::RunList(QObject* parent) : QAbstractListModel(parent) {
     timer_.setSingleShot(true);
     timer_.setInterval(2000);
@@ -69,12 +38,15 @@ RunList::RunList(QObject* parent) : QAbstractListModel(parent) {
 
 void RunList::refresh() {
     in_background(
-        this, list_runs,
+        this, [local = local_] { return local->poll(); },
         [this, poll = ++polls_](std::vector<ListedRun> runs) {
-            if (poll == polls_) show_host({}, std::move(runs));
+            if (poll == polls_ || !is_loaded()) show_host({}, std::move(runs));
             timer_.start();
         },
-        [this](const QString&) { timer_.start(); });
+        [this](const QString&) {
+            if (!is_loaded()) show_host({}, {});
+            timer_.start();
+        });
 }
 
 void RunList::refresh_host(const Host& host) {
@@ -117,8 +89,8 @@ void RunList::follow(const RunAddress& address, const std::optional<Status>& sta
     }
 }
 
-void RunList::set_filter(const QString& words) {
-    filter_ = words.simplified().split(' ', Qt::SkipEmptyParts);
+void RunList::set_filter(const QString& text) {
+    filter_ = RunFilter(text);
     rebuild_rows();
 }
 
@@ -127,7 +99,7 @@ void RunList::rebuild_rows() {
     for (auto& [host, runs] : by_host_) {
         for (ListedRun& run : runs) {
             if (followed_ && run.address() == followed_->address()) run.status = followed_->status;
-            if (has_all_words(run, filter_)) rows.push_back(run);
+            if (run.is_run && filter_.matches(run)) rows.push_back(run);
         }
     }
     sort_newest_first(rows);
@@ -151,6 +123,21 @@ const ListedRun* RunList::known(const RunAddress& address) const {
     if (host == by_host_.end()) return nullptr;
     const auto found = std::ranges::find(host->second, address.folder, &ListedRun::folder);
     return found != host->second.end() ? &*found : nullptr;
+}
+
+const ListedRun* RunList::parent_of(const ListedRun& run) const {
+    const ListedRun* parent = run.parent ? known({run.host, qt(run.parent->run)}) : nullptr;
+    // A newer run has taken the folder name of a parent that was trashed.
+    return parent != nullptr && parent->is_run && parent->created <= run.created ? parent : nullptr;
+}
+
+std::vector<RunAddress> RunList::runs_of_sweep(const QString& sweep) const {
+    std::vector<ListedRun> runs = known_runs();
+    std::erase_if(runs, [&](const ListedRun& run) { return run.sweep != sweep; });
+    sort_newest_first(runs);
+    std::vector<RunAddress> addresses(runs.size());
+    std::ranges::transform(runs, addresses.begin(), &ListedRun::address);
+    return addresses;
 }
 
 int RunList::known_count() const {
@@ -177,6 +164,14 @@ void RunList::set_checked(const RunAddress& address, bool checked) {
     if (std::erase(checked_, address) == 0) checked_.push_back(address);
     if (const QModelIndex row = find(address); row.isValid())
         emit dataChanged(row, row, {Qt::CheckStateRole});
+    emit checked_changed();
+}
+
+void RunList::check_only(std::vector<RunAddress> addresses) {
+    std::erase_if(addresses, [this](const RunAddress& address) { return known(address) == nullptr; });
+    if (addresses == checked_) return;
+    checked_ = std::move(addresses);
+    if (!rows_.empty()) emit dataChanged(index(0), index(rowCount() - 1), {Qt::CheckStateRole});
     emit checked_changed();
 }
 

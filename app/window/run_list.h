@@ -5,35 +5,15 @@
 #include <QTimer>
 #include <functional>
 #include <map>
+#include <memory>
 
 #include "app/backend/host.h"
 #include "app/backend/link_state.h"
-#include "schema/records/status.h"
+#include "app/home/run_filter.h"
+#include "app/window/listed_run.h"
+#include "app/window/local_runs.h"
 
 namespace reins::app {
-
-struct RunAddress {
-    Host host;
-    QString folder;  // a path on that host
-
-    bool operator==(const RunAddress&) const = default;
-};
-
-struct ListedRun {
-    QString folder;
-    Status status;
-    Host host;
-    QString title;  // empty unless it was renamed
-    QString notes;
-    std::vector<double> sparkline;
-    bool elsewhere = false;  // outside its host's runs folder
-
-    RunAddress address() const { return {host, folder}; }
-    QString name() const { return title.isEmpty() ? folder.section('/', -1) : title; }
-};
-
-// Reads files. A run whose status is damaged is listed as failed, with the reason as its diagnosis.
-std::vector<ListedRun> list_runs();
 
 // The rows are the runs that match the filter. Qt::CheckStateRole is a run's check box.
 class RunList : public QAbstractListModel {
@@ -47,7 +27,14 @@ public:
     // Ignores the filter. Null if the run is unknown. The pointer is valid until the list changes.
     const ListedRun* known(const RunAddress& address) const;
     int known_count() const;
+    // Also the folders that hold no run.
     std::vector<ListedRun> known_runs() const;
+    // Whether this machine's runs have been read once.
+    bool is_loaded() const { return by_host_.contains(QString()); }
+    // The run that `run` was forked from. Null if there is none, or if it is no longer listed.
+    const ListedRun* parent_of(const ListedRun& run) const;
+    // The runs of that sweep, newest first.
+    std::vector<RunAddress> runs_of_sweep(const QString& sweep) const;
 
     void refresh();
     // Polls that host once, for example after changing something there.
@@ -61,12 +48,13 @@ public:
     // the run's header.
     void follow(const RunAddress& address, const std::optional<Status>& status);
 
-    // Each word must appear in a run's name, folder name, notes, state or host. Case-insensitive.
-    void set_filter(const QString& words);
+    // See RunFilter.
+    void set_filter(const QString& text);
 
     // In the order in which they were checked. Ignores the filter.
     std::vector<ListedRun> checked() const;
     void set_checked(const RunAddress& address, bool checked);
+    void check_only(std::vector<RunAddress> addresses);
 
     int rowCount(const QModelIndex& parent = {}) const override;
     QVariant data(const QModelIndex& index, int role = Qt::DisplayRole) const override;
@@ -86,7 +74,8 @@ private:
     std::vector<ListedRun> rows_;
     std::optional<ListedRun> followed_;
     std::vector<RunAddress> checked_;
-    QStringList filter_;
+    RunFilter filter_;
+    std::shared_ptr<LocalRuns> local_ = std::make_shared<LocalRuns>();  // a poll may outlive the list
     QTimer timer_;
     int polls_ = 0;
 };

@@ -3,20 +3,12 @@
 #include <algorithm>
 
 #include "app/widgets/formatting.h"
-#include "app/window/run_list.h"
+#include "app/window/local_runs.h"
 #include "schema/config/config_file.h"
 #include "schema/run/run_folder.h"
 
 namespace reins::app {
 namespace {
-
-StartupTarget newest_run() {
-    const std::vector<ListedRun> runs = list_runs();
-    if (runs.empty()) return {};
-    const auto live =
-        std::ranges::find_if(runs, [](const ListedRun& run) { return !has_ended(run.status.state); });
-    return {StartupTarget::Screen::Run, (live != runs.end() ? *live : runs.front()).folder};
-}
 
 StartupTarget start_or_attach(const QString& config) {
     const Json name = resolve_config(load_config(config.toStdString())).document.at("name");
@@ -30,7 +22,7 @@ StartupTarget start_or_attach(const QString& config) {
 }  // namespace
 
 StartupTarget choose_startup_target(const QString& target, bool start) {
-    if (target.isEmpty()) return newest_run();
+    if (target.isEmpty()) return {};
     if (start) return start_or_attach(target);
     const std::string name = target.toStdString();
     // A preset's first run has the preset's name. The bare name still means the preset.

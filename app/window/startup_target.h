@@ -6,9 +6,9 @@
 namespace reins::app {
 
 struct StartupTarget {
-    enum class Screen { FirstStart, Run, Form, Launch };
+    enum class Screen { Home, Run, Form, Launch };
 
-    Screen screen = Screen::FirstStart;
+    Screen screen = Screen::Home;
     QString target;  // the run's folder, or the configuration
 };
 

@@ -28,9 +28,20 @@ namespace reins::test {
     return QTest::qWaitFor([window] { return QApplication::activeWindow() == window; }, kTimeoutMs);
 }
 
+// The folder of the newest live run, or else of the newest run. Empty if there is no run.
+inline QString newest_run() {
+    const std::vector<app::ListedRun> runs = app::list_runs();
+    const auto live =
+        std::ranges::find_if(runs, [](const app::ListedRun& run) { return !has_ended(run.status.state); });
+    return live != runs.end() ? live->folder : runs.empty() ? QString() : runs.front().folder;
+}
+
+// The target of a window that is started without one, and so shows the home screen.
+inline const QString kHomeScreen;
+
 class DrivenWindow : public ui::MainWindow {
 public:
-    explicit DrivenWindow(const QString& target = {}, bool start = false) {
+    explicit DrivenWindow(const QString& target = newest_run(), bool start = false) {
         open(target, start);
         resize(1280, 720);
         show();

@@ -80,6 +80,10 @@ void draw_shape(QPainter& painter, Icon icon, const QColor& color) {
             return line({{6.5, 4.5}, {10, 8}, {6.5, 11.5}});
         case Icon::Folder:
             return line({{2, 3.5}, {6, 3.5}, {7.5, 5.5}, {14, 5.5}, {14, 13}, {2, 13}, {2, 3.5}});
+        case Icon::Table:
+            painter.drawRoundedRect(QRectF(2, 3, 12, 10), 1, 1);
+            line({{2, 6.5}, {14, 6.5}});
+            return line({{6, 6.5}, {6, 13}});
         case Icon::Search:
             painter.drawEllipse(QPointF(7, 7), 4, 4);
             return line({{10.2, 10.2}, {13.5, 13.5}});

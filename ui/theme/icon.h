@@ -27,6 +27,7 @@ enum class Icon {
     Right,
     Folder,
     Curve,
+    Table,
     Search,
     Undo,
     Redo

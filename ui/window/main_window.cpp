@@ -126,7 +126,7 @@ void MainWindow::open(const QString& target, bool start) {
         [this, shown = screens_shown_](const app::StartupTarget& opening) {
             if (shown != screens_shown_) return;
             switch (opening.screen) {
-                case Screen::FirstStart:
+                case Screen::Home:
                     return show_welcome();
                 case Screen::Run:
                     return show_run({{}, opening.target});

@@ -14,6 +14,7 @@
 #include "cli/terminal.h"
 #include "control/alerts/alert.h"
 #include "control/supervisor/supervisor.h"
+#include "schema/run/run_summary.h"
 #include "schema/run/watched_run.h"
 
 namespace reins {
@@ -54,7 +55,7 @@ int status_command(const std::string& name, bool as_json) {
         std::cout << to_line(report);
         return 0;
     }
-    std::cout << fmt::format("{}  {}{}  step {}/{}  {}\n", status.name, to_string(status.state),
+    std::cout << fmt::format("{}  {}{}  step {}/{}  {}\n", display_name(run), to_string(status.state),
                              status.pending.empty() ? "" : " (" + status.pending + " at the step's end)",
                              status.step, status.steps, format_progress(status));
     if (const auto& download = status.download) {

@@ -130,15 +130,15 @@ std::vector<std::string> ssh_host_names() {
 }
 
 bool survives_disconnect(std::string_view command, std::string_view next_argument) {
-    constexpr std::array<std::string_view, 17> mutating = {"checkpoint", "delete-checkpoint",
+    constexpr std::array<std::string_view, 18> mutating = {"checkpoint", "delete-checkpoint",
                                                            "export",     "forget",
                                                            "fork",       "note",
                                                            "pause",      "pin",
                                                            "remember",   "rename",
                                                            "resume",     "set",
                                                            "setup",      "stop",
-                                                           "train",      "trash",
-                                                           "unpin"};
+                                                           "tag",        "train",
+                                                           "trash",      "unpin"};
     return command == "queue" ? next_argument != "list" : std::ranges::count(mutating, command) > 0;
 }
 
