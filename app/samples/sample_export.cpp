@@ -10,11 +10,31 @@
 #include "app/widgets/formatting.h"
 
 namespace reins::app {
+namespace {
 
-SampleExport::SampleExport(SampleExportRequest request)
+QStringList export_arguments(const SampleExportRequest& request) {
+    const SampleSearch& search = request.search;
+    QStringList arguments{"samples",  request.folder,
+                          "--filter", qt(to_line(filter_json(search.filter, search.upto))).trimmed(),
+                          "--sort",   search.sort_key,
+                          "--format", request.format == SampleExportRequest::Format::Csv ? "csv" : "jsonl"};
+    if (search.descending) arguments << "--descending";
+    for (const auto& [first, last] : request.rows)
+        arguments << "--rows" << QString("%1:%2").arg(first).arg(last);
+    return arguments;
+}
+
+}  // namespace
+
+SampleExport::SampleExport(const SampleExportRequest& request)
+    : SampleExport(request.host, export_arguments(request), request.file) {}
+
+SampleExport::SampleExport(Host host, QStringList arguments, QString file)
     : QObject(QCoreApplication::instance()),
-      request_(std::move(request)),
-      partial_(request_.file + '.' + QUuid::createUuid().toString(QUuid::Id128).left(8) + ".part") {
+      host_(std::move(host)),
+      arguments_(std::move(arguments)),
+      file_(std::move(file)),
+      partial_(file_ + '.' + QUuid::createUuid().toString(QUuid::Id128).left(8) + ".part") {
     in_background(
         this,
         [path = partial_] {
@@ -33,19 +53,11 @@ void SampleExport::cancel() {
 }
 
 void SampleExport::call_backend() {
-    const SampleSearch& search = request_.search;
-    QStringList arguments{"samples",  request_.folder,
-                          "--filter", qt(to_line(filter_json(search.filter, search.upto))).trimmed(),
-                          "--sort",   search.sort_key,
-                          "--format", request_.format == SampleExportRequest::Format::Csv ? "csv" : "jsonl"};
-    if (search.descending) arguments << "--descending";
-    for (const auto& [first, last] : request_.rows)
-        arguments << "--rows" << QString("%1:%2").arg(first).arg(last);
     call_ = std::make_unique<QObject>();
     new BackendCall(
-        request_.host, call_.get(), arguments,
+        host_, call_.get(), arguments_,
         [this](const BackendReply& reply) {
-            finish(reply.status == 0 ? QString() : abbreviated(reply.errors));
+            finish(reply.status == 0 ? QString() : abbreviated(reply.reason()));
         },
         [this](QProcess& process) {
             process.setStandardInputFile(QProcess::nullDevice());
@@ -57,7 +69,7 @@ void SampleExport::finish(const QString& failure) {
     call_.reset();
     in_background(
         this,
-        [failure, partial = partial_.toStdString(), file = request_.file.toStdString()] {
+        [failure, partial = partial_.toStdString(), file = file_.toStdString()] {
             std::error_code error;
             if (failure.isEmpty()) std::filesystem::rename(partial, file, error);
             QString outcome = error ? qt(error.message()) + ". Choose another name." : failure;

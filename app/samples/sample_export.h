@@ -1,8 +1,9 @@
-// Exports samples to a local file, through `reins samples` on the run's host.
+// Exports samples or prompts to a local file, through `reins` on the run's host.
 #pragma once
 
 #include <QEventLoopLocker>
 #include <QObject>
+#include <QStringList>
 #include <memory>
 #include <vector>
 
@@ -28,7 +29,9 @@ class SampleExport : public QObject {
     Q_OBJECT
 
 public:
-    explicit SampleExport(SampleExportRequest request);
+    explicit SampleExport(const SampleExportRequest& request);
+    // Saves the output of `reins ARGUMENTS`.
+    SampleExport(Host host, QStringList arguments, QString file);
 
     // Leaves no file, and emits nothing.
     void cancel();
@@ -41,7 +44,9 @@ private:
     void call_backend();
     void finish(const QString& failure);
 
-    SampleExportRequest request_;
+    Host host_;
+    QStringList arguments_;
+    QString file_;
     QString partial_;
     QEventLoopLocker keeps_running_;
     std::unique_ptr<QObject> call_;  // destroying it kills the process

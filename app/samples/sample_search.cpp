@@ -60,9 +60,11 @@ Json filter_json(const SampleFilter& filter, std::optional<int64_t> upto) {
     for (const auto& [key, bounds] : {std::pair{"step", filter.step},
                                       {"reward", filter.reward},
                                       {"length", filter.length},
-                                      {"rank", filter.rank}}) {
+                                      {"rank", filter.rank},
+                                      {"row", filter.row}}) {
         if (!bounds.is_unbounded()) json[key] = bounds_json(bounds);
     }
+    if (!filter.prompt_key.isEmpty()) json["prompt_key"] = filter.prompt_key.toStdString();
     if (!filter.finish.isEmpty()) json["finish"] = filter.finish.toStdString();
     if (filter.is_eval) json["split"] = *filter.is_eval ? "eval" : "train";
     if (filter.set) json["set"] = filter.set->toStdString();

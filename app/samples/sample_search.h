@@ -29,6 +29,8 @@ struct SampleFilter {
     Bounds reward;
     Bounds length;
     Bounds rank;
+    Bounds row;          // of the data
+    QString prompt_key;  // one prompt, in a run that records no rows
     QString finish;
     std::optional<bool> is_eval;
     std::optional<QString> set;  // an empty string selects samples in no named set

@@ -10,6 +10,7 @@
 #include "ui/curves/curves_page.h"
 #include "ui/hosts/link_banner.h"
 #include "ui/log/log_page.h"
+#include "ui/prompts/prompts_page.h"
 #include "ui/ranks/ranks_page.h"
 #include "ui/run/config_page.h"
 #include "ui/run/follow_up_button.h"
@@ -29,10 +30,11 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
       tabs_(new QTabWidget),
       samples_(new SamplesPage(run)) {
     auto* curves = new CurvesPage(run, options);
+    auto* prompts = new PromptsPage(run);
     auto* ranks = new RanksPage(run);
     auto* config = new ConfigPage(run);
     auto* log = new LogPage(run);
-    for (QWidget* page : std::initializer_list<QWidget*>{curves, samples_, ranks, config, log}) {
+    for (QWidget* page : std::initializer_list<QWidget*>{curves, samples_, prompts, ranks, config, log}) {
         tabs_->addTab(page, kTabTitles.at(tabs_->count()));
     }
     tabs_->tabBar()->setDrawBase(false);
@@ -63,6 +65,12 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
     });
     connect(curves, &CurvesPage::copy_requested, this, &RunView::copy_requested);
     connect(curves, &CurvesPage::fork_requested, this, &RunView::fork_requested);
+    connect(prompts, &PromptsPage::samples_requested, this, [this](const app::SampleFilter& filter) {
+        samples_->show_matching(filter);
+        show_tab(Samples);
+    });
+    connect(prompts, &PromptsPage::fork_without_requested, this,
+            [this](const QList<qint64>& rows) { emit fork_without_requested(rows, std::nullopt); });
     connect(ranks, &RanksPage::output_requested, this, [this, log](int rank) {
         log->show_rank(rank);
         show_tab(Log);

@@ -1,4 +1,4 @@
-// The view of one run: a header above five tabs.
+// The view of one run: a header above its tabs.
 #pragma once
 
 #include <QMap>
@@ -25,8 +25,9 @@ class RunView : public QWidget {
     Q_OBJECT
 
 public:
-    enum Tab { Curves, Samples, Ranks, Configuration, Log };
-    static constexpr std::array kTabTitles = {"Curves", "Samples", "Ranks", "Configuration", "Log"};
+    enum Tab { Curves, Samples, Prompts, Ranks, Configuration, Log };
+    static constexpr std::array kTabTitles = {"Curves", "Samples",       "Prompts",
+                                              "Ranks",  "Configuration", "Log"};
 
     // `run` and `options` must outlive the view.
     RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<QAction*>& actions);

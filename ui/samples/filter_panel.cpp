@@ -32,6 +32,7 @@ FilterPanel::FilterPanel(app::SampleFilter filter, const index::SampleFacts& run
     for (const std::string& reward : run.rewards) add_reward(app::qt(reward));
     add_range("Length", &app::SampleFilter::length, false);
     add_range("Rank", &app::SampleFilter::rank, false);
+    add_range("Row", &app::SampleFilter::row, false);
     add_finish(run.finishes);
     form_->addRow(make_label("Ranges: 10..20, >= 0.5 or <= 0. Length is in tokens.", "note"));
     if (std::ranges::any_of(run.columns, &index::ColumnFacts::is_scalar))

@@ -136,6 +136,10 @@ void SamplesPage::show_sample(int step, int64_t ordinal) {
     run_.samples().seek(ordinal);
 }
 
+void SamplesPage::show_matching(const app::SampleFilter& filter) {
+    search_->set_filter(filter);
+}
+
 void SamplesPage::show_rising_phrases() {
     phrases_->expand();
 }

@@ -9,7 +9,8 @@ class QSplitter;
 
 namespace reins::app {
 class AttachedRun;
-}
+struct SampleFilter;
+}  // namespace reins::app
 
 namespace reins::ui {
 
@@ -31,6 +32,7 @@ public:
     void show_step(int step);
     // Like show_step(), and selects the sample with this Sample::ordinal.
     void show_sample(int step, int64_t ordinal);
+    void show_matching(const app::SampleFilter& filter);
     void show_rising_phrases();
     void focus_filter();
 

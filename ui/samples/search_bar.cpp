@@ -201,7 +201,8 @@ void SearchBar::show_chips() {
     };
     for (const auto& range : {std::pair{"reward", &app::SampleFilter::reward},
                               {"length", &app::SampleFilter::length},
-                              {"rank", &app::SampleFilter::rank}}) {
+                              {"rank", &app::SampleFilter::rank},
+                              {"row", &app::SampleFilter::row}}) {
         if ((filter_.*range.second).is_unbounded()) continue;
         add(range.first, app::describe_bounds(filter_.*range.second),
             [range](app::SampleFilter& filter) { filter.*range.second = {}; });
@@ -209,6 +210,8 @@ void SearchBar::show_chips() {
     for (const auto& reward : filter_.rewards)
         add(reward.first, app::describe_bounds(reward.second),
             [name = reward.first](app::SampleFilter& filter) { filter.rewards.erase(name); });
+    if (!filter_.prompt_key.isEmpty())
+        add("one", "prompt", [](app::SampleFilter& filter) { filter.prompt_key.clear(); });
     if (!filter_.finish.isEmpty())
         add("finish", "= " + app::format_finish_reason(filter_.finish),
             [](app::SampleFilter& filter) { filter.finish.clear(); });
