@@ -23,11 +23,6 @@ Json first_reward() {
     return {{"type", find_setting("rewards[].type")->choices.front()}};
 }
 
-bool is_sweep(const Setting* setting, const Json* given) {
-    return setting != nullptr && given != nullptr && given->is_array() && can_be_swept(*setting) &&
-           !setting->accepts(*given);
-}
-
 // Null if the key is not set.
 const Json* first_value(const Json& document, const std::string& key) {
     const Json* given = find_value(document, key);
@@ -36,13 +31,6 @@ const Json* first_value(const Json& document, const std::string& key) {
 }
 
 }  // namespace
-
-bool can_be_swept(const Setting& setting) {
-    using enum SettingType;
-    const bool is_single = setting.type != StringList && setting.type != IntegerList &&
-                           setting.type != Object && setting.type != Group;
-    return is_single && !setting.is(kHidden) && setting.key != "name" && setting.key != "rewards[].type";
-}
 
 bool is_fixed_in_fork(const Setting& setting) {
     if (setting.key == "seed") return false;

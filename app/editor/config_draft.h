@@ -8,6 +8,7 @@
 
 #include "app/backend/host.h"
 #include "schema/config/config_file.h"
+#include "schema/config/sweep_file.h"
 #include "schema/settings/settings.h"
 
 namespace reins::app {
@@ -119,7 +120,6 @@ private:
 // The configuration of an empty form.
 Json empty_document();
 
-bool can_be_swept(const Setting& setting);
 bool is_fixed_in_fork(const Setting& setting);
 
 // "rewards[2].weight" for "rewards[].weight" and 2.

@@ -24,6 +24,18 @@ bool setting_accepts(const Setting& setting, const FinishedRun& run) {
     return setting.key == "algorithm.critic.model" && run.is_decoder;
 }
 
+void request_accepted_runs(const Host& host, QObject* context, const QString& command, const Setting& setting,
+                           const std::function<void(const std::vector<FinishedRun>&)>& done) {
+    new BackendCall(host, context, {command}, [host, &setting, done](const BackendReply& reply) {
+        std::vector<FinishedRun> runs;
+        for (const FinishedRun& run :
+             reply.read<std::vector<FinishedRun>>().value_or(std::vector<FinishedRun>())) {
+            if (setting_accepts(setting, run)) runs.push_back(finished_run_on(host, run));
+        }
+        done(runs);
+    });
+}
+
 }  // namespace
 
 void request_finished_run(const Host& host, QObject* context, const QString& folder,
@@ -36,14 +48,12 @@ void request_finished_run(const Host& host, QObject* context, const QString& fol
 
 void request_finished_runs(const Host& host, QObject* context, const Setting& setting,
                            const std::function<void(const std::vector<FinishedRun>&)>& done) {
-    new BackendCall(host, context, {"finished"}, [host, &setting, done](const BackendReply& reply) {
-        std::vector<FinishedRun> runs;
-        for (const FinishedRun& run :
-             reply.read<std::vector<FinishedRun>>().value_or(std::vector<FinishedRun>())) {
-            if (setting_accepts(setting, run)) runs.push_back(finished_run_on(host, run));
-        }
-        done(runs);
-    });
+    request_accepted_runs(host, context, "finished", setting, done);
+}
+
+void request_pending_runs(const Host& host, QObject* context, const Setting& setting,
+                          const std::function<void(const std::vector<FinishedRun>&)>& done) {
+    request_accepted_runs(host, context, "pending", setting, done);
 }
 
 std::vector<FollowUp> follow_ups(const FinishedRun& run) {

@@ -23,6 +23,9 @@ void request_finished_run(const Host& host, QObject* context, const QString& fol
 // The runs that the setting accepts, newest first.
 void request_finished_runs(const Host& host, QObject* context, const Setting& setting,
                            const std::function<void(const std::vector<FinishedRun>&)>& done);
+// The same for the runs that are queued or still training, which only a queued run can start from.
+void request_pending_runs(const Host& host, QObject* context, const Setting& setting,
+                          const std::function<void(const std::vector<FinishedRun>&)>& done);
 std::vector<FollowUp> follow_ups(const FinishedRun& run);
 
 }  // namespace reins::app

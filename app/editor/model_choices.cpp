@@ -48,6 +48,18 @@ std::vector<ModelChoice> nearby_folders(const QStringList& kinds) {
     return folders;
 }
 
+std::vector<ModelChoice> choices_of_runs(const std::vector<FinishedRun>& runs) {
+    std::vector<ModelChoice> choices;
+    choices.reserve(runs.size());
+    for (const FinishedRun& run : runs) {
+        choices.push_back({qt(run.name()) + "  ·  " + qt(run.algorithm) +
+                               (run.has_adapter ? " with LoRA" : "") + " on " +
+                               qt(run.model).section('/', -1),
+                           qt(run.folder)});
+    }
+    return choices;
+}
+
 void add_cached(const BackendReply& reply, const QStringList& kinds, ModelChoices& choices) {
     const auto models = reply.read<std::vector<CachedModel>>();
     if (!models) {
@@ -65,16 +77,15 @@ void list_model_choices(const Host& host, QObject* context, const Setting& setti
                         const std::string& algorithm, const std::function<void(const ModelChoices&)>& done) {
     const QStringList kinds = kinds_for(setting, algorithm);
     const auto choices = std::make_shared<ModelChoices>();
-    const auto part_done = [choices, done, parts_left = std::make_shared<int>(3)] {
+    const auto part_done = [choices, done, parts_left = std::make_shared<int>(4)] {
         if (--*parts_left == 0) done(*choices);
     };
     request_finished_runs(host, context, setting, [choices, part_done](const std::vector<FinishedRun>& runs) {
-        for (const FinishedRun& run : runs) {
-            choices->runs.push_back({qt(run.name()) + "  ·  " + qt(run.algorithm) +
-                                         (run.has_adapter ? " with LoRA" : "") + " on " +
-                                         qt(run.model).section('/', -1),
-                                     qt(run.folder)});
-        }
+        choices->runs = choices_of_runs(runs);
+        part_done();
+    });
+    request_pending_runs(host, context, setting, [choices, part_done](const std::vector<FinishedRun>& runs) {
+        choices->pending = choices_of_runs(runs);
         part_done();
     });
     new BackendCall(host, context, {"models", "--json"},

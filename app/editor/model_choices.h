@@ -1,4 +1,4 @@
-// Suggestions for a model field: finished runs, cached models and nearby folders.
+// Suggestions for a model field: finished and queued runs, cached models and nearby folders.
 #pragma once
 
 #include <QObject>
@@ -17,6 +17,7 @@ struct ModelChoice {
 
 struct ModelChoices {
     std::vector<ModelChoice> runs;
+    std::vector<ModelChoice> pending;  // queued or still training
     std::vector<ModelChoice> cached;
     std::vector<ModelChoice> folders;  // in the working folder, or in its `models` subfolder
     QString cache_failure;

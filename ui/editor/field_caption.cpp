@@ -50,7 +50,7 @@ void FieldCaption::refresh() {
     const bool swept = draft_.sweep().contains(key_);
     changed_->setVisible(changed);
     reset_->setVisible(changed && active_ && !draft_.is_locked(key_));
-    sweep_->setVisible(swept || (active_ && draft_.allows_sweeps() && app::can_be_swept(setting_)));
+    sweep_->setVisible(swept || (active_ && draft_.allows_sweeps() && can_be_swept(setting_)));
     if (!active_ && !swept) return;
     const QString default_text = app::field_text(setting_, setting_.default_for(draft_.algorithm()));
     const bool is_short =

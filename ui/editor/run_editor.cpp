@@ -65,8 +65,10 @@ RunEditor::RunEditor(const app::HostList& hosts)
     connect(unsaved_banner_, &Banner::action_triggered, this, &RunEditor::clear);
     preflight_->set_more_problems([this] { return more_problems(); });
     connect(&pane_->json(), &JsonView::error_changed, preflight_, &app::Preflight::run_quick_check);
-    connect(preflight_, &app::Preflight::changed, this,
-            [this] { pane_->form().show_problems(preflight_->problems()); });
+    connect(preflight_, &app::Preflight::changed, this, [this] {
+        pane_->form().show_problems(preflight_->problems());
+        show_buttons();
+    });
     connect(fork_, &ForkStrip::refused, this,
             [this](const QString& message) { banner_->show_message(message); });
     connect(fork_, &ForkStrip::from_scratch_requested, this,
@@ -123,6 +125,7 @@ QLayout* RunEditor::make_header() {
 
 void RunEditor::show_buttons() {
     const bool sweeps = !draft_->sweep().empty();
+    const bool waits = !draft_->is_fork() && !preflight_->report().waits_for.empty();
     const bool is_saved = !file_.isEmpty() && !has_unsaved_changes();
     origin_->set_text(is_saved                     ? "saved as " + file_.section('/', -2)
                       : draft_->origin().isEmpty() ? "Fill in what is required, or open a preset."
@@ -134,18 +137,19 @@ void RunEditor::show_buttons() {
     sweep_->setEnabled(busy_ == nullptr);
     host_picker_->setEnabled(busy_ == nullptr && !draft_->is_fork());
     // A dry run or a queued run would start at step 0, not at the checkpoint.
-    dry_run_button_->setHidden(draft_->is_fork());
+    dry_run_button_->setHidden(draft_->is_fork() || waits);
     queue_->setHidden(draft_->is_fork());
-    dry_run_button_->setEnabled(!draft_->is_fork() && dry_run_->state() != app::DryRun::State::Running);
+    dry_run_button_->setEnabled(!draft_->is_fork() && !waits &&
+                                dry_run_->state() != app::DryRun::State::Running);
     queue_->setText(busy_ == queue_ ? "Queueing…"
                     : sweeps        ? "Queue " + app::counted(draft_->sweep_size(), "run")
                                     : "Queue");
     start_->setText(busy_ == start_ ? "Starting…" : "Start");
     queue_->setEnabled(busy_ == nullptr);
     start_->setEnabled(busy_ == nullptr);
-    // A sweep can only be queued.
-    set_style_property(queue_, "role", sweeps ? "primary" : "");
-    start_->setHidden(sweeps && !draft_->is_fork());
+    // A sweep can only be queued, and so can a run that starts from an unfinished one.
+    set_style_property(queue_, "role", sweeps || waits ? "primary" : "");
+    start_->setHidden((sweeps || waits) && !draft_->is_fork());
 }
 
 std::vector<Problem> RunEditor::more_problems() const {
@@ -363,6 +367,11 @@ void RunEditor::start() {
                 (draft_->is_fork() ? "A fork needs a single value." : "Queue the runs, or end the sweep."),
             Banner::Level::Warning);
         return pane_->reveal(draft_->sweep().begin().key());
+    }
+    if (start_->isHidden() && preflight_->is_current()) {
+        return banner_->show_message(
+            error_prefix + "It starts from a run that has not finished. Press Queue.",
+            Banner::Level::Warning);
     }
     busy_ = start_;
     dry_run_->clear();  // a dry run would keep the devices busy

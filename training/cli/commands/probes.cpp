@@ -13,6 +13,7 @@
 #include "cli/stored_config.h"
 #include "control/preflight/machine.h"
 #include "control/preflight/preflight.h"
+#include "control/queue/parents.h"
 #include "control/runs/run_setup.h"
 #include "schema/config/config.h"
 #include "schema/config/config_file.h"
@@ -71,7 +72,10 @@ int logprobs_command(const std::string& model_argument, const std::string& devic
 int score_command(const ConfigSource& source) {
     // With a run's own configuration, score with exactly the models that the run pinned.
     const std::optional<RunFolder> run = run_of_config(source.file_or_preset);
-    const RunPlan plan = preflight_rewards(source.load_to_run(), run ? pinned_models(*run) : PlannedModels());
+    std::vector<Problem> warnings;
+    const Json document = with_finished_parents(source.load_to_run(), warnings);
+    for (const Problem& warning : warnings) std::cerr << describe_with_level(warning) << '\n';
+    const RunPlan plan = preflight_rewards(document, run ? pinned_models(*run) : PlannedModels());
     if (has_errors(plan.problems)) throw InputError(plan.problems);
     Launch launch = launch_of(plan);
     launch.device = plan.devices.front();

@@ -257,8 +257,9 @@ Json with_finished_parents(const Json& config, std::vector<Problem>& warnings) {
     for (const ParentRun& parent : linked.parents) {
         if (parent.entry.empty()) continue;  // preflight decides what a live run can provide
         linked.problems.push_back(
-            {"", fmt::format("This run starts from the queued run {}, which has not finished.", parent.name),
-             "Queue it with `reins queue add`, and it waits for that run."});
+            {"",
+             fmt::format("The queued run {} has not finished, so its model does not exist yet.", parent.name),
+             "Wait for it, or queue this run too: `reins queue add` makes it wait."});
     }
     if (has_errors(linked.problems)) throw InputError(linked.problems);
     warnings.insert(warnings.end(), linked.problems.begin(), linked.problems.end());
