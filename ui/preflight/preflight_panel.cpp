@@ -35,8 +35,9 @@ Badge verdict_badge(const app::Preflight& preflight) {
         case CheckState::Passed:
             break;
     }
-    return problems.empty() ? Badge{Icon::Check, ColorRole::Good, "ready to start"}
-                            : Badge{Icon::Alert, ColorRole::Warning, "ready to start"};
+    const char* verdict = preflight.report().waits_for.empty() ? "ready to start" : "ready to queue";
+    return problems.empty() ? Badge{Icon::Check, ColorRole::Good, verdict}
+                            : Badge{Icon::Alert, ColorRole::Warning, verdict};
 }
 
 }  // namespace

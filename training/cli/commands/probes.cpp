@@ -1,6 +1,8 @@
 // `reins logprobs`, `score` and `generate`. Each prepares a launch and then executes reins-rank.
 #include <unistd.h>
 
+#include <iostream>
+
 #include "assets/adapters/adapter_files.h"
 #include "assets/adapters/adapter_plan.h"
 #include "assets/checkpoints/retention.h"
@@ -73,7 +75,10 @@ int score_command(const ConfigSource& source) {
     // With a run's own configuration, score with exactly the models that the run pinned.
     const std::optional<RunFolder> run = run_of_config(source.file_or_preset);
     std::vector<Problem> warnings;
-    const Json document = with_finished_parents(source.load_to_run(), warnings);
+    Json document = source.load_to_run();
+    // Only the rewards' models must exist already.
+    if (document.contains("rewards"))
+        document.update(with_finished_parents({{"rewards", document.at("rewards")}}, warnings));
     for (const Problem& warning : warnings) std::cerr << describe_with_level(warning) << '\n';
     const RunPlan plan = preflight_rewards(document, run ? pinned_models(*run) : PlannedModels());
     if (has_errors(plan.problems)) throw InputError(plan.problems);
