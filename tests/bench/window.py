@@ -83,30 +83,46 @@ def write_long_run(run: Path, steps: int) -> Path:
     values[spike_step(steps) - 1, 1] = SPIKE
     with (run / "metrics.jsonl").open("w") as file:
         file.writelines(
-            f'{{"step":{step},"reward/mean":{reward:.5f},"kl/sequence":{kl:.5f},"loss/total":{loss:.5f}}}\n'
-            for step, (reward, kl, loss) in enumerate(values.tolist(), 1)
+            f'{{"step":{step},"reward/mean":{reward:.5f},"kl/sequence":{kl:.5f},"grad/norm":{norm:.5f}}}\n'
+            for step, (reward, kl, norm) in enumerate(values.tolist(), 1)
         )
     return run
 
 
+def add_evaluations(run: Path, count: int) -> None:
+    records = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    for record in records[:: -max(1, len(records) // count)]:
+        record |= {f"eval/{name}": 0.9 * record[name] for name in ("reward/mean", "kl/sequence")}
+    (run / "metrics.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
 def write_many_runs(runs: Path, count: int, steps: int) -> Path:
-    """Five different ones with all 25 metrics. The others share their files."""
+    """Five different ones with all 25 metrics and 20 evaluations. The others share their files."""
     for number in range(count):
         if number < 5:
-            write_run(runs / f"run-{number}", steps, 0, seed=number)
+            add_evaluations(write_run(runs / f"run-{number}", steps, 0, seed=number), 20)
         else:
             shutil.copytree(runs / f"run-{number % 5}", runs / f"run-{number}", copy_function=os.link)
     return runs / "run-0"
 
 
-def pan_and_zoom(run: Path, steps: int, count: int) -> Results:
+def frame_times(*arguments: object, runs: Path, count: int) -> Results:
     stats, probes = {}, []
     for scale in (1, 2):
-        seen = probe("frames", run, steps, spike_step(steps), SPIKE, runs=run.parent, scale=scale)
-        assert seen["runs"] == count and seen["frames_without_spike"] == 0, seen
+        seen = probe(*arguments, runs=runs, scale=scale)
+        assert seen["runs"] == count and not seen.get("frames_without_spike"), seen
         stats[f"frame_ms_at_{scale}x"] = 1000 * float(np.percentile(seen["frames_s"], 95))
         probes.append(seen)
     return stats | {"frame_ms": max(stats.values()), "frames": len(probes[0]["frames_s"])} | costs(*probes)
+
+
+def pan_and_zoom(run: Path, steps: int, count: int) -> Results:
+    return frame_times("frames", run, steps, spike_step(steps), SPIKE, runs=run.parent, count=count)
+
+
+def compare(runs: Path, steps: int, count: int) -> Results:
+    write_many_runs(runs, count, steps)
+    return frame_times("compare", steps, *sorted(runs.iterdir()), runs=runs, count=count)
 
 
 def step_ends(run: Run, seconds: float) -> dict[int, float]:
@@ -186,7 +202,9 @@ def live(runs: Path, rounds: int, seconds: float) -> Results:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="a fiftieth of the size, to try the benchmark")
-    parser.add_argument("--only", nargs="+", choices=["large", "tenth", "long_curve", "overlay", "live"])
+    parser.add_argument(
+        "--only", nargs="+", choices=["large", "tenth", "long_curve", "overlay", "compare", "live"]
+    )
     options = parser.parse_args()
     shrink = 50 if options.small else 1
     steps, samples, points = 40_000 // shrink, 1_000_000 // shrink, 1_000_000 // shrink
@@ -195,6 +213,7 @@ def main() -> None:
         "tenth": lambda runs: open_and_search(runs, steps // 10, samples // 10),
         "long_curve": lambda runs: pan_and_zoom(write_long_run(runs / "long", points), points, 1),
         "overlay": lambda runs: pan_and_zoom(write_many_runs(runs, 50, points // 50), points // 50, 50),
+        "compare": lambda runs: compare(runs, points // 50, 50),
         "live": lambda runs: live(runs, *((2, 1.0) if options.small else (5, 4.0))),
     }
     subprocess.run(
@@ -210,6 +229,8 @@ def main() -> None:
     keys = ["latency_p95_ms", "frame_ms", "open_s", "search_s", "stall_ms", "memory_mb"]
     keys += ["service_mb", "reader_mb", "cost_percent"]
     worst = {key: max((case[key] for case in results.values() if key in case), default=None) for key in keys}
+    overlaid = [results[name]["frame_ms"] for name in ("overlay", "compare") if name in results]
+    worst["overlay_frame_ms"] = max(overlaid, default=None)
     print(json.dumps(worst | {"display": screen} | results))
 
 

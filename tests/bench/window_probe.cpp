@@ -1,6 +1,7 @@
 // The real window with timers inside, for window.py. It prints one JSON object.
 //   window-probe open RUN STEPS [WORD...]   opens a run, waits for its index, and searches for each word
 //   window-probe frames RUN STEPS SPIKE_STEP SPIKE_KL   overlays every listed run, then pans and zooms
+//   window-probe compare STEPS RUN...   compares the runs, singly and in groups, and moves the cursor
 //   window-probe live RUN   prints "attached", and records when each step is on the screen, until its input
 //   ends
 // Times are seconds on the monotonic clock, which window.py shares.
@@ -13,17 +14,14 @@
 #include <QScrollArea>
 #include <QScrollBar>
 #include <QSocketNotifier>
-#include <QTimer>
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
-#include <functional>
 #include <iostream>
 
 #include "app/run/attached_run.h"
 #include "app/samples/sample_service.h"
+#include "tests/bench/compare_probe.h"
+#include "tests/bench/timed_window.h"
 #include "tests/ui/curves/plot_pixels.h"
 #include "ui/curves/metric_card.h"
 #include "ui/run/run_view.h"
@@ -32,46 +30,15 @@
 namespace {
 
 using namespace reins;
+using namespace reins::bench;
 
-double now() {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-double peak_megabytes(const std::string& process) {
-    std::ifstream status("/proc/" + process + "/status");
-    for (std::string line; std::getline(status, line);) {
-        if (line.starts_with("VmHWM:")) return std::stod(line.substr(6)) * 1024 / 1e6;
-    }
-    return 0;
-}
-
-// For the `reins` that the window started with this command. 0 if there is none.
-double peak_megabytes_of_child(const std::string& command) {
-    double peak = 0;
-    for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
-        std::ifstream children(thread.path() / "children");
-        for (std::string child; children >> child;) {
-            std::ifstream arguments("/proc/" + child + "/cmdline");
-            for (std::string word; std::getline(arguments, word, '\0');) {
-                if (word == command) peak = std::max(peak, peak_megabytes(child));
-            }
-        }
-    }
-    return peak;
-}
-
-class Probe : public ui::MainWindow {
+class Probe : public TimedWindow<ui::MainWindow> {
 public:
     explicit Probe(const QString& folder) {
         open(folder);
         setGeometry(40, 40, 1280, 720);
         QCursor::setPos(0, 0);
         show();
-        stall_timer_.setTimerType(Qt::PreciseTimer);
-        connect(&stall_timer_, &QTimer::timeout, this, [this] {
-            if (last_tick_ > 0) stall_ = std::max(stall_, now() - last_tick_);
-            last_tick_ = now();
-        });
     }
 
     Json opening(int steps, const QStringList& words) {
@@ -163,38 +130,10 @@ public:
         return with_totals(results);
     }
 
-protected:
-    bool event(QEvent* event) override {
-        const bool handled = ui::MainWindow::event(event);
-        if (event->type() != QEvent::UpdateRequest) return handled;
-        QCursor::pos();  // a round trip, after which the X server has the pixels
-        painted_ = now();
-        if (on_paint_) on_paint_();
-        return handled;
-    }
-
 private:
     int drawn_step() const {
         const auto* card = findChild<ui::MetricCard*>("reward/mean");
         return card != nullptr ? card->last_drawn_step() : 0;
-    }
-
-    static void wait_for(const char* what, const std::function<bool()>& condition) {
-        for (const double deadline = now() + 900; !condition();) {
-            if (now() > deadline)
-                throw std::runtime_error(std::string("The window never showed ") + what + '.');
-            QApplication::processEvents(QEventLoop::WaitForMoreEvents);
-            QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
-        }
-    }
-
-    void wait_for_paint(const char* what, const std::function<bool()>& condition) {
-        double checked = 0;
-        wait_for(what, [&] { return std::exchange(checked, painted_) != painted_ && condition(); });
-    }
-
-    static void idle(double seconds) {
-        wait_for("an idle moment", [until = now() + seconds] { return now() > until; });
     }
 
     void scroll_through_plots() {
@@ -223,20 +162,6 @@ private:
         wait_for("the matches", [&, found = now()] { return painted_ > found; });
         return {{"seconds", painted_ - began}, {"matches", table.rowCount()}};
     }
-
-    Json with_totals(Json results) const {
-        results["stall_s"] = stall_;
-        results["memory_mb"] = peak_megabytes("self");
-        results["service_mb"] = peak_megabytes_of_child("samples");
-        results["reader_mb"] = peak_megabytes_of_child("follow");
-        return results;
-    }
-
-    QTimer stall_timer_;
-    double last_tick_ = 0;
-    double stall_ = 0;  // the longest time between two ticks of the stall timer
-    double painted_ = 0;
-    std::function<void()> on_paint_;
 };
 
 }  // namespace
@@ -246,6 +171,10 @@ int main(int argc, char** argv) {
     ui::Theme::instance();
     const QStringList words = QApplication::arguments();
     try {
+        if (words.value(1) == "compare") {
+            std::cout << to_line(time_comparison(words.value(2).toInt(), words.mid(3)));
+            return 0;
+        }
         Probe probe(words.value(2));
         const int steps = words.value(3).toInt();
         std::cout << to_line(words.value(1) == "open" ? probe.opening(steps, words.mid(4))
