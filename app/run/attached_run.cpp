@@ -6,6 +6,7 @@
 #include "app/run/run_reader.h"
 #include "app/widgets/formatting.h"
 #include "schema/config/config_file.h"
+#include "schema/config/live_settings.h"
 
 namespace reins::app {
 namespace {
@@ -121,7 +122,9 @@ std::optional<int> AttachedRun::fork_point(int before) const {
 void AttachedRun::apply_change(const RunEvent& event) {
     if (event.type != "change" || !event.value) return;
     Json config = Json::parse(config_text_.toStdString(), nullptr, false);
-    if (find_value(config, event.setting.toStdString()) == nullptr) return;
+    // A resume may have put another reward at the event's index.
+    const std::optional<LiveSetting> setting = find_live_setting(config, event.setting.toStdString());
+    if (!setting || qt(setting->reward) != event.reward) return;
     set_value(config, event.setting.toStdString(), number_to_json(*event.value));
     config_text_ = qt(to_pretty(config));
     emit config_changed();

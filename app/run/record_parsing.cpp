@@ -104,6 +104,7 @@ void add_alert_and_change_fields(RunEvent& event, const Json& record) {
     };
     event.setting = text(event.type == "change" ? "key" : "setting");
     event.metric = text("metric");
+    event.reward = text("reward");
     event.rule = text("alert");
     event.value = number_from_json(record.value("value", Json()));
     event.since = number_at<int>(record, "since");

@@ -91,6 +91,7 @@ struct RunEvent {
     std::optional<double> value;  // the setting's new value
     QString rule;                 // the rule that raised an alert, such as "kl_runaway"
     std::optional<int> since;     // the step at which an alert's symptom began
+    QString reward;               // the reward whose weight changed
 };
 
 struct RecordBatch {
