@@ -25,6 +25,17 @@ private slots:
         QCOMPARE(marks.next(99, false).value_or(-1), 10);
         QVERIFY(!marks.next(8, false));
     }
+
+    void a_fork_has_only_the_checkpoint_that_it_started_from() {
+        AxisMarks marks;
+        marks.add({.step = 0, .type = "state", .state = "starting"});
+        for (const int step : {2, 4}) marks.add({.step = step, .type = "checkpoint"});
+        QCOMPARE(marks.checkpoint_before(4).value_or(-1), 2);
+        marks.add({.step = 4, .type = "state", .state = "starting"});
+        marks.add({.step = 4, .type = "info", .text = "Forked from step 4 of /runs/parent."});
+        QVERIFY(!marks.checkpoint_before(4));
+        QCOMPARE(marks.describe(0, 99), "Step 4: The run was forked here.\nStep 4: A checkpoint.");
+    }
 };
 
 REINS_TEST_SUITE(AxisMarksTest)

@@ -21,12 +21,13 @@ using namespace reins::test;
 class AlertBannerTest : public QObject {
     Q_OBJECT
 
-    static void add_alert(const WrittenRun& written, int step, const std::string& text) {
+    static void add_alert(const WrittenRun& written, int step, const std::string& text,
+                          const char* rule = "any") {
         written.append(
             Stream::Events,
             to_line(make_event(
                 step, "alert", text,
-                {{"alert", "any"}, {"setting", "rewards"}, {"metric", "reward/mean"}, {"since", step - 1}})));
+                {{"alert", rule}, {"setting", "rewards"}, {"metric", "reward/mean"}, {"since", step - 1}})));
     }
 
     static QString banner_text(const DrivenWindow& window) {
@@ -38,7 +39,7 @@ private slots:
     void an_alert_leads_to_its_step_its_samples_the_phrases_and_a_fork() {
         const PrivateHome home;
         WrittenRun written("hacked");
-        written.status.checkpoint_step = 2;
+        written.status.checkpoint_step = 1;
         written.publish(RunState::Finished);
         for (int step = 1; step <= 6; ++step) {
             written.add_step(step, step);
@@ -78,6 +79,37 @@ private slots:
         QCOMPARE(forks.at(1).at(0).toInt(), 6);
     }
 
+    void a_lesser_alert_replaces_an_important_one_only_once_that_is_dismissed() {
+        const PrivateHome home;
+        const WrittenRun written("hacked", RunState::Running);
+        written.add_step(1, 0);
+        add_alert(written, 1, "KL is running away.", "kl_runaway");
+        add_alert(written, 2, "The reward may be hacked.", "reward_hacking");
+        add_alert(written, 3, "Entropy has collapsed.", "entropy_collapse");
+        const DrivenWindow window(written.path());
+        AWAIT_EQUAL(banner_text(window), "The reward may be hacked.");
+        add_alert(written, 4, "Responses have grown.", "length_drift");
+        AWAIT_EQUAL(window.visible<QAbstractButton>("alerts")->text(), "4 alerts");
+        QCOMPARE(banner_text(window), "The reward may be hacked.");
+        QVERIFY(window.click("alert dismiss"));
+        add_alert(written, 5, "Responses are truncated.", "cut_off");
+        AWAIT_EQUAL(banner_text(window), "Responses are truncated.");
+    }
+
+    void an_alert_before_the_first_checkpoint_offers_a_new_run_instead_of_a_fork() {
+        const PrivateHome home;
+        WrittenRun written("early");
+        written.describe("grpo");
+        written.add_step(1, 0);
+        add_alert(written, 2, "From the start.");
+        const DrivenWindow window(written.path());
+        AWAIT(window.visible("alert new run"));
+        QVERIFY(!window.visible("alert fork"));
+        const QSignalSpy copies(window.findChild<ui::RunView*>(), &ui::RunView::copy_requested);
+        QVERIFY(window.click("alert new run"));
+        QCOMPARE(copies.size(), 1);
+    }
+
     void alerts_of_rolled_back_steps_return_only_if_the_new_steps_raise_them() {
         const PrivateHome home;
         const WrittenRun written("resumed", RunState::Running);
@@ -112,7 +144,8 @@ private slots:
             written.append(Stream::Metrics, to_line({{"step", step}, {"kl/sequence", step + 5}}));
         const DrivenWindow window;
         QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is running away: 35.0"), kTimeoutMs);
-        QVERIFY(!window.visible("alert fork") && !window.visible("alert change"));
+        QVERIFY(!window.visible("alert fork") && !window.visible("alert new run") &&
+                !window.visible("alert change"));
     }
 
     void an_alert_expands_the_rising_phrases() {
@@ -147,6 +180,7 @@ private slots:
         const app::AxisMarks& marks = window.findChild<app::CurveView*>()->marks();
         QTRY_COMPARE_WITH_TIMEOUT(marks.of(app::AxisMarks::Alert).size(), size_t{1}, kTimeoutMs);
 
+        QVERIFY(window.click("alert dismiss"));
         add_steps(4, -5);
         emit window.run()->reconnected();
         QTRY_VERIFY_WITH_TIMEOUT(banner_text(window).startsWith("KL is negative"), kTimeoutMs);

@@ -25,7 +25,9 @@ class CurvesPageTest : public QObject {
 private slots:
     void a_spike_of_one_step_is_drawn_and_a_click_near_it_leads_to_a_fork() {
         const PrivateHome home;
-        const WrittenRun written("long");
+        WrittenRun written("long");
+        written.status.checkpoint_step = 5000;
+        written.publish(RunState::Finished);
         write_steps(written, 12000, [](int step) {
             return Json{{"reward/mean", step == 7777   ? Json(100)
                                         : step == 3000 ? Json("nan")
@@ -47,6 +49,76 @@ private slots:
         const QSignalSpy forks(window.findChild<ui::RunView*>(), &ui::RunView::fork_requested);
         QVERIFY(window.click("fork from here"));
         QCOMPARE(forks.value(0).value(0), 7777);
+    }
+
+    void a_fork_is_offered_only_where_there_is_a_checkpoint() {
+        const PrivateHome home;
+        WrittenRun written("saved");
+        write_steps(written, 30, [](int step) { return Json{{"reward/mean", step}}; });
+        for (const int step : {10, 20})
+            written.append(Stream::Events, to_line(make_event(step, "checkpoint", "Saved.")));
+        written.status.checkpoint_step = 20;
+        written.publish(RunState::Finished);
+        DrivenWindow window(written.path());
+        AWAIT(has_drawn(window, 30) && window.run()->events().rowCount() == 2 &&
+              window.visible("fork from here"));
+        auto* page = window.findChild<ui::CurvesPage*>();
+        QObject::disconnect(page, nullptr, window.findChild<ui::RunView*>(),
+                            nullptr);  // so the page stays open
+        const QSignalSpy forks(page, &ui::CurvesPage::fork_requested);
+        const QSignalSpy copies(page, &ui::CurvesPage::copy_requested);
+        for (const int step : {20, 10, 9}) {
+            page->show_step(step);
+            press_on(window, "reward/mean", Qt::Key_F);
+        }
+        QCOMPARE(forks, QList<QVariantList>({{20}, {11}}));
+        QCOMPARE(copies.size(), 1);
+        QCOMPARE(window.visible<QPushButton>("fork from here")->text(), "New run from this");
+
+        written.status.watched = "TRL's GRPOTrainer";
+        written.publish(RunState::Finished);
+        AWAIT(!window.visible("fork from here"));
+        press_on(window, "reward/mean", Qt::Key_F);
+        QCOMPARE(forks.size() + copies.size(), 3);
+    }
+
+    void the_gradient_norms_peak_is_one_click_away_and_an_older_eval_names_its_step() {
+        const PrivateHome home;
+        const WrittenRun written("spiked");
+        written.append(Stream::Metrics, to_line({{"step", 0}, {"eval/reward/mean", 1.19}}));
+        write_steps(written, 10, [](int step) {
+            Json record{{"reward/mean", step}, {"grad/norm", step == 7 ? 40 : 1}};
+            if (step == 10) record["eval/reward/mean"] = 9.5;
+            return record;
+        });
+        DrivenWindow window(written.path());
+        AWAIT(has_drawn(window, 10) && lines_of(window, "grad/norm").value(0).size() == 10);
+        window.findChild<app::CurveView*>()->refresh();
+        QCOMPARE(window.badge_text("eval of reward/mean"), "eval 9.5");
+        repainted_plot(window, "grad/norm");
+        QVERIFY(!window.visible("pin peak")->visibleRegion().isEmpty() && window.click("pin peak"));
+        QCOMPARE(pinned_step_of(window), 7);
+        QCOMPARE(window.badge_text("eval of reward/mean"), "eval 1.19 at step 0");
+    }
+
+    void the_legend_stays_in_view_and_lists_only_marks_that_occur() {
+        const PrivateHome home;
+        const WrittenRun written("plain", RunState::Running);
+        write_steps(written, 2, [](int step) { return Json{{"reward/mean", step}, {"time/step", 1}}; });
+        DrivenWindow window(written.path());
+        AWAIT(has_drawn(window, 2));
+        const auto keys = [&] {
+            QStringList texts;
+            for (const auto* key : window.visible("curve keys")->findChildren<ui::StateBadge*>()) {
+                if (!key->visibleRegion().isEmpty()) texts << key->badge().text;
+            }
+            return texts.join(", ");
+        };
+        window.findChild<ui::RunView*>()->show_step_on_curves(1, "time/step");
+        AWAIT_EQUAL(keys(), "training");
+        written.append(Stream::Metrics,
+                       to_line({{"step", 3}, {"reward/mean", "nan"}, {"eval/reward/mean", 1}}));
+        AWAIT_EQUAL(keys(), "training, eval, not finite");
     }
 
     void all_plots_zoom_and_pan_together_by_step_time_or_tokens() {
@@ -105,6 +177,9 @@ private slots:
         QVERIFY(window.click("spread"));
         QVERIFY(!plot_shows(window, "reward/mean", 10, 12.7));
 
+        // A run this short is not smoothed until the user asks for it.
+        QVERIFY(!plot_shows(window, "loss/total", 12, 63.9));
+        for (int level = 1; level <= 4; ++level) QTest::keyClick(window.visible("smoothing"), Qt::Key_Right);
         // With a weight of 0.602, the step to 100 has come 1 − 0.602² of the way after two steps.
         QVERIFY(plot_shows(window, "loss/total", 12, 63.9));
         QTest::keyClick(window.visible("smoothing"), Qt::Key_Home);
@@ -155,7 +230,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(window.visible("distribution") && window.visible("reward against KL"),
                                  kTimeoutMs);
         QTRY_VERIFY_WITH_TIMEOUT(repainted_plot(window, "distribution").fetch() &&
-                                     window.shows_text("median 8 · 80% within 0 to 8"),
+                                     window.shows_text("step 3: median 8 · 80% within 0 to 8"),
                                  kTimeoutMs);
         QVERIFY(plot_shows(window, "distribution", 2, 0.12) && plot_shows(window, "distribution", 2, 7.85));
         QVERIFY(!plot_shows(window, "distribution", 2, 4.3));

@@ -2,6 +2,7 @@
 #include <QAbstractItemModel>
 #include <QAbstractItemModelTester>
 #include <QListView>
+#include <QScrollBar>
 #include <QTableView>
 
 #include "tests/app/private_home.h"
@@ -48,16 +49,40 @@ private slots:
         set_checked(1, Qt::Checked);
         QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}, {10, 20, 30}}), kTimeoutMs);
         other.add_step(4, 47);
-        QTRY_COMPARE_WITH_TIMEOUT(row(1), "other|47|–|–|1e-05|2", kTimeoutMs);
-        QCOMPARE(row(-1), "Run|Reward|KL|Loss|optimizer.lr|rewards[0].weight");
+        QTRY_COMPARE_WITH_TIMEOUT(row(1), "other|47|–|1 at step 3|1e-05|2", kTimeoutMs);
+        QCOMPARE(row(-1), "Run|Reward|KL|Gradient norm|optimizer.lr|rewards[0].weight");
         QVERIFY(plot_shows(window, "reward/mean", 4, 47) && window.visible("grad/norm"));
         press_on(window, "reward/mean", Qt::Key_Left);
-        QCOMPARE(row(0) + ' ' + row(1), "shown|1|–|–|0.003|1 other|10|–|–|1e-05|2");
+        QCOMPARE(row(0) + ' ' + row(1), "shown|1|–|–|0.003|1 other|10|–|1|1e-05|2");
 
         set_checked(1, Qt::Unchecked);
         QTRY_VERIFY_WITH_TIMEOUT(!window.visible("Overlaid runs") && !window.visible("grad/norm"),
                                  kTimeoutMs);
         QTRY_COMPARE_WITH_TIMEOUT(lines_of(window), Lines({{1, 2}}), kTimeoutMs);
+    }
+
+    void ten_runs_keep_their_eval_curves_and_sort_by_them() {
+        const PrivateHome home;
+        for (int number = 0; number < 10; ++number) {
+            write_steps(WrittenRun("run-" + std::to_string(number)), 10, [number](int step) {
+                Json record{{"reward/mean", 0}};
+                if (step % 5 == 0) record["eval/reward/mean"] = 3 * number + 3;
+                return record;
+            });
+        }
+        const DrivenWindow window(home.path("REINS_RUNS/run-0"));
+        AWAIT(window.run() && window.runs().rowCount() == 10);
+        for (int row = 0; row < 10; ++row) window.runs().set_checked(window.runs().at(row).address(), true);
+        AWAIT_EQUAL(lines_of(window), Lines(10, QList<double>(10, 0)));
+        auto* table = window.findChild<QTableView*>("Overlaid runs");
+        AWAIT_EQUAL(table->model()->headerData(1, Qt::Horizontal).toString(), "Reward, eval");
+        window.findChild<app::CurveView*>()->refresh();
+        QVERIFY(plot_shows(window, "reward/mean", 7.5, 27) && !plot_shows(window, "reward/mean", 7.5, 28.5));
+        AWAIT_EQUAL(table->verticalScrollBar()->maximum(), 0);
+        table->setCurrentIndex(table->model()->index(0, 1));
+        for (int presses = 0; presses < 2; ++presses) QTest::keyClick(table, Qt::Key_S);
+        QCOMPARE(table->model()->index(0, 0).data().toString(), "run-9");
+        QCOMPARE(table->model()->index(9, 1).data().toString(), "3");
     }
 
     void the_settings_that_differ_follow_a_live_change_of_either_run() {
