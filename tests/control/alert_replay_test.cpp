@@ -46,6 +46,36 @@ private slots:
         QCOMPARE(AlertReplay(stored.run, {}).catch_up().size(), 0U);
     }
 
+    void rewards_are_not_compared_across_a_change_of_weights() {
+        const StoredRun stored;
+        write_file_atomically(stored.run.config(),
+                              R"({"rewards": [{"name": "a", "weight": 1}, {"name": "b", "weight": 0}]})");
+        stored.add_steps(1, 30, [](int step) {
+            return Json{{"reward/mean", step}, {"reward/b", step <= 10 ? 1 : 0}, {"kl/sequence", 1}};
+        });
+        QCOMPARE(summary_of(AlertReplay(stored.run, {}).catch_up()), "reward_hacking@14 rewards");
+        stored.append(Stream::Events,
+                      make_event(11, "change", "", {{"reward", "a"}, {"was", 0.1}, {"value", 1}}));
+        QCOMPARE(summary_of(AlertReplay(stored.run, {}).catch_up()), "");
+    }
+
+    void a_step_is_judged_by_the_weights_that_it_had() {
+        const StoredRun stored;
+        write_file_atomically(stored.run.config(),
+                              R"({"rewards": [{"name": "a", "weight": 100}, {"name": "b", "weight": 1}]})");
+        stored.add_steps(1, 30, jump("spread/a", 1, 1, {{"spread/b", 1}}));
+        const auto onset = [&] { return AlertReplay(stored.run, {}).catch_up().at(0).since; };
+        const auto change_at = [&](int step) {
+            stored.append(Stream::Events,
+                          make_event(step, "change", "", {{"reward", "a"}, {"was", 1}, {"value", 100}}));
+        };
+        QCOMPARE(onset(), 1);
+        change_at(20);
+        QCOMPARE(onset(), 20);
+        change_at(11);  // as after a restart from step 10
+        QCOMPARE(onset(), 11);
+    }
+
     void a_replay_reads_samples_for_missing_metrics_and_follows_a_rollback() {
         const StoredRun stored;
         for (int step = 1; step <= 20; ++step) {

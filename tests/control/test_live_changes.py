@@ -93,6 +93,52 @@ def test_a_change_outlives_a_restart_and_a_resume(live):
     assert changes(run)[2:] == [(step + 1, "algorithm.kl.coef", 0.02, 0.3)]
 
 
+@pytest.mark.slow
+def test_a_weight_holds_on_all_ranks_and_in_evaluation_through_a_restart_and_a_fork(live, tmp_path):
+    rewards = [
+        {"name": "letters", "type": "regex", "pattern": "[a-z]", "measure": "count", "input": "response"},
+        {"name": "size", "type": "length", "unit": "characters", "weight": 0},
+    ]
+    prompts = tmp_path / "eval.txt"
+    prompts.write_text("one\ntwo\n")
+    evaluation = {"data.eval": prompts, "eval.every": 1, "eval.sets": {"same": prompts}}
+    run = live(**LIGHT | evaluation | {"rewards": rewards, "health.restarts": 1})
+    saved = paused_at(run)
+    # Set before the save, so that this checkpoint holds a weight that its step was not evaluated with.
+    reins("set", run.folder, "rewards.size.weight=10")
+    reins("checkpoint", run.folder)
+    advance(run, 2)
+    reins("set", run.folder, "rewards[0].weight=-2")
+    second = run.status()["step"] + 1
+    advance(run, 1)
+    assert changes(run) == [(saved + 1, "rewards.1.weight", 0, 10), (second, "rewards.0.weight", 1, -2)]
+
+    def check_totals(of, letters_from):
+        samples = of.records("samples")
+        assert {sample["rank"] for sample in samples} == {0, 1} and samples[-1]["step"] >= letters_from
+        for sample in samples:
+            letters = (-2 if sample["step"] >= letters_from else 1) * sample["rewards"]["letters"]
+            assert (
+                sample["reward"]
+                == letters + (10 if sample["step"] > saved else 0) * sample["rewards"]["size"]
+            )
+
+    check_totals(run, second)
+    os.kill(run.status()["ranks"][1]["pid"], signal.SIGKILL)
+    wait_until(lambda: len(changes(run)) == 3)
+    assert changes(run)[2] == (saved + 1, "rewards.0.weight", 1, -2)
+    last = advance(run, 1)
+    reins("stop", run.folder)
+    check_totals(run, saved + 1)
+    warning = reins("export", run.folder, "--step", "best", "--out", tmp_path / "best").stderr
+    assert f"The best before then is step {saved}." in warning
+
+    fork = Run(tmp_path / "fork")
+    reins("fork", run.folder, "--out", fork.folder, *set_flags({"steps": last + 1}))
+    check_totals(fork, saved + 1)
+    assert changes(fork) == changes(run)
+
+
 def test_a_bad_change_is_refused_by_name_and_nothing_is_applied(live):
     run = live(**ONE_RANK | LIGHT)
     paused_at(run)
@@ -102,6 +148,9 @@ def test_a_bad_change_is_refused_by_name_and_nothing_is_applied(live):
         "algorithm.kl.coef=much": "at least 0",
         "batch.prompts=8": "resume with --set",
         "kl=1": "no such setting",
+        "rewards.1.weight=1": "no such reward",
+        "rewards.0.weight=null": "is not allowed",
+        "rewards.0.pattern=x": "resume with --set",
         "0.1": "KEY=VALUE",
     }.items():
         assert expected_text in reins("set", run.folder, "optimizer.lr=1e-4", assignment, expect=2).stderr
