@@ -45,6 +45,8 @@ public:
     bool accepts_changes() const;
     // Whether Reins trains it, rather than only watching another trainer. False until the status is read.
     bool is_own() const { return status_ && status_->watched.empty(); }
+    // Whether it has a step that can be explained.
+    bool has_own_steps() const { return is_own() && history_.last_step().value_or(0) > 0; }
     // The checkpoint from which `reins fork --before step` would start. Empty if that would be refused.
     std::optional<int> fork_point(int before) const;
     bool is_loading() const { return loading_; }

@@ -10,7 +10,7 @@ from programs import ONE_THREAD, Run, reins
 
 pytestmark = pytest.mark.slow
 
-MARKUP = """<img src=x.png onerror="document.title='run'"></div></title><script>document.title='run'</script>&lt;"""
+MARKUP = """<img src=x.png onerror="document.title=1"></div></title><script>document.title=2</script>&lt;"""
 RATES = (0.001, 0.01)
 
 
@@ -32,16 +32,12 @@ def open_report(tmp_path, *folders):
     return Page(tmp_path / "report.html", tmp_path / "profile")
 
 
-def records(run, stream):
-    return [json.loads(line) for line in (run.folder / f"{stream}.jsonl").read_text().split("\n")[:-1]]
-
-
 def copy_of(run, tmp_path):
     return Run(shutil.copytree(run.folder, tmp_path / "copy"))
 
 
 def test_the_report_shows_the_recorded_results_and_loads_nothing(sweep, tmp_path):
-    final = {key: records(run, "metrics")[-1]["eval/reward/mean"] for key, run in sweep.items()}
+    final = {key: run.records("metrics")[-1]["eval/reward/mean"] for key, run in sweep.items()}
     with open_report(tmp_path, *(run.folder for run in sweep.values())) as page:
         assert page.requests == [(tmp_path / "report.html").as_uri()]
         shown = [float(row["Reward, eval"]) for row in page.table("results")]
@@ -55,11 +51,11 @@ def test_the_report_shows_the_recorded_results_and_loads_nothing(sweep, tmp_path
             {"Run": f"{rate}-{seed}", "seed": str(seed), "optimizer.lr": str(rate)} for rate, seed in sweep
         ]
         # A higher value is drawn higher, in proportion.
-        values = [row["grad/norm"] for run in sweep.values() for row in records(run, "metrics")[1:]]
+        values = [row["grad/norm"] for run in sweep.values() for row in run.records("metrics")[1:]]
         heights = page.each('[data-metric="grad/norm"] circle', "e.getBoundingClientRect().y")
         assert statistics.correlation(values, heights) < -0.9999
         evaluated = [
-            row for row in records(sweep[0.001, 1], "samples") if row["split"] == "eval" and row["row"] == 1
+            row for row in sweep[0.001, 1].records("samples") if row["split"] == "eval" and row["row"] == 1
         ]
         printable = dict(zip(range(0x2400, 0x2420), range(0x20), strict=True))
         responses = [text.translate(printable) for text in page.each("details[open] .response")]

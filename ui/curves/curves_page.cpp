@@ -76,6 +76,8 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveOptions& options)
       follow_(make_button("Back to the latest", "quiet")),
       fork_(make_button("Fork from here", "quiet")),
       fork_action_(new QAction(this)),
+      explain_(make_button({}, "quiet")),
+      explain_action_(new QAction("Explain this step…", this)),
       export_(make_button("Export plots…", "quiet")),
       split_box_(new QWidget),
       legend_(new SplitLegend(run.splits())),
@@ -114,7 +116,7 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveOptions& options)
 
     connect(view_, &app::CurveView::changed, this, &CurvesPage::refresh);
     connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::update_notice);
-    connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::update_fork);
+    connect(&run, &app::AttachedRun::status_changed, this, &CurvesPage::update_step_actions);
     connect(&view_->axis(), &app::StepAxis::cursor_changed, this, &CurvesPage::show_cursor);
     connect(&view_->axis(), &app::StepAxis::range_changed, this,
             [this] { follow_->setVisible(!view_->axis().follows_run()); });
@@ -127,13 +129,22 @@ CurvesPage::CurvesPage(app::AttachedRun& run, app::CurveOptions& options)
 QLayout* CurvesPage::make_tool_row() {
     fork_->setObjectName("fork from here");
     fork_action_->setShortcut(QKeySequence("F"));
-    fork_action_->setShortcutContext(Qt::WidgetShortcut);
-    fork_action_->setShortcutVisibleInContextMenu(true);
+    explain_->setObjectName("explain step");
+    explain_->setToolTip("Find the samples that caused this step's update (X on a plot)");
+    explain_action_->setShortcut(QKeySequence("X"));
+    for (QAction* action : {fork_action_, explain_action_}) {
+        action->setShortcutContext(Qt::WidgetShortcut);
+        action->setShortcutVisibleInContextMenu(true);
+    }
+    const auto explain = [this] { emit explain_requested(view_->clamped_cursor()); };
+    connect(explain_action_, &QAction::triggered, this, explain);
+    connect(explain_, &QPushButton::clicked, this, explain);
     connect(fork_action_, &QAction::triggered, this, &CurvesPage::fork);
     connect(fork_, &QPushButton::clicked, this, &CurvesPage::fork);
     QHBoxLayout* row = make_row(nullptr, {}, 4);
     row->addWidget(new CurveToolBar(*view_));
     row->addStretch();
+    row->addWidget(explain_);
     row->addWidget(fork_);
     return row;
 }
@@ -176,6 +187,7 @@ void CurvesPage::connect_card(PlotCard* card) {
     connect(card, &PlotCard::samples_requested, this,
             [this] { emit samples_requested(view_->clamped_cursor()); });
     card->add_step_action(fork_action_);
+    card->add_step_action(explain_action_);
     connect(card, &PlotCard::export_requested, this,
             [this, card] { ask_to_export({card}, card->objectName(), card->csv()); });
 }
@@ -274,7 +286,7 @@ void CurvesPage::show_cursor() {
     const bool pairs = run_.samples().measure() == app::SampleTable::Margin;
     legend_->show_step(step, pairs ? "preference/accuracy" : app::headline_metrics(run_.algorithm()).front());
     follow_->setVisible(!view_->axis().follows_run());
-    update_fork();
+    update_step_actions();
 }
 
 std::optional<int> CurvesPage::fork_point(int step) const {
@@ -283,7 +295,7 @@ std::optional<int> CurvesPage::fork_point(int step) const {
 }
 
 // Ignores the hovered step, which the mouse leaves on its way to the button.
-void CurvesPage::update_fork() {
+void CurvesPage::update_step_actions() {
     const int step = pinned_step().value_or(run_.history().last_step().value_or(0));
     const std::optional<int> point = fork_point(step);
     fork_->setText(point ? "Fork from here" : "New run from this");
@@ -295,6 +307,9 @@ void CurvesPage::update_fork() {
     fork_->setVisible(run_.is_own());
     fork_action_->setText(fork_->text());
     fork_action_->setVisible(run_.is_own());
+    explain_->setText(QString("Explain step %1").arg(std::max(step, 1)));
+    explain_->setVisible(run_.has_own_steps());
+    explain_action_->setVisible(run_.has_own_steps());
 }
 
 void CurvesPage::fork() {

@@ -46,6 +46,7 @@ signals:
     void sample_requested(int step, int64_t ordinal);
     // Requests a fork from the last checkpoint before `step`.
     void fork_requested(int step);
+    void explain_requested(int step);
     void copy_requested();
 
 private:
@@ -66,7 +67,7 @@ private:
     void show_cursor();
     // A step's own checkpoint is used only if there is no earlier one, since it includes that step's update.
     std::optional<int> fork_point(int step) const;
-    void update_fork();
+    void update_step_actions();
     void fork();
     void ask_to_export(const QList<PlotCard*>& cards, const QString& name, const app::CsvWriter& csv);
     void ask_to_export_all();
@@ -82,7 +83,9 @@ private:
     MarkerLegend* marker_legend_;
     QPushButton* follow_;
     QPushButton* fork_;
-    QAction* fork_action_;  // in every plot's menu
+    QAction* fork_action_;  // in every plot's menu, like explain_action_
+    QPushButton* explain_;
+    QAction* explain_action_;
     QPushButton* export_;
     QWidget* split_box_;
     SplitLegend* legend_;

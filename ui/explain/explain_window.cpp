@@ -14,10 +14,6 @@
 
 namespace reins::ui {
 
-bool can_explain(const app::AttachedRun& run) {
-    return run.status() && run.status()->watched.empty() && run.history().last_step().value_or(0) > 0;
-}
-
 ExplainWindow::ExplainWindow(app::AttachedRun& run, int step, QWidget* owner)
     : InspectWindow("Explain a step", "Which samples caused the update, and what it taught the model.",
                     owner),

@@ -17,9 +17,6 @@ class Banner;
 class ExplanationView;
 class NoticeStack;
 
-// Whether the run has a step to explain. A watched run's steps cannot be replayed.
-bool can_explain(const app::AttachedRun& run);
-
 class ExplainWindow : public InspectWindow {
     Q_OBJECT
 

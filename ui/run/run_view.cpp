@@ -8,6 +8,7 @@
 #include "ui/alerts/alert_banner.h"
 #include "ui/alerts/live_change_dialog.h"
 #include "ui/curves/curves_page.h"
+#include "ui/explain/explain_window.h"
 #include "ui/hosts/link_banner.h"
 #include "ui/log/log_page.h"
 #include "ui/prompts/prompts_page.h"
@@ -65,6 +66,7 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
     });
     connect(curves, &CurvesPage::copy_requested, this, &RunView::copy_requested);
     connect(curves, &CurvesPage::fork_requested, this, &RunView::fork_requested);
+    connect(curves, &CurvesPage::explain_requested, this, &RunView::explain_step);
     connect(prompts, &PromptsPage::samples_requested, this, [this](const app::SampleFilter& filter) {
         samples_->show_matching(filter);
         show_tab(Samples);
@@ -142,6 +144,16 @@ void RunView::find_samples() {
 void RunView::show_rising_phrases() {
     tabs_->setCurrentIndex(Samples);
     samples_->show_rising_phrases();
+}
+
+void RunView::explain_step(int step) {
+    auto* window = new ExplainWindow(run_, step, this);
+    connect(window, &ExplainWindow::fork_without_requested, this, &RunView::fork_without_requested);
+    connect(window, &ExplainWindow::samples_requested, this, [this](int explained) {
+        samples_->show_step(explained);
+        show_tab(Samples);
+        activateWindow();
+    });
 }
 
 void RunView::show_diagnosis() {

@@ -42,6 +42,7 @@ public:
     // Like show_tab(), but does not move the focus.
     void restore_tab(int tab);
     void show_rising_phrases();
+    void explain_step(int step);
 
 signals:
     void copy_requested();
