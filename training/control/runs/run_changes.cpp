@@ -19,7 +19,7 @@ bool has_fixed_members(const Setting& group) {
         settings(), [&](const Setting& part) { return part.is(kFixed) && part.group() == &group; });
 }
 
-// A list of rows can have thousands.
+// A list of rows can have thousands. Only for the new value: a replay reads the old one from the note.
 std::string short_value(const Setting& setting, const Json& value) {
     constexpr size_t max_listed = 20;
     const bool is_long = setting.type == SettingType::IntegerList && value.size() > max_listed;
@@ -38,8 +38,8 @@ std::vector<std::string> check_changes(const Json& stored, const Json& after,
         if (old_value == nullptr || new_value == nullptr || *old_value == *new_value) continue;
         if (old_value->is_object() && new_value->is_object() && has_fixed_members(setting)) continue;
         if (setting.key == "data.exclude_rows_of") continue;  // not the user's change
-        changes.push_back(fmt::format("{} changed from {} to {}.", setting.key,
-                                      short_value(setting, *old_value), short_value(setting, *new_value)));
+        changes.push_back(fmt::format("{} changed from {} to {}.", setting.key, old_value->dump(),
+                                      short_value(setting, *new_value)));
         if (setting.is(kFixed)) {
             problems.push_back(
                 {setting.key,
