@@ -224,6 +224,28 @@ def test_gpt2s_tables_are_tied_where_peft_ties_them(saved, tmp_path):
         assert_same(logprobs(adapter), load_policy(base, adapter))
 
 
+def test_a_pythia_adapter_may_call_its_head_embed_out(tmp_path):
+    base = save_family(tmp_path / "base", "gpt_neox")
+    adapter = save_adapter(tmp_path / "adapter", base, modules_to_save=["lm_head"])
+    expected = load_policy(base, adapter)
+    weights = adapter / "adapter_model.safetensors"
+    tensors = {
+        name.replace("lm_head", "embed_out"): value.clone() for name, value in load_file(weights).items()
+    }
+    assert "base_model.model.embed_out.weight" in tensors
+    save_file(tensors, tmp_path / "renamed")
+    (tmp_path / "renamed").replace(weights)
+    edit_json(adapter / "adapter_config.json", modules_to_save=["embed_out"])
+    assert_same(logprobs(adapter), expected)
+
+    run = Run(tmp_path / "run").train(BRIEF | LENGTH | {"policy.model": adapter})
+    reins("export", run.folder, "--out", tmp_path / "exported")
+    trained = load_file(tmp_path / "exported" / "adapter_model.safetensors")[
+        "base_model.model.lm_head.weight"
+    ]
+    assert 0 < (trained - tensors["base_model.model.embed_out.weight"]).abs().max() < 0.05
+
+
 def test_an_adapters_base_is_read_at_its_revision(tmp_path):
     cached = tmp_path / "models--org--base"
     then = save_family(cached / "snapshots" / ("a" * 40), "llama")

@@ -19,7 +19,7 @@ class EditorWindow : public DrivenWindow {
 public:
     explicit EditorWindow(const std::vector<std::string>& assignments = {}) {
         // The window's own opening must not come after ours.
-        if (!QTest::qWaitFor([this] { return visible("start offline") || run() != nullptr; }, kTimeoutMs))
+        if (!QTest::qWaitFor([this] { return visible("start preset") || run() != nullptr; }, kTimeoutMs))
             QTest::qFail("The window showed nothing.", __FILE__, __LINE__);
         press(Qt::Key_N);
         Json config = load_config("offline");

@@ -2,11 +2,13 @@
 #include <QComboBox>
 #include <QProcess>
 
+#include "app/editor/config_draft.h"
 #include "base/json/json_lines.h"
 #include "schema/config/config_file.h"
 #include "tests/app/private_home.h"
 #include "tests/suite.h"
 #include "tests/ui/driven_window.h"
+#include "ui/editor/run_editor.h"
 #include "ui/run/run_view.h"
 
 using namespace reins;
@@ -43,12 +45,16 @@ private slots:
         fork_at(4);
         QTRY_VERIFY_WITH_TIMEOUT(window.visible("fork checkpoint"), kTimeoutMs);
         QCOMPARE(window.visible<QComboBox>("fork checkpoint")->currentText(), "step 2");
-        QVERIFY(window.shows_text("These cannot change: policy.model") && !window.visible("queue"));
+        QVERIFY(!window.visible("queue") && !window.visible("sweep") && !window.click("policy.lora"));
+        QVERIFY(!window.visible("policy.model")->isEnabled() && window.visible("seed")->isEnabled());
+        QVERIFY(window.visible<QLabel>("policy.lora help")->text().startsWith("A fork cannot change this"));
 
-        QVERIFY(window.type("policy.trainable_layers", "1"));
-        QVERIFY(window.shows_text("A fork cannot change this setting"));
-        QVERIFY(window.type("policy.trainable_layers", "") &&
-                !window.shows_text("A fork cannot change this setting"));
+        // The JSON view can still make such a change.
+        app::ConfigDraft& draft = window.findChild<ui::RunEditor*>()->draft();
+        draft.apply({{"policy.trainable_layers", 1}});
+        QCOMPARE(window.badge_text("verdict"), "1 to fix");
+        QVERIFY(window.click("start") && window.shows_text("was not started"));
+        QVERIFY(window.click("fix policy.trainable_layers") && window.type("search settings", "e"));
         QVERIFY(window.type("optimizer.lr", "0.02") && window.type("rewards[0].pattern", "[0-9]"));
         QVERIFY(window.click("start"));
         QTRY_COMPARE_WITH_TIMEOUT(window.badge_text("run state"), "finished", kTimeoutMs);
@@ -60,6 +66,11 @@ private slots:
         QCOMPARE(read_json_file(fork.config()).dump(), expected.dump());
         QCOMPARE(metrics_line(fork, 2).dump(), metrics_line(parent, 2).dump());
         QCOMPARE(metrics_line(fork, 3).at("optimizer/lr").get<double>(), 0.02);
+
+        window.press(Qt::Key_N);
+        QVERIFY(draft.document() == app::empty_document() && !window.visible("fork checkpoint"));
+        QVERIFY(window.visible<QLineEdit>("search settings")->text().isEmpty() &&
+                window.click("policy.lora"));
     }
 };
 
