@@ -31,7 +31,7 @@ Request read_command_line(int argc, char** argv) {
     parser.addOptions({help, version, start});
     parser.addPositionalArgument(
         "RUN|CONFIG",
-        "A run to attach to, or a configuration or preset to open in the form. Default: the newest run.",
+        "A run to attach to, or a configuration or preset to open in the form. Default: the runs table.",
         "[RUN|CONFIG]");
     if (!parser.parse(QCoreApplication::arguments())) refuse(parser.errorText() + " See reins-gui --help.");
     if (parser.isSet(help)) parser.showHelp();

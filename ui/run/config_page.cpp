@@ -3,6 +3,7 @@
 #include <QPlainTextEdit>
 
 #include "app/run/attached_run.h"
+#include "app/widgets/formatting.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/json_highlighter.h"
 
@@ -16,8 +17,20 @@ ConfigPage::ConfigPage(app::AttachedRun& run) {
     QPushButton* copy = make_button("New run from this");
     connect(copy, &QPushButton::clicked, this, &ConfigPage::copy_requested);
 
+    QLabel* caption = make_paragraph({}, "muted");
+    const auto show_caption = [caption, &run] {
+        const QString trainer = run.status() ? app::one_line(app::qt(run.status()->watched)) : QString();
+        caption->setText(trainer.isEmpty()
+                             ? QString("Every setting, with the defaults filled in.")
+                             : QString("The main settings of %1, under their Reins names. All of its "
+                                       "arguments are in trainer.json, in the run's folder.")
+                                   .arg(trainer));
+    };
+    connect(&run, &app::AttachedRun::status_changed, caption, show_caption);
+    show_caption();
+
     QHBoxLayout* row = make_row();
-    row->addWidget(make_paragraph("Every setting, with the defaults filled in.", "muted"), 1);
+    row->addWidget(caption, 1);
     row->addWidget(copy);
     QVBoxLayout* column = make_column(this, {kPageMargin, kGap, kPageMargin, 16});
     column->addLayout(row);

@@ -1,4 +1,4 @@
-// The Configuration tab: every setting in the run's config.json.
+// The Configuration tab: the run's config.json.
 #pragma once
 
 #include <QWidget>

@@ -4,8 +4,11 @@
 #include <QProgressBar>
 #include <QToolButton>
 
+#include "app/backend/document_fields.h"
 #include "app/run/attached_run.h"
+#include "app/run/run_description.h"
 #include "app/widgets/formatting.h"
+#include "app/window/listed_run.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/elided_label.h"
 #include "ui/widgets/state_badge.h"
@@ -53,17 +56,55 @@ RunHeader::RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWid
     }
     row->addWidget(follow_up);
     row->addWidget(watched_);
-    QVBoxLayout* column = make_column(this, {}, 10);
+    QVBoxLayout* column = make_column(this, {}, 3);
     column->addLayout(row);
+    column->addLayout(make_description());
     column->addWidget(progress_);
     connect(&run, &app::AttachedRun::status_changed, this, &RunHeader::show_status);
     connect(&run, &app::AttachedRun::records_added, this, &RunHeader::show_status);
     show_status();
 }
 
+QLayout* RunHeader::make_description() {
+    QLabel* training = make_label({}, "muted");
+    training->setObjectName("run description");
+    forked_from_ = make_label({}, "muted");
+    parent_link_ = make_button({}, "inline");
+    parent_link_->setObjectName("parent run");
+    parent_link_->setCursor(Qt::PointingHandCursor);
+    parent_link_->setToolTip("Open the run that this one was forked from");
+    parent_link_->hide();
+    forked_at_ = make_label({}, "muted");
+    QHBoxLayout* row = make_row(nullptr, {}, 0);
+    for (QWidget* part : std::initializer_list<QWidget*>{training, forked_from_, parent_link_, forked_at_}) {
+        part->setMinimumWidth(1);  // long names must not widen the window
+        row->addWidget(part);
+    }
+    row->addStretch(1);
+    const auto describe = [this, training] {
+        const QString text = app::describe_training(app::parse_document(run_.config_text()));
+        training->setText(fontMetrics().elidedText(text, Qt::ElideMiddle, 520));
+    };
+    connect(&run_, &app::AttachedRun::config_changed, this, describe);
+    connect(parent_link_, &QPushButton::clicked, this, [this] { emit parent_requested(parent_folder_); });
+    describe();
+    return row;
+}
+
+void RunHeader::show_origin(const ForkOrigin& origin, const app::ListedRun* parent) {
+    parent_folder_ = app::qt(origin.run);
+    QString name = fontMetrics().elidedText(
+        app::one_line(parent != nullptr ? parent->name() : parent_folder_.section('/', -1)), Qt::ElideLeft,
+        240);
+    forked_from_->setText(" · forked from " + (parent != nullptr ? QString() : name));
+    parent_link_->setText(name.replace('&', "&&"));
+    parent_link_->setVisible(parent != nullptr);
+    forked_at_->setText(QString(" at step %1").arg(origin.step));
+}
+
 void RunHeader::show_status() {
     const std::optional<Status>& status = run_.status();
-    name_->setText(fontMetrics().elidedText(app::one_line(run_.name()), Qt::ElideMiddle, 220));
+    name_->setText(fontMetrics().elidedText(app::one_line(run_.name()), Qt::ElideLeft, 220));
     if (!run_.link().error.isEmpty()) return state_->set_badge({Icon::Alert, ColorRole::Warning, "offline"});
     if (!status) return state_->set_badge({Icon::Ring, ColorRole::Muted, "loading"});
     state_->set_badge(run_.is_restarting() ? Badge{Icon::Ring, ColorRole::Accent, "resuming"}

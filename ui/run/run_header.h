@@ -1,14 +1,20 @@
-// The top of the run view: name, state, progress and the run's buttons.
+// The top of the run view: name, state, what the run trains, progress and the run's buttons.
 #pragma once
 
 #include <QWidget>
 
 class QLabel;
 class QProgressBar;
+class QPushButton;
+
+namespace reins {
+struct ForkOrigin;
+}
 
 namespace reins::app {
 class AttachedRun;
-}
+struct ListedRun;
+}  // namespace reins::app
 
 namespace reins::ui {
 
@@ -22,7 +28,14 @@ public:
     // `follow_up` is shown once the run has finished.
     RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWidget* follow_up);
 
+    // The parent's name is a link, unless `parent` is null because it is no longer listed.
+    void show_origin(const ForkOrigin& origin, const app::ListedRun* parent);
+
+signals:
+    void parent_requested(const QString& folder);
+
 private:
+    QLayout* make_description();
     void show_status();
 
     app::AttachedRun& run_;
@@ -33,6 +46,10 @@ private:
     StateBadge* state_;
     ElidedLabel* summary_;
     QProgressBar* progress_;
+    QLabel* forked_from_ = nullptr;
+    QPushButton* parent_link_ = nullptr;
+    QLabel* forked_at_ = nullptr;
+    QString parent_folder_;
 };
 
 }  // namespace reins::ui

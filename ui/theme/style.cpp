@@ -89,6 +89,9 @@ QPushButton[role=fold]:focus { border-color: $accent; }
 QPushButton[role=link] { background: transparent; border: none; color: $muted; font-size: $small; font-weight: 400;
                          padding: 0 3px; }
 QPushButton[role=link]:hover { color: $accent; }
+QPushButton[role=inline] { background: transparent; border-color: transparent; border-radius: 3px; color: $accent;
+                           font-weight: 400; padding: 0; text-decoration: underline; }
+QPushButton[role=inline]:focus { border-color: $accent; }
 QPushButton[role=small] { color: $accent; font-size: $small; padding: 3px 9px; }
 QPushButton[role=small]:disabled { color: $faint; }
 QToolButton[role=flat] { background: transparent; border-color: transparent; padding: 4px; }

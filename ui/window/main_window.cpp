@@ -25,8 +25,10 @@
 #include "schema/hosts/host_paths.h"
 #include "ui/curves/plot_export.h"
 #include "ui/editor/run_editor.h"
+#include "ui/home/home_page.h"
 #include "ui/hosts/host_bar.h"
 #include "ui/run/run_actions.h"
+#include "ui/run/run_header.h"
 #include "ui/run/run_view.h"
 #include "ui/start/welcome_page.h"
 #include "ui/theme/icon.h"
@@ -74,16 +76,18 @@ MainWindow::MainWindow()
     setMinimumSize(QSize(1100, 600).boundedTo(screen()->availableSize()));
     resize(QSize(1360, 840).boundedTo(screen()->availableSize()));
     layout_ = new WindowLayout(this);
+    add_home_page();
     layout_->track_splitters(this);
     screens_->setFocus();
 
     connect(sidebar_, &RunSidebar::new_run_requested, this, [this] { show_editor()->new_run(); });
+    connect(sidebar_, &RunSidebar::home_requested, this, &MainWindow::show_home);
     connect(sidebar_, &RunSidebar::run_selected, this, &MainWindow::show_run);
     connect(sidebar_, &RunSidebar::folder_requested, this, &MainWindow::ask_for_run_folder);
     connect(sidebar_, &RunSidebar::refused, this,
             [this](const QString& message) { banner_->show_message(message); });
     connect(sidebar_, &RunSidebar::run_removed, this, [this](const app::RunAddress& address) {
-        if (run_ && address == app::RunAddress{run_->host(), run_->folder()}) open();
+        if (run_ && address == app::RunAddress{run_->host(), run_->folder()}) show_home();
     });
     connect(runs_, &app::RunList::updated, this, &MainWindow::show_run_name);
     connect(runs_, &app::RunList::checked_changed, this, &MainWindow::overlay_checked_runs);
@@ -99,6 +103,26 @@ MainWindow::MainWindow()
     connect(presets, &WelcomePage::form_requested, this, [this] { show_editor()->new_run(true); });
     connect(presets, &WelcomePage::import_requested, this, [this] { show_editor()->ask_to_import(); });
     show_welcome();
+}
+
+void MainWindow::add_home_page() {
+    screens_->addWidget(home_ = new HomePage(*runs_, *queue_, *hosts_));
+    home_->restore_columns(layout_->columns());
+    connect(home_, &HomePage::columns_chosen, this,
+            [this](const QVariantMap& choices) { layout_->set_columns(choices); });
+    connect(home_, &HomePage::open_requested, this,
+            [this](const app::RunAddress& run, const std::vector<app::RunAddress>& overlaid) {
+                runs_->check_only(overlaid);
+                overlaid.empty() ? show_run(run) : show_new_run(run);
+                view_->show_tab(layout_->tab());  // for the focus
+            });
+    connect(home_, &HomePage::new_run_requested, this, [this] { show_editor()->new_run(); });
+    connect(home_, &HomePage::import_requested, this, [this] { show_editor()->ask_to_import(); });
+    connect(home_, &HomePage::folder_requested, this, &MainWindow::ask_for_run_folder);
+    connect(home_, &HomePage::refused, this,
+            [this](const QString& message) { banner_->show_message(message); });
+    connect(runs_, &app::RunList::updated, this, &MainWindow::update_home);
+    connect(queue_, &app::RunQueue::changed, this, &MainWindow::update_home);
 }
 
 MainWindow::~MainWindow() {
@@ -127,7 +151,7 @@ void MainWindow::open(const QString& target, bool start) {
             if (shown != screens_shown_) return;
             switch (opening.screen) {
                 case Screen::Home:
-                    return show_welcome();
+                    return show_home();
                 case Screen::Run:
                     return show_run({{}, opening.target});
                 case Screen::Form:
@@ -137,7 +161,7 @@ void MainWindow::open(const QString& target, bool start) {
             }
         },
         [this, shown = screens_shown_](const QString& message) {
-            if (shown == screens_shown_) show_welcome();
+            if (shown == screens_shown_) show_home();
             banner_->show_message(message);
         });
 }
@@ -181,7 +205,10 @@ void MainWindow::detach() {
 void MainWindow::show_screen(QWidget* screen, const QString& title) {
     if (screen != view_) detach();
     ++screens_shown_;
+    at_home_ = false;
     screens_->setCurrentWidget(screen);
+    sidebar_->show();
+    table_filter_action_->setEnabled(false);
     banner_->show_message({});
     sidebar_->set_shown_run(run_ ? app::RunAddress{run_->host(), run_->folder()} : app::RunAddress());
     statusBar()->setVisible(run_ != nullptr);
@@ -198,6 +225,29 @@ void MainWindow::show_loading(const QString& title, const QString& advice) {
 void MainWindow::show_welcome() {
     welcome_->show_content();
     show_screen(welcome_, {});
+}
+
+void MainWindow::show_home() {
+    show_loading("Reading the runs…", {});
+    at_home_ = true;
+    update_home();
+    runs_->refresh();
+}
+
+// Does not use show_screen(), which would clear the banner.
+void MainWindow::update_home() {
+    if (!at_home_ || !runs_->is_loaded()) return;
+    const bool has_runs = runs_->known_count() > 0 || !queue_->entries().empty();
+    if (!has_runs) welcome_->show_content();
+    const bool was_shown = screens_->currentWidget() == home_;
+    screens_->setCurrentWidget(has_runs ? static_cast<QWidget*>(home_) : welcome_);
+    if (has_runs && !was_shown) home_->setFocus();
+    sidebar_->setVisible(!has_runs);
+    table_filter_action_->setEnabled(has_runs);
+}
+
+void MainWindow::focus_run_filter() {
+    sidebar_->isHidden() ? home_->focus_filter() : sidebar_->focus_filter();
 }
 
 RunEditor* MainWindow::show_editor() {
@@ -267,6 +317,8 @@ void MainWindow::show_run_name() {
     if (listed == nullptr) return;
     run_->set_title(listed->title);
     setWindowTitle(run_->name() + " – Reins");
+    if (listed->parent)
+        view_->findChild<RunHeader*>()->show_origin(*listed->parent, runs_->parent_of(*listed));
 }
 
 void MainWindow::show_new_run(const app::RunAddress& address) {
@@ -299,6 +351,12 @@ void MainWindow::show_run(const app::RunAddress& address) {
     connect(view_, &RunView::fork_requested, this, &MainWindow::fork);
     connect(view_, &RunView::fork_without_requested, this, &MainWindow::fork_without);
     connect(view_, &RunView::fork_with_weights_requested, this, &MainWindow::fork_with_weights);
+    connect(
+        view_->findChild<RunHeader*>(), &RunHeader::parent_requested, this,
+        [this, host = address.host](const QString& parent) {
+            show_run({host, parent});
+        },
+        Qt::QueuedConnection);
     view_->restore_tab(layout_->tab());
     connect(view_, &RunView::tab_shown, this, [this](int tab) { layout_->set_tab(tab); });
     layout_->track_splitters(view_);

@@ -1,4 +1,4 @@
-// The main window: the run list beside one screen at a time, with the menus and the rank status bar.
+// The main window: the runs table, or the run list beside another screen, with the menus and the rank bar.
 #pragma once
 
 #include <QMainWindow>
@@ -20,6 +20,7 @@ class RunQueue;
 namespace reins::ui {
 
 class Banner;
+class HomePage;
 class NoticeStack;
 class RankBar;
 class RunActions;
@@ -55,9 +56,14 @@ private:
     void show_screen(QWidget* screen, const QString& title);
     void show_loading(const QString& title, const QString& advice);
     void show_welcome();
+    void add_home_page();
+    // The runs table, or the first-start page for as long as there are no runs.
+    void show_home();
+    void update_home();
     void show_run(const app::RunAddress& address);
     void show_new_run(const app::RunAddress& address);
     void show_run_name();
+    void focus_run_filter();
     void overlay_checked_runs();
     void ask_for_run_folder();
     // Forks from the last checkpoint before step `before`, or from the latest checkpoint if it is empty.
@@ -80,6 +86,7 @@ private:
     Banner* banner_;
     QStackedWidget* screens_;
     NoticeStack* welcome_;  // its notice is also the window's loading screen
+    HomePage* home_ = nullptr;
     WindowLayout* layout_ = nullptr;
     QAction* fork_action_ = nullptr;
     RunEditor* editor_ = nullptr;
@@ -88,6 +95,8 @@ private:
     std::unique_ptr<app::CurveOptions> curve_options_;
     QList<QAction*> editor_actions_;
     QList<QAction*> view_actions_;
+    QAction* table_filter_action_ = nullptr;
+    bool at_home_ = false;
     int screens_shown_ = 0;  // used to drop a reply that arrives after the user has changed screens
 };
 

@@ -6,6 +6,7 @@
 #include "ui/curves/curves_page.h"
 #include "ui/editor/draft_pane.h"
 #include "ui/editor/run_editor.h"
+#include "ui/home/home_page.h"
 #include "ui/hosts/hosts_dialog.h"
 #include "ui/inspect/inspect_menu.h"
 #include "ui/preflight/preflight_panel.h"
@@ -94,6 +95,11 @@ void MainWindow::add_run_menu() {
 
 void MainWindow::add_view_menu() {
     QMenu* menu = menuBar()->addMenu("&View");
+    menu->addAction("All r&uns", QKeySequence("Alt+Home"), this, &MainWindow::show_home)
+        ->setObjectName("go home");
+    table_filter_action_ =
+        addAction("Filter the table", QKeySequence("Ctrl+F"), this, &MainWindow::focus_run_filter);
+    menu->addSeparator();
     for (int tab = 0; tab < static_cast<int>(RunView::kTabTitles.size()); ++tab) {
         view_actions_ << menu->addAction(RunView::kTabTitles.at(tab),
                                          QKeySequence(QString("Ctrl+%1").arg(tab + 1)), this,
@@ -105,8 +111,9 @@ void MainWindow::add_view_menu() {
                                      [this] { view_->show_rising_phrases(); });
     view_actions_ << menu->addAction("&Alerts", QKeySequence("Ctrl+Shift+A"), this,
                                      [this] { view_->list_alerts(); });
-    menu->addAction("Go to the run &list", QKeySequence("Ctrl+L"), this, [this] { sidebar_->setFocus(); });
-    menu->addAction("Filter the &runs", QKeySequence("Ctrl+Shift+L"), sidebar_, &RunSidebar::focus_filter);
+    menu->addAction("Go to the run &list", QKeySequence("Ctrl+L"), this,
+                    [this] { sidebar_->isHidden() ? home_->setFocus() : sidebar_->setFocus(); });
+    menu->addAction("Filter the &runs", QKeySequence("Ctrl+Shift+L"), this, &MainWindow::focus_run_filter);
     menu->addSeparator();
     auto* themes = new QActionGroup(this);
     for (const auto& [title, mode] : {std::pair{"S&ystem theme", Theme::Mode::System},

@@ -3,7 +3,9 @@
 #include <QDialog>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QRegularExpression>
 #include <QShortcut>
+#include <optional>
 
 #include "app/backend/backend_call.h"
 #include "app/widgets/formatting.h"
@@ -71,6 +73,50 @@ void RunListActions::ask_for_label(const app::ListedRun& run) {
     });
     parts.dialog->open();
     name->setFocus();
+}
+
+void RunListActions::ask_for_tags(const std::vector<app::RunAddress>& runs) {
+    std::optional<QStringList> shared;
+    for (const app::RunAddress& address : runs) {
+        const app::ListedRun* run = runs_.known(address);
+        if (run == nullptr) continue;
+        if (!shared) shared = run->tags;
+        shared->removeIf([run](const QString& tag) { return !run->tags.contains(tag); });
+    }
+    if (!shared) return;
+    const Confirmation parts = make_confirmation(parent_, "Tags", "Save");
+    auto* field = new QLineEdit(shared->join(' '));
+    field->setObjectName("run tags");
+    field->setAccessibleName("Tags");
+    field->setPlaceholderText("baseline long-context");
+    const bool several = runs.size() > 1;
+    parts.body->addWidget(
+        make_label(several ? QString("Tags of all %1 runs").arg(runs.size()) : QString("Tags"), "strong"));
+    parts.body->addWidget(field);
+    parts.body->addWidget(make_paragraph(
+        QString("Separate tags with spaces.") + (several ? " Each run keeps its other tags." : ""), "note"));
+    parts.confirm->setDefault(true);
+    connect(parts.confirm, &QPushButton::clicked, parts.dialog, &QDialog::accept);
+    connect(parts.dialog, &QDialog::accepted, this, [this, runs, field, before = *shared] {
+        const QStringList tags = field->text().split(QRegularExpression("[\\s,]+"), Qt::SkipEmptyParts);
+        QStringList removed = before;
+        removed.removeIf([&](const QString& tag) { return tags.contains(tag); });
+        change_tags(runs, tags, removed);
+    });
+    parts.dialog->open();
+    field->setFocus();
+}
+
+void RunListActions::change_tags(std::vector<app::RunAddress> runs, const QStringList& added,
+                                 const QStringList& removed) {
+    if (runs.empty()) return;
+    const app::RunAddress run = runs.back();
+    runs.pop_back();
+    QStringList arguments{"tag"};
+    for (const QString& tag : removed) arguments << "--remove=" + tag;
+    arguments << "--" << run.folder << added;
+    call(run.host, arguments, "The tags were not all saved.",
+         [this, runs, added, removed](const QString&) { change_tags(runs, added, removed); });
 }
 
 void RunListActions::ask_to_trash(const app::ListedRun& run) {

@@ -3,6 +3,7 @@
 #include <QKeyEvent>
 #include <QPainter>
 #include <QPainterPath>
+#include <QRegularExpression>
 #include <QStyledItemDelegate>
 #include <algorithm>
 #include <cmath>
@@ -63,12 +64,35 @@ QString detail_line(const app::ListedRun& run) {
     return app::one_line(parts.join(" · ").section('\n', 0, 0));
 }
 
+// Runs differ at the end of their names, so a long name gets a second line instead of losing a part. This
+// estimates the width, since it is asked for every row.
+bool name_needs_two_lines(const app::ListedRun& run, const QStyleOptionViewItem& option, int row_width) {
+    constexpr int reward_width = 52;
+    return run.name().size() * option.fontMetrics.averageCharWidth() * 9 / 8 >
+           row_width - kCheckBoxColumn - reward_width;
+}
+
+// The length of the first line. It ends after a separator if the rest then fits the second line.
+qsizetype name_break(const QString& name, const QFontMetrics& metrics, int first_width, int second_width) {
+    qsizetype fits = name.size();
+    while (fits > 0 && metrics.horizontalAdvance(name.left(fits)) > first_width)
+        fits = std::min<qsizetype>(fits - 1, 60);
+    if (fits == name.size()) return fits;
+    const qsizetype after_separator = name.left(fits).lastIndexOf(QRegularExpression("(?<!\\de)[-_ ]")) + 1;
+    return after_separator > 0 && metrics.horizontalAdvance(name.mid(after_separator)) <= second_width
+               ? after_separator
+               : fits;
+}
+
 class RunDelegate : public QStyledItemDelegate {
 public:
-    RunDelegate(const app::RunList& runs, QObject* parent) : QStyledItemDelegate(parent), runs_(runs) {}
+    RunDelegate(const app::RunList& runs, QListView* view)
+        : QStyledItemDelegate(view), runs_(runs), view_(view) {}
 
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        const int lines = detail_line(runs_.at(index.row())).isEmpty() ? 2 : 3;
+        const app::ListedRun& run = runs_.at(index.row());
+        const int lines = (name_needs_two_lines(run, option, view_->width()) ? 3 : 2) +
+                          (detail_line(run).isEmpty() ? 0 : 1);
         return {0, lines * (option.fontMetrics.height() + 2) + 18};
     }
 
@@ -103,9 +127,16 @@ public:
         painter->drawText(line, Qt::AlignRight | Qt::AlignVCenter, reward);
         const int name_width = line.width() - painter->fontMetrics().horizontalAdvance(reward) - 8;
         painter->setFont(scaled_font(1, QFont::DemiBold));
-        painter->drawText(
-            line, left,
-            painter->fontMetrics().elidedText(app::one_line(run.name()), Qt::ElideMiddle, name_width));
+        const QString name = app::one_line(run.name());
+        const QFontMetrics metrics = painter->fontMetrics();
+        if (name_needs_two_lines(run, option, view_->width())) {
+            const qsizetype split = name_break(name, metrics, name_width, line.width());
+            painter->drawText(line, left, name.left(split));
+            line.translate(0, line.height());
+            painter->drawText(line, left, metrics.elidedText(name.mid(split), Qt::ElideLeft, line.width()));
+        } else {
+            painter->drawText(line, left, metrics.elidedText(name, Qt::ElideLeft, name_width));
+        }
 
         line.translate(0, line.height());
         paint_icon(*painter, QRectF(line.left() - 1, line.top(), 12, line.height()), badge.icon,
@@ -135,6 +166,7 @@ protected:
 
 private:
     const app::RunList& runs_;
+    const QListView* view_;
 };
 
 }  // namespace
@@ -146,6 +178,7 @@ RunListView::RunListView(app::RunList& runs) {
     setModel(&runs);
     setItemDelegate(new RunDelegate(runs, this));
     setVerticalScrollMode(ScrollPerPixel);
+    setResizeMode(Adjust);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     viewport()->setAttribute(Qt::WA_Hover);
     // A note or a diagnosis adds a line.

@@ -1,4 +1,5 @@
-// The run list. A row has three lines: check box, name and last reward; state and sparkline; host and notes.
+// The run list. A row has: check box, name and last reward; the rest of a long name; state and sparkline;
+// host and notes.
 #pragma once
 
 #include <QListView>

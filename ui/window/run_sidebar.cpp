@@ -16,10 +16,12 @@
 namespace reins::ui {
 namespace {
 
-enum ListAction { kLabelAction, kForgetAction, kTrashAction };
+enum ListAction { kSweepAction, kLabelAction, kTagAction, kForgetAction, kTrashAction };
 
 void enable_list_actions(const QList<QAction*>& actions, const app::ListedRun* run) {
+    actions[kSweepAction]->setEnabled(run != nullptr && !run->sweep.isEmpty());
     actions[kLabelAction]->setEnabled(run != nullptr);
+    actions[kTagAction]->setEnabled(run != nullptr);
     actions[kForgetAction]->setEnabled(run != nullptr && run->elsewhere);
     actions[kTrashAction]->setEnabled(run != nullptr);
 }
@@ -40,6 +42,10 @@ RunSidebar::RunSidebar(app::RunList& runs, app::RunQueue& queue)
     setMinimumWidth(208);
     setMaximumWidth(440);
     setFocusProxy(list_);
+    QPushButton* home = make_button("All runs");
+    home->setObjectName("all runs");
+    home->setIcon(make_icon(Icon::Table));
+    home->setToolTip("The table of all runs (Alt+Home)");
     QPushButton* new_run = make_button("New run");
     new_run->setObjectName("new run");
     new_run->setIcon(make_icon(Icon::Plus));
@@ -50,7 +56,7 @@ RunSidebar::RunSidebar(app::RunList& runs, app::RunQueue& queue)
     filter_->setObjectName("run filter");
     filter_->setAccessibleName("Filter the runs");
     filter_->setPlaceholderText("Filter");
-    filter_->setToolTip("By name, notes, state or host (Ctrl+Shift+L)");
+    filter_->setToolTip("By name, notes, tag, state or host, or as lr=0.001 (Ctrl+Shift+L)");
     filter_->addAction(make_icon(Icon::Search, ColorRole::Muted), QLineEdit::LeadingPosition);
     empty_->setContentsMargins(10, 4, 10, 0);
     uncheck_->setObjectName("untick runs");
@@ -64,6 +70,7 @@ RunSidebar::RunSidebar(app::RunList& runs, app::RunQueue& queue)
     titles->addWidget(title_, 1);
     titles->addWidget(reward_title_);
     QVBoxLayout* column = make_column(this, {10, 14, 10, 8}, 4);
+    column->addWidget(home);
     column->addLayout(buttons);
     column->addWidget(filter_);
     column->addLayout(titles);
@@ -72,15 +79,14 @@ RunSidebar::RunSidebar(app::RunList& runs, app::RunQueue& queue)
     column->addWidget(uncheck_);
     column->addWidget(new QueueList(queue));
 
+    connect(home, &QPushButton::clicked, this, &RunSidebar::home_requested);
     connect(new_run, &QPushButton::clicked, this, &RunSidebar::new_run_requested);
     connect(open, &QToolButton::clicked, this, &RunSidebar::folder_requested);
     connect(filter_, &QLineEdit::textChanged, this, [this](const QString& text) {
         runs_.set_filter(text);
         show_counts();
     });
-    connect(uncheck_, &QPushButton::clicked, this, [this] {
-        for (const app::ListedRun& run : runs_.checked()) runs_.set_checked(run.address(), false);
-    });
+    connect(uncheck_, &QPushButton::clicked, this, [this] { runs_.check_only({}); });
     connect(list_, &QWidget::customContextMenuRequested, this, &RunSidebar::show_context_menu);
     connect(list_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             [this](const QItemSelection& now) {
@@ -112,7 +118,9 @@ QList<QAction*> RunSidebar::make_actions(QObject* owner, const RunGetter& get_ru
             if (const app::ListedRun* run = get_run()) (list_actions_->*callback)(app::ListedRun(*run));
         });
     };
+    add("overlay sweep", "Overlay its s&weep", &RunListActions::overlay_sweep);
     add("label run", "&Name and notes…", &RunListActions::ask_for_label);
+    add("tag run", "Ta&gs…", &RunListActions::ask_to_tag);
     add("forget run", "Remove from the &list", &RunListActions::forget);
     add("trash run", "Move to the &trash…", &RunListActions::ask_to_trash);
     return actions;

@@ -1,4 +1,4 @@
-// The sidebar: the New run button, the run list and the queue.
+// The sidebar: the All runs and New run buttons, the run list and the queue.
 #pragma once
 
 #include <QFrame>
@@ -33,6 +33,7 @@ public:
     const QList<QAction*>& run_actions() const { return actions_; }
 
 signals:
+    void home_requested();
     void new_run_requested();
     void folder_requested();
     void run_selected(const reins::app::RunAddress& address);

@@ -1,4 +1,4 @@
-// Saves and restores the window's geometry, splitter sizes and current tab.
+// Saves and restores the window's geometry, splitter sizes, current tab and table columns.
 #pragma once
 
 #include <QObject>
@@ -17,6 +17,8 @@ public:
     void track_splitters(QWidget* root);
     int tab() const { return values_.value("tab").toInt(); }
     void set_tab(int tab) { values_["tab"] = tab; }
+    QVariantMap columns() const { return values_.value("columns").toMap(); }
+    void set_columns(const QVariantMap& choices) { values_["columns"] = choices; }
     void save();
 
 private:
