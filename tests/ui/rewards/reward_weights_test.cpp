@@ -99,9 +99,9 @@ private slots:
         QVERIFY(window.click("compare group"));
         AWAIT(window.visible("Response 3"));
         const auto* group = window.visible<QTableView>("Group side by side");
-        QCOMPARE(row_of(group, 0), "correct | 1.000 | 0.500 | 0.000");
-        QCOMPARE(row_of(group, 2), "Total reward | 1.000 | 0.600 | 0.200");
-        QCOMPARE(row_of(group, 3), "Advantage | 1.000 | 0.000 | −1.000");
+        QCOMPARE(row_of(group, 0), "correct | 1.00 | 0.50 | 0.00");
+        QCOMPARE(row_of(group, 2), "Total reward | 1.00 | 0.60 | 0.20");
+        QCOMPARE(row_of(group, 3), "Advantage | 1.00 | 0.00 | −1.00");
         QCOMPARE(window.visible<ui::LongText>("Response 1")->text(), "response 1");
         window.visible("Group")->close();
 
@@ -123,7 +123,7 @@ private slots:
         QCOMPARE(stat(window, "flipped advantages"), "10 of 15");
         const auto* group = window.visible<QTableView>("Example group");
         QCOMPARE(group->model()->headerData(0, Qt::Horizontal).toString(), "#1 → #3");
-        QCOMPARE(row_of(group, 2), "Total reward | 1.000 | 0.600 → 1.500 | 0.200 → 2.000");
+        QCOMPARE(row_of(group, 2), "Total reward | 1.00 | 0.60 → 1.50 | 0.20 → 2.00");
         QVERIFY(window.type("preview steps", "4-"));
         AWAIT_EQUAL(stat(window, "reordered groups"), "2 of 2");
         QVERIFY(window.type("rewards.1.weight", "x") && window.shows_text("A weight is not a number"));
