@@ -60,7 +60,7 @@ BackendCall::BackendCall(const Host& host, QObject* context, const QStringList& 
         Qt::QueuedConnection);
     if (survives_disconnect(command_.toStdString(), arguments.value(1).toStdString())) {
         keeps_running_.emplace();
-    } else if (command_ == "dry-run" || command_ == "explain") {
+    } else if (command_ == "dry-run" || command_ == "eval" || command_ == "explain") {
         keeps_running_.emplace();  // it must stop its ranks and remove its folder
         connect(context, &QObject::destroyed, process_, &QProcess::terminate);
     } else {

@@ -26,6 +26,8 @@ void request_finished_runs(const Host& host, QObject* context, const Setting& se
 // The same for the runs that are queued or still training, which only a queued run can start from.
 void request_pending_runs(const Host& host, QObject* context, const Setting& setting,
                           const std::function<void(const std::vector<FinishedRun>&)>& done);
-std::vector<FollowUp> follow_ups(const FinishedRun& run);
+// `config` is the run's own. Each new run keeps its data, rewards and system prompt, if its algorithm can use
+// them.
+std::vector<FollowUp> follow_ups(const FinishedRun& run, const Json& config);
 
 }  // namespace reins::app

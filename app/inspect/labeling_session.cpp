@@ -71,8 +71,10 @@ OnFailure LabelingSession::on_write_failure(const QString& what) {
 void LabelingSession::count(const HistoryEntry& entry, int change) {
     if (change > 0) {
         judged_->identities.insert(entry.comparison.identity());
+        if (entry.verdict) judged_->judgements.push_back(to_judgement(entry.comparison, *entry.verdict));
     } else {
         judged_->identities.erase(entry.comparison.identity());
+        if (entry.verdict) judged_->judgements.pop_back();
     }
     if (entry.verdict) (entry.verdict == Verdict::Tie ? judged_->ties : judged_->preferences) += change;
     writing_ = false;

@@ -28,12 +28,16 @@ public:
     const QString& failure() const { return failure_; }
     int64_t preferences() const { return judged_ ? judged_->preferences : 0; }
     int64_t ties() const { return judged_ ? judged_->ties : 0; }
+    // Valid in the states AwaitingChoice, Saving and Exhausted.
+    const std::vector<Judgement>& judgements() const { return judged_->judgements; }
     bool can_undo() const { return !history_.empty() && !writing_; }
 
     void choose(Verdict verdict);
     // A skipped pair may appear again in a later session.
     void skip();
     void undo();
+    // Makes the choices so far final. Only in the state AwaitingChoice.
+    void forget_history() { history_.clear(); }
 
 signals:
     void changed();

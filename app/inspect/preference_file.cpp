@@ -9,6 +9,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "app/backend/document_fields.h"
 #include "base/json/json_limits.h"
 #include "base/problem.h"
 #include "schema/records/records.h"
@@ -32,6 +33,11 @@ uint64_t identity_of(const Json& prompt, std::string one, std::string other) {
     return std::hash<std::string>()(joined_content(prompt) + '\1' + one + '\1' + other);
 }
 
+ResponseSource response_source(const Json& source) {
+    return {string_at(source, "run").toStdString(), number_at(source, "step").value_or(0),
+            number_at<double>(source, "reward")};
+}
+
 int64_t read_judged_rows(const fs::path& file, const std::string& one, const std::string& other,
                          Judged& judged) {
     if (!fs::exists(file)) return 0;
@@ -53,6 +59,10 @@ int64_t read_judged_rows(const fs::path& file, const std::string& one, const std
         }
         judged.identities.insert(
             identity_of(row["prompt"], joined_content(row[one]), joined_content(row[other])));
+        if (row.contains(one + "_source") && row.contains(other + "_source")) {
+            judged.judgements.push_back({response_source(row[one + "_source"]),
+                                         response_source(row[other + "_source"]), one == "first"});
+        }
         ++rows;
     }
     return rows;
@@ -95,7 +105,11 @@ uint64_t Comparison::identity() const {
 Comparison to_comparison(const Json& left, const std::string& left_run, const Json& right,
                          const std::string& right_run) {
     const auto candidate = [](const Json& row, const std::string& run) {
-        return Candidate{row.at("response"), {{"run", run}, {"id", row.at("id")}, {"step", row.at("step")}}};
+        return Candidate{row.at("response"),
+                         {{"run", run},
+                          {"id", row.at("id")},
+                          {"step", row.at("step")},
+                          {"reward", json_at(row, "reward")}}};
     };
     Json prompt_fields = {{"prompt", left.at("prompt")}};
     const Json columns = left.value("columns", Json::object());
@@ -111,6 +125,13 @@ Comparison to_comparison(const Json& left, const std::string& left_run, const Js
         }
     }
     return {std::move(prompt_fields), candidate(left, left_run), candidate(right, right_run)};
+}
+
+Judgement to_judgement(const Comparison& comparison, Verdict verdict) {
+    Judgement judgement{response_source(comparison.left.source), response_source(comparison.right.source),
+                        verdict == Verdict::Tie};
+    if (verdict == Verdict::Right) std::swap(judgement.chosen, judgement.rejected);
+    return judgement;
 }
 
 fs::path ties_file(const fs::path& preferences) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
 #include "base/files/files.h"
 #include "base/json/json.h"
@@ -12,7 +14,7 @@ namespace reins::app {
 
 struct Candidate {
     std::string response;
-    Json source;  // {"run", "id", "step"}
+    Json source;  // {"run", "id", "step", "reward"}
 };
 
 // Two responses to one prompt.
@@ -31,7 +33,22 @@ Comparison to_comparison(const Json& left, const std::string& left_run, const Js
 
 enum class Verdict { Left, Right, Tie };
 
+struct ResponseSource {
+    std::string run;
+    int64_t step = 0;
+    std::optional<double> reward;
+};
+
+struct Judgement {
+    ResponseSource chosen;  // either response in a tie
+    ResponseSource rejected;
+    bool is_tie = false;
+};
+
+Judgement to_judgement(const Comparison& comparison, Verdict verdict);
+
 struct Judged {
+    std::vector<Judgement> judgements;  // of the rows that name their sources
     std::unordered_set<uint64_t> identities;
     int64_t preferences = 0;
     int64_t ties = 0;

@@ -7,6 +7,7 @@
 #include "app/run/attached_run.h"
 #include "app/widgets/formatting.h"
 #include "schema/replies/probe_replies.h"
+#include "schema/settings/settings.h"
 
 namespace reins::app {
 namespace {
@@ -39,7 +40,18 @@ void PromptTrial::generate(const TrialRequest& input) {
                              "Columns: " + qt(error) + R"( Write them like {"topic": "films"}.)");
         request = Json::parse(columns);
     }
-    Json prompt = prompt_or_chat(input.prompt);
+    bool is_number = false;
+    const double temperature = input.temperature.toDouble(&is_number);
+    if (!is_number || (temperature != 0 && !find_setting("generation.temperature")->accepts(temperature)))
+        return set_state(State::Failed, "The temperature must be 0, or a number from 0.01 to 100.");
+    const int max_tokens = input.max_tokens.toInt();
+    if (max_tokens < 1) return set_state(State::Failed, "Max tokens must be an integer of at least 1.");
+    request["sampling_params"] = {{"temperature", temperature}, {"max_new_tokens", max_tokens}};
+    for (size_t turn = 1; turn < input.turns.size(); ++turn) {
+        request["follow_ups"].push_back({{"response", input.turns[turn - 1].response.toStdString()},
+                                         {"message", input.turns[turn].message.toStdString()}});
+    }
+    Json prompt = prompt_or_chat(input.turns.front().message);
     if (input.as_message && prompt.is_string())
         prompt = Json::array({{{"role", "user"}, {"content", prompt}}});
     request["prompt"] = std::move(prompt);

@@ -7,6 +7,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "app/tokens/token_stats.h"
 
@@ -27,10 +28,17 @@ struct TrialResult {
     std::array<std::vector<TrialResponse>, 2> passes;  // the policy's, and the reference's
 };
 
+struct ChatTurn {
+    QString message;  // the first is plain text, or a chat as JSON
+    QString response;
+};
+
 struct TrialRequest {
-    QString prompt;  // plain text, or a chat as JSON
+    std::vector<ChatTurn> turns;  // the last message is the one to answer
     bool as_message = false;
-    QString columns;  // a JSON object, or empty
+    QString columns;      // a JSON object, or empty
+    QString temperature;  // as typed
+    QString max_tokens;
     int step = 0;
     bool on_gpu = false;
 };

@@ -136,10 +136,17 @@ const RunEvent* AttachedRun::last_restart() const {
 }
 
 void AttachedRun::resume() {
-    if (is_live()) return send("resume");
+    is_live() ? send("resume") : restart(std::nullopt);
+}
+
+void AttachedRun::restart(std::optional<int> steps) {
     if (std::exchange(restarting_, true)) return;
     emit status_changed();
-    new BackendCall(host_, this, {"resume", folder_, "--detach"}, [this](const BackendReply& reply) {
+    QStringList arguments{"resume", folder_, "--detach"};
+    if (steps)
+        arguments << "--set"
+                  << "steps=" + QString::number(*steps);
+    new BackendCall(host_, this, arguments, [this](const BackendReply& reply) {
         restarting_ = false;
         if (reply.status != 0) emit refused(reply.errors);
         QMetaObject::invokeMethod(reader_, &RunReader::poll);

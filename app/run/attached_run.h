@@ -68,6 +68,8 @@ public:
     void pause() { send("pause"); }
     // Continues a paused run, or an ended one from its last checkpoint.
     void resume();
+    // Starts an ended run again from its last checkpoint. `steps` replaces the number of steps.
+    void restart(std::optional<int> steps);
     void checkpoint() { send("checkpoint"); }
     void stop() { send("stop"); }
     // Emits log_read() with the tail of this rank's output whenever it changes. No rank stops following.

@@ -7,6 +7,7 @@
 #include <QToolButton>
 
 #include "app/backend/document_fields.h"
+#include "app/inspect/win_rate.h"
 #include "app/run/attached_run.h"
 #include "app/run/record_parsing.h"
 #include "app/widgets/formatting.h"
@@ -46,7 +47,13 @@ BlindWindow::BlindWindow(app::AttachedRun& run, QWidget* owner)
       prompt_(new LongText("Compared prompt")),
       panes_{new ResponsePane("Response A"), new ResponsePane("Response B")},
       notice_(new NoticeStack(make_texts())),
-      count_(make_label({}, "muted")) {
+      count_(make_label({}, "muted")),
+      result_title_(make_paragraph({}, "heading")),
+      result_rate_(make_paragraph({}, "hero")),
+      result_interval_(make_paragraph({}, "strong")),
+      result_details_(make_paragraph({}, "muted")),
+      result_(make_result()) {
+    notice_->addWidget(result_);
     column()->addLayout(make_top_row());
     column()->addWidget(banner_);
     column()->addWidget(notice_, 1);
@@ -113,6 +120,20 @@ QWidget* BlindWindow::make_texts() {
     return texts;
 }
 
+QWidget* BlindWindow::make_result() {
+    result_rate_->setObjectName("win rate");
+    result_interval_->setObjectName("win rate interval");
+    auto* page = new QWidget;
+    QVBoxLayout* lines = make_column(page, {220, 0, 220, 0}, 8);
+    lines->addStretch(4);
+    for (QLabel* label : {result_title_, result_rate_, result_interval_, result_details_}) {
+        label->setAlignment(Qt::AlignHCenter);
+        lines->addWidget(label);
+    }
+    lines->addStretch(5);
+    return page;
+}
+
 QPushButton* BlindWindow::make_key_button(const QString& name, const QString& text, const QString& keys,
                                           const std::function<void()>& callback) {
     QPushButton* button = make_button(text);
@@ -121,7 +142,7 @@ QPushButton* BlindWindow::make_key_button(const QString& name, const QString& te
     auto* shortcut = new QShortcut(this);
     shortcut->setKeys(QKeySequence::listFromString(keys));
     shortcut->setAutoRepeat(false);
-    connect(shortcut, &QShortcut::activated, this, callback);
+    connect(shortcut, &QShortcut::activated, button, &QPushButton::click);
     connect(button, &QPushButton::clicked, this, callback);
     return button;
 }
@@ -135,6 +156,10 @@ QLayout* BlindWindow::make_verdict_row() {
                                         [this] { session_.choose(Verdict::Right); }),
                         make_key_button("skip", "Skip (S)", "S", [this] { session_.skip(); })};
     undo_ = make_key_button("undo", "Undo (U)", "U; Ctrl+Z", [this] { session_.undo(); });
+    result_button_ = make_key_button("show result", {}, "R", [this] { toggle_result(); });
+    result_button_->setToolTip(
+        "The win rate so far. Seeing it makes your earlier choices final, so that undoing one cannot reveal "
+        "its sides. (R)");
     for (const int side : {0, 2}) {
         verdict_buttons_[side]->setProperty("role", "primary");
         verdict_buttons_[side]->setFixedWidth(150);
@@ -144,6 +169,7 @@ QLayout* BlindWindow::make_verdict_row() {
     right->addStretch();
     right->addWidget(verdict_buttons_[3]);
     right->addWidget(undo_);
+    right->addWidget(result_button_);
     QHBoxLayout* row = make_row();
     row->addWidget(count_, 1);
     for (int i = 0; i < 3; ++i) row->addWidget(verdict_buttons_[i]);
@@ -158,6 +184,7 @@ void BlindWindow::use_file() {
 }
 
 void BlindWindow::use_source() {
+    result_requested_ = false;
     const QString other = source_->currentData().toString();
     const app::Pairing pairing =
         source_->currentIndex() == 0 ? app::Pairing::AcrossSteps : app::Pairing::WithinGroups;
@@ -165,16 +192,71 @@ void BlindWindow::use_source() {
                                         : app::pairs_of_two_runs(run_, other));
 }
 
+// The result replaces the pair, and covers only the earlier choices, so it reveals nothing about that pair.
+void BlindWindow::toggle_result() {
+    if (session_.state() != app::LabelingSession::State::AwaitingChoice) return;
+    result_requested_ = !result_requested_;
+    session_.forget_history();
+    show_state();
+}
+
+void BlindWindow::show_result(bool is_final) {
+    const std::string run = run_.folder().toStdString();
+    const std::string other = source_->currentData().toString().toStdString();
+    const bool by_step = source_->currentIndex() == 0;
+    const std::vector<app::Judgement>& judgements = session_.judgements();
+    const app::WinRate result = !other.empty() ? app::run_against_run(judgements, run, other)
+                                : by_step      ? app::later_against_earlier(judgements, run)
+                                               : app::higher_against_lower_reward(judgements, run);
+    const QString next =
+        is_final ? "Choose other pairs above, or use the file as the training data of reward_model or dpo."
+                 : "Press R to continue.";
+    if (result.total() == 0) {
+        return notice_->show_notice(is_final ? "No pair is left" : "No result yet",
+                                    QString("A pair is two different responses to one prompt that you have "
+                                            "not judged yet. A win rate needs choices between %1. ")
+                                            .arg(!other.empty() ? "these two runs"
+                                                 : by_step      ? "two steps"
+                                                                : "responses with different rewards") +
+                                        next);
+    }
+    const auto as_percent = [](double fraction) { return QString::number(100 * fraction, 'f', 0) + '%'; };
+    const app::Interval interval = app::wilson_interval(result);
+    result_title_->setText("Win rate of " +
+                           (!other.empty()
+                                ? run_.name() + " against " + source_->currentData(kRunNameRole).toString()
+                            : by_step ? "the later step against the earlier"
+                                      : "the higher reward against the lower"));
+    result_rate_->setText(as_percent(result.rate()));
+    result_interval_->setText("95% interval: " + as_percent(interval.low) + " to " +
+                              as_percent(interval.high));
+    result_details_->setText(
+        QString(
+            "Won %1, lost %2, tied %3. A tie counts as half a win, and the interval is Wilson's. %4\n\n%5%6")
+            .arg(result.wins)
+            .arg(result.losses)
+            .arg(result.ties)
+            .arg(interval.low > 0.5 || interval.high < 0.5
+                     ? "It excludes 50%, so the difference is unlikely to be chance."
+                     : "It includes 50%, so these choices do not show a difference.",
+                 is_final ? "No pair is left. " : "", next));
+    notice_->setCurrentWidget(result_);
+}
+
 void BlindWindow::show_state() {
     using State = app::LabelingSession::State;
     const State state = session_.state();
     const bool has_pair = state == State::AwaitingChoice || state == State::Saving;
-    for (QPushButton* button : verdict_buttons_) button->setEnabled(has_pair);
+    for (QPushButton* button : verdict_buttons_) button->setEnabled(has_pair && !result_requested_);
+    result_button_->setEnabled(has_pair);
+    result_button_->setText(result_requested_ ? "Continue (R)" : "Result (R)");
     undo_->setEnabled(session_.can_undo());
     count_->setText(app::counted(session_.preferences(), "preference") + " and " +
                     app::counted(session_.ties(), "tie") + " saved");
     banner_->show_message(has_pair ? session_.failure() : QString());
-    if (has_pair) {
+    if (state == State::Exhausted || (has_pair && result_requested_)) {
+        show_result(!has_pair);
+    } else if (has_pair) {
         const app::Comparison& pair = session_.comparison();
         const Json& prompt = pair.prompt_fields.at("prompt");
         notice_->show_content();
@@ -183,14 +265,9 @@ void BlindWindow::show_state() {
         panes_[1]->show_response({}, app::qt(pair.right.response));
     } else if (state == State::Loading) {
         notice_->show_notice("Looking for a pair…", "A large run is indexed first.");
-    } else if (state == State::Failed) {
+    } else {
         notice_->show_notice("Nothing can be compared",
                              session_.failure() + "\nPress Enter in the file field to try again.");
-    } else {
-        notice_->show_notice(
-            "No pair is left",
-            "A pair is two different responses to one prompt that you have not judged yet. Choose other "
-            "pairs above, or train on the file: use it as data.train for reward_model or dpo.");
     }
 }
 

@@ -3,9 +3,9 @@
 #include <QMenu>
 
 #include "ui/inspect/blind_window.h"
+#include "ui/inspect/chat_window.h"
 #include "ui/inspect/follow_window.h"
 #include "ui/inspect/rescore_window.h"
-#include "ui/inspect/try_prompt_window.h"
 #include "ui/samples/sample_detail.h"
 #include "ui/window/trust_dialog.h"
 
@@ -19,19 +19,24 @@ app::SharedSample sample_in_view(const QWidget& view) {
 
 }  // namespace
 
-QList<QAction*> fill_inspect_menu(QMenu* menu, const std::function<InspectedRun()>& shown) {
+QList<QAction*> fill_inspect_menu(QMenu* menu, QAction* chat, const std::function<InspectedRun()>& shown) {
     const auto add = [&](const char* title, const char* keys, void (*open)(InspectedRun)) {
         menu->addAction(title, QKeySequence(keys), menu, [shown, open] { open(shown()); });
     };
     add("&Follow an eval prompt…", "Ctrl+H",
         [](InspectedRun it) { FollowWindow::open(it.run, &it.view, sample_in_view(it.view)); });
-    add("&Try a prompt on a checkpoint…", "Ctrl+T",
-        [](InspectedRun it) { TryPromptWindow::open(it.run, &it.view, sample_in_view(it.view)); });
+    menu->addAction(chat);
+    QObject::connect(chat, &QAction::triggered, menu, [shown] {
+        const InspectedRun it = shown();
+        ChatWindow::open(it.run, &it.view, sample_in_view(it.view));
+    });
     add("&Rescore with other rewards…", "Ctrl+Shift+R", [](InspectedRun it) {
         with_trust(&it.view, it.run, [it] { RescoreWindow::open(it.run, &it.view); });
     });
     add("&Blind A/B comparison…", "Ctrl+B", [](InspectedRun it) { BlindWindow::open(it.run, &it.view); });
-    return menu->actions();
+    QList<QAction*> actions = menu->actions();
+    actions.removeOne(chat);
+    return actions;
 }
 
 }  // namespace reins::ui

@@ -19,7 +19,7 @@ struct InspectedRun {
     QWidget& view;
 };
 
-// Returns the actions, which must be enabled only while a run is shown.
-QList<QAction*> fill_inspect_menu(QMenu* menu, const std::function<InspectedRun()>& shown);
+// Returns the actions that must be enabled only while a run is shown. The owner of `chat` enables it.
+QList<QAction*> fill_inspect_menu(QMenu* menu, QAction* chat, const std::function<InspectedRun()>& shown);
 
 }  // namespace reins::ui

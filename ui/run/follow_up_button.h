@@ -1,9 +1,10 @@
-// A finished run's button, with a menu of new runs that can start from its model.
+// An ended run's button, with a menu of new runs that can start from its model.
 #pragma once
 
 #include <QPushButton>
 
 #include "app/editor/finished_runs.h"
+#include "app/run/attached_run.h"
 
 namespace reins::ui {
 
@@ -11,7 +12,7 @@ class FollowUpButton : public QPushButton {
     Q_OBJECT
 
 public:
-    FollowUpButton(app::Host host, QString folder);
+    explicit FollowUpButton(const app::AttachedRun& run);
 
 signals:
     void selected(const reins::app::FollowUp& follow_up);
@@ -19,8 +20,7 @@ signals:
 private:
     void show_menu();
 
-    app::Host host_;
-    QString folder_;
+    const app::AttachedRun& run_;
     QMenu* menu_;
 };
 

@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <algorithm>
 
+#include "app/checkpoints/checkpoint_list.h"
 #include "app/run/attached_run.h"
 #include "ui/theme/icon.h"
 #include "ui/window/trust_dialog.h"
@@ -14,7 +15,10 @@ RunActions::RunActions(QObject* parent)
       pause_(new QAction(this)),
       adjust_(new QAction(make_icon(Icon::Curve), "Adjust…", this)),
       checkpoint_(new QAction(make_icon(Icon::Flag), "Checkpoint", this)),
-      stop_(new QAction(make_icon(Icon::Square), "Stop", this)) {
+      stop_(new QAction(make_icon(Icon::Square), "Stop", this)),
+      longer_(new QAction("Train &longer…", this)),
+      export_(new QAction("E&xport the model…", this)),
+      chat_(new QAction("&Chat with a checkpoint…", this)) {
     pause_->setObjectName("pause");
     pause_->setShortcut(QKeySequence("Ctrl+P"));
     adjust_->setObjectName("adjust");
@@ -25,6 +29,12 @@ RunActions::RunActions(QObject* parent)
     checkpoint_->setToolTip("Save at the end of this step (Ctrl+K)");
     stop_->setObjectName("stop");
     stop_->setShortcut(QKeySequence("Ctrl+."));
+    longer_->setObjectName("train longer");
+    longer_->setShortcut(QKeySequence("Ctrl+Shift+G"));
+    export_->setObjectName("export model");
+    export_->setShortcut(QKeySequence("Ctrl+Shift+M"));
+    chat_->setObjectName("chat");
+    chat_->setShortcut(QKeySequence("Ctrl+T"));
 
     connect(pause_, &QAction::triggered, this, [this] {
         if (!shows_resume()) return run_->pause();
@@ -34,6 +44,8 @@ RunActions::RunActions(QObject* parent)
     connect(adjust_, &QAction::triggered, this, &RunActions::adjust_requested);
     connect(checkpoint_, &QAction::triggered, this, [this] { run_->checkpoint(); });
     connect(stop_, &QAction::triggered, this, [this] { run_->stop(); });
+    connect(longer_, &QAction::triggered, this, &RunActions::longer_requested);
+    connect(export_, &QAction::triggered, this, &RunActions::export_requested);
     just_attached_.setSingleShot(true);
     connect(&just_attached_, &QTimer::timeout, this, &RunActions::show_status);
     show_status();
@@ -76,6 +88,9 @@ void RunActions::show_status() {
     adjust_->setEnabled(known && run_->accepts_changes());
     checkpoint_->setEnabled(controllable && status.state != RunState::Starting &&
                             status.pending != "checkpoint");
+    export_->setEnabled(known && app::has_checkpoint(*run_));
+    longer_->setEnabled(export_->isEnabled() && has_ended(status.state) && !run_->is_restarting());
+    chat_->setEnabled(known && app::can_chat(*run_));
     const bool hangs = std::ranges::any_of(status.ranks, [](const RankStatus& rank) {
         return rank.state == RankState::Stalled || rank.state == RankState::Silent;
     });

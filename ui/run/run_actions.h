@@ -1,4 +1,4 @@
-// The pause, resume, adjust, checkpoint and stop actions, shared by the menu and the run header.
+// The actions on the shown run, each enabled only when the run's state allows it.
 #pragma once
 
 #include <QAction>
@@ -19,9 +19,13 @@ public:
     // Pass null while no run is shown.
     void attach(app::AttachedRun* run);
     QList<QAction*> all() const { return {pause_, adjust_, checkpoint_, stop_}; }
+    QList<QAction*> model_actions() const { return {longer_, export_}; }
+    QAction* chat() const { return chat_; }
 
 signals:
     void adjust_requested();
+    void longer_requested();
+    void export_requested();
 
 private:
     bool shows_resume() const;
@@ -32,6 +36,9 @@ private:
     QAction* adjust_;
     QAction* checkpoint_;
     QAction* stop_;
+    QAction* longer_;
+    QAction* export_;
+    QAction* chat_;
     // Briefly disables Stop, which appears where Start was and must not receive the second click of a double
     // click.
     QTimer just_attached_;

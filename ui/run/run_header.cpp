@@ -5,6 +5,7 @@
 #include <QToolButton>
 
 #include "app/backend/document_fields.h"
+#include "app/checkpoints/checkpoint_list.h"
 #include "app/run/attached_run.h"
 #include "app/run/run_description.h"
 #include "app/widgets/formatting.h"
@@ -114,11 +115,13 @@ void RunHeader::show_status() {
         parts << app::counted(restart->restart, "restart");
     parts.removeAll(QString());
     summary_->set_text(parts.join(" · "));
-    // The other buttons do not apply to a finished run.
+    // Of these buttons only Resume, the first, applies to an ended run, and none to a finished one.
+    const bool ended = has_ended(status->state);
     const bool finished = status->state == RunState::Finished;
     const bool watched = !status->watched.empty();
-    for (QWidget* button : buttons_) button->setVisible(!finished && !watched);
-    follow_up_->setVisible(finished && !watched);
+    for (QWidget* button : buttons_)
+        button->setVisible(!finished && !watched && (!ended || button == buttons_.front()));
+    follow_up_->setVisible(ended && app::has_checkpoint(run_) && !run_.is_restarting());
     watched_->setVisible(watched);
     watched_->setText(
         QString("Reins only watches: %1 trains this run.\nStop or resume it where you launched it.")

@@ -25,7 +25,7 @@ class RunHeader : public QWidget {
     Q_OBJECT
 
 public:
-    // `follow_up` is shown once the run has finished.
+    // `follow_up` is shown once the run has ended with a checkpoint.
     RunHeader(app::AttachedRun& run, const QList<QAction*>& actions, QWidget* follow_up);
 
     // The parent's name is a link, unless `parent` is null because it is no longer listed.

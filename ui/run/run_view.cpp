@@ -7,6 +7,8 @@
 #include "app/widgets/formatting.h"
 #include "ui/alerts/alert_banner.h"
 #include "ui/alerts/live_change_dialog.h"
+#include "ui/checkpoints/checkpoint_dialogs.h"
+#include "ui/checkpoints/checkpoints_page.h"
 #include "ui/curves/curves_page.h"
 #include "ui/explain/explain_window.h"
 #include "ui/hosts/link_banner.h"
@@ -32,10 +34,12 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
       samples_(new SamplesPage(run)) {
     auto* curves = new CurvesPage(run, options);
     auto* prompts = new PromptsPage(run);
+    auto* checkpoints = new CheckpointsPage(run);
     auto* ranks = new RanksPage(run);
     auto* config = new ConfigPage(run);
     auto* log = new LogPage(run);
-    for (QWidget* page : std::initializer_list<QWidget*>{curves, samples_, prompts, ranks, config, log}) {
+    for (QWidget* page :
+         std::initializer_list<QWidget*>{curves, samples_, prompts, checkpoints, ranks, config, log}) {
         tabs_->addTab(page, kTabTitles.at(tabs_->count()));
     }
     tabs_->tabBar()->setDrawBase(false);
@@ -43,8 +47,15 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
 
     auto* content = new QWidget;
     QVBoxLayout* top = make_column(nullptr, {kPageMargin, 14, kPageMargin, 0}, 10);
-    auto* follow_up = new FollowUpButton(run.host(), run.folder());
-    top->addWidget(new RunHeader(run, actions, follow_up));
+    auto* follow_up = new FollowUpButton(run);
+    QPushButton* longer = make_button("Train longer…");
+    longer->setObjectName("train longer");
+    longer->setToolTip("Continue this run for more steps (Ctrl+Shift+G)");
+    auto* next_steps = new QWidget;
+    make_row(next_steps)->addWidget(longer);
+    next_steps->layout()->addWidget(follow_up);
+    next_steps->hide();
+    top->addWidget(new RunHeader(run, actions, next_steps));
     top->addWidget(make_link_banner(run));
     top->addWidget(outcome_);
     top->addWidget(diagnosis_);
@@ -73,6 +84,8 @@ RunView::RunView(app::AttachedRun& run, app::CurveOptions& options, const QList<
     });
     connect(prompts, &PromptsPage::fork_without_requested, this,
             [this](const QList<qint64>& rows) { emit fork_without_requested(rows, std::nullopt); });
+    connect(checkpoints, &CheckpointsPage::fork_requested, this, &RunView::fork_requested);
+    connect(longer, &QPushButton::clicked, this, &RunView::train_longer);
     connect(ranks, &RanksPage::output_requested, this, [this, log](int rank) {
         log->show_rank(rank);
         show_tab(Log);
@@ -108,6 +121,15 @@ void RunView::connect_alerts() {
     connect(alerts_, &AlertBanner::fork_requested, this, &RunView::fork_requested);
     connect(alerts_, &AlertBanner::copy_requested, this, &RunView::copy_requested);
     connect(alerts_, &AlertBanner::change_requested, this, &RunView::adjust);
+}
+
+void RunView::train_longer() {
+    ask_to_train_longer(this, run_);
+}
+
+void RunView::export_model() {
+    show_tab(Checkpoints);
+    findChild<CheckpointsPage*>()->export_model();
 }
 
 void RunView::list_alerts() {

@@ -25,8 +25,8 @@ class RunView : public QWidget {
     Q_OBJECT
 
 public:
-    enum Tab { Curves, Samples, Prompts, Ranks, Configuration, Log };
-    static constexpr std::array kTabTitles = {"Curves", "Samples",       "Prompts",
+    enum Tab { Curves, Samples, Prompts, Checkpoints, Ranks, Configuration, Log };
+    static constexpr std::array kTabTitles = {"Curves", "Samples",       "Prompts", "Checkpoints",
                                               "Ranks",  "Configuration", "Log"};
 
     // `run` and `options` must outlive the view.
@@ -35,6 +35,8 @@ public:
     void show_tab(int tab);
     void find_samples();
     void list_alerts();
+    void train_longer();
+    void export_model();
     // Opens the live change dialog with the focus on `setting`.
     void adjust(const QString& setting = {});
     // Shows the Curves tab and pins the cursor at `step`. Also scrolls to the plot of `metric`, if given.

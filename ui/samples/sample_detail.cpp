@@ -2,11 +2,12 @@
 
 #include <QGridLayout>
 
+#include "app/checkpoints/checkpoint_list.h"
 #include "app/run/attached_run.h"
 #include "app/samples/sample_service.h"
 #include "app/widgets/formatting.h"
+#include "ui/inspect/chat_window.h"
 #include "ui/inspect/follow_window.h"
-#include "ui/inspect/try_prompt_window.h"
 #include "ui/rewards/group_window.h"
 #include "ui/samples/pair_texts.h"
 #include "ui/samples/sample_side_panel.h"
@@ -29,7 +30,7 @@ SampleDetail::SampleDetail(app::AttachedRun& run)
     : run_(run),
       group_(make_button("Compare group", "quiet")),
       follow_(make_button("Follow", "quiet")),
-      try_prompt_(make_button("Try", "quiet")),
+      chat_(make_button("Chat…", "quiet")),
       passes_{make_pass(0), make_pass(1)},
       pair_(new PairTexts),
       side_(new SampleSidePanel),
@@ -39,8 +40,8 @@ SampleDetail::SampleDetail(app::AttachedRun& run)
     group_->setShortcut(QKeySequence("Ctrl+G"));
     follow_->setObjectName("follow prompt");
     follow_->setToolTip("See the response to this prompt at each evaluation (Ctrl+H)");
-    try_prompt_->setObjectName("try prompt");
-    try_prompt_->setToolTip("Try this prompt on a checkpoint and on the reference model (Ctrl+T)");
+    chat_->setObjectName("chat with prompt");
+    chat_->setToolTip("Send this prompt to a checkpoint and to the reference model (Ctrl+T)");
     QVBoxLayout* texts = make_column(nullptr, {}, 6);
     for (const PassWidgets& pass : passes_) texts->addWidget(pass.box, 1);
     texts->addWidget(pair_, 1);
@@ -59,7 +60,7 @@ SampleDetail::SampleDetail(app::AttachedRun& run)
         if (shown_) new GroupWindow(run_, shown_->sample.id, this);
     });
     connect(follow_, &QPushButton::clicked, this, [this] { FollowWindow::open(run_, this, shown_); });
-    connect(try_prompt_, &QPushButton::clicked, this, [this] { TryPromptWindow::open(run_, this, shown_); });
+    connect(chat_, &QPushButton::clicked, this, [this] { ChatWindow::open(run_, this, shown_); });
     // The record of the other pass, or of the pair's other text, may arrive after the selected one.
     connect(&run.sample_service(), &app::SampleService::samples_added, this, [this] {
         if (shown_ && !shown_->counterpart && (shown_->sample.other_pass || shown_->sample.is_in_pair()) &&
@@ -92,7 +93,7 @@ SampleDetail::PassWidgets SampleDetail::make_pass(int pass) {
     left->addStretch();
     if (pass == 0) {
         left->addWidget(follow_);
-        left->addWidget(try_prompt_);
+        left->addWidget(chat_);
     }
     QHBoxLayout* right = make_row(nullptr, {}, 6);
     right->addWidget(parts.response_title, 1);
@@ -145,7 +146,7 @@ void SampleDetail::show_full(const app::SharedSample& full, const QString& place
     passes_[0].box->setVisible(!is_pair);
     passes_[1].box->setVisible(has_passes);
     follow_->setVisible(generated && full->sample.is_eval);
-    try_prompt_->setVisible(generated);
+    chat_->setVisible(generated && app::can_chat(run_));
     group_->setVisible(generated && full->group.size() > 1);
     layout()->activate();  // so that the texts scroll at their final height
     side_->show_sample(full);

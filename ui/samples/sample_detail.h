@@ -60,7 +60,7 @@ private:
     QTimer loading_timer_;
     QPushButton* group_;
     QPushButton* follow_;
-    QPushButton* try_prompt_;
+    QPushButton* chat_;
     std::array<PassWidgets, 2> passes_;
     PairTexts* pair_;
     SampleSidePanel* side_;

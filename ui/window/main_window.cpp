@@ -348,6 +348,8 @@ void MainWindow::show_run(const app::RunAddress& address) {
         },
         Qt::QueuedConnection);
     connect(run_actions_, &RunActions::adjust_requested, view_, [this] { view_->adjust(); });
+    connect(run_actions_, &RunActions::longer_requested, view_, &RunView::train_longer);
+    connect(run_actions_, &RunActions::export_requested, view_, &RunView::export_model);
     connect(view_, &RunView::fork_requested, this, &MainWindow::fork);
     connect(view_, &RunView::fork_without_requested, this, &MainWindow::fork_without);
     connect(view_, &RunView::fork_with_weights_requested, this, &MainWindow::fork_with_weights);

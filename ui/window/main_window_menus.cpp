@@ -23,7 +23,7 @@ void MainWindow::add_menus() {
     add_file_menu();
     add_edit_menu();
     add_run_menu();
-    view_actions_ << fill_inspect_menu(menuBar()->addMenu("&Inspect"), [this] {
+    view_actions_ << fill_inspect_menu(menuBar()->addMenu("&Inspect"), run_actions_->chat(), [this] {
         return InspectedRun{*run_, *view_};
     });
     add_view_menu();
@@ -89,6 +89,7 @@ void MainWindow::add_run_menu() {
                                    [this] { fork(view_->findChild<CurvesPage*>()->pinned_step()); });
     fork_action_->setObjectName("fork");
     fork_action_->setEnabled(false);
+    menu->addActions(run_actions_->model_actions());
     menu->addSeparator();
     menu->addActions(sidebar_->run_actions());
 }

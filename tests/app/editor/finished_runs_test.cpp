@@ -43,7 +43,7 @@ private slots:
 
     void a_follow_up_lacks_only_what_the_run_cannot_know() {
         for (const char* algorithm : {"sft", "reward_model"}) {
-            for (const FollowUp& next : follow_ups({"/runs/a", algorithm, "base", true})) {
+            for (const FollowUp& next : follow_ups({"/runs/a", algorithm, "base", true}, Json::object())) {
                 QVERIFY(next.document.dump().find("/runs/a") != std::string::npos);
                 for (const Problem& problem : resolve_config(next.document).problems)
                     QVERIFY2(problem.message.starts_with("This setting is missing"), problem.key.c_str());

@@ -1,4 +1,4 @@
-// Scalar controls that change from step to step: the KL coefficient and the learning rate.
+// Scalar formulas of training, such as the adaptive KL coefficient and pass@k.
 #pragma once
 
 #include <cstdint>

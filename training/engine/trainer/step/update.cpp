@@ -1,6 +1,5 @@
 #include "engine/trainer/step/update.h"
 
-#include "engine/algorithms/controls.h"
 #include "schema/config/lr_schedule.h"
 
 namespace reins {

@@ -12,7 +12,7 @@
 using namespace reins;
 using namespace reins::test;
 
-class TryPromptWindowTest : public QObject, private TrainedRun {
+class ChatWindowTest : public QObject, private TrainedRun {
     Q_OBJECT
 
 private slots:
@@ -39,5 +39,5 @@ private slots:
     }
 };
 
-REINS_TEST_SUITE(TryPromptWindowTest)
-#include "try_prompt_window_test.moc"
+REINS_TEST_SUITE(ChatWindowTest)
+#include "chat_window_test.moc"
